@@ -1,0 +1,1 @@
+"""The bot: platforms, commands, the chat pipeline and what it stands on."""

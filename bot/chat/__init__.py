@@ -1,0 +1,1 @@
+"""The pipeline and its stages. `pipeline.Pipeline.handle` names them all."""

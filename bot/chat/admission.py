@@ -1,0 +1,62 @@
+"""Admission: resolve the mapping and consent, store the message, and decide whether it gets a turn."""
+
+from dataclasses import dataclass
+
+from bot.chat.addressing import AddressingRules
+from bot.chat.notices import UnmappedNotice
+from bot.chat.rooms import Room, Rooms
+from bot.chat.triggers import Recovery, Utterance, to_utterance
+from bot.core.clock import Clock
+from bot.core.locks import KeyedLocks
+from bot.core.log import Log
+from bot.core.messages import Incoming
+from repositories.records import Disposition, Verdict
+
+log = Log(__name__)
+QUEUE_CAPACITY = 50  # triggers that may wait in one conversation
+
+
+@dataclass(frozen=True, slots=True)
+class Admitted:
+    conversation_id: str
+    disposition: Disposition
+
+
+class Admission:
+    def __init__(self, rooms: Rooms, rules: AddressingRules, notice: UnmappedNotice, clock: Clock) -> None:
+        self._rooms, self._rules, self._notice, self._clock = rooms, rules, notice, clock
+        self._arrival_order = KeyedLocks()
+
+    async def admit(self, trigger: Utterance | Recovery, verdict: Verdict | None = None) -> Admitted:
+        """A caller that already knows the `verdict` may pass it."""
+        if isinstance(trigger, Recovery):
+            return Admitted(trigger.conversation_id, Disposition.RUN)
+        message = trigger.source
+        async with self._arrival_order.hold(message.place.id):
+            room = await self._rooms.enter(message.place)
+            disposition = await self._store(trigger, room, verdict) if room else Disposition.GROUP_SELECTION_REQUIRED
+        if not room and self._rules.calls_directly(message):
+            await self._notice.send_once(message)
+        log.debug("admitted", conversation=message.place.id, message=message.id, disposition=disposition)
+        return Admitted(message.place.id, disposition)
+
+    async def edit(self, message: Incoming) -> None:
+        async with self._arrival_order.hold(message.place.id):
+            for store in await self._rooms.holders(message.place.id):
+                await store.timeline.edit(message.place.id, message.id, to_utterance(message).text, message.edited_at)
+
+    async def delete(self, conversation_id: str, message_ids: list[str]) -> None:
+        async with self._arrival_order.hold(conversation_id):
+            for store in await self._rooms.holders(conversation_id):
+                await store.timeline.delete(conversation_id, message_ids)
+
+    async def _store(self, utterance: Utterance, room: Room, verdict: Verdict | None) -> Disposition:
+        message = utterance.source
+        if message.quoted and message.quoted.sent_at >= room.mapping.history_from:
+            # It may be older than anything that we have read.
+            quoted = to_utterance(message.quoted).to_record(Verdict(Disposition.NOT_ADDRESSED, "quoted"))
+            await room.store.timeline.append(quoted)
+        record = utterance.to_record(verdict or await self._rules.judge(message, room, self._clock()))
+        if record.verdict.disposition is Disposition.RUN:
+            return await room.store.queue.offer(record, room.role_for(message.role), QUEUE_CAPACITY)
+        return await room.store.timeline.append(record)

@@ -1,0 +1,85 @@
+"""Brings a timeline level with its platform: on first contact, and after any time in which we were not listening."""
+
+import asyncio
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.chat.admission import Admission
+from bot.chat.rooms import Room
+from bot.chat.triggers import to_utterance
+from bot.core.messages import Incoming
+from bot.core.platform import Platform
+from repositories.records import AuthorKind, Disposition, Message, Verdict
+
+RECENT = 50  # messages read on first contact, and checked for edits and deletions later
+LONGEST_GAP = 1000
+READING_SECONDS = 30
+IMPORTED = "imported"  # the rule of a message that came from a file, and that its platform may no longer have
+
+
+@dataclass(frozen=True)
+class _History:
+    messages: Sequence[Incoming]  # oldest first
+    since: int  # it lacks nothing that was sent after this
+
+
+@dataclass(frozen=True)
+class CatchUp:
+    admission: Admission
+
+    async def run(self, room: Room, platform: Platform, live: Incoming | None) -> None:
+        """`live` is the message that has just arrived, if one has. Raises `PlatformError` or `TimeoutError`."""
+        known = await room.store.timeline.latest(room.id, RECENT)
+        async with asyncio.timeout(READING_SECONDS):
+            history = await _read(room, platform, known[0].sent_at if known else None)
+        if history.messages:  # an empty history may only mean that we are not allowed to read it
+            await self._reconcile(room, known, history)
+            # A live message says more about its author than its twin in the history does.
+            await self._admit_missed(room, [live if live and live.id == each.id else each for each in history.messages])
+
+    async def _reconcile(self, room: Room, known: Sequence[Message], history: _History) -> None:
+        current = {message.id: message for message in history.messages}
+        gone = []
+        for stored in known:
+            if not (now := current.get(stored.platform_id)):
+                if stored.sent_at > history.since and stored.rule != IMPORTED:
+                    gone.append(stored.platform_id)
+            elif now.edited_at > stored.edited_at and now.author.kind is not AuthorKind.SELF:
+                await self.admission.edit(now)
+        if gone:
+            await self.admission.delete(room.id, gone)
+
+    async def _admit_missed(self, room: Room, messages: Sequence[Incoming]) -> None:
+        interrupted = await room.store.queue.interrupted(room.id)
+        unknown = await room.store.timeline.unknown(room.id, [message.id for message in messages])
+        missed = []
+        for message in (message for message in messages if message.id in unknown):
+            if interrupted and _is_own(message) and message.sent_at >= interrupted.horizon_at:
+                await room.store.turns.add_part(interrupted.id, message.id)  # sent, but not yet written down
+            else:
+                missed.append(message)
+        # What is left of our own was sent with another database, which has answered all that came before it.
+        answered = max((at for at, message in enumerate(missed) if _is_own(message)), default=0)
+        for at, message in enumerate(missed):
+            verdict = Verdict(Disposition.TOO_OLD, "before_first_contact") if at < answered else None
+            await self.admission.admit(to_utterance(message), verdict)
+
+
+async def _read(room: Room, platform: Platform, known_until: int | None) -> _History:
+    newest_first: list[Incoming] = []
+    since = room.mapping.history_from
+    async with contextlib.aclosing(platform.history(room.id)) as history:
+        async for message in history:
+            if message.sent_at < room.mapping.history_from:
+                break
+            newest_first.append(message)
+            has_met_the_known = known_until is None or message.sent_at <= known_until
+            if len(newest_first) >= (RECENT if has_met_the_known else LONGEST_GAP):
+                since = message.sent_at
+                break
+    return _History(newest_first[::-1], since)
+
+
+def _is_own(message: Incoming) -> bool:
+    return message.author.kind is AuthorKind.SELF

@@ -1,0 +1,1 @@
+"""The context stage: a list of sources under one token budget."""

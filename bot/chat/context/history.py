@@ -1,0 +1,77 @@
+"""The sources that show the conversation itself."""
+
+import itertools
+from collections.abc import Sequence
+
+from bot.chat.context.source import Material
+from bot.config.chat import HISTORY_MESSAGES
+from bot.core.prompt import PromptMessage, estimate_tokens
+from repositories.records import AuthorKind, Message
+from repositories.timeline import Window
+
+KEPT_AFTER_A_STEP = 0.6  # of what fits
+LARGEST_MESSAGE = 0.4  # of the history's tokens
+SMALLEST_MESSAGE_TOKENS = 40
+
+
+class History:
+    """The window grows until it is full, then steps far ahead, so that most prompts begin like the one before."""
+
+    name = "history"
+    share = None
+
+    async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
+        room, messages = material.turn.room, material.earlier
+        most_messages, longest = room.settings[HISTORY_MESSAGES], int(tokens * LARGEST_MESSAGE)
+        rendered = _render(material, messages, None, longest)
+        sizes = [estimate_tokens(each.text) for each in rendered]
+        if sum(sizes) > tokens or len(material.window.messages) > most_messages:
+            fitting = sum(total <= tokens * KEPT_AFTER_A_STEP for total in itertools.accumulate(reversed(sizes)))
+            if dropped := len(messages) - min(fitting, int(most_messages * KEPT_AFTER_A_STEP)):
+                await room.store.conversations.move_window(room.id, messages[dropped - 1].position)
+                rendered = _render(material, messages[dropped:], None, longest)
+        if rendered and rendered[0].role == "assistant":  # strict back ends want a user to begin
+            rendered.insert(0, PromptMessage("user", room.texts("prompt.transcript.earlier")))
+        return rendered
+
+
+class CurrentMessages:
+    name = "question"
+    share = 0.4
+
+    async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
+        messages = material.current
+        if len(messages) * SMALLEST_MESSAGE_TOKENS > tokens:  # the questions matter more than the chatter between
+            messages = material.turn.record.questions
+        previous = material.earlier[-1] if material.earlier else None
+        longest = max(_fair_share([estimate_tokens(each.text) for each in messages], tokens), SMALLEST_MESSAGE_TOKENS)
+        return _render(material, messages, previous, longest)
+
+
+def divide(window: Window, questions: Sequence[Message]) -> tuple[tuple[Message, ...], tuple[Message, ...]]:
+    """What came earlier, and what is to be answered now. The latter holds every question and no reply of the bot's."""
+    asked = {question.seq for question in questions}
+    own = (message.position for message in window.messages if message.author.kind is AuthorKind.SELF)
+    border = max([questions[0].position, *own])
+    others = [message for message in window.messages if message.seq not in asked]
+    current = [*questions, *(message for message in others if message.position > border)]
+    earlier = tuple(message for message in others if message.position <= border)
+    return earlier, tuple(sorted(current, key=lambda message: message.position))
+
+
+def _render(
+    material: Material, messages: Sequence[Message], first_after: Message | None, longest: int
+) -> list[PromptMessage]:
+    return [
+        material.transcript.render(message, previous, material.window.replied_to, longest)
+        for previous, message in zip((first_after, *messages), messages, strict=False)
+    ]
+
+
+def _fair_share(sizes: list[int], total: int) -> int:
+    """The largest cap under which the sizes add up to `total` at most."""
+    for fitted, size in enumerate(sorted(sizes)):
+        if size > (share := total // (len(sizes) - fitted)):
+            return share
+        total -= size
+    return max(sizes)

@@ -1,0 +1,33 @@
+"""What a source of context is, and what it gets to work from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from bot.chat.planning import Turn
+from bot.core.prompt import PromptMessage
+from bot.core.transcript import Transcript
+from repositories.records import Message
+from repositories.timeline import Window
+
+
+@dataclass(frozen=True)
+class Material:
+    turn: Turn
+    now: int
+    window: Window
+    earlier: tuple[Message, ...]  # the window, up to what this turn answers
+    current: tuple[Message, ...]  # what it answers, with whatever was said in between
+    transcript: Transcript
+
+
+class ContextSource(Protocol):
+    @property
+    def name(self) -> str:
+        """`/why` shows it as the text `commands.why.source.<name>`."""
+
+    @property
+    def share(self) -> float | None:
+        """The most of the budget that it may use. None: all that the others leave."""
+
+    async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]: ...

@@ -1,0 +1,51 @@
+"""Makes the platform show a text, in as many messages as it takes, and writes down what was sent."""
+
+from bot.chat.planning import Turn
+from bot.core.splitting import split_message
+
+
+class Delivery:
+    """Starts from what the turn had sent before, so recovery finishes in the same messages."""
+
+    def __init__(self, turn: Turn) -> None:
+        self._turn, self._platform, self._turns = turn, turn.platform, turn.room.store.turns
+        self._ids = list(turn.record.parts)
+        self._sends_begun = max(turn.record.sends_begun, len(self._ids))
+        self._shown: dict[str, str] = {}
+
+    @property
+    def first_id(self) -> str | None:
+        return self._ids[0] if self._ids else None
+
+    async def show(self, markdown: str, *, is_final: bool = False) -> None:
+        """Raises `PlatformError`, and may be called again after one."""
+        traits = self._platform.traits
+        parts = split_message(self._platform.format(markdown), traits.message_length)
+        for position, part in enumerate(parts):
+            if position >= self._sends_begun:
+                await self._send(position, part)
+            elif traits.edit_interval is not None and position < len(self._ids):
+                await self._edit(self._ids[position], part)
+        while is_final and len(self._ids) > len(parts):
+            # Disowned first, or the platform's news of the deletion would take the whole reply with it.
+            await self._turns.drop_part(self._turn.id, self._ids[-1])
+            await self._platform.delete(self._turn.room.id, self._ids[-1])
+            self._ids.pop()
+
+    async def _send(self, position: int, text: str) -> None:
+        turn = self._turn
+        if not self._platform.traits.sends_once_per_key:  # then a send whose fate is unknown must never be repeated
+            self._sends_begun = position + 1
+            await self._turns.note_sends_begun(turn.id, self._sends_begun)
+        is_answer = position == 0 and turn.record.questions and not turn.room.conversation.is_direct
+        reply_to = turn.record.questions[-1].platform_id if is_answer else None
+        message_id = await self._platform.send(turn.room.id, text, key=f"{turn.id}-{position}", reply_to=reply_to)
+        self._sends_begun = position + 1
+        self._ids.append(message_id)
+        self._shown[message_id] = text
+        await self._turns.add_part(turn.id, message_id)
+
+    async def _edit(self, message_id: str, text: str) -> None:
+        if self._shown.get(message_id) != text:
+            await self._platform.edit(self._turn.room.id, message_id, text)
+            self._shown[message_id] = text

@@ -1,0 +1,68 @@
+"""Generation: asks the model, runs the tools that it calls, and asks again until it has answered."""
+
+from dataclasses import dataclass, replace
+
+from bot.chat.context.builder import Context, ContextBuilder
+from bot.chat.sink import ReplySink
+from bot.chat.tool_calls import Toolbox, Toolboxes
+from bot.config.chat import TEMPERATURE
+from bot.core.prompt import PromptMessage, clip, estimate_tokens
+from bot.providers.errors import Fault, ModelError
+from bot.providers.model import Completion, Finish, ModelRequest, Usage
+
+MOST_ROUNDS = 6
+MOST_SHRINKS = 4
+RESULTS_SHARE = 0.25  # what the tool results of one round may add to the prompt's budget
+
+
+@dataclass(frozen=True)
+class Generated:
+    finish: Finish
+    usage: Usage
+
+
+@dataclass(frozen=True)
+class Generator:
+    contexts: ContextBuilder
+    toolboxes: Toolboxes
+
+    async def generate(self, context: Context, sink: ReplySink) -> Generated:
+        toolbox, usage = self.toolboxes.assemble(context.turn), Usage()
+        exchange: list[PromptMessage] = []  # this turn's calls and results, which only ever travel together
+        await context.turn.room.store.turns.begin(context.turn.id, context.tokens)
+        for rounds_left in reversed(range(MOST_ROUNDS)):
+            context, completion = await self._ask(context, exchange, toolbox if rounds_left else None, sink)
+            usage += completion.usage
+            if not completion.tool_calls or not rounds_left:
+                break
+            exchange += await toolbox.answer(completion, int(context.budget.prompt * RESULTS_SHARE))
+        return Generated(completion.finish, usage)
+
+    async def _ask(
+        self, context: Context, exchange: list[PromptMessage], toolbox: Toolbox | None, sink: ReplySink
+    ) -> tuple[Context, Completion]:
+        """One round, at a smaller size each time that the model finds it too long."""
+        turn, shrinks_left = context.turn, MOST_SHRINKS
+        while True:
+            sink.begin_round(context.speakers)
+            request = ModelRequest(
+                [*context.messages, *exchange],
+                context.budget.reply,
+                turn.room.settings[TEMPERATURE],
+                toolbox.specs if toolbox else (),
+            )
+            try:
+                return context, await turn.model.complete(request, sink.write)
+            except ModelError as error:
+                if error.fault is not Fault.TOO_LONG or not shrinks_left or sink.round_has_begun:
+                    raise
+            shrinks_left -= 1
+            context = await self.contexts.shrink(context)
+            exchange[:] = map(_with_half_the_result, exchange)
+            await turn.room.store.turns.begin(turn.id, context.tokens)
+
+
+def _with_half_the_result(message: PromptMessage) -> PromptMessage:
+    if message.role != "tool":
+        return message
+    return replace(message, text=clip(message.text, estimate_tokens(message.text) // 2))

@@ -1,0 +1,104 @@
+"""Where a platform hands in its events. Those of one conversation take effect in the order in which they came."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+
+from bot.chat.catch_up import CatchUp
+from bot.chat.pipeline import Pipeline
+from bot.chat.rooms import Rooms
+from bot.chat.triggers import Recovery
+from bot.core.clock import HOUR, Clock
+from bot.core.locks import KeyedLocks
+from bot.core.log import Log
+from bot.core.messages import Incoming, Place, platform_of
+from bot.core.platform import Platform, PlatformError
+from bot.core.tasks import Tasks
+from repositories.installation import InstallationBacklog
+
+log = Log(__name__)
+CATCH_UPS_AT_ONCE = 4
+DIRECT_CHATS_CHECKED = 200  # nothing tells which of them have news, so each costs a request
+NEW_PLACE_LOOKBACK = HOUR  # a place that was never read is read unasked only if it was this lively
+
+
+@dataclass(frozen=True)
+class Inbox:
+    pipeline: Pipeline
+    rooms: Rooms
+    backlog: InstallationBacklog
+    platforms: Mapping[str, Platform]
+    tasks: Tasks
+    clock: Clock
+    _gates: KeyedLocks = field(default_factory=KeyedLocks)
+    _level: set[str] = field(default_factory=set)  # conversations of which we have missed nothing
+    _sweeping: asyncio.Semaphore = field(default_factory=partial(asyncio.Semaphore, CATCH_UPS_AT_ONCE))
+
+    def message(self, message: Incoming) -> None:
+        self._in_order(message.place.id, lambda: self.pipeline.handle(message), message)
+
+    def edited(self, message: Incoming) -> None:
+        self._in_order(message.place.id, lambda: self.pipeline.admission.edit(message))
+
+    def deleted(self, conversation_id: str, message_ids: list[str]) -> None:
+        self._in_order(conversation_id, lambda: self.pipeline.admission.delete(conversation_id, message_ids))
+
+    def places_changed(self, places: Iterable[Place]) -> None:
+        for place in places:
+            self.tasks.spawn(self.rooms.observe(place))
+
+    def place_gone(self, conversation_id: str) -> None:
+        self.tasks.spawn(self.rooms.lose_sight_of(conversation_id))
+
+    def connected(self, platform: str) -> None:
+        """A connection has begun that does not replay what we missed."""
+        self._level.difference_update([each for each in self._level if platform_of(each) == platform])
+        self.tasks.spawn(self._sweep_backlog(platform))
+
+    def places_found(self, places: Iterable[Place]) -> None:
+        """These have come into view, and things may have happened in them."""
+        self.tasks.spawn(self._sweep_places(list(places)))
+
+    def _in_order(
+        self, conversation_id: str, then: Callable[[], Awaitable[object]], live: Incoming | None = None
+    ) -> None:
+        async def run() -> None:
+            await self._catch_up(conversation_id, live)
+            await then()  # queues at admission before it first suspends, which keeps the order of the gate
+
+        self.tasks.spawn(run())
+
+    async def _catch_up(self, conversation_id: str, live: Incoming | None = None) -> None:
+        async with self._gates.hold(conversation_id):
+            if conversation_id in self._level:
+                return
+            room = await (self.rooms.enter(live.place) if live else self.rooms.find(conversation_id))
+            if not room:
+                return
+            self._level.add(conversation_id)
+            try:
+                await CatchUp(self.pipeline.admission).run(room, self.platforms[platform_of(conversation_id)], live)
+            except (PlatformError, TimeoutError) as error:
+                log.warning("history_not_read", conversation=conversation_id, cause=repr(error))
+            if await room.store.queue.is_owed_a_turn(conversation_id):
+                self.tasks.spawn(self.pipeline.handle(Recovery(conversation_id)))
+
+    async def _sweep(self, conversation_id: str) -> None:
+        async with self._sweeping:
+            await self._catch_up(conversation_id)
+
+    async def _sweep_backlog(self, platform: str) -> None:
+        owed = [each for each in await self.backlog.unanswered() if platform_of(each) == platform]
+        for conversation_id in owed + await self.backlog.recent_direct_chats(platform, DIRECT_CHATS_CHECKED):
+            self.tasks.spawn(self._sweep(conversation_id))
+
+    async def _sweep_places(self, places: list[Place]) -> None:
+        for place in places:
+            await self.rooms.observe(place)
+        for place in places:
+            room = await self.rooms.find(place.id)
+            latest = await room.store.timeline.latest(place.id) if room else []
+            read_until = latest[0].sent_at if latest else self.clock() - NEW_PLACE_LOOKBACK
+            if place.last_message_at > read_until and await self.rooms.enter(place):
+                self.tasks.spawn(self._sweep(place.id))

@@ -1,0 +1,48 @@
+"""The pipeline: the way from a trigger to a reply."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.chat.admission import Admission
+from bot.chat.context.builder import ContextBuilder
+from bot.chat.effects import Effect, apply_effects
+from bot.chat.generation import Generated, Generator
+from bot.chat.planning import Planner, Turn
+from bot.chat.replies import Outcome, Replies
+from bot.chat.sink import ReplySink
+from bot.chat.triggers import Trigger, normalise
+from bot.core.locks import KeyedLocks
+from repositories.records import Disposition
+
+
+@dataclass(frozen=True)
+class Handled:
+    disposition: Disposition
+    outcomes: Sequence[Outcome] = ()  # none if an earlier caller's turn has answered this trigger too
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    admission: Admission
+    channel_locks: KeyedLocks
+    planner: Planner
+    contexts: ContextBuilder
+    generator: Generator
+    replies: Replies
+    effects: Sequence[Effect]
+
+    async def handle(self, trigger: Trigger) -> Handled:
+        async def compose(turn: Turn, sink: ReplySink) -> Generated:
+            context = await self.contexts.build(turn)
+            return await self.generator.generate(context, sink)
+
+        admitted = await self.admission.admit(normalise(trigger))
+        if admitted.disposition is not Disposition.RUN:
+            return Handled(admitted.disposition)
+        outcomes = []
+        async with self.channel_locks.hold(admitted.conversation_id):
+            for turn in await self.planner.plan(admitted.conversation_id):
+                outcome = await self.replies.deliver(turn, compose)
+                await apply_effects(self.effects, outcome)
+                outcomes.append(outcome)
+        return Handled(Disposition.RUN, outcomes)

@@ -1,0 +1,79 @@
+"""Planning: which turns a conversation is owed, who speaks in each, and on which model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from bot.chat.addressing import stale_before
+from bot.chat.rooms import Room, Rooms
+from bot.config.chat import INSTRUCTIONS
+from bot.core.clock import Clock
+from bot.core.messages import platform_of
+from bot.core.platform import Platform
+from bot.providers.model import Model
+from repositories.turn_queue import TurnRecord
+from repositories.turns import Draft, TurnState
+
+MOST_ATTEMPTS = 3  # a turn that is interrupted this often may well be the cause
+
+
+@dataclass(frozen=True, slots=True)
+class Persona:
+    name: str
+    instructions: str
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    record: TurnRecord
+    room: Room
+    platform: Platform
+    persona: Persona
+    model: Model
+
+    @property
+    def id(self) -> str:
+        return self.record.id
+
+
+class Planner:
+    def __init__(
+        self, rooms: Rooms, platforms: Mapping[str, Platform], model: Model, bot_name: str, clock: Clock
+    ) -> None:
+        self._rooms, self._platforms, self._model, self._bot_name, self._clock = (
+            rooms,
+            platforms,
+            model,
+            bot_name,
+            clock,
+        )
+        self._is_closed = False
+
+    def close(self) -> None:
+        """Plan nothing more. Triggers stay on disk, for the next start."""
+        self._is_closed = True
+
+    async def plan(self, conversation_id: str) -> list[Turn]:
+        if self._is_closed or not (room := await self._rooms.find(conversation_id)):
+            return []
+        now = self._clock()
+        cutoff = stale_before(room, now)
+        platform = self._platforms[platform_of(conversation_id)]
+        persona = Persona(self._bot_name, room.settings[INSTRUCTIONS])
+        return [
+            Turn(
+                replace(record, draft=record.draft or _reason_to_give_up(record, cutoff)),
+                room,
+                platform,
+                persona,
+                self._model,
+            )
+            for record in await room.store.queue.claim(conversation_id, now, cutoff)
+        ]
+
+
+def _reason_to_give_up(record: TurnRecord, cutoff: int) -> Draft | None:
+    if not record.questions:  # they were deleted meanwhile
+        return Draft("", TurnState.STOPPED)
+    if record.attempt > MOST_ATTEMPTS or record.questions[-1].sent_at < cutoff:
+        return Draft("", TurnState.FAILED, "interrupted")
+    return None

@@ -1,0 +1,87 @@
+"""The reply sink: takes the model's text as it comes, and shows progress at the platform's pace."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+
+from bot.chat.delivery import Delivery
+from bot.chat.planning import Turn
+from bot.config.chat import STREAMING
+from bot.core.platform import PlatformError, PlatformUnavailable
+from bot.core.reply_filter import ReplyFilter
+
+TYPING_DELAY = 0.25  # a reply that begins sooner needs no indicator
+TYPING_TIMEOUT = 2
+
+
+class ReplySink:
+    """One task makes every call to the platform, so the typing indicator can never land after the words."""
+
+    def __init__(self, turn: Turn, delivery: Delivery, on_lost: Callable[[], None]) -> None:
+        self._turn, self._delivery, self._on_lost = turn, delivery, on_lost
+        self._edit_interval = turn.platform.traits.edit_interval if turn.room.settings[STREAMING] else None
+        self._filter = ReplyFilter(turn.persona.name)
+        self._earlier_rounds = ""
+        self._chunks: list[str] = []
+        self._changed, self._closed = asyncio.Event(), asyncio.Event()
+
+    @property
+    def text(self) -> str:
+        return self._joined(self._filter.final("".join(self._chunks)))
+
+    @property
+    def round_has_begun(self) -> bool:
+        return bool(self._chunks)
+
+    def begin_round(self, other_speakers: frozenset[str]) -> None:
+        """The model is about to answer, perhaps not for the first time in this turn."""
+        self._earlier_rounds, self._chunks = self.text, []
+        self._filter = ReplyFilter(self._turn.persona.name, other_speakers)
+
+    def write(self, chunk: str) -> None:
+        self._chunks.append(chunk)
+        if self._edit_interval is not None:
+            self._changed.set()
+
+    def close(self) -> None:
+        """Let `show_progress` end once its current call to the platform has."""
+        self._closed.set()
+        self._changed.set()
+
+    async def show_progress(self) -> None:
+        await self._type_until_words_show()
+        while not self._closed.is_set():
+            self._changed.clear()
+            try:
+                await self._delivery.show(self._text_so_far())
+            except PlatformUnavailable:
+                self._changed.set()
+            except PlatformError:  # nobody will read the rest, so stop paying for it
+                self._on_lost()
+                return
+            await _wait(self._closed, self._edit_interval)
+            await self._changed.wait()
+
+    async def _type_until_words_show(self) -> None:
+        loop, interval = asyncio.get_running_loop(), self._turn.platform.traits.typing_interval
+        due = loop.time() + TYPING_DELAY
+        while not self._closed.is_set() and (self._edit_interval is None or not self._text_so_far()):
+            self._changed.clear()
+            if interval and loop.time() >= due:
+                due = loop.time() + interval
+                with contextlib.suppress(PlatformError, TimeoutError):
+                    async with asyncio.timeout(TYPING_TIMEOUT):
+                        await self._turn.platform.show_typing(self._turn.room.id)
+            await _wait(self._changed, due - loop.time() if interval else None)
+
+    def _text_so_far(self) -> str:
+        return self._joined(self._filter.so_far("".join(self._chunks)))
+
+    def _joined(self, this_round: str) -> str:
+        return "\n\n".join(filter(None, (self._earlier_rounds, this_round)))
+
+
+async def _wait(event: asyncio.Event, seconds: float | None) -> None:
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()

@@ -1,0 +1,1 @@
+"""Chat commands: one module a topic, each command declared once for every platform."""

@@ -1,0 +1,10 @@
+"""The commands that come with Kith, in the order of `/help`."""
+
+from bot.commands import config, control, guide, status, why
+from bot.commands.declaration import Command
+
+TOPICS = (guide, status, why, control, config)
+
+
+def built_in_commands() -> list[Command]:
+    return [value for topic in TOPICS for value in vars(topic).values() if isinstance(value, Command)]

@@ -1,0 +1,27 @@
+"""/stop and /reset"""
+
+from bot.commands.call import Call, Reply
+from bot.commands.declaration import command
+from locales import Refusal
+from repositories.records import Position, Role
+
+
+@command("stop")
+async def stop(call: Call) -> Reply:
+    if not (writing := call.services.pipeline.replies.in_progress(call.room.id)):
+        return Reply(call.texts("commands.stop.idle"))
+    askers = {question.author.id for question in writing.turn.record.questions}
+    if call.caller.member.id not in askers and call.role < Role.ADMIN:
+        raise Refusal("commands.stop.not_yours")
+    writing.stop()
+    return Reply(call.texts("commands.stop.done"))
+
+
+@command("reset")
+async def reset(call: Call) -> Reply:
+    room = call.room
+    async with call.services.pipeline.channel_locks.hold(room.id):
+        # By the platform's time too, so that history which is read later stays out as well.
+        latest = [message.position for message in await room.store.timeline.latest(room.id)]
+        await room.store.conversations.move_window(room.id, max([Position(call.caller.at, 0), *latest]))
+    return Reply(call.texts("commands.reset.done"), is_private=False)

@@ -1,0 +1,101 @@
+"""How a command is declared. The slash command, the text command, `/help` and the docs all come from this.
+
+    @command("config set", role=Role.ADMIN)
+    async def set_value(call: Call, key: Annotated[str, Suggest(keys)], value: str) -> Reply: ...
+
+The parameters after `call` are its options. Its texts are `commands.<path>.about` and `commands.<path>.option.<name>`.
+"""
+
+import inspect
+import types
+import typing
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, NamedTuple
+
+from bot.commands.call import Call, Reply
+from bot.config.kinds import Switch
+from locales import Refusal, Texts
+from repositories.records import Role
+
+Handler = Callable[..., Awaitable[Reply]]
+OPTION_TYPES = (str, int, bool)
+
+
+class Suggestion(NamedTuple):
+    value: str
+    label: str
+
+
+@dataclass(frozen=True)
+class Suggest:
+    """Marks an option as having autocomplete. `source` gets the options as typed so far."""
+
+    source: Callable[[Call, Mapping[str, str]], Awaitable[Sequence[Suggestion]]]
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    type: type
+    is_required: bool
+    choices: tuple[str, ...] = ()
+    suggest: Suggest | None = None
+
+    def parse(self, given: object) -> object:
+        """The value for the handler, from what was typed or from what the platform has parsed already."""
+        typed = str(given).strip()
+        try:
+            if self.choices:
+                return self.choices[self.choices.index(typed.casefold())]
+            return Switch().parse(typed) if self.type is bool else self.type(typed)
+        except ValueError:
+            if self.choices:
+                raise Refusal("commands.errors.not_a_choice", name=self.name, choices=", ".join(self.choices)) from None
+            raise Refusal(f"commands.errors.not_{self.type.__name__}", name=self.name) from None
+
+
+@dataclass(frozen=True)
+class Command:
+    path: tuple[str, ...]
+    run: Handler
+    options: tuple[Option, ...]
+    role: Role
+
+    @property
+    def name(self) -> str:
+        return " ".join(self.path)
+
+    @property
+    def usage(self) -> str:
+        options = (f"<{option.name}>" if option.is_required else f"[{option.name}]" for option in self.options)
+        return " ".join([f"/{self.name}", *options])
+
+    def about(self, texts: Texts) -> str:
+        return texts(f"commands.{'.'.join(self.path)}.about")
+
+    def about_option(self, option: Option, texts: Texts) -> str:
+        return texts(f"commands.{'.'.join(self.path)}.option.{option.name}")
+
+
+def command(name: str, *, role: Role = Role.MEMBER) -> Callable[[Handler], Command]:
+    def declare(handler: Handler) -> Command:
+        hints = typing.get_type_hints(handler, include_extras=True)
+        _, *parameters = inspect.signature(handler).parameters.values()
+        options = tuple(_option(each.name, hints[each.name], each.default is each.empty) for each in parameters)
+        return Command(tuple(name.split()), handler, options, role)
+
+    return declare
+
+
+def _option(name: str, hint: Any, is_required: bool) -> Option:
+    suggest = None
+    if typing.get_origin(hint) is Annotated:
+        hint, suggest = typing.get_args(hint)
+    if typing.get_origin(hint) in (types.UnionType, typing.Union):
+        hint, _ = typing.get_args(hint)  # `X | None`
+    if typing.get_origin(hint) is Literal:
+        return Option(name, str, is_required, typing.get_args(hint))
+    if hint not in OPTION_TYPES:
+        raise TypeError(f"the option {name} cannot be of type {hint}")
+    return Option(name, hint, is_required, suggest=suggest)

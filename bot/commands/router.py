@@ -1,0 +1,76 @@
+"""Runs commands for every platform: checks the role and the options, and turns any failure into a reply."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+
+from bot.commands.call import Call, Caller, Reply, Services
+from bot.commands.declaration import Command, Suggestion
+from bot.commands.text_syntax import find_command, read_options
+from bot.core.log import Log
+from locales import Catalog, Refusal
+
+log = Log(__name__)
+
+
+class CommandRouter:
+    def __init__(self, services: Services, catalog: Catalog) -> None:
+        self._services, self.catalog = services, catalog
+        self._by_name = {command.name: command for command in services.commands}
+
+    @property
+    def commands(self) -> Sequence[Command]:
+        return self._services.commands
+
+    async def run(self, caller: Caller, name: str, given: Mapping[str, object]) -> Reply:
+        """For a platform that has parsed the command itself."""
+
+        async def execute(call: Call) -> Reply:
+            if name not in self._by_name:
+                raise Refusal("commands.errors.unknown")
+            return await _execute(self._by_name[name], call, given)
+
+        return await self._answer(caller, execute)
+
+    async def run_line(self, caller: Caller, line: str) -> Reply:
+        async def execute(call: Call) -> Reply:
+            command, rest = find_command(line, self.commands)
+            return await _execute(command, call, read_options(command, rest))
+
+        return await self._answer(caller, execute)
+
+    async def suggest(self, caller: Caller, name: str, focused: str, typed: Mapping[str, str]) -> Sequence[Suggestion]:
+        call, command = await self._call(caller), self._by_name.get(name)
+        if not command or call.role < command.role:
+            return []
+        suggest = next((option.suggest for option in command.options if option.name == focused), None)
+        try:
+            return await suggest.source(call, typed) if suggest else []
+        except Refusal:
+            return []
+
+    async def _call(self, caller: Caller) -> Call:
+        room = await self._services.rooms.enter(caller.place)
+        return Call(caller, self._services, room.texts if room else self.catalog.default, room)
+
+    async def _answer(self, caller: Caller, execute: Callable[[Call], Awaitable[Reply]]) -> Reply:
+        texts = self.catalog.default
+        try:
+            call = await self._call(caller)
+            texts = call.texts
+            return await execute(call)
+        except Refusal as refusal:
+            return Reply(refusal.explain(texts), is_error=True)
+        except Exception:
+            log.exception("command_crashed", conversation=caller.place.id)
+            return Reply(texts("commands.errors.internal"), is_error=True)
+
+
+async def _execute(command: Command, call: Call, given: Mapping[str, object]) -> Reply:
+    if call.role < command.role:
+        raise Refusal(f"commands.errors.needs_{command.role.name.lower()}")
+    arguments = {}
+    for option in command.options:
+        if str(given.get(option.name, "")).strip():
+            arguments[option.name] = option.parse(given[option.name])
+        elif option.is_required:
+            raise Refusal("commands.errors.missing", name=option.name, usage=command.usage)
+    return await command.run(call, **arguments)

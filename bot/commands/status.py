@@ -1,0 +1,34 @@
+"""/status"""
+
+from importlib import metadata
+
+from bot.commands.call import Call, Reply
+from bot.commands.declaration import command
+from bot.core.clock import MINUTE
+
+
+@command("status")
+async def show_status(call: Call) -> Reply:
+    services, texts = call.services, call.texts
+    hours, minutes = divmod((services.clock() - services.started_at) // MINUTE, 60)
+    health = texts(f"chat.failed.{services.health.fault}") if services.health.fault else ""
+    lines = [
+        texts(
+            "commands.status.bot",
+            name=services.bot_name,
+            version=metadata.version("kithbot"),
+            hours=hours,
+            minutes=minutes,
+        ),
+        texts("commands.status.model", model=services.model.name, health=health).strip(),
+    ]
+    if not (room := call.mapped_room):
+        return Reply("\n".join([*lines, texts("chat.unmapped")]))
+    audience = "open" if room.conversation.is_open else "restricted"
+    activity = "writing" if services.pipeline.replies.in_progress(room.id) else "idle"
+    lines += [
+        texts("commands.status.group", group=room.group.name),
+        texts(f"commands.status.{audience}", count=await room.store.timeline.count(room.id)),
+        texts(f"commands.status.{activity}"),
+    ]
+    return Reply("\n".join(lines))

@@ -1,0 +1,59 @@
+"""/why"""
+
+from bot.commands.call import Call, Reply
+from bot.commands.declaration import command
+from bot.core.prompt import clip
+from bot.core.transcript import one_line
+from locales import Refusal
+from repositories.records import Disposition, Message, Role
+from repositories.turns import TurnReport
+
+LOOKBACK = 200
+QUOTE_TOKENS = 30
+
+
+@command("why")
+async def explain(call: Call, message: str = "") -> Reply:
+    texts = call.texts
+    if not call.mapped_room:
+        code = Disposition.GROUP_SELECTION_REQUIRED
+        return Reply(texts("commands.why.verdict", disposition=code, reason=texts("chat.unmapped")))
+    subject = await _subject(call, message)
+    reason = texts(f"commands.why.rule.{subject.rule}", name=call.services.bot_name)
+    lines = [
+        texts("commands.why.quote", author=subject.author.name, text=one_line(clip(subject.text, QUOTE_TOKENS))),
+        texts("commands.why.verdict", disposition=f"{subject.disposition}: {subject.rule}", reason=reason),
+    ]
+    if report := await call.room.store.turns.report(subject):
+        lines += _describe_turn(call, report)
+    elif subject.disposition == Disposition.RUN:
+        lines.append(texts("commands.why.state.pending"))
+    return Reply("\n".join(lines))
+
+
+async def _subject(call: Call, link_or_id: str) -> Message:
+    """The message that is named, or else the caller's last. Only this conversation is looked at."""
+    timeline = call.room.store.timeline
+    if link_or_id:
+        if found := await timeline.find(call.room.id, link_or_id.rstrip("/").rpartition("/")[2]):
+            return found
+        raise Refusal("commands.why.unknown_message")
+    recent = await timeline.latest(call.room.id, LOOKBACK)
+    if not recent:
+        raise Refusal("commands.why.no_message")
+    return next((message for message in recent if message.author.id == call.caller.member.id), recent[0])
+
+
+def _describe_turn(call: Call, report: TurnReport) -> list[str]:
+    texts = call.texts
+    lines = [texts(f"commands.why.state.{report.state}")]
+    if report.failure:
+        lines.append(texts(f"chat.failed.{report.failure}"))
+    if report.prompt_tokens and call.role >= Role.ADMIN:
+        lines.append(texts("commands.why.prompt", tokens=sum(report.prompt_tokens.values())))
+        lines += [
+            texts("commands.why.prompt_line", source=texts(f"commands.why.source.{source}"), tokens=tokens)
+            for source, tokens in report.prompt_tokens.items()
+            if tokens
+        ]
+    return lines

@@ -1,0 +1,1 @@
+"""Group settings, each declared once."""

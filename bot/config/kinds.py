@@ -1,0 +1,132 @@
+"""The kinds of value that a setting can have. Each reads what a person typed, and says what it expects."""
+
+import math
+import zoneinfo
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+from locales import Texts
+
+T = TypeVar("T")
+YES, NO = ("on", "true", "yes", "1"), ("off", "false", "no", "0")
+
+
+class Kind(Protocol[T]):
+    def parse(self, typed: str) -> T:
+        """Raise ValueError if it is not such a value."""
+
+    def show(self, value: T) -> str: ...
+
+    def expects(self, texts: Texts) -> str: ...
+
+    def suggestions(self) -> Sequence[str]: ...
+
+
+@dataclass(frozen=True)
+class Switch:
+    def parse(self, typed: str) -> bool:
+        if typed.casefold() not in YES + NO:
+            raise ValueError(typed)
+        return typed.casefold() in YES
+
+    def show(self, value: bool) -> str:
+        return YES[0] if value else NO[0]
+
+    def expects(self, texts: Texts) -> str:
+        return texts("settings.kinds.switch")
+
+    def suggestions(self) -> Sequence[str]:
+        return YES[0], NO[0]
+
+
+@dataclass(frozen=True)
+class WholeNumber:
+    minimum: int
+    maximum: int
+
+    def parse(self, typed: str) -> int:
+        if not self.minimum <= (value := int(typed)) <= self.maximum:
+            raise ValueError(typed)
+        return value
+
+    def show(self, value: int) -> str:
+        return str(value)
+
+    def expects(self, texts: Texts) -> str:
+        return texts("settings.kinds.whole_number", minimum=self.minimum, maximum=self.maximum)
+
+    def suggestions(self) -> Sequence[str]:
+        return ()
+
+
+@dataclass(frozen=True)
+class NumberOrAuto:
+    """`auto` leaves the choice to whoever would have received the number."""
+
+    minimum: float
+    maximum: float
+
+    def parse(self, typed: str) -> float | None:
+        if typed.casefold() == "auto":
+            return None
+        value = float(typed.replace(",", "."))
+        if math.isnan(value) or not self.minimum <= value <= self.maximum:
+            raise ValueError(typed)
+        return value
+
+    def show(self, value: float | None) -> str:
+        return "auto" if value is None else f"{value:g}"
+
+    def expects(self, texts: Texts) -> str:
+        return texts("settings.kinds.number_or_auto", minimum=self.minimum, maximum=self.maximum)
+
+    def suggestions(self) -> Sequence[str]:
+        return ("auto",)
+
+
+@dataclass(frozen=True)
+class Text:
+    longest: int
+
+    def parse(self, typed: str) -> str:
+        if len(typed) > self.longest:
+            raise ValueError(typed)
+        return typed
+
+    def show(self, value: str) -> str:
+        return value
+
+    def expects(self, texts: Texts) -> str:
+        return texts("settings.kinds.text", longest=self.longest)
+
+    def suggestions(self) -> Sequence[str]:
+        return ()
+
+
+@dataclass(frozen=True)
+class Choice:
+    options: Callable[[], Sequence[str]]
+
+    def parse(self, typed: str) -> str:
+        for option in self.options():
+            if option.casefold() == typed.casefold().replace(" ", "_"):
+                return option
+        raise ValueError(typed)
+
+    def show(self, value: str) -> str:
+        return value
+
+    def expects(self, texts: Texts) -> str:
+        return texts("settings.kinds.choice", options=", ".join(self.options()))
+
+    def suggestions(self) -> Sequence[str]:
+        return self.options()
+
+
+@dataclass(frozen=True)
+class TimeZone(Choice):
+    options: Callable[[], Sequence[str]] = lambda: sorted(zoneinfo.available_timezones())
+
+    def expects(self, texts: Texts) -> str:
+        return texts("settings.kinds.time_zone")

@@ -1,0 +1,37 @@
+"""All the settings that exist."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from types import ModuleType
+from typing import Any
+
+from bot.config import chat
+from bot.config.setting import Setting
+from locales import Refusal
+
+
+def declared_in(*modules: ModuleType) -> list[Setting[Any]]:
+    return [value for module in modules for value in vars(module).values() if isinstance(value, Setting)]
+
+
+def built_in_settings() -> list[Setting[Any]]:
+    return declared_in(chat)
+
+
+class SettingRegistry:
+    def __init__(self, settings: Iterable[Setting[Any]]) -> None:
+        self._by_key: dict[str, Setting[Any]] = {}
+        for setting in settings:
+            if self._by_key.setdefault(setting.key, setting) is not setting:
+                raise ValueError(f"two settings are named {setting.key}")
+
+    def __iter__(self) -> Iterator[Setting[Any]]:
+        return iter(self._by_key.values())
+
+    def find(self, typed: str) -> Setting[Any]:
+        key = typed.strip().casefold().replace("-", "_")
+        if key in self._by_key:
+            return self._by_key[key]
+        if close := difflib.get_close_matches(key, self._by_key, n=1):
+            raise Refusal("settings.misspelt", closest=close[0])
+        raise Refusal("settings.unknown")

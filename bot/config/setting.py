@@ -1,0 +1,56 @@
+"""How a setting is declared, and how its value is found: conversation, then group, then default."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Generic, TypeVar, cast
+
+from bot.config.kinds import Kind
+from locales import Refusal, Texts
+from repositories.conversations import Conversation
+from repositories.settings import WHOLE_GROUP
+
+T = TypeVar("T")
+
+
+class Origin(StrEnum):
+    CONVERSATION = "conversation"
+    GROUP = "group"
+    DEFAULT = "default"
+
+
+@dataclass(frozen=True)
+class Setting(Generic[T]):
+    """Validation, `/config` and the docs all come from this. Its description is the text `settings.about.<key>`."""
+
+    key: str
+    kind: Kind[T]
+    default: T
+    per_conversation: bool = True
+
+    def about(self, texts: Texts) -> str:
+        return texts(f"settings.about.{self.key}")
+
+    def parse(self, typed: str, texts: Texts) -> T:
+        try:
+            return self.kind.parse(typed.strip())
+        except ValueError:
+            raise Refusal("settings.invalid", name=self.key, expected=self.kind.expects(texts)) from None
+
+
+class Settings:
+    """The values in force in one conversation: `settings[TIME_ZONE]`. A thread takes those of its channel."""
+
+    def __init__(self, stored: Mapping[str, Mapping[str, object]], conversation: Conversation | None = None) -> None:
+        nearest_first = (conversation.id, conversation.follows_id) if conversation else ()
+        self._layers = [(Origin.CONVERSATION, stored.get(key, {})) for key in nearest_first if key]
+        self._layers.append((Origin.GROUP, stored.get(WHOLE_GROUP, {})))
+
+    def __getitem__(self, setting: Setting[T]) -> T:
+        for _, values in self._layers:
+            if setting.key in values:
+                return cast(T, values[setting.key])
+        return setting.default
+
+    def origin(self, setting: Setting[Any]) -> Origin:
+        return next((origin for origin, values in self._layers if setting.key in values), Origin.DEFAULT)

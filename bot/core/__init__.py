@@ -1,0 +1,1 @@
+"""Platform-neutral messages, the Platform protocol, and the shaping of text."""

@@ -1,0 +1,73 @@
+"""What a platform tells the bot, in terms that belong to no platform.
+
+Ids of conversations, homes and people begin with the platform's name and a colon, as in `discord:1234`.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from repositories.records import Member, Role
+
+
+def platform_of(qualified_id: str) -> str:
+    return qualified_id.partition(":")[0]
+
+
+@dataclass(frozen=True, slots=True)
+class Home:
+    """What a place is part of: a server, or the chat itself where it stands alone."""
+
+    id: str
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """A conversation, as its platform describes it now."""
+
+    id: str
+    name: str
+    home: Home
+    is_public: bool  # everyone in its home can read it
+    is_direct: bool = False
+    follows_id: str | None = None  # the conversation whose visibility this one shares
+    last_message_at: int = 0  # 0 if unknown
+
+
+class Addressing(StrEnum):
+    """How the platform saw a message point at the bot."""
+
+    MENTION = "mention"
+    ROLE = "role"
+    REPLY = "reply"
+
+
+class ExtraKind(StrEnum):
+    FORWARD = "forward"
+    EMBED = "embed"
+    ATTACHMENT = "attachment"
+    STICKER = "sticker"
+    POLL = "poll"
+
+
+@dataclass(frozen=True, slots=True)
+class Extra:
+    """Something that came with a message, and the text that stands for it."""
+
+    kind: ExtraKind
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Incoming:
+    place: Place
+    id: str
+    author: Member
+    text: str
+    sent_at: int
+    role: Role = Role.MEMBER  # in the place's home
+    addressing: Addressing | None = None
+    extras: tuple[Extra, ...] = ()
+    reply_to: str | None = None
+    quoted: "Incoming | None" = None  # the message replied to, if the platform sent it along
+    edited_at: int = 0

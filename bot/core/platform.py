@@ -1,0 +1,52 @@
+"""What the bot asks of a platform. A platform translates, and decides nothing."""
+
+from collections.abc import AsyncGenerator
+from dataclasses import dataclass
+from typing import Protocol
+
+from bot.core.messages import Incoming
+
+
+class PlatformError(Exception):
+    """A call to the platform did not succeed."""
+
+
+class PlatformUnavailable(PlatformError):
+    """A passing fault. The call may or may not have taken effect."""
+
+
+class PlatformRefused(PlatformError):
+    """The platform will not do this, for example for want of a permission."""
+
+
+class MessageGone(PlatformError):
+    """Someone has deleted the message."""
+
+
+@dataclass(frozen=True)
+class Traits:
+    message_length: int  # in UTF-16 code units
+    edit_interval: float | None = None  # seconds between the edits of a streamed reply; None: sent whole
+    typing_interval: float | None = None  # seconds until the indicator needs renewing; None: it has none
+    sends_once_per_key: bool = False  # a send may be repeated, because the platform drops the repeat
+    speaks_when_unmapped: bool = False
+
+
+class Platform(Protocol):
+    name: str
+    traits: Traits
+
+    def format(self, markdown: str) -> str:
+        """Markdown as this platform shows it best."""
+
+    async def send(self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None) -> str:
+        """Post a message that pings nobody, and return its id. `key` is the same for every try at one message."""
+
+    async def edit(self, conversation_id: str, message_id: str, text: str) -> None: ...
+
+    async def delete(self, conversation_id: str, message_id: str) -> None: ...
+
+    async def show_typing(self, conversation_id: str) -> None: ...
+
+    def history(self, conversation_id: str) -> AsyncGenerator[Incoming]:
+        """Its messages, newest first and the bot's own among them; nothing if the platform keeps none."""

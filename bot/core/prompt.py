@@ -1,0 +1,49 @@
+"""A prompt, in terms that belong to no provider, and the measuring of its size."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+BYTES_PER_TOKEN = 3  # on the safe side for English, and about right for Chinese and Japanese
+ELLIPSIS = "…"
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str  # JSON as the model wrote it, which may not be valid
+    opaque: Mapping[str, Any] = field(default_factory=dict)  # what the provider wants back unchanged
+
+
+@dataclass(frozen=True, slots=True)
+class PromptMessage:
+    role: Literal["system", "user", "assistant", "tool"]
+    text: str
+    tool_calls: tuple[ToolCall, ...] = ()
+    answers_call: str | None = None
+    opaque: Mapping[str, Any] = field(default_factory=dict)
+
+
+def estimate_tokens(text: str) -> int:
+    return -(-len(text.encode("utf-8", "replace")) // BYTES_PER_TOKEN)
+
+
+def clip(text: str, tokens: int) -> str:
+    """The start of `text`, within this many tokens."""
+    if estimate_tokens(text) <= tokens:
+        return text
+    kept = text.encode("utf-8", "replace")[: max(tokens - 1, 0) * BYTES_PER_TOKEN]
+    return kept.decode("utf-8", "ignore") + ELLIPSIS
+
+
+def merge_runs(messages: Iterable[PromptMessage]) -> tuple[PromptMessage, ...]:
+    """Join neighbours of the same role, since strict back ends insist that roles alternate."""
+    merged: list[PromptMessage] = []
+    for message in messages:
+        if merged and merged[-1].role == message.role:
+            gap = "\n" if message.role == "user" else "\n\n"
+            merged[-1] = replace(merged[-1], text=merged[-1].text + gap + message.text)
+        else:
+            merged.append(message)
+    return tuple(merged)

@@ -1,0 +1,73 @@
+"""Removes what the chat must not see: a model's reasoning, its own name tag, and lines put in others' mouths.
+
+The result depends only on the text so far, never on how it was cut into chunks.
+"""
+
+import re
+from collections.abc import Iterable
+
+from bot.core.fences import lines_with_fences
+
+THINK_TAGS = ("think", "thinking", "thought", "reasoning")
+TAG_SPELLINGS = tuple(f"<{slash}{name}>" for name in THINK_TAGS for slash in ("", "/"))
+# Code comes first, so that a tag which is merely being talked about is passed over.
+CODE_OR_TAG = re.compile(
+    rf"```.*?(?:```|\Z)|`[^`\n]*`|<(?P<closing>/?)(?P<name>{'|'.join(THINK_TAGS)})>", re.DOTALL | re.IGNORECASE
+)
+
+
+class ReplyFilter:
+    def __init__(self, own_name: str, other_speakers: Iterable[str] = ()) -> None:
+        own = own_name.casefold()
+        self._own_labels = (f"{own}:", f"**{own}:**", f"**{own}**:", f"{own}：")
+        self._own_label = re.compile(rf"(?:(?:{'|'.join(map(re.escape, self._own_labels))})\s*)+", re.IGNORECASE)
+        self._other_labels = tuple(f"{name.casefold()}:" for name in other_speakers)
+
+    def final(self, raw: str) -> str:
+        return self._without_labels(without_reasoning(raw))
+
+    def so_far(self, raw: str) -> str:
+        """Like `final`, but holds back an ending that may yet turn out to be a tag or a label."""
+        text = without_reasoning(raw)
+        before, bracket, tail = text.rpartition("<")
+        if bracket and _begins(TAG_SPELLINGS, bracket + tail):
+            text = before
+        before, _, last_line = text.lstrip().rpartition("\n")
+        if _begins(self._own_labels + self._other_labels, last_line):
+            text = before
+        return self._without_labels(text)
+
+    def _without_labels(self, text: str) -> str:
+        kept, is_invented = [], False
+        for line, is_code in lines_with_fences(text.strip()):
+            if is_code:
+                is_invented = False
+            elif not (is_invented and line.startswith("  ")):  # an indented line goes with the one above
+                is_invented = line.casefold().startswith(self._other_labels)
+            if not is_invented:
+                label = None if is_code else self._own_label.match(line)
+                kept.append(line[label.end() :] if label else line)
+        return "\n".join(kept).strip()
+
+
+def without_reasoning(raw: str) -> str:
+    if "<" not in raw:
+        return raw
+    kept, start, at, has_thought = "", 0, 0, False
+    while match := CODE_OR_TAG.search(raw, at):
+        at = match.end()
+        if not match["name"]:
+            continue
+        kept += raw[start : match.start()]
+        if not match["closing"]:
+            closing = re.compile(f"</{match['name']}>", re.IGNORECASE).search(raw, at)
+            at = closing.end() if closing else len(raw)
+        elif not has_thought:  # the chat template opened the block, so all up to here was reasoning
+            kept = ""
+        start, has_thought = at, True
+    return kept + raw[start:]
+
+
+def _begins(candidates: tuple[str, ...], text: str) -> bool:
+    text = text.casefold()
+    return any(candidate.startswith(text) for candidate in candidates)

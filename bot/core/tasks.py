@@ -1,0 +1,38 @@
+"""Work that nobody awaits, kept in sight so that its faults are logged and shutdown can end it."""
+
+import asyncio
+from collections.abc import Coroutine
+from typing import Any
+
+from bot.core.log import Log
+
+log = Log(__name__)
+
+
+class Tasks:
+    def __init__(self) -> None:
+        self._running: set[asyncio.Task[object]] = set()
+
+    def spawn(self, work: Coroutine[Any, Any, object]) -> None:
+        task = asyncio.create_task(work)
+        self._running.add(task)
+        task.add_done_callback(self._finished)
+
+    async def drain(self, seconds: float) -> None:
+        """Wait this long for all work to end, including any that it starts, then cancel the rest."""
+        loop = asyncio.get_running_loop()
+        deadline = loop.time() + seconds
+        while self._running and (left := deadline - loop.time()) > 0:
+            await asyncio.wait(self._running, timeout=left)
+        while self._running:
+            for task in self._running:
+                task.cancel()
+            await asyncio.wait(self._running)
+
+    def _finished(self, task: asyncio.Task[object]) -> None:
+        self._running.discard(task)
+        try:
+            if not task.cancelled():
+                task.result()
+        except Exception:
+            log.exception("task_failed")

@@ -1,0 +1,76 @@
+"""Renders stored messages for the model.
+
+Only the renderer can begin a line: it writes `Name: ...` or `[a note]` there, and indents every further line of what
+someone wrote. So no message and no name can pass for another speaker, or for the system.
+"""
+
+import re
+from collections.abc import Mapping
+from datetime import tzinfo
+
+from bot.core.clock import HOUR, to_datetime
+from bot.core.prompt import PromptMessage, clip
+from locales import Texts
+from repositories.records import SELF_ID, AuthorKind, Member, Message
+
+LONGEST_NAME = 64
+QUOTE_TOKENS = 80
+NOTABLE_SILENCE = HOUR
+UNFIT_FOR_NAMES = re.compile(r"[\s:：\[\]\x00-\x1f\x7f-\x9f]+")
+
+
+def indent(text: str) -> str:
+    """`text`, fit to follow a label: none of its lines starts at the margin."""
+    return "\n  ".join(text.splitlines())
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def plain_name(name: str) -> str:
+    return UNFIT_FOR_NAMES.sub(" ", name).strip()[:LONGEST_NAME] or "?"
+
+
+class Transcript:
+    def __init__(self, bot_name: str, zone: tzinfo, texts: Texts) -> None:
+        self._zone, self._texts = zone, texts
+        self._labels = {SELF_ID: bot_name}
+        self._taken = {bot_name.casefold()}
+
+    @property
+    def speakers(self) -> frozenset[str]:
+        """The labels that have been given to others than the bot."""
+        return frozenset(label for member_id, label in self._labels.items() if member_id != SELF_ID)
+
+    def label(self, member: Member) -> str:
+        """A name that nobody else in this transcript has."""
+        if member.id not in self._labels:
+            name = plain_name(member.name)
+            if member.kind is AuthorKind.BOT:
+                name = self._texts("prompt.transcript.bot", name=name)
+            label, count = name, 1
+            while label.casefold() in self._taken:
+                count += 1
+                label = f"{name} ({count})"
+            self._labels[member.id] = label
+            self._taken.add(label.casefold())
+        return self._labels[member.id]
+
+    def moment(self, milliseconds: int) -> str:
+        return self._texts("prompt.transcript.moment", moment=to_datetime(milliseconds, self._zone))
+
+    def render(
+        self, message: Message, previous: Message | None, replied_to: Mapping[str, Message], tokens: int
+    ) -> PromptMessage:
+        """One message within about `tokens`, dated if it is the first or follows a long silence."""
+        if message.author.kind is AuthorKind.SELF:
+            return PromptMessage("assistant", clip(message.text, tokens))
+        lines = []
+        if previous is None or message.sent_at - previous.sent_at >= NOTABLE_SILENCE:
+            lines.append(f"[{self.moment(message.sent_at)}]")
+        if parent := replied_to.get(message.reply_to or ""):
+            quote = one_line(clip(parent.text, min(QUOTE_TOKENS, tokens)))
+            lines.append(self._texts("prompt.transcript.reply", name=self.label(parent.author), quote=quote))
+        lines.append(f"{self.label(message.author)}: {indent(clip(message.text, tokens))}")
+        return PromptMessage("user", "\n".join(lines))

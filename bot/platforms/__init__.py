@@ -1,0 +1,1 @@
+"""Platforms translate between their own world and `bot.core`, and decide nothing."""

@@ -1,0 +1,91 @@
+"""discord.py's client, set up for Kith, and the logging in."""
+
+import contextlib
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+
+import aiohttp
+import discord
+import yarl
+
+from bot.platforms.discord.identity import qualified
+from bot.platforms.discord.translate import Translator
+from locales import SetupError
+
+AUTHENTICATION_FAILED = 4004
+PERMISSIONS = discord.Permissions(
+    view_channel=True,
+    send_messages=True,
+    send_messages_in_threads=True,
+    read_message_history=True,
+    embed_links=True,
+    attach_files=True,
+)
+
+
+@dataclass(frozen=True)
+class DiscordOptions:
+    token: str = field(repr=False)
+    bot_name: str
+    owner_ids: Collection[str] = ()
+    api_base: str | None = None
+    gateway_url: str | None = None
+    shard_count: int | None = None
+    shard_ids: list[int] | None = None
+
+
+class KithClient(discord.AutoShardedClient):
+    """Keeps no members and no messages: the database has what is needed."""
+
+    translator: Translator
+
+    def __init__(self, options: DiscordOptions) -> None:
+        self.options = options
+        # discord.py has no other place for these than its classes.
+        if options.api_base:
+            discord.http.Route.BASE = options.api_base.rstrip("/")
+        if options.gateway_url:
+            discord.gateway.DiscordWebSocket.DEFAULT_GATEWAY = yarl.URL(options.gateway_url)
+        discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
+        super().__init__(
+            intents=discord.Intents(guilds=True, messages=True, message_content=True),
+            max_messages=None,
+            member_cache_flags=discord.MemberCacheFlags.none(),
+            chunk_guilds_at_startup=False,
+            allowed_mentions=discord.AllowedMentions.none(),
+        )
+        if options.shard_count or options.gateway_url:  # given a count, discord.py asks for no other gateway
+            self.shard_count, self.shard_ids = options.shard_count or 1, options.shard_ids
+
+    @property
+    def invite_link(self) -> str:
+        return discord.utils.oauth_url(self.application_id or 0, permissions=PERMISSIONS)
+
+    async def sign_in(self) -> None:
+        """Raises `SetupError` for a wrong token, a disabled intent, or a Discord that is out of reach."""
+        with explained_errors():
+            await self.login(self.options.token)
+        application = self.application
+        assert application is not None
+        assert self.user is not None
+        if not (application.flags.gateway_message_content or application.flags.gateway_message_content_limited):
+            raise SetupError("operator.discord.intent")
+        owner_id = (application.team and application.team.owner_id) or application.owner.id
+        self.translator = Translator(
+            self.user.id, self.options.bot_name, {qualified(owner_id), *self.options.owner_ids}
+        )
+
+
+@contextlib.contextmanager
+def explained_errors() -> Iterator[None]:
+    try:
+        yield
+    except discord.LoginFailure:
+        raise SetupError("operator.discord.token") from None
+    except discord.PrivilegedIntentsRequired:
+        raise SetupError("operator.discord.intent") from None
+    except discord.ConnectionClosed as error:
+        key = "operator.discord.token" if error.code == AUTHENTICATION_FAILED else "operator.discord.closed"
+        raise SetupError(key, code=error.code) from None
+    except (discord.HTTPException, discord.GatewayNotFound, aiohttp.ClientError, OSError) as error:
+        raise SetupError("operator.discord.unreachable", cause=str(error)[:200] or repr(error)) from None

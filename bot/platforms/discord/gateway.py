@@ -1,0 +1,72 @@
+"""Listens to Discord's gateway, and passes on what it hears."""
+
+import discord
+
+from bot.chat.inbox import Inbox
+from bot.commands.router import CommandRouter
+from bot.core.log import Log
+from bot.platforms.discord.client import KithClient, explained_errors
+from bot.platforms.discord.identity import NAME, places_in, qualified, to_place
+from bot.platforms.discord.interactions import Interactions
+from bot.platforms.discord.slash import sync_commands
+from repositories.installation import InstallationState
+
+log = Log(__name__)
+
+
+class Gateway:
+    def __init__(self, client: KithClient, inbox: Inbox, router: CommandRouter, state: InstallationState) -> None:
+        self._client, self._inbox, self._router, self._state = client, inbox, router, state
+        self._interactions = Interactions(client, router)
+        for name in dir(self):
+            if name.startswith("on_"):
+                client.event(getattr(self, name))
+
+    async def run(self) -> None:
+        """Until it is cancelled. Raises `SetupError` if Discord will not have us."""
+        await self._client.sign_in()
+        self._inbox.tasks.spawn(sync_commands(self._client, self._router, self._state))
+        with explained_errors():
+            await self._client.connect()
+
+    async def on_shard_connect(self, shard_id: int) -> None:
+        log.info("discord_connected", shard=shard_id, user=self._client.user, invite=self._client.invite_link)
+        self._inbox.connected(NAME)
+
+    async def on_message(self, message: discord.Message) -> None:
+        translator = self._client.translator
+        if not translator.is_own(message) and (incoming := translator.incoming(message)):
+            self._inbox.message(incoming)
+
+    async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
+        translator = self._client.translator
+        if not translator.is_own(event.message) and (incoming := translator.incoming(event.message)):
+            self._inbox.edited(incoming)
+
+    async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
+        self._inbox.deleted(qualified(event.channel_id), [str(event.message_id)])
+
+    async def on_raw_bulk_message_delete(self, event: discord.RawBulkMessageDeleteEvent) -> None:
+        self._inbox.deleted(qualified(event.channel_id), [str(message_id) for message_id in event.message_ids])
+
+    async def on_interaction(self, interaction: discord.Interaction) -> None:
+        self._inbox.tasks.spawn(self._interactions.handle(interaction))
+
+    async def on_guild_available(self, guild: discord.Guild) -> None:
+        self._inbox.places_found(places_in(guild))
+
+    async def on_guild_join(self, guild: discord.Guild) -> None:
+        self._inbox.places_found(places_in(guild))
+
+    async def on_guild_role_update(self, before: discord.Role, after: discord.Role) -> None:
+        if after.is_default() and before.permissions != after.permissions:
+            self._inbox.places_changed(places_in(after.guild))
+
+    async def on_guild_channel_update(self, _: discord.abc.GuildChannel, channel: discord.abc.GuildChannel) -> None:
+        self._inbox.places_changed([to_place(channel)])
+
+    async def on_guild_channel_delete(self, channel: discord.abc.GuildChannel) -> None:
+        self._inbox.place_gone(qualified(channel.id))
+
+    async def on_raw_thread_delete(self, event: discord.RawThreadDeleteEvent) -> None:
+        self._inbox.place_gone(qualified(event.thread_id))

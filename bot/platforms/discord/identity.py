@@ -1,0 +1,54 @@
+"""Discord's channels and users as places and members."""
+
+from typing import Any
+
+import discord
+
+from bot.core.clock import to_milliseconds
+from bot.core.messages import Home, Place
+from repositories.records import Member
+
+NAME = "discord"
+User = discord.User | discord.Member
+
+
+def qualified(snowflake: int | str) -> str:
+    return f"{NAME}:{snowflake}"
+
+
+def snowflake(qualified_id: str) -> int:
+    return int(qualified_id.removeprefix(f"{NAME}:"))
+
+
+def to_member(user: User) -> Member:
+    return Member(qualified(user.id), user.display_name)
+
+
+def to_place(channel: Any, speaker: User | None = None) -> Place:
+    """`speaker` names a DM, because Discord's events do not say whose it is."""
+    place_id, guild = qualified(channel.id), getattr(channel, "guild", None)
+    if guild is None:
+        person = getattr(channel, "recipient", None) or speaker
+        name = person.name if person else str(channel.id)
+        return Place(place_id, name, Home(place_id, name), is_public=True, is_direct=True)
+    follows_parent = isinstance(channel, discord.Thread) and not channel.is_private()
+    last_message_id = getattr(channel, "last_message_id", None)
+    return Place(
+        place_id,
+        getattr(channel, "name", str(channel.id)),
+        Home(qualified(guild.id), guild.name or str(guild.id)),
+        is_public=_everyone_can_view(channel.parent if follows_parent else channel),
+        follows_id=qualified(channel.parent_id) if follows_parent else None,
+        last_message_at=to_milliseconds(discord.utils.snowflake_time(last_message_id)) if last_message_id else 0,
+    )
+
+
+def places_in(guild: discord.Guild) -> list[Place]:
+    return [to_place(channel) for channel in (*guild.channels, *guild.threads)]
+
+
+def _everyone_can_view(channel: object) -> bool:
+    """A private thread cannot be, and neither can a channel that we know nothing of."""
+    if not isinstance(channel, discord.abc.GuildChannel) or not (everyone := channel.guild.get_role(channel.guild.id)):
+        return False
+    return channel.permissions_for(everyone).view_channel

@@ -1,0 +1,124 @@
+"""Discord's messages as `Incoming` ones, with their markup made readable."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import discord
+
+from bot.core.clock import to_milliseconds
+from bot.core.messages import Addressing, Extra, ExtraKind, Incoming, Place
+from bot.platforms.discord.identity import User, qualified, to_member, to_place
+from repositories.records import SELF_ID, AuthorKind, Member, Role
+
+MARKUP = re.compile(
+    r"<(?:(?P<sigil>@!?|@&|#)(?P<id>\d{1,20})|a?(?P<emoji>:\w+:)\d+|t:(?P<time>\d{1,11})(?::\w)?"
+    r"|(?P<command>/[\w -]+):\d+)>"
+)
+SPOKEN_TYPES = frozenset(
+    {
+        discord.MessageType.default,
+        discord.MessageType.reply,
+        discord.MessageType.chat_input_command,
+        discord.MessageType.context_menu_command,
+    }
+)
+
+
+@dataclass(frozen=True)
+class Translator:
+    bot_id: int
+    bot_name: str
+    owner_ids: Collection[str]
+
+    def is_own(self, message: discord.Message) -> bool:
+        return message.author.id == self.bot_id
+
+    def role(self, user: User, permissions: discord.Permissions | None = None) -> Role:
+        if qualified(user.id) in self.owner_ids:
+            return Role.OWNER
+        if permissions is None:  # everyone is the admin of their own DM
+            return Role.ADMIN
+        return Role.ADMIN if permissions.manage_guild or permissions.administrator else Role.MEMBER
+
+    def incoming(self, message: discord.Message, place: Place | None = None) -> Incoming | None:
+        """None for what is not a part of the conversation: Discord's notices, and our own answers to commands."""
+        if message.type not in SPOKEN_TYPES or (self.is_own(message) and message.webhook_id):
+            return None
+        place = place or to_place(message.channel, message.author)
+        reference = message.reference if message.type is discord.MessageType.reply else None
+        parent = reference.resolved if reference and isinstance(reference.resolved, discord.Message) else None
+        permissions = getattr(message.author, "guild_permissions", discord.Permissions.none())
+        return Incoming(
+            place,
+            str(message.id),
+            self._author(message),
+            self._readable(message.content, message),
+            to_milliseconds(message.created_at),
+            self.role(message.author, None if place.is_direct else permissions),
+            self._addressing(message, parent),
+            tuple(self._extras(message)),
+            reply_to=str(reference.message_id) if reference else None,
+            quoted=self.incoming(parent, place) if parent else None,
+            edited_at=to_milliseconds(message.edited_at) if message.edited_at else 0,
+        )
+
+    def _author(self, message: discord.Message) -> Member:
+        author = message.author
+        if self.is_own(message):
+            return Member(SELF_ID, self.bot_name, AuthorKind.SELF)
+        if message.webhook_id and not message.interaction_metadata:  # one webhook speaks under many names
+            return Member(qualified(f"{author.id}/{author.name}"), author.name, AuthorKind.BOT)
+        return Member(qualified(author.id), author.display_name, AuthorKind.BOT) if author.bot else to_member(author)
+
+    def _addressing(self, message: discord.Message, parent: discord.Message | None) -> Addressing | None:
+        if "<@" in message.content:
+            if self.bot_id in message.raw_mentions:
+                return Addressing.MENTION
+            if message.guild and (role := message.guild.self_role) and role.id in message.raw_role_mentions:
+                return Addressing.ROLE
+        return Addressing.REPLY if parent and self.is_own(parent) else None
+
+    def _extras(self, message: discord.Message) -> Iterator[Extra]:
+        for snapshot in message.message_snapshots:
+            yield Extra(ExtraKind.FORWARD, self._readable(snapshot.content, message))
+        holders: list[discord.Message | discord.MessageSnapshot] = [message, *message.message_snapshots]
+        for holder in holders:
+            yield from (
+                Extra(ExtraKind.EMBED, self._readable(text, message))
+                for text in map(_embed_text, holder.embeds)
+                if text
+            )
+            yield from (Extra(ExtraKind.ATTACHMENT, each.filename) for each in holder.attachments)
+            yield from (Extra(ExtraKind.STICKER, each.name) for each in holder.stickers)
+        if poll := message.poll:
+            yield Extra(ExtraKind.POLL, f"{poll.question} ({' / '.join(answer.text for answer in poll.answers)})")
+
+    def _readable(self, text: str, message: discord.Message) -> str:
+        def spell_out(match: re.Match[str]) -> str:
+            if match["time"]:
+                return f"{datetime.fromtimestamp(int(match['time']), UTC):%Y-%m-%d %H:%M} UTC"
+            if match["sigil"]:
+                return match["sigil"][0] + (self._name(match["sigil"], int(match["id"]), message) or "unknown")
+            return match["emoji"] or match["command"]
+
+        return MARKUP.sub(spell_out, text)
+
+    def _name(self, sigil: str, target: int, message: discord.Message) -> str | None:
+        guild = message.guild
+        if sigil == "#":
+            channel = guild and guild.get_channel_or_thread(target)
+            # Those who cannot open a channel are not shown its name either.
+            return channel.name if channel and to_place(channel).is_public else None
+        if sigil == "@&":
+            role = guild and guild.get_role(target)
+            return (self.bot_name if role and guild and role == guild.self_role else role.name) if role else None
+        if target == self.bot_id:
+            return self.bot_name
+        return next((user.display_name for user in message.mentions if user.id == target), None)
+
+
+def _embed_text(embed: discord.Embed) -> str:
+    fields = (f"{field.name}: {field.value}" for field in embed.fields)
+    return "\n".join(filter(None, (embed.author.name, embed.title, embed.description, *fields, embed.footer.text)))

@@ -1,0 +1,1 @@
+"""A chat in the terminal, which needs no account."""

@@ -1,0 +1,89 @@
+"""The `Platform` protocol on standard output: live Markdown on a screen, and plain text in a pipe."""
+
+import re
+import secrets
+from collections.abc import AsyncGenerator, Sequence
+
+from rich.console import Console
+from rich.live import Live
+from rich.markdown import Markdown
+
+from bot.core.messages import Incoming
+from bot.core.platform import Traits
+
+NAME = "terminal"
+UNLIMITED = 1_000_000
+CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # text must not be able to steer the terminal
+
+
+def printable(text: str) -> str:
+    return CONTROL_CHARACTERS.sub("", text)
+
+
+class TerminalPlatform:
+    name = NAME
+
+    def __init__(self, console: Console, bot_name: str) -> None:
+        self.console, self._bot_name = console, bot_name
+        is_screen = console.is_terminal
+        self.traits = Traits(
+            UNLIMITED, edit_interval=0.05 if is_screen else None, typing_interval=60 if is_screen else None
+        )
+        self._live: Live | None = None
+        self._live_message: str | None = None
+
+    def format(self, markdown: str) -> str:
+        return printable(markdown)
+
+    async def send(self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None) -> str:
+        message_id = secrets.token_hex(6)
+        if self.console.is_terminal:
+            await self.edit(conversation_id, message_id, text)
+        else:
+            self.show(text)
+        return message_id
+
+    async def edit(self, conversation_id: str, message_id: str, text: str) -> None:
+        if self._live_message not in (None, message_id):
+            self.settle()
+        self._live_message = message_id
+        self._draw(text)
+
+    async def delete(self, conversation_id: str, message_id: str) -> None:
+        if self._live and self._live_message == message_id:
+            self._live.update("", refresh=True)
+
+    async def show_typing(self, conversation_id: str) -> None:
+        if self._live_message is None:
+            self._draw("…")
+
+    async def history(self, conversation_id: str) -> AsyncGenerator[Incoming]:
+        kept: Sequence[Incoming] = ()  # a terminal keeps none
+        for message in kept:
+            yield message
+
+    def show(self, markdown: str) -> None:
+        """Print something that will not change."""
+        self.settle()
+        if self.console.is_terminal:
+            self.console.print(_rendered(markdown))
+        else:
+            print(printable(markdown), file=self.console.file, flush=True)
+
+    def settle(self) -> None:
+        """Leave the reply that is on the screen as it is, and move on below it."""
+        if self._live:
+            self._live.stop()
+        self._live = self._live_message = None
+
+    def _draw(self, markdown: str) -> None:
+        if not self._live:
+            self.console.print(self._bot_name, style="bold cyan", markup=False)
+            self._live = Live(console=self.console, auto_refresh=False)
+            self._live.start()
+        self._live.update(_rendered(markdown), refresh=True)
+
+
+def _rendered(markdown: str) -> Markdown:
+    # In a chat, a line break is a line break.
+    return Markdown(printable(markdown).replace("\n", "  \n"), hyperlinks=False)

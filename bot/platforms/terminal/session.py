@@ -1,0 +1,94 @@
+"""Reads lines, and hands each to the pipeline or to a command. One is finished before the next is read."""
+
+import asyncio
+import contextlib
+import secrets
+import sys
+import threading
+from concurrent.futures import Future
+from dataclasses import dataclass
+
+from bot.chat.pipeline import Pipeline
+from bot.chat.triggers import Recovery
+from bot.commands.call import Caller
+from bot.commands.router import CommandRouter
+from bot.commands.text_syntax import looks_like_command
+from bot.core.clock import Clock
+from bot.core.messages import Addressing, Home, Incoming, Place
+from bot.platforms.terminal.platform import NAME, TerminalPlatform
+from bot.providers.model import Model
+from repositories.records import Member, Role
+from repositories.turns import TurnState
+
+QUIT = ("/quit", "/exit")
+
+
+def terminal_place(group_id: str, group_name: str) -> Place:
+    """Each group has one terminal conversation."""
+    place_id = f"{NAME}:{group_id}"
+    return Place(place_id, NAME, Home(place_id, group_name), is_public=True)
+
+
+def terminal_member(name: str) -> Member:
+    return Member(f"{NAME}:{name.casefold()}", name)
+
+
+@dataclass(frozen=True)
+class TerminalSession:
+    place: Place
+    member: Member
+    platform: TerminalPlatform
+    pipeline: Pipeline
+    router: CommandRouter
+    model: Model
+    clock: Clock
+
+    async def run(self) -> bool:
+        """Until the input ends. Returns whether every line went well."""
+        await self.pipeline.handle(Recovery(self.place.id))
+        went_well = True
+        while (line := await self._read_line()) is not None and line.strip().casefold() not in QUIT:
+            if line.strip():
+                went_well &= await self.say(line)
+        return went_well
+
+    async def say(self, line: str) -> bool:
+        # Whoever runs the terminal has the database itself, so there is nothing to keep from them.
+        if looks_like_command(line):
+            reply = await self.router.run_line(Caller(self.place, self.member, Role.OWNER, self.clock()), line)
+            self.platform.show(reply.text)
+            return not reply.is_error
+        await self.model.prepare()
+        message = Incoming(
+            self.place, secrets.token_hex(6), self.member, line, self.clock(), Role.OWNER, Addressing.MENTION
+        )
+        try:
+            handled = await self.pipeline.handle(message)
+        finally:
+            self.platform.settle()
+        if not handled.outcomes:
+            self.platform.show(self.router.catalog.default("chat.not_answered", disposition=handled.disposition))
+        return bool(handled.outcomes) and all(each.draft.ending is not TurnState.FAILED for each in handled.outcomes)
+
+    def interrupt(self) -> bool:
+        """Stop the reply that is being written, and return whether there was one."""
+        if writing := self.pipeline.replies.in_progress(self.place.id):
+            writing.stop()
+        return writing is not None
+
+    async def _read_line(self) -> str | None:
+        self.platform.settle()
+        if sys.stdin.isatty():
+            self.platform.console.print(f"\n{self.member.name}", style="bold green", markup=False)
+        line: Future[str | None] = Future()
+        # A daemon thread, because one that is blocked on the keyboard must not hold up the exit.
+        threading.Thread(target=_read_into, args=[line], daemon=True).start()
+        return await asyncio.wrap_future(line)
+
+
+def _read_into(line: Future[str | None]) -> None:
+    line.set_running_or_notify_cancel()
+    data = b""
+    with contextlib.suppress(OSError), open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as unbuffered:
+        data = unbuffered.readline()
+    line.set_result(data.decode("utf-8-sig", "replace").rstrip("\r\n") if data else None)

@@ -1,0 +1,98 @@
+"""Sorts what providers answer into the few kinds of failure that call for different handling."""
+
+import re
+from email.utils import parsedate_to_datetime
+from enum import StrEnum
+from typing import Any
+
+import httpx
+import orjson
+
+from bot.core.clock import SECOND, system_clock, to_milliseconds
+from locales import Texts
+
+LONGEST_DETAIL = 400
+TOO_LONG = re.compile(
+    r"context[ _](length|window|size|limit)|(prompt|input|request|message)s? (is |are )?too (long|large)"
+    r"|reduce the length|maximum prompt length|input token count|too many tokens",
+    re.IGNORECASE,
+)
+NO_CREDIT = re.compile(r"insufficient[ _](quota|credit|balance|funds)", re.IGNORECASE)
+
+
+class Fault(StrEnum):
+    UNREACHABLE = "unreachable"
+    UNAUTHORISED = "unauthorised"
+    NO_CREDIT = "no_credit"
+    RATE_LIMITED = "rate_limited"
+    NOT_FOUND = "not_found"
+    TOO_LONG = "too_long"
+    REJECTED = "rejected"
+    SERVER = "server"
+    STALLED = "stalled"
+    CUT = "cut"
+
+
+PASSING_FAULTS = frozenset({Fault.UNREACHABLE, Fault.RATE_LIMITED, Fault.SERVER, Fault.CUT})
+FAULT_BY_STATUS = {
+    401: Fault.UNAUTHORISED,
+    402: Fault.NO_CREDIT,
+    403: Fault.UNAUTHORISED,
+    404: Fault.NOT_FOUND,
+    408: Fault.SERVER,
+    413: Fault.TOO_LONG,
+    429: Fault.RATE_LIMITED,
+}
+
+
+class ModelError(Exception):
+    """`detail` is the provider's own words: for the operator, never for a chat."""
+
+    def __init__(self, fault: Fault, detail: str, retry_after: float | None = None) -> None:
+        self.fault, self.detail, self.retry_after = fault, " ".join(detail.split())[:LONGEST_DETAIL], retry_after
+        super().__init__(f"{fault}: {self.detail}")
+
+    def advice(self, texts: Texts) -> str:
+        return texts(f"operator.model.{self.fault}", cause=self.detail)
+
+
+def error_from_status(status: int, body: bytes, headers: httpx.Headers) -> ModelError:
+    try:
+        detail = _describe(orjson.loads(body))
+    except orjson.JSONDecodeError:
+        detail = body.decode("utf-8", "replace")
+    return ModelError(_classify(status, detail), f"HTTP {status}: {detail}", _retry_after(headers))
+
+
+def error_from_event(error: Any) -> ModelError:
+    """For a failure that is reported after HTTP 200."""
+    codes = (str(error.get(key)) for key in ("status_code", "code", "status")) if isinstance(error, dict) else ()
+    status = next((int(code) for code in codes if re.fullmatch(r"[45]\d\d", code)), 500)
+    detail = _describe(error)
+    return ModelError(_classify(status, detail), detail)
+
+
+def _classify(status: int, detail: str) -> Fault:
+    if NO_CREDIT.search(detail):
+        return Fault.NO_CREDIT
+    if status != 429 and TOO_LONG.search(detail):
+        return Fault.TOO_LONG
+    return FAULT_BY_STATUS.get(status, Fault.SERVER if status >= 500 else Fault.REJECTED)
+
+
+def _describe(error: Any) -> str:
+    if not isinstance(error, dict):
+        return str(error)
+    if "error" in error:
+        return _describe(error["error"])
+    return " ".join(str(error[key]) for key in ("code", "message", "detail") if error.get(key)) or str(error)
+
+
+def _retry_after(headers: httpx.Headers) -> float | None:
+    value = headers.get("retry-after", "")
+    if re.fullmatch(r"\d+(\.\d+)?", value):
+        return float(value)
+    try:
+        return max(to_milliseconds(parsedate_to_datetime(value)) - system_clock(), 0) / SECOND
+    except ValueError:
+        return None

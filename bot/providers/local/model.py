@@ -1,0 +1,76 @@
+"""Starts the local model's server when it is first needed, and again if it dies."""
+
+import asyncio
+import contextlib
+import importlib.util
+import secrets
+import sys
+from dataclasses import replace
+
+import httpx
+import orjson
+
+from bot.providers.errors import Fault, ModelError
+from bot.providers.model import Completion, ModelRequest, OnText
+from bot.providers.openai import OpenAIModel
+from bot.providers.streaming import Endpoint, Patience
+from locales import SetupError
+
+NEEDED_MODULES = ("xllamacpp", "huggingface_hub", "gguf")
+DEFAULT_CONTEXT_TOKENS = 2048  # a CPU reads about a hundred tokens a second, so the prompt is kept short
+
+
+class LocalModel:
+    def __init__(self, http: httpx.AsyncClient, source: str, context_tokens: int | None, patience: Patience) -> None:
+        self.name = source
+        self.context_tokens: int | None = context_tokens or DEFAULT_CONTEXT_TOKENS
+        self._http, self._patience = http, patience
+        self._starting = asyncio.Lock()
+        self._process: asyncio.subprocess.Process | None = None
+        self._client: OpenAIModel | None = None
+        self._knows_tools = False
+
+    async def prepare(self) -> None:
+        await self._running_client()
+
+    async def check(self) -> None:
+        await (await self._running_client()).check()
+
+    async def complete(self, request: ModelRequest, on_text: OnText) -> Completion:
+        try:
+            client = await self._running_client()
+        except SetupError as error:
+            raise ModelError(Fault.UNREACHABLE, f"{error.key} {error.values}") from error
+        return await client.complete(request if self._knows_tools else replace(request, tools=()), on_text)
+
+    async def close(self) -> None:
+        process, self._process, self._client = self._process, None, None
+        if process and process.returncode is None:
+            with contextlib.suppress(ProcessLookupError):
+                process.kill()  # it keeps no state
+            await process.communicate()
+
+    async def _running_client(self) -> OpenAIModel:
+        async with self._starting:
+            if not (self._client and self._process and self._process.returncode is None):
+                await self.close()
+                self._client = await self._start()
+            return self._client
+
+    async def _start(self) -> OpenAIModel:
+        if not all(map(importlib.util.find_spec, NEEDED_MODULES)):
+            raise SetupError("operator.local.not_installed")
+        pipe, key = asyncio.subprocess.PIPE, secrets.token_urlsafe()
+        self._process = process = await asyncio.create_subprocess_exec(
+            sys.executable, "-P", "-m", "bot.providers.local.server", stdin=pipe, stdout=pipe
+        )
+        assert process.stdin is not None
+        assert process.stdout is not None
+        process.stdin.write(orjson.dumps({"source": self.name, "context": self.context_tokens, "key": key}) + b"\n")
+        if not (line := await process.stdout.readline()):
+            raise SetupError("operator.local.unloadable", source=self.name, cause=f"exit {await process.wait()}")
+        report = orjson.loads(line)
+        if "error" in report:
+            raise SetupError(report["error"], **report["values"])
+        self._knows_tools = report["knows_tools"]
+        return OpenAIModel(self._http, Endpoint(f"{report['url']}/v1", self.name, key), self._patience)

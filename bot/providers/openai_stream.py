@@ -1,0 +1,125 @@
+"""Reads a chat-completions stream, in all the variants that compatible servers send."""
+
+import secrets
+from dataclasses import dataclass, field
+from typing import Any
+
+import orjson
+
+from bot.core.prompt import ToolCall
+from bot.providers.errors import Fault, ModelError, error_from_event
+from bot.providers.model import Completion, Finish, OnText, Usage
+from tools.arguments import is_json
+
+Json = dict[str, Any]
+FINISHES = {"length": Finish.LENGTH, "model_length": Finish.LENGTH, "content_filter": Finish.FILTERED}
+STREAMED_DETAIL_FIELDS = ("text", "summary")
+
+
+@dataclass
+class _PartialCall:
+    index: int | None
+    id: str
+    name: str = ""
+    arguments: str = ""
+    opaque: Json = field(default_factory=dict)
+
+    def whole(self) -> ToolCall:
+        # Nine letters and digits is the one form of id that Mistral accepts too.
+        return ToolCall(self.id or secrets.token_hex(5)[:9], self.name, self.arguments.strip() or "{}", self.opaque)
+
+
+class ChatCompletionDecoder:
+    def __init__(self, on_text: OnText) -> None:
+        self._on_text = on_text
+        self._text: list[str] = []
+        self._reasoning: list[str] = []
+        self._calls: list[_PartialCall] = []
+        self._opaque: Json = {}
+        self._usage, self._finish = Usage(), Finish.COMPLETE
+        self.is_complete = False
+
+    @property
+    def has_text(self) -> bool:
+        return bool(self._text)
+
+    def feed(self, data: str) -> bool:
+        if data.strip() in ("", "[DONE]"):
+            self.is_complete |= bool(data.strip())
+            return False
+        try:
+            return self._read_chunk(orjson.loads(data))
+        except (orjson.JSONDecodeError, AttributeError, TypeError, KeyError) as error:
+            raise ModelError(Fault.SERVER, f"the response is not a chat completion ({type(error).__name__})") from error
+
+    def completion(self) -> Completion:
+        calls = tuple(call.whole() for call in self._calls)
+        return Completion("".join(self._text), "".join(self._reasoning), calls, self._finish, self._usage, self._opaque)
+
+    def _read_chunk(self, chunk: Json) -> bool:
+        if usage := chunk.get("usage"):
+            cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
+            self._usage = Usage(usage.get("prompt_tokens") or 0, cached or 0, usage.get("completion_tokens") or 0)
+        choice = (chunk.get("choices") or [{}])[0]
+        reason = choice.get("finish_reason")
+        if error := chunk.get("error") or choice.get("error") or (chunk.get("object") == "error" and chunk):
+            raise error_from_event(error)
+        if reason in ("error", "insufficient_system_resource"):
+            raise ModelError(Fault.SERVER, f"the model finished with {reason}")
+        if reason or "message" in choice:  # a server that does not stream sends one whole message
+            self._finish, self.is_complete = FINISHES.get(reason, Finish.COMPLETE), True
+        return self._read_delta(choice.get("delta") or choice.get("message") or {})
+
+    def _read_delta(self, delta: Json) -> bool:
+        if content := delta.get("content") or delta.get("refusal"):
+            self._read_content(content)
+        if thought := delta.get("reasoning_content"):
+            self._opaque["reasoning_content"] = self._opaque.get("reasoning_content", "") + thought
+        if thought := thought or delta.get("reasoning"):
+            self._reasoning.append(thought)
+        for detail in (details := delta.get("reasoning_details") or ()):
+            self._read_reasoning_detail(detail)
+        for fragment in (fragments := delta.get("tool_calls") or ()):
+            self._read_call_fragment(fragment)
+        return bool(content or thought or details or fragments)
+
+    def _read_content(self, content: str | list[Json]) -> None:
+        if isinstance(content, str):
+            self._text.append(content)
+            self._on_text(content)
+            return
+        for part in content:
+            if part.get("type") == "thinking":
+                self._reasoning += [piece.get("text", "") for piece in part["thinking"]]
+            elif text := part.get("text"):
+                self._read_content(text)
+
+    def _read_reasoning_detail(self, detail: Json) -> None:
+        details = self._opaque.setdefault("reasoning_details", [])
+        last = details[-1] if details else {}
+        if "data" in detail or any(last.get(key) != detail.get(key) for key in ("type", "index")) or not last:
+            details.append(detail)
+            return
+        for key, value in detail.items():
+            if value is not None:
+                last[key] = (last.get(key) or "") + value if key in STREAMED_DETAIL_FIELDS else value
+
+    def _read_call_fragment(self, fragment: Json) -> None:
+        function = fragment.get("function") or {}
+        call = self._call_for(fragment.get("index"), fragment.get("id") or "", function.get("name") or "")
+        call.name = call.name or function.get("name") or ""
+        arguments = function.get("arguments") or ""
+        call.arguments += arguments if isinstance(arguments, str) else orjson.dumps(arguments).decode()
+        if extra := fragment.get("extra_content"):
+            call.opaque["extra_content"] = extra
+
+    def _call_for(self, index: int | None, call_id: str, name: str) -> _PartialCall:
+        """Servers omit or repeat the index, and some send no id, so each is trusted only as far as it goes."""
+        candidates = [call for call in self._calls if index is None or call.index in (index, None)]
+        if call_id:
+            candidates = [call for call in candidates if call.id == call_id]
+        elif name and candidates and is_json(candidates[-1].arguments):
+            candidates = []
+        if not candidates:
+            self._calls.append(_PartialCall(index, call_id))
+        return (candidates or self._calls)[-1]

@@ -1,0 +1,1 @@
+"""The composition root: command line, environment, logging, wiring, start and shutdown."""

@@ -1,0 +1,72 @@
+"""The `kith` command line."""
+
+import asyncio
+import contextlib
+import getpass
+import importlib
+import io
+import os
+import sys
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Sequence
+
+from init.environment import load_environment
+from init.logs import configure_logging, redact
+from locales import Catalog, Refusal, SetupError, Texts
+from repositories.database import StorageError
+
+DEFAULT_GROUP = "home"
+INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    catalog = Catalog()
+    parser, secrets = build_parser(catalog.default), list[str]()
+    arguments = parser.parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # a pipe on Windows would use the old code page
+    try:
+        environment = load_environment()
+        secrets = environment.secrets
+        if not arguments.subcommand:
+            arguments = parser.parse_args(["run" if environment.has_a_platform else "chat"])
+        configure_logging(environment, default_level="info" if arguments.subcommand == "run" else "warning")
+        subcommand = importlib.import_module(f"init.subcommands.{arguments.subcommand}")
+        return int(asyncio.run(subcommand.main(arguments, environment, catalog)))
+    except (SetupError, Refusal) as error:
+        print(redact(error.explain(catalog.default), secrets), file=sys.stderr)
+    except StorageError as error:
+        print(catalog.default("operator.database.failed", cause=error), file=sys.stderr)
+    except BrokenPipeError:  # the reader has left, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    return 1
+
+
+def build_parser(texts: Texts) -> ArgumentParser:
+    def name(typed: str) -> str:
+        if not typed.strip():
+            raise ArgumentTypeError(texts("cli.empty"))
+        return typed.strip()
+
+    parser = ArgumentParser(prog="kith", description=texts("cli.about"))
+    subcommands = parser.add_subparsers(dest="subcommand")
+
+    def subcommand(word: str) -> ArgumentParser:
+        return subcommands.add_parser(word, help=texts(f"cli.{word}.about"), description=texts(f"cli.{word}.about"))
+
+    subcommand("run")
+    chat = subcommand("chat")
+    chat.add_argument("--group", type=name, default=DEFAULT_GROUP, metavar="G", help=texts("cli.chat.group"))
+    chat.add_argument(
+        "--as", type=name, dest="speaker", default=_login_name(), metavar="NAME", help=texts("cli.chat.as")
+    )
+    subcommand("doctor")
+    return parser
+
+
+def _login_name() -> str:
+    with contextlib.suppress(KeyError, OSError):  # a container's user may have none
+        return getpass.getuser()
+    return "user"

@@ -1,0 +1,113 @@
+"""The operator's settings, from the environment and from `.env`. `.env.example` documents each."""
+
+import codecs
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError, model_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from locales import SetupError
+
+ENV_FILE = Path(".env")
+DEFAULT_LOCAL_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+OPENAI_URL = "https://api.openai.com/v1"
+
+
+def _comma_separated(value: object) -> object:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+def _fit_for_a_header(secret: SecretStr) -> SecretStr:
+    value = secret.get_secret_value()
+    if not (value.isascii() and value.isprintable()):
+        raise ValueError("it has characters that no key has; copy it again")
+    return secret
+
+
+Secret = Annotated[SecretStr, AfterValidator(_fit_for_a_header)]
+HttpUrl = Annotated[str, Field(pattern=r"^https?://[\w\[][^\s]*$")]
+Lower = BeforeValidator(lambda value: str(value).strip().lower())
+
+
+class Environment(BaseSettings):
+    model_config = SettingsConfigDict(env_ignore_empty=True, extra="ignore", frozen=True, str_strip_whitespace=True)
+
+    data_dir: Annotated[Path, AfterValidator(Path.expanduser)] = Path("data")
+    bot_name: Annotated[str, Field(pattern=r"^[^\n:\[\]]{1,32}$")] = "Kith"
+    owner_ids: Annotated[list[str], NoDecode, BeforeValidator(_comma_separated)] = []
+    auto_map: Annotated[Literal["discord", "none"], Lower] = "discord"
+
+    discord_token: Secret | None = None
+    discord_api_base: HttpUrl | None = None
+    discord_gateway_url: Annotated[str, Field(pattern=r"^wss?://")] | None = None
+    shard_count: Annotated[int, Field(ge=1)] | None = None
+    shard_ids: Annotated[list[int] | None, NoDecode, BeforeValidator(_comma_separated)] = None
+
+    llm_provider: Annotated[Literal["openai", "local"], Lower] | None = None
+    llm_base_url: HttpUrl | None = None
+    llm_model: str | None = None
+    llm_api_key: Secret | None = None
+    llm_context_tokens: Annotated[int, Field(ge=1024)] | None = None
+    llm_idle_seconds: Annotated[float, Field(gt=0)] = 90
+    llm_turn_seconds: Annotated[float, Field(gt=0)] = 300
+    local_model: str = DEFAULT_LOCAL_MODEL
+
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], Lower] | None = None
+    log_format: Annotated[Literal["text", "json"], Lower] = "text"
+    log_message_text: bool = False
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.shard_ids and not all(0 <= shard < (self.shard_count or 0) for shard in self.shard_ids):
+            raise SetupError("operator.environment.shards")
+        if not self.uses_local_model and not self.llm_model:
+            raise SetupError("operator.environment.no_model")
+        if not self.uses_local_model and not self.llm_base_url and not self.llm_provider:
+            # A key is never sent to an address that its owner did not choose.
+            raise SetupError("operator.environment.no_base_url")
+        return self
+
+    @property
+    def uses_local_model(self) -> bool:
+        if self.llm_provider:
+            return self.llm_provider == "local"
+        return not (self.llm_base_url or self.llm_model or self.llm_api_key)
+
+    @property
+    def has_a_platform(self) -> bool:
+        return self.discord_token is not None
+
+    @property
+    def owners(self) -> frozenset[str]:
+        """A bare number is a Discord user's id."""
+        return frozenset(f"discord:{each}" if each.isdigit() else each for each in self.owner_ids)
+
+    @property
+    def secrets(self) -> list[str]:
+        return [value.get_secret_value() for _, value in self if isinstance(value, SecretStr) and value]
+
+
+def load_environment(env_file: Path = ENV_FILE) -> Environment:
+    try:
+        return Environment(_env_file=env_file, _env_file_encoding=_encoding_of(env_file))
+    except OSError as error:
+        raise SetupError("operator.environment.unreadable", path=env_file, cause=error.strerror) from None
+    except ValidationError as error:
+        # Pydantic's own report quotes the values, and one of them may be a secret.
+        problem = error.errors(include_input=False)[0]
+        name = str(problem["loc"][0]).upper()
+        key = "malformed" if problem["type"] == "string_pattern_mismatch" else "invalid"
+        raise SetupError(f"operator.environment.{key}", name=name, problem=problem["msg"]) from None
+
+
+def _encoding_of(env_file: Path) -> str:
+    """Notepad may add a BOM or use the old code page, and PowerShell's `>` writes UTF-16."""
+    content = env_file.read_bytes() if env_file.is_file() else b""
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    try:
+        content.decode("utf-8")
+    except UnicodeDecodeError:
+        return "latin-1"
+    return "utf-8-sig"

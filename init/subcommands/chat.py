@@ -1,0 +1,66 @@
+"""`kith chat`"""
+
+import asyncio
+import contextlib
+import signal
+import sys
+from argparse import Namespace
+
+from rich.console import Console
+
+from bot.core.clock import system_clock
+from bot.core.messages import Place
+from bot.jobs.revisions import follow_revisions
+from bot.platforms.terminal.platform import TerminalPlatform
+from bot.platforms.terminal.session import TerminalSession, terminal_member, terminal_place
+from init.environment import Environment
+from init.groups import find_group, new_group_id
+from init.models import open_model
+from init.signals import on_signals
+from init.wiring import Foundation, assemble
+from locales import Catalog
+from repositories.storage import Storage, open_storage
+
+
+async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
+    terminal = TerminalPlatform(Console(highlight=False), environment.bot_name)
+    async with open_storage(environment.data_dir) as storage, open_model(environment) as model:
+        bot = assemble(Foundation(environment, catalog, storage, model, {terminal.name: terminal}))
+        place = await _take_a_seat(storage, arguments.group)
+        member = terminal_member(arguments.speaker)
+        session = TerminalSession(place, member, terminal, bot.pipeline, bot.router, model, system_clock)
+        is_interactive = sys.stdin.isatty()
+        if is_interactive:
+            values = {"name": environment.bot_name, "group": place.home.name, "model": model.name}
+            terminal.show(catalog.default("operator.chat.welcome", **values))
+        bot.tasks.spawn(follow_revisions(storage.directory))
+        try:
+            went_well = await _converse(session, is_interactive)
+        finally:
+            terminal.settle()
+            await bot.drain(0)
+    return 0 if went_well or is_interactive else 1
+
+
+async def _converse(session: TerminalSession, is_interactive: bool) -> bool:
+    talking = asyncio.create_task(session.run())
+
+    def interrupt(number: int) -> None:
+        """Ctrl+C stops the reply that is being written, or else the chat."""
+        if not (number == signal.SIGINT and is_interactive and session.interrupt()):
+            talking.cancel()
+
+    with on_signals(interrupt), contextlib.suppress(asyncio.CancelledError):
+        return await talking
+    return False
+
+
+async def _take_a_seat(storage: Storage, id_or_name: str) -> Place:
+    now = system_clock()
+    if not (group := await find_group(storage, id_or_name)):
+        group_id = new_group_id()
+        home = terminal_place(group_id, id_or_name).home
+        group = await storage.group(group_id).profile.ensure(id_or_name, home.id, now)
+    place = terminal_place(group.id, group.name)
+    await storage.directory.map(place.id, group, now)
+    return place

@@ -1,0 +1,64 @@
+"""`kith doctor`"""
+
+from argparse import Namespace
+from collections.abc import Awaitable, Callable
+
+from bot.core.prompt import PromptMessage
+from bot.platforms.discord.client import KithClient
+from bot.providers.errors import ModelError
+from bot.providers.model import ModelRequest
+from bot.providers.streaming import Patience
+from init.discord import discord_options
+from init.environment import Environment
+from init.logs import redact
+from init.models import open_model
+from locales import Catalog, SetupError, Texts
+from repositories.storage import open_storage
+
+Check = Callable[[Environment, Texts], Awaitable[str]]
+TRIAL_TOKENS = 16
+
+
+async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
+    texts, has_problems = catalog.default, False
+    checks: dict[str, Check] = {"settings": _settings, "database": _database, "model": _model, "discord": _discord}
+    for name, check in checks.items():
+        try:
+            verdict, finding = "passed", await check(environment, texts)
+        except SetupError as error:
+            verdict, finding, has_problems = "failed", error.explain(texts), True
+        line = texts(f"operator.doctor.{verdict}", check=texts(f"operator.doctor.check.{name}"), finding=finding)
+        print(redact(line, environment.secrets), flush=True)
+    return int(has_problems)
+
+
+async def _settings(environment: Environment, texts: Texts) -> str:
+    """Wrong ones have ended the command before it began."""
+    return texts("operator.doctor.settings", name=environment.bot_name)
+
+
+async def _database(environment: Environment, texts: Texts) -> str:
+    async with open_storage(environment.data_dir) as storage:
+        await storage.verify()
+        groups = await storage.directory.groups()
+    return texts("operator.doctor.database", path=environment.data_dir.absolute(), groups=len(groups))
+
+
+async def _model(environment: Environment, texts: Texts) -> str:
+    """Only a real request proves the key, the credit and the model's name."""
+    request = ModelRequest([PromptMessage("user", texts("prompt.trial"))], TRIAL_TOKENS)
+    async with open_model(environment, Patience(environment.llm_idle_seconds, retry_seconds=())) as model:
+        await model.prepare()
+        try:
+            await model.complete(request, lambda _: None)
+        except ModelError as error:
+            raise SetupError(f"operator.model.{error.fault}", cause=error.detail) from error
+    return texts("operator.doctor.model", model=model.name)
+
+
+async def _discord(environment: Environment, texts: Texts) -> str:
+    if not environment.discord_token:
+        return texts("operator.doctor.no_discord")
+    async with KithClient(discord_options(environment)) as client:
+        await client.sign_in()
+        return texts("operator.doctor.discord", user=client.user, link=client.invite_link)

@@ -1,0 +1,60 @@
+"""`kith run`"""
+
+import asyncio
+import contextlib
+import gc
+from argparse import Namespace
+
+from bot.core.log import Log
+from bot.jobs.revisions import follow_revisions
+from bot.platforms.discord.client import KithClient
+from bot.platforms.discord.gateway import Gateway
+from bot.platforms.discord.platform import DiscordPlatform
+from bot.providers.errors import ModelError
+from bot.providers.model import Model
+from init.discord import discord_options
+from init.environment import Environment
+from init.models import open_model
+from init.signals import on_signals
+from init.wiring import Foundation, assemble
+from locales import Catalog
+from repositories.storage import open_storage
+
+log = Log(__name__)
+DRAIN_SECONDS = 6
+DISCONNECT_SECONDS = 2
+
+
+async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
+    serving = asyncio.create_task(_serve(environment, catalog))
+    with on_signals(lambda _: serving.cancelling() or serving.cancel()), contextlib.suppress(asyncio.CancelledError):
+        await serving
+    log.info("stopped")
+    return 0
+
+
+async def _serve(environment: Environment, catalog: Catalog) -> None:
+    client = KithClient(discord_options(environment))
+    async with open_storage(environment.data_dir) as storage, open_model(environment) as model:
+        await model.prepare()
+        bot = assemble(Foundation(environment, catalog, storage, model, {"discord": DiscordPlatform(client)}))
+        gc.freeze()  # what exists by now stays for good, so the collector need not walk it again and again
+        listening = asyncio.create_task(Gateway(client, bot.inbox, bot.router, storage.state).run())
+        chores = [follow_revisions(storage.directory), _warn_if_unusable(model, catalog)]
+        background = [listening, *map(asyncio.create_task, chores)]
+        try:
+            await asyncio.shield(listening)  # on shutdown it goes on storing messages while the turns drain
+        finally:
+            await bot.drain(DRAIN_SECONDS)
+            for task in background:
+                task.cancel()
+            await asyncio.wait([*background, asyncio.create_task(client.close())], timeout=DISCONNECT_SECONDS)
+            await bot.drain(0)
+
+
+async def _warn_if_unusable(model: Model, catalog: Catalog) -> None:
+    """The bot runs on: it can still remember what is said, and the model may come back."""
+    try:
+        await model.check()
+    except ModelError as error:
+        log.error("model_unusable", advice=error.advice(catalog.default), fault=error.fault)

@@ -1,0 +1,52 @@
+"""Loads the language folders and looks text up by key."""
+
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+DEFAULT_LANGUAGE = "en-US"
+FOLDER = Path(__file__).parent
+
+
+def languages() -> list[str]:
+    return sorted({file.parent.name for file in FOLDER.glob("*/*.toml")})
+
+
+def load_templates(language: str) -> dict[str, str]:
+    """One language's templates. The key `chat.failed.timeout` is `timeout` under `[failed]` in `chat.toml`."""
+    categories = {file.stem: tomllib.loads(file.read_text("utf-8")) for file in (FOLDER / language).glob("*.toml")}
+    return dict(_flatten(categories))
+
+
+def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for name, value in table.items():
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
+
+
+@dataclass(frozen=True)
+class Texts:
+    """The text of one language: `texts("commands.config.set.done", name=...)`."""
+
+    language: str
+    templates: Mapping[str, str]
+
+    def __call__(self, key: str, /, **values: object) -> str:
+        return self.templates[key].format_map(values)
+
+
+class Catalog:
+    """Reads each language on first use. What a language lacks comes from the default one."""
+
+    def __init__(self) -> None:
+        self.default = Texts(DEFAULT_LANGUAGE, load_templates(DEFAULT_LANGUAGE))
+        self._loaded = {DEFAULT_LANGUAGE: self.default}
+
+    def texts(self, language: str) -> Texts:
+        if language not in self._loaded:
+            self._loaded[language] = Texts(language, {**self.default.templates, **load_templates(language)})
+        return self._loaded[language]

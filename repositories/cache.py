@@ -1,0 +1,39 @@
+"""What is read on every message, kept for the groups that were active last."""
+
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable, Hashable
+from typing import Any, TypeVar
+
+from repositories.database import Transaction
+
+T = TypeVar("T")
+GROUPS_KEPT = 512
+
+
+class GroupCache:
+    def __init__(self) -> None:
+        self._groups: OrderedDict[str, dict[Hashable, Any]] = OrderedDict()
+
+    async def get(self, group_id: str, key: Hashable, load: Callable[[], Awaitable[T]]) -> T:
+        entries = self._groups.setdefault(group_id, {})
+        self._groups.move_to_end(group_id)
+        if len(self._groups) > GROUPS_KEPT:
+            self._groups.popitem(last=False)
+        if key not in entries:
+            # If the group is invalidated meanwhile, the stale value lands in a dict that nobody reads again.
+            entries[key] = await load()
+        value: T = entries[key]
+        return value
+
+    def invalidate(self, group_id: str) -> None:
+        self._groups.pop(group_id, None)
+
+
+async def raise_revision(tx: Transaction, group_id: str) -> None:
+    """Tell other processes that what they have cached of this group is stale."""
+    await tx.execute(
+        """INSERT INTO group_revisions (id, revision)
+           VALUES (:group, (SELECT COALESCE(MAX(revision), 0) + 1 FROM group_revisions))
+           ON CONFLICT (id) DO UPDATE SET revision = excluded.revision""",
+        group=group_id,
+    )

@@ -1,0 +1,64 @@
+"""The seam between repositories and a database engine. SQL uses `:name` placeholders."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Coroutine, Mapping, Sequence
+from typing import Any, Protocol, TypeVar
+
+T = TypeVar("T")
+Row = tuple[Any, ...]
+
+
+class StorageError(Exception):
+    """The engine refused or failed: a full disk, a damaged file, a broken constraint."""
+
+
+class Transaction(Protocol):
+    async def fetch(self, sql: str, /, **params: object) -> list[Row]: ...
+
+    async def execute(self, sql: str, /, **params: object) -> int:
+        """Return the number of rows changed."""
+
+    async def execute_many(self, sql: str, rows: Sequence[Mapping[str, object]], /) -> None: ...
+
+
+Work = Callable[[Transaction], Coroutine[Any, Any, T]]
+
+
+class Database(ABC):
+    """Runs units of work, each as one transaction.
+
+    A unit of work awaits nothing but its transaction, so none can stay open across a network wait. It may run on
+    another thread, and more than once, so it must change nothing outside the database.
+    """
+
+    @abstractmethod
+    async def read(self, work: Work[T]) -> T:
+        """Run `work` on one snapshot."""
+
+    @abstractmethod
+    async def write(self, work: Work[T]) -> T:
+        """Run `work` atomically, and return once it is committed. Writes apply in the order of the calls."""
+
+    async def fetch(self, sql: str, /, **params: object) -> list[Row]:
+        return await self.read(lambda tx: tx.fetch(sql, **params))
+
+    async def execute(self, sql: str, /, **params: object) -> int:
+        return await self.write(lambda tx: tx.execute(sql, **params))
+
+
+class Engine(Database):
+    """A whole database, as opposed to one group's view of it."""
+
+    @abstractmethod
+    async def verify(self) -> None:
+        """Raise `StorageError` if it is damaged."""
+
+    @abstractmethod
+    async def close(self) -> None:
+        """Finish the work that was already submitted, then close."""
+
+
+def storable(text: str) -> str:
+    """Without NUL and lone surrogates, which the engines refuse."""
+    text = text.replace("\0", "")
+    return text if text.isascii() else text.encode("utf-8", "replace").decode()

@@ -1,0 +1,51 @@
+"""Installation-wide: small values that belong to no group, and the work that a restart has to pick up."""
+
+from dataclasses import dataclass
+
+from repositories.database import Database
+
+
+@dataclass(frozen=True)
+class InstallationState:
+    _db: Database
+
+    async def get(self, key: str) -> str | None:
+        rows = await self._db.fetch("SELECT value FROM installation_state WHERE key = :key", key=key)
+        return rows[0][0] if rows else None
+
+    async def put(self, key: str, value: str) -> bool:
+        """Return whether this changed anything."""
+        changed = await self._db.execute(
+            """INSERT INTO installation_state (key, value) VALUES (:key, :value)
+               ON CONFLICT (key) DO UPDATE SET value = :value WHERE installation_state.value <> :value""",
+            key=key,
+            value=value,
+        )
+        return changed > 0
+
+
+@dataclass(frozen=True)
+class InstallationBacklog:
+    _db: Database
+
+    async def unanswered(self) -> list[str]:
+        """The conversations with a waiting trigger or an unfinished turn."""
+        rows = await self._db.fetch(
+            """SELECT conversation_id FROM triggers WHERE turn_id IS NULL
+               UNION SELECT conversation_id FROM turns WHERE finished_at IS NULL"""
+        )
+        return [conversation_id for (conversation_id,) in rows]
+
+    async def recent_direct_chats(self, platform: str, limit: int) -> list[str]:
+        """The mapped one-to-one conversations of a platform, the last active first."""
+        rows = await self._db.fetch(
+            """SELECT c.id FROM conversations c
+               JOIN mappings ON mappings.conversation_id = c.id AND mappings.group_id = c.group_id
+               WHERE c.is_direct = 1 AND c.id LIKE :prefix
+               ORDER BY (SELECT COALESCE(MAX(sent_at), 0) FROM messages m
+                         WHERE m.group_id = c.group_id AND m.conversation_id = c.id) DESC
+               LIMIT :limit""",
+            prefix=f"{platform}:%",
+            limit=limit,
+        )
+        return [conversation_id for (conversation_id,) in rows]

@@ -1,0 +1,65 @@
+"""The steps on the `messages` table that several repositories take inside their own transactions."""
+
+from repositories.database import Row, Transaction
+from repositories.records import AuthorKind, Disposition, Member, Message, NewMessage
+
+SELECT_MESSAGES = """
+    SELECT m.seq, m.conversation_id, m.platform_id, a.id, a.name, a.kind, m.text, m.sent_at, m.reply_to,
+           m.revision, m.edited_at, m.disposition, m.rule
+    FROM messages m
+    JOIN members a ON a.group_id = m.group_id AND a.id = m.author_id AND a.opted_out = 0
+"""
+HERE = "group_id = :group AND conversation_id = :conversation"
+# A reply that was sent in several parts is one message, and the id of any part finds it.
+SEQ_BY_PLATFORM_ID = f"""
+    SELECT seq FROM messages WHERE {HERE} AND platform_id = :id
+    UNION SELECT message_seq FROM turns WHERE id = (SELECT turn_id FROM reply_parts WHERE {HERE} AND platform_id = :id)
+"""
+
+
+def to_message(row: Row) -> Message:
+    seq, conversation_id, platform_id, author_id, name, kind, *rest = row
+    return Message(seq, conversation_id, platform_id, Member(author_id, name, AuthorKind(kind)), *rest)
+
+
+async def insert_message(tx: Transaction, message: NewMessage) -> int | Disposition:
+    """Store a message and return its sequence number, or else the reason why it must not be stored."""
+    if refusal := await _register_author(tx, message.author, message.sent_at):
+        return refusal
+    rows = await tx.fetch(
+        f"""INSERT INTO messages (group_id, conversation_id, platform_id, author_id, text, sent_at, reply_to,
+                                  edited_at, disposition, rule, was_open)
+            SELECT :group, :conversation, :id, :author, :text, :sent_at, :reply_to, :edited_at, :disposition, :rule,
+                   (SELECT is_open FROM conversations WHERE group_id = :group AND id = :conversation)
+            WHERE NOT EXISTS (SELECT 1 FROM tombstones WHERE {HERE} AND platform_id = :id)
+            ON CONFLICT DO NOTHING
+            RETURNING seq""",
+        conversation=message.conversation_id,
+        id=message.platform_id,
+        author=message.author.id,
+        text=message.text,
+        sent_at=message.sent_at,
+        reply_to=message.reply_to,
+        edited_at=message.edited_at,
+        **message.verdict._asdict(),
+    )
+    return rows[0][0] if rows else Disposition.DUPLICATE
+
+
+async def _register_author(tx: Transaction, author: Member, sent_at: int) -> Disposition | None:
+    for name, opted_out, erased_at in await tx.fetch(
+        "SELECT name, opted_out, erased_at FROM members WHERE group_id = :group AND id = :id", id=author.id
+    ):
+        if opted_out or (erased_at and sent_at <= erased_at):
+            return Disposition.OPTED_OUT
+        if name == author.name:
+            return None
+    await tx.execute(
+        """INSERT INTO members (group_id, id, name, named_at, kind) VALUES (:group, :id, :name, :at, :kind)
+           ON CONFLICT (group_id, id) DO UPDATE SET name = :name, named_at = :at WHERE members.named_at <= :at""",
+        id=author.id,
+        name=author.name,
+        at=sent_at,
+        kind=author.kind,
+    )
+    return None

@@ -1,0 +1,84 @@
+"""The values that several repositories, and the layers above them, share."""
+
+from dataclasses import dataclass
+from enum import IntEnum, StrEnum
+from typing import NamedTuple
+
+SELF_ID = "self"  # the bot's own member id, in every group
+
+
+class Role(IntEnum):
+    MEMBER = 0
+    ADMIN = 1
+    OWNER = 2
+
+
+class AuthorKind(StrEnum):
+    PERSON = "person"
+    BOT = "bot"
+    SELF = "self"
+
+
+class Disposition(StrEnum):
+    """What admission decided about a trigger."""
+
+    RUN = "RUN"
+    NOT_ADDRESSED = "NOT_ADDRESSED"
+    FROM_BOT = "FROM_BOT"
+    TOO_OLD = "TOO_OLD"
+    QUEUE_FULL = "QUEUE_FULL"
+    DUPLICATE = "DUPLICATE"
+    OPTED_OUT = "OPTED_OUT"
+    GROUP_SELECTION_REQUIRED = "GROUP_SELECTION_REQUIRED"
+
+
+class Verdict(NamedTuple):
+    """A disposition, and the name of the rule that led to it."""
+
+    disposition: Disposition
+    rule: str
+
+
+class Position(NamedTuple):
+    """A place in a timeline. Positions sort in reading order."""
+
+    sent_at: int
+    seq: int
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    id: str
+    name: str
+    kind: AuthorKind = AuthorKind.PERSON
+
+
+@dataclass(frozen=True, slots=True)
+class NewMessage:
+    conversation_id: str
+    platform_id: str
+    author: Member
+    text: str
+    sent_at: int
+    verdict: Verdict
+    reply_to: str | None = None
+    edited_at: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    seq: int
+    conversation_id: str
+    platform_id: str
+    author: Member
+    text: str
+    sent_at: int
+    reply_to: str | None
+    revision: int
+    edited_at: int
+    disposition: str
+    rule: str
+
+    @property
+    def position(self) -> Position:
+        return Position(self.sent_at, self.seq)

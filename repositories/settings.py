@@ -1,0 +1,35 @@
+"""A group's stored settings, as JSON values. What they mean is declared in `bot.config`."""
+
+from collections.abc import Mapping
+
+import orjson
+
+from repositories.scope import GroupRepository
+
+WHOLE_GROUP = ""
+
+
+class StoredSettings(GroupRepository):
+    async def all(self) -> Mapping[str, Mapping[str, object]]:
+        """Values by conversation id, or `WHOLE_GROUP`, and then by key."""
+
+        async def load() -> dict[str, dict[str, object]]:
+            values: dict[str, dict[str, object]] = {}
+            for conversation_id, key, value in await self._db.fetch(
+                "SELECT conversation_id, key, value FROM settings WHERE group_id = :group"
+            ):
+                values.setdefault(conversation_id, {})[key] = orjson.loads(value)
+            return values
+
+        return await self._db.cached("settings", load)
+
+    async def put(self, conversation_id: str, key: str, value: object) -> None:
+        sql = """INSERT INTO settings (group_id, conversation_id, key, value)
+                 VALUES (:group, :conversation, :key, :value)
+                 ON CONFLICT (group_id, conversation_id, key) DO UPDATE SET value = :value"""
+        encoded = orjson.dumps(value).decode()
+        await self._db.write_cached(lambda tx: tx.execute(sql, conversation=conversation_id, key=key, value=encoded))
+
+    async def remove(self, conversation_id: str, key: str) -> None:
+        sql = "DELETE FROM settings WHERE group_id = :group AND conversation_id = :conversation AND key = :key"
+        await self._db.write_cached(lambda tx: tx.execute(sql, conversation=conversation_id, key=key))

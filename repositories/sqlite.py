@@ -1,0 +1,164 @@
+"""SQLite behind the `Database` seam: WAL, one writer thread that commits in batches, and a few reader threads.
+
+A hop between threads costs more than most statements, so a whole unit of work crosses in one.
+"""
+
+import asyncio
+import contextlib
+import sqlite3
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Any, TypeVar
+
+from repositories.database import Engine, Row, StorageError, Work, storable
+
+T = TypeVar("T")
+READERS = 2
+LARGEST_BATCH = 200
+BUSY_SECONDS = 60  # how long another process, such as an import, may hold the write lock
+PRAGMAS = (
+    "journal_mode = WAL",
+    "synchronous = NORMAL",  # a commit survives the process; a power cut may cost the last moments, never the file
+    "foreign_keys = ON",
+    "secure_delete = ON",
+)
+
+
+@dataclass
+class _Job:
+    work: Work[Any]
+    future: asyncio.Future[Any]
+    result: Any = None
+    error: Exception | None = None
+
+
+class _Transaction:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+
+    async def fetch(self, sql: str, /, **params: object) -> list[Row]:
+        return self._connection.execute(sql, _bindable(params)).fetchall()
+
+    async def execute(self, sql: str, /, **params: object) -> int:
+        return self._connection.execute(sql, _bindable(params)).rowcount
+
+    async def execute_many(self, sql: str, rows: Sequence[Mapping[str, object]], /) -> None:
+        self._connection.executemany(sql, map(_bindable, rows))
+
+    def complete(self, work: Work[T]) -> T:
+        """None of the methods above ever suspends, so a unit of work that keeps the rule ends in one step."""
+        with contextlib.closing(work(self)) as steps:
+            try:
+                steps.send(None)
+            except StopIteration as finished:
+                result: T = finished.value
+                return result
+        raise RuntimeError("a unit of work may await nothing but its transaction")
+
+
+def _bindable(params: Mapping[str, object]) -> dict[str, object]:
+    return {name: storable(value) if isinstance(value, str) else value for name, value in params.items()}
+
+
+class _Lane:
+    """A queue of jobs, and the threads that serve it, each with a connection of its own."""
+
+    def __init__(self, connections: Sequence[sqlite3.Connection], begin: str, largest_batch: int) -> None:
+        self._begin, self._largest_batch = begin, largest_batch
+        self._loop = asyncio.get_running_loop()
+        self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
+        self._is_closed = False
+        self._threads = [threading.Thread(target=self._serve, args=[each], daemon=True) for each in connections]
+        for thread in self._threads:
+            thread.start()
+
+    def submit(self, work: Work[T]) -> asyncio.Future[T]:
+        if self._is_closed:
+            raise StorageError("the database is closed")
+        job = _Job(work, self._loop.create_future())
+        self._jobs.put(job)
+        return job.future
+
+    async def close(self) -> None:
+        self._is_closed = True
+        self._jobs.put(None)
+        for thread in self._threads:
+            await asyncio.to_thread(thread.join)
+
+    def _serve(self, connection: sqlite3.Connection) -> None:
+        with contextlib.closing(connection):
+            while batch := list(self._waiting_jobs()):
+                self._run(connection, batch)
+                self._loop.call_soon_threadsafe(_settle, batch)
+
+    def _waiting_jobs(self) -> Iterator[_Job]:
+        with contextlib.suppress(Empty):
+            for taken in range(self._largest_batch):
+                if (job := self._jobs.get(block=not taken)) is None:
+                    self._jobs.put(None)  # every thread has to see the end
+                    return
+                yield job
+
+    def _run(self, connection: sqlite3.Connection, batch: Sequence[_Job]) -> None:
+        transaction = _Transaction(connection)
+        try:
+            connection.execute(self._begin)
+            with connection:
+                for job in batch:
+                    job.result = transaction.complete(job.work)
+        except Exception as error:
+            if len(batch) > 1:  # run each alone, so that only the one at fault fails
+                for job in batch:
+                    self._run(connection, [job])
+            else:
+                batch[0].error = StorageError(str(error)) if isinstance(error, sqlite3.Error) else error
+
+
+def _settle(batch: Sequence[_Job]) -> None:
+    for job in batch:
+        if job.future.cancelled():
+            continue
+        if job.error:
+            job.future.set_exception(job.error)
+        else:
+            job.future.set_result(job.result)
+
+
+class SqliteDatabase(Engine):
+    def __init__(self, path: Path) -> None:
+        with contextlib.ExitStack() as opened:
+            try:
+                writer, *readers = (_connect(path, opened) for _ in range(1 + READERS))
+            except sqlite3.Error as error:
+                raise StorageError(str(error)) from error
+            opened.pop_all()
+        self._writes = _Lane([writer], "BEGIN IMMEDIATE", LARGEST_BATCH)
+        self._reads = _Lane(readers, "BEGIN", largest_batch=1)
+
+    async def read(self, work: Work[T]) -> T:
+        return await self._reads.submit(work)
+
+    async def write(self, work: Work[T]) -> T:
+        return await self._writes.submit(work)
+
+    async def verify(self) -> None:
+        [(finding,)] = await self.fetch("PRAGMA quick_check(1)")
+        if finding != "ok":
+            raise StorageError(finding)
+
+    async def close(self) -> None:
+        await self._reads.close()
+        await self._writes.close()
+
+
+def _connect(path: Path, opened: contextlib.ExitStack) -> sqlite3.Connection:
+    connection = sqlite3.connect(
+        path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False, cached_statements=256
+    )
+    opened.callback(connection.close)
+    for pragma in PRAGMAS:
+        connection.execute(f"PRAGMA {pragma}")
+    return connection

@@ -1,0 +1,76 @@
+"""Opens the database, and hands out repositories."""
+
+import contextlib
+import tempfile
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from locales import SetupError
+from repositories.cache import GroupCache
+from repositories.conversations import Conversations
+from repositories.database import Engine, StorageError
+from repositories.directory import InstallationDirectory
+from repositories.groups import Profile
+from repositories.installation import InstallationBacklog, InstallationState
+from repositories.migrations import migrate
+from repositories.scope import GroupScope
+from repositories.settings import StoredSettings
+from repositories.sqlite import SqliteDatabase
+from repositories.timeline import Timeline
+from repositories.turn_queue import TurnQueue
+from repositories.turns import Turns
+
+DATABASE_FILE = "kith.sqlite3"
+
+
+class GroupStore:
+    """The repositories of one group. None of them can reach another group's data."""
+
+    def __init__(self, scope: GroupScope) -> None:
+        self.profile = Profile(scope)
+        self.conversations = Conversations(scope)
+        self.settings = StoredSettings(scope)
+        self.timeline = Timeline(scope)
+        self.queue = TurnQueue(scope)
+        self.turns = Turns(scope)
+
+
+class Storage:
+    def __init__(self, database: Engine) -> None:
+        self._database, self._cache = database, GroupCache()
+        self.directory = InstallationDirectory(database, self._cache)
+        self.state = InstallationState(database)
+        self.backlog = InstallationBacklog(database)
+
+    def group(self, group_id: str) -> GroupStore:
+        return GroupStore(GroupScope(self._database, self._cache, group_id))
+
+    async def verify(self) -> None:
+        """Read the whole database, and raise `SetupError` if it is damaged."""
+        try:
+            await self._database.verify()
+        except StorageError as error:
+            raise SetupError("operator.database.failed", cause=error) from error
+
+
+@contextlib.asynccontextmanager
+async def open_storage(data_dir: Path) -> AsyncIterator[Storage]:
+    _require_writable(data_dir)
+    async with contextlib.AsyncExitStack() as opened:
+        try:
+            database = SqliteDatabase(data_dir / DATABASE_FILE)
+            opened.push_async_callback(database.close)
+            await migrate(database)
+            storage = Storage(database)
+            await storage.directory.refresh()
+        except StorageError as error:
+            raise SetupError("operator.database.unusable", path=data_dir / DATABASE_FILE, cause=error) from error
+        yield storage
+
+
+def _require_writable(data_dir: Path) -> None:
+    try:
+        data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=data_dir).close()
+    except OSError as error:
+        raise SetupError("operator.data_dir.unwritable", path=data_dir.absolute(), cause=error.strerror) from error

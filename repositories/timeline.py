@@ -1,0 +1,123 @@
+"""Every message of a group's conversations."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+
+from repositories.database import Transaction
+from repositories.messages import HERE, SELECT_MESSAGES, SEQ_BY_PLATFORM_ID, insert_message, to_message
+from repositories.records import SELF_ID, Disposition, Message, NewMessage, Position
+from repositories.scope import GroupRepository
+
+NEWEST_FIRST = "ORDER BY m.sent_at DESC, m.seq DESC"
+
+
+@dataclass(frozen=True)
+class Window:
+    """The stretch of a timeline that the model may see, oldest first."""
+
+    messages: tuple[Message, ...]
+    replied_to: Mapping[str, Message]  # by the platform id that the reply names
+
+
+class Timeline(GroupRepository):
+    async def append(self, message: NewMessage) -> Disposition:
+        """Return the message's own disposition if it was stored, or else the reason why it was not."""
+
+        async def work(tx: Transaction) -> Disposition:
+            if message.author.id == SELF_ID and await _is_reply_part(tx, message.conversation_id, message.platform_id):
+                return Disposition.DUPLICATE
+            stored = await insert_message(tx, message)
+            return stored if isinstance(stored, Disposition) else message.verdict.disposition
+
+        return await self._db.write(work)
+
+    async def edit(self, conversation_id: str, platform_id: str, text: str, edited_at: int) -> None:
+        await self._db.execute(
+            f"""UPDATE messages SET text = :text, edited_at = :edited_at, revision = revision + 1
+                WHERE {HERE} AND platform_id = :id AND text <> :text AND edited_at <= :edited_at""",
+            conversation=conversation_id,
+            id=platform_id,
+            text=text,
+            edited_at=edited_at,
+        )
+
+    async def delete(self, conversation_id: str, platform_ids: Iterable[str]) -> None:
+        """Forget these messages for good, even if they have yet to arrive."""
+        rows = [{"conversation": conversation_id, "id": platform_id} for platform_id in platform_ids]
+
+        async def work(tx: Transaction) -> None:
+            await tx.execute_many(
+                """INSERT INTO tombstones (group_id, conversation_id, platform_id) VALUES (:group, :conversation, :id)
+                   ON CONFLICT DO NOTHING""",
+                rows,
+            )
+            await tx.execute_many(f"DELETE FROM messages WHERE seq IN ({SEQ_BY_PLATFORM_ID})", rows)
+
+        await self._db.write(work)
+
+    async def window(self, conversation_id: str, horizon_seq: int, limit: int, also: Iterable[Message]) -> Window:
+        """The newest messages since the window's start, leaving out what others said after `horizon_seq`.
+
+        What the messages in `also` reply to is looked up too.
+        """
+        others = tuple(also)
+
+        async def work(tx: Transaction) -> Window:
+            [start] = await tx.fetch(
+                "SELECT window_at, window_seq FROM conversations WHERE group_id = :group AND id = :id",
+                id=conversation_id,
+            )
+            rows = await tx.fetch(
+                f"""{SELECT_MESSAGES} WHERE m.{HERE} AND (m.sent_at, m.seq) > (:sent_at, :seq)
+                    AND (m.seq <= :horizon OR m.author_id = :bot) {NEWEST_FIRST} LIMIT :limit""",
+                conversation=conversation_id,
+                horizon=horizon_seq,
+                bot=SELF_ID,
+                limit=limit,
+                **Position(*start)._asdict(),
+            )
+            messages = tuple(map(to_message, reversed(rows)))
+            known = {message.platform_id: message for message in messages}
+            wanted = {message.reply_to for message in (*messages, *others) if message.reply_to}
+            found = {key: known.get(key) or await _find(tx, conversation_id, key) for key in wanted}
+            return Window(messages, {key: message for key, message in found.items() if message})
+
+        return await self._db.read(work)
+
+    async def find(self, conversation_id: str, platform_id: str) -> Message | None:
+        return await self._db.read(lambda tx: _find(tx, conversation_id, platform_id))
+
+    async def latest(self, conversation_id: str, limit: int = 1) -> list[Message]:
+        """Newest first."""
+        rows = await self._db.fetch(
+            f"{SELECT_MESSAGES} WHERE m.{HERE} {NEWEST_FIRST} LIMIT :limit", conversation=conversation_id, limit=limit
+        )
+        return [to_message(row) for row in rows]
+
+    async def unknown(self, conversation_id: str, platform_ids: Collection[str]) -> set[str]:
+        """Those of the ids that are neither stored, nor deleted, nor a part of a reply."""
+        sql = " UNION ".join(
+            f"SELECT 1 FROM {table} WHERE {HERE} AND platform_id = :id"
+            for table in ("messages", "tombstones", "reply_parts")
+        )
+
+        async def work(tx: Transaction) -> set[str]:
+            return {key for key in platform_ids if not await tx.fetch(sql, conversation=conversation_id, id=key)}
+
+        return await self._db.read(work)
+
+    async def count(self, conversation_id: str) -> int:
+        [(count,)] = await self._db.fetch(f"SELECT COUNT(*) FROM messages WHERE {HERE}", conversation=conversation_id)
+        return int(count)
+
+
+async def _find(tx: Transaction, conversation_id: str, platform_id: str) -> Message | None:
+    rows = await tx.fetch(
+        f"{SELECT_MESSAGES} WHERE m.seq IN ({SEQ_BY_PLATFORM_ID})", conversation=conversation_id, id=platform_id
+    )
+    return to_message(rows[0]) if rows else None
+
+
+async def _is_reply_part(tx: Transaction, conversation_id: str, platform_id: str) -> bool:
+    sql = f"SELECT 1 FROM reply_parts WHERE {HERE} AND platform_id = :id"
+    return bool(await tx.fetch(sql, conversation=conversation_id, id=platform_id))

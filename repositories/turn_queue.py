@@ -1,0 +1,160 @@
+"""Triggers wait here, on disk, until a turn takes them."""
+
+import secrets
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from repositories.database import Transaction
+from repositories.messages import HERE, SELECT_MESSAGES, insert_message, to_message
+from repositories.records import Disposition, Message, NewMessage, Position, Role, Verdict
+from repositories.scope import GroupRepository
+from repositories.turns import Draft, TurnState
+
+WAITING = f"{HERE} AND turn_id IS NULL"
+
+
+@dataclass(frozen=True, slots=True)
+class TurnRecord:
+    id: str
+    horizon: Position  # the end of the timeline when the turn was planned
+    questions: tuple[Message, ...]
+    role: Role  # of the member who asked last
+    attempt: int = 1
+    parts: tuple[str, ...] = ()  # the platform ids of what it has sent
+    sends_begun: int = 0
+    draft: Draft | None = None  # set once nothing is left but to deliver it
+
+
+class Unfinished(NamedTuple):
+    id: str
+    horizon_at: int
+
+
+class TurnQueue(GroupRepository):
+    async def offer(self, message: NewMessage, role: Role, capacity: int) -> Disposition:
+        """Store a message that asks for a turn, together with its trigger if there is room for one."""
+        conversation_id = message.conversation_id
+
+        async def work(tx: Transaction) -> Disposition:
+            [(waiting,)] = await tx.fetch(
+                f"SELECT COUNT(*) FROM triggers WHERE {WAITING}", conversation=conversation_id
+            )
+            verdict = message.verdict if waiting < capacity else Verdict(Disposition.QUEUE_FULL, "queue_full")
+            stored = await insert_message(tx, replace(message, verdict=verdict))
+            if isinstance(stored, Disposition):
+                return stored
+            if verdict.disposition is not Disposition.RUN:
+                return verdict.disposition
+            is_new = await tx.execute(
+                """INSERT INTO triggers (conversation_id, platform_id, group_id, message_seq, role)
+                   VALUES (:conversation, :id, :group, :seq, :role) ON CONFLICT DO NOTHING""",
+                conversation=conversation_id,
+                id=message.platform_id,
+                seq=stored,
+                role=role,
+            )
+            return Disposition.RUN if is_new else Disposition.DUPLICATE
+
+        return await self._db.write(work)
+
+    async def claim(self, conversation_id: str, now: int, stale_before: int) -> list[TurnRecord]:
+        """The turns that are due, oldest first: interrupted ones, then a new one for all the triggers that wait.
+
+        Call it under the channel lock, where an unfinished turn can only be an interrupted one.
+        """
+        new_id = secrets.token_hex(8)
+
+        async def work(tx: Transaction) -> list[TurnRecord]:
+            interrupted = await _resume(tx, conversation_id)
+            await _expire(tx, conversation_id, stale_before)
+            return interrupted + await _open_turn(tx, conversation_id, new_id, now)
+
+        return await self._db.write(work)
+
+    async def interrupted(self, conversation_id: str) -> Unfinished | None:
+        """The last turn that began to write and has not ended."""
+        rows = await self._db.fetch(
+            f"""SELECT id, horizon_at FROM turns
+                WHERE {HERE} AND finished_at IS NULL AND state <> :pending ORDER BY horizon_seq DESC""",
+            conversation=conversation_id,
+            pending=TurnState.PENDING,
+        )
+        return Unfinished(*rows[0]) if rows else None
+
+    async def is_owed_a_turn(self, conversation_id: str) -> bool:
+        return bool(
+            await self._db.fetch(
+                f"""SELECT 1 FROM triggers WHERE {WAITING}
+                    UNION SELECT 1 FROM turns WHERE {HERE} AND finished_at IS NULL""",
+                conversation=conversation_id,
+            )
+        )
+
+
+async def _resume(tx: Transaction, conversation_id: str) -> list[TurnRecord]:
+    rows = await tx.fetch(
+        f"""UPDATE turns SET attempts = attempts + 1 WHERE {HERE} AND finished_at IS NULL
+            RETURNING horizon_seq, horizon_at, id, attempts, sends_begun, text, ending, failure""",
+        conversation=conversation_id,
+    )
+    turns = []
+    for seq, sent_at, turn_id, attempt, sends_begun, text, ending, failure in sorted(rows):
+        parts = await tx.fetch(
+            "SELECT platform_id FROM reply_parts WHERE group_id = :group AND turn_id = :turn ORDER BY position",
+            turn=turn_id,
+        )
+        draft = Draft(text, TurnState(ending), failure) if ending else None
+        turn = await _load(tx, turn_id, Position(sent_at, seq))
+        turns.append(
+            replace(turn, attempt=attempt, parts=tuple(part for (part,) in parts), sends_begun=sends_begun, draft=draft)
+        )
+    return turns
+
+
+async def _expire(tx: Transaction, conversation_id: str, stale_before: int) -> None:
+    stale = await tx.fetch(
+        f"""DELETE FROM triggers
+            WHERE {WAITING} AND (SELECT sent_at FROM messages WHERE seq = message_seq) < :before
+            RETURNING message_seq""",
+        conversation=conversation_id,
+        before=stale_before,
+    )
+    for (seq,) in stale:
+        await tx.execute(
+            "UPDATE messages SET disposition = :disposition, rule = 'too_old' WHERE group_id = :group AND seq = :seq",
+            disposition=Disposition.TOO_OLD,
+            seq=seq,
+        )
+
+
+async def _open_turn(tx: Transaction, conversation_id: str, turn_id: str, now: int) -> list[TurnRecord]:
+    horizons = await tx.fetch(
+        f"""INSERT INTO turns (id, group_id, conversation_id, state, horizon_at, horizon_seq, created_at)
+            SELECT :turn, :group, :conversation, :pending, (SELECT MAX(sent_at) FROM messages WHERE {HERE}),
+                   (SELECT MAX(seq) FROM messages), :now
+            WHERE EXISTS (SELECT 1 FROM triggers WHERE {WAITING})
+            RETURNING horizon_at, horizon_seq""",
+        turn=turn_id,
+        conversation=conversation_id,
+        pending=TurnState.PENDING,
+        now=now,
+    )
+    if not horizons:
+        return []
+    await tx.execute(f"UPDATE triggers SET turn_id = :turn WHERE {WAITING}", turn=turn_id, conversation=conversation_id)
+    return [await _load(tx, turn_id, Position(*horizons[0]))]
+
+
+async def _load(tx: Transaction, turn_id: str, horizon: Position) -> TurnRecord:
+    roles: dict[int, int] = dict(
+        await tx.fetch(
+            "SELECT message_seq, role FROM triggers WHERE turn_id = :turn AND group_id = :group", turn=turn_id
+        )
+    )
+    rows = await tx.fetch(
+        f"""{SELECT_MESSAGES}
+            WHERE m.seq IN (SELECT message_seq FROM triggers WHERE turn_id = :turn AND group_id = :group)""",
+        turn=turn_id,
+    )
+    questions = tuple(sorted(map(to_message, rows), key=lambda message: message.position))
+    return TurnRecord(turn_id, horizon, questions, Role(roles[questions[-1].seq]) if questions else Role.MEMBER)

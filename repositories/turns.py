@@ -1,0 +1,138 @@
+"""The progress of a turn, written down step by step so that a restart can finish it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+import orjson
+
+from repositories.database import Transaction
+from repositories.messages import insert_message
+from repositories.records import Disposition, Message, NewMessage
+from repositories.scope import GroupRepository
+
+THIS_TURN = "group_id = :group AND id = :turn"
+
+
+class TurnState(StrEnum):
+    PENDING = "pending"
+    GENERATING = "generating"
+    DELIVERING = "delivering"
+    DONE = "done"
+    STOPPED = "stopped"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """A reply whose text is final, and the state that its turn will end in."""
+
+    text: str
+    ending: TurnState
+    failure: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class TurnReport:
+    state: TurnState
+    failure: str | None
+    prompt_tokens: Mapping[str, int]  # by source
+
+
+class Turns(GroupRepository):
+    async def begin(self, turn_id: str, prompt_tokens: Mapping[str, int]) -> None:
+        await self._db.execute(
+            f"UPDATE turns SET state = :state, prompt_report = :report WHERE {THIS_TURN}",
+            turn=turn_id,
+            state=TurnState.GENERATING,
+            report=orjson.dumps(prompt_tokens).decode(),
+        )
+
+    async def settle(self, turn_id: str, draft: Draft) -> None:
+        """From here on, recovery delivers this text and does not ask the model again."""
+        await self._db.execute(
+            f"UPDATE turns SET state = :state, text = :text, ending = :ending, failure = :failure WHERE {THIS_TURN}",
+            turn=turn_id,
+            state=TurnState.DELIVERING,
+            text=draft.text,
+            ending=draft.ending,
+            failure=draft.failure,
+        )
+
+    async def note_sends_begun(self, turn_id: str, count: int) -> None:
+        await self._db.execute(f"UPDATE turns SET sends_begun = :count WHERE {THIS_TURN}", turn=turn_id, count=count)
+
+    async def add_part(self, turn_id: str, platform_id: str) -> None:
+        await self._db.execute(
+            f"""INSERT INTO reply_parts (group_id, conversation_id, platform_id, turn_id, position)
+                SELECT group_id, conversation_id, :id, id, (SELECT COUNT(*) FROM reply_parts WHERE turn_id = :turn)
+                FROM turns WHERE {THIS_TURN}
+                ON CONFLICT DO NOTHING""",
+            turn=turn_id,
+            id=platform_id,
+        )
+
+    async def drop_part(self, turn_id: str, platform_id: str) -> None:
+        await self._db.execute(
+            "DELETE FROM reply_parts WHERE group_id = :group AND turn_id = :turn AND platform_id = :id",
+            turn=turn_id,
+            id=platform_id,
+        )
+
+    async def finish(self, turn_id: str, draft: Draft, reply: NewMessage | None, now: int) -> None:
+        """End the turn, and add its reply to the timeline in the same transaction."""
+
+        async def work(tx: Transaction) -> None:
+            stored = await insert_message(tx, reply) if reply and not await _lost_a_part(tx, turn_id) else None
+            await tx.execute(
+                f"""UPDATE turns SET state = :state, failure = :failure, text = '', message_seq = :seq,
+                    finished_at = :now WHERE {THIS_TURN}""",
+                turn=turn_id,
+                state=draft.ending,
+                failure=draft.failure,
+                seq=None if isinstance(stored, Disposition) else stored,
+                now=now,
+            )
+            await tx.execute("DELETE FROM tool_effects WHERE group_id = :group AND turn_id = :turn", turn=turn_id)
+
+        await self._db.write(work)
+
+    async def effect(self, turn_id: str, call_key: str) -> str | None:
+        """The result of a tool call that this turn has already made."""
+        rows = await self._db.fetch(
+            "SELECT result FROM tool_effects WHERE group_id = :group AND turn_id = :turn AND call_key = :key",
+            turn=turn_id,
+            key=call_key,
+        )
+        return rows[0][0] if rows else None
+
+    async def record_effect(self, turn_id: str, call_key: str, result: str) -> None:
+        await self._db.execute(
+            """INSERT INTO tool_effects (group_id, turn_id, call_key, result) VALUES (:group, :turn, :key, :result)
+               ON CONFLICT (turn_id, call_key) DO UPDATE SET result = :result""",
+            turn=turn_id,
+            key=call_key,
+            result=result,
+        )
+
+    async def report(self, message: Message) -> TurnReport | None:
+        """On the turn that answered this message, or that wrote it."""
+        for state, failure, prompt_report in await self._db.fetch(
+            """SELECT state, failure, prompt_report FROM turns WHERE group_id = :group AND id IN (
+                   SELECT turn_id FROM triggers WHERE message_seq = :seq
+                   UNION SELECT id FROM turns WHERE message_seq = :seq)""",
+            seq=message.seq,
+        ):
+            return TurnReport(TurnState(state), failure, orjson.loads(prompt_report))
+        return None
+
+
+async def _lost_a_part(tx: Transaction, turn_id: str) -> bool:
+    """Whether someone deleted a part of the reply while it was being written."""
+    return bool(
+        await tx.fetch(
+            """SELECT 1 FROM reply_parts p JOIN tombstones USING (group_id, conversation_id, platform_id)
+               WHERE p.turn_id = :turn AND p.group_id = :group""",
+            turn=turn_id,
+        )
+    )
