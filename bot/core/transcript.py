@@ -33,8 +33,8 @@ def plain_name(name: str) -> str:
 
 
 class Transcript:
-    def __init__(self, bot_name: str, zone: tzinfo, texts: Texts) -> None:
-        self._zone, self._texts = zone, texts
+    def __init__(self, bot_name: str, zone: tzinfo, texts: Texts, *, marks_time: bool = True) -> None:
+        self._zone, self._texts, self._marks_time = zone, texts, marks_time
         self._labels = {SELF_ID: bot_name}
         self._taken = {bot_name.casefold()}
 
@@ -60,6 +60,9 @@ class Transcript:
     def moment(self, milliseconds: int) -> str:
         return self._texts("prompt.transcript.moment", moment=to_datetime(milliseconds, self._zone))
 
+    def day(self, milliseconds: int) -> str:
+        return self._texts("prompt.transcript.day", moment=to_datetime(milliseconds, self._zone))
+
     def render(
         self, message: Message, previous: Message | None, replied_to: Mapping[str, Message], tokens: int
     ) -> PromptMessage:
@@ -67,7 +70,7 @@ class Transcript:
         if message.author.kind is AuthorKind.SELF:
             return PromptMessage("assistant", clip(message.text, tokens))
         lines = []
-        if previous is None or message.sent_at - previous.sent_at >= NOTABLE_SILENCE:
+        if self._marks_time and (previous is None or message.sent_at - previous.sent_at >= NOTABLE_SILENCE):
             lines.append(f"[{self.moment(message.sent_at)}]")
         if parent := replied_to.get(message.reply_to or ""):
             quote = one_line(clip(parent.text, min(QUOTE_TOKENS, tokens)))

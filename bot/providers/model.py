@@ -55,6 +55,7 @@ class Completion:
 class Model(Protocol):
     name: str
     context_tokens: int | None  # of prompt and reply together, if known
+    is_tiny: bool  # it copies whatever pattern it is shown, so it gets a plain prompt
 
     async def prepare(self) -> None:
         """Do what is slow and needed only once, such as a download. Raises `SetupError`."""

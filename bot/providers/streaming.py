@@ -53,6 +53,8 @@ class Decoder(Protocol):
 
 
 class StreamingModel(ABC):
+    is_tiny = False
+
     def __init__(self, http: httpx.AsyncClient, endpoint: Endpoint, patience: Patience) -> None:
         self._http, self._endpoint, self._patience = http, endpoint, patience
         self.name, self.context_tokens = endpoint.model, endpoint.context_tokens

@@ -16,7 +16,7 @@ from init.discord import discord_options
 from init.environment import Environment
 from init.models import open_model
 from init.signals import on_signals
-from init.wiring import Foundation, assemble
+from init.wiring import Bot, Foundation, assemble
 from locales import Catalog
 from repositories.storage import open_storage
 
@@ -26,30 +26,36 @@ DISCONNECT_SECONDS = 2
 
 
 async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
-    serving = asyncio.create_task(_serve(environment, catalog))
+    serving = asyncio.create_task(_run(environment, catalog))
     with on_signals(lambda _: serving.cancelling() or serving.cancel()), contextlib.suppress(asyncio.CancelledError):
         await serving
     log.info("stopped")
     return 0
 
 
-async def _serve(environment: Environment, catalog: Catalog) -> None:
+async def _run(environment: Environment, catalog: Catalog) -> None:
     client = KithClient(discord_options(environment))
     async with open_storage(environment.data_dir) as storage, open_model(environment) as model:
         await model.prepare()
-        bot = assemble(Foundation(environment, catalog, storage, model, {"discord": DiscordPlatform(client)}))
+        base = Foundation(environment, catalog, storage, model, {"discord": DiscordPlatform(client)})
+        bot = assemble(base)
         gc.freeze()  # what exists by now stays for good, so the collector need not walk it again and again
-        listening = asyncio.create_task(Gateway(client, bot.inbox, bot.router, storage.state).run())
-        chores = [follow_revisions(storage.directory), _warn_if_unusable(model, catalog)]
-        background = [listening, *map(asyncio.create_task, chores)]
-        try:
-            await asyncio.shield(listening)  # on shutdown it goes on storing messages while the turns drain
-        finally:
-            await bot.drain(DRAIN_SECONDS)
-            for task in background:
-                task.cancel()
-            await asyncio.wait([*background, asyncio.create_task(client.close())], timeout=DISCONNECT_SECONDS)
-            await bot.drain(0)
+        await serve(base, bot, client, DRAIN_SECONDS)
+
+
+async def serve(base: Foundation, bot: Bot, client: KithClient, drain_seconds: float) -> None:
+    """Until it is cancelled, or Discord turns us away."""
+    listening = asyncio.create_task(Gateway(client, bot.inbox, bot.router, base.storage.state).run())
+    chores = [follow_revisions(base.storage.directory), _warn_if_unusable(base.model, base.catalog)]
+    background = [listening, *map(asyncio.create_task, chores)]
+    try:
+        await asyncio.shield(listening)  # on shutdown it goes on storing messages while the turns drain
+    finally:
+        await bot.drain(drain_seconds)
+        for task in background:
+            task.cancel()
+        await asyncio.wait([*background, asyncio.create_task(client.close())], timeout=DISCONNECT_SECONDS)
+        await bot.drain(0)
 
 
 async def _warn_if_unusable(model: Model, catalog: Catalog) -> None:

@@ -64,7 +64,8 @@ class ContextBuilder:
         room, record = turn.room, turn.record
         limit = room.settings[HISTORY_MESSAGES] + 1  # one more, to tell that the window is overfull
         window = await room.store.timeline.window(room.id, record.horizon.seq, limit, also=record.questions)
-        transcript = Transcript(turn.persona.name, ZoneInfo(room.settings[TIME_ZONE]), room.texts)
+        zone = ZoneInfo(room.settings[TIME_ZONE])
+        transcript = Transcript(turn.persona.name, zone, room.texts, marks_time=not turn.model.is_tiny)
         for message in window.messages:  # so that namesakes keep their labels from turn to turn
             transcript.label(message.author)
         return Material(turn, self.clock(), window, *divide(window, record.questions), transcript)

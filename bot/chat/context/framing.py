@@ -20,7 +20,12 @@ class SystemPrompt:
         lines = [texts(f"prompt.opening.{turn.platform.name}.{kind}", **names)]
         if not turn.room.is_home:
             lines.append(texts("prompt.linked", group=one_line(turn.room.group.name)))
-        lines.append(texts("prompt.conduct", name=turn.persona.name))
+        if turn.model.is_tiny:
+            lines.append(
+                texts("prompt.plain_conduct", name=turn.persona.name, today=material.transcript.day(material.now))
+            )
+        else:
+            lines.append(texts("prompt.conduct", name=turn.persona.name))
         return [PromptMessage("system", clip(" ".join(lines), tokens))]
 
 
@@ -40,4 +45,4 @@ class CurrentTime:
     async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
         room = material.turn.room
         note = room.texts("prompt.now", moment=material.transcript.moment(material.now), zone=room.settings[TIME_ZONE])
-        return [PromptMessage("user", note)]
+        return [] if material.turn.model.is_tiny else [PromptMessage("user", note)]

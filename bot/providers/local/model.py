@@ -17,6 +17,7 @@ from bot.providers.streaming import Endpoint, Patience
 from locales import SetupError
 
 NEEDED_MODULES = ("xllamacpp", "huggingface_hub", "gguf")
+TINY_MODEL_BYTES = 1 << 30
 DEFAULT_CONTEXT_TOKENS = 2048  # a CPU reads about a hundred tokens a second, so the prompt is kept short
 
 
@@ -29,6 +30,7 @@ class LocalModel:
         self._process: asyncio.subprocess.Process | None = None
         self._client: OpenAIModel | None = None
         self._knows_tools = False
+        self.is_tiny = False
 
     async def prepare(self) -> None:
         await self._running_client()
@@ -72,5 +74,5 @@ class LocalModel:
         report = orjson.loads(line)
         if "error" in report:
             raise SetupError(report["error"], **report["values"])
-        self._knows_tools = report["knows_tools"]
+        self._knows_tools, self.is_tiny = report["knows_tools"], report["bytes"] < TINY_MODEL_BYTES
         return OpenAIModel(self._http, Endpoint(f"{report['url']}/v1", self.name, key), self._patience)

@@ -25,13 +25,15 @@ def main() -> None:
     order = json.loads(sys.stdin.readline())
     threading.Thread(target=_exit_with_parent).start()
     try:
-        server = _serve(locate_gguf(order["source"]), order["context"], order["key"])
+        weights = locate_gguf(order["source"])
+        server = _serve(weights, order["context"], order["key"])
     except SetupError as error:
         _report({"error": error.key, "values": error.values})
         return
     url = server.listening_address
     properties = httpx.get(f"{url}/props", headers={"Authorization": f"Bearer {order['key']}"}, trust_env=False).json()
-    _report({"url": url, "knows_tools": "tools" in properties.get("chat_template", "")})
+    knows_tools = "tools" in properties.get("chat_template", "")
+    _report({"url": url, "knows_tools": knows_tools, "bytes": weights.stat().st_size})
     threading.Event().wait()
 
 

@@ -1,0 +1,72 @@
+from tests.support.loopback import eventually
+from tests.support.model import Gate, Refuses
+
+
+async def test_stop_closes_the_request_and_keeps_what_was_written(world):
+    world.model.will("It began", Gate())
+    world.discord.say(world.general, world.ben, "@bot tell a story")
+    await eventually(lambda: world.general.shown)
+
+    assert "Only the person who asked" in (await world.command(world.cleo, "stop")).text
+    assert "writing a reply" in (await world.command(world.cleo, "status")).text
+    assert (await world.command(world.ben, "stop")).text == "Stopped."
+    await world.settle()
+
+    await eventually(lambda: world.model.last.was_abandoned)
+    assert world.general.shown == ["It began"]
+    assert "was stopped" in (await world.command(world.ben, "why")).text
+    assert "not writing" in (await world.command(world.ben, "stop")).text
+    assert "It began" in await world.prompt()
+
+
+async def test_reset_clears_the_view_of_this_conversation_and_deletes_nothing(world):
+    other = world.discord.channel(world.server, "other")
+    await world.prompt(text="alpha")
+    await world.prompt(other, "bravo")
+    answer = await world.command(world.ben, "reset")
+    await world.start()
+
+    assert not answer.is_private
+    assert "alpha" not in await world.prompt(text="what now?")
+    assert "bravo" in await world.prompt(other, "what now?")
+    assert world.query("SELECT 1 FROM messages WHERE text LIKE '%alpha'")
+
+
+async def test_why_names_the_rule(world):
+    await world.configure(answer_to_name="off")
+    chatter, named, mention = [await world.say(world.ben, text) for text in ("lunch?", "Kith?", "@bot hi")]
+    link = f"https://discord.com/channels/{world.server.id}/{world.general.id}/{chatter.id}"
+
+    assert "NOT_ADDRESSED: not_addressed" in (await world.command(world.ben, "why", message=link)).text
+    assert "`answer_to_name` is off" in (await world.command(world.ben, "why", message=named.id)).text
+    assert "RUN: mention" in (await world.command(world.ben, "why")).text
+    assert (
+        "no such message"
+        in (await world.command(world.ben, "why", world.discord.dm(world.ben), message=mention.id)).text
+    )
+
+
+async def test_why_shows_the_prompts_sources_to_admins_only(world):
+    await world.say(world.cleo, "earlier")
+    await world.prompt()
+    reply = world.general.replies[0].id
+
+    assert "tokens" not in (await world.command(world.ben, "why", message=reply)).text
+    for_admin = (await world.command(world.ada, "why", message=reply)).text
+    assert all(source in for_admin for source in ("- system prompt: ", "- history: ", "- messages being answered: "))
+
+
+async def test_status_tells_of_the_model_and_its_last_failure(world):
+    world.model.will(Refuses(401, "secret"))
+    await world.prompt()
+    status = (await world.command(world.ben, "status")).text
+
+    assert all(part in status for part in ("test-model", "won't let me in", "Harbour", "Messages kept: 1"))
+    assert "secret" not in status
+
+
+async def test_help_lists_what_the_caller_may_use(world):
+    assert "`/config view`" in (await world.command(world.ben, "help")).text
+    assert "`/config view | set | reset`" in (await world.command(world.ada, "help")).text
+    assert "`/config set <key> <value> [scope]`" in (await world.command(world.ben, "help", topic="/config")).text
+    assert "no such command" in (await world.command(world.ben, "help", topic="nonsense")).text

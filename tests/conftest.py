@@ -1,0 +1,45 @@
+import logging
+import os
+from pathlib import Path
+
+import pytest
+
+from init.environment import Environment
+from tests.support.world import World
+
+SHARED = Path(__file__).parent.parent.parent / "shared"
+
+
+@pytest.fixture(autouse=True)
+def _no_settings_from_outside(monkeypatch):
+    for name in list(os.environ):
+        if name.lower() in Environment.model_fields:
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def shared_data():
+    if not (SHARED / "data").is_dir():
+        pytest.skip("the public sample files in ../shared/data are not here")
+    return SHARED / "data"
+
+
+@pytest.fixture
+async def stage(tmp_path, caplog):
+    """The fake services, with no bot running yet. A test that expects a logged crash clears `caplog`."""
+    world = World(tmp_path / "data")
+    await world.discord.start()
+    await world.model.start()
+    yield world
+    await world.kill()
+    await world.discord.runner.cleanup()
+    await world.model.runner.cleanup()
+    assert world.discord.api.violations == []
+    crashes = [record for record in caplog.get_records("call") if record.levelno >= logging.ERROR and record.exc_info]
+    assert not crashes, logging.Formatter().format(crashes[0])
+
+
+@pytest.fixture
+async def world(stage):
+    await stage.start()
+    return stage

@@ -1,0 +1,175 @@
+"""A fake Discord on loopback, for real discord.py to connect to, and the means to play the people on it."""
+
+import asyncio
+import itertools
+import json
+from datetime import UTC, datetime
+
+from aiohttp import web
+
+from tests.support.discord_api import Api
+from tests.support.discord_objects import DM, EPHEMERAL, TEXT, Channel, File, Interaction, Message, Server, User
+from tests.support.loopback import start_server
+
+DISCORD_EPOCH = 1_420_070_400_000
+COMMAND, BUTTON, AUTOCOMPLETE = 2, 3, 4
+
+
+class FakeDiscord:
+    token = "a-token-for-tests"
+
+    def __init__(self, clock):
+        self._clock, self._counter = clock, itertools.count()
+        self.users, self.servers, self.channels, self.interactions = {}, {}, {}, {}
+        self.bot, self.owner = self.user("kithbot", is_bot=True), self.user("Olga")
+        self.api = Api(self)
+        self.close_code = None  # with which the gateway turns the bot away
+        self.sequence, self._frames = 0, None
+
+    async def start(self):
+        self.runner, self.address = await start_server([web.get("/", self._gateway), *self.api.routes()])
+
+    @property
+    def is_connected(self):
+        return self._frames is not None
+
+    def snowflake(self):
+        return str((self._clock() - DISCORD_EPOCH) << 22 | next(self._counter))
+
+    def user(self, name, is_bot=False):
+        user = User(self.snowflake(), name, is_bot)
+        return self.users.setdefault(user.id, user)
+
+    def server(self, name, admins=()):
+        roles = {role: self.snowflake() for role in ("bot", "admins", "players")}
+        server = Server(self.snowflake(), name, self.bot, roles, set(admins))
+        self.join(server)
+        return server
+
+    def join(self, server):
+        self.servers[server.id] = server
+        self.emit("GUILD_CREATE", server.json())
+
+    def kick_bot(self, server):
+        del self.servers[server.id]
+        self.emit("GUILD_DELETE", {"id": server.id})
+
+    def channel(self, server, name, kind=TEXT, parent=None, is_hidden=False):
+        channel = Channel(self.snowflake(), name, kind, server, parent, is_hidden=is_hidden)
+        server.channels.append(channel)
+        self.emit("THREAD_CREATE" if parent else "CHANNEL_CREATE", channel.json())
+        return self.channels.setdefault(channel.id, channel)
+
+    def set_hidden(self, channel, is_hidden):
+        channel.is_hidden = is_hidden
+        self.emit("CHANNEL_UPDATE", channel.json())
+
+    def dm(self, user):
+        known = next((channel for channel in self.channels.values() if channel.recipient is user), None)
+        channel = known or Channel(self.snowflake(), user.name, DM, recipient=user)
+        return self.channels.setdefault(channel.id, channel)
+
+    def say(self, channel, author, text, reply_to=None, **extra):
+        text = text.replace("@bot", f"<@{self.bot.id}>") if author is not self.bot else text.strip()
+        message = Message(self.snowflake(), channel, author, text, self.users, reply_to, extra, author is self.bot)
+        message.versions.append(text)
+        channel.messages.append(message)
+        self.announce(message)
+        return message
+
+    def edit(self, message, text):
+        message.text, message.edited_at = text, datetime.fromtimestamp(self._clock() / 1000, UTC).isoformat()
+        message.versions.append(text)
+        self.announce(message, "MESSAGE_UPDATE")
+        return message
+
+    def delete(self, *messages):
+        channel, ids = messages[0].channel, [message.id for message in messages]
+        channel.messages[:] = [message for message in channel.messages if message not in messages]
+        event, which = ("MESSAGE_DELETE_BULK", {"ids": ids}) if len(ids) > 1 else ("MESSAGE_DELETE", {"id": ids[0]})
+        self.emit(event, channel.where | which)
+
+    def announce(self, message, event="MESSAGE_CREATE"):
+        server = message.channel.server
+        member = {"member": server.member_json(message.author)} if server else {}
+        self.emit(event, message.json() | message.channel.where | member)
+
+    def slash(self, channel, user, name, options, focused=None):
+        """Use a command as it was registered. With `focused`, ask for that option's autocomplete instead."""
+        topic, *action = name.split()
+        declared = next(command for command in self.api.commands if command["name"] == topic)
+        if action:
+            declared = next(option for option in declared["options"] if option["name"] == action[0])
+        types, attachments = {option["name"]: option["type"] for option in declared["options"]}, {}
+        given = [
+            {"name": key, "type": types[key], "value": self._option(value, attachments), "focused": key == focused}
+            for key, value in options.items()
+        ]
+        given = [{"name": action[0], "type": 1, "options": given}] if action else given
+        data = {"id": "1", "name": topic, "type": 1, "options": given, "resolved": {"attachments": attachments}}
+        return self._interact(channel, user, AUTOCOMPLETE if focused else COMMAND, data)
+
+    def click(self, earlier, label, user=None):
+        data = {"custom_id": earlier.buttons[label], "component_type": 2}
+        return self._interact(earlier.channel, user or earlier.user, BUTTON, data)
+
+    def answer_command(self, interaction, body):
+        extra = {"webhook_id": self.bot.id, "type": 20}
+        if body.get("flags", 0) & EPHEMERAL:
+            return Message(self.snowflake(), interaction.channel, self.bot, body["content"], self.users, extra=extra)
+        return self.say(interaction.channel, self.bot, body["content"], **extra)
+
+    def _option(self, value, attachments):
+        if not isinstance(value, File):
+            return value
+        key = self.snowflake()
+        self.api.files[key], url = value.data, f"{self.address}/files/{key}"
+        attachments[key] = {"id": key, "filename": value.name, "size": len(value.data), "url": url, "proxy_url": url}
+        return key
+
+    def _interact(self, channel, user, kind, data):
+        interaction = Interaction(self.snowflake(), channel, user)
+        self.interactions[interaction.id] = interaction
+        who = {"member": channel.server.member_json(user)} if channel.server else {"user": user.json()}
+        event = {"id": interaction.id, "token": interaction.id, "type": kind, "data": data, "version": 1}
+        event |= {"application_id": self.bot.id, "channel": channel.json(), "attachment_size_limit": 10 << 20}
+        self.emit("INTERACTION_CREATE", event | channel.where | who)
+        return interaction
+
+    def emit(self, event, data):
+        if self._frames:
+            self.sequence += 1
+            self._frames.put_nowait(json.dumps({"op": 0, "t": event, "s": self.sequence, "d": data}))
+
+    async def _gateway(self, request):
+        socket = web.WebSocketResponse()
+        await socket.prepare(request)
+        await socket.send_json({"op": 10, "d": {"heartbeat_interval": 45_000}})
+        frames = asyncio.Queue()
+        sending = asyncio.create_task(_send_all(frames, socket))
+        try:
+            async for frame in socket:
+                operation = frame.json()["op"]
+                if operation == 1:
+                    await socket.send_json({"op": 11})
+                elif self.close_code:
+                    await socket.close(code=self.close_code)
+                elif operation == 2:
+                    self._begin_session(frames)
+        finally:
+            sending.cancel()
+            self._frames = None if self._frames is frames else self._frames
+        return socket
+
+    def _begin_session(self, frames):
+        self._frames, self.sequence = frames, 0
+        session = {"session_id": "1", "shard": [0, 1], "resume_gateway_url": self.address.replace("http", "ws")}
+        servers = [{"id": server_id, "unavailable": True} for server_id in self.servers]
+        self.emit("READY", session | {"user": self.bot.json(), "guilds": servers})
+        for server in self.servers.values():
+            self.emit("GUILD_CREATE", server.json())
+
+
+async def _send_all(frames, socket):
+    while True:
+        await socket.send_str(await frames.get())

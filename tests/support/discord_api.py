@@ -1,0 +1,172 @@
+"""The fake Discord's REST API. It keeps Discord's documented limits, and fails a test that could ping anyone."""
+
+import json
+from dataclasses import dataclass
+
+from aiohttp import web
+
+from tests.support.loopback import json_response
+
+MESSAGE_CONTENT_FLAG = 1 << 19
+
+
+class Refused(Exception):
+    def __init__(self, status, code=0):
+        self.status, self.code = status, code
+
+
+@dataclass
+class Fault:
+    handler: str
+    status: int
+    code: int
+    times: int
+    takes_effect: bool
+
+
+class Api:
+    def __init__(self, discord):
+        self._discord = discord
+        self.calls, self.violations, self.commands, self.nonces, self.files = [], [], [], {}, {}
+        self.application_flags = MESSAGE_CONTENT_FLAG
+        self._faults = []
+
+    def fail(self, handler, status, code=0, *, times=1, takes_effect=False):
+        """Refuse the next calls of a handler below; with `takes_effect`, after doing what they ask."""
+        self._faults.append(Fault(handler, status, code, times, takes_effect))
+
+    def mend(self):
+        self._faults.clear()
+
+    def routes(self):
+        message = "/channels/{channel}/messages/{message}"
+        table = [
+            ("GET", "/users/@me", self.me),
+            ("GET", "/oauth2/applications/@me", self.application),
+            ("PUT", "/applications/{application}/commands", self.set_commands),
+            ("GET", "/guilds/{server}/members/{user}", self.member),
+            ("GET", "/channels/{channel}", self.channel),
+            ("POST", "/channels/{channel}/typing", self.typing),
+            ("GET", "/channels/{channel}/messages", self.history),
+            ("POST", "/channels/{channel}/messages", self.send),
+            ("PATCH", message, self.edit),
+            ("DELETE", message, self.delete),
+            ("POST", "/interactions/{interaction}/{token}/callback", self.respond),
+            ("POST", "/webhooks/{application}/{token}", self.follow_up),
+            ("PATCH", "/webhooks/{application}/{token}/messages/@original", self.follow_up),
+        ]
+        routes = [web.route(method, f"/api{path}", self._serving(handler)) for method, path, handler in table]
+        return [*routes, web.get("/files/{id}", self._download)]
+
+    async def _download(self, request):
+        return web.Response(body=self.files[request.match_info["id"]])
+
+    def _serving(self, handler):
+        async def serve(request):
+            self.calls.append(handler.__name__)
+            arguments = {**request.query, **request.match_info}
+            fault = next((each for each in self._faults if each.handler == handler.__name__ and each.times), None)
+            try:
+                if "token" not in arguments and request.headers.get("Authorization") != f"Bot {self._discord.token}":
+                    raise Refused(401)
+                result = handler(await _body(request), **arguments) if not fault or fault.takes_effect else None
+                if fault:
+                    fault.times -= 1
+                    raise Refused(fault.status, fault.code)
+            except Refused as refusal:
+                return json_response({"code": refusal.code, "message": "refused"}, refusal.status)
+            return web.Response(status=204) if result is None else json_response(result)
+
+        return serve
+
+    def me(self, _):
+        return self._discord.bot.json()
+
+    def application(self, _):
+        about = {"id": self._discord.bot.id, "name": "kith", "description": "", "icon": None, "verify_key": ""}
+        switches = {"bot_public": False, "bot_require_code_grant": False, "flags": self.application_flags}
+        return about | switches | {"owner": self._discord.owner.json()}
+
+    def set_commands(self, body, application):
+        self.commands = body
+        return []
+
+    def member(self, _, server, user):
+        found, person = self._discord.servers.get(server), self._discord.users[user]
+        if not found or person in found.outsiders:
+            raise Refused(404, 10007)
+        return found.member_json(person)
+
+    def channel(self, _, channel):
+        return self._channel(channel).json()
+
+    def typing(self, _, channel):
+        self._channel(channel).typing += 1
+
+    def history(self, _, channel, limit, before=1 << 64):
+        earlier = [message for message in self._channel(channel).messages if int(message.id) < int(before)]
+        return [message.json() for message in earlier[::-1][: int(limit)]]
+
+    def send(self, body, channel):
+        self._check(body)
+        if body["nonce"] not in self.nonces:
+            target, reference = self._channel(channel), body.get("message_reference", {})
+            parent = next((each for each in target.messages if each.id == str(reference.get("message_id"))), None)
+            if reference and not parent and reference.get("fail_if_not_exists", True):
+                raise Refused(400, 50035)
+            self.nonces[body["nonce"]] = self._discord.say(target, self._discord.bot, body["content"], reply_to=parent)
+        return self.nonces[body["nonce"]].json()
+
+    def edit(self, body, channel, message):
+        self._check(body)
+        return self._discord.edit(self._message(channel, message), body["content"]).json()
+
+    def delete(self, _, channel, message):
+        self._discord.delete(self._message(channel, message))
+
+    def respond(self, body, interaction, token, **_):
+        pending = self._discord.interactions[token]
+        if pending.responses or pending.was_deferred:
+            raise Refused(400, 40060)
+        if body["type"] in (5, 6):
+            pending.was_deferred = True
+        elif body["type"] == 8:
+            pending.responses.append(body["data"])
+        else:
+            self.follow_up(body["data"] | {"files": body.get("files", {})}, token)
+        return {"interaction": {"id": interaction, "type": 2}}
+
+    def follow_up(self, body, token, **_):
+        self._check(body)
+        interaction = self._discord.interactions[token]
+        interaction.responses.append(body)
+        return self._discord.answer_command(interaction, body).json()
+
+    def _check(self, body):
+        content, policy = body.get("content") or "", body.get("allowed_mentions")
+        if policy is None or any(policy.values()):
+            self.violations.append(f"a message could ping: {policy}")
+        buttons = [button for row in body.get("components") or [] for button in row["components"]]
+        too_long = len(content.encode("utf-16-le")) > 4000 or len(body.get("nonce", "")) > 25
+        if not content.strip() or too_long or any(len(button["custom_id"]) > 100 for button in buttons):
+            self.violations.append(f"Discord would refuse a message of {len(content)} characters")
+            raise Refused(400, 50035)
+
+    def _channel(self, channel_id):
+        if channel_id not in self._discord.channels:
+            raise Refused(404, 10003)
+        return self._discord.channels[channel_id]
+
+    def _message(self, channel_id, message_id):
+        for message in self._channel(channel_id).messages:
+            if message.id == message_id:
+                return message
+        raise Refused(404, 10008)
+
+
+async def _body(request):
+    if "multipart" not in request.content_type:
+        return json.loads(await request.read() or "{}")
+    form = await request.post()
+    files = {part.filename: part.file.read() for part in form.values() if isinstance(part, web.FileField)}
+    return json.loads(form["payload_json"]) | {"files": files}

@@ -1,0 +1,165 @@
+"""The things in the fake Discord, and their JSON."""
+
+import re
+from dataclasses import dataclass, field
+
+VIEW_CHANNEL, MANAGE_GUILD = 1 << 10, 1 << 5
+EVERYDAY_PERMISSIONS = VIEW_CHANNEL | 1 << 11 | 1 << 16 | 1 << 38
+TEXT, DM, PUBLIC_THREAD, PRIVATE_THREAD, FORUM = 0, 1, 11, 12, 15
+EPHEMERAL = 1 << 6
+LONG_AGO = "2024-01-01T00:00:00+00:00"
+
+
+@dataclass(eq=False)
+class User:
+    id: str
+    name: str
+    is_bot: bool = False
+
+    def json(self):
+        return {"id": self.id, "username": self.name, "discriminator": "0", "avatar": None, "bot": self.is_bot}
+
+
+@dataclass(eq=False)
+class Server:
+    id: str
+    name: str
+    bot: User
+    roles: dict  # ids by name: bot, admins, players
+    admins: set = field(default_factory=set)
+    outsiders: set = field(default_factory=set)
+    channels: list = field(default_factory=list, repr=False)
+    everyone_may: int = EVERYDAY_PERMISSIONS
+
+    def role_json(self, name):
+        permissions = {"@everyone": self.everyone_may, "admins": MANAGE_GUILD, "bot": EVERYDAY_PERMISSIONS}
+        role = {"id": self.roles.get(name, self.id), "name": name, "permissions": str(permissions.get(name, 0))}
+        return role | ({"tags": {"bot_id": self.bot.id}} if name == "bot" else {})
+
+    def member_json(self, user):
+        roles = [self.roles["admins"]] * (user in self.admins) + [self.roles["bot"]] * (user is self.bot)
+        permissions = self.everyone_may | MANAGE_GUILD * (user in self.admins)
+        return {"user": user.json(), "roles": roles, "joined_at": LONG_AGO, "flags": 0, "permissions": str(permissions)}
+
+    def json(self):
+        return {
+            "id": self.id,
+            "name": self.name,
+            "owner_id": "1",
+            "unavailable": False,
+            "roles": [self.role_json(name) for name in ("@everyone", *self.roles)],
+            "members": [self.member_json(self.bot)],
+            "channels": [channel.json() for channel in self.channels if not channel.parent],
+            "threads": [channel.json() for channel in self.channels if channel.parent],
+        }
+
+
+@dataclass(eq=False)
+class Channel:
+    id: str
+    name: str
+    type: int = TEXT
+    server: Server | None = None
+    parent: "Channel | None" = None
+    recipient: User | None = None
+    is_hidden: bool = False
+    messages: list = field(default_factory=list, repr=False)
+    typing: int = 0
+
+    @property
+    def where(self):
+        return {"channel_id": self.id} | ({"guild_id": self.server.id} if self.server else {})
+
+    @property
+    def replies(self):
+        """What the bot has posted, apart from its answers to commands."""
+        return [message for message in self.messages if message.is_ours and "webhook_id" not in message.extra]
+
+    @property
+    def shown(self):
+        return [message.text for message in self.replies]
+
+    def json(self):
+        data = {"id": self.id, "type": self.type, "last_message_id": self.messages[-1].id if self.messages else None}
+        if not self.server:
+            return data | {"recipients": [self.recipient.json()]}
+        data |= {"guild_id": self.server.id, "name": self.name, "position": 0}
+        if self.parent:
+            metadata = {"archived": False, "auto_archive_duration": 60, "archive_timestamp": LONG_AGO}
+            counts = {"owner_id": "1", "message_count": 0, "member_count": 0}
+            return data | counts | {"parent_id": self.parent.id, "thread_metadata": metadata}
+        hidden = [
+            {"id": self.server.id, "type": 0, "allow": "0", "deny": str(VIEW_CHANNEL)},
+            {"id": self.server.roles["bot"], "type": 0, "allow": str(VIEW_CHANNEL), "deny": "0"},
+        ]
+        return data | {"permission_overwrites": hidden if self.is_hidden else []}
+
+
+@dataclass(eq=False)
+class Message:
+    id: str
+    channel: Channel
+    author: User
+    text: str
+    users: dict = field(repr=False)
+    reply_to: "Message | None" = None
+    extra: dict = field(default_factory=dict)
+    is_ours: bool = False
+    edited_at: str | None = None
+    versions: list = field(default_factory=list)
+
+    def json(self, is_quoted=False):
+        data = {
+            "id": self.id,
+            "channel_id": self.channel.id,
+            "author": self.author.json(),
+            "content": self.text,
+            "type": 19 if self.reply_to else 0,
+            "edited_timestamp": self.edited_at,
+            "mentions": [
+                self.users[each].json() for each in re.findall(r"<@!?(\d+)>", self.text) if each in self.users
+            ],
+            "attachments": [],
+            "embeds": [],
+        }
+        if parent := self.reply_to:
+            data["message_reference"] = self.channel.where | {"message_id": parent.id}
+            if not is_quoted:
+                data["referenced_message"] = parent.json(is_quoted=True) if parent in self.channel.messages else None
+        return data | self.extra
+
+
+@dataclass(eq=False)
+class Interaction:
+    id: str
+    channel: Channel
+    user: User
+    responses: list = field(default_factory=list)  # the `data` of each
+    was_deferred: bool = False
+
+    @property
+    def text(self):
+        return "\n".join(response.get("content", "") for response in self.responses)
+
+    @property
+    def is_private(self):
+        return all(response.get("flags", 0) & EPHEMERAL for response in self.responses)
+
+    @property
+    def choices(self):
+        return {choice["value"]: choice["name"] for choice in self.responses[0]["choices"]}
+
+    @property
+    def buttons(self):
+        rows = self.responses[-1].get("components") or []
+        return {button["label"]: button["custom_id"] for row in rows for button in row["components"]}
+
+    @property
+    def files(self):
+        return {name: data for response in self.responses for name, data in response.get("files", {}).items()}
+
+
+@dataclass
+class File:
+    name: str
+    data: bytes

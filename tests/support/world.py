@@ -1,0 +1,137 @@
+"""The whole bot, on a real database, between a fake Discord and a scripted model."""
+
+import asyncio
+import contextlib
+import sqlite3
+from dataclasses import replace
+
+from bot.core.clock import system_clock
+from bot.platforms.discord.client import KithClient
+from bot.platforms.discord.platform import TRAITS, DiscordPlatform
+from bot.providers.streaming import Patience
+from init.discord import discord_options
+from init.environment import Environment
+from init.models import open_model
+from init.subcommands.run import serve
+from init.wiring import Foundation, assemble
+from locales import Catalog
+from repositories.storage import DATABASE_FILE, open_storage
+from tests.support.discord import FakeDiscord
+from tests.support.loopback import eventually
+from tests.support.model import FakeModel
+
+
+class Clock:
+    """Moves only when it is read or told to, so that no two events share a moment."""
+
+    def __init__(self):
+        self._now = system_clock()
+
+    def __call__(self):
+        self._now += 1
+        return self._now
+
+    def advance(self, milliseconds):
+        self._now += milliseconds
+
+
+class World:
+    """It has the server Harbour with the channel `general`, the admin `ada`, and the members `ben` and `cleo`."""
+
+    def __init__(self, data_dir):
+        self.data_dir, self.clock, self.model = data_dir, Clock(), FakeModel()
+        self.discord = discord = FakeDiscord(self.clock)
+        self.ada, self.ben, self.cleo = (discord.user(name) for name in ("Ada", "Ben", "Cleo"))
+        self.server = discord.server("Harbour", admins=[self.ada])
+        self.general = discord.channel(self.server, "general")
+        self.traits = replace(TRAITS, edit_interval=0.005)
+        self._serving, self._opened = None, contextlib.AsyncExitStack()
+
+    @property
+    def variables(self):
+        return {
+            "DATA_DIR": str(self.data_dir),
+            "DISCORD_TOKEN": self.discord.token,
+            "DISCORD_API_BASE": f"{self.discord.address}/api",
+            "DISCORD_GATEWAY_URL": self.discord.address.replace("http", "ws"),
+            "LLM_BASE_URL": self.model.url,
+            "LLM_MODEL": "test-model",
+            "LLM_API_KEY": "a-key-for-tests",
+            "EMBEDDINGS": "off",
+        }
+
+    async def start(self, *, tools=(), effects=(), wait=True, **variables):
+        """Start the bot; if it is running, as if it had been killed first."""
+        await self.kill()
+        environment = Environment(**{name.lower(): value for name, value in (self.variables | variables).items()})
+        patience = Patience(environment.llm_idle_seconds, retry_seconds=(0, 0))
+        self.storage = await self._opened.enter_async_context(open_storage(self.data_dir))
+        model = await self._opened.enter_async_context(open_model(environment, patience))
+        self.client = KithClient(discord_options(environment))
+        platforms = {"discord": DiscordPlatform(self.client, self.traits)}
+        base = Foundation(environment, Catalog(), self.storage, model, platforms, self.clock, (0, 0), tools, effects)
+        self.bot = assemble(base)
+        self._serving = asyncio.create_task(serve(base, self.bot, self.client, drain_seconds=0))
+        await eventually(lambda: self.discord.is_connected or (self._serving.done() and self._serving.result()))
+        if wait:
+            await self.settle()
+
+    async def kill(self):
+        if serving := self._serving:
+            self._serving = None
+            serving.cancel()
+            await asyncio.wait([serving])
+            await self._opened.aclose()
+            await eventually(lambda: not self.discord.is_connected)
+
+    async def settle(self):
+        """Wait until the bot has dealt with everything that has happened."""
+
+        def is_quiet():
+            shard = self.client.get_shard(0)
+            return shard and shard._parent.ws.sequence == self.discord.sequence and not self.bot.tasks
+
+        while True:
+            await eventually(is_quiet)
+            for _ in range(10):  # events that were read, but whose handlers have yet to start
+                await asyncio.sleep(0)
+            if is_quiet():
+                return
+
+    async def say(self, author, text, channel=None, **more):
+        """`@bot` in the text is a mention of the bot."""
+        message = self.discord.say(channel or self.general, author, text, **more)
+        await self.settle()
+        return message
+
+    async def prompt(self, channel=None, text="hello", author=None):
+        """Ask something, and return the text that the model was given."""
+        before = len(self.model.requests)
+        await self.say(author or self.ben, f"@bot {text}", channel)
+        return self.model.requests[before].text
+
+    async def command(self, user, name, channel=None, /, **options):
+        return await self._answered(self.discord.slash(channel or self.general, user, name, options))
+
+    async def suggest(self, user, name, channel=None, /, **options):
+        """Autocomplete for the last option given."""
+        interaction = self.discord.slash(channel or self.general, user, name, options, focused=list(options)[-1])
+        return (await self._answered(interaction)).choices
+
+    async def click(self, earlier, label, user=None):
+        return await self._answered(self.discord.click(earlier, label, user))
+
+    async def configure(self, channel=None, **settings):
+        for key, value in settings.items():
+            answer = await self.command(self.discord.owner, "config set", channel, key=key, value=str(value))
+            assert "is now" in answer.text
+
+    def query(self, sql):
+        with contextlib.closing(sqlite3.connect(self.data_dir / DATABASE_FILE)) as connection, connection:
+            return connection.execute(sql).fetchall()
+
+    async def _answered(self, interaction):
+        await eventually(lambda: interaction.responses)
+        if not self.bot.pipeline.channel_locks:  # otherwise the test is holding a turn up on purpose
+            await self.settle()
+        return interaction
