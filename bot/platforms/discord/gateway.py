@@ -25,13 +25,14 @@ class Gateway:
     async def run(self) -> None:
         """Until it is cancelled. Raises `SetupError` if Discord will not have us."""
         await self._client.sign_in()
-        self._inbox.tasks.spawn(sync_commands(self._client, self._router, self._state))
         with explained_errors():
             await self._client.connect()
 
     async def on_shard_connect(self, shard_id: int) -> None:
         log.info("discord_connected", shard=shard_id, user=self._client.user, invite=self._client.invite_link)
         self._inbox.connected(NAME)
+        if shard_id == 0:  # commands are global, so one shard speaks for all
+            self._inbox.tasks.spawn(sync_commands(self._client, self._router, self._state))
 
     async def on_message(self, message: discord.Message) -> None:
         translator = self._client.translator

@@ -1,0 +1,49 @@
+"""What is declared once has all that it needs, and what is generated from it is up to date."""
+
+import ast
+import re
+
+import pytest
+
+from bot.providers.errors import Fault
+from init.reference import reference_pages
+from locales import Catalog
+from repositories.turns import TurnState
+from tests.support.process import ROOT
+
+TEXTS = Catalog().default
+SOURCES = [path for package in ("bot", "init", "repositories", "tools") for path in (ROOT / package).rglob("*.py")]
+
+
+def text_lookups():
+    """Each call that names a text by a literal key, with the placeholders that it fills."""
+    categories = {key.partition(".")[0] for key in TEXTS.templates}
+    for path in SOURCES:
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.Call) and node.args and isinstance(node.args[0], ast.Constant):
+                callee, key = ast.unparse(node.func).rpartition(".")[2], str(node.args[0].value)
+                if (
+                    callee.endswith(("texts", "default", "Refusal", "SetupError"))
+                    and key.partition(".")[0] in categories
+                ):
+                    yield key, {keyword.arg for keyword in node.keywords}
+
+
+def test_every_text_that_the_code_names_exists_and_gets_its_values():
+    lookups = list(text_lookups())
+
+    assert len(lookups) > 50
+    for key, given in lookups:
+        assert None in given or set(re.findall(r"{(\w+)", TEXTS.templates[key])) <= given, key
+
+
+def test_every_fault_and_state_has_its_texts():
+    wanted = {f"{prefix}.{fault}" for fault in Fault for prefix in ("chat.failed", "operator.model")}
+    wanted |= {f"commands.why.state.{state}" for state in TurnState}
+
+    assert wanted <= TEXTS.templates.keys()
+
+
+@pytest.mark.parametrize("name", ["commands.md", "settings.md"])
+def test_the_reference_pages_are_up_to_date(name):
+    assert (ROOT / "docs" / name).read_text("utf-8") == reference_pages(TEXTS)[name], "python -m init.reference docs"
