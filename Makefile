@@ -1,0 +1,58 @@
+# Each target creates the environment that it needs. Only Python 3.11+ and make are assumed.
+
+PYTHON ?= python3
+EXTRAS ?= local
+
+# The extras are part of the name, so that asking for others installs them.
+RUN_READY := .venv/installed-$(EXTRAS)
+DEV_READY := .venv-dev/installed-all,dev
+DEV := .venv-dev/bin
+
+define require-python
+@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' </dev/null 2>/dev/null || { \
+	echo "Kith needs Python 3.11 or later, and '$(PYTHON)' is older or missing." \
+		"Install one, and name it if need be: make run PYTHON=python3.12" >&2; exit 1; }
+@$(PYTHON) -c 'import ensurepip, venv' </dev/null 2>/dev/null || { \
+	echo "'$(PYTHON)' cannot create environments." \
+		"Install its venv module; on Debian and Ubuntu: sudo apt install python3-venv" >&2; exit 1; }
+endef
+
+.PHONY: help run test lint format constraints
+
+help: ## List the targets
+	@sed -n 's/^\([a-z]*\):.*## /make \1: /p' Makefile
+
+run: $(RUN_READY) ## Run the bot, or the terminal chat if no platform is configured
+	@.venv/bin/kith $(ARGS)
+
+test: $(DEV_READY) ## Run the tests; ARGS goes to pytest
+	$(DEV)/python -m pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+
+lint: $(DEV_READY) ## Check style, types and the direction of imports
+	$(DEV)/ruff check
+	$(DEV)/ruff format --check
+	$(DEV)/mypy
+	$(DEV)/lint-imports
+
+format: $(DEV_READY) ## Format the code, and mend what ruff can
+	$(DEV)/ruff check --fix-only
+	$(DEV)/ruff format
+
+# uv resolves for every system and Python at once. It has an environment of its own, since the old pins may not install.
+constraints: ## Pin what pyproject.toml asks for; ARGS=--upgrade also moves the existing pins
+	$(require-python)
+	$(PYTHON) -m venv .venv-uv
+	.venv-uv/bin/python -m pip install --quiet uv
+	.venv-uv/bin/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --fork-strategy fewest \
+		--no-header --no-annotate --quiet --output-file constraints.txt $(ARGS)
+
+# Standard input and output belong to the chat, so an install touches neither. The marker is written last, so an
+# install that was cut short starts again.
+$(RUN_READY) $(DEV_READY): pyproject.toml constraints.txt
+	$(require-python)
+	@echo "Installing Kith into $(@D). This takes a minute or two." >&2
+	@rm -f $(@D)/installed-*
+	@$(PYTHON) -m venv --clear $(@D) </dev/null >&2
+	@$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt \
+		--editable ".[$(@F:installed-%=%)]" </dev/null >&2
+	@touch $@
