@@ -1,6 +1,7 @@
 """Sorts what providers answer into the few kinds of failure that call for different handling."""
 
 import re
+from datetime import UTC
 from email.utils import parsedate_to_datetime
 from enum import StrEnum
 from typing import Any
@@ -14,9 +15,11 @@ from locales import Texts
 LONGEST_DETAIL = 400
 TOO_LONG = re.compile(
     r"context[ _](length|window|size|limit)|(prompt|input|request|message)s? (is |are )?too (long|large)"
-    r"|reduce the length|maximum prompt length|input token count|too many tokens",
+    r"|reduce the length|maximum (prompt|model) length|input token count|too many tokens",
     re.IGNORECASE,
 )
+# Worded as a rate limit, but this one request is over a whole minute's allowance, so waiting cannot help.
+OVER_THE_ALLOWANCE = re.compile(r"request too large for", re.IGNORECASE)
 NO_CREDIT = re.compile(r"insufficient[ _](quota|credit|balance|funds)", re.IGNORECASE)
 
 
@@ -75,7 +78,7 @@ def error_from_event(error: Any) -> ModelError:
 def _classify(status: int, detail: str) -> Fault:
     if NO_CREDIT.search(detail):
         return Fault.NO_CREDIT
-    if status != 429 and TOO_LONG.search(detail):
+    if (OVER_THE_ALLOWANCE if status == 429 else TOO_LONG).search(detail):
         return Fault.TOO_LONG
     return FAULT_BY_STATUS.get(status, Fault.SERVER if status >= 500 else Fault.REJECTED)
 
@@ -83,9 +86,12 @@ def _classify(status: int, detail: str) -> Fault:
 def _describe(error: Any) -> str:
     if not isinstance(error, dict):
         return str(error)
-    if "error" in error:
+    if isinstance(error.get("error"), dict):
         return _describe(error["error"])
-    return " ".join(str(error[key]) for key in ("code", "message", "detail") if error.get(key)) or str(error)
+    words = [error.get(key) for key in ("error", "code", "message", "detail")]
+    if isinstance(metadata := error.get("metadata"), dict):
+        words.append(metadata.get("raw"))  # where OpenRouter puts what the provider behind it said
+    return " ".join(map(str, filter(None, words))) or str(error)
 
 
 def _retry_after(headers: httpx.Headers) -> float | None:
@@ -93,6 +99,7 @@ def _retry_after(headers: httpx.Headers) -> float | None:
     if re.fullmatch(r"\d+(\.\d+)?", value):
         return float(value)
     try:
-        return max(to_milliseconds(parsedate_to_datetime(value)) - system_clock(), 0) / SECOND
-    except ValueError:
+        moment = parsedate_to_datetime(value)
+    except (ValueError, OverflowError):
         return None
+    return max(to_milliseconds(moment.replace(tzinfo=moment.tzinfo or UTC)) - system_clock(), 0) / SECOND

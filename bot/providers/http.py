@@ -1,9 +1,12 @@
 """The HTTP client that all back ends share."""
 
+import contextlib
 import urllib.request
 
 import httpx
 from httpx_aiohttp import AiohttpTransport
+
+from locales import SetupError
 
 CONNECT_SECONDS = 10
 LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
@@ -27,12 +30,19 @@ def create_http_client() -> httpx.AsyncClient:
 def _proxy_mounts(direct: AiohttpTransport, limits: httpx.Limits) -> dict[str, httpx.AsyncBaseTransport]:
     """httpx honours HTTPS_PROXY and NO_PROXY by itself only on its own transport."""
     proxies = urllib.request.getproxies()
-    exempt = [host.strip().lstrip(".") for host in proxies.get("no", "").split(",") if host.strip()]
+    exempt = [host.strip().removeprefix("*.").lstrip(".") for host in proxies.get("no", "").split(",") if host.strip()]
     if "https" not in proxies or "*" in exempt:
         return {}
-    address = proxies["https"] if "://" in proxies["https"] else f"http://{proxies['https']}"
     mounts: dict[str, httpx.AsyncBaseTransport] = {
-        "https://": AiohttpTransport(limits=limits, proxy=httpx.Proxy(address))
+        "https://": AiohttpTransport(limits=limits, proxy=_proxy(proxies["https"]))
     }
     mounts |= {f"https://*{host}": direct for host in exempt if not set(host) & set(":/*")}
     return mounts | {f"https://{host}": direct for host in LOOPBACK}
+
+
+def _proxy(address: str) -> httpx.Proxy:
+    with contextlib.suppress(ValueError, httpx.InvalidURL):
+        proxy = httpx.Proxy(address if "://" in address else f"http://{address}")
+        if proxy.url.scheme in ("http", "https"):  # aiohttp speaks no SOCKS
+            return proxy
+    raise SetupError("network.bad_proxy")  # without the address, which may hold a password

@@ -40,6 +40,8 @@ class OpenAIModel(StreamingModel):
             if error.fault in (Fault.NOT_FOUND, Fault.REJECTED):
                 return  # it is there, but lists no models
             raise
+        if body.lstrip().startswith(b"<"):
+            raise ModelError(Fault.NOT_FOUND, "the address answers with a web page")
         with contextlib.suppress(orjson.JSONDecodeError, KeyError, TypeError):
             names = [entry["id"] for entry in orjson.loads(body)["data"]]
             # A server with one model answers to any name, and a tag or a variant may follow a colon.

@@ -118,7 +118,7 @@ class ChatCompletionDecoder:
         candidates = [call for call in self._calls if index is None or call.index in (index, None)]
         if call_id:
             candidates = [call for call in candidates if call.id == call_id]
-        elif name and candidates and is_json(candidates[-1].arguments):
+        elif name and candidates and (candidates[-1].name not in ("", name) or is_json(candidates[-1].arguments)):
             candidates = []
         if not candidates:
             self._calls.append(_PartialCall(index, call_id))

@@ -19,6 +19,7 @@ from bot.providers.model import Completion, ModelRequest, OnText
 
 log = Log(__name__)
 LARGEST_BODY = 1 << 20  # of a response that is not a stream
+WIRE_ERRORS = (httpx.HTTPError, httpx.InvalidURL, aiohttp.ClientError, ValueError)  # the last: a port out of range
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Patience:
     idle_seconds: float = 90  # without progress; keep-alives are not progress
     retry_seconds: tuple[float, ...] = (0.5, 2, 5)
     longest_retry_after: float = 60
+    trailer_seconds: float = 5  # for what follows a whole response, such as its usage and the end of the stream
 
 
 class Decoder(Protocol):
@@ -101,21 +103,27 @@ class StreamingModel(ABC):
         await asyncio.sleep(max(asked, pause * random.uniform(0.75, 1.25)))
 
     async def _stream(self, path: str, body: Mapping[str, Any], decoder: Decoder) -> None:
-        loop = asyncio.get_running_loop()
         async with self._exchange("POST", path, body) as (response, idle):
             if "text/event-stream" not in response.headers.get("content-type", ""):
                 decoder.feed((await read_body(response)).decode("utf-8", "replace"))
             else:
-                response.encoding = "utf-8"
-                async with contextlib.aclosing(EventSource(response).aiter_sse()) as events:
-                    renew_at = 0.0
-                    async for event in events:
-                        if decoder.feed(event.data) and (now := loop.time()) > renew_at:
-                            # Moving a timer costs as much as decoding a chunk, so it is not done for every one.
-                            idle.reschedule(now + self._patience.idle_seconds)
-                            renew_at = now + self._patience.idle_seconds / 100
+                await self._read_events(response, decoder, idle)
         if not decoder.is_complete:
             raise ModelError(Fault.CUT, "the response ended without its last event")
+
+    async def _read_events(self, response: httpx.Response, decoder: Decoder, idle: asyncio.Timeout) -> None:
+        loop, renew_at, is_trailing = asyncio.get_running_loop(), 0.0, False
+        response.encoding = "utf-8-sig"
+        async with contextlib.aclosing(EventSource(response).aiter_sse()) as events:
+            async for event in events:
+                has_progressed = decoder.feed(event.data)
+                if decoder.is_complete and (has_progressed or not is_trailing):
+                    is_trailing = True
+                    idle.reschedule(loop.time() + self._patience.trailer_seconds)
+                elif has_progressed and (now := loop.time()) > renew_at:
+                    # Moving a timer costs as much as decoding a chunk, so it is not done for every one.
+                    idle.reschedule(now + self._patience.idle_seconds)
+                    renew_at = now + self._patience.idle_seconds / 100
 
     @contextlib.asynccontextmanager
     async def _exchange(
@@ -137,7 +145,7 @@ class StreamingModel(ABC):
                 yield response, idle
         except TimeoutError:
             raise ModelError(Fault.STALLED, f"no progress for {self._patience.idle_seconds:g} s") from None
-        except (httpx.HTTPError, aiohttp.ClientError) as error:
+        except WIRE_ERRORS as error:
             raise ModelError(fault, str(error) or type(error).__name__) from error
 
 

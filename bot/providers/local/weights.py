@@ -1,5 +1,6 @@
 """Turns the value of LOCAL_MODEL into a GGUF file on disk, downloading and converting only the first time."""
 
+import os
 import re
 import sys
 from pathlib import Path
@@ -16,13 +17,13 @@ SHARD = re.compile(r"-\d{5}-of-\d{5}")
 
 def locate_gguf(source: str) -> Path:
     """`source` is a GGUF file, or `owner/repository` with an optional `:file` or `:quantisation`."""
-    path = Path(source).expanduser()
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 - pathlib's raises on a user that does not exist
     if path.is_file():
         return path
     match = REPOSITORY.fullmatch(source)
     if not match or match["name"].endswith(".gguf"):
         raise SetupError("operator.local.no_such_file", source=source)
-    folder = hub.cached_assets_path("kithbot", namespace=source)
+    folder = hub.cached_assets_path("kithbot", namespace=source.replace(":", "--"))  # Windows allows no colon
     receipt = folder / "location"  # written last, and read without the network
     if receipt.is_file() and (weights := Path(receipt.read_text("utf-8"))).is_file():
         return weights
@@ -40,14 +41,11 @@ def locate_gguf(source: str) -> Path:
 
 def choose_gguf(files: list[str], variant: str) -> list[str]:
     """The file to use, or all its shards in order; nothing if none fits."""
-    fitting = sorted(
-        name
-        for name in files
-        if name.endswith(".gguf") and "mmproj" not in name and variant.casefold() in name.casefold()
-    )
+    named = re.compile(rf"(?<![a-z0-9]){re.escape(variant)}", re.IGNORECASE)  # F16 does not mean BF16
+    fitting = sorted(name for name in files if name.endswith(".gguf") and "mmproj" not in name and named.search(name))
     preferred = [name for wanted in PREFERRED_QUANTISATIONS for name in fitting if wanted in name.casefold()]
     chosen = next(iter(preferred + fitting), "")
-    return [name for name in fitting if SHARD.sub("", name) == SHARD.sub("", chosen)]
+    return sorted(name for name in files if SHARD.sub("", name) == SHARD.sub("", chosen))
 
 
 def _download(repository: str, variant: str, folder: Path) -> Path:
