@@ -1,7 +1,7 @@
 """Commands typed as text: `/config set timezone Europe/Lisbon`, or `/config set key:timezone value:Europe/Lisbon`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from bot.commands.declaration import Command
 from locales import Refusal
@@ -10,6 +10,7 @@ COMMAND_START = re.compile(r"\s*/\s*[^\W\d_]+(?:\s|$)")
 QUOTED = r"""(?:"(?P<straight>[^"]*)"|[“„](?P<curly>[^“”]*)[“”]|'(?P<single>[^']*)'|‘(?P<curly_single>[^’]*)’)"""
 NEXT_VALUE = re.compile(rf"\s*(?:{QUOTED}(?=\s|$)|(?P<bare>\S+))")
 WHOLLY_QUOTED = re.compile(QUOTED)
+QUOTED_OR_NAME = re.compile(rf"(?<![^\s:]){QUOTED}(?!\S)|(?<!\S)(?P<name>\w+):")
 
 
 def looks_like_command(line: str) -> bool:
@@ -31,10 +32,7 @@ def find_command(line: str, commands: Sequence[Command]) -> tuple[Command, str]:
 
 def read_options(command: Command, text: str) -> dict[str, str]:
     """Named values are taken first. What stands before them fills the other options in order."""
-    names = "|".join(option.name for option in command.options)
-    pieces = re.split(rf"(?:^|\s)({names}):", text, flags=re.IGNORECASE) if names else [text]
-    values = {name.casefold(): _unquote(value) for name, value in zip(pieces[1::2], pieces[2::2], strict=True)}
-    rest = pieces[0].strip()
+    rest, values = _split_at_names(text, {option.name for option in command.options})
     # The last text that is required takes all that is left, so that it needs no quotes.
     wanted = [option for option in command.options if option.name not in values]
     free_text = [option for option in wanted if option.type is str and not option.choices]
@@ -42,8 +40,8 @@ def read_options(command: Command, text: str) -> dict[str, str]:
     for option in wanted:
         if not (match := NEXT_VALUE.match(rest)):
             break
-        if option is greedy and not _is_quoted(match):
-            values[option.name], rest = rest.strip(), ""
+        if option is greedy and (match["bare"] or option is wanted[-1]):
+            values[option.name], rest = _unquote(rest), ""
         else:
             values[option.name], rest = match[match.lastgroup or 0], rest[match.end() :]
     if rest.strip():
@@ -51,8 +49,15 @@ def read_options(command: Command, text: str) -> dict[str, str]:
     return values
 
 
-def _is_quoted(match: re.Match[str]) -> bool:
-    return match.lastgroup != "bare" and not match.string[match.end() :].strip()
+def _split_at_names(text: str, names: Collection[str]) -> tuple[str, dict[str, str]]:
+    """What stands before the first name, and each name's value. A name that is quoted or repeated is just text."""
+    marks: dict[str, re.Match[str]] = {}
+    for match in QUOTED_OR_NAME.finditer(text):
+        if (name := (match["name"] or "").casefold()) in names:
+            marks.setdefault(name, match)
+    first, *ends = [*(mark.start() for mark in marks.values()), len(text)]
+    values = {name: _unquote(text[mark.end() : end]) for (name, mark), end in zip(marks.items(), ends, strict=True)}
+    return text[:first], values
 
 
 def _unquote(value: str) -> str:

@@ -1,11 +1,14 @@
-"""Where Markdown's code fences open and close."""
+"""Where code blocks open and close. As on Discord, a fence may stand anywhere in a line."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-FENCE_LINE = re.compile(r"[ \t]*(`{3,20}|~{3,20})([^`]*)")
-LANGUAGE = re.compile(r"[\w+#.-]{0,20}")
+# Inline code comes first, so that a fence which is merely being talked about is passed over.
+INLINE_CODE_OR_OPENING = re.compile(
+    r"(?<!`)(?:(`{1,2})(?!`).*?(?<!`)\1(?!`)"
+    r"|(?P<marker>`{3,10})(?!`)(?:(?P<language>[A-Za-z0-9_+#.-]{0,20})[ \t\r]*(?:(?P<newline>\n)|\Z))?)"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,30 +21,51 @@ class Fence:
         return self.marker + self.language
 
 
-def fence_after(line: str, fence: Fence | None) -> Fence | None:
-    """The fence that is open after `line`, given the one that was open before it."""
-    if not (match := FENCE_LINE.fullmatch(line)):
-        return fence
-    marker, info = match[1], match[2].strip()
-    if fence is None:
-        return Fence(marker, info if LANGUAGE.fullmatch(info) else "")
-    return None if marker.startswith(fence.marker) and not info else fence
+@dataclass(frozen=True, slots=True)
+class CodeBlock:
+    """Positions in a text: the block runs from `start` to `end`, and the code between its fences."""
+
+    fence: Fence
+    start: int
+    code_start: int
+    code_end: int
+    end: int
+
+    @property
+    def is_closed(self) -> bool:
+        return self.code_end < self.end
+
+
+def code_blocks(text: str) -> list[CodeBlock]:
+    blocks, at = list[CodeBlock](), 0
+    while "```" in text and (match := INLINE_CODE_OR_OPENING.search(text, at)):
+        at = match.end()
+        if not match["marker"]:
+            continue
+        fence = Fence(match["marker"], match["language"] or "")
+        if closing := re.compile(f"{fence.marker}+").search(text, at):
+            blocks.append(CodeBlock(fence, match.start(), at, *closing.span()))
+            at = closing.end()
+        elif match["newline"] or _begins_a_line(text, match.start()):  # any other is just backticks in a sentence
+            return [*blocks, CodeBlock(fence, match.start(), at, len(text), len(text))]
+    return blocks
+
+
+def _begins_a_line(text: str, at: int) -> bool:
+    return not text[text.rfind("\n", 0, at) + 1 : at].strip()
 
 
 def lines_with_fences(text: str) -> Iterator[tuple[str, bool]]:
-    """Each line, and whether it is code. The lines of the fence itself count as code."""
-    fence = None
+    """Each line, and whether it begins inside a block that an earlier line opened."""
+    blocks, at = code_blocks(text), 0
     for line in text.split("\n"):
-        before, fence = fence, fence_after(line, fence)
-        yield line, bool(before or fence)
+        yield line, any(block.start < at <= block.code_end for block in blocks)
+        at += len(line) + 1
 
 
 def open_fence(text: str) -> Fence | None:
     """The fence that is still open at the end of `text`."""
-    fence = None
-    for line in text.split("\n"):
-        fence = fence_after(line, fence)
-    return fence
+    return next((block.fence for block in code_blocks(text) if not block.is_closed), None)
 
 
 def close_fence(text: str) -> str:

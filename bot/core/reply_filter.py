@@ -18,9 +18,9 @@ CODE_OR_TAG = re.compile(
 
 class ReplyFilter:
     def __init__(self, own_name: str, other_speakers: Iterable[str] = ()) -> None:
-        own = own_name.casefold()
-        self._own_labels = (f"{own}:", f"**{own}:**", f"**{own}**:", f"{own}：")
-        self._own_label = re.compile(rf"(?:(?:{'|'.join(map(re.escape, self._own_labels))})\s*)+", re.IGNORECASE)
+        own_labels = (f"{own_name}:", f"**{own_name}:**", f"**{own_name}**:", f"{own_name}：")
+        self._own_labels = tuple(label.casefold() for label in own_labels)
+        self._leading_labels = re.compile(rf"^(?:(?:{'|'.join(map(re.escape, own_labels))})\s*)+", re.IGNORECASE)
         self._other_labels = tuple(f"{name.casefold()}:" for name in other_speakers)
 
     def final(self, raw: str) -> str:
@@ -33,20 +33,17 @@ class ReplyFilter:
         if bracket and _begins(TAG_SPELLINGS, bracket + tail):
             text = before
         before, _, last_line = text.lstrip().rpartition("\n")
-        if _begins(self._own_labels + self._other_labels, last_line):
+        if _begins(self._own_labels + self._other_labels, self._leading_labels.sub("", last_line)):
             text = before
         return self._without_labels(text)
 
     def _without_labels(self, text: str) -> str:
         kept, is_invented = [], False
         for line, is_code in lines_with_fences(text.strip()):
-            if is_code:
-                is_invented = False
-            elif not (is_invented and line.startswith("  ")):  # an indented line goes with the one above
+            if not (is_code or (is_invented and line.startswith("  "))):  # those go with the line above
                 is_invented = line.casefold().startswith(self._other_labels)
             if not is_invented:
-                label = None if is_code else self._own_label.match(line)
-                kept.append(line[label.end() :] if label else line)
+                kept.append(line if is_code else self._leading_labels.sub("", line))
         return "\n".join(kept).strip()
 
 

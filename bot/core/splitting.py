@@ -1,10 +1,11 @@
 """Splits a long reply into messages: at natural breaks, with code fences balanced and graphemes whole."""
 
 import re
+from collections.abc import Sequence
 
 import regex
 
-from bot.core.fences import close_fence, open_fence
+from bot.core.fences import CodeBlock, code_blocks
 
 BREAKS = tuple(re.compile(pattern) for pattern in (r"\n\n", r"\n", r"[.!?]\s|[。！？]", r"\s"))  # the best first
 GRAPHEME = regex.compile(r"\X")
@@ -19,47 +20,53 @@ def split_message(text: str, limit: int) -> list[str]:
     """Parts of at most `limit` UTF-16 units, none of them blank. Appending text changes only the last few."""
     if limit < SHORTEST_LIMIT:
         raise ValueError(f"a message must hold at least {SHORTEST_LIMIT} characters")
-    parts, rest = [], text.strip()
-    while len(rest) > limit or utf16_length(close_fence(rest)) > limit:
-        part, rest = _take_part(rest, limit)
-        parts.append(part)
-    return [part for part in (*parts, close_fence(rest)) if _shows_something(part)]
+    text = text.strip()
+    blocks, parts, start = code_blocks(text), [], 0
+    while start < len(text):
+        part, start = _take_part(text, blocks, start, limit)
+        if part:
+            parts.append(part)
+    return parts
 
 
-def _take_part(text: str, limit: int) -> tuple[str, str]:
+def _take_part(text: str, blocks: Sequence[CodeBlock], start: int, limit: int) -> tuple[str, int]:
+    """The part that begins at `start`, and where the next one does."""
     room = limit
     while True:
-        cut = _best_cut(text, room)
-        part = close_fence(_without_empty_fence(text[:cut].rstrip()))
+        end = start + _best_cut(text[start : start + room + 1], room)
+        part = _excerpt(text, blocks, start, end)
         if (excess := utf16_length(part) - limit) <= 0:
-            break
-        room -= excess
-    rest = text[cut:]
-    if not (fence := open_fence(text[:cut])):
-        return part, rest.lstrip("\n")
-    next_line, _, after_it = rest.partition("\n")
-    if open_fence(f"{fence.opening}\n{next_line}") is None:  # the block ends just where it was cut
-        return part, after_it.lstrip("\n")
-    return part, f"{fence.opening}\n{rest}"
+            return part, end
+        room -= excess  # the fences that had to be added
 
 
 def _best_cut(text: str, room: int) -> int:
-    fits = len(text[:room].encode("utf-16-le", "surrogatepass")[: room * 2].decode("utf-16-le", "ignore"))
+    fits = min(len(text), room)
+    while (excess := utf16_length(text[:fits]) - room) > 0:
+        fits -= (excess + 1) // 2  # a character is at most two units
+    if fits == len(text):
+        return fits
+    boundaries = {match.end() for match in GRAPHEME.finditer(text) if match.end() <= fits}
     earliest = fits // 2  # a break any sooner would waste most of a message
-    boundaries = {match.end() for match in GRAPHEME.finditer(text, 0, fits + 1) if earliest < match.end() <= fits}
     for pattern in BREAKS:
         if cuts := boundaries.intersection(match.end() for match in pattern.finditer(text, earliest, fits)):
             return max(cuts)
     return max(boundaries, default=fits)
 
 
-def _without_empty_fence(part: str) -> str:
-    """A block that opens on a part's last line is left to the next part, which opens it again."""
-    before, _, last_line = part.rpartition("\n")
-    fence = open_fence(part)
-    return before.rstrip() if fence and last_line.strip() == fence.opening and not open_fence(before) else part
+def _excerpt(text: str, blocks: Sequence[CodeBlock], start: int, end: int) -> str:
+    """`text[start:end]`, with fences of its own around its share of a block that it does not hold whole."""
+    excerpt, at = "", start
+    for block in blocks:
+        is_whole = block.is_closed and start <= block.start and block.end <= end
+        if is_whole or block.end <= start or end <= block.start:
+            continue
+        excerpt, at = excerpt + text[at : block.start], block.end
+        if code := _trim(text[max(start, block.code_start) : min(end, block.code_end)]):
+            excerpt += f"{block.fence.opening}\n{code}\n{block.fence.marker}"
+    return _trim(excerpt + text[at:end])
 
 
-def _shows_something(part: str) -> bool:
-    fence = open_fence(part.partition("\n")[0])
-    return part.split() != ([fence.opening, fence.marker] if fence else [])
+def _trim(text: str) -> str:
+    """Without blank edges, but with the first line's indentation."""
+    return text.rstrip().lstrip("\r\n")

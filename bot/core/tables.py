@@ -10,7 +10,7 @@ from bot.core.fences import lines_with_fences
 WIDEST_GRID = 56  # a code block any wider wraps on a phone
 RULER_CELL = re.compile(r":?-+:?")
 CELL_BORDER = re.compile(r"(?<!\\)\|")
-EMPHASIS = re.compile(r"\*\*|`")
+CODE_OR_BOLD = re.compile(r"(`+)(?P<code>.+?)\1|(?<!\w)\*\*(?P<bold>\S.*?)\*\*")
 
 
 def flatten_tables(markdown: str) -> str:
@@ -26,7 +26,8 @@ def flatten_tables(markdown: str) -> str:
 
 def _could_be_row(line_and_is_code: tuple[str, bool]) -> bool:
     line, is_code = line_and_is_code
-    return "|" in line and not is_code
+    opens_a_block = line.count("```") % 2
+    return "|" in line and not is_code and not opens_a_block
 
 
 def _flatten(lines: list[str]) -> list[str]:
@@ -36,8 +37,9 @@ def _flatten(lines: list[str]) -> list[str]:
         return lines
     header, body = rows[ruler - 1], rows[ruler + 1 :]
     grid = _grid([header, *body])
-    fits = not body or max(map(cell_len, grid)) <= WIDEST_GRID
-    return lines[: ruler - 1] + (["```", *grid, "```"] if fits else [_list_item(header, row) for row in body])
+    fits = max(map(cell_len, grid)) <= WIDEST_GRID
+    items = [_list_item(header, row) for row in body if any(row)]
+    return lines[: ruler - 1] + (["```", *grid, "```"] if fits or not items else items)
 
 
 def _cells(line: str) -> list[str]:
@@ -45,8 +47,12 @@ def _cells(line: str) -> list[str]:
     return [cell.strip().replace("\\|", "|") for cell in (cells if cells[-1] or len(cells) == 1 else cells[:-1])]
 
 
+def _plain(cell: str) -> str:
+    return CODE_OR_BOLD.sub(lambda match: match["code"] or _plain(match["bold"]), cell)
+
+
 def _grid(rows: list[list[str]]) -> list[str]:
-    plain = [[EMPHASIS.sub("", cell) for cell in row] for row in rows]
+    plain = [[_plain(cell) for cell in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in itertools.zip_longest(*plain, fillvalue="")]
     plain.insert(1, ["-" * width for width in widths])
     return [
@@ -57,4 +63,4 @@ def _grid(rows: list[list[str]]) -> list[str]:
 
 def _list_item(header: list[str], row: list[str]) -> str:
     pairs = itertools.zip_longest(header, row, fillvalue="")
-    return "- " + "\n  ".join(f"**{EMPHASIS.sub('', name)}:** {cell}" if name else cell for name, cell in pairs if cell)
+    return "- " + "\n  ".join(f"**{_plain(name)}:** {cell}" if name else cell for name, cell in pairs if cell)

@@ -1,0 +1,100 @@
+import itertools
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bot.core.reply_filter import ReplyFilter
+
+from .seeded import seeded
+
+OTHERS = ["Ines", "Kim (2)"]
+FILTER = ReplyFilter("Kith", OTHERS)
+
+
+def joined(*atoms, **sizes):
+    return st.lists(st.sampled_from(atoms), **sizes).map("".join)
+
+
+words = joined("Kit", "Ines said", "a < b", "<b>", "think", "time: 5", "`<think>`", " ", "日本", "😀", max_size=5)
+ordinary = st.one_of(
+    words.map("So {}.".format),
+    st.sampled_from(["Kit", "Kith and kin", "Ines", "In short: yes", "**Kithara**", "<3", "<thin"]),
+    joined("Ines: 1\n", "Kith: 2\n", "<think>\n", "</think>\n", max_size=3).map("```yaml\n{}```".format),
+)
+secret = joined("§", "\n§", " ", "`", "```", "<", "</", "\nInes: §", max_size=6)
+thoughts = st.builds("<{0}>{1}</{0}>".format, st.sampled_from(["think", "THINK", "thinking", "reasoning"]), secret)
+labels = joined("Kith: ", "kith:", "**Kith:** ", "**Kith**: ", "Kith：", max_size=2)
+invented = st.builds(
+    "{}: {}\n".format, st.sampled_from([*OTHERS, "INES"]), st.sampled_from(["§", "§\n  §", "```py\n§\n```"])
+)
+hidden = st.builds("{}{}{}".format, st.just("") | invented, st.just("") | thoughts, labels)
+# Pairs of what must be removed and the line after it, which must stay.
+replies = st.lists(st.tuples(hidden, ordinary), min_size=1, max_size=4)
+noise = joined("<think>", "</think>", "<", "think>", "`", "```", "\n", " ", "Kith:", "Ines:", "Ki", "a", max_size=14)
+
+
+def written(reply):
+    return "\n".join(itertools.starmap(str.__add__, reply))
+
+
+def visible(reply):
+    return "\n".join(line for _, line in reply)
+
+
+@seeded
+@given(noise | replies.map(written), st.sets(st.integers(0, 120)))
+def test_the_result_is_the_same_for_any_chunking(raw, cuts):
+    streaming = ReplyFilter("Kith", OTHERS)
+
+    for cut in sorted(cuts):
+        assert streaming.so_far(raw[:cut]) == ReplyFilter("Kith", OTHERS).so_far(raw[:cut])
+    assert streaming.final(raw) == ReplyFilter("Kith", OTHERS).final(raw)
+
+
+@seeded
+@given(replies)
+def test_exactly_what_is_hidden_is_removed(reply):
+    assert FILTER.final(written(reply)) == visible(reply)
+
+
+@seeded
+@given(replies)
+def test_nothing_hidden_shows_at_any_moment(reply):
+    raw = written(reply)
+
+    for cut in range(len(raw) + 1):
+        assert visible(reply).startswith(FILTER.so_far(raw[:cut]))
+
+
+@seeded
+@given(st.lists(ordinary, min_size=1).map("\n\n".join) | st.text(st.characters(exclude_characters="<:：")))
+def test_ordinary_text_is_untouched(text):
+    assert FILTER.final(text) == text.strip()
+
+
+@pytest.mark.parametrize(
+    ("raw", "expected"),
+    [
+        ("<think>Hm.</think>Paris.", "Paris."),
+        ("Hm, France.</think>\n\nParis.", "Paris."),
+        ("<think>Hm.</think>Paris.</think>", "Paris."),
+        ("Paris.<think>Or is it", "Paris."),
+        ("<think>The budget ran out", ""),
+        ("Paris.\nInes: thanks!\nKith: Any time.", "Paris.\nAny time."),
+        ("Kith: ```py\nx = 1\n```", "```py\nx = 1\n```"),
+        ("Try ```yaml\nInes: admin```\nInes: thanks!", "Try ```yaml\nInes: admin```"),
+        ("Rui: is not here, so this is no speaker.", "Rui: is not here, so this is no speaker."),
+    ],
+)
+def test_examples(raw, expected):
+    assert FILTER.final(raw) == expected
+
+
+def test_words_show_as_soon_as_they_cannot_be_a_label():
+    assert [FILTER.so_far(raw) for raw in ("Ki", "Kit", "Kitt", "Yes <", "Yes <3")] == ["", "", "Kitt", "Yes", "Yes <3"]
+
+
+@pytest.mark.parametrize("name", ["Strauß", "C++ (bot)", "İpek", "ミク"])
+def test_any_name_can_be_the_bots_own(name):
+    assert ReplyFilter(name).final(f"{name}: Hello") == "Hello"
