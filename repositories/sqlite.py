@@ -7,6 +7,7 @@ import asyncio
 import contextlib
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,8 +20,8 @@ T = TypeVar("T")
 READERS = 2
 LARGEST_BATCH = 200
 BUSY_SECONDS = 60  # how long another process, such as an import, may hold the write lock
+BUSY_POLL_SECONDS = 0.01
 PRAGMAS = (
-    "journal_mode = WAL",
     "synchronous = NORMAL",  # a commit survives the process; a power cut may cost the last moments, never the file
     "foreign_keys = ON",
     "secure_delete = ON",
@@ -50,7 +51,8 @@ class _Transaction:
 
     def complete(self, work: Work[T]) -> T:
         """None of the methods above ever suspends, so a unit of work that keeps the rule ends in one step."""
-        with contextlib.closing(work(self)) as steps:
+        # Awaiting something cancelled raises at once, and that must not end the thread.
+        with contextlib.closing(work(self)) as steps, contextlib.suppress(asyncio.CancelledError):
             try:
                 steps.send(None)
             except StopIteration as finished:
@@ -78,7 +80,7 @@ class _Lane:
     def submit(self, work: Work[T]) -> asyncio.Future[T]:
         if self._is_closed:
             raise StorageError("the database is closed")
-        job = _Job(work, self._loop.create_future())
+        job = _Job(work, asyncio.get_running_loop().create_future())  # fails inside a unit of work, as it should
         self._jobs.put(job)
         return job.future
 
@@ -121,7 +123,7 @@ def _settle(batch: Sequence[_Job]) -> None:
     for job in batch:
         if job.future.cancelled():
             continue
-        if job.error:
+        if job.error is not None:
             job.future.set_exception(job.error)
         else:
             job.future.set_result(job.result)
@@ -159,6 +161,21 @@ def _connect(path: Path, opened: contextlib.ExitStack) -> sqlite3.Connection:
         path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False, cached_statements=256
     )
     opened.callback(connection.close)
+    _switch_to_wal(connection)
     for pragma in PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
     return connection
+
+
+def _switch_to_wal(connection: sqlite3.Connection) -> None:
+    """SQLite ignores its timeout for this, so of two processes that create a database one would fail at once."""
+    deadline = time.monotonic() + BUSY_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+        except sqlite3.OperationalError as error:
+            if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
+                raise
+            time.sleep(BUSY_POLL_SECONDS)
+        else:
+            return
