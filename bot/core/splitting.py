@@ -46,12 +46,19 @@ def _best_cut(text: str, room: int) -> int:
         fits -= (excess + 1) // 2  # a character is at most two units
     if fits == len(text):
         return fits
-    boundaries = {match.end() for match in GRAPHEME.finditer(text) if match.end() <= fits}
     earliest = fits // 2  # a break any sooner would waste most of a message
     for pattern in BREAKS:
-        if cuts := boundaries.intersection(match.end() for match in pattern.finditer(text, earliest, fits)):
-            return max(cuts)
-    return max(boundaries, default=fits)
+        breaks = [match.end() for match in pattern.finditer(text, earliest, fits)]
+        if breaks and (cut := _start_of_grapheme(text, breaks[-1])) > earliest:
+            return cut
+    return _start_of_grapheme(text, fits) or fits  # a grapheme that is longer than a message has to be cut
+
+
+def _start_of_grapheme(text: str, at: int) -> int:
+    around = text[at - 1 : at + 1]
+    if around.isascii() and around != "\r\n":  # the usual case, and it spares a slow scan at every streamed edit
+        return at
+    return at + 1 - len(GRAPHEME.findall(text, 0, at + 1)[-1])
 
 
 def _excerpt(text: str, blocks: Sequence[CodeBlock], start: int, end: int) -> str:
