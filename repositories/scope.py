@@ -1,5 +1,6 @@
 """A database that is bound to one group. Repositories of group data get nothing else."""
 
+import re
 from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -8,6 +9,7 @@ from repositories.cache import GroupCache, raise_revision
 from repositories.database import Database, Row, Transaction, Work
 
 T = TypeVar("T")
+GROUP_PLACEHOLDER = re.compile(r":group\b")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +28,7 @@ class _BoundTransaction:
 
 
 def _scoped(sql: str) -> str:
-    if ":group" not in sql:
+    if not GROUP_PLACEHOLDER.search(sql):
         raise ValueError(f"a statement on group data must use :group: {sql}")
     return sql
 
