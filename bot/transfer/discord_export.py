@@ -1,0 +1,150 @@
+"""DiscordChatExporter's JSON, read into the messages that the live bot would have seen, under the same ids."""
+
+import re
+import reprlib
+from collections.abc import Iterator
+from typing import BinaryIO, TypeVar
+
+from pydantic import ValidationError
+
+from bot.core.discord_markup import readable
+from bot.core.messages import Extra, ExtraKind, Home, Incoming, Place
+from bot.transfer.discord_schema import Channel, Embed, Guild, Message, Part
+from bot.transfer.json_stream import JsonStream, peek_text
+from bot.transfer.reader import Found, Remark
+from locales import Refusal
+from repositories.records import AuthorKind, Member
+
+P = TypeVar("P", bound=Part)
+SIGNATURE = re.compile(r'\s*\{.*?"(?:guild|timestampEdited)"\s*:', re.DOTALL)
+# The exporter writes a type's name, or its number if it has no name for it. 20 and 23 are answers to commands.
+SPOKEN_TYPES = frozenset({"default", "0", "reply", "19", "chatinputcommand", "20", "contextmenucommand", "23"})
+DIRECT = frozenset({"DirectTextChat", "1"})
+OUTSIDE_SERVERS = DIRECT | {"DirectGroupTextChat", "3"}
+PUBLIC_THREADS = frozenset({"GuildNewsThread", "10", "GuildPublicThread", "11"})
+SHARED = PUBLIC_THREADS | {"GuildTextChat", "0", "GuildVoiceChat", "2", "GuildNews", "5", "GuildStageVoice", "13"}
+WEBHOOK_DISCRIMINATOR = "0000"
+
+
+class DiscordExport:
+    name = "discord-chat-exporter"
+
+    def recognises(self, head: bytes) -> bool:
+        return bool(SIGNATURE.match(peek_text(head)))
+
+    def read(self, file: BinaryIO) -> Iterator[Found]:
+        yield (place := _read_place(JsonStream(file)))
+        stream, stated, total, notices = JsonStream(file), None, None, 0
+        for key in stream.keys():  # noqa: SIM118
+            if key == "messages" and stream.is_at_array:
+                total = 0
+                for total, raw in enumerate(stream.items(), 1):
+                    message = _parse(Message, raw, f"messages[{total - 1}]")
+                    if message.type.strip().casefold() in SPOKEN_TYPES:
+                        yield _incoming(message, place)
+                    else:
+                        notices += 1
+            elif key == "messageCount":
+                stated = stream.value()
+            else:
+                stream.skip()
+        stream.finish()
+        if total is None:
+            raise Refusal("transfer.discord.incomplete", part="messages")
+        if notices:
+            yield Remark("notices", {"count": notices})
+        if isinstance(stated, int) and stated != total:
+            yield Remark("miscounted", {"stated": stated, "found": total})
+
+
+def _read_place(stream: JsonStream) -> Place:
+    """A pass of its own, which is short unless some tool has put the messages first."""
+    guild = channel = None
+    for key in stream.keys():  # noqa: SIM118
+        if key == "guild":
+            guild = _parse(Guild, stream.value(), key)
+        elif key == "channel":
+            channel = _parse(Channel, stream.value(), key)
+        else:
+            stream.skip()
+        if guild and channel:
+            return _place(guild, channel)
+    raise Refusal("transfer.discord.incomplete", part="channel" if guild else "guild")
+
+
+def _parse(model: type[P], raw: object, path: str) -> P:
+    try:
+        return model.model_validate(raw)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        path += "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in fault["loc"])
+        cause = {"missing": "missing", "value_error": fault.get("ctx", {}).get("error")}.get(fault["type"], "type")
+        raise Refusal(f"transfer.field.{cause}", path=path, value=reprlib.repr(fault["input"])) from None
+
+
+def _qualified(snowflake: str) -> str:
+    return f"discord:{snowflake}"
+
+
+def _place(guild: Guild, channel: Channel) -> Place:
+    place_id, name = _qualified(channel.id), channel.name or channel.id
+    if channel.type in OUTSIDE_SERVERS:
+        return Place(place_id, name, Home(place_id, name), is_public=False, is_direct=channel.type in DIRECT)
+    parent = channel.category_id if channel.type in PUBLIC_THREADS else None
+    home = Home(_qualified(guild.id), guild.name or guild.id)
+    return Place(place_id, name, home, is_public=channel.type in SHARED, follows_id=parent and _qualified(parent))
+
+
+def _incoming(message: Message, place: Place) -> Incoming:
+    return Incoming(
+        place,
+        message.id,
+        _author(message),
+        _readable(message.content, message),
+        message.timestamp,
+        extras=tuple(_extras(message)),
+        reply_to=_replied_to(message, place),
+        edited_at=message.timestamp_edited or 0,
+    )
+
+
+def _author(message: Message) -> Member:
+    author = message.author
+    if author.is_bot and author.discriminator == WEBHOOK_DISCRIMINATOR and not message.interaction:
+        return Member(_qualified(f"{author.id}/{author.name}"), author.name, AuthorKind.BOT)
+    return Member(_qualified(author.id), author.display_name, AuthorKind.BOT if author.is_bot else AuthorKind.PERSON)
+
+
+def _replied_to(message: Message, place: Place) -> str | None:
+    """Forwards and crossposts have a reference too. Old exports give a reply the type Default."""
+    if not (reference := message.reference) or reference.type == "Forward":
+        return None
+    is_here = not reference.channel_id or _qualified(reference.channel_id) == place.id
+    return reference.message_id if is_here else None
+
+
+def _extras(message: Message) -> Iterator[Extra]:
+    if forwarded := message.forwarded_message:
+        yield Extra(ExtraKind.FORWARD, _readable(forwarded.content, message))
+    for body in filter(None, (message, forwarded)):
+        for text in filter(None, map(_embed_text, body.embeds or ())):
+            yield Extra(ExtraKind.EMBED, _readable(text, message))
+        for attachment in body.attachments or ():
+            yield Extra(ExtraKind.ATTACHMENT, attachment.file_name)
+        for sticker in body.stickers or ():
+            yield Extra(ExtraKind.STICKER, sticker.name or "")
+
+
+def _embed_text(embed: Embed) -> str:
+    author, footer = embed.author.name if embed.author else None, embed.footer.text if embed.footer else None
+    fields = (f"{field.name}: {field.value}" for field in embed.fields or ())
+    return "\n".join(filter(None, (author, embed.title, embed.description, *fields, footer)))
+
+
+def _readable(text: str | None, message: Message) -> str:
+    """The exporter has spelt the markup out already, unless it ran with `--markdown false`."""
+
+    def name_of(sigil: str, target: int) -> str | None:
+        return next((user.display_name for user in message.mentions or () if user.id == str(target)), None)
+
+    return readable(text or "", name_of)

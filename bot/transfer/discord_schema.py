@@ -1,0 +1,111 @@
+"""The parts of a DiscordChatExporter file that Kith reads. What older versions did not write is optional."""
+
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainValidator
+from pydantic.alias_generators import to_camel
+
+from bot.core.clock import to_milliseconds
+
+YEARS = range(1971, 9999)  # in any time zone, these are after the epoch and within `datetime`
+
+
+def _id(given: object) -> str:
+    # A float has lost the last digits of an id.
+    if type(given) not in (str, int) or not (text := str(given).strip()) or not text.isprintable():
+        raise ValueError("id")
+    return text
+
+
+def _time(given: object) -> int:
+    try:
+        moment = datetime.fromisoformat(str(given).strip())
+    except ValueError:
+        raise ValueError("time") from None
+    if moment.tzinfo is None or moment.year not in YEARS:
+        raise ValueError("time")
+    return to_milliseconds(moment)
+
+
+Id = Annotated[str, PlainValidator(_id)]
+Time = Annotated[int, PlainValidator(_time)]
+BLANK_IS_NONE = BeforeValidator(lambda given: given or None)
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, coerce_numbers_to_str=True)
+
+
+class Guild(Part):
+    id: Id
+    name: str | None = None
+
+
+class Channel(Part):
+    id: Id
+    name: str | None = None
+    type: str = "GuildTextChat"
+    category_id: Annotated[Id | None, BLANK_IS_NONE] = None  # of a thread: its channel
+
+
+class User(Part):
+    id: Id
+    name: str
+    nickname: str | None = None
+    discriminator: str | None = None
+    is_bot: bool | None = None
+
+    @property
+    def display_name(self) -> str:
+        return self.nickname or self.name
+
+
+class Named(Part):
+    name: str | None = None
+
+
+class Footer(Part):
+    text: str | None = None
+
+
+class EmbedField(Part):
+    name: str
+    value: str
+
+
+class Embed(Part):
+    author: Named | None = None
+    title: str | None = None
+    description: str | None = None
+    fields: list[EmbedField] | None = None
+    footer: Footer | None = None
+
+
+class Attachment(Part):
+    file_name: str
+
+
+class Reference(Part):
+    type: str = "Default"
+    message_id: Annotated[Id | None, BLANK_IS_NONE] = None
+    channel_id: Annotated[Id | None, BLANK_IS_NONE] = None
+
+
+class Body(Part):
+    content: str | None
+    embeds: list[Embed] | None = None
+    attachments: list[Attachment] | None = None
+    stickers: list[Named] | None = None
+
+
+class Message(Body):
+    id: Id
+    type: str = "Default"
+    timestamp: Time
+    timestamp_edited: Annotated[Time | None, BLANK_IS_NONE] = None
+    author: User
+    mentions: list[User] | None = None
+    reference: Reference | None = None
+    forwarded_message: Body | None = None
+    interaction: Named | None = None
