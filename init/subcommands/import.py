@@ -1,4 +1,4 @@
-"""`kith import`"""
+"""`kith import`"""  # noqa: N999
 
 import base64
 import contextlib

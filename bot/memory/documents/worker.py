@@ -1,0 +1,59 @@
+"""The child process that reads one document: the file on standard input, and JSON on standard output."""
+
+import contextlib
+import sys
+from collections import defaultdict
+
+import orjson
+
+from bot.memory.documents.chunking import cut_passages
+from bot.memory.documents.extraction import extract
+from bot.memory.documents.limits import MEGABYTE, MOST_TERMS, READING_MEMORY
+from locales import Refusal
+from repositories.search_terms import index_terms
+
+
+def main() -> None:
+    _limit_memory()
+    try:
+        answer = _read(sys.stdin.buffer.read())
+    except Refusal as refusal:
+        answer = {"refusal": refusal.key, "values": refusal.values}
+    except MemoryError:
+        answer = {"refusal": "documents.refused.too_complex", "values": {"megabytes": READING_MEMORY // MEGABYTE}}
+    sys.stdout.buffer.write(orjson.dumps(answer))
+
+
+def _read(data: bytes) -> dict[str, object]:
+    extracted = extract(data)
+    passages = [
+        (text, number if extracted.is_paged else None)
+        for number, page in enumerate(extracted.pages, 1)
+        for text in cut_passages(page)
+    ]
+    positions = defaultdict(list)
+    for position, (text, _) in enumerate(passages):
+        for term in index_terms(text):
+            positions[term].append(position)
+    if not positions:
+        raise Refusal("documents.refused.empty")
+    if len(positions) > MOST_TERMS:
+        raise Refusal("documents.refused.too_many_words", words=MOST_TERMS)
+    return {
+        "passages": passages,
+        "positions": positions,
+        "blank_pages": extracted.pages.count(""),
+        "guessed_encoding": extracted.guessed_encoding,
+    }
+
+
+def _limit_memory() -> None:
+    if sys.platform != "win32":
+        import resource
+
+        with contextlib.suppress(ValueError, OSError):  # the limit is lower already, or this system has none
+            resource.setrlimit(resource.RLIMIT_AS, (READING_MEMORY, READING_MEMORY))
+
+
+if __name__ == "__main__":
+    main()

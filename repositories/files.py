@@ -1,0 +1,59 @@
+"""A group's files, in a folder of its own: `DATA_DIR/groups/<group id>/<shelf>/<name>`."""
+
+import asyncio
+import contextlib
+import os
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+from urllib.parse import quote
+
+from repositories.database import StorageError
+
+T = TypeVar("T")
+
+
+class GroupFiles:
+    """Folders are made when they are needed, so one that went missing is simply empty."""
+
+    def __init__(self, data_dir: Path, group_id: str) -> None:
+        self._data_dir, self._group_id = data_dir, group_id
+
+    async def write(self, shelf: str, name: str, data: bytes) -> None:
+        def work(path: Path) -> None:
+            for folder in reversed(path.parents[:3]):
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with path.open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+
+        await self._at([shelf, name], work)
+
+    async def read(self, shelf: str, name: str) -> bytes | None:
+        return await self._at([shelf, name], lambda path: path.read_bytes() if path.exists() else None)
+
+    async def remove(self, shelf: str, name: str) -> None:
+        def work(path: Path) -> None:
+            with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+                path.unlink()
+
+        await self._at([shelf, name], work)
+
+    async def remove_all(self) -> None:
+        await self._at([], lambda folder: shutil.rmtree(folder) if folder.exists() else None)
+
+    async def _at(self, names: list[str], work: Callable[[Path], T]) -> T:
+        path = self._data_dir.joinpath("groups", *map(_path_step, [self._group_id, *names]))
+        try:
+            return await asyncio.to_thread(work, path)
+        except OSError as error:
+            raise StorageError(str(error)) from error
+
+
+def _path_step(name: str) -> str:
+    """Ids are opaque text, and none may lead to another folder."""
+    if not name:
+        raise ValueError("a file or folder needs a name")
+    return quote(name, safe="").replace(".", "%2E")
