@@ -2,6 +2,7 @@
 
 import re
 import reprlib
+from collections import Counter
 from collections.abc import Iterator
 from typing import BinaryIO, TypeVar
 
@@ -34,7 +35,7 @@ class DiscordExport:
 
     def read(self, file: BinaryIO) -> Iterator[Found]:
         yield (place := _read_place(JsonStream(file)))
-        stream, stated, total, notices = JsonStream(file), None, None, 0
+        stream, stated, total, notices = JsonStream(file), None, None, Counter[str]()
         for key in stream.keys():  # noqa: SIM118
             if key == "messages" and stream.is_at_array:
                 total = 0
@@ -43,7 +44,7 @@ class DiscordExport:
                     if message.type.strip().casefold() in SPOKEN_TYPES:
                         yield _incoming(message, place)
                     else:
-                        notices += 1
+                        notices[message.type] += 1
             elif key == "messageCount":
                 stated = stream.value()
             else:
@@ -52,7 +53,8 @@ class DiscordExport:
         if total is None:
             raise Refusal("transfer.discord.incomplete", part="messages")
         if notices:
-            yield Remark("notices", {"count": notices})
+            types = ", ".join(f"{name} ({count})" for name, count in notices.most_common())
+            yield Remark("notices", {"types": types})
         if isinstance(stated, int) and stated != total:
             yield Remark("miscounted", {"stated": stated, "found": total})
 

@@ -1,5 +1,6 @@
 """Cuts a text into passages that can be understood by themselves."""
 
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -20,7 +21,8 @@ def cut_passages(text: str) -> list[str]:
         if passages and len(passages[-1].encode()) + size < PASSAGE_BYTES // 2:  # too little to stand alone
             passages[-1] += f"\n\n{section}"
             continue
-        heading = f"{clip(match[0], HEADING_TOKENS)}\n" if (match := HEADING.match(section)) else ""
+        headings = itertools.takewhile(HEADING.match, filter(None, section.split("\n")))
+        heading = "".join(f"{clip(nearest, HEADING_TOKENS)}\n" for nearest in list(headings)[-1:])
         parts = split_message(section, PASSAGE_BYTES * len(section) // size)
         passages += [*parts[:1], *(heading + part for part in parts[1:])]
     return passages

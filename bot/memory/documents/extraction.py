@@ -15,7 +15,7 @@ PDF = re.compile(rb"(?:\A|[\r\n])(?:\xef\xbb\xbf)?%PDF-\d")
 PDF_HEAD = 1024  # readers allow this much of something else in front
 ZIP, OLD_OFFICE, RTF = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf"
 LOCKED_OFFICE_FILE = "EncryptedPackage".encode("utf-16-le")
-INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\ufeff]")
+INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\ufeff]")  # logs have colour codes
 
 
 @dataclass(frozen=True)
