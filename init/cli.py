@@ -9,6 +9,7 @@ import os
 import sys
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Sequence
+from pathlib import Path
 
 from init.environment import load_environment
 from init.logs import configure_logging, redact
@@ -63,6 +64,11 @@ def build_parser(texts: Texts) -> ArgumentParser:
         "--as", type=name, dest="speaker", default=_login_name(), metavar="NAME", help=texts("cli.chat.as")
     )
     subcommand("doctor")
+    importing = subcommand("import")
+    importing.add_argument("file", type=Path, metavar="FILE", help=texts("cli.import.file"))
+    importing.add_argument("--group", type=name, required=True, metavar="G", help=texts("cli.import.group"))
+    for flag in ("restricted", "dry-run", "json"):
+        importing.add_argument(f"--{flag}", action="store_true", help=texts(f"cli.import.{flag}"))
     return parser
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from bot.chat.addressing import AddressingRules
 from bot.chat.admission import Admission
 from bot.chat.context.builder import ContextBuilder
+from bot.chat.context.documents import DocumentExcerpts
 from bot.chat.context.framing import CurrentTime, PersonaInstructions, SystemPrompt
 from bot.chat.context.history import CurrentMessages, History
 from bot.chat.context.source import ContextSource
@@ -26,6 +27,7 @@ from bot.core.clock import Clock, system_clock
 from bot.core.locks import KeyedLocks
 from bot.core.platform import Platform
 from bot.core.tasks import Tasks
+from bot.memory.documents.library import Library
 from bot.providers.model import Model
 from init.environment import Environment
 from locales import Catalog
@@ -75,6 +77,7 @@ def assemble(base: Foundation) -> Bot:
         pipeline=pipeline,
         model=base.model,
         health=health,
+        library=Library(),
         clock=base.clock,
         started_at=base.clock(),
     )
@@ -99,4 +102,4 @@ def _pipeline(base: Foundation, rooms: Rooms, effects: Sequence[Effect]) -> Pipe
 
 def _context_sources() -> list[ContextSource]:
     """In the order of the prompt: what changes least comes first, so that providers' prompt caches hit."""
-    return [SystemPrompt(), PersonaInstructions(), History(), CurrentTime(), CurrentMessages()]
+    return [SystemPrompt(), PersonaInstructions(), History(), DocumentExcerpts(), CurrentTime(), CurrentMessages()]

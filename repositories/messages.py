@@ -24,7 +24,7 @@ def to_message(row: Row) -> Message:
 
 async def insert_message(tx: Transaction, message: NewMessage) -> int | Disposition:
     """Store a message and return its sequence number, or else the reason why it must not be stored."""
-    if refusal := await _register_author(tx, message.author, message.sent_at):
+    if refusal := await register_author(tx, message.author, message.sent_at):
         return refusal
     rows = await tx.fetch(
         f"""INSERT INTO messages (group_id, conversation_id, platform_id, author_id, text, sent_at, reply_to,
@@ -46,7 +46,7 @@ async def insert_message(tx: Transaction, message: NewMessage) -> int | Disposit
     return rows[0][0] if rows else Disposition.DUPLICATE
 
 
-async def _register_author(tx: Transaction, author: Member, sent_at: int) -> Disposition | None:
+async def register_author(tx: Transaction, author: Member, sent_at: int) -> Disposition | None:
     for name, opted_out, erased_at in await tx.fetch(
         "SELECT name, opted_out, erased_at FROM members WHERE group_id = :group AND id = :id", id=author.id
     ):

@@ -5,6 +5,7 @@ from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
 SELF_ID = "self"  # the bot's own member id, in every group
+IMPORTED = "imported"  # the rule of a message that came from a file, and that its platform may no longer have
 
 
 class Role(IntEnum):

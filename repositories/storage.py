@@ -10,7 +10,10 @@ from repositories.cache import GroupCache
 from repositories.conversations import Conversations
 from repositories.database import Engine, StorageError
 from repositories.directory import InstallationDirectory
+from repositories.documents import Documents
+from repositories.files import GroupFiles
 from repositories.groups import Profile
+from repositories.imports import Imports
 from repositories.installation import InstallationBacklog, InstallationState
 from repositories.migrations import migrate
 from repositories.scope import GroupScope
@@ -26,24 +29,27 @@ DATABASE_FILE = "kith.sqlite3"
 class GroupStore:
     """The repositories of one group. None of them can reach another group's data."""
 
-    def __init__(self, scope: GroupScope) -> None:
+    def __init__(self, scope: GroupScope, files: GroupFiles) -> None:
+        self.files = files
         self.profile = Profile(scope)
         self.conversations = Conversations(scope)
         self.settings = StoredSettings(scope)
         self.timeline = Timeline(scope)
         self.queue = TurnQueue(scope)
         self.turns = Turns(scope)
+        self.imports = Imports(scope)
+        self.documents = Documents(scope, files)
 
 
 class Storage:
-    def __init__(self, database: Engine) -> None:
-        self._database, self._cache = database, GroupCache()
+    def __init__(self, database: Engine, data_dir: Path) -> None:
+        self._database, self._cache, self._data_dir = database, GroupCache(), data_dir
         self.directory = InstallationDirectory(database, self._cache)
         self.state = InstallationState(database)
         self.backlog = InstallationBacklog(database)
 
     def group(self, group_id: str) -> GroupStore:
-        return GroupStore(GroupScope(self._database, self._cache, group_id))
+        return GroupStore(GroupScope(self._database, self._cache, group_id), GroupFiles(self._data_dir, group_id))
 
     async def verify(self) -> None:
         """Read the whole database, and raise `SetupError` if it is damaged."""
@@ -61,7 +67,7 @@ async def open_storage(data_dir: Path) -> AsyncIterator[Storage]:
             database = SqliteDatabase(data_dir / DATABASE_FILE)
             opened.push_async_callback(database.close)
             await migrate(database)
-            storage = Storage(database)
+            storage = Storage(database, data_dir)
             await storage.directory.refresh()
         except StorageError as error:
             raise SetupError("operator.database.unusable", path=data_dir / DATABASE_FILE, cause=error) from error

@@ -10,12 +10,11 @@ from bot.chat.rooms import Room
 from bot.chat.triggers import to_utterance
 from bot.core.messages import Incoming
 from bot.core.platform import Platform
-from repositories.records import AuthorKind, Disposition, Message, Verdict
+from repositories.records import IMPORTED, AuthorKind, Disposition, Message, Verdict
 
 RECENT = 50  # messages read on first contact, and checked for edits and deletions later
 LONGEST_GAP = 1000
 READING_SECONDS = 30
-IMPORTED = "imported"  # the rule of a message that came from a file, and that its platform may no longer have
 
 
 @dataclass(frozen=True)

@@ -43,5 +43,4 @@ def normalise(trigger: Trigger) -> Utterance | Recovery:
 
 
 def to_utterance(message: Incoming) -> Utterance:
-    lines = [message.text.strip(), *(f"[{extra.kind}] {extra.text.strip()}" for extra in message.extras)]
-    return Utterance(message, storable("\n".join(filter(None, lines))))
+    return Utterance(message, storable(message.full_text))

@@ -10,6 +10,7 @@ from bot.chat.rooms import Room, Rooms
 from bot.config.registry import SettingRegistry
 from bot.core.clock import Clock
 from bot.core.messages import Place
+from bot.memory.documents.library import Library
 from bot.providers.model import Model
 from locales import Refusal, Texts
 from repositories.records import Member, Role
@@ -29,6 +30,7 @@ class Services:
     pipeline: Pipeline
     model: Model
     health: ModelHealth
+    library: Library
     clock: Clock
     started_at: int
 

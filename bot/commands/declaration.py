@@ -15,11 +15,12 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from bot.commands.call import Call, Reply
 from bot.config.kinds import Switch
+from bot.core.uploads import Upload
 from locales import Refusal, Texts
 from repositories.records import Role
 
 Handler = Callable[..., Awaitable[Reply]]
-OPTION_TYPES = (str, int, bool)
+OPTION_TYPES = (str, int, bool, Upload)
 
 
 class Suggestion(NamedTuple):
@@ -44,6 +45,10 @@ class Option:
 
     def parse(self, given: object) -> object:
         """The value for the handler, from what was typed or from what the platform has parsed already."""
+        if self.type is Upload:
+            if not isinstance(given, Upload):
+                raise Refusal("commands.errors.not_a_file", name=self.name)
+            return given
         typed = str(given).strip()
         try:
             if self.choices:

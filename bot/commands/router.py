@@ -6,6 +6,7 @@ from bot.commands.call import Call, Caller, Reply, Services
 from bot.commands.declaration import Command, Suggestion
 from bot.commands.text_syntax import find_command, read_options
 from bot.core.log import Log
+from bot.core.uploads import Upload
 from locales import Catalog, Refusal
 
 log = Log(__name__)
@@ -30,10 +31,15 @@ class CommandRouter:
 
         return await self._answer(caller, execute)
 
-    async def run_line(self, caller: Caller, line: str) -> Reply:
+    async def run_line(self, caller: Caller, line: str, open_path: Callable[[str], Upload] | None = None) -> Reply:
+        """Only with `open_path` can a typed path stand for a file."""
+
         async def execute(call: Call) -> Reply:
             command, rest = find_command(line, self.commands)
-            return await _execute(command, call, read_options(command, rest))
+            typed = read_options(command, rest)
+            paths = [each.name for each in command.options if each.type is Upload and typed.get(each.name)]
+            files = {name: open_path(typed[name]) for name in paths} if open_path else {}
+            return await _execute(command, call, {**typed, **files})
 
         return await self._answer(caller, execute)
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 
 from bot.commands.declaration import Command
+from bot.core.uploads import Upload
 from locales import Refusal
 
 COMMAND_START = re.compile(r"\s*/\s*[^\W\d_]+(?:\s|$)")
@@ -35,7 +36,7 @@ def read_options(command: Command, text: str) -> dict[str, str]:
     rest, values = _split_at_names(text, {option.name for option in command.options})
     # The last text that is required takes all that is left, so that it needs no quotes.
     wanted = [option for option in command.options if option.name not in values]
-    free_text = [option for option in wanted if option.type is str and not option.choices]
+    free_text = [option for option in wanted if option.type in (str, Upload) and not option.choices]
     greedy = next(reversed([option for option in free_text if option.is_required] or free_text), None)
     for option in wanted:
         if not (match := NEXT_VALUE.match(rest)):

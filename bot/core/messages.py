@@ -71,3 +71,9 @@ class Incoming:
     reply_to: str | None = None
     quoted: "Incoming | None" = None  # the message replied to, if the platform sent it along
     edited_at: int = 0
+
+    @property
+    def full_text(self) -> str:
+        """With all that came with it."""
+        lines = [self.text.strip(), *(f"[{extra.kind}] {extra.text.strip()}" for extra in self.extras)]
+        return "\n".join(filter(None, lines))

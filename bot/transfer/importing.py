@@ -15,7 +15,7 @@ from repositories.records import Disposition, Member, NewMessage
 from repositories.storage import GroupStore
 
 BATCH = 1000  # messages in one transaction, which a running bot has to wait for
-REST = 0.3  # of the time that a batch took; SQLite's lock has no queue, so other writers need a gap to get in
+REST = 0.3  # of the time that a batch took
 
 
 class Visibility(NamedTuple):
@@ -33,6 +33,21 @@ class Imported:
     remarks: Sequence[Remark]
 
 
+class _Pace:
+    """Leaves a gap after each write. SQLite's lock has no queue, so without one a running bot might never get it."""
+
+    def __init__(self) -> None:
+        self._began = self._rested = 0.0
+
+    async def __aenter__(self) -> None:
+        await asyncio.sleep(self._rested - time.monotonic())
+        self._began = time.monotonic()
+
+    async def __aexit__(self, *_: object) -> None:
+        now = time.monotonic()
+        self._rested = now + (now - self._began) * REST
+
+
 @dataclass(frozen=True)
 class Importer:
     store: GroupStore
@@ -44,12 +59,12 @@ class Importer:
     async def run(self, file: CheckedFile) -> Imported:
         """If it is interrupted, running it again adds the rest."""
         conversations = [await self._visibility(place) for place in file.places]
-        tally = Counter[str]()
+        tally, pace = Counter[str](), _Pace()
         for place, is_open, _ in conversations:
             if not self.dry_run and not await self.store.conversations.get(place.id):
                 await self.store.conversations.save(_describe(place, is_open))
             for batch in file.staging.batches(place.id, BATCH):
-                tally += await self._add(place, batch)
+                tally += await self._add(place, batch, pace)
                 self.advance(len(batch))
         remarks = [Remark(key, {"count": tally[key]}) for key in ("known", "opted_out") if tally[key]]
         return Imported(tally["added"], conversations, [*file.remarks, *remarks])
@@ -66,14 +81,13 @@ class Importer:
         is_alone = not await self.store.imports.has_conversations()
         return Visibility(place, is_alone, "alone" if is_alone else "private")
 
-    async def _add(self, place: Place, batch: Sequence[NewMessage]) -> Counter[str]:
+    async def _add(self, place: Place, batch: Sequence[NewMessage], pace: _Pace) -> Counter[str]:
         unknown = await self.store.timeline.unknown(place.id, [message.platform_id for message in batch])
         new = [self._attributed(message) for message in batch if message.platform_id in unknown]
         if self.dry_run or not new:
             return Counter(added=len(new), known=len(batch) - len(new))
-        began = time.monotonic()
-        outcomes = await self.store.imports.add(new, restricted=self.restricted)
-        await asyncio.sleep((time.monotonic() - began) * REST)
+        async with pace:
+            outcomes = await self.store.imports.add(new, restricted=self.restricted)
         added, opted_out = sum(isinstance(each, int) for each in outcomes), outcomes.count(Disposition.OPTED_OUT)
         return Counter(added=added, opted_out=opted_out, known=len(batch) - added - opted_out)
 

@@ -15,6 +15,7 @@ from bot.core.splitting import split_message
 from bot.platforms.discord.client import KithClient
 from bot.platforms.discord.identity import to_member, to_place
 from bot.platforms.discord.platform import MESSAGE_LENGTH
+from bot.platforms.discord.uploads import option_value
 
 log = Log(__name__)
 DEFER_AFTER_SECONDS = 1.5  # Discord wants a first response within three
@@ -38,7 +39,7 @@ class Interactions:
             if interaction.type is discord.InteractionType.autocomplete:
                 await self._suggest(interaction, caller, name, options)
             elif interaction.type is discord.InteractionType.application_command:
-                given = {option["name"]: option["value"] for option in options}
+                given = {each["name"]: option_value(self._client, interaction.data, each) for each in options}
                 await _answer(interaction, self._router.run(caller, name, given))
         except (discord.HTTPException, aiohttp.ClientError, OSError) as error:
             log.warning("interaction_not_answered", conversation=caller.place.id, command=name, cause=error)

@@ -12,13 +12,19 @@ from bot.commands.declaration import Command, Option
 from bot.commands.guide import about_topic, by_topic
 from bot.commands.router import CommandRouter
 from bot.core.log import Log
+from bot.core.uploads import Upload
 from locales import Texts
 from repositories.installation import InstallationState
 
 log = Log(__name__)
 Json = dict[str, Any]
 OptionType = discord.AppCommandOptionType
-OPTION_TYPES = {str: OptionType.string, int: OptionType.integer, bool: OptionType.boolean}
+OPTION_TYPES = {
+    str: OptionType.string,
+    int: OptionType.integer,
+    bool: OptionType.boolean,
+    Upload: OptionType.attachment,
+}
 IN_SERVERS_AND_DMS = [0, 1]
 
 

@@ -1,21 +1,16 @@
 """Discord's messages as `Incoming` ones, with their markup made readable."""
 
-import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 import discord
 
 from bot.core.clock import to_milliseconds
+from bot.core.discord_markup import readable
 from bot.core.messages import Addressing, Extra, ExtraKind, Incoming, Place
 from bot.platforms.discord.identity import User, qualified, to_member, to_place
 from repositories.records import SELF_ID, AuthorKind, Member, Role
 
-MARKUP = re.compile(
-    r"<(?:(?P<sigil>@!?|@&|#)(?P<id>\d{1,20})|a?(?P<emoji>:\w+:)\d+|t:(?P<time>\d{1,11})(?::\w)?"
-    r"|(?P<command>/[\w -]+):\d+)>"
-)
 SPOKEN_TYPES = frozenset(
     {
         discord.MessageType.default,
@@ -96,14 +91,7 @@ class Translator:
             yield Extra(ExtraKind.POLL, f"{poll.question} ({' / '.join(answer.text for answer in poll.answers)})")
 
     def _readable(self, text: str, message: discord.Message) -> str:
-        def spell_out(match: re.Match[str]) -> str:
-            if match["time"]:
-                return f"{datetime.fromtimestamp(int(match['time']), UTC):%Y-%m-%d %H:%M} UTC"
-            if match["sigil"]:
-                return match["sigil"][0] + (self._name(match["sigil"], int(match["id"]), message) or "unknown")
-            return match["emoji"] or match["command"]
-
-        return MARKUP.sub(spell_out, text)
+        return readable(text, lambda sigil, target: self._name(sigil, target, message))
 
     def _name(self, sigil: str, target: int, message: discord.Message) -> str | None:
         guild = message.guild

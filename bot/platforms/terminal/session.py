@@ -16,6 +16,7 @@ from bot.commands.text_syntax import looks_like_command
 from bot.core.clock import Clock
 from bot.core.messages import Addressing, Home, Incoming, Place
 from bot.platforms.terminal.platform import NAME, TerminalPlatform
+from bot.platforms.terminal.uploads import upload_from_path
 from bot.providers.model import Model
 from repositories.records import Member, Role
 from repositories.turns import TurnState
@@ -55,7 +56,8 @@ class TerminalSession:
     async def say(self, line: str) -> bool:
         # Whoever runs the terminal has the database itself, so there is nothing to keep from them.
         if looks_like_command(line):
-            reply = await self.router.run_line(Caller(self.place, self.member, Role.OWNER, self.clock()), line)
+            caller = Caller(self.place, self.member, Role.OWNER, self.clock())
+            reply = await self.router.run_line(caller, line, open_path=upload_from_path)
             self.platform.show(reply.text)
             return not reply.is_error
         await self.model.prepare()
