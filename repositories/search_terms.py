@@ -40,6 +40,11 @@ def query_terms(text: str) -> list[str]:
     return list(dict.fromkeys(index_terms(text)))[-MOST_QUERY_TERMS:]
 
 
+def name_terms(name: str) -> list[str]:
+    """The terms by which a query can name a person. One character is too little."""
+    return [term for term in query_terms(name) if len(term) > 1]
+
+
 def words(text: str) -> list[str]:
     """The folded words of a text. A run of one unspaced script counts as a word."""
     folded = CONTRACTION.sub("", fold(text))

@@ -1,0 +1,249 @@
+"""Finds, among all of a group's messages, a shortlist that is worth ranking.
+
+Lists cross from SQLite as one JSON value. Row by row, each would have to win the interpreter's lock back from the
+event loop.
+"""
+
+import heapq
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import orjson
+
+from repositories.audience import Audience, visible
+from repositories.database import Transaction
+from repositories.messages import SELECT_MESSAGES, to_message
+from repositories.records import SELF_ID, Disposition, Message
+from repositories.scope import GroupRepository
+from repositories.search_index import GROUP_NUMBER, Facet, as_json, week_of
+
+MOST_COUNTED = 30_000  # a term in more messages than this is simply common
+MOST_HITS = 1500  # read for one term, the newest first
+MOST_TERMS = 8  # the rarest find the shortlist; all of them rank it
+MOST_CONSIDERED = 2000  # hits that are checked against the audience
+FACET_BONUS = 0.4  # of the best hit's score, for the right speaker and again for the right week
+NEIGHBOURS = 2  # on either side
+MOST_REPLIES = 3
+LONGEST_PAUSE = 6 * 60 * 60 * 1000  # between neighbours
+LONGEST_TEXT = 2000
+
+MATCHES = f"FROM message_index WHERE message_index MATCH replace(:match, '#', {GROUP_NUMBER})"
+AUTHOR = "CROSS JOIN members a ON a.group_id = m.group_id AND a.id = m.author_id AND a.opted_out = 0"
+ELIGIBLE = f"m.group_id = :group AND {visible('m')} AND m.seq NOT IN (SELECT value FROM json_each(:exclude))"
+LISTED = f"json_each(:seqs) listed CROSS JOIN messages m ON m.seq = listed.value {AUTHOR}"
+
+
+class Period(NamedTuple):
+    start: int
+    end: int  # the first moment after it
+
+
+@dataclass(frozen=True, slots=True)
+class Frequencies:
+    """How many messages there are, how many hold each term, and how many have an author with it in their name."""
+
+    messages: int
+    written: Mapping[str, int]
+    spoken: Mapping[str, int]
+
+    def rarity(self, term: str) -> float:
+        """The inverse document frequency of bm25."""
+        return math.log((self.messages + 1) / (self.written[term] + 0.5))
+
+
+@dataclass(frozen=True, slots=True)
+class Lookup:
+    weights: Mapping[str, float]  # by term
+    speakers: Collection[str]  # terms of their names
+    period: Period | None
+    similar: Sequence[int]  # messages that were found by their meaning, the best first
+    exclude: Collection[int]
+    size: int
+
+
+class Candidate(NamedTuple):
+    seq: int
+    conversation_id: str
+    platform_id: str
+    author_id: str
+    author_name: str
+    text: str
+    sent_at: int
+    reply_to: str | None
+    disposition: str
+
+
+@dataclass(frozen=True, slots=True)
+class Shortlist:
+    candidates: Sequence[Candidate]  # by conversation, in reading order
+    previous: Mapping[int, int]  # the message just before each, if it is on the list
+
+
+class MessageSearch(GroupRepository):
+    async def frequencies(self, terms: Sequence[str]) -> Frequencies:
+        async def work(tx: Transaction) -> Frequencies:
+            size = await tx.fetch("SELECT indexed FROM search_groups WHERE group_id = :group")
+            if not size:
+                return Frequencies(0, dict.fromkeys(terms, 0), dict.fromkeys(terms, 0))
+            return Frequencies(size[0][0], await _count(tx, Facet.WORD, terms), await _count(tx, Facet.SPEAKER, terms))
+
+        return await self._db.read(work)
+
+    async def shortlist(self, audience: Audience, lookup: Lookup) -> Shortlist:
+        """The best hits that the audience may see, each with its neighbours and its replies."""
+        bounds = {**audience.params, "exclude": as_json(lookup.exclude)}
+
+        async def work(tx: Transaction) -> Shortlist:
+            hits, half = await _hits(tx, lookup), lookup.size // 2
+            seeds = {
+                *await _first_eligible(tx, hits, lookup.size, bounds),
+                # However often the bot was asked the same, what people told each other keeps a place.
+                *await _first_eligible(tx, hits, half, bounds, among_people=True),
+                *await _first_eligible(tx, lookup.similar, half, bounds),
+            }
+            if lookup.period:
+                seeds.update(await _first_eligible(tx, await _sent_during(tx, lookup.period), half, bounds))
+            return await _surround(tx, seeds, bounds) if seeds else Shortlist((), {})
+
+        return await self._db.read(work)
+
+    async def messages(self, audience: Audience, seqs: Sequence[int]) -> list[Message]:
+        """In the given order, without those that are gone or that the audience may not see."""
+        rows = await self._db.fetch(
+            f"""{SELECT_MESSAGES} WHERE m.seq IN (SELECT value FROM json_each(:seqs))
+                AND +m.group_id = :group AND {visible("m")}""",  # the plus keeps the planner off the group's indexes
+            seqs=as_json(seqs),
+            **audience.params,
+        )
+        found = {message.seq: message for message in map(to_message, rows)}
+        return [found[seq] for seq in seqs if seq in found]
+
+
+async def _fetch_json(tx: Transaction, sql: str, /, **params: object) -> Any:
+    [(value,)] = await tx.fetch(sql, **params)
+    return orjson.loads(value)
+
+
+async def _count(tx: Transaction, facet: Facet, terms: Sequence[str]) -> dict[str, int]:
+    counts: dict[str, int] = await _fetch_json(
+        tx,
+        f"""SELECT json_group_object(value, (SELECT COUNT(*) FROM (
+                SELECT 1 FROM message_index WHERE message_index MATCH replace(:facet, '#', {GROUP_NUMBER}) || value
+                LIMIT :most)))
+            FROM json_each(:terms)""",
+        facet=facet,
+        terms=as_json(terms),
+        most=MOST_COUNTED,
+    )
+    return counts
+
+
+async def _newest(tx: Transaction, match: str) -> set[int]:
+    sql = f"SELECT json_group_array(rowid) FROM (SELECT rowid {MATCHES} ORDER BY rowid DESC LIMIT :most)"
+    return set(await _fetch_json(tx, sql, match=match, most=MOST_HITS))
+
+
+def _any_of(facet: Facet, values: Iterable[object]) -> str:
+    return f"({' OR '.join(f'{facet}{value}' for value in values)})"
+
+
+async def _hits(tx: Transaction, lookup: Lookup) -> list[int]:
+    """Messages by the weight of the terms that they hold.
+
+    Of a common term we read the newest uses, and those that come with a rarer term, the speaker or the period.
+    """
+    terms = heapq.nlargest(MOST_TERMS, lookup.weights, key=lookup.weights.__getitem__)
+    facets = [_any_of(Facet.SPEAKER, lookup.speakers)] if lookup.speakers else []
+    if lookup.period:
+        facets.append(_any_of(Facet.WEEK, range(week_of(lookup.period.start), week_of(lookup.period.end) + 1)))
+    scores = defaultdict[int, float](float)
+    fitting = {facet: set[int]() for facet in facets}
+    for rank, term in enumerate(terms):
+        holders = await _newest(tx, word := Facet.WORD + term)
+        if rank and len(holders) == MOST_HITS:
+            holders |= await _newest(tx, f"{word} AND {_any_of(Facet.WORD, terms[:rank])}")
+        for facet, fits in fitting.items():
+            fits |= (found := await _newest(tx, f"{word} AND {facet}"))
+            holders |= found
+        for seq in holders:
+            scores[seq] += lookup.weights[term]
+    bonus = FACET_BONUS * max(scores.values(), default=0)
+    for fits in fitting.values():
+        for seq in fits:
+            scores[seq] += bonus
+    newest_first = sorted(scores, reverse=True)
+    return sorted(newest_first, key=scores.__getitem__, reverse=True)[:MOST_CONSIDERED]
+
+
+async def _sent_during(tx: Transaction, period: Period) -> list[int]:
+    """The longest messages of a period: where a question names only a time, they have the most to tell."""
+    seqs: list[int] = await _fetch_json(
+        tx,
+        f"""SELECT json_group_array(seq) FROM (
+                SELECT seq FROM messages WHERE seq IN (SELECT rowid {MATCHES} ORDER BY rowid DESC LIMIT :most)
+                AND sent_at >= :start AND sent_at < :end ORDER BY length(text) DESC)""",
+        match=_any_of(Facet.WEEK, range(week_of(period.start), week_of(period.end) + 1)),
+        most=MOST_COUNTED // 5,
+        **period._asdict(),
+    )
+    return seqs
+
+
+async def _first_eligible(
+    tx: Transaction, seqs: Sequence[int], limit: int, bounds: Mapping[str, object], among_people: bool = False
+) -> list[int]:
+    if not seqs:
+        return []
+    condition = f"AND m.author_id <> '{SELF_ID}' AND m.disposition <> '{Disposition.RUN}'" if among_people else ""
+    sql = f"SELECT json_group_array(seq) FROM (SELECT m.seq FROM {LISTED} WHERE {ELIGIBLE} {condition} LIMIT :limit)"
+    eligible: list[int] = await _fetch_json(tx, sql, seqs=as_json(seqs), limit=limit, **bounds)
+    return eligible
+
+
+def _near_seed(condition: str, order: str, limit: int) -> str:
+    return f"""json((SELECT json_group_array(seq) FROM (
+        SELECT m.seq FROM messages m {AUTHOR}
+        WHERE {ELIGIBLE} AND m.conversation_id = seed.conversation_id AND {condition}
+        ORDER BY {order} LIMIT {limit})))"""
+
+
+BEFORE = _near_seed(
+    f"m.sent_at BETWEEN seed.sent_at - {LONGEST_PAUSE} AND seed.sent_at"
+    " AND (m.sent_at < seed.sent_at OR m.seq < seed.seq)",
+    "m.sent_at DESC, m.seq DESC",
+    NEIGHBOURS,
+)
+AFTER = _near_seed(
+    f"m.sent_at BETWEEN seed.sent_at AND seed.sent_at + {LONGEST_PAUSE}"
+    " AND (m.sent_at > seed.sent_at OR m.seq > seed.seq)",
+    "m.sent_at, m.seq",
+    NEIGHBOURS,
+)
+REPLIES = _near_seed("m.reply_to = seed.platform_id", "m.seq", MOST_REPLIES)
+
+
+async def _surround(tx: Transaction, seeds: Collection[int], bounds: Mapping[str, object]) -> Shortlist:
+    surroundings = await _fetch_json(
+        tx,
+        f"""SELECT json_group_array(json_array({BEFORE}, seed.seq, {AFTER}, {REPLIES}))
+            FROM json_each(:seqs) listed CROSS JOIN messages seed ON seed.seq = listed.value""",
+        seqs=as_json(seeds),
+        **bounds,
+    )
+    seqs, previous = set[int](), dict[int, int]()
+    for before, seed, after, replies in surroundings:
+        run = [*reversed(before), seed, *after]
+        previous.update(zip(run[1:], run, strict=False))
+        seqs.update(run, replies)
+    rows = await _fetch_json(
+        tx,
+        f"""SELECT json_group_array(json_array(m.seq, m.conversation_id, m.platform_id, a.id, a.name,
+                                               substr(m.text, 1, {LONGEST_TEXT}), m.sent_at, m.reply_to, m.disposition))
+            FROM {LISTED} WHERE m.group_id = :group""",
+        seqs=as_json(seqs),
+    )
+    in_order = sorted(map(Candidate._make, rows), key=lambda each: (each.conversation_id, each.sent_at, each.seq))
+    return Shortlist(in_order, previous)

@@ -1,0 +1,116 @@
+"""The upkeep of the full-text index of messages.
+
+A message's tokens are its terms, the terms of its author's name, and the week in which it was sent. SQL puts the
+group's number in front of each, so a search neither reads nor counts anything of another group.
+"""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+import orjson
+
+from repositories.database import Database, Transaction
+from repositories.scope import GroupRepository
+from repositories.search_terms import index_terms, name_terms
+
+BATCH = 1000  # holds the writer for some 20 ms
+WEEK = 7 * 24 * 60 * 60 * 1000
+GROUP_NUMBER = "(SELECT id FROM search_groups WHERE group_id = :group)"
+QUEUED = "FROM unindexed_messages WHERE group_id = :group"
+
+
+class Facet(StrEnum):
+    """How a token begins. The `#` stands for the group's number."""
+
+    WORD = "#w"
+    SPEAKER = "#s"
+    WEEK = "#t"
+
+
+def week_of(moment: int) -> int:
+    return max(moment, 0) // WEEK
+
+
+def as_json(values: Iterable[object]) -> str:
+    """A list as one parameter, for `json_each`."""
+    return orjson.dumps(list(values)).decode()
+
+
+class MessageIndex(GroupRepository):
+    async def catch_up(self) -> None:
+        """Return once every message is searchable. Other writes get their turn between the batches."""
+        while await self.index_batch():
+            pass
+
+    async def index_batch(self) -> bool:
+        """Index the newest of the messages that wait, and return whether more may be waiting."""
+        return await self._db.write(_index_batch)
+
+    async def is_behind(self, ignoring: Collection[int] = ()) -> bool:
+        sql = f"SELECT 1 {QUEUED} AND seq NOT IN (SELECT value FROM json_each(:ignoring)) LIMIT 1"
+        return bool(await self._db.fetch(sql, ignoring=as_json(ignoring)))
+
+
+async def _index_batch(tx: Transaction) -> bool:
+    rows = await tx.fetch(
+        f"""SELECT m.seq, m.text, m.sent_at, COALESCE(a.name, '') FROM messages m
+            LEFT JOIN members a ON a.group_id = m.group_id AND a.id = m.author_id
+            WHERE m.seq IN (SELECT seq {QUEUED} ORDER BY seq DESC LIMIT :limit) ORDER BY m.seq""",
+        limit=BATCH,
+    )
+    if not rows:
+        return False
+    await tx.execute(
+        """INSERT INTO search_groups (group_id, indexed) VALUES (:group, :count)
+           ON CONFLICT (group_id) DO UPDATE SET indexed = indexed + :count""",
+        count=len(rows),
+    )
+    speakers = {name: [Facet.SPEAKER + term for term in name_terms(name)] for name in {name for *_, name in rows}}
+    await tx.execute(
+        f"""INSERT INTO message_index (rowid, tokens)
+            SELECT json_extract(value, '$[0]'), replace(json_extract(value, '$[1]'), '#', {GROUP_NUMBER})
+            FROM json_each(:rows)""",
+        rows=as_json((seq, _tokens(text, sent_at, speakers[name])) for seq, text, sent_at, name in rows),
+    )
+    oldest = rows[0][0]
+    await tx.execute(
+        f"""INSERT INTO unembedded_messages (group_id, seq) SELECT group_id, seq {QUEUED} AND seq >= :oldest
+            AND (SELECT embedding_space FROM search_groups WHERE group_id = :group) IS NOT NULL
+            ON CONFLICT DO NOTHING""",
+        oldest=oldest,
+    )
+    await tx.execute(f"DELETE {QUEUED} AND seq >= :oldest", oldest=oldest)
+    return len(rows) == BATCH
+
+
+def _tokens(text: str, sent_at: int, speaker: list[str]) -> str:
+    words = [Facet.WORD + term for term in dict.fromkeys(index_terms(text))]
+    return " ".join([*words, *speaker, f"{Facet.WEEK}{week_of(sent_at)}"])
+
+
+@dataclass(frozen=True)
+class InstallationSearchIndex:
+    _db: Database
+
+    async def groups_to_index(self) -> list[str]:
+        return [group_id for (group_id,) in await self._db.fetch("SELECT DISTINCT group_id FROM unindexed_messages")]
+
+    async def groups_to_embed(self, space: str) -> list[str]:
+        rows = await self._db.fetch(
+            """SELECT group_id FROM search_groups g WHERE COALESCE(embedding_space, '') <> :space
+               OR EXISTS (SELECT 1 FROM unembedded_messages u WHERE u.group_id = g.group_id)""",
+            space=space,
+        )
+        return [group_id for (group_id,) in rows]
+
+    async def scrub(self) -> None:
+        """Rewrite the index without the tokens of deleted and edited messages, which FTS5 only marks as gone."""
+
+        async def work(tx: Transaction) -> None:
+            # FTS5 leaves an index of one segment as it is, marks and all. A row that comes and goes adds a second.
+            await tx.execute("INSERT INTO message_index (rowid, tokens) VALUES (0, 'none')")
+            await tx.execute("DELETE FROM message_index WHERE rowid = 0")
+            await tx.execute("INSERT INTO message_index (message_index) VALUES ('optimize')")
+
+        await self._db.write(work)
