@@ -1,0 +1,57 @@
+"""The source that brings back old messages which bear on what is being asked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from zoneinfo import ZoneInfo
+
+from bot.chat.context.source import Material
+from bot.config.chat import TIME_ZONE
+from bot.config.recall import RECALLED_MESSAGES
+from bot.core.prompt import PromptMessage, clip, estimate_tokens
+from bot.core.transcript import indent
+from bot.memory.recall.service import Recall
+from repositories.audience import Audience
+from repositories.records import Message
+
+LONGEST_MESSAGE_TOKENS = 200
+
+
+@dataclass(frozen=True)
+class RecalledMessages:
+    recall: Recall
+    name = "recalled"
+    share = 0.15
+
+    async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
+        texts, transcript = material.turn.room.texts, material.transcript
+        opening, closing = texts("recall.opening"), texts("recall.closing")
+        left = tokens - estimate_tokens(f"{opening}\n{closing}")
+        longest = min(LONGEST_MESSAGE_TOKENS, left // 2)
+        lines = {}
+        for message in await self._search(material):
+            said = f"{transcript.label(message.author)}: {indent(clip(message.text, longest))}"
+            line = f"[{transcript.moment(message.sent_at)}] {said}"
+            if (left := left - estimate_tokens(f"{line}\n")) < 0:
+                break
+            lines[message.position] = line
+        in_order = [line for _, line in sorted(lines.items())]
+        return [PromptMessage("user", "\n".join([opening, *in_order, closing]))] if lines else []
+
+    async def _search(self, material: Material) -> list[Message]:
+        room, record = material.turn.room, material.turn.record
+        if not (limit := room.settings[RECALLED_MESSAGES]):
+            return []
+        shown = (*material.earlier, *material.current)
+        found = await self.recall.search(
+            room.store,
+            Audience(room.id),
+            "\n".join(question.text for question in record.questions),
+            limit=limit,
+            now=material.now,
+            zone=ZoneInfo(room.settings[TIME_ZONE]),
+            asker=record.questions[-1].author,
+            exclude={message.seq for message in shown},
+            only_relevant=True,
+        )
+        # What was said here since the turn was planned is the next turn's business.
+        return [each for each in found if each.conversation_id != room.id or each.seq <= record.horizon.seq]

@@ -1,0 +1,1 @@
+"""Finds the old messages that bear on a question."""

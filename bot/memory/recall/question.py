@@ -1,0 +1,67 @@
+"""Reads a query: which words to look for, whose messages, and from when."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import tzinfo
+
+from bot.memory.recall.periods import extract_period
+from repositories.records import Member
+from repositories.search import Frequencies, Period
+from repositories.search_terms import fold, index_terms, name_terms, query_terms
+
+LONGEST_QUERY = 2000
+NAME_AS_A_WORD = 0.1  # of its weight: most uses of a member's name only address them
+FURTHER_SPEAKER = 0.5  # the first name in a question is usually its subject
+# Words that ask for a memory, and say nothing of which.
+FRAMING = frozenset(index_terms("remember recall remind mention say tell talk know happen anyone someone kind type"))
+ABOUT_THE_ASKER = re.compile(r"\b(?:i|my|mine)\b|[私僕俺我]")
+ASKS_WHEN = re.compile(r"\bwhen\b|\bhow long\b|\b(?:what|which) (?:year|month|day|date|time)\b|いつ|什么时候|什麼時候")
+WORD = re.compile(r"(\w+)(?:['’]s\b)?")
+
+
+@dataclass(frozen=True, slots=True)
+class Wording:
+    """What a query says by itself."""
+
+    text: str  # folded, and without the bot's name
+    terms: list[str]
+    period: Period | None
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """What a query means in one group."""
+
+    topic: str  # the text without the speakers' names
+    weights: Mapping[str, float]  # of the terms that the group has used
+    whole_weight: float  # of all that it asks about, used or not
+    speakers: Mapping[str, float]  # by the terms of their names
+    period: Period | None
+    asks_when: bool
+
+
+def read_wording(query: str, bot_name: str, now: int, zone: tzinfo) -> Wording:
+    name = rf"@?(?<![a-z0-9]){re.escape(fold(bot_name))}(?![a-z0-9])[,:]?"
+    text = re.sub(name, " ", fold(query[-LONGEST_QUERY:])).strip()
+    period, rest = extract_period(text, now, zone)
+    terms = query_terms(rest)
+    telling = [term for term in terms if term not in FRAMING]
+    return Wording(text, telling if telling or period else terms, period)
+
+
+def interpret(wording: Wording, frequencies: Frequencies, asker: Member | None) -> Question:
+    # A member called "Pizza Lover" does not take the word away from a group that talks about pizza more than they talk.
+    names = [term for term in wording.terms if frequencies.spoken[term] >= max(frequencies.written[term], 1)]
+    speakers = {name: FURTHER_SPEAKER if position else 1 for position, name in enumerate(names)}
+    if asker and ABOUT_THE_ASKER.search(wording.text):
+        speakers = dict.fromkeys(name_terms(asker.name), FURTHER_SPEAKER) | speakers
+    weights = {term: frequencies.rarity(term) * (NAME_AS_A_WORD if term in names else 1) for term in wording.terms}
+    return Question(
+        topic=WORD.sub(lambda word: "" if set(index_terms(word[1])) & set(names) else word[0], wording.text),
+        weights={term: weight for term, weight in weights.items() if frequencies.written[term]},
+        whole_weight=sum(weights.values()),
+        speakers=speakers,
+        period=wording.period,
+        asks_when=bool(ASKS_WHEN.search(wording.text)),
+    )

@@ -1,0 +1,183 @@
+"""Ranks a shortlist. In chat an answer seldom repeats the question's words, so a message is read in its context."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from bot.core.clock import DAY, HOUR
+from bot.memory.recall.question import Question
+from bot.memory.recall.shape import Shape, shape_of
+from repositories.search import Candidate, Period, Shortlist
+from repositories.search_terms import name_terms
+
+# Points. Words and meaning are measured against the best message of the shortlist, which has 1.
+WORDS = 1  # the query's words in what the message tells
+WORDS_AROUND = 3.5  # its words in the message or, fading, in the neighbours
+WORDS_ASKED = 2  # its words in the question that the message answers
+WORDS_IN_SITTING = 2
+MEANING = 2.5
+MEANING_AROUND = 1.5
+MEANING_IN_SITTING = 1.5
+SPEAKER = 2.5
+IN_PERIOD = 2
+NEAR_PERIOD = 2  # people tell of things in the days that follow
+TELLS_WHEN = 1.5  # if the question asks when
+SUBSTANCE = 0.5  # each for length, the first person, a time, and a name or number
+ECHO = 0.5  # the share of its points that a question to the bot, or the bot's reply, keeps
+
+FADING_BEFORE = (0.8, 0.7)
+FADING_AFTER = (0.5, 0.5)
+TOLD_WITHIN = 7 * DAY
+SITTING_PAUSE = HOUR
+LENGTH_PENALTY = 0.15
+FULL_LENGTH = 20  # terms
+SHORTEST_STEM = 4
+RELATED_WORD = 0.5  # "photo" for "photographer"
+WEAKEST_BEST_SIMILARITY = 0.3  # so that the best of a poor lot does not count in full
+
+# A message is relevant by itself if it has this much of the query's weight, or is this close in meaning.
+RELEVANT_SHARE = 0.3
+RELEVANT_WEIGHT = 12  # enough however long the query is: two words that one message in 400 holds
+RELEVANT_SIMILARITY = 0.35
+
+
+class Ranked(NamedTuple):
+    points: float
+    seq: int
+    is_relevant: bool
+
+
+def rank(question: Question, shortlist: Shortlist, similarities: Mapping[int, float]) -> list[Ranked]:
+    """The best first, and the newer of equals. A text that one person has repeated comes once."""
+    ranking = _Ranking(question, shortlist, similarities)
+    scored = [(ranked, each) for sitting in _sittings(shortlist.candidates) for ranked, each in ranking.score(sitting)]
+    distinct: dict[tuple[str, str], Ranked] = {}
+    for ranked, candidate in sorted(scored, reverse=True):
+        distinct.setdefault((candidate.author_id, candidate.text), ranked)
+    return list(distinct.values())
+
+
+class _Ranking:
+    def __init__(self, question: Question, shortlist: Shortlist, similarities: Mapping[int, float]) -> None:
+        candidates = shortlist.candidates
+        self._question, self._similarities = question, similarities
+        self._shapes = {each.seq: shape_of(each) for each in candidates}
+        self._matches = _match_terms(question.weights, self._shapes)
+        self._best_words = max(sum(match.values()) for match in self._matches.values()) or 1
+        self._best_similarity = max([WEAKEST_BEST_SIMILARITY, *similarities.values()])
+        self._following = {before: seq for seq, before in shortlist.previous.items()}
+        self._previous = {**shortlist.previous, **_replied_to(candidates)}
+        self._speakers = {
+            name: max((question.speakers.get(term, 0) for term in name_terms(name)), default=0)
+            for name in {each.author_name for each in candidates}
+        }
+
+    def score(self, sitting: Sequence[Candidate]) -> Iterator[tuple[Ranked, Candidate]]:
+        shared = WORDS_IN_SITTING * max(sum(self._matches[each.seq].values()) for each in sitting) / self._best_words
+        shared += MEANING_IN_SITTING * max(self._meaning(each.seq) for each in sitting)
+        for candidate in sitting:
+            seq, shape = candidate.seq, self._shapes[candidate.seq]
+            neighbours = list(self._neighbours(seq))
+            around = self._words_around(seq, neighbours)
+            meaning_around = max((self._meaning(other) * share for other, share in neighbours), default=0)
+            points = (
+                shared
+                + (WORDS * self._words_in(seq, shape.told) + WORDS_AROUND * around) / self._best_words
+                + WORDS_ASKED * self._words_asked_before(seq) / self._best_words
+                + MEANING * self._meaning(seq)
+                + MEANING_AROUND * meaning_around
+                + SPEAKER * self._speakers[candidate.author_name]
+                + _time_points(candidate.sent_at, self._question.period)
+                + _shape_points(shape, self._question.asks_when)
+            )
+            yield Ranked(points * (ECHO if shape.is_echo else 1), seq, self._is_relevant(candidate, around)), candidate
+
+    def _neighbours(self, seq: int) -> Iterator[tuple[int, float]]:
+        """Each with the share of its evidence that carries over."""
+        for links, fading in ((self._previous, FADING_BEFORE), (self._following, FADING_AFTER)):
+            other = seq
+            for share in fading:
+                if other not in links:
+                    break
+                other = links[other]
+                yield other, share
+
+    def _words_around(self, seq: int, neighbours: Sequence[tuple[int, float]]) -> float:
+        """A term counts once, where it is strongest."""
+        strongest = dict(self._matches[seq])
+        for other, share in neighbours:
+            for term, weight in self._matches[other].items():
+                strongest[term] = max(strongest.get(term, 0), weight * share)
+        return sum(strongest.values())
+
+    def _words_in(self, seq: int, terms: frozenset[str]) -> float:
+        return sum(weight for term, weight in self._matches[seq].items() if term in terms)
+
+    def _words_asked_before(self, seq: int) -> float:
+        before = self._previous.get(seq)
+        return 0 if before is None else self._words_in(before, self._shapes[before].asked)
+
+    def _meaning(self, seq: int) -> float:
+        return max(self._similarities.get(seq, 0), 0) / self._best_similarity
+
+    def _is_relevant(self, candidate: Candidate, words_around: float) -> bool:
+        question = self._question
+        if question.period and question.weights.keys() <= question.speakers.keys():  # "what happened yesterday?"
+            return question.period.start <= candidate.sent_at < question.period.end
+        has_words = words_around > min(RELEVANT_SHARE * question.whole_weight, RELEVANT_WEIGHT)
+        return has_words or self._similarities.get(candidate.seq, 0) >= RELEVANT_SIMILARITY
+
+
+def _match_terms(weights: Mapping[str, float], shapes: Mapping[int, Shape]) -> dict[int, dict[str, float]]:
+    """The weight of each query term in each message: bm25, but chat is too short for repeats to matter."""
+    vocabulary = set[str]().union(*(shape.told | shape.asked for shape in shapes.values()))
+    related = {term: _related(term, vocabulary) for term in weights}
+    usual_length = sum(shape.length for shape in shapes.values()) / len(shapes) or 1
+    matches: dict[int, dict[str, float]] = {}
+    for seq, shape in shapes.items():
+        held, damping = shape.told | shape.asked, 1 + LENGTH_PENALTY * (shape.length / usual_length - 1)
+        matches[seq] = {
+            term: weight * (1 if term in held else RELATED_WORD) / damping
+            for term, weight in weights.items()
+            if not held.isdisjoint(related[term])
+        }
+    return matches
+
+
+def _related(term: str, vocabulary: set[str]) -> set[str]:
+    """The term, and the words that begin with it or that it begins with."""
+    if len(term) < SHORTEST_STEM or not term.isalpha():
+        return {term}
+    beginnings = {term[:length] for length in range(SHORTEST_STEM, len(term))}
+    return beginnings | {word for word in vocabulary if word.startswith(term)}
+
+
+def _replied_to(candidates: Sequence[Candidate]) -> dict[int, int]:
+    seqs = {(each.conversation_id, each.platform_id): each.seq for each in candidates}
+    return {each.seq: seqs[key] for each in candidates if (key := (each.conversation_id, each.reply_to or "")) in seqs}
+
+
+def _sittings(candidates: Sequence[Candidate]) -> list[list[Candidate]]:
+    sittings: list[list[Candidate]] = []
+    for before, each in zip((None, *candidates), candidates, strict=False):
+        if (
+            not before
+            or before.conversation_id != each.conversation_id
+            or each.sent_at - before.sent_at > SITTING_PAUSE
+        ):
+            sittings.append([])
+        sittings[-1].append(each)
+    return sittings
+
+
+def _time_points(sent_at: int, period: Period | None) -> float:
+    if not period:
+        return 0
+    is_near = period.start - DAY <= sent_at < period.end + TOLD_WITHIN
+    return IN_PERIOD * (period.start <= sent_at < period.end) + NEAR_PERIOD * is_near
+
+
+def _shape_points(shape: Shape, asks_when: bool) -> float:
+    length = min(math.log1p(shape.length) / math.log1p(FULL_LENGTH), 1)
+    substance = length + shape.is_personal + shape.tells_time + shape.is_specific
+    return SUBSTANCE * substance + TELLS_WHEN * (asks_when and shape.tells_time)

@@ -1,0 +1,110 @@
+"""Recall by meaning: embeds a group's messages, and finds those that are close to a query."""
+
+import asyncio
+from collections import OrderedDict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from bot.core.locks import KeyedLocks
+from bot.memory.recall.sketches import MOST_SKETCHES, Sketches, pack, unpack
+from bot.providers.embeddings.embedder import Embedder, Vectors
+from bot.providers.errors import Fault, ModelError
+from repositories.storage import GroupStore
+from repositories.vectors import MessageVectors, Unembedded
+
+BATCH = 32
+READ_AT_ONCE = 4096
+COMPARED = 250  # vectors that are read for a query
+FAINTEST_SIMILARITY = 0.15
+GROUPS_KEPT = 512
+FAULTS_OF_A_TEXT = frozenset({Fault.REJECTED, Fault.TOO_LONG})
+
+
+@dataclass
+class Meaning:
+    """A query's place among one group's messages.
+
+    Similarity runs from 0 for just any message to 1 for the same meaning, since models differ in their usual cosine.
+    """
+
+    _vectors: MessageVectors
+    _space: str
+    _query: Vectors
+    _usual_cosine: float
+    _known: dict[int, float] = field(default_factory=dict)
+
+    @property
+    def nearest(self) -> list[int]:
+        """Of the messages that have been compared, those with some likeness, the closest first."""
+        alike = [seq for seq, similarity in self._known.items() if similarity >= FAINTEST_SIMILARITY]
+        return sorted(alike, key=self._known.__getitem__, reverse=True)
+
+    async def similarities(self, seqs: Collection[int]) -> dict[int, float]:
+        if stored := await self._vectors.of(self._space, [seq for seq in seqs if seq not in self._known]):
+            cosines = np.vecdot(unpack(stored.values()), self._query)  # `@` would wake a thread on every core
+            scaled = (cosines - self._usual_cosine) / (1 - self._usual_cosine)
+            self._known.update(zip(stored, scaled.tolist(), strict=True))
+        return {seq: self._known[seq] for seq in seqs if seq in self._known}
+
+
+class SemanticIndex:
+    def __init__(self, embedder: Embedder) -> None:
+        self.embedder = embedder
+        self._sketches: OrderedDict[tuple[str, str], Sketches] = OrderedDict()  # by group and space
+        self._locks = KeyedLocks()
+
+    async def catch_up(self, store: GroupStore) -> None:
+        """Return once every message is indexed and embedded. After a `ModelError`, the rest stays queued."""
+        await store.index.catch_up()
+        while await self.embed_batch(store):
+            pass
+
+    async def embed_batch(self, store: GroupStore) -> int:
+        """Embed a few of the messages that wait, and return how many were dealt with."""
+        space = await self.embedder.prepare()  # first, so that a mistyped model does not cost the old vectors
+        await store.vectors.adopt(space)
+        waiting = await store.vectors.waiting(BATCH)
+        vectors = await self._embed([each for each in waiting if each.text.strip()])
+        await store.vectors.save(space, {each: vectors.get(each) for each in waiting})
+        return len(waiting)
+
+    async def look_up(self, store: GroupStore, text: str) -> Meaning | None:
+        """None if there is nothing to compare, or no model to do it with just now."""
+        space = self.embedder.space
+        if not (space and text.strip()) or (embedded := await self.embedder.embed_now([text])) is None:
+            return None
+        [query] = embedded
+        async with self._locks.hold(store.vectors.group_id):
+            if not (sketches := await self._current_sketches(store.vectors, space, len(query))):
+                return None
+            closest = await asyncio.to_thread(sketches.nearest, query, COMPARED)
+            meaning = Meaning(store.vectors, space, query, sketches.usual_cosine(query))
+        await meaning.similarities(closest)
+        return meaning
+
+    async def _embed(self, messages: Sequence[Unembedded]) -> dict[Unembedded, bytes]:
+        """A text that the endpoint refuses goes without, so that it cannot block the queue."""
+        if not messages:
+            return {}
+        try:
+            vectors = await self.embedder.embed([each.text for each in messages])
+        except ModelError as error:
+            if error.fault not in FAULTS_OF_A_TEXT:
+                raise
+            if half := len(messages) // 2:
+                return await self._embed(messages[:half]) | await self._embed(messages[half:])
+            await self.embedder.check()  # raises if it refuses everything
+            return {}
+        return dict(zip(messages, map(pack, vectors), strict=True))
+
+    async def _current_sketches(self, vectors: MessageVectors, space: str, dimensions: int) -> Sketches:
+        key = (vectors.group_id, space)
+        sketches = self._sketches.pop(key, None) or Sketches(dimensions)
+        while added := await vectors.added_after(space, sketches.last_id, READ_AT_ONCE):
+            await asyncio.to_thread(sketches.add, added)
+        self._sketches[key] = sketches
+        while len(self._sketches) > GROUPS_KEPT or sum(map(len, self._sketches.values())) > MOST_SKETCHES:
+            self._sketches.popitem(last=False)
+        return sketches

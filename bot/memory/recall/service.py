@@ -1,0 +1,69 @@
+"""Recall: read the query, fetch a shortlist, rank it."""
+
+import asyncio
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import UTC, tzinfo
+from typing import TYPE_CHECKING
+
+from bot.memory.recall.question import interpret, read_wording
+from bot.memory.recall.ranking import rank
+from repositories.audience import Audience
+from repositories.records import Member, Message
+from repositories.search import Lookup
+from repositories.storage import GroupStore
+
+if TYPE_CHECKING:  # it needs numpy
+    from bot.memory.recall.semantic import SemanticIndex
+
+HITS_PER_RESULT = 5
+FEWEST_HITS = 20
+
+
+@dataclass(frozen=True)
+class Recall:
+    bot_name: str
+    semantic: "SemanticIndex | None" = None
+
+    async def search(
+        self,
+        store: GroupStore,
+        audience: Audience,
+        query: str,
+        *,
+        limit: int,
+        now: int,
+        zone: tzinfo = UTC,
+        asker: Member | None = None,
+        exclude: Collection[int] = (),
+        only_relevant: bool = False,
+    ) -> list[Message]:
+        """The messages that best answer the query, the best first. `exclude` holds the seqs of those to pass over."""
+        wording = read_wording(query, self.bot_name, now, zone)
+        if not (wording.terms or wording.period):
+            return []
+        if await store.index.is_behind(ignoring=exclude):
+            await store.index.index_batch()  # only one: the backlog of a running import must not hold up a turn
+        frequencies = await store.search.frequencies(wording.terms)
+        if not frequencies.messages:
+            return []
+        question = interpret(wording, frequencies, asker)
+        meaning = await self.semantic.look_up(store, question.topic) if self.semantic else None
+        if not (question.weights or question.period or meaning):
+            return []
+
+        lookup = Lookup(
+            question.weights,
+            question.speakers,
+            question.period,
+            similar=meaning.nearest if meaning else (),
+            exclude=exclude,
+            size=max(limit * HITS_PER_RESULT, FEWEST_HITS),
+        )
+        shortlist = await store.search.shortlist(audience, lookup)
+        if not shortlist.candidates:
+            return []
+        similarities = await meaning.similarities([each.seq for each in shortlist.candidates]) if meaning else {}
+        ranking = await asyncio.to_thread(rank, question, shortlist, similarities)
+        best = [ranked.seq for ranked in ranking if ranked.is_relevant or not only_relevant][:limit]
+        return await store.search.messages(audience, best)

@@ -1,0 +1,73 @@
+"""What an embedding back end is, and the guard through which the bot uses one."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bot.core.log import Log
+from bot.providers.errors import Fault, ModelError
+
+log = Log(__name__)
+Vectors = NDArray[np.float32]  # one row a text, each of length 1
+LONGEST_TEXT = 1000  # characters
+PATIENCE_SECONDS = 1.5
+REST_SECONDS = 60
+
+
+class Backend(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    async def load(self, may_download: bool) -> None:
+        """Raise `ModelError` if it cannot be made ready."""
+
+    async def embed(self, texts: Sequence[str]) -> Vectors:
+        """Vectors of any length, or `ModelError`."""
+
+
+class Embedder:
+    def __init__(self, backend: Backend, seconds: Callable[[], float] = time.monotonic) -> None:
+        self._backend, self._seconds = backend, seconds
+        self._resting_until = 0.0
+        self.space: str | None = None  # the same for vectors that can be compared; None until it is prepared
+
+    async def prepare(self, may_download: bool = True) -> str:
+        """Load the model and prove that it works. Return its space, or raise `ModelError`."""
+        if not self.space:
+            await self._backend.load(may_download)
+            [trial] = await self._backend.embed([self._backend.name])
+            self.space = f"{self._backend.name}/{len(trial)}"
+        return self.space
+
+    async def embed(self, texts: Sequence[str]) -> Vectors:
+        """For work that can wait, after `prepare`. Raises `ModelError`."""
+        vectors = await self._backend.embed([text[:LONGEST_TEXT] for text in texts])
+        if self.space != f"{self._backend.name}/{vectors.shape[1]}":
+            self.space = None
+            raise ModelError(Fault.SERVER, "the size of the vectors has changed")
+        return normalised(vectors)
+
+    async def check(self) -> None:
+        """Raise `ModelError` unless a harmless text can be embedded."""
+        await self.embed([self._backend.name])
+
+    async def embed_now(self, texts: Sequence[str]) -> Vectors | None:
+        """For a turn: None if the model is not ready, is slow or fails. After a failure it gets a rest."""
+        if not self.space or self._seconds() < self._resting_until:
+            return None
+        try:
+            async with asyncio.timeout(PATIENCE_SECONDS):
+                return await self.embed(texts)
+        except (ModelError, TimeoutError) as error:
+            self._resting_until = self._seconds() + REST_SECONDS
+            log.warning("embeddings_skipped", cause=repr(error))
+            return None
+
+
+def normalised(vectors: Vectors) -> Vectors:
+    lengths: Vectors = np.sqrt(np.vecdot(vectors, vectors))
+    return (vectors / np.where(lengths, lengths, 1)[:, np.newaxis]).astype(np.float32, copy=False)
