@@ -1,0 +1,1 @@
+"""How well recall finds answers (`python -m benchmarks.recall FILE`), and how fast (`.scale`)."""
