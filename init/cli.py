@@ -63,6 +63,11 @@ def build_parser(texts: Texts) -> ArgumentParser:
     chat.add_argument(
         "--as", type=name, dest="speaker", default=_login_name(), metavar="NAME", help=texts("cli.chat.as")
     )
+    recall = subcommand("recall")
+    recall.add_argument("query", metavar="QUERY", help=texts("cli.recall.query"))
+    recall.add_argument("--group", type=name, required=True, metavar="G", help=texts("cli.recall.group"))
+    recall.add_argument("--limit", type=int, default=10, metavar="K", help=texts("cli.recall.limit"))
+    recall.add_argument("--json", action="store_true", help=texts("cli.recall.json"))
     subcommand("doctor")
     importing = subcommand("import")
     importing.add_argument("file", type=Path, metavar="FILE", help=texts("cli.import.file"))

@@ -53,6 +53,10 @@ class Environment(BaseSettings):
     llm_turn_seconds: Annotated[float, Field(gt=0)] = 300
     local_model: str = DEFAULT_LOCAL_MODEL
 
+    embeddings: str = "auto"
+    embeddings_base_url: HttpUrl | None = None
+    embeddings_api_key: Secret | None = None
+
     log_level: Annotated[Literal["debug", "info", "warning", "error"], Lower] | None = None
     log_format: Annotated[Literal["text", "json"], Lower] = "text"
     log_message_text: bool = False

@@ -9,6 +9,7 @@ from bot.chat.context.builder import ContextBuilder
 from bot.chat.context.documents import DocumentExcerpts
 from bot.chat.context.framing import CurrentTime, PersonaInstructions, SystemPrompt
 from bot.chat.context.history import CurrentMessages, History
+from bot.chat.context.recalled import RecalledMessages
 from bot.chat.context.source import ContextSource
 from bot.chat.effects import Effect, LogTurn, ModelHealth
 from bot.chat.generation import Generator
@@ -27,7 +28,9 @@ from bot.core.clock import Clock, system_clock
 from bot.core.locks import KeyedLocks
 from bot.core.platform import Platform
 from bot.core.tasks import Tasks
+from bot.jobs.indexing import Indexing
 from bot.memory.documents.library import Library
+from bot.memory.recall.service import Recall
 from bot.providers.model import Model
 from init.environment import Environment
 from locales import Catalog
@@ -44,6 +47,7 @@ class Foundation:
     catalog: Catalog
     storage: Storage
     model: Model
+    recall: Recall
     platforms: Mapping[str, Platform]
     clock: Clock = system_clock
     redelivery_seconds: tuple[float, ...] = Deadlines.redelivery_seconds
@@ -57,6 +61,7 @@ class Bot:
     pipeline: Pipeline
     inbox: Inbox
     router: CommandRouter
+    indexing: Indexing
     tasks: Tasks = field(repr=False)
 
     async def drain(self, seconds: float) -> None:
@@ -82,13 +87,14 @@ def assemble(base: Foundation) -> Bot:
         started_at=base.clock(),
     )
     inbox = Inbox(pipeline, rooms, base.storage.backlog, base.platforms, tasks, base.clock)
-    return Bot(rooms, pipeline, inbox, CommandRouter(services, base.catalog), tasks)
+    indexing = Indexing(base.storage, base.recall.semantic, is_busy=lambda: bool(pipeline.channel_locks))
+    return Bot(rooms, pipeline, inbox, CommandRouter(services, base.catalog), indexing, tasks)
 
 
 def _pipeline(base: Foundation, rooms: Rooms, effects: Sequence[Effect]) -> Pipeline:
     environment, clock = base.environment, base.clock
     notice = UnmappedNotice(base.platforms, base.storage.state, base.catalog.default)
-    contexts = ContextBuilder(_context_sources(), clock)
+    contexts = ContextBuilder(_context_sources(base.recall), clock)
     return Pipeline(
         admission=Admission(rooms, AddressingRules(environment.bot_name), notice, clock),
         channel_locks=KeyedLocks(),
@@ -100,6 +106,14 @@ def _pipeline(base: Foundation, rooms: Rooms, effects: Sequence[Effect]) -> Pipe
     )
 
 
-def _context_sources() -> list[ContextSource]:
+def _context_sources(recall: Recall) -> list[ContextSource]:
     """In the order of the prompt: what changes least comes first, so that providers' prompt caches hit."""
-    return [SystemPrompt(), PersonaInstructions(), History(), DocumentExcerpts(), CurrentTime(), CurrentMessages()]
+    return [
+        SystemPrompt(),
+        PersonaInstructions(),
+        History(),
+        RecalledMessages(recall),
+        DocumentExcerpts(),
+        CurrentTime(),
+        CurrentMessages(),
+    ]

@@ -17,11 +17,14 @@ from repositories.imports import Imports
 from repositories.installation import InstallationBacklog, InstallationState
 from repositories.migrations import migrate
 from repositories.scope import GroupScope
+from repositories.search import MessageSearch
+from repositories.search_index import InstallationSearchIndex, MessageIndex
 from repositories.settings import StoredSettings
 from repositories.sqlite import SqliteDatabase
 from repositories.timeline import Timeline
 from repositories.turn_queue import TurnQueue
 from repositories.turns import Turns
+from repositories.vectors import MessageVectors
 
 DATABASE_FILE = "kith.sqlite3"
 
@@ -39,6 +42,9 @@ class GroupStore:
         self.turns = Turns(scope)
         self.imports = Imports(scope)
         self.documents = Documents(scope, files)
+        self.index = MessageIndex(scope)
+        self.search = MessageSearch(scope)
+        self.vectors = MessageVectors(scope)
 
 
 class Storage:
@@ -47,6 +53,7 @@ class Storage:
         self.directory = InstallationDirectory(database, self._cache)
         self.state = InstallationState(database)
         self.backlog = InstallationBacklog(database)
+        self.search_index = InstallationSearchIndex(database)
 
     def group(self, group_id: str) -> GroupStore:
         return GroupStore(GroupScope(self._database, self._cache, group_id), GroupFiles(self._data_dir, group_id))

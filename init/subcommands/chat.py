@@ -16,6 +16,7 @@ from bot.platforms.terminal.session import TerminalSession, terminal_member, ter
 from init.environment import Environment
 from init.groups import find_group, new_group_id
 from init.models import open_model
+from init.recall import open_recall
 from init.signals import on_signals
 from init.wiring import Foundation, assemble
 from locales import Catalog
@@ -24,8 +25,12 @@ from repositories.storage import Storage, open_storage
 
 async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
     terminal = TerminalPlatform(Console(highlight=False), environment.bot_name)
-    async with open_storage(environment.data_dir) as storage, open_model(environment) as model:
-        bot = assemble(Foundation(environment, catalog, storage, model, {terminal.name: terminal}))
+    async with (
+        open_storage(environment.data_dir) as storage,
+        open_model(environment) as model,
+        open_recall(environment) as recall,
+    ):
+        bot = assemble(Foundation(environment, catalog, storage, model, recall, {terminal.name: terminal}))
         place = await _take_a_seat(storage, arguments.group)
         member = terminal_member(arguments.speaker)
         session = TerminalSession(place, member, terminal, bot.pipeline, bot.router, model, system_clock)
@@ -34,6 +39,7 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
             values = {"name": environment.bot_name, "group": place.home.name, "model": model.name}
             terminal.show(catalog.default("operator.chat.welcome", **values))
         bot.tasks.spawn(follow_revisions(storage.directory))
+        bot.tasks.spawn(bot.indexing.run())
         try:
             went_well = await _converse(session, is_interactive)
         finally:

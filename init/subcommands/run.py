@@ -15,6 +15,7 @@ from bot.providers.model import Model
 from init.discord import discord_options
 from init.environment import Environment
 from init.models import open_model
+from init.recall import open_recall
 from init.signals import on_signals
 from init.wiring import Bot, Foundation, assemble
 from locales import Catalog
@@ -35,9 +36,13 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
 
 async def _run(environment: Environment, catalog: Catalog) -> None:
     client = KithClient(discord_options(environment))
-    async with open_storage(environment.data_dir) as storage, open_model(environment) as model:
+    async with (
+        open_storage(environment.data_dir) as storage,
+        open_model(environment) as model,
+        open_recall(environment) as recall,
+    ):
         await model.prepare()
-        base = Foundation(environment, catalog, storage, model, {"discord": DiscordPlatform(client)})
+        base = Foundation(environment, catalog, storage, model, recall, {"discord": DiscordPlatform(client)})
         bot = assemble(base)
         gc.freeze()  # what exists by now stays for good, so the collector need not walk it again and again
         await serve(base, bot, client, DRAIN_SECONDS)
@@ -46,7 +51,7 @@ async def _run(environment: Environment, catalog: Catalog) -> None:
 async def serve(base: Foundation, bot: Bot, client: KithClient, drain_seconds: float) -> None:
     """Until it is cancelled, or Discord turns us away."""
     listening = asyncio.create_task(Gateway(client, bot.inbox, bot.router, base.storage.state).run())
-    chores = [follow_revisions(base.storage.directory), _warn_if_unusable(base.model, base.catalog)]
+    chores = [follow_revisions(base.storage.directory), bot.indexing.run(), _warn_if_unusable(base.model, base.catalog)]
     background = [listening, *map(asyncio.create_task, chores)]
     try:
         await asyncio.shield(listening)  # on shutdown it goes on storing messages while the turns drain

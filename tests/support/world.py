@@ -12,6 +12,7 @@ from bot.providers.streaming import Patience
 from init.discord import discord_options
 from init.environment import Environment
 from init.models import open_model
+from init.recall import open_recall
 from init.subcommands.run import serve
 from init.wiring import Foundation, assemble
 from locales import Catalog
@@ -67,9 +68,12 @@ class World:
         patience = Patience(environment.llm_idle_seconds, retry_seconds=(0, 0))
         self.storage = await self._opened.enter_async_context(open_storage(self.data_dir))
         model = await self._opened.enter_async_context(open_model(environment, patience))
+        recall = await self._opened.enter_async_context(open_recall(environment))
         self.client = KithClient(discord_options(environment))
         platforms = {"discord": DiscordPlatform(self.client, self.traits)}
-        base = Foundation(environment, Catalog(), self.storage, model, platforms, self.clock, (0, 0), tools, effects)
+        base = Foundation(
+            environment, Catalog(), self.storage, model, recall, platforms, self.clock, (0, 0), tools, effects
+        )
         self.bot = assemble(base)
         self._serving = asyncio.create_task(serve(base, self.bot, self.client, drain_seconds=0))
         await eventually(lambda: self.discord.is_connected or (self._serving.done() and self._serving.result()))
