@@ -68,7 +68,11 @@ def build_parser(texts: Texts) -> ArgumentParser:
     recall.add_argument("--group", type=name, required=True, metavar="G", help=texts("cli.recall.group"))
     recall.add_argument("--limit", type=int, default=10, metavar="K", help=texts("cli.recall.limit"))
     recall.add_argument("--json", action="store_true", help=texts("cli.recall.json"))
-    subcommand("doctor")
+    subcommand("doctor").add_argument("--repair", choices=("scene", "fallback"), help=texts("cli.doctor.repair"))
+    groups = subcommand("groups")
+    groups.add_argument("--purge", type=name, metavar="G", help=texts("cli.groups.purge"))
+    for flag in ("yes", "json"):
+        groups.add_argument(f"--{flag}", action="store_true", help=texts(f"cli.groups.{flag}"))
     importing = subcommand("import")
     importing.add_argument("file", type=Path, metavar="FILE", help=texts("cli.import.file"))
     importing.add_argument("--group", type=name, required=True, metavar="G", help=texts("cli.import.group"))

@@ -1,7 +1,5 @@
 """The `--group` option."""
 
-import secrets
-
 from locales import SetupError
 from repositories.groups import Group
 from repositories.storage import Storage
@@ -18,7 +16,3 @@ async def find_group(storage: Storage, id_or_name: str) -> Group | None:
     if len(matches) > 1:
         raise SetupError("operator.group.ambiguous", name=wanted, ids=", ".join(group.id for group in matches))
     return matches[0] if matches else None
-
-
-def new_group_id() -> str:
-    return secrets.token_hex(8)

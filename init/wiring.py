@@ -1,19 +1,24 @@
 """Puts the bot together from its parts."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from bot.chat.addressing import AddressingRules
 from bot.chat.admission import Admission
 from bot.chat.context.builder import ContextBuilder
 from bot.chat.context.documents import DocumentExcerpts
+from bot.chat.context.elsewhere import Elsewhere
 from bot.chat.context.framing import CurrentTime, PersonaInstructions, SystemPrompt
 from bot.chat.context.history import CurrentMessages, History
 from bot.chat.context.recalled import RecalledMessages
+from bot.chat.context.remembered import GroupNotes, KnownFacts, RelevantFacts, WorkingParts
 from bot.chat.context.source import ContextSource
 from bot.chat.effects import Effect, LogTurn, ModelHealth
+from bot.chat.extraction_queue import QueueExtraction
+from bot.chat.finding import Finder
 from bot.chat.generation import Generator
 from bot.chat.inbox import Inbox
+from bot.chat.linking import Linker
 from bot.chat.notices import UnmappedNotice
 from bot.chat.pipeline import Pipeline
 from bot.chat.planning import Planner
@@ -28,13 +33,18 @@ from bot.core.clock import Clock, system_clock
 from bot.core.locks import KeyedLocks
 from bot.core.platform import Platform
 from bot.core.tasks import Tasks
+from bot.jobs.chores import Chore
+from bot.jobs.extraction import ExtractionWorker
+from bot.jobs.housekeeping import Housekeeping
 from bot.jobs.indexing import Indexing
 from bot.memory.documents.library import Library
+from bot.memory.erasure import Eraser
 from bot.memory.recall.service import Recall
 from bot.providers.model import Model
 from init.environment import Environment
 from locales import Catalog
 from repositories.storage import Storage
+from tools.memory import memory_tools
 from tools.registry import ToolRegistry
 from tools.tool import Tool
 
@@ -57,12 +67,12 @@ class Foundation:
 
 @dataclass(frozen=True)
 class Bot:
-    rooms: Rooms
     pipeline: Pipeline
     inbox: Inbox
     router: CommandRouter
+    chores: Sequence[Chore]
     indexing: Indexing
-    tasks: Tasks = field(repr=False)
+    tasks: Tasks
 
     async def drain(self, seconds: float) -> None:
         """Let running turns end if they can. Those that cannot are on disk, and the next start finishes them."""
@@ -72,7 +82,7 @@ class Bot:
 
 def assemble(base: Foundation) -> Bot:
     environment, tasks, health = base.environment, Tasks(), ModelHealth()
-    rooms = Rooms(base.storage, base.catalog, base.clock, auto_mapped={environment.auto_map})
+    rooms = Rooms(base.storage, base.platforms, base.catalog, base.clock, environment.auto_map)
     pipeline = _pipeline(base, rooms, [LogTurn(base.catalog.default), health, *base.effects])
     services = Services(
         bot_name=environment.bot_name,
@@ -83,24 +93,28 @@ def assemble(base: Foundation) -> Bot:
         model=base.model,
         health=health,
         library=Library(),
+        linker=Linker(base.storage, rooms),
+        finder=Finder(base.recall),
+        eraser=Eraser(base.storage),
         clock=base.clock,
         started_at=base.clock(),
     )
     inbox = Inbox(pipeline, rooms, base.storage.backlog, base.platforms, tasks, base.clock)
     indexing = Indexing(base.storage, base.recall.semantic, is_busy=lambda: bool(pipeline.channel_locks))
-    return Bot(rooms, pipeline, inbox, CommandRouter(services, base.catalog), indexing, tasks)
+    return Bot(pipeline, inbox, CommandRouter(services, base.catalog), _chores(base, rooms), indexing, tasks)
 
 
 def _pipeline(base: Foundation, rooms: Rooms, effects: Sequence[Effect]) -> Pipeline:
     environment, clock = base.environment, base.clock
     notice = UnmappedNotice(base.platforms, base.storage.state, base.catalog.default)
     contexts = ContextBuilder(_context_sources(base.recall), clock)
+    tools = ToolRegistry([*memory_tools(base.catalog.default), *base.tools])
     return Pipeline(
-        admission=Admission(rooms, AddressingRules(environment.bot_name), notice, clock),
+        admission=Admission(rooms, AddressingRules(environment.bot_name), notice, [QueueExtraction(clock)], clock),
         channel_locks=KeyedLocks(),
         planner=Planner(rooms, base.platforms, base.model, environment.bot_name, clock),
         contexts=contexts,
-        generator=Generator(contexts, Toolboxes(ToolRegistry(base.tools))),
+        generator=Generator(contexts, Toolboxes(tools, Finder(base.recall), clock)),
         replies=Replies(Deadlines(environment.llm_turn_seconds, base.redelivery_seconds), clock),
         effects=effects,
     )
@@ -111,9 +125,23 @@ def _context_sources(recall: Recall) -> list[ContextSource]:
     return [
         SystemPrompt(),
         PersonaInstructions(),
+        KnownFacts(),
+        GroupNotes(),
         History(),
+        WorkingParts(),
+        Elsewhere(),
+        RelevantFacts(),
         RecalledMessages(recall),
         DocumentExcerpts(),
         CurrentTime(),
         CurrentMessages(),
+    ]
+
+
+def _chores(base: Foundation, rooms: Rooms) -> list[Chore]:
+    extraction = ExtractionWorker(base.storage, rooms, base.model, base.environment.bot_name, base.clock)
+    return [
+        Chore("revisions", base.storage.directory.refresh, pause_seconds=0.5),
+        Chore("extraction", extraction, pause_seconds=5),
+        Chore("housekeeping", Housekeeping(base.storage, base.clock), pause_seconds=600),
     ]

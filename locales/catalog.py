@@ -15,12 +15,15 @@ def languages() -> list[str]:
 
 
 def load_templates(language: str) -> dict[str, str]:
-    """One language's templates. The key `chat.failed.timeout` is `timeout` under `[failed]` in `chat.toml`."""
-    categories = {file.stem: tomllib.loads(file.read_text("utf-8")) for file in (FOLDER / language).glob("*.toml")}
-    return dict(_flatten(categories))
+    """One language's templates. A key is the file's path, then the tables and the name within it."""
+    templates: dict[str, str] = {}
+    for file in (FOLDER / language).rglob("*.toml"):
+        category = ".".join(file.relative_to(FOLDER / language).with_suffix("").parts)
+        templates.update(_flatten(tomllib.loads(file.read_text("utf-8")), f"{category}."))
+    return templates
 
 
-def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+def _flatten(table: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
     for name, value in table.items():
         if isinstance(value, dict):
             yield from _flatten(value, f"{prefix}{name}.")

@@ -54,6 +54,10 @@ class Engine(Database):
         """Raise `StorageError` if it is damaged."""
 
     @abstractmethod
+    async def scrub(self) -> None:
+        """Make sure that nothing which was deleted can still be read from the files."""
+
+    @abstractmethod
     async def close(self) -> None:
         """Finish the work that was already submitted, then close."""
 

@@ -137,6 +137,7 @@ class SqliteDatabase(Engine):
             except sqlite3.Error as error:
                 raise StorageError(str(error)) from error
             opened.pop_all()
+        self._path = path
         self._writes = _Lane([writer], "BEGIN IMMEDIATE", LARGEST_BATCH)
         self._reads = _Lane(readers, "BEGIN", largest_batch=1)
 
@@ -151,9 +152,25 @@ class SqliteDatabase(Engine):
         if finding != "ok":
             raise StorageError(finding)
 
+    async def scrub(self) -> None:
+        await asyncio.to_thread(_rewrite, self._path)
+
     async def close(self) -> None:
         await self._reads.close()
         await self._writes.close()
+
+
+def _rewrite(path: Path) -> None:
+    """`secure_delete` zeroes what is deleted, but not the copies that moving rows leaves in pages, nor the log."""
+    with contextlib.ExitStack() as opened:
+        try:
+            connection = _connect(path, opened)
+            connection.execute("VACUUM")
+            is_blocked, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        except sqlite3.Error as error:
+            raise StorageError(str(error)) from error
+    if is_blocked:
+        raise StorageError("another process keeps the write-ahead log in use")
 
 
 def _connect(path: Path, opened: contextlib.ExitStack) -> sqlite3.Connection:

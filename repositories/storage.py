@@ -11,11 +11,17 @@ from repositories.conversations import Conversations
 from repositories.database import Engine, StorageError
 from repositories.directory import InstallationDirectory
 from repositories.documents import Documents
+from repositories.facts import Facts
 from repositories.files import GroupFiles
 from repositories.groups import Profile
 from repositories.imports import Imports
 from repositories.installation import InstallationBacklog, InstallationState
+from repositories.invites import InstallationInvites, Invites
+from repositories.jobs import InstallationJobs, Jobs
+from repositories.members import Members
 from repositories.migrations import migrate
+from repositories.notes import Notes
+from repositories.scenes import Scenes
 from repositories.scope import GroupScope
 from repositories.search import MessageSearch
 from repositories.search_index import InstallationSearchIndex, MessageIndex
@@ -25,6 +31,7 @@ from repositories.timeline import Timeline
 from repositories.turn_queue import TurnQueue
 from repositories.turns import Turns
 from repositories.vectors import MessageVectors
+from repositories.working_memory import WorkingMemory
 
 DATABASE_FILE = "kith.sqlite3"
 
@@ -40,6 +47,13 @@ class GroupStore:
         self.timeline = Timeline(scope)
         self.queue = TurnQueue(scope)
         self.turns = Turns(scope)
+        self.members = Members(scope)
+        self.invites = Invites(scope)
+        self.facts = Facts(scope)
+        self.notes = Notes(scope)
+        self.scenes = Scenes(scope)
+        self.working_memory = WorkingMemory(scope)
+        self.jobs = Jobs(scope)
         self.imports = Imports(scope)
         self.documents = Documents(scope, files)
         self.index = MessageIndex(scope)
@@ -53,10 +67,17 @@ class Storage:
         self.directory = InstallationDirectory(database, self._cache)
         self.state = InstallationState(database)
         self.backlog = InstallationBacklog(database)
+        self.invites = InstallationInvites(database)
+        self.jobs = InstallationJobs(database)
         self.search_index = InstallationSearchIndex(database)
 
     def group(self, group_id: str) -> GroupStore:
         return GroupStore(GroupScope(self._database, self._cache, group_id), GroupFiles(self._data_dir, group_id))
+
+    async def scrub(self) -> None:
+        """Make sure that nothing which was deleted can still be read from the files."""
+        await self.search_index.scrub()
+        await self._database.scrub()
 
     async def verify(self) -> None:
         """Read the whole database, and raise `SetupError` if it is damaged."""

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
+from repositories.audience import Audience, visible
 from repositories.database import Transaction
 from repositories.messages import HERE, SELECT_MESSAGES, SEQ_BY_PLATFORM_ID, insert_message, to_message
 from repositories.records import SELF_ID, Disposition, Message, NewMessage, Position
@@ -32,14 +33,23 @@ class Timeline(GroupRepository):
         return await self._db.write(work)
 
     async def edit(self, conversation_id: str, platform_id: str, text: str, edited_at: int) -> None:
-        await self._db.execute(
-            f"""UPDATE messages SET text = :text, edited_at = :edited_at, revision = revision + 1
-                WHERE {HERE} AND platform_id = :id AND text <> :text AND edited_at <= :edited_at""",
-            conversation=conversation_id,
-            id=platform_id,
-            text=text,
-            edited_at=edited_at,
-        )
+        """A change that the author did not make, such as a link's preview, is no new revision."""
+
+        async def work(tx: Transaction) -> None:
+            this_message = f"{HERE} AND platform_id = :id AND text <> :text AND edited_at <= :edited_at"
+            params = {"conversation": conversation_id, "id": platform_id, "text": text, "edited_at": edited_at}
+            await tx.execute(  # the new text may not be kept, and the old one is no longer wanted
+                f"""DELETE FROM messages WHERE {this_message}
+                    AND author_id IN (SELECT id FROM members WHERE group_id = :group AND opted_out = 1)""",
+                **params,
+            )
+            await tx.execute(
+                f"""UPDATE messages SET text = :text, edited_at = :edited_at,
+                    revision = revision + CASE WHEN edited_at < :edited_at THEN 1 ELSE 0 END WHERE {this_message}""",
+                **params,
+            )
+
+        await self._db.write_cached(work)
 
     async def delete(self, conversation_id: str, platform_ids: Iterable[str]) -> None:
         """Forget these messages for good, even if they have yet to arrive."""
@@ -53,7 +63,21 @@ class Timeline(GroupRepository):
             )
             await tx.execute_many(f"DELETE FROM messages WHERE seq IN ({SEQ_BY_PLATFORM_ID})", rows)
 
-        await self._db.write(work)
+        await self._db.write_cached(work)
+
+    async def expire(self, before: int, limit: int) -> int:
+        """Delete up to `limit` messages that are past their retention. What was learnt from them stays."""
+
+        async def work(tx: Transaction) -> int:
+            expired = "SELECT seq FROM messages WHERE group_id = :group AND sent_at < :before LIMIT :limit"
+            rows = [{"seq": seq} for (seq,) in await tx.fetch(expired, before=before, limit=limit)]
+            await tx.execute_many(
+                "UPDATE provenance_sources SET message_seq = NULL WHERE group_id = :group AND message_seq = :seq", rows
+            )
+            await tx.execute_many("DELETE FROM messages WHERE group_id = :group AND seq = :seq", rows)
+            return len(rows)
+
+        return await self._db.write_cached(work)
 
     async def window(self, conversation_id: str, horizon_seq: int, limit: int, also: Iterable[Message]) -> Window:
         """The newest messages since the window's start, leaving out what others said after `horizon_seq`.
@@ -91,6 +115,23 @@ class Timeline(GroupRepository):
         """Newest first."""
         rows = await self._db.fetch(
             f"{SELECT_MESSAGES} WHERE m.{HERE} {NEWEST_FIRST} LIMIT :limit", conversation=conversation_id, limit=limit
+        )
+        return [to_message(row) for row in rows]
+
+    async def elsewhere(self, audience: Audience, since: int, limit: int) -> list[Message]:
+        """The latest that this audience may see of other conversations, newest first.
+
+        A question that is still waiting for its answer is left out, or it might be answered in the wrong place.
+        """
+        rows = await self._db.fetch(
+            f"""{SELECT_MESSAGES}
+                WHERE m.group_id = :group AND m.sent_at >= :since AND m.conversation_id <> :here AND {visible("m")}
+                AND NOT EXISTS (SELECT 1 FROM triggers LEFT JOIN turns ON turns.id = triggers.turn_id
+                                WHERE triggers.message_seq = m.seq AND turns.finished_at IS NULL)
+                {NEWEST_FIRST} LIMIT :limit""",
+            since=since,
+            limit=limit,
+            **audience.params,
         )
         return [to_message(row) for row in rows]
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from repositories.database import Transaction
 from repositories.messages import HERE, SELECT_MESSAGES, insert_message, to_message
 from repositories.records import Disposition, Message, NewMessage, Position, Role, Verdict
+from repositories.scenes import open_scene
 from repositories.scope import GroupRepository
 from repositories.turns import Draft, TurnState
 
@@ -18,7 +19,7 @@ class TurnRecord:
     id: str
     horizon: Position  # the end of the timeline when the turn was planned
     questions: tuple[Message, ...]
-    role: Role  # of the member who asked last
+    role: Role  # the lowest among those who asked, so that nobody can borrow another's rights
     attempt: int = 1
     parts: tuple[str, ...] = ()  # the platform ids of what it has sent
     sends_begun: int = 0
@@ -94,16 +95,16 @@ class TurnQueue(GroupRepository):
 async def _resume(tx: Transaction, conversation_id: str) -> list[TurnRecord]:
     rows = await tx.fetch(
         f"""UPDATE turns SET attempts = attempts + 1 WHERE {HERE} AND finished_at IS NULL
-            RETURNING horizon_seq, horizon_at, id, attempts, sends_begun, text, ending, failure""",
+            RETURNING horizon_seq, horizon_at, id, attempts, sends_begun, text, ending, failure, marks""",
         conversation=conversation_id,
     )
     turns = []
-    for seq, sent_at, turn_id, attempt, sends_begun, text, ending, failure in sorted(rows):
+    for seq, sent_at, turn_id, attempt, sends_begun, text, ending, failure, marks in sorted(rows):
         parts = await tx.fetch(
             "SELECT platform_id FROM reply_parts WHERE group_id = :group AND turn_id = :turn ORDER BY position",
             turn=turn_id,
         )
-        draft = Draft(text, TurnState(ending), failure) if ending else None
+        draft = Draft(text, TurnState(ending), failure, tuple(marks.split())) if ending else None
         turn = await _load(tx, turn_id, Position(sent_at, seq))
         turns.append(
             replace(turn, attempt=attempt, parts=tuple(part for (part,) in parts), sends_begun=sends_begun, draft=draft)
@@ -142,14 +143,13 @@ async def _open_turn(tx: Transaction, conversation_id: str, turn_id: str, now: i
     if not horizons:
         return []
     await tx.execute(f"UPDATE triggers SET turn_id = :turn WHERE {WAITING}", turn=turn_id, conversation=conversation_id)
+    await open_scene(tx, conversation_id, turn_id, now)
     return [await _load(tx, turn_id, Position(*horizons[0]))]
 
 
 async def _load(tx: Transaction, turn_id: str, horizon: Position) -> TurnRecord:
-    roles: dict[int, int] = dict(
-        await tx.fetch(
-            "SELECT message_seq, role FROM triggers WHERE turn_id = :turn AND group_id = :group", turn=turn_id
-        )
+    [(role,)] = await tx.fetch(
+        "SELECT COALESCE(MIN(role), 0) FROM triggers WHERE turn_id = :turn AND group_id = :group", turn=turn_id
     )
     rows = await tx.fetch(
         f"""{SELECT_MESSAGES}
@@ -157,4 +157,4 @@ async def _load(tx: Transaction, turn_id: str, horizon: Position) -> TurnRecord:
         turn=turn_id,
     )
     questions = tuple(sorted(map(to_message, rows), key=lambda message: message.position))
-    return TurnRecord(turn_id, horizon, questions, Role(roles[questions[-1].seq]) if questions else Role.MEMBER)
+    return TurnRecord(turn_id, horizon, questions, Role(role))

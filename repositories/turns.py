@@ -30,6 +30,7 @@ class Draft:
     text: str
     ending: TurnState
     failure: str | None = None
+    marks: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +52,9 @@ class Turns(GroupRepository):
     async def settle(self, turn_id: str, draft: Draft) -> None:
         """From here on, recovery delivers this text and does not ask the model again."""
         await self._db.execute(
-            f"UPDATE turns SET state = :state, text = :text, ending = :ending, failure = :failure WHERE {THIS_TURN}",
+            f"""UPDATE turns SET state = :state, text = :text, ending = :ending, failure = :failure, marks = :marks
+                WHERE {THIS_TURN}""",
+            marks=" ".join(draft.marks),
             turn=turn_id,
             state=TurnState.DELIVERING,
             text=draft.text,
@@ -83,7 +86,7 @@ class Turns(GroupRepository):
         """End the turn, and add its reply to the timeline in the same transaction."""
 
         async def work(tx: Transaction) -> None:
-            stored = await insert_message(tx, reply) if reply and not await _lost_a_part(tx, turn_id) else None
+            stored = await insert_message(tx, reply) if reply and await _is_intact(tx, turn_id) else None
             await tx.execute(
                 f"""UPDATE turns SET state = :state, failure = :failure, text = '', message_seq = :seq,
                     finished_at = :now WHERE {THIS_TURN}""",
@@ -127,12 +130,13 @@ class Turns(GroupRepository):
         return None
 
 
-async def _lost_a_part(tx: Transaction, turn_id: str) -> bool:
-    """Whether someone deleted a part of the reply while it was being written."""
+async def _is_intact(tx: Transaction, turn_id: str) -> bool:
+    """False if the group was purged, or a part of the reply deleted, while it was being written."""
     return bool(
         await tx.fetch(
-            """SELECT 1 FROM reply_parts p JOIN tombstones USING (group_id, conversation_id, platform_id)
-               WHERE p.turn_id = :turn AND p.group_id = :group""",
+            f"""SELECT 1 FROM turns WHERE {THIS_TURN} AND NOT EXISTS (
+                    SELECT 1 FROM reply_parts JOIN tombstones USING (group_id, conversation_id, platform_id)
+                    WHERE turn_id = :turn)""",
             turn=turn_id,
         )
     )

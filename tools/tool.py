@@ -23,6 +23,7 @@ class Tool(ABC):
     role: Role = Role.MEMBER
     platforms: frozenset[str] | None = None  # None: all of them
     has_effects: bool = False  # if so, the same call runs once in a turn, even across a restart
+    mark: str | None = None  # its success shows under the reply, as the text `chat.marks.<mark>`
 
     def assemble(self, turn: TurnContext) -> ToolSpec | None:
         """The variant to offer in this turn, or None to offer nothing."""

@@ -1,18 +1,23 @@
 """Admission: resolve the mapping and consent, store the message, and decide whether it gets a turn."""
 
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from bot.chat.addressing import AddressingRules
 from bot.chat.notices import UnmappedNotice
 from bot.chat.rooms import Room, Rooms
 from bot.chat.triggers import Recovery, Utterance, to_utterance
-from bot.core.clock import Clock
+from bot.config.memory import RETENTION_DAYS
+from bot.config.setting import Settings
+from bot.core.clock import DAY, Clock
 from bot.core.locks import KeyedLocks
 from bot.core.log import Log
 from bot.core.messages import Incoming
-from repositories.records import Disposition, Verdict
+from repositories.records import Disposition, NewMessage, Verdict
 
 log = Log(__name__)
+Listener = Callable[[Room, NewMessage], Awaitable[None]]  # hears of each message that is stored
+NOT_STORED = (Disposition.DUPLICATE, Disposition.OPTED_OUT)
 QUEUE_CAPACITY = 50  # triggers that may wait in one conversation
 
 
@@ -23,7 +28,10 @@ class Admitted:
 
 
 class Admission:
-    def __init__(self, rooms: Rooms, rules: AddressingRules, notice: UnmappedNotice, clock: Clock) -> None:
+    def __init__(
+        self, rooms: Rooms, rules: AddressingRules, notice: UnmappedNotice, listeners: Sequence[Listener], clock: Clock
+    ) -> None:
+        self._listeners = listeners
         self._rooms, self._rules, self._notice, self._clock = rooms, rules, notice, clock
         self._arrival_order = KeyedLocks()
 
@@ -51,12 +59,24 @@ class Admission:
                 await store.timeline.delete(conversation_id, message_ids)
 
     async def _store(self, utterance: Utterance, room: Room, verdict: Verdict | None) -> Disposition:
-        message = utterance.source
-        if message.quoted and message.quoted.sent_at >= room.mapping.history_from:
+        message, now = utterance.source, self._clock()
+        oldest = retained_from(room.settings, now)
+        if message.sent_at < oldest:
+            return Disposition.TOO_OLD
+        if message.quoted and message.quoted.sent_at >= max(room.mapping.history_from, oldest):
             # It may be older than anything that we have read.
             quoted = to_utterance(message.quoted).to_record(Verdict(Disposition.NOT_ADDRESSED, "quoted"))
             await room.store.timeline.append(quoted)
-        record = utterance.to_record(verdict or await self._rules.judge(message, room, self._clock()))
+        record = utterance.to_record(verdict or await self._rules.judge(message, room, now))
         if record.verdict.disposition is Disposition.RUN:
-            return await room.store.queue.offer(record, room.role_for(message.role), QUEUE_CAPACITY)
-        return await room.store.timeline.append(record)
+            disposition = await room.store.queue.offer(record, room.role_for(message.role), QUEUE_CAPACITY)
+        else:
+            disposition = await room.store.timeline.append(record)
+        for listener in () if disposition in NOT_STORED else self._listeners:
+            await listener(room, record)
+        return disposition
+
+
+def retained_from(settings: Settings, now: int) -> int:
+    """Messages from before this are not kept. 0 if the group keeps them all."""
+    return max(now - days * DAY, 0) if (days := settings[RETENTION_DAYS]) else 0

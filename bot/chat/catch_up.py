@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.chat.admission import Admission
 from bot.chat.rooms import Room
@@ -34,8 +34,7 @@ class CatchUp:
             history = await _read(room, platform, known[0].sent_at if known else None)
         if history.messages:  # an empty history may only mean that we are not allowed to read it
             await self._reconcile(room, known, history)
-            # A live message says more about its author than its twin in the history does.
-            await self._admit_missed(room, [live if live and live.id == each.id else each for each in history.messages])
+            await self._admit_missed(room, [_with_live_author(each, live) for each in history.messages])
 
     async def _reconcile(self, room: Room, known: Sequence[Message], history: _History) -> None:
         current = {message.id: message for message in history.messages}
@@ -78,6 +77,11 @@ async def _read(room: Room, platform: Platform, known_until: int | None) -> _His
                 since = message.sent_at
                 break
     return _History(newest_first[::-1], since)
+
+
+def _with_live_author(message: Incoming, live: Incoming | None) -> Incoming:
+    """An event says more about its author than the history does, though its text may be the older one."""
+    return replace(message, author=live.author, role=live.role) if live and live.id == message.id else message
 
 
 def _is_own(message: Incoming) -> bool:

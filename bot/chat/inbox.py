@@ -51,6 +51,10 @@ class Inbox:
     def place_gone(self, conversation_id: str) -> None:
         self.tasks.spawn(self.rooms.lose_sight_of(conversation_id))
 
+    def homes_left(self, is_left: Callable[[str], bool]) -> None:
+        """The bot is no longer in the homes whose ids pass this test."""
+        self.tasks.spawn(self.rooms.leave_homes(is_left))
+
     def connected(self, platform: str) -> None:
         """A connection has begun that does not replay what we missed."""
         self._level.difference_update([each for each in self._level if platform_of(each) == platform])

@@ -85,6 +85,7 @@ class Replies:
         progress = asyncio.create_task(sink.show_progress())
         try:
             outcome = await self._compose(writing, sink, compose)
+            outcome = replace(outcome, draft=replace(outcome.draft, marks=tuple(sorted(sink.marks))))
             sink.close()
             await turn.room.store.turns.settle(turn.id, outcome.draft)
             await progress
@@ -110,14 +111,13 @@ class Replies:
         finally:
             writing.deadline = None
             del self._writing[turn.room.id]
-        if text := sink.text:
-            return Outcome(turn, Draft(text, TurnState.DONE, WHY_SHORT.get(generated.finish)), generated.usage)
+        if sink.text or sink.marks:
+            return Outcome(turn, Draft(sink.text, TurnState.DONE, WHY_SHORT.get(generated.finish)), generated.usage)
         return Outcome(turn, Draft("", TurnState.FAILED, WHY_EMPTY[generated.finish]), generated.usage)
 
     async def _show_final(self, turn: Turn, delivery: Delivery, draft: Draft) -> None:
-        text = draft.text
-        if draft.failure:
-            text = f"{close_fence(text)}\n\n{turn.room.texts(f'chat.failed.{draft.failure}')}"
+        notes = [f"chat.marks.{mark}" for mark in draft.marks] + [f"chat.failed.{draft.failure}"] * bool(draft.failure)
+        text = "\n\n".join([close_fence(draft.text), *map(turn.room.texts, notes)]) if notes else draft.text
         for pause in self._deadlines.redelivery_seconds:
             try:
                 return await delivery.show(text, is_final=True)

@@ -1,19 +1,25 @@
 """Finds the group that a conversation belongs to, and keeps what we know of the conversation up to date."""
 
 import hashlib
-from collections.abc import Collection
+from collections import abc
 from dataclasses import dataclass
+from zoneinfo import ZoneInfo
 
-from bot.config.chat import LANGUAGE
+from bot.config.chat import LANGUAGE, TIME_ZONE
 from bot.config.setting import Settings
 from bot.core.clock import Clock
+from bot.core.log import Log
 from bot.core.messages import Home, Place, platform_of
+from bot.core.platform import Platform, PlatformError
 from locales import Catalog, Texts
+from repositories.audience import Audience
 from repositories.conversations import Conversation
 from repositories.directory import Mapping
 from repositories.groups import Group
 from repositories.records import Role
 from repositories.storage import GroupStore, Storage
+
+log = Log(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +38,14 @@ class Room:
         return self.conversation.id
 
     @property
+    def audience(self) -> Audience:
+        return Audience(self.id)
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.settings[TIME_ZONE])
+
+    @property
     def is_home(self) -> bool:
         """False for a chat that was linked into the group from elsewhere."""
         return self.conversation.home_id == self.group.home_id
@@ -47,20 +61,21 @@ def own_group_id(home: Home) -> str:
 
 
 class Rooms:
-    def __init__(self, storage: Storage, catalog: Catalog, clock: Clock, auto_mapped: Collection[str]) -> None:
-        self._storage, self._directory = storage, storage.directory
-        self._catalog, self._clock, self._auto_mapped = catalog, clock, auto_mapped
+    def __init__(
+        self, storage: Storage, platforms: abc.Mapping[str, Platform], catalog: Catalog, clock: Clock, auto_map: str
+    ) -> None:
+        self._storage, self._directory, self._platforms = storage, storage.directory, platforms
+        self._catalog, self._clock, self._auto_map = catalog, clock, auto_map
 
     async def enter(self, place: Place) -> Room | None:
         """The room of a place where something is happening. It is mapped now, if it maps itself."""
-        mapping = self._directory.mapping(place.id) or await self._map_by_itself(place)
-        if not mapping:
+        if not (mapping := self._directory.mapping(place.id) or await self._map_by_itself(place)):
             return None
         store = self._storage.group(mapping.group_id)
         group = await store.profile.get() or await self._heal(mapping, place)
         if group.name != place.home.name and group.id == own_group_id(place.home):
             await self._directory.rename(group.id, place.home.name)
-        await store.conversations.save(_describe(place, group))
+        await store.conversations.save(_describe(place, place.home.id == group.home_id))
         return await self.find(place.id)
 
     async def find(self, conversation_id: str) -> Room | None:
@@ -68,7 +83,7 @@ class Rooms:
             return None
         store = self._storage.group(mapping.group_id)
         group, conversation = await store.profile.get(), await store.conversations.get(conversation_id)
-        if not group or not conversation:
+        if not group or not conversation or not await self._is_still_welcome(mapping, group):
             return None
         settings = Settings(await store.settings.all(), conversation)
         return Room(group, mapping, conversation, store, settings, self._catalog.texts(settings[LANGUAGE]))
@@ -78,31 +93,71 @@ class Rooms:
         return [self._storage.group(group_id) for group_id in await self._directory.holders(conversation_id)]
 
     async def observe(self, place: Place) -> None:
-        """Take in a new name or visibility, without mapping anything."""
-        for store in await self.holders(place.id):
-            if group := await store.profile.get():
-                await store.conversations.save(_describe(place, group))
+        """Take in a new name or visibility, and that the bot is back if it was away. Nothing new is mapped."""
+        if self._directory.is_suspended(place.id):
+            await self._directory.resume(place.id, self._clock())
+        for group_id in await self._directory.holders(place.id, or_follower=True):
+            store = self._storage.group(group_id)
+            if group := await store.profile.get():  # one that an import made may have no home yet
+                await store.conversations.save(_describe(place, group.home_id in (place.home.id, None)))
 
     async def lose_sight_of(self, conversation_id: str) -> None:
         """Who can read it is now unknown, and unknown means restricted."""
-        for store in await self.holders(conversation_id):
-            await store.conversations.set_open(conversation_id, False)
+        for group_id in await self._directory.holders(conversation_id, or_follower=True):
+            await self._storage.group(group_id).conversations.set_open(conversation_id, False)
+
+    async def leave_homes(self, is_left: abc.Callable[[str], bool]) -> None:
+        """Archive what belongs to the homes that the bot is no longer in."""
+        for home_id in filter(is_left, await self._directory.homes()):
+            await self._directory.suspend(home_id)
+
+    def conversations_of(self, group: Group) -> list[str]:
+        return self._directory.conversations(group.id)
+
+    def maps_by_itself(self, place: Place) -> bool:
+        return platform_of(place.id) == self._auto_map
+
+    async def is_in_home(self, member_id: str, group: Group) -> bool:
+        """Raises `PlatformError` if that cannot be told."""
+        platform = self._platforms.get(platform_of(member_id))
+        return bool(platform and group.home_id and await platform.has_member(group.home_id, member_id))
+
+    async def link(self, room: Room, conversation_id: str, message_id: str) -> str | None:
+        """The address of a message of this room's group."""
+        platform = self._platforms.get(platform_of(conversation_id))
+        conversation = await room.store.conversations.get(conversation_id)
+        return platform.link(conversation, message_id) if platform and conversation else None
+
+    async def _is_still_welcome(self, mapping: Mapping, group: Group) -> bool:
+        try:
+            if not mapping.guest_id or await self.is_in_home(mapping.guest_id, group):
+                return True
+        except PlatformError as error:
+            log.warning("membership_unknown", conversation=mapping.conversation_id, cause=error)
+        else:
+            await self._directory.unlink(mapping.conversation_id)
+        return False
 
     async def _map_by_itself(self, place: Place) -> Mapping | None:
-        if platform_of(place.id) not in self._auto_mapped or self._directory.was_ever_mapped(place.id):
-            return None
-        group = await self._storage.group(own_group_id(place.home)).profile.ensure(
-            place.home.name, place.home.id, self._clock()
-        )
-        return await self._directory.map(place.id, group, self._clock())
+        now = self._clock()
+        if self._directory.is_suspended(place.id):
+            await self._directory.resume(place.id, now)
+        elif self.maps_by_itself(place) and not self._directory.was_ever_mapped(place.id):
+            if place.parent_id and self._directory.was_ever_mapped(place.parent_id):  # a thread goes with its channel
+                parent = self._directory.mapping(place.parent_id)
+                group = parent and await self._storage.group(parent.group_id).profile.get()
+            else:
+                profile = self._storage.group(own_group_id(place.home)).profile
+                group = await profile.ensure(place.home.name, place.home.id, now)
+            if group:
+                await self._directory.map(place.id, group, now, with_its_past=True)
+        return self._directory.mapping(place.id)
 
     async def _heal(self, mapping: Mapping, place: Place) -> Group:
         home_id = place.home.id if mapping.group_id == own_group_id(place.home) else None
         return await self._storage.group(mapping.group_id).profile.ensure(mapping.group_name, home_id, self._clock())
 
 
-def _describe(place: Place, group: Group) -> Conversation:
-    is_open = place.is_public and place.home.id == group.home_id
-    return Conversation(
-        place.id, place.name, place.home.id, place.home.name, place.follows_id, place.is_direct, is_open
-    )
+def _describe(place: Place, is_at_home: bool) -> Conversation:
+    home, is_open = place.home, place.is_public and is_at_home
+    return Conversation(place.id, place.name, home.id, home.name, place.follows_id, place.is_direct, is_open)

@@ -21,6 +21,7 @@ class ReplySink:
         self._turn, self._delivery, self._on_lost = turn, delivery, on_lost
         self._edit_interval = turn.platform.traits.edit_interval if turn.room.settings[STREAMING] else None
         self._filter = ReplyFilter(turn.persona.name)
+        self.marks: set[str] = set()
         self._earlier_rounds = ""
         self._chunks: list[str] = []
         self._changed, self._closed = asyncio.Event(), asyncio.Event()

@@ -2,13 +2,16 @@
 
 import asyncio
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import orjson
 
+from bot.chat.finding import Finder
 from bot.chat.planning import Turn
+from bot.chat.turn_memory import TurnMemory
+from bot.core.clock import Clock
 from bot.core.log import Log
 from bot.core.prompt import PromptMessage, ToolCall, clip
 from bot.providers.model import Completion
@@ -31,6 +34,7 @@ class Toolbox:
     context: TurnContext
     offers: Mapping[str, Offer]
     seconds: float
+    on_mark: Callable[[str], None]
 
     @property
     def specs(self) -> list[ToolSpec]:
@@ -54,7 +58,10 @@ class Toolbox:
             if not (offer := self.offers.get(call.name)):
                 raise Refusal("prompt.tools.unknown")
             async with asyncio.timeout(self.seconds):
-                return storable(await self._run(offer.tool, parse_arguments(call.arguments, offer.spec)))
+                result = await self._run(offer.tool, parse_arguments(call.arguments, offer.spec))
+            if offer.tool.mark:
+                self.on_mark(offer.tool.mark)
+            return storable(result)
         except Refusal as refusal:
             return texts("prompt.tools.error", problem=refusal.explain(texts))
         except TimeoutError:
@@ -77,11 +84,12 @@ class Toolbox:
 @dataclass(frozen=True)
 class Toolboxes:
     registry: ToolRegistry
+    finder: Finder
+    clock: Clock
     seconds: float = 60  # for one call
 
-    def assemble(self, turn: Turn) -> Toolbox:
-        record, room = turn.record, turn.room
-        context = TurnContext(
-            turn.id, turn.platform.name, room.id, record.questions[-1].author, record.role, room.texts
-        )
-        return Toolbox(turn, context, self.registry.offers(context), self.seconds)
+    def assemble(self, turn: Turn, on_mark: Callable[[str], None]) -> Toolbox:
+        record, room, memory = turn.record, turn.room, TurnMemory(turn, self.finder, self.clock)
+        asker = record.questions[-1].author
+        context = TurnContext(turn.id, turn.platform.name, room.id, asker, record.role, room.texts, memory)
+        return Toolbox(turn, context, self.registry.offers(context), self.seconds, on_mark)

@@ -5,15 +5,20 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from bot.chat.effects import ModelHealth
+from bot.chat.finding import Finder
+from bot.chat.linking import Linker
 from bot.chat.pipeline import Pipeline
 from bot.chat.rooms import Room, Rooms
 from bot.config.registry import SettingRegistry
 from bot.core.clock import Clock
-from bot.core.messages import Place
+from bot.core.messages import Caller
 from bot.memory.documents.library import Library
+from bot.memory.erasure import Eraser
+from bot.memory.keeper import Keeper
 from bot.providers.model import Model
 from locales import Refusal, Texts
-from repositories.records import Member, Role
+from repositories.provenance import Provenance
+from repositories.records import Role
 
 if TYPE_CHECKING:
     from bot.commands.declaration import Command
@@ -31,18 +36,11 @@ class Services:
     model: Model
     health: ModelHealth
     library: Library
+    linker: Linker
+    finder: Finder
+    eraser: Eraser
     clock: Clock
     started_at: int
-
-
-@dataclass(frozen=True)
-class Caller:
-    """Who gives a command, where and when, as the platform tells it."""
-
-    place: Place
-    member: Member
-    role: Role  # in the place's home
-    at: int
 
 
 @dataclass(frozen=True)
@@ -62,9 +60,29 @@ class Call:
     def role(self) -> Role:
         return self.mapped_room.role_for(self.caller.role) if self.mapped_room else self.caller.role
 
+    @property
+    def keeper(self) -> Keeper:
+        room = self.room
+        return Keeper(room.store, room.settings, Provenance(room.id, self.caller.member, self.caller.at), self.role)
+
+    def with_reach(self, confirmation: str) -> str:
+        """Adds that something saved here will not be known elsewhere, if that is so."""
+        return confirmation if self.room.conversation.is_open else f"{confirmation} {self.texts('memory.only_here')}"
+
+
+@dataclass(frozen=True)
+class Button:
+    label: str
+    line: str  # the command that it stands for, as text
+
 
 @dataclass(frozen=True)
 class Reply:
     text: str
     is_private: bool = True  # for the caller's eyes alone
     is_error: bool = False
+    buttons: tuple[Button, ...] = ()
+
+    def as_text(self) -> str:
+        """For a platform without buttons."""
+        return "\n".join([self.text, *(f"{button.label}: `{button.line}`" for button in self.buttons)])

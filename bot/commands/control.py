@@ -24,4 +24,5 @@ async def reset(call: Call) -> Reply:
         # By the platform's time too, so that history which is read later stays out as well.
         latest = [message.position for message in await room.store.timeline.latest(room.id)]
         await room.store.conversations.move_window(room.id, max([Position(call.caller.at, 0), *latest]))
+        await room.store.scenes.end(room.id, call.caller.at)
     return Reply(call.texts("commands.reset.done"), is_private=False)

@@ -66,6 +66,10 @@ class Command:
     run: Handler
     options: tuple[Option, ...]
     role: Role
+    of_place: bool = False  # the role counts in the conversation's own home, not in its group
+
+    def is_allowed(self, call: Call) -> bool:
+        return (call.caller.role if self.of_place else call.role) >= self.role
 
     @property
     def name(self) -> str:
@@ -83,12 +87,12 @@ class Command:
         return texts(f"commands.{'.'.join(self.path)}.option.{option.name}")
 
 
-def command(name: str, *, role: Role = Role.MEMBER) -> Callable[[Handler], Command]:
+def command(name: str, *, role: Role = Role.MEMBER, of_place: bool = False) -> Callable[[Handler], Command]:
     def declare(handler: Handler) -> Command:
         hints = typing.get_type_hints(handler, include_extras=True)
         _, *parameters = inspect.signature(handler).parameters.values()
         options = tuple(_option(each.name, hints[each.name], each.default is each.empty) for each in parameters)
-        return Command(tuple(name.split()), handler, options, role)
+        return Command(tuple(name.split()), handler, options, role, of_place)
 
     return declare
 

@@ -63,7 +63,7 @@ async def list_documents(call: Call) -> Reply:
 
 
 @command("docs remove")
-async def remove(call: Call, id: Annotated[str, Suggest(_removable)]) -> Reply:  # noqa: A002
+async def remove(call: Call, id: Annotated[str, Suggest(_removable)]) -> Reply:
     found = [each for each in await _shown(call) if id.casefold() in (each.id, each.name.casefold())]
     if len(found) != 1:
         raise Refusal("commands.docs.remove.ambiguous" if found else "commands.docs.remove.unknown")

@@ -20,7 +20,7 @@ def by_topic(commands: Sequence[Command]) -> dict[str, list[Command]]:
 
 
 def _usable(call: Call) -> dict[str, list[Command]]:
-    return by_topic([each for each in call.services.commands if each.role <= call.role])
+    return by_topic([each for each in call.services.commands if each.is_allowed(call)])
 
 
 async def _topics(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 
-from bot.commands.call import Call, Caller, Reply, Services
+from bot.commands.call import Call, Reply, Services
 from bot.commands.declaration import Command, Suggestion
 from bot.commands.text_syntax import find_command, read_options
 from bot.core.log import Log
+from bot.core.messages import Caller
 from bot.core.uploads import Upload
 from locales import Catalog, Refusal
 
@@ -45,7 +46,7 @@ class CommandRouter:
 
     async def suggest(self, caller: Caller, name: str, focused: str, typed: Mapping[str, str]) -> Sequence[Suggestion]:
         call, command = await self._call(caller), self._by_name.get(name)
-        if not command or call.role < command.role:
+        if not command or not command.is_allowed(call):
             return []
         suggest = next((option.suggest for option in command.options if option.name == focused), None)
         try:
@@ -71,7 +72,7 @@ class CommandRouter:
 
 
 async def _execute(command: Command, call: Call, given: Mapping[str, object]) -> Reply:
-    if call.role < command.role:
+    if not command.is_allowed(call):
         raise Refusal(f"commands.errors.needs_{command.role.name.lower()}")
     arguments = {}
     for option in command.options:

@@ -18,6 +18,8 @@ async def explain(call: Call, message: str = "") -> Reply:
     if not call.mapped_room:
         code = Disposition.GROUP_SELECTION_REQUIRED
         return Reply(texts("commands.why.verdict", disposition=code, reason=texts("chat.unmapped")))
+    if not message and await call.room.store.members.has_opted_out(call.caller.member):
+        return Reply(texts("commands.why.verdict", disposition=Disposition.OPTED_OUT, reason=texts("memory.opted_out")))
     subject = await _subject(call, message)
     reason = texts(f"commands.why.rule.{subject.rule}", name=call.services.bot_name)
     lines = [

@@ -31,6 +31,7 @@ class Place:
     is_public: bool  # everyone in its home can read it
     is_direct: bool = False
     follows_id: str | None = None  # the conversation whose visibility this one shares
+    parent_id: str | None = None  # the conversation that this one is a thread of
     last_message_at: int = 0  # 0 if unknown
 
 
@@ -77,3 +78,13 @@ class Incoming:
         """With all that came with it."""
         lines = [self.text.strip(), *(f"[{extra.kind}] {extra.text.strip()}" for extra in self.extras)]
         return "\n".join(filter(None, lines))
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    """Who gives a command, where and when."""
+
+    place: Place
+    member: Member
+    role: Role  # in the place's home
+    at: int

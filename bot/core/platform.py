@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from bot.core.messages import Incoming
+from repositories.conversations import Conversation
 
 
 class PlatformError(Exception):
@@ -47,6 +48,11 @@ class Platform(Protocol):
     async def delete(self, conversation_id: str, message_id: str) -> None: ...
 
     async def show_typing(self, conversation_id: str) -> None: ...
+
+    async def has_member(self, home_id: str, member_id: str) -> bool: ...
+
+    def link(self, conversation: Conversation, message_id: str) -> str | None:
+        """A message's address, if the platform has such a thing."""
 
     def history(self, conversation_id: str) -> AsyncGenerator[Incoming]:
         """Its messages, newest first and the bot's own among them; nothing if the platform keeps none."""

@@ -37,6 +37,16 @@ def clip(text: str, tokens: int) -> str:
     return kept.decode("utf-8", "ignore") + ELLIPSIS
 
 
+def fitting(lines: Iterable[str], tokens: int) -> list[str]:
+    """As many of the first lines as fit."""
+    kept = []
+    for line in lines:
+        if (tokens := tokens - estimate_tokens(f"{line}\n")) < 0:
+            break
+        kept.append(line)
+    return kept
+
+
 def merge_runs(messages: Iterable[PromptMessage]) -> tuple[PromptMessage, ...]:
     """Join neighbours of the same role, since strict back ends insist that roles alternate."""
     merged: list[PromptMessage] = []

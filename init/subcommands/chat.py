@@ -10,16 +10,16 @@ from rich.console import Console
 
 from bot.core.clock import system_clock
 from bot.core.messages import Place
-from bot.jobs.revisions import follow_revisions
 from bot.platforms.terminal.platform import TerminalPlatform
 from bot.platforms.terminal.session import TerminalSession, terminal_member, terminal_place
 from init.environment import Environment
-from init.groups import find_group, new_group_id
+from init.groups import find_group
 from init.models import open_model
 from init.recall import open_recall
 from init.signals import on_signals
 from init.wiring import Foundation, assemble
 from locales import Catalog
+from repositories.groups import new_group_id
 from repositories.storage import Storage, open_storage
 
 
@@ -38,7 +38,8 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
         if is_interactive:
             values = {"name": environment.bot_name, "group": place.home.name, "model": model.name}
             terminal.show(catalog.default("operator.chat.welcome", **values))
-        bot.tasks.spawn(follow_revisions(storage.directory))
+        for chore in bot.chores:
+            bot.tasks.spawn(chore.repeat())
         bot.tasks.spawn(bot.indexing.run())
         try:
             went_well = await _converse(session, is_interactive)

@@ -2,6 +2,8 @@
 
 from argparse import Namespace
 from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Literal
 
 from bot.core.prompt import PromptMessage
 from bot.platforms.discord.client import KithClient
@@ -21,12 +23,22 @@ TRIAL_TOKENS = 16
 
 async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
     texts, has_problems = catalog.default, False
-    checks: dict[str, Check] = {"settings": _settings, "database": _database, "model": _model, "discord": _discord}
+    checks: dict[str, Check] = {
+        "settings": _settings,
+        "database": _database,
+        "memory": partial(_working_memory, keep=arguments.repair),
+        "model": _model,
+        "discord": _discord,
+    }
+    said = set()
     for name, check in checks.items():
         try:
             verdict, finding = "passed", await check(environment, texts)
         except SetupError as error:
             verdict, finding, has_problems = "failed", error.explain(texts), True
+        if finding in said:  # a database that cannot be opened fails each check that needs it
+            continue
+        said.add(finding)
         line = texts(f"operator.doctor.{verdict}", check=texts(f"operator.doctor.check.{name}"), finding=finding)
         print(redact(line, environment.secrets), flush=True)
     return int(has_problems)
@@ -42,6 +54,25 @@ async def _database(environment: Environment, texts: Texts) -> str:
         await storage.verify()
         groups = await storage.directory.groups()
     return texts("operator.doctor.database", path=environment.data_dir.absolute(), groups=len(groups))
+
+
+async def _working_memory(environment: Environment, texts: Texts, keep: Literal["scene", "fallback"] | None) -> str:
+    found = []
+    async with open_storage(environment.data_dir) as storage:
+        for group in await storage.directory.groups():
+            memory = storage.group(group.id).working_memory
+            doubled = await memory.doubled()
+            found += [
+                texts("operator.doctor.doubled_part", part=part, conversation=where, group=group.name)
+                for where, part in doubled
+            ]
+            if doubled and keep:
+                await memory.repair(keep)
+    if found and not keep:
+        raise SetupError("operator.doctor.doubled", parts="; ".join(found))
+    return texts(
+        "operator.doctor.repaired" if found else "operator.doctor.working_memory", kept=keep, parts="; ".join(found)
+    )
 
 
 async def _model(environment: Environment, texts: Texts) -> str:

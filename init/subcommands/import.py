@@ -20,9 +20,9 @@ from bot.transfer.checking import CheckedFile, check_file
 from bot.transfer.importing import Imported, Importer
 from bot.transfer.reader import Remark
 from init.environment import Environment
-from init.groups import find_group, new_group_id
+from init.groups import find_group
 from locales import Catalog, Refusal, SetupError, Texts
-from repositories.groups import Group
+from repositories.groups import Group, new_group_id
 from repositories.records import SELF_ID, AuthorKind, Member
 from repositories.storage import Storage, open_storage
 

@@ -6,7 +6,6 @@ import gc
 from argparse import Namespace
 
 from bot.core.log import Log
-from bot.jobs.revisions import follow_revisions
 from bot.platforms.discord.client import KithClient
 from bot.platforms.discord.gateway import Gateway
 from bot.platforms.discord.platform import DiscordPlatform
@@ -51,7 +50,11 @@ async def _run(environment: Environment, catalog: Catalog) -> None:
 async def serve(base: Foundation, bot: Bot, client: KithClient, drain_seconds: float) -> None:
     """Until it is cancelled, or Discord turns us away."""
     listening = asyncio.create_task(Gateway(client, bot.inbox, bot.router, base.storage.state).run())
-    chores = [follow_revisions(base.storage.directory), bot.indexing.run(), _warn_if_unusable(base.model, base.catalog)]
+    chores = [
+        *(chore.repeat() for chore in bot.chores),
+        bot.indexing.run(),
+        _warn_if_unusable(base.model, base.catalog),
+    ]
     background = [listening, *map(asyncio.create_task, chores)]
     try:
         await asyncio.shield(listening)  # on shutdown it goes on storing messages while the turns drain

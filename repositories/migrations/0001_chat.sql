@@ -6,10 +6,11 @@ CREATE TABLE installation_state (
 );
 
 CREATE TABLE groups (
-    id         TEXT PRIMARY KEY,
-    name       TEXT NOT NULL,
-    home_id    TEXT,                      -- the server or chat that the group grew from
-    created_at BIGINT NOT NULL
+    id          TEXT PRIMARY KEY,
+    name        TEXT NOT NULL,
+    home_id     TEXT,                     -- the server or chat that the group grew from
+    created_at  BIGINT NOT NULL,
+    is_archived INTEGER NOT NULL DEFAULT 0
 );
 
 -- Tells each process whose cached data another has changed. A row outlives its group.
@@ -23,22 +24,32 @@ CREATE TABLE mappings (
     group_id        TEXT,                 -- NULL: unlinked on purpose, and never mapped again by itself
     group_name      TEXT NOT NULL,
     mapped_at       BIGINT NOT NULL,
-    history_from    BIGINT NOT NULL       -- what was said earlier belongs to another group, or to none
+    history_from    BIGINT NOT NULL,      -- what was said earlier belongs to another group, or to none
+    guest_id        TEXT,                 -- it holds only while this person is in the group's home
+    is_suspended    INTEGER NOT NULL DEFAULT 0 -- the bot has been removed from there, and may come back
 );
 
 CREATE INDEX mappings_by_group ON mappings (group_id);
 
-CREATE TABLE conversations (
+CREATE TABLE invites (
+    code_hash  TEXT PRIMARY KEY,
     group_id   TEXT NOT NULL REFERENCES groups (id) ON DELETE CASCADE,
-    id         TEXT NOT NULL,
-    name       TEXT NOT NULL,
-    home_id    TEXT NOT NULL,
-    home_name  TEXT NOT NULL,
-    follows_id TEXT,                      -- a public thread is as open as this conversation
-    is_direct  INTEGER NOT NULL,
-    is_open    INTEGER NOT NULL,
-    window_at  BIGINT NOT NULL DEFAULT 0, -- the model's view of the timeline starts after (window_at, window_seq)
-    window_seq BIGINT NOT NULL DEFAULT 0,
+    makes_open INTEGER NOT NULL,
+    expires_at BIGINT NOT NULL
+);
+
+CREATE TABLE conversations (
+    group_id      TEXT NOT NULL REFERENCES groups (id) ON DELETE CASCADE,
+    id            TEXT NOT NULL,
+    name          TEXT NOT NULL,
+    home_id       TEXT NOT NULL,
+    home_name     TEXT NOT NULL,
+    follows_id    TEXT,                      -- a public thread is as open as this conversation
+    is_direct     INTEGER NOT NULL,
+    is_open       INTEGER NOT NULL,
+    declared_open INTEGER,                   -- an admin's word, which overrides the platform's
+    window_at     BIGINT NOT NULL DEFAULT 0, -- the model's view of the timeline starts after (window_at, window_seq)
+    window_seq    BIGINT NOT NULL DEFAULT 0,
     PRIMARY KEY (group_id, id)
 );
 
@@ -76,6 +87,8 @@ CREATE TABLE messages (
 
 CREATE INDEX messages_in_order ON messages (group_id, conversation_id, sent_at, seq);
 
+CREATE INDEX messages_by_time ON messages (group_id, sent_at);
+
 -- Deleted messages, so that neither a redelivery nor an import brings one back.
 CREATE TABLE tombstones (
     group_id        TEXT NOT NULL REFERENCES groups (id) ON DELETE CASCADE,
@@ -95,6 +108,7 @@ CREATE TABLE turns (
     text            TEXT NOT NULL DEFAULT '', -- held only while the turn is delivering
     ending          TEXT,
     failure         TEXT,
+    marks           TEXT NOT NULL DEFAULT '', -- small signs under the reply, separated by spaces
     sends_begun     INTEGER NOT NULL DEFAULT 0,
     prompt_report   TEXT NOT NULL DEFAULT '{}',
     message_seq     BIGINT REFERENCES messages (seq) ON DELETE SET NULL,

@@ -66,10 +66,11 @@ async def test_on_a_screen_a_reply_is_redrawn_in_place():
     assert screen.getvalue().rpartition(erase_line)[2].startswith("Once upon a time")
 
 
+@pytest.mark.timeout(600)  # the first run downloads it
 async def test_the_real_local_model_answers(tmp_path):
     pytest.importorskip("xllamacpp", reason="the extra `local` is not installed")
     process = await spawn(tmp_path, "chat", LOCAL_MODEL="HuggingFaceTB/SmolLM2-135M-Instruct", EMBEDDINGS="off")
-    result = await finish(process, "/config set temperature 0\nWhat is the capital of France?\n", seconds=280)
+    result = await finish(process, "/config set temperature 0\nWhat is the capital of France?\n", seconds=580)
 
     assert result.status == 0, result.err
     assert "Paris" in result.out

@@ -3,12 +3,11 @@
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from zoneinfo import ZoneInfo
 
 from bot.chat.context.history import divide
 from bot.chat.context.source import ContextSource, Material
 from bot.chat.planning import Turn
-from bot.config.chat import CONTEXT_TOKENS, HISTORY_MESSAGES, REPLY_TOKENS, TIME_ZONE
+from bot.config.chat import CONTEXT_TOKENS, HISTORY_MESSAGES, REPLY_TOKENS
 from bot.core.clock import Clock
 from bot.core.prompt import PromptMessage, estimate_tokens, merge_runs
 from bot.core.transcript import Transcript
@@ -64,8 +63,7 @@ class ContextBuilder:
         room, record = turn.room, turn.record
         limit = room.settings[HISTORY_MESSAGES] + 1  # one more, to tell that the window is overfull
         window = await room.store.timeline.window(room.id, record.horizon.seq, limit, also=record.questions)
-        zone = ZoneInfo(room.settings[TIME_ZONE])
-        transcript = Transcript(turn.persona.name, zone, room.texts, marks_time=not turn.model.is_tiny)
+        transcript = Transcript(turn.persona.name, room.zone, room.texts, marks_time=not turn.model.is_tiny)
         for message in window.messages:  # so that namesakes keep their labels from turn to turn
             transcript.label(message.author)
         return Material(turn, self.clock(), window, *divide(window, record.questions), transcript)

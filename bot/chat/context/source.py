@@ -1,7 +1,7 @@
 """What a source of context is, and what it gets to work from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from bot.chat.planning import Turn
@@ -19,6 +19,7 @@ class Material:
     earlier: tuple[Message, ...]  # the window, up to what this turn answers
     current: tuple[Message, ...]  # what it answers, with whatever was said in between
     transcript: Transcript
+    facts_shown: set[str] = field(default_factory=set)  # by the sources that have rendered so far
 
 
 class ContextSource(Protocol):

@@ -5,8 +5,9 @@ import discord
 from bot.chat.inbox import Inbox
 from bot.commands.router import CommandRouter
 from bot.core.log import Log
+from bot.core.messages import platform_of
 from bot.platforms.discord.client import KithClient, explained_errors
-from bot.platforms.discord.identity import NAME, places_in, qualified, to_place
+from bot.platforms.discord.identity import NAME, places_in, qualified, snowflake, to_place
 from bot.platforms.discord.interactions import Interactions
 from bot.platforms.discord.slash import sync_commands
 from repositories.installation import InstallationState
@@ -58,6 +59,20 @@ class Gateway:
 
     async def on_guild_join(self, guild: discord.Guild) -> None:
         self._inbox.places_found(places_in(guild))
+
+    async def on_guild_remove(self, guild: discord.Guild) -> None:
+        self._inbox.homes_left(lambda home_id: home_id == qualified(guild.id))
+
+    async def on_shard_ready(self, shard_id: int) -> None:
+        """The bot may have been removed from a server while it was not running."""
+
+        def is_left(home_id: str) -> bool:
+            if platform_of(home_id) != NAME:
+                return False
+            is_of_this_shard = (snowflake(home_id) >> 22) % self._client.shard_count == shard_id
+            return is_of_this_shard and not self._client.get_guild(snowflake(home_id))
+
+        self._inbox.homes_left(is_left)
 
     async def on_guild_role_update(self, before: discord.Role, after: discord.Role) -> None:
         if after.is_default() and before.permissions != after.permissions:

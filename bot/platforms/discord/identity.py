@@ -39,6 +39,7 @@ def to_place(channel: Any, speaker: User | None = None) -> Place:
         Home(qualified(guild.id), guild.name or str(guild.id)),
         is_public=_everyone_can_view(channel.parent if follows_parent else channel),
         follows_id=qualified(channel.parent_id) if follows_parent else None,
+        parent_id=qualified(channel.parent_id) if isinstance(channel, discord.Thread) else None,
         last_message_at=to_milliseconds(discord.utils.snowflake_time(last_message_id)) if last_message_id else 0,
     )
 

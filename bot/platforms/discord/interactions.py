@@ -1,16 +1,17 @@
 """Answers slash commands and their autocomplete."""
 
 import asyncio
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Sequence
 from typing import Any
 
 import aiohttp
 import discord
 
-from bot.commands.call import Caller, Reply
+from bot.commands.call import Button, Reply
 from bot.commands.router import CommandRouter
 from bot.core.clock import to_milliseconds
 from bot.core.log import Log
+from bot.core.messages import Caller
 from bot.core.splitting import split_message
 from bot.platforms.discord.client import KithClient
 from bot.platforms.discord.identity import to_member, to_place
@@ -41,6 +42,8 @@ class Interactions:
             elif interaction.type is discord.InteractionType.application_command:
                 given = {each["name"]: option_value(self._client, interaction.data, each) for each in options}
                 await _answer(interaction, self._router.run(caller, name, given))
+            elif line := _button_line(interaction.data):
+                await _answer(interaction, self._router.run_line(caller, line))
         except (discord.HTTPException, aiohttp.ClientError, OSError) as error:
             log.warning("interaction_not_answered", conversation=caller.place.id, command=name, cause=error)
 
@@ -63,6 +66,12 @@ def _invocation(data: Any) -> tuple[str, list[Any]]:
     return name, options
 
 
+def _button_line(data: Any) -> str | None:
+    """A button carries the command that it stands for, so it works after a restart too."""
+    custom_id: str = data.get("custom_id", "")
+    return custom_id if custom_id.startswith("/") else None
+
+
 async def _answer(interaction: discord.Interaction, pending: Awaitable[Reply]) -> None:
     running = asyncio.ensure_future(pending)
     try:
@@ -71,7 +80,22 @@ async def _answer(interaction: discord.Interaction, pending: Awaitable[Reply]) -
         reply = await running
     finally:
         running.cancel()
-    nobody = discord.AllowedMentions.none()
-    for part in split_message(reply.text, MESSAGE_LENGTH):
-        send = interaction.followup.send if interaction.response.is_done() else interaction.response.send_message
-        await send(part, ephemeral=reply.is_private, allowed_mentions=nobody)
+    parts = split_message(reply.text, MESSAGE_LENGTH)
+    for number, part in enumerate(parts, 1):
+        message: dict[str, Any] = {"content": part, "allowed_mentions": discord.AllowedMentions.none()}
+        if reply.buttons and number == len(parts):
+            message["view"] = _view(reply.buttons)
+        if interaction.response.is_done():
+            await interaction.followup.send(**message, ephemeral=reply.is_private, suppress_embeds=True)
+        elif interaction.message and interaction.message.flags.ephemeral and len(parts) == 1:
+            await interaction.response.edit_message(view=message.pop("view", None), **message)  # a page turns in place
+        else:
+            await interaction.response.send_message(**message, ephemeral=reply.is_private, suppress_embeds=True)
+
+
+def _view(buttons: Sequence[Button]) -> discord.ui.View:
+    view = discord.ui.View(timeout=None)
+    for button in buttons:
+        view.add_item(discord.ui.Button(label=button.label, custom_id=button.line))
+    view.stop()  # so that discord.py does not keep it: clicks come to `Interactions.handle`
+    return view

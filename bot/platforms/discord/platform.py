@@ -11,9 +11,11 @@ from bot.core.platform import MessageGone, PlatformRefused, PlatformUnavailable,
 from bot.core.tables import flatten_tables
 from bot.platforms.discord.client import KithClient
 from bot.platforms.discord.identity import NAME, snowflake, to_place
+from repositories.conversations import Conversation
 
 MESSAGE_LENGTH = 2000
 UNKNOWN_MESSAGE, CANNOT_REPLY_WITHOUT_HISTORY = 10008, 160002
+NOT_IN_THE_SERVER = (10004, 10007, 10013)  # unknown server, member or user
 TRAITS = Traits(
     MESSAGE_LENGTH,
     edit_interval=1.3,  # with the final edit, this stays within five in five seconds
@@ -57,6 +59,24 @@ class DiscordPlatform:
     async def show_typing(self, conversation_id: str) -> None:
         with _translated_errors():
             await self._channel(conversation_id).typing()
+
+    async def has_member(self, home_id: str, member_id: str) -> bool:
+        guild_id, user_id = snowflake(home_id), snowflake(member_id)
+        with _translated_errors():
+            try:
+                await self._client.http.get_member(guild_id, user_id)
+            except discord.HTTPException as error:
+                if error.code in NOT_IN_THE_SERVER:
+                    return False
+                if not (guild := self._client.get_guild(guild_id)):
+                    raise
+                # The gateway knows too, though it allows far fewer requests.
+                return any(each.id == user_id for each in await guild.query_members(user_ids=[user_id], cache=False))
+        return True
+
+    def link(self, conversation: Conversation, message_id: str) -> str:
+        server = "@me" if conversation.is_direct else conversation.home_id.removeprefix(f"{NAME}:")
+        return f"https://discord.com/channels/{server}/{conversation.id.removeprefix(f'{NAME}:')}/{message_id}"
 
     async def history(self, conversation_id: str) -> AsyncGenerator[Incoming]:
         channel_id = snowflake(conversation_id)

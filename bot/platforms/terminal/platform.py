@@ -10,6 +10,7 @@ from rich.markdown import Markdown
 
 from bot.core.messages import Incoming
 from bot.core.platform import Traits
+from repositories.conversations import Conversation
 
 NAME = "terminal"
 UNLIMITED = 1_000_000
@@ -56,6 +57,12 @@ class TerminalPlatform:
     async def show_typing(self, conversation_id: str) -> None:
         if self._live_message is None:
             self._draw("…")
+
+    async def has_member(self, home_id: str, member_id: str) -> bool:
+        return False
+
+    def link(self, conversation: Conversation, message_id: str) -> None:
+        return None
 
     async def history(self, conversation_id: str) -> AsyncGenerator[Incoming]:
         kept: Sequence[Incoming] = ()  # a terminal keeps none

@@ -10,11 +10,10 @@ from dataclasses import dataclass
 
 from bot.chat.pipeline import Pipeline
 from bot.chat.triggers import Recovery
-from bot.commands.call import Caller
 from bot.commands.router import CommandRouter
 from bot.commands.text_syntax import looks_like_command
 from bot.core.clock import Clock
-from bot.core.messages import Addressing, Home, Incoming, Place
+from bot.core.messages import Addressing, Caller, Home, Incoming, Place
 from bot.platforms.terminal.platform import NAME, TerminalPlatform
 from bot.platforms.terminal.uploads import upload_from_path
 from bot.providers.model import Model
@@ -58,7 +57,7 @@ class TerminalSession:
         if looks_like_command(line):
             caller = Caller(self.place, self.member, Role.OWNER, self.clock())
             reply = await self.router.run_line(caller, line, open_path=upload_from_path)
-            self.platform.show(reply.text)
+            self.platform.show(reply.as_text())
             return not reply.is_error
         await self.model.prepare()
         message = Incoming(

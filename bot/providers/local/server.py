@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import httpx
-import xllamacpp
 
 from bot.providers.local.weights import locate_gguf
 from locales import SetupError
@@ -38,6 +37,8 @@ def main() -> None:
 
 
 def _serve(weights: Path, context_tokens: int, key: str) -> Any:
+    import xllamacpp  # here, so that a missing system library is reported like any other failure
+
     params = xllamacpp.CommonParams()
     params.model.path, params.n_ctx, params.n_parallel = str(weights), context_tokens, 1
     params.hostnames, params.api_keys, params.ui, params.verbosity = ["127.0.0.1"], [key], False, ERRORS_ONLY

@@ -1,0 +1,44 @@
+"""Short-term memory: what is going on in the group's other open conversations."""
+
+from collections.abc import Sequence
+
+from bot.chat.context.source import Material
+from bot.config.memory import BRIEF_MINUTES
+from bot.core.clock import MINUTE
+from bot.core.prompt import PromptMessage, clip, estimate_tokens
+from bot.core.transcript import one_line, plain_name
+from repositories.records import Message
+
+MOST_CONVERSATIONS, LINES_OF_EACH, LINE_TOKENS = 3, 4, 50
+LOOKED_AT = 24
+
+
+class Elsewhere:
+    """The last few lines of each, as they were said: that takes no model, and cannot go stale."""
+
+    name = "elsewhere"
+    share = 0.08
+
+    async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
+        room, minutes = material.turn.room, material.turn.room.settings[BRIEF_MINUTES]
+        if not minutes:
+            return []
+        by_conversation: dict[str, list[Message]] = {}
+        for message in await room.store.timeline.elsewhere(room.audience, material.now - minutes * MINUTE, LOOKED_AT):
+            by_conversation.setdefault(message.conversation_id, []).append(message)
+        briefs = []
+        for newest_first in list(by_conversation.values())[:MOST_CONVERSATIONS]:
+            brief = await _brief(material, newest_first[:LINES_OF_EACH][::-1])
+            if (tokens := tokens - estimate_tokens(brief)) < 0:
+                break
+            briefs.append(PromptMessage("user", brief))
+        return briefs
+
+
+async def _brief(material: Material, messages: Sequence[Message]) -> str:
+    room, transcript = material.turn.room, material.transcript
+    conversation = await room.store.conversations.get(messages[0].conversation_id)
+    name = plain_name(conversation.name if conversation else "")
+    heading = room.texts("memory.prompt.elsewhere", name=name, moment=transcript.moment(messages[-1].sent_at))
+    lines = (f"- {transcript.label(each.author)}: {one_line(clip(each.text, LINE_TOKENS))}" for each in messages)
+    return "\n".join([heading, *lines])

@@ -1,0 +1,79 @@
+"""The sources that show what the group has had the bot remember."""
+
+from collections.abc import Sequence
+
+from bot.chat.context.source import Material
+from bot.core.prompt import PromptMessage, estimate_tokens, fitting
+from bot.core.transcript import indent, one_line
+from bot.memory.facts import describe, most_relevant
+from repositories.facts import Fact
+from repositories.notes import dump_notes
+
+
+class KnownFacts:
+    """All the facts, or the newest that fit. It does not depend on the question, so prompt caches keep it."""
+
+    name = "facts"
+    share = 0.15
+
+    async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
+        room = material.turn.room
+        newest_first = (await room.store.facts.current(room.audience))[::-1]
+        lines = _describe(material, newest_first, tokens)
+        material.facts_shown.update(fact.id for fact in newest_first[: len(lines)])
+        return [PromptMessage("system", _headed(material, lines[::-1]))] if lines else []
+
+
+class RelevantFacts:
+    """Of the facts that did not fit above, those that bear on the question."""
+
+    name = "relevant_facts"
+    share = 0.08
+
+    async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
+        room, questions = material.turn.room, material.turn.record.questions
+        rest = [fact for fact in await room.store.facts.current(room.audience) if fact.id not in material.facts_shown]
+        if not rest:
+            return []
+        query = " ".join(question.text for question in questions)
+        lines = _describe(material, most_relevant(rest, query, questions[-1].author), tokens)
+        return [PromptMessage("user", _headed(material, lines))] if lines else []
+
+
+class GroupNotes:
+    """Always whole: they are capped when they are written."""
+
+    name = "notes"
+    share = 0.2
+
+    async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
+        room = material.turn.room
+        notes = await room.store.notes.get(room.audience)
+        return (
+            [PromptMessage("system", room.texts("memory.prompt.notes", notes=indent(dump_notes(notes))))]
+            if notes
+            else []
+        )
+
+
+class WorkingParts:
+    """Whole, like the notes, but late in the prompt, because they change often."""
+
+    name = "working_memory"
+    share = 0.2
+
+    async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
+        room = material.turn.room
+        parts = await room.store.working_memory.load(room.id)
+        lines = [f"- {one_line(part)}: {indent(value)}" for part, value in parts.items()]
+        return [PromptMessage("user", "\n".join([room.texts("memory.prompt.working_memory"), *lines]))] if parts else []
+
+
+def _describe(material: Material, facts: Sequence[Fact], tokens: int) -> list[str]:
+    room = material.turn.room
+    room_left = tokens - estimate_tokens(_headed(material, []))
+    return fitting((describe(fact, room.texts, room.zone) for fact in facts), room_left)
+
+
+def _headed(material: Material, lines: Sequence[str]) -> str:
+    return "\n".join([material.turn.room.texts("memory.prompt.facts"), *lines])

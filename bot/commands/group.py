@@ -1,0 +1,101 @@
+"""/group"""
+
+from collections.abc import Mapping
+from typing import Annotated, Literal
+
+from bot.commands.call import Button, Call, Reply
+from bot.commands.declaration import Suggest, Suggestion, command
+from bot.core.clock import to_datetime
+from repositories.groups import Group
+from repositories.records import Role
+
+DECLARATIONS = {"open": True, "restricted": False, "auto": None}
+
+
+async def _groups(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
+    groups = await call.services.linker.choices(call.caller)
+    return [Suggestion(group.id, group.name) for group in groups if typed["group"].casefold() in group.name.casefold()]
+
+
+@command("group info")
+async def info(call: Call) -> Reply:
+    room, texts = call.room, call.texts
+    mapped = call.services.rooms.conversations_of(room.group)
+    others = [each for each in await room.store.conversations.all() if each.id in mapped and each.id != room.id]
+    since = to_datetime(room.mapping.mapped_at, room.zone)
+    lines = [
+        texts("commands.group.info.group", name=room.group.name, id=room.group.id, since=since),
+        _audience_line(call, room.conversation.is_open),
+    ]
+    if names := [each.name for each in others if each.is_open]:
+        lines.append(texts("commands.group.info.open_ones", names=", ".join(names)))
+    if restricted := len(others) - len(names):
+        lines.append(texts("commands.group.info.restricted_ones", count=restricted))
+    return Reply("\n".join(lines))
+
+
+@command("group create", role=Role.ADMIN, of_place=True)
+async def create(call: Call, name: str) -> Reply:
+    return await _joined(call, await call.services.linker.create(call.caller, name))
+
+
+@command("group select", role=Role.ADMIN, of_place=True)
+async def select(call: Call, group: Annotated[str, Suggest(_groups)]) -> Reply:
+    return await _joined(call, await call.services.linker.select(call.caller, group))
+
+
+@command("group invite", role=Role.ADMIN)
+async def invite(call: Call, audience: Literal["restricted", "open"] = "restricted") -> Reply:
+    code = await call.services.linker.invite(call.room, audience == "open", call.caller.at)
+    return Reply(call.texts("commands.group.invite.done", code=code, name=call.room.group.name))
+
+
+@command("group link", role=Role.ADMIN, of_place=True)
+async def link(call: Call, code: str) -> Reply:
+    return await _joined(call, await call.services.linker.redeem(call.caller, code))
+
+
+@command("group unlink", role=Role.ADMIN, of_place=True)
+async def unlink(call: Call) -> Reply:
+    name = call.room.group.name
+    await call.services.linker.unlink(call.caller.place)
+    return Reply(call.texts("commands.group.unlink.done", name=name), is_private=False)
+
+
+@command("group evict", role=Role.ADMIN)
+async def evict(call: Call, confirm: bool = False) -> Reply:
+    """Takes back the consent that invites gave."""
+    if not confirm:
+        button = Button(call.texts("commands.group.evict.button"), "/group evict confirm:true")
+        return Reply(call.texts("commands.group.evict.warning"), buttons=(button,))
+    return Reply(call.texts("commands.group.evict.done", count=await call.services.linker.evict_outsiders(call.room)))
+
+
+@command("group audience", role=Role.ADMIN)
+async def declare_audience(call: Call, audience: Literal["open", "restricted", "auto"]) -> Reply:
+    await call.room.store.conversations.declare(call.room.id, DECLARATIONS[audience])
+    room = await call.services.rooms.enter(call.caller.place)
+    return Reply(_audience_line(call, bool(room and room.conversation.is_open)), is_private=False)
+
+
+@command("group purge", role=Role.ADMIN)
+async def purge(call: Call, confirm: bool = False) -> Reply:
+    group = call.room.group
+    if not confirm:
+        button = Button(call.texts("commands.group.purge.button"), "/group purge confirm:true")
+        return Reply(call.texts("commands.group.purge.warning", name=group.name), buttons=(button,))
+    await call.services.eraser.purge(group.id, call.caller.at)
+    return Reply(call.texts("commands.group.purge.done", name=group.name))
+
+
+async def _joined(call: Call, group: Group) -> Reply:
+    room = await call.services.rooms.find(call.caller.place.id)
+    lines = (
+        call.texts("commands.group.joined", name=group.name),
+        _audience_line(call, bool(room and room.conversation.is_open)),
+    )
+    return Reply("\n".join(lines), is_private=False)
+
+
+def _audience_line(call: Call, is_open: bool) -> str:
+    return call.texts("commands.group.is_open" if is_open else "commands.group.is_restricted")

@@ -1,0 +1,12 @@
+"""The settings of what a group remembers."""
+
+from bot.config.kinds import Choice, Switch, WholeNumber
+from bot.config.setting import Setting
+
+RETENTION_DAYS = Setting("retention_days", WholeNumber(0, 36_500), 0, per_conversation=False)
+FACT_LIMIT = Setting("fact_limit", WholeNumber(1, 5000), 500, per_conversation=False)
+FACT_LENGTH = Setting("fact_length", WholeNumber(20, 1500), 400, per_conversation=False)
+NOTES_LENGTH = Setting("notes_length", WholeNumber(100, 8000), 2000, per_conversation=False)
+MEMORY_TOOLS = Setting("memory_tools", Switch(), True)
+EXTRACTION = Setting("extraction", Choice(lambda: ("off", "review", "on")), "off")
+BRIEF_MINUTES = Setting("brief_minutes", WholeNumber(0, 1440), 120)

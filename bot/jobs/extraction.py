@@ -1,0 +1,50 @@
+"""Works through the queue of chatter that facts are to be extracted from."""
+
+import asyncio
+from dataclasses import dataclass
+
+from bot.chat.extraction_queue import FULL_BATCH, KIND, PATIENCE
+from bot.chat.rooms import Rooms
+from bot.config.memory import EXTRACTION
+from bot.core.clock import Clock
+from bot.core.log import Log
+from bot.memory.extraction import Extraction, UnreadableFindings
+from bot.providers.errors import ModelError
+from bot.providers.model import Model
+from repositories.jobs import Job
+from repositories.storage import Storage
+
+log = Log(__name__)
+LARGEST_BATCH = 100
+MOST_ATTEMPTS = 3  # after which a batch is passed over, so that it cannot be paid for again and again
+DEADLINE_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class ExtractionWorker:
+    storage: Storage
+    rooms: Rooms
+    model: Model
+    bot_name: str
+    clock: Clock
+
+    async def __call__(self) -> None:
+        """Do all that is due."""
+        while job := await self.storage.jobs.claim(KIND, self.clock(), lease=PATIENCE):
+            await self._run(job)
+
+    async def _run(self, job: Job) -> None:
+        store, room = self.storage.group(job.group_id), await self.rooms.find(job.conversation_id)
+        batch = await store.jobs.next_batch(job, LARGEST_BATCH)
+        if not room or room.group.id != job.group_id or room.settings[EXTRACTION] == "off" or not batch.messages:
+            await store.jobs.cancel(job)
+            return
+        try:
+            async with asyncio.timeout(DEADLINE_SECONDS):
+                last = await Extraction(store, room.settings, room.texts, self.bot_name, batch).run(self.model)
+        except (ModelError, UnreadableFindings, TimeoutError) as error:
+            log.warning("extraction_failed", conversation=room.id, attempt=job.attempt, cause=repr(error))
+            if job.attempt < MOST_ATTEMPTS:
+                return
+            last = batch.messages[-1]
+        await store.jobs.advance(job, last.seq, self.clock() + PATIENCE, FULL_BATCH)

@@ -1,0 +1,127 @@
+"""Has the model pick facts and events out of a batch of chatter."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from zoneinfo import ZoneInfo
+
+from pydantic import BaseModel, ValidationError
+
+from bot.config.chat import CONTEXT_TOKENS, REPLY_TOKENS, TIME_ZONE
+from bot.config.memory import EXTRACTION, FACT_LENGTH, FACT_LIMIT
+from bot.config.setting import Settings
+from bot.core.log import Log
+from bot.core.prompt import PromptMessage, clip, estimate_tokens, fitting
+from bot.core.reply_filter import without_reasoning
+from bot.core.transcript import Transcript, indent, one_line
+from bot.memory.facts import describe, most_relevant
+from bot.memory.keeper import belongs_to, find_twin
+from bot.providers.model import Model, ModelRequest
+from locales import Refusal, Texts
+from repositories.audience import Audience
+from repositories.facts import Fact, NewFact
+from repositories.jobs import Batch
+from repositories.provenance import Provenance
+from repositories.records import AuthorKind, Message
+from repositories.storage import GroupStore
+
+log = Log(__name__)
+MESSAGES_SHARE, KNOWN_FACTS_SHARE = 0.5, 0.15  # of the prompt's budget
+LONGEST_MESSAGE_TOKENS = 300
+MOST_FINDINGS = 20
+
+
+class UnreadableFindings(Exception):
+    """The model did not answer in the form that it was asked for."""
+
+
+class _Finding(BaseModel):
+    text: str
+    sources: list[int]
+    about: str | None = None
+    replaces: str | None = None
+
+
+class _Findings(BaseModel):
+    facts: list[_Finding]
+
+
+@dataclass(frozen=True)
+class Extraction:
+    """One batch of one conversation, so that no fact mixes origins."""
+
+    store: GroupStore
+    settings: Settings
+    texts: Texts
+    bot_name: str
+    batch: Batch
+
+    async def run(self, model: Model) -> Message:
+        """Return the last message that was dealt with. Raises `ModelError` or `UnreadableFindings`."""
+        budget = min(self.settings[CONTEXT_TOKENS], model.context_tokens or self.settings[CONTEXT_TOKENS])
+        transcript = Transcript(self.bot_name, ZoneInfo(self.settings[TIME_ZONE]), self.texts)
+        lines = [self._line(number, message, transcript) for number, message in enumerate(self.batch.messages, 1)]
+        lines = fitting(lines, int(budget * MESSAGES_SHARE)) or lines[:1]
+        messages = self.batch.messages[: len(lines)]
+        if any(message.author.kind is AuthorKind.PERSON for message in messages):
+            known = await self.store.facts.current(Audience(messages[0].conversation_id), open_only=self.batch.was_open)
+            answer = await model.complete(self._request(lines, known, budget), lambda _: None)
+            for fact in self._new_facts(_parse(answer.text), messages, known, transcript):
+                await self._save(fact)
+        return messages[-1]
+
+    def _line(self, number: int, message: Message, transcript: Transcript) -> str:
+        text = indent(clip(message.text, LONGEST_MESSAGE_TOKENS))
+        return f"[{number}, {transcript.day(message.sent_at)}] {transcript.label(message.author)}: {text}"
+
+    def _request(self, lines: Sequence[str], known: Sequence[Fact], budget: int) -> ModelRequest:
+        zone = ZoneInfo(self.settings[TIME_ZONE])
+        # The query keeps only its last words, so each message is its own query.
+        related = dict.fromkeys(fact for line in lines for fact in most_relevant(known, line)[:3])
+        described = [describe(fact, self.texts, zone) for fact in {**related, **dict.fromkeys(reversed(known))}]
+        facts = "\n".join(fitting(described, int(budget * KNOWN_FACTS_SHARE)))
+        task = self.texts("memory.extraction.task", name=self.bot_name, length=self.settings[FACT_LENGTH])
+        material = self.texts("memory.extraction.material", facts=facts, messages="\n".join(lines))
+        room_left = budget - estimate_tokens(task + material)
+        prompt = [PromptMessage("system", task), PromptMessage("user", material)]
+        return ModelRequest(prompt, max(min(self.settings[REPLY_TOKENS], room_left), LONGEST_MESSAGE_TOKENS))
+
+    def _new_facts(
+        self, findings: Sequence[_Finding], messages: Sequence[Message], known: Sequence[Fact], transcript: Transcript
+    ) -> Iterator[NewFact]:
+        people = {
+            transcript.label(m.author).casefold(): m.author for m in messages if m.author.kind is AuthorKind.PERSON
+        }
+        for finding in findings[:MOST_FINDINGS]:
+            sources = tuple(
+                messages[number - 1] for number in sorted(set(finding.sources)) if 0 < number <= len(messages)
+            )
+            spoken = [source for source in sources if source.author.kind is AuthorKind.PERSON]
+            text = one_line(finding.text)
+            if not spoken or not 0 < len(text) <= self.settings[FACT_LENGTH]:
+                continue
+            subject = people.get((finding.about or "").casefold())
+            said = next((source for source in spoken if source.author == subject), spoken[-1])
+            old = next((fact for fact in known if fact.id == finding.replaces), None)
+            # Chatter does not overrule what somebody else has put there on purpose: an admin decides that.
+            is_contested = old is not None and not old.is_extracted and not belongs_to(old, said.author)
+            provenance = Provenance(said.conversation_id, said.author, said.sent_at, sources)
+            fact = NewFact(text, subject, provenance, old, is_extracted=True)
+            yield replace(fact, is_pending=is_contested or self.settings[EXTRACTION] == "review")
+
+    async def _save(self, fact: NewFact) -> None:
+        audience = Audience(fact.provenance.conversation_id)
+        known = [*await self.store.facts.current(audience), *await self.store.facts.pending(audience)]
+        if find_twin(known, fact.text, fact.subject, fact.provenance.author):
+            return
+        try:
+            await self.store.facts.add(fact, self.settings[FACT_LIMIT])
+        except Refusal as refusal:
+            log.warning("fact_not_extracted", conversation=audience.conversation_id, reason=refusal.key)
+
+
+def _parse(answer: str) -> list[_Finding]:
+    text = without_reasoning(answer)
+    try:
+        return _Findings.model_validate_json(text[text.find("{") : text.rfind("}") + 1]).facts
+    except ValidationError:
+        raise UnreadableFindings from None

@@ -1,0 +1,40 @@
+"""Facts as the model reads them, and their ranking against a question."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from datetime import tzinfo
+
+from bot.core.clock import to_datetime
+from bot.core.transcript import one_line, plain_name
+from locales import Texts
+from repositories.facts import Fact
+from repositories.records import Member
+from repositories.search_terms import index_terms, query_terms
+
+ABOUT_THE_ASKER = 0.5  # worth less than any one word in common
+
+
+def describe(fact: Fact, texts: Texts, zone: tzinfo) -> str:
+    return texts(
+        "memory.prompt.fact_about" if fact.subject else "memory.prompt.fact",
+        id=fact.id,
+        text=one_line(fact.text),
+        speaker=plain_name(fact.speaker.name),
+        subject=fact.subject and plain_name(fact.subject.name),
+        date=to_datetime(fact.at, zone),
+    )
+
+
+def most_relevant(facts: Sequence[Fact], query: str, asker: Member | None = None) -> list[Fact]:
+    """Those that share a word with the query, or are about the asker. Rare words count most, and then recency."""
+    wanted = set(query_terms(query))
+    shared = [wanted.intersection(index_terms(f"{fact.text} {(fact.subject or fact.speaker).name}")) for fact in facts]
+    frequency = Counter(term for terms in shared for term in terms)
+
+    def score(fact: Fact, terms: set[str]) -> float:
+        is_about_asker = asker is not None and (fact.subject or fact.speaker).id == asker.id
+        return sum(math.log(1 + len(facts) / frequency[term]) for term in terms) + ABOUT_THE_ASKER * is_about_asker
+
+    scored = [(score(fact, terms), fact.version, fact) for fact, terms in zip(facts, shared, strict=True)]
+    return [fact for points, _, fact in sorted(scored, key=lambda each: each[:2], reverse=True) if points]

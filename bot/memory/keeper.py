@@ -1,0 +1,142 @@
+"""Changes to facts, notes and working memory, within one member's rights. Commands and tools both come through here."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import orjson
+
+from bot.config.memory import FACT_LENGTH, FACT_LIMIT, NOTES_LENGTH
+from bot.config.setting import Settings
+from bot.core.clock import DAY
+from bot.core.transcript import one_line, plain_name
+from locales import Refusal
+from repositories.audience import Audience
+from repositories.facts import Fact, NewFact
+from repositories.provenance import Provenance
+from repositories.records import Member, Role
+from repositories.search_terms import words
+from repositories.storage import GroupStore
+
+UNDO_WINDOW = DAY
+LONGEST_KEY = 64
+THE_GROUP, THE_SPEAKER = ("", "group"), ("me", "myself")
+
+
+@dataclass(frozen=True)
+class Keeper:
+    store: GroupStore
+    settings: Settings
+    provenance: Provenance
+    role: Role
+
+    @property
+    def audience(self) -> Audience:
+        return Audience(self.provenance.conversation_id)
+
+    async def remember(self, text: str, about: str = "") -> str:
+        """Return the fact's id. Something that is known already is not added again."""
+        text, subject = self._checked(text), await self._subject(about)
+        if twin := find_twin(await self.store.facts.current(self.audience), text, subject, self.provenance.author):
+            return twin.id
+        return await self.store.facts.add(NewFact(text, subject, self.provenance), self.settings[FACT_LIMIT])
+
+    async def reword(self, fact_id: str, text: str) -> None:
+        await self.store.facts.reword(await self._changeable(fact_id), self._checked(text), self.provenance)
+
+    async def forget(self, fact_id: str) -> Fact:
+        fact = await self._changeable(fact_id)
+        await self.store.facts.forget(fact, self.provenance.author, self.provenance.at)
+        return fact
+
+    async def undo(self) -> tuple[Fact, bool]:
+        """Return the fact, and whether it had been forgotten."""
+        undone = await self.store.facts.undo(self.audience, self.provenance.author, self.provenance.at - UNDO_WINDOW)
+        if not undone:
+            raise Refusal("memory.nothing_to_undo")
+        return undone
+
+    def may_change(self, fact: Fact) -> bool:
+        return self.role >= Role.ADMIN or belongs_to(fact, self.provenance.author)
+
+    async def set_note(self, key: str, value: str | None) -> None:
+        """`value` is JSON, or else plain text. None removes the key."""
+        if value is not None:
+            await self.store.notes.put(_checked_key(key), _as_json(value), self.provenance, self.settings[NOTES_LENGTH])
+        elif not await self.store.notes.remove(_checked_key(key), self.provenance.conversation_id):
+            raise Refusal("memory.no_such_note")
+
+    async def set_part(self, part: str, value: str | None) -> None:
+        """None clears the part."""
+        if value is not None:
+            await self.store.working_memory.save(
+                _checked_key(part), value, self.provenance, self.settings[NOTES_LENGTH]
+            )
+        elif not await self.store.working_memory.clear(self.provenance.conversation_id, _checked_key(part)):
+            raise Refusal("memory.no_such_part")
+
+    async def _changeable(self, fact_id: str) -> Fact:
+        fact = pick(await self.store.facts.current(self.audience), fact_id)
+        if not self.may_change(fact):
+            raise Refusal("memory.not_yours")
+        return fact
+
+    async def _subject(self, about: str) -> Member | None:
+        name, author = about.strip().removeprefix("@").casefold(), self.provenance.author
+        if name in THE_GROUP:
+            return None
+        if name in THE_SPEAKER or is_called(author, name):
+            return author
+        namesakes = [member for member in await self.store.members.consenting() if is_called(member, name)]
+        if len(namesakes) != 1:
+            raise Refusal("memory.several_members" if namesakes else "memory.no_such_member")
+        return namesakes[0]
+
+    def _checked(self, text: str) -> str:
+        if not (text := one_line(text.replace("\0", ""))):
+            raise Refusal("memory.empty")
+        if len(text) > self.settings[FACT_LENGTH]:
+            raise Refusal("memory.too_long", length=len(text), limit=self.settings[FACT_LENGTH])
+        return text
+
+
+def pick(facts: Sequence[Fact], fact_id: str) -> Fact:
+    """A fact that may not be seen here is refused just as one that does not exist."""
+    wanted = fact_id.strip(" `#()").casefold()
+    if not (fact := next((fact for fact in facts if fact.id == wanted), None)):
+        raise Refusal("memory.no_such_fact")
+    return fact
+
+
+def belongs_to(fact: Fact, member: Member) -> bool:
+    return member.id in (fact.speaker.id, fact.subject and fact.subject.id)
+
+
+def is_called(member: Member, name: str) -> bool:
+    return plain_name(member.name).casefold() == plain_name(name).casefold()
+
+
+def find_twin(facts: Iterable[Fact], text: str, subject: Member | None, speaker: Member) -> Fact | None:
+    """The same words about the same member. With no subject, "I" means the speaker, so that must match instead."""
+    wording = words(text) or [text]
+    for fact in facts:
+        about_the_same = fact.subject and fact.subject.id == subject.id if subject else fact.speaker.id == speaker.id
+        if about_the_same and (words(fact.text) or [fact.text]) == wording:
+            return fact
+    return None
+
+
+def _checked_key(key: str) -> str:
+    if not 0 < len(key := one_line(key)) <= LONGEST_KEY:
+        raise Refusal("memory.bad_key", limit=LONGEST_KEY)
+    return key
+
+
+def _as_json(value: str) -> object:
+    try:
+        parsed = orjson.loads(value)
+        # Something like 1.10, or a 30-digit number, would not come back as it was typed.
+        return (
+            value if isinstance(parsed, float) and str(parsed) != value.strip() else orjson.loads(orjson.dumps(parsed))
+        )
+    except (orjson.JSONDecodeError, orjson.JSONEncodeError):
+        return value

@@ -1,0 +1,194 @@
+"""Short remembered statements. Each change is a new version, with a provenance of its own."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from locales import Refusal
+from repositories.audience import Audience
+from repositories.database import Row, Transaction
+from repositories.provenance import OPTED_OUT, SHOWN, Provenance, record_provenance
+from repositories.records import Member
+from repositories.scope import GroupRepository
+
+VERSIONS = f"""
+    SELECT f.id, p.seq, f.text, speaker.id, speaker.name, subject.id, subject.name, p.created_at, p.conversation_id,
+           (SELECT m.platform_id FROM provenance_sources s JOIN messages m ON m.seq = s.message_seq
+            WHERE s.provenance_seq = p.seq AND m.conversation_id = p.conversation_id
+            ORDER BY m.seq DESC LIMIT 1),
+           f.is_extracted
+    FROM facts f
+    JOIN provenance p ON p.seq = f.provenance_seq
+    JOIN members speaker ON speaker.group_id = f.group_id AND speaker.id = f.speaker_id
+    LEFT JOIN members subject ON subject.group_id = f.group_id AND subject.id = f.subject_id
+    WHERE f.group_id = :group AND {SHOWN} AND COALESCE(f.subject_id, '') NOT IN ({OPTED_OUT})
+"""
+LIVE = f"{VERSIONS} AND f.forgotten_at IS NULL AND f.is_pending = :pending AND p.was_open >= :open_only ORDER BY p.seq"
+DELETE_VERSION = "DELETE FROM provenance WHERE group_id = :group AND seq = :seq"
+
+
+@dataclass(frozen=True, slots=True)
+class Fact:
+    id: str
+    version: int
+    text: str
+    speaker: Member
+    subject: Member | None  # None: it is about the group
+    at: int
+    conversation_id: str
+    source_id: str | None  # the platform's id of the message that it came from
+    is_extracted: bool
+
+
+@dataclass(frozen=True, slots=True)
+class NewFact:
+    text: str
+    subject: Member | None
+    provenance: Provenance
+    replaces: Fact | None = None
+    is_extracted: bool = False
+    is_pending: bool = False
+
+
+class Facts(GroupRepository):
+    async def current(self, audience: Audience, *, open_only: bool = False) -> Sequence[Fact]:
+        """The one that changed last comes last. `open_only` leaves out what was written in a restricted place."""
+        key = ("facts", audience, open_only)
+        return await self._db.cached(key, lambda: self._db.read(lambda tx: _current(tx, audience, open_only)))
+
+    async def pending(self, audience: Audience) -> list[Fact]:
+        return [_to_fact(row) for row in await self._db.fetch(LIVE, pending=1, open_only=0, **audience.params)]
+
+    async def add(self, fact: NewFact, limit: int) -> str:
+        return await self._db.write_cached(lambda tx: add_fact(tx, fact, limit))
+
+    async def reword(self, fact: Fact, text: str, provenance: Provenance) -> None:
+        """A version that also stands on all that the old one stood on, so that it goes when that does."""
+
+        async def work(tx: Transaction) -> None:
+            seq = await _insert_version(tx, fact.id, NewFact(text, fact.subject, provenance), fact.speaker)
+            await tx.execute(
+                """INSERT INTO provenance_sources (group_id, provenance_seq, author_id, message_seq, revision)
+                   SELECT group_id, :seq, author_id, message_seq, revision FROM provenance_sources
+                   WHERE group_id = :group AND provenance_seq = :old""",
+                seq=seq,
+                old=fact.version,
+            )
+            await tx.execute(
+                """UPDATE provenance SET was_open = was_open * (SELECT was_open FROM provenance WHERE seq = :old)
+                   WHERE group_id = :group AND seq = :seq""",
+                seq=seq,
+                old=fact.version,
+            )
+
+        await self._db.write_cached(work)
+
+    async def forget(self, fact: Fact, by: Member, now: int) -> None:
+        sql = """UPDATE facts SET forgotten_by = :by, forgotten_at = :now
+                 WHERE group_id = :group AND id = :id AND forgotten_at IS NULL"""
+        await self._db.write_cached(lambda tx: tx.execute(sql, id=fact.id, by=by.id, now=now))
+
+    async def approve(self, fact: Fact, audience: Audience, limit: int) -> None:
+        async def work(tx: Transaction) -> None:
+            await _require_room(tx, audience, fact.id, limit)
+            await tx.execute(
+                "UPDATE facts SET is_pending = 0 WHERE group_id = :group AND provenance_seq = :seq", seq=fact.version
+            )
+
+        await self._db.write_cached(work)
+
+    async def reject(self, fact: Fact) -> None:
+        await self._db.write_cached(lambda tx: tx.execute(DELETE_VERSION, seq=fact.version))
+
+    async def undo(self, audience: Audience, member: Member, since: int) -> tuple[Fact, bool] | None:
+        """Take back the member's last change that shows here. Return the fact, and whether it had been forgotten."""
+
+        async def work(tx: Transaction) -> tuple[Fact, bool] | None:
+            changed_at = "COALESCE(f.forgotten_at, p.created_at)"
+            for row in await tx.fetch(
+                f"""{VERSIONS} AND f.is_pending = 0 AND COALESCE(f.forgotten_by, p.author_id) = :member
+                    AND {changed_at} >= :since ORDER BY {changed_at} DESC, p.seq DESC LIMIT 1""",
+                member=member.id,
+                since=since,
+                **audience.params,
+            ):
+                fact = _to_fact(row)
+                restored = await tx.execute(
+                    """UPDATE facts SET forgotten_by = NULL, forgotten_at = NULL WHERE group_id = :group AND id = :id
+                       AND forgotten_at = (SELECT forgotten_at FROM facts WHERE provenance_seq = :seq)""",
+                    id=fact.id,
+                    seq=fact.version,
+                )
+                if not restored:
+                    await tx.execute(DELETE_VERSION, seq=fact.version)
+                return fact, restored > 0
+            return None
+
+        return await self._db.write_cached(work)
+
+    async def drop_forgotten(self, before: int) -> None:
+        await self._db.execute(
+            """DELETE FROM provenance
+               WHERE seq IN (SELECT provenance_seq FROM facts WHERE group_id = :group AND forgotten_at < :before)""",
+            before=before,
+        )
+
+
+async def add_fact(tx: Transaction, fact: NewFact, limit: int) -> str:
+    """Raises `Refusal` if the limit is reached, or the provenance no longer holds."""
+    audience = Audience(fact.provenance.conversation_id)
+    fact_id = fact.replaces.id if fact.replaces else await _unused_id(tx)
+    await _require_room(tx, audience, fact_id, limit, counting_pending=fact.is_pending)
+    await _insert_version(tx, fact_id, fact, fact.provenance.author)
+    return fact_id
+
+
+async def _insert_version(tx: Transaction, fact_id: str, fact: NewFact, speaker: Member) -> int:
+    seq = await record_provenance(tx, fact.provenance)
+    await tx.execute(
+        """INSERT INTO facts (provenance_seq, group_id, id, text, subject_id, speaker_id, is_extracted, is_pending)
+           VALUES (:seq, :group, :id, :text, :subject, :speaker, :is_extracted, :is_pending)""",
+        seq=seq,
+        id=fact_id,
+        text=fact.text,
+        subject=fact.subject and fact.subject.id,
+        speaker=speaker.id,
+        is_extracted=fact.is_extracted,
+        is_pending=fact.is_pending,
+    )
+    return seq
+
+
+async def _unused_id(tx: Transaction) -> str:
+    while True:
+        fact_id = secrets.token_hex(3)
+        if not await tx.fetch("SELECT 1 FROM facts WHERE group_id = :group AND id = :id", id=fact_id):
+            return fact_id
+
+
+async def _require_room(
+    tx: Transaction, audience: Audience, fact_id: str, limit: int, *, counting_pending: bool = False
+) -> None:
+    """Only what shows here counts, so that nobody is stopped by facts that they can neither see nor remove."""
+    rows = await tx.fetch(
+        f"{VERSIONS} AND f.forgotten_at IS NULL AND f.is_pending <= :pending",
+        pending=counting_pending,
+        **audience.params,
+    )
+    ids = {row[0] for row in rows}
+    if fact_id not in ids and len(ids) >= limit:
+        raise Refusal("memory.full", limit=limit)
+
+
+async def _current(tx: Transaction, audience: Audience, open_only: bool) -> list[Fact]:
+    rows = await tx.fetch(LIVE, pending=0, open_only=int(open_only), **audience.params)
+    newest = {row[0]: row for row in rows}
+    return sorted(map(_to_fact, newest.values()), key=lambda fact: fact.version)
+
+
+def _to_fact(row: Row) -> Fact:
+    fact_id, version, text, speaker_id, speaker, subject_id, subject, at, conversation_id, source_id, is_extracted = row
+    about = Member(subject_id, subject) if subject_id else None
+    return Fact(
+        fact_id, version, text, Member(speaker_id, speaker), about, at, conversation_id, source_id, bool(is_extracted)
+    )

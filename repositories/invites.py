@@ -1,0 +1,47 @@
+"""One-time codes that link a conversation to a group. Only their hashes are stored."""
+
+import hashlib
+import secrets
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from repositories.database import Database
+from repositories.scope import GroupRepository
+
+ALPHABET = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789"  # nothing that looks like something else
+CODE_GROUPS, GROUP_LENGTH = 3, 4
+
+
+class Invitation(NamedTuple):
+    group_id: str
+    makes_open: bool
+
+
+class Invites(GroupRepository):
+    async def issue(self, makes_open: bool, expires_at: int) -> str:
+        code = "-".join("".join(secrets.choice(ALPHABET) for _ in range(GROUP_LENGTH)) for _ in range(CODE_GROUPS))
+        await self._db.execute(
+            """INSERT INTO invites (code_hash, group_id, makes_open, expires_at)
+               VALUES (:hash, :group, :makes_open, :expires_at)""",
+            hash=_digest(code),
+            makes_open=makes_open,
+            expires_at=expires_at,
+        )
+        return code
+
+
+@dataclass(frozen=True)
+class InstallationInvites:
+    _db: Database
+
+    async def redeem(self, code: str, now: int) -> Invitation | None:
+        sql = """DELETE FROM invites WHERE code_hash = :hash OR expires_at <= :now
+                 RETURNING group_id, makes_open, expires_at"""
+        rows = await self._db.write(lambda tx: tx.fetch(sql, hash=_digest(code), now=now))
+        return next(
+            (Invitation(group_id, bool(opens)) for group_id, opens, expires_at in rows if expires_at > now), None
+        )
+
+
+def _digest(code: str) -> str:
+    return hashlib.sha256("".join(filter(ALPHABET.__contains__, code.upper())).encode()).hexdigest()

@@ -1,0 +1,108 @@
+"""The queue of background work. A job is a row, written in the group and claimed installation-wide."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from repositories.database import Database, Transaction
+from repositories.messages import HERE, SELECT_MESSAGES, to_message
+from repositories.records import Message
+from repositories.scope import GroupRepository
+
+THIS_JOB = f"{HERE} AND kind = :kind"
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    group_id: str
+    conversation_id: str
+    kind: str
+    after_seq: int
+    attempt: int
+
+    @property
+    def params(self) -> dict[str, object]:
+        return {"conversation": self.conversation_id, "kind": self.kind}
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    messages: Sequence[Message]
+    was_open: bool  # the same for all of them
+
+
+class Jobs(GroupRepository):
+    async def note_message(
+        self, kind: str, conversation_id: str, platform_id: str, due_at: int, full_batch: int
+    ) -> None:
+        """Have a job cover this message: at `due_at`, or as soon as a full batch is waiting."""
+        await self._db.execute(
+            f"""INSERT INTO jobs (group_id, conversation_id, kind, after_seq, backlog, due_at)
+                SELECT :group, :conversation, :kind, seq - 1, 1, :due_at
+                FROM messages WHERE {HERE} AND platform_id = :id
+                ON CONFLICT (group_id, conversation_id, kind) DO UPDATE SET backlog = jobs.backlog + 1,
+                    due_at = CASE WHEN jobs.backlog + 1 >= :full AND jobs.attempts = 0 THEN 0 ELSE jobs.due_at END""",
+            conversation=conversation_id,
+            kind=kind,
+            id=platform_id,
+            due_at=due_at,
+            full=full_batch,
+        )
+
+    async def next_batch(self, job: Job, limit: int) -> Batch:
+        """The job's next messages, as far as they were all written in the open or all in private."""
+
+        async def work(tx: Transaction) -> Batch:
+            params = {"conversation": job.conversation_id, "after": job.after_seq, "limit": limit}
+            rows = await tx.fetch(
+                f"{SELECT_MESSAGES} WHERE m.{HERE} AND m.seq > :after ORDER BY m.seq LIMIT :limit", **params
+            )
+            messages, was_open = [], None
+            for message in map(to_message, rows):
+                [(flag,)] = await tx.fetch(
+                    "SELECT was_open FROM messages WHERE group_id = :group AND seq = :seq", seq=message.seq
+                )
+                if was_open not in (None, flag):
+                    break
+                messages.append(message)
+                was_open = flag
+            return Batch(messages, bool(was_open))
+
+        return await self._db.read(work)
+
+    async def advance(self, job: Job, past_seq: int, due_at: int, full_batch: int) -> None:
+        """The job has dealt with all up to `past_seq`. It ends if nothing is left."""
+
+        async def work(tx: Transaction) -> None:
+            [(left,)] = await tx.fetch(
+                f"SELECT COUNT(*) FROM messages WHERE {HERE} AND seq > :past", past=past_seq, **job.params
+            )
+            await tx.execute(
+                f"UPDATE jobs SET after_seq = :past, backlog = :left, attempts = 0, due_at = :due_at WHERE {THIS_JOB}",
+                past=past_seq,
+                left=left,
+                due_at=0 if left >= full_batch else due_at,
+                **job.params,
+            )
+            await tx.execute(f"DELETE FROM jobs WHERE {THIS_JOB} AND backlog = 0", **job.params)
+
+        await self._db.write(work)
+
+    async def cancel(self, job: Job) -> None:
+        await self._db.execute(f"DELETE FROM jobs WHERE {THIS_JOB}", **job.params)
+
+
+@dataclass(frozen=True)
+class InstallationJobs:
+    _db: Database
+
+    async def claim(self, kind: str, now: int, lease: int) -> Job | None:
+        """The job that is most overdue. Unless it is advanced, it comes due again, later with each attempt."""
+        due = """SELECT group_id, conversation_id, kind FROM jobs WHERE kind = :kind AND due_at <= :now
+                 ORDER BY due_at LIMIT 1"""
+        if not await self._db.fetch(due, kind=kind, now=now):
+            return None
+        sql = f"""UPDATE jobs SET attempts = attempts + 1, due_at = :now + :lease * (attempts + 1)
+                  WHERE (group_id, conversation_id, kind) IN ({due})
+                  RETURNING group_id, conversation_id, kind, after_seq, attempts"""
+        rows = await self._db.write(lambda tx: tx.fetch(sql, kind=kind, now=now, lease=lease))
+        return Job(*rows[0]) if rows else None

@@ -1,0 +1,131 @@
+"""A group's members: their consent, all that is kept about each, and its erasure."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from repositories.audience import Audience, visible
+from repositories.database import Transaction
+from repositories.records import AuthorKind, Member
+from repositories.scope import GroupRepository
+
+ERASED_AT_ONCE = 2000  # so that other groups' writes get their turn
+THEIR_PROVENANCE = """
+    SELECT provenance_seq FROM provenance_sources WHERE group_id = :group AND author_id = :member
+    UNION SELECT provenance_seq FROM facts WHERE group_id = :group AND :member IN (subject_id, speaker_id)
+"""
+THEIR_ITEMS = f"""
+    SELECT 0 AS rank, CASE WHEN f.id IS NOT NULL THEN 'fact' WHEN n.key IS NOT NULL THEN 'note' ELSE 'part' END AS kind,
+           COALESCE(f.text, n.key || ': ' || n.value, w.part || ': ' || w.value) AS text, p.created_at AS at,
+           p.conversation_id, p.was_open
+    FROM provenance p
+    LEFT JOIN facts f ON f.provenance_seq = p.seq
+    LEFT JOIN notes n ON n.provenance_seq = p.seq
+    LEFT JOIN working_parts w ON w.provenance_seq = p.seq
+    WHERE p.seq IN ({THEIR_PROVENANCE}) AND NOT EXISTS (
+        SELECT 1 FROM provenance_sources s JOIN members other ON other.group_id = s.group_id AND other.id = s.author_id
+        WHERE s.provenance_seq = p.seq AND other.opted_out = 1 AND other.id <> :member)
+    UNION ALL
+    SELECT 1, 'document', name, added_at, conversation_id, was_open FROM documents
+    WHERE group_id = :group AND uploader_id = :member
+    UNION ALL
+    SELECT 2, 'message', text, sent_at, conversation_id, was_open FROM messages
+    WHERE group_id = :group AND author_id = :member
+"""
+
+
+class KeptItem(NamedTuple):
+    kind: str  # fact, note, part, document or message
+    text: str
+    at: int
+
+
+@dataclass(frozen=True)
+class Holdings:
+    name: str | None
+    shown: int
+    withheld: int  # in conversations that this audience may not see
+
+
+class Members(GroupRepository):
+    async def consenting(self) -> list[Member]:
+        rows = await self._db.fetch(
+            "SELECT id, name FROM members WHERE group_id = :group AND kind = :person AND opted_out = 0 AND name <> ''",
+            person=AuthorKind.PERSON,
+        )
+        return [Member(*row) for row in rows]
+
+    async def has_opted_out(self, member: Member) -> bool:
+        sql = "SELECT 1 FROM members WHERE group_id = :group AND id = :id AND opted_out = 1"
+        return bool(await self._db.fetch(sql, id=member.id))
+
+    async def opt_out(self, member: Member) -> None:
+        async def work(tx: Transaction) -> None:
+            await _enrol(tx, member)
+            await tx.execute("UPDATE members SET opted_out = 1 WHERE group_id = :group AND id = :id", id=member.id)
+
+        await self._db.write_cached(work)
+
+    async def opt_in(self, member: Member, now: int) -> None:
+        """What they said meanwhile stays out, even if the platform's history is read later."""
+        sql = (
+            "UPDATE members SET opted_out = 0, erased_at = :now WHERE group_id = :group AND id = :id AND opted_out = 1"
+        )
+        await self._db.write_cached(lambda tx: tx.execute(sql, id=member.id, now=now))
+
+    async def holdings(self, member: Member, audience: Audience) -> Holdings:
+        async def work(tx: Transaction) -> Holdings:
+            names = await tx.fetch("SELECT name FROM members WHERE group_id = :group AND id = :id", id=member.id)
+            [(total, shown)] = await tx.fetch(
+                f"SELECT COUNT(*), COUNT(CASE WHEN {visible('item')} THEN 1 END) FROM ({THEIR_ITEMS}) item",
+                member=member.id,
+                **audience.params,
+            )
+            return Holdings(names[0][0] if names else None, shown, total - shown)
+
+        return await self._db.read(work)
+
+    async def kept_items(self, member: Member, audience: Audience, offset: int, limit: int) -> list[KeptItem]:
+        """They are shown to the member even while opted out."""
+        rows = await self._db.fetch(
+            f"""SELECT kind, text, at FROM ({THEIR_ITEMS}) item WHERE {visible("item")}
+                ORDER BY rank, at DESC LIMIT :limit OFFSET :offset""",
+            member=member.id,
+            offset=offset,
+            limit=limit,
+            **audience.params,
+        )
+        return [KeptItem(*row) for row in rows]
+
+    async def erase(self, member: Member, now: int) -> int:
+        """Delete their name, their messages and all that is derived from or about them. Return how many items."""
+
+        async def begin(tx: Transaction) -> int:
+            await _enrol(tx, member)
+            await tx.execute(
+                "UPDATE members SET name = '', named_at = 0, erased_at = :now WHERE group_id = :group AND id = :id",
+                id=member.id,
+                now=now,
+            )
+            return await tx.execute(f"DELETE FROM provenance WHERE seq IN ({THEIR_PROVENANCE})", member=member.id)
+
+        async def delete(rows: list[dict[str, object]]) -> None:
+            sql = "DELETE FROM messages WHERE group_id = :group AND seq = :seq"
+            await self._db.write_cached(lambda tx: tx.execute_many(sql, rows))
+
+        derived = await self._db.write_cached(begin)
+        theirs = await self._db.fetch(
+            "SELECT seq FROM messages WHERE group_id = :group AND author_id = :member", member=member.id
+        )
+        for start in range(0, len(theirs), ERASED_AT_ONCE):
+            await delete([{"seq": seq} for (seq,) in theirs[start : start + ERASED_AT_ONCE]])
+        return derived + len(theirs)
+
+
+async def _enrol(tx: Transaction, member: Member) -> None:
+    """Give someone a row to hold their wishes, without their name if they have none yet."""
+    await tx.execute(
+        """INSERT INTO members (group_id, id, name, named_at, kind) VALUES (:group, :id, '', 0, :kind)
+           ON CONFLICT DO NOTHING""",
+        id=member.id,
+        kind=member.kind,
+    )

@@ -1,0 +1,59 @@
+"""A group's notes: one JSON object, whose top-level keys each have a provenance."""
+
+from collections.abc import Mapping
+
+import orjson
+
+from locales import Refusal
+from repositories.audience import Audience
+from repositories.database import Transaction
+from repositories.provenance import SHOWN, Provenance, record_provenance
+from repositories.scope import GroupRepository
+
+SHOWN_NOTES = f"FROM notes n JOIN provenance p ON p.seq = n.provenance_seq WHERE n.group_id = :group AND {SHOWN}"
+
+
+def dump_notes(notes: object) -> str:
+    """Compact, on one line, and the same whatever the order of writing."""
+    return orjson.dumps(notes, option=orjson.OPT_SORT_KEYS).decode()
+
+
+class Notes(GroupRepository):
+    async def get(self, audience: Audience) -> Mapping[str, object]:
+        return await self._db.cached(("notes", audience), lambda: self._db.read(lambda tx: _load(tx, audience)))
+
+    async def put(self, key: str, value: object, provenance: Provenance, longest: int) -> None:
+        """Written in a restricted conversation, it hides the group's value there, and leaves it alone elsewhere."""
+        audience = Audience(provenance.conversation_id)
+
+        async def work(tx: Transaction) -> None:
+            if (length := len(dump_notes({**await _load(tx, audience), key: value}))) > longest:
+                raise Refusal("memory.notes_full", length=length, limit=longest)
+            seq = await record_provenance(tx, provenance)
+            await tx.execute(
+                f"""DELETE FROM provenance WHERE seq IN (SELECT p.seq {SHOWN_NOTES} AND n.key = :key
+                    AND p.was_open <= (SELECT was_open FROM provenance WHERE seq = :seq))""",
+                key=key,
+                seq=seq,
+                **audience.params,
+            )
+            await tx.execute(
+                "INSERT INTO notes (provenance_seq, group_id, key, value) VALUES (:seq, :group, :key, :value)",
+                seq=seq,
+                key=key,
+                value=dump_notes(value),
+            )
+
+        await self._db.write_cached(work)
+
+    async def remove(self, key: str, conversation_id: str) -> bool:
+        """As with `put`, a restricted conversation can change only what is its own."""
+        sql = f"""DELETE FROM provenance WHERE seq IN (SELECT p.seq {SHOWN_NOTES} AND n.key = :key AND (
+                      p.conversation_id = :here
+                      OR (SELECT is_open FROM conversations WHERE group_id = :group AND id = :here) = 1))"""
+        return await self._db.write_cached(lambda tx: tx.execute(sql, key=key, **Audience(conversation_id).params)) > 0
+
+
+async def _load(tx: Transaction, audience: Audience) -> dict[str, object]:
+    rows = await tx.fetch(f"SELECT n.key, n.value {SHOWN_NOTES} ORDER BY p.seq", **audience.params)
+    return {key: orjson.loads(value) for key, value in rows}

@@ -1,0 +1,81 @@
+"""The tools with which the model keeps and finds memories."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from locales import Texts
+from tools.context import TurnContext
+from tools.tool import Tool, ToolSpec
+
+SAVED = "saved"
+
+
+def _spec(name: str, texts: Texts, required: str, *optional: str) -> ToolSpec:
+    """All their arguments are text."""
+    properties = {
+        argument: {"type": "string", "description": texts(f"tools.{name}.{argument}_argument")}
+        for argument in (required, *optional)
+    }
+    return ToolSpec(
+        name, texts(f"tools.{name}.about"), {"type": "object", "properties": properties, "required": [required]}
+    )
+
+
+class _MemoryTool(Tool):
+    def assemble(self, turn: TurnContext) -> ToolSpec | None:
+        return self.spec if turn.memory.is_offered else None
+
+
+class _Writing(_MemoryTool):
+    has_effects = True
+    mark: str | None = SAVED
+
+
+class Remember(_Writing):
+    def __init__(self, texts: Texts) -> None:
+        self.spec = _spec("remember", texts, "text", "about")
+
+    async def run(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
+        return turn.texts(
+            "tools.remember.done", id=await turn.memory.remember(arguments["text"], arguments.get("about", ""))
+        )
+
+
+class UpdateMemory(_Writing):
+    def __init__(self, texts: Texts) -> None:
+        self.spec = _spec("update_memory", texts, "id", "text")
+
+    async def run(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
+        await turn.memory.update(arguments["id"], arguments.get("text") or None)
+        return turn.texts("tools.done")
+
+
+class UpdateNotes(_Writing):
+    def __init__(self, texts: Texts) -> None:
+        self.spec = _spec("update_notes", texts, "key", "value")
+
+    async def run(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
+        await turn.memory.set_note(arguments["key"], arguments.get("value") or None)
+        return turn.texts("tools.done")
+
+
+class UpdateWorkingMemory(_Writing):
+    mark = None  # scratch state changes all the time, and is not worth a sign
+
+    def __init__(self, texts: Texts) -> None:
+        self.spec = _spec("update_working_memory", texts, "part", "value")
+
+    async def run(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
+        return await turn.memory.set_part(arguments["part"], arguments.get("value") or None)
+
+
+class SearchMemory(_MemoryTool):
+    def __init__(self, texts: Texts) -> None:
+        self.spec = _spec("search_memory", texts, "query")
+
+    async def run(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
+        return await turn.memory.search(arguments["query"]) or turn.texts("tools.search_memory.nothing")
+
+
+def memory_tools(texts: Texts) -> list[Tool]:
+    return [tool(texts) for tool in (Remember, UpdateMemory, SearchMemory, UpdateNotes, UpdateWorkingMemory)]
