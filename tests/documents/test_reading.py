@@ -45,12 +45,12 @@ def test_a_pdf_that_opens_without_a_password_is_read():
 def test_a_docx_is_read_as_word_shows_it():
     heading = '<p><pPr><pStyle val="Heading1"/><tabs><tab/></tabs></pPr><r><t>Fe</t></r><r><t>es</t></r></p>'
     changed = "<p><r><t>Due in </t></r><del><r><delText>May</delText></r></del><ins><r><t>June</t></r></ins></p>"
-    rows = [("Adult", "40"), ("Child", "15")]
+    rows = [("Adult", "40"), ("", "15")]
     table = "".join(f"<tr><tc>{paragraph(who)}</tc><tc>{paragraph(fee)}</tc></tr>" for who, fee in rows)
 
     [text] = extract(docx(f"{heading}{changed}<tbl>{table}</tbl>", footnotes=paragraph("In euros."))).pages
 
-    assert text == "# Fees\n\nDue in June\n\nAdult | 40\nChild | 15\n\nIn euros."
+    assert text == "# Fees\n\nDue in June\n\nAdult | 40\n | 15\n\nIn euros."
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, fromstring
 
+from bot.core.transcript import one_line
 from bot.memory.documents.limits import LARGEST_UNPACKED, MEGABYTE
 from locales import Refusal
 
@@ -38,7 +39,9 @@ def _text(element: Element) -> str:
         text = "".join(pieces).strip()
         return f"{_marker(element)}{text}\n\n" if text else ""
     if tag == "tr":
-        return " | ".join(" ".join(cell.split()) for cell in pieces if cell) + "\n"
+        return "".join(pieces).removesuffix(" | ") + "\n"
+    if tag == "tc":
+        return f"{one_line(''.join(pieces))} | "
     if tag in ("tbl", "txbxContent"):
         return f"\n{''.join(pieces)}\n"
     return CHARACTERS.get(tag) or "".join(pieces)
