@@ -57,7 +57,7 @@ class Importer:
     advance: Callable[[int], None] = lambda count: None  # told of every so many messages that are dealt with
 
     async def run(self, file: CheckedFile) -> Imported:
-        """If it is interrupted, running it again adds the rest."""
+        """Returns once all can be found by its words. If it is interrupted, running it again adds the rest."""
         conversations = [await self._visibility(place) for place in file.places]
         tally, pace = Counter[str](), _Pace()
         for place, is_open, _ in conversations:
@@ -66,6 +66,8 @@ class Importer:
             for batch in file.staging.batches(place.id, BATCH):
                 tally += await self._add(place, batch, pace)
                 self.advance(len(batch))
+        if not self.dry_run:
+            await self.store.index.catch_up()
         remarks = [Remark(key, {"count": tally[key]}) for key in ("known", "opted_out") if tally[key]]
         return Imported(tally["added"], conversations, [*file.remarks, *remarks])
 
@@ -88,6 +90,7 @@ class Importer:
             return Counter(added=len(new), known=len(batch) - len(new))
         async with pace:
             outcomes = await self.store.imports.add(new, restricted=self.restricted)
+            await self.store.index.index_batch()
         added, opted_out = sum(isinstance(each, int) for each in outcomes), outcomes.count(Disposition.OPTED_OUT)
         return Counter(added=added, opted_out=opted_out, known=len(batch) - added - opted_out)
 

@@ -15,17 +15,22 @@ from rich.progress import Progress
 
 from bot.chat.rooms import own_group_id
 from bot.core.clock import system_clock, to_datetime
+from bot.core.log import Log
+from bot.memory.recall.service import Recall
 from bot.platforms.terminal.platform import printable
+from bot.providers.errors import ModelError
 from bot.transfer.checking import CheckedFile, check_file
 from bot.transfer.importing import Imported, Importer
 from bot.transfer.reader import Remark
 from init.environment import Environment
 from init.groups import find_group, new_group_id
+from init.recall import open_recall
 from locales import Catalog, Refusal, SetupError, Texts
 from repositories.groups import Group
 from repositories.records import SELF_ID, AuthorKind, Member
-from repositories.storage import Storage, open_storage
+from repositories.storage import GroupStore, Storage, open_storage
 
+log = Log(__name__)
 AUTHORS_SHOWN = 10
 
 
@@ -33,7 +38,7 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
     texts, console = catalog.default, Console(stderr=True)
     progress = Progress(console=console, transient=True, disable=not console.is_terminal)
     with progress, _checked(arguments.file, progress, texts) as file:
-        async with open_storage(environment.data_dir) as storage:
+        async with open_storage(environment.data_dir) as storage, open_recall(environment) as recall:
             group = await find_group(storage, arguments.group) or await _new_group(storage, arguments.group, file)
             store = storage.group(group.id)
             if not arguments.dry_run:
@@ -48,6 +53,8 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
             )
             imported = await importer.run(file)
             remarks = [*imported.remarks, *_out_of_reach(storage, group, file)]
+            if not arguments.dry_run:
+                remarks += await _embed(recall, store, progress, texts)
     report = _report(file, replace(imported, remarks=remarks), group, arguments.dry_run, texts)
     print(orjson.dumps(report).decode() if arguments.json else printable(_summary(report, texts)))
     return 0
@@ -72,6 +79,19 @@ async def _new_group(storage: Storage, name: str, file: CheckedFile) -> Group:
     if home and home.name.casefold() == name.casefold() and not await storage.group(own_group_id(home)).profile.get():
         return Group(own_group_id(home), name, home.id)
     return Group(new_group_id(), name, home.id if home else None)
+
+
+async def _embed(recall: Recall, store: GroupStore, progress: Progress, texts: Texts) -> list[Remark]:
+    """The messages are in by now, so a model that fails is only worth a warning."""
+    if recall.semantic:
+        task, done = progress.add_task(texts("transfer.progress.embedding", count=0), total=None), 0
+        try:
+            while count := await recall.semantic.embed_batch(store):
+                progress.update(task, description=texts("transfer.progress.embedding", count=(done := done + count)))
+        except ModelError as error:
+            log.warning("import_not_embedded", cause=error.detail)
+            return [Remark("not_embedded", {})]
+    return []
 
 
 def _out_of_reach(storage: Storage, group: Group, file: CheckedFile) -> list[Remark]:

@@ -187,3 +187,15 @@ async def test_restricting_an_import_leaves_a_known_channel_open(world, store):
 
     assert world.query("SELECT was_open FROM messages ORDER BY seq") == [(1,), (0,)]
     assert (await store.conversations.get(f"discord:{world.general.id}")).is_open
+
+
+async def test_all_is_searchable_on_return_even_if_embedding_fails(stage):
+    data = encode(export([message(1, "the boat is called Petrel"), message(2)]))
+    no_such_model = {"EMBEDDINGS": "absent", "EMBEDDINGS_BASE_URL": f"{stage.discord.address}/v1"}
+
+    finished = await run_import(stage, data, "--group", "family", **no_such_model)
+
+    assert (finished.status, "embedding model failed" in finished.out) == (0, True)
+    assert stage.query("SELECT * FROM unindexed_messages") == []
+    found = await kith(stage, "recall", "boat", "--group", "family", "--json")
+    assert json.loads(found.out)[0]["id"] == "1"
