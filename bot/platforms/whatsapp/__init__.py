@@ -1,0 +1,1 @@
+"""WhatsApp, through a linked device or the Cloud API. The two share their formatting and their ids."""
