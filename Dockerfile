@@ -1,7 +1,7 @@
 FROM python:3.13-slim AS build
 
 # Empty for a smaller image, which then needs LLM_BASE_URL and LLM_MODEL.
-ARG EXTRAS=local,semantic
+ARG EXTRAS=local,semantic,whatsapp
 COPY . /source
 RUN python -m venv /opt/kith \
     && /opt/kith/bin/pip install --no-cache-dir --constraint /source/constraints.txt "/source${EXTRAS:+[$EXTRAS]}"
@@ -9,8 +9,8 @@ RUN python -m venv /opt/kith \
 
 FROM python:3.13-slim
 
-# The local model's wheel links to OpenMP, which the slim image lacks.
-RUN apt-get update && apt-get install --yes --no-install-recommends libgomp1 && rm -rf /var/lib/apt/lists/*
+# The local model's wheel links to OpenMP, and WhatsApp's linked device needs libmagic. The slim image lacks both.
+RUN apt-get update && apt-get install --yes --no-install-recommends libgomp1 libmagic1 && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --home-dir /data --no-create-home --shell /usr/sbin/nologin kith \
     && install --directory --owner kith --group kith --mode 700 /data
 COPY --from=build /opt/kith /opt/kith

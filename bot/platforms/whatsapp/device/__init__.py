@@ -1,0 +1,1 @@
+"""WhatsApp as a linked device. Apart from `session`, its modules may be imported only after `library.load_neonize`."""

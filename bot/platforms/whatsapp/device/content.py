@@ -1,0 +1,64 @@
+"""What a WhatsApp message says, out of the many kinds that it comes in."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import ContextInfo, FutureProofMessage, Message
+
+from bot.core.messages import Extra, ExtraKind
+
+VIEW_ONCE = ("viewOnceMessage", "viewOnceMessageV2", "viewOnceMessageV2Extension")
+
+
+@dataclass(frozen=True)
+class Content:
+    text: str = ""
+    extra: Extra | None = None
+    context: ContextInfo = field(default_factory=ContextInfo)  # its mentions, and what it replies to
+
+
+def unwrapped(message: Message) -> Message:
+    """Without its envelopes, such as a disappearing message's. That of one to be viewed once is never opened."""
+    for descriptor, part in message.ListFields():
+        if isinstance(part, FutureProofMessage) and descriptor.name not in VIEW_ONCE:
+            return unwrapped(part.message)
+    return message
+
+
+def content_of(message: Message) -> Content | None:
+    """None for what is no part of the conversation: reactions, votes, keys and the like."""
+    if message.conversation:
+        return Content(message.conversation)
+    for descriptor, part in message.ListFields():
+        if (said := _read(descriptor.name, part)) and not getattr(part, "viewOnce", False):
+            text, extra = said
+            if part.contextInfo.isForwarded and text:  # someone else's words: never a command, or a call by name
+                text, extra = "", Extra(ExtraKind.FORWARD, _joined(extra.text if extra else "", text))
+            return Content(text, extra, part.contextInfo)
+    return None
+
+
+def _read(kind: str, part: Any) -> tuple[str, Extra | None] | None:
+    match kind:
+        case "extendedTextMessage":
+            preview = _joined(part.title, part.description)
+            return part.text, Extra(ExtraKind.EMBED, preview) if preview else None
+        case "imageMessage" | "videoMessage" | "ptvMessage" | "documentMessage" | "audioMessage":
+            name = getattr(part, "fileName", "") or part.mimetype.partition(";")[0]
+            return getattr(part, "caption", ""), Extra(ExtraKind.ATTACHMENT, name)
+        case "stickerMessage":
+            return "", Extra(ExtraKind.STICKER, part.accessibilityLabel or part.emojis)
+        case "locationMessage":
+            point = f"geo:{part.degreesLatitude:.5f},{part.degreesLongitude:.5f}"
+            return part.comment, Extra(ExtraKind.EMBED, _joined(part.name, part.address, point))
+        case "contactMessage" | "contactsArrayMessage":
+            return "", Extra(ExtraKind.ATTACHMENT, f"{part.displayName}.vcf")
+        case "eventMessage":
+            return "", Extra(ExtraKind.EMBED, _joined(part.name, part.description, part.location.name))
+        case _ if kind.startswith("pollCreationMessage"):
+            return "", Extra(ExtraKind.POLL, f"{part.name} ({' / '.join(each.optionName for each in part.options)})")
+    return None
+
+
+def _joined(*lines: str) -> str:
+    return "\n".join(filter(None, lines))

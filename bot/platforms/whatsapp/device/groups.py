@@ -1,0 +1,55 @@
+"""The names, members and admins of the WhatsApp groups that the number is in."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from neonize.proto import Neonize_pb2 as wire
+
+from bot.core.messages import Home, Place
+from bot.platforms.whatsapp.device.connection import Connection, addresses, to_jid
+from bot.platforms.whatsapp.identity import DEVICE, qualified
+
+
+@dataclass(frozen=True)
+class Roster:
+    place: Place
+    members: Mapping[str, list[str]]  # all of a member's addresses, by each of them
+    admins: frozenset[str]
+
+    def has(self, any_of: Iterable[str]) -> bool:
+        return any(each in self.members for each in any_of)
+
+
+def chat_place(chat_id: str, name: str, *, is_direct: bool = False) -> Place:
+    return Place(chat_id, name, Home(chat_id, name), is_public=True, is_direct=is_direct)
+
+
+class Groups:
+    """All that asks WhatsApp raises `PlatformError`: `PlatformRefused` if the number is not in the group."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._rosters: dict[str, Roster] = {}
+
+    async def roster(self, group: str) -> Roster:
+        if known := self._rosters.get(group):
+            return known
+        return self.take_in(await self._connection.call(lambda client: client.get_group_info(to_jid(group))))
+
+    async def reload(self) -> list[Roster]:
+        self._rosters.clear()
+        joined = await self._connection.call(lambda client: client.get_joined_groups())
+        return [self.take_in(info) for info in joined if not info.GroupParent.IsParent]  # a community has no chat
+
+    def forget(self, group: str) -> None:
+        self._rosters.pop(group, None)
+
+    def take_in(self, info: wire.GroupInfo) -> Roster:
+        [group], members, admins = addresses(info.JID), dict[str, list[str]](), set[str]()
+        for participant in info.Participants:
+            theirs = addresses(participant.JID, participant.PhoneNumber, participant.LID)
+            members |= dict.fromkeys(theirs, theirs)
+            admins.update(theirs if participant.IsAdmin or participant.IsSuperAdmin else ())
+        place = chat_place(qualified(DEVICE, group), info.GroupName.Name or info.JID.User)
+        self._rosters[group] = Roster(place, members, frozenset(admins))
+        return self._rosters[group]

@@ -1,0 +1,71 @@
+"""One person behind two addresses. Their member id is their phone's as soon as that is known, and until then their LID."""
+
+import contextlib
+from dataclasses import dataclass
+
+from bot.core.platform import PlatformError
+from bot.memory.erasure import Eraser
+from bot.platforms.whatsapp.device.connection import Connection, addresses, to_jid
+from bot.platforms.whatsapp.identity import DEVICE, phone_number, qualified
+from repositories.records import Member
+from repositories.storage import Storage
+
+OTHER_ADDRESS = "whatsapp_other_address:{}"
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    addresses: tuple[str, ...]  # the phone's first
+
+    @property
+    def ids(self) -> list[str]:
+        return [qualified(DEVICE, each) for each in self.addresses]
+
+    @property
+    def id(self) -> str:
+        return self.ids[0]
+
+
+class People:
+    def __init__(self, connection: Connection, storage: Storage) -> None:
+        self._connection, self._storage, self._eraser = connection, storage, Eraser(storage)
+
+    async def identify(self, *known: str) -> Person:
+        """From one or both of their addresses. Nothing is stored."""
+        found = set(known)
+        if len(found) == 1:
+            found.update(await self._other_address(known[0]))
+        return Person(tuple(sorted(found, key=lambda each: not phone_number(each))))
+
+    def direct_chat(self, person: Person) -> str:
+        """It keeps the id under which it was enabled."""
+        directory = self._storage.directory
+        return min(person.ids, key=lambda each: (not directory.mapping(each), not directory.was_ever_mapped(each)))
+
+    async def remember(self, person: Person) -> None:
+        """Keep the pair of addresses, and bring what is stored under an earlier id to the present one."""
+        if len(person.addresses) != 2:
+            return
+        state, (phone, lid) = self._storage.state, person.addresses
+        if (earlier_phone := await state.get(OTHER_ADDRESS.format(lid))) == phone:
+            return
+        for earlier in filter(None, (lid, earlier_phone)):
+            await self._merge(qualified(DEVICE, earlier), person.id)
+        await state.put(OTHER_ADDRESS.format(phone), lid)
+        await state.put(OTHER_ADDRESS.format(lid), phone)  # last, so that a merge which was cut short is done again
+
+    async def _merge(self, earlier_id: str, member_id: str) -> None:
+        for store in map(self._storage.group, await self._storage.directory.groups_of(earlier_id)):
+            for erased, spared in ((earlier_id, member_id), (member_id, earlier_id)):
+                if erased_at := await store.identities.erasure_that_missed(erased, spared):
+                    await self._eraser.erase(store, Member(spared, ""), erased_at)
+            await store.identities.merge(earlier_id, member_id)
+
+    async def _other_address(self, known: str) -> list[str]:
+        if kept := await self._storage.state.get(OTHER_ADDRESS.format(known)):
+            return [kept]
+        with contextlib.suppress(PlatformError):  # whatsmeow's own records, which last as long as the pairing
+            if phone_number(known):
+                return addresses(await self._connection.call(lambda client: client.get_lid_from_pn(to_jid(known))))
+            return addresses(await self._connection.call(lambda client: client.get_pn_from_lid(to_jid(known))))
+        return []

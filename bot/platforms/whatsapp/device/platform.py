@@ -1,0 +1,105 @@
+"""The `Platform` protocol on a linked device."""
+
+import asyncio
+from collections import OrderedDict, deque
+from collections.abc import AsyncGenerator, Callable, Sequence
+
+from neonize.client import NewClient
+from neonize.proto import Neonize_pb2 as wire
+from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import ContextInfo, ExtendedTextMessage, Message
+from neonize.utils.enum import ChatPresence, ChatPresenceMedia
+
+from bot.core.messages import Incoming, platform_of
+from bot.core.platform import NotSent, PlatformRefused, Traits
+from bot.platforms.whatsapp.device.connection import Connection, to_jid
+from bot.platforms.whatsapp.device.groups import Groups
+from bot.platforms.whatsapp.device.people import People
+from bot.platforms.whatsapp.formatting import to_whatsapp
+from bot.platforms.whatsapp.identity import DEVICE, address_of, is_group, qualified
+from repositories.conversations import Conversation
+
+MESSAGE_LENGTH = 4096  # the Cloud API's limit; none is published for the app
+SEND_INTERVAL = 1.5  # seconds between any two messages of the number, since bursts are what gets one banned
+RECENT_MESSAGES = 500
+QUOTE_LENGTH = 300
+
+
+class DevicePlatform:
+    name = DEVICE
+    traits = Traits(MESSAGE_LENGTH, typing_interval=10, is_by_invitation=True)
+
+    def __init__(self, connection: Connection, groups: Groups, people: People, send_interval: float) -> None:
+        self._connection, self._groups, self._people = connection, groups, people
+        self._send_interval, self._next_send_at, self._sending = send_interval, 0.0, asyncio.Lock()
+        self._quotes = OrderedDict[tuple[str, str], ContextInfo]()
+        self._sent_ids = deque[str](maxlen=RECENT_MESSAGES)
+
+    def may_quote(self, message: Incoming, sender: str, expiration: int) -> None:
+        """A reply has to bring along what it quotes, and should disappear when that does."""
+        quoted = Message(conversation=message.full_text[:QUOTE_LENGTH])
+        context = ContextInfo(stanzaID=message.id, participant=sender, quotedMessage=quoted, expiration=expiration)
+        self._quotes[message.place.id, message.id] = context
+        if len(self._quotes) > RECENT_MESSAGES:
+            self._quotes.popitem(last=False)
+
+    def must_not_quote(self, conversation_id: str, message_id: str) -> None:
+        self._quotes.pop((conversation_id, message_id), None)
+
+    def has_sent(self, message_id: str) -> bool:
+        return message_id in self._sent_ids
+
+    def format(self, markdown: str) -> str:
+        return to_whatsapp(markdown)
+
+    def direct_chat(self, member_id: str) -> str:
+        return qualified(DEVICE, address_of(member_id))
+
+    async def send(self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None) -> str:
+        # Never as a string, in which neonize would turn every @number into a mention.
+        quote = self._quotes.get((conversation_id, reply_to or ""))
+        message = Message(extendedTextMessage=ExtendedTextMessage(text=text, contextInfo=quote))
+        return await self._paced(lambda client: client.send_message(_chat(conversation_id), message))
+
+    async def edit(self, conversation_id: str, message_id: str, text: str) -> None:
+        await self._paced(
+            lambda client: client.edit_message(_chat(conversation_id), message_id, Message(conversation=text))
+        )
+
+    async def delete(self, conversation_id: str, message_id: str) -> None:
+        await self._paced(lambda client: client.revoke_message(_chat(conversation_id), client.get_me().JID, message_id))
+
+    async def show_typing(self, conversation_id: str) -> None:
+        state, media = ChatPresence.CHAT_PRESENCE_COMPOSING, ChatPresenceMedia.CHAT_PRESENCE_MEDIA_TEXT
+        await self._connection.call(lambda client: client.send_chat_presence(_chat(conversation_id), state, media))
+
+    async def has_member(self, home_id: str, member_id: str) -> bool:
+        if platform_of(member_id) != DEVICE or not is_group(home_id):
+            return False
+        try:
+            roster = await self._groups.roster(address_of(home_id))
+        except PlatformRefused:
+            return False
+        return roster.has((await self._people.identify(address_of(member_id))).addresses)
+
+    def link(self, conversation: Conversation, message_id: str) -> None:
+        return None
+
+    async def history(self, conversation_id: str) -> AsyncGenerator[Incoming]:
+        kept: Sequence[Incoming] = ()  # what we missed comes as ordinary events, once we are connected
+        for message in kept:
+            yield message
+
+    async def _paced(self, send: Callable[[NewClient], wire.SendResponse]) -> str:
+        loop = asyncio.get_running_loop()
+        async with self._sending:
+            await asyncio.sleep(self._next_send_at - loop.time())
+            if not self._connection.is_online:
+                raise NotSent("not connected")
+            self._next_send_at = loop.time() + self._send_interval
+        response = await self._connection.call(send)
+        self._sent_ids.append(response.ID)
+        return response.ID
+
+
+def _chat(conversation_id: str) -> wire.JID:
+    return to_jid(address_of(conversation_id))

@@ -1,0 +1,195 @@
+"""Turns WhatsApp's message events into messages, edits and deletions, and hands them in."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from neonize.proto import Neonize_pb2 as wire
+from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import ContextInfo, Message, ProtocolMessage
+
+from bot.chat.rooms import Rooms
+from bot.commands.front_door import FrontDoor
+from bot.core.log import Log
+from bot.core.messages import Addressing, Incoming, Place
+from bot.core.platform import PlatformError, PlatformRefused
+from bot.core.uploads import Upload
+from bot.platforms.whatsapp.device.connection import Connection, addresses
+from bot.platforms.whatsapp.device.content import Content, content_of, unwrapped
+from bot.platforms.whatsapp.device.groups import Groups, Roster, chat_place
+from bot.platforms.whatsapp.device.people import People, Person
+from bot.platforms.whatsapp.device.platform import DevicePlatform
+from bot.platforms.whatsapp.identity import DEVICE, LID_SERVER, PHONE_SERVER, address, is_among, is_group, qualified
+from locales import Refusal
+from repositories.directory import InstallationDirectory
+from repositories.records import SELF_ID, Member, Role
+
+log = Log(__name__)
+MENTION = re.compile(r"@(\d+)")
+MOST_MENTIONS = 50
+
+
+@dataclass(frozen=True)
+class Account:
+    """The number that the device is linked to."""
+
+    addresses: frozenset[str]
+    device: int
+    is_shared: bool  # it is an owner's own, so what is typed on the phone is a person's
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Who sent something, and where."""
+
+    place: Place
+    person: Person
+    is_group_admin: bool = False
+
+
+@dataclass(frozen=True)
+class Reception:
+    account: Account
+    connection: Connection
+    platform: DevicePlatform
+    people: People
+    groups: Groups
+    door: FrontDoor
+    rooms: Rooms
+    directory: InstallationDirectory
+    bot_name: str
+    owner_ids: Collection[str]
+
+    async def receive(self, event: wire.Message) -> None:
+        info, message = event.Info, unwrapped(event.Message)
+        change = message.protocolMessage if message.protocolMessage.key.ID else None
+        content = content_of(unwrapped(change.editedMessage) if change else message)
+        if event.IsViewOnce or not (change or content) or self._is_own(info):
+            return
+        if not (origin := await self._origin(info)):
+            return
+        if self.directory.was_ever_mapped(origin.place.id):
+            await self.people.remember(origin.person)
+        if not change and content:
+            incoming = await self._incoming(info, origin, content)
+            self.platform.may_quote(incoming, addresses(info.MessageSource.Sender)[0], content.context.expiration)
+            await self.door.message(self.platform, incoming, self._file(message))
+        elif change and change.type == ProtocolMessage.MESSAGE_EDIT and content:
+            await self._edit(change, await self._incoming(info, origin, content), origin)
+        elif change and change.type == ProtocolMessage.REVOKE:
+            await self._revoke(change, origin)
+
+    # Messages are encrypted end to end, so no server has checked whose message an edit or a revoke names.
+
+    async def _edit(self, change: ProtocolMessage, edited: Incoming, origin: Origin) -> None:
+        if await self._is_their_own(change, origin):
+            self.platform.must_not_quote(origin.place.id, change.key.ID)
+            await self.door.edited(replace(edited, id=change.key.ID, edited_at=change.timestampMS or edited.sent_at))
+
+    async def _revoke(self, change: ProtocolMessage, origin: Origin) -> None:
+        if origin.is_group_admin or await self._is_their_own(change, origin):
+            self.platform.must_not_quote(origin.place.id, change.key.ID)
+            await self.door.deleted(origin.place.id, [change.key.ID])
+
+    async def _is_their_own(self, change: ProtocolMessage, origin: Origin) -> bool:
+        author_id = await self._author_of(origin.place, change.key.ID)
+        return author_id in origin.person.ids if author_id else change.key.fromMe
+
+    async def _author_of(self, place: Place, message_id: str) -> str | None:
+        for store in await self.rooms.holders(place.id):
+            if author_id := await store.identities.author_of(place.id, message_id):
+                return author_id
+        return SELF_ID if self.platform.has_sent(message_id) else None
+
+    def _is_own(self, info: wire.MessageInfo) -> bool:
+        source, account = info.MessageSource, self.account
+        if not source.IsFromMe and account.addresses.isdisjoint(addresses(source.Sender)):
+            return False
+        return not account.is_shared or source.Sender.Device == account.device or self.platform.has_sent(info.ID)
+
+    async def _origin(self, info: wire.MessageInfo) -> Origin | None:
+        """None for status updates, channels, and groups that the number has left."""
+        source = info.MessageSource
+        [chat], sender = addresses(source.Chat) or [""], addresses(source.Sender, source.SenderAlt)
+        if is_group(chat) and (roster := await self._roster(chat)):
+            person = await self.people.identify(*sender, *roster.members.get(sender[0], ()))
+            return Origin(roster.place, person, not roster.admins.isdisjoint(person.addresses))
+        if not chat.endswith((f"@{PHONE_SERVER}", f"@{LID_SERVER}")):
+            return None
+        person = await self.people.identify(*sender)
+        if not source.IsFromMe:
+            return Origin(chat_place(self.people.direct_chat(person), _name(info, person), is_direct=True), person)
+        other = await self.people.identify(*addresses(source.Chat, source.RecipientAlt))
+        return Origin(await self._as_last_known(self.people.direct_chat(other), is_direct=True), person)
+
+    async def _roster(self, group: str) -> Roster | None:
+        try:
+            return await self.groups.roster(group)
+        except PlatformRefused:
+            return None
+        except PlatformError as error:  # the message will not come again, so it goes in with nobody as an admin
+            log.warning("whatsapp_group_not_read", group=group, cause=error)
+            return Roster(await self._as_last_known(qualified(DEVICE, group), is_direct=False), {}, frozenset())
+
+    async def _as_last_known(self, chat_id: str, is_direct: bool) -> Place:
+        known = [await store.conversations.get(chat_id) for store in await self.rooms.holders(chat_id)]
+        return chat_place(chat_id, next((each.name for each in known if each), chat_id), is_direct=is_direct)
+
+    async def _incoming(self, info: wire.MessageInfo, origin: Origin, content: Content) -> Incoming:
+        """The copy of a quoted message is not taken: its sender could have written anything, in anyone's name."""
+        place, context = origin.place, content.context
+        return Incoming(
+            place,
+            info.ID,
+            Member(origin.person.id, _name(info, origin.person)),
+            await self._readable(content, place),
+            info.Timestamp,
+            self._role(origin),
+            await self._addressing(context, place),
+            (content.extra,) if content.extra else (),
+            reply_to=context.stanzaID or None,
+        )
+
+    def _role(self, origin: Origin) -> Role:
+        if is_among(origin.person.addresses, self.owner_ids):
+            return Role.OWNER
+        return Role.ADMIN if origin.is_group_admin or origin.place.is_direct else Role.MEMBER
+
+    async def _addressing(self, context: ContextInfo, place: Place) -> Addressing | None:
+        if any(map(self._means_the_bot, context.mentionedJID)) and not context.isForwarded:
+            return Addressing.MENTION
+        if not context.stanzaID:
+            return None
+        if self._means_the_bot(context.participant) or await self._author_of(place, context.stanzaID) == SELF_ID:
+            return Addressing.REPLY
+        return None
+
+    def _means_the_bot(self, jid: str) -> bool:
+        return not self.account.is_shared and address(jid) in self.account.addresses
+
+    async def _readable(self, content: Content, place: Place) -> str:
+        """A mention is written as digits. It gets the name by which this group knows the person."""
+        if not (mentioned := content.context.mentionedJID[:MOST_MENTIONS]):
+            return content.text
+        room = await self.rooms.find(place.id)
+        known = {member.id: member.name for member in await room.store.members.consenting()} if room else {}
+        names = {}
+        for each in map(address, mentioned):
+            ids = (await self.people.identify(each)).ids
+            name = next(filter(None, map(known.get, ids)), "unknown")
+            names[each.partition("@")[0]] = self.bot_name if self._means_the_bot(each) else name
+        return MENTION.sub(lambda match: f"@{names.get(match[1], match[1])}", content.text)
+
+    def _file(self, message: Message) -> Upload | None:
+        async def read() -> bytes:
+            try:
+                return await self.connection.call(lambda client: client.download_any(message))
+            except PlatformError:
+                raise Refusal("commands.errors.file_unreadable") from None
+
+        document = message.documentMessage
+        return Upload(document.fileName, document.fileLength, read) if message.HasField("documentMessage") else None
+
+
+def _name(info: wire.MessageInfo, person: Person) -> str:
+    """Names are sent to the model, and a whole phone number should not be."""
+    return info.Pushname.strip() or f"…{person.addresses[0].partition('@')[0][-4:]}"

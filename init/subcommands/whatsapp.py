@@ -1,0 +1,43 @@
+"""`kith whatsapp pair`"""
+
+import asyncio
+from argparse import Namespace
+from functools import partial
+
+from bot.platforms.whatsapp.device.library import load_neonize
+from bot.platforms.whatsapp.device.session import Session
+from bot.platforms.whatsapp.identity import phone_number
+from init.environment import Environment
+from init.signals import on_signals
+from locales import Catalog, SetupError
+
+NUMBER_LENGTHS = range(7, 16)
+
+
+async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
+    session, texts = Session(environment.data_dir), catalog.default
+    phone = None if arguments.phone is None else _international(arguments.phone)
+    if session.is_usable:
+        raise SetupError("whatsapp_device.pair.already", number=session.number, path=session.folder)
+    load_neonize()
+    from bot.platforms.whatsapp.device.connection import Connection
+    from bot.platforms.whatsapp.device.pairing import Pairing
+
+    show = partial(print, flush=True)
+    show(texts("whatsapp_device.pair.warning"))
+    pairing = Pairing(session, Connection(session.keys, environment.bot_name), show, texts)
+    running = asyncio.create_task(pairing.run(phone))
+    with on_signals(lambda _: running.cancel()):
+        await asyncio.wait([running])
+    if running.cancelled():
+        raise KeyboardInterrupt
+    running.result()
+    show(texts("whatsapp_device.pair.done", number=session.number))
+    return 0
+
+
+def _international(typed: str) -> str:
+    digits = phone_number(typed) or ""
+    if len(digits) not in NUMBER_LENGTHS or not digits.isdigit() or digits.startswith("0"):
+        raise SetupError("whatsapp_device.pair.bad_number", typed=typed)
+    return digits
