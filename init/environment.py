@@ -1,6 +1,7 @@
 """The operator's settings, from the environment and from `.env`. `.env.example` documents each."""
 
 import codecs
+import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -12,10 +13,24 @@ from locales import SetupError
 ENV_FILE = Path(".env")
 DEFAULT_LOCAL_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 OPENAI_URL = "https://api.openai.com/v1"
+GRAPH_URL = "https://graph.facebook.com/v23.0"
+PHONE_NUMBER_LENGTHS = range(7, 16)  # a Discord id has at least 17 digits
 
 
 def _comma_separated(value: object) -> object:
     return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+def _owner_list(value: object) -> object:
+    """Spaces separate ids, except within a phone number such as +44 7700 900123."""
+    return re.findall(r"\+[\d ().-]*\d(?<!\d{16})(?!\d)|[^,\s]+", value) if isinstance(value, str) else value
+
+
+def _member_id(owner: str) -> str:
+    digits = "".join(filter(str.isdigit, owner))
+    if owner.startswith("+") or (owner == digits and len(digits) in PHONE_NUMBER_LENGTHS):
+        return f"whatsapp:{digits}"
+    return f"discord:{owner}" if owner == digits else owner
 
 
 def _fit_for_a_header(secret: SecretStr) -> SecretStr:
@@ -35,7 +50,7 @@ class Environment(BaseSettings):
 
     data_dir: Annotated[Path, AfterValidator(Path.expanduser)] = Path("data")
     bot_name: Annotated[str, Field(pattern=r"^[^\n:\[\]]{1,32}$")] = "Kith"
-    owner_ids: Annotated[list[str], NoDecode, BeforeValidator(_comma_separated)] = []
+    owner_ids: Annotated[list[str], NoDecode, BeforeValidator(_owner_list)] = []
     auto_map: Annotated[Literal["discord", "none"], Lower] = "discord"
 
     discord_token: Secret | None = None
@@ -43,6 +58,15 @@ class Environment(BaseSettings):
     discord_gateway_url: Annotated[str, Field(pattern=r"^wss?://")] | None = None
     shard_count: Annotated[int, Field(ge=1)] | None = None
     shard_ids: Annotated[list[int] | None, NoDecode, BeforeValidator(_comma_separated)] = None
+
+    whatsapp_token: Secret | None = None
+    whatsapp_phone_id: Annotated[str, Field(pattern=r"^[0-9]+$")] | None = None
+    whatsapp_app_secret: Secret | None = None
+    whatsapp_verify_token: Secret | None = None
+    whatsapp_api_base: HttpUrl = GRAPH_URL
+
+    http_host: str = "127.0.0.1"
+    http_port: Annotated[int, Field(ge=1, le=65535)] | None = None
 
     llm_provider: Annotated[Literal["openai", "local"], Lower] | None = None
     llm_base_url: HttpUrl | None = None
@@ -79,13 +103,20 @@ class Environment(BaseSettings):
         return not (self.llm_base_url or self.llm_model or self.llm_api_key)
 
     @property
+    def platforms(self) -> list[str]:
+        """Those that are set up, even in part, each by the name of its module in `init`."""
+        signs = {
+            "discord": [self.discord_token],
+        }
+        return [name for name, given in signs.items() if any(given)]
+
+    @property
     def has_a_platform(self) -> bool:
-        return self.discord_token is not None
+        return bool(self.platforms)
 
     @property
     def owners(self) -> frozenset[str]:
-        """A bare number is a Discord user's id."""
-        return frozenset(f"discord:{each}" if each.isdigit() else each for each in self.owner_ids)
+        return frozenset(map(_member_id, self.owner_ids))
 
     @property
     def secrets(self) -> list[str]:

@@ -11,6 +11,11 @@ from bot.core.uploads import Upload
 from locales import Catalog, Refusal
 
 log = Log(__name__)
+HOLD_NO_DATA = ("commands.errors.", "chat.unmapped", "groups.", "settings.")  # how the keys of such refusals begin
+
+
+class Correction(Reply):
+    """A usage line or a refusal that tells nothing of what is remembered, so it does no harm if others see it."""
 
 
 class CommandRouter:
@@ -32,14 +37,18 @@ class CommandRouter:
 
         return await self._answer(caller, execute)
 
-    async def run_line(self, caller: Caller, line: str, open_path: Callable[[str], Upload] | None = None) -> Reply:
-        """Only with `open_path` can a typed path stand for a file."""
+    async def run_line(
+        self, caller: Caller, line: str, open_path: Callable[[str], Upload] | None = None, file: Upload | None = None
+    ) -> Reply:
+        """`file` came with the line. Only with `open_path` can a typed path stand for one."""
 
         async def execute(call: Call) -> Reply:
             command, rest = find_command(line, self.commands)
-            typed = read_options(command, rest)
-            paths = [each.name for each in command.options if each.type is Upload and typed.get(each.name)]
-            files = {name: open_path(typed[name]) for name in paths} if open_path else {}
+            typed = read_options(command, rest, has_file=file is not None)
+            wanted = [each.name for each in command.options if each.type is Upload]
+            files = dict.fromkeys(wanted, file) if file else {}
+            if open_path:
+                files |= {name: open_path(typed[name]) for name in wanted if typed.get(name)}
             return await _execute(command, call, {**typed, **files})
 
         return await self._answer(caller, execute)
@@ -65,10 +74,11 @@ class CommandRouter:
             texts = call.texts
             return await execute(call)
         except Refusal as refusal:
-            return Reply(refusal.explain(texts), is_error=True)
+            kind = Correction if refusal.key.startswith(HOLD_NO_DATA) else Reply
+            return kind(refusal.explain(texts), is_error=True)
         except Exception:
             log.exception("command_crashed", conversation=caller.place.id)
-            return Reply(texts("commands.errors.internal"), is_error=True)
+            return Correction(texts("commands.errors.internal"), is_error=True)
 
 
 async def _execute(command: Command, call: Call, given: Mapping[str, object]) -> Reply:

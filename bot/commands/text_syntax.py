@@ -8,6 +8,8 @@ from bot.core.uploads import Upload
 from locales import Refusal
 
 COMMAND_START = re.compile(r"\s*/\s*[^\W\d_]+(?:\s|$)")
+IN_BACKTICKS = re.compile(r"`([^`]+)`")  # as the bot shows a command, and so as people copy it
+INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2068\u2069\ufeff"))  # phones put these around mentions
 QUOTED = r"""(?:"(?P<straight>[^"]*)"|[“„](?P<curly>[^“”]*)[“”]|'(?P<single>[^']*)'|‘(?P<curly_single>[^’]*)’)"""
 NEXT_VALUE = re.compile(rf"\s*(?:{QUOTED}(?=\s|$)|(?P<bare>\S+))")
 WHOLLY_QUOTED = re.compile(QUOTED)
@@ -16,6 +18,18 @@ QUOTED_OR_NAME = re.compile(rf"(?<![^\s:]){QUOTED}(?!\S)|(?<!\S)(?P<name>\w+):")
 
 def looks_like_command(line: str) -> bool:
     return bool(COMMAND_START.match(line))
+
+
+def own_command(text: str, commands: Sequence[Command], bot_name: str) -> str | None:
+    """The command in a chat message, if it is one of these. Whatever else begins with a slash is just talk."""
+    line = text.translate(INVISIBLE).strip()
+    line = re.sub(rf"^@{re.escape(bot_name)}[\s,:]*", "", line, flags=re.IGNORECASE)
+    if copied := IN_BACKTICKS.fullmatch(line):
+        line = copied[1]
+    if not looks_like_command(line):
+        return None
+    topic = line.strip().removeprefix("/").split()[0].casefold()
+    return line if any(command.path[0] == topic for command in commands) else None
 
 
 def find_command(line: str, commands: Sequence[Command]) -> tuple[Command, str]:
@@ -31,11 +45,12 @@ def find_command(line: str, commands: Sequence[Command]) -> tuple[Command, str]:
     raise Refusal("commands.errors.unknown")
 
 
-def read_options(command: Command, text: str) -> dict[str, str]:
+def read_options(command: Command, text: str, *, has_file: bool = False) -> dict[str, str]:
     """Named values are taken first. What stands before them fills the other options in order."""
-    rest, values = _split_at_names(text, {option.name for option in command.options})
+    options = [option for option in command.options if not (has_file and option.type is Upload)]
+    rest, values = _split_at_names(text, {option.name for option in options})
     # The last text that is required takes all that is left, so that it needs no quotes.
-    wanted = [option for option in command.options if option.name not in values]
+    wanted = [option for option in options if option.name not in values]
     free_text = [option for option in wanted if option.type in (str, Upload) and not option.choices]
     greedy = next(reversed([option for option in free_text if option.is_required] or free_text), None)
     for option in wanted:

@@ -1,6 +1,8 @@
 """What a platform tells the bot, in terms that belong to no platform.
 
 Ids of conversations, homes and people begin with the platform's name and a colon, as in `discord:1234`.
+A second way into the same network is a platform of its own, named as in `whatsapp-cloud`. Its conversations and homes
+are its own, and its people are the network's: a member id that begins `whatsapp:` is one person on both.
 """
 
 from dataclasses import dataclass
@@ -11,6 +13,10 @@ from repositories.records import Member, Role
 
 def platform_of(qualified_id: str) -> str:
     return qualified_id.partition(":")[0]
+
+
+def network_of(platform: str) -> str:
+    return platform.partition("-")[0]
 
 
 @dataclass(frozen=True, slots=True)

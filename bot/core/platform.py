@@ -16,6 +16,10 @@ class PlatformUnavailable(PlatformError):
     """A passing fault. The call may or may not have taken effect."""
 
 
+class NotSent(PlatformUnavailable):
+    """A passing fault, such as a rate limit. The message surely did not go out, so it may be sent again."""
+
+
 class PlatformRefused(PlatformError):
     """The platform will not do this, for example for want of a permission."""
 
@@ -31,6 +35,7 @@ class Traits:
     typing_interval: float | None = None  # seconds until the indicator needs renewing; None: it has none
     sends_once_per_key: bool = False  # a send may be repeated, because the platform drops the repeat
     speaks_when_unmapped: bool = False
+    is_by_invitation: bool = False  # any stranger can reach the bot, so only the owner or an invite enables a chat
 
 
 class Platform(Protocol):
@@ -56,3 +61,10 @@ class Platform(Protocol):
 
     def history(self, conversation_id: str) -> AsyncGenerator[Incoming]:
         """Its messages, newest first and the bot's own among them; nothing if the platform keeps none."""
+
+
+class TextPlatform(Platform, Protocol):
+    """One on which commands are typed as messages, and nothing can be shown to just one person in a shared chat."""
+
+    def direct_chat(self, member_id: str) -> str:
+        """The id of the bot's one-to-one conversation with this person, whether or not it has begun."""

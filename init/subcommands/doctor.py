@@ -6,14 +6,13 @@ from functools import partial
 from typing import Literal
 
 from bot.core.prompt import PromptMessage
-from bot.platforms.discord.client import KithClient
 from bot.providers.errors import ModelError
 from bot.providers.model import ModelRequest
 from bot.providers.streaming import Patience
-from init.discord import discord_options
 from init.environment import Environment
 from init.logs import redact
 from init.models import open_model
+from init.transports import platform_module
 from locales import Catalog, SetupError, Texts
 from repositories.storage import open_storage
 
@@ -28,8 +27,9 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
         "database": _database,
         "memory": partial(_working_memory, keep=arguments.repair),
         "model": _model,
-        "discord": _discord,
     }
+    platforms: dict[str, Check] = {name: partial(_platform, name=name) for name in environment.platforms}
+    checks |= platforms or {"platforms": _no_platform}
     said = set()
     for name, check in checks.items():
         try:
@@ -87,9 +87,9 @@ async def _model(environment: Environment, texts: Texts) -> str:
     return texts("operator.doctor.model", model=model.name)
 
 
-async def _discord(environment: Environment, texts: Texts) -> str:
-    if not environment.discord_token:
-        return texts("operator.doctor.no_discord")
-    async with KithClient(discord_options(environment)) as client:
-        await client.sign_in()
-        return texts("operator.doctor.discord", user=client.user, link=client.invite_link)
+async def _platform(environment: Environment, texts: Texts, name: str) -> str:
+    return await platform_module(name).check(environment, texts)
+
+
+async def _no_platform(environment: Environment, texts: Texts) -> str:
+    return texts("platforms.only_the_terminal")

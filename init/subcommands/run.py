@@ -6,18 +6,15 @@ import gc
 from argparse import Namespace
 
 from bot.core.log import Log
-from bot.platforms.discord.client import KithClient
-from bot.platforms.discord.gateway import Gateway
-from bot.platforms.discord.platform import DiscordPlatform
 from bot.providers.errors import ModelError
 from bot.providers.model import Model
-from init.discord import discord_options
 from init.environment import Environment
 from init.models import open_model
 from init.recall import open_recall
 from init.signals import on_signals
+from init.transports import Site, Supervisor
 from init.wiring import Bot, Foundation, assemble
-from locales import Catalog
+from locales import Catalog, SetupError
 from repositories.storage import open_storage
 
 log = Log(__name__)
@@ -34,22 +31,24 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
 
 
 async def _run(environment: Environment, catalog: Catalog) -> None:
-    client = KithClient(discord_options(environment))
+    if not environment.has_a_platform:
+        raise SetupError("platforms.none")
     async with (
         open_storage(environment.data_dir) as storage,
         open_model(environment) as model,
         open_recall(environment) as recall,
     ):
+        supervisor = Supervisor(Site(environment, catalog, storage), environment.platforms)
         await model.prepare()
-        base = Foundation(environment, catalog, storage, model, recall, {"discord": DiscordPlatform(client)})
+        base = Foundation(environment, catalog, storage, model, recall, supervisor.platforms)
         bot = assemble(base)
         gc.freeze()  # what exists by now stays for good, so the collector need not walk it again and again
-        await serve(base, bot, client, DRAIN_SECONDS)
+        await serve(base, bot, supervisor, DRAIN_SECONDS)
 
 
-async def serve(base: Foundation, bot: Bot, client: KithClient, drain_seconds: float) -> None:
-    """Until it is cancelled, or Discord turns us away."""
-    listening = asyncio.create_task(Gateway(client, bot.inbox, bot.router, base.storage.state).run())
+async def serve(base: Foundation, bot: Bot, supervisor: Supervisor, drain_seconds: float) -> None:
+    """Until it is cancelled, or no platform is left."""
+    listening = asyncio.create_task(supervisor.run(bot))
     chores = [
         *(chore.repeat() for chore in bot.chores),
         bot.indexing.run(),
@@ -62,7 +61,7 @@ async def serve(base: Foundation, bot: Bot, client: KithClient, drain_seconds: f
         await bot.drain(drain_seconds)
         for task in background:
             task.cancel()
-        await asyncio.wait([*background, asyncio.create_task(client.close())], timeout=DISCONNECT_SECONDS)
+        await asyncio.wait(background, timeout=DISCONNECT_SECONDS)
         await bot.drain(0)
 
 

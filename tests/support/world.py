@@ -4,16 +4,17 @@ import asyncio
 import contextlib
 import sqlite3
 from dataclasses import replace
+from functools import partial
 
 from bot.core.clock import system_clock
-from bot.platforms.discord.client import KithClient
 from bot.platforms.discord.platform import TRAITS, DiscordPlatform
 from bot.providers.streaming import Patience
-from init.discord import discord_options
+from init.discord import DiscordTransport
 from init.environment import Environment
 from init.models import open_model
 from init.recall import open_recall
 from init.subcommands.run import serve
+from init.transports import Site, Supervisor, make_transport
 from init.wiring import Foundation, assemble
 from locales import Catalog
 from repositories.storage import DATABASE_FILE, open_storage
@@ -46,6 +47,8 @@ class World:
         self.server = discord.server("Harbour", admins=[self.ada])
         self.general = discord.channel(self.server, "general")
         self.traits = replace(TRAITS, edit_interval=0.005)
+        self.more_variables = {}  # for every start, such as those of another platform
+        self.stand_ins = {}  # by the name of a platform's module: what to call in place of its `transport`
         self._serving, self._opened = None, contextlib.AsyncExitStack()
 
     @property
@@ -59,26 +62,41 @@ class World:
             "LLM_MODEL": "test-model",
             "LLM_API_KEY": "a-key-for-tests",
             "EMBEDDINGS": "off",
-        }
+        } | self.more_variables
 
     async def start(self, *, tools=(), effects=(), wait=True, **variables):
         """Start the bot; if it is running, as if it had been killed first."""
         await self.kill()
-        environment = Environment(**{name.lower(): value for name, value in (self.variables | variables).items()})
+        given = {name.lower(): value for name, value in (self.variables | variables).items() if value != ""}
+        environment = Environment(**given)
         patience = Patience(environment.llm_idle_seconds, retry_seconds=(0, 0))
         self.storage = await self._opened.enter_async_context(open_storage(self.data_dir))
         model = await self._opened.enter_async_context(open_model(environment, patience))
         recall = await self._opened.enter_async_context(open_recall(environment))
-        self.client = KithClient(discord_options(environment))
-        platforms = {"discord": DiscordPlatform(self.client, self.traits)}
+        site, self.client = Site(environment, Catalog(), self.storage, self.clock), None
+        makers = {"discord": self._discord_transport} if environment.discord_token else {}
+        makers |= self.stand_ins
+        self.supervisor = Supervisor(
+            site,
+            list(dict.fromkeys([*environment.platforms, *makers])),
+            lambda name, site: makers.get(name, partial(make_transport, name))(site),
+        )
+        platforms = self.supervisor.platforms
         base = Foundation(
-            environment, Catalog(), self.storage, model, recall, platforms, self.clock, (0, 0), tools, effects
+            environment, site.catalog, self.storage, model, recall, platforms, self.clock, (0, 0), tools, effects
         )
         self.bot = assemble(base)
-        self._serving = asyncio.create_task(serve(base, self.bot, self.client, drain_seconds=0))
-        await eventually(lambda: self.discord.is_connected or (self._serving.done() and self._serving.result()))
+        self._serving = asyncio.create_task(serve(base, self.bot, self.supervisor, drain_seconds=0))
+        await eventually(
+            lambda: (self._serving.done() and self._serving.result()) or not self.client or self.discord.is_connected
+        )
         if wait:
             await self.settle()
+
+    def _discord_transport(self, site):
+        transport = DiscordTransport(site)
+        self.client, transport.platform = transport.client, DiscordPlatform(transport.client, self.traits)
+        return transport
 
     async def kill(self):
         if serving := self._serving:
@@ -92,6 +110,8 @@ class World:
         """Wait until the bot has dealt with everything that has happened."""
 
         def is_quiet():
+            if not self.client:
+                return not self.bot.tasks
             shard = self.client.get_shard(0)
             return shard and shard._parent.ws.sequence == self.discord.sequence and not self.bot.tasks
 

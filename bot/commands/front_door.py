@@ -1,0 +1,141 @@
+"""Where a text platform hands in its messages. Each call returns once what it brought is on disk; work comes after."""
+
+import asyncio
+import contextlib
+from dataclasses import replace
+
+from bot.chat.inbox import Inbox
+from bot.chat.messenger import Messenger
+from bot.chat.rooms import Room
+from bot.chat.triggers import Recovery, to_utterance
+from bot.chat.welcome import Welcome
+from bot.commands.call import Reply
+from bot.commands.router import CommandRouter, Correction
+from bot.commands.text_syntax import own_command
+from bot.core.clock import DAY, MINUTE, SECOND
+from bot.core.locks import KeyedLocks
+from bot.core.log import Log
+from bot.core.messages import Caller, Incoming, Place
+from bot.core.platform import PlatformError, TextPlatform
+from bot.core.transcript import one_line
+from bot.core.uploads import Upload
+from repositories.database import storable
+from repositories.records import AuthorKind, Disposition
+from repositories.seen_chats import SeenChat
+from repositories.storage import Storage
+
+log = Log(__name__)
+COMMAND_LIFETIME = 15 * MINUTE  # after that, whoever typed it no longer expects it to happen
+RECEIPT_LIFETIME = DAY
+SEEN_CHAT_LIFETIME = 30 * DAY
+HEAD_START_SECONDS = 1  # for a command to take effect before its chat's next message: think of `/privacy optout`
+
+
+class FrontDoor:
+    """What is handed in for one conversation takes effect in the order of the calls. All may raise `StorageError`."""
+
+    def __init__(
+        self,
+        inbox: Inbox,
+        router: CommandRouter,
+        messenger: Messenger,
+        welcome: Welcome,
+        storage: Storage,
+        bot_name: str,
+    ) -> None:
+        self._pipeline, self._rooms, self._tasks, self._clock = inbox.pipeline, inbox.rooms, inbox.tasks, inbox.clock
+        self._router, self._messenger, self._welcome = router, messenger, welcome
+        self._storage, self._bot_name = storage, bot_name
+        self._order = KeyedLocks()
+
+    async def message(self, platform: TextPlatform, message: Incoming, file: Upload | None = None) -> None:
+        """`file` came with the message, and is read only if that is a command which takes one."""
+        async with self._order.hold(message.place.id):
+            self._welcome.heard_from(message.place.id)
+            room = await self._enter(message.place)
+            if line := self._command_in(message):
+                await self._start_command(platform, message, line, file)
+            elif room:
+                await self._admit(message, room)
+
+    async def edited(self, message: Incoming) -> None:
+        """`message` has the id of the original. An edit runs no command."""
+        async with self._order.hold(message.place.id):
+            if self._command_in(message):
+                await self._pipeline.admission.delete(message.place.id, [message.id])
+                return
+            await self._pipeline.admission.edit(message)
+            room = await self._rooms.find(message.place.id)
+            if room and await room.store.timeline.unknown(room.id, [message.id]):  # it has overtaken the original
+                await self._admit(message, room)
+
+    async def deleted(self, conversation_id: str, message_ids: list[str]) -> None:
+        async with self._order.hold(conversation_id):
+            await self._pipeline.admission.delete(conversation_id, message_ids)
+
+    async def seen(self, place: Place) -> None:
+        """The bot is in this chat. If it is unmapped, the owner can now find it with `kith groups`."""
+        async with self._order.hold(place.id):
+            await self._enter(place)
+
+    async def sweep(self) -> None:
+        await self._storage.receipts.expire(self._clock() - RECEIPT_LIFETIME)
+        await self._storage.seen_chats.expire(self._clock() - SEEN_CHAT_LIFETIME)
+
+    async def _enter(self, place: Place) -> Room | None:
+        if not (room := await self._rooms.enter(place)):
+            await self._storage.seen_chats.note(SeenChat(place.id, place.name, place.is_direct, self._clock()))
+            log.debug("not_admitted", conversation=place.id, disposition=Disposition.GROUP_SELECTION_REQUIRED)
+        return room
+
+    def _command_in(self, message: Incoming) -> str | None:
+        if message.author.kind is not AuthorKind.PERSON:
+            return None
+        return own_command(storable(message.text), self._router.commands, self._bot_name)
+
+    async def _admit(self, message: Incoming, room: Room) -> None:
+        # What was said before the chat was enabled or purged may still be redelivered. Its time is in whole seconds.
+        if message.sent_at + SECOND <= room.mapping.history_from:
+            return
+        if message.quoted and self._command_in(message.quoted):
+            message = replace(message, quoted=None)
+        admitted = await self._pipeline.admission.admit(to_utterance(message))
+        if admitted.disposition is Disposition.RUN:
+            self._tasks.spawn(self._pipeline.handle(Recovery(room.id)))
+
+    async def _start_command(self, platform: TextPlatform, message: Incoming, line: str, file: Upload | None) -> None:
+        now, has_run = self._clock(), asyncio.Event()
+        if message.sent_at < now - COMMAND_LIFETIME:
+            log.info("stale_command_ignored", conversation=message.place.id, message=message.id)
+            return
+        if not await self._storage.receipts.claim(message.place.id, message.id, message.sent_at):
+            return
+
+        async def run() -> None:
+            caller = Caller(message.place, message.author, message.role, now)
+            reply = await self._router.run_line(caller, line, file=file)
+            has_run.set()
+            try:
+                await self._answer(platform, message, reply)
+            except PlatformError as error:
+                log.warning("command_not_answered", conversation=message.place.id, cause=error)
+
+        self._tasks.spawn(run())
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(has_run.wait(), HEAD_START_SECONDS)
+
+    async def _answer(self, platform: TextPlatform, command: Incoming, reply: Reply) -> None:
+        place, post = command.place, self._messenger.post
+        if place.is_direct:
+            return await post(place.id, reply.as_text(), key=command.id)
+        if not reply.is_private or isinstance(reply, Correction):
+            return await post(place.id, reply.as_text(), key=command.id, reply_to=command.id)
+        room = await self._rooms.find(place.id)
+        texts = room.texts if room else self._router.catalog.default
+        # The direct chat has another group or none, so a command that is typed there would mean something else.
+        heading = texts("front_door.from_elsewhere", chat=one_line(place.name))
+        try:
+            await post(platform.direct_chat(command.author.id), f"{heading}\n\n{reply.as_text()}", key=command.id)
+        except PlatformError as error:
+            log.warning("private_answer_not_sent", conversation=place.id, cause=error)
+            await post(place.id, texts("front_door.no_private_way"), key=f"{command.id}-notice", reply_to=command.id)

@@ -1,0 +1,108 @@
+"""Starts the platforms, and keeps the failure of one from reaching another.
+
+To add one, write a module of `init` that is a `PlatformModule`, and name it in `Environment.platforms`.
+"""
+
+import asyncio
+import importlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol, cast
+
+from bot.core.clock import Clock, system_clock
+from bot.core.log import Log
+from bot.core.platform import Platform
+from init.environment import Environment
+from init.wiring import Bot
+from locales import Catalog, SetupError, Texts
+from repositories.storage import Storage
+
+log = Log(__name__)
+
+
+@dataclass(frozen=True)
+class Site:
+    """What there is before the bot is put together."""
+
+    environment: Environment
+    catalog: Catalog
+    storage: Storage
+    clock: Clock = system_clock
+
+
+class Transport(Protocol):
+    @property
+    def platform(self) -> Platform: ...
+
+    async def run(self, bot: Bot) -> None:
+        """Hand in what arrives, until cancelled. Raises `SetupError` for what only the operator can mend."""
+
+    async def close(self) -> None:
+        """Called once `run` has ended, in whatever way. At shutdown the two have 2 seconds together."""
+
+
+class PlatformModule(Protocol):
+    """Both raise `SetupError`."""
+
+    def transport(self, site: Site) -> Transport:
+        """It connects to nothing yet."""
+
+    async def check(self, environment: Environment, texts: Texts) -> str:
+        """What `kith doctor` says if all is well."""
+
+
+def platform_module(name: str) -> PlatformModule:
+    """Imported only now, so that a platform which is not used costs nothing."""
+    return cast(PlatformModule, importlib.import_module(f"init.{name}"))
+
+
+def make_transport(name: str, site: Site) -> Transport:
+    return platform_module(name).transport(site)
+
+
+class Supervisor:
+    """A platform that fails is logged and left out. The failure of the last one is raised."""
+
+    def __init__(
+        self, site: Site, names: Sequence[str], make: Callable[[str, Site], Transport] = make_transport
+    ) -> None:
+        self._texts, self._left = site.catalog.default, set(names)
+        self.transports: dict[str, Transport] = {}
+        for name in names:
+            try:
+                self.transports[name] = make(name, site)
+            except Exception as error:
+                self._give_up(name, error)
+
+    @property
+    def platforms(self) -> dict[str, Platform]:
+        return {each.platform.name: each.platform for each in self.transports.values()}
+
+    async def run(self, bot: Bot) -> None:
+        running = [asyncio.create_task(self._run(name, bot)) for name in self.transports]
+        # Cancelling a gather that returns exceptions waits for all, so each transport gets to close.
+        for ending in await asyncio.gather(*running, return_exceptions=True):
+            if ending:
+                raise ending
+
+    async def _run(self, name: str, bot: Bot) -> None:
+        transport = self.transports[name]
+        try:
+            await transport.run(bot)
+            raise SetupError("platforms.ended", name=transport.platform.name)
+        except Exception as error:
+            self._give_up(name, error)
+        finally:
+            try:
+                await transport.close()
+            except Exception:
+                log.exception("platform_not_closed", platform=name)
+
+    def _give_up(self, name: str, error: Exception) -> None:
+        self._left.remove(name)
+        if not isinstance(error, SetupError):
+            log.exception("platform_crashed", platform=name)
+            error = SetupError("platforms.ended", name=name)
+        if not self._left:
+            raise error
+        log.error("platform_stopped", platform=name, advice=error.explain(self._texts))
