@@ -50,9 +50,9 @@ def _read(kind: str, part: Any) -> tuple[str, Extra | None] | None:
             return "", Extra(ExtraKind.STICKER, part.accessibilityLabel or part.emojis)
         case "locationMessage":
             point = f"geo:{part.degreesLatitude:.5f},{part.degreesLongitude:.5f}"
-            return part.comment, Extra(ExtraKind.EMBED, _joined(part.name, part.address, point))
+            return part.comment, Extra(ExtraKind.LOCATION, _joined(part.name, part.address, point))
         case "contactMessage" | "contactsArrayMessage":
-            return "", Extra(ExtraKind.ATTACHMENT, f"{part.displayName}.vcf")
+            return "", Extra(ExtraKind.CONTACT, part.displayName)
         case "eventMessage":
             return "", Extra(ExtraKind.EMBED, _joined(part.name, part.description, part.location.name))
         case _ if kind.startswith("pollCreationMessage"):

@@ -26,7 +26,8 @@ def load_neonize() -> None:
 
 
 def _daemon_thread(**options: Any) -> threading.Thread:
-    return threading.Thread(**options | {"daemon": True})
+    options["daemon"] = True
+    return threading.Thread(**options)
 
 
 def _explained(error: Exception) -> SetupError:

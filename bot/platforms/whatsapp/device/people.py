@@ -1,4 +1,4 @@
-"""One person behind two addresses. Their member id is their phone's as soon as that is known, and until then their LID."""
+"""One person behind two addresses. Their member id is their phone's once that is known, and until then their LID."""
 
 import contextlib
 from dataclasses import dataclass
