@@ -45,6 +45,8 @@ class Timeline(GroupRepository):
             )
             await tx.execute(
                 f"""UPDATE messages SET text = :text, edited_at = :edited_at,
+                    was_open = was_open * (SELECT is_open FROM conversations
+                                           WHERE group_id = :group AND id = :conversation),
                     revision = revision + CASE WHEN edited_at < :edited_at THEN 1 ELSE 0 END WHERE {this_message}""",
                 **params,
             )

@@ -50,8 +50,15 @@ class Admission:
 
     async def edit(self, message: Incoming) -> None:
         async with self._arrival_order.hold(message.place.id):
-            for store in await self._rooms.holders(message.place.id):
-                await store.timeline.edit(message.place.id, message.id, to_utterance(message).text, message.edited_at)
+            conversation_id = message.place.id
+            if room := await self._rooms.find(conversation_id):
+                await room.store.timeline.edit(
+                    conversation_id, message.id, to_utterance(message).text, message.edited_at
+                )
+            # A group that the conversation has left may not have the new text, and the old one is no longer wanted.
+            for store in await self._rooms.holders(conversation_id, other_than=room):
+                if message.edited_at and await store.timeline.find(conversation_id, message.id):
+                    await store.timeline.delete(conversation_id, [message.id])
 
     async def delete(self, conversation_id: str, message_ids: list[str]) -> None:
         async with self._arrival_order.hold(conversation_id):

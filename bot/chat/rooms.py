@@ -88,9 +88,10 @@ class Rooms:
         settings = Settings(await store.settings.all(), conversation)
         return Room(group, mapping, conversation, store, settings, self._catalog.texts(settings[LANGUAGE]))
 
-    async def holders(self, conversation_id: str) -> list[GroupStore]:
+    async def holders(self, conversation_id: str, other_than: Room | None = None) -> list[GroupStore]:
         """Every group that has messages of this conversation, whatever it is mapped to now."""
-        return [self._storage.group(group_id) for group_id in await self._directory.holders(conversation_id)]
+        group_ids = await self._directory.holders(conversation_id)
+        return [self._storage.group(each) for each in group_ids if not other_than or each != other_than.group.id]
 
     async def observe(self, place: Place) -> None:
         """Take in a new name or visibility, and that the bot is back if it was away. Nothing new is mapped."""

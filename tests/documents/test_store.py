@@ -90,6 +90,7 @@ async def test_erasure_leaves_no_word_in_any_file(tmp_path):
         await store.documents.erase_member("tomas")
         assert await store.documents.erase_member("ines") == len(owned) > 0
         assert await store.documents.of_member("ines", HERE) == []
+        await storage.scrub()
 
     everything = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
     assert (b"inesword" in everything, b"tomasword" in everything, b"ruiword" in everything) == (False, False, True)

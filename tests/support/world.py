@@ -130,6 +130,12 @@ class World:
             answer = await self.command(self.discord.owner, "config set", channel, key=key, value=str(value))
             assert "is now" in answer.text
 
+    async def do_chore(self, name):
+        await next(chore for chore in self.bot.chores if chore.name == name).work()
+
+    def stored_bytes(self):
+        return b"".join(path.read_bytes() for path in self.data_dir.rglob("*") if path.is_file())
+
     def query(self, sql):
         with contextlib.closing(sqlite3.connect(self.data_dir / DATABASE_FILE)) as connection, connection:
             return connection.execute(sql).fetchall()

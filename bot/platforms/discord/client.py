@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 import aiohttp
 import discord
@@ -56,6 +57,10 @@ class KithClient(discord.AutoShardedClient):
         )
         if options.shard_count or options.gateway_url:  # given a count, discord.py asks for no other gateway
             self.shard_count, self.shard_ids = options.shard_count or 1, options.shard_ids
+
+    def dispatch(self, event: str, /, *args: Any, **kwargs: Any) -> None:
+        if not self.is_closed():  # discord.py's timers outlive it, and by then the database is closed too
+            super().dispatch(event, *args, **kwargs)
 
     @property
     def invite_link(self) -> str:

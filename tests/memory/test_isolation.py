@@ -1,0 +1,198 @@
+"""Random lives of several groups, with a unique word in everything said. No word may show where it must not.
+
+The ledger below is an independent statement of the rules: it knows nothing of the database.
+"""
+
+import itertools
+import random
+import re
+from dataclasses import dataclass
+
+import pytest
+
+from tests.support.discord_objects import PRIVATE_THREAD, PUBLIC_THREAD, File
+from tests.support.model import Calls
+
+STEPS = 220
+TOPICS = ("lighthouse", "marmalade", "bicycle")  # shared by all, so that search finds whatever it is allowed to
+WORD = re.compile(r"zq\d+qz")
+
+
+@dataclass
+class Origin:
+    group: object  # a server, or a person's DM
+    channel: object
+    author: object
+    was_open: bool
+    is_gone: bool = False
+
+
+class Ledger:
+    def __init__(self):
+        self.origins, self.moved, self.opted_out = {}, {}, set()
+        self._numbers = itertools.count()
+
+    def group_of(self, channel):
+        return self.moved.get(channel, channel.server or channel)
+
+    def is_open(self, channel, group):
+        is_public = channel.type != PRIVATE_THREAD and not (channel.parent or channel).is_hidden
+        return is_public and group is (channel.server or channel)
+
+    def coin(self, channel, author):
+        word, group = f"zq{next(self._numbers)}qz", self.group_of(channel)
+        is_refused = group is None or (group, author) in self.opted_out
+        self.origins[word] = Origin(group, channel, author, self.is_open(channel, group), is_refused)
+        return word
+
+    def may_show(self, word, channel, to_its_author=None):
+        origin = self.origins[word]
+        is_hidden = (origin.group, origin.author) in self.opted_out and origin.author is not to_its_author
+        if origin.is_gone or is_hidden or origin.group is not self.group_of(channel):
+            return False
+        return origin.channel is channel or (origin.was_open and self.is_open(origin.channel, origin.group))
+
+
+class Life:
+    def __init__(self, world, seed):
+        self.world, self.discord, self.chance, self.ledger = world, world.discord, random.Random(seed), Ledger()
+        self.people, self.messages, self.seen_elsewhere = [world.ada, world.ben, world.cleo], [], 0
+        self.servers = [world.server, self.discord.server("Uplands", admins=[world.ada])]
+        self.rooms = [
+            self.discord.channel(server, "room", is_hidden=hide) for server in self.servers for hide in (0, 0, 1)
+        ]
+        threads = [
+            self.discord.channel(world.server, "thread", kind, self.rooms[0])
+            for kind in (PUBLIC_THREAD, PRIVATE_THREAD)
+        ]
+        self.channels = [*self.rooms, *threads, self.discord.dm(world.ben), self.discord.dm(world.cleo)]
+
+    async def live(self):
+        for channel in self.channels:  # a thread that is first seen after its channel has moved would move with it
+            await self.world.command(self.admin_of(channel), "status", channel)
+        for server in self.servers:
+            await self.world.configure(server.channels[-1], history_messages=10)
+        weights = {self.chat: 8, self.ask: 6, self.use_a_tool: 4, self.save: 4, self.look: 6, self.edit: 2}
+        weights |= {self.delete: 2, self.hide: 1, self.move: 1.5, self.consent: 1, self.erase: 0.4, self.restart: 0.2}
+        for step in self.chance.choices(list(weights), list(weights.values()), k=STEPS):
+            channel, asked = self.chance.choice(self.channels), len(self.world.model.requests)
+            await step(channel, channel.recipient or self.chance.choice(self.people))
+            await self.world.settle()
+            for request in self.world.model.requests[asked:]:
+                self.check(request.text, channel)
+
+    def check(self, text, channel, to_its_author=None):
+        for word in WORD.findall(text):
+            assert self.ledger.may_show(word, channel, to_its_author), (
+                f"{self.ledger.origins[word]} in {channel}:\n{text}"
+            )
+            self.seen_elsewhere += self.ledger.origins[word].channel is not channel
+
+    def admin_of(self, channel):
+        return channel.recipient or self.world.ada
+
+    def sentence(self, channel, person):
+        return f"{self.chance.choice(TOPICS)} {self.ledger.coin(channel, person)}"
+
+    async def chat(self, channel, person, prefix="", text=None):
+        parents = [None, None, *(message for message in self.messages if message.channel is channel)]
+        text = prefix + (text or self.sentence(channel, person))
+        self.messages.append(await self.world.say(person, text, channel, reply_to=self.chance.choice(parents)))
+
+    async def ask(self, channel, person):
+        await self.chat(channel, person, "@bot ")
+
+    async def use_a_tool(self, channel, person):
+        text = self.sentence(channel, person)
+        call = self.chance.choice(
+            [
+                Calls("remember", {"text": text}),
+                Calls("update_notes", {"key": self.chance.choice(TOPICS), "value": text}),
+                Calls("update_working_memory", {"part": self.chance.choice(TOPICS), "value": text}),
+                Calls("search_memory", {"query": " ".join([*TOPICS, *self.some_words()])}),
+            ]
+        )
+        self.world.model.responder = lambda request: ["Okay."] if request.results else [call]
+        await self.chat(channel, person, "@bot ", text)
+        self.world.model.responder = lambda request: ["Okay."]
+
+    async def save(self, channel, person):
+        text, key = self.sentence(channel, person), self.chance.choice(TOPICS)
+        name, options = self.chance.choice(
+            [
+                ("memory add", {"text": text}),
+                ("notes set", {"key": key, "value": text}),
+                ("notes jot", {"part": key, "value": text}),
+                ("docs add", {"file": File("file.txt", text.encode())}),
+            ]
+        )
+        await self.world.command(person, name, channel, **options)
+
+    async def look(self, channel, person):
+        query = " ".join([self.chance.choice(TOPICS), *self.some_words()])
+        message_id = self.chance.choice(self.messages).id if self.messages else "1"
+        views = {"memory list": {}, "memory search": {"query": query}, "notes view": {}, "why": {"message": message_id}}
+        for name, options in views.items():
+            self.check((await self.world.command(person, name, channel, **options)).text, channel)
+        self.check(str(await self.world.suggest(person, "memory forget", channel, id="")), channel)
+        self.check((await self.world.command(person, "privacy view", channel)).text, channel, to_its_author=person)
+
+    def some_words(self):
+        return self.chance.sample(list(self.ledger.origins), min(len(self.ledger.origins), 8))
+
+    async def edit(self, *_):
+        if self.messages:
+            message = self.chance.choice(self.messages)
+            self.forget(message)
+            self.discord.edit(message, self.sentence(message.channel, message.author))
+
+    async def delete(self, *_):
+        if self.messages:
+            self.forget(message := self.messages.pop(self.chance.randrange(len(self.messages))))
+            self.discord.delete(message)
+
+    def forget(self, message):
+        self.ledger.origins[WORD.search(message.text)[0]].is_gone = True
+
+    async def hide(self, *_):
+        room = self.chance.choice(self.rooms)
+        self.discord.set_hidden(room, not room.is_hidden)
+
+    async def move(self, channel, _):
+        admin, server = self.admin_of(channel), self.chance.choice([*self.servers, None])
+        if server is None:
+            await self.world.command(admin, "group unlink", channel)
+        elif channel.recipient or server is channel.server:
+            answer = await self.world.command(admin, "group select", channel, group=server.name)
+            if "now belongs" not in answer.text:
+                return
+        else:
+            homes = [room for room in self.rooms if room.server is server and self.ledger.group_of(room) is server]
+            if not homes:
+                return
+            invite = await self.world.command(self.world.ada, "group invite", homes[0])
+            await self.world.command(admin, "group link", channel, code=re.search(r"code:([\w-]+)", invite.text)[1])
+        self.ledger.moved[channel] = server
+
+    async def consent(self, channel, person):
+        membership = (self.ledger.group_of(channel), person)
+        await self.world.command(
+            person, "privacy optin" if membership in self.ledger.opted_out else "privacy optout", channel
+        )
+        self.ledger.opted_out ^= {membership}
+
+    async def erase(self, channel, person):
+        await self.world.command(person, "privacy erase", channel, confirm=True)
+        for origin in self.ledger.origins.values():
+            origin.is_gone |= origin.group is self.ledger.group_of(channel) and origin.author is person
+
+    async def restart(self, *_):
+        await self.world.start()
+
+
+@pytest.mark.parametrize("seed", range(6))
+async def test_no_word_shows_where_it_must_not(world, seed):
+    life = Life(world, seed)
+    await life.live()
+
+    assert life.seen_elsewhere > 10, "so little was shared that this proves nothing"
