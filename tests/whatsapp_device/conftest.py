@@ -22,6 +22,7 @@ class Family:
 
     async def enable(self, group):
         await self.say(self.olga, f"/group create {group.name}", group)
+        assert "now belongs to" in group.shown[0]
         group.sent.clear()
 
     async def settle(self):

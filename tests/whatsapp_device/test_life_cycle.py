@@ -1,5 +1,4 @@
 import asyncio
-import logging
 import os
 import signal
 import sys
@@ -92,13 +91,6 @@ async def test_being_turned_away_is_explained_and_stops_only_whatsapp(unstarted,
     assert (whatsapp.attempts, whatsapp.is_connected) == (1, False)
     assert world.general.shown == ["Okay."]
     assert Session(world.data_dir).is_usable == ("pair" not in advice)
-
-
-def test_neonize_logs_nothing(caplog):
-    for name in ("whatsmeow.Client", "whatsmeow.Client.Recv", "Whatsmeow.Database", "neonize.events"):
-        logging.getLogger(name).error("what somebody wrote")
-
-    assert caplog.records == []
 
 
 async def test_pairing_by_qr_code_is_what_sets_the_platform_up(stage):

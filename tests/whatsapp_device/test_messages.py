@@ -99,6 +99,24 @@ async def test_a_document_with_a_command_as_its_caption_is_given_to_the_command(
     assert "The bins go out on Tuesday." in family.model.last.text
 
 
+async def test_a_file_is_kept_for_as_long_as_its_message(family):
+    def kept():
+        return [path.read_bytes() for path in family.world.data_dir.glob("groups/*/media/*")]
+
+    family.whatsapp.files["/photo"] = b"a photo"
+    photo = {"mimetype": "image/jpeg", "directPath": "/photo", "fileLength": 7}
+    await family.say(family.cleo, "/privacy optout")
+
+    await family.post(family.cleo, {"imageMessage": photo})
+    await family.post(family.ben, {"imageMessage": photo | {"fileLength": 1 << 30}})
+    message = await family.post(family.ben, {"imageMessage": photo})
+    assert kept() == [b"a photo"]
+
+    family.whatsapp.revoke(family.group, family.ben, message.Info.ID)
+    await family.settle()
+    assert kept() == []
+
+
 async def test_only_the_author_edits_and_only_the_author_or_an_admin_revokes(family):
     whatsapp, group = family.whatsapp, family.group
     one, two, three = [await family.say(family.ben, text) for text in ("one", "two", "three")]

@@ -1,5 +1,7 @@
 """A phone number and a LID are one person, and a group is as WhatsApp says it is now."""
 
+import re
+
 import pytest
 
 from tests.support.linked_device import Person
@@ -94,8 +96,8 @@ async def test_an_opt_out_follows_a_person_to_a_new_number(strangers):
 async def test_a_direct_chat_is_one_conversation(strangers, first, second):
     ben, dm = strangers.ben, strangers.whatsapp.dm(strangers.ben)
     await strangers.say(strangers.ada, "/group invite")
-    code = strangers.whatsapp.dm(strangers.ada).shown[-1].partition("/group link ")[2].partition("`")[0]
-    await strangers.say(ben, f"/group link {code}", dm, by=[first])
+    [link] = re.findall(r"/group link [^`]+", strangers.whatsapp.dm(strangers.ada).shown[-1])
+    await strangers.say(ben, link, dm, by=[first])
 
     await strangers.say(ben, "I keep bees", dm, by=[first])
     await strangers.say(ben, "and goats", dm, by=[second, first])

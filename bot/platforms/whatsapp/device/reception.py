@@ -12,14 +12,14 @@ from bot.commands.front_door import FrontDoor
 from bot.core.log import Log
 from bot.core.messages import Addressing, Incoming, Place
 from bot.core.platform import PlatformError, PlatformRefused
-from bot.core.uploads import Upload
-from bot.platforms.whatsapp.device.connection import Connection, addresses
+from bot.core.tasks import Tasks
+from bot.platforms.whatsapp.device.connection import addresses
 from bot.platforms.whatsapp.device.content import Content, content_of, unwrapped
+from bot.platforms.whatsapp.device.downloads import Downloads
 from bot.platforms.whatsapp.device.groups import Groups, Roster, chat_place
 from bot.platforms.whatsapp.device.people import People, Person
 from bot.platforms.whatsapp.device.platform import DevicePlatform
 from bot.platforms.whatsapp.identity import DEVICE, LID_SERVER, PHONE_SERVER, address, is_among, is_group, qualified
-from locales import Refusal
 from repositories.directory import InstallationDirectory
 from repositories.records import SELF_ID, Member, Role
 
@@ -49,12 +49,13 @@ class Origin:
 @dataclass(frozen=True)
 class Reception:
     account: Account
-    connection: Connection
+    downloads: Downloads
     platform: DevicePlatform
     people: People
     groups: Groups
     door: FrontDoor
     rooms: Rooms
+    tasks: Tasks
     directory: InstallationDirectory
     bot_name: str
     owner_ids: Collection[str]
@@ -69,14 +70,20 @@ class Reception:
             return
         if self.directory.was_ever_mapped(origin.place.id):
             await self.people.remember(origin.person)
-        if not change and content:
+        if change and change.type == ProtocolMessage.REVOKE:
+            await self._revoke(change, origin)
+        elif content and change:
+            await self._edit(change, await self._incoming(info, origin, content), origin)
+        elif content:
             incoming = await self._incoming(info, origin, content)
             self.platform.may_quote(incoming, addresses(info.MessageSource.Sender)[0], content.context.expiration)
-            await self.door.message(self.platform, incoming, self._file(message))
-        elif change and change.type == ProtocolMessage.MESSAGE_EDIT and content:
-            await self._edit(change, await self._incoming(info, origin, content), origin)
-        elif change and change.type == ProtocolMessage.REVOKE:
-            await self._revoke(change, origin)
+            await self._hand_in(incoming, message)
+
+    async def _hand_in(self, incoming: Incoming, message: Message) -> None:
+        await self.door.message(self.platform, incoming, self.downloads.upload(message))
+        room = await self.rooms.find(incoming.place.id) if incoming.extras else None
+        if room and await self.downloads.expect(room, incoming.id, message):
+            self.tasks.spawn(self.downloads.fetch_awaited())
 
     # Messages are encrypted end to end, so no server has checked whose message an edit or a revoke names.
 
@@ -178,16 +185,6 @@ class Reception:
             name = next(filter(None, map(known.get, ids)), "unknown")
             names[each.partition("@")[0]] = self.bot_name if self._means_the_bot(each) else name
         return MENTION.sub(lambda match: f"@{names.get(match[1], match[1])}", content.text)
-
-    def _file(self, message: Message) -> Upload | None:
-        async def read() -> bytes:
-            try:
-                return await self.connection.call(lambda client: client.download_any(message))
-            except PlatformError:
-                raise Refusal("commands.errors.file_unreadable") from None
-
-        document = message.documentMessage
-        return Upload(document.fileName, document.fileLength, read) if message.HasField("documentMessage") else None
 
 
 def _name(info: wire.MessageInfo, person: Person) -> str:

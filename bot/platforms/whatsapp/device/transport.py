@@ -14,6 +14,7 @@ from bot.core.log import Log
 from bot.core.messages import platform_of
 from bot.core.platform import PlatformError, PlatformRefused
 from bot.platforms.whatsapp.device.connection import Connection, Ended, QrCode, addresses, raise_if_turned_away
+from bot.platforms.whatsapp.device.downloads import Downloads
 from bot.platforms.whatsapp.device.groups import Groups
 from bot.platforms.whatsapp.device.people import People
 from bot.platforms.whatsapp.device.platform import SEND_INTERVAL, DevicePlatform
@@ -42,6 +43,7 @@ class LinkedDevice:
         self._connection = Connection(options.session.keys, options.bot_name)
         self._groups, self._people = Groups(self._connection), People(self._connection, storage)
         self.platform = DevicePlatform(self._connection, self._groups, self._people, options.send_interval)
+        self._downloads = Downloads(self._connection, storage)
         self._reception: Reception | None = None
 
     async def listen(self, inbox: Inbox, door: FrontDoor) -> None:
@@ -81,7 +83,8 @@ class LinkedDevice:
             case wire.Connected():
                 log.info("whatsapp_connected")
                 await self._receiving(inbox, door)
-                inbox.connected(DEVICE)
+                await door.recover(DEVICE)
+                inbox.tasks.spawn(self._downloads.fetch_awaited())
                 await self._survey_groups(inbox, door)
             case wire.Disconnected():
                 log.warning("whatsapp_disconnected")
@@ -97,12 +100,13 @@ class LinkedDevice:
             own = (await self._people.identify(*addresses(me.JID, me.LID))).addresses
             self._reception = Reception(
                 Account(frozenset(own), me.JID.Device, is_shared=is_among(own, options.owner_ids)),
-                self._connection,
+                self._downloads,
                 self.platform,
                 self._people,
                 self._groups,
                 door,
                 inbox.rooms,
+                inbox.tasks,
                 self._directory,
                 options.bot_name,
                 options.owner_ids,

@@ -1,0 +1,80 @@
+"""Fetches the files that came with messages, without holding up the messages that follow."""
+
+import asyncio
+import base64
+from dataclasses import dataclass, field
+
+from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import Message
+
+from bot.chat.rooms import Room
+from bot.core.log import Log
+from bot.core.platform import NotSent, PlatformError
+from bot.core.uploads import Upload
+from bot.platforms.whatsapp.cloud.downloads import LARGEST_FILE, LARGEST_SHELF
+from bot.platforms.whatsapp.device.connection import Connection
+from bot.platforms.whatsapp.identity import DEVICE
+from locales import Refusal
+from repositories.media import AwaitedFile
+from repositories.storage import Storage
+
+log = Log(__name__)
+KINDS = ("imageMessage", "videoMessage", "audioMessage", "documentMessage", "stickerMessage")
+NEEDED_TO_FETCH = ("directPath", "mediaKey", "fileSHA256", "fileEncSHA256", "fileLength")
+
+
+@dataclass(frozen=True)
+class Downloads:
+    connection: Connection
+    storage: Storage
+    _fetching: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    def upload(self, message: Message) -> Upload | None:
+        """A document, for a command that takes one."""
+
+        async def read() -> bytes:
+            try:
+                return await self._download(_locator(message, "documentMessage"))
+            except PlatformError:
+                raise Refusal("commands.errors.file_unreadable") from None
+
+        document = message.documentMessage
+        return Upload(document.fileName, document.fileLength, read) if message.HasField("documentMessage") else None
+
+    async def expect(self, room: Room, message_id: str, message: Message) -> bool:
+        """Note the message's file for fetching, and return whether it has one that is small enough."""
+        for kind in KINDS:
+            if (media := getattr(message, kind)).directPath and media.fileLength <= LARGEST_FILE:
+                await room.store.media.expect(room.id, message_id, _locator(message, kind))
+                return True
+        return False
+
+    async def fetch_awaited(self) -> None:
+        async with self._fetching:
+            for file in await self.storage.media.awaited(DEVICE):
+                await self._fetch(file)
+
+    async def _fetch(self, file: AwaitedFile) -> None:
+        media = self.storage.group(file.group_id).media
+        try:
+            data = await self._download(file.source_id)
+        except PlatformError as error:  # whatsmeow has already tried several times
+            log.warning("media_not_fetched", group=file.group_id, cause=error)
+            if self.connection.is_online and not isinstance(error, NotSent):
+                await media.give_up(file.id)
+            return
+        if len(data) <= min(LARGEST_FILE, LARGEST_SHELF - await media.total_size()):
+            await media.keep(file.id, data)
+        else:
+            await media.give_up(file.id)
+
+    async def _download(self, locator: str) -> bytes:
+        message = Message.FromString(base64.b64decode(locator))
+        return await self.connection.call(lambda client: client.download_any(message))
+
+
+def _locator(message: Message, kind: str) -> str:
+    """Without the caption, and without the sender's own URL: only WhatsApp's servers are asked."""
+    bare = Message()
+    for name in NEEDED_TO_FETCH:
+        setattr(getattr(bare, kind), name, getattr(getattr(message, kind), name))
+    return base64.b64encode(bare.SerializeToString()).decode()

@@ -1,0 +1,228 @@
+"""One way to hold a conversation on each platform. People go by name, and Olga is the owner.
+
+`open` returns an enabled chat, `say` a message, `command` the text of the answer, and `replies` what the bot has
+said in a chat apart from its answers to commands. Each returns once the bot has finished.
+"""
+
+import asyncio
+import io
+import re
+
+from rich.console import Console
+
+from bot.platforms.terminal.platform import TerminalPlatform
+from bot.platforms.terminal.session import TerminalSession, terminal_member, terminal_place
+from init.models import open_model
+from repositories.groups import new_group_id
+from tests.support.graph import FakeCloud
+
+NAMES = ("Olga", "Ben", "Cleo")
+
+
+class Driver:
+    def __init__(self, world):
+        self.world = world
+
+    async def set_up(self, monkeypatch):
+        """Before the bot starts."""
+
+    async def tear_down(self):
+        """After the bot has stopped."""
+
+    async def settle(self):
+        await self.world.settle()
+
+    async def restart(self):
+        await self.world.start()
+        await self.settle()
+
+    async def prompt(self, chat, text="hello"):
+        """Ask something, and return all that the model was given."""
+        before = len(self.world.model.requests)
+        await self.say(chat, "Cleo", f"@bot {text}")
+        return self.world.model.requests[before].text
+
+
+class Discord(Driver):
+    longest_message = 2000
+
+    async def set_up(self, monkeypatch):
+        world, self._far = self.world, self.world.discord
+        world.more_variables.pop("DISCORD_TOKEN", None)
+        self._people = {"Olga": self._far.owner, "Ben": world.ben, "Cleo": world.cleo}
+
+    async def open(self, name):
+        return self._far.channel(self._far.server(name), "general")
+
+    async def say(self, chat, who, text):
+        return await self.world.say(self._people[who], text, chat)
+
+    async def command(self, chat, who, name, **options):
+        return (await self.world.command(self._people[who], name, chat, **options)).text
+
+    async def reply_to_the_bot(self, chat, who, text):
+        await self.world.say(self._people[who], text, chat, reply_to=chat.replies[-1])
+
+    async def edit(self, chat, who, message, text):
+        self._far.edit(message, text)
+        await self.settle()
+
+    async def delete(self, chat, who, message):
+        self._far.delete(message)
+        await self.settle()
+
+    async def redeliver(self, message):
+        self._far.announce(message)
+        await self.settle()
+
+    def replies(self, chat):
+        return chat.shown
+
+
+class WhatsApp(Driver):
+    """What the two transports have in common: commands are messages, and private answers go to the direct chat."""
+
+    longest_message = 4096
+
+    async def open(self, name, *, link=None):
+        """With `link`, the code of an invite, the chat joins that group instead of getting one of its own."""
+        chat = self._group(name)
+        answer = await self.command(chat, "Olga", f"group link {link}" if link else f"group create {name}")
+        assert "now belongs to" in answer
+        return chat
+
+    async def command(self, chat, who, name, **options):
+        inboxes = {each: len(each.sent) for each in (chat, await self._direct_chat(who))}
+        await self.say(chat, who, _line(name, options))
+        answer = [text for each, before in inboxes.items() for text in each.shown[before:]]
+        del chat.sent[inboxes[chat] :]
+        return "\n".join(answer)
+
+    def replies(self, chat):
+        return chat.shown
+
+
+class LinkedDevice(WhatsApp):
+    async def set_up(self, monkeypatch):
+        from tests.support.linked_device import FakeWhatsApp  # it skips the test if neonize cannot be loaded
+
+        self._far = FakeWhatsApp(self.world.clock)
+        self._people = {name: self._far.person(name) for name in NAMES}
+        self._far.attach(self.world, monkeypatch)
+        self.world.more_variables["OWNER_IDS"] = f"whatsapp:{self._people['Olga'].phone}"
+
+    async def tear_down(self):
+        assert self._far.violations == []
+
+    async def settle(self):
+        await self._far.settle()
+        await self.world.settle()
+
+    async def say(self, chat, who, text, **more):
+        message = self._far.say(chat, self._people[who], text, **more)
+        await self.settle()
+        return message
+
+    async def reply_to_the_bot(self, chat, who, text):
+        await self.say(chat, who, text, reply_to=chat.sent[-1])
+
+    async def edit(self, chat, who, message, text):
+        self._far.edit(chat, self._people[who], message, text)
+        await self.settle()
+
+    async def delete(self, chat, who, message):
+        self._far.revoke(chat, self._people[who], message.Info.ID)
+        await self.settle()
+
+    async def redeliver(self, message):
+        self._far.emit(message)
+        await self.settle()
+
+    def _group(self, name):
+        return self._far.group(name, self._people.values())
+
+    async def _direct_chat(self, who):
+        return self._far.dm(self._people[who])
+
+
+class CloudApi(WhatsApp):
+    async def set_up(self, monkeypatch):
+        self._far = await FakeCloud(self.world).start()
+        self._people = {"Olga": self._far.owner} | {name: self._far.user(name) for name in NAMES[1:]}
+
+    async def tear_down(self):
+        await self._far.stop()
+
+    async def settle(self):
+        await self._far.listening()
+        await self.world.settle()
+
+    async def say(self, chat, who, text, **more):
+        return await self._far.say(chat, self._people[who], text, **more)
+
+    async def reply_to_the_bot(self, chat, who, text):
+        await self.say(chat, who, text, reply_to=chat.sent[-1])
+
+    async def edit(self, chat, who, message, text):
+        await self._far.edit(chat, self._people[who], message, text)
+
+    async def delete(self, chat, who, message):
+        await self._far.revoke(chat, self._people[who], message)
+
+    async def redeliver(self, message):
+        await self._far.deliver(message)
+
+    def _group(self, name):
+        return self._far.group(name)
+
+    async def _direct_chat(self, who):
+        chat = self._people[who].dm
+        await self.say(chat, who, "hi")  # the bot may write only to those who have written to it
+        return chat
+
+
+class Terminal(Driver):
+    """Every line is addressed to the bot, and none can be changed or come twice."""
+
+    longest_message = 1_000_000
+
+    async def set_up(self, monkeypatch):
+        self._output, self._replies = io.StringIO(), {}
+        self.platform = TerminalPlatform(Console(file=self._output, force_terminal=False), "Kith")
+        self.world.stand_ins["terminal"] = self._as_transport
+
+    def _as_transport(self, site):
+        self._environment = site.environment
+        return self
+
+    async def run(self, bot):
+        await asyncio.Event().wait()
+
+    async def close(self):
+        pass
+
+    async def open(self, name):
+        storage, place = self.world.storage, terminal_place(group_id := new_group_id(), name)
+        group = await storage.group(group_id).profile.ensure(name, place.home.id, self.world.clock())
+        await storage.directory.map(place.id, group, self.world.clock())
+        return place
+
+    async def say(self, chat, who, text):
+        self.replies(chat).append(await self._type(chat, who, re.sub("^@bot ", "", text)))
+
+    async def command(self, chat, who, name, **options):
+        return await self._type(chat, who, _line(name, options))
+
+    def replies(self, chat):
+        return self._replies.setdefault(chat.id, [])
+
+    async def _type(self, chat, who, line):
+        bot, clock, start = self.world.bot, self.world.clock, self._output.tell()
+        async with open_model(self._environment) as model:
+            session = TerminalSession(chat, terminal_member(who), self.platform, bot.pipeline, bot.router, model, clock)
+            await session.say(line)
+        return self._output.getvalue()[start:].strip()
+
+
+def _line(name, options):
+    return " ".join([f"/{name}", *(f"{key}:{value}" for key, value in options.items())])
