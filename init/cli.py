@@ -70,7 +70,11 @@ def build_parser(texts: Texts) -> ArgumentParser:
     recall.add_argument("--json", action="store_true", help=texts("cli.recall.json"))
     subcommand("doctor").add_argument("--repair", choices=("scene", "fallback"), help=texts("cli.doctor.repair"))
     groups = subcommand("groups")
-    groups.add_argument("--purge", type=name, metavar="G", help=texts("cli.groups.purge"))
+    action = groups.add_mutually_exclusive_group()
+    action.add_argument("--unmapped", action="store_true", help=texts("cli.groups.unmapped"))
+    for option, metavar in (("map", "CHAT"), ("unmap", "CHAT"), ("purge", "G")):
+        action.add_argument(f"--{option}", type=name, metavar=metavar, help=texts(f"cli.groups.{option}"))
+    groups.add_argument("--group", type=name, metavar="G", help=texts("cli.groups.group"))
     for flag in ("yes", "json"):
         groups.add_argument(f"--{flag}", action="store_true", help=texts(f"cli.groups.{flag}"))
     importing = subcommand("import")

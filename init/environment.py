@@ -105,8 +105,14 @@ class Environment(BaseSettings):
     @property
     def platforms(self) -> list[str]:
         """Those that are set up, even in part, each by the name of its module in `init`."""
-        signs = {
+        signs: dict[str, list[object]] = {
             "discord": [self.discord_token],
+            "whatsapp_cloud": [
+                self.whatsapp_token,
+                self.whatsapp_phone_id,
+                self.whatsapp_app_secret,
+                self.whatsapp_verify_token,
+            ],
         }
         return [name for name, given in signs.items() if any(given)]
 

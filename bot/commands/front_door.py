@@ -15,7 +15,7 @@ from bot.commands.text_syntax import own_command
 from bot.core.clock import DAY, MINUTE, SECOND
 from bot.core.locks import KeyedLocks
 from bot.core.log import Log
-from bot.core.messages import Caller, Incoming, Place
+from bot.core.messages import Caller, Incoming, Place, platform_of
 from bot.core.platform import PlatformError, TextPlatform
 from bot.core.transcript import one_line
 from bot.core.uploads import Upload
@@ -65,18 +65,27 @@ class FrontDoor:
                 await self._pipeline.admission.delete(message.place.id, [message.id])
                 return
             await self._pipeline.admission.edit(message)
-            room = await self._rooms.find(message.place.id)
+            room = await self._enter(message.place)
             if room and await room.store.timeline.unknown(room.id, [message.id]):  # it has overtaken the original
                 await self._admit(message, room)
 
     async def deleted(self, conversation_id: str, message_ids: list[str]) -> None:
         async with self._order.hold(conversation_id):
             await self._pipeline.admission.delete(conversation_id, message_ids)
+            for store in await self._rooms.holders(conversation_id):
+                await store.media.sweep()
 
     async def seen(self, place: Place) -> None:
         """The bot is in this chat. If it is unmapped, the owner can now find it with `kith groups`."""
         async with self._order.hold(place.id):
             await self._enter(place)
+
+    async def recover(self, platform: str) -> None:
+        """Take up the turns that this platform's chats are still owed."""
+        for conversation_id in await self._storage.backlog.unanswered():
+            is_busy = self._pipeline.channel_locks.hold(conversation_id).locked()
+            if platform_of(conversation_id) == platform and not is_busy:
+                self._tasks.spawn(self._pipeline.handle(Recovery(conversation_id)))
 
     async def sweep(self) -> None:
         await self._storage.receipts.expire(self._clock() - RECEIPT_LIFETIME)

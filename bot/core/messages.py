@@ -55,6 +55,8 @@ class ExtraKind(StrEnum):
     ATTACHMENT = "attachment"
     STICKER = "sticker"
     POLL = "poll"
+    LOCATION = "location"
+    CONTACT = "contact"
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,22 +4,79 @@ from argparse import Namespace
 
 import orjson
 
+from bot.chat.rooms import own_group_id
 from bot.core.clock import system_clock
+from bot.core.messages import Home
+from bot.core.transcript import one_line
 from bot.memory.erasure import Eraser
 from bot.platforms.terminal.platform import printable
 from bot.platforms.terminal.session import terminal_place
 from init.environment import Environment
 from init.groups import find_group
 from locales import Catalog, SetupError, Texts
+from repositories.conversations import Conversation
+from repositories.groups import new_group_id
+from repositories.seen_chats import SeenChat
 from repositories.storage import Storage, open_storage
 
 
 async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
+    if arguments.group and not arguments.map:
+        raise SetupError("platforms.chats.group_alone")
     async with open_storage(environment.data_dir) as storage:
+        if arguments.map:
+            await _map(storage, await _unmapped_chat(storage, arguments.map), arguments.group)
+        if arguments.unmap:
+            await _unmap(storage, arguments.unmap)
         if arguments.purge:
             await _purge(storage, arguments.purge, arguments.yes)
-        await _list(storage, arguments.json, catalog.default)
+        await (_list_unmapped if arguments.unmapped else _list)(storage, arguments.json, catalog.default)
     return 0
+
+
+async def _unmapped_chat(storage: Storage, id_or_name: str) -> SeenChat:
+    """Anyone can give a chat any name, so an id comes first, and a name must be unique."""
+    chats = await storage.seen_chats.unmapped()
+    matches = [chat for chat in chats if chat.id == id_or_name] or [
+        chat for chat in chats if chat.name.casefold() == id_or_name.casefold()
+    ]
+    if not matches:
+        raise SetupError("platforms.chats.unknown", name=id_or_name)
+    if len(matches) > 1:
+        raise SetupError("platforms.chats.ambiguous", name=id_or_name, ids=", ".join(chat.id for chat in matches))
+    return matches[0]
+
+
+async def _map(storage: Storage, chat: SeenChat, group_name: str | None) -> None:
+    now, home = system_clock(), Home(chat.id, chat.name)
+    if not (group := await find_group(storage, group_name) if group_name else None):
+        group_id = new_group_id() if group_name else own_group_id(home)
+        group = await storage.group(group_id).profile.ensure(group_name or chat.name, home.id, now)
+    store = storage.group(group.id)
+    if not chat.is_direct:
+        await store.profile.adopt_home(home.id)
+    # It is restricted until its platform next describes it.
+    await store.conversations.save(Conversation(chat.id, chat.name, home.id, home.name, None, chat.is_direct, False))
+    await storage.seen_chats.set_owed_welcome(chat.id, True)
+    await storage.directory.map(chat.id, group, now)
+
+
+async def _unmap(storage: Storage, conversation_id: str) -> None:
+    if not storage.directory.mapping(conversation_id):
+        raise SetupError("platforms.chats.not_mapped", name=conversation_id)
+    await storage.directory.unlink(conversation_id)
+
+
+async def _list_unmapped(storage: Storage, as_json: bool, texts: Texts) -> None:
+    chats = await storage.seen_chats.unmapped()
+    if as_json:
+        print(orjson.dumps([{"id": chat.id, "name": chat.name, "direct": chat.is_direct} for chat in chats]).decode())
+        return
+    for chat in chats:
+        kind = texts("platforms.chats.direct" if chat.is_direct else "platforms.chats.shared")
+        print(printable(texts("platforms.chats.line", id=chat.id, name=one_line(chat.name), kind=kind)))
+    if not chats:
+        print(texts("platforms.chats.none"))
 
 
 async def _purge(storage: Storage, id_or_name: str, is_confirmed: bool) -> None:

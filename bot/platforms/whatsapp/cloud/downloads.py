@@ -1,0 +1,60 @@
+"""Fetches the files that came with messages, after the webhook has been answered."""
+
+import asyncio
+from dataclasses import dataclass, field
+
+from bot.core.clock import DAY, Clock
+from bot.core.log import Log
+from bot.core.platform import PlatformError, PlatformRefused
+from bot.core.uploads import Upload
+from bot.platforms.whatsapp.cloud.graph import FileTooLarge, Graph, TokenRefused
+from bot.platforms.whatsapp.cloud.payloads import File
+from bot.platforms.whatsapp.identity import CLOUD
+from locales import Refusal
+from repositories.media import AwaitedFile
+from repositories.storage import Storage
+
+log = Log(__name__)
+LARGEST_MEGABYTES = 16
+LARGEST_FILE = LARGEST_MEGABYTES << 20
+LARGEST_SHELF = 1 << 30  # all the media of one group
+KEPT_BY_META = 7 * DAY
+
+
+@dataclass(frozen=True)
+class Downloads:
+    graph: Graph
+    storage: Storage
+    clock: Clock
+    _fetching: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    def upload(self, file: File) -> Upload:
+        """For a command. The payload does not give its size."""
+
+        async def read() -> bytes:
+            try:
+                return await self.graph.download(file.id, LARGEST_FILE)
+            except FileTooLarge:
+                raise Refusal("cloud_api.too_large", megabytes=LARGEST_MEGABYTES) from None
+            except PlatformError as error:
+                log.warning("media_not_fetched", cause=error)
+                raise Refusal("commands.errors.file_unreadable") from None
+
+        return Upload(file.filename, 0, read)
+
+    async def fetch_awaited(self) -> None:
+        """What fails for a passing reason stays awaited."""
+        async with self._fetching:
+            for file in await self.storage.media.awaited(CLOUD):
+                await self._fetch(file)
+
+    async def _fetch(self, file: AwaitedFile) -> None:
+        media = self.storage.group(file.group_id).media
+        try:
+            room_left = LARGEST_SHELF - await media.total_size()
+            await media.keep(file.id, await self.graph.download(file.source_id, min(LARGEST_FILE, room_left)))
+        except PlatformError as error:
+            log.warning("media_not_fetched", group=file.group_id, cause=error)
+            is_final = isinstance(error, PlatformRefused) and not isinstance(error, TokenRefused)
+            if is_final or file.sent_at < self.clock() - KEPT_BY_META:
+                await media.give_up(file.id)

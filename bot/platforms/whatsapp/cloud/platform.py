@@ -1,0 +1,89 @@
+"""What the bot does on the Cloud API."""
+
+from collections.abc import AsyncGenerator
+
+from bot.core.clock import DAY, Clock
+from bot.core.log import Log
+from bot.core.messages import Incoming
+from bot.core.platform import PlatformRefused, PlatformUnavailable, Traits
+from bot.platforms.whatsapp.cloud.graph import Graph, TokenRefused
+from bot.platforms.whatsapp.formatting import to_whatsapp
+from bot.platforms.whatsapp.identity import CLOUD, address, address_of, phone_number, qualified
+from locales import Texts
+from repositories.conversations import Conversation
+from repositories.reply_windows import InstallationReplyWindows, ReplyWindow
+
+log = Log(__name__)
+WINDOW = DAY  # after it, Meta delivers only templates
+TRAITS = Traits(message_length=4096, typing_interval=20, is_by_invitation=True)
+
+
+def group_conversation(group_id: str) -> str:
+    """A group's id is opaque, and must not be read as a phone number even if it looks like one."""
+    return f"{CLOUD}:{group_id}"
+
+
+class CloudPlatform:
+    name = CLOUD
+    traits = TRAITS
+
+    def __init__(self, graph: Graph, windows: InstallationReplyWindows, texts: Texts, clock: Clock) -> None:
+        self._graph, self._windows, self._texts, self._clock = graph, windows, texts, clock
+
+    def format(self, markdown: str) -> str:
+        return to_whatsapp(markdown)
+
+    def direct_chat(self, member_id: str) -> str:
+        return qualified(CLOUD, address_of(member_id))
+
+    async def send(self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None) -> str:
+        body = _recipient(await self._window(conversation_id)) | {"type": "text", "text": {"body": text}}
+        try:
+            sent = await self._graph.post_message(body | ({"context": {"message_id": reply_to}} if reply_to else {}))
+        except TokenRefused as error:
+            log.error("token_refused", advice=self._texts("cloud_api.operator.token", cause=error))
+            raise
+        match sent:
+            case {"messages": [{"id": str(message_id)}, *_]}:
+                return message_id
+        raise PlatformUnavailable("the answer names no message")
+
+    async def edit(self, conversation_id: str, message_id: str, text: str) -> None:
+        raise PlatformRefused("the Cloud API cannot edit a message")
+
+    async def delete(self, conversation_id: str, message_id: str) -> None:
+        raise PlatformRefused("the Cloud API cannot delete a message")
+
+    async def show_typing(self, conversation_id: str) -> None:
+        """It comes with a read receipt, and groups have none."""
+        if not (window := await self._window(conversation_id)).is_group:
+            receipt = {"status": "read", "message_id": window.message_id}
+            await self._graph.post_message(receipt | {"typing_indicator": {"type": "text"}})
+
+    async def has_member(self, home_id: str, member_id: str) -> bool:
+        group = await self._graph.get(home_id.partition(":")[2], "participants")
+        known_as = (str(each) for participant in group.get("participants", ()) for each in participant.values())
+        return address_of(member_id) in map(address, known_as)
+
+    def link(self, conversation: Conversation, message_id: str) -> str | None:
+        return None
+
+    async def history(self, conversation_id: str) -> AsyncGenerator[Incoming]:
+        """Meta keeps none, and redelivers what we missed."""
+        message: Incoming
+        for message in ():
+            yield message
+
+    async def _window(self, conversation_id: str) -> ReplyWindow:
+        """Meta would accept a message outside it, and drop it later."""
+        if window := await self._windows.get(conversation_id, opened_after=self._clock() - WINDOW):
+            return window
+        raise PlatformRefused("this chat has not written in the last 24 hours")
+
+
+def _recipient(window: ReplyWindow) -> dict[str, object]:
+    if window.is_group:
+        return {"recipient_type": "group", "to": window.recipient}
+    if number := phone_number(window.recipient):
+        return {"recipient_type": "individual", "to": f"+{number}"}  # with no plus, Meta may add a country code
+    return {"recipient_type": "individual", "recipient": window.recipient}

@@ -1,0 +1,118 @@
+"""Stores all that a webhook's payload brings."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from bot.chat.inbox import Inbox
+from bot.commands.front_door import FrontDoor
+from bot.core.clock import SECOND
+from bot.core.locks import KeyedLocks
+from bot.core.log import Log
+from bot.core.messages import Caller, Home, Incoming, Place
+from bot.platforms.whatsapp.cloud.downloads import Downloads
+from bot.platforms.whatsapp.cloud.payloads import Arrival, File, GroupEvent, Status, read_batch
+from bot.platforms.whatsapp.cloud.platform import CloudPlatform, group_conversation
+from bot.platforms.whatsapp.cloud.subjects import Subjects
+from bot.platforms.whatsapp.cloud.translate import to_incoming
+from bot.platforms.whatsapp.identity import DEVICE, address_of, is_among, qualified
+from locales import Texts
+from repositories.records import Member, Role
+from repositories.reply_windows import ReplyWindow
+from repositories.storage import Storage
+
+log = Log(__name__)
+OUTSIDE_THE_WINDOW = 131047
+
+
+@dataclass(frozen=True)
+class Receiver:
+    phone_id: str
+    bot_name: str
+    owner_ids: Collection[str]
+    platform: CloudPlatform
+    door: FrontDoor
+    inbox: Inbox
+    storage: Storage
+    subjects: Subjects
+    downloads: Downloads
+    texts: Texts
+    _order: KeyedLocks = field(default_factory=KeyedLocks)
+
+    async def store(self, payload: object) -> None:
+        """Any part of it may have been stored before. Raises `StorageError`."""
+        batch = read_batch(payload, self.phone_id)
+        for event in batch.group_events:
+            await self._group_changed(event)
+        for arrival in batch.arrivals:
+            async with self._order.hold(arrival.message.group_id or arrival.sender.user_id or ""):
+                await self._arrived(arrival)
+        for status in batch.statuses:
+            if status.status == "failed":
+                await self._not_delivered(status)
+
+    async def _arrived(self, arrival: Arrival) -> None:
+        message = arrival.message
+        addresses = [each for each in (arrival.sender.wa_id, arrival.sender.user_id) if each]
+        if not addresses or message.type == "system":  # nobody wrote it
+            return
+        who = await self._caller(arrival, addresses)
+        if message.revoke:
+            await self.door.deleted(who.place.id, [message.revoke.original_message_id])
+            return
+        recipient, is_group = message.group_id or addresses[0], not who.place.is_direct
+        await self.storage.reply_windows.open(ReplyWindow(who.place.id, recipient, is_group, message.id, who.at))
+        if not (incoming := to_incoming(arrival, who, self.bot_name)):
+            log.debug("message_ignored", conversation=who.place.id, type=message.type)
+        elif message.edit:
+            await self.door.edited(incoming)
+            await self._expect(incoming, message.edit.message.file)
+        else:
+            upload = self.downloads.upload(message.file) if message.file else None
+            await self.door.message(self.platform, incoming, upload)
+            await self._expect(incoming, message.file)
+
+    async def _caller(self, arrival: Arrival, addresses: list[str]) -> Caller:
+        message, profile = arrival.message, arrival.sender.profile
+        name = profile.name or profile.username.removeprefix("@") or self.texts("cloud_api.unnamed")
+        member = Member(await self._person(addresses), name)
+        if message.group_id:  # its only admin is the business, which is to say the owner
+            place, role = await self.subjects.place(message.group_id), Role.MEMBER
+        else:
+            chat_id = self.platform.direct_chat(member.id)
+            place, role = Place(chat_id, name, Home(chat_id, name), is_public=False, is_direct=True), Role.ADMIN
+        if is_among([*addresses, address_of(member.id)], self.owner_ids):
+            role = Role.OWNER
+        return Caller(place, member, role, min(message.timestamp * SECOND, self.inbox.clock()))
+
+    async def _person(self, addresses: list[str]) -> str:
+        """Their number comes and goes, as they take a username or write again."""
+        return await self.storage.person_aliases.resolve([qualified(DEVICE, each) for each in addresses])
+
+    async def _expect(self, message: Incoming, file: File | None) -> None:
+        if file and (room := await self.inbox.rooms.find(message.place.id)):
+            await room.store.media.expect(room.id, message.id, file.id)
+            self.inbox.tasks.spawn(self.downloads.fetch_awaited())
+
+    async def _not_delivered(self, status: Status) -> None:
+        addresses = [each for each in (status.recipient_id, status.recipient_user_id) if each]
+        if not addresses:
+            return
+        if status.recipient_type == "group":
+            conversation_id = group_conversation(addresses[0])
+        else:
+            conversation_id = self.platform.direct_chat(await self._person(addresses))
+        causes = {problem.code: problem.title for problem in status.errors}
+        log.warning("message_not_delivered", conversation=conversation_id, message=status.id, cause=causes)
+        if room := await self.inbox.rooms.find(conversation_id):
+            failure = "window_closed" if OUTSIDE_THE_WINDOW in causes else "not_delivered"
+            await room.store.turns.note_failed_send(status.id, failure)
+
+    async def _group_changed(self, event: GroupEvent) -> None:
+        """Who joins or leaves does not matter: the bot keeps no roster."""
+        if event.errors:
+            return
+        if event.type == "group_delete":
+            await self.inbox.rooms.leave_homes(lambda home_id: home_id == group_conversation(event.group_id))
+        elif event.type in ("group_create", "group_settings_update"):
+            self.subjects.forget(event.group_id)
+            await self.door.seen(await self.subjects.place(event.group_id))

@@ -1,0 +1,41 @@
+"""What groups are called, which their messages do not say."""
+
+from dataclasses import dataclass, field
+
+from bot.chat.rooms import Rooms
+from bot.core.clock import HOUR, MINUTE, Clock
+from bot.core.log import Log
+from bot.core.messages import Home, Place
+from bot.core.platform import PlatformError
+from bot.platforms.whatsapp.cloud.graph import Graph
+from bot.platforms.whatsapp.cloud.platform import group_conversation
+
+log = Log(__name__)
+ASKING_SECONDS = 2  # the webhook's answer waits for it
+
+
+@dataclass(frozen=True)
+class Subjects:
+    graph: Graph
+    rooms: Rooms
+    clock: Clock
+    _known: dict[str, tuple[str, int]] = field(default_factory=dict)  # the subject, and until when it holds
+
+    async def place(self, group_id: str) -> Place:
+        subject, until = self._known.get(group_id, ("", 0))
+        if until <= self.clock():
+            subject, _ = self._known[group_id] = await self._ask(group_id)
+        place_id = group_conversation(group_id)
+        return Place(place_id, subject, Home(place_id, subject), is_public=True)
+
+    def forget(self, group_id: str) -> None:
+        self._known.pop(group_id, None)
+
+    async def _ask(self, group_id: str) -> tuple[str, int]:
+        try:
+            if subject := (await self.graph.get(group_id, "subject", seconds=ASKING_SECONDS)).get("subject"):
+                return str(subject), self.clock() + HOUR
+        except PlatformError as error:
+            log.warning("subject_unknown", conversation=group_conversation(group_id), cause=error)
+        room = await self.rooms.find(group_conversation(group_id))
+        return room.conversation.name if room else group_id, self.clock() + MINUTE

@@ -1,0 +1,69 @@
+"""The files that came with a group's messages. Each goes when its message does."""
+
+import secrets
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from repositories.database import Database
+from repositories.files import GroupFiles
+from repositories.messages import HERE
+from repositories.scope import GroupRepository
+
+SHELF = "media"
+THIS_FILE = "group_id = :group AND id = :id"
+
+
+class AwaitedFile(NamedTuple):
+    group_id: str
+    id: str
+    source_id: str
+    sent_at: int
+
+
+@dataclass(frozen=True, slots=True)
+class Media(GroupRepository):
+    _files: GroupFiles
+
+    async def expect(self, conversation_id: str, platform_id: str, source_id: str) -> None:
+        """Note a file to fetch, provided that its message was stored."""
+        await self._db.execute(
+            f"""INSERT INTO media (group_id, id, message_seq, source_id)
+                SELECT :group, :id, seq, :source FROM messages WHERE {HERE} AND platform_id = :message
+                ON CONFLICT DO NOTHING""",
+            id=secrets.token_hex(8),
+            source=source_id,
+            conversation=conversation_id,
+            message=platform_id,
+        )
+
+    async def keep(self, file_id: str, data: bytes) -> None:
+        await self._files.write(SHELF, file_id, data)
+        sql = f"UPDATE media SET source_id = NULL, size = :size WHERE {THIS_FILE} AND message_seq IS NOT NULL"
+        if not await self._db.execute(sql, id=file_id, size=len(data)):  # it was erased while it was being fetched
+            await self._files.remove(SHELF, file_id)
+
+    async def give_up(self, file_id: str) -> None:
+        await self._db.execute(f"UPDATE media SET source_id = NULL WHERE {THIS_FILE}", id=file_id)
+
+    async def total_size(self) -> int:
+        [(size,)] = await self._db.fetch("SELECT COALESCE(SUM(size), 0) FROM media WHERE group_id = :group")
+        return int(size)
+
+    async def sweep(self) -> None:
+        """Remove the files whose messages are gone."""
+        for (file_id,) in await self._db.fetch("SELECT id FROM media WHERE group_id = :group AND message_seq IS NULL"):
+            await self._files.remove(SHELF, file_id)
+            await self._db.execute(f"DELETE FROM media WHERE {THIS_FILE}", id=file_id)
+
+
+@dataclass(frozen=True)
+class InstallationMedia:
+    _db: Database
+
+    async def awaited(self, platform: str) -> list[AwaitedFile]:
+        rows = await self._db.fetch(
+            """SELECT f.group_id, f.id, f.source_id, m.sent_at FROM media f JOIN messages m ON m.seq = f.message_seq
+               WHERE f.source_id IS NOT NULL AND m.conversation_id LIKE :prefix""",
+            prefix=f"{platform}:%",
+        )
+        return [AwaitedFile(*row) for row in rows]
