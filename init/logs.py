@@ -11,6 +11,7 @@ from bot.core.log import FIELDS, PRIVATE_FIELDS
 from init.environment import Environment
 
 OUR_PACKAGES = ("bot", "init", "repositories", "tools")
+RECONNECTING_LOGGERS = ("discord.shard", "discord.gateway")  # a lost connection needs no traceback
 NEEDS_NO_QUOTES = re.compile(r"[\w:/.@#+-]+")
 SHORTEST_SECRET = 7  # people give local servers keys such as "x" or "ollama"
 HIDDEN = "[secret]"
@@ -35,6 +36,8 @@ class StructuredFormatter(logging.Formatter):
         given = getattr(record, FIELDS, {})
         fields = {name: value for name, value in given.items() if value is not None and name not in self._withheld}
         trace = {"traceback": self.formatException(record.exc_info)} if record.exc_info else {}
+        if record.exc_info and record.name.startswith(RECONNECTING_LOGGERS):
+            trace, fields["cause"] = {}, repr(record.exc_info[1])
         if self._as_json:
             return redact(orjson.dumps(head | fields | trace, default=str).decode(), self._secrets)
         line = " ".join([*head.values(), *(f"{name}={_quoted(value)}" for name, value in fields.items())])

@@ -1,6 +1,7 @@
 """Installation-wide: small values that belong to no group, and the work that a restart has to pick up."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from repositories.database import Database
 
@@ -24,17 +25,24 @@ class InstallationState:
         return changed > 0
 
 
+class Unanswered(NamedTuple):
+    id: str
+    home_id: str
+    is_direct: bool
+
+
 @dataclass(frozen=True)
 class InstallationBacklog:
     _db: Database
 
-    async def unanswered(self) -> list[str]:
+    async def unanswered(self) -> list[Unanswered]:
         """The conversations with a waiting trigger or an unfinished turn."""
         rows = await self._db.fetch(
-            """SELECT conversation_id FROM triggers WHERE turn_id IS NULL
-               UNION SELECT conversation_id FROM turns WHERE finished_at IS NULL"""
+            """SELECT id, home_id, is_direct FROM conversations WHERE (group_id, id) IN (
+                   SELECT group_id, conversation_id FROM triggers WHERE turn_id IS NULL
+                   UNION SELECT group_id, conversation_id FROM turns WHERE finished_at IS NULL)"""
         )
-        return [conversation_id for (conversation_id,) in rows]
+        return [Unanswered(conversation_id, home_id, bool(is_direct)) for conversation_id, home_id, is_direct in rows]
 
     async def recent_direct_chats(self, platform: str, limit: int) -> list[str]:
         """The mapped one-to-one conversations of a platform, the last active first."""

@@ -19,6 +19,7 @@ from repositories.database import Engine, Row, StorageError, Work, storable
 T = TypeVar("T")
 READERS = 2
 LARGEST_BATCH = 200
+CLOSING_SECONDS = 1.5
 BUSY_SECONDS = 60  # how long another process, such as an import, may hold the write lock
 BUSY_POLL_SECONDS = 0.01
 PRAGMAS = (
@@ -72,7 +73,7 @@ class _Lane:
         self._begin, self._largest_batch = begin, largest_batch
         self._loop = asyncio.get_running_loop()
         self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
-        self._is_closed = False
+        self._is_closed, self._batches_served = False, 0
         self._threads = [threading.Thread(target=self._serve, args=[each], daemon=True) for each in connections]
         for thread in self._threads:
             thread.start()
@@ -88,12 +89,16 @@ class _Lane:
         self._is_closed = True
         self._jobs.put(None)
         for thread in self._threads:
-            await asyncio.to_thread(thread.join)
+            served = None
+            # One that is stuck behind another process's lock is left behind: it has committed nothing yet.
+            while thread.is_alive() and served != (served := self._batches_served):
+                await asyncio.to_thread(thread.join, CLOSING_SECONDS)
 
     def _serve(self, connection: sqlite3.Connection) -> None:
         with contextlib.closing(connection):
             while batch := list(self._waiting_jobs()):
                 self._run(connection, batch)
+                self._batches_served += 1
                 self._loop.call_soon_threadsafe(_settle, batch)
 
     def _waiting_jobs(self) -> Iterator[_Job]:

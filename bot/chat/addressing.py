@@ -29,6 +29,8 @@ class AddressingRules:
             verdict = await _judge_bot(message, room)
         else:
             verdict = self._judge_person(message, room)
+        if verdict.disposition is Disposition.RUN and message.is_background:
+            return Verdict(Disposition.TOO_OLD, "before_first_contact")
         if verdict.disposition is Disposition.RUN and message.sent_at < stale_before(room, now):
             return Verdict(Disposition.TOO_OLD, "too_old")
         return verdict

@@ -32,6 +32,10 @@ class Delivery:
             await self._platform.delete(self._turn.room.id, self._ids[-1])
             self._ids.pop()
 
+    async def add_notice(self, text: str) -> None:
+        """A message of its own, after whatever has been sent."""
+        await self._send(self._sends_begun + 1, text)  # the key of the next position may be spent
+
     async def _send(self, position: int, text: str) -> None:
         turn = self._turn
         if not self._platform.traits.sends_once_per_key:  # then a send whose fate is unknown must never be repeated

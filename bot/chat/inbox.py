@@ -8,17 +8,19 @@ from functools import partial
 from bot.chat.catch_up import CatchUp
 from bot.chat.pipeline import Pipeline
 from bot.chat.rooms import Rooms
-from bot.chat.triggers import Recovery
+from bot.chat.triggers import Recovery, Trigger
 from bot.core.clock import HOUR, Clock
 from bot.core.locks import KeyedLocks
 from bot.core.log import Log
 from bot.core.messages import Incoming, Place, platform_of
-from bot.core.platform import Platform, PlatformError
+from bot.core.platform import Platform, PlatformError, PlatformUnavailable
 from bot.core.tasks import Tasks
 from repositories.installation import InstallationBacklog
+from repositories.turns import TurnState
 
 log = Log(__name__)
 CATCH_UPS_AT_ONCE = 4
+RETRY_SECONDS = 30.0  # after the platform was out of order
 DIRECT_CHATS_CHECKED = 200  # nothing tells which of them have news, so each costs a request
 NEW_PLACE_LOOKBACK = HOUR  # a place that was never read is read unasked only if it was this lively
 
@@ -36,7 +38,7 @@ class Inbox:
     _sweeping: asyncio.Semaphore = field(default_factory=partial(asyncio.Semaphore, CATCH_UPS_AT_ONCE))
 
     def message(self, message: Incoming) -> None:
-        self._in_order(message.place.id, lambda: self.pipeline.handle(message), message)
+        self._in_order(message.place.id, lambda: self._handle(message), message)
 
     def edited(self, message: Incoming) -> None:
         self._in_order(message.place.id, lambda: self.pipeline.admission.edit(message))
@@ -55,14 +57,30 @@ class Inbox:
         """The bot is no longer in the homes whose ids pass this test."""
         self.tasks.spawn(self.rooms.leave_homes(is_left))
 
-    def connected(self, platform: str) -> None:
-        """A connection has begun that does not replay what we missed."""
-        self._level.difference_update([each for each in self._level if platform_of(each) == platform])
-        self.tasks.spawn(self._sweep_backlog(platform))
+    def connected(self, platform: str, *, direct: bool = True, shared: bool = True) -> None:
+        """A connection has begun that does not replay what we missed.
 
-    def places_found(self, places: Iterable[Place]) -> None:
-        """These have come into view, and things may have happened in them."""
-        self.tasks.spawn(self._sweep_places(list(places)))
+        The flags say which of its conversations to take up now. Shared ones can be left to `home_found`.
+        """
+        self._level.difference_update([each for each in self._level if platform_of(each) == platform])
+        self.tasks.spawn(self._sweep_backlog(platform, direct, shared))
+
+    def home_found(self, home_id: str, places: Iterable[Place]) -> None:
+        """It has come into view, and things may have happened in its places."""
+        self.tasks.spawn(self._sweep_home(home_id, list(places)))
+
+    async def _handle(self, trigger: Trigger) -> None:
+        for outcome in (await self.pipeline.handle(trigger)).outcomes:
+            if outcome.draft.ending is TurnState.DELIVERING:
+                self._level.discard(outcome.turn.room.id)  # the history will tell whether it went out after all
+                self._retry_later(outcome.turn.room.id)
+
+    def _retry_later(self, conversation_id: str) -> None:
+        async def retry() -> None:
+            self._level.discard(conversation_id)
+            await self._sweep(conversation_id)
+
+        self.tasks.spawn_later(conversation_id, RETRY_SECONDS, retry)
 
     def _in_order(
         self, conversation_id: str, then: Callable[[], Awaitable[object]], live: Incoming | None = None
@@ -85,21 +103,29 @@ class Inbox:
                 await CatchUp(self.pipeline.admission).run(room, self.platforms[platform_of(conversation_id)], live)
             except (PlatformError, TimeoutError) as error:
                 log.warning("history_not_read", conversation=conversation_id, cause=repr(error))
+                if isinstance(error, PlatformUnavailable | TimeoutError):
+                    self._retry_later(conversation_id)
+                    return
             if await room.store.queue.is_owed_a_turn(conversation_id):
-                self.tasks.spawn(self.pipeline.handle(Recovery(conversation_id)))
+                self.tasks.spawn(self._handle(Recovery(conversation_id)))
 
     async def _sweep(self, conversation_id: str) -> None:
         async with self._sweeping:
             await self._catch_up(conversation_id)
 
-    async def _sweep_backlog(self, platform: str) -> None:
-        owed = [each for each in await self.backlog.unanswered() if platform_of(each) == platform]
-        for conversation_id in owed + await self.backlog.recent_direct_chats(platform, DIRECT_CHATS_CHECKED):
-            self.tasks.spawn(self._sweep(conversation_id))
+    async def _sweep_backlog(self, platform: str, direct: bool, shared: bool) -> None:
+        owed = [each.id for each in await self.backlog.unanswered() if (direct if each.is_direct else shared)]
+        recent = await self.backlog.recent_direct_chats(platform, DIRECT_CHATS_CHECKED) if direct else []
+        for conversation_id in owed + recent:
+            if platform_of(conversation_id) == platform:
+                self.tasks.spawn(self._sweep(conversation_id))
 
-    async def _sweep_places(self, places: list[Place]) -> None:
+    async def _sweep_home(self, home_id: str, places: list[Place]) -> None:
         for place in places:
             await self.rooms.observe(place)
+        for owed in await self.backlog.unanswered():
+            if owed.home_id == home_id:
+                self.tasks.spawn(self._sweep(owed.id))
         for place in places:
             room = await self.rooms.find(place.id)
             latest = await room.store.timeline.latest(place.id) if room else []

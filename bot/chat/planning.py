@@ -61,7 +61,7 @@ class Planner:
         persona = Persona(self._bot_name, room.settings[INSTRUCTIONS])
         return [
             Turn(
-                replace(record, draft=record.draft or _reason_to_give_up(record, cutoff)),
+                replace(record, draft=_foregone(record, cutoff)),
                 room,
                 platform,
                 persona,
@@ -71,9 +71,10 @@ class Planner:
         ]
 
 
-def _reason_to_give_up(record: TurnRecord, cutoff: int) -> Draft | None:
+def _foregone(record: TurnRecord, cutoff: int) -> Draft | None:
+    """The reply, if it takes no model: because it is written already, or because there is a reason to give up."""
     if not record.questions:  # they were deleted meanwhile
         return Draft("", TurnState.STOPPED)
-    if record.attempt > MOST_ATTEMPTS or record.questions[-1].sent_at < cutoff:
+    if not record.draft and (record.attempt > MOST_ATTEMPTS or record.questions[-1].sent_at < cutoff):
         return Draft("", TurnState.FAILED, "interrupted")
-    return None
+    return record.draft

@@ -1,6 +1,7 @@
 """The life of a reply: it can be stopped, it has a deadline, and whatever happens, its turn comes to an end."""
 
 import asyncio
+import contextlib
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 
@@ -19,7 +20,7 @@ from repositories.turns import Draft, TurnState
 
 log = Log(__name__)
 Compose = Callable[[Turn, ReplySink], Awaitable[Generated]]
-MOST_DELIVERY_ATTEMPTS = 6
+MOST_DELIVERY_ATTEMPTS = 60  # about an hour of trying
 WHY_EMPTY = {Finish.COMPLETE: "empty", Finish.LENGTH: "out_of_room", Finish.FILTERED: "filtered"}
 WHY_SHORT = {Finish.LENGTH: "truncated", Finish.FILTERED: "filtered"}
 
@@ -64,19 +65,16 @@ class Replies:
 
         If this is cancelled, the turn stays unfinished on disk, and recovery takes it up.
         """
-        delivery = Delivery(turn)
-        outcome = Outcome(turn, turn.record.draft) if turn.record.draft else await self._write(turn, delivery, compose)
+        delivery, outcome = Delivery(turn), Outcome(turn, turn.record.draft or Draft("", TurnState.STOPPED))
         try:
+            if not turn.record.draft:
+                outcome = await self._write(turn, delivery, compose)
             await self._show_final(turn, delivery, outcome.draft)
-        except PlatformError as error:
-            log.warning("reply_not_delivered", conversation=turn.room.id, turn=turn.id, cause=error)
-            if isinstance(error, PlatformUnavailable) and turn.record.attempt < MOST_DELIVERY_ATTEMPTS:
-                return replace(outcome, draft=replace(outcome.draft, ending=TurnState.DELIVERING))
-            is_gone = isinstance(error, MessageGone)
-            ending = Draft("", TurnState.STOPPED) if is_gone else Draft("", TurnState.FAILED, "undeliverable")
-            outcome = replace(outcome, draft=ending)
-        message = _timeline_entry(turn, outcome.draft, delivery.first_id)
-        await turn.room.store.turns.finish(turn.id, outcome.draft, message, self._clock())
+        except Exception as error:
+            outcome = replace(outcome, draft=await _after_mishap(turn, delivery, error))
+        if outcome.draft.ending is not TurnState.DELIVERING:
+            message = _timeline_entry(turn, outcome.draft, delivery.first_id)
+            await turn.room.store.turns.finish(turn.id, outcome.draft, message, self._clock())
         return outcome
 
     async def _write(self, turn: Turn, delivery: Delivery, compose: Compose) -> Outcome:
@@ -88,7 +86,7 @@ class Replies:
             outcome = replace(outcome, draft=replace(outcome.draft, marks=tuple(sorted(sink.marks))))
             sink.close()
             await turn.room.store.turns.settle(turn.id, outcome.draft)
-            await progress
+            await progress  # raises what kept it from showing the text
         finally:
             progress.cancel()
         return outcome
@@ -124,6 +122,22 @@ class Replies:
             except PlatformUnavailable:
                 await asyncio.sleep(pause)
         return await delivery.show(text, is_final=True)
+
+
+async def _after_mishap(turn: Turn, delivery: Delivery, error: Exception) -> Draft:
+    """How a turn ends whose reply could not be shown. `DELIVERING` means that it is to be tried again later."""
+    if isinstance(error, MessageGone):
+        return Draft("", TurnState.STOPPED)
+    if isinstance(error, PlatformError):
+        log.warning("reply_not_delivered", conversation=turn.room.id, turn=turn.id, cause=error)
+    else:
+        log.exception("delivery_crashed", conversation=turn.room.id, turn=turn.id)
+    if isinstance(error, PlatformUnavailable) and turn.record.attempt < MOST_DELIVERY_ATTEMPTS:
+        return Draft("", TurnState.DELIVERING)
+    failure = "undeliverable" if isinstance(error, PlatformError) else "internal"
+    with contextlib.suppress(PlatformError):  # it may have been the words that were refused, and not the bot
+        await delivery.add_notice(turn.room.texts(f"chat.failed.{failure}"))
+    return Draft("", TurnState.FAILED, failure)
 
 
 def _failed(turn: Turn, sink: ReplySink, error: ModelError) -> Outcome:

@@ -57,9 +57,9 @@ class ReplySink:
                 await self._delivery.show(self._text_so_far())
             except PlatformUnavailable:
                 self._changed.set()
-            except PlatformError:  # nobody will read the rest, so stop paying for it
+            except Exception:  # nobody will read the rest, so stop paying for it
                 self._on_lost()
-                return
+                raise
             await _wait(self._closed, self._edit_interval)
             await self._changed.wait()
 

@@ -5,6 +5,8 @@ from bot.commands.declaration import command
 from locales import Refusal
 from repositories.records import Position, Role
 
+LOOKBACK = 200
+
 
 @command("stop")
 async def stop(call: Call) -> Reply:
@@ -20,9 +22,13 @@ async def stop(call: Call) -> Reply:
 @command("reset")
 async def reset(call: Call) -> Reply:
     room = call.room
+    last_said = max((message.sent_at for message in await room.store.timeline.latest(room.id)), default=0)
     async with call.services.pipeline.channel_locks.hold(room.id):
-        # By the platform's time too, so that history which is read later stays out as well.
-        latest = [message.position for message in await room.store.timeline.latest(room.id)]
-        await room.store.conversations.move_window(room.id, max([Position(call.caller.at, 0), *latest]))
+        # The reply that we waited for goes too, but not what people have said meanwhile.
+        earlier = [
+            each.position for each in await room.store.timeline.latest(room.id, LOOKBACK) if each.sent_at <= last_said
+        ]
+        # By the platform's time as well, so that history which is read later stays out.
+        await room.store.conversations.move_window(room.id, max([Position(call.caller.at, 0), *earlier]))
         await room.store.scenes.end(room.id, call.caller.at)
     return Reply(call.texts("commands.reset.done"), is_private=False)

@@ -1,7 +1,7 @@
 """Work that nobody awaits, kept in sight so that its faults are logged and shutdown can end it."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from typing import Any
 
 from bot.core.log import Log
@@ -12,6 +12,7 @@ log = Log(__name__)
 class Tasks:
     def __init__(self) -> None:
         self._running: set[asyncio.Task[object]] = set()
+        self._timers: dict[str, asyncio.TimerHandle] = {}
 
     def __len__(self) -> int:
         return len(self._running)
@@ -20,6 +21,16 @@ class Tasks:
         task = asyncio.create_task(work)
         self._running.add(task)
         task.add_done_callback(self._finished)
+
+    def spawn_later(self, key: str, seconds: float, work: Callable[[], Coroutine[Any, Any, object]]) -> None:
+        """Unless work with this key is waiting already."""
+
+        def start() -> None:
+            del self._timers[key]
+            self.spawn(work())
+
+        if key not in self._timers:
+            self._timers[key] = asyncio.get_running_loop().call_later(seconds, start)
 
     async def drain(self, seconds: float) -> None:
         """Wait this long for all work to end, including any that it starts, then cancel the rest."""
@@ -31,6 +42,8 @@ class Tasks:
             for task in self._running:
                 task.cancel()
             await asyncio.wait(self._running)
+        while self._timers:
+            self._timers.popitem()[1].cancel()
 
     def _finished(self, task: asyncio.Task[object]) -> None:
         self._running.discard(task)

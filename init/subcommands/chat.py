@@ -5,6 +5,7 @@ import contextlib
 import signal
 import sys
 from argparse import Namespace
+from urllib.parse import quote
 
 from rich.console import Console
 
@@ -33,7 +34,8 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
         bot = assemble(Foundation(environment, catalog, storage, model, recall, {terminal.name: terminal}))
         place = await _take_a_seat(storage, arguments.group)
         member = terminal_member(arguments.speaker)
-        session = TerminalSession(place, member, terminal, bot.pipeline, bot.router, model, system_clock)
+        lock_file = environment.data_dir / "locks" / quote(place.id, safe="")
+        session = TerminalSession(place, member, terminal, bot.pipeline, bot.router, model, system_clock, lock_file)
         is_interactive = sys.stdin.isatty()
         if is_interactive:
             values = {"name": environment.bot_name, "group": place.home.name, "model": model.name}
@@ -45,6 +47,8 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
             went_well = await _converse(session, is_interactive)
         finally:
             terminal.settle()
+            if is_interactive:
+                terminal.console.line()
             await bot.drain(0)
     return 0 if went_well or is_interactive else 1
 

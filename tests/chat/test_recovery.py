@@ -1,9 +1,11 @@
 from dataclasses import replace
+from datetime import UTC
 
 import pytest
 
+from bot.chat import inbox
 from bot.chat.catch_up import RECENT
-from bot.core.clock import DAY, HOUR
+from bot.core.clock import DAY, HOUR, to_datetime
 from tests.support.loopback import eventually
 from tests.support.model import Gate
 
@@ -162,3 +164,47 @@ async def test_a_history_that_cannot_be_read_loses_nothing(world):
     await world.start()
 
     assert "alpha" in await world.prompt()
+
+
+@pytest.mark.parametrize("went_out", [False, True])
+async def test_a_reply_that_an_outage_stranded_is_delivered_unasked_and_once(world, monkeypatch, went_out):
+    monkeypatch.setattr(inbox, "RETRY_SECONDS", 0.2)
+    world.discord.api.fail("send", 503, times=100, takes_effect=went_out)
+    await world.prompt()
+    world.discord.api.nonces.clear()
+    world.discord.api.mend()
+    await eventually(lambda: world.query("SELECT 1 FROM turns WHERE state = 'done'"))
+
+    assert world.general.shown == ["Okay."]
+    assert len(world.model.requests) == 1
+
+
+async def test_a_history_that_could_not_be_read_is_read_later(world, monkeypatch):
+    monkeypatch.setattr(inbox, "RETRY_SECONDS", 0.05)
+    await world.say(world.ben, "first contact")
+    await world.kill()
+    world.discord.say(world.general, world.ben, "@bot anyone there?")
+    world.discord.api.fail("history", 503)
+    await world.start()
+
+    assert await eventually(lambda: world.general.shown) == ["Okay."]
+
+
+async def test_a_servers_turns_wait_until_this_process_has_the_server(world):
+    await die_in_mid_reply(world)
+    server = world.discord.servers.pop(world.server.id)  # it is on another shard, or slow to arrive
+    await world.start()
+    assert world.general.shown == ["Half an"]
+
+    world.discord.join(server)
+    await world.settle()
+    assert world.general.shown == ["Okay."]
+
+
+async def test_what_was_said_before_it_was_invited_is_not_answered(stage):
+    stage.discord.say(stage.general, stage.ben, "shall we try that Kith bot?")
+    stage.server.joined_at = to_datetime(stage.clock(), UTC).isoformat()
+    await stage.start()
+
+    assert stage.general.shown == []
+    assert "that Kith bot" in await stage.prompt()

@@ -3,6 +3,8 @@ from dataclasses import replace
 
 import pytest
 
+from bot.chat import sink
+from bot.platforms.discord import platform
 from tests.support.loopback import eventually
 from tests.support.model import Cut, Finishes, Gate, Refuses
 
@@ -227,6 +229,45 @@ async def test_without_the_permission_to_post_it_stops_paying_and_can_say_why(wo
 
     await eventually(lambda: world.model.last.was_abandoned)
     assert "permission" in (await world.command(world.ben, "why")).text
+
+
+@pytest.mark.parametrize("refused", ["send", "edit"])
+async def test_words_that_a_filter_refuses_end_in_a_notice(world, refused):
+    world.discord.api.fail(refused, 400, 200000)
+    await begin(world, "Fine so far", gate := Gate(), " and then not", Gate())
+    await eventually(lambda: world.general.shown)
+    gate.opened.set()
+    await world.settle()
+
+    assert "A filter may have blocked it" in world.general.shown[-1]
+    assert "failed" in (await world.command(world.ben, "why")).text
+
+
+async def test_a_fault_of_ours_in_delivery_ends_that_turn_alone(world, monkeypatch, caplog):
+    monkeypatch.setattr(platform, "flatten_tables", lambda text: 1 / 0 if "poison" in text else text)
+    world.model.will("poison")
+    await world.prompt()
+    await world.prompt()
+
+    assert world.general.shown == ["⚠️ Sorry, something went wrong on my side. Please ask again.", "Okay."]
+    caplog.clear()
+
+
+@pytest.mark.parametrize(
+    ("module", "patience", "call"), [(sink, "TYPING_TIMEOUT", "typing"), (platform, "REQUEST_SECONDS", "send")]
+)
+async def test_giving_up_on_a_call_during_a_global_rate_limit_does_not_silence_the_bot(
+    world, monkeypatch, module, patience, call
+):
+    await world.say(world.ben, "first contact")
+    monkeypatch.setattr(module, patience, 0.3)
+    world.discord.api.fail(call, 429, retry_after=0.5, **{"global": True})
+    await begin(world, gate := Gate(), "Still here.")
+    await eventually(lambda: "typing" in world.discord.api.calls)
+    gate.opened.set()
+    await world.settle()
+
+    assert await eventually(lambda: world.general.shown) == ["Still here."]
 
 
 async def test_an_effect_that_fails_costs_nothing_else(stage, caplog):

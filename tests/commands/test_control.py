@@ -32,6 +32,21 @@ async def test_reset_clears_the_view_of_this_conversation_and_deletes_nothing(wo
     assert world.query("SELECT 1 FROM messages WHERE text LIKE '%alpha'")
 
 
+async def test_reset_during_a_reply_takes_that_reply_but_not_what_is_said_afterwards(world):
+    world.model.will("alpha", gate := Gate())
+    world.discord.say(world.general, world.ben, "@bot hi")
+    await eventually(lambda: world.general.shown)
+    world.discord.slash(world.general, world.ben, "reset", {})
+    await eventually(lambda: world.bot.pipeline.channel_locks.hold(f"discord:{world.general.id}")._waiters)
+    world.discord.say(world.general, world.cleo, "bravo")
+    await eventually(lambda: world.query("SELECT 1 FROM messages WHERE text = 'bravo'"))
+    gate.opened.set()
+    await world.settle()
+
+    prompt = await world.prompt()
+    assert ("alpha" in prompt, "bravo" in prompt) == (False, True)
+
+
 async def test_why_names_the_rule(world):
     await world.configure(answer_to_name="off")
     chatter, named, mention = [await world.say(world.ben, text) for text in ("lunch?", "Kith?", "@bot hi")]

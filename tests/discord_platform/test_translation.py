@@ -1,5 +1,6 @@
 import pytest
 
+from bot.core.clock import DAY
 from tests.support.discord_objects import FORUM, LONG_AGO, PRIVATE_THREAD, PUBLIC_THREAD, TEXT
 
 
@@ -95,3 +96,19 @@ async def test_who_can_read_a_conversation_follows_discord(world):
     world.discord.set_hidden(world.general, True)
     await world.settle()
     assert world.query("SELECT id FROM conversations WHERE is_open") == []
+
+
+async def test_a_thread_sees_the_message_it_was_started_from_for_as_long_as_that_exists(world):
+    original = await world.say(world.cleo, "Kith, alpha")
+    world.clock.advance(DAY)
+    thread = world.discord.channel(world.server, "topic", PUBLIC_THREAD, world.general)
+    thread.id = original.id
+    world.discord.channels[thread.id] = thread
+    world.discord.emit("THREAD_CREATE", thread.json())
+    reference = world.general.where | {"message_id": original.id}
+    await world.say(world.ben, "", thread, type=21, message_reference=reference, referenced_message=original.json())
+    assert thread.shown == []
+    assert "Cleo: Kith, alpha" in await world.prompt(thread)
+
+    world.discord.delete(original)
+    assert "alpha" not in await world.prompt(thread)

@@ -1,9 +1,13 @@
+import contextlib
 import json
 import signal
 import socket
+import sqlite3
 
 import pytest
 
+from repositories.sqlite import BUSY_SECONDS
+from repositories.storage import DATABASE_FILE
 from tests.support.loopback import eventually
 from tests.support.model import Gate, Refuses
 from tests.support.process import finish, kith, spawn
@@ -95,6 +99,19 @@ async def test_a_reply_that_hangs_neither_blocks_the_exit_nor_is_lost(stage, how
     await eventually(lambda: stage.general.shown)
     process.send_signal(how)
     assert "Traceback" not in (await finish(process)).err
+
+    await eventually(lambda: not stage.discord.is_connected)
+    await stage.start()
+    assert stage.general.shown == ["Okay."]
+
+
+async def test_another_process_holding_the_database_does_not_block_the_exit(stage):
+    process = await running(stage)
+    with contextlib.closing(sqlite3.connect(stage.data_dir / DATABASE_FILE)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        stage.discord.say(stage.general, stage.ben, "@bot hi")
+        process.send_signal(signal.SIGTERM)
+        assert (await finish(process, seconds=BUSY_SECONDS / 2)).status == 0
 
     await eventually(lambda: not stage.discord.is_connected)
     await stage.start()

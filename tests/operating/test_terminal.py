@@ -5,7 +5,7 @@ import pytest
 from rich.console import Console
 
 from bot.platforms.terminal.platform import TerminalPlatform
-from tests.support.model import Refuses
+from tests.support.model import Gate, Refuses
 from tests.support.process import finish, kith, spawn
 
 
@@ -58,12 +58,24 @@ async def test_on_a_screen_a_reply_is_redrawn_in_place():
     terminal = TerminalPlatform(Console(file=screen, force_terminal=True, width=40), "Kith")
     await terminal.show_typing("terminal:1")
     message_id = await terminal.send("terminal:1", "Once", key="1")
-    await terminal.edit("terminal:1", message_id, "Once upon a time")
+    await terminal.edit("terminal:1", message_id, "Once upon a time" + "\nList<String>" * 50)
     terminal.settle()
 
     erase_line = "\x1b[2K"
     assert screen.getvalue().count("Kith") == 1
     assert screen.getvalue().rpartition(erase_line)[2].startswith("Once upon a time")
+    assert screen.getvalue().rpartition(erase_line)[2].count("List<String>") == 50
+
+
+async def test_a_second_terminal_does_not_take_over_the_first_ones_reply(stage):
+    stage.model.will(gate := Gate(), "For the first.")
+    first = asyncio.create_task(kith(stage, "chat", typed="one"))
+    await gate.reached.wait()
+    second = asyncio.create_task(kith(stage, "chat", typed="two"))
+    await asyncio.wait([second], timeout=3)
+    gate.opened.set()
+
+    assert [(await first).out, (await second).out] == ["For the first.\n", "Okay.\n"]
 
 
 @pytest.mark.timeout(600)  # the first run downloads it

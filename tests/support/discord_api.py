@@ -22,6 +22,7 @@ class Fault:
     code: int
     times: int
     takes_effect: bool
+    body: dict
 
 
 class Api:
@@ -31,9 +32,9 @@ class Api:
         self.application_flags = MESSAGE_CONTENT_FLAG
         self._faults = []
 
-    def fail(self, handler, status, code=0, *, times=1, takes_effect=False):
+    def fail(self, handler, status, code=0, *, times=1, takes_effect=False, **body):
         """Refuse the next calls of a handler below; with `takes_effect`, after doing what they ask."""
-        self._faults.append(Fault(handler, status, code, times, takes_effect))
+        self._faults.append(Fault(handler, status, code, times, takes_effect, body))
 
     def mend(self):
         self._faults.clear()
@@ -74,7 +75,8 @@ class Api:
                     fault.times -= 1
                     raise Refused(fault.status, fault.code)
             except Refused as refusal:
-                return json_response({"code": refusal.code, "message": "refused"}, refusal.status)
+                body = {"code": refusal.code, "message": "refused"} | (fault.body if fault else {})
+                return json_response(body, refusal.status, {"Via": "1.1 fake"})
             return web.Response(status=204) if result is None else json_response(result)
 
         return serve

@@ -29,6 +29,7 @@ class Server:
     admins: set = field(default_factory=set)
     outsiders: set = field(default_factory=set)
     channels: list = field(default_factory=list, repr=False)
+    joined_at: str = LONG_AGO
     everyone_may: int = EVERYDAY_PERMISSIONS
 
     def role_json(self, name):
@@ -39,7 +40,13 @@ class Server:
     def member_json(self, user):
         roles = [self.roles["admins"]] * (user in self.admins) + [self.roles["bot"]] * (user is self.bot)
         permissions = self.everyone_may | MANAGE_GUILD * (user in self.admins)
-        return {"user": user.json(), "roles": roles, "joined_at": LONG_AGO, "flags": 0, "permissions": str(permissions)}
+        return {
+            "user": user.json(),
+            "roles": roles,
+            "joined_at": self.joined_at,
+            "flags": 0,
+            "permissions": str(permissions),
+        }
 
     def json(self):
         return {

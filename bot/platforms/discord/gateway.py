@@ -1,5 +1,8 @@
 """Listens to Discord's gateway, and passes on what it hears."""
 
+from collections.abc import Collection
+from dataclasses import replace
+
 import discord
 
 from bot.chat.inbox import Inbox
@@ -31,7 +34,7 @@ class Gateway:
 
     async def on_shard_connect(self, shard_id: int) -> None:
         log.info("discord_connected", shard=shard_id, user=self._client.user, invite=self._client.invite_link)
-        self._inbox.connected(NAME)
+        self._inbox.connected(NAME, direct=shard_id == 0, shared=False)  # DMs come to shard 0; servers are yet to come
         if shard_id == 0:  # commands are global, so one shard speaks for all
             self._inbox.tasks.spawn(sync_commands(self._client, self._router, self._state))
 
@@ -44,21 +47,28 @@ class Gateway:
         translator = self._client.translator
         if not translator.is_own(event.message) and (incoming := translator.incoming(event.message)):
             self._inbox.edited(incoming)
+            if thread := event.message.thread:
+                self._inbox.edited(replace(incoming, place=to_place(thread)))
 
     async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
-        self._inbox.deleted(qualified(event.channel_id), [str(event.message_id)])
+        self._deleted(event.channel_id, [event.message_id])
 
     async def on_raw_bulk_message_delete(self, event: discord.RawBulkMessageDeleteEvent) -> None:
-        self._inbox.deleted(qualified(event.channel_id), [str(message_id) for message_id in event.message_ids])
+        self._deleted(event.channel_id, event.message_ids)
+
+    def _deleted(self, channel_id: int, message_ids: Collection[int]) -> None:
+        self._inbox.deleted(qualified(channel_id), [str(message_id) for message_id in message_ids])
+        for message_id in message_ids:  # a thread has the id of the message that it was started from, and a copy of it
+            self._inbox.deleted(qualified(message_id), [str(message_id)])
 
     async def on_interaction(self, interaction: discord.Interaction) -> None:
         self._inbox.tasks.spawn(self._interactions.handle(interaction))
 
     async def on_guild_available(self, guild: discord.Guild) -> None:
-        self._inbox.places_found(places_in(guild))
+        self._inbox.home_found(qualified(guild.id), places_in(guild))
 
     async def on_guild_join(self, guild: discord.Guild) -> None:
-        self._inbox.places_found(places_in(guild))
+        self._inbox.home_found(qualified(guild.id), places_in(guild))
 
     async def on_guild_remove(self, guild: discord.Guild) -> None:
         self._inbox.homes_left(lambda home_id: home_id == qualified(guild.id))

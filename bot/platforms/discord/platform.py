@@ -1,7 +1,9 @@
 """The `Platform` protocol on Discord's REST API."""
 
+import asyncio
 import contextlib
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator, Awaitable
+from typing import TypeVar
 
 import aiohttp
 import discord
@@ -13,7 +15,9 @@ from bot.platforms.discord.client import KithClient
 from bot.platforms.discord.identity import NAME, snowflake, to_place
 from repositories.conversations import Conversation
 
-MESSAGE_LENGTH = 2000
+T = TypeVar("T")
+MESSAGE_LENGTH, PAGE_SIZE = 2000, 100
+REQUEST_SECONDS = 30
 UNKNOWN_MESSAGE, CANNOT_REPLY_WITHOUT_HISTORY = 10008, 160002
 NOT_IN_THE_SERVER = (10004, 10007, 10013)  # unknown server, member or user
 TRAITS = Traits(
@@ -35,44 +39,24 @@ class DiscordPlatform:
         return flatten_tables(markdown)
 
     async def send(self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None) -> str:
-        channel = self._channel(conversation_id)
-        with _translated_errors():
-            try:
-                message = await _post(channel, text, key, reply_to)
-            except discord.HTTPException as error:
-                if error.code != CANNOT_REPLY_WITHOUT_HISTORY:
-                    raise
-                message = await _post(channel, text, key, None)
+        message = await _request(_post(self._channel(conversation_id), text, key, reply_to))
         if message.content != text.strip():  # Discord knew the key, and has returned the earlier message
             await self.edit(conversation_id, str(message.id), text)
         return str(message.id)
 
     async def edit(self, conversation_id: str, message_id: str, text: str) -> None:
-        with _translated_errors():
-            message = self._channel(conversation_id).get_partial_message(int(message_id))
-            await message.edit(content=text, allowed_mentions=discord.AllowedMentions.none())
+        message = self._channel(conversation_id).get_partial_message(int(message_id))
+        await _request(message.edit(content=text, allowed_mentions=discord.AllowedMentions.none()))
 
     async def delete(self, conversation_id: str, message_id: str) -> None:
-        with contextlib.suppress(MessageGone), _translated_errors():
-            await self._channel(conversation_id).get_partial_message(int(message_id)).delete()
+        with contextlib.suppress(MessageGone):
+            await _request(self._channel(conversation_id).get_partial_message(int(message_id)).delete())
 
     async def show_typing(self, conversation_id: str) -> None:
-        with _translated_errors():
-            await self._channel(conversation_id).typing()
+        await _request(self._channel(conversation_id).typing())
 
     async def has_member(self, home_id: str, member_id: str) -> bool:
-        guild_id, user_id = snowflake(home_id), snowflake(member_id)
-        with _translated_errors():
-            try:
-                await self._client.http.get_member(guild_id, user_id)
-            except discord.HTTPException as error:
-                if error.code in NOT_IN_THE_SERVER:
-                    return False
-                if not (guild := self._client.get_guild(guild_id)):
-                    raise
-                # The gateway knows too, though it allows far fewer requests.
-                return any(each.id == user_id for each in await guild.query_members(user_ids=[user_id], cache=False))
-        return True
+        return await _request(_has_member(self._client, snowflake(home_id), snowflake(member_id)))
 
     def link(self, conversation: Conversation, message_id: str) -> str:
         server = "@me" if conversation.is_direct else conversation.home_id.removeprefix(f"{NAME}:")
@@ -80,14 +64,15 @@ class DiscordPlatform:
 
     async def history(self, conversation_id: str) -> AsyncGenerator[Incoming]:
         channel_id = snowflake(conversation_id)
-        with _translated_errors():
-            channel = self._client.get_channel(channel_id) or await self._client.fetch_channel(channel_id)
-            if not isinstance(channel, discord.abc.Messageable) or not _may_read_history(channel):
-                return
-            place = to_place(channel)
-            async for message in channel.history(limit=None):
+        channel = self._client.get_channel(channel_id) or await _request(self._client.fetch_channel(channel_id))
+        if not isinstance(channel, discord.abc.Messageable) or not _may_read_history(channel):
+            return
+        place, page = to_place(channel), await _request(_page(channel, None))
+        while page:
+            for message in page:
                 if incoming := self._client.translator.incoming(message, place):
                     yield incoming
+            page = await _request(_page(channel, page[-1])) if len(page) == PAGE_SIZE else []
 
     def _channel(self, conversation_id: str) -> discord.PartialMessageable:
         return self._client.get_partial_messageable(snowflake(conversation_id))
@@ -98,7 +83,29 @@ async def _post(channel: discord.PartialMessageable, text: str, key: str, reply_
     if not reply_to:
         return await channel.send(text, nonce=key, allowed_mentions=nobody)
     question = discord.MessageReference(message_id=int(reply_to), channel_id=channel.id, fail_if_not_exists=False)
-    return await channel.send(text, nonce=key, allowed_mentions=nobody, reference=question)
+    try:
+        return await channel.send(text, nonce=key, allowed_mentions=nobody, reference=question)
+    except discord.HTTPException as error:
+        if error.code != CANNOT_REPLY_WITHOUT_HISTORY:
+            raise
+        return await _post(channel, text, key, None)
+
+
+async def _page(channel: discord.abc.Messageable, before: discord.Message | None) -> list[discord.Message]:
+    return [message async for message in channel.history(limit=PAGE_SIZE, before=before)]
+
+
+async def _has_member(client: discord.Client, guild_id: int, user_id: int) -> bool:
+    try:
+        await client.http.get_member(guild_id, user_id)
+    except discord.HTTPException as error:
+        if error.code in NOT_IN_THE_SERVER:
+            return False
+        if not (guild := client.get_guild(guild_id)):
+            raise
+        # The gateway knows too, though it allows far fewer requests.
+        return any(member.id == user_id for member in await guild.query_members(user_ids=[user_id], cache=False))
+    return True
 
 
 def _may_read_history(channel: object) -> bool:
@@ -110,15 +117,18 @@ def _may_read_history(channel: object) -> bool:
     return channel.permissions_for(channel.guild.me).read_message_history
 
 
-@contextlib.contextmanager
-def _translated_errors() -> Iterator[None]:
+async def _request(call: Awaitable[T]) -> T:
+    """We may stop waiting, but never cancel: if that hit discord.py in a global rate limit, it would never lift it."""
+    running = asyncio.ensure_future(call)
+    running.add_done_callback(lambda done: done.cancelled() or done.exception())  # nobody may be left to ask
     try:
-        yield
+        async with asyncio.timeout(REQUEST_SECONDS):
+            return await asyncio.shield(running)
     except discord.HTTPException as error:
         if error.code == UNKNOWN_MESSAGE:
             raise MessageGone(str(error)) from error
         raise (PlatformUnavailable if error.status >= 500 or error.status == 429 else PlatformRefused)(
             str(error)
         ) from error
-    except (aiohttp.ClientError, OSError) as error:
+    except (aiohttp.ClientError, OSError) as error:  # a timeout is an OSError too
         raise PlatformUnavailable(repr(error)) from error

@@ -1,7 +1,7 @@
 """Discord's messages as `Incoming` ones, with their markup made readable."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import discord
 
@@ -39,9 +39,12 @@ class Translator:
 
     def incoming(self, message: discord.Message, place: Place | None = None) -> Incoming | None:
         """None for what is not a part of the conversation: Discord's notices, and our own answers to commands."""
+        place = place or to_place(message.channel, message.author)
+        if message.type is discord.MessageType.thread_starter_message:
+            return self._thread_starter(message, place)
         if message.type not in SPOKEN_TYPES or (self.is_own(message) and message.webhook_id):
             return None
-        place = place or to_place(message.channel, message.author)
+        joined_at = message.guild and message.guild.me and message.guild.me.joined_at
         reference = message.reference if message.type is discord.MessageType.reply else None
         parent = reference.resolved if reference and isinstance(reference.resolved, discord.Message) else None
         permissions = getattr(message.author, "guild_permissions", discord.Permissions.none())
@@ -57,7 +60,13 @@ class Translator:
             reply_to=str(reference.message_id) if reference else None,
             quoted=self.incoming(parent, place) if parent else None,
             edited_at=to_milliseconds(message.edited_at) if message.edited_at else 0,
+            is_background=bool(joined_at and message.created_at < joined_at),
         )
+
+    def _thread_starter(self, notice: discord.Message, thread: Place) -> Incoming | None:
+        original = notice.reference and notice.reference.resolved
+        copy = self.incoming(original, thread) if isinstance(original, discord.Message) else None
+        return copy and replace(copy, reply_to=None, quoted=None, is_background=True)
 
     def _author(self, message: discord.Message) -> Member:
         author = message.author

@@ -4,9 +4,11 @@ import re
 import secrets
 from collections.abc import AsyncGenerator, Sequence
 
+from markdown_it import MarkdownIt
 from rich.console import Console
 from rich.live import Live
 from rich.markdown import Markdown
+from rich.segment import SegmentLines
 
 from bot.core.messages import Incoming
 from bot.core.platform import Traits
@@ -32,6 +34,7 @@ class TerminalPlatform:
         )
         self._live: Live | None = None
         self._live_message: str | None = None
+        self._live_text = ""
 
     def format(self, markdown: str) -> str:
         return printable(markdown)
@@ -52,7 +55,7 @@ class TerminalPlatform:
 
     async def delete(self, conversation_id: str, message_id: str) -> None:
         if self._live and self._live_message == message_id:
-            self._live.update("", refresh=True)
+            self._draw("")
 
     async def show_typing(self, conversation_id: str) -> None:
         if self._live_message is None:
@@ -80,6 +83,7 @@ class TerminalPlatform:
     def settle(self) -> None:
         """Leave the reply that is on the screen as it is, and move on below it."""
         if self._live:
+            self._live.update(_rendered(self._live_text))
             self._live.stop()
         self._live = self._live_message = None
 
@@ -88,9 +92,15 @@ class TerminalPlatform:
             self.console.print(self._bot_name, style="bold cyan", markup=False)
             self._live = Live(console=self.console, auto_refresh=False)
             self._live.start()
-        self._live.update(_rendered(markdown), refresh=True)
+        self._live_text = markdown
+        # Only what is on the screen can be drawn again, so a long reply shows its end until it settles.
+        lines = self.console.render_lines(_rendered(markdown), pad=False)
+        self._live.update(SegmentLines(lines[-max(self.console.height - 2, 1) :], new_lines=True), refresh=True)
 
 
 def _rendered(markdown: str) -> Markdown:
-    # In a chat, a line break is a line break.
-    return Markdown(printable(markdown).replace("\n", "  \n"), hyperlinks=False)
+    rendered = Markdown("", hyperlinks=False)
+    # In a chat a line break is a line break, and List<String> is not HTML.
+    parser = MarkdownIt(options_update={"html": False}).enable(["strikethrough", "table"])
+    rendered.parsed = parser.parse(printable(markdown).replace("\n", "  \n"))
+    return rendered

@@ -7,9 +7,12 @@ import sys
 import threading
 from concurrent.futures import Future
 from dataclasses import dataclass
+from pathlib import Path
 
-from bot.chat.pipeline import Pipeline
-from bot.chat.triggers import Recovery
+from filelock import AsyncFileLock
+
+from bot.chat.pipeline import Handled, Pipeline
+from bot.chat.triggers import Recovery, Trigger
 from bot.commands.router import CommandRouter
 from bot.commands.text_syntax import looks_like_command
 from bot.core.clock import Clock
@@ -42,10 +45,11 @@ class TerminalSession:
     router: CommandRouter
     model: Model
     clock: Clock
+    lock_file: Path  # the channel lock, between the terminals that are open on one group
 
     async def run(self) -> bool:
         """Until the input ends. Returns whether every line went well."""
-        await self.pipeline.handle(Recovery(self.place.id))
+        await self._handle(Recovery(self.place.id))
         went_well = True
         while (line := await self._read_line()) is not None and line.strip().casefold() not in QUIT:
             if line.strip():
@@ -64,7 +68,7 @@ class TerminalSession:
             self.place, secrets.token_hex(6), self.member, line, self.clock(), Role.OWNER, Addressing.MENTION
         )
         try:
-            handled = await self.pipeline.handle(message)
+            handled = await self._handle(message)
         finally:
             self.platform.settle()
         if not handled.outcomes:
@@ -76,6 +80,10 @@ class TerminalSession:
         if writing := self.pipeline.replies.in_progress(self.place.id):
             writing.stop()
         return writing is not None
+
+    async def _handle(self, trigger: Trigger) -> Handled:
+        async with AsyncFileLock(self.lock_file, run_in_executor=False):
+            return await self.pipeline.handle(trigger)
 
     async def _read_line(self) -> str | None:
         self.platform.settle()
