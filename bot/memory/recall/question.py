@@ -1,5 +1,6 @@
 """Reads a query: which words to look for, whose messages, and from when."""
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,9 +14,15 @@ from repositories.search_terms import fold, index_terms, name_terms, query_terms
 LONGEST_QUERY = 2000
 NAME_AS_A_WORD = 0.1  # of its weight: most uses of a member's name only address them
 FURTHER_SPEAKER = 0.5  # the first name in a question is usually its subject
+SHARE_LOOKING_BACK = 0.25
+SHARE_OTHERWISE = 0.4
+AMPLE_WEIGHT = 12  # however long the query is: two words that each come in one message of 400
 # Words that ask for a memory, and say nothing of which.
 FRAMING = frozenset(index_terms("remember recall remind mention say tell talk know happen anyone someone kind type"))
 ABOUT_THE_ASKER = re.compile(r"\b(?:i|my|mine)\b|[私僕俺我]")
+LOOKS_BACK = re.compile(
+    r"\b(?:did|was|were|said|my|our|we|again|remember|recall|remind)\b|っけ|た[?かの]|覚え|记得|記得|我们|我們"
+)
 ASKS_WHEN = re.compile(r"\bwhen\b|\bhow long\b|\b(?:what|which) (?:year|month|day|date|time)\b|いつ|什么时候|什麼時候")
 WORD = re.compile(r"(\w+)(?:['’]s\b)?")
 
@@ -35,7 +42,7 @@ class Question:
 
     topic: str  # the text without the speakers' names
     weights: Mapping[str, float]  # of the terms that the group has used
-    whole_weight: float  # of all that it asks about, used or not
+    relevant_weight: float  # a message with less of the weights has nothing to do with it
     speakers: Mapping[str, float]  # by the terms of their names
     period: Period | None
     asks_when: bool
@@ -57,11 +64,26 @@ def interpret(wording: Wording, frequencies: Frequencies, asker: Member | None) 
     if asker and ABOUT_THE_ASKER.search(wording.text):
         speakers = dict.fromkeys(name_terms(asker.name), FURTHER_SPEAKER) | speakers
     weights = {term: frequencies.rarity(term) * (NAME_AS_A_WORD if term in names else 1) for term in wording.terms}
+    used = {term: weight for term, weight in weights.items() if frequencies.written[term]}
+    looks_back = bool(speakers or wording.period or LOOKS_BACK.search(wording.text))
     return Question(
         topic=WORD.sub(lambda word: "" if set(index_terms(word[1])) & set(names) else word[0], wording.text),
-        weights={term: weight for term, weight in weights.items() if frequencies.written[term]},
-        whole_weight=sum(weights.values()),
+        weights=used,
+        relevant_weight=_relevant_weight(weights, used, frequencies, looks_back),
         speakers=speakers,
         period=wording.period,
         asks_when=bool(ASKS_WHEN.search(wording.text)),
     )
+
+
+def _relevant_weight(
+    weights: Mapping[str, float], used: Mapping[str, float], frequencies: Frequencies, looks_back: bool
+) -> float:
+    """A question about the group's past gets the benefit of the doubt.
+
+    In any other, a word that the group never used suggests a new subject, and everyday words alone prove nothing.
+    """
+    if looks_back:
+        return min(SHARE_LOOKING_BACK * sum(used.values()), AMPLE_WEIGHT)
+    everyday = math.log(frequencies.messages) / 2  # the rarity of a word in 100 of 10,000 messages
+    return min(max(SHARE_OTHERWISE * sum(weights.values()), everyday), AMPLE_WEIGHT)

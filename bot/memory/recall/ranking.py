@@ -12,19 +12,21 @@ from repositories.search_terms import name_terms
 
 # Points. Words and meaning are measured against the best message of the shortlist, which has 1.
 WORDS = 1  # the query's words in what the message tells
-WORDS_AROUND = 3.5  # its words in the message or, fading, in the neighbours
-WORDS_ASKED = 2  # its words in the question that the message answers
+WORDS_AROUND = 3  # its words in the message or, fading, in the neighbours
+WORDS_ASKED = 1.5  # its words in the question that the message answers
 WORDS_IN_SITTING = 2
-MEANING = 2.5
+MEANING = 2
 MEANING_AROUND = 1.5
 MEANING_IN_SITTING = 1.5
 SPEAKER = 2.5
 IN_PERIOD = 2
 NEAR_PERIOD = 2  # people tell of things in the days that follow
-TELLS_WHEN = 1.5  # if the question asks when
+TELLS_WHEN = 2  # if the question asks when
 SUBSTANCE = 0.5  # each for length, the first person, a time, and a name or number
-ECHO = 0.5  # the share of its points that a question to the bot, or the bot's reply, keeps
+ASKING = -0.5
+ECHO = -1  # for a question to the bot, and for the bot's reply
 
+ECHO_SHARE = 0.5  # of its words and meaning that an echo keeps, so that it does not lift its neighbours either
 FADING_BEFORE = (0.8, 0.7)
 FADING_AFTER = (0.5, 0.5)
 TOLD_WITHIN = 7 * DAY
@@ -34,10 +36,6 @@ FULL_LENGTH = 20  # terms
 SHORTEST_STEM = 4
 RELATED_WORD = 0.5  # "photo" for "photographer"
 WEAKEST_BEST_SIMILARITY = 0.3  # so that the best of a poor lot does not count in full
-
-# A message is relevant by itself if it has this much of the query's weight, or is this close in meaning.
-RELEVANT_SHARE = 0.3
-RELEVANT_WEIGHT = 12  # enough however long the query is: two words that one message in 400 holds
 RELEVANT_SIMILARITY = 0.35
 
 
@@ -60,11 +58,12 @@ def rank(question: Question, shortlist: Shortlist, similarities: Mapping[int, fl
 class _Ranking:
     def __init__(self, question: Question, shortlist: Shortlist, similarities: Mapping[int, float]) -> None:
         candidates = shortlist.candidates
-        self._question, self._similarities = question, similarities
+        self._question = question
         self._shapes = {each.seq: shape_of(each) for each in candidates}
         self._matches = _match_terms(question.weights, self._shapes)
         self._best_words = max(sum(match.values()) for match in self._matches.values()) or 1
-        self._best_similarity = max([WEAKEST_BEST_SIMILARITY, *similarities.values()])
+        self._similarities = {seq: value * _kept(self._shapes[seq]) for seq, value in similarities.items()}
+        self._best_similarity = max([WEAKEST_BEST_SIMILARITY, *self._similarities.values()])
         self._following = {before: seq for seq, before in shortlist.previous.items()}
         self._previous = {**shortlist.previous, **_replied_to(candidates)}
         self._speakers = {
@@ -90,7 +89,7 @@ class _Ranking:
                 + _time_points(candidate.sent_at, self._question.period)
                 + _shape_points(shape, self._question.asks_when)
             )
-            yield Ranked(points * (ECHO if shape.is_echo else 1), seq, self._is_relevant(candidate, around)), candidate
+            yield Ranked(points, seq, self._is_relevant(candidate, around)), candidate
 
     def _neighbours(self, seq: int) -> Iterator[tuple[int, float]]:
         """Each with the share of its evidence that carries over."""
@@ -124,24 +123,28 @@ class _Ranking:
         question = self._question
         if question.period and question.weights.keys() <= question.speakers.keys():  # "what happened yesterday?"
             return question.period.start <= candidate.sent_at < question.period.end
-        has_words = words_around > min(RELEVANT_SHARE * question.whole_weight, RELEVANT_WEIGHT)
+        has_words = words_around > question.relevant_weight
         return has_words or self._similarities.get(candidate.seq, 0) >= RELEVANT_SIMILARITY
 
 
 def _match_terms(weights: Mapping[str, float], shapes: Mapping[int, Shape]) -> dict[int, dict[str, float]]:
     """The weight of each query term in each message: bm25, but chat is too short for repeats to matter."""
-    vocabulary = set[str]().union(*(shape.told | shape.asked for shape in shapes.values()))
+    vocabulary = set[str]().union(*(shape.terms for shape in shapes.values()))
     related = {term: _related(term, vocabulary) for term in weights}
-    usual_length = sum(shape.length for shape in shapes.values()) / len(shapes) or 1
+    usual_length = sum(len(shape.terms) for shape in shapes.values()) / len(shapes) or 1
     matches: dict[int, dict[str, float]] = {}
     for seq, shape in shapes.items():
-        held, damping = shape.told | shape.asked, 1 + LENGTH_PENALTY * (shape.length / usual_length - 1)
+        strength = _kept(shape) / (1 + LENGTH_PENALTY * (len(shape.terms) / usual_length - 1))
         matches[seq] = {
-            term: weight * (1 if term in held else RELATED_WORD) / damping
+            term: weight * strength * (1 if term in shape.terms else RELATED_WORD)
             for term, weight in weights.items()
-            if not held.isdisjoint(related[term])
+            if not shape.terms.isdisjoint(related[term])
         }
     return matches
+
+
+def _kept(shape: Shape) -> float:
+    return ECHO_SHARE if shape.is_echo else 1
 
 
 def _related(term: str, vocabulary: set[str]) -> set[str]:
@@ -178,6 +181,7 @@ def _time_points(sent_at: int, period: Period | None) -> float:
 
 
 def _shape_points(shape: Shape, asks_when: bool) -> float:
-    length = min(math.log1p(shape.length) / math.log1p(FULL_LENGTH), 1)
+    length = min(math.log1p(len(shape.told)) / math.log1p(FULL_LENGTH), 1)
     substance = length + shape.is_personal + shape.tells_time + shape.is_specific
-    return SUBSTANCE * substance + TELLS_WHEN * (asks_when and shape.tells_time)
+    tells_when = asks_when and shape.tells_time
+    return SUBSTANCE * substance + TELLS_WHEN * tells_when + ASKING * shape.ends_asking + ECHO * shape.is_echo

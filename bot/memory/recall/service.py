@@ -16,7 +16,7 @@ from repositories.storage import GroupStore
 if TYPE_CHECKING:  # it needs numpy
     from bot.memory.recall.semantic import SemanticIndex
 
-HITS_PER_RESULT = 5
+HITS_PER_RESULT = 4
 FEWEST_HITS = 20
 
 

@@ -17,10 +17,10 @@ NAME_OR_NUMBER = re.compile(r'[a-z] ["“A-Z][A-Za-z]|\d')
 
 
 class Shape(NamedTuple):
+    terms: frozenset[str]
     told: frozenset[str]  # the terms of its statements
     asked: frozenset[str]  # and of its questions
-    length: int  # in terms
-    is_question: bool
+    ends_asking: bool
     is_personal: bool
     tells_time: bool
     is_specific: bool
@@ -34,10 +34,10 @@ def shape_of(message: Candidate) -> Shape:
     told, asked = index_terms(" ".join(statements)), index_terms(" ".join(questions)) if questions else []
     lowered = message.text.lower()
     return Shape(
+        terms=frozenset(told + asked),
         told=frozenset(told),
         asked=frozenset(asked),
-        length=len(told) + len(asked),
-        is_question=bool(questions),
+        ends_asking=message.text.endswith(("?", "？")),
         is_personal=bool(FIRST_PERSON.search(lowered)),
         tells_time=bool(TIME.search(lowered)),
         is_specific=bool(NAME_OR_NUMBER.search(message.text)),
