@@ -6,6 +6,7 @@ event loop.
 
 import heapq
 import math
+import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -83,12 +84,15 @@ class Shortlist:
 
 
 class MessageSearch(GroupRepository):
-    async def frequencies(self, terms: Sequence[str]) -> Frequencies:
+    async def frequencies(self, terms: Sequence[str], exclude: Collection[int] = ()) -> Frequencies:
+        """The words of excluded messages do not count: the question itself is usually among them."""
+
         async def work(tx: Transaction) -> Frequencies:
             size = await tx.fetch("SELECT indexed FROM search_groups WHERE group_id = :group")
             if not size:
                 return Frequencies(0, dict.fromkeys(terms, 0), dict.fromkeys(terms, 0))
-            return Frequencies(size[0][0], await _count(tx, Facet.WORD, terms), await _count(tx, Facet.SPEAKER, terms))
+            written, spoken = await _count(tx, Facet.WORD, terms, exclude), await _count(tx, Facet.SPEAKER, terms, ())
+            return Frequencies(size[0][0], written, spoken)
 
         return await self._db.read(work)
 
@@ -127,13 +131,16 @@ async def _fetch_json(tx: Transaction, sql: str, /, **params: object) -> Any:
     return orjson.loads(value)
 
 
-async def _count(tx: Transaction, facet: Facet, terms: Sequence[str]) -> dict[str, int]:
+async def _count(tx: Transaction, facet: Facet, terms: Sequence[str], exclude: Collection[int]) -> dict[str, int]:
     counts: dict[str, int] = await _fetch_json(
         tx,
-        f"""SELECT json_group_object(value, (SELECT COUNT(*) FROM (
-                SELECT 1 FROM message_index WHERE message_index MATCH replace(:facet, '#', {GROUP_NUMBER}) || value
-                LIMIT :most)))
-            FROM json_each(:terms)""",
+        f"""SELECT json_group_object(term.value, (SELECT COUNT(*) FROM (
+                SELECT 1 FROM message_index
+                WHERE message_index MATCH replace(:facet, '#', {GROUP_NUMBER}) || term.value
+                AND (rowid < :first_excluded OR +rowid NOT IN (SELECT value FROM json_each(:exclude))) LIMIT :most)))
+            FROM json_each(:terms) term""",
+        exclude=as_json(exclude),
+        first_excluded=min(exclude, default=sys.maxsize),
         facet=facet,
         terms=as_json(terms),
         most=MOST_COUNTED,
@@ -153,7 +160,7 @@ def _any_of(facet: Facet, values: Iterable[object]) -> str:
 async def _hits(tx: Transaction, lookup: Lookup) -> list[int]:
     """Messages by the weight of the terms that they hold.
 
-    Of a common term we read the newest uses, and those that come with a rarer term, the speaker or the period.
+    Of a common term we read the newest uses, and those that come with another term, the speaker or the period.
     """
     terms = heapq.nlargest(MOST_TERMS, lookup.weights, key=lookup.weights.__getitem__)
     facets = [_any_of(Facet.SPEAKER, lookup.speakers)] if lookup.speakers else []
@@ -163,8 +170,9 @@ async def _hits(tx: Transaction, lookup: Lookup) -> list[int]:
     fitting = {facet: set[int]() for facet in facets}
     for rank, term in enumerate(terms):
         holders = await _newest(tx, word := Facet.WORD + term)
-        if rank and len(holders) == MOST_HITS:
-            holders |= await _newest(tx, f"{word} AND {_any_of(Facet.WORD, terms[:rank])}")
+        if len(holders) == MOST_HITS:
+            for others in filter(None, (terms[:rank], terms[rank + 1 :])):  # apart, or the commoner would fill the list
+                holders |= await _newest(tx, f"{word} AND {_any_of(Facet.WORD, others)}")
         for facet, fits in fitting.items():
             fits |= (found := await _newest(tx, f"{word} AND {facet}"))
             holders |= found

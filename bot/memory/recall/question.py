@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import tzinfo
 
 from bot.memory.recall.periods import extract_period
+from bot.memory.recall.shape import QUESTION
 from repositories.records import Member
 from repositories.search import Frequencies, Period
 from repositories.search_terms import fold, index_terms, name_terms, query_terms
@@ -64,26 +65,24 @@ def interpret(wording: Wording, frequencies: Frequencies, asker: Member | None) 
     if asker and ABOUT_THE_ASKER.search(wording.text):
         speakers = dict.fromkeys(name_terms(asker.name), FURTHER_SPEAKER) | speakers
     weights = {term: frequencies.rarity(term) * (NAME_AS_A_WORD if term in names else 1) for term in wording.terms}
-    used = {term: weight for term, weight in weights.items() if frequencies.written[term]}
-    looks_back = bool(speakers or wording.period or LOOKS_BACK.search(wording.text))
     return Question(
         topic=WORD.sub(lambda word: "" if set(index_terms(word[1])) & set(names) else word[0], wording.text),
-        weights=used,
-        relevant_weight=_relevant_weight(weights, used, frequencies, looks_back),
+        weights={term: weight for term, weight in weights.items() if frequencies.written[term]},
+        relevant_weight=_relevant_weight(wording.text, weights, frequencies, names_someone=bool(speakers)),
         speakers=speakers,
         period=wording.period,
         asks_when=bool(ASKS_WHEN.search(wording.text)),
     )
 
 
-def _relevant_weight(
-    weights: Mapping[str, float], used: Mapping[str, float], frequencies: Frequencies, looks_back: bool
-) -> float:
+def _relevant_weight(text: str, weights: Mapping[str, float], frequencies: Frequencies, names_someone: bool) -> float:
     """A question about the group's past gets the benefit of the doubt.
 
-    In any other, a word that the group never used suggests a new subject, and everyday words alone prove nothing.
+    In any other, a word that the group never used suggests a new subject. A mere remark needs more than everyday words.
     """
-    if looks_back:
-        return min(SHARE_LOOKING_BACK * sum(used.values()), AMPLE_WEIGHT)
-    everyday = math.log(frequencies.messages) / 2  # the rarity of a word in 100 of 10,000 messages
-    return min(max(SHARE_OTHERWISE * sum(weights.values()), everyday), AMPLE_WEIGHT)
+    if names_someone or LOOKS_BACK.search(text):
+        needed = SHARE_LOOKING_BACK * sum(weight for term, weight in weights.items() if frequencies.written[term])
+    else:
+        everyday = math.log(frequencies.messages) / 2  # the rarity of a word in 100 of 10,000 messages
+        needed = max(SHARE_OTHERWISE * sum(weights.values()), 0 if QUESTION.search(text) else everyday)
+    return min(needed, AMPLE_WEIGHT)

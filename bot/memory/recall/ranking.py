@@ -24,7 +24,7 @@ NEAR_PERIOD = 2  # people tell of things in the days that follow
 TELLS_WHEN = 2  # if the question asks when
 SUBSTANCE = 0.5  # each for length, the first person, a time, and a name or number
 ASKING = -0.5
-ECHO = -1  # for a question to the bot, and for the bot's reply
+ECHO = -1  # for the best of the questions to the bot and its replies; twice that for the next, and so on
 
 ECHO_SHARE = 0.5  # of its words and meaning that an echo keeps, so that it does not lift its neighbours either
 FADING_BEFORE = (0.8, 0.7)
@@ -32,6 +32,7 @@ FADING_AFTER = (0.5, 0.5)
 TOLD_WITHIN = 7 * DAY
 SITTING_PAUSE = HOUR
 LENGTH_PENALTY = 0.15
+LONGEST_PENALISED = 3  # times the usual length
 FULL_LENGTH = 20  # terms
 SHORTEST_STEM = 4
 RELATED_WORD = 0.5  # "photo" for "photographer"
@@ -41,18 +42,22 @@ RELEVANT_SIMILARITY = 0.35
 
 class Ranked(NamedTuple):
     points: float
-    seq: int
+    candidate: Candidate
     is_relevant: bool
+    is_echo: bool
 
 
 def rank(question: Question, shortlist: Shortlist, similarities: Mapping[int, float]) -> list[Ranked]:
     """The best first, and the newer of equals. A text that one person has repeated comes once."""
     ranking = _Ranking(question, shortlist, similarities)
-    scored = [(ranked, each) for sitting in _sittings(shortlist.candidates) for ranked, each in ranking.score(sitting)]
+    scored = [ranked for sitting in _sittings(shortlist.candidates) for ranked in ranking.score(sitting)]
     distinct: dict[tuple[str, str], Ranked] = {}
-    for ranked, candidate in sorted(scored, reverse=True):
-        distinct.setdefault((candidate.author_id, candidate.text), ranked)
-    return list(distinct.values())
+    echoes = 0
+    for ranked in sorted(scored, reverse=True):
+        if (key := (ranked.candidate.author_id, ranked.candidate.text)) not in distinct:
+            echoes += ranked.is_echo
+            distinct[key] = ranked._replace(points=ranked.points + ECHO * echoes) if ranked.is_echo else ranked
+    return sorted(distinct.values(), reverse=True)
 
 
 class _Ranking:
@@ -71,7 +76,7 @@ class _Ranking:
             for name in {each.author_name for each in candidates}
         }
 
-    def score(self, sitting: Sequence[Candidate]) -> Iterator[tuple[Ranked, Candidate]]:
+    def score(self, sitting: Sequence[Candidate]) -> Iterator[Ranked]:
         shared = WORDS_IN_SITTING * max(sum(self._matches[each.seq].values()) for each in sitting) / self._best_words
         shared += MEANING_IN_SITTING * max(self._meaning(each.seq) for each in sitting)
         for candidate in sitting:
@@ -89,7 +94,7 @@ class _Ranking:
                 + _time_points(candidate.sent_at, self._question.period)
                 + _shape_points(shape, self._question.asks_when)
             )
-            yield Ranked(points, seq, self._is_relevant(candidate, around)), candidate
+            yield Ranked(points, candidate, self._is_relevant(candidate, around), shape.is_echo)
 
     def _neighbours(self, seq: int) -> Iterator[tuple[int, float]]:
         """Each with the share of its evidence that carries over."""
@@ -134,7 +139,7 @@ def _match_terms(weights: Mapping[str, float], shapes: Mapping[int, Shape]) -> d
     usual_length = sum(len(shape.terms) for shape in shapes.values()) / len(shapes) or 1
     matches: dict[int, dict[str, float]] = {}
     for seq, shape in shapes.items():
-        strength = _kept(shape) / (1 + LENGTH_PENALTY * (len(shape.terms) / usual_length - 1))
+        strength = _kept(shape) / (1 + LENGTH_PENALTY * (min(len(shape.terms) / usual_length, LONGEST_PENALISED) - 1))
         matches[seq] = {
             term: weight * strength * (1 if term in shape.terms else RELATED_WORD)
             for term, weight in weights.items()
@@ -184,4 +189,4 @@ def _shape_points(shape: Shape, asks_when: bool) -> float:
     length = min(math.log1p(len(shape.told)) / math.log1p(FULL_LENGTH), 1)
     substance = length + shape.is_personal + shape.tells_time + shape.is_specific
     tells_when = asks_when and shape.tells_time
-    return SUBSTANCE * substance + TELLS_WHEN * tells_when + ASKING * shape.ends_asking + ECHO * shape.is_echo
+    return SUBSTANCE * substance + TELLS_WHEN * tells_when + ASKING * shape.ends_asking

@@ -44,7 +44,7 @@ class Recall:
             return []
         if await store.index.is_behind(ignoring=exclude):
             await store.index.index_batch()  # only one: the backlog of a running import must not hold up a turn
-        frequencies = await store.search.frequencies(wording.terms)
+        frequencies = await store.search.frequencies(wording.terms, exclude)
         if not frequencies.messages:
             return []
         question = interpret(wording, frequencies, asker)
@@ -65,5 +65,5 @@ class Recall:
             return []
         similarities = await meaning.similarities([each.seq for each in shortlist.candidates]) if meaning else {}
         ranking = await asyncio.to_thread(rank, question, shortlist, similarities)
-        best = [ranked.seq for ranked in ranking if ranked.is_relevant or not only_relevant][:limit]
+        best = [ranked.candidate.seq for ranked in ranking if ranked.is_relevant or not only_relevant][:limit]
         return await store.search.messages(audience, best)
