@@ -42,9 +42,12 @@ async def build(folder: Path, count: int, with_vectors: bool) -> None:
 
 async def measure(folder: Path, questions: Sequence[str], with_vectors: bool) -> None:
     recall, wall, cpu = make_recall(with_vectors), [], []
-    if recall.semantic:
-        await recall.semantic.embedder.prepare()
     async with open_storage(folder) as storage:
+        if recall.semantic:
+            started = time.process_time()
+            await recall.semantic.embedder.prepare()
+            await recall.semantic.sketch(storage.group(GROUP))
+            print(f"read the vectors in {time.process_time() - started:.1f} s of CPU")
         for question in questions:
             started, cpu_before = time.perf_counter(), time.process_time()
             await recall.search(storage.group(GROUP), Audience(CONVERSATIONS[0]), question, limit=10, now=START + SPAN)

@@ -25,11 +25,16 @@ class Indexing:
     is_busy: Callable[[], bool]
 
     async def run(self) -> None:
-        await asyncio.gather(_repeat(self.index_words), _repeat(self.embed_while_idle))
+        await asyncio.gather(_repeat(self.index_words), _repeat(self.embed_while_idle), _repeat(self.sketch))
 
     async def index_words(self) -> None:
         for group_id in await self.storage.search_index.groups_to_index():
             await self.storage.group(group_id).index.catch_up()
+
+    async def sketch(self) -> None:
+        if self.semantic:
+            for group_id in list(self.semantic.unsketched):
+                await self.semantic.sketch(self.storage.group(group_id))
 
     async def embed_while_idle(self) -> None:
         """A batch for each group in turn, so that one group's import does not keep the others waiting."""

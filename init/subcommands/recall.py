@@ -23,7 +23,7 @@ from init.recall import open_recall
 from locales import Catalog, SetupError, Texts
 from repositories.audience import Audience
 from repositories.records import Message
-from repositories.storage import open_storage
+from repositories.storage import GroupStore, open_storage
 
 log = Log(__name__)
 MOST_RESULTS = 1000
@@ -39,7 +39,7 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
             raise SetupError("recall.operator.no_group", name=arguments.group)
         store = storage.group(group.id)
         zone = ZoneInfo(Settings(await store.settings.all())[TIME_ZONE])
-        await asyncio.gather(store.index.catch_up(), _load_embeddings(recall))
+        await asyncio.gather(store.index.catch_up(), _load_embeddings(recall, store))
         is_batch = arguments.query == "-"
         for query in _lines_of_input() if is_batch else [arguments.query]:
             found = await recall.search(store, OPERATOR, query, limit=arguments.limit, now=system_clock(), zone=zone)
@@ -51,10 +51,11 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
     return 0
 
 
-async def _load_embeddings(recall: Recall) -> None:
+async def _load_embeddings(recall: Recall, store: GroupStore) -> None:
     if recall.semantic:
         try:
             await recall.semantic.embedder.prepare(may_download=False)
+            await recall.semantic.sketch(store)
         except ModelError as error:
             log.warning("recall_without_embeddings", cause=error.detail)
 

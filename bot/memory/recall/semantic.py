@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import OrderedDict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -52,14 +52,15 @@ class Meaning:
 class SemanticIndex:
     def __init__(self, embedder: Embedder) -> None:
         self.embedder = embedder
+        self.unsketched: set[str] = set()  # groups with more vectors than a search could wait to read
         self._sketches: OrderedDict[tuple[str, str], Sketches] = OrderedDict()  # by group and space
         self._locks = KeyedLocks()
 
-    async def catch_up(self, store: GroupStore) -> None:
+    async def catch_up(self, store: GroupStore, advance: Callable[[int], object] = lambda count: None) -> None:
         """Return once every message is indexed and embedded. After a `ModelError`, the rest stays queued."""
         await store.index.catch_up()
-        while await self.embed_batch(store):
-            pass
+        while count := await self.embed_batch(store):
+            advance(count)
 
     async def embed_batch(self, store: GroupStore) -> int:
         """Embed a few of the messages that wait, and return how many were dealt with."""
@@ -70,6 +71,13 @@ class SemanticIndex:
         await store.vectors.save(space, {each: vectors.get(each) for each in waiting})
         return len(waiting)
 
+    async def sketch(self, store: GroupStore) -> None:
+        """Read all of a group's vectors, so that a search compares them all."""
+        self.unsketched.add(group_id := store.vectors.group_id)
+        while group_id in self.unsketched and (space := self.embedder.space):
+            async with self._locks.hold(group_id):
+                await self._sketch_more(store, space)
+
     async def look_up(self, store: GroupStore, text: str) -> Meaning | None:
         """None if there is nothing to compare, or no model to do it with just now."""
         space = self.embedder.space
@@ -77,7 +85,7 @@ class SemanticIndex:
             return None
         [query] = embedded
         async with self._locks.hold(store.vectors.group_id):
-            if not (sketches := await self._current_sketches(store.vectors, space, len(query))):
+            if not (sketches := await self._sketch_more(store, space)):
                 return None
             closest = await asyncio.to_thread(sketches.nearest, query, COMPARED)
             meaning = Meaning(store.vectors, space, query, sketches.usual_cosine(query))
@@ -99,12 +107,17 @@ class SemanticIndex:
             return {}
         return dict(zip(messages, map(pack, vectors), strict=True))
 
-    async def _current_sketches(self, vectors: MessageVectors, space: str, dimensions: int) -> Sketches:
-        key = (vectors.group_id, space)
-        sketches = self._sketches.pop(key, None) or Sketches(dimensions)
-        while added := await vectors.added_after(space, sketches.last_id, READ_AT_ONCE):
+    async def _sketch_more(self, store: GroupStore, space: str) -> Sketches:
+        """Take in the next of the group's new vectors, and note whether any remain."""
+        group_id = store.vectors.group_id
+        sketches = self._sketches.pop((group_id, space), None) or Sketches()
+        if added := await store.vectors.added_after(space, sketches.last_id, READ_AT_ONCE):
             await asyncio.to_thread(sketches.add, added)
-        self._sketches[key] = sketches
+        if len(added) == READ_AT_ONCE:
+            self.unsketched.add(group_id)
+        else:
+            self.unsketched.discard(group_id)
+        self._sketches[group_id, space] = sketches
         while len(self._sketches) > GROUPS_KEPT or sum(map(len, self._sketches.values())) > MOST_SKETCHES:
             self._sketches.popitem(last=False)
         return sketches

@@ -32,10 +32,11 @@ class _Block(NamedTuple):
 class Sketches:
     """Those of one group's newest vectors. A deleted message's stays until a restart, and leads to nothing."""
 
-    def __init__(self, dimensions: int) -> None:
+    def __init__(self) -> None:
         self.last_id = 0
         self._blocks: deque[_Block] = deque()
-        self._sum, self._added = np.zeros(dimensions), 0
+        self._sum: Vectors = np.zeros(1, np.float32)
+        self._added = 0
 
     def __len__(self) -> int:
         return min(self._added, MOST_SKETCHES)
@@ -49,7 +50,7 @@ class Sketches:
         self._blocks.append(block)
         while sum(len(each.seqs) for each in self._blocks) > MOST_SKETCHES:
             self._blocks.popleft()
-        self._sum += vectors.sum(axis=0)
+        self._sum = self._sum + vectors.sum(axis=0)
         self._added += len(stored)
         self.last_id = stored[-1].id
 
