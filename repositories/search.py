@@ -29,7 +29,7 @@ FACET_BONUS = 0.4  # of the best hit's score, for the right speaker and again fo
 NEIGHBOURS = 2  # on either side
 MOST_REPLIES = 3
 LONGEST_PAUSE = 6 * 60 * 60 * 1000  # between neighbours
-LONGEST_TEXT = 2000
+LONGEST_TEXT = 4000  # characters that are ranked
 
 MATCHES = f"FROM message_index WHERE message_index MATCH replace(:match, '#', {GROUP_NUMBER})"
 AUTHOR = "CROSS JOIN members a ON a.group_id = m.group_id AND a.id = m.author_id AND a.opted_out = 0"

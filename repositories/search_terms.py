@@ -47,7 +47,8 @@ def name_terms(name: str) -> list[str]:
 
 def words(text: str) -> list[str]:
     """The folded words of a text. A run of one unspaced script counts as a word."""
-    folded = CONTRACTION.sub("", fold(text))
+    if "'" in (folded := fold(text)):
+        folded = CONTRACTION.sub("", folded)
     return ASCII_WORD.findall(folded) if folded.isascii() else WORD.findall(folded)
 
 

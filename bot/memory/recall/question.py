@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import tzinfo
 
 from bot.memory.recall.periods import extract_period
-from bot.memory.recall.shape import QUESTION
+from bot.memory.recall.shape import asks
 from repositories.records import Member
 from repositories.search import Frequencies, Period
 from repositories.search_terms import fold, index_terms, name_terms, query_terms
@@ -84,5 +84,5 @@ def _relevant_weight(text: str, weights: Mapping[str, float], frequencies: Frequ
         needed = SHARE_LOOKING_BACK * sum(weight for term, weight in weights.items() if frequencies.written[term])
     else:
         everyday = math.log(frequencies.messages) / 2  # the rarity of a word in 100 of 10,000 messages
-        needed = max(SHARE_OTHERWISE * sum(weights.values()), 0 if QUESTION.search(text) else everyday)
+        needed = max(SHARE_OTHERWISE * sum(weights.values()), 0 if asks(text) else everyday)
     return min(needed, AMPLE_WEIGHT)

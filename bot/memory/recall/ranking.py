@@ -16,7 +16,7 @@ WORDS_AROUND = 3  # its words in the message or, fading, in the neighbours
 WORDS_ASKED = 1.5  # its words in the question that the message answers
 WORDS_IN_SITTING = 2
 MEANING = 2
-MEANING_AROUND = 1.5
+MEANING_AROUND = 2
 MEANING_IN_SITTING = 1.5
 SPEAKER = 2.5
 IN_PERIOD = 2
@@ -28,7 +28,7 @@ ECHO = -1  # for the best of the questions to the bot and its replies; twice tha
 
 ECHO_SHARE = 0.5  # of its words and meaning that an echo keeps, so that it does not lift its neighbours either
 FADING_BEFORE = (0.8, 0.7)
-FADING_AFTER = (0.5, 0.5)
+FADING_AFTER = (0.7, 0.3)
 TOLD_WITHIN = 7 * DAY
 SITTING_PAUSE = HOUR
 LENGTH_PENALTY = 0.15

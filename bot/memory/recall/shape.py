@@ -1,5 +1,6 @@
 """What kind of message something is, whatever the query."""
 
+import itertools
 import re
 from typing import NamedTuple
 
@@ -7,13 +8,17 @@ from repositories.records import SELF_ID, Disposition
 from repositories.search import Candidate
 from repositories.search_terms import index_terms
 
-SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？\n])")
-QUESTION = re.compile(r"[?？]|^\W*(?:\w+\W+)?(?:what|when|where|who|which|how|why)\b[^.!]*$", re.IGNORECASE)
-FIRST_PERSON = re.compile(r"\b(?:i|my|me|we|our)\b|[私僕俺我]")
-TIME = re.compile(
-    r"\b(?:[a-z]+day|tonight|tomorrow|ago|last|next|recently|week|weekend|month|years?)\b|\d[:/月]\d|[昨今明][日天]|[先来]週"
-)
-NAME_OR_NUMBER = re.compile(r'[a-z] ["“A-Z][A-Za-z]|\d')
+SENTENCE_END = re.compile(r"((?<![.!?])[.!?]+(?:\s|$)|[。！？\n])")
+UNMARKED_QUESTION = re.compile(r"\W*(?:\w+\W+)?(?:what|when|where|who|which|how|why)\b[^.!]*$", re.IGNORECASE)
+FIRST_PERSON = re.compile(r"\b(?:i|my|me|we|our)\b|[私僕俺我]", re.IGNORECASE)
+NAME_OR_NUMBER = re.compile(r' (?<=[a-z] )["“A-Z][A-Za-z]|\d')
+DATE_OR_HOUR = re.compile(r"\d[:/月]\d")
+TIME_TERMS = frozenset(
+    index_terms(
+        """yesterday today tonight tomorrow ago last next recently week weekend month year
+        monday tuesday wednesday thursday friday saturday sunday"""
+    )
+) | {"昨日", "今日", "明日", "先週", "来週", "昨天", "今天", "明天", "上周", "下周", "去年"}
 
 
 class Shape(NamedTuple):
@@ -28,18 +33,34 @@ class Shape(NamedTuple):
 
 
 def shape_of(message: Candidate) -> Shape:
-    questions, statements = list[str](), list[str]()
-    for sentence in SENTENCE_END.split(message.text):
-        (questions if QUESTION.search(sentence) else statements).append(sentence)
-    told, asked = index_terms(" ".join(statements)), index_terms(" ".join(questions)) if questions else []
-    lowered = message.text.lower()
+    text = message.text
+    statements, questions = _divide(text)
+    told, asked = frozenset(index_terms(statements)), frozenset(index_terms(questions) if questions else ())
     return Shape(
-        terms=frozenset(told + asked),
-        told=frozenset(told),
-        asked=frozenset(asked),
-        ends_asking=message.text.endswith(("?", "？")),
-        is_personal=bool(FIRST_PERSON.search(lowered)),
-        tells_time=bool(TIME.search(lowered)),
-        is_specific=bool(NAME_OR_NUMBER.search(message.text)),
+        terms=told | asked,
+        told=told,
+        asked=asked,
+        ends_asking=text.endswith(("?", "？")),
+        is_personal=bool(FIRST_PERSON.search(text)),
+        tells_time=bool(told & TIME_TERMS or DATE_OR_HOUR.search(text)),
+        is_specific=bool(NAME_OR_NUMBER.search(text)),
         is_echo=message.author_id == SELF_ID or (message.disposition == Disposition.RUN and len(asked) > len(told)),
     )
+
+
+def asks(text: str) -> bool:
+    return _has_question_mark(text) or bool(UNMARKED_QUESTION.match(text))
+
+
+def _has_question_mark(text: str) -> bool:
+    return "?" in text or "？" in text
+
+
+def _divide(text: str) -> tuple[str, str]:
+    """Its statements, and its questions."""
+    if not _has_question_mark(text):
+        return ("", text) if asks(text) else (text, "")
+    parts, statements, questions = SENTENCE_END.split(text), list[str](), list[str]()
+    for sentence, ending in itertools.zip_longest(parts[::2], parts[1::2], fillvalue=""):
+        (questions if _has_question_mark(ending) else statements).append(sentence)
+    return " ".join(statements), " ".join(questions)

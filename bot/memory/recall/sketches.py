@@ -59,14 +59,15 @@ class Sketches:
         return float(self._sum @ query) / (self._added + PRIOR)
 
     def nearest(self, query: Vectors, count: int) -> list[int]:
-        """The messages whose signs differ least from the query's, in no order."""
+        """The messages whose signs differ least from the query's."""
         wanted = _signs(query[np.newaxis])
-        distances = np.hstack(
-            [np.bitwise_count(each.signs ^ wanted).sum(axis=0, dtype=np.uint16) for each in self._blocks]
-        )
-        chosen = np.argpartition(distances, min(count, len(distances)) - 1)[:count]
-        seqs: list[int] = np.hstack([each.seqs for each in self._blocks])[chosen].tolist()
-        return seqs
+        distances = [np.bitwise_count(each.signs ^ wanted).sum(axis=0, dtype=np.uint16) for each in self._blocks]
+        together = np.hstack(distances)
+        last = min(count, len(together)) - 1
+        farthest = np.partition(together, last)[last]
+        seqs = np.hstack([each.seqs[own <= farthest] for each, own in zip(self._blocks, distances, strict=True)])
+        closest: list[int] = seqs[np.argsort(together[together <= farthest])[:count]].tolist()
+        return closest
 
 
 def _signs(vectors: Vectors) -> NDArray[np.uint64]:
