@@ -1,22 +1,18 @@
 """Sets recall up with the embeddings that the environment asks for."""
 
 import contextlib
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from bot.core.log import Log
 from bot.memory.recall.service import Recall
-from bot.providers.errors import ModelError
 from bot.providers.streaming import Endpoint
 from init.environment import OPENAI_URL, Environment
 from locales import SetupError
-from repositories.storage import GroupStore
 
 if TYPE_CHECKING:
     from bot.providers.embeddings.embedder import Backend
 
-log = Log(__name__)
 SEMANTIC_EXTRA = ("numpy", "onnxruntime", "tokenizers", "huggingface_hub")
 
 
@@ -38,17 +34,6 @@ async def open_recall(environment: Environment) -> AsyncIterator[Recall]:
 
         async with create_http_client() as http:
             yield _with_embeddings(environment, EndpointEmbeddings(http, _endpoint(environment)))
-
-
-async def make_searchable(environment: Environment, store: GroupStore, advance: Callable[[int], object]) -> None:
-    """Index and embed all that waits. If embedding fails, words are found, and the running bot does the rest later."""
-    await store.index.catch_up()
-    async with open_recall(environment) as recall:
-        if recall.semantic:
-            try:
-                await recall.semantic.catch_up(store, advance)
-            except ModelError as error:
-                log.warning("embeddings_postponed", cause=error.detail)
 
 
 def _with_embeddings(environment: Environment, backend: "Backend") -> Recall:

@@ -7,7 +7,7 @@ from bot.jobs.indexing import Indexing
 from bot.providers.embeddings import local
 from bot.providers.errors import ModelError
 from init.environment import Environment
-from init.recall import make_searchable, open_recall
+from init.recall import open_recall
 from locales import SetupError
 from tests.recall.support import Chat, run_sql
 from tests.support.loopback import json_response
@@ -206,13 +206,3 @@ async def test_a_search_does_not_wait_to_read_a_large_groups_vectors(chat, stora
     assert await chat.find("dog") == []
     await Indexing(storage, semantic, is_busy=lambda: False).sketch()
     assert await chat.find("dog") == ["puppy arrived"]
-
-
-@pytest.mark.parametrize(("status", "vectors"), [(None, 1), (500, 0)])
-async def test_an_import_ends_searchable_even_if_embedding_fails(chat, endpoint, tmp_path, status, vectors):
-    await chat.say("Ada", "puppy arrived")
-    endpoint.respond = lambda _: status and json_response({}, status)
-    await make_searchable(Environment(embeddings="one", embeddings_base_url=endpoint.url), chat.store, lambda _: None)
-
-    assert not await chat.store.index.is_behind()
-    assert vector_count(tmp_path) == vectors

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import OrderedDict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -56,11 +56,11 @@ class SemanticIndex:
         self._sketches: OrderedDict[tuple[str, str], Sketches] = OrderedDict()  # by group and space
         self._locks = KeyedLocks()
 
-    async def catch_up(self, store: GroupStore, advance: Callable[[int], object] = lambda count: None) -> None:
+    async def catch_up(self, store: GroupStore) -> None:
         """Return once every message is indexed and embedded. After a `ModelError`, the rest stays queued."""
         await store.index.catch_up()
-        while count := await self.embed_batch(store):
-            advance(count)
+        while await self.embed_batch(store):
+            pass
 
     async def embed_batch(self, store: GroupStore) -> int:
         """Embed a few of the messages that wait, and return how many were dealt with."""
