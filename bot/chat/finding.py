@@ -52,6 +52,7 @@ class Finder:
             zone=room.zone,
             asker=asker,
             exclude={message.seq for message in leaving_out},
+            only_relevant=True,
         )
         facts = most_relevant(await room.store.facts.current(room.audience), query)[:MOST_FACTS]
         return Found(facts, messages, await find_excerpts(room.store.documents, query, room.audience, MOST_EXCERPTS))

@@ -37,7 +37,7 @@ class ReplySink:
     def begin_round(self, other_speakers: frozenset[str]) -> None:
         """The model is about to answer, perhaps not for the first time in this turn."""
         self._earlier_rounds, self._chunks = self.text, []
-        self._filter = ReplyFilter(self._turn.persona.name, other_speakers)
+        self._filter = ReplyFilter(self._turn.persona.name, other_speakers, mislabels_itself=self._turn.model.is_tiny)
 
     def write(self, chunk: str) -> None:
         self._chunks.append(chunk)

@@ -17,7 +17,9 @@ CODE_OR_TAG = re.compile(
 
 
 class ReplyFilter:
-    def __init__(self, own_name: str, other_speakers: Iterable[str] = ()) -> None:
+    def __init__(self, own_name: str, other_speakers: Iterable[str] = (), *, mislabels_itself: bool = False) -> None:
+        """A model that `mislabels_itself` may begin its own answer with the name of whoever asked."""
+        self._mislabels_itself = mislabels_itself
         own_labels = (f"{own_name}:", f"**{own_name}:**", f"**{own_name}**:", f"{own_name}：")
         self._own_labels = tuple(label.casefold() for label in own_labels)
         self._leading_labels = re.compile(rf"^(?:(?:{'|'.join(map(re.escape, own_labels))})\s*)+", re.IGNORECASE)
@@ -38,6 +40,8 @@ class ReplyFilter:
         return self._without_labels(text)
 
     def _without_labels(self, text: str) -> str:
+        if self._mislabels_itself and text.lstrip().casefold().startswith(self._other_labels):
+            text = text.partition(":")[2]
         kept, is_invented = [], False
         for line, is_code in lines_with_fences(text.strip()):
             if not (is_code or (is_invented and line.startswith("  "))):  # those go with the line above

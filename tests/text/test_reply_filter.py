@@ -98,3 +98,10 @@ def test_words_show_as_soon_as_they_cannot_be_a_label():
 @pytest.mark.parametrize("name", ["Strauß", "C++ (bot)", "İpek", "ミク"])
 def test_any_name_can_be_the_bots_own(name):
     assert ReplyFilter(name).final(f"{name}: Hello") == "Hello"
+
+
+def test_a_tiny_models_answer_survives_being_put_under_the_askers_name():
+    reply_filter = ReplyFilter("Kith", ["Ana"], mislabels_itself=True)
+
+    assert reply_filter.final("Ana: It is Paris.\nAna: thanks!") == "It is Paris."
+    assert reply_filter.so_far("An") == ""
