@@ -1,11 +1,13 @@
 """Reads a query: which words to look for, whose messages, and from when."""
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import tzinfo
 
 from bot.memory.recall.periods import extract_period
+from bot.memory.recall.shape import asks
 from repositories.records import Member
 from repositories.search import Frequencies, Period
 from repositories.search_terms import fold, index_terms, name_terms, query_terms
@@ -13,9 +15,15 @@ from repositories.search_terms import fold, index_terms, name_terms, query_terms
 LONGEST_QUERY = 2000
 NAME_AS_A_WORD = 0.1  # of its weight: most uses of a member's name only address them
 FURTHER_SPEAKER = 0.5  # the first name in a question is usually its subject
+SHARE_LOOKING_BACK = 0.25
+SHARE_OTHERWISE = 0.4
+AMPLE_WEIGHT = 12  # however long the query is: two words that each come in one message of 400
 # Words that ask for a memory, and say nothing of which.
 FRAMING = frozenset(index_terms("remember recall remind mention say tell talk know happen anyone someone kind type"))
 ABOUT_THE_ASKER = re.compile(r"\b(?:i|my|mine)\b|[私僕俺我]")
+LOOKS_BACK = re.compile(
+    r"\b(?:did|was|were|said|my|our|we|again|remember|recall|remind)\b|っけ|た[?かの]|覚え|记得|記得|我们|我們"
+)
 ASKS_WHEN = re.compile(r"\bwhen\b|\bhow long\b|\b(?:what|which) (?:year|month|day|date|time)\b|いつ|什么时候|什麼時候")
 WORD = re.compile(r"(\w+)(?:['’]s\b)?")
 
@@ -35,7 +43,7 @@ class Question:
 
     topic: str  # the text without the speakers' names
     weights: Mapping[str, float]  # of the terms that the group has used
-    whole_weight: float  # of all that it asks about, used or not
+    relevant_weight: float  # a message with less of the weights has nothing to do with it
     speakers: Mapping[str, float]  # by the terms of their names
     period: Period | None
     asks_when: bool
@@ -60,8 +68,21 @@ def interpret(wording: Wording, frequencies: Frequencies, asker: Member | None) 
     return Question(
         topic=WORD.sub(lambda word: "" if set(index_terms(word[1])) & set(names) else word[0], wording.text),
         weights={term: weight for term, weight in weights.items() if frequencies.written[term]},
-        whole_weight=sum(weights.values()),
+        relevant_weight=_relevant_weight(wording.text, weights, frequencies, names_someone=bool(speakers)),
         speakers=speakers,
         period=wording.period,
         asks_when=bool(ASKS_WHEN.search(wording.text)),
     )
+
+
+def _relevant_weight(text: str, weights: Mapping[str, float], frequencies: Frequencies, names_someone: bool) -> float:
+    """A question about the group's past gets the benefit of the doubt.
+
+    In any other, a word that the group never used suggests a new subject. A mere remark needs more than everyday words.
+    """
+    if names_someone or LOOKS_BACK.search(text):
+        needed = SHARE_LOOKING_BACK * sum(weight for term, weight in weights.items() if frequencies.written[term])
+    else:
+        everyday = math.log(frequencies.messages) / 2  # the rarity of a word in 100 of 10,000 messages
+        needed = max(SHARE_OTHERWISE * sum(weights.values()), 0 if asks(text) else everyday)
+    return min(needed, AMPLE_WEIGHT)
