@@ -37,7 +37,7 @@ class ReplySink:
     def begin_round(self, other_speakers: frozenset[str]) -> None:
         """The model is about to answer, perhaps not for the first time in this turn."""
         self._earlier_rounds, self._chunks = self.text, []
-        self._filter = ReplyFilter(self._turn.persona.name, other_speakers)
+        self._filter = ReplyFilter(self._turn.persona.name, other_speakers, mislabels_itself=self._turn.model.is_tiny)
 
     def write(self, chunk: str) -> None:
         self._chunks.append(chunk)
@@ -57,9 +57,9 @@ class ReplySink:
                 await self._delivery.show(self._text_so_far())
             except PlatformUnavailable:
                 self._changed.set()
-            except PlatformError:  # nobody will read the rest, so stop paying for it
+            except Exception:  # nobody will read the rest, so stop paying for it
                 self._on_lost()
-                return
+                raise
             await _wait(self._closed, self._edit_interval)
             await self._changed.wait()
 
