@@ -217,9 +217,11 @@ class Terminal(Driver):
         return self._replies.setdefault(chat.id, [])
 
     async def _type(self, chat, who, line):
-        bot, clock, start = self.world.bot, self.world.clock, self._output.tell()
+        bot, start, lock_file = self.world.bot, self._output.tell(), self.world.data_dir / "terminal.lock"
         async with open_model(self._environment) as model:
-            session = TerminalSession(chat, terminal_member(who), self.platform, bot.pipeline, bot.router, model, clock)
+            session = TerminalSession(
+                chat, terminal_member(who), self.platform, bot.pipeline, bot.router, model, self.world.clock, lock_file
+            )
             await session.say(line)
         return self._output.getvalue()[start:].strip()
 

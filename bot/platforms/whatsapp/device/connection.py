@@ -89,11 +89,15 @@ class Connection:
         if not (client := self._client):
             raise NotSent("not connected")
         self._calls.add(running := asyncio.wrap_future(_in_thread(lambda: work(client))))
-        running.add_done_callback(self._calls.discard)
+        running.add_done_callback(self._call_ended)
         try:
             return await asyncio.wait_for(asyncio.shield(running), CALL_SECONDS)
         except Exception as error:  # neonize's own have no one base class
             raise _translated(error) from error
+
+    def _call_ended(self, call: asyncio.Future[Any]) -> None:
+        self._calls.discard(call)
+        call.exception()  # its caller may have stopped waiting, and then a failure is of no interest
 
     def _note(self, client: NewClient, event: object) -> None:
         self._client = None if isinstance(event, Ended) else client

@@ -31,11 +31,10 @@ class People:
         self._connection, self._storage, self._eraser = connection, storage, Eraser(storage)
 
     async def identify(self, *known: str) -> Person:
-        """From one or both of their addresses. Nothing is stored."""
-        found = set(known)
-        if len(found) == 1:
-            found.update(await self._other_address(known[0]))
-        return Person(tuple(sorted(found, key=lambda each: not phone_number(each))))
+        """From any of their addresses, the surest first. Nothing is stored."""
+        found = [*known, *await self._other_address(known[0])] if len(set(known)) == 1 else known
+        phones, lids = ([each for each in found if bool(phone_number(each)) is wanted] for wanted in (True, False))
+        return Person((*phones[:1], *lids[:1]))
 
     def direct_chat(self, person: Person) -> str:
         """It keeps the id under which it was enabled."""

@@ -83,7 +83,7 @@ class LinkedDevice:
             case wire.Connected():
                 log.info("whatsapp_connected")
                 await self._receiving(inbox, door)
-                await door.recover(DEVICE)
+                inbox.connected(DEVICE)
                 inbox.tasks.spawn(self._downloads.fetch_awaited())
                 await self._survey_groups(inbox, door)
             case wire.Disconnected():
