@@ -60,15 +60,14 @@ class CloudTransport:
         options = self._options
         webhook = Webhook(options.app_secret, options.verify_token, self._receiver(bot).store, self._texts)
         async with serving(self._site.environment.http_host, options.port, webhook.routes):
+            bot.inbox.connected(CLOUD)
             self.listening.set()
-            await Chore(CLOUD, lambda: self.finish_what_is_owed(bot), RETRY_SECONDS).repeat()
+            await Chore(CLOUD, self.keep_up, RETRY_SECONDS).repeat()
 
     async def close(self) -> None:
         await self._graph.http.aclose()
 
-    async def finish_what_is_owed(self, bot: Bot) -> None:
-        """After a restart, a rate limit or an outage."""
-        await bot.door.recover(CLOUD)
+    async def keep_up(self) -> None:
         await self._downloads.fetch_awaited()
         await self._site.storage.reply_windows.expire(self._site.clock() - WINDOW)
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from bot.chat.inbox import Inbox
 from bot.chat.messenger import Messenger
 from bot.chat.rooms import Room
-from bot.chat.triggers import Recovery, to_utterance
+from bot.chat.triggers import to_utterance
 from bot.chat.welcome import Welcome
 from bot.commands.call import Reply
 from bot.commands.router import CommandRouter, Correction
@@ -15,7 +15,7 @@ from bot.commands.text_syntax import own_command
 from bot.core.clock import DAY, MINUTE, SECOND
 from bot.core.locks import KeyedLocks
 from bot.core.log import Log
-from bot.core.messages import Caller, Incoming, Place, platform_of
+from bot.core.messages import Caller, Incoming, Place
 from bot.core.platform import PlatformError, TextPlatform
 from bot.core.transcript import one_line
 from bot.core.uploads import Upload
@@ -43,7 +43,8 @@ class FrontDoor:
         storage: Storage,
         bot_name: str,
     ) -> None:
-        self._pipeline, self._rooms, self._tasks, self._clock = inbox.pipeline, inbox.rooms, inbox.tasks, inbox.clock
+        self._inbox, self._admission = inbox, inbox.pipeline.admission
+        self._rooms, self._clock = inbox.rooms, inbox.clock
         self._router, self._messenger, self._welcome = router, messenger, welcome
         self._storage, self._bot_name = storage, bot_name
         self._order = KeyedLocks()
@@ -62,16 +63,16 @@ class FrontDoor:
         """`message` has the id of the original. An edit runs no command."""
         async with self._order.hold(message.place.id):
             if self._command_in(message):
-                await self._pipeline.admission.delete(message.place.id, [message.id])
+                await self._admission.delete(message.place.id, [message.id])
                 return
-            await self._pipeline.admission.edit(message)
+            await self._admission.edit(message)
             room = await self._enter(message.place)
             if room and await room.store.timeline.unknown(room.id, [message.id]):  # it has overtaken the original
                 await self._admit(message, room)
 
     async def deleted(self, conversation_id: str, message_ids: list[str]) -> None:
         async with self._order.hold(conversation_id):
-            await self._pipeline.admission.delete(conversation_id, message_ids)
+            await self._admission.delete(conversation_id, message_ids)
             for store in await self._rooms.holders(conversation_id):
                 await store.media.sweep()
 
@@ -79,13 +80,6 @@ class FrontDoor:
         """The bot is in this chat. If it is unmapped, the owner can now find it with `kith groups`."""
         async with self._order.hold(place.id):
             await self._enter(place)
-
-    async def recover(self, platform: str) -> None:
-        """Take up the turns that this platform's chats are still owed."""
-        for conversation_id in await self._storage.backlog.unanswered():
-            is_busy = self._pipeline.channel_locks.hold(conversation_id).locked()
-            if platform_of(conversation_id) == platform and not is_busy:
-                self._tasks.spawn(self._pipeline.handle(Recovery(conversation_id)))
 
     async def sweep(self) -> None:
         await self._storage.receipts.expire(self._clock() - RECEIPT_LIFETIME)
@@ -108,9 +102,9 @@ class FrontDoor:
             return
         if message.quoted and self._command_in(message.quoted):
             message = replace(message, quoted=None)
-        admitted = await self._pipeline.admission.admit(to_utterance(message))
+        admitted = await self._admission.admit(to_utterance(message))
         if admitted.disposition is Disposition.RUN:
-            self._tasks.spawn(self._pipeline.handle(Recovery(room.id)))
+            self._inbox.admitted(room.id)
 
     async def _start_command(self, platform: TextPlatform, message: Incoming, line: str, file: Upload | None) -> None:
         now, has_run = self._clock(), asyncio.Event()
@@ -129,7 +123,7 @@ class FrontDoor:
             except PlatformError as error:
                 log.warning("command_not_answered", conversation=message.place.id, cause=error)
 
-        self._tasks.spawn(run())
+        self._inbox.tasks.spawn(run())
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(has_run.wait(), HEAD_START_SECONDS)
 

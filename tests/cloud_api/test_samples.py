@@ -36,7 +36,8 @@ IGNORED = {
     *(f"statuses/{case}" for case in ("sent", "delivered", "read", "played", "with_tracker", "group")),
     *(f"system/{case}" for case in ("phone_number_change", "identity_change")),
 }
-CHATS = ("16505551234@s.whatsapp.net", "972987654321@s.whatsapp.net", "120363418770915618@g.us")
+# The second is first seen with no number, and keeps that id when later samples give one.
+CHATS = ("16505551234@s.whatsapp.net", "US.13491208655302741918", "120363418770915618@g.us")
 
 
 def samples(shared_data):

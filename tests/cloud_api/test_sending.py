@@ -44,7 +44,7 @@ async def test_a_reply_outlasts_a_long_rate_limit_and_a_restart(cloud, stage, fa
     cloud.faults.extend(graph_error(130429) for _ in range(100))
     await cloud.say(family, cloud.ben, "@bot hi")
     for _ in range(8):
-        await cloud.transport.finish_what_is_owed(stage.bot)
+        stage.bot.inbox.admitted(f"whatsapp-cloud:{family.id}")
         await stage.settle()
     assert family.shown == []
 
@@ -56,13 +56,22 @@ async def test_a_reply_outlasts_a_long_rate_limit_and_a_restart(cloud, stage, fa
     assert (family.shown, len(stage.model.requests)) == (["Okay."], 1)
 
 
+async def test_a_reply_that_was_put_off_is_tried_again_unasked(cloud, family, monkeypatch):
+    monkeypatch.setattr("bot.chat.inbox.RETRY_SECONDS", 0)
+    cloud.faults.extend(graph_error(131056) for _ in range(10))
+    await cloud.say(family, cloud.ben, "@bot hi")
+
+    assert await eventually(lambda: family.shown) == ["Okay."]
+
+
 @pytest.mark.parametrize("fault", [LOST, 500, 131000, "html"])
 async def test_a_send_that_may_have_gone_out_is_not_repeated(cloud, stage, family, fault):
     responses = {LOST: LOST, 500: graph_error(1, 500), 131000: graph_error(131000), "html": web.Response(text="<p>")}
     cloud.faults.append(responses[fault])
     before = cloud.tries
     await cloud.say(family, cloud.ben, "@bot hi")
-    await cloud.transport.finish_what_is_owed(stage.bot)
+    await stage.start()
+    await cloud.listening()
     await stage.settle()
 
     assert cloud.tries == before + 1

@@ -77,7 +77,6 @@ async def test_a_message_that_got_its_200_is_answered_after_a_crash(cloud, stage
     await gate.reached.wait()
     await stage.start()
     await cloud.listening()
-    await cloud.transport.finish_what_is_owed(stage.bot)
     await stage.settle()
 
     assert family.shown == ["Okay."]
