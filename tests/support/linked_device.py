@@ -10,6 +10,7 @@ import threading
 import time
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
 
@@ -240,7 +241,7 @@ class _Library:
         self._far.attempts += 1
         if fault:
             return fault.encode()
-        Path(keys.decode()).touch()
+        Path(unquote(keys.decode())).touch()
         events = queue.Queue()
         for event in self._far.greeting:
             events.put(event)

@@ -13,6 +13,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 from neonize.client import NewClient
 from neonize.proto import Neonize_pb2 as wire
@@ -59,7 +60,8 @@ class Connection:
         """Connect, and give the events in order. After `Disconnected`, whatsmeow reconnects by itself."""
         loop, events = asyncio.get_running_loop(), asyncio.Queue[object]()
         properties = DeviceProps(os=self._device_name, platformType=DeviceProps.CHROME)
-        client = NewClient(str(self._keys), props=properties, uuid=secrets.token_hex(8))
+        path = quote(self._keys.as_posix(), safe="/:")  # it becomes a part of a `file:` URI
+        client = NewClient(path, props=properties, uuid=secrets.token_hex(8))
         client._stop_finalizer.detach()  # it would disconnect again at the exit, with no deadline
 
         def take(event: object) -> None:

@@ -1,6 +1,5 @@
 """The folder that holds the device's keys, and what is known of them without connecting."""
 
-import shutil
 from pathlib import Path
 
 from locales import SetupError
@@ -27,8 +26,8 @@ class Session:
 
     def start_afresh(self) -> None:
         try:
-            if self.folder.exists():
-                shutil.rmtree(self.folder)
+            for file in (self._paired, self._logged_out, *self.folder.glob(f"{self.keys.name}*")):
+                file.unlink(missing_ok=True)
             for folder in (self.folder.parent, self.folder):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
