@@ -17,7 +17,7 @@ MARKS = {
     "~~": (STRIKE,),
 }
 RULE = re.compile(r" {0,3}([-*_])(?: *\1){2,}\s*")
-HEADING = re.compile(r" {0,3}#{1,6}[ \t]+(?P<title>\S.*?)(?: +#+)?\s*")
+HEADING = re.compile(r" {0,3}#{1,6}[ \t]+(?P<title>\S.*?)(?<!\s)(?: ++#++)?\s*+")
 BULLET = re.compile(r"^([ \t>]*)[*+][ \t]+")
 CODE = r"(?<!`)(?P<ticks>`+)(?!`).+?(?<!`)(?P=ticks)(?!`)"
 # What must stay as it is comes first. Emphasis inside a word is none: 2*3*4, snake_case_name, __init__.
