@@ -56,10 +56,6 @@ class Conversations(GroupRepository):
 
         await self._db.write_cached(work)
 
-    async def set_open(self, conversation_id: str, is_open: bool) -> None:
-        """Record who can read a conversation, and with it the threads that follow it."""
-        await self._db.write_cached(lambda tx: _set_open(tx, conversation_id, is_open))
-
     async def declare(self, conversation_id: str, is_open: bool | None) -> None:
         """None withdraws the declaration; the conversation is then restricted until it is saved again."""
 
@@ -90,6 +86,7 @@ def _to_conversation(row: Row) -> Conversation:
 
 
 async def _set_open(tx: Transaction, conversation_id: str, is_open: bool) -> None:
+    """For the threads that follow it too."""
     await tx.execute(
         """UPDATE conversations SET is_open = COALESCE(declared_open, :is_open)
            WHERE group_id = :group AND :id IN (id, follows_id)""",

@@ -9,7 +9,9 @@ from repositories.database import Database, Row, Transaction, Work
 from repositories.groups import GROUP_COLUMNS, Group, to_group
 from repositories.purge import empty_group
 
-MAPPING_COLUMNS = "conversation_id, group_id, group_name, mapped_at, history_from, guest_id, is_suspended"
+MAPPING_COLUMNS = (
+    "conversation_id, group_id, group_name, mapped_at, history_from, guest_id, group_home_id, is_suspended"
+)
 IN_FORCE = "SELECT 1 FROM mappings WHERE group_id = :group AND is_suspended = 0"
 
 
@@ -21,6 +23,7 @@ class Mapping:
     mapped_at: int
     history_from: int
     guest_id: str | None
+    group_home_id: str | None
 
 
 class InstallationDirectory:
@@ -71,6 +74,15 @@ class InstallationDirectory:
         )
         return [home_id for (home_id,) in rows]
 
+    async def open_channels(self, home_id: str) -> list[str]:
+        """The ids of a home's mapped, open conversations that follow no other."""
+        rows = await self._db.fetch(
+            """SELECT c.id FROM conversations c JOIN mappings m ON m.conversation_id = c.id
+               WHERE c.home_id = :home AND c.is_open = 1 AND c.follows_id IS NULL""",
+            home=home_id,
+        )
+        return [conversation_id for (conversation_id,) in rows]
+
     async def map(
         self, conversation_id: str, group: Group, now: int, *, guest_id: str | None = None, with_its_past: bool = False
     ) -> None:
@@ -94,6 +106,12 @@ class InstallationDirectory:
                 now=now,
                 history_from=0 if with_its_past else now,
                 guest=guest_id,
+            )
+            await tx.execute(
+                """UPDATE mappings SET group_home_id = (SELECT home_id FROM groups WHERE id = :group)
+                   WHERE conversation_id = :conversation""",
+                conversation=conversation_id,
+                group=group.id,
             )
             await tx.execute("UPDATE groups SET is_archived = 0 WHERE id = :group", group=group.id)
             return [group.id, *left]

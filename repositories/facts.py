@@ -126,12 +126,16 @@ class Facts(GroupRepository):
 
         return await self._db.write_cached(work)
 
-    async def drop_forgotten(self, before: int) -> None:
-        await self._db.execute(
-            """DELETE FROM provenance
-               WHERE seq IN (SELECT provenance_seq FROM facts WHERE group_id = :group AND forgotten_at < :before)""",
-            before=before,
-        )
+    async def drop_discarded(self, before: int) -> None:
+        """Delete what was forgotten, or reworded in the open, too long ago to be undone."""
+        discarded = """
+            SELECT provenance_seq FROM facts old WHERE group_id = :group AND (forgotten_at < :before OR EXISTS (
+            SELECT 1 FROM facts new JOIN provenance p ON p.seq = new.provenance_seq
+            WHERE new.group_id = :group AND new.id = old.id AND p.seq > old.provenance_seq
+            AND new.is_extracted = 0 AND p.was_open = 1 AND p.created_at < :before))"""
+        if await self._db.fetch(f"{discarded} LIMIT 1", before=before):
+            sql = f"DELETE FROM provenance WHERE seq IN ({discarded})"
+            await self._db.write_cached(lambda tx: tx.execute(sql, before=before))
 
 
 async def add_fact(tx: Transaction, fact: NewFact, limit: int) -> str:
@@ -139,7 +143,15 @@ async def add_fact(tx: Transaction, fact: NewFact, limit: int) -> str:
     audience = Audience(fact.provenance.conversation_id)
     fact_id = fact.replaces.id if fact.replaces else await _unused_id(tx)
     await _require_room(tx, audience, fact_id, limit, counting_pending=fact.is_pending)
-    await _insert_version(tx, fact_id, fact, fact.provenance.author)
+    seq = await _insert_version(tx, fact_id, fact, fact.provenance.author)
+    if fact.replaces:  # it may repeat the old words, so it goes when their authors do, though not with their messages
+        await tx.execute(
+            """INSERT INTO provenance_sources (group_id, provenance_seq, author_id, revision)
+               SELECT DISTINCT group_id, :seq, author_id, 0 FROM provenance_sources
+               WHERE group_id = :group AND provenance_seq = :old""",
+            seq=seq,
+            old=fact.replaces.version,
+        )
     return fact_id
 
 

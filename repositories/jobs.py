@@ -5,9 +5,12 @@ from dataclasses import dataclass
 
 from repositories.database import Database, Transaction
 from repositories.messages import HERE, SELECT_MESSAGES, to_message
-from repositories.records import Message
+from repositories.records import IMPORTED, Message
 from repositories.scope import GroupRepository
 
+# The cast keeps the planner on the short stretch of sequence numbers, and off the conversation's whole history.
+TO_DO = f"""CAST(m.group_id AS TEXT) = :group AND m.conversation_id = :conversation AND m.seq > :after
+            AND m.rule <> '{IMPORTED}'"""
 THIS_JOB = f"{HERE} AND kind = :kind"
 
 
@@ -53,9 +56,7 @@ class Jobs(GroupRepository):
 
         async def work(tx: Transaction) -> Batch:
             params = {"conversation": job.conversation_id, "after": job.after_seq, "limit": limit}
-            rows = await tx.fetch(
-                f"{SELECT_MESSAGES} WHERE m.{HERE} AND m.seq > :after ORDER BY m.seq LIMIT :limit", **params
-            )
+            rows = await tx.fetch(f"{SELECT_MESSAGES} WHERE {TO_DO} ORDER BY m.seq LIMIT :limit", **params)
             messages, was_open = [], None
             for message in map(to_message, rows):
                 [(flag,)] = await tx.fetch(
@@ -73,9 +74,7 @@ class Jobs(GroupRepository):
         """The job has dealt with all up to `past_seq`. It ends if nothing is left."""
 
         async def work(tx: Transaction) -> None:
-            [(left,)] = await tx.fetch(
-                f"SELECT COUNT(*) FROM messages WHERE {HERE} AND seq > :past", past=past_seq, **job.params
-            )
+            [(left,)] = await tx.fetch(f"SELECT COUNT(*) FROM messages m WHERE {TO_DO}", after=past_seq, **job.params)
             await tx.execute(
                 f"UPDATE jobs SET after_seq = :past, backlog = :left, attempts = 0, due_at = :due_at WHERE {THIS_JOB}",
                 past=past_seq,

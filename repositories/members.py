@@ -54,6 +54,10 @@ class Members(GroupRepository):
         )
         return [Member(*row) for row in rows]
 
+    async def opted_out(self) -> list[Member]:
+        rows = await self._db.fetch("SELECT id, name FROM members WHERE group_id = :group AND opted_out = 1")
+        return [Member(*row) for row in rows]
+
     async def has_opted_out(self, member: Member) -> bool:
         sql = "SELECT 1 FROM members WHERE group_id = :group AND id = :id AND opted_out = 1"
         return bool(await self._db.fetch(sql, id=member.id))

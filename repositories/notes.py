@@ -10,6 +10,7 @@ from repositories.database import Transaction
 from repositories.provenance import SHOWN, Provenance, record_provenance
 from repositories.scope import GroupRepository
 
+EARLIER_VALUES_KEPT = 3  # behind one that stands on a message, to come back if that is edited or deleted
 SHOWN_NOTES = f"FROM notes n JOIN provenance p ON p.seq = n.provenance_seq WHERE n.group_id = :group AND {SHOWN}"
 
 
@@ -27,15 +28,20 @@ class Notes(GroupRepository):
         audience = Audience(provenance.conversation_id)
 
         async def work(tx: Transaction) -> None:
-            if (length := len(dump_notes({**await _load(tx, audience), key: value}))) > longest:
+            notes = await _load(tx, audience)
+            if (length := len(dump_notes({**notes, key: value}))) > max(longest, len(dump_notes(notes))):
                 raise Refusal("memory.notes_full", length=length, limit=longest)
             seq = await record_provenance(tx, provenance)
-            await tx.execute(
-                f"""DELETE FROM provenance WHERE seq IN (SELECT p.seq {SHOWN_NOTES} AND n.key = :key
-                    AND p.was_open <= (SELECT was_open FROM provenance WHERE seq = :seq))""",
+            replaced = await tx.fetch(
+                f"""SELECT p.seq {SHOWN_NOTES} AND n.key = :key
+                    AND p.was_open <= (SELECT was_open FROM provenance WHERE seq = :seq) ORDER BY p.seq DESC""",
                 key=key,
                 seq=seq,
                 **audience.params,
+            )
+            await tx.execute_many(
+                "DELETE FROM provenance WHERE group_id = :group AND seq = :seq",
+                [{"seq": old} for (old,) in replaced[EARLIER_VALUES_KEPT if provenance.sources else 0 :]],
             )
             await tx.execute(
                 "INSERT INTO notes (provenance_seq, group_id, key, value) VALUES (:seq, :group, :key, :value)",

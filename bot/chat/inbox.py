@@ -121,8 +121,7 @@ class Inbox:
                 self.tasks.spawn(self._sweep(conversation_id))
 
     async def _sweep_home(self, home_id: str, places: list[Place]) -> None:
-        for place in places:
-            await self.rooms.observe(place)
+        await self.rooms.survey(home_id, places)
         for owed in await self.backlog.unanswered():
             if owed.home_id == home_id:
                 self.tasks.spawn(self._sweep(owed.id))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from bot.chat.rooms import Room, Rooms, own_group_id
 from bot.core.clock import DAY
-from bot.core.messages import Caller, Place, platform_of
+from bot.core.messages import Caller, Home, Place, platform_of
 from bot.core.transcript import one_line
 from locales import Refusal
 from repositories.groups import Group, new_group_id
@@ -34,14 +34,22 @@ class Linker:
     async def choices(self, who: Caller) -> list[Group]:
         """What to suggest. A person may also select a server in which they have never spoken."""
         spoken_in = await self.storage.directory.groups_of(who.member.id) if who.place.is_direct else set()
-        visited = [group for group in await self._visitable(who) if group.id in spoken_in]
+        visited = [
+            group
+            for group in await self._visitable(who)
+            if group.id in spoken_in and await self._is_for_everyone(group)
+        ]
         return list(dict.fromkeys([*await self._belonging(who), *visited]))
 
     async def select(self, who: Caller, id_or_name: str) -> Group:
         """A group that is not theirs to select is refused just as one that does not exist."""
-        matches: dict[Group, str | None] = dict.fromkeys(_named(await self._belonging(who), id_or_name))
-        for group in _named(await self._visitable(who), id_or_name):
-            if group not in matches and await self.rooms.is_in_home(who.member.id, group):
+        matches: dict[Group, str | None] = dict.fromkeys(named(await self._belonging(who), id_or_name))
+        for group in named(await self._visitable(who), id_or_name):
+            if (
+                group not in matches
+                and await self._is_for_everyone(group)
+                and await self.rooms.is_in_home(who.member.id, group)
+            ):
                 matches[group] = who.member.id
         if len(matches) != 1:
             raise Refusal("groups.several" if matches else "groups.unknown")
@@ -78,8 +86,26 @@ class Linker:
     async def _link(self, who: Caller, group: Group, guest_id: str | None = None) -> None:
         if not who.place.is_direct:
             await self.storage.group(group.id).profile.adopt_home(who.place.home.id)
+        store, earlier = self.storage.group(group.id), await self.rooms.find(who.place.id)
+        if who.place.home.id != group.home_id:  # an earlier invite's word does not hold for this link
+            await store.conversations.declare(who.place.id, None)
+        elif earlier and earlier.is_home:  # to its members it is the same place, so their refusal moves with it
+            for member in await earlier.store.members.opted_out():
+                await store.members.opt_out(member)
         await self.storage.directory.map(who.place.id, group, who.at, guest_id=guest_id)
         await self.rooms.enter(who.place)
+
+    async def _is_for_everyone(self, group: Group) -> bool:
+        """Whether being in its home is enough to read its open memory. It is not for one of hidden channels alone."""
+        if group.id == own_group_id(Home(group.home_id or "", group.name)):
+            return True
+        mapped, conversations = (
+            self.rooms.conversations_of(group),
+            await self.storage.group(group.id).conversations.all(),
+        )
+        return any(
+            each.id in mapped and each.is_open and not (each.declared_open or each.follows_id) for each in conversations
+        )
 
     async def _belonging(self, who: Caller) -> list[Group]:
         """The groups of this place's home, or for the owner all."""
@@ -102,6 +128,6 @@ class Linker:
         return who.role is Role.OWNER or not who.place.is_direct or self.rooms.maps_by_itself(who.place)
 
 
-def _named(groups: list[Group], id_or_name: str) -> list[Group]:
+def named(groups: list[Group], id_or_name: str) -> list[Group]:
     wanted = id_or_name.strip().casefold()
     return [group for group in groups if wanted in (group.id, group.name.casefold())]

@@ -72,7 +72,7 @@ class Rooms:
         if not (mapping := self._directory.mapping(place.id) or await self._map_by_itself(place)):
             return None
         store = self._storage.group(mapping.group_id)
-        group = await store.profile.get() or await self._heal(mapping, place)
+        group = await store.profile.get() or await self._heal(mapping)
         if group.name != place.home.name and group.id == own_group_id(place.home):
             await self._directory.rename(group.id, place.home.name)
         await store.conversations.save(_describe(place, place.home.id == group.home_id))
@@ -105,7 +105,14 @@ class Rooms:
     async def lose_sight_of(self, conversation_id: str) -> None:
         """Who can read it is now unknown, and unknown means restricted."""
         for group_id in await self._directory.holders(conversation_id, or_follower=True):
-            await self._storage.group(group_id).conversations.set_open(conversation_id, False)
+            await self._storage.group(group_id).conversations.declare(conversation_id, None)
+
+    async def survey(self, home_id: str, places: abc.Sequence[Place]) -> None:
+        """`places` are all the channels that this home has now."""
+        for place in places:
+            await self.observe(place)
+        for gone in set(await self._directory.open_channels(home_id)) - {place.id for place in places}:
+            await self.lose_sight_of(gone)
 
     async def leave_homes(self, is_left: abc.Callable[[str], bool]) -> None:
         """Archive what belongs to the homes that the bot is no longer in."""
@@ -154,9 +161,9 @@ class Rooms:
                 await self._directory.map(place.id, group, now, with_its_past=True)
         return self._directory.mapping(place.id)
 
-    async def _heal(self, mapping: Mapping, place: Place) -> Group:
-        home_id = place.home.id if mapping.group_id == own_group_id(place.home) else None
-        return await self._storage.group(mapping.group_id).profile.ensure(mapping.group_name, home_id, self._clock())
+    async def _heal(self, mapping: Mapping) -> Group:
+        profile = self._storage.group(mapping.group_id).profile
+        return await profile.ensure(mapping.group_name, mapping.group_home_id, self._clock())
 
 
 def _describe(place: Place, is_at_home: bool) -> Conversation:

@@ -48,4 +48,5 @@ class TurnMemory:
         ]
         sources = (*filter(None, replied_to), *record.questions)
         provenance = Provenance(room.id, record.questions[-1].author, self.clock(), sources, record.id)
-        return Keeper(room.store, room.settings, provenance, record.role)
+        fellow_askers = frozenset(question.author for question in record.questions) - {provenance.author}
+        return Keeper(room.store, room.settings, provenance, record.role, fellow_askers)

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from bot.commands.call import Button, Call, Reply
 from bot.commands.declaration import Suggest, Suggestion, command
 from bot.core.clock import to_datetime
+from locales import Refusal
 from repositories.groups import Group
 from repositories.records import Role
 
@@ -71,9 +72,13 @@ async def evict(call: Call, confirm: bool = False) -> Reply:
     return Reply(call.texts("commands.group.evict.done", count=await call.services.linker.evict_outsiders(call.room)))
 
 
-@command("group audience", role=Role.ADMIN)
+@command("group audience", role=Role.ADMIN, of_place=True)
 async def declare_audience(call: Call, audience: Literal["open", "restricted", "auto"]) -> Reply:
-    await call.room.store.conversations.declare(call.room.id, DECLARATIONS[audience])
+    if audience == "open" and call.role < Role.ADMIN:  # a linked chat may close itself, but not open itself
+        raise Refusal("commands.errors.needs_admin")
+    # Declaring open what is open anyway would only keep it so after it has been hidden.
+    is_redundant = audience == "open" and call.room.is_home and call.caller.place.is_public
+    await call.room.store.conversations.declare(call.room.id, None if is_redundant else DECLARATIONS[audience])
     room = await call.services.rooms.enter(call.caller.place)
     return Reply(_audience_line(call, bool(room and room.conversation.is_open)), is_private=False)
 

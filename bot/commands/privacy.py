@@ -1,10 +1,21 @@
 """/privacy"""
 
+from collections.abc import Mapping
+from typing import Annotated
+
+from bot.chat.linking import named
 from bot.commands.call import Button, Call, Reply
-from bot.commands.declaration import command
+from bot.commands.declaration import Suggest, Suggestion, command
 from bot.commands.pages import PAGE_SIZE, Page
 from bot.core.clock import to_datetime
 from bot.core.transcript import one_line
+from locales import Refusal
+from repositories.groups import Group
+
+
+async def _groups(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
+    groups = await call.services.eraser.groups_knowing(call.caller.member)
+    return [Suggestion(group.id, group.name) for group in groups if typed["group"].casefold() in group.name.casefold()]
 
 
 @command("privacy view")
@@ -39,10 +50,18 @@ async def opt_in(call: Call) -> Reply:
 
 
 @command("privacy erase")
-async def erase(call: Call, confirm: bool = False) -> Reply:
-    room = call.room
+async def erase(call: Call, confirm: bool = False, group: Annotated[str, Suggest(_groups)] = "") -> Reply:
+    target = await _named_group(call, group) if group else call.room.group
     if not confirm:
-        button = Button(call.texts("commands.privacy.erase.button"), "/privacy erase confirm:true")
-        return Reply(call.texts("commands.privacy.erase.warning", group=room.group.name), buttons=(button,))
-    count = await call.services.eraser.erase(room.store, call.caller.member, call.caller.at)
-    return Reply(call.texts("commands.privacy.erase.done", group=room.group.name, count=count))
+        button = Button(call.texts("commands.privacy.erase.button"), f"/privacy erase confirm:true group:{target.id}")
+        return Reply(call.texts("commands.privacy.erase.warning", group=target.name), buttons=(button,))
+    count = await call.services.eraser.erase(target.id, call.caller.member, call.caller.at)
+    return Reply(call.texts("commands.privacy.erase.done", group=target.name, count=count))
+
+
+async def _named_group(call: Call, id_or_name: str) -> Group:
+    here = [call.mapped_room.group] if call.mapped_room else []
+    matches = named(list({*here, *await call.services.eraser.groups_knowing(call.caller.member)}), id_or_name)
+    if len(matches) != 1:
+        raise Refusal("groups.several" if matches else "commands.privacy.erase.unknown_group")
+    return matches[0]

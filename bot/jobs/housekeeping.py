@@ -19,7 +19,7 @@ class Housekeeping:
     async def __call__(self) -> None:
         for group in await self.storage.directory.groups():
             store, now = self.storage.group(group.id), self.clock()
-            await store.facts.drop_forgotten(before=now - UNDO_WINDOW)
+            await store.facts.drop_discarded(before=now - UNDO_WINDOW)
             if cutoff := retained_from(Settings(await store.settings.all()), now):
                 while await store.timeline.expire(cutoff, DELETED_AT_ONCE) == DELETED_AT_ONCE:
                     pass

@@ -1,21 +1,27 @@
 """Erasing a member, and purging a group, down to the bytes on disk."""
 
 import asyncio
-from dataclasses import dataclass, field
 
+from repositories.groups import Group
 from repositories.records import Member
-from repositories.storage import GroupStore, Storage
+from repositories.storage import Storage
 
-REST_AFTER_A_SCRUB = 5  # times as long as it took, during which other writes have the database to themselves
+REST_AFTER_A_SCRUB = 10  # times as long as it took, during which other writes have the database to themselves
 
 
-@dataclass(frozen=True)
 class Eraser:
-    storage: Storage
-    _scrubbing: asyncio.Lock = field(default_factory=asyncio.Lock)
+    def __init__(self, storage: Storage) -> None:
+        self.storage = storage
+        self._scrubbing = asyncio.Lock()
+        self._scrubs_asked = self._scrubs_covered = 0
 
-    async def erase(self, store: GroupStore, member: Member, now: int) -> int:
+    async def groups_knowing(self, member: Member) -> list[Group]:
+        known = await self.storage.directory.groups_of(member.id)
+        return [group for group in await self.storage.directory.groups() if group.id in known]
+
+    async def erase(self, group_id: str, member: Member, now: int) -> int:
         """Return how many items there were."""
+        store = self.storage.group(group_id)
         erased = await store.members.erase(member, now) + await store.documents.erase_member(member.id)
         await self._scrub()
         return erased
@@ -26,11 +32,14 @@ class Eraser:
         await self._scrub()
 
     async def _scrub(self) -> None:
-        """It rewrites the whole file and any member can ask for it, so it must not be able to run back to back."""
+        """It rewrites the whole file and any member can ask for it: so it rests, and all who wait share the next."""
         loop = asyncio.get_running_loop()
+        self._scrubs_asked = mine = self._scrubs_asked + 1
         await self._scrubbing.acquire()
-        began = loop.time()
+        began, covering = loop.time(), self._scrubs_asked
         try:
-            await self.storage.scrub()
+            if self._scrubs_covered < mine:
+                await self.storage.scrub()
+                self._scrubs_covered = covering
         finally:
             loop.call_later((loop.time() - began) * REST_AFTER_A_SCRUB, self._scrubbing.release)

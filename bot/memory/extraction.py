@@ -1,7 +1,7 @@
 """Has the model pick facts and events out of a batch of chatter."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ValidationError
@@ -12,7 +12,7 @@ from bot.config.setting import Settings
 from bot.core.log import Log
 from bot.core.prompt import PromptMessage, clip, estimate_tokens, fitting
 from bot.core.reply_filter import without_reasoning
-from bot.core.transcript import Transcript, indent, one_line
+from bot.core.transcript import Transcript, indent, one_line, plain_name
 from bot.memory.facts import describe, most_relevant
 from bot.memory.keeper import belongs_to, find_twin
 from bot.providers.model import Model, ModelRequest
@@ -21,7 +21,7 @@ from repositories.audience import Audience
 from repositories.facts import Fact, NewFact
 from repositories.jobs import Batch
 from repositories.provenance import Provenance
-from repositories.records import AuthorKind, Message
+from repositories.records import AuthorKind, Member, Message
 from repositories.storage import GroupStore
 
 log = Log(__name__)
@@ -65,7 +65,15 @@ class Extraction:
         if any(message.author.kind is AuthorKind.PERSON for message in messages):
             known = await self.store.facts.current(Audience(messages[0].conversation_id), open_only=self.batch.was_open)
             answer = await model.complete(self._request(lines, known, budget), lambda _: None)
-            for fact in self._new_facts(_parse(answer.text), messages, known, transcript):
+            findings, people = _parse(answer.text), await self._people(messages, transcript)
+            usable = [
+                fact for each in findings[:MOST_FINDINGS] if (fact := self._new_fact(each, messages, known, people))
+            ]
+            if len(usable) < len(findings):  # too many, too long, or with no source
+                log.warning(
+                    "findings_dropped", conversation=messages[0].conversation_id, count=len(findings) - len(usable)
+                )
+            for fact in usable:
                 await self._save(fact)
         return messages[-1]
 
@@ -85,28 +93,31 @@ class Extraction:
         prompt = [PromptMessage("system", task), PromptMessage("user", material)]
         return ModelRequest(prompt, max(min(self.settings[REPLY_TOKENS], room_left), LONGEST_MESSAGE_TOKENS))
 
-    def _new_facts(
-        self, findings: Sequence[_Finding], messages: Sequence[Message], known: Sequence[Fact], transcript: Transcript
-    ) -> Iterator[NewFact]:
-        people = {
-            transcript.label(m.author).casefold(): m.author for m in messages if m.author.kind is AuthorKind.PERSON
-        }
-        for finding in findings[:MOST_FINDINGS]:
-            sources = tuple(
-                messages[number - 1] for number in sorted(set(finding.sources)) if 0 < number <= len(messages)
-            )
-            spoken = [source for source in sources if source.author.kind is AuthorKind.PERSON]
-            text = one_line(finding.text)
-            if not spoken or not 0 < len(text) <= self.settings[FACT_LENGTH]:
-                continue
-            subject = people.get((finding.about or "").casefold())
-            said = next((source for source in spoken if source.author == subject), spoken[-1])
-            old = next((fact for fact in known if fact.id == finding.replaces), None)
-            # Chatter does not overrule what somebody else has put there on purpose: an admin decides that.
-            is_contested = old is not None and not old.is_extracted and not belongs_to(old, said.author)
-            provenance = Provenance(said.conversation_id, said.author, said.sent_at, sources)
-            fact = NewFact(text, subject, provenance, old, is_extracted=True)
-            yield replace(fact, is_pending=is_contested or self.settings[EXTRACTION] == "review")
+    async def _people(self, messages: Sequence[Message], transcript: Transcript) -> dict[str, Member]:
+        """By name. A fact may be about someone who did not speak in this batch."""
+        members = {plain_name(member.name).casefold(): member for member in await self.store.members.consenting()}
+        speakers = (message.author for message in messages if message.author.kind is AuthorKind.PERSON)
+        return members | {transcript.label(speaker).casefold(): speaker for speaker in speakers}
+
+    def _new_fact(
+        self, finding: _Finding, messages: Sequence[Message], known: Sequence[Fact], people: Mapping[str, Member]
+    ) -> NewFact | None:
+        sources = tuple(message for number, message in enumerate(messages, 1) if number in finding.sources)
+        spoken, text = [source for source in sources if source.author.kind is AuthorKind.PERSON], one_line(finding.text)
+        if not spoken or not 0 < len(text) <= self.settings[FACT_LENGTH]:
+            return None
+        old = next((fact for fact in known if fact.id == finding.replaces), None)
+        subject = (old.subject if old else None) or people.get((finding.about or "").casefold())
+        said = next((source for source in spoken if source.author == subject), spoken[-1])
+        is_held = self.settings[EXTRACTION] == "review" or (
+            old is not None and not self._may_supersede(old, said.author)
+        )
+        provenance = Provenance(said.conversation_id, said.author, said.sent_at, sources)
+        return NewFact(text, subject, provenance, old, is_extracted=True, is_pending=is_held)
+
+    def _may_supersede(self, old: Fact, speaker: Member) -> bool:
+        """One's own facts, and in the open what mere chatter had said of the group. The rest is for an admin."""
+        return belongs_to(old, speaker) or (old.is_extracted and old.subject is None and self.batch.was_open)
 
     async def _save(self, fact: NewFact) -> None:
         audience = Audience(fact.provenance.conversation_id)

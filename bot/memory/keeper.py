@@ -1,7 +1,7 @@
 """Changes to facts, notes and working memory, within one member's rights. Commands and tools both come through here."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import orjson
 
@@ -11,6 +11,7 @@ from bot.core.clock import DAY
 from bot.core.transcript import one_line, plain_name
 from locales import Refusal
 from repositories.audience import Audience
+from repositories.database import storable
 from repositories.facts import Fact, NewFact
 from repositories.provenance import Provenance
 from repositories.records import Member, Role
@@ -28,6 +29,7 @@ class Keeper:
     settings: Settings
     provenance: Provenance
     role: Role
+    fellow_askers: frozenset[Member] = frozenset()  # in a turn that answers several, it is unknown who wants what
 
     @property
     def audience(self) -> Audience:
@@ -36,9 +38,12 @@ class Keeper:
     async def remember(self, text: str, about: str = "") -> str:
         """Return the fact's id. Something that is known already is not added again."""
         text, subject = self._checked(text), await self._subject(about)
-        if twin := find_twin(await self.store.facts.current(self.audience), text, subject, self.provenance.author):
+        provenance = (
+            replace(self.provenance, author=subject) if subject and subject in self.fellow_askers else self.provenance
+        )
+        if twin := find_twin(await self.store.facts.current(self.audience), text, subject, provenance.author):
             return twin.id
-        return await self.store.facts.add(NewFact(text, subject, self.provenance), self.settings[FACT_LIMIT])
+        return await self.store.facts.add(NewFact(text, subject, provenance), self.settings[FACT_LIMIT])
 
     async def reword(self, fact_id: str, text: str) -> None:
         await self.store.facts.reword(await self._changeable(fact_id), self._checked(text), self.provenance)
@@ -56,7 +61,9 @@ class Keeper:
         return undone
 
     def may_change(self, fact: Fact) -> bool:
-        return self.role >= Role.ADMIN or belongs_to(fact, self.provenance.author)
+        return self.role >= Role.ADMIN or all(
+            belongs_to(fact, each) for each in (self.provenance.author, *self.fellow_askers)
+        )
 
     async def set_note(self, key: str, value: str | None) -> None:
         """`value` is JSON, or else plain text. None removes the key."""
@@ -84,6 +91,8 @@ class Keeper:
         name, author = about.strip().removeprefix("@").casefold(), self.provenance.author
         if name in THE_GROUP:
             return None
+        if name in THE_SPEAKER and self.fellow_askers:
+            raise Refusal("memory.several_askers")
         if name in THE_SPEAKER or is_called(author, name):
             return author
         namesakes = [member for member in await self.store.members.consenting() if is_called(member, name)]
@@ -92,7 +101,7 @@ class Keeper:
         return namesakes[0]
 
     def _checked(self, text: str) -> str:
-        if not (text := one_line(text.replace("\0", ""))):
+        if not (text := one_line(storable(text))):
             raise Refusal("memory.empty")
         if len(text) > self.settings[FACT_LENGTH]:
             raise Refusal("memory.too_long", length=len(text), limit=self.settings[FACT_LENGTH])
@@ -126,7 +135,7 @@ def find_twin(facts: Iterable[Fact], text: str, subject: Member | None, speaker:
 
 
 def _checked_key(key: str) -> str:
-    if not 0 < len(key := one_line(key)) <= LONGEST_KEY:
+    if not 0 < len(key := one_line(storable(key))) <= LONGEST_KEY:
         raise Refusal("memory.bad_key", limit=LONGEST_KEY)
     return key
 
@@ -134,9 +143,8 @@ def _checked_key(key: str) -> str:
 def _as_json(value: str) -> object:
     try:
         parsed = orjson.loads(value)
-        # Something like 1.10, or a 30-digit number, would not come back as it was typed.
-        return (
-            value if isinstance(parsed, float) and str(parsed) != value.strip() else orjson.loads(orjson.dumps(parsed))
-        )
+        orjson.dumps([parsed])  # it reads deeper nesting than it writes
     except (orjson.JSONDecodeError, orjson.JSONEncodeError):
-        return value
+        return storable(value)
+    # Something like 1.10, or a 30-digit number, would not come back as it was typed.
+    return value if isinstance(parsed, float) and str(parsed) != value.strip() else parsed

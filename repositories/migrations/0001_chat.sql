@@ -23,6 +23,7 @@ CREATE TABLE mappings (
     conversation_id TEXT PRIMARY KEY,
     group_id        TEXT,                 -- NULL: unlinked on purpose, and never mapped again by itself
     group_name      TEXT NOT NULL,
+    group_home_id   TEXT,                 -- with the name, enough to make the group again if its rows are lost
     mapped_at       BIGINT NOT NULL,
     history_from    BIGINT NOT NULL,      -- what was said earlier belongs to another group, or to none
     guest_id        TEXT,                 -- it holds only while this person is in the group's home
@@ -54,6 +55,8 @@ CREATE TABLE conversations (
 );
 
 CREATE INDEX conversations_by_id ON conversations (id);
+
+CREATE INDEX conversations_by_home ON conversations (home_id);
 
 CREATE INDEX conversations_by_followed ON conversations (follows_id);
 

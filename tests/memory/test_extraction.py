@@ -132,3 +132,29 @@ async def test_a_batch_that_keeps_failing_is_paid_for_only_a_few_times(world):
 
     assert len(world.model.requests) == MOST_ATTEMPTS
     assert world.query("SELECT * FROM jobs") == []
+
+
+async def test_news_about_another_member_stays_theirs_and_waits_for_an_admin(world):
+    await world.configure(extraction="on")
+    await world.say(world.cleo, "alpha")
+    await extract(world, {"text": "Cleo has alpha", "about": "Cleo", "sources": [1]})
+    [(fact_id,)] = world.query("SELECT id FROM facts")
+    await world.say(world.ben, "and bravo")
+    await extract(world, {"text": "Cleo has alpha and bravo", "sources": [1], "replaces": fact_id})
+    assert "bravo" not in await known(world)
+
+    await world.command(world.ada, "memory approve", id=fact_id)
+    assert "About Cleo: Cleo has alpha and bravo" in await known(world)
+    await world.command(world.cleo, "privacy erase", confirm=True)
+    assert b"alpha" not in world.stored_bytes()
+
+
+async def test_imported_messages_are_not_paid_for(world):
+    await world.configure(extraction="on")
+    await world.say(world.ben, "alpha")
+    await world.say(world.ben, "bravo")
+    world.query("UPDATE messages SET rule = 'imported' WHERE text = 'bravo'")
+    await extract(world)
+
+    assert re.findall("alpha|bravo", world.model.last.text) == ["alpha"]
+    assert world.query("SELECT * FROM jobs") == []

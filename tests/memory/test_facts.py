@@ -1,6 +1,7 @@
 import re
 
 from bot.core.clock import DAY, MINUTE
+from tests.support.loopback import eventually
 from tests.support.model import Calls, Gate
 
 
@@ -166,3 +167,28 @@ async def test_the_memory_tools_can_be_turned_off(world):
     await world.configure(memory_tools="off")
     await world.prompt()
     assert not world.model.last.tools
+
+
+async def test_in_a_turn_that_answers_several_nobody_borrows_anothers_rights_or_name(world):
+    cleos = await add(world, world.cleo, "alpha")
+    world.model.will(gate := Gate())
+    world.discord.say(world.general, world.ada, "@bot keep busy")
+    await gate.reached.wait()
+    world.discord.say(world.general, world.ben, "@bot forget hers, and I am allergic")
+    world.discord.say(world.general, world.cleo, "@bot what time is it?")
+    await eventually(lambda: len(world.query("SELECT * FROM triggers")) == 3)
+    allergy = [Calls("remember", {"text": "allergic", "about": about}) for about in ("me", "Ben")]
+    world.model.will(Calls("update_memory", {"id": cleos}), *allergy)
+    gate.opened.set()
+    await world.settle()
+
+    assert ["Error" in result for result in world.model.last.results] == [True, True, False]
+    assert "About Ben: allergic (Ben," in await known(world)
+
+
+async def test_what_was_edited_out_of_a_fact_is_gone_after_a_day(world):
+    await world.command(world.ada, "memory edit", id=await add(world, world.ben, "alpha"), text="bravo")
+    world.clock.advance(DAY + MINUTE)
+    await world.do_chore("housekeeping")
+
+    assert world.query("SELECT text FROM facts") == [("bravo",)]

@@ -210,3 +210,50 @@ async def test_the_operator_can_purge_a_group_that_nobody_can_reach(stage):
 
     assert (await kith(stage, "groups", "--purge", "old", "--yes", "--json")).out == "[]\n"
     assert b"alphaword" not in stage.stored_bytes()
+
+
+async def test_a_group_of_hidden_channels_cannot_be_selected_from_a_dm(world):
+    staff, dm = world.discord.channel(world.server, "staff", is_hidden=True), world.discord.dm(world.ben)
+    await world.command(world.ada, "group create", staff, name="Staff")
+    await world.command(world.ada, "group audience", staff, audience="open")
+    await world.command(world.ada, "group create", name="Table")
+
+    assert "no such group" in (await world.command(world.ben, "group select", dm, group="Staff")).text
+    assert "now belongs" in (await world.command(world.ben, "group select", dm, group="Table")).text
+
+
+async def test_a_linked_chat_is_open_only_by_its_latest_invite_and_may_close_itself(world):
+    dm = world.discord.dm(world.cleo)
+    await world.command(world.cleo, "group link", dm, code=await invite(world, audience="open"))
+    await world.command(world.cleo, "group unlink", dm)
+    assert "It is restricted" in (await world.command(world.cleo, "group select", dm, group="Harbour")).text
+    assert "Only an admin" in (await world.command(world.cleo, "group audience", dm, audience="open")).text
+
+    await world.command(world.cleo, "group link", dm, code=await invite(world, audience="open"))
+    assert "It is restricted" in (await world.command(world.cleo, "group audience", dm, audience="restricted")).text
+
+
+@pytest.mark.parametrize("is_declared", [False, True])
+@pytest.mark.parametrize("while_down", [False, True])
+async def test_a_deleted_channel_is_restricted(world, is_declared, while_down):
+    room = world.discord.channel(world.server, "room", is_hidden=is_declared)
+    await world.command(world.ada, "group audience", room, audience="open")
+    await world.command(world.ben, "memory add", room, text="alpha")
+    assert "alpha" in await world.prompt()
+
+    world.server.channels.remove(room)
+    if while_down:
+        await world.start()
+    world.discord.emit("CHANNEL_DELETE", room.json())
+    await world.settle()
+    assert "alpha" not in await world.prompt()
+
+
+async def test_a_group_that_was_made_by_hand_heals_with_its_admins(world):
+    await world.command(world.ada, "group create", name="Table")
+    await world.kill()
+    world.query("DELETE FROM conversations")
+    world.query("DELETE FROM groups")
+    await world.start()
+
+    assert "is now" in (await world.command(world.ada, "config set", key="streaming", value="off")).text

@@ -29,13 +29,16 @@ class Origin:
 
 class Ledger:
     def __init__(self):
-        self.origins, self.moved, self.opted_out = {}, {}, set()
+        self.origins, self.moved, self.declared, self.opted_out = {}, {}, {}, set()
         self._numbers = itertools.count()
 
     def group_of(self, channel):
         return self.moved.get(channel, channel.server or channel)
 
     def is_open(self, channel, group):
+        for declaring in (channel, channel.parent if channel.type == PUBLIC_THREAD else None):
+            if (group, declaring) in self.declared:
+                return self.declared[group, declaring]
         is_public = channel.type != PRIVATE_THREAD and not (channel.parent or channel).is_hidden
         return is_public and group is (channel.server or channel)
 
@@ -73,7 +76,15 @@ class Life:
         for server in self.servers:
             await self.world.configure(server.channels[-1], history_messages=10)
         weights = {self.chat: 8, self.ask: 6, self.use_a_tool: 4, self.save: 4, self.look: 6, self.edit: 2}
-        weights |= {self.delete: 2, self.hide: 1, self.move: 1.5, self.consent: 1, self.erase: 0.4, self.restart: 0.2}
+        weights |= {
+            self.delete: 2,
+            self.hide: 1,
+            self.declare: 1,
+            self.move: 1.5,
+            self.consent: 1,
+            self.erase: 0.4,
+            self.restart: 0.2,
+        }
         for step in self.chance.choices(list(weights), list(weights.values()), k=STEPS):
             channel, asked = self.chance.choice(self.channels), len(self.world.model.requests)
             await step(channel, channel.recipient or self.chance.choice(self.people))
@@ -158,6 +169,16 @@ class Life:
         room = self.chance.choice(self.rooms)
         self.discord.set_hidden(room, not room.is_hidden)
 
+    async def declare(self, channel, _):
+        audience, group = self.chance.choice(["open", "restricted", "auto"]), self.ledger.group_of(channel)
+        is_public = channel.type != PRIVATE_THREAD and not (channel.parent or channel).is_hidden
+        await self.world.command(self.discord.owner, "group audience", channel, audience=audience)
+        self.ledger.declared.pop((group, channel), None)
+        if audience == "restricted" or (
+            audience == "open" and not (is_public and group is (channel.server or channel))
+        ):
+            self.ledger.declared[group, channel] = audience == "open"
+
     async def move(self, channel, _):
         admin, server = self.admin_of(channel), self.chance.choice([*self.servers, None])
         if server is None:
@@ -173,6 +194,8 @@ class Life:
             invite = await self.world.command(self.world.ada, "group invite", homes[0])
             await self.world.command(admin, "group link", channel, code=re.search(r"code:([\w-]+)", invite.text)[1])
         self.ledger.moved[channel] = server
+        if server is not channel.server:
+            self.ledger.declared.pop((server, channel), None)
 
     async def consent(self, channel, person):
         membership = (self.ledger.group_of(channel), person)

@@ -107,3 +107,24 @@ async def test_retention_deletes_old_messages_for_good_and_keeps_facts(world):
 
     await world.command(world.ben, "privacy erase", confirm=True)
     assert "alpha" not in await world.prompt()
+
+
+async def test_an_opt_out_moves_with_its_channel(world):
+    await world.command(world.cleo, "privacy optout")
+    await world.command(world.ada, "group create", name="Table")
+    await world.say(world.cleo, "cleoword")
+
+    assert b"cleoword" not in world.stored_bytes()
+
+
+async def test_someone_who_has_left_can_erase_from_their_dm(world):
+    dm = world.discord.dm(world.cleo)
+    await world.say(world.cleo, "cleoword")
+    assert list((await world.suggest(world.cleo, "privacy erase", dm, group="")).values()) == ["Harbour"]
+    assert (
+        "No group"
+        in (await world.command(world.ben, "privacy erase", world.discord.dm(world.ben), group="Harbour")).text
+    )
+
+    await world.click(await world.command(world.cleo, "privacy erase", dm, group="harbour"), "Erase me")
+    assert b"cleoword" not in world.stored_bytes()

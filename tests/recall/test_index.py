@@ -92,13 +92,13 @@ async def test_a_restricted_message_shows_only_where_it_was_said_and_to_the_oper
 
 async def test_what_was_said_while_restricted_is_no_neighbour_after_opening(chat):
     await chat.say("Ada", "a secret", where="staff")
-    await chat.store.conversations.set_open("staff", True)
+    await chat.store.conversations.declare("staff", True)
     await chat.answer("Ben", "the picnic is on", where="staff")
 
     assert await chat.find("picnic") == ["the picnic is on"]
     assert await chat.find("secret") == []
 
-    await chat.store.conversations.set_open("staff", False)
+    await chat.store.conversations.declare("staff", False)
     assert await chat.find("picnic") == []
 
 
