@@ -1,8 +1,35 @@
-"""Discord's share of the environment."""
+"""Starts and checks Discord."""
 
-from bot.platforms.discord.client import DiscordOptions
+from bot.platforms.discord.client import DiscordOptions, KithClient
+from bot.platforms.discord.gateway import Gateway
+from bot.platforms.discord.platform import DiscordPlatform
 from init.environment import Environment
-from locales import SetupError
+from init.transports import Site
+from init.wiring import Bot
+from locales import SetupError, Texts
+
+
+class DiscordTransport:
+    def __init__(self, site: Site) -> None:
+        self._state = site.storage.state
+        self.client = KithClient(discord_options(site.environment))
+        self.platform = DiscordPlatform(self.client)
+
+    async def run(self, bot: Bot) -> None:
+        await Gateway(self.client, bot.inbox, bot.router, self._state).run()
+
+    async def close(self) -> None:
+        await self.client.close()
+
+
+def transport(site: Site) -> DiscordTransport:
+    return DiscordTransport(site)
+
+
+async def check(environment: Environment, texts: Texts) -> str:
+    async with KithClient(discord_options(environment)) as client:
+        await client.sign_in()
+        return texts("operator.doctor.discord", user=client.user, link=client.invite_link)
 
 
 def discord_options(environment: Environment) -> DiscordOptions:

@@ -82,6 +82,15 @@ class Turns(GroupRepository):
             id=platform_id,
         )
 
+    async def note_failed_send(self, platform_id: str, failure: str) -> None:
+        """The platform took this message, and then could not deliver it."""
+        await self._db.execute(
+            """INSERT INTO failed_sends (group_id, platform_id, failure) VALUES (:group, :id, :failure)
+               ON CONFLICT DO NOTHING""",
+            id=platform_id,
+            failure=failure,
+        )
+
     async def finish(self, turn_id: str, draft: Draft, reply: NewMessage | None, now: int) -> None:
         """End the turn, and add its reply to the timeline in the same transaction."""
 
@@ -120,13 +129,17 @@ class Turns(GroupRepository):
 
     async def report(self, message: Message) -> TurnReport | None:
         """On the turn that answered this message, or that wrote it."""
-        for state, failure, prompt_report in await self._db.fetch(
-            """SELECT state, failure, prompt_report FROM turns WHERE group_id = :group AND id IN (
+        for state, failure, prompt_report, late_failure in await self._db.fetch(
+            """SELECT state, failure, prompt_report, (
+                   SELECT MAX(f.failure) FROM reply_parts p JOIN failed_sends f USING (group_id, platform_id)
+                   WHERE p.turn_id = turns.id)
+               FROM turns WHERE group_id = :group AND id IN (
                    SELECT turn_id FROM triggers WHERE message_seq = :seq
                    UNION SELECT id FROM turns WHERE message_seq = :seq)""",
             seq=message.seq,
         ):
-            return TurnReport(TurnState(state), failure, orjson.loads(prompt_report))
+            ending = TurnState.FAILED if late_failure else TurnState(state)
+            return TurnReport(ending, late_failure or failure, orjson.loads(prompt_report))
         return None
 
 

@@ -1,6 +1,7 @@
 """Makes the platform show a text, in as many messages as it takes, and writes down what was sent."""
 
 from bot.chat.planning import Turn
+from bot.core.platform import NotSent
 from bot.core.splitting import split_message
 
 
@@ -16,6 +17,11 @@ class Delivery:
     @property
     def first_id(self) -> str | None:
         return self._ids[0] if self._ids else None
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """A part may or may not have gone out."""
+        return not self._platform.traits.sends_once_per_key and self._sends_begun > len(self._ids)
 
     async def show(self, markdown: str, *, is_final: bool = False) -> None:
         """Raises `PlatformError`, and may be called again after one."""
@@ -43,7 +49,12 @@ class Delivery:
             await self._turns.note_sends_begun(turn.id, self._sends_begun)
         is_answer = position == 0 and turn.record.questions and not turn.room.conversation.is_direct
         reply_to = turn.record.questions[-1].platform_id if is_answer else None
-        message_id = await self._platform.send(turn.room.id, text, key=f"{turn.id}-{position}", reply_to=reply_to)
+        try:
+            message_id = await self._platform.send(turn.room.id, text, key=f"{turn.id}-{position}", reply_to=reply_to)
+        except NotSent:
+            self._sends_begun = position
+            await self._turns.note_sends_begun(turn.id, position)
+            raise
         self._sends_begun = position + 1
         self._ids.append(message_id)
         self._shown[message_id] = text

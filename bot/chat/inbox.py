@@ -40,6 +40,10 @@ class Inbox:
     def message(self, message: Incoming) -> None:
         self._in_order(message.place.id, lambda: self._handle(message), message)
 
+    def admitted(self, conversation_id: str) -> None:
+        """A trigger that the caller has stored awaits its turn."""
+        self.tasks.spawn(self._handle(Recovery(conversation_id)))
+
     def edited(self, message: Incoming) -> None:
         self._in_order(message.place.id, lambda: self.pipeline.admission.edit(message))
 

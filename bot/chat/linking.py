@@ -21,11 +21,13 @@ class Linker:
     rooms: Rooms
 
     async def create(self, who: Caller, name: str) -> Group:
+        self._require_no_invitation(who)
         if not self._may_start_a_group(who):
             raise Refusal("groups.only_the_owner_creates")
         if not 0 < len(name := one_line(name)) <= LONGEST_NAME:
             raise Refusal("groups.bad_name", limit=LONGEST_NAME)
-        if any(group.name.casefold() == name.casefold() for group in await self._belonging(who)):
+        existing = await self.storage.directory.groups()
+        if any(group.name.casefold() == name.casefold() and group in existing for group in await self._belonging(who)):
             raise Refusal("groups.name_taken")
         group = await self.storage.group(new_group_id()).profile.ensure(name, who.place.home.id, who.at)
         await self._link(who, group)
@@ -43,6 +45,7 @@ class Linker:
 
     async def select(self, who: Caller, id_or_name: str) -> Group:
         """A group that is not theirs to select is refused just as one that does not exist."""
+        self._require_no_invitation(who)
         matches: dict[Group, str | None] = dict.fromkeys(named(await self._belonging(who), id_or_name))
         for group in named(await self._visitable(who), id_or_name):
             if (
@@ -122,6 +125,10 @@ class Linker:
         platform, homes = platform_of(who.place.id), set(await self.storage.directory.homes())
         groups = await self.storage.directory.groups()
         return [group for group in groups if group.home_id in homes and platform_of(group.home_id or "") == platform]
+
+    def _require_no_invitation(self, who: Caller) -> None:
+        if who.role is not Role.OWNER and self.rooms.is_by_invitation(who.place):
+            raise Refusal("groups.by_invitation")
 
     def _may_start_a_group(self, who: Caller) -> bool:
         """A new group spends the operator's key. Anyone can open a DM, so there it takes more than being its admin."""

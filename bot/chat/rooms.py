@@ -125,9 +125,12 @@ class Rooms:
     def maps_by_itself(self, place: Place) -> bool:
         return platform_of(place.id) == self._auto_map
 
+    def is_by_invitation(self, place: Place) -> bool:
+        return self._platforms[platform_of(place.id)].traits.is_by_invitation
+
     async def is_in_home(self, member_id: str, group: Group) -> bool:
         """Raises `PlatformError` if that cannot be told."""
-        platform = self._platforms.get(platform_of(member_id))
+        platform = self._platforms.get(platform_of(group.home_id or ""))
         return bool(platform and group.home_id and await platform.has_member(group.home_id, member_id))
 
     async def link(self, room: Room, conversation_id: str, message_id: str) -> str | None:

@@ -23,3 +23,4 @@ class Housekeeping:
             if cutoff := retained_from(Settings(await store.settings.all()), now):
                 while await store.timeline.expire(cutoff, DELETED_AT_ONCE) == DELETED_AT_ONCE:
                     pass
+            await store.media.sweep()

@@ -23,6 +23,7 @@ class Eraser:
         """Return how many items there were."""
         store = self.storage.group(group_id)
         erased = await store.members.erase(member, now) + await store.documents.erase_member(member.id)
+        await store.media.sweep()
         await self._scrub()
         return erased
 
