@@ -12,7 +12,7 @@ from bot.chat.sink import ReplySink
 from bot.core.clock import Clock
 from bot.core.fences import close_fence
 from bot.core.log import Log
-from bot.core.platform import MessageGone, PlatformError, PlatformUnavailable
+from bot.core.platform import MessageGone, NotSent, PlatformError, PlatformUnavailable
 from bot.providers.errors import Fault, ModelError
 from bot.providers.model import Finish, Usage
 from repositories.records import SELF_ID, AuthorKind, Disposition, Member, NewMessage, Verdict
@@ -70,6 +70,8 @@ class Replies:
             if not turn.record.draft:
                 outcome = await self._write(turn, delivery, compose)
             await self._show_final(turn, delivery, outcome.draft)
+            if delivery.is_in_doubt:
+                outcome = replace(outcome, draft=Draft(outcome.draft.text, TurnState.FAILED, "unconfirmed"))
         except Exception as error:
             outcome = replace(outcome, draft=await _after_mishap(turn, delivery, error))
         if outcome.draft.ending is not TurnState.DELIVERING:
@@ -132,7 +134,8 @@ async def _after_mishap(turn: Turn, delivery: Delivery, error: Exception) -> Dra
         log.warning("reply_not_delivered", conversation=turn.room.id, turn=turn.id, cause=error)
     else:
         log.exception("delivery_crashed", conversation=turn.room.id, turn=turn.id)
-    if isinstance(error, PlatformUnavailable) and turn.record.attempt < MOST_DELIVERY_ATTEMPTS:
+    may_try_again = isinstance(error, NotSent) or turn.record.attempt < MOST_DELIVERY_ATTEMPTS
+    if isinstance(error, PlatformUnavailable) and may_try_again:
         return Draft("", TurnState.DELIVERING)
     failure = "undeliverable" if isinstance(error, PlatformError) else "internal"
     with contextlib.suppress(PlatformError):  # it may have been the words that were refused, and not the bot

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from bot.chat.context.source import Material
 from bot.config.chat import TIME_ZONE
+from bot.core.messages import network_of
 from bot.core.prompt import PromptMessage, clip
 from bot.core.transcript import one_line
 
@@ -17,7 +18,7 @@ class SystemPrompt:
         texts, conversation = turn.room.texts, turn.room.conversation
         names = {"home": one_line(conversation.home_name), "conversation": one_line(conversation.name)}
         kind = "direct" if conversation.is_direct else "shared"
-        lines = [texts(f"prompt.opening.{turn.platform.name}.{kind}", **names)]
+        lines = [texts(f"prompt.opening.{network_of(turn.platform.name)}.{kind}", **names)]
         if not turn.room.is_home:
             lines.append(texts("prompt.linked", group=one_line(turn.room.group.name)))
         if turn.model.is_tiny:
