@@ -84,6 +84,15 @@ async def test_an_erasure_catches_up_once_the_addresses_are_known_to_be_one_pers
     assert strangers.stored == ["a fresh start"]
 
 
+async def test_an_erasure_asked_for_in_private_finds_what_was_said_under_a_lid(strangers):
+    ben = strangers.ben
+    await strangers.say(ben, "my secret", by=["lid"])
+
+    await strangers.say(ben, "/privacy erase confirm:true group:Family", strangers.whatsapp.dm(ben))
+
+    assert strangers.stored == []
+
+
 async def test_an_opt_out_follows_a_person_to_a_new_number(strangers):
     await strangers.say(strangers.ben, "/privacy optout")
 

@@ -41,6 +41,9 @@ class People:
         directory = self._storage.directory
         return min(person.ids, key=lambda each: (not directory.mapping(each), not directory.was_ever_mapped(each)))
 
+    async def is_a_member_somewhere(self, person: Person) -> bool:
+        return any([await self._storage.directory.groups_of(each) for each in person.ids])
+
     async def remember(self, person: Person) -> None:
         """Keep the pair of addresses, and bring what is stored under an earlier id to the present one."""
         if len(person.addresses) != 2:
@@ -54,10 +57,11 @@ class People:
         await state.put(OTHER_ADDRESS.format(lid), phone)  # last, so that a merge which was cut short is done again
 
     async def _merge(self, earlier_id: str, member_id: str) -> None:
-        for store in map(self._storage.group, await self._storage.directory.groups_of(earlier_id)):
+        for group_id in await self._storage.directory.groups_of(earlier_id):
+            store = self._storage.group(group_id)
             for erased, spared in ((earlier_id, member_id), (member_id, earlier_id)):
                 if erased_at := await store.identities.erasure_that_missed(erased, spared):
-                    await self._eraser.erase(store, Member(spared, ""), erased_at)
+                    await self._eraser.erase(group_id, Member(spared, ""), erased_at)
             await store.identities.merge(earlier_id, member_id)
 
     async def _other_address(self, known: str) -> list[str]:

@@ -68,7 +68,7 @@ class Reception:
             return
         if not (origin := await self._origin(info)):
             return
-        if self.directory.was_ever_mapped(origin.place.id):
+        if self.directory.was_ever_mapped(origin.place.id) or await self.people.is_a_member_somewhere(origin.person):
             await self.people.remember(origin.person)
         if change and change.type == ProtocolMessage.REVOKE:
             await self._revoke(change, origin)
