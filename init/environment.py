@@ -8,6 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from bot.platforms.whatsapp.device.session import Session
 from locales import SetupError
 
 ENV_FILE = Path(".env")
@@ -107,6 +108,7 @@ class Environment(BaseSettings):
         """Those that are set up, even in part, each by the name of its module in `init`."""
         signs: dict[str, list[object]] = {
             "discord": [self.discord_token],
+            "whatsapp_device": [Session(self.data_dir).was_paired],
             "whatsapp_cloud": [
                 self.whatsapp_token,
                 self.whatsapp_phone_id,
