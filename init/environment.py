@@ -50,6 +50,7 @@ class Environment(BaseSettings):
     model_config = SettingsConfigDict(env_ignore_empty=True, extra="ignore", frozen=True, str_strip_whitespace=True)
 
     data_dir: Annotated[Path, AfterValidator(Path.expanduser)] = Path("data")
+    database_url: SecretStr | None = None
     bot_name: Annotated[str, Field(pattern=r"^[^\n:\[\]]{1,32}$")] = "Kith"
     owner_ids: Annotated[list[str], NoDecode, BeforeValidator(_owner_list)] = []
     auto_map: Annotated[Literal["discord", "none"], Lower] = "discord"
@@ -88,6 +89,8 @@ class Environment(BaseSettings):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
+        if self.database_url:  # its owner expects the data to go there
+            raise SetupError("operator.environment.no_postgresql")
         if self.shard_ids and not all(0 <= shard < (self.shard_count or 0) for shard in self.shard_ids):
             raise SetupError("operator.environment.shards")
         if not self.uses_local_model and not self.llm_model:

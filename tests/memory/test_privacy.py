@@ -128,3 +128,16 @@ async def test_someone_who_has_left_can_erase_from_their_dm(world):
 
     await world.click(await world.command(world.cleo, "privacy erase", dm, group="harbour"), "Erase me")
     assert b"cleoword" not in world.stored_bytes()
+
+
+async def test_every_column_that_names_a_member_follows_them_to_a_new_id(world):
+    await leave_traces(world, world.ben, "benword")
+    await world.command(world.ben, "memory add", text="alpha", about="me")
+    await world.command(
+        world.ben, "memory forget", id=next(iter(await world.suggest(world.ben, "memory forget", id="")))
+    )
+    [(group_id,)] = world.query("SELECT id FROM groups")
+    await world.storage.group(group_id).identities.merge(f"discord:{world.ben.id}", "discord:new")
+    await world.storage.scrub()
+
+    assert f"discord:{world.ben.id}".encode() not in world.stored_bytes()

@@ -10,14 +10,12 @@ from bot.core.uploads import Upload
 from bot.platforms.whatsapp.cloud.graph import FileTooLarge, Graph, TokenRefused
 from bot.platforms.whatsapp.cloud.payloads import File
 from bot.platforms.whatsapp.identity import CLOUD
+from bot.platforms.whatsapp.limits import LARGEST_FILE, LARGEST_MEGABYTES, LARGEST_SHELF
 from locales import Refusal
 from repositories.media import AwaitedFile
 from repositories.storage import Storage
 
 log = Log(__name__)
-LARGEST_MEGABYTES = 16
-LARGEST_FILE = LARGEST_MEGABYTES << 20
-LARGEST_SHELF = 1 << 30  # all the media of one group
 KEPT_BY_META = 7 * DAY
 
 

@@ -10,9 +10,9 @@ from bot.chat.rooms import Room
 from bot.core.log import Log
 from bot.core.platform import NotSent, PlatformError
 from bot.core.uploads import Upload
-from bot.platforms.whatsapp.cloud.downloads import LARGEST_FILE, LARGEST_SHELF
 from bot.platforms.whatsapp.device.connection import Connection
 from bot.platforms.whatsapp.identity import DEVICE
+from bot.platforms.whatsapp.limits import LARGEST_FILE, LARGEST_SHELF
 from locales import Refusal
 from repositories.media import AwaitedFile
 from repositories.storage import Storage
