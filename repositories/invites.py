@@ -15,16 +15,18 @@ CODE_GROUPS, GROUP_LENGTH = 3, 4
 class Invitation(NamedTuple):
     group_id: str
     makes_open: bool
+    is_personal: bool
 
 
 class Invites(GroupRepository):
-    async def issue(self, makes_open: bool, expires_at: int) -> str:
+    async def issue(self, makes_open: bool, is_personal: bool, expires_at: int) -> str:
         code = "-".join("".join(secrets.choice(ALPHABET) for _ in range(GROUP_LENGTH)) for _ in range(CODE_GROUPS))
         await self._db.execute(
-            """INSERT INTO invites (code_hash, group_id, makes_open, expires_at)
-               VALUES (:hash, :group, :makes_open, :expires_at)""",
+            """INSERT INTO invites (code_hash, group_id, makes_open, is_personal, expires_at)
+               VALUES (:hash, :group, :makes_open, :is_personal, :expires_at)""",
             hash=_digest(code),
             makes_open=makes_open,
+            is_personal=is_personal,
             expires_at=expires_at,
         )
         return code
@@ -36,11 +38,12 @@ class InstallationInvites:
 
     async def redeem(self, code: str, now: int) -> Invitation | None:
         sql = """DELETE FROM invites WHERE code_hash = :hash OR expires_at <= :now
-                 RETURNING group_id, makes_open, expires_at"""
+                 RETURNING expires_at, group_id, makes_open, is_personal"""
         rows = await self._db.write(lambda tx: tx.fetch(sql, hash=_digest(code), now=now))
-        return next(
-            (Invitation(group_id, bool(opens)) for group_id, opens, expires_at in rows if expires_at > now), None
-        )
+        for expires_at, group_id, *flags in rows:
+            if expires_at > now:
+                return Invitation(group_id, *map(bool, flags))
+        return None
 
 
 def _digest(code: str) -> str:

@@ -9,6 +9,7 @@ from repositories.records import AuthorKind, Member
 from repositories.scope import GroupRepository
 
 ERASED_AT_ONCE = 2000  # so that other groups' writes get their turn
+STILL_EDITABLE = 60 * 60 * 1000
 THEIR_PROVENANCE = """
     SELECT provenance_seq FROM provenance_sources WHERE group_id = :group AND author_id = :member
     UNION SELECT provenance_seq FROM facts WHERE group_id = :group AND :member IN (subject_id, speaker_id)
@@ -62,19 +63,22 @@ class Members(GroupRepository):
         sql = "SELECT 1 FROM members WHERE group_id = :group AND id = :id AND opted_out = 1"
         return bool(await self._db.fetch(sql, id=member.id))
 
-    async def opt_out(self, member: Member) -> None:
+    async def opt_out(self, member: Member, at: int) -> None:
         async def work(tx: Transaction) -> None:
             await _enrol(tx, member)
-            await tx.execute("UPDATE members SET opted_out = 1 WHERE group_id = :group AND id = :id", id=member.id)
+            await tx.execute(
+                "UPDATE members SET opted_out = 1, opted_at = :at WHERE group_id = :group AND id = :id",
+                id=member.id,
+                at=at,
+            )
 
         await self._db.write_cached(work)
 
-    async def opt_in(self, member: Member, now: int) -> None:
+    async def opt_in(self, member: Member, at: int) -> None:
         """What they said meanwhile stays out, even if the platform's history is read later."""
-        sql = (
-            "UPDATE members SET opted_out = 0, erased_at = :now WHERE group_id = :group AND id = :id AND opted_out = 1"
-        )
-        await self._db.write_cached(lambda tx: tx.execute(sql, id=member.id, now=now))
+        sql = """UPDATE members SET opted_out = 0, erased_at = :at - 1
+                 WHERE group_id = :group AND id = :id AND opted_out = 1 AND opted_at <= :at"""
+        await self._db.write_cached(lambda tx: tx.execute(sql, id=member.id, at=at))
 
     async def holdings(self, member: Member, audience: Audience) -> Holdings:
         async def work(tx: Transaction) -> Holdings:
@@ -106,9 +110,17 @@ class Members(GroupRepository):
         async def begin(tx: Transaction) -> int:
             await _enrol(tx, member)
             await tx.execute(
-                "UPDATE members SET name = '', named_at = 0, erased_at = :now WHERE group_id = :group AND id = :id",
+                "UPDATE members SET name = '', named_at = 0, erased_at = :now - 1 WHERE group_id = :group AND id = :id",
                 id=member.id,
                 now=now,
+            )
+            # A platform may give their next message the same time as the last, and an edit a newer one than its own.
+            await tx.execute(
+                """INSERT INTO tombstones (group_id, conversation_id, platform_id)
+                   SELECT group_id, conversation_id, platform_id FROM messages
+                   WHERE group_id = :group AND sent_at >= :since AND author_id = :member ON CONFLICT DO NOTHING""",
+                member=member.id,
+                since=now - STILL_EDITABLE,
             )
             return await tx.execute(f"DELETE FROM provenance WHERE seq IN ({THEIR_PROVENANCE})", member=member.id)
 

@@ -12,19 +12,24 @@ PERSON = "SELECT person_id FROM person_aliases WHERE alias = :alias"
 class InstallationPersonAliases:
     _db: Database
 
-    async def resolve(self, ids: Sequence[str]) -> str:
-        """The id that the person with all these ids is known by. For a new person it is the first, for good."""
+    async def people(self, ids: Sequence[str]) -> list[str]:
+        """The id that each of these is known by, which is its own if it has not been paired."""
 
-        async def known(tx: Transaction) -> list[str]:
-            return [person_id for alias in ids for (person_id,) in await tx.fetch(PERSON, alias=alias)]
+        async def work(tx: Transaction) -> list[str]:
+            return [next(iter(await tx.fetch(PERSON, alias=alias)), (alias,))[0] for alias in ids]
 
-        async def learn(tx: Transaction) -> str:
-            person_id = next(iter(await known(tx)), ids[0])
+        return await self._db.read(work)
+
+    async def pair(self, ids: Sequence[str], person_id: str) -> None:
+        """From now on all these, and whatever was paired with them, are known by `person_id`."""
+        rows = [{"alias": alias, "person": person_id} for alias in ids]
+
+        async def work(tx: Transaction) -> None:
+            await tx.execute_many("UPDATE person_aliases SET person_id = :person WHERE person_id = :alias", rows)
             await tx.execute_many(
-                "INSERT INTO person_aliases (alias, person_id) VALUES (:alias, :person) ON CONFLICT DO NOTHING",
-                [{"alias": alias, "person": person_id} for alias in ids],
+                """INSERT INTO person_aliases (alias, person_id) VALUES (:alias, :person)
+                   ON CONFLICT (alias) DO UPDATE SET person_id = :person""",
+                rows,
             )
-            return person_id
 
-        found = await self._db.read(known)
-        return found[0] if len(found) == len(ids) else await self._db.write(learn)
+        await self._db.write(work)

@@ -45,6 +45,7 @@ class Delivery:
     async def _send(self, position: int, text: str) -> None:
         turn = self._turn
         if not self._platform.traits.sends_once_per_key:  # then a send whose fate is unknown must never be repeated
+            await self._platform.wait_to_send(turn.room.id)
             self._sends_begun = position + 1
             await self._turns.note_sends_begun(turn.id, self._sends_begun)
         is_answer = position == 0 and turn.record.questions and not turn.room.conversation.is_direct

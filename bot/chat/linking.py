@@ -61,13 +61,16 @@ class Linker:
         await self._link(who, group, guest_id)
         return group
 
-    async def invite(self, room: Room, makes_open: bool, now: int) -> str:
-        return await room.store.invites.issue(makes_open, now + INVITE_LIFETIME)
+    async def invite(self, who: Caller, room: Room, makes_open: bool) -> str:
+        is_personal = who.place.is_direct and who.role is not Role.OWNER
+        return await room.store.invites.issue(makes_open, is_personal, who.at + INVITE_LIFETIME)
 
     async def redeem(self, who: Caller, code: str) -> Group:
         invitation = await self.storage.invites.redeem(code, who.at)
         if not invitation or not (group := await self.storage.group(invitation.group_id).profile.get()):
             raise Refusal("groups.bad_code")
+        if invitation.is_personal:  # anyone can open a DM, so its code opens no door that is closed to strangers
+            self._require_no_invitation(who)
         await self._link(who, group)
         if invitation.makes_open:
             await self.storage.group(group.id).conversations.declare(who.place.id, True)
@@ -94,7 +97,7 @@ class Linker:
             await store.conversations.declare(who.place.id, None)
         elif earlier and earlier.is_home:  # to its members it is the same place, so their refusal moves with it
             for member in await earlier.store.members.opted_out():
-                await store.members.opt_out(member)
+                await store.members.opt_out(member, who.at)
         await self.storage.directory.map(who.place.id, group, who.at, guest_id=guest_id)
         await self.rooms.enter(who.place)
 

@@ -67,6 +67,7 @@ class Command:
     options: tuple[Option, ...]
     role: Role
     of_place: bool = False  # the role counts in the conversation's own home, not in its group
+    never_stale: bool = False  # typed as a message, it is run however late that arrives
 
     def is_allowed(self, call: Call) -> bool:
         return (call.caller.role if self.of_place else call.role) >= self.role
@@ -87,12 +88,14 @@ class Command:
         return texts(f"commands.{'.'.join(self.path)}.option.{option.name}")
 
 
-def command(name: str, *, role: Role = Role.MEMBER, of_place: bool = False) -> Callable[[Handler], Command]:
+def command(
+    name: str, *, role: Role = Role.MEMBER, of_place: bool = False, never_stale: bool = False
+) -> Callable[[Handler], Command]:
     def declare(handler: Handler) -> Command:
         hints = typing.get_type_hints(handler, include_extras=True)
         _, *parameters = inspect.signature(handler).parameters.values()
         options = tuple(_option(each.name, hints[each.name], each.default is each.empty) for each in parameters)
-        return Command(tuple(name.split()), handler, options, role, of_place)
+        return Command(tuple(name.split()), handler, options, role, of_place, never_stale)
 
     return declare
 

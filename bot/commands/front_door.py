@@ -11,7 +11,8 @@ from bot.chat.triggers import to_utterance
 from bot.chat.welcome import Welcome
 from bot.commands.call import Reply
 from bot.commands.router import CommandRouter, Correction
-from bot.commands.text_syntax import own_command
+from bot.commands.text_syntax import find_command, own_command
+from bot.core.allowance import Allowance
 from bot.core.clock import DAY, MINUTE, SECOND
 from bot.core.locks import KeyedLocks
 from bot.core.log import Log
@@ -19,14 +20,17 @@ from bot.core.messages import Caller, Incoming, Place
 from bot.core.platform import PlatformError, TextPlatform
 from bot.core.transcript import one_line
 from bot.core.uploads import Upload
+from locales import Refusal
 from repositories.database import storable
-from repositories.records import AuthorKind, Disposition
+from repositories.records import AuthorKind, Disposition, Role
 from repositories.seen_chats import SeenChat
 from repositories.storage import Storage
 
 log = Log(__name__)
 COMMAND_LIFETIME = 15 * MINUTE  # after that, whoever typed it no longer expects it to happen
-RECEIPT_LIFETIME = DAY
+RECEIPT_LIFETIME = 30 * DAY  # well past the week for which a message may be redelivered
+EDIT_WINDOW = 15 * MINUTE
+ANSWERS_TO_A_STRANGER, ANSWERS_TO_ALL_STRANGERS = 5, 10  # in a minute
 SEEN_CHAT_LIFETIME = 30 * DAY
 HEAD_START_SECONDS = 1  # for a command to take effect before its chat's next message: think of `/privacy optout`
 
@@ -48,6 +52,7 @@ class FrontDoor:
         self._router, self._messenger, self._welcome = router, messenger, welcome
         self._storage, self._bot_name = storage, bot_name
         self._order = KeyedLocks()
+        self._strangers = Allowance(ANSWERS_TO_A_STRANGER, ANSWERS_TO_ALL_STRANGERS, MINUTE)
 
     async def message(self, platform: TextPlatform, message: Incoming, file: Upload | None = None) -> None:
         """`file` came with the message, and is read only if that is a command which takes one."""
@@ -67,7 +72,9 @@ class FrontDoor:
                 return
             await self._admission.edit(message)
             room = await self._enter(message.place)
-            if room and await room.store.timeline.unknown(room.id, [message.id]):  # it has overtaken the original
+            if not room or message.sent_at - EDIT_WINDOW < room.mapping.history_from:
+                return  # the original may be from before the chat was enabled
+            if await room.store.timeline.unknown(room.id, [message.id]):  # it has overtaken the original
                 await self._admit(message, room)
 
     async def deleted(self, conversation_id: str, message_ids: list[str]) -> None:
@@ -108,16 +115,20 @@ class FrontDoor:
 
     async def _start_command(self, platform: TextPlatform, message: Incoming, line: str, file: Upload | None) -> None:
         now, has_run = self._clock(), asyncio.Event()
-        if message.sent_at < now - COMMAND_LIFETIME:
+        if message.sent_at < now - self._lifetime(line):
             log.info("stale_command_ignored", conversation=message.place.id, message=message.id)
             return
         if not await self._storage.receipts.claim(message.place.id, message.id, message.sent_at):
             return
 
         async def run() -> None:
-            caller = Caller(message.place, message.author, message.role, now)
+            caller = Caller(message.place, message.author, message.role, min(message.sent_at, now))
             reply = await self._router.run_line(caller, line, file=file)
             has_run.set()
+            # Each answer takes a turn from the chats that are enabled, and many of them can get a number banned.
+            is_stranger = message.role is not Role.OWNER and not self._storage.directory.mapping(message.place.id)
+            if is_stranger and not self._strangers.take(message.place.id, now):
+                return
             try:
                 await self._answer(platform, message, reply)
             except PlatformError as error:
@@ -127,9 +138,15 @@ class FrontDoor:
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(has_run.wait(), HEAD_START_SECONDS)
 
+    def _lifetime(self, line: str) -> int:
+        with contextlib.suppress(Refusal):
+            if find_command(line, self._router.commands)[0].never_stale:
+                return RECEIPT_LIFETIME
+        return COMMAND_LIFETIME
+
     async def _answer(self, platform: TextPlatform, command: Incoming, reply: Reply) -> None:
         place, post = command.place, self._messenger.post
-        if place.is_direct:
+        if place.is_direct and not command.is_from_our_side:
             return await post(place.id, reply.as_text(), key=command.id)
         if not reply.is_private or isinstance(reply, Correction):
             return await post(place.id, reply.as_text(), key=command.id, reply_to=command.id)

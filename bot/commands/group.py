@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Literal
 
+from bot.chat.linking import named
 from bot.commands.call import Button, Call, Reply
 from bot.commands.declaration import Suggest, Suggestion, command
 from bot.core.clock import to_datetime
@@ -47,7 +48,7 @@ async def select(call: Call, group: Annotated[str, Suggest(_groups)]) -> Reply:
 
 @command("group invite", role=Role.ADMIN)
 async def invite(call: Call, audience: Literal["restricted", "open"] = "restricted") -> Reply:
-    code = await call.services.linker.invite(call.room, audience == "open", call.caller.at)
+    code = await call.services.linker.invite(call.caller, call.room, audience == "open")
     return Reply(call.texts("commands.group.invite.done", code=code, name=call.room.group.name))
 
 
@@ -64,10 +65,11 @@ async def unlink(call: Call) -> Reply:
 
 
 @command("group evict", role=Role.ADMIN)
-async def evict(call: Call, confirm: bool = False) -> Reply:
+async def evict(call: Call, confirm: bool = False, group: str = "") -> Reply:
     """Takes back the consent that invites gave."""
+    this = _this_group(call, group)
     if not confirm:
-        button = Button(call.texts("commands.group.evict.button"), "/group evict confirm:true")
+        button = Button(call.texts("commands.group.evict.button"), f"/group evict confirm:true group:{this.id}")
         return Reply(call.texts("commands.group.evict.warning"), buttons=(button,))
     return Reply(call.texts("commands.group.evict.done", count=await call.services.linker.evict_outsiders(call.room)))
 
@@ -84,13 +86,20 @@ async def declare_audience(call: Call, audience: Literal["open", "restricted", "
 
 
 @command("group purge", role=Role.ADMIN)
-async def purge(call: Call, confirm: bool = False) -> Reply:
-    group = call.room.group
+async def purge(call: Call, confirm: bool = False, group: str = "") -> Reply:
+    this = _this_group(call, group)
     if not confirm:
-        button = Button(call.texts("commands.group.purge.button"), "/group purge confirm:true")
-        return Reply(call.texts("commands.group.purge.warning", name=group.name), buttons=(button,))
-    await call.services.eraser.purge(group.id, call.caller.at)
-    return Reply(call.texts("commands.group.purge.done", name=group.name))
+        button = Button(call.texts("commands.group.purge.button"), f"/group purge confirm:true group:{this.id}")
+        return Reply(call.texts("commands.group.purge.warning", name=this.name), buttons=(button,))
+    await call.services.eraser.purge(this.id, call.caller.at)
+    return Reply(call.texts("commands.group.purge.done", name=this.name))
+
+
+def _this_group(call: Call, meant: str) -> Group:
+    """A confirmation may be typed in another chat than the one that it is for, or after this one has moved."""
+    if meant and not named([call.room.group], meant):
+        raise Refusal("commands.group.another_group", name=call.room.group.name)
+    return call.room.group
 
 
 async def _joined(call: Call, group: Group) -> Reply:

@@ -37,9 +37,9 @@ async def view(call: Call, page: int = 1) -> Reply:
     return shown.reply(lines, "/privacy view", texts)
 
 
-@command("privacy optout")
+@command("privacy optout", never_stale=True)
 async def opt_out(call: Call) -> Reply:
-    await call.room.store.members.opt_out(call.caller.member)
+    await call.room.store.members.opt_out(call.caller.member, call.caller.at)
     return Reply(call.texts("commands.privacy.optout.done", group=call.room.group.name))
 
 
@@ -49,7 +49,7 @@ async def opt_in(call: Call) -> Reply:
     return Reply(call.texts("commands.privacy.optin.done", group=call.room.group.name))
 
 
-@command("privacy erase")
+@command("privacy erase", never_stale=True)
 async def erase(call: Call, confirm: bool = False, group: Annotated[str, Suggest(_groups)] = "") -> Reply:
     target = await _named_group(call, group) if group else call.room.group
     if not confirm:

@@ -80,6 +80,7 @@ class Incoming:
     reply_to: str | None = None
     quoted: "Incoming | None" = None  # the message replied to, if the platform sent it along
     edited_at: int = 0
+    is_from_our_side: bool = False  # a person who shares the bot's account wrote it, to somebody else
     is_background: bool = False  # said before the bot was there, or a copy of what was said elsewhere
 
     @property

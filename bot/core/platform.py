@@ -45,6 +45,9 @@ class Platform(Protocol):
     def format(self, markdown: str) -> str:
         """Markdown as this platform shows it best."""
 
+    async def wait_to_send(self, conversation_id: str) -> None:
+        """Wait for whatever pacing the next `send` there would, so that nothing counts as sent while it waits."""
+
     async def send(self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None) -> str:
         """Post a message that pings nobody, and return its id. `key` is the same for every try at one message."""
 

@@ -33,10 +33,11 @@ CREATE TABLE mappings (
 CREATE INDEX mappings_by_group ON mappings (group_id);
 
 CREATE TABLE invites (
-    code_hash  TEXT PRIMARY KEY,
-    group_id   TEXT NOT NULL REFERENCES groups (id) ON DELETE CASCADE,
-    makes_open INTEGER NOT NULL,
-    expires_at BIGINT NOT NULL
+    code_hash   TEXT PRIMARY KEY,
+    group_id    TEXT NOT NULL REFERENCES groups (id) ON DELETE CASCADE,
+    makes_open  INTEGER NOT NULL,
+    is_personal INTEGER NOT NULL,         -- from the direct chat of someone who is no owner
+    expires_at  BIGINT NOT NULL
 );
 
 CREATE TABLE conversations (
@@ -67,6 +68,7 @@ CREATE TABLE members (
     named_at  BIGINT NOT NULL,            -- so that an old message cannot bring back an old name
     kind      TEXT NOT NULL,
     opted_out INTEGER NOT NULL DEFAULT 0,
+    opted_at  BIGINT NOT NULL DEFAULT 0,  -- so that an earlier opt-in which arrives later changes nothing
     erased_at BIGINT NOT NULL DEFAULT 0,  -- a tombstone for all that they said up to then
     PRIMARY KEY (group_id, id)
 );

@@ -85,7 +85,7 @@ async def test_a_command_runs_once_across_redelivery_restarts_and_weeks(cloud, s
     await cloud.deliver(command, command)
     await stage.start()
     await cloud.deliver(command)
-    stage.clock.advance(6 * DAY)
+    stage.clock.advance(31 * DAY)
     await stage.bot.door.sweep()
     await cloud.say(family, cloud.ben, "the window is open")
     await cloud.deliver(command)

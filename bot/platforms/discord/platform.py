@@ -38,6 +38,9 @@ class DiscordPlatform:
     def format(self, markdown: str) -> str:
         return flatten_tables(markdown)
 
+    async def wait_to_send(self, conversation_id: str) -> None:
+        """It keeps no pace of its own."""
+
     async def send(self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None) -> str:
         message = await _request(_post(self._channel(conversation_id), text, key, reply_to))
         if message.content != text.strip():  # Discord knew the key, and has returned the earlier message

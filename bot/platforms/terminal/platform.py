@@ -39,6 +39,9 @@ class TerminalPlatform:
     def format(self, markdown: str) -> str:
         return printable(markdown)
 
+    async def wait_to_send(self, conversation_id: str) -> None:
+        """It keeps no pace of its own."""
+
     async def send(self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None) -> str:
         message_id = secrets.token_hex(6)
         if self.console.is_terminal:

@@ -66,6 +66,8 @@ class Graph:
         return {"Authorization": f"Bearer {self.token}"}
 
     async def _request(self, method: str, path: str, seconds: float, **content: Any) -> dict[str, Any]:
+        if self.http.is_closed:
+            raise NotSent("this platform has stopped")
         with _network_errors():
             async with asyncio.timeout(seconds):
                 url = f"{self.base_url.rstrip('/')}/{path}"

@@ -36,6 +36,9 @@ class CloudPlatform:
     def direct_chat(self, member_id: str) -> str:
         return qualified(CLOUD, address_of(member_id))
 
+    async def wait_to_send(self, conversation_id: str) -> None:
+        """It keeps no pace of its own."""
+
     async def send(self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None) -> str:
         body = _recipient(await self._window(conversation_id)) | {"type": "text", "text": {"body": text}}
         try:

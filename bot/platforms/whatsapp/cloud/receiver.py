@@ -9,6 +9,7 @@ from bot.core.clock import SECOND
 from bot.core.locks import KeyedLocks
 from bot.core.log import Log
 from bot.core.messages import Caller, Home, Incoming, Place
+from bot.memory.merging import merge_members
 from bot.platforms.whatsapp.cloud.downloads import Downloads
 from bot.platforms.whatsapp.cloud.payloads import Arrival, File, GroupEvent, Status, read_batch
 from bot.platforms.whatsapp.cloud.platform import CloudPlatform, group_conversation
@@ -56,6 +57,7 @@ class Receiver:
         if not addresses or message.type == "system":  # nobody wrote it
             return
         who = await self._caller(arrival, addresses)
+        await self._pair(who, addresses)
         if message.revoke:
             await self.door.deleted(who.place.id, [message.revoke.original_message_id])
             return
@@ -69,12 +71,13 @@ class Receiver:
         else:
             upload = self.downloads.upload(message.file) if message.file else None
             await self.door.message(self.platform, incoming, upload)
+            await self._pair(who, addresses)  # it may have been the command that enables the chat
             await self._expect(incoming, message.file)
 
     async def _caller(self, arrival: Arrival, addresses: list[str]) -> Caller:
         message, profile = arrival.message, arrival.sender.profile
         name = profile.name or profile.username.removeprefix("@") or self.texts("cloud_api.unnamed")
-        member = Member(await self._person(addresses), name)
+        member = Member((await self._people(addresses))[0], name)
         if message.group_id:  # its only admin is the business, which is to say the owner
             place, role = await self.subjects.place(message.group_id), Role.MEMBER
         else:
@@ -84,9 +87,24 @@ class Receiver:
             role = Role.OWNER
         return Caller(place, member, role, min(message.timestamp * SECOND, self.inbox.clock()))
 
-    async def _person(self, addresses: list[str]) -> str:
-        """Their number comes and goes, as they take a username or write again."""
-        return await self.storage.person_aliases.resolve([qualified(DEVICE, each) for each in addresses])
+    async def _people(self, addresses: list[str]) -> list[str]:
+        """Their number comes and goes, as they take a username or write again. The id to go by is the first."""
+        ids = await self.storage.person_aliases.people([qualified(DEVICE, each) for each in addresses])
+        if len(distinct := list(dict.fromkeys(ids))) == 1:
+            return distinct
+        directory = self.storage.directory
+        standing = {
+            each: (bool(directory.mapping(self.platform.direct_chat(each))), bool(await directory.groups_of(each)))
+            for each in distinct
+        }
+        return sorted(distinct, key=standing.__getitem__, reverse=True)
+
+    async def _pair(self, who: Caller, addresses: list[str]) -> None:
+        """Only in a chat that is enabled: a stranger's number is not kept."""
+        if self.storage.directory.mapping(who.place.id) and len(ids := await self._people(addresses)) > 1:
+            for other in set(ids) - {who.member.id}:
+                await merge_members(self.storage, other, who.member.id)
+            await self.storage.person_aliases.pair(ids, who.member.id)
 
     async def _expect(self, message: Incoming, file: File | None) -> None:
         if file and (room := await self.inbox.rooms.find(message.place.id)):
@@ -100,7 +118,7 @@ class Receiver:
         if status.recipient_type == "group":
             conversation_id = group_conversation(addresses[0])
         else:
-            conversation_id = self.platform.direct_chat(await self._person(addresses))
+            conversation_id = self.platform.direct_chat((await self._people(addresses))[0])
         causes = {problem.code: problem.title for problem in status.errors}
         log.warning("message_not_delivered", conversation=conversation_id, message=status.id, cause=causes)
         if room := await self.inbox.rooms.find(conversation_id):

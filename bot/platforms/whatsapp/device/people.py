@@ -4,10 +4,9 @@ import contextlib
 from dataclasses import dataclass
 
 from bot.core.platform import PlatformError
-from bot.memory.erasure import Eraser
+from bot.memory.merging import merge_members
 from bot.platforms.whatsapp.device.connection import Connection, addresses, to_jid
 from bot.platforms.whatsapp.identity import DEVICE, phone_number, qualified
-from repositories.records import Member
 from repositories.storage import Storage
 
 OTHER_ADDRESS = "whatsapp_other_address:{}"
@@ -28,7 +27,7 @@ class Person:
 
 class People:
     def __init__(self, connection: Connection, storage: Storage) -> None:
-        self._connection, self._storage, self._eraser = connection, storage, Eraser(storage)
+        self._connection, self._storage = connection, storage
 
     async def identify(self, *known: str) -> Person:
         """From any of their addresses, the surest first. Nothing is stored."""
@@ -52,17 +51,9 @@ class People:
         if (earlier_phone := await state.get(OTHER_ADDRESS.format(lid))) == phone:
             return
         for earlier in filter(None, (lid, earlier_phone)):
-            await self._merge(qualified(DEVICE, earlier), person.id)
+            await merge_members(self._storage, qualified(DEVICE, earlier), person.id)
         await state.put(OTHER_ADDRESS.format(phone), lid)
         await state.put(OTHER_ADDRESS.format(lid), phone)  # last, so that a merge which was cut short is done again
-
-    async def _merge(self, earlier_id: str, member_id: str) -> None:
-        for group_id in await self._storage.directory.groups_of(earlier_id):
-            store = self._storage.group(group_id)
-            for erased, spared in ((earlier_id, member_id), (member_id, earlier_id)):
-                if erased_at := await store.identities.erasure_that_missed(erased, spared):
-                    await self._eraser.erase(group_id, Member(spared, ""), erased_at)
-            await store.identities.merge(earlier_id, member_id)
 
     async def _other_address(self, known: str) -> list[str]:
         if kept := await self._storage.state.get(OTHER_ADDRESS.format(known)):

@@ -31,6 +31,7 @@ class DevicePlatform:
     def __init__(self, connection: Connection, groups: Groups, people: People, send_interval: float) -> None:
         self._connection, self._groups, self._people = connection, groups, people
         self._send_interval, self._next_send_at, self._sending = send_interval, 0.0, asyncio.Lock()
+        self._have_waited: set[str] = set()
         self._quotes = OrderedDict[tuple[str, str], ContextInfo]()
         self._sent_ids = deque[str](maxlen=RECENT_MESSAGES)
 
@@ -54,19 +55,30 @@ class DevicePlatform:
     def direct_chat(self, member_id: str) -> str:
         return qualified(DEVICE, address_of(member_id))
 
+    async def wait_to_send(self, conversation_id: str) -> None:
+        loop = asyncio.get_running_loop()
+        async with self._sending:
+            await asyncio.sleep(self._next_send_at - loop.time())
+            self._next_send_at = loop.time() + self._send_interval
+        self._have_waited.add(conversation_id)
+
     async def send(self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None) -> str:
         # Never as a string, in which neonize would turn every @number into a mention.
         quote = self._quotes.get((conversation_id, reply_to or ""))
         message = Message(extendedTextMessage=ExtendedTextMessage(text=text, contextInfo=quote))
-        return await self._paced(lambda client: client.send_message(_chat(conversation_id), message))
+        return await self._paced(conversation_id, lambda client: client.send_message(_chat(conversation_id), message))
 
     async def edit(self, conversation_id: str, message_id: str, text: str) -> None:
         await self._paced(
-            lambda client: client.edit_message(_chat(conversation_id), message_id, Message(conversation=text))
+            conversation_id,
+            lambda client: client.edit_message(_chat(conversation_id), message_id, Message(conversation=text)),
         )
 
     async def delete(self, conversation_id: str, message_id: str) -> None:
-        await self._paced(lambda client: client.revoke_message(_chat(conversation_id), client.get_me().JID, message_id))
+        await self._paced(
+            conversation_id,
+            lambda client: client.revoke_message(_chat(conversation_id), client.get_me().JID, message_id),
+        )
 
     async def show_typing(self, conversation_id: str) -> None:
         state, media = ChatPresence.CHAT_PRESENCE_COMPOSING, ChatPresenceMedia.CHAT_PRESENCE_MEDIA_TEXT
@@ -89,13 +101,12 @@ class DevicePlatform:
         for message in kept:
             yield message
 
-    async def _paced(self, send: Callable[[NewClient], wire.SendResponse]) -> str:
-        loop = asyncio.get_running_loop()
-        async with self._sending:
-            await asyncio.sleep(self._next_send_at - loop.time())
-            if not self._connection.is_online:
-                raise NotSent("not connected")
-            self._next_send_at = loop.time() + self._send_interval
+    async def _paced(self, conversation_id: str, send: Callable[[NewClient], wire.SendResponse]) -> str:
+        if conversation_id not in self._have_waited:
+            await self.wait_to_send(conversation_id)
+        self._have_waited.remove(conversation_id)
+        if not self._connection.is_online:
+            raise NotSent("not connected")
         response = await self._connection.call(send)
         self._sent_ids.append(response.ID)
         return response.ID

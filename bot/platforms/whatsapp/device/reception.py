@@ -154,6 +154,7 @@ class Reception:
             await self._addressing(context, place),
             (content.extra,) if content.extra else (),
             reply_to=context.stanzaID or None,
+            is_from_our_side=info.MessageSource.IsFromMe and place.id not in origin.person.ids,
         )
 
     def _role(self, origin: Origin) -> Role:

@@ -1,0 +1,19 @@
+"""A limit on how often something may happen."""
+
+from collections import deque
+
+
+class Allowance:
+    """So many times in any period for each key, and so many for all keys together."""
+
+    def __init__(self, each: int, overall: int, period: int) -> None:
+        self._each, self._overall, self._period = each, overall, period
+        self._taken: deque[tuple[int, str]] = deque()
+
+    def take(self, key: str, now: int) -> bool:
+        while self._taken and self._taken[0][0] <= now - self._period:
+            self._taken.popleft()
+        if len(self._taken) >= self._overall or sum(taker == key for _, taker in self._taken) >= self._each:
+            return False
+        self._taken.append((now, key))
+        return True
