@@ -1,6 +1,8 @@
 """What a platform tells the bot, in terms that belong to no platform.
 
 Ids of conversations, homes and people begin with the platform's name and a colon, as in `discord:1234`.
+A second way into the same network is a platform of its own, named as in `whatsapp-cloud`. Its conversations and homes
+are its own, and its people are the network's: a member id that begins `whatsapp:` is one person on both.
 """
 
 from dataclasses import dataclass
@@ -11,6 +13,10 @@ from repositories.records import Member, Role
 
 def platform_of(qualified_id: str) -> str:
     return qualified_id.partition(":")[0]
+
+
+def network_of(platform: str) -> str:
+    return platform.partition("-")[0]
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +78,7 @@ class Incoming:
     reply_to: str | None = None
     quoted: "Incoming | None" = None  # the message replied to, if the platform sent it along
     edited_at: int = 0
+    is_background: bool = False  # said before the bot was there, or a copy of what was said elsewhere
 
     @property
     def full_text(self) -> str:
