@@ -49,6 +49,28 @@ async def test_nothing_is_added_that_is_shown_already_or_irrelevant_or_turned_of
     assert OPENING not in await world.prompt(text="where is the spare key?")
 
 
+async def test_a_follow_up_recalls_what_the_exchange_before_it_was_about(world, elsewhere):
+    await world.prompt(text="where is the spare key?")
+
+    assert "gnome" in await world.prompt(text="and when was that?")
+
+
+async def test_a_short_reply_recalls_what_it_replies_to(world, elsewhere):
+    earlier = await world.say(world.ada, "I need the spare key")
+    world.clock.advance(DAY)
+    await world.say(world.ben, "@bot any idea?", reply_to=earlier)
+
+    assert "gnome" in world.model.last.text
+
+
+@pytest.mark.parametrize(("pause", "text"), [(0, "thanks"), (0, "what is a walrus?"), (DAY, "and when was that?")])
+async def test_a_remark_a_new_subject_or_a_late_question_follows_nothing_up(world, elsewhere, pause, text):
+    await world.prompt(text="where is the spare key?")
+    world.clock.advance(pause)
+
+    assert "gnome" not in await world.prompt(text=text)
+
+
 async def test_a_hidden_channel_is_not_recalled(world, elsewhere):
     world.discord.set_hidden(elsewhere, True)
     await world.settle()

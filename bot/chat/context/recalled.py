@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from zoneinfo import ZoneInfo
 
+from bot.chat.context.query import search_query
 from bot.chat.context.source import Material
-from bot.config.chat import TIME_ZONE
 from bot.config.recall import RECALLED_MESSAGES
 from bot.core.prompt import PromptMessage, clip, estimate_tokens
 from bot.core.transcript import indent
 from bot.memory.recall.service import Recall
-from repositories.audience import Audience
 from repositories.records import Message
 
 LONGEST_MESSAGE_TOKENS = 200
@@ -44,11 +42,11 @@ class RecalledMessages:
         shown = (*material.earlier, *material.current)
         found = await self.recall.search(
             room.store,
-            Audience(room.id),
-            "\n".join(question.text for question in record.questions),
+            room.audience,
+            search_query(material),
             limit=limit,
             now=material.now,
-            zone=ZoneInfo(room.settings[TIME_ZONE]),
+            zone=room.zone,
             asker=record.questions[-1].author,
             exclude={message.seq for message in shown},
             only_relevant=True,
