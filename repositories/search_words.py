@@ -15,6 +15,7 @@ _JAPANESE_STOP_WORDS = (
 )
 _CHINESE_STOP_WORDS = "的 了 是 在 我 你 他 她 们 們 吗 嗎 呢 吧 啊 什 么 麼 什么 什麼 哪 这 這 那 何"
 STOP_WORDS = frozenset(f"{_ENGLISH_STOP_WORDS} {_JAPANESE_STOP_WORDS} {_CHINESE_STOP_WORDS}".split())
+NAMES_OR_VERBS = frozenset({"will", "may", "can"})  # only the words around them tell which
 
 # People ask "when did you buy it?" about "I bought it", and no stemmer joins the two. The base form comes first.
 _IRREGULAR_FORMS = """

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import tzinfo
 
@@ -11,6 +11,7 @@ from bot.memory.recall.shape import asks
 from repositories.records import Member
 from repositories.search import Frequencies, Period
 from repositories.search_terms import fold, index_terms, name_terms, query_terms
+from repositories.search_words import NAMES_OR_VERBS
 
 LONGEST_QUERY = 2000
 NAME_AS_A_WORD = 0.1  # of its weight: most uses of a member's name only address them
@@ -25,7 +26,14 @@ LOOKS_BACK = re.compile(
     r"\b(?:did|was|were|said|my|our|we|again|remember|recall|remind)\b|っけ|た[?かの]|覚え|记得|記得|我们|我們"
 )
 ASKS_WHEN = re.compile(r"\bwhen\b|\bhow long\b|\b(?:what|which) (?:year|month|day|date|time)\b|いつ|什么时候|什麼時候")
-WORD = re.compile(r"(\w+)(?:['’]s\b)?")
+WORD = re.compile(r"(\w+)(['’]s\b)?")
+NAME_OR_VERB = f"(?:{'|'.join(sorted(NAMES_OR_VERBS))})"
+USED_AS_A_NAME = re.compile(
+    rf"""(?: @ | \b(?:did|does|has|is|was|would|about|from|with)[ ] ) ({NAME_OR_VERB})\b
+       | \b({NAME_OR_VERB}) (?: ['’]s | [ ](?:said|says|told|has|had|is|was) )\b
+       | (?<=\w[ ]) (?-i:(?=[A-Z][a-z])) ({NAME_OR_VERB})\b (?![ ](?:i|you|we)\b)""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +42,7 @@ class Wording:
 
     text: str  # folded, and without the bot's name
     terms: list[str]
+    sure_names: frozenset[str]  # words such as "will", where they are no verbs
     period: Period | None
 
 
@@ -41,7 +50,7 @@ class Wording:
 class Question:
     """What a query means in one group."""
 
-    topic: str  # the text without the speakers' names
+    topic: str  # the text as the speaker would put it
     weights: Mapping[str, float]  # of the terms that the group has used
     relevant_weight: float  # a message with less of the weights has nothing to do with it
     speakers: Mapping[str, float]  # by the terms of their names
@@ -51,28 +60,49 @@ class Question:
 
 def read_wording(query: str, bot_name: str, now: int, zone: tzinfo) -> Wording:
     name = rf"@?(?<![a-z0-9]){re.escape(fold(bot_name))}(?![a-z0-9])[,:]?"
-    text = re.sub(name, " ", fold(query[-LONGEST_QUERY:])).strip()
+    query = query[-LONGEST_QUERY:]
+    text = re.sub(name, " ", fold(query)).strip()
+    sure_names = frozenset(fold("".join(groups)) for groups in USED_AS_A_NAME.findall(query))
     period, rest = extract_period(text, now, zone)
-    terms = query_terms(rest)
+    terms = query_terms(rest, sure_names)
     telling = [term for term in terms if term not in FRAMING]
-    return Wording(text, telling if telling or period else terms, period)
+    return Wording(text, telling if telling or period else terms, sure_names, period)
 
 
 def interpret(wording: Wording, frequencies: Frequencies, asker: Member | None) -> Question:
-    # A member called "Pizza Lover" does not take the word away from a group that talks about pizza more than they talk.
-    names = [term for term in wording.terms if frequencies.spoken[term] >= max(frequencies.written[term], 1)]
+    names = [term for term in wording.terms if _names_a_speaker(term, wording, frequencies)]
     speakers = {name: FURTHER_SPEAKER if position else 1 for position, name in enumerate(names)}
     if asker and ABOUT_THE_ASKER.search(wording.text):
         speakers = dict.fromkeys(name_terms(asker.name), FURTHER_SPEAKER) | speakers
     weights = {term: frequencies.rarity(term) * (NAME_AS_A_WORD if term in names else 1) for term in wording.terms}
     return Question(
-        topic=WORD.sub(lambda word: "" if set(index_terms(word[1])) & set(names) else word[0], wording.text),
+        topic=_in_first_person(wording.text, names),
         weights={term: weight for term, weight in weights.items() if frequencies.written[term]},
         relevant_weight=_relevant_weight(wording.text, weights, frequencies, names_someone=bool(speakers)),
         speakers=speakers,
         period=wording.period,
         asks_when=bool(ASKS_WHEN.search(wording.text)),
     )
+
+
+def _names_a_speaker(term: str, wording: Wording, frequencies: Frequencies) -> bool:
+    if not frequencies.spoken[term]:
+        return False
+    if term in NAMES_OR_VERBS:
+        return term in wording.sure_names
+    # A member called "Pizza Lover" does not take the word away from a group that talks about pizza more than they talk.
+    return frequencies.spoken[term] >= frequencies.written[term]
+
+
+def _in_first_person(text: str, names: Collection[str]) -> str:
+    """People say "my dog", and never "Ada's dog" of their own."""
+
+    def reword(word: re.Match[str]) -> str:
+        if any(term in names for term in name_terms(word[1])):
+            return "my" if word[2] else "i"
+        return "my" if names and word[0] in {"his", "her"} else word[0]
+
+    return WORD.sub(reword, text)
 
 
 def _relevant_weight(text: str, weights: Mapping[str, float], frequencies: Frequencies, names_someone: bool) -> float:
