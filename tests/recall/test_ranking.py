@@ -35,6 +35,24 @@ async def test_a_name_or_the_first_person_picks_the_speaker(chat):
     assert "blue" in (await chat.find("田中さんの favourite colour"))[0]
 
 
+@pytest.mark.parametrize(
+    ("query", "speaker"),
+    [
+        ("where does will park?", "Will"),
+        ("Will's parking", "Will"),
+        ("the parking of may's car", "May"),
+        ("do you know where Will parks?", "Will"),
+        ("Will someone park it?", "Ben"),
+        ("where may we park?", "Ben"),
+    ],
+)
+async def test_a_name_that_is_also_a_verb_picks_the_speaker_only_as_a_name(chat, query, speaker):
+    for name in ("Will", "May", "Ben"):
+        await chat.say(name, f"parked in bay {name[::-1].lower()}")
+
+    assert await chat.find(query, limit=1) == [f"parked in bay {speaker[::-1].lower()}"]
+
+
 async def test_a_name_is_still_found_where_others_write_it(chat):
     for _ in range(3):
         await chat.say("Ada", "morning")
@@ -51,6 +69,21 @@ async def test_a_date_picks_the_time_and_is_enough_by_itself(chat):
 
     assert await chat.find("the trip in May", limit=1) == ["back from a trip to Ghent"]
     assert await chat.find("what happened on 11 March?", only_relevant=True) == ["back from a trip to Porto"]
+
+
+async def test_what_was_told_soon_after_a_date_beats_what_was_told_much_later(chat):
+    for month, day, place in ((5, 20, "Ghent"), (7, 10, "Turin")):
+        chat.now = moment(2024, month, day)
+        await chat.say("Ada", f"back from a trip to {place}")
+
+    assert await chat.find("the trip on 3 May", limit=1) == ["back from a trip to Ghent"]
+
+
+async def test_news_comes_before_the_reaction_that_repeats_it(chat):
+    await chat.say("Ada", "passed my driving test")
+    await chat.answer("Ben", "wow, passed your driving test")
+
+    assert await chat.find("driving test", limit=1) == ["passed my driving test"]
 
 
 @pytest.mark.parametrize(

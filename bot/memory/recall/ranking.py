@@ -13,23 +13,27 @@ from repositories.search_terms import name_terms
 # Points. Words and meaning are measured against the best message of the shortlist, which has 1.
 WORDS = 1  # the query's words in what the message tells
 WORDS_AROUND = 3  # its words in the message or, fading, in the neighbours
-WORDS_ASKED = 1.5  # its words in the question that the message answers
-WORDS_IN_SITTING = 2
-MEANING = 2
-MEANING_AROUND = 2
-MEANING_IN_SITTING = 1.5
+WORDS_ASKED = 2  # its words in the question that the message answers
+MEANING = 3
+MEANING_AROUND = 1
+OVERLAP = -1  # words times meaning: shared words make the meaning close too, and should not count twice
 SPEAKER = 2.5
-IN_PERIOD = 2
-NEAR_PERIOD = 2  # people tell of things in the days that follow
-TELLS_WHEN = 2  # if the question asks when
-SUBSTANCE = 0.5  # each for length, the first person, a time, and a name or number
+PERIOD = 2
+TOLD_OF_PERIOD = 1.5  # more, if the message tells a time, such as "yesterday"
+TELLS_WHEN = 2  # times the words around it, if the question asks when
+SUBSTANCE = 0.5  # each for length, a time, and a name or number
+REACTING = -0.5  # it takes up the words of the message before, where the news is
 ASKING = -0.5
 ECHO = -1  # for the best of the questions to the bot and its replies; twice that for the next, and so on
 
+SITTING_SHARE = 0.5  # of its best message's points, which all of a sitting get
+CROWDING = -0.5  # times the logarithm of the words in a whole sitting, so that one long talk does not fill the list
 ECHO_SHARE = 0.5  # of its words and meaning that an echo keeps, so that it does not lift its neighbours either
 FADING_BEFORE = (0.8, 0.7)
 FADING_AFTER = (0.7, 0.3)
-TOLD_WITHIN = 7 * DAY
+FADING_AFTER_PERIOD = 14 * DAY  # people tell of things in the weeks that follow
+FADING_BEFORE_PERIOD = 5 * DAY
+FULL_REACTION = 3  # terms
 SITTING_PAUSE = HOUR
 LENGTH_PENALTY = 0.15
 LONGEST_PENALISED = 3  # times the usual length
@@ -77,24 +81,28 @@ class _Ranking:
         }
 
     def score(self, sitting: Sequence[Candidate]) -> Iterator[Ranked]:
-        shared = WORDS_IN_SITTING * max(sum(self._matches[each.seq].values()) for each in sitting) / self._best_words
-        shared += MEANING_IN_SITTING * max(self._meaning(each.seq) for each in sitting)
-        for candidate in sitting:
-            seq, shape = candidate.seq, self._shapes[candidate.seq]
-            neighbours = list(self._neighbours(seq))
-            around = self._words_around(seq, neighbours)
-            meaning_around = max((self._meaning(other) * share for other, share in neighbours), default=0)
-            points = (
-                shared
-                + (WORDS * self._words_in(seq, shape.told) + WORDS_AROUND * around) / self._best_words
-                + WORDS_ASKED * self._words_asked_before(seq) / self._best_words
-                + MEANING * self._meaning(seq)
-                + MEANING_AROUND * meaning_around
-                + SPEAKER * self._speakers[candidate.author_name]
-                + _time_points(candidate.sent_at, self._question.period)
-                + _shape_points(shape, self._question.asks_when)
-            )
-            yield Ranked(points, candidate, self._is_relevant(candidate, around), shape.is_echo)
+        alone = [self._score_alone(candidate) for candidate in sitting]
+        crowding = math.log1p(sum(self._words(each.seq) for each in sitting))
+        shared = SITTING_SHARE * max(ranked.points for ranked in alone) + CROWDING * crowding
+        return (ranked._replace(points=ranked.points + shared) for ranked in alone)
+
+    def _score_alone(self, candidate: Candidate) -> Ranked:
+        seq, shape = candidate.seq, self._shapes[candidate.seq]
+        neighbours = list(self._neighbours(seq))
+        weight_around = self._words_around(seq, neighbours)
+        around = weight_around / self._best_words
+        points = (
+            (WORDS * self._words_in(seq, shape.told) + WORDS_ASKED * self._words_asked_before(seq)) / self._best_words
+            + WORDS_AROUND * around
+            + (MEANING + OVERLAP * self._words(seq)) * self._meaning(seq)
+            + MEANING_AROUND * max((self._meaning(other) * share for other, share in neighbours), default=0)
+            + SPEAKER * self._speakers[candidate.author_name]
+            + (PERIOD + TOLD_OF_PERIOD * shape.tells_time) * _nearness(candidate.sent_at, self._question.period)
+            + TELLS_WHEN * around * (self._question.asks_when and shape.tells_time)
+            + REACTING * self._reaction(seq)
+            + _shape_points(shape)
+        )
+        return Ranked(points, candidate, self._is_relevant(candidate, weight_around), shape.is_echo)
 
     def _neighbours(self, seq: int) -> Iterator[tuple[int, float]]:
         """Each with the share of its evidence that carries over."""
@@ -114,12 +122,20 @@ class _Ranking:
                 strongest[term] = max(strongest.get(term, 0), weight * share)
         return sum(strongest.values())
 
+    def _words(self, seq: int) -> float:
+        return sum(self._matches[seq].values()) / self._best_words
+
     def _words_in(self, seq: int, terms: frozenset[str]) -> float:
         return sum(weight for term, weight in self._matches[seq].items() if term in terms)
 
     def _words_asked_before(self, seq: int) -> float:
         before = self._previous.get(seq)
         return 0 if before is None else self._words_in(before, self._shapes[before].asked)
+
+    def _reaction(self, seq: int) -> float:
+        before = self._previous.get(seq)
+        repeated = () if before is None else self._shapes[seq].terms & self._shapes[before].terms
+        return min(len(repeated) / FULL_REACTION, 1)
 
     def _meaning(self, seq: int) -> float:
         return max(self._similarities.get(seq, 0), 0) / self._best_similarity
@@ -178,15 +194,14 @@ def _sittings(candidates: Sequence[Candidate]) -> list[list[Candidate]]:
     return sittings
 
 
-def _time_points(sent_at: int, period: Period | None) -> float:
+def _nearness(sent_at: int, period: Period | None) -> float:
+    """1 within the period, and fading on either side."""
     if not period:
         return 0
-    is_near = period.start - DAY <= sent_at < period.end + TOLD_WITHIN
-    return IN_PERIOD * (period.start <= sent_at < period.end) + NEAR_PERIOD * is_near
+    early, late = (period.start - sent_at) / FADING_BEFORE_PERIOD, (sent_at - period.end) / FADING_AFTER_PERIOD
+    return math.exp(-max(early, late, 0))
 
 
-def _shape_points(shape: Shape, asks_when: bool) -> float:
+def _shape_points(shape: Shape) -> float:
     length = min(math.log1p(len(shape.told)) / math.log1p(FULL_LENGTH), 1)
-    substance = length + shape.is_personal + shape.tells_time + shape.is_specific
-    tells_when = asks_when and shape.tells_time
-    return SUBSTANCE * substance + TELLS_WHEN * tells_when + ASKING * shape.ends_asking
+    return SUBSTANCE * (length + shape.tells_time + shape.is_specific) + ASKING * shape.ends_asking

@@ -10,7 +10,6 @@ from repositories.search_terms import index_terms
 
 SENTENCE_END = re.compile(r"((?<![.!?])[.!?]+(?:\s|$)|[。！？\n])")
 UNMARKED_QUESTION = re.compile(r"\W*(?:\w+\W+)?(?:what|when|where|who|which|how|why)\b[^.!]*$", re.IGNORECASE)
-FIRST_PERSON = re.compile(r"\b(?:i|my|me|we|our)\b|[私僕俺我]", re.IGNORECASE)
 NAME_OR_NUMBER = re.compile(r' (?<=[a-z] )["“A-Z][A-Za-z]|\d')
 DATE_OR_HOUR = re.compile(r"\d[:/月]\d")
 TIME_TERMS = frozenset(
@@ -26,7 +25,6 @@ class Shape(NamedTuple):
     told: frozenset[str]  # the terms of its statements
     asked: frozenset[str]  # and of its questions
     ends_asking: bool
-    is_personal: bool
     tells_time: bool
     is_specific: bool
     is_echo: bool  # a question to the bot, or the bot's own words: these repeat what people know
@@ -41,7 +39,6 @@ def shape_of(message: Candidate) -> Shape:
         told=told,
         asked=asked,
         ends_asking=text.endswith(("?", "？")),
-        is_personal=bool(FIRST_PERSON.search(text)),
         tells_time=bool(told & TIME_TERMS or DATE_OR_HOUR.search(text)),
         is_specific=bool(NAME_OR_NUMBER.search(text)),
         is_echo=message.author_id == SELF_ID or (message.disposition == Disposition.RUN and len(asked) > len(told)),
