@@ -19,14 +19,17 @@ from bot.chat.finding import Finder
 from bot.chat.generation import Generator
 from bot.chat.inbox import Inbox
 from bot.chat.linking import Linker
+from bot.chat.messenger import Messenger
 from bot.chat.notices import UnmappedNotice
 from bot.chat.pipeline import Pipeline
 from bot.chat.planning import Planner
 from bot.chat.replies import Deadlines, Replies
 from bot.chat.rooms import Rooms
 from bot.chat.tool_calls import Toolboxes
+from bot.chat.welcome import Welcome
 from bot.commands.built_in import built_in_commands
 from bot.commands.call import Services
+from bot.commands.front_door import FrontDoor
 from bot.commands.router import CommandRouter
 from bot.config.registry import SettingRegistry, built_in_settings
 from bot.core.clock import Clock, system_clock
@@ -70,6 +73,7 @@ class Bot:
     pipeline: Pipeline
     inbox: Inbox
     router: CommandRouter
+    door: FrontDoor
     chores: Sequence[Chore]
     indexing: Indexing
     tasks: Tasks
@@ -101,7 +105,11 @@ def assemble(base: Foundation) -> Bot:
     )
     inbox = Inbox(pipeline, rooms, base.storage.backlog, base.platforms, tasks, base.clock)
     indexing = Indexing(base.storage, base.recall.semantic, is_busy=lambda: bool(pipeline.channel_locks))
-    return Bot(pipeline, inbox, CommandRouter(services, base.catalog), _chores(base, rooms), indexing, tasks)
+    router, messenger = CommandRouter(services, base.catalog), Messenger(base.platforms, base.redelivery_seconds)
+    welcome = Welcome(rooms, base.storage.seen_chats, messenger, environment.bot_name)
+    door = FrontDoor(inbox, router, messenger, welcome, base.storage, environment.bot_name)
+    chores = [*_chores(base, rooms), Chore("welcome", welcome.say_all, 2), Chore("front_door", door.sweep, 600)]
+    return Bot(pipeline, inbox, router, door, chores, indexing, tasks)
 
 
 def _pipeline(base: Foundation, rooms: Rooms, effects: Sequence[Effect]) -> Pipeline:

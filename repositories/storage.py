@@ -18,13 +18,18 @@ from repositories.imports import Imports
 from repositories.installation import InstallationBacklog, InstallationState
 from repositories.invites import InstallationInvites, Invites
 from repositories.jobs import InstallationJobs, Jobs
+from repositories.media import InstallationMedia, Media
 from repositories.members import Members
 from repositories.migrations import migrate
 from repositories.notes import Notes
+from repositories.person_aliases import InstallationPersonAliases
+from repositories.receipts import InstallationReceipts
+from repositories.reply_windows import InstallationReplyWindows
 from repositories.scenes import Scenes
 from repositories.scope import GroupScope
 from repositories.search import MessageSearch
 from repositories.search_index import InstallationSearchIndex, MessageIndex
+from repositories.seen_chats import InstallationSeenChats
 from repositories.settings import StoredSettings
 from repositories.sqlite import SqliteDatabase
 from repositories.timeline import Timeline
@@ -56,6 +61,7 @@ class GroupStore:
         self.jobs = Jobs(scope)
         self.imports = Imports(scope)
         self.documents = Documents(scope, files)
+        self.media = Media(scope, files)
         self.index = MessageIndex(scope)
         self.search = MessageSearch(scope)
         self.vectors = MessageVectors(scope)
@@ -67,6 +73,11 @@ class Storage:
         self.directory = InstallationDirectory(database, self._cache)
         self.state = InstallationState(database)
         self.backlog = InstallationBacklog(database)
+        self.receipts = InstallationReceipts(database)
+        self.seen_chats = InstallationSeenChats(database)
+        self.reply_windows = InstallationReplyWindows(database)
+        self.person_aliases = InstallationPersonAliases(database)
+        self.media = InstallationMedia(database)
         self.invites = InstallationInvites(database)
         self.jobs = InstallationJobs(database)
         self.search_index = InstallationSearchIndex(database)

@@ -40,6 +40,10 @@ class Inbox:
     def message(self, message: Incoming) -> None:
         self._in_order(message.place.id, lambda: self._handle(message), message)
 
+    def admitted(self, conversation_id: str) -> None:
+        """A trigger that the caller has stored awaits its turn."""
+        self.tasks.spawn(self._handle(Recovery(conversation_id)))
+
     def edited(self, message: Incoming) -> None:
         self._in_order(message.place.id, lambda: self.pipeline.admission.edit(message))
 
@@ -121,8 +125,7 @@ class Inbox:
                 self.tasks.spawn(self._sweep(conversation_id))
 
     async def _sweep_home(self, home_id: str, places: list[Place]) -> None:
-        for place in places:
-            await self.rooms.observe(place)
+        await self.rooms.survey(home_id, places)
         for owed in await self.backlog.unanswered():
             if owed.home_id == home_id:
                 self.tasks.spawn(self._sweep(owed.id))
