@@ -210,8 +210,9 @@ async def test_a_search_does_not_wait_to_read_a_large_groups_vectors(chat, stora
 
 async def test_a_query_about_a_member_is_embedded_as_they_would_put_it(chat, endpoint, use_model):
     semantic = await use_model()
-    await chat.say("Ada", "puppy arrived")
+    await chat.say("Ada Park", "puppy arrived")
     await semantic.catch_up(chat.store)
-    await chat.find("Did Ada take her dog to Ada's office?")
+    await chat.find("Did Ada take her dog to Ada Park's office?")
+    await chat.find("Ada?")
 
     assert endpoint.requests[-1] == ["did i take my dog to my office?"]

@@ -20,7 +20,7 @@ CALENDAR_FORMS = tuple(  # the most exact first
         rf"\b{DAY} (?:of )?{MONTH}\b(?:,? ?{YEAR}\b)?",
         rf"\b{MONTH}\.? {DAY}\b(?:,? ?{YEAR}\b)?",
         rf"\b{MONTH},? (?:of )?{YEAR}\b",
-        rf"\b(?:in|of|during|since|last|this|early|late|mid)[ -]{MONTH}\b(?!['’]s)",  # alone, "may" and "march" are verbs
+        rf"\b(?:in|of|during|since|last|this|early|late|mid)[ -]{MONTH}\b(?!['’]s)",  # alone, "may" is a verb
         rf"\b(?:in|of|during) {YEAR}\b",
         rf"{YEAR}年",
     )

@@ -50,7 +50,7 @@ class Wording:
 class Question:
     """What a query means in one group."""
 
-    topic: str  # the text as the speaker would put it
+    topic: str  # the text as the speaker would put it; empty if it only names people
     weights: Mapping[str, float]  # of the terms that the group has used
     relevant_weight: float  # a message with less of the weights has nothing to do with it
     speakers: Mapping[str, float]  # by the terms of their names
@@ -76,7 +76,7 @@ def interpret(wording: Wording, frequencies: Frequencies, asker: Member | None) 
         speakers = dict.fromkeys(name_terms(asker.name), FURTHER_SPEAKER) | speakers
     weights = {term: frequencies.rarity(term) * (NAME_AS_A_WORD if term in names else 1) for term in wording.terms}
     return Question(
-        topic=_in_first_person(wording.text, names),
+        topic="" if names and names == wording.terms else _in_first_person(wording.text, names),
         weights={term: weight for term, weight in weights.items() if frequencies.written[term]},
         relevant_weight=_relevant_weight(wording.text, weights, frequencies, names_someone=bool(speakers)),
         speakers=speakers,
@@ -98,11 +98,11 @@ def _in_first_person(text: str, names: Collection[str]) -> str:
     """People say "my dog", and never "Ada's dog" of their own."""
 
     def reword(word: re.Match[str]) -> str:
-        if any(term in names for term in name_terms(word[1])):
+        if (terms := name_terms(word[1])) and all(term in names for term in terms):
             return "my" if word[2] else "i"
         return "my" if names and word[0] in {"his", "her"} else word[0]
 
-    return WORD.sub(reword, text)
+    return re.sub(r"\bi (?=(?:i|my)\b)", "", WORD.sub(reword, text))  # a full name is one person
 
 
 def _relevant_weight(text: str, weights: Mapping[str, float], frequencies: Frequencies, names_someone: bool) -> float:
