@@ -77,6 +77,9 @@ def build_parser(texts: Texts) -> ArgumentParser:
     groups.add_argument("--group", type=name, metavar="G", help=texts("cli.groups.group"))
     for flag in ("yes", "json"):
         groups.add_argument(f"--{flag}", action="store_true", help=texts(f"cli.groups.{flag}"))
+    actions = subcommand("whatsapp").add_subparsers(dest="action", required=True)
+    pair = actions.add_parser("pair", help=texts("cli.whatsapp.pair"), description=texts("cli.whatsapp.pair"))
+    pair.add_argument("--phone", metavar="NUMBER", help=texts("cli.whatsapp.phone"))
     importing = subcommand("import")
     importing.add_argument("file", type=Path, metavar="FILE", help=texts("cli.import.file"))
     importing.add_argument("--group", type=name, required=True, metavar="G", help=texts("cli.import.group"))

@@ -8,6 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from bot.platforms.whatsapp.device.session import Session
 from locales import SetupError
 
 ENV_FILE = Path(".env")
@@ -49,6 +50,7 @@ class Environment(BaseSettings):
     model_config = SettingsConfigDict(env_ignore_empty=True, extra="ignore", frozen=True, str_strip_whitespace=True)
 
     data_dir: Annotated[Path, AfterValidator(Path.expanduser)] = Path("data")
+    database_url: SecretStr | None = None
     bot_name: Annotated[str, Field(pattern=r"^[^\n:\[\]]{1,32}$")] = "Kith"
     owner_ids: Annotated[list[str], NoDecode, BeforeValidator(_owner_list)] = []
     auto_map: Annotated[Literal["discord", "none"], Lower] = "discord"
@@ -87,6 +89,8 @@ class Environment(BaseSettings):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
+        if self.database_url:  # its owner expects the data to go there
+            raise SetupError("operator.environment.no_postgresql")
         if self.shard_ids and not all(0 <= shard < (self.shard_count or 0) for shard in self.shard_ids):
             raise SetupError("operator.environment.shards")
         if not self.uses_local_model and not self.llm_model:
@@ -107,6 +111,7 @@ class Environment(BaseSettings):
         """Those that are set up, even in part, each by the name of its module in `init`."""
         signs: dict[str, list[object]] = {
             "discord": [self.discord_token],
+            "whatsapp_device": [Session(self.data_dir).was_paired],
             "whatsapp_cloud": [
                 self.whatsapp_token,
                 self.whatsapp_phone_id,

@@ -14,6 +14,7 @@ from repositories.documents import Documents
 from repositories.facts import Facts
 from repositories.files import GroupFiles
 from repositories.groups import Profile
+from repositories.identities import Identities
 from repositories.imports import Imports
 from repositories.installation import InstallationBacklog, InstallationState
 from repositories.invites import InstallationInvites, Invites
@@ -53,6 +54,7 @@ class GroupStore:
         self.queue = TurnQueue(scope)
         self.turns = Turns(scope)
         self.members = Members(scope)
+        self.identities = Identities(scope)
         self.invites = Invites(scope)
         self.facts = Facts(scope)
         self.notes = Notes(scope)

@@ -13,6 +13,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 from neonize.client import NewClient
 from neonize.proto import Neonize_pb2 as wire
@@ -59,7 +60,8 @@ class Connection:
         """Connect, and give the events in order. After `Disconnected`, whatsmeow reconnects by itself."""
         loop, events = asyncio.get_running_loop(), asyncio.Queue[object]()
         properties = DeviceProps(os=self._device_name, platformType=DeviceProps.CHROME)
-        client = NewClient(str(self._keys), props=properties, uuid=secrets.token_hex(8))
+        path = quote(self._keys.as_posix(), safe="/:")  # it becomes a part of a `file:` URI
+        client = NewClient(path, props=properties, uuid=secrets.token_hex(8))
         client._stop_finalizer.detach()  # it would disconnect again at the exit, with no deadline
 
         def take(event: object) -> None:
@@ -89,11 +91,15 @@ class Connection:
         if not (client := self._client):
             raise NotSent("not connected")
         self._calls.add(running := asyncio.wrap_future(_in_thread(lambda: work(client))))
-        running.add_done_callback(self._calls.discard)
+        running.add_done_callback(self._call_ended)
         try:
             return await asyncio.wait_for(asyncio.shield(running), CALL_SECONDS)
         except Exception as error:  # neonize's own have no one base class
             raise _translated(error) from error
+
+    def _call_ended(self, call: asyncio.Future[Any]) -> None:
+        self._calls.discard(call)
+        call.exception()  # its caller may have stopped waiting, and then a failure is of no interest
 
     def _note(self, client: NewClient, event: object) -> None:
         self._client = None if isinstance(event, Ended) else client

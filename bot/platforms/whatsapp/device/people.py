@@ -1,4 +1,4 @@
-"""One person behind two addresses. Their member id is their phone's as soon as that is known, and until then their LID."""
+"""One person behind two addresses. Their member id is their phone's once that is known, and until then their LID."""
 
 import contextlib
 from dataclasses import dataclass
@@ -31,16 +31,18 @@ class People:
         self._connection, self._storage, self._eraser = connection, storage, Eraser(storage)
 
     async def identify(self, *known: str) -> Person:
-        """From one or both of their addresses. Nothing is stored."""
-        found = set(known)
-        if len(found) == 1:
-            found.update(await self._other_address(known[0]))
-        return Person(tuple(sorted(found, key=lambda each: not phone_number(each))))
+        """From any of their addresses, the surest first. Nothing is stored."""
+        found = [*known, *await self._other_address(known[0])] if len(set(known)) == 1 else known
+        phones, lids = ([each for each in found if bool(phone_number(each)) is wanted] for wanted in (True, False))
+        return Person((*phones[:1], *lids[:1]))
 
     def direct_chat(self, person: Person) -> str:
         """It keeps the id under which it was enabled."""
         directory = self._storage.directory
         return min(person.ids, key=lambda each: (not directory.mapping(each), not directory.was_ever_mapped(each)))
+
+    async def is_a_member_somewhere(self, person: Person) -> bool:
+        return any([await self._storage.directory.groups_of(each) for each in person.ids])
 
     async def remember(self, person: Person) -> None:
         """Keep the pair of addresses, and bring what is stored under an earlier id to the present one."""
@@ -55,10 +57,11 @@ class People:
         await state.put(OTHER_ADDRESS.format(lid), phone)  # last, so that a merge which was cut short is done again
 
     async def _merge(self, earlier_id: str, member_id: str) -> None:
-        for store in map(self._storage.group, await self._storage.directory.groups_of(earlier_id)):
+        for group_id in await self._storage.directory.groups_of(earlier_id):
+            store = self._storage.group(group_id)
             for erased, spared in ((earlier_id, member_id), (member_id, earlier_id)):
                 if erased_at := await store.identities.erasure_that_missed(erased, spared):
-                    await self._eraser.erase(store, Member(spared, ""), erased_at)
+                    await self._eraser.erase(group_id, Member(spared, ""), erased_at)
             await store.identities.merge(earlier_id, member_id)
 
     async def _other_address(self, known: str) -> list[str]:
