@@ -75,7 +75,6 @@ class Bot:
     router: CommandRouter
     door: FrontDoor
     chores: Sequence[Chore]
-    indexing: Indexing
     tasks: Tasks
 
     async def drain(self, seconds: float) -> None:
@@ -109,7 +108,7 @@ def assemble(base: Foundation) -> Bot:
     welcome = Welcome(rooms, base.storage.seen_chats, messenger, environment.bot_name)
     door = FrontDoor(inbox, router, messenger, welcome, base.storage, environment.bot_name)
     chores = [*_chores(base, rooms), Chore("welcome", welcome.say_all, 2), Chore("front_door", door.sweep, 600)]
-    return Bot(pipeline, inbox, router, door, chores, indexing, tasks)
+    return Bot(pipeline, inbox, router, door, [*chores, *indexing.chores()], tasks)
 
 
 def _pipeline(base: Foundation, rooms: Rooms, effects: Sequence[Effect]) -> Pipeline:

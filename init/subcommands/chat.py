@@ -42,7 +42,6 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
             terminal.show(catalog.default("operator.chat.welcome", **values))
         for chore in bot.chores:
             bot.tasks.spawn(chore.repeat())
-        bot.tasks.spawn(bot.indexing.run())
         try:
             went_well = await _converse(session, is_interactive)
         finally:

@@ -51,7 +51,6 @@ async def serve(base: Foundation, bot: Bot, supervisor: Supervisor, drain_second
     listening = asyncio.create_task(supervisor.run(bot))
     chores = [
         *(chore.repeat() for chore in bot.chores),
-        bot.indexing.run(),
         _warn_if_unusable(base.model, base.catalog),
     ]
     background = [listening, *map(asyncio.create_task, chores)]
