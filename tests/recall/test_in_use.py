@@ -63,7 +63,10 @@ async def test_a_short_reply_recalls_what_it_replies_to(world, elsewhere):
     assert "gnome" in world.model.last.text
 
 
-@pytest.mark.parametrize(("pause", "text"), [(0, "thanks"), (0, "what is a walrus?"), (DAY, "and when was that?")])
+@pytest.mark.parametrize(
+    ("pause", "text"),
+    [(0, "thanks"), (0, "what is a walrus?"), (0, "what about walruses?"), (DAY, "and when was that?")],
+)
 async def test_a_remark_a_new_subject_or_a_late_question_follows_nothing_up(world, elsewhere, pause, text):
     await world.prompt(text="where is the spare key?")
     world.clock.advance(pause)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from bot.chat.context.source import Material
 from bot.core.clock import MINUTE
@@ -14,19 +15,33 @@ MOST_TERMS_OF_A_FOLLOW_UP = 3
 EXCHANGE = 2  # messages: usually a question and its answer
 FOLLOWED_WITHIN = 15 * MINUTE
 FOLLOWED_UP_TOKENS = 40
+GOES_ON = re.compile(r"^\W*(?:and|but|what about|how about)\b", re.IGNORECASE)
 REFERS_BACK = re.compile(
-    r"^\W*(?:and|but|what about|how about)\b|\b(?:it|that|those|they|them|their|he|him|his|she|her)\b"
-    r"|それ|その|あれ|彼|那|他|她|它",
-    re.IGNORECASE,
+    r"\b(?:it|that|those|they|them|their|he|him|his|she|her)\b|それ|その|あれ|彼|那|他|她|它", re.IGNORECASE
 )
 
 
-def search_query(material: Material) -> str:
-    """The questions, with what they follow up if they say little by themselves, as "and when was that?" does."""
+@dataclass(frozen=True)
+class SearchQuery:
+    asked: str
+    followed_up: Sequence[str]  # for questions that say little by themselves, as "and when was that?" does
+
+    @property
+    def text(self) -> str:
+        return "\n".join([self.asked, *self.followed_up])
+
+    @property
+    def possible_new_subject(self) -> list[str]:
+        """The terms of "what about X?", which goes on from the exchange before it only if X is something known."""
+        is_ambiguous = self.followed_up and GOES_ON.search(self.asked) and not REFERS_BACK.search(self.asked)
+        return query_terms(self.asked) if is_ambiguous else []
+
+
+def search_query(material: Material) -> SearchQuery:
     name = re.compile(rf"@?(?<!\w){re.escape(material.turn.persona.name)}(?!\w)[,:]?", re.IGNORECASE)
     asked = name.sub(" ", "\n".join(question.text for question in material.turn.record.questions))
-    earlier = (name.sub(" ", clip(each.text, FOLLOWED_UP_TOKENS)) for each in _followed_up(material, asked))
-    return "\n".join([asked, *earlier])
+    earlier = [name.sub(" ", clip(each.text, FOLLOWED_UP_TOKENS)) for each in _followed_up(material, asked)]
+    return SearchQuery(asked, earlier)
 
 
 def _followed_up(material: Material, asked: str) -> Sequence[Message]:
@@ -35,6 +50,6 @@ def _followed_up(material: Material, asked: str) -> Sequence[Message]:
         return ()
     if parents := [parent for each in questions if (parent := material.window.replied_to.get(each.reply_to or ""))]:
         return parents[-EXCHANGE:]
-    if not asks(asked) or (terms and not REFERS_BACK.search(asked)):
+    if not asks(asked) or (terms and not GOES_ON.search(asked) and not REFERS_BACK.search(asked)):
         return ()
     return [each for each in material.earlier[-EXCHANGE:] if questions[0].sent_at - each.sent_at <= FOLLOWED_WITHIN]

@@ -39,16 +39,18 @@ class RecalledMessages:
         room, record = material.turn.room, material.turn.record
         if not (limit := room.settings[RECALLED_MESSAGES]):
             return []
-        shown = (*material.earlier, *material.current)
+        shown, query = {message.seq for message in (*material.earlier, *material.current)}, search_query(material)
+        subject = query.possible_new_subject
+        is_new = subject and not any((await room.store.search.frequencies(subject, shown)).written.values())
         found = await self.recall.search(
             room.store,
             room.audience,
-            search_query(material),
+            query.asked if is_new else query.text,
             limit=limit,
             now=material.now,
             zone=room.zone,
             asker=record.questions[-1].author,
-            exclude={message.seq for message in shown},
+            exclude=shown,
             only_relevant=True,
         )
         # What was said here since the turn was planned is the next turn's business.
