@@ -5,7 +5,7 @@ from collections import abc
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
-from bot.config.chat import LANGUAGE, TIME_ZONE
+from bot.config.chat import LANGUAGE, zone_of
 from bot.config.setting import Settings
 from bot.core.clock import Clock
 from bot.core.log import Log
@@ -43,7 +43,7 @@ class Room:
 
     @property
     def zone(self) -> ZoneInfo:
-        return ZoneInfo(self.settings[TIME_ZONE])
+        return zone_of(self.settings)
 
     @property
     def is_home(self) -> bool:

@@ -2,11 +2,9 @@
 
 from collections.abc import Mapping
 from typing import Annotated
-from zoneinfo import ZoneInfo
 
 from bot.commands.call import Call, Reply
 from bot.commands.declaration import Suggest, Suggestion, command
-from bot.config.chat import TIME_ZONE
 from bot.config.documents import DOCUMENT_LIMIT
 from bot.core.clock import to_datetime
 from bot.core.prompt import clip
@@ -48,7 +46,7 @@ async def add(call: Call, file: Upload) -> Reply:
 
 @command("docs list")
 async def list_documents(call: Call) -> Reply:
-    zone = ZoneInfo(call.room.settings[TIME_ZONE])
+    zone = call.room.zone
     lines = [
         call.texts(
             "commands.docs.list.line",

@@ -1,7 +1,9 @@
 """The settings of the chat pipeline."""
 
+from zoneinfo import ZoneInfo
+
 from bot.config.kinds import Choice, NumberOrAuto, Switch, Text, TimeZone, WholeNumber
-from bot.config.setting import Setting
+from bot.config.setting import Setting, Settings
 from locales import DEFAULT_LANGUAGE, languages
 
 LANGUAGE = Setting("language", Choice(languages), DEFAULT_LANGUAGE)
@@ -15,3 +17,7 @@ CONTEXT_TOKENS = Setting("context_tokens", WholeNumber(1000, 200_000), 8000)
 HISTORY_MESSAGES = Setting("history_messages", WholeNumber(10, 1000), 100)
 REPLY_TOKENS = Setting("reply_tokens", WholeNumber(50, 32_000), 4000)
 TEMPERATURE = Setting("temperature", NumberOrAuto(0, 2), None)
+
+
+def zone_of(settings: Settings) -> ZoneInfo:
+    return ZoneInfo(settings[TIME_ZONE])

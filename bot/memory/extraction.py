@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ValidationError
 
-from bot.config.chat import CONTEXT_TOKENS, REPLY_TOKENS, TIME_ZONE
+from bot.config.chat import CONTEXT_TOKENS, REPLY_TOKENS, zone_of
 from bot.config.memory import EXTRACTION, FACT_LENGTH, FACT_LIMIT
 from bot.config.setting import Settings
 from bot.core.log import Log
@@ -58,7 +57,7 @@ class Extraction:
     async def run(self, model: Model) -> Message:
         """Return the last message that was dealt with. Raises `ModelError` or `UnreadableFindings`."""
         budget = min(self.settings[CONTEXT_TOKENS], model.context_tokens or self.settings[CONTEXT_TOKENS])
-        transcript = Transcript(self.bot_name, ZoneInfo(self.settings[TIME_ZONE]), self.texts)
+        transcript = Transcript(self.bot_name, zone_of(self.settings), self.texts)
         lines = [self._line(number, message, transcript) for number, message in enumerate(self.batch.messages, 1)]
         lines = fitting(lines, int(budget * MESSAGES_SHARE)) or lines[:1]
         messages = self.batch.messages[: len(lines)]
@@ -82,7 +81,7 @@ class Extraction:
         return f"[{number}, {transcript.day(message.sent_at)}] {transcript.label(message.author)}: {text}"
 
     def _request(self, lines: Sequence[str], known: Sequence[Fact], budget: int) -> ModelRequest:
-        zone = ZoneInfo(self.settings[TIME_ZONE])
+        zone = zone_of(self.settings)
         # The query keeps only its last words, so each message is its own query.
         related = dict.fromkeys(fact for line in lines for fact in most_relevant(known, line)[:3])
         described = [describe(fact, self.texts, zone) for fact in {**related, **dict.fromkeys(reversed(known))}]

@@ -89,6 +89,7 @@ async def _purge(storage: Storage, id_or_name: str, is_confirmed: bool) -> None:
 
 
 async def _list(storage: Storage, as_json: bool, texts: Texts) -> None:
+    groups = await storage.directory.groups()
     rows = [
         {
             "id": group.id,
@@ -96,12 +97,12 @@ async def _list(storage: Storage, as_json: bool, texts: Texts) -> None:
             "archived": group.is_archived,
             "conversations": storage.directory.conversations(group.id),
         }
-        for group in await storage.directory.groups()
+        for group in groups
     ]
     if as_json:
         print(orjson.dumps(rows).decode())
         return
-    for group in await storage.directory.groups():
+    for group in groups:
         count = len(storage.directory.conversations(group.id))
         key = "operator.group.archived_line" if group.is_archived else "operator.group.line"
         print(printable(texts(key, id=group.id, name=group.name, count=count)))

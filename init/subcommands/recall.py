@@ -7,11 +7,10 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterable, Sequence
 from datetime import UTC, tzinfo
-from zoneinfo import ZoneInfo
 
 import orjson
 
-from bot.config.chat import TIME_ZONE
+from bot.config.chat import zone_of
 from bot.config.setting import Settings
 from bot.core.clock import system_clock, to_datetime
 from bot.core.log import Log
@@ -38,7 +37,7 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
         if not (group := await find_group(storage, arguments.group)):
             raise SetupError("recall.operator.no_group", name=arguments.group)
         store = storage.group(group.id)
-        zone = ZoneInfo(Settings(await store.settings.all())[TIME_ZONE])
+        zone = zone_of(Settings(await store.settings.all()))
         await asyncio.gather(store.index.catch_up(), _load_embeddings(recall, store))
         is_batch = arguments.query == "-"
         for query in _lines_of_input() if is_batch else [arguments.query]:

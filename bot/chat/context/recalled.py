@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from bot.chat.context.query import search_query
 from bot.chat.context.source import Material
 from bot.config.recall import RECALLED_MESSAGES
-from bot.core.prompt import PromptMessage, clip, estimate_tokens
-from bot.core.transcript import indent
+from bot.core.prompt import PromptMessage, clip, estimate_tokens, fitting
+from bot.core.transcript import Transcript, indent
 from bot.memory.recall.service import Recall
 from repositories.records import Message
 
@@ -21,18 +21,13 @@ class RecalledMessages:
     share = 0.15
 
     async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
-        texts, transcript = material.turn.room.texts, material.transcript
+        texts = material.turn.room.texts
         opening, closing = texts("recall.opening"), texts("recall.closing")
         left = tokens - estimate_tokens(f"{opening}\n{closing}")
         longest = min(LONGEST_MESSAGE_TOKENS, left // 2)
-        lines = {}
-        for message in await self._search(material):
-            said = f"{transcript.label(message.author)}: {indent(clip(message.text, longest))}"
-            line = f"[{transcript.moment(message.sent_at)}] {said}"
-            if (left := left - estimate_tokens(f"{line}\n")) < 0:
-                break
-            lines[message.position] = line
-        in_order = [line for _, line in sorted(lines.items())]
+        found = await self._search(material)
+        lines = fitting((_line(material.transcript, message, longest) for message in found), left)
+        in_order = [line for _, line in sorted(zip((message.position for message in found), lines, strict=False))]
         return [PromptMessage("user", "\n".join([opening, *in_order, closing]))] if lines else []
 
     async def _search(self, material: Material) -> list[Message]:
@@ -55,3 +50,8 @@ class RecalledMessages:
         )
         # What was said here since the turn was planned is the next turn's business.
         return [each for each in found if each.conversation_id != room.id or each.seq <= record.horizon.seq]
+
+
+def _line(transcript: Transcript, message: Message, tokens: int) -> str:
+    said = f"{transcript.label(message.author)}: {indent(clip(message.text, tokens))}"
+    return f"[{transcript.moment(message.sent_at)}] {said}"
