@@ -55,6 +55,8 @@ async def _map(storage: Storage, chat: SeenChat, group_name: str | None) -> None
     store = storage.group(group.id)
     if not chat.is_direct:
         await store.profile.adopt_home(home.id)
+    if group.home_id != home.id:  # an earlier invite's word does not hold for this link
+        await store.conversations.declare(chat.id, None)
     # It is restricted until its platform next describes it.
     await store.conversations.save(Conversation(chat.id, chat.name, home.id, home.name, None, chat.is_direct, False))
     await storage.seen_chats.set_owed_welcome(chat.id, True)

@@ -2,7 +2,8 @@
 
 from bot.commands.front_door import ANSWERS_TO_A_STRANGER
 from bot.core.clock import HOUR, MINUTE
-from tests.cloud_api.conftest import is_on_disk, timeline
+from tests.cloud_api.conftest import answer, is_on_disk, timeline
+from tests.support.process import kith
 
 
 async def test_an_opt_out_holds_however_late_it_comes_and_against_an_earlier_opt_in(cloud, stage, family):
@@ -86,3 +87,16 @@ async def test_a_code_from_anybodys_discord_dm_enables_no_chat(meta, stage):
     await meta.say(meta.ben.dm, meta.ben, "hi")
 
     assert stage.model.requests == []
+
+
+async def test_a_chat_that_an_invite_once_made_open_is_restricted_when_the_operator_maps_it_again(cloud, stage, family):
+    invite = await answer(cloud, family, cloud.owner, "/group invite open")
+    chat = cloud.group("Cousins")
+    await cloud.say(chat, cloud.owner, invite.split("`")[1])
+    await cloud.say(chat, cloud.owner, "/group unlink")
+    await cloud.say(chat, cloud.ben, "hello?")
+    assert (await kith(stage, "groups", "--map", "Cousins", "--group", "Family")).status == 0
+    await stage.storage.directory.refresh()
+    await cloud.say(chat, cloud.ben, "secret")
+
+    assert stage.query("SELECT was_open FROM messages WHERE text = 'secret'") == [(0,)]
