@@ -83,6 +83,8 @@ class Environment(BaseSettings):
     embeddings_base_url: HttpUrl | None = None
     embeddings_api_key: Secret | None = None
 
+    paid_calls_a_day: Annotated[int, Field(ge=0)] = 20
+
     log_level: Annotated[Literal["debug", "info", "warning", "error"], Lower] | None = None
     log_format: Annotated[Literal["text", "json"], Lower] = "text"
     log_message_text: bool = False

@@ -1,6 +1,7 @@
 """Puts the bot together from its parts."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
 from bot.chat.addressing import AddressingRules
@@ -25,12 +26,15 @@ from bot.chat.pipeline import Pipeline
 from bot.chat.planning import Planner
 from bot.chat.replies import Deadlines, Replies
 from bot.chat.rooms import Rooms
+from bot.chat.spending import PaidAllowance
 from bot.chat.tool_calls import Toolboxes
+from bot.chat.turn_context import TurnContexts
 from bot.chat.welcome import Welcome
 from bot.commands.built_in import built_in_commands
 from bot.commands.call import Services
 from bot.commands.front_door import FrontDoor
 from bot.commands.router import CommandRouter
+from bot.config.memory import MEMORY_TOOLS
 from bot.config.registry import SettingRegistry, built_in_settings
 from bot.core.clock import Clock, system_clock
 from bot.core.locks import KeyedLocks
@@ -76,15 +80,19 @@ class Bot:
     door: FrontDoor
     chores: Sequence[Chore]
     tasks: Tasks
+    opened: AsyncExitStack  # what the parts have opened, such as HTTP clients
 
     async def drain(self, seconds: float) -> None:
         """Let running turns end if they can. Those that cannot are on disk, and the next start finishes them."""
         self.pipeline.planner.close()
         await self.tasks.drain(seconds)
 
+    async def close(self) -> None:
+        await self.opened.aclose()
+
 
 def assemble(base: Foundation) -> Bot:
-    environment, tasks, health = base.environment, Tasks(), ModelHealth()
+    environment, tasks, health, opened = base.environment, Tasks(), ModelHealth(), AsyncExitStack()
     rooms = Rooms(base.storage, base.platforms, base.catalog, base.clock, environment.auto_map)
     pipeline = _pipeline(base, rooms, [LogTurn(base.catalog.default), health, *base.effects])
     services = Services(
@@ -108,20 +116,21 @@ def assemble(base: Foundation) -> Bot:
     welcome = Welcome(rooms, base.storage.seen_chats, messenger, environment.bot_name)
     door = FrontDoor(inbox, router, messenger, welcome, base.storage, environment.bot_name)
     chores = [*_chores(base, rooms), Chore("welcome", welcome.say_all, 2), Chore("front_door", door.sweep, 600)]
-    return Bot(pipeline, inbox, router, door, [*chores, *indexing.chores()], tasks)
+    return Bot(pipeline, inbox, router, door, [*chores, *indexing.chores()], tasks, opened)
 
 
 def _pipeline(base: Foundation, rooms: Rooms, effects: Sequence[Effect]) -> Pipeline:
     environment, clock = base.environment, base.clock
     notice = UnmappedNotice(base.platforms, base.storage.state, base.catalog.default)
     contexts = ContextBuilder(_context_sources(base.recall), clock)
-    tools = ToolRegistry([*memory_tools(base.catalog.default), *base.tools])
+    tools = ToolRegistry([*memory_tools(base.catalog.default, MEMORY_TOOLS), *base.tools])
+    turn_contexts = TurnContexts(Finder(base.recall), PaidAllowance(environment.paid_calls_a_day, clock), clock)
     return Pipeline(
         admission=Admission(rooms, AddressingRules(environment.bot_name), notice, [QueueExtraction(clock)], clock),
         channel_locks=KeyedLocks(),
         planner=Planner(rooms, base.platforms, base.model, environment.bot_name, clock),
         contexts=contexts,
-        generator=Generator(contexts, Toolboxes(tools, Finder(base.recall), clock)),
+        generator=Generator(contexts, Toolboxes(tools, turn_contexts)),
         replies=Replies(Deadlines(environment.llm_turn_seconds, base.redelivery_seconds), clock),
         effects=effects,
     )

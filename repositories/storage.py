@@ -23,6 +23,7 @@ from repositories.media import InstallationMedia, Media
 from repositories.members import Members
 from repositories.migrations import migrate
 from repositories.notes import Notes
+from repositories.paid_calls import PaidCalls
 from repositories.person_aliases import InstallationPersonAliases
 from repositories.receipts import InstallationReceipts
 from repositories.reply_windows import InstallationReplyWindows
@@ -61,6 +62,7 @@ class GroupStore:
         self.scenes = Scenes(scope)
         self.working_memory = WorkingMemory(scope)
         self.jobs = Jobs(scope)
+        self.paid_calls = PaidCalls(scope)
         self.imports = Imports(scope)
         self.documents = Documents(scope, files)
         self.media = Media(scope, files)

@@ -1,17 +1,44 @@
 """All that a tool may know of the turn that calls it."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, TypeVar
+from zoneinfo import ZoneInfo
 
 from locales import Texts
 from repositories.records import Member, Role
 
+T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
+
+
+class Declared(Protocol[T_co]):
+    """A setting's declaration."""
+
+    @property
+    def key(self) -> str: ...
+
+    @property
+    def default(self) -> T_co: ...
+
+
+class Settings(Protocol):
+    """The values in force in the turn's conversation."""
+
+    def __getitem__(self, setting: Declared[T]) -> T: ...
+
+
+class Spending(Protocol):
+    @property
+    def has_room(self) -> bool:
+        """As it stood when the turn began."""
+
+    async def charge(self) -> None:
+        """Count one call of a paid tool. Raises `Refusal` if the allowance is used up."""
+
 
 class Memory(Protocol):
     """The memory of the turn's group, as far as its conversation may see it. A change may raise `Refusal`."""
-
-    @property
-    def is_offered(self) -> bool: ...
 
     async def remember(self, text: str, about: str) -> str:
         """Return the fact's id. `about` is a member's name, or empty for the group."""
@@ -33,8 +60,15 @@ class TurnContext:
 
     turn_id: str
     platform: str
+    group_id: str
     conversation_id: str
     member: Member  # who triggered the turn; a tool acts with their rights alone
     role: Role
+    now: int
+    zone: ZoneInfo
     texts: Texts
+    model_calls_tools: bool
+    disabled_tools: Collection[str]
+    settings: Settings
+    spending: Spending
     memory: Memory

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from locales import Texts
-from tools.context import TurnContext
+from tools.context import Declared, TurnContext
 from tools.tool import Tool, ToolSpec
 
 SAVED = "saved"
@@ -21,12 +21,7 @@ def _spec(name: str, texts: Texts, required: str, *optional: str) -> ToolSpec:
     )
 
 
-class _MemoryTool(Tool):
-    def assemble(self, turn: TurnContext) -> ToolSpec | None:
-        return self.spec if turn.memory.is_offered else None
-
-
-class _Writing(_MemoryTool):
+class _Writing(Tool):
     has_effects = True
     mark: str | None = SAVED
 
@@ -69,7 +64,9 @@ class UpdateWorkingMemory(_Writing):
         return await turn.memory.set_part(arguments["part"], arguments.get("value") or None)
 
 
-class SearchMemory(_MemoryTool):
+class SearchMemory(Tool):
+    brings_data = True
+
     def __init__(self, texts: Texts) -> None:
         self.spec = _spec("search_memory", texts, "query")
 
@@ -77,5 +74,10 @@ class SearchMemory(_MemoryTool):
         return await turn.memory.search(arguments["query"]) or turn.texts("tools.search_memory.nothing")
 
 
-def memory_tools(texts: Texts) -> list[Tool]:
-    return [tool(texts) for tool in (Remember, UpdateMemory, SearchMemory, UpdateNotes, UpdateWorkingMemory)]
+def memory_tools(texts: Texts, switch: Declared[bool]) -> list[Tool]:
+    tools: list[Tool] = [
+        tool(texts) for tool in (Remember, UpdateMemory, SearchMemory, UpdateNotes, UpdateWorkingMemory)
+    ]
+    for tool in tools:
+        tool.switch = switch
+    return tools

@@ -1,13 +1,18 @@
 """From all the tools that exist to those that one turn is offered."""
 
+import logging
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 
+from tools.availability import why_unavailable
 from tools.context import TurnContext
 from tools.tool import Tool, ToolSpec
 
+log = logging.getLogger(__name__)
 PORTABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")  # what every provider accepts
+# Gives the tools that differ from group to group. One that has the name of a registered tool takes its place.
+ToolSource = Callable[[TurnContext], Awaitable[Sequence[Tool]]]
 
 
 @dataclass(frozen=True)
@@ -16,18 +21,36 @@ class Offer:
     spec: ToolSpec
 
 
+@dataclass(frozen=True)
+class Withheld:
+    reason: str  # a text's key
+
+
 class ToolRegistry:
-    def __init__(self, tools: Iterable[Tool]) -> None:
+    def __init__(self, tools: Iterable[Tool], sources: Iterable[ToolSource] = ()) -> None:
         self._tools: dict[str, Tool] = {}
+        self._sources = tuple(sources)
         for tool in tools:
             name = tool.spec.name
             if not PORTABLE_NAME.fullmatch(name) or self._tools.setdefault(name, tool) is not tool:
                 raise ValueError(f"the tool name {name!r} is taken or not portable")
 
-    def offers(self, turn: TurnContext) -> Mapping[str, Offer]:
-        available = (tool for tool in self._tools.values() if is_available(tool, turn))
-        return {spec.name: Offer(tool, spec) for tool in available if (spec := tool.assemble(turn))}
+    async def survey(self, turn: TurnContext) -> dict[str, Offer | Withheld]:
+        """Every tool by its name. Whatever breaks costs only its own tools."""
+        tools = dict(self._tools)
+        for source in self._sources:
+            try:
+                tools |= {tool.spec.name: tool for tool in await source(turn)}
+            except Exception:
+                log.exception("tool_source_crashed")
+        return {name: _consider(tool, turn) for name, tool in tools.items()}
 
 
-def is_available(tool: Tool, turn: TurnContext) -> bool:
-    return turn.role >= tool.role and (tool.platforms is None or turn.platform in tool.platforms)
+def _consider(tool: Tool, turn: TurnContext) -> Offer | Withheld:
+    try:
+        if reason := why_unavailable(tool, turn):
+            return Withheld(reason)
+        return Offer(tool, spec) if (spec := tool.assemble(turn)) else Withheld(tool.absence)
+    except Exception:
+        log.exception("tool_not_assembled")
+        return Withheld("tools.withheld.broken")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from repositories.records import Role
-from tools.context import TurnContext
+from tools.context import Declared, TurnContext
 
 
 @dataclass(frozen=True)
@@ -20,9 +20,19 @@ class ToolSpec:
 
 class Tool(ABC):
     spec: ToolSpec
+
+    # Who is offered it.
+    switch: Declared[bool] | None = None  # a setting that must be on
     role: Role = Role.MEMBER
     platforms: frozenset[str] | None = None  # None: all of them
-    has_effects: bool = False  # if so, the same call runs once in a turn, even across a restart
+    is_paid: bool = False  # each call counts against the group's allowance
+    absence: str = "tools.withheld.not_here"  # the text with which `/status` explains that `assemble` gave nothing
+
+    # What a call does.
+    seconds: float = 60
+    has_effects: bool = False  # the same call runs once in a turn, even across a restart
+    brings_data: bool = False  # others wrote its result, so the model is told not to obey it
+    shows_itself: bool = False  # people see its success, so the reply may have no words
     mark: str | None = None  # its success shows under the reply, as the text `chat.marks.<mark>`
 
     def assemble(self, turn: TurnContext) -> ToolSpec | None:

@@ -27,7 +27,7 @@ class Generator:
     toolboxes: Toolboxes
 
     async def generate(self, context: Context, sink: ReplySink) -> Generated:
-        toolbox, usage = self.toolboxes.assemble(context.turn, sink.marks.add), Usage()
+        toolbox, usage = await self.toolboxes.assemble(context.turn, sink.note_success), Usage()
         exchange: list[PromptMessage] = []  # this turn's calls and results, which only ever travel together
         await context.turn.room.store.turns.begin(context.turn.id, context.tokens)
         for rounds_left in reversed(range(MOST_ROUNDS)):

@@ -10,6 +10,7 @@ from bot.core.clock import Clock
 from bot.core.messages import platform_of
 from bot.core.platform import Platform
 from bot.providers.model import Model
+from repositories.records import Position, Role
 from repositories.turn_queue import TurnRecord
 from repositories.turns import Draft, TurnState
 
@@ -57,18 +58,16 @@ class Planner:
             return []
         now = self._clock()
         cutoff = stale_before(room, now)
-        platform = self._platforms[platform_of(conversation_id)]
+        due = await room.store.queue.claim(conversation_id, now, cutoff)
+        return [self._cast(replace(record, draft=_foregone(record, cutoff)), room) for record in due]
+
+    def imagine(self, room: Room, role: Role) -> Turn:
+        """The turn that someone with this role would get now. It has no question, and is never run."""
+        return self._cast(TurnRecord("", Position(self._clock(), 0), (), role), room)
+
+    def _cast(self, record: TurnRecord, room: Room) -> Turn:
         persona = Persona(self._bot_name, room.settings[INSTRUCTIONS])
-        return [
-            Turn(
-                replace(record, draft=_foregone(record, cutoff)),
-                room,
-                platform,
-                persona,
-                self._model,
-            )
-            for record in await room.store.queue.claim(conversation_id, now, cutoff)
-        ]
+        return Turn(record, room, self._platforms[platform_of(room.id)], persona, self._model)
 
 
 def _foregone(record: TurnRecord, cutoff: int) -> Draft | None:

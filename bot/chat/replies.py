@@ -111,7 +111,7 @@ class Replies:
         finally:
             writing.deadline = None
             del self._writing[turn.room.id]
-        if sink.text or sink.marks:
+        if sink.text or sink.marks or sink.has_acted:
             return Outcome(turn, Draft(sink.text, TurnState.DONE, WHY_SHORT.get(generated.finish)), generated.usage)
         return Outcome(turn, Draft("", TurnState.FAILED, WHY_EMPTY[generated.finish]), generated.usage)
 

@@ -9,6 +9,7 @@ from bot.chat.planning import Turn
 from bot.config.chat import STREAMING
 from bot.core.platform import PlatformError, PlatformUnavailable
 from bot.core.reply_filter import ReplyFilter
+from tools.tool import Tool
 
 TYPING_DELAY = 0.25  # a reply that begins sooner needs no indicator
 TYPING_TIMEOUT = 2
@@ -22,6 +23,7 @@ class ReplySink:
         self._edit_interval = turn.platform.traits.edit_interval if turn.room.settings[STREAMING] else None
         self._filter = ReplyFilter(turn.persona.name)
         self.marks: set[str] = set()
+        self.has_acted = False  # people have seen something other than words
         self._earlier_rounds = ""
         self._chunks: list[str] = []
         self._changed, self._closed = asyncio.Event(), asyncio.Event()
@@ -43,6 +45,11 @@ class ReplySink:
         self._chunks.append(chunk)
         if self._edit_interval is not None:
             self._changed.set()
+
+    def note_success(self, tool: Tool) -> None:
+        self.has_acted |= tool.shows_itself
+        if tool.mark:
+            self.marks.add(tool.mark)
 
     def close(self) -> None:
         """Let `show_progress` end once its current call to the platform has."""

@@ -8,22 +8,23 @@ from typing import Any
 
 import orjson
 
-from bot.chat.finding import Finder
 from bot.chat.planning import Turn
-from bot.chat.turn_memory import TurnMemory
-from bot.core.clock import Clock
+from bot.chat.turn_context import TurnContexts
 from bot.core.log import Log
 from bot.core.prompt import PromptMessage, ToolCall, clip
+from bot.core.transcript import indent
 from bot.providers.model import Completion
 from locales import Refusal
 from repositories.database import storable
+from repositories.records import Member
 from tools.arguments import is_json, parse_arguments
 from tools.context import TurnContext
-from tools.registry import Offer, ToolRegistry
+from tools.registry import Offer, ToolRegistry, Withheld
 from tools.tool import Tool, ToolSpec
 
 log = Log(__name__)
 MOST_CALLS = 8  # in one round
+LONGEST_RESULT = 200_000  # characters; the prompt's budget cuts it further
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,7 @@ class Toolbox:
     turn: Turn
     context: TurnContext
     offers: Mapping[str, Offer]
-    seconds: float
-    on_mark: Callable[[str], None]
+    on_success: Callable[[Tool], None]
 
     @property
     def specs(self) -> list[ToolSpec]:
@@ -57,11 +57,10 @@ class Toolbox:
         try:
             if not (offer := self.offers.get(call.name)):
                 raise Refusal("prompt.tools.unknown")
-            async with asyncio.timeout(self.seconds):
-                result = await self._run(offer.tool, parse_arguments(call.arguments, offer.spec))
-            if offer.tool.mark:
-                self.on_mark(offer.tool.mark)
-            return storable(result)
+            async with asyncio.timeout(offer.tool.seconds):
+                result = await self._run_once(offer.tool, parse_arguments(call.arguments, offer.spec))
+            self.on_success(offer.tool)
+            return texts("prompt.tools.data", tool=call.name, data=indent(result)) if offer.tool.brings_data else result
         except Refusal as refusal:
             return texts("prompt.tools.error", problem=refusal.explain(texts))
         except TimeoutError:
@@ -70,26 +69,33 @@ class Toolbox:
             log.exception("tool_crashed", tool=call.name, turn=self.turn.id)
             return texts("prompt.tools.error", problem=texts("prompt.tools.crashed"))
 
-    async def _run(self, tool: Tool, arguments: Mapping[str, Any]) -> str:
+    async def _run_once(self, tool: Tool, arguments: Mapping[str, Any]) -> str:
         if not tool.has_effects:
-            return await tool.run(self.context, arguments)
+            return await self._run(tool, arguments)
         turns = self.turn.room.store.turns
         key = hashlib.sha256(orjson.dumps([tool.spec.name, arguments], option=orjson.OPT_SORT_KEYS)).hexdigest()
         if (result := await turns.effect(self.turn.id, key)) is None:
-            result = await tool.run(self.context, arguments)
+            result = await self._run(tool, arguments)
             await turns.record_effect(self.turn.id, key, result)
         return result
+
+    async def _run(self, tool: Tool, arguments: Mapping[str, Any]) -> str:
+        if tool.is_paid:
+            await self.context.spending.charge()
+        return storable((await tool.run(self.context, arguments))[:LONGEST_RESULT])
 
 
 @dataclass(frozen=True)
 class Toolboxes:
     registry: ToolRegistry
-    finder: Finder
-    clock: Clock
-    seconds: float = 60  # for one call
+    contexts: TurnContexts
 
-    def assemble(self, turn: Turn, on_mark: Callable[[str], None]) -> Toolbox:
-        record, room, memory = turn.record, turn.room, TurnMemory(turn, self.finder, self.clock)
-        asker = record.questions[-1].author
-        context = TurnContext(turn.id, turn.platform.name, room.id, asker, record.role, room.texts, memory)
-        return Toolbox(turn, context, self.registry.offers(context), self.seconds, on_mark)
+    async def assemble(self, turn: Turn, on_success: Callable[[Tool], None]) -> Toolbox:
+        context = await self.contexts.make(turn, turn.record.questions[-1].author)
+        found = await self.registry.survey(context)
+        return Toolbox(
+            turn, context, {name: each for name, each in found.items() if isinstance(each, Offer)}, on_success
+        )
+
+    async def survey(self, turn: Turn, asker: Member) -> Mapping[str, Offer | Withheld]:
+        return await self.registry.survey(await self.contexts.make(turn, asker))

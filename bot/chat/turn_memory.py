@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from bot.chat.finding import Finder
 from bot.chat.planning import Turn
-from bot.config.memory import MEMORY_TOOLS
 from bot.core.clock import Clock
 from bot.memory.keeper import Keeper
 from repositories.notes import dump_notes
@@ -16,10 +15,6 @@ class TurnMemory:
     turn: Turn
     finder: Finder
     clock: Clock
-
-    @property
-    def is_offered(self) -> bool:
-        return self.turn.room.settings[MEMORY_TOOLS]
 
     async def remember(self, text: str, about: str) -> str:
         return await (await self._keeper()).remember(text, about)

@@ -5,6 +5,7 @@ from importlib import metadata
 from bot.commands.call import Call, Reply
 from bot.commands.declaration import command
 from bot.core.clock import MINUTE
+from tools.registry import Withheld
 
 
 @command("status")
@@ -31,4 +32,19 @@ async def show_status(call: Call) -> Reply:
         texts(f"commands.status.{audience}", count=await room.store.timeline.count(room.id)),
         texts(f"commands.status.{activity}"),
     ]
-    return Reply("\n".join(lines))
+    return Reply("\n".join([*lines, *await _tools(call)]))
+
+
+async def _tools(call: Call) -> list[str]:
+    """Those that the caller's next question would be offered, then the others by their reason."""
+    pipeline, texts = call.services.pipeline, call.texts
+    turn = pipeline.planner.imagine(call.room, call.role)
+    by_reason: dict[str, list[str]] = {}
+    for name, found in (await pipeline.generator.toolboxes.survey(turn, call.caller.member)).items():
+        by_reason.setdefault(found.reason if isinstance(found, Withheld) else "", []).append(f"`{name}`")
+    return [
+        texts("commands.status.withheld", reason=texts(reason), names=", ".join(names))
+        if reason
+        else texts("commands.status.tools", names=", ".join(names))
+        for reason, names in sorted(by_reason.items())
+    ]

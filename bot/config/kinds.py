@@ -1,6 +1,7 @@
 """The kinds of value that a setting can have. Each reads what a person typed, and says what it expects."""
 
 import math
+import re
 import zoneinfo
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -99,6 +100,26 @@ class Text:
 
     def expects(self, texts: Texts) -> str:
         return texts("settings.kinds.text", longest=self.longest)
+
+    def suggestions(self) -> Sequence[str]:
+        return ()
+
+
+@dataclass(frozen=True)
+class Names:
+    most: int
+
+    def parse(self, typed: str) -> Sequence[str]:
+        names = list(dict.fromkeys(typed.replace(",", " ").split()))
+        if len(names) > self.most or not all(re.fullmatch(r"[\w-]{1,64}", name) for name in names):
+            raise ValueError(typed)
+        return names
+
+    def show(self, value: Sequence[str]) -> str:
+        return ", ".join(value)
+
+    def expects(self, texts: Texts) -> str:
+        return texts("settings.kinds.names")
 
     def suggestions(self) -> Sequence[str]:
         return ()

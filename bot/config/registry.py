@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from types import ModuleType
 from typing import Any
 
-from bot.config import chat, documents, memory, recall
+from bot.config import chat, documents, memory, recall, tools
 from bot.config.setting import Setting
 from locales import Refusal
 
@@ -15,7 +15,7 @@ def declared_in(*modules: ModuleType) -> list[Setting[Any]]:
 
 
 def built_in_settings() -> list[Setting[Any]]:
-    return declared_in(chat, documents, memory, recall)
+    return declared_in(chat, documents, memory, recall, tools)
 
 
 class SettingRegistry:

@@ -9,6 +9,7 @@ from bot.config.kinds import Kind
 from locales import Refusal, Texts
 from repositories.conversations import Conversation
 from repositories.settings import WHOLE_GROUP
+from tools.context import Declared
 
 T = TypeVar("T")
 
@@ -46,7 +47,7 @@ class Settings:
         self._layers = [(Origin.CONVERSATION, stored.get(key, {})) for key in nearest_first if key]
         self._layers.append((Origin.GROUP, stored.get(WHOLE_GROUP, {})))
 
-    def __getitem__(self, setting: Setting[T]) -> T:
+    def __getitem__(self, setting: Declared[T]) -> T:
         for _, values in self._layers:
             if setting.key in values:
                 return cast(T, values[setting.key])

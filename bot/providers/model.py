@@ -57,6 +57,10 @@ class Model(Protocol):
     context_tokens: int | None  # of prompt and reply together, if known
     is_tiny: bool  # it copies whatever pattern it is shown, so it gets a plain prompt
 
+    @property
+    def calls_tools(self) -> bool:
+        """As far as is known."""
+
     async def prepare(self) -> None:
         """Do what is slow and needed only once, such as a download. Raises `SetupError`."""
 

@@ -32,6 +32,10 @@ class OpenAIModel(StreamingModel):
         super().__init__(http, endpoint, patience)
         self._refused: set[str] = set()
 
+    @property
+    def calls_tools(self) -> bool:
+        return "tools" not in self._refused
+
     async def check(self) -> None:
         try:
             async with self._exchange("GET", "models") as (response, _):

@@ -49,6 +49,7 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
             if is_interactive:
                 terminal.console.line()
             await bot.drain(0)
+            await bot.close()
     return 0 if went_well or is_interactive else 1
 
 

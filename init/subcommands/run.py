@@ -62,6 +62,7 @@ async def serve(base: Foundation, bot: Bot, supervisor: Supervisor, drain_second
             task.cancel()
         await asyncio.wait(background, timeout=DISCONNECT_SECONDS)
         await bot.drain(0)
+        await bot.close()
 
 
 async def _warn_if_unusable(model: Model, catalog: Catalog) -> None:

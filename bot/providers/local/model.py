@@ -29,7 +29,7 @@ class LocalModel:
         self._starting = asyncio.Lock()
         self._process: asyncio.subprocess.Process | None = None
         self._client: OpenAIModel | None = None
-        self._knows_tools = False
+        self.calls_tools = True
         self.is_tiny = False
 
     async def prepare(self) -> None:
@@ -43,7 +43,7 @@ class LocalModel:
             client = await self._running_client()
         except SetupError as error:
             raise ModelError(Fault.UNREACHABLE, f"{error.key} {error.values}") from error
-        return await client.complete(request if self._knows_tools else replace(request, tools=()), on_text)
+        return await client.complete(request if self.calls_tools else replace(request, tools=()), on_text)
 
     async def close(self) -> None:
         process, self._process, self._client = self._process, None, None
@@ -74,5 +74,5 @@ class LocalModel:
         report = orjson.loads(line)
         if "error" in report:
             raise SetupError(report["error"], **report["values"])
-        self._knows_tools, self.is_tiny = report["knows_tools"], report["bytes"] < TINY_MODEL_BYTES
+        self.calls_tools, self.is_tiny = report["knows_tools"], report["bytes"] < TINY_MODEL_BYTES
         return OpenAIModel(self._http, Endpoint(f"{report['url']}/v1", self.name, key), self._patience)

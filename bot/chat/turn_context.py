@@ -1,0 +1,38 @@
+"""Supplies what a tool may know of a turn, and may do in it."""
+
+from dataclasses import dataclass
+
+from bot.chat.finding import Finder
+from bot.chat.planning import Turn
+from bot.chat.spending import PaidAllowance
+from bot.chat.turn_memory import TurnMemory
+from bot.config.tools import DISABLED_TOOLS
+from bot.core.clock import Clock
+from repositories.records import Member
+from tools.context import TurnContext
+
+
+@dataclass(frozen=True)
+class TurnContexts:
+    finder: Finder
+    allowance: PaidAllowance
+    clock: Clock
+
+    async def make(self, turn: Turn, asker: Member) -> TurnContext:
+        room = turn.room
+        return TurnContext(
+            turn_id=turn.id,
+            platform=turn.platform.name,
+            group_id=room.group.id,
+            conversation_id=room.id,
+            member=asker,
+            role=turn.record.role,
+            now=self.clock(),
+            zone=room.zone,
+            texts=room.texts,
+            model_calls_tools=turn.model.calls_tools,
+            disabled_tools=room.settings[DISABLED_TOOLS],
+            settings=room.settings,
+            spending=await self.allowance.of(room.store),
+            memory=TurnMemory(turn, self.finder, self.clock),
+        )
