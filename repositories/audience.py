@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+NO_HORIZON = 2**62
+
 
 def visible(table: str) -> str:
     """SQL that holds if the row's origin is here, or was open when it was written and is open now.
@@ -18,7 +20,9 @@ class Audience:
     """Who is looking: the readers of one conversation, or with None the operator, who holds the database itself."""
 
     conversation_id: str | None
+    horizon: int = NO_HORIZON  # a reply that is redone knows nothing of the messages after this one
 
     @property
     def params(self) -> dict[str, object]:
-        return {"here": self.conversation_id or "", "sees_all": int(self.conversation_id is None)}
+        here = self.conversation_id
+        return {"here": here or "", "sees_all": int(here is None), "horizon": self.horizon}

@@ -7,7 +7,16 @@ from dataclasses import dataclass
 from locales import Refusal
 from repositories.audience import Audience
 from repositories.database import Row, Transaction
-from repositories.provenance import OPTED_OUT, SHOWN, Provenance, record_provenance
+from repositories.provenance import (
+    AWAKE,
+    IN_FORCE,
+    OPTED_OUT,
+    PERMITTED,
+    RETIREMENTS,
+    Provenance,
+    record_provenance,
+    retire,
+)
 from repositories.records import Member
 from repositories.scope import GroupRepository
 
@@ -21,9 +30,10 @@ VERSIONS = f"""
     JOIN provenance p ON p.seq = f.provenance_seq
     JOIN members speaker ON speaker.group_id = f.group_id AND speaker.id = f.speaker_id
     LEFT JOIN members subject ON subject.group_id = f.group_id AND subject.id = f.subject_id
-    WHERE f.group_id = :group AND {SHOWN} AND COALESCE(f.subject_id, '') NOT IN ({OPTED_OUT})
+    WHERE f.group_id = :group AND {PERMITTED} AND COALESCE(f.subject_id, '') NOT IN ({OPTED_OUT})
 """
-LIVE = f"{VERSIONS} AND f.forgotten_at IS NULL AND f.is_pending = :pending AND p.was_open >= :open_only ORDER BY p.seq"
+LIVE = f"{VERSIONS} AND {IN_FORCE} AND f.is_pending = :pending AND p.was_open >= :open_only ORDER BY p.seq"
+FORGOTTEN_AT, FORGOTTEN_BY = (f"(SELECT MAX(r.{column}) {RETIREMENTS})" for column in ("retired_at", "member_id"))
 DELETE_VERSION = "DELETE FROM provenance WHERE group_id = :group AND seq = :seq"
 
 
@@ -68,8 +78,8 @@ class Facts(GroupRepository):
         async def work(tx: Transaction) -> None:
             seq = await _insert_version(tx, fact.id, NewFact(text, fact.subject, provenance), fact.speaker)
             await tx.execute(
-                """INSERT INTO provenance_sources (group_id, provenance_seq, author_id, message_seq, revision)
-                   SELECT group_id, :seq, author_id, message_seq, revision FROM provenance_sources
+                """INSERT INTO provenance_sources (group_id, provenance_seq, author_id, message_seq, revision, swipe)
+                   SELECT group_id, :seq, author_id, message_seq, revision, swipe FROM provenance_sources
                    WHERE group_id = :group AND provenance_seq = :old""",
                 seq=seq,
                 old=fact.version,
@@ -83,10 +93,17 @@ class Facts(GroupRepository):
 
         await self._db.write_cached(work)
 
-    async def forget(self, fact: Fact, by: Member, now: int) -> None:
-        sql = """UPDATE facts SET forgotten_by = :by, forgotten_at = :now
-                 WHERE group_id = :group AND id = :id AND forgotten_at IS NULL"""
-        await self._db.write_cached(lambda tx: tx.execute(sql, id=fact.id, by=by.id, now=now))
+    async def forget(self, fact: Fact, by: Provenance) -> None:
+        async def work(tx: Transaction) -> None:
+            versions = await tx.fetch(
+                f"""SELECT p.seq FROM facts f JOIN provenance p ON p.seq = f.provenance_seq
+                    WHERE f.group_id = :group AND f.id = :id AND NOT EXISTS (SELECT 1 {RETIREMENTS})""",
+                id=fact.id,
+                **Audience(None).params,
+            )
+            await retire(tx, (seq for (seq,) in versions), by)
+
+        await self._db.write_cached(work)
 
     async def approve(self, fact: Fact, audience: Audience, limit: int) -> None:
         async def work(tx: Transaction) -> None:
@@ -104,9 +121,9 @@ class Facts(GroupRepository):
         """Take back the member's last change that shows here. Return the fact, and whether it had been forgotten."""
 
         async def work(tx: Transaction) -> tuple[Fact, bool] | None:
-            changed_at = "COALESCE(f.forgotten_at, p.created_at)"
+            changed_at = f"COALESCE({FORGOTTEN_AT}, p.created_at)"
             for row in await tx.fetch(
-                f"""{VERSIONS} AND f.is_pending = 0 AND COALESCE(f.forgotten_by, p.author_id) = :member
+                f"""{VERSIONS} AND {AWAKE} AND f.is_pending = 0 AND COALESCE({FORGOTTEN_BY}, p.author_id) = :member
                     AND {changed_at} >= :since ORDER BY {changed_at} DESC, p.seq DESC LIMIT 1""",
                 member=member.id,
                 since=since,
@@ -114,10 +131,12 @@ class Facts(GroupRepository):
             ):
                 fact = _to_fact(row)
                 restored = await tx.execute(
-                    """UPDATE facts SET forgotten_by = NULL, forgotten_at = NULL WHERE group_id = :group AND id = :id
-                       AND forgotten_at = (SELECT forgotten_at FROM facts WHERE provenance_seq = :seq)""",
+                    f"""DELETE FROM retirements
+                        WHERE provenance_seq IN (SELECT provenance_seq FROM facts WHERE group_id = :group AND id = :id)
+                        AND retired_at = (SELECT {FORGOTTEN_AT} FROM provenance p WHERE p.seq = :seq)""",
                     id=fact.id,
                     seq=fact.version,
+                    **audience.params,
                 )
                 if not restored:
                     await tx.execute(DELETE_VERSION, seq=fact.version)
@@ -128,14 +147,16 @@ class Facts(GroupRepository):
 
     async def drop_discarded(self, before: int) -> None:
         """Delete what was forgotten, or reworded in the open, too long ago to be undone."""
-        discarded = """
-            SELECT provenance_seq FROM facts old WHERE group_id = :group AND (forgotten_at < :before OR EXISTS (
-            SELECT 1 FROM facts new JOIN provenance p ON p.seq = new.provenance_seq
-            WHERE new.group_id = :group AND new.id = old.id AND p.seq > old.provenance_seq
-            AND new.is_extracted = 0 AND p.was_open = 1 AND p.created_at < :before))"""
-        if await self._db.fetch(f"{discarded} LIMIT 1", before=before):
+        discarded = f"""
+            SELECT p.seq FROM facts old JOIN provenance p ON p.seq = old.provenance_seq
+            WHERE old.group_id = :group AND ({FORGOTTEN_AT} < :before OR EXISTS (
+                SELECT 1 FROM facts new JOIN provenance p ON p.seq = new.provenance_seq
+                WHERE new.group_id = :group AND new.id = old.id AND p.seq > old.provenance_seq
+                AND new.is_extracted = 0 AND p.was_open = 1 AND p.created_at < :before AND {AWAKE}))"""
+        params = {"before": before, **Audience(None).params}
+        if await self._db.fetch(f"{discarded} LIMIT 1", **params):
             sql = f"DELETE FROM provenance WHERE seq IN ({discarded})"
-            await self._db.write_cached(lambda tx: tx.execute(sql, before=before))
+            await self._db.write_cached(lambda tx: tx.execute(sql, **params))
 
 
 async def add_fact(tx: Transaction, fact: NewFact, limit: int) -> str:
@@ -183,7 +204,7 @@ async def _require_room(
 ) -> None:
     """Only what shows here counts, so that nobody is stopped by facts that they can neither see nor remove."""
     rows = await tx.fetch(
-        f"{VERSIONS} AND f.forgotten_at IS NULL AND f.is_pending <= :pending",
+        f"{VERSIONS} AND {IN_FORCE} AND f.is_pending <= :pending",
         pending=counting_pending,
         **audience.params,
     )

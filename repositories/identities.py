@@ -10,7 +10,7 @@ MEMBER_COLUMNS = (
     ("provenance_sources", "author_id"),
     ("facts", "subject_id"),
     ("facts", "speaker_id"),
-    ("facts", "forgotten_by"),
+    ("retirements", "member_id"),
     ("documents", "uploader_id"),
 )
 

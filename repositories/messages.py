@@ -1,14 +1,17 @@
 """The steps on the `messages` table that several repositories take inside their own transactions."""
 
 from repositories.database import Row, Transaction
-from repositories.records import AuthorKind, Disposition, Member, Message, NewMessage
+from repositories.records import SELF_ID, AuthorKind, Disposition, Member, Message, NewMessage
 
-SELECT_MESSAGES = """
+SELECT_EVEN_HIDDEN = """
     SELECT m.seq, m.conversation_id, m.platform_id, a.id, a.name, a.kind, m.text, m.sent_at, m.reply_to,
-           m.revision, m.edited_at, m.disposition, m.rule
+           m.revision, m.edited_at, m.disposition, m.rule, m.swipe
     FROM messages m
     JOIN members a ON a.group_id = m.group_id AND a.id = m.author_id AND a.opted_out = 0
 """
+# A reply without words has failed, or is being written anew.
+IN_CONTEXT = f"m.hidden_by IS NULL AND (m.text <> '' OR m.author_id <> '{SELF_ID}')"
+SELECT_MESSAGES = f"{SELECT_EVEN_HIDDEN} AND {IN_CONTEXT}"
 HERE = "group_id = :group AND conversation_id = :conversation"
 # A reply that was sent in several parts is one message, and the id of any part finds it.
 SEQ_BY_PLATFORM_ID = f"""

@@ -7,7 +7,7 @@ import orjson
 from locales import Refusal
 from repositories.audience import Audience
 from repositories.database import Transaction
-from repositories.provenance import SHOWN, Provenance, record_provenance
+from repositories.provenance import SHOWN, Provenance, record_provenance, remove
 from repositories.scope import GroupRepository
 
 EARLIER_VALUES_KEPT = 3  # behind one that stands on a message, to come back if that is edited or deleted
@@ -39,9 +39,8 @@ class Notes(GroupRepository):
                 seq=seq,
                 **audience.params,
             )
-            await tx.execute_many(
-                "DELETE FROM provenance WHERE group_id = :group AND seq = :seq",
-                [{"seq": old} for (old,) in replaced[EARLIER_VALUES_KEPT if provenance.sources else 0 :]],
+            await remove(
+                tx, (old for (old,) in replaced[EARLIER_VALUES_KEPT if provenance.sources else 0 :]), provenance
             )
             await tx.execute(
                 "INSERT INTO notes (provenance_seq, group_id, key, value) VALUES (:seq, :group, :key, :value)",
@@ -52,12 +51,21 @@ class Notes(GroupRepository):
 
         await self._db.write_cached(work)
 
-    async def remove(self, key: str, conversation_id: str) -> bool:
+    async def remove(self, key: str, by: Provenance) -> bool:
         """As with `put`, a restricted conversation can change only what is its own."""
-        sql = f"""DELETE FROM provenance WHERE seq IN (SELECT p.seq {SHOWN_NOTES} AND n.key = :key AND (
-                      p.conversation_id = :here
-                      OR (SELECT is_open FROM conversations WHERE group_id = :group AND id = :here) = 1))"""
-        return await self._db.write_cached(lambda tx: tx.execute(sql, key=key, **Audience(conversation_id).params)) > 0
+
+        async def work(tx: Transaction) -> bool:
+            values = await tx.fetch(
+                f"""SELECT p.seq {SHOWN_NOTES} AND n.key = :key AND (
+                        p.conversation_id = :here
+                        OR (SELECT is_open FROM conversations WHERE group_id = :group AND id = :here) = 1)""",
+                key=key,
+                **Audience(by.conversation_id).params,
+            )
+            await remove(tx, (seq for (seq,) in values), by)
+            return bool(values)
+
+        return await self._db.write_cached(work)
 
 
 async def _load(tx: Transaction, audience: Audience) -> dict[str, object]:

@@ -1,20 +1,37 @@
 """Where a remembered item came from: which conversation, whose words, and which messages.
 
-That decides who may see it, and the database deletes it when one of those messages is edited or deleted.
+That decides who may see it. The database deletes it when one of those messages is edited or deleted, and it lies
+dormant while one is hidden or on another swipe.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from locales import Refusal
-from repositories.audience import visible
+from repositories.audience import Audience, visible
 from repositories.database import Transaction
 from repositories.messages import register_author
 from repositories.records import Member, Message
+from repositories.scope import GroupRepository
+
+
+def _stands(turn_id: str) -> str:
+    return f"""NOT EXISTS (
+        SELECT 1 FROM turns doer LEFT JOIN messages reply ON reply.seq = doer.message_seq WHERE doer.id = {turn_id}
+        AND (doer.is_withdrawn = 1 OR reply.hidden_by IS NOT NULL OR doer.horizon_seq > :horizon))"""
+
 
 OPTED_OUT = "SELECT id FROM members WHERE group_id = :group AND opted_out = 1"
-# For a query that has joined `provenance p`, with `Audience.params` bound.
-SHOWN = f"""{visible("p")} AND NOT EXISTS (
+# These are for a query that has joined `provenance p`, with `Audience.params` bound.
+RETIREMENTS = f"FROM retirements r WHERE r.provenance_seq = p.seq AND {_stands('r.turn_id')}"
+AWAKE = f"""{_stands("p.turn_id")} AND NOT EXISTS (
+    SELECT 1 FROM provenance_sources s JOIN messages source ON source.seq = s.message_seq
+    WHERE s.provenance_seq = p.seq
+    AND (source.hidden_by IS NOT NULL OR source.swipe <> s.swipe OR source.seq > :horizon))"""
+IN_FORCE = f"{AWAKE} AND NOT EXISTS (SELECT 1 {RETIREMENTS})"
+PERMITTED = f"""{visible("p")} AND NOT EXISTS (
     SELECT 1 FROM provenance_sources s WHERE s.provenance_seq = p.seq AND s.author_id IN ({OPTED_OUT}))"""
+SHOWN = f"{PERMITTED} AND {IN_FORCE}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,24 +59,58 @@ async def record_provenance(tx: Transaction, provenance: Provenance) -> int:
         turn=provenance.turn_id,
         at=provenance.at,
     )
-    sources: list[tuple[str, int | None, int]] = [
-        (each.author.id, each.seq, each.revision) for each in provenance.sources
+    sources: list[tuple[str, int | None, int, int]] = [
+        (each.author.id, each.seq, each.revision, each.swipe) for each in provenance.sources
     ]
     await tx.execute_many(
-        """INSERT INTO provenance_sources (group_id, provenance_seq, author_id, message_seq, revision)
-           VALUES (:group, :seq, :author, :message, :revision)""",
+        """INSERT INTO provenance_sources (group_id, provenance_seq, author_id, message_seq, revision, swipe)
+           VALUES (:group, :seq, :author, :message, :revision, :swipe)""",
         [
-            {"seq": seq, "author": author_id, "message": message_seq, "revision": revision}
-            for author_id, message_seq, revision in sources or [(provenance.author.id, None, 0)]
+            {"seq": seq, "author": author_id, "message": message_seq, "revision": revision, "swipe": swipe}
+            for author_id, message_seq, revision, swipe in sources or [(provenance.author.id, None, 0, 0)]
         ],
     )
     return int(seq)
 
 
+async def retire(tx: Transaction, seqs: Iterable[int], by: Provenance) -> None:
+    """Take items out of force, for as long as the turn that does so stands."""
+    await tx.execute_many(
+        """INSERT INTO retirements (group_id, provenance_seq, member_id, turn_id, retired_at)
+           SELECT :group, seq, :member, :turn, :at FROM provenance WHERE group_id = :group AND seq = :seq""",
+        [{"seq": seq, "member": by.author.id, "turn": by.turn_id, "at": by.at} for seq in seqs],
+    )
+
+
+async def remove(tx: Transaction, seqs: Iterable[int], by: Provenance) -> None:
+    """For good, unless a turn does it, which may yet be swiped away."""
+    if by.turn_id:
+        await retire(tx, seqs, by)
+    else:
+        rows = [{"seq": seq} for seq in seqs]
+        await tx.execute_many("DELETE FROM provenance WHERE group_id = :group AND seq = :seq", rows)
+
+
+class Leftovers(GroupRepository):
+    async def drop(self, retired_before: int) -> None:
+        """Delete what was removed too long ago to come back, and what belongs to swipes of a deleted reply."""
+        leftovers = f"""
+            SELECT seq FROM provenance p WHERE group_id = :group AND (
+                EXISTS (SELECT 1 {RETIREMENTS} AND r.retired_at < :before)
+                OR EXISTS (SELECT 1 FROM turns WHERE id = p.turn_id AND is_withdrawn = 1 AND message_seq IS NULL))"""
+        params = {"before": retired_before, **Audience(None).params}
+        if await self._db.fetch(f"{leftovers} LIMIT 1", **params):
+            await self._db.write_cached(
+                lambda tx: tx.execute(f"DELETE FROM provenance WHERE seq IN ({leftovers})", **params)
+            )
+
+
 async def _was_open(tx: Transaction, source: Message) -> bool:
     rows = await tx.fetch(
         f"""SELECT was_open FROM messages
-            WHERE group_id = :group AND seq = :seq AND revision = :revision AND author_id NOT IN ({OPTED_OUT})""",
+            WHERE group_id = :group AND seq = :seq AND revision = :revision AND swipe = :swipe AND hidden_by IS NULL
+            AND author_id NOT IN ({OPTED_OUT})""",
+        swipe=source.swipe,
         seq=source.seq,
         revision=source.revision,
     )

@@ -79,6 +79,7 @@ class Message:
     edited_at: int
     disposition: str
     rule: str
+    swipe: int = 0
 
     @property
     def position(self) -> Position:

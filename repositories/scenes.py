@@ -31,12 +31,6 @@ class Scenes(GroupRepository):
             ):
                 params = {"conversation": conversation_id, "scene": scene_id, "fallback": NO_SCENE}
                 await tx.execute(
-                    f"""DELETE FROM provenance WHERE seq IN (
-                            SELECT provenance_seq FROM working_parts WHERE {HERE} AND scene_id = :fallback
-                            AND part IN (SELECT part FROM working_parts WHERE {HERE} AND scene_id = :scene))""",
-                    **params,
-                )
-                await tx.execute(
                     f"UPDATE working_parts SET scene_id = :fallback WHERE {HERE} AND scene_id = :scene", **params
                 )
 

@@ -16,7 +16,7 @@ import orjson
 
 from repositories.audience import Audience, visible
 from repositories.database import Transaction
-from repositories.messages import SELECT_MESSAGES, to_message
+from repositories.messages import IN_CONTEXT, SELECT_MESSAGES, to_message
 from repositories.records import SELF_ID, Disposition, Message
 from repositories.scope import GroupRepository
 from repositories.search_index import GROUP_NUMBER, Facet, as_json, week_of
@@ -33,7 +33,8 @@ LONGEST_TEXT = 4000  # characters that are ranked
 
 MATCHES = f"FROM message_index WHERE message_index MATCH replace(:match, '#', {GROUP_NUMBER})"
 AUTHOR = "CROSS JOIN members a ON a.group_id = m.group_id AND a.id = m.author_id AND a.opted_out = 0"
-ELIGIBLE = f"m.group_id = :group AND {visible('m')} AND m.seq NOT IN (SELECT value FROM json_each(:exclude))"
+ELIGIBLE = f"""m.group_id = :group AND {visible("m")} AND {IN_CONTEXT} AND +m.seq <= :horizon
+               AND m.seq NOT IN (SELECT value FROM json_each(:exclude))"""
 LISTED = f"json_each(:seqs) listed CROSS JOIN messages m ON m.seq = listed.value {AUTHOR}"
 
 

@@ -25,6 +25,7 @@ from repositories.migrations import migrate
 from repositories.notes import Notes
 from repositories.paid_calls import PaidCalls
 from repositories.person_aliases import InstallationPersonAliases
+from repositories.provenance import Leftovers
 from repositories.receipts import InstallationReceipts
 from repositories.reply_windows import InstallationReplyWindows
 from repositories.scenes import Scenes
@@ -59,6 +60,7 @@ class GroupStore:
         self.invites = Invites(scope)
         self.facts = Facts(scope)
         self.notes = Notes(scope)
+        self.leftovers = Leftovers(scope)
         self.scenes = Scenes(scope)
         self.working_memory = WorkingMemory(scope)
         self.jobs = Jobs(scope)

@@ -128,6 +128,7 @@ class Timeline(GroupRepository):
         rows = await self._db.fetch(
             f"""{SELECT_MESSAGES}
                 WHERE m.group_id = :group AND m.sent_at >= :since AND m.conversation_id <> :here AND {visible("m")}
+                AND +m.seq <= :horizon
                 AND NOT EXISTS (SELECT 1 FROM triggers LEFT JOIN turns ON turns.id = triggers.turn_id
                                 WHERE triggers.message_seq = m.seq AND turns.finished_at IS NULL)
                 {NEWEST_FIRST} LIMIT :limit""",

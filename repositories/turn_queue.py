@@ -130,10 +130,12 @@ async def _expire(tx: Transaction, conversation_id: str, stale_before: int) -> N
 
 async def _open_turn(tx: Transaction, conversation_id: str, turn_id: str, now: int) -> list[TurnRecord]:
     horizons = await tx.fetch(
-        f"""INSERT INTO turns (id, group_id, conversation_id, state, horizon_at, horizon_seq, created_at)
+        f"""INSERT INTO turns (id, group_id, conversation_id, state, horizon_at, horizon_seq, window_at, window_seq,
+                               created_at)
             SELECT :turn, :group, :conversation, :pending, (SELECT MAX(sent_at) FROM messages WHERE {HERE}),
-                   (SELECT MAX(seq) FROM messages), :now
-            WHERE EXISTS (SELECT 1 FROM triggers WHERE {WAITING})
+                   (SELECT MAX(seq) FROM messages), window_at, window_seq, :now
+            FROM conversations WHERE group_id = :group AND id = :conversation
+            AND EXISTS (SELECT 1 FROM triggers WHERE {WAITING})
             RETURNING horizon_at, horizon_seq""",
         turn=turn_id,
         conversation=conversation_id,

@@ -12,7 +12,7 @@ from bot.core.log import Log
 from bot.core.messages import Home, Place, platform_of
 from bot.core.platform import Platform, PlatformError
 from locales import Catalog, Texts
-from repositories.audience import Audience
+from repositories.audience import NO_HORIZON, Audience
 from repositories.conversations import Conversation
 from repositories.directory import Mapping
 from repositories.groups import Group
@@ -32,6 +32,7 @@ class Room:
     store: GroupStore
     settings: Settings
     texts: Texts
+    horizon: int = NO_HORIZON  # for a reply that is redone
 
     @property
     def id(self) -> str:
@@ -39,7 +40,7 @@ class Room:
 
     @property
     def audience(self) -> Audience:
-        return Audience(self.id)
+        return Audience(self.id, self.horizon)
 
     @property
     def zone(self) -> ZoneInfo:

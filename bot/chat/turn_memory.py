@@ -28,7 +28,7 @@ class TurnMemory:
 
     async def set_part(self, part: str, value: str | None) -> str:
         await (await self._keeper()).set_part(part, value)
-        return dump_notes(await self.turn.room.store.working_memory.load(self.turn.room.id))
+        return dump_notes(await self.turn.room.store.working_memory.load(self.turn.room.audience))
 
     async def search(self, query: str) -> str:
         room, questions = self.turn.room, self.turn.record.questions

@@ -17,7 +17,7 @@ async def _keys(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
 
 
 async def _parts(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
-    return _matching(await call.room.store.working_memory.load(call.room.id), typed["part"])
+    return _matching(await call.room.store.working_memory.load(call.room.audience), typed["part"])
 
 
 Key = Annotated[str, Suggest(_keys)]
@@ -29,7 +29,10 @@ async def view(call: Call) -> Reply:
     room, texts = call.room, call.texts
     notes = {key: dump_notes(value) for key, value in (await room.store.notes.get(room.audience)).items()}
     lines = []
-    for heading, entries in {"notes": notes, "working_memory": await room.store.working_memory.load(room.id)}.items():
+    for heading, entries in {
+        "notes": notes,
+        "working_memory": await room.store.working_memory.load(room.audience),
+    }.items():
         lines += [texts(f"commands.notes.view.{heading}")] if entries else []
         lines += [texts("commands.notes.view.line", name=name, value=value) for name, value in sorted(entries.items())]
     return Reply("\n".join(lines) or texts("commands.notes.view.none"))

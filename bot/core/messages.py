@@ -98,3 +98,4 @@ class Caller:
     member: Member
     role: Role  # in the place's home
     at: int
+    message_id: str | None = None  # that the command points at: by its button, by its menu, or as a reply to it

@@ -1,14 +1,15 @@
-"""Deletes what has had its time: messages past a group's retention, and facts that can no longer be restored."""
+"""Deletes what has had its time: messages past a group's retention, and memories that can no longer be restored."""
 
 from dataclasses import dataclass
 
 from bot.chat.admission import retained_from
 from bot.config.setting import Settings
-from bot.core.clock import Clock
+from bot.core.clock import DAY, Clock
 from bot.memory.keeper import UNDO_WINDOW
 from repositories.storage import Storage
 
 DELETED_AT_ONCE = 1000
+SWIPE_WINDOW = 7 * DAY  # in which a swipe brings back the notes and working memory that its reply had replaced
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Housekeeping:
         for group in await self.storage.directory.groups():
             store, now = self.storage.group(group.id), self.clock()
             await store.facts.drop_discarded(before=now - UNDO_WINDOW)
+            await store.leftovers.drop(retired_before=now - SWIPE_WINDOW)
             if cutoff := retained_from(Settings(await store.settings.all()), now):
                 while await store.timeline.expire(cutoff, DELETED_AT_ONCE) == DELETED_AT_ONCE:
                     pass

@@ -50,7 +50,7 @@ class Keeper:
 
     async def forget(self, fact_id: str) -> Fact:
         fact = await self._changeable(fact_id)
-        await self.store.facts.forget(fact, self.provenance.author, self.provenance.at)
+        await self.store.facts.forget(fact, self.provenance)
         return fact
 
     async def undo(self) -> tuple[Fact, bool]:
@@ -69,7 +69,7 @@ class Keeper:
         """`value` is JSON, or else plain text. None removes the key."""
         if value is not None:
             await self.store.notes.put(_checked_key(key), _as_json(value), self.provenance, self.settings[NOTES_LENGTH])
-        elif not await self.store.notes.remove(_checked_key(key), self.provenance.conversation_id):
+        elif not await self.store.notes.remove(_checked_key(key), self.provenance):
             raise Refusal("memory.no_such_note")
 
     async def set_part(self, part: str, value: str | None) -> None:
@@ -78,7 +78,7 @@ class Keeper:
             await self.store.working_memory.save(
                 _checked_key(part), value, self.provenance, self.settings[NOTES_LENGTH]
             )
-        elif not await self.store.working_memory.clear(self.provenance.conversation_id, _checked_key(part)):
+        elif not await self.store.working_memory.clear(_checked_key(part), self.provenance):
             raise Refusal("memory.no_such_part")
 
     async def _changeable(self, fact_id: str) -> Fact:

@@ -87,12 +87,16 @@ CREATE TABLE messages (
     edited_at       BIGINT NOT NULL DEFAULT 0,
     disposition     TEXT NOT NULL,
     rule            TEXT NOT NULL,
+    swipe           INTEGER NOT NULL DEFAULT 0, -- the version that `text` is
+    hidden_by       TEXT,                 -- what took it out of the context, and may bring it back
     UNIQUE (group_id, conversation_id, platform_id)
 );
 
 CREATE INDEX messages_in_order ON messages (group_id, conversation_id, sent_at, seq);
 
 CREATE INDEX messages_by_time ON messages (group_id, sent_at);
+
+CREATE INDEX messages_hidden ON messages (group_id, hidden_by) WHERE hidden_by IS NOT NULL;
 
 -- Deleted messages, so that neither a redelivery nor an import brings one back.
 CREATE TABLE tombstones (
@@ -109,6 +113,12 @@ CREATE TABLE turns (
     state           TEXT NOT NULL,
     horizon_at      BIGINT NOT NULL,      -- the turn sees the timeline as it stood when it was planned
     horizon_seq     BIGINT NOT NULL,
+    window_at       BIGINT NOT NULL,
+    window_seq      BIGINT NOT NULL,
+    first_id        TEXT,                 -- if it redoes a reply: the turn that holds the questions, or else itself
+    role            INTEGER,              -- of whoever asked for that
+    previous_swipe  INTEGER,              -- what to go back to if it comes up with nothing
+    is_withdrawn    INTEGER NOT NULL DEFAULT 0, -- what its tools did does not count
     attempts        INTEGER NOT NULL DEFAULT 1,
     text            TEXT NOT NULL DEFAULT '', -- held only while the turn is delivering
     ending          TEXT,
@@ -145,11 +155,37 @@ CREATE TABLE reply_parts (
     conversation_id TEXT NOT NULL,
     platform_id     TEXT NOT NULL,
     turn_id         TEXT NOT NULL REFERENCES turns (id) ON DELETE CASCADE,
-    position        INTEGER NOT NULL,
+    position        INTEGER,              -- NULL: it shows an earlier version, and cannot be changed
     PRIMARY KEY (group_id, conversation_id, platform_id)
 );
 
 CREATE INDEX reply_parts_by_turn ON reply_parts (turn_id, position);
+
+-- The versions of a reply, once it has been redone. Until then its message is its only one.
+CREATE TABLE swipes (
+    group_id     TEXT NOT NULL REFERENCES groups (id) ON DELETE CASCADE,
+    message_seq  BIGINT NOT NULL REFERENCES messages (seq) ON DELETE CASCADE,
+    position     INTEGER NOT NULL,
+    turn_id      TEXT,                    -- that wrote it
+    text         TEXT NOT NULL,
+    ending       TEXT NOT NULL,
+    failure      TEXT,
+    marks        TEXT NOT NULL DEFAULT '',
+    is_discarded INTEGER NOT NULL DEFAULT 0, -- it failed, and takes its questions out of the context
+    created_at   BIGINT NOT NULL,
+    PRIMARY KEY (message_seq, position)
+);
+
+-- Wishes for another version of a reply, which wait like triggers.
+CREATE TABLE redos (
+    seq             INTEGER PRIMARY KEY AUTOINCREMENT,
+    group_id        TEXT NOT NULL REFERENCES groups (id) ON DELETE CASCADE,
+    conversation_id TEXT NOT NULL,
+    message_seq     BIGINT NOT NULL REFERENCES messages (seq) ON DELETE CASCADE,
+    step            INTEGER NOT NULL,     -- -1 or 1: an existing version. 0: a new one
+    role            INTEGER NOT NULL,
+    asked_at        BIGINT NOT NULL
+);
 
 -- What an unfinished turn's tools have done, so that recovery does not do it again.
 CREATE TABLE tool_effects (

@@ -16,12 +16,24 @@ CREATE TABLE provenance_sources (
     provenance_seq BIGINT NOT NULL REFERENCES provenance (seq) ON DELETE CASCADE,
     author_id      TEXT NOT NULL,
     message_seq    BIGINT,                -- NULL if it was a command, or retention has taken the message
-    revision       INTEGER NOT NULL
+    revision       INTEGER NOT NULL,
+    swipe          INTEGER NOT NULL DEFAULT 0
 );
 
 CREATE INDEX provenance_sources_by_item ON provenance_sources (provenance_seq);
 
 CREATE INDEX provenance_sources_by_message ON provenance_sources (message_seq);
+
+-- An item that was removed or replaced, and is kept for a while because /memory undo or a swipe may take that back.
+CREATE TABLE retirements (
+    group_id       TEXT NOT NULL REFERENCES groups (id) ON DELETE CASCADE,
+    provenance_seq BIGINT NOT NULL REFERENCES provenance (seq) ON DELETE CASCADE,
+    member_id      TEXT NOT NULL,
+    turn_id        TEXT,                  -- if a tool did it
+    retired_at     BIGINT NOT NULL
+);
+
+CREATE INDEX retirements_by_item ON retirements (provenance_seq);
 
 CREATE TRIGGER deletion_cascades AFTER DELETE ON messages BEGIN
     DELETE FROM provenance WHERE seq IN (SELECT provenance_seq FROM provenance_sources WHERE message_seq = old.seq);
@@ -41,9 +53,7 @@ CREATE TABLE facts (
     subject_id     TEXT,                  -- NULL: it is about the group
     speaker_id     TEXT NOT NULL,         -- who said it; an editor is the version's author instead
     is_extracted   INTEGER NOT NULL,
-    is_pending     INTEGER NOT NULL,
-    forgotten_by   TEXT,
-    forgotten_at   BIGINT                 -- it is kept for a day, for /memory undo
+    is_pending     INTEGER NOT NULL
 );
 
 CREATE INDEX facts_by_id ON facts (group_id, id);
@@ -70,14 +80,15 @@ CREATE TABLE scenes (
 CREATE UNIQUE INDEX scenes_open ON scenes (group_id, conversation_id) WHERE ended_at IS NULL;
 
 CREATE TABLE working_parts (
-    provenance_seq  BIGINT NOT NULL UNIQUE REFERENCES provenance (seq) ON DELETE CASCADE,
+    provenance_seq  BIGINT PRIMARY KEY REFERENCES provenance (seq) ON DELETE CASCADE,
     group_id        TEXT NOT NULL REFERENCES groups (id) ON DELETE CASCADE,
     conversation_id TEXT NOT NULL,
     scene_id        TEXT NOT NULL,        -- empty: the conversation's fallback
     part            TEXT NOT NULL,
-    value           TEXT NOT NULL,
-    PRIMARY KEY (group_id, conversation_id, scene_id, part)
+    value           TEXT NOT NULL
 );
+
+CREATE INDEX working_parts_by_holder ON working_parts (group_id, conversation_id, scene_id, part);
 
 -- Work on a conversation's messages after `after_seq`, which needs a model and so is done in the background.
 CREATE TABLE jobs (

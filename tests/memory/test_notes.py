@@ -6,7 +6,10 @@ from tests.support.process import kith
 
 
 def parts(world):
-    return world.query("SELECT part, value, scene_id <> '' FROM working_parts ORDER BY part, scene_id")
+    return world.query(
+        "SELECT part, value, scene_id <> '' FROM working_parts"
+        " WHERE provenance_seq NOT IN (SELECT provenance_seq FROM retirements) ORDER BY part, scene_id"
+    )
 
 
 async def test_notes_are_one_object_that_people_and_the_model_edit(world):

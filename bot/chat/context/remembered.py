@@ -64,7 +64,7 @@ class WorkingParts:
 
     async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
         room = material.turn.room
-        parts = await room.store.working_memory.load(room.id)
+        parts = await room.store.working_memory.load(room.audience)
         lines = [f"- {one_line(part)}: {indent(value)}" for part, value in parts.items()]
         return [PromptMessage("user", "\n".join([room.texts("memory.prompt.working_memory"), *lines]))] if parts else []
 
