@@ -95,12 +95,14 @@ def assemble(base: Foundation) -> Bot:
     environment, tasks, health, opened = base.environment, Tasks(), ModelHealth(), AsyncExitStack()
     rooms = Rooms(base.storage, base.platforms, base.catalog, base.clock, environment.auto_map)
     pipeline = _pipeline(base, rooms, [LogTurn(base.catalog.default), health, *base.effects])
+    inbox = Inbox(pipeline, rooms, base.storage.backlog, base.platforms, tasks, base.clock)
     services = Services(
         bot_name=environment.bot_name,
         commands=built_in_commands(),
         settings=SettingRegistry(built_in_settings()),
         rooms=rooms,
         pipeline=pipeline,
+        wake=inbox.admitted,
         model=base.model,
         health=health,
         library=Library(),
@@ -110,7 +112,6 @@ def assemble(base: Foundation) -> Bot:
         clock=base.clock,
         started_at=base.clock(),
     )
-    inbox = Inbox(pipeline, rooms, base.storage.backlog, base.platforms, tasks, base.clock)
     indexing = Indexing(base.storage, base.recall.semantic, is_busy=lambda: bool(pipeline.channel_locks))
     router, messenger = CommandRouter(services, base.catalog), Messenger(base.platforms, base.redelivery_seconds)
     welcome = Welcome(rooms, base.storage.seen_chats, messenger, environment.bot_name)
@@ -131,7 +132,7 @@ def _pipeline(base: Foundation, rooms: Rooms, effects: Sequence[Effect]) -> Pipe
         planner=Planner(rooms, base.platforms, base.model, environment.bot_name, clock),
         contexts=contexts,
         generator=Generator(contexts, Toolboxes(tools, turn_contexts)),
-        replies=Replies(Deadlines(environment.llm_turn_seconds, base.redelivery_seconds), clock),
+        replies=Replies(Deadlines(environment.llm_turn_seconds, base.redelivery_seconds), (), clock),
         effects=effects,
     )
 

@@ -40,6 +40,7 @@ class InstallationBacklog:
         rows = await self._db.fetch(
             """SELECT id, home_id, is_direct FROM conversations WHERE (group_id, id) IN (
                    SELECT group_id, conversation_id FROM triggers WHERE turn_id IS NULL
+                   UNION SELECT group_id, conversation_id FROM redos
                    UNION SELECT group_id, conversation_id FROM turns WHERE finished_at IS NULL)"""
         )
         return [Unanswered(conversation_id, home_id, bool(is_direct)) for conversation_id, home_id, is_direct in rows]

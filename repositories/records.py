@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 SELF_ID = "self"  # the bot's own member id, in every group
 IMPORTED = "imported"  # the rule of a message that came from a file, and that its platform may no longer have
+OWN_MESSAGE, FAILED_REPLY = "own_message", "failed_reply"  # the rules of the bot's own
 
 
 class Role(IntEnum):
@@ -31,6 +32,15 @@ class Disposition(StrEnum):
     DUPLICATE = "DUPLICATE"
     OPTED_OUT = "OPTED_OUT"
     GROUP_SELECTION_REQUIRED = "GROUP_SELECTION_REQUIRED"
+
+
+class TurnState(StrEnum):
+    PENDING = "pending"
+    GENERATING = "generating"
+    DELIVERING = "delivering"
+    DONE = "done"
+    STOPPED = "stopped"
+    FAILED = "failed"
 
 
 class Verdict(NamedTuple):

@@ -27,6 +27,7 @@ from repositories.paid_calls import PaidCalls
 from repositories.person_aliases import InstallationPersonAliases
 from repositories.provenance import Leftovers
 from repositories.receipts import InstallationReceipts
+from repositories.redos import Redos
 from repositories.reply_windows import InstallationReplyWindows
 from repositories.scenes import Scenes
 from repositories.scope import GroupScope
@@ -55,6 +56,7 @@ class GroupStore:
         self.timeline = Timeline(scope)
         self.queue = TurnQueue(scope)
         self.turns = Turns(scope)
+        self.redos = Redos(scope)
         self.members = Members(scope)
         self.identities = Identities(scope)
         self.invites = Invites(scope)

@@ -3,11 +3,19 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
-from repositories.audience import Audience, visible
+from repositories.audience import NO_HORIZON, Audience, visible
 from repositories.database import Transaction
-from repositories.messages import HERE, SELECT_MESSAGES, SEQ_BY_PLATFORM_ID, insert_message, to_message
+from repositories.messages import (
+    HERE,
+    SELECT_EVEN_HIDDEN,
+    SELECT_MESSAGES,
+    SEQ_BY_PLATFORM_ID,
+    insert_message,
+    to_message,
+)
 from repositories.records import SELF_ID, Disposition, Message, NewMessage, Position
 from repositories.scope import GroupRepository
+from repositories.turn_queue import TurnRecord
 
 NEWEST_FIRST = "ORDER BY m.sent_at DESC, m.seq DESC"
 
@@ -81,42 +89,42 @@ class Timeline(GroupRepository):
 
         return await self._db.write_cached(work)
 
-    async def window(self, conversation_id: str, horizon_seq: int, limit: int, also: Iterable[Message]) -> Window:
-        """The newest messages since the window's start, leaving out what others said after `horizon_seq`.
+    async def window(self, conversation_id: str, turn: TurnRecord, limit: int) -> Window:
+        """The newest messages that the turn may see. What its questions reply to is looked up too.
 
-        What the messages in `also` reply to is looked up too.
+        Past its horizon that is only the replies of earlier turns, which were written down after it was planned.
         """
-        others = tuple(also)
 
         async def work(tx: Transaction) -> Window:
-            [start] = await tx.fetch(
-                "SELECT window_at, window_seq FROM conversations WHERE group_id = :group AND id = :id",
-                id=conversation_id,
-            )
+            sql = "SELECT window_at, window_seq FROM conversations WHERE group_id = :group AND id = :id"
+            start = turn.redo.window_start if turn.redo else Position(*(await tx.fetch(sql, id=conversation_id))[0])
             rows = await tx.fetch(
                 f"""{SELECT_MESSAGES} WHERE m.{HERE} AND (m.sent_at, m.seq) > (:sent_at, :seq)
-                    AND (m.seq <= :horizon OR m.author_id = :bot) {NEWEST_FIRST} LIMIT :limit""",
+                    AND (m.seq <= :horizon OR (m.author_id = :bot AND m.seq < :own)) {NEWEST_FIRST} LIMIT :limit""",
                 conversation=conversation_id,
-                horizon=horizon_seq,
+                horizon=turn.horizon.seq,
+                own=(turn.redo and turn.redo.reply) or NO_HORIZON,
                 bot=SELF_ID,
                 limit=limit,
-                **Position(*start)._asdict(),
+                **start._asdict(),
             )
             messages = tuple(map(to_message, reversed(rows)))
             known = {message.platform_id: message for message in messages}
-            wanted = {message.reply_to for message in (*messages, *others) if message.reply_to}
+            wanted = {message.reply_to for message in (*messages, *turn.questions) if message.reply_to}
             found = {key: known.get(key) or await _find(tx, conversation_id, key) for key in wanted}
             return Window(messages, {key: message for key, message in found.items() if message})
 
         return await self._db.read(work)
 
-    async def find(self, conversation_id: str, platform_id: str) -> Message | None:
-        return await self._db.read(lambda tx: _find(tx, conversation_id, platform_id))
+    async def find(self, conversation_id: str, platform_id: str, *, even_hidden: bool = False) -> Message | None:
+        return await self._db.read(lambda tx: _find(tx, conversation_id, platform_id, even_hidden))
 
-    async def latest(self, conversation_id: str, limit: int = 1) -> list[Message]:
+    async def latest(self, conversation_id: str, limit: int = 1, *, even_hidden: bool = False) -> list[Message]:
         """Newest first."""
         rows = await self._db.fetch(
-            f"{SELECT_MESSAGES} WHERE m.{HERE} {NEWEST_FIRST} LIMIT :limit", conversation=conversation_id, limit=limit
+            f"{_select(even_hidden)} WHERE m.{HERE} {NEWEST_FIRST} LIMIT :limit",
+            conversation=conversation_id,
+            limit=limit,
         )
         return [to_message(row) for row in rows]
 
@@ -151,13 +159,18 @@ class Timeline(GroupRepository):
         return await self._db.read(work)
 
     async def count(self, conversation_id: str) -> int:
-        [(count,)] = await self._db.fetch(f"SELECT COUNT(*) FROM messages WHERE {HERE}", conversation=conversation_id)
+        sql = f"SELECT COUNT(*) FROM messages WHERE {HERE} AND (text <> '' OR author_id <> :bot)"
+        [(count,)] = await self._db.fetch(sql, conversation=conversation_id, bot=SELF_ID)
         return int(count)
 
 
-async def _find(tx: Transaction, conversation_id: str, platform_id: str) -> Message | None:
+def _select(even_hidden: bool) -> str:
+    return SELECT_EVEN_HIDDEN if even_hidden else SELECT_MESSAGES
+
+
+async def _find(tx: Transaction, conversation_id: str, platform_id: str, even_hidden: bool = False) -> Message | None:
     rows = await tx.fetch(
-        f"{SELECT_MESSAGES} WHERE m.seq IN ({SEQ_BY_PLATFORM_ID})", conversation=conversation_id, id=platform_id
+        f"{_select(even_hidden)} WHERE m.seq IN ({SEQ_BY_PLATFORM_ID})", conversation=conversation_id, id=platform_id
     )
     return to_message(rows[0]) if rows else None
 

@@ -6,12 +6,25 @@ from typing import NamedTuple
 
 from repositories.database import Transaction
 from repositories.messages import HERE, SELECT_MESSAGES, insert_message, to_message
-from repositories.records import Disposition, Message, NewMessage, Position, Role, Verdict
+from repositories.records import Disposition, Message, NewMessage, Position, Role, TurnState, Verdict
+from repositories.redos import Redoing, Versions, versions_of
 from repositories.scenes import open_scene
 from repositories.scope import GroupRepository
-from repositories.turns import Draft, TurnState
+from repositories.turns import THIS_TURN, Draft, end_turn
 
 WAITING = f"{HERE} AND turn_id IS NULL"
+
+
+@dataclass(frozen=True, slots=True)
+class Redo:
+    """What there is to know of a turn that changes an earlier reply."""
+
+    reply: int | None  # its seq; None if it has been deleted meanwhile
+    versions: Versions
+    asked_at: int
+    window_start: Position  # as it was for the first turn
+    is_retry: bool  # or else it only shows a version that there is
+    can_be_taken_back: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +37,7 @@ class TurnRecord:
     parts: tuple[str, ...] = ()  # the platform ids of what it has sent
     sends_begun: int = 0
     draft: Draft | None = None  # set once nothing is left but to deliver it
+    redo: Redo | None = None
 
 
 class Unfinished(NamedTuple):
@@ -58,19 +72,35 @@ class TurnQueue(GroupRepository):
 
         return await self._db.write(work)
 
-    async def claim(self, conversation_id: str, now: int, stale_before: int) -> list[TurnRecord]:
-        """The turns that are due, oldest first: interrupted ones, then a new one for all the triggers that wait.
+    async def claim(self, conversation_id: str, now: int, stale_before: int, in_place: bool) -> list[TurnRecord]:
+        """The turns that are due, oldest first: interrupted and redone ones, then one for all the triggers that wait.
 
-        Call it under the channel lock, where an unfinished turn can only be an interrupted one.
+        Call it under the channel lock, where no unfinished turn can be running.
         """
         new_id = secrets.token_hex(8)
 
-        async def work(tx: Transaction) -> list[TurnRecord]:
-            interrupted = await _resume(tx, conversation_id)
+        async def work(tx: Transaction) -> list[TurnRecord] | None:
+            if await tx.fetch(f"SELECT 1 FROM redos WHERE {HERE}", conversation=conversation_id):
+                return None  # they change what is cached, which an ordinary turn should not pay for
+            unfinished = await _resume(tx, conversation_id)
             await _expire(tx, conversation_id, stale_before)
-            return interrupted + await _open_turn(tx, conversation_id, new_id, now)
+            return unfinished + await _open_turn(tx, conversation_id, new_id, now)
 
-        return await self._db.write(work)
+        while (due := await self._db.write(work)) is None:
+            await self._db.write_cached(lambda tx: Redoing(tx, conversation_id, now, in_place).take_up(stale_before))
+        return due
+
+    async def take_back(
+        self, conversation_id: str, turn_id: str, draft: Draft, now: int, in_place: bool
+    ) -> TurnRecord | None:
+        """End a retry that came to nothing. Return the turn that is to show the earlier version again."""
+
+        async def work(tx: Transaction) -> TurnRecord | None:
+            await end_turn(tx, turn_id, draft, now)
+            showing = await Redoing(tx, conversation_id, now, in_place).take_back(turn_id)
+            return await _load_unfinished(tx, showing) if showing else None
+
+        return await self._db.write_cached(work)
 
     async def interrupted(self, conversation_id: str) -> Unfinished | None:
         """The last turn that began to write and has not ended."""
@@ -85,7 +115,7 @@ class TurnQueue(GroupRepository):
     async def is_owed_a_turn(self, conversation_id: str) -> bool:
         return bool(
             await self._db.fetch(
-                f"""SELECT 1 FROM triggers WHERE {WAITING}
+                f"""SELECT 1 FROM triggers WHERE {WAITING} UNION SELECT 1 FROM redos WHERE {HERE}
                     UNION SELECT 1 FROM turns WHERE {HERE} AND finished_at IS NULL""",
                 conversation=conversation_id,
             )
@@ -94,22 +124,44 @@ class TurnQueue(GroupRepository):
 
 async def _resume(tx: Transaction, conversation_id: str) -> list[TurnRecord]:
     rows = await tx.fetch(
-        f"""UPDATE turns SET attempts = attempts + 1 WHERE {HERE} AND finished_at IS NULL
-            RETURNING horizon_seq, horizon_at, id, attempts, sends_begun, text, ending, failure, marks""",
+        f"UPDATE turns SET attempts = attempts + 1 WHERE {HERE} AND finished_at IS NULL RETURNING horizon_seq, id",
         conversation=conversation_id,
     )
-    turns = []
-    for seq, sent_at, turn_id, attempt, sends_begun, text, ending, failure, marks in sorted(rows):
-        parts = await tx.fetch(
-            "SELECT platform_id FROM reply_parts WHERE group_id = :group AND turn_id = :turn ORDER BY position",
-            turn=turn_id,
-        )
-        draft = Draft(text, TurnState(ending), failure, tuple(marks.split())) if ending else None
-        turn = await _load(tx, turn_id, Position(sent_at, seq))
-        turns.append(
-            replace(turn, attempt=attempt, parts=tuple(part for (part,) in parts), sends_begun=sends_begun, draft=draft)
-        )
-    return turns
+    return [await _load_unfinished(tx, turn_id) for _, turn_id in sorted(rows)]
+
+
+async def _load_unfinished(tx: Transaction, turn_id: str) -> TurnRecord:
+    [(sent_at, seq, first_id, role, attempt, sends_begun, text, ending, failure, marks)] = await tx.fetch(
+        f"""SELECT horizon_at, horizon_seq, first_id, role, attempts, sends_begun, text, ending, failure, marks
+            FROM turns WHERE {THIS_TURN}""",
+        turn=turn_id,
+    )
+    parts = await tx.fetch(
+        "SELECT platform_id FROM reply_parts WHERE group_id = :group AND turn_id = :turn ORDER BY position",
+        turn=turn_id,
+    )
+    first = await _load(tx, first_id or turn_id, Position(sent_at, seq))
+    return replace(
+        first,
+        id=turn_id,
+        role=first.role if role is None else min(first.role, Role(role)),
+        attempt=attempt,
+        parts=tuple(part for (part,) in parts),
+        sends_begun=sends_begun,
+        draft=Draft(text, TurnState(ending), failure, tuple(marks.split())) if ending else None,
+        redo=await _load_redo(tx, turn_id) if first_id else None,
+    )
+
+
+async def _load_redo(tx: Transaction, turn_id: str) -> Redo:
+    [(reply, asked_at, window_at, window_seq, previous, is_retry)] = await tx.fetch(
+        f"""SELECT message_seq, created_at, window_at, window_seq, previous_swipe,
+                   EXISTS (SELECT 1 FROM swipes WHERE message_seq = turns.message_seq AND turn_id = :turn)
+            FROM turns WHERE {THIS_TURN}""",
+        turn=turn_id,
+    )
+    versions = await versions_of(tx, reply)
+    return Redo(reply, versions, asked_at, Position(window_at, window_seq), bool(is_retry), previous is not None)
 
 
 async def _expire(tx: Transaction, conversation_id: str, stale_before: int) -> None:

@@ -2,25 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from enum import StrEnum
 
 import orjson
 
 from repositories.database import Transaction
 from repositories.messages import insert_message
-from repositories.records import Disposition, Message, NewMessage
+from repositories.records import Disposition, Message, NewMessage, TurnState
 from repositories.scope import GroupRepository
+from repositories.swipe_steps import discard_exchange, enter_version
 
 THIS_TURN = "group_id = :group AND id = :turn"
-
-
-class TurnState(StrEnum):
-    PENDING = "pending"
-    GENERATING = "generating"
-    DELIVERING = "delivering"
-    DONE = "done"
-    STOPPED = "stopped"
-    FAILED = "failed"
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +22,10 @@ class Draft:
     ending: TurnState
     failure: str | None = None
     marks: tuple[str, ...] = ()
+
+    @property
+    def params(self) -> dict[str, object]:
+        return {"text": self.text, "ending": self.ending, "failure": self.failure, "marks": " ".join(self.marks)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,12 +49,9 @@ class Turns(GroupRepository):
         await self._db.execute(
             f"""UPDATE turns SET state = :state, text = :text, ending = :ending, failure = :failure, marks = :marks
                 WHERE {THIS_TURN}""",
-            marks=" ".join(draft.marks),
             turn=turn_id,
             state=TurnState.DELIVERING,
-            text=draft.text,
-            ending=draft.ending,
-            failure=draft.failure,
+            **draft.params,
         )
 
     async def note_sends_begun(self, turn_id: str, count: int) -> None:
@@ -68,7 +60,8 @@ class Turns(GroupRepository):
     async def add_part(self, turn_id: str, platform_id: str) -> None:
         await self._db.execute(
             f"""INSERT INTO reply_parts (group_id, conversation_id, platform_id, turn_id, position)
-                SELECT group_id, conversation_id, :id, id, (SELECT COUNT(*) FROM reply_parts WHERE turn_id = :turn)
+                SELECT group_id, conversation_id, :id, id,
+                       (SELECT COUNT(*) FROM reply_parts WHERE turn_id = :turn)
                 FROM turns WHERE {THIS_TURN}
                 ON CONFLICT DO NOTHING""",
             turn=turn_id,
@@ -91,23 +84,34 @@ class Turns(GroupRepository):
             failure=failure,
         )
 
-    async def finish(self, turn_id: str, draft: Draft, reply: NewMessage | None, now: int) -> None:
-        """End the turn, and add its reply to the timeline in the same transaction."""
+    async def finish(self, turn_id: str, draft: Draft, reply: NewMessage | None, now: int, *, discards: bool) -> None:
+        """End a first turn, and add its reply to the timeline in the same transaction."""
 
         async def work(tx: Transaction) -> None:
             stored = await insert_message(tx, reply) if reply and await _is_intact(tx, turn_id) else None
-            await tx.execute(
-                f"""UPDATE turns SET state = :state, failure = :failure, text = '', message_seq = :seq,
-                    finished_at = :now WHERE {THIS_TURN}""",
-                turn=turn_id,
-                state=draft.ending,
-                failure=draft.failure,
-                seq=None if isinstance(stored, Disposition) else stored,
-                now=now,
-            )
-            await tx.execute("DELETE FROM tool_effects WHERE group_id = :group AND turn_id = :turn", turn=turn_id)
+            await end_turn(tx, turn_id, draft, now, None if isinstance(stored, Disposition) else stored)
+            if discards:
+                await discard_exchange(tx, turn_id)
 
-        await self._db.write(work)
+        await (self._db.write_cached if discards else self._db.write)(work)
+
+    async def finish_redo(self, turn_id: str, draft: Draft, now: int, *, discards: bool) -> None:
+        """End a turn that has redone a reply. If it wrote a version, that gets its text."""
+
+        async def work(tx: Transaction) -> None:
+            await end_turn(tx, turn_id, draft, now)
+            for reply, position in await tx.fetch(
+                f"""UPDATE swipes SET text = :text, ending = :ending, failure = :failure, marks = :marks,
+                                      is_discarded = :discards
+                    WHERE message_seq = (SELECT message_seq FROM turns WHERE {THIS_TURN}) AND turn_id = :turn
+                    RETURNING message_seq, position""",
+                turn=turn_id,
+                discards=int(discards),
+                **draft.params,
+            ):
+                await enter_version(tx, reply, position)
+
+        await self._db.write_cached(work)
 
     async def effect(self, turn_id: str, call_key: str) -> str | None:
         """The result of a tool call that this turn has already made."""
@@ -128,19 +132,35 @@ class Turns(GroupRepository):
         )
 
     async def report(self, message: Message) -> TurnReport | None:
-        """On the turn that answered this message, or that wrote it."""
+        """On the turn that answered this message, or that wrote it. Of several, the one whose version is active."""
         for state, failure, prompt_report, late_failure in await self._db.fetch(
             """SELECT state, failure, prompt_report, (
                    SELECT MAX(f.failure) FROM reply_parts p JOIN failed_sends f USING (group_id, platform_id)
                    WHERE p.turn_id = turns.id)
                FROM turns WHERE group_id = :group AND id IN (
-                   SELECT turn_id FROM triggers WHERE message_seq = :seq
-                   UNION SELECT id FROM turns WHERE message_seq = :seq)""",
+                   SELECT COALESCE(s.turn_id, t.id) FROM turns t
+                   LEFT JOIN messages m ON m.seq = t.message_seq
+                   LEFT JOIN swipes s ON s.message_seq = m.seq AND s.position = m.swipe
+                   WHERE t.id IN (SELECT turn_id FROM triggers WHERE message_seq = :seq
+                                  UNION SELECT id FROM turns WHERE message_seq = :seq AND first_id IS NULL))""",
             seq=message.seq,
         ):
             ending = TurnState.FAILED if late_failure else TurnState(state)
             return TurnReport(ending, late_failure or failure, orjson.loads(prompt_report))
         return None
+
+
+async def end_turn(tx: Transaction, turn_id: str, draft: Draft, now: int, reply: int | None = None) -> None:
+    await tx.execute(
+        f"""UPDATE turns SET state = :state, failure = :failure, text = '', message_seq = COALESCE(:reply, message_seq),
+            finished_at = :now WHERE {THIS_TURN}""",
+        turn=turn_id,
+        state=draft.ending,
+        failure=draft.failure,
+        reply=reply,
+        now=now,
+    )
+    await tx.execute("DELETE FROM tool_effects WHERE group_id = :group AND turn_id = :turn", turn=turn_id)
 
 
 async def _is_intact(tx: Transaction, turn_id: str) -> bool:

@@ -8,7 +8,7 @@ import pytest
 from bot.providers.errors import Fault
 from init.reference import reference_pages
 from locales import Catalog
-from repositories.turns import TurnState
+from repositories.records import TurnState
 from tests.support.process import ROOT
 
 TEXTS = Catalog().default

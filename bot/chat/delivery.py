@@ -1,8 +1,17 @@
 """Makes the platform show a text, in as many messages as it takes, and writes down what was sent."""
 
+from typing import NamedTuple
+
+from bot.chat.appearance import reply_buttons
 from bot.chat.planning import Turn
-from bot.core.platform import NotSent
+from bot.core.platform import Button, NotSent
+from bot.core.prompt import ELLIPSIS
 from bot.core.splitting import split_message
+
+
+class Part(NamedTuple):
+    text: str
+    buttons: tuple[Button, ...]
 
 
 class Delivery:
@@ -12,7 +21,8 @@ class Delivery:
         self._turn, self._platform, self._turns = turn, turn.platform, turn.room.store.turns
         self._ids = list(turn.record.parts)
         self._sends_begun = max(turn.record.sends_begun, len(self._ids))
-        self._shown: dict[str, str] = {}
+        self._buttons = reply_buttons(turn)
+        self._shown: dict[str, Part] = {}
 
     @property
     def first_id(self) -> str | None:
@@ -26,7 +36,10 @@ class Delivery:
     async def show(self, markdown: str, *, is_final: bool = False) -> None:
         """Raises `PlatformError`, and may be called again after one."""
         traits = self._platform.traits
-        parts = split_message(self._platform.format(markdown), traits.message_length)
+        texts = split_message(self._platform.format(markdown), traits.message_length)
+        if texts and not is_final:  # what is left of a longer version must not pass for the rest of this one
+            texts += [ELLIPSIS] * (len(self._ids) - len(texts))
+        parts = [Part(text, self._buttons if number == len(texts) else ()) for number, text in enumerate(texts, 1)]
         for position, part in enumerate(parts):
             if position >= self._sends_begun:
                 await self._send(position, part)
@@ -40,9 +53,9 @@ class Delivery:
 
     async def add_notice(self, text: str) -> None:
         """A message of its own, after whatever has been sent."""
-        await self._send(self._sends_begun + 1, text)  # the key of the next position may be spent
+        await self._send(self._sends_begun + 1, Part(text, self._buttons))  # the key of the next position may be spent
 
-    async def _send(self, position: int, text: str) -> None:
+    async def _send(self, position: int, part: Part) -> None:
         turn = self._turn
         if not self._platform.traits.sends_once_per_key:  # then a send whose fate is unknown must never be repeated
             await self._platform.wait_to_send(turn.room.id)
@@ -51,17 +64,19 @@ class Delivery:
         is_answer = position == 0 and turn.record.questions and not turn.room.conversation.is_direct
         reply_to = turn.record.questions[-1].platform_id if is_answer else None
         try:
-            message_id = await self._platform.send(turn.room.id, text, key=f"{turn.id}-{position}", reply_to=reply_to)
+            message_id = await self._platform.send(
+                turn.room.id, part.text, key=f"{turn.id}-{position}", reply_to=reply_to, buttons=part.buttons
+            )
         except NotSent:
             self._sends_begun = position
             await self._turns.note_sends_begun(turn.id, position)
             raise
         self._sends_begun = position + 1
         self._ids.append(message_id)
-        self._shown[message_id] = text
+        self._shown[message_id] = part
         await self._turns.add_part(turn.id, message_id)
 
-    async def _edit(self, message_id: str, text: str) -> None:
-        if self._shown.get(message_id) != text:
-            await self._platform.edit(self._turn.room.id, message_id, text)
-            self._shown[message_id] = text
+    async def _edit(self, message_id: str, part: Part) -> None:
+        if self._shown.get(message_id) != part:
+            await self._platform.edit(self._turn.room.id, message_id, *part)
+            self._shown[message_id] = part

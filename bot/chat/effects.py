@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import asdict, dataclass
 
-from bot.chat.replies import Outcome
+from bot.chat.writing import Outcome
 from bot.core.log import Log
 from bot.providers.errors import Fault
 from locales import Texts
@@ -13,7 +13,7 @@ Effect = Callable[[Outcome], Awaitable[None]]
 
 
 async def apply_effects(effects: Sequence[Effect], outcome: Outcome) -> None:
-    for effect in effects:
+    for effect in () if outcome.turn.only_shows else effects:
         try:
             await effect(outcome)
         except Exception:

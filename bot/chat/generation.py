@@ -50,6 +50,7 @@ class Generator:
                 context.budget.reply,
                 turn.room.settings[TEMPERATURE],
                 toolbox.specs if toolbox else (),
+                sink.connect,
             )
             try:
                 return context, await turn.model.complete(request, sink.write)

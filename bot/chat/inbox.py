@@ -16,7 +16,7 @@ from bot.core.messages import Incoming, Place, platform_of
 from bot.core.platform import Platform, PlatformError, PlatformUnavailable
 from bot.core.tasks import Tasks
 from repositories.installation import InstallationBacklog
-from repositories.turns import TurnState
+from repositories.records import TurnState
 
 log = Log(__name__)
 CATCH_UPS_AT_ONCE = 4

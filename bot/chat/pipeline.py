@@ -8,9 +8,10 @@ from bot.chat.context.builder import ContextBuilder
 from bot.chat.effects import Effect, apply_effects
 from bot.chat.generation import Generated, Generator
 from bot.chat.planning import Planner, Turn
-from bot.chat.replies import Outcome, Replies
+from bot.chat.replies import Replies
 from bot.chat.sink import ReplySink
 from bot.chat.triggers import Trigger, normalise
+from bot.chat.writing import Outcome
 from bot.core.locks import KeyedLocks
 from repositories.records import Disposition
 

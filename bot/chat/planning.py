@@ -10,9 +10,9 @@ from bot.core.clock import Clock
 from bot.core.messages import platform_of
 from bot.core.platform import Platform
 from bot.providers.model import Model
-from repositories.records import Position, Role
+from repositories.records import Position, Role, TurnState
 from repositories.turn_queue import TurnRecord
-from repositories.turns import Draft, TurnState
+from repositories.turns import Draft
 
 MOST_ATTEMPTS = 3  # a turn that is interrupted this often may well be the cause
 
@@ -34,6 +34,11 @@ class Turn:
     @property
     def id(self) -> str:
         return self.record.id
+
+    @property
+    def only_shows(self) -> bool:
+        """It turns a reply to a version that was written before."""
+        return bool(self.record.redo and not self.record.redo.is_retry)
 
 
 class Planner:
@@ -58,7 +63,8 @@ class Planner:
             return []
         now = self._clock()
         cutoff = stale_before(room, now)
-        due = await room.store.queue.claim(conversation_id, now, cutoff)
+        in_place = self._platforms[platform_of(conversation_id)].traits.redoes_in_place
+        due = await room.store.queue.claim(conversation_id, now, cutoff, in_place)
         return [self._cast(replace(record, draft=_foregone(record, cutoff)), room) for record in due]
 
     def imagine(self, room: Room, role: Role) -> Turn:
@@ -67,13 +73,16 @@ class Planner:
 
     def _cast(self, record: TurnRecord, room: Room) -> Turn:
         persona = Persona(self._bot_name, room.settings[INSTRUCTIONS])
+        room = replace(room, horizon=record.horizon.seq) if record.redo else room
         return Turn(record, room, self._platforms[platform_of(room.id)], persona, self._model)
 
 
 def _foregone(record: TurnRecord, cutoff: int) -> Draft | None:
     """The reply, if it takes no model: because it is written already, or because there is a reason to give up."""
-    if not record.questions:  # they were deleted meanwhile
+    redo = record.redo
+    if not (redo.reply if redo and not redo.is_retry else record.questions):  # deleted meanwhile
         return Draft("", TurnState.STOPPED)
-    if not record.draft and (record.attempt > MOST_ATTEMPTS or record.questions[-1].sent_at < cutoff):
+    asked_at = redo.asked_at if redo else record.questions[-1].sent_at
+    if not record.draft and (record.attempt > MOST_ATTEMPTS or asked_at < cutoff):
         return Draft("", TurnState.FAILED, "interrupted")
     return record.draft

@@ -5,8 +5,9 @@ import contextlib
 from collections.abc import Callable
 
 from bot.chat.delivery import Delivery
+from bot.chat.hooks import Announcer
 from bot.chat.planning import Turn
-from bot.config.chat import STREAMING
+from bot.config.chat import FAILURE_STRATEGY, STREAMING, FailureStrategy
 from bot.core.platform import PlatformError, PlatformUnavailable
 from bot.core.reply_filter import ReplyFilter
 from tools.tool import Tool
@@ -18,9 +19,13 @@ TYPING_TIMEOUT = 2
 class ReplySink:
     """One task makes every call to the platform, so the typing indicator can never land after the words."""
 
-    def __init__(self, turn: Turn, delivery: Delivery, on_lost: Callable[[], None]) -> None:
-        self._turn, self._delivery, self._on_lost = turn, delivery, on_lost
-        self._edit_interval = turn.platform.traits.edit_interval if turn.room.settings[STREAMING] else None
+    def __init__(self, turn: Turn, delivery: Delivery, announcer: Announcer, on_lost: Callable[[], None]) -> None:
+        self._turn, self._delivery, self._announcer, self._on_lost = turn, delivery, announcer, on_lost
+        settings = turn.room.settings
+        streams = settings[STREAMING] and settings[FAILURE_STRATEGY] != FailureStrategy.ADD_ON_SUCCESS
+        self._edit_interval = turn.platform.traits.edit_interval if streams else None
+        self._announces_chunks = announcer.is_heard("chunk")
+        self.is_connected = False  # the reply is sending until then, and streaming from then on
         self._filter = ReplyFilter(turn.persona.name)
         self.marks: set[str] = set()
         self.has_acted = False  # people have seen something other than words
@@ -41,8 +46,16 @@ class ReplySink:
         self._earlier_rounds, self._chunks = self.text, []
         self._filter = ReplyFilter(self._turn.persona.name, other_speakers, mislabels_itself=self._turn.model.is_tiny)
 
+    def connect(self) -> None:
+        if not self.is_connected:
+            self.is_connected = True
+            self._announcer.tell("connected")
+
     def write(self, chunk: str) -> None:
+        self.connect()
         self._chunks.append(chunk)
+        if self._announces_chunks and (text := self._text_so_far()):
+            self._announcer.tell("chunk", text)
         if self._edit_interval is not None:
             self._changed.set()
 

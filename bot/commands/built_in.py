@@ -1,9 +1,9 @@
 """The commands that come with Kith, in the order of `/help`."""
 
-from bot.commands import config, control, docs, group, guide, memory, notes, privacy, status, why
+from bot.commands import config, control, docs, group, guide, memory, notes, privacy, status, swipes, why
 from bot.commands.declaration import Command
 
-TOPICS = (guide, status, why, control, config, group, memory, notes, docs, privacy)
+TOPICS = (guide, status, why, control, swipes, config, group, memory, notes, docs, privacy)
 
 
 def built_in_commands() -> list[Command]:

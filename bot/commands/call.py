@@ -1,6 +1,6 @@
 """What a command gets, and what it gives back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ from bot.chat.rooms import Room, Rooms
 from bot.config.registry import SettingRegistry
 from bot.core.clock import Clock
 from bot.core.messages import Caller
+from bot.core.platform import Button
 from bot.memory.documents.library import Library
 from bot.memory.erasure import Eraser
 from bot.memory.keeper import Keeper
@@ -33,6 +34,7 @@ class Services:
     settings: SettingRegistry
     rooms: Rooms
     pipeline: Pipeline
+    wake: Callable[[str], None]  # has a conversation get the turns that it is owed, without waiting for them
     model: Model
     health: ModelHealth
     library: Library
@@ -65,15 +67,13 @@ class Call:
         room = self.room
         return Keeper(room.store, room.settings, Provenance(room.id, self.caller.member, self.caller.at), self.role)
 
+    def pointed_at(self, link_or_id: str) -> str | None:
+        """The id of the message that an option names, or else that the command was given on."""
+        return link_or_id.rstrip("/").rpartition("/")[2] or self.caller.message_id
+
     def with_reach(self, confirmation: str) -> str:
         """Adds that something saved here will not be known elsewhere, if that is so."""
         return confirmation if self.room.conversation.is_open else f"{confirmation} {self.texts('memory.only_here')}"
-
-
-@dataclass(frozen=True)
-class Button:
-    label: str
-    line: str  # the command that it stands for, as text
 
 
 @dataclass(frozen=True)
@@ -81,6 +81,7 @@ class Reply:
     text: str
     is_private: bool = True  # for the caller's eyes alone
     is_error: bool = False
+    is_receipt: bool = False  # its effect will be plain to see, so it is shown only where an answer is a must
     buttons: tuple[Button, ...] = ()
 
     def as_text(self) -> str:

@@ -122,12 +122,12 @@ class FrontDoor:
             return
 
         async def run() -> None:
-            caller = Caller(message.place, message.author, message.role, min(message.sent_at, now))
+            caller = Caller(message.place, message.author, message.role, min(message.sent_at, now), message.reply_to)
             reply = await self._router.run_line(caller, line, file=file)
             has_run.set()
             # Each answer takes a turn from the chats that are enabled, and many of them can get a number banned.
             is_stranger = message.role is not Role.OWNER and not self._storage.directory.mapping(message.place.id)
-            if is_stranger and not self._strangers.take(message.place.id, now):
+            if reply.is_receipt or (is_stranger and not self._strangers.take(message.place.id, now)):
                 return
             try:
                 await self._answer(platform, message, reply)

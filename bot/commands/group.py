@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from typing import Annotated, Literal
 
 from bot.chat.linking import named
-from bot.commands.call import Button, Call, Reply
+from bot.commands.call import Call, Reply
 from bot.commands.declaration import Suggest, Suggestion, command
 from bot.core.clock import to_datetime
+from bot.core.platform import Button
 from locales import Refusal
 from repositories.groups import Group
 from repositories.records import Role

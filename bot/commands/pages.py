@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.commands.call import Button, Reply
+from bot.commands.call import Reply
+from bot.core.platform import Button
 from locales import Texts
 
 PAGE_SIZE = 8

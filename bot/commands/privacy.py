@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from typing import Annotated
 
 from bot.chat.linking import named
-from bot.commands.call import Button, Call, Reply
+from bot.commands.call import Call, Reply
 from bot.commands.declaration import Suggest, Suggestion, command
 from bot.commands.pages import PAGE_SIZE, Page
 from bot.core.clock import to_datetime
+from bot.core.platform import Button
 from bot.core.transcript import one_line
 from locales import Refusal
 from repositories.groups import Group

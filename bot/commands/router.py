@@ -11,7 +11,13 @@ from bot.core.uploads import Upload
 from locales import Catalog, Refusal
 
 log = Log(__name__)
-HOLD_NO_DATA = ("commands.errors.", "chat.unmapped", "groups.", "settings.")  # how the keys of such refusals begin
+HOLD_NO_DATA = (
+    "commands.errors.",
+    "chat.unmapped",
+    "groups.",
+    "settings.",
+    "swipes.",
+)  # how the keys of such refusals begin
 
 
 class Correction(Reply):

@@ -26,7 +26,8 @@ async def show_status(call: Call) -> Reply:
     if not (room := call.mapped_room):
         return Reply("\n".join([*lines, texts("chat.unmapped")]))
     audience = "open" if room.conversation.is_open else "restricted"
-    activity = "writing" if services.pipeline.replies.in_progress(room.id) else "idle"
+    writing = services.pipeline.replies.in_progress(room.id)
+    activity = ("writing" if writing.sink.is_connected else "sending") if writing else "idle"
     lines += [
         texts("commands.status.group", group=room.group.name),
         texts(f"commands.status.{audience}", count=await room.store.timeline.count(room.id)),

@@ -20,7 +20,7 @@ async def explain(call: Call, message: str = "") -> Reply:
         return Reply(texts("commands.why.verdict", disposition=code, reason=texts("chat.unmapped")))
     if not message and await call.room.store.members.has_opted_out(call.caller.member):
         return Reply(texts("commands.why.verdict", disposition=Disposition.OPTED_OUT, reason=texts("memory.opted_out")))
-    subject = await _subject(call, message)
+    subject = await _subject(call, call.pointed_at(message))
     reason = texts(f"commands.why.rule.{subject.rule}", name=call.services.bot_name)
     lines = [
         texts("commands.why.quote", author=subject.author.name, text=one_line(clip(subject.text, QUOTE_TOKENS))),
@@ -33,14 +33,14 @@ async def explain(call: Call, message: str = "") -> Reply:
     return Reply("\n".join(lines))
 
 
-async def _subject(call: Call, link_or_id: str) -> Message:
+async def _subject(call: Call, message_id: str | None) -> Message:
     """The message that is named, or else the caller's last. Only this conversation is looked at."""
     timeline = call.room.store.timeline
-    if link_or_id:
-        if found := await timeline.find(call.room.id, link_or_id.rstrip("/").rpartition("/")[2]):
+    if message_id:
+        if found := await timeline.find(call.room.id, message_id, even_hidden=True):
             return found
         raise Refusal("commands.why.unknown_message")
-    recent = await timeline.latest(call.room.id, LOOKBACK)
+    recent = await timeline.latest(call.room.id, LOOKBACK, even_hidden=True)
     if not recent:
         raise Refusal("commands.why.no_message")
     return next((message for message in recent if message.author.id == call.caller.member.id), recent[0])

@@ -1,6 +1,6 @@
 """What the bot asks of a platform. A platform translates, and decides nothing."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -29,11 +29,20 @@ class MessageGone(PlatformError):
 
 
 @dataclass(frozen=True)
+class Button:
+    label: str
+    line: str  # the command that it stands for, as text
+    is_enabled: bool = True
+
+
+@dataclass(frozen=True)
 class Traits:
     message_length: int  # in UTF-16 code units
     edit_interval: float | None = None  # seconds between the edits of a streamed reply; None: sent whole
     typing_interval: float | None = None  # seconds until the indicator needs renewing; None: it has none
     sends_once_per_key: bool = False  # a send may be repeated, because the platform drops the repeat
+    has_buttons: bool = False
+    redoes_in_place: bool = False  # a message of any age can be edited; otherwise each version is posted anew
     speaks_when_unmapped: bool = False
     is_by_invitation: bool = False  # any stranger can reach the bot, so only the owner or an invite enables a chat
 
@@ -48,10 +57,12 @@ class Platform(Protocol):
     async def wait_to_send(self, conversation_id: str) -> None:
         """Wait for whatever pacing the next `send` there would, so that nothing counts as sent while it waits."""
 
-    async def send(self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None) -> str:
+    async def send(
+        self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None, buttons: Sequence[Button] = ()
+    ) -> str:
         """Post a message that pings nobody, and return its id. `key` is the same for every try at one message."""
 
-    async def edit(self, conversation_id: str, message_id: str, text: str) -> None: ...
+    async def edit(self, conversation_id: str, message_id: str, text: str, buttons: Sequence[Button] = ()) -> None: ...
 
     async def delete(self, conversation_id: str, message_id: str) -> None: ...
 

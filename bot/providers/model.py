@@ -17,6 +17,7 @@ class ModelRequest:
     max_tokens: int
     temperature: float | None = None
     tools: Sequence[ToolSpec] = ()
+    on_connected: Callable[[], None] = lambda: None  # the provider has accepted it
 
 
 class Finish(StrEnum):

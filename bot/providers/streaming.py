@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import random
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -84,7 +84,7 @@ class StreamingModel(ABC):
         while True:
             decoder, (path, body) = self._decoder(on_text), self._encode(request)
             try:
-                await self._stream(path, body, decoder)
+                await self._stream(path, body, decoder, request.on_connected)
             except ModelError as error:
                 if decoder.is_complete and error.fault in (Fault.CUT, Fault.STALLED):
                     return decoder.completion()  # only the trailer is missing
@@ -102,8 +102,11 @@ class StreamingModel(ABC):
         log.debug("model_retry", fault=error.fault, cause=error.detail)
         await asyncio.sleep(max(asked, pause * random.uniform(0.75, 1.25)))
 
-    async def _stream(self, path: str, body: Mapping[str, Any], decoder: Decoder) -> None:
+    async def _stream(
+        self, path: str, body: Mapping[str, Any], decoder: Decoder, on_connected: Callable[[], None]
+    ) -> None:
         async with self._exchange("POST", path, body) as (response, idle):
+            on_connected()
             if "text/event-stream" not in response.headers.get("content-type", ""):
                 decoder.feed((await read_body(response)).decode("utf-8", "replace"))
             else:

@@ -62,7 +62,7 @@ class ContextBuilder:
     async def _gather(self, turn: Turn) -> Material:
         room, record = turn.room, turn.record
         limit = room.settings[HISTORY_MESSAGES] + 1  # one more, to tell that the window is overfull
-        window = await room.store.timeline.window(room.id, record.horizon.seq, limit, also=record.questions)
+        window = await room.store.timeline.window(room.id, record, limit)
         transcript = Transcript(turn.persona.name, room.zone, room.texts, marks_time=not turn.model.is_tiny)
         for message in window.messages:  # so that namesakes keep their labels from turn to turn
             transcript.label(message.author)

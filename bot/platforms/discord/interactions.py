@@ -1,18 +1,19 @@
 """Answers slash commands and their autocomplete."""
 
 import asyncio
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable
 from typing import Any
 
 import aiohttp
 import discord
 
-from bot.commands.call import Button, Reply
+from bot.commands.call import Reply
 from bot.commands.router import CommandRouter
 from bot.core.clock import to_milliseconds
 from bot.core.log import Log
 from bot.core.messages import Caller
 from bot.core.splitting import split_message
+from bot.platforms.discord.buttons import to_view
 from bot.platforms.discord.client import KithClient
 from bot.platforms.discord.identity import to_member, to_place
 from bot.platforms.discord.platform import MESSAGE_LENGTH
@@ -34,6 +35,7 @@ class Interactions:
             to_member(interaction.user),
             self._client.translator.role(interaction.user, permissions),
             to_milliseconds(interaction.created_at),
+            str(interaction.message.id) if interaction.message else None,
         )
         name, options = _invocation(interaction.data)
         try:
@@ -67,7 +69,6 @@ def _invocation(data: Any) -> tuple[str, list[Any]]:
 
 
 def _button_line(data: Any) -> str | None:
-    """A button carries the command that it stands for, so it works after a restart too."""
     custom_id: str = data.get("custom_id", "")
     return custom_id if custom_id.startswith("/") else None
 
@@ -80,22 +81,17 @@ async def _answer(interaction: discord.Interaction, pending: Awaitable[Reply]) -
         reply = await running
     finally:
         running.cancel()
+    if reply.is_receipt and interaction.message and not interaction.response.is_done():
+        await interaction.response.defer()  # a click needs no more
+        return
     parts = split_message(reply.text, MESSAGE_LENGTH)
     for number, part in enumerate(parts, 1):
         message: dict[str, Any] = {"content": part, "allowed_mentions": discord.AllowedMentions.none()}
         if reply.buttons and number == len(parts):
-            message["view"] = _view(reply.buttons)
+            message["view"] = to_view(reply.buttons)
         if interaction.response.is_done():
             await interaction.followup.send(**message, ephemeral=reply.is_private, suppress_embeds=True)
         elif interaction.message and interaction.message.flags.ephemeral and len(parts) == 1:
             await interaction.response.edit_message(view=message.pop("view", None), **message)  # a page turns in place
         else:
             await interaction.response.send_message(**message, ephemeral=reply.is_private, suppress_embeds=True)
-
-
-def _view(buttons: Sequence[Button]) -> discord.ui.View:
-    view = discord.ui.View(timeout=None)
-    for button in buttons:
-        view.add_item(discord.ui.Button(label=button.label, custom_id=button.line))
-    view.stop()  # so that discord.py does not keep it: clicks come to `Interactions.handle`
-    return view

@@ -2,15 +2,17 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncGenerator, Awaitable
+from collections.abc import AsyncGenerator, Awaitable, Sequence
+from functools import partial
 from typing import TypeVar
 
 import aiohttp
 import discord
 
 from bot.core.messages import Incoming
-from bot.core.platform import MessageGone, PlatformRefused, PlatformUnavailable, Traits
+from bot.core.platform import Button, MessageGone, PlatformRefused, PlatformUnavailable, Traits
 from bot.core.tables import flatten_tables
+from bot.platforms.discord.buttons import to_view
 from bot.platforms.discord.client import KithClient
 from bot.platforms.discord.identity import NAME, snowflake, to_place
 from repositories.conversations import Conversation
@@ -25,6 +27,8 @@ TRAITS = Traits(
     edit_interval=1.3,  # with the final edit, this stays within five in five seconds
     typing_interval=8,
     sends_once_per_key=True,
+    has_buttons=True,
+    redoes_in_place=True,
     speaks_when_unmapped=True,
 )
 
@@ -41,15 +45,19 @@ class DiscordPlatform:
     async def wait_to_send(self, conversation_id: str) -> None:
         """It keeps no pace of its own."""
 
-    async def send(self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None) -> str:
-        message = await _request(_post(self._channel(conversation_id), text, key, reply_to))
+    async def send(
+        self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None, buttons: Sequence[Button] = ()
+    ) -> str:
+        message = await _request(_post(self._channel(conversation_id), text, key, reply_to, buttons))
         if message.content != text.strip():  # Discord knew the key, and has returned the earlier message
-            await self.edit(conversation_id, str(message.id), text)
+            await self.edit(conversation_id, str(message.id), text, buttons)
         return str(message.id)
 
-    async def edit(self, conversation_id: str, message_id: str, text: str) -> None:
+    async def edit(self, conversation_id: str, message_id: str, text: str, buttons: Sequence[Button] = ()) -> None:
         message = self._channel(conversation_id).get_partial_message(int(message_id))
-        await _request(message.edit(content=text, allowed_mentions=discord.AllowedMentions.none()))
+        await _request(
+            message.edit(content=text, view=to_view(buttons), allowed_mentions=discord.AllowedMentions.none())
+        )
 
     async def delete(self, conversation_id: str, message_id: str) -> None:
         with contextlib.suppress(MessageGone):
@@ -81,17 +89,21 @@ class DiscordPlatform:
         return self._client.get_partial_messageable(snowflake(conversation_id))
 
 
-async def _post(channel: discord.PartialMessageable, text: str, key: str, reply_to: str | None) -> discord.Message:
-    nobody = discord.AllowedMentions.none()
+async def _post(
+    channel: discord.PartialMessageable, text: str, key: str, reply_to: str | None, buttons: Sequence[Button]
+) -> discord.Message:
+    send = partial(
+        channel.send, text, nonce=key, view=to_view(buttons), allowed_mentions=discord.AllowedMentions.none()
+    )
     if not reply_to:
-        return await channel.send(text, nonce=key, allowed_mentions=nobody)
+        return await send()
     question = discord.MessageReference(message_id=int(reply_to), channel_id=channel.id, fail_if_not_exists=False)
     try:
-        return await channel.send(text, nonce=key, allowed_mentions=nobody, reference=question)
+        return await send(reference=question)
     except discord.HTTPException as error:
         if error.code != CANNOT_REPLY_WITHOUT_HISTORY:
             raise
-        return await _post(channel, text, key, None)
+        return await _post(channel, text, key, None, buttons)
 
 
 async def _page(channel: discord.abc.Messageable, before: discord.Message | None) -> list[discord.Message]:

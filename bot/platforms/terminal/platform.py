@@ -11,7 +11,7 @@ from rich.markdown import Markdown
 from rich.segment import SegmentLines
 
 from bot.core.messages import Incoming
-from bot.core.platform import Traits
+from bot.core.platform import Button, Traits
 from repositories.conversations import Conversation
 
 NAME = "terminal"
@@ -42,7 +42,9 @@ class TerminalPlatform:
     async def wait_to_send(self, conversation_id: str) -> None:
         """It keeps no pace of its own."""
 
-    async def send(self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None) -> str:
+    async def send(
+        self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None, buttons: Sequence[Button] = ()
+    ) -> str:
         message_id = secrets.token_hex(6)
         if self.console.is_terminal:
             await self.edit(conversation_id, message_id, text)
@@ -50,7 +52,7 @@ class TerminalPlatform:
             self.show(text)
         return message_id
 
-    async def edit(self, conversation_id: str, message_id: str, text: str) -> None:
+    async def edit(self, conversation_id: str, message_id: str, text: str, buttons: Sequence[Button] = ()) -> None:
         if self._live_message not in (None, message_id):
             self.settle()
         self._live_message = message_id

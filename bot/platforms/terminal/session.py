@@ -11,7 +11,7 @@ from pathlib import Path
 
 from filelock import AsyncFileLock
 
-from bot.chat.pipeline import Handled, Pipeline
+from bot.chat.pipeline import Pipeline
 from bot.chat.triggers import Recovery, Trigger
 from bot.commands.router import CommandRouter
 from bot.commands.text_syntax import looks_like_command
@@ -20,8 +20,7 @@ from bot.core.messages import Addressing, Caller, Home, Incoming, Place
 from bot.platforms.terminal.platform import NAME, TerminalPlatform
 from bot.platforms.terminal.uploads import upload_from_path
 from bot.providers.model import Model
-from repositories.records import Member, Role
-from repositories.turns import TurnState
+from repositories.records import Member, Role, TurnState
 
 QUIT = ("/quit", "/exit")
 
@@ -49,11 +48,13 @@ class TerminalSession:
 
     async def run(self) -> bool:
         """Until the input ends. Returns whether every line went well."""
-        await self._handle(Recovery(self.place.id))
+        async with self._alone():
+            await self.pipeline.handle(Recovery(self.place.id))
         went_well = True
         while (line := await self._read_line()) is not None and line.strip().casefold() not in QUIT:
             if line.strip():
-                went_well &= await self.say(line)
+                async with self._alone():
+                    went_well &= await self.say(line)
         return went_well
 
     async def say(self, line: str) -> bool:
@@ -61,14 +62,19 @@ class TerminalSession:
         if looks_like_command(line):
             caller = Caller(self.place, self.member, Role.OWNER, self.clock())
             reply = await self.router.run_line(caller, line, open_path=upload_from_path)
+            if reply.is_receipt:
+                return await self._answer(Recovery(self.place.id))
             self.platform.show(reply.as_text())
             return not reply.is_error
         await self.model.prepare()
-        message = Incoming(
-            self.place, secrets.token_hex(6), self.member, line, self.clock(), Role.OWNER, Addressing.MENTION
+        now = self.clock()
+        return await self._answer(
+            Incoming(self.place, secrets.token_hex(6), self.member, line, now, Role.OWNER, Addressing.MENTION)
         )
+
+    async def _answer(self, trigger: Trigger) -> bool:
         try:
-            handled = await self._handle(message)
+            handled = await self.pipeline.handle(trigger)
         finally:
             self.platform.settle()
         if not handled.outcomes:
@@ -81,9 +87,8 @@ class TerminalSession:
             writing.stop()
         return writing is not None
 
-    async def _handle(self, trigger: Trigger) -> Handled:
-        async with AsyncFileLock(self.lock_file, run_in_executor=False):
-            return await self.pipeline.handle(trigger)
+    def _alone(self) -> AsyncFileLock:
+        return AsyncFileLock(self.lock_file, run_in_executor=False)
 
     async def _read_line(self) -> str | None:
         self.platform.settle()

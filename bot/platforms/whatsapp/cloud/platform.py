@@ -1,11 +1,11 @@
 """What the bot does on the Cloud API."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 
 from bot.core.clock import DAY, Clock
 from bot.core.log import Log
 from bot.core.messages import Incoming
-from bot.core.platform import PlatformRefused, PlatformUnavailable, Traits
+from bot.core.platform import Button, PlatformRefused, PlatformUnavailable, Traits
 from bot.platforms.whatsapp.cloud.graph import Graph, TokenRefused
 from bot.platforms.whatsapp.formatting import to_whatsapp
 from bot.platforms.whatsapp.identity import CLOUD, address, address_of, phone_number, qualified
@@ -39,7 +39,9 @@ class CloudPlatform:
     async def wait_to_send(self, conversation_id: str) -> None:
         """It keeps no pace of its own."""
 
-    async def send(self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None) -> str:
+    async def send(
+        self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None, buttons: Sequence[Button] = ()
+    ) -> str:
         body = _recipient(await self._window(conversation_id)) | {"type": "text", "text": {"body": text}}
         try:
             sent = await self._graph.post_message(body | ({"context": {"message_id": reply_to}} if reply_to else {}))
@@ -51,7 +53,7 @@ class CloudPlatform:
                 return message_id
         raise PlatformUnavailable("the answer names no message")
 
-    async def edit(self, conversation_id: str, message_id: str, text: str) -> None:
+    async def edit(self, conversation_id: str, message_id: str, text: str, buttons: Sequence[Button] = ()) -> None:
         raise PlatformRefused("the Cloud API cannot edit a message")
 
     async def delete(self, conversation_id: str, message_id: str) -> None:

@@ -10,7 +10,7 @@ from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import ContextInfo, ExtendedTextM
 from neonize.utils.enum import ChatPresence, ChatPresenceMedia
 
 from bot.core.messages import Incoming, platform_of
-from bot.core.platform import NotSent, PlatformRefused, Traits
+from bot.core.platform import Button, NotSent, PlatformRefused, Traits
 from bot.platforms.whatsapp.device.connection import Connection, to_jid
 from bot.platforms.whatsapp.device.groups import Groups
 from bot.platforms.whatsapp.device.people import People
@@ -62,13 +62,15 @@ class DevicePlatform:
             self._next_send_at = loop.time() + self._send_interval
         self._have_waited.add(conversation_id)
 
-    async def send(self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None) -> str:
+    async def send(
+        self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None, buttons: Sequence[Button] = ()
+    ) -> str:
         # Never as a string, in which neonize would turn every @number into a mention.
         quote = self._quotes.get((conversation_id, reply_to or ""))
         message = Message(extendedTextMessage=ExtendedTextMessage(text=text, contextInfo=quote))
         return await self._paced(conversation_id, lambda client: client.send_message(_chat(conversation_id), message))
 
-    async def edit(self, conversation_id: str, message_id: str, text: str) -> None:
+    async def edit(self, conversation_id: str, message_id: str, text: str, buttons: Sequence[Button] = ()) -> None:
         await self._paced(
             conversation_id,
             lambda client: client.edit_message(_chat(conversation_id), message_id, Message(conversation=text)),

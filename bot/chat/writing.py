@@ -1,0 +1,85 @@
+"""One generation: it can be stopped, it has a deadline, and whatever happens, it ends in a draft."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, replace
+
+from bot.chat.delivery import Delivery
+from bot.chat.generation import Generated
+from bot.chat.hooks import Announcer
+from bot.chat.planning import Turn
+from bot.chat.sink import ReplySink
+from bot.config.chat import FAILURE_STRATEGY, FailureStrategy
+from bot.core.log import Log
+from bot.providers.errors import Fault, ModelError
+from bot.providers.model import Finish, Usage
+from repositories.records import TurnState
+from repositories.turns import Draft
+
+log = Log(__name__)
+Compose = Callable[[Turn, ReplySink], Awaitable[Generated]]
+WHY_EMPTY = {Finish.COMPLETE: "empty", Finish.LENGTH: "out_of_room", Finish.FILTERED: "filtered"}
+WHY_SHORT = {Finish.LENGTH: "truncated", Finish.FILTERED: "filtered"}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    turn: Turn
+    draft: Draft
+    usage: Usage = field(default_factory=Usage)
+    error: ModelError | None = None
+
+
+def is_discarded(turn: Turn, draft: Draft) -> bool:
+    return draft.ending is TurnState.FAILED and turn.room.settings[FAILURE_STRATEGY] != FailureStrategy.KEEP_FAILED
+
+
+class Writing:
+    def __init__(self, turn: Turn, delivery: Delivery, announcer: Announcer, seconds: float) -> None:
+        self.turn, self.sink = turn, ReplySink(turn, delivery, announcer, on_lost=self.stop)
+        self.is_running, self._was_stopped = True, False
+        self._seconds, self._deadline = seconds, asyncio.timeout(seconds)
+
+    def stop(self) -> None:
+        """Closes the request to the model, and keeps what it has written."""
+        self._was_stopped = True
+        if self.is_running and not self._deadline.expired():
+            self._deadline.reschedule(0)
+
+    async def run(self, compose: Compose) -> Outcome:
+        """The draft is on disk when this returns. Raises what kept the sink from showing its progress."""
+        turn, sink = self.turn, self.sink
+        progress = asyncio.create_task(sink.show_progress())
+        try:
+            outcome = await self._compose(compose)
+            kept = replace(outcome.draft, marks=tuple(sorted(sink.marks)))
+            draft = replace(outcome.draft, text="") if is_discarded(turn, kept) else kept
+            sink.close()
+            await turn.room.store.turns.settle(turn.id, draft)
+            await progress
+        finally:
+            progress.cancel()
+        return replace(outcome, draft=draft)
+
+    async def _compose(self, compose: Compose) -> Outcome:
+        turn, sink = self.turn, self.sink
+        try:
+            async with self._deadline:
+                generated = await compose(turn, sink)
+        except TimeoutError:
+            if self._was_stopped:
+                return Outcome(turn, Draft(sink.text, TurnState.STOPPED))
+            return self._failed(ModelError(Fault.STALLED, f"no end after {self._seconds:g} s"))
+        except ModelError as error:
+            return self._failed(error)
+        except Exception:
+            log.exception("turn_crashed", conversation=turn.room.id, turn=turn.id)
+            return Outcome(turn, Draft(sink.text, TurnState.FAILED, "internal"))
+        finally:
+            self.is_running = False
+        if sink.text or sink.marks or sink.has_acted:
+            return Outcome(turn, Draft(sink.text, TurnState.DONE, WHY_SHORT.get(generated.finish)), generated.usage)
+        return Outcome(turn, Draft("", TurnState.FAILED, WHY_EMPTY[generated.finish]), generated.usage)
+
+    def _failed(self, error: ModelError) -> Outcome:
+        return Outcome(self.turn, Draft(self.sink.text, TurnState.FAILED, error.fault), error=error)

@@ -1,0 +1,42 @@
+"""/retry and /swipe"""
+
+from bot.commands.call import Call, Reply
+from bot.commands.declaration import command
+from locales import Refusal
+from repositories.records import Role
+from repositories.redos import Step
+
+
+@command("retry")
+async def retry(call: Call, message: str = "") -> Reply:
+    return await _redo(call, message, Step.ANEW)
+
+
+@command("swipe previous")
+async def previous_version(call: Call, message: str = "") -> Reply:
+    return await _redo(call, message, Step.PREVIOUS)
+
+
+@command("swipe next")
+async def next_version(call: Call, message: str = "") -> Reply:
+    return await _redo(call, message, Step.NEXT)
+
+
+async def _redo(call: Call, link_or_id: str, step: Step) -> Reply:
+    room, named = call.room, call.pointed_at(link_or_id)
+    reply = await room.store.redos.find(room.id, named)
+    # A first version joins the timeline only when it is whole.
+    if (not reply or not named) and call.services.pipeline.replies.in_progress(room.id):
+        raise Refusal("swipes.being_written")
+    if not reply:
+        raise Refusal("swipes.no_such_reply" if named else "swipes.no_reply")
+    if call.caller.member.id not in reply.asker_ids and call.role < Role.ADMIN:
+        raise Refusal("swipes.not_yours")
+    if step is Step.ANEW and not reply.asker_ids:
+        raise Refusal("swipes.no_question")
+    if not 1 <= reply.versions.number + step <= reply.versions.count:
+        raise Refusal("swipes.first" if step is Step.PREVIOUS else "swipes.last")
+    if not await room.store.redos.offer(room.id, reply.seq, step, call.role, call.services.clock()):
+        raise Refusal("swipes.being_written")
+    call.services.wake(room.id)
+    return Reply(call.texts("swipes.receipt"), is_receipt=True)
