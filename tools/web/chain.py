@@ -1,0 +1,45 @@
+"""Asks engines in their order, until one has an answer."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Iterable
+from typing import TypeVar
+
+from locales import Refusal
+
+log = logging.getLogger(__name__)
+
+
+class Engine:
+    name: str
+    seconds: float  # after which the next one is asked
+
+
+class EngineFailure(Exception):
+    """The engine is at fault, and not the request. The reason goes to the log, so it holds no URL and no query."""
+
+
+class FinalRefusal(Refusal):
+    """No further engine may try."""
+
+
+E = TypeVar("E", bound=Engine)
+T = TypeVar("T")
+
+
+async def first_answer(engines: Iterable[E], ask: Callable[[E], Awaitable[T]], if_all_fail: Refusal) -> T:
+    """An engine raises `Refusal` to say why a request has no answer. If none does better, the model reads the last."""
+    verdict = if_all_fail
+    for engine in engines:
+        try:
+            async with asyncio.timeout(engine.seconds):
+                return await ask(engine)
+        except FinalRefusal:
+            raise
+        except Refusal as refusal:
+            verdict = refusal
+        except (EngineFailure, TimeoutError) as failure:
+            log.warning("engine_failed engine=%s cause=%r", engine.name, str(failure) or "timeout")
+        except Exception:
+            log.exception("engine_crashed engine=%s", engine.name)
+    raise verdict

@@ -1,0 +1,1 @@
+"""`fetch_url` and its engines."""

@@ -1,0 +1,33 @@
+"""What a fetch engine is asked, and what it is lent."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+import httpx
+
+from tools.web.chain import Engine
+
+READING_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Download:
+    url: str  # after redirects
+    body: bytes
+    media_type: str
+    charset: str | None
+
+
+# Gives a download's text, with HTML as Markdown unless asked for it raw. It is safe with any bytes, gives up after
+# `READING_SECONDS`, and raises `Refusal` for what it cannot read.
+Reader = Callable[[Download, bool], Awaitable[str]]
+
+
+class FetchEngine(Engine, ABC):
+    seconds: float = 30 + READING_SECONDS
+    gives_raw: bool = True
+
+    @abstractmethod
+    async def fetch(self, url: httpx.URL, raw: bool) -> str:
+        """`url` has passed the guard. Raises `Refusal` for a fault of the page, and otherwise `EngineFailure`."""

@@ -1,0 +1,47 @@
+"""What a search engine is asked, and what it gives."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from tools.web.chain import Engine
+
+MOST_HITS = 8
+
+
+class Category(StrEnum):
+    TEXT = "text"
+    IMAGE = "image"
+    VIDEO = "video"
+    NEWS = "news"
+    MAP = "map"
+    MUSIC = "music"
+    IT = "it"
+    SCIENCE = "science"
+    FILES = "files"
+    SOCIAL = "social"
+
+
+@dataclass(frozen=True)
+class Hit:
+    title: str | None
+    url: str | None
+    snippet: str | None = None
+    date: str | None = None
+    image_url: str | None = None
+
+
+class SearchEngine(Engine, ABC):
+    seconds: float = 12
+    categories: Collection[Category]
+
+    @abstractmethod
+    async def search(self, query: str, category: Category) -> Sequence[Hit]:
+        """Best first. Raises `EngineFailure`."""
+
+
+def without_bangs(query: str) -> str:
+    """A word such as `!important` would send the search to another site, unless it is quoted."""
+    return re.sub(r"(?<!\S)!\S+", r'"\g<0>"', query)

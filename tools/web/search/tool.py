@@ -1,0 +1,67 @@
+"""`web_search`"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from locales import Refusal, Texts
+from tools.context import TurnContext
+from tools.tool import Tool, ToolSpec
+from tools.web.chain import first_answer
+from tools.web.search.engine import MOST_HITS, Category, Hit, SearchEngine
+
+LONGEST_QUERY = 400  # Brave's limit, which is the lowest
+LONGEST_TITLE = 150
+LONGEST_SNIPPET = 300
+LONGEST_URL = 600
+
+
+class WebSearch(Tool):
+    brings_data = True
+
+    def __init__(self, engines: Sequence[SearchEngine], texts: Texts) -> None:
+        self._engines = engines
+        self._categories = [each.value for each in Category if any(each in engine.categories for engine in engines)]
+        self.seconds = sum(engine.seconds for engine in engines) + 1
+        properties: dict[str, Any] = {"query": {"type": "string"}}
+        if len(self._categories) > 1:
+            about = texts("web.search.category_argument")
+            properties["category"] = {"type": "string", "enum": self._categories, "description": about}
+        parameters = {"type": "object", "properties": properties, "required": ["query"]}
+        self.spec = ToolSpec("web_search", texts("web.search.about"), parameters)
+
+    def assemble(self, turn: TurnContext) -> ToolSpec | None:
+        return self.spec if self._engines else None
+
+    async def run(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
+        if not (query := _shortened(arguments["query"], LONGEST_QUERY)):
+            raise Refusal("web.search.no_query")
+        wanted = arguments.get("category")
+        category = Category(wanted) if wanted in self._categories else Category.TEXT
+
+        async def ask(engine: SearchEngine) -> str:
+            if not (hits := [hit for hit in await engine.search(query, category) if _link(hit.url)]):
+                raise Refusal("web.search.nothing")
+            return "\n".join(_entry(number, hit, turn.texts) for number, hit in enumerate(hits[:MOST_HITS], 1))
+
+        able = [engine for engine in self._engines if category in engine.categories]
+        return await first_answer(able, ask, Refusal("web.search.unavailable"))
+
+
+def _entry(number: int, hit: Hit, texts: Texts) -> str:
+    title, date = _shortened(hit.title, LONGEST_TITLE), _shortened(hit.date, LONGEST_TITLE)
+    lines = [f"{number}. {title} ({date})" if date else f"{number}. {title}", _link(hit.url)]
+    if image_url := _link(hit.image_url):
+        lines.append(texts("web.search.image", url=image_url))
+    return "\n".join(filter(None, [*lines, _shortened(hit.snippet, LONGEST_SNIPPET)]))
+
+
+def _link(url: str | None) -> str | None:
+    """Only one that the model could fetch or pass on."""
+    whole = f"https:{url}" if url and url.startswith("//") else url or ""
+    is_usable = whole.startswith(("http://", "https://")) and whole.isprintable() and len(whole) <= LONGEST_URL
+    return whole if is_usable else None
+
+
+def _shortened(text: str | None, length: int) -> str:
+    line = " ".join((text or "").split())
+    return line if len(line) <= length else f"{line[: length - 1]}…"
