@@ -10,11 +10,14 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from bot.platforms.whatsapp.device.session import Session
 from locales import SetupError
+from tools.guard import parse_allowed_host
 
 ENV_FILE = Path(".env")
 DEFAULT_LOCAL_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 OPENAI_URL = "https://api.openai.com/v1"
 GRAPH_URL = "https://graph.facebook.com/v23.0"
+BRAVE_URL = "https://api.search.brave.com/res/v1"
+DUCKDUCKGO_URL = "https://html.duckduckgo.com"
 PHONE_NUMBER_LENGTHS = range(7, 16)  # a Discord id has at least 17 digits
 
 
@@ -41,9 +44,17 @@ def _fit_for_a_header(secret: SecretStr) -> SecretStr:
     return secret
 
 
+def _allowed_host(entry: str) -> str:
+    parse_allowed_host(entry)
+    return entry
+
+
 Secret = Annotated[SecretStr, AfterValidator(_fit_for_a_header)]
 HttpUrl = Annotated[str, Field(pattern=r"^https?://[\w\[][^\s]*$")]
 Lower = BeforeValidator(lambda value: str(value).strip().lower())
+Listed = BeforeValidator(_comma_separated)
+SearchEngineName = Annotated[Literal["searxng", "brave", "duckduckgo", "none"], Lower]
+FetchEngineName = Annotated[Literal["crawl4ai", "browserless", "builtin", "none"], Lower]
 
 
 class Environment(BaseSettings):
@@ -83,7 +94,21 @@ class Environment(BaseSettings):
     embeddings_base_url: HttpUrl | None = None
     embeddings_api_key: Secret | None = None
 
+    search_engines: Annotated[list[SearchEngineName], NoDecode, Listed] = []
+    searxng_url: HttpUrl | None = None
+    brave_api_key: Secret | None = None
+    brave_api_base: HttpUrl = BRAVE_URL
+    duckduckgo_url: HttpUrl = DUCKDUCKGO_URL
+    fetch_engines: Annotated[list[FetchEngineName], NoDecode, Listed] = []
+    crawl4ai_url: HttpUrl | None = None
+    crawl4ai_token: Secret | None = None
+    browserless_url: HttpUrl | None = None
+    browserless_token: Secret | None = None
+    allowed_hosts: Annotated[list[Annotated[str, AfterValidator(_allowed_host)]], NoDecode, Listed] = []
+
     paid_calls_a_day: Annotated[int, Field(ge=0)] = 20
+
+    plugins_dir: Annotated[Path, AfterValidator(Path.expanduser)] | None = None
 
     log_level: Annotated[Literal["debug", "info", "warning", "error"], Lower] | None = None
     log_format: Annotated[Literal["text", "json"], Lower] = "text"
@@ -126,6 +151,10 @@ class Environment(BaseSettings):
     @property
     def has_a_platform(self) -> bool:
         return bool(self.platforms)
+
+    @property
+    def plugins_folder(self) -> Path:
+        return self.plugins_dir or self.data_dir / "plugins"
 
     @property
     def owners(self) -> frozenset[str]:

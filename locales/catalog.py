@@ -46,10 +46,20 @@ class Catalog:
     """Reads each language on first use. What a language lacks comes from the default one."""
 
     def __init__(self) -> None:
-        self.default = Texts(DEFAULT_LANGUAGE, load_templates(DEFAULT_LANGUAGE))
+        self._default_templates = load_templates(DEFAULT_LANGUAGE)
+        self.default = Texts(DEFAULT_LANGUAGE, self._default_templates)
+        self._loaded = {DEFAULT_LANGUAGE: self.default}
+        self._added: dict[str, dict[str, str]] = {}
+
+    def extend(self, templates: Mapping[str, Mapping[str, str]]) -> None:
+        """Add a plugin's templates, by language. None replaces one of ours."""
+        for language, added in templates.items():
+            self._added[language] = {**added, **self._added.get(language, {})}
+        self._default_templates.update({**self._added.get(DEFAULT_LANGUAGE, {}), **self._default_templates})
         self._loaded = {DEFAULT_LANGUAGE: self.default}
 
     def texts(self, language: str) -> Texts:
         if language not in self._loaded:
-            self._loaded[language] = Texts(language, {**self.default.templates, **load_templates(language)})
+            own = {**self._added.get(language, {}), **load_templates(language)}
+            self._loaded[language] = Texts(language, {**self.default.templates, **own})
         return self._loaded[language]

@@ -62,6 +62,8 @@ class World:
             "LLM_MODEL": "test-model",
             "LLM_API_KEY": "a-key-for-tests",
             "EMBEDDINGS": "off",
+            "SEARCH_ENGINES": "none",  # no test may reach a real host
+            "FETCH_ENGINES": "none",
         } | self.more_variables
 
     async def start(self, *, tools=(), effects=(), wait=True, **variables):

@@ -1,0 +1,32 @@
+"""The plugin API: all that a plugin needs to import. See docs/plugins.md."""
+
+from bot.chat.context.source import Material
+from bot.chat.hooks import ReplyEvent
+from bot.chat.writing import Outcome
+from bot.commands.call import Call, Reply
+from bot.config.kinds import Choice, Switch, Text, WholeNumber
+from bot.core.platform import Button
+from bot.plugins.plugin import Plugin
+from locales import Refusal
+from repositories.records import Role
+from tools.context import TurnContext
+from tools.tool import Tool, ToolSpec
+
+__all__ = [
+    "Button",
+    "Call",
+    "Choice",
+    "Material",
+    "Outcome",
+    "Plugin",
+    "Refusal",
+    "Reply",
+    "ReplyEvent",
+    "Role",
+    "Switch",
+    "Text",
+    "Tool",
+    "ToolSpec",
+    "TurnContext",
+    "WholeNumber",
+]

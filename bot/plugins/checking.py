@@ -1,0 +1,81 @@
+"""Refuses a plugin that would break more than itself. One bad command, for example, makes Discord refuse them all."""
+
+import re
+import typing
+from collections.abc import Iterable, Iterator
+
+import orjson
+
+from bot.chat.hooks import Stage
+from bot.commands.declaration import Command
+from bot.commands.guide import about_topic, by_topic
+from bot.plugins.plugin import Plugin
+from locales import SetupError, Texts
+from tools.registry import PORTABLE_NAME
+
+LOWER_NAME = re.compile(r"[a-z][a-z0-9_-]{0,31}")
+LONGEST_DESCRIPTION, MOST_OPTIONS, MOST_TOPICS = 100, 25, 100
+
+
+def check(plugin: Plugin, others: Plugin, texts: Texts) -> None:
+    """`others` is all that has been accepted, and `texts` has the plugin's own too. Raises `SetupError`."""
+    _require_names([plugin.name], ())
+    _require_names((each.key for each in plugin.settings), (each.key for each in others.settings))
+    _require_names(_topics(plugin), _topics(others))
+    _require_names((each.spec.name for each in plugin.tools), (each.spec.name for each in others.tools), PORTABLE_NAME)
+    _require_names(_source_names(plugin), _source_names(others), PORTABLE_NAME)
+    if len(_topics(plugin)) + len(_topics(others)) > MOST_TOPICS:
+        raise SetupError("plugins.too_many", limit=MOST_TOPICS)
+    for commands in by_topic(plugin.commands).values():
+        _check_topic(commands, texts)
+    for tool in plugin.tools:
+        _check_schema(dict(tool.spec.parameters))
+    for setting in plugin.settings:
+        setting.about(texts)
+        setting.kind.show(setting.default)
+    for source in (*plugin.steady_sources, *plugin.sources):
+        texts(f"commands.why.source.{source.name}")
+        if not 0 < (source.share or 0) <= 1:
+            raise SetupError("plugins.bad_share", name=source.name)
+    for hook in plugin.hooks:
+        if hook.stage not in typing.get_args(Stage):
+            raise SetupError("plugins.bad_stage", stage=hook.stage, stages=", ".join(typing.get_args(Stage)))
+
+
+def _topics(plugin: Plugin) -> set[str]:
+    return {each.path[0] for each in plugin.commands}
+
+
+def _source_names(plugin: Plugin) -> Iterator[str]:
+    return (each.name for each in (*plugin.steady_sources, *plugin.sources))
+
+
+def _require_names(names: Iterable[str], taken: Iterable[str], form: re.Pattern[str] = LOWER_NAME) -> None:
+    seen = set(taken)
+    for name in names:
+        if not form.fullmatch(name):
+            raise SetupError("plugins.bad_name", name=name, form=form.pattern)
+        if name in seen:
+            raise SetupError("plugins.name_taken", name=name)
+        seen.add(name)
+
+
+def _check_topic(commands: list[Command], texts: Texts) -> None:
+    if {len(each.path) for each in commands} != {2} and [len(each.path) for each in commands] != [1]:
+        raise SetupError("plugins.bad_topic", name=commands[0].path[0])
+    _require_names((each.path[-1] for each in commands), ())
+    descriptions = [about_topic(commands, texts)]
+    for each in commands:
+        _require_names((option.name for option in each.options), ())
+        descriptions += [each.about(texts), *(each.about_option(option, texts) for option in each.options)]
+        if max(len(commands), len(each.options), *(len(option.choices) for option in each.options)) > MOST_OPTIONS:
+            raise SetupError("plugins.too_many", limit=MOST_OPTIONS)
+    for description in descriptions:
+        if not 0 < len(description) <= LONGEST_DESCRIPTION:
+            raise SetupError("plugins.bad_description", text=description, limit=LONGEST_DESCRIPTION)
+
+
+def _check_schema(schema: dict[str, object]) -> None:
+    import jsonschema  # slow to import, and most installations have no plugin
+
+    jsonschema.Draft202012Validator.check_schema(orjson.loads(orjson.dumps(schema)))

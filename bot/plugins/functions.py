@@ -1,0 +1,61 @@
+"""Makes tools and context sources of plain functions."""
+
+import inspect
+import typing
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pydantic
+from pydantic.json_schema import GenerateJsonSchema
+
+from bot.chat.context.source import Material
+from bot.core.prompt import PromptMessage, clip
+from bot.core.transcript import indent
+from locales import Refusal
+from tools.context import TurnContext
+from tools.tool import Tool, ToolSpec
+
+
+class _WithoutTitles(GenerateJsonSchema):
+    """They only repeat the names, and are paid for in every prompt."""
+
+    def field_title_should_be_set(self, schema: object) -> bool:
+        return False
+
+
+class FunctionTool(Tool):
+    brings_data = True
+
+    def __init__(self, function: Callable[..., Awaitable[str]]) -> None:
+        hints = typing.get_type_hints(function, include_extras=True)
+        _, *parameters = inspect.signature(function).parameters.values()
+        fields: dict[str, Any] = {
+            each.name: (hints.get(each.name, str), ... if each.default is each.empty else each.default)
+            for each in parameters
+        }
+        self._function, self._arguments = function, pydantic.create_model("Arguments", **fields)
+        schema = self._arguments.model_json_schema(schema_generator=_WithoutTitles)
+        del schema["title"]
+        self.spec = ToolSpec(function.__name__, inspect.getdoc(function) or "", schema)
+
+    async def run(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
+        try:
+            parsed = self._arguments.model_validate(arguments)
+        except pydantic.ValidationError as error:  # what a schema only hints at, such as a date
+            problem = error.errors()[0]
+            raise Refusal("prompt.tools.bad_arguments", where=problem["loc"][0], problem=problem["msg"]) from None
+        return str(await self._function(turn, **dict(parsed)))
+
+
+@dataclass(frozen=True)
+class FunctionSource:
+    name: str
+    share: float
+    function: Callable[[Material], Awaitable[str | None]]
+    is_steady: bool
+
+    async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
+        if not tokens or not (note := await self.function(material)):
+            return []
+        return [PromptMessage("system" if self.is_steady else "user", clip(f"[{indent(note)}]", tokens))]

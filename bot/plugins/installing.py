@@ -1,0 +1,81 @@
+"""Joins plugins into one. A plugin from outside is checked first, and fenced so that its faults stay its own."""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields, replace
+
+from bot.chat.context.source import ContextSource, Material
+from bot.core.log import Log
+from bot.core.prompt import PromptMessage, estimate_tokens
+from bot.plugins.checking import check
+from bot.plugins.discovery import Broken
+from bot.plugins.plugin import Plugin
+from locales import DEFAULT_LANGUAGE, Catalog, SetupError, Texts
+
+log = Log(__name__)
+SOURCE_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Installed:
+    additions: Plugin
+    names: Sequence[str]  # of the plugins from outside
+    broken: Sequence[Broken]
+
+
+@dataclass(frozen=True)
+class _FencedSource:
+    name: str
+    share: float | None
+    source: ContextSource
+
+    async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
+        try:
+            async with asyncio.timeout(SOURCE_SECONDS):
+                messages = await self.source.render(material, tokens)
+            if sum(estimate_tokens(each.text) for each in messages) > tokens:
+                raise ValueError(f"it wrote more than its {tokens} tokens")
+        except Exception:
+            log.exception("context_source_failed", source=self.name)
+            return ()
+        return messages
+
+
+def install(built_in: Iterable[Plugin], found: Iterable[Plugin | Broken], catalog: Catalog) -> Installed:
+    """Also adds the plugins' texts to the catalog."""
+    additions, names, broken = Plugin("all"), list[str](), list[Broken]()
+    for plugin in built_in:
+        _add(plugin, additions)
+    for each in found:
+        if isinstance(verdict := _examine(each, additions, names, catalog.default), Broken):
+            broken.append(verdict)
+        else:
+            _add(verdict, additions)
+            names.append(verdict.name)
+            catalog.extend(verdict.texts)
+    return Installed(additions, names, broken)
+
+
+def _examine(plugin: Plugin | Broken, others: Plugin, names: Sequence[str], texts: Texts) -> Plugin | Broken:
+    if isinstance(plugin, Broken):
+        return plugin
+    try:
+        if plugin.name in names:  # they would share their storage
+            raise SetupError("plugins.name_taken", name=plugin.name)
+        plugin = replace(plugin, commands=sorted(plugin.commands, key=lambda each: each.path[0]))
+        check(plugin, others, Texts(texts.language, {**plugin.texts.get(DEFAULT_LANGUAGE, {}), **texts.templates}))
+    except SetupError as error:
+        return Broken(plugin.name, error.explain(texts))
+    except Exception as error:
+        return Broken(plugin.name, f"{type(error).__name__}: {error}")
+    return replace(plugin, sources=_fenced(plugin.sources), steady_sources=_fenced(plugin.steady_sources))
+
+
+def _fenced(sources: Iterable[ContextSource]) -> list[ContextSource]:
+    return [_FencedSource(source.name, source.share, source) for source in sources]
+
+
+def _add(plugin: Plugin, additions: Plugin) -> None:
+    for part in fields(Plugin):
+        if isinstance(listed := getattr(additions, part.name), list):
+            listed.extend(getattr(plugin, part.name))
