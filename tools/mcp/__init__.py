@@ -1,0 +1,1 @@
+"""Tools from MCP servers. Only `session` and `http` import the SDK, and they load with the first connection."""

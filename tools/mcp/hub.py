@@ -1,0 +1,148 @@
+"""All connections: the operator's, which every group shares, and each group's own."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import NamedTuple
+
+from locales import Refusal
+from repositories.mcp_servers import StoredServer
+from repositories.storage import Storage
+from repositories.vault import Vault
+from tools.context import TurnContext
+from tools.guard import Guard, parse_url
+from tools.mcp.connection import Connection
+from tools.mcp.endpoints import Address, Endpoint
+from tools.mcp.listing import Listing
+from tools.mcp.remote_tool import ration, tools_of
+from tools.mcp.requests import AwaitedTokens, Request
+from tools.tool import Tool
+
+MOST_SERVERS = 5  # of one group
+IDLE_AFTER, FORGOTTEN_AFTER = 600_000, 86_400_000  # milliseconds since a group's last turn
+
+
+class Server(NamedTuple):
+    name: str
+    stored: StoredServer | None  # None: it is the operator's
+    connection: Connection | None  # None: it is disabled
+
+
+class Hub:
+    def __init__(
+        self,
+        shared: Mapping[str, Callable[[], Endpoint]],
+        storage: Storage,
+        vault: Vault,
+        guard: Guard,
+        clock: Callable[[], int],
+    ) -> None:
+        self._storage, self._vault, self._guard, self._clock = storage, vault, guard, clock
+        self.awaited_tokens = AwaitedTokens(clock)
+        self._shared = [Connection(name, locate, clock) for name, locate in shared.items()]
+        self._groups: dict[str, dict[StoredServer, Connection]] = {}
+        self._closing: set[asyncio.Task[None]] = set()
+
+    async def tools(self, turn: TurnContext) -> list[Tool]:
+        """A `ToolSource`. It waits, briefly, only for a server whose tools are not known yet."""
+        own = await self._connections_of(turn.group_id)
+        if not own and not self._shared:
+            return []
+        connections = [*self._shared, *own.values()]
+        for connection in connections:
+            connection.wake()
+        for connection in connections:
+            if connection.is_worth_a_wait and turn.model_calls_tools:
+                await connection.settle_briefly()
+        groups = (tool for stored, each in own.items() for tool in tools_of(each, is_fetcher=stored.is_fetcher))
+        operators = (tool for each in self._shared for tool in tools_of(each))
+        return [*ration(groups, turn.disabled_tools), *ration(operators, turn.disabled_tools)]
+
+    async def survey(self, group_id: str) -> list[Server]:
+        """The servers that a group has, each asked afresh unless it is in a pause after a failure."""
+        own = await self._connections_of(group_id)
+        connections = [*self._shared, *own.values()]
+        for connection in connections:
+            connection.wake(recheck=True)
+        for connection in connections:
+            await connection.settle_briefly()
+        stored = await self._storage.group(group_id).mcp_servers.all()
+        return [Server(each.name, None, each) for each in self._shared] + [
+            Server(each.name, each, own.get(each)) for each in stored
+        ]
+
+    async def add(self, request: Request) -> Listing:
+        """Stores the server if it works, and otherwise raises `Refusal`."""
+        group_id, name, servers = request.group_id, request.name, self._storage.group(request.group_id).mcp_servers
+        if any(name == each.name for each in self._shared):
+            raise Refusal("mcp.name_taken", name=name)
+        listing = await self._try(name, self._address(request.url, request.token))
+        if request.is_fetcher and not listing.fetcher:
+            raise Refusal("mcp.no_fetching_tool")
+        seal = partial(self._vault.seal, owner=_owner(group_id, name))
+        host, token = parse_url(request.url).host, request.token and seal(request.token)
+        if not await servers.put(StoredServer(name, host, seal(request.url), token, request.is_fetcher), MOST_SERVERS):
+            raise Refusal("mcp.too_many", most=MOST_SERVERS)
+        await self._connections_of(group_id)
+        return listing
+
+    async def reset(self, group_id: str, name: str) -> None:
+        """Ends a server's session, and any pause after its failures."""
+        for stored, connection in list(self._groups.get(group_id, {}).items()):
+            if stored.name == name:
+                del self._groups[group_id][stored]
+                await connection.close()
+
+    async def tend(self) -> None:
+        """Keeps the operator's servers up, and lets go of those that no group is using."""
+        for connection in self._shared:
+            connection.wake()
+        for group_id in list(self._groups):
+            connections = (await self._connections_of(group_id)).values()
+            idle = self._clock() - max((each.wanted_at for each in connections), default=0)
+            if idle > FORGOTTEN_AFTER:
+                self._groups.pop(group_id, None)
+            if idle > IDLE_AFTER:
+                await asyncio.gather(*(each.close(for_good=False) for each in connections))
+
+    async def close(self) -> None:
+        own = [connection for connections in self._groups.values() for connection in connections.values()]
+        await asyncio.gather(*(connection.close() for connection in [*self._shared, *own]), *self._closing)
+
+    async def _connections_of(self, group_id: str) -> dict[StoredServer, Connection]:
+        """Follows the stored servers, which another process or a purge may have changed."""
+        stored = await self._storage.group(group_id).mcp_servers.all()
+        before = self._groups.pop(group_id, {})
+        now = {
+            each: before.get(each) or Connection(each.name, partial(self._locate, group_id, each), self._clock)
+            for each in stored
+            if each.is_enabled
+        }
+        if now:
+            self._groups[group_id] = now
+        for gone in before.keys() - now.keys():
+            self._closing.add(task := asyncio.create_task(before[gone].close()))
+            task.add_done_callback(self._closing.discard)
+        return dict(now)
+
+    async def _try(self, name: str, address: Address) -> Listing:
+        trial = Connection(name, lambda: address, self._clock)
+        trial.wake()
+        try:
+            await trial.settle()
+        finally:
+            await trial.close()
+        if not trial.listing:
+            raise trial.fault or Refusal("mcp.fault.closed")
+        return trial.listing
+
+    def _locate(self, group_id: str, stored: StoredServer) -> Address:
+        unseal = partial(self._vault.unseal, owner=_owner(group_id, stored.name))
+        return self._address(unseal(stored.sealed_url), stored.sealed_token and unseal(stored.sealed_token))
+
+    def _address(self, url: str, token: str | None) -> Address:
+        return Address(url, {"Authorization": f"Bearer {token}"} if token else {}, self._guard)
+
+
+def _owner(group_id: str, name: str) -> str:
+    return f"mcp/{group_id}/{name}"

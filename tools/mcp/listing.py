@@ -1,0 +1,93 @@
+"""From the tools that a server lists to those that a model can be offered."""
+
+import hashlib
+import logging
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import orjson
+
+from locales import Texts
+from tools.mcp.schemas import BadSchema, portable_schema
+from tools.tool import ToolSpec
+
+log = logging.getLogger(__name__)
+MOST_LISTED = 200  # tools that are read from one server
+LONGEST_NAME, LONGEST_DESCRIPTION, LARGEST_TOOL = 64, 1_000, 8_000  # characters
+FETCHING_WORDS = ("fetch", "scrape", "read", "markdown", "crawl")  # the surest sign first
+
+
+class Declaration(NamedTuple):
+    """A tool in its server's own words."""
+
+    name: str
+    description: str
+    schema: Mapping[str, Any]
+    is_read_only: bool
+
+
+@dataclass(frozen=True)
+class Listed:
+    remote_name: str
+    spec: ToolSpec
+    is_read_only: bool
+    size: int  # the characters that it adds to a request
+
+
+@dataclass(frozen=True)
+class Listing:
+    tools: Sequence[Listed]
+    skipped: int
+
+    @property
+    def fetcher(self) -> Listed | None:
+        """The tool that reads a web page, if one can be told."""
+        able = [tool for tool in self.tools if "url" in tool.spec.parameters["properties"]]
+        able.sort(key=lambda tool: len(tool.remote_name))
+        named = (tool for word in FETCHING_WORDS for tool in able if word in tool.remote_name.lower())
+        return next(named, able[0] if len(able) == 1 else None)
+
+    def describe(self, texts: Texts) -> str:
+        return texts(
+            "mcp.state.partly" if self.skipped else "mcp.state.up", count=len(self.tools), skipped=self.skipped
+        )
+
+
+def make_listing(server: str, declarations: Iterable[Declaration | None]) -> Listing:
+    """None stands for an entry that is no tool at all."""
+    tools: dict[str, Listed] = {}
+    skipped = 0
+    for declared in declarations:
+        try:
+            tool = _adapt(server, declared, tools)
+            tools[tool.spec.name] = tool
+        except BadSchema as problem:
+            skipped += 1
+            name = declared.name[:LONGEST_NAME] if declared else None
+            log.warning("mcp_tool_skipped", extra={"fields": {"server": server, "tool": name, "cause": problem}})
+    return Listing(list(tools.values()), skipped)
+
+
+def _adapt(server: str, declared: Declaration | None, taken: Collection[str]) -> Listed:
+    if not declared:
+        raise BadSchema("it does not follow the protocol")
+    name, description = _portable_name(server, declared.name, taken), declared.description[:LONGEST_DESCRIPTION]
+    spec = ToolSpec(name, description.strip() or name, portable_schema(declared.schema))
+    try:
+        size = len(orjson.dumps(spec))
+    except orjson.JSONEncodeError:
+        raise BadSchema("it holds a value that cannot be sent") from None
+    if size > LARGEST_TOOL:
+        raise BadSchema("it is too large")
+    return Listed(declared.name, spec, declared.is_read_only, size)
+
+
+def _portable_name(server: str, tool: str, taken: Collection[str]) -> str:
+    """The prefix keeps it from taking the place of another server's tool, or of one of ours."""
+    name = f"mcp_{server}_{re.sub(r'[^A-Za-z0-9_-]', '_', tool)}"
+    if name in taken or len(name) > LONGEST_NAME:
+        suffix = f"_{hashlib.sha256(ascii(tool).encode()).hexdigest()[:6]}"
+        name = name[: LONGEST_NAME - len(suffix)] + suffix
+    return name

@@ -1,0 +1,56 @@
+"""A server's tool as one of ours, and the room that a turn has for such tools."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from locales import Refusal
+from tools.context import TurnContext
+from tools.mcp.connection import Connection
+from tools.mcp.listing import Listed
+from tools.tool import Tool, ToolSpec
+
+FETCH_URL = "fetch_url"
+# For a group's servers together, and again for the operator's. Some providers stop at 128 tools.
+MOST_TOOLS, MOST_CHARACTERS = 48, 32_000
+LONGEST_RESULT = 50_000  # characters
+
+
+class RemoteTool(Tool):
+    brings_data = True
+    absence = "mcp.no_room"
+
+    def __init__(self, connection: Connection, listed: Listed, *, is_fetcher: bool = False) -> None:
+        self._connection, self._remote_name = connection, listed.remote_name
+        self.spec = replace(listed.spec, name=FETCH_URL) if is_fetcher else listed.spec
+        self.has_effects, self.size, self.has_room = not listed.is_read_only, listed.size, True
+
+    def assemble(self, turn: TurnContext) -> ToolSpec | None:
+        return self.spec if self.has_room else None
+
+    async def run(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
+        try:
+            answer = await self._connection.call(self._remote_name, arguments)
+        except Refusal as fault:
+            raise Refusal("mcp.call_failed", reason=fault.explain(turn.texts)) from None
+        text = answer.text or turn.texts("mcp.empty")
+        if len(text) > LONGEST_RESULT:
+            text = turn.texts("mcp.cut", text=text[:LONGEST_RESULT])
+        return turn.texts("mcp.tool_error", text=text) if answer.is_error else text
+
+
+def tools_of(connection: Connection, *, is_fetcher: bool = False) -> Iterator[RemoteTool]:
+    if listing := connection.listing:
+        fetcher = listing.fetcher if is_fetcher else None
+        yield from (RemoteTool(connection, listed, is_fetcher=listed is fetcher) for listed in listing.tools)
+
+
+def ration(tools: Iterable[RemoteTool], disabled: Collection[str]) -> list[RemoteTool]:
+    """Room goes to the fetcher, then to the others in their order. One that is switched off takes none."""
+    ordered = sorted(tools, key=lambda tool: tool.spec.name != FETCH_URL)
+    count = size = 0
+    for tool in ordered:
+        if tool.spec.name not in disabled:
+            count, size = count + 1, size + tool.size
+            tool.has_room = count <= MOST_TOOLS and size <= MOST_CHARACTERS
+    return ordered
