@@ -10,6 +10,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from bot.platforms.whatsapp.device.session import Session
 from locales import SetupError
+from repositories.vault import SHORTEST_KEY
 from tools.guard import parse_allowed_host
 
 ENV_FILE = Path(".env")
@@ -62,6 +63,8 @@ class Environment(BaseSettings):
 
     data_dir: Annotated[Path, AfterValidator(Path.expanduser)] = Path("data")
     database_url: SecretStr | None = None
+    secret_key: Annotated[SecretStr, Field(min_length=SHORTEST_KEY)] | None = None
+    mcp_config: Annotated[Path, AfterValidator(Path.expanduser)] | None = None
     bot_name: Annotated[str, Field(pattern=r"^[^\n:\[\]]{1,32}$")] = "Kith"
     owner_ids: Annotated[list[str], NoDecode, BeforeValidator(_owner_list)] = []
     auto_map: Annotated[Literal["discord", "none"], Lower] = "discord"

@@ -19,6 +19,7 @@ from repositories.imports import Imports
 from repositories.installation import InstallationBacklog, InstallationState
 from repositories.invites import InstallationInvites, Invites
 from repositories.jobs import InstallationJobs, Jobs
+from repositories.mcp_servers import McpServers
 from repositories.media import InstallationMedia, Media
 from repositories.members import Members
 from repositories.migrations import migrate
@@ -69,6 +70,7 @@ class GroupStore:
         self.jobs = Jobs(scope)
         self.paid_calls = PaidCalls(scope)
         self.plugin_data = PluginData(scope)
+        self.mcp_servers = McpServers(scope)
         self.imports = Imports(scope)
         self.documents = Documents(scope, files)
         self.media = Media(scope, files)

@@ -20,6 +20,7 @@ from bot.providers.model import Model
 from locales import Refusal, Texts
 from repositories.provenance import Provenance
 from repositories.records import Role
+from tools.mcp.hub import Hub
 
 if TYPE_CHECKING:
     from bot.commands.declaration import Command
@@ -32,6 +33,8 @@ class Services:
     bot_name: str
     commands: Sequence["Command"]
     settings: SettingRegistry
+    plugins: Sequence[str]
+    broken_plugins: Sequence[str]
     rooms: Rooms
     pipeline: Pipeline
     wake: Callable[[str], None]  # has a conversation get the turns that it is owed, without waiting for them
@@ -41,6 +44,7 @@ class Services:
     linker: Linker
     finder: Finder
     eraser: Eraser
+    mcp: Hub
     clock: Clock
     started_at: int
 

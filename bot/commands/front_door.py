@@ -122,7 +122,10 @@ class FrontDoor:
             return
 
         async def run() -> None:
-            caller = Caller(message.place, message.author, message.role, min(message.sent_at, now), message.reply_to)
+            is_overheard = not message.place.is_direct or message.is_from_our_side
+            caller = Caller(
+                message.place, message.author, message.role, min(message.sent_at, now), message.reply_to, is_overheard
+            )
             reply = await self._router.run_line(caller, line, file=file)
             has_run.set()
             # Each answer takes a turn from the chats that are enabled, and many of them can get a number banned.

@@ -4,7 +4,9 @@ from importlib import metadata
 
 from bot.commands.call import Call, Reply
 from bot.commands.declaration import command
+from bot.commands.mcp import server_states
 from bot.core.clock import MINUTE
+from repositories.records import Role
 from tools.registry import Withheld
 
 
@@ -23,6 +25,10 @@ async def show_status(call: Call) -> Reply:
         ),
         texts("commands.status.model", model=services.model.name, health=health).strip(),
     ]
+    if services.plugins:
+        lines.append(texts("commands.status.plugins", names=", ".join(services.plugins)))
+    if services.broken_plugins and call.role is Role.OWNER:
+        lines.append(texts("commands.status.broken_plugins", names=", ".join(services.broken_plugins)))
     if not (room := call.mapped_room):
         return Reply("\n".join([*lines, texts("chat.unmapped")]))
     audience = "open" if room.conversation.is_open else "restricted"
@@ -33,7 +39,7 @@ async def show_status(call: Call) -> Reply:
         texts(f"commands.status.{audience}", count=await room.store.timeline.count(room.id)),
         texts(f"commands.status.{activity}"),
     ]
-    return Reply("\n".join([*lines, *await _tools(call)]))
+    return Reply("\n".join([*lines, *await server_states(call), *await _tools(call)]))
 
 
 async def _tools(call: Call) -> list[str]:

@@ -99,3 +99,4 @@ class Caller:
     role: Role  # in the place's home
     at: int
     message_id: str | None = None  # that the command points at: by its button, by its menu, or as a reply to it
+    is_overheard: bool = False  # the command was typed as a message that others can read

@@ -13,12 +13,14 @@ from bot.core.clock import system_clock
 from bot.core.messages import Place
 from bot.platforms.terminal.platform import TerminalPlatform
 from bot.platforms.terminal.session import TerminalSession, terminal_member, terminal_place
+from bot.plugins.discovery import discover
 from init.environment import Environment
+from init.foundation import Foundation
 from init.groups import find_group
 from init.models import open_model
 from init.recall import open_recall
 from init.signals import on_signals
-from init.wiring import Foundation, assemble
+from init.wiring import assemble
 from locales import Catalog
 from repositories.groups import new_group_id
 from repositories.storage import Storage, open_storage
@@ -31,7 +33,8 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
         open_model(environment) as model,
         open_recall(environment) as recall,
     ):
-        bot = assemble(Foundation(environment, catalog, storage, model, recall, {terminal.name: terminal}))
+        plugins = discover(environment.plugins_folder)
+        bot = assemble(Foundation(environment, catalog, storage, model, recall, {terminal.name: terminal}, plugins))
         place = await _take_a_seat(storage, arguments.group)
         member = terminal_member(arguments.speaker)
         lock_file = environment.data_dir / "locks" / quote(place.id, safe="")

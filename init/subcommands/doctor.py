@@ -9,6 +9,7 @@ from bot.core.prompt import PromptMessage
 from bot.providers.errors import ModelError
 from bot.providers.model import ModelRequest
 from bot.providers.streaming import Patience
+from init import mcp
 from init.environment import Environment
 from init.logs import redact
 from init.models import open_model
@@ -28,6 +29,8 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
         "memory": partial(_working_memory, keep=arguments.repair),
         "model": _model,
     }
+    if mcp.servers_file(environment):
+        checks["mcp"] = mcp.check
     platforms: dict[str, Check] = {name: partial(_platform, name=name) for name in environment.platforms}
     checks |= platforms or {"platforms": _no_platform}
     said = set()

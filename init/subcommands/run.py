@@ -6,14 +6,16 @@ import gc
 from argparse import Namespace
 
 from bot.core.log import Log
+from bot.plugins.discovery import discover
 from bot.providers.errors import ModelError
 from bot.providers.model import Model
 from init.environment import Environment
+from init.foundation import Foundation
 from init.models import open_model
 from init.recall import open_recall
 from init.signals import on_signals
 from init.transports import Site, Supervisor
-from init.wiring import Bot, Foundation, assemble
+from init.wiring import Bot, assemble
 from locales import Catalog, SetupError
 from repositories.storage import open_storage
 
@@ -40,7 +42,9 @@ async def _run(environment: Environment, catalog: Catalog) -> None:
     ):
         supervisor = Supervisor(Site(environment, catalog, storage), environment.platforms)
         await model.prepare()
-        base = Foundation(environment, catalog, storage, model, recall, supervisor.platforms)
+        base = Foundation(
+            environment, catalog, storage, model, recall, supervisor.platforms, discover(environment.plugins_folder)
+        )
         bot = assemble(base)
         gc.freeze()  # what exists by now stays for good, so the collector need not walk it again and again
         await serve(base, bot, supervisor, DRAIN_SECONDS)

@@ -8,14 +8,16 @@ from functools import partial
 
 from bot.core.clock import system_clock
 from bot.platforms.discord.platform import TRAITS, DiscordPlatform
+from bot.plugins import Plugin
 from bot.providers.streaming import Patience
 from init.discord import DiscordTransport
 from init.environment import Environment
+from init.foundation import Foundation
 from init.models import open_model
 from init.recall import open_recall
 from init.subcommands.run import serve
 from init.transports import Site, Supervisor, make_transport
-from init.wiring import Foundation, assemble
+from init.wiring import assemble
 from locales import Catalog
 from repositories.storage import DATABASE_FILE, open_storage
 from tests.support.discord import FakeDiscord
@@ -66,7 +68,7 @@ class World:
             "FETCH_ENGINES": "none",
         } | self.more_variables
 
-    async def start(self, *, tools=(), effects=(), wait=True, **variables):
+    async def start(self, *, tools=(), effects=(), plugins=(), wait=True, **variables):
         """Start the bot; if it is running, as if it had been killed first."""
         await self.kill()
         given = {name.lower(): value for name, value in (self.variables | variables).items() if value != ""}
@@ -84,8 +86,9 @@ class World:
             lambda name, site: makers.get(name, partial(make_transport, name))(site),
         )
         platforms = self.supervisor.platforms
+        plugins = [*plugins, *([Plugin("test", tools=list(tools), effects=list(effects))] if tools or effects else [])]
         base = Foundation(
-            environment, site.catalog, self.storage, model, recall, platforms, self.clock, (0, 0), tools, effects
+            environment, site.catalog, self.storage, model, recall, platforms, plugins, self.clock, (0, 0)
         )
         self.bot = assemble(base)
         self._serving = asyncio.create_task(serve(base, self.bot, self.supervisor, drain_seconds=0))

@@ -1,0 +1,53 @@
+"""Kith's own features, as plugins, and the parts that they share with commands and chores."""
+
+from contextlib import AsyncExitStack
+
+from bot.chat.context.documents import DocumentExcerpts
+from bot.chat.context.elsewhere import Elsewhere
+from bot.chat.context.framing import PersonaInstructions, SystemPrompt
+from bot.chat.context.recalled import RecalledMessages
+from bot.chat.context.remembered import GroupNotes, KnownFacts, RelevantFacts, WorkingParts
+from bot.chat.effects import LogTurn, ModelHealth
+from bot.commands.built_in import built_in_commands
+from bot.config.memory import MEMORY_TOOLS
+from bot.config.registry import built_in_settings
+from bot.plugins.installing import Installed, install
+from bot.plugins.plugin import Plugin
+from init.foundation import Foundation
+from init.mcp import make_hub
+from init.web_tools import web_tools
+from tools.guard import Guard
+from tools.memory import memory_tools
+
+
+class BuiltIns:
+    def __init__(self, base: Foundation, opened: AsyncExitStack) -> None:
+        self._base, self._opened, self._texts = base, opened, base.catalog.default
+        self.guard = Guard(base.environment.allowed_hosts)
+        self.health = ModelHealth()
+        self.mcp = make_hub(base.environment, base.storage, self.guard, base.clock)
+        opened.push_async_callback(self.mcp.close)
+
+    def install(self) -> Installed:
+        """Together with the operator's plugins. Sources enter the prompt in this order."""
+        web = Plugin("web", tools=web_tools(self._base.environment, self.guard, self._texts, self._opened))
+        plugins = [self._chat(), self._memory(), web, Plugin("mcp", tool_sources=[self.mcp.tools])]
+        return install(plugins, self._base.plugins, self._base.catalog)
+
+    def _chat(self) -> Plugin:
+        return Plugin(
+            "chat",
+            commands=built_in_commands(),
+            settings=built_in_settings(),
+            steady_sources=[SystemPrompt(), PersonaInstructions()],
+            effects=[LogTurn(self._texts), self.health],
+        )
+
+    def _memory(self) -> Plugin:
+        recalled = RecalledMessages(self._base.recall)
+        return Plugin(
+            "memory",
+            tools=memory_tools(self._texts, MEMORY_TOOLS),
+            steady_sources=[KnownFacts(), GroupNotes()],
+            sources=[WorkingParts(), Elsewhere(), RelevantFacts(), recalled, DocumentExcerpts()],
+        )
