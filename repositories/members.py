@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from locales import Refusal
 from repositories.audience import Audience, visible
 from repositories.database import Transaction
 from repositories.records import AuthorKind, Member
@@ -15,16 +16,21 @@ THEIR_PROVENANCE = """
     UNION SELECT provenance_seq FROM facts WHERE group_id = :group AND :member IN (subject_id, speaker_id)
 """
 THEIR_ITEMS = f"""
-    SELECT 0 AS rank, CASE WHEN f.id IS NOT NULL THEN 'fact' WHEN n.key IS NOT NULL THEN 'note' ELSE 'part' END AS kind,
-           COALESCE(f.text, n.key || ': ' || n.value, w.part || ': ' || w.value) AS text, p.created_at AS at,
+    SELECT 0 AS rank, CASE WHEN f.id IS NOT NULL THEN 'fact' WHEN n.key IS NOT NULL THEN 'note'
+                           WHEN r.id IS NOT NULL THEN 'reminder' ELSE 'part' END AS kind,
+           COALESCE(f.text, n.key || ': ' || n.value, r.text, w.part || ': ' || w.value) AS text, p.created_at AS at,
            p.conversation_id, p.was_open
     FROM provenance p
     LEFT JOIN facts f ON f.provenance_seq = p.seq
     LEFT JOIN notes n ON n.provenance_seq = p.seq
+    LEFT JOIN schedules r ON r.provenance_seq = p.seq
     LEFT JOIN working_parts w ON w.provenance_seq = p.seq
     WHERE p.seq IN ({THEIR_PROVENANCE}) AND NOT EXISTS (
         SELECT 1 FROM provenance_sources s JOIN members other ON other.group_id = s.group_id AND other.id = s.author_id
         WHERE s.provenance_seq = p.seq AND other.opted_out = 1 AND other.id <> :member)
+    UNION ALL
+    SELECT 0, 'zone', zone, zone_set_at, :here, 1 FROM members
+    WHERE group_id = :group AND id = :member AND zone IS NOT NULL
     UNION ALL
     SELECT 1, 'document', name, added_at, conversation_id, was_open FROM documents
     WHERE group_id = :group AND uploader_id = :member
@@ -35,7 +41,7 @@ THEIR_ITEMS = f"""
 
 
 class KeptItem(NamedTuple):
-    kind: str  # fact, note, part, document or message
+    kind: str  # fact, note, reminder, part, zone, document or message
     text: str
     at: int
 
@@ -80,6 +86,27 @@ class Members(GroupRepository):
                  WHERE group_id = :group AND id = :id AND opted_out = 1 AND opted_at <= :at"""
         await self._db.write_cached(lambda tx: tx.execute(sql, id=member.id, at=at))
 
+    async def zone(self, member: Member) -> str | None:
+        """The time zone that they have chosen."""
+        rows = await self._db.fetch("SELECT zone FROM members WHERE group_id = :group AND id = :id", id=member.id)
+        return rows[0][0] if rows else None
+
+    async def set_zone(self, member: Member, zone: str | None, at: int) -> None:
+        """Raises `Refusal` if they have opted out."""
+
+        async def work(tx: Transaction) -> None:
+            await _enrol(tx, member)
+            if not await tx.execute(
+                """UPDATE members SET zone = :zone, zone_set_at = :at
+                   WHERE group_id = :group AND id = :id AND opted_out = 0""",
+                id=member.id,
+                zone=zone,
+                at=at,
+            ):
+                raise Refusal("memory.opted_out")
+
+        await self._db.write(work)
+
     async def holdings(self, member: Member, audience: Audience) -> Holdings:
         async def work(tx: Transaction) -> Holdings:
             names = await tx.fetch("SELECT name FROM members WHERE group_id = :group AND id = :id", id=member.id)
@@ -110,7 +137,8 @@ class Members(GroupRepository):
         async def begin(tx: Transaction) -> int:
             await _enrol(tx, member)
             await tx.execute(
-                "UPDATE members SET name = '', named_at = 0, erased_at = :now - 1 WHERE group_id = :group AND id = :id",
+                """UPDATE members SET name = '', named_at = 0, zone = NULL, zone_set_at = 0, erased_at = :now - 1
+                   WHERE group_id = :group AND id = :id""",
                 id=member.id,
                 now=now,
             )

@@ -5,6 +5,7 @@ from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
 SELF_ID = "self"  # the bot's own member id, in every group
+SYSTEM_ID = "system"  # the author of scheduled notes
 IMPORTED = "imported"  # the rule of a message that came from a file, and that its platform may no longer have
 
 
@@ -18,6 +19,7 @@ class AuthorKind(StrEnum):
     PERSON = "person"
     BOT = "bot"
     SELF = "self"
+    SYSTEM = "system"  # its messages are notes for the model, which no platform has seen
 
 
 class Disposition(StrEnum):

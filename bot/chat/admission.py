@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from bot.chat.addressing import AddressingRules
 from bot.chat.notices import UnmappedNotice
 from bot.chat.rooms import Room, Rooms
-from bot.chat.triggers import Recovery, Utterance, to_utterance
+from bot.chat.triggers import Recovery, Scheduled, Utterance, to_utterance
 from bot.config.memory import RETENTION_DAYS
 from bot.config.setting import Settings
 from bot.core.clock import DAY, Clock
 from bot.core.locks import KeyedLocks
 from bot.core.log import Log
 from bot.core.messages import Incoming
-from repositories.records import Disposition, NewMessage, Verdict
+from repositories.records import Disposition, NewMessage, Role, Verdict
 
 log = Log(__name__)
 Listener = Callable[[Room, NewMessage], Awaitable[None]]  # hears of each message that is stored
@@ -35,10 +35,12 @@ class Admission:
         self._rooms, self._rules, self._notice, self._clock = rooms, rules, notice, clock
         self._arrival_order = KeyedLocks()
 
-    async def admit(self, trigger: Utterance | Recovery, verdict: Verdict | None = None) -> Admitted:
+    async def admit(self, trigger: Utterance | Recovery | Scheduled, verdict: Verdict | None = None) -> Admitted:
         """A caller that already knows the `verdict` may pass it."""
         if isinstance(trigger, Recovery):
             return Admitted(trigger.conversation_id, Disposition.RUN)
+        if isinstance(trigger, Scheduled):
+            return Admitted(trigger.conversation_id, await self._store_note(trigger))
         message = trigger.source
         async with self._arrival_order.hold(message.place.id):
             room = await self._rooms.enter(message.place)
@@ -64,6 +66,14 @@ class Admission:
         async with self._arrival_order.hold(conversation_id):
             for store in await self._rooms.holders(conversation_id):
                 await store.timeline.delete(conversation_id, message_ids)
+
+    async def _store_note(self, trigger: Scheduled) -> Disposition:
+        """Its turn has a member's rights, whoever set the schedule: nobody is there to answer for more."""
+        async with self._arrival_order.hold(trigger.conversation_id):
+            if not (room := await self._rooms.find(trigger.conversation_id)):
+                return Disposition.GROUP_SELECTION_REQUIRED
+            note = trigger.to_record(room.texts("reminders.author"), self._clock())
+            return await room.store.queue.offer(note, Role.MEMBER, QUEUE_CAPACITY)
 
     async def _store(self, utterance: Utterance, room: Room, verdict: Verdict | None) -> Disposition:
         message, now = utterance.source, self._clock()

@@ -29,7 +29,8 @@ class CatchUp:
 
     async def run(self, room: Room, platform: Platform, live: Incoming | None) -> None:
         """`live` is the message that has just arrived, if one has. Raises `PlatformError` or `TimeoutError`."""
-        known = await room.store.timeline.latest(room.id, RECENT)
+        latest = await room.store.timeline.latest(room.id, RECENT)
+        known = [message for message in latest if message.author.kind is not AuthorKind.SYSTEM]
         async with asyncio.timeout(READING_SECONDS):
             history = await _read(room, platform, known[0].sent_at if known else None)
         if history.messages:  # an empty history may only mean that we are not allowed to read it

@@ -8,7 +8,7 @@ from functools import partial
 from bot.chat.catch_up import CatchUp
 from bot.chat.pipeline import Pipeline
 from bot.chat.rooms import Rooms
-from bot.chat.triggers import Recovery, Trigger
+from bot.chat.triggers import Recovery, Scheduled, Trigger
 from bot.core.clock import HOUR, Clock
 from bot.core.locks import KeyedLocks
 from bot.core.log import Log
@@ -35,6 +35,8 @@ class Inbox:
     clock: Clock
     _gates: KeyedLocks = field(default_factory=KeyedLocks)
     _level: set[str] = field(default_factory=set)  # conversations of which we have missed nothing
+    _homes: set[str] = field(default_factory=set)  # whose events come to this process
+    _connected: set[tuple[str, bool]] = field(default_factory=set)  # and (platform, is direct), where all of those do
     _sweeping: asyncio.Semaphore = field(default_factory=partial(asyncio.Semaphore, CATCH_UPS_AT_ONCE))
 
     def message(self, message: Incoming) -> None:
@@ -43,6 +45,18 @@ class Inbox:
     def admitted(self, conversation_id: str) -> None:
         """A trigger that the caller has stored awaits its turn."""
         self.tasks.spawn(self._handle(Recovery(conversation_id)))
+
+    async def scheduled(self, trigger: Scheduled) -> None:
+        """Returns once it is on disk."""
+        self.admitted((await self.pipeline.admission.admit(trigger)).conversation_id)
+
+    def serve_home(self, home_id: str) -> None:
+        self._homes.add(home_id)
+
+    def serves(self, conversation_id: str, home_id: str, is_direct: bool) -> bool:
+        """Whether it is for this process to speak there, and not for another shard or terminal."""
+        platform = platform_of(conversation_id)
+        return platform in self.platforms and (home_id in self._homes or (platform, is_direct) in self._connected)
 
     def edited(self, message: Incoming) -> None:
         self._in_order(message.place.id, lambda: self.pipeline.admission.edit(message))
@@ -67,10 +81,12 @@ class Inbox:
         The flags say which of its conversations to take up now. Shared ones can be left to `home_found`.
         """
         self._level.difference_update([each for each in self._level if platform_of(each) == platform])
+        self._connected.update((platform, kind) for kind, is_ours in ((True, direct), (False, shared)) if is_ours)
         self.tasks.spawn(self._sweep_backlog(platform, direct, shared))
 
     def home_found(self, home_id: str, places: Iterable[Place]) -> None:
         """It has come into view, and things may have happened in its places."""
+        self.serve_home(home_id)
         self.tasks.spawn(self._sweep_home(home_id, list(places)))
 
     async def _handle(self, trigger: Trigger) -> None:
@@ -90,12 +106,13 @@ class Inbox:
         self, conversation_id: str, then: Callable[[], Awaitable[object]], live: Incoming | None = None
     ) -> None:
         async def run() -> None:
-            await self._catch_up(conversation_id, live)
+            await self.catch_up(conversation_id, live)
             await then()  # queues at admission before it first suspends, which keeps the order of the gate
 
         self.tasks.spawn(run())
 
-    async def _catch_up(self, conversation_id: str, live: Incoming | None = None) -> None:
+    async def catch_up(self, conversation_id: str, live: Incoming | None = None) -> None:
+        """Read what we have missed there, unless that has been done."""
         async with self._gates.hold(conversation_id):
             if conversation_id in self._level:
                 return
@@ -115,7 +132,7 @@ class Inbox:
 
     async def _sweep(self, conversation_id: str) -> None:
         async with self._sweeping:
-            await self._catch_up(conversation_id)
+            await self.catch_up(conversation_id)
 
     async def _sweep_backlog(self, platform: str, direct: bool, shared: bool) -> None:
         owed = [each.id for each in await self.backlog.unanswered() if (direct if each.is_direct else shared)]

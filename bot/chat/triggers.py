@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from bot.core.messages import Incoming
 from repositories.database import storable
-from repositories.records import NewMessage, Verdict
+from repositories.records import SYSTEM_ID, AuthorKind, Disposition, Member, NewMessage, Verdict
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,7 +14,21 @@ class Recovery:
     conversation_id: str
 
 
-Trigger = Incoming | Recovery
+@dataclass(frozen=True, slots=True)
+class Scheduled:
+    """One firing of a schedule. It is stored as a note, which becomes the question of a turn."""
+
+    conversation_id: str
+    id: str
+    text: str
+    rule: str
+
+    def to_record(self, author_name: str, now: int) -> NewMessage:
+        author = Member(SYSTEM_ID, author_name, AuthorKind.SYSTEM)
+        return NewMessage(self.conversation_id, self.id, author, self.text, now, Verdict(Disposition.RUN, self.rule))
+
+
+Trigger = Incoming | Recovery | Scheduled
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,8 +52,8 @@ class Utterance:
         )
 
 
-def normalise(trigger: Trigger) -> Utterance | Recovery:
-    return trigger if isinstance(trigger, Recovery) else to_utterance(trigger)
+def normalise(trigger: Trigger) -> Utterance | Recovery | Scheduled:
+    return to_utterance(trigger) if isinstance(trigger, Incoming) else trigger
 
 
 def to_utterance(message: Incoming) -> Utterance:

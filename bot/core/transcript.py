@@ -72,6 +72,9 @@ class Transcript:
         lines = []
         if self._marks_time and (previous is None or message.sent_at - previous.sent_at >= NOTABLE_SILENCE):
             lines.append(f"[{self.moment(message.sent_at)}]")
+        if message.author.kind is AuthorKind.SYSTEM:
+            lines.append(self._texts("reminders.note", text=indent(clip(message.text, tokens))))
+            return PromptMessage("user", "\n".join(lines))
         if parent := replied_to.get(message.reply_to or ""):
             quote = one_line(clip(parent.text, min(QUOTE_TOKENS, tokens)))
             lines.append(self._texts("prompt.transcript.reply", name=self.label(parent.author), quote=quote))

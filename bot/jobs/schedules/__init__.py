@@ -1,0 +1,1 @@
+"""Fires reminders and scheduled prompts when they are due."""

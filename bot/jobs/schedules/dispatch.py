@@ -1,0 +1,65 @@
+"""Finds what is due in the conversations that this process serves, claims it, and has it fired."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+
+from bot.chat.inbox import Inbox
+from bot.chat.rooms import Room
+from bot.core.clock import MINUTE
+from bot.core.locks import KeyedLocks
+from bot.core.messages import platform_of
+from bot.jobs.schedules.alarm import Alarm
+from bot.jobs.schedules.retries import note_refusal
+from repositories.schedules import Kind, Schedule, Wake
+from repositories.storage import Storage
+
+Fire = Callable[[Room, Schedule], Awaitable[None]]
+CLAIM = 2 * MINUTE  # after a crash, it takes this long until the next try
+LOOKAHEAD = MINUTE
+FIRED_AT_ONCE = 8  # on each platform
+
+
+class Dispatcher:
+    def __init__(self, storage: Storage, inbox: Inbox, fire: Mapping[Kind, Fire]) -> None:
+        self._storage, self._inbox, self._fire, self._clock = storage, inbox, fire, inbox.clock
+        self._alarm, self._looking, self._in_order = Alarm(self.nudge), asyncio.Lock(), KeyedLocks()
+        self._slots = {name: asyncio.Semaphore(FIRED_AT_ONCE) for name in inbox.platforms}
+        self._under_way: set[tuple[str, str]] = set()
+
+    def nudge(self) -> None:
+        self._inbox.tasks.spawn(self.look())
+
+    async def look(self) -> None:
+        """Start what is due, and set the alarm for what comes next. Repeated, it finds other processes' changes."""
+        async with self._looking:
+            now = self._clock()
+            for wake in await self._storage.schedules.wakes(before=now + LOOKAHEAD):
+                key = (wake.group_id, wake.id)
+                if key in self._under_way or not self._inbox.serves(wake.conversation_id, wake.home_id, wake.is_direct):
+                    continue
+                if wake.at > now:
+                    await self._alarm.set(wake.at - now)
+                    break
+                self._under_way.add(key)
+                self._inbox.tasks.spawn(self._take(wake))
+
+    def close(self) -> None:
+        self._alarm.close()
+
+    async def _take(self, wake: Wake) -> None:
+        try:
+            async with self._in_order.hold(wake.conversation_id), self._slots[platform_of(wake.conversation_id)]:
+                await self._claim_and_fire(wake)
+        finally:
+            self._under_way.remove((wake.group_id, wake.id))
+
+    async def _claim_and_fire(self, wake: Wake) -> None:
+        schedules, now = self._storage.group(wake.group_id).schedules, self._clock()
+        if not (schedule := await schedules.claim(wake.id, now, until=now + CLAIM)):
+            return
+        room = await self._inbox.rooms.find(wake.conversation_id)
+        if not room or room.group.id != wake.group_id:
+            await note_refusal(schedules, schedule, now)
+            return
+        await self._inbox.catch_up(room.id)  # first, or what we add would hide the gap behind it
+        await self._fire[schedule.kind](room, schedule)

@@ -1,0 +1,61 @@
+"""Turns a scheduled prompt into a trigger, unless this is no time to start a conversation."""
+
+import random
+from dataclasses import dataclass, replace
+
+from bot.chat.addressing import stale_before
+from bot.chat.inbox import Inbox
+from bot.chat.rooms import Room
+from bot.chat.triggers import Scheduled
+from bot.chat.when.recurrence import following
+from bot.config.schedules import is_quiet
+from bot.core.clock import HOUR, MINUTE
+from bot.core.messages import platform_of
+from bot.jobs.schedules.retries import shut_since
+from repositories.records import AuthorKind
+from repositories.reply_windows import InstallationReplyWindows
+from repositories.schedules import Schedule, Trouble
+
+MOST_UNHEARD = 3  # firings in a row after which nobody spoke
+LOOKBACK = 200  # messages, for one from a person
+
+
+@dataclass(frozen=True)
+class Prompting:
+    inbox: Inbox
+    windows: InstallationReplyWindows
+
+    async def __call__(self, room: Room, schedule: Schedule) -> None:
+        schedules, timing, now = room.store.schedules, schedule.timing, self.inbox.clock()
+        if await _has_been_heard(room, schedule):
+            schedule = replace(schedule, unheard=0)
+        trouble = await self._obstacle(room, schedule, now)
+        if trouble and timing.repeats and not (timing.is_random and trouble is Trouble.QUIET_HOURS):
+            await schedules.move_on(schedule, following(timing, now), trouble=trouble)
+        elif trouble:
+            await schedules.postpone(schedule, now + random.randint(MINUTE, HOUR), trouble)
+        elif await room.store.queue.is_owed_a_turn(room.id):  # people's questions keep their own turn, and their rights
+            await schedules.postpone(schedule, now + MINUTE, None)
+        else:
+            # After a crash between these two steps, admission knows the id and drops the repeat.
+            rule = "random" if timing.is_random else "schedule"
+            await self.inbox.scheduled(Scheduled(room.id, f"schedule-{schedule.occurrence}", schedule.text, rule))
+            fired = replace(schedule, fired_at=now, unheard=schedule.unheard + 1)
+            await schedules.move_on(fired, following(timing, now))
+
+    async def _obstacle(self, room: Room, schedule: Schedule, now: int) -> Trouble | None:
+        timing = schedule.timing
+        if schedule.unheard >= MOST_UNHEARD:
+            return Trouble.SILENCE
+        if is_quiet(room.settings, now):
+            return Trouble.QUIET_HOURS
+        if await shut_since(self.windows, self.inbox.platforms[platform_of(room.id)], schedule, now):
+            return Trouble.WINDOW
+        if timing.repeats and not timing.is_random and timing.due_at < stale_before(room, now):
+            return Trouble.MISSED
+        return None
+
+
+async def _has_been_heard(room: Room, schedule: Schedule) -> bool:
+    recent = await room.store.timeline.latest(room.id, LOOKBACK)
+    return any(each.author.kind is AuthorKind.PERSON and each.sent_at > schedule.fired_at for each in recent)

@@ -1,0 +1,101 @@
+"""Posts a reminder, without the model.
+
+A send is written down before it begins. If its end is not known, the platform's history tells; where there is none,
+what may have gone out is not sent again.
+"""
+
+import contextlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from bot.chat.rooms import Room
+from bot.chat.scheduling import moment
+from bot.chat.triggers import to_utterance
+from bot.chat.when.recurrence import following
+from bot.core.clock import DAY, MINUTE, Clock
+from bot.core.log import Log
+from bot.core.messages import platform_of
+from bot.core.platform import NotSent, PingingPlatform, Platform, PlatformError, PlatformUnavailable
+from bot.core.transcript import plain_name
+from bot.jobs.schedules.retries import note_outage, note_refusal, shut_since
+from repositories.records import SELF_ID, AuthorKind, Disposition, Member, NewMessage, Verdict
+from repositories.reply_windows import InstallationReplyWindows
+from repositories.schedules import Schedule, Trouble
+
+log = Log(__name__)
+LATE = MINUTE
+CLOCK_SKEW = MINUTE  # between us and the platform
+UNCONFIRMED_LISTED = 7 * DAY
+POSTED = Verdict(Disposition.NOT_ADDRESSED, "reminder")
+
+
+@dataclass(frozen=True)
+class Reminding:
+    platforms: Mapping[str, Platform]
+    windows: InstallationReplyWindows
+    bot_name: str
+    clock: Clock
+
+    async def __call__(self, room: Room, reminder: Schedule) -> None:
+        platform, schedules = self.platforms[platform_of(room.id)], room.store.schedules
+        if reminder.sending_since and not platform.traits.sends_once_per_key:
+            await self._leave_unconfirmed(room, reminder)
+        elif shut := await shut_since(self.windows, platform, reminder, self.clock()):
+            await schedules.hold(reminder, shut)
+        else:
+            await self._deliver(platform, room, reminder)
+
+    async def _deliver(self, platform: Platform, room: Room, reminder: Schedule) -> None:
+        schedules, has_begun = room.store.schedules, False
+        try:
+            if not (sent := await _find_in_history(platform, room, reminder)):
+                await platform.wait_to_send(room.id)
+                if not (has_begun := await schedules.begin_send(reminder, self.clock())):
+                    return
+                sent = await self._send(platform, room, reminder)
+            await schedules.move_on(reminder, following(reminder.timing, self.clock()), sent=sent)
+        except PlatformError as error:
+            log.warning("reminder_not_sent", conversation=room.id, reminder=reminder.id, cause=error)
+            if isinstance(error, PlatformUnavailable):
+                await note_outage(
+                    schedules, reminder, self.clock(), in_doubt=has_begun and not isinstance(error, NotSent)
+                )
+            else:
+                await note_refusal(schedules, reminder, self.clock())
+
+    async def _send(self, platform: Platform, room: Room, reminder: Schedule) -> NewMessage:
+        texts, timing, owner = room.texts, reminder.timing, reminder.owner
+        text = texts("reminders.post.body", mark=_mark(room, reminder), name=plain_name(owner.name), text=reminder.text)
+        if self.clock() - timing.due_at > LATE:
+            text += "\n" + texts("reminders.post.late", when=moment(timing.due_at, timing.zone, texts))
+        if isinstance(platform, PingingPlatform):
+            message_id = await platform.ping(room.id, owner.id, platform.format(text), key=reminder.occurrence)
+        else:
+            message_id = await platform.send(room.id, platform.format(text), key=reminder.occurrence)
+        bot = Member(SELF_ID, self.bot_name, AuthorKind.SELF)
+        return NewMessage(room.id, message_id, bot, text, self.clock(), POSTED)
+
+    async def _leave_unconfirmed(self, room: Room, reminder: Schedule) -> None:
+        """`/remind list` says so: until the next occurrence, or without one for some days."""
+        schedules, now = room.store.schedules, self.clock()
+        if reminder.timing.repeats or reminder.trouble is Trouble.UNCONFIRMED:
+            await schedules.move_on(reminder, following(reminder.timing, now), trouble=Trouble.UNCONFIRMED)
+        else:
+            await schedules.postpone(reminder, now + UNCONFIRMED_LISTED, Trouble.UNCONFIRMED)
+
+
+def _mark(room: Room, reminder: Schedule) -> str:
+    return room.texts("reminders.post.mark", id=reminder.id)
+
+
+async def _find_in_history(platform: Platform, room: Room, reminder: Schedule) -> NewMessage | None:
+    """A platform drops a repeated key for only a few minutes."""
+    if not reminder.sending_since:
+        return None
+    async with contextlib.aclosing(platform.history(room.id)) as history:
+        async for message in history:
+            if message.sent_at < reminder.sending_since - CLOCK_SKEW:
+                break
+            if message.author.kind is AuthorKind.SELF and _mark(room, reminder) in message.text:
+                return to_utterance(message).to_record(POSTED)
+    return None

@@ -1,0 +1,38 @@
+"""When to try again."""
+
+from bot.core.clock import HOUR, MINUTE, SECOND
+from bot.core.log import Log
+from bot.core.platform import Platform
+from repositories.reply_windows import InstallationReplyWindows
+from repositories.schedules import Schedule, Schedules, Trouble
+
+log = Log(__name__)
+FIRST_PAUSE = 5 * SECOND
+MOST_REFUSALS = 30 * 24  # about a month of them
+
+
+async def note_outage(schedules: Schedules, schedule: Schedule, now: int, *, in_doubt: bool) -> None:
+    """However long it lasts, nothing is given up."""
+    await schedules.postpone(
+        schedule, now + _pause(schedule, Trouble.OUTAGE, MINUTE), Trouble.OUTAGE, in_doubt=in_doubt
+    )
+
+
+async def note_refusal(schedules: Schedules, schedule: Schedule, now: int) -> None:
+    """A permission or a mapping may come back. A deleted channel will not, and must not use up a quota for ever."""
+    if schedule.trouble is not Trouble.REFUSED or schedule.attempts < MOST_REFUSALS:
+        await schedules.postpone(schedule, now + _pause(schedule, Trouble.REFUSED, HOUR), Trouble.REFUSED)
+    else:
+        log.warning("schedule_given_up", conversation=schedule.conversation_id, schedule=schedule.id)
+        await schedules.remove(schedule.id)
+
+
+async def shut_since(windows: InstallationReplyWindows, platform: Platform, schedule: Schedule, now: int) -> int | None:
+    """If the chat's reply window is shut: a message that was sent after this moment would open it."""
+    if not (window := platform.traits.reply_window):
+        return None
+    return None if await windows.get(schedule.conversation_id, opened_after=now - window) else now - window
+
+
+def _pause(schedule: Schedule, trouble: Trouble, longest: int) -> int:
+    return min(FIRST_PAUSE << schedule.attempts, longest) if schedule.trouble is trouble else FIRST_PAUSE
