@@ -2,7 +2,6 @@
 
 import asyncio
 import importlib
-import logging
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -21,7 +20,6 @@ class Alarm:
             module = await asyncio.to_thread(importlib.import_module, "apscheduler.schedulers.asyncio")
             if self._is_closed:
                 return
-            logging.getLogger("apscheduler").setLevel(logging.WARNING)
             self._scheduler = module.AsyncIOScheduler(timezone=UTC)
             self._scheduler.start()
         # By default, a job that is a second late is skipped.

@@ -1,0 +1,117 @@
+"""It is Wednesday 10 March 2027, 14:00, in New York. The clocks go forward on the 14th, and back on 7 November."""
+
+from dataclasses import replace
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from bot.chat.when.reading import read_when
+from bot.chat.when.recurrence import following
+from bot.chat.when.scanning import split_off_time
+from bot.core.clock import to_datetime, to_milliseconds
+from locales import Catalog, Refusal
+
+ZONE = ZoneInfo("America/New_York")
+NOW = datetime(2027, 3, 10, 14, tzinfo=ZONE)
+TEXTS = Catalog().default
+
+
+def occurrences(phrase, count, now=NOW, layout="%m-%d %H:%M"):
+    timing, found = read_when(phrase, to_milliseconds(now), ZONE).timing, []
+    while timing.due_at and len(found) < count:
+        found.append(f"{to_datetime(timing.due_at, ZONE):{layout}}")
+        timing = replace(timing, due_at=following(timing, timing.due_at))
+    return found
+
+
+MEANINGS = {
+    "03-10 14:10": ["in 10 minutes", "10m", "In ten mins.", "10 minutes from now", "in 600 seconds"],
+    "03-10 15:30": ["1h30", "1h 30m", "in an hour and a half", "in 1.5 hours", "in 1 hour and 30 minutes", "15.30"],
+    "03-10 17:00": ["5pm", "5 P.M.", "at 17", "today at 5pm", "at 5 this afternoon", "wednesday 5pm", "22:00 UTC"],
+    "03-10 20:00": ["tonight at 8", "8 tonight", "at eight this evening"],
+    "03-11 00:00": ["midnight", "12am", "tonight at midnight"],
+    "03-11 01:00": ["tonight at 1", "1am"],
+    "03-11 09:00": ["tomorrow", "tmrw morning", "tomorrow at 9", "09:00", "thu 9am", "2pm Europe/Lisbon tomorrow"],
+    "03-12 12:00": ["friday noon", "Friday the 12th at 12", "the day after tomorrow at midday", "12 March 12:00"],
+    "03-14 14:00": ["in 4 days"],
+    "03-14 15:00": ["in 96 hours"],
+    "03-15 09:00": ["next monday", "monday next week", "3/15", "15/3/2027", "March 15th, 2027 at 9am"],
+    "04-01 06:00": ["2027-04-01 06:00", "2027-04-01T10:00:00Z", "2027-04-01T12:00+02:00", "on the 1st at 6am"],
+    "03-11 09:00|03-12 09:00|03-15 09:00": ["every weekday at 9am", "weekdays 09:00", "every mon-fri"],
+    "03-10 18:00|03-12 18:00|03-15 18:00": ["every mon, wed and fri at 6pm"],
+    "03-15 09:00|03-29 09:00|04-12 09:00": ["every other monday", "every 2 weeks on monday"],
+    "03-24 09:00|04-07 09:00|04-21 09:00": ["fortnightly"],
+    "03-31 09:00|04-30 09:00|05-31 09:00": ["every month on the 31st", "last day of the month"],
+    "03-26 09:00|04-30 09:00|05-28 09:00": ["last friday of every month"],
+    "02-29 09:00|02-28 09:00|02-28 09:00": ["every year on 29 feb"],
+}
+REFUSALS = {
+    "which_half": ["at 5", "at 9", "10:30", "tomorrow at 5:30", "5 o'clock"],
+    "which_week": ["next friday", "next weekend"],
+    "which_order": ["3/4", "03.04.2027"],
+    "which_night": ["every friday at midnight"],
+    "other_weekday": ["friday the 13th"],
+    "past": ["today at 1pm", "this morning", "2020-01-01", "march 10 9am", "in 0 minutes"],
+    "backwards": ["yesterday", "2 hours ago", "last friday"],
+    "impossible": ["feb 30", "25:00", "13am", "every feb 30", "the 32nd", "in 999999 years"],
+    "skipped": ["march 14 2:30am"],
+    "too_far": ["in 11 years", "every 999999 weeks"],
+    "incomplete": ["", "today", "every", "randomly"],
+    "conflict": ["tomorrow morning at 8pm", "every day at 9am and 5pm", "every hour on mondays", "15:00-16:00"],
+    "unknown_word": ["in 15", "soon", "5pm EST", "5pm UTC+2", "every second tuesday", "every day until friday", "🙂"],
+}
+
+
+@pytest.mark.parametrize("meaning", MEANINGS)
+def test_phrases_that_are_understood(meaning):
+    for phrase in MEANINGS[meaning]:
+        assert "|".join(occurrences(phrase, 3)) == meaning, phrase
+
+
+@pytest.mark.parametrize("reason", REFUSALS)
+def test_phrases_that_are_refused(reason):
+    for phrase in REFUSALS[reason]:
+        with pytest.raises(Refusal) as refused:
+            occurrences(phrase, 1)
+        assert refused.value.key == f"reminders.when.{reason}", phrase
+        assert refused.value.explain(TEXTS)
+
+
+@pytest.mark.parametrize(
+    ("phrase", "hour", "doubt"),
+    [
+        ("friday", 14, "no_time"),
+        ("friday at 8", 14, "morning"),
+        ("march 9 5pm", 14, "next_year"),
+        ("nov 7 1:30am", 14, "twice"),
+        ("tomorrow 5pm", 1, "small_hours"),
+    ],
+)
+def test_an_assumption_is_owned_up_to(phrase, hour, doubt):
+    assert read_when(phrase, to_milliseconds(NOW.replace(hour=hour)), ZONE).doubts == (doubt,)
+    assert TEXTS(f"reminders.doubt.{doubt}")
+
+
+def test_the_clocks_changing_neither_skips_nor_repeats_nor_sticks():
+    spring, autumn = NOW.replace(day=13, hour=0), NOW.replace(month=11, day=7, hour=0)
+
+    assert occurrences("every day at 2:30am", 3, spring) == ["03-13 02:30", "03-14 03:30", "03-15 02:30"]
+    assert occurrences("every day at 1:30am", 2, autumn) == ["11-07 01:30", "11-08 01:30"]
+    assert occurrences("hourly", 3, autumn, "%H:%M %Z") == ["01:00 EDT", "01:00 EST", "02:00 EST"]
+
+
+@pytest.mark.parametrize(
+    "cut",
+    [
+        "in 10 minutes| |take out the pizza",
+        "tomorrow| |the bins",
+        "tomorrow at 5 pm| to |call mum",
+        "tomorrow at 5pm EST| |call",
+        "tomorrow at 1730| |call",
+    ],
+)
+def test_a_line_is_cut_where_the_time_ends_and_no_part_of_it_becomes_text(cut):
+    when, between, text = cut.split("|")
+
+    assert split_off_time(when + between + text) == (when, text)
