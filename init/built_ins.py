@@ -8,6 +8,8 @@ from bot.chat.context.framing import PersonaInstructions, SystemPrompt
 from bot.chat.context.recalled import RecalledMessages
 from bot.chat.context.remembered import GroupNotes, KnownFacts, RelevantFacts, WorkingParts
 from bot.chat.effects import LogTurn, ModelHealth
+from bot.chat.rooms import Rooms
+from bot.chat.scheduling import Scheduling
 from bot.commands.built_in import built_in_commands
 from bot.config.memory import MEMORY_TOOLS
 from bot.config.registry import built_in_settings
@@ -18,20 +20,27 @@ from init.mcp import make_hub
 from init.web_tools import web_tools
 from tools.guard import Guard
 from tools.memory import memory_tools
+from tools.reminders import CreateReminder
 
 
 class BuiltIns:
-    def __init__(self, base: Foundation, opened: AsyncExitStack) -> None:
+    def __init__(self, base: Foundation, rooms: Rooms, opened: AsyncExitStack) -> None:
         self._base, self._opened, self._texts = base, opened, base.catalog.default
         self.guard = Guard(base.environment.allowed_hosts)
         self.health = ModelHealth()
+        self.scheduling = Scheduling(rooms, base.platforms, base.clock)
         self.mcp = make_hub(base.environment, base.storage, self.guard, base.clock)
         opened.push_async_callback(self.mcp.close)
 
     def install(self) -> Installed:
         """Together with the operator's plugins. Sources enter the prompt in this order."""
-        web = Plugin("web", tools=web_tools(self._base.environment, self.guard, self._texts, self._opened))
-        plugins = [self._chat(), self._memory(), web, Plugin("mcp", tool_sources=[self.mcp.tools])]
+        plugins = [
+            self._chat(),
+            self._memory(),
+            Plugin("web", tools=web_tools(self._base.environment, self.guard, self._texts, self._opened)),
+            Plugin("reminders", tools=[CreateReminder(self._texts, self.scheduling)]),
+            Plugin("mcp", tool_sources=[self.mcp.tools]),
+        ]
         return install(plugins, self._base.plugins, self._base.catalog)
 
     def _chat(self) -> Plugin:

@@ -41,6 +41,7 @@ from bot.plugins.installing import Installed
 from bot.plugins.plugin import Plugin
 from init.built_ins import BuiltIns
 from init.foundation import Foundation
+from init.schedules import schedules_chore
 from tools.registry import ToolRegistry
 
 log = Log(__name__)
@@ -67,11 +68,11 @@ class Bot:
 
 def assemble(base: Foundation) -> Bot:
     name, tasks, opened = base.environment.bot_name, Tasks(), AsyncExitStack()
-    built_ins = BuiltIns(base, opened)
+    rooms = Rooms(base.storage, base.platforms, base.catalog, base.clock, base.environment.auto_map)
+    built_ins = BuiltIns(base, rooms, opened)
     installed = built_ins.install()
     for broken in installed.broken:
         log.error("plugin_left_out", plugin=broken.name, cause=broken.cause)
-    rooms = Rooms(base.storage, base.platforms, base.catalog, base.clock, base.environment.auto_map)
     pipeline = _pipeline(base, rooms, installed.additions)
     inbox = Inbox(pipeline, rooms, base.storage.backlog, base.platforms, tasks, base.clock)
     router = CommandRouter(_services(base, built_ins, installed, inbox), base.catalog)
@@ -80,6 +81,7 @@ def assemble(base: Foundation) -> Bot:
     door = FrontDoor(inbox, router, messenger, welcome, base.storage, name)
     chores = [
         *_chores(base, built_ins, inbox),
+        schedules_chore(built_ins.scheduling, base.storage, inbox, name, opened),
         Chore("welcome", welcome.say_all, pause_seconds=2),
         Chore("front_door", door.sweep, pause_seconds=600),
     ]
@@ -122,6 +124,7 @@ def _services(base: Foundation, built_ins: BuiltIns, installed: Installed, inbox
         finder=Finder(base.recall),
         eraser=Eraser(base.storage),
         mcp=built_ins.mcp,
+        scheduling=built_ins.scheduling,
         clock=base.clock,
         started_at=base.clock(),
     )

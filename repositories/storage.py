@@ -32,6 +32,7 @@ from repositories.receipts import InstallationReceipts
 from repositories.redos import Redos
 from repositories.reply_windows import InstallationReplyWindows
 from repositories.scenes import Scenes
+from repositories.schedules import InstallationSchedules, Schedules
 from repositories.scope import GroupScope
 from repositories.search import MessageSearch
 from repositories.search_index import InstallationSearchIndex, MessageIndex
@@ -65,6 +66,7 @@ class GroupStore:
         self.facts = Facts(scope)
         self.notes = Notes(scope)
         self.leftovers = Leftovers(scope)
+        self.schedules = Schedules(scope)
         self.scenes = Scenes(scope)
         self.working_memory = WorkingMemory(scope)
         self.jobs = Jobs(scope)
@@ -86,6 +88,7 @@ class Storage:
         self.state = InstallationState(database)
         self.backlog = InstallationBacklog(database)
         self.receipts = InstallationReceipts(database)
+        self.schedules = InstallationSchedules(database)
         self.seen_chats = InstallationSeenChats(database)
         self.reply_windows = InstallationReplyWindows(database)
         self.person_aliases = InstallationPersonAliases(database)

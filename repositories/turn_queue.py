@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from repositories.database import Transaction
 from repositories.messages import HERE, SELECT_MESSAGES, insert_message, to_message
-from repositories.records import Disposition, Message, NewMessage, Position, Role, TurnState, Verdict
+from repositories.records import AuthorKind, Disposition, Message, NewMessage, Position, Role, TurnState, Verdict
 from repositories.redos import Redoing, Versions, versions_of
 from repositories.scenes import open_scene
 from repositories.scope import GroupRepository
@@ -38,6 +38,11 @@ class TurnRecord:
     sends_begun: int = 0
     draft: Draft | None = None  # set once nothing is left but to deliver it
     redo: Redo | None = None
+
+    @property
+    def is_unasked(self) -> bool:
+        """A schedule began it, so there is nobody to reply or to apologise to."""
+        return not self.redo and bool(self.questions) and self.questions[-1].author.kind is AuthorKind.SYSTEM
 
 
 class Unfinished(NamedTuple):

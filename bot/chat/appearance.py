@@ -11,7 +11,7 @@ from repositories.turns import Draft
 def final_text(turn: Turn, draft: Draft) -> str:
     texts, versions = turn.room.texts, _versions(turn)
     notes = [texts(f"chat.marks.{mark}") for mark in draft.marks]
-    if draft.failure:
+    if draft.failure and not turn.record.is_unasked:
         notes.append(texts(f"chat.failed.{draft.failure}"))
     if versions.count > 1 and not (reply_buttons(turn) and (draft.text or notes)):
         notes.append(texts("chat.versions.in_words", number=versions.number, count=versions.count))

@@ -124,7 +124,7 @@ async def _after_mishap(turn: Turn, delivery: Delivery, error: Exception) -> Dra
     if isinstance(error, PlatformUnavailable) and may_try_again:
         return Draft("", TurnState.DELIVERING)
     draft = Draft("", TurnState.FAILED, "undeliverable" if isinstance(error, PlatformError) else "internal")
-    if not _came_to_nothing(turn, draft):
+    if not (turn.record.is_unasked or _came_to_nothing(turn, draft)):
         with contextlib.suppress(PlatformError):  # it may have been the words that were refused, and not the bot
             await delivery.add_notice(turn.room.texts(f"chat.failed.{draft.failure}"))
     return draft

@@ -10,6 +10,7 @@ from bot.commands import (
     memory,
     notes,
     privacy,
+    remind,
     status,
     swipes,
     why,
@@ -27,6 +28,7 @@ TOPICS = (
     memory,
     notes,
     docs,
+    remind,
     mcp,
     privacy,
 )

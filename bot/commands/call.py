@@ -9,6 +9,7 @@ from bot.chat.finding import Finder
 from bot.chat.linking import Linker
 from bot.chat.pipeline import Pipeline
 from bot.chat.rooms import Room, Rooms
+from bot.chat.scheduling import Scheduling
 from bot.config.registry import SettingRegistry
 from bot.core.clock import Clock
 from bot.core.messages import Caller
@@ -45,6 +46,7 @@ class Services:
     finder: Finder
     eraser: Eraser
     mcp: Hub
+    scheduling: Scheduling
     clock: Clock
     started_at: int
 
@@ -55,6 +57,7 @@ class Call:
     services: Services
     texts: Texts
     mapped_room: Room | None
+    typed: str = ""  # the options as one line, if they came as text
 
     @property
     def room(self) -> Room:

@@ -1,6 +1,7 @@
 """Runs commands for every platform: checks the role and the options, and turns any failure into a reply."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import replace
 
 from bot.commands.call import Call, Reply, Services
 from bot.commands.declaration import Command, Suggestion
@@ -15,6 +16,7 @@ HOLD_NO_DATA = (
     "commands.errors.",
     "chat.unmapped",
     "groups.",
+    "reminders.",
     "settings.",
     "swipes.",
 )  # how the keys of such refusals begin
@@ -55,7 +57,7 @@ class CommandRouter:
             files = dict.fromkeys(wanted, file) if file else {}
             if open_path:
                 files |= {name: open_path(typed[name]) for name in wanted if typed.get(name)}
-            return await _execute(command, call, {**typed, **files})
+            return await _execute(command, replace(call, typed=rest), {**typed, **files})
 
         return await self._answer(caller, execute)
 

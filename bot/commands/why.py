@@ -5,7 +5,7 @@ from bot.commands.declaration import command
 from bot.core.prompt import clip
 from bot.core.transcript import one_line
 from locales import Refusal
-from repositories.records import Disposition, Message, Role
+from repositories.records import SYSTEM_ID, Disposition, Message, Role
 from repositories.turns import TurnReport
 
 LOOKBACK = 200
@@ -21,6 +21,7 @@ async def explain(call: Call, message: str = "") -> Reply:
     if not message and await call.room.store.members.has_opted_out(call.caller.member):
         return Reply(texts("commands.why.verdict", disposition=Disposition.OPTED_OUT, reason=texts("memory.opted_out")))
     subject = await _subject(call, call.pointed_at(message))
+    subject = await call.room.store.schedules.note_behind(subject) or subject
     reason = texts(f"commands.why.rule.{subject.rule}", name=call.services.bot_name)
     lines = [
         texts("commands.why.quote", author=subject.author.name, text=one_line(clip(subject.text, QUOTE_TOKENS))),
@@ -43,7 +44,7 @@ async def _subject(call: Call, message_id: str | None) -> Message:
     recent = await timeline.latest(call.room.id, LOOKBACK, even_hidden=True)
     if not recent:
         raise Refusal("commands.why.no_message")
-    return next((message for message in recent if message.author.id == call.caller.member.id), recent[0])
+    return next((message for message in recent if message.author.id in (call.caller.member.id, SYSTEM_ID)), recent[0])
 
 
 def _describe_turn(call: Call, report: TurnReport) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncGenerator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from bot.core.messages import Incoming
 from repositories.conversations import Conversation
@@ -45,6 +45,7 @@ class Traits:
     redoes_in_place: bool = False  # a message of any age can be edited; otherwise each version is posted anew
     speaks_when_unmapped: bool = False
     is_by_invitation: bool = False  # any stranger can reach the bot, so only the owner or an invite enables a chat
+    reply_window: int | None = None  # for how long after a chat's last message the bot may write there
 
 
 class Platform(Protocol):
@@ -75,6 +76,12 @@ class Platform(Protocol):
 
     def history(self, conversation_id: str) -> AsyncGenerator[Incoming]:
         """Its messages, newest first and the bot's own among them; nothing if the platform keeps none."""
+
+
+@runtime_checkable
+class PingingPlatform(Protocol):
+    async def ping(self, conversation_id: str, member_id: str, text: str, *, key: str) -> str:
+        """Like `Platform.send`, but it notifies this one member."""
 
 
 class TextPlatform(Platform, Protocol):

@@ -11,7 +11,7 @@ from datetime import tzinfo
 from bot.core.clock import HOUR, to_datetime
 from bot.core.prompt import PromptMessage, clip
 from locales import Texts
-from repositories.records import SELF_ID, AuthorKind, Member, Message
+from repositories.records import FAILED_REPLY, SELF_ID, AuthorKind, Member, Message
 
 LONGEST_NAME = 64
 QUOTE_TOKENS = 80
@@ -69,9 +69,12 @@ class Transcript:
         """One message within about `tokens`, dated if it is the first or follows a long silence."""
         if message.author.kind is AuthorKind.SELF:
             return PromptMessage("assistant", clip(message.text, tokens))
-        lines = []
+        lines = [self._texts("prompt.transcript.broke_off")] if previous and previous.rule == FAILED_REPLY else []
         if self._marks_time and (previous is None or message.sent_at - previous.sent_at >= NOTABLE_SILENCE):
             lines.append(f"[{self.moment(message.sent_at)}]")
+        if message.author.kind is AuthorKind.SYSTEM:
+            lines.append(self._texts("reminders.note", text=indent(clip(message.text, tokens))))
+            return PromptMessage("user", "\n".join(lines))
         if parent := replied_to.get(message.reply_to or ""):
             quote = one_line(clip(parent.text, min(QUOTE_TOKENS, tokens)))
             lines.append(self._texts("prompt.transcript.reply", name=self.label(parent.author), quote=quote))

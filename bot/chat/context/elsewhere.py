@@ -7,7 +7,7 @@ from bot.config.memory import BRIEF_MINUTES
 from bot.core.clock import MINUTE
 from bot.core.prompt import PromptMessage, clip, estimate_tokens
 from bot.core.transcript import one_line, plain_name
-from repositories.records import Message
+from repositories.records import AuthorKind, Message
 
 MOST_CONVERSATIONS, LINES_OF_EACH, LINE_TOKENS = 3, 4, 50
 LOOKED_AT = 24
@@ -25,7 +25,8 @@ class Elsewhere:
             return []
         by_conversation: dict[str, list[Message]] = {}
         for message in await room.store.timeline.elsewhere(room.audience, material.now - minutes * MINUTE, LOOKED_AT):
-            by_conversation.setdefault(message.conversation_id, []).append(message)
+            if message.author.kind is not AuthorKind.SYSTEM:
+                by_conversation.setdefault(message.conversation_id, []).append(message)
         briefs = []
         for newest_first in list(by_conversation.values())[:MOST_CONVERSATIONS]:
             brief = await _brief(material, newest_first[:LINES_OF_EACH][::-1])

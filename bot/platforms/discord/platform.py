@@ -53,6 +53,11 @@ class DiscordPlatform:
             await self.edit(conversation_id, str(message.id), text, buttons)
         return str(message.id)
 
+    async def ping(self, conversation_id: str, member_id: str, text: str, *, key: str) -> str:
+        user, channel = discord.Object(snowflake(member_id)), self._channel(conversation_id)
+        only_them = discord.AllowedMentions(everyone=False, users=[user], roles=False, replied_user=False)
+        return str((await _request(channel.send(f"<@{user.id}> {text}", nonce=key, allowed_mentions=only_them))).id)
+
     async def edit(self, conversation_id: str, message_id: str, text: str, buttons: Sequence[Button] = ()) -> None:
         message = self._channel(conversation_id).get_partial_message(int(message_id))
         await _request(

@@ -52,6 +52,11 @@ class TerminalPlatform:
             self.show(text)
         return message_id
 
+    async def ping(self, conversation_id: str, member_id: str, text: str, *, key: str) -> str:
+        self.show(text)
+        self.console.bell()
+        return key
+
     async def edit(self, conversation_id: str, message_id: str, text: str, buttons: Sequence[Button] = ()) -> None:
         if self._live_message not in (None, message_id):
             self.settle()

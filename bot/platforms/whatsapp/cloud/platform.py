@@ -15,7 +15,7 @@ from repositories.reply_windows import InstallationReplyWindows, ReplyWindow
 
 log = Log(__name__)
 WINDOW = DAY  # after it, Meta delivers only templates
-TRAITS = Traits(message_length=4096, typing_interval=20, is_by_invitation=True)
+TRAITS = Traits(message_length=4096, typing_interval=20, is_by_invitation=True, reply_window=WINDOW)
 
 
 def group_conversation(group_id: str) -> str:
