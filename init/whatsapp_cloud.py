@@ -47,7 +47,9 @@ class CloudTransport:
         self._site, self._texts, self._options = site, site.catalog.default, _options(site.environment)
         self._graph = self._options.graph(create_http_client())
         self._downloads = Downloads(self._graph, site.storage, site.clock)
-        self.platform = CloudPlatform(self._graph, site.storage.reply_windows, self._texts, site.clock)
+        self.platform = CloudPlatform(
+            self._graph, site.storage.reply_windows, self._texts, site.clock, self._downloads.fetch_awaited
+        )
         self.listening = asyncio.Event()
 
     async def run(self, bot: Bot) -> None:

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 from locales import Texts
 from repositories.records import Member, Role
+from tools.chat import Chat
 
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
@@ -72,3 +73,4 @@ class TurnContext:
     settings: Settings
     spending: Spending
     memory: Memory
+    chat: Chat

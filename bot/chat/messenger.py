@@ -1,13 +1,15 @@
 """Posts what is no turn's reply, such as a command's answer."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from bot.core.actions import LONGEST_CAPTION
 from bot.core.messages import platform_of
-from bot.core.platform import NotSent, Platform
+from bot.core.platform import NotSent, Platform, PlatformUnavailable, Traits
 from bot.core.splitting import split_message
+from tools import OutgoingFile
 
 
 @dataclass(frozen=True)
@@ -16,16 +18,32 @@ class Messenger:
     retry_seconds: Sequence[float]
 
     async def post(self, conversation_id: str, markdown: str, *, key: str, reply_to: str | None = None) -> None:
-        """Raises `PlatformError`. Only what surely did not go out is tried again."""
+        """Raises `PlatformError`."""
         platform = self.platforms[platform_of(conversation_id)]
         for position, part in enumerate(split_message(platform.format(markdown), platform.traits.message_length)):
             quoted = None if position else reply_to
             send = partial(platform.send, conversation_id, part, key=f"{key}-{position}", reply_to=quoted)
-            for pause in self.retry_seconds:
-                try:
-                    await send()
-                    break
-                except NotSent:
-                    await asyncio.sleep(pause)
-            else:
-                await send()
+            await persistently(send, self.retry_seconds, platform.traits)
+
+    async def post_file(
+        self, conversation_id: str, file: OutgoingFile, markdown: str, *, key: str, reply_to: str | None = None
+    ) -> str:
+        """Return the id of the file's message. A text that cannot be its caption goes ahead of it."""
+        platform = self.platforms[platform_of(conversation_id)]
+        caption = platform.format(markdown)
+        if file.media_type.startswith("audio/") or len(split_message(caption, LONGEST_CAPTION)) > 1:
+            await self.post(conversation_id, markdown, key=key, reply_to=reply_to)
+            caption = ""
+        send = partial(platform.actions.send_file, conversation_id, file, caption, key=f"{key}-file", reply_to=reply_to)
+        return await persistently(send, self.retry_seconds, platform.traits)
+
+
+async def persistently(send: Callable[[], Awaitable[str]], pauses: Sequence[float], traits: Traits) -> str:
+    """Try again after each pause, as long as that cannot double the message."""
+    harmless = PlatformUnavailable if traits.sends_once_per_key else NotSent
+    for pause in pauses:
+        try:
+            return await send()
+        except harmless:
+            await asyncio.sleep(pause)
+    return await send()

@@ -1,10 +1,12 @@
 """Supplies what a tool may know of a turn, and may do in it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.chat.finding import Finder
 from bot.chat.planning import Turn
 from bot.chat.spending import PaidAllowance
+from bot.chat.turn_chat import TurnChat
 from bot.chat.turn_memory import TurnMemory
 from bot.config.tools import DISABLED_TOOLS
 from bot.core.clock import Clock
@@ -17,9 +19,12 @@ class TurnContexts:
     finder: Finder
     allowance: PaidAllowance
     clock: Clock
+    retry_seconds: Sequence[float] = (1, 3)
 
     async def make(self, turn: Turn, asker: Member) -> TurnContext:
         room = turn.room
+        askers = {asker.id, *(question.author.id for question in turn.record.questions)}
+        leeway = await turn.platform.actions.leeway(room.conversation, askers, turn.record.role)
         return TurnContext(
             turn_id=turn.id,
             platform=turn.platform.name,
@@ -35,4 +40,5 @@ class TurnContexts:
             settings=room.settings,
             spending=await self.allowance.of(room.store),
             memory=TurnMemory(turn, self.finder, self.clock),
+            chat=TurnChat(turn, leeway, self.retry_seconds),
         )

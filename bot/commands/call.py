@@ -19,6 +19,7 @@ from bot.providers.model import Model
 from locales import Refusal, Texts
 from repositories.provenance import Provenance
 from repositories.records import Role
+from tools import OutgoingFile
 
 if TYPE_CHECKING:
     from bot.commands.declaration import Command
@@ -82,6 +83,7 @@ class Reply:
     is_private: bool = True  # for the caller's eyes alone
     is_error: bool = False
     buttons: tuple[Button, ...] = ()
+    file: OutgoingFile | None = None  # of at most `Caller.largest_file` bytes
 
     def as_text(self) -> str:
         """For a platform without buttons."""

@@ -98,3 +98,4 @@ class Caller:
     member: Member
     role: Role  # in the place's home
     at: int
+    largest_file: int = 0  # in bytes, of one that goes with the answer

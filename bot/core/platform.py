@@ -2,10 +2,13 @@
 
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from bot.core.messages import Incoming
 from repositories.conversations import Conversation
+
+if TYPE_CHECKING:
+    from bot.core.actions import Actions
 
 
 class PlatformError(Exception):
@@ -41,6 +44,7 @@ class Traits:
 class Platform(Protocol):
     name: str
     traits: Traits
+    actions: "Actions"
 
     def format(self, markdown: str) -> str:
         """Markdown as this platform shows it best."""

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import json
+import mimetypes
 from datetime import UTC, datetime
 
 from aiohttp import web
@@ -27,7 +28,9 @@ class FakeDiscord:
         self.sequence, self._frames = 0, None
 
     async def start(self):
-        self.runner, self.address = await start_server([web.get("/", self._gateway), *self.api.routes()])
+        self.runner, self.address = await start_server(
+            [web.get("/", self._gateway), *self.api.routes()], client_max_size=25 << 20
+        )
 
     @property
     def is_connected(self):
@@ -54,8 +57,8 @@ class FakeDiscord:
         del self.servers[server.id]
         self.emit("GUILD_DELETE", {"id": server.id})
 
-    def channel(self, server, name, kind=TEXT, parent=None, is_hidden=False):
-        channel = Channel(self.snowflake(), name, kind, server, parent, is_hidden=is_hidden)
+    def channel(self, server, name, kind=TEXT, parent=None, is_hidden=False, channel_id=None):
+        channel = Channel(channel_id or self.snowflake(), name, kind, server, parent, is_hidden=is_hidden)
         server.channels.append(channel)
         self.emit("THREAD_CREATE" if parent else "CHANNEL_CREATE", channel.json())
         return self.channels.setdefault(channel.id, channel)
@@ -69,10 +72,14 @@ class FakeDiscord:
         channel = known or Channel(self.snowflake(), user.name, DM, recipient=user)
         return self.channels.setdefault(channel.id, channel)
 
-    def say(self, channel, author, text, reply_to=None, **extra):
+    def say(self, channel, author, text, reply_to=None, files=None, **extra):
+        """`files` has the bytes of each attachment by its name."""
+        if files:
+            extra["attachments"] = [self._attachment(File(*each)) for each in files.items()]
         text = text.replace("@bot", f"<@{self.bot.id}>") if author is not self.bot else text.strip()
         message = Message(self.snowflake(), channel, author, text, self.users, reply_to, extra, author is self.bot)
         message.versions.append(text)
+        message.files = files if files and message.is_ours else {}
         channel.messages.append(message)
         self.announce(message)
         return message
@@ -117,15 +124,20 @@ class FakeDiscord:
         extra = {"webhook_id": self.bot.id, "type": 20}
         if body.get("flags", 0) & EPHEMERAL:
             return Message(self.snowflake(), interaction.channel, self.bot, body["content"], self.users, extra=extra)
-        return self.say(interaction.channel, self.bot, body["content"], **extra)
+        return self.say(interaction.channel, self.bot, body["content"], files=body.get("files"), **extra)
 
     def _option(self, value, attachments):
         if not isinstance(value, File):
             return value
+        attachment = self._attachment(value)
+        attachments[attachment["id"]] = attachment
+        return attachment["id"]
+
+    def _attachment(self, file):
         key = self.snowflake()
-        self.api.files[key], url = value.data, f"{self.address}/files/{key}"
-        attachments[key] = {"id": key, "filename": value.name, "size": len(value.data), "url": url, "proxy_url": url}
-        return key
+        self.api.files[key], url = file.data, f"{self.address}/files/{key}"
+        about = {"filename": file.name, "size": len(file.data), "content_type": mimetypes.guess_type(file.name)[0]}
+        return about | {"id": key, "url": url, "proxy_url": url}
 
     def _interact(self, channel, user, kind, data):
         interaction = Interaction(self.snowflake(), channel, user)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
+from tests.support.discord_objects import EPHEMERAL, PUBLIC_THREAD
 from tests.support.loopback import json_response
 
 MESSAGE_CONTENT_FLAG = 1 << 19
@@ -50,11 +51,16 @@ class Api:
             ("POST", "/channels/{channel}/typing", self.typing),
             ("GET", "/channels/{channel}/messages", self.history),
             ("POST", "/channels/{channel}/messages", self.send),
+            ("GET", message, self.fetch),
+            ("PUT", message + "/reactions/{emoji}/@me", self.react),
+            ("PUT", "/channels/{channel}/messages/pins/{message}", self.pin),
+            ("POST", message + "/threads", self.start_thread),
             ("PATCH", message, self.edit),
             ("DELETE", message, self.delete),
             ("POST", "/interactions/{interaction}/{token}/callback", self.respond),
             ("POST", "/webhooks/{application}/{token}", self.follow_up),
-            ("PATCH", "/webhooks/{application}/{token}/messages/@original", self.follow_up),
+            ("PATCH", "/webhooks/{application}/{token}/messages/@original", self.edit_original),
+            ("DELETE", "/webhooks/{application}/{token}/messages/@original", self.delete_original),
         ]
         routes = [web.route(method, f"/api{path}", self._serving(handler)) for method, path, handler in table]
         return [*routes, web.get("/files/{id}", self._download)]
@@ -116,8 +122,26 @@ class Api:
             parent = next((each for each in target.messages if each.id == str(reference.get("message_id"))), None)
             if reference and not parent and reference.get("fail_if_not_exists", True):
                 raise Refused(400, 50035)
-            self.nonces[body["nonce"]] = self._discord.say(target, self._discord.bot, body["content"], reply_to=parent)
+            stickers = [target.server.sticker_json(str(each)) for each in body.get("sticker_ids", ())]
+            self.nonces[body["nonce"]] = self._discord.say(
+                target, self._discord.bot, body["content"] or "", parent, body.get("files"), sticker_items=stickers
+            )
         return self.nonces[body["nonce"]].json()
+
+    def fetch(self, _, channel, message):
+        return self._message(channel, message).json()
+
+    def react(self, _, channel, message, emoji):
+        self._message(channel, message).reactions.append(emoji)
+
+    def pin(self, _, channel, message):
+        self._message(channel, message).is_pinned = True
+
+    def start_thread(self, body, channel, message):
+        parent = self._message(channel, message).channel
+        if message in self._discord.channels:
+            raise Refused(400, 160004)
+        return self._discord.channel(parent.server, body["name"], PUBLIC_THREAD, parent, channel_id=message).json()
 
     def edit(self, body, channel, message):
         self._check(body)
@@ -131,7 +155,7 @@ class Api:
         if pending.responses or pending.was_deferred:
             raise Refused(400, 40060)
         if body["type"] in (5, 6):
-            pending.was_deferred = True
+            pending.was_deferred, pending.awaited_flags = True, body.get("data", {}).get("flags", 0)
         elif body["type"] == 8:
             pending.responses.append(body["data"])
         else:
@@ -141,8 +165,20 @@ class Api:
     def follow_up(self, body, token, **_):
         self._check(body)
         interaction = self._discord.interactions[token]
+        if interaction.awaited_flags is not None:  # it takes the deferral's place, and is as private as that was
+            body["flags"] = body.get("flags", 0) & ~EPHEMERAL | interaction.awaited_flags
+            interaction.awaited_flags = None
         interaction.responses.append(body)
         return self._discord.answer_command(interaction, body).json()
+
+    def edit_original(self, body, token, **_):
+        self._check(body)
+        interaction = self._discord.interactions[token]
+        interaction.placeholder, interaction.awaited_flags = body["content"], None
+        return self._discord.answer_command(interaction, body | {"flags": EPHEMERAL}).json()
+
+    def delete_original(self, _, token, **__):
+        self._discord.interactions[token].placeholder = None
 
     def _check(self, body):
         content, policy = body.get("content") or "", body.get("allowed_mentions")
@@ -150,7 +186,8 @@ class Api:
             self.violations.append(f"a message could ping: {policy}")
         buttons = [button for row in body.get("components") or [] for button in row["components"]]
         too_long = len(content.encode("utf-16-le")) > 4000 or len(body.get("nonce", "")) > 25
-        if not content.strip() or too_long or any(len(button["custom_id"]) > 100 for button in buttons):
+        is_empty = not (content.strip() or body.get("files") or body.get("sticker_ids"))
+        if is_empty or too_long or any(len(button["custom_id"]) > 100 for button in buttons):
             self.violations.append(f"Discord would refuse a message of {len(content)} characters")
             raise Refused(400, 50035)
 

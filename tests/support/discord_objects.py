@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass, field
 
 VIEW_CHANNEL, MANAGE_GUILD = 1 << 10, 1 << 5
-EVERYDAY_PERMISSIONS = VIEW_CHANNEL | 1 << 11 | 1 << 16 | 1 << 38
+ADD_REACTIONS, ATTACH_FILES, CREATE_THREADS, PIN_MESSAGES = 1 << 6, 1 << 15, 1 << 35, 1 << 51
+EVERYDAY_PERMISSIONS = VIEW_CHANNEL | 1 << 11 | ATTACH_FILES | 1 << 16 | 1 << 38
 TEXT, DM, PUBLIC_THREAD, PRIVATE_THREAD, FORUM = 0, 1, 11, 12, 15
 EPHEMERAL = 1 << 6
 LONG_AGO = "2024-01-01T00:00:00+00:00"
@@ -31,15 +32,22 @@ class Server:
     channels: list = field(default_factory=list, repr=False)
     joined_at: str = LONG_AGO
     everyone_may: int = EVERYDAY_PERMISSIONS
+    bot_may: int = EVERYDAY_PERMISSIONS
+    admins_may: int = MANAGE_GUILD
+    stickers: dict = field(default_factory=dict)  # names by id
 
     def role_json(self, name):
-        permissions = {"@everyone": self.everyone_may, "admins": MANAGE_GUILD, "bot": EVERYDAY_PERMISSIONS}
+        permissions = {"@everyone": self.everyone_may, "admins": self.admins_may, "bot": self.bot_may}
         role = {"id": self.roles.get(name, self.id), "name": name, "permissions": str(permissions.get(name, 0))}
         return role | ({"tags": {"bot_id": self.bot.id}} if name == "bot" else {})
 
+    def sticker_json(self, sticker_id):
+        about = {"id": sticker_id, "name": self.stickers[sticker_id], "description": "", "tags": "smile"}
+        return about | {"type": 2, "format_type": 1, "available": True, "guild_id": self.id}
+
     def member_json(self, user):
         roles = [self.roles["admins"]] * (user in self.admins) + [self.roles["bot"]] * (user is self.bot)
-        permissions = self.everyone_may | MANAGE_GUILD * (user in self.admins)
+        permissions = self.everyone_may | self.admins_may * (user in self.admins)
         return {
             "user": user.json(),
             "roles": roles,
@@ -55,6 +63,7 @@ class Server:
             "owner_id": "1",
             "unavailable": False,
             "roles": [self.role_json(name) for name in ("@everyone", *self.roles)],
+            "stickers": [self.sticker_json(each) for each in self.stickers],
             "members": [self.member_json(self.bot)],
             "channels": [channel.json() for channel in self.channels if not channel.parent],
             "threads": [channel.json() for channel in self.channels if channel.parent],
@@ -81,6 +90,10 @@ class Channel:
     def replies(self):
         """What the bot has posted, apart from its answers to commands."""
         return [message for message in self.messages if message.is_ours and "webhook_id" not in message.extra]
+
+    @property
+    def files(self):
+        return [each for message in self.messages for each in message.files.items()]
 
     @property
     def shown(self):
@@ -114,6 +127,9 @@ class Message:
     is_ours: bool = False
     edited_at: str | None = None
     versions: list = field(default_factory=list)
+    files: dict = field(default_factory=dict)  # of the bot's, by name
+    reactions: list = field(default_factory=list)
+    is_pinned: bool = False
 
     def json(self, is_quoted=False):
         data = {
@@ -143,6 +159,8 @@ class Interaction:
     user: User
     responses: list = field(default_factory=list)  # the `data` of each
     was_deferred: bool = False
+    awaited_flags: int | None = None  # of the deferral, until a message has taken its place
+    placeholder: str | None = None  # what the deferral was edited to
 
     @property
     def text(self):

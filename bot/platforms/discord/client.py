@@ -10,6 +10,7 @@ import discord
 import yarl
 
 from bot.platforms.discord.identity import qualified
+from bot.platforms.discord.speakers import Speakers
 from bot.platforms.discord.translate import Translator
 from locales import SetupError
 
@@ -21,6 +22,9 @@ PERMISSIONS = discord.Permissions(
     read_message_history=True,
     embed_links=True,
     attach_files=True,
+    add_reactions=True,
+    create_public_threads=True,
+    pin_messages=True,
 )
 
 
@@ -41,7 +45,7 @@ class KithClient(discord.AutoShardedClient):
     translator: Translator
 
     def __init__(self, options: DiscordOptions) -> None:
-        self.options = options
+        self.options, self.speakers = options, Speakers()
         # discord.py has no other place for these than its classes.
         if options.api_base:
             discord.http.Route.BASE = options.api_base.rstrip("/")
@@ -49,7 +53,7 @@ class KithClient(discord.AutoShardedClient):
             discord.gateway.DiscordWebSocket.DEFAULT_GATEWAY = yarl.URL(options.gateway_url)
         discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
         super().__init__(
-            intents=discord.Intents(guilds=True, messages=True, message_content=True),
+            intents=discord.Intents(guilds=True, messages=True, message_content=True, expressions=True),
             max_messages=None,
             member_cache_flags=discord.MemberCacheFlags.none(),
             chunk_guilds_at_startup=False,

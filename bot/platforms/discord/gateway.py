@@ -34,13 +34,16 @@ class Gateway:
 
     async def on_shard_connect(self, shard_id: int) -> None:
         log.info("discord_connected", shard=shard_id, user=self._client.user, invite=self._client.invite_link)
+        self._client.speakers.clear()  # roles may have changed since
         self._inbox.connected(NAME, direct=shard_id == 0, shared=False)  # DMs come to shard 0; servers are yet to come
         if shard_id == 0:  # commands are global, so one shard speaks for all
             self._inbox.tasks.spawn(sync_commands(self._client, self._router, self._state))
 
     async def on_message(self, message: discord.Message) -> None:
         translator = self._client.translator
-        if not translator.is_own(message) and (incoming := translator.incoming(message)):
+        self._client.speakers.note(message.author)
+        is_known = translator.is_own(message) and not message.webhook_id  # a turn writes down what it sends
+        if not is_known and (incoming := translator.incoming(message)):
             self._inbox.message(incoming)
 
     async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:

@@ -13,14 +13,17 @@ from bot.core.clock import to_milliseconds
 from bot.core.log import Log
 from bot.core.messages import Caller
 from bot.core.splitting import split_message
+from bot.platforms.discord.actions import to_attachment
 from bot.platforms.discord.client import KithClient
 from bot.platforms.discord.identity import to_member, to_place
 from bot.platforms.discord.platform import MESSAGE_LENGTH
 from bot.platforms.discord.uploads import option_value
+from locales import Refusal, Texts
 
 log = Log(__name__)
 DEFER_AFTER_SECONDS = 1.5  # Discord wants a first response within three
 MOST_CHOICES, LONGEST_CHOICE = 25, 100
+NOBODY = discord.AllowedMentions.none()
 
 
 class Interactions:
@@ -34,16 +37,19 @@ class Interactions:
             to_member(interaction.user),
             self._client.translator.role(interaction.user, permissions),
             to_milliseconds(interaction.created_at),
+            interaction.filesize_limit,
         )
+        self._client.speakers.note(interaction.user)
+        texts = self._router.catalog.default
         name, options = _invocation(interaction.data)
         try:
             if interaction.type is discord.InteractionType.autocomplete:
                 await self._suggest(interaction, caller, name, options)
             elif interaction.type is discord.InteractionType.application_command:
                 given = {each["name"]: option_value(self._client, interaction.data, each) for each in options}
-                await _answer(interaction, self._router.run(caller, name, given))
+                await _answer(interaction, self._router.run(caller, name, given), texts)
             elif line := _button_line(interaction.data):
-                await _answer(interaction, self._router.run_line(caller, line))
+                await _answer(interaction, self._router.run_line(caller, line), texts)
         except (discord.HTTPException, aiohttp.ClientError, OSError) as error:
             log.warning("interaction_not_answered", conversation=caller.place.id, command=name, cause=error)
 
@@ -72,19 +78,41 @@ def _button_line(data: Any) -> str | None:
     return custom_id if custom_id.startswith("/") else None
 
 
-async def _answer(interaction: discord.Interaction, pending: Awaitable[Reply]) -> None:
+async def _answer(interaction: discord.Interaction, pending: Awaitable[Reply], texts: Texts) -> None:
     running = asyncio.ensure_future(pending)
     try:
-        if not (await asyncio.wait([running], timeout=DEFER_AFTER_SECONDS))[0]:
-            await interaction.response.defer(ephemeral=True, thinking=True)  # private is the safe guess
+        is_quick = (await asyncio.wait([running], timeout=DEFER_AFTER_SECONDS))[0]
+        if not is_quick or running.result().file:  # an upload may take longer than Discord waits
+            is_private = running.result().is_private if is_quick else True  # private is the safe guess
+            await interaction.response.defer(ephemeral=is_private, thinking=True)
         reply = await running
     finally:
         running.cancel()
-    parts = split_message(reply.text, MESSAGE_LENGTH)
+    guessed_wrong = not is_quick and not reply.is_private
+    if guessed_wrong:  # the first follow-up would take the place of the deferral, and be as private as that
+        await interaction.edit_original_response(content=texts("actions.posted"), allowed_mentions=NOBODY)
+    try:
+        if reply.file:
+            reply.file.must_fit(interaction.filesize_limit)
+        await _show(interaction, reply)
+    except Refusal as refusal:
+        await _show(interaction, Reply(refusal.explain(texts)))
+    except discord.HTTPException:
+        if reply.file:
+            await _show(interaction, Reply(texts("actions.file_not_sent")))
+        raise
+    if guessed_wrong:
+        await interaction.delete_original_response()
+
+
+async def _show(interaction: discord.Interaction, reply: Reply) -> None:
+    parts = split_message(reply.text, MESSAGE_LENGTH) or [""]
     for number, part in enumerate(parts, 1):
-        message: dict[str, Any] = {"content": part, "allowed_mentions": discord.AllowedMentions.none()}
+        message: dict[str, Any] = {"content": part, "allowed_mentions": NOBODY}
         if reply.buttons and number == len(parts):
             message["view"] = _view(reply.buttons)
+        if reply.file and number == len(parts):
+            message["file"] = to_attachment(reply.file)
         if interaction.response.is_done():
             await interaction.followup.send(**message, ephemeral=reply.is_private, suppress_embeds=True)
         elif interaction.message and interaction.message.flags.ephemeral and len(parts) == 1:

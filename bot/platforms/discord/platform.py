@@ -1,24 +1,22 @@
 """The `Platform` protocol on Discord's REST API."""
 
-import asyncio
 import contextlib
-from collections.abc import AsyncGenerator, Awaitable
-from typing import TypeVar
+from collections.abc import AsyncGenerator
 
-import aiohttp
 import discord
 
+from bot.core.actions import Actions
 from bot.core.messages import Incoming
-from bot.core.platform import MessageGone, PlatformRefused, PlatformUnavailable, Traits
+from bot.core.platform import MessageGone, Traits
 from bot.core.tables import flatten_tables
+from bot.platforms.discord.actions import DiscordActions
 from bot.platforms.discord.client import KithClient
 from bot.platforms.discord.identity import NAME, snowflake, to_place
+from bot.platforms.discord.rest import request as _request
 from repositories.conversations import Conversation
 
-T = TypeVar("T")
 MESSAGE_LENGTH, PAGE_SIZE = 2000, 100
-REQUEST_SECONDS = 30
-UNKNOWN_MESSAGE, CANNOT_REPLY_WITHOUT_HISTORY = 10008, 160002
+CANNOT_REPLY_WITHOUT_HISTORY = 160002
 NOT_IN_THE_SERVER = (10004, 10007, 10013)  # unknown server, member or user
 TRAITS = Traits(
     MESSAGE_LENGTH,
@@ -34,6 +32,7 @@ class DiscordPlatform:
 
     def __init__(self, client: KithClient, traits: Traits = TRAITS) -> None:
         self._client, self.traits = client, traits
+        self.actions: Actions = DiscordActions(client)
 
     def format(self, markdown: str) -> str:
         return flatten_tables(markdown)
@@ -118,20 +117,3 @@ def _may_read_history(channel: object) -> bool:
     if not isinstance(channel, discord.abc.GuildChannel) or not channel.guild.me:
         return True
     return channel.permissions_for(channel.guild.me).read_message_history
-
-
-async def _request(call: Awaitable[T]) -> T:
-    """We may stop waiting, but never cancel: if that hit discord.py in a global rate limit, it would never lift it."""
-    running = asyncio.ensure_future(call)
-    running.add_done_callback(lambda done: done.cancelled() or done.exception())  # nobody may be left to ask
-    try:
-        async with asyncio.timeout(REQUEST_SECONDS):
-            return await asyncio.shield(running)
-    except discord.HTTPException as error:
-        if error.code == UNKNOWN_MESSAGE:
-            raise MessageGone(str(error)) from error
-        raise (PlatformUnavailable if error.status >= 500 or error.status == 429 else PlatformRefused)(
-            str(error)
-        ) from error
-    except (aiohttp.ClientError, OSError) as error:  # a timeout is an OSError too
-        raise PlatformUnavailable(repr(error)) from error

@@ -38,11 +38,12 @@ class Translator:
         return Role.ADMIN if permissions.manage_guild or permissions.administrator else Role.MEMBER
 
     def incoming(self, message: discord.Message, place: Place | None = None) -> Incoming | None:
-        """None for what is not a part of the conversation: Discord's notices, and our own answers to commands."""
+        """None for what is no part of the conversation: Discord's notices, and our answers to commands but pictures."""
         place = place or to_place(message.channel, message.author)
         if message.type is discord.MessageType.thread_starter_message:
             return self._thread_starter(message, place)
-        if message.type not in SPOKEN_TYPES or (self.is_own(message) and message.webhook_id):
+        is_answer = self.is_own(message) and message.webhook_id and not _shows_a_picture(message)
+        if message.type not in SPOKEN_TYPES or is_answer:
             return None
         joined_at = message.guild and message.guild.me and message.guild.me.joined_at
         reference = message.reference if message.type is discord.MessageType.reply else None
@@ -114,6 +115,11 @@ class Translator:
         if target == self.bot_id:
             return self.bot_name
         return next((user.display_name for user in message.mentions if user.id == target), None)
+
+
+def _shows_a_picture(message: discord.Message) -> bool:
+    is_public = not message.flags.ephemeral
+    return is_public and any((each.content_type or "").startswith("image/") for each in message.attachments)
 
 
 def _embed_text(embed: discord.Embed) -> str:

@@ -3,6 +3,7 @@
 import re
 import secrets
 from collections.abc import AsyncGenerator, Sequence
+from pathlib import Path
 
 from markdown_it import MarkdownIt
 from rich.console import Console
@@ -10,8 +11,10 @@ from rich.live import Live
 from rich.markdown import Markdown
 from rich.segment import SegmentLines
 
+from bot.core.actions import Actions
 from bot.core.messages import Incoming
 from bot.core.platform import Traits
+from bot.platforms.terminal.actions import TerminalActions
 from repositories.conversations import Conversation
 
 NAME = "terminal"
@@ -26,8 +29,9 @@ def printable(text: str) -> str:
 class TerminalPlatform:
     name = NAME
 
-    def __init__(self, console: Console, bot_name: str) -> None:
+    def __init__(self, console: Console, bot_name: str, downloads: Path | None = None) -> None:
         self.console, self._bot_name = console, bot_name
+        self.actions: Actions = TerminalActions(self.show, downloads)
         is_screen = console.is_terminal
         self.traits = Traits(
             UNLIMITED, edit_interval=0.05 if is_screen else None, typing_interval=60 if is_screen else None

@@ -13,10 +13,13 @@ from filelock import AsyncFileLock
 
 from bot.chat.pipeline import Handled, Pipeline
 from bot.chat.triggers import Recovery, Trigger
+from bot.commands.call import Reply
 from bot.commands.router import CommandRouter
 from bot.commands.text_syntax import looks_like_command
 from bot.core.clock import Clock
 from bot.core.messages import Addressing, Caller, Home, Incoming, Place
+from bot.core.platform import PlatformError
+from bot.platforms.terminal.actions import LARGEST_FILE
 from bot.platforms.terminal.platform import NAME, TerminalPlatform
 from bot.platforms.terminal.uploads import upload_from_path
 from bot.providers.model import Model
@@ -59,10 +62,8 @@ class TerminalSession:
     async def say(self, line: str) -> bool:
         # Whoever runs the terminal has the database itself, so there is nothing to keep from them.
         if looks_like_command(line):
-            caller = Caller(self.place, self.member, Role.OWNER, self.clock())
-            reply = await self.router.run_line(caller, line, open_path=upload_from_path)
-            self.platform.show(reply.as_text())
-            return not reply.is_error
+            caller = Caller(self.place, self.member, Role.OWNER, self.clock(), LARGEST_FILE)
+            return await self._answer(await self.router.run_line(caller, line, open_path=upload_from_path))
         await self.model.prepare()
         message = Incoming(
             self.place, secrets.token_hex(6), self.member, line, self.clock(), Role.OWNER, Addressing.MENTION
@@ -80,6 +81,16 @@ class TerminalSession:
         if writing := self.pipeline.replies.in_progress(self.place.id):
             writing.stop()
         return writing is not None
+
+    async def _answer(self, reply: Reply) -> bool:
+        self.platform.show(reply.as_text())
+        if reply.file:
+            try:
+                await self.platform.actions.send_file(self.place.id, reply.file, "", key="")
+            except PlatformError as error:
+                self.platform.show(f"{self.router.catalog.default('actions.file_not_sent')} ({error})")
+                return False
+        return not reply.is_error
 
     async def _handle(self, trigger: Trigger) -> Handled:
         async with AsyncFileLock(self.lock_file, run_in_executor=False):

@@ -13,7 +13,7 @@ import httpx
 from bot.core.platform import NotSent, PlatformError, PlatformRefused, PlatformUnavailable
 
 REQUEST_SECONDS = 30
-DOWNLOAD_SECONDS = 120
+TRANSFER_SECONDS = 120
 RATE_LIMITS = frozenset({4, 80007, 130429, 131056})  # of the app, the account, the number, and to one recipient
 BAD_TOKEN = frozenset({0, 190})
 OF_UNKNOWN_EFFECT = frozenset({1, 2, 131000, 131016})  # Meta's own faults, whatever HTTP status they come with
@@ -46,13 +46,22 @@ class Graph:
         json = {"messaging_product": "whatsapp", **body}
         return await self._request("POST", f"{self.phone_id}/messages", REQUEST_SECONDS, json=json)
 
+    async def upload(self, name: str, media_type: str, data: bytes) -> str:
+        """Return the media's id."""
+        form, file = {"messaging_product": "whatsapp", "type": media_type}, {"file": (name, data, media_type)}
+        try:
+            stored = await self._request("POST", f"{self.phone_id}/media", TRANSFER_SECONDS, data=form, files=file)
+        except PlatformUnavailable as error:  # nobody sees an upload
+            raise NotSent(str(error)) from error
+        return str(stored.get("id"))
+
     async def download(self, media_id: str, largest: int) -> bytes:
         """The address is asked for each time, because it lasts only minutes."""
         url, data = str((await self.get(media_id)).get("url")), bytearray()
         with _network_errors():
             if httpx.URL(url).scheme not in ("https", httpx.URL(self.base_url).scheme):
                 raise PlatformRefused("the file's address is not one to send the token to")
-            async with asyncio.timeout(DOWNLOAD_SECONDS), self.http.stream("GET", url, headers=self._bearer) as file:
+            async with asyncio.timeout(TRANSFER_SECONDS), self.http.stream("GET", url, headers=self._bearer) as file:
                 if not file.is_success:
                     raise PlatformUnavailable(f"HTTP {file.status_code}")
                 async for chunk in file.aiter_bytes():

@@ -1,11 +1,13 @@
 """What the bot does on the Cloud API."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable, Callable
 
+from bot.core.actions import Actions
 from bot.core.clock import DAY, Clock
 from bot.core.log import Log
 from bot.core.messages import Incoming
 from bot.core.platform import PlatformRefused, PlatformUnavailable, Traits
+from bot.platforms.whatsapp.cloud.actions import CloudActions
 from bot.platforms.whatsapp.cloud.graph import Graph, TokenRefused
 from bot.platforms.whatsapp.formatting import to_whatsapp
 from bot.platforms.whatsapp.identity import CLOUD, address, address_of, phone_number, qualified
@@ -27,8 +29,16 @@ class CloudPlatform:
     name = CLOUD
     traits = TRAITS
 
-    def __init__(self, graph: Graph, windows: InstallationReplyWindows, texts: Texts, clock: Clock) -> None:
+    def __init__(
+        self,
+        graph: Graph,
+        windows: InstallationReplyWindows,
+        texts: Texts,
+        clock: Clock,
+        fetch_awaited: Callable[[], Awaitable[None]],
+    ) -> None:
         self._graph, self._windows, self._texts, self._clock = graph, windows, texts, clock
+        self.actions: Actions = CloudActions(graph, self._address, fetch_awaited)
 
     def format(self, markdown: str) -> str:
         return to_whatsapp(markdown)
@@ -76,6 +86,9 @@ class CloudPlatform:
         message: Incoming
         for message in ():
             yield message
+
+    async def _address(self, conversation_id: str) -> dict[str, object]:
+        return _recipient(await self._window(conversation_id))
 
     async def _window(self, conversation_id: str) -> ReplyWindow:
         """Meta would accept a message outside it, and drop it later."""

@@ -9,9 +9,12 @@ from neonize.proto import Neonize_pb2 as wire
 from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import ContextInfo, ExtendedTextMessage, Message
 from neonize.utils.enum import ChatPresence, ChatPresenceMedia
 
+from bot.core.actions import Actions
 from bot.core.messages import Incoming, platform_of
 from bot.core.platform import NotSent, PlatformRefused, Traits
+from bot.platforms.whatsapp.device.actions import DeviceActions
 from bot.platforms.whatsapp.device.connection import Connection, to_jid
+from bot.platforms.whatsapp.device.downloads import Downloads
 from bot.platforms.whatsapp.device.groups import Groups
 from bot.platforms.whatsapp.device.people import People
 from bot.platforms.whatsapp.formatting import to_whatsapp
@@ -28,12 +31,15 @@ class DevicePlatform:
     name = DEVICE
     traits = Traits(MESSAGE_LENGTH, typing_interval=10, is_by_invitation=True)
 
-    def __init__(self, connection: Connection, groups: Groups, people: People, send_interval: float) -> None:
+    def __init__(
+        self, connection: Connection, groups: Groups, people: People, downloads: Downloads, send_interval: float
+    ) -> None:
         self._connection, self._groups, self._people = connection, groups, people
         self._send_interval, self._next_send_at, self._sending = send_interval, 0.0, asyncio.Lock()
         self._have_waited: set[str] = set()
         self._quotes = OrderedDict[tuple[str, str], ContextInfo]()
         self._sent_ids = deque[str](maxlen=RECENT_MESSAGES)
+        self.actions: Actions = DeviceActions(connection, self._paced, self._quotes, downloads.fetch_awaited)
 
     def may_quote(self, message: Incoming, sender: str, expiration: int) -> None:
         """A reply has to bring along what it quotes, and should disappear when that does."""

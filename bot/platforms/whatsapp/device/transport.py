@@ -42,8 +42,10 @@ class LinkedDevice:
         self._options, self._directory = options, storage.directory
         self._connection = Connection(options.session.keys, options.bot_name)
         self._groups, self._people = Groups(self._connection), People(self._connection, storage)
-        self.platform = DevicePlatform(self._connection, self._groups, self._people, options.send_interval)
         self._downloads = Downloads(self._connection, storage)
+        self.platform = DevicePlatform(
+            self._connection, self._groups, self._people, self._downloads, options.send_interval
+        )
         self._reception: Reception | None = None
 
     async def listen(self, inbox: Inbox, door: FrontDoor) -> None:

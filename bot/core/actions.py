@@ -1,0 +1,53 @@
+"""What a platform can do in a conversation besides posting text."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from bot.core.platform import PlatformRefused
+from repositories.conversations import Conversation
+from repositories.media import Media
+from repositories.records import Role
+from tools import Ability, OutgoingFile
+
+LONGEST_CAPTION = 1000  # UTF-16 code units; within every platform's limit
+LARGEST_PICTURE = 16 << 20  # of those that are fetched
+MOST_PICTURES = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Leeway:
+    abilities: frozenset[Ability] = frozenset()
+    largest_file: int = 0
+    stickers: tuple[str, ...] = ()
+
+
+class Actions(ABC):
+    """All but `leeway` raise `PlatformError`. A platform overrides those for which it ever grants the ability."""
+
+    needs_own_copies = False  # it cannot give back a picture that the bot has sent
+
+    @abstractmethod
+    async def leeway(self, conversation: Conversation, member_ids: Collection[str], role: Role) -> Leeway:
+        """What the bot and all these members may do here. It is asked in every turn, so it answers from memory."""
+
+    @abstractmethod
+    async def send_file(
+        self, conversation_id: str, file: OutgoingFile, caption: str, *, key: str, reply_to: str | None = None
+    ) -> str:
+        """As `Platform.send`."""
+
+    async def pictures(self, conversation_id: str, message_id: str, kept: Media) -> Sequence[bytes]:
+        return ()
+
+    async def send_sticker(self, conversation_id: str, name: str, *, key: str) -> str:
+        raise PlatformRefused("this platform has no stickers")
+
+    async def react(self, conversation_id: str, message_id: str, author_id: str, emoji: str) -> None:
+        raise PlatformRefused("this platform has no reactions")
+
+    async def pin(self, conversation_id: str, message_id: str) -> None:
+        raise PlatformRefused("this platform has no pins")
+
+    async def create_thread(self, conversation_id: str, message_id: str, name: str) -> None:
+        raise PlatformRefused("this platform has no threads")

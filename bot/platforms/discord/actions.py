@@ -1,0 +1,116 @@
+"""Files, stickers, reactions, pins and threads on Discord."""
+
+import contextlib
+import io
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import discord
+
+from bot.core.actions import LARGEST_PICTURE, MOST_PICTURES, Actions, Leeway
+from bot.core.platform import PlatformError, PlatformRefused
+from bot.platforms.discord.client import KithClient
+from bot.platforms.discord.identity import snowflake
+from bot.platforms.discord.rest import request
+from repositories.conversations import Conversation
+from repositories.media import Media
+from repositories.records import Role
+from tools import Ability, OutgoingFile
+
+UPLOAD_SECONDS = 120
+PICTURE_TYPES = ("image/png", "image/jpeg", "image/webp", "image/gif")
+IN_A_DM = Leeway(
+    frozenset({Ability.FILE, Ability.VOICE, Ability.REACT, Ability.PIN}), discord.utils.DEFAULT_FILE_SIZE_LIMIT_BYTES
+)
+
+
+class DiscordActions(Actions):
+    def __init__(self, client: KithClient) -> None:
+        self._client = client
+
+    async def leeway(self, conversation: Conversation, member_ids: Collection[str], role: Role) -> Leeway:
+        if conversation.is_direct:
+            return IN_A_DM
+        channel = self._channel(conversation.id)
+        if not channel or not channel.guild.me or (isinstance(channel, discord.Thread) and not channel.parent):
+            return Leeway()
+        guild = channel.guild
+        abilities = _abilities(channel, guild.me)
+        for member_id in member_ids:
+            member = await self._member(guild, member_id)
+            abilities &= _abilities(channel, member) if member else frozenset()
+        stickers = tuple(sorted({each.name for each in guild.stickers if each.available}))
+        return Leeway(abilities if stickers else abilities - {Ability.STICKER}, guild.filesize_limit, stickers)
+
+    async def send_file(
+        self, conversation_id: str, file: OutgoingFile, caption: str, *, key: str, reply_to: str | None = None
+    ) -> str:
+        message: dict[str, Any] = {"content": caption or None, "file": to_attachment(file)}
+        channel = self._channel(conversation_id)
+        if reply_to and channel and channel.permissions_for(channel.guild.me).read_message_history:
+            message["reference"] = self._message(conversation_id, reply_to).to_reference(fail_if_not_exists=False)
+        return await self._post(conversation_id, key, **message)
+
+    async def send_sticker(self, conversation_id: str, name: str, *, key: str) -> str:
+        channel = self._channel(conversation_id)
+        if not (sticker := channel and discord.utils.get(channel.guild.stickers, name=name, available=True)):
+            raise PlatformRefused("the server has no such sticker")
+        return await self._post(conversation_id, key, stickers=[sticker])
+
+    async def pictures(self, conversation_id: str, message_id: str, kept: Media) -> Sequence[bytes]:
+        """The message is read again, because the address of an attachment expires."""
+        message = await request(self._message(conversation_id, message_id).fetch())
+        attached = [*message.attachments, *(each for copy in message.message_snapshots for each in copy.attachments)]
+        wanted = [each for each in attached if each.content_type in PICTURE_TYPES and each.size <= LARGEST_PICTURE]
+        return [await request(each.read()) for each in wanted[:MOST_PICTURES]]
+
+    async def react(self, conversation_id: str, message_id: str, author_id: str, emoji: str) -> None:
+        await request(self._message(conversation_id, message_id).add_reaction(emoji))
+
+    async def pin(self, conversation_id: str, message_id: str) -> None:
+        await request(self._message(conversation_id, message_id).pin())
+
+    async def create_thread(self, conversation_id: str, message_id: str, name: str) -> None:
+        await request(
+            self._client.http.start_thread_with_message(
+                snowflake(conversation_id), message_id, name=name, auto_archive_duration=1440
+            )
+        )
+
+    async def _post(self, conversation_id: str, key: str, **message: Any) -> str:
+        channel = self._client.get_partial_messageable(snowflake(conversation_id))
+        sending = channel.send(**message, nonce=key, allowed_mentions=discord.AllowedMentions.none())
+        return str((await request(sending, UPLOAD_SECONDS)).id)
+
+    async def _member(self, guild: discord.Guild, member_id: str) -> discord.Member | None:
+        """A live message brings its author's roles along. Only for one out of the history must Discord be asked."""
+        with contextlib.suppress(ValueError, PlatformError):  # a webhook is no member, and its id no snowflake
+            user_id = snowflake(member_id)
+            return self._client.speakers.get(guild.id, user_id) or await request(guild.fetch_member(user_id))
+        return None
+
+    def _channel(self, conversation_id: str) -> discord.abc.GuildChannel | discord.Thread | None:
+        channel = self._client.get_channel(snowflake(conversation_id))
+        return channel if isinstance(channel, discord.abc.GuildChannel | discord.Thread) else None
+
+    def _message(self, conversation_id: str, message_id: str) -> discord.PartialMessage:
+        return self._client.get_partial_messageable(snowflake(conversation_id)).get_partial_message(int(message_id))
+
+
+def to_attachment(file: OutgoingFile) -> discord.File:
+    return discord.File(io.BytesIO(file.data), file.name)
+
+
+def _abilities(channel: discord.abc.GuildChannel | discord.Thread, member: discord.Member) -> frozenset[Ability]:
+    may = channel.permissions_for(member)
+    may_post = may.send_messages_in_threads if isinstance(channel, discord.Thread) else may.send_messages
+    has_threads = isinstance(channel, discord.TextChannel)
+    granted = {
+        Ability.FILE: may_post and may.attach_files,
+        Ability.VOICE: may_post and may.attach_files,
+        Ability.STICKER: may_post,
+        Ability.REACT: may.read_message_history and may.add_reactions,
+        Ability.PIN: may.read_message_history and may.pin_messages and not isinstance(channel, discord.VoiceChannel),
+        Ability.THREAD: may.read_message_history and may.create_public_threads and has_threads,
+    }
+    return frozenset(ability for ability, is_granted in granted.items() if is_granted)

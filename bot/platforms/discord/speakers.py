@@ -1,0 +1,25 @@
+"""The members who were heard from last, with the roles that they had then."""
+
+from collections import OrderedDict
+
+import discord
+
+MOST_SPEAKERS = 1000
+
+
+class Speakers:
+    def __init__(self) -> None:
+        self._members = OrderedDict[tuple[int, int], discord.Member]()
+
+    def note(self, user: discord.User | discord.Member) -> None:
+        if isinstance(user, discord.Member):
+            self._members[user.guild.id, user.id] = user
+            self._members.move_to_end((user.guild.id, user.id))
+            if len(self._members) > MOST_SPEAKERS:
+                self._members.popitem(last=False)
+
+    def get(self, guild_id: int, user_id: int) -> discord.Member | None:
+        return self._members.get((guild_id, user_id))
+
+    def clear(self) -> None:
+        self._members.clear()

@@ -1,0 +1,45 @@
+"""In a terminal, a file is sent by saving it and printing where."""
+
+import asyncio
+import re
+import secrets
+import tempfile
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+from bot.core.actions import Actions, Leeway
+from bot.core.platform import PlatformRefused
+from repositories.conversations import Conversation
+from repositories.records import Role
+from tools import Ability, OutgoingFile
+
+LARGEST_FILE = 1 << 30
+LONGEST_NAME = 50
+
+
+class TerminalActions(Actions):
+    def __init__(self, show: Callable[[str], None], folder: Path | None) -> None:
+        """With no `folder`, files go among the system's temporary ones."""
+        self._show, self._folder = show, folder
+
+    async def leeway(self, conversation: Conversation, member_ids: Collection[str], role: Role) -> Leeway:
+        return Leeway(frozenset({Ability.FILE, Ability.VOICE}), LARGEST_FILE)
+
+    async def send_file(
+        self, conversation_id: str, file: OutgoingFile, caption: str, *, key: str, reply_to: str | None = None
+    ) -> str:
+        try:
+            path = await asyncio.to_thread(self._save, file)
+        except OSError as error:
+            raise PlatformRefused(str(error)) from error
+        self._show(f"{caption}\n📎 `{path}`".strip())
+        return secrets.token_hex(6)
+
+    def _save(self, file: OutgoingFile) -> str:
+        """Under a new name, for its owner alone. Whatever the file is called, it stays inside the folder."""
+        if self._folder:
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        name = re.sub(r"[^\w.-]+", "_", file.name)[-LONGEST_NAME:]
+        with tempfile.NamedTemporaryFile(prefix="kith-", suffix=f"-{name}", dir=self._folder, delete=False) as saved:
+            saved.write(file.data)
+        return saved.name

@@ -1,0 +1,38 @@
+"""What the actions of the two transports have in common."""
+
+from abc import ABC
+from collections.abc import Awaitable, Callable, Sequence
+
+from bot.core.actions import Actions
+from repositories.media import Media
+from tools import OutgoingFile
+
+LARGEST_DOCUMENT = 95 << 20  # within the 100 MB of the Cloud API
+PICTURE_SIGNATURES = (b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff", b"GIF8")
+AUDIO_TYPES = ("audio/aac", "audio/amr", "audio/mpeg", "audio/mp4", "audio/ogg")
+LARGEST_IMAGE, LARGEST_AUDIO = 5_000_000, 16_000_000
+
+
+class WhatsAppActions(Actions, ABC):
+    needs_own_copies = True
+
+    def __init__(self, fetch_awaited: Callable[[], Awaitable[None]]) -> None:
+        self._fetch_awaited = fetch_awaited
+
+    async def pictures(self, conversation_id: str, message_id: str, kept: Media) -> Sequence[bytes]:
+        await self._fetch_awaited()  # the turn may have overtaken the download
+        data = await kept.read(conversation_id, message_id)
+        return [data] if data and (data.startswith(PICTURE_SIGNATURES) or data[8:12] == b"WEBP") else []
+
+
+def kind_of(file: OutgoingFile) -> str:
+    """What WhatsApp would not show or play goes as a document."""
+    if file.media_type in ("image/png", "image/jpeg") and len(file.data) <= LARGEST_IMAGE:
+        return "image"
+    if file.media_type.partition(";")[0] in AUDIO_TYPES and len(file.data) <= LARGEST_AUDIO:
+        return "audio"
+    return "document"
+
+
+def is_voice_note(file: OutgoingFile) -> bool:
+    return file.is_voice and file.data.startswith(b"OggS") and b"OpusHead" in file.data[:64]

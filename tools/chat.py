@@ -1,0 +1,77 @@
+"""What a tool may do in the conversation, other than answer in words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Protocol
+
+from locales import Refusal
+
+DIE = "🎲"  # begins the message of a real roll, and is taken out of all that the model writes
+
+
+class Ability(StrEnum):
+    FILE = "file"
+    VOICE = "voice"
+    REACT = "react"
+    STICKER = "sticker"
+    THREAD = "thread"
+    PIN = "pin"
+
+
+class Target(StrEnum):
+    """The messages that can be acted on. No id is taken from the model, so none can lead to another conversation."""
+
+    LATEST = "latest"  # the turn's last question
+    REPLIED_TO = "replied_to"  # what that replies to
+
+
+@dataclass(frozen=True, slots=True)
+class OutgoingFile:
+    name: str
+    media_type: str
+    data: bytes = field(repr=False)
+    is_voice: bool = False  # WhatsApp shows Ogg Opus as a voice note, and other audio as a track
+
+    @property
+    def is_picture(self) -> bool:
+        return self.media_type.startswith("image/")
+
+    def must_fit(self, largest: int) -> None:
+        if len(self.data) > largest:
+            raise Refusal("actions.too_large", megabytes=round(largest / (1 << 20)))
+
+
+class Chat(Protocol):
+    """Each action raises `Refusal` unless it is done. None pings anybody, and no retry or restart doubles one."""
+
+    @property
+    def abilities(self) -> frozenset[Ability]:
+        """What the platform allows here, both to the bot and to everyone whom the turn answers."""
+
+    @property
+    def stickers(self) -> Sequence[str]: ...
+
+    @property
+    def largest_file(self) -> int:
+        """In bytes."""
+
+    @property
+    def is_reply(self) -> bool:
+        """Whether `Target.REPLIED_TO` names anything."""
+
+    async def images(self) -> Sequence[bytes]:
+        """The pictures that came with the turn's questions, then those that they reply to. Fetched now."""
+
+    async def send_file(self, file: OutgoingFile, caption: str = "") -> None: ...
+
+    async def send_sticker(self, name: str) -> None: ...
+
+    async def show_roll(self, title: str, outcome: str) -> None:
+        """Post it under the sign that the model cannot write."""
+
+    async def react(self, emoji: str, target: Target) -> None: ...
+
+    async def pin(self, target: Target) -> None: ...
+
+    async def create_thread(self, name: str, target: Target) -> None: ...
