@@ -35,6 +35,8 @@ class Aside:
         """Later prompts show it, and a reply to it finds it."""
         author, verdict = Member(SELF_ID, bot_name, AuthorKind.SELF), Verdict(Disposition.NOT_ADDRESSED, "own_message")
         await room.store.timeline.append(NewMessage(room.id, message_id, author, storable(self.text), at, verdict))
+        if self.file and self.file.is_picture:
+            await platform.actions.keep_picture(room.id, message_id, self.file.data, room.store.media)
 
 
 def is_aside(own: Incoming) -> bool:

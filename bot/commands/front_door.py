@@ -3,7 +3,9 @@
 import asyncio
 import contextlib
 from dataclasses import replace
+from functools import partial
 
+from bot.chat.asides import Aside
 from bot.chat.inbox import Inbox
 from bot.chat.messenger import Messenger
 from bot.chat.rooms import Room
@@ -20,7 +22,7 @@ from bot.core.messages import Caller, Incoming, Place
 from bot.core.platform import PlatformError, TextPlatform
 from bot.core.transcript import one_line
 from bot.core.uploads import Upload
-from locales import Refusal
+from locales import Refusal, Texts
 from repositories.database import storable
 from repositories.records import AuthorKind, Disposition, Role
 from repositories.seen_chats import SeenChat
@@ -122,7 +124,9 @@ class FrontDoor:
             return
 
         async def run() -> None:
-            caller = Caller(message.place, message.author, message.role, min(message.sent_at, now))
+            caller = Caller(
+                message.place, message.author, message.role, min(message.sent_at, now), platform.largest_file
+            )
             reply = await self._router.run_line(caller, line, file=file)
             has_run.set()
             # Each answer takes a turn from the chats that are enabled, and many of them can get a number banned.
@@ -145,17 +149,39 @@ class FrontDoor:
         return COMMAND_LIFETIME
 
     async def _answer(self, platform: TextPlatform, command: Incoming, reply: Reply) -> None:
-        place, post = command.place, self._messenger.post
-        if place.is_direct and not command.is_from_our_side:
-            return await post(place.id, reply.as_text(), key=command.id)
-        if not reply.is_private or isinstance(reply, Correction):
-            return await post(place.id, reply.as_text(), key=command.id, reply_to=command.id)
+        place = command.place
         room = await self._rooms.find(place.id)
         texts = room.texts if room else self._router.catalog.default
+        if place.is_direct and not command.is_from_our_side:
+            return await self._post(platform, place.id, reply, texts, command.id)
+        if not reply.is_private or isinstance(reply, Correction):
+            return await self._post(platform, place.id, reply, texts, command.id, reply_to=command.id)
         # The direct chat has another group or none, so a command that is typed there would mean something else.
         heading = texts("front_door.from_elsewhere", chat=one_line(place.name))
+        reply = replace(reply, text=f"{heading}\n\n{reply.text}")
         try:
-            await post(platform.direct_chat(command.author.id), f"{heading}\n\n{reply.as_text()}", key=command.id)
+            await self._post(platform, platform.direct_chat(command.author.id), reply, texts, command.id)
         except PlatformError as error:
             log.warning("private_answer_not_sent", conversation=place.id, cause=error)
-            await post(place.id, texts("front_door.no_private_way"), key=f"{command.id}-notice", reply_to=command.id)
+            notice = texts("front_door.no_private_way")
+            await self._messenger.post(place.id, notice, key=f"{command.id}-notice", reply_to=command.id)
+
+    async def _post(
+        self, platform: TextPlatform, chat_id: str, reply: Reply, texts: Texts, key: str, reply_to: str | None = None
+    ) -> None:
+        post = partial(self._messenger.post, chat_id, key=key, reply_to=reply_to)
+        if not (file := reply.file):
+            await post(reply.as_text())
+            return
+        try:
+            file.must_fit(platform.largest_file)
+            message_id = await self._messenger.post_file(chat_id, file, reply.as_text(), key=key, reply_to=reply_to)
+        except Refusal as refusal:
+            await post(refusal.explain(texts))
+        except PlatformError as error:
+            log.warning("file_not_sent", conversation=chat_id, cause=error)
+            await post(texts("actions.file_not_sent"))
+        else:
+            if file.is_picture and not reply.is_private and (room := await self._rooms.find(chat_id)):
+                # Without its caption, which may repeat the caller's words: those must not pass for the bot's.
+                await Aside.of_file(file, "").write_down(room, platform, message_id, self._bot_name, self._clock())

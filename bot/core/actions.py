@@ -25,8 +25,6 @@ class Leeway:
 class Actions(ABC):
     """All but `leeway` raise `PlatformError`. A platform overrides those for which it ever grants the ability."""
 
-    needs_own_copies = False  # it cannot give back a picture that the bot has sent
-
     @abstractmethod
     async def leeway(self, conversation: Conversation, member_ids: Collection[str], role: Role) -> Leeway:
         """What the bot and all these members may do here. It is asked in every turn, so it answers from memory."""
@@ -38,7 +36,12 @@ class Actions(ABC):
         """As `Platform.send`."""
 
     async def pictures(self, conversation_id: str, message_id: str, kept: Media) -> Sequence[bytes]:
+        """Those that came with a message."""
         return ()
+
+    async def keep_picture(self, conversation_id: str, message_id: str, data: bytes, kept: Media) -> None:
+        """The bot has sent it. Only a platform that could not give it back later needs a copy."""
+        return
 
     async def send_sticker(self, conversation_id: str, name: str, *, key: str) -> str:
         raise PlatformRefused("this platform has no stickers")

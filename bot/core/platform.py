@@ -73,5 +73,7 @@ class Platform(Protocol):
 class TextPlatform(Platform, Protocol):
     """One on which commands are typed as messages, and nothing can be shown to just one person in a shared chat."""
 
+    largest_file: int  # in bytes, and the same in every chat
+
     def direct_chat(self, member_id: str) -> str:
         """The id of the bot's one-to-one conversation with this person, whether or not it has begun."""

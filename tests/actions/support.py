@@ -1,5 +1,7 @@
 """A tool and a command that send whatever a test gives them."""
 
+from bot.commands.declaration import Command
+from repositories.records import Role
 from tools import OutgoingFile
 from tools.tool import Tool, ToolSpec
 
@@ -29,3 +31,17 @@ class Look(Tool):
     async def run(self, turn, arguments):
         self.seen = list(await turn.chat.images())
         return "Seen."
+
+
+def answer_status_with(monkeypatch, reply, wait=None):
+    """Call it before the bot starts. Returns the callers, as they come."""
+    callers = []
+
+    async def answer(call):
+        callers.append(call.caller)
+        if wait:
+            await wait()
+        return reply
+
+    monkeypatch.setattr("bot.commands.status.show_status", Command(("status",), answer, (), Role.MEMBER))
+    return callers

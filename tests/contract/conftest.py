@@ -7,13 +7,13 @@ import pytest
 async def start(stage, monkeypatch):
     """Starts the bot on these platforms and no others, and returns their drivers."""
 
-    async def start_on(*kinds):
+    async def start_on(*kinds, tools=()):
         stage.more_variables["DISCORD_TOKEN"] = ""
         drivers = [kind(stage) for kind in kinds]
         for driver in drivers:
             await driver.set_up(monkeypatch)
             endings.push_async_callback(driver.tear_down)
-        await stage.start()
+        await stage.start(tools=tools)
         for driver in drivers:
             await driver.settle()
         return drivers

@@ -1,12 +1,15 @@
 """One way to hold a conversation on each platform. People go by name, and Olga is the owner.
 
 `open` returns an enabled chat, `say` a message, `command` the text of the answer, and `replies` what the bot has
-said in a chat apart from its answers to commands. Each returns once the bot has finished.
+said in a chat apart from its answers to commands. `files` gives the caption and the bytes of each file that it has
+sent there. Each returns once the bot has finished.
 """
 
 import asyncio
 import io
 import re
+from dataclasses import replace
+from pathlib import Path
 
 from rich.console import Console
 
@@ -32,8 +35,15 @@ class Driver:
     async def settle(self):
         await self.world.settle()
 
-    async def restart(self):
-        await self.world.start()
+    async def interrupt(self, saying, at):
+        """Kill the bot once the model has come to this gate."""
+        waiting = asyncio.create_task(saying)
+        await at.reached.wait()
+        waiting.cancel()
+        await self.world.kill()
+
+    async def restart(self, tools=()):
+        await self.world.start(tools=tools)
         await self.settle()
 
     async def prompt(self, chat, text="hello"):
@@ -76,7 +86,20 @@ class Discord(Driver):
         await self.settle()
 
     def replies(self, chat):
-        return chat.shown
+        return [message.text for message in chat.replies if message.text and not message.files]
+
+    def files(self, chat):
+        return [(message.text, data) for message in chat.messages for data in message.files.values()]
+
+    def private_files(self, who):
+        answers = [each for each in self._far.interactions.values() if each.user is self._people[who]]
+        return [data for each in answers if each.is_private for data in each.files.values()]
+
+    async def send_picture(self, chat, who, text, data):
+        await self.world.say(self._people[who], text, chat, files={"photo.png": data})
+
+    async def reply_to_the_file(self, chat, who, text):
+        await self.world.say(self._people[who], text, chat, reply_to=next(each for each in chat.messages if each.files))
 
 
 class WhatsApp(Driver):
@@ -94,12 +117,18 @@ class WhatsApp(Driver):
     async def command(self, chat, who, name, **options):
         inboxes = {each: len(each.sent) for each in (chat, await self._direct_chat(who))}
         await self.say(chat, who, _line(name, options))
-        answer = [text for each, before in inboxes.items() for text in each.shown[before:]]
-        del chat.sent[inboxes[chat] :]
+        answer = [text for each, before in inboxes.items() for text in replace(each, sent=each.sent[before:]).shown]
+        chat.sent[inboxes[chat] :] = filter(self._file_in, chat.sent[inboxes[chat] :])
         return "\n".join(answer)
 
     def replies(self, chat):
         return chat.shown
+
+    def files(self, chat):
+        return list(filter(None, map(self._file_in, chat.sent)))
+
+    async def reply_to_the_file(self, chat, who, text):
+        await self.say(chat, who, text, reply_to=next(filter(self._file_in, chat.sent)))
 
 
 class LinkedDevice(WhatsApp):
@@ -138,6 +167,18 @@ class LinkedDevice(WhatsApp):
         self._far.emit(message)
         await self.settle()
 
+    async def send_picture(self, chat, who, text, data):
+        self._far.files["/v/photo"] = data
+        photo = {"directPath": "/v/photo", "fileLength": len(data), "mimetype": "image/png", "caption": text}
+        self._far.post(chat, self._people[who], {"imageMessage": photo})
+        await self.settle()
+
+    def private_files(self, who):
+        return [data for _, data in self.files(self._far.dm(self._people[who]))]
+
+    def _file_in(self, sent):
+        return sent.media and (getattr(sent.media, "caption", ""), self._far.files[sent.media.directPath])
+
     def _group(self, name):
         return self._far.group(name, self._people.values())
 
@@ -172,6 +213,16 @@ class CloudApi(WhatsApp):
     async def redeliver(self, message):
         await self._far.deliver(message)
 
+    async def send_picture(self, chat, who, text, data):
+        await self.say(chat, who, None, image={"id": self._far.file(data), "mime_type": "image/png", "caption": text})
+
+    def private_files(self, who):
+        return [data for _, data in self.files(self._people[who].dm)]
+
+    def _file_in(self, sent):
+        media = sent[sent["type"]]
+        return "id" in media and (media.get("caption", ""), self._far.files[media["id"]])
+
     def _group(self, name):
         return self._far.group(name)
 
@@ -188,7 +239,9 @@ class Terminal(Driver):
 
     async def set_up(self, monkeypatch):
         self._output, self._replies = io.StringIO(), {}
-        self.platform = TerminalPlatform(Console(file=self._output, force_terminal=False), "Kith")
+        self.platform = TerminalPlatform(
+            Console(file=self._output, force_terminal=False), "Kith", self.world.data_dir / "downloads"
+        )
         self.world.stand_ins["terminal"] = self._as_transport
 
     def _as_transport(self, site):
@@ -215,6 +268,10 @@ class Terminal(Driver):
 
     def replies(self, chat):
         return self._replies.setdefault(chat.id, [])
+
+    def files(self, chat):
+        saved = re.findall(r"(.*)\n📎 `(.*)`", self._output.getvalue())
+        return [(caption, Path(path).read_bytes()) for caption, path in saved]
 
     async def _type(self, chat, who, line):
         bot, start, lock_file = self.world.bot, self._output.tell(), self.world.data_dir / "terminal.lock"

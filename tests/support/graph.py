@@ -23,6 +23,14 @@ from tests.support.loopback import json_response, start_server
 TOKEN, APP_SECRET, VERIFY_TOKEN = "a-graph-token", "an-app-secret", "a-verify-token"
 PHONE_ID, OUR_NUMBER = "106540352242922", "15550783881"
 DAY = 24 * 60 * 60
+MEDIA_TYPES = {  # some of those that Meta takes: what each can be sent as, and up to how many bytes
+    "image/png": ("image", 5 << 20),
+    "image/jpeg": ("image", 5 << 20),
+    "audio/ogg": ("audio", 16 << 20),
+    "audio/mpeg": ("audio", 16 << 20),
+    "application/pdf": ("document", 100 << 20),
+    "text/plain": ("document", 100 << 20),
+}
 LOST = "lost"  # as a fault: the message goes out, and the connection breaks before the answer
 
 
@@ -36,7 +44,10 @@ class Chat:
 
     @property
     def shown(self):
-        return [each["text"]["body"] for each in self.sent]
+        return [each["text"]["body"] for each in self.sent if each["type"] == "text"]
+
+    def of_type(self, *types):
+        return [each[each["type"]] for each in self.sent if each["type"] in types]
 
 
 @dataclass(eq=False)
@@ -67,7 +78,7 @@ def free_port():
 class FakeCloud:
     def __init__(self, world):
         self.world, self._numbers = world, itertools.count(1)
-        self.groups, self.users, self.files = {}, [], {}
+        self.groups, self.users, self.files, self.uploaded_as = {}, [], {}, {}
         self.faults = deque()  # for the next sends: a response, or LOST
         self.tries, self.typing, self.violations = 0, [], []
         self.is_down = False  # for all but sends
@@ -76,10 +87,13 @@ class FakeCloud:
     async def start(self):
         routes = [
             web.post(f"/v23.0/{PHONE_ID}/messages", self._send),
+            web.post(f"/v23.0/{PHONE_ID}/media", self._upload),
             web.get("/v23.0/{node}", self._node),
             web.get("/files/{id}", self._file),
         ]
-        self.runner, self.address = await start_server(routes, middlewares=[self._authorised])
+        self.runner, self.address = await start_server(
+            routes, middlewares=[self._authorised], client_max_size=100_000_000
+        )
         self.http, self.port = aiohttp.ClientSession(connector=aiohttp.TCPConnector(force_close=True)), free_port()
         self.url = f"http://127.0.0.1:{self.port}/webhooks/whatsapp"
         owners = [self.world.more_variables.get("OWNER_IDS"), f"+{self.owner.phone}"]
@@ -207,7 +221,7 @@ class FakeCloud:
         if isinstance(fault := self.faults.popleft() if self.faults else None, web.Response):
             return fault
         chat = self._addressee(body)
-        is_valid = body["messaging_product"] == "whatsapp" and 0 < len(body["text"]["body"]) <= 4096
+        is_valid = body["messaging_product"] == "whatsapp" and self._is_valid(body["type"], body[body["type"]], chat)
         if not chat or not is_valid or chat.heard_at < self.now - DAY:
             self.violations.append(body)
             return graph_error(100)
@@ -215,6 +229,27 @@ class FakeCloud:
         if fault == LOST:
             request.transport.close()
         return json_response({"messaging_product": "whatsapp", "messages": [{"id": chat.sent[-1]["id"]}]})
+
+    async def _upload(self, request):
+        form = await request.post()
+        with form["file"].file as file:
+            data = file.read()
+        kind, largest = MEDIA_TYPES.get(form["file"].content_type, (None, 0))
+        if form["messaging_product"] != "whatsapp" or len(data) > largest:
+            return graph_error(100)
+        self.uploaded_as[media_id := self.file(data)] = kind
+        return json_response({"id": media_id})
+
+    def _is_valid(self, kind, content, chat):
+        match kind:
+            case "text":
+                return 0 < len(content["body"]) <= 4096
+            case "reaction":
+                return chat and not chat.is_group and content.keys() == {"message_id", "emoji"}
+            case "pin":
+                return chat and chat.is_group and content["type"] == "pin" and 1 <= content["expiration_days"] <= 30
+        longest_caption = 0 if kind == "audio" else 1024
+        return self.uploaded_as.get(content["id"]) == kind and len(content.get("caption", "")) <= longest_caption
 
     def _addressee(self, body):
         if body["recipient_type"] == "group":

@@ -82,7 +82,7 @@ class Chat:
 
     @property
     def shown(self):
-        return [each.text for each in self.sent]
+        return [each.text for each in self.sent if each.text]
 
 
 @dataclass(frozen=True)
@@ -94,6 +94,11 @@ class Sent:
     @property
     def text(self):
         return self.message.extendedTextMessage.text
+
+    @property
+    def media(self):
+        [(_, part)] = self.message.ListFields()
+        return part if hasattr(part, "directPath") else None
 
     @property
     def context(self):
@@ -289,6 +294,11 @@ class _Library:
     def _sendchatpresence(self, fault, _, to, *_rest):
         self._far.chats[_address(to)].typing += 1
         return fault.encode()
+
+    def _upload(self, fault, _, data, size, _kind):
+        self._far.files[path := f"/v/{next(self._far._numbers)}"] = data
+        stored = wire.UploadResponse(DirectPath=path, FileLength=size)
+        return wire.UploadReturnFunction(Error=fault, UploadResponse=stored)
 
     def _downloadany(self, fault, _, serialised, _size):
         [(_, media)] = Message.FromString(serialised).ListFields()

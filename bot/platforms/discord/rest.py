@@ -14,12 +14,12 @@ REQUEST_SECONDS = 30
 UNKNOWN_MESSAGE = 10008
 
 
-async def request(call: Awaitable[T], seconds: float = REQUEST_SECONDS) -> T:
+async def request(call: Awaitable[T], seconds: float | None = None) -> T:
     """We may stop waiting, but never cancel: if that hit discord.py in a global rate limit, it would never lift it."""
     running = asyncio.ensure_future(call)
     running.add_done_callback(lambda done: done.cancelled() or done.exception())  # nobody may be left to ask
     try:
-        async with asyncio.timeout(seconds):
+        async with asyncio.timeout(seconds or REQUEST_SECONDS):
             return await asyncio.shield(running)
     except discord.HTTPException as error:
         if error.code == UNKNOWN_MESSAGE:

@@ -38,12 +38,12 @@ class Translator:
         return Role.ADMIN if permissions.manage_guild or permissions.administrator else Role.MEMBER
 
     def incoming(self, message: discord.Message, place: Place | None = None) -> Incoming | None:
-        """None for what is no part of the conversation: Discord's notices, and our answers to commands but pictures."""
+        """None for what is not conversation: Discord's notices, and our pictureless answers to commands."""
         place = place or to_place(message.channel, message.author)
         if message.type is discord.MessageType.thread_starter_message:
             return self._thread_starter(message, place)
-        is_answer = self.is_own(message) and message.webhook_id and not _shows_a_picture(message)
-        if message.type not in SPOKEN_TYPES or is_answer:
+        is_answer = self.is_own(message) and message.webhook_id  # it may repeat the caller's words, which are not ours
+        if message.type not in SPOKEN_TYPES or (is_answer and not _shows_a_picture(message)):
             return None
         joined_at = message.guild and message.guild.me and message.guild.me.joined_at
         reference = message.reference if message.type is discord.MessageType.reply else None
@@ -53,7 +53,7 @@ class Translator:
             place,
             str(message.id),
             self._author(message),
-            self._readable(message.content, message),
+            "" if is_answer else self._readable(message.content, message),
             to_milliseconds(message.created_at),
             self.role(message.author, None if place.is_direct else permissions),
             self._addressing(message, parent),

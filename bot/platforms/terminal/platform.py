@@ -31,7 +31,7 @@ class TerminalPlatform:
 
     def __init__(self, console: Console, bot_name: str, downloads: Path | None = None) -> None:
         self.console, self._bot_name = console, bot_name
-        self.actions: Actions = TerminalActions(self.show, downloads)
+        self.actions: Actions = TerminalActions(self._interject, downloads)
         is_screen = console.is_terminal
         self.traits = Traits(
             UNLIMITED, edit_interval=0.05 if is_screen else None, typing_interval=60 if is_screen else None
@@ -93,6 +93,13 @@ class TerminalPlatform:
             self._live.update(_rendered(self._live_text))
             self._live.stop()
         self._live = self._live_message = None
+
+    def _interject(self, markdown: str) -> None:
+        """Print above the reply that is being written, and let that go on."""
+        if self._live:
+            self.console.print(_rendered(markdown))
+        else:
+            self.show(markdown)
 
     def _draw(self, markdown: str) -> None:
         if not self._live:

@@ -4,18 +4,16 @@ from abc import ABC
 from collections.abc import Awaitable, Callable, Sequence
 
 from bot.core.actions import Actions
+from bot.platforms.whatsapp.limits import LARGEST_FILE, LARGEST_SHELF
 from repositories.media import Media
 from tools import OutgoingFile
 
-LARGEST_DOCUMENT = 95 << 20  # within the 100 MB of the Cloud API
 PICTURE_SIGNATURES = (b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff", b"GIF8")
 AUDIO_TYPES = ("audio/aac", "audio/amr", "audio/mpeg", "audio/mp4", "audio/ogg")
 LARGEST_IMAGE, LARGEST_AUDIO = 5_000_000, 16_000_000
 
 
 class WhatsAppActions(Actions, ABC):
-    needs_own_copies = True
-
     def __init__(self, fetch_awaited: Callable[[], Awaitable[None]]) -> None:
         self._fetch_awaited = fetch_awaited
 
@@ -23,6 +21,10 @@ class WhatsAppActions(Actions, ABC):
         await self._fetch_awaited()  # the turn may have overtaken the download
         data = await kept.read(conversation_id, message_id)
         return [data] if data and (data.startswith(PICTURE_SIGNATURES) or data[8:12] == b"WEBP") else []
+
+    async def keep_picture(self, conversation_id: str, message_id: str, data: bytes, kept: Media) -> None:
+        if len(data) <= min(LARGEST_FILE, LARGEST_SHELF - await kept.total_size()):
+            await kept.add(conversation_id, message_id, data)
 
 
 def kind_of(file: OutgoingFile) -> str:

@@ -1,5 +1,6 @@
-"""How much of the files that come with messages is kept, on either transport."""
+"""How large the files that are kept and sent may be, on either transport."""
 
 LARGEST_MEGABYTES = 16
 LARGEST_FILE = LARGEST_MEGABYTES << 20
 LARGEST_SHELF = 1 << 30  # all the media of one group
+LARGEST_DOCUMENT = 95 << 20  # that is sent; within the 100 MB of the Cloud API

@@ -4,8 +4,9 @@ from collections.abc import Awaitable, Callable, Collection, Mapping
 
 from bot.core.actions import Leeway
 from bot.core.platform import PlatformUnavailable
-from bot.platforms.whatsapp.actions import LARGEST_DOCUMENT, WhatsAppActions, is_voice_note, kind_of
+from bot.platforms.whatsapp.actions import WhatsAppActions, is_voice_note, kind_of
 from bot.platforms.whatsapp.cloud.graph import Graph
+from bot.platforms.whatsapp.limits import LARGEST_DOCUMENT
 from repositories.conversations import Conversation
 from repositories.records import Role
 from tools import Ability, OutgoingFile

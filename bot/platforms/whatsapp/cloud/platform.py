@@ -11,6 +11,7 @@ from bot.platforms.whatsapp.cloud.actions import CloudActions
 from bot.platforms.whatsapp.cloud.graph import Graph, TokenRefused
 from bot.platforms.whatsapp.formatting import to_whatsapp
 from bot.platforms.whatsapp.identity import CLOUD, address, address_of, phone_number, qualified
+from bot.platforms.whatsapp.limits import LARGEST_DOCUMENT
 from locales import Texts
 from repositories.conversations import Conversation
 from repositories.reply_windows import InstallationReplyWindows, ReplyWindow
@@ -28,6 +29,7 @@ def group_conversation(group_id: str) -> str:
 class CloudPlatform:
     name = CLOUD
     traits = TRAITS
+    largest_file = LARGEST_DOCUMENT
 
     def __init__(
         self,

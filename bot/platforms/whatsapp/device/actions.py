@@ -15,9 +15,10 @@ from neonize.utils.enum import MediaType
 
 from bot.core.actions import Leeway
 from bot.core.platform import NotSent, PlatformUnavailable
-from bot.platforms.whatsapp.actions import LARGEST_DOCUMENT, WhatsAppActions, is_voice_note, kind_of
+from bot.platforms.whatsapp.actions import WhatsAppActions, is_voice_note, kind_of
 from bot.platforms.whatsapp.device.connection import Connection, to_jid
 from bot.platforms.whatsapp.identity import address_of, is_group
+from bot.platforms.whatsapp.limits import LARGEST_DOCUMENT
 from repositories.conversations import Conversation
 from repositories.records import SELF_ID, Role
 from tools import Ability, OutgoingFile

@@ -19,6 +19,7 @@ from bot.platforms.whatsapp.device.groups import Groups
 from bot.platforms.whatsapp.device.people import People
 from bot.platforms.whatsapp.formatting import to_whatsapp
 from bot.platforms.whatsapp.identity import DEVICE, address_of, is_group, qualified
+from bot.platforms.whatsapp.limits import LARGEST_DOCUMENT
 from repositories.conversations import Conversation
 
 MESSAGE_LENGTH = 4096  # the Cloud API's limit; none is published for the app
@@ -30,6 +31,7 @@ QUOTE_LENGTH = 300
 class DevicePlatform:
     name = DEVICE
     traits = Traits(MESSAGE_LENGTH, typing_interval=10, is_by_invitation=True)
+    largest_file = LARGEST_DOCUMENT
 
     def __init__(
         self, connection: Connection, groups: Groups, people: People, downloads: Downloads, send_interval: float

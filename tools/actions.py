@@ -1,0 +1,95 @@
+"""The tools with which the model reacts, sends a sticker, starts a thread and pins."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import regex
+
+from locales import Refusal, Texts
+from tools.chat import Ability, Target
+from tools.context import TurnContext
+from tools.tool import Tool, ToolSpec
+
+# One character as people count them, which begins with a picture or a flag's letter, or is a keycap.
+ONE_EMOJI = regex.compile(r"(?=\p{Extended_Pictographic}|\p{Regional_Indicator}{2}|[0-9#*]\ufe0f?\u20e3)\X")
+LONGEST_THREAD_NAME = 100
+
+
+class _Action(Tool):
+    ability: Ability
+    has_effects = shows_itself = True
+    absence = "actions.absent"
+
+    def assemble(self, turn: TurnContext) -> ToolSpec | None:
+        return self.spec if self.ability in turn.chat.abilities else None
+
+
+class React(_Action):
+    ability = Ability.REACT
+
+    def __init__(self, texts: Texts) -> None:
+        parameters = _object({"emoji": {"type": "string"}, "message": _target()}, "emoji")
+        self.spec = ToolSpec("react", texts("actions.about.react"), parameters)
+
+    async def run(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
+        if not ONE_EMOJI.fullmatch(emoji := arguments["emoji"].strip()):
+            raise Refusal("actions.not_an_emoji")
+        await turn.chat.react(emoji, Target(arguments.get("message", Target.LATEST)))
+        return turn.texts("tools.done")
+
+
+class SendSticker(_Action):
+    ability = Ability.STICKER
+    absence = "actions.no_stickers"
+
+    def __init__(self, texts: Texts) -> None:
+        self.spec = ToolSpec("send_sticker", texts("actions.about.send_sticker"), _object({}))
+
+    def assemble(self, turn: TurnContext) -> ToolSpec | None:
+        names = {"type": "string", "enum": list(turn.chat.stickers)}
+        return (spec := super().assemble(turn)) and replace(spec, parameters=_object({"name": names}, "name"))
+
+    async def run(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
+        await turn.chat.send_sticker(arguments["name"])
+        return turn.texts("tools.done")
+
+
+class CreateThread(_Action):
+    ability = Ability.THREAD
+
+    def __init__(self, texts: Texts) -> None:
+        name = {"type": "string", "maxLength": LONGEST_THREAD_NAME}
+        parameters = _object({"name": name, "message": _target()}, "name")
+        self.spec = ToolSpec("create_thread", texts("actions.about.create_thread"), parameters)
+
+    async def run(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
+        if not (name := " ".join(arguments["name"].split())):
+            raise Refusal("actions.no_name")
+        await turn.chat.create_thread(name, Target(arguments.get("message", Target.LATEST)))
+        return turn.texts("actions.thread_created")
+
+
+class PinMessage(_Action):
+    ability = Ability.PIN
+
+    def __init__(self, texts: Texts) -> None:
+        self.spec = ToolSpec("pin_message", texts("actions.about.pin_message"), _object({"message": _target()}))
+
+    async def run(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
+        meant = Target.REPLIED_TO if turn.chat.is_reply else Target.LATEST
+        await turn.chat.pin(Target(arguments.get("message", meant)))
+        return turn.texts("tools.done")
+
+
+def action_tools(texts: Texts) -> list[Tool]:
+    return [React(texts), SendSticker(texts), CreateThread(texts), PinMessage(texts)]
+
+
+def _target() -> dict[str, Any]:
+    """The same whether or not the question is a reply, so that providers' prompt caches hit."""
+    return {"type": "string", "enum": [each.value for each in Target]}
+
+
+def _object(properties: Mapping[str, Any], *required: str) -> dict[str, Any]:
+    return {"type": "object", "properties": properties} | ({"required": list(required)} if required else {})
