@@ -25,7 +25,9 @@ from repositories.migrations import migrate
 from repositories.notes import Notes
 from repositories.paid_calls import PaidCalls
 from repositories.person_aliases import InstallationPersonAliases
+from repositories.provenance import Leftovers
 from repositories.receipts import InstallationReceipts
+from repositories.redos import Redos
 from repositories.reply_windows import InstallationReplyWindows
 from repositories.scenes import Scenes
 from repositories.scope import GroupScope
@@ -54,11 +56,13 @@ class GroupStore:
         self.timeline = Timeline(scope)
         self.queue = TurnQueue(scope)
         self.turns = Turns(scope)
+        self.redos = Redos(scope)
         self.members = Members(scope)
         self.identities = Identities(scope)
         self.invites = Invites(scope)
         self.facts = Facts(scope)
         self.notes = Notes(scope)
+        self.leftovers = Leftovers(scope)
         self.scenes = Scenes(scope)
         self.working_memory = WorkingMemory(scope)
         self.jobs = Jobs(scope)

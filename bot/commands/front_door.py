@@ -124,14 +124,13 @@ class FrontDoor:
             return
 
         async def run() -> None:
-            caller = Caller(
-                message.place, message.author, message.role, min(message.sent_at, now), platform.largest_file
-            )
+            at = min(message.sent_at, now)
+            caller = Caller(message.place, message.author, message.role, at, message.reply_to, platform.largest_file)
             reply = await self._router.run_line(caller, line, file=file)
             has_run.set()
             # Each answer takes a turn from the chats that are enabled, and many of them can get a number banned.
             is_stranger = message.role is not Role.OWNER and not self._storage.directory.mapping(message.place.id)
-            if is_stranger and not self._strangers.take(message.place.id, now):
+            if reply.is_receipt or (is_stranger and not self._strangers.take(message.place.id, now)):
                 return
             try:
                 await self._answer(platform, message, reply)

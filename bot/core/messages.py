@@ -98,4 +98,5 @@ class Caller:
     member: Member
     role: Role  # in the place's home
     at: int
+    message_id: str | None = None  # that the command points at: by its button, by its menu, or as a reply to it
     largest_file: int = 0  # in bytes, of one that goes with the answer

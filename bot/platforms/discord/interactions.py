@@ -1,19 +1,20 @@
 """Answers slash commands and their autocomplete."""
 
 import asyncio
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable
 from typing import Any
 
 import aiohttp
 import discord
 
-from bot.commands.call import Button, Reply
+from bot.commands.call import Reply
 from bot.commands.router import CommandRouter
 from bot.core.clock import to_milliseconds
 from bot.core.log import Log
 from bot.core.messages import Caller
 from bot.core.splitting import split_message
 from bot.platforms.discord.actions import to_attachment
+from bot.platforms.discord.buttons import to_view
 from bot.platforms.discord.client import KithClient
 from bot.platforms.discord.identity import to_member, to_place
 from bot.platforms.discord.platform import MESSAGE_LENGTH
@@ -37,6 +38,7 @@ class Interactions:
             to_member(interaction.user),
             self._client.translator.role(interaction.user, permissions),
             to_milliseconds(interaction.created_at),
+            str(interaction.message.id) if interaction.message else None,
             interaction.filesize_limit,
         )
         self._client.speakers.note(interaction.user)
@@ -73,7 +75,6 @@ def _invocation(data: Any) -> tuple[str, list[Any]]:
 
 
 def _button_line(data: Any) -> str | None:
-    """A button carries the command that it stands for, so it works after a restart too."""
     custom_id: str = data.get("custom_id", "")
     return custom_id if custom_id.startswith("/") else None
 
@@ -88,6 +89,9 @@ async def _answer(interaction: discord.Interaction, pending: Awaitable[Reply], t
         reply = await running
     finally:
         running.cancel()
+    if reply.is_receipt and interaction.message and not interaction.response.is_done():
+        await interaction.response.defer()  # a click needs no more
+        return
     guessed_wrong = not is_quick and not reply.is_private
     if guessed_wrong:  # the first follow-up would take the place of the deferral, and be as private as that
         await interaction.edit_original_response(content=texts("actions.posted"), allowed_mentions=NOBODY)
@@ -110,7 +114,7 @@ async def _show(interaction: discord.Interaction, reply: Reply) -> None:
     for number, part in enumerate(parts, 1):
         message: dict[str, Any] = {"content": part, "allowed_mentions": NOBODY}
         if reply.buttons and number == len(parts):
-            message["view"] = _view(reply.buttons)
+            message["view"] = to_view(reply.buttons)
         if reply.file and number == len(parts):
             message["file"] = to_attachment(reply.file)
         if interaction.response.is_done():
@@ -119,11 +123,3 @@ async def _show(interaction: discord.Interaction, reply: Reply) -> None:
             await interaction.response.edit_message(view=message.pop("view", None), **message)  # a page turns in place
         else:
             await interaction.response.send_message(**message, ephemeral=reply.is_private, suppress_embeds=True)
-
-
-def _view(buttons: Sequence[Button]) -> discord.ui.View:
-    view = discord.ui.View(timeout=None)
-    for button in buttons:
-        view.add_item(discord.ui.Button(label=button.label, custom_id=button.line))
-    view.stop()  # so that discord.py does not keep it: clicks come to `Interactions.handle`
-    return view

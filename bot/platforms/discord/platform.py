@@ -1,18 +1,20 @@
 """The `Platform` protocol on Discord's REST API."""
 
 import contextlib
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
+from functools import partial
 
 import discord
 
 from bot.core.actions import Actions
 from bot.core.messages import Incoming
-from bot.core.platform import MessageGone, Traits
+from bot.core.platform import Button, MessageGone, Traits
 from bot.core.tables import flatten_tables
 from bot.platforms.discord.actions import DiscordActions
+from bot.platforms.discord.buttons import to_view
 from bot.platforms.discord.client import KithClient
 from bot.platforms.discord.identity import NAME, snowflake, to_place
-from bot.platforms.discord.rest import request as _request
+from bot.platforms.discord.rest import request
 from repositories.conversations import Conversation
 
 MESSAGE_LENGTH, PAGE_SIZE = 2000, 100
@@ -23,6 +25,8 @@ TRAITS = Traits(
     edit_interval=1.3,  # with the final edit, this stays within five in five seconds
     typing_interval=8,
     sends_once_per_key=True,
+    has_buttons=True,
+    redoes_in_place=True,
     speaks_when_unmapped=True,
 )
 
@@ -40,25 +44,29 @@ class DiscordPlatform:
     async def wait_to_send(self, conversation_id: str) -> None:
         """It keeps no pace of its own."""
 
-    async def send(self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None) -> str:
-        message = await _request(_post(self._channel(conversation_id), text, key, reply_to))
+    async def send(
+        self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None, buttons: Sequence[Button] = ()
+    ) -> str:
+        message = await request(_post(self._channel(conversation_id), text, key, reply_to, buttons))
         if message.content != text.strip():  # Discord knew the key, and has returned the earlier message
-            await self.edit(conversation_id, str(message.id), text)
+            await self.edit(conversation_id, str(message.id), text, buttons)
         return str(message.id)
 
-    async def edit(self, conversation_id: str, message_id: str, text: str) -> None:
+    async def edit(self, conversation_id: str, message_id: str, text: str, buttons: Sequence[Button] = ()) -> None:
         message = self._channel(conversation_id).get_partial_message(int(message_id))
-        await _request(message.edit(content=text, allowed_mentions=discord.AllowedMentions.none()))
+        await request(
+            message.edit(content=text, view=to_view(buttons), allowed_mentions=discord.AllowedMentions.none())
+        )
 
     async def delete(self, conversation_id: str, message_id: str) -> None:
         with contextlib.suppress(MessageGone):
-            await _request(self._channel(conversation_id).get_partial_message(int(message_id)).delete())
+            await request(self._channel(conversation_id).get_partial_message(int(message_id)).delete())
 
     async def show_typing(self, conversation_id: str) -> None:
-        await _request(self._channel(conversation_id).typing())
+        await request(self._channel(conversation_id).typing())
 
     async def has_member(self, home_id: str, member_id: str) -> bool:
-        return await _request(_has_member(self._client, snowflake(home_id), snowflake(member_id)))
+        return await request(_has_member(self._client, snowflake(home_id), snowflake(member_id)))
 
     def link(self, conversation: Conversation, message_id: str) -> str:
         server = "@me" if conversation.is_direct else conversation.home_id.removeprefix(f"{NAME}:")
@@ -66,31 +74,35 @@ class DiscordPlatform:
 
     async def history(self, conversation_id: str) -> AsyncGenerator[Incoming]:
         channel_id = snowflake(conversation_id)
-        channel = self._client.get_channel(channel_id) or await _request(self._client.fetch_channel(channel_id))
+        channel = self._client.get_channel(channel_id) or await request(self._client.fetch_channel(channel_id))
         if not isinstance(channel, discord.abc.Messageable) or not _may_read_history(channel):
             return
-        place, page = to_place(channel), await _request(_page(channel, None))
+        place, page = to_place(channel), await request(_page(channel, None))
         while page:
             for message in page:
                 if incoming := self._client.translator.incoming(message, place):
                     yield incoming
-            page = await _request(_page(channel, page[-1])) if len(page) == PAGE_SIZE else []
+            page = await request(_page(channel, page[-1])) if len(page) == PAGE_SIZE else []
 
     def _channel(self, conversation_id: str) -> discord.PartialMessageable:
         return self._client.get_partial_messageable(snowflake(conversation_id))
 
 
-async def _post(channel: discord.PartialMessageable, text: str, key: str, reply_to: str | None) -> discord.Message:
-    nobody = discord.AllowedMentions.none()
+async def _post(
+    channel: discord.PartialMessageable, text: str, key: str, reply_to: str | None, buttons: Sequence[Button]
+) -> discord.Message:
+    send = partial(
+        channel.send, text, nonce=key, view=to_view(buttons), allowed_mentions=discord.AllowedMentions.none()
+    )
     if not reply_to:
-        return await channel.send(text, nonce=key, allowed_mentions=nobody)
+        return await send()
     question = discord.MessageReference(message_id=int(reply_to), channel_id=channel.id, fail_if_not_exists=False)
     try:
-        return await channel.send(text, nonce=key, allowed_mentions=nobody, reference=question)
+        return await send(reference=question)
     except discord.HTTPException as error:
         if error.code != CANNOT_REPLY_WITHOUT_HISTORY:
             raise
-        return await _post(channel, text, key, None)
+        return await _post(channel, text, key, None, buttons)
 
 
 async def _page(channel: discord.abc.Messageable, before: discord.Message | None) -> list[discord.Message]:

@@ -1,12 +1,12 @@
 """What the bot does on the Cloud API."""
 
-from collections.abc import AsyncGenerator, Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 
 from bot.core.actions import Actions
 from bot.core.clock import DAY, Clock
 from bot.core.log import Log
 from bot.core.messages import Incoming
-from bot.core.platform import PlatformRefused, PlatformUnavailable, Traits
+from bot.core.platform import Button, PlatformRefused, PlatformUnavailable, Traits
 from bot.platforms.whatsapp.cloud.actions import CloudActions
 from bot.platforms.whatsapp.cloud.graph import Graph, TokenRefused
 from bot.platforms.whatsapp.formatting import to_whatsapp
@@ -51,7 +51,9 @@ class CloudPlatform:
     async def wait_to_send(self, conversation_id: str) -> None:
         """It keeps no pace of its own."""
 
-    async def send(self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None) -> str:
+    async def send(
+        self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None, buttons: Sequence[Button] = ()
+    ) -> str:
         body = _recipient(await self._window(conversation_id)) | {"type": "text", "text": {"body": text}}
         try:
             sent = await self._graph.post_message(body | ({"context": {"message_id": reply_to}} if reply_to else {}))
@@ -63,7 +65,7 @@ class CloudPlatform:
                 return message_id
         raise PlatformUnavailable("the answer names no message")
 
-    async def edit(self, conversation_id: str, message_id: str, text: str) -> None:
+    async def edit(self, conversation_id: str, message_id: str, text: str, buttons: Sequence[Button] = ()) -> None:
         raise PlatformRefused("the Cloud API cannot edit a message")
 
     async def delete(self, conversation_id: str, message_id: str) -> None:
