@@ -61,3 +61,14 @@ async def test_a_second_roll_is_seen_too_and_its_reason_cannot_pass_for_a_result
     await world.prompt()
 
     assert world.general.shown == ["🎲 `d1`\n[1] = **1**", "🎲 `d1` 20 20\n[1] = **1**", "Okay."]
+
+
+async def test_a_retry_rewrites_the_words_and_leaves_the_roll_standing(world):
+    world.model.will(Calls("roll_dice", {"dice": "d1"}))
+    await world.prompt()
+    world.model.will("Still a miss.")
+    await world.command(world.ben, "retry")
+    await world.settle()
+
+    assert world.general.shown == ["🎲 `d1`\n[1] = **1**", "Still a miss."]
+    assert "= **1**" in world.model.last.text
