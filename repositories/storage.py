@@ -25,6 +25,7 @@ from repositories.migrations import migrate
 from repositories.notes import Notes
 from repositories.paid_calls import PaidCalls
 from repositories.person_aliases import InstallationPersonAliases
+from repositories.plugin_data import PluginData
 from repositories.provenance import Leftovers
 from repositories.receipts import InstallationReceipts
 from repositories.redos import Redos
@@ -67,6 +68,7 @@ class GroupStore:
         self.working_memory = WorkingMemory(scope)
         self.jobs = Jobs(scope)
         self.paid_calls = PaidCalls(scope)
+        self.plugin_data = PluginData(scope)
         self.imports = Imports(scope)
         self.documents = Documents(scope, files)
         self.media = Media(scope, files)

@@ -1,5 +1,6 @@
 """What follows a turn. Each effect stands alone: one that fails is logged, and costs nothing else."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import asdict, dataclass
 
@@ -9,13 +10,15 @@ from bot.providers.errors import Fault
 from locales import Texts
 
 log = Log(__name__)
+EFFECT_SECONDS = 10  # the conversation's next turn is waiting
 Effect = Callable[[Outcome], Awaitable[None]]
 
 
 async def apply_effects(effects: Sequence[Effect], outcome: Outcome) -> None:
     for effect in () if outcome.turn.only_shows else effects:
         try:
-            await effect(outcome)
+            async with asyncio.timeout(EFFECT_SECONDS):
+                await effect(outcome)
         except Exception:
             log.exception("effect_failed", effect=effect, turn=outcome.turn.id)
 

@@ -11,6 +11,7 @@ import sys
 from asyncio.subprocess import PIPE
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import orjson
 
@@ -33,10 +34,15 @@ class Reading:
 
 async def read_document(data: bytes, seconds: float = READING_SECONDS) -> Reading:
     """Raises `Refusal`, with the reason, for a file that cannot be read."""
+    answer = await ask_worker(WORKER, data, seconds)
+    return Reading(**answer | {"passages": [Passage(*each) for each in answer["passages"]]})
+
+
+async def ask_worker(module: str, data: bytes, seconds: float) -> Any:
     # The child imports from where we do, and not from whatever the working directory holds.
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     child = await asyncio.create_subprocess_exec(
-        sys.executable, "-P", "-m", WORKER, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=environment
+        sys.executable, "-P", "-m", module, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=environment
     )
     try:
         output, errors = await asyncio.wait_for(child.communicate(data), seconds)
@@ -54,4 +60,4 @@ async def read_document(data: bytes, seconds: float = READING_SECONDS) -> Readin
     answer = orjson.loads(output)
     if "refusal" in answer:
         raise Refusal(answer["refusal"], **answer["values"])
-    return Reading(**answer | {"passages": [Passage(*each) for each in answer["passages"]]})
+    return answer

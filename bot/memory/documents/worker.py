@@ -3,6 +3,7 @@
 import contextlib
 import sys
 from collections import defaultdict
+from collections.abc import Callable
 
 import orjson
 
@@ -13,10 +14,10 @@ from locales import Refusal
 from repositories.search_terms import index_terms
 
 
-def main() -> None:
+def serve(read: Callable[[bytes], dict[str, object]]) -> None:
     _limit_memory()
     try:
-        answer = _read(sys.stdin.buffer.read())
+        answer = read(sys.stdin.buffer.read())
     except Refusal as refusal:
         answer = {"refusal": refusal.key, "values": refusal.values}
     except MemoryError:
@@ -56,4 +57,4 @@ def _limit_memory() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    serve(_read)

@@ -1,0 +1,110 @@
+"""A plugin is a named set of additions to the bot. Kith's own features are plugins too."""
+
+import inspect
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from bot.chat.context.source import ContextSource, Material
+from bot.chat.effects import Effect
+from bot.chat.hooks import Hook, ReplyEvent, Stage
+from bot.chat.writing import Outcome
+from bot.commands.call import Call
+from bot.commands.declaration import Command, Handler, command
+from bot.config.kinds import Kind
+from bot.config.setting import Setting
+from bot.plugins.functions import FunctionSource, FunctionTool
+from locales import DEFAULT_LANGUAGE
+from repositories.plugin_data import PluginStore
+from repositories.records import Member, Role
+from tools.context import Declared, TurnContext
+from tools.registry import ToolSource
+from tools.tool import Tool
+
+T = TypeVar("T")
+ToolFunction = Callable[..., Awaitable[str]]
+SourceFunction = Callable[[Material], Awaitable[str | None]]
+HookFunction = Callable[[ReplyEvent], Awaitable[None]]
+
+
+@dataclass
+class Plugin:
+    """Fill its lists, or let its decorators do that from functions and their docstrings."""
+
+    name: str
+    tools: list[Tool] = field(default_factory=list)
+    tool_sources: list[ToolSource] = field(default_factory=list)
+    commands: list[Command] = field(default_factory=list)
+    settings: list[Setting[Any]] = field(default_factory=list)
+    steady_sources: list[ContextSource] = field(default_factory=list)  # before the history, where caches keep them
+    sources: list[ContextSource] = field(default_factory=list)  # after it
+    hooks: list[Hook] = field(default_factory=list)
+    effects: list[Effect] = field(default_factory=list)
+    texts: dict[str, dict[str, str]] = field(default_factory=dict)  # templates by language, then by key
+
+    def tool(
+        self, *, role: Role = Role.MEMBER, switch: Declared[bool] | None = None, has_effects: bool = False
+    ) -> Callable[[ToolFunction], Tool]:
+        """For `async def name(turn: TurnContext, ...) -> str`. The other parameters give its schema."""
+
+        def declare(function: ToolFunction) -> Tool:
+            self.tools.append(tool := FunctionTool(function))
+            tool.role, tool.switch, tool.has_effects = role, switch, has_effects
+            return tool
+
+        return declare
+
+    def command(
+        self, name: str, *, role: Role = Role.MEMBER, options: Mapping[str, str] | None = None
+    ) -> Callable[[Handler], Command]:
+        """For `async def handler(call: Call, ...) -> Reply`. `options` describes the other parameters."""
+
+        def declare(handler: Handler) -> Command:
+            self.commands.append(declared := command(name, role=role)(handler))
+            key, about = ".".join(("commands", *declared.path)), (inspect.getdoc(handler) or name).splitlines()[0]
+            self._describe(f"commands.{declared.path[0]}.about", about)  # a topic's, until it has its own
+            self._describe(f"{key}.about", about)
+            for option in declared.options:
+                self._describe(f"{key}.option.{option.name}", (options or {}).get(option.name, option.name))
+            return declared
+
+        return declare
+
+    def setting(self, key: str, kind: Kind[T], default: T, *, about: str, per_conversation: bool = True) -> Setting[T]:
+        self.settings.append(declared := Setting(key, kind, default, per_conversation))
+        self._describe(f"settings.about.{key}", about)
+        return declared
+
+    def context(self, *, share: float = 0.05, is_steady: bool = False) -> Callable[[SourceFunction], ContextSource]:
+        """For a function that returns a note for the prompt, or nothing. It gets at most `share` of the budget."""
+
+        def declare(function: SourceFunction) -> ContextSource:
+            source = FunctionSource(f"{self.name}_{function.__name__}", share, function, is_steady)
+            (self.steady_sources if is_steady else self.sources).append(source)
+            self._describe(f"commands.why.source.{source.name}", f"{self.name}: {function.__name__}")
+            return source
+
+        return declare
+
+    def on(self, stage: Stage) -> Callable[[HookFunction], HookFunction]:
+        def declare(function: HookFunction) -> HookFunction:
+            self.hooks.append(Hook(stage, function))
+            return function
+
+        return declare
+
+    def after_turn(self, effect: Effect) -> Effect:
+        self.effects.append(effect)
+        return effect
+
+    def storage(
+        self, where: TurnContext | Call | Material | ReplyEvent | Outcome, member: Member | None = None
+    ) -> PluginStore:
+        """This plugin's values in the group of `where`. With `member`, those that are erased with that member."""
+        if isinstance(where, TurnContext):
+            return where.plugin_store(self.name, member)
+        room = where.room if isinstance(where, Call) else where.turn.room
+        return room.store.plugin_data.of(room.id, self.name, member)
+
+    def _describe(self, key: str, text: str) -> None:
+        self.texts.setdefault(DEFAULT_LANGUAGE, {}).setdefault(key, text.replace("{", "{{").replace("}", "}}"))
