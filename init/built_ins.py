@@ -18,6 +18,8 @@ from bot.plugins.plugin import Plugin
 from init.foundation import Foundation
 from init.mcp import make_hub
 from init.web_tools import web_tools
+from tools.actions import action_tools
+from tools.dice import RollDice
 from tools.guard import Guard
 from tools.memory import memory_tools
 from tools.reminders import CreateReminder
@@ -38,6 +40,7 @@ class BuiltIns:
             self._chat(),
             self._memory(),
             Plugin("web", tools=web_tools(self._base.environment, self.guard, self._texts, self._opened)),
+            Plugin("actions", tools=[*action_tools(self._texts), RollDice(self._texts)]),
             Plugin("reminders", tools=[CreateReminder(self._texts, self.scheduling)]),
             Plugin("mcp", tool_sources=[self.mcp.tools]),
         ]

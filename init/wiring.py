@@ -95,7 +95,9 @@ def _pipeline(base: Foundation, rooms: Rooms, added: Plugin) -> Pipeline:
     contexts = ContextBuilder(
         [*added.steady_sources, History(), *added.sources, CurrentTime(), CurrentMessages()], clock
     )
-    turn_contexts = TurnContexts(Finder(base.recall), PaidAllowance(environment.paid_calls_a_day, clock), clock)
+    turn_contexts = TurnContexts(
+        Finder(base.recall), PaidAllowance(environment.paid_calls_a_day, clock), clock, base.redelivery_seconds
+    )
     return Pipeline(
         admission=Admission(rooms, AddressingRules(environment.bot_name), notice, [QueueExtraction(clock)], clock),
         channel_locks=KeyedLocks(),

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from bot.chat.admission import Admission
+from bot.chat.asides import is_aside
 from bot.chat.rooms import Room
 from bot.chat.triggers import to_utterance
 from bot.core.messages import Incoming
@@ -54,12 +55,12 @@ class CatchUp:
         unknown = await room.store.timeline.unknown(room.id, [message.id for message in messages])
         missed = []
         for message in (message for message in messages if message.id in unknown):
-            if interrupted and _is_own(message) and message.sent_at >= interrupted.horizon_at:
+            if interrupted and _is_a_reply(message) and message.sent_at >= interrupted.horizon_at:
                 await room.store.turns.add_part(interrupted.id, message.id)  # sent, but not yet written down
             else:
                 missed.append(message)
         # What is left of our own was sent with another database, which has answered all that came before it.
-        answered = max((at for at, message in enumerate(missed) if _is_own(message)), default=0)
+        answered = max((at for at, message in enumerate(missed) if _is_a_reply(message)), default=0)
         for at, message in enumerate(missed):
             verdict = Verdict(Disposition.TOO_OLD, "before_first_contact") if at < answered else None
             await self.admission.admit(to_utterance(message), verdict)
@@ -85,5 +86,5 @@ def _with_live_author(message: Incoming, live: Incoming | None) -> Incoming:
     return replace(message, author=live.author, role=live.role) if live and live.id == message.id else message
 
 
-def _is_own(message: Incoming) -> bool:
-    return message.author.kind is AuthorKind.SELF
+def _is_a_reply(message: Incoming) -> bool:
+    return message.author.kind is AuthorKind.SELF and not is_aside(message)

@@ -10,6 +10,7 @@ from bot.chat.planning import Turn
 from bot.config.chat import FAILURE_STRATEGY, STREAMING, FailureStrategy
 from bot.core.platform import PlatformError, PlatformUnavailable
 from bot.core.reply_filter import ReplyFilter
+from tools.chat import DIE
 from tools.tool import Tool
 
 TYPING_DELAY = 0.25  # a reply that begins sooner needs no indicator
@@ -53,7 +54,7 @@ class ReplySink:
 
     def write(self, chunk: str) -> None:
         self.connect()
-        self._chunks.append(chunk)
+        self._chunks.append(chunk.replace(DIE, ""))  # only a real roll may bear it
         if self._announces_chunks and (text := self._text_so_far()):
             self._announcer.tell("chunk", text)
         if self._edit_interval is not None:

@@ -21,6 +21,7 @@ from bot.providers.model import Model
 from locales import Refusal, Texts
 from repositories.provenance import Provenance
 from repositories.records import Role
+from tools import OutgoingFile
 from tools.mcp.hub import Hub
 
 if TYPE_CHECKING:
@@ -90,6 +91,7 @@ class Reply:
     is_error: bool = False
     is_receipt: bool = False  # its effect will be plain to see, so it is shown only where an answer is a must
     buttons: tuple[Button, ...] = ()
+    file: OutgoingFile | None = None  # of at most `Caller.largest_file` bytes
 
     def as_text(self) -> str:
         """For a platform without buttons."""

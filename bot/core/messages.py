@@ -99,4 +99,5 @@ class Caller:
     role: Role  # in the place's home
     at: int
     message_id: str | None = None  # that the command points at: by its button, by its menu, or as a reply to it
+    largest_file: int = 0  # in bytes, of one that goes with the answer
     is_overheard: bool = False  # the command was typed as a message that others can read

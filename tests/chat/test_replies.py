@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from bot.chat import sink
-from bot.platforms.discord import platform
+from bot.platforms.discord import platform, rest
 from tests.support.loopback import eventually
 from tests.support.model import Cut, Finishes, Gate, Refuses
 
@@ -254,7 +254,7 @@ async def test_a_fault_of_ours_in_delivery_ends_that_turn_alone(world, monkeypat
 
 
 @pytest.mark.parametrize(
-    ("module", "patience", "call"), [(sink, "TYPING_TIMEOUT", "typing"), (platform, "REQUEST_SECONDS", "send")]
+    ("module", "patience", "call"), [(sink, "TYPING_TIMEOUT", "typing"), (rest, "REQUEST_SECONDS", "send")]
 )
 async def test_giving_up_on_a_call_during_a_global_rate_limit_does_not_silence_the_bot(
     world, monkeypatch, module, patience, call

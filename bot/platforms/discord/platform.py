@@ -1,26 +1,24 @@
 """The `Platform` protocol on Discord's REST API."""
 
-import asyncio
 import contextlib
-from collections.abc import AsyncGenerator, Awaitable, Sequence
+from collections.abc import AsyncGenerator, Sequence
 from functools import partial
-from typing import TypeVar
 
-import aiohttp
 import discord
 
+from bot.core.actions import Actions
 from bot.core.messages import Incoming
-from bot.core.platform import Button, MessageGone, PlatformRefused, PlatformUnavailable, Traits
+from bot.core.platform import Button, MessageGone, Traits
 from bot.core.tables import flatten_tables
+from bot.platforms.discord.actions import DiscordActions
 from bot.platforms.discord.buttons import to_view
 from bot.platforms.discord.client import KithClient
 from bot.platforms.discord.identity import NAME, snowflake, to_place
+from bot.platforms.discord.rest import request
 from repositories.conversations import Conversation
 
-T = TypeVar("T")
 MESSAGE_LENGTH, PAGE_SIZE = 2000, 100
-REQUEST_SECONDS = 30
-UNKNOWN_MESSAGE, CANNOT_REPLY_WITHOUT_HISTORY = 10008, 160002
+CANNOT_REPLY_WITHOUT_HISTORY = 160002
 NOT_IN_THE_SERVER = (10004, 10007, 10013)  # unknown server, member or user
 TRAITS = Traits(
     MESSAGE_LENGTH,
@@ -38,6 +36,7 @@ class DiscordPlatform:
 
     def __init__(self, client: KithClient, traits: Traits = TRAITS) -> None:
         self._client, self.traits = client, traits
+        self.actions: Actions = DiscordActions(client)
 
     def format(self, markdown: str) -> str:
         return flatten_tables(markdown)
@@ -48,7 +47,7 @@ class DiscordPlatform:
     async def send(
         self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None, buttons: Sequence[Button] = ()
     ) -> str:
-        message = await _request(_post(self._channel(conversation_id), text, key, reply_to, buttons))
+        message = await request(_post(self._channel(conversation_id), text, key, reply_to, buttons))
         if message.content != text.strip():  # Discord knew the key, and has returned the earlier message
             await self.edit(conversation_id, str(message.id), text, buttons)
         return str(message.id)
@@ -56,23 +55,23 @@ class DiscordPlatform:
     async def ping(self, conversation_id: str, member_id: str, text: str, *, key: str) -> str:
         user, channel = discord.Object(snowflake(member_id)), self._channel(conversation_id)
         only_them = discord.AllowedMentions(everyone=False, users=[user], roles=False, replied_user=False)
-        return str((await _request(channel.send(f"<@{user.id}> {text}", nonce=key, allowed_mentions=only_them))).id)
+        return str((await request(channel.send(f"<@{user.id}> {text}", nonce=key, allowed_mentions=only_them))).id)
 
     async def edit(self, conversation_id: str, message_id: str, text: str, buttons: Sequence[Button] = ()) -> None:
         message = self._channel(conversation_id).get_partial_message(int(message_id))
-        await _request(
+        await request(
             message.edit(content=text, view=to_view(buttons), allowed_mentions=discord.AllowedMentions.none())
         )
 
     async def delete(self, conversation_id: str, message_id: str) -> None:
         with contextlib.suppress(MessageGone):
-            await _request(self._channel(conversation_id).get_partial_message(int(message_id)).delete())
+            await request(self._channel(conversation_id).get_partial_message(int(message_id)).delete())
 
     async def show_typing(self, conversation_id: str) -> None:
-        await _request(self._channel(conversation_id).typing())
+        await request(self._channel(conversation_id).typing())
 
     async def has_member(self, home_id: str, member_id: str) -> bool:
-        return await _request(_has_member(self._client, snowflake(home_id), snowflake(member_id)))
+        return await request(_has_member(self._client, snowflake(home_id), snowflake(member_id)))
 
     def link(self, conversation: Conversation, message_id: str) -> str:
         server = "@me" if conversation.is_direct else conversation.home_id.removeprefix(f"{NAME}:")
@@ -80,15 +79,15 @@ class DiscordPlatform:
 
     async def history(self, conversation_id: str) -> AsyncGenerator[Incoming]:
         channel_id = snowflake(conversation_id)
-        channel = self._client.get_channel(channel_id) or await _request(self._client.fetch_channel(channel_id))
+        channel = self._client.get_channel(channel_id) or await request(self._client.fetch_channel(channel_id))
         if not isinstance(channel, discord.abc.Messageable) or not _may_read_history(channel):
             return
-        place, page = to_place(channel), await _request(_page(channel, None))
+        place, page = to_place(channel), await request(_page(channel, None))
         while page:
             for message in page:
                 if incoming := self._client.translator.incoming(message, place):
                     yield incoming
-            page = await _request(_page(channel, page[-1])) if len(page) == PAGE_SIZE else []
+            page = await request(_page(channel, page[-1])) if len(page) == PAGE_SIZE else []
 
     def _channel(self, conversation_id: str) -> discord.PartialMessageable:
         return self._client.get_partial_messageable(snowflake(conversation_id))
@@ -135,20 +134,3 @@ def _may_read_history(channel: object) -> bool:
     if not isinstance(channel, discord.abc.GuildChannel) or not channel.guild.me:
         return True
     return channel.permissions_for(channel.guild.me).read_message_history
-
-
-async def _request(call: Awaitable[T]) -> T:
-    """We may stop waiting, but never cancel: if that hit discord.py in a global rate limit, it would never lift it."""
-    running = asyncio.ensure_future(call)
-    running.add_done_callback(lambda done: done.cancelled() or done.exception())  # nobody may be left to ask
-    try:
-        async with asyncio.timeout(REQUEST_SECONDS):
-            return await asyncio.shield(running)
-    except discord.HTTPException as error:
-        if error.code == UNKNOWN_MESSAGE:
-            raise MessageGone(str(error)) from error
-        raise (PlatformUnavailable if error.status >= 500 or error.status == 429 else PlatformRefused)(
-            str(error)
-        ) from error
-    except (aiohttp.ClientError, OSError) as error:  # a timeout is an OSError too
-        raise PlatformUnavailable(repr(error)) from error

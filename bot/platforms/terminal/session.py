@@ -13,10 +13,13 @@ from filelock import AsyncFileLock
 
 from bot.chat.pipeline import Pipeline
 from bot.chat.triggers import Recovery, Trigger
+from bot.commands.call import Reply
 from bot.commands.router import CommandRouter
 from bot.commands.text_syntax import looks_like_command
 from bot.core.clock import Clock
 from bot.core.messages import Addressing, Caller, Home, Incoming, Place
+from bot.core.platform import PlatformError
+from bot.platforms.terminal.actions import LARGEST_FILE
 from bot.platforms.terminal.platform import NAME, TerminalPlatform
 from bot.platforms.terminal.uploads import upload_from_path
 from bot.providers.model import Model
@@ -60,12 +63,11 @@ class TerminalSession:
     async def say(self, line: str) -> bool:
         # Whoever runs the terminal has the database itself, so there is nothing to keep from them.
         if looks_like_command(line):
-            caller = Caller(self.place, self.member, Role.OWNER, self.clock())
+            caller = Caller(self.place, self.member, Role.OWNER, self.clock(), largest_file=LARGEST_FILE)
             reply = await self.router.run_line(caller, line, open_path=upload_from_path)
             if reply.is_receipt:
                 return await self._answer(Recovery(self.place.id))
-            self.platform.show(reply.as_text())
-            return not reply.is_error
+            return await self._show(reply)
         await self.model.prepare()
         now = self.clock()
         return await self._answer(
@@ -86,6 +88,16 @@ class TerminalSession:
         if writing := self.pipeline.replies.in_progress(self.place.id):
             writing.stop()
         return writing is not None
+
+    async def _show(self, reply: Reply) -> bool:
+        self.platform.show(reply.as_text())
+        if reply.file:
+            try:
+                await self.platform.actions.send_file(self.place.id, reply.file, "", key="")
+            except PlatformError as error:
+                self.platform.show(f"{self.router.catalog.default('actions.file_not_sent')} ({error})")
+                return False
+        return not reply.is_error
 
     def _alone(self) -> AsyncFileLock:
         return AsyncFileLock(self.lock_file, run_in_executor=False)
