@@ -1,0 +1,61 @@
+"""The source that says how those in the conversation look, so that the model can draw them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import regex
+
+from bot.chat.addressing import WORD_LETTER
+from bot.chat.context.source import Material
+from bot.chat.turn_context import TurnContexts
+from bot.core.prompt import PromptMessage, fitting
+from bot.core.transcript import one_line
+from repositories.appearances import Appearance
+from repositories.records import Message
+from tools.images.tool import GenerateImage
+
+
+@dataclass(frozen=True)
+class PhysicalAppearances:
+    """Late in the prompt, because who is named changes from turn to turn."""
+
+    tool: GenerateImage
+    contexts: TurnContexts
+    name = "appearances"
+    share = 0.1
+
+    async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
+        turn, room = material.turn, material.turn.room
+        if not self.tool.has_a_backend:
+            return []
+        present = _present(list((await room.store.appearances.shown(room.audience)).values()), material)
+        if not (present or turn.persona.appearance):
+            return []
+        if self.tool.why_withheld(await self.contexts.make(turn, turn.record.questions[-1].author)):
+            return []
+        looks = [(turn.persona.name, turn.persona.appearance)]
+        looks += [(material.transcript.label(member), tags) for member, tags in present]
+        lines = fitting(
+            (room.texts("media.appearance", name=name, tags=one_line(tags)) for name, tags in looks if tags), tokens
+        )
+        return [PromptMessage("user", "\n".join(lines))] if lines else []
+
+
+def _present(known: Sequence[Appearance], material: Material) -> list[Appearance]:
+    """Those who speak or are mentioned. The ones in what is being answered come first, in case not all fit."""
+    quoted = [parent for each in material.current if (parent := material.window.replied_to.get(each.reply_to or ""))]
+    now = _figuring_in([*material.current, *quoted], known)
+    return list(dict.fromkeys([*now, *_figuring_in(material.earlier, known)]))
+
+
+def _figuring_in(messages: Sequence[Message], known: Sequence[Appearance]) -> list[Appearance]:
+    if not known:
+        return []
+    speakers, text = {each.author.id for each in messages}, "\n".join(each.text for each in messages).casefold()
+    return [each for each in known if each.member.id in speakers or _has_word(text, each.member.name.casefold())]
+
+
+def _has_word(text: str, word: str) -> bool:
+    if not word or word not in text:  # which spares compiling a pattern for nearly everyone
+        return False
+    return bool(regex.search(rf"(?<!{WORD_LETTER}){regex.escape(word)}(?!{WORD_LETTER})", text, regex.VERSION1))

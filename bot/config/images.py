@@ -1,0 +1,10 @@
+"""The settings of generated pictures."""
+
+from bot.config.kinds import Text
+from bot.config.setting import Setting
+
+LONGEST_TAGS = 400
+
+IMAGE_TAGS = Setting("image_tags", Text(LONGEST_TAGS), "")
+IMAGE_NEGATIVE_TAGS = Setting("image_negative_tags", Text(LONGEST_TAGS), "")
+APPEARANCE = Setting("appearance", Text(LONGEST_TAGS), "")

@@ -1,0 +1,1 @@
+"""`generate_image` and its back ends."""

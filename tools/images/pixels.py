@@ -1,0 +1,95 @@
+"""Prepares a picture for a back end, and a back end's picture for a chat. It is slow, so call it in a thread."""
+
+import io
+import math
+from collections.abc import Collection, Sequence
+
+from PIL import Image, ImageOps
+
+from locales import Refusal
+from tools.images.backend import Canvas, Size
+from tools.media.service import failure
+
+READ_FORMATS = ("PNG", "JPEG", "WEBP", "GIF")
+MOST_PIXELS = 50_000_000
+LARGEST_FILE = 5_000_000  # WhatsApp's limit, which is the lowest
+GRID = 16  # diffusion models want sides that are a multiple of it
+GROWTH = 0.25  # of the picture, on each side that is extended
+OPAQUE, CLEAR = (0, 0, 0, 255), (0, 0, 0, 0)
+
+
+def whole(data: bytes, like: Size) -> Canvas:
+    return _canvas(_source(data), None, like)
+
+
+def with_hole(data: bytes, like: Size, percentages: Sequence[float]) -> Canvas:
+    """`percentages` are the hole's left, top, right and bottom."""
+    picture = _source(data)
+    left, top, right, bottom = (round(at * side / 100) for at, side in zip(percentages, picture.size * 2, strict=True))
+    if left >= right or top >= bottom:
+        raise Refusal("media.image.empty_box")
+    mask = Image.new("RGBA", picture.size, OPAQUE)
+    mask.paste(CLEAR, (left, top, right, bottom))
+    return _canvas(picture, mask, like)
+
+
+def with_margins(data: bytes, like: Size, sides: Collection[str]) -> Canvas:
+    picture = _source(data)
+    left, top, right, bottom = (
+        round(length * GROWTH) if side in sides else 0
+        for side, length in zip(("left", "top", "right", "bottom"), picture.size * 2, strict=True)
+    )
+    margins = (left, top, right, bottom)
+    mask = ImageOps.expand(Image.new("RGBA", picture.size, OPAQUE), margins, CLEAR)
+    return _canvas(ImageOps.expand(picture, margins, "grey"), mask, like)
+
+
+def fit_for_a_chat(data: bytes) -> tuple[bytes, str]:
+    """A file that every platform shows, and its format: png or jpeg."""
+    if not (picture := _decode(data)):
+        raise failure("garbled", "the answer is not a picture")
+    # ComfyUI writes the whole graph into its files, with any path or key that a node holds.
+    if picture.format in ("PNG", "JPEG") and len(data) <= LARGEST_FILE and "prompt" not in picture.info:
+        return data, picture.format.lower()
+    flat = _flattened(picture)
+    while len(data := _encode(flat, "JPEG", quality=92)) > LARGEST_FILE:
+        flat = flat.reduce(2)
+    return data, "jpeg"
+
+
+def _source(data: bytes) -> Image.Image:
+    if not (picture := _decode(data)):
+        raise Refusal("media.image.unreadable")
+    return _flattened(ImageOps.exif_transpose(picture))
+
+
+def _decode(data: bytes) -> Image.Image | None:
+    try:
+        picture = Image.open(io.BytesIO(data), formats=READ_FORMATS)
+        if picture.width * picture.height > MOST_PIXELS:
+            return None
+        picture.load()
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        return None
+    return picture
+
+
+def _flattened(picture: Image.Image) -> Image.Image:
+    """On white, and without its metadata, such as where a photo was taken."""
+    flat, layer = Image.new("RGB", picture.size, "white"), picture.convert("RGBA")
+    flat.paste(layer, mask=layer)
+    return flat
+
+
+def _canvas(picture: Image.Image, mask: Image.Image | None, like: Size) -> Canvas:
+    """At the number of pixels that the back end works best with."""
+    scale = math.sqrt(like.width * like.height / (picture.width * picture.height))
+    scale = min(scale, 2 * max(like) / max(picture.size))
+    size = Size(*(max(round(side * scale / GRID), 1) * GRID for side in picture.size))
+    hole = _encode(mask.resize(size, Image.Resampling.NEAREST), "PNG") if mask else None
+    return Canvas(size, _encode(picture.resize(size), "PNG"), hole)
+
+
+def _encode(picture: Image.Image, kind: str, **options: int) -> bytes:
+    picture.save(file := io.BytesIO(), kind, **options)
+    return file.getvalue()

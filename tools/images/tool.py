@@ -1,0 +1,117 @@
+"""The tool that makes a picture, with only the arguments that the back end can honour."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from locales import Refusal, Texts
+from tools.availability import why_unavailable
+from tools.chat import Ability, OutgoingFile
+from tools.context import Declared, TurnContext
+from tools.images.backend import Canvas, Feature, ImageBackend, Order, Size
+from tools.tool import Tool, ToolSpec
+
+LONGEST_PROMPT = 2000
+SIDES = ("left", "right", "top", "bottom")
+BOX = {"type": "array", "items": {"type": "number", "minimum": 0, "maximum": 100}, "minItems": 4, "maxItems": 4}
+ARGUMENTS: Mapping[str, tuple[Feature, Mapping[str, Any]]] = {
+    "negative_prompt": (Feature.NEGATIVE_PROMPT, {"type": "string"}),
+    "edit": (Feature.IMG2IMG, {"type": "boolean"}),
+    "inpaint": (Feature.INPAINT, BOX),
+    "outpaint": (Feature.OUTPAINT, {"type": "array", "items": {"type": "string", "enum": list(SIDES)}}),
+}
+
+
+@dataclass(frozen=True)
+class DefaultTags:
+    positive: Declared[str]
+    negative: Declared[str]
+
+
+class GenerateImage(Tool):
+    is_paid = has_effects = shows_itself = True
+    seconds = 240
+
+    def __init__(self, backend: ImageBackend | None, tags: DefaultTags, texts: Texts) -> None:
+        self._backend, self._tags = backend, tags
+        self.spec = ToolSpec("generate_image", texts("media.image.about"), _parameters(backend, texts))
+        self.absence = "media.withheld.no_files" if backend else "tools.withheld.no_back_end"
+
+    @property
+    def has_a_backend(self) -> bool:
+        return self._backend is not None
+
+    def assemble(self, turn: TurnContext) -> ToolSpec | None:
+        return self.spec if self._backend and Ability.FILE in turn.chat.abilities else None
+
+    def why_withheld(self, turn: TurnContext) -> str | None:
+        """The key of a text, or None if pictures can be made in this turn."""
+        return why_unavailable(self, turn) or (None if self.assemble(turn) else self.absence)
+
+    async def run(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
+        sources = await turn.chat.images() if _mode(arguments) is not Feature.TXT2IMG else []
+        order = await self.order(turn, arguments, [source.data for source in sources])
+        await turn.chat.send_file(await self.paint(order))
+        return turn.texts("media.image.done")
+
+    async def order(self, turn: TurnContext, arguments: Mapping[str, Any], sources: Sequence[bytes]) -> Order:
+        """What to ask the back end for. It costs nothing. An edit starts from the first of `sources`."""
+        assert self._backend
+        supports, sizes, mode = self._backend.workflow_supports, self._backend.sizes, _mode(arguments)
+        if mode not in supports:
+            raise Refusal(f"media.image.unsupported.{mode}")
+        if (shape := arguments.get("shape") or next(iter(sizes))) not in sizes:
+            raise Refusal("media.image.unsupported.shape", shapes=", ".join(sizes))
+        size, canvas = sizes[shape], None
+        if mode is not Feature.TXT2IMG:
+            if not sources:
+                raise Refusal("media.image.no_source")
+            canvas = await asyncio.to_thread(_canvas, mode, arguments, sources[0], size)
+        negative = _joined(arguments.get("negative_prompt", ""), turn.settings[self._tags.negative])
+        return Order(
+            mode,
+            _joined(arguments["prompt"], turn.settings[self._tags.positive]),
+            negative if Feature.NEGATIVE_PROMPT in supports else "",
+            canvas.size if canvas else size,
+            canvas,
+        )
+
+    async def paint(self, order: Order) -> OutgoingFile:
+        from tools.images import pixels  # Pillow loads on first use
+
+        assert self._backend
+        data, kind = await asyncio.to_thread(pixels.fit_for_a_chat, await self._backend.paint(order))
+        return OutgoingFile(f"picture.{kind}", f"image/{kind}", data)
+
+
+def _parameters(backend: ImageBackend | None, texts: Texts) -> dict[str, Any]:
+    supports = backend.workflow_supports if backend else frozenset()
+    schemas: dict[str, Mapping[str, Any]] = {"prompt": {"type": "string", "minLength": 1, "maxLength": LONGEST_PROMPT}}
+    schemas |= {name: schema for name, (feature, schema) in ARGUMENTS.items() if feature in supports}
+    properties = {
+        name: {**schema, "description": texts(f"media.image.argument.{name}")} for name, schema in schemas.items()
+    }
+    if backend and len(backend.sizes) > 1:
+        properties["shape"] = {"type": "string", "enum": list(backend.sizes)}
+    return {"type": "object", "properties": properties, "required": ["prompt"], "additionalProperties": False}
+
+
+def _mode(arguments: Mapping[str, Any]) -> Feature:
+    """Models often set `edit` along with a more exact argument."""
+    given = (ARGUMENTS[name][0] for name in ("outpaint", "inpaint", "edit") if arguments.get(name))
+    return next(given, Feature.TXT2IMG)
+
+
+def _canvas(mode: Feature, arguments: Mapping[str, Any], source: bytes, like: Size) -> Canvas:
+    from tools.images import pixels
+
+    if mode is Feature.OUTPAINT:
+        return pixels.with_margins(source, like, arguments["outpaint"])
+    if mode is Feature.INPAINT:
+        return pixels.with_hole(source, like, arguments["inpaint"])
+    return pixels.whole(source, like)
+
+
+def _joined(*tags: str) -> str:
+    return ", ".join(filter(None, (each.strip(", \n") for each in tags)))

@@ -1,0 +1,89 @@
+"""ComfyUI workflows: graphs in its API format, whose inputs hold `{{placeholders}}`."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from locales import SetupError
+from tools.images.backend import Feature
+
+DEFAULT_WORKFLOW = Path(__file__).with_name("default_workflow.json")
+PLACEHOLDER = re.compile(r"{{\s*(\w+)\s*}}")
+ALWAYS_FILLED = frozenset({"prompt", "negative_prompt", "model", "seed", "width", "height"})
+NEEDED = {
+    Feature.TXT2IMG: frozenset({"prompt"}),
+    Feature.IMG2IMG: frozenset({"prompt", "image"}),
+    Feature.INPAINT: frozenset({"prompt", "image", "mask"}),
+    Feature.OUTPAINT: frozenset({"prompt", "image", "mask"}),
+}
+
+
+@dataclass(frozen=True)
+class Graph:
+    nodes: Mapping[str, Mapping[str, Any]]
+
+    @property
+    def placeholders(self) -> set[str]:
+        inputs = (value for node in self.nodes.values() for value in node["inputs"].values())
+        return {name for value in inputs if isinstance(value, str) for name in PLACEHOLDER.findall(value)}
+
+    def filled(self, values: Mapping[str, object]) -> dict[str, Any]:
+        """An input that is one placeholder takes its value's type. What is filled in is never read again."""
+
+        def fill(value: object) -> object:
+            if not isinstance(value, str):
+                return value
+            if whole := PLACEHOLDER.fullmatch(value):
+                return values[whole[1]]
+            return PLACEHOLDER.sub(lambda part: str(values[part[1]]), value)
+
+        return {
+            key: {**node, "inputs": {name: fill(value) for name, value in node["inputs"].items()}}
+            for key, node in self.nodes.items()
+        }
+
+
+@dataclass(frozen=True)
+class Workflow:
+    graphs: Mapping[Feature, Graph]
+
+    def uses(self, placeholder: str) -> bool:
+        return any(placeholder in graph.placeholders for graph in self.graphs.values())
+
+    @property
+    def features(self) -> frozenset[Feature]:
+        return frozenset([*self.graphs, *([Feature.NEGATIVE_PROMPT] if self.uses("negative_prompt") else [])])
+
+
+def load_workflow(path: Path) -> Workflow:
+    """The file holds one text-to-image graph, or a graph for each mode under the mode's name."""
+    try:
+        content = orjson.loads(path.read_text("utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise SetupError("media.operator.workflow_unreadable", path=path, cause=error) from None
+    by_mode = content if isinstance(content, dict) and Feature.TXT2IMG in content else {Feature.TXT2IMG: content}
+    if unknown := by_mode.keys() - NEEDED.keys():
+        raise SetupError("media.operator.workflow_mode", path=path, name=min(unknown), modes=", ".join(NEEDED))
+    graphs = {Feature(mode): _graph(nodes, Feature(mode), path) for mode, nodes in by_mode.items()}
+    if Feature.INPAINT in graphs:  # outpainting is inpainting on a larger canvas
+        graphs.setdefault(Feature.OUTPAINT, graphs[Feature.INPAINT])
+    return Workflow(graphs)
+
+
+def _graph(nodes: object, mode: Feature, path: Path) -> Graph:
+    if not isinstance(nodes, dict) or not all(map(_is_node, nodes.values())):
+        raise SetupError("media.operator.workflow_format", path=path)
+    graph = Graph(nodes)
+    if unknown := graph.placeholders - ALWAYS_FILLED - NEEDED[mode]:
+        raise SetupError("media.operator.placeholder_unknown", path=path, mode=mode, name=min(unknown))
+    if missing := NEEDED[mode] - graph.placeholders:
+        raise SetupError("media.operator.placeholder_missing", path=path, mode=mode, name=min(missing))
+    return graph
+
+
+def _is_node(node: object) -> bool:
+    return isinstance(node, dict) and "class_type" in node and isinstance(node.get("inputs"), dict)

@@ -1,0 +1,86 @@
+"""Requests to a service that makes media. Why one failed goes to the log; a chat learns only the kind of failure."""
+
+import contextlib
+import logging
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import httpx
+import orjson
+
+from locales import Refusal
+
+log = logging.getLogger(__name__)
+LARGEST_ANSWER = 32 << 20
+LONGEST_CAUSE = 500
+FAULTS = {400: "rejected", 401: "unauthorised", 403: "unauthorised", 404: "rejected", 422: "rejected", 429: "busy"}
+CONTENT_RULES = ("moderation_blocked", "content_policy_violation")
+EXPLAINING_KEYS = ("code", "status", "message", "msg", "details", "exception_message")  # none echoes the request
+
+
+def failure(fault: str, cause: object) -> Refusal:
+    log.warning("media_not_made", extra={"fields": {"fault": fault, "cause": str(cause)[:LONGEST_CAUSE]}})
+    return Refusal(f"media.failed.{fault}")
+
+
+def explanation(answer: object) -> str:
+    """The words of an error, however deep the service has nested them."""
+    return "; ".join(_explaining(answer))
+
+
+@contextlib.contextmanager
+def reading_an_answer() -> Iterator[None]:
+    """For code that takes a JSON answer to have its documented shape."""
+    try:
+        yield
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise failure("garbled", type(error).__name__) from None
+
+
+@dataclass(frozen=True)
+class Service:
+    http: httpx.AsyncClient
+    base_url: str
+    credentials: Mapping[str, str] = field(repr=False)  # headers
+
+    async def ask(self, method: str, path: str, **content: Any) -> bytes:
+        return await self._read(method, self.base_url + path, headers=self.credentials, **content)
+
+    async def download(self, url: str) -> bytes:
+        """An address that the service named. It may be anyone's, so it gets no credentials."""
+        return await self._read("GET", url, follow_redirects=True)
+
+    async def _read(self, method: str, url: str, **options: Any) -> bytes:
+        body = bytearray()
+        try:
+            async with self.http.stream(method, url, **options) as response:
+                async for chunk in response.aiter_bytes():
+                    body += chunk
+                    if len(body) > LARGEST_ANSWER:
+                        raise failure("garbled", f"more than {LARGEST_ANSWER} bytes")
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise failure("unreachable", f"{type(error).__name__} from {httpx.URL(self.base_url).host}") from None
+        if not response.is_success:
+            raise _refused(response.status_code, bytes(body))
+        return bytes(body)
+
+
+def _refused(status: int, body: bytes) -> Refusal:
+    try:
+        said = explanation(orjson.loads(body))
+    except orjson.JSONDecodeError:
+        said = ""
+    fault = "content" if any(code in said for code in CONTENT_RULES) else FAULTS.get(status, "broken")
+    return failure(fault, f"HTTP {status} {said}".strip())
+
+
+def _explaining(value: object, key: str = "") -> Iterator[str]:
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            yield from _explaining(inner, name)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _explaining(inner)
+    elif isinstance(value, str) and value and key in EXPLAINING_KEYS:
+        yield value

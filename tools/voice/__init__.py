@@ -1,0 +1,1 @@
+"""`generate_voice_message` and its back ends."""

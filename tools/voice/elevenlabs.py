@@ -1,0 +1,42 @@
+"""ElevenLabs' text to speech, and its voice design."""
+
+import base64
+from dataclasses import dataclass
+from urllib.parse import quote
+
+import orjson
+
+from tools.media.service import Service, reading_an_answer
+from tools.voice.backend import VoiceFeature
+
+BASE_URL = "https://api.elevenlabs.io/v1"
+DEFAULT_MODEL = "eleven_v3"
+FORMAT = {"output_format": "opus_48000_64"}
+
+
+def default_supports(model: str) -> frozenset[VoiceFeature]:
+    """Models before v3 read cues out."""
+    return frozenset(VoiceFeature if model.startswith("eleven_v3") else {VoiceFeature.VOICE_DESIGN})
+
+
+@dataclass(frozen=True)
+class ElevenLabs:
+    service: Service
+    model: str
+    voice: str
+    supports: frozenset[VoiceFeature]
+    shortest_designed_script = 100
+
+    async def speak(self, script: str, design: str) -> bytes:
+        if design:
+            return await self._preview(script, design)
+        path = f"/text-to-speech/{quote(self.voice, safe='')}"
+        return await self.service.ask("POST", path, params=FORMAT, json={"text": script, "model_id": self.model})
+
+    async def _preview(self, script: str, design: str) -> bytes:
+        """The script is the new voice's sample. The voice is not saved, so it takes none of the account's slots."""
+        model = "eleven_ttv_v3" if VoiceFeature.SCRIPT_MARKUP in self.supports else "eleven_multilingual_ttv_v2"
+        fields = {"voice_description": design, "text": script, "model_id": model}
+        answer = await self.service.ask("POST", "/text-to-voice/design", params=FORMAT, json=fields)
+        with reading_an_answer():
+            return base64.b64decode(orjson.loads(answer)["previews"][0]["audio_base_64"])

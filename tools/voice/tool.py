@@ -1,0 +1,65 @@
+"""The tool that sends a voice message, with only the arguments that the back end can honour."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from locales import Refusal, Texts
+from tools.chat import Ability, OutgoingFile
+from tools.context import TurnContext
+from tools.media.service import failure
+from tools.tool import Tool, ToolSpec
+from tools.voice.backend import LONGEST_SCRIPT, VoiceBackend, VoiceFeature
+
+CUE = re.compile(r"\[[^\W\d_][^\[\]\n]{0,40}\] ?")
+# Some servers answer in their own format, whichever was asked for.
+FORMATS = (
+    (re.compile(rb"OggS"), "ogg", "audio/ogg"),
+    (re.compile(rb"ID3|\xff[\xe2\xe3\xf2\xf3\xfa\xfb]"), "mp3", "audio/mpeg"),
+    (re.compile(rb"RIFF.{4}WAVE", re.DOTALL), "wav", "audio/wav"),
+    (re.compile(rb"fLaC"), "flac", "audio/flac"),
+)
+
+
+class GenerateVoiceMessage(Tool):
+    is_paid = has_effects = shows_itself = True
+    seconds = 120
+
+    def __init__(self, backend: VoiceBackend | None, texts: Texts) -> None:
+        self._backend = backend
+        self.spec = ToolSpec("generate_voice_message", texts("media.voice.about"), _parameters(backend, texts))
+        self.absence = "media.withheld.no_files" if backend else "tools.withheld.no_back_end"
+
+    def assemble(self, turn: TurnContext) -> ToolSpec | None:
+        return self.spec if self._backend and Ability.VOICE in turn.chat.abilities else None
+
+    async def run(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
+        assert self._backend
+        script, design = arguments["script"].strip(), arguments.get("voice_description", "")
+        if VoiceFeature.SCRIPT_MARKUP not in self._backend.supports:
+            script = CUE.sub("", script).strip()  # it would read them out
+        if not script:
+            raise Refusal("media.voice.nothing_to_say")
+        # The call is paid for by now, so the usual voice is better than a refusal.
+        is_too_short = design and len(script) < self._backend.shortest_designed_script
+        await turn.chat.send_file(_as_file(await self._backend.speak(script, "" if is_too_short else design)))
+        return turn.texts("media.voice.done_in_usual_voice" if is_too_short else "media.voice.done")
+
+
+def _parameters(backend: VoiceBackend | None, texts: Texts) -> dict[str, Any]:
+    supports = backend.supports if backend else frozenset()
+    about = texts("media.voice.marked_up_script" if VoiceFeature.SCRIPT_MARKUP in supports else "media.voice.script")
+    properties = {"script": {"type": "string", "minLength": 1, "maxLength": LONGEST_SCRIPT, "description": about}}
+    if backend and VoiceFeature.VOICE_DESIGN in supports:
+        about = texts("media.voice.description")
+        if length := backend.shortest_designed_script:
+            about += " " + texts("media.voice.description_needs", length=length)
+        properties["voice_description"] = {"type": "string", "minLength": 20, "maxLength": 1000, "description": about}
+    return {"type": "object", "properties": properties, "required": ["script"], "additionalProperties": False}
+
+
+def _as_file(audio: bytes) -> OutgoingFile:
+    for signature, extension, media_type in FORMATS:
+        if signature.match(audio):
+            return OutgoingFile(f"voice-message.{extension}", media_type, audio, is_voice=True)
+    raise failure("garbled", "the answer is not audio")
