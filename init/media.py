@@ -94,10 +94,10 @@ def _voice_backend(environment: Environment, opened: AsyncExitStack) -> VoiceBac
         supports = elevenlabs.default_supports(model) if declared is None else declared
         root = (base_url or elevenlabs.BASE_URL).rstrip("/").removesuffix("/v1")
         return elevenlabs.ElevenLabs(_service(f"{root}/v1", credentials, opened), model, voice, supports)
-    model, voice = _required(environment.voice_model, "VOICE_MODEL"), environment.voice_id
+    model = _required(environment.voice_model, "VOICE_MODEL")
+    voice = environment.voice_id or openai_speech.DEFAULT_VOICE
     supports = openai_speech.default_supports(model) if declared is None else declared
-    service = _openai(base_url, key, "VOICE_API_KEY", opened)
-    return openai_speech.OpenAISpeech(service, model, voice or openai_speech.DEFAULT_VOICE, supports)
+    return openai_speech.OpenAISpeech(_openai(base_url, key, "VOICE_API_KEY", opened), model, voice, supports)
 
 
 def _is_set_up(environment: Environment, prefix: str) -> bool:

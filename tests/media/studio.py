@@ -52,7 +52,7 @@ class Studio:
         self.picture = picture()
         self.instead = None  # the next response, whatever was asked
         self.job_ends_as = "success"  # None: it stays in the queue
-        self._looks = 0
+        self.looks = 0
 
     @property
     def last(self):
@@ -163,7 +163,8 @@ class Studio:
         inputs, lists = graph[key]["inputs"], {"ckpt_name": [CHECKPOINT], "image": self.uploads}
         for name, kind in NODES[graph[key]["class_type"]][0].items():
             value = inputs.get(name)
-            if not (NODES[graph[value[0]]["class_type"]][1][value[1]] if type(value) is list else type(value)) == kind:
+            given = NODES[graph[value[0]]["class_type"]][1][value[1]] if isinstance(value, list) else type(value)
+            if given != kind:
                 yield {"message": "Wrong or missing input", "details": name}
             elif name in lists and value not in lists[name]:
                 yield {"message": "Value not in list", "details": f"{name}: '{value}' not in {list(lists[name])}"}
@@ -173,8 +174,8 @@ class Studio:
         return web.Response()
 
     async def _history(self, request):
-        self._looks += 1
-        if self._looks % 2 or not self.job_ends_as:
+        self.looks += 1
+        if self.looks % 2 or not self.job_ends_as:
             return json_response({})
         succeeded = self.job_ends_as == "success"
         messages = [] if succeeded else [["execution_error", {"exception_message": "CUDA out of memory"}]]

@@ -51,8 +51,7 @@ class GenerateImage(Tool):
 
     async def run(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
         sources = await turn.chat.images() if _mode(arguments) is not Feature.TXT2IMG else []
-        order = await self.order(turn, arguments, [source.data for source in sources])
-        await turn.chat.send_file(await self.paint(order))
+        await turn.chat.send_file(await self.paint(await self.order(turn, arguments, sources)))
         return turn.texts("media.image.done")
 
     async def order(self, turn: TurnContext, arguments: Mapping[str, Any], sources: Sequence[bytes]) -> Order:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import aiohttp
 import httpx
 import orjson
 
@@ -59,7 +60,7 @@ class Service:
                     body += chunk
                     if len(body) > LARGEST_ANSWER:
                         raise failure("garbled", f"more than {LARGEST_ANSWER} bytes")
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
+        except (httpx.HTTPError, httpx.InvalidURL, aiohttp.ClientError) as error:  # the transport lets some through
             raise failure("unreachable", f"{type(error).__name__} from {httpx.URL(self.base_url).host}") from None
         if not response.is_success:
             raise _refused(response.status_code, bytes(body))

@@ -36,13 +36,15 @@ class GenerateVoiceMessage(Tool):
     async def run(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
         assert self._backend
         script, design = arguments["script"].strip(), arguments.get("voice_description", "")
-        if VoiceFeature.SCRIPT_MARKUP not in self._backend.supports:
-            script = CUE.sub("", script).strip()  # it would read them out
+        words = CUE.sub("", script).strip()
+        if VoiceFeature.SCRIPT_MARKUP not in self._backend.supports:  # it would read the cues out
+            script = words
         if not script:
             raise Refusal("media.voice.nothing_to_say")
         # The call is paid for by now, so the usual voice is better than a refusal.
         is_too_short = design and len(script) < self._backend.shortest_designed_script
-        await turn.chat.send_file(_as_file(await self._backend.speak(script, "" if is_too_short else design)))
+        audio = await self._backend.speak(script, "" if is_too_short else design)
+        await turn.chat.send_file(_as_file(audio), caption=words)  # so that the timeline knows what was said
         return turn.texts("media.voice.done_in_usual_voice" if is_too_short else "media.voice.done")
 
 
