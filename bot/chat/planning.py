@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from bot.chat.addressing import stale_before
 from bot.chat.rooms import Room, Rooms
 from bot.config.chat import INSTRUCTIONS
+from bot.config.images import APPEARANCE
 from bot.core.clock import Clock
 from bot.core.messages import platform_of
 from bot.core.platform import Platform
@@ -21,6 +22,7 @@ MOST_ATTEMPTS = 3  # a turn that is interrupted this often may well be the cause
 class Persona:
     name: str
     instructions: str
+    appearance: str  # image tags
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +74,7 @@ class Planner:
         return self._cast(TurnRecord("", Position(self._clock(), 0), (), role), room)
 
     def _cast(self, record: TurnRecord, room: Room) -> Turn:
-        persona = Persona(self._bot_name, room.settings[INSTRUCTIONS])
+        persona = Persona(self._bot_name, room.settings[INSTRUCTIONS], room.settings[APPEARANCE])
         room = replace(room, horizon=record.horizon.seq) if record.redo else room
         return Turn(record, room, self._platforms[platform_of(room.id)], persona, self._model)
 

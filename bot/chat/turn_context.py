@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from bot.chat.finding import Finder
 from bot.chat.planning import Turn
@@ -19,7 +20,7 @@ class TurnContexts:
     finder: Finder
     allowance: PaidAllowance
     clock: Clock
-    retry_seconds: Sequence[float] = (1, 3)
+    retry_seconds: Sequence[float]
 
     async def make(self, turn: Turn, asker: Member) -> TurnContext:
         room = turn.room
@@ -41,4 +42,5 @@ class TurnContexts:
             spending=await self.allowance.of(room.store),
             memory=TurnMemory(turn, self.finder, self.clock),
             chat=TurnChat(turn, leeway, self.retry_seconds),
+            plugin_store=partial(room.store.plugin_data.of, room.id),
         )

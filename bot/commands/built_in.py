@@ -1,11 +1,13 @@
 """The commands that come with Kith, in the order of `/help`."""
 
 from bot.commands import (
+    appearance,
     config,
     control,
     docs,
     group,
     guide,
+    imagine,
     mcp,
     memory,
     notes,
@@ -29,6 +31,8 @@ TOPICS = (
     notes,
     docs,
     remind,
+    imagine,
+    appearance,
     mcp,
     privacy,
 )

@@ -22,6 +22,7 @@ from locales import Refusal, Texts
 from repositories.provenance import Provenance
 from repositories.records import Role
 from tools import OutgoingFile
+from tools.images.tool import GenerateImage
 from tools.mcp.hub import Hub
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ class Services:
     eraser: Eraser
     mcp: Hub
     scheduling: Scheduling
+    image_tool: GenerateImage
     clock: Clock
     started_at: int
 

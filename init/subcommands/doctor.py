@@ -9,9 +9,10 @@ from bot.core.prompt import PromptMessage
 from bot.providers.errors import ModelError
 from bot.providers.model import ModelRequest
 from bot.providers.streaming import Patience
-from init import mcp
+from init import mcp, plugins
 from init.environment import Environment
 from init.logs import redact
+from init.media import check_media
 from init.models import open_model
 from init.transports import platform_module
 from locales import Catalog, SetupError, Texts
@@ -28,6 +29,8 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
         "database": _database,
         "memory": partial(_working_memory, keep=arguments.repair),
         "model": _model,
+        "plugins": plugins.check,
+        "media": check_media,
     }
     if mcp.servers_file(environment):
         checks["mcp"] = mcp.check
