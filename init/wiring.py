@@ -114,7 +114,7 @@ def _services(base: Foundation, built_ins: BuiltIns, installed: Installed, inbox
         broken_plugins=[each.name for each in installed.broken],
         rooms=inbox.rooms,
         pipeline=inbox.pipeline,
-        wake=inbox.admitted,
+        inbox=inbox,
         model=base.model,
         health=built_ins.health,
         library=Library(),

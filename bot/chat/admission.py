@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from bot.chat.addressing import AddressingRules
 from bot.chat.notices import UnmappedNotice
 from bot.chat.rooms import Room, Rooms
-from bot.chat.triggers import Recovery, Scheduled, Utterance, to_utterance
+from bot.chat.triggers import Recovery, Scheduled, Swipe, Utterance, to_utterance
 from bot.config.memory import RETENTION_DAYS
 from bot.config.setting import Settings
 from bot.core.clock import DAY, Clock
@@ -35,12 +35,16 @@ class Admission:
         self._rooms, self._rules, self._notice, self._clock = rooms, rules, notice, clock
         self._arrival_order = KeyedLocks()
 
-    async def admit(self, trigger: Utterance | Recovery | Scheduled, verdict: Verdict | None = None) -> Admitted:
+    async def admit(
+        self, trigger: Utterance | Recovery | Scheduled | Swipe, verdict: Verdict | None = None
+    ) -> Admitted:
         """A caller that already knows the `verdict` may pass it."""
         if isinstance(trigger, Recovery):
             return Admitted(trigger.conversation_id, Disposition.RUN)
         if isinstance(trigger, Scheduled):
             return Admitted(trigger.conversation_id, await self._store_note(trigger))
+        if isinstance(trigger, Swipe):
+            return Admitted(trigger.conversation_id, await self._store_swipe(trigger))
         message = trigger.source
         async with self._arrival_order.hold(message.place.id):
             room = await self._rooms.enter(message.place)
@@ -74,6 +78,12 @@ class Admission:
                 return Disposition.GROUP_SELECTION_REQUIRED
             note = trigger.to_record(room.texts("reminders.author"), self._clock())
             return await room.store.queue.offer(note, Role.MEMBER, QUEUE_CAPACITY)
+
+    async def _store_swipe(self, swipe: Swipe) -> Disposition:
+        if not (room := await self._rooms.find(swipe.conversation_id)):
+            return Disposition.GROUP_SELECTION_REQUIRED
+        will_wait = await room.store.redos.offer(room.id, swipe.reply, swipe.step, swipe.role, self._clock())
+        return Disposition.RUN if will_wait else Disposition.DUPLICATE
 
     async def _store(self, utterance: Utterance, room: Room, verdict: Verdict | None) -> Disposition:
         message, now = utterance.source, self._clock()

@@ -8,7 +8,7 @@ from functools import partial
 from bot.chat.catch_up import CatchUp
 from bot.chat.pipeline import Pipeline
 from bot.chat.rooms import Rooms
-from bot.chat.triggers import Recovery, Scheduled, Trigger
+from bot.chat.triggers import Recovery, Scheduled, Swipe, Trigger
 from bot.core.clock import HOUR, Clock
 from bot.core.locks import KeyedLocks
 from bot.core.log import Log
@@ -16,7 +16,7 @@ from bot.core.messages import Incoming, Place, platform_of
 from bot.core.platform import Platform, PlatformError, PlatformUnavailable
 from bot.core.tasks import Tasks
 from repositories.installation import InstallationBacklog
-from repositories.records import TurnState
+from repositories.records import Disposition, TurnState
 
 log = Log(__name__)
 CATCH_UPS_AT_ONCE = 4
@@ -46,9 +46,11 @@ class Inbox:
         """A trigger that the caller has stored awaits its turn."""
         self.tasks.spawn(self._handle(Recovery(conversation_id)))
 
-    async def scheduled(self, trigger: Scheduled) -> None:
+    async def submit(self, trigger: Scheduled | Swipe) -> Disposition:
         """Returns once it is on disk."""
-        self.admitted((await self.pipeline.admission.admit(trigger)).conversation_id)
+        admitted = await self.pipeline.admission.admit(trigger)
+        self.admitted(admitted.conversation_id)
+        return admitted.disposition
 
     def serve_home(self, home_id: str) -> None:
         self._homes.add(home_id)

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from bot.core.messages import Incoming
 from repositories.database import storable
-from repositories.records import SYSTEM_ID, AuthorKind, Disposition, Member, NewMessage, Verdict
+from repositories.records import SYSTEM_ID, AuthorKind, Disposition, Member, NewMessage, Role, Verdict
+from repositories.redos import Step
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +29,18 @@ class Scheduled:
         return NewMessage(self.conversation_id, self.id, author, self.text, now, Verdict(Disposition.RUN, self.rule))
 
 
-Trigger = Incoming | Recovery | Scheduled
+@dataclass(frozen=True, slots=True)
+class Swipe:
+    """Asks for another version of a reply: a new one, or one that there is."""
+
+    conversation_id: str
+    reply: int  # its seq
+    step: Step
+    member: Member
+    role: Role
+
+
+Trigger = Incoming | Recovery | Scheduled | Swipe
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +64,7 @@ class Utterance:
         )
 
 
-def normalise(trigger: Trigger) -> Utterance | Recovery | Scheduled:
+def normalise(trigger: Trigger) -> Utterance | Recovery | Scheduled | Swipe:
     return to_utterance(trigger) if isinstance(trigger, Incoming) else trigger
 
 

@@ -1,11 +1,12 @@
 """What a command gets, and what it gives back."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from bot.chat.effects import ModelHealth
 from bot.chat.finding import Finder
+from bot.chat.inbox import Inbox
 from bot.chat.linking import Linker
 from bot.chat.pipeline import Pipeline
 from bot.chat.rooms import Room, Rooms
@@ -40,7 +41,7 @@ class Services:
     broken_plugins: Sequence[str]
     rooms: Rooms
     pipeline: Pipeline
-    wake: Callable[[str], None]  # has a conversation get the turns that it is owed, without waiting for them
+    inbox: Inbox
     model: Model
     health: ModelHealth
     library: Library

@@ -1,9 +1,10 @@
 """/retry and /swipe"""
 
+from bot.chat.triggers import Swipe
 from bot.commands.call import Call, Reply
 from bot.commands.declaration import command
 from locales import Refusal
-from repositories.records import Role
+from repositories.records import Disposition, Role
 from repositories.redos import Step
 
 
@@ -36,7 +37,7 @@ async def _redo(call: Call, link_or_id: str, step: Step) -> Reply:
         raise Refusal("swipes.no_question")
     if not 1 <= reply.versions.number + step <= reply.versions.count:
         raise Refusal("swipes.first" if step is Step.PREVIOUS else "swipes.last")
-    if not await room.store.redos.offer(room.id, reply.seq, step, call.role, call.services.clock()):
+    swipe = Swipe(room.id, reply.seq, step, call.caller.member, call.role)
+    if await call.services.inbox.submit(swipe) is not Disposition.RUN:
         raise Refusal("swipes.being_written")
-    call.services.wake(room.id)
     return Reply(call.texts("swipes.receipt"), is_receipt=True)

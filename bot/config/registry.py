@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from types import ModuleType
 from typing import Any
 
-from bot.config import chat, documents, media, memory, recall, schedules, tools
+from bot.config import chat, documents, images, memory, recall, schedules, tools
 from bot.config.setting import Setting
 from locales import Refusal
 
@@ -15,7 +15,7 @@ def declared_in(*modules: ModuleType) -> list[Setting[Any]]:
 
 
 def built_in_settings() -> list[Setting[Any]]:
-    return declared_in(chat, documents, media, memory, recall, schedules, tools)
+    return declared_in(chat, documents, images, memory, recall, schedules, tools)
 
 
 class SettingRegistry:

@@ -1,4 +1,5 @@
 import asyncio
+import re
 from dataclasses import replace
 
 import pytest
@@ -141,3 +142,54 @@ async def test_an_effect_is_not_repeated_by_recovery(stage):
 
     assert stage.model.last.results == ["Ben said once"]
     assert len(tool.calls) == 1
+
+
+async def test_status_says_of_each_tool_that_it_is_offered_or_why_not(stage):
+    def named(name, **traits):
+        return type(name, (Echo,), {"spec": replace(Echo.spec, name=name), **traits})()
+
+    tools = [Echo(), named("mine", role=Role.ADMIN), named("typed", platforms=frozenset({"terminal"})), named("off")]
+    await stage.start(tools=[*tools, named("dear", is_paid=True)], PAID_CALLS_A_DAY="0")
+    await stage.configure(disabled_tools="off, remember")
+    await stage.prompt()
+    lines = (await stage.command(stage.ben, "status")).text.splitlines()
+
+    def listed(heading):
+        return set(re.findall(r"`(\w+)`", next(line for line in lines if heading in line)))
+
+    assert listed("Tools:") == set(stage.model.last.tools) > {"echo"}
+    assert (listed("your role"), listed("this platform"), listed("in the settings")) == (
+        {"mine"},
+        {"typed"},
+        {"off", "remember"},
+    )
+    assert "dear" in listed("allowance")
+
+
+async def test_a_model_that_refuses_tools_is_offered_none(world):
+    world.model.will(Refuses(400, "this model does not support tools"))
+    await world.prompt()
+
+    assert "the model cannot call tools: `remember`" in (await world.command(world.ben, "status")).text
+
+
+async def test_a_tool_that_breaks_in_assembly_or_hangs_costs_only_itself(stage, caplog):
+    class Broken(Echo):
+        spec = replace(Echo.spec, name="broken")
+
+        def assemble(self, turn):
+            raise KeyError
+
+    class Hanging(Echo):
+        spec, seconds = replace(Echo.spec, name="hanging"), 0
+
+        async def run(self, turn, arguments):
+            await asyncio.Event().wait()
+
+    await stage.start(tools=[Broken(), Hanging(), Echo()])
+    stage.model.will(Calls("hanging"), Calls("echo", {"word": "hi"}))
+    await stage.prompt()
+
+    assert "broken" not in stage.model.last.tools
+    assert stage.model.last.results == ["Error: the tool took too long.", "Ben said hi"]
+    caplog.clear()

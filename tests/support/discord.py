@@ -118,7 +118,8 @@ class FakeDiscord:
 
     def click(self, earlier, label, user=None):
         data = {"custom_id": earlier.buttons[label], "component_type": 2}
-        return self._interact(earlier.channel, user or earlier.user, BUTTON, data)
+        on = earlier if isinstance(earlier, Message) else None
+        return self._interact(earlier.channel, user or earlier.user, BUTTON, data, on)
 
     def answer_command(self, interaction, body):
         extra = {"webhook_id": self.bot.id, "type": 20}
@@ -139,12 +140,13 @@ class FakeDiscord:
         about = {"filename": file.name, "size": len(file.data), "content_type": mimetypes.guess_type(file.name)[0]}
         return about | {"id": key, "url": url, "proxy_url": url}
 
-    def _interact(self, channel, user, kind, data):
+    def _interact(self, channel, user, kind, data, on=None):
         interaction = Interaction(self.snowflake(), channel, user)
         self.interactions[interaction.id] = interaction
         who = {"member": channel.server.member_json(user)} if channel.server else {"user": user.json()}
         event = {"id": interaction.id, "token": interaction.id, "type": kind, "data": data, "version": 1}
         event |= {"application_id": self.bot.id, "channel": channel.json(), "attachment_size_limit": 10 << 20}
+        event |= {"message": on.json()} if on else {}
         self.emit("INTERACTION_CREATE", event | channel.where | who)
         return interaction
 

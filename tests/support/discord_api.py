@@ -126,6 +126,7 @@ class Api:
             self.nonces[body["nonce"]] = self._discord.say(
                 target, self._discord.bot, body["content"] or "", parent, body.get("files"), sticker_items=stickers
             )
+            self.nonces[body["nonce"]].components = body.get("components") or []
         return self.nonces[body["nonce"]].json()
 
     def fetch(self, _, channel, message):
@@ -145,7 +146,9 @@ class Api:
 
     def edit(self, body, channel, message):
         self._check(body)
-        return self._discord.edit(self._message(channel, message), body["content"]).json()
+        edited = self._message(channel, message)
+        edited.components = body.get("components", edited.components)
+        return self._discord.edit(edited, body["content"]).json()
 
     def delete(self, _, channel, message):
         self._discord.delete(self._message(channel, message))
@@ -156,6 +159,7 @@ class Api:
             raise Refused(400, 40060)
         if body["type"] in (5, 6):
             pending.was_deferred, pending.awaited_flags = True, body.get("data", {}).get("flags", 0)
+            pending.was_acknowledged = body["type"] == 6
         elif body["type"] == 8:
             pending.responses.append(body["data"])
         else:

@@ -130,6 +130,20 @@ class Message:
     files: dict = field(default_factory=dict)  # of the bot's, by name
     reactions: list = field(default_factory=list)
     is_pinned: bool = False
+    components: list = field(default_factory=list)
+
+    @property
+    def buttons(self):
+        """Those that can be clicked."""
+        return {each["label"]: each["custom_id"] for each in self._buttons if not each["disabled"]}
+
+    @property
+    def labels(self):
+        return " ".join(each["label"] for each in self._buttons)
+
+    @property
+    def _buttons(self):
+        return [button for row in self.components for button in row["components"]]
 
     def json(self, is_quoted=False):
         data = {
@@ -159,6 +173,7 @@ class Interaction:
     user: User
     responses: list = field(default_factory=list)  # the `data` of each
     was_deferred: bool = False
+    was_acknowledged: bool = False  # a click, with nothing to follow
     awaited_flags: int | None = None  # of the deferral, until a message has taken its place
     placeholder: str | None = None  # what the deferral was edited to
 

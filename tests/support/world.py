@@ -166,7 +166,7 @@ class World:
             return connection.execute(sql).fetchall()
 
     async def _answered(self, interaction):
-        await eventually(lambda: interaction.responses)
+        await eventually(lambda: interaction.responses or interaction.was_acknowledged)
         if not self.bot.pipeline.channel_locks:  # otherwise the test is holding a turn up on purpose
             await self.settle()
         return interaction
