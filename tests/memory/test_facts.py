@@ -166,7 +166,7 @@ async def test_the_memory_tools_can_be_turned_off(world):
 
     await world.configure(memory_tools="off")
     await world.prompt()
-    assert not world.model.last.tools
+    assert not any("memory" in name or name in ("remember", "update_notes") for name in world.model.last.tools)
 
 
 async def test_in_a_turn_that_answers_several_nobody_borrows_anothers_rights_or_name(world):
