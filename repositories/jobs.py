@@ -21,6 +21,7 @@ class Job:
     kind: str
     after_seq: int
     attempt: int
+    backlog: int
 
     @property
     def params(self) -> dict[str, object]:
@@ -86,6 +87,23 @@ class Jobs(GroupRepository):
 
         await self._db.write(work)
 
+    async def request(self, kind: str, conversation_id: str) -> None:
+        """Ask for a job that finds out by itself what there is to do. One that is failing keeps its pause."""
+        await self._db.execute(
+            "INSERT INTO job_requests (group_id, conversation_id, kind) VALUES (:group, :conversation, :kind)",
+            conversation=conversation_id,
+            kind=kind,
+        )
+
+    async def finish(self, job: Job) -> None:
+        """End a requested job. If it was requested again while it ran, it is due again."""
+
+        async def work(tx: Transaction) -> None:
+            await tx.execute(f"DELETE FROM jobs WHERE {THIS_JOB} AND backlog = :seen", seen=job.backlog, **job.params)
+            await tx.execute(f"UPDATE jobs SET attempts = 0, due_at = 0 WHERE {THIS_JOB}", **job.params)
+
+        await self._db.write(work)
+
     async def cancel(self, job: Job) -> None:
         await self._db.execute(f"DELETE FROM jobs WHERE {THIS_JOB}", **job.params)
 
@@ -102,6 +120,6 @@ class InstallationJobs:
             return None
         sql = f"""UPDATE jobs SET attempts = attempts + 1, due_at = :now + :lease * (attempts + 1)
                   WHERE (group_id, conversation_id, kind) IN ({due})
-                  RETURNING group_id, conversation_id, kind, after_seq, attempts"""
+                  RETURNING group_id, conversation_id, kind, after_seq, attempts, backlog"""
         rows = await self._db.write(lambda tx: tx.fetch(sql, kind=kind, now=now, lease=lease))
         return Job(*rows[0]) if rows else None

@@ -68,17 +68,6 @@ CREATE TABLE notes (
 
 CREATE INDEX notes_by_key ON notes (group_id, key);
 
-CREATE TABLE scenes (
-    group_id        TEXT NOT NULL REFERENCES groups (id) ON DELETE CASCADE,
-    id              TEXT NOT NULL,
-    conversation_id TEXT NOT NULL,
-    opened_at       BIGINT NOT NULL,
-    ended_at        BIGINT,
-    PRIMARY KEY (group_id, id)
-);
-
-CREATE UNIQUE INDEX scenes_open ON scenes (group_id, conversation_id) WHERE ended_at IS NULL;
-
 CREATE TABLE working_parts (
     provenance_seq  BIGINT PRIMARY KEY REFERENCES provenance (seq) ON DELETE CASCADE,
     group_id        TEXT NOT NULL REFERENCES groups (id) ON DELETE CASCADE,
