@@ -1,7 +1,8 @@
-"""Chooses the model that the environment asks for."""
+"""Chooses the models that the environment asks for."""
 
 import contextlib
 from collections.abc import AsyncIterator
+from dataclasses import replace
 
 from bot.providers.http import create_http_client
 from bot.providers.local.model import LocalModel
@@ -23,6 +24,16 @@ async def open_model(environment: Environment, patience: Patience | None = None)
             yield model
         finally:
             await model.close()
+
+
+def background_model(environment: Environment, default: Model, opened: contextlib.AsyncExitStack) -> Model:
+    """The model for work that nobody waits for: another of the same server's, or else the default one."""
+    if not environment.llm_background_model:
+        return default
+    http = create_http_client()
+    opened.push_async_callback(http.aclose)
+    endpoint = replace(_endpoint(environment), model=environment.llm_background_model)
+    return OpenAIModel(http, endpoint, Patience(idle_seconds=environment.llm_idle_seconds))
 
 
 def _endpoint(environment: Environment) -> Endpoint:

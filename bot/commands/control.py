@@ -29,6 +29,7 @@ async def reset(call: Call) -> Reply:
             each.position for each in await room.store.timeline.latest(room.id, LOOKBACK) if each.sent_at <= last_said
         ]
         # By the platform's time as well, so that history which is read later stays out.
-        await room.store.conversations.move_window(room.id, max([Position(call.caller.at, 0), *earlier]))
-        await room.store.scenes.end(room.id, call.caller.at)
+        last = max([Position(call.caller.at, 0), *earlier])
+        await room.store.conversations.move_window(room.id, last)
+        await room.store.scenes.start_afresh(room.id, last)
     return Reply(call.texts("commands.reset.done"), is_private=False)

@@ -26,9 +26,12 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
     checks: dict[str, Check] = {
         "settings": _settings,
         "database": _database,
-        "memory": partial(_working_memory, keep=arguments.repair),
+        "memory": partial(_working_memory, keep=None if arguments.repair == "recaps" else arguments.repair),
+        "recaps": partial(_recaps, repair=arguments.repair == "recaps"),
         "model": _model,
     }
+    if environment.llm_background_model:
+        checks["background_model"] = _background_model
     if mcp.servers_file(environment):
         checks["mcp"] = mcp.check
     platforms: dict[str, Check] = {name: partial(_platform, name=name) for name in environment.platforms}
@@ -76,6 +79,28 @@ async def _working_memory(environment: Environment, texts: Texts, keep: Literal[
     return texts(
         "operator.doctor.repaired" if found else "operator.doctor.working_memory", kept=keep, parts="; ".join(found)
     )
+
+
+async def _recaps(environment: Environment, texts: Texts, repair: bool) -> str:
+    found = []
+    async with open_storage(environment.data_dir) as storage:
+        for group in await storage.directory.groups():
+            recaps = storage.group(group.id).recaps
+            flaws = await recaps.flaws()
+            found += [
+                texts(f"story.doctor.{problem}", kind=kind, conversation=where, group=group.name)
+                for _, where, kind, problem in flaws
+            ]
+            if flaws and repair:
+                await recaps.discard(flaws)
+    listed = "; ".join(dict.fromkeys(found))
+    if found and not repair:
+        raise SetupError("story.doctor.flawed", flaws=listed)
+    return texts("story.doctor.repaired" if found else "story.doctor.sound", flaws=listed)
+
+
+async def _background_model(environment: Environment, texts: Texts) -> str:
+    return await _model(environment.model_copy(update={"llm_model": environment.llm_background_model}), texts)
 
 
 async def _model(environment: Environment, texts: Texts) -> str:

@@ -2,7 +2,9 @@
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import dataclass
 
+from bot.chat.chronicler import Chronicler
 from bot.chat.context.source import Material
 from bot.config.chat import HISTORY_MESSAGES
 from bot.core.prompt import PromptMessage, estimate_tokens
@@ -14,22 +16,22 @@ LARGEST_MESSAGE = 0.4  # of the history's tokens
 SMALLEST_MESSAGE_TOKENS = 40
 
 
+@dataclass(frozen=True)
 class History:
     """The window grows until it is full, then steps far ahead, so that most prompts begin like the one before."""
 
+    chronicler: Chronicler
     name = "history"
     share = None
 
     async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
-        room, messages = material.turn.room, material.earlier
-        most_messages, longest = room.settings[HISTORY_MESSAGES], int(tokens * LARGEST_MESSAGE)
+        room, messages, longest = material.turn.room, material.earlier, int(tokens * LARGEST_MESSAGE)
         rendered = _render(material, messages, None, longest)
-        sizes = [estimate_tokens(each.text) for each in rendered]
-        if sum(sizes) > tokens or len(material.window.messages) > most_messages:
-            fitting = sum(total <= tokens * KEPT_AFTER_A_STEP for total in itertools.accumulate(reversed(sizes)))
-            if dropped := len(messages) - min(fitting, int(most_messages * KEPT_AFTER_A_STEP)):
-                await room.store.conversations.move_window(room.id, messages[dropped - 1].position)
-                rendered = _render(material, messages[dropped:], None, longest)
+        if dropped := _to_drop(material, rendered, tokens):
+            await room.store.conversations.move_window(room.id, messages[dropped - 1].position)
+            rendered = _render(material, messages[dropped:], None, longest)
+        if not material.turn.record.redo:
+            await self.chronicler.notice_turn(room, material.window.messages, dropped)
         if rendered and rendered[0].role == "assistant":  # strict back ends want a user to begin
             rendered.insert(0, PromptMessage("user", room.texts("prompt.transcript.earlier")))
         return rendered
@@ -44,7 +46,7 @@ class CurrentMessages:
         if len(messages) * SMALLEST_MESSAGE_TOKENS > tokens:  # the questions matter more than the chatter between
             messages = material.turn.record.questions
         previous = material.earlier[-1] if material.earlier else None
-        longest = max(_fair_share([estimate_tokens(each.text) for each in messages], tokens), SMALLEST_MESSAGE_TOKENS)
+        longest = max(fair_share([estimate_tokens(each.text) for each in messages], tokens), SMALLEST_MESSAGE_TOKENS)
         return _render(material, messages, previous, longest)
 
 
@@ -59,6 +61,20 @@ def divide(window: Window, questions: Sequence[Message]) -> tuple[tuple[Message,
     return earlier, tuple(sorted(current, key=lambda message: message.position))
 
 
+def outgrown(material: Material, tokens: int) -> int:
+    """How many messages the window is about to leave behind, if the history gets this many tokens."""
+    return _to_drop(material, _render(material, material.earlier, None, int(tokens * LARGEST_MESSAGE)), tokens)
+
+
+def _to_drop(material: Material, rendered: Sequence[PromptMessage], tokens: int) -> int:
+    most_messages = material.turn.room.settings[HISTORY_MESSAGES]
+    sizes = [estimate_tokens(each.text) for each in rendered]
+    if sum(sizes) <= tokens and len(material.window.messages) <= most_messages:
+        return 0
+    fitting = sum(total <= tokens * KEPT_AFTER_A_STEP for total in itertools.accumulate(reversed(sizes)))
+    return len(sizes) - min(fitting, int(most_messages * KEPT_AFTER_A_STEP))
+
+
 def _render(
     material: Material, messages: Sequence[Message], first_after: Message | None, longest: int
 ) -> list[PromptMessage]:
@@ -68,7 +84,7 @@ def _render(
     ]
 
 
-def _fair_share(sizes: list[int], total: int) -> int:
+def fair_share(sizes: list[int], total: int) -> int:
     """The largest cap under which the sizes add up to `total` at most."""
     for fitted, size in enumerate(sorted(sizes)):
         if size > (share := total // (len(sizes) - fitted)):

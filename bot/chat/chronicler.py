@@ -1,0 +1,139 @@
+"""Decides when a conversation's story is worth a model's time, and has it recapped: later, or now."""
+
+import contextlib
+import itertools
+from collections.abc import AsyncIterator, Sequence
+
+from bot.chat.rooms import Room
+from bot.config.chat import HISTORY_MESSAGES
+from bot.config.scenes import RUNNING_RECAP, SCENE_BREAKS
+from bot.core.allowance import Allowance
+from bot.core.clock import HOUR, Clock
+from bot.core.locks import KeyedLocks
+from bot.core.log import Log
+from bot.memory.story.breaks import BreakFinder, is_long_silence
+from bot.memory.story.recapper import Recapper
+from bot.memory.story.writer import NoAnswer, Writer
+from bot.providers.errors import ModelError
+from bot.providers.model import Model
+from locales import Refusal
+from repositories.audience import NO_HORIZON
+from repositories.recaps import RECAP_JOB
+from repositories.records import IMPORTED, AuthorKind, Message, Position, Role
+from repositories.story import BEGINNING, Scene, Span, Stretch
+from repositories.turn_queue import TurnRecord
+
+log = Log(__name__)
+MOST_MESSAGES = 1000  # that one turn or command can add to what is recapped
+FEWEST_REPLIES = 3  # in a window, before a conversation counts as a story
+STILL_CHANGING = 4  # the newest messages, which are the ones that get swiped and edited
+KEPT_BY_COMPACTING = 2
+REDOS_AN_HOUR, ALL_REDOS_AN_HOUR = 20, 2000
+
+
+class Chronicler:
+    def __init__(self, model: Model, bot_name: str, clock: Clock) -> None:
+        self._model, self._bot_name, self._clock = model, bot_name, clock
+        self._at_work = KeyedLocks()  # so that the job and a command do not pay for the same recap
+        self._redos = Allowance(REDOS_AN_HOUR, ALL_REDOS_AN_HOUR, HOUR)
+
+    def recaps_by_itself(self, room: Room) -> bool:
+        """A tiny model's recap is mostly invention, and it would stay in every prompt."""
+        return room.settings[RUNNING_RECAP] and not self._model.is_tiny
+
+    async def notice_turn(self, room: Room, window: Sequence[Message], dropped: int) -> None:
+        """Ask for the job if there may be a new break, or if the window has left its first messages behind."""
+        needs_recaps = dropped and self.recaps_by_itself(room) and await _is_a_story(room, window)
+        if needs_recaps:  # of what is still in the window too, so that they are ready for its next step
+            last = window[max(len(window) - STILL_CHANGING, dropped) - 1]
+            await self._want(room, Stretch(BEGINNING, last.position), with_imported=False)
+        if needs_recaps or _may_hold_a_break(room, window):
+            await self.request(room)
+
+    async def end_scene(self, room: Room, name: str) -> Scene:
+        latest = await room.store.timeline.latest(room.id)
+        if not latest or not await room.store.scenes.end(room.id, latest[0].position, name):
+            raise Refusal("story.empty_scene")
+        scenes = (await room.store.recaps.story(room.audience)).scenes
+        ended = next(scene for scene in scenes if scene.stretch.through == latest[0].position)
+        if self.recaps_by_itself(room):
+            await self._want(room, ended.stretch, with_imported=True)
+            await self.request(room)
+        return ended
+
+    async def request(self, room: Room) -> None:
+        await room.store.jobs.request(RECAP_JOB, room.id)
+
+    async def catch_up(self, room: Room) -> None:
+        """The background work. Raises what `Recapper` does."""
+        async with self._at_work.hold(room.id):
+            try:
+                await BreakFinder(room.store, room.id, self._writer(room)).run()
+            except NoAnswer:  # the messages stay unchecked, and the recaps need not wait for that
+                log.warning("break_search_unreadable", conversation=room.id)
+            if self.recaps_by_itself(room):
+                await self._recapper(room).catch_up()
+
+    async def redo(self, room: Room, scene: Scene) -> None:
+        if not self._redos.take(room.group.id, self._clock()):
+            raise Refusal("story.too_many_redos", limit=REDOS_AN_HOUR)
+        async with self._now(room) as recapper:
+            await self._want(room, scene.stretch, with_imported=True)
+            await recapper.redo(scene)
+
+    async def compact(self, room: Room) -> int:
+        """Recap the window, and only then empty it. Call it under the channel lock. Returns how many messages left."""
+        if not room.settings[RUNNING_RECAP]:
+            raise Refusal("story.off")
+        next_turn = TurnRecord("", Position(self._clock(), NO_HORIZON), (), Role.MEMBER)
+        window = await room.store.timeline.window(room.id, next_turn, room.settings[HISTORY_MESSAGES])
+        if not (leaving := window.messages[:-KEPT_BY_COMPACTING]):
+            raise Refusal("story.nothing_to_compact")
+        first, last = leaving[0], leaving[-1].position
+        async with self._now(room) as recapper:
+            await self._want(room, Stretch(BEGINNING, last), with_imported=False)
+            if any(message.rule == IMPORTED for message in leaving):
+                await self._want(room, Stretch(Position(first.sent_at, first.seq - 1), last), with_imported=True)
+            await recapper.catch_up()
+        await room.store.conversations.move_window(room.id, last)
+        return len(leaving)
+
+    @contextlib.asynccontextmanager
+    async def _now(self, room: Room) -> AsyncIterator[Recapper]:
+        """For work that someone waits for. Whatever it leaves undone is left to the job."""
+        if self._model.is_tiny:
+            raise Refusal("story.tiny_model")
+        try:
+            async with self._at_work.hold(room.id):
+                yield self._recapper(room)
+        except (ModelError, NoAnswer) as error:
+            log.warning("recap_failed", conversation=room.id, cause=repr(error))
+            raise Refusal("story.failed") from error
+        finally:
+            await self.request(room)
+
+    async def _want(self, room: Room, stretch: Stretch, *, with_imported: bool) -> None:
+        await room.store.recaps.want(room.id, Span(stretch, with_imported), MOST_MESSAGES)
+
+    def _writer(self, room: Room) -> Writer:
+        return Writer(self._model, room.settings, room.texts, self._bot_name)
+
+    def _recapper(self, room: Room) -> Recapper:
+        return Recapper(room.store, room.id, self._writer(room), self._clock)
+
+
+async def _is_a_story(room: Room, window: Sequence[Message]) -> bool:
+    replies = sum(each.author.kind is AuthorKind.SELF and each.rule != IMPORTED for each in window)
+    return replies >= FEWEST_REPLIES or bool((await room.store.recaps.story(room.audience)).spans)
+
+
+def _may_hold_a_break(room: Room, window: Sequence[Message]) -> bool:
+    """Since the bot last spoke."""
+    if (method := room.settings[SCENE_BREAKS]) != "silence":
+        return method == "model"
+    for later, earlier in itertools.pairwise(reversed(window)):
+        if is_long_silence(room.settings, earlier, later):
+            return True
+        if earlier.author.kind is AuthorKind.SELF:
+            break
+    return False

@@ -1,0 +1,40 @@
+"""The source that stands in for the history that has left the window."""
+
+from collections.abc import Sequence
+
+from bot.chat.context.history import fair_share, outgrown
+from bot.chat.context.source import Material
+from bot.config.scenes import RUNNING_RECAP
+from bot.core.prompt import PromptMessage, clip, estimate_tokens
+from bot.core.transcript import indent
+from bot.memory.story.writer import Sizes
+from repositories.story import Story
+
+LARGEST = 0.5  # of what it has to share with the history
+
+
+class RunningRecap:
+    """It is served just before the history, so it can tell where the window is about to begin, and move with it."""
+
+    name = "recap"
+    share = None
+
+    async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
+        room = material.turn.room
+        if not room.settings[RUNNING_RECAP] or not (story := await room.store.recaps.story(room.audience)).pieces:
+            return []
+        limit = min(Sizes.of(room.settings, material.turn.model).share, int(tokens * LARGEST))
+        text = _tell(material, story, 0, limit)
+        if dropped := outgrown(material, tokens - estimate_tokens(text)):
+            text = _tell(material, story, dropped, limit)
+        return [PromptMessage("system", text)] if text else []
+
+
+def _tell(material: Material, story: Story, dropped: int, tokens: int) -> str:
+    first = (material.earlier[dropped:] or material.current)[0]
+    heading = material.turn.room.texts("story.heading")
+    texts = [f"\n  {indent(recap.text)}" for recap in story.before(first.position)]
+    if not texts or (left := tokens - estimate_tokens(heading)) <= 0:
+        return ""
+    longest = fair_share([estimate_tokens(text) for text in texts], left)
+    return clip(heading + "".join(clip(text, longest) for text in texts), tokens)

@@ -1,0 +1,116 @@
+"""Makes the recaps that a conversation's story lacks. Each is saved as it is made, so a failure loses none."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from bot.core.clock import Clock
+from bot.memory.story.writer import NoAnswer, Writer
+from locales import Refusal
+from repositories.audience import Audience
+from repositories.provenance import Provenance
+from repositories.recaps import NewRecap
+from repositories.records import SELF_ID, AuthorKind, Member, Message
+from repositories.storage import GroupStore
+from repositories.story import Kind, Scene, Span, Story, Stretch, hash_of_messages, hash_of_passages
+
+LONGEST_PASSAGE = 200  # messages
+MOST_DECLINED = 3  # passages that are passed over in one run, so that one which the model balks at holds up no other
+
+
+@dataclass(frozen=True)
+class Recapper:
+    """For one run. It raises `ModelError` or `NoAnswer`, or `Refusal` if the story changed under it."""
+
+    store: GroupStore
+    conversation_id: str
+    writer: Writer
+    clock: Clock
+    _declined: list[Scene] = field(default_factory=list)
+
+    async def catch_up(self) -> None:
+        story = await self._story()
+        for scene in story.included:
+            if not story.current(scene):
+                await self._fill(scene)
+                if scene.stretch.through <= story.reach and scene not in self._declined:
+                    await self._sum_up(scene, is_redo=False)
+        await self._merge()
+        if self._declined:
+            raise NoAnswer
+
+    async def redo(self, scene: Scene) -> None:
+        """Read an ended scene again, as far as its messages are still there, and make the result current."""
+        for passage in (await self._story()).passages(scene):
+            messages = await self.store.scenes.messages(self.conversation_id, passage.stretch, LONGEST_PASSAGE)
+            if hash_of_messages(messages) == passage.hash:
+                await self._recap_passage(passage.stretch, messages)
+        await self._fill(scene)
+        if self._declined:
+            raise NoAnswer
+        if not await self._sum_up(scene, is_redo=True):
+            raise Refusal("story.nothing_to_recap")
+
+    async def _fill(self, scene: Scene) -> None:
+        for span in (await self._story()).spans:
+            for gap in (await self._story()).gaps(scene, span):
+                await self._fill_gap(scene, Span(gap, span.with_imported))
+
+    async def _fill_gap(self, scene: Scene, gap: Span) -> None:
+        after, through = gap.stretch
+        while waiting := await self.store.scenes.messages(
+            self.conversation_id, Stretch(after, through), LONGEST_PASSAGE + 1, with_imported=gap.with_imported
+        ):
+            messages = self.writer.readable(waiting[:LONGEST_PASSAGE])
+            end = through if len(messages) == len(waiting) else messages[-1].position
+            try:
+                await self._recap_passage(Stretch(after, end), messages)
+            except NoAnswer:
+                self._declined.append(scene)
+                if len(self._declined) >= MOST_DECLINED:
+                    raise
+            after = end
+
+    async def _recap_passage(self, stretch: Stretch, messages: Sequence[Message]) -> None:
+        wording = await self.writer.recap(messages)
+        recap = NewRecap(Kind.PASSAGE, stretch, hash_of_messages(messages), wording, self._provenance(messages))
+        await self.store.recaps.add(recap)
+
+    async def _sum_up(self, scene: Scene, *, is_redo: bool) -> bool:
+        """False if there is nothing to do that with, or no need."""
+        story = await self._story()
+        passages, previous = story.passages(scene), story.current(scene)
+        if not passages or (previous and not is_redo):
+            return False
+        wording, tokens = passages[0].wording, self.writer.sizes.scene
+        rest = [passage.text for passage in passages[1:]]
+        while rest:
+            count = self.writer.mergeable([wording.text], rest)
+            merged, rest = await self.writer.merge([wording.text, *rest[:count]], tokens), rest[count:]
+            wording = merged if merged.model else wording._replace(text=merged.text)
+        if previous and previous.seq > max(passage.seq for passage in passages):  # none could be read again
+            wording = await self.writer.condense([wording.text], tokens)
+        hash_ = hash_of_passages(passages)
+        await self.store.recaps.add(
+            NewRecap(Kind.SCENE, scene.stretch, hash_, wording, self._provenance(), passages, scene.id, is_redo)
+        )
+        return True
+
+    async def _merge(self) -> None:
+        story = await self._story()
+        while (merged := max(story.running, default=0)) < len(story.pieces):
+            so_far, waiting = [story.running[merged]] if merged else [], story.pieces[merged:]
+            count = self.writer.mergeable([each.text for each in so_far], [each.text for each in waiting])
+            inputs = [*so_far, *waiting[:count]]
+            wording = await self.writer.merge([each.text for each in inputs], self.writer.sizes.running)
+            stretch = Stretch(inputs[0].stretch.after, inputs[-1].stretch.through)
+            await self.store.recaps.add(
+                NewRecap(Kind.RUNNING, stretch, story.hashes[merged + count], wording, self._provenance(), inputs)
+            )
+            story = await self._story()
+
+    async def _story(self) -> Story:
+        return await self.store.recaps.story(Audience(self.conversation_id))
+
+    def _provenance(self, sources: Sequence[Message] = ()) -> Provenance:
+        author = Member(SELF_ID, self.writer.bot_name, AuthorKind.SELF)
+        return Provenance(self.conversation_id, author, self.clock(), tuple(sources))

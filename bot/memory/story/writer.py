@@ -1,0 +1,124 @@
+"""What is asked of the model about a story, and how much room each part of that has."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.config.chat import CONTEXT_TOKENS, REPLY_TOKENS, zone_of
+from bot.config.scenes import RECAP_PERCENT
+from bot.config.setting import Settings
+from bot.core.prompt import PromptMessage, clip, estimate_tokens, fitting
+from bot.core.reply_filter import without_reasoning
+from bot.core.transcript import Transcript, indent, one_line
+from bot.providers.errors import Fault, ModelError
+from bot.providers.model import Finish, Model, ModelRequest
+from locales import Texts
+from repositories.records import Message
+from repositories.story import Wording
+
+DEADLINE_SECONDS = 300
+PROMPT_SHARE = 0.75  # of a model's whole context
+MATERIAL_SHARE = 0.7  # of the prompt's budget
+TEXT_SHARE = 0.85  # of the running recap's share; its heading takes the rest
+WORDS_PER_TOKEN = 0.3  # well under what fits, since models overshoot
+SMALLEST_RECAP_TOKENS = 60
+LONGEST_MESSAGE = 0.4  # of the material
+
+
+class NoAnswer(Exception):
+    """The model wrote nothing of use."""
+
+
+@dataclass(frozen=True, slots=True)
+class Sizes:
+    """In tokens."""
+
+    budget: int
+    share: int  # that the running recap has of a prompt
+
+    @classmethod
+    def of(cls, settings: Settings, model: Model) -> "Sizes":
+        budget = settings[CONTEXT_TOKENS]
+        if model.context_tokens:
+            budget = min(budget, int(model.context_tokens * PROMPT_SHARE))
+        return cls(budget, budget * settings[RECAP_PERCENT] // 100)
+
+    @property
+    def material(self) -> int:
+        return int(self.budget * MATERIAL_SHARE)
+
+    @property
+    def running(self) -> int:
+        return int(self.share * TEXT_SHARE)
+
+    @property
+    def scene(self) -> int:
+        return max(self.running // 3, SMALLEST_RECAP_TOKENS)
+
+
+@dataclass(frozen=True)
+class Writer:
+    """Its requests raise `ModelError` or `NoAnswer`."""
+
+    model: Model
+    settings: Settings
+    texts: Texts
+    bot_name: str
+
+    @property
+    def sizes(self) -> Sizes:
+        return Sizes.of(self.settings, self.model)
+
+    def readable(self, messages: Sequence[Message]) -> Sequence[Message]:
+        """As many of the first as one request can hold."""
+        return messages[: len(fitting(self._lines(messages), self.sizes.material)) or 1]
+
+    async def recap(self, messages: Sequence[Message]) -> Wording:
+        return await self._write("passage", self._lines(messages), self.sizes.scene)
+
+    def mergeable(self, so_far: Sequence[str], texts: Sequence[str]) -> int:
+        """How many of the first texts one request can hold, after those so far."""
+        return len(fitting(texts, self.sizes.material - sum(map(estimate_tokens, so_far)))) or 1
+
+    async def merge(self, texts: Sequence[str], tokens: int) -> Wording:
+        """While the texts fit side by side, that takes no model and loses nothing."""
+        joined = "\n".join(texts)
+        return Wording(joined) if estimate_tokens(joined) <= tokens else await self.condense(texts, tokens)
+
+    async def condense(self, texts: Sequence[str], tokens: int) -> Wording:
+        return await self._write("merge", [f"- {indent(text)}" for text in texts], tokens)
+
+    async def find_break(self, messages: Sequence[Message], earliest: int) -> int | None:
+        """The index of the message that begins a new scene, which is `earliest` or later."""
+        task = self.texts("story.task.break", earliest=earliest + 1)
+        if not (answer := re.search(r"\d{1,6}", await self._ask(task, self._lines(messages)))):
+            raise NoAnswer
+        index = int(answer[0]) - 1
+        return index if earliest <= index < len(messages) else None
+
+    def _lines(self, messages: Sequence[Message]) -> list[str]:
+        transcript = Transcript(self.bot_name, zone_of(self.settings), self.texts)
+        longest = int(self.sizes.material * LONGEST_MESSAGE)
+        return [
+            f"[{number}] {transcript.label(message.author)}: {indent(clip(message.text, longest))}"
+            for number, message in enumerate(messages, 1)
+        ]
+
+    async def _write(self, kind: str, lines: Sequence[str], tokens: int) -> Wording:
+        task = self.texts(f"story.task.{kind}", words=int(tokens * WORDS_PER_TOKEN), name=self.bot_name)
+        return Wording(clip(one_line(await self._ask(task, lines)), tokens), self.model.name, task)
+
+    async def _ask(self, task: str, lines: Sequence[str]) -> str:
+        prompt = [PromptMessage("system", task), PromptMessage("user", "\n".join(lines))]
+        room = max(self.settings[REPLY_TOKENS], self.sizes.running)
+        if self.model.context_tokens:
+            room = min(room, self.model.context_tokens - self.sizes.budget)
+        try:
+            async with asyncio.timeout(DEADLINE_SECONDS):
+                answer = await self.model.complete(ModelRequest(prompt, room), lambda _: None)
+        except TimeoutError:
+            raise ModelError(Fault.STALLED, f"no end after {DEADLINE_SECONDS} s") from None
+        if not (text := without_reasoning(answer.text).strip()) or answer.finish is Finish.FILTERED:
+            raise NoAnswer
+        return text

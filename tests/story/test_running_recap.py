@@ -1,0 +1,179 @@
+import asyncio
+import itertools
+
+from bot.chat.chronicler import MOST_MESSAGES
+from bot.chat.extraction_queue import PATIENCE
+from bot.core.clock import DAY
+from bot.core.prompt import estimate_tokens
+from bot.jobs.recaps import MOST_ATTEMPTS, RETRY_PAUSE
+from bot.providers.openai import OpenAIModel
+from repositories.records import IMPORTED
+from tests.story.conftest import keywords, task_of
+from tests.support.model import Finishes, Gate, Refuses
+
+
+async def converse(tale, turns, first=0):
+    for number in range(first, first + turns):
+        await tale.tell(f"@bot EVENT{number}")
+        await tale.work()
+
+
+async def test_a_story_of_5000_messages_stays_in_budget_keeps_its_first_scene_and_costs_in_proportion(tale):
+    world, calls = tale.world, []
+    tale.padding = "and so on " * 40
+    await world.configure(context_tokens=4000, history_messages=200)
+    await tale.scene("the DRAGON took the crown")
+    for hundred in range(50):
+        await tale.pour(f"EVENT{hundred} and then some" if line == 0 else "more was said" for line in range(98))
+        await tale.tell("@bot go on")
+        if hundred % 10 == 4:
+            await tale.command("scene end")
+        await tale.work()
+        calls.append(len(tale.calls))
+
+    assert world.query("SELECT COUNT(*) FROM messages") == [(5001,)]
+    prompt = await world.prompt()
+    assert "DRAGON" in tale.last_recap
+    assert {f"EVENT{hundred}" for hundred in range(50)} <= set(keywords(prompt))
+    assert max(estimate_tokens(request.text) for request in world.model.requests) <= 4000
+    fifths = [later - earlier for earlier, later in itertools.pairwise([0, *calls[9::10]])]
+    assert "merge" in tale.calls
+    assert max(fifths) <= min(fifths) + 5 <= 25
+    assert world.query("SELECT COUNT(*) FROM provenance_sources")[0][0] < 5100
+
+
+async def test_in_one_long_scene_there_is_no_gap_and_the_prefix_changes_only_with_the_window(tale):
+    await tale.world.configure(history_messages=30)
+    await converse(tale, 50)
+
+    turns = [request for request in tale.world.model.requests if not task_of(request)]
+    steps = [n for n in range(1, 50) if turns[n].messages[1] != turns[n - 1].messages[1]][1:]  # the first has the time
+    changes = [n for n in range(1, 50) if turns[n].system != turns[n - 1].system]
+    gaps = [n for n, turn in enumerate(turns) if not {f"EVENT{each}" for each in range(n)} <= set(keywords(turn.text))]
+    assert len(steps) > 3
+    assert gaps == steps[:1]  # the only step for which nothing could be ready
+    assert changes == [steps[0] + 1, *steps[2:]]
+    assert len(tale.calls) == len(steps)
+
+
+async def test_chatter_a_short_exchange_and_imported_history_cost_nothing(tale):
+    await tale.world.configure(history_messages=10)
+    await tale.tell(*["chatter"] * 25)
+    await tale.work()
+    await converse(tale, 2)
+    await tale.pour(["from a file"] * 3000, rule=IMPORTED)
+    tale.world.clock.advance(DAY)
+    await converse(tale, 2)
+
+    assert tale.calls == []
+    await converse(tale, 6)
+    assert tale.calls
+    assert not any("from a file" in request.text for request in tale.world.model.requests if task_of(request))
+
+
+async def test_one_turn_has_only_so_much_recapped(tale):
+    await tale.tell("ANCIENT")
+    await tale.pour(["RECENT"] * (MOST_MESSAGES + 500))
+    await converse(tale, 1)
+
+    assert (keywords(tale.stored), tale.calls.count("passage")) == (["RECENT"], 5)
+
+
+async def test_a_tiny_model_is_not_asked_and_neither_is_any_if_the_recap_is_off(tale, monkeypatch):
+    await tale.world.configure(history_messages=10, running_recap="off")
+    await converse(tale, 8)
+    assert "is off here" in await tale.command("compact")
+
+    await tale.world.configure(running_recap="on")
+    monkeypatch.setattr(OpenAIModel, "is_tiny", True)
+    await converse(tale, 8)
+    await tale.scene("the end")
+
+    assert "too small" in await tale.command("scene redo", scene="1")
+    assert tale.calls == []
+
+
+async def test_background_work_goes_to_the_cheaper_model_and_holds_up_no_turn(tale):
+    world = tale.world
+    await world.start(LLM_BACKGROUND_MODEL="cheap")
+    await world.configure(extraction="on")
+    await tale.tell("ALPHA")
+    await tale.command("scene end")
+    world.model.will(gate := Gate(), "Of ALPHA.")
+    working = asyncio.create_task(tale.work())
+    await gate.reached.wait()
+    await world.prompt()
+    gate.opened.set()
+    await working
+    world.model.will('{"facts": []}')
+    world.clock.advance(PATIENCE)
+    await world.do_chore("extraction")
+
+    assert [request.body["model"] for request in world.model.requests] == ["cheap", "test-model", "cheap"]
+
+
+async def test_a_failed_recap_loses_nothing_and_is_retried_even_after_a_restart(tale):
+    await tale.scene("ALPHA")
+    for failure in ([Refuses(401)], [""], ["I cannot", Finishes("content_filter")]):
+        tale.world.model.will(*failure)
+    await tale.scene("BRAVO")
+    await tale.work()
+    assert len(tale.calls) == 2
+
+    await tale.world.start()
+    for attempt in (1, 2, 3):
+        assert keywords(tale.stored) == ["ALPHA"]
+        tale.world.clock.advance(RETRY_PAUSE * attempt)
+        await tale.work()
+    assert keywords(await tale.command("scene show")) == ["ALPHA", "BRAVO"]
+
+
+async def test_a_recap_that_always_fails_is_not_paid_for_without_end(tale):
+    tale.world.model.responder = lambda request: [""]
+    await tale.scene("ALPHA")
+    for _ in range(MOST_ATTEMPTS + 3):
+        tale.world.clock.advance(DAY)
+        await tale.work()
+
+    assert len(tale.calls) == MOST_ATTEMPTS
+
+
+async def test_compact_empties_the_window_but_only_once_there_is_a_recap(tale):
+    assert "too little" in await tale.command("compact")
+    await tale.tell("the DRAGON sleeps", "two", "three", "four")
+    tale.world.model.will(Refuses(401))
+    assert "Nothing was lost" in await tale.command("compact")
+    assert "the DRAGON sleeps" in await tale.world.prompt()
+
+    assert "stands in for: 4" in await tale.command("compact")
+    assert "the DRAGON sleeps" not in await tale.world.prompt()
+    assert "DRAGON" in tale.last_recap
+
+
+async def test_compact_waits_for_the_reply_that_is_being_written(tale):
+    world = tale.world
+    await tale.tell("one", "two")
+    world.model.will(gate := Gate(), "Okay.")
+    world.discord.say(world.general, world.ben, "@bot three")
+    await gate.reached.wait()
+    compacting = asyncio.create_task(tale.command("compact"))
+    await tale.command("scene list")
+    assert tale.calls == []
+
+    gate.opened.set()
+    await compacting
+    await world.settle()
+    assert tale.calls == ["passage"]
+
+
+async def test_reset_is_a_fresh_start_from_which_a_scene_can_be_brought_back(tale):
+    await tale.scene("ALPHA")
+    await tale.tell("BRAVO", "two", "three")
+    await tale.command("compact")
+    assert keywords(await tale.recap()) == ["ALPHA", "BRAVO"]
+
+    await tale.command("reset")
+    await tale.work()
+    assert await tale.recap() == ""
+    await tale.command("scene include", scene="1")
+    assert keywords(await tale.recap()) == ["ALPHA"]
