@@ -113,6 +113,21 @@ class Environment(BaseSettings):
 
     plugins_dir: Annotated[Path, AfterValidator(Path.expanduser)] | None = None
 
+    image_provider: Annotated[Literal["openai", "comfyui"], Lower] | None = None
+    image_base_url: HttpUrl | None = None
+    image_model: str | None = None
+    image_api_key: Secret | None = None
+    image_workflow: Annotated[Path, AfterValidator(Path.expanduser)] | None = None
+    image_workflow_supports: Annotated[list[str] | None, NoDecode, BeforeValidator(_comma_separated)] = None
+    image_sizes: Annotated[list[str] | None, NoDecode, BeforeValidator(_comma_separated)] = None
+
+    voice_provider: Annotated[Literal["openai", "elevenlabs"], Lower] | None = None
+    voice_base_url: HttpUrl | None = None
+    voice_model: str | None = None
+    voice_api_key: Secret | None = None
+    voice_id: str | None = None
+    voice_supports: Annotated[list[str] | None, NoDecode, BeforeValidator(_comma_separated)] = None
+
     log_level: Annotated[Literal["debug", "info", "warning", "error"], Lower] | None = None
     log_format: Annotated[Literal["text", "json"], Lower] = "text"
     log_message_text: bool = False

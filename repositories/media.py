@@ -42,6 +42,28 @@ class Media(GroupRepository):
         if not await self._db.execute(sql, id=file_id, size=len(data)):  # it was erased while it was being fetched
             await self._files.remove(SHELF, file_id)
 
+    async def add(self, conversation_id: str, platform_id: str, data: bytes) -> None:
+        """Keep a file that needs no fetching, provided that its message was stored."""
+        file_id = secrets.token_hex(8)
+        if await self._db.execute(
+            f"""INSERT INTO media (group_id, id, message_seq)
+                SELECT :group, :id, seq FROM messages WHERE {HERE} AND platform_id = :message
+                ON CONFLICT DO NOTHING""",
+            id=file_id,
+            conversation=conversation_id,
+            message=platform_id,
+        ):
+            await self.keep(file_id, data)
+
+    async def read(self, conversation_id: str, platform_id: str) -> bytes | None:
+        rows = await self._db.fetch(
+            f"""SELECT id FROM media WHERE group_id = :group AND size > 0
+                AND message_seq = (SELECT seq FROM messages WHERE {HERE} AND platform_id = :message)""",
+            conversation=conversation_id,
+            message=platform_id,
+        )
+        return await self._files.read(SHELF, rows[0][0]) if rows else None
+
     async def give_up(self, file_id: str) -> None:
         await self._db.execute(f"UPDATE media SET source_id = NULL WHERE {THIS_FILE}", id=file_id)
 

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 
 from locales import SetupError
+from repositories.appearances import Appearances
 from repositories.cache import GroupCache
 from repositories.conversations import Conversations
 from repositories.database import Engine, StorageError
@@ -67,6 +68,7 @@ class GroupStore:
         self.notes = Notes(scope)
         self.leftovers = Leftovers(scope)
         self.schedules = Schedules(scope)
+        self.appearances = Appearances(scope)
         self.scenes = Scenes(scope)
         self.working_memory = WorkingMemory(scope)
         self.jobs = Jobs(scope)

@@ -1,12 +1,14 @@
 """All that a tool may know of the turn that calls it."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 from zoneinfo import ZoneInfo
 
 from locales import Texts
+from repositories.plugin_data import PluginStore
 from repositories.records import Member, Role
+from tools.chat import Chat
 
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
@@ -72,3 +74,5 @@ class TurnContext:
     settings: Settings
     spending: Spending
     memory: Memory
+    chat: Chat
+    plugin_store: Callable[[str, Member | None], PluginStore]  # `Plugin.storage` calls it

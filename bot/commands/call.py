@@ -21,6 +21,8 @@ from bot.providers.model import Model
 from locales import Refusal, Texts
 from repositories.provenance import Provenance
 from repositories.records import Role
+from tools import OutgoingFile
+from tools.images.tool import GenerateImage
 from tools.mcp.hub import Hub
 
 if TYPE_CHECKING:
@@ -47,6 +49,7 @@ class Services:
     eraser: Eraser
     mcp: Hub
     scheduling: Scheduling
+    image_tool: GenerateImage
     clock: Clock
     started_at: int
 
@@ -90,6 +93,7 @@ class Reply:
     is_error: bool = False
     is_receipt: bool = False  # its effect will be plain to see, so it is shown only where an answer is a must
     buttons: tuple[Button, ...] = ()
+    file: OutgoingFile | None = None  # of at most `Caller.largest_file` bytes
 
     def as_text(self) -> str:
         """For a platform without buttons."""

@@ -2,10 +2,13 @@
 
 from collections.abc import AsyncGenerator, Sequence
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from bot.core.messages import Incoming
 from repositories.conversations import Conversation
+
+if TYPE_CHECKING:
+    from bot.core.actions import Actions
 
 
 class PlatformError(Exception):
@@ -51,6 +54,7 @@ class Traits:
 class Platform(Protocol):
     name: str
     traits: Traits
+    actions: "Actions"
 
     def format(self, markdown: str) -> str:
         """Markdown as this platform shows it best."""
@@ -86,6 +90,8 @@ class PingingPlatform(Protocol):
 
 class TextPlatform(Platform, Protocol):
     """One on which commands are typed as messages, and nothing can be shown to just one person in a shared chat."""
+
+    largest_file: int  # in bytes, and the same in every chat
 
     def direct_chat(self, member_id: str) -> str:
         """The id of the bot's one-to-one conversation with this person, whether or not it has begun."""

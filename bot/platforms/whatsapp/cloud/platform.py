@@ -1,14 +1,17 @@
 """What the bot does on the Cloud API."""
 
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 
+from bot.core.actions import Actions
 from bot.core.clock import DAY, Clock
 from bot.core.log import Log
 from bot.core.messages import Incoming
 from bot.core.platform import Button, PlatformRefused, PlatformUnavailable, Traits
+from bot.platforms.whatsapp.cloud.actions import CloudActions
 from bot.platforms.whatsapp.cloud.graph import Graph, TokenRefused
 from bot.platforms.whatsapp.formatting import to_whatsapp
 from bot.platforms.whatsapp.identity import CLOUD, address, address_of, phone_number, qualified
+from bot.platforms.whatsapp.limits import LARGEST_DOCUMENT
 from locales import Texts
 from repositories.conversations import Conversation
 from repositories.reply_windows import InstallationReplyWindows, ReplyWindow
@@ -26,9 +29,18 @@ def group_conversation(group_id: str) -> str:
 class CloudPlatform:
     name = CLOUD
     traits = TRAITS
+    largest_file = LARGEST_DOCUMENT
 
-    def __init__(self, graph: Graph, windows: InstallationReplyWindows, texts: Texts, clock: Clock) -> None:
+    def __init__(
+        self,
+        graph: Graph,
+        windows: InstallationReplyWindows,
+        texts: Texts,
+        clock: Clock,
+        fetch_awaited: Callable[[], Awaitable[None]],
+    ) -> None:
         self._graph, self._windows, self._texts, self._clock = graph, windows, texts, clock
+        self.actions: Actions = CloudActions(graph, self._address, fetch_awaited)
 
     def format(self, markdown: str) -> str:
         return to_whatsapp(markdown)
@@ -78,6 +90,9 @@ class CloudPlatform:
         message: Incoming
         for message in ():
             yield message
+
+    async def _address(self, conversation_id: str) -> dict[str, object]:
+        return _recipient(await self._window(conversation_id))
 
     async def _window(self, conversation_id: str) -> ReplyWindow:
         """Meta would accept a message outside it, and drop it later."""
