@@ -1,11 +1,9 @@
 """A model that recaps by keeping every word in capitals, so a test can tell just what a recap was made of."""
 
-import asyncio
 import re
 
 import pytest
 
-from bot.jobs.chores import Chore
 from repositories.records import SELF_ID, AuthorKind, Disposition, Member, NewMessage, Verdict
 
 KEYWORD = re.compile(r"\b[A-Z]{3,}\d*\b")
@@ -86,9 +84,5 @@ class Tale:
 
 
 @pytest.fixture
-async def tale(stage, monkeypatch):
-    """The job runs only when a test says so."""
-    repeat = Chore.repeat
-    monkeypatch.setattr(Chore, "repeat", lambda chore: asyncio.sleep(0) if chore.name == "recaps" else repeat(chore))
-    await stage.start()
-    return Tale(stage)
+def tale(world):
+    return Tale(world)
