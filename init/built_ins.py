@@ -2,6 +2,7 @@
 
 from contextlib import AsyncExitStack
 
+from bot.chat.chronicler import Chronicler
 from bot.chat.context.appearances import PhysicalAppearances
 from bot.chat.context.documents import DocumentExcerpts
 from bot.chat.context.elsewhere import Elsewhere
@@ -22,6 +23,7 @@ from bot.plugins.plugin import Plugin
 from init.foundation import Foundation
 from init.mcp import make_hub
 from init.media import media_tools
+from init.models import background_model
 from init.web_tools import web_tools
 from tools.actions import action_tools
 from tools.dice import RollDice
@@ -39,6 +41,8 @@ class BuiltIns:
         self.media = media_tools(base.environment, self._texts, opened)
         allowance = PaidAllowance(base.environment.paid_calls_a_day, base.clock)
         self.turn_contexts = TurnContexts(Finder(base.recall), allowance, base.clock, base.redelivery_seconds)
+        self.background_model = background_model(base.environment, base.model, opened)
+        self.chronicler = Chronicler(self.background_model, base.environment.bot_name, base.clock)
         self.mcp = make_hub(base.environment, base.storage, self.guard, base.clock)
         opened.push_async_callback(self.mcp.close)
 

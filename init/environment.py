@@ -87,6 +87,7 @@ class Environment(BaseSettings):
     llm_provider: Annotated[Literal["openai", "local"], Lower] | None = None
     llm_base_url: HttpUrl | None = None
     llm_model: str | None = None
+    llm_background_model: str | None = None
     llm_api_key: Secret | None = None
     llm_context_tokens: Annotated[int, Field(ge=1024)] | None = None
     llm_idle_seconds: Annotated[float, Field(gt=0)] = 90
@@ -138,6 +139,8 @@ class Environment(BaseSettings):
             raise SetupError("operator.environment.no_postgresql")
         if self.shard_ids and not all(0 <= shard < (self.shard_count or 0) for shard in self.shard_ids):
             raise SetupError("operator.environment.shards")
+        if self.uses_local_model and self.llm_background_model:
+            raise SetupError("operator.environment.no_background_server")
         if not self.uses_local_model and not self.llm_model:
             raise SetupError("operator.environment.no_model")
         if not self.uses_local_model and not self.llm_base_url and not self.llm_provider:

@@ -9,6 +9,7 @@ from bot.chat.admission import Admission
 from bot.chat.context.builder import ContextBuilder
 from bot.chat.context.framing import CurrentTime
 from bot.chat.context.history import CurrentMessages, History
+from bot.chat.context.story import RunningRecap
 from bot.chat.extraction_queue import QueueExtraction
 from bot.chat.finding import Finder
 from bot.chat.generation import Generator
@@ -21,7 +22,6 @@ from bot.chat.planning import Planner
 from bot.chat.replies import Deadlines, Replies
 from bot.chat.rooms import Rooms
 from bot.chat.tool_calls import Toolboxes
-from bot.chat.turn_context import TurnContexts
 from bot.chat.welcome import Welcome
 from bot.commands.call import Services
 from bot.commands.front_door import FrontDoor
@@ -34,6 +34,7 @@ from bot.jobs.chores import Chore
 from bot.jobs.extraction import ExtractionWorker
 from bot.jobs.housekeeping import Housekeeping
 from bot.jobs.indexing import Indexing
+from bot.jobs.recaps import RecapWorker
 from bot.memory.documents.library import Library
 from bot.memory.erasure import Eraser
 from bot.plugins.installing import Installed
@@ -72,7 +73,7 @@ def assemble(base: Foundation) -> Bot:
     installed = built_ins.install()
     for broken in installed.broken:
         log.error("plugin_left_out", plugin=broken.name, cause=broken.cause)
-    pipeline = _pipeline(base, rooms, installed.additions, built_ins.turn_contexts)
+    pipeline = _pipeline(base, rooms, installed.additions, built_ins)
     inbox = Inbox(pipeline, rooms, base.storage.backlog, base.platforms, tasks, base.clock)
     router = CommandRouter(_services(base, built_ins, installed, inbox), base.catalog)
     messenger = Messenger(base.platforms, base.redelivery_seconds)
@@ -87,12 +88,14 @@ def assemble(base: Foundation) -> Bot:
     return Bot(pipeline, inbox, router, door, chores, tasks, opened)
 
 
-def _pipeline(base: Foundation, rooms: Rooms, added: Plugin, turn_contexts: TurnContexts) -> Pipeline:
+def _pipeline(base: Foundation, rooms: Rooms, added: Plugin, built_ins: BuiltIns) -> Pipeline:
     environment, clock = base.environment, base.clock
+    chronicler, turn_contexts = built_ins.chronicler, built_ins.turn_contexts
     notice = UnmappedNotice(base.platforms, base.storage.state, base.catalog.default)
     # What changes least comes first, so that providers' prompt caches hit.
     contexts = ContextBuilder(
-        [*added.steady_sources, History(), *added.sources, CurrentTime(), CurrentMessages()], clock
+        [*added.steady_sources, RunningRecap(), History(chronicler), *added.sources, CurrentTime(), CurrentMessages()],
+        clock,
     )
     return Pipeline(
         admission=Admission(rooms, AddressingRules(environment.bot_name), notice, [QueueExtraction(clock)], clock),
@@ -124,17 +127,20 @@ def _services(base: Foundation, built_ins: BuiltIns, installed: Installed, inbox
         mcp=built_ins.mcp,
         image_tool=built_ins.media.image,
         scheduling=built_ins.scheduling,
+        chronicler=built_ins.chronicler,
         clock=base.clock,
         started_at=base.clock(),
     )
 
 
 def _chores(base: Foundation, built_ins: BuiltIns, inbox: Inbox) -> list[Chore]:
-    extraction = ExtractionWorker(base.storage, inbox.rooms, base.model, base.environment.bot_name, base.clock)
+    name = base.environment.bot_name
+    extraction = ExtractionWorker(base.storage, inbox.rooms, built_ins.background_model, name, base.clock)
     indexing = Indexing(base.storage, base.recall.semantic, is_busy=lambda: bool(inbox.pipeline.channel_locks))
     return [
         Chore("revisions", base.storage.directory.refresh, pause_seconds=0.5),
         Chore("extraction", extraction, pause_seconds=5),
+        Chore("recaps", RecapWorker(base.storage, inbox.rooms, built_ins.chronicler, base.clock), pause_seconds=5),
         Chore("housekeeping", Housekeeping(base.storage, base.clock), pause_seconds=600),
         Chore("mcp", built_ins.mcp.tend, pause_seconds=30),
         *indexing.chores(),

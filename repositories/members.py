@@ -20,6 +20,7 @@ DERIVED = """
     UNION ALL SELECT provenance_seq, 'note', key || ': ' || value FROM notes WHERE group_id = :group
     UNION ALL SELECT provenance_seq, 'part', part || ': ' || value FROM working_parts WHERE group_id = :group
     UNION ALL SELECT provenance_seq, 'reminder', text FROM schedules WHERE group_id = :group
+    UNION ALL SELECT provenance_seq, 'recap', text FROM recaps WHERE group_id = :group
     UNION ALL SELECT provenance_seq, 'appearance', tags FROM appearances WHERE group_id = :group
 """
 THEIR_ITEMS = f"""

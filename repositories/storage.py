@@ -29,6 +29,7 @@ from repositories.paid_calls import PaidCalls
 from repositories.person_aliases import InstallationPersonAliases
 from repositories.plugin_data import PluginData
 from repositories.provenance import Leftovers
+from repositories.recaps import Recaps
 from repositories.receipts import InstallationReceipts
 from repositories.redos import Redos
 from repositories.reply_windows import InstallationReplyWindows
@@ -70,6 +71,7 @@ class GroupStore:
         self.schedules = Schedules(scope)
         self.appearances = Appearances(scope)
         self.scenes = Scenes(scope)
+        self.recaps = Recaps(scope)
         self.working_memory = WorkingMemory(scope)
         self.jobs = Jobs(scope)
         self.paid_calls = PaidCalls(scope)

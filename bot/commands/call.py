@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from bot.chat.chronicler import Chronicler
 from bot.chat.effects import ModelHealth
 from bot.chat.finding import Finder
 from bot.chat.inbox import Inbox
@@ -51,6 +52,7 @@ class Services:
     mcp: Hub
     scheduling: Scheduling
     image_tool: GenerateImage
+    chronicler: Chronicler
     clock: Clock
     started_at: int
 

@@ -56,7 +56,8 @@ def read_options(command: Command, text: str, *, has_file: bool = False) -> dict
     for option in wanted:
         if not (match := NEXT_VALUE.match(rest)):
             break
-        if option is greedy and (match["bare"] or option is wanted[-1]):
+        is_whole = not match["bare"] or (option.suggest and match["bare"].isdigit())  # as in `/scene use 1 2`
+        if option is greedy and (not is_whole or option is wanted[-1]):
             values[option.name], rest = _unquote(rest), ""
         else:
             values[option.name], rest = match[match.lastgroup or 0], rest[match.end() :]

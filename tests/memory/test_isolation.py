@@ -84,12 +84,13 @@ class Life:
             self.consent: 1,
             self.erase: 0.4,
             self.restart: 0.2,
+            self.recap: 2,
         }
         for step in self.chance.choices(list(weights), list(weights.values()), k=STEPS):
             channel, asked = self.chance.choice(self.channels), len(self.world.model.requests)
             await step(channel, channel.recipient or self.chance.choice(self.people))
             await self.world.settle()
-            for request in self.world.model.requests[asked:]:
+            for request in self.world.model.requests[asked:] if step != self.recap else ():
                 self.check(request.text, channel)
 
     def check(self, text, channel, to_its_author=None):
@@ -143,6 +144,7 @@ class Life:
         query = " ".join([self.chance.choice(TOPICS), *self.some_words()])
         message_id = self.chance.choice(self.messages).id if self.messages else "1"
         views = {"memory list": {}, "memory search": {"query": query}, "notes view": {}, "why": {"message": message_id}}
+        views |= {"scene list": {}, "scene show": {}}
         for name, options in views.items():
             self.check((await self.world.command(person, name, channel, **options)).text, channel)
         self.check(str(await self.world.suggest(person, "memory forget", channel, id="")), channel)
@@ -208,6 +210,21 @@ class Life:
         await self.world.command(person, "privacy erase", channel, confirm=True)
         for origin in self.ledger.origins.values():
             origin.is_gone |= origin.group is self.ledger.group_of(channel) and origin.author is person
+
+    async def recap(self, channel, person):
+        def repeat(request):
+            words = WORD.findall(request.text)
+            seen.append(words)
+            return [" ".join(["Of", *words])]
+
+        seen, self.world.model.responder = [], repeat
+        await self.world.command(person, self.chance.choice(["scene end", "compact"]), channel)
+        await self.world.settle()
+        await self.world.do_chore("recaps")
+        self.world.model.responder = lambda request: ["Okay."]
+        for words in filter(None, seen):
+            [origin] = {self.ledger.origins[word].channel for word in words}
+            self.check(" ".join(words), origin)
 
     async def restart(self, *_):
         await self.world.start()

@@ -91,7 +91,9 @@ class World:
             environment, site.catalog, self.storage, model, recall, platforms, plugins, self.clock, (0, 0)
         )
         self.bot = assemble(base)
-        self._serving = asyncio.create_task(serve(base, self.bot, self.supervisor, drain_seconds=0))
+        # Recaps wait for `do_chore`, or their requests would take another's script at any moment.
+        unattended = replace(self.bot, chores=[chore for chore in self.bot.chores if chore.name != "recaps"])
+        self._serving = asyncio.create_task(serve(base, unattended, self.supervisor, drain_seconds=0))
         await eventually(
             lambda: (self._serving.done() and self._serving.result()) or not self.client or self.discord.is_connected
         )
