@@ -4,10 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from bot.chat.briefing import Briefings
 from bot.chat.effects import ModelHealth
 from bot.chat.finding import Finder
 from bot.chat.linking import Linker
 from bot.chat.pipeline import Pipeline
+from bot.chat.recap_queue import QueueRecaps
 from bot.chat.rooms import Room, Rooms
 from bot.chat.scheduling import Scheduling
 from bot.config.registry import SettingRegistry
@@ -48,6 +50,8 @@ class Services:
     eraser: Eraser
     mcp: Hub
     scheduling: Scheduling
+    recap_queue: QueueRecaps
+    briefings: Briefings
     clock: Clock
     started_at: int
 
@@ -85,6 +89,22 @@ class Call:
 
 
 @dataclass(frozen=True)
+class Field:
+    name: str  # of the option that it fills
+    label: str
+    value: str
+    longest: int
+    is_required: bool
+
+
+@dataclass(frozen=True)
+class Form:
+    title: str
+    line: str  # the command that it is sent to, with the options that are settled
+    fields: tuple[Field, ...]
+
+
+@dataclass(frozen=True)
 class Reply:
     text: str
     is_private: bool = True  # for the caller's eyes alone
@@ -92,6 +112,7 @@ class Reply:
     is_receipt: bool = False  # its effect will be plain to see, so it is shown only where an answer is a must
     buttons: tuple[Button, ...] = ()
     file: OutgoingFile | None = None  # of at most `Caller.largest_file` bytes
+    form: Form | None = None  # takes the place of the text, on a platform that has forms
 
     def as_text(self) -> str:
         """For a platform without buttons."""

@@ -4,6 +4,7 @@
     async def set_value(call: Call, key: Annotated[str, Suggest(keys)], value: str) -> Reply: ...
 
 The parameters after `call` are its options. Its texts are `commands.<path>.about` and `commands.<path>.option.<name>`.
+One that is in the menu or has a form also needs `commands.<path>.title`, and a field `commands.<path>.field.<name>`.
 """
 
 import inspect
@@ -20,6 +21,8 @@ from locales import Refusal, Texts
 from repositories.records import Role
 
 Handler = Callable[..., Awaitable[Reply]]
+# From the options that were given, what the fields begin with. Values for other options are carried to the handler.
+Prefill = Callable[[Call, Mapping[str, str]], Awaitable[Mapping[str, str]]]
 OPTION_TYPES = (str, int, bool, Upload)
 
 
@@ -36,12 +39,21 @@ class Suggest:
 
 
 @dataclass(frozen=True)
+class InForm:
+    """Marks a text option that is asked for in a form, if the command is given without it."""
+
+    longest: int = 4000
+    may_be_empty: bool = False
+
+
+@dataclass(frozen=True)
 class Option:
     name: str
     type: type
     is_required: bool
     choices: tuple[str, ...] = ()
     suggest: Suggest | None = None
+    in_form: InForm | None = None
 
     def parse(self, given: object) -> object:
         """The value for the handler, from what was typed or from what the platform has parsed already."""
@@ -50,6 +62,8 @@ class Option:
                 raise Refusal("commands.errors.not_a_file", name=self.name)
             return given
         typed = str(given).strip()
+        if self.in_form and len(typed) > self.in_form.longest:
+            raise Refusal("commands.forms.too_long", name=self.name, limit=self.in_form.longest, length=len(typed))
         try:
             if self.choices:
                 return self.choices[self.choices.index(typed.casefold())]
@@ -68,6 +82,8 @@ class Command:
     role: Role
     of_place: bool = False  # the role counts in the conversation's own home, not in its group
     never_stale: bool = False  # typed as a message, it is run however late that arrives
+    in_menu: bool = False  # also in a message's context menu, which gives `Caller.message_id` and no options
+    prefill: Prefill | None = None
 
     def is_allowed(self, call: Call) -> bool:
         return (call.caller.role if self.of_place else call.role) >= self.role
@@ -87,27 +103,39 @@ class Command:
     def about_option(self, option: Option, texts: Texts) -> str:
         return texts(f"commands.{'.'.join(self.path)}.option.{option.name}")
 
+    def title(self, texts: Texts) -> str:
+        """In the menu, and on its form."""
+        return texts(f"commands.{'.'.join(self.path)}.title")
+
+    def form_label(self, option: Option, texts: Texts) -> str:
+        return texts(f"commands.{'.'.join(self.path)}.field.{option.name}")
+
 
 def command(
-    name: str, *, role: Role = Role.MEMBER, of_place: bool = False, never_stale: bool = False
+    name: str,
+    *,
+    role: Role = Role.MEMBER,
+    of_place: bool = False,
+    never_stale: bool = False,
+    in_menu: bool = False,
+    prefill: Prefill | None = None,
 ) -> Callable[[Handler], Command]:
     def declare(handler: Handler) -> Command:
         hints = typing.get_type_hints(handler, include_extras=True)
         _, *parameters = inspect.signature(handler).parameters.values()
         options = tuple(_option(each.name, hints[each.name], each.default is each.empty) for each in parameters)
-        return Command(tuple(name.split()), handler, options, role, of_place, never_stale)
+        return Command(tuple(name.split()), handler, options, role, of_place, never_stale, in_menu, prefill)
 
     return declare
 
 
 def _option(name: str, hint: Any, is_required: bool) -> Option:
-    suggest = None
-    if typing.get_origin(hint) is Annotated:
-        hint, suggest = typing.get_args(hint)
+    hint, *listed = typing.get_args(hint) if typing.get_origin(hint) is Annotated else (hint,)
+    marks = {type(mark): mark for mark in listed}
     if typing.get_origin(hint) in (types.UnionType, typing.Union):
         hint, _ = typing.get_args(hint)  # `X | None`
     if typing.get_origin(hint) is Literal:
         return Option(name, str, is_required, typing.get_args(hint))
     if hint not in OPTION_TYPES:
         raise TypeError(f"the option {name} cannot be of type {hint}")
-    return Option(name, hint, is_required, suggest=suggest)
+    return Option(name, hint, is_required, suggest=marks.get(Suggest), in_form=marks.get(InForm))

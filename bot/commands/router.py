@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from bot.commands.call import Call, Reply, Services
 from bot.commands.declaration import Command, Suggestion
+from bot.commands.forms import ask_for_the_rest
 from bot.commands.text_syntax import find_command, read_options
 from bot.core.log import Log
 from bot.core.messages import Caller
@@ -61,6 +62,15 @@ class CommandRouter:
 
         return await self._answer(caller, execute)
 
+    async def submit(self, caller: Caller, line: str, filled: Mapping[str, str]) -> Reply:
+        """A form's line, and what was entered in its fields."""
+
+        async def execute(call: Call) -> Reply:
+            command, rest = find_command(line, self.commands)
+            return await _execute(command, call, {**read_options(command, rest), **filled}, is_filled=True)
+
+        return await self._answer(caller, execute)
+
     async def suggest(self, caller: Caller, name: str, focused: str, typed: Mapping[str, str]) -> Sequence[Suggestion]:
         call, command = await self._call(caller), self._by_name.get(name)
         if not command or not command.is_allowed(call):
@@ -89,13 +99,18 @@ class CommandRouter:
             return Correction(texts("commands.errors.internal"), is_error=True)
 
 
-async def _execute(command: Command, call: Call, given: Mapping[str, object]) -> Reply:
+async def _execute(command: Command, call: Call, given: Mapping[str, object], *, is_filled: bool = False) -> Reply:
     if not command.is_allowed(call):
         raise Refusal(f"commands.errors.needs_{command.role.name.lower()}")
+    fields = [option for option in command.options if option.in_form]
+    if not is_filled and any(option.is_required and option.name not in given for option in fields):
+        return await ask_for_the_rest(command, call, given)
     arguments = {}
     for option in command.options:
         if str(given.get(option.name, "")).strip():
             arguments[option.name] = option.parse(given[option.name])
+        elif option.in_form and option.in_form.may_be_empty and option.name in given:
+            arguments[option.name] = ""
         elif option.is_required:
             raise Refusal("commands.errors.missing", name=option.name, usage=command.usage)
     return await command.run(call, **arguments)

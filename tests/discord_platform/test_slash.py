@@ -32,7 +32,10 @@ async def test_a_sync_that_failed_is_made_up_for(stage):
 
 
 async def test_declarations_keep_to_discords_limits(world):
-    for item in all_levels(world.discord.api.commands):
+    menu = [each["name"] for each in world.discord.api.commands if each["type"] == 3]
+    assert 0 < len(menu) <= 15
+    assert max(map(len, menu)) <= 32
+    for item in all_levels(each for each in world.discord.api.commands if each["type"] == 1):
         required = [option.get("required", False) for option in item.get("options", [])]
         assert re.fullmatch(r"[a-z_]{1,32}", item["name"])
         assert 1 <= len(item["description"]) <= 100, item["name"]

@@ -13,7 +13,7 @@ from tests.support.discord_objects import DM, EPHEMERAL, TEXT, Channel, File, In
 from tests.support.loopback import start_server
 
 DISCORD_EPOCH = 1_420_070_400_000
-COMMAND, BUTTON, AUTOCOMPLETE = 2, 3, 4
+COMMAND, BUTTON, AUTOCOMPLETE, MODAL = 2, 3, 4, 5
 
 
 class FakeDiscord:
@@ -65,6 +65,10 @@ class FakeDiscord:
 
     def set_hidden(self, channel, is_hidden):
         channel.is_hidden = is_hidden
+        self.emit("CHANNEL_UPDATE", channel.json())
+
+    def set_viewer(self, channel, user, may_view):
+        channel.viewers[user] = may_view
         self.emit("CHANNEL_UPDATE", channel.json())
 
     def dm(self, user):
@@ -119,6 +123,19 @@ class FakeDiscord:
     def click(self, earlier, label, user=None):
         data = {"custom_id": earlier.buttons[label], "component_type": 2}
         return self._interact(earlier.channel, user or earlier.user, BUTTON, data)
+
+    def menu(self, message, user, title):
+        """Choose an entry, as it was registered, from a message's context menu."""
+        declared = next(each for each in self.api.commands if (each["name"], each["type"]) == (title, 3))
+        data = declared | {"id": "1", "target_id": message.id, "resolved": {"messages": {message.id: message.json()}}}
+        return self._interact(message.channel, user, COMMAND, data)
+
+    def submit(self, earlier, **entered):
+        """Send the modal that an interaction opened. The other fields keep what they had."""
+        boxes = ({"type": 4, "custom_id": name, "value": value} for name, value in (earlier.fields | entered).items())
+        labels = [{"type": 18, "component": box} for box in boxes]
+        data = {"custom_id": earlier.responses[0]["custom_id"], "components": labels}
+        return self._interact(earlier.channel, earlier.user, MODAL, data)
 
     def answer_command(self, interaction, body):
         extra = {"webhook_id": self.bot.id, "type": 20}

@@ -156,7 +156,7 @@ class Api:
             raise Refused(400, 40060)
         if body["type"] in (5, 6):
             pending.was_deferred, pending.awaited_flags = True, body.get("data", {}).get("flags", 0)
-        elif body["type"] == 8:
+        elif body["type"] in (8, 9):
             pending.responses.append(body["data"])
         else:
             self.follow_up(body["data"] | {"files": body.get("files", {})}, token)

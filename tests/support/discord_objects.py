@@ -81,6 +81,7 @@ class Channel:
     is_hidden: bool = False
     messages: list = field(default_factory=list, repr=False)
     typing: int = 0
+    viewers: dict = field(default_factory=dict)  # whether each of these users is let in, or shut out
 
     @property
     def where(self):
@@ -112,7 +113,11 @@ class Channel:
             {"id": self.server.id, "type": 0, "allow": "0", "deny": str(VIEW_CHANNEL)},
             {"id": self.server.roles["bot"], "type": 0, "allow": str(VIEW_CHANNEL), "deny": "0"},
         ]
-        return data | {"permission_overwrites": hidden if self.is_hidden else []}
+        personal = [
+            {"id": user.id, "type": 1, "allow": str(VIEW_CHANNEL * may), "deny": str(VIEW_CHANNEL * (not may))}
+            for user, may in self.viewers.items()
+        ]
+        return data | {"permission_overwrites": (hidden if self.is_hidden else []) + personal}
 
 
 @dataclass(eq=False)
@@ -169,6 +174,12 @@ class Interaction:
     @property
     def is_private(self):
         return all(response.get("flags", 0) & EPHEMERAL for response in self.responses)
+
+    @property
+    def fields(self):
+        """Of the modal that it opened."""
+        boxes = (label["component"] for label in self.responses[0]["components"])
+        return {box["custom_id"]: box.get("value", "") for box in boxes}
 
     @property
     def choices(self):

@@ -1,7 +1,8 @@
-"""Answers slash commands and their autocomplete."""
+"""Answers slash commands and their autocomplete, context menus, buttons and modals."""
 
 import asyncio
 from collections.abc import Awaitable
+from dataclasses import replace
 from typing import Any
 
 import aiohttp
@@ -12,12 +13,15 @@ from bot.commands.router import CommandRouter
 from bot.core.clock import to_milliseconds
 from bot.core.log import Log
 from bot.core.messages import Caller
+from bot.core.platform import Button
 from bot.core.splitting import split_message
 from bot.platforms.discord.actions import to_attachment
 from bot.platforms.discord.buttons import to_view
 from bot.platforms.discord.client import KithClient
+from bot.platforms.discord.forms import filled_in, fits, to_modal
 from bot.platforms.discord.identity import to_member, to_place
 from bot.platforms.discord.platform import MESSAGE_LENGTH
+from bot.platforms.discord.slash import menu_entries
 from bot.platforms.discord.uploads import option_value
 from locales import Refusal, Texts
 
@@ -30,6 +34,7 @@ NOBODY = discord.AllowedMentions.none()
 class Interactions:
     def __init__(self, client: KithClient, router: CommandRouter) -> None:
         self._client, self._router = client, router
+        self._menu = menu_entries(router.commands, router.catalog.default)
 
     async def handle(self, interaction: discord.Interaction) -> None:
         permissions = interaction.permissions if interaction.guild_id else None
@@ -38,7 +43,7 @@ class Interactions:
             to_member(interaction.user),
             self._client.translator.role(interaction.user, permissions),
             to_milliseconds(interaction.created_at),
-            str(interaction.message.id) if interaction.message else None,
+            _pointed_at(interaction),
             interaction.filesize_limit,
         )
         self._client.speakers.note(interaction.user)
@@ -49,8 +54,12 @@ class Interactions:
                 await self._suggest(interaction, caller, name, options)
             elif interaction.type is discord.InteractionType.application_command:
                 given = {each["name"]: option_value(self._client, interaction.data, each) for each in options}
-                await _answer(interaction, self._router.run(caller, name, given), texts)
-            elif line := _button_line(interaction.data):
+                await _answer(interaction, self._router.run(caller, self._menu.get(name, name), given), texts)
+            elif not (line := _carried_line(interaction.data)):
+                return
+            elif interaction.type is discord.InteractionType.modal_submit:
+                await _answer(interaction, self._router.submit(caller, line, filled_in(interaction.data)), texts)
+            else:
                 await _answer(interaction, self._router.run_line(caller, line), texts)
         except (discord.HTTPException, aiohttp.ClientError, OSError) as error:
             log.warning("interaction_not_answered", conversation=caller.place.id, command=name, cause=error)
@@ -74,21 +83,37 @@ def _invocation(data: Any) -> tuple[str, list[Any]]:
     return name, options
 
 
-def _button_line(data: Any) -> str | None:
+def _pointed_at(interaction: discord.Interaction) -> str | None:
+    data: Any = interaction.data
+    return str(interaction.message.id) if interaction.message else data.get("target_id")
+
+
+def _carried_line(data: Any) -> str | None:
     custom_id: str = data.get("custom_id", "")
     return custom_id if custom_id.startswith("/") else None
 
 
-async def _answer(interaction: discord.Interaction, pending: Awaitable[Reply], texts: Texts) -> None:
+async def _wait_for(interaction: discord.Interaction, pending: Awaitable[Reply]) -> tuple[Reply, bool]:
+    """Defers if need be. Also returns whether the reply came in time."""
     running = asyncio.ensure_future(pending)
     try:
         is_quick = (await asyncio.wait([running], timeout=DEFER_AFTER_SECONDS))[0]
         if not is_quick or running.result().file:  # an upload may take longer than Discord waits
             is_private = running.result().is_private if is_quick else True  # private is the safe guess
             await interaction.response.defer(ephemeral=is_private, thinking=True)
-        reply = await running
+        return await running, bool(is_quick)
     finally:
         running.cancel()
+
+
+async def _answer(interaction: discord.Interaction, pending: Awaitable[Reply], texts: Texts) -> None:
+    reply, is_quick = await _wait_for(interaction, pending)
+    if reply.form and fits(reply.form):
+        if not interaction.response.is_done():
+            await interaction.response.send_modal(to_modal(reply.form))
+            return
+        # A modal has to be the first response, so it takes another click.
+        reply = replace(reply, buttons=(Button(texts("commands.forms.open"), reply.form.line),))
     if reply.is_receipt and interaction.message and not interaction.response.is_done():
         await interaction.response.defer()  # a click needs no more
         return

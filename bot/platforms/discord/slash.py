@@ -43,7 +43,17 @@ async def sync_commands(client: discord.Client, router: CommandRouter, state: In
 
 
 def describe_commands(commands: Sequence[Command], texts: Texts) -> list[Json]:
-    return [_topic(name, group, texts) for name, group in by_topic(commands).items()]
+    topics = [_topic(name, group, texts) for name, group in by_topic(commands).items()]
+    menu = [
+        {"type": discord.AppCommandType.message.value, "name": title, "contexts": IN_SERVERS_AND_DMS}
+        for title in menu_entries(commands, texts)
+    ]
+    return topics + menu
+
+
+def menu_entries(commands: Sequence[Command], texts: Texts) -> dict[str, str]:
+    """The name of the command behind each entry of a message's context menu."""
+    return {each.title(texts): each.name for each in commands if each.in_menu}
 
 
 def _topic(name: str, commands: Sequence[Command], texts: Texts) -> Json:
@@ -68,7 +78,8 @@ def _topic(name: str, commands: Sequence[Command], texts: Texts) -> Json:
 
 
 def _options(command: Command, texts: Texts) -> list[Json]:
-    return [_option(option, command.about_option(option, texts)) for option in command.options]
+    options = [_option(option, command.about_option(option, texts)) for option in command.options]
+    return sorted(options, key=lambda each: not each["required"])
 
 
 def _option(option: Option, description: str) -> Json:
@@ -76,7 +87,7 @@ def _option(option: Option, description: str) -> Json:
         "type": OPTION_TYPES[option.type].value,
         "name": option.name,
         "description": description,
-        "required": option.is_required,
+        "required": option.is_required and not option.in_form,
     }
     if option.choices:
         described["choices"] = [{"name": choice, "value": choice} for choice in option.choices]
