@@ -1,0 +1,50 @@
+"""Puts the recaps of long posts that have left the window in front of the history."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.chat.context.source import ContextSource, Material
+from bot.config.recaps import MESSAGE_RECAP_TOKENS, MESSAGE_RECAPS
+from bot.core.prompt import PromptMessage, clip, estimate_tokens, fitting
+from bot.core.transcript import one_line
+from bot.memory.message_recaps import passes_filters, wording
+from repositories.audience import NO_HORIZON
+
+LARGEST_SHARE = 0.3  # of the history's tokens
+LOOKED_AT = 500
+
+
+@dataclass(frozen=True)
+class WithMessageRecaps:
+    """It wraps the history, because only that knows which posts leave the window in this very turn."""
+
+    history: ContextSource
+    name = "history"
+    share = None
+
+    async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
+        settings = material.turn.room.settings
+        if not settings[MESSAGE_RECAPS]:
+            return await self.history.render(material, tokens)
+        reserved = min(settings[MESSAGE_RECAP_TOKENS], int(tokens * LARGEST_SHARE))
+        history = await self.history.render(material, tokens - reserved)
+        return [*await _recaps(material, reserved), *history]
+
+
+async def _recaps(material: Material, tokens: int) -> list[PromptMessage]:
+    room, transcript = material.turn.room, material.transcript
+    first_shown = min(message.position for message in (*material.history_shown, *material.current))
+    found = await room.store.message_recaps.latest(room.id, LOOKED_AT, before=first_shown)
+    usable = [
+        (message, recap)
+        for message, recap in found
+        if message.seq <= room.horizon and passes_filters(room.settings, message, recap)
+    ]
+    heading = room.texts("recaps.heading")
+    left = tokens - estimate_tokens(f"{heading}\n")
+    worded = ((post.author, one_line(clip(wording(room.settings, recap), left // 2))) for post, recap in usable)
+    lines = fitting((f"- {transcript.label(author)}: {text}" for author, text in worded), left)
+    included = {message for message, _ in usable[: len(lines)]}
+    if room.horizon == NO_HORIZON and included != {message for message, recap in found if recap.is_included}:
+        await room.store.message_recaps.note_included(room.id, included)
+    return [PromptMessage("user", "\n".join([heading, *reversed(lines)]))] if lines else []

@@ -1,0 +1,11 @@
+"""The settings of message recaps."""
+
+from bot.config.kinds import Choice, Switch, Text, WholeNumber
+from bot.config.setting import Setting
+
+MESSAGE_RECAPS = Setting("message_recaps", Switch(), False)
+LONG_POST_LENGTH = Setting("long_post_length", WholeNumber(100, 20_000), 800)
+RECAP_AUTHORS = Setting("recap_authors", Choice(lambda: ("everyone", "people", "bot")), "everyone")
+MESSAGE_RECAP_TOKENS = Setting("message_recap_tokens", WholeNumber(50, 50_000), 1000)
+RECAP_PREFILL = Setting("recap_prefill", Text(longest=200), "")
+SHOW_RECAP_PREFILL = Setting("show_recap_prefill", Switch(), False)

@@ -1,0 +1,63 @@
+"""Works through the long posts that wait for a recap, one of each conversation in turn."""
+
+import asyncio
+from dataclasses import dataclass
+
+from bot.chat.rooms import Room, Rooms
+from bot.config.recaps import MESSAGE_RECAPS
+from bot.core.clock import MINUTE, Clock
+from bot.core.log import Log
+from bot.memory.message_recaps import NoAnswer, wants_recap, write_recap
+from bot.providers.errors import Fault, ModelError
+from bot.providers.model import Model
+from repositories.jobs import Job
+from repositories.recap_queue import KIND
+from repositories.records import Message
+from repositories.storage import Storage
+
+log = Log(__name__)
+MOST_ATTEMPTS = 3  # after which a post is passed over, so that it cannot be paid for again and again
+LEASE = 5 * MINUTE
+DEADLINE_SECONDS = 240
+
+
+@dataclass(frozen=True)
+class MessageRecapWorker:
+    storage: Storage
+    rooms: Rooms
+    model: Model
+    clock: Clock
+
+    async def __call__(self) -> None:
+        """Do all that is due."""
+        while job := await self.storage.jobs.claim(KIND, self.clock(), lease=LEASE):
+            await self._run(job)
+
+    async def _run(self, job: Job) -> None:
+        queue, room = self.storage.group(job.group_id).recap_queue, await self.rooms.find(job.conversation_id)
+        if not room or room.group.id != job.group_id or not room.settings[MESSAGE_RECAPS]:
+            await queue.abandon(job.conversation_id)
+        elif (message := await queue.next(room.id)) and (error := await self._write(room, message)):
+            log.warning("message_recap_failed", conversation=room.id, attempt=job.attempt, cause=error)
+            await queue.fail(message, error, for_good=job.attempt >= MOST_ATTEMPTS)
+            if job.attempt < MOST_ATTEMPTS:
+                return
+        await queue.move_on(job.conversation_id, self.clock())
+
+    async def _write(self, room: Room, message: Message) -> str | None:
+        """Return what went wrong, if anything did."""
+        queue = room.store.recap_queue
+        if not wants_recap(room.settings, message.author, message.text):  # it, or a setting, has changed since
+            await queue.drop(message)
+            return None
+        try:
+            async with asyncio.timeout(DEADLINE_SECONDS):
+                recap = await write_recap(self.model, message, room.settings, room.texts)
+        except ModelError as error:
+            return error.fault
+        except TimeoutError:
+            return Fault.STALLED
+        except NoAnswer:
+            return "no_answer"
+        await queue.complete(message, recap)
+        return None

@@ -1,0 +1,66 @@
+"""Which messages get a recap, and how the model writes one."""
+
+from bot.config.chat import CONTEXT_TOKENS, REPLY_TOKENS
+from bot.config.recaps import LONG_POST_LENGTH, MESSAGE_RECAPS, RECAP_AUTHORS, RECAP_PREFILL, SHOW_RECAP_PREFILL
+from bot.config.setting import Settings
+from bot.core.prompt import PromptMessage, clip
+from bot.core.reply_filter import without_reasoning
+from bot.core.transcript import indent, one_line, plain_name
+from bot.providers.model import Finish, Model, ModelRequest
+from locales import Texts
+from repositories.message_recaps import RECAPPED_KINDS, Recap
+from repositories.records import AuthorKind, Member, Message
+
+KINDS = {"everyone": RECAPPED_KINDS, "people": (AuthorKind.PERSON,), "bot": (AuthorKind.SELF,)}
+LONGEST_RECAP_TOKENS, LONGEST_REASONING_TOKENS = 200, 1000
+MATERIAL_SHARE, ANSWER_SHARE = 0.6, 0.25  # of what the model can take
+
+
+class NoAnswer(Exception):
+    """The model wrote nothing, or did not get to the end."""
+
+
+def wants_recap(settings: Settings, author: Member, text: str) -> bool:
+    return (
+        settings[MESSAGE_RECAPS]
+        and author.kind in KINDS[settings[RECAP_AUTHORS]]
+        and len(text) >= settings[LONG_POST_LENGTH]
+    )
+
+
+def passes_filters(settings: Settings, message: Message, recap: Recap) -> bool:
+    """What a person took the trouble to write counts, however short the message is."""
+    if recap.is_edited:
+        return settings[MESSAGE_RECAPS] and message.author.kind in KINDS[settings[RECAP_AUTHORS]]
+    return wants_recap(settings, message.author, message.text)
+
+
+def wording(settings: Settings, recap: Recap) -> str:
+    return f"{recap.prefill}{recap.text}" if settings[SHOW_RECAP_PREFILL] else recap.text
+
+
+def summary_budget(settings: Settings, model: Model) -> tuple[int, int]:
+    """The tokens for what is to be summed up, and for the answer with any reasoning."""
+    capacity = model.context_tokens or settings[CONTEXT_TOKENS] + settings[REPLY_TOKENS]
+    material = min(settings[CONTEXT_TOKENS], int(capacity * MATERIAL_SHARE))
+    return material, max(min(settings[REPLY_TOKENS], int(capacity * ANSWER_SHARE)), LONGEST_RECAP_TOKENS)
+
+
+async def write_recap(model: Model, message: Message, settings: Settings, texts: Texts) -> Recap:
+    """From that one message, so that it has no other source. Raises `ModelError` or `NoAnswer`."""
+    material, answer = summary_budget(settings, model)
+    # Few providers let a request begin the model's answer, so the model is asked to begin it so itself.
+    opening = one_line(settings[RECAP_PREFILL])
+    task = [texts("recaps.task"), *([texts("recaps.begin_with", words=opening)] if opening else [])]
+    post = f"{plain_name(message.author.name)}: {indent(clip(message.text, material))}"
+    request = ModelRequest([PromptMessage("system", " ".join(task)), PromptMessage("user", post)], answer)
+    completion = await model.complete(request, lambda _: None)
+    said = without_reasoning(completion.text).strip()
+    whole = one_line(said)
+    text = whole.removeprefix(opening).lstrip()
+    if not text or completion.finish is not Finish.COMPLETE:
+        raise NoAnswer
+    reasoning = completion.reasoning or completion.text.rpartition(said)[0]
+    return Recap(
+        clip(text, LONGEST_RECAP_TOKENS), whole.removesuffix(text), clip(reasoning.strip(), LONGEST_REASONING_TOKENS)
+    )

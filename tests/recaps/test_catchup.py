@@ -1,0 +1,150 @@
+import asyncio
+import re
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from bot.chat.briefing import BRIEFING_MINUTES, BRIEFINGS_OF_A_MEMBER, MOST_DIGESTS, MOST_SECTIONS
+from bot.core.clock import DAY, HOUR, MINUTE, to_datetime, to_milliseconds
+from bot.memory.since import read_since
+from tests.support.discord_objects import PRIVATE_THREAD, PUBLIC_THREAD
+from tests.support.loopback import eventually
+from tests.support.model import Gate, Refuses
+
+
+async def chatter(world, word, channel=None, count=5):
+    said = [world.discord.say(channel or world.general, world.cleo, f"{word} {number}") for number in range(count)]
+    await world.settle()
+    return said
+
+
+async def catchup(world, user=None, channel=None, **options):
+    answer = await world.command(user or world.ben, "catchup", channel, **options)
+    await world.settle()
+    assert answer.is_private
+    return answer.text
+
+
+def words(text):
+    return set(re.findall("[a-z]+word", text))
+
+
+async def test_it_sums_up_what_came_after_the_members_last_message_with_links(world):
+    await chatter(world, "oldword")
+    await world.say(world.ben, "bye")
+    said = await chatter(world, "newword")
+    await world.say(world.ada, f"<@{world.ben.id}> bring the keys")
+    world.model.will("<think>Hm.</think>- Lunch is at one [3]\n- Invented [99]")
+
+    text = await catchup(world)
+
+    assert words(world.model.last.text) == {"newword"}
+    assert re.search(rf"general.*messages: 6 · Cleo, Ada.*/{said[0].id}>", text)
+    assert re.search(rf"- Lunch is at one .*/{said[2].id}>\)\n- Invented\n> Ada: @Ben bring the keys", text)
+    assert "Hm" not in text
+
+
+async def test_since_a_time_and_with_nothing_new(world):
+    await chatter(world, "oldword", count=1)
+    world.clock.advance(2 * DAY)
+    await chatter(world, "newword", count=2)
+    assert words(await catchup(world)) == {"newword"}  # Ben has never spoken
+    assert words(await catchup(world, since="3 days")) == {"oldword", "newword"}
+
+    assert "nothing new since you last spoke" in await catchup(world, world.cleo)
+    assert "can't read that" in await catchup(world, since="whenever")
+    assert world.model.requests == []
+
+
+async def test_a_member_hears_of_just_the_conversations_that_they_can_read(world):
+    discord, server = world.discord, world.server
+    staff, players = (discord.channel(server, name, is_hidden=True) for name in ("staff", "players"))
+    party = discord.channel(server, "party")
+    discord.set_viewer(players, world.ben, True)
+    discord.set_viewer(party, world.ben, False)
+    places = {
+        "staffword": staff,
+        "playersword": players,
+        "partyword": party,
+        "threadword": discord.channel(server, "side", PUBLIC_THREAD, players),
+        "secretword": discord.channel(server, "secret", PRIVATE_THREAD, world.general),
+        "openword": world.general,
+        "foreignword": discord.channel(discord.server("Elsewhere"), "general"),
+    }
+    for word, channel in places.items():
+        await chatter(world, word, channel)
+    world.model.responder = lambda request: [f"- {' '.join(words(request.text))} [1]"]
+
+    assert words(await catchup(world)) == {"playersword", "threadword", "openword"}
+    assert [len(words(request.text)) for request in world.model.requests] == [1, 1, 1]
+    assert words(await catchup(world, world.ada)) == {"partyword", "openword"}
+
+    discord.api.fail("member", 403)
+    assert not words(await catchup(world)) & {"playersword", "threadword", "staffword", "secretword"}
+
+
+async def test_it_is_useful_when_the_model_fails(world):
+    said = await chatter(world, "newword")
+    world.model.will(Refuses(400, "secret detail"))
+
+    text = await catchup(world)
+
+    assert re.search(rf"no summary.*> Cleo: newword 4 .*/{said[-1].id}>", text, re.DOTALL)
+    assert "secret" not in text
+
+
+async def test_it_is_bounded_and_rate_limited(world):
+    for number in range(MOST_SECTIONS + 2):
+        await chatter(world, "busyword", world.discord.channel(world.server, f"room{number}"), count=4)
+    assert "not shown: 2" in await catchup(world)
+    assert len(world.model.requests) == MOST_DIGESTS
+
+    answers = [await catchup(world) for _ in range(BRIEFINGS_OF_A_MEMBER)]
+    assert ["try again" in answer for answer in answers] == [False] * (BRIEFINGS_OF_A_MEMBER - 1) + [True]
+    world.clock.advance(BRIEFING_MINUTES * MINUTE)
+    assert "try again" not in await catchup(world)
+
+
+async def test_it_says_when_the_summary_covers_only_the_end(world):
+    await world.configure(context_tokens=1000)
+    await chatter(world, "many " * 100, count=12)
+
+    assert re.search("messages: 12.*From the latest 5:", await catchup(world), re.DOTALL)
+
+
+async def test_what_is_withdrawn_before_or_during_the_summary_stays_out(world):
+    await world.say(world.ada, "optedword")
+    await world.command(world.ada, "privacy optout")
+    await chatter(world, "keptword")
+    regretted = await world.say(world.cleo, "regrettedword")
+    world.model.will(gate := Gate(), "- regrettedword [6]")
+    asking = asyncio.create_task(catchup(world))
+    await gate.reached.wait()
+    world.discord.delete(regretted)
+    await eventually(lambda: world.query("SELECT * FROM tombstones"))
+    gate.opened.set()
+
+    assert words(await asking) == {"keptword"}
+    assert "optedword" not in world.model.last.text
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        ("2h", "05-10 10:00"),
+        ("1h 30min ago", "05-10 10:30"),
+        ("1.5 Days", "05-09 00:00"),
+        ("9am", "05-10 09:00"),
+        ("14:30", "05-09 14:30"),
+        ("today", "05-10 00:00"),
+        ("yesterday at 8 pm", "05-09 20:00"),
+        ("2025-05-03 18:05", "05-03 18:05"),
+        *((typed, None) for typed in ("", "5", "25:00", "13pm", "today 14:30", "2031-01-01", "2025-02-31", "soon")),
+    ],
+)
+def test_reading_a_time(typed, expected):
+    zone = ZoneInfo("Asia/Tokyo")
+    since = read_since(typed, to_milliseconds(datetime(2025, 5, 10, tzinfo=zone)) + 12 * HOUR, zone)
+
+    assert (since and f"{to_datetime(since, zone):%m-%d %H:%M}") == expected
