@@ -2,14 +2,18 @@
 
 from contextlib import AsyncExitStack
 
+from bot.chat.context.appearances import PhysicalAppearances
 from bot.chat.context.documents import DocumentExcerpts
 from bot.chat.context.elsewhere import Elsewhere
 from bot.chat.context.framing import PersonaInstructions, SystemPrompt
 from bot.chat.context.recalled import RecalledMessages
 from bot.chat.context.remembered import GroupNotes, KnownFacts, RelevantFacts, WorkingParts
 from bot.chat.effects import LogTurn, ModelHealth
+from bot.chat.finding import Finder
 from bot.chat.rooms import Rooms
 from bot.chat.scheduling import Scheduling
+from bot.chat.spending import PaidAllowance
+from bot.chat.turn_context import TurnContexts
 from bot.commands.built_in import built_in_commands
 from bot.config.memory import MEMORY_TOOLS
 from bot.config.registry import built_in_settings
@@ -17,6 +21,7 @@ from bot.plugins.installing import Installed, install
 from bot.plugins.plugin import Plugin
 from init.foundation import Foundation
 from init.mcp import make_hub
+from init.media import media_tools
 from init.web_tools import web_tools
 from tools.actions import action_tools
 from tools.dice import RollDice
@@ -31,6 +36,9 @@ class BuiltIns:
         self.guard = Guard(base.environment.allowed_hosts)
         self.health = ModelHealth()
         self.scheduling = Scheduling(rooms, base.platforms, base.clock)
+        self.media = media_tools(base.environment, self._texts, opened)
+        allowance = PaidAllowance(base.environment.paid_calls_a_day, base.clock)
+        self.turn_contexts = TurnContexts(Finder(base.recall), allowance, base.clock, base.redelivery_seconds)
         self.mcp = make_hub(base.environment, base.storage, self.guard, base.clock)
         opened.push_async_callback(self.mcp.close)
 
@@ -40,6 +48,7 @@ class BuiltIns:
             self._chat(),
             self._memory(),
             Plugin("web", tools=web_tools(self._base.environment, self.guard, self._texts, self._opened)),
+            self._media(),
             Plugin("actions", tools=[*action_tools(self._texts), RollDice(self._texts)]),
             Plugin("reminders", tools=[CreateReminder(self._texts, self.scheduling)]),
             Plugin("mcp", tool_sources=[self.mcp.tools]),
@@ -63,3 +72,7 @@ class BuiltIns:
             steady_sources=[KnownFacts(), GroupNotes()],
             sources=[WorkingParts(), Elsewhere(), RelevantFacts(), recalled, DocumentExcerpts()],
         )
+
+    def _media(self) -> Plugin:
+        appearances = PhysicalAppearances(self.media.image, self.turn_contexts)
+        return Plugin("media", tools=[self.media.image, self.media.voice], sources=[appearances])

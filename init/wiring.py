@@ -20,7 +20,6 @@ from bot.chat.pipeline import Pipeline
 from bot.chat.planning import Planner
 from bot.chat.replies import Deadlines, Replies
 from bot.chat.rooms import Rooms
-from bot.chat.spending import PaidAllowance
 from bot.chat.tool_calls import Toolboxes
 from bot.chat.turn_context import TurnContexts
 from bot.chat.welcome import Welcome
@@ -73,7 +72,7 @@ def assemble(base: Foundation) -> Bot:
     installed = built_ins.install()
     for broken in installed.broken:
         log.error("plugin_left_out", plugin=broken.name, cause=broken.cause)
-    pipeline = _pipeline(base, rooms, installed.additions)
+    pipeline = _pipeline(base, rooms, installed.additions, built_ins.turn_contexts)
     inbox = Inbox(pipeline, rooms, base.storage.backlog, base.platforms, tasks, base.clock)
     router = CommandRouter(_services(base, built_ins, installed, inbox), base.catalog)
     messenger = Messenger(base.platforms, base.redelivery_seconds)
@@ -88,15 +87,12 @@ def assemble(base: Foundation) -> Bot:
     return Bot(pipeline, inbox, router, door, chores, tasks, opened)
 
 
-def _pipeline(base: Foundation, rooms: Rooms, added: Plugin) -> Pipeline:
+def _pipeline(base: Foundation, rooms: Rooms, added: Plugin, turn_contexts: TurnContexts) -> Pipeline:
     environment, clock = base.environment, base.clock
     notice = UnmappedNotice(base.platforms, base.storage.state, base.catalog.default)
     # What changes least comes first, so that providers' prompt caches hit.
     contexts = ContextBuilder(
         [*added.steady_sources, History(), *added.sources, CurrentTime(), CurrentMessages()], clock
-    )
-    turn_contexts = TurnContexts(
-        Finder(base.recall), PaidAllowance(environment.paid_calls_a_day, clock), clock, base.redelivery_seconds
     )
     return Pipeline(
         admission=Admission(rooms, AddressingRules(environment.bot_name), notice, [QueueExtraction(clock)], clock),
@@ -118,7 +114,7 @@ def _services(base: Foundation, built_ins: BuiltIns, installed: Installed, inbox
         broken_plugins=[each.name for each in installed.broken],
         rooms=inbox.rooms,
         pipeline=inbox.pipeline,
-        wake=inbox.admitted,
+        inbox=inbox,
         model=base.model,
         health=built_ins.health,
         library=Library(),
@@ -126,6 +122,7 @@ def _services(base: Foundation, built_ins: BuiltIns, installed: Installed, inbox
         finder=Finder(base.recall),
         eraser=Eraser(base.storage),
         mcp=built_ins.mcp,
+        image_tool=built_ins.media.image,
         scheduling=built_ins.scheduling,
         clock=base.clock,
         started_at=base.clock(),

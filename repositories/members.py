@@ -15,22 +15,25 @@ THEIR_PROVENANCE = """
     SELECT provenance_seq FROM provenance_sources WHERE group_id = :group AND author_id = :member
     UNION SELECT provenance_seq FROM facts WHERE group_id = :group AND :member IN (subject_id, speaker_id)
 """
+DERIVED = """
+    SELECT provenance_seq, 'fact' AS kind, text FROM facts WHERE group_id = :group
+    UNION ALL SELECT provenance_seq, 'note', key || ': ' || value FROM notes WHERE group_id = :group
+    UNION ALL SELECT provenance_seq, 'part', part || ': ' || value FROM working_parts WHERE group_id = :group
+    UNION ALL SELECT provenance_seq, 'reminder', text FROM schedules WHERE group_id = :group
+    UNION ALL SELECT provenance_seq, 'appearance', tags FROM appearances WHERE group_id = :group
+"""
 THEIR_ITEMS = f"""
-    SELECT 0 AS rank, CASE WHEN f.id IS NOT NULL THEN 'fact' WHEN n.key IS NOT NULL THEN 'note'
-                           WHEN r.id IS NOT NULL THEN 'reminder' ELSE 'part' END AS kind,
-           COALESCE(f.text, n.key || ': ' || n.value, r.text, w.part || ': ' || w.value) AS text, p.created_at AS at,
-           p.conversation_id, p.was_open
-    FROM provenance p
-    LEFT JOIN facts f ON f.provenance_seq = p.seq
-    LEFT JOIN notes n ON n.provenance_seq = p.seq
-    LEFT JOIN schedules r ON r.provenance_seq = p.seq
-    LEFT JOIN working_parts w ON w.provenance_seq = p.seq
+    SELECT 0 AS rank, derived.kind, derived.text, p.created_at AS at, p.conversation_id, p.was_open
+    FROM provenance p JOIN ({DERIVED}) derived ON derived.provenance_seq = p.seq
     WHERE p.seq IN ({THEIR_PROVENANCE}) AND NOT EXISTS (
         SELECT 1 FROM provenance_sources s JOIN members other ON other.group_id = s.group_id AND other.id = s.author_id
         WHERE s.provenance_seq = p.seq AND other.opted_out = 1 AND other.id <> :member)
     UNION ALL
     SELECT 0, 'zone', zone, zone_set_at, :here, 1 FROM members
     WHERE group_id = :group AND id = :member AND zone IS NOT NULL
+    UNION ALL
+    SELECT 0, 'plugin', plugin || ', ' || key || ': ' || value, 0, conversation_id, was_open FROM plugin_data
+    WHERE group_id = :group AND member_id = :member
     UNION ALL
     SELECT 1, 'document', name, added_at, conversation_id, was_open FROM documents
     WHERE group_id = :group AND uploader_id = :member
@@ -41,7 +44,7 @@ THEIR_ITEMS = f"""
 
 
 class KeptItem(NamedTuple):
-    kind: str  # fact, note, reminder, part, zone, document or message
+    kind: str  # its text is `commands.privacy.view.item.<kind>`
     text: str
     at: int
 
@@ -150,7 +153,11 @@ class Members(GroupRepository):
                 member=member.id,
                 since=now - STILL_EDITABLE,
             )
-            return await tx.execute(f"DELETE FROM provenance WHERE seq IN ({THEIR_PROVENANCE})", member=member.id)
+            deletions = (
+                f"DELETE FROM provenance WHERE seq IN ({THEIR_PROVENANCE})",
+                "DELETE FROM plugin_data WHERE group_id = :group AND member_id = :member",
+            )
+            return sum([await tx.execute(sql, member=member.id) for sql in deletions])
 
         async def delete(rows: list[dict[str, object]]) -> None:
             sql = "DELETE FROM messages WHERE group_id = :group AND seq = :seq"

@@ -1,12 +1,13 @@
 """What a command gets, and what it gives back."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from bot.chat.briefing import Briefings
 from bot.chat.effects import ModelHealth
 from bot.chat.finding import Finder
+from bot.chat.inbox import Inbox
 from bot.chat.linking import Linker
 from bot.chat.pipeline import Pipeline
 from bot.chat.recap_queue import QueueRecaps
@@ -24,6 +25,7 @@ from locales import Refusal, Texts
 from repositories.provenance import Provenance
 from repositories.records import Role
 from tools import OutgoingFile
+from tools.images.tool import GenerateImage
 from tools.mcp.hub import Hub
 
 if TYPE_CHECKING:
@@ -41,7 +43,7 @@ class Services:
     broken_plugins: Sequence[str]
     rooms: Rooms
     pipeline: Pipeline
-    wake: Callable[[str], None]  # has a conversation get the turns that it is owed, without waiting for them
+    inbox: Inbox
     model: Model
     health: ModelHealth
     library: Library
@@ -52,6 +54,7 @@ class Services:
     scheduling: Scheduling
     recap_queue: QueueRecaps
     briefings: Briefings
+    image_tool: GenerateImage
     clock: Clock
     started_at: int
 
