@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from zoneinfo import ZoneInfo
 
 from bot.chat.briefing import FEW_MESSAGES, Section
 from bot.commands.call import Call, Reply
@@ -20,9 +21,11 @@ MOST_SPEAKERS, MOST_MENTIONS = 4, 3
 @command("catchup")
 async def catch_up(call: Call, since: str = "") -> Reply:
     room, texts = call.room, call.texts
-    start, reason = await _start(call, since)
+    own_zone = await room.store.members.zone(call.caller.member)
+    zone = ZoneInfo(own_zone) if own_zone else room.zone
+    start, reason = await _start(call, since, zone)
     briefing = await call.services.briefings.brief(room, call.caller.member, start)
-    when = texts(f"commands.catchup.since.{reason}", moment=to_datetime(start, room.zone))
+    when = texts(f"commands.catchup.since.{reason}", moment=to_datetime(start, zone))
     if not briefing.sections:
         return Reply(texts("commands.catchup.nothing", when=when))
     parts = [texts("commands.catchup.heading", when=when)]
@@ -32,9 +35,9 @@ async def catch_up(call: Call, since: str = "") -> Reply:
     return Reply("\n\n".join(parts))
 
 
-async def _start(call: Call, typed: str) -> tuple[int, str]:
+async def _start(call: Call, typed: str, zone: ZoneInfo) -> tuple[int, str]:
     if typed:
-        if (given := read_since(typed, call.caller.at, call.room.zone)) is None:
+        if (given := read_since(typed, call.caller.at, zone)) is None:
             raise Refusal("commands.catchup.bad_time")
         return given, "given"
     last_spoke = await call.room.store.absence.last_spoke(call.caller.member)
