@@ -24,6 +24,7 @@ from init.foundation import Foundation
 from init.mcp import make_hub
 from init.media import media_tools
 from init.models import background_model
+from init.recaps import Recapping
 from init.web_tools import web_tools
 from tools.actions import action_tools
 from tools.dice import RollDice
@@ -43,6 +44,7 @@ class BuiltIns:
         self.turn_contexts = TurnContexts(Finder(base.recall), allowance, base.clock, base.redelivery_seconds)
         self.background_model = background_model(base.environment, base.model, opened)
         self.chronicler = Chronicler(self.background_model, base.environment.bot_name, base.clock)
+        self.recapping = Recapping(base, rooms, self.background_model)
         self.mcp = make_hub(base.environment, base.storage, self.guard, base.clock)
         opened.push_async_callback(self.mcp.close)
 
@@ -55,6 +57,7 @@ class BuiltIns:
             self._media(),
             Plugin("actions", tools=[*action_tools(self._texts), RollDice(self._texts)]),
             Plugin("reminders", tools=[CreateReminder(self._texts, self.scheduling)]),
+            Plugin("recaps", effects=[self.recapping.queue.of_reply]),
             Plugin("mcp", tool_sources=[self.mcp.tools]),
         ]
         return install(plugins, self._base.plugins, self._base.catalog)

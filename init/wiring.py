@@ -9,6 +9,7 @@ from bot.chat.admission import Admission
 from bot.chat.context.builder import ContextBuilder
 from bot.chat.context.framing import CurrentTime
 from bot.chat.context.history import CurrentMessages, History
+from bot.chat.context.message_recaps import WithMessageRecaps
 from bot.chat.context.story import RunningRecap
 from bot.chat.extraction_queue import QueueExtraction
 from bot.chat.finding import Finder
@@ -90,15 +91,23 @@ def assemble(base: Foundation) -> Bot:
 
 def _pipeline(base: Foundation, rooms: Rooms, added: Plugin, built_ins: BuiltIns) -> Pipeline:
     environment, clock = base.environment, base.clock
-    chronicler, turn_contexts = built_ins.chronicler, built_ins.turn_contexts
+    turn_contexts, recaps = built_ins.turn_contexts, built_ins.recapping.queue
+    history = WithMessageRecaps(History(built_ins.chronicler))
     notice = UnmappedNotice(base.platforms, base.storage.state, base.catalog.default)
     # What changes least comes first, so that providers' prompt caches hit.
     contexts = ContextBuilder(
-        [*added.steady_sources, RunningRecap(), History(chronicler), *added.sources, CurrentTime(), CurrentMessages()],
+        [*added.steady_sources, RunningRecap(), history, *added.sources, CurrentTime(), CurrentMessages()],
         clock,
     )
     return Pipeline(
-        admission=Admission(rooms, AddressingRules(environment.bot_name), notice, [QueueExtraction(clock)], clock),
+        admission=Admission(
+            rooms,
+            AddressingRules(environment.bot_name),
+            notice,
+            [QueueExtraction(clock), recaps.of_message],
+            [recaps.of_message],
+            clock,
+        ),
         channel_locks=KeyedLocks(),
         planner=Planner(rooms, base.platforms, base.model, environment.bot_name, clock),
         contexts=contexts,
@@ -128,6 +137,8 @@ def _services(base: Foundation, built_ins: BuiltIns, installed: Installed, inbox
         image_tool=built_ins.media.image,
         scheduling=built_ins.scheduling,
         chronicler=built_ins.chronicler,
+        recap_queue=built_ins.recapping.queue,
+        briefings=built_ins.recapping.briefings,
         clock=base.clock,
         started_at=base.clock(),
     )
@@ -143,5 +154,7 @@ def _chores(base: Foundation, built_ins: BuiltIns, inbox: Inbox) -> list[Chore]:
         Chore("recaps", RecapWorker(base.storage, inbox.rooms, built_ins.chronicler, base.clock), pause_seconds=5),
         Chore("housekeeping", Housekeeping(base.storage, base.clock), pause_seconds=600),
         Chore("mcp", built_ins.mcp.tend, pause_seconds=30),
+        Chore("message_data", base.storage.data_buffer.flush, pause_seconds=1),
+        built_ins.recapping.chore,
         *indexing.chores(),
     ]

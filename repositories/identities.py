@@ -13,6 +13,7 @@ MEMBER_COLUMNS = (
     ("retirements", "member_id"),
     ("documents", "uploader_id"),
     ("plugin_data", "member_id"),
+    ("message_recaps", "editor_id"),
 )
 
 

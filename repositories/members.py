@@ -39,6 +39,16 @@ THEIR_ITEMS = f"""
     SELECT 1, 'document', name, added_at, conversation_id, was_open FROM documents
     WHERE group_id = :group AND uploader_id = :member
     UNION ALL
+    SELECT 2, 'recap', r.text, m.sent_at, m.conversation_id, m.was_open
+    FROM message_recaps r JOIN messages m ON m.seq = r.message_seq
+    WHERE r.group_id = :group AND r.text <> '' AND :member IN (m.author_id, r.editor_id) AND NOT EXISTS (
+        SELECT 1 FROM members WHERE group_id = :group AND id IN (m.author_id, r.editor_id) AND id <> :member
+        AND opted_out = 1)
+    UNION ALL
+    SELECT 2, 'data', d.namespace || ': ' || SUBSTR(d.entries, 1, 200), m.sent_at, m.conversation_id, m.was_open
+    FROM messages m JOIN message_data d ON d.message_seq = m.seq
+    WHERE m.group_id = :group AND m.author_id = :member AND d.entries <> '{{}}'
+    UNION ALL
     SELECT 2, 'message', text, sent_at, conversation_id, was_open FROM messages
     WHERE group_id = :group AND author_id = :member
 """

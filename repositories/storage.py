@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 
 from locales import SetupError
+from repositories.absence import Absence
 from repositories.appearances import Appearances
 from repositories.cache import GroupCache
 from repositories.conversations import Conversations
@@ -23,12 +24,15 @@ from repositories.jobs import InstallationJobs, Jobs
 from repositories.mcp_servers import McpServers
 from repositories.media import InstallationMedia, Media
 from repositories.members import Members
+from repositories.message_data import DataBuffer, MessageData, data_buffer
+from repositories.message_recaps import MessageRecaps
 from repositories.migrations import migrate
 from repositories.notes import Notes
 from repositories.paid_calls import PaidCalls
 from repositories.person_aliases import InstallationPersonAliases
 from repositories.plugin_data import PluginData
 from repositories.provenance import Leftovers
+from repositories.recap_queue import RecapQueue
 from repositories.recaps import Recaps
 from repositories.receipts import InstallationReceipts
 from repositories.redos import Redos
@@ -53,12 +57,16 @@ DATABASE_FILE = "kith.sqlite3"
 class GroupStore:
     """The repositories of one group. None of them can reach another group's data."""
 
-    def __init__(self, scope: GroupScope, files: GroupFiles) -> None:
+    def __init__(self, scope: GroupScope, files: GroupFiles, buffer: DataBuffer) -> None:
         self.files = files
         self.profile = Profile(scope)
         self.conversations = Conversations(scope)
         self.settings = StoredSettings(scope)
         self.timeline = Timeline(scope)
+        self.message_data = MessageData(scope, buffer)
+        self.message_recaps = MessageRecaps(scope)
+        self.recap_queue = RecapQueue(scope)
+        self.absence = Absence(scope)
         self.queue = TurnQueue(scope)
         self.turns = Turns(scope)
         self.redos = Redos(scope)
@@ -89,6 +97,7 @@ class Storage:
     def __init__(self, database: Engine, data_dir: Path) -> None:
         self._database, self._cache, self._data_dir = database, GroupCache(), data_dir
         self.directory = InstallationDirectory(database, self._cache)
+        self.data_buffer = data_buffer()
         self.state = InstallationState(database)
         self.backlog = InstallationBacklog(database)
         self.receipts = InstallationReceipts(database)
@@ -102,7 +111,8 @@ class Storage:
         self.search_index = InstallationSearchIndex(database)
 
     def group(self, group_id: str) -> GroupStore:
-        return GroupStore(GroupScope(self._database, self._cache, group_id), GroupFiles(self._data_dir, group_id))
+        scope = GroupScope(self._database, self._cache, group_id)
+        return GroupStore(scope, GroupFiles(self._data_dir, group_id), self.data_buffer)
 
     async def scrub(self) -> None:
         """Make sure that nothing which was deleted can still be read from the files."""
@@ -126,6 +136,7 @@ async def open_storage(data_dir: Path) -> AsyncIterator[Storage]:
             opened.push_async_callback(database.close)
             await migrate(database)
             storage = Storage(database, data_dir)
+            opened.push_async_callback(storage.data_buffer.flush)
             await storage.directory.refresh()
         except StorageError as error:
             raise SetupError("operator.database.unusable", path=data_dir / DATABASE_FILE, cause=error) from error

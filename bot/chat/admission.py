@@ -29,9 +29,15 @@ class Admitted:
 
 class Admission:
     def __init__(
-        self, rooms: Rooms, rules: AddressingRules, notice: UnmappedNotice, listeners: Sequence[Listener], clock: Clock
+        self,
+        rooms: Rooms,
+        rules: AddressingRules,
+        notice: UnmappedNotice,
+        listeners: Sequence[Listener],
+        edit_listeners: Sequence[Listener],
+        clock: Clock,
     ) -> None:
-        self._listeners = listeners
+        self._listeners, self._edit_listeners = listeners, edit_listeners
         self._rooms, self._rules, self._notice, self._clock = rooms, rules, notice, clock
         self._arrival_order = KeyedLocks()
 
@@ -61,6 +67,8 @@ class Admission:
                 await room.store.timeline.edit(
                     conversation_id, message.id, to_utterance(message).text, message.edited_at
                 )
+                for listener in self._edit_listeners:
+                    await listener(room, to_utterance(message).to_record(Verdict(Disposition.NOT_ADDRESSED, "edited")))
             # A group that the conversation has left may not have the new text, and the old one is no longer wanted.
             for store in await self._rooms.holders(conversation_id, other_than=room):
                 if message.edited_at and await store.timeline.find(conversation_id, message.id):

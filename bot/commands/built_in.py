@@ -2,6 +2,7 @@
 
 from bot.commands import (
     appearance,
+    catchup,
     config,
     control,
     docs,
@@ -12,6 +13,7 @@ from bot.commands import (
     memory,
     notes,
     privacy,
+    recap,
     remind,
     scene,
     status,
@@ -27,6 +29,8 @@ TOPICS = (
     control,
     swipes,
     scene,
+    catchup,
+    recap,
     config,
     group,
     memory,

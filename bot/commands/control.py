@@ -31,5 +31,6 @@ async def reset(call: Call) -> Reply:
         # By the platform's time as well, so that history which is read later stays out.
         last = max([Position(call.caller.at, 0), *earlier])
         await room.store.conversations.move_window(room.id, last)
+        await room.store.message_recaps.set_aside(room.id, last)
         await room.store.scenes.start_afresh(room.id, last)
     return Reply(call.texts("commands.reset.done"), is_private=False)

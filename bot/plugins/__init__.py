@@ -8,15 +8,18 @@ from bot.config.kinds import Choice, Switch, Text, WholeNumber
 from bot.core.platform import Button
 from bot.plugins.plugin import Plugin
 from locales import Refusal
+from repositories.message_data import MISSING, Namespace, rename_keys
 from repositories.records import Role
 from tools.context import TurnContext
 from tools.tool import Tool, ToolSpec
 
 __all__ = [
+    "MISSING",
     "Button",
     "Call",
     "Choice",
     "Material",
+    "Namespace",
     "Outcome",
     "Plugin",
     "Refusal",
@@ -29,4 +32,5 @@ __all__ = [
     "ToolSpec",
     "TurnContext",
     "WholeNumber",
+    "rename_keys",
 ]

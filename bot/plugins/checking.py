@@ -15,6 +15,7 @@ from tools.registry import PORTABLE_NAME
 
 LOWER_NAME = re.compile(r"[a-z][a-z0-9_-]{0,31}")
 LONGEST_DESCRIPTION, MOST_OPTIONS, MOST_TOPICS = 100, 25, 100
+TITLE, MOST_MENU_ENTRIES = re.compile(r".{1,32}"), 15
 
 
 def check(plugin: Plugin, others: Plugin, texts: Texts) -> None:
@@ -26,6 +27,7 @@ def check(plugin: Plugin, others: Plugin, texts: Texts) -> None:
     _require_names(_source_names(plugin), _source_names(others), PORTABLE_NAME)
     if len(_topics(plugin)) + len(_topics(others)) > MOST_TOPICS:
         raise SetupError("plugins.too_many", limit=MOST_TOPICS)
+    _check_menu([each.title(texts) for each in (*others.commands, *plugin.commands) if each.in_menu])
     for commands in by_topic(plugin.commands).values():
         _check_topic(commands, texts)
     for tool in plugin.tools:
@@ -44,6 +46,12 @@ def check(plugin: Plugin, others: Plugin, texts: Texts) -> None:
 
 def _topics(plugin: Plugin) -> set[str]:
     return {each.path[0] for each in plugin.commands}
+
+
+def _check_menu(titles: list[str]) -> None:
+    _require_names(titles, (), TITLE)
+    if len(titles) > MOST_MENU_ENTRIES:
+        raise SetupError("plugins.too_many", limit=MOST_MENU_ENTRIES)
 
 
 def _source_names(plugin: Plugin) -> Iterator[str]:

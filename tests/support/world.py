@@ -152,6 +152,12 @@ class World:
     async def click(self, earlier, label, user=None):
         return await self._answered(self.discord.click(earlier, label, user))
 
+    async def menu(self, user, message, title):
+        return await self._answered(self.discord.menu(message, user, title))
+
+    async def submit(self, earlier, **entered):
+        return await self._answered(self.discord.submit(earlier, **entered))
+
     async def configure(self, channel=None, **settings):
         for key, value in settings.items():
             answer = await self.command(self.discord.owner, "config set", channel, key=key, value=str(value))

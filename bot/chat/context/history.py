@@ -32,6 +32,7 @@ class History:
             rendered = _render(material, messages[dropped:], None, longest)
         if not material.turn.record.redo:
             await self.chronicler.notice_turn(room, material.window.messages, dropped)
+        material.history_shown.extend(messages[dropped:])
         if rendered and rendered[0].role == "assistant":  # strict back ends want a user to begin
             rendered.insert(0, PromptMessage("user", room.texts("prompt.transcript.earlier")))
         return rendered

@@ -20,6 +20,7 @@ class Material:
     current: tuple[Message, ...]  # what it answers, with whatever was said in between
     transcript: Transcript
     facts_shown: set[str] = field(default_factory=set)  # by the sources that have rendered so far
+    history_shown: list[Message] = field(default_factory=list)  # what is left of `earlier` once that has rendered
 
 
 class ContextSource(Protocol):

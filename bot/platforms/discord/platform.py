@@ -1,7 +1,7 @@
 """The `Platform` protocol on Discord's REST API."""
 
 import contextlib
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Mapping, Sequence
 from functools import partial
 
 import discord
@@ -14,6 +14,7 @@ from bot.platforms.discord.actions import DiscordActions
 from bot.platforms.discord.buttons import to_view
 from bot.platforms.discord.client import KithClient
 from bot.platforms.discord.identity import NAME, snowflake, to_place
+from bot.platforms.discord.readers import readable_by
 from bot.platforms.discord.rest import request
 from repositories.conversations import Conversation
 
@@ -72,6 +73,10 @@ class DiscordPlatform:
 
     async def has_member(self, home_id: str, member_id: str) -> bool:
         return await request(_has_member(self._client, snowflake(home_id), snowflake(member_id)))
+
+    async def may_read(self, member_id: str, home_id: str, conversations: Sequence[Conversation]) -> Mapping[str, bool]:
+        guild = self._client.get_guild(snowflake(home_id))
+        return await request(readable_by(guild, snowflake(member_id), conversations)) if guild else {}
 
     def link(self, conversation: Conversation, message_id: str) -> str:
         server = "@me" if conversation.is_direct else conversation.home_id.removeprefix(f"{NAME}:")
