@@ -10,8 +10,8 @@ from typing import TypeVar
 from pydantic import SecretStr
 
 from bot.config.images import IMAGE_NEGATIVE_TAGS, IMAGE_TAGS
-from bot.providers.http import create_http_client
 from init.environment import OPENAI_URL, Environment
+from init.http import LazyClient, lazy_client
 from locales import SetupError, Texts
 from tools.images import comfyui
 from tools.images import openai as openai_images
@@ -36,17 +36,18 @@ class MediaTools:
     voice: GenerateVoiceMessage
 
 
-def media_tools(environment: Environment, texts: Texts, opened: AsyncExitStack) -> MediaTools:
+def media_tools(environment: Environment, texts: Texts, client: LazyClient) -> MediaTools:
     """A tool with no back end is still registered, so that `/status` can say why it is not offered."""
     return MediaTools(
-        GenerateImage(_image_backend(environment, opened), DefaultTags(IMAGE_TAGS, IMAGE_NEGATIVE_TAGS), texts),
-        GenerateVoiceMessage(_voice_backend(environment, opened), texts),
+        GenerateImage(_image_backend(environment, client), DefaultTags(IMAGE_TAGS, IMAGE_NEGATIVE_TAGS), texts),
+        GenerateVoiceMessage(_voice_backend(environment, client), texts),
     )
 
 
 async def check_media(environment: Environment, texts: Texts) -> str:
     async with AsyncExitStack() as opened:
-        images, voice = _image_backend(environment, opened), _voice_backend(environment, opened)
+        client = lazy_client(opened)
+        images, voice = _image_backend(environment, client), _voice_backend(environment, client)
     off = texts("media.operator.off")
     return texts(
         "media.operator.doctor",
@@ -55,23 +56,23 @@ async def check_media(environment: Environment, texts: Texts) -> str:
     )
 
 
-def _image_backend(environment: Environment, opened: AsyncExitStack) -> ImageBackend | None:
+def _image_backend(environment: Environment, client: LazyClient) -> ImageBackend | None:
     if not _is_set_up(environment, "image"):
         return None
     declared = _features(environment.image_workflow_supports, Feature, "IMAGE_WORKFLOW_SUPPORTS")
     if declared is not None and not declared - {Feature.NEGATIVE_PROMPT}:
         raise SetupError("media.operator.no_mode")
     if environment.image_provider == "comfyui":
-        return _comfyui(environment, declared, opened)
+        return _comfyui(environment, declared, client)
     if environment.image_workflow:
         raise SetupError("media.operator.workflow_unused")
     model = _required(environment.image_model, "IMAGE_MODEL")
     sizes = _sizes(environment.image_sizes, openai_images.default_sizes(model))
-    service = _openai(environment.image_base_url, environment.image_api_key, "IMAGE_API_KEY", opened)
+    service = _openai(environment.image_base_url, environment.image_api_key, "IMAGE_API_KEY", client)
     return openai_images.OpenAIImages(service, model, declared or openai_images.DEFAULT_SUPPORTS, sizes)
 
 
-def _comfyui(environment: Environment, declared: frozenset[Feature] | None, opened: AsyncExitStack) -> ImageBackend:
+def _comfyui(environment: Environment, declared: frozenset[Feature] | None, client: LazyClient) -> ImageBackend:
     path = environment.image_workflow or DEFAULT_WORKFLOW
     workflow = load_workflow(path)
     supports = declared or comfyui.DEFAULT_SUPPORTS & workflow.features
@@ -79,11 +80,11 @@ def _comfyui(environment: Environment, declared: frozenset[Feature] | None, open
         raise SetupError("media.operator.workflow_lacks", feature=min(lacking), path=path)
     model = _required(environment.image_model, "IMAGE_MODEL") if workflow.uses("model") else ""
     sizes = _sizes(environment.image_sizes, comfyui.DEFAULT_SIZES)
-    service = _service(environment.image_base_url or COMFYUI_URL, _bearer(environment.image_api_key), opened)
+    service = _service(environment.image_base_url or COMFYUI_URL, _bearer(environment.image_api_key), client)
     return comfyui.ComfyUI(service, model, supports, sizes, workflow)
 
 
-def _voice_backend(environment: Environment, opened: AsyncExitStack) -> VoiceBackend | None:
+def _voice_backend(environment: Environment, client: LazyClient) -> VoiceBackend | None:
     if not _is_set_up(environment, "voice"):
         return None
     declared = _features(environment.voice_supports, VoiceFeature, "VOICE_SUPPORTS")
@@ -93,11 +94,11 @@ def _voice_backend(environment: Environment, opened: AsyncExitStack) -> VoiceBac
         credentials = {"xi-api-key": _required(key.get_secret_value() if key else None, "VOICE_API_KEY")}
         supports = elevenlabs.default_supports(model) if declared is None else declared
         root = (base_url or elevenlabs.BASE_URL).rstrip("/").removesuffix("/v1")
-        return elevenlabs.ElevenLabs(_service(f"{root}/v1", credentials, opened), model, voice, supports)
+        return elevenlabs.ElevenLabs(_service(f"{root}/v1", credentials, client), model, voice, supports)
     model = _required(environment.voice_model, "VOICE_MODEL")
     voice = environment.voice_id or openai_speech.DEFAULT_VOICE
     supports = openai_speech.default_supports(model) if declared is None else declared
-    return openai_speech.OpenAISpeech(_openai(base_url, key, "VOICE_API_KEY", opened), model, voice, supports)
+    return openai_speech.OpenAISpeech(_openai(base_url, key, "VOICE_API_KEY", client), model, voice, supports)
 
 
 def _is_set_up(environment: Environment, prefix: str) -> bool:
@@ -131,17 +132,15 @@ def _sizes(typed: Sequence[str] | None, default: Sequence[Size]) -> dict[str, Si
     return by_shape
 
 
-def _openai(base_url: str | None, key: SecretStr | None, key_name: str, opened: AsyncExitStack) -> Service:
+def _openai(base_url: str | None, key: SecretStr | None, key_name: str, client: LazyClient) -> Service:
     if not base_url and not key:  # other servers may need none
         raise SetupError("media.operator.missing", name=key_name)
-    return _service(base_url or OPENAI_URL, _bearer(key), opened)
+    return _service(base_url or OPENAI_URL, _bearer(key), client)
 
 
 def _bearer(key: SecretStr | None) -> dict[str, str]:
     return {"Authorization": f"Bearer {key.get_secret_value()}"} if key else {}
 
 
-def _service(base_url: str, credentials: dict[str, str], opened: AsyncExitStack) -> Service:
-    http = create_http_client()
-    opened.push_async_callback(http.aclose)
-    return Service(http, ENDPOINT_PATH.sub("", base_url), credentials)
+def _service(base_url: str, credentials: dict[str, str], client: LazyClient) -> Service:
+    return Service(client(), ENDPOINT_PATH.sub("", base_url), credentials)

@@ -1,17 +1,15 @@
 """Puts `web_search` and `fetch_url` together from the engines that the environment asks for."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AsyncExitStack
-from functools import cache, partial
+from functools import partial
 from typing import TypeVar
 
-import httpx
 from pydantic import SecretStr
 
 from bot.core.log import Log
 from bot.memory.documents.page_reading import PageReader
-from bot.providers.http import create_http_client
 from init.environment import Environment
+from init.http import LazyClient
 from locales import Texts
 from tools.guard import Guard
 from tools.tool import Tool
@@ -32,13 +30,7 @@ E = TypeVar("E", SearchEngine, FetchEngine)
 OFF = "none"
 
 
-def web_tools(environment: Environment, guard: Guard, texts: Texts, opened: AsyncExitStack) -> list[Tool]:
-    @cache
-    def client() -> httpx.AsyncClient:
-        http = create_http_client()
-        opened.push_async_callback(http.aclose)
-        return http
-
+def web_tools(environment: Environment, guard: Guard, texts: Texts, client: LazyClient) -> list[Tool]:
     service = partial(Service, client)
     search = WebSearch(_chain(environment.search_engines, _search_engines(environment, service), texts), texts)
     fetch = FetchUrl(

@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack
 import pytest
 
 from init.environment import Environment
+from init.http import lazy_client
 from init.media import check_media, media_tools
 from locales import Catalog, SetupError
 
@@ -97,7 +98,7 @@ async def test_defaults_that_a_workflow_cannot_meet_are_dropped(tmp_path):
     environment = Environment(image_provider="comfyui", image_workflow=path)
 
     async with AsyncExitStack() as opened:
-        tool = media_tools(environment, TEXTS, opened).image
+        tool = media_tools(environment, TEXTS, lazy_client(opened)).image
     assert without_words(tool.spec.parameters) == schema(PROMPT | SHAPE)
     assert "pictures: txt2img; voice messages: off" in await check_media(environment, TEXTS)
 
