@@ -3,6 +3,7 @@
 from contextlib import AsyncExitStack
 
 from bot.chat.chronicler import Chronicler
+from bot.chat.context.already_done import AlreadyDone
 from bot.chat.context.appearances import PhysicalAppearances
 from bot.chat.context.documents import DocumentExcerpts
 from bot.chat.context.elsewhere import Elsewhere
@@ -21,6 +22,7 @@ from bot.config.registry import built_in_settings
 from bot.plugins.installing import Installed, install
 from bot.plugins.plugin import Plugin
 from init.foundation import Foundation
+from init.http import lazy_client
 from init.mcp import make_hub
 from init.media import media_tools
 from init.models import background_model
@@ -35,11 +37,11 @@ from tools.reminders import CreateReminder
 
 class BuiltIns:
     def __init__(self, base: Foundation, rooms: Rooms, opened: AsyncExitStack) -> None:
-        self._base, self._opened, self._texts = base, opened, base.catalog.default
+        self._base, self._client, self._texts = base, lazy_client(opened), base.catalog.default
         self.guard = Guard(base.environment.allowed_hosts)
         self.health = ModelHealth()
         self.scheduling = Scheduling(rooms, base.platforms, base.clock)
-        self.media = media_tools(base.environment, self._texts, opened)
+        self.media = media_tools(base.environment, self._texts, self._client)
         allowance = PaidAllowance(base.environment.paid_calls_a_day, base.clock)
         self.turn_contexts = TurnContexts(Finder(base.recall), allowance, base.clock, base.redelivery_seconds)
         self.background_model = background_model(base.environment, base.model, opened)
@@ -53,7 +55,7 @@ class BuiltIns:
         plugins = [
             self._chat(),
             self._memory(),
-            Plugin("web", tools=web_tools(self._base.environment, self.guard, self._texts, self._opened)),
+            Plugin("web", tools=web_tools(self._base.environment, self.guard, self._texts, self._client)),
             self._media(),
             Plugin("actions", tools=[*action_tools(self._texts), RollDice(self._texts)]),
             Plugin("reminders", tools=[CreateReminder(self._texts, self.scheduling)]),
@@ -68,6 +70,7 @@ class BuiltIns:
             commands=built_in_commands(),
             settings=built_in_settings(),
             steady_sources=[SystemPrompt(), PersonaInstructions()],
+            sources=[AlreadyDone()],
             effects=[LogTurn(self._texts), self.health],
         )
 

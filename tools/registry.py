@@ -5,6 +5,8 @@ import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 
+import orjson
+
 from tools.availability import why_unavailable
 from tools.context import TurnContext
 from tools.tool import Tool, ToolSpec
@@ -19,6 +21,7 @@ ToolSource = Callable[[TurnContext], Awaitable[Sequence[Tool]]]
 class Offer:
     tool: Tool
     spec: ToolSpec
+    size: int  # the bytes that it adds to a request
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,11 @@ def _consider(tool: Tool, turn: TurnContext) -> Offer | Withheld:
     try:
         if reason := why_unavailable(tool, turn):
             return Withheld(reason)
-        return Offer(tool, spec) if (spec := tool.assemble(turn)) else Withheld(tool.absence)
+        if not (spec := tool.assemble(turn)):
+            return Withheld(tool.absence)
+        if not PORTABLE_NAME.fullmatch(spec.name):  # a provider would refuse the whole request
+            raise ValueError(f"the tool name {spec.name!r} is not portable")
+        return Offer(tool, spec, len(orjson.dumps(spec, default=dict)))
     except Exception:
         log.exception("tool_not_assembled")
         return Withheld("tools.withheld.broken")

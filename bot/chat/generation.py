@@ -12,7 +12,6 @@ from bot.providers.model import Completion, Finish, ModelRequest, Usage
 
 MOST_ROUNDS = 6
 MOST_SHRINKS = 4
-RESULTS_SHARE = 0.25  # what the tool results of one round may add to the prompt's budget
 
 
 @dataclass(frozen=True)
@@ -26,16 +25,16 @@ class Generator:
     contexts: ContextBuilder
     toolboxes: Toolboxes
 
-    async def generate(self, context: Context, sink: ReplySink) -> Generated:
-        toolbox, usage = await self.toolboxes.assemble(context.turn, sink.note_success), Usage()
+    async def generate(self, context: Context, toolbox: Toolbox, sink: ReplySink) -> Generated:
+        usage = Usage()
         exchange: list[PromptMessage] = []  # this turn's calls and results, which only ever travel together
-        await context.turn.room.store.turns.begin(context.turn.id, context.tokens)
+        await _note_size(context)
         for rounds_left in reversed(range(MOST_ROUNDS)):
             context, completion = await self._ask(context, exchange, toolbox if rounds_left else None, sink)
             usage += completion.usage
             if not completion.tool_calls or not rounds_left:
                 break
-            exchange += await toolbox.answer(completion, int(context.budget.prompt * RESULTS_SHARE))
+            exchange += await toolbox.answer(completion, context.budget.results)
         return Generated(completion.finish, usage)
 
     async def _ask(
@@ -49,7 +48,7 @@ class Generator:
                 [*context.messages, *exchange],
                 context.budget.reply,
                 turn.room.settings[TEMPERATURE],
-                toolbox.specs if toolbox else (),
+                toolbox.specs(context.budget.tools) if toolbox else (),
                 sink.connect,
             )
             try:
@@ -60,7 +59,11 @@ class Generator:
             shrinks_left -= 1
             context = await self.contexts.shrink(context)
             exchange[:] = map(_with_half_the_result, exchange)
-            await turn.room.store.turns.begin(turn.id, context.tokens)
+            await _note_size(context)
+
+
+async def _note_size(context: Context) -> None:
+    await context.turn.room.store.turns.begin(context.turn.id, {**context.tokens, "tools": context.budget.tools})
 
 
 def _with_half_the_result(message: PromptMessage) -> PromptMessage:

@@ -2,7 +2,7 @@
 
 import asyncio
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,7 +11,7 @@ import orjson
 from bot.chat.planning import Turn
 from bot.chat.turn_context import TurnContexts
 from bot.core.log import Log
-from bot.core.prompt import PromptMessage, ToolCall, clip
+from bot.core.prompt import BYTES_PER_TOKEN, PromptMessage, ToolCall, clip
 from bot.core.transcript import indent
 from bot.providers.model import Completion
 from locales import Refusal
@@ -25,6 +25,9 @@ from tools.tool import Tool, ToolSpec
 log = Log(__name__)
 MOST_CALLS = 8  # in one round
 LONGEST_RESULT = 200_000  # characters; the prompt's budget cuts it further
+LARGEST_SHARE = 1 / 3  # of a model's whole context, for the tools' schemas
+FRAMING_TOKENS = 10  # around each schema
+OnSuccess = Callable[[Tool, str], None]  # gets the result too
 
 
 @dataclass(frozen=True)
@@ -34,11 +37,14 @@ class Toolbox:
     turn: Turn
     context: TurnContext
     offers: Mapping[str, Offer]
-    on_success: Callable[[Tool], None]
+    on_success: OnSuccess
 
     @property
-    def specs(self) -> list[ToolSpec]:
-        return [offer.spec for offer in self.offers.values()]
+    def tokens(self) -> int:
+        return sum(map(_tokens, self.offers.values()))
+
+    def specs(self, tokens: int) -> list[ToolSpec]:
+        return [offer.spec for offer in _fitting(self.offers.values(), tokens)]
 
     async def answer(self, completion: Completion, tokens: int) -> list[PromptMessage]:
         """The model's message, followed by a result for each of its calls; all results within `tokens`."""
@@ -59,7 +65,7 @@ class Toolbox:
                 raise Refusal("prompt.tools.unknown")
             async with asyncio.timeout(offer.tool.seconds):
                 result = await self._run_once(offer.tool, parse_arguments(call.arguments, offer.spec))
-            self.on_success(offer.tool)
+            self.on_success(offer.tool, result)
             return texts("prompt.tools.data", tool=call.name, data=indent(result)) if offer.tool.brings_data else result
         except Refusal as refusal:
             return texts("prompt.tools.error", problem=refusal.explain(texts))
@@ -73,7 +79,7 @@ class Toolbox:
         if not tool.has_effects:
             return await self._run(tool, arguments)
         turns = self.turn.room.store.turns
-        key = hashlib.sha256(orjson.dumps([tool.spec.name, arguments], option=orjson.OPT_SORT_KEYS)).hexdigest()
+        key = f"{tool.spec.name} {hashlib.sha256(orjson.dumps(arguments, option=orjson.OPT_SORT_KEYS)).hexdigest()}"
         if (result := await turns.effect(self.turn.id, key)) is None:
             result = await self._run(tool, arguments)
             await turns.record_effect(self.turn.id, key, result)
@@ -90,12 +96,43 @@ class Toolboxes:
     registry: ToolRegistry
     contexts: TurnContexts
 
-    async def assemble(self, turn: Turn, on_success: Callable[[Tool], None]) -> Toolbox:
+    async def assemble(self, turn: Turn, on_success: OnSuccess) -> Toolbox:
+        """`on_success` also hears of what the turn did before it was interrupted."""
         context = await self.contexts.make(turn, turn.record.questions[-1].author)
-        found = await self.registry.survey(context)
-        return Toolbox(
-            turn, context, {name: each for name, each in found.items() if isinstance(each, Offer)}, on_success
-        )
+        found = await self._survey(turn, context)
+        offers = {name: each for name, each in found.items() if isinstance(each, Offer)}
+        for name, result in await earlier_effects(turn):
+            if offer := offers.get(name):
+                on_success(offer.tool, result)
+        return Toolbox(turn, context, offers, on_success)
 
     async def survey(self, turn: Turn, asker: Member) -> Mapping[str, Offer | Withheld]:
-        return await self.registry.survey(await self.contexts.make(turn, asker))
+        return await self._survey(turn, await self.contexts.make(turn, asker))
+
+    async def _survey(self, turn: Turn, context: TurnContext) -> Mapping[str, Offer | Withheld]:
+        found = await self.registry.survey(context)
+        if not (capacity := turn.model.context_tokens):
+            return found
+        offers = {name: each for name, each in found.items() if isinstance(each, Offer)}
+        kept = {each.spec.name for each in _fitting(offers.values(), int(capacity * LARGEST_SHARE))}
+        return found | {name: Withheld("tools.withheld.no_room") for name in offers if name not in kept}
+
+
+async def earlier_effects(turn: Turn) -> list[tuple[str, str]]:
+    """The tool and the result of each call that took effect before the turn was interrupted."""
+    if turn.record.attempt == 1:
+        return []
+    effects = await turn.room.store.turns.effects(turn.id)
+    return [(key.partition(" ")[0], result) for key, result in effects if " " in key]  # the others are asides'
+
+
+def _tokens(offer: Offer) -> int:
+    return offer.size // BYTES_PER_TOKEN + FRAMING_TOKENS
+
+
+def _fitting(offers: Iterable[Offer], tokens: int) -> Iterator[Offer]:
+    """Room goes to them in their order, in which ours come before those of plugins and servers."""
+    for offer in offers:
+        if _tokens(offer) <= tokens:
+            tokens -= _tokens(offer)
+            yield offer

@@ -14,12 +14,18 @@ from bot.core.transcript import Transcript
 
 LARGEST_REPLY = 0.25  # of a model's whole context
 RESERVED_FOR_HISTORY = 0.25  # of the budget, whatever the other sources would like
+RESULTS_SHARE = 0.25  # what the tool results of one round may add to the prompt's budget
 
 
 @dataclass(frozen=True, slots=True)
 class Budget:
     prompt: int
     reply: int
+    tools: int = 0  # their schemas
+
+    @property
+    def results(self) -> int:
+        return int(self.prompt * RESULTS_SHARE)
 
 
 SMALLEST = Budget(prompt=500, reply=50)
@@ -39,8 +45,16 @@ class ContextBuilder:
     sources: Sequence[ContextSource]  # in the order of the prompt: what changes least comes first
     clock: Clock
 
-    async def build(self, turn: Turn, budget: Budget | None = None) -> Context:
-        budget = budget or _full_budget(turn)
+    async def build(self, turn: Turn, tool_tokens: int = 0) -> Context:
+        return await self._build(turn, _full_budget(turn, tool_tokens))
+
+    async def shrink(self, context: Context) -> Context:
+        """The same turn at half the size, which takes no model. The reply and the tools count against it too."""
+        prompt = max(sum(context.tokens.values()) // 2, SMALLEST.prompt)
+        reply = max(context.budget.reply // 2, SMALLEST.reply)
+        return await self._build(context.turn, Budget(prompt, reply, context.budget.tools // 2))
+
+    async def _build(self, turn: Turn, budget: Budget) -> Context:
         material = await self._gather(turn)
         rendered: dict[str, Sequence[PromptMessage]] = {source.name: () for source in self.sources}
         tokens = dict.fromkeys(rendered, 0)
@@ -52,12 +66,6 @@ class ContextBuilder:
             tokens[source.name] = sum(estimate_tokens(message.text) for message in rendered[source.name])
         messages = merge_runs(itertools.chain.from_iterable(rendered.values()))
         return Context(turn, budget, messages, tokens, material.transcript.speakers)
-
-    async def shrink(self, context: Context) -> Context:
-        """The same turn at half the size, which takes no model. The reply counts against the context too."""
-        prompt = sum(context.tokens.values()) // 2
-        reply = context.budget.reply // 2
-        return await self.build(context.turn, Budget(max(prompt, SMALLEST.prompt), max(reply, SMALLEST.reply)))
 
     async def _gather(self, turn: Turn) -> Material:
         room, record = turn.room, turn.record
@@ -74,9 +82,10 @@ def _need(source: ContextSource) -> float:
     return -(source.share or 0)
 
 
-def _full_budget(turn: Turn) -> Budget:
+def _full_budget(turn: Turn, tool_tokens: int) -> Budget:
     prompt, reply = turn.room.settings[CONTEXT_TOKENS], turn.room.settings[REPLY_TOKENS]
     if capacity := turn.model.context_tokens:
         reply = min(reply, int(capacity * LARGEST_REPLY))
-        prompt = min(prompt, capacity - reply)
-    return Budget(prompt, reply)
+        room = capacity - reply - tool_tokens
+        prompt = min(prompt, int(room / (1 + RESULTS_SHARE)) if tool_tokens else room)
+    return Budget(prompt, reply, tool_tokens)

@@ -1,0 +1,24 @@
+"""The source that tells an interrupted turn what its tools have done."""
+
+from collections.abc import Sequence
+
+from bot.chat.context.source import Material
+from bot.chat.tool_calls import earlier_effects
+from bot.core.prompt import PromptMessage, clip, fitting
+from bot.core.transcript import one_line
+
+RESULT_TOKENS = 60
+
+
+class AlreadyDone:
+    """The very same call is never run twice, but a model that starts over seldom finds the same words."""
+
+    name = "already_done"
+    share = 0.15
+
+    async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
+        if not (effects := await earlier_effects(material.turn)):
+            return []
+        calls = [f"  {tool}: {one_line(clip(result, RESULT_TOKENS))}" for tool, result in effects]
+        lines = fitting([material.turn.room.texts("tools.already_done"), *calls], tokens)
+        return [PromptMessage("user", "\n".join(lines))] if len(lines) > 1 else []
