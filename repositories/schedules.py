@@ -8,8 +8,8 @@ from typing import NamedTuple
 from locales import Refusal
 from repositories.audience import Audience
 from repositories.database import Database, Row, Transaction
-from repositories.messages import SELECT_MESSAGES, insert_message, to_message
-from repositories.provenance import SHOWN, Provenance, record_provenance
+from repositories.messages import HERE, SELECT_MESSAGES, insert_message, to_message
+from repositories.provenance import AWAKE, SHOWN, Provenance, record_provenance
 from repositories.records import SYSTEM_ID, Member, Message, NewMessage
 from repositories.scope import GroupRepository
 
@@ -133,7 +133,7 @@ class Schedules(GroupRepository):
         await self._db.write(lambda tx: _remove(tx, schedule_id))
 
     async def claim(self, schedule_id: str, now: int, until: int) -> Schedule | None:
-        """Keep others off it. One that is hidden is not returned, and is looked at again when the claim runs out."""
+        """Keep others off it. One that has just been hidden is not returned."""
 
         async def work(tx: Transaction) -> Schedule | None:
             if not await tx.execute(
@@ -191,6 +191,13 @@ class Schedules(GroupRepository):
         async def work(tx: Transaction) -> None:
             if sent:
                 await insert_message(tx, sent)
+                await tx.execute(  # it may be there already, out of the platform's history
+                    f"UPDATE messages SET rule = :rule, posted_for = :owner WHERE {HERE} AND platform_id = :id",
+                    rule=sent.verdict.rule,
+                    owner=schedule.owner.id,
+                    conversation=sent.conversation_id,
+                    id=sent.platform_id,
+                )
             if next_at is None:
                 await _remove(tx, schedule.id)
                 return
@@ -223,15 +230,17 @@ class InstallationSchedules:
     _db: Database
 
     async def wakes(self, before: int) -> list[Wake]:
-        """The soonest first, without those that wait for a reply window."""
+        """The soonest first, without those that are hidden or wait for a reply window."""
         rows = await self._db.fetch(
-            """SELECT r.wake_at, r.group_id, r.id, c.id, c.home_id, c.is_direct
+            f"""SELECT r.wake_at, r.group_id, r.id, c.id, c.home_id, c.is_direct
                FROM schedules r JOIN provenance p ON p.seq = r.provenance_seq
                JOIN conversations c ON c.group_id = r.group_id AND c.id = p.conversation_id
-               WHERE r.wake_at <= :before AND (r.window_after IS NULL OR EXISTS (
+               JOIN members a ON a.group_id = r.group_id AND a.id = p.author_id AND a.opted_out = 0
+               WHERE r.wake_at <= :before AND {AWAKE} AND (r.window_after IS NULL OR EXISTS (
                    SELECT 1 FROM reply_windows w WHERE w.conversation_id = c.id AND w.opened_at > r.window_after))
                ORDER BY r.wake_at""",
             before=before,
+            horizon=ANYWHERE.horizon,
         )
         return [Wake(*row) for row in rows]
 

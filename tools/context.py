@@ -1,6 +1,6 @@
 """All that a tool may know of the turn that calls it."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 from zoneinfo import ZoneInfo
@@ -64,8 +64,9 @@ class TurnContext:
     platform: str
     group_id: str
     conversation_id: str
-    member: Member  # who triggered the turn; a tool acts with their rights alone
-    role: Role
+    member: Member  # who triggered the turn; of several, the last
+    askers: Sequence[Member]  # all whom the turn answers
+    role: Role  # the lowest of theirs
     now: int
     zone: ZoneInfo
     texts: Texts

@@ -17,6 +17,7 @@ from bot.core.platform import Platform
 from locales import Refusal, Texts
 from repositories.database import storable
 from repositories.provenance import Provenance
+from repositories.records import Member
 from repositories.schedules import Kind, Quota, Timing
 from tools.context import TurnContext
 
@@ -44,15 +45,17 @@ class Scheduling:
         schedule_id = await room.store.schedules.add(kind, text, reading.timing, provenance, QUOTAS[kind])
         self._changed()
         texts, said = room.texts, describe(reading.timing, room.texts)
-        lines = [texts(f"reminders.set.{kind}", id=schedule_id, when=said, text=text)]
+        # What stands under a reply outlives an erasure, so it leaves the text out.
+        wording = "by_tool" if provenance.turn_id else kind
+        lines = [texts(f"reminders.set.{wording}", id=schedule_id, when=said, text=text)]
         return "\n".join([*lines, *self._caveats(room, kind, reading, has_own_zone=bool(own_zone))])
 
-    async def remind(self, turn: TurnContext, when: str, text: str) -> str:
+    async def remind(self, turn: TurnContext, member: Member, when: str, text: str) -> str:
         """It stands on no message, so that editing or deleting the request does not lose it."""
         room = await self.rooms.find(turn.conversation_id)
         if not room or room.group.id != turn.group_id:
             raise Refusal("chat.unmapped")
-        provenance = Provenance(room.id, turn.member, self.clock(), turn_id=turn.turn_id)
+        provenance = Provenance(room.id, member, self.clock(), turn_id=turn.turn_id)
         return await self.add(room, Kind.REMINDER, when, text, provenance)
 
     async def cancel(self, room: Room, schedule_id: str) -> None:

@@ -16,11 +16,14 @@ from tools.chat import DIE, Ability, OutgoingFile, Target
 
 log = Log(__name__)
 MOST_ASIDES = 10  # in one turn
+ON_A_MESSAGE = frozenset({Ability.REACT, Ability.PIN, Ability.THREAD})
 
 
 class TurnChat:
     def __init__(self, turn: Turn, leeway: Leeway, retry_seconds: Sequence[float]) -> None:
-        self.abilities, self.stickers, self.largest_file = leeway.abilities, leeway.stickers, leeway.largest_file
+        is_scheduled = turn.record.questions and not turn.record.question_id
+        self.abilities = leeway.abilities - ON_A_MESSAGE if is_scheduled else leeway.abilities
+        self.stickers, self.largest_file = leeway.stickers, leeway.largest_file
         self._turn, self._here, self._actions = turn, turn.room.id, turn.platform.actions
         self._retry_seconds, self._sending, self._sent = retry_seconds, asyncio.Lock(), 0
 
@@ -89,7 +92,7 @@ class TurnChat:
 
     @property
     def _quoted(self) -> str | None:
-        return None if self._turn.room.conversation.is_direct else self._turn.record.questions[-1].platform_id
+        return None if self._turn.room.conversation.is_direct else self._turn.record.question_id
 
     def _require(self, ability: Ability) -> None:
         if ability not in self.abilities:

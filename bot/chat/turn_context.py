@@ -24,7 +24,7 @@ class TurnContexts:
 
     async def make(self, turn: Turn, asker: Member) -> TurnContext:
         room = turn.room
-        askers = {asker.id, *(question.author.id for question in turn.record.questions)}
+        askers = {each.id: each for each in (*(question.author for question in turn.record.questions), asker)}
         leeway = await turn.platform.actions.leeway(room.conversation, askers, turn.record.role)
         return TurnContext(
             turn_id=turn.id,
@@ -32,6 +32,7 @@ class TurnContexts:
             group_id=room.group.id,
             conversation_id=room.id,
             member=asker,
+            askers=tuple(askers.values()),
             role=turn.record.role,
             now=self.clock(),
             zone=room.zone,

@@ -26,3 +26,8 @@ CREATE TABLE schedules (
 );
 
 CREATE INDEX schedules_by_wake ON schedules (wake_at);
+
+-- A delivered reminder is the bot's message, but a member's words. It is erased with them.
+ALTER TABLE messages ADD COLUMN posted_for TEXT;
+
+CREATE INDEX messages_by_posted_for ON messages (group_id, posted_for) WHERE posted_for IS NOT NULL;

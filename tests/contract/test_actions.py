@@ -45,7 +45,7 @@ async def test_a_picture_is_sent_once_and_later_prompts_know_of_it(begin, model)
     await on.say(chat, "Ben", "@bot draw a cat")
 
     assert on.files(chat) == [("A cat", PNG)]
-    assert re.search(r"draw a cat\nA cat\n\[attachment\] cat.png", await on.prompt(chat))
+    assert re.search(r"draw a cat\n\[Posted .*: A cat\n  \[attachment\] cat.png]", await on.prompt(chat))
 
 
 @everywhere
@@ -136,3 +136,4 @@ async def test_the_bot_posts_a_roll_itself_and_the_model_cannot_forge_one(on, ch
     shown = "\n".join(on.replies(chat))
     assert re.match(r"🎲 `2d1\+3` Ben attacks\n\[1, 1\] \+ 3 = \*+5\*+\nIt is 20!$", shown)
     assert "= **5**" in await on.prompt(chat)
+    assert [each["content"] for each in model.last.messages if each["role"] == "assistant"] == ["It is 20!"]

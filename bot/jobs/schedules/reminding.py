@@ -18,7 +18,7 @@ from bot.core.messages import platform_of
 from bot.core.platform import NotSent, PingingPlatform, Platform, PlatformError, PlatformUnavailable
 from bot.core.transcript import plain_name
 from bot.jobs.schedules.retries import note_outage, note_refusal, shut_since
-from repositories.records import SELF_ID, AuthorKind, Disposition, Member, NewMessage, Verdict
+from repositories.records import REMINDER, SELF_ID, AuthorKind, Disposition, Member, NewMessage, Verdict
 from repositories.reply_windows import InstallationReplyWindows
 from repositories.schedules import Schedule, Trouble
 
@@ -26,7 +26,7 @@ log = Log(__name__)
 LATE = MINUTE
 CLOCK_SKEW = MINUTE  # between us and the platform
 UNCONFIRMED_LISTED = 7 * DAY
-POSTED = Verdict(Disposition.NOT_ADDRESSED, "reminder")
+POSTED = Verdict(Disposition.NOT_ADDRESSED, REMINDER)
 
 
 @dataclass(frozen=True)
