@@ -4,6 +4,7 @@ from bot.chat.context.source import Material
 from bot.chat.hooks import ReplyEvent
 from bot.chat.writing import Outcome
 from bot.commands.call import Call, Reply
+from bot.commands.declaration import InForm
 from bot.config.kinds import Choice, Switch, Text, WholeNumber
 from bot.core.platform import Button
 from bot.plugins.plugin import Plugin
@@ -18,6 +19,7 @@ __all__ = [
     "Button",
     "Call",
     "Choice",
+    "InForm",
     "Material",
     "Namespace",
     "Outcome",

@@ -11,6 +11,9 @@ from bot.plugins.checking import check
 from bot.plugins.discovery import Broken
 from bot.plugins.plugin import Plugin
 from locales import DEFAULT_LANGUAGE, Catalog, SetupError, Texts
+from tools.context import TurnContext
+from tools.registry import ToolSource
+from tools.tool import Tool
 
 log = Log(__name__)
 SOURCE_SECONDS = 5
@@ -68,7 +71,20 @@ def _examine(plugin: Plugin | Broken, others: Plugin, names: Sequence[str], text
         return Broken(plugin.name, error.explain(texts))
     except Exception as error:
         return Broken(plugin.name, f"{type(error).__name__}: {error}")
-    return replace(plugin, sources=_fenced(plugin.sources), steady_sources=_fenced(plugin.steady_sources))
+    return replace(
+        plugin,
+        sources=_fenced(plugin.sources),
+        steady_sources=_fenced(plugin.steady_sources),
+        tool_sources=list(map(_with_a_deadline, plugin.tool_sources)),
+    )
+
+
+def _with_a_deadline(source: ToolSource) -> ToolSource:
+    async def tools(turn: TurnContext) -> Sequence[Tool]:
+        async with asyncio.timeout(SOURCE_SECONDS):
+            return await source(turn)
+
+    return tools
 
 
 def _fenced(sources: Iterable[ContextSource]) -> list[ContextSource]:

@@ -10,7 +10,7 @@ from bot.chat.effects import Effect
 from bot.chat.hooks import Hook, ReplyEvent, Stage
 from bot.chat.writing import Outcome
 from bot.commands.call import Call
-from bot.commands.declaration import Command, Handler, command
+from bot.commands.declaration import Command, Handler, Prefill, command
 from bot.config.kinds import Kind
 from bot.config.setting import Setting
 from bot.plugins.functions import FunctionSource, FunctionTool
@@ -55,17 +55,29 @@ class Plugin:
         return declare
 
     def command(
-        self, name: str, *, role: Role = Role.MEMBER, options: Mapping[str, str] | None = None
+        self,
+        name: str,
+        *,
+        role: Role = Role.MEMBER,
+        options: Mapping[str, str] | None = None,
+        title: str = "",
+        in_menu: bool = False,
+        prefill: Prefill | None = None,
     ) -> Callable[[Handler], Command]:
-        """For `async def handler(call: Call, ...) -> Reply`. `options` describes the other parameters."""
+        """For `async def handler(call: Call, ...) -> Reply`. `options` describes the other parameters.
+
+        `title` names it in a message's menu, and on the form that asks for its `InForm` options.
+        """
 
         def declare(handler: Handler) -> Command:
-            self.commands.append(declared := command(name, role=role)(handler))
+            self.commands.append(declared := command(name, role=role, in_menu=in_menu, prefill=prefill)(handler))
             key, about = ".".join(("commands", *declared.path)), (inspect.getdoc(handler) or name).splitlines()[0]
             self._describe(f"commands.{declared.path[0]}.about", about)  # a topic's, until it has its own
             self._describe(f"{key}.about", about)
+            self._describe(f"{key}.title", title or name)
             for option in declared.options:
-                self._describe(f"{key}.option.{option.name}", (options or {}).get(option.name, option.name))
+                for part in ("option", "field"):
+                    self._describe(f"{key}.{part}.{option.name}", (options or {}).get(option.name, option.name))
             return declared
 
         return declare

@@ -2,10 +2,11 @@ import asyncio
 import os
 import re
 from datetime import date
+from typing import Annotated
 
 import pytest
 
-from bot.plugins import Call, Plugin, Reply, Switch, Tool, ToolSpec, TurnContext
+from bot.plugins import Call, InForm, Plugin, Reply, Switch, Tool, ToolSpec, TurnContext
 from bot.plugins.discovery import discover
 from tests.support.loopback import eventually
 from tests.support.model import Calls, Cut, Gate
@@ -218,4 +219,43 @@ async def test_hooks_hear_each_stage_and_always_the_cleanup(stage, caplog, endin
     await (stage.kill() if ending == "kill" else stage.settle())
 
     assert heard == ["before", "connected", "chunk Once", *told, "cleanup"]
+    caplog.clear()
+
+
+async def test_a_command_can_be_in_the_menu_and_have_a_form(stage):
+    plugin = Plugin("quotes")
+
+    async def suggested(call, given):
+        return {"why": "It is wise."}
+
+    @plugin.command("quote", title="Keep as a quote", in_menu=True, prefill=suggested, options={"why": "Your reason"})
+    async def quote(call: Call, why: Annotated[str, InForm()]) -> Reply:
+        return Reply(f"{call.caller.message_id}: {why}")
+
+    await stage.start(plugins=[plugin])
+    message = await stage.say(stage.cleo, "Time and tide")
+    form = await stage.menu(stage.ben, message, "Keep as a quote")
+
+    assert "It is wise." in str(form.responses)
+    assert "So true" in (await stage.submit(form, why="So true")).text
+
+
+async def test_a_source_of_tools_that_hangs_or_gives_a_bad_one_costs_only_its_own(stage, caplog, monkeypatch):
+    class Given(Tool):
+        def __init__(self, name):
+            self.spec = ToolSpec(name, "", {"type": "object"})
+
+        async def run(self, turn, arguments): ...
+
+    async def hanging(turn):
+        await asyncio.Event().wait()
+
+    async def careless(turn):
+        return [Given("two words"), Given("fine")]
+
+    monkeypatch.setattr("bot.plugins.installing.SOURCE_SECONDS", 0.01)
+    await stage.start(plugins=[Plugin("sources", tool_sources=[hanging, careless])])
+    await stage.prompt()
+
+    assert [name in stage.model.last.tools for name in ("remember", "fine", "two words")] == [True, True, False]
     caplog.clear()
