@@ -92,11 +92,13 @@ async def test_groups_share_neither_servers_nor_sessions(stage, served):
     assert (await offered(stage)).keys() == TOOLS
 
 
-async def test_the_fetcher_takes_the_place_of_fetch_url_while_it_is_up(stage, served):
+async def test_the_fetcher_takes_the_place_of_fetch_url_while_it_is_up(stage, serve):
+    served = await serve()
+    await stage.start(FETCH_ENGINES="builtin")
     await stage.prompt()
-    built_in = stage.model.last.tools.get("fetch_url")
+    built_in = stage.model.last.tools["fetch_url"]
     assert "`mcp_port_read_page` now serves as `fetch_url`" in await add(stage, served, fetcher=True)
-    assert "The page at https://example.com" in await result(stage, "fetch_url", url="https://example.com")
+    assert f"The page at http://{served.host}/a" in await result(stage, "fetch_url", url=f"http://{served.host}/a")
     assert "mcp_port_read_page" not in stage.model.last.tools
 
     served.status = 503
