@@ -25,8 +25,9 @@ help: ## List the targets
 run: $(RUN_READY) ## Run the bot, or the terminal chat if no platform is configured
 	@.venv/bin/kith $(ARGS)
 
+# More workers than cores pay off, since many tests wait for a process or a socket.
 test: $(DEV_READY) ## Run the tests; ARGS goes to pytest
-	$(DEV)/python -m pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+	$(DEV)/python -m pytest --numprocesses 4 $(ARGS)
 
 lint: $(DEV_READY) ## Check style, types and the direction of imports
 	$(DEV)/ruff check

@@ -1,10 +1,13 @@
+import functools
 import logging
 import os
+import ssl
 from pathlib import Path
 
 import pytest
 
 from init.environment import Environment
+from locales import catalog
 from tests.support.world import World
 
 SHARED = Path(__file__).parent.parent.parent / "shared"
@@ -15,6 +18,23 @@ def _no_settings_from_outside(monkeypatch):
     for name in list(os.environ):
         if name.lower() in Environment.model_fields:
             monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _files_are_read_once():
+    """Reading the texts and the root certificates is most of what starting a bot costs."""
+    with pytest.MonkeyPatch.context() as patch:
+        read = functools.cache(catalog.load_templates)
+        patch.setattr(catalog, "load_templates", lambda language: dict(read(language)))
+        patch.setattr(ssl, "create_default_context", _once_for_each_bundle(ssl.create_default_context))
+        yield
+
+
+def _once_for_each_bundle(create):
+    cached = functools.cache(create)
+    return lambda *purpose, **files: (
+        cached(**files) if files.get("cafile") and not purpose else create(*purpose, **files)
+    )
 
 
 @pytest.fixture
