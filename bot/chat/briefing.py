@@ -12,7 +12,7 @@ from bot.core.messages import platform_of
 from bot.core.platform import Platform, PlatformError
 from bot.core.readers import KnowsReaders
 from bot.memory.digest import Digest, Digester
-from bot.memory.message_recaps import NoAnswer
+from bot.memory.summaries import NoAnswer
 from bot.providers.errors import ModelError
 from bot.providers.model import Model
 from locales import Refusal
@@ -25,7 +25,6 @@ log = Log(__name__)
 MOST_SECTIONS, MOST_DIGESTS = 6, 3
 MOST_MESSAGES = 300  # of one conversation
 FEW_MESSAGES = 3  # are quicker to read than a summary
-DEADLINE_SECONDS = 90
 BRIEFINGS_OF_A_MEMBER, BRIEFING_MINUTES = 5, 10
 DIGESTS_OF_A_GROUP = 30  # in an hour
 OF_EVERYONE = 1000
@@ -100,8 +99,7 @@ class Briefings:
             return None
         digester = Digester(self._model, room.settings, room.texts, self._bot_name)
         try:
-            async with asyncio.timeout(DEADLINE_SECONDS):
-                return await digester.digest(stretch.latest, member)
-        except (ModelError, NoAnswer, TimeoutError) as error:
+            return await digester.digest(stretch.latest, member)
+        except (ModelError, NoAnswer) as error:
             log.warning("digest_failed", conversation=stretch.first.conversation_id, cause=repr(error))
             return None

@@ -13,7 +13,8 @@ from bot.core.locks import KeyedLocks
 from bot.core.log import Log
 from bot.memory.story.breaks import BreakFinder, is_long_silence
 from bot.memory.story.recapper import Recapper
-from bot.memory.story.writer import NoAnswer, Writer
+from bot.memory.story.writer import Writer
+from bot.memory.summaries import NoAnswer
 from bot.providers.errors import ModelError
 from bot.providers.model import Model
 from locales import Refusal

@@ -1,14 +1,14 @@
 """Works through the long posts that wait for a recap, one of each conversation in turn."""
 
-import asyncio
 from dataclasses import dataclass
 
 from bot.chat.rooms import Room, Rooms
 from bot.config.recaps import MESSAGE_RECAPS
 from bot.core.clock import MINUTE, Clock
 from bot.core.log import Log
-from bot.memory.message_recaps import NoAnswer, wants_recap, write_recap
-from bot.providers.errors import Fault, ModelError
+from bot.memory.message_recaps import wants_recap, write_recap
+from bot.memory.summaries import NoAnswer
+from bot.providers.errors import ModelError
 from bot.providers.model import Model
 from repositories.jobs import Job
 from repositories.recap_queue import KIND
@@ -18,7 +18,6 @@ from repositories.storage import Storage
 log = Log(__name__)
 MOST_ATTEMPTS = 3  # after which a post is passed over, so that it cannot be paid for again and again
 LEASE = 5 * MINUTE
-DEADLINE_SECONDS = 240
 
 
 @dataclass(frozen=True)
@@ -51,12 +50,9 @@ class MessageRecapWorker:
             await queue.drop(message)
             return None
         try:
-            async with asyncio.timeout(DEADLINE_SECONDS):
-                recap = await write_recap(self.model, message, room.settings, room.texts)
+            recap = await write_recap(self.model, message, room.settings, room.texts)
         except ModelError as error:
             return error.fault
-        except TimeoutError:
-            return Fault.STALLED
         except NoAnswer:
             return "no_answer"
         await queue.complete(message, recap)

@@ -6,7 +6,7 @@ from bot.chat.chronicler import Chronicler
 from bot.chat.rooms import Room, Rooms
 from bot.core.clock import MINUTE, Clock
 from bot.core.log import Log
-from bot.memory.story.writer import NoAnswer
+from bot.memory.summaries import NoAnswer
 from bot.providers.errors import ModelError
 from locales import Refusal
 from repositories.jobs import Job

@@ -6,16 +6,18 @@ from dataclasses import dataclass
 
 from bot.config.chat import zone_of
 from bot.config.setting import Settings
-from bot.core.prompt import PromptMessage, clip, fitting
+from bot.core.prompt import clip, fitting
 from bot.core.reply_filter import without_reasoning
-from bot.core.transcript import Transcript, indent, one_line
-from bot.memory.message_recaps import NoAnswer, summary_budget
-from bot.providers.model import Finish, Model, ModelRequest
+from bot.core.transcript import Transcript, one_line
+from bot.memory.message_recaps import summary_budget
+from bot.memory.summaries import NoAnswer, ask, numbered
+from bot.providers.model import Finish, Model
 from locales import Texts
 from repositories.records import Member, Message
 
 LONGEST_MESSAGE_TOKENS, LONGEST_POINT_TOKENS = 200, 100
 MOST_POINTS = 6
+DEADLINE_SECONDS = 90
 CITATION = re.compile(r"\s*\[#?(\d{1,4})(?:\s*[,–-]\s*#?\d+)*\]")
 BULLET = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+")
 
@@ -44,23 +46,19 @@ class Digester:
         material, answer = summary_budget(self.settings, self.model)
         transcript = Transcript(self.bot_name, zone_of(self.settings), self.texts)
         task = self.texts("recaps.catchup_task", reader=transcript.label(reader), most=MOST_POINTS)
-        lines = [
-            f"[{number}] {transcript.label(message.author)}: {indent(clip(message.text, LONGEST_MESSAGE_TOKENS))}"
-            for number, message in enumerate(messages, 1)
-        ]
+        lines = numbered(messages, transcript, LONGEST_MESSAGE_TOKENS)
         skipped = len(lines) - max(len(fitting(reversed(lines), material)), 1)
-        prompt = [PromptMessage("system", task), PromptMessage("user", "\n".join(lines[skipped:]))]
-        completion = await self.model.complete(ModelRequest(prompt, answer), lambda _: None)
+        completion = await ask(self.model, task, lines[skipped:], tokens=answer, seconds=DEADLINE_SECONDS)
         written = without_reasoning(completion.text).splitlines()
         whole = written if completion.finish is Finish.COMPLETE else written[:-1]
-        numbered = dict(enumerate(messages[skipped:], skipped + 1))
-        points = [point for line in whole if (point := _point(line, numbered)).text]
+        by_number = dict(enumerate(messages[skipped:], skipped + 1))
+        points = [point for line in whole if (point := _point(line, by_number)).text]
         if not points:
             raise NoAnswer
         return Digest(points[:MOST_POINTS], messages[skipped:])
 
 
-def _point(line: str, numbered: dict[int, Message]) -> Point:
-    cited = (numbered.get(int(number)) for number in CITATION.findall(line))
+def _point(line: str, by_number: dict[int, Message]) -> Point:
+    cited = (by_number.get(int(number)) for number in CITATION.findall(line))
     text = one_line(CITATION.sub("", BULLET.sub("", line)))
     return Point(clip(text, LONGEST_POINT_TOKENS), next(filter(None, cited), None))

@@ -3,10 +3,11 @@
 from bot.config.chat import CONTEXT_TOKENS, REPLY_TOKENS
 from bot.config.recaps import LONG_POST_LENGTH, MESSAGE_RECAPS, RECAP_AUTHORS, RECAP_PREFILL, SHOW_RECAP_PREFILL
 from bot.config.setting import Settings
-from bot.core.prompt import PromptMessage, clip
+from bot.core.prompt import clip
 from bot.core.reply_filter import without_reasoning
 from bot.core.transcript import indent, one_line, plain_name
-from bot.providers.model import Finish, Model, ModelRequest
+from bot.memory.summaries import NoAnswer, ask
+from bot.providers.model import Finish, Model
 from locales import Texts
 from repositories.message_recaps import RECAPPED_KINDS, Recap
 from repositories.records import AuthorKind, Member, Message
@@ -14,10 +15,7 @@ from repositories.records import AuthorKind, Member, Message
 KINDS = {"everyone": RECAPPED_KINDS, "people": (AuthorKind.PERSON,), "bot": (AuthorKind.SELF,)}
 LONGEST_RECAP_TOKENS, LONGEST_REASONING_TOKENS = 200, 1000
 MATERIAL_SHARE, ANSWER_SHARE = 0.6, 0.25  # of what the model can take
-
-
-class NoAnswer(Exception):
-    """The model wrote nothing, or did not get to the end."""
+DEADLINE_SECONDS = 240
 
 
 def wants_recap(settings: Settings, author: Member, text: str) -> bool:
@@ -53,8 +51,7 @@ async def write_recap(model: Model, message: Message, settings: Settings, texts:
     opening = one_line(settings[RECAP_PREFILL])
     task = [texts("recaps.task"), *([texts("recaps.begin_with", words=opening)] if opening else [])]
     post = f"{plain_name(message.author.name)}: {indent(clip(message.text, material))}"
-    request = ModelRequest([PromptMessage("system", " ".join(task)), PromptMessage("user", post)], answer)
-    completion = await model.complete(request, lambda _: None)
+    completion = await ask(model, " ".join(task), [post], tokens=answer, seconds=DEADLINE_SECONDS)
     said = without_reasoning(completion.text).strip()
     whole = one_line(said)
     text = whole.removeprefix(opening).lstrip()

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from bot.core.clock import Clock
-from bot.memory.story.writer import NoAnswer, Writer
+from bot.memory.story.writer import Writer
+from bot.memory.summaries import NoAnswer
 from locales import Refusal
 from repositories.audience import Audience
 from repositories.provenance import Provenance

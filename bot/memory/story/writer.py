@@ -1,6 +1,5 @@
 """What is asked of the model about a story, and how much room each part of that has."""
 
-import asyncio
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,11 +7,11 @@ from dataclasses import dataclass
 from bot.config.chat import CONTEXT_TOKENS, REPLY_TOKENS, zone_of
 from bot.config.scenes import RECAP_PERCENT
 from bot.config.setting import Settings
-from bot.core.prompt import PromptMessage, clip, estimate_tokens, fitting
+from bot.core.prompt import clip, estimate_tokens, fitting
 from bot.core.reply_filter import without_reasoning
 from bot.core.transcript import Transcript, indent, one_line
-from bot.providers.errors import Fault, ModelError
-from bot.providers.model import Finish, Model, ModelRequest
+from bot.memory.summaries import NoAnswer, ask, numbered
+from bot.providers.model import Finish, Model
 from locales import Texts
 from repositories.records import Message
 from repositories.story import Wording
@@ -24,10 +23,6 @@ TEXT_SHARE = 0.85  # of the running recap's share; its heading takes the rest
 WORDS_PER_TOKEN = 0.3  # well under what fits, since models overshoot
 SMALLEST_RECAP_TOKENS = 60
 LONGEST_MESSAGE = 0.4  # of the material
-
-
-class NoAnswer(Exception):
-    """The model wrote nothing of use."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,26 +94,17 @@ class Writer:
 
     def _lines(self, messages: Sequence[Message]) -> list[str]:
         transcript = Transcript(self.bot_name, zone_of(self.settings), self.texts)
-        longest = int(self.sizes.material * LONGEST_MESSAGE)
-        return [
-            f"[{number}] {transcript.label(message.author)}: {indent(clip(message.text, longest))}"
-            for number, message in enumerate(messages, 1)
-        ]
+        return numbered(messages, transcript, int(self.sizes.material * LONGEST_MESSAGE))
 
     async def _write(self, kind: str, lines: Sequence[str], tokens: int) -> Wording:
         task = self.texts(f"story.task.{kind}", words=int(tokens * WORDS_PER_TOKEN), name=self.bot_name)
         return Wording(clip(one_line(await self._ask(task, lines)), tokens), self.model.name, task)
 
     async def _ask(self, task: str, lines: Sequence[str]) -> str:
-        prompt = [PromptMessage("system", task), PromptMessage("user", "\n".join(lines))]
         room = max(self.settings[REPLY_TOKENS], self.sizes.running)
         if self.model.context_tokens:
             room = min(room, self.model.context_tokens - self.sizes.budget)
-        try:
-            async with asyncio.timeout(DEADLINE_SECONDS):
-                answer = await self.model.complete(ModelRequest(prompt, room), lambda _: None)
-        except TimeoutError:
-            raise ModelError(Fault.STALLED, f"no end after {DEADLINE_SECONDS} s") from None
+        answer = await ask(self.model, task, lines, tokens=room, seconds=DEADLINE_SECONDS)
         if not (text := without_reasoning(answer.text).strip()) or answer.finish is Finish.FILTERED:
             raise NoAnswer
         return text

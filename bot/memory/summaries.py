@@ -1,0 +1,32 @@
+"""What scene recaps, message recaps and catch-ups have in common: a task, some material, and one request."""
+
+import asyncio
+from collections.abc import Sequence
+
+from bot.core.prompt import PromptMessage, clip
+from bot.core.transcript import Transcript, indent
+from bot.providers.errors import Fault, ModelError
+from bot.providers.model import Completion, Model, ModelRequest
+from repositories.records import Message
+
+
+class NoAnswer(Exception):
+    """The model wrote nothing of use."""
+
+
+def numbered(messages: Sequence[Message], transcript: Transcript, longest: int) -> list[str]:
+    """A line for each, counted from 1, so that the model can point at one."""
+    return [
+        f"[{number}] {transcript.label(message.author)}: {indent(clip(message.text, longest))}"
+        for number, message in enumerate(messages, 1)
+    ]
+
+
+async def ask(model: Model, task: str, lines: Sequence[str], *, tokens: int, seconds: float) -> Completion:
+    """Raises `ModelError`, also when the time is up."""
+    prompt = [PromptMessage("system", task), PromptMessage("user", "\n".join(lines))]
+    try:
+        async with asyncio.timeout(seconds):
+            return await model.complete(ModelRequest(prompt, tokens), lambda _: None)
+    except TimeoutError:
+        raise ModelError(Fault.STALLED, f"no end after {seconds:g} s") from None
