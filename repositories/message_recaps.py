@@ -40,9 +40,7 @@ class MessageRecaps(GroupRepository):
         self, conversation_id: str, limit: int, before: Position | None = None
     ) -> list[tuple[Message, Recap]]:
         """Those that have a text, newest first. With `before`, only such as a prompt may hold."""
-        usable = f"""AND r.is_excluded = 0 AND r.is_outdated = 0 AND (m.sent_at, m.seq) < (:sent_at, :seq)
-                     AND NOT EXISTS (SELECT 1 FROM recap_floors f
-                                     WHERE f.{HERE} AND (m.sent_at, m.seq) <= (f.sent_at, f.seq))"""
+        usable = "AND r.is_excluded = 0 AND r.is_outdated = 0 AND (m.sent_at, m.seq) < (:sent_at, :seq)"
         rows = await self._db.fetch(
             f"""{SELECT_MESSAGES.replace("SELECT", f"SELECT {COLUMNS},", 1)} {ACTIVE}
                 WHERE r.group_id = :group AND r.conversation_id = :conversation AND r.text <> '' AND {EDITOR_CONSENTS}
@@ -53,6 +51,10 @@ class MessageRecaps(GroupRepository):
         )
         width = COLUMNS.count(",") + 1
         found = [(to_message(row[width:]), _to_recap(row[:width])) for row in rows]
+        if before and found:  # only now, or a search for recaps above the floor would read all that lie below it
+            sql = f"SELECT sent_at, seq FROM recap_floors WHERE {HERE}"
+            for floor in await self._db.fetch(sql, conversation=conversation_id):
+                found = [each for each in found if each[0].position > Position(*floor)]
         return sorted(found, key=lambda each: each[0].position, reverse=True)
 
     async def note_included(self, conversation_id: str, messages: Collection[Message]) -> None:

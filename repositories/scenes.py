@@ -2,18 +2,26 @@
 
 import secrets
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, NamedTuple
 
+from locales import Refusal
 from repositories.database import Transaction
-from repositories.messages import HERE, SELECT_MESSAGES, to_message
-from repositories.records import IMPORTED, Message, Position
+from repositories.messages import HERE, SELECT_MESSAGES, register_author, to_message
+from repositories.provenance import OPTED_OUT
+from repositories.records import IMPORTED, Member, Message, Position
 from repositories.scope import GroupRepository
 from repositories.story import BEGINNING, IN_STRETCH, NO_END, Scene, Stretch
 
 NO_SCENE = ""
 OPEN_SCENE = f"COALESCE((SELECT id FROM scenes WHERE {HERE} AND ended_at IS NULL), '{NO_SCENE}')"
 MESSAGES_IN_STRETCH = f"{SELECT_MESSAGES} WHERE m.{HERE} AND {IN_STRETCH}"
-Attribute = Literal["name", "is_hidden", "is_collapsed", "is_included"]
+Attribute = Literal["is_hidden", "is_collapsed", "is_included"]
+
+
+class Naming(NamedTuple):
+    name: str
+    by: Member
+    at: int
 
 
 async def open_scene(tx: Transaction, conversation_id: str, scene_id: str, now: int) -> None:
@@ -30,8 +38,9 @@ async def open_scene(tx: Transaction, conversation_id: str, scene_id: str, now: 
 async def load_scenes(tx: Transaction, conversation_id: str) -> list[Scene]:
     """In order. What follows the last break is always a scene, even before a turn has opened it."""
     rows = await tx.fetch(
-        f"""SELECT id, ended_at, end_seq, name, is_hidden, is_collapsed, is_included FROM scenes WHERE {HERE}
-            ORDER BY ended_at IS NULL, ended_at, end_seq""",
+        f"""SELECT id, ended_at, end_seq, CASE WHEN named_by IN ({OPTED_OUT}) THEN '' ELSE name END,
+                   is_hidden, is_collapsed, is_included
+            FROM scenes WHERE {HERE} ORDER BY ended_at IS NULL, ended_at, end_seq""",
         conversation=conversation_id,
     )
     scenes, after = [], BEGINNING
@@ -45,30 +54,37 @@ async def load_scenes(tx: Transaction, conversation_id: str) -> list[Scene]:
 
 
 class Scenes(GroupRepository):
-    async def end(self, conversation_id: str, last: Position, name: str = "") -> bool:
+    async def end(self, conversation_id: str, last: Position, naming: Naming | None = None) -> bool:
         """End the open scene at this message. False if it has no message up to there."""
-        return await self._db.write_cached(lambda tx: _end(tx, conversation_id, last, name))
+
+        async def work(tx: Transaction) -> bool:
+            if (scene_id := await _end(tx, conversation_id, last)) and naming:
+                await _name(tx, scene_id, naming)
+            return bool(scene_id)
+
+        return await self._db.write_cached(work)
+
+    async def rename(self, conversation_id: str, scene: Scene, naming: Naming) -> None:
+        async def work(tx: Transaction) -> None:
+            await _name(tx, await _stored_id(tx, conversation_id, scene, naming.at), naming)
+
+        await self._db.write_cached(work)
 
     async def start_afresh(self, conversation_id: str, last: Position) -> None:
         """End the open scene, and leave all scenes so far out of the running recap."""
 
         async def work(tx: Transaction) -> None:
-            await _end(tx, conversation_id, last, "")
+            await _end(tx, conversation_id, last)
             await _release_working_memory(tx, conversation_id)
             sql = f"UPDATE scenes SET is_included = 0 WHERE {HERE} AND ended_at IS NOT NULL"
             await tx.execute(sql, conversation=conversation_id)
 
         await self._db.write_cached(work)
 
-    async def change(self, conversation_id: str, scene: Scene, attribute: Attribute, value: object, now: int) -> None:
-        new_id = secrets.token_hex(8)
-
+    async def change(self, conversation_id: str, scene: Scene, attribute: Attribute, value: bool, now: int) -> None:
         async def work(tx: Transaction) -> None:
-            if scene.is_open:
-                await open_scene(tx, conversation_id, new_id, now)
-            which = "ended_at IS NULL" if scene.is_open else "id = :id"
-            sql = f"UPDATE scenes SET {attribute} = :value WHERE {HERE} AND {which}"
-            await tx.execute(sql, conversation=conversation_id, id=scene.id, value=value)
+            sql = f"UPDATE scenes SET {attribute} = :value WHERE group_id = :group AND id = :id"
+            await tx.execute(sql, id=await _stored_id(tx, conversation_id, scene, now), value=int(value))
             if attribute == "is_hidden" and value:
                 scenes = await load_scenes(tx, conversation_id)
                 joined = next(each for each in scenes[scene.number :] if not each.is_hidden)
@@ -129,35 +145,46 @@ class Scenes(GroupRepository):
             await tx.execute_many(
                 "INSERT INTO break_checks (message_seq, group_id) VALUES (:seq, :group) ON CONFLICT DO NOTHING", marks
             )
-            return not last or await _end(tx, conversation_id, last.position, "")
+            return not last or bool(await _end(tx, conversation_id, last.position))
 
         return await (self._db.write_cached if last else self._db.write)(work)
 
 
-async def _end(tx: Transaction, conversation_id: str, last: Position, name: str) -> bool:
+async def _end(tx: Transaction, conversation_id: str, last: Position) -> str | None:
+    """Return the id of the scene that has ended, if one has."""
     scenes = await load_scenes(tx, conversation_id)
     stretch = Stretch(scenes[-1].stretch.after, last)
     if not await tx.fetch(f"{MESSAGES_IN_STRETCH} LIMIT 1", conversation=conversation_id, **stretch.params):
-        return False
+        return None
     await open_scene(tx, conversation_id, secrets.token_hex(8), last.sent_at)
     await _release_working_memory(tx, conversation_id)
     # A hidden break may be in this very place. It then counts again.
-    is_restored = await tx.execute(
-        f"""UPDATE scenes SET is_hidden = 0, name = COALESCE(NULLIF(:name, ''), name)
-            WHERE {HERE} AND ended_at = :sent_at AND end_seq = :seq""",
-        conversation=conversation_id,
-        name=name,
-        **last._asdict(),
+    params = {"conversation": conversation_id, **last._asdict()}
+    [(scene_id,)] = await tx.fetch(
+        f"UPDATE scenes SET is_hidden = 0 WHERE {HERE} AND ended_at = :sent_at AND end_seq = :seq RETURNING id",
+        **params,
+    ) or await tx.fetch(
+        f"UPDATE scenes SET ended_at = :sent_at, end_seq = :seq WHERE {HERE} AND ended_at IS NULL RETURNING id",
+        **params,
     )
-    if not is_restored:
-        await tx.execute(
-            f"""UPDATE scenes SET ended_at = :sent_at, end_seq = :seq, name = COALESCE(NULLIF(:name, ''), name)
-                WHERE {HERE} AND ended_at IS NULL""",
-            conversation=conversation_id,
-            name=name,
-            **last._asdict(),
-        )
-    return True
+    return str(scene_id)
+
+
+async def _stored_id(tx: Transaction, conversation_id: str, scene: Scene, now: int) -> str:
+    """The open scene may have no row yet."""
+    if not scene.is_open:
+        return scene.id
+    await open_scene(tx, conversation_id, secrets.token_hex(8), now)
+    [(scene_id,)] = await tx.fetch(f"SELECT {OPEN_SCENE}", conversation=conversation_id)
+    return str(scene_id)
+
+
+async def _name(tx: Transaction, scene_id: str, naming: Naming) -> None:
+    """Raises `Refusal` if the member has opted out."""
+    if await register_author(tx, naming.by, naming.at):
+        raise Refusal("memory.opted_out")
+    sql = "UPDATE scenes SET name = :name, named_by = :member WHERE group_id = :group AND id = :id"
+    await tx.execute(sql, id=scene_id, name=naming.name, member=naming.by.id)
 
 
 async def _release_working_memory(tx: Transaction, conversation_id: str) -> None:

@@ -21,6 +21,7 @@ from locales import Refusal
 from repositories.audience import NO_HORIZON
 from repositories.recaps import RECAP_JOB
 from repositories.records import IMPORTED, AuthorKind, Message, Position, Role
+from repositories.scenes import Naming
 from repositories.story import BEGINNING, Scene, Span, Stretch
 from repositories.turn_queue import TurnRecord
 
@@ -42,18 +43,22 @@ class Chronicler:
         """A tiny model's recap is mostly invention, and it would stay in every prompt."""
         return room.settings[RUNNING_RECAP] and not self._model.is_tiny
 
-    async def notice_turn(self, room: Room, window: Sequence[Message], dropped: int) -> None:
-        """Ask for the job if there may be a new break, or if the window has left its first messages behind."""
-        needs_recaps = dropped and self.recaps_by_itself(room) and await _is_a_story(room, window)
+    async def notice_turn(self, room: Room, window: Sequence[Message], dropped: int, leaving_soon: int) -> None:
+        """Ask for the job if there may be a new break, or if the window has left messages behind or is about to."""
+        needs_recaps = (
+            self.recaps_by_itself(room)
+            and (dropped or (leaving_soon and await _is_beyond_reach(room, window[leaving_soon - 1])))
+            and await _is_a_story(room, window)
+        )
         if needs_recaps:  # of what is still in the window too, so that they are ready for its next step
-            last = window[max(len(window) - STILL_CHANGING, dropped) - 1]
+            last = window[max(len(window) - STILL_CHANGING, dropped, leaving_soon) - 1]
             await self._want(room, Stretch(BEGINNING, last.position), with_imported=False)
         if needs_recaps or _may_hold_a_break(room, window):
             await self.request(room)
 
-    async def end_scene(self, room: Room, name: str) -> Scene:
+    async def end_scene(self, room: Room, naming: Naming | None) -> Scene:
         latest = await room.store.timeline.latest(room.id)
-        if not latest or not await room.store.scenes.end(room.id, latest[0].position, name):
+        if not latest or not await room.store.scenes.end(room.id, latest[0].position, naming):
             raise Refusal("story.empty_scene")
         scenes = (await room.store.recaps.story(room.audience)).scenes
         ended = next(scene for scene in scenes if scene.stretch.through == latest[0].position)
@@ -121,6 +126,10 @@ class Chronicler:
 
     def _recapper(self, room: Room) -> Recapper:
         return Recapper(room.store, room.id, self._writer(room), self._clock)
+
+
+async def _is_beyond_reach(room: Room, message: Message) -> bool:
+    return (await room.store.recaps.story(room.audience)).reach < message.position
 
 
 async def _is_a_story(room: Room, window: Sequence[Message]) -> bool:

@@ -11,7 +11,7 @@ from bot.core.prompt import clip
 from bot.core.transcript import one_line
 from locales import Refusal
 from repositories.provenance import Provenance
-from repositories.scenes import Attribute
+from repositories.scenes import Attribute, Naming
 from repositories.story import NO_END, Recap, Scene, Story
 
 LONGEST_NAME, LONGEST_RECAP = 80, 4000  # characters
@@ -36,7 +36,7 @@ async def compact(call: Call) -> Reply:
 @command("scene end")
 async def end(call: Call, name: str = "") -> Reply:
     async with call.services.pipeline.channel_locks.hold(call.room.id):  # a reply under way belongs to the scene
-        scene = await call.services.chronicler.end_scene(call.room, _checked_name(name))
+        scene = await call.services.chronicler.end_scene(call.room, _naming(call, name) if name else None)
     return Reply(call.texts("commands.scene.end.done", scene=_title(call, scene)), is_private=False)
 
 
@@ -72,7 +72,7 @@ async def show(call: Call, scene: SceneName = "", version: int | None = None) ->
 
 @command("scene rename")
 async def rename(call: Call, scene: SceneName, name: str) -> Reply:
-    await _change(call, _pick(await _story(call), scene), "name", _checked_name(name))
+    await call.room.store.scenes.rename(call.room.id, _pick(await _story(call), scene), _naming(call, name))
     return Reply(call.texts("commands.scene.rename.done"))
 
 
@@ -141,7 +141,7 @@ async def _story(call: Call) -> Story:
     return await call.room.store.recaps.story(call.room.audience)
 
 
-async def _change(call: Call, scene: Scene, attribute: Attribute, value: object) -> None:
+async def _change(call: Call, scene: Scene, attribute: Attribute, value: bool) -> None:
     await call.room.store.scenes.change(call.room.id, scene, attribute, value, call.caller.at)
 
 
@@ -172,10 +172,10 @@ def _version(versions: list[Recap], number: int) -> Recap:
     return found
 
 
-def _checked_name(name: str) -> str:
+def _naming(call: Call, name: str) -> Naming:
     if len(name := one_line(name)) > LONGEST_NAME:
         raise Refusal("commands.scene.too_long", limit=LONGEST_NAME)
-    return name
+    return Naming(name, call.caller.member, call.caller.at)
 
 
 def _title(call: Call, scene: Scene) -> str:

@@ -7,6 +7,7 @@ CREATE TABLE scenes (
     ended_at        BIGINT,
     end_seq         BIGINT,
     name            TEXT NOT NULL DEFAULT '',
+    named_by        TEXT,                 -- the member whose words the name is
     is_hidden       INTEGER NOT NULL DEFAULT 0, -- its break does not count, so it is a part of the next scene
     is_collapsed    INTEGER NOT NULL DEFAULT 0,
     is_included     INTEGER NOT NULL DEFAULT 1, -- in the running recap

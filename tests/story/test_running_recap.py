@@ -51,9 +51,23 @@ async def test_in_one_long_scene_there_is_no_gap_and_the_prefix_changes_only_wit
     changes = [n for n in range(1, 50) if turns[n].system != turns[n - 1].system]
     gaps = [n for n, turn in enumerate(turns) if not {f"EVENT{each}" for each in range(n)} <= set(keywords(turn.text))]
     assert len(steps) > 3
-    assert gaps == steps[:1]  # the only step for which nothing could be ready
-    assert changes == [steps[0] + 1, *steps[2:]]
-    assert len(tale.calls) == len(steps)
+    assert gaps == []
+    assert changes[0] < steps[0]  # the first recap is made ahead
+    assert set(changes[1:]) <= set(steps)
+    assert len(tale.calls) == len(steps) + 1
+
+
+async def test_there_is_no_gap_when_tokens_move_the_window_and_message_recaps_take_some(tale):
+    world, padding = tale.world, "and so on " * 50
+    await world.configure(context_tokens=3000, message_recaps="on")
+    for number in range(40):
+        if number == 20:
+            await tale.command("reset")
+        prompt = await world.prompt(text=f"EVENT{number} {padding}")
+        await tale.work()
+        assert {f"EVENT{each}" for each in range(number // 20 * 20, number)} <= set(keywords(prompt)), number
+        assert estimate_tokens(prompt) <= 3000
+    assert 2 < len(tale.calls) < 12
 
 
 async def test_chatter_a_short_exchange_and_imported_history_cost_nothing(tale):

@@ -113,6 +113,21 @@ async def test_recaps_outlast_retention_but_not_erasure(tale):
     assert b"SECRET" not in world.stored_bytes()
 
 
+async def test_a_scenes_name_is_the_words_of_whoever_gave_it(tale):
+    cleo = tale.world.cleo
+    await tale.scene("one", name="MINE")
+    await tale.scene("two", name="SECRET1", user=cleo)
+    await tale.command("scene rename", user=cleo, scene="3", name="SECRET2")
+    assert {"SECRET1", "SECRET2"} <= set(keywords(await tale.command("privacy view", user=cleo)))
+
+    await tale.command("privacy optout", user=cleo)
+    await tale.command("scene rename", user=cleo, scene="1", name="SECRET3")
+    assert keywords(await tale.command("scene list")) == ["MINE"]
+    await tale.command("privacy erase", user=cleo, confirm=True)
+    assert keywords(await tale.command("scene list")) == ["MINE"]
+    assert b"SECRET" not in tale.world.stored_bytes()
+
+
 async def test_a_recap_stays_in_its_conversation_and_goes_with_its_group(tale):
     world = tale.world
     tale.channel = world.discord.channel(world.server, "hidden", is_hidden=True)

@@ -12,6 +12,7 @@ from repositories.records import AuthorKind, Message
 from repositories.timeline import Window
 
 KEPT_AFTER_A_STEP = 0.6  # of what fits
+NEARLY_FULL = 0.8
 LARGEST_MESSAGE = 0.4  # of the history's tokens
 SMALLEST_MESSAGE_TOKENS = 40
 
@@ -31,7 +32,8 @@ class History:
             await room.store.conversations.move_window(room.id, messages[dropped - 1].position)
             rendered = _render(material, messages[dropped:], None, longest)
         if not material.turn.record.redo:
-            await self.chronicler.notice_turn(room, material.window.messages, dropped)
+            leaving_soon = 0 if dropped else _to_drop(material, rendered, tokens, full_at=NEARLY_FULL)
+            await self.chronicler.notice_turn(room, material.window.messages, dropped, leaving_soon)
         material.history_shown.extend(messages[dropped:])
         if rendered and rendered[0].role == "assistant":  # strict back ends want a user to begin
             rendered.insert(0, PromptMessage("user", room.texts("prompt.transcript.earlier")))
@@ -67,10 +69,10 @@ def outgrown(material: Material, tokens: int) -> int:
     return _to_drop(material, _render(material, material.earlier, None, int(tokens * LARGEST_MESSAGE)), tokens)
 
 
-def _to_drop(material: Material, rendered: Sequence[PromptMessage], tokens: int) -> int:
+def _to_drop(material: Material, rendered: Sequence[PromptMessage], tokens: int, full_at: float = 1) -> int:
     most_messages = material.turn.room.settings[HISTORY_MESSAGES]
     sizes = [estimate_tokens(each.text) for each in rendered]
-    if sum(sizes) <= tokens and len(material.window.messages) <= most_messages:
+    if sum(sizes) <= tokens * full_at and len(material.window.messages) <= most_messages * full_at:
         return 0
     fitting = sum(total <= tokens * KEPT_AFTER_A_STEP for total in itertools.accumulate(reversed(sizes)))
     return len(sizes) - min(fitting, int(most_messages * KEPT_AFTER_A_STEP))

@@ -11,7 +11,8 @@ from bot.memory.message_recaps import passes_filters, wording
 from repositories.audience import NO_HORIZON
 
 LARGEST_SHARE = 0.3  # of the history's tokens
-LOOKED_AT = 500
+SHORT_RECAP_TOKENS = 10
+FEWEST_LOOKED_AT, MOST_LOOKED_AT = 50, 500
 
 
 @dataclass(frozen=True)
@@ -23,18 +24,22 @@ class WithMessageRecaps:
     share = None
 
     async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
-        settings = material.turn.room.settings
-        if not settings[MESSAGE_RECAPS]:
-            return await self.history.render(material, tokens)
-        reserved = min(settings[MESSAGE_RECAP_TOKENS], int(tokens * LARGEST_SHARE))
+        reserved = reserved_for_recaps(material, tokens)
         history = await self.history.render(material, tokens - reserved)
-        return [*await _recaps(material, reserved), *history]
+        return [*await _recaps(material, reserved), *history] if reserved else history
+
+
+def reserved_for_recaps(material: Material, tokens: int) -> int:
+    """How many of the history's tokens its messages do not get."""
+    settings = material.turn.room.settings
+    return min(settings[MESSAGE_RECAP_TOKENS], int(tokens * LARGEST_SHARE)) if settings[MESSAGE_RECAPS] else 0
 
 
 async def _recaps(material: Material, tokens: int) -> list[PromptMessage]:
     room, transcript = material.turn.room, material.transcript
     first_shown = min(message.position for message in (*material.history_shown, *material.current))
-    found = await room.store.message_recaps.latest(room.id, LOOKED_AT, before=first_shown)
+    looked_at = min(max(tokens // SHORT_RECAP_TOKENS, FEWEST_LOOKED_AT), MOST_LOOKED_AT)
+    found = await room.store.message_recaps.latest(room.id, looked_at, before=first_shown)
     usable = [
         (message, recap)
         for message, recap in found

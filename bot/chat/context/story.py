@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from bot.chat.context.history import fair_share, outgrown
+from bot.chat.context.message_recaps import reserved_for_recaps
 from bot.chat.context.source import Material
 from bot.config.scenes import RUNNING_RECAP
 from bot.core.prompt import PromptMessage, clip, estimate_tokens
@@ -24,10 +25,14 @@ class RunningRecap:
         if not room.settings[RUNNING_RECAP] or not (story := await room.store.recaps.story(room.audience)).pieces:
             return []
         limit = min(Sizes.of(room.settings, material.turn.model).share, int(tokens * LARGEST))
-        text = _tell(material, story, 0, limit)
-        if dropped := outgrown(material, tokens - estimate_tokens(text)):
-            text = _tell(material, story, dropped, limit)
+        dropped, text = 0, _tell(material, story, 0, limit)
+        while (more := _pushed_out(material, tokens - estimate_tokens(text))) > dropped:  # a longer text pushes harder
+            dropped, text = more, _tell(material, story, more, limit)
         return [PromptMessage("system", text)] if text else []
+
+
+def _pushed_out(material: Material, tokens_left: int) -> int:
+    return outgrown(material, tokens_left - reserved_for_recaps(material, tokens_left))
 
 
 def _tell(material: Material, story: Story, dropped: int, tokens: int) -> str:
