@@ -23,6 +23,9 @@ IS_REDOABLE = f"""m.author_id = '{SELF_ID}' AND m.hidden_by IS NULL AND (
     EXISTS (SELECT 1 FROM turns WHERE message_seq = m.seq)
     OR EXISTS (SELECT 1 FROM swipes WHERE message_seq = m.seq))"""
 BEING_WRITTEN = f"SELECT 1 FROM swipes WHERE {THIS_REPLY} AND ending = '{TurnState.PENDING}'"
+COUNT_TAKEN_BACK = f"""
+    SELECT COUNT(*) FROM turns WHERE {THIS_REPLY} AND previous_swipe IS NOT NULL AND finished_at IS NOT NULL
+    AND NOT EXISTS (SELECT 1 FROM swipes WHERE {THIS_REPLY} AND turn_id = turns.id)"""
 
 
 class Step(IntEnum):
@@ -63,6 +66,22 @@ class Redos(GroupRepository):
             return None
 
         return await self._db.read(work)
+
+    async def has_asked_in_vain(self, conversation_id: str, member_id: str, since_reply: int) -> bool:
+        """Whether a later question of theirs has had its turn and is left without a reply, as after an early stop."""
+        return bool(
+            await self._db.fetch(
+                """SELECT 1 FROM messages m JOIN triggers ON triggers.message_seq = m.seq
+                   JOIN turns ON turns.id = triggers.turn_id
+                   WHERE m.group_id = :group AND m.conversation_id = :conversation
+                   AND m.author_id = :member AND m.hidden_by IS NULL
+                   AND (m.sent_at, m.seq) > (SELECT sent_at, seq FROM messages WHERE seq = :reply)
+                   AND turns.finished_at IS NOT NULL AND turns.message_seq IS NULL LIMIT 1""",
+                conversation=conversation_id,
+                member=member_id,
+                reply=since_reply,
+            )
+        )
 
     async def offer(self, conversation_id: str, reply: int, step: Step, role: Role, now: int) -> bool:
         """Return whether it will wait. An impatient second click on retry does not."""
@@ -150,10 +169,10 @@ class Redoing:
         # Nobody wants to swipe back to a bare apology.
         is_kept = text or ending == TurnState.DONE or has_a_branch or (await versions_of(tx, reply)).count > 1
         turn_id = await self._open_turn(reply, role, previous if is_kept else None)
-        [(position,)] = await tx.fetch(
+        [(position,)] = await tx.fetch(  # no number is used twice, since message data may hang on it
             f"""INSERT INTO swipes (group_id, message_seq, position, turn_id, text, ending, created_at)
-                SELECT :group, :reply, MAX(position) + 1, :turn, '', :pending, :now FROM swipes WHERE {THIS_REPLY}
-                RETURNING position""",
+                SELECT :group, :reply, MAX(position) + 1 + ({COUNT_TAKEN_BACK}), :turn, '', :pending, :now
+                FROM swipes WHERE {THIS_REPLY} RETURNING position""",
             reply=reply,
             turn=turn_id,
             pending=TurnState.PENDING,

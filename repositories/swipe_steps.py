@@ -39,6 +39,8 @@ async def leave_version(tx: Transaction, conversation_id: str, reply: int) -> bo
         conversation=conversation_id,
         reply=reply,
     )
+    if hidden:
+        await _rewind_window(tx, conversation_id, reply)
     return hidden > 0
 
 
@@ -81,6 +83,19 @@ def rule_for(ending: str) -> str:
 
 def _branch(reply: int, position: int) -> str:
     return f"{reply}/{position}"
+
+
+async def _rewind_window(tx: Transaction, conversation_id: str, reply: int) -> None:
+    """The chat goes on from this reply, so the window begins where it did then, though never before a /reset."""
+    await tx.execute(
+        f"""UPDATE conversations SET (window_at, window_seq) = (
+                SELECT window_at, window_seq FROM turns WHERE id IN ({FIRST_TURN})
+                UNION ALL SELECT sent_at, seq FROM recap_floors WHERE {HERE}
+                UNION ALL SELECT 0, 0 ORDER BY 1 DESC, 2 DESC LIMIT 1)
+            WHERE group_id = :group AND id = :conversation""",
+        conversation=conversation_id,
+        reply=reply,
+    )
 
 
 async def _withdraw(tx: Transaction, turn_id: str | None, is_withdrawn: bool) -> None:

@@ -18,6 +18,9 @@ from repositories.scope import GroupRepository
 from repositories.turn_queue import TurnRecord
 
 NEWEST_FIRST = "ORDER BY m.sent_at DESC, m.seq DESC"
+# What a hidden reply's tools did lies dormant because it is hidden, and must not wake when it is gone.
+WITHDRAW_IF_HIDDEN = """UPDATE turns SET is_withdrawn = 1 WHERE group_id = :group
+    AND message_seq IN (SELECT seq FROM messages WHERE seq IN ({}) AND hidden_by IS NOT NULL)"""
 
 
 @dataclass(frozen=True)
@@ -71,18 +74,25 @@ class Timeline(GroupRepository):
                    ON CONFLICT DO NOTHING""",
                 rows,
             )
+            await tx.execute_many(WITHDRAW_IF_HIDDEN.format(SEQ_BY_PLATFORM_ID), rows)
             await tx.execute_many(f"DELETE FROM messages WHERE seq IN ({SEQ_BY_PLATFORM_ID})", rows)
 
         await self._db.write_cached(work)
 
     async def expire(self, before: int, limit: int) -> int:
-        """Delete up to `limit` messages that are past their retention. What was learnt from them stays."""
+        """Delete up to `limit` messages that are past their retention.
+
+        What was learnt from them stays, unless it was swiped away: that can never come back now, and goes with them.
+        """
 
         async def work(tx: Transaction) -> int:
             expired = "SELECT seq FROM messages WHERE group_id = :group AND sent_at < :before LIMIT :limit"
             rows = [{"seq": seq} for (seq,) in await tx.fetch(expired, before=before, limit=limit)]
+            await tx.execute_many(WITHDRAW_IF_HIDDEN.format(":seq"), rows)
             await tx.execute_many(
-                "UPDATE provenance_sources SET message_seq = NULL WHERE group_id = :group AND message_seq = :seq", rows
+                """UPDATE provenance_sources SET message_seq = NULL WHERE group_id = :group AND message_seq = :seq
+                   AND swipe = (SELECT swipe FROM messages WHERE seq = :seq AND hidden_by IS NULL)""",
+                rows,
             )
             await tx.execute_many("DELETE FROM messages WHERE group_id = :group AND seq = :seq", rows)
             return len(rows)

@@ -72,8 +72,6 @@ class Replies:
         return outcome
 
     async def _write(self, turn: Turn, delivery: Delivery, announcer: Announcer, compose: Compose) -> Outcome:
-        announcer.tell("before")
-        await announcer.all_told()
         writing = self._writing[turn.room.id] = Writing(turn, delivery, announcer, self._deadlines.turn_seconds)
         try:
             return await writing.run(compose)

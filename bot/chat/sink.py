@@ -23,7 +23,8 @@ class ReplySink:
     def __init__(self, turn: Turn, delivery: Delivery, announcer: Announcer, on_lost: Callable[[], None]) -> None:
         self._turn, self._delivery, self._announcer, self._on_lost = turn, delivery, announcer, on_lost
         settings = turn.room.settings
-        streams = settings[STREAMING] and settings[FAILURE_STRATEGY] != FailureStrategy.ADD_ON_SUCCESS
+        waits_for_success = turn.record.is_unasked or settings[FAILURE_STRATEGY] == FailureStrategy.ADD_ON_SUCCESS
+        streams = settings[STREAMING] and not waits_for_success
         self._edit_interval = turn.platform.traits.edit_interval if streams else None
         self._announces_chunks = announcer.is_heard("chunk")
         self.is_connected = False  # the reply is sending until then, and streaming from then on

@@ -38,7 +38,7 @@ class Writing:
     def __init__(self, turn: Turn, delivery: Delivery, announcer: Announcer, seconds: float) -> None:
         self.turn, self.sink = turn, ReplySink(turn, delivery, announcer, on_lost=self.stop)
         self.is_running, self._was_stopped = True, False
-        self._seconds, self._deadline = seconds, asyncio.timeout(seconds)
+        self._announcer, self._seconds, self._deadline = announcer, seconds, asyncio.timeout(seconds)
 
     def stop(self) -> None:
         """Closes the request to the model, and keeps what it has written."""
@@ -53,7 +53,8 @@ class Writing:
         try:
             outcome = await self._compose(compose)
             kept = replace(outcome.draft, marks=tuple(sorted(sink.marks)))
-            draft = replace(outcome.draft, text="") if is_discarded(turn, kept) else kept
+            fails_quietly = kept.ending is TurnState.FAILED and turn.record.is_unasked
+            draft = replace(outcome.draft, text="") if fails_quietly or is_discarded(turn, kept) else kept
             sink.close()
             await turn.room.store.turns.settle(turn.id, draft)
             await progress
@@ -65,6 +66,8 @@ class Writing:
         turn, sink = self.turn, self.sink
         try:
             async with self._deadline:
+                self._announcer.tell("before")
+                await self._announcer.all_told()
                 generated = await compose(turn, sink)
         except TimeoutError:
             if self._was_stopped:

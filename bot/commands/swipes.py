@@ -24,20 +24,22 @@ async def next_version(call: Call, message: str = "") -> Reply:
 
 
 async def _redo(call: Call, link_or_id: str, step: Step) -> Reply:
-    room, named = call.room, call.pointed_at(link_or_id)
+    room, asker, named = call.room, call.caller.member, call.pointed_at(link_or_id)
     reply = await room.store.redos.find(room.id, named)
     # A first version joins the timeline only when it is whole.
     if (not reply or not named) and call.services.pipeline.replies.in_progress(room.id):
         raise Refusal("swipes.being_written")
     if not reply:
         raise Refusal("swipes.no_such_reply" if named else "swipes.no_reply")
-    if call.caller.member.id not in reply.asker_ids and call.role < Role.ADMIN:
+    if step is Step.ANEW and not named and await room.store.redos.has_asked_in_vain(room.id, asker.id, reply.seq):
+        raise Refusal("swipes.no_words")  # it is not the reply before that they mean
+    if asker.id not in reply.asker_ids and call.role < Role.ADMIN:
         raise Refusal("swipes.not_yours")
     if step is Step.ANEW and not reply.asker_ids:
         raise Refusal("swipes.no_question")
     if not 1 <= reply.versions.number + step <= reply.versions.count:
         raise Refusal("swipes.first" if step is Step.PREVIOUS else "swipes.last")
-    swipe = Swipe(room.id, reply.seq, step, call.caller.member, call.role)
+    swipe = Swipe(room.id, reply.seq, step, asker, call.role)
     if await call.services.inbox.submit(swipe) is not Disposition.RUN:
         raise Refusal("swipes.being_written")
     return Reply(call.texts("swipes.receipt"), is_receipt=True)

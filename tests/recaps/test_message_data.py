@@ -8,6 +8,7 @@ from bot.plugins import MISSING, Namespace, Refusal, rename_keys
 from repositories import write_buffer
 from repositories.message_data import LARGEST_ENTRIES
 from tests.recaps.story import redo
+from tests.support.model import Gate
 
 DICE = Namespace("dice")
 
@@ -50,6 +51,23 @@ async def test_each_swipe_has_its_own_and_the_active_one_is_followed(world):
 
     assert await (await values(world, reply)).get("roll") == 1
     assert await (await values(world, reply, swipe=1)).get("roll") == 20
+
+
+async def test_a_version_inherits_nothing_from_a_retry_that_came_to_nothing(world):
+    await world.prompt()
+    [reply], store = world.general.replies, await store_of(world)
+    for _ in range(2):
+        world.model.will(gate := Gate())
+        world.discord.click(reply, "↻", world.ben)
+        await gate.reached.wait()
+        unwritten = await store.timeline.find(f"discord:{world.general.id}", reply.id, even_hidden=True)
+        assert await store.message_data.of(unwritten, DICE).all() == {}
+        await store.message_data.of(unwritten, DICE).set("roll", 1)
+        gate.opened.set()
+        await world.settle()
+
+    await redo(world, "retry")
+    assert await (await values(world, reply)).all() == {}
 
 
 async def test_writes_wait_for_one_commit_which_shutdown_makes(stage):

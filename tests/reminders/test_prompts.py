@@ -1,6 +1,8 @@
+import pytest
+
 from bot.core.clock import DAY, HOUR, MINUTE
 from tests.reminders.conftest import listed, wait
-from tests.support.model import Refuses
+from tests.support.model import Cut, Refuses
 
 PROMPT = "Ask about everyone's houseplants"
 
@@ -34,8 +36,9 @@ async def test_its_note_survives_catching_up_and_is_neither_recalled_nor_shown_e
     assert ("houseplants are nice" in elsewhere, PROMPT in elsewhere) == (True, False)
 
 
-async def test_a_failure_is_quiet_but_on_record(world):
-    world.model.responder = lambda _: [Refuses(401)]
+@pytest.mark.parametrize("steps", [[Refuses(401)], ["How are your", Cut()]], ids=["refused", "cut"])
+async def test_a_failure_is_quiet_but_on_record(world, steps):
+    world.model.responder = lambda _: steps
     await schedule(world, "1pm")
     await wait(world, HOUR)
 
