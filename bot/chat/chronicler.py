@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+from collections import Counter
 from collections.abc import AsyncIterator, Sequence
 
 from bot.chat.rooms import Room
@@ -31,6 +32,7 @@ FEWEST_REPLIES = 3  # in a window, before a conversation counts as a story
 STILL_CHANGING = 4  # the newest messages, which are the ones that get swiped and edited
 KEPT_BY_COMPACTING = 2
 REDOS_AN_HOUR, ALL_REDOS_AN_HOUR = 20, 2000
+BALKS_REMEMBERED = 10_000  # passages
 
 
 class Chronicler:
@@ -38,6 +40,7 @@ class Chronicler:
         self._model, self._bot_name, self._clock = model, bot_name, clock
         self._at_work = KeyedLocks()  # so that the job and a command do not pay for the same recap
         self._redos = Allowance(REDOS_AN_HOUR, ALL_REDOS_AN_HOUR, HOUR)
+        self._balks: Counter[str] = Counter()
 
     def recaps_by_itself(self, room: Room) -> bool:
         """A tiny model's recap is mostly invention, and it would stay in every prompt."""
@@ -73,12 +76,11 @@ class Chronicler:
     async def catch_up(self, room: Room) -> None:
         """The background work. Raises what `Recapper` does."""
         async with self._at_work.hold(room.id):
-            try:
-                await BreakFinder(room.store, room.id, self._writer(room)).run()
-            except NoAnswer:  # the messages stay unchecked, and the recaps need not wait for that
-                log.warning("break_search_unreadable", conversation=room.id)
+            await BreakFinder(room.store, room.id, self._writer(room)).run()
+            if len(self._balks) > BALKS_REMEMBERED:
+                self._balks.clear()
             if self.recaps_by_itself(room):
-                await self._recapper(room).catch_up()
+                await self._recapper(room, self._balks).catch_up()
 
     async def redo(self, room: Room, scene: Scene) -> None:
         if not self._redos.take(room.group.id, self._clock()):
@@ -111,7 +113,7 @@ class Chronicler:
             raise Refusal("story.tiny_model")
         try:
             async with self._at_work.hold(room.id):
-                yield self._recapper(room)
+                yield self._recapper(room, Counter())  # a person's wish is worth another try
         except (ModelError, NoAnswer) as error:
             log.warning("recap_failed", conversation=room.id, cause=repr(error))
             raise Refusal("story.failed") from error
@@ -124,8 +126,8 @@ class Chronicler:
     def _writer(self, room: Room) -> Writer:
         return Writer(self._model, room.settings, room.texts, self._bot_name)
 
-    def _recapper(self, room: Room) -> Recapper:
-        return Recapper(room.store, room.id, self._writer(room), self._clock)
+    def _recapper(self, room: Room, balks: Counter[str]) -> Recapper:
+        return Recapper(room.store, room.id, self._writer(room), self._clock, balks)
 
 
 async def _is_beyond_reach(room: Room, message: Message) -> bool:

@@ -1,11 +1,14 @@
 import asyncio
 import itertools
 
+import pytest
+
 from bot.chat.chronicler import MOST_MESSAGES
 from bot.chat.extraction_queue import PATIENCE
 from bot.core.clock import DAY
 from bot.core.prompt import estimate_tokens
 from bot.jobs.recaps import MOST_ATTEMPTS, RETRY_PAUSE
+from bot.memory.story.recapper import MOST_BALKS
 from bot.providers.openai import OpenAIModel
 from repositories.records import IMPORTED
 from tests.story.conftest import keywords, task_of
@@ -142,14 +145,15 @@ async def test_a_failed_recap_loses_nothing_and_is_retried_even_after_a_restart(
     assert keywords(await tale.command("scene show")) == ["ALPHA", "BRAVO"]
 
 
-async def test_a_recap_that_always_fails_is_not_paid_for_without_end(tale):
-    tale.world.model.responder = lambda request: [""]
+@pytest.mark.parametrize(("answer", "calls"), [(Refuses(401), MOST_ATTEMPTS), ("", MOST_BALKS)])
+async def test_a_recap_that_always_fails_is_not_paid_for_without_end(tale, answer, calls):
+    tale.world.model.responder = lambda request: [answer]
     await tale.scene("ALPHA")
     for _ in range(MOST_ATTEMPTS + 3):
         tale.world.clock.advance(DAY)
         await tale.work()
 
-    assert len(tale.calls) == MOST_ATTEMPTS
+    assert len(tale.calls) == calls
 
 
 async def test_compact_empties_the_window_but_only_once_there_is_a_recap(tale):
@@ -191,3 +195,28 @@ async def test_reset_is_a_fresh_start_from_which_a_scene_can_be_brought_back(tal
     assert await tale.recap() == ""
     await tale.command("scene include", scene="1")
     assert keywords(await tale.recap()) == ["ALPHA"]
+
+
+async def test_passages_that_the_model_will_not_recap_do_not_hold_up_the_rest_for_good(tale):
+    world, respond = tale.world, tale.world.model.responder
+    world.model.responder = lambda request: (
+        ["No.", Finishes("content_filter")] if "GORE" in request.text else respond(request)
+    )
+    for line in ("GORE1", "GORE2", "GORE3", "GORE4", "ALPHA"):
+        await tale.scene(line)
+    for attempt in range(1, MOST_ATTEMPTS + 1):
+        world.clock.advance(RETRY_PAUSE * attempt)
+        await tale.work()
+    calls = len(tale.calls)
+    await tale.scene("BRAVO")
+
+    assert (keywords(await tale.command("scene show")), len(tale.calls)) == (["ALPHA", "BRAVO"], calls + 1)
+
+
+@pytest.mark.parametrize("answer", ["No new scene begins here.", ""])
+async def test_a_search_for_a_break_that_gives_no_number_is_not_paid_for_again_each_turn(tale, answer):
+    await tale.world.configure(scene_breaks="model", shortest_scene=2)
+    tale.world.model.responder = lambda request: [answer if task_of(request) else "Okay."]
+    await converse(tale, 16)
+
+    assert tale.calls == ["break"]

@@ -1,5 +1,6 @@
 """Makes the recaps that a conversation's story lacks. Each is saved as it is made, so a failure loses none."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -16,6 +17,7 @@ from repositories.story import Kind, Scene, Span, Story, Stretch, hash_of_messag
 
 LONGEST_PASSAGE = 200  # messages
 MOST_DECLINED = 3  # passages that are passed over in one run, so that one which the model balks at holds up no other
+MOST_BALKS = 3  # at one passage, after which it is left out
 
 
 @dataclass(frozen=True)
@@ -26,14 +28,16 @@ class Recapper:
     conversation_id: str
     writer: Writer
     clock: Clock
-    _declined: list[Scene] = field(default_factory=list)
+    balks: Counter[str]  # in this run and earlier ones, by the passage's hash
+    _declined: list[Stretch] = field(default_factory=list)
+    _incomplete: set[Scene] = field(default_factory=set)
 
     async def catch_up(self) -> None:
         story = await self._story()
         for scene in story.included:
             if not story.current(scene):
                 await self._fill(scene)
-                if scene.stretch.through <= story.reach and scene not in self._declined:
+                if scene.stretch.through <= story.reach and scene not in self._incomplete:
                     await self._sum_up(scene, is_redo=False)
         await self._merge()
         if self._declined:
@@ -63,13 +67,22 @@ class Recapper:
         ):
             messages = self.writer.readable(waiting[:LONGEST_PASSAGE])
             end = through if len(messages) == len(waiting) else messages[-1].position
-            try:
-                await self._recap_passage(Stretch(after, end), messages)
-            except NoAnswer:
-                self._declined.append(scene)
-                if len(self._declined) >= MOST_DECLINED:
-                    raise
+            if not await self._try_passage(Stretch(after, end), messages):
+                self._incomplete.add(scene)
             after = end
+
+    async def _try_passage(self, stretch: Stretch, messages: Sequence[Message]) -> bool:
+        if self.balks[hash_ := hash_of_messages(messages)] >= MOST_BALKS:
+            return False
+        try:
+            await self._recap_passage(stretch, messages)
+        except NoAnswer:
+            self.balks[hash_] += 1
+            self._declined.append(stretch)
+            if len(self._declined) >= MOST_DECLINED:
+                raise
+            return False
+        return True
 
     async def _recap_passage(self, stretch: Stretch, messages: Sequence[Message]) -> None:
         wording = await self.writer.recap(messages)

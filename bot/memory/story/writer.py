@@ -85,11 +85,16 @@ class Writer:
         return await self._write("merge", [f"- {indent(text)}" for text in texts], tokens)
 
     async def find_break(self, messages: Sequence[Message], earliest: int) -> int | None:
-        """The index of the message that begins a new scene, which is `earliest` or later."""
+        """The index of the message that begins a new scene, which is `earliest` or later.
+
+        An answer that names none counts as "no break", or the same messages would be paid for at every turn.
+        """
         task = self.texts("story.task.break", earliest=earliest + 1)
-        if not (answer := re.search(r"\d{1,6}", await self._ask(task, self._lines(messages)))):
-            raise NoAnswer
-        index = int(answer[0]) - 1
+        try:
+            number = re.search(r"\d{1,6}", await self._ask(task, self._lines(messages)))
+        except NoAnswer:
+            return None
+        index = int(number[0]) - 1 if number else -1
         return index if earliest <= index < len(messages) else None
 
     def _lines(self, messages: Sequence[Message]) -> list[str]:
