@@ -168,6 +168,17 @@ class Timeline(GroupRepository):
 
         return await self._db.read(work)
 
+    async def later_parts(self, conversation_id: str, since: int) -> dict[str, int]:
+        """The further messages that replies since then are shown in, each with the time of its reply."""
+        rows = await self._db.fetch(
+            """SELECT p.platform_id, m.sent_at FROM messages m JOIN turns t ON t.message_seq = m.seq
+               JOIN reply_parts p ON p.turn_id = t.id AND p.position > 0
+               WHERE m.group_id = :group AND m.conversation_id = :conversation AND m.sent_at >= :since""",
+            conversation=conversation_id,
+            since=since,
+        )
+        return {platform_id: int(sent_at) for platform_id, sent_at in rows}
+
     async def count(self, conversation_id: str) -> int:
         sql = f"SELECT COUNT(*) FROM messages WHERE {HERE} AND (text <> '' OR author_id <> :bot)"
         [(count,)] = await self._db.fetch(sql, conversation=conversation_id, bot=SELF_ID)

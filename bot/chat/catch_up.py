@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bot.chat.admission import Admission
@@ -32,15 +32,18 @@ class CatchUp:
         """`live` is the message that has just arrived, if one has. Raises `PlatformError` or `TimeoutError`."""
         latest = await room.store.timeline.latest(room.id, RECENT, even_hidden=True)
         known = [message for message in latest if message.author.kind is not AuthorKind.SYSTEM]
+        parts = await room.store.timeline.later_parts(room.id, known[-1].sent_at) if known else {}
         async with asyncio.timeout(READING_SECONDS):
             history = await _read(room, platform, known[0].sent_at if known else None)
         if history.messages:  # an empty history may only mean that we are not allowed to read it
-            await self._reconcile(room, known, history)
+            await self._reconcile(room, known, parts, history)
             await self._admit_missed(room, [_with_live_author(each, live) for each in history.messages])
 
-    async def _reconcile(self, room: Room, known: Sequence[Message], history: _History) -> None:
+    async def _reconcile(
+        self, room: Room, known: Sequence[Message], parts: Mapping[str, int], history: _History
+    ) -> None:
         current = {message.id: message for message in history.messages}
-        gone = []
+        gone = [part for part, sent_at in parts.items() if part not in current and sent_at > history.since]
         for stored in known:
             if not (now := current.get(stored.platform_id)):
                 if stored.sent_at > history.since and stored.rule != IMPORTED:

@@ -111,3 +111,15 @@ async def test_a_reply_can_be_stopped_while_a_plugin_holds_it_up(stage):
     await stage.settle()
 
     assert (stage.model.requests, stage.query("SELECT state FROM turns")) == ([], [("stopped",)])
+
+
+@pytest.mark.parametrize("is_down", [False, True])
+async def test_deleting_any_part_of_a_reply_forgets_it_even_during_downtime(world, is_down):
+    await ask(world, "Kept.")
+    last_part = await ask(world, "\n\n".join(f"{word} {'x' * 1500}" for word in ("Opening", "Ending")))
+    if is_down:
+        await world.kill()
+    world.discord.delete(last_part)
+    await (world.start() if is_down else world.settle())
+
+    assert held(await world.prompt(), "Kept.", "Opening", "Ending") == ["Kept."]
