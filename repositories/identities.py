@@ -14,6 +14,7 @@ MEMBER_COLUMNS = (
     ("documents", "uploader_id"),
     ("plugin_data", "member_id"),
     ("message_recaps", "editor_id"),
+    ("scenes", "named_by"),
 )
 
 

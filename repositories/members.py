@@ -36,6 +36,8 @@ THEIR_ITEMS = f"""
     SELECT 0, 'plugin', plugin || ', ' || key || ': ' || value, 0, conversation_id, was_open FROM plugin_data
     WHERE group_id = :group AND member_id = :member
     UNION ALL
+    SELECT 0, 'scene', name, opened_at, conversation_id, 0 FROM scenes WHERE group_id = :group AND named_by = :member
+    UNION ALL
     SELECT 1, 'document', name, added_at, conversation_id, was_open FROM documents
     WHERE group_id = :group AND uploader_id = :member
     UNION ALL
@@ -167,6 +169,7 @@ class Members(GroupRepository):
             deletions = (
                 f"DELETE FROM provenance WHERE seq IN ({THEIR_PROVENANCE})",
                 "DELETE FROM plugin_data WHERE group_id = :group AND member_id = :member",
+                "UPDATE scenes SET name = '', named_by = NULL WHERE group_id = :group AND named_by = :member",
             )
             return sum([await tx.execute(sql, member=member.id) for sql in deletions])
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+from collections import Counter
 from collections.abc import AsyncIterator, Sequence
 
 from bot.chat.rooms import Room
@@ -13,13 +14,15 @@ from bot.core.locks import KeyedLocks
 from bot.core.log import Log
 from bot.memory.story.breaks import BreakFinder, is_long_silence
 from bot.memory.story.recapper import Recapper
-from bot.memory.story.writer import NoAnswer, Writer
+from bot.memory.story.writer import Writer
+from bot.memory.summaries import NoAnswer
 from bot.providers.errors import ModelError
 from bot.providers.model import Model
 from locales import Refusal
 from repositories.audience import NO_HORIZON
 from repositories.recaps import RECAP_JOB
 from repositories.records import IMPORTED, AuthorKind, Message, Position, Role
+from repositories.scenes import Naming
 from repositories.story import BEGINNING, Scene, Span, Stretch
 from repositories.turn_queue import TurnRecord
 
@@ -29,6 +32,7 @@ FEWEST_REPLIES = 3  # in a window, before a conversation counts as a story
 STILL_CHANGING = 4  # the newest messages, which are the ones that get swiped and edited
 KEPT_BY_COMPACTING = 2
 REDOS_AN_HOUR, ALL_REDOS_AN_HOUR = 20, 2000
+BALKS_REMEMBERED = 10_000  # passages
 
 
 class Chronicler:
@@ -36,23 +40,28 @@ class Chronicler:
         self._model, self._bot_name, self._clock = model, bot_name, clock
         self._at_work = KeyedLocks()  # so that the job and a command do not pay for the same recap
         self._redos = Allowance(REDOS_AN_HOUR, ALL_REDOS_AN_HOUR, HOUR)
+        self._balks: Counter[str] = Counter()
 
     def recaps_by_itself(self, room: Room) -> bool:
         """A tiny model's recap is mostly invention, and it would stay in every prompt."""
         return room.settings[RUNNING_RECAP] and not self._model.is_tiny
 
-    async def notice_turn(self, room: Room, window: Sequence[Message], dropped: int) -> None:
-        """Ask for the job if there may be a new break, or if the window has left its first messages behind."""
-        needs_recaps = dropped and self.recaps_by_itself(room) and await _is_a_story(room, window)
+    async def notice_turn(self, room: Room, window: Sequence[Message], dropped: int, leaving_soon: int) -> None:
+        """Ask for the job if there may be a new break, or if the window has left messages behind or is about to."""
+        needs_recaps = (
+            self.recaps_by_itself(room)
+            and (dropped or (leaving_soon and await _is_beyond_reach(room, window[leaving_soon - 1])))
+            and await _is_a_story(room, window)
+        )
         if needs_recaps:  # of what is still in the window too, so that they are ready for its next step
-            last = window[max(len(window) - STILL_CHANGING, dropped) - 1]
+            last = window[max(len(window) - STILL_CHANGING, dropped, leaving_soon) - 1]
             await self._want(room, Stretch(BEGINNING, last.position), with_imported=False)
         if needs_recaps or _may_hold_a_break(room, window):
             await self.request(room)
 
-    async def end_scene(self, room: Room, name: str) -> Scene:
+    async def end_scene(self, room: Room, naming: Naming | None) -> Scene:
         latest = await room.store.timeline.latest(room.id)
-        if not latest or not await room.store.scenes.end(room.id, latest[0].position, name):
+        if not latest or not await room.store.scenes.end(room.id, latest[0].position, naming):
             raise Refusal("story.empty_scene")
         scenes = (await room.store.recaps.story(room.audience)).scenes
         ended = next(scene for scene in scenes if scene.stretch.through == latest[0].position)
@@ -67,12 +76,11 @@ class Chronicler:
     async def catch_up(self, room: Room) -> None:
         """The background work. Raises what `Recapper` does."""
         async with self._at_work.hold(room.id):
-            try:
-                await BreakFinder(room.store, room.id, self._writer(room)).run()
-            except NoAnswer:  # the messages stay unchecked, and the recaps need not wait for that
-                log.warning("break_search_unreadable", conversation=room.id)
+            await BreakFinder(room.store, room.id, self._writer(room)).run()
+            if len(self._balks) > BALKS_REMEMBERED:
+                self._balks.clear()
             if self.recaps_by_itself(room):
-                await self._recapper(room).catch_up()
+                await self._recapper(room, self._balks).catch_up()
 
     async def redo(self, room: Room, scene: Scene) -> None:
         if not self._redos.take(room.group.id, self._clock()):
@@ -105,7 +113,7 @@ class Chronicler:
             raise Refusal("story.tiny_model")
         try:
             async with self._at_work.hold(room.id):
-                yield self._recapper(room)
+                yield self._recapper(room, Counter())  # a person's wish is worth another try
         except (ModelError, NoAnswer) as error:
             log.warning("recap_failed", conversation=room.id, cause=repr(error))
             raise Refusal("story.failed") from error
@@ -118,8 +126,12 @@ class Chronicler:
     def _writer(self, room: Room) -> Writer:
         return Writer(self._model, room.settings, room.texts, self._bot_name)
 
-    def _recapper(self, room: Room) -> Recapper:
-        return Recapper(room.store, room.id, self._writer(room), self._clock)
+    def _recapper(self, room: Room, balks: Counter[str]) -> Recapper:
+        return Recapper(room.store, room.id, self._writer(room), self._clock, balks)
+
+
+async def _is_beyond_reach(room: Room, message: Message) -> bool:
+    return (await room.store.recaps.story(room.audience)).reach < message.position
 
 
 async def _is_a_story(room: Room, window: Sequence[Message]) -> bool:
