@@ -1,32 +1,37 @@
 """The rules that decide whether a message asks for an answer. Each verdict names its rule, for `/why`."""
 
+import functools
 import itertools
+import random
 
 import regex
 
+from bot.chat.access.gate import rules_of
+from bot.chat.access.proxies import is_from_proxy
+from bot.chat.access.rules import BOTS
 from bot.chat.rooms import Room
-from bot.config.chat import ANSWER_BOTS, ANSWER_TO_NAME, CATCH_UP_MINUTES
+from bot.config.chat import ANSWER_BOTS, CATCH_UP_MINUTES, REPLY_CHANCE, REPLY_MODE, TRIGGER_WORDS, ReplyMode
 from bot.core.clock import MINUTE
 from bot.core.messages import Addressing, Incoming
+from repositories.configuration import SubjectKind
 from repositories.records import AuthorKind, Disposition, Verdict
 
 MOST_BOT_TURNS = 3  # without a person speaking in between
 BOT_TURN_LOOKBACK = 50
+BY_CHANCE = "chance"  # the rule of an answer that nobody asked for
 # Scripts that put no spaces between words, or that attach particles to names, do not hide a name.
 WORD_LETTER = r"[\w--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]]"
 
 
 class AddressingRules:
     def __init__(self, bot_name: str) -> None:
-        # Not as a part of a longer word, of a path, of a domain or of an :emoji:.
-        pattern = rf"(?<!{WORD_LETTER}|[/:]|\w\.){regex.escape(bot_name)}(?!{WORD_LETTER}|\.\w)"
-        self._name = regex.compile(pattern, regex.IGNORECASE | regex.VERSION1)
+        self._name = _any_of(bot_name)
 
     async def judge(self, message: Incoming, room: Room, now: int) -> Verdict:
         if message.author.kind is AuthorKind.SELF:
             return Verdict(Disposition.NOT_ADDRESSED, "own_message")
         if message.author.kind is AuthorKind.BOT:
-            verdict = await _judge_bot(message, room)
+            verdict = await self._judge_bot(message, room)
         else:
             verdict = self._judge_person(message, room)
         if verdict.disposition is Disposition.RUN and message.is_background:
@@ -39,27 +44,48 @@ class AddressingRules:
         return message.author.kind is AuthorKind.PERSON and bool(message.addressing or message.place.is_direct)
 
     def _judge_person(self, message: Incoming, room: Room) -> Verdict:
-        if self.calls_directly(message):
+        if message.addressing or message.place.is_direct:
             return Verdict(Disposition.RUN, message.addressing or "direct")
-        if not self._name.search(message.text):
-            return Verdict(Disposition.NOT_ADDRESSED, "not_addressed")
-        if not room.settings[ANSWER_TO_NAME]:
-            return Verdict(Disposition.NOT_ADDRESSED, "name_off")
-        return Verdict(Disposition.RUN, "name")
+        mode, words = room.settings[REPLY_MODE], room.settings[TRIGGER_WORDS]
+        has_name = self._name.search(message.text)
+        if has_name or (words and _any_of(*words).search(message.text)):
+            if mode == ReplyMode.MENTIONS:
+                return Verdict(Disposition.NOT_ADDRESSED, "mentions_only")
+            return Verdict(Disposition.RUN, "name" if has_name else "trigger_word")
+        if mode == ReplyMode.ALWAYS:
+            return Verdict(Disposition.RUN, "always")
+        # Seeded, so that a message which is delivered twice has one chance.
+        if mode == ReplyMode.SOMETIMES and random.Random(message.id).randrange(100) < room.settings[REPLY_CHANCE]:
+            return Verdict(Disposition.RUN, BY_CHANCE)
+        return Verdict(Disposition.NOT_ADDRESSED, "not_addressed")
+
+    async def _judge_bot(self, message: Incoming, room: Room) -> Verdict:
+        is_admitted = (await rules_of(room, BOTS)).lists(SubjectKind.MEMBER, message.author.id, message.via)
+        if await is_from_proxy(message, room):  # for somebody whom we could not make out
+            verdict = self._judge_person(message, room)
+        elif not (is_admitted or room.settings[ANSWER_BOTS]):
+            return Verdict(Disposition.FROM_BOT, "bots_off")
+        elif message.addressing is not Addressing.MENTION:  # two bots that reply to each other would never stop
+            return Verdict(Disposition.FROM_BOT, "bot_without_mention")
+        else:
+            verdict = Verdict(Disposition.RUN, Addressing.MENTION)
+        is_loop = verdict.disposition is Disposition.RUN and await _bots_have_had_their_turns(room)
+        return Verdict(Disposition.FROM_BOT, "bot_loop") if is_loop else verdict
 
 
 def stale_before(room: Room, now: int) -> int:
     return now - room.settings[CATCH_UP_MINUTES] * MINUTE
 
 
-async def _judge_bot(message: Incoming, room: Room) -> Verdict:
-    if not room.settings[ANSWER_BOTS]:
-        return Verdict(Disposition.FROM_BOT, "bots_off")
-    if message.addressing is not Addressing.MENTION:  # two bots that reply to each other would never stop
-        return Verdict(Disposition.FROM_BOT, "bot_without_mention")
+@functools.lru_cache(maxsize=256)
+def _any_of(*words: str) -> regex.Pattern[str]:
+    """Not as a part of a longer word, of a path, of a domain or of an :emoji:."""
+    pattern = rf"(?<!{WORD_LETTER}|[/:]|\w\.)(?:{'|'.join(map(regex.escape, words))})(?!{WORD_LETTER}|\.\w)"
+    return regex.compile(pattern, regex.IGNORECASE | regex.VERSION1)
+
+
+async def _bots_have_had_their_turns(room: Room) -> bool:
     recent = await room.store.timeline.latest(room.id, BOT_TURN_LOOKBACK)
     since_a_person = list(itertools.takewhile(lambda earlier: earlier.author.kind is not AuthorKind.PERSON, recent))
     bot_turns = sum(earlier.disposition == Disposition.RUN for earlier in since_a_person)
-    if bot_turns >= MOST_BOT_TURNS or len(since_a_person) == BOT_TURN_LOOKBACK:
-        return Verdict(Disposition.FROM_BOT, "bot_loop")
-    return Verdict(Disposition.RUN, Addressing.MENTION)
+    return bot_turns >= MOST_BOT_TURNS or len(since_a_person) == BOT_TURN_LOOKBACK

@@ -1,9 +1,13 @@
 """Admission: resolve the mapping and consent, store the message, and decide whether it gets a turn."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from bot.chat.addressing import AddressingRules
+from bot.chat.access.askers import Asker
+from bot.chat.access.gate import Denial, Gate, rules_of
+from bot.chat.access.proxies import Original, Originals, in_character, is_from_proxy
+from bot.chat.access.rules import BLOCKS, CHAT, DEFAULT_PERSONA, PERSONA
+from bot.chat.addressing import BY_CHANCE, AddressingRules
 from bot.chat.notices import UnmappedNotice
 from bot.chat.rooms import Room, Rooms
 from bot.chat.triggers import Recovery, Scheduled, Swipe, Utterance, to_utterance
@@ -13,11 +17,13 @@ from bot.core.clock import DAY, Clock
 from bot.core.locks import KeyedLocks
 from bot.core.log import Log
 from bot.core.messages import Incoming
-from repositories.records import Disposition, NewMessage, Role, Verdict
+from repositories.records import AuthorKind, Disposition, NewMessage, Role, Verdict
+from repositories.redos import Step
 
 log = Log(__name__)
 Listener = Callable[[Room, NewMessage], Awaitable[None]]  # hears of each message that is stored
-NOT_STORED = (Disposition.DUPLICATE, Disposition.OPTED_OUT)
+UNHEARD = (Disposition.DUPLICATE, Disposition.OPTED_OUT, Disposition.BLOCKED)
+REPOSTED = Verdict(Disposition.REPOSTED, "reposted")
 QUEUE_CAPACITY = 50  # triggers that may wait in one conversation
 
 
@@ -25,6 +31,7 @@ QUEUE_CAPACITY = 50  # triggers that may wait in one conversation
 class Admitted:
     conversation_id: str
     disposition: Disposition
+    denial: Denial | None = None  # of a swipe, whose sender is there to be told
 
 
 class Admission:
@@ -32,6 +39,7 @@ class Admission:
         self,
         rooms: Rooms,
         rules: AddressingRules,
+        gate: Gate,
         notice: UnmappedNotice,
         listeners: Sequence[Listener],
         edit_listeners: Sequence[Listener],
@@ -39,6 +47,7 @@ class Admission:
     ) -> None:
         self._listeners, self._edit_listeners = listeners, edit_listeners
         self._rooms, self._rules, self._notice, self._clock = rooms, rules, notice, clock
+        self._gate, self._originals = gate, Originals(clock)
         self._arrival_order = KeyedLocks()
 
     async def admit(
@@ -50,7 +59,7 @@ class Admission:
         if isinstance(trigger, Scheduled):
             return Admitted(trigger.conversation_id, await self._store_note(trigger))
         if isinstance(trigger, Swipe):
-            return Admitted(trigger.conversation_id, await self._store_swipe(trigger))
+            return await self._store_swipe(trigger)
         message = trigger.source
         async with self._arrival_order.hold(message.place.id):
             room = await self._rooms.enter(message.place)
@@ -60,15 +69,14 @@ class Admission:
         log.debug("admitted", conversation=message.place.id, message=message.id, disposition=disposition)
         return Admitted(message.place.id, disposition)
 
+    async def wait_for_proxies(self, conversation_id: str) -> None:
+        await self._originals.wait_for_copies(conversation_id)
+
     async def edit(self, message: Incoming) -> None:
         async with self._arrival_order.hold(message.place.id):
             conversation_id = message.place.id
             if room := await self._rooms.find(conversation_id):
-                await room.store.timeline.edit(
-                    conversation_id, message.id, to_utterance(message).text, message.edited_at
-                )
-                for listener in self._edit_listeners:
-                    await listener(room, to_utterance(message).to_record(Verdict(Disposition.NOT_ADDRESSED, "edited")))
+                await self._edit(message, room)
             # A group that the conversation has left may not have the new text, and the old one is no longer wanted.
             for store in await self._rooms.holders(conversation_id, other_than=room):
                 if message.edited_at and await store.timeline.find(conversation_id, message.id):
@@ -76,8 +84,28 @@ class Admission:
 
     async def delete(self, conversation_id: str, message_ids: list[str]) -> None:
         async with self._arrival_order.hold(conversation_id):
+            originals = [each for key in message_ids if (each := self._originals.get(conversation_id, key))]
+            if originals and (room := await self._rooms.find(conversation_id)):
+                for original in originals:  # its copy may be yet to come, and must know whether it was answered
+                    await original.leave_queue(room)
             for store in await self._rooms.holders(conversation_id):
                 await store.timeline.delete(conversation_id, message_ids)
+            for original in originals:
+                original.is_deleted.set()
+
+    async def _edit(self, message: Incoming, room: Room) -> None:
+        timeline = room.store.timeline
+        stored = await timeline.find(room.id, message.id, even_hidden=True) if message.via else None
+        if stored and stored.author.kind is AuthorKind.PERSON:  # a proxy's copy
+            message = replace(message, author=stored.author, text=in_character(message, room), role_ids=None)
+        if await self._gate.check_block(room, _asker(message, room), message.via):
+            if message.edited_at:  # the new text may not be read, and the old one is no longer wanted
+                await timeline.delete(room.id, [message.id])
+            return
+        edited = to_utterance(message)
+        await timeline.edit(room.id, message.id, edited.text, message.edited_at)
+        for listener in self._edit_listeners:
+            await listener(room, edited.to_record(Verdict(Disposition.NOT_ADDRESSED, "edited")))
 
     async def _store_note(self, trigger: Scheduled) -> Disposition:
         """Its turn has a member's rights, whoever set the schedule: nobody is there to answer for more."""
@@ -87,11 +115,18 @@ class Admission:
             note = trigger.to_record(room.texts("reminders.author"), self._clock())
             return await room.store.queue.offer(note, Role.MEMBER, QUEUE_CAPACITY)
 
-    async def _store_swipe(self, swipe: Swipe) -> Disposition:
+    async def _store_swipe(self, swipe: Swipe) -> Admitted:
+        """Moving between versions costs nothing, so only a new one is bound by cooldowns."""
         if not (room := await self._rooms.find(swipe.conversation_id)):
-            return Disposition.GROUP_SELECTION_REQUIRED
-        will_wait = await room.store.redos.offer(room.id, swipe.reply, swipe.step, swipe.role, self._clock())
-        return Disposition.RUN if will_wait else Disposition.DUPLICATE
+            return Admitted(swipe.conversation_id, Disposition.GROUP_SELECTION_REQUIRED)
+        asker, now, is_paid = swipe.asker, self._clock(), swipe.step is Step.ANEW
+        denial = await self._gate.check_persona(room, asker, DEFAULT_PERSONA)
+        if denial := denial or (await self._gate.start_cooldowns(room, asker, now) if is_paid else None):
+            return Admitted(room.id, denial.disposition, denial)
+        if await room.store.redos.offer(room.id, swipe.reply, swipe.step, asker.role, now):
+            return Admitted(room.id, Disposition.RUN)
+        await self._gate.cancel_cooldowns(room, asker, now)
+        return Admitted(room.id, Disposition.DUPLICATE)
 
     async def _store(self, utterance: Utterance, room: Room, verdict: Verdict | None) -> Disposition:
         message, now = utterance.source, self._clock()
@@ -100,16 +135,69 @@ class Admission:
             return Disposition.TOO_OLD
         if message.quoted and message.quoted.sent_at >= max(room.mapping.history_from, oldest):
             # It may be older than anything that we have read.
-            quoted = to_utterance(message.quoted).to_record(Verdict(Disposition.NOT_ADDRESSED, "quoted"))
+            blocked = await self._check_block(message.quoted, room)
+            quoted = to_utterance(message.quoted).to_record(blocked or Verdict(Disposition.NOT_ADDRESSED, "quoted"))
             await room.store.timeline.append(quoted)
-        record = utterance.to_record(verdict or await self._rules.judge(message, room, now))
-        if record.verdict.disposition is Disposition.RUN:
-            disposition = await room.store.queue.offer(record, room.role_for(message.role), QUEUE_CAPACITY)
+        if message.via and (original := await self._originals.claim(message, room)):
+            return await self._store_copy(message, original, room)
+        verdict = await self._check_block(message, room) or verdict or await self._judge(message, room, now)
+        disposition = await self._write(utterance.to_record(verdict), room, room.role_for(message.role))
+        if verdict.disposition is Disposition.RUN and disposition is not Disposition.RUN:
+            await self._gate.cancel_cooldowns(room, _asker(message, room), message.sent_at)
+        if message.author.kind is AuthorKind.PERSON and disposition is not Disposition.DUPLICATE:
+            rule = "queue_full" if disposition is Disposition.QUEUE_FULL else verdict.rule
+            await self._originals.note(message, Verdict(disposition, rule), room)
+        return disposition
+
+    async def _store_copy(self, copy: Incoming, original: Original, room: Room) -> Disposition:
+        """A proxy's copy shares the fate of its original, and the two get one answer between them."""
+        if original.verdict.disposition is Disposition.OPTED_OUT:
+            await room.store.timeline.delete(room.id, [copy.id])  # so that no quote or history brings it in later
+            return Disposition.OPTED_OUT
+        await original.leave_queue(room)
+        is_asked = original.verdict.disposition is Disposition.RUN
+        is_answered = original.turn_id or (is_asked and original.is_copied.is_set())
+        record = to_utterance(original.as_reposted(copy, room)).to_record(REPOSTED if is_answered else original.verdict)
+        try:
+            return await self._write(record, room, room.role_for(original.message.role), original.turn_id)
+        finally:
+            original.is_copied.set()
+
+    async def _write(self, record: NewMessage, room: Room, role: Role, turn_id: str | None = None) -> Disposition:
+        if turn_id:
+            disposition = await room.store.handovers.join(record, role, turn_id)
+        elif record.verdict.disposition is Disposition.RUN:
+            disposition = await room.store.queue.offer(record, role, QUEUE_CAPACITY)
         else:
             disposition = await room.store.timeline.append(record)
-        for listener in () if disposition in NOT_STORED else self._listeners:
+        for listener in () if disposition in UNHEARD else self._listeners:
             await listener(room, record)
         return disposition
+
+    async def _check_block(self, message: Incoming, room: Room) -> Verdict | None:
+        denial = await self._gate.check_block(room, _asker(message, room), message.via)
+        return denial.verdict if denial else None
+
+    async def _judge(self, message: Incoming, room: Room, now: int) -> Verdict:
+        """A verdict of `RUN` has started the cooldowns, unless nobody asked for the answer."""
+        verdict = await self._rules.judge(message, room, now)
+        if verdict.disposition is not Disposition.RUN:
+            return verdict
+        if await is_from_proxy(message, room) and await _shuts_anyone_out(room):
+            return Verdict(Disposition.NOT_ALLOWED, "sender_unknown")
+        gate, asker = self._gate, _asker(message, room)
+        cool = gate.check_cooldowns if verdict.rule == BY_CHANCE else gate.start_cooldowns
+        denial = await gate.check_persona(room, asker, DEFAULT_PERSONA, message.via)
+        denial = denial or await cool(room, asker, message.sent_at)
+        return denial.verdict if denial else verdict
+
+
+def _asker(message: Incoming, room: Room) -> Asker:
+    return Asker.in_room(room, message.author, message.role, message.role_ids)
+
+
+async def _shuts_anyone_out(room: Room) -> bool:
+    return any([(await rules_of(room, each)).name_people for each in (BLOCKS, CHAT, PERSONA + DEFAULT_PERSONA)])
 
 
 def retained_from(settings: Settings, now: int) -> int:

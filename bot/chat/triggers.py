@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+from bot.chat.access.askers import Asker
 from bot.core.messages import Incoming
 from repositories.database import storable
-from repositories.records import SYSTEM_ID, AuthorKind, Disposition, Member, NewMessage, Role, Verdict
+from repositories.records import SYSTEM_ID, AuthorKind, Disposition, Member, NewMessage, Verdict
 from repositories.redos import Step
 
 
@@ -36,8 +37,7 @@ class Swipe:
     conversation_id: str
     reply: int  # its seq
     step: Step
-    member: Member
-    role: Role
+    asker: Asker
 
 
 Trigger = Incoming | Recovery | Scheduled | Swipe

@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal, NamedTuple
 
 from bot.commands.call import Call, Reply
+from bot.commands.picked import Picked, PickedChannel, PickedMember, PickedRole
 from bot.config.kinds import Switch
 from bot.core.uploads import Upload
 from locales import Refusal, Texts
@@ -23,7 +24,8 @@ from repositories.records import Role
 Handler = Callable[..., Awaitable[Reply]]
 # From the options that were given, what the fields begin with. Values for other options are carried to the handler.
 Prefill = Callable[[Call, Mapping[str, str]], Awaitable[Mapping[str, str]]]
-OPTION_TYPES = (str, int, bool, Upload)
+OPTION_TYPES = (str, int, bool, Upload, PickedMember, PickedRole, PickedChannel)
+BEYOND_RULES = ("access", "privacy", "why")  # the topics that no access rule can take from anyone
 
 
 class Suggestion(NamedTuple):
@@ -55,8 +57,13 @@ class Option:
     suggest: Suggest | None = None
     in_form: InForm | None = None
 
-    def parse(self, given: object) -> object:
+    async def read(self, call: Call, given: object) -> object:
         """The value for the handler, from what was typed or from what the platform has parsed already."""
+        if issubclass(self.type, Picked):
+            return given if isinstance(given, self.type) else await self.type.read(call, self.name, str(given))
+        return self._parse(given)
+
+    def _parse(self, given: object) -> object:
         if self.type is Upload:
             if not isinstance(given, Upload):
                 raise Refusal("commands.errors.not_a_file", name=self.name)
@@ -84,6 +91,12 @@ class Command:
     never_stale: bool = False  # typed as a message, it is run however late that arrives
     in_menu: bool = False  # also in a message's context menu, which gives `Caller.message_id` and no options
     prefill: Prefill | None = None
+    is_paid: bool = False  # it calls a model, so it is bound as a question is: by the rules for answers, and cooldowns
+
+    @property
+    def obeys_rules(self) -> bool:
+        """A group's rules cannot keep a chat from leaving it, either."""
+        return self.path[0] not in BEYOND_RULES and not self.of_place
 
     def is_allowed(self, call: Call) -> bool:
         return (call.caller.role if self.of_place else call.role) >= self.role
@@ -119,12 +132,13 @@ def command(
     never_stale: bool = False,
     in_menu: bool = False,
     prefill: Prefill | None = None,
+    is_paid: bool = False,
 ) -> Callable[[Handler], Command]:
     def declare(handler: Handler) -> Command:
         hints = typing.get_type_hints(handler, include_extras=True)
         _, *parameters = inspect.signature(handler).parameters.values()
         options = tuple(_option(each.name, hints[each.name], each.default is each.empty) for each in parameters)
-        return Command(tuple(name.split()), handler, options, role, of_place, never_stale, in_menu, prefill)
+        return Command(tuple(name.split()), handler, options, role, of_place, never_stale, in_menu, prefill, is_paid)
 
     return declare
 

@@ -1,5 +1,6 @@
 """Runs commands for every platform: checks the role and the options, and turns any failure into a reply."""
 
+import contextlib
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 
@@ -73,7 +74,7 @@ class CommandRouter:
 
     async def suggest(self, caller: Caller, name: str, focused: str, typed: Mapping[str, str]) -> Sequence[Suggestion]:
         call, command = await self._call(caller), self._by_name.get(name)
-        if not command or not command.is_allowed(call):
+        if not command or not command.is_allowed(call) or await self._services.guard.check(command, call):
             return []
         suggest = next((option.suggest for option in command.options if option.name == focused), None)
         try:
@@ -102,15 +103,19 @@ class CommandRouter:
 async def _execute(command: Command, call: Call, given: Mapping[str, object], *, is_filled: bool = False) -> Reply:
     if not command.is_allowed(call):
         raise Refusal(f"commands.errors.needs_{command.role.name.lower()}")
+    guard = call.services.guard
+    if denial := await guard.check(command, call):
+        raise guard.refusal(call, denial)
     fields = [option for option in command.options if option.in_form]
     if not is_filled and any(option.is_required and option.name not in given for option in fields):
         return await ask_for_the_rest(command, call, given)
     arguments = {}
     for option in command.options:
         if str(given.get(option.name, "")).strip():
-            arguments[option.name] = option.parse(given[option.name])
+            arguments[option.name] = await option.read(call, given[option.name])
         elif option.in_form and option.in_form.may_be_empty and option.name in given:
             arguments[option.name] = ""
         elif option.is_required:
             raise Refusal("commands.errors.missing", name=option.name, usage=command.usage)
-    return await command.run(call, **arguments)
+    async with guard.paying(call) if command.is_paid and call.mapped_room else contextlib.nullcontext():
+        return await command.run(call, **arguments)

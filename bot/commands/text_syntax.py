@@ -51,7 +51,7 @@ def read_options(command: Command, text: str, *, has_file: bool = False) -> dict
     rest, values = _split_at_names(text, {option.name for option in options})
     # The last text that is required takes all that is left, so that it needs no quotes.
     wanted = [option for option in options if option.name not in values]
-    free_text = [option for option in wanted if option.type in (str, Upload) and not option.choices]
+    free_text = [option for option in wanted if option.type not in (int, bool) and not option.choices]
     greedy = next(reversed([option for option in free_text if option.is_required] or free_text), None)
     for option in wanted:
         if not (match := NEXT_VALUE.match(rest)):

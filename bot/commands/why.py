@@ -20,7 +20,10 @@ async def explain(call: Call, message: str = "") -> Reply:
         return Reply(texts("commands.why.verdict", disposition=code, reason=texts("chat.unmapped")))
     if not message and await call.room.store.members.has_opted_out(call.caller.member):
         return Reply(texts("commands.why.verdict", disposition=Disposition.OPTED_OUT, reason=texts("memory.opted_out")))
-    subject = await _subject(call, call.pointed_at(message))
+    named, guard = call.pointed_at(message), call.services.guard
+    if not named and (denial := guard.last_refusal(call, since=await _last_spoke(call))):
+        return Reply(texts("commands.why.last_command", verdict=denial.explain(texts)))
+    subject = await _subject(call, named)
     subject = await call.room.store.schedules.note_behind(subject) or subject
     reason = texts(f"commands.why.rule.{subject.rule}", name=call.services.bot_name)
     lines = [
@@ -32,6 +35,11 @@ async def explain(call: Call, message: str = "") -> Reply:
     elif subject.disposition == Disposition.RUN:
         lines.append(texts("commands.why.state.pending"))
     return Reply("\n".join(lines))
+
+
+async def _last_spoke(call: Call) -> int:
+    recent = await call.room.store.timeline.latest(call.room.id, LOOKBACK, even_hidden=True)
+    return next((message.sent_at for message in recent if message.author.id == call.caller.member.id), 0)
 
 
 async def _subject(call: Call, message_id: str | None) -> Message:

@@ -3,7 +3,7 @@
 from enum import StrEnum
 from zoneinfo import ZoneInfo
 
-from bot.config.kinds import Choice, NumberOrAuto, Switch, Text, TimeZone, WholeNumber
+from bot.config.kinds import Choice, NumberOrAuto, Phrases, Switch, Text, TimeZone, WholeNumber
 from bot.config.setting import Setting, Settings
 from locales import DEFAULT_LANGUAGE, languages
 
@@ -14,11 +14,23 @@ class FailureStrategy(StrEnum):
     ADD_ON_SUCCESS = "add_on_success"
 
 
+class ReplyMode(StrEnum):
+    """Each answers all that the one before it does."""
+
+    MENTIONS = "mentions"
+    WORDS = "words"
+    SOMETIMES = "sometimes"
+    ALWAYS = "always"
+
+
 LANGUAGE = Setting("language", Choice(languages), DEFAULT_LANGUAGE)
 TIME_ZONE = Setting("timezone", TimeZone(), "UTC", per_conversation=False)
 INSTRUCTIONS = Setting("instructions", Text(longest=4000), "")
-ANSWER_TO_NAME = Setting("answer_to_name", Switch(), True)
+REPLY_MODE = Setting("reply_mode", Choice(lambda: tuple(ReplyMode)), ReplyMode.WORDS.value)
+TRIGGER_WORDS = Setting("trigger_words", Phrases(most=25, longest=50), ())
+REPLY_CHANCE = Setting("reply_chance", WholeNumber(1, 100), 5)
 ANSWER_BOTS = Setting("answer_bots", Switch(), False)
+PROXY_WAIT_SECONDS = Setting("proxy_wait_seconds", WholeNumber(0, 30), 2)
 CATCH_UP_MINUTES = Setting("catch_up_minutes", WholeNumber(5, 1440), 60)
 STREAMING = Setting("streaming", Switch(), True)
 REPLY_BUTTONS = Setting("reply_buttons", Switch(), True)

@@ -82,6 +82,8 @@ class Incoming:
     edited_at: int = 0
     is_from_our_side: bool = False  # a person who shares the bot's account wrote it, to somebody else
     is_background: bool = False  # said before the bot was there, or a copy of what was said elsewhere
+    role_ids: frozenset[str] | None = None  # the author's, in the place's home; None if the platform did not say
+    via: str | None = None  # for a webhook's post: the id of the application that owns the webhook, or else its own
 
     @property
     def full_text(self) -> str:
@@ -101,3 +103,4 @@ class Caller:
     message_id: str | None = None  # that the command points at: by its button, by its menu, or as a reply to it
     largest_file: int = 0  # in bytes, of one that goes with the answer
     is_overheard: bool = False  # the command was typed as a message that others can read
+    role_ids: frozenset[str] | None = None  # in the place's home; None if the platform did not say

@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import json
 import mimetypes
+from collections import defaultdict
 from datetime import UTC, datetime
 
 from aiohttp import web
@@ -14,6 +15,7 @@ from tests.support.loopback import start_server
 
 DISCORD_EPOCH = 1_420_070_400_000
 COMMAND, BUTTON, AUTOCOMPLETE, MODAL = 2, 3, 4, 5
+ROLE_OPTION = 8
 
 
 class FakeDiscord:
@@ -44,7 +46,7 @@ class FakeDiscord:
         return self.users.setdefault(user.id, user)
 
     def server(self, name, admins=()):
-        roles = {role: self.snowflake() for role in ("bot", "admins", "players")}
+        roles = {role: self.snowflake() for role in ("bot", "admins", "players", "muted")}
         server = Server(self.snowflake(), name, self.bot, roles, set(admins))
         self.join(server)
         return server
@@ -88,6 +90,11 @@ class FakeDiscord:
         self.announce(message)
         return message
 
+    def repost(self, proxy, original, name, text):
+        """As PluralKit does, through a webhook of its own. Deleting the original is another step."""
+        webhook = User(str(int(proxy.id) + 1), name, is_bot=True)
+        return self.say(original.channel, webhook, text, webhook_id=webhook.id, application_id=proxy.id)
+
     def edit(self, message, text):
         message.text, message.edited_at = text, datetime.fromtimestamp(self._clock() / 1000, UTC).isoformat()
         message.versions.append(text)
@@ -101,8 +108,8 @@ class FakeDiscord:
         self.emit(event, channel.where | which)
 
     def announce(self, message, event="MESSAGE_CREATE"):
-        server = message.channel.server
-        member = {"member": server.member_json(message.author)} if server else {}
+        server, is_webhook = message.channel.server, "application_id" in message.extra
+        member = {"member": server.member_json(message.author)} if server and not is_webhook else {}
         self.emit(event, message.json() | message.channel.where | member)
 
     def slash(self, channel, user, name, options, focused=None):
@@ -111,13 +118,14 @@ class FakeDiscord:
         declared = next(command for command in self.api.commands if command["name"] == topic)
         if action:
             declared = next(option for option in declared["options"] if option["name"] == action[0])
-        types, attachments = {option["name"]: option["type"] for option in declared["options"]}, {}
+        types, resolved = {option["name"]: option["type"] for option in declared["options"]}, defaultdict(dict)
         given = [
-            {"name": key, "type": types[key], "value": self._option(value, attachments), "focused": key == focused}
+            {"name": key, "type": types[key], "focused": key == focused}
+            | {"value": self._option(value, types[key], channel.server, resolved)}
             for key, value in options.items()
         ]
         given = [{"name": action[0], "type": 1, "options": given}] if action else given
-        data = {"id": "1", "name": topic, "type": 1, "options": given, "resolved": {"attachments": attachments}}
+        data = {"id": "1", "name": topic, "type": 1, "options": given, "resolved": resolved}
         return self._interact(channel, user, AUTOCOMPLETE if focused else COMMAND, data)
 
     def click(self, earlier, label, user=None):
@@ -144,12 +152,18 @@ class FakeDiscord:
             return Message(self.snowflake(), interaction.channel, self.bot, body["content"], self.users, extra=extra)
         return self.say(interaction.channel, self.bot, body["content"], files=body.get("files"), **extra)
 
-    def _option(self, value, attachments):
-        if not isinstance(value, File):
+    def _option(self, value, kind, server, resolved):
+        """A role is given by its name."""
+        if kind == ROLE_OPTION:
+            where, described = "roles", server.role_json(value)
+        elif isinstance(value, File):
+            where, described = "attachments", self._attachment(value)
+        elif isinstance(value, User | Channel):
+            where, described = "users" if isinstance(value, User) else "channels", value.json()
+        else:
             return value
-        attachment = self._attachment(value)
-        attachments[attachment["id"]] = attachment
-        return attachment["id"]
+        resolved[where][described["id"]] = described
+        return described["id"]
 
     def _attachment(self, file):
         key = self.snowflake()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 VIEW_CHANNEL, MANAGE_GUILD = 1 << 10, 1 << 5
 ADD_REACTIONS, ATTACH_FILES, CREATE_THREADS, PIN_MESSAGES = 1 << 6, 1 << 15, 1 << 35, 1 << 51
 EVERYDAY_PERMISSIONS = VIEW_CHANNEL | 1 << 11 | ATTACH_FILES | 1 << 16 | 1 << 38
-TEXT, DM, PUBLIC_THREAD, PRIVATE_THREAD, FORUM = 0, 1, 11, 12, 15
+TEXT, DM, PUBLIC_THREAD, PRIVATE_THREAD, FORUM, CATEGORY = 0, 1, 11, 12, 15, 4
 EPHEMERAL = 1 << 6
 LONG_AGO = "2024-01-01T00:00:00+00:00"
 
@@ -28,6 +28,7 @@ class Server:
     bot: User
     roles: dict  # ids by name: bot, admins, players
     admins: set = field(default_factory=set)
+    holders: dict = field(default_factory=dict)  # who has each further role, by its name
     outsiders: set = field(default_factory=set)
     channels: list = field(default_factory=list, repr=False)
     joined_at: str = LONG_AGO
@@ -47,6 +48,7 @@ class Server:
 
     def member_json(self, user):
         roles = [self.roles["admins"]] * (user in self.admins) + [self.roles["bot"]] * (user is self.bot)
+        roles += [self.roles[name] for name, users in self.holders.items() if user in users]
         permissions = self.everyone_may | self.admins_may * (user in self.admins)
         return {
             "user": user.json(),
@@ -81,6 +83,7 @@ class Channel:
     is_hidden: bool = False
     messages: list = field(default_factory=list, repr=False)
     typing: int = 0
+    category: "Channel | None" = None
     viewers: dict = field(default_factory=dict)  # whether each of these users is let in, or shut out
 
     @property
@@ -117,6 +120,7 @@ class Channel:
             {"id": user.id, "type": 1, "allow": str(VIEW_CHANNEL * may), "deny": str(VIEW_CHANNEL * (not may))}
             for user, may in self.viewers.items()
         ]
+        data |= {"parent_id": self.category.id} if self.category else {}
         return data | {"permission_overwrites": (hidden if self.is_hidden else []) + personal}
 
 

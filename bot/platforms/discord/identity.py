@@ -20,6 +20,18 @@ def snowflake(qualified_id: str) -> int:
     return int(qualified_id.removeprefix(f"{NAME}:"))
 
 
+def is_account(member_id: str) -> bool:
+    """False for a name that a webhook speaks under, and for people of other platforms."""
+    return member_id.removeprefix(f"{NAME}:").isdigit()
+
+
+def role_ids(user: User) -> frozenset[str] | None:
+    """None where Discord does not say: in DMs, and in a channel's history."""
+    if not isinstance(user, discord.Member):
+        return None
+    return frozenset(qualified(role.id) for role in user.roles if not role.is_default())
+
+
 def to_member(user: User) -> Member:
     return Member(qualified(user.id), user.display_name)
 

@@ -19,7 +19,8 @@ from bot.platforms.discord.actions import to_attachment
 from bot.platforms.discord.buttons import to_view
 from bot.platforms.discord.client import KithClient
 from bot.platforms.discord.forms import filled_in, fits, to_modal
-from bot.platforms.discord.identity import to_member, to_place
+from bot.platforms.discord.identity import role_ids, to_member, to_place
+from bot.platforms.discord.picks import picked
 from bot.platforms.discord.platform import MESSAGE_LENGTH
 from bot.platforms.discord.slash import menu_entries
 from bot.platforms.discord.uploads import option_value
@@ -45,6 +46,7 @@ class Interactions:
             to_milliseconds(interaction.created_at),
             _pointed_at(interaction),
             interaction.filesize_limit,
+            role_ids=role_ids(interaction.user),
         )
         self._client.speakers.note(interaction.user)
         texts = self._router.catalog.default
@@ -53,7 +55,7 @@ class Interactions:
             if interaction.type is discord.InteractionType.autocomplete:
                 await self._suggest(interaction, caller, name, options)
             elif interaction.type is discord.InteractionType.application_command:
-                given = {each["name"]: option_value(self._client, interaction.data, each) for each in options}
+                given = {each["name"]: self._value(interaction, each) for each in options}
                 await _answer(interaction, self._router.run(caller, self._menu.get(name, name), given), texts)
             elif not (line := _carried_line(interaction.data)):
                 return
@@ -64,9 +66,12 @@ class Interactions:
         except (discord.HTTPException, aiohttp.ClientError, OSError) as error:
             log.warning("interaction_not_answered", conversation=caller.place.id, command=name, cause=error)
 
+    def _value(self, interaction: discord.Interaction, option: Any) -> object:
+        return picked(interaction, option) or option_value(self._client, interaction.data, option)
+
     async def _suggest(self, interaction: discord.Interaction, caller: Caller, name: str, options: list[Any]) -> None:
         focused = next(option["name"] for option in options if option.get("focused"))
-        typed = {option["name"]: str(option["value"]) for option in options}
+        typed = {option["name"]: str(option.get("value", "")) for option in options}
         suggestions = await self._router.suggest(caller, name, focused, typed)
         choices = [
             discord.app_commands.Choice(name=label[:LONGEST_CHOICE], value=value)

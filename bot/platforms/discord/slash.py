@@ -10,6 +10,7 @@ import orjson
 
 from bot.commands.declaration import Command, Option
 from bot.commands.guide import about_topic, by_topic
+from bot.commands.picked import PickedChannel, PickedMember, PickedRole
 from bot.commands.router import CommandRouter
 from bot.core.log import Log
 from bot.core.uploads import Upload
@@ -24,6 +25,9 @@ OPTION_TYPES = {
     int: OptionType.integer,
     bool: OptionType.boolean,
     Upload: OptionType.attachment,
+    PickedMember: OptionType.user,
+    PickedRole: OptionType.role,
+    PickedChannel: OptionType.channel,
 }
 IN_SERVERS_AND_DMS = [0, 1]
 

@@ -8,7 +8,7 @@ import discord
 from bot.core.clock import to_milliseconds
 from bot.core.discord_markup import readable
 from bot.core.messages import Addressing, Extra, ExtraKind, Incoming, Place
-from bot.platforms.discord.identity import User, qualified, to_member, to_place
+from bot.platforms.discord.identity import User, qualified, role_ids, to_member, to_place
 from repositories.records import SELF_ID, AuthorKind, Member, Role
 
 SPOKEN_TYPES = frozenset(
@@ -62,6 +62,8 @@ class Translator:
             quoted=self.incoming(parent, place) if parent else None,
             edited_at=to_milliseconds(message.edited_at) if message.edited_at else 0,
             is_background=bool(joined_at and message.created_at < joined_at),
+            role_ids=role_ids(message.author),
+            via=qualified(message.application_id or message.author.id) if _is_webhook_post(message) else None,
         )
 
     def _thread_starter(self, notice: discord.Message, thread: Place) -> Incoming | None:
@@ -73,7 +75,7 @@ class Translator:
         author = message.author
         if self.is_own(message):
             return Member(SELF_ID, self.bot_name, AuthorKind.SELF)
-        if message.webhook_id and not message.interaction_metadata:  # one webhook speaks under many names
+        if _is_webhook_post(message):  # one webhook speaks under many names
             return Member(qualified(f"{author.id}/{author.name}"), author.name, AuthorKind.BOT)
         return Member(qualified(author.id), author.display_name, AuthorKind.BOT) if author.bot else to_member(author)
 
@@ -115,6 +117,10 @@ class Translator:
         if target == self.bot_id:
             return self.bot_name
         return next((user.display_name for user in message.mentions if user.id == target), None)
+
+
+def _is_webhook_post(message: discord.Message) -> bool:
+    return bool(message.webhook_id) and not message.interaction_metadata
 
 
 def _shows_a_picture(message: discord.Message) -> bool:

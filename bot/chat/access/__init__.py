@@ -1,0 +1,1 @@
+"""Who may use the bot, where, for what and how often."""

@@ -1,0 +1,28 @@
+"""What a platform with roles and nested channels can tell beyond what its events say."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol, runtime_checkable
+
+from repositories.records import Role
+
+
+class Standing(NamedTuple):
+    role: Role
+    role_ids: frozenset[str]
+
+
+NO_STANDING = Standing(Role.MEMBER, frozenset())
+
+
+class Roster(Protocol):
+    async def standing(self, home_id: str, member_id: str, *, afresh: bool) -> Standing:
+        """As when they were last heard there, unless `afresh`. Raises `PlatformError` if it cannot be told."""
+
+    def containers(self, conversation_id: str) -> Sequence[str]:
+        """The ids of what a conversation lies in, nearest first: a thread's channel, and its category."""
+
+
+@runtime_checkable
+class HasRoster(Protocol):
+    @property
+    def roster(self) -> Roster: ...

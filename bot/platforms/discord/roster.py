@@ -1,0 +1,44 @@
+"""Roles, which Discord's history leaves out, and the nesting of channels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import discord
+
+from bot.core.platform import PlatformError
+from bot.core.roster import NO_STANDING, Standing
+from bot.platforms.discord.client import KithClient
+from bot.platforms.discord.identity import is_account, qualified, role_ids, snowflake
+from bot.platforms.discord.rest import request
+
+
+@dataclass(frozen=True)
+class DiscordRoster:
+    client: KithClient
+
+    async def standing(self, home_id: str, member_id: str, *, afresh: bool) -> Standing:
+        if not is_account(member_id):
+            return NO_STANDING
+        if not (guild := self.client.get_guild(snowflake(home_id))):
+            raise PlatformError("the server is out of sight")
+        known = None if afresh else self.client.speakers.get(guild.id, snowflake(member_id))
+        if not (member := known or await request(_fetch(guild, snowflake(member_id)))):
+            return NO_STANDING
+        self.client.speakers.note(member)
+        return Standing(self.client.translator.role(member, member.guild_permissions), role_ids(member) or frozenset())
+
+    def containers(self, conversation_id: str) -> Sequence[str]:
+        channel, ids = self.client.get_channel(snowflake(conversation_id)), []
+        if isinstance(channel, discord.Thread):
+            ids.append(channel.parent_id)
+            channel = channel.parent
+        if isinstance(channel, discord.abc.GuildChannel) and channel.category_id:
+            ids.append(channel.category_id)
+        return [qualified(each) for each in ids]
+
+
+async def _fetch(guild: discord.Guild, user_id: int) -> discord.Member | None:
+    try:
+        return await guild.fetch_member(user_id)
+    except discord.NotFound:
+        return None
