@@ -26,6 +26,7 @@ from bot.chat.tool_calls import Toolboxes
 from bot.chat.welcome import Welcome
 from bot.commands.call import Services
 from bot.commands.front_door import FrontDoor
+from bot.commands.guard import CommandGuard
 from bot.commands.router import CommandRouter
 from bot.config.registry import SettingRegistry
 from bot.core.locks import KeyedLocks
@@ -103,6 +104,7 @@ def _pipeline(base: Foundation, rooms: Rooms, added: Plugin, built_ins: BuiltIns
         admission=Admission(
             rooms,
             AddressingRules(environment.bot_name),
+            built_ins.gate,
             notice,
             [QueueExtraction(clock), recaps.of_message],
             [recaps.of_message],
@@ -127,6 +129,7 @@ def _services(base: Foundation, built_ins: BuiltIns, installed: Installed, inbox
         rooms=inbox.rooms,
         pipeline=inbox.pipeline,
         inbox=inbox,
+        guard=CommandGuard(built_ins.gate),
         model=base.model,
         health=built_ins.health,
         library=Library(),

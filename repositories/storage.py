@@ -7,15 +7,18 @@ from pathlib import Path
 
 from locales import SetupError
 from repositories.absence import Absence
+from repositories.access import AccessRules
 from repositories.appearances import Appearances
 from repositories.cache import GroupCache
 from repositories.conversations import Conversations
+from repositories.cooldowns import Cooldowns
 from repositories.database import Engine, StorageError
 from repositories.directory import InstallationDirectory
 from repositories.documents import Documents
 from repositories.facts import Facts
 from repositories.files import GroupFiles
 from repositories.groups import Profile
+from repositories.handovers import Handovers
 from repositories.identities import Identities
 from repositories.imports import Imports
 from repositories.installation import InstallationBacklog, InstallationState
@@ -62,6 +65,9 @@ class GroupStore:
         self.profile = Profile(scope)
         self.conversations = Conversations(scope)
         self.settings = StoredSettings(scope)
+        self.access = AccessRules(scope)
+        self.cooldowns = Cooldowns(scope)
+        self.handovers = Handovers(scope)
         self.timeline = Timeline(scope)
         self.message_data = MessageData(scope, buffer)
         self.message_recaps = MessageRecaps(scope)

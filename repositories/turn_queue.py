@@ -13,6 +13,7 @@ from repositories.scope import GroupRepository
 from repositories.turns import THIS_TURN, Draft, end_turn
 
 WAITING = f"{HERE} AND turn_id IS NULL"
+MOST_OF_ONE_MEMBER = 10  # of the triggers that wait, so that a flood leaves room for the others
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,10 +57,14 @@ class TurnQueue(GroupRepository):
         conversation_id = message.conversation_id
 
         async def work(tx: Transaction) -> Disposition:
-            [(waiting,)] = await tx.fetch(
-                f"SELECT COUNT(*) FROM triggers WHERE {WAITING}", conversation=conversation_id
+            [(waiting, theirs)] = await tx.fetch(
+                f"""SELECT COUNT(*), COUNT((SELECT 1 FROM messages WHERE seq = message_seq AND author_id = :author))
+                    FROM triggers WHERE {WAITING}""",
+                conversation=conversation_id,
+                author=message.author.id,
             )
-            verdict = message.verdict if waiting < capacity else Verdict(Disposition.QUEUE_FULL, "queue_full")
+            full = "queue_full" if waiting >= capacity else "queue_share" if theirs >= MOST_OF_ONE_MEMBER else None
+            verdict = Verdict(Disposition.QUEUE_FULL, full) if full else message.verdict
             stored = await insert_message(tx, replace(message, verdict=verdict))
             if isinstance(stored, Disposition):
                 return stored

@@ -36,8 +36,13 @@ class CatchUp:
         async with asyncio.timeout(READING_SECONDS):
             history = await _read(room, platform, known[0].sent_at if known else None)
         if history.messages:  # an empty history may only mean that we are not allowed to read it
+<<<<<<< ours
             await self._reconcile(room, known, parts, history)
             await self._admit_missed(room, [_with_live_author(each, live) for each in history.messages])
+=======
+            await self._reconcile(room, known, history)
+            await self._admit_missed(room, _with_live(history.messages, live))
+>>>>>>> theirs
 
     async def _reconcile(
         self, room: Room, known: Sequence[Message], parts: Mapping[str, int], history: _History
@@ -84,9 +89,18 @@ async def _read(room: Room, platform: Platform, known_until: int | None) -> _His
     return _History(newest_first[::-1], since)
 
 
+def _with_live(messages: Sequence[Incoming], live: Incoming | None) -> list[Incoming]:
+    """A proxy may have replaced the live message already, and its copy must not be admitted ahead of it."""
+    if live and all(each.id != live.id for each in messages):
+        return sorted([*messages, live], key=lambda each: each.sent_at)
+    return [_with_live_author(each, live) for each in messages]
+
+
 def _with_live_author(message: Incoming, live: Incoming | None) -> Incoming:
     """An event says more about its author than the history does, though its text may be the older one."""
-    return replace(message, author=live.author, role=live.role) if live and live.id == message.id else message
+    if not live or live.id != message.id:
+        return message
+    return replace(message, author=live.author, role=live.role, role_ids=live.role_ids)
 
 
 def _is_a_reply(message: Incoming) -> bool:

@@ -40,6 +40,7 @@ class Pipeline:
         admitted = await self.admission.admit(normalise(trigger))
         if admitted.disposition is not Disposition.RUN:
             return Handled(admitted.disposition)
+        await self.admission.wait_for_proxies(admitted.conversation_id)
         outcomes = []
         async with self.channel_locks.hold(admitted.conversation_id):
             for turn in await self.planner.plan(admitted.conversation_id):

@@ -26,14 +26,14 @@ async def _scenes(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
 SceneName = Annotated[str, Suggest(_scenes)]
 
 
-@command("compact")
+@command("compact", is_paid=True)
 async def compact(call: Call) -> Reply:
     async with call.services.pipeline.channel_locks.hold(call.room.id):
         count = await call.services.chronicler.compact(call.room)
     return Reply(call.texts("commands.compact.done", count=count), is_private=False)
 
 
-@command("scene end")
+@command("scene end", is_paid=True)
 async def end(call: Call, name: str = "") -> Reply:
     async with call.services.pipeline.channel_locks.hold(call.room.id):  # a reply under way belongs to the scene
         scene = await call.services.chronicler.end_scene(call.room, _naming(call, name) if name else None)
@@ -99,7 +99,7 @@ async def include(call: Call, scene: SceneName, included: bool = True) -> Reply:
     return Reply(call.texts(f"commands.scene.include.{'on' if included else 'off'}", scene=_title(call, chosen)))
 
 
-@command("scene redo")
+@command("scene redo", is_paid=True)
 async def redo(call: Call, scene: SceneName) -> Reply:
     story = await _story(call)
     chosen = _ended(story, scene)

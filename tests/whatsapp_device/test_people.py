@@ -119,15 +119,15 @@ async def test_a_direct_chat_is_one_conversation(strangers, first, second):
 
 
 async def test_a_new_name_and_a_new_admin_take_effect(family):
-    await family.say(family.ben, "/config set answer_to_name off")
+    await family.say(family.ben, "/config set reply_mode mentions")
     assert family.world.query("SELECT key FROM settings") == []
 
     family.group.name, family.group.admins = "The Clan", [family.ben]
     family.whatsapp.announce_change(family.group)
-    await family.say(family.ben, "/config set answer_to_name off")
+    await family.say(family.ben, "/config set reply_mode mentions")
     await family.say(family.ben, "@bot hello")
 
-    assert family.world.query("SELECT key FROM settings") == [("answer_to_name",)]
+    assert family.world.query("SELECT key FROM settings") == [("reply_mode",)]
     assert "WhatsApp group 'The Clan'" in family.model.last.system
 
 

@@ -16,6 +16,7 @@ from bot.platforms.discord.client import KithClient
 from bot.platforms.discord.identity import NAME, snowflake, to_place
 from bot.platforms.discord.readers import readable_by
 from bot.platforms.discord.rest import request
+from bot.platforms.discord.roster import DiscordRoster
 from repositories.conversations import Conversation
 
 MESSAGE_LENGTH, PAGE_SIZE = 2000, 100
@@ -41,6 +42,10 @@ class DiscordPlatform:
 
     def format(self, markdown: str) -> str:
         return flatten_tables(markdown)
+
+    @property
+    def roster(self) -> DiscordRoster:
+        return DiscordRoster(self._client)
 
     async def wait_to_send(self, conversation_id: str) -> None:
         """It keeps no pace of its own."""
