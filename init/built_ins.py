@@ -2,6 +2,8 @@
 
 from contextlib import AsyncExitStack
 
+from bot.chat.access.askers import Rosters
+from bot.chat.access.gate import Gate
 from bot.chat.chronicler import Chronicler
 from bot.chat.context.already_done import AlreadyDone
 from bot.chat.context.appearances import PhysicalAppearances
@@ -43,7 +45,10 @@ class BuiltIns:
         self.scheduling = Scheduling(rooms, base.platforms, base.clock)
         self.media = media_tools(base.environment, self._texts, self._client)
         allowance = PaidAllowance(base.environment.paid_calls_a_day, base.clock)
-        self.turn_contexts = TurnContexts(Finder(base.recall), allowance, base.clock, base.redelivery_seconds)
+        self.gate = Gate(Rosters(base.platforms))
+        self.turn_contexts = TurnContexts(
+            Finder(base.recall), allowance, base.clock, base.redelivery_seconds, self.gate
+        )
         self.background_model = background_model(base.environment, base.model, opened)
         self.chronicler = Chronicler(self.background_model, base.environment.bot_name, base.clock)
         self.recapping = Recapping(base, rooms, self.background_model)

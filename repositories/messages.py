@@ -31,9 +31,9 @@ async def insert_message(tx: Transaction, message: NewMessage) -> int | Disposit
         return refusal
     rows = await tx.fetch(
         f"""INSERT INTO messages (group_id, conversation_id, platform_id, author_id, text, sent_at, reply_to,
-                                  edited_at, disposition, rule, was_open)
+                                  edited_at, disposition, rule, was_open, hidden_by)
             SELECT :group, :conversation, :id, :author, :text, :sent_at, :reply_to, :edited_at, :disposition, :rule,
-                   (SELECT is_open FROM conversations WHERE group_id = :group AND id = :conversation)
+                   (SELECT is_open FROM conversations WHERE group_id = :group AND id = :conversation), :hidden_by
             WHERE NOT EXISTS (SELECT 1 FROM tombstones WHERE {HERE} AND platform_id = :id)
             ON CONFLICT DO NOTHING
             RETURNING seq""",
@@ -44,6 +44,7 @@ async def insert_message(tx: Transaction, message: NewMessage) -> int | Disposit
         sent_at=message.sent_at,
         reply_to=message.reply_to,
         edited_at=message.edited_at,
+        hidden_by="block" if message.verdict.disposition is Disposition.BLOCKED else None,
         **message.verdict._asdict(),
     )
     return rows[0][0] if rows else Disposition.DUPLICATE

@@ -18,6 +18,9 @@ from repositories.scope import GroupRepository
 from repositories.turn_queue import TurnRecord
 
 NEWEST_FIRST = "ORDER BY m.sent_at DESC, m.seq DESC"
+# What a hidden reply's tools did lies dormant because it is hidden, and must not wake when it is gone.
+WITHDRAW_IF_HIDDEN = """UPDATE turns SET is_withdrawn = 1 WHERE group_id = :group
+    AND message_seq IN (SELECT seq FROM messages WHERE seq IN ({}) AND hidden_by IS NOT NULL)"""
 
 
 @dataclass(frozen=True)
@@ -71,18 +74,25 @@ class Timeline(GroupRepository):
                    ON CONFLICT DO NOTHING""",
                 rows,
             )
+            await tx.execute_many(WITHDRAW_IF_HIDDEN.format(SEQ_BY_PLATFORM_ID), rows)
             await tx.execute_many(f"DELETE FROM messages WHERE seq IN ({SEQ_BY_PLATFORM_ID})", rows)
 
         await self._db.write_cached(work)
 
     async def expire(self, before: int, limit: int) -> int:
-        """Delete up to `limit` messages that are past their retention. What was learnt from them stays."""
+        """Delete up to `limit` messages that are past their retention.
+
+        What was learnt from them stays, unless it was swiped away: that can never come back now, and goes with them.
+        """
 
         async def work(tx: Transaction) -> int:
             expired = "SELECT seq FROM messages WHERE group_id = :group AND sent_at < :before LIMIT :limit"
             rows = [{"seq": seq} for (seq,) in await tx.fetch(expired, before=before, limit=limit)]
+            await tx.execute_many(WITHDRAW_IF_HIDDEN.format(":seq"), rows)
             await tx.execute_many(
-                "UPDATE provenance_sources SET message_seq = NULL WHERE group_id = :group AND message_seq = :seq", rows
+                """UPDATE provenance_sources SET message_seq = NULL WHERE group_id = :group AND message_seq = :seq
+                   AND swipe = (SELECT swipe FROM messages WHERE seq = :seq AND hidden_by IS NULL)""",
+                rows,
             )
             await tx.execute_many("DELETE FROM messages WHERE group_id = :group AND seq = :seq", rows)
             return len(rows)
@@ -157,6 +167,17 @@ class Timeline(GroupRepository):
             return {key for key in platform_ids if not await tx.fetch(sql, conversation=conversation_id, id=key)}
 
         return await self._db.read(work)
+
+    async def later_parts(self, conversation_id: str, since: int) -> dict[str, int]:
+        """The further messages that replies since then are shown in, each with the time of its reply."""
+        rows = await self._db.fetch(
+            """SELECT p.platform_id, m.sent_at FROM messages m JOIN turns t ON t.message_seq = m.seq
+               JOIN reply_parts p ON p.turn_id = t.id AND p.position > 0
+               WHERE m.group_id = :group AND m.conversation_id = :conversation AND m.sent_at >= :since""",
+            conversation=conversation_id,
+            since=since,
+        )
+        return {platform_id: int(sent_at) for platform_id, sent_at in rows}
 
     async def count(self, conversation_id: str) -> int:
         sql = f"SELECT COUNT(*) FROM messages WHERE {HERE} AND (text <> '' OR author_id <> :bot)"

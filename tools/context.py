@@ -77,3 +77,4 @@ class TurnContext:
     memory: Memory
     chat: Chat
     plugin_store: Callable[[str, Member | None], PluginStore]  # `Plugin.storage` calls it
+    forbidden_tools: Collection[str] = ()  # by the access rules, here or to any of those who asked

@@ -1,6 +1,7 @@
 """The commands that come with Kith, in the order of `/help`."""
 
 from bot.commands import (
+    access,
     appearance,
     catchup,
     config,
@@ -32,6 +33,7 @@ TOPICS = (
     catchup,
     recap,
     config,
+    access,
     group,
     memory,
     notes,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from bot.chat.access.askers import Asker
 from bot.chat.briefing import Briefings
 from bot.chat.chronicler import Chronicler
 from bot.chat.effects import ModelHealth
@@ -14,6 +15,7 @@ from bot.chat.pipeline import Pipeline
 from bot.chat.recap_queue import QueueRecaps
 from bot.chat.rooms import Room, Rooms
 from bot.chat.scheduling import Scheduling
+from bot.commands.guard import CommandGuard
 from bot.config.registry import SettingRegistry
 from bot.core.clock import Clock
 from bot.core.messages import Caller
@@ -45,6 +47,7 @@ class Services:
     rooms: Rooms
     pipeline: Pipeline
     inbox: Inbox
+    guard: CommandGuard
     model: Model
     health: ModelHealth
     library: Library
@@ -78,6 +81,10 @@ class Call:
     @property
     def role(self) -> Role:
         return self.mapped_room.role_for(self.caller.role) if self.mapped_room else self.caller.role
+
+    @property
+    def asker(self) -> Asker:
+        return Asker.in_room(self.room, self.caller.member, self.caller.role, self.caller.role_ids)
 
     @property
     def keeper(self) -> Keeper:

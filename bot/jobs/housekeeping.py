@@ -22,6 +22,7 @@ class Housekeeping:
             store, now = self.storage.group(group.id), self.clock()
             await store.facts.drop_discarded(before=now - UNDO_WINDOW)
             await store.leftovers.drop(retired_before=now - SWIPE_WINDOW)
+            await store.cooldowns.expire(now)
             if cutoff := retained_from(Settings(await store.settings.all()), now):
                 while await store.timeline.expire(cutoff, DELETED_AT_ONCE) == DELETED_AT_ONCE:
                     pass
