@@ -14,12 +14,9 @@ MEMBER_COLUMNS = (
     ("documents", "uploader_id"),
     ("plugin_data", "member_id"),
     ("message_recaps", "editor_id"),
-<<<<<<< ours
     ("scenes", "named_by"),
-=======
     ("access_rules", "subject_id"),
     ("cooldowns", "subject_id"),
->>>>>>> theirs
 )
 
 

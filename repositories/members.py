@@ -36,11 +36,9 @@ THEIR_ITEMS = f"""
     SELECT 0, 'plugin', plugin || ', ' || key || ': ' || value, 0, conversation_id, was_open FROM plugin_data
     WHERE group_id = :group AND member_id = :member
     UNION ALL
-<<<<<<< ours
     SELECT 0, 'scene', name, opened_at, conversation_id, 0 FROM scenes WHERE group_id = :group AND named_by = :member
-=======
+    UNION ALL
     SELECT 0, 'access', feature, 0, :here, 1 FROM access_rules WHERE group_id = :group AND subject_id = :member
->>>>>>> theirs
     UNION ALL
     SELECT 1, 'document', name, added_at, conversation_id, was_open FROM documents
     WHERE group_id = :group AND uploader_id = :member

@@ -36,13 +36,8 @@ class CatchUp:
         async with asyncio.timeout(READING_SECONDS):
             history = await _read(room, platform, known[0].sent_at if known else None)
         if history.messages:  # an empty history may only mean that we are not allowed to read it
-<<<<<<< ours
             await self._reconcile(room, known, parts, history)
-            await self._admit_missed(room, [_with_live_author(each, live) for each in history.messages])
-=======
-            await self._reconcile(room, known, history)
             await self._admit_missed(room, _with_live(history.messages, live))
->>>>>>> theirs
 
     async def _reconcile(
         self, room: Room, known: Sequence[Message], parts: Mapping[str, int], history: _History

@@ -39,15 +39,10 @@ async def _redo(call: Call, link_or_id: str, step: Step) -> Reply:
         raise Refusal("swipes.no_question")
     if not 1 <= reply.versions.number + step <= reply.versions.count:
         raise Refusal("swipes.first" if step is Step.PREVIOUS else "swipes.last")
-<<<<<<< ours
-    swipe = Swipe(room.id, reply.seq, step, asker, call.role)
-    if await call.services.inbox.submit(swipe) is not Disposition.RUN:
-=======
     swipe = Swipe(room.id, reply.seq, step, call.asker)
     admitted = await call.services.inbox.submit(swipe)
     if admitted.denial:
         raise call.services.guard.refusal(call, admitted.denial)
     if admitted.disposition is not Disposition.RUN:
->>>>>>> theirs
         raise Refusal("swipes.being_written")
     return Reply(call.texts("swipes.receipt"), is_receipt=True)
