@@ -6,6 +6,7 @@ from repositories.scope import GroupRepository
 
 MEMBER_COLUMNS = (
     ("messages", "author_id"),
+    ("messages", "posted_for"),
     ("provenance", "author_id"),
     ("provenance_sources", "author_id"),
     ("facts", "subject_id"),

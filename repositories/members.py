@@ -164,7 +164,8 @@ class Members(GroupRepository):
             await tx.execute(
                 """INSERT INTO tombstones (group_id, conversation_id, platform_id)
                    SELECT group_id, conversation_id, platform_id FROM messages
-                   WHERE group_id = :group AND sent_at >= :since AND author_id = :member ON CONFLICT DO NOTHING""",
+                   WHERE group_id = :group AND (posted_for = :member OR (sent_at >= :since AND author_id = :member))
+                   ON CONFLICT DO NOTHING""",
                 member=member.id,
                 since=now - STILL_EDITABLE,
             )
@@ -181,7 +182,8 @@ class Members(GroupRepository):
 
         derived = await self._db.write_cached(begin)
         theirs = await self._db.fetch(
-            "SELECT seq FROM messages WHERE group_id = :group AND author_id = :member", member=member.id
+            "SELECT seq FROM messages WHERE group_id = :group AND (author_id = :member OR posted_for = :member)",
+            member=member.id,
         )
         for start in range(0, len(theirs), ERASED_AT_ONCE):
             await delete([{"seq": seq} for (seq,) in theirs[start : start + ERASED_AT_ONCE]])

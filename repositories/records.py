@@ -8,6 +8,7 @@ SELF_ID = "self"  # the bot's own member id, in every group
 SYSTEM_ID = "system"  # the author of scheduled notes
 IMPORTED = "imported"  # the rule of a message that came from a file, and that its platform may no longer have
 OWN_MESSAGE, FAILED_REPLY = "own_message", "failed_reply"  # the rules of the bot's own
+ASIDE, REMINDER = "aside", "reminder"  # and of those among them that the model did not write
 
 
 class Role(IntEnum):

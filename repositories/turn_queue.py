@@ -41,6 +41,12 @@ class TurnRecord:
     redo: Redo | None = None
 
     @property
+    def question_id(self) -> str | None:
+        """The platform's id of the last question. A scheduled note has none."""
+        last = self.questions[-1] if self.questions else None
+        return last.platform_id if last and last.author.kind is not AuthorKind.SYSTEM else None
+
+    @property
     def is_unasked(self) -> bool:
         """A schedule began it, so there is nobody to reply or to apologise to."""
         return not self.redo and bool(self.questions) and self.questions[-1].author.kind is AuthorKind.SYSTEM
@@ -158,7 +164,7 @@ async def _load_unfinished(tx: Transaction, turn_id: str) -> TurnRecord:
         attempt=attempt,
         parts=tuple(part for (part,) in parts),
         sends_begun=sends_begun,
-        draft=Draft(text, TurnState(ending), failure, tuple(marks.split())) if ending else None,
+        draft=Draft(text, TurnState(ending), failure, tuple(marks.splitlines())) if ending else None,
         redo=await _load_redo(tx, turn_id) if first_id else None,
     )
 

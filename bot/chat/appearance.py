@@ -10,7 +10,7 @@ from repositories.turns import Draft
 
 def final_text(turn: Turn, draft: Draft) -> str:
     texts, versions = turn.room.texts, _versions(turn)
-    notes = [texts(f"chat.marks.{mark}") for mark in draft.marks]
+    notes = list(draft.marks)
     if draft.failure and not turn.record.is_unasked:
         notes.append(texts(f"chat.failed.{draft.failure}"))
     if versions.count > 1 and not (reply_buttons(turn) and (draft.text or notes)):

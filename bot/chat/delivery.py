@@ -61,8 +61,7 @@ class Delivery:
             await self._platform.wait_to_send(turn.room.id)
             self._sends_begun = position + 1
             await self._turns.note_sends_begun(turn.id, self._sends_begun)
-        is_answer = position == 0 and turn.record.questions and not turn.room.conversation.is_direct
-        reply_to = turn.record.questions[-1].platform_id if is_answer and not turn.record.is_unasked else None
+        reply_to = turn.record.question_id if position == 0 and not turn.room.conversation.is_direct else None
         try:
             message_id = await self._platform.send(
                 turn.room.id, part.text, key=f"{turn.id}-{position}", reply_to=reply_to, buttons=part.buttons

@@ -34,8 +34,9 @@ class Pipeline:
 
     async def handle(self, trigger: Trigger) -> Handled:
         async def compose(turn: Turn, sink: ReplySink) -> Generated:
-            context = await self.contexts.build(turn)
-            return await self.generator.generate(context, sink)
+            toolbox = await self.generator.toolboxes.assemble(turn, sink.note_success)
+            context = await self.contexts.build(turn, toolbox.tokens)
+            return await self.generator.generate(context, toolbox, sink)
 
         admitted = await self.admission.admit(normalise(trigger))
         if admitted.disposition is not Disposition.RUN:

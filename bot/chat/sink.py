@@ -10,6 +10,7 @@ from bot.chat.planning import Turn
 from bot.config.chat import FAILURE_STRATEGY, STREAMING, FailureStrategy
 from bot.core.platform import PlatformError, PlatformUnavailable
 from bot.core.reply_filter import ReplyFilter
+from bot.core.transcript import one_line
 from tools.chat import DIE
 from tools.tool import Tool
 
@@ -29,7 +30,7 @@ class ReplySink:
         self._announces_chunks = announcer.is_heard("chunk")
         self.is_connected = False  # the reply is sending until then, and streaming from then on
         self._filter = ReplyFilter(turn.persona.name)
-        self.marks: set[str] = set()
+        self.marks: list[str] = []
         self.has_acted = False  # people have seen something other than words
         self._earlier_rounds = ""
         self._chunks: list[str] = []
@@ -61,10 +62,10 @@ class ReplySink:
         if self._edit_interval is not None:
             self._changed.set()
 
-    def note_success(self, tool: Tool) -> None:
+    def note_success(self, tool: Tool, result: str) -> None:
         self.has_acted |= tool.shows_itself
         if tool.mark:
-            self.marks.add(tool.mark)
+            self.marks.append(one_line(self._turn.room.texts(f"chat.marks.{tool.mark}", result=result)))
 
     def close(self) -> None:
         """Let `show_progress` end once its current call to the platform has."""

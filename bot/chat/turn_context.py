@@ -27,7 +27,7 @@ class TurnContexts:
 
     async def make(self, turn: Turn, asker: Member) -> TurnContext:
         room = turn.room
-        askers = {asker.id, *(question.author.id for question in turn.record.questions)}
+        askers = {each.id: each for each in (*(question.author for question in turn.record.questions), asker)}
         leeway = await turn.platform.actions.leeway(room.conversation, askers, turn.record.role)
         members = {asker, *(question.author for question in turn.record.questions)}
         return TurnContext(
@@ -36,6 +36,7 @@ class TurnContexts:
             group_id=room.group.id,
             conversation_id=room.id,
             member=asker,
+            askers=tuple(askers.values()),
             role=turn.record.role,
             now=self.clock(),
             zone=room.zone,

@@ -52,7 +52,7 @@ class Writing:
         progress = asyncio.create_task(sink.show_progress())
         try:
             outcome = await self._compose(compose)
-            kept = replace(outcome.draft, marks=tuple(sorted(sink.marks)))
+            kept = replace(outcome.draft, marks=tuple(dict.fromkeys(sink.marks)))
             fails_quietly = kept.ending is TurnState.FAILED and turn.record.is_unasked
             draft = replace(outcome.draft, text="") if fails_quietly or is_discarded(turn, kept) else kept
             sink.close()

@@ -123,7 +123,7 @@ CREATE TABLE turns (
     text            TEXT NOT NULL DEFAULT '', -- held only while the turn is delivering
     ending          TEXT,
     failure         TEXT,
-    marks           TEXT NOT NULL DEFAULT '', -- small signs under the reply, separated by spaces
+    marks           TEXT NOT NULL DEFAULT '', -- small signs under the reply, one a line
     sends_begun     INTEGER NOT NULL DEFAULT 0,
     prompt_report   TEXT NOT NULL DEFAULT '{}',
     message_seq     BIGINT REFERENCES messages (seq) ON DELETE SET NULL,

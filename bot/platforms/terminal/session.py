@@ -23,7 +23,7 @@ from bot.platforms.terminal.actions import LARGEST_FILE
 from bot.platforms.terminal.platform import NAME, TerminalPlatform
 from bot.platforms.terminal.uploads import upload_from_path
 from bot.providers.model import Model
-from repositories.records import Member, Role, TurnState
+from repositories.records import Disposition, Member, Role, TurnState
 
 QUIT = ("/quit", "/exit")
 
@@ -82,9 +82,10 @@ class TerminalSession:
             handled = await self.pipeline.handle(trigger)
         finally:
             self.platform.settle()
-        if not handled.outcomes:
+        if handled.disposition is not Disposition.RUN:  # with no outcome, a swipe's or a schedule's task has answered
             self.platform.show(self.router.catalog.default("chat.not_answered", disposition=handled.disposition))
-        return bool(handled.outcomes) and all(each.draft.ending is not TurnState.FAILED for each in handled.outcomes)
+            return False
+        return all(each.draft.ending is not TurnState.FAILED for each in handled.outcomes)
 
     def interrupt(self) -> bool:
         """Stop the reply that is being written, and return whether there was one."""
