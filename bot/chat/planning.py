@@ -4,14 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from bot.chat.addressing import stale_before
+from bot.chat.models import DEFAULT_PERSONA, Models, Purpose
 from bot.chat.rooms import Room, Rooms
 from bot.config.chat import INSTRUCTIONS
 from bot.config.images import APPEARANCE
 from bot.core.clock import Clock
 from bot.core.messages import platform_of
 from bot.core.platform import Platform
-from bot.providers.model import Model
-from repositories.records import Position, Role, TurnState
+from bot.providers.chain import Chain
+from repositories.records import Member, Position, Role, TurnState
 from repositories.turn_queue import TurnRecord
 from repositories.turns import Draft
 
@@ -23,6 +24,7 @@ class Persona:
     name: str
     instructions: str
     appearance: str  # image tags
+    id: str = DEFAULT_PERSONA
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +33,7 @@ class Turn:
     room: Room
     platform: Platform
     persona: Persona
-    model: Model
+    model: Chain
 
     @property
     def id(self) -> str:
@@ -45,15 +47,10 @@ class Turn:
 
 class Planner:
     def __init__(
-        self, rooms: Rooms, platforms: Mapping[str, Platform], model: Model, bot_name: str, clock: Clock
+        self, rooms: Rooms, platforms: Mapping[str, Platform], models: Models, bot_name: str, clock: Clock
     ) -> None:
-        self._rooms, self._platforms, self._model, self._bot_name, self._clock = (
-            rooms,
-            platforms,
-            model,
-            bot_name,
-            clock,
-        )
+        self._rooms, self._platforms, self._models = rooms, platforms, models
+        self._bot_name, self._clock = bot_name, clock
         self._is_closed = False
 
     def close(self) -> None:
@@ -69,14 +66,18 @@ class Planner:
         due = await room.store.queue.claim(conversation_id, now, cutoff, in_place)
         return [self._cast(replace(record, draft=_foregone(record, cutoff)), room) for record in due]
 
-    def imagine(self, room: Room, role: Role) -> Turn:
+    def imagine(self, room: Room, role: Role, member: Member | None = None) -> Turn:
         """The turn that someone with this role would get now. It has no question, and is never run."""
-        return self._cast(TurnRecord("", Position(self._clock(), 0), (), role), room)
+        return self._cast(TurnRecord("", Position(self._clock(), 0), (), role), room, member)
 
-    def _cast(self, record: TurnRecord, room: Room) -> Turn:
+    def _cast(self, record: TurnRecord, room: Room, asker: Member | None = None) -> Turn:
         persona = Persona(self._bot_name, room.settings[INSTRUCTIONS], room.settings[APPEARANCE])
         room = replace(room, horizon=record.horizon.seq) if record.redo else room
-        return Turn(record, room, self._platforms[platform_of(room.id)], persona, self._model)
+        asker = record.questions[-1].author if record.questions else asker
+        # A member's key answers that member alone, and anyone can ask for another version.
+        is_theirs = not record.redo and len({question.author.id for question in record.questions}) <= 1
+        model = self._models.chain(room, Purpose.REPLY, asker, persona_id=persona.id, member_may_pay=is_theirs)
+        return Turn(record, room, self._platforms[platform_of(room.id)], persona, model)
 
 
 def _foregone(record: TurnRecord, cutoff: int) -> Draft | None:

@@ -1,8 +1,12 @@
 """A prompt, in terms that belong to no provider, and the measuring of its size."""
 
+import base64
+import contextlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
+
+import orjson
 
 BYTES_PER_TOKEN = 3  # on the safe side for English, and about right for Chinese and Japanese
 ELLIPSIS = "…"
@@ -15,6 +19,24 @@ class ToolCall:
     arguments: str  # JSON as the model wrote it, which may not be valid
     opaque: Mapping[str, Any] = field(default_factory=dict)  # what the provider wants back unchanged
 
+    @property
+    def parsed_arguments(self) -> Mapping[str, Any]:
+        """For a provider that takes nothing but an object."""
+        with contextlib.suppress(orjson.JSONDecodeError):
+            if isinstance(parsed := orjson.loads(self.arguments), dict):
+                return parsed
+        return {}
+
+
+@dataclass(frozen=True, slots=True)
+class Image:
+    media_type: str  # JPEG, PNG and WebP are what every provider takes
+    data: bytes = field(repr=False)
+
+    @property
+    def base64(self) -> str:
+        return base64.b64encode(self.data).decode()
+
 
 @dataclass(frozen=True, slots=True)
 class PromptMessage:
@@ -23,6 +45,8 @@ class PromptMessage:
     tool_calls: tuple[ToolCall, ...] = ()
     answers_call: str | None = None
     opaque: Mapping[str, Any] = field(default_factory=dict)
+    images: tuple[Image, ...] = ()  # only a user's message may have them
+    origin: str = ""  # the model that wrote it, which alone understands what is opaque in it
 
 
 def estimate_tokens(text: str) -> int:
@@ -53,7 +77,8 @@ def merge_runs(messages: Iterable[PromptMessage]) -> tuple[PromptMessage, ...]:
     for message in messages:
         if merged and merged[-1].role == message.role:
             gap = "\n" if message.role == "user" else "\n\n"
-            merged[-1] = replace(merged[-1], text=merged[-1].text + gap + message.text)
+            last = merged[-1]
+            merged[-1] = replace(last, text=last.text + gap + message.text, images=last.images + message.images)
         else:
             merged.append(message)
     return tuple(merged)

@@ -20,7 +20,8 @@ TOO_LONG = re.compile(
 )
 # Worded as a rate limit, but this one request is over a whole minute's allowance, so waiting cannot help.
 OVER_THE_ALLOWANCE = re.compile(r"request too large for", re.IGNORECASE)
-NO_CREDIT = re.compile(r"insufficient[ _](quota|credit|balance|funds)", re.IGNORECASE)
+NO_CREDIT = re.compile(r"insufficient[ _](quota|credit|balance|funds)|credit balance is too low", re.IGNORECASE)
+BAD_KEY = re.compile(r"API key (not valid|expired)")  # Gemini says so with HTTP 400
 
 
 class Fault(StrEnum):
@@ -59,6 +60,16 @@ class ModelError(Exception):
         return texts(f"operator.model.{self.fault}", cause=self.detail)
 
 
+class PrivateModelError(ModelError):
+    """Of a group's or a member's own account. Their provider's words may quote a secret, so none are kept."""
+
+    def __init__(self, error: ModelError) -> None:
+        super().__init__(error.fault, "on a key that is not the operator's", error.retry_after)
+
+    def advice(self, texts: Texts) -> str:
+        return texts("models.operator.not_yours")
+
+
 def error_from_status(status: int, body: bytes, headers: httpx.Headers) -> ModelError:
     try:
         detail = _describe(orjson.loads(body))
@@ -78,6 +89,8 @@ def error_from_event(error: Any) -> ModelError:
 def _classify(status: int, detail: str) -> Fault:
     if NO_CREDIT.search(detail):
         return Fault.NO_CREDIT
+    if BAD_KEY.search(detail):
+        return Fault.UNAUTHORISED
     if (OVER_THE_ALLOWANCE if status == 429 else TOO_LONG).search(detail):
         return Fault.TOO_LONG
     return FAULT_BY_STATUS.get(status, Fault.SERVER if status >= 500 else Fault.REJECTED)

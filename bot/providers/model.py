@@ -3,12 +3,27 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from bot.core.prompt import PromptMessage, ToolCall
+from bot.providers.catalogue import ModelInfo
+from bot.providers.errors import Fault
 from tools.tool import ToolSpec
 
 OnText = Callable[[str], None]
+Effort = Literal["low", "medium", "high"]
+
+
+@dataclass
+class Watched:
+    """An `OnText` that tells whether any text has passed."""
+
+    on_text: OnText
+    has_text: bool = False
+
+    def __call__(self, text: str) -> None:
+        self.has_text = True
+        self.on_text(text)
 
 
 @dataclass(frozen=True)
@@ -18,6 +33,9 @@ class ModelRequest:
     temperature: float | None = None
     tools: Sequence[ToolSpec] = ()
     on_connected: Callable[[], None] = lambda: None  # the provider has accepted it
+    effort: Effort | None = None  # of reasoning; None leaves it to the model
+    will_recur: bool = False  # later requests will begin like this one, so a prompt cache pays
+    gives_up_on: frozenset[Fault] = frozenset()  # not worth a second try, because there is somewhere else to turn
 
 
 class Finish(StrEnum):
@@ -28,15 +46,17 @@ class Finish(StrEnum):
 
 @dataclass(frozen=True)
 class Usage:
-    prompt_tokens: int = 0
+    prompt_tokens: int = 0  # including those that were read from the cache or written to it
     cached_tokens: int = 0
-    completion_tokens: int = 0
+    completion_tokens: int = 0  # including reasoning
+    cache_write_tokens: int = 0
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
             self.prompt_tokens + other.prompt_tokens,
             self.cached_tokens + other.cached_tokens,
             self.completion_tokens + other.completion_tokens,
+            self.cache_write_tokens + other.cache_write_tokens,
         )
 
 
@@ -48,15 +68,30 @@ class Completion:
     finish: Finish = Finish.COMPLETE
     usage: Usage = field(default_factory=Usage)
     opaque: Mapping[str, Any] = field(default_factory=dict)
+    origin: str = ""  # the reference of the link that gave it, if it came through a chain
 
     def as_message(self) -> PromptMessage:
-        return PromptMessage("assistant", self.text, self.tool_calls, opaque=self.opaque)
+        return PromptMessage("assistant", self.text, self.tool_calls, opaque=self.opaque, origin=self.origin)
 
 
 class Model(Protocol):
-    name: str
-    context_tokens: int | None  # of prompt and reply together, if known
-    is_tiny: bool  # it copies whatever pattern it is shown, so it gets a plain prompt
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def info(self) -> ModelInfo: ...
+
+    @property
+    def context_tokens(self) -> int | None:
+        """Of prompt and reply together, if known."""
+
+    @property
+    def is_tiny(self) -> bool:
+        """It copies whatever pattern it is shown, so it gets a plain prompt."""
+
+    @property
+    def sees_images(self) -> bool:
+        """Only if that is known."""
 
     @property
     def calls_tools(self) -> bool:

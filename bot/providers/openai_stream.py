@@ -1,17 +1,16 @@
 """Reads a chat-completions stream, in all the variants that compatible servers send."""
 
-import secrets
 from dataclasses import dataclass, field
-from typing import Any
 
 import orjson
 
 from bot.core.prompt import ToolCall
 from bot.providers.errors import Fault, ModelError, error_from_event
 from bot.providers.model import Completion, Finish, OnText, Usage
+from bot.providers.streaming import Json, JsonDecoder, new_call_id
 from tools.arguments import is_json
 
-Json = dict[str, Any]
+REASONING = "reasoning_content"
 FINISHES = {"length": Finish.LENGTH, "model_length": Finish.LENGTH, "content_filter": Finish.FILTERED}
 STREAMED_DETAIL_FIELDS = ("text", "summary")
 
@@ -25,32 +24,16 @@ class _PartialCall:
     opaque: Json = field(default_factory=dict)
 
     def whole(self) -> ToolCall:
-        # Nine letters and digits is the one form of id that Mistral accepts too.
-        return ToolCall(self.id or secrets.token_hex(5)[:9], self.name, self.arguments.strip() or "{}", self.opaque)
+        return ToolCall(self.id or new_call_id(), self.name, self.arguments.strip() or "{}", self.opaque)
 
 
-class ChatCompletionDecoder:
+class ChatCompletionDecoder(JsonDecoder):
     def __init__(self, on_text: OnText) -> None:
-        self._on_text = on_text
-        self._text: list[str] = []
+        super().__init__(on_text)
         self._reasoning: list[str] = []
         self._calls: list[_PartialCall] = []
         self._opaque: Json = {}
-        self._usage, self._finish = Usage(), Finish.COMPLETE
-        self.is_complete = False
-
-    @property
-    def has_text(self) -> bool:
-        return bool(self._text)
-
-    def feed(self, data: str) -> bool:
-        if data.strip() in ("", "[DONE]"):
-            self.is_complete |= bool(data.strip())
-            return False
-        try:
-            return self._read_chunk(orjson.loads(data))
-        except (orjson.JSONDecodeError, AttributeError, TypeError, KeyError) as error:
-            raise ModelError(Fault.SERVER, f"the response is not a chat completion ({type(error).__name__})") from error
+        self._usage = Usage()
 
     def completion(self) -> Completion:
         calls = tuple(call.whole() for call in self._calls)
@@ -58,8 +41,9 @@ class ChatCompletionDecoder:
 
     def _read_chunk(self, chunk: Json) -> bool:
         if usage := chunk.get("usage"):
-            cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
-            self._usage = Usage(usage.get("prompt_tokens") or 0, cached or 0, usage.get("completion_tokens") or 0)
+            details = usage.get("prompt_tokens_details") or {}
+            cached, written = details.get("cached_tokens") or 0, details.get("cache_write_tokens") or 0
+            self._usage = Usage(usage.get("prompt_tokens") or 0, cached, usage.get("completion_tokens") or 0, written)
         choice = (chunk.get("choices") or [{}])[0]
         reason = choice.get("finish_reason")
         if error := chunk.get("error") or choice.get("error") or (chunk.get("object") == "error" and chunk):
@@ -73,8 +57,8 @@ class ChatCompletionDecoder:
     def _read_delta(self, delta: Json) -> bool:
         if content := delta.get("content") or delta.get("refusal"):
             self._read_content(content)
-        if thought := delta.get("reasoning_content"):
-            self._opaque["reasoning_content"] = self._opaque.get("reasoning_content", "") + thought
+        if thought := delta.get(REASONING):
+            self._opaque[REASONING] = self._opaque.get(REASONING, "") + thought
         if thought := thought or delta.get("reasoning"):
             self._reasoning.append(thought)
         for detail in (details := delta.get("reasoning_details") or ()):
@@ -85,8 +69,7 @@ class ChatCompletionDecoder:
 
     def _read_content(self, content: str | list[Json]) -> None:
         if isinstance(content, str):
-            self._text.append(content)
-            self._on_text(content)
+            self._say(content)
             return
         for part in content:
             if part.get("type") == "thinking":

@@ -3,10 +3,12 @@
 import asyncio
 import contextlib
 import random
+import re
+import secrets
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, ClassVar
 
 import aiohttp
 import httpx
@@ -14,12 +16,19 @@ import orjson
 from httpx_sse import EventSource
 
 from bot.core.log import Log
-from bot.providers.errors import PASSING_FAULTS, Fault, ModelError, error_from_status
-from bot.providers.model import Completion, ModelRequest, OnText
+from bot.providers.catalogue import UNKNOWN, Listing, ModelInfo, to_listing
+from bot.providers.errors import PASSING_FAULTS, Fault, ModelError, PrivateModelError, error_from_status
+from bot.providers.model import Completion, Finish, ModelRequest, OnText
+from locales import Refusal
 
 log = Log(__name__)
+Json = dict[str, Any]
+THINKING_SHARES = {"low": 0.25, "medium": 0.5, "high": 0.75}  # of a reply's tokens
+MALFORMED = (orjson.JSONDecodeError, AttributeError, TypeError, KeyError)
+LARGEST_MODEL_LIST = 16 << 20
 LARGEST_BODY = 1 << 20  # of a response that is not a stream
-WIRE_ERRORS = (httpx.HTTPError, httpx.InvalidURL, aiohttp.ClientError, ValueError)  # the last: a port out of range
+# `ValueError` is for a port out of range, and `Refusal` is the guard's.
+WIRE_ERRORS = (httpx.HTTPError, httpx.InvalidURL, aiohttp.ClientError, ValueError, Refusal)
 
 
 @dataclass(frozen=True)
@@ -27,7 +36,8 @@ class Endpoint:
     base_url: str
     model: str
     api_key: str = field(default="", repr=False)
-    context_tokens: int | None = None
+    info: ModelInfo = UNKNOWN
+    is_private: bool = False  # a group's or a member's, so nothing that it says may be logged
 
 
 @dataclass(frozen=True)
@@ -38,48 +48,104 @@ class Patience:
     trailer_seconds: float = 5  # for what follows a whole response, such as its usage and the end of the stream
 
 
-class Decoder(Protocol):
-    """Assembles one response."""
+class JsonDecoder(ABC):
+    """Assembles one response from events that each hold a JSON object."""
+
+    def __init__(self, on_text: OnText) -> None:
+        self._on_text = on_text
+        self._text: list[str] = []
+        self._finish = Finish.COMPLETE
+        self.is_complete = False  # the provider has said that the response is whole
 
     @property
-    def has_text(self) -> bool: ...
-
-    @property
-    def is_complete(self) -> bool:
-        """Whether the provider has said that the response is whole."""
+    def has_text(self) -> bool:
+        return bool(self._text)
 
     def feed(self, data: str) -> bool:
         """Take one event's data, and return whether it was progress. Raises `ModelError`."""
+        if data.strip() in ("", "[DONE]"):
+            self.is_complete |= bool(data.strip())
+            return False
+        try:
+            return self._read_chunk(orjson.loads(data))
+        except MALFORMED as error:
+            raise ModelError(Fault.SERVER, f"the response is not a chat completion ({type(error).__name__})") from error
 
+    @abstractmethod
     def completion(self) -> Completion: ...
+
+    @abstractmethod
+    def _read_chunk(self, chunk: Json) -> bool: ...
+
+    def _say(self, text: str | None) -> None:
+        if text:
+            self._text.append(text)
+            self._on_text(text)
 
 
 class StreamingModel(ABC):
     is_tiny = False
+    list_path: ClassVar[str]
+    # Parameters that a request can do without, and how a server words its refusal of each.
+    dispensable: ClassVar[Sequence[tuple[str, re.Pattern[str]]]]
 
     def __init__(self, http: httpx.AsyncClient, endpoint: Endpoint, patience: Patience) -> None:
         self._http, self._endpoint, self._patience = http, endpoint, patience
-        self.name, self.context_tokens = endpoint.model, endpoint.context_tokens
+        self.name, self.info = endpoint.model, endpoint.info
+        self.context_tokens, self.sees_images = self.info.context_tokens, bool(self.info.sees_images)
+        taken = {"temperature": self.info.takes_temperature, "tools": self.info.calls_tools}
+        self._refused = {name for name, is_taken in taken.items() if is_taken is False}
 
     @abstractmethod
     def _headers(self) -> Mapping[str, str]: ...
 
     @abstractmethod
-    def _encode(self, request: ModelRequest) -> tuple[str, Mapping[str, Any]]:
+    def _encode(self, request: ModelRequest) -> tuple[str, Json]:
         """The path and the JSON body."""
 
     @abstractmethod
-    def _decoder(self, on_text: OnText) -> Decoder: ...
+    def _decoder(self, on_text: OnText) -> JsonDecoder: ...
 
     @abstractmethod
-    def _adapt(self, error: ModelError, body: Mapping[str, Any]) -> bool:
-        """Learn from the refusal of `body`, and return whether the next request will differ."""
+    def _read_list(self, document: Any) -> Iterable[tuple[object, Json]]:
+        """Each model's name, and fields of `ModelInfo`."""
+
+    @property
+    def calls_tools(self) -> bool:
+        return "tools" not in self._refused
 
     async def prepare(self) -> None:
         """A remote model needs no preparation."""
         return
 
+    async def check(self) -> None:
+        try:
+            body = await self._fetch_list()
+        except ModelError as error:
+            if error.fault in (Fault.NOT_FOUND, Fault.REJECTED):
+                return  # it is there, but lists no models
+            raise
+        if body.lstrip().startswith(b"<"):
+            raise ModelError(Fault.NOT_FOUND, "the address answers with a web page")
+        with contextlib.suppress(*MALFORMED):
+            names = [str(name) for name, _ in self._read_list(orjson.loads(body))]
+            # A server with one model answers to any name, and a tag or a variant may follow a colon.
+            if len(names) > 1 and not any(self.name.partition(":")[0] in name for name in names):
+                raise ModelError(Fault.NOT_FOUND, f"{self.name} is not among {', '.join(names)}")
+
+    async def list_models(self) -> Listing:
+        """Raises `ModelError`."""
+        with self._discretion():
+            try:
+                return to_listing(self._read_list(orjson.loads(await self._fetch_list())))
+            except MALFORMED:
+                raise ModelError(Fault.NOT_FOUND, "the response is not a list of models") from None
+
     async def complete(self, request: ModelRequest, on_text: OnText) -> Completion:
+        with self._discretion():
+            return await self._complete(request, on_text)
+
+    async def _complete(self, request: ModelRequest, on_text: OnText) -> Completion:
         pauses = iter(self._patience.retry_seconds)
         while True:
             decoder, (path, body) = self._decoder(on_text), self._encode(request)
@@ -91,19 +157,55 @@ class StreamingModel(ABC):
                 if decoder.has_text:  # people have read it, so another try would say it twice
                     raise
                 if not self._adapt(error, body):
-                    await self._wait_to_retry(error, next(pauses, None))
+                    await self._wait_to_retry(error, None if error.fault in request.gives_up_on else next(pauses, None))
             else:
                 return decoder.completion()
+
+    @contextlib.contextmanager
+    def _discretion(self) -> Iterator[None]:
+        try:
+            yield
+        except ModelError as error:
+            if self._endpoint.is_private:
+                raise PrivateModelError(error) from None
+            raise
+
+    async def _fetch_list(self) -> bytes:
+        async with self._exchange("GET", self.list_path) as (response, _):
+            return await read_body(response, LARGEST_MODEL_LIST)
+
+    def _accepted(self, parameters: Json) -> Json:
+        return {name: value for name, value in parameters.items() if value is not None and name not in self._refused}
+
+    def _room(self, request: ModelRequest) -> int:
+        return min(request.max_tokens, self.info.reply_tokens or request.max_tokens)
+
+    def _thinking_budget(self, request: ModelRequest) -> int:
+        if not request.effort or self.info.reasoning != "budget":
+            return 0
+        return int(self._room(request) * THINKING_SHARES[request.effort])
+
+    def _parameters(self, body: Json) -> set[str]:
+        return set(body)
+
+    def _adapt(self, error: ModelError, body: Json) -> bool:
+        """Learn from the refusal of `body`, and return whether the next request will differ."""
+        if error.fault is Fault.TOO_LONG:
+            return False
+        sent = self._parameters(body)
+        refused = {name for name, wording in self.dispensable if name in sent and wording.search(error.detail)}
+        self._refused |= refused
+        return bool(refused)
 
     async def _wait_to_retry(self, error: ModelError, pause: float | None) -> None:
         asked = error.retry_after or 0
         if pause is None or error.fault not in PASSING_FAULTS or asked > self._patience.longest_retry_after:
             raise error
-        log.debug("model_retry", fault=error.fault, cause=error.detail)
+        log.debug("model_retry", fault=error.fault, cause=None if self._endpoint.is_private else error.detail)
         await asyncio.sleep(max(asked, pause * random.uniform(0.75, 1.25)))
 
     async def _stream(
-        self, path: str, body: Mapping[str, Any], decoder: Decoder, on_connected: Callable[[], None]
+        self, path: str, body: Mapping[str, Any], decoder: JsonDecoder, on_connected: Callable[[], None]
     ) -> None:
         async with self._exchange("POST", path, body) as (response, idle):
             on_connected()
@@ -114,7 +216,7 @@ class StreamingModel(ABC):
         if not decoder.is_complete:
             raise ModelError(Fault.CUT, "the response ended without its last event")
 
-    async def _read_events(self, response: httpx.Response, decoder: Decoder, idle: asyncio.Timeout) -> None:
+    async def _read_events(self, response: httpx.Response, decoder: JsonDecoder, idle: asyncio.Timeout) -> None:
         loop, renew_at, is_trailing = asyncio.get_running_loop(), 0.0, False
         response.encoding = "utf-8-sig"
         async with contextlib.aclosing(EventSource(response).aiter_sse()) as events:
@@ -159,3 +261,13 @@ async def read_body(response: httpx.Response, limit: int = LARGEST_BODY) -> byte
         if len(body) >= limit:
             break
     return bytes(body)
+
+
+def base_of(url: str) -> str:
+    """People paste the whole address of the call."""
+    return url.rstrip("/").removesuffix("/chat/completions").removesuffix("/messages")
+
+
+def new_call_id() -> str:
+    """Nine letters and digits is the one form of id that Mistral accepts too."""
+    return secrets.token_hex(5)[:9]

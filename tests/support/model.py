@@ -50,7 +50,17 @@ class Request:
 
     @property
     def text(self):
-        return "\n".join(message["content"] for message in self.messages)
+        return "\n".join(part["text"] for part in self._parts if part["type"] == "text")
+
+    @property
+    def images(self):
+        """As data URLs."""
+        return [part["image_url"]["url"] for part in self._parts if part["type"] == "image_url"]
+
+    @property
+    def _parts(self):
+        for content in (message["content"] for message in self.messages):
+            yield from [{"type": "text", "text": content}] if isinstance(content, str) else content
 
     @property
     def system(self):

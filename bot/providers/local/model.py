@@ -10,6 +10,7 @@ from dataclasses import replace
 import httpx
 import orjson
 
+from bot.providers.catalogue import ModelInfo
 from bot.providers.errors import Fault, ModelError
 from bot.providers.model import Completion, ModelRequest, OnText
 from bot.providers.openai import OpenAIModel
@@ -30,7 +31,8 @@ class LocalModel:
         self._process: asyncio.subprocess.Process | None = None
         self._client: OpenAIModel | None = None
         self.calls_tools = True
-        self.is_tiny = False
+        self.is_tiny = self.sees_images = False
+        self.info = ModelInfo(kind="text", context_tokens=self.context_tokens, input_price=0, output_price=0)
 
     async def prepare(self) -> None:
         await self._running_client()

@@ -1,0 +1,138 @@
+"""Changes to accounts: taking on a key once it has been tested, and learning about their models."""
+
+import asyncio
+import contextlib
+from dataclasses import replace
+
+from bot.chat.models import Models
+from bot.chat.rooms import Room
+from bot.core.allowance import Allowance
+from bot.core.clock import DAY, HOUR, MINUTE, Clock
+from bot.core.log import Log
+from bot.core.prompt import PromptMessage
+from bot.providers.account import Account
+from bot.providers.catalogue import MOST_LISTED, Learned, Listing, ModelInfo
+from bot.providers.chain import Payer
+from bot.providers.errors import Fault, ModelError
+from bot.providers.model import Model, ModelRequest
+from bot.providers.own_accounts import Application
+from locales import Refusal, Texts
+from repositories.storage import Storage
+
+log = Log(__name__)
+TRIAL_TOKENS = 16
+DEADLINE_SECONDS = 45
+REQUESTS_OF_A_GROUP, OF_EVERYONE = 20, 1000  # trials and refreshes, in an hour
+WAIT_MINUTES = 15
+
+
+async def trial(model: Model, texts: Texts) -> None:
+    """Raises `ModelError`."""
+    messages = [PromptMessage("user", texts("prompt.trial"))]
+    await model.complete(ModelRequest(messages, TRIAL_TOKENS, gives_up_on=frozenset(Fault)), lambda _: None)
+
+
+class ModelKeeper:
+    def __init__(self, models: Models, storage: Storage, clock: Clock) -> None:
+        self._models, self._storage, self._clock = models, storage, clock
+        self._requests = Allowance(REQUESTS_OF_A_GROUP, OF_EVERYONE, HOUR)
+        self._awaiting_keys: dict[str, tuple[Application, int]] = {}  # by member, and until when
+        self._refresh_at = 0
+
+    async def add(self, application: Application, texts: Texts) -> None:
+        """Nothing is stored unless each of its keys gets an answer."""
+        own, group_id = self._models.own, application.group_id
+        self._take_a_request(group_id)
+        if application.url:
+            await own.guard.check(application.url)
+        stored = own.seal(application)
+        if not (account := own.unseal(group_id, stored)):
+            raise Refusal("vault.key_lost")
+        await _test(account, application.model, texts)
+        learned = Learned()
+        with contextlib.suppress(Refusal):  # not every server has a list
+            listed = await _listing(account)
+            wanted = {name: info for name, info in listed.items() if name == application.model or not stored.member_id}
+            learned = learned.relisted(wanted, self._clock())
+        keys = self._storage.group(group_id).model_keys
+        for earlier in await keys.all():  # a new key to the same account keeps what was registered
+            if (earlier.member_id, earlier.name, earlier.host) == (stored.member_id, stored.name, stored.host):
+                learned = Learned.model_validate_json(earlier.learned).relisted(learned.listed, learned.listed_at)
+        await keys.put(replace(stored, learned=learned.dump()), self._clock())
+
+    def await_key(self, member_id: str, application: Application) -> None:
+        now = self._clock()
+        self._awaiting_keys = {member: each for member, each in self._awaiting_keys.items() if each[1] > now}
+        self._awaiting_keys[member_id] = (application, now + WAIT_MINUTES * MINUTE)
+
+    async def finish(self, member_id: str, keys: str, texts: Texts) -> Application:
+        application, until = self._awaiting_keys.get(member_id, (None, 0))
+        if not application or until <= self._clock():
+            raise Refusal("models.no_key_awaited")
+        await self.add(application.with_keys(keys), texts)
+        self._awaiting_keys.pop(member_id, None)
+        return application
+
+    async def register(self, room: Room, account: Account, model: str, info: ModelInfo) -> None:
+        if len(account.learned.registered) >= MOST_LISTED:
+            raise Refusal("models.too_many_models", most=MOST_LISTED)
+        await self._save(room, account, account.learned.registering(model, info))
+
+    async def refresh(self, room: Room, account: Account) -> int:
+        """Return how many models it lists."""
+        self._take_a_request(room.group.id)
+        listed = await _listing(account)
+        await self._save(room, account, account.learned.relisted(listed, self._clock()))
+        return len(listed)
+
+    async def tend(self) -> None:
+        """Take in what other processes have learned of the operator's accounts, and ask hosted ones once a day."""
+        accounts = self._models.operator.accounts.values()
+        for account in accounts:
+            if kept := await self._storage.state.get(_state_key(account)):
+                account.learn(Learned.model_validate_json(kept))
+        if (now := self._clock()) < self._refresh_at:
+            return
+        self._refresh_at = now + HOUR
+        for account in accounts:
+            if account.is_at_providers_own and account.learned.listed_at < now - DAY:
+                with contextlib.suppress(Refusal):
+                    listed = await _listing(account)
+                    await self._save_operators(account, account.learned.relisted(listed, now))
+
+    async def _save(self, room: Room, account: Account, learned: Learned) -> None:
+        if account.payer is Payer.OPERATOR:
+            await self._save_operators(account, learned)
+        else:
+            await room.store.model_keys.learn(account.name, learned.dump())
+
+    async def _save_operators(self, account: Account, learned: Learned) -> None:
+        await self._storage.state.put(_state_key(account), learned.dump())
+        account.learn(learned)
+
+    def _take_a_request(self, group_id: str) -> None:
+        if not self._requests.take(group_id, self._clock()):
+            raise Refusal("models.too_often")
+
+
+def _state_key(account: Account) -> str:
+    return f"models/{account.name}"
+
+
+async def _test(account: Account, model: str, texts: Texts) -> None:
+    for number, client in enumerate(account.clients(model), 1):
+        try:
+            async with asyncio.timeout(DEADLINE_SECONDS):
+                await trial(client, texts)
+        except (ModelError, TimeoutError) as error:
+            fault = error.fault if isinstance(error, ModelError) else Fault.STALLED
+            raise Refusal("models.trial_failed", key=number, reason=texts(f"models.fault.{fault}")) from None
+
+
+async def _listing(account: Account) -> Listing:
+    try:
+        async with asyncio.timeout(DEADLINE_SECONDS):
+            return await account.fetch_listing()
+    except (ModelError, TimeoutError) as error:
+        log.warning("model_list_failed", account=account.name, cause=repr(error))
+        raise Refusal("models.no_list", name=account.name) from None

@@ -1,0 +1,262 @@
+"""/model: which models do the work, and what is known of them."""
+
+import contextlib
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Annotated, Literal
+
+from pydantic import ValidationError
+
+from bot.chat.models import DEFAULT, DEFAULT_PERSONA, Purpose
+from bot.chat.rooms import Room
+from bot.commands.call import Call, Reply
+from bot.commands.declaration import Suggest, Suggestion, command
+from bot.commands.pages import PAGE_SIZE, Page
+from bot.config.model_choices import BACKGROUND_MODELS, PERSONA_MODELS, REPLY_MODELS, THOUGHT_LOG, VISION_MODELS
+from bot.core.transcript import one_line
+from bot.providers.account import Account
+from bot.providers.catalogue import MODEL_NAME, ModelInfo
+from bot.providers.chain import Chain, Link, Payer
+from locales import Refusal, Texts
+from repositories.records import Role
+from repositories.settings import WHOLE_GROUP
+
+Scope = Literal["group", "conversation", "persona", "background", "vision"]
+LONGEST_CHAIN = 5
+MOST_SUGGESTIONS, LONGEST_SUGGESTION = 25, 100
+KEYS = {"background": BACKGROUND_MODELS.key, "vision": VISION_MODELS.key}
+SHOWN_PURPOSES = (Purpose.REPLY, Purpose.RECAP, Purpose.VISION)
+OPTION_OF_FACT = {"context_tokens": "context", "retires_on": "retires"}
+
+
+async def _room(call: Call) -> Room:
+    """With its keys, which a room has only once a choice calls for them."""
+    return replace(call.room, model_keys=await call.room.store.model_keys.all())
+
+
+def _groups_accounts(call: Call, room: Room) -> list[Account]:
+    names = (key.name for key in room.model_keys if not key.member_id)
+    return [account for name in names if (account := call.services.models.groups_account(room, name))]
+
+
+def _available(call: Call, room: Room) -> list[str]:
+    accounts = _groups_accounts(call, room)
+    tested = [f"{key.name}/{key.model}" for key in room.model_keys if not key.member_id]
+    own = [f"{account.name}/{model}" for account in accounts for model in account.text_models()]
+    return list(dict.fromkeys([*tested, *call.services.models.operator.offered(), *own]))
+
+
+def _completing(option: str) -> Suggest:
+    """The last of a list of references."""
+
+    async def source(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
+        before, comma, last = typed[option].rpartition(",")
+        found = (
+            each for each in [*_available(call, await _room(call)), DEFAULT] if last.strip().lower() in each.lower()
+        )
+        values = [value for each in found if len(value := before + comma + each) <= LONGEST_SUGGESTION]
+        return [Suggestion(value, value) for value in values[:MOST_SUGGESTIONS]]
+
+    return Suggest(source)
+
+
+async def _personas(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
+    return [Suggestion(DEFAULT_PERSONA, call.services.bot_name)]
+
+
+async def _conversations(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
+    mapped = call.services.rooms.conversations_of(call.room.group)
+    return [
+        Suggestion(each.id, each.name)
+        for each in await call.room.store.conversations.all()
+        if each.id in mapped and not each.is_direct and typed["channel"].casefold() in each.name.casefold()
+    ]
+
+
+Reference = Annotated[str, _completing("model")]
+PersonaId = Annotated[str, Suggest(_personas)]
+
+
+@command("model view")
+async def view(call: Call) -> Reply:
+    room, texts, models = await _room(call), call.texts, call.services.models
+    lines = []
+    for purpose in SHOWN_PURPOSES:
+        chain = models.chain(room, purpose, call.caller.member)
+        if purpose is not Purpose.VISION or chain.sees_images:
+            lines += [texts(f"commands.model.view.{purpose}"), *(_describe(link, texts) for link in chain.links)]
+    settings = room.settings
+    chosen = [*settings[REPLY_MODELS], *settings[BACKGROUND_MODELS], *settings[VISION_MODELS]]
+    chosen += settings[PERSONA_MODELS].get(DEFAULT_PERSONA, ())
+    if lost := [f"`{each}`" for each in dict.fromkeys(chosen) if not models.resolve(room, [each])]:
+        lines.append(texts("commands.model.view.lost", names=", ".join(lost)))
+    for key in room.model_keys:
+        if key.member_id == call.caller.member.id or call.role >= Role.ADMIN:
+            whose = "group" if not key.member_id else "yours" if key.member_id == call.caller.member.id else "member"
+            lines.append(texts(f"commands.model.view.key.{whose}", name=key.name, host=key.host or key.provider))
+    if settings[THOUGHT_LOG]:
+        lines.append(texts("commands.model.view.thoughts"))
+    return Reply("\n".join(lines))
+
+
+@command("model list")
+async def list_models(call: Call, search: str = "", page: int = 1) -> Reply:
+    room, search = await _room(call), "".join(search.lower().split())[:40]
+    found = [each for each in _available(call, room) if search in each.lower()]
+    shown = Page(page, len(found))
+    links = call.services.models.resolve(room, found[shown.offset : shown.offset + PAGE_SIZE])
+    lines = [
+        call.texts("commands.model.list.heading", count=len(found)),
+        *(_describe(each, call.texts) for each in links),
+    ]
+    return shown.reply(lines, f"/model list search:{search}" if search and found else "/model list", call.texts)
+
+
+@command("model set", role=Role.ADMIN)
+async def choose(
+    call: Call,
+    model: Reference,
+    scope: Scope = "group",
+    fallbacks: Annotated[str, _completing("fallbacks")] = "",
+    persona: PersonaId = "",
+) -> Reply:
+    room, texts = await _room(call), call.texts
+    references = list(
+        dict.fromkeys(_reference(call, room, each) for each in f"{model} {fallbacks}".replace(",", " ").split())
+    )
+    if not 0 < len(references) <= LONGEST_CHAIN:
+        raise Refusal("models.chain_length", most=LONGEST_CHAIN)
+    links = call.services.models.resolve(room, references)
+    for link in links:
+        if link.model.info.kind not in ("text", None):
+            raise Refusal("models.not_for_text", name=link.reference)
+        if scope == "vision" and not link.model.sees_images:
+            raise Refusal("models.blind", name=link.reference)
+    scope = await _store(call, scope, persona, references)
+    heading = texts("commands.model.set.done", scope=texts(f"commands.model.scope.{scope}"))
+    return Reply("\n".join([heading, *(_describe(link, texts) for link in links)]))
+
+
+@command("model reset", role=Role.ADMIN)
+async def reset(call: Call, scope: Scope = "group", persona: PersonaId = "") -> Reply:
+    scope = await _store(call, scope, persona, [])
+    return Reply(call.texts("commands.model.reset.done", scope=call.texts(f"commands.model.scope.{scope}")))
+
+
+@command("model register", role=Role.ADMIN)
+async def register(
+    call: Call,
+    model: Reference,
+    context: int | None = None,
+    tools: bool | None = None,
+    images: bool | None = None,
+    input_price: str | None = None,
+    output_price: str | None = None,
+    cached_price: str | None = None,
+    cache_write_price: str | None = None,
+    image_price: str | None = None,
+    kind: Literal["text", "embedding", "image"] | None = None,
+    retires: str | None = None,
+) -> Reply:
+    room, (name, _, model_name) = await _room(call), model.partition("/")
+    if not (account := _kept_by_caller(call, room).get(name)):
+        raise Refusal("models.not_your_account")
+    if not MODEL_NAME.fullmatch(model_name):
+        raise Refusal("models.bad_name")
+    prices = {"input": input_price, "output": output_price, "cached": cached_price, "cache_write": cache_write_price}
+    facts = {f"{use}_price": price and price.lstrip("$") for use, price in (prices | {"image": image_price}).items()}
+    abilities = {"kind": kind, "context_tokens": context, "calls_tools": tools, "sees_images": images}
+    try:
+        info = ModelInfo.model_validate({**facts, **abilities, "retires_on": retires})
+    except ValidationError as error:
+        fact = str(error.errors()[0]["loc"][0])
+        raise Refusal("models.bad_fact", name=OPTION_OF_FACT.get(fact, fact)) from None
+    await call.services.model_keeper.register(room, account, model_name, info)
+    return Reply(call.texts("commands.model.register.done", name=model))
+
+
+@command("model refresh", role=Role.ADMIN)
+async def refresh(call: Call) -> Reply:
+    room, lines = await _room(call), []
+    if not (accounts := _kept_by_caller(call, room)):
+        raise Refusal("models.not_your_account")
+    for name, account in accounts.items():
+        try:
+            count = await call.services.model_keeper.refresh(room, account)
+            lines.append(call.texts("commands.model.refresh.done", name=name, count=count))
+        except Refusal as refusal:
+            lines.append(refusal.explain(call.texts))
+    return Reply("\n".join(lines))
+
+
+@command("model thoughts", role=Role.ADMIN)
+async def log_thoughts(call: Call, on: bool, channel: Annotated[str, Suggest(_conversations)] = "") -> Reply:
+    room, target = call.room, Suggestion(call.room.id, call.room.conversation.name)
+    if not on:
+        await room.store.settings.remove(WHOLE_GROUP, THOUGHT_LOG.key)
+        return Reply(call.texts("commands.model.thoughts.off"))
+    if channel:
+        wanted = channel.strip("<#>").casefold()
+        known = await _conversations(call, {"channel": ""})
+        found = [each for each in known if wanted in (each.value, each.value.partition(":")[2], each.label.casefold())]
+        if len(found) != 1:
+            raise Refusal("models.unknown_channel")
+        [target] = found
+    await room.store.settings.put(WHOLE_GROUP, THOUGHT_LOG.key, target.value)
+    return Reply(call.texts("commands.model.thoughts.on", channel=one_line(target.label)))
+
+
+def chain_states(chain: Chain, texts: Texts) -> list[str]:
+    """Lines for `/status`, unless the operator's one model is all there is."""
+    is_plain = len(chain.links) == 1 and chain.current.payer is Payer.OPERATOR
+    return [] if is_plain else [_describe(link, texts) for link in chain.links]
+
+
+def _kept_by_caller(call: Call, room: Room) -> dict[str, Account]:
+    """A price that a group names must never count for the operator's key."""
+    operators = call.services.models.operator.accounts if call.role is Role.OWNER else {}
+    return {**operators, **{account.name: account for account in _groups_accounts(call, room)}}
+
+
+def _reference(call: Call, room: Room, typed: str) -> str:
+    """The account may be left out, if only one has a model of that name."""
+    models, available = call.services.models, _available(call, room)
+    if typed == DEFAULT or typed in available:
+        return typed
+    if MODEL_NAME.fullmatch(typed.partition("/")[2]) and models.resolve(room, [typed]):
+        return typed
+    with contextlib.suppress(ValueError):
+        [only] = [each for each in available if each.partition("/")[2] == typed]
+        return only
+    raise Refusal("models.not_available")  # without what was typed, which may be a key in the wrong place
+
+
+async def _store(call: Call, scope: Scope, persona: str, references: Sequence[str]) -> Scope:
+    """Return the scope that it took effect in: naming a persona is enough."""
+    room, value = call.room, references or None
+    if persona or scope == "persona":
+        if persona.casefold() not in ("", DEFAULT_PERSONA, call.services.bot_name.casefold()):
+            raise Refusal("models.unknown_persona")
+        chains = {**room.settings[PERSONA_MODELS], DEFAULT_PERSONA: references}
+        await room.store.settings.put(WHOLE_GROUP, PERSONA_MODELS.key, {who: it for who, it in chains.items() if it})
+        return "persona"
+    where, key = room.id if scope == "conversation" else WHOLE_GROUP, KEYS.get(scope, REPLY_MODELS.key)
+    await (room.store.settings.put(where, key, value) if value else room.store.settings.remove(where, key))
+    return scope
+
+
+def _describe(link: Link, texts: Texts) -> str:
+    model, info = link.model, link.model.info
+    is_priced = info.input_price is not None and info.output_price is not None
+    facts = [
+        texts(f"models.payer.{link.payer}"),
+        model.context_tokens and texts("models.context", tokens=model.context_tokens),
+        model.sees_images and texts("models.sees"),
+        not model.calls_tools and texts("models.no_tools"),
+        texts("models.prices", input=info.input_price, output=info.output_price)
+        if is_priced
+        else texts("models.unpriced"),
+        link.rest.is_on and texts("models.resting"),
+    ]
+    line = texts("models.line", name=link.reference, facts=", ".join(each for each in facts if isinstance(each, str)))
+    return f"{line} {texts('models.retires', day=info.retires_on)}" if info.retires_on else line

@@ -1,0 +1,31 @@
+"""What `/model` stores. It is kept among the settings, which every turn has at hand, but `/config` cannot check it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from bot.config.models import MEMBER_KEYS
+from bot.config.setting import Settings
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Chosen(Generic[T]):
+    key: str
+    default: T
+
+
+# Each is a chain of references: `account/model`.
+REPLY_MODELS = Chosen[Sequence[str]]("model.replies", ())
+BACKGROUND_MODELS = Chosen[Sequence[str]]("model.background", ())
+VISION_MODELS = Chosen[Sequence[str]]("model.vision", ())
+PERSONA_MODELS = Chosen[Mapping[str, Sequence[str]]]("model.personas", {})  # by the persona's id
+
+THOUGHT_LOG = Chosen("model.thought_log", "")  # a conversation's id
+
+
+def may_use_own_keys(settings: Settings) -> bool:
+    """If not, they need not be read."""
+    chains = (REPLY_MODELS, BACKGROUND_MODELS, VISION_MODELS)
+    return settings[MEMBER_KEYS] != "off" or bool(settings[PERSONA_MODELS]) or any(settings[each] for each in chains)

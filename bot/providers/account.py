@@ -1,0 +1,82 @@
+"""An account: a provider at an address, the keys to it, and whose they are."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import httpx
+
+from bot.core.clock import Clock
+from bot.providers.catalogue import UNKNOWN, Catalogue, Learned, Listing, ModelInfo
+from bot.providers.chain import Link, Payer
+from bot.providers.provider import Provider
+from bot.providers.resting import Rest
+from bot.providers.rotation import RotatingModel
+from bot.providers.streaming import Endpoint, Patience, StreamingModel
+
+LINKS_KEPT = 64
+
+
+@dataclass(frozen=True)
+class Credentials:
+    """Keys never travel apart from the address that their owner gave them for."""
+
+    provider: Provider
+    base_url: str = field(repr=False)
+    keys: Sequence[str] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Wire:
+    """What accounts are made with."""
+
+    http: httpx.AsyncClient
+    patience: Patience
+    catalogue: Catalogue
+    clock: Clock
+
+
+class Account:
+    def __init__(self, name: str, payer: Payer, credentials: Credentials, wire: Wire) -> None:
+        self.name, self.payer, self.provider = name, payer, credentials.provider
+        self._credentials, self._wire, self._learned = credentials, wire, Learned()
+        self._keys = credentials.keys or [""]
+        self._key_rests = [Rest(wire.clock) for _ in self._keys]
+        self.pinned: dict[str, ModelInfo] = {}  # by the environment, which has the last word
+        self.link = lru_cache(LINKS_KEPT)(self._link)  # a link remembers its rest, and what its model refuses
+
+    @property
+    def learned(self) -> Learned:
+        return self._learned
+
+    @property
+    def is_at_providers_own(self) -> bool:
+        return self.provider.is_hosted and self._credentials.base_url == self.provider.base_url
+
+    def learn(self, learned: Learned) -> None:
+        if learned != self._learned:
+            self._learned = learned
+            self.link.cache_clear()
+
+    def info(self, model: str) -> ModelInfo:
+        found = self._wire.catalogue.find(self.provider.name, model, self._learned)
+        return found.overlaid(self.pinned.get(model, UNKNOWN))
+
+    def text_models(self) -> list[str]:
+        shipped = self._wire.catalogue.names(self.provider.name) if self.is_at_providers_own else []
+        names = dict.fromkeys([*self.pinned, *self._learned.registered, *shipped, *self._learned.listed])
+        return [name for name in names if self.info(name).kind in ("text", None)]
+
+    def clients(self, model: str) -> list[StreamingModel]:
+        """One for each key."""
+        wire, address, is_private = self._wire, self._credentials.base_url, self.payer is not Payer.OPERATOR
+        endpoints = (Endpoint(address, model, key, self.info(model), is_private) for key in self._keys)
+        return [self.provider.api(wire.http, endpoint, wire.patience) for endpoint in endpoints]
+
+    async def fetch_listing(self) -> Listing:
+        """Raises `ModelError`."""
+        return await self.clients("")[0].list_models()
+
+    def _link(self, model: str) -> Link:
+        rotating = RotatingModel(self.clients(model), self._key_rests)
+        return Link(f"{self.name}/{model}", rotating, self.payer, Rest(self._wire.clock))

@@ -1,0 +1,116 @@
+"""Anthropic's Messages API."""
+
+import itertools
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from bot.core.prompt import PromptMessage
+from bot.providers.anthropic_stream import BLOCKS, MessageDecoder
+from bot.providers.model import ModelRequest, OnText
+from bot.providers.provider import Provider
+from bot.providers.streaming import Json, StreamingModel
+from bot.providers.tool_specs import acceptable
+
+VERSION = "2023-06-01"
+CACHED = {"cache_control": {"type": "ephemeral"}}
+SMALLEST_THINKING_BUDGET = 1024
+HOTTEST = 1.0
+
+
+class AnthropicModel(StreamingModel):
+    list_path = "models?limit=1000"
+    dispensable = (
+        ("temperature", re.compile(r"temperature")),
+        ("thinking", re.compile(r"thinking\.\w+|not support.*thinking|thinking.*not support", re.I)),
+        ("output_config", re.compile(r"output_config|effort")),
+    )
+
+    def _headers(self) -> Mapping[str, str]:
+        return {"x-api-key": self._endpoint.api_key, "anthropic-version": VERSION}
+
+    def _encode(self, request: ModelRequest) -> tuple[str, Json]:
+        opening = list(itertools.takewhile(lambda message: message.role == "system", request.messages))
+        system = [block for message in opening for block in _blocks(message)]
+        messages = _encode_messages(request.messages[len(opening) :])
+        if request.will_recur:
+            _mark_for_caching(system, messages)
+        thinking = self._thinking(request)
+        temperature = None if thinking or request.temperature is None else min(request.temperature, HOTTEST)
+        optional = {"system": system or None, "temperature": temperature, **thinking, **_encode_tools(request)}
+        body = {"model": self.name, "stream": True, "max_tokens": self._room(request), "messages": messages}
+        return "messages", body | self._accepted(optional)
+
+    def _thinking(self, request: ModelRequest) -> Json:
+        if request.effort and self.info.reasoning == "effort":
+            thinking = {"type": "adaptive", "display": "summarized"}
+            return {"thinking": thinking, "output_config": {"effort": request.effort}}
+        budget = self._thinking_budget(request)
+        # Thinking on a budget cannot begin in the middle of a turn that another model has begun.
+        is_inherited = any(message.tool_calls and BLOCKS not in message.opaque for message in request.messages)
+        if budget >= SMALLEST_THINKING_BUDGET and not is_inherited:
+            return {"thinking": {"type": "enabled", "budget_tokens": budget}}
+        return {}
+
+    def _decoder(self, on_text: OnText) -> MessageDecoder:
+        return MessageDecoder(on_text)
+
+    def _read_list(self, document: Any) -> Iterator[tuple[object, Json]]:
+        for entry in document["data"]:
+            yield (
+                entry["id"],
+                {"context_tokens": entry.get("max_input_tokens"), "reply_tokens": entry.get("max_tokens")},
+            )
+
+
+def _encode_tools(request: ModelRequest) -> Json:
+    tools = [
+        {"name": spec.name, "description": spec.description, "input_schema": spec.parameters}
+        for spec in acceptable(request.tools)
+    ]
+    called = dict.fromkeys(call.name for message in request.messages for call in message.tool_calls)
+    if tools or not called:
+        return {"tools": tools or None}
+    # A conversation that holds calls has to declare tools, even when no more may be called.
+    declared = [{"name": name, "input_schema": {"type": "object"}} for name in called]
+    return {"tools": declared, "tool_choice": {"type": "none"}}
+
+
+def _encode_messages(messages: Sequence[PromptMessage]) -> list[Json]:
+    """Roles alternate, so all the results of a round are one message of the user's."""
+    blocks = (
+        ("assistant" if each.role == "assistant" else "user", block) for each in messages for block in _blocks(each)
+    )
+    runs = itertools.groupby(blocks, key=lambda pair: pair[0])
+    return [{"role": role, "content": [block for _, block in run]} for role, run in runs]
+
+
+def _blocks(message: PromptMessage) -> list[Json]:
+    if message.role == "tool":
+        return [{"type": "tool_result", "tool_use_id": message.answers_call, "content": message.text}]
+    calls = {
+        call.id: {"type": "tool_use", "id": call.id, "name": call.name, "input": call.parsed_arguments}
+        for call in message.tool_calls
+    }
+    if written := message.opaque.get(BLOCKS):  # thinking goes back unchanged, and in its place
+        said = (block for block in written if block["type"] != "text" or block["text"].strip())
+        kept = (calls.get(block["id"]) if block["type"] == "tool_use" else dict(block) for block in said)
+        return [block for block in kept if block]
+    images = [
+        {"type": "image", "source": {"type": "base64", "media_type": image.media_type, "data": image.base64}}
+        for image in message.images
+    ]
+    return [*images, *([{"type": "text", "text": message.text}] if message.text.strip() else []), *calls.values()]
+
+
+def _mark_for_caching(system: list[Json], messages: list[Json]) -> None:
+    """Where later requests will begin as this one does: the system prompt, the history, and this turn's calls."""
+    replies = [each["content"] for each in messages if each["role"] == "assistant"]
+    ends = [*system[-1:], *[blocks[-1] for blocks in replies if blocks[-1]["type"] == "text"][-1:]]
+    if messages and (last := messages[-1]["content"][-1])["type"] == "tool_result":
+        ends.append(last)
+    for block in ends:
+        block.update(CACHED)
+
+
+PROVIDERS = (Provider("anthropic", AnthropicModel, "https://api.anthropic.com/v1"),)

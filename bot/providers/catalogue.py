@@ -1,0 +1,99 @@
+"""What is known of models: size, abilities, prices and retirement. None always means unknown, never zero or no."""
+
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
+from datetime import date
+from functools import reduce
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+SHIPPED = Path(__file__).with_suffix(".toml")
+EVERY_MODEL = "*"
+MODEL_NAME = re.compile(r"(?!.*\.\.)\w[\w.:/@+-]{0,79}", re.ASCII)  # fit for a chat, and for a path of Gemini's
+SNAPSHOT = re.compile(r"-\d{4}-?\d\d-?\d\d$")
+MOST_LISTED = 1000
+Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+class ModelInfo(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    kind: Literal["text", "embedding", "image"] | None = None
+    context_tokens: Annotated[int, Field(ge=256)] | None = None
+    reply_tokens: Annotated[int, Field(ge=1)] | None = None
+    calls_tools: bool | None = None
+    sees_images: bool | None = None
+    reasoning: Literal["none", "effort", "budget"] | None = None  # how it is told to think
+    takes_temperature: bool | None = None
+    takes_max_tokens: bool | None = None  # as opposed to `max_completion_tokens`
+    needs_reasoning_back: bool | None = None  # with its replies of earlier turns
+    # For a million tokens:
+    input_price: Dollars | None = None
+    cached_price: Dollars | None = None
+    cache_write_price: Dollars | None = None
+    output_price: Dollars | None = None
+    image_price: Dollars | None = None  # for one picture that it makes
+    retires_on: date | None = None
+
+    def overlaid(self, newer: "ModelInfo") -> Self:
+        return self.model_copy(update=newer.model_dump(exclude_none=True))
+
+
+UNKNOWN = ModelInfo()
+Listing = Mapping[str, ModelInfo]
+
+
+class Learned(BaseModel):
+    """What has been found out about one account's models. An admin's word outweighs the provider's list."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    listed: Listing = {}
+    listed_at: int = 0
+    registered: Listing = {}
+
+    def registering(self, name: str, info: ModelInfo) -> Self:
+        merged = self.registered.get(name, UNKNOWN).overlaid(info)
+        return self.model_copy(update={"registered": {**self.registered, name: merged}})
+
+    def relisted(self, listed: Listing, now: int) -> Self:
+        return self.model_copy(update={"listed": listed, "listed_at": now})
+
+    def dump(self) -> str:
+        return self.model_dump_json(exclude_none=True)
+
+
+class Catalogue:
+    """The facts that come with Kith, by provider."""
+
+    def __init__(self) -> None:
+        self._facts: dict[str, dict[str, Any]] = tomllib.loads(SHIPPED.read_text("utf-8"))
+
+    def names(self, provider: str) -> list[str]:
+        return [name for name in self._facts.get(provider, {}) if name != EVERY_MODEL]
+
+    def find(self, provider: str, name: str, learned: Learned | None = None) -> ModelInfo:
+        """A dated snapshot has the facts of its family."""
+        known = self._facts.get(provider, {})
+        shipped = known.get(EVERY_MODEL, {}) | (known.get(name) or known.get(SNAPSHOT.sub("", name), {}))
+        layers = (learned.listed, learned.registered) if learned else ()
+        return reduce(ModelInfo.overlaid, (each[name] for each in layers if name in each), ModelInfo(**shipped))
+
+
+def to_listing(entries: Iterable[tuple[object, Mapping[str, Any]]]) -> Listing:
+    """From a provider's model list, which is trusted no further than it makes sense."""
+    listing = {
+        name: _sensible(facts) for name, facts in entries if isinstance(name, str) and MODEL_NAME.fullmatch(name)
+    }
+    return dict(list(listing.items())[:MOST_LISTED])
+
+
+def _sensible(facts: Mapping[str, Any]) -> ModelInfo:
+    try:
+        return ModelInfo(**facts)
+    except ValidationError as error:
+        wrong = {problem["loc"][0] for problem in error.errors()}
+        return ModelInfo(**{name: value for name, value in facts.items() if name not in wrong})

@@ -1,0 +1,128 @@
+"""A model with fallbacks. A chain serves one piece of work, such as a turn, and stays with the link that answers."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from bot.core.log import Log
+from bot.core.prompt import PromptMessage, estimate_tokens
+from bot.providers.catalogue import ModelInfo
+from bot.providers.errors import Fault, ModelError
+from bot.providers.model import Completion, Effort, Model, ModelRequest, OnText, Watched
+from bot.providers.resting import Rest
+
+log = Log(__name__)
+
+
+class Payer(StrEnum):
+    OPERATOR = "operator"
+    GROUP = "group"
+    MEMBER = "member"
+
+
+@dataclass(frozen=True)
+class Link:
+    reference: str  # `account/model`, as people write it
+    model: Model
+    payer: Payer  # whose key it uses
+    rest: Rest
+
+
+class Chain:
+    """A `Model`, whose name and abilities are those of the link that will be asked next."""
+
+    def __init__(self, links: Sequence[Link], effort: Effort | None = None, *, will_recur: bool = False) -> None:
+        self.links, self._effort, self._will_recur = links, effort, will_recur
+        self._untried = sorted(links, key=lambda link: link.rest.is_on)
+        self.completions: list[Completion] = []
+
+    @property
+    def current(self) -> Link:
+        return self._untried[0]
+
+    @property
+    def name(self) -> str:
+        return self.current.model.name
+
+    @property
+    def info(self) -> ModelInfo:
+        return self.current.model.info
+
+    @property
+    def context_tokens(self) -> int | None:
+        return self.current.model.context_tokens
+
+    @property
+    def is_tiny(self) -> bool:
+        return self.current.model.is_tiny
+
+    @property
+    def calls_tools(self) -> bool:
+        return self.current.model.calls_tools
+
+    @property
+    def sees_images(self) -> bool:
+        return self.current.model.sees_images
+
+    async def prepare(self) -> None:
+        for link in self.links:
+            await link.model.prepare()
+
+    async def check(self) -> None:
+        await self.current.model.check()
+
+    async def complete(self, request: ModelRequest, on_text: OnText) -> Completion:
+        """On `Fault.TOO_LONG`, ask again with less: `context_tokens` may now be that of a smaller model."""
+        watched = Watched(on_text)
+        while True:
+            link = self.current
+            try:
+                completion = await link.model.complete(self._fitted(request), watched)
+            except ModelError as error:
+                link.rest.begin(error)
+                # People have read the text, so another model would say it twice.
+                if watched.has_text or error.fault is Fault.TOO_LONG or len(self._untried) == 1:
+                    raise
+                self._fall_back(request, error)
+            else:
+                link.rest.end()
+                self.completions.append(replace(completion, origin=link.reference))
+                return self.completions[-1]
+
+    def _fall_back(self, request: ModelRequest, error: ModelError) -> None:
+        failed = self._untried.pop(0)
+        log.warning("model_fell_back", model=failed.reference, to=self.current.reference, cause=error)
+        size = request.max_tokens + sum(estimate_tokens(message.text) for message in request.messages)
+        if size > (self.context_tokens or size):  # some servers would cut it without a word
+            raise ModelError(Fault.TOO_LONG, f"about {size} tokens are too many for {self.name}") from error
+
+    def _fitted(self, request: ModelRequest) -> ModelRequest:
+        return replace(
+            request,
+            messages=list(_as_known_to(self.current, request.messages)),
+            effort=self._effort,
+            will_recur=self._will_recur,
+            gives_up_on=frozenset(Fault) if any(not link.rest.is_on for link in self._untried[1:]) else frozenset(),
+        )
+
+
+def _as_known_to(link: Link, messages: Sequence[PromptMessage]) -> Iterator[PromptMessage]:
+    """Without what only another model would understand: its signatures, its reasoning, its form of ids."""
+    new_ids: dict[str | None, str] = {}
+    for position, message in enumerate(messages):
+        if message.images and not link.model.sees_images:
+            message = replace(message, images=())
+        if message.role == "assistant":
+            new_ids = {}
+        if message.origin not in ("", link.reference):
+            new_ids = {call.id: _portable_id(f"{position} {call.id}") for call in message.tool_calls}
+            calls = tuple(replace(call, id=new_ids[call.id], opaque={}) for call in message.tool_calls)
+            message = replace(message, tool_calls=calls, opaque={})
+        elif message.answers_call in new_ids:
+            message = replace(message, answers_call=new_ids[message.answers_call])
+        yield message
+
+
+def _portable_id(seed: str) -> str:
+    return hashlib.sha256(seed.encode()).hexdigest()[:9]

@@ -1,0 +1,108 @@
+"""Google's Gemini API."""
+
+import itertools
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+from urllib.parse import quote
+
+from bot.core.prompt import PromptMessage, ToolCall
+from bot.providers.gemini_stream import SIGNATURE, ContentDecoder
+from bot.providers.model import ModelRequest, OnText
+from bot.providers.provider import Provider
+from bot.providers.streaming import Json, StreamingModel
+from bot.providers.tool_specs import acceptable
+
+TOOL_NAME = re.compile(r"[A-Za-z_][\w.:-]{0,127}", re.ASCII)
+UNSIGNED = "skip_thought_signature_validator"  # stands in on a call that another model made
+
+
+class GeminiModel(StreamingModel):
+    list_path = "models?pageSize=1000"
+    dispensable = (
+        ("temperature", re.compile(r"temperature", re.I)),
+        ("thinkingConfig", re.compile(r"thinking|include_?thoughts", re.I)),
+        ("tools", re.compile(r"function calling is not enabled", re.I)),
+    )
+
+    def _headers(self) -> Mapping[str, str]:
+        return {"x-goog-api-key": self._endpoint.api_key}
+
+    def _encode(self, request: ModelRequest) -> tuple[str, Json]:
+        opening = list(itertools.takewhile(lambda message: message.role == "system", request.messages))
+        declarations = [
+            {"name": spec.name, "description": spec.description, "parametersJsonSchema": spec.parameters}
+            for spec in acceptable(request.tools, TOOL_NAME)
+        ]
+        config = {
+            "maxOutputTokens": self._room(request),
+            "temperature": request.temperature,
+            "thinkingConfig": self._thinking(request),
+        }
+        body = {
+            "systemInstruction": {"parts": [{"text": each.text} for each in opening]} if opening else None,
+            "contents": _encode_contents(request.messages[len(opening) :]),
+            "tools": [{"functionDeclarations": declarations}] if declarations else None,
+            "generationConfig": self._accepted(config),
+        }
+        name = quote(self.name.removeprefix("models/"), safe="")
+        return f"models/{name}:streamGenerateContent?alt=sse", self._accepted(body)
+
+    def _thinking(self, request: ModelRequest) -> Json | None:
+        if self.info.reasoning in (None, "none"):
+            return None
+        if budget := self._thinking_budget(request):
+            return {"includeThoughts": True, "thinkingBudget": budget}
+        return {"includeThoughts": True} | ({"thinkingLevel": request.effort} if request.effort else {})
+
+    def _parameters(self, body: Json) -> set[str]:
+        return {*body, *body["generationConfig"]}
+
+    def _decoder(self, on_text: OnText) -> ContentDecoder:
+        return ContentDecoder(on_text)
+
+    def _read_list(self, document: Any) -> Iterator[tuple[object, Json]]:
+        for entry in document["models"]:
+            methods = entry.get("supportedGenerationMethods", ())
+            facts = {"context_tokens": entry.get("inputTokenLimit"), "reply_tokens": entry.get("outputTokenLimit")}
+            if "embedContent" in methods:
+                yield entry["name"].removeprefix("models/"), facts | {"kind": "embedding"}
+            elif "generateContent" in methods:
+                yield entry["name"].removeprefix("models/"), facts
+
+
+def _encode_contents(messages: Sequence[PromptMessage]) -> list[Json]:
+    """Roles alternate, so all the results of a round are one content of the user's."""
+    parts: list[tuple[str, Json]] = []
+    calls: dict[str | None, ToolCall] = {}
+    for message in messages:
+        calls |= {call.id: call for call in message.tool_calls}
+        if message.role == "tool":
+            result = _naming(calls[message.answers_call]) | {"response": {"output": message.text}}
+            parts.append(("user", {"functionResponse": result}))
+        else:
+            parts += [("model" if message.role == "assistant" else "user", part) for part in _parts(message)]
+    runs = itertools.groupby(parts, key=lambda pair: pair[0])
+    return [{"role": role, "parts": [part for _, part in run]} for role, run in runs]
+
+
+def _parts(message: PromptMessage) -> Iterator[Json]:
+    for image in message.images:
+        yield {"inlineData": {"mimeType": image.media_type, "data": image.base64}}
+    if message.text:
+        yield _signed({"text": message.text}, message.opaque.get(SIGNATURE))
+    for position, call in enumerate(message.tool_calls):
+        signature = call.opaque.get(SIGNATURE) or (None if position else UNSIGNED)  # only the first has one
+        yield _signed({"functionCall": _naming(call) | {"args": call.parsed_arguments}}, signature)
+
+
+def _naming(call: ToolCall) -> Json:
+    """With an id only if Gemini gave it one."""
+    return {"name": call.name} | ({"id": call.opaque["id"]} if "id" in call.opaque else {})
+
+
+def _signed(part: Json, signature: str | None) -> Json:
+    return part | {SIGNATURE: signature} if signature else part
+
+
+PROVIDERS = (Provider("gemini", GeminiModel, "https://generativelanguage.googleapis.com/v1beta"),)

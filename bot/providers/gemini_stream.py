@@ -1,0 +1,55 @@
+"""Reads a stream of Gemini's API."""
+
+import orjson
+
+from bot.core.prompt import ToolCall
+from bot.providers.errors import Fault, ModelError, error_from_event
+from bot.providers.model import Completion, Finish, OnText, Usage
+from bot.providers.streaming import Json, JsonDecoder, new_call_id
+
+SIGNATURE = "thoughtSignature"
+BLOCKED = ("SAFETY", "RECITATION", "PROHIBITED_CONTENT", "BLOCKLIST", "SPII", "IMAGE_SAFETY", "LANGUAGE")
+FINISHES = {"MAX_TOKENS": Finish.LENGTH} | dict.fromkeys(BLOCKED, Finish.FILTERED)
+
+
+class ContentDecoder(JsonDecoder):
+    def __init__(self, on_text: OnText) -> None:
+        super().__init__(on_text)
+        self._reasoning: list[str] = []
+        self._calls: list[ToolCall] = []
+        self._opaque: Json = {}
+        self._usage = Usage()
+
+    def completion(self) -> Completion:
+        text, reasoning = "".join(self._text), "".join(self._reasoning)
+        return Completion(text, reasoning, tuple(self._calls), self._finish, self._usage, self._opaque)
+
+    def _read_chunk(self, chunk: Json) -> bool:
+        if error := chunk.get("error"):
+            raise error_from_event(error)
+        if counts := chunk.get("usageMetadata"):
+            output = counts.get("candidatesTokenCount", 0) + counts.get("thoughtsTokenCount", 0)
+            self._usage = Usage(counts.get("promptTokenCount", 0), counts.get("cachedContentTokenCount", 0), output)
+        if chunk.get("promptFeedback", {}).get("blockReason"):
+            self._finish, self.is_complete = Finish.FILTERED, True
+        candidate = (chunk.get("candidates") or [{}])[0]
+        for part in (parts := candidate.get("content", {}).get("parts", ())):
+            self._read_part(part)
+        if (reason := candidate.get("finishReason")) == "MALFORMED_FUNCTION_CALL":  # another try usually goes well
+            raise ModelError(Fault.SERVER, f"the model finished with {reason}")
+        if reason:
+            self._finish, self.is_complete = FINISHES.get(reason, Finish.COMPLETE), True
+        return bool(parts)
+
+    def _read_part(self, part: Json) -> None:
+        signed = {SIGNATURE: part[SIGNATURE]} if SIGNATURE in part else {}
+        if call := part.get("functionCall"):
+            arguments = orjson.dumps(call.get("args") or {}).decode()
+            opaque = signed | ({"id": call["id"]} if call.get("id") else {})
+            self._calls.append(ToolCall(call.get("id") or new_call_id(), call["name"], arguments, opaque))
+            return
+        self._opaque |= signed
+        if part.get("thought"):
+            self._reasoning.append(part.get("text", ""))
+        else:
+            self._say(part.get("text"))

@@ -1,0 +1,49 @@
+"""The models that the operator pays for, and which of them a group may pick."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from bot.providers.account import Account, Wire
+from bot.providers.chain import Chain, Link
+
+
+@dataclass(frozen=True)
+class OperatorModels:
+    """Models are named by their references: `account/model`."""
+
+    wire: Wire
+    accounts: Mapping[str, Account]
+    for_replies: Sequence[str]  # the default model, then its fallbacks
+    for_background: Sequence[str] = ()
+    for_vision: Sequence[str] = ()
+    on_offer: Sequence[str] = ()  # further references that groups may pick, in which `*` stands for anything
+    local: Link | None = None
+
+    @property
+    def default(self) -> Chain:
+        return Chain(self.links(self.for_replies))
+
+    def links(self, references: Sequence[str]) -> list[Link]:
+        return [self._link(reference) for reference in references]
+
+    def offers(self, reference: str) -> bool:
+        if reference in self._always_offered:
+            return True
+        is_reachable = reference.partition("/")[0] in self.accounts
+        return is_reachable and any(fnmatchcase(reference, pattern) for pattern in self.on_offer)
+
+    def offered(self) -> list[str]:
+        known = (f"{name}/{model}" for name, account in self.accounts.items() for model in account.text_models())
+        named = (pattern for pattern in self.on_offer if not set(pattern) & set("*?["))
+        return list(filter(self.offers, dict.fromkeys([*self._always_offered, *named, *known])))
+
+    @property
+    def _always_offered(self) -> list[str]:
+        return [self.for_replies[0], *self.for_background]
+
+    def _link(self, reference: str) -> Link:
+        if self.local and reference == self.local.reference:
+            return self.local
+        account, _, model = reference.partition("/")
+        return self.accounts[account].link(model)

@@ -1,0 +1,103 @@
+"""The accounts that groups and members bring. Their secrets are open only here, and only in memory."""
+
+import re
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+
+import httpx
+
+from bot.core.log import Log
+from bot.providers.account import Account, Credentials, Wire
+from bot.providers.catalogue import MODEL_NAME, Learned
+from bot.providers.chain import Payer
+from bot.providers.http import CONNECT_SECONDS
+from bot.providers.registry import PROVIDERS
+from bot.providers.streaming import base_of
+from locales import Refusal
+from repositories.model_keys import StoredKey
+from repositories.vault import Vault
+from tools.guard import Guard, parse_url
+
+log = Log(__name__)
+ACCOUNTS_KEPT = 256
+MOST_KEYS = 5  # of one account
+ACCOUNT_NAME = re.compile(r"[a-z][a-z0-9-]{0,15}")
+KEY = re.compile(r"[!-~]+")
+
+
+@dataclass(frozen=True, repr=False)
+class Application:
+    """What someone asks to have stored."""
+
+    group_id: str
+    member_id: str | None  # None: it is the group's
+    name: str
+    provider: str
+    model: str
+    url: str = ""
+    keys: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if self.provider not in PROVIDERS:
+            raise Refusal("models.unknown_provider", names=", ".join(PROVIDERS))
+        if not ACCOUNT_NAME.fullmatch(self.name):
+            raise Refusal("models.bad_account_name")
+        if not MODEL_NAME.fullmatch(self.model):
+            raise Refusal("models.bad_name")
+        if not self.url and not PROVIDERS[self.provider].is_hosted:
+            raise Refusal("models.needs_url")
+        if self.url and ((url := parse_url(self.url)).userinfo or url.query or url.fragment):
+            raise Refusal("models.bad_url")
+        if len(self.keys) > MOST_KEYS or not all(map(KEY.fullmatch, self.keys)):
+            raise Refusal("models.bad_key", most=MOST_KEYS)
+
+    def with_keys(self, typed: str) -> "Application":
+        return replace(self, keys=re.sub(r"(?i)^bearer\s+", "", typed).replace(",", " ").split())
+
+
+class OwnAccounts:
+    def __init__(self, wire: Wire, vault: Vault, guard: Guard) -> None:
+        self._wire, self._vault, self.guard = wire, vault, guard
+        self.open = lru_cache(ACCOUNTS_KEPT)(self.unseal)  # an account remembers which keys are resting
+
+    def seal(self, application: Application) -> StoredKey:
+        key_id, url = secrets.token_hex(8), application.url
+        owner = _owner(application.group_id, key_id)
+        return StoredKey(
+            id=key_id,
+            member_id=application.member_id,
+            name=application.name,
+            provider=application.provider,
+            model=application.model,
+            host=parse_url(url).host if url else None,
+            sealed_url=self._vault.seal(base_of(url), owner) if url else None,
+            sealed_keys=self._vault.seal(" ".join(application.keys), owner),
+        )
+
+    def unseal(self, group_id: str, stored: StoredKey) -> Account | None:
+        """None if its secrets cannot be read any more."""
+        owner, provider, wire = _owner(group_id, stored.id), PROVIDERS[stored.provider], self._wire
+        try:
+            keys = self._vault.unseal(stored.sealed_keys, owner).split()
+            url = self._vault.unseal(stored.sealed_url, owner) if stored.sealed_url else None
+        except Refusal as refusal:
+            log.warning("model_key_unreadable", group=group_id, cause=refusal.key)
+            return None
+        if url:  # with cookies of its own, and following no redirect, which would take the key along
+            timeout = httpx.Timeout(None, connect=CONNECT_SECONDS)
+            wire = replace(wire, http=httpx.AsyncClient(transport=self._guarded, timeout=timeout, trust_env=False))
+        payer = Payer.MEMBER if stored.member_id else Payer.GROUP
+        account = Account(stored.name, payer, Credentials(provider, url or provider.base_url, keys), wire)
+        account.learn(Learned.model_validate_json(stored.learned))
+        return account
+
+    @cached_property
+    def _guarded(self) -> httpx.AsyncBaseTransport:
+        """It keeps no connection open, so it needs no closing."""
+        return self.guard.transport()
+
+
+def _owner(group_id: str, key_id: str) -> str:
+    return f"model/{group_id}/{key_id}"

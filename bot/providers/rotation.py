@@ -1,0 +1,50 @@
+"""One model, reached with several keys in turn."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bot.providers.errors import Fault, ModelError
+from bot.providers.model import Completion, ModelRequest, OnText, Watched
+from bot.providers.resting import Rest
+from bot.providers.streaming import StreamingModel
+
+KEY_FAULTS = frozenset({Fault.UNAUTHORISED, Fault.NO_CREDIT, Fault.RATE_LIMITED})
+
+
+class RotatingModel:
+    def __init__(self, clients: Sequence[StreamingModel], rests: Sequence[Rest]) -> None:
+        """A client and a rest for each key."""
+        self._first, self._keys = clients[0], list(zip(clients, rests, strict=True))
+        self._turns = itertools.cycle(range(len(clients)))
+        self.name, self.info, self.is_tiny = self._first.name, self._first.info, self._first.is_tiny
+        self.context_tokens, self.sees_images = self._first.context_tokens, self._first.sees_images
+
+    @property
+    def calls_tools(self) -> bool:
+        return all(client.calls_tools for client, _ in self._keys)
+
+    async def prepare(self) -> None:
+        await self._first.prepare()
+
+    async def check(self) -> None:
+        await self._first.check()
+
+    async def complete(self, request: ModelRequest, on_text: OnText) -> Completion:
+        start, watched = next(self._turns), Watched(on_text)
+        in_turn = [*self._keys[start:], *self._keys[:start]]
+        waiting = [(client, rest) for client, rest in in_turn if not rest.is_on] or in_turn
+        while True:
+            client, rest = waiting.pop(0)
+            impatient = replace(request, gives_up_on=request.gives_up_on | KEY_FAULTS)
+            try:
+                completion = await client.complete(impatient if waiting else request, watched)
+            except ModelError as error:
+                if error.fault not in KEY_FAULTS:
+                    raise
+                rest.begin(error)
+                if watched.has_text or not waiting:
+                    raise
+            else:
+                rest.end()
+                return completion

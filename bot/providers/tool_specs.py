@@ -1,0 +1,31 @@
+"""One tool that a provider dislikes fails the whole request, so each is made fit or left out."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import orjson
+
+from bot.core.log import Log
+from tools.mcp.schemas import BadSchema, portable_schema
+from tools.tool import ToolSpec
+
+log = Log(__name__)
+USUAL_NAME = re.compile(r"[\w-]{1,64}", re.ASCII)
+CHOICES = frozenset({"anyOf", "oneOf", "allOf"})
+
+
+def acceptable(specs: Iterable[ToolSpec], name: re.Pattern[str] = USUAL_NAME) -> Iterator[ToolSpec]:
+    for spec in specs:
+        try:
+            if not name.fullmatch(spec.name):
+                raise BadSchema("the provider takes no such name")
+            yield spec if _is_plain(spec) else replace(spec, parameters=portable_schema(spec.parameters))
+        except BadSchema as problem:
+            log.warning("tool_skipped", tool=spec.name, cause=problem)
+
+
+def _is_plain(spec: ToolSpec) -> bool:
+    """An object, with no `$schema` or `$ref` anywhere."""
+    schema = spec.parameters
+    return schema.get("type") == "object" and CHOICES.isdisjoint(schema) and b'"$' not in orjson.dumps(schema)
