@@ -7,6 +7,7 @@ from bot.providers.http import create_http_client
 from bot.providers.openai import OpenAIModel
 from bot.providers.streaming import Endpoint, Patience
 
+from .strict import Anthropic, DeepSeek, Gemini
 from .wire import QUESTION, ModelServer
 
 
@@ -60,3 +61,15 @@ async def pass_time(monkeypatch):
     real_time = loop.time
     monkeypatch.setattr(loop, "time", lambda: real_time() + sum(skipped))
     return skipped.append
+
+
+@pytest.fixture
+async def apis():
+    """By their providers' names."""
+    servers = {"anthropic": Anthropic(), "gemini": Gemini(), "deepseek": DeepSeek()}
+    for each in servers.values():
+        await each.start()
+    yield servers
+    for each in servers.values():
+        await each.runner.cleanup()
+    assert [rule for each in servers.values() for rule in each.violations] == []

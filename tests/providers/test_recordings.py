@@ -7,8 +7,10 @@ import pytest
 
 from bot.providers.errors import ModelError
 from bot.providers.model import Finish, Usage
+from bot.providers.registry import PROVIDERS
+from bot.providers.streaming import Endpoint, Patience
 
-from .wire import Answer, in_pieces
+from .wire import QUESTION, Answer, in_pieces
 
 RECORDINGS = Path(__file__).parents[3] / "shared/data/samples/streams"
 FINISHES = {None: Finish.COMPLETE, "stop": Finish.COMPLETE, "tool_calls": Finish.COMPLETE, "length": Finish.LENGTH}
@@ -19,11 +21,11 @@ def expected_of(name):
     return json.loads((RECORDINGS / f"{name}.expected.json").read_text("utf-8"))
 
 
-def recordings(*, failing):
+def recordings(*, failing, dialect="openai-chat"):
     if not RECORDINGS.is_dir():
         return [pytest.param(None, marks=pytest.mark.skip(reason="../shared, which holds the recordings, is absent"))]
     expected = {path.stem: expected_of(path.stem) for path in sorted(RECORDINGS.glob("*.sse"))}
-    return [name for name, it in expected.items() if it["dialect"] == "openai-chat" and bool(it["error"]) == failing]
+    return [name for name, it in expected.items() if it["dialect"] == dialect and bool(it["error"]) == failing]
 
 
 @pytest.fixture(params=CHUNKINGS)
@@ -55,3 +57,28 @@ async def test_a_recorded_failure_is_raised_in_the_providers_words(expected, ask
 
     assert failure.value.detail == f"{expected['error']['code']} {expected['error']['message']}"
     assert "".join(shown) == expected["text"]
+
+
+@pytest.mark.parametrize(
+    "name", recordings(failing=False, dialect="anthropic") + recordings(failing=False, dialect="gemini")
+)
+async def test_a_recording_of_a_native_api_gives_its_expected_result(expected, http, server, shown):
+    model = PROVIDERS[expected["dialect"]].api(http, Endpoint(server.url, "small"), Patience())
+
+    completion = await model.complete(QUESTION, shown.append)
+
+    calls, usage = completion.tool_calls, expected["usage"]
+    if expected["dialect"] == "anthropic":
+        ids, signatures = [it.id for it in calls], [it.get("signature") for it in completion.opaque["content"]]
+        counts = Usage(usage["input_tokens"], 0, usage["output_tokens"])
+    else:
+        ids = [it.opaque.get("id") for it in calls]
+        signatures = [it.opaque.get("thoughtSignature") for it in (completion, *calls)]
+        counts = Usage(usage["promptTokenCount"], 0, usage["totalTokenCount"] - usage["promptTokenCount"])
+    assert completion.text == "".join(shown) == expected["text"]
+    assert completion.reasoning == expected["reasoning"]
+    assert [(key, it.name, json.loads(it.arguments)) for key, it in zip(ids, calls, strict=True)] == [
+        (it["id"], it["name"], it["arguments"]) for it in expected["tool_calls"]
+    ]
+    assert list(filter(None, signatures)) == expected["signatures"]
+    assert (completion.finish, completion.usage) == (Finish.COMPLETE, counts)
