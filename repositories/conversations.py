@@ -70,7 +70,7 @@ class Conversations(GroupRepository):
         await self._db.write_cached(work)
 
     async def move_window(self, conversation_id: str, after: Position) -> None:
-        """Start the model's view after this position. The window never moves back."""
+        """Start the model's view after this position. This never moves the window back."""
         await self._db.execute(
             """UPDATE conversations SET window_at = :sent_at, window_seq = :seq
                WHERE group_id = :group AND id = :id AND (window_at, window_seq) < (:sent_at, :seq)""",

@@ -18,7 +18,7 @@ QUOTE_TOKENS = 50
 MOST_SPEAKERS, MOST_MENTIONS = 4, 3
 
 
-@command("catchup")
+@command("catchup", is_paid=True)
 async def catch_up(call: Call, since: str = "") -> Reply:
     room, texts = call.room, call.texts
     own_zone = await room.store.members.zone(call.caller.member)

@@ -13,7 +13,7 @@ from tools.images.tool import LONGEST_PROMPT
 LARGEST_SOURCE = 20 << 20
 
 
-@command("imagine")
+@command("imagine", is_paid=True)
 async def imagine(
     call: Call,
     prompt: str,

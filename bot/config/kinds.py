@@ -126,6 +126,20 @@ class Names:
 
 
 @dataclass(frozen=True)
+class Phrases(Names):
+    longest: int
+
+    def parse(self, typed: str) -> Sequence[str]:
+        phrases = list(dict.fromkeys(" ".join(each.split()) for each in re.split("[,，、]", typed) if each.strip()))
+        if len(phrases) > self.most or any(len(phrase) > self.longest for phrase in phrases):
+            raise ValueError(typed)
+        return phrases
+
+    def expects(self, texts: Texts) -> str:
+        return texts("settings.kinds.phrases", most=self.most, longest=self.longest)
+
+
+@dataclass(frozen=True)
 class Choice:
     options: Callable[[], Sequence[str]]
 

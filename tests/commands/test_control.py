@@ -48,12 +48,12 @@ async def test_reset_during_a_reply_takes_that_reply_but_not_what_is_said_afterw
 
 
 async def test_why_names_the_rule(world):
-    await world.configure(answer_to_name="off")
+    await world.configure(reply_mode="mentions")
     chatter, named, mention = [await world.say(world.ben, text) for text in ("lunch?", "Kith?", "@bot hi")]
     link = f"https://discord.com/channels/{world.server.id}/{world.general.id}/{chatter.id}"
 
     assert "NOT_ADDRESSED: not_addressed" in (await world.command(world.ben, "why", message=link)).text
-    assert "`answer_to_name` is off" in (await world.command(world.ben, "why", message=named.id)).text
+    assert "`reply_mode` is `mentions`" in (await world.command(world.ben, "why", message=named.id)).text
     assert "RUN: mention" in (await world.command(world.ben, "why")).text
     assert (
         "no such message"

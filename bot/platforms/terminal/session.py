@@ -66,7 +66,10 @@ class TerminalSession:
             caller = Caller(self.place, self.member, Role.OWNER, self.clock(), largest_file=LARGEST_FILE)
             reply = await self.router.run_line(caller, line, open_path=upload_from_path)
             if reply.is_receipt:
-                return await self._answer(Recovery(self.place.id))
+                went_well = await self._answer(Recovery(self.place.id))
+                # The inbox has asked for that turn too. Let its request pass, or it might take the next line's.
+                async with self.pipeline.channel_locks.hold(self.place.id):
+                    return went_well
             return await self._show(reply)
         await self.model.prepare()
         now = self.clock()
