@@ -78,14 +78,12 @@ def _main_provider(environment: Environment) -> Provider:
 def _credentials(environment: Environment) -> dict[str, Credentials]:
     keys: dict[str, list[str]] = {}
     urls = dict(_pairs("LLM_MORE_URLS", environment.llm_more_urls))
-    more_keys = environment.llm_more_keys.get_secret_value() if environment.llm_more_keys else ""
-    for name, key in _pairs("LLM_MORE_KEYS", more_keys.replace(",", " ").split()):
+    for name, key in _pairs("LLM_MORE_KEYS", environment.llm_more_key_entries):
         keys.setdefault(name, []).append(key)
     if not environment.uses_local_model:
         if (main := _main_provider(environment).name) in keys | urls:  # its key might be meant for another address
             raise SetupError("models.operator.main_again", name=main)
-        given = environment.llm_api_key.get_secret_value() if environment.llm_api_key else ""
-        keys[main], urls[main] = given.replace(",", " ").split(), environment.llm_base_url or ""
+        keys[main], urls[main] = environment.llm_keys, environment.llm_base_url or ""
     return {
         name: Credentials(PROVIDERS[name], base_of(urls.get(name) or PROVIDERS[name].base_url), keys.get(name, []))
         for name in keys | urls

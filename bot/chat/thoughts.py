@@ -1,18 +1,20 @@
 """What becomes of a model's reasoning: it goes back to a provider that needs it, and to the thought log."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bot.chat.context.history import fair_share
 from bot.chat.context.source import ContextSource, Material
-from bot.chat.messenger import Messenger
+from bot.chat.planning import Turn
 from bot.chat.rooms import Rooms
 from bot.chat.writing import Outcome
 from bot.config.model_choices import THOUGHT_LOG
 from bot.core.log import Log
-from bot.core.platform import PlatformError
+from bot.core.messages import platform_of
+from bot.core.platform import Platform, PlatformError
 from bot.core.prompt import PromptMessage, clip, estimate_tokens
+from bot.core.splitting import split_message
 from bot.core.transcript import one_line
 from bot.providers.model import Completion
 from bot.providers.openai_stream import REASONING
@@ -61,7 +63,7 @@ class WithReasoning:
 @dataclass(frozen=True)
 class LogThoughts:
     rooms: Rooms
-    messenger: Messenger
+    platforms: Mapping[str, Platform]
 
     async def __call__(self, outcome: Outcome) -> None:
         turn, texts = outcome.turn, outcome.turn.room.texts
@@ -74,15 +76,24 @@ class LogThoughts:
             "models.thoughts.heading", conversation=one_line(turn.room.conversation.name), model=turn.model.name
         )
         try:
-            await self.messenger.post(log_id, "\n".join([heading, *_within_limit(lines)]), key=f"t{turn.id}")
+            await self._post(turn, log_id, "\n".join([heading, *_within_limit(lines)]))
         except PlatformError as error:
             log.warning("thoughts_not_logged", conversation=log_id, cause=error)
+
+    async def _post(self, turn: Turn, log_id: str, markdown: str) -> None:
+        platform = self.platforms[platform_of(log_id)]
+        for position, part in enumerate(split_message(platform.format(markdown), platform.traits.message_length)):
+            message_id = await platform.send(log_id, part, key=f"t{position}-{turn.id}")
+            # Otherwise it would be taken for a reply, and remembered, when the conversation's history is next read.
+            await turn.room.store.timeline.delete(log_id, [message_id])
 
     async def _may_show(self, outcome: Outcome, log_id: str) -> bool:
         """The audience rule: they are from the log's own conversation, or from one that was open and still is."""
         then = outcome.turn.room
         now, target = await self.rooms.find(then.id), await self.rooms.find(log_id)
-        if not now or not target or not then.group.id == now.group.id == target.group.id:
+        if not now or not target or platform_of(log_id) not in self.platforms:
+            return False
+        if not then.group.id == now.group.id == target.group.id:
             return False
         return then.id == log_id or (then.conversation.is_open and now.conversation.is_open)
 

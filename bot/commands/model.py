@@ -12,6 +12,7 @@ from bot.chat.rooms import Room
 from bot.commands.call import Call, Reply
 from bot.commands.declaration import Suggest, Suggestion, command
 from bot.commands.pages import PAGE_SIZE, Page
+from bot.commands.picked import PickedChannel
 from bot.config.model_choices import BACKGROUND_MODELS, PERSONA_MODELS, REPLY_MODELS, THOUGHT_LOG, VISION_MODELS
 from bot.core.transcript import one_line
 from bot.providers.account import Account
@@ -62,15 +63,6 @@ def _completing(option: str) -> Suggest:
 
 async def _personas(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
     return [Suggestion(DEFAULT_PERSONA, call.services.bot_name)]
-
-
-async def _conversations(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
-    mapped = call.services.rooms.conversations_of(call.room.group)
-    return [
-        Suggestion(each.id, each.name)
-        for each in await call.room.store.conversations.all()
-        if each.id in mapped and not each.is_direct and typed["channel"].casefold() in each.name.casefold()
-    ]
 
 
 Reference = Annotated[str, _completing("model")]
@@ -190,20 +182,16 @@ async def refresh(call: Call) -> Reply:
 
 
 @command("model thoughts", role=Role.ADMIN)
-async def log_thoughts(call: Call, on: bool, channel: Annotated[str, Suggest(_conversations)] = "") -> Reply:
-    room, target = call.room, Suggestion(call.room.id, call.room.conversation.name)
+async def log_thoughts(call: Call, on: bool, channel: PickedChannel | None = None) -> Reply:
+    room = call.room
     if not on:
         await room.store.settings.remove(WHOLE_GROUP, THOUGHT_LOG.key)
         return Reply(call.texts("commands.model.thoughts.off"))
-    if channel:
-        wanted = channel.strip("<#>").casefold()
-        known = await _conversations(call, {"channel": ""})
-        found = [each for each in known if wanted in (each.value, each.value.partition(":")[2], each.label.casefold())]
-        if len(found) != 1:
-            raise Refusal("models.unknown_channel")
-        [target] = found
-    await room.store.settings.put(WHOLE_GROUP, THOUGHT_LOG.key, target.value)
-    return Reply(call.texts("commands.model.thoughts.on", channel=one_line(target.label)))
+    target = await call.services.rooms.find(channel.id) if channel else room
+    if not target or target.group.id != room.group.id:
+        raise Refusal("models.unknown_channel")
+    await room.store.settings.put(WHOLE_GROUP, THOUGHT_LOG.key, target.id)
+    return Reply(call.texts("commands.model.thoughts.on", channel=one_line(target.conversation.name)))
 
 
 def chain_states(chain: Chain, texts: Texts) -> list[str]:

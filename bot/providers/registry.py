@@ -12,8 +12,5 @@ PROVIDERS: Mapping[str, Provider] = {
 
 def provider_at(base_url: str) -> Provider:
     """The hosted provider at this address. Any other server is taken to speak as OpenAI does."""
-    hosted = (each for each in PROVIDERS.values() if each.is_hosted)
-    return next(
-        (each for each in hosted if base_url.removesuffix("/v1") == each.base_url.removesuffix("/v1")),
-        PROVIDERS["openai"],
-    )
+    hosted = {each.base_url.removesuffix("/v1"): each for each in PROVIDERS.values() if each.is_hosted}
+    return hosted.get(base_url.removesuffix("/v1"), PROVIDERS["openai"])

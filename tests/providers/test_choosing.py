@@ -159,6 +159,9 @@ async def test_the_thought_log_gets_what_its_readers_may_see(world):
     assert world.general.shown == secret.shown == ["Nothing."]
     assert "musing" not in await world.prompt(log, "what was that about?")
 
+    await world.start()  # which reads the channels' history again
+    assert b"musing" not in world.stored_bytes()
+
     await world.command(world.ada, "model thoughts", on=False)
     world.model.will({"reasoning_content": "unlogged"}, "Fine.")
     await world.prompt()
