@@ -13,20 +13,24 @@ from bot.chat.context.recalled import RecalledMessages
 from bot.chat.context.remembered import GroupNotes, KnownFacts, RelevantFacts, WorkingParts
 from bot.chat.effects import LogTurn, ModelHealth
 from bot.chat.finding import Finder
+from bot.chat.model_keeping import ModelKeeper
+from bot.chat.models import Models
 from bot.chat.rooms import Rooms
 from bot.chat.scheduling import Scheduling
 from bot.chat.spending import PaidAllowance
+from bot.chat.thoughts import LogThoughts, keep_reasoning
 from bot.chat.turn_context import TurnContexts
 from bot.commands.built_in import built_in_commands
 from bot.config.memory import MEMORY_TOOLS
 from bot.config.registry import built_in_settings
 from bot.plugins.installing import Installed, install
 from bot.plugins.plugin import Plugin
+from bot.providers.own_accounts import OwnAccounts
 from init.foundation import Foundation
 from init.mcp import make_hub
 from init.media import media_tools
-from init.models import background_model
 from init.recaps import Recapping
+from init.vault import make_vault
 from init.web_tools import web_tools
 from tools.actions import action_tools
 from tools.dice import RollDice
@@ -47,9 +51,11 @@ class BuiltIns:
         self.turn_contexts = TurnContexts(
             Finder(base.recall), allowance, base.clock, base.redelivery_seconds, self.gate
         )
-        self.background_model = background_model(base.environment, base.model, opened)
-        self.chronicler = Chronicler(self.background_model, base.environment.bot_name, base.clock)
-        self.recapping = Recapping(base, rooms, self.background_model)
+        self.models = Models(base.models, OwnAccounts(base.models.wire, make_vault(base.environment), self.guard))
+        self.model_keeper = ModelKeeper(self.models, base.storage, base.clock)
+        self._log_thoughts = LogThoughts(rooms, base.platforms)
+        self.chronicler = Chronicler(self.models, base.environment.bot_name, base.clock)
+        self.recapping = Recapping(base, rooms, self.models)
         self.mcp = make_hub(base.environment, base.storage, self.guard, base.clock)
         opened.push_async_callback(self.mcp.close)
 
@@ -73,7 +79,7 @@ class BuiltIns:
             commands=built_in_commands(),
             settings=built_in_settings(),
             steady_sources=[SystemPrompt(), PersonaInstructions()],
-            effects=[LogTurn(self._texts), self.health],
+            effects=[LogTurn(self._texts), self.health, keep_reasoning, self._log_thoughts],
         )
 
     def _memory(self) -> Plugin:

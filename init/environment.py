@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, Validati
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from bot.platforms.whatsapp.device.session import Session
+from bot.providers.registry import PROVIDERS
 from locales import SetupError
 from repositories.vault import SHORTEST_KEY
 from tools.guard import parse_allowed_host
@@ -24,6 +25,10 @@ PHONE_NUMBER_LENGTHS = range(7, 16)  # a Discord id has at least 17 digits
 
 def _comma_separated(value: object) -> object:
     return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+def _words(secret: SecretStr | None) -> list[str]:
+    return secret.get_secret_value().replace(",", " ").split() if secret else []
 
 
 def _owner_list(value: object) -> object:
@@ -43,6 +48,12 @@ def _fit_for_a_header(secret: SecretStr) -> SecretStr:
     if not (value.isascii() and value.isprintable()):
         raise ValueError("it has characters that no key has; copy it again")
     return secret
+
+
+def _provider(name: str) -> str:
+    if name not in (known := [*PROVIDERS, "local"]):
+        raise ValueError(f"it must be one of {', '.join(known)}")
+    return name
 
 
 def _allowed_host(entry: str) -> str:
@@ -84,11 +95,17 @@ class Environment(BaseSettings):
     http_host: str = "127.0.0.1"
     http_port: Annotated[int, Field(ge=1, le=65535)] | None = None
 
-    llm_provider: Annotated[Literal["openai", "local"], Lower] | None = None
+    llm_provider: Annotated[str, Lower, AfterValidator(_provider)] | None = None
     llm_base_url: HttpUrl | None = None
     llm_model: str | None = None
     llm_background_model: str | None = None
+    llm_vision_model: str | None = None
+    llm_fallbacks: Annotated[list[str], NoDecode, Listed] = []
+    llm_group_models: Annotated[list[str], NoDecode, Listed] = []
     llm_api_key: Secret | None = None
+    llm_more_keys: Secret | None = None
+    llm_more_urls: Annotated[list[Annotated[str, Field(pattern=r"^\w+=https?://[\w\[]")]], NoDecode, Listed] = []
+    llm_sees_images: bool | None = None
     llm_context_tokens: Annotated[int, Field(ge=1024)] | None = None
     llm_idle_seconds: Annotated[float, Field(gt=0)] = 90
     llm_turn_seconds: Annotated[float, Field(gt=0)] = 300
@@ -139,7 +156,7 @@ class Environment(BaseSettings):
             raise SetupError("operator.environment.no_postgresql")
         if self.shard_ids and not all(0 <= shard < (self.shard_count or 0) for shard in self.shard_ids):
             raise SetupError("operator.environment.shards")
-        if self.uses_local_model and self.llm_background_model:
+        if self.uses_local_model and self.llm_background_model and not (self.llm_more_keys or self.llm_more_urls):
             raise SetupError("operator.environment.no_background_server")
         if not self.uses_local_model and not self.llm_model:
             raise SetupError("operator.environment.no_model")
@@ -153,6 +170,14 @@ class Environment(BaseSettings):
         if self.llm_provider:
             return self.llm_provider == "local"
         return not (self.llm_base_url or self.llm_model or self.llm_api_key)
+
+    @property
+    def llm_keys(self) -> list[str]:
+        return _words(self.llm_api_key)
+
+    @property
+    def llm_more_key_entries(self) -> list[str]:
+        return _words(self.llm_more_keys)
 
     @property
     def platforms(self) -> list[str]:
@@ -183,7 +208,8 @@ class Environment(BaseSettings):
 
     @property
     def secrets(self) -> list[str]:
-        return [value.get_secret_value() for _, value in self if isinstance(value, SecretStr) and value]
+        whole = [value.get_secret_value() for _, value in self if isinstance(value, SecretStr) and value]
+        return [*whole, *self.llm_keys, *(entry.partition("=")[2] for entry in self.llm_more_key_entries)]
 
 
 def load_environment(env_file: Path = ENV_FILE) -> Environment:

@@ -9,7 +9,7 @@ from bot.core.platform import Platform
 from bot.memory.recall.service import Recall
 from bot.plugins.discovery import Broken
 from bot.plugins.plugin import Plugin
-from bot.providers.model import Model
+from bot.providers.operators import OperatorModels
 from init.environment import Environment
 from locales import Catalog
 from repositories.storage import Storage
@@ -20,7 +20,7 @@ class Foundation:
     environment: Environment
     catalog: Catalog
     storage: Storage
-    model: Model
+    models: OperatorModels
     recall: Recall
     platforms: Mapping[str, Platform]
     plugins: Sequence[Plugin | Broken] = ()

@@ -7,7 +7,7 @@ from bot.plugins.discovery import discover
 from init.built_ins import BuiltIns
 from init.environment import Environment
 from init.foundation import Foundation
-from init.models import open_model
+from init.models import open_models
 from init.recall import open_recall
 from locales import Catalog, SetupError, Texts
 from repositories.storage import open_storage
@@ -19,11 +19,11 @@ async def check(environment: Environment, texts: Texts) -> str:
         return texts("plugins.none")
     async with (
         open_storage(environment.data_dir) as storage,
-        open_model(environment) as model,
+        open_models(environment) as models,
         open_recall(environment) as recall,
         AsyncExitStack() as opened,
     ):
-        base = Foundation(environment, Catalog(), storage, model, recall, {}, found)
+        base = Foundation(environment, Catalog(), storage, models, recall, {}, found)
         rooms = Rooms(storage, {}, base.catalog, base.clock, environment.auto_map)
         installed = BuiltIns(base, rooms, opened).install()
     if installed.broken:

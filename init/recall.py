@@ -5,6 +5,8 @@ from collections.abc import AsyncIterator
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
+from pydantic import SecretStr
+
 from bot.memory.recall.service import Recall
 from bot.providers.streaming import Endpoint
 from init.environment import OPENAI_URL, Environment
@@ -48,7 +50,7 @@ def _endpoint(environment: Environment) -> Endpoint:
     base_url, key = environment.embeddings_base_url, environment.embeddings_api_key
     if not base_url:
         base_url = environment.llm_base_url or (OPENAI_URL if environment.llm_provider == "openai" else None)
-        key = key or environment.llm_api_key
+        key = key or next(map(SecretStr, environment.llm_keys), None)
     if not base_url:
         raise SetupError("recall.operator.no_endpoint", model=environment.embeddings)
     base_url = base_url.rstrip("/").removesuffix("/chat/completions").removesuffix("/embeddings")

@@ -1,16 +1,16 @@
 """Puts message recaps and /catchup together."""
 
 from bot.chat.briefing import Briefings
+from bot.chat.models import Models
 from bot.chat.recap_queue import QueueRecaps
 from bot.chat.rooms import Rooms
 from bot.jobs.chores import Chore
 from bot.jobs.message_recaps import MessageRecapWorker
-from bot.providers.model import Model
 from init.foundation import Foundation
 
 
 class Recapping:
-    def __init__(self, base: Foundation, rooms: Rooms, model: Model) -> None:
+    def __init__(self, base: Foundation, rooms: Rooms, models: Models) -> None:
         self.queue = QueueRecaps(base.clock)
-        self.briefings = Briefings(model, base.platforms, base.environment.bot_name, base.clock)
-        self.chore = Chore("message_recaps", MessageRecapWorker(base.storage, rooms, model, base.clock), 5)
+        self.briefings = Briefings(models, base.platforms, base.environment.bot_name, base.clock)
+        self.chore = Chore("message_recaps", MessageRecapWorker(base.storage, rooms, models, base.clock), 5)

@@ -22,6 +22,7 @@ from bot.chat.pipeline import Pipeline
 from bot.chat.planning import Planner
 from bot.chat.replies import Deadlines, Replies
 from bot.chat.rooms import Rooms
+from bot.chat.thoughts import WithReasoning
 from bot.chat.tool_calls import Toolboxes
 from bot.chat.welcome import Welcome
 from bot.commands.call import Services
@@ -93,7 +94,7 @@ def assemble(base: Foundation) -> Bot:
 def _pipeline(base: Foundation, rooms: Rooms, added: Plugin, built_ins: BuiltIns) -> Pipeline:
     environment, clock = base.environment, base.clock
     turn_contexts, recaps = built_ins.turn_contexts, built_ins.recapping.queue
-    history = WithMessageRecaps(History(built_ins.chronicler))
+    history = WithMessageRecaps(WithReasoning(History(built_ins.chronicler)))
     notice = UnmappedNotice(base.platforms, base.storage.state, base.catalog.default)
     # What changes least comes first, so that providers' prompt caches hit.
     contexts = ContextBuilder(
@@ -111,7 +112,7 @@ def _pipeline(base: Foundation, rooms: Rooms, added: Plugin, built_ins: BuiltIns
             clock,
         ),
         channel_locks=KeyedLocks(),
-        planner=Planner(rooms, base.platforms, base.model, environment.bot_name, clock),
+        planner=Planner(rooms, base.platforms, built_ins.models, environment.bot_name, clock),
         contexts=contexts,
         generator=Generator(contexts, Toolboxes(ToolRegistry(added.tools, added.tool_sources), turn_contexts)),
         replies=Replies(Deadlines(environment.llm_turn_seconds, base.redelivery_seconds), added.hooks, clock),
@@ -130,7 +131,8 @@ def _services(base: Foundation, built_ins: BuiltIns, installed: Installed, inbox
         pipeline=inbox.pipeline,
         inbox=inbox,
         guard=CommandGuard(built_ins.gate),
-        model=base.model,
+        models=built_ins.models,
+        model_keeper=built_ins.model_keeper,
         health=built_ins.health,
         library=Library(),
         linker=Linker(base.storage, inbox.rooms),
@@ -149,13 +151,14 @@ def _services(base: Foundation, built_ins: BuiltIns, installed: Installed, inbox
 
 def _chores(base: Foundation, built_ins: BuiltIns, inbox: Inbox) -> list[Chore]:
     name = base.environment.bot_name
-    extraction = ExtractionWorker(base.storage, inbox.rooms, built_ins.background_model, name, base.clock)
+    extraction = ExtractionWorker(base.storage, inbox.rooms, built_ins.models, name, base.clock)
     indexing = Indexing(base.storage, base.recall.semantic, is_busy=lambda: bool(inbox.pipeline.channel_locks))
     return [
         Chore("revisions", base.storage.directory.refresh, pause_seconds=0.5),
         Chore("extraction", extraction, pause_seconds=5),
         Chore("recaps", RecapWorker(base.storage, inbox.rooms, built_ins.chronicler, base.clock), pause_seconds=5),
         Chore("housekeeping", Housekeeping(base.storage, base.clock), pause_seconds=600),
+        Chore("models", built_ins.model_keeper.tend, pause_seconds=60),
         Chore("mcp", built_ins.mcp.tend, pause_seconds=30),
         Chore("message_data", base.storage.data_buffer.flush, pause_seconds=1),
         built_ins.recapping.chore,

@@ -12,6 +12,7 @@ MEMBER_COLUMNS = (
     ("facts", "speaker_id"),
     ("retirements", "member_id"),
     ("documents", "uploader_id"),
+    ("model_keys", "member_id"),
     ("plugin_data", "member_id"),
     ("message_recaps", "editor_id"),
     ("scenes", "named_by"),

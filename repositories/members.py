@@ -40,6 +40,9 @@ THEIR_ITEMS = f"""
     UNION ALL
     SELECT 0, 'access', feature, 0, :here, 1 FROM access_rules WHERE group_id = :group AND subject_id = :member
     UNION ALL
+    SELECT 0, 'key', name || '/' || model, added_at, :here, 1 FROM model_keys
+    WHERE group_id = :group AND member_id = :member
+    UNION ALL
     SELECT 1, 'document', name, added_at, conversation_id, was_open FROM documents
     WHERE group_id = :group AND uploader_id = :member
     UNION ALL
@@ -168,7 +171,9 @@ class Members(GroupRepository):
                 member=member.id,
                 since=now - STILL_EDITABLE,
             )
+            await tx.execute("DELETE FROM reasonings WHERE group_id = :group")  # any of it may be about them
             deletions = (
+                "DELETE FROM model_keys WHERE group_id = :group AND member_id = :member",
                 f"DELETE FROM provenance WHERE seq IN ({THEIR_PROVENANCE})",
                 "DELETE FROM plugin_data WHERE group_id = :group AND member_id = :member",
                 "UPDATE scenes SET name = '', named_by = NULL WHERE group_id = :group AND named_by = :member",

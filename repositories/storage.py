@@ -30,11 +30,13 @@ from repositories.members import Members
 from repositories.message_data import DataBuffer, MessageData, data_buffer
 from repositories.message_recaps import MessageRecaps
 from repositories.migrations import migrate
+from repositories.model_keys import ModelKeys
 from repositories.notes import Notes
 from repositories.paid_calls import PaidCalls
 from repositories.person_aliases import InstallationPersonAliases
 from repositories.plugin_data import PluginData
 from repositories.provenance import Leftovers
+from repositories.reasonings import Reasonings
 from repositories.recap_queue import RecapQueue
 from repositories.recaps import Recaps
 from repositories.receipts import InstallationReceipts
@@ -91,6 +93,8 @@ class GroupStore:
         self.paid_calls = PaidCalls(scope)
         self.plugin_data = PluginData(scope)
         self.mcp_servers = McpServers(scope)
+        self.model_keys = ModelKeys(scope)
+        self.reasonings = Reasonings(scope)
         self.imports = Imports(scope)
         self.documents = Documents(scope, files)
         self.media = Media(scope, files)

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from bot.chat.models import Models, Purpose
 from bot.chat.rooms import Room
 from bot.core.allowance import Allowance
 from bot.core.clock import HOUR, MINUTE, Clock
@@ -14,7 +15,6 @@ from bot.core.readers import KnowsReaders
 from bot.memory.digest import Digest, Digester
 from bot.memory.summaries import NoAnswer
 from bot.providers.errors import ModelError
-from bot.providers.model import Model
 from locales import Refusal
 from repositories.absence import Stretch
 from repositories.audience import Audience
@@ -44,8 +44,8 @@ class Briefing:
 
 
 class Briefings:
-    def __init__(self, model: Model, platforms: Mapping[str, Platform], bot_name: str, clock: Clock) -> None:
-        self._model, self._platforms, self._bot_name, self._clock = model, platforms, bot_name, clock
+    def __init__(self, models: Models, platforms: Mapping[str, Platform], bot_name: str, clock: Clock) -> None:
+        self._models, self._platforms, self._bot_name, self._clock = models, platforms, bot_name, clock
         self._briefings = Allowance(BRIEFINGS_OF_A_MEMBER, OF_EVERYONE, BRIEFING_MINUTES * MINUTE)
         self._digests = Allowance(DIGESTS_OF_A_GROUP, OF_EVERYONE, HOUR)
 
@@ -97,7 +97,9 @@ class Briefings:
     async def _digest(self, room: Room, member: Member, stretch: Stretch) -> Digest | None:
         if not self._digests.take(room.group.id, self._clock()):
             return None
-        digester = Digester(self._model, room.settings, room.texts, self._bot_name)
+        digester = Digester(
+            self._models.chain(room, Purpose.CATCHUP, member), room.settings, room.texts, self._bot_name
+        )
         try:
             return await digester.digest(stretch.latest, member)
         except (ModelError, NoAnswer) as error:

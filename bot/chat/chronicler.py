@@ -5,6 +5,7 @@ import itertools
 from collections import Counter
 from collections.abc import AsyncIterator, Sequence
 
+from bot.chat.models import Models, Purpose
 from bot.chat.rooms import Room
 from bot.config.chat import HISTORY_MESSAGES
 from bot.config.scenes import RUNNING_RECAP, SCENE_BREAKS
@@ -17,7 +18,6 @@ from bot.memory.story.recapper import Recapper
 from bot.memory.story.writer import Writer
 from bot.memory.summaries import NoAnswer
 from bot.providers.errors import ModelError
-from bot.providers.model import Model
 from locales import Refusal
 from repositories.audience import NO_HORIZON
 from repositories.recaps import RECAP_JOB
@@ -36,15 +36,15 @@ BALKS_REMEMBERED = 10_000  # passages
 
 
 class Chronicler:
-    def __init__(self, model: Model, bot_name: str, clock: Clock) -> None:
-        self._model, self._bot_name, self._clock = model, bot_name, clock
+    def __init__(self, models: Models, bot_name: str, clock: Clock) -> None:
+        self._models, self._bot_name, self._clock = models, bot_name, clock
         self._at_work = KeyedLocks()  # so that the job and a command do not pay for the same recap
         self._redos = Allowance(REDOS_AN_HOUR, ALL_REDOS_AN_HOUR, HOUR)
         self._balks: Counter[str] = Counter()
 
     def recaps_by_itself(self, room: Room) -> bool:
         """A tiny model's recap is mostly invention, and it would stay in every prompt."""
-        return room.settings[RUNNING_RECAP] and not self._model.is_tiny
+        return room.settings[RUNNING_RECAP] and not self._writer(room).model.is_tiny
 
     async def notice_turn(self, room: Room, window: Sequence[Message], dropped: int, leaving_soon: int) -> None:
         """Ask for the job if there may be a new break, or if the window has left messages behind or is about to."""
@@ -109,7 +109,7 @@ class Chronicler:
     @contextlib.asynccontextmanager
     async def _now(self, room: Room) -> AsyncIterator[Recapper]:
         """For work that someone waits for. Whatever it leaves undone is left to the job."""
-        if self._model.is_tiny:
+        if self._writer(room).model.is_tiny:
             raise Refusal("story.tiny_model")
         try:
             async with self._at_work.hold(room.id):
@@ -124,7 +124,7 @@ class Chronicler:
         await room.store.recaps.want(room.id, Span(stretch, with_imported), MOST_MESSAGES)
 
     def _writer(self, room: Room) -> Writer:
-        return Writer(self._model, room.settings, room.texts, self._bot_name)
+        return Writer(self._models.chain(room, Purpose.RECAP), room.settings, room.texts, self._bot_name)
 
     def _recapper(self, room: Room, balks: Counter[str]) -> Recapper:
         return Recapper(room.store, room.id, self._writer(room), self._clock, balks)

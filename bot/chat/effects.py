@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 
 from bot.chat.writing import Outcome
 from bot.core.log import Log
+from bot.providers.chain import Payer
 from bot.providers.errors import Fault
 from locales import Texts
 
@@ -50,4 +51,5 @@ class ModelHealth:
         self.fault: Fault | None = None
 
     async def __call__(self, outcome: Outcome) -> None:
-        self.fault = outcome.error.fault if outcome.error else None
+        if outcome.turn.model.current.payer is Payer.OPERATOR:  # a group's own is no other group's business
+            self.fault = outcome.error.fault if outcome.error else None

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
 from bot.config.chat import LANGUAGE, zone_of
+from bot.config.model_choices import may_use_own_keys
 from bot.config.setting import Settings
 from bot.core.clock import Clock
 from bot.core.log import Log
@@ -16,6 +17,7 @@ from repositories.audience import NO_HORIZON, Audience
 from repositories.conversations import Conversation
 from repositories.directory import Mapping
 from repositories.groups import Group
+from repositories.model_keys import StoredKey
 from repositories.records import Role
 from repositories.storage import GroupStore, Storage
 
@@ -33,6 +35,7 @@ class Room:
     settings: Settings
     texts: Texts
     horizon: int = NO_HORIZON  # for a reply that is redone
+    model_keys: abc.Sequence[StoredKey] = ()  # only if a choice of model may call for them
 
     @property
     def id(self) -> str:
@@ -87,7 +90,9 @@ class Rooms:
         if not group or not conversation or not await self._is_still_welcome(mapping, group):
             return None
         settings = Settings(await store.settings.all(), conversation)
-        return Room(group, mapping, conversation, store, settings, self._catalog.texts(settings[LANGUAGE]))
+        keys = await store.model_keys.all() if may_use_own_keys(settings) else ()
+        texts = self._catalog.texts(settings[LANGUAGE])
+        return Room(group, mapping, conversation, store, settings, texts, model_keys=keys)
 
     async def holders(self, conversation_id: str, other_than: Room | None = None) -> list[GroupStore]:
         """Every group that has messages of this conversation, whatever it is mapped to now."""

@@ -11,6 +11,8 @@ from bot.chat.effects import ModelHealth
 from bot.chat.finding import Finder
 from bot.chat.inbox import Inbox
 from bot.chat.linking import Linker
+from bot.chat.model_keeping import ModelKeeper
+from bot.chat.models import Models
 from bot.chat.pipeline import Pipeline
 from bot.chat.recap_queue import QueueRecaps
 from bot.chat.rooms import Room, Rooms
@@ -23,7 +25,6 @@ from bot.core.platform import Button
 from bot.memory.documents.library import Library
 from bot.memory.erasure import Eraser
 from bot.memory.keeper import Keeper
-from bot.providers.model import Model
 from locales import Refusal, Texts
 from repositories.provenance import Provenance
 from repositories.records import Role
@@ -48,7 +49,8 @@ class Services:
     pipeline: Pipeline
     inbox: Inbox
     guard: CommandGuard
-    model: Model
+    models: Models
+    model_keeper: ModelKeeper
     health: ModelHealth
     library: Library
     linker: Linker

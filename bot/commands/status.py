@@ -2,10 +2,13 @@
 
 from importlib import metadata
 
+from bot.chat.models import Purpose
 from bot.commands.call import Call, Reply
 from bot.commands.declaration import command
 from bot.commands.mcp import server_states
+from bot.commands.model import chain_states
 from bot.core.clock import MINUTE
+from bot.providers.chain import Payer
 from repositories.records import Role
 from tools.registry import Withheld
 
@@ -14,7 +17,10 @@ from tools.registry import Withheld
 async def show_status(call: Call) -> Reply:
     services, texts = call.services, call.texts
     hours, minutes = divmod((services.clock() - services.started_at) // MINUTE, 60)
-    health = texts(f"chat.failed.{services.health.fault}") if services.health.fault else ""
+    room, models = call.mapped_room, services.models
+    chain = models.chain(room, Purpose.REPLY, call.caller.member) if room else models.operator.default
+    fault = services.health.fault if chain.current.payer is Payer.OPERATOR else None
+    health = texts(f"chat.failed.{fault}") if fault else ""
     lines = [
         texts(
             "commands.status.bot",
@@ -23,13 +29,14 @@ async def show_status(call: Call) -> Reply:
             hours=hours,
             minutes=minutes,
         ),
-        texts("commands.status.model", model=services.model.name, health=health).strip(),
+        texts("commands.status.model", model=chain.name, health=health).strip(),
+        *chain_states(chain, texts),
     ]
     if services.plugins:
         lines.append(texts("commands.status.plugins", names=", ".join(services.plugins)))
     if services.broken_plugins and call.role is Role.OWNER:
         lines.append(texts("commands.status.broken_plugins", names=", ".join(services.broken_plugins)))
-    if not (room := call.mapped_room):
+    if not room:
         return Reply("\n".join([*lines, texts("chat.unmapped")]))
     audience = "open" if room.conversation.is_open else "restricted"
     writing = services.pipeline.replies.in_progress(room.id)
@@ -45,7 +52,7 @@ async def show_status(call: Call) -> Reply:
 async def _tools(call: Call) -> list[str]:
     """Those that the caller's next question would be offered, then the others by their reason."""
     pipeline, texts = call.services.pipeline, call.texts
-    turn = pipeline.planner.imagine(call.room, call.role)
+    turn = pipeline.planner.imagine(call.room, call.role, call.caller.member)
     by_reason: dict[str, list[str]] = {}
     for name, found in (await pipeline.generator.toolboxes.survey(turn, call.caller.member)).items():
         by_reason.setdefault(found.reason if isinstance(found, Withheld) else "", []).append(f"`{name}`")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from types import ModuleType
 from typing import Any
 
-from bot.config import access, chat, documents, images, memory, recall, recaps, scenes, schedules, tools
+from bot.config import access, chat, documents, images, memory, models, recall, recaps, scenes, schedules, tools
 from bot.config.setting import Setting
 from locales import Refusal
 
@@ -15,7 +15,7 @@ def declared_in(*modules: ModuleType) -> list[Setting[Any]]:
 
 
 def built_in_settings() -> list[Setting[Any]]:
-    return declared_in(chat, access, documents, images, memory, recall, recaps, scenes, schedules, tools)
+    return declared_in(chat, access, documents, images, memory, models, recall, recaps, scenes, schedules, tools)
 
 
 class SettingRegistry:

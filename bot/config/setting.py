@@ -53,5 +53,5 @@ class Settings:
                 return cast(T, values[setting.key])
         return setting.default
 
-    def origin(self, setting: Setting[Any]) -> Origin:
+    def origin(self, setting: Declared[Any]) -> Origin:
         return next((origin for origin, values in self._layers if setting.key in values), Origin.DEFAULT)

@@ -4,13 +4,13 @@ import asyncio
 from dataclasses import dataclass
 
 from bot.chat.extraction_queue import FULL_BATCH, KIND, PATIENCE
+from bot.chat.models import Models, Purpose
 from bot.chat.rooms import Rooms
 from bot.config.memory import EXTRACTION
 from bot.core.clock import Clock
 from bot.core.log import Log
 from bot.memory.extraction import Extraction, UnreadableFindings
 from bot.providers.errors import ModelError
-from bot.providers.model import Model
 from repositories.jobs import Job
 from repositories.storage import Storage
 
@@ -24,7 +24,7 @@ DEADLINE_SECONDS = 300
 class ExtractionWorker:
     storage: Storage
     rooms: Rooms
-    model: Model
+    models: Models
     bot_name: str
     clock: Clock
 
@@ -39,9 +39,10 @@ class ExtractionWorker:
         if not room or room.group.id != job.group_id or room.settings[EXTRACTION] == "off" or not batch.messages:
             await store.jobs.cancel(job)
             return
+        model = self.models.chain(room, Purpose.EXTRACTION)
         try:
             async with asyncio.timeout(DEADLINE_SECONDS):
-                last = await Extraction(store, room.settings, room.texts, self.bot_name, batch).run(self.model)
+                last = await Extraction(store, room.settings, room.texts, self.bot_name, batch).run(model)
         except (ModelError, UnreadableFindings, TimeoutError) as error:
             log.warning("extraction_failed", conversation=room.id, attempt=job.attempt, cause=repr(error))
             if job.attempt < MOST_ATTEMPTS:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from bot.chat.models import Models, Purpose
 from bot.chat.rooms import Room, Rooms
 from bot.config.recaps import MESSAGE_RECAPS
 from bot.core.clock import MINUTE, Clock
@@ -9,7 +10,6 @@ from bot.core.log import Log
 from bot.memory.message_recaps import wants_recap, write_recap
 from bot.memory.summaries import NoAnswer
 from bot.providers.errors import ModelError
-from bot.providers.model import Model
 from repositories.jobs import Job
 from repositories.recap_queue import KIND
 from repositories.records import Message
@@ -24,7 +24,7 @@ LEASE = 5 * MINUTE
 class MessageRecapWorker:
     storage: Storage
     rooms: Rooms
-    model: Model
+    models: Models
     clock: Clock
 
     async def __call__(self) -> None:
@@ -50,7 +50,7 @@ class MessageRecapWorker:
             await queue.drop(message)
             return None
         try:
-            recap = await write_recap(self.model, message, room.settings, room.texts)
+            recap = await write_recap(self.models.chain(room, Purpose.RECAP), message, room.settings, room.texts)
         except ModelError as error:
             return error.fault
         except NoAnswer:

@@ -17,7 +17,7 @@ from bot.plugins.discovery import discover
 from init.environment import Environment
 from init.foundation import Foundation
 from init.groups import find_group
-from init.models import open_model
+from init.models import open_models
 from init.recall import open_recall
 from init.signals import on_signals
 from init.wiring import assemble
@@ -30,15 +30,16 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
     terminal = TerminalPlatform(Console(highlight=False), environment.bot_name, environment.data_dir / "downloads")
     async with (
         open_storage(environment.data_dir) as storage,
-        open_model(environment) as model,
+        open_models(environment) as models,
         open_recall(environment) as recall,
     ):
         plugins = discover(environment.plugins_folder)
-        bot = assemble(Foundation(environment, catalog, storage, model, recall, {terminal.name: terminal}, plugins))
+        bot = assemble(Foundation(environment, catalog, storage, models, recall, {terminal.name: terminal}, plugins))
         place = await _take_a_seat(storage, arguments.group)
         bot.inbox.serve_home(place.home.id)
         member = terminal_member(arguments.speaker)
         lock_file = environment.data_dir / "locks" / quote(place.id, safe="")
+        model = models.default
         session = TerminalSession(place, member, terminal, bot.pipeline, bot.router, model, system_clock, lock_file)
         is_interactive = sys.stdin.isatty()
         if is_interactive:

@@ -5,21 +5,15 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Literal
 
-from bot.core.prompt import PromptMessage
-from bot.providers.errors import ModelError
-from bot.providers.model import ModelRequest
-from bot.providers.streaming import Patience
-from init import mcp, plugins
+from init import mcp, models, plugins
 from init.environment import Environment
 from init.logs import redact
 from init.media import check_media
-from init.models import open_model
 from init.transports import platform_module
 from locales import Catalog, SetupError, Texts
 from repositories.storage import open_storage
 
 Check = Callable[[Environment, Texts], Awaitable[str]]
-TRIAL_TOKENS = 16
 
 
 async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
@@ -29,12 +23,12 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
         "database": _database,
         "memory": partial(_working_memory, keep=None if arguments.repair == "recaps" else arguments.repair),
         "recaps": partial(_recaps, repair=arguments.repair == "recaps"),
-        "model": _model,
+        "model": models.check_replies,
         "plugins": plugins.check,
         "media": check_media,
     }
     if environment.llm_background_model:
-        checks["background_model"] = _background_model
+        checks["background_model"] = models.check_background
     if mcp.servers_file(environment):
         checks["mcp"] = mcp.check
     platforms: dict[str, Check] = {name: partial(_platform, name=name) for name in environment.platforms}
@@ -100,22 +94,6 @@ async def _recaps(environment: Environment, texts: Texts, repair: bool) -> str:
     if found and not repair:
         raise SetupError("story.doctor.flawed", flaws=listed)
     return texts("story.doctor.repaired" if found else "story.doctor.sound", flaws=listed)
-
-
-async def _background_model(environment: Environment, texts: Texts) -> str:
-    return await _model(environment.model_copy(update={"llm_model": environment.llm_background_model}), texts)
-
-
-async def _model(environment: Environment, texts: Texts) -> str:
-    """Only a real request proves the key, the credit and the model's name."""
-    request = ModelRequest([PromptMessage("user", texts("prompt.trial"))], TRIAL_TOKENS)
-    async with open_model(environment, Patience(environment.llm_idle_seconds, retry_seconds=())) as model:
-        await model.prepare()
-        try:
-            await model.complete(request, lambda _: None)
-        except ModelError as error:
-            raise SetupError(f"operator.model.{error.fault}", cause=error.detail) from error
-    return texts("operator.doctor.model", model=model.name)
 
 
 async def _platform(environment: Environment, texts: Texts, name: str) -> str:

@@ -11,7 +11,7 @@ from bot.providers.errors import ModelError
 from bot.providers.model import Model
 from init.environment import Environment
 from init.foundation import Foundation
-from init.models import open_model
+from init.models import open_models
 from init.recall import open_recall
 from init.signals import on_signals
 from init.transports import Site, Supervisor
@@ -37,13 +37,13 @@ async def _run(environment: Environment, catalog: Catalog) -> None:
         raise SetupError("platforms.none")
     async with (
         open_storage(environment.data_dir) as storage,
-        open_model(environment) as model,
+        open_models(environment) as models,
         open_recall(environment) as recall,
     ):
         supervisor = Supervisor(Site(environment, catalog, storage), environment.platforms)
-        await model.prepare()
+        await models.default.prepare()
         base = Foundation(
-            environment, catalog, storage, model, recall, supervisor.platforms, discover(environment.plugins_folder)
+            environment, catalog, storage, models, recall, supervisor.platforms, discover(environment.plugins_folder)
         )
         bot = assemble(base)
         gc.freeze()  # what exists by now stays for good, so the collector need not walk it again and again
@@ -55,7 +55,7 @@ async def serve(base: Foundation, bot: Bot, supervisor: Supervisor, drain_second
     listening = asyncio.create_task(supervisor.run(bot))
     chores = [
         *(chore.repeat() for chore in bot.chores),
-        _warn_if_unusable(base.model, base.catalog),
+        _warn_if_unusable(base.models.default, base.catalog),
     ]
     background = [listening, *map(asyncio.create_task, chores)]
     try:

@@ -15,7 +15,7 @@ from rich.console import Console
 
 from bot.platforms.terminal.platform import TerminalPlatform
 from bot.platforms.terminal.session import TerminalSession, terminal_member, terminal_place
-from init.models import open_model
+from init.models import open_models
 from repositories.groups import new_group_id
 from tests.support.graph import FakeCloud
 
@@ -275,7 +275,8 @@ class Terminal(Driver):
 
     async def _type(self, chat, who, line):
         bot, start, lock_file = self.world.bot, self._output.tell(), self.world.data_dir / "terminal.lock"
-        async with open_model(self._environment) as model:
+        async with open_models(self._environment) as models:
+            model = models.default
             session = TerminalSession(
                 chat, terminal_member(who), self.platform, bot.pipeline, bot.router, model, self.world.clock, lock_file
             )

@@ -13,7 +13,7 @@ from bot.providers.streaming import Patience
 from init.discord import DiscordTransport
 from init.environment import Environment
 from init.foundation import Foundation
-from init.models import open_model
+from init.models import open_models
 from init.recall import open_recall
 from init.subcommands.run import serve
 from init.transports import Site, Supervisor, make_transport
@@ -75,7 +75,7 @@ class World:
         environment = Environment(**given)
         patience = Patience(environment.llm_idle_seconds, retry_seconds=(0, 0))
         self.storage = await self._opened.enter_async_context(open_storage(self.data_dir))
-        model = await self._opened.enter_async_context(open_model(environment, patience))
+        models = await self._opened.enter_async_context(open_models(environment, patience, self.clock))
         recall = await self._opened.enter_async_context(open_recall(environment))
         site, self.client = Site(environment, Catalog(), self.storage, self.clock), None
         makers = {"discord": self._discord_transport} if environment.discord_token else {}
@@ -88,7 +88,7 @@ class World:
         platforms = self.supervisor.platforms
         plugins = [*plugins, *([Plugin("test", tools=list(tools), effects=list(effects))] if tools or effects else [])]
         base = Foundation(
-            environment, site.catalog, self.storage, model, recall, platforms, plugins, self.clock, (0, 0)
+            environment, site.catalog, self.storage, models, recall, platforms, plugins, self.clock, (0, 0)
         )
         self.bot = assemble(base)
         # Recaps wait for `do_chore`, or their requests would take another's script at any moment.

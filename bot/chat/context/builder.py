@@ -55,8 +55,9 @@ class ContextBuilder:
 
     async def shrink(self, context: Context) -> Context:
         """The same turn at half the size, which takes no model. The reply counts against the context too."""
-        prompt = sum(context.tokens.values()) // 2
-        reply = context.budget.reply // 2
+        most = _full_budget(context.turn)  # a smaller model may have taken over
+        prompt = min(sum(context.tokens.values()) // 2, most.prompt)
+        reply = min(context.budget.reply // 2, most.reply)
         return await self.build(context.turn, Budget(max(prompt, SMALLEST.prompt), max(reply, SMALLEST.reply)))
 
     async def _gather(self, turn: Turn) -> Material:
