@@ -50,9 +50,11 @@ class ContextBuilder:
 
     async def shrink(self, context: Context) -> Context:
         """The same turn at half the size, which takes no model. The reply and the tools count against it too."""
-        prompt = max(sum(context.tokens.values()) // 2, SMALLEST.prompt)
-        reply = max(context.budget.reply // 2, SMALLEST.reply)
-        return await self._build(context.turn, Budget(prompt, reply, context.budget.tools // 2))
+        tools = context.budget.tools // 2
+        most = _full_budget(context.turn, tools)  # a smaller model may have taken over
+        prompt = max(min(sum(context.tokens.values()) // 2, most.prompt), SMALLEST.prompt)
+        reply = max(min(context.budget.reply // 2, most.reply), SMALLEST.reply)
+        return await self._build(context.turn, Budget(prompt, reply, tools))
 
     async def _build(self, turn: Turn, budget: Budget) -> Context:
         material = await self._gather(turn)
