@@ -4,6 +4,7 @@ from repositories.database import Transaction
 from repositories.messages import SEQ_BY_PLATFORM_ID
 from repositories.scope import GroupRepository
 
+NAME_ONLY = "name:"  # begins the id of an author of whom an imported file gives nothing but a name
 MEMBER_COLUMNS = (
     ("messages", "author_id"),
     ("provenance", "author_id"),

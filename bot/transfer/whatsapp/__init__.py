@@ -1,0 +1,1 @@
+"""WhatsApp's "export chat" files."""

@@ -1,0 +1,125 @@
+"""Reads an export into messages. It has no ids, so they are made from what a later export of the chat will repeat."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import date, datetime, tzinfo
+from typing import BinaryIO
+
+from bot.core.clock import MINUTE, to_milliseconds
+from bot.core.messages import Home, Incoming, Place
+from bot.transfer.reader import Found, Remark
+from bot.transfer.whatsapp.container import ZIP_MAGIC, open_chat
+from bot.transfer.whatsapp.dates import DateOrder, resolve
+from bot.transfer.whatsapp.stamps import Date, without_marks
+from bot.transfer.whatsapp.transcript import Entry, Transcript, is_transcript
+from locales import Refusal
+from repositories.identities import NAME_ONLY
+from repositories.records import Member
+
+UNTITLED = "WhatsApp"
+TITLE = re.compile(
+    r".*?whatsapp.*?[ _](?:-|with|mit|con|com|avec|met|med|dengan|z|s|cu|\u0441|\u0437|مع|עם|với)[ _]"
+    r"(?P<title>.+?)(?: ?\(\d+\))?(?:\.txt|\.zip)*",
+    re.IGNORECASE,
+)
+SENDER = re.compile(r"(.{1,100}?): |([^:]{1,100}):(?![/\d])")
+QUOTES = re.compile('["“”„«»]')
+# Known by their form, as their words depend on the phone's language.
+ATTACHMENT = re.compile(r"<[^<>]+[ :][^<>]+>|.+\.\w{2,5} \([^()\d]+\)")
+EDITED = re.compile(
+    r" <[^<>]{0,40}(?:edit|bearbeitet|modifi|bewerkt|измен|düzenlendi)[^<>]{0,40}>$",
+    re.IGNORECASE,
+)
+LATE_DELIVERY = 5 * MINUTE
+
+
+@dataclass(frozen=True)
+class WhatsAppExport:
+    """It takes any zip for its own, so it comes after the readers of other zips."""
+
+    zone: tzinfo
+    date_order: DateOrder | None = None
+    file_name: str = ""
+
+    @property
+    def name(self) -> str:
+        return "whatsapp"
+
+    def recognises(self, head: bytes) -> bool:
+        return head.startswith(ZIP_MAGIC) or is_transcript(head)
+
+    def read(self, file: BinaryIO) -> Iterator[Found]:
+        with open_chat(file) as (chat, inner_name):
+            transcript, first_lines = Transcript(chat), dict[Date, int]()
+            for entry in transcript:
+                first_lines.setdefault(entry.stamp.date, entry.line)
+            days = resolve(first_lines, self.date_order)
+            yield (place := _place(inner_name, self.file_name))
+            yield from self._messages(transcript, days, place)
+        for key, lines in (("preamble", transcript.preamble), ("lookalikes", transcript.lookalikes)):
+            if lines:
+                yield Remark(f"whatsapp.{key}", {"count": len(lines), "line": lines[0]})
+
+    def _messages(self, transcript: Transcript, days: Mapping[Date, date], place: Place) -> Iterator[Found]:
+        authors, seen = dict[str, Member](), Counter[int]()
+        notices = sent_at = 0
+        for entry in transcript:
+            local = self._local_time(entry, days[entry.stamp.date])
+            sent_at = _instant(local, sent_at)
+            if not (said := _split_sender(entry.lines[0])):
+                notices += 1
+                continue
+            name, opening = said
+            if name not in authors:
+                authors[name] = Member(f"{NAME_ONLY}{_digest(name):x}", name)
+            text = "\n".join([opening, *entry.lines[1:]]).strip()
+            text = EDITED.sub("", text) if text.endswith(">") else text
+            # Left out, because they differ between exports: the sender's name, the seconds, and how a file is shown.
+            minute = f"{local:%Y%m%d%H%M}"
+            digest = _digest(minute if entry.is_marked or _is_attachment(opening) else f"{minute} {text}")
+            seen[digest] += 1
+            yield Incoming(place, f"{minute}-{digest:x}-{seen[digest]}", authors[name], text, sent_at)
+        if notices:
+            yield Remark("whatsapp.notices", {"count": notices})
+        if authors:
+            yield Remark("whatsapp.local", {"zone": self.zone})
+
+    def _local_time(self, entry: Entry, day: date) -> datetime:
+        stamp = entry.stamp
+        try:
+            return datetime(day.year, day.month, day.day, stamp.hour, stamp.minute, stamp.second, tzinfo=self.zone)
+        except ValueError:
+            raise Refusal("whatsapp_export.time", line=entry.line) from None
+
+
+def _instant(local: datetime, previous: int) -> int:
+    """When clocks go back an hour comes twice, and the second time shows in the file's own times going back."""
+    first = to_milliseconds(local)
+    return first if first >= previous - LATE_DELIVERY else max(first, to_milliseconds(local.replace(fold=1)))
+
+
+def _split_sender(line: str) -> tuple[str, str] | None:
+    """None for a notice. One may hold a colon too, within a quoted subject."""
+    if not (match := SENDER.match(line)):
+        return None
+    name = " ".join((match[1] or match[2]).split()).removeprefix("~ ")
+    is_quoting = len(QUOTES.findall(name)) % 2 and QUOTES.search(line, match.end()) and " " in name
+    return (name, line[match.end() :]) if name and not is_quoting else None
+
+
+def _is_attachment(opening: str) -> bool:
+    return opening.endswith((">", ")")) and len(opening) < 300 and bool(ATTACHMENT.fullmatch(opening))
+
+
+def _place(*file_names: str) -> Place:
+    matches = (TITLE.fullmatch(without_marks(name)) for name in file_names)
+    title = next((match["title"] for match in matches if match), UNTITLED)
+    place_id = f"whatsapp-export:{_digest(title.casefold()):x}"
+    return Place(place_id, title, Home(place_id, title), is_public=True)
+
+
+def _digest(text: str) -> int:
+    return int.from_bytes(hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest())
