@@ -49,7 +49,7 @@ def zipped(members, method=zipfile.ZIP_DEFLATED):
         "[2022/3/18 下午2:56:00]",
         "[2:56:00 CH, 18/3/22]",
         "18/3/65 14:56 -",
-        "[۱۴۰۰/۱۲/۲۷، ۱۴:۵۶:۰۰]",  # noqa: RUF001
+        "[۱۴۰۰/۱۲/۲۷، ۱۴:۵۶:۰۰]",
     ],
 )
 def test_a_time_is_read_as_each_region_writes_it(stamp):
