@@ -1,7 +1,10 @@
 """Who is who in a group, where a platform knows one person by several ids or takes a sender's word for things."""
 
+from dataclasses import dataclass
+
 from repositories.database import Transaction
 from repositories.messages import SEQ_BY_PLATFORM_ID
+from repositories.records import AuthorKind, Member
 from repositories.scope import GroupRepository
 
 NAME_ONLY = "name:"  # begins the id of an author of whom an imported file gives nothing but a name
@@ -15,7 +18,20 @@ MEMBER_COLUMNS = (
     ("documents", "uploader_id"),
     ("plugin_data", "member_id"),
     ("message_recaps", "editor_id"),
+    ("name_ties", "member_id"),
 )
+# Of a message `m`: it was said before the erasure of :member, or since they opted out.
+UNWANTED = """EXISTS (SELECT 1 FROM members w WHERE w.group_id = :group AND w.id = :member
+                      AND (m.sent_at <= w.erased_at OR (w.opted_out = 1 AND m.sent_at >= w.opted_at)))"""
+
+
+@dataclass(frozen=True, slots=True)
+class ImportedName:
+    id: str
+    name: str
+    messages: int
+    first: int
+    last: int
 
 
 class Identities(GroupRepository):
@@ -42,6 +58,57 @@ class Identities(GroupRepository):
         )
         return rows[0][0] if rows else None
 
+    async def people(self) -> list[Member]:
+        """Also those who opted out, and those who were erased, whose names are empty."""
+        sql = "SELECT id, name FROM members WHERE group_id = :group AND kind = :person ORDER BY name, id"
+        return [Member(*row) for row in await self._db.fetch(sql, person=AuthorKind.PERSON)]
+
+    async def untied(self) -> list[ImportedName]:
+        """The name with the most messages first."""
+        rows = await self._db.fetch(
+            """SELECT a.id, a.name, said.messages, said.earliest, said.latest FROM members a JOIN (
+                   SELECT author_id, COUNT(*) AS messages, MIN(sent_at) AS earliest, MAX(sent_at) AS latest
+                   FROM messages WHERE group_id = :group AND author_id LIKE :prefix GROUP BY author_id
+               ) said ON said.author_id = a.id WHERE a.group_id = :group ORDER BY 3 DESC, 2""",
+            prefix=f"{NAME_ONLY}%",
+        )
+        return [ImportedName(*row) for row in rows]
+
+    async def ties(self) -> dict[str, Member]:
+        """Who each tied name stands for, by the id that a file's reader gives it."""
+        rows = await self._db.fetch(
+            """SELECT t.name_id, a.id, a.name FROM name_ties t
+               JOIN members a ON a.group_id = t.group_id AND a.id = t.member_id WHERE t.group_id = :group"""
+        )
+        return {name_id: Member(member_id, name) for name_id, member_id, name in rows}
+
+    async def count_unwanted(self, name_id: str, member_id: str) -> int:
+        """How many of a name's messages the member's erasure or opt-out would have kept out."""
+        sql = f"SELECT COUNT(*) FROM messages m WHERE m.group_id = :group AND m.author_id = :name AND {UNWANTED}"
+        [(count,)] = await self._db.fetch(sql, name=name_id, member=member_id)
+        return int(count)
+
+    async def tie(self, name_id: str, member: Member) -> None:
+        """Give the member the name's messages, but for the unwanted ones, which stay with the name to be erased."""
+
+        async def work(tx: Transaction) -> None:
+            for sql in (
+                """INSERT INTO members (group_id, id, name, named_at, kind)
+                   SELECT group_id, :member, name, 0, kind FROM members WHERE group_id = :group AND id = :name
+                   ON CONFLICT DO NOTHING""",
+                """INSERT INTO name_ties (group_id, name_id, member_id) VALUES (:group, :name, :member)
+                   ON CONFLICT (group_id, name_id) DO UPDATE SET member_id = :member""",
+                f"""UPDATE messages AS m SET author_id = :member
+                    WHERE m.group_id = :group AND m.author_id = :name AND NOT {UNWANTED}""",
+            ):
+                await tx.execute(sql, name=name_id, member=member.id)
+
+        await self._db.write_cached(work)
+
+    async def retire_name(self, name_id: str, member_id: str) -> None:
+        """Like `merge`, but the member's own name and wishes stay as they are."""
+        await self._db.write_cached(lambda tx: _hand_over(tx, name_id, member_id))
+
     async def merge(self, earlier_id: str, member_id: str) -> None:
         """Give a member all that is kept under their earlier id. Of two wishes, the stricter holds."""
 
@@ -61,12 +128,16 @@ class Identities(GroupRepository):
                 member=member_id,
                 earlier=earlier_id,
             )
-            for table, column in MEMBER_COLUMNS:
-                await tx.execute(
-                    f"UPDATE {table} SET {column} = :member WHERE group_id = :group AND {column} = :earlier",
-                    member=member_id,
-                    earlier=earlier_id,
-                )
-            await tx.execute("DELETE FROM members WHERE group_id = :group AND id = :earlier", earlier=earlier_id)
+            await _hand_over(tx, earlier_id, member_id)
 
         await self._db.write_cached(work)
+
+
+async def _hand_over(tx: Transaction, earlier_id: str, member_id: str) -> None:
+    for table, column in MEMBER_COLUMNS:
+        await tx.execute(
+            f"UPDATE {table} SET {column} = :member WHERE group_id = :group AND {column} = :earlier",
+            member=member_id,
+            earlier=earlier_id,
+        )
+    await tx.execute("DELETE FROM members WHERE group_id = :group AND id = :earlier", earlier=earlier_id)

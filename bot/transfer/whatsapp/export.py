@@ -19,6 +19,8 @@ from locales import Refusal
 from repositories.identities import NAME_ONLY
 from repositories.records import Member
 
+PLACE_PREFIX = "whatsapp-export:"
+FILE_MARK = "file"  # in the id of an attachment, in place of a hash of its text
 UNTITLED = "WhatsApp"
 TITLE = re.compile(
     r".*?whatsapp.*?[ _](?:-|with|mit|con|com|avec|met|med|dengan|z|s|cu|\u0441|\u0437|مع|עם|với)[ _]"
@@ -78,10 +80,10 @@ class WhatsAppExport:
             text = "\n".join([opening, *entry.lines[1:]]).strip()
             text = EDITED.sub("", text) if text.endswith(">") else text
             # Left out, because they differ between exports: the sender's name, the seconds, and how a file is shown.
-            minute = f"{local:%Y%m%d%H%M}"
-            digest = _digest(minute if entry.is_marked or _is_attachment(opening) else f"{minute} {text}")
-            seen[digest] += 1
-            yield Incoming(place, f"{minute}-{digest:x}-{seen[digest]}", authors[name], text, sent_at)
+            is_file = entry.is_marked or _is_attachment(opening)
+            key = f"{local:%Y%m%d%H%M}-{FILE_MARK if is_file else format(_digest(text), 'x')}"
+            seen[digest := _digest(key)] += 1
+            yield Incoming(place, f"{key}-{seen[digest]}", authors[name], text, sent_at)
         if notices:
             yield Remark("whatsapp.notices", {"count": notices})
         if authors:
@@ -117,7 +119,7 @@ def _is_attachment(opening: str) -> bool:
 def _place(*file_names: str) -> Place:
     matches = (TITLE.fullmatch(without_marks(name)) for name in file_names)
     title = next((match["title"] for match in matches if match), UNTITLED)
-    place_id = f"whatsapp-export:{_digest(title.casefold()):x}"
+    place_id = f"{PLACE_PREFIX}{_digest(title.casefold()):x}"
     return Place(place_id, title, Home(place_id, title), is_public=True)
 
 

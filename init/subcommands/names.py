@@ -1,0 +1,44 @@
+"""`kith names`"""
+
+from argparse import Namespace
+from datetime import UTC
+
+from bot.core.clock import system_clock
+from bot.memory.erasure import Eraser
+from bot.memory.tying import called, describe, make_tie, plan_tie
+from bot.platforms.terminal.platform import printable
+from init.environment import Environment
+from init.groups import find_group
+from locales import Catalog, SetupError, Texts
+from repositories.identities import NAME_ONLY, Identities
+from repositories.storage import open_storage
+
+
+async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
+    texts = catalog.default
+    async with open_storage(environment.data_dir) as storage:
+        if not (group := await find_group(storage, arguments.group)):
+            raise SetupError("operator.group.unknown", name=arguments.group)
+        store = storage.group(group.id)
+        if not arguments.tie:
+            print(printable(await _listing(store.identities, texts)))
+            return 0
+        tie = await plan_tie(store.identities, *arguments.tie)
+        if not arguments.yes:
+            print(printable(tie.preview(texts, UTC)), texts("cli.names.confirm"), sep="\n")
+            return 0
+        await make_tie(Eraser(storage), group.id, tie, system_clock())
+        await store.index.catch_up()
+        print(printable(tie.receipt(texts)))
+    return 0
+
+
+async def _listing(identities: Identities, texts: Texts) -> str:
+    if not (names := [describe(each, texts, UTC) for each in await identities.untied()]):
+        return texts("commands.names.list.none")
+    members = [
+        texts("cli.names.member", name=called(each, texts), id=each.id)
+        for each in await identities.people()
+        if not each.id.startswith(NAME_ONLY)
+    ]
+    return "\n".join([*names, texts("cli.names.members"), *members] if members else names)

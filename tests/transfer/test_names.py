@@ -1,0 +1,68 @@
+"""Imported WhatsApp chats, and the members whose names they hold."""
+
+import json
+from datetime import UTC
+
+from bot.core.clock import DAY, to_datetime
+from tests.support.process import kith
+
+CHAT = """\
+18/03/2022, 14:56 - Benny: the boat is called Marigold
+18/03/2022, 14:57 - Aunt C: cleoword
+18/03/2022, 14:58 - Mum: adaword
+"""
+
+
+async def import_chat(world, name, text):
+    (path := world.data_dir.parent / name).write_text(text, "utf-8")
+    return json.loads((await kith(world, "import", path, "--group", "Harbour", "--json")).out)
+
+
+def said(world):
+    sql = "SELECT a.name, m.text FROM messages m JOIN members a ON a.id = m.author_id WHERE m.rule = 'imported'"
+    return sorted(world.query(sql))
+
+
+async def test_tied_names_are_recalled_hidden_and_erased_as_their_members_are(world):
+    for person in (world.ada, world.ben, world.cleo):
+        await world.say(person, "morning")
+    await world.configure(time_zone="Asia/Tokyo")
+    await world.command(world.cleo, "privacy erase", confirm=True)
+    report = await import_chat(world, "WhatsApp Chat with Family.txt", CHAT)
+    assert report["first"] == "2022-03-18T05:56:00.000+00:00"
+
+    assert "Benny: 1 messages" in (await world.command(world.ada, "names list")).text
+    assert len(await world.suggest(world.ada, "names tie", name="ben")) == 1
+    assert len(await world.suggest(world.ada, "names tie", name="Benny", member="ben")) == 1
+    await world.command(world.ben, "names tie", name="Mum", member="Ben", confirm=True)
+    assert "No member is called" in (await world.command(world.ada, "names tie", name="Benny", member="Bne")).text
+    preview = await world.command(world.ada, "names tie", name="benny", member=f"<@{world.ben.id}>")
+    assert [name for name, _ in said(world)] == ["Aunt C", "Benny", "Mum"]
+    await world.click(preview, "Tie")
+    assert "Marigold" in (await world.command(world.ben, "privacy view")).text
+
+    preview = await world.command(world.ada, "names tie", name="Aunt C", member=f"discord:{world.cleo.id}")
+    assert "will be deleted: 1" in preview.text
+    await world.click(preview, "Tie")
+    assert not any(word in world.stored_bytes() for word in (b"cleoword", b"Aunt C"))
+    await world.command(world.ada, "privacy optout")
+    assert "is now Ada" in (await kith(world, "names", "--group", "Harbour", "--tie", "Mum", "Ada", "--yes")).out
+    assert "adaword" not in (await world.command(world.ben, "memory search", query="adaword")).text.replace(
+        "“adaword", ""
+    )
+
+    tomorrow = f"{to_datetime(world.clock() + DAY, UTC):%d/%m/%Y, %H:%M}"
+    report = await import_chat(
+        world, "WhatsApp Chat with Family (1).txt", f"{CHAT}{tomorrow} - Benny: sold\n{tomorrow} - Mum: oh"
+    )
+    assert report["added"] == 1
+    assert said(world) == [("Ada", "adaword"), ("Ben", "sold"), ("Ben", "the boat is called Marigold")]
+    await world.command(world.ben, "privacy erase", confirm=True)
+    assert b"Marigold" not in world.stored_bytes()
+
+
+async def test_a_renamed_chat_is_recognised_by_its_overlap(stage):
+    await import_chat(stage, "WhatsApp Chat with Family.txt", CHAT)
+    report = await import_chat(stage, "_chat.txt", CHAT + "19/03/2022, 09:00 - Mum: ok\n" * 2)
+
+    assert (report["added"], report["conversations"][0]["name"]) == (2, "Family")
