@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Coroutine, Mapping, Sequence
+from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 T = TypeVar("T")
@@ -52,6 +53,10 @@ class Engine(Database):
     @abstractmethod
     async def verify(self) -> None:
         """Raise `StorageError` if it is damaged."""
+
+    @abstractmethod
+    async def snapshot(self, file: Path) -> None:
+        """Write all of it, as of one moment, to a new file. Others may go on writing meanwhile."""
 
     @abstractmethod
     async def scrub(self) -> None:

@@ -5,6 +5,7 @@ A hop between threads costs more than most statements, so a whole unit of work c
 
 import asyncio
 import contextlib
+import os
 import sqlite3
 import threading
 import time
@@ -157,12 +158,27 @@ class SqliteDatabase(Engine):
         if finding != "ok":
             raise StorageError(finding)
 
+    async def snapshot(self, file: Path) -> None:
+        await asyncio.to_thread(copy_database, self._path, file)
+
     async def scrub(self) -> None:
         await asyncio.to_thread(_rewrite, self._path)
 
     async def close(self) -> None:
         await self._reads.close()
         await self._writes.close()
+
+
+def copy_database(source: Path, target: Path) -> None:
+    """Of any SQLite file, even one in use. The copy is one file, for its owner alone, without deleted content."""
+    try:
+        target.touch(0o600, exist_ok=False)
+        with contextlib.closing(sqlite3.connect(source, timeout=BUSY_SECONDS)) as connection:
+            connection.execute("VACUUM INTO ?", [str(target.absolute())])
+        with target.open("rb+") as file:
+            os.fsync(file.fileno())
+    except (sqlite3.Error, OSError) as error:
+        raise StorageError(str(error)) from error
 
 
 def _rewrite(path: Path) -> None:

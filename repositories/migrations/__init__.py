@@ -1,23 +1,72 @@
 """Numbered SQL files, applied in order and recorded in `schema_versions`. A blank line ends each statement."""
 
+import asyncio
+import logging
 from pathlib import Path
 
 from locales import SetupError
-from repositories.database import Database, Transaction
+from repositories.database import Engine, StorageError, Transaction
+
+log = logging.getLogger(__name__)
+FOLDER = Path(__file__).parent
+SAFETY_COPY = "before-upgrade.db"
 
 
-async def migrate(database: Database) -> None:
-    """Bring the schema up to date in one transaction."""
-    scripts = {int(path.name.partition("_")[0]): path for path in sorted(Path(__file__).parent.glob("*.sql"))}
+async def migrate(database: Engine, backups: Path) -> None:
+    """Bring the schema up to date in one transaction. A database that is not new is first copied into `backups`."""
+    if not await database.write(_create_if_new):
+        return
+    from filelock import AsyncFileLock
 
-    async def work(tx: Transaction) -> None:
-        await tx.execute("CREATE TABLE IF NOT EXISTS schema_versions (version INTEGER PRIMARY KEY)")
-        applied = {version for (version,) in await tx.fetch("SELECT version FROM schema_versions")}
-        if applied - scripts.keys():
-            raise SetupError("operator.database.newer", found=max(applied), known=max(scripts))
-        for version in sorted(scripts.keys() - applied):
-            for statement in scripts[version].read_text("utf-8").split(";\n\n"):
-                await tx.execute(statement)
-            await tx.execute("INSERT INTO schema_versions (version) VALUES (:version)", version=version)
+    try:
+        await asyncio.to_thread(backups.mkdir, 0o700, exist_ok=True)
+        # Or a second process might overwrite the copy with one of the upgraded database.
+        async with AsyncFileLock(backups / "upgrade.lock", run_in_executor=False):
+            if await database.write(_pending):
+                await _keep_a_copy(database, backups / SAFETY_COPY)
+                await database.write(_apply)
+    except (OSError, StorageError) as error:
+        raise SetupError("backup.upgrade_failed", cause=error) from error
 
-    await database.write(work)
+
+async def require_schema(database: Engine) -> None:
+    """Raise `StorageError` for a database that is not Kith's, which `migrate` would take for a new one."""
+    await database.fetch("SELECT version FROM schema_versions")
+
+
+async def _keep_a_copy(database: Engine, file: Path) -> None:
+    """It replaces that of the upgrade before, so that what members erase does not pile up in copies."""
+    draft = file.with_suffix(".partial")
+    draft.unlink(missing_ok=True)
+    try:
+        await database.snapshot(draft)
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)
+    log.info("database_copied_before_upgrade", extra={"fields": {"path": file}})
+
+
+def _scripts() -> dict[int, Path]:
+    return {int(path.name.partition("_")[0]): path for path in sorted(FOLDER.glob("*.sql"))}
+
+
+async def _pending(tx: Transaction) -> dict[int, Path]:
+    await tx.execute("CREATE TABLE IF NOT EXISTS schema_versions (version INTEGER PRIMARY KEY)")
+    scripts, applied = _scripts(), {version for (version,) in await tx.fetch("SELECT version FROM schema_versions")}
+    if applied - scripts.keys():
+        raise SetupError("operator.database.newer", found=max(applied), known=max(scripts))
+    return {version: script for version, script in scripts.items() if version not in applied}
+
+
+async def _apply(tx: Transaction) -> None:
+    for version, script in (await _pending(tx)).items():
+        for statement in script.read_text("utf-8").split(";\n\n"):
+            await tx.execute(statement)
+        await tx.execute("INSERT INTO schema_versions (version) VALUES (:version)", version=version)
+
+
+async def _create_if_new(tx: Transaction) -> dict[int, Path]:
+    """Return what is still pending."""
+    if await _pending(tx) == _scripts():
+        await _apply(tx)
+    return await _pending(tx)

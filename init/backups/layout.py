@@ -1,0 +1,47 @@
+"""A backup is a zip that is laid out like a data folder, with a manifest."""
+
+import contextlib
+from collections.abc import AsyncIterator
+from datetime import UTC
+from pathlib import Path
+
+from bot.core.clock import to_datetime
+from init.environment import Environment
+from init.mcp import DEFAULT_FILE
+from repositories.database import Engine
+from repositories.sqlite import SqliteDatabase
+from repositories.storage import DATABASE_FILE
+from repositories.vault import KEY_FILE
+
+MANIFEST = "kith-backup.json"
+FORMAT, ENGINE = 1, "sqlite"
+PLUGINS = "plugins"
+PARTS = ("groups", "whatsapp", KEY_FILE, PLUGINS, DEFAULT_FILE)  # all but the database
+SIDE_FILES = ("-wal", "-shm", "-journal")  # SQLite's, beside a database
+DATABASE_FILES = tuple(DATABASE_FILE + suffix for suffix in ("", *SIDE_FILES))
+SQLITE_MAGIC = b"SQLite format 3\0"
+
+
+def locations(environment: Environment) -> dict[str, Path]:
+    """Where this installation has each part."""
+    moved = {PLUGINS: environment.plugins_dir, DEFAULT_FILE: environment.mcp_config}
+    return {part: moved.get(part) or environment.data_dir / part for part in PARTS}
+
+
+def stamp(now: int) -> str:
+    return f"{to_datetime(now, UTC):%Y%m%d-%H%M%S}"
+
+
+def is_sqlite(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(SQLITE_MAGIC)) == SQLITE_MAGIC
+
+
+@contextlib.asynccontextmanager
+async def open_as_it_is(data_dir: Path) -> AsyncIterator[Engine]:
+    """Without migrating, so that a backup is good for the Kith that wrote the data."""
+    database = SqliteDatabase(data_dir / DATABASE_FILE)
+    try:
+        yield database
+    finally:
+        await database.close()

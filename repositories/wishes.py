@@ -1,0 +1,26 @@
+"""Installation-wide: who has opted out or been erased. A restore reads this from the database that it replaces."""
+
+from dataclasses import dataclass
+
+from repositories.database import Database
+
+
+@dataclass(frozen=True, slots=True)
+class Wish:
+    group_id: str
+    member_id: str
+    opted_out_at: int | None
+    erased_at: int | None
+
+
+async def read_wishes(database: Database) -> list[Wish]:
+    """Opting in sets `erased_at` too, but leaves the earlier messages."""
+    rows = await database.fetch(
+        """SELECT group_id, id, CASE WHEN opted_out = 1 THEN opted_at END,
+                  CASE WHEN erased_at > 0 AND NOT EXISTS (
+                      SELECT 1 FROM messages m
+                      WHERE m.group_id = a.group_id AND m.author_id = a.id AND m.sent_at <= a.erased_at
+                  ) THEN erased_at END
+           FROM members a WHERE opted_out = 1 OR erased_at > 0"""
+    )
+    return [Wish(*row) for row in rows]
