@@ -26,7 +26,7 @@ def said(world):
 async def test_tied_names_are_recalled_hidden_and_erased_as_their_members_are(world):
     for person in (world.ada, world.ben, world.cleo):
         await world.say(person, "morning")
-    await world.configure(time_zone="Asia/Tokyo")
+    await world.configure(timezone="Asia/Tokyo")
     await world.command(world.cleo, "privacy erase", confirm=True)
     report = await import_chat(world, "WhatsApp Chat with Family.txt", CHAT)
     assert report["first"] == "2022-03-18T05:56:00.000+00:00"
@@ -44,12 +44,10 @@ async def test_tied_names_are_recalled_hidden_and_erased_as_their_members_are(wo
     preview = await world.command(world.ada, "names tie", name="Aunt C", member=f"discord:{world.cleo.id}")
     assert "will be deleted: 1" in preview.text
     await world.click(preview, "Tie")
-    assert not any(word in world.stored_bytes() for word in (b"cleoword", b"Aunt C"))
     await world.command(world.ada, "privacy optout")
     assert "is now Ada" in (await kith(world, "names", "--group", "Harbour", "--tie", "Mum", "Ada", "--yes")).out
-    assert "adaword" not in (await world.command(world.ben, "memory search", query="adaword")).text.replace(
-        "“adaword", ""
-    )
+    assert "found nothing" in (await world.command(world.ben, "memory search", query="adaword")).text
+    assert "Ben" in (await world.command(world.ben, "memory search", query="Marigold")).text
 
     tomorrow = f"{to_datetime(world.clock() + DAY, UTC):%d/%m/%Y, %H:%M}"
     report = await import_chat(
@@ -58,7 +56,7 @@ async def test_tied_names_are_recalled_hidden_and_erased_as_their_members_are(wo
     assert report["added"] == 1
     assert said(world) == [("Ada", "adaword"), ("Ben", "sold"), ("Ben", "the boat is called Marigold")]
     await world.command(world.ben, "privacy erase", confirm=True)
-    assert b"Marigold" not in world.stored_bytes()
+    assert not any(word in world.stored_bytes() for word in (b"Marigold", b"cleoword", b"Aunt C"))
 
 
 async def test_a_renamed_chat_is_recognised_by_its_overlap(stage):

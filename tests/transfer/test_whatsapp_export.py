@@ -85,7 +85,7 @@ def test_times_are_local_even_in_the_hour_that_comes_twice():
 
 def test_a_later_export_repeats_the_ids_and_equal_messages_differ():
     earlier = CHAT + "19/03/2022, 09:00 - +351 900: ok\n" * 2 + "19/03/2022, 09:01 - Ines: IMG-1.jpg (file attached)\n"
-    later = "[3/19/22, 9:00:07 AM] Rui: ok\n" * 3 + "\u200e[3/19/22, 9:01:00 AM] Ines: \u200eimage omitted\n"
+    later = "[3/19/22, 9:00:07 AM] Rui: ok \n" * 3 + "\u200e[3/19/22, 9:01:00 AM] Ines: \u200eimage omitted\n"
     old, new = [each.id for each in read(earlier)], [each.id for each in read(later, zone=ZoneInfo("Asia/Tokyo"))]
 
     assert len(set(old)) == len(set(new)) == 4

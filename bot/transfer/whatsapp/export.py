@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -80,9 +81,9 @@ class WhatsAppExport:
             text = "\n".join([opening, *entry.lines[1:]]).strip()
             text = EDITED.sub("", text) if text.endswith(">") else text
             # Left out, because they differ between exports: the sender's name, the seconds, and how a file is shown.
-            is_file = entry.is_marked or _is_attachment(opening)
-            key = f"{local:%Y%m%d%H%M}-{FILE_MARK if is_file else format(_digest(text), 'x')}"
-            seen[digest := _digest(key)] += 1
+            content = FILE_MARK if entry.is_marked or _is_attachment(opening) else f"{_digest(text):x}"
+            key = f"{local.toordinal()}-{local.hour:02}{local.minute:02}-{content}"
+            seen[digest := _digest(key)] += 1  # a number takes half the memory of the key
             yield Incoming(place, f"{key}-{seen[digest]}", authors[name], text, sent_at)
         if notices:
             yield Remark("whatsapp.notices", {"count": notices})
@@ -124,4 +125,6 @@ def _place(*file_names: str) -> Place:
 
 
 def _digest(text: str) -> int:
-    return int.from_bytes(hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest())
+    """The same however an editor or a phone has spaced and composed the text."""
+    plain = " ".join(unicodedata.normalize("NFC", text).split())
+    return int.from_bytes(hashlib.blake2b(plain.encode(errors="replace"), digest_size=8).digest())

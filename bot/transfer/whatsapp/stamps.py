@@ -1,5 +1,6 @@
 """The date and time that begin each entry, which a phone writes in the manner of its own region."""
 
+import functools
 import re
 from typing import NamedTuple
 
@@ -73,6 +74,7 @@ def read_stamp(line: str) -> Stamp | None:
     )
 
 
+@functools.lru_cache(maxsize=64)
 def _words(text: str) -> str:
     """Run together, as `p. m.` and `PM` are one word."""
     if not (words := [word for word in PUNCTUATION.split(text.casefold()) if word]):

@@ -35,7 +35,7 @@ class Transcript:
         self.preamble, self.lookalikes = [], []
         entry, length = None, 0
         for number, raw in _lines(self.file):
-            stamp = read_stamp(line := without_marks(raw))
+            stamp = read_stamp(line := without_marks(raw).rstrip())
             if stamp and not entry and stamp.unknown_word:
                 raise Refusal("whatsapp_export.unknown_word", line=number, word=stamp.unknown_word)
             if stamp and (not entry or (stamp.style == entry.stamp.style and not stamp.unknown_word)):
@@ -46,9 +46,9 @@ class Transcript:
                 entry.lines.append(line)
                 if stamp:
                     self.lookalikes.append(number)
-            elif line.strip():
+            elif line:
                 self.preamble.append(number)
-            if (length := length + len(raw) + 1) > LONGEST_ENTRY:
+            if (length := length + len(raw)) > LONGEST_ENTRY:
                 raise Refusal("whatsapp_export.too_long", line=entry.line if entry else number, limit=LONGEST_ENTRY)
         if entry:
             yield entry
@@ -73,7 +73,7 @@ def _lines(file: IO[bytes]) -> Iterator[tuple[int, str]]:
         while line := text.readline(LONGEST_ENTRY):
             if NOT_TEXT.search(line):
                 raise UnicodeError
-            yield number, line.removesuffix("\n")
+            yield number, line
             number += 1
     except UnicodeError:
         raise Refusal("whatsapp_export.encoding", line=number) from None
