@@ -1,30 +1,281 @@
-"""Messages that arrive by the thousand, from a file."""
+"""Writes the lines of an archive, or of any other file, into a group. What the group has already, it keeps."""
 
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
+import orjson
+
+from repositories.archive.selection import Selection
+from repositories.archive.table import Fields, Table
+from repositories.archive.tables import CONVERSATIONS, MEMBERS, MESSAGES, PROVENANCE, SOURCES, TABLES
 from repositories.database import Transaction
-from repositories.messages import insert_message
-from repositories.records import Disposition, NewMessage
-from repositories.scope import GroupRepository
+from repositories.groups import Group
+from repositories.import_checks import measure, require_room, require_sound_replies
+from repositories.import_steps import GROUP, note_step
+from repositories.scope import GroupRepository, GroupScope
+
+ADDED, KNOWN, OPTED_OUT = "added", "known", "opted_out"
+NO_WISHES = {"opted_out": 0, "opted_at": 0, "erased_at": 0}
+NO_WINDOW = {"window_at": 0, "window": None, "conversation_id": ""}
+UNCHANGED = " AND ".join(
+    f"messages.{name} = :{name}" for name in ("author_id", "text", "sent_at", "revision", "swipe", "was_open")
+)
+ITEMS = " UNION ".join(
+    f"SELECT {column.name} FROM {table.name} WHERE group_id = :group AND {column.name} IS NOT NULL"
+    for table in TABLES
+    for column in table.all_columns
+    if getattr(column, "to", None) == PROVENANCE.name and not table.is_detail
+)
+TIDYING = (
+    f"DELETE FROM provenance WHERE group_id = :group AND seq > :last AND seq NOT IN ({ITEMS})",
+    # Erasure finds an item by its sources.
+    """INSERT INTO provenance_sources (group_id, provenance_seq, author_id, revision)
+       SELECT group_id, seq, author_id, 0 FROM provenance p WHERE group_id = :group AND seq > :last
+       AND NOT EXISTS (SELECT 1 FROM provenance_sources WHERE provenance_seq = p.seq)""",
+)
+Tally = Counter[tuple[str, str]]  # by table and outcome
+Lines = Callable[[Table], Iterable[Fields]]
+
+
+@dataclass(frozen=True)
+class Terms:
+    """On which an import is made."""
+
+    selection: Selection  # what the file holds, and what a replacing import deletes
+    exported_at: int  # stands in for the time of a row that has none
+    replaces: bool = False
+    by_operator: bool = True  # then the file's word on the consent of known members counts, and reminders are replaced
+    quotas: Mapping[str, int] = field(default_factory=dict)  # by the name of a measure
 
 
 class Imports(GroupRepository):
-    async def has_conversations(self) -> bool:
-        return bool(await self._db.fetch("SELECT 1 FROM conversations WHERE group_id = :group LIMIT 1"))
+    async def count_new(self, table: Table, lines: Sequence[Fields]) -> int:
+        """How many of these the group has never had."""
+        sql = f"SELECT 1 WHERE EXISTS (SELECT 1 FROM {table.name} WHERE {table.same_row})"
+        sql += f" OR {table.unless}" if table is MESSAGES else ""
 
-    async def add(self, messages: Sequence[NewMessage], *, restricted: bool) -> list[int | Disposition]:
-        """In one transaction, by the rules for live messages. Gives each one's sequence number, or why it has none.
+        async def work(tx: Transaction) -> int:
+            return sum([not await tx.fetch(sql, **_bound(table, line)) for line in lines])
 
-        What is `restricted` shows only in its own conversation, however open that is.
-        """
+        return await self._db.read(work)
 
-        async def work(tx: Transaction) -> list[int | Disposition]:
-            outcomes = [await insert_message(tx, message) for message in messages]
-            if restricted:
-                await tx.execute_many(
-                    "UPDATE messages SET was_open = 0 WHERE group_id = :group AND seq = :seq AND was_open = 1",
-                    [{"seq": seq} for seq in outcomes if isinstance(seq, int)],
+    async def file_ids(self, table: Table) -> set[str]:
+        return {each for (each,) in await self._db.fetch(f"SELECT id FROM {table.name} WHERE group_id = :group")}
+
+    async def begin(self, group: Group, terms: Terms, now: int) -> "Import":
+        """Hold the import lock, and whatever happens, call `ImportSteps.settle` at the end."""
+
+        async def work(tx: Transaction) -> Import:
+            if await tx.execute(
+                """INSERT INTO groups (id, name, home_id, created_at) VALUES (:group, :name, :home, :now)
+                   ON CONFLICT DO NOTHING""",
+                name=group.name,
+                home=group.home_id,
+                now=now,
+            ):
+                await note_step(tx, GROUP, [])
+            [(last_message,)] = await tx.fetch("SELECT COALESCE(MAX(seq), 0) FROM messages WHERE group_id = :group")
+            return Import(self._db, terms, last_message, opted_in)
+
+        # Opting in sets `erased_at` too, but leaves the earlier messages.
+        rows = await self._db.fetch(
+            """SELECT id, erased_at FROM members a WHERE group_id = :group AND erased_at > 0 AND EXISTS (
+                   SELECT 1 FROM messages WHERE group_id = :group AND sent_at <= a.erased_at AND author_id = a.id)"""
+        )
+        opted_in = dict(rows)
+        return await self._db.write_cached(work)
+
+
+@dataclass
+class Import:
+    """Bulky tables come in batches, which can be taken back. Then one transaction adds the rest, and commits to all."""
+
+    _db: GroupScope
+    _terms: Terms
+    _last_message: int
+    _opted_in: Mapping[str, int]
+    _unchanged: set[int] = field(default_factory=set)  # the messages that a replacing import has no need to write
+    _newcomers: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # members and conversations
+
+    def comes_early(self, table: Table) -> bool:
+        return table in (CONVERSATIONS, MEMBERS, MESSAGES) if self._terms.replaces else table.is_bulky
+
+    async def add(self, table: Table, lines: Sequence[Fields]) -> tuple[Tally, list[Fields]]:
+        """Also gives the lines that `finish` has to get: messages that will take the place of different ones."""
+        blank = {MEMBERS: NO_WISHES, CONVERSATIONS: NO_WINDOW}.get(table)
+
+        async def work(tx: Transaction) -> tuple[Tally, list[Fields], list[Fields], list[int]]:
+            writer = await self._writer(tx)
+            added = [line for line in lines if await writer.add(table, line | blank if blank else line)]
+            if added:
+                await note_step(tx, table.name, [[line[each] for each in table.key_fields] for line in added])
+            if not self._terms.replaces or table is not MESSAGES or len(added) == len(lines):
+                return writer.tally, added, [], []
+            same = f"SELECT seq FROM messages WHERE {table.same_row} AND {UNCHANGED}"
+            same += " AND (messages.hidden_by IS NULL) = (:hidden_by IS NULL)"
+            found = [(line, await tx.fetch(same, **line)) for line in lines]
+            later, unchanged = [line for line, rows in found if not rows], [rows[0][0] for _, rows in found if rows]
+            return Counter({(table.name, ADDED): len(unchanged)}), added, later, unchanged
+
+        tally, added, later, unchanged = await (self._db.write_cached if blank else self._db.write)(work)
+        self._unchanged.update(unchanged)
+        if blank:
+            self._newcomers[table.name].update(line["id"] for line in added)
+        return tally, later
+
+    async def expect_files(self, table: Table, names: Sequence[str]) -> None:
+        """Before they are written, so that none is left without its row."""
+        await self._db.write(lambda tx: note_step(tx, table.name, names, of_files=True))
+
+    async def finish(self, lines: Lines) -> Tally:
+        """`lines` gives what `add` has not dealt with, and conversations and members again. Raises `Refusal`."""
+        terms = self._terms
+
+        async def work(tx: Transaction) -> Tally:
+            before = await measure(tx, terms.quotas, terms.selection.member_id, self._last_message)
+            if terms.replaces:
+                await self._clear(tx)
+            writer = await self._writer(tx)
+            for table in TABLES:
+                if table not in (CONVERSATIONS, MEMBERS):
+                    for line in lines(table):
+                        await writer.add(table, line)
+            for sql in TIDYING:
+                await tx.execute(sql, last=writer.last_provenance)
+            await self._take_windows(tx, lines(CONVERSATIONS))
+            await self._take_wishes(tx, lines(MEMBERS))
+            await require_sound_replies(tx, 0 if terms.replaces else self._last_message)
+            await require_room(tx, terms.quotas, terms.selection.member_id, before)
+            await tx.execute("DELETE FROM import_steps WHERE group_id = :group AND of_files = 0")
+            return writer.tally
+
+        return await self._db.write_cached(work)
+
+    async def _writer(self, tx: Transaction) -> "_Writer":
+        wishes = await tx.fetch(
+            "SELECT id, opted_out, erased_at FROM members WHERE group_id = :group AND (opted_out = 1 OR erased_at > 0)"
+        )
+        [(last_provenance,)] = await tx.fetch("SELECT COALESCE(MAX(seq), 0) FROM provenance WHERE group_id = :group")
+        last_message = 0 if self._terms.replaces else self._last_message
+        return _Writer(
+            tx, self._terms, last_message, last_provenance, {row[0]: row[1:] for row in wishes}, self._opted_in
+        )
+
+    async def _clear(self, tx: Transaction) -> None:
+        """Who can read what, who consents, and what was deleted for good, all stay."""
+        selection = self._terms.selection
+        spared = "provenance.seq NOT IN (SELECT provenance_seq FROM schedules WHERE group_id = :group)"
+        for table in selection.tables:
+            if table.shelf:
+                names = await tx.fetch(f"SELECT id FROM {table.name} WHERE group_id = :group")
+                await note_step(tx, table.name, [name for (name,) in names], of_files=True)
+        for table in reversed(selection.tables):
+            which = f"FROM {table.name} WHERE {selection.holds(table)}"
+            if table is MESSAGES:
+                old = await tx.fetch(
+                    f"SELECT seq {which} AND seq <= :last", last=self._last_message, **selection.params
                 )
-            return outcomes
+                stale = [{"seq": seq} for (seq,) in old if seq not in self._unchanged]
+                await tx.execute_many("DELETE FROM messages WHERE group_id = :group AND seq = :seq", stale)
+            elif table is PROVENANCE and not self._terms.by_operator:
+                await tx.execute(f"DELETE {which} AND {spared}", **selection.params)
+            elif table.name not in ("conversations", "members", "tombstones") and (
+                not table.owner or table.owner.to == MESSAGES.name  # any other goes with its owner
+            ):
+                await tx.execute(f"DELETE {which}", **selection.params)
 
-        return await self._db.write(work)
+    async def _take_windows(self, tx: Transaction, conversations: Iterable[Fields]) -> None:
+        is_replaced = self._terms.replaces and self._terms.selection.with_replies
+        await tx.execute_many(
+            f"""UPDATE conversations SET window_at = :window_at, window_seq = {CONVERSATIONS.columns[-1].write()}
+                WHERE group_id = :group AND id = :id""",
+            [
+                line | {"conversation_id": line["id"]}
+                for line in conversations
+                if is_replaced or line["id"] in self._newcomers[CONVERSATIONS.name]
+            ],
+        )
+
+    async def _take_wishes(self, tx: Transaction, members: Iterable[Fields]) -> None:
+        """Of two wishes the stricter holds, unless the member has opted in here since."""
+        this, terms = "group_id = :group AND id = :id", self._terms
+        for member in members:
+            await tx.execute(
+                f"""UPDATE members SET name = :name, named_at = :named_at
+                    WHERE {this} AND name = '' AND opted_out = 0 AND erased_at < :named_at""",
+                **member,
+            )
+            if terms.by_operator or member["id"] == terms.selection.member_id:
+                await tx.execute(
+                    f"""UPDATE members SET zone = :zone, zone_set_at = :zone_set_at
+                        WHERE {this} AND zone IS NULL AND opted_out = 0 AND erased_at < :zone_set_at""",
+                    **member,
+                )
+            if terms.by_operator or member["id"] in self._newcomers[MEMBERS.name]:
+                await tx.execute(
+                    f"""UPDATE members SET opted_out = :opted_out, opted_at = :opted_at
+                        WHERE {this} AND opted_out = 0 AND opted_at <= :opted_at
+                        AND (erased_at <= :erased_at OR erased_at < :opted_at)""",
+                    **member,
+                )
+                await tx.execute(
+                    f"UPDATE members SET erased_at = :erased_at WHERE {this} AND erased_at < :erased_at", **member
+                )
+
+
+@dataclass
+class _Writer:
+    """Within one transaction."""
+
+    tx: Transaction
+    terms: Terms
+    last_message: int
+    last_provenance: int
+    wishes: Mapping[str, tuple[int, ...]]  # by member: opted out, erased at
+    opted_in: Mapping[str, int]
+    tally: Tally = field(default_factory=Counter)
+    _owners: dict[tuple[str, str], Fields] = field(default_factory=dict)  # those that were added, except messages
+    _with_gaps: set[str] = field(default_factory=set)  # conversations in which an item has lost a source
+
+    async def add(self, table: Table, line: Fields) -> bool:
+        outcome = await self._add(table, line)
+        self.tally[table.name, outcome] += 1
+        return outcome == ADDED
+
+    async def _add(self, table: Table, line: Fields) -> str:
+        owner: Fields = {}
+        if table.owner and table.owner.to != MESSAGES.name:
+            if not (owner := self._owners.get((table.owner.to, line[table.owner.field]), {})):
+                return KNOWN
+        if self.wishes and not self._is_consented(table, line, owner):
+            outcome = OPTED_OUT
+        elif table.is_digest(line) and line["conversation_id"] in self._with_gaps:
+            outcome = KNOWN
+        else:
+            is_added = await self.tx.execute(
+                table.insert,
+                last_message=self.last_message,
+                last_provenance=self.last_provenance,
+                with_replies=int(self.terms.selection.with_replies),
+                **_bound(table, line),
+            )
+            outcome = ADDED if is_added else KNOWN
+        if outcome == ADDED and not table.is_bulky and not table.owner and len(table.key) == 1:
+            self._owners[table.name, line[table.key_fields[0]]] = line
+        elif outcome != ADDED and table is SOURCES:  # an item goes with any one of its sources
+            self._with_gaps.add(self._owners.pop((PROVENANCE.name, owner["uid"]))["conversation_id"])
+        return outcome
+
+    def _is_consented(self, table: Table, line: Fields, owner: Fields) -> bool:
+        at = line[table.dated_by] if table.dated_by else owner.get("created_at", self.terms.exported_at)
+        for member_id in (line[each] for each in table.member_fields):
+            opted_out, erased_at = self.wishes.get(member_id, (0, 0))
+            is_erasure = table is MESSAGES or self.opted_in.get(member_id) != erased_at
+            if opted_out or (erased_at and at <= erased_at and is_erasure):
+                return False
+        return True
+
+
+def _bound(table: Table, line: Fields) -> Fields:
+    return line | {each: orjson.dumps(line[each]).decode() for each in table.json_fields} if table.json_fields else line

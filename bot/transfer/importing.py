@@ -1,36 +1,38 @@
-"""The second half of an import: decide who may see a checked file's conversations, and write them into a group."""
+"""The second half of an import: write a checked file into a group, all or nothing."""
 
 import asyncio
+import itertools
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
-from bot.core.messages import Place
 from bot.transfer.checking import CheckedFile
+from bot.transfer.placing import Placement, Placer, Visitor
 from bot.transfer.reader import Remark
-from repositories.conversations import Conversation
-from repositories.records import Disposition, Member, NewMessage
-from repositories.storage import GroupStore
+from bot.transfer.screening import Screen
+from bot.transfer.snapshots import take_snapshot
+from locales import Refusal
+from repositories.archive.selection import Selection
+from repositories.archive.table import EVERYTHING, Fields, Table
+from repositories.archive.tables import BY_NAME, CONVERSATIONS, MEMBERS, MESSAGES, TABLES
+from repositories.groups import Group
+from repositories.imports import ADDED, KNOWN, OPTED_OUT, Import, Tally, Terms
+from repositories.records import Member
+from repositories.storage import GroupStore, Storage
 
-BATCH = 1000  # messages in one transaction, which a running bot has to wait for
+BATCH = 1000  # lines in one transaction, which a running bot has to wait for
 REST = 0.3  # of the time that a batch took
-
-
-class Visibility(NamedTuple):
-    """Whether the whole group may see what is imported into a conversation, and the name of the reason."""
-
-    place: Place
-    is_open: bool
-    reason: str
+LOCK_SECONDS = 1
 
 
 @dataclass(frozen=True)
 class Imported:
-    added: int  # on a dry run: those that the group has never had, whether or not their authors consent
-    conversations: Sequence[Visibility]
+    added: Counter[str]  # by table. On a dry run: what the group has never had, whether or not its authors consent
+    conversations: Sequence[Placement]
     remarks: Sequence[Remark]
+    snapshot: Path | None = None
 
 
 class _Pace:
@@ -50,55 +52,101 @@ class _Pace:
 
 @dataclass(frozen=True)
 class Importer:
-    store: GroupStore
+    storage: Storage
+    group: Group  # it is created if it does not exist
     restricted: bool = False
     dry_run: bool = False
+    replaces: bool = False
+    remapping: Sequence[str] = ()
+    visitor: Visitor | None = None  # None: the operator
+    quotas: Mapping[str, int] = field(default_factory=dict)
     aliases: Mapping[str, Member] = field(default_factory=dict)  # who an author's id in the file stands for
-    advance: Callable[[int], None] = lambda count: None  # told of every so many messages that are dealt with
+    advance: Callable[[int], None] = lambda count: None  # told of every so many lines that are dealt with
 
-    async def run(self, file: CheckedFile) -> Imported:
-        """Returns once all can be found by its words. If it is interrupted, running it again adds the rest."""
-        conversations = [await self._visibility(place) for place in file.places]
-        tally, pace = Counter[str](), _Pace()
-        for place, is_open, _ in conversations:
-            if not self.dry_run and not await self.store.conversations.get(place.id):
-                await self.store.conversations.save(_describe(place, is_open))
-            for batch in file.staging.batches(place.id, BATCH):
-                tally += await self._add(place, batch, pace)
+    async def run(self, file: CheckedFile, now: int) -> Imported:
+        """Returns once all can be found by its words. If it fails, or its process ends, nothing of it stays."""
+        store, snapshot = self.storage.group(self.group.id), None
+        known = {each.id: each for each in await store.conversations.all()}
+        placements = Placer(file, known, self.restricted, self.visitor).place(self.remapping)
+        screen = Screen(file, placements, self.aliases, self.visitor, now)
+        terms = self._terms(file, screen.member_id, now)
+        if self.dry_run:
+            tally = await self._preview(store, screen)
+        else:
+            async with self.storage.imports.lock(LOCK_SECONDS) as is_held:
+                if not is_held:
+                    raise Refusal("transfer.busy")
+                await store.import_steps.settle()
+                if self.replaces and await store.profile.get():
+                    snapshot = await take_snapshot(store, self.group, now)
+                try:
+                    tally = await self._write(store, await store.imports.begin(self.group, terms, now), screen)
+                finally:
+                    await store.import_steps.settle()
+            await store.index.catch_up()
+        counts = screen.held_back | Counter(known=tally[MESSAGES.name, KNOWN])
+        counts[OPTED_OUT] = sum(tally[table.name, OPTED_OUT] for table in TABLES if not table.is_detail)
+        remarks = [Remark(key, {"count": count}) for key, count in counts.items() if count]
+        remarks += [] if self.dry_run else await self._unheeded_wishes(store, file)
+        added = Counter({name: count for (name, outcome), count in tally.items() if outcome == ADDED})
+        return Imported(added, list(placements.values()), [*file.remarks, *remarks], snapshot)
+
+    def _terms(self, file: CheckedFile, member_id: str | None, now: int) -> Terms:
+        origin, visitor = file.origin, self.visitor
+        if self.replaces and (not origin or member_id):
+            raise Refusal("transfer.cannot_replace")
+        if visitor and origin and origin.member_id not in (None, visitor.member_id):
+            raise Refusal("transfer.someone_elses")
+        selection = Selection(origin.parts if origin else EVERYTHING, visitor.sight if visitor else None, member_id)
+        return Terms(selection, origin.exported_at if origin else now, self.replaces, not visitor, self.quotas)
+
+    async def _preview(self, store: GroupStore, screen: Screen) -> Tally:
+        tally = Tally()
+        for table in TABLES:
+            async for batch in _batches(screen.lines(table)):
+                new = len(batch) if self.replaces else await store.imports.count_new(table, batch)
+                tally += Counter({(table.name, ADDED): new, (table.name, KNOWN): len(batch) - new})
                 self.advance(len(batch))
-        if not self.dry_run:
-            await self.store.index.catch_up()
-        remarks = [Remark(key, {"count": tally[key]}) for key in ("known", "opted_out") if tally[key]]
-        return Imported(tally["added"], conversations, [*file.remarks, *remarks])
+        return tally
 
-    async def _visibility(self, place: Place) -> Visibility:
-        if self.restricted:
-            return Visibility(place, False, "asked")
-        if known := await self.store.conversations.get(place.id):
-            return Visibility(place, known.is_open, "known")
-        if place.follows_id and (parent := await self.store.conversations.get(place.follows_id)):
-            return Visibility(place, parent.is_open, "thread")
-        if place.is_public:
-            return Visibility(place, True, "declared")
-        is_alone = not await self.store.imports.has_conversations()
-        return Visibility(place, is_alone, "alone" if is_alone else "private")
+    async def _write(self, store: GroupStore, writing: Import, screen: Screen) -> Tally:
+        tally, pace, staging = Tally(), _Pace(), screen.file.staging
+        for table in TABLES:
+            async for batch in _batches(screen.lines(table)):
+                rest = batch
+                if writing.comes_early(table):
+                    async with pace:
+                        outcomes, rest = await writing.add(table, batch)
+                        await store.index.index_batch()
+                    tally += outcomes
+                for line in batch if table in (CONVERSATIONS, MEMBERS) else rest:
+                    staging.add(_ready(table), line)
+                self.advance(len(batch))
+        await _copy_files(store, writing, screen.file)
+        return tally + await writing.finish(lambda table: staging.lines(_ready(table)))
 
-    async def _add(self, place: Place, batch: Sequence[NewMessage], pace: _Pace) -> Counter[str]:
-        unknown = await self.store.timeline.unknown(place.id, [message.platform_id for message in batch])
-        new = [self._attributed(message) for message in batch if message.platform_id in unknown]
-        if self.dry_run or not new:
-            return Counter(added=len(new), known=len(batch) - len(new))
-        async with pace:
-            outcomes = await self.store.imports.add(new, restricted=self.restricted)
-            await self.store.index.index_batch()
-        added, opted_out = sum(isinstance(each, int) for each in outcomes), outcomes.count(Disposition.OPTED_OUT)
-        return Counter(added=added, opted_out=opted_out, known=len(batch) - added - opted_out)
-
-    def _attributed(self, message: NewMessage) -> NewMessage:
-        author = self.aliases.get(message.author.id)
-        return replace(message, author=author) if author else message
+    async def _unheeded_wishes(self, store: GroupStore, file: CheckedFile) -> list[Remark]:
+        wishing = {key for key, member in file.members.items() if member["opted_out"]}
+        unheeded = wishing and wishing & {each.id for each in await store.members.consenting()}
+        return [Remark("own_consent", {"count": len(unheeded)})] if unheeded else []
 
 
-def _describe(place: Place, is_open: bool) -> Conversation:
-    home = place.home
-    return Conversation(place.id, place.name, home.id, home.name, place.follows_id, place.is_direct, is_open)
+def _ready(table: Table) -> str:
+    """The shelf of the lines that wait for the last transaction."""
+    return f"ready {table.name}"
+
+
+async def _batches(lines: Iterator[Fields]) -> AsyncIterator[list[Fields]]:
+    while batch := await asyncio.to_thread(lambda: list(itertools.islice(lines, BATCH))):
+        yield batch
+
+
+async def _copy_files(store: GroupStore, writing: Import, file: CheckedFile) -> None:
+    """None takes the place of a file that the group has."""
+    for name, group in itertools.groupby(file.attachments, lambda each: each.table):
+        table, attachments = BY_NAME[name], list(group)
+        await writing.expect_files(table, [each.id for each in attachments])
+        taken = await store.imports.file_ids(table)
+        for each in attachments:
+            if each.id not in taken:
+                await store.files.write(table.shelf or "", each.id, await asyncio.to_thread(each.read))

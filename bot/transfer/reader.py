@@ -1,11 +1,13 @@
 """What a reader of one file format is, and what it finds."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import BinaryIO, Protocol
 
 from bot.core.messages import Incoming, Place
 from locales import Texts
+from repositories.archive.table import Part
+from repositories.groups import Group
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,7 +21,35 @@ class Remark:
         return texts(f"transfer.remark.{self.key}", **self.values)
 
 
-Found = Place | Incoming | Remark
+@dataclass(frozen=True, slots=True)
+class Record:
+    """A line of one of an archive's tables, yet to be checked. It comes after the record that it belongs to."""
+
+    table: str
+    fields: object
+    where: str  # in the file, for an error message
+
+
+@dataclass(frozen=True, slots=True)
+class Attachment:
+    """The file of a record. `read` works for as long as the imported file is open."""
+
+    table: str
+    id: str
+    read: Callable[[], bytes]
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Says that the file holds these parts of a group whole, so that it can replace them."""
+
+    group: Group
+    parts: frozenset[Part]
+    exported_at: int
+    member_id: str | None = None  # it has only their data
+
+
+Found = Place | Incoming | Remark | Record | Attachment | Origin
 
 
 class Reader(Protocol):

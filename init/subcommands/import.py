@@ -5,23 +5,28 @@ import contextlib
 from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import UTC
 from pathlib import Path
-from typing import Any
 
 import orjson
 from rich.console import Console
 from rich.progress import Progress
 
 from bot.chat.rooms import own_group_id
-from bot.core.clock import system_clock, to_datetime
+from bot.commands.vetting import vets
+from bot.config.chat import zone_of
+from bot.config.registry import built_in_settings
+from bot.config.setting import Settings
+from bot.core.clock import system_clock
 from bot.core.log import Log
 from bot.memory.recall.service import Recall
 from bot.platforms.terminal.platform import printable
+from bot.plugins.discovery import discover
+from bot.plugins.plugin import Plugin
 from bot.providers.errors import ModelError
-from bot.transfer.checking import CheckedFile, check_file
-from bot.transfer.importing import Imported, Importer
+from bot.transfer.checking import CheckedFile, Reading, check_file
+from bot.transfer.importing import Importer
 from bot.transfer.reader import Remark
+from bot.transfer.report import make_report, summarise
 from init.environment import Environment
 from init.groups import find_group
 from init.recall import open_recall
@@ -31,54 +36,66 @@ from repositories.records import SELF_ID, AuthorKind, Member
 from repositories.storage import GroupStore, Storage, open_storage
 
 log = Log(__name__)
-AUTHORS_SHOWN = 10
 
 
 async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
     texts, console = catalog.default, Console(stderr=True)
     progress = Progress(console=console, transient=True, disable=not console.is_terminal)
-    with progress, _checked(arguments.file, progress, texts) as file:
-        async with open_storage(environment.data_dir) as storage, open_recall(environment) as recall:
-            group = await find_group(storage, arguments.group) or await _new_group(storage, arguments.group, file)
-            store = storage.group(group.id)
-            if not arguments.dry_run:
-                await store.profile.ensure(group.name, group.home_id, system_clock())
-            task = progress.add_task(texts("transfer.progress.storing"), total=file.contents.messages)
+    async with open_storage(environment.data_dir) as storage, open_recall(environment) as recall:
+        found = await find_group(storage, arguments.group)
+        settings = Settings(await storage.group(found.id).settings.all() if found else {})
+        with progress, _checked(arguments.file, _reading(arguments, environment, settings), progress, texts) as file:
+            group = found or await _new_group(storage, arguments.group, file)
+            task = progress.add_task(texts("transfer.progress.storing"), total=file.counts.total())
             importer = Importer(
-                store,
-                restricted=arguments.restricted,
-                dry_run=arguments.dry_run,
+                storage,
+                group,
+                arguments.restricted,
+                arguments.dry_run,
+                arguments.replace,
+                arguments.map,
                 aliases=_own_account(environment),
                 advance=lambda count: progress.advance(task, count),
             )
-            imported = await importer.run(file)
+            imported = await importer.run(file, system_clock())
             remarks = [*imported.remarks, *_out_of_reach(storage, group, file)]
             if not arguments.dry_run:
-                remarks += await _embed(recall, store, progress, texts)
-    report = _report(file, replace(imported, remarks=remarks), group, arguments.dry_run, texts)
-    print(orjson.dumps(report).decode() if arguments.json else printable(_summary(report, texts)))
+                remarks += await _embed(recall, storage.group(group.id), progress, texts)
+            report = make_report(file, importer, replace(imported, remarks=remarks), texts)
+    lines = [summarise(report, texts), *[texts("transfer.summary.snapshot", **report)] * bool(imported.snapshot)]
+    print(orjson.dumps(report).decode() if arguments.json else printable("\n".join(lines)))
     return 0
 
 
+def _reading(arguments: Namespace, environment: Environment, settings: Settings) -> Reading:
+    plugins = [each for each in discover(environment.plugins_folder) if isinstance(each, Plugin)]
+    declared = [*(setting for plugin in plugins for setting in plugin.settings), *built_in_settings()]
+    return Reading(arguments.file.name, zone_of(settings), arguments.date_order, vets(declared))
+
+
 @contextlib.contextmanager
-def _checked(path: Path, progress: Progress, texts: Texts) -> Iterator[CheckedFile]:
-    with contextlib.ExitStack() as opened:
-        try:
-            file = opened.enter_context(progress.open(path, "rb", description=texts("transfer.progress.checking")))
-            checked = opened.enter_context(check_file(file, texts, system_clock()))
-        except OSError as error:
-            raise SetupError("transfer.unreadable", path=path, cause=error.strerror or error) from error
-        except Refusal as refusal:
-            raise SetupError("transfer.refused", path=path, cause=refusal.explain(texts)) from refusal
-        yield checked
+def _checked(path: Path, reading: Reading, progress: Progress, texts: Texts) -> Iterator[CheckedFile]:
+    try:
+        with contextlib.ExitStack() as opened:
+            description = texts("transfer.progress.checking")
+            file = opened.enter_context(progress.open(path, "rb", description=description))
+            yield opened.enter_context(check_file(file, texts, system_clock(), reading))
+    except OSError as error:
+        raise SetupError("transfer.unreadable", path=path, cause=error.strerror or error) from error
+    except Refusal as refusal:
+        raise SetupError("transfer.refused", path=path, cause=refusal.explain(texts)) from refusal
 
 
 async def _new_group(storage: Storage, name: str, file: CheckedFile) -> Group:
-    """Named after the file's server, it is the group that the bot will give that server when it arrives there."""
-    home = next((place.home for place in file.places), None)
-    if home and home.name.casefold() == name.casefold() and not await storage.group(own_group_id(home)).profile.get():
-        return Group(own_group_id(home), name, home.id)
-    return Group(new_group_id(), name, home.id if home else None)
+    """If it can, it gets the id that it had, or that the bot will give the server after which it is named."""
+    home = next((place.home for place in file.places.values()), None)
+    if file.origin:
+        group = replace(file.origin.group, name=name)
+    elif home and home.name.casefold() == name.casefold():
+        group = Group(own_group_id(home), name, home.id)
+    else:
+        return Group(new_group_id(), name, home.id if home else None)
+    return replace(group, id=new_group_id()) if await storage.group(group.id).profile.get() else group
 
 
 async def _embed(recall: Recall, store: GroupStore, progress: Progress, texts: Texts) -> list[Remark]:
@@ -98,7 +115,8 @@ def _out_of_reach(storage: Storage, group: Group, file: CheckedFile) -> list[Rem
     """An import maps nothing, so it may land in a group that the live bot does not look at."""
     if storage.directory.conversations(group.id):
         return []
-    return [Remark("apart", {"home": place.home.name}) for place in file.places if own_group_id(place.home) != group.id]
+    homes = (place.home for place in file.places.values())
+    return [Remark("apart", {"home": home.name}) for home in homes if own_group_id(home) != group.id]
 
 
 def _own_account(environment: Environment) -> dict[str, Member]:
@@ -108,45 +126,3 @@ def _own_account(environment: Environment) -> dict[str, Member]:
         account = int(base64.urlsafe_b64decode(token.partition(".")[0] + "=="))
         return {f"discord:{account}": Member(SELF_ID, environment.bot_name, AuthorKind.SELF)}
     return {}
-
-
-def _report(file: CheckedFile, imported: Imported, group: Group, is_dry_run: bool, texts: Texts) -> dict[str, Any]:
-    contents = file.contents
-    return {
-        "format": file.format,
-        "messages": contents.messages,
-        "authors": contents.authors,
-        "first": _iso(contents.first),
-        "last": _iso(contents.last),
-        "facts": 0,
-        "personas": [],
-        "lore": 0,
-        "warnings": [remark.explain(texts) for remark in imported.remarks],
-        "added": imported.added,
-        "dry_run": is_dry_run,
-        "group": {"id": group.id, "name": group.name},
-        "conversations": [
-            {
-                "id": place.id,
-                "name": place.name,
-                "open": is_open,
-                "reason": texts(f"transfer.visibility.reason.{reason}"),
-            }
-            for place, is_open, reason in imported.conversations
-        ],
-    }
-
-
-def _iso(milliseconds: int | None) -> str | None:
-    return None if milliseconds is None else to_datetime(milliseconds, UTC).isoformat(timespec="milliseconds")
-
-
-def _summary(report: dict[str, Any], texts: Texts) -> str:
-    values = report | {"format": texts(f"transfer.format.{report['format']}"), "group": report["group"]["name"]}
-    lines = [texts("transfer.summary.dry_run" if report["dry_run"] else "transfer.summary.done", **values)]
-    if authors := [f"{name} ({count})" for name, count in report["authors"].items()]:
-        shown = ", ".join(authors[:AUTHORS_SHOWN] + ["…"] * (len(authors) > AUTHORS_SHOWN))
-        lines += [texts("transfer.summary.span", **values), texts("transfer.summary.authors", authors=shown)]
-    for each in report["conversations"]:
-        lines.append(texts("transfer.visibility.open" if each["open"] else "transfer.visibility.restricted", **each))
-    return "\n".join([*lines, *(texts("transfer.summary.warning", warning=each) for each in report["warnings"])])

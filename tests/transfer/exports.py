@@ -46,5 +46,6 @@ def checked(data):
 
 
 async def import_into(store, document, **options):
+    """`store` is a `Destination`."""
     with checked(encode(document)) as file:
-        return await Importer(store, **options).run(file)
+        return await Importer(*store, **options).run(file, system_clock())

@@ -1,0 +1,185 @@
+"""Exports and imports for somebody in a chat: within what they can read, and within what the installation can spare."""
+
+import asyncio
+import contextlib
+import io
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from bot.chat.rooms import Room
+from bot.chat.scheduling import QUOTAS
+from bot.config.documents import DOCUMENT_LIMIT
+from bot.config.memory import FACT_LIMIT
+from bot.core.allowance import Allowance
+from bot.core.clock import HOUR, MINUTE, Clock
+from bot.core.messages import platform_of
+from bot.core.platform import Platform, PlatformError
+from bot.core.readers import KnowsReaders
+from bot.core.uploads import Upload
+from bot.transfer.archive.writing import Exporter
+from bot.transfer.checking import CheckedFile, Reading, Vet, check_file
+from bot.transfer.importing import Importer
+from bot.transfer.placing import Visitor
+from bot.transfer.report import make_report, summarise
+from bot.transfer.whatsapp.dates import DateOrder
+from locales import Refusal
+from repositories.archive.selection import Selection, Sight
+from repositories.archive.table import Part
+from repositories.conversations import Conversation
+from repositories.records import Member
+from repositories.schedules import Kind
+from repositories.storage import Storage
+
+MEGABYTE = 1 << 20
+PREVIEW_LIFETIME = 10 * MINUTE
+MOST_CONVERSATIONS = 1000
+AT_ONCE = 1  # an export holds one of the database's few readers, and either holds its file in memory
+
+
+@dataclass(frozen=True)
+class Limits:
+    largest_file: int
+    largest_unpacked: int
+    most_lines: int
+    quotas: Mapping[str, int]  # of all imports together
+
+
+OF_AN_ADMIN = Limits(25 * MEGABYTE, 150 * MEGABYTE, 300_000, {"messages": 500, "media": 1000, "items": 100_000})
+OF_A_MEMBER = Limits(10 * MEGABYTE, 25 * MEGABYTE, 50_000, {"messages": 25, "items": 2000})
+
+
+@dataclass(frozen=True)
+class Wish:
+    file: Upload
+    replaces: bool = False
+    restricted: bool = False
+    remapping: Sequence[str] = ()
+    date_order: DateOrder | None = None
+
+
+@dataclass
+class Progress:
+    total: int = 0
+    done: int = 0
+
+    def advance(self, count: int) -> None:
+        self.done = min(self.done + count, self.total)
+
+
+@dataclass
+class ChatTransfers:
+    storage: Storage
+    platforms: Mapping[str, Platform]
+    vets: Mapping[str, Vet]
+    clock: Clock
+    running: dict[str, Progress] = field(default_factory=dict)  # imports, by group
+    _previewed: dict[tuple[str, str], tuple[int, Wish]] = field(default_factory=dict)
+    _slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(AT_ONCE))
+    _allowance: Allowance = field(default_factory=lambda: Allowance(each=20, overall=600, period=HOUR))
+
+    async def export(self, room: Room, member: Member, parts: frozenset[Part], largest: int, *, own: bool) -> bytes:
+        self._take_turn(member)
+        selection = Selection(parts, await self._sight(room, member), member.id if own else None)
+        async with self._slots:
+            await self.storage.data_buffer.flush()
+            await Exporter(room.store, room.group, selection, largest).write(file := io.BytesIO(), self.clock())
+        return file.getvalue()
+
+    async def preview(self, room: Room, member: Member, wish: Wish, *, is_admin: bool) -> str:
+        summary, now = await self.carry_out(room, member, wish, is_admin=is_admin, dry_run=True), self.clock()
+        self._previewed = {key: each for key, each in self._previewed.items() if each[0] > now}
+        self._previewed[room.id, member.id] = (now + PREVIEW_LIFETIME, wish)
+        return summary
+
+    def previewed(self, room: Room, member: Member) -> Wish:
+        expires_at, wish = self._previewed.pop((room.id, member.id), (0, None))
+        if not wish or expires_at <= self.clock():
+            raise Refusal("commands.import.nothing_previewed")
+        return wish
+
+    async def carry_out(self, room: Room, member: Member, wish: Wish, *, is_admin: bool, dry_run: bool = False) -> str:
+        limits = OF_AN_ADMIN if is_admin else OF_A_MEMBER
+        if wish.file.size > limits.largest_file:
+            raise Refusal("commands.import.too_large", megabytes=limits.largest_file // MEGABYTE)
+        if room.group.id in self.running:
+            raise Refusal("transfer.busy")
+        self._take_turn(member)
+        reading = Reading(
+            wish.file.name, room.zone, wish.date_order, self.vets, limits.largest_unpacked, limits.most_lines
+        )
+        with contextlib.ExitStack() as opened:
+            self.running[room.group.id] = progress = Progress()
+            opened.callback(self.running.pop, room.group.id)
+            async with self._slots:
+                checking = check_file(io.BytesIO(await wish.file.read()), room.texts, self.clock(), reading)
+                file = await asyncio.to_thread(opened.enter_context, checking)
+                progress.total = file.counts.total()
+                importer = Importer(
+                    self.storage,
+                    room.group,
+                    wish.restricted,
+                    dry_run,
+                    wish.replaces,
+                    wish.remapping,
+                    await self._visitor(room, member, file, is_admin),
+                    _quotas(room, limits),
+                    advance=progress.advance,
+                )
+                await self.storage.data_buffer.flush()
+                imported = await importer.run(file, self.clock())
+                return summarise(make_report(file, importer, imported, room.texts), room.texts)
+
+    def _take_turn(self, member: Member) -> None:
+        if not self._allowance.take(member.id, self.clock()):
+            raise Refusal("transfer.too_often")
+
+    async def _visitor(self, room: Room, member: Member, file: CheckedFile, is_admin: bool) -> Visitor:
+        known = {each.id for each in await room.store.conversations.all()}
+        new = file.conversations.keys() - known
+        if new and len(known) + len(new) > MOST_CONVERSATIONS:
+            raise Refusal("transfer.quota.conversations", amount=len(known) + len(new), limit=MOST_CONVERSATIONS)
+        candidates = [
+            replace(room.conversation, id=key, follows_id=None)
+            for key in new
+            if re.fullmatch(rf"{platform_of(room.id)}:[0-9]{{1,20}}", key)
+            and not self.storage.directory.was_ever_mapped(key)
+        ]
+        unseen = {key for key, may in (await self._may_read(room, member, candidates)).items() if may and room.is_home}
+        return Visitor(member.id, is_admin, room.conversation, await self._sight(room, member), unseen)
+
+    async def _sight(self, room: Room, member: Member) -> Sight:
+        conversations = await room.store.conversations.all()
+        # An admin's word that a conversation is restricted holds against the platform's, for its threads too.
+        closed = {each.id for each in conversations if each.declared_open is False}
+        asked = [
+            each
+            for each in conversations
+            if each.home_id == room.group.home_id and not {each.id, each.follows_id} & closed
+        ]
+        may_read = await self._may_read(room, member, asked)
+        is_open = (
+            each.id for each in conversations if each.is_open and (may_read.get(each.id, True) or each.declared_open)
+        )
+        return Sight({room.id, *(key for key, may in may_read.items() if may)}, set(is_open))
+
+    async def _may_read(self, room: Room, member: Member, conversations: Sequence[Conversation]) -> Mapping[str, bool]:
+        home_id = room.group.home_id or ""
+        platform = self.platforms.get(platform_of(home_id))
+        asked = [each for each in conversations if platform_of(each.id) == platform_of(home_id)]
+        if not asked or not isinstance(platform, KnowsReaders) or platform_of(member.id) != platform_of(home_id):
+            return {}
+        try:
+            return await platform.may_read(member.id, home_id, asked)
+        except PlatformError:
+            raise Refusal("transfer.readers_unknown") from None
+
+
+def _quotas(room: Room, limits: Limits) -> dict[str, int]:
+    return {
+        "facts": room.settings[FACT_LIMIT],
+        "documents": room.settings[DOCUMENT_LIMIT],
+        "reminders": QUOTAS[Kind.REMINDER].of_a_member,
+        "prompts": QUOTAS[Kind.PROMPT].of_a_group,
+        **limits.quotas,
+    }

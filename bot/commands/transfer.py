@@ -1,0 +1,66 @@
+"""/export and /import"""
+
+from typing import Literal
+
+from bot.commands.call import Call, Reply
+from bot.commands.chat_transfers import Wish
+from bot.commands.declaration import command
+from bot.core.clock import to_datetime
+from bot.core.platform import Button
+from bot.core.uploads import Upload
+from bot.transfer.archive.writing import TooLarge
+from bot.transfer.whatsapp.dates import DateOrder
+from locales import Refusal
+from repositories.archive.table import EVERYTHING, Part
+from repositories.records import Role
+from tools import OutgoingFile
+
+LARGEST_EXPORT = 100 << 20  # it is held in memory
+
+
+@command("export")
+async def export(call: Call, what: Literal["everything", "config", "memories", "mine"] | None = None) -> Reply:
+    room, is_admin = call.room, call.role >= Role.ADMIN
+    what = what or ("everything" if is_admin else "mine")
+    if what != "mine" and not is_admin:
+        raise Refusal("commands.errors.needs_admin")
+    parts = EVERYTHING if what in ("everything", "mine") else frozenset({Part(what)})
+    largest = min(call.caller.largest_file, LARGEST_EXPORT)
+    try:
+        data = await call.services.transfers.export(room, call.caller.member, parts, largest, own=what == "mine")
+    except TooLarge as refusal:
+        only = {"everything": "", "mine": f" --member {call.caller.member.id}"}.get(what, f" --only {what}")
+        line = f"kith export archive.zip --group {room.group.id}{only}"
+        raise Refusal("commands.export.too_large", line=line, **refusal.values) from None
+    name = f"kith-{what}-{to_datetime(call.caller.at, room.zone):%Y-%m-%d}.zip"
+    text = call.texts("commands.export.mine" if what == "mine" else "commands.export.done", group=room.group.name)
+    return Reply(text, file=OutgoingFile(name, "application/zip", data))
+
+
+@command("import")
+async def import_file(
+    call: Call,
+    file: Upload | None = None,
+    mode: Literal["merge", "replace"] = "merge",
+    date_order: DateOrder | None = None,
+    restricted: bool = False,
+    confirm: bool = False,
+    map: str = "",
+) -> Reply:
+    room, member, transfers = call.room, call.caller.member, call.services.transfers
+    is_admin = call.role >= Role.ADMIN
+    if not file and (progress := transfers.running.get(room.group.id)):
+        return Reply(call.texts("commands.import.progress", done=progress.done, total=progress.total))
+    if not file and not confirm:
+        raise Refusal("commands.errors.missing", name="file", usage=import_file.usage)
+    if mode == "replace" and not is_admin:
+        raise Refusal("commands.errors.needs_admin")
+    remapping = [each for each in map.split(",") if each.strip()]
+    wish = (
+        Wish(file, mode == "replace", restricted, remapping, date_order) if file else transfers.previewed(room, member)
+    )
+    if confirm:
+        return Reply(await transfers.carry_out(room, member, wish, is_admin=is_admin))
+    label = call.texts(f"commands.import.button.{mode}")
+    preview = await transfers.preview(room, member, wish, is_admin=is_admin)
+    return Reply(preview, buttons=(Button(label, "/import confirm:true"),))

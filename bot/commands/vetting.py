@@ -1,0 +1,74 @@
+"""Holds imported lines to the rules that the commands which make them would have applied."""
+
+import contextlib
+import re
+import reprlib
+from collections.abc import Iterable, Mapping
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from bot.chat.scheduling import SHORTEST_GAP
+from bot.chat.when.recurrence import occurrence_after
+from bot.config.setting import Setting
+from bot.transfer.checking import Vet
+from bot.transfer.reader import Remark
+from repositories.archive.table import Fields
+from repositories.message_data import LARGEST_ENTRIES
+from repositories.notes import dump_notes
+from repositories.plugin_data import LARGEST_VALUE
+from repositories.schedules import Kind
+
+# What `calendar_rule` writes. Other rules can fire every second, or take minutes to evaluate.
+RULE = re.compile(
+    r"DTSTART:20\d{6}T\d{6}\nRRULE:FREQ=(DAILY|WEEKLY(;BYDAY=[A-Z,]{2,20})?|MONTHLY;BYDAY=-?[1-5][A-Z]{2}"
+    r"|(MONTHLY|YEARLY;BYMONTH=\d\d?);BYMONTHDAY=([1-9]|1\d|2[0-8]|28(,\d\d){1,3};BYSETPOS=-1));INTERVAL=[1-9]\d{0,3}"
+)
+LONGEST_NOTE = 8000  # the most that `notes_length` allows
+YEAR_2100 = 4_102_444_800_000
+
+
+def vets(settings: Iterable[Setting[Any]]) -> Mapping[str, Vet]:
+    by_key = {setting.key: setting for setting in settings}
+    return {
+        "settings": lambda line: _setting(by_key.get(line["key"]), line),
+        "members": lambda line: _zone(line) if line["zone"] is not None else None,
+        "schedules": _schedule,
+        "notes": lambda line: _fits(line, "value", LONGEST_NOTE),
+        "plugin_data": lambda line: _fits(line, "value", LARGEST_VALUE),
+        "message_data": lambda line: _fits(line, "entries", LARGEST_ENTRIES),
+    }
+
+
+def _setting(setting: Setting[Any] | None, line: Fields) -> Remark | None:
+    if not setting:
+        return Remark("unknown_setting", {"name": reprlib.repr(line["key"])})
+    with contextlib.suppress(ValueError, TypeError, AttributeError, OverflowError):
+        value = setting.kind.parse(setting.kind.show(line["value"]))
+        is_same = dump_notes(value) == dump_notes(line["value"]) or isinstance(value, float)
+        if is_same and (setting.per_conversation or not line["conversation_id"]):
+            return None
+    raise ValueError(setting.key)
+
+
+def _zone(line: Fields) -> None:
+    try:
+        ZoneInfo(line["zone"])
+    except (KeyError, ValueError, OSError):
+        raise ValueError("zone") from None
+
+
+def _schedule(line: Fields) -> None:
+    _zone(line)
+    if (line["gap"] or line["is_random"]) and line["gap"] < SHORTEST_GAP[Kind(line["kind"])]:
+        raise ValueError("gap")
+    if rule := line["rule"]:
+        with contextlib.suppress(ValueError, StopIteration, OverflowError):
+            if RULE.fullmatch(rule) and line["due_at"] < YEAR_2100:
+                occurrence_after(rule, ZoneInfo(line["zone"]), 0)
+                return
+        raise ValueError("rule")
+
+
+def _fits(line: Fields, name: str, longest: int) -> None:
+    if len(dump_notes(line[name])) > longest:
+        raise ValueError(name)

@@ -1,0 +1,35 @@
+"""What an archive says of itself, and the names of its entries."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from repositories.archive.columns import Count, Id, Name, Time, Token
+from repositories.archive.table import Part
+
+FORMAT, VERSION = "kith-archive", 1
+MANIFEST = "manifest.json"
+
+
+class ArchivedGroup(BaseModel):
+    id: Id
+    name: Name
+    home_id: Id | None = None
+
+
+class Manifest(BaseModel):
+    format: Literal["kith-archive"]
+    version: Literal[1]
+    exported_at: Time
+    group: ArchivedGroup
+    parts: list[Part]
+    member_id: Id | None = None
+    tables: dict[Token, Count]  # how many lines each has
+
+
+def table_entry(table: str) -> str:
+    return f"{table}.jsonl"
+
+
+def file_entry(table: str, file_id: str) -> str:
+    return f"files/{table}/{file_id}"

@@ -1,0 +1,123 @@
+"""Reads an archive into records."""
+
+import codecs
+import contextlib
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, BinaryIO
+
+import orjson
+from pydantic import ValidationError
+
+from bot.transfer.archive.container import LONGEST_LINE, MEGABYTE, Container
+from bot.transfer.archive.manifest import FORMAT, MANIFEST, VERSION, Manifest, file_entry, table_entry
+from bot.transfer.reader import Attachment, Found, Origin, Record, Remark
+from bot.transfer.shapes import explain_fault
+from locales import Refusal
+from repositories.archive.selection import Selection
+from repositories.archive.tables import BY_NAME
+from repositories.groups import Group
+
+# The names of entries are not compressed, and each follows a header of 30 bytes.
+SIGNATURE = re.compile(rb"PK\x03\x04.{26}(?:[^\x00-\x1f]*/)?(?:manifest\.json|[a-z_]+\.jsonl|files/)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class KithArchive:
+    largest_unpacked: int | None = None
+
+    @property
+    def name(self) -> str:
+        return FORMAT
+
+    def recognises(self, head: bytes) -> bool:
+        return head.startswith(b"PK") and bool(SIGNATURE.search(head))
+
+    def read(self, file: BinaryIO) -> Iterator[Found]:
+        container = Container(file, self.largest_unpacked)
+        manifest = _read_manifest(container)
+        selection = Selection(frozenset(manifest.parts), member_id=manifest.member_id)
+        if strays := manifest.tables.keys() - {table.name for table in selection.tables}:
+            raise Refusal("transfer.archive.unknown_table", name=min(strays))
+        group = Group(manifest.group.id, manifest.group.name, manifest.group.home_id)
+        yield Origin(group, selection.parts, manifest.exported_at, manifest.member_id)
+        homing = _Homing()
+        for table in selection.tables:
+            if table.name in manifest.tables or table_entry(table.name) in container:
+                for record in self._records(container, table.name, manifest.tables.get(table.name, 0)):
+                    yield from homing.see(record)
+                    yield from _attachments(container, record)
+
+    def _records(self, container: Container, table: str, stated: int) -> Iterator[Record]:
+        name, found = table_entry(table), 0
+        longest = 2 * MEGABYTE if self.largest_unpacked else LONGEST_LINE
+        for number, line in container.lines(name, longest):
+            found += 1
+            yield Record(table, _parse(line, name, number), f"{name}:{number}")
+        if found != stated:
+            raise Refusal("transfer.archive.miscounted", name=name, stated=stated, found=found)
+
+
+class _Homing:
+    """Finds the conversation of working memory that lacks one. Its group is the one that it is imported into."""
+
+    def __init__(self) -> None:
+        self._by_scene: dict[str, object] = {}
+        self._conversations: set[str] = set()
+
+    def see(self, record: Record) -> Iterator[Found]:
+        if not isinstance(fields := record.fields, dict):
+            yield record
+            return
+        if record.table == "conversations":
+            self._conversations.add(str(fields.get("id")))
+        elif record.table == "scenes":
+            self._by_scene[str(fields.get("id"))] = fields.get("conversation_id")
+        elif record.table == "working_parts":
+            fields.pop("group_id", None)
+            fields["scene_id"] = fields.get("scene_id") or ""
+            found = fields.get("conversation_id") or self._by_scene.get(str(fields["scene_id"]))
+            if not (found := found or self._in_payload(fields.get("value"))):
+                yield Remark("unplaced", {"where": record.where})
+                return
+            fields["conversation_id"] = found
+        yield record
+
+    def _in_payload(self, value: object) -> str | None:
+        with contextlib.suppress(orjson.JSONDecodeError):
+            if isinstance(payload := orjson.loads(str(value)), dict):
+                named = str(payload.get("conversation_id"))
+                return named if named in self._conversations else None
+        return None
+
+
+def _attachments(container: Container, record: Record) -> Iterator[Found]:
+    """Each is read once now, to find damage before anything is written."""
+    if BY_NAME[record.table].shelf and isinstance(fields := record.fields, dict):
+        if (name := file_entry(record.table, fields["id"])) not in container:
+            yield Remark("no_file", {"where": record.where})
+        elif len(container.read(name)) != fields["size"]:
+            raise Refusal("transfer.archive.damaged", name=name)
+        else:
+            yield Attachment(record.table, fields["id"], partial(container.read, name))
+
+
+def _read_manifest(container: Container) -> Manifest:
+    given = _parse(container.read(MANIFEST, MEGABYTE).removeprefix(codecs.BOM_UTF8), MANIFEST, 1)
+    if not isinstance(given, dict) or given.get("format") != FORMAT:
+        raise Refusal("transfer.archive.foreign")
+    if isinstance(version := given.get("version"), int) and version > VERSION:
+        raise Refusal("transfer.archive.newer", found=version, known=VERSION)
+    try:
+        return Manifest.model_validate(given)
+    except ValidationError as error:
+        raise explain_fault(error, MANIFEST) from None
+
+
+def _parse(data: bytes, name: str, line: int) -> Any:
+    try:
+        return orjson.loads(data)
+    except orjson.JSONDecodeError as error:
+        raise Refusal("transfer.archive.malformed", where=f"{name}:{line + error.lineno - 1}") from None

@@ -1,0 +1,98 @@
+"""Writes an archive, a page of rows at a time."""
+
+import asyncio
+import zipfile
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import IO
+
+import orjson
+
+from bot.transfer.archive.manifest import FORMAT, MANIFEST, VERSION, file_entry, table_entry
+from locales import Refusal
+from repositories.archive.selection import Selection
+from repositories.archive.table import Fields, Table
+from repositories.groups import Group
+from repositories.storage import GroupStore
+
+
+class TooLarge(Refusal):
+    def __init__(self, largest: int) -> None:
+        super().__init__("transfer.too_large_to_attach", megabytes=round(largest / (1 << 20)))
+
+
+@dataclass(frozen=True)
+class Exporter:
+    store: GroupStore
+    group: Group
+    selection: Selection
+    largest: int | None = None  # bytes, beyond which it gives up with `TooLarge`
+    advance: Callable[[int], None] = lambda count: None  # told of every so many lines, on another thread
+
+    async def write(self, file: IO[bytes], now: int) -> dict[str, int]:
+        """Return how many lines each table has."""
+        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+            pages = _Pages(archive)
+
+            def take(table: Table, lines: Sequence[Fields]) -> None:
+                pages.add(table, lines)
+                self._require_room(file)
+                self.advance(len(lines))
+
+            try:
+                await self.store.exports.read(self.selection, take)
+            finally:
+                pages.close()
+            for table, file_id in pages.files:
+                if (data := await self.store.files.read(table.shelf or "", file_id)) is not None:
+                    await asyncio.to_thread(archive.writestr, _entry(file_entry(table.name, file_id)), data)
+                    self._require_room(file)
+            archive.writestr(_entry(MANIFEST), self._manifest(pages.counts, now))
+        self._require_room(file)
+        return dict(pages.counts)
+
+    def _require_room(self, file: IO[bytes]) -> None:
+        if self.largest is not None and file.tell() > self.largest:
+            raise TooLarge(self.largest)
+
+    def _manifest(self, counts: Counter[str], now: int) -> bytes:
+        manifest = {
+            "format": FORMAT,
+            "version": VERSION,
+            "exported_at": now,
+            "group": {"id": self.group.id, "name": self.group.name, "home_id": self.group.home_id},
+            "parts": sorted(self.selection.parts),
+            "member_id": self.selection.member_id,
+            "tables": counts,
+        }
+        return orjson.dumps(manifest, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+
+
+class _Pages:
+    """Turns the pages of each table into one entry."""
+
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self._archive = archive
+        self._entry: IO[bytes] | None = None
+        self.counts = Counter[str]()
+        self.files: list[tuple[Table, str]] = []
+
+    def add(self, table: Table, lines: Sequence[Fields]) -> None:
+        if not self._entry or table.name not in self.counts:
+            self.close()
+            self._entry = self._archive.open(_entry(table_entry(table.name)), "w", force_zip64=table.is_bulky)
+        self._entry.write(b"".join(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE) for line in lines))
+        self.counts[table.name] += len(lines)
+        self.files += [(table, line["id"]) for line in lines if table.shelf]
+
+    def close(self) -> None:
+        if self._entry:
+            self._entry.close()
+
+
+def _entry(name: str) -> zipfile.ZipInfo:
+    """Without a date, so that the same rows give the same bytes."""
+    entry = zipfile.ZipInfo(name)
+    entry.compress_type, entry.external_attr = zipfile.ZIP_DEFLATED, 0o600 << 16
+    return entry

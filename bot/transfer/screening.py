@@ -1,0 +1,95 @@
+"""Fits each line of a file to the group that it goes into, and holds back what its importer has no right to add."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from bot.core.clock import DAY
+from bot.transfer.checking import CheckedFile
+from bot.transfer.placing import Placement, Visitor
+from locales import Refusal
+from repositories.archive.table import Fields, Table
+from repositories.archive.tables import CONVERSATIONS, MEMBERS, MESSAGES, PROVENANCE
+from repositories.records import IMPORTED, SELF_ID, SYSTEM_ID, AuthorKind, Disposition, Member
+
+RESERVED_KINDS = {SELF_ID: AuthorKind.SELF, SYSTEM_ID: AuthorKind.SYSTEM}
+
+
+@dataclass
+class Screen:
+    file: CheckedFile
+    placements: Mapping[str, Placement]
+    aliases: Mapping[str, Member]
+    visitor: Visitor | None
+    now: int
+    held_back: Counter[str] = field(default_factory=Counter)  # by the key of a remark
+
+    @property
+    def member_id(self) -> str | None:
+        """Set if only this member's data is taken."""
+        if self.visitor and not self.visitor.is_admin:
+            return self.visitor.member_id
+        return self.file.origin.member_id if self.file.origin else None
+
+    def lines(self, table: Table) -> Iterator[Fields]:
+        for given in self.file.lines(table):
+            if isinstance(line := self._fit(table, given), dict):
+                yield line
+            elif line:
+                self.held_back[line] += 1
+
+    def _fit(self, table: Table, line: Fields) -> Fields | str:
+        """A string is the reason for leaving it out, and an empty one not worth a remark."""
+        if self.aliases:
+            line = self._attributed(table, line)
+        is_counted = table.dated_by or table.part == "config"
+        if self.member_id and not self._is_own(table, line):
+            return "not_yours" if is_counted else ""
+        if table.origin and (source := line[table.origin.field]):
+            if placement := self.placements.get(source):
+                if table.name == "reply_parts" and (self.visitor or placement.id != source):
+                    return ""  # the bot would edit and delete the platform messages that these name
+                line = placement.line if table is CONVERSATIONS else line | {"conversation_id": placement.id}
+                line = line | {"was_open": 0} if placement.confines and table.has_was_open else line
+            elif table.is_detail:
+                line = line | {"conversation_id": None, "message": None}
+            else:
+                return "out_of_reach" if is_counted else ""
+        return self._distrusted(table, line, self.visitor) if self.visitor else line
+
+    def _attributed(self, table: Table, line: Fields) -> Fields:
+        if table is MEMBERS and (member := self.aliases.get(line["id"])):
+            return line | {"id": member.id, "name": member.name, "kind": member.kind.value}
+        return line | {each: self.aliases[line[each]].id for each in table.member_fields if line[each] in self.aliases}
+
+    def _is_own(self, table: Table, line: Fields) -> bool:
+        if not (table.member_may_import if self.visitor else table.personal):
+            return False
+        if table is MEMBERS:
+            return bool(line["id"] == self.member_id)
+        return all(line[each] in (self.member_id, None) for each in table.member_fields)
+
+    def _distrusted(self, table: Table, line: Fields, visitor: Visitor) -> Fields | str:
+        if table.dated_by and line[table.dated_by] > self.now + DAY:
+            raise Refusal("transfer.from_the_future")
+        if table is MESSAGES and line["author_id"] != SELF_ID:
+            return line | {"disposition": Disposition.TOO_OLD.value, "rule": IMPORTED}
+        if table is MESSAGES:
+            return line | {"rule": IMPORTED}
+        if table is CONVERSATIONS:
+            return line | {"window_at": min(line["window_at"], self.now)}
+        if table is MEMBERS:
+            kind = RESERVED_KINDS.get(line["id"], AuthorKind.BOT if line["kind"] == "bot" else AuthorKind.PERSON)
+            wishes = {"opted_out": 0, "erased_at": 0} if line["id"] in RESERVED_KINDS else {}
+            times = {name: min(line[name], self.now) for name in ("named_at", "opted_at", "erased_at", "zone_set_at")}
+            return line | times | wishes | {"kind": kind.value}
+        if table.name == "schedules" and not self._may_schedule(line, visitor):
+            return "schedules"
+        return line
+
+    def _may_schedule(self, schedule: Fields, visitor: Visitor) -> bool:
+        """Only what they could have set here themselves."""
+        provenance = self.file.staging.get(PROVENANCE.name, [schedule["provenance"]]) or {}
+        placement = self.placements.get(provenance["conversation_id"])
+        is_theirs = placement and (placement.id, provenance["author_id"]) == (visitor.here.id, visitor.member_id)
+        return bool(is_theirs) and (visitor.is_admin or schedule["kind"] == "reminder")

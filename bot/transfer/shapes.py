@@ -1,0 +1,56 @@
+"""Checks a record against its table's declaration."""
+
+import functools
+import reprlib
+from typing import Annotated, Any
+
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
+from typing_extensions import TypedDict
+
+from locales import Refusal
+from repositories.archive.columns import REQUIRED
+from repositories.archive.table import Fields, Table
+
+DEEPEST = 100  # levels of a JSON value
+
+
+def check_shape(table: Table, given: object, where: str) -> Fields:
+    """Gives all the table's fields, with defaults for those that may be left out."""
+    try:
+        fields = _adapter(table).validate_python(given)
+    except ValidationError as error:
+        raise explain_fault(error, where) from None
+    if any(_is_too_deep(fields[each]) for each in table.json_fields):
+        raise Refusal("transfer.field.nested", path=where, limit=DEEPEST)
+    return fields
+
+
+def explain_fault(error: ValidationError, where: str) -> Refusal:
+    fault = error.errors()[0]
+    path = ": ".join([where, *(str(step)[:64] for step in fault["loc"][:1])])
+    cause = {"missing": "missing", "extra_forbidden": "unknown"}.get(fault["type"], "type")
+    return Refusal(f"transfer.field.{cause}", path=path, value=reprlib.repr(fault["input"]))
+
+
+def _is_too_deep(value: object) -> bool:
+    level = [value]
+    for _ in range(DEEPEST):
+        level = [
+            inner
+            for each in level
+            if isinstance(each, dict | list)
+            for inner in (each.values() if isinstance(each, dict) else each)
+        ]
+        if not level:
+            return False
+    return True
+
+
+@functools.cache
+def _adapter(table: Table) -> TypeAdapter[Fields]:
+    shapes: Any = {
+        each.field: each.shape if each.default is REQUIRED else Annotated[each.shape, Field(default=each.default)]
+        for each in table.all_columns
+    }
+    line: Any = TypedDict(table.name, shapes)  # type: ignore[operator]
+    return TypeAdapter(with_config(ConfigDict(strict=True, extra="forbid"))(line))

@@ -1,0 +1,44 @@
+"""The archive that is made of a group before an import replaces anything."""
+
+import asyncio
+import os
+from datetime import UTC
+from pathlib import Path
+
+from bot.core.clock import to_datetime
+from bot.transfer.archive.writing import Exporter
+from repositories.archive.selection import Selection
+from repositories.database import StorageError
+from repositories.files import SNAPSHOTS
+from repositories.groups import Group
+from repositories.storage import GroupStore
+
+KEPT = 5
+
+
+async def take_snapshot(store: GroupStore, group: Group, now: int) -> Path:
+    folder = store.files.path(SNAPSHOTS)
+    path = folder / f"{to_datetime(now, UTC):%Y%m%d-%H%M%S}-{now % 1000:03}.zip"
+    try:
+        await write_whole(Exporter(store, group, Selection()), path, now, make_folders=True)
+        for old in sorted(folder.glob("*.zip"))[:-KEPT]:
+            old.unlink()
+    except OSError as error:
+        raise StorageError(str(error)) from error
+    return path
+
+
+async def write_whole(exporter: Exporter, path: Path, now: int, *, make_folders: bool = False) -> dict[str, int]:
+    """The file appears complete or not at all, and only its owner can read it."""
+    for folder in reversed(path.parents[:3]) if make_folders else ():
+        folder.mkdir(mode=0o700, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with os.fdopen(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+            counts = await exporter.write(file, now)
+            file.flush()
+            await asyncio.to_thread(os.fsync, file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+    return counts

@@ -1,0 +1,43 @@
+"""`kith export`"""
+
+from argparse import Namespace
+
+import orjson
+from rich.console import Console
+from rich.progress import Progress
+
+from bot.core.clock import system_clock
+from bot.platforms.terminal.platform import printable
+from bot.transfer.archive.writing import Exporter
+from bot.transfer.snapshots import write_whole
+from init.environment import Environment
+from init.groups import find_group
+from locales import Catalog, SetupError
+from repositories.archive.selection import Selection
+from repositories.archive.table import EVERYTHING, Part
+from repositories.storage import open_storage
+
+
+async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
+    texts, console, path = catalog.default, Console(stderr=True), arguments.file.resolve()
+    if path.exists() and not path.is_file():
+        raise SetupError("transfer.not_a_file", path=path)
+    parts = frozenset({Part(arguments.only)}) if arguments.only else EVERYTHING
+    async with open_storage(environment.data_dir) as storage:
+        if not (group := await find_group(storage, arguments.group)):
+            raise SetupError("transfer.no_group", name=arguments.group)
+        if arguments.member and group.id not in await storage.directory.groups_of(arguments.member):
+            raise SetupError("transfer.no_member", name=arguments.member)
+        columns = "{task.description} {task.completed}"
+        with Progress(columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+            task = progress.add_task(texts("transfer.progress.exporting"))
+            selection = Selection(parts, member_id=arguments.member)
+            exporter = Exporter(storage.group(group.id), group, selection, advance=lambda n: progress.advance(task, n))
+            try:
+                counts = await write_whole(exporter, path, system_clock())
+            except OSError as error:
+                raise SetupError("transfer.unwritable", path=path, cause=error.strerror or error) from error
+    report = {"file": str(path), "group": {"id": group.id, "name": group.name}, "tables": counts}
+    done = texts("transfer.exported", group=group.name, path=path, lines=sum(counts.values()))
+    print(orjson.dumps(report).decode() if arguments.json else printable(done))
+    return 0

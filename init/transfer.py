@@ -1,0 +1,13 @@
+"""Puts the exports and imports of chats together."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from bot.commands.chat_transfers import ChatTransfers
+from bot.commands.vetting import vets
+from bot.config.setting import Setting
+from init.foundation import Foundation
+
+
+def chat_transfers(base: Foundation, settings: Iterable[Setting[Any]]) -> ChatTransfers:
+    return ChatTransfers(base.storage, base.platforms, vets(settings), base.clock)

@@ -1,0 +1,1 @@
+"""How each table of group data is written to an archive, and read from one."""
