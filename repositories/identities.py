@@ -10,6 +10,7 @@ from repositories.scope import GroupRepository
 NAME_ONLY = "name:"  # begins the id of an author of whom an imported file gives nothing but a name
 MEMBER_COLUMNS = (
     ("messages", "author_id"),
+    ("messages", "posted_for"),
     ("provenance", "author_id"),
     ("provenance_sources", "author_id"),
     ("facts", "subject_id"),
@@ -19,6 +20,9 @@ MEMBER_COLUMNS = (
     ("plugin_data", "member_id"),
     ("message_recaps", "editor_id"),
     ("name_ties", "member_id"),
+    ("scenes", "named_by"),
+    ("access_rules", "subject_id"),
+    ("cooldowns", "subject_id"),
 )
 # Of a message `m`: it was said before the erasure of :member, or since they opted out.
 UNWANTED = """EXISTS (SELECT 1 FROM members w WHERE w.group_id = :group AND w.id = :member

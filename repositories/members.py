@@ -36,6 +36,10 @@ THEIR_ITEMS = f"""
     SELECT 0, 'plugin', plugin || ', ' || key || ': ' || value, 0, conversation_id, was_open FROM plugin_data
     WHERE group_id = :group AND member_id = :member
     UNION ALL
+    SELECT 0, 'scene', name, opened_at, conversation_id, 0 FROM scenes WHERE group_id = :group AND named_by = :member
+    UNION ALL
+    SELECT 0, 'access', feature, 0, :here, 1 FROM access_rules WHERE group_id = :group AND subject_id = :member
+    UNION ALL
     SELECT 1, 'document', name, added_at, conversation_id, was_open FROM documents
     WHERE group_id = :group AND uploader_id = :member
     UNION ALL
@@ -160,13 +164,15 @@ class Members(GroupRepository):
             await tx.execute(
                 """INSERT INTO tombstones (group_id, conversation_id, platform_id)
                    SELECT group_id, conversation_id, platform_id FROM messages
-                   WHERE group_id = :group AND sent_at >= :since AND author_id = :member ON CONFLICT DO NOTHING""",
+                   WHERE group_id = :group AND (posted_for = :member OR (sent_at >= :since AND author_id = :member))
+                   ON CONFLICT DO NOTHING""",
                 member=member.id,
                 since=now - STILL_EDITABLE,
             )
             deletions = (
                 f"DELETE FROM provenance WHERE seq IN ({THEIR_PROVENANCE})",
                 "DELETE FROM plugin_data WHERE group_id = :group AND member_id = :member",
+                "UPDATE scenes SET name = '', named_by = NULL WHERE group_id = :group AND named_by = :member",
             )
             return sum([await tx.execute(sql, member=member.id) for sql in deletions])
 
@@ -176,7 +182,8 @@ class Members(GroupRepository):
 
         derived = await self._db.write_cached(begin)
         theirs = await self._db.fetch(
-            "SELECT seq FROM messages WHERE group_id = :group AND author_id = :member", member=member.id
+            "SELECT seq FROM messages WHERE group_id = :group AND (author_id = :member OR posted_for = :member)",
+            member=member.id,
         )
         for start in range(0, len(theirs), ERASED_AT_ONCE):
             await delete([{"seq": seq} for (seq,) in theirs[start : start + ERASED_AT_ONCE]])

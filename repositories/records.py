@@ -8,6 +8,7 @@ SELF_ID = "self"  # the bot's own member id, in every group
 SYSTEM_ID = "system"  # the author of scheduled notes
 IMPORTED = "imported"  # the rule of a message that came from a file, and that its platform may no longer have
 OWN_MESSAGE, FAILED_REPLY = "own_message", "failed_reply"  # the rules of the bot's own
+ASIDE, REMINDER = "aside", "reminder"  # and of those among them that the model did not write
 
 
 class Role(IntEnum):
@@ -30,6 +31,10 @@ class Disposition(StrEnum):
     NOT_ADDRESSED = "NOT_ADDRESSED"
     FROM_BOT = "FROM_BOT"
     TOO_OLD = "TOO_OLD"
+    BLOCKED = "BLOCKED"
+    NOT_ALLOWED = "NOT_ALLOWED"
+    COOLDOWN = "COOLDOWN"
+    REPOSTED = "REPOSTED"
     QUEUE_FULL = "QUEUE_FULL"
     DUPLICATE = "DUPLICATE"
     OPTED_OUT = "OPTED_OUT"

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import orjson
 
+from repositories.configuration import configuration
 from repositories.scope import GroupRepository
 
 WHOLE_GROUP = ""
@@ -12,16 +13,7 @@ WHOLE_GROUP = ""
 class StoredSettings(GroupRepository):
     async def all(self) -> Mapping[str, Mapping[str, object]]:
         """Values by conversation id, or `WHOLE_GROUP`, and then by key."""
-
-        async def load() -> dict[str, dict[str, object]]:
-            values: dict[str, dict[str, object]] = {}
-            for conversation_id, key, value in await self._db.fetch(
-                "SELECT conversation_id, key, value FROM settings WHERE group_id = :group"
-            ):
-                values.setdefault(conversation_id, {})[key] = orjson.loads(value)
-            return values
-
-        return await self._db.cached("settings", load)
+        return (await configuration(self._db)).settings
 
     async def put(self, conversation_id: str, key: str, value: object) -> None:
         sql = """INSERT INTO settings (group_id, conversation_id, key, value)

@@ -13,6 +13,7 @@ from repositories.scope import GroupRepository
 from repositories.turns import THIS_TURN, Draft, end_turn
 
 WAITING = f"{HERE} AND turn_id IS NULL"
+MOST_OF_ONE_MEMBER = 10  # of the triggers that wait, so that a flood leaves room for the others
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +41,12 @@ class TurnRecord:
     redo: Redo | None = None
 
     @property
+    def question_id(self) -> str | None:
+        """The platform's id of the last question. A scheduled note has none."""
+        last = self.questions[-1] if self.questions else None
+        return last.platform_id if last and last.author.kind is not AuthorKind.SYSTEM else None
+
+    @property
     def is_unasked(self) -> bool:
         """A schedule began it, so there is nobody to reply or to apologise to."""
         return not self.redo and bool(self.questions) and self.questions[-1].author.kind is AuthorKind.SYSTEM
@@ -56,10 +63,14 @@ class TurnQueue(GroupRepository):
         conversation_id = message.conversation_id
 
         async def work(tx: Transaction) -> Disposition:
-            [(waiting,)] = await tx.fetch(
-                f"SELECT COUNT(*) FROM triggers WHERE {WAITING}", conversation=conversation_id
+            [(waiting, theirs)] = await tx.fetch(
+                f"""SELECT COUNT(*), COUNT((SELECT 1 FROM messages WHERE seq = message_seq AND author_id = :author))
+                    FROM triggers WHERE {WAITING}""",
+                conversation=conversation_id,
+                author=message.author.id,
             )
-            verdict = message.verdict if waiting < capacity else Verdict(Disposition.QUEUE_FULL, "queue_full")
+            full = "queue_full" if waiting >= capacity else "queue_share" if theirs >= MOST_OF_ONE_MEMBER else None
+            verdict = Verdict(Disposition.QUEUE_FULL, full) if full else message.verdict
             stored = await insert_message(tx, replace(message, verdict=verdict))
             if isinstance(stored, Disposition):
                 return stored
@@ -153,7 +164,7 @@ async def _load_unfinished(tx: Transaction, turn_id: str) -> TurnRecord:
         attempt=attempt,
         parts=tuple(part for (part,) in parts),
         sends_begun=sends_begun,
-        draft=Draft(text, TurnState(ending), failure, tuple(marks.split())) if ending else None,
+        draft=Draft(text, TurnState(ending), failure, tuple(marks.splitlines())) if ending else None,
         redo=await _load_redo(tx, turn_id) if first_id else None,
     )
 

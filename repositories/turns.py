@@ -21,11 +21,11 @@ class Draft:
     text: str
     ending: TurnState
     failure: str | None = None
-    marks: tuple[str, ...] = ()
+    marks: tuple[str, ...] = ()  # lines that stand under it
 
     @property
     def params(self) -> dict[str, object]:
-        return {"text": self.text, "ending": self.ending, "failure": self.failure, "marks": " ".join(self.marks)}
+        return {"text": self.text, "ending": self.ending, "failure": self.failure, "marks": "\n".join(self.marks)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,6 +121,11 @@ class Turns(GroupRepository):
             key=call_key,
         )
         return rows[0][0] if rows else None
+
+    async def effects(self, turn_id: str) -> list[tuple[str, str]]:
+        """The key and the result of each."""
+        sql = "SELECT call_key, result FROM tool_effects WHERE group_id = :group AND turn_id = :turn ORDER BY call_key"
+        return [(key, result) for key, result in await self._db.fetch(sql, turn=turn_id)]
 
     async def record_effect(self, turn_id: str, call_key: str, result: str) -> None:
         await self._db.execute(

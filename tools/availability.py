@@ -10,6 +10,8 @@ def why_unavailable(tool: Tool, turn: TurnContext) -> str | None:
         return "tools.withheld.settings"
     if turn.role < tool.role:
         return "tools.withheld.role"
+    if tool.spec.name in turn.forbidden_tools:
+        return "tools.withheld.access"
     if tool.platforms is not None and turn.platform not in tool.platforms:
         return "tools.withheld.platform"
     if not turn.model_calls_tools:

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bot.chat.admission import Admission
@@ -32,15 +32,18 @@ class CatchUp:
         """`live` is the message that has just arrived, if one has. Raises `PlatformError` or `TimeoutError`."""
         latest = await room.store.timeline.latest(room.id, RECENT, even_hidden=True)
         known = [message for message in latest if message.author.kind is not AuthorKind.SYSTEM]
+        parts = await room.store.timeline.later_parts(room.id, known[-1].sent_at) if known else {}
         async with asyncio.timeout(READING_SECONDS):
             history = await _read(room, platform, known[0].sent_at if known else None)
         if history.messages:  # an empty history may only mean that we are not allowed to read it
-            await self._reconcile(room, known, history)
-            await self._admit_missed(room, [_with_live_author(each, live) for each in history.messages])
+            await self._reconcile(room, known, parts, history)
+            await self._admit_missed(room, _with_live(history.messages, live))
 
-    async def _reconcile(self, room: Room, known: Sequence[Message], history: _History) -> None:
+    async def _reconcile(
+        self, room: Room, known: Sequence[Message], parts: Mapping[str, int], history: _History
+    ) -> None:
         current = {message.id: message for message in history.messages}
-        gone = []
+        gone = [part for part, sent_at in parts.items() if part not in current and sent_at > history.since]
         for stored in known:
             if not (now := current.get(stored.platform_id)):
                 if stored.sent_at > history.since and stored.rule != IMPORTED:
@@ -81,9 +84,18 @@ async def _read(room: Room, platform: Platform, known_until: int | None) -> _His
     return _History(newest_first[::-1], since)
 
 
+def _with_live(messages: Sequence[Incoming], live: Incoming | None) -> list[Incoming]:
+    """A proxy may have replaced the live message already, and its copy must not be admitted ahead of it."""
+    if live and all(each.id != live.id for each in messages):
+        return sorted([*messages, live], key=lambda each: each.sent_at)
+    return [_with_live_author(each, live) for each in messages]
+
+
 def _with_live_author(message: Incoming, live: Incoming | None) -> Incoming:
     """An event says more about its author than the history does, though its text may be the older one."""
-    return replace(message, author=live.author, role=live.role) if live and live.id == message.id else message
+    if not live or live.id != message.id:
+        return message
+    return replace(message, author=live.author, role=live.role, role_ids=live.role_ids)
 
 
 def _is_a_reply(message: Incoming) -> bool:

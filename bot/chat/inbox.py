@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
+from bot.chat.admission import Admitted
 from bot.chat.catch_up import CatchUp
 from bot.chat.pipeline import Pipeline
 from bot.chat.rooms import Rooms
@@ -16,7 +17,7 @@ from bot.core.messages import Incoming, Place, platform_of
 from bot.core.platform import Platform, PlatformError, PlatformUnavailable
 from bot.core.tasks import Tasks
 from repositories.installation import InstallationBacklog
-from repositories.records import Disposition, TurnState
+from repositories.records import TurnState
 
 log = Log(__name__)
 CATCH_UPS_AT_ONCE = 4
@@ -46,11 +47,11 @@ class Inbox:
         """A trigger that the caller has stored awaits its turn."""
         self.tasks.spawn(self._handle(Recovery(conversation_id)))
 
-    async def submit(self, trigger: Scheduled | Swipe) -> Disposition:
+    async def submit(self, trigger: Scheduled | Swipe) -> Admitted:
         """Returns once it is on disk."""
         admitted = await self.pipeline.admission.admit(trigger)
         self.admitted(admitted.conversation_id)
-        return admitted.disposition
+        return admitted
 
     def serve_home(self, home_id: str) -> None:
         self._homes.add(home_id)

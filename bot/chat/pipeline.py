@@ -34,12 +34,14 @@ class Pipeline:
 
     async def handle(self, trigger: Trigger) -> Handled:
         async def compose(turn: Turn, sink: ReplySink) -> Generated:
-            context = await self.contexts.build(turn)
-            return await self.generator.generate(context, sink)
+            toolbox = await self.generator.toolboxes.assemble(turn, sink.note_success)
+            context = await self.contexts.build(turn, toolbox.tokens)
+            return await self.generator.generate(context, toolbox, sink)
 
         admitted = await self.admission.admit(normalise(trigger))
         if admitted.disposition is not Disposition.RUN:
             return Handled(admitted.disposition)
+        await self.admission.wait_for_proxies(admitted.conversation_id)
         outcomes = []
         async with self.channel_locks.hold(admitted.conversation_id):
             for turn in await self.planner.plan(admitted.conversation_id):

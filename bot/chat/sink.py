@@ -10,6 +10,7 @@ from bot.chat.planning import Turn
 from bot.config.chat import FAILURE_STRATEGY, STREAMING, FailureStrategy
 from bot.core.platform import PlatformError, PlatformUnavailable
 from bot.core.reply_filter import ReplyFilter
+from bot.core.transcript import one_line
 from tools.chat import DIE
 from tools.tool import Tool
 
@@ -23,12 +24,13 @@ class ReplySink:
     def __init__(self, turn: Turn, delivery: Delivery, announcer: Announcer, on_lost: Callable[[], None]) -> None:
         self._turn, self._delivery, self._announcer, self._on_lost = turn, delivery, announcer, on_lost
         settings = turn.room.settings
-        streams = settings[STREAMING] and settings[FAILURE_STRATEGY] != FailureStrategy.ADD_ON_SUCCESS
+        waits_for_success = turn.record.is_unasked or settings[FAILURE_STRATEGY] == FailureStrategy.ADD_ON_SUCCESS
+        streams = settings[STREAMING] and not waits_for_success
         self._edit_interval = turn.platform.traits.edit_interval if streams else None
         self._announces_chunks = announcer.is_heard("chunk")
         self.is_connected = False  # the reply is sending until then, and streaming from then on
         self._filter = ReplyFilter(turn.persona.name)
-        self.marks: set[str] = set()
+        self.marks: list[str] = []
         self.has_acted = False  # people have seen something other than words
         self._earlier_rounds = ""
         self._chunks: list[str] = []
@@ -60,10 +62,10 @@ class ReplySink:
         if self._edit_interval is not None:
             self._changed.set()
 
-    def note_success(self, tool: Tool) -> None:
+    def note_success(self, tool: Tool, result: str) -> None:
         self.has_acted |= tool.shows_itself
         if tool.mark:
-            self.marks.add(tool.mark)
+            self.marks.append(one_line(self._turn.room.texts(f"chat.marks.{tool.mark}", result=result)))
 
     def close(self) -> None:
         """Let `show_progress` end once its current call to the platform has."""

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from bot.chat.access.askers import Asker
+from bot.chat.access.gate import Gate
 from bot.chat.finding import Finder
 from bot.chat.planning import Turn
 from bot.chat.spending import PaidAllowance
@@ -21,17 +23,20 @@ class TurnContexts:
     allowance: PaidAllowance
     clock: Clock
     retry_seconds: Sequence[float]
+    gate: Gate
 
     async def make(self, turn: Turn, asker: Member) -> TurnContext:
         room = turn.room
-        askers = {asker.id, *(question.author.id for question in turn.record.questions)}
+        askers = {each.id: each for each in (*(question.author for question in turn.record.questions), asker)}
         leeway = await turn.platform.actions.leeway(room.conversation, askers, turn.record.role)
+        members = {asker, *(question.author for question in turn.record.questions)}
         return TurnContext(
             turn_id=turn.id,
             platform=turn.platform.name,
             group_id=room.group.id,
             conversation_id=room.id,
             member=asker,
+            askers=tuple(askers.values()),
             role=turn.record.role,
             now=self.clock(),
             zone=room.zone,
@@ -43,4 +48,5 @@ class TurnContexts:
             memory=TurnMemory(turn, self.finder, self.clock),
             chat=TurnChat(turn, leeway, self.retry_seconds),
             plugin_store=partial(room.store.plugin_data.of, room.id),
+            forbidden_tools=await self.gate.forbidden_tools(room, [Asker(each, turn.record.role) for each in members]),
         )

@@ -79,7 +79,7 @@ async def exclude(call: Call, message: Target = "", until: Target = "") -> Reply
     return Reply("\n".join(lines)) if until else await _shown(call, first)
 
 
-@command("recap redo")
+@command("recap redo", is_paid=True)
 async def redo(call: Call, message: Target = "") -> Reply:
     subject = await _own(call, message)
     if not wants_recap(call.room.settings, subject.author, subject.text):

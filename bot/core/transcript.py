@@ -11,7 +11,7 @@ from datetime import tzinfo
 from bot.core.clock import HOUR, to_datetime
 from bot.core.prompt import PromptMessage, clip
 from locales import Texts
-from repositories.records import FAILED_REPLY, SELF_ID, AuthorKind, Member, Message
+from repositories.records import ASIDE, FAILED_REPLY, REMINDER, SELF_ID, AuthorKind, Member, Message
 
 LONGEST_NAME = 64
 QUOTE_TOKENS = 80
@@ -67,6 +67,9 @@ class Transcript:
         self, message: Message, previous: Message | None, replied_to: Mapping[str, Message], tokens: int
     ) -> PromptMessage:
         """One message within about `tokens`, dated if it is the first or follows a long silence."""
+        if message.rule in (ASIDE, REMINDER):  # as its own words, the model would imitate or obey them
+            note = self._texts("prompt.transcript.posted", text=indent(clip(message.text, tokens)))
+            return PromptMessage("user", note)
         if message.author.kind is AuthorKind.SELF:
             return PromptMessage("assistant", clip(message.text, tokens))
         lines = [self._texts("prompt.transcript.broke_off")] if previous and previous.rule == FAILED_REPLY else []

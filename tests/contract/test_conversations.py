@@ -134,9 +134,9 @@ async def test_commands_are_answered_without_the_model_and_stay_out_of_the_conve
 
 @on_chat_services
 async def test_a_setting_takes_an_admin(on, chat):
-    assert "admin" in await on.command(chat, "Ben", "config set", key="answer_to_name", value="off")
+    assert "admin" in await on.command(chat, "Ben", "config set", key="reply_mode", value="mentions")
     await on.say(chat, "Ben", "Kith, one")
-    assert "is now" in await on.command(chat, "Olga", "config set", key="answer_to_name", value="off")
+    assert "is now" in await on.command(chat, "Olga", "config set", key="reply_mode", value="mentions")
     await on.say(chat, "Ben", "Kith, two")
 
     assert on.replies(chat) == ["Okay."]

@@ -23,7 +23,7 @@ from bot.platforms.terminal.actions import LARGEST_FILE
 from bot.platforms.terminal.platform import NAME, TerminalPlatform
 from bot.platforms.terminal.uploads import upload_from_path
 from bot.providers.model import Model
-from repositories.records import Member, Role, TurnState
+from repositories.records import Disposition, Member, Role, TurnState
 
 QUIT = ("/quit", "/exit")
 
@@ -66,7 +66,10 @@ class TerminalSession:
             caller = Caller(self.place, self.member, Role.OWNER, self.clock(), largest_file=LARGEST_FILE)
             reply = await self.router.run_line(caller, line, open_path=upload_from_path)
             if reply.is_receipt:
-                return await self._answer(Recovery(self.place.id))
+                went_well = await self._answer(Recovery(self.place.id))
+                # The inbox has asked for that turn too. Let its request pass, or it might take the next line's.
+                async with self.pipeline.channel_locks.hold(self.place.id):
+                    return went_well
             return await self._show(reply)
         await self.model.prepare()
         now = self.clock()
@@ -79,9 +82,10 @@ class TerminalSession:
             handled = await self.pipeline.handle(trigger)
         finally:
             self.platform.settle()
-        if not handled.outcomes:
+        if handled.disposition is not Disposition.RUN:  # with no outcome, a swipe's or a schedule's task has answered
             self.platform.show(self.router.catalog.default("chat.not_answered", disposition=handled.disposition))
-        return bool(handled.outcomes) and all(each.draft.ending is not TurnState.FAILED for each in handled.outcomes)
+            return False
+        return all(each.draft.ending is not TurnState.FAILED for each in handled.outcomes)
 
     def interrupt(self) -> bool:
         """Stop the reply that is being written, and return whether there was one."""
