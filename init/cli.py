@@ -86,6 +86,23 @@ def build_parser(texts: Texts) -> ArgumentParser:
     importing.add_argument("--group", type=name, required=True, metavar="G", help=texts("cli.import.group"))
     for flag in ("restricted", "dry-run", "json"):
         importing.add_argument(f"--{flag}", action="store_true", help=texts(f"cli.import.{flag}"))
+    names = subcommand("names")
+    names.add_argument("--group", type=name, required=True, metavar="G", help=texts("cli.names.group"))
+    names.add_argument("--tie", type=name, nargs=2, metavar=("NAME", "MEMBER"), help=texts("cli.names.tie"))
+    names.add_argument("--yes", action="store_true", help=texts("cli.names.yes"))
+    subcommand("backup").add_argument("file", type=Path, nargs="?", metavar="FILE", help=texts("cli.backup.file"))
+    restore = subcommand("restore")
+    restore.add_argument("file", type=Path, metavar="FILE", help=texts("cli.restore.file"))
+    restore.add_argument("--dry-run", action="store_true", help=texts("cli.restore.dry-run"))
+    importing.add_argument("--replace", action="store_true", help=texts("transfer.cli.replace"))
+    importing.add_argument("--map", action="append", default=[], metavar="OLD=NEW", help=texts("transfer.cli.map"))
+    importing.add_argument("--date-order", choices=("dmy", "mdy", "ymd"), help=texts("cli.import.date-order"))
+    exporting = subcommand("export")
+    exporting.add_argument("file", type=Path, metavar="FILE", help=texts("cli.export.file"))
+    exporting.add_argument("--group", type=name, required=True, metavar="G", help=texts("cli.export.group"))
+    exporting.add_argument("--only", choices=("config", "memories"), help=texts("cli.export.only"))
+    exporting.add_argument("--member", type=name, metavar="ID", help=texts("cli.export.member"))
+    exporting.add_argument("--json", action="store_true", help=texts("cli.import.json"))
     return parser
 
 

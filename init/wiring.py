@@ -44,6 +44,7 @@ from bot.plugins.plugin import Plugin
 from init.built_ins import BuiltIns
 from init.foundation import Foundation
 from init.schedules import schedules_chore
+from init.transfer import chat_transfers
 from tools.registry import ToolRegistry
 
 log = Log(__name__)
@@ -140,6 +141,7 @@ def _services(base: Foundation, built_ins: BuiltIns, installed: Installed, inbox
         image_tool=built_ins.media.image,
         scheduling=built_ins.scheduling,
         chronicler=built_ins.chronicler,
+        transfers=chat_transfers(base, installed.additions.settings),
         recap_queue=built_ins.recapping.queue,
         briefings=built_ins.recapping.briefings,
         clock=base.clock,
@@ -156,6 +158,7 @@ def _chores(base: Foundation, built_ins: BuiltIns, inbox: Inbox) -> list[Chore]:
         Chore("extraction", extraction, pause_seconds=5),
         Chore("recaps", RecapWorker(base.storage, inbox.rooms, built_ins.chronicler, base.clock), pause_seconds=5),
         Chore("housekeeping", Housekeeping(base.storage, base.clock), pause_seconds=600),
+        Chore("imports", base.storage.settle_imports, pause_seconds=10),
         Chore("mcp", built_ins.mcp.tend, pause_seconds=30),
         Chore("message_data", base.storage.data_buffer.flush, pause_seconds=1),
         built_ins.recapping.chore,

@@ -12,6 +12,7 @@ from urllib.parse import quote
 from repositories.database import StorageError
 
 T = TypeVar("T")
+SNAPSHOTS = "snapshots"  # the shelf of the archives that are made before a replacing import
 
 
 class GroupFiles:
@@ -41,11 +42,14 @@ class GroupFiles:
 
         await self._at([shelf, name], work)
 
-    async def remove_all(self) -> None:
-        await self._at([], lambda folder: shutil.rmtree(folder) if folder.exists() else None)
+    async def remove_all(self, *shelf: str) -> None:
+        await self._at([*shelf], lambda folder: shutil.rmtree(folder) if folder.exists() else None)
+
+    def path(self, *names: str) -> Path:
+        return self._data_dir.joinpath("groups", *map(_path_step, [self._group_id, *names]))
 
     async def _at(self, names: list[str], work: Callable[[Path], T]) -> T:
-        path = self._data_dir.joinpath("groups", *map(_path_step, [self._group_id, *names]))
+        path = self.path(*names)
         try:
             return await asyncio.to_thread(work, path)
         except OSError as error:

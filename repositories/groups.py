@@ -53,5 +53,6 @@ class Profile(GroupRepository):
 
     async def adopt_home(self, home_id: str) -> None:
         """For a group that has none yet, such as one that an import made."""
-        sql = "UPDATE groups SET home_id = :home WHERE id = :group AND home_id IS NULL"
+        sql = """UPDATE groups SET home_id = :home
+                 WHERE id = :group AND (home_id IS NULL OR home_id LIKE 'whatsapp-export:%')"""
         await self._db.write_cached(lambda tx: tx.execute(sql, home=home_id))

@@ -180,9 +180,7 @@ class Import:
                 await tx.execute_many("DELETE FROM messages WHERE group_id = :group AND seq = :seq", stale)
             elif table is PROVENANCE and not self._terms.by_operator:
                 await tx.execute(f"DELETE {which} AND {spared}", **selection.params)
-            elif table.name not in ("conversations", "members", "tombstones") and (
-                not table.owner or table.owner.to == MESSAGES.name  # any other goes with its owner
-            ):
+            elif not table.is_lasting and (not table.owner or table.owner.to == MESSAGES.name):  # others cascade
                 await tx.execute(f"DELETE {which}", **selection.params)
 
     async def _take_windows(self, tx: Transaction, conversations: Iterable[Fields]) -> None:
@@ -257,6 +255,7 @@ class _Writer:
                 table.insert,
                 last_message=self.last_message,
                 last_provenance=self.last_provenance,
+                exported_at=self.terms.exported_at,
                 with_replies=int(self.terms.selection.with_replies),
                 **_bound(table, line),
             )

@@ -15,11 +15,14 @@ from repositories.cooldowns import Cooldowns
 from repositories.database import Engine, StorageError
 from repositories.directory import InstallationDirectory
 from repositories.documents import Documents
+from repositories.exports import Exports
 from repositories.facts import Facts
 from repositories.files import GroupFiles
+from repositories.folder_locks import in_use
 from repositories.groups import Profile
 from repositories.handovers import Handovers
 from repositories.identities import Identities
+from repositories.import_steps import ImportSteps, InstallationImports
 from repositories.imports import Imports
 from repositories.installation import InstallationBacklog, InstallationState
 from repositories.invites import InstallationInvites, Invites
@@ -55,6 +58,7 @@ from repositories.vectors import MessageVectors
 from repositories.working_memory import WorkingMemory
 
 DATABASE_FILE = "kith.sqlite3"
+BACKUPS_FOLDER = "backups"
 
 
 class GroupStore:
@@ -92,6 +96,8 @@ class GroupStore:
         self.plugin_data = PluginData(scope)
         self.mcp_servers = McpServers(scope)
         self.imports = Imports(scope)
+        self.import_steps = ImportSteps(scope, files)
+        self.exports = Exports(scope)
         self.documents = Documents(scope, files)
         self.media = Media(scope, files)
         self.index = MessageIndex(scope)
@@ -114,11 +120,19 @@ class Storage:
         self.media = InstallationMedia(database)
         self.invites = InstallationInvites(database)
         self.jobs = InstallationJobs(database)
+        self.imports = InstallationImports(database, data_dir)
         self.search_index = InstallationSearchIndex(database)
 
     def group(self, group_id: str) -> GroupStore:
         scope = GroupScope(self._database, self._cache, group_id)
         return GroupStore(scope, GroupFiles(self._data_dir, group_id), self.data_buffer)
+
+    async def settle_imports(self) -> None:
+        """Take back what an import had written when its process ended."""
+        if await self.imports.unsettled():
+            async with self.imports.lock() as is_held:
+                for group_id in await self.imports.unsettled() if is_held else ():
+                    await self.group(group_id).import_steps.settle()
 
     async def scrub(self) -> None:
         """Make sure that nothing which was deleted can still be read from the files."""
@@ -137,12 +151,14 @@ class Storage:
 async def open_storage(data_dir: Path) -> AsyncIterator[Storage]:
     _require_writable(data_dir)
     async with contextlib.AsyncExitStack() as opened:
+        opened.enter_context(in_use(data_dir))
         try:
             database = SqliteDatabase(data_dir / DATABASE_FILE)
             opened.push_async_callback(database.close)
-            await migrate(database)
+            await migrate(database, data_dir / BACKUPS_FOLDER)
             storage = Storage(database, data_dir)
             opened.push_async_callback(storage.data_buffer.flush)
+            await storage.settle_imports()
             await storage.directory.refresh()
         except StorageError as error:
             raise SetupError("operator.database.unusable", path=data_dir / DATABASE_FILE, cause=error) from error

@@ -12,6 +12,7 @@ from bot.commands import (
     imagine,
     mcp,
     memory,
+    names,
     notes,
     privacy,
     recap,
@@ -19,6 +20,7 @@ from bot.commands import (
     scene,
     status,
     swipes,
+    transfer,
     why,
 )
 from bot.commands.declaration import Command
@@ -42,7 +44,9 @@ TOPICS = (
     imagine,
     appearance,
     mcp,
+    names,
     privacy,
+    transfer,
 )
 
 

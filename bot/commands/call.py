@@ -16,6 +16,7 @@ from bot.chat.recap_queue import QueueRecaps
 from bot.chat.rooms import Room, Rooms
 from bot.chat.scheduling import Scheduling
 from bot.commands.guard import CommandGuard
+from bot.commands.chat_transfers import ChatTransfers
 from bot.config.registry import SettingRegistry
 from bot.core.clock import Clock
 from bot.core.messages import Caller
@@ -60,6 +61,7 @@ class Services:
     briefings: Briefings
     image_tool: GenerateImage
     chronicler: Chronicler
+    transfers: ChatTransfers
     clock: Clock
     started_at: int
 

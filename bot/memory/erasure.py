@@ -2,6 +2,7 @@
 
 import asyncio
 
+from repositories.files import SNAPSHOTS
 from repositories.groups import Group
 from repositories.records import Member
 from repositories.storage import Storage
@@ -25,6 +26,7 @@ class Eraser:
         erased = await store.members.erase(member, now) + await store.documents.erase_member(member.id)
         erased += await store.message_recaps.erase_member(member.id)
         await store.media.sweep()
+        await store.files.remove_all(SNAPSHOTS)
         await self._scrub()
         return erased
 

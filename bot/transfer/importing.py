@@ -13,6 +13,7 @@ from bot.transfer.placing import Placement, Placer, Visitor
 from bot.transfer.reader import Remark
 from bot.transfer.screening import Screen
 from bot.transfer.snapshots import take_snapshot
+from bot.transfer.whatsapp.overlap import continued_chat
 from locales import Refusal
 from repositories.archive.selection import Selection
 from repositories.archive.table import EVERYTHING, Fields, Table
@@ -67,8 +68,9 @@ class Importer:
         """Returns once all can be found by its words. If it fails, or its process ends, nothing of it stays."""
         store, snapshot = self.storage.group(self.group.id), None
         known = {each.id: each for each in await store.conversations.all()}
-        placements = Placer(file, known, self.restricted, self.visitor).place(self.remapping)
-        screen = Screen(file, placements, self.aliases, self.visitor, now)
+        placer = Placer(file, known, self.restricted, self.visitor)
+        placements = placer.place(self.remapping, await _continuations(store, file))
+        screen = Screen(file, placements, {**self.aliases, **await store.identities.ties()}, self.visitor, now)
         terms = self._terms(file, screen.member_id, now)
         if self.dry_run:
             tally = await self._preview(store, screen)
@@ -129,6 +131,17 @@ class Importer:
         wishing = {key for key, member in file.members.items() if member["opted_out"]}
         unheeded = wishing and wishing & {each.id for each in await store.members.consenting()}
         return [Remark("own_consent", {"count": len(unheeded)})] if unheeded else []
+
+
+async def _continuations(store: GroupStore, file: CheckedFile) -> dict[str, str]:
+    """The conversations that the file's places were imported into before, under other names."""
+
+    def ids(place_id: str) -> Iterator[list[str]]:
+        found = (line["platform_id"] for line in file.lines(MESSAGES) if line["conversation_id"] == place_id)
+        while batch := list(itertools.islice(found, BATCH)):
+            yield batch
+
+    return {key: (await continued_chat(store, place, ids(key))).id for key, place in file.places.items()}
 
 
 def _ready(table: Table) -> str:

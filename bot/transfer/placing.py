@@ -49,9 +49,9 @@ class Placer:
     restricted: bool
     visitor: Visitor | None
 
-    def place(self, remapping: Sequence[str]) -> dict[str, Placement]:
+    def place(self, remapping: Sequence[str], recognised: Mapping[str, str]) -> dict[str, Placement]:
         """By the id in the file, without those that are out of the visitor's reach. Each remapping is `OLD=NEW`."""
-        targets = dict(map(self._parse, remapping))
+        targets = {**recognised, **dict(map(self._parse, remapping))}
         placed = {key: self._place(line, targets.get(key)) for key, line in self.file.conversations.items()}
         return {key: placement for key, placement in placed.items() if placement}
 

@@ -17,6 +17,7 @@ from init.signals import on_signals
 from init.transports import Site, Supervisor
 from init.wiring import Bot, assemble
 from locales import Catalog, SetupError
+from repositories.folder_locks import only_runner
 from repositories.storage import open_storage
 
 log = Log(__name__)
@@ -36,6 +37,7 @@ async def _run(environment: Environment, catalog: Catalog) -> None:
     if not environment.has_a_platform:
         raise SetupError("platforms.none")
     async with (
+        only_runner(environment.data_dir),
         open_storage(environment.data_dir) as storage,
         open_model(environment) as model,
         open_recall(environment) as recall,

@@ -71,6 +71,19 @@ class MemberId(Column):
 
 
 @dataclass(frozen=True)
+class WordsOf(Column):
+    """A text that is blanked against the wishes of the member in the column `member`, while its row stays."""
+
+    member: str = ""
+
+    def read(self, table: str) -> str:
+        return _blanked(f"{table}.{self.name}", f"m.id = {table}.{self.member} AND m.opted_out = 1")
+
+    def write(self) -> str:
+        return _blanked(f":{self.field}", f"m.id = :{self.member} AND (m.opted_out = 1 OR m.erased_at >= :exported_at)")
+
+
+@dataclass(frozen=True)
 class ConversationId(Column):
     """The row's origin. Empty, where the shape allows it, is the whole group."""
 
@@ -181,6 +194,10 @@ class HiddenBy(TurnId):
 
 def position(at: str, seq: str, shape: Any = Edge, default: Any = 0) -> tuple[Column, Column]:
     return Column(at, shape, default), PositionSeq(seq, at=at)
+
+
+def _blanked(value: str, member: str) -> str:
+    return f"COALESCE((SELECT '' FROM members m WHERE m.group_id = :group AND {member}), {value})"
 
 
 def _message(platform_id: str) -> str:

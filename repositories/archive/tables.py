@@ -24,6 +24,7 @@ from repositories.archive.columns import (
     Time,
     Token,
     TurnId,
+    WordsOf,
     position,
     text,
 )
@@ -36,6 +37,7 @@ LEFT_OUT = {
     "mcp_servers": "secrets: the address is sealed too",
     "mappings": "only an owner or an admin gives a conversation to a group",
     **dict.fromkeys(("jobs", "redos", "tool_effects", "failed_sends", "import_steps"), "work in progress"),
+    "cooldowns": "they run out",
     **dict.fromkeys(
         ("search_groups", "unindexed_messages", "unembedded_messages", "message_vectors"), "made again from messages"
     ),
@@ -74,14 +76,14 @@ CONVERSATIONS = Table(
     [ConversationId("id"), Column("name", Name), Column("home_id", Id), Column("home_name", Name, ""),
      Column("follows_id", Id | None, None), *_flags("is_direct", "is_open"), Column("declared_open", Flag | None, None),
      *position("window_at", "window_seq", Time)],
-    personal=ALWAYS, member_may_import=True, is_bulky=True,
+    personal=ALWAYS, member_may_import=True, is_bulky=True, is_lasting=True,
 )  # fmt: skip
 MEMBERS = Table(
     "members", Part.MEMORIES, ["id"],
     [Column("id", Id), Column("name", Name), Column("kind", Literal["person", "bot", "self", "system"], "person"),
      *_flags("opted_out"), Column("zone", Name | None, None),
      *(Column(name, Time, 0) for name in ("named_at", "opted_at", "erased_at", "zone_set_at"))],
-    personal="members.id = :member", member_may_import=True, is_bulky=True,
+    personal="members.id = :member", member_may_import=True, is_bulky=True, is_lasting=True,
 )  # fmt: skip
 MESSAGES = Table(
     "messages", Part.TIMELINE, ["conversation_id", "platform_id"],
@@ -96,7 +98,7 @@ MESSAGES = Table(
 )  # fmt: skip
 TOMBSTONES = Table(
     "tombstones", Part.TIMELINE, ["conversation_id", "platform_id"], [ConversationId(), Column("platform_id", Id)],
-    unless=f"EXISTS (SELECT 1 FROM messages WHERE {HERE} AND platform_id = :platform_id)",
+    unless=f"EXISTS (SELECT 1 FROM messages WHERE {HERE} AND platform_id = :platform_id)", is_lasting=True,
 )  # fmt: skip
 PROVENANCE = Table(
     "provenance", Part.MEMORIES, ["uid"],
@@ -130,6 +132,14 @@ TABLES = (
     Table(
         "settings", Part.CONFIG, ["conversation_id", "key"],
         [ConversationId(shape=Id | Literal[""], default=""), Column("key", Name), Json("value")],
+    ),
+    Table(
+        "access_rules", Part.CONFIG, ["feature", "kind", "subject_id"],
+        [Column("feature", Id), Column("kind", Literal["member", "role", "channel"]), Column("subject_id", Id),
+         Column("label", Name, ""), Column("allows", Flag)],
+    ),
+    Table(
+        "name_ties", Part.MEMORIES, ["name_id"], [Column("name_id", Id), Column("member_id", Id)], is_lasting=True
     ),
     MESSAGES,
     TOMBSTONES,
@@ -189,7 +199,8 @@ TABLES = (
     Table(
         "scenes", Part.MEMORIES, ["id"],
         [Column("id", Token), ConversationId(), Column("opened_at", Time),
-         *position("ended_at", "end_seq", Time | None, None), Column("name", Name, ""),
+         *position("ended_at", "end_seq", Time | None, None), Column("named_by", Id | None, None),
+         WordsOf("name", Name, "", member="named_by"),
          *_flags("is_hidden", "is_collapsed"), *_flags("is_included", default=1), Json("metadata", Object, {})],
     ),
     PROVENANCE,

@@ -142,7 +142,7 @@ CREATE TABLE triggers (
     message_seq     BIGINT NOT NULL REFERENCES messages (seq) ON DELETE CASCADE,
     role            INTEGER NOT NULL,
     turn_id         TEXT REFERENCES turns (id) ON DELETE CASCADE, -- NULL while it waits
-    PRIMARY KEY (conversation_id, platform_id)
+    PRIMARY KEY (conversation_id, platform_id, group_id)
 );
 
 CREATE INDEX triggers_by_turn ON triggers (turn_id, conversation_id);

@@ -45,7 +45,6 @@ def checked(data):
     return check_file(io.BytesIO(data), TEXTS, system_clock())
 
 
-async def import_into(store, document, **options):
-    """`store` is a `Destination`."""
+async def import_into(world, store, document, **options):
     with checked(encode(document)) as file:
-        return await Importer(*store, **options).run(file, system_clock())
+        return await Importer(world.storage, await store.profile.get(), **options).run(file, system_clock())

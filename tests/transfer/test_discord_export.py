@@ -1,8 +1,10 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 
 from locales import Refusal
+from repositories.archive.tables import MESSAGES
 from repositories.records import AuthorKind, Member
 from tests.transfer.exports import TEXTS, checked, encode, export, message, user
 
@@ -11,7 +13,8 @@ SOUND = export([message(1, "olá {amigos} 🎉"), message(2, "second")])
 
 def read(data):
     with checked(data) as file:
-        return [each for batch in file.staging.batches(file.places[0].id, 100) for each in batch]
+        authors = {key: Member(key, each["name"], each["kind"]) for key, each in file.members.items()}
+        return [SimpleNamespace(**line, author=authors[line["author_id"]]) for line in file.lines(MESSAGES)]
 
 
 def complaint(data):
@@ -30,7 +33,7 @@ def complaint(data):
 )
 def test_public_samples(shared_data, name, authors, first, last, remarks):
     with checked((shared_data / "samples/discord-exports" / f"{name}.json").read_bytes()) as file:
-        assert (file.contents.authors, file.contents.first, file.contents.last) == (authors, first, last)
+        assert (file.authors, file.first, file.last) == (authors, first, last)
         assert [remark.key for remark in file.remarks] == remarks
 
 
@@ -105,7 +108,7 @@ def test_an_odd_field_is_named(change, expected):
     ("data", "expected"),
     [
         (b"", "is empty"),
-        (b"<!DOCTYPE html><html>", "It reads: DiscordChatExporter JSON"),
+        (b"<!DOCTYPE html><html>", "It reads: Kith archive, DiscordChatExporter JSON"),
         (b'{"name": "a Telegram chat", "messages": []}', "not a format"),
         (encode({"guild": SOUND["guild"], "messages": []}), '"channel" is missing'),
         (encode(SOUND | {"messages": {}}), '"messages" is missing or has the wrong form'),

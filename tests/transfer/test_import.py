@@ -95,7 +95,7 @@ async def test_a_message_is_stored_as_the_live_bot_stores_it(world, store):
     extras = {"embeds": [embed], "attachments": [{"fileName": "chart.png"}], "stickers": [sticker]}
     twin = message(1, text, user(world.ben.id, "Ben"), mentions=[user(world.ada.id, "Ada")], **extras)
 
-    await import_into(store, of_channel(world.general, [twin]))
+    await import_into(world, store, of_channel(world.general, [twin]))
 
     _, live, imported = world.query("SELECT conversation_id, author_id, text, was_open FROM messages ORDER BY seq")
     assert imported == live
@@ -110,10 +110,10 @@ async def test_what_the_bot_has_seen_deleted_or_sent_in_parts_is_not_added_again
     world.discord.delete(regret)
     await world.settle()
 
-    imported = await import_into(store, of_channel(world.general, [message(each) for each in ids]))
+    imported = await import_into(world, store, of_channel(world.general, [message(each) for each in ids]))
 
     assert len(world.general.replies) == 2
-    assert imported.added == 0
+    assert imported.added["messages"] == 0
 
 
 async def test_consent_is_respected(world, store):
@@ -124,23 +124,25 @@ async def test_consent_is_respected(world, store):
     ada, ben = user(world.ada.id, "Ada"), user(world.ben.id, "Ben")
     messages = [message(1, "out", ada), message(2, "erased", ben), message(3, "since", ben, timestamp="2023-01-01T00Z")]
 
-    imported = await import_into(store, of_channel(world.general, messages))
+    imported = await import_into(world, store, of_channel(world.general, messages))
 
     assert world.query("SELECT text FROM messages WHERE rule = 'imported'") == [("since",)]
     assert [(each.key, each.values) for each in imported.remarks] == [("opted_out", {"count": 2})]
 
 
-async def test_an_interrupted_import_is_finished_by_the_next(world, store, monkeypatch):
+async def test_an_import_that_fails_half_way_leaves_nothing(world, store, monkeypatch):
     def fail(count):
-        raise InterruptedError
+        if len(world.query("SELECT 1 FROM messages")) > 3:
+            raise InterruptedError
 
     monkeypatch.setattr(importing, "BATCH", 2)
-    document = export([message(number) for number in range(5)])
+    document, before = export([message(number) for number in range(5)]), dump(world)
     with pytest.raises(InterruptedError):
-        await import_into(store, document, advance=fail)
+        await import_into(world, store, document, advance=fail)
 
-    assert (await import_into(store, document)).added == 3
-    assert await store.timeline.count("discord:2") == 5
+    after = dump(world)
+    assert all(after[name] == before[name] for name in ("messages", "members", "conversations", "import_steps"))
+    assert (await import_into(world, store, document)).added["messages"] == 5
 
 
 @pytest.mark.parametrize(
@@ -156,7 +158,7 @@ async def test_an_interrupted_import_is_finished_by_the_next(world, store, monke
     ],
 )
 async def test_the_visibility_of_a_new_conversation(world, store, kind, restricted, is_open):
-    imported = await import_into(store, export([message(1)], type=kind), restricted=restricted)
+    imported = await import_into(world, store, export([message(1)], type=kind), restricted=restricted)
 
     assert imported.conversations[0].is_open is (await store.conversations.get("discord:2")).is_open is is_open
     assert world.query("SELECT was_open FROM messages WHERE rule = 'imported'") == [(is_open,)]
@@ -166,7 +168,7 @@ async def test_a_private_chat_is_open_in_a_group_of_its_own(world):
     store = world.storage.group("alone")
     await store.profile.ensure("alone", None, 0)
 
-    await import_into(store, export([message(1)], type="DirectTextChat"))
+    await import_into(world, store, export([message(1)], type="DirectTextChat"))
 
     assert (await store.conversations.get("discord:2")).is_open
 
@@ -176,14 +178,14 @@ async def test_a_hidden_channel_and_its_threads_stay_restricted(world, store):
     thread = world.discord.channel(world.server, "pay", PUBLIC_THREAD, parent=staff)
     await world.say(world.ada, "hi", staff)
 
-    await import_into(store, of_channel(staff, [message(1)]))
-    await import_into(store, of_channel(thread, [message(2)], type="GuildPublicThread", categoryId=staff.id))
+    await import_into(world, store, of_channel(staff, [message(1)]))
+    await import_into(world, store, of_channel(thread, [message(2)], type="GuildPublicThread", categoryId=staff.id))
 
     assert world.query("SELECT was_open FROM messages WHERE rule = 'imported'") == [(0,), (0,)]
 
 
 async def test_restricting_an_import_leaves_a_known_channel_open(world, store):
-    await import_into(store, of_channel(world.general, [message(1)]), restricted=True)
+    await import_into(world, store, of_channel(world.general, [message(1)]), restricted=True)
 
     assert world.query("SELECT was_open FROM messages ORDER BY seq") == [(1,), (0,)]
     assert (await store.conversations.get(f"discord:{world.general.id}")).is_open

@@ -4,14 +4,13 @@ from collections.abc import Iterable, Sequence
 
 from bot.core.messages import Home, Place
 from bot.transfer.whatsapp.export import FILE_MARK, PLACE_PREFIX
-from repositories.records import NewMessage
 from repositories.storage import GroupStore
 
 CONVINCING_RUN = 3  # texts in a row; one or two may have been sent to two chats in the same minute
 
 
-async def continued_chat(store: GroupStore, place: Place, batches: Iterable[Sequence[NewMessage]]) -> Place:
-    """The imported chat that these messages overlap, or else `place` itself."""
+async def continued_chat(store: GroupStore, place: Place, batches: Iterable[Sequence[str]]) -> Place:
+    """The imported chat that the messages with these ids overlap, or else `place` itself."""
     if not place.id.startswith(PLACE_PREFIX):
         return place
     chats = {each.id: each for each in await store.conversations.all() if each.id.startswith(PLACE_PREFIX)}
@@ -19,7 +18,7 @@ async def continued_chat(store: GroupStore, place: Place, batches: Iterable[Sequ
         return place
     runs = dict.fromkeys(chats, 0)
     for batch in batches:
-        ids = [message.platform_id for message in batch if FILE_MARK not in message.platform_id]
+        ids = [each for each in batch if FILE_MARK not in each]
         for chat in chats.values():
             unknown = await store.timeline.unknown(chat.id, ids)
             for each in ids:

@@ -1,0 +1,104 @@
+"""A group with something in every table, and archives in memory."""
+
+import io
+import json
+import zipfile
+
+from bot.commands.vetting import vets
+from bot.config.registry import built_in_settings
+from bot.core.clock import system_clock
+from bot.transfer.archive.writing import Exporter
+from bot.transfer.checking import Reading, check_file
+from bot.transfer.importing import Importer
+from repositories.archive.selection import Selection
+from tests.support.discord_objects import File
+from tests.transfer.exports import TEXTS
+
+LAST = "(SELECT MAX(seq) FROM messages WHERE author_id <> 'self')"
+# For what would take another platform, a plugin or an outage to come about.
+OTHER_ROWS = (
+    f"INSERT INTO message_data SELECT id, {LAST}, 0, 'mood', 0, '{{\"calm\":true}}' FROM groups",
+    f"INSERT INTO break_checks SELECT {LAST}, id FROM groups",
+    "INSERT INTO name_ties SELECT group_id, 'name:1', id FROM members WHERE name = 'Ben'",
+    """INSERT INTO plugin_data (group_id, plugin, member_id, key, value, conversation_id, was_open)
+       SELECT group_id, 'tally', author_id, 'points', '3', conversation_id, 1 FROM messages LIMIT 1""",
+    "INSERT INTO access_rules SELECT id, 'tool:web_search', 'role', 'discord:5', 'Crew', 1 FROM groups",
+    "INSERT INTO mcp_servers SELECT id, 'tides', 'tides.example', 'sealedword', 'sealedword', 0, 0 FROM groups",
+)
+
+
+async def fill(world):
+    """Return the channel `staff`, which only admins can read."""
+    ada, ben, general = world.ada, world.ben, world.general
+    staff = world.discord.channel(world.server, "staff", is_hidden=True)
+    await world.say(ada, "staffword", staff)
+    await world.command(ada, "memory add", staff, text="stafffact")
+    await world.configure(timezone="Europe/Lisbon")
+    await world.command(ada, "reset")
+    world.discord.delete(await world.say(ben, "regret"))
+    await world.say(world.cleo, "cleoword")
+    boat = await world.say(ben, "the boat is called Petrel")
+    world.model.will("First answer.", "Second answer.")
+    await world.say(ben, "@bot hello")
+    await world.command(ben, "retry")
+    await world.command(ben, "memory add", text="Ben sails on Sundays")
+    await world.command(ada, "memory add", text="a mistake")
+    await world.command(ada, "memory forget", id=world.query("SELECT id FROM facts WHERE text = 'a mistake'")[0][0])
+    await world.command(ada, "notes set", key="port", value="Leixões")
+    await world.command(ada, "notes jot", part="plan", value="paint the hull")
+    await world.command(ben, "appearance set", tags="red cap")
+    await world.command(ben, "remind zone", name="Asia/Tokyo")
+    await world.command(ben, "remind add", when="every monday at 9:00", text="check the ropes")
+    await world.command(ben, "docs add", file=File("cabin.md", b"# Cabin\n\nThe key is under the heron."))
+    await world.command(ada, "recap edit", message=boat.id, text="Ben names the boat.")
+    await world.command(ada, "scene end", name="Launch")
+    await world.command(ada, "scene edit", scene="1", text="The boat got a name.")
+    await world.command(ada, "group invite")
+    await world.say(ben, "benword")
+    [group] = await world.storage.directory.groups()
+    await world.storage.group(group.id).media.add(f"discord:{general.id}", boat.id, b"a picture")
+    for sql in OTHER_ROWS:
+        world.query(sql)
+    return staff
+
+
+async def export_of(storage, group, **selected):
+    await Exporter(storage.group(group.id), group, Selection(**selected)).write(file := io.BytesIO(), system_clock())
+    return file.getvalue()
+
+
+async def import_archive(storage, group, data, **options):
+    with check_file(io.BytesIO(data), TEXTS, system_clock(), Reading(vets=vets(built_in_settings()))) as file:
+        return await Importer(storage, group, **options).run(file, system_clock())
+
+
+def entries(data):
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def contents(data):
+    """Without the manifest. The order of lines matters only where it is the order in which things happened."""
+    in_order = ("messages.jsonl", "provenance.jsonl", "plugin_data.jsonl")
+    found = {name: each for name, each in entries(data).items() if name != "manifest.json"}
+    return {name: each.splitlines() if name in in_order else sorted(each.splitlines()) for name, each in found.items()}
+
+
+def lines(data, table):
+    return [json.loads(line) for line in entries(data)[f"{table}.jsonl"].splitlines()]
+
+
+def zipped(named):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in named.items():
+            archive.writestr(name, data)
+    return file.getvalue()
+
+
+def edited(data, **tables):
+    """With other lines for some tables."""
+    found = entries(data)
+    manifest = json.loads(found["manifest.json"])
+    for table, new in tables.items():
+        found[f"{table}.jsonl"], manifest["tables"][table] = "\n".join(map(json.dumps, new)), len(new)
+    return zipped(found | {"manifest.json": json.dumps(manifest)})

@@ -1,0 +1,109 @@
+"""/export and /import, where neither the file nor the person is trusted."""
+
+from bot.commands import transfer
+from tests.support.discord_objects import File
+from tests.transfer.archives import edited, entries, fill, lines
+
+
+async def exported(world, user, **options):
+    answer = await world.command(user, "export", **options)
+    assert answer.is_private
+    [data] = answer.files.values()
+    return data
+
+
+async def imported(world, user, data, channel=None, **options):
+    return (await world.command(user, "import", channel, file=File("a.zip", data), confirm=True, **options)).text
+
+
+def has(data, words):
+    return words.encode() in b"".join(entries(data).values())
+
+
+async def test_an_export_holds_what_was_asked_for_and_can_be_read(world, monkeypatch):
+    staff = await fill(world)
+    await world.command(world.ada, "group audience", staff, audience="restricted")
+
+    everything, mine = await exported(world, world.ada), await exported(world, world.ben)
+    config, memories = [await exported(world, world.ada, what=what) for what in ("config", "memories")]
+
+    assert has(everything, "cleoword")
+    assert not any(has(everything, words) for words in ("staff", "sealedword"))
+    assert all(has(mine, words) for words in ("benword", "Ben sails", "red cap", "check the ropes", "heron"))
+    assert not any(has(mine, words) for words in ("cleoword", "Cleo", "First answer", "Leixões", "Lisbon"))
+    assert [has(config, "Lisbon"), has(config, "Ben sails"), has(memories, "Ben sails")] == [True, False, True]
+    assert not has(memories, "benword")
+    assert not (await world.command(world.ben, "export", what="everything")).files
+    monkeypatch.setattr(transfer, "LARGEST_EXPORT", 1000)
+    assert "kith export archive.zip --group" in (await world.command(world.ada, "export")).text
+
+    await world.command(world.ada, "memory add", text="a later fact")
+    assert "replaced" in await imported(world, world.ada, everything, mode="replace")
+    kept = {text for (text,) in world.query("SELECT text FROM facts UNION SELECT text FROM schedules")}
+    assert kept == {"stafffact", "Ben sails on Sundays", "a mistake", "check the ropes"}
+    assert world.query("SELECT 1 FROM messages WHERE text = 'staffword'")
+
+
+async def test_an_import_into_another_server_is_previewed_and_reaches_nothing_else(world):
+    await fill(world)
+    archive, rui = await exported(world, world.ada), world.discord.user("Rui")
+    deck = world.discord.channel(world.discord.server("Marina", admins=[rui]), "deck")
+    await world.start()
+    await world.say(world.cleo, "hello", deck)
+    [(marina,)] = world.query("SELECT id FROM groups WHERE name = 'Marina'")
+    forged = [each | {"name": "Forged", "opted_out": 1} for each in lines(archive, "members") if each["name"] == "Cleo"]
+    archive = edited(archive, members=[each for each in lines(archive, "members") if each["name"] != "Cleo"] + forged)
+
+    def ours(sql):
+        return world.query(f"SELECT {sql} group_id = '{marina}'")
+
+    assert "staff is restricted and deck is open" in await imported(world, rui, archive, deck, map="staff=here")
+    preview = await world.command(rui, "import", deck, file=File("a.zip", archive), map="general=here")
+    assert "nothing was changed" in preview.text
+    assert ours("text FROM facts WHERE") == []
+    done = await world.click(preview, "Import")
+
+    assert "could not have set here yourself: 1" in done.text
+    assert ours("1 FROM schedules WHERE") == ours("1 FROM reply_parts WHERE") == []
+    assert ours(f"name, opted_out FROM members WHERE id = 'discord:{world.cleo.id}' AND") == [("Cleo", 0)]
+    assert {key.partition(":")[0] for (key,) in ours("id FROM conversations WHERE name = 'staff' AND")} == {
+        "discord-export"
+    }
+    assert "imported file" in (await world.command(rui, "why", deck, message=lines(archive, "messages")[-1]["platform_id"])).text
+    world.model.will("Anew.")
+    await world.command(rui, "retry", deck)
+    assert deck.replies[-1].text.startswith("Anew.")
+    prompt = await world.prompt(deck, "staffword or stafffact?", rui)
+    assert "Ben sails" in prompt
+    assert prompt.count("staffword") == prompt.count("stafffact") == 1
+    assert "Added 0 of" in await imported(world, rui, archive, deck, map="general=here")
+    assert "No preview" in (await world.click(preview, "Import")).text
+
+
+async def test_a_member_imports_only_their_own_data_and_within_the_limits(world):
+    await fill(world)
+    everything, mine = await exported(world, world.ada), await exported(world, world.ben)
+    await world.command(world.ada, "group purge", confirm=True)
+    await world.configure(fact_limit=1)
+    await world.command(world.ada, "memory add", text="full")
+
+    assert "another member's" in await imported(world, world.cleo, mine)
+    assert "admin" in await imported(world, world.ben, everything, mode="replace")
+    assert "`fact_limit` is 1" in await imported(world, world.ben, everything)
+    assert world.query("SELECT text FROM messages") == []
+    await world.configure(fact_limit=5)
+    assert "not the member's own" in await imported(world, world.ben, everything)
+
+    assert world.query("SELECT DISTINCT author_id FROM messages") == [(f"discord:{world.ben.id}",)]
+    assert world.query("SELECT text FROM facts") == [("full",), ("Ben sails on Sundays",)]
+    assert world.query("SELECT 1 FROM notes UNION SELECT 1 FROM settings WHERE key = 'timezone'") == []
+    assert "check the ropes" in (await world.command(world.ben, "remind list")).text
+    assert "Added 0 of" in await imported(world, world.ben, mine)
+
+
+async def test_a_whatsapp_export_asks_for_its_date_order(world):
+    chat = File("WhatsApp Chat with Family.txt", b"01/02/2022, 09:00 - Mum: the boat is called Marigold\n")
+
+    assert "order" in (await world.command(world.ada, "import", file=chat, confirm=True)).text
+    assert "2022-02-01" in (await world.command(world.ada, "import", file=chat, date_order="dmy", confirm=True)).text
+    assert "Marigold" in await world.prompt(text="what is the boat called?")
