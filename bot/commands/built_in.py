@@ -14,6 +14,7 @@ from bot.commands import (
     memory,
     model,
     model_keys,
+    names,
     notes,
     privacy,
     recap,
@@ -21,6 +22,7 @@ from bot.commands import (
     scene,
     status,
     swipes,
+    transfer,
     why,
 )
 from bot.commands.declaration import Command
@@ -46,7 +48,9 @@ TOPICS = (
     imagine,
     appearance,
     mcp,
+    names,
     privacy,
+    transfer,
 )
 
 

@@ -17,6 +17,7 @@ from bot.chat.pipeline import Pipeline
 from bot.chat.recap_queue import QueueRecaps
 from bot.chat.rooms import Room, Rooms
 from bot.chat.scheduling import Scheduling
+from bot.commands.chat_transfers import ChatTransfers
 from bot.commands.guard import CommandGuard
 from bot.config.registry import SettingRegistry
 from bot.core.clock import Clock
@@ -62,6 +63,7 @@ class Services:
     briefings: Briefings
     image_tool: GenerateImage
     chronicler: Chronicler
+    transfers: ChatTransfers
     clock: Clock
     started_at: int
 
