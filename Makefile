@@ -1,7 +1,7 @@
 # Each target creates the environment that it needs. Only Python 3.11+ and make are assumed.
 
 PYTHON ?= python3
-EXTRAS ?= local,mcp,semantic,whatsapp
+EXTRAS ?= local,mcp,postgres,semantic,whatsapp
 
 # The extras are part of the name, so that asking for others installs them.
 RUN_READY := .venv/installed-$(EXTRAS)

@@ -90,6 +90,7 @@ def build_parser(texts: Texts) -> ArgumentParser:
     names.add_argument("--group", type=name, required=True, metavar="G", help=texts("cli.names.group"))
     names.add_argument("--tie", type=name, nargs=2, metavar=("NAME", "MEMBER"), help=texts("cli.names.tie"))
     names.add_argument("--yes", action="store_true", help=texts("cli.names.yes"))
+    subcommand("migrate").add_argument("--to", required=True, metavar="URL", help=texts("cli.migrate.to"))
     subcommand("backup").add_argument("file", type=Path, nargs="?", metavar="FILE", help=texts("cli.backup.file"))
     restore = subcommand("restore")
     restore.add_argument("file", type=Path, metavar="FILE", help=texts("cli.restore.file"))

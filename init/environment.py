@@ -11,6 +11,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from bot.platforms.whatsapp.device.session import Session
 from bot.providers.registry import PROVIDERS
 from locales import SetupError
+from repositories.engines import POSTGRES_SCHEMES
 from repositories.vault import SHORTEST_KEY
 from tools.guard import parse_allowed_host
 
@@ -152,8 +153,8 @@ class Environment(BaseSettings):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        if self.database_url:  # its owner expects the data to go there
-            raise SetupError("operator.environment.no_postgresql")
+        if self.postgres_url and not self.postgres_url.startswith(POSTGRES_SCHEMES):
+            raise SetupError("operator.environment.database_url")
         if self.shard_ids and not all(0 <= shard < (self.shard_count or 0) for shard in self.shard_ids):
             raise SetupError("operator.environment.shards")
         if self.uses_local_model and self.llm_background_model and not (self.llm_more_keys or self.llm_more_urls):
@@ -164,6 +165,16 @@ class Environment(BaseSettings):
             # A key is never sent to an address that its owner did not choose.
             raise SetupError("operator.environment.no_base_url")
         return self
+
+    def connections(self, platform: str) -> list[str]:
+        """What a process that runs this platform must have to itself."""
+        if platform == "discord":
+            return [f"discord shard {shard}" for shard in sorted(self.shard_ids or range(self.shard_count or 1))]
+        return [platform]
+
+    @property
+    def postgres_url(self) -> str | None:
+        return self.database_url.get_secret_value() if self.database_url else None
 
     @property
     def uses_local_model(self) -> bool:

@@ -18,7 +18,7 @@ async def check(environment: Environment, texts: Texts) -> str:
     if not (found := discover(environment.plugins_folder)):
         return texts("plugins.none")
     async with (
-        open_storage(environment.data_dir) as storage,
+        open_storage(environment.data_dir, environment.postgres_url) as storage,
         open_models(environment) as models,
         open_recall(environment) as recall,
         AsyncExitStack() as opened,

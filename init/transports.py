@@ -4,6 +4,7 @@ To add one, write a module of `init` that is a `PlatformModule`, and name it in 
 """
 
 import asyncio
+import contextlib
 import importlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -66,7 +67,7 @@ class Supervisor:
     def __init__(
         self, site: Site, names: Sequence[str], make: Callable[[str, Site], Transport] = make_transport
     ) -> None:
-        self._texts, self._left = site.catalog.default, set(names)
+        self._site, self._texts, self._left = site, site.catalog.default, set(names)
         self.transports: dict[str, Transport] = {}
         for name in names:
             try:
@@ -88,7 +89,10 @@ class Supervisor:
     async def _run(self, name: str, bot: Bot) -> None:
         transport = self.transports[name]
         try:
-            await transport.run(bot)
+            async with contextlib.AsyncExitStack() as leases:
+                for connection in self._site.environment.connections(name):
+                    await self._take_over(connection, leases)
+                await transport.run(bot)
             raise SetupError("platforms.ended", name=transport.platform.name)
         except Exception as error:
             self._give_up(name, error)
@@ -97,6 +101,13 @@ class Supervisor:
                 await transport.close()
             except Exception:
                 log.exception("platform_not_closed", platform=name)
+
+    async def _take_over(self, connection: str, leases: contextlib.AsyncExitStack) -> None:
+        """A second process for the same connection stands by until the first has ended."""
+        lease = self._site.storage.lease
+        if not await leases.enter_async_context(lease(connection, 0)):
+            log.info("standing_by", connection=connection)
+            await leases.enter_async_context(lease(connection))
 
     def _give_up(self, name: str, error: Exception) -> None:
         self._left.remove(name)

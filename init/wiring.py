@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from bot.chat.addressing import AddressingRules
 from bot.chat.admission import Admission
+from bot.chat.channel_locks import ChannelLocks
 from bot.chat.context.builder import ContextBuilder
 from bot.chat.context.framing import CurrentTime
 from bot.chat.context.history import CurrentMessages, History
@@ -30,7 +31,6 @@ from bot.commands.front_door import FrontDoor
 from bot.commands.guard import CommandGuard
 from bot.commands.router import CommandRouter
 from bot.config.registry import SettingRegistry
-from bot.core.locks import KeyedLocks
 from bot.core.log import Log
 from bot.core.tasks import Tasks
 from bot.jobs.chores import Chore
@@ -112,7 +112,7 @@ def _pipeline(base: Foundation, rooms: Rooms, added: Plugin, built_ins: BuiltIns
             [recaps.of_message],
             clock,
         ),
-        channel_locks=KeyedLocks(),
+        channel_locks=ChannelLocks(base.storage.lease),
         planner=Planner(rooms, base.platforms, built_ins.models, environment.bot_name, clock),
         contexts=contexts,
         generator=Generator(contexts, Toolboxes(ToolRegistry(added.tools, added.tool_sources), turn_contexts)),
@@ -156,7 +156,7 @@ def _chores(base: Foundation, built_ins: BuiltIns, inbox: Inbox) -> list[Chore]:
     extraction = ExtractionWorker(base.storage, inbox.rooms, built_ins.models, name, base.clock)
     indexing = Indexing(base.storage, base.recall.semantic, is_busy=lambda: bool(inbox.pipeline.channel_locks))
     return [
-        Chore("revisions", base.storage.directory.refresh, pause_seconds=0.5),
+        Chore("revisions", base.storage.directory.follow, pause_seconds=0),
         Chore("extraction", extraction, pause_seconds=5),
         Chore("recaps", RecapWorker(base.storage, inbox.rooms, built_ins.chronicler, base.clock), pause_seconds=5),
         Chore("housekeeping", Housekeeping(base.storage, base.clock), pause_seconds=600),

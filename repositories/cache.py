@@ -30,10 +30,13 @@ class GroupCache:
 
 
 async def raise_revision(tx: Transaction, group_id: str) -> None:
-    """Tell other processes that what they have cached of this group is stale."""
+    """Tell other processes that what they have cached of this group is stale.
+
+    Call it last: all groups share the counter, whose lock makes revisions commit in their order.
+    """
+    await tx.execute("UPDATE last_revision SET revision = revision + 1")
     await tx.execute(
-        """INSERT INTO group_revisions (id, revision)
-           VALUES (:group, (SELECT COALESCE(MAX(revision), 0) + 1 FROM group_revisions))
+        """INSERT INTO group_revisions (id, revision) VALUES (:group, (SELECT revision FROM last_revision))
            ON CONFLICT (id) DO UPDATE SET revision = excluded.revision""",
         group=group_id,
     )

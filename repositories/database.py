@@ -2,11 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Coroutine, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
+from repositories.dialect import Dialect
+
 T = TypeVar("T")
 Row = tuple[Any, ...]
+INSTALLATION = ""  # the lane of writes that belong to no group
 
 
 class StorageError(Exception):
@@ -14,6 +18,9 @@ class StorageError(Exception):
 
 
 class Transaction(Protocol):
+    @property
+    def dialect(self) -> Dialect: ...
+
     async def fetch(self, sql: str, /, **params: object) -> list[Row]: ...
 
     async def execute(self, sql: str, /, **params: object) -> int:
@@ -31,6 +38,8 @@ class Database(ABC):
     A unit of work awaits nothing but its transaction, so none can stay open across a network wait. It may run on
     another thread, and more than once, so it must change nothing outside the database.
     """
+
+    dialect: Dialect
 
     @abstractmethod
     async def read(self, work: Work[T]) -> T:
@@ -51,16 +60,28 @@ class Engine(Database):
     """A whole database, as opposed to one group's view of it."""
 
     @abstractmethod
+    async def write(self, work: Work[T], lanes: Sequence[str] = (INSTALLATION,)) -> T:
+        """A lane is a group's id. No two writes that share one overlap, in whichever processes they are."""
+
+    @abstractmethod
+    def lease(self, name: str, patience_seconds: float | None = None) -> AbstractAsyncContextManager[bool]:
+        """Keeps the other processes that run a bot from the same lease. Gives False if patience runs out first."""
+
+    @abstractmethod
+    async def wait_for_changes(self) -> None:
+        """Return when another process may have raised a group's revision since the last call."""
+
+    @abstractmethod
     async def verify(self) -> None:
         """Raise `StorageError` if it is damaged."""
 
     @abstractmethod
     async def snapshot(self, file: Path) -> None:
-        """Write all of it, as of one moment, to a new file. Others may go on writing meanwhile."""
+        """Write all of it, as of one moment, to a new SQLite file. Others may go on writing meanwhile."""
 
     @abstractmethod
     async def scrub(self) -> None:
-        """Make sure that nothing which was deleted can still be read from the files."""
+        """Clear what was deleted out of the files, as far as the engine can."""
 
     @abstractmethod
     async def close(self) -> None:

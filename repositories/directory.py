@@ -1,11 +1,11 @@
 """Installation-wide: which groups exist, and which of them owns each conversation."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from repositories.cache import GroupCache, raise_revision
-from repositories.database import Database, Row, Transaction, Work
+from repositories.database import INSTALLATION, Engine, Row, Transaction, Work
 from repositories.groups import GROUP_COLUMNS, Group, to_group
 from repositories.purge import empty_group
 
@@ -29,7 +29,7 @@ class Mapping:
 class InstallationDirectory:
     """Holds every mapping in memory, both ways."""
 
-    def __init__(self, database: Database, cache: GroupCache) -> None:
+    def __init__(self, database: Engine, cache: GroupCache) -> None:
         self._db, self._cache = database, cache
         self._mappings: dict[str, Mapping | None] = {}  # None: unlinked on purpose, or suspended
         self._suspended: set[str] = set()
@@ -172,7 +172,12 @@ class InstallationDirectory:
             await tx.execute(f"DELETE FROM groups WHERE id = :group AND NOT EXISTS ({IN_FORCE})", group=group_id)
             return [group_id]
 
-        await self._change(work)
+        await self._change(work, holding=[group_id])
+
+    async def follow(self) -> None:
+        """Wait until another process may have changed something, and take that in."""
+        await self._db.wait_for_changes()
+        await self.refresh()
 
     async def refresh(self) -> None:
         """Load the mappings, or take in what other processes have changed since the last call."""
@@ -182,7 +187,7 @@ class InstallationDirectory:
             return
 
         async def work(tx: Transaction) -> tuple[list[Row], list[Row], int]:
-            [(latest,)] = await tx.fetch("SELECT COALESCE(MAX(revision), 0) FROM group_revisions")
+            [(latest,)] = await tx.fetch("SELECT revision FROM last_revision")
             which = f"WHERE group_id IS NULL OR group_id IN ({changes})" if seen >= 0 else ""
             mappings = await tx.fetch(f"SELECT {MAPPING_COLUMNS} FROM mappings {which}", seen=seen)
             return await tx.fetch(changes, seen=seen), mappings, latest
@@ -191,7 +196,9 @@ class InstallationDirectory:
         changed, mappings, self._revision = await self._db.write(work)
         self._take_in((group_id for (group_id,) in changed), mappings)
 
-    async def _change(self, work: Work[list[str]], conversation_id: str | None = None) -> None:
+    async def _change(
+        self, work: Work[list[str]], conversation_id: str | None = None, holding: Sequence[str] = ()
+    ) -> None:
         """`work` returns the ids of the groups that it touched. Unless one mapping is named, all theirs are reread."""
 
         async def change(tx: Transaction) -> tuple[set[str], list[Row]]:
@@ -202,7 +209,7 @@ class InstallationDirectory:
                 rows += [] if conversation_id else await tx.fetch(f"{select} WHERE group_id = :id", id=group_id)
             return touched, rows
 
-        self._take_in(*await self._db.write(change))
+        self._take_in(*await self._db.write(change, [INSTALLATION, *holding]))
 
     def _take_in(self, group_ids: Iterable[str], mappings: Iterable[Row]) -> None:
         for group_id in group_ids:

@@ -119,7 +119,7 @@ class InstallationJobs:
         if not await self._db.fetch(due, kind=kind, now=now):
             return None
         sql = f"""UPDATE jobs SET attempts = attempts + 1, due_at = :now + :lease * (attempts + 1)
-                  WHERE (group_id, conversation_id, kind) IN ({due})
+                  WHERE (group_id, conversation_id, kind) IN ({due} {self._db.dialect.skip_locked})
                   RETURNING group_id, conversation_id, kind, after_seq, attempts, backlog"""
         rows = await self._db.write(lambda tx: tx.fetch(sql, kind=kind, now=now, lease=lease))
         return Job(*rows[0]) if rows else None

@@ -136,8 +136,9 @@ class Schedules(GroupRepository):
         """Keep others off it. One that has just been hidden is not returned."""
 
         async def work(tx: Transaction) -> Schedule | None:
+            due = f"SELECT provenance_seq FROM schedules WHERE {THIS} AND wake_at <= :now {tx.dialect.skip_locked}"
             if not await tx.execute(
-                f"UPDATE schedules SET wake_at = :until, window_after = NULL WHERE {THIS} AND wake_at <= :now",
+                f"UPDATE schedules SET wake_at = :until, window_after = NULL WHERE provenance_seq IN ({due})",
                 id=schedule_id,
                 now=now,
                 until=until,

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from repositories.cache import GroupCache, raise_revision
-from repositories.database import Database, Row, Transaction, Work
+from repositories.database import Database, Engine, Row, Transaction, Work
+from repositories.dialect import Dialect
 
 T = TypeVar("T")
 GROUP_PLACEHOLDER = re.compile(r":group\b")
@@ -16,6 +17,10 @@ GROUP_PLACEHOLDER = re.compile(r":group\b")
 class _BoundTransaction:
     inner: Transaction
     group_id: str
+
+    @property
+    def dialect(self) -> Dialect:
+        return self.inner.dialect
 
     async def fetch(self, sql: str, /, **params: object) -> list[Row]:
         return await self.inner.fetch(_scoped(sql), group=self.group_id, **params)
@@ -36,14 +41,18 @@ def _scoped(sql: str) -> str:
 class GroupScope(Database):
     """Supplies `:group` to every statement, and refuses a statement that does not use it."""
 
-    def __init__(self, database: Database, cache: GroupCache, group_id: str) -> None:
+    def __init__(self, database: Engine, cache: GroupCache, group_id: str) -> None:
         self._database, self._cache, self.group_id = database, cache, group_id
+        self.dialect = database.dialect
+
+    async def fetch(self, sql: str, /, **params: object) -> list[Row]:
+        return await self._database.fetch(_scoped(sql), group=self.group_id, **params)
 
     async def read(self, work: Work[T]) -> T:
         return await self._database.read(lambda tx: work(_BoundTransaction(tx, self.group_id)))
 
     async def write(self, work: Work[T]) -> T:
-        return await self._database.write(lambda tx: work(_BoundTransaction(tx, self.group_id)))
+        return await self._database.write(lambda tx: work(_BoundTransaction(tx, self.group_id)), [self.group_id])
 
     async def cached(self, key: Hashable, load: Callable[[], Awaitable[T]]) -> T:
         return await self._cache.get(self.group_id, key, load)
@@ -52,11 +61,12 @@ class GroupScope(Database):
         """Write something that `cached` may hold, here or in another process."""
 
         async def revise(tx: Transaction) -> T:
+            result = await work(_BoundTransaction(tx, self.group_id))
             await raise_revision(tx, self.group_id)
-            return await work(_BoundTransaction(tx, self.group_id))
+            return result
 
         try:
-            return await self._database.write(revise)
+            return await self._database.write(revise, [self.group_id])
         finally:
             self._cache.invalidate(self.group_id)
 

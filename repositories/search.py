@@ -1,7 +1,7 @@
 """Finds, among all of a group's messages, a shortlist that is worth ranking.
 
-Lists cross from SQLite as one JSON value. Row by row, each would have to win the interpreter's lock back from the
-event loop.
+Lists come back as one JSON value. From SQLite's thread, each row would have to win the interpreter's lock back from
+the event loop.
 """
 
 import heapq
@@ -16,10 +16,11 @@ import orjson
 
 from repositories.audience import Audience, visible
 from repositories.database import Transaction
+from repositories.dialect import Dialect, as_entries, as_json
 from repositories.messages import IN_CONTEXT, SELECT_MESSAGES, to_message
 from repositories.records import SELF_ID, SYSTEM_ID, Disposition, Message
 from repositories.scope import GroupRepository
-from repositories.search_index import GROUP_NUMBER, Facet, as_json, week_of
+from repositories.search_index import GROUP_NUMBER, Facet, week_of
 
 MOST_COUNTED = 30_000  # a term in more messages than this is simply common
 MOST_HITS = 1500  # read for one term, the newest first
@@ -31,12 +32,14 @@ MOST_REPLIES = 3
 LONGEST_PAUSE = 6 * 60 * 60 * 1000  # between neighbours
 LONGEST_TEXT = 4000  # characters that are ranked
 
-MATCHES = f"FROM message_index WHERE message_index MATCH replace(:match, '#', {GROUP_NUMBER})"
-ELIGIBLE = f"""m.group_id = :group AND {visible("m")} AND {IN_CONTEXT} AND +m.seq <= :horizon
-               AND m.seq NOT IN (SELECT value FROM json_each(:exclude))"""
-AUTHOR = f"""CROSS JOIN members a ON a.group_id = m.group_id AND a.id = m.author_id AND a.opted_out = 0
-    AND a.id <> '{SYSTEM_ID}'"""
-LISTED = f"json_each(:seqs) listed CROSS JOIN messages m ON m.seq = listed.value {AUTHOR}"
+# Joins are CROSS, which SQLite takes in the order given.
+WITH_AUTHOR = "messages m CROSS JOIN members a"
+BY_AUTHOR = f"a.group_id = m.group_id AND a.id = m.author_id AND a.opted_out = 0 AND a.id <> '{SYSTEM_ID}'"
+BEFORE = f"""m.sent_at BETWEEN seed.sent_at - {LONGEST_PAUSE} AND seed.sent_at
+    AND (m.sent_at < seed.sent_at OR m.seq < seed.seq) ORDER BY m.sent_at DESC, m.seq DESC LIMIT {NEIGHBOURS}"""
+AFTER = f"""m.sent_at BETWEEN seed.sent_at AND seed.sent_at + {LONGEST_PAUSE}
+    AND (m.sent_at > seed.sent_at OR m.seq > seed.seq) ORDER BY m.sent_at, m.seq LIMIT {NEIGHBOURS}"""
+REPLIES = f"m.reply_to = seed.platform_id ORDER BY m.seq LIMIT {MOST_REPLIES}"
 
 
 class Period(NamedTuple):
@@ -119,8 +122,8 @@ class MessageSearch(GroupRepository):
     async def messages(self, audience: Audience, seqs: Sequence[int]) -> list[Message]:
         """In the given order, without those that are gone or that the audience may not see."""
         rows = await self._db.fetch(
-            f"""{SELECT_MESSAGES} WHERE m.seq IN (SELECT value FROM json_each(:seqs))
-                AND +m.group_id = :group AND {visible("m")}""",  # the plus keeps the planner off the group's indexes
+            f"""{SELECT_MESSAGES} WHERE m.seq IN {self._db.dialect.among(":seqs")}
+                AND CAST(m.group_id AS TEXT) = :group AND {visible("m")}""",  # the cast avoids the group's indexes
             seqs=as_json(seqs),
             **audience.params,
         )
@@ -128,31 +131,46 @@ class MessageSearch(GroupRepository):
         return [found[seq] for seq in seqs if seq in found]
 
 
-async def _fetch_json(tx: Transaction, sql: str, /, **params: object) -> Any:
-    [(value,)] = await tx.fetch(sql, **params)
+async def _fetch_json(tx: Transaction, expression: str, /, **params: object) -> Any:
+    [(value,)] = await tx.fetch(f"SELECT {expression}", **params)
     return orjson.loads(value)
 
 
+async def _fetch_seqs(tx: Transaction, select: str, /, **params: object) -> list[int]:
+    seqs: list[int] = await _fetch_json(tx, tx.dialect.array.format(select), **params)
+    return seqs
+
+
+def _matches(dialect: Dialect, tokens: str) -> str:
+    expression = f"replace({tokens}, '#', {GROUP_NUMBER})"
+    return f"SELECT rowid AS seq FROM message_index WHERE {dialect.matches.format(expression)}"
+
+
+def _newest_matches(dialect: Dialect) -> str:
+    return f"{_matches(dialect, ':match')} {dialect.newest_first} LIMIT :most"
+
+
+def _eligible(dialect: Dialect) -> str:
+    return f"""{BY_AUTHOR} AND m.group_id = :group AND {visible("m")} AND {IN_CONTEXT} AND +m.seq <= :horizon
+               AND m.seq NOT IN {dialect.among(":exclude")}"""
+
+
 async def _count(tx: Transaction, facet: Facet, terms: Sequence[str], exclude: Collection[int]) -> dict[str, int]:
-    counts: dict[str, int] = await _fetch_json(
+    dialect = tx.dialect
+    count = f"""(SELECT COUNT(*) FROM ({_matches(dialect, "entry.value")}
+        AND (rowid < :first_excluded OR +rowid NOT IN {dialect.among(":exclude")}) LIMIT {MOST_COUNTED}) found)"""
+    counts = await _fetch_json(
         tx,
-        f"""SELECT json_group_object(term.value, (SELECT COUNT(*) FROM (
-                SELECT 1 FROM message_index
-                WHERE message_index MATCH replace(:facet, '#', {GROUP_NUMBER}) || term.value
-                AND (rowid < :first_excluded OR +rowid NOT IN (SELECT value FROM json_each(:exclude))) LIMIT :most)))
-            FROM json_each(:terms) term""",
+        f"{dialect.rows.format(f'entry.key, {count}')} FROM {dialect.entries.format(':terms')}",
+        terms=as_entries({term: facet + term for term in terms}),
         exclude=as_json(exclude),
         first_excluded=min(exclude, default=sys.maxsize),
-        facet=facet,
-        terms=as_json(terms),
-        most=MOST_COUNTED,
     )
-    return counts
+    return dict(counts)
 
 
 async def _newest(tx: Transaction, match: str) -> set[int]:
-    sql = f"SELECT json_group_array(rowid) FROM (SELECT rowid {MATCHES} ORDER BY rowid DESC LIMIT :most)"
-    return set(await _fetch_json(tx, sql, match=match, most=MOST_HITS))
+    return set(await _fetch_seqs(tx, _newest_matches(tx.dialect), match=match, most=MOST_HITS))
 
 
 def _any_of(facet: Facet, values: Iterable[object]) -> str:
@@ -190,16 +208,14 @@ async def _hits(tx: Transaction, lookup: Lookup) -> list[int]:
 
 async def _sent_during(tx: Transaction, period: Period) -> list[int]:
     """The longest messages of a period: where a question names only a time, they have the most to tell."""
-    seqs: list[int] = await _fetch_json(
+    return await _fetch_seqs(
         tx,
-        f"""SELECT json_group_array(seq) FROM (
-                SELECT seq FROM messages WHERE seq IN (SELECT rowid {MATCHES} ORDER BY rowid DESC LIMIT :most)
-                AND sent_at >= :start AND sent_at < :end ORDER BY length(text) DESC)""",
+        f"""SELECT seq FROM messages WHERE seq IN ({_newest_matches(tx.dialect)})
+            AND sent_at >= :start AND sent_at < :end ORDER BY length(text) DESC, seq""",
         match=_any_of(Facet.WEEK, range(week_of(period.start), week_of(period.end) + 1)),
         most=MOST_COUNTED // 5,
         **period._asdict(),
     )
-    return seqs
 
 
 async def _first_eligible(
@@ -208,51 +224,34 @@ async def _first_eligible(
     if not seqs:
         return []
     condition = f"AND m.author_id <> '{SELF_ID}' AND m.disposition <> '{Disposition.RUN}'" if among_people else ""
-    sql = f"SELECT json_group_array(seq) FROM (SELECT m.seq FROM {LISTED} WHERE {ELIGIBLE} {condition} LIMIT :limit)"
-    eligible: list[int] = await _fetch_json(tx, sql, seqs=as_json(seqs), limit=limit, **bounds)
-    return eligible
-
-
-def _near_seed(condition: str, order: str, limit: int) -> str:
-    return f"""json((SELECT json_group_array(seq) FROM (
-        SELECT m.seq FROM messages m {AUTHOR}
-        WHERE {ELIGIBLE} AND m.conversation_id = seed.conversation_id AND {condition}
-        ORDER BY {order} LIMIT {limit})))"""
-
-
-BEFORE = _near_seed(
-    f"m.sent_at BETWEEN seed.sent_at - {LONGEST_PAUSE} AND seed.sent_at"
-    " AND (m.sent_at < seed.sent_at OR m.seq < seed.seq)",
-    "m.sent_at DESC, m.seq DESC",
-    NEIGHBOURS,
-)
-AFTER = _near_seed(
-    f"m.sent_at BETWEEN seed.sent_at AND seed.sent_at + {LONGEST_PAUSE}"
-    " AND (m.sent_at > seed.sent_at OR m.seq > seed.seq)",
-    "m.sent_at, m.seq",
-    NEIGHBOURS,
-)
-REPLIES = _near_seed("m.reply_to = seed.platform_id", "m.seq", MOST_REPLIES)
+    sql = f"""SELECT m.seq FROM {tx.dialect.listed.format(":seqs")} CROSS JOIN {WITH_AUTHOR}
+              WHERE m.seq = listed.value AND {_eligible(tx.dialect)} {condition}
+              {tx.dialect.in_listed_order} LIMIT :limit"""
+    return await _fetch_seqs(tx, sql, seqs=as_json(seqs), limit=limit, **bounds)
 
 
 async def _surround(tx: Transaction, seeds: Collection[int], bounds: Mapping[str, object]) -> Shortlist:
+    dialect, listed = tx.dialect, tx.dialect.listed.format(":seqs")
+    near = f"SELECT m.seq FROM {WITH_AUTHOR} WHERE {_eligible(dialect)} AND m.conversation_id = seed.conversation_id"
+    around = ", ".join(dialect.array.format(f"{near} AND {which}") for which in (BEFORE, AFTER, REPLIES))
     surroundings = await _fetch_json(
         tx,
-        f"""SELECT json_group_array(json_array({BEFORE}, seed.seq, {AFTER}, {REPLIES}))
-            FROM json_each(:seqs) listed CROSS JOIN messages seed ON seed.seq = listed.value""",
+        f"""{dialect.rows.format(f"seed.seq, {around}")}
+            FROM {listed} CROSS JOIN messages seed WHERE seed.seq = listed.value""",
         seqs=as_json(seeds),
         **bounds,
     )
     seqs, previous = set[int](), dict[int, int]()
-    for before, seed, after, replies in surroundings:
+    for seed, before, after, replies in surroundings:
         run = [*reversed(before), seed, *after]
         previous.update(zip(run[1:], run, strict=False))
         seqs.update(run, replies)
+    columns = f"""m.seq, m.conversation_id, m.platform_id, a.id, a.name, substr(m.text, 1, {LONGEST_TEXT}), m.sent_at,
+                  m.reply_to, m.disposition"""
     rows = await _fetch_json(
         tx,
-        f"""SELECT json_group_array(json_array(m.seq, m.conversation_id, m.platform_id, a.id, a.name,
-                                               substr(m.text, 1, {LONGEST_TEXT}), m.sent_at, m.reply_to, m.disposition))
-            FROM {LISTED} WHERE m.group_id = :group""",
+        f"""{dialect.rows.format(columns)} FROM {listed} CROSS JOIN {WITH_AUTHOR}
+            WHERE m.seq = listed.value AND {BY_AUTHOR} AND m.group_id = :group""",
         seqs=as_json(seqs),
     )
     in_order = sorted(map(Candidate._make, rows), key=lambda each: (each.conversation_id, each.sent_at, each.seq))

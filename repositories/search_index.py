@@ -4,19 +4,19 @@ A message's tokens are its terms, the terms of its author's name, and the week i
 group's number in front of each, so a search neither reads nor counts anything of another group.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from enum import StrEnum
 
-import orjson
-
 from repositories.database import Database, Transaction
+from repositories.dialect import as_entries, as_json
 from repositories.scope import GroupRepository
 from repositories.search_terms import index_terms, name_terms
 
 BATCH = 1000  # holds the writer for some 20 ms
+MOST_WORDS = 5000  # different ones in a message; PostgreSQL takes no more than a megabyte of them
 WEEK = 7 * 24 * 60 * 60 * 1000
-GROUP_NUMBER = "(SELECT id FROM search_groups WHERE group_id = :group)"
+GROUP_NUMBER = "(SELECT CAST(id AS TEXT) FROM search_groups WHERE group_id = :group)"
 QUEUED = "FROM unindexed_messages WHERE group_id = :group"
 
 
@@ -32,11 +32,6 @@ def week_of(moment: int) -> int:
     return max(moment, 0) // WEEK
 
 
-def as_json(values: Iterable[object]) -> str:
-    """A list as one parameter, for `json_each`."""
-    return orjson.dumps(list(values)).decode()
-
-
 class MessageIndex(GroupRepository):
     async def catch_up(self) -> None:
         """Return once every message is searchable. Other writes get their turn between the batches."""
@@ -48,7 +43,7 @@ class MessageIndex(GroupRepository):
         return await self._db.write(_index_batch)
 
     async def is_behind(self, ignoring: Collection[int] = ()) -> bool:
-        sql = f"SELECT 1 {QUEUED} AND seq NOT IN (SELECT value FROM json_each(:ignoring)) LIMIT 1"
+        sql = f"SELECT 1 {QUEUED} AND seq NOT IN {self._db.dialect.among(':ignoring')} LIMIT 1"
         return bool(await self._db.fetch(sql, ignoring=as_json(ignoring)))
 
 
@@ -63,15 +58,15 @@ async def _index_batch(tx: Transaction) -> bool:
         return False
     await tx.execute(
         """INSERT INTO search_groups (group_id, indexed) VALUES (:group, :count)
-           ON CONFLICT (group_id) DO UPDATE SET indexed = indexed + :count""",
+           ON CONFLICT (group_id) DO UPDATE SET indexed = search_groups.indexed + :count""",
         count=len(rows),
     )
     speakers = {name: [Facet.SPEAKER + term for term in name_terms(name)] for name in {name for *_, name in rows}}
+    tokens = tx.dialect.tokens.format(f"replace(entry.value, '#', {GROUP_NUMBER})")
     await tx.execute(
         f"""INSERT INTO message_index (rowid, tokens)
-            SELECT json_extract(value, '$[0]'), replace(json_extract(value, '$[1]'), '#', {GROUP_NUMBER})
-            FROM json_each(:rows)""",
-        rows=as_json((seq, _tokens(text, sent_at, speakers[name])) for seq, text, sent_at, name in rows),
+            SELECT CAST(entry.key AS BIGINT), {tokens} FROM {tx.dialect.entries.format(":rows")}""",
+        rows=as_entries({str(seq): _tokens(text, sent_at, speakers[name]) for seq, text, sent_at, name in rows}),
     )
     oldest = rows[0][0]
     await tx.execute(
@@ -85,7 +80,7 @@ async def _index_batch(tx: Transaction) -> bool:
 
 
 def _tokens(text: str, sent_at: int, speaker: list[str]) -> str:
-    words = [Facet.WORD + term for term in dict.fromkeys(index_terms(text))]
+    words = [Facet.WORD + term for term in dict.fromkeys(index_terms(text))][:MOST_WORDS]
     return " ".join([*words, *speaker, f"{Facet.WEEK}{week_of(sent_at)}"])
 
 
@@ -96,6 +91,10 @@ class InstallationSearchIndex:
     async def groups_to_index(self) -> list[str]:
         return [group_id for (group_id,) in await self._db.fetch("SELECT DISTINCT group_id FROM unindexed_messages")]
 
+    async def spare_the_embedded(self) -> None:
+        """After the index was built anew, which queues even messages that have their vector."""
+        await self._db.execute("DELETE FROM unembedded_messages WHERE seq IN (SELECT seq FROM message_vectors)")
+
     async def groups_to_embed(self, space: str) -> list[str]:
         rows = await self._db.fetch(
             """SELECT group_id FROM search_groups g WHERE COALESCE(embedding_space, '') <> :space
@@ -105,12 +104,10 @@ class InstallationSearchIndex:
         return [group_id for (group_id,) in rows]
 
     async def scrub(self) -> None:
-        """Rewrite the index without the tokens of deleted and edited messages, which FTS5 only marks as gone."""
+        """Rewrite the index without the tokens of deleted and edited messages."""
 
         async def work(tx: Transaction) -> None:
-            # FTS5 leaves an index of one segment as it is, marks and all. A row that comes and goes adds a second.
-            await tx.execute("INSERT INTO message_index (rowid, tokens) VALUES (0, 'none')")
-            await tx.execute("DELETE FROM message_index WHERE rowid = 0")
-            await tx.execute("INSERT INTO message_index (message_index) VALUES ('optimize')")
+            for sql in tx.dialect.index_scrubbing:
+                await tx.execute(sql)
 
         await self._db.write(work)

@@ -15,7 +15,8 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
-from repositories.database import Engine, Row, StorageError, Work, storable
+from repositories.database import INSTALLATION, Engine, Row, StorageError, Work, storable
+from repositories.dialect import SQLITE
 
 T = TypeVar("T")
 READERS = 2
@@ -23,6 +24,7 @@ LARGEST_BATCH = 200
 CLOSING_SECONDS = 1.5
 BUSY_SECONDS = 60  # how long another process, such as an import, may hold the write lock
 BUSY_POLL_SECONDS = 0.01
+CHANGES_POLL_SECONDS = 0.5
 PRAGMAS = (
     "synchronous = NORMAL",  # a commit survives the process; a power cut may cost the last moments, never the file
     "foreign_keys = ON",
@@ -39,6 +41,8 @@ class _Job:
 
 
 class _Transaction:
+    dialect = SQLITE
+
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
 
@@ -136,6 +140,8 @@ def _settle(batch: Sequence[_Job]) -> None:
 
 
 class SqliteDatabase(Engine):
+    dialect = SQLITE
+
     def __init__(self, path: Path) -> None:
         with contextlib.ExitStack() as opened:
             try:
@@ -150,8 +156,14 @@ class SqliteDatabase(Engine):
     async def read(self, work: Work[T]) -> T:
         return await self._reads.submit(work)
 
-    async def write(self, work: Work[T]) -> T:
+    async def write(self, work: Work[T], lanes: Sequence[str] = (INSTALLATION,)) -> T:
         return await self._writes.submit(work)
+
+    def lease(self, name: str, patience_seconds: float | None = None) -> contextlib.AbstractAsyncContextManager[bool]:
+        return contextlib.nullcontext(True)  # only one process can run a bot on the file
+
+    async def wait_for_changes(self) -> None:
+        await asyncio.sleep(CHANGES_POLL_SECONDS)
 
     async def verify(self) -> None:
         [(finding,)] = await self.fetch("PRAGMA quick_check(1)")

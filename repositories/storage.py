@@ -15,6 +15,7 @@ from repositories.cooldowns import Cooldowns
 from repositories.database import Engine, StorageError
 from repositories.directory import InstallationDirectory
 from repositories.documents import Documents
+from repositories.engines import DATABASE_FILE, open_engine
 from repositories.exports import Exports
 from repositories.facts import Facts
 from repositories.files import GroupFiles
@@ -52,14 +53,12 @@ from repositories.search import MessageSearch
 from repositories.search_index import InstallationSearchIndex, MessageIndex
 from repositories.seen_chats import InstallationSeenChats
 from repositories.settings import StoredSettings
-from repositories.sqlite import SqliteDatabase
 from repositories.timeline import Timeline
 from repositories.turn_queue import TurnQueue
 from repositories.turns import Turns
 from repositories.vectors import MessageVectors
 from repositories.working_memory import WorkingMemory
 
-DATABASE_FILE = "kith.sqlite3"
 BACKUPS_FOLDER = "backups"
 
 
@@ -113,6 +112,7 @@ class Storage:
     def __init__(self, database: Engine, data_dir: Path) -> None:
         self._database, self._cache, self._data_dir = database, GroupCache(), data_dir
         self.directory = InstallationDirectory(database, self._cache)
+        self.lease = database.lease
         self.data_buffer = data_buffer()
         self.state = InstallationState(database)
         self.backlog = InstallationBacklog(database)
@@ -152,19 +152,21 @@ class Storage:
 
 
 @contextlib.asynccontextmanager
-async def open_storage(data_dir: Path) -> AsyncIterator[Storage]:
+async def open_storage(data_dir: Path, database_url: str | None) -> AsyncIterator[Storage]:
+    """Without a URL, the database is a file in `data_dir`."""
     _require_writable(data_dir)
     async with contextlib.AsyncExitStack() as opened:
         opened.enter_context(in_use(data_dir))
         try:
-            database = SqliteDatabase(data_dir / DATABASE_FILE)
-            opened.push_async_callback(database.close)
+            database = await opened.enter_async_context(open_engine(data_dir, database_url))
             await migrate(database, data_dir / BACKUPS_FOLDER)
             storage = Storage(database, data_dir)
             opened.push_async_callback(storage.data_buffer.flush)
             await storage.settle_imports()
             await storage.directory.refresh()
         except StorageError as error:
+            if database_url:
+                raise SetupError("operator.database.unreachable", cause=error) from error
             raise SetupError("operator.database.unusable", path=data_dir / DATABASE_FILE, cause=error) from error
         yield storage
 

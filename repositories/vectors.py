@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from repositories.database import Transaction
+from repositories.dialect import as_json
 from repositories.scope import GroupRepository
-from repositories.search_index import as_json
 
 IN_SPACE = "EXISTS (SELECT 1 FROM search_groups WHERE group_id = :group AND embedding_space = :space)"
 
@@ -88,8 +88,8 @@ class MessageVectors(GroupRepository):
 
     async def of(self, space: str, seqs: Collection[int]) -> dict[int, bytes]:
         rows = await self._db.fetch(
-            f"""SELECT v.seq, v.vector FROM json_each(:seqs) listed CROSS JOIN message_vectors v ON v.seq = listed.value
-                WHERE v.group_id = :group AND {IN_SPACE}""",
+            f"""SELECT v.seq, v.vector FROM {self._db.dialect.listed.format(":seqs")} CROSS JOIN message_vectors v
+                WHERE v.seq = listed.value AND v.group_id = :group AND {IN_SPACE}""",
             space=space,
             seqs=as_json(seqs),
         )

@@ -8,6 +8,7 @@ import pytest
 
 from init.environment import Environment
 from locales import catalog
+from tests.support.database import drop_databases
 from tests.support.world import World
 
 SHARED = Path(__file__).parent.parent.parent / "shared"
@@ -18,6 +19,12 @@ def _no_settings_from_outside(monkeypatch):
     for name in list(os.environ):
         if name.lower() in Environment.model_fields:
             monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=True)
+def _no_database_is_left():
+    yield
+    drop_databases()
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -14,7 +14,8 @@ from benchmarks.recall.chatter import CONVERSATIONS, SPAN, START, Chatter
 from benchmarks.recall.groups import fill
 from bot.memory.recall.service import Recall
 from repositories.audience import Audience
-from repositories.storage import DATABASE_FILE, open_storage
+from repositories.engines import DATABASE_FILE
+from repositories.storage import open_storage
 
 GROUP = "large"
 QUERIES = 300
@@ -31,7 +32,7 @@ def make_recall(with_vectors: bool) -> Recall:
 
 
 async def build(folder: Path, count: int, with_vectors: bool) -> None:
-    async with open_storage(folder) as storage:
+    async with open_storage(folder, None) as storage:
         store = await fill(storage, GROUP, CONVERSATIONS, Chatter(seed=1).messages(count))
         started = time.process_time()
         await store.index.catch_up()
@@ -42,7 +43,7 @@ async def build(folder: Path, count: int, with_vectors: bool) -> None:
 
 async def measure(folder: Path, questions: Sequence[str], with_vectors: bool) -> None:
     recall, wall, cpu = make_recall(with_vectors), [], []
-    async with open_storage(folder) as storage:
+    async with open_storage(folder, None) as storage:
         if recall.semantic:
             started = time.process_time()
             await recall.semantic.embedder.prepare()

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.chat.admission import Admission
+from bot.chat.channel_locks import ChannelLocks
 from bot.chat.context.builder import ContextBuilder
 from bot.chat.effects import Effect, apply_effects
 from bot.chat.generation import Generated, Generator
@@ -12,7 +13,6 @@ from bot.chat.replies import Replies
 from bot.chat.sink import ReplySink
 from bot.chat.triggers import Trigger, normalise
 from bot.chat.writing import Outcome
-from bot.core.locks import KeyedLocks
 from repositories.records import Disposition
 
 
@@ -25,7 +25,7 @@ class Handled:
 @dataclass(frozen=True)
 class Pipeline:
     admission: Admission
-    channel_locks: KeyedLocks
+    channel_locks: ChannelLocks
     planner: Planner
     contexts: ContextBuilder
     generator: Generator

@@ -1,16 +1,12 @@
 """A backup is a zip that is laid out like a data folder, with a manifest."""
 
-import contextlib
-from collections.abc import AsyncIterator
 from datetime import UTC
 from pathlib import Path
 
 from bot.core.clock import to_datetime
 from init.environment import Environment
 from init.mcp import DEFAULT_FILE
-from repositories.database import Engine
-from repositories.sqlite import SqliteDatabase
-from repositories.storage import DATABASE_FILE
+from repositories.engines import DATABASE_FILE
 from repositories.vault import KEY_FILE
 
 MANIFEST = "kith-backup.json"
@@ -35,13 +31,3 @@ def stamp(now: int) -> str:
 def is_sqlite(path: Path) -> bool:
     with path.open("rb") as file:
         return file.read(len(SQLITE_MAGIC)) == SQLITE_MAGIC
-
-
-@contextlib.asynccontextmanager
-async def open_as_it_is(data_dir: Path) -> AsyncIterator[Engine]:
-    """Without migrating, so that a backup is good for the Kith that wrote the data."""
-    database = SqliteDatabase(data_dir / DATABASE_FILE)
-    try:
-        yield database
-    finally:
-        await database.close()

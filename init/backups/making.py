@@ -9,15 +9,17 @@ from pathlib import Path
 
 import orjson
 
-from init.backups.layout import ENGINE, FORMAT, MANIFEST, SIDE_FILES, is_sqlite, open_as_it_is
+from init.backups.layout import ENGINE, FORMAT, MANIFEST, SIDE_FILES, is_sqlite
 from locales import SetupError
+from repositories.engines import DATABASE_FILE, open_engine
 from repositories.folder_locks import in_use
 from repositories.sqlite import copy_database
-from repositories.storage import DATABASE_FILE
 
 
-async def make_backup(data_dir: Path, parts: Mapping[str, Path], target: Path, now: int) -> None:
-    """The file appears whole or not at all, and only its owner can read it."""
+async def make_backup(
+    data_dir: Path, database_url: str | None, parts: Mapping[str, Path], target: Path, now: int
+) -> None:
+    """The file appears whole or not at all, and only its owner can read it. Its database is SQLite in any case."""
     _prepare(target, parts)
     with in_use(data_dir), tempfile.TemporaryDirectory(prefix=".kith-backup-", dir=target.parent) as folder:
         scratch = Path(folder)
@@ -27,7 +29,7 @@ async def make_backup(data_dir: Path, parts: Mapping[str, Path], target: Path, n
                 archive.writestr(MANIFEST, orjson.dumps({"format": FORMAT, "engine": ENGINE, "created_at": now}))
                 # Twice, because a file that the snapshot names may be added just before it, or removed just after.
                 _add_new_files(archive, parts, scratch)
-                async with open_as_it_is(data_dir) as database:
+                async with open_engine(data_dir, database_url) as database:  # unmigrated, for the Kith that wrote it
                     await database.snapshot(scratch / DATABASE_FILE)
                 _add_new_files(archive, parts, scratch)
                 archive.write(scratch / DATABASE_FILE, DATABASE_FILE)

@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.memory.erasure import Eraser
-from init.backups.layout import DATABASE_FILES, open_as_it_is, stamp
+from init.backups.layout import DATABASE_FILES, stamp
 from init.backups.unpacking import unpack
 from locales import Refusal
 from repositories.database import StorageError
+from repositories.engines import DATABASE_FILE, open_engine
 from repositories.folder_locks import UNFINISHED_RESTORE, unused
 from repositories.migrations import require_schema
 from repositories.records import Member
-from repositories.storage import BACKUPS_FOLDER, DATABASE_FILE, Storage, open_storage
+from repositories.storage import BACKUPS_FOLDER, Storage, open_storage
 from repositories.wishes import Wish, read_wishes
 
 
@@ -47,12 +48,12 @@ async def restore(source: Path, data_dir: Path, now: int, *, dry_run: bool = Fal
 @contextlib.asynccontextmanager
 async def _open_checked(staged: Path) -> AsyncIterator[Storage]:
     try:
-        async with open_as_it_is(staged) as database:
+        async with open_engine(staged, None) as database:
             await database.verify()
             await require_schema(database)
     except StorageError as error:
         raise Refusal("backup.bad.database", cause=error) from error
-    async with open_storage(staged) as storage:
+    async with open_storage(staged, None) as storage:
         yield storage
 
 
@@ -61,7 +62,7 @@ async def _wishes_in(data_dir: Path) -> list[Wish] | None:
     if not (data_dir / DATABASE_FILE).exists():
         return []
     try:
-        async with open_as_it_is(data_dir) as database:
+        async with open_engine(data_dir, None) as database:
             return await read_wishes(database)
     except StorageError:
         return None

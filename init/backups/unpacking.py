@@ -11,7 +11,7 @@ import orjson
 
 from init.backups.layout import DATABASE_FILES, ENGINE, FORMAT, MANIFEST, PARTS, is_sqlite
 from locales import Refusal
-from repositories.storage import DATABASE_FILE
+from repositories.engines import DATABASE_FILE
 
 LARGEST_MANIFEST = 1 << 16
 

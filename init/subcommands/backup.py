@@ -7,18 +7,19 @@ from init.backups.layout import locations, stamp
 from init.backups.making import make_backup
 from init.environment import Environment
 from locales import Catalog, SetupError
-from repositories.storage import BACKUPS_FOLDER, DATABASE_FILE
+from repositories.engines import DATABASE_FILE
+from repositories.storage import BACKUPS_FOLDER
 
 
 async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
     data_dir, now, texts = environment.data_dir, system_clock(), catalog.default
-    if not (data_dir / DATABASE_FILE).is_file():
+    if not environment.postgres_url and not (data_dir / DATABASE_FILE).is_file():
         raise SetupError("backup.nothing", path=data_dir.absolute())
     target = arguments.file or data_dir / BACKUPS_FOLDER
     if not arguments.file or target.is_dir():
         target /= f"kith-{stamp(now)}.zip"
     try:
-        await make_backup(data_dir, locations(environment), target, now)
+        await make_backup(data_dir, environment.postgres_url, locations(environment), target, now)
     except OSError as error:
         raise SetupError("backup.failed", cause=error) from error
     print(texts("backup.done", path=target, size=target.stat().st_size))

@@ -29,7 +29,7 @@ from repositories.storage import Storage, open_storage
 async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
     terminal = TerminalPlatform(Console(highlight=False), environment.bot_name, environment.data_dir / "downloads")
     async with (
-        open_storage(environment.data_dir) as storage,
+        open_storage(environment.data_dir, environment.postgres_url) as storage,
         open_models(environment) as models,
         open_recall(environment) as recall,
     ):

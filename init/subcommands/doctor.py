@@ -53,7 +53,7 @@ async def _settings(environment: Environment, texts: Texts) -> str:
 
 
 async def _database(environment: Environment, texts: Texts) -> str:
-    async with open_storage(environment.data_dir) as storage:
+    async with open_storage(environment.data_dir, environment.postgres_url) as storage:
         await storage.verify()
         groups = await storage.directory.groups()
     return texts("operator.doctor.database", path=environment.data_dir.absolute(), groups=len(groups))
@@ -61,7 +61,7 @@ async def _database(environment: Environment, texts: Texts) -> str:
 
 async def _working_memory(environment: Environment, texts: Texts, keep: Literal["scene", "fallback"] | None) -> str:
     found = []
-    async with open_storage(environment.data_dir) as storage:
+    async with open_storage(environment.data_dir, environment.postgres_url) as storage:
         for group in await storage.directory.groups():
             memory = storage.group(group.id).working_memory
             doubled = await memory.doubled()
@@ -80,7 +80,7 @@ async def _working_memory(environment: Environment, texts: Texts, keep: Literal[
 
 async def _recaps(environment: Environment, texts: Texts, repair: bool) -> str:
     found = []
-    async with open_storage(environment.data_dir) as storage:
+    async with open_storage(environment.data_dir, environment.postgres_url) as storage:
         for group in await storage.directory.groups():
             recaps = storage.group(group.id).recaps
             flaws = await recaps.flaws()

@@ -23,7 +23,7 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
     if path.exists() and not path.is_file():
         raise SetupError("transfer.not_a_file", path=path)
     parts = frozenset({Part(arguments.only)}) if arguments.only else EVERYTHING
-    async with open_storage(environment.data_dir) as storage:
+    async with open_storage(environment.data_dir, environment.postgres_url) as storage:
         if not (group := await find_group(storage, arguments.group)):
             raise SetupError("transfer.no_group", name=arguments.group)
         if arguments.member and group.id not in await storage.directory.groups_of(arguments.member):

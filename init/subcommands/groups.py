@@ -23,7 +23,7 @@ from repositories.storage import Storage, open_storage
 async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
     if arguments.group and not arguments.map:
         raise SetupError("platforms.chats.group_alone")
-    async with open_storage(environment.data_dir) as storage:
+    async with open_storage(environment.data_dir, environment.postgres_url) as storage:
         if arguments.map:
             await _map(storage, await _unmapped_chat(storage, arguments.map), arguments.group)
         if arguments.unmap:

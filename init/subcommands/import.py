@@ -41,7 +41,10 @@ log = Log(__name__)
 async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
     texts, console = catalog.default, Console(stderr=True)
     progress = Progress(console=console, transient=True, disable=not console.is_terminal)
-    async with open_storage(environment.data_dir) as storage, open_recall(environment) as recall:
+    async with (
+        open_storage(environment.data_dir, environment.postgres_url) as storage,
+        open_recall(environment) as recall,
+    ):
         found = await find_group(storage, arguments.group)
         settings = Settings(await storage.group(found.id).settings.all() if found else {})
         with progress, _checked(arguments.file, _reading(arguments, environment, settings), progress, texts) as file:

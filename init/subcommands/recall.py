@@ -33,7 +33,10 @@ CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")  # a termi
 async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
     if not 1 <= arguments.limit <= MOST_RESULTS:
         raise SetupError("recall.operator.bad_limit", most=MOST_RESULTS)
-    async with open_storage(environment.data_dir) as storage, open_recall(environment) as recall:
+    async with (
+        open_storage(environment.data_dir, environment.postgres_url) as storage,
+        open_recall(environment) as recall,
+    ):
         if not (group := await find_group(storage, arguments.group)):
             raise SetupError("recall.operator.no_group", name=arguments.group)
         store = storage.group(group.id)

@@ -11,6 +11,8 @@ from locales import Catalog, Refusal, SetupError
 
 async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
     data_dir, source, texts = environment.data_dir, arguments.file, catalog.default
+    if environment.postgres_url and not arguments.dry_run:
+        raise SetupError("backup.restore.postgres")
     try:
         restored = await restore(source, data_dir, system_clock(), dry_run=arguments.dry_run)
     except OSError as error:

@@ -37,8 +37,8 @@ async def _run(environment: Environment, catalog: Catalog) -> None:
     if not environment.has_a_platform:
         raise SetupError("platforms.none")
     async with (
-        only_runner(environment.data_dir),
-        open_storage(environment.data_dir) as storage,
+        contextlib.nullcontext() if environment.postgres_url else only_runner(environment.data_dir),
+        open_storage(environment.data_dir, environment.postgres_url) as storage,
         open_models(environment) as models,
         open_recall(environment) as recall,
     ):

@@ -19,6 +19,15 @@ CREATE TABLE group_revisions (
     revision BIGINT NOT NULL UNIQUE
 );
 
+CREATE TABLE last_revision (revision BIGINT NOT NULL);
+
+INSERT INTO last_revision VALUES (0);
+
+-- Only on postgresql.
+CREATE TRIGGER revisions_are_announced AFTER UPDATE ON last_revision BEGIN
+    NOTIFY kith_revisions;
+END;
+
 CREATE TABLE mappings (
     conversation_id TEXT PRIMARY KEY,
     group_id        TEXT,                 -- NULL: unlinked on purpose, and never mapped again by itself

@@ -7,8 +7,14 @@ CREATE TABLE search_groups (
     embedding_space TEXT                               -- what made the group's vectors; NULL if nothing has
 );
 
--- The rowid is the message's seq.
+-- Only on sqlite. The rowid is the message's seq.
 CREATE VIRTUAL TABLE message_index USING fts5 (tokens, tokenize = 'ascii', detail = none, columnsize = 0);
+
+-- Only on postgresql.
+CREATE TABLE message_index (rowid BIGINT PRIMARY KEY, tokens TSVECTOR NOT NULL);
+
+-- Only on postgresql. Every search reads the whole list of pending entries, so it is kept short.
+CREATE INDEX message_index_by_token ON message_index USING GIN (tokens) WITH (gin_pending_list_limit = 256);
 
 CREATE TABLE unindexed_messages (
     group_id TEXT NOT NULL REFERENCES groups (id) ON DELETE CASCADE,

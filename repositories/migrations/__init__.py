@@ -1,15 +1,24 @@
-"""Numbered SQL files, applied in order and recorded in `schema_versions`. A blank line ends each statement."""
+"""Numbered SQL files, applied in order and recorded in `schema_versions`.
+
+A blank line ends each statement. One that begins with the comment `Only on sqlite.` or `Only on postgresql.` is run on
+that engine alone.
+"""
 
 import asyncio
 import logging
+import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from locales import SetupError
 from repositories.database import Engine, StorageError, Transaction
+from repositories.dialect import SQLITE, Dialect
+from repositories.migrations.spelling import for_postgresql
 
 log = logging.getLogger(__name__)
 FOLDER = Path(__file__).parent
 SAFETY_COPY = "before-upgrade.db"
+ONLY_ON = re.compile(r"-- Only on (\w+)\.")
 
 
 async def migrate(database: Engine, backups: Path) -> None:
@@ -32,6 +41,12 @@ async def migrate(database: Engine, backups: Path) -> None:
 async def require_schema(database: Engine) -> None:
     """Raise `StorageError` for a database that is not Kith's, which `migrate` would take for a new one."""
     await database.fetch("SELECT version FROM schema_versions")
+
+
+def statements(version: int, dialect: Dialect) -> Iterator[str]:
+    for statement in _scripts()[version].read_text("utf-8").split(";\n\n"):
+        if not (only := ONLY_ON.match(statement)) or only[1] == dialect.name:
+            yield statement if dialect is SQLITE else for_postgresql(statement)
 
 
 async def _keep_a_copy(database: Engine, file: Path) -> None:
@@ -59,8 +74,8 @@ async def _pending(tx: Transaction) -> dict[int, Path]:
 
 
 async def _apply(tx: Transaction) -> None:
-    for version, script in (await _pending(tx)).items():
-        for statement in script.read_text("utf-8").split(";\n\n"):
+    for version in await _pending(tx):
+        for statement in statements(version, tx.dialect):
             await tx.execute(statement)
         await tx.execute("INSERT INTO schema_versions (version) VALUES (:version)", version=version)
 

@@ -13,7 +13,7 @@ from repositories.documents import NewDocument, Passage
 from repositories.files import GroupFiles
 from repositories.records import Member
 from repositories.search_terms import index_terms
-from repositories.storage import open_storage
+from tests.support.database import open_storage
 
 HERE = Audience("here")
 HANDBOOK = [

@@ -12,8 +12,9 @@ from init.backups.restoring import restore
 from init.environment import Environment
 from locales import Catalog, Refusal, SetupError
 from repositories import migrations
+from repositories.engines import DATABASE_FILE
 from repositories.folder_locks import UNFINISHED_RESTORE, only_runner
-from repositories.storage import DATABASE_FILE, open_storage
+from repositories.storage import open_storage
 from tests.support.discord_objects import File
 from tests.support.process import kith
 
@@ -26,12 +27,12 @@ def files(data_dir):
 
 
 async def put(data_dir, value):
-    async with open_storage(data_dir) as storage:
+    async with open_storage(data_dir, None) as storage:
         await storage.state.put("key", value)
 
 
 async def get(data_dir):
-    async with open_storage(data_dir) as storage:
+    async with open_storage(data_dir, None) as storage:
         return await storage.state.get("key")
 
 

@@ -33,7 +33,7 @@ def test_the_environment_wins_over_the_file(tmp_path, monkeypatch):
         ("LLM_BASE_URL=localhost:11434", "LLM_BASE_URL"),
         ("LLM_MODEL=m\nLLM_API_KEY=hunter2", "LLM_BASE_URL"),
         ("LLM_API_KEY=“hunter2”", "LLM_API_KEY"),
-        ("DATABASE_URL=postgresql://kith:hunter2@localhost/kith", "DATABASE_URL"),
+        ("DATABASE_URL=mysql://kith:hunter2@localhost/kith", "DATABASE_URL"),
         ("AUTO_MAP=all", "AUTO_MAP"),
     ],
 )

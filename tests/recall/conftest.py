@@ -1,7 +1,7 @@
 import pytest
 
-from repositories.storage import open_storage
 from tests.recall.support import Chat, FakeEmbeddings
+from tests.support.database import open_storage
 
 
 @pytest.fixture

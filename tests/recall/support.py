@@ -10,8 +10,8 @@ from bot.core.clock import DAY, MINUTE, to_milliseconds
 from bot.memory.recall.service import Recall
 from repositories.audience import Audience
 from repositories.conversations import Conversation
+from repositories.engines import DATABASE_FILE
 from repositories.records import SELF_ID, AuthorKind, Disposition, Member, NewMessage, Verdict
-from repositories.storage import DATABASE_FILE
 from tests.support.loopback import json_response, start_server
 
 

@@ -25,7 +25,7 @@ async def keep_counting(path):
 
 
 async def open_and_sign(data_dir):
-    async with open_storage(data_dir) as storage:
+    async with open_storage(data_dir, None) as storage:
         await storage.state.put(f"opened by {os.getpid()}", "yes")
 
 

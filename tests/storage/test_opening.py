@@ -4,14 +4,15 @@ import sqlite3
 import pytest
 
 from locales import Catalog, SetupError
-from repositories.storage import DATABASE_FILE, open_storage
+from repositories.engines import DATABASE_FILE
+from repositories.storage import open_storage
 
 PAGE = 4096
 
 
 @pytest.fixture
 async def file(tmp_path):
-    async with open_storage(tmp_path) as storage:
+    async with open_storage(tmp_path, None) as storage:
         await storage.state.put("key", "value")
     return tmp_path / DATABASE_FILE
 
@@ -23,14 +24,14 @@ def contents(folder):
 async def refusal_of(data_dir):
     before = contents(data_dir)
     with pytest.raises(SetupError) as refusal:
-        async with open_storage(data_dir) as storage:
+        async with open_storage(data_dir, None) as storage:
             await storage.verify()
     assert contents(data_dir) == before
     return refusal.value.explain(Catalog().default)
 
 
 async def test_a_database_opens_again_with_its_data(file):
-    async with open_storage(file.parent) as storage:
+    async with open_storage(file.parent, None) as storage:
         await storage.verify()
         assert await storage.state.get("key") == "value"
 
@@ -60,7 +61,7 @@ async def test_a_corrupt_file_is_refused_with_nothing_changed(file, damage):
 
 async def test_a_data_dir_that_cannot_be_created_is_explained(file):
     with pytest.raises(SetupError, match=r"data_dir\.unwritable"):
-        async with open_storage(file / "data"):
+        async with open_storage(file / "data", None):
             pass
 
 

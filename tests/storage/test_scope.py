@@ -3,7 +3,7 @@ import pytest
 from repositories.cache import GroupCache
 from repositories.scope import GroupScope
 from repositories.settings import WHOLE_GROUP
-from repositories.storage import open_storage
+from tests.support.database import open_storage
 
 INSERT = "INSERT INTO notes (group_id, text) VALUES (:group, :text)"
 SELECT = "SELECT text FROM notes WHERE group_id = :group"

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import sqlite3
 from dataclasses import replace
 from functools import partial
 
@@ -19,7 +18,7 @@ from init.subcommands.run import serve
 from init.transports import Site, Supervisor, make_transport
 from init.wiring import assemble
 from locales import Catalog
-from repositories.storage import DATABASE_FILE, open_storage
+from tests.support.database import database_url, open_storage, query, stored_bytes
 from tests.support.discord import FakeDiscord
 from tests.support.loopback import eventually
 from tests.support.model import FakeModel
@@ -57,6 +56,7 @@ class World:
     def variables(self):
         return {
             "DATA_DIR": str(self.data_dir),
+            "DATABASE_URL": database_url(self.data_dir) or "",
             "DISCORD_TOKEN": self.discord.token,
             "DISCORD_API_BASE": f"{self.discord.address}/api",
             "DISCORD_GATEWAY_URL": self.discord.address.replace("http", "ws"),
@@ -167,11 +167,10 @@ class World:
         await next(chore for chore in self.bot.chores if chore.name == name).work()
 
     def stored_bytes(self):
-        return b"".join(path.read_bytes() for path in self.data_dir.rglob("*") if path.is_file())
+        return stored_bytes(self.data_dir)
 
     def query(self, sql):
-        with contextlib.closing(sqlite3.connect(self.data_dir / DATABASE_FILE)) as connection, connection:
-            return connection.execute(sql).fetchall()
+        return query(self.data_dir, sql)
 
     async def _answered(self, interaction):
         await eventually(lambda: interaction.responses or interaction.was_acknowledged)

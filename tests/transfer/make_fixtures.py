@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from bot.transfer.archive.manifest import VERSION
-from repositories.storage import DATABASE_FILE
+from repositories.engines import DATABASE_FILE
 from tests.support.world import World
 from tests.transfer.archives import export_of, fill
 

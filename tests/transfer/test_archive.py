@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from repositories.archive.table import Part
 from repositories.archive.tables import BY_NAME, LEFT_OUT, MESSAGES, TABLES
 from repositories.audience import Audience
+from repositories.engines import DATABASE_FILE
 from repositories.facts import NewFact
 from repositories.groups import Group
 from repositories.identities import MEMBER_COLUMNS
@@ -23,7 +24,7 @@ from repositories.import_steps import ImportSteps
 from repositories.imports import Import
 from repositories.provenance import Provenance
 from repositories.records import Disposition, Member, NewMessage, Verdict
-from repositories.storage import DATABASE_FILE, open_storage
+from tests.support.database import open_storage
 from tests.support.process import kith
 from tests.transfer.archives import contents, entries, export_of, fill, import_archive, lines
 from tests.transfer.make_fixtures import FIXTURES

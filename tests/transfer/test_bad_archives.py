@@ -3,7 +3,7 @@ import json
 import pytest
 
 from locales import Refusal
-from repositories.storage import open_storage
+from tests.support.database import open_storage
 from tests.transfer.archives import contents, edited, entries, export_of, import_archive, lines, zipped
 from tests.transfer.exports import TEXTS
 from tests.transfer.test_archive import ARCHIVE, NEW

@@ -1,0 +1,27 @@
+"""`kith migrate`"""
+
+from argparse import Namespace
+
+from init.environment import Environment
+from locales import Catalog, SetupError
+from repositories.database import StorageError
+from repositories.engines import DATABASE_FILE, POSTGRES_SCHEMES
+from repositories.moving import move_database
+
+
+async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
+    source, file = environment.postgres_url, (environment.data_dir / DATABASE_FILE).absolute()
+    target = None if arguments.to == "sqlite" else arguments.to
+    if target is not None and not target.startswith(POSTGRES_SCHEMES):
+        raise SetupError("moving.bad_target")
+    if not source and not file.exists():
+        raise SetupError("moving.nothing", path=file)
+    if not target and file.exists():
+        raise SetupError("moving.file_exists", path=file)
+    try:
+        groups, messages = await move_database(environment.data_dir, source, target)
+    except StorageError as error:
+        raise SetupError("moving.failed", cause=error) from error
+    print(catalog.default("moving.done", groups=groups, messages=messages))
+    print(catalog.default("moving.now_set" if target else "moving.now_unset"))
+    return 0

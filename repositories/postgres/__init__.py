@@ -1,0 +1,1 @@
+"""PostgreSQL behind the `Database` seam, for installations of several processes."""

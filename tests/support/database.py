@@ -1,0 +1,68 @@
+"""The tests' databases. They are PostgreSQL's if TEST_POSTGRES_URL names a server: one for each data folder."""
+
+import asyncio
+import contextlib
+import hashlib
+import os
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlsplit
+
+import asyncpg
+import pytest
+
+from repositories import storage
+from repositories.engines import DATABASE_FILE
+
+SERVER = os.environ.get("TEST_POSTGRES_URL")
+only_on_sqlite = pytest.mark.skipif(bool(SERVER), reason="it is about SQLite's own file")
+only_on_postgres = pytest.mark.skipif(not SERVER, reason="TEST_POSTGRES_URL is not set; `make test-postgres` sets it")
+_made = {}  # names, by data folder
+
+
+def database_url(data_dir):
+    """None on SQLite."""
+    if not SERVER:
+        return None
+    if data_dir not in _made:
+        _made[data_dir] = f"kith_{hashlib.md5(bytes(data_dir)).hexdigest()}"
+        on_server(SERVER, f"CREATE DATABASE {_made[data_dir]}")
+    return urlsplit(SERVER)._replace(path=_made[data_dir]).geturl()
+
+
+def drop_databases():
+    while _made:
+        on_server(SERVER, f"DROP DATABASE {_made.popitem()[1]} WITH (FORCE)")
+
+
+def open_storage(data_dir):
+    return storage.open_storage(data_dir, database_url(data_dir))
+
+
+def query(data_dir, sql):
+    if url := database_url(data_dir):
+        return on_server(url, sql)
+    with contextlib.closing(sqlite3.connect(data_dir / DATABASE_FILE)) as connection, connection:
+        return connection.execute(sql).fetchall()
+
+
+def stored_bytes(data_dir):
+    """All that the installation keeps. Of PostgreSQL that is its rows, since its files are its own business."""
+    stored = [path.read_bytes() for path in data_dir.rglob("*") if path.is_file()]
+    if SERVER:
+        tables = [name for (name,) in query(data_dir, "SELECT tablename FROM pg_tables WHERE schemaname = 'public'")]
+        rows = query(data_dir, " UNION ALL ".join(f"SELECT CAST(t AS TEXT) FROM {name} t" for name in tables))
+        stored += [row.encode() for (row,) in rows]
+    return b"".join(stored)
+
+
+def on_server(url, sql):
+    async def run():
+        connection = await asyncpg.connect(url)
+        try:
+            return list(map(tuple, await connection.fetch(sql)))
+        finally:
+            await connection.close()
+
+    with ThreadPoolExecutor(1) as elsewhere:  # the test's own loop is running
+        return elsewhere.submit(asyncio.run, run()).result()
