@@ -17,10 +17,10 @@ define require-python
 		"Install its venv module; on Debian and Ubuntu: sudo apt install python3-venv" >&2; exit 1; }
 endef
 
-.PHONY: help run test lint format constraints
+.PHONY: help run test test-postgres lint format constraints
 
 help: ## List the targets
-	@sed -n 's/^\([a-z]*\):.*## /make \1: /p' Makefile
+	@sed -n 's/^\([a-z-]*\):.*## /make \1: /p' Makefile
 
 run: $(RUN_READY) ## Run the bot, or the terminal chat if no platform is configured
 	@.venv/bin/kith $(ARGS)
@@ -28,6 +28,9 @@ run: $(RUN_READY) ## Run the bot, or the terminal chat if no platform is configu
 # More workers than cores pay off, since many tests wait for a process or a socket.
 test: $(DEV_READY) ## Run the tests; ARGS goes to pytest
 	$(DEV)/python -m pytest --numprocesses 4 $(ARGS)
+
+test-postgres: $(DEV_READY) ## Run them on a throwaway PostgreSQL server, whose programs must be installed
+	$(DEV)/python -m tests.support.postgres $(DEV)/python -m pytest --numprocesses 4 $(ARGS)
 
 lint: $(DEV_READY) ## Check style, types and the direction of imports
 	$(DEV)/ruff check

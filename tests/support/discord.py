@@ -27,7 +27,7 @@ class FakeDiscord:
         self.bot, self.owner = self.user("kithbot", is_bot=True), self.user("Olga")
         self.api = Api(self)
         self.close_code = None  # with which the gateway turns the bot away
-        self.sequence, self._frames = 0, None
+        self.shard_count, self.sessions = 1, {}  # by shard
 
     async def start(self):
         self.runner, self.address = await start_server(
@@ -36,7 +36,14 @@ class FakeDiscord:
 
     @property
     def is_connected(self):
-        return self._frames is not None
+        return bool(self.sessions)
+
+    @property
+    def sequence(self):
+        return self.sessions[0].sequence if 0 in self.sessions else None
+
+    def shard_of(self, server_id):
+        return (int(server_id) >> 22) % self.shard_count if server_id else 0
 
     def snowflake(self):
         return str((self._clock() - DISCORD_EPOCH) << 22 | next(self._counter))
@@ -182,16 +189,16 @@ class FakeDiscord:
         return interaction
 
     def emit(self, event, data):
-        if self._frames:
-            self.sequence += 1
-            self._frames.put_nowait(json.dumps({"op": 0, "t": event, "s": self.sequence, "d": data}))
+        server_id = data.get("guild_id") or (data["id"] if event.startswith("GUILD_") else None)
+        if session := self.sessions.get(self.shard_of(server_id)):
+            session.send(event, data)
 
     async def _gateway(self, request):
         socket = web.WebSocketResponse()
         await socket.prepare(request)
         await socket.send_json({"op": 10, "d": {"heartbeat_interval": 45_000}})
-        frames = asyncio.Queue()
-        sending = asyncio.create_task(_send_all(frames, socket))
+        session = Session(socket)
+        sending = asyncio.create_task(session.send_all())
         try:
             async for frame in socket:
                 operation = frame.json()["op"]
@@ -200,21 +207,30 @@ class FakeDiscord:
                 elif self.close_code:
                     await socket.close(code=self.close_code)
                 elif operation == 2:
-                    self._begin_session(frames)
+                    self._begin_session(session, frame.json()["d"]["shard"][0])
         finally:
             sending.cancel()
-            self._frames = None if self._frames is frames else self._frames
+            self.sessions = {shard: each for shard, each in self.sessions.items() if each is not session}
         return socket
 
-    def _begin_session(self, frames):
-        self._frames, self.sequence = frames, 0
-        session = {"session_id": "1", "shard": [0, 1], "resume_gateway_url": self.address.replace("http", "ws")}
-        servers = [{"id": server_id, "unavailable": True} for server_id in self.servers]
-        self.emit("READY", session | {"user": self.bot.json(), "guilds": servers})
-        for server in self.servers.values():
-            self.emit("GUILD_CREATE", server.json())
+    def _begin_session(self, session, shard):
+        self.sessions[shard] = session
+        ours = [server for server in self.servers.values() if self.shard_of(server.id) == shard]
+        ready = {"session_id": "1", "shard": [shard, self.shard_count], "user": self.bot.json()}
+        ready |= {"resume_gateway_url": self.address.replace("http", "ws")}
+        session.send("READY", ready | {"guilds": [{"id": server.id, "unavailable": True} for server in ours]})
+        for server in ours:
+            session.send("GUILD_CREATE", server.json())
 
 
-async def _send_all(frames, socket):
-    while True:
-        await socket.send_str(await frames.get())
+class Session:
+    def __init__(self, socket):
+        self.socket, self.sequence, self._frames = socket, 0, asyncio.Queue()
+
+    def send(self, event, data):
+        self.sequence += 1
+        self._frames.put_nowait(json.dumps({"op": 0, "t": event, "s": self.sequence, "d": data}))
+
+    async def send_all(self):
+        while True:
+            await self.socket.send_str(await self._frames.get())

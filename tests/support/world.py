@@ -18,7 +18,8 @@ from init.subcommands.run import serve
 from init.transports import Site, Supervisor, make_transport
 from init.wiring import assemble
 from locales import Catalog
-from tests.support.database import database_url, open_storage, query, stored_bytes
+from repositories.storage import open_storage
+from tests.support.database import database_url, query, stored_bytes
 from tests.support.discord import FakeDiscord
 from tests.support.loopback import eventually
 from tests.support.model import FakeModel
@@ -74,7 +75,7 @@ class World:
         given = {name.lower(): value for name, value in (self.variables | variables).items() if value != ""}
         environment = Environment(**given)
         patience = Patience(environment.llm_idle_seconds, retry_seconds=(0, 0))
-        self.storage = await self._opened.enter_async_context(open_storage(self.data_dir))
+        self.storage = await self._opened.enter_async_context(open_storage(self.data_dir, environment.postgres_url))
         models = await self._opened.enter_async_context(open_models(environment, patience, self.clock))
         recall = await self._opened.enter_async_context(open_recall(environment))
         site, self.client = Site(environment, Catalog(), self.storage, self.clock), None
