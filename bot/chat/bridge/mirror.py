@@ -1,0 +1,117 @@
+"""Keeps the copies level with the timeline.
+
+It reads what is stored and hears no events. So a restart loses nothing, what admission kept out never crosses, and
+nothing that the bridge posts can come back to it.
+"""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from bot.chat.admission import retained_from
+from bot.chat.bridge.files import files_of
+from bot.chat.bridge.span import Span, is_from_afar
+from bot.core.bridging import COPY_MARK
+from bot.core.clock import DAY, Clock
+from bot.core.log import Log
+from bot.core.platform import MessageGone, PlatformRefused
+from bot.core.splitting import split_message
+from repositories.crossings import Copy
+from repositories.records import IMPORTED, AuthorKind, Disposition, Message
+from tools import OutgoingFile
+
+log = Log(__name__)
+EDITS_FOLLOWED = 30 * DAY
+
+
+@dataclass(frozen=True)
+class Mirror:
+    """All raise `PlatformUnavailable`, and may be called again after it."""
+
+    span: Span
+    bot_name: str
+    clock: Clock
+
+    async def relay_new(self) -> None:
+        crossings = self.span.crossings
+        for message in await crossings.unrelayed():
+            if self._crosses(message):
+                with self._come_what_may():
+                    await self._relay(message)
+            await crossings.move_past(message, self.clock())
+
+    async def follow_changes(self) -> None:
+        span, now = self.span, self.clock()
+        for copy in await span.crossings.orphans():
+            # Retention is about what the bot keeps. It takes no original out of a chat, and so no copy.
+            await self._remove(copy, is_shown_on=copy.sent_at < retained_from(span.room.settings, now))
+        for message in await span.crossings.outdated(now - EDITS_FOLLOWED):
+            with self._come_what_may():
+                await self._update(message)
+            await span.crossings.note_shown(message)
+
+    def _crosses(self, message: Message) -> bool:
+        if is_from_afar(message.author) or message.author.kind is AuthorKind.SYSTEM:
+            return False
+        is_kept_out = message.disposition == Disposition.BLOCKED or message.rule == IMPORTED
+        return not is_kept_out and message.sent_at >= self.span.bridge.linked_at
+
+    async def _relay(self, message: Message) -> None:
+        """A transaction id makes a repeated send harmless, and what has been recorded is not even repeated."""
+        span, room_id = self.span, self.span.bridge.room_id
+        done, texts = len(await span.crossings.copies_of(message)), await self._texts(message, is_inbound=False)
+        answered = message.reply_to or await span.crossings.question_of(message)
+        reply_to = await span.crossings.id_in_room(answered) if answered else None
+        parts: list[str | OutgoingFile] = [*texts, *await files_of(message, span)]
+        for position, part in enumerate(parts[done:], done):
+            key = span.key(message.platform_id, position)
+            if isinstance(part, str):
+                copy_id = await span.far.send(room_id, part, key=key, reply_to=None if position else reply_to)
+            else:
+                caption = "" if message.author.kind is AuthorKind.SELF else COPY_MARK
+                copy_id = await span.far.actions.send_file(room_id, part, caption, key=key)
+            copy = Copy(copy_id, message.platform_id, False, not isinstance(part, str), position, message.sent_at)
+            await span.crossings.add(copy, message)
+
+    async def _update(self, message: Message) -> None:
+        span, copies = self.span, await self.span.crossings.copies_of(message)
+        if not copies:
+            return
+        first, shown = copies[0], [each for each in copies if not each.is_file]
+        (platform, where), texts = span.side(first.is_inbound), await self._texts(message, first.is_inbound)
+        for copy, text in zip(shown, texts, strict=False):
+            await platform.edit(where, copy.id, text)
+        for copy in shown[len(texts) :]:
+            await self._remove(copy)
+        for position, text in enumerate(texts[len(shown) :], copies[-1].position + 1):
+            key = span.key(first.original_id, position, message.revision, message.swipe)
+            copy_id = await platform.send(where, text, key=key)
+            await span.crossings.add(
+                Copy(copy_id, first.original_id, first.is_inbound, False, position, first.sent_at), message
+            )
+
+    async def _remove(self, copy: Copy, is_shown_on: bool = False) -> None:
+        platform, where = self.span.side(copy.is_inbound)
+        if not is_shown_on:
+            with self._come_what_may():
+                await platform.delete(where, copy.id)
+        await self.span.crossings.drop(copy)
+
+    async def _texts(self, message: Message, is_inbound: bool) -> list[str]:
+        span, author = self.span, message.author
+        if author.kind is not AuthorKind.SELF:
+            return span.copy_texts(author, message.text, is_inbound)
+        text = message.text
+        if (report := await span.room.store.turns.report(message)) and report.failure:
+            text = f"{text}\n\n{span.room.texts(f'chat.failed.{report.failure}')}".strip()
+        if author.name != self.bot_name:  # a persona; unmarked, since a reply to it is for the bot
+            return [each.removeprefix(COPY_MARK) for each in span.copy_texts(author, text, is_inbound)]
+        return split_message(span.far.format(text), span.far.traits.message_length)
+
+    @contextlib.contextmanager
+    def _come_what_may(self) -> Iterator[None]:
+        """What a platform will never do must not hold up what follows."""
+        try:
+            yield
+        except (PlatformRefused, MessageGone) as error:
+            log.warning("not_bridged", conversation=self.span.room.id, cause=error)

@@ -1,0 +1,70 @@
+"""Works every bridge, each by itself, so that an outage at one holds up no other."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+
+from bot.chat.access.gate import Gate
+from bot.chat.bridge.inbound import Inbound
+from bot.chat.bridge.mirror import Mirror
+from bot.chat.bridge.ties import Ties
+from bot.chat.inbox import Inbox
+from bot.core.clock import SECOND
+from bot.core.log import Log
+from bot.core.platform import PlatformUnavailable
+from repositories.bridges import Bridge
+
+log = Log(__name__)
+RETRY_AFTER = 10 * SECOND
+ARRIVALS_A_ROUND = 20  # then the other direction has its turn
+
+
+@dataclass(frozen=True)
+class Relaying:
+    ties: Ties
+    inbox: Inbox
+    gate: Gate
+    bot_name: str
+    _busy: set[str] = field(default_factory=set)
+    _resting: dict[str, int] = field(default_factory=dict)  # until when
+
+    async def __call__(self) -> None:
+        now = self.inbox.clock()
+        for bridge in await self.ties.storage.bridges.all():
+            if bridge.room_id not in self._busy and self._resting.get(bridge.room_id, 0) <= now:
+                self._busy.add(bridge.room_id)
+                self.inbox.tasks.spawn(self._work(bridge))
+
+    async def _work(self, bridge: Bridge) -> None:
+        has_succeeded = False
+        try:
+            has_succeeded = await self._round(bridge)
+        finally:
+            self._busy.remove(bridge.room_id)
+            self._resting.pop(bridge.room_id, None)
+            if not has_succeeded:
+                self._resting[bridge.room_id] = self.inbox.clock() + RETRY_AFTER
+
+    async def _round(self, bridge: Bridge) -> bool:
+        if self.ties.has_lapsed(bridge):
+            await self.ties.end(bridge)
+        span = await self.ties.span(bridge)
+        if not span or not self.inbox.serves(span.room.id, span.room.conversation.home_id, is_direct=False):
+            return True
+        inbound, mirror = Inbound(span, self.inbox, self.gate), Mirror(span, self.bot_name, self.inbox.clock)
+
+        async def take_arrivals() -> None:
+            for _ in range(ARRIVALS_A_ROUND):
+                if not await inbound.take_next():
+                    return
+
+        # What the room may be replying to has its copy first, and a change follows the message that it is to.
+        return all([await _attempt(step, bridge) for step in (mirror.relay_new, take_arrivals, mirror.follow_changes)])
+
+
+async def _attempt(step: Callable[[], Awaitable[None]], bridge: Bridge) -> bool:
+    try:
+        await step()
+    except PlatformUnavailable as error:
+        log.warning("bridge_held_up", conversation=bridge.conversation_id, cause=error)
+        return False
+    return True

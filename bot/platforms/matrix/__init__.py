@@ -1,0 +1,1 @@
+"""Matrix, through an ordinary account on any homeserver. It needs the extra `matrix`."""

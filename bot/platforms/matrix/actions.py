@@ -1,0 +1,50 @@
+"""Files and reactions on Matrix."""
+
+from collections.abc import Collection, Sequence
+
+from bot.core.actions import LARGEST_PICTURE, Actions, Leeway
+from bot.core.uploads import Upload
+from bot.platforms.matrix.content import file_content, in_reply
+from bot.platforms.matrix.events import Event
+from bot.platforms.matrix.files import media_type, to_upload
+from bot.platforms.matrix.posting import Poster
+from repositories.conversations import Conversation
+from repositories.media import Media
+from repositories.records import Role
+from tools import Ability, OutgoingFile
+
+ABILITIES = frozenset({Ability.FILE, Ability.VOICE, Ability.REACT})
+USUAL_UPLOAD_LIMIT = 10 << 20
+
+
+class MatrixActions(Actions):
+    def __init__(self, poster: Poster) -> None:
+        self._poster, self._homeserver = poster, poster.homeserver
+        self.largest_file = USUAL_UPLOAD_LIMIT
+
+    async def leeway(self, conversation: Conversation, member_ids: Collection[str], role: Role) -> Leeway:
+        return Leeway(ABILITIES, self.largest_file)
+
+    async def send_file(
+        self, conversation_id: str, file: OutgoingFile, caption: str, *, key: str, reply_to: str | None = None
+    ) -> str:
+        address = await self._homeserver.upload(file.name, file.media_type, file.data)
+        return await self._poster.post(conversation_id, in_reply(file_content(file, address, caption), reply_to), key)
+
+    async def files(self, conversation_id: str, message_id: str, kept: Media) -> Sequence[Upload]:
+        """None is kept here: the homeserver has them for as long as their messages."""
+        upload = to_upload(await self._event(conversation_id, message_id), self._homeserver)
+        return [upload] if upload else []
+
+    async def pictures(self, conversation_id: str, message_id: str, kept: Media) -> Sequence[bytes]:
+        content = (await self._event(conversation_id, message_id)).content
+        if not media_type(content).startswith("image/") or content["info"].number("size") > LARGEST_PICTURE:
+            return ()
+        return [await self._homeserver.download(content.text("url"), LARGEST_PICTURE)]
+
+    async def react(self, conversation_id: str, message_id: str, author_id: str, emoji: str) -> None:
+        relation = {"rel_type": "m.annotation", "event_id": message_id, "key": emoji}
+        await self._poster.post(conversation_id, {"m.relates_to": relation}, f"{message_id} {emoji}", "m.reaction")
+
+    async def _event(self, conversation_id: str, message_id: str) -> Event:
+        return await self._homeserver.event((await self._poster.rooms.of(conversation_id)).id, message_id)

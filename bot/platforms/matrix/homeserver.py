@@ -1,0 +1,185 @@
+"""The calls to the homeserver, with a deadline and the bot's own errors.
+
+nio builds and sends the requests. Its parsed events are not used: they leave out edits and captions, and a malformed
+one is logged whole.
+"""
+
+import asyncio
+import contextlib
+import re
+from collections.abc import AsyncIterator, Mapping
+from http import HTTPStatus
+from typing import Any
+
+import aiohttp
+import orjson
+from nio.api import Api, MessageDirection, RoomPreset
+from nio.client.async_client import AsyncClient
+
+from bot.core.platform import MessageGone, NotSent, PlatformRefused, PlatformUnavailable
+from bot.platforms.matrix.events import Event, Fields
+
+REQUEST_SECONDS, TRANSFER_SECONDS, POLL_SECONDS = 30, 120, 30
+LONGEST_WAIT_SECONDS, RATE_LIMIT_TRIES = 10, 3
+PAGE_SIZE = 100
+NO_TOKEN = ""  # nio would put it in the address, and so in proxies' logs
+EMPTY_TOKEN = re.compile(r"(?<=[?&])access_token=(?:&|$)")
+MEDIA_ADDRESS = re.compile(r"mxc://([\w\[][\w.:\[\]-]*)/([\w-]+)", re.ASCII)
+NOTHING = {"not_types": ["*"]}
+SYNC_FILTER = {
+    "presence": NOTHING,
+    "account_data": NOTHING,
+    "room": {"ephemeral": NOTHING, "account_data": NOTHING, "timeline": {"limit": 50}},
+}
+
+
+class TokenRefused(PlatformUnavailable):
+    """What was to be sent can still go out once the operator has mended it."""
+
+
+class Homeserver:
+    def __init__(self, address: str, token: str) -> None:
+        self._client, self._headers = AsyncClient(address.rstrip("/")), {"Authorization": f"Bearer {token}"}
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def who_am_i(self) -> str:
+        return _required(await self._call(*Api.whoami(NO_TOKEN)), "user_id")
+
+    async def largest_upload(self) -> int:
+        """0 if it does not say."""
+        try:
+            return (await self._call(*Api.content_repository_config(NO_TOKEN))).number("m.upload.size")
+        except PlatformRefused:
+            return 0
+
+    async def joined_rooms(self) -> list[str]:
+        return (await self._call(*Api.joined_rooms(NO_TOKEN))).listed("joined_rooms")
+
+    async def sync(self, since: str | None) -> Fields:
+        request = Api.sync(NO_TOKEN, since, POLL_SECONDS * 1000 if since else None, SYNC_FILTER)
+        news = await self._call(*request, seconds=POLL_SECONDS + TRANSFER_SECONDS)
+        _required(news, "next_batch")
+        return news
+
+    async def events_between(self, room_id: str, start: str, end: str) -> list[Event]:
+        """Oldest first."""
+        events: list[Event] = []
+        while start:
+            page = await self._call(
+                *Api.room_messages(NO_TOKEN, room_id, start, end, MessageDirection.front, PAGE_SIZE)
+            )
+            events += page.events("chunk")
+            start = page.text("end") if page.text("end") != start else ""
+        return events
+
+    async def state(self, room_id: str) -> list[Event]:
+        return (await self._call(*Api.room_get_state(NO_TOKEN, room_id))).events()
+
+    async def is_encrypted(self, room_id: str) -> bool:
+        with contextlib.suppress(PlatformRefused):
+            return bool(await self._call(*Api.room_get_state_event(NO_TOKEN, room_id, "m.room.encryption")))
+        return False
+
+    async def event(self, room_id: str, event_id: str) -> Event:
+        try:
+            return Event.of(await self._call(*Api.room_get_event(NO_TOKEN, room_id, event_id)))
+        except PlatformRefused as error:
+            raise MessageGone(str(error)) from error
+
+    async def join(self, room_id: str) -> None:
+        await self._call(*Api.join(NO_TOKEN, room_id)[:2], "{}")
+
+    async def create_direct_room(self, user_id: str) -> str:
+        """Without encryption, and only we can invite: so nobody else will see what was said there."""
+        request = Api.room_create(
+            NO_TOKEN,
+            is_direct=True,
+            preset=RoomPreset.private_chat,
+            invite=[user_id],
+            power_level_override={"invite": 100},
+        )
+        return _required(await self._call(*request), "room_id")
+
+    async def send(self, room_id: str, kind: str, content: Mapping[str, Any], transaction_id: str) -> str:
+        request = Api.room_send(NO_TOKEN, room_id, kind, dict(content), transaction_id)
+        return _required(await self._call(*request), "event_id")
+
+    async def redact(self, room_id: str, event_id: str, transaction_id: str) -> None:
+        await self._call(*Api.room_redact(NO_TOKEN, room_id, event_id, transaction_id))
+
+    async def set_typing(self, room_id: str, user_id: str, milliseconds: int) -> None:
+        await self._call(*Api.room_typing(NO_TOKEN, room_id, user_id, milliseconds > 0, milliseconds))
+
+    async def upload(self, name: str, media_type: str, data: bytes) -> str:
+        answer = await self._call(*Api.upload(NO_TOKEN, name), data, media_type=media_type, seconds=TRANSFER_SECONDS)
+        return _required(answer, "content_uri")
+
+    async def download(self, address: str, largest: int) -> bytes:
+        """Only our own homeserver is asked, whatever an event names. The size that it states is not believed."""
+        if not (match := MEDIA_ADDRESS.fullmatch(address)):
+            raise PlatformRefused("that is no address of Matrix media")
+        data, (method, path) = bytearray(), Api.download(match[1], match[2], access_token=NO_TOKEN)
+        async with self._response(method, path, None, {}, TRANSFER_SECONDS) as response:
+            if response.status != HTTPStatus.OK:  # even a 502: it is some other server that is down, perhaps for good
+                raise PlatformRefused(f"the file cannot be had: {response.status}")
+            async for chunk in response.content.iter_any():
+                data += chunk
+                if len(data) > largest:
+                    raise PlatformRefused("the file is too large")
+        return bytes(data)
+
+    async def _call(
+        self,
+        method: str,
+        path: str,
+        body: str | bytes | None = None,
+        *,
+        media_type: str = "application/json",
+        seconds: float = REQUEST_SECONDS,
+    ) -> Fields:
+        for _ in range(RATE_LIMIT_TRIES):
+            async with self._response(method, path, body, {"Content-Type": media_type}, seconds) as response:
+                status, answer = response.status, _parsed(await response.read())
+            if status != HTTPStatus.TOO_MANY_REQUESTS:
+                return _checked(status, answer)
+            await asyncio.sleep(min(answer.number("retry_after_ms", 1000) / 1000, LONGEST_WAIT_SECONDS))
+        raise NotSent("the homeserver's rate limit")
+
+    @contextlib.asynccontextmanager
+    async def _response(
+        self, method: str, path: str, body: str | bytes | None, headers: Mapping[str, str], seconds: float
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        path = EMPTY_TOKEN.sub("", path).rstrip("?&")
+        try:
+            async with await self._client.send(method, path, body, {**self._headers, **headers}, None, seconds) as got:
+                yield got
+        except (aiohttp.ClientError, OSError) as error:  # a timeout is an OSError too
+            raise PlatformUnavailable(f"{type(error).__name__}: {error}") from error
+
+
+def _parsed(body: bytes) -> Fields:
+    """A list is read as one of events."""
+    with contextlib.suppress(orjson.JSONDecodeError):
+        value = orjson.loads(body)
+        return Fields(value if isinstance(value, dict) else {"events": value})
+    return Fields({})
+
+
+def _checked(status: int, answer: Fields) -> Fields:
+    if status == HTTPStatus.OK:
+        return answer
+    cause = f"{status} {answer.text('errcode')} {answer.text('error')[:200]}".strip()
+    if status == HTTPStatus.UNAUTHORIZED:
+        raise TokenRefused(cause)
+    # An error without a code is a proxy's, in front of a homeserver that is away.
+    is_passing = status >= HTTPStatus.INTERNAL_SERVER_ERROR or not answer.text("errcode")
+    is_final = status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE or not is_passing
+    raise (PlatformRefused if is_final else PlatformUnavailable)(cause)
+
+
+def _required(answer: Fields, key: str) -> str:
+    if not (value := answer.text(key)):
+        raise PlatformUnavailable(f"the answer has no {key}")
+    return value

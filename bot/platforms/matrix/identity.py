@@ -1,0 +1,17 @@
+"""Matrix's rooms and users as conversations and members. A direct chat has the id of the person that it is with."""
+
+from bot.core.bridging import FAR_PLATFORM
+
+NAME = FAR_PLATFORM
+
+
+def qualified(matrix_id: str) -> str:
+    return f"{NAME}:{matrix_id}"
+
+
+def matrix_id_of(qualified_id: str) -> str:
+    return qualified_id.removeprefix(f"{NAME}:")
+
+
+def is_user(matrix_id: str) -> bool:
+    return matrix_id.startswith("@")

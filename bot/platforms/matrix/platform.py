@@ -1,0 +1,92 @@
+"""The `Platform` protocol on Matrix."""
+
+import secrets
+from collections.abc import AsyncGenerator, Sequence
+from urllib.parse import quote
+
+from bot.core.actions import Actions
+from bot.core.bridging import Happening
+from bot.core.messages import Incoming
+from bot.core.platform import Button, MessageGone, PlatformRefused, Traits
+from bot.core.tables import flatten_tables
+from bot.platforms.matrix.actions import MatrixActions
+from bot.platforms.matrix.content import edit_content, in_reply, text_content
+from bot.platforms.matrix.files import LARGEST_FILE
+from bot.platforms.matrix.identity import NAME, is_user, matrix_id_of
+from bot.platforms.matrix.posting import Poster
+from bot.platforms.matrix.translate import Translator
+from repositories.conversations import Conversation
+
+MESSAGE_LENGTH = 4096  # so that an edit, which holds the text three times, fits in an event
+
+
+class MatrixPlatform:
+    name = NAME
+    # A reply is sent whole, since each edit is one more event that every server in the room keeps.
+    traits = Traits(MESSAGE_LENGTH, typing_interval=10, sends_once_per_key=True, is_by_invitation=True)
+
+    def __init__(self, poster: Poster, translator: Translator) -> None:
+        self._poster, self._rooms, self._homeserver = poster, poster.rooms, poster.homeserver
+        self._translator, self._actions = translator, MatrixActions(poster)
+        self.actions: Actions = self._actions
+        self.largest_file = self._actions.largest_file
+
+    async def sign_in(self) -> None:
+        if limit := await self._homeserver.largest_upload():
+            self.largest_file = self._actions.largest_file = min(limit, LARGEST_FILE)
+        await self._rooms.sign_in()
+
+    def format(self, markdown: str) -> str:
+        return flatten_tables(markdown)
+
+    def direct_chat(self, member_id: str) -> str:
+        return member_id
+
+    async def wait_to_send(self, conversation_id: str) -> None:
+        """It keeps no pace of its own."""
+
+    async def send(
+        self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None, buttons: Sequence[Button] = ()
+    ) -> str:
+        return await self._poster.post(conversation_id, in_reply(text_content(text), reply_to), key)
+
+    async def ping(self, conversation_id: str, member_id: str, text: str, *, key: str) -> str:
+        only_them = {"m.mentions": {"user_ids": [matrix_id_of(member_id)]}}
+        return await self._poster.post(conversation_id, text_content(text) | only_them, key)
+
+    async def edit(self, conversation_id: str, message_id: str, text: str, buttons: Sequence[Button] = ()) -> None:
+        """The homeserver would take an edit of a removed message, and some clients would show it."""
+        room = await self._rooms.of(conversation_id)
+        if not (await self._homeserver.event(room.id, message_id)).content:
+            raise MessageGone("it has been redacted")
+        await self._poster.post(conversation_id, edit_content(message_id, text), secrets.token_hex(8))
+
+    async def delete(self, conversation_id: str, message_id: str) -> None:
+        await self._poster.redact(conversation_id, message_id)
+
+    async def show_typing(self, conversation_id: str) -> None:
+        await self._poster.show_typing(conversation_id)
+
+    async def has_member(self, home_id: str, member_id: str) -> bool:
+        if is_user(room_id := matrix_id_of(home_id)):
+            return False
+        try:
+            return (await self._rooms.get(room_id)).has(matrix_id_of(member_id), "join")
+        except PlatformRefused:
+            return False
+
+    def link(self, conversation: Conversation, message_id: str) -> str | None:
+        room_id = matrix_id_of(conversation.id)
+        return None if is_user(room_id) else f"https://matrix.to/#/{quote(room_id, '!:')}/{quote(message_id, '$')}"
+
+    async def history(self, conversation_id: str) -> AsyncGenerator[Incoming]:
+        kept: Sequence[Incoming] = ()  # the sync goes on where it stopped, so nothing is ever missed
+        for message in kept:
+            yield message
+
+    async def look_up(self, conversation_id: str, event_id: str) -> Happening | None:
+        room = await self._rooms.of(conversation_id)
+        try:
+            return await self._translator.happening(room, await self._homeserver.event(room.id, event_id))
+        except MessageGone:
+            return None

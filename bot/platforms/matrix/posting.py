@@ -1,0 +1,41 @@
+"""Sends events, each once however often it is tried."""
+
+import contextlib
+import hashlib
+from dataclasses import dataclass, field
+
+from bot.core.platform import PlatformError
+from bot.platforms.matrix.content import Content
+from bot.platforms.matrix.events import MESSAGE
+from bot.platforms.matrix.homeserver import Homeserver
+from bot.platforms.matrix.rooms import JoinedRooms
+
+TYPING_MILLISECONDS = 12_000
+
+
+@dataclass(frozen=True)
+class Poster:
+    homeserver: Homeserver
+    rooms: JoinedRooms
+    _typing_in: set[str] = field(default_factory=set)
+
+    async def post(self, conversation_id: str, content: Content, key: str, kind: str = MESSAGE) -> str:
+        room = await self.rooms.of(conversation_id)
+        if room.id in self._typing_in:  # a message does not end the indicator
+            self._typing_in.remove(room.id)
+            with contextlib.suppress(PlatformError):
+                await self.homeserver.set_typing(room.id, room.own_id, 0)
+        return await self.homeserver.send(room.id, kind, content, transaction_id(room.id, key))
+
+    async def redact(self, conversation_id: str, event_id: str) -> None:
+        room = await self.rooms.of(conversation_id)
+        await self.homeserver.redact(room.id, event_id, transaction_id(room.id, f"redact {event_id}"))
+
+    async def show_typing(self, conversation_id: str) -> None:
+        room = await self.rooms.of(conversation_id)
+        self._typing_in.add(room.id)
+        await self.homeserver.set_typing(room.id, room.own_id, TYPING_MILLISECONDS)
+
+
+def transaction_id(room_id: str, key: str) -> str:
+    return hashlib.sha256(f"{room_id} {key}".encode()).hexdigest()[:32]

@@ -1,0 +1,134 @@
+"""The rooms that the bot is in: their names, their members, and which of them are direct chats."""
+
+import contextlib
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from bot.core.locks import KeyedLocks
+from bot.core.messages import Home, Place
+from bot.core.platform import NotSent, PlatformRefused
+from bot.core.transcript import one_line
+from bot.platforms.matrix.events import MEMBER, Event, Fields
+from bot.platforms.matrix.homeserver import Homeserver
+from bot.platforms.matrix.identity import is_user, matrix_id_of, qualified
+from repositories.installation import InstallationState
+
+MODERATOR = 50
+LONGEST_NAME = 100
+FIRST_VERSION_WITH_MIGHTY_CREATORS = 12  # from which they outrank every power level, and are not listed with one
+NO_FIELDS = Fields({})
+
+
+@dataclass
+class RoomState:
+    id: str
+    own_id: str
+    members: dict[str, Fields] = field(default_factory=dict)  # those who have left too
+    _settings: dict[str, Event] = field(default_factory=dict)
+
+    def take_in(self, events: Iterable[Event]) -> None:
+        for event in events:
+            if event.type == MEMBER and event.state_key:
+                self.members[event.state_key] = event.content
+            elif event.state_key == "":
+                self._settings[event.type] = event
+
+    @property
+    def is_encrypted(self) -> bool:
+        return "m.room.encryption" in self._settings
+
+    @property
+    def partner(self) -> str | None:
+        """Whom it is a direct chat with: it has no name, nobody else was ever in it, and nobody can walk in."""
+        is_closed = self._setting("m.room.join_rules").text("join_rule") == "invite"
+        is_peeked_at = self._setting("m.room.history_visibility").text("history_visibility") == "world_readable"
+        if len(self.members) != 2 or self._name or not is_closed or is_peeked_at:
+            return None
+        return next(each for each in self.members if each != self.own_id)
+
+    @property
+    def place(self) -> Place:
+        partner = self.partner
+        place_id, name = qualified(partner or self.id), self.name_of(partner) if partner else self._name or self.id
+        return Place(place_id, name, Home(place_id, name), is_public=True, is_direct=bool(partner))
+
+    def has(self, user_id: str, *memberships: str) -> bool:
+        return self.members.get(user_id, NO_FIELDS).text("membership") in memberships
+
+    def name_of(self, user_id: str) -> str:
+        name = one_line(self.members.get(user_id, NO_FIELDS).text("displayname"))[:LONGEST_NAME]
+        return name or user_id.removeprefix("@").partition(":")[0]
+
+    def is_moderator(self, user_id: str) -> bool:
+        levels = self._setting("m.room.power_levels")
+        if creation := self._settings.get("m.room.create"):
+            is_mighty = creation.content.number("room_version") >= FIRST_VERSION_WITH_MIGHTY_CREATORS
+            others = creation.content.listed("additional_creators") if is_mighty else []
+            if user_id in (creation.sender, *others) and (is_mighty or not levels):
+                return True
+        return levels["users"].number(user_id, levels.number("users_default")) >= MODERATOR
+
+    @property
+    def _name(self) -> str:
+        name = self._setting("m.room.name").text("name") or self._setting("m.room.canonical_alias").text("alias")
+        return one_line(name)[:LONGEST_NAME]
+
+    def _setting(self, kind: str) -> Fields:
+        return self._settings[kind].content if kind in self._settings else NO_FIELDS
+
+
+class JoinedRooms:
+    """A room's state is fetched when it is first needed, and follows the sync from then on."""
+
+    def __init__(self, homeserver: Homeserver, kept: InstallationState) -> None:
+        self._homeserver, self._kept, self._own_id = homeserver, kept, ""
+        self._states: dict[str, RoomState] = {}
+        self._opening = KeyedLocks()
+
+    @property
+    def own_id(self) -> str:
+        if not self._own_id:
+            raise NotSent("not signed in yet")
+        return self._own_id
+
+    async def sign_in(self) -> None:
+        self._own_id = await self._homeserver.who_am_i()
+
+    async def get(self, room_id: str, news: Iterable[Event] = ()) -> RoomState:
+        if state := self._states.get(room_id):
+            state.take_in(news)
+            return state
+        state = RoomState(room_id, self.own_id)
+        state.take_in(await self._homeserver.state(room_id))
+        return self._states.setdefault(room_id, state)
+
+    def forget(self, room_id: str) -> None:
+        self._states.pop(room_id, None)
+
+    async def heard_in(self, room: RoomState) -> None:
+        """Of several direct chats with one person, the answer goes to the one that they used last."""
+        if room.partner:
+            await self._kept.put(_direct_key(room.partner), room.id)
+
+    async def of(self, conversation_id: str) -> RoomState:
+        """Where to write. A direct chat is opened if there is none that will do."""
+        if not is_user(target := matrix_id_of(conversation_id)):
+            if (room := await self.get(target)).is_encrypted:
+                raise PlatformRefused("the room is encrypted")
+            return room
+        async with self._opening.hold(target):
+            with contextlib.suppress(PlatformRefused):
+                if room_id := await self._kept.get(_direct_key(target)):
+                    room = await self.get(room_id)
+                    if room.partner == target and room.has(target, "join", "invite") and not room.is_encrypted:
+                        return room
+            room = await self.get(await self._homeserver.create_direct_room(target))
+            if room.is_encrypted:
+                raise PlatformRefused("this homeserver encrypts every direct chat")
+            await self._kept.put(_direct_key(target), room.id)
+            return room
+
+
+def _direct_key(user_id: str) -> str:
+    return f"matrix_direct:{hashlib.sha256(user_id.encode()).hexdigest()}"  # it outlives an erasure

@@ -1,0 +1,116 @@
+"""Matrix's events as messages, edits and deletions."""
+
+import contextlib
+import html
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from urllib.parse import unquote
+
+from bot.core.bridging import COPY_MARK, Edited, Happening, Removed, Said
+from bot.core.clock import Clock
+from bot.core.messages import Addressing, Extra, ExtraKind, Incoming
+from bot.core.platform import MessageGone
+from bot.platforms.matrix.events import MESSAGE, REDACTION, STICKER, Event, Fields
+from bot.platforms.matrix.files import FILE_TYPES, file_name, media_type, to_upload
+from bot.platforms.matrix.homeserver import Homeserver
+from bot.platforms.matrix.identity import qualified
+from bot.platforms.matrix.rooms import RoomState
+from repositories.records import AuthorKind, Member, Role
+
+QUOTE_FALLBACK = re.compile(r"\A> (?:\* )?<@.*\n(?:>.*\n)*\n?")  # older clients repeat what they reply to
+PILL = re.compile(
+    r"""<a href=["']https://matrix\.to/#/(?P<user>[^"'?]{1,800})[^<>]{0,800}>(?P<label>[^<]{1,300})</a>"""
+)
+
+
+@dataclass(frozen=True)
+class Translator:
+    homeserver: Homeserver
+    bot_name: str
+    owner_ids: Collection[str]
+    clock: Clock
+
+    async def happening(self, room: RoomState, event: Event) -> Happening | None:
+        """None for what is not conversation, and for our own events."""
+        if event.sender == room.own_id or event.state_key is not None:
+            return None
+        if event.type == REDACTION:
+            return Removed(event.redacts) if event.redacts else None
+        if event.type not in (MESSAGE, STICKER):
+            return None
+        relation = event.content["m.relates_to"]
+        if relation.text("rel_type") == "m.replace":
+            return await self._edit(room, event, relation.text("event_id"))
+        message = await self._message(room, event, event.content)
+        return (
+            Said(message, to_upload(event, self.homeserver), media_type(event.content)) if message.full_text else None
+        )
+
+    async def _edit(self, room: RoomState, edit: Event, original_id: str) -> Edited | None:
+        """No server checks that an edit is of its sender's own message."""
+        original, content = await self._find(room, original_id), edit.content["m.new_content"]
+        if not (original and original.content and content and original.sender == edit.sender):
+            return None
+        if original.content["m.relates_to"].text("rel_type") == "m.replace":
+            return None
+        return Edited(replace(await self._message(room, original, content), edited_at=edit.sent_at))
+
+    async def _message(self, room: RoomState, event: Event, content: Fields) -> Incoming:
+        relation, kind, name = event.content["m.relates_to"], content.text("msgtype"), room.name_of(event.sender)
+        replied_to = relation["m.in_reply_to"].text("event_id")
+        reply_to = None if relation.raw.get("is_falling_back") else replied_to or None  # a thread's plain message
+        text, extras = _words(event, content)
+        text = QUOTE_FALLBACK.sub("", text) if replied_to else text
+        text, is_mentioned = self._with_our_name(text, content, room.own_id)
+        # Clients list the author of what is replied to as mentioned, and our account also posts other people's words.
+        is_mentioned |= not replied_to and room.own_id in content["m.mentions"].listed("user_ids")
+        addressing = Addressing.MENTION if is_mentioned else await self._replying(room, reply_to)
+        return Incoming(
+            room.place,
+            event.id,
+            Member(qualified(event.sender), name, AuthorKind.BOT if kind == "m.notice" else AuthorKind.PERSON),
+            f"_{name} {text}_" if kind == "m.emote" and text else text,
+            min(event.sent_at, self.clock()),  # by the clock of the sender's server
+            self._role(room, event.sender),
+            addressing,
+            extras,
+            reply_to,
+        )
+
+    def _with_our_name(self, text: str, content: Fields, own_id: str) -> tuple[str, bool]:
+        """The text with a mention of the bot spelt as on other platforms, and whether there is one."""
+        pills = PILL.finditer(content.text("formatted_body").rpartition("</mx-reply>")[2])
+        label = next((html.unescape(each["label"]) for each in pills if unquote(each["user"]) == own_id), None)
+        spellings = [rf"{re.escape(own_id)}(?![\w-]|\.\w)"]
+        if label:
+            spellings += [rf"\[{re.escape(label)}\]\(https://matrix\.to/[^)]*\)", rf"@?{re.escape(label)}"]
+        text, count = re.subn("|".join(spellings), lambda _: f"@{self.bot_name}", text, count=1)
+        return text, bool(count or label)
+
+    async def _replying(self, room: RoomState, reply_to: str | None) -> Addressing | None:
+        parent = await self._find(room, reply_to) if reply_to else None
+        is_ours = parent and parent.sender == room.own_id and not parent.content.text("body").startswith(COPY_MARK)
+        return Addressing.REPLY if is_ours else None
+
+    async def _find(self, room: RoomState, event_id: str) -> Event | None:
+        with contextlib.suppress(MessageGone):
+            return await self.homeserver.event(room.id, event_id) if event_id.startswith("$") else None
+        return None
+
+    def _role(self, room: RoomState, user_id: str) -> Role:
+        if qualified(user_id) in self.owner_ids:
+            return Role.OWNER
+        return Role.ADMIN if room.partner or room.is_moderator(user_id) else Role.MEMBER
+
+
+def _words(event: Event, content: Fields) -> tuple[str, tuple[Extra, ...]]:
+    body, kind = content.text("body"), content.text("msgtype")
+    if event.type == STICKER:
+        return "", (Extra(ExtraKind.STICKER, body),) if content else ()
+    if kind in FILE_TYPES:  # the body is a caption only where the file has another name
+        caption = body if content.text("filename") not in ("", body) else ""
+        return caption, (Extra(ExtraKind.ATTACHMENT, file_name(content)),)
+    if kind == "m.location":
+        return "", (Extra(ExtraKind.LOCATION, f"{body} ({content.text('geo_uri')})"),)
+    return body, ()
