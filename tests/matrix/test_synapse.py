@@ -85,7 +85,8 @@ async def a_room_of_its_own(scene):
     await ben.say(room, "/privacy view")
 
     async def invitations():
-        return (await ben.call("GET", "/sync", timeout=1)).get("rooms", {}).get("invite")
+        news = await ben.call("GET", "/sync", timeout=system_clock())  # Synapse caches the answers to equal requests
+        return news.get("rooms", {}).get("invite")
 
     [direct] = await scene.until(invitations)
     await ben.call("POST", f"/join/{direct}", {})

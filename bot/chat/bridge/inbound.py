@@ -12,7 +12,7 @@ from functools import partial
 from bot.chat.access.askers import Asker
 from bot.chat.access.gate import Gate
 from bot.chat.admission import retained_from
-from bot.chat.bridge.span import Span
+from bot.chat.bridge.span import Span, mark_for
 from bot.chat.inbox import Inbox
 from bot.chat.triggers import to_utterance
 from bot.core.bridging import COPY_MARK, Edited, Removed, Said, is_copy
@@ -60,7 +60,7 @@ class Inbound:
         span, admission = self.span, self.inbox.pipeline.admission
         match await span.far.look_up(span.bridge.room_id, arrival.event_id):
             case Said() as said if await self._is_welcome(said.message):
-                await self._admit(said.message, await self._post(said, arrival))
+                await self._admit(said.message, *await self._post(said, arrival))
             case Edited(message) if own_id := await self._id_of_original(message.id):
                 await admission.edit(await self._as_said_here(message, own_id))
             case Removed(message_id) if own_id := await self._id_of_original(message_id):
@@ -86,8 +86,8 @@ class Inbound:
             raise PlatformRefused("the conversation has left its group")
         return replace(await replace(self.span, room=room).as_said_here(message), id=own_id)
 
-    async def _admit(self, message: Incoming, posted: tuple[str, OutgoingFile | None]) -> None:
-        room, (own_id, file) = self.span.room, posted
+    async def _admit(self, message: Incoming, own_id: str, file: OutgoingFile | None) -> None:
+        room = self.span.room
         admitted = await self.inbox.pipeline.admission.admit(to_utterance(await self._as_said_here(message, own_id)))
         if file:
             await self.span.near.actions.keep_picture(room.id, own_id, file.data, room.store.media)
@@ -118,7 +118,8 @@ class Inbound:
             for position, text in enumerate(span.copy_texts(message.author, message.full_text, is_inbound=True))
         ]
         if file := await self._fetch(said):
-            parts.append(Part(COPY_MARK, partial(span.near.actions.send_file, here, file, COPY_MARK), file))
+            mark = mark_for(span.near)
+            parts.append(Part(mark, partial(span.near.actions.send_file, here, file, mark), file))
         return parts
 
     async def _fetch(self, said: Said) -> OutgoingFile | None:

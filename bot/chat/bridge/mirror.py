@@ -14,7 +14,7 @@ from bot.chat.bridge.span import Span, is_from_afar
 from bot.core.bridging import COPY_MARK
 from bot.core.clock import DAY, Clock
 from bot.core.log import Log
-from bot.core.platform import MessageGone, PlatformRefused
+from bot.core.platform import MessageGone, NotSent, PlatformRefused, PlatformUnavailable
 from bot.core.splitting import split_message
 from repositories.crossings import Copy
 from repositories.records import IMPORTED, AuthorKind, Disposition, Message
@@ -44,7 +44,7 @@ class Mirror:
         span, now = self.span, self.clock()
         for copy in await span.crossings.orphans():
             # Retention is about what the bot keeps. It takes no original out of a chat, and so no copy.
-            await self._remove(copy, is_shown_on=copy.sent_at < retained_from(span.room.settings, now))
+            await self._remove(copy, only_forget=copy.sent_at < retained_from(span.room.settings, now))
         for message in await span.crossings.outdated(now - EDITS_FOLLOWED):
             with self._come_what_may():
                 await self._update(message)
@@ -85,14 +85,19 @@ class Mirror:
             await self._remove(copy)
         for position, text in enumerate(texts[len(shown) :], copies[-1].position + 1):
             key = span.key(first.original_id, position, message.revision, message.swipe)
-            copy_id = await platform.send(where, text, key=key)
+            try:
+                copy_id = await platform.send(where, text, key=key)
+            except PlatformUnavailable as error:
+                if platform.traits.sends_once_per_key or isinstance(error, NotSent):
+                    raise
+                raise PlatformRefused("it may have gone out") from error
             await span.crossings.add(
                 Copy(copy_id, first.original_id, first.is_inbound, False, position, first.sent_at), message
             )
 
-    async def _remove(self, copy: Copy, is_shown_on: bool = False) -> None:
+    async def _remove(self, copy: Copy, *, only_forget: bool = False) -> None:
         platform, where = self.span.side(copy.is_inbound)
-        if not is_shown_on:
+        if not only_forget:
             with self._come_what_may():
                 await platform.delete(where, copy.id)
         await self.span.crossings.drop(copy)

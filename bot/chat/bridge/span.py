@@ -42,8 +42,9 @@ class Span:
         label = self.room.texts("bridge.label.inbound" if is_inbound else "bridge.label.outbound", name=name)
         platform, gap = self.side(is_inbound)[0], "\n" if STARTS_A_BLOCK.match(text) else " "
         parts = split_message(platform.format(f"{label}{gap}{text}"), platform.traits.message_length - 2)
+        mark = mark_for(platform)
         # A fence is one only at the start of a line.
-        return [COPY_MARK + ("\n" if STARTS_A_BLOCK.match(part) else "") + part for part in parts]
+        return [mark + ("\n" if mark and STARTS_A_BLOCK.match(part) else "") + part for part in parts]
 
     async def as_said_here(self, message: Incoming) -> Incoming:
         """Whatever people are in the Matrix room, in the conversation they are members without a role."""
@@ -51,6 +52,11 @@ class Span:
         place = Place(here.id, here.name, Home(here.home_id, here.home_name), here.is_open, follows_id=here.follows_id)
         reply_to = await self.crossings.id_in_timeline(message.reply_to) if message.reply_to else None
         return replace(message, place=place, role=Role.MEMBER, role_ids=frozenset(), reply_to=reply_to)
+
+
+def mark_for(platform: Platform) -> str:
+    """A platform that takes no keys never hands our own messages back, and the mark could spoil its markup."""
+    return COPY_MARK if platform.traits.sends_once_per_key else ""
 
 
 def is_from_afar(member: Member) -> bool:
