@@ -1,0 +1,1 @@
+"""The files that come with messages: pictures, voice notes and documents."""

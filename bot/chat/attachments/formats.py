@@ -1,0 +1,38 @@
+"""Tells what a file is from its bytes. Its name and its label are the sender's word, and often wrong."""
+
+import contextlib
+import io
+import math
+import re
+
+from bot.providers.transcription import Recording
+from repositories.attachments import FileKind
+
+PICTURE = re.compile(rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP", re.DOTALL)
+AUDIO = re.compile(
+    rb"(?P<ogg>OggS\0)|(?P<flac>fLaC)|(?P<wav>RIFF....WAVE)|(?P<mp3>ID3[\2-\4]|\xff[\xe2\xe3\xf2\xf3\xfa\xfb])"
+    rb"|(?P<m4a>....ftyp)",
+    re.DOTALL,
+)
+SOUND_TRACK, VIDEO_TRACK = (b"hdlr" + bytes(8) + handler for handler in (b"soun", b"vide"))
+SLOWEST_SPEECH = 1000  # bytes a second: what a file that does not tell its length is taken to hold
+
+
+def kind_of(data: bytes) -> FileKind:
+    """Whether a document is one that can be read, only its reader can tell."""
+    if PICTURE.match(data):
+        return FileKind.PICTURE
+    if not (audio := AUDIO.match(data)):
+        return FileKind.DOCUMENT
+    is_sound_alone = not audio["m4a"] or (SOUND_TRACK in data and VIDEO_TRACK not in data)
+    return FileKind.SPEECH if is_sound_alone else FileKind.UNKNOWN
+
+
+def to_recording(speech: bytes) -> Recording:
+    """It may read the whole file, so call it in a thread."""
+    from tinytag import TinyTag, TinyTagException
+
+    extension, seconds = (audio := AUDIO.match(speech)) and audio.lastgroup, None
+    with contextlib.suppress(TinyTagException):
+        seconds = TinyTag.get(f"recording.{extension}", io.BytesIO(speech), tags=False).duration
+    return Recording(str(extension), max(math.ceil(seconds or len(speech) / SLOWEST_SPEECH), 1), speech)

@@ -1,0 +1,78 @@
+"""Chooses the files that a turn looks at, and has them read before its prompt is built."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from bot.chat.attachments.problems import MOST_TRIES, Problem
+from bot.chat.attachments.reader import Aim, Attached, Reader
+from bot.chat.planning import Turn
+from bot.chat.rooms import Room
+from bot.config.attachments import READ_ATTACHMENTS, REMEMBER_PICTURES
+from bot.core.clock import MINUTE
+from bot.core.tasks import Tasks
+from bot.core.transcript import plain_name
+from repositories.attachments import Reading, file_names
+from repositories.records import AuthorKind, Message
+from repositories.timeline import Window
+
+MOST_FILES = 6  # in one turn
+RECENT_MESSAGES, RECENT = 10, 30 * MINUTE
+
+
+@dataclass(frozen=True)
+class FilesInView:
+    reader: Reader
+    tasks: Tasks
+
+    async def read(self, turn: Turn, window: Window) -> tuple[Turn, Window, Sequence[Attached]]:
+        """The turn and the window come back with what was read in their messages. The files come by importance."""
+        if not (chosen := _choose(turn, window)) or not turn.room.settings[READ_ATTACHMENTS]:
+            return turn, window, ()
+        aim, left = Aim.SHOW if turn.model.sees_images else Aim.TELL, MOST_FILES
+        reads, passed_over = [], []
+        for message, is_asked_about in chosen:
+            names = file_names(message.text)
+            if left:
+                reads.append(self.reader.read(turn.room, message.seq, aim, left, insists=is_asked_about))
+            if is_asked_about and names[left:]:
+                rest = plain_name(", ".join(names[left:]))
+                passed_over.append(Attached(message, rest, Reading(left, problem=Problem.TOO_MANY)))
+            left = max(left - len(names), 0)
+        files = [file for some in await asyncio.gather(*reads) for file in some]
+        return *_brought_up_to_date(
+            turn, window, {file.message.seq: file.message for file in files}
+        ), files + passed_over
+
+    def were_seen(self, room: Room, files: Sequence[Attached]) -> None:
+        """The model needed no description of these pictures, but later turns and recall do."""
+        seen = (file for file in files if file.image and not file.reading.text and file.reading.tries < MOST_TRIES)
+        undescribed = {file.message.seq: file.reading.position for file in seen}
+        for seq, last in undescribed.items() if room.settings[REMEMBER_PICTURES] else ():
+            self.tasks.spawn(self.reader.read(room, seq, Aim.TELL, last + 1))
+
+    async def were_refused(self, room: Room, files: Sequence[Attached]) -> None:
+        """The provider took the prompt only without these pictures, so later turns leave them out."""
+        for file in files:
+            if file.image:
+                refused = replace(file.reading, problem=Problem.REFUSED, tries=MOST_TRIES)
+                await room.store.attachments.keep(file.message, [refused])
+
+
+def _choose(turn: Turn, window: Window) -> list[tuple[Message, bool]]:
+    """The messages with files, most important first, each with whether it is a question or replied to by one."""
+    questions = turn.record.questions[::-1]
+    asked = [*questions, *(parent for each in questions if (parent := window.replied_to.get(each.reply_to or "")))]
+    chosen = {each.seq: (each, True) for each in asked if file_names(each.text)}
+    for each in reversed(window.messages[-RECENT_MESSAGES:]):
+        is_ours = each.author.kind in (AuthorKind.SELF, AuthorKind.SYSTEM)
+        if file_names(each.text) and not is_ours and each.sent_at >= questions[0].sent_at - RECENT:
+            chosen.setdefault(each.seq, (each, False))
+    return list(chosen.values())
+
+
+def _brought_up_to_date(turn: Turn, window: Window, read: Mapping[int, Message]) -> tuple[Turn, Window]:
+    questions = tuple(read.get(each.seq, each) for each in turn.record.questions)
+    messages = tuple(read.get(each.seq, each) for each in window.messages)
+    replied_to = {key: read.get(each.seq, each) for key, each in window.replied_to.items()}
+    return replace(turn, record=replace(turn.record, questions=questions)), Window(messages, replied_to)

@@ -1,0 +1,33 @@
+"""Why a file was not read. The model is told, in the text `attachments.problem.<value>`."""
+
+from enum import StrEnum
+
+MOST_TRIES = 2  # after that, only for a message that is asked about
+
+
+class Problem(StrEnum):
+    UNAVAILABLE = "unavailable"
+    TOO_LARGE = "too_large"
+    UNSUPPORTED = "unsupported"
+    BROKEN = "broken"
+    ENCRYPTED = "encrypted"
+    NO_TEXT = "no_text"
+    NO_SPEECH = "no_speech"
+    TOO_LONG = "too_long"
+    TOO_MANY = "too_many"
+    CANNOT_SEE = "cannot_see"
+    CANNOT_HEAR = "cannot_hear"
+    ALLOWANCE_SPENT = "allowance_spent"
+    SERVICE_FAILED = "service_failed"
+    REFUSED = "refused"
+
+
+PASSING = frozenset(
+    {Problem.UNAVAILABLE, Problem.CANNOT_HEAR, Problem.ALLOWANCE_SPENT, Problem.SERVICE_FAILED, Problem.REFUSED}
+)
+
+
+class Unreadable(Exception):
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self.problem = problem

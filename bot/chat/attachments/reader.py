@@ -1,0 +1,134 @@
+"""Reads the files of a message, each once, and keeps what comes of it."""
+
+import asyncio
+from collections import OrderedDict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+
+from bot.chat.attachments.formats import kind_of
+from bot.chat.attachments.problems import MOST_TRIES, PASSING, Problem, Unreadable
+from bot.chat.attachments.senses import Senses
+from bot.chat.attachments.sent_files import SentFiles
+from bot.chat.rooms import Room
+from bot.core.locks import KeyedLocks
+from bot.core.log import Log
+from bot.core.messages import platform_of
+from bot.core.platform import Platform
+from bot.core.prompt import Image, clip
+from bot.core.transcript import one_line, plain_name
+from repositories.attachments import FileKind, Reading, file_names
+from repositories.database import storable
+from repositories.records import Message
+
+log = Log(__name__)
+PICTURES_AT_HAND = 64  # in the whole installation, so that a follow-up question needs no download
+LINE_TOKENS = {FileKind.PICTURE: 400, FileKind.SPEECH: 6000, FileKind.DOCUMENT: 100}
+
+
+class Aim(Enum):
+    SHOW = auto()  # for a model that sees
+    TELL = auto()  # everything in words
+    OVERHEAR = auto()  # speech alone, and nobody has asked
+
+
+@dataclass(frozen=True, slots=True)
+class Attached:
+    message: Message
+    name: str
+    reading: Reading
+    image: Image | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class _Errand:
+    room: Room
+    message: Message
+    files: SentFiles
+    aim: Aim
+    insists: bool
+
+
+@dataclass(frozen=True)
+class Reader:
+    senses: Senses
+    platforms: Mapping[str, Platform]
+    _locks: KeyedLocks = field(default_factory=KeyedLocks)
+    _pictures: OrderedDict[tuple[int, int, int], Image] = field(default_factory=OrderedDict)
+
+    async def read(self, room: Room, seq: int, aim: Aim, most: int, *, insists: bool = False) -> Sequence[Attached]:
+        """Its first `most` files, or none if it is gone. With `insists`, what has failed often is tried again."""
+        async with self._locks.hold(str(seq)):
+            if not (loaded := await room.store.attachments.load(seq)):
+                return ()
+            message, known = loaded
+            files = SentFiles(room, self.platforms[platform_of(room.id)].actions, message)
+            errand, names = _Errand(room, message, files, aim, insists), file_names(message.text)[:most]
+            before = [Attached(message, plain_name(name), known.get(at, Reading(at))) for at, name in enumerate(names)]
+            after = await asyncio.gather(*(self._read(errand, each) for each in before))
+            if not (
+                changed := [new.reading for old, new in zip(before, after, strict=True) if new.reading != old.reading]
+            ):
+                return after
+            kept = await room.store.attachments.keep(message, changed)
+            return [replace(each, message=kept) for each in after] if kept else ()
+
+    async def _read(self, errand: _Errand, file: Attached) -> Attached:
+        if not self._is_due(errand, file.reading):
+            return file
+        try:
+            return await self._take_in(errand, file)
+        except Unreadable as failure:
+            problem = failure.problem
+        except Exception:  # otherwise one odd file would fail every turn for as long as it is in view
+            log.exception("attachment_crashed", conversation=errand.room.id)
+            problem = Problem.SERVICE_FAILED
+        if errand.aim is Aim.OVERHEAR and problem is not Problem.NO_SPEECH:
+            return file  # a turn has wider limits
+        return replace(file, reading=replace(file.reading, problem=problem, tries=file.reading.tries + 1))
+
+    async def _take_in(self, errand: _Errand, file: Attached) -> Attached:
+        known, image = file.reading, self._pictures.get(key := _key(file))
+        data = b"" if image else await errand.files.fetch(known.position)
+        kind = FileKind.PICTURE if image else kind_of(data)
+        if errand.aim is Aim.OVERHEAR and kind is not FileKind.SPEECH:
+            return file
+        if kind is FileKind.PICTURE:
+            image = self._keep_at_hand(key, image or await self.senses.decode(data))
+        reading = replace(known, kind=kind, problem="")
+        if not known.text and (text := storable(await self._in_words(errand, kind, data, image))):
+            words = one_line(clip(text, LINE_TOKENS[kind]))
+            line = errand.room.texts(f"attachments.line.{kind}", name=file.name, text=words)
+            reading = replace(reading, text=text, line=line)
+        return replace(file, reading=reading, image=image if errand.aim is Aim.SHOW else None)
+
+    def _is_due(self, errand: _Errand, known: Reading) -> bool:
+        is_picture = known.kind is FileKind.PICTURE
+        if known.problem and not (known.problem in PASSING and (errand.insists or known.tries < MOST_TRIES)):
+            return False
+        if is_picture and errand.aim is Aim.SHOW:
+            return True
+        return not known.text and (not is_picture or self.senses.can_describe(errand.room))
+
+    async def _in_words(self, errand: _Errand, kind: FileKind, data: bytes, image: Image | None) -> str:
+        """Nothing for a picture that is to be shown, or that no model sees."""
+        room = errand.room
+        if image:
+            is_told = errand.aim is Aim.TELL and self.senses.can_describe(room)
+            return await self.senses.describe(room, errand.message.author, image) if is_told else ""
+        if kind is FileKind.SPEECH:
+            return await self.senses.transcribe(room, data, is_overheard=errand.aim is Aim.OVERHEAR)
+        if kind is FileKind.DOCUMENT:
+            return await self.senses.read(data)
+        raise Unreadable(Problem.UNSUPPORTED)
+
+    def _keep_at_hand(self, key: tuple[int, int, int], image: Image) -> Image:
+        self._pictures[key] = image
+        self._pictures.move_to_end(key)
+        if len(self._pictures) > PICTURES_AT_HAND:
+            self._pictures.popitem(last=False)
+        return image
+
+
+def _key(file: Attached) -> tuple[int, int, int]:
+    return file.message.seq, file.message.revision, file.reading.position

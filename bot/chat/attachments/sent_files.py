@@ -1,0 +1,49 @@
+"""The files of one message, fetched from its platform when they are first needed."""
+
+import asyncio
+from collections.abc import Sequence
+
+from bot.chat.attachments.problems import Problem, Unreadable
+from bot.chat.rooms import Room
+from bot.core.actions import Actions
+from bot.core.log import Log
+from bot.core.platform import PlatformError
+from bot.core.uploads import Upload
+from locales import Refusal
+from repositories.attachments import file_names
+from repositories.records import Message
+
+log = Log(__name__)
+LARGEST_FILE = 16 << 20
+FETCHING_SECONDS = 45
+
+
+class SentFiles:
+    def __init__(self, room: Room, actions: Actions, message: Message) -> None:
+        self._room, self._actions, self._message = room, actions, message
+        self._uploads: Sequence[Upload] | None = None
+        self._listing = asyncio.Lock()
+
+    async def fetch(self, position: int) -> bytes:
+        """Raises `Unreadable`."""
+        try:
+            async with asyncio.timeout(FETCHING_SECONDS):
+                upload = await self._upload(position)
+                if upload.size > LARGEST_FILE or len(data := await upload.read()) > LARGEST_FILE:
+                    raise Unreadable(Problem.TOO_LARGE)
+                return data
+        except (PlatformError, Refusal, TimeoutError) as error:
+            log.warning("attachment_not_fetched", conversation=self._room.id, cause=repr(error))
+            raise Unreadable(Problem.UNAVAILABLE) from None
+
+    async def _upload(self, position: int) -> Upload:
+        room, message = self._room, self._message
+        async with self._listing:
+            if self._uploads is None:
+                self._uploads = ()  # if this fails, the other files need not ask again
+                self._uploads = await self._actions.files(room.id, message.platform_id, room.store.media)
+        # The real ones are named last. Any before them were typed.
+        from_the_end = len(file_names(message.text)) - position
+        if from_the_end > len(self._uploads):
+            raise Unreadable(Problem.UNAVAILABLE)
+        return self._uploads[-from_the_end]

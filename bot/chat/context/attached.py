@@ -1,0 +1,60 @@
+"""The source that shows the files in view. It follows the history, which so stays as it is when they come and go."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bot.chat.attachments.problems import Problem
+from bot.chat.attachments.reader import Attached
+from bot.chat.context.history import fair_share
+from bot.chat.context.source import Material
+from bot.core.prompt import PromptMessage, clip, estimate_tokens
+from bot.core.transcript import indent
+from repositories.attachments import FileKind
+
+TOKENS_FOR_A_PICTURE = 300  # of the share, which is less than it costs: it only lets a small prompt hold fewer
+HEADING_TOKENS = 70
+
+
+class AttachedFiles:
+    name = "attachments"
+    share = 0.35
+
+    async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
+        if not material.attached:
+            return []
+        files = _within(material.attached, tokens // TOKENS_FOR_A_PICTURE)
+        shown = {message.seq for message in (*material.earlier, *material.current)}
+        quoted = [file for file in files if _needs_quoting(file, file.message.seq in shown)]
+        left = max(tokens - HEADING_TOKENS * len(files), 0)
+        longest = fair_share([estimate_tokens(indent(file.reading.text)) for file in quoted], left) if quoted else 0
+        in_order = sorted(files, key=lambda file: (file.message.position, file.reading.position))
+        return [part for file in in_order if (part := _render(material, file, longest if file in quoted else None))]
+
+
+def _within(files: Sequence[Attached], most_pictures: int) -> list[Attached]:
+    surplus = [file for file in files if file.image][most_pictures:]
+    return [
+        replace(file, image=None, reading=replace(file.reading, problem=Problem.TOO_MANY)) if file in surplus else file
+        for file in files
+    ]
+
+
+def _needs_quoting(file: Attached, is_message_shown: bool) -> bool:
+    """A message holds the whole of a description or a transcript, but only the first words of a document."""
+    has_more = file.reading.kind is FileKind.DOCUMENT or not is_message_shown
+    return bool(file.reading.text) and not file.image and has_more
+
+
+def _render(material: Material, file: Attached, quoted_tokens: int | None) -> PromptMessage | None:
+    texts, reading = material.turn.room.texts, file.reading
+    about = {"name": file.name, "sender": material.transcript.label(file.message.author)}
+    if file.image:
+        image = replace(file.image, if_unseen=texts("attachments.unseen", **about))
+        return PromptMessage("user", texts("attachments.picture", **about), images=(image,))
+    if quoted_tokens is not None:
+        text = clip(whole := indent(reading.text), quoted_tokens)
+        return PromptMessage("user", texts(f"attachments.{'whole' if text == whole else 'part'}", text=text, **about))
+    if reading.text:
+        return None
+    problem = texts(f"attachments.problem.{reading.problem or Problem.CANNOT_SEE}")
+    return PromptMessage("user", texts("attachments.unread", problem=problem, **about))

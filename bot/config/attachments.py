@@ -1,0 +1,8 @@
+"""The settings of the files that come with messages."""
+
+from bot.config.kinds import Switch
+from bot.config.setting import Setting
+
+READ_ATTACHMENTS = Setting("read_attachments", Switch(), True)
+REMEMBER_PICTURES = Setting("remember_pictures", Switch(), True)
+HEAR_VOICE_NOTES = Setting("hear_voice_notes", Switch(), False)

@@ -1,0 +1,24 @@
+"""Sets up the reading of the files that come with messages."""
+
+from contextlib import AsyncExitStack
+
+from bot.chat.attachments.reader import Reader
+from bot.chat.attachments.senses import Senses
+from bot.chat.models import Models
+from init.environment import Environment
+from init.foundation import Foundation
+from init.http import LazyClient, lazy_client
+from init.media import make_transcriber
+from locales import Texts
+
+
+def attachment_reader(base: Foundation, models: Models, client: LazyClient) -> Reader:
+    seconds = base.environment.transcribed_minutes_a_day * 60
+    return Reader(Senses(models, make_transcriber(base.environment, client), seconds, base.clock), base.platforms)
+
+
+async def check_transcription(environment: Environment, texts: Texts) -> str:
+    async with AsyncExitStack() as opened:
+        if not (transcriber := make_transcriber(environment, lazy_client(opened))):
+            return texts("media.operator.off")
+    return texts("attachments.operator.doctor", model=transcriber.model, minutes=environment.transcribed_minutes_a_day)
