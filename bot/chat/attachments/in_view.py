@@ -7,13 +7,12 @@ from dataclasses import dataclass, replace
 from bot.chat.attachments.problems import MOST_TRIES, Problem
 from bot.chat.attachments.reader import Aim, Attached, Reader
 from bot.chat.planning import Turn
-from bot.chat.rooms import Room
 from bot.config.attachments import READ_ATTACHMENTS, REMEMBER_PICTURES
 from bot.core.clock import MINUTE
 from bot.core.tasks import Tasks
 from bot.core.transcript import plain_name
 from repositories.attachments import Reading, file_names
-from repositories.records import AuthorKind, Message
+from repositories.records import AuthorKind, Member, Message
 from repositories.timeline import Window
 
 MOST_FILES = 6  # in one turn
@@ -34,7 +33,7 @@ class FilesInView:
         for message, is_asked_about in chosen:
             names = file_names(message.text)
             if left:
-                reads.append(self.reader.read(turn.room, message.seq, aim, left, insists=is_asked_about))
+                reads.append(self.reader.read(turn.room, _asker(turn), message.seq, aim, left, insists=is_asked_about))
             if is_asked_about and names[left:]:
                 rest = plain_name(", ".join(names[left:]))
                 passed_over.append(Attached(message, rest, Reading(left, problem=Problem.TOO_MANY)))
@@ -44,19 +43,23 @@ class FilesInView:
             turn, window, {file.message.seq: file.message for file in files}
         ), files + passed_over
 
-    def were_seen(self, room: Room, files: Sequence[Attached]) -> None:
+    def were_seen(self, turn: Turn, files: Sequence[Attached]) -> None:
         """The model needed no description of these pictures, but later turns and recall do."""
         seen = (file for file in files if file.image and not file.reading.text and file.reading.tries < MOST_TRIES)
         undescribed = {file.message.seq: file.reading.position for file in seen}
-        for seq, last in undescribed.items() if room.settings[REMEMBER_PICTURES] else ():
-            self.tasks.spawn(self.reader.read(room, seq, Aim.TELL, last + 1))
+        for seq, last in undescribed.items() if turn.room.settings[REMEMBER_PICTURES] else ():
+            self.tasks.spawn(self.reader.read(turn.room, _asker(turn), seq, Aim.TELL, last + 1))
 
-    async def were_refused(self, room: Room, files: Sequence[Attached]) -> None:
+    async def were_refused(self, turn: Turn, files: Sequence[Attached]) -> None:
         """The provider took the prompt only without these pictures, so later turns leave them out."""
         for file in files:
             if file.image:
                 refused = replace(file.reading, problem=Problem.REFUSED, tries=MOST_TRIES)
-                await room.store.attachments.keep(file.message, [refused])
+                await turn.room.store.attachments.keep(file.message, [refused])
+
+
+def _asker(turn: Turn) -> Member:
+    return turn.record.questions[-1].author
 
 
 def _choose(turn: Turn, window: Window) -> list[tuple[Message, bool]]:

@@ -31,7 +31,7 @@ class Overhearing:
 
     async def _listen(self, room: Room, message: Incoming) -> None:
         stored = await room.store.timeline.find(room.id, message.id)
-        for file in await self.reader.read(room, stored.seq, Aim.OVERHEAR, 1) if stored else ():
+        for file in await self.reader.read(room, message.author, stored.seq, Aim.OVERHEAR, 1) if stored else ():
             if file.reading.kind is FileKind.SPEECH and file.reading.text:
                 spoken = replace(message, text=file.reading.text)
                 if await self.inbox.pipeline.admission.reconsider(spoken, file.message.seq) is Disposition.RUN:

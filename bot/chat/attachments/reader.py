@@ -19,7 +19,7 @@ from bot.core.prompt import Image, clip
 from bot.core.transcript import one_line, plain_name
 from repositories.attachments import FileKind, Reading, file_names
 from repositories.database import storable
-from repositories.records import Message
+from repositories.records import Member, Message
 
 log = Log(__name__)
 PICTURES_AT_HAND = 64  # in the whole installation, so that a follow-up question needs no download
@@ -43,6 +43,7 @@ class Attached:
 @dataclass(frozen=True, slots=True)
 class _Errand:
     room: Room
+    asker: Member
     message: Message
     files: SentFiles
     aim: Aim
@@ -56,14 +57,16 @@ class Reader:
     _locks: KeyedLocks = field(default_factory=KeyedLocks)
     _pictures: OrderedDict[tuple[int, int, int], Image] = field(default_factory=OrderedDict)
 
-    async def read(self, room: Room, seq: int, aim: Aim, most: int, *, insists: bool = False) -> Sequence[Attached]:
+    async def read(
+        self, room: Room, asker: Member, seq: int, aim: Aim, most: int, *, insists: bool = False
+    ) -> Sequence[Attached]:
         """Its first `most` files, or none if it is gone. With `insists`, what has failed often is tried again."""
         async with self._locks.hold(str(seq)):
             if not (loaded := await room.store.attachments.load(seq)):
                 return ()
             message, known = loaded
             files = SentFiles(room, self.platforms[platform_of(room.id)].actions, message)
-            errand, names = _Errand(room, message, files, aim, insists), file_names(message.text)[:most]
+            errand, names = _Errand(room, asker, message, files, aim, insists), file_names(message.text)[:most]
             before = [Attached(message, plain_name(name), known.get(at, Reading(at))) for at, name in enumerate(names)]
             after = await asyncio.gather(*(self._read(errand, each) for each in before))
             if not (
@@ -115,7 +118,7 @@ class Reader:
         room = errand.room
         if image:
             is_told = errand.aim is Aim.TELL and self.senses.can_describe(room)
-            return await self.senses.describe(room, errand.message.author, image) if is_told else ""
+            return await self.senses.describe(room, errand.asker, image) if is_told else ""
         if kind is FileKind.SPEECH:
             return await self.senses.transcribe(room, data, is_overheard=errand.aim is Aim.OVERHEAR)
         if kind is FileKind.DOCUMENT:
