@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from enum import StrEnum
 
 from repositories.database import Transaction
-from repositories.messages import HERE, SELECT_MESSAGES, to_message
+from repositories.messages import SELECT_MESSAGES, to_message
 from repositories.records import Disposition, Message, Role, Verdict
 from repositories.scope import GroupRepository
 
@@ -77,17 +77,6 @@ class Attachments(GroupRepository):
 
         return await self._db.write(work)
 
-    async def follow_edit(self, conversation_id: str, platform_id: str) -> None:
-        """The new text gets the lines back, unless the edit has removed a file."""
-
-        async def work(tx: Transaction) -> None:
-            sql = f"SELECT seq, text FROM messages WHERE {HERE} AND platform_id = :id"
-            for seq, text in await tx.fetch(sql, conversation=conversation_id, id=platform_id):
-                if lines := await _lines(tx, seq):
-                    await _rewrite(tx, seq, text, lines)
-
-        await self._db.write(work)
-
     async def judge_anew(self, seq: int, verdict: Verdict, role: Role) -> bool:
         """For a message that seemed not to ask for a turn. Return whether it now waits for one."""
 
@@ -115,6 +104,12 @@ class Attachments(GroupRepository):
                  seconds = :seconds + CASE WHEN transcribed_time.day = :day THEN transcribed_time.seconds ELSE 0 END
                  WHERE transcribed_time.day <> :day OR transcribed_time.seconds + :seconds <= :limit"""
         return seconds <= limit and await self._db.execute(sql, seconds=seconds, day=day, limit=limit) > 0
+
+
+async def follow_edit(tx: Transaction, seq: int, text: str) -> None:
+    """The new text gets the lines back, unless the edit has removed a file."""
+    if lines := await _lines(tx, seq):
+        await _rewrite(tx, seq, text, lines)
 
 
 def _listing(text: str) -> str:
