@@ -27,6 +27,7 @@ from bot.config.registry import built_in_settings
 from bot.plugins.installing import Installed, install
 from bot.plugins.plugin import Plugin
 from bot.providers.own_accounts import OwnAccounts
+from init.attachments import attachment_reader
 from init.foundation import Foundation
 from init.http import lazy_client
 from init.mcp import make_hub
@@ -54,6 +55,7 @@ class BuiltIns:
             Finder(base.recall), allowance, base.clock, base.redelivery_seconds, self.gate
         )
         self.models = Models(base.models, OwnAccounts(base.models.wire, make_vault(base.environment), self.guard))
+        self.attachments = attachment_reader(base, self.models, self._client)
         self.model_keeper = ModelKeeper(self.models, base.storage, base.clock)
         self._log_thoughts = LogThoughts(rooms, base.platforms)
         self.chronicler = Chronicler(self.models, base.environment.bot_name, base.clock)

@@ -146,6 +146,12 @@ class Environment(BaseSettings):
     voice_id: str | None = None
     voice_supports: Annotated[list[str] | None, NoDecode, BeforeValidator(_comma_separated)] = None
 
+    transcription_provider: Annotated[Literal["openai"], Lower] | None = None
+    transcription_base_url: HttpUrl | None = None
+    transcription_model: str | None = None
+    transcription_api_key: Secret | None = None
+    transcribed_minutes_a_day: Annotated[int, Field(ge=0)] = 60
+
     log_level: Annotated[Literal["debug", "info", "warning", "error"], Lower] | None = None
     log_format: Annotated[Literal["text", "json"], Lower] = "text"
     log_message_text: bool = False

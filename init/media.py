@@ -10,6 +10,7 @@ from typing import TypeVar
 from pydantic import SecretStr
 
 from bot.config.images import IMAGE_NEGATIVE_TAGS, IMAGE_TAGS
+from bot.providers.transcription import Transcriber
 from init.environment import OPENAI_URL, Environment
 from init.http import LazyClient, lazy_client
 from locales import SetupError, Texts
@@ -27,7 +28,7 @@ from tools.voice.tool import GenerateVoiceMessage
 F = TypeVar("F", bound=StrEnum)
 COMFYUI_URL = "http://127.0.0.1:8188"
 SIZE = re.compile(r"([1-9]\d{1,3})x([1-9]\d{1,3})")
-ENDPOINT_PATH = re.compile(r"(/images/generations|/audio/speech)?/*$")  # people paste the whole address
+ENDPOINT_PATH = re.compile(r"(/images/generations|/audio/\w+)?/*$")  # people paste the whole address
 
 
 @dataclass(frozen=True)
@@ -144,3 +145,11 @@ def _bearer(key: SecretStr | None) -> dict[str, str]:
 
 def _service(base_url: str, credentials: dict[str, str], client: LazyClient) -> Service:
     return Service(client(), ENDPOINT_PATH.sub("", base_url), credentials)
+
+
+def make_transcriber(environment: Environment, client: LazyClient) -> Transcriber | None:
+    if not _is_set_up(environment, "transcription"):
+        return None
+    model = _required(environment.transcription_model, "TRANSCRIPTION_MODEL")
+    base_url, key = environment.transcription_base_url, environment.transcription_api_key
+    return Transcriber(_openai(base_url, key, "TRANSCRIPTION_API_KEY", client), model, environment.bot_name)

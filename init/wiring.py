@@ -6,6 +6,9 @@ from dataclasses import dataclass
 
 from bot.chat.addressing import AddressingRules
 from bot.chat.admission import Admission
+from bot.chat.attachments.in_view import FilesInView
+from bot.chat.attachments.overhearing import Overhearing
+from bot.chat.context.attached import AttachedFiles
 from bot.chat.context.builder import ContextBuilder
 from bot.chat.context.framing import CurrentTime
 from bot.chat.context.history import CurrentMessages, History
@@ -77,8 +80,9 @@ def assemble(base: Foundation) -> Bot:
     installed = built_ins.install()
     for broken in installed.broken:
         log.error("plugin_left_out", plugin=broken.name, cause=broken.cause)
-    pipeline = _pipeline(base, rooms, installed.additions, built_ins)
+    pipeline = _pipeline(base, rooms, installed.additions, built_ins, tasks)
     inbox = Inbox(pipeline, rooms, base.storage.backlog, base.platforms, tasks, base.clock)
+    pipeline.admission.overhearers.append(Overhearing(built_ins.attachments, inbox))
     router = CommandRouter(_services(base, built_ins, installed, inbox), base.catalog)
     messenger = Messenger(base.platforms, base.redelivery_seconds)
     welcome = Welcome(rooms, base.storage.seen_chats, messenger, name)
@@ -92,14 +96,23 @@ def assemble(base: Foundation) -> Bot:
     return Bot(pipeline, inbox, router, door, chores, tasks, opened)
 
 
-def _pipeline(base: Foundation, rooms: Rooms, added: Plugin, built_ins: BuiltIns) -> Pipeline:
+def _pipeline(base: Foundation, rooms: Rooms, added: Plugin, built_ins: BuiltIns, tasks: Tasks) -> Pipeline:
     environment, clock = base.environment, base.clock
     turn_contexts, recaps = built_ins.turn_contexts, built_ins.recapping.queue
     history = WithMessageRecaps(WithReasoning(History(built_ins.chronicler)))
     notice = UnmappedNotice(base.platforms, base.storage.state, base.catalog.default)
     # What changes least comes first, so that providers' prompt caches hit.
     contexts = ContextBuilder(
-        [*added.steady_sources, RunningRecap(), history, *added.sources, CurrentTime(), CurrentMessages()],
+        [
+            *added.steady_sources,
+            RunningRecap(),
+            history,
+            *added.sources,
+            AttachedFiles(),
+            CurrentTime(),
+            CurrentMessages(),
+        ],
+        FilesInView(built_ins.attachments, tasks),
         clock,
     )
     return Pipeline(

@@ -24,18 +24,6 @@ class AwaitedFile(NamedTuple):
 class Media(GroupRepository):
     _files: GroupFiles
 
-    async def expect(self, conversation_id: str, platform_id: str, source_id: str) -> None:
-        """Note a file to fetch, provided that its message was stored."""
-        await self._db.execute(
-            f"""INSERT INTO media (group_id, id, message_seq, source_id)
-                SELECT :group, :id, seq, :source FROM messages WHERE {HERE} AND platform_id = :message
-                ON CONFLICT DO NOTHING""",
-            id=secrets.token_hex(8),
-            source=source_id,
-            conversation=conversation_id,
-            message=platform_id,
-        )
-
     async def keep(self, file_id: str, data: bytes) -> None:
         await self._files.write(SHELF, file_id, data)
         sql = f"UPDATE media SET source_id = NULL, size = :size WHERE {THIS_FILE} AND message_seq IS NOT NULL"
@@ -63,6 +51,16 @@ class Media(GroupRepository):
             message=platform_id,
         )
         return await self._files.read(SHELF, rows[0][0]) if rows else None
+
+    async def source(self, conversation_id: str, platform_id: str) -> str | None:
+        """Of a file that has not been fetched."""
+        rows = await self._db.fetch(
+            f"""SELECT source_id FROM media WHERE group_id = :group
+                AND message_seq = (SELECT seq FROM messages WHERE {HERE} AND platform_id = :message)""",
+            conversation=conversation_id,
+            message=platform_id,
+        )
+        return rows[0][0] if rows else None
 
     async def give_up(self, file_id: str) -> None:
         await self._db.execute(f"UPDATE media SET source_id = NULL WHERE {THIS_FILE}", id=file_id)

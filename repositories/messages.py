@@ -1,5 +1,7 @@
 """The steps on the `messages` table that several repositories take inside their own transactions."""
 
+import secrets
+
 from repositories.database import Row, Transaction
 from repositories.records import SELF_ID, AuthorKind, Disposition, Member, Message, NewMessage
 
@@ -47,6 +49,9 @@ async def insert_message(tx: Transaction, message: NewMessage) -> int | Disposit
         hidden_by="block" if message.verdict.disposition is Disposition.BLOCKED else None,
         **message.verdict._asdict(),
     )
+    if rows and message.file_source and message.verdict.disposition is not Disposition.BLOCKED:
+        sql = "INSERT INTO media (group_id, id, message_seq, source_id) VALUES (:group, :id, :seq, :source)"
+        await tx.execute(sql, id=secrets.token_hex(8), seq=rows[0][0], source=message.file_source)
     return rows[0][0] if rows else Disposition.DUPLICATE
 
 

@@ -81,6 +81,7 @@ class NewMessage:
     verdict: Verdict
     reply_to: str | None = None
     edited_at: int = 0
+    file_source: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,6 +9,7 @@ from locales import SetupError
 from repositories.absence import Absence
 from repositories.access import AccessRules
 from repositories.appearances import Appearances
+from repositories.attachments import Attachments
 from repositories.cache import GroupCache
 from repositories.conversations import Conversations
 from repositories.cooldowns import Cooldowns
@@ -104,6 +105,7 @@ class GroupStore:
         self.exports = Exports(scope)
         self.documents = Documents(scope, files)
         self.media = Media(scope, files)
+        self.attachments = Attachments(scope)
         self.index = MessageIndex(scope)
         self.search = MessageSearch(scope)
         self.vectors = MessageVectors(scope)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
+from repositories.attachments import follow_edit
 from repositories.audience import NO_HORIZON, Audience, visible
 from repositories.database import Transaction
 from repositories.messages import (
@@ -54,13 +55,15 @@ class Timeline(GroupRepository):
                     AND author_id IN (SELECT id FROM members WHERE group_id = :group AND opted_out = 1)""",
                 **params,
             )
-            await tx.execute(
+            for (seq,) in await tx.fetch(
                 f"""UPDATE messages SET text = :text, edited_at = :edited_at,
                     was_open = was_open * (SELECT is_open FROM conversations
                                            WHERE group_id = :group AND id = :conversation),
-                    revision = revision + CASE WHEN edited_at < :edited_at THEN 1 ELSE 0 END WHERE {this_message}""",
+                    revision = revision + CASE WHEN edited_at < :edited_at THEN 1 ELSE 0 END WHERE {this_message}
+                    RETURNING seq""",
                 **params,
-            )
+            ):
+                await follow_edit(tx, seq, text)
 
         await self._db.write_cached(work)
 

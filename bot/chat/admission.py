@@ -22,6 +22,7 @@ from repositories.redos import Step
 
 log = Log(__name__)
 Listener = Callable[[Room, NewMessage], Awaitable[None]]  # hears of each message that is stored
+Overhearer = Callable[[Room, Incoming], None]  # is told of each unaddressed message that brings more than words
 UNHEARD = (Disposition.DUPLICATE, Disposition.OPTED_OUT, Disposition.BLOCKED)
 REPOSTED = Verdict(Disposition.REPOSTED, "reposted")
 QUEUE_CAPACITY = 50  # triggers that may wait in one conversation
@@ -49,6 +50,7 @@ class Admission:
         self._rooms, self._rules, self._notice, self._clock = rooms, rules, notice, clock
         self._gate, self._originals = gate, Originals(clock)
         self._arrival_order = KeyedLocks()
+        self.overhearers: list[Overhearer] = []
 
     async def admit(
         self, trigger: Utterance | Recovery | Scheduled | Swipe, verdict: Verdict | None = None
@@ -68,6 +70,18 @@ class Admission:
             await self._notice.send_once(message)
         log.debug("admitted", conversation=message.place.id, message=message.id, disposition=disposition)
         return Admitted(message.place.id, disposition)
+
+    async def reconsider(self, message: Incoming, seq: int) -> Disposition:
+        """Judge a stored message by what has turned out to be said in it."""
+        async with self._arrival_order.hold(message.place.id):
+            if not (room := await self._rooms.find(message.place.id)):
+                return Disposition.GROUP_SELECTION_REQUIRED
+            verdict = await self._judge(message, room, self._clock())
+            is_waiting = await room.store.attachments.judge_anew(seq, verdict, room.role_for(message.role))
+            if verdict.disposition is Disposition.RUN and not is_waiting:  # it was deleted meanwhile
+                await self._gate.cancel_cooldowns(room, _asker(message, room), message.sent_at)
+                return Disposition.DUPLICATE
+            return verdict.disposition
 
     async def wait_for_proxies(self, conversation_id: str) -> None:
         await self._originals.wait_for_copies(conversation_id)
@@ -147,6 +161,8 @@ class Admission:
         if message.author.kind is AuthorKind.PERSON and disposition is not Disposition.DUPLICATE:
             rule = "queue_full" if disposition is Disposition.QUEUE_FULL else verdict.rule
             await self._originals.note(message, Verdict(disposition, rule), room)
+        for overhear in self.overhearers if message.extras and disposition is Disposition.NOT_ADDRESSED else ():
+            overhear(room, message)
         return disposition
 
     async def _store_copy(self, copy: Incoming, original: Original, room: Room) -> Disposition:

@@ -12,6 +12,8 @@ from bot.providers.model import Completion, Finish, ModelRequest, Usage
 
 MOST_ROUNDS = 6
 MOST_SHRINKS = 4
+# Servers refuse a picture in words of their own, with 400, 404 or 500.
+BLAMED_ON_PICTURES = frozenset({Fault.REJECTED, Fault.NOT_FOUND, Fault.SERVER})
 
 
 @dataclass(frozen=True)
@@ -30,12 +32,28 @@ class Generator:
         exchange: list[PromptMessage] = []  # this turn's calls and results, which only ever travel together
         await _note_size(context)
         for rounds_left in reversed(range(MOST_ROUNDS)):
-            context, completion = await self._ask(context, exchange, toolbox if rounds_left else None, sink)
+            context, completion = await self._ask_as_able(context, exchange, toolbox if rounds_left else None, sink)
             usage += completion.usage
             if not completion.tool_calls or not rounds_left:
                 break
             exchange += await toolbox.answer(completion, context.budget.results)
+        self.contexts.files.were_seen(context.turn, context.attached)
         return Generated(completion.finish, usage)
+
+    async def _ask_as_able(
+        self, context: Context, exchange: list[PromptMessage], toolbox: Toolbox | None, sink: ReplySink
+    ) -> tuple[Context, Completion]:
+        """One round, and once more without its pictures if those may be why it failed."""
+        try:
+            return await self._ask(context, exchange, toolbox, sink)
+        except ModelError as error:
+            has_pictures = any(message.images for message in context.messages)
+            if not has_pictures or error.fault not in BLAMED_ON_PICTURES or sink.round_has_begun:
+                raise
+        blind = replace(context, messages=tuple(each.without_images() for each in context.messages), attached=())
+        answered = await self._ask(blind, exchange, toolbox, sink)
+        await self.contexts.files.were_refused(context.turn, context.attached)
+        return answered
 
     async def _ask(
         self, context: Context, exchange: list[PromptMessage], toolbox: Toolbox | None, sink: ReplySink

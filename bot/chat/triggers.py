@@ -61,6 +61,7 @@ class Utterance:
             verdict,
             message.reply_to,
             message.edited_at,
+            message.file_source,
         )
 
 

@@ -5,7 +5,20 @@ from collections.abc import Iterable, Iterator
 from types import ModuleType
 from typing import Any
 
-from bot.config import access, chat, documents, images, memory, models, recall, recaps, scenes, schedules, tools
+from bot.config import (
+    access,
+    attachments,
+    chat,
+    documents,
+    images,
+    memory,
+    models,
+    recall,
+    recaps,
+    scenes,
+    schedules,
+    tools,
+)
 from bot.config.setting import Setting
 from locales import Refusal
 
@@ -15,7 +28,9 @@ def declared_in(*modules: ModuleType) -> list[Setting[Any]]:
 
 
 def built_in_settings() -> list[Setting[Any]]:
-    return declared_in(chat, access, documents, images, memory, models, recall, recaps, scenes, schedules, tools)
+    return declared_in(
+        chat, access, attachments, documents, images, memory, models, recall, recaps, scenes, schedules, tools
+    )
 
 
 class SettingRegistry:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from bot.core.platform import PlatformRefused
+from bot.core.uploads import Upload
 from repositories.conversations import Conversation
 from repositories.media import Media
 from repositories.records import Role
@@ -34,6 +35,11 @@ class Actions(ABC):
         self, conversation_id: str, file: OutgoingFile, caption: str, *, key: str, reply_to: str | None = None
     ) -> str:
         """As `Platform.send`."""
+
+    async def files(self, conversation_id: str, message_id: str, kept: Media) -> Sequence[Upload]:
+        """Those that came with a message, in the order of its extras. By default, the one that was kept."""
+        data = await kept.read(conversation_id, message_id)
+        return [Upload.at_hand(data)] if data else []
 
     async def pictures(self, conversation_id: str, message_id: str, kept: Media) -> Sequence[bytes]:
         """Those that came with a message."""

@@ -84,6 +84,7 @@ class Incoming:
     is_background: bool = False  # said before the bot was there, or a copy of what was said elsewhere
     role_ids: frozenset[str] | None = None  # the author's, in the place's home; None if the platform did not say
     via: str | None = None  # for a webhook's post: the id of the application that owns the webhook, or else its own
+    file_source: str | None = None  # where its file is to be had, on a platform that cannot be asked that later
 
     @property
     def full_text(self) -> str:

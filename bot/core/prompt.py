@@ -32,6 +32,7 @@ class ToolCall:
 class Image:
     media_type: str  # JPEG, PNG and WebP are what every provider takes
     data: bytes = field(repr=False)
+    if_unseen: str = ""  # what a model is told that does not get it
 
     @property
     def base64(self) -> str:
@@ -47,6 +48,10 @@ class PromptMessage:
     opaque: Mapping[str, Any] = field(default_factory=dict)
     images: tuple[Image, ...] = ()  # only a user's message may have them
     origin: str = ""  # the model that wrote it, which alone understands what is opaque in it
+
+    def without_images(self) -> "PromptMessage":
+        notes = (image.if_unseen for image in self.images if image.if_unseen)
+        return replace(self, text="\n".join([*notes, self.text]), images=())
 
 
 def estimate_tokens(text: str) -> int:

@@ -1,4 +1,4 @@
-"""A file that someone gives to a command."""
+"""A file that someone gives to a command, or sends with a message."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -6,8 +6,18 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True)
 class Upload:
-    """Nothing is fetched before `read`, so look at `size` first. `read` raises `Refusal` if it fails."""
+    """Nothing is fetched before `read`, so look at `size` first.
+
+    If `read` fails it raises `Refusal`, or for a message's file also `PlatformError`.
+    """
 
     name: str
     size: int
     read: Callable[[], Awaitable[bytes]]
+
+    @classmethod
+    def at_hand(cls, data: bytes) -> "Upload":
+        async def read() -> bytes:
+            return data
+
+        return cls("", len(data), read)

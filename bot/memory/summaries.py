@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
-from bot.core.prompt import PromptMessage, clip
+from bot.core.prompt import Image, PromptMessage, clip
 from bot.core.transcript import Transcript, indent
 from bot.providers.errors import Fault, ModelError
 from bot.providers.model import Completion, Model, ModelRequest
@@ -22,9 +22,11 @@ def numbered(messages: Sequence[Message], transcript: Transcript, longest: int) 
     ]
 
 
-async def ask(model: Model, task: str, lines: Sequence[str], *, tokens: int, seconds: float) -> Completion:
+async def ask(
+    model: Model, task: str, lines: Sequence[str], *, tokens: int, seconds: float, images: tuple[Image, ...] = ()
+) -> Completion:
     """Raises `ModelError`, also when the time is up."""
-    prompt = [PromptMessage("system", task), PromptMessage("user", "\n".join(lines))]
+    prompt = [PromptMessage("system", task), PromptMessage("user", "\n".join(lines), images=images)]
     try:
         async with asyncio.timeout(seconds):
             return await model.complete(ModelRequest(prompt, tokens), lambda _: None)

@@ -112,7 +112,7 @@ def _as_known_to(link: Link, messages: Sequence[PromptMessage]) -> Iterator[Prom
     new_ids: dict[str | None, str] = {}
     for position, message in enumerate(messages):
         if message.images and not link.model.sees_images:
-            message = replace(message, images=())
+            message = message.without_images()
         if message.role == "assistant":
             new_ids = {}
         if message.origin not in ("", link.reference):

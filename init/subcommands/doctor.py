@@ -6,6 +6,7 @@ from functools import partial
 from typing import Literal
 
 from init import mcp, models, plugins
+from init.attachments import check_transcription
 from init.environment import Environment
 from init.logs import redact
 from init.media import check_media
@@ -26,6 +27,7 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
         "model": models.check_replies,
         "plugins": plugins.check,
         "media": check_media,
+        "transcription": check_transcription,
     }
     if environment.llm_background_model:
         checks["background_model"] = models.check_background

@@ -190,6 +190,13 @@ TABLES = (
         "media", Part.TIMELINE, ["id"], [Column("id", Token), ConversationOfMessage(), Column("size", Count)],
         owner=MessageSeq(), omitted={"source_id": None}, where="media.size > 0", personal=ALWAYS, shelf=media.SHELF,
     ),
+    Table(
+        "attachment_readings", Part.TIMELINE, ["message_seq", "position"],
+        [ConversationOfMessage(), Column("position", Count), *_texts("listing", "text", "line"),
+         Column("kind", Literal["picture", "speech", "document", "unknown"])],
+        owner=MessageSeq(), omitted={"problem": "''", "tries": "0"}, where="attachment_readings.text <> ''",
+        personal=ALWAYS,
+    ),
     Table("recap_floors", Part.TIMELINE, ["conversation_id"], [ConversationId(), *position("sent_at", "seq")]),
     Table(
         "recap_spans", Part.TIMELINE, ["conversation_id", "with_imported", "after_at", "through_at"],

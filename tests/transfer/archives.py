@@ -19,6 +19,7 @@ LAST = "(SELECT MAX(seq) FROM messages WHERE author_id <> 'self')"
 OTHER_ROWS = (
     f"INSERT INTO message_data SELECT id, {LAST}, 0, 'mood', 0, '{{\"calm\":true}}' FROM groups",
     f"INSERT INTO break_checks SELECT {LAST}, id FROM groups",
+    f"INSERT INTO attachment_readings SELECT id, {LAST}, 0, 'a.png', 'picture', 'a gull', '', '', 0 FROM groups",
     "INSERT INTO name_ties SELECT group_id, 'name:1', id FROM members WHERE name = 'Ben'",
     """INSERT INTO plugin_data (group_id, plugin, member_id, key, value, conversation_id, was_open)
        SELECT group_id, 'tally', author_id, 'points', '3', conversation_id, 1 FROM messages LIMIT 1""",

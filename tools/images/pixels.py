@@ -1,5 +1,6 @@
 """Prepares a picture for a back end, and a back end's picture for a chat. It is slow, so call it in a thread."""
 
+import contextlib
 import io
 import math
 from collections.abc import Collection, Sequence
@@ -13,6 +14,7 @@ from tools.media.service import failure
 READ_FORMATS = ("PNG", "JPEG", "WEBP", "GIF")
 MOST_PIXELS = 50_000_000
 LARGEST_FILE = 5_000_000  # WhatsApp's limit, which is the lowest
+LONGEST_SIDE_SEEN = 1280  # a screenshot stays legible
 GRID = 16  # diffusion models want sides that are a multiple of it
 GROWTH = 0.25  # of the picture, on each side that is extended
 OPAQUE, CLEAR = (0, 0, 0, 255), (0, 0, 0, 0)
@@ -55,6 +57,20 @@ def fit_for_a_chat(data: bytes) -> tuple[bytes, str]:
     while len(data := _encode(flat, "JPEG", quality=92)) > LARGEST_FILE:
         flat = flat.reduce(2)
     return data, "jpeg"
+
+
+def fit_for_a_model(data: bytes) -> bytes | None:
+    """A small, upright JPEG that every provider takes, because it was encoded here. None if it does not decode."""
+    if not (picture := _decode(data)):
+        return None
+    if picture.mode.startswith("I"):  # 16 bits of grey, which conversion would clip to white
+        picture = picture.point(lambda level: level / 256).convert("L")
+    if picture.mode in ("1", "P"):  # these would be scaled without smoothing
+        picture = picture.convert("RGBA")
+    picture.thumbnail((LONGEST_SIDE_SEEN, LONGEST_SIDE_SEEN))
+    with contextlib.suppress(Exception):  # damaged EXIF data may raise anything
+        picture = ImageOps.exif_transpose(picture)
+    return _encode(_flattened(picture), "JPEG", quality=85)
 
 
 def _source(data: bytes) -> Image.Image:

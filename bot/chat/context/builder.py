@@ -4,6 +4,8 @@ import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from bot.chat.attachments.in_view import FilesInView
+from bot.chat.attachments.reader import Attached
 from bot.chat.context.history import divide
 from bot.chat.context.source import ContextSource, Material
 from bot.chat.planning import Turn
@@ -38,11 +40,13 @@ class Context:
     messages: tuple[PromptMessage, ...]
     tokens: Mapping[str, int]  # by source
     speakers: frozenset[str]
+    attached: Sequence[Attached]
 
 
 @dataclass(frozen=True)
 class ContextBuilder:
     sources: Sequence[ContextSource]  # in the order of the prompt: what changes least comes first
+    files: FilesInView
     clock: Clock
 
     async def build(self, turn: Turn, tool_tokens: int = 0) -> Context:
@@ -67,16 +71,17 @@ class ContextBuilder:
             rendered[source.name] = await source.render(material, max(left, 0))
             tokens[source.name] = sum(estimate_tokens(message.text) for message in rendered[source.name])
         messages = merge_runs(itertools.chain.from_iterable(rendered.values()))
-        return Context(turn, budget, messages, tokens, material.transcript.speakers)
+        return Context(turn, budget, messages, tokens, material.transcript.speakers, material.attached)
 
     async def _gather(self, turn: Turn) -> Material:
-        room, record = turn.room, turn.record
+        room = turn.room
         limit = room.settings[HISTORY_MESSAGES] + 1  # one more, to tell that the window is overfull
-        window = await room.store.timeline.window(room.id, record, limit)
+        window = await room.store.timeline.window(room.id, turn.record, limit)
+        turn, window, attached = await self.files.read(turn, window)
         transcript = Transcript(turn.persona.name, room.zone, room.texts, marks_time=not turn.model.is_tiny)
         for message in window.messages:  # so that namesakes keep their labels from turn to turn
             transcript.label(message.author)
-        return Material(turn, self.clock(), window, *divide(window, record.questions), transcript)
+        return Material(turn, self.clock(), window, *divide(window, turn.record.questions), transcript, attached)
 
 
 def _need(source: ContextSource) -> float:

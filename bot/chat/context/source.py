@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from bot.chat.attachments.reader import Attached
 from bot.chat.planning import Turn
 from bot.core.prompt import PromptMessage
 from bot.core.transcript import Transcript
@@ -19,6 +20,7 @@ class Material:
     earlier: tuple[Message, ...]  # the window, up to what this turn answers
     current: tuple[Message, ...]  # what it answers, with whatever was said in between
     transcript: Transcript
+    attached: Sequence[Attached] = ()  # the files in view, most important first
     facts_shown: set[str] = field(default_factory=set)  # by the sources that have rendered so far
     history_shown: list[Message] = field(default_factory=list)  # what is left of `earlier` once that has rendered
 

@@ -3,12 +3,14 @@
 import contextlib
 import io
 from collections.abc import Collection, Sequence
+from functools import partial
 from typing import Any
 
 import discord
 
 from bot.core.actions import LARGEST_PICTURE, MOST_PICTURES, Actions, Leeway
 from bot.core.platform import PlatformError, PlatformRefused
+from bot.core.uploads import Upload
 from bot.platforms.discord.client import KithClient
 from bot.platforms.discord.identity import snowflake
 from bot.platforms.discord.rest import request
@@ -57,12 +59,14 @@ class DiscordActions(Actions):
             raise PlatformRefused("the server has no such sticker")
         return await self._post(conversation_id, key, stickers=[sticker])
 
+    async def files(self, conversation_id: str, message_id: str, kept: Media) -> Sequence[Upload]:
+        attached = await self._attachments(conversation_id, message_id)
+        return [Upload(each.filename, each.size, partial(_download, each)) for each in attached]
+
     async def pictures(self, conversation_id: str, message_id: str, kept: Media) -> Sequence[bytes]:
-        """The message is read again, because the address of an attachment expires."""
-        message = await request(self._message(conversation_id, message_id).fetch())
-        attached = [*message.attachments, *(each for copy in message.message_snapshots for each in copy.attachments)]
+        attached = await self._attachments(conversation_id, message_id)
         wanted = [each for each in attached if each.content_type in PICTURE_TYPES and each.size <= LARGEST_PICTURE]
-        return [await request(each.read()) for each in wanted[:MOST_PICTURES]]
+        return [await _download(each) for each in wanted[:MOST_PICTURES]]
 
     async def react(self, conversation_id: str, message_id: str, author_id: str, emoji: str) -> None:
         await request(self._message(conversation_id, message_id).add_reaction(emoji))
@@ -76,6 +80,11 @@ class DiscordActions(Actions):
                 snowflake(conversation_id), message_id, name=name, auto_archive_duration=1440
             )
         )
+
+    async def _attachments(self, conversation_id: str, message_id: str) -> list[discord.Attachment]:
+        """The message is read again, because the address of an attachment expires."""
+        message = await request(self._message(conversation_id, message_id).fetch())
+        return [*message.attachments, *(each for copy in message.message_snapshots for each in copy.attachments)]
 
     async def _post(self, conversation_id: str, key: str, **message: Any) -> str:
         channel = self._client.get_partial_messageable(snowflake(conversation_id))
@@ -95,6 +104,10 @@ class DiscordActions(Actions):
 
     def _message(self, conversation_id: str, message_id: str) -> discord.PartialMessage:
         return self._client.get_partial_messageable(snowflake(conversation_id)).get_partial_message(int(message_id))
+
+
+async def _download(attachment: discord.Attachment) -> bytes:
+    return await request(attachment.read())
 
 
 def to_attachment(file: OutgoingFile) -> discord.File:

@@ -4,12 +4,15 @@ import asyncio
 import re
 import secrets
 import tempfile
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 from bot.core.actions import Actions, Leeway
 from bot.core.platform import PlatformRefused
+from bot.core.uploads import Upload
+from bot.platforms.terminal.uploads import attached_files
 from repositories.conversations import Conversation
+from repositories.media import Media
 from repositories.records import Role
 from tools import Ability, OutgoingFile
 
@@ -34,6 +37,10 @@ class TerminalActions(Actions):
             raise PlatformRefused(str(error)) from error
         self._show(f"{caption}\n📎 `{path}`".strip())
         return secrets.token_hex(6)
+
+    async def files(self, conversation_id: str, message_id: str, kept: Media) -> Sequence[Upload]:
+        source = await kept.source(conversation_id, message_id)
+        return attached_files(source) if source else []
 
     def _save(self, file: OutgoingFile) -> str:
         """Under a new name, for its owner alone. Whatever the file is called, it stays inside the folder."""

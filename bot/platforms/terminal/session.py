@@ -21,7 +21,7 @@ from bot.core.messages import Addressing, Caller, Home, Incoming, Place
 from bot.core.platform import PlatformError
 from bot.platforms.terminal.actions import LARGEST_FILE
 from bot.platforms.terminal.platform import NAME, TerminalPlatform
-from bot.platforms.terminal.uploads import upload_from_path
+from bot.platforms.terminal.uploads import upload_from_path, with_files
 from bot.providers.model import Model
 from repositories.records import Disposition, Member, Role, TurnState
 
@@ -73,9 +73,8 @@ class TerminalSession:
             return await self._show(reply)
         await self.model.prepare()
         now = self.clock()
-        return await self._answer(
-            Incoming(self.place, secrets.token_hex(6), self.member, line, now, Role.OWNER, Addressing.MENTION)
-        )
+        message = Incoming(self.place, secrets.token_hex(6), self.member, line, now, Role.OWNER, Addressing.MENTION)
+        return await self._answer(with_files(message))
 
     async def _answer(self, trigger: Trigger) -> bool:
         try:

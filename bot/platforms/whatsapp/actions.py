@@ -4,6 +4,7 @@ from abc import ABC
 from collections.abc import Awaitable, Callable, Sequence
 
 from bot.core.actions import Actions
+from bot.core.uploads import Upload
 from bot.platforms.whatsapp.limits import LARGEST_FILE, LARGEST_SHELF
 from repositories.media import Media
 from tools import OutgoingFile
@@ -16,6 +17,11 @@ LARGEST_IMAGE, LARGEST_AUDIO = 5_000_000, 16_000_000
 class WhatsAppActions(Actions, ABC):
     def __init__(self, fetch_awaited: Callable[[], Awaitable[None]]) -> None:
         self._fetch_awaited = fetch_awaited
+
+    async def files(self, conversation_id: str, message_id: str, kept: Media) -> Sequence[Upload]:
+        if await kept.source(conversation_id, message_id):  # the turn has overtaken the download
+            await self._fetch_awaited()
+        return await super().files(conversation_id, message_id, kept)
 
     async def pictures(self, conversation_id: str, message_id: str, kept: Media) -> Sequence[bytes]:
         await self._fetch_awaited()  # the turn may have overtaken the download

@@ -8,10 +8,10 @@ from bot.commands.front_door import FrontDoor
 from bot.core.clock import SECOND
 from bot.core.locks import KeyedLocks
 from bot.core.log import Log
-from bot.core.messages import Caller, Home, Incoming, Place
+from bot.core.messages import Caller, Home, Place
 from bot.memory.merging import merge_members
 from bot.platforms.whatsapp.cloud.downloads import Downloads
-from bot.platforms.whatsapp.cloud.payloads import Arrival, File, GroupEvent, Status, read_batch
+from bot.platforms.whatsapp.cloud.payloads import Arrival, GroupEvent, Status, read_batch
 from bot.platforms.whatsapp.cloud.platform import CloudPlatform, group_conversation
 from bot.platforms.whatsapp.cloud.subjects import Subjects
 from bot.platforms.whatsapp.cloud.translate import to_incoming
@@ -67,12 +67,12 @@ class Receiver:
             log.debug("message_ignored", conversation=who.place.id, type=message.type)
         elif message.edit:
             await self.door.edited(incoming)
-            await self._expect(incoming, message.edit.message.file)
         else:
             upload = self.downloads.upload(message.file) if message.file else None
             await self.door.message(self.platform, incoming, upload)
             await self._pair(who, addresses)  # it may have been the command that enables the chat
-            await self._expect(incoming, message.file)
+        if incoming and incoming.file_source:
+            self.inbox.tasks.spawn(self.downloads.fetch_awaited())
 
     async def _caller(self, arrival: Arrival, addresses: list[str]) -> Caller:
         message, profile = arrival.message, arrival.sender.profile
@@ -105,11 +105,6 @@ class Receiver:
             for other in set(ids) - {who.member.id}:
                 await merge_members(self.storage, other, who.member.id)
             await self.storage.person_aliases.pair(ids, who.member.id)
-
-    async def _expect(self, message: Incoming, file: File | None) -> None:
-        if file and (room := await self.inbox.rooms.find(message.place.id)):
-            await room.store.media.expect(room.id, message.id, file.id)
-            self.inbox.tasks.spawn(self.downloads.fetch_awaited())
 
     async def _not_delivered(self, status: Status) -> None:
         addresses = [each for each in (status.recipient_id, status.recipient_user_id) if each]

@@ -32,6 +32,7 @@ def to_incoming(arrival: Arrival, who: Caller, bot_name: str) -> Incoming | None
         extras,
         reply_to=context.id,
         edited_at=who.at if edit else 0,
+        file_source=content.file.id if content.file else None,
     )
 
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import Message
 
-from bot.chat.rooms import Room
 from bot.core.log import Log
 from bot.core.platform import NotSent, PlatformError
 from bot.core.uploads import Upload
@@ -40,14 +39,6 @@ class Downloads:
         document = message.documentMessage
         return Upload(document.fileName, document.fileLength, read) if message.HasField("documentMessage") else None
 
-    async def expect(self, room: Room, message_id: str, message: Message) -> bool:
-        """Note the message's file for fetching, and return whether it has one that is small enough."""
-        for kind in KINDS:
-            if (media := getattr(message, kind)).directPath and media.fileLength <= LARGEST_FILE:
-                await room.store.media.expect(room.id, message_id, _locator(message, kind))
-                return True
-        return False
-
     async def fetch_awaited(self) -> None:
         async with self._fetching:
             for file in await self.storage.media.awaited(DEVICE):
@@ -70,6 +61,14 @@ class Downloads:
     async def _download(self, locator: str) -> bytes:
         message = Message.FromString(base64.b64decode(locator))
         return await self.connection.call(lambda client: client.download_any(message))
+
+
+def file_source(message: Message) -> str | None:
+    """What it takes to fetch the message's file, if it has one that is small enough."""
+    for kind in KINDS:
+        if (media := getattr(message, kind)).directPath and media.fileLength <= LARGEST_FILE:
+            return _locator(message, kind)
+    return None
 
 
 def _locator(message: Message, kind: str) -> str:

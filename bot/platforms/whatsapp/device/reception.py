@@ -15,7 +15,7 @@ from bot.core.platform import PlatformError, PlatformRefused
 from bot.core.tasks import Tasks
 from bot.platforms.whatsapp.device.connection import addresses
 from bot.platforms.whatsapp.device.content import Content, content_of, unwrapped
-from bot.platforms.whatsapp.device.downloads import Downloads
+from bot.platforms.whatsapp.device.downloads import Downloads, file_source
 from bot.platforms.whatsapp.device.groups import Groups, Roster, chat_place
 from bot.platforms.whatsapp.device.people import People, Person
 from bot.platforms.whatsapp.device.platform import DevicePlatform
@@ -80,9 +80,9 @@ class Reception:
             await self._hand_in(incoming, message)
 
     async def _hand_in(self, incoming: Incoming, message: Message) -> None:
-        await self.door.message(self.platform, incoming, self.downloads.upload(message))
-        room = await self.rooms.find(incoming.place.id) if incoming.extras else None
-        if room and await self.downloads.expect(room, incoming.id, message):
+        source = file_source(message) if incoming.extras else None
+        await self.door.message(self.platform, replace(incoming, file_source=source), self.downloads.upload(message))
+        if source:
             self.tasks.spawn(self.downloads.fetch_awaited())
 
     # Messages are encrypted end to end, so no server has checked whose message an edit or a revoke names.
