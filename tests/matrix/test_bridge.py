@@ -89,6 +89,7 @@ async def test_edits_and_deletions_follow_even_when_the_number_of_parts_changes(
     await bridge.matrix.delete(bridge.room, "Cleo", theirs)
 
     assert (bridge.here, bridge.there, stage.query("SELECT text FROM messages")) == ([], [], [])
+    assert "**Ben**" not in str(bridge.room.events)  # nor in an edit
 
 
 async def test_removing_a_copy_leaves_the_original(bridge, stage):
@@ -231,3 +232,11 @@ async def test_an_outage_holds_up_one_direction_and_a_refusal_one_message(bridge
     stage.clock.advance(MINUTE)
 
     assert visible(await eventually(lambda: bridge.there)) == ["**Ben**: one"]
+
+
+@pytest.mark.parametrize("near_kind", [Discord, LinkedDevice])
+async def test_the_model_reads_a_document_from_the_room(bridge, stage):
+    bridge.matrix.far.send_file(bridge.room, CLEO, "tides.txt", b"High water at six.", "Kith, when?", "text/plain")
+    await bridge.settle()
+
+    assert "High water at six." in stage.model.last.text

@@ -192,3 +192,11 @@ async def test_the_doctor_says_what_is_wrong(stage, change, finding):
 
     assert finding in await doctor(stage)
     await far.runner.cleanup()
+
+
+async def test_the_model_reads_a_document(matrix, stage):
+    room = await matrix.open("Den")
+    matrix.far.send_file(room, BEN, "tides.txt", b"High water at six.", "Kith, when?", "text/plain")
+    await matrix.settle()
+
+    assert "High water at six." in stage.model.last.text

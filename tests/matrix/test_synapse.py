@@ -25,7 +25,7 @@ class Scene:
     async def until(self, ask):
         async with asyncio.timeout(30):
             while not (answer := await ask()):  # noqa: ASYNC110
-                await asyncio.sleep(0.05)
+                await asyncio.sleep(0.2)
         return answer
 
     async def room(self, name, **more):

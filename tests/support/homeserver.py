@@ -66,6 +66,7 @@ class FakeHomeserver:
             ("GET", room + "/state/{kind}", self.state_event),
             ("GET", room + "/messages", self.messages),
             ("GET", room + "/event/{event}", self.event),
+            ("GET", "/client/v1/rooms/{room}/relations/{event}/m.replace", self.edits),
             ("PUT", room + "/send/{kind}/{transaction}", self.send),
             ("PUT", room + "/redact/{event}/{transaction}", self.redact),
             ("PUT", room + "/typing/{user}", self.typing),
@@ -230,6 +231,11 @@ class FakeHomeserver:
         if not (found := [each for each in self._joined(room).events if each["event_id"] == event]):
             raise Refused(404, "M_NOT_FOUND")
         return found[0]
+
+    async def edits(self, _, room, event, **__):
+        relation = {"rel_type": "m.replace", "event_id": event}
+        events = self._joined(room).events
+        return {"chunk": [each for each in events if each["content"].get("m.relates_to") == relation]}
 
     async def send(self, body, room, kind, transaction):
         content = json.loads(body)

@@ -5,13 +5,12 @@ import re
 
 from bot.chat.bridge.span import Span
 from bot.core.log import Log
-from bot.core.messages import ExtraKind
 from bot.core.platform import MessageGone, PlatformRefused
+from repositories.attachments import file_names
 from repositories.records import Message
 from tools import OutgoingFile
 
 log = Log(__name__)
-NAMED_FILE = re.compile(rf"^\[{ExtraKind.ATTACHMENT}\] (.+)", re.MULTILINE)
 # WhatsApp gives pictures, clips and voice notes no names.
 SIGNATURES = {
     rb"\x89PNG": "image/png",
@@ -27,7 +26,7 @@ async def files_of(message: Message, span: Span) -> list[OutgoingFile]:
     """One that cannot be had, or is too large, is still named in the text."""
     room, files = span.room, []
     try:
-        names = NAMED_FILE.findall(message.text)
+        names = file_names(message.text)
         for upload in await span.near.actions.files(room.id, message.platform_id, room.store.media) if names else ():
             if upload.size <= span.far.largest_file:
                 name, data = upload.name or names[-1], await upload.read()

@@ -13,7 +13,7 @@ from typing import Any
 
 import aiohttp
 import orjson
-from nio.api import Api, MessageDirection, RoomPreset
+from nio.api import Api, MessageDirection, RelationshipType, RoomPreset
 from nio.client.async_client import AsyncClient
 
 from bot.core.platform import MessageGone, NotSent, PlatformRefused, PlatformUnavailable
@@ -87,6 +87,17 @@ class Homeserver:
             return Event.of(await self._call(*Api.room_get_event(NO_TOKEN, room_id, event_id)))
         except PlatformRefused as error:
             raise MessageGone(str(error)) from error
+
+    async def edits_of(self, room_id: str, event_id: str) -> list[Event]:
+        edits: list[Event] = []
+        start = None
+        while start != "":
+            request = Api.room_get_event_relations(
+                NO_TOKEN, room_id, event_id, RelationshipType.replacement, paginate_from=start, limit=PAGE_SIZE
+            )
+            page = await self._call(*request)
+            edits, start = edits + page.events("chunk"), page.text("next_batch")
+        return edits
 
     async def join(self, room_id: str) -> None:
         await self._call(*Api.join(NO_TOKEN, room_id)[:2], "{}")

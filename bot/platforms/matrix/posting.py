@@ -28,8 +28,11 @@ class Poster:
         return await self.homeserver.send(room.id, kind, content, transaction_id(room.id, key))
 
     async def redact(self, conversation_id: str, event_id: str) -> None:
+        """Each edit is an event of its own, which would keep the words."""
         room = await self.rooms.of(conversation_id)
-        await self.homeserver.redact(room.id, event_id, transaction_id(room.id, f"redact {event_id}"))
+        edits = [each.id for each in await self.homeserver.edits_of(room.id, event_id) if each.sender == room.own_id]
+        for each in (*edits, event_id):
+            await self.homeserver.redact(room.id, each, transaction_id(room.id, f"redact {each}"))
 
     async def show_typing(self, conversation_id: str) -> None:
         room = await self.rooms.of(conversation_id)
