@@ -76,6 +76,8 @@ class Placer:
         placed = line | {"id": target_id or line["id"]}
         if self.visitor and not (placed := self._within_reach(placed, self.visitor)):
             return None
+        if known := self.known.get(placed["id"]):
+            placed = placed | {"name": known.name}
         is_open, reason = self._visibility(line["id"], placed)
         if line["id"] in self.file.places:
             confines = not is_open

@@ -35,6 +35,8 @@ from repositories.records import IMPORTED, Disposition
 LEFT_OUT = {
     "invites": "secrets",
     "mcp_servers": "secrets: the address is sealed too",
+    "model_keys": "secrets",
+    "reasonings": "kept only to be given back to the model that wrote them",
     "mappings": "only an owner or an admin gives a conversation to a group",
     **dict.fromkeys(("jobs", "redos", "tool_effects", "failed_sends", "import_steps"), "work in progress"),
     "cooldowns": "they run out",
@@ -90,7 +92,7 @@ MESSAGES = Table(
     [ConversationId(), Column("platform_id", Id), MemberId("author_id"), Column("text"), Column("sent_at", Time),
      Column("reply_to", Id | None, None), WAS_OPEN, Column("revision", Count, 0), Column("edited_at", Time, 0),
      Column("disposition", Token, Disposition.TOO_OLD.value), Column("rule", text(64), IMPORTED),
-     Column("swipe", Count, 0), HiddenBy()],
+     Column("swipe", Count, 0), HiddenBy(), MemberId("posted_for", Id | None, None)],
     order=["sent_at", "seq"], dated_by="sent_at", omitted=SEQ,
     unless=f"""{IS_DELETED.format("platform_id")}
                OR EXISTS (SELECT 1 FROM reply_parts WHERE {HERE} AND platform_id = :platform_id)""",
@@ -149,8 +151,8 @@ TABLES = (
          *position("horizon_at", "horizon_seq"), *position("window_at", "window_seq"), TurnId("first_id", default=None),
          *_flags("is_withdrawn"), Column("failure", Token | None, None), Column("marks", Name, ""),
          Json("prompt_report", dict[str, Count], {}), MessageSeq(shape=Id | None, default=None),
-         Column("created_at", Time), Column("finished_at", Time)],
-        omitted=dict.fromkeys(("role", "previous_swipe", "attempts", "text", "ending", "sends_begun")),
+         Column("previous_swipe", Count | None, None), Column("created_at", Time), Column("finished_at", Time)],
+        omitted=dict.fromkeys(("role", "attempts", "text", "ending", "sends_begun")),
         where="turns.finished_at IS NOT NULL", unless=f"COALESCE({MessageSeq().write()} <= :last_message, 1 = 0)",
         is_bulky=True,
     ),

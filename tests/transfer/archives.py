@@ -28,9 +28,11 @@ OTHER_ROWS = (
 
 
 async def fill(world):
-    """Return the channel `staff`, which only admins can read."""
+    """Return the channel `staff`, which only Ada can read."""
     ada, ben, general = world.ada, world.ben, world.general
     staff = world.discord.channel(world.server, "staff", is_hidden=True)
+    staff.viewers[ada] = True
+    world.discord.set_hidden(staff, True)
     await world.say(ada, "staffword", staff)
     await world.command(ada, "memory add", staff, text="stafffact")
     await world.configure(timezone="Europe/Lisbon")
@@ -38,7 +40,8 @@ async def fill(world):
     world.discord.delete(await world.say(ben, "regret"))
     await world.say(world.cleo, "cleoword")
     boat = await world.say(ben, "the boat is called Petrel")
-    world.model.will("First answer.", "Second answer.")
+    world.model.will("First answer.")
+    world.model.will("Second answer.")
     await world.say(ben, "@bot hello")
     await world.command(ben, "retry")
     await world.command(ben, "memory add", text="Ben sails on Sundays")

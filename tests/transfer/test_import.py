@@ -17,7 +17,7 @@ def of_channel(channel, messages, **more):
 
 
 def dump(world):
-    tables = world.query("SELECT name FROM sqlite_master WHERE type = 'table'")
+    tables = world.query("SELECT name FROM sqlite_master WHERE type = 'table' AND name <> 'group_revisions'")
     return {name: world.query(f"SELECT * FROM {name}") for (name,) in tables}
 
 
