@@ -25,6 +25,7 @@ from repositories.staging import Staging, open_staging
 
 HEAD_BYTES = 1 << 16
 MOST_REMARKS = 20
+SHOWN_WITH = {"messages": "author_id", "documents": "uploader_id"}  # the member without whom a row cannot be shown
 DEFAULTS = {
     table: {each.field: each.default for each in table.columns if each.default is not REQUIRED}
     for table in (CONVERSATIONS, MEMBERS, MESSAGES)
@@ -191,8 +192,8 @@ class _Intake:
         # A source may lie in a conversation that whoever exported could not read.
         if table.origin and table is not CONVERSATIONS and not table.is_detail:
             dangling += ["conversation_id"] * (line["conversation_id"] not in file.conversations)
-        if table.dated_by and (table is MESSAGES or not (file.origin and file.origin.member_id)):
-            dangling += [each for each in table.member_fields if line[each] not in file.members]
+        if (author := SHOWN_WITH.get(table.name)) and line[author] not in file.members:
+            dangling.append(author)
         if owner := table.owner:
             key = [line["conversation_id"], line[owner.field]] if owner.to == MESSAGES.name else [line[owner.field]]
             dangling += [owner.field] * (not file.staging.get(owner.to, key))

@@ -44,6 +44,7 @@ async def fill(world):
     world.model.will("Second answer.")
     await world.say(ben, "@bot hello")
     await world.command(ben, "retry")
+    await world.settle()
     await world.command(ben, "memory add", text="Ben sails on Sundays")
     await world.command(ada, "memory add", text="a mistake")
     await world.command(ada, "memory forget", id=world.query("SELECT id FROM facts WHERE text = 'a mistake'")[0][0])

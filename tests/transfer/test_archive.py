@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from repositories.archive.table import Part
@@ -86,9 +86,11 @@ async def test_a_group_moves_whole_and_its_replies_can_still_be_swiped(world):
     assert contents(await export_of(world.storage, group)) == contents(archive)
 
     await world.command(world.ben, "swipe previous")
+    await world.settle()
     assert world.general.replies[-1].text.startswith("First answer.")
     world.model.will("Third answer.")
     await world.command(world.ben, "retry")
+    await world.settle()
     assert world.general.replies[-1].text.startswith("Third answer.")
     assert "Petrel" in world.model.requests[-1].text
     prompt = await world.prompt(text="where is the cabin key?")
@@ -157,7 +159,7 @@ async def test_export_import_export_gives_the_same(world):
             await import_archive(storage, NEW, first)
             assert contents(await export_of(storage, NEW)) == contents(first)
 
-    @settings(max_examples=10, deadline=None, database=None)
+    @settings(max_examples=10, deadline=None, database=None, derandomize=True, phases=[Phase.generate])
     @given(st.lists(STEPS, min_size=5, max_size=25))
     def holds(steps):
         with tempfile.TemporaryDirectory() as folder:

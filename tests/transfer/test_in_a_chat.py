@@ -75,6 +75,7 @@ async def test_an_import_into_another_server_is_previewed_and_reaches_nothing_el
     )
     world.model.will("Anew.")
     await world.command(rui, "retry", deck)
+    await world.settle()
     assert deck.replies[-1].text.startswith("Anew.")
     prompt = await world.prompt(deck, "staffword or stafffact?", rui)
     assert "Ben sails" in prompt
