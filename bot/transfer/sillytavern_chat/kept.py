@@ -1,0 +1,52 @@
+"""Packs what a version of a message has besides our columns into message data, and unpacks it again.
+
+Each extension's object in `extra` is a namespace of its own, which a plugin can read. All else is in `OWN`.
+"""
+
+import contextlib
+import itertools
+from collections.abc import Mapping
+
+import orjson
+
+from bot.transfer.sillytavern_chat.lines import Json
+from repositories.message_data import LARGEST_ENTRIES, NAME
+
+OWN = "sillytavern"
+KITH = "kith"  # in `extra`: what lets Kith know a message of its own again
+PIECE = LARGEST_ENTRIES // 4 - 100  # characters, of up to four bytes
+
+
+def pack(kept: Json, extra: Json) -> dict[str, Json]:
+    """By namespace. What is too large for one is spread over several."""
+    apart = {name: value for name, value in extra.items() if _is_namespace(name, value)}
+    if rest := {name: value for name, value in extra.items() if name not in apart}:
+        kept = kept | {"extra": rest}
+    if len(dumped := orjson.dumps(kept)) <= LARGEST_ENTRIES:
+        return apart | {OWN: kept}
+    text = dumped.decode()
+    return apart | {f"{OWN}.{n}": {"json": text[at : at + PIECE]} for n, at in enumerate(range(0, len(text), PIECE))}
+
+
+def unpack(namespaces: Mapping[str, Json]) -> tuple[Json, Json]:
+    """What `pack` was given."""
+    kept = namespaces.get(OWN, {})
+    if pieces := list(itertools.takewhile(bool, (namespaces.get(f"{OWN}.{n}", {}) for n in itertools.count()))):
+        with contextlib.suppress(orjson.JSONDecodeError):
+            kept = as_object(orjson.loads("".join(str(piece.get("json")) for piece in pieces)))
+    apart = {name: value for name, value in namespaces.items() if not _is_ours(name)}
+    return kept, as_object(kept.get("extra")) | apart
+
+
+def as_object(value: object) -> Json:
+    """A copy, or an empty one in place of anything else: extensions, plugins and archives may have put that there."""
+    return dict(value) if isinstance(value, dict) else {}
+
+
+def _is_ours(name: str) -> bool:
+    return name.partition(".")[0] == OWN
+
+
+def _is_namespace(name: str, value: object) -> bool:
+    is_fit = isinstance(value, dict) and value and NAME.fullmatch(name) and not _is_ours(name)
+    return bool(is_fit) and len(orjson.dumps(value)) <= LARGEST_ENTRIES

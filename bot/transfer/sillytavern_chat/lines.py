@@ -1,0 +1,100 @@
+"""The lines of a chat file, parsed and checked as far as they are read."""
+
+import io
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, BinaryIO
+
+import orjson
+from pydantic import BaseModel, ValidationError
+
+from bot.transfer.json_stream import LARGEST_VALUE
+from bot.transfer.shapes import explain_fault, require_shallow
+from locales import Refusal
+
+Json = dict[str, Any]
+HEADER_KEYS = frozenset({"user_name", "character_name", "chat_metadata"})
+UNDECODED = range(0xDC80, 0xDD00)  # what `surrogateescape` makes of a byte
+
+
+class Post(BaseModel):
+    """A message's line. SillyTavern leaves holes in its lists, which JSON shows as null."""
+
+    name: str
+    mes: str
+    is_user: bool
+    is_system: bool | None = None
+    extra: Json | None = None
+    swipe_id: int | None = None
+    swipes: list[str | None] | None = None
+    swipe_info: list[Json | None] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    number: int
+    fields: Json
+
+    @property
+    def where(self) -> str:
+        return f"Line {self.number}"
+
+    @property
+    def is_header(self) -> bool:
+        return "mes" not in self.fields and not HEADER_KEYS.isdisjoint(self.fields)
+
+    def post(self) -> Post:
+        if self.is_header:
+            raise Refusal("sillytavern_chat.second_header", line=self.number)
+        try:
+            return Post.model_validate(self.fields)
+        except ValidationError as error:
+            raise explain_fault(error, self.where) from None
+
+
+def read_lines(file: BinaryIO) -> Iterator[Line]:
+    """From the start, without the blank ones."""
+    file.seek(0)
+    encoding = json.detect_encoding(file.read(4))
+    file.seek(0)
+    text, number = io.TextIOWrapper(file, encoding, "surrogateescape"), 0
+    try:
+        for number, written in enumerate(iter(lambda: text.readline(LARGEST_VALUE), ""), 1):
+            if not written.isspace():
+                yield _parse(written, number)
+    except UnicodeError:
+        raise Refusal("transfer.json.encoding", line=number + 1, column=1) from None
+    finally:
+        if not file.closed:
+            text.detach()
+
+
+def _parse(written: str, number: int) -> Line:
+    try:
+        fields = orjson.loads(written)
+    except orjson.JSONDecodeError:
+        fields = _parse_leniently(written, number)
+    if not isinstance(fields, dict):
+        raise Refusal("sillytavern_chat.no_object", line=number)
+    line = Line(number, fields)
+    require_shallow(fields, line.where)
+    return line
+
+
+def _parse_leniently(written: str, number: int) -> object:
+    """JavaScript writes half of an emoji as an escape, which only the standard decoder takes."""
+    is_whole = written.rstrip().endswith("}") or written.endswith("\n")
+    if not is_whole and len(written) < LARGEST_VALUE:
+        raise Refusal("transfer.json.truncated", line=number, column=len(written) + 1)
+    if column := next((at for at, each in enumerate(written, 1) if ord(each) in UNDECODED), None):
+        raise Refusal("transfer.json.encoding", line=number, column=column)
+    try:
+        value = json.loads(written.rstrip(), parse_constant=lambda name: None)
+        return orjson.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    except json.JSONDecodeError as error:
+        is_cut = not written.endswith("\n") and (error.pos >= len(written) or error.msg.startswith("Unterminated"))
+        cause = "too_large" if len(written) >= LARGEST_VALUE else "truncated" if is_cut else "malformed"
+        raise Refusal(f"transfer.json.{cause}", line=number, column=min(error.pos, len(written)) + 1) from None
+    except (RecursionError, ValueError):
+        raise Refusal("transfer.json.too_large", line=number, column=1) from None

@@ -1,0 +1,82 @@
+"""What has to be known of a whole chat before its first message can be stored."""
+
+import reprlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import tzinfo
+from typing import BinaryIO
+
+from bot.transfer.reader import Remark
+from bot.transfer.sillytavern_chat.kept import KITH, as_object
+from bot.transfer.sillytavern_chat.lines import Json, Line, Post, read_lines
+from bot.transfer.sillytavern_chat.times import Moment, in_order, parse_time
+from locales import Refusal
+from repositories.story import digest
+
+LONGEST_ID = 200
+
+
+@dataclass(frozen=True)
+class Outline:
+    id: str
+    header: Json | None  # old group chats have none
+    character: str | None  # whose part the bot takes
+    ids: Sequence[str]
+    times: Sequence[int]
+    keeper: int  # the message that keeps the header: the user's first, so that it is erased with them
+    remarks: Sequence[Remark]
+
+
+def posts(file: BinaryIO) -> Iterator[tuple[Line, Post]]:
+    for index, line in enumerate(read_lines(file)):
+        if index or not line.is_header:
+            yield line, line.post()
+
+
+def outline(file: BinaryIO, zone: tzinfo) -> Outline:
+    first = next(read_lines(file))
+    header = first.fields if first.is_header else None
+    story, keeper = "", None
+    ids, moments, seen, characters = list[str](), list[Moment | None](), Counter[str](), dict[str, None]()
+    for index, (line, post) in enumerate(posts(file)):
+        story = story or _story_id(header or {}, line, post)
+        seen[key := _message_id(story, line, post)] += 1
+        ids.append(key if seen[key] == 1 else f"{key}.{seen[key]}")
+        moments.append(_sent_at(line, zone))
+        if post.is_user:
+            keeper = index if keeper is None else keeper
+        elif (post.extra or {}).get("type") not in ("narrator", "comment"):
+            characters[post.name] = None
+    named = str((header or {}).get("character_name"))
+    created = parse_time((header or {}).get("create_date"), zone)
+    times = in_order(moments, created.at if created else 1)
+    remarks = [Remark("sillytavern.local", {"zone": zone})] * any(each and each.is_local for each in moments)
+    if moved := sum(not each or each.at != at for each, at in zip(moments, times, strict=True)):
+        remarks.append(Remark("sillytavern.retimed", {"count": moved}))
+    character = named if named in characters else next(iter(characters), None)
+    return Outline(story, header, character, ids, times, keeper or 0, remarks)
+
+
+def _sent_at(line: Line, zone: tzinfo) -> Moment | None:
+    written = line.fields.get("send_date")
+    if not (moment := parse_time(written, zone)) and written:
+        raise Refusal("transfer.field.time", path=f"{line.where}: send_date", value=reprlib.repr(written))
+    return moment
+
+
+def _story_id(header: Json, line: Line, post: Post) -> str:
+    """A branch begins as its main chat does. Other chats may get their `integrity` late, so it comes second."""
+    metadata = as_object(header.get("chat_metadata"))
+    began = header.get("create_date") or metadata.get("integrity") or post.mes
+    branch = [metadata["main_chat"], metadata.get("integrity")] if metadata.get("main_chat") else []
+    return digest(began, _message_id("", line, post), *branch)
+
+
+def _message_id(story: str, line: Line, post: Post) -> str:
+    """It outlasts an edit, a swipe, and the deletion of other messages."""
+    own = as_object((post.extra or {}).get(KITH)).get("id")
+    if isinstance(own, str) and own.isprintable() and 0 < len(own) <= LONGEST_ID:
+        return own
+    first_swipe = as_object(next(iter(post.swipe_info or ()), None))
+    return f"st-{digest(story, post.name, first_swipe.get('send_date') or line.fields.get('send_date'))}"

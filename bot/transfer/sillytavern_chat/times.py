@@ -1,0 +1,64 @@
+"""The ways in which SillyTavern has written a time, and how they are fitted to the order of the file."""
+
+import contextlib
+import itertools
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime, tzinfo
+from typing import NamedTuple
+
+from bot.core.clock import DAY, HOUR, to_datetime, to_milliseconds
+from repositories.archive.columns import END_OF_TIME
+
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+PROSE = re.compile(r"([a-z]{3})[a-z]*\.? (\d\d?),? (\d{4}),? (\d\d?):(\d\d)(?::(\d\d))? ?([ap]m)?")
+HUMANISED = re.compile(r"(\d{4})-(\d\d?)-(\d\d?) ?@(\d\d?)h ?(\d\d?)m ?(\d\d?)s(?: ?(\d{1,3})ms)?")
+EPOCH = re.compile(r"\d{9,15}(\.\d*)?")
+FEWEST_MILLISECONDS = 10**11  # a smaller number counts seconds
+
+
+class Moment(NamedTuple):
+    at: int
+    is_local: bool = False  # it was written without a zone
+
+
+def parse_time(written: object, zone: tzinfo) -> Moment | None:
+    text = " ".join(str(written).split())
+    with contextlib.suppress(ValueError, OverflowError):
+        if EPOCH.fullmatch(text):
+            moment = Moment(int(number if (number := float(text)) >= FEWEST_MILLISECONDS else number * 1000))
+        elif (read := _on_the_clock(text)).tzinfo:
+            moment = Moment(to_milliseconds(read))
+        else:
+            moment = Moment(to_milliseconds(read.replace(tzinfo=zone)), is_local=True)
+        return moment if 0 < moment.at < END_OF_TIME else None
+    return None
+
+
+def write_time(milliseconds: int) -> str:
+    return to_datetime(milliseconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def in_order(moments: Sequence[Moment | None], fallback: int) -> list[int]:
+    """Times that never go back, since a story's order is that of its file.
+
+    A local time that falls after a later message's exact one was written in another zone, so it goes back by hours.
+    """
+    fitted, next_exact = list[int | None](), END_OF_TIME
+    for moment in reversed(moments):
+        lead = moment.at - next_exact if moment and moment.is_local else 0
+        fitted.append(moment and moment.at - (lead + -lead % HOUR if 0 < lead < DAY else 0))
+        next_exact = moment.at if moment and not moment.is_local else next_exact
+    earliest = next(filter(None, reversed(fitted)), fallback)
+    return list(itertools.accumulate((at or earliest for at in reversed(fitted)), max))
+
+
+def _on_the_clock(text: str) -> datetime:
+    if found := PROSE.fullmatch(text.casefold()):
+        day, year, hour, minute, second = (int(each or 0) for each in found.groups()[1:6])
+        hour = hour % 12 + 12 * (found[7] == "pm") if found[7] else hour
+        return datetime(year, MONTHS.index(found[1]) + 1, day, hour, minute, second)  # noqa: DTZ001
+    if found := HUMANISED.fullmatch(text):
+        year, month, day, hour, minute, second, milliseconds = (int(each or 0) for each in found.groups())
+        return datetime(year, month, day, hour, minute, second, milliseconds * 1000)  # noqa: DTZ001
+    return datetime.fromisoformat(text)

@@ -1,0 +1,74 @@
+"""A message's line, to and from its versions. The line's own `mes` and `extra` are those of the active one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.transfer.sillytavern_chat.kept import as_object
+from bot.transfer.sillytavern_chat.lines import Json, Post
+from bot.transfer.sillytavern_chat.times import write_time
+
+
+@dataclass(frozen=True)
+class Version:
+    text: str
+    extra: Json
+    kept: Json  # `info` is its entry in `swipe_info`. The first version also has `line`, the rest of the message
+
+
+def split(fields: Json, post: Post) -> tuple[list[Version], int]:
+    """Also gives which is active. A swipe that was broken off is in `mes` alone."""
+    texts, infos = [each or "" for each in post.swipes or ()], post.swipe_info or []
+    active = post.swipe_id if post.swipe_id is not None else texts.index(post.mes) if post.mes in texts else 0
+    if not 0 <= active < len(texts):
+        texts, active = [*texts, post.mes], len(texts)
+    versions = []
+    for position, text in enumerate(texts):
+        info = infos[position] if post.swipes and position < len(infos) else None
+        extra, kept = as_object(info and info.get("extra")), Json(is_imported=True)
+        if info is not None:
+            kept["info"] = info | {"extra": {}} if extra else info
+        if position == active:
+            own = post.extra or {}
+            kept |= _differences(extra, own) if info is not None else {}
+            kept |= {"listed": text} if text != post.mes else {}
+            text, extra = post.mes, dict(own)
+        versions.append(Version(text, extra, kept))
+    taken = {"mes", *["swipes"] * bool(post.swipes), *["swipe_info"] * bool(post.swipes and any(infos))}
+    line = {key: value for key, value in fields.items() if key not in taken}
+    versions[0].kept.update(
+        line=line | {"extra": {}} if post.extra else line, active=active, has_swipes="swipes" in taken
+    )
+    return versions, active
+
+
+def join(line: Json, versions: Sequence[Version], active: int, times: Sequence[int]) -> Json:
+    """`line` says who wrote it and when. `times` are those of the versions."""
+    shown, first = versions[active], versions[0].kept
+    line = line | {"mes": shown.text} | ({"extra": shown.extra} if shown.extra else {})
+    if len(versions) == 1 and not first.get("has_swipes"):
+        return line
+    if active != first.get("active") or line.get("swipe_id") not in (None, active):
+        line["swipe_id"] = active
+    line["swipes"] = [each.kept.get("listed", each.text) for each in versions]
+    infos = [_info(each, at, is_active=each is shown) for each, at in zip(versions, times, strict=True)]
+    while infos and infos[-1] is None:
+        infos.pop()
+    return line | {"swipe_info": infos} if infos else line
+
+
+def _differences(copy: Json, extra: Json) -> Json:
+    """The active entry of `swipe_info` has a copy of the line's `extra`, which may lag behind it."""
+    stale = {key: value for key, value in copy.items() if key not in extra or extra[key] != value}
+    found = {"stale": stale, "uncopied": dict.fromkeys(key for key in extra if key not in copy)}
+    return {name: each for name, each in found.items() if each}
+
+
+def _info(version: Version, at: int, *, is_active: bool) -> Json | None:
+    kept, extra = version.kept, version.extra
+    if "info" not in kept:
+        is_needless = kept.get("is_imported") and (is_active or not extra)
+        return None if is_needless else {"send_date": write_time(at), "extra": extra}
+    if is_active:
+        uncopied = as_object(kept.get("uncopied"))
+        extra = {key: value for key, value in extra.items() if key not in uncopied} | as_object(kept.get("stale"))
+    return as_object(kept["info"]) | ({"extra": extra} if extra else {})

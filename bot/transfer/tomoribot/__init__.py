@@ -1,0 +1,1 @@
+"""TomoriBot's exports of memories and of configuration."""

@@ -1,0 +1,160 @@
+"""Reads an export into facts and settings, and says what has no equivalent."""
+
+import re
+import reprlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, BinaryIO
+
+from bot.core.clock import to_milliseconds
+from bot.core.messages import Home, Place
+from bot.core.transcript import plain_name
+from bot.transfer.json_stream import JsonStream, peek_text
+from bot.transfer.reader import Found, Record, Remark
+from bot.transfer.tomoribot.memories import LONGEST_FACT, Memory, in_buckets, in_list, require
+from bot.transfer.tomoribot.settings import Options, group_settings, tags, zone_name
+from locales import Refusal
+from repositories.archive.table import Fields
+from repositories.conversations import Conversation
+from repositories.database import storable
+from repositories.records import AuthorKind, Member
+from repositories.story import digest
+
+BUCKETS = "buckets"
+# By version and type: the key that has the memories, if there are any.
+LAYOUTS = {
+    ("2.0", "workspace_memories"): BUCKETS,
+    ("2.0", "personal_memories"): BUCKETS,
+    ("2.0", "workspace_config"): None,
+    ("2.0", "personal_config"): None,
+    ("1.0", "server_memories"): "server_memories",
+    ("1.0", "personal_memories"): "personal_memories",
+    ("1.0", "global_personal_memories"): "personal_memories",
+    ("1.0", "server_config"): None,
+    ("1.0", "personal_settings"): None,
+    ("1.0", "server"): "server_memories",
+    ("1.0", "personal"): "personal_memories",
+}
+TYPE = re.compile(rf'"type"\s*:\s*"(?:{"|".join(sorted({kind for _, kind in LAYOUTS}))})"')
+ENVELOPE = re.compile(r'\s*\{\s*"(?:version|type|exported_at|data)"')
+PLACE_PREFIX = "tomoribot:"
+TOMORI = Member(f"{PLACE_PREFIX}bot", "TomoriBot", AuthorKind.BOT)
+SHARED = Place(f"{PLACE_PREFIX}memories", TOMORI.name, Home(f"{PLACE_PREFIX}memories", TOMORI.name), is_public=True)
+PLACEHOLDER, USER = re.compile(r"\{(?:user|bot)\}"), re.compile(r"\{\{user\}\}|\{user\}")
+MOST_NAMES = 80
+
+
+@dataclass(frozen=True)
+class TomoriExport:
+    member: Member | None  # whose a personal export is, which it does not say itself
+    here: Conversation | None  # where they import it
+
+    @property
+    def name(self) -> str:
+        return "tomoribot"
+
+    def recognises(self, head: bytes) -> bool:
+        return bool(ENVELOPE.match(text := peek_text(head)) and TYPE.search(text))
+
+    def read(self, file: BinaryIO) -> Iterator[Found]:
+        document = (stream := JsonStream(file)).value()
+        stream.finish()
+        version, kind = require(document, "version", str, ""), require(document, "type", str, "")
+        if (version, kind) not in LAYOUTS:
+            raise Refusal("tomoribot.unknown", version=reprlib.repr(version), type=reprlib.repr(kind))
+        at, data = _time(require(document, "exported_at", str, "")), require(document, "data", dict, "")
+        if (is_personal := "personal" in kind) and not self.member:
+            raise Refusal("tomoribot.whose")
+        options, key = Options(), LAYOUTS[version, kind]
+        memories = list(in_buckets(data, options) if key == BUCKETS else in_list(data, key, "data") if key else ())
+        if kind in ("server", "server_config"):
+            options.add("data.config", require(data, "config", dict, "data"))
+        _add_sections(options, data, are_settings=key is None)
+        if is_personal and self.member:
+            yield from _Rememberer(self._own_place(), self.member, self.member, at).personal(memories, options)
+        else:
+            yield from _Rememberer(SHARED, TOMORI, None, at).shared(memories)
+            yield from group_settings(options)
+        yield from _losses(memories, options, is_personal)
+
+    def _own_place(self) -> Place:
+        """What is personal shows no further than if they had said it there."""
+        if not (here := self.here):
+            return SHARED
+        return Place(here.id, here.name, Home(here.home_id, here.home_name), here.is_open, is_direct=here.is_direct)
+
+
+@dataclass(frozen=True)
+class _Rememberer:
+    place: Place
+    speaker: Member
+    subject: Member | None
+    at: int
+
+    def shared(self, memories: Sequence[Memory]) -> Iterator[Found]:
+        if memories:
+            yield from self._opening({})
+            yield from self._facts(memories)
+
+    def personal(self, memories: Sequence[Memory], options: Options) -> Iterator[Found]:
+        hours = options.take("timezone_offset", int)
+        yield from self._opening({} if hours is None else {"zone": zone_name(hours), "zone_set_at": self.at})
+        yield from self._facts(memories)
+        newer, older = options.take("physical_appearance_tags", list), options.take("nai_char_tags", list)
+        if looks := storable(tags(newer or older or [])):
+            yield from self._item("appearances", digest(self.speaker.id, looks), {"tags": looks}, "data")
+
+    def _opening(self, more: Fields) -> Iterator[Found]:
+        yield self.place
+        speaker = self.speaker
+        yield Record("members", {"id": speaker.id, "name": speaker.name, "kind": speaker.kind.value} | more, "data")
+
+    def _facts(self, memories: Sequence[Memory]) -> Iterator[Record]:
+        about = {"subject_id": self.subject and self.subject.id, "speaker_id": self.speaker.id}
+        for text, where in {piece: each.where for each in memories for piece in each.pieces}.items():
+            uid = digest(PLACE_PREFIX, about["subject_id"], text)
+            name = plain_name(self.speaker.name)
+            named = name.join(USER.split(text)) if self.subject else text
+            fact = about | {"id": uid[:6], "text": named if len(named) <= LONGEST_FACT else text}
+            yield from self._item("facts", uid, fact, where)
+
+    def _item(self, table: str, uid: str, fields: Fields, where: str) -> Iterator[Record]:
+        origin = {"uid": uid, "conversation_id": self.place.id, "author_id": self.speaker.id, "created_at": self.at}
+        yield Record("provenance", origin, where)
+        yield Record(table, fields | {"provenance": uid}, where)
+
+
+def _add_sections(options: Options, data: dict[str, Any], *, are_settings: bool) -> None:
+    for name, value in data.items():
+        is_section = are_settings and isinstance(value, dict)
+        options.add(f"data.{name}" if is_section else "data", value if is_section else {name: value})
+
+
+def _time(written: str) -> int:
+    try:
+        moment = datetime.fromisoformat(written.strip())
+        return to_milliseconds(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+    except (ValueError, OverflowError):
+        raise Refusal("transfer.field.time", path="exported_at", value=reprlib.repr(written)) from None
+
+
+def _losses(memories: Sequence[Memory], options: Options, is_personal: bool) -> Iterator[Remark]:
+    if unused := options.unused():
+        yield Remark("tomoribot.no_equivalent", {"names": _listed(unused)})
+    if "privacy_level" in unused:
+        yield Remark("tomoribot.privacy", {})
+    if len(buckets := {each.bucket for each in memories}) > 1:
+        yield Remark("tomoribot.buckets", {"names": _listed(buckets)})
+    texts = (USER.sub("", each.text) if is_personal else each.text for each in memories)
+    counts = {
+        "tags": sum(each.has_tags for each in memories),
+        "divided": sum(len(each.pieces) > 1 for each in memories),
+        "placeholders": sum(bool(PLACEHOLDER.search(text)) for text in texts),
+    }
+    yield from (Remark(f"tomoribot.{key}", {"count": count}) for key, count in counts.items() if count)
+
+
+def _listed(names: Iterable[str]) -> str:
+    shown = sorted({plain_name(storable(name)) for name in names})
+    return ", ".join(shown[:MOST_NAMES] + ["…"] * (len(shown) > MOST_NAMES))
