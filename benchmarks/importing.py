@@ -67,14 +67,17 @@ def wait_for_the_lock(database: Path) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("messages", type=int)
-    count = parser.parse_args().messages
+    parser.add_argument("--only", choices=["discord", "whatsapp"], help="import this format, and do nothing else")
+    arguments = parser.parse_args()
     print("| | Time | CPU | Peak memory | Longest wait |")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        for write in (discord, whatsapp):
+        for write in (each for each in (discord, whatsapp) if arguments.only in (None, each.__name__)):
             with (folder / "chat.txt").open("w") as file:
-                file.writelines(write(count))
+                file.writelines(write(arguments.messages))
             measure(write.__name__, folder / write.__name__, "import", folder / "chat.txt")
+        if arguments.only:
+            return
         measure("export", folder / "discord", "export", folder / "big.zip")
         measure("archive", folder / "archive", "import", folder / "big.zip")
         measure("replace", folder / "archive", "import", folder / "big.zip", "--replace")

@@ -10,7 +10,8 @@ from repositories.records import IMPORTED
 
 
 def _in_force(table: str) -> str:
-    return f"FROM {table} item JOIN provenance p ON p.seq = item.provenance_seq WHERE item.group_id = :group AND {IN_FORCE}"
+    return f"""FROM {table} item JOIN provenance p ON p.seq = item.provenance_seq
+               WHERE item.group_id = :group AND {IN_FORCE}"""
 
 
 MEASURES = {
@@ -48,7 +49,8 @@ async def require_sound_replies(tx: Transaction, after_seq: int) -> None:
         """SELECT m.platform_id FROM messages m WHERE m.seq IN (
                SELECT message_seq FROM swipes WHERE group_id = :group AND message_seq > :after
                UNION SELECT message_seq FROM turns WHERE group_id = :group AND message_seq > :after)
-           AND COALESCE((SELECT SUM(CASE WHEN position = m.swipe THEN 1 ELSE 0 END) FROM swipes WHERE message_seq = m.seq),
+           AND COALESCE((SELECT SUM(CASE WHEN position = m.swipe THEN 1 ELSE 0 END)
+                         FROM swipes WHERE message_seq = m.seq),
                         (SELECT COUNT(*) FROM turns WHERE message_seq = m.seq AND first_id IS NULL)) <> 1 LIMIT 1""",
         after=after_seq,
     ):

@@ -88,7 +88,7 @@ class InstallationImports:
 
     @contextlib.asynccontextmanager
     async def lock(self, patience_seconds: float = 0) -> AsyncIterator[bool]:
-        """Gives whether it was free. It is SQLite's lock on an empty file, which ends with its process on any system."""
+        """Gives whether it was free. It is SQLite's lock on an empty file, which always ends with its process."""
         try:
             connection = sqlite3.connect(self._data_dir / LOCK_FILE, patience_seconds, check_same_thread=False)
         except sqlite3.Error as error:

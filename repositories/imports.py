@@ -1,5 +1,6 @@
 """Writes the lines of an archive, or of any other file, into a group. What the group has already, it keeps."""
 
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from repositories.archive.tables import CONVERSATIONS, MEMBERS, MESSAGES, PROVEN
 from repositories.database import Transaction
 from repositories.groups import Group
 from repositories.import_checks import measure, require_room, require_sound_replies
+from repositories.import_messages import insert_messages
 from repositories.import_steps import GROUP, note_step
 from repositories.scope import GroupRepository, GroupScope
 
@@ -107,7 +109,10 @@ class Import:
 
         async def work(tx: Transaction) -> tuple[Tally, list[Fields], list[Fields], list[int]]:
             writer = await self._writer(tx)
-            added = [line for line in lines if await writer.add(table, line | blank if blank else line)]
+            if table is MESSAGES:
+                added = await writer.add_messages(lines)
+            else:
+                added = [line for line in lines if await writer.add(table, line | blank if blank else line)]
             if added:
                 await note_step(tx, table.name, [[line[each] for each in table.key_fields] for line in added])
             if not self._terms.replaces or table is not MESSAGES or len(added) == len(lines):
@@ -241,10 +246,25 @@ class _Writer:
         self.tally[table.name, outcome] += 1
         return outcome == ADDED
 
+    async def add_messages(self, lines: Sequence[Fields]) -> list[Fields]:
+        """Gives those that were added. A hidden one may refer to any before it, so it goes in by itself."""
+        added = []
+        for is_hidden, run in itertools.groupby(lines, lambda line: line["hidden_by"] is not None):
+            if is_hidden:
+                added += [line for line in run if await self.add(MESSAGES, line)]
+                continue
+            given = list(run)
+            wanted = [line for line in given if not self.wishes or self._is_consented(MESSAGES, line, {})]
+            added += (new := await insert_messages(self.tx, wanted))
+            outcomes = {ADDED: len(new), KNOWN: len(wanted) - len(new), OPTED_OUT: len(given) - len(wanted)}
+            self.tally += Counter({(MESSAGES.name, outcome): count for outcome, count in outcomes.items()})
+        return added
+
     async def _add(self, table: Table, line: Fields) -> str:
         owner: Fields = {}
         if table.owner and table.owner.to != MESSAGES.name:
-            if not (owner := self._owners.get((table.owner.to, line[table.owner.field]), {})):
+            owner = self._owners.get((table.owner.to, line[table.owner.field]), {})
+            if not owner:
                 return KNOWN
         if self.wishes and not self._is_consented(table, line, owner):
             outcome = OPTED_OUT

@@ -1,5 +1,6 @@
 """Installation-wide: who has opted out or been erased. A restore reads this from the database that it replaces."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 from repositories.database import Database
@@ -11,6 +12,7 @@ class Wish:
     member_id: str
     opted_out_at: int | None
     erased_at: int | None
+    name_ids: tuple[str, ...]  # the imported names that are tied to the member
 
 
 async def read_wishes(database: Database) -> list[Wish]:
@@ -23,4 +25,8 @@ async def read_wishes(database: Database) -> list[Wish]:
                   ) THEN erased_at END
            FROM members a WHERE opted_out = 1 OR erased_at > 0"""
     )
-    return [Wish(*row) for row in rows]
+    ties = await database.fetch("SELECT group_id, member_id, name_id FROM name_ties")
+    names = defaultdict(list)
+    for group_id, member_id, name_id in ties:
+        names[group_id, member_id].append(name_id)
+    return [Wish(group, member, opted, erased, tuple(names[group, member])) for group, member, opted, erased in rows]

@@ -53,11 +53,16 @@ async def plan_tie(identities: Identities, name: str, member: str) -> Tie:
 
 
 async def make_tie(eraser: Eraser, group_id: str, tie: Tie, now: int) -> None:
-    store, name_id = eraser.storage.group(group_id), tie.name.id
-    await store.identities.tie(name_id, tie.member)
-    if await store.identities.count_unwanted(name_id, tie.member.id):
+    await give_name(eraser, group_id, tie.name.id, tie.member, now)
+
+
+async def give_name(eraser: Eraser, group_id: str, name_id: str, member: Member, now: int) -> None:
+    """The member gets what the name has said, and what their wishes rule out is erased."""
+    identities = eraser.storage.group(group_id).identities
+    await identities.tie(name_id, member)
+    if await identities.count_unwanted(name_id, member.id):
         await eraser.erase(group_id, Member(name_id, ""), now)
-    await store.identities.retire_name(name_id, tie.member.id)
+    await identities.retire_name(name_id, member.id)
 
 
 def describe(name: ImportedName, texts: Texts, zone: tzinfo) -> str:

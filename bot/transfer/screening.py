@@ -40,7 +40,7 @@ class Screen:
 
     def _fit(self, table: Table, line: Fields) -> Fields | str:
         """A string is the reason for leaving it out, and an empty one not worth a remark."""
-        if self.aliases and not self.file.origin:
+        if self.aliases:
             line = self._attributed(table, line)
         is_counted = table.dated_by or table.part == "config"
         if self.member_id and not self._is_own(table, line):

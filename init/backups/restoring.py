@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.memory.erasure import Eraser
+from bot.memory.tying import give_name
 from init.backups.layout import DATABASE_FILES, open_as_it_is, stamp
 from init.backups.unpacking import unpack
 from locales import Refusal
@@ -39,7 +40,7 @@ async def restore(source: Path, data_dir: Path, now: int, *, dry_run: bool = Fal
             if dry_run:
                 return Restored(groups)
             wishes = await _wishes_in(data_dir)
-            await _honour(wishes or (), storage, await _wishes_in(staged) or ())
+            await _honour(wishes or (), storage, await _wishes_in(staged) or (), now)
         kept = _exchange((*DATABASE_FILES, *parts), staged, data_dir, now)
     return Restored(groups, kept, wishes is None)
 
@@ -67,7 +68,7 @@ async def _wishes_in(data_dir: Path) -> list[Wish] | None:
         return None
 
 
-async def _honour(wishes: Sequence[Wish], storage: Storage, known: Sequence[Wish]) -> None:
+async def _honour(wishes: Sequence[Wish], storage: Storage, known: Sequence[Wish], now: int) -> None:
     """Going back in time must not bring back someone who has since had themselves erased, or opted out."""
     groups, eraser = {group.id for group in await storage.directory.groups()}, Eraser(storage)
     honoured = {(each.group_id, each.member_id): each.erased_at or 0 for each in known}
@@ -77,6 +78,8 @@ async def _honour(wishes: Sequence[Wish], storage: Storage, known: Sequence[Wish
             await eraser.erase(wish.group_id, member, wish.erased_at + 1)
         if wish.opted_out_at is not None:
             await storage.group(wish.group_id).members.opt_out(member, wish.opted_out_at)
+        for name_id in wish.name_ids:
+            await give_name(eraser, wish.group_id, name_id, member, now)
 
 
 def _exchange(names: Sequence[str], staged: Path, data_dir: Path, now: int) -> Path | None:

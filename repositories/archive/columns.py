@@ -75,12 +75,18 @@ class WordsOf(Column):
     """A text that is blanked against the wishes of the member in the column `member`, while its row stays."""
 
     member: str = ""
+    blank: str = "''"  # SQL
 
     def read(self, table: str) -> str:
-        return _blanked(f"{table}.{self.name}", f"m.id = {table}.{self.member} AND m.opted_out = 1")
+        return self._unless(f"m.id = {table}.{self.member} AND m.opted_out = 1", f"{table}.{self.name}")
 
     def write(self) -> str:
-        return _blanked(f":{self.field}", f"m.id = :{self.member} AND (m.opted_out = 1 OR m.erased_at >= :exported_at)")
+        objects = f"m.id = :{self.member} AND (m.opted_out = 1 OR m.erased_at >= :exported_at)"
+        return self._unless(objects, f":{self.field}")
+
+    def _unless(self, member: str, value: str) -> str:
+        objects = f"EXISTS (SELECT 1 FROM members m WHERE m.group_id = :group AND {member})"
+        return f"CASE WHEN {objects} THEN {self.blank} ELSE {value} END"
 
 
 @dataclass(frozen=True)
@@ -111,7 +117,8 @@ class Reference(Column):
     known_by: str = "id"
 
     def read(self, table: str) -> str:
-        return f"(SELECT m.{self.known_by} FROM {self.to} m WHERE m.group_id = :group AND m.{self.by} = {table}.{self.name})"
+        same = f"m.{self.by} = {table}.{self.name}"
+        return f"(SELECT m.{self.known_by} FROM {self.to} m WHERE m.group_id = :group AND {same})"
 
     def write(self) -> str:
         return f"(SELECT m.{self.by} FROM {self.to} m WHERE m.group_id = :group AND m.{self.known_by} = :{self.field})"
@@ -149,8 +156,9 @@ class PositionSeq(Column):
     def read(self, table: str) -> str:
         conversation = f"{table}.{'id' if table == 'conversations' else 'conversation_id'}"
         at, seq = f"{table}.{self.at}", f"{table}.{self.name}"
-        return f"""(SELECT m.platform_id FROM messages m WHERE m.group_id = :group AND m.conversation_id = {conversation}
-                    AND {seq} > 0 AND (m.sent_at, m.seq) <= ({at}, {seq}) ORDER BY m.sent_at DESC, m.seq DESC LIMIT 1)"""
+        return f"""(SELECT m.platform_id FROM messages m
+                    WHERE m.group_id = :group AND m.conversation_id = {conversation} AND {seq} > 0
+                    AND (m.sent_at, m.seq) <= ({at}, {seq}) ORDER BY m.sent_at DESC, m.seq DESC LIMIT 1)"""
 
     def write(self) -> str:
         earlier = f"""SELECT m.seq FROM messages m WHERE {IN_CONVERSATION} AND :{self.field} IS NOT NULL
@@ -194,10 +202,6 @@ class HiddenBy(TurnId):
 
 def position(at: str, seq: str, shape: Any = Edge, default: Any = 0) -> tuple[Column, Column]:
     return Column(at, shape, default), PositionSeq(seq, at=at)
-
-
-def _blanked(value: str, member: str) -> str:
-    return f"COALESCE((SELECT '' FROM members m WHERE m.group_id = :group AND {member}), {value})"
 
 
 def _message(platform_id: str) -> str:

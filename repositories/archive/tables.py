@@ -112,7 +112,8 @@ PROVENANCE = Table(
               :with_replies = 1 OR EXISTS (SELECT 1 FROM provenance p WHERE p.seq = provenance.seq AND {AWAKE}))""",
     personal=f"""provenance.seq IN (
                      SELECT provenance_seq FROM facts WHERE group_id = :group AND :member IN (subject_id, speaker_id)
-                     UNION SELECT provenance_seq FROM schedules WHERE group_id = :group AND provenance.author_id = :member
+                     UNION SELECT provenance_seq FROM schedules WHERE group_id = :group
+                           AND provenance.author_id = :member
                      UNION SELECT provenance_seq FROM appearances WHERE group_id = :group
                            AND provenance.author_id = :member)
                  AND provenance.seq NOT IN ({WITHOUT_CONSENT} AND author_id <> :member)""",
@@ -124,7 +125,8 @@ SOURCES = Table(
      MessageSeq(shape=Id | None, default=None), Column("revision", Count, 0), Column("swipe", Count, 0)],
     owner=ProvenanceSeq(), order=["provenance_seq", "message_seq", "author_id"],
     unless=f"""{IS_DELETED.format("message")} OR :message IS NOT NULL AND COALESCE(
-               (SELECT revision <> :revision FROM messages WHERE {HERE} AND platform_id = :message), :with_replies = 1)""",
+               (SELECT revision <> :revision FROM messages WHERE {HERE} AND platform_id = :message),
+               :with_replies = 1)""",
     personal=ALWAYS, member_may_import=True, is_detail=True,
 )  # fmt: skip
 
@@ -201,7 +203,8 @@ TABLES = (
     Table(
         "scenes", Part.MEMORIES, ["id"],
         [Column("id", Token), ConversationId(), Column("opened_at", Time),
-         *position("ended_at", "end_seq", Time | None, None), Column("named_by", Id | None, None),
+         *position("ended_at", "end_seq", Time | None, None),
+         WordsOf("named_by", Id | None, None, member="named_by", blank="NULL"),
          WordsOf("name", Name, "", member="named_by"),
          *_flags("is_hidden", "is_collapsed"), *_flags("is_included", default=1), Json("metadata", Object, {})],
     ),

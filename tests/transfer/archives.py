@@ -23,6 +23,9 @@ OTHER_ROWS = (
     """INSERT INTO plugin_data (group_id, plugin, member_id, key, value, conversation_id, was_open)
        SELECT group_id, 'tally', author_id, 'points', '3', conversation_id, 1 FROM messages LIMIT 1""",
     "INSERT INTO access_rules SELECT id, 'tool:web_search', 'role', 'discord:5', 'Crew', 1 FROM groups",
+    """INSERT INTO model_keys SELECT 'key', group_id, id, 'own', 'openai', 'tern', NULL, NULL, 'sealedword', '{}', 0
+       FROM members WHERE name = 'Ben'""",
+    "UPDATE messages SET posted_for = (SELECT id FROM members WHERE name = 'Ben') WHERE author_id = 'self'",
     "INSERT INTO mcp_servers SELECT id, 'tides', 'tides.example', 'sealedword', 'sealedword', 0, 0 FROM groups",
 )
 
@@ -56,6 +59,7 @@ async def fill(world):
     await world.command(ben, "docs add", file=File("cabin.md", b"# Cabin\n\nThe key is under the heron."))
     await world.command(ada, "recap edit", message=boat.id, text="Ben names the boat.")
     await world.command(ada, "scene end", name="Launch")
+    world.query(f"UPDATE scenes SET named_by = 'discord:{ben.id}' WHERE name = 'Launch'")
     await world.command(ada, "scene edit", scene="1", text="The boat got a name.")
     await world.command(ada, "group invite")
     await world.say(ben, "benword")

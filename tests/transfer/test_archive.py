@@ -24,6 +24,7 @@ from repositories.imports import Import
 from repositories.provenance import Provenance
 from repositories.records import Disposition, Member, NewMessage, Verdict
 from repositories.storage import DATABASE_FILE, open_storage
+from tests.support.model import Refuses
 from tests.support.process import kith
 from tests.transfer.archives import contents, entries, export_of, fill, import_archive, lines
 from tests.transfer.make_fixtures import FIXTURES
@@ -50,7 +51,8 @@ async def test_every_table_and_column_is_archived_or_has_a_reason_not_to_be(tmp_
         with contextlib.closing(sqlite3.connect(tmp_path / DATABASE_FILE)) as database:
             schema = database.execute(
                 """SELECT t.name, group_concat(c.name) FROM sqlite_master t, pragma_table_info(t.name) c
-                   WHERE t.type = 'table' AND t.name NOT LIKE 'sqlite%' AND t.name NOT LIKE 'message_index%' GROUP BY 1"""
+                   WHERE t.type = 'table' AND t.name NOT LIKE 'sqlite%'
+                   AND t.name NOT LIKE 'message_index%' GROUP BY 1"""
             ).fetchall()
             purged = database.execute(
                 """SELECT t.name FROM sqlite_master t, pragma_foreign_key_list(t.name) k
@@ -101,7 +103,7 @@ async def test_a_group_moves_whole_and_its_replies_can_still_be_swiped(world):
 async def test_erasure_reaches_every_table_and_no_import_undoes_it(world):
     await fill(world)
     [group] = await world.storage.directory.groups()
-    archive, ben = await export_of(world.storage, group), world.ben.id.encode()
+    archive, ben = await export_of(world.storage, group), world.ben.id
     await import_archive(world.storage, group, archive, replaces=True)
     assert contents(await export_of(world.storage, group)) == contents(archive)
 
@@ -113,12 +115,40 @@ async def test_erasure_reaches_every_table_and_no_import_undoes_it(world):
         if replaces is not None:
             await import_archive(world.storage, group, archive, replaces=replaces)
         left = entries(await export_of(world.storage, group))
-        assert {name.removesuffix(".jsonl") for name, data in left.items() if ben in data} <= OUTLIVES_ERASURE
-        assert not any(words in b"".join(left.values()) for words in (b"Petrel", b"heron", b"red cap", b"cleoword"))
+        assert {name for name in (*BY_NAME, *LEFT_OUT) if ben in str(world.query(f"SELECT * FROM {name}"))} <= (
+            OUTLIVES_ERASURE
+        )
+        gone = (b"Petrel", b"heron", b"red cap", b"cleoword", b"Second answer", b"Launch")
+        assert not any(words in b"".join(left.values()) for words in gone)
         assert b"a picture" not in world.stored_bytes()
     await import_archive(world.storage, NEW, await export_of(world.storage, group))
     wishes = "SELECT id, opted_out, erased_at FROM members WHERE group_id = '{}' ORDER BY id"
     assert world.query(wishes.format(NEW.id)) == world.query(wishes.format(group.id))
+
+
+async def test_a_gap_in_the_swipes_is_kept_and_its_number_is_not_used_again(world):
+    async def retry(*script):
+        world.model.will(*script)
+        await world.command(world.ben, "retry")
+        await world.settle()
+
+    await world.say(world.ben, "@bot hello")
+    await retry(Refuses(400))
+    await retry("Second.")
+    await retry(Refuses(400))
+    [group] = await world.storage.directory.groups()
+    archive = await export_of(world.storage, group)
+    await retry("Third.")
+    positions = world.query("SELECT position, text FROM swipes ORDER BY 1")
+    assert positions[-1][0] > len(positions)
+
+    await world.kill()
+    world.data_dir = world.data_dir.with_name("elsewhere")
+    async with open_storage(world.data_dir) as storage:
+        await import_archive(storage, group, archive)
+    await world.start()
+    await retry("Third.")
+    assert world.query("SELECT position, text FROM swipes ORDER BY 1") == positions
 
 
 async def _live(storage, steps):

@@ -17,8 +17,9 @@ def of_channel(channel, messages, **more):
 
 
 def dump(world):
-    tables = world.query("SELECT name FROM sqlite_master WHERE type = 'table' AND name <> 'group_revisions'")
-    return {name: world.query(f"SELECT * FROM {name}") for (name,) in tables}
+    tables = world.query("SELECT name FROM sqlite_master WHERE type = 'table'")
+    counters = ("group_revisions", "sqlite_sequence")
+    return {name: world.query(f"SELECT * FROM {name}") for (name,) in tables if name not in counters}
 
 
 async def run_import(world, data, *arguments, **variables):

@@ -1,7 +1,10 @@
 """/export and /import, where neither the file nor the person is trusted."""
 
 from bot.commands import transfer
+from repositories.imports import Import
 from tests.support.discord_objects import File
+from tests.support.loopback import eventually
+from tests.support.model import Gate
 from tests.transfer.archives import edited, entries, fill, lines
 
 
@@ -103,6 +106,29 @@ async def test_a_member_imports_only_their_own_data_and_within_the_limits(world)
     assert world.query("SELECT 1 FROM notes UNION SELECT 1 FROM settings WHERE key = 'timezone'") == []
     assert "check the ropes" in (await world.command(world.ben, "remind list")).text
     assert "Added 0 of" in await imported(world, world.ben, mine)
+
+
+async def test_the_bot_answers_and_shows_progress_during_an_import(world, monkeypatch):
+    gate, finish = Gate(), Import.finish
+
+    async def held_up(*arguments):
+        gate.reached.set()
+        await gate.opened.wait()
+        return await finish(*arguments)
+
+    monkeypatch.setattr(Import, "finish", held_up)
+    chat = File("chat.txt", b"18/03/2022, 09:00 - Mum: the boat is called Marigold\n")
+    importing = world.discord.slash(world.general, world.ada, "import", {"file": chat, "confirm": True})
+    await gate.reached.wait()
+    world.discord.say(world.general, world.ben, "@bot hello")
+    progress = world.discord.slash(world.general, world.ada, "import", {})
+    await eventually(lambda: world.general.replies and progress.responses)
+    gate.opened.set()
+    await world.settle()
+
+    assert "1 of 1" in progress.text
+    assert "Added 1 of 1" in importing.text
+    assert "Marigold" in await world.prompt(text="what is the boat called?")
 
 
 async def test_a_whatsapp_export_asks_for_its_date_order(world):

@@ -3,8 +3,13 @@
 import json
 from datetime import UTC
 
+import pytest
+
 from bot.core.clock import DAY, to_datetime
+from init.backups.restoring import restore
+from tests.support.discord_objects import File
 from tests.support.process import kith
+from tests.transfer.archives import export_of, import_archive
 
 CHAT = """\
 18/03/2022, 14:56 - Benny: the boat is called Marigold
@@ -59,8 +64,32 @@ async def test_tied_names_are_recalled_hidden_and_erased_as_their_members_are(wo
     assert not any(word in world.stored_bytes() for word in (b"Marigold", b"cleoword", b"Aunt C"))
 
 
-async def test_a_renamed_chat_is_recognised_by_its_overlap(stage):
-    await import_chat(stage, "WhatsApp Chat with Family.txt", CHAT)
-    report = await import_chat(stage, "_chat.txt", CHAT + "19/03/2022, 09:00 - Mum: ok\n" * 2)
+async def test_neither_an_archive_nor_a_backup_from_before_a_tie_undoes_an_erasure(world):
+    await world.say(world.ben, "morning")
+    [group] = await world.storage.directory.groups()
+    await import_archive(world.storage, group, CHAT.encode())
+    archive, backup = await export_of(world.storage, group), world.data_dir.with_name("backup.zip")
+    await kith(world, "backup", backup)
+    await world.command(world.ada, "names tie", name="Benny", member="Ben", confirm=True)
+    await world.command(world.ben, "privacy erase", confirm=True)
 
-    assert (report["added"], report["conversations"][0]["name"]) == (2, "Family")
+    for replaces in (False, True):
+        await import_archive(world.storage, group, archive, replaces=replaces)
+        assert not any(word in world.stored_bytes() for word in (b"Marigold", b"Benny"))
+    await world.kill()
+    await restore(backup, world.data_dir, world.clock())
+    assert not any(word in world.stored_bytes() for word in (b"Marigold", b"Benny"))
+    assert said(world) == [("Aunt C", "cleoword"), ("Mum", "adaword")]
+
+
+@pytest.mark.parametrize("name", ["WhatsApp Chat with Us.txt", "_chat.txt"])
+async def test_a_renamed_chat_is_recognised_by_its_overlap(world, name):
+    async def imported(name, text):
+        return (await world.command(world.ada, "import", file=File(name, text.encode()), confirm=True)).text
+
+    await imported("WhatsApp Chat with Family.txt", CHAT)
+    assert "WhatsApp is open" in await imported("other.txt", CHAT.replace("2022", "2021"))
+    summary = await imported(name, CHAT + "19/03/2022, 09:00 - Mum: ok\n" * 2)
+
+    assert "Added 2 of 5" in summary
+    assert "Family is open" in summary

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from bot.core.messages import Home, Place
-from bot.transfer.whatsapp.export import FILE_MARK, PLACE_PREFIX
+from bot.transfer.whatsapp.export import FILE_MARK, PLACE_PREFIX, UNTITLED
 from repositories.storage import GroupStore
 
 CONVINCING_RUN = 3  # texts in a row; one or two may have been sent to two chats in the same minute
@@ -14,7 +14,7 @@ async def continued_chat(store: GroupStore, place: Place, batches: Iterable[Sequ
     if not place.id.startswith(PLACE_PREFIX):
         return place
     chats = {each.id: each for each in await store.conversations.all() if each.id.startswith(PLACE_PREFIX)}
-    if not chats or place.id in chats:
+    if not chats or (place.id in chats and place.name != UNTITLED):
         return place
     runs = dict.fromkeys(chats, 0)
     for batch in batches:
