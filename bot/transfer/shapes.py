@@ -2,7 +2,7 @@
 
 import functools
 import reprlib
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
 from typing_extensions import TypedDict
@@ -52,5 +52,5 @@ def _adapter(table: Table) -> TypeAdapter[Fields]:
         each.field: each.shape if each.default is REQUIRED else Annotated[each.shape, Field(default=each.default)]
         for each in table.all_columns
     }
-    line: Any = TypedDict(table.name, shapes)  # type: ignore[operator]
+    line = cast(Any, TypedDict)(table.name, shapes)
     return TypeAdapter(with_config(ConfigDict(strict=True, extra="forbid"))(line))
