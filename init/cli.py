@@ -97,11 +97,15 @@ def build_parser(texts: Texts) -> ArgumentParser:
     importing.add_argument("--replace", action="store_true", help=texts("transfer.cli.replace"))
     importing.add_argument("--map", action="append", default=[], metavar="OLD=NEW", help=texts("transfer.cli.map"))
     importing.add_argument("--date-order", choices=("dmy", "mdy", "ymd"), help=texts("cli.import.date-order"))
+    importing.add_argument("--member", type=name, metavar="ID", help=texts("tomoribot.cli"))
     exporting = subcommand("export")
     exporting.add_argument("file", type=Path, metavar="FILE", help=texts("cli.export.file"))
     exporting.add_argument("--group", type=name, required=True, metavar="G", help=texts("cli.export.group"))
     exporting.add_argument("--only", choices=("config", "memories"), help=texts("cli.export.only"))
     exporting.add_argument("--member", type=name, metavar="ID", help=texts("cli.export.member"))
+    formats = ("kith", "sillytavern")
+    exporting.add_argument("--format", choices=formats, default="kith", help=texts("sillytavern_chat.cli.format"))
+    exporting.add_argument("--conversation", type=name, metavar="C", help=texts("sillytavern_chat.cli.conversation"))
     exporting.add_argument("--json", action="store_true", help=texts("cli.import.json"))
     return parser
 

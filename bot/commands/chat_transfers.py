@@ -22,6 +22,7 @@ from bot.transfer.checking import CheckedFile, Reading, Vet, check_file
 from bot.transfer.importing import Importer
 from bot.transfer.placing import Visitor
 from bot.transfer.report import make_report, summarise
+from bot.transfer.sillytavern_chat.writing import ChatExporter
 from bot.transfer.whatsapp.dates import DateOrder
 from locales import Refusal
 from repositories.archive.selection import Selection, Sight
@@ -86,6 +87,13 @@ class ChatTransfers:
             await Exporter(room.store, room.group, selection, largest).write(file := io.BytesIO(), self.clock())
         return file.getvalue()
 
+    async def export_chat(self, room: Room, member: Member, bot_name: str, largest: int) -> bytes:
+        self._take_turn(member)
+        async with self._slots:
+            await self.storage.data_buffer.flush()
+            await ChatExporter(room.store, room.id, bot_name, largest).write(file := io.BytesIO(), self.clock())
+        return file.getvalue()
+
     async def preview(self, room: Room, member: Member, wish: Wish, *, is_admin: bool) -> str:
         summary, now = await self.carry_out(room, member, wish, is_admin=is_admin, dry_run=True), self.clock()
         self._previewed = {key: each for key, each in self._previewed.items() if each[0] > now}
@@ -108,6 +116,7 @@ class ChatTransfers:
         reading = Reading(
             wish.file.name, room.zone, wish.date_order, self.vets, limits.largest_unpacked, limits.most_lines
         )
+        reading = replace(reading, member=member, here=room.conversation)
         with contextlib.ExitStack() as opened:
             self.running[room.group.id] = progress = Progress()
             opened.callback(self.running.pop, room.group.id)
@@ -125,6 +134,7 @@ class ChatTransfers:
                     await self._visitor(room, member, file, is_admin),
                     _quotas(room, limits),
                     advance=progress.advance,
+                    at_hand=room.id,
                 )
                 await self.storage.data_buffer.flush()
                 imported = await importer.run(file, self.clock())

@@ -19,7 +19,13 @@ LARGEST_EXPORT = 100 << 20  # it is held in memory
 
 
 @command("export")
-async def export(call: Call, what: Literal["everything", "config", "memories", "mine"] | None = None) -> Reply:
+async def export(
+    call: Call,
+    what: Literal["everything", "config", "memories", "mine"] | None = None,
+    format: Literal["kith", "sillytavern"] = "kith",
+) -> Reply:
+    if format == "sillytavern":
+        return await _export_chat(call, is_narrowed=what not in (None, "everything"))
     room, is_admin = call.room, call.role >= Role.ADMIN
     what = what or ("everything" if is_admin else "mine")
     if what != "mine" and not is_admin:
@@ -35,6 +41,21 @@ async def export(call: Call, what: Literal["everything", "config", "memories", "
     name = f"kith-{what}-{to_datetime(call.caller.at, room.zone):%Y-%m-%d}.zip"
     text = call.texts("commands.export.mine" if what == "mine" else "commands.export.done", group=room.group.name)
     return Reply(text, file=OutgoingFile(name, "application/zip", data))
+
+
+async def _export_chat(call: Call, *, is_narrowed: bool) -> Reply:
+    room, largest = call.room, min(call.caller.largest_file, LARGEST_EXPORT)
+    if call.role < Role.ADMIN:
+        raise Refusal("commands.errors.needs_admin")
+    if is_narrowed:
+        raise Refusal("sillytavern_chat.whole_conversation")
+    try:
+        data = await call.services.transfers.export_chat(room, call.caller.member, call.services.bot_name, largest)
+    except TooLarge as refusal:
+        line = f"kith export chat.jsonl --group {room.group.id} --format sillytavern --conversation {room.id}"
+        raise Refusal("commands.export.too_large", line=line, **refusal.values) from None
+    name = f"kith-chat-{to_datetime(call.caller.at, room.zone):%Y-%m-%d}.jsonl"
+    return Reply(call.texts("sillytavern_chat.done"), file=OutgoingFile(name, "application/jsonl", data))
 
 
 @command("import")

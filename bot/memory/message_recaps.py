@@ -10,7 +10,7 @@ from bot.memory.summaries import NoAnswer, ask
 from bot.providers.model import Finish, Model
 from locales import Texts
 from repositories.message_recaps import RECAPPED_KINDS, Recap
-from repositories.records import AuthorKind, Member, Message
+from repositories.records import IMPORTED, AuthorKind, Member, Message
 
 KINDS = {"everyone": RECAPPED_KINDS, "people": (AuthorKind.PERSON,), "bot": (AuthorKind.SELF,)}
 LONGEST_RECAP_TOKENS, LONGEST_REASONING_TOKENS = 200, 1000
@@ -27,8 +27,8 @@ def wants_recap(settings: Settings, author: Member, text: str) -> bool:
 
 
 def passes_filters(settings: Settings, message: Message, recap: Recap) -> bool:
-    """What a person took the trouble to write counts, however short the message is."""
-    if recap.is_edited:
+    """What a person took the trouble to write or to import counts, however short the message is."""
+    if recap.is_edited or message.rule == IMPORTED:
         return settings[MESSAGE_RECAPS] and message.author.kind in KINDS[settings[RECAP_AUTHORS]]
     return wants_recap(settings, message.author, message.text)
 

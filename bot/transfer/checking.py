@@ -14,13 +14,17 @@ from bot.transfer.archive.reading import KithArchive
 from bot.transfer.discord_export import DiscordExport
 from bot.transfer.reader import Attachment, Found, Origin, Reader, Record, Remark
 from bot.transfer.shapes import check_shape
+from bot.transfer.sillytavern_chat.reading import SillyTavernChat
+from bot.transfer.tomoribot.export import TomoriExport
 from bot.transfer.whatsapp.dates import DateOrder
 from bot.transfer.whatsapp.export import WhatsAppExport
 from locales import Refusal, Texts
 from repositories.archive.columns import REQUIRED
 from repositories.archive.table import Fields, Table
 from repositories.archive.tables import BY_NAME, CONVERSATIONS, MEMBERS, MESSAGES
+from repositories.conversations import Conversation
 from repositories.database import storable
+from repositories.records import Member
 from repositories.staging import Staging, open_staging
 
 HEAD_BYTES = 1 << 16
@@ -44,12 +48,15 @@ class Reading:
     vets: Mapping[str, Vet] = field(default_factory=dict)  # by table
     largest_unpacked: int | None = None
     most_lines: int | None = None
+    member: Member | None = None  # whose the file is, if it is one person's
+    here: Conversation | None = None  # where they import it
 
     @property
     def readers(self) -> Sequence[Reader]:
         """The first that recognises a file reads it."""
         whatsapp = WhatsAppExport(self.zone, self.date_order, self.file_name)
-        return KithArchive(self.largest_unpacked), DiscordExport(), whatsapp
+        others = SillyTavernChat(self.zone), TomoriExport(self.member, self.here), DiscordExport()
+        return KithArchive(self.largest_unpacked), *others, whatsapp
 
 
 @dataclass

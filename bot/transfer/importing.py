@@ -12,6 +12,7 @@ from bot.transfer.checking import CheckedFile
 from bot.transfer.placing import Placement, Placer, Visitor
 from bot.transfer.reader import Remark
 from bot.transfer.screening import Screen
+from bot.transfer.sillytavern_chat.seating import find_seat, is_story, seat_remarks
 from bot.transfer.snapshots import take_snapshot
 from bot.transfer.whatsapp.overlap import continued_chat
 from locales import Refusal
@@ -63,13 +64,14 @@ class Importer:
     quotas: Mapping[str, int] = field(default_factory=dict)
     aliases: Mapping[str, Member] = field(default_factory=dict)  # who an author's id in the file stands for
     advance: Callable[[int], None] = lambda count: None  # told of every so many lines that are dealt with
+    at_hand: str | None = None  # the conversation in which whoever imports would play a story on
 
     async def run(self, file: CheckedFile, now: int) -> Imported:
         """Returns once all can be found by its words. If it fails, or its process ends, nothing of it stays."""
         store, snapshot = self.storage.group(self.group.id), None
         known = {each.id: each for each in await store.conversations.all()}
         placer = Placer(file, known, self.restricted, self.visitor)
-        placements = placer.place(self.remapping, await _continuations(store, file))
+        placements = placer.place(self.remapping, await _continuations(store, file, self.at_hand))
         screen = Screen(file, placements, {**self.aliases, **await store.identities.ties()}, self.visitor, now)
         terms = self._terms(file, screen.member_id, now)
         if self.dry_run:
@@ -89,6 +91,7 @@ class Importer:
         counts = screen.held_back | Counter(known=tally[MESSAGES.name, KNOWN])
         counts[OPTED_OUT] = sum(tally[table.name, OPTED_OUT] for table in TABLES if not table.is_detail)
         remarks = [Remark(key, {"count": count}) for key, count in counts.items() if count]
+        remarks += seat_remarks(placements, self.at_hand)
         remarks += [] if self.dry_run else await self._unheeded_wishes(store, file)
         added = Counter({name: count for (name, outcome), count in tally.items() if outcome == ADDED})
         return Imported(added, list(placements.values()), [*file.remarks, *remarks], snapshot)
@@ -133,7 +136,7 @@ class Importer:
         return [Remark("own_consent", {"count": len(unheeded)})] if unheeded else []
 
 
-async def _continuations(store: GroupStore, file: CheckedFile) -> dict[str, str]:
+async def _continuations(store: GroupStore, file: CheckedFile, at_hand: str | None) -> dict[str, str]:
     """The conversations that the file's places were imported into before, under other names."""
 
     def ids(place_id: str) -> Iterator[list[str]]:
@@ -141,6 +144,8 @@ async def _continuations(store: GroupStore, file: CheckedFile) -> dict[str, str]
         while batch := list(itertools.islice(found, BATCH)):
             yield batch
 
+    for key in filter(is_story, file.places):
+        return {key: await find_seat(store, file.lines(MESSAGES), at_hand) or key}
     return {key: (await continued_chat(store, place, ids(key))).id for key, place in file.places.items()}
 
 

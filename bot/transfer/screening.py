@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from bot.core.clock import DAY
 from bot.transfer.checking import CheckedFile
 from bot.transfer.placing import Placement, Visitor
+from bot.transfer.sillytavern_chat.seating import is_story, seated
 from locales import Refusal
 from repositories.archive.table import Fields, Table
 from repositories.archive.tables import CONVERSATIONS, MEMBERS, MESSAGES, PROVENANCE
@@ -51,6 +52,7 @@ class Screen:
                     return ""  # the bot would edit and delete the platform messages that these name
                 line = placement.line if table is CONVERSATIONS else line | {"conversation_id": placement.id}
                 line = line | {"was_open": 0} if placement.confines and table.has_was_open else line
+                line = seated(table.name, line) if is_story(source) else line
             elif table.is_detail:
                 line = line | {"conversation_id": None, "message": None}
             else:

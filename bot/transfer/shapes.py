@@ -20,9 +20,14 @@ def check_shape(table: Table, given: object, where: str) -> Fields:
         fields = _adapter(table).validate_python(given)
     except ValidationError as error:
         raise explain_fault(error, where) from None
-    if any(_is_too_deep(fields[each]) for each in table.json_fields):
-        raise Refusal("transfer.field.nested", path=where, limit=DEEPEST)
+    for each in table.json_fields:
+        require_shallow(fields[each], where)
     return fields
+
+
+def require_shallow(value: object, where: str) -> None:
+    if _is_too_deep(value):
+        raise Refusal("transfer.field.nested", path=where, limit=DEEPEST)
 
 
 def explain_fault(error: ValidationError, where: str) -> Refusal:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from bot.core.clock import to_datetime
 from bot.transfer.archive.writing import Exporter
+from bot.transfer.sillytavern_chat.writing import ChatExporter
 from repositories.archive.selection import Selection
 from repositories.database import StorageError
 from repositories.files import SNAPSHOTS
@@ -28,7 +29,9 @@ async def take_snapshot(store: GroupStore, group: Group, now: int) -> Path:
     return path
 
 
-async def write_whole(exporter: Exporter, path: Path, now: int, *, make_folders: bool = False) -> dict[str, int]:
+async def write_whole(
+    exporter: Exporter | ChatExporter, path: Path, now: int, *, make_folders: bool = False
+) -> dict[str, int]:
     """The file appears complete or not at all, and only its owner can read it."""
     for folder in reversed(path.parents[:3]) if make_folders else ():
         folder.mkdir(mode=0o700, exist_ok=True)

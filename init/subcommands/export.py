@@ -9,7 +9,9 @@ from rich.progress import Progress
 from bot.core.clock import system_clock
 from bot.platforms.terminal.platform import printable
 from bot.transfer.archive.writing import Exporter
+from bot.transfer.sillytavern_chat.writing import ChatExporter
 from bot.transfer.snapshots import write_whole
+from init.chat_export import chosen_conversation
 from init.environment import Environment
 from init.groups import find_group
 from locales import Catalog, SetupError
@@ -28,16 +30,20 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
             raise SetupError("transfer.no_group", name=arguments.group)
         if arguments.member and group.id not in await storage.directory.groups_of(arguments.member):
             raise SetupError("transfer.no_member", name=arguments.member)
+        chat = await chosen_conversation(store := storage.group(group.id), arguments)
         columns = "{task.description} {task.completed}"
         with Progress(columns, console=console, transient=True, disable=not console.is_terminal) as progress:
             task = progress.add_task(texts("transfer.progress.exporting"))
             selection = Selection(parts, member_id=arguments.member)
-            exporter = Exporter(storage.group(group.id), group, selection, advance=lambda n: progress.advance(task, n))
+            archive = Exporter(store, group, selection, advance=lambda n: progress.advance(task, n))
+            exporter = ChatExporter(store, chat.id, environment.bot_name) if chat else archive
             try:
                 counts = await write_whole(exporter, path, system_clock())
             except OSError as error:
                 raise SetupError("transfer.unwritable", path=path, cause=error.strerror or error) from error
     report = {"file": str(path), "group": {"id": group.id, "name": group.name}, "tables": counts}
     done = texts("transfer.exported", group=group.name, path=path, lines=sum(counts.values()))
+    if chat:
+        done = texts("sillytavern_chat.exported", conversation=chat.name, path=path, **counts)
     print(orjson.dumps(report).decode() if arguments.json else printable(done))
     return 0

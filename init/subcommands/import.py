@@ -20,6 +20,7 @@ from bot.core.clock import system_clock
 from bot.core.log import Log
 from bot.memory.recall.service import Recall
 from bot.platforms.terminal.platform import printable
+from bot.platforms.terminal.session import terminal_place
 from bot.plugins.discovery import discover
 from bot.plugins.plugin import Plugin
 from bot.providers.errors import ModelError
@@ -27,6 +28,8 @@ from bot.transfer.checking import CheckedFile, Reading, check_file
 from bot.transfer.importing import Importer
 from bot.transfer.reader import Remark
 from bot.transfer.report import make_report, summarise
+from bot.transfer.sillytavern_chat.seating import is_story
+from bot.transfer.tomoribot.export import SHARED
 from init.environment import Environment
 from init.groups import find_group
 from init.recall import open_recall
@@ -44,7 +47,9 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
     async with open_storage(environment.data_dir) as storage, open_recall(environment) as recall:
         found = await find_group(storage, arguments.group)
         settings = Settings(await storage.group(found.id).settings.all() if found else {})
-        with progress, _checked(arguments.file, _reading(arguments, environment, settings), progress, texts) as file:
+        member = await _named_member(storage, found, arguments.member)
+        reading = replace(_reading(arguments, environment, settings), member=member)
+        with progress, _checked(arguments.file, reading, progress, texts) as file:
             group = found or await _new_group(storage, arguments.group, file)
             task = progress.add_task(texts("transfer.progress.storing"), total=file.counts.total())
             importer = Importer(
@@ -56,6 +61,7 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
                 arguments.map,
                 aliases=_own_account(environment),
                 advance=lambda count: progress.advance(task, count),
+                at_hand=terminal_place(group.id, group.name).id,
             )
             imported = await importer.run(file, system_clock())
             remarks = [*imported.remarks, *_out_of_reach(storage, group, file)]
@@ -71,6 +77,13 @@ def _reading(arguments: Namespace, environment: Environment, settings: Settings)
     plugins = [each for each in discover(environment.plugins_folder) if isinstance(each, Plugin)]
     declared = [*(setting for plugin in plugins for setting in plugin.settings), *built_in_settings()]
     return Reading(arguments.file.name, zone_of(settings), arguments.date_order, vets(declared))
+
+
+async def _named_member(storage: Storage, group: Group | None, member_id: str | None) -> Member | None:
+    people = await storage.group(group.id).identities.people() if group and member_id else []
+    if not (member := next((each for each in people if each.id == member_id), None)) and member_id:
+        raise SetupError("transfer.no_member", name=member_id)
+    return member
 
 
 @contextlib.contextmanager
@@ -115,7 +128,7 @@ def _out_of_reach(storage: Storage, group: Group, file: CheckedFile) -> list[Rem
     """An import maps nothing, so it may land in a group that the live bot does not look at."""
     if storage.directory.conversations(group.id):
         return []
-    homes = (place.home for place in file.places.values())
+    homes = (place.home for place in file.places.values() if place != SHARED and not is_story(place.id))
     return [Remark("apart", {"home": home.name}) for home in homes if own_group_id(home) != group.id]
 
 

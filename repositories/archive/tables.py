@@ -214,6 +214,7 @@ TABLES = (
          WordsOf("named_by", Id | None, None, member="named_by", blank="NULL"),
          WordsOf("name", Name, "", member="named_by"),
          *_flags("is_hidden", "is_collapsed"), *_flags("is_included", default=1), Json("metadata", Object, {})],
+        unless=f"EXISTS (SELECT 1 FROM scenes WHERE {HERE} AND end_seq = {MessageSeq('end_seq').write()})",
     ),
     PROVENANCE,
     SOURCES,
@@ -264,6 +265,8 @@ TABLES = (
          ProvenanceSeq("basis_seq", Id | None, None), Column("text"), *_texts("hash", "model", "prompt"),
          *_flags("is_edited"), Json("metadata", Object, {})],
         owner=ProvenanceSeq(), is_digest=lambda recap: not recap["basis"] and not recap["is_edited"],
+        unless=f""":scene_id <> '' AND (NOT EXISTS (SELECT 1 FROM scenes WHERE {HERE} AND id = :scene_id)
+                   OR {_had("recaps", "had.scene_id = :scene_id AND had.text = :text")})""",
         where=f"""(recaps.basis_seq IS NOT NULL OR recaps.is_edited = 1 OR recaps.conversation_id NOT IN (
                    SELECT r.conversation_id FROM recaps r WHERE r.basis_seq IN ({WITHOUT_CONSENT})))""",
     ),
