@@ -56,10 +56,8 @@ class WhatsAppExport:
 
     def read(self, file: BinaryIO) -> Iterator[Found]:
         with open_chat(file) as (chat, inner_name):
-            transcript, first_lines = Transcript(chat), dict[Date, int]()
-            for entry in transcript:
-                first_lines.setdefault(entry.stamp.date, entry.line)
-            days = resolve(first_lines, self.date_order)
+            transcript = Transcript(chat)
+            days = resolve(transcript.first_lines(), self.date_order)
             yield (place := _place(inner_name, self.file_name))
             yield from self._messages(transcript, days, place)
         for key, lines in (("preamble", transcript.preamble), ("lookalikes", transcript.lookalikes)):
@@ -83,7 +81,7 @@ class WhatsAppExport:
             # Left out, because they differ between exports: the sender's name, the seconds, and how a file is shown.
             content = FILE_MARK if entry.is_marked or _is_attachment(opening) else f"{_digest(text):x}"
             key = f"{local.toordinal()}-{local.hour:02}{local.minute:02}-{content}"
-            seen[digest := _digest(key)] += 1  # a number takes half the memory of the key
+            seen[digest := hash(key)] += 1  # a number takes half the memory of the key
             yield Incoming(place, f"{key}-{seen[digest]}", authors[name], text, sent_at)
         if notices:
             yield Remark("whatsapp.notices", {"count": notices})

@@ -16,6 +16,7 @@ FORMS = tuple(
     )
     for opening, first, second in (("(?P<before>)", DATE, TIME), (r"(?P<before>[^\W\d]{0,4}\s?)", TIME, DATE))
 )
+OPENING_DATE = re.compile(rf"\[?{DATE}.")
 PUNCTUATION = re.compile(r"[\s.,،]+")
 
 # Words around a time. Each part of the day is given the hour at which its twelve hours begin.
@@ -50,6 +51,16 @@ class Stamp(NamedTuple):
     second: int
     unknown_word: str  # it might mean "in the afternoon", so the hour cannot be trusted
     rest: str
+
+    def is_like(self, first: "Stamp") -> bool:
+        """Otherwise its line was pasted into a message."""
+        return self.style == first.style and not self.unknown_word
+
+
+def opening_date(line: str, date: Date) -> str:
+    """The line up to just after this date, if it opens with it, and else nothing."""
+    match = OPENING_DATE.match(line)
+    return match[0] if match and match.group("a", "b", "c") == date else ""
 
 
 def without_marks(text: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import IO
 
-from bot.transfer.whatsapp.stamps import Stamp, read_stamp, without_marks
+from bot.transfer.whatsapp.stamps import Date, Stamp, opening_date, read_stamp, without_marks
 from locales import Refusal
 
 LONGEST_ENTRY = 1 << 20  # characters; WhatsApp allows 65,536
@@ -31,6 +31,18 @@ class Transcript:
     preamble: list[int] = field(default_factory=list)
     lookalikes: list[int] = field(default_factory=list)  # dated, but not as this file's entries are
 
+    def first_lines(self) -> dict[Date, int]:
+        """Where each date first begins an entry. It passes over the rest of each day without parsing it."""
+        found, first, same_day = dict[Date, int](), None, ""
+        for number, raw in _lines(self.file):
+            if same_day and raw.startswith(same_day):
+                continue
+            stamp = read_stamp(without_marks(raw).rstrip())
+            if stamp and stamp.is_like(first := first or stamp):
+                found.setdefault(stamp.date, number)
+                same_day = opening_date(raw, stamp.date)
+        return found
+
     def __iter__(self) -> Iterator[Entry]:
         self.preamble, self.lookalikes = [], []
         entry, length = None, 0
@@ -38,7 +50,7 @@ class Transcript:
             stamp = read_stamp(line := without_marks(raw).rstrip())
             if stamp and not entry and stamp.unknown_word:
                 raise Refusal("whatsapp_export.unknown_word", line=number, word=stamp.unknown_word)
-            if stamp and (not entry or (stamp.style == entry.stamp.style and not stamp.unknown_word)):
+            if stamp and (not entry or stamp.is_like(entry.stamp)):
                 if entry:
                     yield entry
                 entry, length = Entry(number, stamp, raw.startswith(("\u200e[", "\u200f[")), [stamp.rest]), 0
