@@ -18,8 +18,8 @@ from repositories.import_steps import GROUP, note_step
 from repositories.scope import GroupRepository, GroupScope
 
 ADDED, KNOWN, OPTED_OUT = "added", "known", "opted_out"
-NO_WISHES = {"opted_out": 0, "opted_at": 0, "erased_at": 0}
-NO_WINDOW = {"window_at": 0, "window": None, "conversation_id": ""}
+NO_WISHES: Fields = {"opted_out": 0, "opted_at": 0, "erased_at": 0}
+NO_WINDOW: Fields = {"window_at": 0, "window": None, "conversation_id": ""}
 UNCHANGED = " AND ".join(
     f"messages.{name} = :{name}" for name in ("author_id", "text", "sent_at", "revision", "swipe", "was_open")
 )
@@ -85,7 +85,7 @@ class Imports(GroupRepository):
             """SELECT id, erased_at FROM members a WHERE group_id = :group AND erased_at > 0 AND EXISTS (
                    SELECT 1 FROM messages WHERE group_id = :group AND sent_at <= a.erased_at AND author_id = a.id)"""
         )
-        opted_in = dict(rows)
+        opted_in: dict[str, int] = dict(rows)
         return await self._db.write_cached(work)
 
 
