@@ -18,7 +18,8 @@ def of_channel(channel, messages, **more):
 
 def dump(world):
     tables = world.query("SELECT name FROM sqlite_master WHERE type = 'table'")
-    return {name: world.query(f"SELECT * FROM {name}") for (name,) in tables}
+    counters = ("group_revisions", "sqlite_sequence")
+    return {name: world.query(f"SELECT * FROM {name}") for (name,) in tables if name not in counters}
 
 
 async def run_import(world, data, *arguments, **variables):
