@@ -240,3 +240,18 @@ async def test_the_model_reads_a_document_from_the_room(bridge, stage):
     await bridge.settle()
 
     assert "High water at six." in stage.model.last.text
+
+
+@pytest.mark.parametrize("near_kind", [LinkedDevice])
+async def test_a_copy_in_doubt_is_not_sent_to_whatsapp_again_and_its_sender_is_told(bridge, stage):
+    await stage.kill()
+    event = bridge.matrix.far.say(bridge.room, CLEO, "one")
+    stage.query(
+        f"""INSERT INTO bridge_arrivals (group_id, room_id, event_id, sends_begun)
+            SELECT group_id, room_id, '{event["event_id"]}', 1 FROM bridges"""
+    )
+    await bridge.restart()
+    await bridge.say_there("Cleo", "two")
+
+    assert (plain(bridge.here), len(bridge.there)) == (["Cleo (Matrix): two"], 1)
+    assert "may not have reached" in bridge.there[0]

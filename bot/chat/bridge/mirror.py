@@ -109,7 +109,7 @@ class Mirror:
         text = message.text
         if (report := await span.room.store.turns.report(message)) and report.failure:
             text = f"{text}\n\n{span.room.texts(f'chat.failed.{report.failure}')}".strip()
-        if author.name != self.bot_name:  # a persona; unmarked, since a reply to it is for the bot
+        if text and author.name != self.bot_name:  # a persona; unmarked, since a reply to it is for the bot
             return [each.removeprefix(COPY_MARK) for each in span.copy_texts(author, text, is_inbound)]
         return split_message(span.far.format(text), span.far.traits.message_length)
 

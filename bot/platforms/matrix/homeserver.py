@@ -42,7 +42,7 @@ class Homeserver:
         self._client, self._headers = AsyncClient(address.rstrip("/")), {"Authorization": f"Bearer {token}"}
 
     async def close(self) -> None:
-        await self._client.close()
+        await self._client.close()  # type: ignore[no-untyped-call]
 
     async def who_am_i(self) -> str:
         return _required(await self._call(*Api.whoami(NO_TOKEN)), "user_id")
