@@ -1,0 +1,53 @@
+"""At a limit, the first turn in each conversation says so. After that, admission lets no question in."""
+
+from dataclasses import dataclass
+
+from bot.chat.models import Models, Purpose
+from bot.chat.planning import Turn
+from bot.chat.rooms import Room
+from bot.chat.spending import TYPICAL, charged_id
+from bot.providers.errors import Fault, OverBudget
+from bot.providers.money.meter import Meter, last_to_end
+from bot.providers.money.prices import for_tokens
+from repositories.money.records import Figures, Payer, Whose
+from repositories.records import Disposition, Member, Verdict
+
+ANY_REQUEST = Figures(cost=1, tokens=1)
+
+
+@dataclass(frozen=True)
+class BudgetCheck:
+    meter: Meter
+    models: Models
+
+    async def __call__(self, room: Room, member: Member) -> Verdict | None:
+        """A refusal, if no model may answer and the conversation has been told."""
+        tab, over = self.meter.tab(room.store, charged_id(member)), None
+        if not await tab.limits_on(Payer.OPERATOR, ANY_REQUEST):
+            return None
+        links = self.models.chain(room, Purpose.REPLY, member).links
+        for link in (each for first in links for each in first.near_limit or [first]):
+            limits = await tab.limits_on(link.payer, for_tokens(TYPICAL, link.model.info))
+            if not (limit := last_to_end(await tab.standings(limits))):
+                return None
+            over = OverBudget(limit, self.meter.today)
+        if over and await room.store.ledger.was_told(room.id, _occasion(over, member)):
+            return Verdict(Disposition.OVER_BUDGET, over.reason)
+        return None
+
+
+async def failure_at_limit(turn: Turn, over: OverBudget, *, has_text: bool) -> str:
+    """The bare fault is shown by `/why` alone. A retry, or a reply that breaks off, is always owed the reason."""
+    record, room = turn.record, turn.room
+    if record.is_unasked:
+        return over.reason
+    occasion = _occasion(over, record.questions[-1].author)
+    is_first = await room.store.ledger.claim_notice(room.id, occasion, turn.id, over.days.stop)
+    return over.reason if is_first or has_text or record.redo else Fault.OVER_BUDGET
+
+
+def _occasion(over: OverBudget, member: Member) -> str:
+    """A limit that is raised and reached again is a new one."""
+    limit = over.limit
+    who = member.id if limit.whose is Whose.MEMBER else limit.whose
+    return f"{who} {limit.period} {over.days.start} {limit.amount} {limit.unit}"

@@ -1,0 +1,1 @@
+"""Metering and budgets: every call that may cost something passes through a `Tab`."""

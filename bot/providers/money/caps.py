@@ -1,0 +1,36 @@
+"""Which limits apply to a group: the operator's caps, and beside them the budgets that its admins have set."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.config.budgets import BUDGET, MEMBER_BUDGET, read_budget
+from bot.config.setting import Settings
+from repositories.money.records import Limit, Whose
+from repositories.storage import GroupStore
+
+
+@dataclass(frozen=True)
+class Caps:
+    installation: Sequence[Limit]
+    everywhere: Sequence[Limit]  # for each group, and for each member of one
+    personal: Sequence[Limit]  # for each group that grew from a direct chat
+    paid_calls: Limit
+
+    async def limits(self, store: GroupStore, member_id: str) -> list[Limit]:
+        """All that it reads is cached."""
+        settings = Settings(await store.settings.all())
+        limits = [
+            *self.installation,
+            *self.everywhere,
+            *(self.personal if self.personal and await _is_personal(store) else ()),
+            *read_budget(settings[BUDGET], Whose.GROUP),
+            *read_budget(settings[MEMBER_BUDGET], Whose.MEMBER),
+            self.paid_calls,
+        ]
+        return [limit for limit in limits if member_id or limit.whose is not Whose.MEMBER]
+
+
+async def _is_personal(store: GroupStore) -> bool:
+    group = await store.profile.get()
+    home = await store.conversations.get(group.home_id) if group and group.home_id else None
+    return bool(home and home.is_direct)

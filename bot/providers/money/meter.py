@@ -1,0 +1,129 @@
+"""Reserve, then settle.
+
+A call may begin while all that is spent and held is under every limit, and it holds the most that it can take. So the
+last one to be let in is the only one that can pass a limit. One that finds only holds in its way waits for them.
+"""
+
+import asyncio
+import contextlib
+import secrets
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass, replace
+
+from bot.core.clock import DAY, MINUTE, Clock
+from bot.core.locks import KeyedLocks
+from bot.providers.errors import NearLimit, OverBudget
+from bot.providers.money.caps import Caps
+from bot.providers.money.prices import for_units
+from repositories.money.records import Charge, Figures, Limit, Payer, Period, Standing, Whose
+from repositories.storage import GroupStore
+from tools.context import Rate
+
+NEAR = 0.8  # of a limit
+AWAITED_FOR = 2 * MINUTE  # after which a hold counts as spent until it is settled, since its process may have died
+POLL_SECONDS = 0.25  # for the holds of other processes
+ASKS_AGAIN_AFTER = 15 * MINUTE  # background work at a limit, which may be raised before its period ends
+NOTHING = Figures(calls=1)
+
+
+@dataclass
+class Bill:
+    """What a running call will be settled at, however it ends. It begins as what was reserved."""
+
+    figures: Figures
+
+
+class Meter:
+    def __init__(self, caps: Caps, clock: Clock) -> None:
+        self.caps, self.clock = caps, clock
+        self._queues, self._settled = KeyedLocks(), asyncio.Event()
+
+    @property
+    def today(self) -> int:
+        return self.clock() // DAY
+
+    def tab(self, store: GroupStore, member_id: str = "", turn_id: str = "") -> "Tab":
+        return Tab(self, store, member_id, turn_id)
+
+    async def reserve(self, store: GroupStore, charge: Charge, limits: Sequence[Limit], stops_near: bool) -> Charge:
+        """Return it as it was booked. Raises `OverBudget`, or with `stops_near` also `NearLimit`."""
+
+        def is_near(standing: Standing) -> bool:
+            return stops_near and standing.spent >= standing.limit.amount * NEAR
+
+        async with contextlib.AsyncExitStack() as queued:
+            is_queued = False
+            while True:
+                now, settled = self.clock(), self._settled
+                held = replace(charge, day=now // DAY, held_until=now + AWAITED_FOR)
+                in_the_way = await store.ledger.reserve(held, limits, now, lambda it: is_near(it) or not it.has_room)
+                if not in_the_way:
+                    return held
+                if any(map(is_near, in_the_way)):  # the cheaper model may be free, or on another key
+                    raise NearLimit
+                if limit := last_to_end(in_the_way):
+                    raise OverBudget(limit, held.day)
+                if is_queued:
+                    with contextlib.suppress(TimeoutError):
+                        await asyncio.wait_for(settled.wait(), POLL_SECONDS)
+                else:  # only the first of those who wait keeps asking
+                    await queued.enter_async_context(self._queues.hold(_queue(store, charge, in_the_way[0].limit)))
+                    is_queued = True
+
+    def settle(self, store: GroupStore, charge: Charge, figures: Figures) -> None:
+        held = charge.figures if charge.held_until else Figures()
+        store.ledger.settle(replace(charge, figures=figures, held_until=0), held)
+        if charge.held_until:
+            self._settled.set()
+            self._settled = asyncio.Event()
+
+
+@dataclass(frozen=True)
+class Tab:
+    """Whom calls are charged to."""
+
+    meter: Meter
+    store: GroupStore
+    member_id: str
+    turn_id: str
+
+    def paying(self, rate: Rate, units: float) -> contextlib.AbstractAsyncContextManager[Bill]:
+        """Around a call on the operator's key that is priced by the unit. Raises `OverBudget`."""
+        return self.holding(rate.purpose, rate.model, Payer.OPERATOR, for_units(rate, units))
+
+    @contextlib.asynccontextmanager
+    async def holding(
+        self, purpose: str, model: str, payer: Payer, most: Figures, *, stops_near: bool = False
+    ) -> AsyncIterator[Bill]:
+        """Where no limit applies, nothing is written before the call."""
+        meter, bill = self.meter, Bill(most)
+        key = f"{meter.clock():x}{secrets.token_hex(6)}"  # in order, which keeps the index's writes together
+        charge = Charge(key, self.member_id, self.turn_id, purpose, model, payer, meter.today, most)
+        if limits := await self.limits_on(payer, most):
+            charge = await meter.reserve(self.store, charge, limits, stops_near)
+        try:
+            yield bill
+        finally:
+            meter.settle(self.store, charge, bill.figures)
+
+    async def limits_on(self, payer: Payer, most: Figures) -> list[Limit]:
+        """A budget in money does not stop what is free, nor one in tokens a picture."""
+        limits = await self.meter.caps.limits(self.store, self.member_id)
+        return [limit for limit in limits if limit.counts(payer) and most.of(limit.unit)]
+
+    async def standings(self, limits: Sequence[Limit] | None = None) -> list[Standing]:
+        """By default against every limit that applies."""
+        limits = await self.meter.caps.limits(self.store, self.member_id) if limits is None else limits
+        now = self.meter.clock()
+        return await self.store.ledger.standings(limits, self.member_id, now // DAY, now) if limits else []
+
+
+def last_to_end(standings: Sequence[Standing]) -> Limit | None:
+    """Of the limits that are reached."""
+    reached = (standing.limit for standing in standings if standing.is_reached)
+    return max(reached, key=lambda limit: limit.period is Period.MONTH, default=None)
+
+
+def _queue(store: GroupStore, charge: Charge, limit: Limit) -> str:
+    group = "" if limit.whose is Whose.INSTALLATION else store.ledger.group_id
+    return f"{group} {charge.member_id if limit.whose is Whose.MEMBER else ''} {charge.payer}"

@@ -1,0 +1,58 @@
+"""Sets the meter up with the operator's caps, and finds the prices of what is not a language model."""
+
+from bot.config.budgets import read_budget
+from bot.core.clock import Clock
+from bot.providers.catalogue import Catalogue, ModelInfo
+from bot.providers.money import prices
+from bot.providers.money.caps import Caps
+from bot.providers.money.meter import Meter
+from bot.providers.registry import PROVIDERS
+from init.environment import Environment
+from repositories.money.records import Limit, Period, Unit, Whose
+from tools.context import Rate
+
+
+def make_meter(environment: Environment, clock: Clock) -> Meter:
+    def cap(typed: str, whose: Whose) -> tuple[Limit, ...]:
+        return read_budget(typed, whose, is_operators=True)
+
+    caps = Caps(
+        installation=cap(environment.budget_installation, Whose.INSTALLATION),
+        everywhere=cap(environment.budget_group, Whose.GROUP) + cap(environment.budget_member, Whose.MEMBER),
+        personal=cap(environment.budget_personal, Whose.GROUP),
+        paid_calls=Limit(Whose.GROUP, Period.DAY, Unit.PAID_CALLS, environment.paid_calls_a_day, is_operators=True),
+    )
+    return Meter(caps, clock)
+
+
+def embedding_rate(environment: Environment) -> Rate:
+    """For a token."""
+    model = environment.embeddings
+    known = (environment.embeddings_price, *(info.input_price for info in _catalogued(model)))
+    return _rate("embedding", model, known, prices.ASSUMED_EMBEDDING, per=prices.MILLION)
+
+
+def image_rate(environment: Environment) -> Rate:
+    """For a picture."""
+    model, is_own = environment.image_model or "", environment.image_provider == "comfyui"
+    listed = (info.image_price for info in _catalogued(model))
+    known = (environment.image_price, 0 if is_own else None, *listed)
+    return _rate("image", model or "comfyui", known, prices.ASSUMED_PICTURE)
+
+
+def voice_rate(environment: Environment) -> Rate:
+    """For a character."""
+    model = environment.voice_model or environment.voice_provider or ""
+    return _rate("speech", model, (environment.voice_price,), prices.ASSUMED_SPEECH, per=prices.MILLION)
+
+
+def _catalogued(model: str) -> list[ModelInfo]:
+    if not model:
+        return []
+    catalogue = Catalogue()
+    return [catalogue.find(name, model) for name, provider in PROVIDERS.items() if provider.is_hosted]
+
+
+def _rate(purpose: str, model: str, known: tuple[float | None, ...], assumed: float, per: int = 1) -> Rate:
+    price = next((each for each in known if each is not None), None)
+    return Rate(purpose, model, (assumed if price is None else price) / per, is_assumed=price is None)

@@ -1,0 +1,1 @@
+"""What has been spent, and the checks of it against limits."""
