@@ -29,9 +29,11 @@ class Booking(NamedTuple):
 
 async def book(tx: Transaction, bookings: Sequence[Booking]) -> None:
     """A settled charge that is booked twice counts once."""
+    # A group may be deleted during a call, and then only the sums are left to correct.
+    is_gone = bool(bookings) and not await tx.fetch("SELECT 1 FROM groups WHERE id = :group")
     for charge, replaces in bookings:
         labels = {name: getattr(charge, name) for name in LABELS}
-        if await tx.execute(PUT_CHARGE, **labels, **charge.figures._asdict(), held_until=charge.held_until):
+        if is_gone or await tx.execute(PUT_CHARGE, **labels, **charge.figures._asdict(), held_until=charge.held_until):
             change = {unit.value: charge.figures.of(unit) - replaces.of(unit) for unit in Unit}
             await tx.execute(ADD_TO_DAY, day=charge.day, payer=charge.payer, **change)
 

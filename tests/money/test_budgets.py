@@ -1,0 +1,218 @@
+"""Budgets hold, and say so once."""
+
+import asyncio
+import contextlib
+
+import pytest
+
+from bot.config.budgets import read_budget
+from bot.core.clock import DAY, HOUR, MINUTE, system_clock
+from bot.providers.errors import OverBudget
+from init.environment import Environment, load_environment
+from init.money import make_meter
+from locales import SetupError
+from repositories.money.records import DOLLAR, Figures, Payer, Period, Whose
+from repositories.storage import open_storage
+from tests.support.loopback import eventually
+from tests.support.model import Calls, FakeModel, Gate, Refuses, Reports
+from tools.context import Rate
+
+
+@pytest.fixture(autouse=True)
+def _early_in_a_month(stage):
+    now = stage.clock()
+    stage.clock.advance(Period.MONTH.around(now // DAY).stop * DAY + HOUR - now)
+
+
+async def ask(world, times=1, who=None, channel=None):
+    """What the bot has said meanwhile."""
+    channel = channel or world.general
+    before = len(channel.replies)
+    for _ in range(times):
+        await world.say(who or world.ben, "@bot hello", channel)
+    return [reply.text for reply in channel.replies[before:]]
+
+
+async def test_a_hundred_turns_at_once_pass_the_budget_by_less_than_one_and_none_is_refused_early(stage):
+    servers = [stage.discord.server(f"Server {number}") for number in range(4)]
+    channels = [stage.discord.channel(servers[number % 4], f"room-{number}") for number in range(100)]
+    await stage.start(BUDGET_INSTALLATION="$0.10/day")
+
+    for channel in channels:
+        stage.discord.say(channel, stage.ben, "@bot hello")
+    await stage.settle()
+
+    assert len(stage.model.requests) == 34  # $0.102, and 37,400 tokens
+    assert stage.query("SELECT cost, tokens FROM spending_days WHERE id = ''") == [(102_000_000, 37_400)]
+    assert sorted("budget" in reply.text for each in channels for reply in each.replies) == [False] * 34 + [True] * 66
+
+
+async def test_processes_that_share_a_database_share_a_budget(tmp_path):
+    environment, made = Environment(budget_installation="1000 tokens/month"), []
+
+    async def call(tab):
+        with contextlib.suppress(OverBudget):
+            async with tab.holding("reply", "m", Payer.OPERATOR, Figures(tokens=100)) as bill:
+                made.append(await asyncio.sleep(0))
+                bill.figures = Figures(tokens=70)
+            await tab.store.ledger.of_turn("")  # books it, as the end of a turn would
+
+    async with open_storage(tmp_path) as one, open_storage(tmp_path) as other:
+        await one.group("g").profile.ensure("G", None, 0)
+        tabs = [make_meter(environment, system_clock).tab(each.group("g")) for each in (one, other)]
+        await asyncio.gather(*map(call, tabs * 50))
+
+    assert len(made) == 15
+
+
+async def test_a_call_for_a_group_that_is_deleted_meanwhile_still_counts_for_the_installation(world):
+    await ask(world)
+    [group] = await world.storage.directory.groups()
+    store = world.storage.group(group.id)
+    async with make_meter(Environment(), world.clock).tab(store).paying(Rate("transcription", "ears", 0.001), 7):
+        world.query("DELETE FROM groups")
+    await world.do_chore("charges")
+
+    assert world.query("SELECT cost FROM spending_days WHERE id = ''") == [(10_000_000,)]
+
+
+async def test_the_limit_is_told_once_shows_in_why_and_ends_with_the_day(world):
+    await world.configure(budget="2000 tokens/day")
+
+    *answers, notice = await ask(world, 5)
+    assert answers == ["Okay."] * 2
+    assert "Today's budget here is used up" in notice
+    assert "`OVER_BUDGET: over_budget_group_day`" in (await world.command(world.ben, "why")).text
+    await world.start()
+    assert await ask(world, who=world.cleo) == []
+
+    await world.configure(budget="3000 tokens/day")
+    assert await ask(world, 2) == ["Okay.", notice]
+    assert "`OVER_BUDGET" in (await world.command(world.ben, "why")).text
+    world.clock.advance(DAY)
+    assert await ask(world) == ["Okay."]
+
+
+async def test_a_members_budget_binds_them_alone_and_erasing_does_not_free_it(world):
+    await world.configure(member_budget="$0.003/month")
+    assert "You have used up" in (await ask(world, 2))[1]
+    assert await ask(world, who=world.cleo) == ["Okay."]
+
+    await world.command(world.ben, "privacy erase", confirm=True)
+    world.clock.advance(DAY)
+    await world.do_chore("housekeeping")
+    assert await ask(world) == []
+
+    world.clock.advance(31 * DAY)
+    await world.do_chore("housekeeping")
+    assert world.ben.id not in str(world.query("SELECT * FROM charges") + world.query("SELECT * FROM limit_notices"))
+    assert await ask(world) == ["Okay."]
+
+
+async def test_no_admin_gets_past_the_operators_cap(stage):
+    await stage.start(BUDGET_GROUP="$0.003/day")
+    await stage.configure(budget="$100/day")
+    await ask(stage, 2, stage.ada)
+    [group] = await stage.storage.directory.groups()
+    await stage.storage.directory.purge(group.id, stage.clock())
+
+    assert "used up" in (await ask(stage, who=stage.ada))[0]
+    assert len(stage.model.requests) == 1
+
+
+@pytest.mark.parametrize("provider", ["openai", "ollama"])
+async def test_a_personal_group_is_capped_out_of_the_box_whatever_the_price(stage, provider):
+    await stage.start(LLM_PROVIDER=provider)
+    stage.model.responder = lambda request: ["Okay.", Reports(260_000, 100)]
+
+    assert (await ask(stage, 4, channel=stage.discord.dm(stage.ben))).count("Okay.") == (1, 2)[provider == "ollama"]
+    assert await ask(stage, 4) == ["Okay."] * 4
+
+
+async def test_near_the_limit_a_cheaper_model_answers_and_the_usual_one_stands_behind_it(stage):
+    await stage.start(LLM_CHEAPER_MODEL="small", BUDGET_GROUP="11k tokens/day")
+    await ask(stage, 9)
+    stage.model.will(Refuses(404))
+    *_, notice = await ask(stage, 3)
+
+    asked = [request.body["model"] for request in stage.model.requests]
+    assert asked == ["test-model"] * 8 + ["small", "small", "test-model"]
+    assert "used up" in notice
+
+
+async def test_a_groups_key_goes_on_past_the_operators_cap_but_not_past_its_own_budget(stage):
+    theirs = FakeModel()
+    await theirs.start()
+    theirs.responder = stage.model.responder
+    await stage.start(BUDGET_GROUP="1000 tokens/day", ALLOWED_HOSTS=theirs.url.split("/")[2])
+    form = await stage.command(stage.ada, "model key", provider="openai", name="ours")
+    await stage.submit(form, model="test-model", key="a-key-of-the-group", url=theirs.url)
+    await stage.command(stage.ada, "model set", model="default", fallbacks="ours/test-model")
+    await stage.configure(budget="3000 tokens/day")
+
+    assert (await ask(stage, 5)).count("Okay.") == 3
+    assert stage.query("SELECT payer FROM charges ORDER BY id") == [("operator",), ("group",), ("group",)]
+    await theirs.runner.cleanup()
+
+
+async def test_a_turn_that_meets_the_limit_between_rounds_keeps_its_words(world):
+    await world.configure(budget="1000 tokens/day")
+    world.model.will("Let me roll.", Calls("roll_dice", {"dice": "1d6"}), Reports(1000, 100))
+
+    [reply] = [each for each in await ask(world) if "1d6" not in each]
+    assert reply.startswith("Let me roll.")
+    assert "used up" in reply
+    assert len(world.model.requests) == 1
+
+
+async def test_the_hold_of_a_process_that_died_stays_counted_and_blocks_nobody_for_long(world):
+    await world.configure(budget="1000 tokens/day")
+    world.model.will(gate := Gate())
+    world.discord.say(world.general, world.ben, "@bot hello")
+    await gate.reached.wait()
+    [(held,)] = world.query("SELECT tokens FROM charges WHERE held_until > 0")
+    world.storage.ledger.unbooked.add = lambda *_: None  # it gets no chance to settle
+
+    await world.start(wait=False)
+    world.clock.advance(3 * MINUTE)
+    await eventually(lambda: world.general.replies)
+    assert "used up" in world.general.replies[0].text
+    assert world.query("SELECT DISTINCT tokens FROM spending_days") == [(held,)]
+
+
+async def test_background_work_waits_for_the_budget_however_long_that_takes(world):
+    await world.configure(budget="0 tokens/month", extraction="on", message_recaps="on")
+    await world.say(world.ben, "I keep bees on the roof. " * 150)
+    for _ in range(10):
+        world.clock.advance(HOUR)
+        for chore in ("extraction", "message_recaps"):
+            await world.do_chore(chore)
+    assert not world.model.requests
+
+    await world.configure(budget="none")
+    world.clock.advance(HOUR)
+    for chore in ("extraction", "message_recaps", "charges"):
+        await world.do_chore(chore)
+    assert all("I keep bees" in request.text for request in world.model.requests)
+    assert world.query("SELECT purpose, member_id FROM charges ORDER BY id") == [("extraction", ""), ("recap", "")]
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        ("$5/month", [("month", "cost", 5 * DOLLAR)]),
+        ("0.25 USD a day and 1.5M tokens per month", [("day", "cost", DOLLAR // 4), ("month", "tokens", 1_500_000)]),
+        ("200,000 tokens daily", [("day", "tokens", 200_000)]),
+        ("None", []),
+    ],
+)
+def test_budgets_are_read_as_people_write_them(typed, expected):
+    assert [(each.period, each.unit, each.amount) for each in read_budget(typed, Whose.GROUP)] == expected
+
+
+@pytest.mark.parametrize("typed", ["5", "$5", "5/day", "$-1/day", "$1,50/day", "$1/day $2/day", "€5/day", "$5/week"])
+def test_what_is_unclear_is_not_guessed(typed, monkeypatch, tmp_path):
+    monkeypatch.setenv("BUDGET_GROUP", typed)
+    with pytest.raises(SetupError) as raised:
+        load_environment(tmp_path / ".env")
+    assert raised.value.values["name"] == "BUDGET_GROUP"

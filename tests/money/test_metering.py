@@ -1,0 +1,102 @@
+"""Every call is on the bill, however it ends."""
+
+from repositories.sqlite import SqliteDatabase
+from tests.media.conftest import studio  # noqa: F401
+from tests.recall.conftest import endpoint  # noqa: F401
+from tests.support.model import Calls, Cut, Gate, Refuses, Reports
+
+
+async def test_usage_shows_spending_and_cache_savings_and_why_shows_a_turns(stage):
+    await stage.start(LLM_MODEL="mine", BUDGET_INSTALLATION="$9/month")
+    prices = {"input_price": "2", "output_price": "10", "cached_price": "0.2"}
+    await stage.command(stage.discord.owner, "model register", model="openai/mine", **prices)
+    await stage.configure(budget="$1/day")
+    stage.model.will(Calls("roll_dice", {"dice": "1d6"}), Reports(10_000, 100))
+    stage.model.will("Four.", Reports(10_000, 100, cached=9000))
+    await stage.say(stage.ada, "@bot roll")
+    await stage.say(stage.ben, "@bot hello")
+
+    shown = (await stage.command(stage.ada, "usage")).text
+    assert "this month:** $0.0288, 21,300 tokens, calls: 3" in shown
+    assert "43% of the prompts' tokens, and saved $0.0162" in shown
+    assert "- Ben: $0.0030, 1,100 tokens" in shown
+    assert "$0.0288 of $1.00" in shown
+    assert "$9" not in shown
+    assert "assumed" not in shown
+    assert "It took $0.0258, 20,200 tokens, calls: 2" in (await stage.command(stage.ada, "why")).text
+    assert "Ada" not in (await stage.command(stage.ben, "usage")).text
+    assert "You, today:** $0.0030" in (await stage.command(stage.ben, "usage", of="me", period="day")).text
+    assert "Harbour" not in (await stage.command(stage.ada, "usage", of="installation")).text
+    everything = (await stage.command(stage.discord.owner, "usage", of="installation")).text
+    assert "- Harbour: $0.0288" in everything
+    assert "$0.0288 of $9.00" in everything
+
+
+async def test_a_call_is_settled_when_it_is_refused_cut_stopped_or_reports_nothing_sensible(world):
+    await world.configure(budget="$5/day")
+    for steps in ([Refuses(400)], ["x" * 30, Cut()], ["x" * 60], ["x" * 90, Reports(-5, 10**30)]):
+        world.model.will(*steps)
+        await world.say(world.ben, "@bot hello")
+    world.model.will(gate := Gate())
+    world.discord.say(world.general, world.ben, "@bot hello")
+    await gate.reached.wait()
+    await world.command(world.ben, "stop")
+    await world.settle()
+
+    charges = world.query("SELECT held_until, estimated_calls, completion_tokens, cost > 0 FROM charges ORDER BY id")
+    assert charges == [(0, 0, 0, 0), (0, 1, 10, 1), (0, 1, 20, 1), (0, 1, 30, 1), (0, 1, 0, 1)]
+    sums = world.query("SELECT SUM(cost), SUM(tokens) FROM charges")
+    assert world.query("SELECT cost, tokens FROM spending_days") == sums * 2
+
+
+async def test_without_a_budget_a_turns_charge_takes_no_write_of_its_own(world, monkeypatch):
+    await world.prompt()
+    units, write = [], SqliteDatabase.write
+
+    async def watched(database, work):
+        statements = []
+
+        class Spy:
+            def __init__(self, tx):
+                self._tx = tx
+
+            def __getattr__(self, name):
+                return lambda sql, *rows, **params: (
+                    statements.append(sql) or getattr(self._tx, name)(sql, *rows, **params)
+                )
+
+        units.append(statements)
+        return await write(database, lambda tx: work(Spy(tx)))
+
+    monkeypatch.setattr(SqliteDatabase, "write", watched)
+    await world.prompt()
+
+    [unit] = [each for each in map(" ".join, units) if "charges" in each or "spending_days" in each]
+    assert "UPDATE turns" in unit
+
+
+async def test_pictures_and_speech_are_charged_by_the_unit_and_stop_at_the_budget(stage, studio):  # noqa: F811
+    await stage.start(**studio.openai_images("flux", IMAGE_PRICE="0.04"), **studio.elevenlabs(VOICE_PRICE="200"))
+    await stage.configure(budget="$0.05/day")
+    stage.model.will(Calls("generate_voice_message", {"script": "Ahoy there"}), Reports(1000, 100))
+    await stage.prompt()
+    await stage.say(stage.cleo, "my turn")
+    answers = [await stage.command(stage.cleo, "imagine", prompt="a fox") for _ in range(3)]
+
+    assert [bool(answer.files) for answer in answers] == [True, True, False]
+    assert "budget here is used up" in answers[2].text
+    shown = (await stage.command(stage.ada, "usage")).text
+    assert all(line in shown for line in ("pictures: $0.08", "voice messages: $0.0020", "Cleo: $0.08", "3 of 20"))
+
+
+async def test_embeddings_are_charged_and_wait_at_the_limit(stage, endpoint):  # noqa: F811
+    await stage.start(EMBEDDINGS="one", EMBEDDINGS_BASE_URL=endpoint.url, EMBEDDINGS_PRICE="1000")
+    await stage.configure(budget="$0/day")
+    await stage.say(stage.ben, "the key is under the mat")
+    for budget, embedded in (("$0/day", 0), ("$1/day", 1)):
+        await stage.configure(budget=budget)
+        await stage.do_chore("indexing")
+        await stage.do_chore("embedding")
+        assert len(stage.query("SELECT 1 FROM message_vectors")) == embedded
+
+    assert "- embeddings: $0.0" in (await stage.command(stage.ada, "usage")).text
