@@ -46,6 +46,12 @@ def voice_rate(environment: Environment) -> Rate:
     return _rate("speech", model, (environment.voice_price,), prices.ASSUMED_SPEECH, per=prices.MILLION)
 
 
+def transcription_rate(environment: Environment) -> Rate:
+    """For a second."""
+    model, known = environment.transcription_model or "", (environment.transcription_price,)
+    return _rate("transcription", model, known, prices.ASSUMED_TRANSCRIPTION, per=60)
+
+
 def _catalogued(model: str) -> list[ModelInfo]:
     if not model:
         return []

@@ -8,13 +8,13 @@ from bot.chat.models import Purpose, Use
 from bot.providers.chain import Link
 from bot.providers.errors import OverBudget
 from bot.providers.model import Usage
-from bot.providers.money.meter import NOTHING, Meter, Tab
+from bot.providers.money.meter import Meter, Tab
 from bot.providers.money.metered import MeteredModel
 from bot.providers.money.prices import for_tokens, for_units
 from locales import Refusal
 from repositories.money.records import Payer, Unit
 from repositories.records import AuthorKind, Member
-from tools.context import Rate, Unbilled
+from tools.context import Rate
 
 TYPICAL = Usage(prompt_tokens=5000, completion_tokens=300)
 
@@ -49,12 +49,8 @@ class ToolSpending:
     async def paying(self, rate: Rate, units: float = 1) -> AsyncIterator[None]:
         most = for_units(rate, units)._replace(paid_calls=1)
         try:
-            async with self.tab.holding(rate.purpose, rate.model, Payer.OPERATOR, most) as bill:
-                try:
-                    yield
-                except Unbilled:
-                    bill.figures = NOTHING._replace(paid_calls=1)
-                    raise
+            async with self.tab.holding(rate.purpose, rate.model, Payer.OPERATOR, most):
+                yield
         except OverBudget as over:
             raise as_refusal(over) from None
 

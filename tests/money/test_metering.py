@@ -1,6 +1,7 @@
 """Every call is on the bill, however it ends."""
 
 from repositories.sqlite import SqliteDatabase
+from tests.attachments.conftest import recording, scribe  # noqa: F401
 from tests.media.conftest import studio  # noqa: F401
 from tests.recall.conftest import endpoint  # noqa: F401
 from tests.support.model import Calls, Cut, Gate, Refuses, Reports
@@ -100,3 +101,13 @@ async def test_embeddings_are_charged_and_wait_at_the_limit(stage, endpoint):  #
         assert len(stage.query("SELECT 1 FROM message_vectors")) == embedded
 
     assert "- embeddings: $0.0" in (await stage.command(stage.ada, "usage")).text
+
+
+async def test_voice_notes_are_charged_by_the_second_and_left_unheard_at_the_limit(stage, scribe):  # noqa: F811
+    await stage.start(TRANSCRIPTION_PRICE="0.6")
+    await stage.configure(hear_voice_notes="on", budget="$0.05/day")
+    for _ in range(3):
+        await stage.say(stage.ben, "", files={"voice-message.ogg": recording(3)})
+
+    assert len(scribe.files) == 2
+    assert "- transcribing: $0.06, calls: 2" in (await stage.command(stage.ada, "usage")).text

@@ -17,7 +17,7 @@ from bot.providers.money.caps import Caps
 from bot.providers.money.prices import for_units
 from repositories.money.records import Charge, Figures, Limit, Payer, Period, Standing, Whose
 from repositories.storage import GroupStore
-from tools.context import Rate
+from tools.context import Rate, Unbilled
 
 NEAR = 0.8  # of a limit
 AWAITED_FOR = 2 * MINUTE  # after which a hold counts as spent until it is settled, since its process may have died
@@ -103,6 +103,9 @@ class Tab:
             charge = await meter.reserve(self.store, charge, limits, stops_near)
         try:
             yield bill
+        except Unbilled:
+            bill.figures = NOTHING._replace(paid_calls=most.paid_calls)
+            raise
         finally:
             meter.settle(self.store, charge, bill.figures)
 

@@ -12,6 +12,7 @@ DEAREST_CALL = 1000  # US dollars, so that no absurd price that a group register
 # US dollars, for a million tokens:
 ASSUMED_INPUT, ASSUMED_OUTPUT, ASSUMED_EMBEDDING = 2.0, 10.0, 0.15
 ASSUMED_SPEECH = 100.0  # for a million characters
+ASSUMED_TRANSCRIPTION = 0.006  # for a minute
 ASSUMED_PICTURE = 0.05
 
 
