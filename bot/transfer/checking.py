@@ -14,17 +14,22 @@ from bot.transfer.archive.reading import KithArchive
 from bot.transfer.discord_export import DiscordExport
 from bot.transfer.reader import Attachment, Found, Origin, Reader, Record, Remark
 from bot.transfer.shapes import check_shape
+from bot.transfer.sillytavern_chat.reading import SillyTavernChat
+from bot.transfer.tomoribot.export import TomoriExport
 from bot.transfer.whatsapp.dates import DateOrder
 from bot.transfer.whatsapp.export import WhatsAppExport
 from locales import Refusal, Texts
 from repositories.archive.columns import REQUIRED
 from repositories.archive.table import Fields, Table
 from repositories.archive.tables import BY_NAME, CONVERSATIONS, MEMBERS, MESSAGES
+from repositories.conversations import Conversation
 from repositories.database import storable
+from repositories.records import Member
 from repositories.staging import Staging, open_staging
 
 HEAD_BYTES = 1 << 16
 MOST_REMARKS = 20
+SHOWN_WITH = {"messages": "author_id", "documents": "uploader_id"}  # the member without whom a row cannot be shown
 DEFAULTS = {
     table: {each.field: each.default for each in table.columns if each.default is not REQUIRED}
     for table in (CONVERSATIONS, MEMBERS, MESSAGES)
@@ -43,12 +48,15 @@ class Reading:
     vets: Mapping[str, Vet] = field(default_factory=dict)  # by table
     largest_unpacked: int | None = None
     most_lines: int | None = None
+    member: Member | None = None  # whose the file is, if it is one person's
+    here: Conversation | None = None  # where they import it
 
     @property
     def readers(self) -> Sequence[Reader]:
         """The first that recognises a file reads it."""
         whatsapp = WhatsAppExport(self.zone, self.date_order, self.file_name)
-        return KithArchive(self.largest_unpacked), DiscordExport(), whatsapp
+        others = SillyTavernChat(self.zone), TomoriExport(self.member, self.here), DiscordExport()
+        return KithArchive(self.largest_unpacked), *others, whatsapp
 
 
 @dataclass
@@ -191,8 +199,8 @@ class _Intake:
         # A source may lie in a conversation that whoever exported could not read.
         if table.origin and table is not CONVERSATIONS and not table.is_detail:
             dangling += ["conversation_id"] * (line["conversation_id"] not in file.conversations)
-        if table.dated_by and (table is MESSAGES or not (file.origin and file.origin.member_id)):
-            dangling += [each for each in table.member_fields if line[each] not in file.members]
+        if (author := SHOWN_WITH.get(table.name)) and line[author] not in file.members:
+            dangling.append(author)
         if owner := table.owner:
             key = [line["conversation_id"], line[owner.field]] if owner.to == MESSAGES.name else [line[owner.field]]
             dangling += [owner.field] * (not file.staging.get(owner.to, key))

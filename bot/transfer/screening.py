@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from bot.core.clock import DAY
 from bot.transfer.checking import CheckedFile
 from bot.transfer.placing import Placement, Visitor
+from bot.transfer.sillytavern_chat.seating import is_story, seated
 from locales import Refusal
 from repositories.archive.table import Fields, Table
 from repositories.archive.tables import CONVERSATIONS, MEMBERS, MESSAGES, PROVENANCE
@@ -40,7 +41,7 @@ class Screen:
 
     def _fit(self, table: Table, line: Fields) -> Fields | str:
         """A string is the reason for leaving it out, and an empty one not worth a remark."""
-        if self.aliases and not self.file.origin:
+        if self.aliases:
             line = self._attributed(table, line)
         is_counted = table.dated_by or table.part == "config"
         if self.member_id and not self._is_own(table, line):
@@ -51,6 +52,7 @@ class Screen:
                     return ""  # the bot would edit and delete the platform messages that these name
                 line = placement.line if table is CONVERSATIONS else line | {"conversation_id": placement.id}
                 line = line | {"was_open": 0} if placement.confines and table.has_was_open else line
+                line = seated(table.name, line) if is_story(source) else line
             elif table.is_detail:
                 line = line | {"conversation_id": None, "message": None}
             else:

@@ -2,7 +2,7 @@
 
 import functools
 import reprlib
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
 from typing_extensions import TypedDict
@@ -20,9 +20,14 @@ def check_shape(table: Table, given: object, where: str) -> Fields:
         fields = _adapter(table).validate_python(given)
     except ValidationError as error:
         raise explain_fault(error, where) from None
-    if any(_is_too_deep(fields[each]) for each in table.json_fields):
-        raise Refusal("transfer.field.nested", path=where, limit=DEEPEST)
+    for each in table.json_fields:
+        require_shallow(fields[each], where)
     return fields
+
+
+def require_shallow(value: object, where: str) -> None:
+    if _is_too_deep(value):
+        raise Refusal("transfer.field.nested", path=where, limit=DEEPEST)
 
 
 def explain_fault(error: ValidationError, where: str) -> Refusal:
@@ -52,5 +57,5 @@ def _adapter(table: Table) -> TypeAdapter[Fields]:
         each.field: each.shape if each.default is REQUIRED else Annotated[each.shape, Field(default=each.default)]
         for each in table.all_columns
     }
-    line: Any = TypedDict(table.name, shapes)  # type: ignore[operator]
+    line = cast(Any, TypedDict)(table.name, shapes)
     return TypeAdapter(with_config(ConfigDict(strict=True, extra="forbid"))(line))
