@@ -5,16 +5,19 @@ from contextlib import AsyncExitStack
 from bot.chat.attachments.reader import Reader
 from bot.chat.attachments.senses import Senses
 from bot.chat.models import Models
+from bot.providers.money.meter import Meter
 from init.environment import Environment
 from init.foundation import Foundation
 from init.http import LazyClient, lazy_client
 from init.media import make_transcriber
+from init.money import transcription_rate
 from locales import Texts
 
 
-def attachment_reader(base: Foundation, models: Models, client: LazyClient) -> Reader:
+def attachment_reader(base: Foundation, models: Models, meter: Meter, client: LazyClient) -> Reader:
     seconds = base.environment.transcribed_minutes_a_day * 60
-    return Reader(Senses(models, make_transcriber(base.environment, client), seconds, base.clock), base.platforms)
+    transcriber, rate = make_transcriber(base.environment, client), transcription_rate(base.environment)
+    return Reader(Senses(models, transcriber, seconds, meter, rate, base.clock), base.platforms)
 
 
 async def check_transcription(environment: Environment, texts: Texts) -> str:

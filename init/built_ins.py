@@ -18,7 +18,7 @@ from bot.chat.model_keeping import ModelKeeper
 from bot.chat.models import Models
 from bot.chat.rooms import Rooms
 from bot.chat.scheduling import Scheduling
-from bot.chat.spending import PaidAllowance
+from bot.chat.spending import Metering
 from bot.chat.thoughts import LogThoughts, keep_reasoning
 from bot.chat.turn_context import TurnContexts
 from bot.commands.built_in import built_in_commands
@@ -32,6 +32,7 @@ from init.foundation import Foundation
 from init.http import lazy_client
 from init.mcp import make_hub
 from init.media import media_tools
+from init.money import make_meter
 from init.recaps import Recapping
 from init.vault import make_vault
 from init.web_tools import web_tools
@@ -49,13 +50,14 @@ class BuiltIns:
         self.health = ModelHealth()
         self.scheduling = Scheduling(rooms, base.platforms, base.clock)
         self.media = media_tools(base.environment, self._texts, self._client)
-        allowance = PaidAllowance(base.environment.paid_calls_a_day, base.clock)
+        self.meter = make_meter(base.environment, base.clock)
         self.gate = Gate(Rosters(base.platforms))
         self.turn_contexts = TurnContexts(
-            Finder(base.recall), allowance, base.clock, base.redelivery_seconds, self.gate
+            Finder(base.recall), self.meter, base.clock, base.redelivery_seconds, self.gate
         )
-        self.models = Models(base.models, OwnAccounts(base.models.wire, make_vault(base.environment), self.guard))
-        self.attachments = attachment_reader(base, self.models, self._client)
+        own_accounts = OwnAccounts(base.models.wire, make_vault(base.environment), self.guard)
+        self.models = Models(base.models, own_accounts, [Metering(self.meter)])
+        self.attachments = attachment_reader(base, self.models, self.meter, self._client)
         self.model_keeper = ModelKeeper(self.models, base.storage, base.clock)
         self._log_thoughts = LogThoughts(rooms, base.platforms)
         self.chronicler = Chronicler(self.models, base.environment.bot_name, base.clock)

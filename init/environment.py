@@ -8,9 +8,12 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from bot.config.budgets import NO_BUDGET, read_budget
 from bot.platforms.whatsapp.device.session import Session
+from bot.providers.catalogue import Dollars
 from bot.providers.registry import PROVIDERS
 from locales import SetupError
+from repositories.money.records import Whose
 from repositories.vault import SHORTEST_KEY
 from tools.guard import parse_allowed_host
 
@@ -56,11 +59,17 @@ def _provider(name: str) -> str:
     return name
 
 
+def _budget(typed: str) -> str:
+    read_budget(typed, Whose.GROUP)
+    return typed
+
+
 def _allowed_host(entry: str) -> str:
     parse_allowed_host(entry)
     return entry
 
 
+Budget = Annotated[str, AfterValidator(_budget)]
 Secret = Annotated[SecretStr, AfterValidator(_fit_for_a_header)]
 HttpUrl = Annotated[str, Field(pattern=r"^https?://[\w\[][^\s]*$")]
 Lower = BeforeValidator(lambda value: str(value).strip().lower())
@@ -99,6 +108,7 @@ class Environment(BaseSettings):
     llm_base_url: HttpUrl | None = None
     llm_model: str | None = None
     llm_background_model: str | None = None
+    llm_cheaper_model: str | None = None
     llm_vision_model: str | None = None
     llm_fallbacks: Annotated[list[str], NoDecode, Listed] = []
     llm_group_models: Annotated[list[str], NoDecode, Listed] = []
@@ -114,6 +124,7 @@ class Environment(BaseSettings):
     embeddings: str = "auto"
     embeddings_base_url: HttpUrl | None = None
     embeddings_api_key: Secret | None = None
+    embeddings_price: Dollars | None = None
 
     search_engines: Annotated[list[SearchEngineName], NoDecode, Listed] = []
     searxng_url: HttpUrl | None = None
@@ -127,6 +138,10 @@ class Environment(BaseSettings):
     browserless_token: Secret | None = None
     allowed_hosts: Annotated[list[Annotated[str, AfterValidator(_allowed_host)]], NoDecode, Listed] = []
 
+    budget_installation: Budget = NO_BUDGET
+    budget_group: Budget = NO_BUDGET
+    budget_member: Budget = NO_BUDGET
+    budget_personal: Budget = "$0.50/day, 500k tokens/day"
     paid_calls_a_day: Annotated[int, Field(ge=0)] = 20
 
     plugins_dir: Annotated[Path, AfterValidator(Path.expanduser)] | None = None
@@ -135,6 +150,7 @@ class Environment(BaseSettings):
     image_base_url: HttpUrl | None = None
     image_model: str | None = None
     image_api_key: Secret | None = None
+    image_price: Dollars | None = None
     image_workflow: Annotated[Path, AfterValidator(Path.expanduser)] | None = None
     image_workflow_supports: Annotated[list[str] | None, NoDecode, BeforeValidator(_comma_separated)] = None
     image_sizes: Annotated[list[str] | None, NoDecode, BeforeValidator(_comma_separated)] = None
@@ -143,12 +159,14 @@ class Environment(BaseSettings):
     voice_base_url: HttpUrl | None = None
     voice_model: str | None = None
     voice_api_key: Secret | None = None
+    voice_price: Dollars | None = None
     voice_id: str | None = None
     voice_supports: Annotated[list[str] | None, NoDecode, BeforeValidator(_comma_separated)] = None
 
     transcription_provider: Annotated[Literal["openai"], Lower] | None = None
     transcription_base_url: HttpUrl | None = None
     transcription_model: str | None = None
+    transcription_price: Dollars | None = None
     transcription_api_key: Secret | None = None
     transcribed_minutes_a_day: Annotated[int, Field(ge=0)] = 60
 

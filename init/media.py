@@ -13,6 +13,7 @@ from bot.config.images import IMAGE_NEGATIVE_TAGS, IMAGE_TAGS
 from bot.providers.transcription import Transcriber
 from init.environment import OPENAI_URL, Environment
 from init.http import LazyClient, lazy_client
+from init.money import image_rate, voice_rate
 from locales import SetupError, Texts
 from tools.images import comfyui
 from tools.images import openai as openai_images
@@ -40,8 +41,13 @@ class MediaTools:
 def media_tools(environment: Environment, texts: Texts, client: LazyClient) -> MediaTools:
     """A tool with no back end is still registered, so that `/status` can say why it is not offered."""
     return MediaTools(
-        GenerateImage(_image_backend(environment, client), DefaultTags(IMAGE_TAGS, IMAGE_NEGATIVE_TAGS), texts),
-        GenerateVoiceMessage(_voice_backend(environment, client), texts),
+        GenerateImage(
+            _image_backend(environment, client),
+            DefaultTags(IMAGE_TAGS, IMAGE_NEGATIVE_TAGS),
+            image_rate(environment),
+            texts,
+        ),
+        GenerateVoiceMessage(_voice_backend(environment, client), voice_rate(environment), texts),
     )
 
 

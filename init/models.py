@@ -7,7 +7,7 @@ from bot.chat.model_keeping import trial
 from bot.core.clock import Clock, system_clock
 from bot.providers.account import Account, Credentials, Wire
 from bot.providers.catalogue import Catalogue, ModelInfo
-from bot.providers.chain import Link, Payer
+from bot.providers.chain import Link
 from bot.providers.errors import ModelError
 from bot.providers.http import create_http_client
 from bot.providers.local.model import LocalModel
@@ -19,6 +19,7 @@ from bot.providers.resting import Rest
 from bot.providers.streaming import Patience, base_of
 from init.environment import Environment
 from locales import SetupError, Texts
+from repositories.money.records import Payer
 
 LOCAL = "local"
 
@@ -55,7 +56,8 @@ def _operators_models(environment: Environment, wire: Wire, local: Link | None) 
     _pin(accounts, [] if local else [default], context_tokens=size, sees_images=environment.llm_sees_images)
     _pin(accounts, vision, sees_images=True)
     replies, on_offer = [default, *references(*environment.llm_fallbacks)], references(*environment.llm_group_models)
-    return OperatorModels(wire, accounts, replies, background, vision, on_offer, local)
+    cheaper = references(environment.llm_cheaper_model)
+    return OperatorModels(wire, accounts, replies, background, vision, on_offer, local, cheaper)
 
 
 def _is_qualified(name: str, accounts: Mapping[str, Account]) -> bool:
@@ -99,7 +101,7 @@ def _pairs(variable: str, entries: list[str]) -> list[tuple[str, str]]:
 
 async def check_replies(environment: Environment, texts: Texts) -> str:
     async with _without_retries(environment) as models:
-        return await _check(models, [*models.for_replies, *models.for_vision], texts)
+        return await _check(models, [*models.for_replies, *models.for_vision, *models.near_limit], texts)
 
 
 async def check_background(environment: Environment, texts: Texts) -> str:

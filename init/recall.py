@@ -7,19 +7,22 @@ from typing import TYPE_CHECKING
 
 from pydantic import SecretStr
 
+from bot.core.clock import Clock, system_clock
 from bot.memory.recall.service import Recall
 from bot.providers.streaming import Endpoint
 from init.environment import OPENAI_URL, Environment
+from init.money import embedding_rate, make_meter
 from locales import SetupError
 
 if TYPE_CHECKING:
     from bot.providers.embeddings.embedder import Backend
+    from bot.providers.money.embeddings import EmbeddingMeter
 
 SEMANTIC_EXTRA = ("numpy", "onnxruntime", "tokenizers", "huggingface_hub")
 
 
 @contextlib.asynccontextmanager
-async def open_recall(environment: Environment) -> AsyncIterator[Recall]:
+async def open_recall(environment: Environment, clock: Clock = system_clock) -> AsyncIterator[Recall]:
     """Nothing is loaded or downloaded here, and without embeddings numpy is never imported."""
     choice = environment.embeddings.casefold()
     if choice == "off" or (choice == "auto" and not all(map(find_spec, SEMANTIC_EXTRA))):
@@ -33,16 +36,18 @@ async def open_recall(environment: Environment) -> AsyncIterator[Recall]:
             raise SetupError("recall.operator.no_extra")
         from bot.providers.embeddings.endpoint import EndpointEmbeddings
         from bot.providers.http import create_http_client
+        from bot.providers.money.embeddings import EmbeddingMeter
 
+        meter = EmbeddingMeter(make_meter(environment, clock), embedding_rate(environment))
         async with create_http_client() as http:
-            yield _with_embeddings(environment, EndpointEmbeddings(http, _endpoint(environment)))
+            yield _with_embeddings(environment, EndpointEmbeddings(http, _endpoint(environment)), meter)
 
 
-def _with_embeddings(environment: Environment, backend: "Backend") -> Recall:
+def _with_embeddings(environment: Environment, backend: "Backend", meter: "EmbeddingMeter | None" = None) -> Recall:
     from bot.memory.recall.semantic import SemanticIndex
     from bot.providers.embeddings.embedder import Embedder
 
-    return Recall(environment.bot_name, SemanticIndex(Embedder(backend)))
+    return Recall(environment.bot_name, SemanticIndex(Embedder(backend), meter))
 
 
 def _endpoint(environment: Environment) -> Endpoint:

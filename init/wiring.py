@@ -18,6 +18,7 @@ from bot.chat.extraction_queue import QueueExtraction
 from bot.chat.finding import Finder
 from bot.chat.generation import Generator
 from bot.chat.inbox import Inbox
+from bot.chat.limits import BudgetCheck
 from bot.chat.linking import Linker
 from bot.chat.messenger import Messenger
 from bot.chat.notices import UnmappedNotice
@@ -45,6 +46,7 @@ from bot.memory.documents.library import Library
 from bot.memory.erasure import Eraser
 from bot.plugins.installing import Installed
 from bot.plugins.plugin import Plugin
+from bot.providers.money.reports import Reports
 from init.built_ins import BuiltIns
 from init.foundation import Foundation
 from init.schedules import schedules_chore
@@ -120,6 +122,7 @@ def _pipeline(base: Foundation, rooms: Rooms, added: Plugin, built_ins: BuiltIns
             rooms,
             AddressingRules(environment.bot_name),
             built_ins.gate,
+            BudgetCheck(built_ins.meter, built_ins.models),
             notice,
             [QueueExtraction(clock), recaps.of_message],
             [recaps.of_message],
@@ -147,6 +150,7 @@ def _services(base: Foundation, built_ins: BuiltIns, installed: Installed, inbox
         guard=CommandGuard(built_ins.gate),
         models=built_ins.models,
         model_keeper=built_ins.model_keeper,
+        usage=Reports(built_ins.meter, base.storage.ledger),
         health=built_ins.health,
         library=Library(),
         linker=Linker(base.storage, inbox.rooms),
@@ -177,6 +181,7 @@ def _chores(base: Foundation, built_ins: BuiltIns, inbox: Inbox) -> list[Chore]:
         Chore("imports", base.storage.settle_imports, pause_seconds=10),
         Chore("mcp", built_ins.mcp.tend, pause_seconds=30),
         Chore("message_data", base.storage.data_buffer.flush, pause_seconds=1),
+        Chore("charges", base.storage.ledger.unbooked.flush, pause_seconds=1),
         built_ins.recapping.chore,
         *indexing.chores(),
     ]

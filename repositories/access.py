@@ -17,23 +17,23 @@ class AccessRules(GroupRepository):
 
     async def put(self, feature: str, subjects: Sequence[Subject], *, allows: bool) -> None:
         """Raises `Refusal` if the group has too many."""
-
-        async def work(tx: Transaction) -> None:
-            await _remove(tx, feature, subjects)
-            [(count,)] = await tx.fetch("SELECT COUNT(*) FROM access_rules WHERE group_id = :group")
-            if count + len(subjects) > MOST_RULES:
-                raise Refusal("commands.access.too_many", limit=MOST_RULES)
-            await tx.execute_many(
-                """INSERT INTO access_rules (group_id, feature, kind, subject_id, label, allows)
-                   VALUES (:group, :feature, :kind, :id, :label, :allows)""",
-                [{"feature": feature, "allows": int(allows), **subject._asdict()} for subject in subjects],
-            )
-
-        await self._db.write_cached(work)
+        await self._db.write_cached(lambda tx: put_rules(tx, feature, subjects, allows=allows))
 
     async def remove(self, feature: str, subjects: Sequence[Subject]) -> int:
         """Return how many rules there were."""
         return await self._db.write_cached(lambda tx: _remove(tx, feature, subjects))
+
+
+async def put_rules(tx: Transaction, feature: str, subjects: Sequence[Subject], *, allows: bool) -> None:
+    await _remove(tx, feature, subjects)
+    [(count,)] = await tx.fetch("SELECT COUNT(*) FROM access_rules WHERE group_id = :group")
+    if count + len(subjects) > MOST_RULES:
+        raise Refusal("commands.access.too_many", limit=MOST_RULES)
+    await tx.execute_many(
+        """INSERT INTO access_rules (group_id, feature, kind, subject_id, label, allows)
+           VALUES (:group, :feature, :kind, :id, :label, :allows)""",
+        [{"feature": feature, "allows": int(allows), **subject._asdict()} for subject in subjects],
+    )
 
 
 async def _remove(tx: Transaction, feature: str, subjects: Sequence[Subject]) -> int:

@@ -24,6 +24,7 @@ MEMBER_COLUMNS = (
     ("scenes", "named_by"),
     ("access_rules", "subject_id"),
     ("cooldowns", "subject_id"),
+    ("charges", "member_id"),
 )
 # Of a message `m`: it was said before the erasure of :member, or since they opted out.
 UNWANTED = """EXISTS (SELECT 1 FROM members w WHERE w.group_id = :group AND w.id = :member

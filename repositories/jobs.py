@@ -104,6 +104,12 @@ class Jobs(GroupRepository):
 
         await self._db.write(work)
 
+    async def postpone(self, job: Job, due_at: int) -> None:
+        """It could not be tried, which brings it no nearer to being given up."""
+        await self._db.execute(
+            f"UPDATE jobs SET attempts = 1, due_at = :due_at WHERE {THIS_JOB}", due_at=due_at, **job.params
+        )
+
     async def cancel(self, job: Job) -> None:
         await self._db.execute(f"DELETE FROM jobs WHERE {THIS_JOB}", **job.params)
 

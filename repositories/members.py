@@ -43,6 +43,9 @@ THEIR_ITEMS = f"""
     SELECT 0, 'key', name || '/' || model, added_at, :here, 1 FROM model_keys
     WHERE group_id = :group AND member_id = :member
     UNION ALL
+    SELECT 0, 'spending', purpose, 0, :here, 1 FROM charges
+    WHERE group_id = :group AND member_id = :member GROUP BY purpose
+    UNION ALL
     SELECT 1, 'document', name, added_at, conversation_id, was_open FROM documents
     WHERE group_id = :group AND uploader_id = :member
     UNION ALL

@@ -8,6 +8,9 @@ from repositories.configuration import configuration
 from repositories.scope import GroupRepository
 
 WHOLE_GROUP = ""
+PUT = """INSERT INTO settings (group_id, conversation_id, key, value) VALUES (:group, :conversation, :key, :value)
+         ON CONFLICT (group_id, conversation_id, key) DO UPDATE SET value = :value"""
+REMOVE = "DELETE FROM settings WHERE group_id = :group AND conversation_id = :conversation AND key = :key"
 
 
 class StoredSettings(GroupRepository):
@@ -16,12 +19,8 @@ class StoredSettings(GroupRepository):
         return (await configuration(self._db)).settings
 
     async def put(self, conversation_id: str, key: str, value: object) -> None:
-        sql = """INSERT INTO settings (group_id, conversation_id, key, value)
-                 VALUES (:group, :conversation, :key, :value)
-                 ON CONFLICT (group_id, conversation_id, key) DO UPDATE SET value = :value"""
         encoded = orjson.dumps(value).decode()
-        await self._db.write_cached(lambda tx: tx.execute(sql, conversation=conversation_id, key=key, value=encoded))
+        await self._db.write_cached(lambda tx: tx.execute(PUT, conversation=conversation_id, key=key, value=encoded))
 
     async def remove(self, conversation_id: str, key: str) -> None:
-        sql = "DELETE FROM settings WHERE group_id = :group AND conversation_id = :conversation AND key = :key"
-        await self._db.write_cached(lambda tx: tx.execute(sql, conversation=conversation_id, key=key))
+        await self._db.write_cached(lambda tx: tx.execute(REMOVE, conversation=conversation_id, key=key))

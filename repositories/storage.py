@@ -35,8 +35,9 @@ from repositories.message_data import DataBuffer, MessageData, data_buffer
 from repositories.message_recaps import MessageRecaps
 from repositories.migrations import migrate
 from repositories.model_keys import ModelKeys
+from repositories.money.booking import Unbooked
+from repositories.money.ledger import InstallationLedger, Ledger
 from repositories.notes import Notes
-from repositories.paid_calls import PaidCalls
 from repositories.person_aliases import InstallationPersonAliases
 from repositories.plugin_data import PluginData
 from repositories.provenance import Leftovers
@@ -53,6 +54,7 @@ from repositories.search import MessageSearch
 from repositories.search_index import InstallationSearchIndex, MessageIndex
 from repositories.seen_chats import InstallationSeenChats
 from repositories.settings import StoredSettings
+from repositories.setup import Setup
 from repositories.sqlite import SqliteDatabase
 from repositories.timeline import Timeline
 from repositories.turn_queue import TurnQueue
@@ -67,7 +69,7 @@ BACKUPS_FOLDER = "backups"
 class GroupStore:
     """The repositories of one group. None of them can reach another group's data."""
 
-    def __init__(self, scope: GroupScope, files: GroupFiles, buffer: DataBuffer) -> None:
+    def __init__(self, scope: GroupScope, files: GroupFiles, buffer: DataBuffer, unbooked: Unbooked) -> None:
         self.files = files
         self.profile = Profile(scope)
         self.conversations = Conversations(scope)
@@ -81,7 +83,7 @@ class GroupStore:
         self.recap_queue = RecapQueue(scope)
         self.absence = Absence(scope)
         self.queue = TurnQueue(scope)
-        self.turns = Turns(scope)
+        self.turns = Turns(scope, unbooked)
         self.redos = Redos(scope)
         self.members = Members(scope)
         self.identities = Identities(scope)
@@ -95,7 +97,8 @@ class GroupStore:
         self.recaps = Recaps(scope)
         self.working_memory = WorkingMemory(scope)
         self.jobs = Jobs(scope)
-        self.paid_calls = PaidCalls(scope)
+        self.ledger = Ledger(scope, unbooked)
+        self.setup = Setup(scope)
         self.plugin_data = PluginData(scope)
         self.mcp_servers = McpServers(scope)
         self.model_keys = ModelKeys(scope)
@@ -116,6 +119,7 @@ class Storage:
         self._database, self._cache, self._data_dir = database, GroupCache(), data_dir
         self.directory = InstallationDirectory(database, self._cache)
         self.data_buffer = data_buffer()
+        self.ledger = InstallationLedger(database, Unbooked())
         self.state = InstallationState(database)
         self.backlog = InstallationBacklog(database)
         self.receipts = InstallationReceipts(database)
@@ -131,7 +135,7 @@ class Storage:
 
     def group(self, group_id: str) -> GroupStore:
         scope = GroupScope(self._database, self._cache, group_id)
-        return GroupStore(scope, GroupFiles(self._data_dir, group_id), self.data_buffer)
+        return GroupStore(scope, GroupFiles(self._data_dir, group_id), self.data_buffer, self.ledger.unbooked)
 
     async def settle_imports(self) -> None:
         """Take back what an import had written when its process ended."""
@@ -164,6 +168,7 @@ async def open_storage(data_dir: Path) -> AsyncIterator[Storage]:
             await migrate(database, data_dir / BACKUPS_FOLDER)
             storage = Storage(database, data_dir)
             opened.push_async_callback(storage.data_buffer.flush)
+            opened.push_async_callback(storage.ledger.unbooked.flush)
             await storage.settle_imports()
             await storage.directory.refresh()
         except StorageError as error:

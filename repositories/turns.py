@@ -7,6 +7,7 @@ import orjson
 
 from repositories.database import Transaction
 from repositories.messages import insert_message
+from repositories.money.booking import Unbooked, book
 from repositories.records import Disposition, Message, NewMessage, TurnState
 from repositories.scope import GroupRepository
 from repositories.swipe_steps import discard_exchange, enter_version
@@ -30,12 +31,16 @@ class Draft:
 
 @dataclass(frozen=True, slots=True)
 class TurnReport:
+    id: str
     state: TurnState
     failure: str | None
     prompt_tokens: Mapping[str, int]  # by source
 
 
+@dataclass(frozen=True, slots=True)
 class Turns(GroupRepository):
+    _unbooked: Unbooked
+
     async def begin(self, turn_id: str, prompt_tokens: Mapping[str, int]) -> None:
         await self._db.execute(
             f"UPDATE turns SET state = :state, prompt_report = :report WHERE {THIS_TURN}",
@@ -45,14 +50,20 @@ class Turns(GroupRepository):
         )
 
     async def settle(self, turn_id: str, draft: Draft) -> None:
-        """From here on, recovery delivers this text and does not ask the model again."""
-        await self._db.execute(
-            f"""UPDATE turns SET state = :state, text = :text, ending = :ending, failure = :failure, marks = :marks
-                WHERE {THIS_TURN}""",
-            turn=turn_id,
-            state=TurnState.DELIVERING,
-            **draft.params,
-        )
+        """From here on, recovery delivers this text and does not ask the model again. Its cost is booked with it."""
+
+        async def work(tx: Transaction) -> None:
+            await book(tx, charges)
+            await tx.execute(
+                f"""UPDATE turns SET state = :state, text = :text, ending = :ending, failure = :failure, marks = :marks
+                    WHERE {THIS_TURN}""",
+                turn=turn_id,
+                state=TurnState.DELIVERING,
+                **draft.params,
+            )
+
+        with self._unbooked.taking(self._db) as charges:
+            await self._db.write(work)
 
     async def note_sends_begun(self, turn_id: str, count: int) -> None:
         await self._db.execute(f"UPDATE turns SET sends_begun = :count WHERE {THIS_TURN}", turn=turn_id, count=count)
@@ -138,8 +149,8 @@ class Turns(GroupRepository):
 
     async def report(self, message: Message) -> TurnReport | None:
         """On the turn that answered this message, or that wrote it. Of several, the one whose version is active."""
-        for state, failure, prompt_report, late_failure in await self._db.fetch(
-            """SELECT state, failure, prompt_report, (
+        for turn_id, state, failure, prompt_report, late_failure in await self._db.fetch(
+            """SELECT id, state, failure, prompt_report, (
                    SELECT MAX(f.failure) FROM reply_parts p JOIN failed_sends f USING (group_id, platform_id)
                    WHERE p.turn_id = turns.id)
                FROM turns WHERE group_id = :group AND id IN (
@@ -151,7 +162,7 @@ class Turns(GroupRepository):
             seq=message.seq,
         ):
             ending = TurnState.FAILED if late_failure else TurnState(state)
-            return TurnReport(ending, late_failure or failure, orjson.loads(prompt_report))
+            return TurnReport(turn_id, ending, late_failure or failure, orjson.loads(prompt_report))
         return None
 
 

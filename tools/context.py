@@ -1,11 +1,12 @@
 """All that a tool may know of the turn that calls it."""
 
 from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 from zoneinfo import ZoneInfo
 
-from locales import Texts
+from locales import Refusal, Texts
 from repositories.plugin_data import PluginStore
 from repositories.records import Member, Role
 from tools.chat import Chat
@@ -30,13 +31,27 @@ class Settings(Protocol):
     def __getitem__(self, setting: Declared[T]) -> T: ...
 
 
+@dataclass(frozen=True)
+class Rate:
+    """The price of work that is paid for by the unit, such as a picture, a character or a second."""
+
+    purpose: str
+    model: str
+    dollars: float  # for one
+    is_assumed: bool = False
+
+
+class Unbilled(Refusal):
+    """A paid call has failed in a way that surely cost nothing."""
+
+
 class Spending(Protocol):
     @property
     def has_room(self) -> bool:
         """As it stood when the turn began."""
 
-    async def charge(self) -> None:
-        """Count one call of a paid tool. Raises `Refusal` if the allowance is used up."""
+    def paying(self, rate: Rate, units: float = 1) -> AbstractAsyncContextManager[None]:
+        """Around one call of a paid tool. Raises `Refusal` if the allowance or a budget is used up."""
 
 
 class Memory(Protocol):

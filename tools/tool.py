@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from repositories.records import Role
-from tools.context import Declared, TurnContext
+from tools.context import Declared, Rate, TurnContext
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class Tool(ABC):
     role: Role = Role.MEMBER
     platforms: frozenset[str] | None = None  # None: all of them
     is_paid: bool = False  # each call counts against the group's allowance
+    rate: Rate = Rate("tool", "", 0)  # and against its budgets, for as many `units` as it takes
     absence: str = "tools.withheld.not_here"  # the text with which `/status` explains that `assemble` gave nothing
 
     # What a call does.
@@ -38,6 +39,9 @@ class Tool(ABC):
     def assemble(self, turn: TurnContext) -> ToolSpec | None:
         """The variant to offer in this turn, or None to offer nothing."""
         return self.spec
+
+    def units(self, arguments: Mapping[str, Any]) -> float:
+        return 1
 
     @abstractmethod
     async def run(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:

@@ -8,6 +8,7 @@ from bot.chat.access.gate import Denial, Gate, rules_of
 from bot.chat.access.proxies import Original, Originals, in_character, is_from_proxy
 from bot.chat.access.rules import BLOCKS, CHAT, DEFAULT_PERSONA, PERSONA
 from bot.chat.addressing import BY_CHANCE, AddressingRules
+from bot.chat.limits import BudgetCheck
 from bot.chat.notices import UnmappedNotice
 from bot.chat.rooms import Room, Rooms
 from bot.chat.triggers import Recovery, Scheduled, Swipe, Utterance, to_utterance
@@ -41,6 +42,7 @@ class Admission:
         rooms: Rooms,
         rules: AddressingRules,
         gate: Gate,
+        check_budget: BudgetCheck,
         notice: UnmappedNotice,
         listeners: Sequence[Listener],
         edit_listeners: Sequence[Listener],
@@ -48,7 +50,7 @@ class Admission:
     ) -> None:
         self._listeners, self._edit_listeners = listeners, edit_listeners
         self._rooms, self._rules, self._notice, self._clock = rooms, rules, notice, clock
-        self._gate, self._originals = gate, Originals(clock)
+        self._gate, self._check_budget, self._originals = gate, check_budget, Originals(clock)
         self._arrival_order = KeyedLocks()
         self.overhearers: list[Overhearer] = []
 
@@ -204,6 +206,8 @@ class Admission:
         gate, asker = self._gate, _asker(message, room)
         cool = gate.check_cooldowns if verdict.rule == BY_CHANCE else gate.start_cooldowns
         denial = await gate.check_persona(room, asker, DEFAULT_PERSONA, message.via)
+        if not denial and (over_budget := await self._check_budget(room, message.author)):
+            return over_budget
         denial = denial or await cool(room, asker, message.sent_at)
         return denial.verdict if denial else verdict
 

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Sequence
 
 from bot.chat.models import Models, Purpose
 from bot.chat.rooms import Room
+from bot.chat.spending import as_refusal
 from bot.config.chat import HISTORY_MESSAGES
 from bot.config.scenes import RUNNING_RECAP, SCENE_BREAKS
 from bot.core.allowance import Allowance
@@ -17,7 +18,7 @@ from bot.memory.story.breaks import BreakFinder, is_long_silence
 from bot.memory.story.recapper import Recapper
 from bot.memory.story.writer import Writer
 from bot.memory.summaries import NoAnswer
-from bot.providers.errors import ModelError
+from bot.providers.errors import ModelError, OverBudget
 from locales import Refusal
 from repositories.audience import NO_HORIZON
 from repositories.recaps import RECAP_JOB
@@ -114,6 +115,8 @@ class Chronicler:
         try:
             async with self._at_work.hold(room.id):
                 yield self._recapper(room, Counter())  # a person's wish is worth another try
+        except OverBudget as over:
+            raise as_refusal(over) from None
         except (ModelError, NoAnswer) as error:
             log.warning("recap_failed", conversation=room.id, cause=repr(error))
             raise Refusal("story.failed") from error

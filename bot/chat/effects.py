@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass
 
 from bot.chat.writing import Outcome
 from bot.core.log import Log
-from bot.providers.chain import Payer
 from bot.providers.errors import Fault
 from locales import Texts
+from repositories.money.records import Payer
 
 log = Log(__name__)
 EFFECT_SECONDS = 10  # the conversation's next turn is waiting

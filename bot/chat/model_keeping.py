@@ -12,11 +12,11 @@ from bot.core.log import Log
 from bot.core.prompt import PromptMessage
 from bot.providers.account import Account
 from bot.providers.catalogue import MOST_LISTED, Learned, Listing, ModelInfo
-from bot.providers.chain import Payer
 from bot.providers.errors import Fault, ModelError
 from bot.providers.model import Model, ModelRequest
 from bot.providers.own_accounts import Application
 from locales import Refusal, Texts
+from repositories.money.records import Payer
 from repositories.storage import Storage
 
 log = Log(__name__)

@@ -6,14 +6,15 @@ from enum import StrEnum
 from typing import cast
 
 from bot.chat.rooms import Room
-from bot.config.model_choices import BACKGROUND_MODELS, PERSONA_MODELS, REPLY_MODELS, VISION_MODELS
+from bot.config.model_choices import BACKGROUND_MODELS, CHEAPER_MODELS, PERSONA_MODELS, REPLY_MODELS, VISION_MODELS
 from bot.config.models import MEMBER_KEYS, REASONING_EFFORT
 from bot.config.setting import Origin
 from bot.providers.account import Account
-from bot.providers.chain import Chain, Link, Payer
+from bot.providers.chain import Chain, Link
 from bot.providers.model import Effort
 from bot.providers.operators import OperatorModels
 from bot.providers.own_accounts import OwnAccounts
+from repositories.money.records import Payer
 from repositories.records import Member
 
 DEFAULT = "default"  # in a choice, it stands for the operator's model and its fallbacks
@@ -33,6 +34,8 @@ class Use:
     room: Room
     purpose: Purpose
     member: Member | None  # for whom it is done
+    turn_id: str
+    cheaper: Sequence[Link]  # for when a budget is nearly spent
 
 
 Arrange = Callable[[Use, Sequence[Link]], Sequence[Link]]
@@ -52,6 +55,7 @@ class Models:
         *,
         persona_id: str = DEFAULT_PERSONA,
         member_may_pay: bool = True,
+        turn_id: str = "",
     ) -> Chain:
         """It reads nothing but the room, so make one for each piece of work."""
         links: Sequence[Link]
@@ -61,7 +65,7 @@ class Models:
         else:
             links = self._for_vision(room) if purpose is Purpose.VISION else self._for_background(room)
         for arrange in self.arrangers:
-            links = arrange(Use(room, purpose, member), links)
+            links = arrange(Use(room, purpose, member, turn_id, self.cheaper(room, links)), links)
         if purpose is not Purpose.REPLY:
             return Chain(links)
         effort = room.settings[REASONING_EFFORT]
@@ -108,6 +112,11 @@ class Models:
             *self._for_replies(room),
         ]
         return list({link.reference: link for link in candidates if link.model.sees_images}.values()) or candidates[:1]
+
+    def cheaper(self, room: Room, links: Sequence[Link]) -> list[Link]:
+        """The operator's choice gets no words that the group keeps to its own key."""
+        operators = () if any(link.payer is Payer.GROUP for link in links) else self.operator.near_limit
+        return self.resolve(room, room.settings[CHEAPER_MODELS]) or self.operator.links(operators)
 
     def _members_own(self, room: Room, member: Member) -> list[Link]:
         """Whoever holds a key can read the prompts that are sent with it, so that takes an admin's consent."""

@@ -76,7 +76,9 @@ class Planner:
         asker = record.questions[-1].author if record.questions else asker
         # A member's key answers that member alone, and anyone can ask for another version.
         is_theirs = not record.redo and len({question.author.id for question in record.questions}) <= 1
-        model = self._models.chain(room, Purpose.REPLY, asker, persona_id=persona.id, member_may_pay=is_theirs)
+        model = self._models.chain(
+            room, Purpose.REPLY, asker, persona_id=persona.id, member_may_pay=is_theirs, turn_id=record.id
+        )
         return Turn(record, room, self._platforms[platform_of(room.id)], persona, model)
 
 

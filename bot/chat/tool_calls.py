@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -86,9 +87,9 @@ class Toolbox:
         return result
 
     async def _run(self, tool: Tool, arguments: Mapping[str, Any]) -> str:
-        if tool.is_paid:
-            await self.context.spending.charge()
-        return storable((await tool.run(self.context, arguments))[:LONGEST_RESULT])
+        paying = self.context.spending.paying(tool.rate, tool.units(arguments)) if tool.is_paid else nullcontext()
+        async with paying:
+            return storable((await tool.run(self.context, arguments))[:LONGEST_RESULT])
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,12 @@ from bot.chat.access.askers import Asker
 from bot.chat.access.gate import Gate
 from bot.chat.finding import Finder
 from bot.chat.planning import Turn
-from bot.chat.spending import PaidAllowance
+from bot.chat.spending import ToolSpending, charged_id
 from bot.chat.turn_chat import TurnChat
 from bot.chat.turn_memory import TurnMemory
 from bot.config.tools import DISABLED_TOOLS
 from bot.core.clock import Clock
+from bot.providers.money.meter import Meter
 from repositories.records import Member
 from tools.context import TurnContext
 
@@ -20,7 +21,7 @@ from tools.context import TurnContext
 @dataclass(frozen=True)
 class TurnContexts:
     finder: Finder
-    allowance: PaidAllowance
+    meter: Meter
     clock: Clock
     retry_seconds: Sequence[float]
     gate: Gate
@@ -44,7 +45,7 @@ class TurnContexts:
             model_calls_tools=turn.model.calls_tools,
             disabled_tools=room.settings[DISABLED_TOOLS],
             settings=room.settings,
-            spending=await self.allowance.of(room.store),
+            spending=await ToolSpending.on(self.meter.tab(room.store, charged_id(asker), turn.id)),
             memory=TurnMemory(turn, self.finder, self.clock),
             chat=TurnChat(turn, leeway, self.retry_seconds),
             plugin_store=partial(room.store.plugin_data.of, room.id),

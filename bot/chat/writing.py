@@ -7,11 +7,12 @@ from dataclasses import dataclass, field, replace
 from bot.chat.delivery import Delivery
 from bot.chat.generation import Generated
 from bot.chat.hooks import Announcer
+from bot.chat.limits import failure_at_limit
 from bot.chat.planning import Turn
 from bot.chat.sink import ReplySink
 from bot.config.chat import FAILURE_STRATEGY, FailureStrategy
 from bot.core.log import Log
-from bot.providers.errors import Fault, ModelError
+from bot.providers.errors import Fault, ModelError, OverBudget
 from bot.providers.model import Finish, Usage
 from repositories.records import TurnState
 from repositories.turns import Draft
@@ -73,6 +74,10 @@ class Writing:
             if self._was_stopped:
                 return Outcome(turn, Draft(sink.text, TurnState.STOPPED))
             return self._failed(ModelError(Fault.STALLED, f"no end after {self._seconds:g} s"))
+        except OverBudget as over:
+            self.is_running = False  # the deadline has ended, so `stop` must not move it during the write below
+            failure = await failure_at_limit(turn, over, has_text=bool(sink.text))
+            return Outcome(turn, Draft(sink.text, TurnState.FAILED, failure))
         except ModelError as error:
             return self._failed(error)
         except Exception:

@@ -20,15 +20,18 @@ from bot.commands import (
     recap,
     remind,
     scene,
+    setup,
     status,
     swipes,
     transfer,
+    usage,
     why,
 )
 from bot.commands.declaration import Command
 
 TOPICS = (
     guide,
+    setup,
     status,
     why,
     control,
@@ -40,6 +43,7 @@ TOPICS = (
     access,
     model,
     model_keys,
+    usage,
     group,
     memory,
     notes,

@@ -26,6 +26,7 @@ from bot.core.platform import Button
 from bot.memory.documents.library import Library
 from bot.memory.erasure import Eraser
 from bot.memory.keeper import Keeper
+from bot.providers.money.reports import Reports
 from locales import Refusal, Texts
 from repositories.provenance import Provenance
 from repositories.records import Role
@@ -52,6 +53,7 @@ class Services:
     guard: CommandGuard
     models: Models
     model_keeper: ModelKeeper
+    usage: Reports
     health: ModelHealth
     library: Library
     linker: Linker
@@ -111,6 +113,8 @@ class Field:
     value: str
     longest: int
     is_required: bool
+    choices: tuple[str, ...] = ()  # to pick one from, in place of typing
+    picks_channels: bool = False  # its value is a list of `id#name`, with commas
 
 
 @dataclass(frozen=True)

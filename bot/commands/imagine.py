@@ -37,9 +37,8 @@ async def imagine(
         raise Refusal("commands.imagine.too_large", limit=LARGEST_SOURCE >> 20)
     arguments = {"prompt": prompt, "shape": shape, "negative_prompt": avoid, "edit": image is not None}
     order = await tool.order(turn, arguments, [await image.read()] if image else [])
-    await turn.spending.charge()
     try:
-        async with asyncio.timeout(tool.seconds):
+        async with turn.spending.paying(tool.rate), asyncio.timeout(tool.seconds):
             picture = await tool.paint(order)
     except TimeoutError:
         raise Refusal("commands.imagine.timeout") from None

@@ -13,24 +13,32 @@ from bot.commands.call import Call, Reply
 from bot.commands.declaration import Suggest, Suggestion, command
 from bot.commands.pages import PAGE_SIZE, Page
 from bot.commands.picked import PickedChannel
-from bot.config.model_choices import BACKGROUND_MODELS, PERSONA_MODELS, REPLY_MODELS, THOUGHT_LOG, VISION_MODELS
+from bot.config.model_choices import (
+    BACKGROUND_MODELS,
+    CHEAPER_MODELS,
+    PERSONA_MODELS,
+    REPLY_MODELS,
+    THOUGHT_LOG,
+    VISION_MODELS,
+)
 from bot.core.transcript import one_line
 from bot.providers.account import Account
 from bot.providers.catalogue import MODEL_NAME, ModelInfo
-from bot.providers.chain import Chain, Link, Payer
+from bot.providers.chain import Chain, Link
 from locales import Refusal, Texts
+from repositories.money.records import Payer
 from repositories.records import Role
 from repositories.settings import WHOLE_GROUP
 
-Scope = Literal["group", "conversation", "persona", "background", "vision"]
+Scope = Literal["group", "conversation", "persona", "background", "vision", "cheaper"]
 LONGEST_CHAIN = 5
 MOST_SUGGESTIONS, LONGEST_SUGGESTION = 25, 100
-KEYS = {"background": BACKGROUND_MODELS.key, "vision": VISION_MODELS.key}
+KEYS = {"background": BACKGROUND_MODELS.key, "vision": VISION_MODELS.key, "cheaper": CHEAPER_MODELS.key}
 SHOWN_PURPOSES = (Purpose.REPLY, Purpose.RECAP, Purpose.VISION)
 OPTION_OF_FACT = {"context_tokens": "context", "retires_on": "retires"}
 
 
-async def _room(call: Call) -> Room:
+async def room_with_keys(call: Call) -> Room:
     """With its keys, which a room has only once a choice calls for them."""
     return replace(call.room, model_keys=await call.room.store.model_keys.all())
 
@@ -40,7 +48,7 @@ def _groups_accounts(call: Call, room: Room) -> list[Account]:
     return [account for name in names if (account := call.services.models.groups_account(room, name))]
 
 
-def _available(call: Call, room: Room) -> list[str]:
+def available_models(call: Call, room: Room) -> list[str]:
     accounts = _groups_accounts(call, room)
     tested = [f"{key.name}/{key.model}" for key in room.model_keys if not key.member_id]
     own = [f"{account.name}/{model}" for account in accounts for model in account.text_models()]
@@ -53,7 +61,9 @@ def _completing(option: str) -> Suggest:
     async def source(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
         before, comma, last = typed[option].rpartition(",")
         found = (
-            each for each in [*_available(call, await _room(call)), DEFAULT] if last.strip().lower() in each.lower()
+            each
+            for each in [*available_models(call, await room_with_keys(call)), DEFAULT]
+            if last.strip().lower() in each.lower()
         )
         values = [value for each in found if len(value := before + comma + each) <= LONGEST_SUGGESTION]
         return [Suggestion(value, value) for value in values[:MOST_SUGGESTIONS]]
@@ -71,14 +81,21 @@ PersonaId = Annotated[str, Suggest(_personas)]
 
 @command("model view")
 async def view(call: Call) -> Reply:
-    room, texts, models = await _room(call), call.texts, call.services.models
+    room, texts, models = await room_with_keys(call), call.texts, call.services.models
     lines = []
     for purpose in SHOWN_PURPOSES:
         chain = models.chain(room, purpose, call.caller.member)
         if purpose is not Purpose.VISION or chain.sees_images:
             lines += [texts(f"commands.model.view.{purpose}"), *(_describe(link, texts) for link in chain.links)]
+    if cheaper := models.cheaper(room, models.chain(room, Purpose.REPLY).links):
+        lines += [texts("commands.model.view.cheaper"), *(_describe(link, texts) for link in cheaper)]
     settings = room.settings
-    chosen = [*settings[REPLY_MODELS], *settings[BACKGROUND_MODELS], *settings[VISION_MODELS]]
+    chosen = [
+        *settings[REPLY_MODELS],
+        *settings[BACKGROUND_MODELS],
+        *settings[VISION_MODELS],
+        *settings[CHEAPER_MODELS],
+    ]
     chosen += settings[PERSONA_MODELS].get(DEFAULT_PERSONA, ())
     if lost := [f"`{each}`" for each in dict.fromkeys(chosen) if not models.resolve(room, [each])]:
         lines.append(texts("commands.model.view.lost", names=", ".join(lost)))
@@ -93,8 +110,8 @@ async def view(call: Call) -> Reply:
 
 @command("model list")
 async def list_models(call: Call, search: str = "", page: int = 1) -> Reply:
-    room, search = await _room(call), "".join(search.lower().split())[:40]
-    found = [each for each in _available(call, room) if search in each.lower()]
+    room, search = await room_with_keys(call), "".join(search.lower().split())[:40]
+    found = [each for each in available_models(call, room) if search in each.lower()]
     shown = Page(page, len(found))
     links = call.services.models.resolve(room, found[shown.offset : shown.offset + PAGE_SIZE])
     lines = [
@@ -112,9 +129,9 @@ async def choose(
     fallbacks: Annotated[str, _completing("fallbacks")] = "",
     persona: PersonaId = "",
 ) -> Reply:
-    room, texts = await _room(call), call.texts
+    room, texts = await room_with_keys(call), call.texts
     references = list(
-        dict.fromkeys(_reference(call, room, each) for each in f"{model} {fallbacks}".replace(",", " ").split())
+        dict.fromkeys(read_reference(call, room, each) for each in f"{model} {fallbacks}".replace(",", " ").split())
     )
     if not 0 < len(references) <= LONGEST_CHAIN:
         raise Refusal("models.chain_length", most=LONGEST_CHAIN)
@@ -150,7 +167,7 @@ async def register(
     kind: Literal["text", "embedding", "image"] | None = None,
     retires: str | None = None,
 ) -> Reply:
-    room, (name, _, model_name) = await _room(call), model.partition("/")
+    room, (name, _, model_name) = await room_with_keys(call), model.partition("/")
     if not (account := _kept_by_caller(call, room).get(name)):
         raise Refusal("models.not_your_account")
     if not MODEL_NAME.fullmatch(model_name):
@@ -169,7 +186,7 @@ async def register(
 
 @command("model refresh", role=Role.ADMIN)
 async def refresh(call: Call) -> Reply:
-    room, lines = await _room(call), []
+    room, lines = await room_with_keys(call), []
     if not (accounts := _kept_by_caller(call, room)):
         raise Refusal("models.not_your_account")
     for name, account in accounts.items():
@@ -206,9 +223,9 @@ def _kept_by_caller(call: Call, room: Room) -> dict[str, Account]:
     return {**operators, **{account.name: account for account in _groups_accounts(call, room)}}
 
 
-def _reference(call: Call, room: Room, typed: str) -> str:
+def read_reference(call: Call, room: Room, typed: str) -> str:
     """The account may be left out, if only one has a model of that name."""
-    models, available = call.services.models, _available(call, room)
+    models, available = call.services.models, available_models(call, room)
     if typed == DEFAULT or typed in available:
         return typed
     if MODEL_NAME.fullmatch(typed.partition("/")[2]) and models.resolve(room, [typed]):

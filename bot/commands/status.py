@@ -8,7 +8,7 @@ from bot.commands.declaration import command
 from bot.commands.mcp import server_states
 from bot.commands.model import chain_states
 from bot.core.clock import MINUTE
-from bot.providers.chain import Payer
+from repositories.money.records import Payer
 from repositories.records import Role
 from tools.registry import Withheld
 

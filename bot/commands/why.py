@@ -1,9 +1,13 @@
 """/why"""
 
+from dataclasses import replace
+
 from bot.commands.call import Call, Reply
 from bot.commands.declaration import command
+from bot.commands.usage import describe
 from bot.core.prompt import clip
 from bot.core.transcript import one_line
+from bot.providers.errors import Fault
 from locales import Refusal
 from repositories.records import SYSTEM_ID, Disposition, Message, Role
 from repositories.turns import TurnReport
@@ -25,13 +29,20 @@ async def explain(call: Call, message: str = "") -> Reply:
         return Reply(texts("commands.why.last_command", verdict=denial.explain(texts)))
     subject = await _subject(call, named)
     subject = await call.room.store.schedules.note_behind(subject) or subject
-    reason = texts(f"commands.why.rule.{subject.rule}", name=call.services.bot_name)
+    report = await call.room.store.turns.report(subject)
+    if report and report.failure and report.failure.startswith(Fault.OVER_BUDGET):  # let in, it then met the limit
+        subject = replace(subject, disposition=Disposition.OVER_BUDGET, rule=report.failure)
+        report = replace(report, failure=None)
+    topic = "chat.failed" if subject.rule.startswith(Fault.OVER_BUDGET) else "commands.why.rule"
+    reason = texts(f"{topic}.{subject.rule}", name=call.services.bot_name)
     lines = [
         texts("commands.why.quote", author=subject.author.name, text=one_line(clip(subject.text, QUOTE_TOKENS))),
         texts("commands.why.verdict", disposition=f"{subject.disposition}: {subject.rule}", reason=reason),
     ]
-    if report := await call.room.store.turns.report(subject):
+    if report:
         lines += _describe_turn(call, report)
+        if call.role >= Role.ADMIN and (figures := await call.room.store.ledger.of_turn(report.id)).calls:
+            lines.append(texts("commands.why.cost", figures=describe(figures, texts)))
     elif subject.disposition == Disposition.RUN:
         lines.append(texts("commands.why.state.pending"))
     return Reply("\n".join(lines))

@@ -20,6 +20,7 @@ class Chosen(Generic[T]):
 REPLY_MODELS = Chosen[Sequence[str]]("model.replies", ())
 BACKGROUND_MODELS = Chosen[Sequence[str]]("model.background", ())
 VISION_MODELS = Chosen[Sequence[str]]("model.vision", ())
+CHEAPER_MODELS = Chosen[Sequence[str]]("model.cheaper", ())  # near the limit of a budget
 PERSONA_MODELS = Chosen[Mapping[str, Sequence[str]]]("model.personas", {})  # by the persona's id
 
 THOUGHT_LOG = Chosen("model.thought_log", "")  # a conversation's id
@@ -27,5 +28,5 @@ THOUGHT_LOG = Chosen("model.thought_log", "")  # a conversation's id
 
 def may_use_own_keys(settings: Settings) -> bool:
     """If not, they need not be read."""
-    chains = (REPLY_MODELS, BACKGROUND_MODELS, VISION_MODELS)
+    chains = (REPLY_MODELS, BACKGROUND_MODELS, VISION_MODELS, CHEAPER_MODELS)
     return settings[MEMBER_KEYS] != "off" or bool(settings[PERSONA_MODELS]) or any(settings[each] for each in chains)

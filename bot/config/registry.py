@@ -8,6 +8,7 @@ from typing import Any
 from bot.config import (
     access,
     attachments,
+    budgets,
     chat,
     documents,
     images,
@@ -29,7 +30,7 @@ def declared_in(*modules: ModuleType) -> list[Setting[Any]]:
 
 def built_in_settings() -> list[Setting[Any]]:
     return declared_in(
-        chat, access, attachments, documents, images, memory, models, recall, recaps, scenes, schedules, tools
+        chat, access, attachments, budgets, documents, images, memory, models, recall, recaps, scenes, schedules, tools
     )
 
 

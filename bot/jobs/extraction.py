@@ -10,7 +10,8 @@ from bot.config.memory import EXTRACTION
 from bot.core.clock import Clock
 from bot.core.log import Log
 from bot.memory.extraction import Extraction, UnreadableFindings
-from bot.providers.errors import ModelError
+from bot.providers.errors import ModelError, OverBudget
+from bot.providers.money.meter import ASKS_AGAIN_AFTER
 from repositories.jobs import Job
 from repositories.storage import Storage
 
@@ -43,6 +44,9 @@ class ExtractionWorker:
         try:
             async with asyncio.timeout(DEADLINE_SECONDS):
                 last = await Extraction(store, room.settings, room.texts, self.bot_name, batch).run(model)
+        except OverBudget:
+            await store.jobs.postpone(job, self.clock() + ASKS_AGAIN_AFTER)
+            return
         except (ModelError, UnreadableFindings, TimeoutError) as error:
             log.warning("extraction_failed", conversation=room.id, attempt=job.attempt, cause=repr(error))
             if job.attempt < MOST_ATTEMPTS:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from bot.jobs.chores import Chore
+from bot.providers.errors import OverBudget
 from repositories.storage import Storage
 
 if TYPE_CHECKING:  # it needs numpy
@@ -38,8 +39,12 @@ class Indexing:
         if not self.semantic:
             return
         space = await self.semantic.embedder.prepare()
-        while groups := await self.storage.search_index.groups_to_embed(space):
+        over_budget: set[str] = set()
+        while groups := set(await self.storage.search_index.groups_to_embed(space)) - over_budget:
             for group_id in groups:
                 if self.is_busy() or self.semantic.embedder.space != space:
                     return
-                await self.semantic.embed_batch(self.storage.group(group_id))
+                try:
+                    await self.semantic.embed_batch(self.storage.group(group_id))
+                except OverBudget:
+                    over_budget.add(group_id)

@@ -9,7 +9,8 @@ from bot.core.clock import MINUTE, Clock
 from bot.core.log import Log
 from bot.memory.message_recaps import wants_recap, write_recap
 from bot.memory.summaries import NoAnswer
-from bot.providers.errors import ModelError
+from bot.providers.errors import ModelError, OverBudget
+from bot.providers.money.meter import ASKS_AGAIN_AFTER
 from repositories.jobs import Job
 from repositories.recap_queue import KIND
 from repositories.records import Message
@@ -30,7 +31,10 @@ class MessageRecapWorker:
     async def __call__(self) -> None:
         """Do all that is due."""
         while job := await self.storage.jobs.claim(KIND, self.clock(), lease=LEASE):
-            await self._run(job)
+            try:
+                await self._run(job)
+            except OverBudget:
+                await self.storage.group(job.group_id).jobs.postpone(job, self.clock() + ASKS_AGAIN_AFTER)
 
     async def _run(self, job: Job) -> None:
         queue, room = self.storage.group(job.group_id).recap_queue, await self.rooms.find(job.conversation_id)
@@ -51,6 +55,8 @@ class MessageRecapWorker:
             return None
         try:
             recap = await write_recap(self.models.chain(room, Purpose.RECAP), message, room.settings, room.texts)
+        except OverBudget:
+            raise
         except ModelError as error:
             return error.fault
         except NoAnswer:

@@ -7,7 +7,8 @@ from bot.chat.rooms import Room, Rooms
 from bot.core.clock import MINUTE, Clock
 from bot.core.log import Log
 from bot.memory.summaries import NoAnswer
-from bot.providers.errors import ModelError
+from bot.providers.errors import ModelError, OverBudget
+from bot.providers.money.meter import ASKS_AGAIN_AFTER
 from locales import Refusal
 from repositories.jobs import Job
 from repositories.recaps import RECAP_JOB
@@ -35,6 +36,9 @@ class RecapWorker:
         try:
             if room and room.group.id == job.group_id:
                 await self._catch_up(room)
+        except OverBudget:
+            await jobs.postpone(job, self.clock() + ASKS_AGAIN_AFTER)
+            return
         except (ModelError, NoAnswer, Refusal) as error:
             log.warning("recap_failed", conversation=job.conversation_id, attempt=job.attempt, cause=repr(error))
             if job.attempt >= MOST_ATTEMPTS:

@@ -8,11 +8,12 @@ import httpx
 
 from bot.core.clock import Clock
 from bot.providers.catalogue import UNKNOWN, Catalogue, Learned, Listing, ModelInfo
-from bot.providers.chain import Link, Payer
+from bot.providers.chain import Link
 from bot.providers.provider import Provider
 from bot.providers.resting import Rest
 from bot.providers.rotation import RotatingModel
 from bot.providers.streaming import Endpoint, Patience, StreamingModel
+from repositories.money.records import Payer
 
 LINKS_KEPT = 64
 

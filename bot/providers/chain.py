@@ -3,22 +3,16 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from enum import StrEnum
 
 from bot.core.log import Log
 from bot.core.prompt import PromptMessage, estimate_tokens
 from bot.providers.catalogue import ModelInfo
-from bot.providers.errors import Fault, ModelError
+from bot.providers.errors import Fault, ModelError, NearLimit
 from bot.providers.model import Completion, Effort, Model, ModelRequest, OnText, Watched
 from bot.providers.resting import Rest
+from repositories.money.records import Payer
 
 log = Log(__name__)
-
-
-class Payer(StrEnum):
-    OPERATOR = "operator"
-    GROUP = "group"
-    MEMBER = "member"
 
 
 @dataclass(frozen=True)
@@ -27,6 +21,7 @@ class Link:
     model: Model
     payer: Payer  # whose key it uses
     rest: Rest
+    near_limit: Sequence["Link"] = ()  # what the chain goes on with once most of a budget is spent
 
 
 class Chain:
@@ -79,6 +74,9 @@ class Chain:
             link = self.current
             try:
                 completion = await link.model.complete(self._fitted(request), watched)
+            except NearLimit as error:
+                self._untried[1:] = sorted(link.near_limit, key=lambda each: each.rest.is_on)
+                self._fall_back(request, error)
             except ModelError as error:
                 link.rest.begin(error)
                 # People have read the text, so another model would say it twice.
@@ -92,7 +90,8 @@ class Chain:
 
     def _fall_back(self, request: ModelRequest, error: ModelError) -> None:
         failed = self._untried.pop(0)
-        log.warning("model_fell_back", model=failed.reference, to=self.current.reference, cause=error)
+        if error.fault is not Fault.OVER_BUDGET:
+            log.warning("model_fell_back", model=failed.reference, to=self.current.reference, cause=error)
         size = request.max_tokens + sum(estimate_tokens(message.text) for message in request.messages)
         if size > (self.context_tokens or size):  # some servers would cut it without a word
             raise ModelError(Fault.TOO_LONG, f"about {size} tokens are too many for {self.name}") from error

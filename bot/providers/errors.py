@@ -11,6 +11,7 @@ import orjson
 
 from bot.core.clock import SECOND, system_clock, to_milliseconds
 from locales import Texts
+from repositories.money.records import Limit
 
 LONGEST_DETAIL = 400
 TOO_LONG = re.compile(
@@ -35,6 +36,7 @@ class Fault(StrEnum):
     SERVER = "server"
     STALLED = "stalled"
     CUT = "cut"
+    OVER_BUDGET = "over_budget"
 
 
 PASSING_FAULTS = frozenset({Fault.UNREACHABLE, Fault.RATE_LIMITED, Fault.SERVER, Fault.CUT})
@@ -68,6 +70,22 @@ class PrivateModelError(ModelError):
 
     def advice(self, texts: Texts) -> str:
         return texts("models.operator.not_yours")
+
+
+class OverBudget(ModelError):
+    """The call was not made."""
+
+    def __init__(self, limit: Limit, day: int) -> None:
+        self.limit, self.days = limit, limit.period.around(day)
+        self.reason = f"{Fault.OVER_BUDGET}_{limit.whose}_{limit.period}"  # of a failed turn, or a refused message
+        super().__init__(Fault.OVER_BUDGET, f"the {limit.whose}'s limit on {limit.unit} for the {limit.period}")
+
+
+class NearLimit(ModelError):
+    """The call was not made, and is for its link's `near_limit`."""
+
+    def __init__(self) -> None:
+        super().__init__(Fault.OVER_BUDGET, "a limit is near")
 
 
 def error_from_status(status: int, body: bytes, headers: httpx.Headers) -> ModelError:

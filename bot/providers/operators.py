@@ -19,6 +19,7 @@ class OperatorModels:
     for_vision: Sequence[str] = ()
     on_offer: Sequence[str] = ()  # further references that groups may pick, in which `*` stands for anything
     local: Link | None = None
+    near_limit: Sequence[str] = ()
 
     @property
     def default(self) -> Chain:
@@ -40,7 +41,7 @@ class OperatorModels:
 
     @property
     def _always_offered(self) -> list[str]:
-        return [self.for_replies[0], *self.for_background]
+        return [self.for_replies[0], *self.for_background, *self.near_limit]
 
     def _link(self, reference: str) -> Link:
         if self.local and reference == self.local.reference:

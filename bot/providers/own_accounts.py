@@ -11,12 +11,12 @@ import httpx
 from bot.core.log import Log
 from bot.providers.account import Account, Credentials, Wire
 from bot.providers.catalogue import MODEL_NAME, Learned
-from bot.providers.chain import Payer
 from bot.providers.http import CONNECT_SECONDS
 from bot.providers.registry import PROVIDERS
 from bot.providers.streaming import base_of
 from locales import Refusal
 from repositories.model_keys import StoredKey
+from repositories.money.records import Payer
 from repositories.vault import Vault
 from tools.guard import Guard, parse_url
 

@@ -39,7 +39,8 @@ LEFT_OUT = {
     "reasonings": "kept only to be given back to the model that wrote them",
     "mappings": "only an owner or an admin gives a conversation to a group",
     **dict.fromkeys(("jobs", "redos", "tool_effects", "failed_sends", "import_steps"), "work in progress"),
-    "cooldowns": "they run out",
+    **dict.fromkeys(("cooldowns", "limit_notices"), "they run out"),
+    "charges": "the bill of this installation, which no import may change",
     **dict.fromkeys(
         ("search_groups", "unindexed_messages", "unembedded_messages", "message_vectors"), "made again from messages"
     ),

@@ -89,7 +89,7 @@ async def test_every_table_that_names_a_member_is_covered_by_erasure(world):
         for table, column in columns
         if world.query(f"SELECT 1 FROM {table} WHERE {column} = 'discord:{world.ben.id}'")
     }
-    assert naming == {"members"}  # the tombstone
+    assert naming == {"members", "charges"}  # the tombstone, and what budgets count until the month ends
 
 
 async def test_retention_deletes_old_messages_for_good_and_keeps_facts(world):

@@ -16,6 +16,7 @@ from tests.support.loopback import start_server
 DISCORD_EPOCH = 1_420_070_400_000
 COMMAND, BUTTON, AUTOCOMPLETE, MODAL = 2, 3, 4, 5
 ROLE_OPTION = 8
+TEXT_INPUT, CHANNEL_SELECT = 4, 8
 
 
 class FakeDiscord:
@@ -141,9 +142,15 @@ class FakeDiscord:
 
     def submit(self, earlier, **entered):
         """Send the modal that an interaction opened. The other fields keep what they had."""
-        boxes = ({"type": 4, "custom_id": name, "value": value} for name, value in (earlier.fields | entered).items())
-        labels = [{"type": 18, "component": box} for box in boxes]
-        data = {"custom_id": earlier.responses[0]["custom_id"], "components": labels}
+        modal, values, labels, resolved = earlier.responses[0], earlier.fields | entered, [], defaultdict(dict)
+        for box in (label["component"] for label in modal["components"]):
+            value = values[box["custom_id"]]
+            picked = [] if box["type"] == TEXT_INPUT else [self._option(each, None, None, resolved) for each in value]
+            given = {"value": value} if box["type"] == TEXT_INPUT else {"values": picked}
+            labels.append({"type": 18, "component": {"type": box["type"], "custom_id": box["custom_id"], **given}})
+            if box["type"] == CHANNEL_SELECT:
+                resolved["channels"] |= {each: self.channels[each].json() for each in picked}
+        data = {"custom_id": modal["custom_id"], "components": labels, "resolved": resolved}
         return self._interact(earlier.channel, earlier.user, MODAL, data)
 
     def answer_command(self, interaction, body):

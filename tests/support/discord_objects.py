@@ -198,7 +198,7 @@ class Interaction:
     def fields(self):
         """Of the modal that it opened."""
         boxes = (label["component"] for label in self.responses[0]["components"])
-        return {box["custom_id"]: box.get("value", "") for box in boxes}
+        return {box["custom_id"]: box.get("value", "") if box["type"] == 4 else _preselected(box) for box in boxes}
 
     @property
     def choices(self):
@@ -218,3 +218,8 @@ class Interaction:
 class File:
     name: str
     data: bytes
+
+
+def _preselected(select):
+    options = [option["value"] for option in select.get("options", ()) if option.get("default")]
+    return options + [str(each["id"]) for each in select.get("default_values", ())]

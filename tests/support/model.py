@@ -35,6 +35,15 @@ class Finishes:
     reason: str
 
 
+@dataclass
+class Reports:
+    """What the response took. Without this step, it does not say."""
+
+    prompt: int
+    completion: int
+    cached: int = 0
+
+
 class Cut:
     """The connection breaks."""
 
@@ -130,6 +139,10 @@ class FakeModel:
                 case Gate():
                     step.reached.set()
                     await step.opened.wait()
+                case Reports(prompt, completion, cached):
+                    usage = {"prompt_tokens": prompt, "completion_tokens": completion}
+                    chunk = {"choices": [], "usage": usage | {"prompt_tokens_details": {"cached_tokens": cached}}}
+                    await response.write(f"data: {json.dumps(chunk)}\n\n".encode())
                 case Finishes():
                     reason = step.reason
                 case Cut():

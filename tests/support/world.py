@@ -76,7 +76,7 @@ class World:
         patience = Patience(environment.llm_idle_seconds, retry_seconds=(0, 0))
         self.storage = await self._opened.enter_async_context(open_storage(self.data_dir))
         models = await self._opened.enter_async_context(open_models(environment, patience, self.clock))
-        recall = await self._opened.enter_async_context(open_recall(environment))
+        recall = await self._opened.enter_async_context(open_recall(environment, self.clock))
         site, self.client = Site(environment, Catalog(), self.storage, self.clock), None
         makers = {"discord": self._discord_transport} if environment.discord_token else {}
         makers |= self.stand_ins

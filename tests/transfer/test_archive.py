@@ -32,11 +32,11 @@ from tests.transfer.make_fixtures import FIXTURES
 NEW = Group("new", "New", None)
 ARCHIVE = FIXTURES / "format-1.zip"
 OF_THE_INSTALLATION = {
-    *("schema_versions", "installation_state", "groups", "group_revisions", "paid_calls", "command_receipts"),
+    *("schema_versions", "installation_state", "groups", "group_revisions", "spending_days", "command_receipts"),
     *("seen_chats", "reply_windows", "person_aliases", "transcribed_time"),
 }
 # All that may still name an erased member: none of it holds their name or their words.
-OUTLIVES_ERASURE = {"members", "name_ties", "access_rules", "cooldowns"}
+OUTLIVES_ERASURE = {"charges", "members", "name_ties", "access_rules", "cooldowns"}
 PEOPLE = st.sampled_from([Member(f"discord:{number}", name) for number, name in enumerate(("Inês", "", '"\n'))])
 STEPS = st.tuples(
     st.sampled_from(["say", "say", "say", "fact", "note", "delete", "window", "erase", "pause"]),

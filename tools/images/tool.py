@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from locales import Refusal, Texts
+from locales import Texts
 from tools.availability import why_unavailable
 from tools.chat import Ability, OutgoingFile
-from tools.context import Declared, TurnContext
+from tools.context import Declared, Rate, TurnContext, Unbilled
 from tools.images.backend import Canvas, Feature, ImageBackend, Order, Size
 from tools.tool import Tool, ToolSpec
 
@@ -33,8 +33,8 @@ class GenerateImage(Tool):
     is_paid = has_effects = shows_itself = True
     seconds = 240
 
-    def __init__(self, backend: ImageBackend | None, tags: DefaultTags, texts: Texts) -> None:
-        self._backend, self._tags = backend, tags
+    def __init__(self, backend: ImageBackend | None, tags: DefaultTags, rate: Rate, texts: Texts) -> None:
+        self._backend, self._tags, self.rate = backend, tags, rate
         self.spec = ToolSpec("generate_image", texts("media.image.about"), _parameters(backend, texts))
         self.absence = "media.withheld.no_files" if backend else "tools.withheld.no_back_end"
 
@@ -59,13 +59,13 @@ class GenerateImage(Tool):
         assert self._backend
         supports, sizes, mode = self._backend.workflow_supports, self._backend.sizes, _mode(arguments)
         if mode not in supports:
-            raise Refusal(f"media.image.unsupported.{mode}")
+            raise Unbilled(f"media.image.unsupported.{mode}")
         if (shape := arguments.get("shape") or next(iter(sizes))) not in sizes:
-            raise Refusal("media.image.unsupported.shape", shapes=", ".join(sizes))
+            raise Unbilled("media.image.unsupported.shape", shapes=", ".join(sizes))
         size, canvas = sizes[shape], None
         if mode is not Feature.TXT2IMG:
             if not sources:
-                raise Refusal("media.image.no_source")
+                raise Unbilled("media.image.no_source")
             canvas = await asyncio.to_thread(_canvas, mode, arguments, sources[0], size)
         negative = _joined(arguments.get("negative_prompt", ""), turn.settings[self._tags.negative])
         return Order(

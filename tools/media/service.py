@@ -11,6 +11,7 @@ import httpx
 import orjson
 
 from locales import Refusal
+from tools.context import Unbilled
 
 log = logging.getLogger(__name__)
 LARGEST_ANSWER = 32 << 20
@@ -22,7 +23,7 @@ EXPLAINING_KEYS = ("code", "status", "message", "msg", "details", "exception_mes
 
 def failure(fault: str, cause: object) -> Refusal:
     log.warning("media_not_made", extra={"fields": {"fault": fault, "cause": str(cause)[:LONGEST_CAUSE]}})
-    return Refusal(f"media.failed.{fault}")
+    return (Unbilled if fault in ("content", *FAULTS.values()) else Refusal)(f"media.failed.{fault}")
 
 
 def explanation(answer: object) -> str:

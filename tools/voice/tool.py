@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from locales import Refusal, Texts
+from locales import Texts
 from tools.chat import Ability, OutgoingFile
-from tools.context import TurnContext
+from tools.context import Rate, TurnContext, Unbilled
 from tools.media.service import failure
 from tools.tool import Tool, ToolSpec
 from tools.voice.backend import LONGEST_SCRIPT, VoiceBackend, VoiceFeature
@@ -25,13 +25,16 @@ class GenerateVoiceMessage(Tool):
     is_paid = has_effects = shows_itself = True
     seconds = 120
 
-    def __init__(self, backend: VoiceBackend | None, texts: Texts) -> None:
-        self._backend = backend
+    def __init__(self, backend: VoiceBackend | None, rate: Rate, texts: Texts) -> None:
+        self._backend, self.rate = backend, rate
         self.spec = ToolSpec("generate_voice_message", texts("media.voice.about"), _parameters(backend, texts))
         self.absence = "media.withheld.no_files" if backend else "tools.withheld.no_back_end"
 
     def assemble(self, turn: TurnContext) -> ToolSpec | None:
         return self.spec if self._backend and Ability.VOICE in turn.chat.abilities else None
+
+    def units(self, arguments: Mapping[str, Any]) -> float:
+        return len(arguments["script"])
 
     async def run(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
         assert self._backend
@@ -40,7 +43,7 @@ class GenerateVoiceMessage(Tool):
         if VoiceFeature.SCRIPT_MARKUP not in self._backend.supports:  # it would read the cues out
             script = words
         if not script:
-            raise Refusal("media.voice.nothing_to_say")
+            raise Unbilled("media.voice.nothing_to_say")
         # The call is paid for by now, so the usual voice is better than a refusal.
         is_too_short = design and len(script) < self._backend.shortest_designed_script
         audio = await self._backend.speak(script, "" if is_too_short else design)

@@ -18,12 +18,20 @@ class Problem(StrEnum):
     CANNOT_SEE = "cannot_see"
     CANNOT_HEAR = "cannot_hear"
     ALLOWANCE_SPENT = "allowance_spent"
+    OVER_BUDGET = "over_budget"
     SERVICE_FAILED = "service_failed"
     REFUSED = "refused"
 
 
 PASSING = frozenset(
-    {Problem.UNAVAILABLE, Problem.CANNOT_HEAR, Problem.ALLOWANCE_SPENT, Problem.SERVICE_FAILED, Problem.REFUSED}
+    {
+        Problem.UNAVAILABLE,
+        Problem.CANNOT_HEAR,
+        Problem.ALLOWANCE_SPENT,
+        Problem.OVER_BUDGET,
+        Problem.SERVICE_FAILED,
+        Problem.REFUSED,
+    }
 )
 
 

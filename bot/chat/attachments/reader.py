@@ -120,7 +120,7 @@ class Reader:
             is_told = errand.aim is Aim.TELL and self.senses.can_describe(room)
             return await self.senses.describe(room, errand.asker, image) if is_told else ""
         if kind is FileKind.SPEECH:
-            return await self.senses.transcribe(room, data, is_overheard=errand.aim is Aim.OVERHEAR)
+            return await self.senses.transcribe(room, errand.asker, data, is_overheard=errand.aim is Aim.OVERHEAR)
         if kind is FileKind.DOCUMENT:
             return await self.senses.read(data)
         raise Unreadable(Problem.UNSUPPORTED)

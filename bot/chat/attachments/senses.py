@@ -8,16 +8,20 @@ from bot.chat.attachments.formats import to_recording
 from bot.chat.attachments.problems import Problem, Unreadable
 from bot.chat.models import Models, Purpose
 from bot.chat.rooms import Room
+from bot.chat.spending import charged_id
 from bot.core.clock import DAY, Clock
 from bot.core.log import Log
 from bot.core.prompt import Image
 from bot.core.reply_filter import without_reasoning
 from bot.memory.documents.reading import ask_worker
 from bot.memory.summaries import ask
-from bot.providers.errors import Fault, ModelError
+from bot.providers.errors import Fault, ModelError, OverBudget
+from bot.providers.money.meter import Meter
 from bot.providers.transcription import Transcriber
 from locales import Refusal
+from repositories.money.records import Figures
 from repositories.records import Member
+from tools.context import Rate
 
 log = Log(__name__)
 WORKER = "bot.memory.documents.opening_worker"
@@ -41,6 +45,8 @@ class Senses:
     models: Models
     transcriber: Transcriber | None
     seconds_a_day: int  # of audio, for each group
+    meter: Meter
+    second_rate: Rate
     clock: Clock
     _decoding: asyncio.Semaphore = field(default_factory=partial(asyncio.Semaphore, DECODED_AT_ONCE))
 
@@ -64,6 +70,8 @@ class Senses:
             answer = await ask(
                 model, task, request, images=(image,), tokens=DESCRIPTION_TOKENS, seconds=SERVICE_SECONDS
             )
+        except OverBudget:
+            raise Unreadable(Problem.OVER_BUDGET) from None
         except ModelError as error:
             log.warning("picture_not_described", conversation=room.id, cause=error)
             raise Unreadable(Problem.REFUSED if error.fault is Fault.REJECTED else Problem.SERVICE_FAILED) from None
@@ -71,7 +79,7 @@ class Senses:
             raise Unreadable(Problem.SERVICE_FAILED)
         return description
 
-    async def transcribe(self, room: Room, data: bytes, *, is_overheard: bool) -> str:
+    async def transcribe(self, room: Room, member: Member, data: bytes, *, is_overheard: bool) -> str:
         """Every transcription goes through here. A request counts even if it fails, since it may have been billed."""
         if not self.transcriber:
             raise Unreadable(Problem.CANNOT_HEAR)
@@ -79,11 +87,17 @@ class Senses:
         if recording.seconds > (LONGEST_OVERHEARD if is_overheard else LONGEST_RECORDING):
             raise Unreadable(Problem.TOO_LONG)
         limit = int(self.seconds_a_day * (OVERHEARD_SHARE if is_overheard else 1))
-        if not await room.store.attachments.take_seconds(recording.seconds, self.clock() // DAY, limit):
-            raise Unreadable(Problem.ALLOWANCE_SPENT)
         try:
-            async with asyncio.timeout(SERVICE_SECONDS):
-                said = await self.transcriber.transcribe(recording)
+            async with self.meter.tab(room.store, charged_id(member)).paying(
+                self.second_rate, recording.seconds
+            ) as bill:
+                if not await room.store.attachments.take_seconds(recording.seconds, self.clock() // DAY, limit):
+                    bill.figures = Figures()
+                    raise Unreadable(Problem.ALLOWANCE_SPENT)
+                async with asyncio.timeout(SERVICE_SECONDS):
+                    said = await self.transcriber.transcribe(recording)
+        except OverBudget:
+            raise Unreadable(Problem.OVER_BUDGET) from None
         except (Refusal, TimeoutError):
             raise Unreadable(Problem.SERVICE_FAILED) from None
         if not said:

@@ -3,6 +3,7 @@
 import asyncio
 from collections import OrderedDict
 from collections.abc import Collection, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,7 +11,8 @@ import numpy as np
 from bot.core.locks import KeyedLocks
 from bot.memory.recall.sketches import MOST_SKETCHES, Sketches, pack, unpack
 from bot.providers.embeddings.embedder import Embedder, Vectors
-from bot.providers.errors import Fault, ModelError
+from bot.providers.errors import Fault, ModelError, OverBudget
+from bot.providers.money.embeddings import EmbeddingMeter
 from repositories.storage import GroupStore
 from repositories.vectors import MessageVectors, Unembedded
 
@@ -50,8 +52,8 @@ class Meaning:
 
 
 class SemanticIndex:
-    def __init__(self, embedder: Embedder) -> None:
-        self.embedder = embedder
+    def __init__(self, embedder: Embedder, meter: EmbeddingMeter | None = None) -> None:
+        self.embedder, self._meter = embedder, meter
         self.unsketched: set[str] = set()  # groups with more vectors than a search could wait to read
         self._sketches: OrderedDict[tuple[str, str], Sketches] = OrderedDict()  # by group and space
         self._locks = KeyedLocks()
@@ -67,7 +69,7 @@ class SemanticIndex:
         space = await self.embedder.prepare()  # first, so that a mistyped model does not cost the old vectors
         await store.vectors.adopt(space)
         waiting = await store.vectors.waiting(BATCH)
-        vectors = await self._embed([each for each in waiting if each.text.strip()])
+        vectors = await self._embed(store, [each for each in waiting if each.text.strip()])
         await store.vectors.save(space, {each: vectors.get(each) for each in waiting})
         return len(waiting)
 
@@ -78,10 +80,10 @@ class SemanticIndex:
             async with self._locks.hold(group_id):
                 await self._sketch_more(store, space)
 
-    async def look_up(self, store: GroupStore, text: str) -> Meaning | None:
+    async def look_up(self, store: GroupStore, text: str, member_id: str = "") -> Meaning | None:
         """None if there is nothing to compare, or no model to do it with just now."""
         space = self.embedder.space
-        if not (space and text.strip()) or (embedded := await self.embedder.embed_now([text])) is None:
+        if not (space and text.strip()) or (embedded := await self._embed_query(store, text, member_id)) is None:
             return None
         [query] = embedded
         async with self._locks.hold(store.vectors.group_id):
@@ -92,17 +94,32 @@ class SemanticIndex:
         await meaning.similarities(closest)
         return meaning
 
-    async def _embed(self, messages: Sequence[Unembedded]) -> dict[Unembedded, bytes]:
+    async def _embed_query(self, store: GroupStore, text: str, member_id: str) -> Vectors | None:
+        if self.embedder.is_resting:
+            return None
+        try:
+            async with self._paying(store, [text], member_id):
+                return await self.embedder.embed_now([text])
+        except OverBudget:
+            return None
+
+    def _paying(
+        self, store: GroupStore, texts: Sequence[str], member_id: str = ""
+    ) -> AbstractAsyncContextManager[None]:
+        return self._meter.paying(store, texts, member_id) if self._meter else nullcontext()
+
+    async def _embed(self, store: GroupStore, messages: Sequence[Unembedded]) -> dict[Unembedded, bytes]:
         """A text that the endpoint refuses goes without, so that it cannot block the queue."""
         if not messages:
             return {}
         try:
-            vectors = await self.embedder.embed([each.text for each in messages])
+            async with self._paying(store, texts := [each.text for each in messages]):
+                vectors = await self.embedder.embed(texts)
         except ModelError as error:
             if error.fault not in FAULTS_OF_A_TEXT:
                 raise
             if half := len(messages) // 2:
-                return await self._embed(messages[:half]) | await self._embed(messages[half:])
+                return await self._embed(store, messages[:half]) | await self._embed(store, messages[half:])
             await self.embedder.check()  # raises if it refuses everything
             return {}
         return dict(zip(messages, map(pack, vectors), strict=True))

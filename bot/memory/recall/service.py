@@ -48,7 +48,9 @@ class Recall:
         if not frequencies.messages:
             return []
         question = interpret(wording, frequencies, asker)
-        meaning = await self.semantic.look_up(store, question.topic) if self.semantic else None
+        meaning = (
+            await self.semantic.look_up(store, question.topic, asker.id if asker else "") if self.semantic else None
+        )
         if not (question.weights or question.period or meaning):
             return []
 

@@ -35,6 +35,10 @@ class Embedder:
         self._resting_until = 0.0
         self.space: str | None = None  # the same for vectors that can be compared; None until it is prepared
 
+    @property
+    def is_resting(self) -> bool:
+        return self._seconds() < self._resting_until
+
     async def prepare(self, may_download: bool = True) -> str:
         """Load the model and prove that it works. Return its space, or raise `ModelError`."""
         if not self.space:
@@ -57,7 +61,7 @@ class Embedder:
 
     async def embed_now(self, texts: Sequence[str]) -> Vectors | None:
         """For a turn: None if the model is not ready, is slow or fails. After a failure it gets a rest."""
-        if not self.space or self._seconds() < self._resting_until:
+        if not self.space or self.is_resting:
             return None
         try:
             async with asyncio.timeout(PATIENCE_SECONDS):
