@@ -120,6 +120,7 @@ class JoinedRooms:
         async with self._opening.hold(target):
             with contextlib.suppress(PlatformRefused):
                 if room_id := await self._kept.get(_direct_key(target)):
+                    self.forget(room_id)  # the sync may be yet to tell that somebody else has come in
                     room = await self.get(room_id)
                     if room.partner == target and room.has(target, "join", "invite") and not room.is_encrypted:
                         return room
