@@ -40,6 +40,8 @@ def _owner_list(value: object) -> object:
 
 
 def _member_id(owner: str) -> str:
+    if owner.startswith("@") and ":" in owner:
+        return f"matrix:{owner}"
     digits = "".join(filter(str.isdigit, owner))
     if owner.startswith("+") or (owner == digits and len(digits) in PHONE_NUMBER_LENGTHS):
         return f"whatsapp:{digits}"
@@ -100,6 +102,9 @@ class Environment(BaseSettings):
     whatsapp_app_secret: Secret | None = None
     whatsapp_verify_token: Secret | None = None
     whatsapp_api_base: HttpUrl = GRAPH_URL
+
+    matrix_homeserver: HttpUrl | None = None
+    matrix_token: Secret | None = None
 
     http_host: str = "127.0.0.1"
     http_port: Annotated[int, Field(ge=1, le=65535)] | None = None
@@ -215,6 +220,7 @@ class Environment(BaseSettings):
                 self.whatsapp_app_secret,
                 self.whatsapp_verify_token,
             ],
+            "matrix": [self.matrix_homeserver, self.matrix_token],
         }
         return [name for name, given in signs.items() if any(given)]
 

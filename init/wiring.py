@@ -8,6 +8,7 @@ from bot.chat.addressing import AddressingRules
 from bot.chat.admission import Admission
 from bot.chat.attachments.in_view import FilesInView
 from bot.chat.attachments.overhearing import Overhearing
+from bot.chat.bridge.ties import Ties
 from bot.chat.context.attached import AttachedFiles
 from bot.chat.context.builder import ContextBuilder
 from bot.chat.context.framing import CurrentTime
@@ -62,6 +63,7 @@ class Bot:
     inbox: Inbox
     router: CommandRouter
     door: FrontDoor
+    ties: Ties
     chores: Sequence[Chore]
     tasks: Tasks
     opened: AsyncExitStack  # what the parts have opened, such as HTTP clients
@@ -85,8 +87,9 @@ def assemble(base: Foundation) -> Bot:
     pipeline = _pipeline(base, rooms, installed.additions, built_ins, tasks)
     inbox = Inbox(pipeline, rooms, base.storage.backlog, base.platforms, tasks, base.clock)
     pipeline.admission.overhearers.append(Overhearing(built_ins.attachments, inbox))
-    router = CommandRouter(_services(base, built_ins, installed, inbox), base.catalog)
     messenger = Messenger(base.platforms, base.redelivery_seconds)
+    ties = Ties(base.storage, rooms, messenger, base.catalog.default, base.clock)
+    router = CommandRouter(_services(base, built_ins, installed, inbox, ties), base.catalog)
     welcome = Welcome(rooms, base.storage.seen_chats, messenger, name)
     door = FrontDoor(inbox, router, messenger, welcome, base.storage, name)
     chores = [
@@ -95,7 +98,7 @@ def assemble(base: Foundation) -> Bot:
         Chore("welcome", welcome.say_all, pause_seconds=2),
         Chore("front_door", door.sweep, pause_seconds=600),
     ]
-    return Bot(pipeline, inbox, router, door, chores, tasks, opened)
+    return Bot(pipeline, inbox, router, door, ties, chores, tasks, opened)
 
 
 def _pipeline(base: Foundation, rooms: Rooms, added: Plugin, built_ins: BuiltIns, tasks: Tasks) -> Pipeline:
@@ -137,7 +140,7 @@ def _pipeline(base: Foundation, rooms: Rooms, added: Plugin, built_ins: BuiltIns
     )
 
 
-def _services(base: Foundation, built_ins: BuiltIns, installed: Installed, inbox: Inbox) -> Services:
+def _services(base: Foundation, built_ins: BuiltIns, installed: Installed, inbox: Inbox, ties: Ties) -> Services:
     return Services(
         bot_name=base.environment.bot_name,
         commands=installed.additions.commands,
@@ -154,6 +157,7 @@ def _services(base: Foundation, built_ins: BuiltIns, installed: Installed, inbox
         health=built_ins.health,
         library=Library(),
         linker=Linker(base.storage, inbox.rooms),
+        ties=ties,
         finder=Finder(base.recall),
         eraser=Eraser(base.storage),
         mcp=built_ins.mcp,

@@ -20,11 +20,11 @@ class Invitation(NamedTuple):
 
 class Invites(GroupRepository):
     async def issue(self, makes_open: bool, is_personal: bool, expires_at: int) -> str:
-        code = "-".join("".join(secrets.choice(ALPHABET) for _ in range(GROUP_LENGTH)) for _ in range(CODE_GROUPS))
+        code = new_code()
         await self._db.execute(
             """INSERT INTO invites (code_hash, group_id, makes_open, is_personal, expires_at)
                VALUES (:hash, :group, :makes_open, :is_personal, :expires_at)""",
-            hash=_digest(code),
+            hash=code_digest(code),
             makes_open=makes_open,
             is_personal=is_personal,
             expires_at=expires_at,
@@ -39,12 +39,16 @@ class InstallationInvites:
     async def redeem(self, code: str, now: int) -> Invitation | None:
         sql = """DELETE FROM invites WHERE code_hash = :hash OR expires_at <= :now
                  RETURNING expires_at, group_id, makes_open, is_personal"""
-        rows = await self._db.write(lambda tx: tx.fetch(sql, hash=_digest(code), now=now))
+        rows = await self._db.write(lambda tx: tx.fetch(sql, hash=code_digest(code), now=now))
         for expires_at, group_id, *flags in rows:
             if expires_at > now:
                 return Invitation(group_id, *map(bool, flags))
         return None
 
 
-def _digest(code: str) -> str:
+def new_code() -> str:
+    return "-".join("".join(secrets.choice(ALPHABET) for _ in range(GROUP_LENGTH)) for _ in range(CODE_GROUPS))
+
+
+def code_digest(code: str) -> str:
     return hashlib.sha256("".join(filter(ALPHABET.__contains__, code.upper())).encode()).hexdigest()

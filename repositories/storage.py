@@ -2,7 +2,8 @@
 
 import contextlib
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
+from functools import partial
 from pathlib import Path
 
 from locales import SetupError
@@ -10,9 +11,11 @@ from repositories.absence import Absence
 from repositories.access import AccessRules
 from repositories.appearances import Appearances
 from repositories.attachments import Attachments
+from repositories.bridges import Bridge, Bridges, InstallationBridges
 from repositories.cache import GroupCache
 from repositories.conversations import Conversations
 from repositories.cooldowns import Cooldowns
+from repositories.crossings import Crossings
 from repositories.database import Engine, StorageError
 from repositories.directory import InstallationDirectory
 from repositories.documents import Documents
@@ -88,6 +91,8 @@ class GroupStore:
         self.members = Members(scope)
         self.identities = Identities(scope)
         self.invites = Invites(scope)
+        self.bridges = Bridges(scope)
+        self.crossings: Callable[[Bridge], Crossings] = partial(Crossings, scope)
         self.facts = Facts(scope)
         self.notes = Notes(scope)
         self.leftovers = Leftovers(scope)
@@ -129,6 +134,7 @@ class Storage:
         self.person_aliases = InstallationPersonAliases(database)
         self.media = InstallationMedia(database)
         self.invites = InstallationInvites(database)
+        self.bridges = InstallationBridges(database)
         self.jobs = InstallationJobs(database)
         self.imports = InstallationImports(database, data_dir)
         self.search_index = InstallationSearchIndex(database)

@@ -8,6 +8,7 @@ from bot.chat.access.gate import Denial, Gate, rules_of
 from bot.chat.access.proxies import Original, Originals, in_character, is_from_proxy
 from bot.chat.access.rules import BLOCKS, CHAT, DEFAULT_PERSONA, PERSONA
 from bot.chat.addressing import BY_CHANCE, AddressingRules
+from bot.chat.bridge.replies import see_through_copies
 from bot.chat.limits import BudgetCheck
 from bot.chat.notices import UnmappedNotice
 from bot.chat.rooms import Room, Rooms
@@ -145,7 +146,8 @@ class Admission:
         return Admitted(room.id, Disposition.DUPLICATE)
 
     async def _store(self, utterance: Utterance, room: Room, verdict: Verdict | None) -> Disposition:
-        message, now = utterance.source, self._clock()
+        message, now = await see_through_copies(utterance.source, room), self._clock()
+        utterance = Utterance(message, utterance.text)
         oldest = retained_from(room.settings, now)
         if message.sent_at < oldest:
             return Disposition.TOO_OLD

@@ -9,6 +9,7 @@ from bot.chat.admission import Admission
 from bot.chat.asides import is_aside
 from bot.chat.rooms import Room
 from bot.chat.triggers import to_utterance
+from bot.core.bridging import is_copy
 from bot.core.messages import Incoming
 from bot.core.platform import Platform
 from repositories.records import IMPORTED, AuthorKind, Disposition, Message, Verdict
@@ -57,7 +58,7 @@ class CatchUp:
         interrupted = await room.store.queue.interrupted(room.id)
         unknown = await room.store.timeline.unknown(room.id, [message.id for message in messages])
         missed = []
-        for message in (message for message in messages if message.id in unknown):
+        for message in (message for message in messages if message.id in unknown and not is_copy(message)):
             if interrupted and _is_a_reply(message) and message.sent_at >= interrupted.horizon_at:
                 await room.store.turns.add_part(interrupted.id, message.id)  # sent, but not yet written down
             else:

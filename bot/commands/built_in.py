@@ -3,6 +3,7 @@
 from bot.commands import (
     access,
     appearance,
+    bridge,
     catchup,
     config,
     control,
@@ -45,6 +46,7 @@ TOPICS = (
     model_keys,
     usage,
     group,
+    bridge,
     memory,
     notes,
     docs,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from bot.chat.access.askers import Asker
+from bot.chat.bridge.ties import Ties
 from bot.chat.briefing import Briefings
 from bot.chat.chronicler import Chronicler
 from bot.chat.effects import ModelHealth
@@ -57,6 +58,7 @@ class Services:
     health: ModelHealth
     library: Library
     linker: Linker
+    ties: Ties
     finder: Finder
     eraser: Eraser
     mcp: Hub

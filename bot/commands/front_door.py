@@ -56,20 +56,25 @@ class FrontDoor:
         self._order = KeyedLocks()
         self._strangers = Allowance(ANSWERS_TO_A_STRANGER, ANSWERS_TO_ALL_STRANGERS, MINUTE)
 
-    async def message(self, platform: TextPlatform, message: Incoming, file: Upload | None = None) -> None:
-        """`file` came with the message, and is read only if that is a command which takes one."""
+    async def message(
+        self, platform: TextPlatform, message: Incoming, file: Upload | None = None, as_if: Incoming | None = None
+    ) -> None:
+        """`file` came with the message, and is read only if that is a command which takes one.
+
+        A command that comes over a bridge runs `as_if` it had been said on the other side, and is answered here.
+        """
         async with self._order.hold(message.place.id):
             self._welcome.heard_from(message.place.id)
             room = await self._enter(message.place)
-            if line := self._command_in(message):
-                await self._start_command(platform, message, line, file)
+            if line := self.command_in(message):
+                await self._start_command(platform, message, as_if or message, line, file)
             elif room:
                 await self._admit(message, room)
 
     async def edited(self, message: Incoming) -> None:
         """`message` has the id of the original. An edit runs no command."""
         async with self._order.hold(message.place.id):
-            if self._command_in(message):
+            if self.command_in(message):
                 await self._admission.delete(message.place.id, [message.id])
                 return
             await self._admission.edit(message)
@@ -100,7 +105,7 @@ class FrontDoor:
             log.debug("not_admitted", conversation=place.id, disposition=Disposition.GROUP_SELECTION_REQUIRED)
         return room
 
-    def _command_in(self, message: Incoming) -> str | None:
+    def command_in(self, message: Incoming) -> str | None:
         if message.author.kind is not AuthorKind.PERSON:
             return None
         return own_command(storable(message.text), self._router.commands, self._bot_name)
@@ -109,13 +114,15 @@ class FrontDoor:
         # What was said before the chat was enabled or purged may still be redelivered. Its time is in whole seconds.
         if message.sent_at + SECOND <= room.mapping.history_from:
             return
-        if message.quoted and self._command_in(message.quoted):
+        if message.quoted and self.command_in(message.quoted):
             message = replace(message, quoted=None)
         admitted = await self._admission.admit(to_utterance(message))
         if admitted.disposition is Disposition.RUN:
             self._inbox.admitted(room.id)
 
-    async def _start_command(self, platform: TextPlatform, message: Incoming, line: str, file: Upload | None) -> None:
+    async def _start_command(
+        self, platform: TextPlatform, message: Incoming, as_if: Incoming, line: str, file: Upload | None
+    ) -> None:
         now, has_run = self._clock(), asyncio.Event()
         if message.sent_at < now - self._lifetime(line):
             log.info("stale_command_ignored", conversation=message.place.id, message=message.id)
@@ -126,12 +133,12 @@ class FrontDoor:
         async def run() -> None:
             at, is_overheard = min(message.sent_at, now), not message.place.is_direct or message.is_from_our_side
             caller = Caller(
-                message.place, message.author, message.role, at, message.reply_to, platform.largest_file, is_overheard
+                as_if.place, as_if.author, as_if.role, at, as_if.reply_to, platform.largest_file, is_overheard
             )
             reply = await self._router.run_line(caller, line, file=file)
             has_run.set()
             # Each answer takes a turn from the chats that are enabled, and many of them can get a number banned.
-            is_stranger = message.role is not Role.OWNER and not self._storage.directory.mapping(message.place.id)
+            is_stranger = message.role is not Role.OWNER and not self._storage.directory.mapping(as_if.place.id)
             if reply.is_receipt or (is_stranger and not self._strangers.take(message.place.id, now)):
                 return
             try:

@@ -16,6 +16,7 @@ from locales import Catalog, Refusal
 log = Log(__name__)
 HOLD_NO_DATA = (
     "commands.errors.",
+    "bridge.",
     "chat.unmapped",
     "groups.",
     "reminders.",

@@ -41,6 +41,7 @@ LEFT_OUT = {
     **dict.fromkeys(("jobs", "redos", "tool_effects", "failed_sends", "import_steps"), "work in progress"),
     **dict.fromkeys(("cooldowns", "limit_notices"), "they run out"),
     "charges": "the bill of this installation, which no import may change",
+    **dict.fromkeys(("bridges", "bridge_offers", "bridge_arrivals", "bridge_copies"), "it takes both sides' consent"),
     **dict.fromkeys(
         ("search_groups", "unindexed_messages", "unembedded_messages", "message_vectors"), "made again from messages"
     ),

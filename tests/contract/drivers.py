@@ -18,6 +18,7 @@ from bot.platforms.terminal.session import TerminalSession, terminal_member, ter
 from init.models import open_models
 from repositories.groups import new_group_id
 from tests.support.graph import FakeCloud
+from tests.support.homeserver import BEN, CLEO, OLGA, FakeHomeserver
 
 NAMES = ("Olga", "Ben", "Cleo")
 
@@ -230,6 +231,76 @@ class CloudApi(WhatsApp):
         chat = self._people[who].dm
         await self.say(chat, who, "hi")  # the bot may write only to those who have written to it
         return chat
+
+
+class Matrix(Driver):
+    longest_message = 4096
+
+    async def set_up(self, monkeypatch):
+        self.far = await FakeHomeserver(self.world).start()
+        self._people, self._answers = dict(zip(NAMES, (OLGA, BEN, CLEO), strict=True)), []
+
+    async def tear_down(self):
+        await self.far.runner.cleanup()
+        assert self.far.violations == []
+
+    async def settle(self):
+        await self.far.settle()
+
+    async def enter(self, name, **more):
+        """A room that the bot has joined, and that is not enabled."""
+        room = self.far.room(name, **more)
+        await self.settle()
+        return room
+
+    async def open(self, name, *, link=None):
+        room = await self.enter(name)
+        answer = await self.command(room, "Olga", f"group link {link}" if link else f"group create {name}")
+        assert "now belongs to" in answer
+        return room
+
+    async def say(self, chat, who, text, **more):
+        event = self.far.say(chat, self._people[who], text, **more)
+        await self.settle()
+        return event
+
+    async def command(self, chat, who, name, **options):
+        since = (await self.say(chat, who, _line(name, options)))["position"]
+        rooms = dict.fromkeys([chat, *self.far.direct_rooms(self._people[who])])
+        answers = [each for room in rooms for each in room.sent if each["position"] > since]
+        self._answers += answers
+        return "\n".join(each["content"]["body"] for each in answers)
+
+    async def reply_to_the_bot(self, chat, who, text):
+        await self.say(chat, who, text, reply_to=chat.sent[-1])
+
+    async def edit(self, chat, who, message, text):
+        self.far.edit(chat, self._people[who], message, text)
+        await self.settle()
+
+    async def delete(self, chat, who, message):
+        self.far.remove(chat, self._people[who], dict(message))  # a copy, so that it can be delivered again whole
+        await self.settle()
+
+    async def redeliver(self, message):
+        self.far.deliver(next(each for each in self.far.rooms.values() if message in each.events), message)
+        await self.settle()
+
+    def replies(self, chat):
+        return [each["content"]["body"] for each in chat.sent if not (each in self._answers or self.far.file_in(each))]
+
+    def files(self, chat):
+        return list(filter(None, map(self.far.file_in, chat.sent)))
+
+    def private_files(self, who):
+        return [data for room in self.far.direct_rooms(self._people[who]) for _, data in self.files(room)]
+
+    async def send_picture(self, chat, who, text, data):
+        self.far.send_file(chat, self._people[who], "photo.png", data, text)
+        await self.settle()
+
+    async def reply_to_the_file(self, chat, who, text):
+        await self.say(chat, who, text, reply_to=next(filter(self.far.file_in, chat.sent)))
 
 
 class Terminal(Driver):

@@ -6,7 +6,7 @@ import pytest
 
 from bot.commands.call import Reply
 from tests.actions.support import ARCHIVE, PICTURE, PNG, VOICE, Look, Share, answer_status_with
-from tests.contract.drivers import CloudApi, Discord, LinkedDevice, Terminal
+from tests.contract.drivers import CloudApi, Discord, LinkedDevice, Matrix, Terminal
 from tests.contract.test_conversations import everywhere, on_chat_services
 from tests.support.model import Calls, Gate
 
@@ -28,6 +28,7 @@ def begin(start, kind):
         (Discord, set(), set()),  # its permissions have a table of their own
         (LinkedDevice, {"react"}, {"react"}),
         (CloudApi, set(), {"pin_message"}),
+        (Matrix, {"react"}, {"react"}),
         (Terminal, set(), set()),
     ],
 )

@@ -68,7 +68,7 @@ class Reminding:
         text = texts("reminders.post.body", mark=_mark(room, reminder), name=plain_name(owner.name), text=reminder.text)
         if self.clock() - timing.due_at > LATE:
             text += "\n" + texts("reminders.post.late", when=moment(timing.due_at, timing.zone, texts))
-        if isinstance(platform, PingingPlatform):
+        if isinstance(platform, PingingPlatform) and platform_of(owner.id) == platform.name:  # not over a bridge
             message_id = await platform.ping(room.id, owner.id, platform.format(text), key=reminder.occurrence)
         else:
             message_id = await platform.send(room.id, platform.format(text), key=reminder.occurrence)

@@ -9,6 +9,8 @@ from typing import Any
 import discord
 
 from bot.core.actions import LARGEST_PICTURE, MOST_PICTURES, Actions, Leeway
+from bot.core.bridging import FAR_PLATFORM
+from bot.core.messages import platform_of
 from bot.core.platform import PlatformError, PlatformRefused
 from bot.core.uploads import Upload
 from bot.platforms.discord.client import KithClient
@@ -21,6 +23,7 @@ from tools import Ability, OutgoingFile
 
 UPLOAD_SECONDS = 120
 PICTURE_TYPES = ("image/png", "image/jpeg", "image/webp", "image/gif")
+OVER_A_BRIDGE = frozenset({Ability.FILE, Ability.VOICE})  # all that the asker would get to see
 IN_A_DM = Leeway(
     frozenset({Ability.FILE, Ability.VOICE, Ability.REACT, Ability.PIN}), discord.utils.DEFAULT_FILE_SIZE_LIMIT_BYTES
 )
@@ -39,6 +42,9 @@ class DiscordActions(Actions):
         guild = channel.guild
         abilities = _abilities(channel, guild.me)
         for member_id in member_ids:
+            if platform_of(member_id) == FAR_PLATFORM:
+                abilities &= OVER_A_BRIDGE
+                continue
             member = await self._member(guild, member_id)
             abilities &= _abilities(channel, member) if member else frozenset()
         stickers = tuple(sorted({each.name for each in guild.stickers if each.available}))
