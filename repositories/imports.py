@@ -1,5 +1,6 @@
 """Writes the lines of an archive, or of any other file, into a group. What the group has already, it keeps."""
 
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,12 +13,13 @@ from repositories.archive.tables import CONVERSATIONS, MEMBERS, MESSAGES, PROVEN
 from repositories.database import Transaction
 from repositories.groups import Group
 from repositories.import_checks import measure, require_room, require_sound_replies
+from repositories.import_messages import insert_messages
 from repositories.import_steps import GROUP, note_step
 from repositories.scope import GroupRepository, GroupScope
 
 ADDED, KNOWN, OPTED_OUT = "added", "known", "opted_out"
-NO_WISHES = {"opted_out": 0, "opted_at": 0, "erased_at": 0}
-NO_WINDOW = {"window_at": 0, "window": None, "conversation_id": ""}
+NO_WISHES: Fields = {"opted_out": 0, "opted_at": 0, "erased_at": 0}
+NO_WINDOW: Fields = {"window_at": 0, "window": None, "conversation_id": ""}
 UNCHANGED = " AND ".join(
     f"messages.{name} = :{name}" for name in ("author_id", "text", "sent_at", "revision", "swipe", "was_open")
 )
@@ -83,7 +85,7 @@ class Imports(GroupRepository):
             """SELECT id, erased_at FROM members a WHERE group_id = :group AND erased_at > 0 AND EXISTS (
                    SELECT 1 FROM messages WHERE group_id = :group AND sent_at <= a.erased_at AND author_id = a.id)"""
         )
-        opted_in = dict(rows)
+        opted_in: dict[str, int] = dict(rows)
         return await self._db.write_cached(work)
 
 
@@ -107,7 +109,10 @@ class Import:
 
         async def work(tx: Transaction) -> tuple[Tally, list[Fields], list[Fields], list[int]]:
             writer = await self._writer(tx)
-            added = [line for line in lines if await writer.add(table, line | blank if blank else line)]
+            if table is MESSAGES:
+                added = await writer.add_messages(lines)
+            else:
+                added = [line for line in lines if await writer.add(table, line | blank if blank else line)]
             if added:
                 await note_step(tx, table.name, [[line[each] for each in table.key_fields] for line in added])
             if not self._terms.replaces or table is not MESSAGES or len(added) == len(lines):
@@ -241,10 +246,25 @@ class _Writer:
         self.tally[table.name, outcome] += 1
         return outcome == ADDED
 
+    async def add_messages(self, lines: Sequence[Fields]) -> list[Fields]:
+        """Gives those that were added. A hidden one may refer to any before it, so it goes in by itself."""
+        added = []
+        for is_hidden, run in itertools.groupby(lines, lambda line: line["hidden_by"] is not None):
+            if is_hidden:
+                added += [line for line in run if await self.add(MESSAGES, line)]
+                continue
+            given = list(run)
+            wanted = [line for line in given if not self.wishes or self._is_consented(MESSAGES, line, {})]
+            added += (new := await insert_messages(self.tx, wanted))
+            outcomes = {ADDED: len(new), KNOWN: len(wanted) - len(new), OPTED_OUT: len(given) - len(wanted)}
+            self.tally += Counter({(MESSAGES.name, outcome): count for outcome, count in outcomes.items()})
+        return added
+
     async def _add(self, table: Table, line: Fields) -> str:
         owner: Fields = {}
         if table.owner and table.owner.to != MESSAGES.name:
-            if not (owner := self._owners.get((table.owner.to, line[table.owner.field]), {})):
+            owner = self._owners.get((table.owner.to, line[table.owner.field]), {})
+            if not owner:
                 return KNOWN
         if self.wishes and not self._is_consented(table, line, owner):
             outcome = OPTED_OUT

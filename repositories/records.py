@@ -34,6 +34,7 @@ class Disposition(StrEnum):
     BLOCKED = "BLOCKED"
     NOT_ALLOWED = "NOT_ALLOWED"
     COOLDOWN = "COOLDOWN"
+    OVER_BUDGET = "OVER_BUDGET"
     REPOSTED = "REPOSTED"
     QUEUE_FULL = "QUEUE_FULL"
     DUPLICATE = "DUPLICATE"
@@ -81,6 +82,7 @@ class NewMessage:
     verdict: Verdict
     reply_to: str | None = None
     edited_at: int = 0
+    file_source: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,16 +2,20 @@
 
 import contextlib
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
+from functools import partial
 from pathlib import Path
 
 from locales import SetupError
 from repositories.absence import Absence
 from repositories.access import AccessRules
 from repositories.appearances import Appearances
+from repositories.attachments import Attachments
+from repositories.bridges import Bridge, Bridges, InstallationBridges
 from repositories.cache import GroupCache
 from repositories.conversations import Conversations
 from repositories.cooldowns import Cooldowns
+from repositories.crossings import Crossings
 from repositories.database import Engine, StorageError
 from repositories.directory import InstallationDirectory
 from repositories.documents import Documents
@@ -35,8 +39,9 @@ from repositories.message_data import DataBuffer, MessageData, data_buffer
 from repositories.message_recaps import MessageRecaps
 from repositories.migrations import migrate
 from repositories.model_keys import ModelKeys
+from repositories.money.booking import Unbooked
+from repositories.money.ledger import InstallationLedger, Ledger
 from repositories.notes import Notes
-from repositories.paid_calls import PaidCalls
 from repositories.person_aliases import InstallationPersonAliases
 from repositories.plugin_data import PluginData
 from repositories.provenance import Leftovers
@@ -53,6 +58,7 @@ from repositories.search import MessageSearch
 from repositories.search_index import InstallationSearchIndex, MessageIndex
 from repositories.seen_chats import InstallationSeenChats
 from repositories.settings import StoredSettings
+from repositories.setup import Setup
 from repositories.timeline import Timeline
 from repositories.turn_queue import TurnQueue
 from repositories.turns import Turns
@@ -65,7 +71,7 @@ BACKUPS_FOLDER = "backups"
 class GroupStore:
     """The repositories of one group. None of them can reach another group's data."""
 
-    def __init__(self, scope: GroupScope, files: GroupFiles, buffer: DataBuffer) -> None:
+    def __init__(self, scope: GroupScope, files: GroupFiles, buffer: DataBuffer, unbooked: Unbooked) -> None:
         self.files = files
         self.profile = Profile(scope)
         self.conversations = Conversations(scope)
@@ -79,11 +85,13 @@ class GroupStore:
         self.recap_queue = RecapQueue(scope)
         self.absence = Absence(scope)
         self.queue = TurnQueue(scope)
-        self.turns = Turns(scope)
+        self.turns = Turns(scope, unbooked)
         self.redos = Redos(scope)
         self.members = Members(scope)
         self.identities = Identities(scope)
         self.invites = Invites(scope)
+        self.bridges = Bridges(scope)
+        self.crossings: Callable[[Bridge], Crossings] = partial(Crossings, scope)
         self.facts = Facts(scope)
         self.notes = Notes(scope)
         self.leftovers = Leftovers(scope)
@@ -93,7 +101,8 @@ class GroupStore:
         self.recaps = Recaps(scope)
         self.working_memory = WorkingMemory(scope)
         self.jobs = Jobs(scope)
-        self.paid_calls = PaidCalls(scope)
+        self.ledger = Ledger(scope, unbooked)
+        self.setup = Setup(scope)
         self.plugin_data = PluginData(scope)
         self.mcp_servers = McpServers(scope)
         self.model_keys = ModelKeys(scope)
@@ -103,6 +112,7 @@ class GroupStore:
         self.exports = Exports(scope)
         self.documents = Documents(scope, files)
         self.media = Media(scope, files)
+        self.attachments = Attachments(scope)
         self.index = MessageIndex(scope)
         self.search = MessageSearch(scope)
         self.vectors = MessageVectors(scope)
@@ -114,6 +124,7 @@ class Storage:
         self.directory = InstallationDirectory(database, self._cache)
         self.lease = database.lease
         self.data_buffer = data_buffer()
+        self.ledger = InstallationLedger(database, Unbooked())
         self.state = InstallationState(database)
         self.backlog = InstallationBacklog(database)
         self.receipts = InstallationReceipts(database)
@@ -123,13 +134,14 @@ class Storage:
         self.person_aliases = InstallationPersonAliases(database)
         self.media = InstallationMedia(database)
         self.invites = InstallationInvites(database)
+        self.bridges = InstallationBridges(database)
         self.jobs = InstallationJobs(database)
         self.imports = InstallationImports(database, data_dir)
         self.search_index = InstallationSearchIndex(database)
 
     def group(self, group_id: str) -> GroupStore:
         scope = GroupScope(self._database, self._cache, group_id)
-        return GroupStore(scope, GroupFiles(self._data_dir, group_id), self.data_buffer)
+        return GroupStore(scope, GroupFiles(self._data_dir, group_id), self.data_buffer, self.ledger.unbooked)
 
     async def settle_imports(self) -> None:
         """Take back what an import had written when its process ended."""
@@ -162,6 +174,7 @@ async def open_storage(data_dir: Path, database_url: str | None) -> AsyncIterato
             await migrate(database, data_dir / BACKUPS_FOLDER)
             storage = Storage(database, data_dir)
             opened.push_async_callback(storage.data_buffer.flush)
+            opened.push_async_callback(storage.ledger.unbooked.flush)
             await storage.settle_imports()
             await storage.directory.refresh()
         except StorageError as error:

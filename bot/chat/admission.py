@@ -8,6 +8,8 @@ from bot.chat.access.gate import Denial, Gate, rules_of
 from bot.chat.access.proxies import Original, Originals, in_character, is_from_proxy
 from bot.chat.access.rules import BLOCKS, CHAT, DEFAULT_PERSONA, PERSONA
 from bot.chat.addressing import BY_CHANCE, AddressingRules
+from bot.chat.bridge.replies import see_through_copies
+from bot.chat.limits import BudgetCheck
 from bot.chat.notices import UnmappedNotice
 from bot.chat.rooms import Room, Rooms
 from bot.chat.triggers import Recovery, Scheduled, Swipe, Utterance, to_utterance
@@ -22,6 +24,7 @@ from repositories.redos import Step
 
 log = Log(__name__)
 Listener = Callable[[Room, NewMessage], Awaitable[None]]  # hears of each message that is stored
+Overhearer = Callable[[Room, Incoming], None]  # is told of each unaddressed message that brings more than words
 UNHEARD = (Disposition.DUPLICATE, Disposition.OPTED_OUT, Disposition.BLOCKED)
 REPOSTED = Verdict(Disposition.REPOSTED, "reposted")
 QUEUE_CAPACITY = 50  # triggers that may wait in one conversation
@@ -40,6 +43,7 @@ class Admission:
         rooms: Rooms,
         rules: AddressingRules,
         gate: Gate,
+        check_budget: BudgetCheck,
         notice: UnmappedNotice,
         listeners: Sequence[Listener],
         edit_listeners: Sequence[Listener],
@@ -47,8 +51,9 @@ class Admission:
     ) -> None:
         self._listeners, self._edit_listeners = listeners, edit_listeners
         self._rooms, self._rules, self._notice, self._clock = rooms, rules, notice, clock
-        self._gate, self._originals = gate, Originals(clock)
+        self._gate, self._check_budget, self._originals = gate, check_budget, Originals(clock)
         self._arrival_order = KeyedLocks()
+        self.overhearers: list[Overhearer] = []
 
     async def admit(
         self, trigger: Utterance | Recovery | Scheduled | Swipe, verdict: Verdict | None = None
@@ -68,6 +73,18 @@ class Admission:
             await self._notice.send_once(message)
         log.debug("admitted", conversation=message.place.id, message=message.id, disposition=disposition)
         return Admitted(message.place.id, disposition)
+
+    async def reconsider(self, message: Incoming, seq: int) -> Disposition:
+        """Judge a stored message by what has turned out to be said in it."""
+        async with self._arrival_order.hold(message.place.id):
+            if not (room := await self._rooms.find(message.place.id)):
+                return Disposition.GROUP_SELECTION_REQUIRED
+            verdict = await self._judge(message, room, self._clock())
+            is_waiting = await room.store.attachments.judge_anew(seq, verdict, room.role_for(message.role))
+            if verdict.disposition is Disposition.RUN and not is_waiting:  # it was deleted meanwhile
+                await self._gate.cancel_cooldowns(room, _asker(message, room), message.sent_at)
+                return Disposition.DUPLICATE
+            return verdict.disposition
 
     async def wait_for_proxies(self, conversation_id: str) -> None:
         await self._originals.wait_for_copies(conversation_id)
@@ -129,7 +146,8 @@ class Admission:
         return Admitted(room.id, Disposition.DUPLICATE)
 
     async def _store(self, utterance: Utterance, room: Room, verdict: Verdict | None) -> Disposition:
-        message, now = utterance.source, self._clock()
+        message, now = await see_through_copies(utterance.source, room), self._clock()
+        utterance = Utterance(message, utterance.text)
         oldest = retained_from(room.settings, now)
         if message.sent_at < oldest:
             return Disposition.TOO_OLD
@@ -147,6 +165,8 @@ class Admission:
         if message.author.kind is AuthorKind.PERSON and disposition is not Disposition.DUPLICATE:
             rule = "queue_full" if disposition is Disposition.QUEUE_FULL else verdict.rule
             await self._originals.note(message, Verdict(disposition, rule), room)
+        for overhear in self.overhearers if message.extras and disposition is Disposition.NOT_ADDRESSED else ():
+            overhear(room, message)
         return disposition
 
     async def _store_copy(self, copy: Incoming, original: Original, room: Room) -> Disposition:
@@ -188,6 +208,8 @@ class Admission:
         gate, asker = self._gate, _asker(message, room)
         cool = gate.check_cooldowns if verdict.rule == BY_CHANCE else gate.start_cooldowns
         denial = await gate.check_persona(room, asker, DEFAULT_PERSONA, message.via)
+        if not denial and (over_budget := await self._check_budget(room, message.author)):
+            return over_budget
         denial = denial or await cool(room, asker, message.sent_at)
         return denial.verdict if denial else verdict
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from bot.chat.access.askers import Asker
+from bot.chat.bridge.ties import Ties
 from bot.chat.briefing import Briefings
 from bot.chat.chronicler import Chronicler
 from bot.chat.effects import ModelHealth
@@ -26,6 +27,7 @@ from bot.core.platform import Button
 from bot.memory.documents.library import Library
 from bot.memory.erasure import Eraser
 from bot.memory.keeper import Keeper
+from bot.providers.money.reports import Reports
 from locales import Refusal, Texts
 from repositories.provenance import Provenance
 from repositories.records import Role
@@ -52,9 +54,11 @@ class Services:
     guard: CommandGuard
     models: Models
     model_keeper: ModelKeeper
+    usage: Reports
     health: ModelHealth
     library: Library
     linker: Linker
+    ties: Ties
     finder: Finder
     eraser: Eraser
     mcp: Hub
@@ -111,6 +115,8 @@ class Field:
     value: str
     longest: int
     is_required: bool
+    choices: tuple[str, ...] = ()  # to pick one from, in place of typing
+    picks_channels: bool = False  # its value is a list of `id#name`, with commas
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,12 @@ class RotatingModel:
         """A client and a rest for each key."""
         self._first, self._keys = clients[0], list(zip(clients, rests, strict=True))
         self._turns = itertools.cycle(range(len(clients)))
-        self.name, self.info, self.is_tiny = self._first.name, self._first.info, self._first.is_tiny
+        self.name, self.info = self._first.name, self._first.info
         self.context_tokens, self.sees_images = self._first.context_tokens, self._first.sees_images
+
+    @property
+    def is_tiny(self) -> bool:
+        return self._first.is_tiny
 
     @property
     def calls_tools(self) -> bool:

@@ -35,9 +35,13 @@ from repositories.records import IMPORTED, Disposition
 LEFT_OUT = {
     "invites": "secrets",
     "mcp_servers": "secrets: the address is sealed too",
+    "model_keys": "secrets",
+    "reasonings": "kept only to be given back to the model that wrote them",
     "mappings": "only an owner or an admin gives a conversation to a group",
     **dict.fromkeys(("jobs", "redos", "tool_effects", "failed_sends", "import_steps"), "work in progress"),
-    "cooldowns": "they run out",
+    **dict.fromkeys(("cooldowns", "limit_notices"), "they run out"),
+    "charges": "the bill of this installation, which no import may change",
+    **dict.fromkeys(("bridges", "bridge_offers", "bridge_arrivals", "bridge_copies"), "it takes both sides' consent"),
     **dict.fromkeys(
         ("search_groups", "unindexed_messages", "unembedded_messages", "message_vectors"), "made again from messages"
     ),
@@ -90,7 +94,7 @@ MESSAGES = Table(
     [ConversationId(), Column("platform_id", Id), MemberId("author_id"), Column("text"), Column("sent_at", Time),
      Column("reply_to", Id | None, None), WAS_OPEN, Column("revision", Count, 0), Column("edited_at", Time, 0),
      Column("disposition", Token, Disposition.TOO_OLD.value), Column("rule", text(64), IMPORTED),
-     Column("swipe", Count, 0), HiddenBy()],
+     Column("swipe", Count, 0), HiddenBy(), MemberId("posted_for", Id | None, None)],
     order=["sent_at", "seq"], dated_by="sent_at", omitted=SEQ,
     unless=f"""{IS_DELETED.format("platform_id")}
                OR EXISTS (SELECT 1 FROM reply_parts WHERE {HERE} AND platform_id = :platform_id)""",
@@ -110,7 +114,8 @@ PROVENANCE = Table(
               :with_replies = 1 OR EXISTS (SELECT 1 FROM provenance p WHERE p.seq = provenance.seq AND {AWAKE}))""",
     personal=f"""provenance.seq IN (
                      SELECT provenance_seq FROM facts WHERE group_id = :group AND :member IN (subject_id, speaker_id)
-                     UNION SELECT provenance_seq FROM schedules WHERE group_id = :group AND provenance.author_id = :member
+                     UNION SELECT provenance_seq FROM schedules WHERE group_id = :group
+                           AND provenance.author_id = :member
                      UNION SELECT provenance_seq FROM appearances WHERE group_id = :group
                            AND provenance.author_id = :member)
                  AND provenance.seq NOT IN ({WITHOUT_CONSENT} AND author_id <> :member)""",
@@ -122,7 +127,8 @@ SOURCES = Table(
      MessageSeq(shape=Id | None, default=None), Column("revision", Count, 0), Column("swipe", Count, 0)],
     owner=ProvenanceSeq(), order=["provenance_seq", "message_seq", "author_id"],
     unless=f"""{IS_DELETED.format("message")} OR :message IS NOT NULL AND COALESCE(
-               (SELECT revision <> :revision FROM messages WHERE {HERE} AND platform_id = :message), :with_replies = 1)""",
+               (SELECT revision <> :revision FROM messages WHERE {HERE} AND platform_id = :message),
+               :with_replies = 1)""",
     personal=ALWAYS, member_may_import=True, is_detail=True,
 )  # fmt: skip
 
@@ -149,8 +155,8 @@ TABLES = (
          *position("horizon_at", "horizon_seq"), *position("window_at", "window_seq"), TurnId("first_id", default=None),
          *_flags("is_withdrawn"), Column("failure", Token | None, None), Column("marks", Name, ""),
          Json("prompt_report", dict[str, Count], {}), MessageSeq(shape=Id | None, default=None),
-         Column("created_at", Time), Column("finished_at", Time)],
-        omitted=dict.fromkeys(("role", "previous_swipe", "attempts", "text", "ending", "sends_begun")),
+         Column("previous_swipe", Count | None, None), Column("created_at", Time), Column("finished_at", Time)],
+        omitted=dict.fromkeys(("role", "attempts", "text", "ending", "sends_begun")),
         where="turns.finished_at IS NOT NULL", unless=f"COALESCE({MessageSeq().write()} <= :last_message, 1 = 0)",
         is_bulky=True,
     ),
@@ -190,6 +196,13 @@ TABLES = (
         "media", Part.TIMELINE, ["id"], [Column("id", Token), ConversationOfMessage(), Column("size", Count)],
         owner=MessageSeq(), omitted={"source_id": None}, where="media.size > 0", personal=ALWAYS, shelf=media.SHELF,
     ),
+    Table(
+        "attachment_readings", Part.TIMELINE, ["message_seq", "position"],
+        [ConversationOfMessage(), Column("position", Count), *_texts("listing", "text", "line"),
+         Column("kind", Literal["picture", "speech", "document", "unknown"])],
+        owner=MessageSeq(), omitted={"problem": "''", "tries": "0"}, where="attachment_readings.text <> ''",
+        personal=ALWAYS,
+    ),
     Table("recap_floors", Part.TIMELINE, ["conversation_id"], [ConversationId(), *position("sent_at", "seq")]),
     Table(
         "recap_spans", Part.TIMELINE, ["conversation_id", "with_imported", "after_at", "through_at"],
@@ -199,9 +212,11 @@ TABLES = (
     Table(
         "scenes", Part.MEMORIES, ["id"],
         [Column("id", Token), ConversationId(), Column("opened_at", Time),
-         *position("ended_at", "end_seq", Time | None, None), Column("named_by", Id | None, None),
+         *position("ended_at", "end_seq", Time | None, None),
+         WordsOf("named_by", Id | None, None, member="named_by", blank="NULL"),
          WordsOf("name", Name, "", member="named_by"),
          *_flags("is_hidden", "is_collapsed"), *_flags("is_included", default=1), Json("metadata", Object, {})],
+        unless=f"EXISTS (SELECT 1 FROM scenes WHERE {HERE} AND end_seq = {MessageSeq('end_seq').write()})",
     ),
     PROVENANCE,
     SOURCES,
@@ -252,6 +267,8 @@ TABLES = (
          ProvenanceSeq("basis_seq", Id | None, None), Column("text"), *_texts("hash", "model", "prompt"),
          *_flags("is_edited"), Json("metadata", Object, {})],
         owner=ProvenanceSeq(), is_digest=lambda recap: not recap["basis"] and not recap["is_edited"],
+        unless=f""":scene_id <> '' AND (NOT EXISTS (SELECT 1 FROM scenes WHERE {HERE} AND id = :scene_id)
+                   OR {_had("recaps", "had.scene_id = :scene_id AND had.text = :text")})""",
         where=f"""(recaps.basis_seq IS NOT NULL OR recaps.is_edited = 1 OR recaps.conversation_id NOT IN (
                    SELECT r.conversation_id FROM recaps r WHERE r.basis_seq IN ({WITHOUT_CONSENT})))""",
     ),

@@ -6,6 +6,7 @@ import pytest
 
 from bot.core.clock import DAY
 from repositories.purge import OUTLIVES_A_PURGE
+from tests.support.database import columns
 from tests.support.discord_objects import PUBLIC_THREAD, File
 from tests.support.model import Calls
 from tests.support.process import kith
@@ -193,8 +194,8 @@ async def test_only_a_confirmed_purge_deletes_and_then_from_every_table_and_file
     assert b"alphaword" in world.stored_bytes()
 
     await world.click(warning, "Delete everything")
-    tables = world.query("SELECT t.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE c.name = 'group_id'")
-    left = {table for (table,) in tables if world.query(f"SELECT 1 FROM {table} WHERE group_id = '{group_id}'")}
+    tables = [table for table, column in columns(world.data_dir) if column == "group_id"]
+    left = {table for table in tables if world.query(f"SELECT 1 FROM {table} WHERE group_id = '{group_id}'")}
     assert left <= {"mappings", *OUTLIVES_A_PURGE}
     assert (b"alphaword" in world.stored_bytes(), b"bravoword" in world.stored_bytes()) == (False, True)
 

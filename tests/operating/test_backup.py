@@ -15,8 +15,11 @@ from repositories import migrations
 from repositories.engines import DATABASE_FILE
 from repositories.folder_locks import UNFINISHED_RESTORE, only_runner
 from repositories.storage import open_storage
+from tests.support.database import only_on_sqlite
 from tests.support.discord_objects import File
 from tests.support.process import kith
+
+pytestmark = only_on_sqlite  # tests/scaling has those of PostgreSQL
 
 TEXTS = Catalog().default
 
@@ -41,7 +44,7 @@ async def saved(tmp_path):
     """A data folder that says "new", and a backup of it that says "old"."""
     data_dir, file = tmp_path / "data", tmp_path / "backup.zip"
     await put(data_dir, "old")
-    await make_backup(data_dir, locations(Environment(data_dir=data_dir)), file, 0)
+    await make_backup(data_dir, None, locations(Environment(data_dir=data_dir)), file, 0)
     await put(data_dir, "new")
     return data_dir, file
 

@@ -13,6 +13,7 @@ import pytest
 
 from repositories import storage
 from repositories.engines import DATABASE_FILE
+from repositories.sqlite import PRAGMAS
 
 SERVER = os.environ.get("TEST_POSTGRES_URL")
 only_on_sqlite = pytest.mark.skipif(bool(SERVER), reason="it is about SQLite's own file")
@@ -43,7 +44,22 @@ def query(data_dir, sql):
     if url := database_url(data_dir):
         return on_server(url, sql)
     with contextlib.closing(sqlite3.connect(data_dir / DATABASE_FILE)) as connection, connection:
+        for pragma in PRAGMAS:
+            connection.execute(f"PRAGMA {pragma}")
         return connection.execute(sql).fetchall()
+
+
+def columns(data_dir):
+    """Pairs of a table and a column."""
+    if SERVER:
+        return query(
+            data_dir,
+            """SELECT table_name, column_name FROM pg_tables, information_schema.columns
+               WHERE schemaname = 'public' AND table_name = tablename""",
+        )
+    return query(
+        data_dir, "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'"
+    )
 
 
 def stored_bytes(data_dir):

@@ -1,4 +1,4 @@
-"""A throwaway PostgreSQL server on loopback. `python -m tests.support.postgres COMMAND...` runs a command beside one."""
+"""A throwaway PostgreSQL server on loopback. `python -m tests.support.postgres COMMAND` runs that beside one."""
 
 import contextlib
 import os

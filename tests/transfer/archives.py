@@ -19,18 +19,24 @@ LAST = "(SELECT MAX(seq) FROM messages WHERE author_id <> 'self')"
 OTHER_ROWS = (
     f"INSERT INTO message_data SELECT id, {LAST}, 0, 'mood', 0, '{{\"calm\":true}}' FROM groups",
     f"INSERT INTO break_checks SELECT {LAST}, id FROM groups",
+    f"INSERT INTO attachment_readings SELECT id, {LAST}, 0, 'a.png', 'picture', 'a gull', '', '', 0 FROM groups",
     "INSERT INTO name_ties SELECT group_id, 'name:1', id FROM members WHERE name = 'Ben'",
     """INSERT INTO plugin_data (group_id, plugin, member_id, key, value, conversation_id, was_open)
        SELECT group_id, 'tally', author_id, 'points', '3', conversation_id, 1 FROM messages LIMIT 1""",
     "INSERT INTO access_rules SELECT id, 'tool:web_search', 'role', 'discord:5', 'Crew', 1 FROM groups",
+    """INSERT INTO model_keys SELECT 'key', group_id, id, 'own', 'openai', 'tern', NULL, NULL, 'sealedword', '{}', 0
+       FROM members WHERE name = 'Ben'""",
+    "UPDATE messages SET posted_for = (SELECT id FROM members WHERE name = 'Ben') WHERE author_id = 'self'",
     "INSERT INTO mcp_servers SELECT id, 'tides', 'tides.example', 'sealedword', 'sealedword', 0, 0 FROM groups",
 )
 
 
 async def fill(world):
-    """Return the channel `staff`, which only admins can read."""
+    """Return the channel `staff`, which only Ada can read."""
     ada, ben, general = world.ada, world.ben, world.general
     staff = world.discord.channel(world.server, "staff", is_hidden=True)
+    staff.viewers[ada] = True
+    world.discord.set_hidden(staff, True)
     await world.say(ada, "staffword", staff)
     await world.command(ada, "memory add", staff, text="stafffact")
     await world.configure(timezone="Europe/Lisbon")
@@ -38,9 +44,11 @@ async def fill(world):
     world.discord.delete(await world.say(ben, "regret"))
     await world.say(world.cleo, "cleoword")
     boat = await world.say(ben, "the boat is called Petrel")
-    world.model.will("First answer.", "Second answer.")
+    world.model.will("First answer.")
+    world.model.will("Second answer.")
     await world.say(ben, "@bot hello")
     await world.command(ben, "retry")
+    await world.settle()
     await world.command(ben, "memory add", text="Ben sails on Sundays")
     await world.command(ada, "memory add", text="a mistake")
     await world.command(ada, "memory forget", id=world.query("SELECT id FROM facts WHERE text = 'a mistake'")[0][0])
@@ -52,6 +60,7 @@ async def fill(world):
     await world.command(ben, "docs add", file=File("cabin.md", b"# Cabin\n\nThe key is under the heron."))
     await world.command(ada, "recap edit", message=boat.id, text="Ben names the boat.")
     await world.command(ada, "scene end", name="Launch")
+    world.query(f"UPDATE scenes SET named_by = 'discord:{ben.id}' WHERE name = 'Launch'")
     await world.command(ada, "scene edit", scene="1", text="The boat got a name.")
     await world.command(ada, "group invite")
     await world.say(ben, "benword")

@@ -3,12 +3,16 @@
 import contextlib
 import io
 from collections.abc import Collection, Sequence
+from functools import partial
 from typing import Any
 
 import discord
 
 from bot.core.actions import LARGEST_PICTURE, MOST_PICTURES, Actions, Leeway
+from bot.core.bridging import FAR_PLATFORM
+from bot.core.messages import platform_of
 from bot.core.platform import PlatformError, PlatformRefused
+from bot.core.uploads import Upload
 from bot.platforms.discord.client import KithClient
 from bot.platforms.discord.identity import snowflake
 from bot.platforms.discord.rest import request
@@ -19,6 +23,7 @@ from tools import Ability, OutgoingFile
 
 UPLOAD_SECONDS = 120
 PICTURE_TYPES = ("image/png", "image/jpeg", "image/webp", "image/gif")
+OVER_A_BRIDGE = frozenset({Ability.FILE, Ability.VOICE})  # all that the asker would get to see
 IN_A_DM = Leeway(
     frozenset({Ability.FILE, Ability.VOICE, Ability.REACT, Ability.PIN}), discord.utils.DEFAULT_FILE_SIZE_LIMIT_BYTES
 )
@@ -37,6 +42,9 @@ class DiscordActions(Actions):
         guild = channel.guild
         abilities = _abilities(channel, guild.me)
         for member_id in member_ids:
+            if platform_of(member_id) == FAR_PLATFORM:
+                abilities &= OVER_A_BRIDGE
+                continue
             member = await self._member(guild, member_id)
             abilities &= _abilities(channel, member) if member else frozenset()
         stickers = tuple(sorted({each.name for each in guild.stickers if each.available}))
@@ -57,12 +65,14 @@ class DiscordActions(Actions):
             raise PlatformRefused("the server has no such sticker")
         return await self._post(conversation_id, key, stickers=[sticker])
 
+    async def files(self, conversation_id: str, message_id: str, kept: Media) -> Sequence[Upload]:
+        attached = await self._attachments(conversation_id, message_id)
+        return [Upload(each.filename, each.size, partial(_download, each)) for each in attached]
+
     async def pictures(self, conversation_id: str, message_id: str, kept: Media) -> Sequence[bytes]:
-        """The message is read again, because the address of an attachment expires."""
-        message = await request(self._message(conversation_id, message_id).fetch())
-        attached = [*message.attachments, *(each for copy in message.message_snapshots for each in copy.attachments)]
+        attached = await self._attachments(conversation_id, message_id)
         wanted = [each for each in attached if each.content_type in PICTURE_TYPES and each.size <= LARGEST_PICTURE]
-        return [await request(each.read()) for each in wanted[:MOST_PICTURES]]
+        return [await _download(each) for each in wanted[:MOST_PICTURES]]
 
     async def react(self, conversation_id: str, message_id: str, author_id: str, emoji: str) -> None:
         await request(self._message(conversation_id, message_id).add_reaction(emoji))
@@ -76,6 +86,11 @@ class DiscordActions(Actions):
                 snowflake(conversation_id), message_id, name=name, auto_archive_duration=1440
             )
         )
+
+    async def _attachments(self, conversation_id: str, message_id: str) -> list[discord.Attachment]:
+        """The message is read again, because the address of an attachment expires."""
+        message = await request(self._message(conversation_id, message_id).fetch())
+        return [*message.attachments, *(each for copy in message.message_snapshots for each in copy.attachments)]
 
     async def _post(self, conversation_id: str, key: str, **message: Any) -> str:
         channel = self._client.get_partial_messageable(snowflake(conversation_id))
@@ -95,6 +110,10 @@ class DiscordActions(Actions):
 
     def _message(self, conversation_id: str, message_id: str) -> discord.PartialMessage:
         return self._client.get_partial_messageable(snowflake(conversation_id)).get_partial_message(int(message_id))
+
+
+async def _download(attachment: discord.Attachment) -> bytes:
+    return await request(attachment.read())
 
 
 def to_attachment(file: OutgoingFile) -> discord.File:
