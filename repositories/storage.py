@@ -37,6 +37,7 @@ from repositories.model_keys import ModelKeys
 from repositories.notes import Notes
 from repositories.paid_calls import PaidCalls
 from repositories.person_aliases import InstallationPersonAliases
+from repositories.personas import Personas
 from repositories.plugin_data import PluginData
 from repositories.provenance import Leftovers
 from repositories.reasonings import Reasonings
@@ -90,6 +91,7 @@ class GroupStore:
         self.leftovers = Leftovers(scope)
         self.schedules = Schedules(scope)
         self.appearances = Appearances(scope)
+        self.personas = Personas(scope, files)
         self.scenes = Scenes(scope)
         self.recaps = Recaps(scope)
         self.working_memory = WorkingMemory(scope)

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from repositories import documents, media
+from repositories import documents, media, personas
 from repositories.archive.columns import (
     Column,
     Computed,
@@ -137,6 +137,17 @@ TABLES = (
         "access_rules", Part.CONFIG, ["feature", "kind", "subject_id"],
         [Column("feature", Id), Column("kind", Literal["member", "role", "channel"]), Column("subject_id", Id),
          Column("label", Name, ""), Column("allows", Flag)],
+    ),
+    Table(
+        "personas", Part.CONFIG, ["id"],
+        [Column("id", Token), Column("name", Annotated[str, Field(min_length=1, max_length=64)]),
+         *_texts("prompt", "post_history", "image_tags", "avatar_url"),
+         *(Json(name, list[str], []) for name in personas.LISTS), Json("card", Object, {})],
+        unless="EXISTS (SELECT 1 FROM personas WHERE group_id = :group AND LOWER(name) = LOWER(:name))",
+    ),
+    Table(
+        "persona_avatars", Part.CONFIG, ["persona_id"], [Column("id", Token)],
+        owner=Reference("persona_id", to="personas"), shelf=personas.SHELF,
     ),
     Table(
         "name_ties", Part.MEMORIES, ["name_id"], [Column("name_id", Id), Column("member_id", Id)], is_lasting=True

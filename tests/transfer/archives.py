@@ -11,6 +11,7 @@ from bot.transfer.archive.writing import Exporter
 from bot.transfer.checking import Reading, check_file
 from bot.transfer.importing import Importer
 from repositories.archive.selection import Selection
+from repositories.personas import Persona
 from tests.support.discord_objects import File
 from tests.transfer.exports import TEXTS
 
@@ -57,6 +58,7 @@ async def fill(world):
     await world.say(ben, "benword")
     [group] = await world.storage.directory.groups()
     await world.storage.group(group.id).media.add(f"discord:{general.id}", boat.id, b"a picture")
+    await world.storage.group(group.id).personas.put(Persona("Mira", greetings=("Ahoy",)), 1, {"x": 1}, b"a face")
     for sql in OTHER_ROWS:
         world.query(sql)
     return staff

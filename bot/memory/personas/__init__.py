@@ -1,0 +1,1 @@
+"""Keeping personas: what they may be called and hold."""
