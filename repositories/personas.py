@@ -66,7 +66,7 @@ class Personas:
         card_json = None if card is None else _json(card)
 
         async def work(tx: Transaction) -> tuple[Persona, list[str]]:
-            names = {key: name for key, name in await tx.fetch("SELECT id, name FROM personas WHERE group_id = :group")}
+            names = {each.id: each.name for each in await _load(tx)}
             if names.pop(persona_id, None) is None and persona.id:
                 raise Refusal("personas.unknown", name=persona.name)
             if persona.name.casefold() in map(str.casefold, names.values()):
@@ -83,9 +83,13 @@ class Personas:
                 **columns,
             )
             unused = await _drop_avatar(tx, persona_id) if new_avatar or not persona.avatar_id else []
-            if new_avatar:
-                sql = "INSERT INTO persona_avatars (group_id, persona_id, id) VALUES (:group, :persona, :id)"
-                await tx.execute(sql, persona=persona_id, id=new_avatar)
+            if avatar:
+                await tx.execute(
+                    "INSERT INTO persona_avatars (group_id, persona_id, id, size) VALUES (:group, :owner, :id, :size)",
+                    owner=persona_id,
+                    id=new_avatar,
+                    size=len(avatar),
+                )
             return next(each for each in await _load(tx) if each.id == persona_id), unused
 
         if avatar and new_avatar:

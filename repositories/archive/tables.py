@@ -146,7 +146,7 @@ TABLES = (
         unless="EXISTS (SELECT 1 FROM personas WHERE group_id = :group AND LOWER(name) = LOWER(:name))",
     ),
     Table(
-        "persona_avatars", Part.CONFIG, ["persona_id"], [Column("id", Token)],
+        "persona_avatars", Part.CONFIG, ["persona_id"], [Column("id", Token), Column("size", Count)],
         owner=Reference("persona_id", to="personas"), shelf=personas.SHELF,
     ),
     Table(

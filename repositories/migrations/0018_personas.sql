@@ -20,6 +20,7 @@ CREATE TABLE persona_avatars (
     group_id   TEXT NOT NULL REFERENCES groups (id) ON DELETE CASCADE,
     persona_id TEXT NOT NULL,
     id         TEXT NOT NULL,
+    size       BIGINT NOT NULL,
     PRIMARY KEY (group_id, persona_id),
     FOREIGN KEY (group_id, persona_id) REFERENCES personas (group_id, id) ON DELETE CASCADE
 );
