@@ -35,6 +35,8 @@ from repositories.records import IMPORTED, Disposition
 LEFT_OUT = {
     "invites": "secrets",
     "mcp_servers": "secrets: the address is sealed too",
+    "model_keys": "secrets",
+    "reasonings": "kept only to be given back to the model that wrote them",
     "mappings": "only an owner or an admin gives a conversation to a group",
     **dict.fromkeys(("jobs", "redos", "tool_effects", "failed_sends", "import_steps"), "work in progress"),
     "cooldowns": "they run out",
@@ -90,7 +92,7 @@ MESSAGES = Table(
     [ConversationId(), Column("platform_id", Id), MemberId("author_id"), Column("text"), Column("sent_at", Time),
      Column("reply_to", Id | None, None), WAS_OPEN, Column("revision", Count, 0), Column("edited_at", Time, 0),
      Column("disposition", Token, Disposition.TOO_OLD.value), Column("rule", text(64), IMPORTED),
-     Column("swipe", Count, 0), HiddenBy()],
+     Column("swipe", Count, 0), HiddenBy(), MemberId("posted_for", Id | None, None)],
     order=["sent_at", "seq"], dated_by="sent_at", omitted=SEQ,
     unless=f"""{IS_DELETED.format("platform_id")}
                OR EXISTS (SELECT 1 FROM reply_parts WHERE {HERE} AND platform_id = :platform_id)""",
@@ -110,7 +112,8 @@ PROVENANCE = Table(
               :with_replies = 1 OR EXISTS (SELECT 1 FROM provenance p WHERE p.seq = provenance.seq AND {AWAKE}))""",
     personal=f"""provenance.seq IN (
                      SELECT provenance_seq FROM facts WHERE group_id = :group AND :member IN (subject_id, speaker_id)
-                     UNION SELECT provenance_seq FROM schedules WHERE group_id = :group AND provenance.author_id = :member
+                     UNION SELECT provenance_seq FROM schedules WHERE group_id = :group
+                           AND provenance.author_id = :member
                      UNION SELECT provenance_seq FROM appearances WHERE group_id = :group
                            AND provenance.author_id = :member)
                  AND provenance.seq NOT IN ({WITHOUT_CONSENT} AND author_id <> :member)""",
@@ -122,7 +125,8 @@ SOURCES = Table(
      MessageSeq(shape=Id | None, default=None), Column("revision", Count, 0), Column("swipe", Count, 0)],
     owner=ProvenanceSeq(), order=["provenance_seq", "message_seq", "author_id"],
     unless=f"""{IS_DELETED.format("message")} OR :message IS NOT NULL AND COALESCE(
-               (SELECT revision <> :revision FROM messages WHERE {HERE} AND platform_id = :message), :with_replies = 1)""",
+               (SELECT revision <> :revision FROM messages WHERE {HERE} AND platform_id = :message),
+               :with_replies = 1)""",
     personal=ALWAYS, member_may_import=True, is_detail=True,
 )  # fmt: skip
 
@@ -160,8 +164,8 @@ TABLES = (
          *position("horizon_at", "horizon_seq"), *position("window_at", "window_seq"), TurnId("first_id", default=None),
          *_flags("is_withdrawn"), Column("failure", Token | None, None), Column("marks", Name, ""),
          Json("prompt_report", dict[str, Count], {}), MessageSeq(shape=Id | None, default=None),
-         Column("created_at", Time), Column("finished_at", Time)],
-        omitted=dict.fromkeys(("role", "previous_swipe", "attempts", "text", "ending", "sends_begun")),
+         Column("previous_swipe", Count | None, None), Column("created_at", Time), Column("finished_at", Time)],
+        omitted=dict.fromkeys(("role", "attempts", "text", "ending", "sends_begun")),
         where="turns.finished_at IS NOT NULL", unless=f"COALESCE({MessageSeq().write()} <= :last_message, 1 = 0)",
         is_bulky=True,
     ),
@@ -217,9 +221,11 @@ TABLES = (
     Table(
         "scenes", Part.MEMORIES, ["id"],
         [Column("id", Token), ConversationId(), Column("opened_at", Time),
-         *position("ended_at", "end_seq", Time | None, None), Column("named_by", Id | None, None),
+         *position("ended_at", "end_seq", Time | None, None),
+         WordsOf("named_by", Id | None, None, member="named_by", blank="NULL"),
          WordsOf("name", Name, "", member="named_by"),
          *_flags("is_hidden", "is_collapsed"), *_flags("is_included", default=1), Json("metadata", Object, {})],
+        unless=f"EXISTS (SELECT 1 FROM scenes WHERE {HERE} AND end_seq = {MessageSeq('end_seq').write()})",
     ),
     PROVENANCE,
     SOURCES,
@@ -270,6 +276,8 @@ TABLES = (
          ProvenanceSeq("basis_seq", Id | None, None), Column("text"), *_texts("hash", "model", "prompt"),
          *_flags("is_edited"), Json("metadata", Object, {})],
         owner=ProvenanceSeq(), is_digest=lambda recap: not recap["basis"] and not recap["is_edited"],
+        unless=f""":scene_id <> '' AND (NOT EXISTS (SELECT 1 FROM scenes WHERE {HERE} AND id = :scene_id)
+                   OR {_had("recaps", "had.scene_id = :scene_id AND had.text = :text")})""",
         where=f"""(recaps.basis_seq IS NOT NULL OR recaps.is_edited = 1 OR recaps.conversation_id NOT IN (
                    SELECT r.conversation_id FROM recaps r WHERE r.basis_seq IN ({WITHOUT_CONSENT})))""",
     ),
