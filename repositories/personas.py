@@ -10,12 +10,23 @@ import orjson
 from locales import Refusal
 from repositories.database import Row, Transaction
 from repositories.files import GroupFiles
+from repositories.messages import HERE
+from repositories.records import DEFAULT_PERSONA, SELF_ID, AuthorKind, Member
 from repositories.scope import GroupScope
+from repositories.story import IN_STRETCH, Stretch
 
 SHELF = "avatars"
 TEXTS = ("name", "prompt", "post_history", "image_tags", "avatar_url")
 LISTS = ("attributes", "sample_dialogues", "trigger_words", "greetings")
 THIS_PERSONA = "group_id = :group AND id = :id"
+REMOVALS = (
+    """DELETE FROM provenance WHERE seq IN (
+           SELECT provenance_seq FROM facts WHERE group_id = :group AND known_to = :id
+           UNION SELECT provenance_seq FROM conditioning WHERE group_id = :group AND persona_id = :id)""",
+    "DELETE FROM spotlights WHERE group_id = :group AND persona_id = :id",
+    "DELETE FROM access_rules WHERE group_id = :group AND feature = 'persona:' || :id",
+    f"DELETE FROM personas WHERE {THIS_PERSONA}",
+)
 Card = Mapping[str, Any]
 
 
@@ -32,6 +43,11 @@ class Persona:
     greetings: tuple[str, ...] = ()
     id: str = ""  # empty until it is saved
     avatar_id: str | None = None  # of its stored picture
+
+    @property
+    def author(self) -> Member:
+        """Of its messages."""
+        return Member(SELF_ID, self.name, AuthorKind.SELF, None if self.id == DEFAULT_PERSONA else self.id)
 
 
 class Personas:
@@ -53,6 +69,31 @@ class Personas:
     async def avatar(self, persona: Persona) -> bytes | None:
         """A PNG."""
         return await self._files.read(SHELF, persona.avatar_id) if persona.avatar_id else None
+
+    async def author_of(self, conversation_id: str, platform_id: str) -> str | None:
+        """The id of the persona that wrote this message, or is still writing it."""
+        for (persona_id,) in await self._db.fetch(
+            f"""SELECT persona_id FROM messages WHERE {HERE} AND platform_id = :id AND author_id = :bot
+                UNION SELECT persona_id FROM turns
+                WHERE id = (SELECT turn_id FROM reply_parts WHERE {HERE} AND platform_id = :id)""",
+            conversation=conversation_id,
+            id=platform_id,
+            bot=SELF_ID,
+        ):
+            return persona_id or DEFAULT_PERSONA
+        return None
+
+    async def spoke_in(self, persona_id: str, conversation_id: str, stretches: Sequence[Stretch]) -> list[Stretch]:
+        is_theirs = (
+            "m.author_id = :bot AND m.persona_id IS NULL" if persona_id == DEFAULT_PERSONA else "m.persona_id = :id"
+        )
+        sql = f"SELECT 1 FROM messages m WHERE {HERE} AND {is_theirs} AND {IN_STRETCH} AND m.hidden_by IS NULL LIMIT 1"
+        params = {"conversation": conversation_id, "id": persona_id, "bot": SELF_ID}
+
+        async def work(tx: Transaction) -> list[Stretch]:
+            return [each for each in stretches if await tx.fetch(sql, **params, **each.params)]
+
+        return await self._db.read(work)
 
     async def put(self, persona: Persona, most: int, card: Card | None = None, avatar: bytes | None = None) -> Persona:
         """Add it, or change the one with its id. Raises `Refusal` if the name is taken, or there are `most` others.
@@ -103,11 +144,12 @@ class Personas:
         return saved
 
     async def remove(self, persona_id: str) -> None:
-        """What it has said stays in the timeline, under its name."""
+        """With the facts that only it knew. What it has said stays in the timeline, under its name."""
 
         async def work(tx: Transaction) -> list[str]:
             unused = await _drop_avatar(tx, persona_id)
-            await tx.execute(f"DELETE FROM personas WHERE {THIS_PERSONA}", id=persona_id)
+            for sql in REMOVALS:
+                await tx.execute(sql, id=persona_id)
             return unused
 
         await self._remove_files(await self._db.write_cached(work))
