@@ -1,31 +1,28 @@
 """The rules that decide whether a message asks for an answer. Each verdict names its rule, for `/why`."""
 
-import functools
 import itertools
 import random
-
-import regex
 
 from bot.chat.access.gate import rules_of
 from bot.chat.access.proxies import is_from_proxy
 from bot.chat.access.rules import BOTS
+from bot.chat.personas.company import Company
 from bot.chat.rooms import Room
 from bot.config.chat import ANSWER_BOTS, CATCH_UP_MINUTES, REPLY_CHANCE, REPLY_MODE, TRIGGER_WORDS, ReplyMode
 from bot.core.clock import MINUTE
 from bot.core.messages import Addressing, Incoming
+from bot.core.words import any_of
 from repositories.configuration import SubjectKind
 from repositories.records import AuthorKind, Disposition, Verdict
 
 MOST_BOT_TURNS = 3  # without a person speaking in between
 BOT_TURN_LOOKBACK = 50
 BY_CHANCE = "chance"  # the rule of an answer that nobody asked for
-# Scripts that put no spaces between words, or that attach particles to names, do not hide a name.
-WORD_LETTER = r"[\w--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]]"
 
 
 class AddressingRules:
     def __init__(self, bot_name: str) -> None:
-        self._name = _any_of(bot_name)
+        self._bot_name, self._name = bot_name, any_of(bot_name)
 
     async def judge(self, message: Incoming, room: Room, now: int) -> Verdict:
         if message.author.kind is AuthorKind.SELF:
@@ -48,10 +45,11 @@ class AddressingRules:
             return Verdict(Disposition.RUN, message.addressing or "direct")
         mode, words = room.settings[REPLY_MODE], room.settings[TRIGGER_WORDS]
         has_name = self._name.search(message.text)
-        if has_name or (words and _any_of(*words).search(message.text)):
+        has_persona = room.personas and Company(room, self._bot_name).named_in(message.text)
+        if has_name or has_persona or (words and any_of(*words).search(message.text)):
             if mode == ReplyMode.MENTIONS:
                 return Verdict(Disposition.NOT_ADDRESSED, "mentions_only")
-            return Verdict(Disposition.RUN, "name" if has_name else "trigger_word")
+            return Verdict(Disposition.RUN, "name" if has_name else "persona" if has_persona else "trigger_word")
         if mode == ReplyMode.ALWAYS:
             return Verdict(Disposition.RUN, "always")
         # Seeded, so that a message which is delivered twice has one chance.
@@ -75,13 +73,6 @@ class AddressingRules:
 
 def stale_before(room: Room, now: int) -> int:
     return now - room.settings[CATCH_UP_MINUTES] * MINUTE
-
-
-@functools.lru_cache(maxsize=256)
-def _any_of(*words: str) -> regex.Pattern[str]:
-    """Not as a part of a longer word, of a path, of a domain or of an :emoji:."""
-    pattern = rf"(?<!{WORD_LETTER}|[/:]|\w\.)(?:{'|'.join(map(regex.escape, words))})(?!{WORD_LETTER}|\.\w)"
-    return regex.compile(pattern, regex.IGNORECASE | regex.VERSION1)
 
 
 async def _bots_have_had_their_turns(room: Room) -> bool:

@@ -4,27 +4,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from bot.chat.addressing import stale_before
-from bot.chat.models import DEFAULT_PERSONA, Models, Purpose
+from bot.chat.models import Models, Purpose
+from bot.chat.personas.company import Company
 from bot.chat.rooms import Room, Rooms
-from bot.config.chat import INSTRUCTIONS
-from bot.config.images import APPEARANCE
 from bot.core.clock import Clock
 from bot.core.messages import platform_of
 from bot.core.platform import Platform
 from bot.providers.chain import Chain
+from repositories.personas import Persona
 from repositories.records import Member, Position, Role, TurnState
+from repositories.rounds import Round
 from repositories.turn_queue import TurnRecord
 from repositories.turns import Draft
 
 MOST_ATTEMPTS = 3  # a turn that is interrupted this often may well be the cause
-
-
-@dataclass(frozen=True, slots=True)
-class Persona:
-    name: str
-    instructions: str
-    appearance: str  # image tags
-    id: str = DEFAULT_PERSONA
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +31,10 @@ class Turn:
     @property
     def id(self) -> str:
         return self.record.id
+
+    @property
+    def author(self) -> Member:
+        return self.persona.author
 
     @property
     def only_shows(self) -> bool:
@@ -66,12 +63,24 @@ class Planner:
         due = await room.store.queue.claim(conversation_id, now, cutoff, in_place)
         return [self._cast(replace(record, draft=_foregone(record, cutoff)), room) for record in due]
 
+    async def plan_next(self, ended: Turn) -> list[Turn]:
+        """The turn of the persona that speaks after this one, if any does."""
+        if self._is_closed or not ended.room.personas or not (room := await self._rooms.find(ended.room.id)):
+            return []
+        record = await room.store.queue.claim_next_of_round(room.id, ended.record)
+        cutoff = stale_before(room, self._clock())
+        return [self._cast(replace(record, draft=_foregone(record, cutoff)), room)] if record else []
+
     def imagine(self, room: Room, role: Role, member: Member | None = None) -> Turn:
         """The turn that someone with this role would get now. It has no question, and is never run."""
-        return self._cast(TurnRecord("", Position(self._clock(), 0), (), role), room, member)
+        alone = Round(Company(room, self._bot_name).usual.id)
+        return self._cast(TurnRecord("", Position(self._clock(), 0), (), role, round=alone), room, member)
 
     def _cast(self, record: TurnRecord, room: Room, asker: Member | None = None) -> Turn:
-        persona = Persona(self._bot_name, room.settings[INSTRUCTIONS], room.settings[APPEARANCE])
+        if not (persona := Company(room, self._bot_name).find(record.round.speaker)):  # removed meanwhile
+            persona = Persona(self._bot_name, id=record.round.speaker)
+            record = replace(record, draft=record.draft or Draft("", TurnState.STOPPED))
+        room = replace(room, persona_id=persona.id) if room.personas else room
         room = replace(room, horizon=record.horizon.seq) if record.redo else room
         asker = record.questions[-1].author if record.questions else asker
         # A member's key answers that member alone, and anyone can ask for another version.

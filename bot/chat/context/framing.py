@@ -1,11 +1,12 @@
-"""The sources that say where the bot is, who it is, and what time it is."""
+"""The sources that say where the bot is, what it is to do there, and what time it is."""
 
 from collections.abc import Sequence
 
 from bot.chat.context.source import Material
+from bot.chat.personas.speaking import emoji_in
 from bot.config.chat import TIME_ZONE
 from bot.core.messages import network_of
-from bot.core.prompt import PromptMessage, clip
+from bot.core.prompt import PromptMessage, clip, estimate_tokens, fitting
 from bot.core.transcript import one_line
 
 
@@ -26,17 +27,22 @@ class SystemPrompt:
                 texts("prompt.plain_conduct", name=turn.persona.name, today=material.transcript.day(material.now))
             )
         else:
-            lines.append(texts("prompt.conduct", name=turn.persona.name))
+            conduct = "prompt.in_character" if turn.author.persona_id else "prompt.conduct"
+            lines.append(texts(conduct, name=turn.persona.name))
         return [PromptMessage("system", clip(" ".join(lines), tokens))]
 
 
-class PersonaInstructions:
-    name = "persona"
-    share = 0.2
+class ServerEmoji:
+    name = "emoji"
+    share = 0.04
 
     async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
-        instructions = material.turn.persona.instructions
-        return [PromptMessage("system", clip(instructions, tokens))] if instructions else []
+        turn = material.turn
+        if turn.model.is_tiny or not (emoji := emoji_in(turn.room, turn.platform)):
+            return []
+        heading = turn.room.texts("prompt.emoji")
+        names = fitting((f":{name}:" for name in sorted(emoji)), tokens - estimate_tokens(heading))
+        return [PromptMessage("system", " ".join([heading, *names]))] if names else []
 
 
 class CurrentTime:

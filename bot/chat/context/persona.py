@@ -1,0 +1,79 @@
+"""The sources that say who the persona is, how it talks, and what members have taught it."""
+
+from collections.abc import Sequence
+
+from bot.chat.context.source import Material
+from bot.core.clock import to_datetime
+from bot.core.macros import Macros
+from bot.core.prompt import PromptMessage, clip, estimate_tokens, fitting
+from bot.core.transcript import indent, plain_name
+from repositories.conditioning import MOST_OF_A_PERSONA
+
+
+class PersonaInstructions:
+    name = "persona"
+    share = 0.3
+
+    async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
+        persona = material.turn.persona
+        text = "\n".join([persona.prompt, *(f"- {indent(each)}" for each in persona.attributes)]).strip()
+        return [PromptMessage("system", clip(_macros(material).expand(text), tokens))] if text else []
+
+
+class SampleDialogues:
+    """Whole ones, as many as fit."""
+
+    name = "sample_dialogues"
+    share = 0.1
+
+    async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
+        turn = material.turn
+        if not turn.persona.sample_dialogues:
+            return []
+        macros, texts = _macros(material), turn.room.texts
+        samples = (texts("prompt.sample", text=indent(macros.expand(each))) for each in turn.persona.sample_dialogues)
+        return _listed(texts("prompt.samples"), list(samples), tokens)
+
+
+class Lessons:
+    """The newest rewards and corrections."""
+
+    name = "conditioning"
+    share = 0.06
+
+    async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
+        room, persona = material.turn.room, material.turn.persona
+        lines = [
+            room.texts(f"prompt.lesson.{each.kind}", name=plain_name(each.giver.name), reason=indent(each.reason))
+            for each in await room.store.conditioning.shown(room.audience)
+            if each.persona_id == persona.id
+        ]
+        return _listed(room.texts("prompt.lessons"), lines[:MOST_OF_A_PERSONA], tokens) if lines else []
+
+
+class ClosingInstructions:
+    """What comes after the conversation: the persona's own instructions, and its cue if others have spoken first."""
+
+    name = "closing"
+    share = 0.1
+
+    async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
+        turn, notes = material.turn, []
+        if turn.persona.post_history:
+            text = clip(_macros(material).expand(turn.persona.post_history), tokens)
+            notes.append(turn.room.texts("prompt.closing", text=indent(text)))
+        if turn.record.follows_on:
+            notes.append(turn.room.texts("prompt.cue", name=turn.persona.name))
+        return [PromptMessage("user", note) for note in notes]
+
+
+def _macros(material: Material) -> Macros:
+    """The seed stays the same in a conversation, so that `{{random}}` does not spoil providers' prompt caches."""
+    turn = material.turn
+    asker = material.transcript.label(turn.record.questions[-1].author)
+    return Macros(turn.persona.name, asker, to_datetime(material.now, turn.room.zone), seed=turn.room.id)
+
+
+def _listed(heading: str, lines: Sequence[str], tokens: int) -> list[PromptMessage]:
+    fitted = fitting(lines, tokens - estimate_tokens(heading))
+    return [PromptMessage("system", "\n".join([heading, *fitted]))] if fitted else []

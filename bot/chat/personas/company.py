@@ -1,0 +1,55 @@
+"""The personas of a room, the bot itself among them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from bot.chat.rooms import Room
+from bot.config.chat import INSTRUCTIONS
+from bot.config.images import APPEARANCE
+from bot.config.personas import USUAL_PERSONA
+from bot.core.words import any_of
+from locales import Refusal
+from repositories.personas import Persona
+from repositories.records import DEFAULT_PERSONA
+
+
+@dataclass(frozen=True)
+class Company:
+    room: Room
+    bot_name: str
+
+    @cached_property
+    def bot(self) -> Persona:
+        settings = self.room.settings
+        return Persona(self.bot_name, settings[INSTRUCTIONS], image_tags=settings[APPEARANCE], id=DEFAULT_PERSONA)
+
+    @property
+    def all(self) -> list[Persona]:
+        return [self.bot, *self.room.personas]
+
+    @property
+    def usual(self) -> Persona:
+        """The one that answers here when none is named."""
+        return self.find(self.room.settings[USUAL_PERSONA]) or self.bot
+
+    def find(self, id_or_name: str) -> Persona | None:
+        wanted = id_or_name.strip().removeprefix("@").casefold()
+        by_id = next((each for each in self.all if each.id == id_or_name), None)
+        return by_id or next((each for each in self.all if each.name.casefold() == wanted), None)
+
+    def pick(self, id_or_name: str) -> Persona:
+        """Raises `Refusal` if there is none."""
+        if not (persona := self.find(id_or_name)):
+            raise Refusal("personas.unknown", name=id_or_name[:100])
+        return persona
+
+    def named_in(self, text: str, *, by_trigger_words: bool = True) -> list[tuple[Persona, bool]]:
+        """In order, each with whether an at sign calls it. Of two names that fit, the longer counts."""
+        everyone = self.all
+        by_word = {word.lower(): each for each in everyone for word in each.trigger_words if by_trigger_words}
+        by_word |= {each.name.lower(): each for each in everyone}
+        found: dict[Persona, bool] = {}
+        for match in any_of(*sorted(by_word, key=len, reverse=True)).finditer(text.lower()):
+            if persona := by_word.get(match[0]):
+                found[persona] = found.get(persona, False) or match.string.endswith("@", 0, match.start())
+        return list(found.items())

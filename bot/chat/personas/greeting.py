@@ -1,0 +1,49 @@
+"""Has a persona open with one of its greetings. That takes no model."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from bot.chat.personas.speaking import formatted, voice_of
+from bot.chat.rooms import Room
+from bot.core.clock import Clock, to_datetime
+from bot.core.discord_markup import readable
+from bot.core.locks import KeyedLocks
+from bot.core.macros import Macros
+from bot.core.messages import platform_of
+from bot.core.platform import Platform, PlatformError
+from bot.core.splitting import split_message
+from bot.core.transcript import plain_name
+from locales import Refusal
+from repositories.personas import Persona
+from repositories.records import OWN_MESSAGE, Disposition, Member, NewMessage, Verdict
+
+MOST_MESSAGES = 8
+
+
+@dataclass(frozen=True)
+class Greeter:
+    platforms: Mapping[str, Platform]
+    channel_locks: KeyedLocks
+    clock: Clock
+
+    async def greet(self, room: Room, persona: Persona, member: Member, number: int = 1) -> None:
+        """It joins the timeline as the persona's own words. Raises `Refusal`."""
+        if not 1 <= number <= len(persona.greetings):
+            key = "personas.no_such_greeting" if persona.greetings else "personas.no_greetings"
+            raise Refusal(key, name=persona.name, count=len(persona.greetings))
+        platform, key = self.platforms[platform_of(room.id)], secrets.token_hex(8)
+        voice = voice_of(persona, room, platform)
+        macros = Macros(persona.name, plain_name(member.name), to_datetime(self.clock(), room.zone), seed=key)
+        text = formatted(macros.expand(persona.greetings[number - 1]), room, platform)
+        verdict = Verdict(Disposition.NOT_ADDRESSED, OWN_MESSAGE)
+        async with self.channel_locks.hold(room.id):
+            for position, part in enumerate(split_message(text, voice.traits.message_length)[:MOST_MESSAGES]):
+                try:
+                    message_id = await voice.send(room.id, part, key=f"{key}-{position}")
+                except PlatformError:
+                    raise Refusal("personas.greeting_failed") from None
+                said = readable(part, lambda sigil, target: None)
+                await room.store.timeline.append(
+                    NewMessage(room.id, message_id, persona.author, said, self.clock(), verdict)
+                )

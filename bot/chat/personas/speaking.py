@@ -1,0 +1,33 @@
+"""How a persona's words appear on a platform."""
+
+import re
+from collections.abc import Mapping
+from functools import partial
+
+from bot.chat.rooms import Room
+from bot.core.platform import Platform
+from bot.core.voices import Face, HasEmoji, Prefixed, ShowsFaces, Voice
+from repositories.personas import Persona
+from repositories.records import DEFAULT_PERSONA
+
+# Code and finished markup come first, so that they are passed over.
+SHORTCODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`|<a?:\w+:\d+>|:(?P<name>\w+):", re.DOTALL)
+
+
+def voice_of(persona: Persona, room: Room, platform: Platform) -> Voice:
+    if persona.id == DEFAULT_PERSONA:
+        return platform
+    prefixed = Prefixed(platform, persona.name)
+    face = Face(persona.name, persona.avatar_url, persona.avatar_id, partial(room.store.personas.avatar, persona))
+    return platform.voice(room.id, face, prefixed) if isinstance(platform, ShowsFaces) else prefixed
+
+
+def emoji_in(room: Room, platform: Platform) -> Mapping[str, str]:
+    return platform.emoji(room.id) if isinstance(platform, HasEmoji) else {}
+
+
+def formatted(markdown: str, room: Room, platform: Platform) -> str:
+    """With the server's emoji in place of their `:names:`."""
+    if markdown.count(":") > 1 and (emoji := emoji_in(room, platform)):
+        markdown = SHORTCODE.sub(lambda match: emoji.get(match["name"], match[0]), markdown)
+    return platform.format(markdown)

@@ -1,0 +1,9 @@
+"""The settings of personas."""
+
+from bot.config.kinds import Switch, Text, WholeNumber
+from bot.config.setting import Setting
+
+USUAL_PERSONA = Setting("default_persona", Text(longest=64), "")  # its id, or its name
+MOST_SPEAKERS = Setting("persona_speakers", WholeNumber(1, 10), 5)
+MOST_HAND_ONS = Setting("persona_hand_ons", WholeNumber(0, 10), 2)
+OWN_SCENES_ONLY = Setting("persona_own_scenes", Switch(), False, per_conversation=False)

@@ -1,0 +1,70 @@
+"""A voice is the means by which one persona's messages appear: under its own face, or after its name."""
+
+import re
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol, runtime_checkable
+
+from bot.core.platform import Button, Platform, Traits
+
+NEEDS_THE_MARGIN = re.compile(r"```|[#>|]|[-*+] |\d+\. ")
+MARKUP = re.compile(r"[*_~|\\]")
+
+
+class Voice(Protocol):
+    """The part of `Platform` that shows messages. A platform is the voice of the bot itself."""
+
+    @property
+    def traits(self) -> Traits: ...
+
+    async def send(
+        self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None, buttons: Sequence[Button] = ()
+    ) -> str: ...
+
+    async def edit(self, conversation_id: str, message_id: str, text: str, buttons: Sequence[Button] = ()) -> None: ...
+
+    async def delete(self, conversation_id: str, message_id: str) -> None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Face:
+    name: str
+    avatar_url: str
+    avatar_id: str | None
+    read_avatar: Callable[[], Awaitable[bytes | None]]
+
+
+@runtime_checkable
+class ShowsFaces(Protocol):
+    def voice(self, conversation_id: str, face: Face, fallback: Voice) -> Voice: ...
+
+
+@runtime_checkable
+class HasEmoji(Protocol):
+    def emoji(self, conversation_id: str) -> Mapping[str, str]:
+        """The markup of each custom emoji that can be used there, by its name."""
+
+
+class Prefixed:
+    """The bot posts, and every message begins with the persona's name."""
+
+    def __init__(self, platform: Platform, name: str) -> None:
+        self._platform, self._prefix = platform, platform.format(f"**{MARKUP.sub(' ', name).strip()}:**")
+        taken = len(f"{self._prefix} ".encode("utf-16-le")) // 2
+        self.traits = replace(platform.traits, message_length=platform.traits.message_length - taken)
+
+    async def send(
+        self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None, buttons: Sequence[Button] = ()
+    ) -> str:
+        return await self._platform.send(
+            conversation_id, self._named(text), key=key, reply_to=reply_to, buttons=buttons
+        )
+
+    async def edit(self, conversation_id: str, message_id: str, text: str, buttons: Sequence[Button] = ()) -> None:
+        await self._platform.edit(conversation_id, message_id, self._named(text), buttons)
+
+    async def delete(self, conversation_id: str, message_id: str) -> None:
+        await self._platform.delete(conversation_id, message_id)
+
+    def _named(self, text: str) -> str:
+        return self._prefix + ("\n" if NEEDS_THE_MARGIN.match(text) else " ") + text

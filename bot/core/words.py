@@ -1,0 +1,15 @@
+"""Finds names and trigger words in what people write."""
+
+import functools
+
+import regex
+
+# Scripts that put no spaces between words, or that attach particles to names, do not hide a name.
+WORD_LETTER = r"[\w--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]]"
+
+
+@functools.lru_cache(maxsize=1024)
+def any_of(*words: str) -> regex.Pattern[str]:
+    """Not as a part of a longer word, of a path, of a domain or of an :emoji:."""
+    pattern = rf"(?<!{WORD_LETTER}|[/:]|\w\.)(?:{'|'.join(map(regex.escape, words))})(?!{WORD_LETTER}|\.\w)"
+    return regex.compile(pattern, regex.IGNORECASE | regex.VERSION1)
