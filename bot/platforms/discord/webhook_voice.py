@@ -1,0 +1,147 @@
+"""A persona's voice on Discord: its own name and avatar where the channel's webhook allows, or else the fallback."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import aiohttp
+import discord
+
+from bot.core.log import Log
+from bot.core.platform import Button, MessageGone, NotSent, PlatformError, PlatformRefused, PlatformUnavailable
+from bot.core.voices import Face, Voice
+from bot.memory.personas.avatars import to_png
+from bot.platforms.discord.buttons import to_view
+from bot.platforms.discord.rest import request
+from bot.platforms.discord.webhooks import UNKNOWN_AVATAR, Hook, ServerFault, Webhooks
+from locales import Refusal
+
+log = Log(__name__)
+Channel = discord.TextChannel | discord.VoiceChannel | discord.StageChannel | discord.Thread
+AVATAR_SIDE = 256
+WEBHOOK_IS_GONE = (10015, 50027)  # unknown webhook, or its token is no longer valid
+NOBODY = discord.AllowedMentions.none()
+LANDING_SECONDS = 1.0  # for a post that Discord has failed to confirm
+
+
+def voice_in(channel: Channel, face: Face, fallback: Voice, webhooks: Webhooks) -> Voice:
+    voice = WebhookVoice(channel, face, fallback, webhooks)
+    return voice if _may_post(channel) or webhooks.known(voice.parent_id) else fallback
+
+
+class WebhookVoice:
+    def __init__(self, channel: Channel, face: Face, fallback: Voice, webhooks: Webhooks) -> None:
+        self._channel, self._face, self._fallback, self._webhooks = channel, face, fallback, webhooks
+        self.traits = replace(fallback.traits, sends_once_per_key=False)  # a webhook's post has no nonce
+        self.parent_id = channel.parent_id if isinstance(channel, discord.Thread) else channel.id
+        self._where: dict[str, Any] = {"thread": channel} if isinstance(channel, discord.Thread) else {}
+        self._not_the_webhooks: set[str] = set()
+
+    async def send(
+        self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None, buttons: Sequence[Button] = ()
+    ) -> str:
+        if _may_post(self._channel) and (message_id := await self._post(text, buttons)):
+            return message_id
+        try:
+            message_id = await self._fallback.send(conversation_id, text, key=key, reply_to=reply_to, buttons=buttons)
+        except PlatformUnavailable:  # its nonce makes one more try harmless
+            message_id = await self._fallback.send(conversation_id, text, key=key, reply_to=reply_to, buttons=buttons)
+        self._not_the_webhooks.add(message_id)
+        return message_id
+
+    async def edit(self, conversation_id: str, message_id: str, text: str, buttons: Sequence[Button] = ()) -> None:
+        change = {"content": text, "view": to_view(buttons), "allowed_mentions": NOBODY, **self._where}
+        if not await self._change(message_id, lambda webhook: webhook.edit_message(int(message_id), **change)):
+            await self._fallback.edit(conversation_id, message_id, text, buttons)
+
+    async def delete(self, conversation_id: str, message_id: str) -> None:
+        if not await self._change(message_id, lambda webhook: webhook.delete_message(int(message_id), **self._where)):
+            await self._fallback.delete(conversation_id, message_id)
+
+    async def _post(self, text: str, buttons: Sequence[Button]) -> str | None:
+        """None if Discord refuses. A webhook that turns out to be gone is replaced, once."""
+        async with self._webhooks.locks.hold(str(self.parent_id)):
+            for _ in range(2):
+                try:
+                    hook = await self._prepare()
+                    return await self._execute(hook.webhook, text, buttons) if hook else None
+                except PlatformRefused as error:
+                    if not await self._forget_if_gone(error):
+                        log.warning("persona_post_refused", channel=self._channel.id, cause=error)
+                        break
+        return None
+
+    async def _prepare(self) -> Hook | None:
+        """A stored picture has no address, so the webhook puts it on. A message keeps the one it was posted with."""
+        try:
+            hook, face = await self._webhooks.ensure(self.parent_id), self._face
+            if hook and not face.avatar_url and hook.avatar_id != face.avatar_id:
+                hook.avatar_id = UNKNOWN_AVATAR
+                await request(hook.webhook.edit(avatar=await _small_avatar(face)))
+                hook.avatar_id = face.avatar_id
+        except PlatformUnavailable as error:
+            raise NotSent(str(error)) from error
+        return hook
+
+    async def _execute(self, webhook: discord.Webhook, text: str, buttons: Sequence[Button]) -> str:
+        face, since = self._face, self._channel.last_message_id or 0
+        post = {"username": face.name, "avatar_url": face.avatar_url or None, "view": to_view(buttons), **self._where}
+        try:
+            return str((await request(webhook.send(text, wait=True, allowed_mentions=NOBODY, **post))).id)
+        except PlatformUnavailable as error:
+            if isinstance(error.__cause__, aiohttp.ClientConnectorError | discord.HTTPException):  # or a rate limit
+                raise NotSent(str(error)) from error
+            if landed := await self._find_landed(webhook, text, since):
+                return landed
+            # After a timeout it may still be on its way.
+            raise NotSent(str(error)) if isinstance(error.__cause__, ServerFault) else error from None
+
+    async def _find_landed(self, webhook: discord.Webhook, text: str, since: int) -> str | None:
+        """Raises `PlatformUnavailable` if that cannot be told."""
+
+        async def latest() -> list[discord.Message]:
+            return [message async for message in self._channel.history(limit=50)]
+
+        await asyncio.sleep(LANDING_SECONDS)
+        if not self._channel.permissions_for(self._channel.guild.me).read_message_history:
+            raise PlatformUnavailable("the post may have gone out")
+        wanted = (webhook.id, self._face.name, text.strip())
+        for message in await request(latest()):
+            if message.id > since and (message.webhook_id, message.author.name, message.content) == wanted:
+                return str(message.id)
+        return None
+
+    async def _change(self, message_id: str, call: Callable[[discord.Webhook], Awaitable[object]]) -> bool:
+        """False if the message is not the webhook's. After a restart, only trying tells."""
+        if message_id in self._not_the_webhooks or not (hook := self._webhooks.known(self.parent_id)):
+            return False
+        try:
+            await request(call(hook.webhook))
+        except (MessageGone, PlatformRefused) as error:
+            await self._forget_if_gone(error)
+            self._not_the_webhooks.add(message_id)
+            return False
+        return True
+
+    async def _forget_if_gone(self, error: PlatformError) -> bool:
+        """Discord restricts those who go on using one."""
+        if is_gone := getattr(error.__cause__, "code", None) in WEBHOOK_IS_GONE:
+            await self._webhooks.forget(self.parent_id)
+        return is_gone
+
+
+def _may_post(channel: Channel) -> bool:
+    """A webhook could post where the bot has been silenced, and must not."""
+    is_thread = isinstance(channel, discord.Thread)
+    if not channel.guild.me or (isinstance(channel, discord.Thread) and not channel.parent):
+        return False
+    may = channel.permissions_for(channel.guild.me)
+    return may.manage_webhooks and (may.send_messages_in_threads if is_thread else may.send_messages)
+
+
+async def _small_avatar(face: Face) -> bytes | None:
+    try:
+        return await asyncio.to_thread(to_png, data, AVATAR_SIDE) if (data := await face.read_avatar()) else None
+    except Refusal:  # an archive may hold anything
+        return None

@@ -1,0 +1,113 @@
+"""The one webhook in each channel through which all personas speak."""
+
+import contextlib
+from dataclasses import dataclass
+from typing import Any
+
+import aiohttp
+import discord
+
+from bot.core.locks import KeyedLocks
+from bot.core.log import Log
+from bot.core.platform import PlatformRefused
+from bot.platforms.discord.client import KithClient
+from bot.platforms.discord.rest import request
+from locales import Refusal, Texts
+from repositories.discord_webhooks import InstallationWebhooks, StoredWebhook
+from repositories.vault import Vault
+
+log = Log(__name__)
+UNKNOWN_AVATAR = "?"
+
+
+@dataclass
+class Hook:
+    webhook: discord.Webhook
+    avatar_id: str | None = UNKNOWN_AVATAR  # that it wears
+
+
+class Webhooks:
+    def __init__(self, client: KithClient, store: InstallationWebhooks, vault: Vault, texts: Texts) -> None:
+        self._client, self._store, self._vault, self._texts = client, store, vault, texts
+        self._stored: dict[int, StoredWebhook] = {}
+        self._hooks: dict[int, Hook] = {}
+        self._checked: dict[int, bool] = {}  # by channel: whether it has ours, or else would not give us one
+        self._session: aiohttp.ClientSession | None = None
+        self.locks = KeyedLocks()  # by channel: its threads share the webhook, and its one avatar
+
+    async def load(self) -> None:
+        self._stored = await self._store.all()
+        self._client.own_webhook_ids.update(each.id for each in self._stored.values())
+
+    async def close(self) -> None:
+        if self._session:
+            await self._session.close()
+
+    def doubt(self, channel_id: int | None = None) -> None:
+        """An admin may have deleted it, or moved it to where a persona's words do not belong. None: in any channel."""
+        self._checked = (
+            {} if channel_id is None else {key: it for key, it in self._checked.items() if key != channel_id}
+        )
+
+    def known(self, channel_id: int) -> Hook | None:
+        """Good for changing what it has posted, which takes no permission."""
+        if channel_id not in self._hooks and (stored := self._stored.get(channel_id)):
+            with contextlib.suppress(Refusal):  # the key is lost, and Discord will tell the token again
+                self._use(channel_id, stored.id, self._vault.unseal(stored.sealed_token, _owner(stored.id)))
+        return self._hooks.get(channel_id)
+
+    async def ensure(self, channel_id: int) -> Hook | None:
+        """Call it under the channel's lock. None if Discord refuses. Raises `PlatformUnavailable`."""
+        if channel_id not in self._checked:
+            try:
+                found = await self._find_or_create(channel_id)
+            except PlatformRefused as error:
+                log.warning("webhook_refused", channel=channel_id, cause=error)
+                self._checked[channel_id] = False
+                return None
+            await self._keep(channel_id, int(found["id"]), found["token"])
+            self._checked[channel_id] = True
+        return self.known(channel_id) if self._checked[channel_id] else None
+
+    async def forget(self, channel_id: int) -> None:
+        self.doubt(channel_id)
+        self._hooks.pop(channel_id, None)
+        if self._stored.pop(channel_id, None):
+            await self._store.remove(channel_id)
+
+    async def _find_or_create(self, channel_id: int) -> Any:
+        http, application_id = self._client.http, str(self._client.application_id)
+        for each in await request(http.channel_webhooks(channel_id)):
+            if each.get("token") and each.get("application_id") == application_id:
+                return each
+        name, reason = self._texts("personas.webhook_name"), self._texts("personas.webhook_reason")
+        return await request(http.create_webhook(channel_id, name=name, reason=reason))
+
+    async def _keep(self, channel_id: int, webhook_id: int, token: str) -> None:
+        if (hook := self.known(channel_id)) and (hook.webhook.id, hook.webhook.token) == (webhook_id, token):
+            return
+        self._use(channel_id, webhook_id, token)
+        with contextlib.suppress(Refusal):  # without a key it is not stored at all
+            self._stored[channel_id] = StoredWebhook(webhook_id, self._vault.seal(token, _owner(webhook_id)))
+            await self._store.put(channel_id, self._stored[channel_id])
+
+    def _use(self, channel_id: int, webhook_id: int, token: str) -> None:
+        self._session = self._session or aiohttp.ClientSession(raise_for_status=_stop_retries)
+        webhook = discord.Webhook.partial(webhook_id, token, session=self._session, client=self._client)
+        self._hooks[channel_id] = Hook(webhook)
+        self._client.own_webhook_ids.add(webhook_id)
+
+
+class ServerFault(aiohttp.ClientError):
+    """Unlike aiohttp's own error, it does not quote the address, which holds the token."""
+
+
+async def _stop_retries(response: aiohttp.ClientResponse) -> None:
+    """discord.py would post again after a server error, and a webhook has no nonce to drop the repeat by."""
+    if response.status >= 500:
+        response.release()
+        raise ServerFault(response.status)
+
+
+def _owner(webhook_id: int) -> str:
+    return f"discord-webhook/{webhook_id}"
