@@ -8,6 +8,7 @@ from bot.chat.addressing import AddressingRules
 from bot.chat.admission import Admission
 from bot.chat.attachments.in_view import FilesInView
 from bot.chat.attachments.overhearing import Overhearing
+from bot.chat.bridge.ties import Ties
 from bot.chat.context.attached import AttachedFiles
 from bot.chat.context.builder import ContextBuilder
 from bot.chat.context.framing import CurrentTime
@@ -18,6 +19,7 @@ from bot.chat.extraction_queue import QueueExtraction
 from bot.chat.finding import Finder
 from bot.chat.generation import Generator
 from bot.chat.inbox import Inbox
+from bot.chat.limits import BudgetCheck
 from bot.chat.linking import Linker
 from bot.chat.messenger import Messenger
 from bot.chat.notices import UnmappedNotice
@@ -45,6 +47,7 @@ from bot.memory.documents.library import Library
 from bot.memory.erasure import Eraser
 from bot.plugins.installing import Installed
 from bot.plugins.plugin import Plugin
+from bot.providers.money.reports import Reports
 from init.built_ins import BuiltIns
 from init.foundation import Foundation
 from init.schedules import schedules_chore
@@ -60,6 +63,7 @@ class Bot:
     inbox: Inbox
     router: CommandRouter
     door: FrontDoor
+    ties: Ties
     chores: Sequence[Chore]
     tasks: Tasks
     opened: AsyncExitStack  # what the parts have opened, such as HTTP clients
@@ -83,8 +87,9 @@ def assemble(base: Foundation) -> Bot:
     pipeline = _pipeline(base, rooms, installed.additions, built_ins, tasks)
     inbox = Inbox(pipeline, rooms, base.storage.backlog, base.platforms, tasks, base.clock)
     pipeline.admission.overhearers.append(Overhearing(built_ins.attachments, inbox))
-    router = CommandRouter(_services(base, built_ins, installed, inbox), base.catalog)
     messenger = Messenger(base.platforms, base.redelivery_seconds)
+    ties = Ties(base.storage, rooms, messenger, base.catalog.default, base.clock)
+    router = CommandRouter(_services(base, built_ins, installed, inbox, ties), base.catalog)
     welcome = Welcome(rooms, base.storage.seen_chats, messenger, name)
     door = FrontDoor(inbox, router, messenger, welcome, base.storage, name)
     chores = [
@@ -93,7 +98,7 @@ def assemble(base: Foundation) -> Bot:
         Chore("welcome", welcome.say_all, pause_seconds=2),
         Chore("front_door", door.sweep, pause_seconds=600),
     ]
-    return Bot(pipeline, inbox, router, door, chores, tasks, opened)
+    return Bot(pipeline, inbox, router, door, ties, chores, tasks, opened)
 
 
 def _pipeline(base: Foundation, rooms: Rooms, added: Plugin, built_ins: BuiltIns, tasks: Tasks) -> Pipeline:
@@ -120,6 +125,7 @@ def _pipeline(base: Foundation, rooms: Rooms, added: Plugin, built_ins: BuiltIns
             rooms,
             AddressingRules(environment.bot_name),
             built_ins.gate,
+            BudgetCheck(built_ins.meter, built_ins.models),
             notice,
             [QueueExtraction(clock), recaps.of_message],
             [recaps.of_message],
@@ -134,7 +140,7 @@ def _pipeline(base: Foundation, rooms: Rooms, added: Plugin, built_ins: BuiltIns
     )
 
 
-def _services(base: Foundation, built_ins: BuiltIns, installed: Installed, inbox: Inbox) -> Services:
+def _services(base: Foundation, built_ins: BuiltIns, installed: Installed, inbox: Inbox, ties: Ties) -> Services:
     return Services(
         bot_name=base.environment.bot_name,
         commands=installed.additions.commands,
@@ -147,9 +153,11 @@ def _services(base: Foundation, built_ins: BuiltIns, installed: Installed, inbox
         guard=CommandGuard(built_ins.gate),
         models=built_ins.models,
         model_keeper=built_ins.model_keeper,
+        usage=Reports(built_ins.meter, base.storage.ledger),
         health=built_ins.health,
         library=Library(),
         linker=Linker(base.storage, inbox.rooms),
+        ties=ties,
         finder=Finder(base.recall),
         eraser=Eraser(base.storage),
         mcp=built_ins.mcp,
@@ -177,6 +185,7 @@ def _chores(base: Foundation, built_ins: BuiltIns, inbox: Inbox) -> list[Chore]:
         Chore("imports", base.storage.settle_imports, pause_seconds=10),
         Chore("mcp", built_ins.mcp.tend, pause_seconds=30),
         Chore("message_data", base.storage.data_buffer.flush, pause_seconds=1),
+        Chore("charges", base.storage.ledger.unbooked.flush, pause_seconds=1),
         built_ins.recapping.chore,
         *indexing.chores(),
     ]

@@ -3,6 +3,7 @@
 from bot.commands import (
     access,
     appearance,
+    bridge,
     catchup,
     config,
     control,
@@ -20,15 +21,18 @@ from bot.commands import (
     recap,
     remind,
     scene,
+    setup,
     status,
     swipes,
     transfer,
+    usage,
     why,
 )
 from bot.commands.declaration import Command
 
 TOPICS = (
     guide,
+    setup,
     status,
     why,
     control,
@@ -40,7 +44,9 @@ TOPICS = (
     access,
     model,
     model_keys,
+    usage,
     group,
+    bridge,
     memory,
     notes,
     docs,
