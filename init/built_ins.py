@@ -9,13 +9,15 @@ from bot.chat.context.already_done import AlreadyDone
 from bot.chat.context.appearances import PhysicalAppearances
 from bot.chat.context.documents import DocumentExcerpts
 from bot.chat.context.elsewhere import Elsewhere
-from bot.chat.context.framing import PersonaInstructions, SystemPrompt
+from bot.chat.context.framing import ServerEmoji, SystemPrompt
+from bot.chat.context.persona import Lessons, PersonaInstructions, SampleDialogues
 from bot.chat.context.recalled import RecalledMessages
 from bot.chat.context.remembered import GroupNotes, KnownFacts, RelevantFacts, WorkingParts
 from bot.chat.effects import LogTurn, ModelHealth
 from bot.chat.finding import Finder
 from bot.chat.model_keeping import ModelKeeper
 from bot.chat.models import Models
+from bot.chat.personas.casting import Casting
 from bot.chat.rooms import Rooms
 from bot.chat.scheduling import Scheduling
 from bot.chat.spending import Metering
@@ -52,6 +54,7 @@ class BuiltIns:
         self.media = media_tools(base.environment, self._texts, self._client)
         self.meter = make_meter(base.environment, base.clock)
         self.gate = Gate(Rosters(base.platforms))
+        self.casting = Casting(self.gate, base.environment.bot_name)
         self.turn_contexts = TurnContexts(
             Finder(base.recall), self.meter, base.clock, base.redelivery_seconds, self.gate
         )
@@ -84,7 +87,7 @@ class BuiltIns:
             "chat",
             commands=built_in_commands(),
             settings=built_in_settings(),
-            steady_sources=[SystemPrompt(), PersonaInstructions()],
+            steady_sources=[SystemPrompt(), PersonaInstructions(), SampleDialogues(), ServerEmoji(), Lessons()],
             sources=[AlreadyDone()],
             effects=[LogTurn(self._texts), self.health, keep_reasoning, self._log_thoughts],
         )

@@ -3,8 +3,10 @@
 from bot.platforms.discord.client import DiscordOptions, KithClient
 from bot.platforms.discord.gateway import Gateway
 from bot.platforms.discord.platform import DiscordPlatform
+from bot.platforms.discord.webhooks import Webhooks
 from init.environment import Environment
 from init.transports import Site
+from init.vault import make_vault
 from init.wiring import Bot
 from locales import SetupError, Texts
 
@@ -13,13 +15,15 @@ class DiscordTransport:
     def __init__(self, site: Site) -> None:
         self._state = site.storage.state
         self.client = KithClient(discord_options(site.environment))
-        self.platform = DiscordPlatform(self.client)
+        self.webhooks = Webhooks(self.client, site.storage.webhooks, make_vault(site.environment), site.catalog.default)
+        self.platform = DiscordPlatform(self.client, self.webhooks)
 
     async def run(self, bot: Bot) -> None:
-        await Gateway(self.client, bot.inbox, bot.router, self._state).run()
+        await Gateway(self.client, bot.inbox, bot.router, self._state, self.webhooks).run()
 
     async def close(self) -> None:
         await self.client.close()
+        await self.webhooks.close()
 
 
 def transport(site: Site) -> DiscordTransport:

@@ -14,6 +14,7 @@ from bot.chat.context.builder import ContextBuilder
 from bot.chat.context.framing import CurrentTime
 from bot.chat.context.history import CurrentMessages, History
 from bot.chat.context.message_recaps import WithMessageRecaps
+from bot.chat.context.persona import ClosingInstructions
 from bot.chat.context.story import RunningRecap
 from bot.chat.extraction_queue import QueueExtraction
 from bot.chat.finding import Finder
@@ -23,6 +24,7 @@ from bot.chat.limits import BudgetCheck
 from bot.chat.linking import Linker
 from bot.chat.messenger import Messenger
 from bot.chat.notices import UnmappedNotice
+from bot.chat.personas.greeting import Greeter
 from bot.chat.pipeline import Pipeline
 from bot.chat.planning import Planner
 from bot.chat.replies import Deadlines, Replies
@@ -116,6 +118,7 @@ def _pipeline(base: Foundation, rooms: Rooms, added: Plugin, built_ins: BuiltIns
             AttachedFiles(),
             CurrentTime(),
             CurrentMessages(),
+            ClosingInstructions(),
         ],
         FilesInView(built_ins.attachments, tasks),
         clock,
@@ -124,7 +127,7 @@ def _pipeline(base: Foundation, rooms: Rooms, added: Plugin, built_ins: BuiltIns
         admission=Admission(
             rooms,
             AddressingRules(environment.bot_name),
-            built_ins.gate,
+            built_ins.casting,
             BudgetCheck(built_ins.meter, built_ins.models),
             notice,
             [QueueExtraction(clock), recaps.of_message],
@@ -135,7 +138,9 @@ def _pipeline(base: Foundation, rooms: Rooms, added: Plugin, built_ins: BuiltIns
         planner=Planner(rooms, base.platforms, built_ins.models, environment.bot_name, clock),
         contexts=contexts,
         generator=Generator(contexts, Toolboxes(ToolRegistry(added.tools, added.tool_sources), turn_contexts)),
-        replies=Replies(Deadlines(environment.llm_turn_seconds, base.redelivery_seconds), added.hooks, clock),
+        replies=Replies(
+            Deadlines(environment.llm_turn_seconds, base.redelivery_seconds), added.hooks, built_ins.casting, clock
+        ),
         effects=added.effects,
     )
 
@@ -151,6 +156,7 @@ def _services(base: Foundation, built_ins: BuiltIns, installed: Installed, inbox
         pipeline=inbox.pipeline,
         inbox=inbox,
         guard=CommandGuard(built_ins.gate),
+        greeter=Greeter(base.platforms, inbox.pipeline.channel_locks, base.clock),
         models=built_ins.models,
         model_keeper=built_ins.model_keeper,
         usage=Reports(built_ins.meter, base.storage.ledger),

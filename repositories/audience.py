@@ -21,6 +21,7 @@ class Audience:
 
     conversation_id: str | None
     horizon: int = NO_HORIZON  # a reply that is redone knows nothing of the messages after this one
+    persona_id: str | None = None  # in its turn. People see the facts of every persona
 
     @property
     def params(self) -> dict[str, object]:

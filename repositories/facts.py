@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from locales import Refusal
 from repositories.audience import Audience
@@ -25,7 +25,7 @@ VERSIONS = f"""
            (SELECT m.platform_id FROM provenance_sources s JOIN messages m ON m.seq = s.message_seq
             WHERE s.provenance_seq = p.seq AND m.conversation_id = p.conversation_id
             ORDER BY m.seq DESC LIMIT 1),
-           f.is_extracted
+           f.is_extracted, f.known_to
     FROM facts f
     JOIN provenance p ON p.seq = f.provenance_seq
     JOIN members speaker ON speaker.group_id = f.group_id AND speaker.id = f.speaker_id
@@ -48,6 +48,7 @@ class Fact:
     conversation_id: str
     source_id: str | None  # the platform's id of the message that it came from
     is_extracted: bool
+    known_to: str | None = None  # the one persona that knows it
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,13 +59,17 @@ class NewFact:
     replaces: Fact | None = None
     is_extracted: bool = False
     is_pending: bool = False
+    known_to: str | None = None  # of a new fact; a later version is known to whoever knew the first
 
 
 class Facts(GroupRepository):
     async def current(self, audience: Audience, *, open_only: bool = False) -> Sequence[Fact]:
         """The one that changed last comes last. `open_only` leaves out what was written in a restricted place."""
-        key = ("facts", audience, open_only)
-        return await self._db.cached(key, lambda: self._db.read(lambda tx: _current(tx, audience, open_only)))
+        key = ("facts", replace(audience, persona_id=None), open_only)
+        facts = await self._db.cached(key, lambda: self._db.read(lambda tx: _current(tx, audience, open_only)))
+        return (
+            [each for each in facts if each.known_to in (None, audience.persona_id)] if audience.persona_id else facts
+        )
 
     async def pending(self, audience: Audience) -> list[Fact]:
         return [_to_fact(row) for row in await self._db.fetch(LIVE, pending=1, open_only=0, **audience.params)]
@@ -179,8 +184,10 @@ async def add_fact(tx: Transaction, fact: NewFact, limit: int) -> str:
 async def _insert_version(tx: Transaction, fact_id: str, fact: NewFact, speaker: Member) -> int:
     seq = await record_provenance(tx, fact.provenance)
     await tx.execute(
-        """INSERT INTO facts (provenance_seq, group_id, id, text, subject_id, speaker_id, is_extracted, is_pending)
-           VALUES (:seq, :group, :id, :text, :subject, :speaker, :is_extracted, :is_pending)""",
+        """INSERT INTO facts (provenance_seq, group_id, id, text, subject_id, speaker_id, is_extracted, is_pending,
+                              known_to)
+           VALUES (:seq, :group, :id, :text, :subject, :speaker, :is_extracted, :is_pending,
+                   COALESCE(:known_to, (SELECT MAX(known_to) FROM facts WHERE group_id = :group AND id = :id)))""",
         seq=seq,
         id=fact_id,
         text=fact.text,
@@ -188,6 +195,7 @@ async def _insert_version(tx: Transaction, fact_id: str, fact: NewFact, speaker:
         speaker=speaker.id,
         is_extracted=fact.is_extracted,
         is_pending=fact.is_pending,
+        known_to=fact.known_to,
     )
     return seq
 
@@ -220,8 +228,18 @@ async def _current(tx: Transaction, audience: Audience, open_only: bool) -> list
 
 
 def _to_fact(row: Row) -> Fact:
-    fact_id, version, text, speaker_id, speaker, subject_id, subject, at, conversation_id, source_id, is_extracted = row
+    fact_id, version, text, speaker_id, speaker, subject_id, subject, *rest, is_extracted, known_to = row
+    at, conversation_id, source_id = rest
     about = Member(subject_id, subject) if subject_id else None
     return Fact(
-        fact_id, version, text, Member(speaker_id, speaker), about, at, conversation_id, source_id, bool(is_extracted)
+        fact_id,
+        version,
+        text,
+        Member(speaker_id, speaker),
+        about,
+        at,
+        conversation_id,
+        source_id,
+        bool(is_extracted),
+        known_to,
     )

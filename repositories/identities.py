@@ -23,6 +23,7 @@ MEMBER_COLUMNS = (
     ("name_ties", "member_id"),
     ("scenes", "named_by"),
     ("access_rules", "subject_id"),
+    ("spotlights", "member_id"),
     ("cooldowns", "subject_id"),
     ("charges", "member_id"),
 )

@@ -22,6 +22,7 @@ DERIVED = """
     UNION ALL SELECT provenance_seq, 'reminder', text FROM schedules WHERE group_id = :group
     UNION ALL SELECT provenance_seq, 'recap', text FROM recaps WHERE group_id = :group
     UNION ALL SELECT provenance_seq, 'appearance', tags FROM appearances WHERE group_id = :group
+    UNION ALL SELECT provenance_seq, 'lesson', reason FROM conditioning WHERE group_id = :group
 """
 THEIR_ITEMS = f"""
     SELECT 0 AS rank, derived.kind, derived.text, p.created_at AS at, p.conversation_id, p.was_open
@@ -37,6 +38,10 @@ THEIR_ITEMS = f"""
     WHERE group_id = :group AND member_id = :member
     UNION ALL
     SELECT 0, 'scene', name, opened_at, conversation_id, 0 FROM scenes WHERE group_id = :group AND named_by = :member
+    UNION ALL
+    SELECT 0, 'spotlight', COALESCE(p.name, s.persona_id), 0, s.conversation_id, 0 FROM spotlights s
+    LEFT JOIN personas p ON p.group_id = s.group_id AND p.id = s.persona_id
+    WHERE s.group_id = :group AND s.member_id = :member
     UNION ALL
     SELECT 0, 'access', feature, 0, :here, 1 FROM access_rules WHERE group_id = :group AND subject_id = :member
     UNION ALL
@@ -179,6 +184,7 @@ class Members(GroupRepository):
             deletions = (
                 "DELETE FROM model_keys WHERE group_id = :group AND member_id = :member",
                 f"DELETE FROM provenance WHERE seq IN ({THEIR_PROVENANCE})",
+                "DELETE FROM spotlights WHERE group_id = :group AND member_id = :member",
                 "DELETE FROM plugin_data WHERE group_id = :group AND member_id = :member",
                 "UPDATE scenes SET name = '', named_by = NULL WHERE group_id = :group AND named_by = :member",
             )

@@ -6,8 +6,8 @@ from repositories.database import Row, Transaction
 from repositories.records import SELF_ID, AuthorKind, Disposition, Member, Message, NewMessage
 
 SELECT_EVEN_HIDDEN = """
-    SELECT m.seq, m.conversation_id, m.platform_id, a.id, a.name, a.kind, m.text, m.sent_at, m.reply_to,
-           m.revision, m.edited_at, m.disposition, m.rule, m.swipe
+    SELECT m.seq, m.conversation_id, m.platform_id, a.id, COALESCE(m.persona_name, a.name), a.kind, m.persona_id,
+           m.text, m.sent_at, m.reply_to, m.revision, m.edited_at, m.disposition, m.rule, m.swipe
     FROM messages m
     JOIN members a ON a.group_id = m.group_id AND a.id = m.author_id AND a.opted_out = 0
 """
@@ -23,8 +23,8 @@ SEQ_BY_PLATFORM_ID = f"""
 
 
 def to_message(row: Row) -> Message:
-    seq, conversation_id, platform_id, author_id, name, kind, *rest = row
-    return Message(seq, conversation_id, platform_id, Member(author_id, name, AuthorKind(kind)), *rest)
+    seq, conversation_id, platform_id, author_id, name, kind, persona_id, *rest = row
+    return Message(seq, conversation_id, platform_id, Member(author_id, name, AuthorKind(kind), persona_id), *rest)
 
 
 async def insert_message(tx: Transaction, message: NewMessage) -> int | Disposition:
@@ -33,9 +33,10 @@ async def insert_message(tx: Transaction, message: NewMessage) -> int | Disposit
         return refusal
     rows = await tx.fetch(
         f"""INSERT INTO messages (group_id, conversation_id, platform_id, author_id, text, sent_at, reply_to,
-                                  edited_at, disposition, rule, was_open, hidden_by)
+                                  edited_at, disposition, rule, was_open, hidden_by, persona_id, persona_name)
             SELECT :group, :conversation, :id, :author, :text, :sent_at, :reply_to, :edited_at, :disposition, :rule,
-                   (SELECT is_open FROM conversations WHERE group_id = :group AND id = :conversation), :hidden_by
+                   (SELECT is_open FROM conversations WHERE group_id = :group AND id = :conversation), :hidden_by,
+                   :persona_id, :persona_name
             WHERE NOT EXISTS (SELECT 1 FROM tombstones WHERE {HERE} AND platform_id = :id)
             ON CONFLICT DO NOTHING
             RETURNING seq""",
@@ -47,7 +48,10 @@ async def insert_message(tx: Transaction, message: NewMessage) -> int | Disposit
         reply_to=message.reply_to,
         edited_at=message.edited_at,
         hidden_by="block" if message.verdict.disposition is Disposition.BLOCKED else None,
-        **message.verdict._asdict(),
+        disposition=message.verdict.disposition,
+        rule=message.verdict.rule,
+        persona_id=message.author.persona_id,
+        persona_name=message.author.name if message.author.persona_id else None,
     )
     if rows and message.file_source and message.verdict.disposition is not Disposition.BLOCKED:
         sql = "INSERT INTO media (group_id, id, message_seq, source_id) VALUES (:group, :id, :seq, :source)"
@@ -61,14 +65,14 @@ async def register_author(tx: Transaction, author: Member, sent_at: int) -> Disp
     ):
         if opted_out or (erased_at and sent_at <= erased_at):
             return Disposition.OPTED_OUT
-        if name == author.name:
+        if name == author.name or author.persona_id:
             return None
     await tx.execute(
         """INSERT INTO members (group_id, id, name, named_at, kind) VALUES (:group, :id, :name, :at, :kind)
            ON CONFLICT (group_id, id) DO UPDATE SET name = :name, named_at = :at WHERE members.named_at <= :at""",
         id=author.id,
-        name=author.name,
-        at=sent_at,
+        name="" if author.persona_id else author.name,  # a persona's name is on its messages
+        at=0 if author.persona_id else sent_at,
         kind=author.kind,
     )
     return None

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 SELF_ID = "self"  # the bot's own member id, in every group
 SYSTEM_ID = "system"  # the author of scheduled notes
+DEFAULT_PERSONA = "default"  # the id of the persona that the bot is by itself
 IMPORTED = "imported"  # the rule of a message that came from a file, and that its platform may no longer have
 OWN_MESSAGE, FAILED_REPLY = "own_message", "failed_reply"  # the rules of the bot's own
 ASIDE, REMINDER = "aside", "reminder"  # and of those among them that the model did not write
@@ -56,6 +57,7 @@ class Verdict(NamedTuple):
 
     disposition: Disposition
     rule: str
+    lineup: tuple[str, ...] = ()  # the personas that are to answer, in order; none: the bot by itself
 
 
 class Position(NamedTuple):
@@ -70,6 +72,7 @@ class Member:
     id: str
     name: str
     kind: AuthorKind = AuthorKind.PERSON
+    persona_id: str | None = None  # of the bot, where it speaks as another than itself
 
 
 @dataclass(frozen=True, slots=True)

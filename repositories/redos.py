@@ -6,7 +6,7 @@ from enum import IntEnum
 
 from repositories.database import Transaction
 from repositories.messages import HERE, SEQ_BY_PLATFORM_ID
-from repositories.records import SELF_ID, Role, TurnState
+from repositories.records import DEFAULT_PERSONA, SELF_ID, Role, TurnState
 from repositories.scope import GroupRepository
 from repositories.swipe_steps import (
     ACTIVE,
@@ -47,6 +47,7 @@ class Redoable:
     seq: int
     versions: Versions
     asker_ids: frozenset[str]  # none if its questions are gone
+    persona_id: str
 
 
 class Redos(GroupRepository):
@@ -56,13 +57,15 @@ class Redos(GroupRepository):
                         SELECT turn_id FROM triggers WHERE {HERE} AND platform_id = :id))"""
 
         async def work(tx: Transaction) -> Redoable | None:
-            for (reply,) in await tx.fetch(
-                f"""SELECT m.seq FROM messages m WHERE m.{HERE} AND {IS_REDOABLE} {named if platform_id else ""}
+            for reply, persona_id in await tx.fetch(
+                f"""SELECT m.seq, m.persona_id FROM messages m
+                    WHERE m.{HERE} AND {IS_REDOABLE} {named if platform_id else ""}
                     ORDER BY m.sent_at DESC, m.seq DESC LIMIT 1""",
                 conversation=conversation_id,
                 id=platform_id,
             ):
-                return Redoable(reply, await versions_of(tx, reply), await _askers(tx, reply))
+                versions, askers = await versions_of(tx, reply), await _askers(tx, reply)
+                return Redoable(reply, versions, askers, persona_id or DEFAULT_PERSONA)
             return None
 
         return await self._db.read(work)
@@ -205,10 +208,10 @@ class Redoing:
         )
         await tx.execute(
             f"""INSERT INTO turns (id, group_id, conversation_id, state, horizon_at, horizon_seq, window_at, window_seq,
-                                   first_id, role, previous_swipe, attempts, message_seq, created_at)
+                                   first_id, role, previous_swipe, attempts, message_seq, persona_id, created_at)
                 SELECT :turn, :group, m.conversation_id, :pending, m.sent_at, COALESCE(t.horizon_seq, m.seq),
                        COALESCE(t.window_at, 0), COALESCE(t.window_seq, 0), COALESCE(t.id, :turn), :role, :previous, 0,
-                       m.seq, :now
+                       m.seq, m.persona_id, :now
                 FROM messages m LEFT JOIN turns t ON t.id IN ({FIRST_TURN}) WHERE m.seq = :reply""",
             turn=turn_id,
             reply=reply,
@@ -230,7 +233,7 @@ async def _askers(tx: Transaction, reply: int) -> frozenset[str]:
     rows = await tx.fetch(
         f"""SELECT m.author_id FROM triggers JOIN messages m ON m.seq = triggers.message_seq
             JOIN members a ON a.group_id = m.group_id AND a.id = m.author_id AND a.opted_out = 0
-            WHERE triggers.turn_id IN ({FIRST_TURN})""",
+            WHERE triggers.turn_id IN (SELECT COALESCE(lead_id, id) FROM turns WHERE id IN ({FIRST_TURN}))""",
         reply=reply,
     )
     return frozenset(author_id for (author_id,) in rows)

@@ -250,7 +250,8 @@ async def _surround(tx: Transaction, seeds: Collection[int], bounds: Mapping[str
         seqs.update(run, replies)
     rows = await _fetch_json(
         tx,
-        f"""SELECT json_group_array(json_array(m.seq, m.conversation_id, m.platform_id, a.id, a.name,
+        f"""SELECT json_group_array(json_array(m.seq, m.conversation_id, m.platform_id, a.id,
+                                               COALESCE(m.persona_name, a.name),
                                                substr(m.text, 1, {LONGEST_TEXT}), m.sent_at, m.reply_to, m.disposition))
             FROM {LISTED} WHERE m.group_id = :group""",
         seqs=as_json(seqs),

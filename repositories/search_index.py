@@ -54,7 +54,7 @@ class MessageIndex(GroupRepository):
 
 async def _index_batch(tx: Transaction) -> bool:
     rows = await tx.fetch(
-        f"""SELECT m.seq, m.text, m.sent_at, COALESCE(a.name, '') FROM messages m
+        f"""SELECT m.seq, m.text, m.sent_at, COALESCE(m.persona_name, a.name, '') FROM messages m
             LEFT JOIN members a ON a.group_id = m.group_id AND a.id = m.author_id
             WHERE m.seq IN (SELECT seq {QUEUED} ORDER BY seq DESC LIMIT :limit) ORDER BY m.seq""",
         limit=BATCH,

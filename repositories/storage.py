@@ -13,11 +13,13 @@ from repositories.appearances import Appearances
 from repositories.attachments import Attachments
 from repositories.bridges import Bridge, Bridges, InstallationBridges
 from repositories.cache import GroupCache
+from repositories.conditioning import Conditioning
 from repositories.conversations import Conversations
 from repositories.cooldowns import Cooldowns
 from repositories.crossings import Crossings
 from repositories.database import Engine, StorageError
 from repositories.directory import InstallationDirectory
+from repositories.discord_webhooks import InstallationWebhooks
 from repositories.documents import Documents
 from repositories.exports import Exports
 from repositories.facts import Facts
@@ -59,6 +61,7 @@ from repositories.search_index import InstallationSearchIndex, MessageIndex
 from repositories.seen_chats import InstallationSeenChats
 from repositories.settings import StoredSettings
 from repositories.setup import Setup
+from repositories.spotlights import Spotlights
 from repositories.sqlite import SqliteDatabase
 from repositories.timeline import Timeline
 from repositories.turn_queue import TurnQueue
@@ -100,6 +103,8 @@ class GroupStore:
         self.schedules = Schedules(scope)
         self.appearances = Appearances(scope)
         self.personas = Personas(scope, files)
+        self.spotlights = Spotlights(scope)
+        self.conditioning = Conditioning(scope)
         self.scenes = Scenes(scope)
         self.recaps = Recaps(scope)
         self.working_memory = WorkingMemory(scope)
@@ -129,6 +134,7 @@ class Storage:
         self.ledger = InstallationLedger(database, Unbooked())
         self.state = InstallationState(database)
         self.backlog = InstallationBacklog(database)
+        self.webhooks = InstallationWebhooks(database)
         self.receipts = InstallationReceipts(database)
         self.schedules = InstallationSchedules(database)
         self.seen_chats = InstallationSeenChats(database)

@@ -1,13 +1,14 @@
 """Triggers wait here, on disk, until a turn takes them."""
 
 import secrets
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from repositories.database import Transaction
 from repositories.messages import HERE, SELECT_MESSAGES, insert_message, to_message
 from repositories.records import AuthorKind, Disposition, Message, NewMessage, Position, Role, TurnState, Verdict
 from repositories.redos import Redoing, Versions, versions_of
+from repositories.rounds import Round
 from repositories.scenes import open_scene
 from repositories.scope import GroupRepository
 from repositories.turns import THIS_TURN, Draft, end_turn
@@ -39,6 +40,8 @@ class TurnRecord:
     sends_begun: int = 0
     draft: Draft | None = None  # set once nothing is left but to deliver it
     redo: Redo | None = None
+    round: Round = field(default_factory=Round)
+    follows_on: bool = False  # another persona has answered its questions before it
 
     @property
     def question_id(self) -> str | None:
@@ -77,34 +80,49 @@ class TurnQueue(GroupRepository):
             if verdict.disposition is not Disposition.RUN:
                 return verdict.disposition
             is_new = await tx.execute(
-                """INSERT INTO triggers (conversation_id, platform_id, group_id, message_seq, role)
-                   VALUES (:conversation, :id, :group, :seq, :role) ON CONFLICT DO NOTHING""",
+                """INSERT INTO triggers (conversation_id, platform_id, group_id, message_seq, role, lineup)
+                   VALUES (:conversation, :id, :group, :seq, :role, :lineup) ON CONFLICT DO NOTHING""",
                 conversation=conversation_id,
                 id=message.platform_id,
                 seq=stored,
                 role=role,
+                lineup=" ".join(verdict.lineup),
             )
             return Disposition.RUN if is_new else Disposition.DUPLICATE
 
         return await self._db.write(work)
 
     async def claim(self, conversation_id: str, now: int, stale_before: int, in_place: bool) -> list[TurnRecord]:
-        """The turns that are due, oldest first: interrupted and redone ones, then one for all the triggers that wait.
+        """The turns that are due, oldest first: interrupted and redone ones, then one for each lineup that waits.
 
         Call it under the channel lock, where no unfinished turn can be running.
         """
-        new_id = secrets.token_hex(8)
 
         async def work(tx: Transaction) -> list[TurnRecord] | None:
             if await tx.fetch(f"SELECT 1 FROM redos WHERE {HERE}", conversation=conversation_id):
                 return None  # they change what is cached, which an ordinary turn should not pay for
             unfinished = await _resume(tx, conversation_id)
             await _expire(tx, conversation_id, stale_before)
-            return unfinished + await _open_turn(tx, conversation_id, new_id, now)
+            return unfinished + await _open_turns(tx, conversation_id, now)
 
         while (due := await self._db.write(work)) is None:
             await self._db.write_cached(lambda tx: Redoing(tx, conversation_id, now, in_place).take_up(stale_before))
         return due
+
+    async def claim_next_of_round(self, conversation_id: str, ended: TurnRecord) -> TurnRecord | None:
+        """The turn that was opened as this one ended."""
+
+        async def work(tx: Transaction) -> TurnRecord | None:
+            for (turn_id,) in await tx.fetch(
+                f"""UPDATE turns SET attempts = 1 WHERE {HERE} AND finished_at IS NULL AND attempts = 0
+                    AND lead_id = (SELECT COALESCE(lead_id, id) FROM turns WHERE {THIS_TURN}) RETURNING id""",
+                conversation=conversation_id,
+                turn=ended.id,
+            ):
+                return await _load_unfinished(tx, turn_id)
+            return None
+
+        return await self._db.write(work)
 
     async def take_back(
         self, conversation_id: str, turn_id: str, draft: Draft, now: int, in_place: bool
@@ -140,23 +158,27 @@ class TurnQueue(GroupRepository):
 
 async def _resume(tx: Transaction, conversation_id: str) -> list[TurnRecord]:
     rows = await tx.fetch(
-        f"UPDATE turns SET attempts = attempts + 1 WHERE {HERE} AND finished_at IS NULL RETURNING horizon_seq, id",
+        f"""UPDATE turns SET attempts = attempts + 1 WHERE {HERE} AND finished_at IS NULL
+            RETURNING horizon_seq, state = '{TurnState.PENDING}', lead_id IS NULL, id""",
         conversation=conversation_id,
     )
-    return [await _load_unfinished(tx, turn_id) for _, turn_id in sorted(rows)]
+    return [await _load_unfinished(tx, turn_id) for *_, turn_id in sorted(rows)]
 
 
 async def _load_unfinished(tx: Transaction, turn_id: str) -> TurnRecord:
-    [(sent_at, seq, first_id, role, attempt, sends_begun, text, ending, failure, marks)] = await tx.fetch(
-        f"""SELECT horizon_at, horizon_seq, first_id, role, attempts, sends_begun, text, ending, failure, marks
+    [(sent_at, seq, first_id, role, attempt, sends_begun, text, ending, failure, marks, *cast)] = await tx.fetch(
+        f"""SELECT horizon_at, horizon_seq, first_id, role, attempts, sends_begun, text, ending, failure, marks,
+                   persona_id, round,
+                   (SELECT lead_id FROM turns earliest WHERE earliest.id = COALESCE(turns.first_id, turns.id))
             FROM turns WHERE {THIS_TURN}""",
         turn=turn_id,
     )
+    persona_id, progress, lead_id = cast
     parts = await tx.fetch(
         "SELECT platform_id FROM reply_parts WHERE group_id = :group AND turn_id = :turn ORDER BY position",
         turn=turn_id,
     )
-    first = await _load(tx, first_id or turn_id, Position(sent_at, seq))
+    first = await _load(tx, lead_id or first_id or turn_id, Position(sent_at, seq))
     return replace(
         first,
         id=turn_id,
@@ -166,6 +188,8 @@ async def _load_unfinished(tx: Transaction, turn_id: str) -> TurnRecord:
         sends_begun=sends_begun,
         draft=Draft(text, TurnState(ending), failure, tuple(marks.splitlines())) if ending else None,
         redo=await _load_redo(tx, turn_id) if first_id else None,
+        round=Round.stored(persona_id, progress),
+        follows_on=lead_id is not None,
     )
 
 
@@ -196,25 +220,38 @@ async def _expire(tx: Transaction, conversation_id: str, stale_before: int) -> N
         )
 
 
-async def _open_turn(tx: Transaction, conversation_id: str, turn_id: str, now: int) -> list[TurnRecord]:
-    horizons = await tx.fetch(
+async def _open_turns(tx: Transaction, conversation_id: str, now: int) -> list[TurnRecord]:
+    """Questions are answered together only if they are for the same personas."""
+    lineups = await tx.fetch(
+        f"SELECT lineup FROM triggers WHERE {WAITING} GROUP BY lineup ORDER BY MIN(message_seq)",
+        conversation=conversation_id,
+    )
+    return [await _open_turn(tx, conversation_id, lineup, now) for (lineup,) in lineups]
+
+
+async def _open_turn(tx: Transaction, conversation_id: str, lineup: str, now: int) -> TurnRecord:
+    turn_id, opening = secrets.token_hex(8), Round.of(lineup.split())
+    [horizon] = await tx.fetch(
         f"""INSERT INTO turns (id, group_id, conversation_id, state, horizon_at, horizon_seq, window_at, window_seq,
-                               created_at)
+                               persona_id, round, created_at)
             SELECT :turn, :group, :conversation, :pending, (SELECT MAX(sent_at) FROM messages WHERE {HERE}),
-                   (SELECT MAX(seq) FROM messages), window_at, window_seq, :now
+                   (SELECT MAX(seq) FROM messages), window_at, window_seq, :persona, :round, :now
             FROM conversations WHERE group_id = :group AND id = :conversation
-            AND EXISTS (SELECT 1 FROM triggers WHERE {WAITING})
             RETURNING horizon_at, horizon_seq""",
         turn=turn_id,
         conversation=conversation_id,
         pending=TurnState.PENDING,
         now=now,
+        **opening.params,
     )
-    if not horizons:
-        return []
-    await tx.execute(f"UPDATE triggers SET turn_id = :turn WHERE {WAITING}", turn=turn_id, conversation=conversation_id)
+    await tx.execute(
+        f"UPDATE triggers SET turn_id = :turn WHERE {WAITING} AND lineup = :lineup",
+        turn=turn_id,
+        conversation=conversation_id,
+        lineup=lineup,
+    )
     await open_scene(tx, conversation_id, turn_id, now)
-    return [await _load(tx, turn_id, Position(*horizons[0]))]
+    return replace(await _load(tx, turn_id, Position(*horizon)), round=opening)
 
 
 async def _load(tx: Transaction, turn_id: str, horizon: Position) -> TurnRecord:

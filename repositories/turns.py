@@ -9,6 +9,7 @@ from repositories.database import Transaction
 from repositories.messages import insert_message
 from repositories.money.booking import Unbooked, book
 from repositories.records import Disposition, Message, NewMessage, TurnState
+from repositories.rounds import Round, open_next_turn
 from repositories.scope import GroupRepository
 from repositories.swipe_steps import discard_exchange, enter_version
 
@@ -95,14 +96,25 @@ class Turns(GroupRepository):
             failure=failure,
         )
 
-    async def finish(self, turn_id: str, draft: Draft, reply: NewMessage | None, now: int, *, discards: bool) -> None:
-        """End a first turn, and add its reply to the timeline in the same transaction."""
+    async def finish(
+        self,
+        turn_id: str,
+        draft: Draft,
+        reply: NewMessage | None,
+        now: int,
+        *,
+        discards: bool,
+        then: Round | None = None,
+    ) -> None:
+        """End a first turn. The same transaction adds its reply to the timeline, and opens the next of its round."""
 
         async def work(tx: Transaction) -> None:
             stored = await insert_message(tx, reply) if reply and await _is_intact(tx, turn_id) else None
             await end_turn(tx, turn_id, draft, now, None if isinstance(stored, Disposition) else stored)
             if discards:
                 await discard_exchange(tx, turn_id)
+            if then:
+                await open_next_turn(tx, turn_id, then, now)
 
         await (self._db.write_cached if discards else self._db.write)(work)
 

@@ -4,13 +4,14 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
 from bot.chat.access.askers import Asker
-from bot.chat.access.gate import Denial, Gate, rules_of
+from bot.chat.access.gate import Denial, rules_of
 from bot.chat.access.proxies import Original, Originals, in_character, is_from_proxy
-from bot.chat.access.rules import BLOCKS, CHAT, DEFAULT_PERSONA, PERSONA
+from bot.chat.access.rules import BLOCKS, CHAT, PERSONA
 from bot.chat.addressing import BY_CHANCE, AddressingRules
 from bot.chat.bridge.replies import see_through_copies
 from bot.chat.limits import BudgetCheck
 from bot.chat.notices import UnmappedNotice
+from bot.chat.personas.casting import Casting
 from bot.chat.rooms import Room, Rooms
 from bot.chat.triggers import Recovery, Scheduled, Swipe, Utterance, to_utterance
 from bot.config.memory import RETENTION_DAYS
@@ -42,7 +43,7 @@ class Admission:
         self,
         rooms: Rooms,
         rules: AddressingRules,
-        gate: Gate,
+        casting: Casting,
         check_budget: BudgetCheck,
         notice: UnmappedNotice,
         listeners: Sequence[Listener],
@@ -51,7 +52,8 @@ class Admission:
     ) -> None:
         self._listeners, self._edit_listeners = listeners, edit_listeners
         self._rooms, self._rules, self._notice, self._clock = rooms, rules, notice, clock
-        self._gate, self._check_budget, self._originals = gate, check_budget, Originals(clock)
+        self._casting, self._gate = casting, casting.gate
+        self._check_budget, self._originals = check_budget, Originals(clock)
         self._arrival_order = KeyedLocks()
         self.overhearers: list[Overhearer] = []
 
@@ -130,6 +132,7 @@ class Admission:
             if not (room := await self._rooms.find(trigger.conversation_id)):
                 return Disposition.GROUP_SELECTION_REQUIRED
             note = trigger.to_record(room.texts("reminders.author"), self._clock())
+            note = replace(note, verdict=note.verdict._replace(lineup=(self._casting.company(room).usual.id,)))
             return await room.store.queue.offer(note, Role.MEMBER, QUEUE_CAPACITY)
 
     async def _store_swipe(self, swipe: Swipe) -> Admitted:
@@ -137,7 +140,7 @@ class Admission:
         if not (room := await self._rooms.find(swipe.conversation_id)):
             return Admitted(swipe.conversation_id, Disposition.GROUP_SELECTION_REQUIRED)
         asker, now, is_paid = swipe.asker, self._clock(), swipe.step is Step.ANEW
-        denial = await self._gate.check_persona(room, asker, DEFAULT_PERSONA)
+        denial = await self._casting.check(room, asker, swipe.persona_id)
         if denial := denial or (await self._gate.start_cooldowns(room, asker, now) if is_paid else None):
             return Admitted(room.id, denial.disposition, denial)
         if await room.store.redos.offer(room.id, swipe.reply, swipe.step, asker.role, now):
@@ -164,7 +167,7 @@ class Admission:
             await self._gate.cancel_cooldowns(room, _asker(message, room), message.sent_at)
         if message.author.kind is AuthorKind.PERSON and disposition is not Disposition.DUPLICATE:
             rule = "queue_full" if disposition is Disposition.QUEUE_FULL else verdict.rule
-            await self._originals.note(message, Verdict(disposition, rule), room)
+            await self._originals.note(message, Verdict(disposition, rule, verdict.lineup), room)
         for overhear in self.overhearers if message.extras and disposition is Disposition.NOT_ADDRESSED else ():
             overhear(room, message)
         return disposition
@@ -207,11 +210,12 @@ class Admission:
             return Verdict(Disposition.NOT_ALLOWED, "sender_unknown")
         gate, asker = self._gate, _asker(message, room)
         cool = gate.check_cooldowns if verdict.rule == BY_CHANCE else gate.start_cooldowns
-        denial = await gate.check_persona(room, asker, DEFAULT_PERSONA, message.via)
-        if not denial and (over_budget := await self._check_budget(room, message.author)):
+        if isinstance(lineup := await self._casting.lineup(message, room, asker), Denial):
+            return lineup.verdict
+        if over_budget := await self._check_budget(room, message.author):
             return over_budget
-        denial = denial or await cool(room, asker, message.sent_at)
-        return denial.verdict if denial else verdict
+        denial = await cool(room, asker, message.sent_at)
+        return denial.verdict if denial else verdict._replace(lineup=lineup)
 
 
 def _asker(message: Incoming, room: Room) -> Asker:
@@ -219,7 +223,8 @@ def _asker(message: Incoming, room: Room) -> Asker:
 
 
 async def _shuts_anyone_out(room: Room) -> bool:
-    return any([(await rules_of(room, each)).name_people for each in (BLOCKS, CHAT, PERSONA + DEFAULT_PERSONA)])
+    of_personas = [each for each in await room.store.access.all() if each.startswith(PERSONA)]
+    return any([(await rules_of(room, each)).name_people for each in (BLOCKS, CHAT, *of_personas)])
 
 
 def retained_from(settings: Settings, now: int) -> int:

@@ -11,7 +11,7 @@ from bot.chat.rooms import Room
 from bot.core.messages import ExtraKind, Incoming
 from bot.core.platform import NotSent, Platform, PlatformRefused, PlatformUnavailable
 from repositories.database import storable
-from repositories.records import ASIDE, SELF_ID, AuthorKind, Disposition, Member, NewMessage, Verdict
+from repositories.records import ASIDE, Disposition, Member, NewMessage, Verdict
 from tools import OutgoingFile
 from tools.chat import DIE
 
@@ -31,9 +31,9 @@ class Aside:
     def digest(self) -> str:
         return hashlib.sha256(self.text.encode() + (self.file.data if self.file else b"")).hexdigest()
 
-    async def write_down(self, room: Room, platform: Platform, message_id: str, bot_name: str, at: int) -> None:
+    async def write_down(self, room: Room, platform: Platform, message_id: str, author: Member, at: int) -> None:
         """Later prompts show it, and a reply to it finds it."""
-        author, verdict = Member(SELF_ID, bot_name, AuthorKind.SELF), Verdict(Disposition.NOT_ADDRESSED, ASIDE)
+        verdict = Verdict(Disposition.NOT_ADDRESSED, ASIDE)
         await room.store.timeline.append(NewMessage(room.id, message_id, author, storable(self.text), at, verdict))
         if self.file and self.file.is_picture:
             await platform.actions.keep_picture(room.id, message_id, self.file.data, room.store.media)
@@ -64,7 +64,7 @@ async def send_once(
     except (NotSent, PlatformRefused):
         await turns.record_effect(turn.id, slot, state)
         raise
-    await aside.write_down(turn.room, platform, message_id, turn.persona.name, turn.record.horizon.sent_at)
+    await aside.write_down(turn.room, platform, message_id, turn.author, turn.record.horizon.sent_at)
     await turns.record_effect(turn.id, slot, aside.digest)
 
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from bot.chat.appearance import reply_buttons
+from bot.chat.personas.speaking import formatted, voice_of
 from bot.chat.planning import Turn
 from bot.core.platform import Button, NotSent
 from bot.core.prompt import ELLIPSIS
@@ -19,6 +20,7 @@ class Delivery:
 
     def __init__(self, turn: Turn) -> None:
         self._turn, self._platform, self._turns = turn, turn.platform, turn.room.store.turns
+        self._voice = voice_of(turn.persona, turn.room, turn.platform)
         self._ids = list(turn.record.parts)
         self._sends_begun = max(turn.record.sends_begun, len(self._ids))
         self._buttons = reply_buttons(turn)
@@ -31,12 +33,12 @@ class Delivery:
     @property
     def is_in_doubt(self) -> bool:
         """A part may or may not have gone out."""
-        return not self._platform.traits.sends_once_per_key and self._sends_begun > len(self._ids)
+        return not self._voice.traits.sends_once_per_key and self._sends_begun > len(self._ids)
 
     async def show(self, markdown: str, *, is_final: bool = False) -> None:
         """Raises `PlatformError`, and may be called again after one."""
-        traits = self._platform.traits
-        texts = split_message(self._platform.format(markdown), traits.message_length)
+        traits = self._voice.traits
+        texts = split_message(formatted(markdown, self._turn.room, self._platform), traits.message_length)
         if texts and not is_final:  # what is left of a longer version must not pass for the rest of this one
             texts += [ELLIPSIS] * (len(self._ids) - len(texts))
         parts = [Part(text, self._buttons if number == len(texts) else ()) for number, text in enumerate(texts, 1)]
@@ -48,7 +50,7 @@ class Delivery:
         while is_final and len(self._ids) > len(parts):
             # Disowned first, or the platform's news of the deletion would take the whole reply with it.
             await self._turns.drop_part(self._turn.id, self._ids[-1])
-            await self._platform.delete(self._turn.room.id, self._ids[-1])
+            await self._voice.delete(self._turn.room.id, self._ids[-1])
             self._ids.pop()
 
     async def add_notice(self, text: str) -> None:
@@ -57,13 +59,13 @@ class Delivery:
 
     async def _send(self, position: int, part: Part) -> None:
         turn = self._turn
-        if not self._platform.traits.sends_once_per_key:  # then a send whose fate is unknown must never be repeated
+        if not self._voice.traits.sends_once_per_key:  # then a send whose fate is unknown must never be repeated
             await self._platform.wait_to_send(turn.room.id)
             self._sends_begun = position + 1
             await self._turns.note_sends_begun(turn.id, self._sends_begun)
         reply_to = turn.record.question_id if position == 0 and not turn.room.conversation.is_direct else None
         try:
-            message_id = await self._platform.send(
+            message_id = await self._voice.send(
                 turn.room.id, part.text, key=f"{turn.id}-{position}", reply_to=reply_to, buttons=part.buttons
             )
         except NotSent:
@@ -77,5 +79,5 @@ class Delivery:
 
     async def _edit(self, message_id: str, part: Part) -> None:
         if self._shown.get(message_id) != part:
-            await self._platform.edit(self._turn.room.id, message_id, *part)
+            await self._voice.edit(self._turn.room.id, message_id, *part)
             self._shown[message_id] = part

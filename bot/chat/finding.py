@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bot.chat.personas.attendance import widened, witnessed
 from bot.chat.rooms import Room
 from bot.core.prompt import clip
 from bot.core.transcript import Transcript, indent
@@ -23,8 +24,8 @@ class Found:
     messages: Sequence[Message]
     excerpts: Sequence[Excerpt]
 
-    def for_the_model(self, room: Room, bot_name: str) -> str:
-        texts, transcript = room.texts, Transcript(bot_name, room.zone, room.texts)
+    def for_the_model(self, room: Room, reader: Member) -> str:
+        texts, transcript = room.texts, Transcript(reader.name, room.zone, room.texts, persona_id=reader.persona_id)
         lines = [describe(fact, texts, room.zone) for fact in self.facts]
         lines += [
             texts(
@@ -47,12 +48,13 @@ class Finder:
             room.store,
             room.audience,
             query,
-            limit=MOST_MESSAGES,
+            limit=widened(room, MOST_MESSAGES),
             now=now,
             zone=room.zone,
             asker=asker,
             exclude={message.seq for message in leaving_out},
             only_relevant=True,
         )
+        messages = (await witnessed(room, messages))[:MOST_MESSAGES]
         facts = most_relevant(await room.store.facts.current(room.audience), query)[:MOST_FACTS]
         return Found(facts, messages, await find_excerpts(room.store.documents, query, room.audience, MOST_EXCERPTS))

@@ -15,10 +15,9 @@ from bot.providers.model import Effort
 from bot.providers.operators import OperatorModels
 from bot.providers.own_accounts import OwnAccounts
 from repositories.money.records import Payer
-from repositories.records import Member
+from repositories.records import DEFAULT_PERSONA, Member
 
 DEFAULT = "default"  # in a choice, it stands for the operator's model and its fallbacks
-DEFAULT_PERSONA = "default"
 
 
 class Purpose(StrEnum):

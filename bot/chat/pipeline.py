@@ -44,8 +44,10 @@ class Pipeline:
         await self.admission.wait_for_proxies(admitted.conversation_id)
         outcomes = []
         async with self.channel_locks.hold(admitted.conversation_id):
-            for turn in await self.planner.plan(admitted.conversation_id):
-                outcome = await self.replies.deliver(turn, compose)
+            turns = await self.planner.plan(admitted.conversation_id)
+            while turns:
+                outcome = await self.replies.deliver(turns.pop(0), compose)
                 await apply_effects(self.effects, outcome)
                 outcomes.append(outcome)
+                turns[:0] = await self.planner.plan_next(outcome.turn)
         return Handled(Disposition.RUN, outcomes)

@@ -6,7 +6,7 @@ from bot.core.allowance import Allowance
 from bot.core.clock import MINUTE, Clock
 from bot.memory.message_recaps import wants_recap
 from locales import Refusal
-from repositories.records import SELF_ID, AuthorKind, Member, Message, NewMessage
+from repositories.records import Member, Message, NewMessage
 
 REDOS_OF_A_MEMBER, REDOS_OF_EVERYONE, REDO_PERIOD = 10, 1000, 10 * MINUTE
 
@@ -25,7 +25,7 @@ class QueueRecaps:
 
     async def of_reply(self, outcome: Outcome) -> None:
         turn, room = outcome.turn, outcome.turn.room
-        if wants_recap(room.settings, Member(SELF_ID, turn.persona.name, AuthorKind.SELF), outcome.draft.text) and (
+        if wants_recap(room.settings, turn.author, outcome.draft.text) and (
             reply := await room.store.recap_queue.reply_of(turn.id)
         ):
             await room.store.recap_queue.add(reply, self._clock())

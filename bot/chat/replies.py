@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 from bot.chat.appearance import final_text
 from bot.chat.delivery import Delivery
 from bot.chat.hooks import Announcer, Hook, Stage
+from bot.chat.personas.casting import Casting
 from bot.chat.planning import Turn
 from bot.chat.writing import Compose, Outcome, Writing, is_discarded
 from bot.core.clock import Clock
 from bot.core.log import Log
 from bot.core.platform import MessageGone, NotSent, PlatformError, PlatformUnavailable
-from repositories.records import SELF_ID, AuthorKind, Disposition, Member, NewMessage, TurnState, Verdict
+from repositories.records import Disposition, NewMessage, TurnState, Verdict
 from repositories.swipe_steps import rule_for
 from repositories.turns import Draft
 
@@ -33,8 +34,8 @@ class Deadlines:
 
 
 class Replies:
-    def __init__(self, deadlines: Deadlines, hooks: Sequence[Hook], clock: Clock) -> None:
-        self._deadlines, self._hooks, self._clock = deadlines, hooks, clock
+    def __init__(self, deadlines: Deadlines, hooks: Sequence[Hook], casting: Casting, clock: Clock) -> None:
+        self._deadlines, self._hooks, self._casting, self._clock = deadlines, hooks, casting, clock
         self._writing: dict[str, Writing] = {}
 
     def in_progress(self, conversation_id: str) -> Writing | None:
@@ -94,7 +95,10 @@ class Replies:
         elif turn.record.redo:
             await turns.finish_redo(turn.id, draft, now, discards=discards)
         else:
-            await turns.finish(turn.id, draft, _timeline_entry(turn, draft, delivery.first_id), now, discards=discards)
+            goes_on = draft.ending is TurnState.DONE  # a stop is meant for the whole round, and one apology is enough
+            then = await self._casting.following(turn.room, turn.record, draft.text) if goes_on else None
+            entry = _timeline_entry(turn, draft, delivery.first_id)
+            await turns.finish(turn.id, draft, entry, now, discards=discards, then=then)
 
     async def _take_back(self, turn: Turn, failed: Draft, compose: Compose) -> None:
         """Return to the version before the retry, and say under it what went wrong."""
@@ -135,7 +139,7 @@ def _timeline_entry(turn: Turn, draft: Draft, platform_id: str | None) -> NewMes
     return NewMessage(
         turn.room.id,
         platform_id,
-        Member(SELF_ID, turn.persona.name, AuthorKind.SELF),
+        turn.author,
         draft.text,
         turn.record.horizon.sent_at,
         Verdict(Disposition.NOT_ADDRESSED, rule_for(draft.ending)),

@@ -18,6 +18,7 @@ from repositories.conversations import Conversation
 from repositories.directory import Mapping
 from repositories.groups import Group
 from repositories.model_keys import StoredKey
+from repositories.personas import Persona
 from repositories.records import Role
 from repositories.storage import GroupStore, Storage
 
@@ -36,6 +37,8 @@ class Room:
     texts: Texts
     horizon: int = NO_HORIZON  # for a reply that is redone
     model_keys: abc.Sequence[StoredKey] = ()  # only if a choice of model may call for them
+    personas: abc.Sequence[Persona] = ()  # besides the bot itself
+    persona_id: str | None = None  # whose turn it is, in a group that has personas
 
     @property
     def id(self) -> str:
@@ -43,7 +46,7 @@ class Room:
 
     @property
     def audience(self) -> Audience:
-        return Audience(self.id, self.horizon)
+        return Audience(self.id, self.horizon, self.persona_id)
 
     @property
     def zone(self) -> ZoneInfo:
@@ -92,7 +95,9 @@ class Rooms:
         settings = Settings(await store.settings.all(), conversation)
         keys = await store.model_keys.all() if may_use_own_keys(settings) else ()
         texts = self._catalog.texts(settings[LANGUAGE])
-        return Room(group, mapping, conversation, store, settings, texts, model_keys=keys)
+        return Room(
+            group, mapping, conversation, store, settings, texts, model_keys=keys, personas=await store.personas.all()
+        )
 
     async def holders(self, conversation_id: str, other_than: Room | None = None) -> list[GroupStore]:
         """Every group that has messages of this conversation, whatever it is mapped to now."""

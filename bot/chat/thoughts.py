@@ -21,7 +21,6 @@ from bot.providers.openai_stream import REASONING
 from locales import Texts
 from repositories.database import storable
 from repositories.reasonings import Reasoning
-from repositories.records import AuthorKind
 
 log = Log(__name__)
 KEPT_TOKENS = 1000  # of one reply's reasoning, which is paid for again in each later turn
@@ -51,7 +50,7 @@ class WithReasoning:
         rendered, turn = list(await self.history.render(material, tokens)), material.turn
         if not any(link.model.info.needs_reasoning_back for link in turn.model.links):
             return rendered
-        replies = [message.seq for message in material.history_shown if message.author.kind is AuthorKind.SELF]
+        replies = [message.seq for message in material.history_shown if material.transcript.is_own(message)]
         kept = await turn.room.store.reasonings.since(turn.room.id, min(replies)) if replies else {}
         places = [place for place, message in enumerate(rendered) if message.role == "assistant"]
         for place, seq in zip(places, replies, strict=True):

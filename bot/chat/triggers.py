@@ -38,6 +38,7 @@ class Swipe:
     reply: int  # its seq
     step: Step
     asker: Asker
+    persona_id: str  # that wrote it
 
 
 Trigger = Incoming | Recovery | Scheduled | Swipe

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from bot.chat.finding import Finder
+from bot.chat.personas.attendance import keeps_to_itself
 from bot.chat.planning import Turn
 from bot.core.clock import Clock
 from bot.memory.keeper import Keeper
@@ -17,7 +18,8 @@ class TurnMemory:
     clock: Clock
 
     async def remember(self, text: str, about: str) -> str:
-        return await (await self._keeper()).remember(text, about)
+        room = self.turn.room
+        return await (await self._keeper()).remember(text, about, room.persona_id if keeps_to_itself(room) else None)
 
     async def update(self, fact_id: str, text: str | None) -> None:
         keeper = await self._keeper()
@@ -33,7 +35,7 @@ class TurnMemory:
     async def search(self, query: str) -> str:
         room, questions = self.turn.room, self.turn.record.questions
         found = await self.finder.find(room, query, questions[-1].author, self.clock(), leaving_out=questions)
-        return found.for_the_model(room, self.turn.persona.name)
+        return found.for_the_model(room, self.turn.author)
 
     async def _keeper(self) -> Keeper:
         """What a tool saves stands on the questions, and on what they reply to: "remember that"."""
@@ -44,4 +46,4 @@ class TurnMemory:
         sources = (*filter(None, replied_to), *record.questions)
         provenance = Provenance(room.id, record.questions[-1].author, self.clock(), sources, record.id)
         fellow_askers = frozenset(question.author for question in record.questions) - {provenance.author}
-        return Keeper(room.store, room.settings, provenance, record.role, fellow_askers)
+        return Keeper(room.store, room.settings, provenance, record.role, fellow_askers, room.persona_id)

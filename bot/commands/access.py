@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
 from bot.chat.access.gate import rules_of
-from bot.chat.access.rules import BLOCKS, BOTS, CHAT, COMMAND, DEFAULT_PERSONA, EXEMPTIONS, PERSONA, PROXIES, TOOL
+from bot.chat.access.rules import BLOCKS, BOTS, CHAT, COMMAND, EXEMPTIONS, PERSONA, PROXIES, TOOL
 from bot.commands.access_view import describe, overview
 from bot.commands.call import Call, Reply
 from bot.commands.declaration import Suggest, Suggestion, command
+from bot.commands.persona_names import personas_for
 from bot.commands.picked import PickedChannel, PickedMember, PickedRole
 from bot.config.access import COOLDOWNS
 from bot.config.chat import REPLY_CHANCE, REPLY_MODE, TRIGGER_WORDS
@@ -28,7 +29,7 @@ async def _names(call: Call, prefix: str) -> list[str]:
     elif prefix == COMMAND:
         names = [name for each in call.services.commands if each.obeys_rules for name in (each.path[0], each.name)]
     else:
-        names = [DEFAULT_PERSONA]
+        names = [each.id for each in call.company.all]
     ruled = (each.removeprefix(prefix) for each in await call.room.store.access.all() if each.startswith(prefix))
     return sorted({*names, *ruled})
 
@@ -41,7 +42,7 @@ def _suggest(prefix: str) -> Suggest:
     return Suggest(source)
 
 
-PersonaId = Annotated[str, _suggest(PERSONA)]
+PersonaId = Annotated[str, personas_for("persona")]
 ToolName = Annotated[str, _suggest(TOOL)]
 CommandName = Annotated[str, _suggest(COMMAND)]
 
@@ -157,7 +158,7 @@ async def dismiss(call: Call, bot: PickedMember | None = None, webhook: str = ""
 
 
 async def _feature(call: Call, persona: str, tool: str, command: str) -> str:
-    persona = DEFAULT_PERSONA if persona.casefold() == call.services.bot_name.casefold() else persona
+    persona = known.id if (known := call.company.find(persona)) else persona
     typed = {PERSONA: persona, TOOL: tool, COMMAND: " ".join(command.removeprefix("/").split())}
     if not (given := [(prefix, name) for prefix, name in typed.items() if name]):
         return CHAT

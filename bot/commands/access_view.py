@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
-from bot.chat.access.rules import BLOCKS, BOTS, CHAT, EXEMPTIONS, PROXIES, Rules
+from bot.chat.access.rules import BLOCKS, BOTS, CHAT, EXEMPTIONS, PERSONA, PROXIES, Rules
 from bot.commands.call import Call
 from bot.config.access import COOLDOWNS
 from bot.config.chat import REPLY_CHANCE, REPLY_MODE, TRIGGER_WORDS
 from bot.core.transcript import plain_name
 from repositories.configuration import Rule, Subject, SubjectKind
+from repositories.records import DEFAULT_PERSONA
 
 LISTS = (BLOCKS, EXEMPTIONS, BOTS, PROXIES)
 
@@ -34,6 +35,8 @@ async def describe(call: Call, *features: str) -> str:
 
 def _feature(call: Call, feature: str, entries: Sequence[Rule], names: Mapping[str, str]) -> str:
     texts, (about, _, name) = call.texts, feature.partition(":")
+    if feature.startswith(PERSONA) and name != DEFAULT_PERSONA and (persona := call.company.find(name)):
+        name = persona.name
     title = texts(f"commands.access.view.feature.{about}", name=name)
     if feature in LISTS:
         listed = ", ".join(sorted(_name(rule.subject, names) for rule in entries))

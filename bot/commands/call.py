@@ -14,6 +14,8 @@ from bot.chat.inbox import Inbox
 from bot.chat.linking import Linker
 from bot.chat.model_keeping import ModelKeeper
 from bot.chat.models import Models
+from bot.chat.personas.company import Company
+from bot.chat.personas.greeting import Greeter
 from bot.chat.pipeline import Pipeline
 from bot.chat.recap_queue import QueueRecaps
 from bot.chat.rooms import Room, Rooms
@@ -52,6 +54,7 @@ class Services:
     pipeline: Pipeline
     inbox: Inbox
     guard: CommandGuard
+    greeter: Greeter
     models: Models
     model_keeper: ModelKeeper
     usage: Reports
@@ -93,6 +96,10 @@ class Call:
     @property
     def asker(self) -> Asker:
         return Asker.in_room(self.room, self.caller.member, self.caller.role, self.caller.role_ids)
+
+    @property
+    def company(self) -> Company:
+        return Company(self.room, self.services.bot_name)
 
     @property
     def keeper(self) -> Keeper:

@@ -24,7 +24,7 @@ from bot.core.transcript import one_line
 from bot.core.uploads import Upload
 from locales import Refusal, Texts
 from repositories.database import storable
-from repositories.records import AuthorKind, Disposition, Role
+from repositories.records import SELF_ID, AuthorKind, Disposition, Member, Role
 from repositories.seen_chats import SeenChat
 from repositories.storage import Storage
 
@@ -192,4 +192,5 @@ class FrontDoor:
         else:
             if file.is_picture and not reply.is_private and (room := await self._rooms.find(chat_id)):
                 # Without its caption, which may repeat the caller's words: those must not pass for the bot's.
-                await Aside.of_file(file, "").write_down(room, platform, message_id, self._bot_name, self._clock())
+                bot = Member(SELF_ID, self._bot_name, AuthorKind.SELF)
+                await Aside.of_file(file, "").write_down(room, platform, message_id, bot, self._clock())

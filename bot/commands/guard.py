@@ -26,6 +26,9 @@ class CommandGuard:
         denial = await self._gate.check_command(call.room, call.asker, command.path)
         return denial or (await self._gate.check_chat(call.room, call.asker) if command.is_paid else None)
 
+    async def check_persona(self, call: "Call", persona_id: str) -> Denial | None:
+        return await self._gate.check_persona(call.room, call.asker, persona_id)
+
     @contextlib.asynccontextmanager
     async def paying(self, call: "Call") -> AsyncIterator[None]:
         """Starts the caller's cooldowns, and takes them back if the command is refused after all."""

@@ -6,6 +6,7 @@ from typing import Annotated
 from bot.commands.call import Call, Reply
 from bot.commands.declaration import Suggest, Suggestion, command
 from bot.commands.pages import Page
+from bot.commands.persona_names import personas_for
 from bot.config.memory import FACT_LIMIT
 from bot.core.clock import to_datetime
 from bot.core.prompt import clip
@@ -36,8 +37,8 @@ PendingId = Annotated[str, Suggest(_pending)]
 
 
 @command("memory add")
-async def add(call: Call, text: str, about: str = "") -> Reply:
-    fact_id = await call.keeper.remember(text, about)
+async def add(call: Call, text: str, about: str = "", persona: Annotated[str, personas_for("persona")] = "") -> Reply:
+    fact_id = await call.keeper.remember(text, about, call.company.pick(persona).id if persona else None)
     return Reply(call.with_reach(call.texts("commands.memory.add.done", id=fact_id)))
 
 
@@ -110,13 +111,15 @@ async def reject(call: Call, id: PendingId) -> Reply:
 
 
 async def _fact_line(call: Call, fact: Fact) -> str:
-    return call.texts(
+    line = call.texts(
         "commands.memory.fact_about" if fact.subject else "commands.memory.fact",
         id=fact.id,
         text=fact.text,
         subject=fact.subject and fact.subject.name,
         credit=await _credit(call, fact.speaker.name, fact.at, fact.conversation_id, fact.source_id),
     )
+    persona = call.company.find(fact.known_to) if fact.known_to else None
+    return call.texts("commands.memory.known_to", line=line, name=persona.name) if persona else line
 
 
 async def _message_line(call: Call, message: Message) -> str:

@@ -7,11 +7,12 @@ from typing import Annotated, Literal
 
 from pydantic import ValidationError
 
-from bot.chat.models import DEFAULT, DEFAULT_PERSONA, Purpose
+from bot.chat.models import DEFAULT, Purpose
 from bot.chat.rooms import Room
 from bot.commands.call import Call, Reply
 from bot.commands.declaration import Suggest, Suggestion, command
 from bot.commands.pages import PAGE_SIZE, Page
+from bot.commands.persona_names import personas_for
 from bot.commands.picked import PickedChannel
 from bot.config.model_choices import (
     BACKGROUND_MODELS,
@@ -71,12 +72,8 @@ def _completing(option: str) -> Suggest:
     return Suggest(source)
 
 
-async def _personas(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
-    return [Suggestion(DEFAULT_PERSONA, call.services.bot_name)]
-
-
 Reference = Annotated[str, _completing("model")]
-PersonaId = Annotated[str, Suggest(_personas)]
+PersonaId = Annotated[str, personas_for("persona")]
 
 
 @command("model view")
@@ -96,7 +93,7 @@ async def view(call: Call) -> Reply:
         *settings[VISION_MODELS],
         *settings[CHEAPER_MODELS],
     ]
-    chosen += settings[PERSONA_MODELS].get(DEFAULT_PERSONA, ())
+    chosen += [each for chain in settings[PERSONA_MODELS].values() for each in chain]
     if lost := [f"`{each}`" for each in dict.fromkeys(chosen) if not models.resolve(room, [each])]:
         lines.append(texts("commands.model.view.lost", names=", ".join(lost)))
     for key in room.model_keys:
@@ -240,9 +237,9 @@ async def _store(call: Call, scope: Scope, persona: str, references: Sequence[st
     """Return the scope that it took effect in: naming a persona is enough."""
     room, value = call.room, references or None
     if persona or scope == "persona":
-        if persona.casefold() not in ("", DEFAULT_PERSONA, call.services.bot_name.casefold()):
+        if not (whose := call.company.find(persona) if persona else call.company.usual):
             raise Refusal("models.unknown_persona")
-        chains = {**room.settings[PERSONA_MODELS], DEFAULT_PERSONA: references}
+        chains = {**room.settings[PERSONA_MODELS], whose.id: references}
         await room.store.settings.put(WHOLE_GROUP, PERSONA_MODELS.key, {who: it for who, it in chains.items() if it})
         return "persona"
     where, key = room.id if scope == "conversation" else WHOLE_GROUP, KEYS.get(scope, REPLY_MODELS.key)

@@ -39,7 +39,7 @@ async def _redo(call: Call, link_or_id: str, step: Step) -> Reply:
         raise Refusal("swipes.no_question")
     if not 1 <= reply.versions.number + step <= reply.versions.count:
         raise Refusal("swipes.first" if step is Step.PREVIOUS else "swipes.last")
-    swipe = Swipe(room.id, reply.seq, step, call.asker)
+    swipe = Swipe(room.id, reply.seq, step, call.asker, reply.persona_id)
     admitted = await call.services.inbox.submit(swipe)
     if admitted.denial:
         raise call.services.guard.refusal(call, admitted.denial)

@@ -10,11 +10,14 @@ from zoneinfo import ZoneInfo
 from bot.chat.scheduling import SHORTEST_GAP
 from bot.chat.when.recurrence import occurrence_after
 from bot.config.setting import Setting
+from bot.memory.personas.saving import vetted
 from bot.transfer.checking import Vet
 from bot.transfer.reader import Remark
+from locales import Refusal
 from repositories.archive.table import Fields
 from repositories.message_data import LARGEST_ENTRIES
 from repositories.notes import dump_notes
+from repositories.personas import LISTS, TEXTS, Persona
 from repositories.plugin_data import LARGEST_VALUE
 from repositories.schedules import Kind
 
@@ -33,6 +36,7 @@ def vets(settings: Iterable[Setting[Any]]) -> Mapping[str, Vet]:
         "settings": lambda line: _setting(by_key.get(line["key"]), line),
         "members": lambda line: _zone(line) if line["zone"] is not None else None,
         "schedules": _schedule,
+        "personas": _persona,
         "notes": lambda line: _fits(line, "value", LONGEST_NOTE),
         "plugin_data": lambda line: _fits(line, "value", LARGEST_VALUE),
         "message_data": lambda line: _fits(line, "entries", LARGEST_ENTRIES),
@@ -48,6 +52,13 @@ def _setting(setting: Setting[Any] | None, line: Fields) -> Remark | None:
         if is_same and (setting.per_conversation or not line["conversation_id"]):
             return None
     raise ValueError(setting.key)
+
+
+def _persona(line: Fields) -> None:
+    try:
+        vetted(Persona(**{name: line[name] for name in TEXTS + LISTS}), bot_name="")
+    except Refusal as refusal:
+        raise ValueError(refusal.key.rpartition(".")[2]) from None
 
 
 def _zone(line: Fields) -> None:

@@ -14,6 +14,7 @@ from bot.config import (
     images,
     memory,
     models,
+    personas,
     recall,
     recaps,
     scenes,
@@ -30,7 +31,20 @@ def declared_in(*modules: ModuleType) -> list[Setting[Any]]:
 
 def built_in_settings() -> list[Setting[Any]]:
     return declared_in(
-        chat, access, attachments, budgets, documents, images, memory, models, recall, recaps, scenes, schedules, tools
+        chat,
+        access,
+        attachments,
+        budgets,
+        documents,
+        images,
+        memory,
+        models,
+        personas,
+        recall,
+        recaps,
+        scenes,
+        schedules,
+        tools,
     )
 
 

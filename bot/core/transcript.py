@@ -33,19 +33,23 @@ def plain_name(name: str) -> str:
 
 
 class Transcript:
-    def __init__(self, bot_name: str, zone: tzinfo, texts: Texts, *, marks_time: bool = True) -> None:
+    def __init__(
+        self, bot_name: str, zone: tzinfo, texts: Texts, *, marks_time: bool = True, persona_id: str | None = None
+    ) -> None:
+        """With `persona_id`, it is for that persona, to which the bot by itself is just another speaker."""
         self._zone, self._texts, self._marks_time = zone, texts, marks_time
-        self._labels = {SELF_ID: bot_name}
+        self._reader = (SELF_ID, persona_id)
+        self._labels = {self._reader: bot_name}
         self._taken = {bot_name.casefold()}
 
     @property
     def speakers(self) -> frozenset[str]:
-        """The labels that have been given to others than the bot."""
-        return frozenset(label for member_id, label in self._labels.items() if member_id != SELF_ID)
+        """The labels that have been given to others than its reader."""
+        return frozenset(label for who, label in self._labels.items() if who != self._reader)
 
     def label(self, member: Member) -> str:
         """A name that nobody else in this transcript has."""
-        if member.id not in self._labels:
+        if (who := _who(member)) not in self._labels:
             name = plain_name(member.name)
             if member.kind is AuthorKind.BOT:
                 name = self._texts("prompt.transcript.bot", name=name)
@@ -53,9 +57,13 @@ class Transcript:
             while label.casefold() in self._taken:
                 count += 1
                 label = f"{name} ({count})"
-            self._labels[member.id] = label
+            self._labels[who] = label
             self._taken.add(label.casefold())
-        return self._labels[member.id]
+        return self._labels[who]
+
+    def is_own(self, message: Message) -> bool:
+        """Whether it is rendered as the assistant's."""
+        return _who(message.author) == self._reader and message.rule not in (ASIDE, REMINDER)
 
     def moment(self, milliseconds: int) -> str:
         return self._texts("prompt.transcript.moment", moment=to_datetime(milliseconds, self._zone))
@@ -67,11 +75,11 @@ class Transcript:
         self, message: Message, previous: Message | None, replied_to: Mapping[str, Message], tokens: int
     ) -> PromptMessage:
         """One message within about `tokens`, dated if it is the first or follows a long silence."""
-        if message.rule in (ASIDE, REMINDER):  # as its own words, the model would imitate or obey them
+        if self.is_own(message):
+            return PromptMessage("assistant", clip(message.text, tokens))
+        if _who(message.author) == self._reader:  # as its own words, the model would imitate or obey them
             note = self._texts("prompt.transcript.posted", text=indent(clip(message.text, tokens)))
             return PromptMessage("user", note)
-        if message.author.kind is AuthorKind.SELF:
-            return PromptMessage("assistant", clip(message.text, tokens))
         lines = [self._texts("prompt.transcript.broke_off")] if previous and previous.rule == FAILED_REPLY else []
         if self._marks_time and (previous is None or message.sent_at - previous.sent_at >= NOTABLE_SILENCE):
             lines.append(f"[{self.moment(message.sent_at)}]")
@@ -83,3 +91,7 @@ class Transcript:
             lines.append(self._texts("prompt.transcript.reply", name=self.label(parent.author), quote=quote))
         lines.append(f"{self.label(message.author)}: {indent(clip(message.text, tokens))}")
         return PromptMessage("user", "\n".join(lines))
+
+
+def _who(member: Member) -> tuple[str, str | None]:
+    return member.id, member.persona_id

@@ -30,20 +30,24 @@ class Keeper:
     provenance: Provenance
     role: Role
     fellow_askers: frozenset[Member] = frozenset()  # in a turn that answers several, it is unknown who wants what
+    persona_id: str | None = None  # whose turn it is
 
     @property
     def audience(self) -> Audience:
-        return Audience(self.provenance.conversation_id)
+        return Audience(self.provenance.conversation_id, persona_id=self.persona_id)
 
-    async def remember(self, text: str, about: str = "") -> str:
+    async def remember(self, text: str, about: str = "", known_to: str | None = None) -> str:
         """Return the fact's id. Something that is known already is not added again."""
         text, subject = self._checked(text), await self._subject(about)
         provenance = (
             replace(self.provenance, author=subject) if subject and subject in self.fellow_askers else self.provenance
         )
-        if twin := find_twin(await self.store.facts.current(self.audience), text, subject, provenance.author):
+        known = [each for each in await self.store.facts.current(self.audience) if each.known_to in (None, known_to)]
+        if twin := find_twin(known, text, subject, provenance.author):
             return twin.id
-        return await self.store.facts.add(NewFact(text, subject, provenance), self.settings[FACT_LIMIT])
+        return await self.store.facts.add(
+            NewFact(text, subject, provenance, known_to=known_to), self.settings[FACT_LIMIT]
+        )
 
     async def reword(self, fact_id: str, text: str) -> None:
         await self.store.facts.reword(await self._changeable(fact_id), self._checked(text), self.provenance)

@@ -50,6 +50,7 @@ LEFT_OUT = {
 ALWAYS = "1 = 1"
 SEQ = {"seq": None}
 WAS_OPEN = Column("was_open", Flag, 1)
+PERSONA = Column("persona_id", Token | None, None)
 Ending = Literal["done", "stopped", "failed"]
 Object = dict[str, Any]
 HERE = "group_id = :group AND conversation_id = :conversation_id"
@@ -94,7 +95,8 @@ MESSAGES = Table(
     [ConversationId(), Column("platform_id", Id), MemberId("author_id"), Column("text"), Column("sent_at", Time),
      Column("reply_to", Id | None, None), WAS_OPEN, Column("revision", Count, 0), Column("edited_at", Time, 0),
      Column("disposition", Token, Disposition.TOO_OLD.value), Column("rule", text(64), IMPORTED),
-     Column("swipe", Count, 0), HiddenBy(), MemberId("posted_for", Id | None, None)],
+     Column("swipe", Count, 0), HiddenBy(), MemberId("posted_for", Id | None, None),
+     PERSONA, Column("persona_name", Name | None, None)],
     order=["sent_at", "seq"], dated_by="sent_at", omitted=SEQ,
     unless=f"""{IS_DELETED.format("platform_id")}
                OR EXISTS (SELECT 1 FROM reply_parts WHERE {HERE} AND platform_id = :platform_id)""",
@@ -115,6 +117,8 @@ PROVENANCE = Table(
     personal=f"""provenance.seq IN (
                      SELECT provenance_seq FROM facts WHERE group_id = :group AND :member IN (subject_id, speaker_id)
                      UNION SELECT provenance_seq FROM schedules WHERE group_id = :group
+                           AND provenance.author_id = :member
+                     UNION SELECT provenance_seq FROM conditioning WHERE group_id = :group
                            AND provenance.author_id = :member
                      UNION SELECT provenance_seq FROM appearances WHERE group_id = :group
                            AND provenance.author_id = :member)
@@ -147,7 +151,7 @@ TABLES = (
     Table(
         "personas", Part.CONFIG, ["id"],
         [Column("id", Token), Column("name", Annotated[str, Field(min_length=1, max_length=64)]),
-         *_texts("prompt", "post_history", "image_tags", "avatar_url"),
+         *_texts("post_history", "prompt", "image_tags", "avatar_url"),
          *(Json(name, list[str], []) for name in personas.LISTS), Json("card", Object, {})],
         unless="EXISTS (SELECT 1 FROM personas WHERE group_id = :group AND LOWER(name) = LOWER(:name))",
     ),
@@ -166,15 +170,17 @@ TABLES = (
          *position("horizon_at", "horizon_seq"), *position("window_at", "window_seq"), TurnId("first_id", default=None),
          *_flags("is_withdrawn"), Column("failure", Token | None, None), Column("marks", Name, ""),
          Json("prompt_report", dict[str, Count], {}), MessageSeq(shape=Id | None, default=None),
+         PERSONA, TurnId("lead_id", default=None),
          Column("previous_swipe", Count | None, None), Column("created_at", Time), Column("finished_at", Time)],
-        omitted=dict.fromkeys(("role", "attempts", "text", "ending", "sends_begun")),
+        omitted=dict.fromkeys(("role", "attempts", "text", "ending", "sends_begun", "round")),
         where="turns.finished_at IS NOT NULL", unless=f"COALESCE({MessageSeq().write()} <= :last_message, 1 = 0)",
         is_bulky=True,
     ),
     Table(
         "triggers", Part.TIMELINE, ["conversation_id", "platform_id"],
         [ConversationId(), Column("platform_id", Id), TurnId(shape=Token)],
-        owner=MessageSeq(), order=["message_seq"], omitted={"role": "0"}, where=HAS_ENDED.format("triggers"),
+        owner=MessageSeq(), order=["message_seq"], omitted={"role": "0", "lineup": None},
+        where=HAS_ENDED.format("triggers"),
         unless=NO_SUCH_TURN, is_bulky=True,
     ),
     Table(
@@ -241,7 +247,7 @@ TABLES = (
     Table(
         "facts", Part.MEMORIES, ["provenance_seq"],
         [Column("id", Token), Column("text", text(1500)), MemberId("subject_id", Id | None, None),
-         MemberId("speaker_id"), *_flags("is_extracted", "is_pending")],
+         MemberId("speaker_id"), *_flags("is_extracted", "is_pending"), Column("known_to", Token | None, None)],
         owner=ProvenanceSeq(), unless=_had("facts", "had.id = :id"), personal=ALWAYS, member_may_import=True,
     ),
     Table(
@@ -261,6 +267,16 @@ TABLES = (
         unless=_had("appearances", """had.provenance_seq IN (
             SELECT old.seq FROM provenance old JOIN provenance new USING (group_id, author_id)
             WHERE new.group_id = :group AND new.uid = :provenance)"""),
+    ),
+    Table(
+        "conditioning", Part.MEMORIES, ["provenance_seq"],
+        [Column("persona_id", Token), Column("kind", Literal["reward", "correction"]), Column("reason", text(300))],
+        owner=ProvenanceSeq(), personal=ALWAYS,
+    ),
+    Table(
+        "spotlights", Part.MEMORIES, ["conversation_id", "member_id", "persona_id"],
+        [ConversationId(), MemberId("member_id"), Column("persona_id", Token), Column("position", Count)],
+        personal="spotlights.member_id = :member",
     ),
     Table(
         "schedules", Part.MEMORIES, ["provenance_seq"],

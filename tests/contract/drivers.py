@@ -68,7 +68,7 @@ class Discord(Driver):
     async def say(self, chat, who, text):
         return await self.world.say(self._people[who], text, chat)
 
-    async def command(self, chat, who, name, **options):
+    async def command(self, chat, who, name, /, **options):
         return (await self.world.command(self._people[who], name, chat, **options)).text
 
     async def reply_to_the_bot(self, chat, who, text):
@@ -115,7 +115,7 @@ class WhatsApp(Driver):
         assert "now belongs to" in answer
         return chat
 
-    async def command(self, chat, who, name, **options):
+    async def command(self, chat, who, name, /, **options):
         inboxes = {each: len(each.sent) for each in (chat, await self._direct_chat(who))}
         await self.say(chat, who, _line(name, options))
         answer = [text for each, before in inboxes.items() for text in replace(each, sent=each.sent[before:]).shown]
@@ -334,7 +334,7 @@ class Terminal(Driver):
     async def say(self, chat, who, text):
         self.replies(chat).append(await self._type(chat, who, re.sub("^@bot ", "", text)))
 
-    async def command(self, chat, who, name, **options):
+    async def command(self, chat, who, name, /, **options):
         return await self._type(chat, who, _line(name, options))
 
     def replies(self, chat):

@@ -5,15 +5,11 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
-from tests.support.discord_objects import EPHEMERAL, PUBLIC_THREAD
+from tests.support.discord_objects import EPHEMERAL, PUBLIC_THREAD, Refused
+from tests.support.discord_webhooks import WebhookApi
 from tests.support.loopback import json_response
 
 MESSAGE_CONTENT_FLAG = 1 << 19
-
-
-class Refused(Exception):
-    def __init__(self, status, code=0):
-        self.status, self.code = status, code
 
 
 @dataclass
@@ -32,6 +28,7 @@ class Api:
         self.calls, self.violations, self.commands, self.nonces, self.files = [], [], [], {}, {}
         self.application_flags = MESSAGE_CONTENT_FLAG
         self._faults = []
+        self.webhooks = WebhookApi(discord, self._check)
 
     def fail(self, handler, status, code=0, *, times=1, takes_effect=False, **body):
         """Refuse the next calls of a handler below; with `takes_effect`, after doing what they ask."""
@@ -43,6 +40,7 @@ class Api:
     def routes(self):
         message = "/channels/{channel}/messages/{message}"
         table = [
+            *self.webhooks.table(),
             ("GET", "/users/@me", self.me),
             ("GET", "/oauth2/applications/@me", self.application),
             ("PUT", "/applications/{application}/commands", self.set_commands),
@@ -147,6 +145,8 @@ class Api:
     def edit(self, body, channel, message):
         self._check(body)
         edited = self._message(channel, message)
+        if edited.author is not self._discord.bot:
+            raise Refused(403, 50005)
         edited.components = body.get("components", edited.components)
         return self._discord.edit(edited, body["content"]).json()
 

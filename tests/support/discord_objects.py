@@ -5,10 +5,16 @@ from dataclasses import dataclass, field
 
 VIEW_CHANNEL, MANAGE_GUILD = 1 << 10, 1 << 5
 ADD_REACTIONS, ATTACH_FILES, CREATE_THREADS, PIN_MESSAGES = 1 << 6, 1 << 15, 1 << 35, 1 << 51
+MANAGE_WEBHOOKS = 1 << 29
 EVERYDAY_PERMISSIONS = VIEW_CHANNEL | 1 << 11 | ATTACH_FILES | 1 << 16 | 1 << 38
 TEXT, DM, PUBLIC_THREAD, PRIVATE_THREAD, FORUM, CATEGORY = 0, 1, 11, 12, 15, 4
 EPHEMERAL = 1 << 6
 LONG_AGO = "2024-01-01T00:00:00+00:00"
+
+
+class Refused(Exception):
+    def __init__(self, status, code=0):
+        self.status, self.code = status, code
 
 
 @dataclass(eq=False)
@@ -93,7 +99,7 @@ class Channel:
     @property
     def replies(self):
         """What the bot has posted, apart from its answers to commands."""
-        return [message for message in self.messages if message.is_ours and "webhook_id" not in message.extra]
+        return [message for message in self.messages if message.is_ours and message.extra.get("type") != 20]
 
     @property
     def files(self):
@@ -140,6 +146,7 @@ class Message:
     reactions: list = field(default_factory=list)
     is_pinned: bool = False
     components: list = field(default_factory=list)
+    avatar: bytes | str | None = None  # of a webhook's post
 
     @property
     def buttons(self):

@@ -102,7 +102,10 @@ class World:
 
     def _discord_transport(self, site):
         transport = DiscordTransport(site)
-        self.client, transport.platform = transport.client, DiscordPlatform(transport.client, self.traits)
+        self.client, transport.platform = (
+            transport.client,
+            DiscordPlatform(transport.client, transport.webhooks, self.traits),
+        )
         return transport
 
     async def kill(self):

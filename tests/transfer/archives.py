@@ -68,6 +68,8 @@ async def fill(world):
     [group] = await world.storage.directory.groups()
     await world.storage.group(group.id).media.add(f"discord:{general.id}", boat.id, b"a picture")
     await world.storage.group(group.id).personas.put(Persona("Mira", greetings=("Ahoy",)), 1, {"x": 1}, b"a face")
+    await world.command(ben, "persona reward", name="Mira", reason="fine singing")
+    await world.command(world.cleo, "persona spotlight", names="Mira, Kith")
     for sql in OTHER_ROWS:
         world.query(sql)
     return staff

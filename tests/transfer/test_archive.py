@@ -33,7 +33,7 @@ NEW = Group("new", "New", None)
 ARCHIVE = FIXTURES / "format-1.zip"
 OF_THE_INSTALLATION = {
     *("schema_versions", "installation_state", "groups", "group_revisions", "spending_days", "command_receipts"),
-    *("seen_chats", "reply_windows", "person_aliases", "transcribed_time"),
+    *("seen_chats", "reply_windows", "person_aliases", "transcribed_time", "discord_webhooks"),
 }
 # All that may still name an erased member: none of it holds their name or their words.
 OUTLIVES_ERASURE = {"charges", "members", "name_ties", "access_rules", "cooldowns"}

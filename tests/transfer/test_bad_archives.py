@@ -4,7 +4,7 @@ import pytest
 
 from locales import Refusal
 from repositories.storage import open_storage
-from tests.transfer.archives import contents, edited, entries, export_of, import_archive, lines, zipped
+from tests.transfer.archives import edited, entries, export_of, import_archive, lines, zipped
 from tests.transfer.exports import TEXTS
 from tests.transfer.test_archive import ARCHIVE, NEW
 
@@ -56,7 +56,8 @@ async def test_an_archive_may_be_unpacked_saved_on_windows_and_zipped_again(tmp_
     }
     async with open_storage(tmp_path) as storage:
         await import_archive(storage, NEW, zipped({"__MACOSX/._Harbour": "", **resaved}))
-        assert contents(await export_of(storage, NEW))["messages.jsonl"] == contents(sound)["messages.jsonl"]
+        again = lines(await export_of(storage, NEW), "messages")
+    assert all(old.items() <= new.items() for old, new in zip(lines(sound, "messages"), again, strict=True))
 
 
 async def test_working_memory_finds_its_conversation_by_its_scene_or_else_its_value(tmp_path):

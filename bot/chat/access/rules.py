@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from repositories.configuration import Rule, SubjectKind
 
 EVERYONE = "everyone"  # the id of the role that all have
-DEFAULT_PERSONA = "default"  # the id of the persona that the bot is by itself
 
 CHAT = "chat"  # being answered at all, and the commands that cost money
 PERSONA, TOOL, COMMAND = "persona:", "tool:", "command:"  # each is followed by an id or a name

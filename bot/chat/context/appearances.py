@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import regex
 
-from bot.chat.addressing import WORD_LETTER
 from bot.chat.context.source import Material
 from bot.chat.turn_context import TurnContexts
 from bot.core.prompt import PromptMessage, fitting
 from bot.core.transcript import one_line
+from bot.core.words import WORD_LETTER
 from repositories.appearances import Appearance
 from repositories.records import Message
 from tools.images.tool import GenerateImage
@@ -29,11 +29,11 @@ class PhysicalAppearances:
         if not self.tool.has_a_backend:
             return []
         present = _present(list((await room.store.appearances.shown(room.audience)).values()), material)
-        if not (present or turn.persona.appearance):
+        if not (present or turn.persona.image_tags):
             return []
         if self.tool.why_withheld(await self.contexts.make(turn, turn.record.questions[-1].author)):
             return []
-        looks = [(turn.persona.name, turn.persona.appearance)]
+        looks = [(turn.persona.name, turn.persona.image_tags)]
         looks += [(material.transcript.label(member), tags) for member, tags in present]
         lines = fitting(
             (room.texts("media.appearance", name=name, tags=one_line(tags)) for name, tags in looks if tags), tokens

@@ -2,12 +2,13 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.chat.attachments.in_view import FilesInView
 from bot.chat.attachments.reader import Attached
 from bot.chat.context.history import divide
 from bot.chat.context.source import ContextSource, Material
+from bot.chat.personas.attendance import witnessed
 from bot.chat.planning import Turn
 from bot.config.chat import CONTEXT_TOKENS, HISTORY_MESSAGES, REPLY_TOKENS
 from bot.core.clock import Clock
@@ -77,11 +78,20 @@ class ContextBuilder:
         room = turn.room
         limit = room.settings[HISTORY_MESSAGES] + 1  # one more, to tell that the window is overfull
         window = await room.store.timeline.window(room.id, turn.record, limit)
+        window = replace(window, messages=tuple(await witnessed(room, window.messages)))
         turn, window, attached = await self.files.read(turn, window)
-        transcript = Transcript(turn.persona.name, room.zone, room.texts, marks_time=not turn.model.is_tiny)
+        transcript = Transcript(
+            turn.persona.name,
+            room.zone,
+            room.texts,
+            marks_time=not turn.model.is_tiny,
+            persona_id=turn.author.persona_id,
+        )
+        for persona in room.personas:  # so that no lines are put in the mouth of one that has yet to speak
+            transcript.label(persona.author)
         for message in window.messages:  # so that namesakes keep their labels from turn to turn
             transcript.label(message.author)
-        return Material(turn, self.clock(), window, *divide(window, turn.record.questions), transcript, attached)
+        return Material(turn, self.clock(), window, *divide(window, turn.record), transcript, attached)
 
 
 def _need(source: ContextSource) -> float:

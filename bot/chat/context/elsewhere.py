@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from bot.chat.context.source import Material
+from bot.chat.personas.attendance import witnessed
 from bot.config.memory import BRIEF_MINUTES
 from bot.core.clock import MINUTE
 from bot.core.prompt import PromptMessage, clip, estimate_tokens
@@ -24,7 +25,8 @@ class Elsewhere:
         if not minutes:
             return []
         by_conversation: dict[str, list[Message]] = {}
-        for message in await room.store.timeline.elsewhere(room.audience, material.now - minutes * MINUTE, LOOKED_AT):
+        latest = await room.store.timeline.elsewhere(room.audience, material.now - minutes * MINUTE, LOOKED_AT)
+        for message in await witnessed(room, latest):
             if message.author.kind is not AuthorKind.SYSTEM:
                 by_conversation.setdefault(message.conversation_id, []).append(message)
         briefs = []

@@ -10,6 +10,7 @@ from bot.config.chat import HISTORY_MESSAGES
 from bot.core.prompt import PromptMessage, estimate_tokens
 from repositories.records import AuthorKind, Message
 from repositories.timeline import Window
+from repositories.turn_queue import TurnRecord
 
 KEPT_AFTER_A_STEP = 0.6  # of what fits
 NEARLY_FULL = 0.8
@@ -53,11 +54,15 @@ class CurrentMessages:
         return _render(material, messages, previous, longest)
 
 
-def divide(window: Window, questions: Sequence[Message]) -> tuple[tuple[Message, ...], tuple[Message, ...]]:
-    """What came earlier, and what is to be answered now. The latter holds every question and no reply of the bot's."""
+def divide(window: Window, turn: TurnRecord) -> tuple[tuple[Message, ...], tuple[Message, ...]]:
+    """What came earlier, and what is to be answered now.
+
+    The latter holds every question, and no reply unless the turn follows on from what other personas have said to them.
+    """
+    questions = turn.questions
     asked = {question.seq for question in questions}
     own = (message.position for message in window.messages if message.author.kind is AuthorKind.SELF)
-    border = max([questions[0].position, *own])
+    border = max([questions[0].position, *(() if turn.follows_on else own)])
     others = [message for message in window.messages if message.seq not in asked]
     current = [*questions, *(message for message in others if message.position > border)]
     earlier = tuple(message for message in others if message.position <= border)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.chat.context.source import ContextSource, Material
+from bot.chat.personas.attendance import witnessed
 from bot.config.recaps import MESSAGE_RECAP_TOKENS, MESSAGE_RECAPS
 from bot.core.prompt import PromptMessage, clip, estimate_tokens, fitting
 from bot.core.transcript import one_line
@@ -40,10 +41,11 @@ async def _recaps(material: Material, tokens: int) -> list[PromptMessage]:
     first_shown = min(message.position for message in (*material.history_shown, *material.current))
     looked_at = min(max(tokens // SHORT_RECAP_TOKENS, FEWEST_LOOKED_AT), MOST_LOOKED_AT)
     found = await room.store.message_recaps.latest(room.id, looked_at, before=first_shown)
+    seen = set(await witnessed(room, [message for message, _ in found]))
     usable = [
         (message, recap)
         for message, recap in found
-        if message.seq <= room.horizon and passes_filters(room.settings, message, recap)
+        if message in seen and message.seq <= room.horizon and passes_filters(room.settings, message, recap)
     ]
     heading = room.texts("recaps.heading")
     left = tokens - estimate_tokens(f"{heading}\n")

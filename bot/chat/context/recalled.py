@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from bot.chat.context.query import search_query
 from bot.chat.context.source import Material
+from bot.chat.personas.attendance import widened, witnessed
 from bot.config.recall import RECALLED_MESSAGES
 from bot.core.prompt import PromptMessage, clip, estimate_tokens, fitting
 from bot.core.transcript import Transcript, indent
@@ -41,13 +42,14 @@ class RecalledMessages:
             room.store,
             room.audience,
             query.asked if is_new else query.text,
-            limit=limit,
+            limit=widened(room, limit),
             now=material.now,
             zone=room.zone,
             asker=record.questions[-1].author,
             exclude=shown,
             only_relevant=True,
         )
+        found = (await witnessed(room, found))[:limit]
         # What was said here since the turn was planned is the next turn's business.
         return [each for each in found if each.conversation_id != room.id or each.seq <= record.horizon.seq]
 

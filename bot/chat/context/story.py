@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from bot.chat.context.history import fair_share, outgrown
 from bot.chat.context.message_recaps import reserved_for_recaps
 from bot.chat.context.source import Material
+from bot.chat.personas.attendance import as_witnessed
 from bot.config.scenes import RUNNING_RECAP
 from bot.core.prompt import PromptMessage, clip, estimate_tokens
 from bot.core.transcript import indent
@@ -24,6 +25,7 @@ class RunningRecap:
         room = material.turn.room
         if not room.settings[RUNNING_RECAP] or not (story := await room.store.recaps.story(room.audience)).pieces:
             return []
+        story = await as_witnessed(room, story)
         limit = min(Sizes.of(room.settings, material.turn.model).share, int(tokens * LARGEST))
         dropped, text = 0, _tell(material, story, 0, limit)
         while (more := _pushed_out(material, tokens - estimate_tokens(text))) > dropped:  # a longer text pushes harder

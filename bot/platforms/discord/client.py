@@ -25,6 +25,7 @@ PERMISSIONS = discord.Permissions(
     add_reactions=True,
     create_public_threads=True,
     pin_messages=True,
+    manage_webhooks=True,
 )
 
 
@@ -46,6 +47,7 @@ class KithClient(discord.AutoShardedClient):
 
     def __init__(self, options: DiscordOptions) -> None:
         self.options, self.speakers = options, Speakers()
+        self.own_webhook_ids: set[int] = set()
         # discord.py has no other place for these than its classes.
         if options.api_base:
             discord.http.Route.BASE = options.api_base.rstrip("/")
@@ -53,7 +55,7 @@ class KithClient(discord.AutoShardedClient):
             discord.gateway.DiscordWebSocket.DEFAULT_GATEWAY = yarl.URL(options.gateway_url)
         discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
         super().__init__(
-            intents=discord.Intents(guilds=True, messages=True, message_content=True, expressions=True),
+            intents=discord.Intents(guilds=True, messages=True, message_content=True, expressions=True, webhooks=True),
             max_messages=None,
             member_cache_flags=discord.MemberCacheFlags.none(),
             chunk_guilds_at_startup=False,
@@ -81,7 +83,11 @@ class KithClient(discord.AutoShardedClient):
             raise SetupError("operator.discord.intent")
         owner_id = (application.team and application.team.owner_id) or application.owner.id
         self.translator = Translator(
-            self.user.id, self.options.bot_name, {qualified(owner_id), *self.options.owner_ids}
+            self.user.id,
+            self.options.bot_name,
+            {qualified(owner_id), *self.options.owner_ids},
+            application.id,
+            self.own_webhook_ids,
         )
 
 

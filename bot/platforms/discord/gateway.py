@@ -13,13 +13,17 @@ from bot.platforms.discord.client import KithClient, explained_errors
 from bot.platforms.discord.identity import NAME, places_in, qualified, snowflake, to_place
 from bot.platforms.discord.interactions import Interactions
 from bot.platforms.discord.slash import sync_commands
+from bot.platforms.discord.webhooks import Webhooks
 from repositories.installation import InstallationState
 
 log = Log(__name__)
 
 
 class Gateway:
-    def __init__(self, client: KithClient, inbox: Inbox, router: CommandRouter, state: InstallationState) -> None:
+    def __init__(
+        self, client: KithClient, inbox: Inbox, router: CommandRouter, state: InstallationState, webhooks: Webhooks
+    ) -> None:
+        self._webhooks = webhooks
         self._client, self._inbox, self._router, self._state = client, inbox, router, state
         self._interactions = Interactions(client, router)
         for name in dir(self):
@@ -28,6 +32,7 @@ class Gateway:
 
     async def run(self) -> None:
         """Until it is cancelled. Raises `SetupError` if Discord will not have us."""
+        await self._webhooks.load()
         await self._client.sign_in()
         with explained_errors():
             await self._client.connect()
@@ -35,6 +40,7 @@ class Gateway:
     async def on_shard_connect(self, shard_id: int) -> None:
         log.info("discord_connected", shard=shard_id, user=self._client.user, invite=self._client.invite_link)
         self._client.speakers.clear()  # roles may have changed since
+        self._webhooks.doubt()
         self._inbox.connected(NAME, direct=shard_id == 0, shared=False)  # DMs come to shard 0; servers are yet to come
         if shard_id == 0:  # commands are global, so one shard speaks for all
             self._inbox.tasks.spawn(sync_commands(self._client, self._router, self._state))
@@ -42,7 +48,7 @@ class Gateway:
     async def on_message(self, message: discord.Message) -> None:
         translator = self._client.translator
         self._client.speakers.note(message.author)
-        is_known = translator.is_own(message) and not message.webhook_id  # a turn writes down what it sends
+        is_known = translator.is_own(message) and not translator.is_answer(message)  # turns write down their own
         if not is_known and (incoming := translator.incoming(message)):
             self._inbox.message(incoming)
 
@@ -94,7 +100,11 @@ class Gateway:
     async def on_guild_channel_update(self, _: discord.abc.GuildChannel, channel: discord.abc.GuildChannel) -> None:
         self._inbox.places_changed([to_place(channel)])
 
+    async def on_webhooks_update(self, channel: discord.abc.GuildChannel) -> None:
+        self._webhooks.doubt(channel.id)
+
     async def on_guild_channel_delete(self, channel: discord.abc.GuildChannel) -> None:
+        self._inbox.tasks.spawn(self._webhooks.forget(channel.id))
         self._inbox.place_gone(qualified(channel.id))
 
     async def on_raw_thread_delete(self, event: discord.RawThreadDeleteEvent) -> None:

@@ -10,6 +10,7 @@ from bot.core.actions import Actions
 from bot.core.messages import Incoming
 from bot.core.platform import Button, MessageGone, Traits
 from bot.core.tables import flatten_tables
+from bot.core.voices import Face, Voice
 from bot.platforms.discord.actions import DiscordActions
 from bot.platforms.discord.buttons import to_view
 from bot.platforms.discord.client import KithClient
@@ -17,6 +18,8 @@ from bot.platforms.discord.identity import NAME, snowflake, to_place
 from bot.platforms.discord.readers import readable_by
 from bot.platforms.discord.rest import request
 from bot.platforms.discord.roster import DiscordRoster
+from bot.platforms.discord.webhook_voice import Channel, voice_in
+from bot.platforms.discord.webhooks import Webhooks
 from repositories.conversations import Conversation
 
 MESSAGE_LENGTH, PAGE_SIZE = 2000, 100
@@ -36,8 +39,8 @@ TRAITS = Traits(
 class DiscordPlatform:
     name = NAME
 
-    def __init__(self, client: KithClient, traits: Traits = TRAITS) -> None:
-        self._client, self.traits = client, traits
+    def __init__(self, client: KithClient, webhooks: Webhooks, traits: Traits = TRAITS) -> None:
+        self._client, self._webhooks, self.traits = client, webhooks, traits
         self.actions: Actions = DiscordActions(client)
 
     def format(self, markdown: str) -> str:
@@ -46,6 +49,16 @@ class DiscordPlatform:
     @property
     def roster(self) -> DiscordRoster:
         return DiscordRoster(self._client)
+
+    def voice(self, conversation_id: str, face: Face, fallback: Voice) -> Voice:
+        channel = self._client.get_channel(snowflake(conversation_id))
+        return voice_in(channel, face, fallback, self._webhooks) if isinstance(channel, Channel) else fallback
+
+    def emoji(self, conversation_id: str) -> Mapping[str, str]:
+        """discord.py keeps them up to date from the gateway's events."""
+        channel = self._client.get_channel(snowflake(conversation_id))
+        emoji = channel.guild.emojis if isinstance(channel, Channel) else ()
+        return {each.name: str(each) for each in emoji if each.available and not each.roles}
 
     async def wait_to_send(self, conversation_id: str) -> None:
         """It keeps no pace of its own."""

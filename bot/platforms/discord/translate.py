@@ -11,6 +11,7 @@ from bot.core.messages import Addressing, Extra, ExtraKind, Incoming, Place
 from bot.platforms.discord.identity import User, qualified, role_ids, to_member, to_place
 from repositories.records import SELF_ID, AuthorKind, Member, Role
 
+UNKNOWN_PERSONA = "unknown"  # only a turn knows whose post it is, and has written that down if it was ours
 SPOKEN_TYPES = frozenset(
     {
         discord.MessageType.default,
@@ -26,9 +27,20 @@ class Translator:
     bot_id: int
     bot_name: str
     owner_ids: Collection[str]
+    application_id: int
+    webhook_ids: Collection[int]
 
     def is_own(self, message: discord.Message) -> bool:
-        return message.author.id == self.bot_id
+        return message.author.id == self.bot_id or self._is_a_personas(message)
+
+    def is_answer(self, message: discord.Message) -> bool:
+        """Ours, to a command."""
+        return message.author.id == self.bot_id and bool(message.webhook_id)
+
+    def _is_a_personas(self, message: discord.Message) -> bool:
+        """The application's id tells even of a webhook that has since been deleted."""
+        is_ours = message.webhook_id in self.webhook_ids or message.application_id == self.application_id
+        return is_ours and _is_webhook_post(message) and message.author.id != self.bot_id
 
     def role(self, user: User, permissions: discord.Permissions | None = None) -> Role:
         if qualified(user.id) in self.owner_ids:
@@ -42,13 +54,14 @@ class Translator:
         place = place or to_place(message.channel, message.author)
         if message.type is discord.MessageType.thread_starter_message:
             return self._thread_starter(message, place)
-        is_answer = self.is_own(message) and message.webhook_id  # it may repeat the caller's words, which are not ours
+        is_answer = self.is_answer(message)  # it may repeat the caller's words, which are not ours
         if message.type not in SPOKEN_TYPES or (is_answer and not _shows_a_picture(message)):
             return None
         joined_at = message.guild and message.guild.me and message.guild.me.joined_at
         reference = message.reference if message.type is discord.MessageType.reply else None
         parent = reference.resolved if reference and isinstance(reference.resolved, discord.Message) else None
         permissions = getattr(message.author, "guild_permissions", discord.Permissions.none())
+        is_foreign_post = _is_webhook_post(message) and not self._is_a_personas(message)
         return Incoming(
             place,
             str(message.id),
@@ -63,7 +76,7 @@ class Translator:
             edited_at=to_milliseconds(message.edited_at) if message.edited_at else 0,
             is_background=bool(joined_at and message.created_at < joined_at),
             role_ids=role_ids(message.author),
-            via=qualified(message.application_id or message.author.id) if _is_webhook_post(message) else None,
+            via=qualified(message.application_id or message.author.id) if is_foreign_post else None,
         )
 
     def _thread_starter(self, notice: discord.Message, thread: Place) -> Incoming | None:
@@ -73,6 +86,8 @@ class Translator:
 
     def _author(self, message: discord.Message) -> Member:
         author = message.author
+        if self._is_a_personas(message):
+            return Member(SELF_ID, author.name, AuthorKind.SELF, UNKNOWN_PERSONA)
         if self.is_own(message):
             return Member(SELF_ID, self.bot_name, AuthorKind.SELF)
         if _is_webhook_post(message):  # one webhook speaks under many names
