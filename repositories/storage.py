@@ -13,11 +13,13 @@ from repositories.appearances import Appearances
 from repositories.attachments import Attachments
 from repositories.bridges import Bridge, Bridges, InstallationBridges
 from repositories.cache import GroupCache
+from repositories.conditioning import Conditioning
 from repositories.conversations import Conversations
 from repositories.cooldowns import Cooldowns
 from repositories.crossings import Crossings
 from repositories.database import Engine, StorageError
 from repositories.directory import InstallationDirectory
+from repositories.discord_webhooks import InstallationWebhooks
 from repositories.documents import Documents
 from repositories.engines import DATABASE_FILE, open_engine
 from repositories.exports import Exports
@@ -43,6 +45,7 @@ from repositories.money.booking import Unbooked
 from repositories.money.ledger import InstallationLedger, Ledger
 from repositories.notes import Notes
 from repositories.person_aliases import InstallationPersonAliases
+from repositories.personas import Personas
 from repositories.plugin_data import PluginData
 from repositories.provenance import Leftovers
 from repositories.reasonings import Reasonings
@@ -59,6 +62,7 @@ from repositories.search_index import InstallationSearchIndex, MessageIndex
 from repositories.seen_chats import InstallationSeenChats
 from repositories.settings import StoredSettings
 from repositories.setup import Setup
+from repositories.spotlights import Spotlights
 from repositories.timeline import Timeline
 from repositories.turn_queue import TurnQueue
 from repositories.turns import Turns
@@ -97,6 +101,9 @@ class GroupStore:
         self.leftovers = Leftovers(scope)
         self.schedules = Schedules(scope)
         self.appearances = Appearances(scope)
+        self.personas = Personas(scope, files)
+        self.spotlights = Spotlights(scope)
+        self.conditioning = Conditioning(scope)
         self.scenes = Scenes(scope)
         self.recaps = Recaps(scope)
         self.working_memory = WorkingMemory(scope)
@@ -127,6 +134,7 @@ class Storage:
         self.ledger = InstallationLedger(database, Unbooked())
         self.state = InstallationState(database)
         self.backlog = InstallationBacklog(database)
+        self.webhooks = InstallationWebhooks(database)
         self.receipts = InstallationReceipts(database)
         self.schedules = InstallationSchedules(database)
         self.seen_chats = InstallationSeenChats(database)

@@ -56,7 +56,7 @@ async def test_the_report_and_importing_twice(stage):
     }
     assert {key: report[key] for key in expected} == expected
     assert "No live conversation uses this group" in report["warnings"][0]
-    assert (len(once["messages"]), once["mappings"]) == (3, [])
+    assert (len(once["messages"]), len(once["mappings"])) == (3, 0)
     assert "Added 0 of 3" in again.out
     assert dump(stage) == once
 
