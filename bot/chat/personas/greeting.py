@@ -4,11 +4,11 @@ import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from bot.chat.channel_locks import ChannelLocks
 from bot.chat.personas.speaking import formatted, voice_of
 from bot.chat.rooms import Room
 from bot.core.clock import Clock, to_datetime
 from bot.core.discord_markup import readable
-from bot.core.locks import KeyedLocks
 from bot.core.macros import Macros
 from bot.core.messages import platform_of
 from bot.core.platform import Platform, PlatformError
@@ -24,7 +24,7 @@ MOST_MESSAGES = 8
 @dataclass(frozen=True)
 class Greeter:
     platforms: Mapping[str, Platform]
-    channel_locks: KeyedLocks
+    channel_locks: ChannelLocks
     clock: Clock
 
     async def greet(self, room: Room, persona: Persona, member: Member, number: int = 1) -> None:
