@@ -94,6 +94,7 @@ class Environment(BaseSettings):
 
     http_host: str = "127.0.0.1"
     http_port: Annotated[int, Field(ge=1, le=65535)] | None = None
+    api_token: Secret | None = None
 
     llm_provider: Annotated[str, Lower, AfterValidator(_provider)] | None = None
     llm_base_url: HttpUrl | None = None
@@ -196,7 +197,7 @@ class Environment(BaseSettings):
 
     @property
     def has_a_platform(self) -> bool:
-        return bool(self.platforms)
+        return bool(self.platforms or self.http_port)
 
     @property
     def plugins_folder(self) -> Path:

@@ -7,11 +7,14 @@ import asyncio
 import importlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol, cast
+from typing import Protocol, cast, runtime_checkable
+
+from aiohttp import web
 
 from bot.core.clock import Clock, system_clock
 from bot.core.log import Log
 from bot.core.platform import Platform
+from bot.platforms.web.platform import WebPlatform
 from init.environment import Environment
 from init.wiring import Bot
 from locales import Catalog, SetupError, Texts
@@ -41,6 +44,12 @@ class Transport(Protocol):
         """Called once `run` has ended, in whatever way. At shutdown the two have 2 seconds together."""
 
 
+@runtime_checkable
+class HasWebhook(Protocol):
+    def webhook(self, bot: Bot) -> Sequence[web.RouteDef]:
+        """What a transport needs mounted on the HTTP server, which listens before `run` begins."""
+
+
 class PlatformModule(Protocol):
     """Both raise `SetupError`."""
 
@@ -67,6 +76,8 @@ class Supervisor:
         self, site: Site, names: Sequence[str], make: Callable[[str, Site], Transport] = make_transport
     ) -> None:
         self._texts, self._left = site.catalog.default, set(names)
+        self._names = names
+        self.web = WebPlatform() if site.environment.http_port else None  # it has no connection that could fail
         self.transports: dict[str, Transport] = {}
         for name in names:
             try:
@@ -76,9 +87,20 @@ class Supervisor:
 
     @property
     def platforms(self) -> dict[str, Platform]:
-        return {each.platform.name: each.platform for each in self.transports.values()}
+        platforms = [self.web, *(each.platform for each in self.transports.values())]
+        return {each.name: each for each in platforms if each}
+
+    def running(self) -> dict[str, bool]:
+        return {name: name in self._left for name in self._names}
+
+    def webhooks(self, bot: Bot) -> list[web.RouteDef]:
+        return [
+            route for each in self.transports.values() if isinstance(each, HasWebhook) for route in each.webhook(bot)
+        ]
 
     async def run(self, bot: Bot) -> None:
+        if not self.transports:  # there is only the HTTP server
+            await asyncio.Event().wait()
         running = [asyncio.create_task(self._run(name, bot)) for name in self.transports]
         # Cancelling a gather that returns exceptions waits for all, so each transport gets to close.
         for ending in await asyncio.gather(*running, return_exceptions=True):

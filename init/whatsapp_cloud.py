@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import dataclass, field
 
 import httpx
+from aiohttp import web
 
 from bot.core.log import Log
 from bot.core.messages import network_of, platform_of
@@ -17,7 +18,6 @@ from bot.platforms.whatsapp.cloud.subjects import Subjects
 from bot.platforms.whatsapp.cloud.webhook import PATH, Webhook
 from bot.platforms.whatsapp.identity import CLOUD, DEVICE
 from bot.providers.http import create_http_client
-from bot.web.server import serving
 from init.environment import Environment
 from init.transports import Site
 from init.wiring import Bot
@@ -59,12 +59,19 @@ class CloudTransport:
             log.warning("graph_unreachable", advice=_explained(error).explain(self._texts))
         except PlatformError as error:
             raise _explained(error) from None
-        options = self._options
-        webhook = Webhook(options.app_secret, options.verify_token, self._receiver(bot).store, self._texts)
-        async with serving(self._site.environment.http_host, options.port, webhook.routes):
-            bot.inbox.connected(CLOUD)
-            self.listening.set()
-            await Chore(CLOUD, self.keep_up, RETRY_SECONDS).repeat()
+        bot.inbox.connected(CLOUD)
+        self.listening.set()
+        await Chore(CLOUD, self.keep_up, RETRY_SECONDS).repeat()
+
+    def webhook(self, bot: Bot) -> list[web.RouteDef]:
+        receiver = self._receiver(bot)
+
+        async def store(payload: object) -> None:
+            if self._graph.http.is_closed:  # nothing could be answered, and Meta will send it again
+                raise web.HTTPServiceUnavailable
+            await receiver.store(payload)
+
+        return Webhook(self._options.app_secret, self._options.verify_token, store, self._texts).routes
 
     async def close(self) -> None:
         await self._graph.http.aclose()

@@ -53,6 +53,7 @@ log = Log(__name__)
 
 @dataclass(frozen=True)
 class Bot:
+    services: Services
     pipeline: Pipeline
     inbox: Inbox
     router: CommandRouter
@@ -79,7 +80,8 @@ def assemble(base: Foundation) -> Bot:
         log.error("plugin_left_out", plugin=broken.name, cause=broken.cause)
     pipeline = _pipeline(base, rooms, installed.additions, built_ins)
     inbox = Inbox(pipeline, rooms, base.storage.backlog, base.platforms, tasks, base.clock)
-    router = CommandRouter(_services(base, built_ins, installed, inbox), base.catalog)
+    services = _services(base, built_ins, installed, inbox)
+    router = CommandRouter(services, base.catalog)
     messenger = Messenger(base.platforms, base.redelivery_seconds)
     welcome = Welcome(rooms, base.storage.seen_chats, messenger, name)
     door = FrontDoor(inbox, router, messenger, welcome, base.storage, name)
@@ -89,7 +91,7 @@ def assemble(base: Foundation) -> Bot:
         Chore("welcome", welcome.say_all, pause_seconds=2),
         Chore("front_door", door.sweep, pause_seconds=600),
     ]
-    return Bot(pipeline, inbox, router, door, chores, tasks, opened)
+    return Bot(services, pipeline, inbox, router, door, chores, tasks, opened)
 
 
 def _pipeline(base: Foundation, rooms: Rooms, added: Plugin, built_ins: BuiltIns) -> Pipeline:

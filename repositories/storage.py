@@ -8,6 +8,7 @@ from pathlib import Path
 from locales import SetupError
 from repositories.absence import Absence
 from repositories.access import AccessRules
+from repositories.api_tokens import ApiTokens, InstallationApiTokens
 from repositories.appearances import Appearances
 from repositories.cache import GroupCache
 from repositories.conversations import Conversations
@@ -85,6 +86,7 @@ class GroupStore:
         self.members = Members(scope)
         self.identities = Identities(scope)
         self.invites = Invites(scope)
+        self.api_tokens = ApiTokens(scope)
         self.facts = Facts(scope)
         self.notes = Notes(scope)
         self.leftovers = Leftovers(scope)
@@ -123,6 +125,7 @@ class Storage:
         self.person_aliases = InstallationPersonAliases(database)
         self.media = InstallationMedia(database)
         self.invites = InstallationInvites(database)
+        self.api_tokens = InstallationApiTokens(database)
         self.jobs = InstallationJobs(database)
         self.imports = InstallationImports(database, data_dir)
         self.search_index = InstallationSearchIndex(database)

@@ -14,7 +14,7 @@ CLOSING_SECONDS = 0.5
 
 
 @contextlib.asynccontextmanager
-async def serving(host: str, port: int, routes: Iterable[web.RouteDef]) -> AsyncIterator[None]:
+async def serving(host: str, port: int, routes: Iterable[web.AbstractRouteDef]) -> AsyncIterator[None]:
     application = web.Application(client_max_size=LARGEST_BODY)
     application.add_routes(routes)
     # No access log, because a query may hold a token. A body is taken as it was sent, which is what was signed.

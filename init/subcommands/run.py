@@ -15,6 +15,7 @@ from init.models import open_models
 from init.recall import open_recall
 from init.signals import on_signals
 from init.transports import Site, Supervisor
+from init.web import serving_http
 from init.wiring import Bot, assemble
 from locales import Catalog, SetupError
 from repositories.folder_locks import only_runner
@@ -54,6 +55,15 @@ async def _run(environment: Environment, catalog: Catalog) -> None:
 
 async def serve(base: Foundation, bot: Bot, supervisor: Supervisor, drain_seconds: float) -> None:
     """Until it is cancelled, or no platform is left."""
+    try:
+        async with serving_http(base, bot, supervisor):
+            await _listen(base, bot, supervisor, drain_seconds)
+    finally:
+        await bot.drain(0)
+        await bot.close()
+
+
+async def _listen(base: Foundation, bot: Bot, supervisor: Supervisor, drain_seconds: float) -> None:
     listening = asyncio.create_task(supervisor.run(bot))
     chores = [
         *(chore.repeat() for chore in bot.chores),
@@ -67,8 +77,6 @@ async def serve(base: Foundation, bot: Bot, supervisor: Supervisor, drain_second
         for task in background:
             task.cancel()
         await asyncio.wait(background, timeout=DISCONNECT_SECONDS)
-        await bot.drain(0)
-        await bot.close()
 
 
 async def _warn_if_unusable(model: Model, catalog: Catalog) -> None:

@@ -34,6 +34,7 @@ from repositories.records import IMPORTED, Disposition
 
 LEFT_OUT = {
     "invites": "secrets",
+    "api_tokens": "secrets",
     "mcp_servers": "secrets: the address is sealed too",
     "mappings": "only an owner or an admin gives a conversation to a group",
     **dict.fromkeys(("jobs", "redos", "tool_effects", "failed_sends", "import_steps"), "work in progress"),

@@ -1,0 +1,1 @@
+"""Conversations over HTTP, for the API and the dashboard's playground."""

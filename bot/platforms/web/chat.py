@@ -1,0 +1,64 @@
+"""Hands what a named person says to the pipeline or to a command, and streams back what comes of it."""
+
+import asyncio
+import secrets
+from collections.abc import AsyncGenerator, Callable
+from dataclasses import dataclass
+
+from bot.chat.inbox import Inbox
+from bot.chat.triggers import Recovery
+from bot.commands.router import CommandRouter
+from bot.commands.text_syntax import looks_like_command
+from bot.core.messages import Addressing, Caller, Incoming, Place
+from bot.core.streams import WEB, Answered, Ended, Event
+from bot.core.transcript import one_line
+from bot.platforms.web.platform import LARGEST_FILE, WebPlatform
+from repositories.database import storable
+from repositories.records import Member, Role, TurnState
+
+
+@dataclass(frozen=True)
+class WebChat:
+    platform: WebPlatform
+    inbox: Inbox
+    router: CommandRouter
+
+    async def say(
+        self, place: Place, speaker: str, text: str, *, role: Role = Role.MEMBER, to_bot: bool = True
+    ) -> AsyncGenerator[Event]:
+        events, name = asyncio.Queue[Event](), one_line(storable(speaker))
+        caller = Caller(place, Member(f"{WEB}:{name.casefold()}", name), role, self.inbox.clock(), None, LARGEST_FILE)
+
+        async def work() -> None:
+            ended = Ended(state=TurnState.FAILED, failure="interrupted")
+            try:
+                if looks_like_command(text):
+                    ended = await self._command(caller, storable(text), events.put_nowait)
+                else:
+                    ended = await self._message(caller, text, to_bot)
+            finally:
+                events.put_nowait(ended)
+
+        with self.platform.listening(place.id, events.put_nowait):
+            self.inbox.tasks.spawn(work())
+            while not isinstance(event := await events.get(), Ended):
+                yield event
+        yield event
+
+    async def _message(self, caller: Caller, text: str, to_bot: bool) -> Ended:
+        message_id, addressing = secrets.token_hex(8), Addressing.MENTION if to_bot else None
+        handled = await self.inbox.pipeline.handle(
+            Incoming(caller.place, message_id, caller.member, text, caller.at, caller.role, addressing)
+        )
+        if not handled.outcomes:
+            return Ended(message_id, handled.disposition)
+        draft = handled.outcomes[-1].draft
+        return Ended(message_id, handled.disposition, draft.ending, draft.failure)
+
+    async def _command(self, caller: Caller, line: str, tell: Callable[[Event], None]) -> Ended:
+        reply = await self.router.run_line(caller, line)
+        if reply.is_receipt:  # as for `/retry`, whose answer is the turn that it has asked for
+            await self.inbox.pipeline.handle(Recovery(caller.place.id))
+        else:
+            tell(Answered(reply.text, reply.is_error, reply.buttons, reply.file))
+        return Ended()

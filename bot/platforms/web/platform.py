@@ -1,0 +1,90 @@
+"""The `Platform` protocol for whoever is listening. What nobody hears is still in the timeline."""
+
+import contextlib
+import hashlib
+from collections.abc import AsyncGenerator, Callable, Collection, Iterator, Sequence
+
+from bot.core.actions import Actions, Leeway
+from bot.core.messages import Incoming
+from bot.core.platform import Button, Traits
+from bot.core.streams import WEB, Shown
+from repositories.conversations import Conversation
+from repositories.records import Role
+from tools import Ability, OutgoingFile
+
+LONGEST_MESSAGE = 1_000_000
+LARGEST_FILE = 16 << 20
+Listener = Callable[[Shown], None]
+
+
+class WebPlatform:
+    name = WEB
+    traits = Traits(LONGEST_MESSAGE, edit_interval=0.05, sends_once_per_key=True, redoes_in_place=True)
+
+    def __init__(self) -> None:
+        self.actions: Actions = _WebActions(self._tell)
+        self._listeners: list[tuple[str, Listener]] = []
+
+    @contextlib.contextmanager
+    def listening(self, conversation_id: str, listener: Listener) -> Iterator[None]:
+        self._listeners.append((conversation_id, listener))
+        try:
+            yield
+        finally:
+            self._listeners.remove((conversation_id, listener))
+
+    def format(self, markdown: str) -> str:
+        return markdown
+
+    async def wait_to_send(self, conversation_id: str) -> None:
+        """It keeps no pace of its own."""
+
+    async def send(
+        self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None, buttons: Sequence[Button] = ()
+    ) -> str:
+        await self.edit(conversation_id, message_id := _id_for(key), text)
+        return message_id
+
+    async def edit(self, conversation_id: str, message_id: str, text: str, buttons: Sequence[Button] = ()) -> None:
+        self._tell(conversation_id, Shown(message_id, text))
+
+    async def delete(self, conversation_id: str, message_id: str) -> None:
+        self._tell(conversation_id, Shown(message_id, ""))
+
+    async def show_typing(self, conversation_id: str) -> None:
+        """A stream that is open says as much."""
+
+    async def has_member(self, home_id: str, member_id: str) -> bool:
+        return False
+
+    def link(self, conversation: Conversation, message_id: str) -> None:
+        return None
+
+    async def history(self, conversation_id: str) -> AsyncGenerator[Incoming]:
+        missed: Sequence[Incoming] = ()  # nothing can be said while the bot is away
+        for message in missed:
+            yield message
+
+    def _tell(self, conversation_id: str, shown: Shown) -> None:
+        for listened_to, listener in self._listeners:
+            if listened_to == conversation_id:
+                listener(shown)
+
+
+class _WebActions(Actions):
+    def __init__(self, tell: Callable[[str, Shown], None]) -> None:
+        self._tell = tell
+
+    async def leeway(self, conversation: Conversation, member_ids: Collection[str], role: Role) -> Leeway:
+        return Leeway(frozenset({Ability.FILE, Ability.VOICE}), LARGEST_FILE)
+
+    async def send_file(
+        self, conversation_id: str, file: OutgoingFile, caption: str, *, key: str, reply_to: str | None = None
+    ) -> str:
+        self._tell(conversation_id, Shown(message_id := _id_for(key), caption, file))
+        return message_id
+
+
+def _id_for(key: str) -> str:
+    """A send that is repeated gives the same message."""
+    return hashlib.sha256(key.encode()).hexdigest()[:16]
