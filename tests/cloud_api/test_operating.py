@@ -21,7 +21,9 @@ MISTAKES = [
 
 @pytest.mark.parametrize(("variables", "advice"), MISTAKES)
 async def test_a_wrong_setting_gives_one_message_and_doctor_gives_the_same(meta, stage, variables, advice):
-    run, doctor = await asyncio.gather(kith(stage, "run", **variables), kith(stage, "doctor", **variables))
+    run, doctor = await asyncio.gather(
+        kith(stage, "run", LOG_LEVEL="warning", **variables), kith(stage, "doctor", **variables)
+    )
 
     assert_one_message(run, advice)
     assert (doctor.status, run.err in doctor.out) == (1, True)
