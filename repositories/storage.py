@@ -10,6 +10,7 @@ from repositories.absence import Absence
 from repositories.access import AccessRules
 from repositories.api_tokens import ApiTokens, InstallationApiTokens
 from repositories.appearances import Appearances
+from repositories.attachments import Attachments
 from repositories.cache import GroupCache
 from repositories.conversations import Conversations
 from repositories.cooldowns import Cooldowns
@@ -106,6 +107,7 @@ class GroupStore:
         self.exports = Exports(scope)
         self.documents = Documents(scope, files)
         self.media = Media(scope, files)
+        self.attachments = Attachments(scope)
         self.index = MessageIndex(scope)
         self.search = MessageSearch(scope)
         self.vectors = MessageVectors(scope)
