@@ -5,9 +5,11 @@ from collections.abc import AsyncIterator
 
 from aiohttp import web
 
+from bot.core.log import Log
 from bot.core.streams import WEB
 from bot.platforms.web.chat import WebChat
 from bot.web.backend import Backend
+from bot.web.metrics import Metrics
 from bot.web.server import serving
 from bot.web.visitors import Doorkeeper
 from init.environment import Environment
@@ -17,11 +19,14 @@ from init.wiring import Bot
 from locales import Texts
 from repositories.storage import Storage
 
+log = Log(__name__)
+SHORTEST_TOKEN = 16
+
 
 @contextlib.asynccontextmanager
 async def serving_http(base: Foundation, bot: Bot, supervisor: Supervisor) -> AsyncIterator[None]:
     environment = base.environment
-    if not (environment.http_port and supervisor.web):
+    if not (environment.http_port and supervisor.web and bot.metrics):
         yield
         return
     backend = Backend(
@@ -32,7 +37,10 @@ async def serving_http(base: Foundation, bot: Bot, supervisor: Supervisor) -> As
         WebChat(supervisor.web, bot.inbox, bot.router),
         supervisor.running,
     )
-    async with serving(environment.http_host, environment.http_port, [*supervisor.webhooks(bot), *_routes(backend)]):
+    if environment.api_token and len(environment.api_token) < SHORTEST_TOKEN:
+        log.warning("api_token_short", advice=base.catalog.default("api.short_token"))
+    routes = [*supervisor.webhooks(bot), *_routes(backend, bot.metrics)]
+    async with serving(environment.http_host, environment.http_port, routes):
         bot.inbox.connected(WEB)
         yield
 
@@ -42,5 +50,15 @@ def doorkeeper(environment: Environment, storage: Storage, texts: Texts) -> Door
     return Doorkeeper(storage.api_tokens, texts("api.owner"), token.get_secret_value() if token else None)
 
 
-def _routes(backend: Backend) -> list[web.AbstractRouteDef]:
-    return []
+def _routes(backend: Backend, metrics: Metrics) -> list[web.AbstractRouteDef]:
+    """Imported only now, so that a bot with no port does not pay for them."""
+    from bot.web.api.built_in import built_in_routes
+    from bot.web.api.serving import Api
+    from bot.web.mcp.endpoint import McpEndpoint
+    from bot.web.monitoring import Monitoring
+
+    return [
+        *Api(backend, built_in_routes()).routes(),
+        *McpEndpoint(backend).routes(),
+        *Monitoring(backend, metrics).routes(),
+    ]

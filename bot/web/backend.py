@@ -4,10 +4,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from bot.commands.call import Services
-from bot.core.streams import Chat
+from bot.core.streams import Chat, web_home_id
 from bot.web.visit import Visit
 from bot.web.visitors import Doorkeeper, Visitor
-from locales import Catalog
+from locales import Catalog, Refusal
+from repositories.groups import Group, new_group_id
 from repositories.storage import Storage
 
 
@@ -22,3 +23,10 @@ class Backend:
 
     async def visit(self, visitor: Visitor, group_id: str) -> Visit:
         return await Visit.begin(visitor, group_id, self.storage, self.services.clock)
+
+    async def create_group(self, name: str) -> Group:
+        """For the owner. It is at home on the web, so its web chats are open."""
+        if any(group.name.casefold() == name.casefold() for group in await self.storage.directory.groups()):
+            raise Refusal("api.errors.name_taken")
+        group_id = new_group_id()
+        return await self.storage.group(group_id).profile.ensure(name, web_home_id(group_id), self.services.clock())

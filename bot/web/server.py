@@ -1,9 +1,11 @@
 """The HTTP server. What it serves is given to it."""
 
 import contextlib
+import logging
 from collections.abc import AsyncIterator, Iterable
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 
 from bot.core.log import Log
 from locales import SetupError
@@ -15,6 +17,7 @@ CLOSING_SECONDS = 0.5
 
 @contextlib.asynccontextmanager
 async def serving(host: str, port: int, routes: Iterable[web.AbstractRouteDef]) -> AsyncIterator[None]:
+    logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
     application = web.Application(client_max_size=LARGEST_BODY)
     application.add_routes(routes)
     # No access log, because a query may hold a token. A body is taken as it was sent, which is what was signed.
@@ -29,3 +32,8 @@ async def serving(host: str, port: int, routes: Iterable[web.AbstractRouteDef]) 
         yield
     finally:
         await runner.cleanup()
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """Anyone can send what is not HTTP, and aiohttp's report of it quotes the header, which may hold a token."""
+    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))

@@ -1,0 +1,30 @@
+"""Where the time of a turn goes."""
+
+import time
+from typing import Literal
+
+Stage = Literal["admit", "wait", "plan", "tools", "context", "generate", "deliver"]
+
+
+class Stopwatch:
+    """At most one stage runs at a time, and it ends when the next begins, however it went."""
+
+    def __init__(self) -> None:
+        self.milliseconds: dict[str, float] = {}
+        self._stage: Stage | None = None
+        self._since = 0.0
+
+    def begin(self, stage: Stage | None) -> None:
+        now = time.perf_counter()
+        if self._stage:
+            spent = self.milliseconds.get(self._stage, 0) + (now - self._since) * 1000
+            self.milliseconds[self._stage] = round(spent, 2)
+        self._stage, self._since = stage, now
+
+    def stop(self) -> dict[str, float]:
+        self.begin(None)
+        return self.milliseconds
+
+    def take_over(self, earlier: "Stopwatch") -> None:
+        """What several turns have waited for together counts for the first of them."""
+        self.milliseconds, earlier.milliseconds = earlier.stop(), {}

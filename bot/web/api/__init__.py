@@ -1,0 +1,1 @@
+"""The HTTP API. Each route is declared once, which gives its validation, its rights and its OpenAPI entry."""

@@ -1,0 +1,9 @@
+"""All the routes that exist."""
+
+from bot.web.api import chat, conversations, facts, groups, notes, settings, tokens, transfer, usage
+from bot.web.api.declaration import Route
+
+
+def built_in_routes() -> list[Route]:
+    modules = (groups, conversations, facts, notes, settings, usage, transfer, chat, tokens)
+    return [value for module in modules for value in vars(module).values() if isinstance(value, Route)]

@@ -1,0 +1,93 @@
+"""Speaking in one of a group's web chats."""
+
+import base64
+import contextlib
+from collections.abc import AsyncGenerator
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from bot.core.streams import Answered, Event, Shown
+from bot.web.api.declaration import route
+from bot.web.api.shapes import LONGEST_TEXT, Name, Shape
+from bot.web.backend import Backend
+from bot.web.visit import Visit
+from repositories.records import Disposition, Role, TurnState
+from tools import OutgoingFile
+
+ChatName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,40}$")]
+
+
+class Utterance(Shape):
+    speaker: Name
+    text: Annotated[str, Field(pattern=r"\S", max_length=LONGEST_TEXT)]
+    to_bot: bool = True
+
+
+class File(Shape):
+    name: str
+    media_type: str
+    base64: str
+
+
+class MessageEvent(Shape):
+    type: Literal["message"] = "message"
+    id: str
+    text: str
+    file: File | None
+
+
+class AnswerEvent(Shape):
+    type: Literal["answer"] = "answer"
+    text: str
+    error: bool
+    buttons: dict[str, str]
+    file: File | None
+
+
+class EndEvent(Shape):
+    type: Literal["end"] = "end"
+    conversation: str
+    id: str | None
+    disposition: Disposition | None
+    state: TurnState | None
+    failure: str | None
+
+
+ChatEvent = MessageEvent | AnswerEvent | EndEvent
+
+
+@route("POST /groups/{group}/chats/{chat}")
+async def say(visit: Visit, backend: Backend, chat: ChatName, body: Utterance) -> AsyncGenerator[ChatEvent]:
+    place = await visit.take_a_seat(chat)
+    # Those who speak through a group's token are plain members, or `/group` would take them out of the group.
+    role = Role.OWNER if visit.visitor.is_owner else Role.MEMBER
+
+    async def stream() -> AsyncGenerator[ChatEvent]:
+        said = backend.chat.say(place, body.speaker, body.text, role=role, to_bot=body.to_bot)
+        async with contextlib.aclosing(said):
+            async for event in said:
+                yield _event(event, place.id)
+
+    return stream()
+
+
+def _event(event: Event, conversation_id: str) -> ChatEvent:
+    if isinstance(event, Shown):
+        return MessageEvent(id=event.message_id, text=event.text, file=_file(event.file))
+    if isinstance(event, Answered):
+        buttons = {button.label: button.line for button in event.buttons}
+        return AnswerEvent(text=event.text, error=event.is_error, buttons=buttons, file=_file(event.file))
+    return EndEvent(
+        conversation=conversation_id,
+        id=event.message_id,
+        disposition=event.disposition,
+        state=event.state,
+        failure=event.failure and str(event.failure),
+    )
+
+
+def _file(file: OutgoingFile | None) -> File | None:
+    if not file:
+        return None
+    return File(name=file.name, media_type=file.media_type, base64=base64.b64encode(file.data).decode())

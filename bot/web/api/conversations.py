@@ -1,0 +1,116 @@
+"""What was said: timelines, recall and recaps."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from bot.config.chat import zone_of
+from bot.memory.recall.service import Recall
+from bot.web.api.declaration import route
+from bot.web.api.shapes import Shape, moment
+from bot.web.visit import Visit
+from repositories import records
+from repositories.records import Position
+from repositories.story import NO_END, Stretch
+
+LONGEST_QUERY = 500  # percent-encoded in any script, it still fits in a request line
+Cursor = Annotated[str, Field(pattern=r"^-?[0-9]{1,18}_[0-9]{1,18}$")]
+
+
+class Conversation(Shape):
+    id: str
+    name: str
+    open: bool
+    direct: bool
+    mapped: bool
+
+
+class Message(Shape):
+    id: str
+    conversation: str
+    author: str
+    author_id: str
+    author_kind: Literal["person", "bot", "self", "system"]
+    text: str
+    sent_at: datetime
+    reply_to: str | None
+
+
+class MessagePage(Shape):
+    messages: list[Message]
+    next: str | None
+
+
+class SceneRecap(Shape):
+    number: int
+    name: str
+    open: bool
+    text: str
+
+
+class Recaps(Shape):
+    story_so_far: str | None
+    scenes: list[SceneRecap]
+
+
+@route("GET /groups/{group}/conversations")
+async def list_conversations(visit: Visit) -> list[Conversation]:
+    mapped = visit.storage.directory.conversations(visit.group.id)
+    return [
+        Conversation(id=each.id, name=each.name, open=each.is_open, direct=each.is_direct, mapped=each.id in mapped)
+        for each in await visit.conversations()
+    ]
+
+
+@route("GET /groups/{group}/conversations/{conversation}/messages")
+async def list_messages(
+    visit: Visit, conversation: str, before: Cursor | None = None, limit: Annotated[int, Field(ge=1, le=200)] = 50
+) -> MessagePage:
+    end = Position(*map(int, before.split("_"))) if before else NO_END
+    found = await visit.store.onlooking.page(conversation, await visit.audience_at(conversation), end, limit + 1)
+    cursor = "{}_{}".format(*found[limit - 1].position) if len(found) > limit else None
+    return MessagePage(messages=[_message(each) for each in found[:limit]], next=cursor)
+
+
+@route("GET /groups/{group}/recall")
+async def recall(
+    visit: Visit,
+    service: Recall,
+    query: Annotated[str, Field(min_length=1, max_length=LONGEST_QUERY)],
+    limit: Annotated[int, Field(ge=1, le=100)] = 10,
+    seen_from: str | None = None,
+) -> list[Message]:
+    audience, zone = await visit.audience_at(seen_from), zone_of(await visit.settings())
+    found = await service.search(visit.store, audience, query, limit=limit, now=visit.clock(), zone=zone)
+    return [_message(each) for each in found]
+
+
+@route("GET /groups/{group}/conversations/{conversation}/recaps")
+async def get_recaps(visit: Visit, conversation: str) -> Recaps:
+    story, withheld = await visit.story(await visit.conversation(conversation))
+    scenes = [
+        SceneRecap(number=scene.number, name=scene.name, open=scene.is_open, text=text)
+        for scene in story.scenes
+        if not scene.is_hidden and not any(_overlap(scene.stretch, each) for each in withheld)
+        if (text := "\n\n".join(recap.text for recap in story.told(scene)))
+    ]
+    so_far = "" if withheld else "\n\n".join(recap.text for recap in story.before(NO_END))
+    return Recaps(story_so_far=so_far or None, scenes=scenes)
+
+
+def _overlap(one: Stretch, other: Stretch) -> bool:
+    return one.after < other.through and other.after < one.through
+
+
+def _message(message: records.Message) -> Message:
+    return Message(
+        id=message.platform_id,
+        conversation=message.conversation_id,
+        author=message.author.name,
+        author_id=message.author.id,
+        author_kind=message.author.kind.value,
+        text=message.text,
+        sent_at=moment(message.sent_at),
+        reply_to=message.reply_to,
+    )

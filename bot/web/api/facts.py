@@ -1,0 +1,86 @@
+"""Facts."""
+
+from datetime import datetime
+from http import HTTPStatus
+
+from bot.memory.keeper import Keeper, pick
+from bot.web.api.declaration import route
+from bot.web.api.shapes import Name, Shape, Text, moment
+from bot.web.visit import Visit
+from repositories import facts
+
+
+class Fact(Shape):
+    id: str
+    text: str
+    about: str | None
+    said_by: str
+    at: datetime
+    conversation: str
+    source_message: str | None
+    extracted: bool
+
+
+class Wording(Shape):
+    text: Text
+
+
+class NewFact(Wording):
+    about: Name | None = None
+
+
+@route("GET /groups/{group}/facts")
+async def list_facts(visit: Visit, pending: bool = False, seen_from: str | None = None) -> list[Fact]:
+    find = visit.store.facts.pending if pending else visit.store.facts.current
+    return [_fact(each) for each in await find(await visit.audience_at(seen_from))]
+
+
+@route("POST /groups/{group}/facts", status=HTTPStatus.CREATED)
+async def add_fact(visit: Visit, body: NewFact, seen_from: str | None = None) -> Fact:
+    keeper = await visit.keeper_at(seen_from)
+    return await _as_it_stands(keeper, await keeper.remember(body.text, body.about or ""))
+
+
+@route("PUT /groups/{group}/facts/{fact}")
+async def reword_fact(visit: Visit, fact: str, body: Wording, seen_from: str | None = None) -> Fact:
+    audience = await visit.audience_at(seen_from)
+    keeper = await visit.keeper_of(pick(await visit.store.facts.current(audience), fact))
+    await keeper.reword(fact, body.text)
+    return _fact(pick(await visit.store.facts.current(audience), fact))
+
+
+@route("DELETE /groups/{group}/facts/{fact}")
+async def forget_fact(visit: Visit, fact: str, seen_from: str | None = None) -> None:
+    keeper = await visit.keeper_of(pick(await visit.store.facts.current(await visit.audience_at(seen_from)), fact))
+    await keeper.forget(fact)
+
+
+@route("POST /groups/{group}/facts/{fact}/approve")
+async def approve_fact(visit: Visit, fact: str, seen_from: str | None = None) -> None:
+    await (await _keeper_of_pending(visit, fact, seen_from)).approve(fact)
+
+
+@route("POST /groups/{group}/facts/{fact}/reject")
+async def reject_fact(visit: Visit, fact: str, seen_from: str | None = None) -> None:
+    await (await _keeper_of_pending(visit, fact, seen_from)).reject(fact)
+
+
+async def _keeper_of_pending(visit: Visit, fact_id: str, seen_from: str | None) -> Keeper:
+    return await visit.keeper_of(pick(await visit.store.facts.pending(await visit.audience_at(seen_from)), fact_id))
+
+
+async def _as_it_stands(keeper: Keeper, fact_id: str) -> Fact:
+    return _fact(pick(await keeper.store.facts.current(keeper.audience), fact_id))
+
+
+def _fact(fact: facts.Fact) -> Fact:
+    return Fact(
+        id=fact.id,
+        text=fact.text,
+        about=fact.subject.name if fact.subject else None,
+        said_by=fact.speaker.name,
+        at=moment(fact.at),
+        conversation=fact.conversation_id,
+        source_message=fact.source_id,
+        extracted=fact.is_extracted,
+    )

@@ -1,0 +1,101 @@
+"""Groups, and mappings in both directions."""
+
+from datetime import datetime
+from http import HTTPStatus
+from typing import Annotated
+
+from pydantic import Field
+
+from bot.chat.assigning import Assigner
+from bot.web.api.declaration import route
+from bot.web.api.shapes import Name, Shape, moment
+from bot.web.backend import Backend
+from bot.web.visit import Visit
+from bot.web.visitors import Visitor
+from locales import Refusal
+from repositories import directory, groups
+
+QualifiedId = Annotated[str, Field(pattern=r"^[a-z-]+:[!-~]+$", max_length=200)]
+
+
+class Group(Shape):
+    id: str
+    name: str
+    archived: bool
+
+
+class NewGroup(Shape):
+    name: Name
+
+
+class Mapping(Shape):
+    conversation: str
+    group_id: str
+    group_name: str
+    mapped_at: datetime
+
+
+class NewMapping(Shape):
+    group_id: Name
+    open: bool | None = None
+
+
+@route("GET /groups")
+async def list_groups(backend: Backend, visitor: Visitor) -> list[Group]:
+    return [_group(each) for each in await backend.storage.directory.groups() if visitor.group_id in (None, each.id)]
+
+
+@route("POST /groups", owner_only=True, status=HTTPStatus.CREATED)
+async def create_group(backend: Backend, body: NewGroup) -> Group:
+    return _group(await backend.create_group(body.name))
+
+
+@route("GET /groups/{group}")
+async def get_group(visit: Visit) -> Group:
+    return _group(visit.group)
+
+
+@route("GET /groups/{group}/mappings")
+async def list_mappings(visit: Visit) -> list[Mapping]:
+    mappings = visit.storage.directory
+    readable = {each.id for each in await visit.conversations()}
+    shown = [each for each in mappings.conversations(visit.group.id) if visit.visitor.is_owner or each in readable]
+    return [_mapping(mappings.mapping(each)) for each in shown]
+
+
+@route("GET /mappings/{conversation}")
+async def get_mapping(backend: Backend, visitor: Visitor, conversation: str) -> Mapping:
+    if visitor.group_id:
+        visit = await backend.visit(visitor, visitor.group_id)
+        visit.require_mapped((await visit.conversation(conversation)).id)
+    return _mapping(backend.storage.directory.mapping(conversation))
+
+
+@route("PUT /mappings/{conversation}", owner_only=True)
+async def set_mapping(backend: Backend, visitor: Visitor, conversation: QualifiedId, body: NewMapping) -> Mapping:
+    visit = await backend.visit(visitor, body.group_id)
+    await Assigner(backend.storage).assign(conversation, visit.group, visit.clock())
+    if body.open is not None:
+        await visit.store.conversations.declare(conversation, body.open)
+    return _mapping(backend.storage.directory.mapping(conversation))
+
+
+@route("DELETE /mappings/{conversation}", owner_only=True)
+async def remove_mapping(backend: Backend, conversation: str) -> None:
+    mappings = backend.storage.directory
+    await mappings.unlink(_mapping(mappings.mapping(conversation)).conversation)
+
+
+def _group(group: groups.Group) -> Group:
+    return Group(id=group.id, name=group.name, archived=group.is_archived)
+
+
+def _mapping(mapping: directory.Mapping | None) -> Mapping:
+    if not mapping:
+        raise Refusal("api.errors.group_selection_required")
+    return Mapping(
+        conversation=mapping.conversation_id,
+        group_id=mapping.group_id,
+        group_name=mapping.group_name,
+        mapped_at=moment(mapping.mapped_at),
+    )

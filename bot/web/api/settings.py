@@ -1,0 +1,70 @@
+"""Settings, from their declarations."""
+
+from typing import Any, Literal
+
+from bot.config import setting as declared
+from bot.config.editing import SettingsEditor
+from bot.web.api.declaration import route
+from bot.web.api.shapes import Shape, Text
+from bot.web.backend import Backend
+from bot.web.visit import Visit
+from locales import Texts
+from repositories.conversations import Conversation
+
+
+class Setting(Shape):
+    key: str
+    value: Any
+    as_typed: str
+    origin: Literal["conversation", "group", "default"]
+    per_conversation: bool
+    about: str
+    expects: str
+
+
+class SettingValue(Shape):
+    value: Text | bool | int | float | list[Text]
+
+    @property
+    def as_typed(self) -> str:
+        return ", ".join(self.value) if isinstance(self.value, list) else str(self.value)
+
+
+@route("GET /groups/{group}/settings")
+async def list_settings(visit: Visit, backend: Backend, texts: Texts, scope: str | None = None) -> list[Setting]:
+    in_force = await visit.settings(await _conversation(visit, scope))
+    return [_setting(each, in_force, texts) for each in backend.services.settings]
+
+
+@route("PUT /groups/{group}/settings/{setting}")
+async def set_setting(
+    visit: Visit, backend: Backend, texts: Texts, setting: str, body: SettingValue, scope: str | None = None
+) -> Setting:
+    found, conversation = backend.services.settings.find(setting), await _conversation(visit, scope)
+    await SettingsEditor(visit.store.settings, texts, scope).set(found, body.as_typed)
+    return _setting(found, await visit.settings(conversation), texts)
+
+
+@route("DELETE /groups/{group}/settings/{setting}")
+async def reset_setting(
+    visit: Visit, backend: Backend, texts: Texts, setting: str, scope: str | None = None
+) -> Setting:
+    found, conversation = backend.services.settings.find(setting), await _conversation(visit, scope)
+    await SettingsEditor(visit.store.settings, texts, scope).reset(found)
+    return _setting(found, await visit.settings(conversation), texts)
+
+
+async def _conversation(visit: Visit, scope: str | None) -> Conversation | None:
+    return None if scope is None else await visit.conversation(scope)
+
+
+def _setting(setting: declared.Setting[Any], in_force: declared.Settings, texts: Texts) -> Setting:
+    return Setting(
+        key=setting.key,
+        value=in_force[setting],
+        as_typed=setting.kind.show(in_force[setting]),
+        origin=in_force.origin(setting).value,
+        per_conversation=setting.per_conversation,
+        about=setting.about(texts),
+        expects=setting.kind.expects(texts),
+    )

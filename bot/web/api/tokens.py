@@ -1,0 +1,47 @@
+"""Tokens for one group. Only the owner handles them, so one that leaks cannot make more."""
+
+from datetime import datetime
+from http import HTTPStatus
+
+from bot.web.api.declaration import route
+from bot.web.api.shapes import Name, Shape, moment
+from bot.web.visit import Visit
+from locales import Refusal
+from repositories.api_tokens import ApiToken
+
+
+class NewToken(Shape):
+    name: Name
+    read_only: bool = False
+
+
+class Token(Shape):
+    id: str
+    name: str
+    read_only: bool
+    created_at: datetime
+
+
+class IssuedToken(Token):
+    token: str
+
+
+@route("GET /groups/{group}/tokens", owner_only=True)
+async def list_tokens(visit: Visit) -> list[Token]:
+    return [describe(each) for each in await visit.store.api_tokens.all()]
+
+
+@route("POST /groups/{group}/tokens", owner_only=True, status=HTTPStatus.CREATED)
+async def create_token(visit: Visit, body: NewToken) -> IssuedToken:
+    token, secret = await visit.store.api_tokens.issue(body.name, body.read_only, visit.clock())
+    return IssuedToken(**dict(describe(token)), token=secret)
+
+
+@route("DELETE /groups/{group}/tokens/{token_id}", owner_only=True)
+async def revoke_token(visit: Visit, token_id: str) -> None:
+    if not await visit.store.api_tokens.revoke(token_id):
+        raise Refusal("api.errors.no_such_token")
+
+
+def describe(token: ApiToken) -> Token:
+    return Token(id=token.id, name=token.name, read_only=token.is_read_only, created_at=moment(token.created_at))

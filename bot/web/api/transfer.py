@@ -1,0 +1,68 @@
+"""Export and import. A group's token is held to what it can read, as an admin in a chat is."""
+
+from dataclasses import replace
+from typing import Annotated, Any, Literal
+
+from pydantic import ConfigDict, Field
+
+from bot.commands.chat_transfers import Wish
+from bot.commands.transfer import LARGEST_EXPORT
+from bot.core.uploads import Upload
+from bot.transfer.whatsapp.dates import DateOrder
+from bot.web.api.declaration import route
+from bot.web.api.shapes import Shape, moment
+from bot.web.backend import Backend
+from bot.web.visit import Visit
+from repositories.archive.table import EVERYTHING, Part
+from tools import OutgoingFile
+
+
+class ImportReport(Shape):
+    model_config = ConfigDict(extra="ignore")
+
+    format: str
+    dry_run: bool
+    messages: int
+    added: int
+    authors: dict[str, int]
+    first: str | None
+    last: str | None
+    facts: int
+    personas: list[str]
+    lore: int
+    tables: dict[str, dict[str, int]]
+    conversations: list[dict[str, Any]]
+    warnings: list[str]
+
+
+@route("GET /groups/{group}/export")
+async def export_group(
+    visit: Visit, backend: Backend, only: Literal["config", "memories"] | None = None
+) -> OutgoingFile:
+    visitor, parts = visit.visitor, frozenset({Part(only)}) if only else EVERYTHING
+    room = await visit.desk_room(backend.catalog)
+    data = await backend.services.transfers.export(
+        room, visitor.member, parts, LARGEST_EXPORT, own=False, is_operator=visitor.is_owner
+    )
+    return OutgoingFile(f"kith-{only or 'everything'}-{moment(visit.clock()):%Y-%m-%d}.zip", "application/zip", data)
+
+
+@route("POST /groups/{group}/import")
+async def import_file(
+    visit: Visit,
+    backend: Backend,
+    body: Upload,
+    filename: Annotated[str, Field(max_length=200)] = "",
+    dry_run: bool = False,
+    mode: Literal["merge", "replace"] = "merge",
+    restricted: bool = False,
+    date_order: DateOrder | None = None,
+    map: str = "",
+) -> ImportReport:
+    remapping, visitor = [each for each in map.split(",") if each.strip()], visit.visitor
+    wish = Wish(replace(body, name=filename), mode == "replace", restricted, remapping, date_order)
+    room = await visit.desk_room(backend.catalog)
+    report = await backend.services.transfers.report_on(
+        room, visitor.member, wish, is_admin=True, is_operator=visitor.is_owner, dry_run=dry_run
+    )
+    return ImportReport.model_validate(report)

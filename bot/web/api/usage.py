@@ -1,0 +1,79 @@
+"""Tokens and money, as `/usage` has them."""
+
+from typing import Literal
+
+from bot.providers.money.reports import Report
+from bot.web.api.declaration import route
+from bot.web.api.shapes import Shape
+from bot.web.backend import Backend
+from bot.web.visit import Visit
+from repositories.money import records
+from repositories.money.records import DOLLAR, Period, Standing, Unit, Whose
+
+Span = Literal["day", "month"]
+
+
+class Figures(Shape):
+    calls: int
+    cost_usd: float
+    assumed_cost_usd: float
+    tokens: int
+    completion_tokens: int
+    cached_tokens: int
+
+
+class Limit(Shape):
+    of: Whose
+    period: Period
+    unit: Unit
+    amount: float
+    spent: float
+    set_by_operator: bool
+
+
+class Usage(Shape):
+    total: Figures
+    by: dict[str, dict[str, Figures]]
+    limits: list[Limit]
+
+
+@route("GET /groups/{group}/usage")
+async def get_usage(visit: Visit, backend: Backend, period: Span = "month") -> Usage:
+    report = await backend.services.usage.of_group(visit.store, Period(period))
+    # The installation's limit tells of other groups.
+    shown = [each for each in report.standings if visit.visitor.is_owner or each.limit.whose is not Whose.INSTALLATION]
+    return _usage(Report(report.totals, shown))
+
+
+@route("GET /usage", owner_only=True)
+async def get_all_usage(backend: Backend, period: Span = "month") -> Usage:
+    return _usage(await backend.services.usage.of_installation(Period(period)))
+
+
+def _usage(report: Report) -> Usage:
+    by = {by.value: {key: _figures(each) for key, each in totals.items()} for by, totals in report.totals.items()}
+    return Usage(total=_figures(report.total), by=by, limits=[_limit(each) for each in report.standings])
+
+
+def _figures(figures: records.Figures) -> Figures:
+    return Figures(
+        calls=figures.calls,
+        cost_usd=figures.cost / DOLLAR,
+        assumed_cost_usd=figures.assumed_cost / DOLLAR,
+        tokens=figures.tokens,
+        completion_tokens=figures.completion_tokens,
+        cached_tokens=figures.cached_tokens,
+    )
+
+
+def _limit(standing: Standing) -> Limit:
+    limit = standing.limit
+    per = DOLLAR if limit.unit is Unit.COST else 1
+    return Limit(
+        of=limit.whose,
+        period=limit.period,
+        unit=limit.unit,
+        amount=limit.amount / per,
+        spent=standing.spent / per,
+        set_by_operator=limit.is_operators,
+    )

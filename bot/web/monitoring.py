@@ -1,0 +1,40 @@
+"""`/healthz` and `/metrics`"""
+
+from dataclasses import dataclass
+from http import HTTPStatus
+
+from aiohttp import web
+
+from bot.web.backend import Backend
+from bot.web.metrics import CONTENT_TYPE, Metrics
+from bot.web.problems import answering_problems
+from bot.web.requests import bearer
+from repositories.money.records import Period
+from repositories.money.totals import Grouping
+
+
+@dataclass(frozen=True)
+class Monitoring:
+    backend: Backend
+    metrics: Metrics
+
+    def routes(self) -> list[web.RouteDef]:
+        texts = self.backend.catalog.default
+        return [
+            web.get("/healthz", answering_problems(self._health, texts)),
+            web.get("/metrics", answering_problems(self._metrics, texts)),
+        ]
+
+    async def _health(self, _: web.Request) -> web.Response:
+        """Anyone may ask, so it names nothing."""
+        await self.backend.storage.state.get("")  # the database answers
+        if all(self.backend.platforms_running().values()):
+            return web.json_response({"status": "ok"})
+        return web.json_response({"status": "degraded"}, status=HTTPStatus.SERVICE_UNAVAILABLE)
+
+    async def _metrics(self, request: web.Request) -> web.Response:
+        await bearer(request, self.backend.doorkeeper, owner_only=True)
+        usage = self.backend.services.usage
+        spent = await usage.ledger.totals(Grouping.PURPOSE, Period.MONTH.around(usage.meter.today))
+        body = self.metrics.render(await self.backend.storage.backlog.depths(), spent)
+        return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE})

@@ -1,0 +1,35 @@
+"""What is taken from a request: who sent it, and only after that, its body."""
+
+import asyncio
+
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+
+from bot.web.visitors import Doorkeeper, Visitor
+from locales import Refusal
+
+LARGEST_JSON = 256 << 10
+READING_SECONDS = 120
+
+
+async def bearer(request: web.Request, doorkeeper: Doorkeeper, *, owner_only: bool = False) -> Visitor:
+    scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+    if scheme.casefold() != "bearer" or not (visitor := await doorkeeper.identify(secret.strip())):
+        raise Refusal("api.errors.unauthorized")
+    if owner_only and not visitor.is_owner:
+        raise Refusal("api.errors.owner_only")
+    return visitor
+
+
+async def read_body(request: web.Request, largest: int = LARGEST_JSON) -> bytes:
+    """The limit holds whether or not the sender has declared a length."""
+    body, declared = bytearray(), request.content_length or 0
+    try:
+        async with asyncio.timeout(READING_SECONDS):
+            while max(declared, len(body)) <= largest and (chunk := await request.content.readany()):
+                body += chunk
+    except (TimeoutError, ConnectionError, HttpProcessingError, web.RequestPayloadError):
+        raise Refusal("api.errors.too_slow") from None
+    if max(declared, len(body)) > largest:
+        raise Refusal("api.errors.too_large", kilobytes=largest >> 10)
+    return bytes(body)

@@ -1,0 +1,51 @@
+"""`kith mcp`"""
+
+import asyncio
+import signal
+from argparse import Namespace
+
+from bot.core.clock import system_clock
+from bot.web.mcp.loading import load_server
+from bot.web.visit import Visit
+from bot.web.visitors import OWNER_ID, Doorkeeper, Visitor
+from init.environment import Environment
+from init.groups import find_group
+from init.recall import open_recall
+from init.subcommands.recall import load_embeddings
+from locales import Catalog, Refusal, SetupError
+from repositories.records import Member
+from repositories.storage import Storage, open_storage
+
+
+async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # it only reads, and the library waits for input on a thread
+    async with open_storage(environment.data_dir) as storage, open_recall(environment) as recall:
+
+        async def visit() -> Visit:
+            await storage.directory.refresh()  # the bot writes in another process
+            return await _visit(arguments, environment, storage)
+
+        store = (await visit()).store
+        await asyncio.gather(load_server(), load_embeddings(recall, store))
+        from mcp.server.stdio import stdio_server
+
+        from bot.web.mcp.server import GroupTools
+
+        server = GroupTools(visit, recall, catalog.default).server()
+        async with stdio_server() as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
+    return 0
+
+
+async def _visit(arguments: Namespace, environment: Environment, storage: Storage) -> Visit:
+    """Whoever runs this holds the database, so naming a group takes no token."""
+    if arguments.group:
+        if not (group := await find_group(storage, arguments.group)):
+            raise SetupError("operator.group.unknown", name=arguments.group)
+        visitor = Visitor(Member(OWNER_ID, ""), None if arguments.restricted else group.id, is_read_only=True)
+        return await Visit.begin(visitor, group.id, storage, system_clock)
+    secret = environment.api_token.get_secret_value() if environment.api_token else ""
+    holder = await Doorkeeper(storage.api_tokens, "", None).identify(secret)
+    if arguments.restricted or not (holder and holder.group_id):
+        raise Refusal("cli.mcp.no_group")
+    return await Visit.begin(holder, holder.group_id, storage, system_clock)
