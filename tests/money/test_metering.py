@@ -4,6 +4,7 @@ from repositories.sqlite import SqliteDatabase
 from tests.attachments.conftest import recording, scribe  # noqa: F401
 from tests.media.conftest import studio  # noqa: F401
 from tests.recall.conftest import endpoint  # noqa: F401
+from tests.support.database import only_on_sqlite
 from tests.support.model import Calls, Cut, Gate, Refuses, Reports
 
 
@@ -50,11 +51,12 @@ async def test_a_call_is_settled_when_it_is_refused_cut_stopped_or_reports_nothi
     assert world.query("SELECT cost, tokens FROM spending_days") == sums * 2
 
 
+@only_on_sqlite
 async def test_without_a_budget_a_turns_charge_takes_no_write_of_its_own(world, monkeypatch):
     await world.prompt()
     units, write = [], SqliteDatabase.write
 
-    async def watched(database, work):
+    async def watched(database, work, *lanes):
         statements = []
 
         class Spy:

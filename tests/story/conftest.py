@@ -1,5 +1,6 @@
 """A model that recaps by keeping every word in capitals, so a test can tell just what a recap was made of."""
 
+import asyncio
 import re
 
 import pytest
@@ -50,7 +51,7 @@ class Tale:
             )
             for number, line in enumerate(lines)
         ]
-        await self.world.storage.group(group_id).imports.add(messages, restricted=False)
+        await asyncio.gather(*map(self.world.storage.group(group_id).timeline.append, messages))
 
     async def command(self, command, /, user=None, **options):
         return (await self.world.command(user or self.world.ben, command, self.channel, **options)).text
