@@ -5,14 +5,15 @@ import zipfile
 from dataclasses import replace
 
 from bot.web.api.built_in import built_in_routes
+from repositories.archive.tables import BY_NAME
 from tests.story.conftest import Tale
 
 OPEN_TO_ALL = {"/healthz", "/api/v1/openapi.json"}
 
 
 def dump(world):
-    tables = world.query("SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE '%index%'")
-    return {name: world.query(f"SELECT * FROM {name}") for (name,) in tables if name != "search_groups"}
+    tables = [*BY_NAME, "groups", "mappings", "api_tokens"]
+    return {name: world.query(f"SELECT * FROM {name}") for name in tables}
 
 
 async def test_every_route_refuses_no_token_a_wrong_one_and_another_groups(stage, owner, general):
