@@ -19,7 +19,10 @@ from repositories.storage import Storage, open_storage
 
 async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # it only reads, and the library waits for input on a thread
-    async with open_storage(environment.data_dir) as storage, open_recall(environment) as recall:
+    async with (
+        open_storage(environment.data_dir, environment.postgres_url) as storage,
+        open_recall(environment) as recall,
+    ):
 
         async def visit() -> Visit:
             await storage.directory.refresh()  # the bot writes in another process

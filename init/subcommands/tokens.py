@@ -20,7 +20,7 @@ from repositories.storage import open_storage
 async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
     if arguments.read_only and not arguments.create:
         raise SetupError("cli.tokens.read_only_alone")
-    async with open_storage(environment.data_dir) as storage:
+    async with open_storage(environment.data_dir, environment.postgres_url) as storage:
         if not (group := await find_group(storage, arguments.group)):
             raise SetupError("operator.group.unknown", name=arguments.group)
         tokens = storage.group(group.id).api_tokens
