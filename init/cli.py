@@ -78,6 +78,16 @@ def build_parser(texts: Texts) -> ArgumentParser:
     groups.add_argument("--group", type=name, metavar="G", help=texts("cli.groups.group"))
     for flag in ("yes", "json"):
         groups.add_argument(f"--{flag}", action="store_true", help=texts(f"cli.groups.{flag}"))
+    tokens = subcommand("tokens")
+    tokens.add_argument("--group", type=name, required=True, metavar="G", help=texts("cli.tokens.group"))
+    action = tokens.add_mutually_exclusive_group()
+    for option, metavar in (("create", "NAME"), ("revoke", "ID")):
+        action.add_argument(f"--{option}", type=name, metavar=metavar, help=texts(f"cli.tokens.{option}"))
+    for flag in ("read-only", "json"):
+        tokens.add_argument(f"--{flag}", action="store_true", help=texts(f"cli.tokens.{flag}"))
+    mcp = subcommand("mcp")
+    mcp.add_argument("--group", type=name, metavar="G", help=texts("cli.mcp.group"))
+    mcp.add_argument("--restricted", action="store_true", help=texts("cli.mcp.restricted"))
     actions = subcommand("whatsapp").add_subparsers(dest="action", required=True)
     pair = actions.add_parser("pair", help=texts("cli.whatsapp.pair"), description=texts("cli.whatsapp.pair"))
     pair.add_argument("--phone", metavar="NUMBER", help=texts("cli.whatsapp.phone"))

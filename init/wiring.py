@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.chat.addressing import AddressingRules
 from bot.chat.admission import Admission
@@ -50,6 +50,7 @@ from bot.memory.erasure import Eraser
 from bot.plugins.installing import Installed
 from bot.plugins.plugin import Plugin
 from bot.providers.money.reports import Reports
+from bot.web.metrics import Metrics
 from init.built_ins import BuiltIns
 from init.foundation import Foundation
 from init.schedules import schedules_chore
@@ -70,6 +71,7 @@ class Bot:
     chores: Sequence[Chore]
     tasks: Tasks
     opened: AsyncExitStack  # what the parts have opened, such as HTTP clients
+    metrics: Metrics | None  # only if there is a server to show them
 
     async def drain(self, seconds: float) -> None:
         """Let running turns end if they can. Those that cannot are on disk, and the next start finishes them."""
@@ -88,6 +90,8 @@ def assemble(base: Foundation) -> Bot:
     for broken in installed.broken:
         log.error("plugin_left_out", plugin=broken.name, cause=broken.cause)
     pipeline = _pipeline(base, rooms, installed.additions, built_ins, tasks)
+    if metrics := Metrics() if base.environment.http_port else None:
+        pipeline = replace(pipeline, effects=[metrics.count_turn, *pipeline.effects])
     inbox = Inbox(pipeline, rooms, base.storage.backlog, base.platforms, tasks, base.clock)
     pipeline.admission.overhearers.append(Overhearing(built_ins.attachments, inbox))
     messenger = Messenger(base.platforms, base.redelivery_seconds)
@@ -102,7 +106,7 @@ def assemble(base: Foundation) -> Bot:
         Chore("welcome", welcome.say_all, pause_seconds=2),
         Chore("front_door", door.sweep, pause_seconds=600),
     ]
-    return Bot(services, pipeline, inbox, router, door, ties, chores, tasks, opened)
+    return Bot(services, pipeline, inbox, router, door, ties, chores, tasks, opened, metrics)
 
 
 def _pipeline(base: Foundation, rooms: Rooms, added: Plugin, built_ins: BuiltIns, tasks: Tasks) -> Pipeline:

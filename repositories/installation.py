@@ -45,6 +45,14 @@ class InstallationBacklog:
         )
         return [Unanswered(conversation_id, home_id, bool(is_direct)) for conversation_id, home_id, is_direct in rows]
 
+    async def depths(self) -> dict[str, int]:
+        """How much waits in each queue."""
+        [(triggers, turns, jobs)] = await self._db.fetch(
+            """SELECT (SELECT COUNT(*) FROM triggers WHERE turn_id IS NULL) + (SELECT COUNT(*) FROM redos),
+                      (SELECT COUNT(*) FROM turns WHERE finished_at IS NULL), (SELECT COUNT(*) FROM jobs)"""
+        )
+        return {"triggers": triggers, "turns": turns, "jobs": jobs}
+
     async def recent_direct_chats(self, platform: str, limit: int) -> list[str]:
         """The mapped one-to-one conversations of a platform, the last active first."""
         rows = await self._db.fetch(

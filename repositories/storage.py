@@ -45,6 +45,7 @@ from repositories.model_keys import ModelKeys
 from repositories.money.booking import Unbooked
 from repositories.money.ledger import InstallationLedger, Ledger
 from repositories.notes import Notes
+from repositories.onlookers import Onlooking
 from repositories.person_aliases import InstallationPersonAliases
 from repositories.personas import Personas
 from repositories.plugin_data import PluginData
@@ -85,6 +86,7 @@ class GroupStore:
         self.cooldowns = Cooldowns(scope)
         self.handovers = Handovers(scope)
         self.timeline = Timeline(scope)
+        self.onlooking = Onlooking(scope)
         self.message_data = MessageData(scope, buffer)
         self.message_recaps = MessageRecaps(scope)
         self.recap_queue = RecapQueue(scope)

@@ -1,7 +1,7 @@
 """The progress of a turn, written down step by step so that a restart can finish it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import orjson
 
@@ -24,6 +24,7 @@ class Draft:
     ending: TurnState
     failure: str | None = None
     marks: tuple[str, ...] = ()  # lines that stand under it
+    stage_times: Mapping[str, float] = field(default_factory=dict)  # milliseconds; known once it is delivered
 
     @property
     def params(self) -> dict[str, object]:
@@ -36,6 +37,7 @@ class TurnReport:
     state: TurnState
     failure: str | None
     prompt_tokens: Mapping[str, int]  # by source
+    stage_times: Mapping[str, float]  # milliseconds
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,8 +163,8 @@ class Turns(GroupRepository):
 
     async def report(self, message: Message) -> TurnReport | None:
         """On the turn that answered this message, or that wrote it. Of several, the one whose version is active."""
-        for turn_id, state, failure, prompt_report, late_failure in await self._db.fetch(
-            """SELECT id, state, failure, prompt_report, (
+        for turn_id, state, failure, prompt_report, stage_times, late_failure in await self._db.fetch(
+            """SELECT id, state, failure, prompt_report, stage_times, (
                    SELECT MAX(f.failure) FROM reply_parts p JOIN failed_sends f USING (group_id, platform_id)
                    WHERE p.turn_id = turns.id)
                FROM turns WHERE group_id = :group AND id IN (
@@ -174,14 +176,17 @@ class Turns(GroupRepository):
             seq=message.seq,
         ):
             ending = TurnState.FAILED if late_failure else TurnState(state)
-            return TurnReport(turn_id, ending, late_failure or failure, orjson.loads(prompt_report))
+            return TurnReport(
+                turn_id, ending, late_failure or failure, orjson.loads(prompt_report), orjson.loads(stage_times)
+            )
         return None
 
 
 async def end_turn(tx: Transaction, turn_id: str, draft: Draft, now: int, reply: int | None = None) -> None:
     await tx.execute(
         f"""UPDATE turns SET state = :state, failure = :failure, text = '', message_seq = COALESCE(:reply, message_seq),
-            finished_at = :now WHERE {THIS_TURN}""",
+            finished_at = :now, stage_times = :stage_times WHERE {THIS_TURN}""",
+        stage_times=orjson.dumps(draft.stage_times).decode(),
         turn=turn_id,
         state=draft.ending,
         failure=draft.failure,

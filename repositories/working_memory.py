@@ -24,10 +24,13 @@ class DoubledPart(NamedTuple):
 
 
 class WorkingMemory(GroupRepository):
-    async def load(self, audience: Audience) -> Mapping[str, str]:
-        """The one resolver: part by part, the open scene's record, or else the fallback."""
-        key = ("working_memory", audience)
-        return await self._db.cached(key, lambda: self._db.read(lambda tx: _resolve(tx, audience)))
+    async def load(self, audience: Audience, conversation_id: str | None = None) -> Mapping[str, str]:
+        """The one resolver: part by part, the open scene's record, or else the fallback.
+
+        It is that of the audience's own conversation, unless another is named.
+        """
+        key = ("working_memory", audience, conversation_id)
+        return await self._db.cached(key, lambda: self._db.read(lambda tx: _resolve(tx, audience, conversation_id)))
 
     async def save(self, part: str, value: str, provenance: Provenance, longest: int) -> None:
         """Saving in a scene deletes the part's fallback."""
@@ -73,12 +76,12 @@ async def _clear(tx: Transaction, part: str, by: Provenance) -> bool:
     return bool(records)
 
 
-async def _resolve(tx: Transaction, audience: Audience) -> dict[str, str]:
+async def _resolve(tx: Transaction, audience: Audience, conversation_id: str | None = None) -> dict[str, str]:
     rows = await tx.fetch(
         f"""SELECT part, value FROM working_parts w JOIN provenance p ON p.seq = w.provenance_seq
             WHERE w.group_id = :group AND w.conversation_id = :conversation AND {IN_REACH} AND {SHOWN}
             ORDER BY part, scene_id, p.seq""",  # the fallback's empty id sorts first, so the scene's overwrites it
-        conversation=audience.conversation_id,
+        conversation=conversation_id or audience.conversation_id,
         **audience.params,
     )
     return dict(rows)

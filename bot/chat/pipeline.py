@@ -13,6 +13,7 @@ from bot.chat.replies import Replies
 from bot.chat.sink import ReplySink
 from bot.chat.triggers import Trigger, normalise
 from bot.chat.writing import Outcome
+from bot.core.stopwatch import Stopwatch
 from repositories.records import Disposition
 
 
@@ -34,18 +35,26 @@ class Pipeline:
 
     async def handle(self, trigger: Trigger) -> Handled:
         async def compose(turn: Turn, sink: ReplySink) -> Generated:
+            turn.stopwatch.begin("tools")
             toolbox = await self.generator.toolboxes.assemble(turn, sink.note_success)
+            turn.stopwatch.begin("context")
             context = await self.contexts.build(turn, toolbox.tokens)
+            turn.stopwatch.begin("generate")
             return await self.generator.generate(context, toolbox, sink)
 
+        stopwatch = Stopwatch()
+        stopwatch.begin("admit")
         admitted = await self.admission.admit(normalise(trigger))
         if admitted.disposition is not Disposition.RUN:
             return Handled(admitted.disposition)
+        stopwatch.begin("wait")
         await self.admission.wait_for_proxies(admitted.conversation_id)
         outcomes = []
         async with self.channel_locks.hold(admitted.conversation_id):
+            stopwatch.begin("plan")
             turns = await self.planner.plan(admitted.conversation_id)
             while turns:
+                turns[0].stopwatch.take_over(stopwatch)
                 outcome = await self.replies.deliver(turns.pop(0), compose)
                 await apply_effects(self.effects, outcome)
                 outcomes.append(outcome)

@@ -1,7 +1,7 @@
 """Planning: which turns a conversation is owed, who speaks in each, and on which model."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from bot.chat.addressing import stale_before
 from bot.chat.models import Models, Purpose
@@ -10,6 +10,7 @@ from bot.chat.rooms import Room, Rooms
 from bot.core.clock import Clock
 from bot.core.messages import platform_of
 from bot.core.platform import Platform
+from bot.core.stopwatch import Stopwatch
 from bot.providers.chain import Chain
 from repositories.personas import Persona
 from repositories.records import Member, Position, Role, TurnState
@@ -27,6 +28,7 @@ class Turn:
     platform: Platform
     persona: Persona
     model: Chain
+    stopwatch: Stopwatch = field(default_factory=Stopwatch, compare=False)
 
     @property
     def id(self) -> str:

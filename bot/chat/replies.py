@@ -52,7 +52,7 @@ class Replies:
             delivery = Delivery(turn)
             outcome = await self._write_and_show(turn, delivery, announcer, compose)
             if stage := ENDINGS.get((draft := outcome.draft).ending):
-                await self._finish(turn, draft, delivery, compose)
+                await self._finish(turn, replace(draft, stage_times=turn.stopwatch.stop()), delivery, compose)
                 announcer.tell(stage, draft.text, draft.failure)
             return outcome
         finally:
@@ -64,6 +64,7 @@ class Replies:
         try:
             if not turn.record.draft:
                 outcome = await self._write(turn, delivery, announcer, compose)
+            turn.stopwatch.begin("deliver")
             if not _came_to_nothing(turn, outcome.draft):
                 await self._show_final(delivery, final_text(turn, outcome.draft))
             if delivery.is_in_doubt:

@@ -6,6 +6,7 @@ import io
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from bot.chat.rooms import Room
 from bot.chat.scheduling import QUOTAS
@@ -79,9 +80,13 @@ class ChatTransfers:
     _slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(AT_ONCE))
     _allowance: Allowance = field(default_factory=lambda: Allowance(each=20, overall=600, period=HOUR))
 
-    async def export(self, room: Room, member: Member, parts: frozenset[Part], largest: int, *, own: bool) -> bytes:
-        self._take_turn(member)
-        selection = Selection(parts, await self._sight(room, member), member.id if own else None)
+    async def export(
+        self, room: Room, member: Member, parts: frozenset[Part], largest: int, *, own: bool, is_operator: bool = False
+    ) -> bytes:
+        self._take_turn(member, is_operator)
+        selection = Selection(
+            parts, None if is_operator else await self._sight(room, member), member.id if own else None
+        )
         async with self._slots:
             await self.storage.data_buffer.flush()
             await Exporter(room.store, room.group, selection, largest).write(file := io.BytesIO(), self.clock())
@@ -107,12 +112,18 @@ class ChatTransfers:
         return wish
 
     async def carry_out(self, room: Room, member: Member, wish: Wish, *, is_admin: bool, dry_run: bool = False) -> str:
+        return summarise(await self.report_on(room, member, wish, is_admin=is_admin, dry_run=dry_run), room.texts)
+
+    async def report_on(
+        self, room: Room, member: Member, wish: Wish, *, is_admin: bool, dry_run: bool, is_operator: bool = False
+    ) -> dict[str, Any]:
+        """Carry an import out. The operator vouches for the file, and has no quota."""
         limits = OF_AN_ADMIN if is_admin else OF_A_MEMBER
         if wish.file.size > limits.largest_file:
             raise Refusal("commands.import.too_large", megabytes=limits.largest_file // MEGABYTE)
         if room.group.id in self.running:
             raise Refusal("transfer.busy")
-        self._take_turn(member)
+        self._take_turn(member, is_operator)
         reading = Reading(
             wish.file.name, room.zone, wish.date_order, self.vets, limits.largest_unpacked, limits.most_lines
         )
@@ -131,17 +142,17 @@ class ChatTransfers:
                     dry_run,
                     wish.replaces,
                     wish.remapping,
-                    await self._visitor(room, member, file, is_admin),
-                    _quotas(room, limits),
+                    None if is_operator else await self._visitor(room, member, file, is_admin),
+                    {} if is_operator else _quotas(room, limits),
                     advance=progress.advance,
-                    at_hand=room.id,
+                    at_hand=room.id if self.storage.directory.mapping(room.id) else None,
                 )
                 await self.storage.data_buffer.flush()
                 imported = await importer.run(file, self.clock())
-                return summarise(make_report(file, importer, imported, room.texts), room.texts)
+                return make_report(file, importer, imported, room.texts)
 
-    def _take_turn(self, member: Member) -> None:
-        if not self._allowance.take(member.id, self.clock()):
+    def _take_turn(self, member: Member, is_operator: bool = False) -> None:
+        if not is_operator and not self._allowance.take(member.id, self.clock()):
             raise Refusal("transfer.too_often")
 
     async def _visitor(self, room: Room, member: Member, file: CheckedFile, is_admin: bool) -> Visitor:

@@ -5,12 +5,11 @@ from typing import Annotated, Any, Literal
 
 from bot.commands.call import Call, Reply
 from bot.commands.declaration import Suggest, Suggestion, command
+from bot.config.editing import SettingsEditor
 from bot.config.setting import Setting
 from bot.core.prompt import clip
 from bot.core.transcript import one_line
-from locales import Refusal
 from repositories.records import Role
-from repositories.settings import WHOLE_GROUP
 
 Scope = Literal["group", "conversation"]
 LISTED_VALUE_TOKENS = 20
@@ -41,8 +40,7 @@ async def view(call: Call, key: Key = "") -> Reply:
 @command("config set", role=Role.ADMIN)
 async def set_value(call: Call, key: Key, value: Annotated[str, Suggest(_values)], scope: Scope = "group") -> Reply:
     setting = call.services.settings.find(key)
-    parsed = setting.parse(value, call.texts)
-    await call.room.store.settings.put(_target(call, setting, scope), setting.key, parsed)
+    parsed = await _editor(call, scope).set(setting, value)
     shown = _shown(call, setting, parsed, LISTED_VALUE_TOKENS)
     return Reply(call.texts(f"commands.config.set.{scope}", name=setting.key, value=shown))
 
@@ -50,16 +48,12 @@ async def set_value(call: Call, key: Key, value: Annotated[str, Suggest(_values)
 @command("config reset", role=Role.ADMIN)
 async def reset_value(call: Call, key: Key, scope: Scope = "group") -> Reply:
     setting = call.services.settings.find(key)
-    await call.room.store.settings.remove(_target(call, setting, scope), setting.key)
+    await _editor(call, scope).reset(setting)
     return Reply(call.texts(f"commands.config.reset.{scope}", name=setting.key))
 
 
-def _target(call: Call, setting: Setting[Any], scope: Scope) -> str:
-    if scope == "group":
-        return WHOLE_GROUP
-    if not setting.per_conversation:
-        raise Refusal("settings.group_only", name=setting.key)
-    return call.room.id
+def _editor(call: Call, scope: Scope) -> SettingsEditor:
+    return SettingsEditor(call.room.store.settings, call.texts, None if scope == "group" else call.room.id)
 
 
 def _line(call: Call, setting: Setting[Any], tokens: int | None = None) -> str:

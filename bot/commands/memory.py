@@ -11,7 +11,6 @@ from bot.config.memory import FACT_LIMIT
 from bot.core.clock import to_datetime
 from bot.core.prompt import clip
 from bot.core.transcript import one_line
-from bot.memory.keeper import pick
 from repositories.facts import Fact
 from repositories.records import Message, Role
 
@@ -97,16 +96,13 @@ async def review(call: Call, page: int = 1) -> Reply:
 
 @command("memory approve", role=Role.ADMIN)
 async def approve(call: Call, id: PendingId) -> Reply:
-    room = call.room
-    fact = pick(await room.store.facts.pending(room.audience), id)
-    await room.store.facts.approve(fact, room.audience, room.settings[FACT_LIMIT])
+    fact = await call.keeper.approve(id)
     return Reply(call.texts("commands.memory.approve.done", text=fact.text))
 
 
 @command("memory reject", role=Role.ADMIN)
 async def reject(call: Call, id: PendingId) -> Reply:
-    fact = pick(await call.room.store.facts.pending(call.room.audience), id)
-    await call.room.store.facts.reject(fact)
+    fact = await call.keeper.reject(id)
     return Reply(call.texts("commands.memory.reject.done", text=fact.text))
 
 

@@ -57,6 +57,16 @@ class Keeper:
         await self.store.facts.forget(fact, self.provenance)
         return fact
 
+    async def approve(self, fact_id: str) -> Fact:
+        fact = pick(await self.store.facts.pending(self.audience), fact_id)
+        await self.store.facts.approve(fact, self.audience, self.settings[FACT_LIMIT])
+        return fact
+
+    async def reject(self, fact_id: str) -> Fact:
+        fact = pick(await self.store.facts.pending(self.audience), fact_id)
+        await self.store.facts.reject(fact)
+        return fact
+
     async def undo(self) -> tuple[Fact, bool]:
         """Return the fact, and whether it had been forgotten."""
         undone = await self.store.facts.undo(self.audience, self.provenance.author, self.provenance.at - UNDO_WINDOW)

@@ -103,4 +103,6 @@ async def _platform(environment: Environment, texts: Texts, name: str) -> str:
 
 
 async def _no_platform(environment: Environment, texts: Texts) -> str:
+    if environment.http_port:
+        return texts("api.only_http", host=environment.http_host, port=environment.http_port)
     return texts("platforms.only_the_terminal")

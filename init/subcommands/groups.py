@@ -4,6 +4,7 @@ from argparse import Namespace
 
 import orjson
 
+from bot.chat.assigning import Assigner
 from bot.chat.rooms import own_group_id
 from bot.core.clock import system_clock
 from bot.core.messages import Home
@@ -14,7 +15,6 @@ from bot.platforms.terminal.session import terminal_place
 from init.environment import Environment
 from init.groups import find_group
 from locales import Catalog, SetupError, Texts
-from repositories.conversations import Conversation
 from repositories.groups import new_group_id
 from repositories.seen_chats import SeenChat
 from repositories.storage import Storage, open_storage
@@ -52,15 +52,7 @@ async def _map(storage: Storage, chat: SeenChat, group_name: str | None) -> None
     if not (group := await find_group(storage, group_name) if group_name else None):
         group_id = new_group_id() if group_name else own_group_id(home)
         group = await storage.group(group_id).profile.ensure(group_name or chat.name, home.id, now)
-    store = storage.group(group.id)
-    if not chat.is_direct:
-        await store.profile.adopt_home(home.id)
-    if group.home_id != home.id:  # an earlier invite's word does not hold for this link
-        await store.conversations.declare(chat.id, None)
-    # It is restricted until its platform next describes it.
-    await store.conversations.save(Conversation(chat.id, chat.name, home.id, home.name, None, chat.is_direct, False))
-    await storage.seen_chats.set_owed_welcome(chat.id, True)
-    await storage.directory.map(chat.id, group, now)
+    await Assigner(storage).assign(chat.id, group, now)
 
 
 async def _unmap(storage: Storage, conversation_id: str) -> None:

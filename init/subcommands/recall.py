@@ -41,7 +41,7 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
             raise SetupError("recall.operator.no_group", name=arguments.group)
         store = storage.group(group.id)
         zone = zone_of(Settings(await store.settings.all()))
-        await asyncio.gather(store.index.catch_up(), _load_embeddings(recall, store))
+        await asyncio.gather(store.index.catch_up(), load_embeddings(recall, store))
         is_batch = arguments.query == "-"
         for query in _lines_of_input() if is_batch else [arguments.query]:
             found = await recall.search(store, OPERATOR, query, limit=arguments.limit, now=system_clock(), zone=zone)
@@ -53,7 +53,7 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
     return 0
 
 
-async def _load_embeddings(recall: Recall, store: GroupStore) -> None:
+async def load_embeddings(recall: Recall, store: GroupStore) -> None:
     if recall.semantic:
         try:
             await recall.semantic.embedder.prepare(may_download=False)

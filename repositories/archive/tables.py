@@ -173,7 +173,7 @@ TABLES = (
          Json("prompt_report", dict[str, Count], {}), MessageSeq(shape=Id | None, default=None),
          PERSONA, TurnId("lead_id", default=None),
          Column("previous_swipe", Count | None, None), Column("created_at", Time), Column("finished_at", Time)],
-        omitted=dict.fromkeys(("role", "attempts", "text", "ending", "sends_begun", "round")),
+        omitted=dict.fromkeys(("role", "attempts", "text", "ending", "sends_begun", "round", "stage_times")),
         where="turns.finished_at IS NOT NULL", unless=f"COALESCE({MessageSeq().write()} <= :last_message, 1 = 0)",
         is_bulky=True,
     ),
