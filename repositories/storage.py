@@ -9,6 +9,7 @@ from pathlib import Path
 from locales import SetupError
 from repositories.absence import Absence
 from repositories.access import AccessRules
+from repositories.api_tokens import ApiTokens, InstallationApiTokens
 from repositories.appearances import Appearances
 from repositories.attachments import Attachments
 from repositories.bridges import Bridge, Bridges, InstallationBridges
@@ -44,6 +45,7 @@ from repositories.model_keys import ModelKeys
 from repositories.money.booking import Unbooked
 from repositories.money.ledger import InstallationLedger, Ledger
 from repositories.notes import Notes
+from repositories.onlookers import Onlooking
 from repositories.person_aliases import InstallationPersonAliases
 from repositories.personas import Personas
 from repositories.plugin_data import PluginData
@@ -84,6 +86,7 @@ class GroupStore:
         self.cooldowns = Cooldowns(scope)
         self.handovers = Handovers(scope)
         self.timeline = Timeline(scope)
+        self.onlooking = Onlooking(scope)
         self.message_data = MessageData(scope, buffer)
         self.message_recaps = MessageRecaps(scope)
         self.recap_queue = RecapQueue(scope)
@@ -94,6 +97,7 @@ class GroupStore:
         self.members = Members(scope)
         self.identities = Identities(scope)
         self.invites = Invites(scope)
+        self.api_tokens = ApiTokens(scope)
         self.bridges = Bridges(scope)
         self.crossings: Callable[[Bridge], Crossings] = partial(Crossings, scope)
         self.facts = Facts(scope)
@@ -142,6 +146,7 @@ class Storage:
         self.person_aliases = InstallationPersonAliases(database)
         self.media = InstallationMedia(database)
         self.invites = InstallationInvites(database)
+        self.api_tokens = InstallationApiTokens(database)
         self.bridges = InstallationBridges(database)
         self.jobs = InstallationJobs(database)
         self.imports = InstallationImports(database, data_dir)

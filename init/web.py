@@ -1,0 +1,64 @@
+"""Puts together what is served on `HTTP_PORT`."""
+
+import contextlib
+from collections.abc import AsyncIterator
+
+from aiohttp import web
+
+from bot.core.log import Log
+from bot.core.streams import WEB
+from bot.platforms.web.chat import WebChat
+from bot.web.backend import Backend
+from bot.web.metrics import Metrics
+from bot.web.server import serving
+from bot.web.visitors import Doorkeeper
+from init.environment import Environment
+from init.foundation import Foundation
+from init.transports import Supervisor
+from init.wiring import Bot
+from locales import Texts
+from repositories.storage import Storage
+
+log = Log(__name__)
+SHORTEST_TOKEN = 16
+
+
+@contextlib.asynccontextmanager
+async def serving_http(base: Foundation, bot: Bot, supervisor: Supervisor) -> AsyncIterator[None]:
+    environment = base.environment
+    if not (environment.http_port and supervisor.web and bot.metrics):
+        yield
+        return
+    backend = Backend(
+        base.storage,
+        bot.services,
+        base.catalog,
+        doorkeeper(environment, base.storage, base.catalog.default),
+        WebChat(supervisor.web, bot.inbox, bot.router),
+        supervisor.running,
+    )
+    if environment.api_token and len(environment.api_token) < SHORTEST_TOKEN:
+        log.warning("api_token_short", advice=base.catalog.default("api.short_token"))
+    routes = [*supervisor.webhooks(bot), *_routes(backend, bot.metrics)]
+    async with serving(environment.http_host, environment.http_port, routes):
+        bot.inbox.connected(WEB)
+        yield
+
+
+def doorkeeper(environment: Environment, storage: Storage, texts: Texts) -> Doorkeeper:
+    token = environment.api_token
+    return Doorkeeper(storage.api_tokens, texts("api.owner"), token.get_secret_value() if token else None)
+
+
+def _routes(backend: Backend, metrics: Metrics) -> list[web.AbstractRouteDef]:
+    """Imported only now, so that a bot with no port does not pay for them."""
+    from bot.web.api.built_in import built_in_routes
+    from bot.web.api.serving import Api
+    from bot.web.mcp.endpoint import McpEndpoint
+    from bot.web.monitoring import Monitoring
+
+    return [
+        *Api(backend, built_in_routes()).routes(),
+        *McpEndpoint(backend).routes(),
+        *Monitoring(backend, metrics).routes(),
+    ]
