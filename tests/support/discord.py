@@ -215,6 +215,8 @@ class FakeDiscord:
                     await socket.close(code=self.close_code)
                 elif operation == 2:
                     self._begin_session(session, frame.json()["d"]["shard"][0])
+                elif operation == 6:  # no session can be resumed, so what was said meanwhile is not replayed
+                    await socket.send_json({"op": 9, "d": False})
         finally:
             sending.cancel()
             self.sessions = {shard: each for shard, each in self.sessions.items() if each is not session}

@@ -1,0 +1,1 @@
+"""A seeded soak: real processes under traffic and faults, on loopback. `docs/reliability.md` has the method."""

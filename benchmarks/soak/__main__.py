@@ -1,0 +1,159 @@
+"""Runs 200 conversations through faults, and checks that nothing is lost, doubled, leaked or stuck. Linux only."""
+
+import asyncio
+import contextlib
+import sqlite3
+import sys
+import tempfile
+import time
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from random import Random
+
+from benchmarks.soak.audit import MOST_GROWTH, Audit, Query, last_eighths
+from benchmarks.soak.crowd import Crowd
+from benchmarks.soak.echo import Echo
+from benchmarks.soak.faults import Faults
+from benchmarks.soak.processes import Runner
+from bot.core.clock import system_clock
+from repositories.engines import DATABASE_FILE
+from tests.support.database import on_server
+from tests.support.discord import FakeDiscord
+from tests.support.model import FakeModel
+from tests.support.postgres import Server, running_server
+
+LONGEST_SECONDS, LONGEST_TRAFFIC_SECONDS = 600, 440
+STEP_SECONDS = 70  # to start, to recover, or to answer the last round
+
+
+class Soak:
+    def __init__(self, options: Namespace, folder: Path, postgres: Server | None) -> None:
+        self._options, self._folder, self._postgres = options, folder, postgres
+        self._discord, self._model = FakeDiscord(system_clock), FakeModel()
+        self._discord.shard_count = 2 if postgres else 1
+        self._crowd = Crowd(self._discord, Random(f"{options.seed} crowd"))
+        self._echo = Echo(self._model, Random(f"{options.seed} model"))
+        self._query: Query = partial(on_server, postgres.url) if postgres else self._query_sqlite
+
+    async def run(self) -> bool:
+        async with contextlib.AsyncExitStack() as opened:
+            for fake in (self._discord, self._model):
+                await fake.start()
+                opened.push_async_callback(fake.runner.cleanup)
+            await self._crowd.gather()
+            runners = [Runner(self._folder, self._variables(shard)) for shard in range(self._discord.shard_count)]
+            opened.callback(self._keep_logs, runners)
+            for runner in runners:
+                opened.push_async_callback(_end, asyncio.create_task(runner.keep_running()))
+            async with asyncio.timeout(LONGEST_SECONDS - 10):
+                return _report(*await self._play(runners))
+
+    async def _play(self, runners: list[Runner]) -> tuple[dict[str, object], dict[str, list[object]]]:
+        await _until(lambda: len(self._discord.sessions) == len(runners))
+        await self._everyone_is_answered()  # a direct chat that the bot has never seen cannot be found later
+        faults = Faults(self._options.seed, self._discord, self._echo, runners, self._postgres)
+        chatter = asyncio.create_task(self._crowd.chatter(self._options.rate))
+        striking, memory = asyncio.create_task(faults.strike(self._options.seconds)), []
+        while not (await asyncio.wait([striking], timeout=1))[0]:
+            memory.append(max(runner.megabytes() for runner in runners))
+        await _end(chatter)
+        await striking
+
+        # Judged before anyone speaks again, since a new message would prompt the bot to look for what it had missed.
+        recovery = await _until(lambda: not any(self._audit().findings().values()))
+        audit, eighths = self._audit(), last_eighths(memory)
+        figures = audit.figures() | {"faults": dict(faults.counts), "seconds to recover": recovery, "MB": eighths}
+        findings = audit.findings() | {
+            "stuck conversations": await self._everyone_is_answered(),
+            "memory still growing": eighths[-2:] if eighths[-1] > eighths[-2] * MOST_GROWTH else [],
+            "unasked exits": [runner.unasked_exits for runner in runners if runner.unasked_exits],
+            "tracebacks": [line for runner in runners for line in runner.log if line.startswith("Traceback")],
+            "refused by Discord": self._discord.api.violations,
+        }
+        return figures, findings
+
+    async def _everyone_is_answered(self) -> list[object]:
+        """Ask in every conversation, and return the questions that get no reply."""
+        asked = self._crowd.ask_everywhere()
+
+        def waiting() -> list[object]:
+            return [each.tag for each in asked if not any(each.tag in text for text in each.message.channel.shown)]
+
+        await _until(lambda: not waiting())
+        return waiting()
+
+    def _audit(self) -> Audit:
+        return Audit(self._crowd, self._echo, self._query)
+
+    def _query_sqlite(self, sql: str) -> list[tuple]:
+        with contextlib.closing(sqlite3.connect(self._folder / "data" / DATABASE_FILE)) as connection:
+            return connection.execute(sql).fetchall()
+
+    def _variables(self, shard: int) -> dict[str, str]:
+        return {
+            "DATA_DIR": str(self._folder / "data"),
+            "DATABASE_URL": self._postgres.url if self._postgres else "",
+            "DISCORD_TOKEN": self._discord.token,
+            "DISCORD_API_BASE": f"{self._discord.address}/api",
+            "DISCORD_GATEWAY_URL": self._discord.address.replace("http", "ws"),
+            "SHARD_COUNT": str(self._discord.shard_count),
+            "SHARD_IDS": str(shard),
+            "LLM_PROVIDER": "openai",
+            "LLM_BASE_URL": self._model.url,
+            "LLM_MODEL": "test-model",
+            "LLM_IDLE_SECONDS": "8",
+            "EMBEDDINGS": "off",
+            "SEARCH_ENGINES": "none",
+            "FETCH_ENGINES": "none",
+        }
+
+    def _keep_logs(self, runners: list[Runner]) -> None:
+        for shard, runner in enumerate(runners):
+            (self._folder / f"shard-{shard}.log").write_text("\n".join(runner.log))
+
+
+async def _until(condition: Callable[[], bool]) -> int:
+    """Return the seconds that it took, or those after which it was given up."""
+    began = time.monotonic()
+    while not condition() and time.monotonic() - began < STEP_SECONDS:  # noqa: ASYNC110
+        await asyncio.sleep(1)
+    return round(time.monotonic() - began)
+
+
+async def _end(task: asyncio.Task[None]) -> None:
+    task.cancel()
+    with contextlib.suppress(asyncio.CancelledError):
+        await task
+
+
+def _report(figures: dict[str, object], findings: dict[str, list[object]]) -> bool:
+    for name, figure in figures.items():
+        print(f"{name}: {figure}")
+    for name, found in findings.items():
+        print(f"{name}: {len(found)}", *found[:5], sep="\n    ")
+    return not any(findings.values())
+
+
+def main() -> int:
+    parser = ArgumentParser(prog="python -m benchmarks.soak", description=__doc__)
+    parser.add_argument("engine", choices=("sqlite", "postgres"), help="one process, or two shards")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seconds", type=int, default=LONGEST_TRAFFIC_SECONDS, help="of traffic and faults")
+    parser.add_argument("--rate", type=float, default=15, help="messages a second")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="a new folder, for the logs and DATA_DIR")
+    options = parser.parse_args()
+    if not 10 <= options.seconds <= LONGEST_TRAFFIC_SECONDS or options.rate <= 0:
+        parser.error(f"--seconds must be from 10 to {LONGEST_TRAFFIC_SECONDS}, and --rate above 0")
+    if options.keep and options.keep.exists():
+        parser.error(f"{options.keep} exists already")
+    with contextlib.ExitStack() as opened:
+        folder = (options.keep or Path(opened.enter_context(tempfile.TemporaryDirectory()))).absolute()
+        folder.mkdir(parents=True, exist_ok=True)
+        postgres = opened.enter_context(running_server()) if options.engine == "postgres" else None
+        return 0 if asyncio.run(Soak(options, folder, postgres).run()) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
