@@ -1,0 +1,29 @@
+"""The named places of a prompt, which lore and presets refer to. The values are SillyTavern's."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from bot.core.prompt import PromptMessage
+
+
+class Slot(StrEnum):
+    """In the order that they have without a preset."""
+
+    MAIN = "main"
+    LORE_BEFORE = "worldInfoBefore"
+    DESCRIPTION = "charDescription"
+    PERSONALITY = "charPersonality"
+    SCENARIO = "scenario"
+    LORE_AFTER = "worldInfoAfter"
+    EXAMPLES = "dialogueExamples"
+    HISTORY = "chatHistory"
+    AFTER_HISTORY = "jailbreak"
+
+
+@dataclass(frozen=True, slots=True)
+class Placed(PromptMessage):
+    """A message that goes elsewhere than where its source is listed."""
+
+    slot: str = Slot.HISTORY  # or the id of a preset's own prompt
+    depth: int = 0  # in the history: how many messages come after it
+    rank: float = 0  # among those of one place

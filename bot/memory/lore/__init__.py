@@ -1,0 +1,1 @@
+"""Lorebooks: entries that enter the prompt when their keys come up."""

@@ -1,0 +1,165 @@
+"""Decides which entries enter one prompt."""
+
+import random
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from operator import attrgetter
+
+from bot.core.macros import Macros
+from bot.core.prompt import estimate_tokens
+from bot.memory.lore.entry import Logic
+from bot.memory.lore.index import Index, Indexed
+from bot.memory.lore.keys import Haystack, Search
+
+MOST_ROUNDS = 6
+LONGEST_SCAN = 16_000  # characters
+MESSAGE_START = "\n\x01"  # as in SillyTavern, whose patterns use it to tell who spoke
+
+
+@dataclass(frozen=True)
+class Situation:
+    lines: Sequence[str]  # `Name: text`, the latest last
+    macros: Macros
+    persona_id: str
+    tokens: int
+    scan_depth: int
+    recurses: bool = True  # for books that do not say
+    persona_labels: Collection[str] = ()  # its name and tags, case-folded
+    is_retry: bool = False
+    unanswered: int = 1  # of the lines. They count as one, so that chatter cannot push a question out of sight
+
+
+@dataclass(frozen=True, slots=True)
+class Activated:
+    indexed: Indexed
+    text: str
+    key: str  # that called it up; empty for a constant entry
+    is_recursive: bool
+
+
+@dataclass
+class Activation:
+    entries: list[Activated] = field(default_factory=list)
+    over_budget: list[Indexed] = field(default_factory=list)
+    too_slow: set[str] = field(default_factory=set)
+
+
+def activate(index: Index, situation: Situation) -> Activation:
+    """Each round admits what matches, and the next one also looks into the text that this has added."""
+    scan = _Scan(situation)
+    waiting = {*index.unconditional, *index.candidates(scan.haystack(index.deepest(situation.scan_depth)))}
+    for level in range(MOST_ROUNDS):
+        waiting = {each for each in waiting if scan.is_eligible(each)}
+        matched = {
+            each: key
+            for each in sorted(waiting, key=attrgetter("claim"))
+            if (key := scan.match(each, level)) is not None
+        }
+        added = scan.admit(matched, level)
+        if not added and not any(each.entry.delay_until_recursion > level for each in waiting):
+            break
+        waiting.update(index.candidates(Haystack(added)))
+    return scan.result
+
+
+class _Scan:
+    def __init__(self, situation: Situation) -> None:
+        self._situation, self._search = situation, Search(situation.macros)
+        self._chance = random.Random(situation.macros.seed)
+        self._haystacks: dict[tuple[int, bool, tuple[str, ...]], Haystack] = {}
+        self._added = ""  # the text of the admitted entries that may call up others
+        self._settled: set[Indexed] = set()
+        self._won_groups: set[str] = set()
+        self._texts: set[str] = set()
+        self._spent: Counter[str] = Counter()  # by book
+        self._left = situation.tokens
+        self.result = Activation(too_slow=self._search.too_slow)
+
+    def haystack(self, depth: int, fields: tuple[str, ...] = (), *, with_added: bool = False) -> Haystack:
+        lines, depth = self._situation.lines, depth and depth + self._situation.unanswered - 1
+        if (key := (min(depth, len(lines)), with_added, fields)) not in self._haystacks:
+            chat = "".join(MESSAGE_START + line for line in lines[len(lines) - key[0] :])[-LONGEST_SCAN:]
+            more = [self._situation.macros.values.get(name, "") for name in fields]
+            self._haystacks[key] = Haystack(MESSAGE_START.join([chat, *more, *[self._added] * with_added]))
+        return self._haystacks[key]
+
+    def is_eligible(self, each: Indexed) -> bool:
+        entry, situation = each.entry, self._situation
+        if each in self._settled or each.book.persona_id not in (None, situation.persona_id):
+            return False
+        if entry.persona_filter and not entry.persona_filter.admits(situation.persona_labels):
+            return False
+        occasions = {"swipe", "regenerate"} if situation.is_retry else {"normal"}
+        return entry.delay <= len(situation.lines) and (not entry.triggers or not occasions.isdisjoint(entry.triggers))
+
+    def match(self, each: Indexed, level: int) -> str | None:
+        """The key that calls it up."""
+        entry, situation, search = each.entry, self._situation, self._search
+        if level < entry.delay_until_recursion:
+            return None
+        if entry.constant:
+            return ""
+        recurses = situation.recurses if each.options.recursive_scanning is None else each.options.recursive_scanning
+        if level and (entry.exclude_recursion or not recurses):
+            return None
+        depth = situation.scan_depth if each.scan_depth is None else each.scan_depth
+        haystack = self.haystack(depth + entry.sticky, entry.scanned_fields, with_added=level > 0)
+        for key in each.keys:
+            if key.occurs(haystack, search):
+                found = [other.occurs(haystack, search) for other in each.secondary_keys]
+                return key.written if not found or _satisfies(entry.logic, found) else None
+        return None
+
+    def admit(self, matched: dict[Indexed, str], level: int) -> str:
+        """Returns the text that may call up further entries."""
+        self._settled.update(matched)
+        lucky = [each for each in matched if self._is_lucky(each)]
+        losers, added = self._losers(lucky), []
+        for each in lucky:
+            if each not in losers and (text := self._pay(each)):
+                self.result.entries.append(Activated(each, text, matched[each], level > 0))
+                self._won_groups.update(each.entry.groups)
+                added += [] if each.entry.prevent_recursion else [text]
+        self._added = MESSAGE_START.join([self._added, *added])
+        self._haystacks.clear()
+        return MESSAGE_START.join(added)
+
+    def _is_lucky(self, each: Indexed) -> bool:
+        return not each.entry.use_probability or self._chance.random() * 100 < each.entry.probability
+
+    def _losers(self, rivals: Iterable[Indexed]) -> set[Indexed]:
+        """Of an inclusion group, one entry gets in."""
+        groups, losers = defaultdict[str, list[Indexed]](list), set[Indexed]()
+        for each in rivals:
+            for name in each.entry.groups:
+                groups[name].append(each)
+        for name, members in groups.items():
+            if name in self._won_groups:
+                losers.update(members)
+            elif members := [each for each in members if each not in losers]:
+                weights = [max(each.entry.group_weight, 1e-9) for each in members]
+                preferred = [each for each in members if each.entry.group_override]
+                winner = max(preferred or self._chance.choices(members, weights), key=attrgetter("entry.order"))
+                losers.update(each for each in members if each is not winner)
+        return losers
+
+    def _pay(self, each: Indexed) -> str:
+        """Its text, if that fits and is not there yet: a card's book is often imported by itself too."""
+        room = min(self._left, (each.options.token_budget or self._situation.tokens) - self._spent[each.book.id])
+        if each.tokens <= room * 2:  # or it is not worth expanding
+            text = self._situation.macros.expand(each.entry.content).strip()
+            if not text or text in self._texts:
+                return ""
+            if (tokens := estimate_tokens(text)) <= room:
+                self._texts.add(text)
+                self._spent[each.book.id] += tokens
+                self._left -= tokens
+                return text
+        self.result.over_budget.append(each)
+        return ""
+
+
+def _satisfies(logic: Logic, found: Sequence[bool]) -> bool:
+    holds = any(found) if logic in (Logic.AND_ANY, Logic.NOT_ANY) else all(found)
+    return holds == (logic in (Logic.AND_ANY, Logic.AND_ALL))

@@ -1,0 +1,98 @@
+"""A group's entries, arranged so that a turn looks only at the few whose keys may occur."""
+
+import contextlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import orjson
+
+from bot.core.prompt import estimate_tokens
+from bot.memory.lore.entry import BookOptions, Entry
+from bot.memory.lore.keys import WORD, Haystack, Key, Pattern, Phrase, fold, make_key
+from repositories.lore import Book, StoredEntry
+
+FRAGMENT_SIZES = (5, 2, 1)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Indexed:
+    id: str
+    book: Book
+    options: BookOptions
+    entry: Entry
+    keys: Sequence[Key]
+    secondary_keys: Sequence[Key]
+    tokens: int  # before its macros are expanded
+    claim: tuple[bool, float, int]  # on the budget: the smallest is served first
+
+    @property
+    def scan_depth(self) -> int | None:
+        return self.options.scan_depth if self.entry.scan_depth is None else self.entry.scan_depth
+
+
+class Index:
+    def __init__(self, books: Sequence[Book], stored: Iterable[StoredEntry]) -> None:
+        """Slow for a large book, so make it in a thread."""
+        options = {book.id: (book, BookOptions.read(orjson.loads(book.options))) for book in books}
+        self.entries = [
+            _indexed(place, each, *options[each.book_id])
+            for place, each in enumerate(stored)
+            if each.book_id in options
+        ]
+        self.unconditional: list[Indexed] = []  # to be looked at whatever the text is
+        self._by_word: dict[str, list[Indexed]] = defaultdict(list)
+        self._by_fragment: dict[str, list[Indexed]] = defaultdict(list)
+        usable = [each for each in self.entries if each.book.is_enabled and each.entry.enabled and each.entry.content]
+        for each in usable:
+            if each.entry.constant or each.entry.scanned_fields or not all(self._file(key, each) for key in each.keys):
+                self.unconditional.append(each)
+        self._sizes = {len(fragment) for fragment in self._by_fragment}
+        self._depths = {(each.scan_depth, each.entry.sticky) for each in usable}
+
+    def deepest(self, default: int) -> int:
+        """How many messages any entry looks back."""
+        return max(((default if depth is None else depth) + sticky for depth, sticky in self._depths), default=0)
+
+    def search(self, words: str) -> list[Indexed]:
+        """For people, who may know its id, its book or some of its text."""
+        wanted = fold(words.strip())
+        return [
+            each
+            for each in self.entries
+            if wanted
+            in fold("\n".join([each.id, each.book.name, each.entry.title, *each.entry.keys, each.entry.content]))
+        ]
+
+    def candidates(self, haystack: Haystack) -> Iterator[Indexed]:
+        text = haystack.folded
+        for word in self._by_word.keys() & WORD.findall(text):
+            yield from self._by_word[word]
+        for size in self._sizes:
+            for fragment in self._by_fragment.keys() & [text[at : at + size] for at in range(len(text))]:
+                yield from self._by_fragment[fragment]
+
+    def _file(self, key: Key, owner: Indexed) -> bool:
+        """Under something that a text must hold for the key to occur, if there is such a thing."""
+        if isinstance(key, Phrase) and key.is_whole and (words := WORD.findall(fold(key.needle))):
+            self._by_word[max(words, key=len)].append(owner)
+            return True
+        needles = [fold(key.needle)] if isinstance(key, Phrase) else key.literals if isinstance(key, Pattern) else []
+        for needle in needles:
+            self._by_fragment[needle[: next(size for size in FRAGMENT_SIZES if size <= len(needle))]].append(owner)
+        return bool(needles)
+
+
+def _indexed(place: int, stored: StoredEntry, book: Book, options: BookOptions) -> Indexed:
+    entry = Entry.read(orjson.loads(stored.fields))
+    keys, secondary = _keys(entry.keys, entry), _keys(entry.secondary_keys, entry) if entry.selective else []
+    claim = (not entry.constant, -(entry.order if entry.priority is None else entry.priority), place)
+    return Indexed(stored.id, book, options, entry, keys, secondary, estimate_tokens(entry.content), claim)
+
+
+def _keys(written: Sequence[str], entry: Entry) -> list[Key]:
+    keys = []
+    for each in written:
+        with contextlib.suppress(ValueError):  # whoever imported it was told
+            keys.append(make_key(each, entry))
+    return keys

@@ -1,0 +1,28 @@
+"""Keeps each group's index for as long as its books stay the same. The group's cache is dropped far more often."""
+
+import asyncio
+from collections import OrderedDict
+
+from bot.memory.lore.index import Index
+from repositories.lore import Book, Lore
+
+ENTRIES_KEPT = 30_000
+
+
+class Indexes:
+    def __init__(self) -> None:
+        self._kept: OrderedDict[str, tuple[tuple[Book, ...], Index]] = OrderedDict()
+
+    async def of(self, group_id: str, lore: Lore) -> Index | None:
+        """None if the group has no book."""
+        books, kept = await lore.books(), self._kept.get(group_id)
+        if not books:
+            self._kept.pop(group_id, None)
+            return None
+        if not kept or kept[0] != books:
+            self._kept[group_id] = kept = books, await asyncio.to_thread(Index, books, await lore.entries())
+            self._kept.move_to_end(group_id)
+            while len(self._kept) > 1 and sum(len(index.entries) for _, index in self._kept.values()) > ENTRIES_KEPT:
+                self._kept.popitem(last=False)
+        self._kept.move_to_end(group_id)
+        return kept[1]

@@ -1,0 +1,139 @@
+"""The kinds of key, and the text in which they are looked for."""
+
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import regex
+
+from bot.core.macros import Macros
+from bot.memory.lore.entry import Entry
+from bot.memory.lore.patterns import SLASHED, compile_pattern, literals
+
+# Thai, Japanese, Chinese and Korean do not set words apart, so a key may begin and end anywhere in them.
+WORD = re.compile(r"[^\W\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
+SPECIAL = re.compile(r"[\\^$.|?*+(\[{]")
+SECONDS_A_PATTERN, SECONDS_A_TURN = 0.005, 0.025
+MOST_TIMEOUTS = 3  # in a row, since a busy machine may cause one
+
+
+@dataclass(frozen=True)
+class Haystack:
+    text: str
+
+    @cached_property
+    def folded(self) -> str:
+        return fold(self.text)
+
+
+@dataclass
+class Search:
+    """What the keys of one turn share."""
+
+    macros: Macros
+    seconds_left: float = SECONDS_A_TURN
+    too_slow: set[str] = field(default_factory=set)  # the keys that were given up on
+
+
+@dataclass(frozen=True, slots=True)
+class Phrase:
+    written: str
+    needle: str
+    is_exact: bool
+    is_whole: bool
+
+    def occurs(self, haystack: Haystack, search: Search) -> bool:
+        text, at = haystack.text if self.is_exact else haystack.folded, -1
+        while (at := text.find(self.needle, at + 1)) >= 0:
+            if not self.is_whole or not (_is_inside_word(text, at) or _is_inside_word(text, at + len(self.needle))):
+                return True
+        return False
+
+
+@dataclass(slots=True)
+class Pattern:
+    written: str
+    compiled: regex.Pattern[str]
+    literals: Sequence[str]
+    timeouts: int = 0
+
+    def occurs(self, haystack: Haystack, search: Search) -> bool:
+        if self.literals and not any(each in haystack.folded for each in self.literals):
+            return False
+        if self.timeouts < MOST_TIMEOUTS and search.seconds_left > 0:
+            began = time.thread_time()
+            try:
+                found, self.timeouts = self.compiled.search(haystack.text, timeout=SECONDS_A_PATTERN), 0
+                return bool(found)
+            except (TimeoutError, MemoryError):
+                self.timeouts += 1
+            finally:
+                search.seconds_left -= time.thread_time() - began
+        search.too_slow.add(self.written)
+        return False
+
+
+@dataclass(slots=True)
+class Template:
+    """A key that holds a macro, such as `{{user}}`. It is made anew when that changes."""
+
+    written: str
+    entry: Entry
+    _made: Phrase | Pattern | None = None
+
+    def occurs(self, haystack: Haystack, search: Search) -> bool:
+        macros, began = search.macros, time.thread_time()
+        if SLASHED.fullmatch(self.written):
+            macros = replace(macros, char=regex.escape(macros.char), user=regex.escape(macros.user))
+        if search.seconds_left <= 0:
+            search.too_slow.add(self.written)
+            return False
+        try:
+            if not (written := macros.expand(self.written)):
+                return False
+            if not self._made or self._made.written != written:
+                self._made = _literal_key(written, self.entry)
+        except ValueError:
+            return False
+        finally:
+            search.seconds_left -= time.thread_time() - began
+        return self._made.occurs(haystack, search)
+
+
+Key = Phrase | Pattern | Template
+
+
+def make_key(written: str, entry: Entry) -> Key:
+    """Raises `ValueError` for a pattern that cannot be used."""
+    return Template(written, entry) if "{{" in written else _literal_key(written, entry)
+
+
+def unusable_keys(entry: Entry) -> list[str]:
+    unusable = []
+    for written in (*entry.keys, *entry.secondary_keys):
+        try:
+            make_key(written, entry)
+        except ValueError:
+            unusable.append(written)
+    return unusable
+
+
+def fold(text: str) -> str:
+    return text.casefold().replace("’", "'")
+
+
+def _literal_key(written: str, entry: Entry) -> Phrase | Pattern:
+    if slashed := SLASHED.fullmatch(written):
+        source, flags = slashed.groups()
+    elif entry.use_regex and SPECIAL.search(written):
+        source, flags = written, "" if entry.case_sensitive else "i"
+    else:
+        needle = written if entry.case_sensitive else fold(written)
+        return Phrase(written, needle, entry.case_sensitive, entry.match_whole_words)
+    return Pattern(written, compile_pattern(source, flags), [fold(each) for each in literals(source)])
+
+
+def _is_inside_word(text: str, at: int) -> bool:
+    return 0 < at < len(text) and bool(WORD.fullmatch(text, at - 1, at + 1))
