@@ -1,0 +1,1 @@
+"""The files of SillyTavern and its kin: character cards, lorebooks and presets."""

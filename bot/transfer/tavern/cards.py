@@ -1,0 +1,87 @@
+"""Reads character cards (V1, V2 and V3) and TomoriBot's persona files."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import BinaryIO
+
+from bot.core.transcript import LONGEST_NAME, one_line
+from bot.memory.personas.avatars import to_png
+from bot.memory.personas.cards import Character, data_of, extensions_of
+from bot.memory.personas.saving import LONGEST, UNFIT_FOR_A_NAME, WEB_ADDRESS, vetted
+from bot.transfer.reader import Attachment, Found, Record, Remark
+from bot.transfer.tavern import tomori
+from bot.transfer.tavern.documents import Document, has_key, id_of, listing, read_whole
+from bot.transfer.tavern.lorebooks import read_book
+from bot.transfer.tavern.unwrapping import is_wrapped, unwrap
+from locales import Refusal
+from repositories.personas import LISTS, TEXTS, Persona
+
+TELLING_KEYS = ("first_mes", "mes_example", "alternate_greetings", "character_book", "char_persona", tomori.NAME_KEY)
+UNUSED_EXTENSIONS = ("depth_prompt", "regex_scripts", "risuai", "tavern_helper")
+
+
+@dataclass(frozen=True)
+class CardReader:
+    largest_unpacked: int | None = None
+    rename_to: str = ""
+    name = "character-card"
+
+    def recognises(self, head: bytes) -> bool:
+        if is_wrapped(head) or has_key(head, *TELLING_KEYS) or (has_key(head, "spec") and b"chara_card" in head):
+            return True
+        is_described = has_key(head, "name") and has_key(head, "description", "personality", "scenario")
+        return is_described and not has_key(head, "entries", "prompts", "version")
+
+    def read(self, file: BinaryIO) -> Iterator[Found]:
+        card, picture, picture_url, other_assets = unwrap(read_whole(file), self.largest_unpacked)
+        if tomori.NAME_KEY in data_of(card):
+            card, unused = tomori.to_card(card)
+        else:
+            unused = [name for name in UNUSED_EXTENSIONS if _says_something(extensions_of(data_of(card)).get(name))]
+        character = Character.read(data_of(card), "data" if "data" in card else "")
+        name = self.rename_to or one_line(UNFIT_FOR_A_NAME.sub(" ", character.name))[:LONGEST_NAME]
+        is_usable = WEB_ADDRESS.fullmatch(picture_url) and len(picture_url) <= LONGEST["avatar_url"]
+        persona = replace(character.persona, name=name, avatar_url=picture_url if is_usable else "")
+        persona = _vetted(replace(persona, id=id_of(card, name)))
+        book = _take_book(card)
+        fields = {each: getattr(persona, each) for each in TEXTS} | {each: [*getattr(persona, each)] for each in LISTS}
+        yield Record("personas", fields | {"id": persona.id, "card": card}, "card")
+        if picture:
+            yield from _avatar(persona.id, picture)
+        if book:
+            yield from read_book(book, persona.name, "character_book", persona.id)
+        if not self.rename_to and persona.name != character.name.strip():
+            yield Remark("tavern.renamed", {"name": persona.name})
+        if other_assets:
+            yield Remark("tavern.assets", {"count": other_assets})
+        if unused:
+            yield Remark("tavern.card_fields", {"names": listing(unused)})
+
+
+def _vetted(persona: Persona) -> Persona:
+    try:
+        return vetted(persona, bot_name="")
+    except Refusal as refusal:
+        if "name" in refusal.key:
+            raise Refusal("tavern.unfit_name", name=persona.name) from None
+        raise
+
+
+def _take_book(card: Document) -> object:
+    """Its entries become lore, which can be edited, so the card keeps no copy."""
+    holders = [card["data"], card] if isinstance(card.get("data"), dict) else [card]
+    return next(filter(None, [each.pop("character_book") for each in holders if each.get("character_book")]), None)
+
+
+def _says_something(extension: object) -> bool:
+    return bool(extension.get("prompt", extension) if isinstance(extension, dict) else extension)
+
+
+def _avatar(persona_id: str, picture: bytes) -> Iterator[Found]:
+    try:
+        avatar = to_png(picture)
+    except Refusal:
+        yield Remark("tavern.bad_picture", {})
+    else:
+        yield Record("persona_avatars", {"persona_id": persona_id, "id": persona_id, "size": len(avatar)}, "picture")
+        yield Attachment("persona_avatars", persona_id, lambda: avatar)

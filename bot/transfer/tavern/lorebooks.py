@@ -1,0 +1,94 @@
+"""Reads lorebooks: SillyTavern's World Info, and the books of character cards, by themselves or in their card."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import BinaryIO
+
+from pydantic.alias_generators import to_snake
+
+from bot.memory.lore.entry import BookOptions, Entry, Position
+from bot.memory.lore.keys import unusable_keys
+from bot.memory.personas.cards import data_of, extensions_of
+from bot.transfer.reader import Found, Record, Remark
+from bot.transfer.tavern.documents import Document, has_key, id_of, listing, parse, read_whole, title
+from locales import Refusal
+from repositories.lore import MOST_ENTRIES
+
+# From World Info's names to a card's. Every other field becomes an extension.
+FIELDS = {"uid": "id", "key": "keys", "keysecondary": "secondary_keys", "order": "insertion_order"}
+FIELDS |= {name: name for name in ("comment", "content", "constant", "selective")}
+SAME_IN_EXTENSIONS = ("selectiveLogic", "useProbability")
+FLAT_FILTER = {"names": "names", "tags": "tags", "exclude": "isExclude"}
+WITHOUT_EFFECT = (
+    "cooldown",
+    "vectorized",
+    "automation_id",
+    "outlet_name",
+    "use_group_scoring",
+    "ignore_budget",
+    "match_persona_description",
+    "match_character_depth_prompt",
+    "match_creator_notes",
+)
+
+
+@dataclass(frozen=True)
+class LorebookReader:
+    file_name: str = ""
+    name = "lorebook"
+
+    def recognises(self, head: bytes) -> bool:
+        return has_key(head, "entries")
+
+    def read(self, file: BinaryIO) -> Iterator[Found]:
+        yield from read_book(data_of(parse(read_whole(file))), title("", self.file_name), "")
+
+
+def read_book(book: object, default_name: str, where: str, persona_id: str | None = None) -> Iterator[Found]:
+    options = BookOptions.read(book, where)
+    assert isinstance(book, dict)
+    where, listed = f"{where}.entries".lstrip("."), book.get("entries") or []
+    if not isinstance(listed, dict | list) or (not persona_id and "entries" not in book):
+        raise Refusal("transfer.field.missing", path=where)
+    if len(listed) > MOST_ENTRIES:
+        raise Refusal("transfer.quota.lore", amount=len(listed), limit=MOST_ENTRIES)
+    given = listed.items() if isinstance(listed, dict) else enumerate(listed)
+    entries = {f"{where}.{str(key)[:64]}": _as_in_a_card(each, f"{where}.{str(key)[:64]}") for key, each in given}
+    kept = {key: value for key, value in book.items() if key not in ("entries", "originalData")}
+    book_id, unusable = id_of(list(entries.values()), kept, persona_id), []
+    name = title(options.name or default_name, "")
+    yield Record("lorebooks", {"id": book_id, "name": name, "persona_id": persona_id, "options": kept}, where)
+    for position, (path, fields) in enumerate(entries.items()):
+        unusable += unusable_keys(Entry.read(fields, path))
+        line = {"id": id_of(book_id, position), "book_id": book_id, "position": position, "fields": fields}
+        yield Record("lore", line, path)
+    if unusable:
+        yield Remark("tavern.bad_patterns", {"keys": listing(unusable[:10]), "count": len(unusable)})
+    if unused := [name for name in WITHOUT_EFFECT if any(extensions_of(each).get(name) for each in entries.values())]:
+        yield Remark("tavern.lore_fields", {"names": listing(unused)})
+
+
+def _as_in_a_card(entry: object, where: str) -> Document:
+    if not isinstance(entry, dict) or "content" not in entry:
+        raise Refusal("transfer.field.missing", path=f"{where}.content")
+    if "keys" in entry or not entry.keys() & {"key", "uid", "disable"}:
+        return entry
+    others = {_extension_name(key): value for key, value in entry.items() if key not in (*FIELDS, "extensions")}
+    flat = {theirs: others.pop(f"character_filter_{ours}", None) for ours, theirs in FLAT_FILTER.items()}
+    if flat["names"] or flat["tags"]:
+        others["character_filter"] = flat
+    is_before = others.get("position", Position.BEFORE_PERSONA) == Position.BEFORE_PERSONA
+    return (
+        {"keys": [], "insertion_order": 100}
+        | {ours: entry[key] for key, ours in FIELDS.items() if key in entry}
+        | {
+            "enabled": not others.pop("disable", False),
+            "position": "before_char" if is_before else "after_char",
+            "use_regex": False,
+            "extensions": extensions_of(entry) | others,
+        }
+    )
+
+
+def _extension_name(key: str) -> str:
+    return key if key in SAME_IN_EXTENSIONS else to_snake(key)
