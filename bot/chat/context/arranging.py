@@ -1,0 +1,56 @@
+"""Puts what the sources have rendered in the order of the prompt: a preset's, or else that of the sources."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from operator import attrgetter
+
+from bot.chat.context.source import Material
+from bot.core.prompt import PromptMessage
+from bot.core.slots import Placed, Slot
+from bot.core.transcript import indent
+
+FIRST = "system"  # the source that says how to read the rest, which no preset can move
+PERSONA = "persona"
+COUNTED = ("history", "question")  # the sources whose messages a depth counts
+
+
+def arrange(rendered: Mapping[str, Sequence[PromptMessage]], material: Material) -> list[PromptMessage]:
+    everything = [message for messages in rendered.values() for message in messages]
+    placed = sorted((each for each in everything if isinstance(each, Placed)), key=attrgetter("rank"))
+    if not placed and not material.preset:
+        return everything
+    plain = {name: [each for each in messages if not isinstance(each, Placed)] for name, messages in rendered.items()}
+    slots = defaultdict[str, list[PromptMessage]](list, {Slot.DESCRIPTION: plain.pop(PERSONA, [])})
+    for each in placed:
+        slots[each.slot].append(each)
+    opening = plain.pop(FIRST, [])
+    slots[Slot.HISTORY] = _with_insertions(plain, [each for each in placed if each.slot == Slot.HISTORY])
+    order = [prompt["id"] for prompt in material.preset.prompts] if material.preset else list(Slot)
+    ordered = [message for slot in dict.fromkeys([*order, Slot.HISTORY]) for message in slots[slot]]
+    return list(_acceptable([*opening, *ordered], material))
+
+
+def _with_insertions(plain: Mapping[str, Sequence[PromptMessage]], inserted: Sequence[Placed]) -> list[PromptMessage]:
+    left = sum(len(plain.get(name, ())) for name in COUNTED)
+    waiting, messages = sorted(inserted, key=lambda each: -each.depth), list[PromptMessage]()
+    for name, rendered in plain.items():
+        for message in rendered:
+            if name in COUNTED:
+                while waiting and waiting[0].depth >= left:
+                    messages.append(waiting.pop(0))
+                left -= 1
+            messages.append(message)
+    return [*messages, *waiting]
+
+
+def _acceptable(messages: Sequence[PromptMessage], material: Material) -> Iterator[PromptMessage]:
+    """Strict back ends want system messages only at the start, and a user's message first and last."""
+    last = max((at for at, each in enumerate(messages) if each.role != "assistant"), default=0)
+    has_begun = False
+    for at, message in enumerate(messages):
+        role = "system" if message.role == "assistant" and (at > last or not has_begun) else message.role
+        has_begun |= role != "system"
+        if (role == "system" and has_begun) or (role == "user" and isinstance(message, Placed)):
+            yield PromptMessage("user", material.turn.room.texts("lore.note", text=indent(message.text)))
+        else:
+            yield message if role == message.role else PromptMessage(role, message.text)

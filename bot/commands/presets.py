@@ -1,0 +1,80 @@
+"""/preset"""
+
+from collections.abc import Mapping
+from typing import Annotated
+
+from bot.chat.context.preset import PresetPrompts
+from bot.chat.presets import ALSO_SETTINGS, overruled
+from bot.commands.call import Call, Reply
+from bot.commands.declaration import Suggest, Suggestion, command
+from bot.config.chat import CONTEXT_TOKENS
+from bot.config.lore import FOLLOW_PRESET
+from bot.core.prompt import clip, estimate_tokens
+from bot.core.transcript import one_line
+from locales import Refusal
+from repositories.presets import Preset
+from repositories.records import Role
+
+ORDER_TOKENS = 300
+
+
+async def _presets(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
+    presets = await call.room.store.presets.all()
+    return [Suggestion(each.id, each.name) for each in presets if typed["name"].casefold() in each.name.casefold()]
+
+
+PresetName = Annotated[str, Suggest(_presets)]
+
+
+@command("preset view", role=Role.ADMIN)
+async def view(call: Call) -> Reply:
+    presets, texts = call.room.store.presets, call.texts
+    active = await presets.active()
+    lines = _describe(call, active) if active else [texts("commands.preset.view.none")]
+    if others := [f"{each.name} (`{each.id}`)" for each in await presets.all() if each != active]:
+        lines.append(texts("commands.preset.view.others", names=", ".join(others)))
+    return Reply("\n".join(lines))
+
+
+@command("preset use", role=Role.ADMIN)
+async def use(call: Call, name: PresetName) -> Reply:
+    preset = await _named(call, name)
+    await call.room.store.presets.choose(preset.id)
+    return Reply("\n".join(_describe(call, preset)))
+
+
+@command("preset off", role=Role.ADMIN)
+async def turn_off(call: Call) -> Reply:
+    await call.room.store.presets.choose(None)
+    return Reply(call.texts("commands.preset.off.done"))
+
+
+@command("preset remove", role=Role.ADMIN)
+async def remove(call: Call, name: PresetName) -> Reply:
+    preset = await _named(call, name)
+    await call.room.store.presets.remove(preset.id)
+    return Reply(call.texts("commands.preset.remove.done", name=preset.name))
+
+
+async def _named(call: Call, name: str) -> Preset:
+    found = [each for each in await call.room.store.presets.all() if name.casefold() in (each.id, each.name.casefold())]
+    if len(found) != 1:
+        raise Refusal("commands.preset.ambiguous" if found else "commands.preset.unknown")
+    return found[0]
+
+
+def _describe(call: Call, preset: Preset) -> list[str]:
+    room, texts = call.room, call.texts
+    order = clip(one_line(" → ".join(each["name"] for each in preset.prompts)), ORDER_TOKENS)
+    lines = [texts("commands.preset.view.active", name=preset.name, id=preset.id, order=order)]
+    if values := ", ".join(f"{name} {value}" for name, value in preset.samplers.items()):
+        lines.append(texts("commands.preset.view.samplers", values=values))
+    lines += [
+        texts("commands.preset.view.overruled", sampler=name, setting=ALSO_SETTINGS[name].key)
+        for name in overruled(room)
+        if name in preset.samplers
+    ]
+    tokens = sum(estimate_tokens(each["text"]) for each in preset.prompts)
+    if tokens > (budget := int(room.settings[CONTEXT_TOKENS] * PresetPrompts.share)):
+        lines.append(texts("commands.preset.view.too_long", tokens=tokens, budget=budget))
+    return lines if room.settings[FOLLOW_PRESET] else [*lines, texts("commands.preset.view.not_here")]
