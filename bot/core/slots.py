@@ -26,4 +26,4 @@ class Placed(PromptMessage):
 
     slot: str = Slot.HISTORY  # or the id of a preset's own prompt
     depth: int = 0  # in the history: how many messages come after it
-    rank: float = 0  # among those of one place
+    rank: float = 0  # among those of one place. Below 0 it comes before what has no rank

@@ -10,7 +10,8 @@ from bot.core.slots import Placed, Slot
 from bot.core.transcript import indent
 
 FIRST = "system"  # the source that says how to read the rest, which no preset can move
-PERSONA = "persona"
+SLOTS = {"persona": Slot.DESCRIPTION, "sample_dialogues": Slot.EXAMPLES}  # by source; the rest go with the history
+LAST = "closing"
 COUNTED = ("history", "question")  # the sources whose messages a depth counts
 
 
@@ -20,14 +21,16 @@ def arrange(rendered: Mapping[str, Sequence[PromptMessage]], material: Material)
     if not placed and not material.preset:
         return everything
     plain = {name: [each for each in messages if not isinstance(each, Placed)] for name, messages in rendered.items()}
-    slots = defaultdict[str, list[PromptMessage]](list, {Slot.DESCRIPTION: plain.pop(PERSONA, [])})
-    for each in placed:
+    slots = defaultdict[str, list[PromptMessage]](list, {slot: plain.pop(name, []) for name, slot in SLOTS.items()})
+    for each in reversed([each for each in placed if each.rank < 0]):
+        slots[each.slot].insert(0, each)
+    for each in (each for each in placed if each.rank >= 0):
         slots[each.slot].append(each)
-    opening = plain.pop(FIRST, [])
+    opening, closing = plain.pop(FIRST, []), plain.pop(LAST, [])
     slots[Slot.HISTORY] = _with_insertions(plain, [each for each in placed if each.slot == Slot.HISTORY])
     order = [prompt["id"] for prompt in material.preset.prompts] if material.preset else list(Slot)
     ordered = [message for slot in dict.fromkeys([*order, Slot.HISTORY]) for message in slots[slot]]
-    return list(_acceptable([*opening, *ordered], material))
+    return list(_acceptable([*opening, *ordered, *closing], material))
 
 
 def _with_insertions(plain: Mapping[str, Sequence[PromptMessage]], inserted: Sequence[Placed]) -> list[PromptMessage]:

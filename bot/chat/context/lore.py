@@ -37,7 +37,7 @@ ROLES: dict[Speaker, Literal["system", "user", "assistant"]] = {
 class ActiveLore:
     indexes: Indexes
     name = "lore"
-    share = 0.25
+    share = 0.2
 
     async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
         turn, room = material.turn, material.turn.room

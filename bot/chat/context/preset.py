@@ -1,14 +1,15 @@
-"""The source that gives a preset's own texts."""
+"""The sources that serve a preset: its own texts, and the persona in the sections that it puts in order."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from bot.chat.context.history import fair_share
 from bot.chat.context.sheet import read_sheet
-from bot.chat.context.source import Material
+from bot.chat.context.source import ContextSource, Material
 from bot.core.prompt import PromptMessage, clip, estimate_tokens
 from bot.core.slots import Placed, Slot
+from bot.memory.personas.cards import SECTIONS
 
 KEEPS_ORIGINAL = re.compile(r"\{\{original\}\}", re.IGNORECASE)
 BEFORE_THE_CARD = -1
@@ -16,7 +17,7 @@ BEFORE_THE_CARD = -1
 
 class PresetPrompts:
     name = "preset"
-    share = 0.3
+    share = 0.25
 
     async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
         if not material.preset:
@@ -30,8 +31,37 @@ class PresetPrompts:
             override = overrides.get(prompt["id"])
             if override and not prompt["forbids_override"] and not KEEPS_ORIGINAL.search(override):
                 continue
-            if text := sheet.macros.expand(prompt["text"]).strip():
-                slot = prompt["id"] if prompt["depth"] is None else Slot.HISTORY
-                placed.append(Placed(prompt["role"], text, slot=slot, depth=prompt["depth"] or 0, rank=BEFORE_THE_CARD))
-        longest = fair_share([estimate_tokens(each.text) for each in placed] or [0], tokens)
-        return [replace(each, text=clip(each.text, longest)) for each in placed if longest]
+            slot, text = prompt["id"] if prompt["depth"] is None else Slot.HISTORY, sheet.macros.expand(prompt["text"])
+            placed.append(Placed(prompt["role"], text, slot=slot, depth=prompt["depth"] or 0, rank=BEFORE_THE_CARD))
+        return _within(tokens, placed)
+
+
+@dataclass(frozen=True)
+class InSections:
+    """Under a preset, it takes the place of the source that gives the persona in one piece."""
+
+    whole: ContextSource
+    name = "persona"
+
+    @property
+    def share(self) -> float | None:
+        return self.whole.share
+
+    async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
+        if not (preset := material.preset):
+            return await self.whole.render(material, tokens)
+        sheet, wanted = await read_sheet(material), {prompt["id"] for prompt in preset.prompts}
+        texts = {slot: sheet.sections[name] for name, slot in SECTIONS.items()}
+        texts[Slot.DESCRIPTION] = "\n- ".join([texts[Slot.DESCRIPTION], *sheet.persona.attributes])
+        placed = [
+            Placed("system", sheet.framed(preset.formats.get(slot), sheet.macros.expand(text)), slot=slot)
+            for slot, text in texts.items()
+            if text and slot in wanted
+        ]
+        return _within(tokens, placed)
+
+
+def _within(tokens: int, placed: Sequence[Placed]) -> list[Placed]:
+    """The longest are cut first."""
+    longest = fair_share([estimate_tokens(each.text) for each in placed] or [0], tokens)
+    return [replace(each, text=clip(each.text.strip(), longest)) for each in placed if longest and each.text.strip()]
