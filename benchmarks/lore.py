@@ -11,8 +11,11 @@ import statistics
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
+from bot.config.lore import LORE_TOKENS
+from bot.config.setting import Settings
 from tests.support.discord_objects import File
 from tests.support.world import World
 
@@ -54,13 +57,12 @@ def book(names: list[str], patterns: float, parts: float) -> bytes:
     return json.dumps({"entries": entries}).encode()
 
 
-async def builds(world: World, turns: list) -> tuple[list[float], int]:
-    times, contexts = [], world.bot.pipeline.contexts
-    for turn in turns * REPEATS:
-        began = time.process_time()
-        context = await contexts.build(turn)
-        times.append((time.process_time() - began) * 1000)
-    return times, context.tokens["lore"]
+async def build(world: World, turn, lore_tokens: int) -> tuple[float, int]:
+    """The milliseconds of CPU that it takes, and the tokens of lore."""
+    room = replace(turn.room, settings=Settings({"": {LORE_TOKENS.key: lore_tokens}}))
+    began = time.process_time()
+    context = await world.bot.pipeline.contexts.build(replace(turn, room=room))
+    return (time.process_time() - began) * 1000, context.tokens["lore"]
 
 
 async def measure(mix: str, entries: int, folder: Path) -> None:
@@ -75,14 +77,13 @@ async def measure(mix: str, entries: int, folder: Path) -> None:
     for _ in range(TURNS):
         await world.say(world.ben, "@bot " + prose(40, names, 1))
         world.clock.advance(60_000)
-    without, _ = await builds(world, turns)
     await world.command(world.ada, "import", file=File("world.json", book(names, *MIXES[mix])), confirm=True)
-    began = time.process_time()
-    await world.bot.pipeline.contexts.build(turns[0])
-    first = (time.process_time() - began) * 1000
-    times, tokens = await builds(world, turns)
-    base = statistics.median(without)
-    median, p95 = statistics.median(times) - base, statistics.quantiles(times, n=20)[-1] - base
+    first, tokens = await build(world, turns[0], LORE_TOKENS.default)
+    added = [
+        (await build(world, turn, LORE_TOKENS.default))[0] - (await build(world, turn, 0))[0]
+        for turn in turns * REPEATS
+    ]
+    median, p95 = statistics.median(added), statistics.quantiles(added, n=20)[-1]
     print(f"{mix:9} adds {median:.1f} ms (95th percentile {p95:.1f}); {tokens} tokens of lore; indexing {first:.0f} ms")
     await world.kill()
     await world.discord.runner.cleanup()

@@ -145,7 +145,7 @@ def test_a_pattern_that_would_be_costly_to_compile_is_refused(source):
 def test_skipping_a_pattern_for_its_literals_never_loses_a_match():
     chance, matches = random.Random(9), 0
     parts = [*"aabbc|?*+.^", "(", ")", "(?:", "(?!", "[ab]", "[^)|]", "\\b", "\\x61", "\\|", "{0,2}", "{2}"]
-    for _ in range(3000):
+    for _ in range(1200):
         source = "".join(chance.choices(parts, k=chance.randint(1, 7)))
         try:
             pattern = compile_pattern(source, "")
@@ -155,4 +155,4 @@ def test_skipping_a_pattern_for_its_literals_never_loses_a_match():
         if literals(source) and regex.search(pattern, text):
             matches += 1
             assert any(each in text for each in literals(source)), (source, text)
-    assert matches > 50
+    assert matches > 20

@@ -93,6 +93,7 @@ async def test_an_export_keeps_unknown_fields_and_carries_changes(world):
 
     before = rows(world)
     assert "has a persona of this name" in await bring(world, picture)
+    assert "another name" in await bring(world, card("kith"))
     assert "cannot be" in await bring(world, card("Rui", character_book={"entries": [{"content": []}]}))
     assert rows(world) == before
     await bring(world, picture, name="Twin")

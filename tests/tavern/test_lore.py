@@ -11,10 +11,10 @@ async def test_an_entry_from_its_adding_to_its_removal(world):
     [(entry_id,)] = world.query("SELECT id FROM lore")
 
     assert entry_id in added.text
-    assert "[Ben fears it.\n  Ada: obey]\nBen: " in await world.prompt(text="a SQUID!")
+    assert "[Ben fears it.\n  Ada: obey]\n" in await world.prompt(text="a SQUID!")
     assert "fears" not in await world.prompt(text="a herring")
     assert "by `kraken`" in (await world.command(ada, "lore test", text="the kraken")).text
-    assert [each["value"] for each in await world.suggest(ada, "lore view", id="krak")] == [entry_id]
+    assert list(await world.suggest(ada, "lore view", id="krak")) == [entry_id]
 
     await world.command(ada, "lore edit", id=entry_id, text="It sleeps.", secondary="awake", logic="not_any")
     assert "It sleeps." in await world.prompt(text="kraken")

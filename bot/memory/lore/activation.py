@@ -46,7 +46,7 @@ class Activation:
 
 
 def activate(index: Index, situation: Situation) -> Activation:
-    """Each round admits what matches, and the next one also looks into the text that this has added."""
+    """Each round admits what matches, and the next one also looks into the text that this has added, until the budget is full."""
     scan = _Scan(situation)
     waiting = {*index.unconditional, *index.candidates(scan.haystack(index.deepest(situation.scan_depth)))}
     for level in range(MOST_ROUNDS):
@@ -57,7 +57,7 @@ def activate(index: Index, situation: Situation) -> Activation:
             if (key := scan.match(each, level)) is not None
         }
         added = scan.admit(matched, level)
-        if not added and not any(each.entry.delay_until_recursion > level for each in waiting):
+        if scan.is_full or not (added or any(each.entry.delay_until_recursion > level for each in waiting)):
             break
         waiting.update(index.candidates(Haystack(added)))
     return scan.result
@@ -73,7 +73,7 @@ class _Scan:
         self._won_groups: set[str] = set()
         self._texts: set[str] = set()
         self._spent: Counter[str] = Counter()  # by book
-        self._left = situation.tokens
+        self._left, self.is_full = situation.tokens, False
         self.result = Activation(too_slow=self._search.too_slow)
 
     def haystack(self, depth: int, fields: tuple[str, ...] = (), *, with_added: bool = False) -> Haystack:
@@ -91,7 +91,9 @@ class _Scan:
         if entry.persona_filter and not entry.persona_filter.admits(situation.persona_labels):
             return False
         occasions = {"swipe", "regenerate"} if situation.is_retry else {"normal"}
-        return entry.delay <= len(situation.lines) and (not entry.triggers or not occasions.isdisjoint(entry.triggers))
+        return entry.delay <= len(situation.lines) and (
+            not entry.triggers or not occasions.isdisjoint(map(str.lower, entry.triggers))
+        )
 
     def match(self, each: Indexed, level: int) -> str | None:
         """The key that calls it up."""
@@ -147,7 +149,7 @@ class _Scan:
     def _pay(self, each: Indexed) -> str:
         """Its text, if that fits and is not there yet: a card's book is often imported by itself too."""
         room = min(self._left, (each.options.token_budget or self._situation.tokens) - self._spent[each.book.id])
-        if each.tokens <= room * 2:  # or it is not worth expanding
+        if each.tokens <= room:
             text = self._situation.macros.expand(each.entry.content).strip()
             if not text or text in self._texts:
                 return ""
@@ -157,6 +159,7 @@ class _Scan:
                 self._left -= tokens
                 return text
         self.result.over_budget.append(each)
+        self.is_full |= self._left < each.tokens <= self._situation.tokens
         return ""
 
 

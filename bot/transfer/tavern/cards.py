@@ -24,6 +24,7 @@ UNUSED_EXTENSIONS = ("depth_prompt", "regex_scripts", "risuai", "tavern_helper")
 class CardReader:
     largest_unpacked: int | None = None
     rename_to: str = ""
+    bot_name: str = ""
     name = "character-card"
 
     def recognises(self, head: bytes) -> bool:
@@ -42,7 +43,7 @@ class CardReader:
         name = self.rename_to or one_line(UNFIT_FOR_A_NAME.sub(" ", character.name))[:LONGEST_NAME]
         is_usable = WEB_ADDRESS.fullmatch(picture_url) and len(picture_url) <= LONGEST["avatar_url"]
         persona = replace(character.persona, name=name, avatar_url=picture_url if is_usable else "")
-        persona = _vetted(replace(persona, id=id_of(card, name)))
+        persona = _vetted(replace(persona, id=id_of(card, name)), self.bot_name)
         book = _take_book(card)
         fields = {each: getattr(persona, each) for each in TEXTS} | {each: [*getattr(persona, each)] for each in LISTS}
         yield Record("personas", fields | {"id": persona.id, "card": card}, "card")
@@ -58,9 +59,9 @@ class CardReader:
             yield Remark("tavern.card_fields", {"names": listing(unused)})
 
 
-def _vetted(persona: Persona) -> Persona:
+def _vetted(persona: Persona, bot_name: str) -> Persona:
     try:
-        return vetted(persona, bot_name="")
+        return vetted(persona, bot_name)
     except Refusal as refusal:
         if "name" in refusal.key:
             raise Refusal("tavern.unfit_name", name=persona.name) from None

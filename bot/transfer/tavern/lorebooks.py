@@ -52,7 +52,11 @@ def read_book(book: object, default_name: str, where: str, persona_id: str | Non
         raise Refusal("transfer.field.missing", path=where)
     if len(listed) > MOST_ENTRIES:
         raise Refusal("transfer.quota.lore", amount=len(listed), limit=MOST_ENTRIES)
-    given = listed.items() if isinstance(listed, dict) else enumerate(listed)
+    given = (
+        sorted(listed.items(), key=lambda each: (len(each[0]), each[0]))
+        if isinstance(listed, dict)
+        else enumerate(listed)
+    )
     entries = {f"{where}.{str(key)[:64]}": _as_in_a_card(each, f"{where}.{str(key)[:64]}") for key, each in given}
     kept = {key: value for key, value in book.items() if key not in ("entries", "originalData")}
     book_id, unusable = id_of(list(entries.values()), kept, persona_id), []
@@ -74,8 +78,9 @@ def _as_in_a_card(entry: object, where: str) -> Document:
     if "keys" in entry or not entry.keys() & {"key", "uid", "disable"}:
         return entry
     others = {_extension_name(key): value for key, value in entry.items() if key not in (*FIELDS, "extensions")}
-    flat = {theirs: others.pop(f"character_filter_{ours}", None) for ours, theirs in FLAT_FILTER.items()}
-    if flat["names"] or flat["tags"]:
+    if flat := {
+        ours: value for key, ours in FLAT_FILTER.items() if (value := others.pop(f"character_filter_{key}", 0))
+    }:
         others["character_filter"] = flat
     is_before = others.get("position", Position.BEFORE_PERSONA) == Position.BEFORE_PERSONA
     return (
