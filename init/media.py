@@ -10,8 +10,10 @@ from typing import TypeVar
 from pydantic import SecretStr
 
 from bot.config.images import IMAGE_NEGATIVE_TAGS, IMAGE_TAGS
+from bot.providers.transcription import Transcriber
 from init.environment import OPENAI_URL, Environment
 from init.http import LazyClient, lazy_client
+from init.money import image_rate, voice_rate
 from locales import SetupError, Texts
 from tools.images import comfyui
 from tools.images import openai as openai_images
@@ -27,7 +29,7 @@ from tools.voice.tool import GenerateVoiceMessage
 F = TypeVar("F", bound=StrEnum)
 COMFYUI_URL = "http://127.0.0.1:8188"
 SIZE = re.compile(r"([1-9]\d{1,3})x([1-9]\d{1,3})")
-ENDPOINT_PATH = re.compile(r"(/images/generations|/audio/speech)?/*$")  # people paste the whole address
+ENDPOINT_PATH = re.compile(r"(/images/generations|/audio/\w+)?/*$")  # people paste the whole address
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,13 @@ class MediaTools:
 def media_tools(environment: Environment, texts: Texts, client: LazyClient) -> MediaTools:
     """A tool with no back end is still registered, so that `/status` can say why it is not offered."""
     return MediaTools(
-        GenerateImage(_image_backend(environment, client), DefaultTags(IMAGE_TAGS, IMAGE_NEGATIVE_TAGS), texts),
-        GenerateVoiceMessage(_voice_backend(environment, client), texts),
+        GenerateImage(
+            _image_backend(environment, client),
+            DefaultTags(IMAGE_TAGS, IMAGE_NEGATIVE_TAGS),
+            image_rate(environment),
+            texts,
+        ),
+        GenerateVoiceMessage(_voice_backend(environment, client), voice_rate(environment), texts),
     )
 
 
@@ -144,3 +151,11 @@ def _bearer(key: SecretStr | None) -> dict[str, str]:
 
 def _service(base_url: str, credentials: dict[str, str], client: LazyClient) -> Service:
     return Service(client(), ENDPOINT_PATH.sub("", base_url), credentials)
+
+
+def make_transcriber(environment: Environment, client: LazyClient) -> Transcriber | None:
+    if not _is_set_up(environment, "transcription"):
+        return None
+    model = _required(environment.transcription_model, "TRANSCRIPTION_MODEL")
+    base_url, key = environment.transcription_base_url, environment.transcription_api_key
+    return Transcriber(_openai(base_url, key, "TRANSCRIPTION_API_KEY", client), model, environment.bot_name)

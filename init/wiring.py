@@ -6,6 +6,9 @@ from dataclasses import dataclass
 
 from bot.chat.addressing import AddressingRules
 from bot.chat.admission import Admission
+from bot.chat.attachments.in_view import FilesInView
+from bot.chat.attachments.overhearing import Overhearing
+from bot.chat.context.attached import AttachedFiles
 from bot.chat.context.builder import ContextBuilder
 from bot.chat.context.framing import CurrentTime
 from bot.chat.context.history import CurrentMessages, History
@@ -15,6 +18,7 @@ from bot.chat.extraction_queue import QueueExtraction
 from bot.chat.finding import Finder
 from bot.chat.generation import Generator
 from bot.chat.inbox import Inbox
+from bot.chat.limits import BudgetCheck
 from bot.chat.linking import Linker
 from bot.chat.messenger import Messenger
 from bot.chat.notices import UnmappedNotice
@@ -42,6 +46,7 @@ from bot.memory.documents.library import Library
 from bot.memory.erasure import Eraser
 from bot.plugins.installing import Installed
 from bot.plugins.plugin import Plugin
+from bot.providers.money.reports import Reports
 from init.built_ins import BuiltIns
 from init.foundation import Foundation
 from init.schedules import schedules_chore
@@ -77,8 +82,9 @@ def assemble(base: Foundation) -> Bot:
     installed = built_ins.install()
     for broken in installed.broken:
         log.error("plugin_left_out", plugin=broken.name, cause=broken.cause)
-    pipeline = _pipeline(base, rooms, installed.additions, built_ins)
+    pipeline = _pipeline(base, rooms, installed.additions, built_ins, tasks)
     inbox = Inbox(pipeline, rooms, base.storage.backlog, base.platforms, tasks, base.clock)
+    pipeline.admission.overhearers.append(Overhearing(built_ins.attachments, inbox))
     router = CommandRouter(_services(base, built_ins, installed, inbox), base.catalog)
     messenger = Messenger(base.platforms, base.redelivery_seconds)
     welcome = Welcome(rooms, base.storage.seen_chats, messenger, name)
@@ -92,14 +98,23 @@ def assemble(base: Foundation) -> Bot:
     return Bot(pipeline, inbox, router, door, chores, tasks, opened)
 
 
-def _pipeline(base: Foundation, rooms: Rooms, added: Plugin, built_ins: BuiltIns) -> Pipeline:
+def _pipeline(base: Foundation, rooms: Rooms, added: Plugin, built_ins: BuiltIns, tasks: Tasks) -> Pipeline:
     environment, clock = base.environment, base.clock
     turn_contexts, recaps = built_ins.turn_contexts, built_ins.recapping.queue
     history = WithMessageRecaps(WithReasoning(History(built_ins.chronicler)))
     notice = UnmappedNotice(base.platforms, base.storage.state, base.catalog.default)
     # What changes least comes first, so that providers' prompt caches hit.
     contexts = ContextBuilder(
-        [*added.steady_sources, RunningRecap(), history, *added.sources, CurrentTime(), CurrentMessages()],
+        [
+            *added.steady_sources,
+            RunningRecap(),
+            history,
+            *added.sources,
+            AttachedFiles(),
+            CurrentTime(),
+            CurrentMessages(),
+        ],
+        FilesInView(built_ins.attachments, tasks),
         clock,
     )
     return Pipeline(
@@ -107,6 +122,7 @@ def _pipeline(base: Foundation, rooms: Rooms, added: Plugin, built_ins: BuiltIns
             rooms,
             AddressingRules(environment.bot_name),
             built_ins.gate,
+            BudgetCheck(built_ins.meter, built_ins.models),
             notice,
             [QueueExtraction(clock), recaps.of_message],
             [recaps.of_message],
@@ -134,6 +150,7 @@ def _services(base: Foundation, built_ins: BuiltIns, installed: Installed, inbox
         guard=CommandGuard(built_ins.gate),
         models=built_ins.models,
         model_keeper=built_ins.model_keeper,
+        usage=Reports(built_ins.meter, base.storage.ledger),
         health=built_ins.health,
         library=Library(),
         linker=Linker(base.storage, inbox.rooms),
@@ -164,6 +181,7 @@ def _chores(base: Foundation, built_ins: BuiltIns, inbox: Inbox) -> list[Chore]:
         Chore("imports", base.storage.settle_imports, pause_seconds=10),
         Chore("mcp", built_ins.mcp.tend, pause_seconds=30),
         Chore("message_data", base.storage.data_buffer.flush, pause_seconds=1),
+        Chore("charges", base.storage.ledger.unbooked.flush, pause_seconds=1),
         built_ins.recapping.chore,
         *indexing.chores(),
     ]
