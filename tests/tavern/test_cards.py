@@ -34,6 +34,7 @@ SOUND = {
     "pygmalion": encode({"char_name": "Mirá", "char_persona": "Keeps the light."}),
     "utf-16": json.dumps(MIRA, ensure_ascii=False).encode("utf-16"),
     "odd values": encode(card("Mirá", description="Keeps\0 the light.", x=[2**70, float("nan"), "\ud800"], tags="a,b")),
+    "tomoribot": encode(TOMORI | {"data": {"tomori_nickname": "Mirá", "persona_prompt": "Keeps the light."}}),
     "png": png(chara=MIRA),
     "packed png": png("add_itxt", Chara=MIRA),
     "v3 wins": png(ccv3=MIRA, chara=card("Old")),
