@@ -93,6 +93,14 @@ def test_conditions(fields, options, is_called):
     assert called(book, "a gull", "hm", "well", persona_labels={"mira"}) == ["lore"] * is_called
 
 
+def test_part_of_a_word_is_found_whatever_its_length_and_place():
+    keys = ["qrstuvwxy"[:length] for length in range(1, 10)]
+    index = index_of(world_info(*(entry(key, key, matchWholeWords=False, preventRecursion=True) for key in keys)))
+
+    for shift in range(4):
+        assert [each.text for each in run(index, "-" * shift + keys[-1]).entries] == keys
+
+
 def test_recursion_follows_mentions_until_something_stops_it():
     def chain(first=None, second=None, **options):
         entries = entry("cow", "knows dog", **first or {}), entry("dog", "knows cow, cat", **second or {})

@@ -40,11 +40,11 @@ async def test_every_card_imports_and_survives_a_round_trip(world, shared_data):
         entries = data.get("character_book", {}).get("entries", ())
         assert (data["name"], len(data["description"]), len(data["alternate_greetings"]), len(entries)) == expected
         assert holds(found, {key: value for key, value in given.items() if not key.startswith("spec")}), file_name
-        await world.command(world.ada, "persona remove", name=expected[0])
+        await world.command(world.ada, "persona remove", name=expected[0], confirm=True)
         assert not rows(world)["personas"]
         await bring(world, picture)
         assert card_in(await exported(world, expected[0])) == found
-        await world.command(world.ada, "persona remove", name=expected[0])
+        await world.command(world.ada, "persona remove", name=expected[0], confirm=True)
 
 
 async def test_the_lorebooks_and_the_preset(world, shared_data):

@@ -12,7 +12,12 @@ from bot.memory.lore.entry import BookOptions, Entry
 from bot.memory.lore.keys import WORD, Haystack, Key, Pattern, Phrase, fold, make_key
 from repositories.lore import Book, StoredEntry
 
-FRAGMENT_SIZES = (5, 2, 1)
+FRAGMENTS = (
+    (6, 2),
+    (4, 1),
+    (2, 1),
+    (1, 1),
+)  # a size, and a step: a key is filed under that many, so a text needs fewer
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -42,12 +47,13 @@ class Index:
         ]
         self.unconditional: list[Indexed] = []  # to be looked at whatever the text is
         self._by_word: dict[str, list[Indexed]] = defaultdict(list)
-        self._by_fragment: dict[str, list[Indexed]] = defaultdict(list)
+        self._by_fragment: dict[str, list[tuple[str, Indexed]]] = defaultdict(list)
         usable = [each for each in self.entries if each.book.is_enabled and each.entry.enabled and each.entry.content]
         for each in usable:
             if each.entry.constant or each.entry.scanned_fields or not all(self._file(key, each) for key in each.keys):
                 self.unconditional.append(each)
-        self._sizes = {len(fragment) for fragment in self._by_fragment}
+        sizes = set(map(len, self._by_fragment))
+        self._fragments = [(size, step) for size, step in FRAGMENTS if size in sizes]
         self._depths = {(each.scan_depth, each.entry.sticky) for each in usable}
 
     def deepest(self, default: int) -> int:
@@ -68,9 +74,9 @@ class Index:
         text = haystack.folded
         for word in self._by_word.keys() & WORD.findall(text):
             yield from self._by_word[word]
-        for size in self._sizes:
-            for fragment in self._by_fragment.keys() & [text[at : at + size] for at in range(len(text))]:
-                yield from self._by_fragment[fragment]
+        for size, step in self._fragments:
+            for fragment in self._by_fragment.keys() & [text[at : at + size] for at in range(0, len(text), step)]:
+                yield from (owner for needle, owner in self._by_fragment[fragment] if needle in text)
 
     def _file(self, key: Key, owner: Indexed) -> bool:
         """Under something that a text must hold for the key to occur, if there is such a thing."""
@@ -79,7 +85,9 @@ class Index:
             return True
         needles = [fold(key.needle)] if isinstance(key, Phrase) else key.literals if isinstance(key, Pattern) else []
         for needle in needles:
-            self._by_fragment[needle[: next(size for size in FRAGMENT_SIZES if size <= len(needle))]].append(owner)
+            size, step = next((size, step) for size, step in FRAGMENTS if size + step - 1 <= len(needle))
+            for at in range(step):
+                self._by_fragment[needle[at : at + size]].append((needle, owner))
         return bool(needles)
 
 
