@@ -2,7 +2,8 @@
 
 import contextlib
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
+from functools import partial
 from pathlib import Path
 
 from locales import SetupError
@@ -10,12 +11,15 @@ from repositories.absence import Absence
 from repositories.access import AccessRules
 from repositories.appearances import Appearances
 from repositories.attachments import Attachments
+from repositories.bridges import Bridge, Bridges, InstallationBridges
 from repositories.cache import GroupCache
 from repositories.conversations import Conversations
 from repositories.cooldowns import Cooldowns
+from repositories.crossings import Crossings
 from repositories.database import Engine, StorageError
 from repositories.directory import InstallationDirectory
 from repositories.documents import Documents
+from repositories.engines import DATABASE_FILE, open_engine
 from repositories.exports import Exports
 from repositories.facts import Facts
 from repositories.files import GroupFiles
@@ -56,14 +60,12 @@ from repositories.search_index import InstallationSearchIndex, MessageIndex
 from repositories.seen_chats import InstallationSeenChats
 from repositories.settings import StoredSettings
 from repositories.setup import Setup
-from repositories.sqlite import SqliteDatabase
 from repositories.timeline import Timeline
 from repositories.turn_queue import TurnQueue
 from repositories.turns import Turns
 from repositories.vectors import MessageVectors
 from repositories.working_memory import WorkingMemory
 
-DATABASE_FILE = "kith.sqlite3"
 BACKUPS_FOLDER = "backups"
 
 
@@ -89,6 +91,8 @@ class GroupStore:
         self.members = Members(scope)
         self.identities = Identities(scope)
         self.invites = Invites(scope)
+        self.bridges = Bridges(scope)
+        self.crossings: Callable[[Bridge], Crossings] = partial(Crossings, scope)
         self.facts = Facts(scope)
         self.notes = Notes(scope)
         self.leftovers = Leftovers(scope)
@@ -120,6 +124,7 @@ class Storage:
     def __init__(self, database: Engine, data_dir: Path) -> None:
         self._database, self._cache, self._data_dir = database, GroupCache(), data_dir
         self.directory = InstallationDirectory(database, self._cache)
+        self.lease = database.lease
         self.data_buffer = data_buffer()
         self.ledger = InstallationLedger(database, Unbooked())
         self.state = InstallationState(database)
@@ -131,6 +136,7 @@ class Storage:
         self.person_aliases = InstallationPersonAliases(database)
         self.media = InstallationMedia(database)
         self.invites = InstallationInvites(database)
+        self.bridges = InstallationBridges(database)
         self.jobs = InstallationJobs(database)
         self.imports = InstallationImports(database, data_dir)
         self.search_index = InstallationSearchIndex(database)
@@ -160,13 +166,13 @@ class Storage:
 
 
 @contextlib.asynccontextmanager
-async def open_storage(data_dir: Path) -> AsyncIterator[Storage]:
+async def open_storage(data_dir: Path, database_url: str | None) -> AsyncIterator[Storage]:
+    """Without a URL, the database is a file in `data_dir`."""
     _require_writable(data_dir)
     async with contextlib.AsyncExitStack() as opened:
         opened.enter_context(in_use(data_dir))
         try:
-            database = SqliteDatabase(data_dir / DATABASE_FILE)
-            opened.push_async_callback(database.close)
+            database = await opened.enter_async_context(open_engine(data_dir, database_url))
             await migrate(database, data_dir / BACKUPS_FOLDER)
             storage = Storage(database, data_dir)
             opened.push_async_callback(storage.data_buffer.flush)
@@ -174,6 +180,8 @@ async def open_storage(data_dir: Path) -> AsyncIterator[Storage]:
             await storage.settle_imports()
             await storage.directory.refresh()
         except StorageError as error:
+            if database_url:
+                raise SetupError("operator.database.unreachable", cause=error) from error
             raise SetupError("operator.database.unusable", path=data_dir / DATABASE_FILE, cause=error) from error
         yield storage
 

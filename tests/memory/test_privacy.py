@@ -1,6 +1,7 @@
 import re
 
 from bot.core.clock import DAY
+from tests.support.database import columns
 from tests.support.discord_objects import File
 from tests.support.model import Calls
 
@@ -81,13 +82,10 @@ async def test_every_table_that_names_a_member_is_covered_by_erasure(world):
     await world.command(world.ada, "memory add", text="alpha")
     await world.command(world.ben, "privacy erase", confirm=True)
 
-    columns = world.query(
-        "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'"
-    )
     naming = {
         table
-        for table, column in columns
-        if world.query(f"SELECT 1 FROM {table} WHERE {column} = 'discord:{world.ben.id}'")
+        for table, column in columns(world.data_dir)
+        if world.query(f"SELECT 1 FROM {table} WHERE CAST({column} AS TEXT) = 'discord:{world.ben.id}'")
     }
     assert naming == {"members", "charges"}  # the tombstone, and what budgets count until the month ends
 

@@ -12,7 +12,7 @@ from init.environment import Environment, load_environment
 from init.money import make_meter
 from locales import SetupError
 from repositories.money.records import DOLLAR, Figures, Payer, Period, Whose
-from repositories.storage import open_storage
+from tests.support.database import open_storage
 from tests.support.loopback import eventually
 from tests.support.model import Calls, FakeModel, Gate, Refuses, Reports
 from tools.context import Rate

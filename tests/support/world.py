@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import sqlite3
 from dataclasses import replace
 from functools import partial
 
@@ -19,7 +18,8 @@ from init.subcommands.run import serve
 from init.transports import Site, Supervisor, make_transport
 from init.wiring import assemble
 from locales import Catalog
-from repositories.storage import DATABASE_FILE, open_storage
+from repositories.storage import open_storage
+from tests.support.database import database_url, query, stored_bytes
 from tests.support.discord import FakeDiscord
 from tests.support.loopback import eventually
 from tests.support.model import FakeModel
@@ -57,6 +57,7 @@ class World:
     def variables(self):
         return {
             "DATA_DIR": str(self.data_dir),
+            "DATABASE_URL": database_url(self.data_dir) or "",
             "DISCORD_TOKEN": self.discord.token,
             "DISCORD_API_BASE": f"{self.discord.address}/api",
             "DISCORD_GATEWAY_URL": self.discord.address.replace("http", "ws"),
@@ -74,7 +75,7 @@ class World:
         given = {name.lower(): value for name, value in (self.variables | variables).items() if value != ""}
         environment = Environment(**given)
         patience = Patience(environment.llm_idle_seconds, retry_seconds=(0, 0))
-        self.storage = await self._opened.enter_async_context(open_storage(self.data_dir))
+        self.storage = await self._opened.enter_async_context(open_storage(self.data_dir, environment.postgres_url))
         models = await self._opened.enter_async_context(open_models(environment, patience, self.clock))
         recall = await self._opened.enter_async_context(open_recall(environment, self.clock))
         site, self.client = Site(environment, Catalog(), self.storage, self.clock), None
@@ -167,11 +168,10 @@ class World:
         await next(chore for chore in self.bot.chores if chore.name == name).work()
 
     def stored_bytes(self):
-        return b"".join(path.read_bytes() for path in self.data_dir.rglob("*") if path.is_file())
+        return stored_bytes(self.data_dir)
 
     def query(self, sql):
-        with contextlib.closing(sqlite3.connect(self.data_dir / DATABASE_FILE)) as connection, connection:
-            return connection.execute(sql).fetchall()
+        return query(self.data_dir, sql)
 
     async def _answered(self, interaction):
         await eventually(lambda: interaction.responses or interaction.was_acknowledged)

@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from repositories.archive.table import Part
 from repositories.archive.tables import BY_NAME, LEFT_OUT, MESSAGES, TABLES
 from repositories.audience import Audience
+from repositories.engines import DATABASE_FILE
 from repositories.facts import NewFact
 from repositories.groups import Group
 from repositories.identities import MEMBER_COLUMNS
@@ -23,7 +24,7 @@ from repositories.import_steps import ImportSteps
 from repositories.imports import Import
 from repositories.provenance import Provenance
 from repositories.records import Disposition, Member, NewMessage, Verdict
-from repositories.storage import DATABASE_FILE, open_storage
+from tests.support.database import only_on_sqlite, open_storage
 from tests.support.model import Refuses
 from tests.support.process import kith
 from tests.transfer.archives import contents, entries, export_of, fill, import_archive, lines
@@ -32,7 +33,15 @@ from tests.transfer.make_fixtures import FIXTURES
 NEW = Group("new", "New", None)
 ARCHIVE = FIXTURES / "format-1.zip"
 OF_THE_INSTALLATION = {
-    *("schema_versions", "installation_state", "groups", "group_revisions", "spending_days", "command_receipts"),
+    *(
+        "schema_versions",
+        "installation_state",
+        "groups",
+        "group_revisions",
+        "last_revision",
+        "spending_days",
+        "command_receipts",
+    ),
     *("seen_chats", "reply_windows", "person_aliases", "transcribed_time"),
 }
 # All that may still name an erased member: none of it holds their name or their words.
@@ -46,6 +55,7 @@ STEPS = st.tuples(
 )
 
 
+@only_on_sqlite
 async def test_every_table_and_column_is_archived_or_has_a_reason_not_to_be(tmp_path):
     async with open_storage(tmp_path):
         with contextlib.closing(sqlite3.connect(tmp_path / DATABASE_FILE)) as database:

@@ -1,5 +1,6 @@
 import base64
 import json
+from collections import Counter
 from datetime import UTC, datetime
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from bot.chat.rooms import own_group_id
 from bot.core.messages import Home
 from bot.transfer import importing
+from tests.support.database import columns
 from tests.support.discord_objects import PUBLIC_THREAD
 from tests.support.process import kith
 from tests.transfer.exports import encode, export, import_into, message, user
@@ -17,9 +19,8 @@ def of_channel(channel, messages, **more):
 
 
 def dump(world):
-    tables = world.query("SELECT name FROM sqlite_master WHERE type = 'table'")
-    counters = ("group_revisions", "sqlite_sequence")
-    return {name: world.query(f"SELECT * FROM {name}") for (name,) in tables if name not in counters}
+    tables = {table for table, _ in columns(world.data_dir)} - {"group_revisions", "last_revision", "sqlite_sequence"}
+    return {name: Counter(world.query(f"SELECT * FROM {name}")) for name in tables}
 
 
 async def run_import(world, data, *arguments, **variables):
