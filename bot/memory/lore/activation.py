@@ -46,7 +46,7 @@ class Activation:
 
 
 def activate(index: Index, situation: Situation) -> Activation:
-    """Each round admits what matches, and the next one also looks into the text that this has added, until the budget is full."""
+    """Each round admits what matches. The next one also looks into what that has added, until the budget is full."""
     scan = _Scan(situation)
     waiting = {*index.unconditional, *index.candidates(scan.haystack(index.deepest(situation.scan_depth)))}
     for level in range(MOST_ROUNDS):
