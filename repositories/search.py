@@ -246,8 +246,8 @@ async def _surround(tx: Transaction, seeds: Collection[int], bounds: Mapping[str
         run = [*reversed(before), seed, *after]
         previous.update(zip(run[1:], run, strict=False))
         seqs.update(run, replies)
-    columns = f"""m.seq, m.conversation_id, m.platform_id, a.id, a.name, substr(m.text, 1, {LONGEST_TEXT}), m.sent_at,
-                  m.reply_to, m.disposition"""
+    columns = f"""m.seq, m.conversation_id, m.platform_id, a.id, COALESCE(m.persona_name, a.name),
+                  substr(m.text, 1, {LONGEST_TEXT}), m.sent_at, m.reply_to, m.disposition"""
     rows = await _fetch_json(
         tx,
         f"""{dialect.rows.format(columns)} FROM {listed} CROSS JOIN {WITH_AUTHOR}

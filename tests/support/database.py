@@ -16,7 +16,7 @@ from repositories.engines import DATABASE_FILE
 from repositories.sqlite import PRAGMAS
 
 SERVER = os.environ.get("TEST_POSTGRES_URL")
-only_on_sqlite = pytest.mark.skipif(bool(SERVER), reason="it is about SQLite's own file")
+only_on_sqlite = pytest.mark.skipif(bool(SERVER), reason="it is about SQLite alone")
 only_on_postgres = pytest.mark.skipif(not SERVER, reason="TEST_POSTGRES_URL is not set; `make test-postgres` sets it")
 _made = {}  # names, by data folder
 
