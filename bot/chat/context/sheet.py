@@ -4,7 +4,6 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from bot.chat.context.source import Material
-from bot.config.chat import INSTRUCTIONS
 from bot.core.clock import to_datetime
 from bot.core.macros import Macros, inert
 from bot.core.prompt import clip
@@ -28,10 +27,8 @@ class Sheet:
 
 
 async def read_sheet(material: Material) -> Sheet:
-    turn, store = material.turn, material.turn.room.store
-    stored = next((each for each in await store.personas.all() if each.id == turn.persona.id), None)
-    persona = stored or Persona(turn.persona.name, turn.room.settings[INSTRUCTIONS])
-    character = character_of(persona, await store.personas.card(persona.id) if stored else {})
+    turn, persona = material.turn, material.turn.persona
+    character = character_of(persona, await turn.room.store.personas.card(persona.id) if turn.author.persona_id else {})
     sections, asked = sections_of(persona, character), turn.record.questions[-1]
     quoted = inert(one_line(clip(asked.text, QUOTED_TOKENS)))
     values = sections | {
