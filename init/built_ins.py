@@ -10,7 +10,9 @@ from bot.chat.context.appearances import PhysicalAppearances
 from bot.chat.context.documents import DocumentExcerpts
 from bot.chat.context.elsewhere import Elsewhere
 from bot.chat.context.framing import ServerEmoji, SystemPrompt
+from bot.chat.context.lore import ActiveLore
 from bot.chat.context.persona import Lessons, PersonaInstructions, SampleDialogues
+from bot.chat.context.preset import InSections, PresetPrompts
 from bot.chat.context.recalled import RecalledMessages
 from bot.chat.context.remembered import GroupNotes, KnownFacts, RelevantFacts, WorkingParts
 from bot.chat.effects import LogTurn, ModelHealth
@@ -26,6 +28,7 @@ from bot.chat.turn_context import TurnContexts
 from bot.commands.built_in import built_in_commands
 from bot.config.memory import MEMORY_TOOLS
 from bot.config.registry import built_in_settings
+from bot.memory.lore.indexes import Indexes
 from bot.plugins.installing import Installed, install
 from bot.plugins.plugin import Plugin
 from bot.providers.own_accounts import OwnAccounts
@@ -49,6 +52,7 @@ class BuiltIns:
     def __init__(self, base: Foundation, rooms: Rooms, opened: AsyncExitStack) -> None:
         self._base, self._client, self._texts = base, lazy_client(opened), base.catalog.default
         self.guard = Guard(base.environment.allowed_hosts)
+        self.lore = Indexes()
         self.health = ModelHealth()
         self.scheduling = Scheduling(rooms, base.platforms, base.clock)
         self.media = media_tools(base.environment, self._texts, self._client)
@@ -74,6 +78,7 @@ class BuiltIns:
             self._chat(),
             self._memory(),
             Plugin("web", tools=web_tools(self._base.environment, self.guard, self._texts, self._client)),
+            Plugin("lore", steady_sources=[PresetPrompts(), ActiveLore(self.lore)]),
             self._media(),
             Plugin("actions", tools=[*action_tools(self._texts), RollDice(self._texts)]),
             Plugin("reminders", tools=[CreateReminder(self._texts, self.scheduling)]),
@@ -87,7 +92,13 @@ class BuiltIns:
             "chat",
             commands=built_in_commands(),
             settings=built_in_settings(),
-            steady_sources=[SystemPrompt(), PersonaInstructions(), SampleDialogues(), ServerEmoji(), Lessons()],
+            steady_sources=[
+                SystemPrompt(),
+                InSections(PersonaInstructions()),
+                SampleDialogues(),
+                ServerEmoji(),
+                Lessons(),
+            ],
             sources=[AlreadyDone()],
             effects=[LogTurn(self._texts), self.health, keep_reasoning, self._log_thoughts],
         )

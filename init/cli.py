@@ -97,6 +97,7 @@ def build_parser(texts: Texts) -> ArgumentParser:
     restore.add_argument("--dry-run", action="store_true", help=texts("cli.restore.dry-run"))
     importing.add_argument("--replace", action="store_true", help=texts("transfer.cli.replace"))
     importing.add_argument("--map", action="append", default=[], metavar="OLD=NEW", help=texts("transfer.cli.map"))
+    importing.add_argument("--name", default="", help=texts("transfer.cli.name"))
     importing.add_argument("--date-order", choices=("dmy", "mdy", "ymd"), help=texts("cli.import.date-order"))
     importing.add_argument("--member", type=name, metavar="ID", help=texts("tomoribot.cli"))
     exporting = subcommand("export")

@@ -10,4 +10,4 @@ from init.foundation import Foundation
 
 
 def chat_transfers(base: Foundation, settings: Iterable[Setting[Any]]) -> ChatTransfers:
-    return ChatTransfers(base.storage, base.platforms, vets(settings), base.clock)
+    return ChatTransfers(base.storage, base.platforms, vets(settings), base.clock, base.environment.bot_name)

@@ -162,6 +162,7 @@ def _services(base: Foundation, built_ins: BuiltIns, installed: Installed, inbox
         usage=Reports(built_ins.meter, base.storage.ledger),
         health=built_ins.health,
         library=Library(),
+        lore=built_ins.lore,
         linker=Linker(base.storage, inbox.rooms),
         ties=ties,
         finder=Finder(base.recall),

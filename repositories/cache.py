@@ -8,6 +8,7 @@ from repositories.database import Transaction
 
 T = TypeVar("T")
 GROUPS_KEPT = 512
+REVISION = "(SELECT revision FROM group_revisions WHERE id = :group)"  # new in every `write_cached`
 
 
 class GroupCache:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from locales import Refusal
+from repositories import lore
 from repositories.audience import NO_HORIZON
 from repositories.database import Transaction
 from repositories.provenance import IN_FORCE
@@ -21,6 +22,11 @@ MEASURES = {
                      GROUP BY p.author_id ORDER BY 1 DESC LIMIT 1""",
     "prompts": f"SELECT COUNT(*) {_in_force('schedules')} AND item.kind = 'prompt'",
     "documents": "SELECT COUNT(*) FROM documents WHERE group_id = :group",
+    "personas": "SELECT COUNT(*) FROM personas WHERE group_id = :group",
+    "lorebooks": lore.COUNT_BOOKS,
+    "lore": lore.COUNT_ENTRIES,
+    "lore_size": lore.MEASURE_ENTRIES,
+    "presets": "SELECT COUNT(*) FROM presets WHERE group_id = :group",
     "media": "SELECT SUM(size) / 1048576 FROM media WHERE group_id = :group",
     "messages": f"""SELECT SUM(LENGTH(text) + 200) / 1048576 FROM messages
                     WHERE group_id = :group AND rule = '{IMPORTED}' AND :member IN ('', author_id) AND seq <= :last""",

@@ -55,7 +55,7 @@ class Imports(GroupRepository):
     async def count_new(self, table: Table, lines: Sequence[Fields]) -> int:
         """How many of these the group has never had."""
         sql = f"SELECT 1 WHERE EXISTS (SELECT 1 FROM {table.name} WHERE {table.same_row})"
-        sql += f" OR {table.unless}" if table is MESSAGES else ""
+        sql += f" OR {table.unless}" if table.name in (MESSAGES.name, "personas") else ""
 
         async def work(tx: Transaction) -> int:
             return sum([not await tx.fetch(sql, **_bound(table, line)) for line in lines])

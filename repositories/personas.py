@@ -63,7 +63,8 @@ class Personas:
 
     async def card(self, persona_id: str) -> Card:
         """The other fields of the card that it came from. They can be large, so no `Persona` holds them."""
-        rows = await self._db.fetch(f"SELECT card FROM personas WHERE {THIS_PERSONA}", id=persona_id)
+        sql = f"SELECT card FROM personas WHERE {THIS_PERSONA}"
+        rows = await self._db.cached(("card", persona_id), lambda: self._db.fetch(sql, id=persona_id))
         return dict(orjson.loads(rows[0][0])) if rows else {}
 
     async def avatar(self, persona: Persona) -> bytes | None:

@@ -34,6 +34,7 @@ from repositories.imports import Imports
 from repositories.installation import InstallationBacklog, InstallationState
 from repositories.invites import InstallationInvites, Invites
 from repositories.jobs import InstallationJobs, Jobs
+from repositories.lore import Lore
 from repositories.mcp_servers import McpServers
 from repositories.media import InstallationMedia, Media
 from repositories.members import Members
@@ -47,6 +48,7 @@ from repositories.notes import Notes
 from repositories.person_aliases import InstallationPersonAliases
 from repositories.personas import Personas
 from repositories.plugin_data import PluginData
+from repositories.presets import Presets
 from repositories.provenance import Leftovers
 from repositories.reasonings import Reasonings
 from repositories.recap_queue import RecapQueue
@@ -104,6 +106,8 @@ class GroupStore:
         self.personas = Personas(scope, files)
         self.spotlights = Spotlights(scope)
         self.conditioning = Conditioning(scope)
+        self.lore = Lore(scope)
+        self.presets = Presets(scope)
         self.scenes = Scenes(scope)
         self.recaps = Recaps(scope)
         self.working_memory = WorkingMemory(scope)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 
 from bot.chat.context.builder import Context, ContextBuilder
+from bot.chat.presets import sampling
 from bot.chat.sink import ReplySink
 from bot.chat.tool_calls import Toolbox, Toolboxes
-from bot.config.chat import TEMPERATURE
 from bot.core.prompt import PromptMessage, clip, estimate_tokens
 from bot.providers.errors import Fault, ModelError
 from bot.providers.model import Completion, Finish, ModelRequest, Usage
@@ -60,14 +60,16 @@ class Generator:
     ) -> tuple[Context, Completion]:
         """One round, at a smaller size each time that the model finds it too long."""
         turn, shrinks_left = context.turn, MOST_SHRINKS
+        sampled = await sampling(turn.room)
         while True:
             sink.begin_round(context.speakers)
             request = ModelRequest(
                 [*context.messages, *exchange],
                 context.budget.reply,
-                turn.room.settings[TEMPERATURE],
+                sampled.temperature,
                 toolbox.specs(context.budget.tools) if toolbox else (),
                 sink.connect,
+                samplers=sampled.others,
             )
             try:
                 return context, await turn.model.complete(request, sink.write)

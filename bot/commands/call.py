@@ -29,6 +29,7 @@ from bot.core.platform import Button
 from bot.memory.documents.library import Library
 from bot.memory.erasure import Eraser
 from bot.memory.keeper import Keeper
+from bot.memory.lore.indexes import Indexes
 from bot.providers.money.reports import Reports
 from locales import Refusal, Texts
 from repositories.provenance import Provenance
@@ -60,6 +61,7 @@ class Services:
     usage: Reports
     health: ModelHealth
     library: Library
+    lore: Indexes
     linker: Linker
     ties: Ties
     finder: Finder

@@ -17,6 +17,7 @@ from bot.core.messages import platform_of
 from bot.core.platform import Platform, PlatformError
 from bot.core.readers import KnowsReaders
 from bot.core.uploads import Upload
+from bot.memory.personas.saving import MOST_PERSONAS
 from bot.transfer.archive.writing import Exporter
 from bot.transfer.checking import CheckedFile, Reading, Vet, check_file
 from bot.transfer.importing import Importer
@@ -25,6 +26,7 @@ from bot.transfer.report import make_report, summarise
 from bot.transfer.sillytavern_chat.writing import ChatExporter
 from bot.transfer.whatsapp.dates import DateOrder
 from locales import Refusal
+from repositories import lore, presets
 from repositories.archive.selection import Selection, Sight
 from repositories.archive.table import Part
 from repositories.conversations import Conversation
@@ -57,6 +59,8 @@ class Wish:
     restricted: bool = False
     remapping: Sequence[str] = ()
     date_order: DateOrder | None = None
+    persona_name: str = ""
+    tavern_only: bool = False
 
 
 @dataclass
@@ -74,6 +78,7 @@ class ChatTransfers:
     platforms: Mapping[str, Platform]
     vets: Mapping[str, Vet]
     clock: Clock
+    bot_name: str
     running: dict[str, Progress] = field(default_factory=dict)  # imports, by group
     _previewed: dict[tuple[str, str], tuple[int, Wish]] = field(default_factory=dict)
     _slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(AT_ONCE))
@@ -117,6 +122,7 @@ class ChatTransfers:
             wish.file.name, room.zone, wish.date_order, self.vets, limits.largest_unpacked, limits.most_lines
         )
         reading = replace(reading, member=member, here=room.conversation)
+        reading = replace(reading, persona_name=wish.persona_name, bot_name=self.bot_name, tavern_only=wish.tavern_only)
         with contextlib.ExitStack() as opened:
             self.running[room.group.id] = progress = Progress()
             opened.callback(self.running.pop, room.group.id)
@@ -191,5 +197,10 @@ def _quotas(room: Room, limits: Limits) -> dict[str, int]:
         "documents": room.settings[DOCUMENT_LIMIT],
         "reminders": QUOTAS[Kind.REMINDER].of_a_member,
         "prompts": QUOTAS[Kind.PROMPT].of_a_group,
+        "personas": MOST_PERSONAS,
+        "lorebooks": lore.MOST_BOOKS,
+        "lore": lore.MOST_ENTRIES,
+        "lore_size": lore.MOST_MEGABYTES,
+        "presets": presets.MOST_PRESETS,
         **limits.quotas,
     }

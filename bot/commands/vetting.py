@@ -10,6 +10,8 @@ from zoneinfo import ZoneInfo
 from bot.chat.scheduling import SHORTEST_GAP
 from bot.chat.when.recurrence import occurrence_after
 from bot.config.setting import Setting
+from bot.core.lenient import Lenient
+from bot.memory.lore.entry import BookOptions, Entry
 from bot.memory.personas.saving import vetted
 from bot.transfer.checking import Vet
 from bot.transfer.reader import Remark
@@ -37,6 +39,8 @@ def vets(settings: Iterable[Setting[Any]]) -> Mapping[str, Vet]:
         "members": lambda line: _zone(line) if line["zone"] is not None else None,
         "schedules": _schedule,
         "personas": _persona,
+        "lorebooks": lambda line: _readable(BookOptions, line["options"]),
+        "lore": lambda line: _readable(Entry, line["fields"]),
         "notes": lambda line: _fits(line, "value", LONGEST_NOTE),
         "plugin_data": lambda line: _fits(line, "value", LARGEST_VALUE),
         "message_data": lambda line: _fits(line, "entries", LARGEST_ENTRIES),
@@ -78,6 +82,10 @@ def _schedule(line: Fields) -> None:
                 occurrence_after(rule, ZoneInfo(line["zone"]), 0)
                 return
         raise ValueError("rule")
+
+
+def _readable(shape: type[Lenient], value: object) -> None:
+    shape.read(value)
 
 
 def _fits(line: Fields, name: str, longest: int) -> None:

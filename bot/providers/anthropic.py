@@ -22,6 +22,8 @@ class AnthropicModel(StreamingModel):
     list_path = "models?limit=1000"
     dispensable = (
         ("temperature", re.compile(r"temperature")),
+        ("top_p", re.compile(r"top_p")),
+        ("top_k", re.compile(r"top_k")),
         ("thinking", re.compile(r"thinking\.\w+|not support.*thinking|thinking.*not support", re.I)),
         ("output_config", re.compile(r"output_config|effort")),
     )
@@ -38,6 +40,9 @@ class AnthropicModel(StreamingModel):
         thinking = self._thinking(request)
         temperature = None if thinking or request.temperature is None else min(request.temperature, HOTTEST)
         optional = {"system": system or None, "temperature": temperature, **thinking, **_encode_tools(request)}
+        if not thinking:  # and it takes only one of temperature and top_p
+            optional["top_k"] = request.samplers.get("top_k")
+            optional["top_p"] = request.samplers.get("top_p") if temperature is None else None
         body = {"model": self.name, "stream": True, "max_tokens": self._room(request), "messages": messages}
         return "messages", body | self._accepted(optional)
 

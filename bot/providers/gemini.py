@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import quote
 
+from pydantic.alias_generators import to_camel
+
 from bot.core.prompt import PromptMessage, ToolCall
 from bot.providers.gemini_stream import SIGNATURE, ContentDecoder
 from bot.providers.model import ModelRequest, OnText
@@ -14,6 +16,7 @@ from bot.providers.streaming import Json, StreamingModel
 from bot.providers.tool_specs import acceptable
 
 TOOL_NAME = re.compile(r"[A-Za-z_][\w.:-]{0,127}", re.ASCII)
+SAMPLERS = ("top_p", "top_k", "presence_penalty", "frequency_penalty", "seed")
 UNSIGNED = "skip_thought_signature_validator"  # stands in on a call that another model made
 
 
@@ -21,6 +24,8 @@ class GeminiModel(StreamingModel):
     list_path = "models?pageSize=1000"
     dispensable = (
         ("temperature", re.compile(r"temperature", re.I)),
+        ("topK", re.compile(r"top_?k", re.I)),
+        *((name, re.compile(r"penalty", re.I)) for name in ("presencePenalty", "frequencyPenalty")),
         ("thinkingConfig", re.compile(r"thinking|include_?thoughts", re.I)),
         ("tools", re.compile(r"function calling is not enabled", re.I)),
     )
@@ -37,6 +42,7 @@ class GeminiModel(StreamingModel):
         config = {
             "maxOutputTokens": self._room(request),
             "temperature": request.temperature,
+            **{to_camel(name): request.samplers.get(name) or None for name in SAMPLERS},
             "thinkingConfig": self._thinking(request),
         }
         body = {

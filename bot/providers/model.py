@@ -36,6 +36,7 @@ class ModelRequest:
     effort: Effort | None = None  # of reasoning; None leaves it to the model
     will_recur: bool = False  # later requests will begin like this one, so a prompt cache pays
     gives_up_on: frozenset[Fault] = frozenset()  # not worth a second try, because there is somewhere else to turn
+    samplers: Mapping[str, float] = field(default_factory=dict)  # besides temperature, by OpenRouter's names
 
 
 class Finish(StrEnum):

@@ -23,6 +23,7 @@ PRICE_FIELDS = {  # OpenRouter's, for one token
     "cache_write_price": "input_cache_write",
     "output_price": "completion",
 }
+SAMPLERS = ("top_p", "top_k", "top_a", "min_p", "frequency_penalty", "presence_penalty", "repetition_penalty", "seed")
 NO_TOOLS = r"not support (tool|function)|support tool use|tool choice requires|tools param requires"
 NO_TEMPERATURE = r"(unsupported|not support).*temperature|temperature.*(not support|deprecated)"
 WANTS_REASONING = re.compile(r"reasoning_content.*must be passed back|missing.*reasoning_content", re.I)
@@ -35,6 +36,7 @@ class OpenAIModel(StreamingModel):
         ("stream_options", re.compile(r"stream_options")),
         ("reasoning_effort", re.compile(r"reasoning[_ ]?effort|not support thinking", re.I)),
         ("temperature", re.compile(NO_TEMPERATURE, re.I)),
+        *((name, re.compile(rf"\b{name.replace('_', '_?')}\b", re.I)) for name in SAMPLERS),
         ("tools", re.compile(NO_TOOLS, re.I)),
     )
 
@@ -52,6 +54,7 @@ class OpenAIModel(StreamingModel):
             "stream_options": {"include_usage": True},
             "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens": self._room(request),
             "temperature": request.temperature,
+            **request.samplers,
             "reasoning_effort": None if self.info.reasoning == "none" else request.effort,
             "tools": [_encode_tool(spec) for spec in acceptable(request.tools)] or None,
         }

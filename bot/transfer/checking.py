@@ -15,6 +15,9 @@ from bot.transfer.discord_export import DiscordExport
 from bot.transfer.reader import Attachment, Found, Origin, Reader, Record, Remark
 from bot.transfer.shapes import check_shape
 from bot.transfer.sillytavern_chat.reading import SillyTavernChat
+from bot.transfer.tavern.cards import CardReader
+from bot.transfer.tavern.lorebooks import LorebookReader
+from bot.transfer.tavern.presets import PresetReader
 from bot.transfer.tomoribot.export import TomoriExport
 from bot.transfer.whatsapp.dates import DateOrder
 from bot.transfer.whatsapp.export import WhatsAppExport
@@ -50,13 +53,20 @@ class Reading:
     most_lines: int | None = None
     member: Member | None = None  # whose the file is, if it is one person's
     here: Conversation | None = None  # where they import it
+    persona_name: str = ""  # in place of a card's
+    bot_name: str = ""  # which no persona may have
+    tavern_only: bool = False
 
     @property
     def readers(self) -> Sequence[Reader]:
         """The first that recognises a file reads it."""
+        card = CardReader(self.largest_unpacked, self.persona_name, self.bot_name)
+        tavern = card, PresetReader(self.file_name), LorebookReader(self.file_name)
+        if self.tavern_only:
+            return tavern
         whatsapp = WhatsAppExport(self.zone, self.date_order, self.file_name)
         others = SillyTavernChat(self.zone), TomoriExport(self.member, self.here), DiscordExport()
-        return KithArchive(self.largest_unpacked), *others, whatsapp
+        return KithArchive(self.largest_unpacked), *others, *tavern, whatsapp
 
 
 @dataclass

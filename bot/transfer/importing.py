@@ -93,6 +93,7 @@ class Importer:
         remarks = [Remark(key, {"count": count}) for key, count in counts.items() if count]
         remarks += seat_remarks(placements, self.at_hand)
         remarks += [] if self.dry_run else await self._unheeded_wishes(store, file)
+        remarks += [Remark("tavern.name_taken", {})] if tally["personas", KNOWN] and not file.origin else []
         added = Counter({name: count for (name, outcome), count in tally.items() if outcome == ADDED})
         return Imported(added, list(placements.values()), [*file.remarks, *remarks], snapshot)
 

@@ -12,6 +12,7 @@ from repositories.archive.tables import BY_NAME, MESSAGES
 
 SHOWN = 10  # of the authors, and of the conversations
 LONGEST_NAME = 80
+TAVERN_FORMATS = ("character-card", "lorebook", "sillytavern-preset")  # they hold no messages
 
 
 def make_report(file: CheckedFile, importer: Importer, imported: Imported, texts: Texts) -> dict[str, Any]:
@@ -51,11 +52,16 @@ def summarise(report: dict[str, Any], texts: Texts) -> str:
     lines = [texts(f"transfer.summary.{tense}", **values)]
     if parts := [texts(f"transfer.part.{each}") for each in report["replaces"]]:
         lines.append(texts(f"transfer.summary.replace_{tense}", parts=", ".join(parts)))
-    if others := [
+    others = [
         texts("transfer.summary.table", name=texts(key), **counts)
         for name, counts in report["tables"].items()
         if (key := f"transfer.table.{name}") in texts.templates
-    ]:
+    ]
+    if report["format"] in TAVERN_FORMATS:
+        lines = [texts(f"tavern.summary.{tense}", **values | {"tables": ", ".join(others)})]
+        lines += [texts("tavern.summary.personas", names=name) for name in report["personas"]]
+        lines += [texts("tavern.summary.preset")] * ("presets" in report["tables"])
+    elif others:
         lines.append(texts("transfer.summary.tables", tables=", ".join(others)))
     if authors := [f"{_short(name)} ({count})" for name, count in report["authors"].items()]:
         shown = ", ".join(authors[:SHOWN] + ["…"] * (len(authors) > SHOWN))

@@ -79,7 +79,14 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
 def _reading(arguments: Namespace, environment: Environment, settings: Settings) -> Reading:
     plugins = [each for each in discover(environment.plugins_folder) if isinstance(each, Plugin)]
     declared = [*(setting for plugin in plugins for setting in plugin.settings), *built_in_settings()]
-    return Reading(arguments.file.name, zone_of(settings), arguments.date_order, vets(declared))
+    return Reading(
+        arguments.file.name,
+        zone_of(settings),
+        arguments.date_order,
+        vets(declared),
+        persona_name=arguments.name,
+        bot_name=environment.bot_name,
+    )
 
 
 async def _named_member(storage: Storage, group: Group | None, member_id: str | None) -> Member | None:

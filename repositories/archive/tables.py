@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from repositories import documents, media, personas
+from repositories import documents, media, personas, presets
 from repositories.archive.columns import (
     Column,
     Computed,
@@ -29,6 +29,7 @@ from repositories.archive.columns import (
     text,
 )
 from repositories.archive.table import Part, Table
+from repositories.cache import REVISION
 from repositories.provenance import AWAKE, OPTED_OUT
 from repositories.records import IMPORTED, Disposition
 
@@ -158,6 +159,24 @@ TABLES = (
     Table(
         "persona_avatars", Part.CONFIG, ["persona_id"], [Column("id", Token), Column("size", Count)],
         owner=Reference("persona_id", to="personas"), shelf=personas.SHELF,
+    ),
+    Table(
+        "lorebooks", Part.CONFIG, ["id"],
+        [Column("id", Token), Column("name", Name), Column("persona_id", Token | None, None),
+         *_flags("is_enabled", default=1), Json("options", Object, {})],
+        omitted={"stamp": REVISION},
+        unless=":persona_id IS NOT NULL AND :persona_id NOT IN (SELECT id FROM personas WHERE group_id = :group)",
+    ),
+    Table(
+        "lore", Part.CONFIG, ["id"], [Column("id", Token), Column("position", Count), Json("fields", Object)],
+        owner=Reference("book_id", to="lorebooks"),
+    ),
+    Table(
+        "presets", Part.CONFIG, ["id"],
+        [Column("id", Token), Column("name", text(80)), Json("prompts", list[presets.Prompt]),
+         Json("samplers", presets.Samplers), Json("formats", dict[str, str]),
+         Computed("is_active", Flag, 1, f"CASE WHEN presets.id = {presets.ACTIVE} THEN 1 ELSE 0 END")],
+        omitted={"stamp": REVISION},
     ),
     Table(
         "name_ties", Part.MEMORIES, ["name_id"], [Column("name_id", Id), Column("member_id", Id)], is_lasting=True

@@ -1,16 +1,17 @@
 """Shares the token budget out among the sources, and joins what they render into one prompt."""
 
-import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bot.chat.attachments.in_view import FilesInView
 from bot.chat.attachments.reader import Attached
+from bot.chat.context.arranging import arrange
 from bot.chat.context.history import divide
 from bot.chat.context.source import ContextSource, Material
 from bot.chat.personas.attendance import witnessed
 from bot.chat.planning import Turn
-from bot.config.chat import CONTEXT_TOKENS, HISTORY_MESSAGES, REPLY_TOKENS
+from bot.chat.presets import preset_of, sampling
+from bot.config.chat import CONTEXT_TOKENS, HISTORY_MESSAGES
 from bot.core.clock import Clock
 from bot.core.prompt import PromptMessage, estimate_tokens, merge_runs
 from bot.core.transcript import Transcript
@@ -51,18 +52,18 @@ class ContextBuilder:
     clock: Clock
 
     async def build(self, turn: Turn, tool_tokens: int = 0) -> Context:
-        return await self._build(turn, _full_budget(turn, tool_tokens))
+        return await self._build(turn, await _full_budget(turn, tool_tokens))
 
     async def shrink(self, context: Context) -> Context:
         """The same turn at half the size, which takes no model. The reply and the tools count against it too."""
         tools = context.budget.tools // 2
-        most = _full_budget(context.turn, tools)  # a smaller model may have taken over
+        most = await _full_budget(context.turn, tools)  # a smaller model may have taken over
         prompt = max(min(sum(context.tokens.values()) // 2, most.prompt), SMALLEST.prompt)
         reply = max(min(context.budget.reply // 2, most.reply), SMALLEST.reply)
         return await self._build(context.turn, Budget(prompt, reply, tools))
 
     async def _build(self, turn: Turn, budget: Budget) -> Context:
-        material = await self._gather(turn)
+        material = replace(await self._gather(turn), preset=await preset_of(turn.room))
         rendered: dict[str, Sequence[PromptMessage]] = {source.name: () for source in self.sources}
         tokens = dict.fromkeys(rendered, 0)
         for source in sorted(self.sources, key=_need):
@@ -71,7 +72,7 @@ class ContextBuilder:
                 left = min(int(budget.prompt * source.share), left - int(budget.prompt * RESERVED_FOR_HISTORY))
             rendered[source.name] = await source.render(material, max(left, 0))
             tokens[source.name] = sum(estimate_tokens(message.text) for message in rendered[source.name])
-        messages = merge_runs(itertools.chain.from_iterable(rendered.values()))
+        messages = merge_runs(arrange(rendered, material))
         return Context(turn, budget, messages, tokens, material.transcript.speakers, material.attached)
 
     async def _gather(self, turn: Turn) -> Material:
@@ -99,8 +100,8 @@ def _need(source: ContextSource) -> float:
     return -(source.share or 0)
 
 
-def _full_budget(turn: Turn, tool_tokens: int) -> Budget:
-    prompt, reply = turn.room.settings[CONTEXT_TOKENS], turn.room.settings[REPLY_TOKENS]
+async def _full_budget(turn: Turn, tool_tokens: int) -> Budget:
+    prompt, reply = turn.room.settings[CONTEXT_TOKENS], (await sampling(turn.room)).reply_tokens
     if capacity := turn.model.context_tokens:
         reply = min(reply, int(capacity * LARGEST_REPLY))
         room = capacity - reply - tool_tokens

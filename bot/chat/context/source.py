@@ -8,6 +8,7 @@ from bot.chat.attachments.reader import Attached
 from bot.chat.planning import Turn
 from bot.core.prompt import PromptMessage
 from bot.core.transcript import Transcript
+from repositories.presets import Preset
 from repositories.records import Message
 from repositories.timeline import Window
 
@@ -21,6 +22,7 @@ class Material:
     current: tuple[Message, ...]  # what it answers, with whatever was said in between
     transcript: Transcript
     attached: Sequence[Attached] = ()  # the files in view, most important first
+    preset: Preset | None = None
     facts_shown: set[str] = field(default_factory=set)  # by the sources that have rendered so far
     history_shown: list[Message] = field(default_factory=list)  # what is left of `earlier` once that has rendered
 

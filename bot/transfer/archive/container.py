@@ -22,7 +22,7 @@ IS_ENCRYPTED = 1
 class Container:
     """Its entries are named from the manifest's folder, so an archive may be unpacked and zipped again."""
 
-    def __init__(self, file: BinaryIO, largest_unpacked: int | None) -> None:
+    def __init__(self, file: BinaryIO, largest_unpacked: int | None, manifest: str = MANIFEST) -> None:
         size = file.seek(0, 2)
         try:
             self._zip = zipfile.ZipFile(file)
@@ -34,8 +34,8 @@ class Container:
         limit = min(max(FREE_EXPANSION, size * MOST_EXPANSION), largest_unpacked or 2**63)
         if (unpacked := sum(each.file_size for each in entries)) > limit:
             raise Refusal("transfer.archive.expands", megabytes=unpacked // MEGABYTE, limit=limit // MEGABYTE)
-        manifests = [each.filename for each in entries if each.filename.rpartition("/")[2] == MANIFEST]
-        folder = min(manifests, key=len, default="").removesuffix(MANIFEST)
+        manifests = [each.filename for each in entries if each.filename.rpartition("/")[2] == manifest]
+        folder = min(manifests, key=len, default="").removesuffix(manifest)
         self._entries = {each.filename.removeprefix(folder): each for each in entries}
         if len(self._entries) < len(entries):
             raise Refusal("transfer.archive.doubled")
