@@ -1,0 +1,67 @@
+"""The sources that serve a preset: its own texts, and the persona in the sections that it puts in order."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from bot.chat.context.history import fair_share
+from bot.chat.context.sheet import read_sheet
+from bot.chat.context.source import ContextSource, Material
+from bot.core.prompt import PromptMessage, clip, estimate_tokens
+from bot.core.slots import Placed, Slot
+from bot.memory.personas.cards import SECTIONS
+
+KEEPS_ORIGINAL = re.compile(r"\{\{original\}\}", re.IGNORECASE)
+BEFORE_THE_CARD = -1
+
+
+class PresetPrompts:
+    name = "preset"
+    share = 0.25
+
+    async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
+        if not material.preset:
+            return []
+        sheet, placed = await read_sheet(material), []
+        overrides: dict[str, str] = {
+            Slot.MAIN: sheet.sections["system_prompt"],
+            Slot.AFTER_HISTORY: sheet.persona.post_history,
+        }
+        for prompt in material.preset.prompts:
+            override = overrides.get(prompt["id"])
+            if override and not prompt["forbids_override"] and not KEEPS_ORIGINAL.search(override):
+                continue
+            slot, text = prompt["id"] if prompt["depth"] is None else Slot.HISTORY, sheet.macros.expand(prompt["text"])
+            placed.append(Placed(prompt["role"], text, slot=slot, depth=prompt["depth"] or 0, rank=BEFORE_THE_CARD))
+        return _within(tokens, placed)
+
+
+@dataclass(frozen=True)
+class InSections:
+    """Under a preset, it takes the place of the source that gives the persona in one piece."""
+
+    whole: ContextSource
+    name = "persona"
+
+    @property
+    def share(self) -> float | None:
+        return self.whole.share
+
+    async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
+        if not (preset := material.preset):
+            return await self.whole.render(material, tokens)
+        sheet, wanted = await read_sheet(material), {prompt["id"] for prompt in preset.prompts}
+        texts = {slot: sheet.sections[name] for name, slot in SECTIONS.items()}
+        texts[Slot.DESCRIPTION] = "\n- ".join([texts[Slot.DESCRIPTION], *sheet.persona.attributes])
+        placed = [
+            Placed("system", sheet.framed(preset.formats.get(slot), sheet.macros.expand(text)), slot=slot)
+            for slot, text in texts.items()
+            if text and slot in wanted
+        ]
+        return _within(tokens, placed)
+
+
+def _within(tokens: int, placed: Sequence[Placed]) -> list[Placed]:
+    """The longest are cut first."""
+    longest = fair_share([estimate_tokens(each.text) for each in placed] or [0], tokens)
+    return [replace(each, text=clip(each.text.strip(), longest)) for each in placed if longest and each.text.strip()]
