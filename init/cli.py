@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from init.environment import load_environment
-from init.logs import configure_logging, redact
+from init.logs import configure_logging, explain_storage_error, redact
 from locales import Catalog, Refusal, SetupError, Texts
 from repositories.database import StorageError
 
@@ -31,13 +31,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         secrets = environment.secrets
         if not arguments.subcommand:
             arguments = parser.parse_args(["run" if environment.has_a_platform else "chat"])
-        configure_logging(environment, default_level="info" if arguments.subcommand == "run" else "warning")
+        configure_logging(environment, catalog.default, "info" if arguments.subcommand == "run" else "warning")
         subcommand = importlib.import_module(f"init.subcommands.{arguments.subcommand}")
         return int(asyncio.run(subcommand.main(arguments, environment, catalog)))
     except (SetupError, Refusal) as error:
         print(redact(error.explain(catalog.default), secrets), file=sys.stderr)
     except StorageError as error:
-        print(catalog.default("operator.database.failed", cause=error), file=sys.stderr)
+        print(explain_storage_error(environment, catalog.default, error), file=sys.stderr)
     except BrokenPipeError:  # the reader has left, as `head` does
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except KeyboardInterrupt:

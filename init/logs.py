@@ -4,11 +4,14 @@ import logging
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from functools import partial
 
 import orjson
 
 from bot.core.log import FIELDS, PRIVATE_FIELDS
 from init.environment import Environment
+from locales import Texts
+from repositories.database import StorageError
 
 OUR_PACKAGES = ("bot", "init", "repositories", "tools")
 RECONNECTING_LOGGERS = ("discord.shard", "discord.gateway")  # a lost connection needs no traceback
@@ -24,10 +27,16 @@ def redact(text: str, secrets: Iterable[str]) -> str:
     return text
 
 
+def explain_storage_error(environment: Environment, texts: Texts, error: StorageError) -> str:
+    return texts(f"operator.database.{'unreachable' if environment.postgres_url else 'failed'}", cause=error)
+
+
 class StructuredFormatter(logging.Formatter):
-    def __init__(self, environment: Environment) -> None:
+    def __init__(self, environment: Environment, texts: Texts) -> None:
         super().__init__()
+        self._explain = partial(explain_storage_error, environment, texts)
         self._as_json, self._secrets = environment.log_format == "json", environment.secrets
+        self._is_debugging = environment.log_level == "debug"
         self._withheld = frozenset() if environment.log_message_text else PRIVATE_FIELDS
 
     def format(self, record: logging.LogRecord) -> str:
@@ -38,6 +47,9 @@ class StructuredFormatter(logging.Formatter):
         trace = {"traceback": self.formatException(record.exc_info)} if record.exc_info else {}
         if record.exc_info and record.name.startswith(RECONNECTING_LOGGERS):
             trace, fields["cause"] = {}, repr(record.exc_info[1])
+        if isinstance(error := record.exc_info[1] if record.exc_info else fields.get("cause"), StorageError):
+            fields = {name: value for name, value in fields.items() if name != "cause"}
+            trace, fields["advice"] = trace if self._is_debugging else {}, self._explain(error)
         if self._as_json:
             return redact(orjson.dumps(head | fields | trace, default=str).decode(), self._secrets)
         line = " ".join([*head.values(), *(f"{name}={_quoted(value)}" for name, value in fields.items())])
@@ -49,9 +61,9 @@ def _quoted(value: object) -> str:
     return text if NEEDS_NO_QUOTES.fullmatch(text) else orjson.dumps(text).decode()
 
 
-def configure_logging(environment: Environment, default_level: str) -> None:
+def configure_logging(environment: Environment, texts: Texts, default_level: str) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(StructuredFormatter(environment))
+    handler.setFormatter(StructuredFormatter(environment, texts))
     # Libraries stay at warnings: below that, they log whole payloads.
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     for package in OUR_PACKAGES:

@@ -19,9 +19,11 @@ from bot.platforms.web.platform import WebPlatform
 from init.environment import Environment
 from init.wiring import Bot
 from locales import Catalog, SetupError, Texts
+from repositories.database import LeaseLost, StorageError
 from repositories.storage import Storage
 
 log = Log(__name__)
+RETRY_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -116,6 +118,8 @@ class Supervisor:
                     await self._take_over(connection, leases)
                 await transport.run(bot)
             raise SetupError("platforms.ended", name=transport.platform.name)
+        except LeaseLost:
+            self._give_up(name, SetupError("platforms.taken_over", name=name))
         except Exception as error:
             self._give_up(name, error)
         finally:
@@ -127,9 +131,17 @@ class Supervisor:
     async def _take_over(self, connection: str, leases: contextlib.AsyncExitStack) -> None:
         """A second process for the same connection stands by until the first has ended."""
         lease = self._site.storage.lease
-        if not await leases.enter_async_context(lease(connection, 0)):
-            log.info("standing_by", connection=connection)
-            await leases.enter_async_context(lease(connection))
+        if await leases.enter_async_context(lease(connection, 0)):
+            return
+        log.info("standing_by", connection=connection)
+        while True:
+            try:
+                await leases.enter_async_context(lease(connection))
+            except StorageError as error:  # no outage is too long for a standby
+                log.error("standing_by", connection=connection, cause=error)
+                await asyncio.sleep(RETRY_SECONDS)
+            else:
+                return
 
     def _give_up(self, name: str, error: Exception) -> None:
         self._left.remove(name)

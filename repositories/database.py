@@ -17,6 +17,10 @@ class StorageError(Exception):
     """The engine refused or failed: a full disk, a damaged file, a broken constraint."""
 
 
+class LeaseLost(StorageError):
+    """Another process took a lease while ours was cut off from the database."""
+
+
 class Transaction(Protocol):
     @property
     def dialect(self) -> Dialect: ...
@@ -65,7 +69,10 @@ class Engine(Database):
 
     @abstractmethod
     def lease(self, name: str, patience_seconds: float | None = None) -> AbstractAsyncContextManager[bool]:
-        """Keeps the other processes that run a bot from the same lease. Gives False if patience runs out first."""
+        """Keeps the other processes that run a bot from the same lease. Gives False if patience runs out first.
+
+        If it is lost, the block is cancelled, and `LeaseLost` is raised.
+        """
 
     @abstractmethod
     async def wait_for_changes(self) -> None:

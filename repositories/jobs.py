@@ -1,7 +1,7 @@
 """The queue of background work. A job is a row, written in the group and claimed installation-wide."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from repositories.database import Database, Transaction
 from repositories.messages import HERE, SELECT_MESSAGES, to_message
@@ -117,15 +117,23 @@ class Jobs(GroupRepository):
 @dataclass(frozen=True)
 class InstallationJobs:
     _db: Database
+    _served_last: dict[str, str] = field(default_factory=dict)  # a group, by kind
 
     async def claim(self, kind: str, now: int, lease: int) -> Job | None:
-        """The job that is most overdue. Unless it is advanced, it comes due again, later with each attempt."""
-        due = """SELECT group_id, conversation_id, kind FROM jobs WHERE kind = :kind AND due_at <= :now
-                 ORDER BY due_at LIMIT 1"""
-        if not await self._db.fetch(due, kind=kind, now=now):
+        """The next group's most overdue job: groups take turns, so one with endless work keeps no other waiting.
+
+        Unless the job is advanced, it comes due again, later with each attempt.
+        """
+        due = "SELECT group_id, conversation_id, kind FROM jobs WHERE kind = :kind AND due_at <= :now"
+        if not await self._db.fetch(f"{due} LIMIT 1", kind=kind, now=now):
             return None
         sql = f"""UPDATE jobs SET attempts = attempts + 1, due_at = :now + :lease * (attempts + 1)
-                  WHERE (group_id, conversation_id, kind) IN ({due} {self._db.dialect.skip_locked})
+                  WHERE (group_id, conversation_id, kind) IN (
+                      {due} ORDER BY group_id <= :last, group_id, due_at LIMIT 1 {self._db.dialect.skip_locked})
                   RETURNING group_id, conversation_id, kind, after_seq, attempts, backlog"""
-        rows = await self._db.write(lambda tx: tx.fetch(sql, kind=kind, now=now, lease=lease))
-        return Job(*rows[0]) if rows else None
+        last = self._served_last.get(kind, "")
+        if not (rows := await self._db.write(lambda tx: tx.fetch(sql, kind=kind, now=now, lease=lease, last=last))):
+            return None
+        job = Job(*rows[0])
+        self._served_last[kind] = job.group_id
+        return job

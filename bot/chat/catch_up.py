@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bot.chat.admission import Admission
@@ -25,20 +25,48 @@ class _History:
     since: int  # it lacks nothing that was sent after this
 
 
+class Gaps:
+    """From when on a timeline may lack messages. What is stored after a gap would otherwise hide it."""
+
+    def __init__(self) -> None:
+        self._since: dict[str, int] = {}
+
+    def note(self, conversation_id: str, since: int) -> bool:
+        """Return whether it is the first there."""
+        is_first = conversation_id not in self._since
+        self._since[conversation_id] = min(since, self._since.get(conversation_id, since))
+        return is_first
+
+    @contextlib.contextmanager
+    def filling(self, conversation_id: str, stored_until: int | None) -> Iterator[int | None]:
+        """Gives the time to read back to. If that fails, the gap stays."""
+        if stored_until is not None:
+            self.note(conversation_id, stored_until)
+        since = self._since.pop(conversation_id, None)
+        try:
+            yield since
+        except BaseException:
+            if since is not None:
+                self.note(conversation_id, since)
+            raise
+
+
 @dataclass(frozen=True)
 class CatchUp:
     admission: Admission
+    gaps: Gaps
 
     async def run(self, room: Room, platform: Platform, live: Incoming | None) -> None:
         """`live` is the message that has just arrived, if one has. Raises `PlatformError` or `TimeoutError`."""
         latest = await room.store.timeline.latest(room.id, RECENT, even_hidden=True)
         known = [message for message in latest if message.author.kind is not AuthorKind.SYSTEM]
         parts = await room.store.timeline.later_parts(room.id, known[-1].sent_at) if known else {}
-        async with asyncio.timeout(READING_SECONDS):
-            history = await _read(room, platform, known[0].sent_at if known else None)
-        if history.messages:  # an empty history may only mean that we are not allowed to read it
-            await self._reconcile(room, known, parts, history)
-            await self._admit_missed(room, _with_live(history.messages, live))
+        with self.gaps.filling(room.id, known[0].sent_at if known else None) as known_until:
+            async with asyncio.timeout(READING_SECONDS):
+                history = await _read(room, platform, known_until)
+            if history.messages:  # an empty history may only mean that we are not allowed to read it
+                await self._reconcile(room, known, parts, history)
+                await self._admit_missed(room, _with_live(history.messages, live))
 
     async def _reconcile(
         self, room: Room, known: Sequence[Message], parts: Mapping[str, int], history: _History

@@ -1,12 +1,14 @@
 """Where a platform hands in its events. Those of one conversation take effect in the order in which they came."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+import contextlib
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 
 from bot.chat.admission import Admitted
-from bot.chat.catch_up import CatchUp
+from bot.chat.catch_up import CatchUp, Gaps
+from bot.chat.errands import Errands
 from bot.chat.pipeline import Pipeline
 from bot.chat.rooms import Rooms
 from bot.chat.triggers import Recovery, Scheduled, Swipe, Trigger
@@ -16,12 +18,13 @@ from bot.core.log import Log
 from bot.core.messages import Incoming, Place, platform_of
 from bot.core.platform import Platform, PlatformError, PlatformUnavailable
 from bot.core.tasks import Tasks
+from repositories.database import StorageError
 from repositories.installation import InstallationBacklog
 from repositories.records import TurnState
 
 log = Log(__name__)
 CATCH_UPS_AT_ONCE = 4
-RETRY_SECONDS = 30.0  # after the platform was out of order
+RETRY_SECONDS = 30.0  # after the platform or the database was out of order
 DIRECT_CHATS_CHECKED = 200  # nothing tells which of them have news, so each costs a request
 NEW_PLACE_LOOKBACK = HOUR  # a place that was never read is read unasked only if it was this lively
 
@@ -36,16 +39,21 @@ class Inbox:
     clock: Clock
     _gates: KeyedLocks = field(default_factory=KeyedLocks)
     _level: set[str] = field(default_factory=set)  # conversations of which we have missed nothing
+    _gaps: Gaps = field(default_factory=Gaps)
     _homes: set[str] = field(default_factory=set)  # whose events come to this process
     _connected: set[tuple[str, bool]] = field(default_factory=set)  # and (platform, is direct), where all of those do
     _sweeping: asyncio.Semaphore = field(default_factory=partial(asyncio.Semaphore, CATCH_UPS_AT_ONCE))
 
+    @cached_property
+    def _errands(self) -> Errands:
+        return Errands(self.tasks)
+
     def message(self, message: Incoming) -> None:
-        self._in_order(message.place.id, lambda: self._handle(message), message)
+        self.tasks.spawn(self._receive(message))
 
     def admitted(self, conversation_id: str) -> None:
         """A trigger that the caller has stored awaits its turn."""
-        self.tasks.spawn(self._handle(Recovery(conversation_id)))
+        self.tasks.spawn(self._recover(conversation_id))
 
     async def submit(self, trigger: Scheduled | Swipe) -> Admitted:
         """Returns once it is on disk."""
@@ -69,14 +77,14 @@ class Inbox:
 
     def places_changed(self, places: Iterable[Place]) -> None:
         for place in places:
-            self.tasks.spawn(self.rooms.observe(place))
+            self._errands.run(partial(self.rooms.observe, place))
 
     def place_gone(self, conversation_id: str) -> None:
-        self.tasks.spawn(self.rooms.lose_sight_of(conversation_id))
+        self._errands.run(partial(self.rooms.lose_sight_of, conversation_id))
 
     def homes_left(self, is_left: Callable[[str], bool]) -> None:
         """The bot is no longer in the homes whose ids pass this test."""
-        self.tasks.spawn(self.rooms.leave_homes(is_left))
+        self._errands.run(partial(self.rooms.leave_homes, is_left))
 
     def connected(self, platform: str, *, direct: bool = True, shared: bool = True) -> None:
         """A connection has begun that does not replay what we missed.
@@ -85,12 +93,33 @@ class Inbox:
         """
         self._level.difference_update([each for each in self._level if platform_of(each) == platform])
         self._connected.update((platform, kind) for kind, is_ours in ((True, direct), (False, shared)) if is_ours)
-        self.tasks.spawn(self._sweep_backlog(platform, direct, shared))
+        self._errands.run(partial(self._sweep_backlog, platform, direct, shared))
 
     def home_found(self, home_id: str, places: Iterable[Place]) -> None:
         """It has come into view, and things may have happened in its places."""
         self.serve_home(home_id)
-        self.tasks.spawn(self._sweep_home(home_id, list(places)))
+        self._errands.run(partial(self._sweep_home, home_id, list(places)))
+
+    async def _receive(self, message: Incoming) -> None:
+        with self._outlasting_storage(message.place.id, message):
+            await self.catch_up(message.place.id, message)
+            await self._handle(message)  # queues at admission before it first suspends, which keeps the gate's order
+
+    async def _recover(self, conversation_id: str) -> None:
+        with self._outlasting_storage(conversation_id):
+            await self._handle(Recovery(conversation_id))
+
+    @contextlib.contextmanager
+    def _outlasting_storage(self, conversation_id: str, live: Incoming | None = None) -> Iterator[None]:
+        """A failure of the database is mended like a crash: from the platform's history, and the turns on disk."""
+        try:
+            yield
+        except StorageError as error:
+            log.error("conversation_put_off", conversation=conversation_id, cause=error)
+            self._level.discard(conversation_id)
+            if live and self._gaps.note(conversation_id, live.sent_at):
+                self._errands.run(partial(self._enter, live.place))  # it may be new, and no history would lead to it
+            self._retry_later(conversation_id)
 
     async def _handle(self, trigger: Trigger) -> None:
         for outcome in (await self.pipeline.handle(trigger)).outcomes:
@@ -105,14 +134,13 @@ class Inbox:
 
         self.tasks.spawn_later(conversation_id, RETRY_SECONDS, retry)
 
-    def _in_order(
-        self, conversation_id: str, then: Callable[[], Awaitable[object]], live: Incoming | None = None
-    ) -> None:
+    def _in_order(self, conversation_id: str, then: Callable[[], Awaitable[object]]) -> None:
         async def run() -> None:
-            await self.catch_up(conversation_id, live)
-            await then()  # queues at admission before it first suspends, which keeps the order of the gate
+            with self._outlasting_storage(conversation_id):
+                await self.catch_up(conversation_id)
+            await then()
 
-        self.tasks.spawn(run())
+        self._errands.run(run)
 
     async def catch_up(self, conversation_id: str, live: Incoming | None = None) -> None:
         """Read what we have missed there, unless that has been done."""
@@ -123,19 +151,28 @@ class Inbox:
             if not room:
                 return
             self._level.add(conversation_id)
+            platform = self.platforms[platform_of(conversation_id)]
             try:
-                await CatchUp(self.pipeline.admission).run(room, self.platforms[platform_of(conversation_id)], live)
+                await CatchUp(self.pipeline.admission, self._gaps).run(room, platform, live)
+            except StorageError:
+                self._level.discard(conversation_id)
+                raise
             except (PlatformError, TimeoutError) as error:
                 log.warning("history_not_read", conversation=conversation_id, cause=repr(error))
                 if isinstance(error, PlatformUnavailable | TimeoutError):
                     self._retry_later(conversation_id)
                     return
             if await room.store.queue.is_owed_a_turn(conversation_id):
-                self.tasks.spawn(self._handle(Recovery(conversation_id)))
+                self.admitted(conversation_id)
 
     async def _sweep(self, conversation_id: str) -> None:
         async with self._sweeping:
-            await self.catch_up(conversation_id)
+            with self._outlasting_storage(conversation_id):
+                await self.catch_up(conversation_id)
+
+    async def _enter(self, place: Place) -> None:
+        if not await self.rooms.find(place.id) and await self.rooms.enter(place):
+            await self._sweep(place.id)
 
     async def _sweep_backlog(self, platform: str, direct: bool, shared: bool) -> None:
         owed = [each.id for each in await self.backlog.unanswered() if (direct if each.is_direct else shared)]

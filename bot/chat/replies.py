@@ -14,6 +14,7 @@ from bot.chat.writing import Compose, Outcome, Writing, is_discarded
 from bot.core.clock import Clock
 from bot.core.log import Log
 from bot.core.platform import MessageGone, NotSent, PlatformError, PlatformUnavailable
+from repositories.database import StorageError
 from repositories.records import Disposition, NewMessage, TurnState, Verdict
 from repositories.swipe_steps import rule_for
 from repositories.turns import Draft
@@ -45,7 +46,7 @@ class Replies:
     async def deliver(self, turn: Turn, compose: Compose) -> Outcome:
         """Have `compose` write into a sink, unless the text is there already, and see the turn through.
 
-        If this is cancelled, the turn stays unfinished on disk, and recovery takes it up.
+        If this is cancelled or the database fails, the turn stays unfinished on disk, and recovery takes it up.
         """
         announcer = Announcer(turn, () if turn.only_shows else self._hooks)
         try:
@@ -69,6 +70,8 @@ class Replies:
                 await self._show_final(delivery, final_text(turn, outcome.draft))
             if delivery.is_in_doubt:
                 return replace(outcome, draft=Draft(outcome.draft.text, TurnState.FAILED, "unconfirmed"))
+        except StorageError:
+            raise
         except Exception as error:
             return replace(outcome, draft=await _after_mishap(turn, delivery, error))
         return outcome

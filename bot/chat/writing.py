@@ -1,4 +1,4 @@
-"""One generation: it can be stopped, it has a deadline, and whatever happens, it ends in a draft."""
+"""One generation: it can be stopped, it has a deadline, and unless the database fails, it ends in a draft."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -14,6 +14,7 @@ from bot.config.chat import FAILURE_STRATEGY, FailureStrategy
 from bot.core.log import Log
 from bot.providers.errors import Fault, ModelError, OverBudget
 from bot.providers.model import Finish, Usage
+from repositories.database import StorageError
 from repositories.records import TurnState
 from repositories.turns import Draft
 
@@ -80,6 +81,8 @@ class Writing:
             return Outcome(turn, Draft(sink.text, TurnState.FAILED, failure))
         except ModelError as error:
             return self._failed(error)
+        except StorageError:
+            raise
         except Exception:
             log.exception("turn_crashed", conversation=turn.room.id, turn=turn.id)
             return Outcome(turn, Draft(sink.text, TurnState.FAILED, "internal"))

@@ -12,6 +12,7 @@ from bot.core.log import Log
 from bot.core.messages import Caller
 from bot.core.uploads import Upload
 from locales import Catalog, Refusal
+from repositories.database import StorageError
 
 log = Log(__name__)
 HOLD_NO_DATA = (
@@ -96,6 +97,9 @@ class CommandRouter:
         except Refusal as refusal:
             kind = Correction if refusal.key.startswith(HOLD_NO_DATA) else Reply
             return kind(refusal.explain(texts), is_error=True)
+        except StorageError as error:
+            log.error("command_failed", conversation=caller.place.id, cause=error)
+            return Correction(texts("commands.errors.storage"), is_error=True)
         except Exception:
             log.exception("command_crashed", conversation=caller.place.id)
             return Correction(texts("commands.errors.internal"), is_error=True)

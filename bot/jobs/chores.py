@@ -9,6 +9,7 @@ from bot.providers.errors import ModelError
 from repositories.database import StorageError
 
 log = Log(__name__)
+RESPITE_SECONDS = 1  # after a failure of one that takes no pause
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Chore:
         """A round that fails is logged, and the next one comes all the same."""
         pause, longest = self.pause_seconds, max(self.pause_seconds, self.longest_pause_seconds)
         while True:
-            pause = self.pause_seconds if await self._attempt() else min(pause * 2, longest)
+            pause = self.pause_seconds if await self._attempt() else min(pause * 2, longest) or RESPITE_SECONDS
             await asyncio.sleep(pause)
 
     async def _attempt(self) -> bool:

@@ -35,16 +35,21 @@ class Indexing:
                 await self.semantic.sketch(self.storage.group(group_id))
 
     async def embed_while_idle(self) -> None:
+        """In one process at a time, or each would pay for the same messages."""
+        if self.semantic:
+            space = await self.semantic.embedder.prepare()
+            async with self.storage.lease("embedding", 0) as is_ours:
+                if is_ours:
+                    await self._embed(self.semantic, space)
+
+    async def _embed(self, semantic: "SemanticIndex", space: str) -> None:
         """A batch for each group in turn, so that one group's import does not keep the others waiting."""
-        if not self.semantic:
-            return
-        space = await self.semantic.embedder.prepare()
         over_budget: set[str] = set()
         while groups := set(await self.storage.search_index.groups_to_embed(space)) - over_budget:
             for group_id in groups:
-                if self.is_busy() or self.semantic.embedder.space != space:
+                if self.is_busy() or semantic.embedder.space != space:
                     return
                 try:
-                    await self.semantic.embed_batch(self.storage.group(group_id))
+                    await semantic.embed_batch(self.storage.group(group_id))
                 except OverBudget:
                     over_budget.add(group_id)

@@ -81,12 +81,14 @@ class Pool:
     def __init__(self, url: str, size: int) -> None:
         self._url, self._slots = url, asyncio.Semaphore(size)
         self._idle: list[Connection] = []
+        self._busy: set[Connection] = set()
 
     @contextlib.asynccontextmanager
     async def connection(self) -> AsyncIterator[Connection]:
         async with self._slots:
             self._idle = [each for each in self._idle if not each.is_closed()]
             connection = self._idle.pop() if self._idle else await connect(self._url)
+            self._busy.add(connection)
             try:
                 async with noticing_loss(connection):
                     yield connection
@@ -97,11 +99,13 @@ class Pool:
                 await _roll_back(connection)
                 raise
             finally:
+                self._busy.remove(connection)
                 self._idle.append(connection)
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop().terminate()
+        """Work that is under way meets an outage, and tries again on a new connection."""
+        for connection in (*self._idle, *self._busy):
+            connection.terminate()
 
 
 async def _roll_back(connection: Connection) -> None:

@@ -15,6 +15,7 @@ from repositories.database import INSTALLATION, Engine, Row, StorageError, Work
 from repositories.dialect import POSTGRESQL
 from repositories.postgres.connections import FAILURES, Pool, describe, persist
 from repositories.postgres.moving import dump, load
+from repositories.postgres.receipts import Receipt, Receipts
 from repositories.postgres.session import Session, lock_key
 from repositories.postgres.statements import PostgresTransaction
 
@@ -29,7 +30,8 @@ class PostgresDatabase(Engine):
     dialect = POSTGRESQL
 
     def __init__(self, url: str) -> None:
-        self._readers, self._writers, self._session = Pool(url, READERS), Pool(url, WRITERS), Session(url)
+        self._readers, self._writers = Pool(url, READERS), Pool(url, WRITERS)
+        self._session, self._receipts = Session(url, on_silence=self._hang_up), Receipts()
         self._lanes: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._writes: set[asyncio.Task[Any]] = set()
         self._is_closed = False
@@ -72,22 +74,22 @@ class PostgresDatabase(Engine):
 
     async def _write(self, work: Work[T], lanes: Sequence[str]) -> T:
         locks = "".join(f"; SELECT pg_advisory_xact_lock({lock_key('lane', lane)})" for lane in lanes)
-        committing: list[tuple[int, T]] = []
+        results: list[T] = []
 
-        async def attempt() -> T:
+        async def attempt(receipt: Receipt) -> T:
             async with self._writers.connection() as connection:
+                await self._receipts.prepare(connection)
                 await connection.execute(f"BEGIN{locks}")
-                # If the answer to a COMMIT was lost, the server knows by now how it ended: the lock has come free.
-                if committing and await connection.fetchval("SELECT txid_status($1)", committing[-1][0]) == "committed":
-                    result = committing[-1][1]
-                else:
-                    result = await work(PostgresTransaction(connection))
-                    committing.append((await connection.fetchval("SELECT txid_current()"), result))
+                # If the answer to a COMMIT was lost, that transaction has ended by now: its lock has come free.
+                if not (results and await receipt.is_there(connection)):
+                    results.append(await work(PostgresTransaction(connection)))
+                    await receipt.leave(connection)
                 await connection.execute("COMMIT")
-                return result
+                return results[-1]
 
         async with self._lanes.get(lanes[0]) or self._lanes.setdefault(lanes[0], asyncio.Lock()):
-            return await persist(attempt)
+            with self._receipts.issue() as receipt:
+                return await persist(lambda: attempt(receipt))
 
     def lease(self, name: str, patience_seconds: float | None = None) -> contextlib.AbstractAsyncContextManager[bool]:
         return self._session.lease(name, patience_seconds)
@@ -114,6 +116,9 @@ class PostgresDatabase(Engine):
             for stuck in () if done else waiting:  # behind a lock or an outage, and with nothing committed
                 stuck.cancel()
         self._session.close()
+        self._hang_up()
+
+    def _hang_up(self) -> None:
         self._readers.close()
         self._writers.close()
 

@@ -1,59 +1,19 @@
 """What PostgreSQL has to do to behave like one SQLite writer, and to outlast an outage."""
 
 import asyncio
-import contextlib
 from urllib.parse import urlsplit
 
 import pytest
 
-from repositories.database import StorageError
+from repositories.database import LeaseLost, StorageError
 from repositories.engines import open_postgres
-from tests.support.database import SERVER, database_url, only_on_postgres, open_storage
+from repositories.postgres import session
+from tests.support.database import database_url, only_on_postgres, open_storage
 from tests.support.loopback import eventually
 from tests.support.model import Gate
+from tests.support.postgres import running_server
 
 pytestmark = only_on_postgres
-
-
-class Wire:
-    """Stands between Kith and the server, and can be cut."""
-
-    def __init__(self):
-        self.is_down, self.breaks_at, self._writers = False, None, []
-
-    def url(self, url):
-        parts = urlsplit(url)
-        return parts._replace(netloc=f"{parts.netloc.rpartition('@')[0]}@127.0.0.1:{self.port}").geturl()
-
-    def cut(self):
-        while self._writers:
-            self._writers.pop().close()
-
-    async def serve(self, from_kith, to_kith):
-        if self.is_down:
-            to_kith.close()
-            return
-        from_server, to_server = await asyncio.open_connection(urlsplit(SERVER).hostname, urlsplit(SERVER).port)
-        self._writers += [to_kith, to_server]
-        await asyncio.gather(self._pass(from_kith, to_server), self._pass(from_server, to_kith))
-
-    async def _pass(self, reader, writer):
-        with contextlib.suppress(ConnectionError), contextlib.closing(writer):
-            while data := await reader.read(1 << 16):
-                if self.breaks_at and self.breaks_at in data:
-                    self.breaks_at = None
-                    self.cut()
-                    return
-                writer.write(data)
-
-
-@pytest.fixture
-async def wire():
-    wire = Wire()
-    async with await asyncio.start_server(wire.serve, "127.0.0.1", 0) as server:
-        wire.port = server.sockets[0].getsockname()[1]
-        yield wire
-        wire.cut()
 
 
 @pytest.fixture
@@ -110,6 +70,68 @@ async def test_a_lease_keeps_others_out_even_after_an_outage_and_ends_with_its_h
         await here.wait_for_changes()
         assert not await is_free()
     assert await is_free()
+
+
+async def hold(engine, name, taken):
+    async with engine.lease(name):
+        taken.set()
+        await asyncio.Event().wait()
+
+
+async def test_whoever_loses_a_lease_in_an_outage_is_stopped(engines, wire):
+    here, there = engines
+    holding = asyncio.create_task(hold(here, "shard", taken := asyncio.Event()))
+    await taken.wait()
+    wire.cut()
+
+    async with there.lease("shard"):
+        await here.wait_for_changes()
+        with pytest.raises(LeaseLost, match="taken over shard"):
+            await holding
+
+
+async def test_after_a_restart_a_lease_goes_back_to_its_holder_and_not_to_the_standby(engines, wire, tmp_path):
+    async with open_postgres(wire.url(database_url(tmp_path))) as standby, engines[0].lease("shard"):
+        waiting = asyncio.create_task(hold(standby, "shard", taken := asyncio.Event()))
+        await asyncio.sleep(0.3)
+        wire.cut()
+        await asyncio.sleep(0.5)  # the standby is the first to be back
+        await engines[0].wait_for_changes()
+
+        assert not taken.is_set()
+        waiting.cancel()
+
+
+async def test_connections_that_fall_silent_are_replaced_and_their_leases_kept(engines, wire, monkeypatch):
+    here, there = engines
+    async with here.lease("shard"):
+        monkeypatch.setattr(session, "SILENCE_SECONDS", 1)
+        wire.go_silent()
+        writing = asyncio.create_task(here.write(count_on))
+        await here.wait_for_changes()
+
+        assert await writing == 0
+        async with there.lease("shard", 0) as is_held:
+            assert not is_held
+
+
+async def test_writes_apply_once_each_through_a_crash_after_which_transaction_ids_are_used_again(wire):
+    """The first write's id never reaches the disk, and others have committed under it before that write is back."""
+    with running_server() as server:
+        wire.target = urlsplit(server.url)
+        async with open_postgres(wire.url(server.url)) as here, open_postgres(server.url) as there:
+            await here.execute("CREATE TABLE notes (number BIGINT)")
+            wire.is_down, wire.breaks_at = True, b"Q\0\0\0\x0bCOMMIT"
+            writing = asyncio.create_task(here.write(count_on))
+            await eventually(lambda: not wire.breaks_at)
+            server.stop()
+            server.start()
+            for _ in range(3):
+                await there.write(count_on)
+            wire.is_down = False
+
+            assert await writing == 3
+            assert len(await there.fetch("SELECT * FROM notes")) == 4
 
 
 async def test_a_job_that_another_process_is_changing_is_passed_over(world):

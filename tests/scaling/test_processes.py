@@ -26,8 +26,8 @@ async def run_shard(stage):
         stage.clock()
     stage.channels = channels
 
-    async def run(shard, *, wait=True):
-        variables = stage.variables | {"SHARD_COUNT": "2", "SHARD_IDS": str(shard)}
+    async def run(shard, *, wait=True, **more):
+        variables = stage.variables | {"SHARD_COUNT": "2", "SHARD_IDS": str(shard)} | more
         processes.append(await spawn(stage.data_dir.parent, "run", **variables))
         await eventually(lambda: not wait or (shard in discord.sessions and (shard or discord.api.commands)), 60)
         return processes[-1]
@@ -81,6 +81,21 @@ async def test_a_second_process_for_a_shard_stands_by_and_takes_over(stage, run_
 
     first.send_signal(signal.SIGKILL)
     await eventually(lambda: channel.shown == ["Okay."])
+
+
+async def test_one_that_is_cut_off_and_replaced_ends_with_a_clear_message(stage, run_shard, wire):
+    first = await run_shard(1, DATABASE_URL=wire.url(stage.variables["DATABASE_URL"]))
+    second, session = await run_shard(1, wait=False), stage.discord.sessions[1]
+    while b"standing_by" not in await second.stderr.readline():
+        pass
+    wire.is_down = True
+    wire.cut()
+    await eventually(lambda: stage.discord.sessions[1] is not session)
+    wire.is_down = False
+
+    ended = await finish(first)
+    assert (ended.status, "Another process has taken over discord" in ended.err) == (1, True)
+    await prompt(stage, stage.channels[1], stage.ben, "still there?")
 
 
 async def test_a_setting_and_an_erasure_made_in_one_show_in_the_other(stage, run_shard):
