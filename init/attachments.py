@@ -15,9 +15,8 @@ from locales import Texts
 
 
 def attachment_reader(base: Foundation, models: Models, meter: Meter, client: LazyClient) -> Reader:
-    seconds = base.environment.transcribed_minutes_a_day * 60
     transcriber, rate = make_transcriber(base.environment, client), transcription_rate(base.environment)
-    return Reader(Senses(models, transcriber, seconds, meter, rate, base.clock), base.platforms)
+    return Reader(Senses(models, transcriber, meter, rate), base.platforms)
 
 
 async def check_transcription(environment: Environment, texts: Texts) -> str:

@@ -16,11 +16,16 @@ def make_meter(environment: Environment, clock: Clock) -> Meter:
     def cap(typed: str, whose: Whose) -> tuple[Limit, ...]:
         return read_budget(typed, whose, is_operators=True)
 
+    def allowance(unit: Unit, amount: int) -> Limit:
+        return Limit(Whose.GROUP, Period.DAY, unit, amount, is_operators=True)
+
     caps = Caps(
         installation=cap(environment.budget_installation, Whose.INSTALLATION),
         everywhere=cap(environment.budget_group, Whose.GROUP) + cap(environment.budget_member, Whose.MEMBER),
         personal=cap(environment.budget_personal, Whose.GROUP),
-        paid_calls=Limit(Whose.GROUP, Period.DAY, Unit.PAID_CALLS, environment.paid_calls_a_day, is_operators=True),
+        exempt=frozenset(environment.budget_exempt_groups),
+        paid_calls=allowance(Unit.PAID_CALLS, environment.paid_calls_a_day),
+        transcribed=allowance(Unit.SECONDS, environment.transcribed_minutes_a_day * 60),
     )
     return Meter(caps, clock)
 

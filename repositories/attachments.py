@@ -97,14 +97,6 @@ class Attachments(GroupRepository):
 
         return await self._db.write(work)
 
-    async def take_seconds(self, seconds: int, day: int, limit: int) -> bool:
-        """Count this much more audio as transcribed, unless that would pass the day's limit."""
-        sql = """INSERT INTO transcribed_time (id, day, seconds) VALUES (:group, :day, :seconds)
-                 ON CONFLICT (id) DO UPDATE SET day = :day,
-                 seconds = :seconds + CASE WHEN transcribed_time.day = :day THEN transcribed_time.seconds ELSE 0 END
-                 WHERE transcribed_time.day <> :day OR transcribed_time.seconds + :seconds <= :limit"""
-        return seconds <= limit and await self._db.execute(sql, seconds=seconds, day=day, limit=limit) > 0
-
 
 async def follow_edit(tx: Transaction, seq: int, text: str) -> None:
     """The new text gets the lines back, unless the edit has removed a file."""

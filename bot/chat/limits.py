@@ -9,7 +9,7 @@ from bot.chat.spending import TYPICAL, charged_id
 from bot.providers.errors import Fault, OverBudget
 from bot.providers.money.meter import Meter, last_to_end
 from bot.providers.money.prices import for_tokens
-from repositories.money.records import Figures, Payer, Whose
+from repositories.money.records import Figures, Payer, Whose, digest
 from repositories.records import Disposition, Member, Verdict
 
 ANY_REQUEST = Figures(cost=1, tokens=1)
@@ -49,5 +49,5 @@ async def failure_at_limit(turn: Turn, over: OverBudget, *, has_text: bool) -> s
 def _occasion(over: OverBudget, member: Member) -> str:
     """A limit that is raised and reached again is a new one."""
     limit = over.limit
-    who = member.id if limit.whose is Whose.MEMBER else limit.whose
+    who = digest(member.id) if limit.whose is Whose.MEMBER else limit.whose
     return f"{who} {limit.period} {over.days.start} {limit.amount} {limit.unit}"

@@ -15,6 +15,7 @@ from repositories.records import Role
 
 MOST_LINES = 8  # under one heading
 CENT = DOLLAR // 100
+BUDGETED = (Unit.COST, Unit.TOKENS)  # the other limits are shown once they are drawn on
 
 
 @command("usage")
@@ -34,7 +35,7 @@ async def show_usage(
     lines = [texts(f"commands.usage.heading.{of}.{period}", figures=describe(report.total, texts))]
     lines += _remarks(report.total, texts)
     lines += await _breakdowns(call, report)
-    shown = [_standing(call, each) for each in standings if each.limit.unit is not Unit.PAID_CALLS or each.spent]
+    shown = [_standing(call, each) for each in standings if each.limit.unit in BUDGETED or each.spent]
     return Reply("\n".join([*lines, texts("commands.usage.limits" if shown else "commands.usage.no_limits"), *shown]))
 
 

@@ -1,10 +1,14 @@
 """Speech to text, on any server that has OpenAI's `/audio/transcriptions`."""
 
+import contextlib
+import math
 from dataclasses import dataclass, field
 
 import orjson
 
 from tools.media.service import Service, reading_an_answer
+
+LONGEST_BILLED = 24 * 60 * 60  # seconds
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,8 +24,8 @@ class Transcriber:
     model: str
     vocabulary: str  # such as the bot's name, which would otherwise be spelt like some commoner word
 
-    async def transcribe(self, recording: Recording) -> str:
-        """Raises `Refusal`."""
+    async def transcribe(self, recording: Recording) -> tuple[str, int]:
+        """What was said, and how many seconds it is billed for. Raises `Refusal`."""
         answer = await self.service.ask(
             "POST",
             "/audio/transcriptions",
@@ -29,4 +33,7 @@ class Transcriber:
             files={"file": (f"recording.{recording.extension}", recording.data)},
         )
         with reading_an_answer():
-            return str(orjson.loads(answer)["text"].strip())
+            transcript, seconds = orjson.loads(answer), recording.seconds
+            with contextlib.suppress(KeyError, TypeError):  # a file's header may understate its length
+                seconds = min(max(math.ceil(transcript["usage"]["seconds"]), seconds), LONGEST_BILLED)
+            return str(transcript["text"].strip()), seconds

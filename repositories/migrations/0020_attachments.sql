@@ -13,10 +13,3 @@ CREATE TABLE attachment_readings (
 );
 
 CREATE INDEX attachment_readings_by_group ON attachment_readings (group_id);
-
--- Not group data: a purge or an import must not reset it.
-CREATE TABLE transcribed_time (
-    id      TEXT PRIMARY KEY,             -- the group's
-    day     BIGINT NOT NULL,
-    seconds BIGINT NOT NULL
-);

@@ -6,41 +6,69 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from repositories.database import Transaction
-from repositories.money.records import Charge, Figures, Unit
+from repositories.money.records import Charge, Figures, Unit, digest
 from repositories.scope import GroupScope
 
-FIGURES = (*Figures._fields, "held_until")
-LABELS = ("id", "member_id", "turn_id", "purpose", "model", "payer", "day")
+FIGURES = (*Figures._fields, "held_until", "held_cost", "held_tokens")
+LABELS = ("id", "purpose", "model", "payer", "day")
+# A call that was running when its member was erased does not bring their id back.
+UNLESS_ERASED = """CASE WHEN EXISTS (
+    SELECT 1 FROM members WHERE group_id = :group AND id = :member AND erased_at > 0 AND name = ''
+) THEN '' ELSE :member END"""
 PUT_CHARGE = f"""
-    INSERT INTO charges (group_id, {", ".join(LABELS + FIGURES)}) VALUES (:group, :{", :".join(LABELS + FIGURES)})
+    INSERT INTO charges (group_id, member_id, turn_id, {", ".join(LABELS + FIGURES)})
+    VALUES (:group, {UNLESS_ERASED}, NULLIF(:turn, ''), :{", :".join(LABELS + FIGURES)})
     ON CONFLICT (id) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in FIGURES)}
     WHERE charges.held_until > 0"""
-ADD_TO_DAY = f"""
-    INSERT INTO spending_days (id, day, payer, cost, tokens, paid_calls)
-    VALUES ('', :day, :payer, :cost, :tokens, :paid_calls), (:group, :day, :payer, :cost, :tokens, :paid_calls)
-    ON CONFLICT (id, day, payer) DO UPDATE
+INTO_SUMS = f"INSERT INTO spending_days (id, home, member, day, payer, {', '.join(Unit)})"
+ADDING_UP = f"""ON CONFLICT (id, member, day, payer) DO UPDATE
     SET {", ".join(f"{unit} = spending_days.{unit} + excluded.{unit}" for unit in Unit)}"""
+ADD_TO_SUMS = f"""
+    {INTO_SUMS} SELECT id, home, member, :day, :payer, :{", :".join(Unit)} FROM (
+        SELECT '' AS id, '' AS home, '' AS member UNION SELECT :group, :home, '' UNION SELECT :group, :home, :member
+    ) owners WHERE 1 = 1 {ADDING_UP}"""
 
 
 class Booking(NamedTuple):
     charge: Charge
-    replaces: Figures = Figures()  # what was held for it
+    replaces: Figures = Figures()  # the estimate that was booked for it
 
 
 async def book(tx: Transaction, bookings: Sequence[Booking]) -> None:
     """A settled charge that is booked twice counts once."""
-    # A group may be deleted during a call, and then only the sums are left to correct.
-    is_gone = bool(bookings) and not await tx.fetch("SELECT 1 FROM groups WHERE id = :group")
+    if not bookings:
+        return
+    await lock_sums(tx)
+    home_id = await find_home(tx)
     for charge, replaces in bookings:
-        labels = {name: getattr(charge, name) for name in LABELS}
-        if is_gone or await tx.execute(PUT_CHARGE, **labels, **charge.figures._asdict(), held_until=charge.held_until):
+        labels = {name: getattr(charge, name) for name in LABELS} | {"member": charge.member_id, "turn": charge.turn_id}
+        hold = {"held_until": charge.held_until, "held_cost": charge.most.cost, "held_tokens": charge.most.tokens}
+        # A group may be deleted during a call, and then only the sums are left to correct.
+        if not home_id or await tx.execute(PUT_CHARGE, **labels, **hold, **charge.figures._asdict()):
+            owners = {"home": digest(home_id), "member": digest(charge.member_id)}
             change = {unit.value: charge.figures.of(unit) - replaces.of(unit) for unit in Unit}
-            await tx.execute(ADD_TO_DAY, day=charge.day, payer=charge.payer, **change)
+            await tx.execute(ADD_TO_SUMS, day=charge.day, payer=charge.payer, **owners, **change)
 
 
-async def lock_sums(tx: Transaction, charge: Charge) -> None:
-    """Where writers run side by side, this makes every other wait that would change the same sums."""
-    await tx.execute(ADD_TO_DAY, day=charge.day, payer=charge.payer, cost=0, tokens=0, paid_calls=0)
+async def lock_sums(tx: Transaction) -> None:
+    """Where groups write side by side, all that book take turns at this one row, whatever their day and payer."""
+    await tx.execute(
+        """INSERT INTO installation_state (key, value) VALUES ('last_charged', :group)
+           ON CONFLICT (key) DO UPDATE SET value = excluded.value"""
+    )
+
+
+async def find_home(tx: Transaction) -> str:
+    """A group without a home is its own. Empty if the group is gone."""
+    rows = await tx.fetch("SELECT COALESCE(home_id, id) FROM groups WHERE id = :group")
+    return str(rows[0][0]) if rows else ""
+
+
+async def hand_over_sums(tx: Transaction, earlier_id: str, member_id: str) -> None:
+    theirs, earlier = "FROM spending_days WHERE id = :group AND member = :earlier", digest(earlier_id)
+    moving = f"{INTO_SUMS} SELECT id, home, :member, day, payer, {', '.join(Unit)} {theirs} {ADDING_UP}"
+    await tx.execute(moving, earlier=earlier, member=digest(member_id))
+    await tx.execute(f"DELETE {theirs}", earlier=earlier)
 
 
 class Unbooked:

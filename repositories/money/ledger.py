@@ -5,25 +5,24 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from repositories.database import Database, Row, Transaction
-from repositories.money.booking import Booking, Unbooked, book, lock_sums
-from repositories.money.records import Charge, Figures, Limit, Period, Standing, Unit, Whose
+from repositories.money.booking import Booking, Unbooked, book, find_home, lock_sums
+from repositories.money.records import Charge, Figures, Limit, Period, Standing, Unit, digest
 from repositories.money.totals import Grouping, Totals, to_totals, totals_sql
 from repositories.scope import GroupRepository
 
-SUMS = ", ".join(f"CAST(SUM({unit}) AS BIGINT)" for unit in Unit)
-# The rows of these begin with whose they are, the payer and the day, and go on with an amount for each unit.
-USED = f"""
-    SELECT CASE WHEN id = :group THEN 'group' ELSE 'installation' END, payer, day, cost, tokens, paid_calls
-    FROM spending_days WHERE id IN (:group, '') AND day >= :since
+# A row has whose it is, whether it is this group's, the payer and the day; then for each unit what is spent and held.
+SUMS = f"payer, day, {', '.join(f'{unit}, 0' for unit in Unit)} FROM spending_days"
+SPENT_AND_HELD = f"""
+    SELECT CASE WHEN id = '' THEN 'installation' WHEN member = '' THEN 'group' ELSE 'member' END, id = :group, {SUMS}
+    WHERE (id IN ('', :group) OR home = :home) AND member IN ('', :member) AND day >= :since
     UNION ALL
-    SELECT 'member', payer, day, {SUMS} FROM charges
-    WHERE group_id = :group AND member_id = :member AND member_id <> '' AND day >= :since GROUP BY payer, day"""
-HELD = """
-    SELECT whose, payer, day, cost, tokens, paid_calls
-    FROM charges, (SELECT 'installation' AS whose UNION ALL SELECT 'group' UNION ALL SELECT 'member') scopes
-    WHERE held_until > 0 AND held_until > :now
-    AND (whose = 'installation' OR (group_id = :group AND (whose = 'group' OR member_id = :member)))"""
-USED_BY_ALL = "SELECT 'installation', payer, day, cost, tokens, paid_calls FROM spending_days WHERE id = ''"
+    SELECT whose, group_id = :group, payer, day,
+           -cost, held_cost, -tokens, held_tokens, -paid_calls, paid_calls, -seconds, seconds
+    FROM charges CROSS JOIN groups
+    CROSS JOIN (SELECT 'installation' AS whose UNION ALL SELECT 'group' UNION ALL SELECT 'member') scopes
+    WHERE groups.id = group_id AND held_until > 0 AND held_until > :now AND (whose = 'installation'
+        OR (COALESCE(home_id, group_id) = :home_id AND (whose = 'group' OR member_id = :member_id)))"""
+SPENT_BY_ALL = f"SELECT 'installation', 0, {SUMS} WHERE id = '' AND day >= :since"
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +39,7 @@ class Ledger(GroupRepository):
         """Book the charge unless a limit stands in its way, as one step for all processes. Return those that do."""
 
         async def work(tx: Transaction) -> list[Standing]:
-            await lock_sums(tx, charge)
+            await lock_sums(tx)
             await book(tx, settled)
             standings = await _standings(tx, limits, charge.member_id, charge.day, now)
             if not (in_the_way := list(filter(objects, standings))):
@@ -49,7 +48,7 @@ class Ledger(GroupRepository):
 
         def release(done: asyncio.Future[list[Standing]]) -> None:
             if not done.cancelled() and not done.exception() and not done.result():
-                self.settle(replace(charge, figures=Figures(), held_until=0), charge.figures)
+                self.settle(charge, Figures())
 
         with self._unbooked.taking(self._db) as settled:
             write = self._db.write_cached if charge.figures.paid_calls else self._db.write
@@ -60,9 +59,14 @@ class Ledger(GroupRepository):
                 writing.add_done_callback(release)
                 raise
 
-    def settle(self, charge: Charge, held: Figures) -> None:
+    async def renew(self, charge: Charge, until: int) -> None:
+        sql = "UPDATE charges SET held_until = :until WHERE group_id = :group AND id = :id AND held_until > 0"
+        await self._db.execute(sql, id=charge.id, until=until)
+
+    def settle(self, charge: Charge, figures: Figures) -> None:
         """It does not wait, so a call that is being cancelled can do it too."""
-        self._unbooked.add(self._db, Booking(charge, held))
+        booked = charge.figures if charge.held_until else Figures()
+        self._unbooked.add(self._db, Booking(replace(charge, figures=figures, held_until=0), booked))
 
     async def standings(self, limits: Sequence[Limit], member_id: str, day: int, now: int) -> list[Standing]:
         await self._unbooked.flush()
@@ -72,7 +76,7 @@ class Ledger(GroupRepository):
         """Cached, as every turn asks."""
 
         async def load() -> int:
-            sql = "SELECT paid_calls FROM spending_days WHERE id = :group AND day = :day"
+            sql = "SELECT paid_calls FROM spending_days WHERE id = :group AND member = '' AND day = :day"
             return sum(count for (count,) in await self._db.fetch(sql, day=day))
 
         return await self._db.cached(("paid_calls", day), load)
@@ -103,20 +107,6 @@ class Ledger(GroupRepository):
                  WHERE group_id = :group AND conversation_id = :conversation AND occasion = :occasion"""
         return bool(await self._db.fetch(sql, conversation=conversation_id, occasion=occasion))
 
-    async def expire(self, day: int, day_length: int) -> None:
-        """An erased member's id stays on their charges while a budget counts them, so that erasing frees none."""
-
-        async def work(tx: Transaction) -> None:
-            await tx.execute("DELETE FROM limit_notices WHERE group_id = :group AND ends_on <= :day", day=day)
-            erased = await tx.fetch("SELECT id, erased_at FROM members WHERE group_id = :group AND erased_at > 0")
-            await tx.execute_many(
-                "UPDATE charges SET member_id = '' WHERE group_id = :group AND member_id = :member AND day < :until",
-                [{"member": member, "until": min(month.start, at // day_length + 1)} for member, at in erased],
-            )
-
-        month = Period.MONTH.around(day)
-        await self._db.write(work)
-
 
 @dataclass(frozen=True)
 class InstallationLedger:
@@ -129,24 +119,35 @@ class InstallationLedger:
         return to_totals(await self._db.fetch(totals_sql(by, "1 = 1"), since=days.start, until=days.stop))
 
     async def standings(self, limits: Sequence[Limit], day: int) -> list[Standing]:
-        """What is held counts as spent here."""
+        """Running calls count as spent here, at their estimates."""
         await self.unbooked.flush()
-        used = await self._db.fetch(f"{USED_BY_ALL} AND day >= :since", since=Period.MONTH.around(day).start)
-        return [Standing(limit, _counted(used, limit, day)) for limit in limits]
+        rows = await self._db.fetch(SPENT_BY_ALL, since=Period.MONTH.around(day).start)
+        return [_standing(rows, limit, day) for limit in limits]
+
+    async def expire(self, day: int) -> None:
+        """Members' sums are kept only while a budget can count them."""
+
+        async def work(tx: Transaction) -> None:
+            await tx.execute("DELETE FROM limit_notices WHERE ends_on <= :day", day=day)
+            await tx.execute("DELETE FROM spending_days WHERE member <> '' AND day < :first", first=month.start)
+
+        month = Period.MONTH.around(day)
+        await self._db.write(work)
 
 
 async def _standings(tx: Transaction, limits: Sequence[Limit], member_id: str, day: int, now: int) -> list[Standing]:
-    since = min((limit.period.around(day).start for limit in limits), default=day)
-    member = member_id if any(limit.whose is Whose.MEMBER for limit in limits) else ""
-    used, holds = await tx.fetch(USED, member=member, since=since), await tx.fetch(HELD, member=member, now=now)
-    held = {limit: _counted(holds, limit, day) for limit in limits}
-    return [Standing(limit, _counted(used, limit, day) - held[limit], held[limit]) for limit in limits]
+    since, home_id = min((limit.period.around(day).start for limit in limits), default=day), await find_home(tx)
+    owners = {"home_id": home_id, "home": digest(home_id), "member_id": member_id, "member": digest(member_id)}
+    rows = await tx.fetch(SPENT_AND_HELD, since=since, now=now, **owners)
+    return [_standing(rows, limit, day) for limit in limits]
 
 
-def _counted(rows: Sequence[Row], limit: Limit, today: int) -> int:
-    days, column = limit.period.around(today), list(Unit).index(limit.unit)
-    return sum(
-        amounts[column]
-        for whose, payer, day, *amounts in rows
-        if whose == limit.whose and day in days and limit.counts(payer)
-    )
+def _standing(rows: Sequence[Row], limit: Limit, today: int) -> Standing:
+    """An admin can start any number of groups, so the operator's caps count all that share a home as one."""
+    days, column = limit.period.around(today), 2 * list(Unit).index(limit.unit)
+    counted = [
+        amounts[column : column + 2]
+        for whose, is_ours, payer, day, *amounts in rows
+        if whose == limit.whose and (is_ours or limit.is_operators) and day in days and limit.counts(payer)
+    ]
+    return Standing(limit, sum(spent for spent, _ in counted), sum(held for _, held in counted))

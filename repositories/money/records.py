@@ -1,5 +1,6 @@
 """Charges and limits. Money is a whole number of billionths of a US dollar, and a day is counted from 1970, in UTC."""
 
+import hashlib
 from dataclasses import dataclass
 from datetime import date, timedelta
 from enum import StrEnum
@@ -27,6 +28,7 @@ class Unit(StrEnum):
     COST = "cost"
     TOKENS = "tokens"
     PAID_CALLS = "paid_calls"
+    SECONDS = "seconds"
 
 
 class Period(StrEnum):
@@ -48,6 +50,7 @@ class Figures(NamedTuple):
     cost: int = 0
     tokens: int = 0  # that a language model read and wrote
     paid_calls: int = 0  # of tools, such as those that make pictures
+    seconds: int = 0  # of speech that was transcribed
     cached_tokens: int = 0
     completion_tokens: int = 0
     units: int = 0  # of other work: pictures, characters, seconds, embedded tokens
@@ -68,8 +71,9 @@ class Charge:
     model: str
     payer: Payer
     day: int
-    figures: Figures
-    held_until: int = 0  # while the call runs, others wait this long for it to be settled
+    figures: Figures  # while the call runs an estimate, which stands if its process dies
+    most: Figures  # that it can take
+    held_until: int = 0  # others reckon with the most until then; 0 if it is not held, or no longer
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,6 +102,11 @@ class Standing:
     @property
     def has_room(self) -> bool:
         return self.spent + self.held < self.limit.amount
+
+
+def digest(platform_id: str) -> str:
+    """What stands for a member or a home in rows that outlive an erasure. The id may be a phone number."""
+    return platform_id and hashlib.sha256(f"spending {platform_id}".encode()).hexdigest()[:24]
 
 
 def to_date(day: int) -> date:

@@ -52,12 +52,13 @@ class Scribe:
 
     def __init__(self):
         self.hears, self.status, self.files = "The ferry leaves at nine.", 200, []
+        self.usage = None
 
     async def transcribe(self, request):
         form = await request.post()
         assert (form["model"], request.headers["Authorization"]) == ("whisper-1", "Bearer a-key-for-speech")
         self.files.append((form["file"].filename, form["file"].file.read()))
-        return json_response({"text": self.hears}, self.status)
+        return json_response({"text": self.hears, "usage": self.usage}, self.status)
 
 
 @pytest.fixture

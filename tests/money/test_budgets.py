@@ -8,13 +8,17 @@ import pytest
 from bot.config.budgets import read_budget
 from bot.core.clock import DAY, HOUR, MINUTE, system_clock
 from bot.providers.errors import OverBudget
+from bot.providers.money import meter
 from init.environment import Environment, load_environment
 from init.money import make_meter
 from locales import SetupError
 from repositories.money.records import DOLLAR, Figures, Payer, Period, Whose
 from repositories.storage import open_storage
+from tests.story.conftest import Tale
+from tests.support.discord_objects import File
 from tests.support.loopback import eventually
 from tests.support.model import Calls, FakeModel, Gate, Refuses, Reports
+from tests.transfer.archives import edited, export_of, import_archive, lines
 from tools.context import Rate
 
 
@@ -99,25 +103,104 @@ async def test_a_members_budget_binds_them_alone_and_erasing_does_not_free_it(wo
     assert await ask(world, who=world.cleo) == ["Okay."]
 
     await world.command(world.ben, "privacy erase", confirm=True)
+    for table in ("charges", "limit_notices", "spending_days"):
+        assert world.ben.id not in str(world.query(f"SELECT * FROM {table}"))
     world.clock.advance(DAY)
     await world.do_chore("housekeeping")
     assert await ask(world) == []
 
     world.clock.advance(31 * DAY)
     await world.do_chore("housekeeping")
-    assert world.ben.id not in str(world.query("SELECT * FROM charges") + world.query("SELECT * FROM limit_notices"))
+    assert world.query("SELECT * FROM spending_days WHERE member <> ''") == []
     assert await ask(world) == ["Okay."]
 
 
-async def test_no_admin_gets_past_the_operators_cap(stage):
-    await stage.start(BUDGET_GROUP="$0.003/day")
+async def test_spending_follows_a_member_to_a_new_id_and_a_running_call_does_not_undo_their_erasure(world):
+    await world.configure(member_budget="$1/day")
+    await ask(world)
+    [group] = await world.storage.directory.groups()
+    store, ben = world.storage.group(group.id), f"discord:{world.ben.id}"
+    async with make_meter(Environment(), world.clock).tab(store, ben).holding("x", "m", Payer.OPERATOR, Figures(1)):
+        await world.command(world.ben, "privacy erase", confirm=True)
+    await world.do_chore("charges")
+    assert world.query("SELECT member_id FROM charges") == [("",), ("",)]
+
+    await store.identities.merge(ben, f"discord:{world.cleo.id}")
+    assert "$0.0030 of $1.00" in (await world.command(world.cleo, "usage")).text
+
+
+async def test_a_members_own_key_goes_on_past_every_budget_and_uses_up_none(stage):
+    theirs = FakeModel()
+    await theirs.start()
+    theirs.responder = stage.model.responder
+    await stage.start(BUDGET_INSTALLATION="1000 tokens/day", ALLOWED_HOSTS=theirs.url.split("/")[2])
+    await stage.configure(member_keys="endpoints", budget="1000 tokens/day", member_budget="1000 tokens/day")
+    form = await stage.command(stage.ben, "model mykey", provider="openai")
+    await stage.submit(form, model="test-model", key="a-key-of-bens", url=theirs.url)
+
+    assert await ask(stage, 2) == ["Okay."] * 2
+    assert (await ask(stage, 3, stage.cleo)).count("Okay.") == 1
+    assert await ask(stage) == ["Okay."]
+    theirs.will(Refuses(401))
+    assert "Okay." not in await ask(stage)  # its fallback is the operator's key, which is at the limit
+
+    assert len(stage.model.requests) == 1
+    assert stage.query("SELECT payer FROM charges WHERE tokens > 0 ORDER BY id") == [
+        (payer,) for payer in ("member", "member", "operator", "member")
+    ]
+    await theirs.runner.cleanup()
+
+
+@pytest.mark.parametrize("cap", ["BUDGET_GROUP", "BUDGET_MEMBER"])
+async def test_no_admin_gets_past_the_operators_cap(stage, cap):
+    await stage.start(**{cap: "$0.003/day"})
     await stage.configure(budget="$100/day")
     await ask(stage, 2, stage.ada)
     [group] = await stage.storage.directory.groups()
     await stage.storage.directory.purge(group.id, stage.clock())
 
     assert "used up" in (await ask(stage, who=stage.ada))[0]
+    await stage.command(stage.ada, "group create", name="Afresh")
+    assert "used up" in (await ask(stage, who=stage.ada))[0]
     assert len(stage.model.requests) == 1
+
+
+async def test_groups_of_one_server_have_budgets_of_their_own(world):
+    await ask(world)
+    await world.command(world.ada, "group create", name="Table")
+    await world.configure(budget="$0.003/day")
+
+    assert (await ask(world, 2)).count("Okay.") == 1
+
+
+async def test_only_the_operator_can_lift_the_cap_of_a_personal_group(stage):
+    dm, caps = stage.discord.dm(stage.ben), {"BUDGET_PERSONAL": "$0.003/day", "BUDGET_INSTALLATION": "$0.009/day"}
+    await stage.start(**caps)
+    await ask(stage, channel=dm)
+    await stage.command(stage.ben, "group create", dm, name="Afresh")
+    assert "used up" in (await ask(stage, channel=dm))[0]
+
+    [(group_id,)] = stage.query("SELECT id FROM groups WHERE name = 'Afresh'")
+    await stage.start(**caps, BUDGET_EXEMPT_GROUPS=group_id)
+    assert (await ask(stage, 3, channel=dm)).count("Okay.") == 2
+
+
+async def test_the_bill_is_exported_and_no_import_changes_a_budget(world):
+    await world.configure(budget="$0.003/day")
+    await ask(world)
+    [group] = await world.storage.directory.groups()
+    archive, sums = await export_of(world.storage, group), world.query("SELECT * FROM spending_days")
+    [charge] = lines(archive, "charges")
+    assert (charge["member_id"], charge["cost"]) == (f"discord:{world.ben.id}", 3_000_000)
+    assert lines(await export_of(world.storage, group, member_id=f"discord:{world.cleo.id}"), "charges") == []
+
+    forged = edited(archive, charges=[charge | {"id": "refund", "cost": -3_000_000}])
+    answer = await world.command(world.ada, "import", file=File("harbour.zip", forged))
+    assert "Ben" in answer.text
+    assert world.query("SELECT cost FROM charges") == [(3_000_000,)]
+    await import_archive(world.storage, group, forged, replaces=True)
+    assert world.query("SELECT cost FROM charges ORDER BY 1") == [(-3_000_000,), (3_000_000,)]
+    assert world.query("SELECT * FROM spending_days") == sums
 
 
 @pytest.mark.parametrize("provider", ["openai", "ollama"])
@@ -165,19 +248,49 @@ async def test_a_turn_that_meets_the_limit_between_rounds_keeps_its_words(world)
     assert len(world.model.requests) == 1
 
 
-async def test_the_hold_of_a_process_that_died_stays_counted_and_blocks_nobody_for_long(world):
-    await world.configure(budget="1000 tokens/day")
+async def test_the_hold_of_a_process_that_died_lapses_and_leaves_an_estimate(world):
+    await world.configure(budget="5000 tokens/day")
     world.model.will(gate := Gate())
     world.discord.say(world.general, world.ben, "@bot hello")
     await gate.reached.wait()
-    [(held,)] = world.query("SELECT tokens FROM charges WHERE held_until > 0")
+    [(held, likely)] = world.query("SELECT held_tokens, tokens FROM charges WHERE held_until > 0")
     world.storage.ledger.unbooked.add = lambda *_: None  # it gets no chance to settle
+    assert likely < 5000 < held
 
     await world.start(wait=False)
     world.clock.advance(3 * MINUTE)
     await eventually(lambda: world.general.replies)
-    assert "used up" in world.general.replies[0].text
-    assert world.query("SELECT DISTINCT tokens FROM spending_days") == [(held,)]
+    await world.settle()
+    assert world.general.shown == ["Okay."]
+    assert world.query("SELECT DISTINCT tokens FROM spending_days") == [(likely + 1100,)]
+
+
+async def test_a_slow_call_keeps_its_hold(world, monkeypatch):
+    monkeypatch.setattr(meter, "RENEWAL_SECONDS", 0.01)
+    await world.configure(budget="5000 tokens/day")
+    world.model.will(gate := Gate())
+    world.discord.say(world.general, world.ben, "@bot hello")
+    await gate.reached.wait()
+    world.clock.advance(3 * MINUTE)
+
+    await eventually(lambda: world.query(f"SELECT 1 FROM charges WHERE held_until > {world.clock()}"))
+
+
+async def test_a_scene_recap_waits_for_the_budget_and_one_that_is_asked_for_is_the_askers(world):
+    tale = Tale(world)
+    await world.configure(budget="0 tokens/month")
+    await tale.scene("the HERON landed", "and stayed")
+    for _ in range(10):  # more often than a failing one is tried
+        world.clock.advance(HOUR)
+        await tale.work()
+    assert (tale.calls, tale.stored) == ([], "")
+
+    await world.configure(budget="none", member_budget="0 tokens/day")
+    world.clock.advance(HOUR)
+    await tale.work()
+    assert "HERON" in tale.stored
+    assert "You have used up" in await tale.command("scene redo", scene="1")
+    assert tale.calls == ["passage"]
 
 
 async def test_background_work_waits_for_the_budget_however_long_that_takes(world):

@@ -47,7 +47,17 @@ async def test_a_call_is_settled_when_it_is_refused_cut_stopped_or_reports_nothi
     charges = world.query("SELECT held_until, estimated_calls, completion_tokens, cost > 0 FROM charges ORDER BY id")
     assert charges == [(0, 0, 0, 0), (0, 1, 10, 1), (0, 1, 20, 1), (0, 1, 30, 1), (0, 1, 0, 1)]
     sums = world.query("SELECT SUM(cost), SUM(tokens) FROM charges")
-    assert world.query("SELECT cost, tokens FROM spending_days") == sums * 2
+    assert world.query("SELECT cost, tokens FROM spending_days") == sums * 3
+
+
+async def test_attempts_that_break_before_any_text_are_on_the_bill_too(world):
+    for _ in range(2):
+        world.model.will({"reasoning_content": "Hm."}, Cut())
+    await world.say(world.ben, "@bot hello")
+
+    [(tokens, estimated)] = world.query("SELECT tokens, estimated_calls FROM charges")
+    assert (world.general.shown, estimated) == (["Okay."], 1)
+    assert tokens > 1100 + 2 * len(world.model.last.text) // 3
 
 
 async def test_without_a_budget_a_turns_charge_takes_no_write_of_its_own(world, monkeypatch):
@@ -110,4 +120,13 @@ async def test_voice_notes_are_charged_by_the_second_and_left_unheard_at_the_lim
         await stage.say(stage.ben, "", files={"voice-message.ogg": recording(3)})
 
     assert len(scribe.files) == 2
-    assert "- transcribing: $0.06, calls: 2" in (await stage.command(stage.ada, "usage")).text
+    shown = (await stage.command(stage.ada, "usage")).text
+    assert all(line in shown for line in ("- transcribing: $0.06, calls: 2", "6 of 3,600 seconds"))
+
+
+async def test_a_recording_that_understates_its_length_is_charged_as_the_server_bills_it(stage, scribe):  # noqa: F811
+    await stage.start()
+    for scribe.usage in (None, {"type": "tokens"}, {"seconds": "soon"}, {"seconds": 3600}, None):
+        await stage.say(stage.ben, "@bot listen", files={"voice-message.ogg": recording(1)})
+
+    assert stage.query("SELECT seconds FROM charges WHERE seconds > 0 ORDER BY id") == [(1,), (1,), (1,), (3600,)]

@@ -1,7 +1,7 @@
 """Turns the bytes of a file into what a model can take in. Each way raises `Unreadable`."""
 
 import asyncio
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from bot.chat.attachments.formats import to_recording
@@ -9,7 +9,6 @@ from bot.chat.attachments.problems import Problem, Unreadable
 from bot.chat.models import Models, Purpose
 from bot.chat.rooms import Room
 from bot.chat.spending import charged_id
-from bot.core.clock import DAY, Clock
 from bot.core.log import Log
 from bot.core.prompt import Image
 from bot.core.reply_filter import without_reasoning
@@ -17,9 +16,10 @@ from bot.memory.documents.reading import ask_worker
 from bot.memory.summaries import ask
 from bot.providers.errors import Fault, ModelError, OverBudget
 from bot.providers.money.meter import Meter
+from bot.providers.money.prices import for_units
 from bot.providers.transcription import Transcriber
 from locales import Refusal
-from repositories.money.records import Figures
+from repositories.money.records import Figures, Payer, Unit
 from repositories.records import Member
 from tools.context import Rate
 
@@ -44,10 +44,8 @@ DOCUMENT_PROBLEMS = {
 class Senses:
     models: Models
     transcriber: Transcriber | None
-    seconds_a_day: int  # of audio, for each group
     meter: Meter
     second_rate: Rate
-    clock: Clock
     _decoding: asyncio.Semaphore = field(default_factory=partial(asyncio.Semaphore, DECODED_AT_ONCE))
 
     async def decode(self, data: bytes) -> Image:
@@ -86,23 +84,26 @@ class Senses:
         recording = await asyncio.to_thread(to_recording, data)
         if recording.seconds > (LONGEST_OVERHEARD if is_overheard else LONGEST_RECORDING):
             raise Unreadable(Problem.TOO_LONG)
-        limit = int(self.seconds_a_day * (OVERHEARD_SHARE if is_overheard else 1))
+        cap, rate = self.meter.caps.transcribed, self.second_rate
+        room_for_all = int(cap.amount * (OVERHEARD_SHARE if is_overheard else 1)) - recording.seconds + 1
+        most, stricter = self._figures(recording.seconds), [replace(cap, amount=room_for_all)]
+        tab = self.meter.tab(room.store, charged_id(member))
         try:
-            async with self.meter.tab(room.store, charged_id(member)).paying(
-                self.second_rate, recording.seconds
-            ) as bill:
-                if not await room.store.attachments.take_seconds(recording.seconds, self.clock() // DAY, limit):
-                    bill.figures = Figures()
-                    raise Unreadable(Problem.ALLOWANCE_SPENT)
+            async with tab.holding(rate.purpose, rate.model, Payer.OPERATOR, most, stricter=stricter) as bill:
                 async with asyncio.timeout(SERVICE_SECONDS):
-                    said = await self.transcriber.transcribe(recording)
-        except OverBudget:
-            raise Unreadable(Problem.OVER_BUDGET) from None
+                    said, billed_seconds = await self.transcriber.transcribe(recording)
+                bill.figures = self._figures(billed_seconds)
+        except OverBudget as over:
+            is_allowance = over.limit.unit is Unit.SECONDS
+            raise Unreadable(Problem.ALLOWANCE_SPENT if is_allowance else Problem.OVER_BUDGET) from None
         except (Refusal, TimeoutError):
             raise Unreadable(Problem.SERVICE_FAILED) from None
         if not said:
             raise Unreadable(Problem.NO_SPEECH)
         return said
+
+    def _figures(self, seconds: int) -> Figures:
+        return for_units(self.second_rate, seconds)._replace(seconds=seconds)
 
     async def read(self, data: bytes) -> str:
         try:

@@ -1,6 +1,6 @@
 """Which limits apply to a group: the operator's caps, and beside them the budgets that its admins have set."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from bot.config.budgets import BUDGET, MEMBER_BUDGET, read_budget
@@ -14,18 +14,21 @@ class Caps:
     installation: Sequence[Limit]
     everywhere: Sequence[Limit]  # for each group, and for each member of one
     personal: Sequence[Limit]  # for each group that grew from a direct chat
+    exempt: Collection[str]  # the ids of groups to which neither of those two applies
     paid_calls: Limit
+    transcribed: Limit
 
     async def limits(self, store: GroupStore, member_id: str) -> list[Limit]:
         """All that it reads is cached."""
-        settings = Settings(await store.settings.all())
+        settings, is_capped = Settings(await store.settings.all()), store.ledger.group_id not in self.exempt
         limits = [
             *self.installation,
-            *self.everywhere,
-            *(self.personal if self.personal and await _is_personal(store) else ()),
+            *(self.everywhere if is_capped else ()),
+            *(self.personal if is_capped and self.personal and await _is_personal(store) else ()),
             *read_budget(settings[BUDGET], Whose.GROUP),
             *read_budget(settings[MEMBER_BUDGET], Whose.MEMBER),
             self.paid_calls,
+            self.transcribed,
         ]
         return [limit for limit in limits if member_id or limit.whose is not Whose.MEMBER]
 

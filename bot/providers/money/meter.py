@@ -2,6 +2,7 @@
 
 A call may begin while all that is spent and held is under every limit, and it holds the most that it can take. So the
 last one to be let in is the only one that can pass a limit. One that finds only holds in its way waits for them.
+A hold is renewed while its call runs, so that of a process that has died lapses.
 """
 
 import asyncio
@@ -15,12 +16,14 @@ from bot.core.locks import KeyedLocks
 from bot.providers.errors import NearLimit, OverBudget
 from bot.providers.money.caps import Caps
 from bot.providers.money.prices import for_units
+from repositories.database import StorageError
 from repositories.money.records import Charge, Figures, Limit, Payer, Period, Standing, Whose
 from repositories.storage import GroupStore
 from tools.context import Rate, Unbilled
 
 NEAR = 0.8  # of a limit
-AWAITED_FOR = 2 * MINUTE  # after which a hold counts as spent until it is settled, since its process may have died
+HELD_FOR = 2 * MINUTE
+RENEWAL_SECONDS = 30
 POLL_SECONDS = 0.25  # for the holds of other processes
 ASKS_AGAIN_AFTER = 15 * MINUTE  # background work at a limit, which may be raised before its period ends
 NOTHING = Figures(calls=1)
@@ -55,7 +58,7 @@ class Meter:
             is_queued = False
             while True:
                 now, settled = self.clock(), self._settled
-                held = replace(charge, day=now // DAY, held_until=now + AWAITED_FOR)
+                held = replace(charge, day=now // DAY, held_until=now + HELD_FOR)
                 in_the_way = await store.ledger.reserve(held, limits, now, lambda it: is_near(it) or not it.has_room)
                 if not in_the_way:
                     return held
@@ -70,9 +73,14 @@ class Meter:
                     await queued.enter_async_context(self._queues.hold(_queue(store, charge, in_the_way[0].limit)))
                     is_queued = True
 
+    async def keep_holding(self, store: GroupStore, charge: Charge) -> None:
+        while True:
+            await asyncio.sleep(RENEWAL_SECONDS)
+            with contextlib.suppress(StorageError):  # there is time for more tries
+                await store.ledger.renew(charge, self.clock() + HELD_FOR)
+
     def settle(self, store: GroupStore, charge: Charge, figures: Figures) -> None:
-        held = charge.figures if charge.held_until else Figures()
-        store.ledger.settle(replace(charge, figures=figures, held_until=0), held)
+        store.ledger.settle(charge, figures)
         if charge.held_until:
             self._settled.set()
             self._settled = asyncio.Event()
@@ -93,20 +101,31 @@ class Tab:
 
     @contextlib.asynccontextmanager
     async def holding(
-        self, purpose: str, model: str, payer: Payer, most: Figures, *, stops_near: bool = False
+        self,
+        purpose: str,
+        model: str,
+        payer: Payer,
+        most: Figures,
+        *,
+        likely: Figures | None = None,
+        stops_near: bool = False,
+        stricter: Sequence[Limit] = (),
     ) -> AsyncIterator[Bill]:
-        """Where no limit applies, nothing is written before the call."""
-        meter, bill = self.meter, Bill(most)
+        """`likely` is charged if the process dies. Where no limit applies, nothing is written before the call."""
+        meter, bill, renewing = self.meter, Bill(most), None
         key = f"{meter.clock():x}{secrets.token_hex(6)}"  # in order, which keeps the index's writes together
-        charge = Charge(key, self.member_id, self.turn_id, purpose, model, payer, meter.today, most)
-        if limits := await self.limits_on(payer, most):
+        charge = Charge(key, self.member_id, self.turn_id, purpose, model, payer, meter.today, likely or most, most)
+        if limits := [*await self.limits_on(payer, most), *stricter]:
             charge = await meter.reserve(self.store, charge, limits, stops_near)
+            renewing = asyncio.create_task(meter.keep_holding(self.store, charge))
         try:
             yield bill
         except Unbilled:
             bill.figures = NOTHING._replace(paid_calls=most.paid_calls)
             raise
         finally:
+            if renewing:
+                renewing.cancel()
             meter.settle(self.store, charge, bill.figures)
 
     async def limits_on(self, payer: Payer, most: Figures) -> list[Limit]:

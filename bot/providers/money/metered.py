@@ -20,11 +20,11 @@ LARGEST_COUNT = 10**9
 class _Progress:
     request: ModelRequest
     on_text: OnText
-    is_accepted: bool = False
+    attempts: int = 0  # that the provider has accepted, and so may bill
     characters: str = ""
 
     def accept(self) -> None:
-        self.is_accepted = True
+        self.attempts += 1
         self.request.on_connected()
 
     def write(self, text: str) -> None:
@@ -56,20 +56,29 @@ class MeteredModel:
         # No token is shorter than a byte, and all of the prompt may be written to the cache at a surcharge.
         stored = size if (self.info.cache_write_price or 0) > (self.info.input_price or 0) else 0
         most = for_tokens(Usage(size, 0, request.max_tokens, stored), self.info, is_estimate=True)._replace(saved=0)
-        holding = self._tab.holding(self._purpose, link.reference, link.payer, most, stops_near=self._stops_near)
-        async with holding as bill:
+        prompt = Usage(size // BYTES_PER_TOKEN)
+        likely = for_tokens(prompt, self.info, is_estimate=True)
+        async with self._tab.holding(
+            self._purpose, link.reference, link.payer, most, likely=likely, stops_near=self._stops_near
+        ) as bill:
+
+            def charge(last: Usage, *, is_estimate: bool) -> None:
+                broken = [prompt] * (progress.attempts - 1)
+                bill.figures = for_tokens(sum(broken, last), self.info, is_estimate=is_estimate or bool(broken))
+
             try:
                 completion = await self._model.complete(replace(request, on_connected=progress.accept), progress.write)
             except BaseException as error:
-                was_refused = isinstance(error, ModelError) and error.fault is not Fault.STALLED
-                so_far = for_tokens(_estimate(size, progress.characters), self.info, is_estimate=True)
-                bill.figures = NOTHING if was_refused and not progress.is_accepted else so_far
+                if isinstance(error, ModelError) and error.fault is not Fault.STALLED and not progress.attempts:
+                    bill.figures = NOTHING
+                else:
+                    charge(_with_reply(prompt, progress.characters), is_estimate=True)
                 raise
             if _is_credible(completion.usage):
-                bill.figures = for_tokens(completion.usage, self.info)
+                charge(completion.usage, is_estimate=False)
             else:
                 written = [completion.text, completion.reasoning, *(call.arguments for call in completion.tool_calls)]
-                bill.figures = for_tokens(_estimate(size, "".join(written)), self.info, is_estimate=True)
+                charge(_with_reply(prompt, "".join(written)), is_estimate=True)
             return completion
 
 
@@ -83,8 +92,8 @@ def _prompt_bytes(request: ModelRequest) -> int:
     return words + len(schemas) + images * IMAGE_BYTES
 
 
-def _estimate(prompt_bytes: int, written: str) -> Usage:
-    return Usage(prompt_bytes // BYTES_PER_TOKEN, completion_tokens=estimate_tokens(written))
+def _with_reply(prompt: Usage, written: str) -> Usage:
+    return replace(prompt, completion_tokens=estimate_tokens(written))
 
 
 def _is_credible(usage: Usage) -> bool:
