@@ -141,7 +141,10 @@ async def test_a_description_keeps_to_its_audience_and_is_exported_and_erased(gu
         content = b"".join(map(exported.read, exported.namelist()))
     assert (b"heron" in content, b"walrus" in content) == (True, False)
 
+    at_hand = world.bot.pipeline.contexts.files.reader._pictures
+    assert at_hand
     await world.command(world.ben, "privacy erase", confirm=True)
+    assert not at_hand
     assert await recalled(world, "heron") == []
     assert world.query("SELECT text FROM attachment_readings") == [("A walrus.",)]
 

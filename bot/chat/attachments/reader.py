@@ -23,6 +23,7 @@ from repositories.records import Member, Message
 
 log = Log(__name__)
 PICTURES_AT_HAND = 64  # in the whole installation, so that a follow-up question needs no download
+AT_HAND_SECONDS = 600  # which is also how long one can outlast its deletion, or an erasure in another process
 LINE_TOKENS = {FileKind.PICTURE: 400, FileKind.SPEECH: 6000, FileKind.DOCUMENT: 100}
 
 
@@ -73,8 +74,14 @@ class Reader:
                 changed := [new.reading for old, new in zip(before, after, strict=True) if new.reading != old.reading]
             ):
                 return after
-            kept = await room.store.attachments.keep(message, changed)
-            return [replace(each, message=kept) for each in after] if kept else ()
+            if kept := await room.store.attachments.keep(message, changed):
+                return [replace(each, message=kept) for each in after]
+            for each in after:
+                self._pictures.pop(_key(each), None)
+            return ()
+
+    def drop_pictures(self) -> None:
+        self._pictures.clear()
 
     async def _read(self, errand: _Errand, file: Attached) -> Attached:
         if not self._is_due(errand, file.reading):
@@ -126,6 +133,8 @@ class Reader:
         raise Unreadable(Problem.UNSUPPORTED)
 
     def _keep_at_hand(self, key: tuple[int, int, int], image: Image) -> Image:
+        if key not in self._pictures:
+            asyncio.get_running_loop().call_later(AT_HAND_SECONDS, self._pictures.pop, key, None)
         self._pictures[key] = image
         self._pictures.move_to_end(key)
         if len(self._pictures) > PICTURES_AT_HAND:
