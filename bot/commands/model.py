@@ -16,6 +16,7 @@ from bot.commands.picked import PickedChannel
 from bot.config.model_choices import (
     BACKGROUND_MODELS,
     CHEAPER_MODELS,
+    LONGEST_CHAIN,
     PERSONA_MODELS,
     REPLY_MODELS,
     THOUGHT_LOG,
@@ -31,7 +32,6 @@ from repositories.records import Role
 from repositories.settings import WHOLE_GROUP
 
 Scope = Literal["group", "conversation", "persona", "background", "vision", "cheaper"]
-LONGEST_CHAIN = 5
 MOST_SUGGESTIONS, LONGEST_SUGGESTION = 25, 100
 KEYS = {"background": BACKGROUND_MODELS.key, "vision": VISION_MODELS.key, "cheaper": CHEAPER_MODELS.key}
 SHOWN_PURPOSES = (Purpose.REPLY, Purpose.RECAP, Purpose.VISION)

@@ -25,8 +25,10 @@ PERSONA_MODELS = Chosen[Mapping[str, Sequence[str]]]("model.personas", {})  # by
 
 THOUGHT_LOG = Chosen("model.thought_log", "")  # a conversation's id
 
+CHAINS = (REPLY_MODELS, BACKGROUND_MODELS, VISION_MODELS, CHEAPER_MODELS)
+LONGEST_CHAIN = 5
+
 
 def may_use_own_keys(settings: Settings) -> bool:
     """If not, they need not be read."""
-    chains = (REPLY_MODELS, BACKGROUND_MODELS, VISION_MODELS, CHEAPER_MODELS)
-    return settings[MEMBER_KEYS] != "off" or bool(settings[PERSONA_MODELS]) or any(settings[each] for each in chains)
+    return settings[MEMBER_KEYS] != "off" or bool(settings[PERSONA_MODELS]) or any(settings[each] for each in CHAINS)

@@ -7,6 +7,7 @@ from init.environment import Environment
 from repositories.model_keys import ModelKeys
 from tests.support.graph import FakeCloud
 from tests.support.model import Calls, Refuses
+from tests.transfer.archives import edited, export_of, import_archive
 
 KEY = "sk-theirs-0123456789"
 
@@ -53,6 +54,23 @@ async def test_the_nearest_choice_wins_among_what_the_operator_offers(stage, mon
     await stage.start()  # the operator has withdrawn the offer
     assert await answering(stage) == "test-model"
     assert "no longer available" in (await stage.command(ada, "model view")).text
+
+
+async def test_choices_come_back_from_an_archive_and_malformed_ones_do_not(stage):
+    await stage.start(LLM_GROUP_MODELS="small-*")
+    for scope in ("group", "conversation", "persona", "background", "cheaper"):
+        await stage.command(stage.ada, "model set", model=f"openai/small-{scope}", fallbacks="default", scope=scope)
+    await stage.command(stage.ada, "model thoughts", on=True)
+    [group], stored = await stage.storage.directory.groups(), "SELECT * FROM settings ORDER BY key, value"
+    archive, before = await export_of(stage.storage, group), stage.query(stored)
+
+    await import_archive(stage.storage, group, archive, replaces=True)
+    assert stage.query(stored) == before
+
+    odd = {"replies": "openai/x", "vision": [1], "cheaper": ["a/`@everyone`"], "personas": [], "thought_log": 5}
+    settings = [{"key": f"model.{key}", "value": value} for key, value in odd.items()]
+    await import_archive(stage.storage, group, edited(archive, settings=settings), replaces=True)
+    assert stage.query(stored) == []
 
 
 async def test_a_groups_key_is_tested_sealed_and_used_only_at_its_own_address(apis, stage, caplog):
