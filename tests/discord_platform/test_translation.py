@@ -95,7 +95,7 @@ async def test_who_can_read_a_conversation_follows_discord(world):
 
     world.discord.set_hidden(world.general, True)
     await world.settle()
-    assert world.query("SELECT id FROM conversations WHERE is_open") == []
+    assert world.query("SELECT id FROM conversations WHERE is_open = 1") == []
 
 
 async def test_a_thread_sees_the_message_it_was_started_from_for_as_long_as_that_exists(world):

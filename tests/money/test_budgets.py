@@ -13,8 +13,8 @@ from init.environment import Environment, load_environment
 from init.money import make_meter
 from locales import SetupError
 from repositories.money.records import DOLLAR, Figures, Payer, Period, Whose
-from repositories.storage import open_storage
 from tests.story.conftest import Tale
+from tests.support.database import open_storage
 from tests.support.discord_objects import File
 from tests.support.loopback import eventually
 from tests.support.model import Calls, FakeModel, Gate, Refuses, Reports

@@ -4,6 +4,7 @@ from repositories.sqlite import SqliteDatabase
 from tests.attachments.conftest import recording, scribe  # noqa: F401
 from tests.media.conftest import studio  # noqa: F401
 from tests.recall.conftest import endpoint  # noqa: F401
+from tests.support.database import only_on_sqlite
 from tests.support.model import Calls, Cut, Gate, Refuses, Reports
 
 
@@ -60,11 +61,12 @@ async def test_attempts_that_break_before_any_text_are_on_the_bill_too(world):
     assert tokens > 1100 + 2 * len(world.model.last.text) // 3
 
 
+@only_on_sqlite
 async def test_without_a_budget_a_turns_charge_takes_no_write_of_its_own(world, monkeypatch):
     await world.prompt()
     units, write = [], SqliteDatabase.write
 
-    async def watched(database, work):
+    async def watched(database, work, *lanes):
         statements = []
 
         class Spy:

@@ -1,6 +1,4 @@
-import contextlib
 import itertools
-import sqlite3
 import zlib
 from datetime import UTC, datetime
 
@@ -11,7 +9,7 @@ from bot.memory.recall.service import Recall
 from repositories.audience import Audience
 from repositories.conversations import Conversation
 from repositories.records import SELF_ID, AuthorKind, Disposition, Member, NewMessage, Verdict
-from repositories.storage import DATABASE_FILE
+from tests.support.database import query
 from tests.support.loopback import json_response, start_server
 
 
@@ -21,10 +19,7 @@ def moment(*parts):
 
 def run_sql(tmp_path, statement):
     """As another process would, knowing nothing of the index."""
-    with contextlib.closing(sqlite3.connect(tmp_path / "data" / DATABASE_FILE)) as connection, connection:
-        connection.execute("PRAGMA foreign_keys = ON")
-        connection.execute("PRAGMA secure_delete = ON")
-        return connection.execute(statement).fetchall()
+    return query(tmp_path / "data", statement)
 
 
 class Chat:

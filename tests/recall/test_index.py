@@ -7,6 +7,7 @@ from bot.jobs.indexing import Indexing
 from repositories.audience import Audience
 from repositories.search import Lookup
 from tests.recall.support import Chat, run_sql
+from tests.support.database import only_on_sqlite
 
 SEARCH_TABLES = ("search_groups", "message_index", "unindexed_messages", "unembedded_messages", "message_vectors")
 
@@ -28,7 +29,7 @@ async def test_rows_that_another_writer_adds_in_bulk_are_indexed_in_the_backgrou
     await chat.say("Ada", "first")
     run_sql(
         tmp_path,
-        """WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2500)
+        """WITH RECURSIVE n (i) AS (SELECT CAST(1 AS BIGINT) UNION ALL SELECT i + 1 FROM n WHERE i < 2500)
            INSERT INTO messages (group_id, conversation_id, platform_id, author_id, text, sent_at, was_open,
                                  disposition, rule)
            SELECT 'harbour', 'general', 'bulk' || i, 'Ada', 'word' || i, i * 86400000, 1, '', '' FROM n""",
@@ -50,6 +51,7 @@ async def test_deleting_a_group_leaves_nothing_of_it(chat, tmp_path):
     assert [row for table in SEARCH_TABLES for row in run_sql(tmp_path, f"SELECT * FROM {table}")] == []
 
 
+@only_on_sqlite
 @pytest.mark.parametrize("others", [0, 300])
 async def test_after_a_scrub_no_byte_of_a_deleted_or_edited_word_remains(chat, storage, tmp_path, others):
     def stored():

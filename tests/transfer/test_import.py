@@ -1,5 +1,6 @@
 import base64
 import json
+from collections import Counter
 from datetime import UTC, datetime
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from bot.chat.rooms import own_group_id
 from bot.core.messages import Home
 from bot.transfer import importing
+from tests.support.database import columns
 from tests.support.discord_objects import PUBLIC_THREAD
 from tests.support.process import kith
 from tests.transfer.exports import encode, export, import_into, message, user
@@ -17,9 +19,8 @@ def of_channel(channel, messages, **more):
 
 
 def dump(world):
-    tables = world.query("SELECT name FROM sqlite_master WHERE type = 'table'")
-    counters = ("group_revisions", "sqlite_sequence")
-    return {name: world.query(f"SELECT * FROM {name}") for (name,) in tables if name not in counters}
+    tables = {table for table, _ in columns(world.data_dir)} - {"group_revisions", "last_revision", "sqlite_sequence"}
+    return {name: Counter(world.query(f"SELECT * FROM {name}")) for name in tables}
 
 
 async def run_import(world, data, *arguments, **variables):
@@ -55,7 +56,7 @@ async def test_the_report_and_importing_twice(stage):
     }
     assert {key: report[key] for key in expected} == expected
     assert "No live conversation uses this group" in report["warnings"][0]
-    assert (len(once["messages"]), once["mappings"]) == (3, [])
+    assert (len(once["messages"]), len(once["mappings"])) == (3, 0)
     assert "Added 0 of 3" in again.out
     assert dump(stage) == once
 
