@@ -1,5 +1,6 @@
 """At a limit, the first turn in each conversation says so. After that, admission lets no question in."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.chat.models import Models, Purpose
@@ -10,7 +11,7 @@ from bot.providers.errors import Fault, OverBudget
 from bot.providers.money.meter import Meter, last_to_end
 from bot.providers.money.prices import for_tokens
 from repositories.money.records import Figures, Payer, Whose, digest
-from repositories.records import Disposition, Member, Verdict
+from repositories.records import DEFAULT_PERSONA, Disposition, Member, Verdict
 
 ANY_REQUEST = Figures(cost=1, tokens=1)
 
@@ -20,12 +21,13 @@ class BudgetCheck:
     meter: Meter
     models: Models
 
-    async def __call__(self, room: Room, member: Member) -> Verdict | None:
+    async def __call__(self, room: Room, member: Member, persona_ids: Sequence[str]) -> Verdict | None:
         """A refusal, if no model may answer and the conversation has been told."""
         tab, over = self.meter.tab(room.store, charged_id(member)), None
         if not await tab.limits_on(Payer.OPERATOR, ANY_REQUEST):
             return None
-        links = self.models.chain(room, Purpose.REPLY, member).links
+        speakers = persona_ids or [DEFAULT_PERSONA]
+        links = (it for who in speakers for it in self.models.chain(room, Purpose.REPLY, member, persona_id=who).links)
         for link in (each for first in links for each in first.near_limit or [first]):
             limits = await tab.limits_on(link.payer, for_tokens(TYPICAL, link.model.info))
             if not (limit := last_to_end(await tab.standings(limits))):

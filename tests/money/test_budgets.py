@@ -69,6 +69,31 @@ async def test_processes_that_share_a_database_share_a_budget(tmp_path):
     assert len(made) == 15
 
 
+async def test_groups_that_write_side_by_side_share_a_budget_even_across_midnight(tmp_path):
+    """On PostgreSQL no lane orders these writes. One process has reached the next day, and each group has a key too."""
+    midnight = (Period.MONTH.around(system_clock() // DAY).start + 1) * DAY
+
+    async def call(tab, payer):
+        with contextlib.suppress(OverBudget):
+            async with tab.holding("reply", "m", payer, Figures(tokens=100)):
+                return payer
+
+    async with open_storage(tmp_path) as one, open_storage(tmp_path) as other:
+        for number in range(8):
+            await one.group(f"g{number}").profile.ensure("G", None, 0)
+        for calls in range(1, 6):  # each time, one more fits
+            environment = Environment(budget_installation=f"{calls * 100} tokens/month")
+            meters = {
+                one: make_meter(environment, lambda: midnight - 1),
+                other: make_meter(environment, lambda: midnight),
+            }
+            tabs = [meters[each].tab(each.group(f"g{number}")) for number, each in enumerate([one, other] * 4)]
+            calling = asyncio.gather(*(call(tab, payer) for payer in (Payer.GROUP, Payer.OPERATOR) for tab in tabs))
+            while not (await asyncio.wait([calling], timeout=0.02))[0]:
+                await asyncio.gather(one.ledger.unbooked.flush(), other.ledger.unbooked.flush())
+            assert calling.result().count(Payer.OPERATOR) == 1
+
+
 async def test_a_call_for_a_group_that_is_deleted_meanwhile_still_counts_for_the_installation(world):
     await ask(world)
     [group] = await world.storage.directory.groups()
@@ -236,6 +261,16 @@ async def test_a_groups_key_goes_on_past_the_operators_cap_but_not_past_its_own_
     assert (await ask(stage, 5)).count("Okay.") == 3
     assert stage.query("SELECT payer FROM charges ORDER BY id") == [("operator",), ("group",), ("group",)]
     await theirs.runner.cleanup()
+
+
+async def test_a_persona_on_a_free_model_still_answers_at_the_limit(stage):
+    await stage.start(LLM_MORE_URLS=f"ollama={stage.model.url}", LLM_GROUP_MODELS="ollama/*", BUDGET_GROUP="$0.003/day")
+    await stage.command(stage.ada, "persona create", name="Mira", prompt="A pilot.")
+    await stage.command(stage.ada, "model set", model="ollama/small", persona="Mira")
+    assert "used up" in (await ask(stage, 2))[1]
+
+    await stage.say(stage.ben, "Mira, hello")
+    assert stage.model.last.body["model"] == "small"
 
 
 async def test_a_turn_that_meets_the_limit_between_rounds_keeps_its_words(world):
