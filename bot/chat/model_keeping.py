@@ -65,9 +65,12 @@ class ModelKeeper:
         self._awaiting_keys = {member: each for member, each in self._awaiting_keys.items() if each[1] > now}
         self._awaiting_keys[member_id] = (application, now + WAIT_MINUTES * MINUTE)
 
-    async def finish(self, member_id: str, keys: str, texts: Texts) -> Application:
+    def awaited(self, member_id: str) -> Application | None:
         application, until = self._awaiting_keys.get(member_id, (None, 0))
-        if not application or until <= self._clock():
+        return application if application and until > self._clock() else None
+
+    async def finish(self, member_id: str, keys: str, texts: Texts) -> Application:
+        if not (application := self.awaited(member_id)):
             raise Refusal("models.no_key_awaited")
         await self.add(application.with_keys(keys), texts)
         self._awaiting_keys.pop(member_id, None)

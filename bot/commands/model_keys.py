@@ -1,18 +1,28 @@
 """/model: the keys and endpoints that a group or a member brings."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated
 
-from bot.chat.model_keeping import WAIT_MINUTES
+from bot.chat.model_keeping import WAIT_MINUTES, ModelKeeper
 from bot.chat.models import allows_member_key
 from bot.commands.call import Call, Reply
 from bot.commands.declaration import InForm, Suggest, Suggestion, command
+from bot.core.messages import Incoming
 from bot.providers.own_accounts import Application
 from bot.providers.registry import PROVIDERS
 from locales import Refusal
 from repositories.records import Role
 
 CUSTOM = "custom"  # the name of an account at an address of its own, unless it is given one
+LIKE_A_KEY = re.compile(r"(?!.*://)[!-~]{20,}")
+
+
+def bare_key_as_command(keeper: ModelKeeper, message: Incoming) -> str | None:
+    """Someone who was asked for a key may send it without the command. As talk it would be stored, and prompted."""
+    text = message.text.strip()
+    is_key = message.place.is_direct and keeper.awaited(message.author.id) and LIKE_A_KEY.fullmatch(text)
+    return f"/model secret {text}" if is_key else None
 
 
 async def _providers(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:

@@ -2,6 +2,8 @@
 
 import logging
 
+import pytest
+
 from bot.core.clock import HOUR
 from init.environment import Environment
 from repositories.model_keys import ModelKeys
@@ -141,7 +143,8 @@ async def test_a_members_endpoint_takes_consent_answers_only_them_and_is_erased_
     assert stage.query("SELECT * FROM model_keys") == []
 
 
-async def test_without_forms_a_key_comes_by_direct_message_and_an_overheard_one_is_not_kept(apis, stage):
+@pytest.mark.parametrize("sent", [f"/model secret {KEY}", KEY])
+async def test_without_forms_a_key_comes_by_direct_message_and_an_overheard_one_is_not_kept(apis, stage, sent):
     theirs = apis["gemini"]
     cloud = await FakeCloud(stage).start()
     await stage.start(DISCORD_TOKEN="", ALLOWED_HOSTS=host_of(theirs))
@@ -154,7 +157,7 @@ async def test_without_forms_a_key_comes_by_direct_message_and_an_overheard_one_
     await cloud.say(chat, owner, f"/model key gemini {theirs.model} sk-overheard url:{theirs.url}")
     assert "revoke the key" in owner.dm.shown[-1]
     stage.clock.advance(HOUR // 6)
-    await cloud.say(owner.dm, owner, f"/model secret {KEY}")
+    await cloud.say(owner.dm, owner, sent)
     await cloud.say(chat, owner, f"/model set gemini/{theirs.model}")
     await cloud.say(chat, owner, "Kith, hello")
 
