@@ -78,6 +78,16 @@ def build_parser(texts: Texts) -> ArgumentParser:
     groups.add_argument("--group", type=name, metavar="G", help=texts("cli.groups.group"))
     for flag in ("yes", "json"):
         groups.add_argument(f"--{flag}", action="store_true", help=texts(f"cli.groups.{flag}"))
+    tokens = subcommand("tokens")
+    tokens.add_argument("--group", type=name, required=True, metavar="G", help=texts("cli.tokens.group"))
+    action = tokens.add_mutually_exclusive_group()
+    for option, metavar in (("create", "NAME"), ("revoke", "ID")):
+        action.add_argument(f"--{option}", type=name, metavar=metavar, help=texts(f"cli.tokens.{option}"))
+    for flag in ("read-only", "json"):
+        tokens.add_argument(f"--{flag}", action="store_true", help=texts(f"cli.tokens.{flag}"))
+    mcp = subcommand("mcp")
+    mcp.add_argument("--group", type=name, metavar="G", help=texts("cli.mcp.group"))
+    mcp.add_argument("--restricted", action="store_true", help=texts("cli.mcp.restricted"))
     actions = subcommand("whatsapp").add_subparsers(dest="action", required=True)
     pair = actions.add_parser("pair", help=texts("cli.whatsapp.pair"), description=texts("cli.whatsapp.pair"))
     pair.add_argument("--phone", metavar="NUMBER", help=texts("cli.whatsapp.phone"))
@@ -97,6 +107,7 @@ def build_parser(texts: Texts) -> ArgumentParser:
     restore.add_argument("--dry-run", action="store_true", help=texts("cli.restore.dry-run"))
     importing.add_argument("--replace", action="store_true", help=texts("transfer.cli.replace"))
     importing.add_argument("--map", action="append", default=[], metavar="OLD=NEW", help=texts("transfer.cli.map"))
+    importing.add_argument("--name", default="", help=texts("transfer.cli.name"))
     importing.add_argument("--date-order", choices=("dmy", "mdy", "ymd"), help=texts("cli.import.date-order"))
     importing.add_argument("--member", type=name, metavar="ID", help=texts("tomoribot.cli"))
     exporting = subcommand("export")

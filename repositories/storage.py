@@ -9,6 +9,7 @@ from pathlib import Path
 from locales import SetupError
 from repositories.absence import Absence
 from repositories.access import AccessRules
+from repositories.api_tokens import ApiTokens, InstallationApiTokens
 from repositories.appearances import Appearances
 from repositories.attachments import Attachments
 from repositories.bridges import Bridge, Bridges, InstallationBridges
@@ -34,6 +35,7 @@ from repositories.imports import Imports
 from repositories.installation import InstallationBacklog, InstallationState
 from repositories.invites import InstallationInvites, Invites
 from repositories.jobs import InstallationJobs, Jobs
+from repositories.lore import Lore
 from repositories.mcp_servers import McpServers
 from repositories.media import InstallationMedia, Media
 from repositories.members import Members
@@ -44,9 +46,11 @@ from repositories.model_keys import ModelKeys
 from repositories.money.booking import Unbooked
 from repositories.money.ledger import InstallationLedger, Ledger
 from repositories.notes import Notes
+from repositories.onlookers import Onlooking
 from repositories.person_aliases import InstallationPersonAliases
 from repositories.personas import Personas
 from repositories.plugin_data import PluginData
+from repositories.presets import Presets
 from repositories.provenance import Leftovers
 from repositories.reasonings import Reasonings
 from repositories.recap_queue import RecapQueue
@@ -84,6 +88,7 @@ class GroupStore:
         self.cooldowns = Cooldowns(scope)
         self.handovers = Handovers(scope)
         self.timeline = Timeline(scope)
+        self.onlooking = Onlooking(scope)
         self.message_data = MessageData(scope, buffer)
         self.message_recaps = MessageRecaps(scope)
         self.recap_queue = RecapQueue(scope)
@@ -94,6 +99,7 @@ class GroupStore:
         self.members = Members(scope)
         self.identities = Identities(scope)
         self.invites = Invites(scope)
+        self.api_tokens = ApiTokens(scope)
         self.bridges = Bridges(scope)
         self.crossings: Callable[[Bridge], Crossings] = partial(Crossings, scope)
         self.facts = Facts(scope)
@@ -104,6 +110,8 @@ class GroupStore:
         self.personas = Personas(scope, files)
         self.spotlights = Spotlights(scope)
         self.conditioning = Conditioning(scope)
+        self.lore = Lore(scope)
+        self.presets = Presets(scope)
         self.scenes = Scenes(scope)
         self.recaps = Recaps(scope)
         self.working_memory = WorkingMemory(scope)
@@ -142,6 +150,7 @@ class Storage:
         self.person_aliases = InstallationPersonAliases(database)
         self.media = InstallationMedia(database)
         self.invites = InstallationInvites(database)
+        self.api_tokens = InstallationApiTokens(database)
         self.bridges = InstallationBridges(database)
         self.jobs = InstallationJobs(database)
         self.imports = InstallationImports(database, data_dir)

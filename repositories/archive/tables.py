@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from repositories import documents, media, personas
+from repositories import documents, media, personas, presets
 from repositories.archive.columns import (
     Column,
     Computed,
@@ -29,11 +29,13 @@ from repositories.archive.columns import (
     text,
 )
 from repositories.archive.table import Part, Table
+from repositories.cache import REVISION
 from repositories.provenance import AWAKE, OPTED_OUT
 from repositories.records import IMPORTED, Disposition
 
 LEFT_OUT = {
     "invites": "secrets",
+    "api_tokens": "secrets",
     "mcp_servers": "secrets: the address is sealed too",
     "model_keys": "secrets",
     "reasonings": "kept only to be given back to the model that wrote them",
@@ -160,6 +162,24 @@ TABLES = (
         owner=Reference("persona_id", to="personas"), shelf=personas.SHELF,
     ),
     Table(
+        "lorebooks", Part.CONFIG, ["id"],
+        [Column("id", Token), Column("name", Name), Column("persona_id", Token | None, None),
+         *_flags("is_enabled", default=1), Json("options", Object, {})],
+        omitted={"stamp": REVISION},
+        unless=":persona_id IS NOT NULL AND :persona_id NOT IN (SELECT id FROM personas WHERE group_id = :group)",
+    ),
+    Table(
+        "lore", Part.CONFIG, ["id"], [Column("id", Token), Column("position", Count), Json("fields", Object)],
+        owner=Reference("book_id", to="lorebooks"),
+    ),
+    Table(
+        "presets", Part.CONFIG, ["id"],
+        [Column("id", Token), Column("name", text(80)), Json("prompts", list[presets.Prompt]),
+         Json("samplers", presets.Samplers), Json("formats", dict[str, str]),
+         Computed("is_active", Flag, 1, f"CASE WHEN presets.id = {presets.ACTIVE} THEN 1 ELSE 0 END")],
+        omitted={"stamp": REVISION},
+    ),
+    Table(
         "name_ties", Part.MEMORIES, ["name_id"], [Column("name_id", Id), Column("member_id", Id)], is_lasting=True
     ),
     MESSAGES,
@@ -172,7 +192,7 @@ TABLES = (
          Json("prompt_report", dict[str, Count], {}), MessageSeq(shape=Id | None, default=None),
          PERSONA, TurnId("lead_id", default=None),
          Column("previous_swipe", Count | None, None), Column("created_at", Time), Column("finished_at", Time)],
-        omitted=dict.fromkeys(("role", "attempts", "text", "ending", "sends_begun", "round")),
+        omitted=dict.fromkeys(("role", "attempts", "text", "ending", "sends_begun", "round", "stage_times")),
         where="turns.finished_at IS NOT NULL", unless=f"COALESCE({MessageSeq().write()} <= :last_message, 1 = 0)",
         is_bulky=True,
     ),
