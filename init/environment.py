@@ -149,6 +149,7 @@ class Environment(BaseSettings):
     budget_group: Budget = NO_BUDGET
     budget_member: Budget = NO_BUDGET
     budget_personal: Budget = "$0.50/day, 500k tokens/day"
+    budget_exempt_groups: Annotated[list[Annotated[str, Field(pattern=r"^[0-9a-f]{16}$")]], NoDecode, Listed] = []
     paid_calls_a_day: Annotated[int, Field(ge=0)] = 20
 
     plugins_dir: Annotated[Path, AfterValidator(Path.expanduser)] | None = None

@@ -99,7 +99,7 @@ def assemble(base: Foundation) -> Bot:
     services = _services(base, built_ins, installed, inbox, ties)
     router = CommandRouter(services, base.catalog)
     welcome = Welcome(rooms, base.storage.seen_chats, messenger, name)
-    door = FrontDoor(inbox, router, messenger, welcome, base.storage, name)
+    door = FrontDoor(inbox, router, messenger, welcome, built_ins.model_keeper, base.storage, name)
     chores = [
         *_chores(base, built_ins, inbox),
         schedules_chore(built_ins.scheduling, base.storage, inbox, name, opened),
@@ -172,7 +172,7 @@ def _services(base: Foundation, built_ins: BuiltIns, installed: Installed, inbox
         linker=Linker(base.storage, inbox.rooms),
         ties=ties,
         finder=Finder(base.recall),
-        eraser=Eraser(base.storage),
+        eraser=Eraser(base.storage, built_ins.attachments.drop_pictures),
         mcp=built_ins.mcp,
         image_tool=built_ins.media.image,
         scheduling=built_ins.scheduling,

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from repositories.database import Transaction
 from repositories.messages import SEQ_BY_PLATFORM_ID
+from repositories.money.booking import hand_over_sums
 from repositories.records import AuthorKind, Member
 from repositories.scope import GroupRepository
 
@@ -147,4 +148,5 @@ async def _hand_over(tx: Transaction, earlier_id: str, member_id: str) -> None:
             member=member_id,
             earlier=earlier_id,
         )
+    await hand_over_sums(tx, earlier_id, member_id)
     await tx.execute("DELETE FROM members WHERE group_id = :group AND id = :earlier", earlier=earlier_id)

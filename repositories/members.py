@@ -181,6 +181,9 @@ class Members(GroupRepository):
                 since=now - STILL_EDITABLE,
             )
             await tx.execute("DELETE FROM reasonings WHERE group_id = :group")  # any of it may be about them
+            # The bill stays whole, and their budget is counted from sums that do not name them.
+            unnaming = "UPDATE charges SET member_id = '' WHERE group_id = :group AND member_id = :member"
+            await tx.execute(unnaming, member=member.id)
             deletions = (
                 "DELETE FROM model_keys WHERE group_id = :group AND member_id = :member",
                 f"DELETE FROM provenance WHERE seq IN ({THEIR_PROVENANCE})",

@@ -212,7 +212,7 @@ class Admission:
         cool = gate.check_cooldowns if verdict.rule == BY_CHANCE else gate.start_cooldowns
         if isinstance(lineup := await self._casting.lineup(message, room, asker), Denial):
             return lineup.verdict
-        if over_budget := await self._check_budget(room, message.author):
+        if over_budget := await self._check_budget(room, message.author, lineup):
             return over_budget
         denial = await cool(room, asker, message.sent_at)
         return denial.verdict if denial else verdict._replace(lineup=lineup)

@@ -22,7 +22,7 @@ from bot.providers.errors import ModelError, OverBudget
 from locales import Refusal
 from repositories.audience import NO_HORIZON
 from repositories.recaps import RECAP_JOB
-from repositories.records import IMPORTED, AuthorKind, Message, Position, Role
+from repositories.records import IMPORTED, AuthorKind, Member, Message, Position, Role
 from repositories.scenes import Naming
 from repositories.story import BEGINNING, Scene, Span, Stretch
 from repositories.turn_queue import TurnRecord
@@ -83,14 +83,14 @@ class Chronicler:
             if self.recaps_by_itself(room):
                 await self._recapper(room, self._balks).catch_up()
 
-    async def redo(self, room: Room, scene: Scene) -> None:
+    async def redo(self, room: Room, scene: Scene, member: Member) -> None:
         if not self._redos.take(room.group.id, self._clock()):
             raise Refusal("story.too_many_redos", limit=REDOS_AN_HOUR)
-        async with self._now(room) as recapper:
+        async with self._now(room, member) as recapper:
             await self._want(room, scene.stretch, with_imported=True)
             await recapper.redo(scene)
 
-    async def compact(self, room: Room) -> int:
+    async def compact(self, room: Room, member: Member) -> int:
         """Recap the window, and only then empty it. Call it under the channel lock. Returns how many messages left."""
         if not room.settings[RUNNING_RECAP]:
             raise Refusal("story.off")
@@ -99,7 +99,7 @@ class Chronicler:
         if not (leaving := window.messages[:-KEPT_BY_COMPACTING]):
             raise Refusal("story.nothing_to_compact")
         first, last = leaving[0], leaving[-1].position
-        async with self._now(room) as recapper:
+        async with self._now(room, member) as recapper:
             await self._want(room, Stretch(BEGINNING, last), with_imported=False)
             if any(message.rule == IMPORTED for message in leaving):
                 await self._want(room, Stretch(Position(first.sent_at, first.seq - 1), last), with_imported=True)
@@ -108,13 +108,13 @@ class Chronicler:
         return len(leaving)
 
     @contextlib.asynccontextmanager
-    async def _now(self, room: Room) -> AsyncIterator[Recapper]:
+    async def _now(self, room: Room, member: Member) -> AsyncIterator[Recapper]:
         """For work that someone waits for. Whatever it leaves undone is left to the job."""
         if self._writer(room).model.is_tiny:
             raise Refusal("story.tiny_model")
         try:
             async with self._at_work.hold(room.id):
-                yield self._recapper(room, Counter())  # a person's wish is worth another try
+                yield self._recapper(room, Counter(), member)  # a person's wish is worth another try
         except OverBudget as over:
             raise as_refusal(over) from None
         except (ModelError, NoAnswer) as error:
@@ -126,11 +126,11 @@ class Chronicler:
     async def _want(self, room: Room, stretch: Stretch, *, with_imported: bool) -> None:
         await room.store.recaps.want(room.id, Span(stretch, with_imported), MOST_MESSAGES)
 
-    def _writer(self, room: Room) -> Writer:
-        return Writer(self._models.chain(room, Purpose.RECAP), room.settings, room.texts, self._bot_name)
+    def _writer(self, room: Room, member: Member | None = None) -> Writer:
+        return Writer(self._models.chain(room, Purpose.RECAP, member), room.settings, room.texts, self._bot_name)
 
-    def _recapper(self, room: Room, balks: Counter[str]) -> Recapper:
-        return Recapper(room.store, room.id, self._writer(room), self._clock, balks)
+    def _recapper(self, room: Room, balks: Counter[str], member: Member | None = None) -> Recapper:
+        return Recapper(room.store, room.id, self._writer(room, member), self._clock, balks)
 
 
 async def _is_beyond_reach(room: Room, message: Message) -> bool:

@@ -8,10 +8,12 @@ from functools import partial
 from bot.chat.asides import Aside
 from bot.chat.inbox import Inbox
 from bot.chat.messenger import Messenger
+from bot.chat.model_keeping import ModelKeeper
 from bot.chat.rooms import Room
 from bot.chat.triggers import to_utterance
 from bot.chat.welcome import Welcome
 from bot.commands.call import Reply
+from bot.commands.model_keys import bare_key_as_command
 from bot.commands.router import CommandRouter, Correction
 from bot.commands.text_syntax import find_command, own_command
 from bot.core.allowance import Allowance
@@ -46,13 +48,14 @@ class FrontDoor:
         router: CommandRouter,
         messenger: Messenger,
         welcome: Welcome,
+        model_keeper: ModelKeeper,
         storage: Storage,
         bot_name: str,
     ) -> None:
         self._inbox, self._admission = inbox, inbox.pipeline.admission
         self._rooms, self._clock = inbox.rooms, inbox.clock
         self._router, self._messenger, self._welcome = router, messenger, welcome
-        self._storage, self._bot_name = storage, bot_name
+        self._model_keeper, self._storage, self._bot_name = model_keeper, storage, bot_name
         self._order = KeyedLocks()
         self._strangers = Allowance(ANSWERS_TO_A_STRANGER, ANSWERS_TO_ALL_STRANGERS, MINUTE)
 
@@ -66,7 +69,7 @@ class FrontDoor:
         async with self._order.hold(message.place.id):
             self._welcome.heard_from(message.place.id)
             room = await self._enter(message.place)
-            if line := self.command_in(message):
+            if line := self.command_in(message) or bare_key_as_command(self._model_keeper, message):
                 await self._start_command(platform, message, as_if or message, line, file)
             elif room:
                 await self._admit(message, room)

@@ -29,7 +29,7 @@ SceneName = Annotated[str, Suggest(_scenes)]
 @command("compact", is_paid=True)
 async def compact(call: Call) -> Reply:
     async with call.services.pipeline.channel_locks.hold(call.room.id):
-        count = await call.services.chronicler.compact(call.room)
+        count = await call.services.chronicler.compact(call.room, call.caller.member)
     return Reply(call.texts("commands.compact.done", count=count), is_private=False)
 
 
@@ -103,7 +103,7 @@ async def include(call: Call, scene: SceneName, included: bool = True) -> Reply:
 async def redo(call: Call, scene: SceneName) -> Reply:
     story = await _story(call)
     chosen = _ended(story, scene)
-    await call.services.chronicler.redo(call.room, chosen)
+    await call.services.chronicler.redo(call.room, chosen, call.caller.member)
     if not (new := (await _story(call)).current(chosen)):
         raise Refusal("memory.source_changed")
     lines = [new.text, _credit(call, new)]

@@ -9,10 +9,12 @@ from zoneinfo import ZoneInfo
 
 from bot.chat.scheduling import SHORTEST_GAP
 from bot.chat.when.recurrence import occurrence_after
+from bot.config.model_choices import CHAINS, LONGEST_CHAIN, PERSONA_MODELS, THOUGHT_LOG
 from bot.config.setting import Setting
 from bot.core.lenient import Lenient
 from bot.memory.lore.entry import BookOptions, Entry
 from bot.memory.personas.saving import vetted
+from bot.providers.catalogue import MODEL_NAME
 from bot.transfer.checking import Vet
 from bot.transfer.reader import Remark
 from locales import Refusal
@@ -48,6 +50,8 @@ def vets(settings: Iterable[Setting[Any]]) -> Mapping[str, Vet]:
 
 
 def _setting(setting: Setting[Any] | None, line: Fields) -> Remark | None:
+    if not setting and _is_a_model_choice(line["key"], line["value"]):
+        return None
     if not setting:
         return Remark("unknown_setting", {"name": reprlib.repr(line["key"])})
     with contextlib.suppress(ValueError, TypeError, AttributeError, OverflowError):
@@ -63,6 +67,21 @@ def _persona(line: Fields) -> None:
         vetted(Persona(**{name: line[name] for name in TEXTS + LISTS}), bot_name="")
     except Refusal as refusal:
         raise ValueError(refusal.key.rpartition(".")[2]) from None
+
+
+def _is_a_model_choice(key: str, value: object) -> bool:
+    """Whether the group may use those models, or post to that channel, is checked at each use."""
+    if key == PERSONA_MODELS.key:
+        return isinstance(value, dict) and all(map(_is_a_chain, value.values()))
+    if key == THOUGHT_LOG.key:
+        return isinstance(value, str)
+    return any(key == chain.key for chain in CHAINS) and _is_a_chain(value)
+
+
+def _is_a_chain(value: object) -> bool:
+    if not isinstance(value, list) or len(value) > LONGEST_CHAIN:
+        return False
+    return all(isinstance(each, str) and all(map(MODEL_NAME.fullmatch, each.split("/", 1))) for each in value)
 
 
 def _zone(line: Fields) -> None:

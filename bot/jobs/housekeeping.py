@@ -18,12 +18,12 @@ class Housekeeping:
     clock: Clock
 
     async def __call__(self) -> None:
+        await self.storage.ledger.expire(self.clock() // DAY)
         for group in await self.storage.directory.groups():
             store, now = self.storage.group(group.id), self.clock()
             await store.facts.drop_discarded(before=now - UNDO_WINDOW)
             await store.leftovers.drop(retired_before=now - SWIPE_WINDOW)
             await store.cooldowns.expire(now)
-            await store.ledger.expire(now // DAY, DAY)
             if cutoff := retained_from(Settings(await store.settings.all()), now):
                 while await store.timeline.expire(cutoff, DELETED_AT_ONCE) == DELETED_AT_ONCE:
                     pass

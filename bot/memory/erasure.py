@@ -1,6 +1,7 @@
 """Erasing a member, and purging a group, down to the bytes on disk."""
 
 import asyncio
+from collections.abc import Callable
 
 from repositories.files import SNAPSHOTS
 from repositories.groups import Group
@@ -11,8 +12,8 @@ REST_AFTER_A_SCRUB = 10  # times as long as it took, during which other writes h
 
 
 class Eraser:
-    def __init__(self, storage: Storage) -> None:
-        self.storage = storage
+    def __init__(self, storage: Storage, drop_caches: Callable[[], None] = lambda: None) -> None:
+        self.storage, self._drop_caches = storage, drop_caches
         self._scrubbing = asyncio.Lock()
         self._scrubs_asked = self._scrubs_covered = 0
 
@@ -37,6 +38,7 @@ class Eraser:
 
     async def _scrub(self) -> None:
         """It rewrites the whole file and any member can ask for it: so it rests, and all who wait share the next."""
+        self._drop_caches()
         loop = asyncio.get_running_loop()
         self._scrubs_asked = mine = self._scrubs_asked + 1
         await self._scrubbing.acquire()

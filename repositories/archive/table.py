@@ -37,7 +37,7 @@ class Table:
     personal: str | None = None  # for a row to be in the archive of `:member`. None: no row is
     member_may_import: bool = False
     is_bulky: bool = False  # it grows with the timeline, so it is written in batches ahead of the rest
-    is_lasting: bool = False  # it guards privacy, so a replacing import only adds to it
+    is_lasting: bool = False  # it guards privacy or is the bill, so a replacing import only adds to it
     is_detail: bool = False  # it says more about a provenance, and is no item by itself
     is_digest: Callable[[Fields], bool] = lambda fields: False  # made of other items, which it does not list
     shelf: str | None = None  # where each row has a file that is named by its `id`

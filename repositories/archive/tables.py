@@ -30,6 +30,7 @@ from repositories.archive.columns import (
 )
 from repositories.archive.table import Part, Table
 from repositories.cache import REVISION
+from repositories.money.records import Figures, Payer
 from repositories.provenance import AWAKE, OPTED_OUT
 from repositories.records import IMPORTED, Disposition
 
@@ -42,7 +43,6 @@ LEFT_OUT = {
     "mappings": "only an owner or an admin gives a conversation to a group",
     **dict.fromkeys(("jobs", "redos", "tool_effects", "failed_sends", "import_steps"), "work in progress"),
     **dict.fromkeys(("cooldowns", "limit_notices"), "they run out"),
-    "charges": "the bill of this installation, which no import may change",
     **dict.fromkeys(("bridges", "bridge_offers", "bridge_arrivals", "bridge_copies"), "it takes both sides' consent"),
     **dict.fromkeys(
         ("search_groups", "unindexed_messages", "unembedded_messages", "message_vectors"), "made again from messages"
@@ -55,6 +55,7 @@ WAS_OPEN = Column("was_open", Flag, 1)
 PERSONA = Column("persona_id", Token | None, None)
 Ending = Literal["done", "stopped", "failed"]
 Object = dict[str, Any]
+Amount = Annotated[int, Field(ge=-(10**12), le=10**12)]
 HERE = "group_id = :group AND conversation_id = :conversation_id"
 IS_DELETED = f"EXISTS (SELECT 1 FROM tombstones WHERE {HERE} AND platform_id = :{{}})"
 NO_SUCH_TURN = f"NOT EXISTS (SELECT 1 FROM turns WHERE group_id = :group AND id = {TurnId().write()})"
@@ -239,6 +240,14 @@ TABLES = (
          Column("kind", Literal["picture", "speech", "document", "unknown"])],
         owner=MessageSeq(), omitted={"problem": "''", "tries": "0"}, where="attachment_readings.text <> ''",
         personal=ALWAYS,
+    ),
+    Table(
+        "charges", Part.TIMELINE, ["id"],
+        [Column("id", Token), MemberId("member_id", Id | Literal[""], ""), TurnId(default=None),
+         Column("purpose", Name), Column("model", Name, ""), Column("payer", Literal[*map(str, Payer)]),
+         Column("day", Annotated[int, Field(ge=0, lt=10**6)]), *(Column(name, Amount, 0) for name in Figures._fields)],
+        omitted=dict.fromkeys(("held_until", "held_cost", "held_tokens"), "0"),
+        personal="charges.member_id = :member", is_bulky=True, is_lasting=True,
     ),
     Table("recap_floors", Part.TIMELINE, ["conversation_id"], [ConversationId(), *position("sent_at", "seq")]),
     Table(

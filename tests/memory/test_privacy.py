@@ -87,7 +87,7 @@ async def test_every_table_that_names_a_member_is_covered_by_erasure(world):
         for table, column in columns(world.data_dir)
         if world.query(f"SELECT 1 FROM {table} WHERE CAST({column} AS TEXT) = 'discord:{world.ben.id}'")
     }
-    assert naming == {"members", "charges"}  # the tombstone, and what budgets count until the month ends
+    assert naming == {"members"}  # the tombstone
 
 
 async def test_retention_deletes_old_messages_for_good_and_keeps_facts(world):

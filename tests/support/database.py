@@ -55,7 +55,7 @@ def columns(data_dir):
         return query(
             data_dir,
             """SELECT table_name, column_name FROM pg_tables, information_schema.columns
-               WHERE schemaname = 'public' AND table_name = tablename""",
+               WHERE schemaname = 'public' AND table_schema = schemaname AND table_name = tablename""",
         )
     return query(
         data_dir, "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'"

@@ -35,10 +35,10 @@ NEW = Group("new", "New", None)
 ARCHIVE = FIXTURES / "format-1.zip"
 OF_THE_INSTALLATION = {
     *("schema_versions", "installation_state", "groups", "group_revisions", "spending_days", "command_receipts"),
-    *("seen_chats", "reply_windows", "person_aliases", "transcribed_time", "last_revision", "discord_webhooks"),
+    *("seen_chats", "reply_windows", "person_aliases", "last_revision", "discord_webhooks"),
 }
 # All that may still name an erased member: none of it holds their name or their words.
-OUTLIVES_ERASURE = {"charges", "members", "name_ties", "access_rules", "cooldowns"}
+OUTLIVES_ERASURE = {"members", "name_ties", "access_rules", "cooldowns"}
 PEOPLE = st.sampled_from([Member(f"discord:{number}", name) for number, name in enumerate(("Inês", "", '"\n'))])
 STEPS = st.tuples(
     st.sampled_from(["say", "say", "say", "fact", "note", "delete", "window", "erase", "pause"]),
@@ -206,10 +206,10 @@ async def test_export_import_export_gives_the_same(world):
 @only_on_sqlite
 async def test_the_archive_and_the_database_of_format_1_still_open(tmp_path):
     (tmp_path / DATABASE_FILE).write_bytes(gzip.decompress((FIXTURES / "format-1.sqlite3.gz").read_bytes()))
-    async with open_storage(tmp_path) as storage:
+    async with open_storage(tmp_path) as storage, open_storage(tmp_path / "elsewhere") as elsewhere:
         [group] = await storage.directory.groups()
-        await import_archive(storage, NEW, ARCHIVE.read_bytes())
-        upgraded, imported = await export_of(storage, group), await export_of(storage, NEW)
+        await import_archive(elsewhere, NEW, ARCHIVE.read_bytes())
+        upgraded, imported = await export_of(storage, group), await export_of(elsewhere, NEW)
 
     for table in json.loads(entries(ARCHIVE.read_bytes())["manifest.json"])["tables"]:
         assert len(lines(upgraded, table)) == len(lines(imported, table)) == len(lines(ARCHIVE.read_bytes(), table))
