@@ -39,6 +39,17 @@ def whatsapp(count: int) -> Iterator[str]:
     return (f"{at:%d/%m/%Y, %H:%M} - Person {person}: {text}\n" for _, at, person, text in said(count))
 
 
+def sillytavern(count: int) -> Iterator[str]:
+    """As in a real chat, each of the character's messages lists itself as a swipe."""
+    yield json.dumps({"user_name": "Rui", "character_name": "Mara", "chat_metadata": {}}) + "\n"
+    for number, at, _, text in said(count):
+        line = {"name": "Rui", "is_user": True, "send_date": at.isoformat(), "mes": text, "extra": {}}
+        if number % 2:
+            info = {"send_date": at.isoformat(), "extra": {"api": "openai", "model": "some-model"}}
+            line |= info | {"name": "Mara", "is_user": False, "swipe_id": 0, "swipes": [text], "swipe_info": [info]}
+        yield json.dumps(line) + "\n"
+
+
 def measure(label: str, data_dir: Path, *arguments: object) -> None:
     """Meanwhile, it takes the write lock as a running bot would, and notes how long that takes."""
     variables = os.environ | {"DATA_DIR": str(data_dir), "EMBEDDINGS": "off"}
@@ -67,17 +78,19 @@ def wait_for_the_lock(database: Path) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("messages", type=int)
-    parser.add_argument("--only", choices=["discord", "whatsapp"], help="import this format, and do nothing else")
+    formats = {each.__name__: each for each in (discord, whatsapp, sillytavern)}
+    parser.add_argument("--only", choices=formats, help="import this format, and do nothing else")
     arguments = parser.parse_args()
     print("| | Time | CPU | Peak memory | Longest wait |")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        for write in (each for each in (discord, whatsapp) if arguments.only in (None, each.__name__)):
+        for name in [arguments.only] if arguments.only else formats:
             with (folder / "chat.txt").open("w") as file:
-                file.writelines(write(arguments.messages))
-            measure(write.__name__, folder / write.__name__, "import", folder / "chat.txt")
+                file.writelines(formats[name](arguments.messages))
+            measure(name, folder / name, "import", folder / "chat.txt")
         if arguments.only:
             return
+        measure("chat export", folder / "sillytavern", "export", folder / "chat.jsonl", "--format", "sillytavern")
         measure("export", folder / "discord", "export", folder / "big.zip")
         measure("archive", folder / "archive", "import", folder / "big.zip")
         measure("replace", folder / "archive", "import", folder / "big.zip", "--replace")
