@@ -40,13 +40,15 @@ def whatsapp(count: int) -> Iterator[str]:
 
 
 def sillytavern(count: int) -> Iterator[str]:
-    """As in a real chat, each of the character's messages lists itself as a swipe."""
+    """As in a real chat, each of the character's messages lists its swipes. One in ten has two."""
     yield json.dumps({"user_name": "Rui", "character_name": "Mara", "chat_metadata": {}}) + "\n"
     for number, at, _, text in said(count):
         line = {"name": "Rui", "is_user": True, "send_date": at.isoformat(), "mes": text, "extra": {}}
         if number % 2:
             info = {"send_date": at.isoformat(), "extra": {"api": "openai", "model": "some-model"}}
-            line |= info | {"name": "Mara", "is_user": False, "swipe_id": 0, "swipes": [text], "swipe_info": [info]}
+            swipes = [text, text.upper()] if number % 20 == 1 else [text]
+            line |= info | {"name": "Mara", "is_user": False, "swipe_id": 0, "swipes": swipes}
+            line["swipe_info"] = [info] * len(swipes)
         yield json.dumps(line) + "\n"
 
 

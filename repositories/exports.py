@@ -4,12 +4,17 @@ from collections.abc import Callable, Sequence
 
 import orjson
 
-from repositories.archive.selection import Selection
+from repositories.archive.selection import Selection, Sight
 from repositories.archive.table import Fields, Table
+from repositories.archive.tables import MESSAGES
 from repositories.database import Transaction
+from repositories.messages import HERE
+from repositories.records import Position
 from repositories.scope import GroupRepository
+from repositories.story import IN_STRETCH, NO_END, Stretch
 
 PAGE = 2000
+STRETCH = f"FROM messages m WHERE {HERE} AND {IN_STRETCH}"
 Take = Callable[[Table, Sequence[Fields]], None]
 
 
@@ -23,29 +28,56 @@ class Exports(GroupRepository):
 
         await self._db.read(work)
 
+    async def read_timeline(
+        self, conversation_id: str, ahead: Sequence[Table], details: Sequence[Table], take: Take
+    ) -> None:
+        """From one snapshot: the tables `ahead`, then each page of the conversation's messages after its `details`."""
+        selection = Selection(sight=Sight({conversation_id}))
+
+        async def work(tx: Transaction) -> None:
+            for table in ahead:
+                await _read_table(tx, table, selection, take)
+            after = Position(-1, 0)
+            while after != NO_END:
+                ends = await tx.fetch(
+                    f"SELECT sent_at, seq {STRETCH} ORDER BY sent_at, seq LIMIT 1 OFFSET :page",
+                    conversation=conversation_id,
+                    page=PAGE,
+                    **Stretch(after, NO_END).params,
+                )
+                page = Stretch(after, after := Position(*ends[0]) if ends else NO_END)
+                for table in (*details, MESSAGES):
+                    which = f"{table.name}.{'seq' if table is MESSAGES else 'message_seq'} IN (SELECT seq {STRETCH})"
+                    take(table, await _lines(tx, table, selection, which, conversation=conversation_id, **page.params))
+
+        await self._db.read(work)
+
 
 async def _read_table(tx: Transaction, table: Table, selection: Selection, take: Take) -> None:
-    name, fields = table.name, [each.field for each in table.all_columns]
-    order = [f"{name}.{column}" for column in table.order or table.key]
-    select = f"SELECT {', '.join(each.read(name) for each in table.all_columns)} FROM {name}"
-    after = None
+    name, first, after = table.name, f"{table.name}.{(table.order or table.key)[0]}", None
     while True:
         # A page ends with a value of the first column, so that need not be unique.
-        onward = "1 = 1" if after is None else f"{order[0]} > :after"
+        onward = "1 = 1" if after is None else f"{first} > :after"
         last = await tx.fetch(
-            f"SELECT {order[0]} FROM {name} WHERE group_id = :group AND {onward} ORDER BY 1 LIMIT 1 OFFSET :page",
+            f"SELECT {first} FROM {name} WHERE group_id = :group AND {onward} ORDER BY 1 LIMIT 1 OFFSET :page",
             after=after,
             page=PAGE,
         )
         through = last[0][0] if last else None
-        rows = await tx.fetch(
-            f"""{select} WHERE {selection.holds(table)} AND {onward} {f"AND {order[0]} <= :through" if last else ""}
-                ORDER BY {", ".join(order)}""",
-            after=after,
-            through=through,
-            **selection.params,
-        )
-        lines = [dict(zip(fields, row, strict=True)) for row in rows]
-        take(table, [line | {each: orjson.loads(line[each]) for each in table.json_fields} for line in lines])
+        which = f"{onward} AND {first} <= :through" if last else onward
+        take(table, await _lines(tx, table, selection, which, after=after, through=through))
         if (after := through) is None:
             return
+
+
+async def _lines(tx: Transaction, table: Table, selection: Selection, which: str, **params: object) -> list[Fields]:
+    name, fields = table.name, [each.field for each in table.all_columns]
+    rows = await tx.fetch(
+        f"""SELECT {", ".join(each.read(name) for each in table.all_columns)} FROM {name}
+            WHERE {selection.holds(table)} AND {which}
+            ORDER BY {", ".join(f"{name}.{column}" for column in table.order or table.key)}""",
+        **params,
+        **selection.params,
+    )
+    lines = [dict(zip(fields, row, strict=True)) for row in rows]
+    return [line | {each: orjson.loads(line[each]) for each in table.json_fields} for line in lines]

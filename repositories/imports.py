@@ -12,8 +12,8 @@ from repositories.archive.table import Fields, Table
 from repositories.archive.tables import CONVERSATIONS, MEMBERS, MESSAGES, PROVENANCE, SOURCES, TABLES
 from repositories.database import Transaction
 from repositories.groups import Group
+from repositories.import_batches import insert_details, insert_messages
 from repositories.import_checks import measure, require_room, require_sound_replies
-from repositories.import_messages import insert_messages
 from repositories.import_steps import GROUP, note_step
 from repositories.scope import GroupRepository, GroupScope
 
@@ -111,6 +111,9 @@ class Import:
             writer = await self._writer(tx)
             if table is MESSAGES:
                 added = await writer.add_messages(lines)
+            elif table.owner:  # a message that this import has added, with which they would be taken back
+                await writer.add_details(table, lines)
+                added = []
             else:
                 added = [line for line in lines if await writer.add(table, line | blank if blank else line)]
             if added:
@@ -256,9 +259,17 @@ class _Writer:
             given = list(run)
             wanted = [line for line in given if not self.wishes or self._is_consented(MESSAGES, line, {})]
             added += (new := await insert_messages(self.tx, wanted))
-            outcomes = {ADDED: len(new), KNOWN: len(wanted) - len(new), OPTED_OUT: len(given) - len(wanted)}
-            self.tally += Counter({(MESSAGES.name, outcome): count for outcome, count in outcomes.items()})
+            self._count(MESSAGES, len(given), len(wanted), len(new))
         return added
+
+    async def add_details(self, table: Table, lines: Sequence[Fields]) -> None:
+        """Of a table whose owner is a message."""
+        wanted = [_bound(table, line) for line in lines if not self.wishes or self._is_consented(table, line, {})]
+        self._count(table, len(lines), len(wanted), await insert_details(self.tx, table, wanted, self.last_message))
+
+    def _count(self, table: Table, given: int, wanted: int, added: int) -> None:
+        outcomes = {ADDED: added, KNOWN: wanted - added, OPTED_OUT: given - wanted}
+        self.tally += Counter({(table.name, outcome): count for outcome, count in outcomes.items()})
 
     async def _add(self, table: Table, line: Fields) -> str:
         owner: Fields = {}

@@ -166,9 +166,11 @@ class _Intake:
         }
         self._stage_message(DEFAULTS[MESSAGES] | line, name)
 
-    def _stage_message(self, line: Fields, author: str) -> None:
+    def _stage_message(self, line: Fields, author: str, *, is_made: bool = False) -> None:
         file, sent_at = self.file, line["sent_at"]
-        if not file.staging.add(MESSAGES.name, line, [line["conversation_id"], line["platform_id"]], sent_at):
+        if is_made:
+            file.staging.append(MESSAGES.name, line)
+        elif not file.staging.add(MESSAGES.name, line, [line["conversation_id"], line["platform_id"]], sent_at):
             self.repeats += 1
             return
         file.counts[MESSAGES.name] += 1
@@ -178,7 +180,8 @@ class _Intake:
 
     def _record(self, table: Table, record: Record) -> None:
         file, line = self.file, check_shape(table, record.fields, record.where)
-        self._require_references(table, line, record.where)
+        if not record.is_made:
+            self._require_references(table, line, record.where)
         try:
             remark = vet(line) if (vet := self.reading.vets.get(table.name)) else None
         except ValueError as error:
@@ -186,7 +189,10 @@ class _Intake:
         if remark:
             file.remarks.append(remark)
         elif table is MESSAGES:
-            self._stage_message(line, file.members[line["author_id"]]["name"])
+            self._stage_message(line, file.members[line["author_id"]]["name"], is_made=record.is_made)
+        elif record.is_made:
+            file.staging.append(table.name, line)
+            file.counts[table.name] += 1
         elif not file.staging.add(table.name, line, [line[each] for each in table.key_fields]):
             raise Refusal("transfer.field.repeated", path=record.where)
         elif table in (CONVERSATIONS, MEMBERS):

@@ -103,7 +103,8 @@ class Importer:
         if visitor and origin and origin.member_id not in (None, visitor.member_id):
             raise Refusal("transfer.someone_elses")
         selection = Selection(origin.parts if origin else EVERYTHING, visitor.sight if visitor else None, member_id)
-        return Terms(selection, origin.exported_at if origin else now, self.replaces, not visitor, self.quotas)
+        exported_at = origin.exported_at if origin else file.last or now
+        return Terms(selection, exported_at, self.replaces, not visitor, self.quotas)
 
     async def _preview(self, store: GroupStore, screen: Screen) -> Tally:
         tally = Tally()
@@ -122,10 +123,11 @@ class Importer:
                 if writing.comes_early(table):
                     async with pace:
                         outcomes, rest = await writing.add(table, batch)
-                        await store.index.index_batch()
+                        if table is MESSAGES:
+                            await store.index.index_batch()
                     tally += outcomes
                 for line in batch if table in (CONVERSATIONS, MEMBERS) else rest:
-                    staging.add(_ready(table), line)
+                    staging.append(_ready(table), line)
                 self.advance(len(batch))
         await _copy_files(store, writing, screen.file)
         return tally + await writing.finish(lambda table: staging.lines(_ready(table)))

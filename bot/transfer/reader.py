@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import BinaryIO, Protocol
+from typing import BinaryIO, NamedTuple, Protocol
 
 from bot.core.messages import Incoming, Place
 from locales import Texts
@@ -21,13 +21,13 @@ class Remark:
         return texts(f"transfer.remark.{self.key}", **self.values)
 
 
-@dataclass(frozen=True, slots=True)
-class Record:
+class Record(NamedTuple):
     """A line of one of an archive's tables, yet to be checked. It comes after the record that it belongs to."""
 
     table: str
     fields: object
     where: str  # in the file, for an error message
+    is_made: bool = False  # by the reader, in order and with sound keys and references: only its values need checking
 
 
 @dataclass(frozen=True, slots=True)

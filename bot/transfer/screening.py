@@ -62,7 +62,8 @@ class Screen:
     def _attributed(self, table: Table, line: Fields) -> Fields:
         if table is MEMBERS and (member := self.aliases.get(line["id"])):
             return line | {"id": member.id, "name": member.name, "kind": member.kind.value}
-        return line | {each: self.aliases[line[each]].id for each in table.member_fields if line[each] in self.aliases}
+        naming = (*table.member_fields, "named_by") if table.name == "scenes" else table.member_fields
+        return line | {each: self.aliases[line[each]].id for each in naming if line[each] in self.aliases}
 
     def _is_own(self, table: Table, line: Fields) -> bool:
         if not (table.member_may_import if self.visitor else table.personal):

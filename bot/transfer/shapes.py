@@ -1,9 +1,11 @@
 """Checks a record against its table's declaration."""
 
+import contextlib
 import functools
 import reprlib
 from typing import Annotated, Any, cast
 
+import orjson
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
 from typing_extensions import TypedDict
 
@@ -38,6 +40,10 @@ def explain_fault(error: ValidationError, where: str) -> Refusal:
 
 
 def _is_too_deep(value: object) -> bool:
+    with contextlib.suppress(orjson.JSONEncodeError):
+        written = orjson.dumps(value)
+        if written.count(b"{") + written.count(b"[") < DEEPEST:  # far quicker than the walk
+            return False
     level = [value]
     for _ in range(DEEPEST):
         level = [

@@ -1,6 +1,7 @@
 """`kith export`"""
 
 from argparse import Namespace
+from functools import partial
 
 import orjson
 from rich.console import Console
@@ -34,9 +35,9 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
         columns = "{task.description} {task.completed}"
         with Progress(columns, console=console, transient=True, disable=not console.is_terminal) as progress:
             task = progress.add_task(texts("transfer.progress.exporting"))
-            selection = Selection(parts, member_id=arguments.member)
-            archive = Exporter(store, group, selection, advance=lambda n: progress.advance(task, n))
-            exporter = ChatExporter(store, chat.id, environment.bot_name) if chat else archive
+            advance = partial(progress.advance, task)
+            archive = Exporter(store, group, Selection(parts, member_id=arguments.member), advance=advance)
+            exporter = ChatExporter(store, chat.id, environment.bot_name, advance=advance) if chat else archive
             try:
                 counts = await write_whole(exporter, path, system_clock())
             except OSError as error:

@@ -4,6 +4,7 @@ A field never holds a sequence number, which means nothing in another database: 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
@@ -35,7 +36,7 @@ class Column:
 
     is_stored: ClassVar[bool] = True
 
-    @property
+    @cached_property
     def field(self) -> str:
         return self.name.removesuffix("_seq")
 

@@ -77,9 +77,14 @@ class Table:
         return " AND ".join([f"{self.name}.group_id = :group", *(keys if self.key else ["1 = 0"])])
 
     @cached_property
-    def insert(self) -> str:
+    def values(self) -> dict[str, str]:
+        """The SQL that makes each column from a line."""
         values = {each.name: each.write() for each in self.all_columns if each.is_stored}
-        values |= {name: sql for name, sql in self.omitted.items() if sql}
+        return values | {name: sql for name, sql in self.omitted.items() if sql}
+
+    @cached_property
+    def insert(self) -> str:
+        values = self.values
         conditions = [f"NOT ({self.unless})", f"NOT EXISTS (SELECT 1 FROM {self.name} WHERE {self.same_row})"]
         if owner := self.owner:
             is_new = "> :last_message" if owner.to == "messages" else "IS NOT NULL"

@@ -75,10 +75,10 @@ def put_recap(values: Json, recap: Fields) -> None:
 
 
 def take_break(values: Json, sent_at: int) -> Break | None:
-    """The break that follows the message. What we have no column for becomes its scene's metadata."""
+    """The break that follows the message. Its flags become its scene's metadata."""
     if not values.get(BREAK):
         return None
-    kept = {key: values.pop(key) for key in list(values) if key.startswith(SCENE_PREFIXES)}
+    kept = {key: values.pop(key) for key in _of_the_scene(values)}
     name, shown = _take_text(kept, NAME), _take_text(kept, CURRENT)
     listed = kept[VERSIONS] if isinstance(kept.get(VERSIONS), list) else []
     recaps = [_version(each, sent_at) for each in listed]
@@ -100,7 +100,7 @@ def put_break(values: Json, ending: Break | None) -> None:
     Flag(BREAK).write(values, False)  # another swipe's, which may have become the active one
     if not ending:
         return
-    for key in [key for key in values if key.startswith(SCENE_PREFIXES)]:
+    for key in _of_the_scene(values):
         del values[key]
     scene, form = ending.fields, as_object(ending.fields["metadata"])
     values.update(as_object(form.get("kept")) or {BREAK: True, VISIBLE.key: True})
@@ -118,6 +118,15 @@ def put_break(values: Json, ending: Break | None) -> None:
         values[CURRENT] = ending.recaps[ending.current].text
     if has_moved or form.get("is_listed") or len(ending.recaps) > 1:
         values[VERSIONS] = [_written(each, n, bool(form.get("has_strings"))) for n, each in enumerate(ending.recaps)]
+
+
+def _of_the_scene(values: Json) -> list[str]:
+    """Other texts and objects stay, as nothing would erase them from a scene's metadata."""
+    return [
+        key
+        for key, value in values.items()
+        if key in (BREAK, NAME, CURRENT, VERSIONS, HASH) or (key.startswith(SCENE_PREFIXES) and isinstance(value, int))
+    ]
 
 
 def _take_text(values: Json, key: str) -> str:

@@ -18,24 +18,35 @@ PIECE = LARGEST_ENTRIES // 4 - 100  # characters, of up to four bytes
 
 
 def pack(kept: Json, extra: Json) -> dict[str, Json]:
-    """By namespace. What is too large for one is spread over several."""
+    """By namespace."""
     apart = {name: value for name, value in extra.items() if _is_namespace(name, value)}
     if rest := {name: value for name, value in extra.items() if name not in apart}:
         kept = kept | {"extra": rest}
-    if len(dumped := orjson.dumps(kept)) <= LARGEST_ENTRIES:
-        return apart | {OWN: kept}
-    text = dumped.decode()
-    return apart | {f"{OWN}.{n}": {"json": text[at : at + PIECE]} for n, at in enumerate(range(0, len(text), PIECE))}
+    return apart | spread(OWN, kept)
 
 
 def unpack(namespaces: Mapping[str, Json]) -> tuple[Json, Json]:
     """What `pack` was given."""
-    kept = namespaces.get(OWN, {})
-    if pieces := list(itertools.takewhile(bool, (namespaces.get(f"{OWN}.{n}", {}) for n in itertools.count()))):
-        with contextlib.suppress(orjson.JSONDecodeError):
-            kept = as_object(orjson.loads("".join(str(piece.get("json")) for piece in pieces)))
+    kept = gather(OWN, namespaces)
     apart = {name: value for name, value in namespaces.items() if not _is_ours(name)}
     return kept, as_object(kept.get("extra")) | apart
+
+
+def spread(name: str, value: Json) -> dict[str, Json]:
+    """By namespace: the one of this name or, if it is too large for that, several."""
+    if len(dumped := orjson.dumps(value)) <= LARGEST_ENTRIES:
+        return {name: value}
+    text = dumped.decode()
+    return {f"{name}.{n}": {"json": text[at : at + PIECE]} for n, at in enumerate(range(0, len(text), PIECE))}
+
+
+def gather(name: str, namespaces: Mapping[str, Json]) -> Json:
+    """What `spread` was given."""
+    if f"{name}.0" in namespaces:
+        pieces = itertools.takewhile(bool, (namespaces.get(f"{name}.{n}", {}) for n in itertools.count()))
+        with contextlib.suppress(orjson.JSONDecodeError):
+            return as_object(orjson.loads("".join(str(piece.get("json")) for piece in pieces)))
+    return namespaces.get(name, {})
 
 
 def as_object(value: object) -> Json:

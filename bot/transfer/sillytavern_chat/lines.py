@@ -3,14 +3,13 @@
 import io
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import orjson
 from pydantic import BaseModel, ValidationError
 
 from bot.transfer.json_stream import LARGEST_VALUE
-from bot.transfer.shapes import explain_fault, require_shallow
+from bot.transfer.shapes import DEEPEST, explain_fault, require_shallow
 from locales import Refusal
 
 Json = dict[str, Any]
@@ -31,8 +30,7 @@ class Post(BaseModel):
     swipe_info: list[Json | None] | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Line:
+class Line(NamedTuple):
     number: int
     fields: Json
 
@@ -78,7 +76,8 @@ def _parse(written: str, number: int) -> Line:
     if not isinstance(fields, dict):
         raise Refusal("sillytavern_chat.no_object", line=number)
     line = Line(number, fields)
-    require_shallow(fields, line.where)
+    if written.count("{") + written.count("[") >= DEEPEST:
+        require_shallow(fields, line.where)
     return line
 
 

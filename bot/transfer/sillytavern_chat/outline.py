@@ -1,7 +1,6 @@
 """What has to be known of a whole chat before its first message can be stored."""
 
 import reprlib
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
@@ -38,11 +37,14 @@ def outline(file: BinaryIO, zone: tzinfo) -> Outline:
     first = next(read_lines(file))
     header = first.fields if first.is_header else None
     story, keeper = "", None
-    ids, moments, seen, characters = list[str](), list[Moment | None](), Counter[str](), dict[str, None]()
+    moments, seen, characters = list[Moment | None](), dict[str, int](), dict[str, None]()
     for index, (line, post) in enumerate(posts(file)):
         story = story or _story_id(header or {}, line, post)
-        seen[key := _message_id(story, line, post)] += 1
-        ids.append(key if seen[key] == 1 else f"{key}.{seen[key]}")
+        key = _message_id(story, line, post)
+        while key in seen:
+            seen[key] += 1
+            key = f"{key}.{seen[key]}"
+        seen[key] = 1
         moments.append(_sent_at(line, zone))
         if post.is_user:
             keeper = index if keeper is None else keeper
@@ -55,7 +57,7 @@ def outline(file: BinaryIO, zone: tzinfo) -> Outline:
     if moved := sum(not each or each.at != at for each, at in zip(moments, times, strict=True)):
         remarks.append(Remark("sillytavern.retimed", {"count": moved}))
     character = named if named in characters else next(iter(characters), None)
-    return Outline(story, header, character, ids, times, keeper or 0, remarks)
+    return Outline(story, header, character, list(seen), times, keeper or 0, remarks)
 
 
 def _sent_at(line: Line, zone: tzinfo) -> Moment | None:

@@ -1,5 +1,6 @@
 """Reads a chat into records."""
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -15,14 +16,15 @@ from bot.transfer.reader import Found, Record, Remark
 from bot.transfer.sillytavern_chat import auto_recap
 from bot.transfer.sillytavern_chat.kept import KITH, as_object, pack
 from bot.transfer.sillytavern_chat.lines import Json, Line, Post
+from bot.transfer.sillytavern_chat.lodging import lodge
 from bot.transfer.sillytavern_chat.outline import Outline, outline, posts
 from bot.transfer.sillytavern_chat.scenes import SceneRecords
 from bot.transfer.sillytavern_chat.times import parse_time
-from bot.transfer.sillytavern_chat.versions import Version, split
+from bot.transfer.sillytavern_chat.versions import split
 from repositories.archive.table import Fields
 from repositories.database import storable
 from repositories.identities import NAME_ONLY
-from repositories.records import SELF_ID, AuthorKind
+from repositories.records import SELF_ID, AuthorKind, Member
 from repositories.story import digest
 
 FORMAT = "sillytavern-chat"
@@ -65,12 +67,13 @@ class _Records:
     scenes: SceneRecords
     noted: Counter[str] = field(default_factory=Counter)  # by the key of a remark
     _authors: set[str] = field(default_factory=set)
+    _played: Fields | None = None  # the player's latest message
 
     def of(self, index: int, line: Line, post: Post) -> Iterator[Record]:
         versions, active = split(line.fields, post)
         if index == self.chat.keeper and self.chat.header:
             versions[0].kept["header"] = self.chat.header
-        author, where = self._author(post), line.where
+        author, where = _author(post.name, post.is_user, self.chat.character), line.where
         yield from self._introduce(author, where)
         marks = as_object(versions[active].extra.get(auto_recap.NAMESPACE))
         is_hidden = bool(post.is_system or marks.get(auto_recap.SYSTEM_MEMORY))
@@ -78,53 +81,60 @@ class _Records:
         message: Fields = {
             "conversation_id": self.conversation_id,
             "platform_id": self.chat.ids[index],
-            "author_id": author["id"],
+            "author_id": author.id,
             "text": storable(post.mes),
             "sent_at": self.chat.times[index],
             "swipe": active,
             "hidden_by": HIDDEN if is_hidden else None,
         }
-        yield Record("messages", message, where)
+        yield Record("messages", message, where, is_made=True)
         self.scenes.see(message)
-        owner = {"conversation_id": self.conversation_id, "message": message["platform_id"]}
+        self._played = message if post.is_user else self._played
         if marks.get(auto_recap.CHECKED):
-            yield Record("break_checks", owner, where)
+            yield _detail("break_checks", message, {}, where)
         for position, version in enumerate(versions):
-            if post.swipes:
+            if len(versions) > 1:
                 moment = parse_time(as_object(version.kept.get("info")).get("send_date"), self.zone)
                 swipe = {"text": storable(version.text), "created_at": moment.at if moment else message["sent_at"]}
-                yield Record("swipes", owner | swipe | {"position": position}, where)
-            ends_at = message["sent_at"] if position == active else None
-            yield from self._details(version, owner | {"swipe": position}, ends_at, where)
+                yield _detail("swipes", message, swipe | {"position": position}, where)
+            if version.extra.get(auto_recap.NAMESPACE):
+                yield from self._recaps(message, position, version.extra, where)
+        if self._played and not post.is_user:
+            for namespace, entries in lodge(message["platform_id"], versions).items():
+                yield _detail("message_data", self._played, {"namespace": namespace, "entries": entries}, where)
+        for position, version in enumerate(versions):
+            migrated = as_object(as_object(version.extra.get(KITH)).get("migrations"))
+            for namespace, entries in pack(version.kept, version.extra).items():
+                data = {"namespace": namespace, "entries": entries, "version": migrated.get(namespace, 0)}
+                yield _detail("message_data", message, data | {"swipe": position}, where)
 
-    def _details(self, version: Version, owner: Fields, ends_at: int | None, where: str) -> Iterator[Record]:
-        """Only the active version, which comes with `ends_at`, can end a scene."""
-        extra = version.extra
-        if values := as_object(extra.get(auto_recap.NAMESPACE)):
-            if recap := auto_recap.take_recap(values):
-                self.noted["recaps"] += bool(recap["text"])
-                yield Record("message_recaps", owner | recap, where)
-            if ends_at is not None and (ending := auto_recap.take_break(values, ends_at)):
-                yield from self._introduce(_member(SELF_ID, self.chat.character or "", AuthorKind.SELF), where)
-                yield from self.scenes.end(ending, where)
-            extra = extra | {auto_recap.NAMESPACE: values}
-        migrated = as_object(as_object(extra.get(KITH)).get("migrations"))
-        for namespace, entries in pack(version.kept, extra).items():
-            data = {"namespace": namespace, "entries": entries, "version": migrated.get(namespace, 0)}
-            yield Record("message_data", owner | data, where)
+    def _recaps(self, message: Fields, position: int, extra: Json, where: str) -> Iterator[Record]:
+        """Takes them out of a version's `extra`. Only the active one can end a scene."""
+        if not (values := as_object(extra[auto_recap.NAMESPACE])):
+            return
+        extra[auto_recap.NAMESPACE] = values
+        if recap := auto_recap.take_recap(values):
+            self.noted["recaps"] += bool(recap["text"])
+            yield _detail("message_recaps", message, recap | {"swipe": position}, where)
+        if position == message["swipe"] and (ending := auto_recap.take_break(values, message["sent_at"])):
+            yield from self._introduce(Member(SELF_ID, self.chat.character or "", AuthorKind.SELF), where)
+            yield from self.scenes.end(ending, self._played["author_id"] if self._played else None, where)
 
-    def _author(self, post: Post) -> Json:
-        if post.is_user:
-            return _member(f"{NAME_ONLY}{digest(post.name)}", post.name, AuthorKind.PERSON)
-        if post.name == self.chat.character:
-            return _member(SELF_ID, post.name, AuthorKind.SELF)
-        return _member(f"{PLACE_PREFIX}{digest(post.name)}", post.name, AuthorKind.BOT)
-
-    def _introduce(self, member: Json, where: str) -> Iterator[Record]:
-        if member["id"] not in self._authors:
-            self._authors.add(member["id"])
-            yield Record("members", member, where)
+    def _introduce(self, member: Member, where: str) -> Iterator[Record]:
+        if member.id not in self._authors:
+            self._authors.add(member.id)
+            yield Record("members", {"id": member.id, "name": storable(member.name), "kind": member.kind.value}, where)
 
 
-def _member(member_id: str, name: str, kind: AuthorKind) -> Json:
-    return {"id": member_id, "name": storable(name), "kind": kind.value}
+def _detail(table: str, message: Fields, fields: Fields, where: str) -> Record:
+    owner = {"conversation_id": message["conversation_id"], "message": message["platform_id"]}
+    return Record(table, owner | fields, where, is_made=True)
+
+
+@functools.lru_cache(maxsize=64)
+def _author(name: str, is_user: bool, character: str | None) -> Member:
+    if is_user:
+        return Member(f"{NAME_ONLY}{digest(name)}", name, AuthorKind.PERSON)
+    if name == character:
+        return Member(SELF_ID, name, AuthorKind.SELF)
+    return Member(f"{PLACE_PREFIX}{digest(name)}", name, AuthorKind.BOT)

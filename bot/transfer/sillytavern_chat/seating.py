@@ -34,7 +34,9 @@ async def find_seat(store: GroupStore, messages: Iterable[Fields], at_hand: str 
 
 def seated(table: str, line: Fields) -> Fields:
     """With ids of its conversation's own, so that a story can be played on in two."""
-    return line | {each: digest(line["conversation_id"], line[each]) for each in GROUP_WIDE_IDS.get(table, ())}
+    if table not in GROUP_WIDE_IDS:
+        return line
+    return line | {each: digest(line["conversation_id"], line[each]) for each in GROUP_WIDE_IDS[table]}
 
 
 def seat_remarks(placements: Mapping[str, Placement], at_hand: str | None) -> list[Remark]:

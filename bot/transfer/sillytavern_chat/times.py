@@ -54,6 +54,8 @@ def in_order(moments: Sequence[Moment | None], fallback: int) -> list[int]:
 
 
 def _on_the_clock(text: str) -> datetime:
+    if text[10:11] == "T":  # by far the most common
+        return datetime.fromisoformat(text)
     if found := PROSE.fullmatch(text.casefold()):
         day, year, hour, minute, second = (int(each or 0) for each in found.groups()[1:6])
         hour = hour % 12 + 12 * (found[7] == "pm") if found[7] else hour

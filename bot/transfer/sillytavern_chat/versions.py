@@ -1,15 +1,14 @@
 """A message's line, to and from its versions. The line's own `mes` and `extra` are those of the active one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from bot.transfer.sillytavern_chat.kept import as_object
 from bot.transfer.sillytavern_chat.lines import Json, Post
 from bot.transfer.sillytavern_chat.times import write_time
 
 
-@dataclass(frozen=True)
-class Version:
+class Version(NamedTuple):
     text: str
     extra: Json
     kept: Json  # `info` is its entry in `swipe_info`. The first version also has `line`, the rest of the message

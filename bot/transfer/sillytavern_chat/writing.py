@@ -1,8 +1,10 @@
 """Writes one conversation as a chat file."""
 
 import asyncio
+import shutil
+import tempfile
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import IO
 
@@ -13,25 +15,21 @@ from bot.transfer.sillytavern_chat import auto_recap
 from bot.transfer.sillytavern_chat.auto_recap import Break, SceneRecap
 from bot.transfer.sillytavern_chat.kept import KITH, as_object, unpack
 from bot.transfer.sillytavern_chat.lines import Json
+from bot.transfer.sillytavern_chat.lodging import LODGED, restore
 from bot.transfer.sillytavern_chat.reading import HIDDEN
 from bot.transfer.sillytavern_chat.times import write_time
 from bot.transfer.sillytavern_chat.versions import Version, join
 from locales import Refusal
-from repositories.archive.selection import Selection, Sight
-from repositories.archive.table import Fields, Part, Table
+from repositories.archive.table import Fields, Table
+from repositories.archive.tables import BY_NAME, MESSAGES
 from repositories.audience import Audience
 from repositories.records import SELF_ID, AuthorKind
 from repositories.storage import GroupStore
 from repositories.story import Recap, Story
 
 # The tables that are needed, and the field by which their lines are looked up.
-LOOKED_UP_BY = {
-    "members": "id",
-    "messages": "conversation_id",
-    "scenes": "end",
-    "recaps": "scene_id",
-    **dict.fromkeys(("swipes", "message_data", "message_recaps", "break_checks"), "message"),
-}
+AHEAD = {BY_NAME[name]: by for name, by in {"members": "id", "scenes": "end", "recaps": "scene_id"}.items()}
+DETAILS = [BY_NAME[name] for name in ("swipes", "message_data", "message_recaps", "break_checks")]
 Rows = defaultdict[tuple[str, object], list[Fields]]
 
 
@@ -41,34 +39,29 @@ class ChatExporter:
     conversation_id: str
     bot_name: str
     largest: int | None = None  # bytes, beyond which it gives up with `TooLarge`
+    advance: Callable[[int], None] = lambda count: None  # told of every so many messages, on another thread
 
     async def write(self, file: IO[bytes], now: int) -> dict[str, int]:
         """Return how many messages it has."""
-        rows, story = await self._read(), await self.store.recaps.story(Audience(self.conversation_id))
-        return {"messages": await asyncio.to_thread(self._write, _Chat(rows, story, self.bot_name), file)}
+        story = await self.store.recaps.story(Audience(self.conversation_id))
+        chat, cast = _Chat(story, self.bot_name), _Cast(self.bot_name)
+        with tempfile.TemporaryFile() as body:  # the header comes first, but is known last
 
-    async def _read(self) -> Rows:
-        rows, size = Rows(list), 0
+            def take(table: Table, lines: Sequence[Fields]) -> None:
+                for line in chat.take(table, lines):
+                    cast.see(line)
+                    body.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
+                self._require_room(body.tell())
+                self.advance(len(lines) if table is MESSAGES else 0)
 
-        def take(table: Table, lines: Sequence[Fields]) -> None:
-            nonlocal size
-            if by := LOOKED_UP_BY.get(table.name):
-                for line in lines:
-                    rows[table.name, line[by]].append(line)
-            if table.name == "messages":
-                self._require_room(size := size + len(orjson.dumps(lines)) // 2)
-
-        parts = frozenset({Part.TIMELINE, Part.MEMORIES})
-        await self.store.exports.read(Selection(parts, Sight({self.conversation_id})), take)
-        return rows
-
-    def _write(self, chat: "_Chat", file: IO[bytes]) -> int:
-        if not (lines := list(chat.lines(self.conversation_id))):
-            raise Refusal("sillytavern_chat.nothing")
-        for line in [chat.header or _header(lines, self.bot_name), *lines]:
-            file.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
-            self._require_room(file.tell())
-        return len(lines)
+            await self.store.exports.read_timeline(self.conversation_id, list(AHEAD), DETAILS, take)
+            if not cast.lines:
+                raise Refusal("sillytavern_chat.nothing")
+            file.write(orjson.dumps(chat.header or cast.header(), option=orjson.OPT_APPEND_NEWLINE))
+            body.seek(0)
+            await asyncio.to_thread(shutil.copyfileobj, body, file)
+        self._require_room(file.tell())
+        return {"messages": cast.lines}
 
     def _require_room(self, size: int) -> None:
         if self.largest is not None and size > self.largest:
@@ -76,23 +69,61 @@ class ChatExporter:
 
 
 @dataclass
+class _Cast:
+    """Makes the header of a chat that was imported without one, or not at all."""
+
+    bot_name: str
+    lines: int = 0
+    _began: object = None
+    _names: dict[bool, object] = field(default_factory=dict)  # by `is_user`
+
+    def see(self, line: Json) -> None:
+        self.lines, self._began = self.lines + 1, self._began or line.get("send_date")
+        self._names.setdefault(bool(line.get("is_user")), line.get("name"))
+        if line.get("name") == self.bot_name:
+            self._names[False] = self.bot_name
+
+    def header(self) -> Json:
+        return {
+            "user_name": self._names.get(True, "User"),
+            "character_name": self._names.get(False, self.bot_name),
+            "create_date": self._began,
+            "chat_metadata": {},
+        }
+
+
+@dataclass
 class _Chat:
-    rows: Rows
     story: Story
     character: str  # the bot's name, until an imported message gives it another
-    header: Json = field(default_factory=dict)  # the imported one, once `lines` has passed it
+    header: Json = field(default_factory=dict)  # the imported one, once it has gone by
+    rows: Rows = field(default_factory=lambda: Rows(list))
+    _details: Rows = field(default_factory=lambda: Rows(list))  # of the page of messages that comes next
+    _lodged: dict[str, Json] = field(default_factory=dict)  # with the latest message that has any
 
-    def lines(self, conversation_id: str) -> Iterator[Json]:
-        for message in self.rows["messages", conversation_id]:
-            is_there = message["text"] or self._of("message_data", message)
-            if is_there and message["hidden_by"] in (None, HIDDEN):
+    def take(self, table: Table, lines: Sequence[Fields]) -> Iterator[Json]:
+        """Gives the chat's lines for a page of messages, and keeps any other for those."""
+        if table is not MESSAGES:
+            for line in lines:
+                (self.rows if table in AHEAD else self._details)[table.name, line[AHEAD.get(table, "message")]] += [
+                    line
+                ]
+            return
+        for message in lines:
+            data = self._of("message_data", message)
+            lodged = {each["namespace"]: each["entries"] for each in data if each["namespace"].startswith(LODGED)}
+            self._lodged = lodged or self._lodged
+            if (message["text"] or data) and message["hidden_by"] in (None, HIDDEN):
                 yield self._line(message)
+        self._details.clear()
 
     def _line(self, message: Fields) -> Json:
-        only = {"position": message["swipe"], "created_at": message["sent_at"]}
-        swipes = sorted(self._of("swipes", message), key=lambda each: each["position"]) or [only]
+        swipes = self._of("swipes", message) or [{"position": message["swipe"], "created_at": message["sent_at"]}]
         active = [each["position"] for each in swipes].index(message["swipe"])
         versions = [self._version(message, each) for each in swipes]
+        restore(message["platform_id"], versions, self._lodged)
+        for swipe, version in zip(swipes, versions, strict=True):
+            self._put_recaps(message, swipe["position"], version.extra)
         self.header = self.header or as_object(versions[0].kept.get("header"))
         line = as_object(versions[0].kept.get("line")) or self._own_line(message)
         if message["author_id"] == SELF_ID:
@@ -116,14 +147,16 @@ class _Chat:
             extra[KITH] = {"id": message["platform_id"]}
         if migrations := {each["namespace"]: each["version"] for each in data if each["version"]}:
             extra[KITH] = as_object(extra.get(KITH)) | {"migrations": migrations}
+        return Version(message["text"] if position == message["swipe"] else swipe["text"], extra, kept)
+
+    def _put_recaps(self, message: Fields, position: int, extra: Json) -> None:
         values = as_object(extra.get(auto_recap.NAMESPACE))
         recaps = (each for each in self._of("message_recaps", message) if each["swipe"] == position)
         auto_recap.put_recap(values, next((each for each in recaps if not each["is_outdated"]), {}))
-        if is_active := position == message["swipe"]:
+        if position == message["swipe"]:
             auto_recap.put_break(values, self._break(message))
             auto_recap.Flag(auto_recap.CHECKED).write(values, self._of("break_checks", message))
         extra |= {auto_recap.NAMESPACE: values} if values else {}
-        return Version(message["text"] if is_active else swipe["text"], extra, kept)
 
     def _break(self, message: Fields) -> Break | None:
         """If several have come to follow one message, the first: the others' messages are gone."""
@@ -139,15 +172,4 @@ class _Chat:
         return SceneRecap(recap.text, recap.created_at, next((each["metadata"] for each in rows), {}))
 
     def _of(self, table: str, message: Fields) -> list[Fields]:
-        return self.rows.get((table, message["platform_id"]), [])
-
-
-def _header(lines: Sequence[Json], bot_name: str) -> Json:
-    names = {bool(line.get("is_user")): line.get("name") for line in reversed(lines)}
-    is_own = any(line.get("name") == bot_name for line in lines)
-    return {
-        "user_name": names.get(True, "User"),
-        "character_name": bot_name if is_own else names.get(False, bot_name),
-        "create_date": lines[0].get("send_date"),
-        "chat_metadata": {},
-    }
+        return self._details.get((table, message["platform_id"]), [])
