@@ -1,4 +1,4 @@
-"""Inserts imported messages, and what hangs on them, many to a statement, which takes a third of the time of one by one."""
+"""Inserts imported messages, and what hangs on them, many to a statement: three times as fast as one by one."""
 
 import functools
 import re

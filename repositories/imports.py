@@ -62,6 +62,11 @@ class Imports(GroupRepository):
 
         return await self._db.read(work)
 
+    async def conversations_with_ids(self, pattern: str) -> list[str]:
+        """Those that have a message whose platform id is `LIKE` this."""
+        sql = "SELECT DISTINCT conversation_id FROM messages WHERE group_id = :group AND platform_id LIKE :pattern"
+        return sorted(each for (each,) in await self._db.fetch(sql, pattern=pattern))
+
     async def file_ids(self, table: Table) -> set[str]:
         return {each for (each,) in await self._db.fetch(f"SELECT id FROM {table.name} WHERE group_id = :group")}
 

@@ -9,11 +9,12 @@ from dataclasses import dataclass, field, replace
 
 from bot.chat.rooms import Room
 from bot.chat.scheduling import QUOTAS
+from bot.commands.progress import Progress, shown_progress
 from bot.config.documents import DOCUMENT_LIMIT
 from bot.config.memory import FACT_LIMIT
 from bot.core.allowance import Allowance
 from bot.core.clock import HOUR, MINUTE, Clock
-from bot.core.messages import platform_of
+from bot.core.messages import Caller, platform_of
 from bot.core.platform import Platform, PlatformError
 from bot.core.readers import KnowsReaders
 from bot.core.uploads import Upload
@@ -60,15 +61,6 @@ class Wish:
 
 
 @dataclass
-class Progress:
-    total: int = 0
-    done: int = 0
-
-    def advance(self, count: int) -> None:
-        self.done = min(self.done + count, self.total)
-
-
-@dataclass
 class ChatTransfers:
     storage: Storage
     platforms: Mapping[str, Platform]
@@ -79,25 +71,27 @@ class ChatTransfers:
     _slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(AT_ONCE))
     _allowance: Allowance = field(default_factory=lambda: Allowance(each=20, overall=600, period=HOUR))
 
-    async def export(self, room: Room, member: Member, parts: frozenset[Part], largest: int, *, own: bool) -> bytes:
+    async def export(self, room: Room, caller: Caller, parts: frozenset[Part], largest: int, *, own: bool) -> bytes:
+        member = caller.member
         self._take_turn(member)
         selection = Selection(parts, await self._sight(room, member), member.id if own else None)
-        async with self._slots:
+        return await self._written(Exporter(room.store, room.group, selection, largest), room, caller)
+
+    async def export_chat(self, room: Room, caller: Caller, bot_name: str, largest: int) -> bytes:
+        self._take_turn(caller.member)
+        return await self._written(ChatExporter(room.store, room.id, bot_name, largest), room, caller)
+
+    async def _written(self, exporter: Exporter | ChatExporter, room: Room, caller: Caller) -> bytes:
+        async with shown_progress(caller, room.texts) as progress, self._slots:
+            progress.stage = "exporting"
             await self.storage.data_buffer.flush()
-            await Exporter(room.store, room.group, selection, largest).write(file := io.BytesIO(), self.clock())
+            await replace(exporter, advance=progress.advance).write(file := io.BytesIO(), self.clock())
         return file.getvalue()
 
-    async def export_chat(self, room: Room, member: Member, bot_name: str, largest: int) -> bytes:
-        self._take_turn(member)
-        async with self._slots:
-            await self.storage.data_buffer.flush()
-            await ChatExporter(room.store, room.id, bot_name, largest).write(file := io.BytesIO(), self.clock())
-        return file.getvalue()
-
-    async def preview(self, room: Room, member: Member, wish: Wish, *, is_admin: bool) -> str:
-        summary, now = await self.carry_out(room, member, wish, is_admin=is_admin, dry_run=True), self.clock()
+    async def preview(self, room: Room, caller: Caller, wish: Wish, *, is_admin: bool) -> str:
+        summary, now = await self.carry_out(room, caller, wish, is_admin=is_admin, dry_run=True), self.clock()
         self._previewed = {key: each for key, each in self._previewed.items() if each[0] > now}
-        self._previewed[room.id, member.id] = (now + PREVIEW_LIFETIME, wish)
+        self._previewed[room.id, caller.member.id] = (now + PREVIEW_LIFETIME, wish)
         return summary
 
     def previewed(self, room: Room, member: Member) -> Wish:
@@ -106,8 +100,8 @@ class ChatTransfers:
             raise Refusal("commands.import.nothing_previewed")
         return wish
 
-    async def carry_out(self, room: Room, member: Member, wish: Wish, *, is_admin: bool, dry_run: bool = False) -> str:
-        limits = OF_AN_ADMIN if is_admin else OF_A_MEMBER
+    async def carry_out(self, room: Room, caller: Caller, wish: Wish, *, is_admin: bool, dry_run: bool = False) -> str:
+        member, limits = caller.member, OF_AN_ADMIN if is_admin else OF_A_MEMBER
         if wish.file.size > limits.largest_file:
             raise Refusal("commands.import.too_large", megabytes=limits.largest_file // MEGABYTE)
         if room.group.id in self.running:
@@ -117,13 +111,14 @@ class ChatTransfers:
             wish.file.name, room.zone, wish.date_order, self.vets, limits.largest_unpacked, limits.most_lines
         )
         reading = replace(reading, member=member, here=room.conversation)
-        with contextlib.ExitStack() as opened:
-            self.running[room.group.id] = progress = Progress()
+        async with shown_progress(caller, room.texts) as progress, contextlib.AsyncExitStack() as opened:
+            self.running[room.group.id] = progress
             opened.callback(self.running.pop, room.group.id)
             async with self._slots:
+                progress.stage = "checking"
                 checking = check_file(io.BytesIO(await wish.file.read()), room.texts, self.clock(), reading)
                 file = await asyncio.to_thread(opened.enter_context, checking)
-                progress.total = file.counts.total()
+                progress.stage, progress.total = "previewing" if dry_run else "storing", file.counts.total()
                 importer = Importer(
                     self.storage,
                     room.group,

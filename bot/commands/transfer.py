@@ -33,7 +33,7 @@ async def export(
     parts = EVERYTHING if what in ("everything", "mine") else frozenset({Part(what)})
     largest = min(call.caller.largest_file, LARGEST_EXPORT)
     try:
-        data = await call.services.transfers.export(room, call.caller.member, parts, largest, own=what == "mine")
+        data = await call.services.transfers.export(room, call.caller, parts, largest, own=what == "mine")
     except TooLarge as refusal:
         only = {"everything": "", "mine": f" --member {call.caller.member.id}"}.get(what, f" --only {what}")
         line = f"kith export archive.zip --group {room.group.id}{only}"
@@ -50,7 +50,7 @@ async def _export_chat(call: Call, *, is_narrowed: bool) -> Reply:
     if is_narrowed:
         raise Refusal("sillytavern_chat.whole_conversation")
     try:
-        data = await call.services.transfers.export_chat(room, call.caller.member, call.services.bot_name, largest)
+        data = await call.services.transfers.export_chat(room, call.caller, call.services.bot_name, largest)
     except TooLarge as refusal:
         line = f"kith export chat.jsonl --group {room.group.id} --format sillytavern --conversation {room.id}"
         raise Refusal("commands.export.too_large", line=line, **refusal.values) from None
@@ -71,7 +71,7 @@ async def import_file(
     room, member, transfers = call.room, call.caller.member, call.services.transfers
     is_admin = call.role >= Role.ADMIN
     if not file and (progress := transfers.running.get(room.group.id)):
-        return Reply(call.texts("commands.import.progress", done=progress.done, total=progress.total))
+        return Reply(progress.describe(call.texts))
     if not file and not confirm:
         raise Refusal("commands.errors.missing", name="file", usage=import_file.usage)
     if mode == "replace" and not is_admin:
@@ -81,7 +81,7 @@ async def import_file(
         Wish(file, mode == "replace", restricted, remapping, date_order) if file else transfers.previewed(room, member)
     )
     if confirm:
-        return Reply(await transfers.carry_out(room, member, wish, is_admin=is_admin))
+        return Reply(await transfers.carry_out(room, call.caller, wish, is_admin=is_admin))
     label = call.texts(f"commands.import.button.{mode}")
-    preview = await transfers.preview(room, member, wish, is_admin=is_admin)
+    preview = await transfers.preview(room, call.caller, wish, is_admin=is_admin)
     return Reply(preview, buttons=(Button(label, "/import confirm:true"),))

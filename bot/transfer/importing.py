@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bot.transfer.checking import CheckedFile
+from bot.transfer.overlap import continuations
 from bot.transfer.placing import Placement, Placer, Visitor
 from bot.transfer.reader import Remark
 from bot.transfer.screening import Screen
-from bot.transfer.sillytavern_chat.seating import find_seat, is_story, seat_remarks
+from bot.transfer.sillytavern_chat.seating import seat_remarks
 from bot.transfer.snapshots import take_snapshot
-from bot.transfer.whatsapp.overlap import continued_chat
 from locales import Refusal
 from repositories.archive.selection import Selection
 from repositories.archive.table import EVERYTHING, Fields, Table
@@ -71,7 +71,7 @@ class Importer:
         store, snapshot = self.storage.group(self.group.id), None
         known = {each.id: each for each in await store.conversations.all()}
         placer = Placer(file, known, self.restricted, self.visitor)
-        placements = placer.place(self.remapping, await _continuations(store, file, self.at_hand))
+        placements = placer.place(self.remapping, await continuations(store, file, self.at_hand))
         screen = Screen(file, placements, {**self.aliases, **await store.identities.ties()}, self.visitor, now)
         terms = self._terms(file, screen.member_id, now)
         if self.dry_run:
@@ -136,19 +136,6 @@ class Importer:
         wishing = {key for key, member in file.members.items() if member["opted_out"]}
         unheeded = wishing and wishing & {each.id for each in await store.members.consenting()}
         return [Remark("own_consent", {"count": len(unheeded)})] if unheeded else []
-
-
-async def _continuations(store: GroupStore, file: CheckedFile, at_hand: str | None) -> dict[str, str]:
-    """The conversations that the file's places were imported into before, under other names."""
-
-    def ids(place_id: str) -> Iterator[list[str]]:
-        found = (line["platform_id"] for line in file.lines(MESSAGES) if line["conversation_id"] == place_id)
-        while batch := list(itertools.islice(found, BATCH)):
-            yield batch
-
-    for key in filter(is_story, file.places):
-        return {key: await find_seat(store, file.lines(MESSAGES), at_hand) or key}
-    return {key: (await continued_chat(store, place, ids(key))).id for key, place in file.places.items()}
 
 
 def _ready(table: Table) -> str:

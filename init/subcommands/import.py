@@ -29,6 +29,7 @@ from bot.transfer.importing import Importer
 from bot.transfer.reader import Remark
 from bot.transfer.report import make_report, summarise
 from bot.transfer.sillytavern_chat.seating import is_story
+from bot.transfer.tomoribot.export import FORMAT as TOMORIBOT
 from bot.transfer.tomoribot.export import SHARED
 from init.environment import Environment
 from init.groups import find_group
@@ -50,6 +51,8 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
         member = await _named_member(storage, found, arguments.member)
         reading = replace(_reading(arguments, environment, settings), member=member)
         with progress, _checked(arguments.file, reading, progress, texts) as file:
+            if member and file.format != TOMORIBOT:
+                raise SetupError("tomoribot.needless_member")
             group = found or await _new_group(storage, arguments.group, file)
             task = progress.add_task(texts("transfer.progress.storing"), total=file.counts.total())
             importer = Importer(

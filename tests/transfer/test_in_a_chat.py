@@ -1,6 +1,9 @@
 """/export and /import, where neither the file nor the person is trusted."""
 
-from bot.commands import transfer
+import pytest
+
+from bot.commands import progress, transfer
+from bot.platforms.discord import interactions
 from repositories.imports import Import
 from tests.support.discord_objects import File
 from tests.support.loopback import eventually
@@ -117,16 +120,20 @@ async def test_the_bot_answers_and_shows_progress_during_an_import(world, monkey
         return await finish(*arguments)
 
     monkeypatch.setattr(Import, "finish", held_up)
+    monkeypatch.setattr(progress, "TICK_SECONDS", 0.02)
+    monkeypatch.setattr(interactions, "DEFER_AFTER_SECONDS", 0.01)
     chat = File("chat.txt", b"18/03/2022, 09:00 - Mum: the boat is called Marigold\n")
     importing = world.discord.slash(world.general, world.ada, "import", {"file": chat, "confirm": True})
     await gate.reached.wait()
     world.discord.say(world.general, world.ben, "@bot hello")
-    progress = world.discord.slash(world.general, world.ada, "import", {})
-    await eventually(lambda: world.general.replies and progress.responses)
+    asking = world.discord.slash(world.general, world.ada, "import", {})
+    await eventually(lambda: world.general.replies and asking.responses and "1 of 1" in (importing.placeholder or ""))
     gate.opened.set()
     await world.settle()
 
-    assert "1 of 1" in progress.text
+    assert "1 of 1" in asking.text
+    assert importing.is_private
+    assert importing.placeholder is None
     assert "Added 1 of 1" in importing.text
     assert "Marigold" in await world.prompt(text="what is the boat called?")
 
@@ -137,3 +144,15 @@ async def test_a_whatsapp_export_asks_for_its_date_order(world):
     assert "order" in (await world.command(world.ada, "import", file=chat, confirm=True)).text
     assert "2022-02-01" in (await world.command(world.ada, "import", file=chat, date_order="dmy", confirm=True)).text
     assert "Marigold" in await world.prompt(text="what is the boat called?")
+
+
+@pytest.mark.parametrize(("name", "count"), [("WhatsApp Chat with Family.txt", 5), ("chat.txt", 5), ("chat.txt", 1)])
+async def test_a_whatsapp_chat_that_was_mapped_is_known_again_without_the_map(world, name, count):
+    said = [f"18/03/2022, 09:0{number} - Mum: word{number}\n" for number in range(count)]
+    chat, title = File(name, "".join(said).encode()), "Family" if "Family" in name else "WhatsApp"
+    await world.say(world.ben, "morning")
+    await world.command(world.ada, "import", file=chat, confirm=True, map=f"{title}=here")
+
+    assert f"Added 0 of {count}" in (await world.command(world.ada, "import", file=chat, confirm=True)).text
+    other = File("WhatsApp Chat with Work.txt", f"{said[0]}18/03/2022, 10:00 - Boss: noted\n".encode())
+    assert "Added 2 of 2" in (await world.command(world.ada, "import", file=other, confirm=True)).text

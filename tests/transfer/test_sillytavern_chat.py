@@ -2,14 +2,17 @@
 
 import json
 import random
+from functools import partial
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
 
+from bot.platforms.terminal.session import terminal_place
 from bot.transfer.sillytavern_chat.times import parse_time, write_time
 from locales import Refusal
-from tests.support.process import kith
+from repositories import exports
+from tests.transfer.command_line import run
 from tests.transfer.exports import TEXTS, checked
 from tests.transfer.stories import HEADER, bring, decode, encode, everything, post, scene, take
 
@@ -108,17 +111,38 @@ async def test_a_later_file_of_the_same_chat_adds_only_what_is_new(world):
     assert world.query("SELECT text FROM recaps") == [("They meet.",)]
 
 
-async def test_erasing_the_player_takes_all_that_tells_of_them(world):
-    await bring(world, story())
+def telling_story():
+    """The character's messages end its last scenes, and each word that ends in `told` tells of the player."""
+    ending = scene("nametold", "recaptold", scene_recap_metadata={"0": {"entries": ["metadatatold" * 9000]}})
+    copies = [scene("Old nametold", "inactivetold"), scene("Lagging", "staletold")]
+    infos = [{"extra": {"auto_recap_memory": each}} for each in copies]
+    swiped = post(30, "Ashore!", recap=ending, swipe_id=1, swipes=["Adrift.", "Ashore!"], swipe_info=infos)
+    return [*story(), swiped, post(32, recap=scene("Undone", "leftovertold", scene_break=False))]
+
+
+@pytest.mark.parametrize("comes_back_by", ["the file", "another conversation", "an archive"])
+async def test_erasing_the_player_takes_all_that_tells_of_them(world, comes_back_by):
+    await bring(world, lines := telling_story())
+    assert await take(world) == lines
     await world.command(world.ben, "remind zone", name="Asia/Tokyo")
     await world.command(world.ada, "names tie", name="Rui", member=f"<@{world.ben.id}>", confirm=True)
+    [archive] = (await world.command(world.ada, "export")).files.values()
+    world.clock.advance(1000)
     await world.command(world.ben, "privacy erase", confirm=True)
-    await bring(world, story())
 
-    left = json.dumps(await take(world))
+    if comes_back_by == "an archive":
+        assert "replaced" in await bring(world, archive, mode="replace")
+    elif comes_back_by == "the file":
+        assert "Added 0 of" in await bring(world, lines)
+    else:
+        deck = world.discord.channel(world.server, "deck")
+        await world.start()
+        assert "Added 17 of" in await bring(world, lines, deck, map="Mara=here")
 
-    assert "Land!" in left
-    assert [each for each in ("Rui", "find a boat", "mast", "post1x", "note_prompt") if each in left] == []
+    left = str(everything(world))
+    assert "Ashore!" in left
+    gone = ("Rui", "find a boat", "mast", "post1x", "note_prompt", "Harbour", "Storm", "told")
+    assert [each for each in gone if each in left] == []
 
 
 def random_post(rng, number):
@@ -139,7 +163,8 @@ def random_post(rng, number):
     return line
 
 
-async def test_any_chat_comes_back_as_it_was(world):
+async def test_any_chat_comes_back_as_it_was(world, monkeypatch):
+    monkeypatch.setattr(exports, "PAGE", 40)
     rng = random.Random(7)
     lines = [HEADER, *(random_post(rng, number) for number in range(300))]
 
@@ -209,13 +234,34 @@ async def test_the_public_samples(world, name, authors, last):
     assert await take(world) == decode(data)
 
 
-async def test_from_the_command_line_a_story_goes_on_in_the_terminal(world):
-    (path := world.data_dir.parent / "in.jsonl").write_bytes(encode(story()))
-    world.model.will("Aye.")
+async def test_from_the_command_line_a_story_goes_to_the_terminal(world, tmp_path):
+    (path := tmp_path / "in.jsonl").write_bytes(encode(story()))
 
-    await kith(world, "import", path, "--group", "Voyage")
-    await kith(world, "chat", "--group", "Voyage", "--as", "Rui", typed="Drop anchor\n")
-    await kith(world, "export", path, "--group", "Voyage", "--format", "sillytavern")
+    assert "kith chat" in await run(world, "import", path, "--group", "Voyage")
+    await run(world, "export", out := tmp_path / "out.jsonl", "--group", "Voyage", "--format", "sillytavern")
 
-    assert "Land!" in world.model.requests[0].text
-    assert [line["mes"] for line in decode(path.read_bytes())[-3:]] == ["post29x", "Drop anchor", "Aye."]
+    [group] = await world.storage.directory.groups()
+    assert world.query("SELECT DISTINCT conversation_id FROM messages") == [(terminal_place(group.id, group.name).id,)]
+    assert decode(out.read_bytes()) == story()
+
+
+async def test_the_command_line_exports_the_conversation_that_is_named(world, tmp_path):
+    await world.say(world.ben, "morning")
+    await bring(world, story())
+    export = partial(run, world, "export", path := tmp_path / "out.jsonl", "--group", "Harbour")
+
+    assert "goes with --format" in await export("--conversation", "general")
+    assert "Say which conversation" in await export("--format", "sillytavern")
+    assert "Say which conversation" in await export("--format", "sillytavern", "--conversation", "nowhere")
+    assert not path.exists()
+    for name, last in {"#General": "morning", f"discord:{world.general.id}": "morning", "mara": "post29x"}.items():
+        await export("--format", "sillytavern", "--conversation", name)
+        assert decode(path.read_bytes())[-1]["mes"] == last
+
+
+async def test_messages_whose_ids_would_clash_all_stay(world):
+    lines = [post(number, extra={"kith": {"id": key}}) for number, key in enumerate(["a", "a", "a.2", "a"])]
+
+    await bring(world, [HEADER, *lines])
+
+    assert (await take(world))[1:] == lines

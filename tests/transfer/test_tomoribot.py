@@ -1,10 +1,12 @@
 """TomoriBot's exports of memories and configuration."""
 
 import json
+from functools import partial
 
 import pytest
 
 from locales import Refusal
+from tests.transfer.command_line import run
 from tests.transfer.exports import TEXTS, checked
 from tests.transfer.stories import bring, everything
 
@@ -124,3 +126,24 @@ def test_a_bad_file_is_named_with_its_cause(data, cause):
     with pytest.raises(Refusal) as refusal, checked(data):
         pass
     assert cause in refusal.value.explain(TEXTS)
+
+
+async def test_on_the_command_line_a_personal_export_needs_its_member(world, tmp_path):
+    await world.say(world.ben, "morning")
+    (path := tmp_path / "mine.json").write_bytes(export("1.0", "personal_memories", personal_memories=[TEA]))
+    importing = partial(run, world, "import", path, "--group", "Harbour")
+
+    assert "--member" in await importing()
+    assert "discord:0" in await importing("--member", "discord:0")
+    assert not world.query("SELECT 1 FROM facts")
+    await importing("--member", ben := f"discord:{world.ben.id}")
+
+    assert world.query("SELECT text, subject_id FROM facts") == [("Ben takes no sugar.", ben)]
+
+
+async def test_member_is_refused_for_a_file_that_it_would_not_narrow(world, tmp_path):
+    await world.say(world.ben, "morning")
+    (path := tmp_path / "chat.txt").write_text("18/03/2022, 09:00 - Mum: the boat is called Marigold\n")
+
+    assert "only for" in await run(world, "import", path, "--group", "Harbour", "--member", f"discord:{world.ben.id}")
+    assert world.query("SELECT text FROM messages") == [("morning",)]

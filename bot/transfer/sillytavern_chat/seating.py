@@ -1,16 +1,13 @@
-"""Puts a story where it can be played on, as long as that mixes it with no other talk."""
+"""Fits a story to the conversation that it goes into, and says which that is."""
 
-import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from bot.transfer.placing import Placement
 from bot.transfer.reader import Remark
 from bot.transfer.sillytavern_chat.reading import PLACE_PREFIX
 from repositories.archive.table import Fields
-from repositories.storage import GroupStore
 from repositories.story import digest
 
-LOOKED_FOR = 20  # of its first messages
 GROUP_WIDE_IDS = {
     "scenes": ["id"],
     "provenance": ["uid"],
@@ -21,15 +18,6 @@ GROUP_WIDE_IDS = {
 
 def is_story(place_id: str) -> bool:
     return place_id.startswith(PLACE_PREFIX)
-
-
-async def find_seat(store: GroupStore, messages: Iterable[Fields], at_hand: str | None) -> str | None:
-    """The conversation that has the story already, or else the one at hand if that is empty."""
-    ids = {line["platform_id"] for line in itertools.islice(messages, LOOKED_FOR)}
-    for each in sorted(await store.conversations.all(), key=lambda each: each.id != at_hand):
-        if await store.timeline.unknown(each.id, ids) != ids:
-            return each.id
-    return at_hand if at_hand and not await store.timeline.latest(at_hand, even_hidden=True) else None
 
 
 def seated(table: str, line: Fields) -> Fields:

@@ -104,10 +104,9 @@ class _Chat:
     def take(self, table: Table, lines: Sequence[Fields]) -> Iterator[Json]:
         """Gives the chat's lines for a page of messages, and keeps any other for those."""
         if table is not MESSAGES:
+            kept, by = (self.rows, AHEAD[table]) if table in AHEAD else (self._details, "message")
             for line in lines:
-                (self.rows if table in AHEAD else self._details)[table.name, line[AHEAD.get(table, "message")]] += [
-                    line
-                ]
+                kept[table.name, line[by]].append(line)
             return
         for message in lines:
             data = self._of("message_data", message)

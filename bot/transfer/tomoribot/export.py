@@ -42,6 +42,7 @@ PLACE_PREFIX = "tomoribot:"
 TOMORI = Member(f"{PLACE_PREFIX}bot", "TomoriBot", AuthorKind.BOT)
 SHARED = Place(f"{PLACE_PREFIX}memories", TOMORI.name, Home(f"{PLACE_PREFIX}memories", TOMORI.name), is_public=True)
 PLACEHOLDER, USER = re.compile(r"\{(?:user|bot)\}"), re.compile(r"\{\{user\}\}|\{user\}")
+FORMAT = "tomoribot"
 MOST_NAMES = 80
 
 
@@ -52,7 +53,7 @@ class TomoriExport:
 
     @property
     def name(self) -> str:
-        return "tomoribot"
+        return FORMAT
 
     def recognises(self, head: bytes) -> bool:
         return bool(ENVELOPE.match(text := peek_text(head)) and TYPE.search(text))

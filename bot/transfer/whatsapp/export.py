@@ -22,6 +22,7 @@ from repositories.records import Member
 
 PLACE_PREFIX = "whatsapp-export:"
 FILE_MARK = "file"  # in the id of an attachment, in place of a hash of its text
+ID_PATTERN = "______-____-%-%"  # for LIKE: the day, the minute, the content and a number
 UNTITLED = "WhatsApp"
 TITLE = re.compile(
     r".*?whatsapp.*?[ _](?:-|with|mit|con|com|avec|met|med|dengan|z|s|cu|\u0441|\u0437|مع|עם|với)[ _]"

@@ -1,0 +1,34 @@
+"""Long work tells how far it has come, without flooding a chat in which every note stays."""
+
+from bot.commands import progress
+from bot.platforms.discord import interactions
+from repositories.exports import Exports
+from tests.contract.drivers import Discord
+from tests.contract.test_conversations import on_chat_services
+from tests.support.loopback import eventually
+
+
+@on_chat_services
+async def test_a_slow_export_shows_progress_and_then_answers(on, chat, monkeypatch):
+    read, describe, notes = Exports.read, progress.Progress.describe, []
+
+    async def slow(*arguments):
+        await read(*arguments)
+        notes.clear()
+        await eventually(lambda: len(notes) > 3)
+
+    def noted(*arguments):
+        notes.append(note := describe(*arguments))
+        return note
+
+    monkeypatch.setattr(Exports, "read", slow)
+    monkeypatch.setattr(progress.Progress, "describe", noted)
+    monkeypatch.setattr(progress, "TICK_SECONDS", 0.02)
+    monkeypatch.setattr(interactions, "DEFER_AFTER_SECONDS", 0.01)
+    await on.say(chat, "Ben", "morning")
+
+    answer = await on.command(chat, "Ben", "export")
+
+    assert len(on.private_files("Ben")) == 1
+    assert answer.count("Exporting: ") == (0 if isinstance(on, Discord) else 1)  # Discord's note is deleted
+    assert "Exporting: 3 lines so far…" in notes
