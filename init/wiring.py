@@ -2,18 +2,20 @@
 
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.chat.addressing import AddressingRules
 from bot.chat.admission import Admission
 from bot.chat.attachments.in_view import FilesInView
 from bot.chat.attachments.overhearing import Overhearing
 from bot.chat.bridge.ties import Ties
+from bot.chat.channel_locks import ChannelLocks
 from bot.chat.context.attached import AttachedFiles
 from bot.chat.context.builder import ContextBuilder
 from bot.chat.context.framing import CurrentTime
 from bot.chat.context.history import CurrentMessages, History
 from bot.chat.context.message_recaps import WithMessageRecaps
+from bot.chat.context.persona import ClosingInstructions
 from bot.chat.context.story import RunningRecap
 from bot.chat.extraction_queue import QueueExtraction
 from bot.chat.finding import Finder
@@ -23,6 +25,7 @@ from bot.chat.limits import BudgetCheck
 from bot.chat.linking import Linker
 from bot.chat.messenger import Messenger
 from bot.chat.notices import UnmappedNotice
+from bot.chat.personas.greeting import Greeter
 from bot.chat.pipeline import Pipeline
 from bot.chat.planning import Planner
 from bot.chat.replies import Deadlines, Replies
@@ -35,7 +38,6 @@ from bot.commands.front_door import FrontDoor
 from bot.commands.guard import CommandGuard
 from bot.commands.router import CommandRouter
 from bot.config.registry import SettingRegistry
-from bot.core.locks import KeyedLocks
 from bot.core.log import Log
 from bot.core.tasks import Tasks
 from bot.jobs.chores import Chore
@@ -48,6 +50,7 @@ from bot.memory.erasure import Eraser
 from bot.plugins.installing import Installed
 from bot.plugins.plugin import Plugin
 from bot.providers.money.reports import Reports
+from bot.web.metrics import Metrics
 from init.built_ins import BuiltIns
 from init.foundation import Foundation
 from init.schedules import schedules_chore
@@ -59,6 +62,7 @@ log = Log(__name__)
 
 @dataclass(frozen=True)
 class Bot:
+    services: Services
     pipeline: Pipeline
     inbox: Inbox
     router: CommandRouter
@@ -67,6 +71,7 @@ class Bot:
     chores: Sequence[Chore]
     tasks: Tasks
     opened: AsyncExitStack  # what the parts have opened, such as HTTP clients
+    metrics: Metrics | None  # only if there is a server to show them
 
     async def drain(self, seconds: float) -> None:
         """Let running turns end if they can. Those that cannot are on disk, and the next start finishes them."""
@@ -85,11 +90,14 @@ def assemble(base: Foundation) -> Bot:
     for broken in installed.broken:
         log.error("plugin_left_out", plugin=broken.name, cause=broken.cause)
     pipeline = _pipeline(base, rooms, installed.additions, built_ins, tasks)
+    if metrics := Metrics() if base.environment.http_port else None:
+        pipeline = replace(pipeline, effects=[metrics.count_turn, *pipeline.effects])
     inbox = Inbox(pipeline, rooms, base.storage.backlog, base.platforms, tasks, base.clock)
     pipeline.admission.overhearers.append(Overhearing(built_ins.attachments, inbox))
     messenger = Messenger(base.platforms, base.redelivery_seconds)
     ties = Ties(base.storage, rooms, messenger, base.catalog.default, base.clock)
-    router = CommandRouter(_services(base, built_ins, installed, inbox, ties), base.catalog)
+    services = _services(base, built_ins, installed, inbox, ties)
+    router = CommandRouter(services, base.catalog)
     welcome = Welcome(rooms, base.storage.seen_chats, messenger, name)
     door = FrontDoor(inbox, router, messenger, welcome, base.storage, name)
     chores = [
@@ -98,7 +106,7 @@ def assemble(base: Foundation) -> Bot:
         Chore("welcome", welcome.say_all, pause_seconds=2),
         Chore("front_door", door.sweep, pause_seconds=600),
     ]
-    return Bot(pipeline, inbox, router, door, ties, chores, tasks, opened)
+    return Bot(services, pipeline, inbox, router, door, ties, chores, tasks, opened, metrics)
 
 
 def _pipeline(base: Foundation, rooms: Rooms, added: Plugin, built_ins: BuiltIns, tasks: Tasks) -> Pipeline:
@@ -116,6 +124,7 @@ def _pipeline(base: Foundation, rooms: Rooms, added: Plugin, built_ins: BuiltIns
             AttachedFiles(),
             CurrentTime(),
             CurrentMessages(),
+            ClosingInstructions(),
         ],
         FilesInView(built_ins.attachments, tasks),
         clock,
@@ -124,18 +133,20 @@ def _pipeline(base: Foundation, rooms: Rooms, added: Plugin, built_ins: BuiltIns
         admission=Admission(
             rooms,
             AddressingRules(environment.bot_name),
-            built_ins.gate,
+            built_ins.casting,
             BudgetCheck(built_ins.meter, built_ins.models),
             notice,
             [QueueExtraction(clock), recaps.of_message],
             [recaps.of_message],
             clock,
         ),
-        channel_locks=KeyedLocks(),
+        channel_locks=ChannelLocks(base.storage.lease),
         planner=Planner(rooms, base.platforms, built_ins.models, environment.bot_name, clock),
         contexts=contexts,
         generator=Generator(contexts, Toolboxes(ToolRegistry(added.tools, added.tool_sources), turn_contexts)),
-        replies=Replies(Deadlines(environment.llm_turn_seconds, base.redelivery_seconds), added.hooks, clock),
+        replies=Replies(
+            Deadlines(environment.llm_turn_seconds, base.redelivery_seconds), added.hooks, built_ins.casting, clock
+        ),
         effects=added.effects,
     )
 
@@ -151,6 +162,7 @@ def _services(base: Foundation, built_ins: BuiltIns, installed: Installed, inbox
         pipeline=inbox.pipeline,
         inbox=inbox,
         guard=CommandGuard(built_ins.gate),
+        greeter=Greeter(base.platforms, inbox.pipeline.channel_locks, base.clock),
         models=built_ins.models,
         model_keeper=built_ins.model_keeper,
         usage=Reports(built_ins.meter, base.storage.ledger),
@@ -177,7 +189,7 @@ def _chores(base: Foundation, built_ins: BuiltIns, inbox: Inbox) -> list[Chore]:
     extraction = ExtractionWorker(base.storage, inbox.rooms, built_ins.models, name, base.clock)
     indexing = Indexing(base.storage, base.recall.semantic, is_busy=lambda: bool(inbox.pipeline.channel_locks))
     return [
-        Chore("revisions", base.storage.directory.refresh, pause_seconds=0.5),
+        Chore("revisions", base.storage.directory.follow, pause_seconds=0),
         Chore("extraction", extraction, pause_seconds=5),
         Chore("recaps", RecapWorker(base.storage, inbox.rooms, built_ins.chronicler, base.clock), pause_seconds=5),
         Chore("housekeeping", Housekeeping(base.storage, base.clock), pause_seconds=600),

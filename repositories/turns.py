@@ -1,7 +1,7 @@
 """The progress of a turn, written down step by step so that a restart can finish it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import orjson
 
@@ -9,6 +9,7 @@ from repositories.database import Transaction
 from repositories.messages import insert_message
 from repositories.money.booking import Unbooked, book
 from repositories.records import Disposition, Message, NewMessage, TurnState
+from repositories.rounds import Round, open_next_turn
 from repositories.scope import GroupRepository
 from repositories.swipe_steps import discard_exchange, enter_version
 
@@ -23,6 +24,7 @@ class Draft:
     ending: TurnState
     failure: str | None = None
     marks: tuple[str, ...] = ()  # lines that stand under it
+    stage_times: Mapping[str, float] = field(default_factory=dict)  # milliseconds; known once it is delivered
 
     @property
     def params(self) -> dict[str, object]:
@@ -35,6 +37,7 @@ class TurnReport:
     state: TurnState
     failure: str | None
     prompt_tokens: Mapping[str, int]  # by source
+    stage_times: Mapping[str, float]  # milliseconds
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,14 +98,25 @@ class Turns(GroupRepository):
             failure=failure,
         )
 
-    async def finish(self, turn_id: str, draft: Draft, reply: NewMessage | None, now: int, *, discards: bool) -> None:
-        """End a first turn, and add its reply to the timeline in the same transaction."""
+    async def finish(
+        self,
+        turn_id: str,
+        draft: Draft,
+        reply: NewMessage | None,
+        now: int,
+        *,
+        discards: bool,
+        then: Round | None = None,
+    ) -> None:
+        """End a first turn. The same transaction adds its reply to the timeline, and opens the next of its round."""
 
         async def work(tx: Transaction) -> None:
             stored = await insert_message(tx, reply) if reply and await _is_intact(tx, turn_id) else None
             await end_turn(tx, turn_id, draft, now, None if isinstance(stored, Disposition) else stored)
             if discards:
                 await discard_exchange(tx, turn_id)
+            if then:
+                await open_next_turn(tx, turn_id, then, now)
 
         await (self._db.write_cached if discards else self._db.write)(work)
 
@@ -149,8 +163,8 @@ class Turns(GroupRepository):
 
     async def report(self, message: Message) -> TurnReport | None:
         """On the turn that answered this message, or that wrote it. Of several, the one whose version is active."""
-        for turn_id, state, failure, prompt_report, late_failure in await self._db.fetch(
-            """SELECT id, state, failure, prompt_report, (
+        for turn_id, state, failure, prompt_report, stage_times, late_failure in await self._db.fetch(
+            """SELECT id, state, failure, prompt_report, stage_times, (
                    SELECT MAX(f.failure) FROM reply_parts p JOIN failed_sends f USING (group_id, platform_id)
                    WHERE p.turn_id = turns.id)
                FROM turns WHERE group_id = :group AND id IN (
@@ -162,14 +176,17 @@ class Turns(GroupRepository):
             seq=message.seq,
         ):
             ending = TurnState.FAILED if late_failure else TurnState(state)
-            return TurnReport(turn_id, ending, late_failure or failure, orjson.loads(prompt_report))
+            return TurnReport(
+                turn_id, ending, late_failure or failure, orjson.loads(prompt_report), orjson.loads(stage_times)
+            )
         return None
 
 
 async def end_turn(tx: Transaction, turn_id: str, draft: Draft, now: int, reply: int | None = None) -> None:
     await tx.execute(
         f"""UPDATE turns SET state = :state, failure = :failure, text = '', message_seq = COALESCE(:reply, message_seq),
-            finished_at = :now WHERE {THIS_TURN}""",
+            finished_at = :now, stage_times = :stage_times WHERE {THIS_TURN}""",
+        stage_times=orjson.dumps(draft.stage_times).decode(),
         turn=turn_id,
         state=draft.ending,
         failure=draft.failure,

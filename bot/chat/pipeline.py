@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.chat.admission import Admission
+from bot.chat.channel_locks import ChannelLocks
 from bot.chat.context.builder import ContextBuilder
 from bot.chat.effects import Effect, apply_effects
 from bot.chat.generation import Generated, Generator
@@ -12,7 +13,7 @@ from bot.chat.replies import Replies
 from bot.chat.sink import ReplySink
 from bot.chat.triggers import Trigger, normalise
 from bot.chat.writing import Outcome
-from bot.core.locks import KeyedLocks
+from bot.core.stopwatch import Stopwatch
 from repositories.records import Disposition
 
 
@@ -25,7 +26,7 @@ class Handled:
 @dataclass(frozen=True)
 class Pipeline:
     admission: Admission
-    channel_locks: KeyedLocks
+    channel_locks: ChannelLocks
     planner: Planner
     contexts: ContextBuilder
     generator: Generator
@@ -34,18 +35,28 @@ class Pipeline:
 
     async def handle(self, trigger: Trigger) -> Handled:
         async def compose(turn: Turn, sink: ReplySink) -> Generated:
+            turn.stopwatch.begin("tools")
             toolbox = await self.generator.toolboxes.assemble(turn, sink.note_success)
+            turn.stopwatch.begin("context")
             context = await self.contexts.build(turn, toolbox.tokens)
+            turn.stopwatch.begin("generate")
             return await self.generator.generate(context, toolbox, sink)
 
+        stopwatch = Stopwatch()
+        stopwatch.begin("admit")
         admitted = await self.admission.admit(normalise(trigger))
         if admitted.disposition is not Disposition.RUN:
             return Handled(admitted.disposition)
+        stopwatch.begin("wait")
         await self.admission.wait_for_proxies(admitted.conversation_id)
         outcomes = []
         async with self.channel_locks.hold(admitted.conversation_id):
-            for turn in await self.planner.plan(admitted.conversation_id):
-                outcome = await self.replies.deliver(turn, compose)
+            stopwatch.begin("plan")
+            turns = await self.planner.plan(admitted.conversation_id)
+            while turns:
+                turns[0].stopwatch.take_over(stopwatch)
+                outcome = await self.replies.deliver(turns.pop(0), compose)
                 await apply_effects(self.effects, outcome)
                 outcomes.append(outcome)
+                turns[:0] = await self.planner.plan_next(outcome.turn)
         return Handled(Disposition.RUN, outcomes)

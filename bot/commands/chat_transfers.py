@@ -6,15 +6,16 @@ import io
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from bot.chat.rooms import Room
 from bot.chat.scheduling import QUOTAS
-from bot.commands.progress import Progress, shown_progress
+from bot.commands.progress import Progress
 from bot.config.documents import DOCUMENT_LIMIT
 from bot.config.memory import FACT_LIMIT
 from bot.core.allowance import Allowance
 from bot.core.clock import HOUR, MINUTE, Clock
-from bot.core.messages import Caller, platform_of
+from bot.core.messages import platform_of
 from bot.core.platform import Platform, PlatformError
 from bot.core.readers import KnowsReaders
 from bot.core.uploads import Upload
@@ -71,27 +72,38 @@ class ChatTransfers:
     _slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(AT_ONCE))
     _allowance: Allowance = field(default_factory=lambda: Allowance(each=20, overall=600, period=HOUR))
 
-    async def export(self, room: Room, caller: Caller, parts: frozenset[Part], largest: int, *, own: bool) -> bytes:
-        member = caller.member
+    async def export(
+        self,
+        room: Room,
+        member: Member,
+        parts: frozenset[Part],
+        largest: int,
+        *,
+        own: bool,
+        is_operator: bool = False,
+        progress: Progress | None = None,
+    ) -> bytes:
+        self._take_turn(member, is_operator)
+        sight = None if is_operator else await self._sight(room, member)
+        selection = Selection(parts, sight, member.id if own else None)
+        return await self._written(Exporter(room.store, room.group, selection, largest), progress or Progress())
+
+    async def export_chat(self, room: Room, member: Member, bot_name: str, largest: int, progress: Progress) -> bytes:
         self._take_turn(member)
-        selection = Selection(parts, await self._sight(room, member), member.id if own else None)
-        return await self._written(Exporter(room.store, room.group, selection, largest), room, caller)
+        return await self._written(ChatExporter(room.store, room.id, bot_name, largest), progress)
 
-    async def export_chat(self, room: Room, caller: Caller, bot_name: str, largest: int) -> bytes:
-        self._take_turn(caller.member)
-        return await self._written(ChatExporter(room.store, room.id, bot_name, largest), room, caller)
-
-    async def _written(self, exporter: Exporter | ChatExporter, room: Room, caller: Caller) -> bytes:
-        async with shown_progress(caller, room.texts) as progress, self._slots:
+    async def _written(self, exporter: Exporter | ChatExporter, progress: Progress) -> bytes:
+        async with self._slots:
             progress.stage = "exporting"
             await self.storage.data_buffer.flush()
             await replace(exporter, advance=progress.advance).write(file := io.BytesIO(), self.clock())
         return file.getvalue()
 
-    async def preview(self, room: Room, caller: Caller, wish: Wish, *, is_admin: bool) -> str:
-        summary, now = await self.carry_out(room, caller, wish, is_admin=is_admin, dry_run=True), self.clock()
+    async def preview(self, room: Room, member: Member, wish: Wish, progress: Progress, *, is_admin: bool) -> str:
+        report = await self.report_on(room, member, wish, is_admin=is_admin, dry_run=True, progress=progress)
+        summary, now = summarise(report, room.texts), self.clock()
         self._previewed = {key: each for key, each in self._previewed.items() if each[0] > now}
-        self._previewed[room.id, caller.member.id] = (now + PREVIEW_LIFETIME, wish)
+        self._previewed[room.id, member.id] = (now + PREVIEW_LIFETIME, wish)
         return summary
 
     def previewed(self, room: Room, member: Member) -> Wish:
@@ -100,19 +112,34 @@ class ChatTransfers:
             raise Refusal("commands.import.nothing_previewed")
         return wish
 
-    async def carry_out(self, room: Room, caller: Caller, wish: Wish, *, is_admin: bool, dry_run: bool = False) -> str:
-        member, limits = caller.member, OF_AN_ADMIN if is_admin else OF_A_MEMBER
+    async def carry_out(self, room: Room, member: Member, wish: Wish, progress: Progress, *, is_admin: bool) -> str:
+        report = await self.report_on(room, member, wish, is_admin=is_admin, dry_run=False, progress=progress)
+        return summarise(report, room.texts)
+
+    async def report_on(
+        self,
+        room: Room,
+        member: Member,
+        wish: Wish,
+        *,
+        is_admin: bool,
+        dry_run: bool,
+        is_operator: bool = False,
+        progress: Progress | None = None,
+    ) -> dict[str, Any]:
+        """Carry an import out. The operator vouches for the file, and has no quota."""
+        limits = OF_AN_ADMIN if is_admin else OF_A_MEMBER
         if wish.file.size > limits.largest_file:
             raise Refusal("commands.import.too_large", megabytes=limits.largest_file // MEGABYTE)
         if room.group.id in self.running:
             raise Refusal("transfer.busy")
-        self._take_turn(member)
+        self._take_turn(member, is_operator)
         reading = Reading(
             wish.file.name, room.zone, wish.date_order, self.vets, limits.largest_unpacked, limits.most_lines
         )
         reading = replace(reading, member=member, here=room.conversation)
-        async with shown_progress(caller, room.texts) as progress, contextlib.AsyncExitStack() as opened:
-            self.running[room.group.id] = progress
+        with contextlib.ExitStack() as opened:
+            self.running[room.group.id] = progress = progress or Progress()
             opened.callback(self.running.pop, room.group.id)
             async with self._slots:
                 progress.stage = "checking"
@@ -126,17 +153,17 @@ class ChatTransfers:
                     dry_run,
                     wish.replaces,
                     wish.remapping,
-                    await self._visitor(room, member, file, is_admin),
-                    _quotas(room, limits),
+                    None if is_operator else await self._visitor(room, member, file, is_admin),
+                    {} if is_operator else _quotas(room, limits),
                     advance=progress.advance,
-                    at_hand=room.id,
+                    at_hand=room.id if self.storage.directory.mapping(room.id) else None,
                 )
                 await self.storage.data_buffer.flush()
                 imported = await importer.run(file, self.clock())
-                return summarise(make_report(file, importer, imported, room.texts), room.texts)
+                return make_report(file, importer, imported, room.texts)
 
-    def _take_turn(self, member: Member) -> None:
-        if not self._allowance.take(member.id, self.clock()):
+    def _take_turn(self, member: Member, is_operator: bool = False) -> None:
+        if not is_operator and not self._allowance.take(member.id, self.clock()):
             raise Refusal("transfer.too_often")
 
     async def _visitor(self, room: Room, member: Member, file: CheckedFile, is_admin: bool) -> Visitor:

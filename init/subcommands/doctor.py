@@ -55,7 +55,7 @@ async def _settings(environment: Environment, texts: Texts) -> str:
 
 
 async def _database(environment: Environment, texts: Texts) -> str:
-    async with open_storage(environment.data_dir) as storage:
+    async with open_storage(environment.data_dir, environment.postgres_url) as storage:
         await storage.verify()
         groups = await storage.directory.groups()
     return texts("operator.doctor.database", path=environment.data_dir.absolute(), groups=len(groups))
@@ -63,7 +63,7 @@ async def _database(environment: Environment, texts: Texts) -> str:
 
 async def _working_memory(environment: Environment, texts: Texts, keep: Literal["scene", "fallback"] | None) -> str:
     found = []
-    async with open_storage(environment.data_dir) as storage:
+    async with open_storage(environment.data_dir, environment.postgres_url) as storage:
         for group in await storage.directory.groups():
             memory = storage.group(group.id).working_memory
             doubled = await memory.doubled()
@@ -82,7 +82,7 @@ async def _working_memory(environment: Environment, texts: Texts, keep: Literal[
 
 async def _recaps(environment: Environment, texts: Texts, repair: bool) -> str:
     found = []
-    async with open_storage(environment.data_dir) as storage:
+    async with open_storage(environment.data_dir, environment.postgres_url) as storage:
         for group in await storage.directory.groups():
             recaps = storage.group(group.id).recaps
             flaws = await recaps.flaws()
@@ -103,4 +103,6 @@ async def _platform(environment: Environment, texts: Texts, name: str) -> str:
 
 
 async def _no_platform(environment: Environment, texts: Texts) -> str:
+    if environment.http_port:
+        return texts("api.only_http", host=environment.http_host, port=environment.http_port)
     return texts("platforms.only_the_terminal")

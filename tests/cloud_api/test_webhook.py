@@ -63,10 +63,10 @@ async def test_it_stores_then_answers_200_then_works(cloud, stage, family):
 
 async def test_what_cannot_be_stored_gets_no_200_and_is_taken_when_it_comes_again(cloud, stage, family):
     message = cloud.message(family, cloud.ben, "@bot hi")
-    stage.query("CREATE TRIGGER full BEFORE INSERT ON messages BEGIN SELECT RAISE(FAIL, 'disk full'); END")
+    stage.query("ALTER TABLE unindexed_messages RENAME TO out_of_order")
     assert await cloud.post(cloud.payload(message)) == 503
 
-    stage.query("DROP TRIGGER full")
+    stage.query("ALTER TABLE out_of_order RENAME TO unindexed_messages")
     await cloud.deliver(message)
     assert family.shown == ["Okay."]
 

@@ -12,10 +12,14 @@ from init.backups.restoring import restore
 from init.environment import Environment
 from locales import Catalog, Refusal, SetupError
 from repositories import migrations
+from repositories.engines import DATABASE_FILE
 from repositories.folder_locks import UNFINISHED_RESTORE, only_runner
-from repositories.storage import DATABASE_FILE, open_storage
+from repositories.storage import open_storage
+from tests.support.database import only_on_sqlite
 from tests.support.discord_objects import File
 from tests.support.process import kith
+
+pytestmark = only_on_sqlite  # tests/scaling has those of PostgreSQL
 
 TEXTS = Catalog().default
 
@@ -26,12 +30,12 @@ def files(data_dir):
 
 
 async def put(data_dir, value):
-    async with open_storage(data_dir) as storage:
+    async with open_storage(data_dir, None) as storage:
         await storage.state.put("key", value)
 
 
 async def get(data_dir):
-    async with open_storage(data_dir) as storage:
+    async with open_storage(data_dir, None) as storage:
         return await storage.state.get("key")
 
 
@@ -40,7 +44,7 @@ async def saved(tmp_path):
     """A data folder that says "new", and a backup of it that says "old"."""
     data_dir, file = tmp_path / "data", tmp_path / "backup.zip"
     await put(data_dir, "old")
-    await make_backup(data_dir, locations(Environment(data_dir=data_dir)), file, 0)
+    await make_backup(data_dir, None, locations(Environment(data_dir=data_dir)), file, 0)
     await put(data_dir, "new")
     return data_dir, file
 

@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from repositories.archive.table import Part
 from repositories.archive.tables import BY_NAME, LEFT_OUT, MESSAGES, TABLES
 from repositories.audience import Audience
+from repositories.engines import DATABASE_FILE
 from repositories.facts import NewFact
 from repositories.groups import Group
 from repositories.identities import MEMBER_COLUMNS
@@ -23,7 +24,8 @@ from repositories.import_steps import ImportSteps
 from repositories.imports import Import
 from repositories.provenance import Provenance
 from repositories.records import Disposition, Member, NewMessage, Verdict
-from repositories.storage import DATABASE_FILE, open_storage
+from repositories.storage import open_storage as open_sqlite
+from tests.support.database import only_on_sqlite, open_storage
 from tests.support.model import Refuses
 from tests.support.process import kith
 from tests.transfer.archives import contents, entries, export_of, fill, import_archive, lines
@@ -33,7 +35,7 @@ NEW = Group("new", "New", None)
 ARCHIVE = FIXTURES / "format-1.zip"
 OF_THE_INSTALLATION = {
     *("schema_versions", "installation_state", "groups", "group_revisions", "spending_days", "command_receipts"),
-    *("seen_chats", "reply_windows", "person_aliases", "transcribed_time"),
+    *("seen_chats", "reply_windows", "person_aliases", "transcribed_time", "last_revision", "discord_webhooks"),
 }
 # All that may still name an erased member: none of it holds their name or their words.
 OUTLIVES_ERASURE = {"charges", "members", "name_ties", "access_rules", "cooldowns"}
@@ -46,6 +48,7 @@ STEPS = st.tuples(
 )
 
 
+@only_on_sqlite
 async def test_every_table_and_column_is_archived_or_has_a_reason_not_to_be(tmp_path):
     async with open_storage(tmp_path):
         with contextlib.closing(sqlite3.connect(tmp_path / DATABASE_FILE)) as database:
@@ -179,11 +182,13 @@ async def _live(storage, steps):
 
 
 async def test_export_import_export_gives_the_same(world):
+    """On PostgreSQL, the archive goes from SQLite to there."""
+    await world.start(DATABASE_URL="")
     await fill(world)
     await world.kill()
 
     async def round_trip(folder, steps):
-        async with open_storage(shutil.copytree(world.data_dir, folder / "a")) as storage:
+        async with open_sqlite(shutil.copytree(world.data_dir, folder / "a"), None) as storage:
             first = await _live(storage, steps)
         async with open_storage(folder / "b") as storage:
             await import_archive(storage, NEW, first)
@@ -198,6 +203,7 @@ async def test_export_import_export_gives_the_same(world):
     await asyncio.to_thread(holds)
 
 
+@only_on_sqlite
 async def test_the_archive_and_the_database_of_format_1_still_open(tmp_path):
     (tmp_path / DATABASE_FILE).write_bytes(gzip.decompress((FIXTURES / "format-1.sqlite3.gz").read_bytes()))
     async with open_storage(tmp_path) as storage:

@@ -125,14 +125,14 @@ class _Chat:
             self._put_recaps(message, swipe["position"], version.extra)
         self.header = self.header or as_object(versions[0].kept.get("header"))
         line = as_object(versions[0].kept.get("line")) or self._own_line(message)
-        if message["author_id"] == SELF_ID:
+        if message["author_id"] == SELF_ID and not message["persona_name"]:
             self.character = line.get("name", self.character)
         return join(line, versions, active, [each["created_at"] for each in swipes])
 
     def _own_line(self, message: Fields) -> Json:
         [author] = self.rows["members", message["author_id"]]
         return {
-            "name": self.character if author["id"] == SELF_ID else author["name"],
+            "name": message["persona_name"] or (self.character if author["id"] == SELF_ID else author["name"]),
             "is_user": author["kind"] == AuthorKind.PERSON,
             "is_system": bool(message["hidden_by"]),
             "send_date": write_time(message["sent_at"]),
