@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from bot.core.clock import DAY
 from bot.core.messages import Incoming, Place
@@ -21,7 +21,7 @@ from bot.transfer.whatsapp.export import WhatsAppExport
 from locales import Refusal, Texts
 from repositories.archive.columns import REQUIRED
 from repositories.archive.table import Fields, Table
-from repositories.archive.tables import BY_NAME, CONVERSATIONS, MEMBERS, MESSAGES
+from repositories.archive.tables import BY_NAME, CONVERSATIONS, MEMBERS, MESSAGES, TABLES
 from repositories.conversations import Conversation
 from repositories.database import storable
 from repositories.records import Member
@@ -31,8 +31,7 @@ HEAD_BYTES = 1 << 16
 MOST_REMARKS = 20
 SHOWN_WITH = {"messages": "author_id", "documents": "uploader_id"}  # the member without whom a row cannot be shown
 DEFAULTS = {
-    table: {each.field: each.default for each in table.columns if each.default is not REQUIRED}
-    for table in (CONVERSATIONS, MEMBERS, MESSAGES)
+    table: {each.field: each.default for each in table.columns if each.default is not REQUIRED} for table in TABLES
 }
 # Of a table's line, what its shape cannot say. It raises ValueError, or gives a remark to have the line left out.
 Vet = Callable[[Fields], Remark | None]
@@ -114,6 +113,8 @@ class _Intake:
         match found:
             case Incoming():
                 self._message(found)
+            case Record() if found.is_made:
+                self._made(BY_NAME[found.table], found)
             case Record():
                 self._record(BY_NAME[found.table], found)
             case Place():
@@ -166,22 +167,30 @@ class _Intake:
         }
         self._stage_message(DEFAULTS[MESSAGES] | line, name)
 
-    def _stage_message(self, line: Fields, author: str, *, is_made: bool = False) -> None:
-        file, sent_at = self.file, line["sent_at"]
-        if is_made:
-            file.staging.append(MESSAGES.name, line)
-        elif not file.staging.add(MESSAGES.name, line, [line["conversation_id"], line["platform_id"]], sent_at):
+    def _stage_message(self, line: Fields, author: str) -> None:
+        if self.file.staging.add(MESSAGES.name, line, [line["conversation_id"], line["platform_id"]], line["sent_at"]):
+            self._count_message(line, author)
+        else:
             self.repeats += 1
-            return
+
+    def _count_message(self, line: Fields, author: str) -> None:
+        file, sent_at = self.file, line["sent_at"]
         file.counts[MESSAGES.name] += 1
         file.authors[author] += 1
         file.first = sent_at if file.first is None else min(file.first, sent_at)
         file.last = max(file.last or 0, sent_at)
 
+    def _made(self, table: Table, record: Record) -> None:
+        file, line = self.file, DEFAULTS[table] | cast(Fields, record.fields)
+        file.staging.append(table.name, line)
+        if table is MESSAGES:
+            self._count_message(line, file.members[line["author_id"]]["name"])
+        else:
+            file.counts[table.name] += 1
+
     def _record(self, table: Table, record: Record) -> None:
         file, line = self.file, check_shape(table, record.fields, record.where)
-        if not record.is_made:
-            self._require_references(table, line, record.where)
+        self._require_references(table, line, record.where)
         try:
             remark = vet(line) if (vet := self.reading.vets.get(table.name)) else None
         except ValueError as error:
@@ -189,10 +198,7 @@ class _Intake:
         if remark:
             file.remarks.append(remark)
         elif table is MESSAGES:
-            self._stage_message(line, file.members[line["author_id"]]["name"], is_made=record.is_made)
-        elif record.is_made:
-            file.staging.append(table.name, line)
-            file.counts[table.name] += 1
+            self._stage_message(line, file.members[line["author_id"]]["name"])
         elif not file.staging.add(table.name, line, [line[each] for each in table.key_fields]):
             raise Refusal("transfer.field.repeated", path=record.where)
         elif table in (CONVERSATIONS, MEMBERS):

@@ -206,6 +206,8 @@ async def test_the_files_order_wins_over_its_times_and_odd_lines_are_taken(world
         (encode([HEADER]), "Line 3 begins another chat"),
         (b'{"name": "Rui", "is_user": true}', "Line 3: mes is missing"),
         (encode([post(1, swipes="a")]), "Line 3: swipes cannot be 'a'"),
+        (encode([post(1, swipe_info={"a": 1}, name=[])]), "Line 3: name cannot be []"),
+        (encode([post(1, extra={"kith": {"migrations": {"kith": "2"}}})]), "Line 3: extra.kith cannot be '2'"),
         (encode([post(1, send_date="01/05/2024")]), "Line 3: send_date is '01/05/2024'"),
         (b'{"a":' * 300 + b"1" + b"}" * 300, "Line 3 is nested more than"),
         (b'{"a":' * 5000 + b"1" + b"}" * 5000, "line 3, column 1 is too long or too deeply nested"),
@@ -265,3 +267,11 @@ async def test_messages_whose_ids_would_clash_all_stay(world):
     await bring(world, [HEADER, *lines])
 
     assert (await take(world))[1:] == lines
+
+
+async def test_each_persona_is_exported_under_its_own_name(world):
+    await world.command(world.ada, "persona create", name="Otto", prompt="A cook.")
+    await world.say(world.ben, "Otto, what is for dinner?")
+    await world.say(world.ben, "@bot and you?")
+
+    assert [line["name"] for line in (await take(world))[1:]] == ["Ben", "Otto", "Ben", "Kith"]

@@ -76,8 +76,8 @@ def _parse(written: str, number: int) -> Line:
     if not isinstance(fields, dict):
         raise Refusal("sillytavern_chat.no_object", line=number)
     line = Line(number, fields)
-    if written.count("{") + written.count("[") >= DEEPEST:
-        require_shallow(fields, line.where)
+    if written.count("{") + written.count("[") >= DEEPEST - 3:
+        require_shallow([[[fields]]], line.where)  # message data wraps its values, and must still fit an archive
     return line
 
 

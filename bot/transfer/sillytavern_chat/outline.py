@@ -1,6 +1,7 @@
 """What has to be known of a whole chat before its first message can be stored."""
 
 import reprlib
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
@@ -8,7 +9,7 @@ from typing import BinaryIO
 
 from bot.transfer.reader import Remark
 from bot.transfer.sillytavern_chat.kept import KITH, as_object
-from bot.transfer.sillytavern_chat.lines import Json, Line, Post, read_lines
+from bot.transfer.sillytavern_chat.lines import Json, Line, read_lines
 from bot.transfer.sillytavern_chat.times import Moment, in_order, parse_time
 from locales import Refusal
 from repositories.story import digest
@@ -27,29 +28,29 @@ class Outline:
     remarks: Sequence[Remark]
 
 
-def posts(file: BinaryIO) -> Iterator[tuple[Line, Post]]:
-    for index, line in enumerate(read_lines(file)):
-        if index or not line.is_header:
-            yield line, line.post()
+def posts(file: BinaryIO) -> Iterator[Line]:
+    return (line for index, line in enumerate(read_lines(file)) if index or not line.is_header)
 
 
 def outline(file: BinaryIO, zone: tzinfo) -> Outline:
+    """It takes lines of any shape. They are checked when they are read for their messages."""
     first = next(read_lines(file))
     header = first.fields if first.is_header else None
     story, keeper = "", None
     moments, seen, characters = list[Moment | None](), dict[str, int](), dict[str, None]()
-    for index, (line, post) in enumerate(posts(file)):
-        story = story or _story_id(header or {}, line, post)
-        key = _message_id(story, line, post)
+    for index, line in enumerate(posts(file)):
+        post = line.fields
+        story = story or _story_id(header or {}, post)
+        key = _message_id(story, post)
         while key in seen:
             seen[key] += 1
             key = f"{key}.{seen[key]}"
         seen[key] = 1
         moments.append(_sent_at(line, zone))
-        if post.is_user:
+        if post.get("is_user"):
             keeper = index if keeper is None else keeper
-        elif (post.extra or {}).get("type") not in ("narrator", "comment"):
-            characters[post.name] = None
+        elif as_object(post.get("extra")).get("type") not in ("narrator", "comment"):
+            characters[str(post.get("name"))] = None
     named = str((header or {}).get("character_name"))
     created = parse_time((header or {}).get("create_date"), zone)
     times = in_order(moments, created.at if created else 1)
@@ -67,18 +68,20 @@ def _sent_at(line: Line, zone: tzinfo) -> Moment | None:
     return moment
 
 
-def _story_id(header: Json, line: Line, post: Post) -> str:
+def _story_id(header: Json, post: Json) -> str:
     """A branch begins as its main chat does. Other chats may get their `integrity` late, so it comes second."""
     metadata = as_object(header.get("chat_metadata"))
-    began = header.get("create_date") or metadata.get("integrity") or post.mes
+    began = header.get("create_date") or metadata.get("integrity") or post.get("mes")
     branch = [metadata["main_chat"], metadata.get("integrity")] if metadata.get("main_chat") else []
-    return digest(began, _message_id("", line, post), *branch)
+    return digest(began, _message_id("", post), *branch)
 
 
-def _message_id(story: str, line: Line, post: Post) -> str:
+def _message_id(story: str, post: Json) -> str:
     """It outlasts an edit, a swipe, and the deletion of other messages."""
-    own = as_object((post.extra or {}).get(KITH)).get("id")
+    own = as_object(as_object(post.get("extra")).get(KITH)).get("id")
     if isinstance(own, str) and own.isprintable() and 0 < len(own) <= LONGEST_ID:
         return own
-    first_swipe = as_object(next(iter(post.swipe_info or ()), None))
-    return f"st-{digest(story, post.name, first_swipe.get('send_date') or line.fields.get('send_date'))}"
+    infos = post.get("swipe_info")
+    sent = (as_object(infos[0]).get("send_date") if infos and isinstance(infos, list) else 0) or post.get("send_date")
+    # The ids of one day begin alike. Scattered all over their index, they would take far longer to store.
+    return f"st-{zlib.crc32(str(sent)[:10].encode()):x}-{digest(story, post.get('name'), sent)}"

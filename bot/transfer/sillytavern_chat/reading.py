@@ -2,8 +2,9 @@
 
 import functools
 import re
+import reprlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import tzinfo
 from typing import BinaryIO
@@ -20,7 +21,8 @@ from bot.transfer.sillytavern_chat.lodging import lodge
 from bot.transfer.sillytavern_chat.outline import Outline, outline, posts
 from bot.transfer.sillytavern_chat.scenes import SceneRecords
 from bot.transfer.sillytavern_chat.times import parse_time
-from bot.transfer.sillytavern_chat.versions import split
+from bot.transfer.sillytavern_chat.versions import Version, split
+from locales import Refusal
 from repositories.archive.table import Fields
 from repositories.database import storable
 from repositories.identities import NAME_ONLY
@@ -51,8 +53,8 @@ class SillyTavernChat:
         place_id, title = f"{PLACE_PREFIX}{chat.id}", plain_name(chat.character or "SillyTavern")
         yield Place(place_id, title, Home(place_id, title), is_public=True)
         records = _Records(chat, place_id, self.zone, SceneRecords(place_id))
-        for index, (line, post) in enumerate(posts(file)):
-            yield from records.of(index, line, post)
+        for index, line in enumerate(posts(file)):
+            yield from records.of(index, line, line.post())
         yield from chat.remarks
         if records.noted["recaps"]:
             yield Record("settings", {"conversation_id": place_id, "key": MESSAGE_RECAPS.key, "value": True}, title)
@@ -99,14 +101,19 @@ class _Records:
                 yield _detail("swipes", message, swipe | {"position": position}, where)
             if version.extra.get(auto_recap.NAMESPACE):
                 yield from self._recaps(message, position, version.extra, where)
-        if self._played and not post.is_user:
+        yield from self._data(message, versions, where)
+
+    def _data(self, message: Fields, versions: Sequence[Version], where: str) -> Iterator[Record]:
+        if self._played and self._played is not message:
             for namespace, entries in lodge(message["platform_id"], versions).items():
                 yield _detail("message_data", self._played, {"namespace": namespace, "entries": entries}, where)
         for position, version in enumerate(versions):
             migrated = as_object(as_object(version.extra.get(KITH)).get("migrations"))
             for namespace, entries in pack(version.kept, version.extra).items():
-                data = {"namespace": namespace, "entries": entries, "version": migrated.get(namespace, 0)}
-                yield _detail("message_data", message, data | {"swipe": position}, where)
+                data = {"swipe": position, "namespace": namespace, "entries": entries}
+                if namespace in migrated:
+                    data["version"] = _count(migrated[namespace], where)
+                yield _detail("message_data", message, data, where)
 
     def _recaps(self, message: Fields, position: int, extra: Json, where: str) -> Iterator[Record]:
         """Takes them out of a version's `extra`. Only the active one can end a scene."""
@@ -129,6 +136,12 @@ class _Records:
 def _detail(table: str, message: Fields, fields: Fields, where: str) -> Record:
     owner = {"conversation_id": message["conversation_id"], "message": message["platform_id"]}
     return Record(table, owner | fields, where, is_made=True)
+
+
+def _count(given: object, where: str) -> int:
+    if type(given) is not int or not 0 <= given < 2**31:
+        raise Refusal("transfer.field.type", path=f"{where}: extra.{KITH}", value=reprlib.repr(given))
+    return given
 
 
 @functools.lru_cache(maxsize=64)

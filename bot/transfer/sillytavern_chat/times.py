@@ -1,6 +1,5 @@
 """The ways in which SillyTavern has written a time, and how they are fitted to the order of the file."""
 
-import contextlib
 import itertools
 import re
 from collections.abc import Sequence
@@ -24,15 +23,16 @@ class Moment(NamedTuple):
 
 def parse_time(written: object, zone: tzinfo) -> Moment | None:
     text = " ".join(str(written).split())
-    with contextlib.suppress(ValueError, OverflowError):
+    try:
         if EPOCH.fullmatch(text):
             moment = Moment(int(number if (number := float(text)) >= FEWEST_MILLISECONDS else number * 1000))
         elif (read := _on_the_clock(text)).tzinfo:
             moment = Moment(to_milliseconds(read))
         else:
             moment = Moment(to_milliseconds(read.replace(tzinfo=zone)), is_local=True)
-        return moment if 0 < moment.at < END_OF_TIME else None
-    return None
+    except (ValueError, OverflowError):
+        return None
+    return moment if 0 < moment.at < END_OF_TIME else None
 
 
 def write_time(milliseconds: int) -> str:
@@ -50,7 +50,7 @@ def in_order(moments: Sequence[Moment | None], fallback: int) -> list[int]:
         fitted.append(moment and moment.at - (lead + -lead % HOUR if 0 < lead < DAY else 0))
         next_exact = moment.at if moment and not moment.is_local else next_exact
     earliest = next(filter(None, reversed(fitted)), fallback)
-    return list(itertools.accumulate((at or earliest for at in reversed(fitted)), max))
+    return list(itertools.accumulate((max(at or earliest, 1) for at in reversed(fitted)), max))
 
 
 def _on_the_clock(text: str) -> datetime:
