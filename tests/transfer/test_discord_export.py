@@ -108,7 +108,7 @@ def test_an_odd_field_is_named(change, expected):
     ("data", "expected"),
     [
         (b"", "is empty"),
-        (b"<!DOCTYPE html><html>", "It reads: Kith archive, DiscordChatExporter JSON"),
+        (b"<!DOCTYPE html><html>", "not a format that Kith imports"),
         (b'{"name": "a Telegram chat", "messages": []}', "not a format"),
         (encode({"guild": SOUND["guild"], "messages": []}), '"channel" is missing'),
         (encode(SOUND | {"messages": {}}), '"messages" is missing or has the wrong form'),
