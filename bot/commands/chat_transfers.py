@@ -117,7 +117,9 @@ class ChatTransfers:
             raise Refusal("commands.import.nothing_previewed")
         return wish
 
-    async def carry_out(self, room: Room, member: Member, wish: Wish, progress: Progress, *, is_admin: bool) -> str:
+    async def carry_out(
+        self, room: Room, member: Member, wish: Wish, progress: Progress | None = None, *, is_admin: bool
+    ) -> str:
         report = await self.report_on(room, member, wish, is_admin=is_admin, dry_run=False, progress=progress)
         return summarise(report, room.texts)
 

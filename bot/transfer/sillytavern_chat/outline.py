@@ -10,7 +10,7 @@ from typing import BinaryIO
 from bot.transfer.reader import Remark
 from bot.transfer.sillytavern_chat.kept import KITH, as_object
 from bot.transfer.sillytavern_chat.lines import Json, Line, read_lines
-from bot.transfer.sillytavern_chat.times import Moment, in_order, parse_time
+from bot.transfer.sillytavern_chat.times import Moment, Timeline, parse_time
 from locales import Refusal
 from repositories.story import digest
 
@@ -37,7 +37,7 @@ def outline(file: BinaryIO, zone: tzinfo) -> Outline:
     first = next(read_lines(file))
     header = first.fields if first.is_header else None
     story, keeper = "", None
-    moments, seen, characters = list[Moment | None](), dict[str, int](), dict[str, None]()
+    timeline, seen, characters = Timeline(), dict[str, int](), dict[str, None]()
     for index, line in enumerate(posts(file)):
         post = line.fields
         story = story or _story_id(header or {}, post)
@@ -46,16 +46,16 @@ def outline(file: BinaryIO, zone: tzinfo) -> Outline:
             seen[key] += 1
             key = f"{key}.{seen[key]}"
         seen[key] = 1
-        moments.append(_sent_at(line, zone))
+        timeline.add(_sent_at(line, zone))
         if post.get("is_user"):
             keeper = index if keeper is None else keeper
         elif as_object(post.get("extra")).get("type") not in ("narrator", "comment"):
             characters[str(post.get("name"))] = None
     named = str((header or {}).get("character_name"))
     created = parse_time((header or {}).get("create_date"), zone)
-    times = in_order(moments, created.at if created else 1)
-    remarks = [Remark("sillytavern.local", {"zone": zone})] * any(each and each.is_local for each in moments)
-    if moved := sum(not each or each.at != at for each, at in zip(moments, times, strict=True)):
+    times = timeline.in_order(created.at if created else 1)
+    remarks = [Remark("sillytavern.local", {"zone": zone})] * any(timeline.are_local)
+    if moved := sum(written != at for written, at in zip(timeline.written, times, strict=True)):
         remarks.append(Remark("sillytavern.retimed", {"count": moved}))
     character = named if named in characters else next(iter(characters), None)
     return Outline(story, header, character, list(seen), times, keeper or 0, remarks)

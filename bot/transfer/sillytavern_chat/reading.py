@@ -52,7 +52,7 @@ class SillyTavernChat:
             return
         place_id, title = f"{PLACE_PREFIX}{chat.id}", plain_name(chat.character or "SillyTavern")
         yield Place(place_id, title, Home(place_id, title), is_public=True)
-        records = _Records(chat, place_id, self.zone, SceneRecords(place_id))
+        records = _Records(chat, place_id, self.zone, SceneRecords(place_id, chat))
         for index, line in enumerate(posts(file)):
             yield from records.of(index, line, line.post())
         yield from chat.remarks

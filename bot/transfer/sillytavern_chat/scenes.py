@@ -1,26 +1,25 @@
 """Turns a chat's breaks into scenes, and their recaps into ones that know which messages they tell of."""
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from operator import itemgetter
 from typing import NamedTuple
 
 from bot.transfer.reader import Record
 from bot.transfer.sillytavern_chat.auto_recap import Break
+from bot.transfer.sillytavern_chat.outline import Outline
 from repositories.archive.table import Fields
 from repositories.records import SELF_ID
 from repositories.story import Kind, digest
 
 
-class _Seen(NamedTuple):
-    platform_id: str
+class _Said(NamedTuple):
     author_id: str
-    sent_at: int
     swipe: int
     hidden_by: str | None
 
 
-SEEN = itemgetter(*_Seen._fields)
+_said = functools.lru_cache(_Said)  # a scene may have a million messages, and they are much alike
 
 
 @dataclass
@@ -28,20 +27,23 @@ class SceneRecords:
     """Is told of each message, and then of the break after it."""
 
     conversation_id: str
+    chat: Outline
+    _start: int = 0  # the index of the first message after the last break that counts
     _after: Fields = field(default_factory=lambda: {"after_at": 0, "after": None})
-    _since: list[_Seen] = field(default_factory=list)  # the messages since the last break that counts
+    _since: list[_Said] = field(default_factory=list)  # the messages from there on
 
     def see(self, message: Fields) -> None:
-        self._since.append(_Seen(*SEEN(message)))
+        self._since.append(_said(message["author_id"], message["swipe"], message["hidden_by"]))
 
     def end(self, ending: Break, player_id: str | None, where: str) -> Iterator[Record]:
         """The scene's name counts as the player's words, so that it is erased with them."""
-        last, here = self._since[-1], {"conversation_id": self.conversation_id}
-        at, scene_id = last.sent_at, digest(last.platform_id)
-        edges = {"opened_at": self._since[0].sent_at, "ended_at": at, "end": last.platform_id}
+        end, here = self._start + len(self._since), {"conversation_id": self.conversation_id}
+        last, at = self.chat.ids[end - 1], self.chat.times[end - 1]
+        scene_id = digest(last)
+        edges = {"opened_at": self.chat.times[self._start], "ended_at": at, "end": last}
         named_by = player_id if ending.fields["name"] else None
         yield Record("scenes", here | edges | ending.fields | {"id": scene_id, "named_by": named_by}, where)
-        stretch = here | self._after | {"through_at": at, "through": last.platform_id}
+        stretch = here | self._after | {"through_at": at, "through": last}
         written = [(index, recap) for index, recap in enumerate(ending.recaps) if recap.text.strip()]
         for index, recap in written:
             uid = digest(scene_id, index, recap.text)
@@ -54,12 +56,12 @@ class SceneRecords:
         if not ending.fields["is_hidden"]:
             if written and self._after["after_at"] < at:  # so that it is remade if one of its messages changes
                 yield Record("recap_spans", stretch | {"with_imported": 1}, where)
-            self._after, self._since = {"after_at": at, "after": last.platform_id}, []
+            self._after, self._start, self._since = {"after_at": at, "after": last}, end, []
 
     def _sources(self) -> Iterator[Fields]:
         """A hidden message would put the recap to sleep, so of those only the authors are named."""
-        for each in self._since:
+        for index, each in enumerate(self._since, self._start):
             if not each.hidden_by:
-                yield {"author_id": each.author_id, "message": each.platform_id, "swipe": each.swipe}
+                yield {"author_id": each.author_id, "message": self.chat.ids[index], "swipe": each.swipe}
         for author_id in sorted({each.author_id for each in self._since if each.hidden_by}):
             yield {"author_id": author_id}

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from array import array
 from collections.abc import Sequence
 from datetime import UTC, datetime, tzinfo
 from typing import NamedTuple
@@ -39,18 +40,28 @@ def write_time(milliseconds: int) -> str:
     return to_datetime(milliseconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-def in_order(moments: Sequence[Moment | None], fallback: int) -> list[int]:
-    """Times that never go back, since a story's order is that of its file.
+class Timeline:
+    """The times of a chat's messages as they were written, in nine bytes each."""
 
-    A local time that falls after a later message's exact one was written in another zone, so it goes back by hours.
-    """
-    fitted, next_exact = list[int | None](), END_OF_TIME
-    for moment in reversed(moments):
-        lead = moment.at - next_exact if moment and moment.is_local else 0
-        fitted.append(moment and moment.at - (lead + -lead % HOUR if 0 < lead < DAY else 0))
-        next_exact = moment.at if moment and not moment.is_local else next_exact
-    earliest = next(filter(None, reversed(fitted)), fallback)
-    return list(itertools.accumulate((max(at or earliest, 1) for at in reversed(fitted)), max))
+    def __init__(self) -> None:
+        self.written, self.are_local = array("q"), bytearray()  # 0 if a message has none
+
+    def add(self, moment: Moment | None) -> None:
+        self.written.append(moment.at if moment else 0)
+        self.are_local.append(bool(moment and moment.is_local))
+
+    def in_order(self, fallback: int) -> Sequence[int]:
+        """Times that never go back, since a story's order is that of its file.
+
+        A local time that falls after a later message's exact one was written in another zone, so it goes back by hours.
+        """
+        fitted, next_exact = array("q"), END_OF_TIME
+        for at, is_local in zip(reversed(self.written), reversed(self.are_local), strict=True):
+            lead = at - next_exact if is_local else 0
+            fitted.append(max(at - (lead + -lead % HOUR if 0 < lead < DAY else 0), 0))
+            next_exact = at if at and not is_local else next_exact
+        earliest = next(filter(None, reversed(fitted)), fallback)
+        return array("q", itertools.accumulate((at or earliest for at in reversed(fitted)), max))
 
 
 def _on_the_clock(text: str) -> datetime:
