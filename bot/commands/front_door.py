@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 
@@ -138,6 +139,7 @@ class FrontDoor:
             caller = Caller(
                 as_if.place, as_if.author, as_if.role, at, as_if.reply_to, platform.largest_file, is_overheard
             )
+            caller = replace(caller, show_progress=self._progress_notes(message))
             reply = await self._router.run_line(caller, line, file=file)
             has_run.set()
             # Each answer takes a turn from the chats that are enabled, and many of them can get a number banned.
@@ -152,6 +154,17 @@ class FrontDoor:
         self._inbox.tasks.spawn(run())
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(has_run.wait(), HEAD_START_SECONDS)
+
+    def _progress_notes(self, command: Incoming) -> Callable[[str], Awaitable[None]]:
+        """Each is a message that stays, so there is at most one a minute."""
+        allowance, chat_id = Allowance(each=1, overall=1, period=MINUTE), command.place.id
+
+        async def note(text: str) -> None:
+            if allowance.take(chat_id, now := self._clock()):
+                with contextlib.suppress(PlatformError):
+                    await self._messenger.post(chat_id, text, key=f"{command.id}-at-{now}", reply_to=command.id)
+
+        return note
 
     def _lifetime(self, line: str) -> int:
         with contextlib.suppress(Refusal):

@@ -5,6 +5,7 @@ A second way into the same network is a platform of its own, named as in `whatsa
 are its own, and its people are the network's: a member id that begins `whatsapp:` is one person on both.
 """
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -105,3 +106,4 @@ class Caller:
     largest_file: int = 0  # in bytes, of one that goes with the answer
     is_overheard: bool = False  # the command was typed as a message that others can read
     role_ids: frozenset[str] | None = None  # in the place's home; None if the platform did not say
+    show_progress: Callable[[str], Awaitable[None]] | None = None  # ahead of the answer. It never raises

@@ -1,8 +1,10 @@
 """Answers slash commands and their autocomplete, context menus, buttons and modals."""
 
 import asyncio
+import contextlib
 from collections.abc import Awaitable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import aiohttp
@@ -29,6 +31,7 @@ from locales import Refusal, Texts
 log = Log(__name__)
 DEFER_AFTER_SECONDS = 1.5  # Discord wants a first response within three
 MOST_CHOICES, LONGEST_CHOICE = 25, 100
+PLACEHOLDER = "placeholder"  # in `Interaction.extras`: the deferral has become a message, which is not the answer
 NOBODY = discord.AllowedMentions.none()
 
 
@@ -47,6 +50,7 @@ class Interactions:
             _pointed_at(interaction),
             interaction.filesize_limit,
             role_ids=role_ids(interaction.user),
+            show_progress=partial(_show_progress, interaction),
         )
         self._client.speakers.note(interaction.user)
         texts = self._router.catalog.default
@@ -111,6 +115,17 @@ async def _wait_for(interaction: discord.Interaction, pending: Awaitable[Reply])
         running.cancel()
 
 
+async def _show_placeholder(interaction: discord.Interaction, text: str) -> None:
+    await interaction.edit_original_response(content=text, allowed_mentions=NOBODY)
+    interaction.extras[PLACEHOLDER] = True
+
+
+async def _show_progress(interaction: discord.Interaction, text: str) -> None:
+    if interaction.response.is_done():
+        with contextlib.suppress(discord.HTTPException, aiohttp.ClientError, OSError):
+            await _show_placeholder(interaction, text)
+
+
 async def _answer(interaction: discord.Interaction, pending: Awaitable[Reply], texts: Texts) -> None:
     reply, is_quick = await _wait_for(interaction, pending)
     if reply.form and fits(reply.form):
@@ -122,9 +137,8 @@ async def _answer(interaction: discord.Interaction, pending: Awaitable[Reply], t
     if reply.is_receipt and interaction.message and not interaction.response.is_done():
         await interaction.response.defer()  # a click needs no more
         return
-    guessed_wrong = not is_quick and not reply.is_private
-    if guessed_wrong:  # the first follow-up would take the place of the deferral, and be as private as that
-        await interaction.edit_original_response(content=texts("actions.posted"), allowed_mentions=NOBODY)
+    if not is_quick and not reply.is_private:  # a follow-up would take the deferral's place, and be as private
+        await _show_placeholder(interaction, texts("actions.posted"))
     try:
         if reply.file:
             reply.file.must_fit(interaction.filesize_limit)
@@ -135,7 +149,7 @@ async def _answer(interaction: discord.Interaction, pending: Awaitable[Reply], t
         if reply.file:
             await _show(interaction, Reply(texts("actions.file_not_sent")))
         raise
-    if guessed_wrong:
+    if interaction.extras.get(PLACEHOLDER):
         await interaction.delete_original_response()
 
 

@@ -75,6 +75,10 @@ class TerminalPlatform:
         if self._live_message is None:
             self._draw("…")
 
+    async def show_progress(self, text: str) -> None:
+        if self.console.is_terminal:
+            self._draw(text)
+
     async def has_member(self, home_id: str, member_id: str) -> bool:
         return False
 

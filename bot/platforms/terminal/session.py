@@ -6,7 +6,7 @@ import secrets
 import sys
 import threading
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from filelock import AsyncFileLock
@@ -64,6 +64,7 @@ class TerminalSession:
         # Whoever runs the terminal has the database itself, so there is nothing to keep from them.
         if looks_like_command(line):
             caller = Caller(self.place, self.member, Role.OWNER, self.clock(), largest_file=LARGEST_FILE)
+            caller = replace(caller, show_progress=self.platform.show_progress)
             reply = await self.router.run_line(caller, line, open_path=upload_from_path)
             if reply.is_receipt:
                 went_well = await self._answer(Recovery(self.place.id))
