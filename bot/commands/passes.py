@@ -1,0 +1,69 @@
+"""One-time links to the dashboard, and whether those who came in by one are still what they were."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from bot.chat.rooms import Room, Rooms
+from bot.commands.chat_transfers import ChatTransfers
+from bot.core.clock import MINUTE, Clock
+from bot.core.keyring import Keyring
+from bot.core.messages import platform_of
+from bot.core.platform import Platform, PlatformError
+from bot.core.roster import HasRoster, Roster
+from locales import Refusal
+from repositories.archive.selection import Sight
+from repositories.records import Member, Role
+
+LINK_MINUTES = 10
+ENTRANCE = "/dashboard/enter"
+
+
+@dataclass(frozen=True, slots=True)
+class Admin:
+    member: Member
+    role: Role
+    group_id: str
+    conversation_id: str  # where they asked
+    can_be_checked: bool  # their platform tells a member's role on request, and not only with a message
+
+
+@dataclass(frozen=True, slots=True)
+class Pass:
+    admin: Admin | None  # None: the owner, for every group
+
+
+class Passes:
+    def __init__(self, rooms: Rooms, platforms: Mapping[str, Platform], transfers: ChatTransfers, clock: Clock) -> None:
+        self._rooms, self._platforms, self._transfers = rooms, platforms, transfers
+        self.address: str | None = None  # while this process serves the dashboard
+        self.links = Keyring[Pass](clock, each=1, overall=1000)
+
+    def link_for_admin(self, room: Room, member: Member, role: Role) -> str:
+        can_be_checked = role is not Role.OWNER and self._roster(room) is not None
+        return self._link(member.id, Pass(Admin(member, role, room.group.id, room.id, can_be_checked)))
+
+    def link_for_owner(self) -> str:
+        return self._link("", Pass(None))
+
+    async def sight(self, admin: Admin) -> Sight | None:
+        """What they can read now; None if they are no admin any more. Raises `Refusal` if that cannot be told."""
+        room = await self._rooms.find(admin.conversation_id)
+        if not room or room.group.id != admin.group_id:
+            return None
+        if admin.can_be_checked and (roster := self._roster(room)):
+            try:
+                standing = await roster.standing(room.conversation.home_id, admin.member.id, afresh=True)
+            except PlatformError:
+                raise Refusal("dashboard.errors.role_unknown") from None
+            if standing.role < Role.ADMIN:
+                return None
+        return await self._transfers.sight(room, admin.member)
+
+    def _link(self, holder: str, admits: Pass) -> str:
+        if not self.address:
+            raise Refusal("commands.dashboard.not_served")
+        return f"{self.address}{ENTRANCE}?key={self.links.issue(holder, admits, LINK_MINUTES * MINUTE)}"
+
+    def _roster(self, room: Room) -> Roster | None:
+        platform = self._platforms.get(platform_of(room.id))
+        return platform.roster if isinstance(platform, HasRoster) and not room.conversation.is_direct else None

@@ -1,0 +1,51 @@
+"""The geometry of bar charts, in percent, so that they fit any width and their text keeps its size."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Column(NamedTuple):
+    label: str
+    hint: str
+    value: float
+    flagged: float = 0  # the part of the value that stands out
+
+
+class Bar(NamedTuple):
+    column: Column
+    left: float
+    width: float
+    height: float
+    flagged_height: float
+
+
+class Rule(NamedTuple):
+    label: str
+    height: float
+
+
+@dataclass(frozen=True)
+class Chart:
+    bars: Sequence[Bar]
+    grid: Sequence[Rule]
+    limit: Rule | None
+
+
+def bar_chart(columns: Sequence[Column], show: Callable[[float], str], least: float, limit: float | None) -> Chart:
+    """The scale reaches at least to `least`, and to the limit."""
+    top = _round_up(max(least, limit or 0, *(each.value for each in columns)))
+    step = 100 / len(columns)
+    bars = [
+        Bar(each, step * (index + 0.16), step * 0.68, 100 * each.value / top, 100 * each.flagged / top)
+        for index, each in enumerate(columns)
+    ]
+    grid = [Rule(show(top * percent / 100), percent) for percent in (0, 50, 100)]
+    return Chart(bars, grid, None if limit is None else Rule(show(limit), 100 * limit / top))
+
+
+def _round_up(value: float) -> float:
+    """To a round number whose half is round too."""
+    magnitude = 10.0 ** math.floor(math.log10(value))
+    return next(step * magnitude for step in (1, 2, 4, 6, 8, 10) if step * magnitude >= value)

@@ -1,0 +1,50 @@
+"""How a page or a form's action is declared, and what it gives back.
+
+Every one of them belongs to a group, and is reached only with a session for that group.
+"""
+
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+
+from bot.web.dashboard.desk import Desk
+from bot.web.dashboard.forms import LARGEST_FORM
+from tools import OutgoingFile
+
+
+@dataclass(frozen=True)
+class Done:
+    """The browser goes back to the section, with the same query but for these changes."""
+
+    notice: str = ""  # Markdown
+    query: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class View:
+    template: str
+    values: Mapping[str, object]
+
+
+Stream = AsyncGenerator[Mapping[str, object]]  # a line of JSON for each
+Result = Done | View | OutgoingFile | Stream
+Handler = Callable[[Desk], Awaitable[Result]]
+
+
+@dataclass(frozen=True)
+class Route:
+    method: str
+    path: str  # within the group: a section, and for an action its name
+    handler: Handler
+    largest_body: int = 0
+
+    @property
+    def section(self) -> str:
+        return self.path.partition("/")[0]
+
+
+def page(section: str) -> Callable[[Handler], Route]:
+    return lambda handler: Route("GET", section, handler)
+
+
+def action(path: str, largest_body: int = LARGEST_FORM) -> Callable[[Handler], Route]:
+    return lambda handler: Route("POST", path, handler, largest_body)

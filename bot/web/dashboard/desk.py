@@ -1,0 +1,87 @@
+"""What a page works with: one request of one visitor in one group."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from bot.chat.rooms import Room
+from bot.commands.call import Call, Services
+from bot.commands.declaration import Command
+from bot.commands.router import run_command
+from bot.core.messages import Caller, Home, Place
+from bot.web.backend import Backend
+from bot.web.dashboard.forms import Form
+from bot.web.dashboard.sessions import Session
+from bot.web.visit import Visit
+from locales import Refusal, Texts
+from repositories.audience import Audience
+from repositories.conversations import Conversation
+from repositories.records import Message, Position
+from repositories.storage import GroupStore
+
+
+@dataclass(frozen=True)
+class Desk:
+    backend: Backend
+    session: Session
+    visit: Visit
+    room: Room  # the group as a whole
+    query: Form
+    form: Form
+
+    @property
+    def services(self) -> Services:
+        return self.backend.services
+
+    @property
+    def store(self) -> GroupStore:
+        return self.visit.store
+
+    @property
+    def texts(self) -> Texts:
+        return self.room.texts
+
+    @cached_property
+    def now(self) -> int:
+        return self.services.clock()
+
+    async def conversations(self) -> dict[str, Conversation]:
+        """Those that the visitor can read, by id. A platform may keep an admin out of one that is open."""
+        sight, inside = self.session.sight, self.visit.is_inside
+        found = sorted(await self.visit.conversations(), key=lambda each: (not each.is_open, each.name.casefold()))
+        return {each.id: each for each in found if not sight or each.id in sight.open or inside(each)}
+
+    async def chosen(self) -> Conversation | None:
+        """The conversation that the query names, if it names one."""
+        if not (wanted := self.query["conversation"]):
+            return None
+        if not (conversation := (await self.conversations()).get(wanted)):
+            raise Refusal("dashboard.errors.no_such_conversation")
+        return conversation
+
+    async def chosen_or_first(self) -> Conversation | None:
+        return await self.chosen() or next(iter((await self.conversations()).values()), None)
+
+    async def audience(self) -> Audience:
+        """For the chosen conversation, or else for the whole group."""
+        conversation = await self.chosen()
+        return self.visit.audience_in(conversation) if conversation else self.visit.audience
+
+    async def message(self, conversation_id: str, message_id: str) -> Message | None:
+        """None also if it is not theirs to read."""
+        if not (conversation := (await self.conversations()).get(conversation_id)):
+            return None
+        found = await self.store.timeline.find(conversation_id, message_id, even_hidden=True)
+        if not found or self.visit.is_inside(conversation):
+            return found
+        just_after, audience = Position(found.sent_at, found.seq + 1), self.visit.audience_in(conversation)
+        return found if found in await self.store.onlooking.page(conversation_id, audience, just_after, 1) else None
+
+    async def command(self, command: Command, within: Conversation | None = None, /, **options: object) -> str:
+        """Give a chat command as an admin would there, and return its answer. Raises `Refusal`."""
+        visitor, group = self.visit.visitor, self.visit.group
+        at_home = replace(within or self.room.conversation, home_id=group.home_id or "")  # where their role counts
+        room = replace(self.room, conversation=at_home, settings=await self.visit.settings(within))
+        room = replace(room, group=replace(group, home_id=at_home.home_id))
+        place = Place(at_home.id, at_home.name, Home(at_home.home_id, group.name), at_home.is_open)
+        caller = Caller(place, visitor.member, visitor.role, self.now, role_ids=frozenset())
+        return (await run_command(command, Call(caller, self.services, self.texts, room), options)).text

@@ -1,0 +1,118 @@
+"""Health, and this month's turns and spending."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from itertools import accumulate
+from typing import NamedTuple
+
+from bot.chat.models import Purpose
+from bot.commands.usage import dollars
+from bot.core.clock import DAY, MINUTE
+from bot.core.messages import platform_of
+from bot.providers.chain import Payer
+from bot.providers.money.meter import NEAR
+from bot.providers.money.reports import Report
+from bot.web.dashboard.charts import Chart, Column, bar_chart
+from bot.web.dashboard.declaration import View, page
+from bot.web.dashboard.desk import Desk
+from repositories.activity import TurnCount
+from repositories.money.records import DOLLAR, Figures, Period, Standing, Unit, Whose, to_date
+from repositories.money.totals import Grouping
+from repositories.records import TurnState
+
+TURN_DAYS = 30
+LEAST_TURNS, LEAST_COST = 10, DOLLAR // 10  # at the top of a chart
+
+
+class Gauge(NamedTuple):
+    label: str
+    figures: str
+    percent: float
+    state: str
+
+
+@page("overview")
+async def show(desk: Desk) -> View:
+    services, today = desk.services, desk.now // DAY
+    days = range(today - TURN_DAYS + 1, today + 1)
+    counts = await desk.store.activity.turns_by_day(days.start, DAY)
+    report = await services.usage.of_group(desk.store, Period.MONTH)
+    chain = services.models.chain(desk.room, Purpose.REPLY)
+    values = {
+        "platforms": _platforms(desk),
+        "model": chain.name,
+        "fault": services.health.fault if chain.current.payer is Payer.OPERATOR else None,
+        "uptime": divmod((desk.now - services.started_at) // MINUTE, 60),
+        "turns": sum(each.turns for each in counts),
+        "failed": sum(each.turns for each in counts if each.state is TurnState.FAILED),
+        "facts": len(await desk.store.facts.current(desk.visit.audience)),
+        "pending": len(await desk.store.facts.pending(desk.visit.audience)),
+        "report": report,
+        "purposes": report.totals[Grouping.PURPOSE],
+        "dollars": partial(dollars, texts=desk.texts),
+        "turn_chart": _turn_chart(desk, days, counts),
+        "spending_chart": _spending_chart(desk, today, report),
+        "gauges": [_gauge(desk, each) for each in report.standings if _is_shown(desk, each)],
+    }
+    return View("overview", values)
+
+
+def _platforms(desk: Desk) -> dict[str, bool]:
+    """An admin learns only of those that the group uses."""
+    used = {platform_of(each) for each in desk.services.rooms.conversations_of(desk.visit.group)}
+    running = desk.backend.platforms_running()
+    return {
+        name: is_running
+        for name, is_running in running.items()
+        if desk.visit.visitor.is_owner or any(name.startswith(each.partition("-")[0]) for each in used)
+    }
+
+
+def _turn_chart(desk: Desk, days: range, counts: Sequence[TurnCount]) -> Chart:
+    total, failed = Counter[int](), {each.day: each.turns for each in counts if each.state is TurnState.FAILED}
+    for each in counts:
+        total[each.day] += each.turns
+    columns = [
+        Column(
+            label := desk.texts("dashboard.day", date=to_date(day)),
+            desk.texts("dashboard.overview.turns_on", day=label, turns=total[day], failed=failed.get(day, 0)),
+            total[day],
+            failed.get(day, 0),
+        )
+        for day in days
+    ]
+    return bar_chart(columns, lambda value: f"{value:,.0f}", LEAST_TURNS, None)
+
+
+def _spending_chart(desk: Desk, today: int, report: Report) -> Chart:
+    """The month's running total, under its tightest budget."""
+    texts, month = desk.texts, Period.MONTH.around(today)
+    costs = [report.totals[Grouping.DAY].get(to_date(day).isoformat(), Figures()).cost for day in month]
+    columns = []
+    for day, cost, so_far in zip(month, costs, accumulate(costs), strict=True):
+        label, total = texts("dashboard.day", date=to_date(day)), so_far if day <= today else 0
+        hint = texts("dashboard.overview.spent_on", day=label, cost=dollars(cost, texts), total=dollars(so_far, texts))
+        columns.append(Column(label, hint, total))
+    monthly = (Whose.GROUP, Period.MONTH, Unit.COST)
+    limits = (each.limit for each in report.standings)
+    budget = min((each.amount for each in limits if (each.whose, each.period, each.unit) == monthly), default=None)
+    return bar_chart(columns, lambda value: dollars(round(value), texts), LEAST_COST, budget)
+
+
+def _is_shown(desk: Desk, standing: Standing) -> bool:
+    """The installation's figures tell of other groups."""
+    if standing.limit.whose is Whose.INSTALLATION and not desk.visit.visitor.is_owner:
+        return False
+    return standing.limit.unit is not Unit.PAID_CALLS or standing.spent > 0
+
+
+def _gauge(desk: Desk, standing: Standing) -> Gauge:
+    texts, limit = desk.texts, standing.limit
+    used, amount = (dollars(it, texts) if limit.unit is Unit.COST else f"{it:,}" for it in (standing.spent, limit.amount))
+    return Gauge(
+        texts(f"commands.usage.scope.{limit.whose}.{limit.period}"),
+        texts(f"commands.usage.unit.{limit.unit}", used=used, amount=amount),
+        100 if standing.is_reached else 100 * standing.spent / limit.amount,
+        "bad" if standing.is_reached else "warn" if standing.spent >= limit.amount * NEAR else "good",
+    )

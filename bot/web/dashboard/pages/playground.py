@@ -1,0 +1,83 @@
+"""A web chat in which one visitor speaks as several people."""
+
+import contextlib
+import re
+
+from bot.core.streams import Answered, Ended, Shown, web_place
+from bot.core.transcript import LONGEST_NAME, one_line
+from bot.web.dashboard.declaration import Done, Stream, View, action, page
+from bot.web.dashboard.desk import Desk
+from locales import Refusal
+from repositories.audience import Audience
+from repositories.records import AuthorKind, Disposition, Role
+from repositories.story import NO_END
+
+FIRST_CHAT = "playground"
+CHAT_NAME = re.compile(r"[A-Za-z0-9_-]{1,40}")
+MESSAGES_SHOWN, MOST_SPEAKERS, LONGEST_MESSAGE = 60, 6, 20_000
+
+
+@page("playground")
+async def show(desk: Desk) -> View:
+    place = web_place(desk.visit.group, _chat(desk))
+    latest = await desk.store.onlooking.page(place.id, Audience(place.id), NO_END, MESSAGES_SHOWN)
+    spoke = [each.author.name for each in latest if each.author.kind is AuthorKind.PERSON]
+    people = list(dict.fromkeys([*spoke, *desk.texts("dashboard.playground.people").split(",")]))[:MOST_SPEAKERS]
+    chats = [each.name for each in (await desk.conversations()).values() if each.home_id == place.home.id]
+    values = {
+        "place": place,
+        "is_open": desk.visit.group.home_id == place.home.id,
+        "chats": sorted({*chats, place.name}),
+        "messages": latest[::-1],
+        "people": sorted(people),
+        "speaker": people[0],
+    }
+    return View("playground", values)
+
+
+@action("playground/say")
+async def say(desk: Desk) -> Done | Stream:
+    """A script asks for the reply as it is written. Without one, the page comes when the reply is whole."""
+    form = desk.form
+    speaker = one_line(form["someone_else"]) or one_line(form["speaker"])
+    text = form["pressed"] or form["text"].strip()
+    if not 0 < len(speaker) <= LONGEST_NAME or not 0 < len(text) <= LONGEST_MESSAGE:
+        raise Refusal("dashboard.playground.unfit", name=LONGEST_NAME, text=LONGEST_MESSAGE)
+    place = await desk.visit.take_a_seat(_chat(desk))
+    # An admin's people are plain members, or `/group` would take them out of the group.
+    role = Role.OWNER if desk.visit.visitor.is_owner else Role.MEMBER
+
+    async def stream() -> Stream:
+        said = desk.backend.chat.say(place, speaker, text, role=role, to_bot=bool(form["to_bot"]))
+        async with contextlib.aclosing(said):
+            async for event in said:
+                if aside := _aside(desk, event):
+                    desk.session.leftovers.answers.append(aside)
+                elif isinstance(event, Shown):
+                    yield {"id": event.message_id, "text": event.text}
+
+    if form["streams"]:
+        return stream()
+    async for _ in stream():
+        pass
+    return Done()
+
+
+def _chat(desk: Desk) -> str:
+    if not CHAT_NAME.fullmatch(name := desk.query["chat"] or FIRST_CHAT):
+        raise Refusal("dashboard.playground.bad_chat")
+    return name
+
+
+def _aside(desk: Desk, event: Shown | Answered | Ended) -> Answered | None:
+    """What the timeline will not show."""
+    match event:
+        case Answered():
+            return event
+        case Shown(file=file) if file:
+            return Answered("", is_error=False, file=file)
+        case Ended(failure=failure) if failure:
+            return Answered(desk.texts(f"chat.failed.{failure}"), is_error=True)
+        case Ended(disposition=refused) if refused not in (None, Disposition.RUN, Disposition.NOT_ADDRESSED):
+            return Answered(desk.texts("dashboard.playground.declined", disposition=refused), is_error=True)
+    return None

@@ -1,0 +1,58 @@
+"""Settings, from their declarations."""
+
+from typing import Any, NamedTuple
+
+from bot.config.editing import SettingsEditor
+from bot.config.kinds import Choice, Switch, Text
+from bot.config.setting import Origin, Setting, Settings
+from bot.web.dashboard.declaration import Done, View, action, page
+from bot.web.dashboard.desk import Desk
+
+LONGEST_LINE, LONGEST_MENU = 200, 20
+
+
+class Row(NamedTuple):
+    setting: Setting[Any]
+    value: str
+    origin: Origin
+    control: str
+
+
+@page("settings")
+async def show(desk: Desk) -> View:
+    conversation, query = await desk.chosen(), desk.query["q"].strip().casefold()
+    in_force = await desk.visit.settings(conversation)
+    rows = [
+        _row(each, in_force)
+        for each in desk.services.settings
+        if each.per_conversation or not conversation
+        if query in f"{each.key} {each.key.replace('_', ' ')} {each.about(desk.texts)}".casefold()
+    ]
+    return View("settings", {"rows": rows, "own": Origin.CONVERSATION if conversation else Origin.GROUP})
+
+
+@action("settings/set")
+async def set_value(desk: Desk) -> Done:
+    setting = desk.services.settings.find(desk.form["key"])
+    await (await _editor(desk)).set(setting, desk.form["value"])
+    return Done(desk.texts("dashboard.settings.saved", name=setting.key))
+
+
+@action("settings/reset")
+async def reset(desk: Desk) -> Done:
+    await (await _editor(desk)).reset(setting := desk.services.settings.find(desk.form["key"]))
+    return Done(desk.texts("dashboard.settings.was_reset", name=setting.key))
+
+
+async def _editor(desk: Desk) -> SettingsEditor:
+    conversation = await desk.chosen()
+    return SettingsEditor(desk.store.settings, desk.texts, conversation.id if conversation else None)
+
+
+def _row(setting: Setting[Any], in_force: Settings) -> Row:
+    kind, control = setting.kind, "line"
+    if isinstance(kind, Switch | Choice) and len(kind.suggestions()) <= LONGEST_MENU:
+        control = "menu"
+    elif isinstance(kind, Text) and kind.longest > LONGEST_LINE:
+        control = "box"
+    return Row(setting, kind.show(in_force[setting]), in_force.origin(setting), control)

@@ -1,0 +1,47 @@
+"""The turn inspector: a conversation's messages, and for any of them what the bot did and why."""
+
+import re
+from functools import partial
+
+from bot.commands.usage import dollars
+from bot.commands.why import investigate
+from bot.web.dashboard.declaration import View, page
+from bot.web.dashboard.desk import Desk
+from locales import Refusal
+from repositories.conversations import Conversation
+from repositories.records import Position
+from repositories.story import NO_END
+
+PAGE_SIZE = 30
+CURSOR = re.compile(r"(-?[0-9]{1,18})_([0-9]{1,18})")
+
+
+@page("turns")
+async def show(desk: Desk) -> View:
+    if not (conversation := await desk.chosen_or_first()):
+        return View("turns", {"conversation": None})
+    if wanted := desk.query["message"].strip():
+        return await _inspect(desk, conversation, wanted)
+    cursor = CURSOR.fullmatch(desk.query["before"])
+    end = Position(*map(int, cursor.groups())) if cursor else NO_END
+    found = await desk.store.onlooking.page(conversation.id, desk.visit.audience_in(conversation), end, PAGE_SIZE + 1)
+    older = "{}_{}".format(*found[PAGE_SIZE - 1].position) if len(found) > PAGE_SIZE else None
+    return View("turns", {"conversation": conversation, "messages": found[:PAGE_SIZE], "older": older})
+
+
+async def _inspect(desk: Desk, conversation: Conversation, id_or_link: str) -> View:
+    by_id = await desk.message(conversation.id, id_or_link)
+    if not (message := by_id or await desk.message(conversation.id, id_or_link.rstrip("/").rpartition("/")[2])):
+        raise Refusal("dashboard.errors.no_such_message")
+    subject, reason, report = await investigate(desk.store, message, desk.texts, desk.services.bot_name)
+    values: dict[str, object] = {"conversation": conversation, "message": message, "subject": subject}
+    values |= {"reason": reason, "report": report, "dollars": partial(dollars, texts=desk.texts)}
+    if report:
+        is_inside = desk.visit.is_inside(conversation)  # a prompt holds all that its conversation may see
+        values |= {
+            "is_inside": is_inside,
+            "trace": await desk.services.pipeline.traces.find(desk.store, report.id) if is_inside else None,
+            "tools": await desk.store.activity.tool_use(report.id),
+            "cost": await desk.store.ledger.of_turn(report.id),
+        }
+    return View("turn", values)

@@ -1,0 +1,75 @@
+"""Turns a view into HTML. Every value is escaped, unless it is Markdown, whose HTML is escaped in turn."""
+
+import base64
+import hashlib
+from collections.abc import Mapping
+from datetime import UTC, tzinfo
+from http import HTTPStatus
+from pathlib import Path
+
+from aiohttp import web
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+
+from bot.core.clock import to_datetime
+from locales import Texts
+from repositories.database import storable
+from tools import OutgoingFile
+
+ROOT = "/dashboard"
+FOLDER = Path(__file__).parent
+MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+
+
+class Renderer:
+    def __init__(self) -> None:
+        self._static = {file.name: file.read_bytes() for file in sorted((FOLDER / "static").iterdir())}
+        # No links and no pictures: what a model or a member wrote must not lead an admin anywhere under another name.
+        self._markdown = MarkdownIt("js-default", {"breaks": True}).disable(["link", "image", "autolink", "reference"])
+        self._markdown.disable("table")  # its columns are aligned by inline styles, which the policy forbids
+        self._templates = Environment(
+            loader=FileSystemLoader(FOLDER / "templates"),
+            autoescape=True,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+        )
+        self._templates.filters |= {"markdown": self._to_html, "inline": self._to_inline_html, "data_url": _data_url}
+        version = hashlib.sha256(b"".join(self._static.values())).hexdigest()[:8]
+        self._templates.globals |= {"root": ROOT, "static": lambda name: f"{ROOT}/static/{name}?{version}"}
+
+    def html(
+        self,
+        template: str,
+        texts: Texts,
+        values: Mapping[str, object],
+        status: HTTPStatus = HTTPStatus.OK,
+        zone: tzinfo = UTC,
+    ) -> web.Response:
+        def words(key: str, /, **filled: object) -> str:
+            return texts(f"dashboard.{key}", **filled)
+
+        def moment(milliseconds: int) -> str:
+            return words("moment", at=to_datetime(milliseconds, zone))
+
+        page = self._templates.get_template(f"{template}.html").render(values, t=words, texts=texts, moment=moment)
+        return web.Response(text=storable(page), status=status, content_type="text/html")
+
+    async def static_file(self, request: web.Request) -> web.Response:
+        if (body := self._static.get(name := request.match_info["name"])) is None:
+            raise web.HTTPNotFound
+        headers = {"Cache-Control": "max-age=31536000, immutable", "X-Content-Type-Options": "nosniff"}
+        return web.Response(body=body, content_type=MEDIA_TYPES[Path(name).suffix], charset="utf-8", headers=headers)
+
+    def _to_html(self, markdown: str) -> Markup:
+        return Markup(self._markdown.render(markdown))
+
+    def _to_inline_html(self, markdown: str) -> Markup:
+        return Markup(self._markdown.renderInline(markdown))
+
+
+def _data_url(file: OutgoingFile) -> str:
+    """Of no type that a browser would run. It tells a picture by its bytes."""
+    return f"data:application/octet-stream;base64,{base64.b64encode(file.data).decode()}"

@@ -1,0 +1,36 @@
+"""`kith playground`: `kith run` with a port, a group to play in, and a link that signs the owner in."""
+
+import threading
+import webbrowser
+from argparse import Namespace
+
+from bot.commands.passes import LINK_MINUTES
+from bot.core.streams import web_home_id
+from init.environment import Environment
+from init.foundation import Foundation
+from init.subcommands.run import run_until_stopped
+from init.wiring import Bot
+from locales import Catalog, SetupError
+from repositories.groups import Group
+
+DEFAULT_PORT, PORTS = 8080, range(1, 65536)
+GROUP_ID = "playground"
+
+
+async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
+    port = (environment.http_port or DEFAULT_PORT) if arguments.port is None else arguments.port
+    if port not in PORTS:
+        raise SetupError("cli.playground.bad_port")
+
+    async def invite(base: Foundation, bot: Bot) -> None:
+        link = f"{bot.services.passes.link_for_owner()}&group={(await _group(base)).id}"
+        print(catalog.default("cli.playground.ready", link=link, minutes=LINK_MINUTES), flush=True)
+        if not arguments.no_browser:  # some browsers' commands return only when they are closed
+            threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
+
+    return await run_until_stopped(environment.model_copy(update={"http_port": port}), catalog, invite)
+
+
+async def _group(base: Foundation) -> Group:
+    name = base.catalog.default("cli.playground.group")
+    return await base.storage.group(GROUP_ID).profile.ensure(name, web_home_id(GROUP_ID), base.clock())

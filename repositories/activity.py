@@ -1,0 +1,47 @@
+"""What a group's turns did, for those who look into it afterwards."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import orjson
+
+from repositories.records import TurnState
+from repositories.scope import GroupRepository
+
+
+class TurnCount(NamedTuple):
+    day: int
+    state: TurnState
+    turns: int
+
+
+class ToolUse(NamedTuple):
+    offered: Sequence[str] = ()
+    called: Sequence[tuple[str, bool]] = ()  # each with whether it succeeded
+
+
+class Shelf(dict[str, object]):
+    """Unlike a plain dict, it can be referred to weakly."""
+
+
+class Activity(GroupRepository):
+    async def turns_by_day(self, first_day: int, day_length: int) -> list[TurnCount]:
+        rows = await self._db.fetch(
+            """SELECT created_at / :length AS day, state, COUNT(*) FROM turns
+               WHERE group_id = :group AND created_at >= :since GROUP BY day, state""",
+            length=day_length,
+            since=first_day * day_length,
+        )
+        return [TurnCount(day, TurnState(state), count) for day, state, count in rows]
+
+    async def tool_use(self, turn_id: str) -> ToolUse:
+        rows = await self._db.fetch("SELECT tool_use FROM turns WHERE group_id = :group AND id = :turn", turn=turn_id)
+        return ToolUse(**orjson.loads(rows[0][0])) if rows else ToolUse()
+
+    async def shelf(self) -> Shelf:
+        """Room in memory that is thrown away whenever any process edits, deletes or hides something of the group."""
+
+        async def make() -> Shelf:
+            return Shelf()
+
+        return await self._db.cached("shelf", make)
