@@ -14,8 +14,18 @@ from bot.web.dashboard.desk import Desk
 from bot.web.dashboard.entrance import SIGN_IN, Entrance, group_url
 from bot.web.dashboard.forms import Form, read_form
 from bot.web.dashboard.guarding import COOKIE, HEADERS, guarded, redirect, require_token
-from bot.web.dashboard.pages import documents, facts, lore, overview, personas, playground, scenes, settings
-from bot.web.dashboard.pages import transfer, turns
+from bot.web.dashboard.pages import (
+    documents,
+    facts,
+    lore,
+    overview,
+    personas,
+    playground,
+    scenes,
+    settings,
+    transfer,
+    turns,
+)
 from bot.web.dashboard.rendering import ROOT, Renderer
 from bot.web.dashboard.sessions import Leftovers, Sessions
 from locales import Refusal
@@ -106,7 +116,9 @@ def _back(route: Route, desk: Desk, done: Done) -> web.Response:
 
 
 async def _stream(request: web.Request, lines: Stream) -> web.StreamResponse:
-    response = web.StreamResponse(headers={**HEADERS, "Content-Type": "application/x-ndjson", "X-Accel-Buffering": "no"})
+    response = web.StreamResponse(
+        headers={**HEADERS, "Content-Type": "application/x-ndjson", "X-Accel-Buffering": "no"}
+    )
     with contextlib.suppress(ConnectionError):
         async with contextlib.aclosing(lines):
             await response.prepare(request)

@@ -73,7 +73,9 @@ def _matching(facts: Sequence[Fact], query: str) -> list[Fact]:
 
 
 async def _with_sources(desk: Desk, facts: Sequence[Fact]) -> list[tuple[Fact, Message | None]]:
-    return [(each, await desk.message(each.conversation_id, each.source_id) if each.source_id else None) for each in facts]
+    return [
+        (each, await desk.message(each.conversation_id, each.source_id) if each.source_id else None) for each in facts
+    ]
 
 
 async def _recalled(desk: Desk, query: str) -> list[Message]:

@@ -109,7 +109,9 @@ def _is_shown(desk: Desk, standing: Standing) -> bool:
 
 def _gauge(desk: Desk, standing: Standing) -> Gauge:
     texts, limit = desk.texts, standing.limit
-    used, amount = (dollars(it, texts) if limit.unit is Unit.COST else f"{it:,}" for it in (standing.spent, limit.amount))
+    used, amount = (
+        dollars(it, texts) if limit.unit is Unit.COST else f"{it:,}" for it in (standing.spent, limit.amount)
+    )
     return Gauge(
         texts(f"commands.usage.scope.{limit.whose}.{limit.period}"),
         texts(f"commands.usage.unit.{limit.unit}", used=used, amount=amount),

@@ -1,0 +1,36 @@
+import contextlib
+
+import aiohttp
+import pytest
+
+from tests.support.api import OWNER_TOKEN, ApiClient
+from tests.support.dashboard import Tab, link_in
+
+
+@pytest.fixture
+async def new_tab(stage):
+    """Starts the bot, and makes tabs that share no cookies. Their group is that of the server Harbour."""
+    async with contextlib.AsyncExitStack() as opened:
+        api = ApiClient.of_the_owner(stage, await opened.enter_async_context(aiohttp.ClientSession()))
+        await stage.start()
+        await stage.say(stage.ben, "We settled on the lighthouse for the picnic")
+
+        def make():
+            http = aiohttp.ClientSession(cookie_jar=aiohttp.CookieJar(unsafe=True))
+            opened.push_async_callback(http.close)
+            return Tab(http, api.address, api.group)
+
+        yield make
+
+
+@pytest.fixture
+async def owner(new_tab):
+    await (tab := new_tab()).sign_in(OWNER_TOKEN)
+    return tab
+
+
+@pytest.fixture
+async def admin(stage, new_tab):
+    """Ada's."""
+    await (tab := new_tab()).enter(link_in((await stage.command(stage.ada, "dashboard")).text))
+    return tab
