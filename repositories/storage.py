@@ -14,12 +14,15 @@ from repositories.appearances import Appearances
 from repositories.attachments import Attachments
 from repositories.bridges import Bridge, Bridges, InstallationBridges
 from repositories.cache import GroupCache
+from repositories.conditioning import Conditioning
 from repositories.conversations import Conversations
 from repositories.cooldowns import Cooldowns
 from repositories.crossings import Crossings
 from repositories.database import Engine, StorageError
 from repositories.directory import InstallationDirectory
+from repositories.discord_webhooks import InstallationWebhooks
 from repositories.documents import Documents
+from repositories.engines import DATABASE_FILE, open_engine
 from repositories.exports import Exports
 from repositories.facts import Facts
 from repositories.files import GroupFiles
@@ -42,7 +45,9 @@ from repositories.model_keys import ModelKeys
 from repositories.money.booking import Unbooked
 from repositories.money.ledger import InstallationLedger, Ledger
 from repositories.notes import Notes
+from repositories.onlookers import Onlooking
 from repositories.person_aliases import InstallationPersonAliases
+from repositories.personas import Personas
 from repositories.plugin_data import PluginData
 from repositories.provenance import Leftovers
 from repositories.reasonings import Reasonings
@@ -59,14 +64,13 @@ from repositories.search_index import InstallationSearchIndex, MessageIndex
 from repositories.seen_chats import InstallationSeenChats
 from repositories.settings import StoredSettings
 from repositories.setup import Setup
-from repositories.sqlite import SqliteDatabase
+from repositories.spotlights import Spotlights
 from repositories.timeline import Timeline
 from repositories.turn_queue import TurnQueue
 from repositories.turns import Turns
 from repositories.vectors import MessageVectors
 from repositories.working_memory import WorkingMemory
 
-DATABASE_FILE = "kith.sqlite3"
 BACKUPS_FOLDER = "backups"
 
 
@@ -82,6 +86,7 @@ class GroupStore:
         self.cooldowns = Cooldowns(scope)
         self.handovers = Handovers(scope)
         self.timeline = Timeline(scope)
+        self.onlooking = Onlooking(scope)
         self.message_data = MessageData(scope, buffer)
         self.message_recaps = MessageRecaps(scope)
         self.recap_queue = RecapQueue(scope)
@@ -100,6 +105,9 @@ class GroupStore:
         self.leftovers = Leftovers(scope)
         self.schedules = Schedules(scope)
         self.appearances = Appearances(scope)
+        self.personas = Personas(scope, files)
+        self.spotlights = Spotlights(scope)
+        self.conditioning = Conditioning(scope)
         self.scenes = Scenes(scope)
         self.recaps = Recaps(scope)
         self.working_memory = WorkingMemory(scope)
@@ -125,10 +133,12 @@ class Storage:
     def __init__(self, database: Engine, data_dir: Path) -> None:
         self._database, self._cache, self._data_dir = database, GroupCache(), data_dir
         self.directory = InstallationDirectory(database, self._cache)
+        self.lease = database.lease
         self.data_buffer = data_buffer()
         self.ledger = InstallationLedger(database, Unbooked())
         self.state = InstallationState(database)
         self.backlog = InstallationBacklog(database)
+        self.webhooks = InstallationWebhooks(database)
         self.receipts = InstallationReceipts(database)
         self.schedules = InstallationSchedules(database)
         self.seen_chats = InstallationSeenChats(database)
@@ -167,13 +177,13 @@ class Storage:
 
 
 @contextlib.asynccontextmanager
-async def open_storage(data_dir: Path) -> AsyncIterator[Storage]:
+async def open_storage(data_dir: Path, database_url: str | None) -> AsyncIterator[Storage]:
+    """Without a URL, the database is a file in `data_dir`."""
     _require_writable(data_dir)
     async with contextlib.AsyncExitStack() as opened:
         opened.enter_context(in_use(data_dir))
         try:
-            database = SqliteDatabase(data_dir / DATABASE_FILE)
-            opened.push_async_callback(database.close)
+            database = await opened.enter_async_context(open_engine(data_dir, database_url))
             await migrate(database, data_dir / BACKUPS_FOLDER)
             storage = Storage(database, data_dir)
             opened.push_async_callback(storage.data_buffer.flush)
@@ -181,6 +191,8 @@ async def open_storage(data_dir: Path) -> AsyncIterator[Storage]:
             await storage.settle_imports()
             await storage.directory.refresh()
         except StorageError as error:
+            if database_url:
+                raise SetupError("operator.database.unreachable", cause=error) from error
             raise SetupError("operator.database.unusable", path=data_dir / DATABASE_FILE, cause=error) from error
         yield storage
 
