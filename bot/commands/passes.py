@@ -9,7 +9,7 @@ from bot.core.clock import MINUTE, Clock
 from bot.core.keyring import Keyring
 from bot.core.messages import platform_of
 from bot.core.platform import Platform, PlatformError
-from bot.core.roster import HasRoster, Roster
+from bot.core.roster import HasRoster, KnowsAdmins
 from locales import Refusal
 from repositories.archive.selection import Sight
 from repositories.records import Member, Role
@@ -24,7 +24,6 @@ class Admin:
     role: Role
     group_id: str
     conversation_id: str  # where they asked
-    can_be_checked: bool  # their platform tells a member's role on request, and not only with a message
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,8 +38,7 @@ class Passes:
         self.links = Keyring[Pass](clock, each=1, overall=1000)
 
     def link_for_admin(self, room: Room, member: Member, role: Role) -> str:
-        can_be_checked = role is not Role.OWNER and self._roster(room) is not None
-        return self._link(member.id, Pass(Admin(member, role, room.group.id, room.id, can_be_checked)))
+        return self._link(member.id, Pass(Admin(member, role, room.group.id, room.id)))
 
     def link_for_owner(self) -> str:
         return self._link("", Pass(None))
@@ -48,15 +46,11 @@ class Passes:
     async def sight(self, admin: Admin) -> Sight | None:
         """What they can read now; None if they are no admin any more. Raises `Refusal` if that cannot be told."""
         room = await self._rooms.find(admin.conversation_id)
-        if not room or room.group.id != admin.group_id:
-            return None
-        if admin.can_be_checked and (roster := self._roster(room)):
-            try:
-                standing = await roster.standing(room.conversation.home_id, admin.member.id, afresh=True)
-            except PlatformError:
-                raise Refusal("dashboard.errors.role_unknown") from None
-            if standing.role < Role.ADMIN:
+        try:
+            if not room or room.group.id != admin.group_id or not await self._is_admin(admin, room):
                 return None
+        except PlatformError:
+            raise Refusal("dashboard.errors.role_unknown") from None
         return await self._transfers.sight(room, admin.member)
 
     def _link(self, holder: str, admits: Pass) -> str:
@@ -64,6 +58,10 @@ class Passes:
             raise Refusal("commands.dashboard.not_served")
         return f"{self.address}{ENTRANCE}?key={self.links.issue(holder, admits, LINK_MINUTES * MINUTE)}"
 
-    def _roster(self, room: Room) -> Roster | None:
-        platform = self._platforms.get(platform_of(room.id))
-        return platform.roster if isinstance(platform, HasRoster) and not room.conversation.is_direct else None
+    async def _is_admin(self, admin: Admin, room: Room) -> bool:
+        if admin.role is Role.OWNER or room.conversation.is_direct:  # no platform can take these away
+            return True
+        platform, home_id = self._platforms.get(platform_of(room.id)), room.conversation.home_id
+        if isinstance(platform, HasRoster):
+            return (await platform.roster.standing(home_id, admin.member.id, afresh=True)).role >= Role.ADMIN
+        return isinstance(platform, KnowsAdmins) and await platform.is_admin(home_id, admin.member.id)

@@ -14,7 +14,9 @@ async def test_every_route_turns_away_those_with_no_session_or_with_another_grou
     far_away = stage.discord.channel(stage.discord.server("Moor", admins=[stage.cleo]), "general")
     await stage.start()
     nobody, neighbour = new_tab(), new_tab()
-    assert "Moor" in (await neighbour.enter(link_in((await stage.command(stage.cleo, "dashboard", far_away)).text))).text
+    assert (
+        "Moor" in (await neighbour.enter(link_in((await stage.command(stage.cleo, "dashboard", far_away)).text))).text
+    )
     form = {"csrf": await neighbour.csrf()}
 
     for route in ROUTES:
@@ -126,10 +128,9 @@ async def test_a_session_ends_by_signing_out_or_with_time(stage, new_tab, owner,
     assert (await owner.open("overview")).is_sign_in
 
 
-async def test_where_the_role_cannot_be_checked_a_session_lasts_an_hour(stage, new_tab):
+async def test_a_member_has_the_dashboard_of_their_own_personal_group(stage, new_tab):
     tab = new_tab()
     await tab.enter(link_in((await stage.command(stage.ben, "dashboard", stage.discord.dm(stage.ben))).text))
 
     assert "Overview" in (await tab.open("/dashboard")).text
-    stage.clock.advance(HOUR)
-    assert (await tab.open("/dashboard")).is_sign_in
+    assert (await tab.open("overview")).status == 404  # the server's

@@ -58,7 +58,7 @@ async def test_facts_that_await_review_are_approved_or_rejected(stage, admin):
         await stage.command(stage.ben, "memory add", text=text)
     stage.query("UPDATE facts SET is_pending = 1")
 
-    page = await admin.press(await admin.press(await admin.open("facts"), "Approve"), "Reject")
+    page = await admin.press(await admin.press(await admin.open("facts"), "Reject"), "Approve")
 
     assert [each.text for each in page.soup.select(".fact .said")] == ["Tea is at five"]
     assert "Tea is at five" in await stage.prompt()

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from collections.abc import Mapping
 from datetime import UTC, tzinfo
 from http import HTTPStatus
@@ -19,6 +20,7 @@ from tools import OutgoingFile
 
 ROOT = "/dashboard"
 FOLDER = Path(__file__).parent
+HEADING_AFTER_ITEM = re.compile(r"^(- .*\n)(?=\*\*)", re.MULTILINE)  # in a chat it ends the list; in Markdown, not
 MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 
@@ -64,7 +66,7 @@ class Renderer:
         return web.Response(body=body, content_type=MEDIA_TYPES[Path(name).suffix], charset="utf-8", headers=headers)
 
     def _to_html(self, markdown: str) -> Markup:
-        return Markup(self._markdown.render(markdown))
+        return Markup(self._markdown.render(HEADING_AFTER_ITEM.sub(r"\1\n", markdown)))
 
     def _to_inline_html(self, markdown: str) -> Markup:
         return Markup(self._markdown.renderInline(markdown))

@@ -28,6 +28,7 @@ from bot.web.dashboard.pages import (
 )
 from bot.web.dashboard.rendering import ROOT, Renderer
 from bot.web.dashboard.sessions import Leftovers, Sessions
+from bot.web.problems import Handler
 from locales import Refusal
 from repositories.database import storable
 from tools import OutgoingFile
@@ -44,7 +45,7 @@ class Dashboard:
 
     def routes(self) -> list[web.RouteDef]:
         entrance = Entrance(self._backend, self._sessions, self._renderer, is_secure=self._address.startswith("https"))
-        handlers = [
+        handlers: list[tuple[str, str, Handler]] = [
             *entrance.handlers(),
             *((each.method, f"{ROOT}/groups/{{group}}/{each.path}", partial(self._serve, each)) for each in ROUTES),
             ("GET", f"{ROOT}/{{rest:.+}}", _no_such_page),
@@ -57,7 +58,7 @@ class Dashboard:
 
     async def _serve(self, route: Route, request: web.Request) -> web.StreamResponse:
         changes = route.method == "POST"
-        if not (session := await self._sessions.resume(request.cookies.get(COOKIE, ""), afresh=changes)):
+        if not (session := await self._sessions.resume(request.cookies.get(COOKIE, ""), is_change=changes)):
             return redirect(SIGN_IN)
         try:
             visit = await self._backend.visit(session.visitor, storable(request.match_info["group"]))

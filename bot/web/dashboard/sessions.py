@@ -1,6 +1,7 @@
 """Who is signed in. Sessions are held in memory, so a restart signs everyone out."""
 
 import secrets
+from collections import deque
 from dataclasses import dataclass, field
 
 from bot.commands.passes import Admin, Pass, Passes
@@ -11,8 +12,9 @@ from bot.web.dashboard.forms import Form
 from bot.web.visitors import Visitor
 from repositories.archive.selection import Sight
 
-LIFETIME, UNCHECKED_LIFETIME = 12 * HOUR, HOUR
+LIFETIME = 12 * HOUR
 CHECK_INTERVAL = MINUTE
+ANSWERS_KEPT = 5
 
 
 @dataclass
@@ -21,7 +23,7 @@ class Leftovers:
 
     notice: Answered | None = None
     typed: Form = field(default_factory=Form)  # only if it was refused
-    answers: list[Answered] = field(default_factory=list)  # in the playground
+    answers: deque[Answered] = field(default_factory=lambda: deque(maxlen=ANSWERS_KEPT))  # in the playground
 
 
 @dataclass
@@ -45,24 +47,22 @@ class Sessions:
 
     def begin(self, admitted: Pass) -> str:
         """Return the secret for the cookie."""
-        if not (admin := admitted.admin):
-            return self._open.issue(self._owner.member.id, Session(self._owner), LIFETIME)
-        session = Session(Visitor(admin.member, admin.group_id), admin)
-        return self._open.issue(admin.member.id, session, LIFETIME if admin.can_be_checked else UNCHECKED_LIFETIME)
+        visitor = Visitor(admin.member, admin.group_id) if (admin := admitted.admin) else self._owner
+        return self._open.issue(visitor.member.id, Session(visitor, admin), LIFETIME)
 
     def find(self, secret: str) -> Session | None:
         return self._open.find(secret)
 
-    async def resume(self, secret: str, *, afresh: bool) -> Session | None:
+    async def resume(self, secret: str, *, is_change: bool) -> Session | None:
         """An admin's ends when they are none any more. Raises `Refusal` while their platform cannot say."""
         session, now = self.find(secret), self._clock()
-        if not session or not (admin := session.admin) or (now < session.checked_at + CHECK_INTERVAL and not afresh):
+        if not session or not (admin := session.admin) or (now < session.checked_at + CHECK_INTERVAL and not is_change):
             return session
         if not (sight := await self._passes.sight(admin)):
             self.end(secret)
             return None
         session.visitor = Visitor(admin.member, admin.group_id, inside=frozenset(sight.whole))
-        session.sight, session.checked_at = sight, now
+        session.sight, session.checked_at = sight, 0 if is_change else now  # a change may add conversations
         return session
 
     def end(self, secret: str) -> None:

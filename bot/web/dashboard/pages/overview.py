@@ -10,14 +10,13 @@ from bot.chat.models import Purpose
 from bot.commands.usage import dollars
 from bot.core.clock import DAY, MINUTE
 from bot.core.messages import platform_of
-from bot.providers.chain import Payer
 from bot.providers.money.meter import NEAR
 from bot.providers.money.reports import Report
 from bot.web.dashboard.charts import Chart, Column, bar_chart
 from bot.web.dashboard.declaration import View, page
 from bot.web.dashboard.desk import Desk
 from repositories.activity import TurnCount
-from repositories.money.records import DOLLAR, Figures, Period, Standing, Unit, Whose, to_date
+from repositories.money.records import DOLLAR, Figures, Payer, Period, Standing, Unit, Whose, to_date
 from repositories.money.totals import Grouping
 from repositories.records import TurnState
 
