@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import orjson
 
+from repositories.cache import REVISION
 from repositories.records import TurnState
 from repositories.scope import GroupRepository
 
@@ -18,10 +19,6 @@ class TurnCount(NamedTuple):
 class ToolUse(NamedTuple):
     offered: Sequence[str] = ()
     called: Sequence[tuple[str, bool]] = ()  # each with whether it succeeded
-
-
-class Shelf(dict[str, object]):
-    """Unlike a plain dict, it can be referred to weakly."""
 
 
 class Activity(GroupRepository):
@@ -38,10 +35,9 @@ class Activity(GroupRepository):
         rows = await self._db.fetch("SELECT tool_use FROM turns WHERE group_id = :group AND id = :turn", turn=turn_id)
         return ToolUse(**orjson.loads(rows[0][0])) if rows else ToolUse()
 
-    async def shelf(self) -> Shelf:
-        """Room in memory that is thrown away whenever any process edits, deletes or hides something of the group."""
+    async def revision(self) -> int:
+        [(revision,)] = await self._db.fetch(f"SELECT COALESCE({REVISION}, 0)")
+        return int(revision)
 
-        async def make() -> Shelf:
-            return Shelf()
-
-        return await self._db.cached("shelf", make)
+    async def last_known_revision(self) -> int:
+        return await self._db.cached("revision", self.revision)

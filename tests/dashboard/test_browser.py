@@ -21,7 +21,8 @@ pytestmark = pytest.mark.skipif(
 async def page():
     from playwright.async_api import async_playwright
 
-    assert (chromium := shutil.which("chromium")), "these tests need `chromium` on the PATH"
+    chromium = shutil.which("chromium")
+    assert chromium, "these tests need `chromium` on the PATH"
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=chromium)
         page, complaints = await browser.new_page(), []

@@ -92,6 +92,7 @@ async def test_a_document_is_added_searched_and_removed(stage, admin):
 async def test_the_inspector_tells_all_of_a_turn_and_its_figures_outlast_a_restart(stage, owner):
     stage.model.will(Calls("search_memory", {"query": "picnic"}), Calls("my_secret_plan"))
     await stage.say(stage.ben, "@bot where is the picnic?")
+    await stage.do_chore("revisions")
     _, question, overheard = (await owner.open("turns")).soup.select("a.message")
 
     assert "NOT_ADDRESSED It does not mention me" in (await owner.open(overheard["href"])).text
@@ -192,3 +193,15 @@ async def test_the_owner_makes_a_group_and_chats_there_as_several_people_without
     assert "Ana: I keep bees" in stage.model.last.text
     assert page.soup.select_one("#transcript strong").text == "Ana"
     assert "Group: Trial" in (await owner.say("Ben", "/status")).text
+
+
+async def test_a_real_character_card_comes_in_and_survives_its_own_form(stage, admin, shared_data):
+    card = next(path for path in sorted(shared_data.rglob("*.png")) if b"tEXtchara" in path.read_bytes())
+    preview = await admin.press(await admin.open("transfer"), "Preview", file=(card.name, card.read_bytes()))
+    await admin.press(preview, "Import")
+    [before] = await stage.storage.group(admin.group).personas.all()
+
+    await admin.press(await admin.open("personas", persona=before.id), "Save")
+
+    [after] = await stage.storage.group(admin.group).personas.all()
+    assert repr(after) == repr(before).replace("\\r\\n", "\\n")

@@ -55,7 +55,7 @@ class Tab:
     async def press(self, page, label, within="body", **entered):
         """A value of None unticks a box, and a pair is a file's name and content."""
         button = next(each for each in page.soup.select(f"{within} button") if each.get_text().strip() == label)
-        form, data = button.find_parent("form"), aiohttp.FormData()
+        form, data = button.find_parent("form"), aiohttp.FormData(quote_fields=False)
         for control in form.select("input[name], textarea[name], select[name]"):
             if control["name"] not in entered and (value := _value_of(control)) is not None:
                 data.add_field(control["name"], value)
