@@ -134,3 +134,12 @@ async def test_a_member_has_the_dashboard_of_their_own_personal_group(stage, new
 
     assert "Overview" in (await tab.open("/dashboard")).text
     assert (await tab.open("overview")).status == 404  # the server's
+
+
+async def test_behind_a_proxy_links_have_its_address_and_the_cookie_is_secure(stage, new_tab):
+    await stage.start(PUBLIC_URL="https://kith.example.org/")
+    link, tab = link_in((await stage.command(stage.ada, "dashboard")).text), new_tab()
+
+    assert link.startswith("https://kith.example.org/dashboard/enter?")
+    entered = await tab.request("POST", link.removeprefix("https://kith.example.org"), allow_redirects=False)
+    assert "Secure" in entered.headers["Set-Cookie"]
