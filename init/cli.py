@@ -58,6 +58,9 @@ def build_parser(texts: Texts) -> ArgumentParser:
         return subcommands.add_parser(word, help=texts(f"cli.{word}.about"), description=texts(f"cli.{word}.about"))
 
     subcommand("run")
+    playground = subcommand("playground")
+    playground.add_argument("--port", type=int, help=texts("cli.playground.port"))
+    playground.add_argument("--no-browser", action="store_true", help=texts("cli.playground.no-browser"))
     chat = subcommand("chat")
     chat.add_argument("--group", type=name, default=DEFAULT_GROUP, metavar="G", help=texts("cli.chat.group"))
     chat.add_argument(

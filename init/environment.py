@@ -110,6 +110,7 @@ class Environment(BaseSettings):
     http_host: str = "127.0.0.1"
     http_port: Annotated[int, Field(ge=1, le=65535)] | None = None
     api_token: Secret | None = None
+    public_url: HttpUrl | None = None
 
     llm_provider: Annotated[str, Lower, AfterValidator(_provider)] | None = None
     llm_base_url: HttpUrl | None = None
@@ -240,6 +241,14 @@ class Environment(BaseSettings):
     @property
     def has_a_platform(self) -> bool:
         return bool(self.platforms or self.http_port)
+
+    @property
+    def web_address(self) -> str:
+        """Where a browser finds the HTTP server."""
+        if self.public_url:
+            return self.public_url.rstrip("/")
+        host = "127.0.0.1" if self.http_host in ("0.0.0.0", "::") else self.http_host
+        return f"http://[{host}]:{self.http_port}" if ":" in host else f"http://{host}:{self.http_port}"
 
     @property
     def plugins_folder(self) -> Path:

@@ -39,9 +39,10 @@ async def serving_http(base: Foundation, bot: Bot, supervisor: Supervisor) -> As
     )
     if environment.api_token and len(environment.api_token) < SHORTEST_TOKEN:
         log.warning("api_token_short", advice=base.catalog.default("api.short_token"))
-    routes = [*supervisor.webhooks(bot), *_routes(backend, bot.metrics)]
+    routes = [*supervisor.webhooks(bot), *_routes(backend, bot.metrics, environment.web_address)]
     async with serving(environment.http_host, environment.http_port, routes):
         bot.inbox.connected(WEB)
+        bot.services.passes.address = environment.web_address
         yield
 
 
@@ -50,15 +51,17 @@ def doorkeeper(environment: Environment, storage: Storage, texts: Texts) -> Door
     return Doorkeeper(storage.api_tokens, texts("api.owner"), token.get_secret_value() if token else None)
 
 
-def _routes(backend: Backend, metrics: Metrics) -> list[web.AbstractRouteDef]:
+def _routes(backend: Backend, metrics: Metrics, address: str) -> list[web.AbstractRouteDef]:
     """Imported only now, so that a bot with no port does not pay for them."""
     from bot.web.api.built_in import built_in_routes
     from bot.web.api.serving import Api
+    from bot.web.dashboard.serving import Dashboard
     from bot.web.mcp.endpoint import McpEndpoint
     from bot.web.monitoring import Monitoring
 
     return [
         *Api(backend, built_in_routes()).routes(),
+        *Dashboard(backend, address).routes(),
         *McpEndpoint(backend).routes(),
         *Monitoring(backend, metrics).routes(),
     ]

@@ -32,10 +32,12 @@ from bot.chat.replies import Deadlines, Replies
 from bot.chat.rooms import Rooms
 from bot.chat.thoughts import WithReasoning
 from bot.chat.tool_calls import Toolboxes
+from bot.chat.traces import Traces
 from bot.chat.welcome import Welcome
 from bot.commands.call import Services
 from bot.commands.front_door import FrontDoor
 from bot.commands.guard import CommandGuard
+from bot.commands.passes import Passes
 from bot.commands.router import CommandRouter
 from bot.config.registry import SettingRegistry
 from bot.core.log import Log
@@ -144,6 +146,7 @@ def _pipeline(base: Foundation, rooms: Rooms, added: Plugin, built_ins: BuiltIns
         planner=Planner(rooms, base.platforms, built_ins.models, environment.bot_name, clock),
         contexts=contexts,
         generator=Generator(contexts, Toolboxes(ToolRegistry(added.tools, added.tool_sources), turn_contexts)),
+        traces=Traces(is_wanted=bool(environment.http_port)),
         replies=Replies(
             Deadlines(environment.llm_turn_seconds, base.redelivery_seconds), added.hooks, built_ins.casting, clock
         ),
@@ -152,6 +155,7 @@ def _pipeline(base: Foundation, rooms: Rooms, added: Plugin, built_ins: BuiltIns
 
 
 def _services(base: Foundation, built_ins: BuiltIns, installed: Installed, inbox: Inbox, ties: Ties) -> Services:
+    transfers = chat_transfers(base, installed.additions.settings)
     return Services(
         bot_name=base.environment.bot_name,
         commands=installed.additions.commands,
@@ -177,7 +181,8 @@ def _services(base: Foundation, built_ins: BuiltIns, installed: Installed, inbox
         image_tool=built_ins.media.image,
         scheduling=built_ins.scheduling,
         chronicler=built_ins.chronicler,
-        transfers=chat_transfers(base, installed.additions.settings),
+        transfers=transfers,
+        passes=Passes(inbox.rooms, base.platforms, transfers, base.clock),
         recap_queue=built_ins.recapping.queue,
         briefings=built_ins.recapping.briefings,
         clock=base.clock,

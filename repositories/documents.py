@@ -112,7 +112,8 @@ class Documents(GroupRepository):
 
     async def remove(self, document_id: str) -> None:
         await self._files.remove(SHELF, document_id)
-        await self._db.execute("DELETE FROM documents WHERE group_id = :group AND id = :id", id=document_id)
+        sql = "DELETE FROM documents WHERE group_id = :group AND id = :id"
+        await self._db.write_cached(lambda tx: tx.execute(sql, id=document_id))  # a kept prompt may quote it
 
     async def erase_member(self, member_id: str) -> int:
         """Remove all that a member added, in whichever conversation, and return how many documents that was."""

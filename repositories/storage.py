@@ -9,6 +9,7 @@ from pathlib import Path
 from locales import SetupError
 from repositories.absence import Absence
 from repositories.access import AccessRules
+from repositories.activity import Activity
 from repositories.api_tokens import ApiTokens, InstallationApiTokens
 from repositories.appearances import Appearances
 from repositories.attachments import Attachments
@@ -95,6 +96,7 @@ class GroupStore:
         self.absence = Absence(scope)
         self.queue = TurnQueue(scope)
         self.turns = Turns(scope, unbooked)
+        self.activity = Activity(scope)
         self.redos = Redos(scope)
         self.members = Members(scope)
         self.identities = Identities(scope)

@@ -28,6 +28,9 @@ class Stretch(NamedTuple):
     def of(cls, after_at: int, after_seq: int, through_at: int, through_seq: int) -> "Stretch":
         return cls(Position(after_at, after_seq), Position(through_at, through_seq))
 
+    def overlaps(self, other: "Stretch") -> bool:
+        return self.after < other.through and other.after < self.through
+
     @property
     def params(self) -> dict[str, int]:
         names = ("after_at", "after_seq", "through_at", "through_seq")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import orjson
 
+from repositories.activity import ToolUse
 from repositories.database import Transaction
 from repositories.messages import insert_message
 from repositories.money.booking import Unbooked, book
@@ -25,6 +26,7 @@ class Draft:
     failure: str | None = None
     marks: tuple[str, ...] = ()  # lines that stand under it
     stage_times: Mapping[str, float] = field(default_factory=dict)  # milliseconds; known once it is delivered
+    tool_use: ToolUse = field(default_factory=ToolUse)
 
     @property
     def params(self) -> dict[str, object]:
@@ -185,7 +187,8 @@ class Turns(GroupRepository):
 async def end_turn(tx: Transaction, turn_id: str, draft: Draft, now: int, reply: int | None = None) -> None:
     await tx.execute(
         f"""UPDATE turns SET state = :state, failure = :failure, text = '', message_seq = COALESCE(:reply, message_seq),
-            finished_at = :now, stage_times = :stage_times WHERE {THIS_TURN}""",
+            finished_at = :now, stage_times = :stage_times, tool_use = :tool_use WHERE {THIS_TURN}""",
+        tool_use=orjson.dumps(draft.tool_use._asdict()).decode(),
         stage_times=orjson.dumps(draft.stage_times).decode(),
         turn=turn_id,
         state=draft.ending,

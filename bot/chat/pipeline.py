@@ -11,6 +11,7 @@ from bot.chat.generation import Generated, Generator
 from bot.chat.planning import Planner, Turn
 from bot.chat.replies import Replies
 from bot.chat.sink import ReplySink
+from bot.chat.traces import Traces
 from bot.chat.triggers import Trigger, normalise
 from bot.chat.writing import Outcome
 from bot.core.stopwatch import Stopwatch
@@ -32,9 +33,11 @@ class Pipeline:
     generator: Generator
     replies: Replies
     effects: Sequence[Effect]
+    traces: Traces
 
     async def handle(self, trigger: Trigger) -> Handled:
         async def compose(turn: Turn, sink: ReplySink) -> Generated:
+            await self.traces.follow(turn)
             turn.stopwatch.begin("tools")
             toolbox = await self.generator.toolboxes.assemble(turn, sink.note_success)
             turn.stopwatch.begin("context")

@@ -11,6 +11,7 @@ from bot.core.clock import Clock
 from bot.core.messages import platform_of
 from bot.core.platform import Platform
 from bot.core.stopwatch import Stopwatch
+from bot.core.trace import Trace
 from bot.providers.chain import Chain
 from repositories.personas import Persona
 from repositories.records import Member, Position, Role, TurnState
@@ -29,6 +30,7 @@ class Turn:
     persona: Persona
     model: Chain
     stopwatch: Stopwatch = field(default_factory=Stopwatch, compare=False)
+    trace: Trace = field(default_factory=Trace, compare=False)
 
     @property
     def id(self) -> str:

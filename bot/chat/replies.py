@@ -52,7 +52,8 @@ class Replies:
             delivery = Delivery(turn)
             outcome = await self._write_and_show(turn, delivery, announcer, compose)
             if stage := ENDINGS.get((draft := outcome.draft).ending):
-                await self._finish(turn, replace(draft, stage_times=turn.stopwatch.stop()), delivery, compose)
+                measured = replace(draft, stage_times=turn.stopwatch.stop(), tool_use=turn.trace.tool_use)
+                await self._finish(turn, measured, delivery, compose)
                 announcer.tell(stage, draft.text, draft.failure)
             return outcome
         finally:

@@ -67,14 +67,17 @@ class Toolbox:
             async with asyncio.timeout(offer.tool.seconds):
                 result = await self._run_once(offer.tool, parse_arguments(call.arguments, offer.spec))
             self.on_success(offer.tool, result)
+            self.turn.trace.note_call(call, result, succeeded=True)
             return texts("prompt.tools.data", tool=call.name, data=indent(result)) if offer.tool.brings_data else result
         except Refusal as refusal:
-            return texts("prompt.tools.error", problem=refusal.explain(texts))
+            problem = refusal.explain(texts)
         except TimeoutError:
-            return texts("prompt.tools.error", problem=texts("prompt.tools.timeout"))
+            problem = texts("prompt.tools.timeout")
         except Exception:
             log.exception("tool_crashed", tool=call.name, turn=self.turn.id)
-            return texts("prompt.tools.error", problem=texts("prompt.tools.crashed"))
+            problem = texts("prompt.tools.crashed")
+        self.turn.trace.note_call(call, problem, succeeded=False)
+        return texts("prompt.tools.error", problem=problem)
 
     async def _run_once(self, tool: Tool, arguments: Mapping[str, Any]) -> str:
         if not tool.has_effects:
@@ -105,6 +108,7 @@ class Toolboxes:
         for name, result in await earlier_effects(turn):
             if offer := offers.get(name):
                 on_success(offer.tool, result)
+        turn.trace.offered = list(offers)
         return Toolbox(turn, context, offers, on_success)
 
     async def survey(self, turn: Turn, asker: Member) -> Mapping[str, Offer | Withheld]:

@@ -7,6 +7,7 @@ from bot.commands import (
     catchup,
     config,
     control,
+    dashboard,
     docs,
     group,
     guide,
@@ -67,6 +68,7 @@ TOPICS = (
     names,
     privacy,
     transfer,
+    dashboard,
 )
 
 

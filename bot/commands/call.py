@@ -22,6 +22,7 @@ from bot.chat.rooms import Room, Rooms
 from bot.chat.scheduling import Scheduling
 from bot.commands.chat_transfers import ChatTransfers
 from bot.commands.guard import CommandGuard
+from bot.commands.passes import Passes
 from bot.config.registry import SettingRegistry
 from bot.core.clock import Clock
 from bot.core.messages import Caller
@@ -73,6 +74,7 @@ class Services:
     image_tool: GenerateImage
     chronicler: Chronicler
     transfers: ChatTransfers
+    passes: Passes
     clock: Clock
     started_at: int
 

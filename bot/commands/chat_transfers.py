@@ -90,7 +90,7 @@ class ChatTransfers:
     ) -> bytes:
         self._take_turn(member, is_operator)
         selection = Selection(
-            parts, None if is_operator else await self._sight(room, member), member.id if own else None
+            parts, None if is_operator else await self.sight(room, member), member.id if own else None
         )
         async with self._slots:
             await self.storage.data_buffer.flush()
@@ -105,10 +105,14 @@ class ChatTransfers:
         return file.getvalue()
 
     async def preview(self, room: Room, member: Member, wish: Wish, *, is_admin: bool) -> str:
-        summary, now = await self.carry_out(room, member, wish, is_admin=is_admin, dry_run=True), self.clock()
+        summary = await self.carry_out(room, member, wish, is_admin=is_admin, dry_run=True)
+        self.note_preview(room, member, wish)
+        return summary
+
+    def note_preview(self, room: Room, member: Member, wish: Wish) -> None:
+        now = self.clock()
         self._previewed = {key: each for key, each in self._previewed.items() if each[0] > now}
         self._previewed[room.id, member.id] = (now + PREVIEW_LIFETIME, wish)
-        return summary
 
     def previewed(self, room: Room, member: Member) -> Wish:
         expires_at, wish = self._previewed.pop((room.id, member.id), (0, None))
@@ -173,9 +177,9 @@ class ChatTransfers:
             and not self.storage.directory.was_ever_mapped(key)
         ]
         unseen = {key for key, may in (await self._may_read(room, member, candidates)).items() if may and room.is_home}
-        return Visitor(member.id, is_admin, room.conversation, await self._sight(room, member), unseen)
+        return Visitor(member.id, is_admin, room.conversation, await self.sight(room, member), unseen)
 
-    async def _sight(self, room: Room, member: Member) -> Sight:
+    async def sight(self, room: Room, member: Member) -> Sight:
         conversations = await room.store.conversations.all()
         # An admin's word that a conversation is restricted holds against the platform's, for its threads too.
         closed = {each.id for each in conversations if each.declared_open is False}
@@ -188,7 +192,7 @@ class ChatTransfers:
         is_open = (
             each.id for each in conversations if each.is_open and (may_read.get(each.id, True) or each.declared_open)
         )
-        return Sight({room.id, *(key for key, may in may_read.items() if may)}, set(is_open))
+        return Sight({key for key, may in {room.id: True, **may_read}.items() if may}, set(is_open))
 
     async def _may_read(self, room: Room, member: Member, conversations: Sequence[Conversation]) -> Mapping[str, bool]:
         home_id = room.group.home_id or ""

@@ -44,7 +44,7 @@ class CommandRouter:
         async def execute(call: Call) -> Reply:
             if name not in self._by_name:
                 raise Refusal("commands.errors.unknown")
-            return await _execute(self._by_name[name], call, given)
+            return await run_command(self._by_name[name], call, given)
 
         return await self._answer(caller, execute)
 
@@ -60,7 +60,7 @@ class CommandRouter:
             files = dict.fromkeys(wanted, file) if file else {}
             if open_path:
                 files |= {name: open_path(typed[name]) for name in wanted if typed.get(name)}
-            return await _execute(command, replace(call, typed=rest), {**typed, **files})
+            return await run_command(command, replace(call, typed=rest), {**typed, **files})
 
         return await self._answer(caller, execute)
 
@@ -69,7 +69,7 @@ class CommandRouter:
 
         async def execute(call: Call) -> Reply:
             command, rest = find_command(line, self.commands)
-            return await _execute(command, call, {**read_options(command, rest), **filled}, is_filled=True)
+            return await run_command(command, call, {**read_options(command, rest), **filled}, is_filled=True)
 
         return await self._answer(caller, execute)
 
@@ -101,7 +101,7 @@ class CommandRouter:
             return Correction(texts("commands.errors.internal"), is_error=True)
 
 
-async def _execute(command: Command, call: Call, given: Mapping[str, object], *, is_filled: bool = False) -> Reply:
+async def run_command(command: Command, call: Call, given: Mapping[str, object], *, is_filled: bool = False) -> Reply:
     if not command.is_allowed(call):
         raise Refusal(f"commands.errors.needs_{command.role.name.lower()}")
     guard = call.services.guard

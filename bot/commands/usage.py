@@ -41,7 +41,7 @@ async def show_usage(
 
 def describe(figures: Figures, texts: Texts) -> str:
     key = "money.figures" if figures.tokens or not figures.calls else "money.figures_without_tokens"
-    return texts(key, cost=_dollars(figures.cost, texts), tokens=figures.tokens, calls=figures.calls)
+    return texts(key, cost=dollars(figures.cost, texts), tokens=figures.tokens, calls=figures.calls)
 
 
 def _remarks(total: Figures, texts: Texts) -> list[str]:
@@ -49,9 +49,9 @@ def _remarks(total: Figures, texts: Texts) -> list[str]:
     if total.cached_tokens or total.saved:
         share = total.cached_tokens / max(total.tokens - total.completion_tokens, 1)
         key = "commands.usage.cache_saved" if total.saved >= 0 else "commands.usage.cache_cost"
-        lines.append(texts(key, share=share, amount=_dollars(abs(total.saved), texts)))
+        lines.append(texts(key, share=share, amount=dollars(abs(total.saved), texts)))
     if total.assumed_cost:
-        lines.append(texts("commands.usage.assumed", amount=_dollars(total.assumed_cost, texts)))
+        lines.append(texts("commands.usage.assumed", amount=dollars(total.assumed_cost, texts)))
     if total.estimated_calls:
         lines.append(texts("commands.usage.estimated", count=total.estimated_calls))
     return lines
@@ -97,7 +97,7 @@ def _standing(call: Call, standing: Standing) -> str:
     texts, limit = call.texts, standing.limit
     state = "reached" if standing.is_reached else "near" if standing.spent >= limit.amount * NEAR else "within"
     used, amount = (
-        _dollars(it, texts) if limit.unit is Unit.COST else f"{it:,}" for it in (standing.spent, limit.amount)
+        dollars(it, texts) if limit.unit is Unit.COST else f"{it:,}" for it in (standing.spent, limit.amount)
     )
     figures = texts(f"commands.usage.unit.{limit.unit}", used=used, amount=amount)
     if limit.whose is Whose.INSTALLATION and call.role is not Role.OWNER:  # it tells of other groups
@@ -110,6 +110,6 @@ def _standing(call: Call, standing: Standing) -> str:
     )
 
 
-def _dollars(money: int, texts: Texts) -> str:
+def dollars(money: int, texts: Texts) -> str:
     is_round = money >= DOLLAR or money % CENT == 0
     return texts("money.dollars" if is_round else "money.small_dollars", amount=money / DOLLAR)

@@ -8,8 +8,9 @@ from bot.commands.usage import describe
 from bot.core.prompt import clip
 from bot.core.transcript import one_line
 from bot.providers.errors import Fault
-from locales import Refusal
+from locales import Refusal, Texts
 from repositories.records import SYSTEM_ID, Disposition, Message, Role
+from repositories.storage import GroupStore
 from repositories.turns import TurnReport
 
 LOOKBACK = 200
@@ -28,13 +29,7 @@ async def explain(call: Call, message: str = "") -> Reply:
     if not named and (denial := guard.last_refusal(call, since=await _last_spoke(call))):
         return Reply(texts("commands.why.last_command", verdict=denial.explain(texts)))
     subject = await _subject(call, named)
-    subject = await call.room.store.schedules.note_behind(subject) or subject
-    report = await call.room.store.turns.report(subject)
-    if report and report.failure and report.failure.startswith(Fault.OVER_BUDGET):  # let in, it then met the limit
-        subject = replace(subject, disposition=Disposition.OVER_BUDGET, rule=report.failure)
-        report = replace(report, failure=None)
-    topic = "chat.failed" if subject.rule.startswith(Fault.OVER_BUDGET) else "commands.why.rule"
-    reason = texts(f"{topic}.{subject.rule}", name=call.services.bot_name)
+    subject, reason, report = await investigate(call.room.store, subject, texts, call.services.bot_name)
     lines = [
         texts("commands.why.quote", author=subject.author.name, text=one_line(clip(subject.text, QUOTE_TOKENS))),
         texts("commands.why.verdict", disposition=f"{subject.disposition}: {subject.rule}", reason=reason),
@@ -46,6 +41,19 @@ async def explain(call: Call, message: str = "") -> Reply:
     elif subject.disposition == Disposition.RUN:
         lines.append(texts("commands.why.state.pending"))
     return Reply("\n".join(lines))
+
+
+async def investigate(
+    store: GroupStore, subject: Message, texts: Texts, bot_name: str
+) -> tuple[Message, str, TurnReport | None]:
+    """The message that stands behind this one, the reason for its disposition, and how its turn went."""
+    subject = await store.schedules.note_behind(subject) or subject
+    report = await store.turns.report(subject)
+    if report and report.failure and report.failure.startswith(Fault.OVER_BUDGET):  # let in, it then met the limit
+        subject = replace(subject, disposition=Disposition.OVER_BUDGET, rule=report.failure)
+        report = replace(report, failure=None)
+    topic = "chat.failed" if subject.rule.startswith(Fault.OVER_BUDGET) else "commands.why.rule"
+    return subject, texts(f"{topic}.{subject.rule}", name=bot_name), report
 
 
 async def _last_spoke(call: Call) -> int:

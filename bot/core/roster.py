@@ -26,3 +26,11 @@ class Roster(Protocol):
 class HasRoster(Protocol):
     @property
     def roster(self) -> Roster: ...
+
+
+@runtime_checkable
+class KnowsAdmins(Protocol):
+    """For a platform whose shared chats have admins, but no roles."""
+
+    async def is_admin(self, home_id: str, member_id: str) -> bool:
+        """Raises `PlatformError` if it cannot be told."""

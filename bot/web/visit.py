@@ -104,7 +104,9 @@ class Visit:
         """For the services that take a room."""
         group, desk, settings = self.group, self._desk, await self.settings()
         mapping = Mapping(desk.id, group.id, group.name, 0, 0, None, group.home_id)
-        return Room(group, mapping, desk, self.store, settings, catalog.texts(settings[LANGUAGE]))
+        keys, personas = await self.store.model_keys.all(), await self.store.personas.all()
+        texts = catalog.texts(settings[LANGUAGE])
+        return Room(group, mapping, desk, self.store, settings, texts, model_keys=keys, personas=personas)
 
     async def take_a_seat(self, name: str) -> Place:
         """The group's web chat of this name, which is begun if it is new."""

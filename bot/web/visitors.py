@@ -32,10 +32,14 @@ class Doorkeeper:
     owner_name: str
     owner_token: str | None = field(repr=False)
 
+    @property
+    def owner(self) -> Visitor:
+        return Visitor(Member(OWNER_ID, self.owner_name))
+
     async def identify(self, secret: str) -> Visitor | None:
         """Nothing is cached, so a token that any process has revoked fails at once."""
         if self.owner_token and hmac.compare_digest(storable(secret).encode(), self.owner_token.encode()):
-            return Visitor(Member(OWNER_ID, self.owner_name))
+            return self.owner
         if token := await self.tokens.find(secret):
             return Visitor(Member(TOKEN_ID.format(token.id), token.name), token.group_id, token.is_read_only)
         return None

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import gc
 from argparse import Namespace
+from collections.abc import Awaitable, Callable
 
 from bot.core.log import Log
 from bot.plugins.discovery import discover
@@ -24,17 +25,22 @@ from repositories.storage import open_storage
 log = Log(__name__)
 DRAIN_SECONDS = 6
 DISCONNECT_SECONDS = 2
+OnReady = Callable[[Foundation, Bot], Awaitable[None]]
 
 
 async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
-    serving = asyncio.create_task(_run(environment, catalog))
+    return await run_until_stopped(environment, catalog)
+
+
+async def run_until_stopped(environment: Environment, catalog: Catalog, on_ready: OnReady | None = None) -> int:
+    serving = asyncio.create_task(_run(environment, catalog, on_ready))
     with on_signals(lambda _: serving.cancelling() or serving.cancel()), contextlib.suppress(asyncio.CancelledError):
         await serving
     log.info("stopped")
     return 0
 
 
-async def _run(environment: Environment, catalog: Catalog) -> None:
+async def _run(environment: Environment, catalog: Catalog, on_ready: OnReady | None) -> None:
     if not environment.has_a_platform:
         raise SetupError("platforms.none")
     async with (
@@ -50,13 +56,17 @@ async def _run(environment: Environment, catalog: Catalog) -> None:
         )
         bot = assemble(base)
         gc.freeze()  # what exists by now stays for good, so the collector need not walk it again and again
-        await serve(base, bot, supervisor, DRAIN_SECONDS)
+        await serve(base, bot, supervisor, DRAIN_SECONDS, on_ready)
 
 
-async def serve(base: Foundation, bot: Bot, supervisor: Supervisor, drain_seconds: float) -> None:
+async def serve(
+    base: Foundation, bot: Bot, supervisor: Supervisor, drain_seconds: float, on_ready: OnReady | None = None
+) -> None:
     """Until it is cancelled, or no platform is left."""
     try:
         async with serving_http(base, bot, supervisor):
+            if on_ready:
+                await on_ready(base, bot)
             await _listen(base, bot, supervisor, drain_seconds)
     finally:
         await bot.drain(0)

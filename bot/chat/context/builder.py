@@ -72,6 +72,7 @@ class ContextBuilder:
                 left = min(int(budget.prompt * source.share), left - int(budget.prompt * RESERVED_FOR_HISTORY))
             rendered[source.name] = await source.render(material, max(left, 0))
             tokens[source.name] = sum(estimate_tokens(message.text) for message in rendered[source.name])
+        turn.trace.note_prompt(rendered)
         messages = merge_runs(arrange(rendered, material))
         return Context(turn, budget, messages, tokens, material.transcript.speakers, material.attached)
 

@@ -75,6 +75,11 @@ class MatrixPlatform:
         except PlatformRefused:
             return False
 
+    async def is_admin(self, home_id: str, member_id: str) -> bool:
+        if not await self.has_member(home_id, member_id):
+            return False
+        return (await self._rooms.get(matrix_id_of(home_id))).is_moderator(matrix_id_of(member_id))
+
     def link(self, conversation: Conversation, message_id: str) -> str | None:
         room_id = matrix_id_of(conversation.id)
         return None if is_user(room_id) else f"https://matrix.to/#/{quote(room_id, '!:')}/{quote(message_id, '$')}"

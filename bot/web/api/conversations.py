@@ -12,7 +12,7 @@ from bot.web.api.shapes import Shape, moment
 from bot.web.visit import Visit
 from repositories import records
 from repositories.records import Position
-from repositories.story import NO_END, Stretch
+from repositories.story import NO_END
 
 LONGEST_QUERY = 500  # percent-encoded in any script, it still fits in a request line
 Cursor = Annotated[str, Field(pattern=r"^-?[0-9]{1,18}_[0-9]{1,18}$")]
@@ -92,15 +92,11 @@ async def get_recaps(visit: Visit, conversation: str) -> Recaps:
     scenes = [
         SceneRecap(number=scene.number, name=scene.name, open=scene.is_open, text=text)
         for scene in story.scenes
-        if not scene.is_hidden and not any(_overlap(scene.stretch, each) for each in withheld)
+        if not scene.is_hidden and not any(map(scene.stretch.overlaps, withheld))
         if (text := "\n\n".join(recap.text for recap in story.told(scene)))
     ]
     so_far = "" if withheld else "\n\n".join(recap.text for recap in story.before(NO_END))
     return Recaps(story_so_far=so_far or None, scenes=scenes)
-
-
-def _overlap(one: Stretch, other: Stretch) -> bool:
-    return one.after < other.through and other.after < one.through
 
 
 def _message(message: records.Message) -> Message:

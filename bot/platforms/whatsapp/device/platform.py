@@ -103,6 +103,12 @@ class DevicePlatform:
             return False
         return roster.has((await self._people.identify(address_of(member_id))).addresses)
 
+    async def is_admin(self, home_id: str, member_id: str) -> bool:
+        if not await self.has_member(home_id, member_id):
+            return False
+        admins = (await self._groups.roster(address_of(home_id))).admins
+        return not admins.isdisjoint((await self._people.identify(address_of(member_id))).addresses)
+
     def link(self, conversation: Conversation, message_id: str) -> None:
         return None
 
