@@ -89,7 +89,7 @@ class ChatTransfers:
         progress: Progress | None = None,
     ) -> bytes:
         self._take_turn(member, is_operator)
-        sight = None if is_operator else await self._sight(room, member)
+        sight = None if is_operator else await self.sight(room, member)
         selection = Selection(parts, sight, member.id if own else None)
         return await self._written(Exporter(room.store, room.group, selection, largest), progress or Progress())
 
@@ -106,10 +106,13 @@ class ChatTransfers:
 
     async def preview(self, room: Room, member: Member, wish: Wish, progress: Progress, *, is_admin: bool) -> str:
         report = await self.report_on(room, member, wish, is_admin=is_admin, dry_run=True, progress=progress)
-        summary, now = summarise(report, room.texts), self.clock()
+        self.note_preview(room, member, wish)
+        return summarise(report, room.texts)
+
+    def note_preview(self, room: Room, member: Member, wish: Wish) -> None:
+        now = self.clock()
         self._previewed = {key: each for key, each in self._previewed.items() if each[0] > now}
         self._previewed[room.id, member.id] = (now + PREVIEW_LIFETIME, wish)
-        return summary
 
     def previewed(self, room: Room, member: Member) -> Wish:
         expires_at, wish = self._previewed.pop((room.id, member.id), (0, None))
@@ -186,9 +189,9 @@ class ChatTransfers:
             and not self.storage.directory.was_ever_mapped(key)
         ]
         unseen = {key for key, may in (await self._may_read(room, member, candidates)).items() if may and room.is_home}
-        return Visitor(member.id, is_admin, room.conversation, await self._sight(room, member), unseen)
+        return Visitor(member.id, is_admin, room.conversation, await self.sight(room, member), unseen)
 
-    async def _sight(self, room: Room, member: Member) -> Sight:
+    async def sight(self, room: Room, member: Member) -> Sight:
         conversations = await room.store.conversations.all()
         # An admin's word that a conversation is restricted holds against the platform's, for its threads too.
         closed = {each.id for each in conversations if each.declared_open is False}
@@ -201,7 +204,7 @@ class ChatTransfers:
         is_open = (
             each.id for each in conversations if each.is_open and (may_read.get(each.id, True) or each.declared_open)
         )
-        return Sight({room.id, *(key for key, may in may_read.items() if may)}, set(is_open))
+        return Sight({key for key, may in {room.id: True, **may_read}.items() if may}, set(is_open))
 
     async def _may_read(self, room: Room, member: Member, conversations: Sequence[Conversation]) -> Mapping[str, bool]:
         home_id = room.group.home_id or ""
