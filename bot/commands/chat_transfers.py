@@ -10,6 +10,7 @@ from typing import Any
 
 from bot.chat.rooms import Room
 from bot.chat.scheduling import QUOTAS
+from bot.commands.progress import Progress
 from bot.config.documents import DOCUMENT_LIMIT
 from bot.config.memory import FACT_LIMIT
 from bot.core.allowance import Allowance
@@ -65,15 +66,6 @@ class Wish:
 
 
 @dataclass
-class Progress:
-    total: int = 0
-    done: int = 0
-
-    def advance(self, count: int) -> None:
-        self.done = min(self.done + count, self.total)
-
-
-@dataclass
 class ChatTransfers:
     storage: Storage
     platforms: Mapping[str, Platform]
@@ -86,29 +78,41 @@ class ChatTransfers:
     _allowance: Allowance = field(default_factory=lambda: Allowance(each=20, overall=600, period=HOUR))
 
     async def export(
-        self, room: Room, member: Member, parts: frozenset[Part], largest: int, *, own: bool, is_operator: bool = False
+        self,
+        room: Room,
+        member: Member,
+        parts: frozenset[Part],
+        largest: int,
+        *,
+        own: bool,
+        is_operator: bool = False,
+        progress: Progress | None = None,
     ) -> bytes:
         self._take_turn(member, is_operator)
-        selection = Selection(
-            parts, None if is_operator else await self._sight(room, member), member.id if own else None
-        )
-        async with self._slots:
-            await self.storage.data_buffer.flush()
-            await Exporter(room.store, room.group, selection, largest).write(file := io.BytesIO(), self.clock())
-        return file.getvalue()
+        sight = None if is_operator else await self.sight(room, member)
+        selection = Selection(parts, sight, member.id if own else None)
+        return await self._written(Exporter(room.store, room.group, selection, largest), progress or Progress())
 
-    async def export_chat(self, room: Room, member: Member, bot_name: str, largest: int) -> bytes:
+    async def export_chat(self, room: Room, member: Member, bot_name: str, largest: int, progress: Progress) -> bytes:
         self._take_turn(member)
+        return await self._written(ChatExporter(room.store, room.id, bot_name, largest), progress)
+
+    async def _written(self, exporter: Exporter | ChatExporter, progress: Progress) -> bytes:
         async with self._slots:
+            progress.stage = "exporting"
             await self.storage.data_buffer.flush()
-            await ChatExporter(room.store, room.id, bot_name, largest).write(file := io.BytesIO(), self.clock())
+            await replace(exporter, advance=progress.advance).write(file := io.BytesIO(), self.clock())
         return file.getvalue()
 
-    async def preview(self, room: Room, member: Member, wish: Wish, *, is_admin: bool) -> str:
-        summary, now = await self.carry_out(room, member, wish, is_admin=is_admin, dry_run=True), self.clock()
+    async def preview(self, room: Room, member: Member, wish: Wish, progress: Progress, *, is_admin: bool) -> str:
+        report = await self.report_on(room, member, wish, is_admin=is_admin, dry_run=True, progress=progress)
+        self.note_preview(room, member, wish)
+        return summarise(report, room.texts)
+
+    def note_preview(self, room: Room, member: Member, wish: Wish) -> None:
+        now = self.clock()
         self._previewed = {key: each for key, each in self._previewed.items() if each[0] > now}
         self._previewed[room.id, member.id] = (now + PREVIEW_LIFETIME, wish)
-        return summary
 
     def previewed(self, room: Room, member: Member) -> Wish:
         expires_at, wish = self._previewed.pop((room.id, member.id), (0, None))
@@ -116,11 +120,22 @@ class ChatTransfers:
             raise Refusal("commands.import.nothing_previewed")
         return wish
 
-    async def carry_out(self, room: Room, member: Member, wish: Wish, *, is_admin: bool, dry_run: bool = False) -> str:
-        return summarise(await self.report_on(room, member, wish, is_admin=is_admin, dry_run=dry_run), room.texts)
+    async def carry_out(
+        self, room: Room, member: Member, wish: Wish, progress: Progress | None = None, *, is_admin: bool
+    ) -> str:
+        report = await self.report_on(room, member, wish, is_admin=is_admin, dry_run=False, progress=progress)
+        return summarise(report, room.texts)
 
     async def report_on(
-        self, room: Room, member: Member, wish: Wish, *, is_admin: bool, dry_run: bool, is_operator: bool = False
+        self,
+        room: Room,
+        member: Member,
+        wish: Wish,
+        *,
+        is_admin: bool,
+        dry_run: bool,
+        is_operator: bool = False,
+        progress: Progress | None = None,
     ) -> dict[str, Any]:
         """Carry an import out. The operator vouches for the file, and has no quota."""
         limits = OF_AN_ADMIN if is_admin else OF_A_MEMBER
@@ -135,12 +150,13 @@ class ChatTransfers:
         reading = replace(reading, member=member, here=room.conversation)
         reading = replace(reading, persona_name=wish.persona_name, bot_name=self.bot_name, tavern_only=wish.tavern_only)
         with contextlib.ExitStack() as opened:
-            self.running[room.group.id] = progress = Progress()
+            self.running[room.group.id] = progress = progress or Progress()
             opened.callback(self.running.pop, room.group.id)
             async with self._slots:
+                progress.stage = "checking"
                 checking = check_file(io.BytesIO(await wish.file.read()), room.texts, self.clock(), reading)
                 file = await asyncio.to_thread(opened.enter_context, checking)
-                progress.total = file.counts.total()
+                progress.stage, progress.total = "previewing" if dry_run else "storing", file.counts.total()
                 importer = Importer(
                     self.storage,
                     room.group,
@@ -173,9 +189,9 @@ class ChatTransfers:
             and not self.storage.directory.was_ever_mapped(key)
         ]
         unseen = {key for key, may in (await self._may_read(room, member, candidates)).items() if may and room.is_home}
-        return Visitor(member.id, is_admin, room.conversation, await self._sight(room, member), unseen)
+        return Visitor(member.id, is_admin, room.conversation, await self.sight(room, member), unseen)
 
-    async def _sight(self, room: Room, member: Member) -> Sight:
+    async def sight(self, room: Room, member: Member) -> Sight:
         conversations = await room.store.conversations.all()
         # An admin's word that a conversation is restricted holds against the platform's, for its threads too.
         closed = {each.id for each in conversations if each.declared_open is False}
@@ -188,7 +204,7 @@ class ChatTransfers:
         is_open = (
             each.id for each in conversations if each.is_open and (may_read.get(each.id, True) or each.declared_open)
         )
-        return Sight({room.id, *(key for key, may in may_read.items() if may)}, set(is_open))
+        return Sight({key for key, may in {room.id: True, **may_read}.items() if may}, set(is_open))
 
     async def _may_read(self, room: Room, member: Member, conversations: Sequence[Conversation]) -> Mapping[str, bool]:
         home_id = room.group.home_id or ""
