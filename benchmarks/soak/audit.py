@@ -15,6 +15,7 @@ class Audit:
     def __init__(self, crowd: Crowd, echo: Echo, query: Query) -> None:
         self._crowd, self._echo = crowd, echo
         self._stored = Counter(each for (each,) in query("SELECT platform_id FROM messages"))
+        self._turned_away = {each for (each,) in query("SELECT platform_id FROM messages WHERE rule = 'queue_share'")}
         self._turn_of = dict(query("SELECT platform_id, turn_id FROM triggers"))
         self._unfinished = [each for (each,) in query("SELECT id FROM turns WHERE finished_at IS NULL")]
         self._failures = dict(query("SELECT id, failure FROM turns WHERE state = 'failed'"))
@@ -27,15 +28,17 @@ class Audit:
         return {
             "messages": len(said),
             "questions": sum(each.is_question for each in said),
+            "of which beyond a member's share of the queue": len(self._turned_away),
             "replies": len(self._replies),
             "of which report a failure": dict(Counter(self._failures.values())),
         }
 
     def findings(self) -> dict[str, list[object]]:
         said = self._crowd.said
+        accepted = [each for each in said if each.is_question and each.message.id not in self._turned_away]
         return {
             "not stored exactly once": [each.tag for each in said if self._stored[each.message.id] != 1],
-            "not answered": [each.tag for each in said if each.is_question and not self._is_answered(each)],
+            "not answered": [each.tag for each in accepted if not self._is_answered(each)],
             "answered twice": list(self._doubles()),
             "crossed groups": [*self._echo.mixed, *self._strays()],
             "turns left unfinished": self._unfinished,

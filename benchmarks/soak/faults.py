@@ -62,9 +62,9 @@ class Faults:
             await asyncio.sleep(random.uniform(1, 10))
 
     async def _restart_database(self, seconds: float) -> None:
-        """Twice for a moment, and in between for long, if the run has room for that."""
-        for outage in (2, min(LONG_OUTAGE_SECONDS, seconds / 6), 2):
-            await asyncio.sleep(seconds / 5)
+        """Twice for a moment, and then for long, when no kill can spare a process the wait."""
+        for outage in (2, 2, min(LONG_OUTAGE_SECONDS, seconds / 6)):
+            await asyncio.sleep(seconds / 6)
             self.counts["database_crash"] += 1
             await asyncio.to_thread(self.postgres.stop)
             try:
