@@ -1,6 +1,5 @@
 """The `kith` command line."""
 
-import asyncio
 import contextlib
 import getpass
 import importlib
@@ -11,8 +10,7 @@ from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Sequence
 from pathlib import Path
 
-from init.environment import load_environment
-from init.logs import configure_logging, redact
+from init import interpreter
 from locales import Catalog, Refusal, SetupError, Texts
 from repositories.database import StorageError
 
@@ -21,6 +19,10 @@ INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    interpreter.tune()
+    from init.environment import load_environment
+    from init.logs import configure_logging, redact
+
     catalog = Catalog()
     parser, secrets = build_parser(catalog.default), list[str]()
     arguments = parser.parse_args(argv)
@@ -33,7 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             arguments = parser.parse_args(["run" if environment.has_a_platform else "chat"])
         configure_logging(environment, default_level="info" if arguments.subcommand == "run" else "warning")
         subcommand = importlib.import_module(f"init.subcommands.{arguments.subcommand}")
-        return int(asyncio.run(subcommand.main(arguments, environment, catalog)))
+        return int(interpreter.run(subcommand.main(arguments, environment, catalog)))
     except (SetupError, Refusal) as error:
         print(redact(error.explain(catalog.default), secrets), file=sys.stderr)
     except StorageError as error:

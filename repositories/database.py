@@ -46,6 +46,10 @@ class Database(ABC):
         """Run `work` on one snapshot."""
 
     @abstractmethod
+    async def scan(self, work: Work[T]) -> T:
+        """Like `read`, for work that hands its rows on as it goes. It runs only once."""
+
+    @abstractmethod
     async def write(self, work: Work[T]) -> T:
         """Run `work` atomically, and return once it is committed. Writes apply in the order of the calls."""
 

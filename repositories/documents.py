@@ -83,7 +83,7 @@ class Documents(GroupRepository):
         """`most` is how many the group may hold."""
         document_id = secrets.token_hex(4)
         # The record comes first: a file without one would be out of the reach of erasure.
-        if rejection := await self._db.write(lambda tx: _insert(tx, document_id, new, most)):
+        if rejection := await self._db.write_cached(lambda tx: _insert(tx, document_id, new, most)):
             return rejection
         try:
             await self._files.write(SHELF, document_id, new.original)
@@ -120,6 +120,11 @@ class Documents(GroupRepository):
         for document in documents:
             await self.remove(document.id)
         return len(documents)
+
+    async def may_have_any(self) -> bool:
+        """Cached, so that a group without documents pays nothing for them."""
+        sql = "SELECT 1 FROM documents WHERE group_id = :group LIMIT 1"
+        return bool(await self._db.cached("has_documents", lambda: self._db.fetch(sql)))
 
     async def postings(self, terms: Collection[str], audience: Audience) -> Postings:
         async def work(tx: Transaction) -> Postings:

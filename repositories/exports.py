@@ -21,7 +21,7 @@ class Exports(GroupRepository):
             for table in selection.tables:
                 await _read_table(tx, table, selection, take)
 
-        await self._db.read(work)
+        await self._db.scan(work)
 
 
 async def _read_table(tx: Transaction, table: Table, selection: Selection, take: Take) -> None:

@@ -51,6 +51,9 @@ class GroupScope(Database):
     async def read(self, work: Work[T]) -> T:
         return await self._database.read(lambda tx: work(_BoundTransaction(tx, self.group_id)))
 
+    async def scan(self, work: Work[T]) -> T:
+        return await self._database.scan(lambda tx: work(_BoundTransaction(tx, self.group_id)))
+
     async def write(self, work: Work[T]) -> T:
         return await self._database.write(lambda tx: work(_BoundTransaction(tx, self.group_id)), [self.group_id])
 

@@ -1,10 +1,12 @@
 """SQLite behind the `Database` seam: WAL, one writer thread that commits in batches, and a few reader threads.
 
-A hop between threads costs more than most statements, so a whole unit of work crosses in one.
+A hop between threads costs more than most statements. So a whole unit of work crosses in one, and a read crosses only
+if it turns out to be slow.
 """
 
 import asyncio
 import contextlib
+import math
 import os
 import sqlite3
 import threading
@@ -21,6 +23,8 @@ from repositories.dialect import SQLITE
 T = TypeVar("T")
 READERS = 2
 LARGEST_BATCH = 200
+QUICK_SECONDS = 0.003  # how long a read may hold up the event loop
+STEPS_BETWEEN_LOOKS = 2000  # at the clock, in SQLite's virtual machine
 CLOSING_SECONDS = 1.5
 BUSY_SECONDS = 60  # how long another process, such as an import, may hold the write lock
 BUSY_POLL_SECONDS = 0.01
@@ -69,6 +73,36 @@ class _Transaction:
 
 def _bindable(params: Mapping[str, object]) -> dict[str, object]:
     return {name: storable(value) if isinstance(value, str) else value for name, value in params.items()}
+
+
+class _QuickReader(_Transaction):
+    """Reads on the event loop's own thread. Raises `sqlite3.Error` as soon as that takes long, or has to wait."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        super().__init__(connection)
+        self._deadline = 0.0
+        connection.execute("PRAGMA busy_timeout = 0")
+        connection.set_progress_handler(self._is_late, STEPS_BETWEEN_LOOKS)
+
+    async def fetch(self, sql: str, /, **params: object) -> list[Row]:
+        if self._is_late():
+            raise sqlite3.OperationalError("interrupted")
+        return self._connection.execute(sql, _bindable(params)).fetchall()
+
+    def run(self, work: Work[T]) -> T:
+        self._deadline = time.monotonic() + QUICK_SECONDS
+        self._connection.execute("BEGIN")
+        try:
+            return self.complete(work)
+        finally:
+            self._deadline = math.inf
+            self._connection.rollback()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _is_late(self) -> bool:
+        return time.monotonic() > self._deadline
 
 
 class _Lane:
@@ -145,7 +179,8 @@ class SqliteDatabase(Engine):
     def __init__(self, path: Path) -> None:
         with contextlib.ExitStack() as opened:
             try:
-                writer, *readers = (_connect(path, opened) for _ in range(1 + READERS))
+                writer, quick, *readers = (_connect(path, opened) for _ in range(2 + READERS))
+                self._quick = _QuickReader(quick)
             except sqlite3.Error as error:
                 raise StorageError(str(error)) from error
             opened.pop_all()
@@ -154,6 +189,11 @@ class SqliteDatabase(Engine):
         self._reads = _Lane(readers, "BEGIN", largest_batch=1)
 
     async def read(self, work: Work[T]) -> T:
+        with contextlib.suppress(sqlite3.Error):  # a real fault shows again on the thread
+            return self._quick.run(work)
+        return await self.scan(work)
+
+    async def scan(self, work: Work[T]) -> T:
         return await self._reads.submit(work)
 
     async def write(self, work: Work[T], lanes: Sequence[str] = (INSTALLATION,)) -> T:
@@ -166,7 +206,7 @@ class SqliteDatabase(Engine):
         await asyncio.sleep(CHANGES_POLL_SECONDS)
 
     async def verify(self) -> None:
-        [(finding,)] = await self.fetch("PRAGMA quick_check(1)")
+        [(finding,)] = await self.scan(lambda tx: tx.fetch("PRAGMA quick_check(1)"))
         if finding != "ok":
             raise StorageError(finding)
 
@@ -177,6 +217,7 @@ class SqliteDatabase(Engine):
         await asyncio.to_thread(_rewrite, self._path)
 
     async def close(self) -> None:
+        self._quick.close()
         await self._reads.close()
         await self._writes.close()
 

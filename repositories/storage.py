@@ -3,7 +3,7 @@
 import contextlib
 import tempfile
 from collections.abc import AsyncIterator, Callable
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 from locales import SetupError
@@ -13,7 +13,7 @@ from repositories.api_tokens import ApiTokens, InstallationApiTokens
 from repositories.appearances import Appearances
 from repositories.attachments import Attachments
 from repositories.bridges import Bridge, Bridges, InstallationBridges
-from repositories.cache import GroupCache
+from repositories.cache import GROUPS_KEPT, GroupCache
 from repositories.conditioning import Conditioning
 from repositories.conversations import Conversations
 from repositories.cooldowns import Cooldowns
@@ -81,6 +81,7 @@ class GroupStore:
 
     def __init__(self, scope: GroupScope, files: GroupFiles, buffer: DataBuffer, unbooked: Unbooked) -> None:
         self.files = files
+        self.cached = scope.cached  # for what is made of cached values alone
         self.profile = Profile(scope)
         self.conversations = Conversations(scope)
         self.settings = StoredSettings(scope)
@@ -137,6 +138,7 @@ class Storage:
     def __init__(self, database: Engine, data_dir: Path) -> None:
         self._database, self._cache, self._data_dir = database, GroupCache(), data_dir
         self.directory = InstallationDirectory(database, self._cache)
+        self.group: Callable[[str], GroupStore] = lru_cache(GROUPS_KEPT)(self._make_store)
         self.lease = database.lease
         self.data_buffer = data_buffer()
         self.ledger = InstallationLedger(database, Unbooked())
@@ -156,7 +158,7 @@ class Storage:
         self.imports = InstallationImports(database, data_dir)
         self.search_index = InstallationSearchIndex(database)
 
-    def group(self, group_id: str) -> GroupStore:
+    def _make_store(self, group_id: str) -> GroupStore:
         scope = GroupScope(self._database, self._cache, group_id)
         return GroupStore(scope, GroupFiles(self._data_dir, group_id), self.data_buffer, self.ledger.unbooked)
 

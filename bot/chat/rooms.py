@@ -78,26 +78,15 @@ class Rooms:
         """The room of a place where something is happening. It is mapped now, if it maps itself."""
         if not (mapping := self._directory.mapping(place.id) or await self._map_by_itself(place)):
             return None
-        store = self._storage.group(mapping.group_id)
-        group = await store.profile.get() or await self._heal(mapping)
-        if group.name != place.home.name and group.id == own_group_id(place.home):
-            await self._directory.rename(group.id, place.home.name)
-        await store.conversations.save(_describe(place, place.home.id == group.home_id))
+        as_described = (place.id, place.name, place.home, place.follows_id, place.is_direct, place.is_public)
+        await self._storage.group(mapping.group_id).cached(as_described, lambda: self._take_in(place, mapping))
         return await self.find(place.id)
 
     async def find(self, conversation_id: str) -> Room | None:
         if not (mapping := self._directory.mapping(conversation_id)):
             return None
-        store = self._storage.group(mapping.group_id)
-        group, conversation = await store.profile.get(), await store.conversations.get(conversation_id)
-        if not group or not conversation or not await self._is_still_welcome(mapping, group):
-            return None
-        settings = Settings(await store.settings.all(), conversation)
-        keys = await store.model_keys.all() if may_use_own_keys(settings) else ()
-        texts = self._catalog.texts(settings[LANGUAGE])
-        return Room(
-            group, mapping, conversation, store, settings, texts, model_keys=keys, personas=await store.personas.all()
-        )
+        room = await self._storage.group(mapping.group_id).cached(mapping, lambda: self._load(mapping))
+        return room if room and (not mapping.guest_id or await self._is_still_welcome(mapping.guest_id, room)) else None
 
     async def holders(self, conversation_id: str, other_than: Room | None = None) -> list[GroupStore]:
         """Every group that has messages of this conversation, whatever it is mapped to now."""
@@ -150,14 +139,34 @@ class Rooms:
         conversation = await room.store.conversations.get(conversation_id)
         return platform.link(conversation, message_id) if platform and conversation else None
 
-    async def _is_still_welcome(self, mapping: Mapping, group: Group) -> bool:
+    async def _take_in(self, place: Place, mapping: Mapping) -> None:
+        """Whatever it changes empties the group's cache, so only a description that changes nothing stays there."""
+        store = self._storage.group(mapping.group_id)
+        group = await store.profile.get() or await self._heal(mapping)
+        if group.name != place.home.name and group.id == own_group_id(place.home):
+            await self._directory.rename(group.id, place.home.name)
+        await store.conversations.save(_describe(place, place.home.id == group.home_id))
+
+    async def _load(self, mapping: Mapping) -> Room | None:
+        store = self._storage.group(mapping.group_id)
+        group, conversation = await store.profile.get(), await store.conversations.get(mapping.conversation_id)
+        if not group or not conversation:
+            return None
+        settings = Settings(await store.settings.all(), conversation)
+        keys = await store.model_keys.all() if may_use_own_keys(settings) else ()
+        texts = self._catalog.texts(settings[LANGUAGE])
+        return Room(
+            group, mapping, conversation, store, settings, texts, model_keys=keys, personas=await store.personas.all()
+        )
+
+    async def _is_still_welcome(self, guest_id: str, room: Room) -> bool:
         try:
-            if not mapping.guest_id or await self.is_in_home(mapping.guest_id, group):
+            if await self.is_in_home(guest_id, room.group):
                 return True
         except PlatformError as error:
-            log.warning("membership_unknown", conversation=mapping.conversation_id, cause=error)
+            log.warning("membership_unknown", conversation=room.id, cause=error)
         else:
-            await self._directory.unlink(mapping.conversation_id)
+            await self._directory.unlink(room.id)
         return False
 
     async def _map_by_itself(self, place: Place) -> Mapping | None:

@@ -46,12 +46,10 @@ class Settings:
         nearest_first = (conversation.id, conversation.follows_id) if conversation else ()
         self._layers = [(Origin.CONVERSATION, stored.get(key, {})) for key in nearest_first if key]
         self._layers.append((Origin.GROUP, stored.get(WHOLE_GROUP, {})))
+        self._values = {key: value for _, values in reversed(self._layers) for key, value in values.items()}
 
     def __getitem__(self, setting: Declared[T]) -> T:
-        for _, values in self._layers:
-            if setting.key in values:
-                return cast(T, values[setting.key])
-        return setting.default
+        return cast(T, self._values.get(setting.key, setting.default))
 
     def origin(self, setting: Declared[Any]) -> Origin:
         return next((origin for origin, values in self._layers if setting.key in values), Origin.DEFAULT)

@@ -53,15 +53,21 @@ class PostgresDatabase(Engine):
         return await persist(attempt)
 
     async def read(self, work: Work[T]) -> T:
-        async def attempt() -> T:
-            self._require_open()
-            async with self._readers.connection() as connection:
-                await connection.execute(SNAPSHOT)
-                result = await work(PostgresTransaction(connection))
-                await connection.execute("COMMIT")
-                return result
+        return await persist(lambda: self._on_a_snapshot(work))
 
-        return await persist(attempt)
+    async def scan(self, work: Work[T]) -> T:
+        try:
+            return await self._on_a_snapshot(work)
+        except FAILURES as error:
+            raise StorageError(describe(error)) from error
+
+    async def _on_a_snapshot(self, work: Work[T]) -> T:
+        self._require_open()
+        async with self._readers.connection() as connection:
+            await connection.execute(SNAPSHOT)
+            result = await work(PostgresTransaction(connection))
+            await connection.execute("COMMIT")
+            return result
 
     async def write(self, work: Work[T], lanes: Sequence[str] = (INSTALLATION,)) -> T:
         self._require_open()
@@ -96,7 +102,7 @@ class PostgresDatabase(Engine):
         await self._session.wait_for_changes()
 
     async def snapshot(self, file: Path) -> None:
-        await self.read(lambda tx: dump(_own(tx), file))
+        await self.scan(lambda tx: dump(_own(tx), file))
 
     async def load(self, file: Path) -> None:
         """Take in all of an SQLite file that has the same schema."""

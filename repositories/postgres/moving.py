@@ -24,7 +24,7 @@ NOTHING_IS_INDEXED = "UPDATE search_groups SET indexed = 0"
 
 async def dump(tx: PostgresTransaction, file: Path) -> None:
     """At the schema's present version, so that it can be the copy that is made before an upgrade."""
-    with _opened(_emptied(file)) as target:
+    with _opened(_created(file)) as target:
         target.execute("CREATE TABLE schema_versions (version INTEGER PRIMARY KEY)")
         for (version,) in await tx.fetch("SELECT version FROM schema_versions ORDER BY version"):
             for statement in statements(version, SQLITE):
@@ -59,9 +59,8 @@ async def load(file: Path, tx: PostgresTransaction) -> None:
         await tx.execute("ANALYZE")
 
 
-def _emptied(file: Path) -> Path:
-    file.unlink(missing_ok=True)  # a try that an outage cut short has left it
-    file.touch(0o600)
+def _created(file: Path) -> Path:
+    file.touch(0o600, exist_ok=False)
     return file
 
 

@@ -16,6 +16,8 @@ class DocumentExcerpts:
 
     async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
         room = material.turn.room
+        if not await room.store.documents.may_have_any():
+            return []
         excerpts = await find_excerpts(room.store.documents, search_query(material).text, room.audience, MOST_EXCERPTS)
         rendered = render_excerpts(excerpts, room.texts, tokens)
         return [PromptMessage("user", rendered)] if rendered else []

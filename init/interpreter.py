@@ -1,0 +1,24 @@
+"""Sets the interpreter up for a program that starts often and runs long."""
+
+import asyncio
+import gc
+import sys
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+def tune() -> None:
+    """Call it before the heavy imports."""
+    gc.set_threshold(20_000, 10, 10)  # by default it looks for cycles several times in every turn
+    # httpx loads its own command line, with rich, click and pygments, unless that seems to be missing.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+
+
+def run(main: Coroutine[Any, Any, T]) -> T:
+    if sys.platform == "win32":
+        return asyncio.run(main)
+    import uvloop
+
+    return uvloop.run(main)
