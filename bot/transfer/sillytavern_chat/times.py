@@ -1,8 +1,8 @@
 """The ways in which SillyTavern has written a time, and how they are fitted to the order of the file."""
 
-import contextlib
 import itertools
 import re
+from array import array
 from collections.abc import Sequence
 from datetime import UTC, datetime, tzinfo
 from typing import NamedTuple
@@ -24,36 +24,49 @@ class Moment(NamedTuple):
 
 def parse_time(written: object, zone: tzinfo) -> Moment | None:
     text = " ".join(str(written).split())
-    with contextlib.suppress(ValueError, OverflowError):
+    try:
         if EPOCH.fullmatch(text):
             moment = Moment(int(number if (number := float(text)) >= FEWEST_MILLISECONDS else number * 1000))
         elif (read := _on_the_clock(text)).tzinfo:
             moment = Moment(to_milliseconds(read))
         else:
             moment = Moment(to_milliseconds(read.replace(tzinfo=zone)), is_local=True)
-        return moment if 0 < moment.at < END_OF_TIME else None
-    return None
+    except (ValueError, OverflowError):
+        return None
+    return moment if 0 < moment.at < END_OF_TIME else None
 
 
 def write_time(milliseconds: int) -> str:
     return to_datetime(milliseconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-def in_order(moments: Sequence[Moment | None], fallback: int) -> list[int]:
-    """Times that never go back, since a story's order is that of its file.
+class Timeline:
+    """The times of a chat's messages as they were written, in nine bytes each."""
 
-    A local time that falls after a later message's exact one was written in another zone, so it goes back by hours.
-    """
-    fitted, next_exact = list[int | None](), END_OF_TIME
-    for moment in reversed(moments):
-        lead = moment.at - next_exact if moment and moment.is_local else 0
-        fitted.append(moment and moment.at - (lead + -lead % HOUR if 0 < lead < DAY else 0))
-        next_exact = moment.at if moment and not moment.is_local else next_exact
-    earliest = next(filter(None, reversed(fitted)), fallback)
-    return list(itertools.accumulate((at or earliest for at in reversed(fitted)), max))
+    def __init__(self) -> None:
+        self.written, self.are_local = array("q"), bytearray()  # 0 if a message has none
+
+    def add(self, moment: Moment | None) -> None:
+        self.written.append(moment.at if moment else 0)
+        self.are_local.append(bool(moment and moment.is_local))
+
+    def in_order(self, fallback: int) -> Sequence[int]:
+        """Times that never go back, since a story's order is that of its file.
+
+        A local time that falls after a later message's exact one was written in another zone, so it goes back by hours.
+        """
+        fitted, next_exact = array("q"), END_OF_TIME
+        for at, is_local in zip(reversed(self.written), reversed(self.are_local), strict=True):
+            lead = at - next_exact if is_local else 0
+            fitted.append(max(at - (lead + -lead % HOUR if 0 < lead < DAY else 0), 0))
+            next_exact = at if at and not is_local else next_exact
+        earliest = next(filter(None, reversed(fitted)), fallback)
+        return array("q", itertools.accumulate((at or earliest for at in reversed(fitted)), max))
 
 
 def _on_the_clock(text: str) -> datetime:
+    if text[10:11] == "T":  # by far the most common
+        return datetime.fromisoformat(text)
     if found := PROSE.fullmatch(text.casefold()):
         day, year, hour, minute, second = (int(each or 0) for each in found.groups()[1:6])
         hour = hour % 12 + 12 * (found[7] == "pm") if found[7] else hour
