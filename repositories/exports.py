@@ -50,7 +50,7 @@ class Exports(GroupRepository):
                     which = f"{table.name}.{'seq' if table is MESSAGES else 'message_seq'} IN (SELECT seq {STRETCH})"
                     take(table, await _lines(tx, table, selection, which, conversation=conversation_id, **page.params))
 
-        await self._db.read(work)
+        await self._db.scan(work)
 
 
 async def _read_table(tx: Transaction, table: Table, selection: Selection, take: Take) -> None:

@@ -10,17 +10,9 @@ from typing import BinaryIO, cast
 
 from bot.core.clock import DAY
 from bot.core.messages import Incoming, Place
-from bot.transfer.archive.reading import KithArchive
-from bot.transfer.discord_export import DiscordExport
 from bot.transfer.reader import Attachment, Found, Origin, Reader, Record, Remark
 from bot.transfer.shapes import check_shape
-from bot.transfer.sillytavern_chat.reading import SillyTavernChat
-from bot.transfer.tavern.cards import CardReader
-from bot.transfer.tavern.lorebooks import LorebookReader
-from bot.transfer.tavern.presets import PresetReader
-from bot.transfer.tomoribot.export import TomoriExport
 from bot.transfer.whatsapp.dates import DateOrder
-from bot.transfer.whatsapp.export import WhatsAppExport
 from locales import Refusal, Texts
 from repositories.archive.columns import REQUIRED
 from repositories.archive.table import Fields, Table
@@ -58,7 +50,16 @@ class Reading:
 
     @property
     def readers(self) -> Sequence[Reader]:
-        """The first that recognises a file reads it."""
+        """The first that recognises a file reads it. They load only now, to spare every start their schemas."""
+        from bot.transfer.archive.reading import KithArchive
+        from bot.transfer.discord_export import DiscordExport
+        from bot.transfer.sillytavern_chat.reading import SillyTavernChat
+        from bot.transfer.tavern.cards import CardReader
+        from bot.transfer.tavern.lorebooks import LorebookReader
+        from bot.transfer.tavern.presets import PresetReader
+        from bot.transfer.tomoribot.export import TomoriExport
+        from bot.transfer.whatsapp.export import WhatsAppExport
+
         card = CardReader(self.largest_unpacked, self.persona_name, self.bot_name)
         tavern = card, PresetReader(self.file_name), LorebookReader(self.file_name)
         if self.tavern_only:

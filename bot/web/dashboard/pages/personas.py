@@ -3,8 +3,6 @@
 from dataclasses import replace
 from typing import Any
 
-from repositories.personas import Persona
-
 from bot.chat.personas.company import Company
 from bot.commands import persona as commands
 from bot.memory.personas.avatars import LARGEST_PICTURE
@@ -12,6 +10,7 @@ from bot.memory.personas.saving import save_persona
 from bot.web.dashboard.declaration import Done, View, action, page
 from bot.web.dashboard.desk import Desk
 from locales import Refusal
+from repositories.personas import Persona
 from repositories.records import DEFAULT_PERSONA
 from tools import OutgoingFile
 
