@@ -26,7 +26,7 @@ class Exports(GroupRepository):
             for table in selection.tables:
                 await _read_table(tx, table, selection, take)
 
-        await self._db.read(work)
+        await self._db.scan(work)
 
     async def read_timeline(
         self, conversation_id: str, ahead: Sequence[Table], details: Sequence[Table], take: Take
@@ -50,7 +50,7 @@ class Exports(GroupRepository):
                     which = f"{table.name}.{'seq' if table is MESSAGES else 'message_seq'} IN (SELECT seq {STRETCH})"
                     take(table, await _lines(tx, table, selection, which, conversation=conversation_id, **page.params))
 
-        await self._db.read(work)
+        await self._db.scan(work)
 
 
 async def _read_table(tx: Transaction, table: Table, selection: Selection, take: Take) -> None:
