@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import signal
 import sqlite3
 import sys
 import tempfile
@@ -52,6 +53,8 @@ class Soak:
 
     async def _play(self, runners: list[Runner]) -> tuple[dict[str, object], dict[str, list[object]]]:
         await _until(lambda: len(self._discord.sessions) == len(runners))
+        if not self._discord.sessions:
+            return {}, {"did not start": runners[0].log[-5:] or ["no log"]}
         await self._everyone_is_answered()  # a direct chat that the bot has never seen cannot be found later
         faults = Faults(self._options.seed, self._discord, self._echo, runners, self._postgres)
         chatter = asyncio.create_task(self._crowd.chatter(self._options.rate))
@@ -148,6 +151,7 @@ def main() -> int:
         parser.error(f"--seconds must be from 10 to {LONGEST_TRAFFIC_SECONDS}, and --rate above 0")
     if options.keep and options.keep.exists():
         parser.error(f"{options.keep} exists already")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that no process or server is left behind
     with contextlib.ExitStack() as opened:
         folder = (options.keep or Path(opened.enter_context(tempfile.TemporaryDirectory()))).absolute()
         folder.mkdir(parents=True, exist_ok=True)

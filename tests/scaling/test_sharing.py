@@ -48,7 +48,8 @@ async def test_a_standby_serves_a_web_chat_too_and_waits_for_the_turn_that_runs_
         second = ApiClient.of_the_owner(stage, http)
         standby = await spawn(stage.data_dir.parent, "run", **stage.variables)
         try:
-            await second.until_listening()
+            while b"standing_by" not in await standby.stderr.readline():
+                assert standby.returncode is None
             stage.model.will(gate := Gate(), "The kettle is on.")
             asking = asyncio.create_task(first.say("Ada", "tea?"))
             await gate.reached.wait()
