@@ -1,9 +1,14 @@
 """Installation-wide: small values that belong to no group, and the work that a restart has to pick up."""
 
+import asyncio
+import contextlib
+import secrets
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from repositories.database import Database
+from repositories.database import Database, StorageError
+
+PROBE_SECONDS = 2.0
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,13 @@ class InstallationState:
             value=value,
         )
         return changed > 0
+
+    async def until_writable(self) -> None:
+        while True:
+            with contextlib.suppress(StorageError):
+                await self.put("probe", secrets.token_hex(4))
+                return
+            await asyncio.sleep(PROBE_SECONDS)
 
 
 class Unanswered(NamedTuple):

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import resource
 
 import pytest
 
@@ -15,20 +14,10 @@ from repositories.database import StorageError
 from repositories.engines import DATABASE_FILE
 from repositories.postgres import connections
 from tests.support.database import SERVER, database_url, only_on_sqlite
+from tests.support.disk import full_disk
 from tests.support.loopback import eventually
 from tests.support.model import Gate
 from tests.support.process import kith
-
-
-@contextlib.contextmanager
-def full_disk():
-    """For this process, and those that it starts."""
-    before = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (0, before[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
 @pytest.fixture

@@ -22,6 +22,7 @@ from bot.platforms.whatsapp.device.reception import Account, Reception
 from bot.platforms.whatsapp.device.session import Session
 from bot.platforms.whatsapp.identity import DEVICE, address_of, is_among, qualified
 from locales import SetupError
+from repositories.database import StorageError
 from repositories.storage import Storage
 
 log = Log(__name__)
@@ -39,7 +40,7 @@ class DeviceOptions:
 
 class LinkedDevice:
     def __init__(self, options: DeviceOptions, storage: Storage) -> None:
-        self._options, self._directory = options, storage.directory
+        self._options, self._directory, self._state = options, storage.directory, storage.state
         self._connection = Connection(options.session.keys, options.bot_name)
         self._groups, self._people = Groups(self._connection), People(self._connection, storage)
         self._downloads = Downloads(self._connection, storage)
@@ -72,11 +73,20 @@ class LinkedDevice:
                 case wire.ConnectFailure(Message=cause) | Ended(cause):
                     return cause
             try:
-                await self._handle(event, inbox, door)
+                await self._handle_patiently(event, inbox, door)
             except PlatformError as error:
                 log.warning("whatsapp_event_not_handled", kind=type(event).__name__, cause=error)
             except Exception:  # anyone can send anything, and one odd message must not end the rest
                 log.exception("whatsapp_event_crashed", kind=type(event).__name__)
+
+    async def _handle_patiently(self, event: object, inbox: Inbox, door: FrontDoor) -> None:
+        """WhatsApp sends nothing twice, so this event and those behind it wait out a failure of the database."""
+        try:
+            await self._handle(event, inbox, door)
+        except StorageError as error:
+            log.error("whatsapp_event_put_off", cause=error)
+            await self._state.until_writable()
+            await self._handle(event, inbox, door)
 
     async def _handle(self, event: object, inbox: Inbox, door: FrontDoor) -> None:
         match event:
