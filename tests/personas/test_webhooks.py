@@ -5,7 +5,7 @@ import io
 import pytest
 from PIL import Image
 
-from bot.platforms.discord import webhook_voice
+from bot.platforms.discord import avatars, webhook_voice
 from tests.personas.troupe import answered_by, picture, posts, swipe
 from tests.support.discord_objects import FORUM, MANAGE_WEBHOOKS, PUBLIC_THREAD, TEXT, File
 from tests.support.discord_webhooks import MOST_WEBHOOKS
@@ -23,10 +23,28 @@ async def test_all_share_one_webhook_whose_token_is_sealed_and_each_wears_its_ow
 
     mira, otto, pia, again = (message.avatar for message in world.general.replies)
     assert Image.open(io.BytesIO(mira)).getpixel((0, 0)) == (0, 0, 0, 255)
-    assert (otto, pia, again) == (None, "https://pictures.example/pia.png", mira)
+    assert (otto, pia, again) == (avatars.PLAIN_AVATAR, "https://pictures.example/pia.png", mira)
     [webhook] = world.discord.api.webhooks.all.values()
     assert world.query("SELECT id FROM discord_webhooks") == [(webhook.id,)]
     assert webhook.token.encode() not in world.stored_bytes()
+    assert world.discord.api.calls.count("create_emoji") == 1
+
+
+async def test_an_avatar_is_uploaded_once_makes_room_for_itself_and_never_costs_a_reply(world, monkeypatch):
+    monkeypatch.setattr(avatars, "MOST_EMOJI", 2)
+    api, deck = world.discord.api, world.discord.channel(world.server, "deck")
+    api.webhooks.emoji["1"] = ("the_operators_own", b"")
+    for name, colour in (("Mira", "black"), ("Otto", "white"), ("Pia", "red")):
+        await world.command(world.ada, "persona edit", name=name, avatar=File("a.jpg", picture(colour)))
+    world.discord.say(deck, world.ben, "Mira?")
+    await world.say(world.ben, "Mira, Otto?")
+    api.fail("create_emoji", 400, 50035)
+    await world.say(world.ben, "Pia?")
+
+    mira, otto, pia = (message.avatar for message in world.general.replies)
+    assert [Image.open(io.BytesIO(each)).getpixel((0, 0))[0] for each in (mira, otto)] == [0, 255]
+    assert (deck.replies[0].avatar, pia, api.calls.count("create_emoji")) == (mira, avatars.PLAIN_AVATAR, 3)
+    assert list(api.webhooks.emoji) == ["1"]
 
 
 @pytest.mark.parametrize("kind", [TEXT, FORUM])
@@ -103,16 +121,18 @@ async def test_a_server_error_neither_doubles_nor_loses_a_post(world, monkeypatc
     assert world.query("SELECT DISTINCT state FROM turns") == [("done",)]
 
 
-@pytest.mark.parametrize("was_written_down", [True, False])
-async def test_recovery_finishes_in_the_post_that_was_begun(world, was_written_down):
+@pytest.mark.parametrize("came_to", ["the record", "the send", "the note of the send"])
+async def test_recovery_finishes_in_the_post_that_was_begun_or_makes_the_one_that_was_not(world, came_to):
     world.model.will("Rum.")
     world.model.will("Well, ", "I say ", gate := Gate())
     world.discord.say(world.general, world.ben, "Mira, Otto, Pia?")
     await gate.reached.wait()
     await eventually(lambda: len(world.query("SELECT 1 FROM reply_parts")) == 2)
     await world.kill()
-    if not was_written_down:
+    if came_to != "the record":
         world.query(f"DELETE FROM reply_parts WHERE platform_id = '{world.general.replies[-1].id}'")
+    if came_to == "the note of the send":
+        world.general.messages.pop()
     world.model.will("Soup.")
 
     await world.start()

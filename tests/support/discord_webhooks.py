@@ -1,4 +1,4 @@
-"""The fake Discord's channel webhooks."""
+"""The fake Discord's channel webhooks, and the emoji that serve as their avatars."""
 
 import base64
 import re
@@ -14,7 +14,6 @@ class Webhook:
     id: str
     channel: Channel
     application_id: str | None
-    avatar: bytes | None = None
 
     @property
     def token(self):
@@ -28,13 +27,16 @@ class Webhook:
 class WebhookApi:
     def __init__(self, discord, check):
         self._discord, self._check, self.all = discord, check, {}
+        self.emoji = {}  # the application's: a name and a picture, by id
 
     def table(self):
         hook = "/webhooks/{webhook}/{token:hook-[^/]+}"
         return [
             ("GET", "/channels/{channel}/webhooks", self.list_webhooks),
             ("POST", "/channels/{channel}/webhooks", self.create_webhook),
-            ("PATCH", hook, self.modify_webhook),
+            ("GET", "/applications/{application}/emojis", self.list_emoji),
+            ("POST", "/applications/{application}/emojis", self.create_emoji),
+            ("DELETE", "/applications/{application}/emojis/{emoji}", self.delete_emoji),
             ("POST", hook, self.execute_webhook),
             ("PATCH", hook + "/messages/{message}", self.edit_webhook_message),
             ("DELETE", hook + "/messages/{message}", self.delete_webhook_message),
@@ -61,10 +63,24 @@ class WebhookApi:
             raise Refused(400, 30007)
         return self.add(self._discord.channels[channel], self._discord.bot.id).json()
 
-    def modify_webhook(self, body, webhook, token):
-        found = self._webhook(webhook, token)
-        found.avatar = body["avatar"] and base64.b64decode(body["avatar"].partition(",")[2])
-        return found.json()
+    def list_emoji(self, _, application):
+        return {"items": [{"id": key, "name": name} for key, (name, _) in self.emoji.items()]}
+
+    def create_emoji(self, body, application):
+        picture = base64.b64decode(body["image"].partition(",")[2])
+        if not re.fullmatch(r"\w{2,32}", body["name"]) or len(picture) > 256 << 10:
+            raise Refused(400, 50035)
+        if body["name"] in dict(self.emoji.values()):
+            raise Refused(400, 50035)
+        self.emoji[key := self._discord.snowflake()] = body["name"], picture
+        return {"id": key, "name": body["name"]}
+
+    def delete_emoji(self, _, application, emoji):
+        del self.emoji[emoji]
+
+    def _fetched(self, address):
+        emoji = re.fullmatch(r"https://cdn\.discordapp\.com/emojis/(\d+)\.png", address or "")
+        return self.emoji[emoji[1]][1] if emoji else address
 
     def execute_webhook(self, body, webhook, token, thread_id=None, **_):
         found = self._webhook(webhook, token)
@@ -73,7 +89,7 @@ class WebhookApi:
             raise Refused(400, 50035)
         author, extra = User(found.id, body["username"], True), {"application_id": found.application_id}
         post = self._discord.say(self._place(found, thread_id), author, body["content"], webhook_id=found.id, **extra)
-        post.components, post.avatar = body.get("components") or [], body.get("avatar_url") or found.avatar
+        post.components, post.avatar = body.get("components") or [], self._fetched(body.get("avatar_url"))
         post.is_ours = True
         return post.json()
 

@@ -11,15 +11,12 @@ import discord
 from bot.core.log import Log
 from bot.core.platform import Button, MessageGone, NotSent, PlatformError, PlatformRefused, PlatformUnavailable
 from bot.core.voices import Face, Voice
-from bot.memory.personas.avatars import to_png
 from bot.platforms.discord.buttons import to_view
 from bot.platforms.discord.rest import request
-from bot.platforms.discord.webhooks import UNKNOWN_AVATAR, Hook, ServerFault, Webhooks
-from locales import Refusal
+from bot.platforms.discord.webhooks import ServerFault, Webhooks
 
 log = Log(__name__)
 Channel = discord.TextChannel | discord.VoiceChannel | discord.StageChannel | discord.Thread
-AVATAR_SIDE = 256
 WEBHOOK_IS_GONE = (10015, 50027)  # unknown webhook, or its token is no longer valid
 NOBODY = discord.AllowedMentions.none()
 LANDING_SECONDS = 1.0  # for a post that Discord has failed to confirm
@@ -61,32 +58,23 @@ class WebhookVoice:
 
     async def _post(self, text: str, buttons: Sequence[Button]) -> str | None:
         """None if Discord refuses. A webhook that turns out to be gone is replaced, once."""
-        async with self._webhooks.locks.hold(str(self.parent_id)):
-            for _ in range(2):
-                try:
-                    hook = await self._prepare()
-                    return await self._execute(hook.webhook, text, buttons) if hook else None
-                except PlatformRefused as error:
-                    if not await self._forget_if_gone(error):
-                        log.warning("persona_post_refused", channel=self._channel.id, cause=error)
-                        break
+        avatar_url = await self._webhooks.avatars.address(self._channel.guild.id, self._face)
+        for _ in range(2):
+            try:
+                webhook = await self._webhooks.ensure(self.parent_id)
+            except PlatformUnavailable as error:
+                raise NotSent(str(error)) from error
+            try:
+                return await self._execute(webhook, text, buttons, avatar_url) if webhook else None
+            except PlatformRefused as error:
+                if not await self._forget_if_gone(error):
+                    log.warning("persona_post_refused", channel=self._channel.id, cause=error)
+                    break
         return None
 
-    async def _prepare(self) -> Hook | None:
-        """A stored picture has no address, so the webhook puts it on. A message keeps the one it was posted with."""
-        try:
-            hook, face = await self._webhooks.ensure(self.parent_id), self._face
-            if hook and not face.avatar_url and hook.avatar_id != face.avatar_id:
-                hook.avatar_id = UNKNOWN_AVATAR
-                await request(hook.webhook.edit(avatar=await _small_avatar(face)))
-                hook.avatar_id = face.avatar_id
-        except PlatformUnavailable as error:
-            raise NotSent(str(error)) from error
-        return hook
-
-    async def _execute(self, webhook: discord.Webhook, text: str, buttons: Sequence[Button]) -> str:
-        face, since = self._face, self._channel.last_message_id or 0
-        post = {"username": face.name, "avatar_url": face.avatar_url or None, "view": to_view(buttons), **self._where}
+    async def _execute(self, webhook: discord.Webhook, text: str, buttons: Sequence[Button], avatar_url: str) -> str:
+        since = self._channel.last_message_id or 0
+        post = {"username": self._face.name, "avatar_url": avatar_url, "view": to_view(buttons), **self._where}
         try:
             return str((await request(webhook.send(text, wait=True, allowed_mentions=NOBODY, **post))).id)
         except PlatformUnavailable as error:
@@ -114,10 +102,10 @@ class WebhookVoice:
 
     async def _change(self, message_id: str, call: Callable[[discord.Webhook], Awaitable[object]]) -> bool:
         """False if the message is not the webhook's. After a restart, only trying tells."""
-        if message_id in self._not_the_webhooks or not (hook := self._webhooks.known(self.parent_id)):
+        if message_id in self._not_the_webhooks or not (webhook := self._webhooks.known(self.parent_id)):
             return False
         try:
-            await request(call(hook.webhook))
+            await request(call(webhook))
         except (MessageGone, PlatformRefused) as error:
             await self._forget_if_gone(error)
             self._not_the_webhooks.add(message_id)
@@ -138,10 +126,3 @@ def _may_post(channel: Channel) -> bool:
         return False
     may = channel.permissions_for(channel.guild.me)
     return may.manage_webhooks and (may.send_messages_in_threads if is_thread else may.send_messages)
-
-
-async def _small_avatar(face: Face) -> bytes | None:
-    try:
-        return await asyncio.to_thread(to_png, data, AVATAR_SIDE) if (data := await face.read_avatar()) else None
-    except Refusal:  # an archive may hold anything
-        return None

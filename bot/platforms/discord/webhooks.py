@@ -1,7 +1,6 @@
 """The one webhook in each channel through which all personas speak."""
 
 import contextlib
-from dataclasses import dataclass
 from typing import Any
 
 import aiohttp
@@ -10,6 +9,7 @@ import discord
 from bot.core.locks import KeyedLocks
 from bot.core.log import Log
 from bot.core.platform import PlatformRefused
+from bot.platforms.discord.avatars import Avatars
 from bot.platforms.discord.client import KithClient
 from bot.platforms.discord.rest import request
 from locales import Refusal, Texts
@@ -17,29 +17,24 @@ from repositories.discord_webhooks import InstallationWebhooks, StoredWebhook
 from repositories.vault import Vault
 
 log = Log(__name__)
-UNKNOWN_AVATAR = "?"
-
-
-@dataclass
-class Hook:
-    webhook: discord.Webhook
-    avatar_id: str | None = UNKNOWN_AVATAR  # that it wears
 
 
 class Webhooks:
     def __init__(self, client: KithClient, store: InstallationWebhooks, vault: Vault, texts: Texts) -> None:
         self._client, self._store, self._vault, self._texts = client, store, vault, texts
         self._stored: dict[int, StoredWebhook] = {}
-        self._hooks: dict[int, Hook] = {}
+        self._hooks: dict[int, discord.Webhook] = {}
         self._checked: dict[int, bool] = {}  # by channel: whether it has ours, or else would not give us one
         self._session: aiohttp.ClientSession | None = None
-        self.locks = KeyedLocks()  # by channel: its threads share the webhook, and its one avatar
+        self._locks = KeyedLocks()  # by channel, whose threads share its webhook
+        self.avatars = Avatars(client)
 
     async def load(self) -> None:
         self._stored = await self._store.all()
         self._client.own_webhook_ids.update(each.id for each in self._stored.values())
 
     async def close(self) -> None:
+        self.avatars.close()
         if self._session:
             await self._session.close()
 
@@ -49,25 +44,26 @@ class Webhooks:
             {} if channel_id is None else {key: it for key, it in self._checked.items() if key != channel_id}
         )
 
-    def known(self, channel_id: int) -> Hook | None:
+    def known(self, channel_id: int) -> discord.Webhook | None:
         """Good for changing what it has posted, which takes no permission."""
         if channel_id not in self._hooks and (stored := self._stored.get(channel_id)):
             with contextlib.suppress(Refusal):  # the key is lost, and Discord will tell the token again
                 self._use(channel_id, stored.id, self._vault.unseal(stored.sealed_token, _owner(stored.id)))
         return self._hooks.get(channel_id)
 
-    async def ensure(self, channel_id: int) -> Hook | None:
-        """Call it under the channel's lock. None if Discord refuses. Raises `PlatformUnavailable`."""
-        if channel_id not in self._checked:
-            try:
-                found = await self._find_or_create(channel_id)
-            except PlatformRefused as error:
-                log.warning("webhook_refused", channel=channel_id, cause=error)
-                self._checked[channel_id] = False
-                return None
-            await self._keep(channel_id, int(found["id"]), found["token"])
-            self._checked[channel_id] = True
-        return self.known(channel_id) if self._checked[channel_id] else None
+    async def ensure(self, channel_id: int) -> discord.Webhook | None:
+        """None if Discord refuses. Raises `PlatformUnavailable`."""
+        async with self._locks.hold(str(channel_id)):
+            if channel_id not in self._checked:
+                try:
+                    found = await self._find_or_create(channel_id)
+                except PlatformRefused as error:
+                    log.warning("webhook_refused", channel=channel_id, cause=error)
+                    self._checked[channel_id] = False
+                    return None
+                await self._keep(channel_id, int(found["id"]), found["token"])
+                self._checked[channel_id] = True
+            return self.known(channel_id) if self._checked[channel_id] else None
 
     async def forget(self, channel_id: int) -> None:
         self.doubt(channel_id)
@@ -84,7 +80,7 @@ class Webhooks:
         return await request(http.create_webhook(channel_id, name=name, reason=reason))
 
     async def _keep(self, channel_id: int, webhook_id: int, token: str) -> None:
-        if (hook := self.known(channel_id)) and (hook.webhook.id, hook.webhook.token) == (webhook_id, token):
+        if (hook := self.known(channel_id)) and (hook.id, hook.token) == (webhook_id, token):
             return
         self._use(channel_id, webhook_id, token)
         with contextlib.suppress(Refusal):  # without a key it is not stored at all
@@ -94,7 +90,7 @@ class Webhooks:
     def _use(self, channel_id: int, webhook_id: int, token: str) -> None:
         self._session = self._session or aiohttp.ClientSession(raise_for_status=_stop_retries)
         webhook = discord.Webhook.partial(webhook_id, token, session=self._session, client=self._client)
-        self._hooks[channel_id] = Hook(webhook)
+        self._hooks[channel_id] = webhook
         self._client.own_webhook_ids.add(webhook_id)
 
 

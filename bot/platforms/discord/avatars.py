@@ -1,0 +1,74 @@
+"""Lasting addresses for uploaded avatars.
+
+A webhook's post takes its avatar only by address, and those of attachments expire. An emoji of the bot's application
+has one that does not, and takes no permission and no room in any server.
+"""
+
+import asyncio
+import base64
+import contextlib
+import hashlib
+from collections import OrderedDict
+
+import discord
+
+from bot.core.log import Log
+from bot.core.platform import PlatformError
+from bot.core.voices import Face
+from bot.memory.personas.avatars import to_png
+from bot.platforms.discord.rest import request
+from locales import Refusal
+
+log = Log(__name__)
+CDN = "https://cdn.discordapp.com"
+PLAIN_AVATAR = f"{CDN}/embed/avatars/0.png"  # without any, clients show that of the webhook's last speaker
+SIDE, MOST_EMOJI = 128, 2000
+PREFIX = "avatar_"
+PATIENCE_SECONDS = 3.0
+RETRY_SECONDS = 60.0
+
+
+class Avatars:
+    def __init__(self, client: discord.Client) -> None:
+        self._client, self._one_at_a_time = client, asyncio.Lock()
+        self._addresses: OrderedDict[tuple[int, str], asyncio.Task[str]] = OrderedDict()
+
+    async def address(self, server_id: int, face: Face) -> str:
+        """No reply waits long for a picture, or fails for one."""
+        if face.avatar_url or not face.avatar_id:
+            return face.avatar_url or PLAIN_AVATAR
+        if (key := (server_id, face.avatar_id)) not in self._addresses:
+            self._addresses[key] = asyncio.create_task(self._find(key, face))
+            if len(self._addresses) > MOST_EMOJI:
+                self._addresses.popitem(last=False)
+        with contextlib.suppress(TimeoutError):
+            return await asyncio.wait_for(asyncio.shield(self._addresses[key]), PATIENCE_SECONDS)
+        return PLAIN_AVATAR
+
+    def close(self) -> None:
+        for each in self._addresses.values():
+            each.cancel()
+
+    async def _find(self, key: tuple[int, str], face: Face) -> str:
+        try:
+            if picture := await face.read_avatar():
+                async with self._one_at_a_time:
+                    return f"{CDN}/emojis/{await self._emoji_id(picture)}.png"
+        except (PlatformError, Refusal, OSError) as error:  # an archive may hold what is no picture
+            log.warning("avatar_not_uploaded", cause=error)
+            asyncio.get_running_loop().call_later(RETRY_SECONDS, self._addresses.pop, key, None)
+        return PLAIN_AVATAR
+
+    async def _emoji_id(self, picture: bytes) -> int:
+        """It is named for its content, so that a restart or another shard finds it again."""
+        http, application = self._client.http, self._client.application_id or 0
+        name = PREFIX + hashlib.sha256(picture).hexdigest()[:24]
+        listed = (await request(http.get_application_emojis(application)))["items"]
+        ours = {each["name"]: int(each["id"] or 0) for each in listed if (each["name"] or "").startswith(PREFIX)}
+        if name in ours:
+            return ours[name]
+        image = base64.b64encode(await asyncio.to_thread(to_png, picture, SIDE)).decode()
+        if ours and len(listed) >= MOST_EMOJI:
+            await request(http.delete_application_emoji(application, min(ours.values())))
+        made = await request(http.create_application_emoji(application, name, f"data:image/png;base64,{image}"))
+        return int(made["id"] or 0)
