@@ -41,7 +41,7 @@ class MatrixTransport:
         reception = Reception(
             self.platform, self._poster, self._translator, bot.door, inbox, bot.ties, site.storage, site.catalog.default
         )
-        self.relaying = Relaying(bot.ties, inbox, Gate(Rosters(inbox.platforms)), site.environment.bot_name)
+        self.relaying = Relaying(bot.ties, inbox, Gate(Rosters(inbox.platforms)))
         repeating = asyncio.create_task(Chore("bridges", self.relaying, RELAY_SECONDS).repeat())
         try:
             await Syncing(reception).run()

@@ -7,8 +7,7 @@ from typing import Protocol, runtime_checkable
 
 from bot.core.platform import Button, Platform, Traits
 
-NEEDS_THE_MARGIN = re.compile(r"```|[#>|]|[-*+] |\d+\. ")
-MARKUP = re.compile(r"[*_~|\\]")
+NEEDS_THE_MARGIN = re.compile(r"```|~~~|[#>|]|[-*+] |\d+\. ")
 
 
 class Voice(Protocol):
@@ -26,12 +25,16 @@ class Voice(Protocol):
     async def delete(self, conversation_id: str, message_id: str) -> None: ...
 
 
+async def _no_picture() -> None:
+    return None
+
+
 @dataclass(frozen=True, slots=True)
 class Face:
     name: str
-    avatar_url: str
-    avatar_id: str | None
-    read_avatar: Callable[[], Awaitable[bytes | None]]
+    avatar_url: str = ""
+    avatar_id: str | None = None
+    read_avatar: Callable[[], Awaitable[bytes | None]] = _no_picture
 
 
 @runtime_checkable
@@ -46,10 +49,10 @@ class HasEmoji(Protocol):
 
 
 class Prefixed:
-    """The bot posts, and every message begins with the persona's name."""
+    """The bot posts, and every message begins with a label. A mark that a text begins with stays in front."""
 
-    def __init__(self, platform: Platform, name: str) -> None:
-        self._platform, self._prefix = platform, platform.format(f"**{MARKUP.sub(' ', name).strip()}:**")
+    def __init__(self, platform: Platform, label: str, mark: str = "") -> None:
+        self._platform, self._prefix, self._mark = platform, platform.format(label), mark
         taken = len(f"{self._prefix} ".encode("utf-16-le")) // 2
         self.traits = replace(platform.traits, message_length=platform.traits.message_length - taken)
 
@@ -67,4 +70,9 @@ class Prefixed:
         await self._platform.delete(conversation_id, message_id)
 
     def _named(self, text: str) -> str:
-        return self._prefix + ("\n" if NEEDS_THE_MARGIN.match(text) else " ") + text
+        text = text.removeprefix(self._mark).lstrip("\n")
+        return self._mark + self._prefix + ("\n" if NEEDS_THE_MARGIN.match(text) else " ") + text
+
+
+def with_face(face: Face, fallback: Voice, platform: Platform, conversation_id: str) -> Voice:
+    return platform.voice(conversation_id, face, fallback) if isinstance(platform, ShowsFaces) else fallback

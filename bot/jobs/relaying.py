@@ -23,7 +23,6 @@ class Relaying:
     ties: Ties
     inbox: Inbox
     gate: Gate
-    bot_name: str
     _busy: set[str] = field(default_factory=set)
     _resting: dict[str, int] = field(default_factory=dict)  # until when
 
@@ -50,7 +49,7 @@ class Relaying:
         span = await self.ties.span(bridge)
         if not span or not self.inbox.serves(span.room.id, span.room.conversation.home_id, is_direct=False):
             return True
-        inbound, mirror = Inbound(span, self.inbox, self.gate), Mirror(span, self.bot_name, self.inbox.clock)
+        inbound, mirror = Inbound(span, self.inbox, self.gate), Mirror(span, self.inbox.clock)
 
         async def take_arrivals() -> None:
             for _ in range(ARRIVALS_A_ROUND):

@@ -11,8 +11,6 @@ from tests.support.homeserver import BEN, CLEO
 from tests.support.loopback import eventually
 from tests.support.model import Calls, Refuses
 
-from_everywhere = pytest.mark.parametrize("near_kind", [Discord, LinkedDevice, CloudApi])
-
 
 def plain(texts):
     return [text.replace("*", "") for text in texts]
@@ -22,29 +20,28 @@ def replied_to(event):
     return event["content"]["m.relates_to"]["m.in_reply_to"]["event_id"]
 
 
-@from_everywhere
-async def test_both_sides_hold_one_conversation_with_one_memory(bridge, stage):
+@pytest.mark.parametrize("near_kind", [Discord, LinkedDevice, CloudApi])
+async def test_both_sides_hold_one_conversation_with_one_memory_and_files_cross_both_ways(bridge, stage):
     await bridge.say_here("Ben", "the ferry leaves at nine")
     question = await bridge.say_there("Cleo", "@bot when is the ferry?")
-    await bridge.restart()
-
-    assert "Ben: the ferry leaves at nine" in stage.model.last.text
-    assert plain(bridge.here) == ["Cleo (Matrix): @Kith when is the ferry?", "Okay."]
-    assert plain(bridge.there) == ["Ben: the ferry leaves at nine", "Okay."]
-    assert replied_to(bridge.room.sent[-1]) == question["event_id"]
-    assert (len(stage.model.requests), stage.query("SELECT COUNT(*) FROM messages")) == (1, [(3,)])
-
-
-@from_everywhere
-async def test_files_cross_both_ways(bridge):
+    await bridge.settle()
+    answer = bridge.room.sent[-1]
     await bridge.near.send_picture(bridge.chat, "Ben", "my dog", PNG + b"dog")
     await bridge.matrix.send_picture(bridge.room, "Cleo", "my cat", PNG + b"cat")
     await bridge.restart()
 
+    assert "Ben: the ferry leaves at nine" in stage.model.last.text
+    assert plain(bridge.here) == [
+        "Cleo (Matrix): @Kith when is the ferry?",
+        "Okay.",
+        "Cleo (Matrix): my cat\n[attachment] photo.png",
+    ]
+    assert plain(bridge.there)[:-1] == ["Ben: the ferry leaves at nine", "Okay."]
+    assert replied_to(answer) == question["event_id"]
+    assert (len(stage.model.requests), stage.query("SELECT COUNT(*) FROM messages")) == (1, [(5,)])
     assert [data for _, data in bridge.matrix.files(bridge.room)] == [PNG + b"dog"]
     assert bridge.room.sent[-1]["content"]["msgtype"] == "m.image"
     assert [data for _, data in bridge.near.files(bridge.chat)] == [PNG + b"cat"]
-    assert plain(bridge.here) == ["Cleo (Matrix): my cat\n[attachment] photo.png"]
 
 
 async def test_tools_see_and_send_pictures_for_someone_in_the_room(bridge, stage):

@@ -12,7 +12,7 @@ from functools import partial
 from bot.chat.access.askers import Asker
 from bot.chat.access.gate import Gate
 from bot.chat.admission import retained_from
-from bot.chat.bridge.span import Span, mark_for
+from bot.chat.bridge.span import Span
 from bot.chat.inbox import Inbox
 from bot.chat.triggers import to_utterance
 from bot.core.bridging import COPY_MARK, Edited, Removed, Said, is_copy
@@ -31,8 +31,8 @@ CLOCK_SKEW = MINUTE  # between us and the platform
 
 @dataclass(frozen=True)
 class Part:
-    text: str
     send: Callable[..., Awaitable[str]]  # takes the key
+    may_be: Callable[[Incoming], bool]  # of a copy in the history
     file: OutgoingFile | None = None
 
 
@@ -113,13 +113,14 @@ class Inbound:
     async def _parts(self, said: Said) -> list[Part]:
         span, message, here = self.span, said.message, self.span.room.id
         reply_to = (await span.as_said_here(message)).reply_to
+        copier = span.copier(message.author, is_inbound=True, is_reply=bool(reply_to))
         parts = [
-            Part(text, partial(span.near.send, here, text, reply_to=None if position else reply_to))
-            for position, text in enumerate(span.copy_texts(message.author, message.full_text, is_inbound=True))
+            Part(partial(copier.voice.send, here, text, reply_to=None if position else reply_to), copier.is_its_own)
+            for position, text in enumerate(copier.texts(message.full_text) or [copier.mark])
         ]
         if file := await self._fetch(said):
-            mark = mark_for(span.near)
-            parts.append(Part(mark, partial(span.near.actions.send_file, here, file, mark), file))
+            send = partial(span.near.actions.send_file, here, file, mark := copier.mark)
+            parts.append(Part(send, lambda post: post.text == mark, file))
         return parts
 
     async def _fetch(self, said: Said) -> OutgoingFile | None:
@@ -152,14 +153,13 @@ class Inbound:
             raise
 
     async def _find_in_history(self, part: Part, since: int) -> str | None:
-        """A platform drops a repeated key for only a few minutes. At most one copy can have gone unrecorded."""
+        """A repeated key is dropped for a few minutes at best. At most one copy can have gone unrecorded."""
         span = self.span
         async with contextlib.aclosing(span.near.history(span.room.id)) as history:
             async for message in history:
                 if message.sent_at < since - CLOCK_SKEW:
                     break
-                is_alike = is_copy(message) and message.text.split()[:1] == part.text.split()[:1]
-                if is_alike and not await span.crossings.is_copy(message.id):
+                if is_copy(message) and part.may_be(message) and not await span.crossings.is_copy(message.id):
                     return message.id
         return None
 

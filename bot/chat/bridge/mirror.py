@@ -15,13 +15,13 @@ from bot.core.bridging import COPY_MARK
 from bot.core.clock import DAY, Clock
 from bot.core.log import Log
 from bot.core.platform import MessageGone, NotSent, PlatformRefused, PlatformUnavailable
-from bot.core.splitting import split_message
 from repositories.crossings import Copy
-from repositories.records import IMPORTED, AuthorKind, Disposition, Message
+from repositories.records import IMPORTED, AuthorKind, Disposition, Member, Message
 from tools import OutgoingFile
 
 log = Log(__name__)
 EDITS_FOLLOWED = 30 * DAY
+ANYBODY = Member("", "")  # the author of a copy whose original is gone
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,6 @@ class Mirror:
     """All raise `PlatformUnavailable`, and may be called again after it."""
 
     span: Span
-    bot_name: str
     clock: Clock
 
     async def relay_new(self) -> None:
@@ -59,14 +58,15 @@ class Mirror:
     async def _relay(self, message: Message) -> None:
         """A transaction id makes a repeated send harmless, and what has been recorded is not even repeated."""
         span, room_id = self.span, self.span.bridge.room_id
-        done, texts = len(await span.crossings.copies_of(message)), await self._texts(message, is_inbound=False)
+        copier = span.copier(message.author, is_inbound=False)
+        done, texts = len(await span.crossings.copies_of(message)), copier.texts(await self._text(message))
         answered = message.reply_to or await span.crossings.question_of(message)
         reply_to = await span.crossings.id_in_room(answered) if answered else None
         parts: list[str | OutgoingFile] = [*texts, *await files_of(message, span)]
         for position, part in enumerate(parts[done:], done):
             key = span.key(message.platform_id, position)
             if isinstance(part, str):
-                copy_id = await span.far.send(room_id, part, key=key, reply_to=None if position else reply_to)
+                copy_id = await copier.voice.send(room_id, part, key=key, reply_to=None if position else reply_to)
             else:
                 caption = "" if message.author.kind is AuthorKind.SELF else COPY_MARK
                 copy_id = await span.far.actions.send_file(room_id, part, caption, key=key)
@@ -78,17 +78,18 @@ class Mirror:
         if not copies:
             return
         first, shown = copies[0], [each for each in copies if not each.is_file]
-        (platform, where), texts = span.side(first.is_inbound), await self._texts(message, first.is_inbound)
+        copier = span.copier(message.author, first.is_inbound)
+        voice, where, texts = copier.voice, copier.where, copier.texts(await self._text(message))
         for copy, text in zip(shown, texts, strict=False):
-            await platform.edit(where, copy.id, text)
+            await voice.edit(where, copy.id, text)
         for copy in shown[len(texts) :]:
             await self._remove(copy)
         for position, text in enumerate(texts[len(shown) :], copies[-1].position + 1):
             key = span.key(first.original_id, position, message.revision, message.swipe)
             try:
-                copy_id = await platform.send(where, text, key=key)
+                copy_id = await voice.send(where, text, key=key)
             except PlatformUnavailable as error:
-                if platform.traits.sends_once_per_key or isinstance(error, NotSent):
+                if voice.traits.sends_once_per_key or isinstance(error, NotSent):
                     raise
                 raise PlatformRefused("it may have gone out") from error
             await span.crossings.add(
@@ -96,22 +97,18 @@ class Mirror:
             )
 
     async def _remove(self, copy: Copy, *, only_forget: bool = False) -> None:
-        platform, where = self.span.side(copy.is_inbound)
+        copier = self.span.copier(ANYBODY, copy.is_inbound)
         if not only_forget:
             with self._come_what_may():
-                await platform.delete(where, copy.id)
+                await copier.voice.delete(copier.where, copy.id)
         await self.span.crossings.drop(copy)
 
-    async def _texts(self, message: Message, is_inbound: bool) -> list[str]:
-        span, author = self.span, message.author
-        if author.kind is not AuthorKind.SELF:
-            return span.copy_texts(author, message.text, is_inbound)
-        text = message.text
-        if (report := await span.room.store.turns.report(message)) and report.failure:
-            text = f"{text}\n\n{span.room.texts(f'chat.failed.{report.failure}')}".strip()
-        if text and author.name != self.bot_name:  # a persona; unmarked, since a reply to it is for the bot
-            return [each.removeprefix(COPY_MARK) for each in span.copy_texts(author, text, is_inbound)]
-        return split_message(span.far.format(text), span.far.traits.message_length)
+    async def _text(self, message: Message) -> str:
+        room = self.span.room
+        if message.author.kind is AuthorKind.SELF and (report := await room.store.turns.report(message)):
+            failure = room.texts(f"chat.failed.{report.failure}") if report.failure else ""
+            return f"{message.text}\n\n{failure}".strip()
+        return message.text
 
     @contextlib.contextmanager
     def _come_what_may(self) -> Iterator[None]:

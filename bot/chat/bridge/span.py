@@ -10,12 +10,32 @@ from bot.core.messages import Home, Incoming, Place, platform_of
 from bot.core.platform import Platform
 from bot.core.splitting import split_message
 from bot.core.transcript import plain_name
+from bot.core.voices import NEEDS_THE_MARGIN, Face, Prefixed, Voice, with_face
 from repositories.bridges import Bridge
 from repositories.crossings import Crossings
-from repositories.records import Member, Role
+from repositories.records import AuthorKind, Member, Role
 
 MARKUP = re.compile(r"[*_~`|\\<>]")
-STARTS_A_BLOCK = re.compile(r"```|~~~|[>#]|[-*+] |\d+\. |\|")
+
+
+@dataclass(frozen=True)
+class Copier:
+    """Posts one author's words on one side: under a face with their name, or else after a label."""
+
+    platform: Platform
+    where: str
+    voice: Voice
+    mark: str = ""
+    label: str = ""
+    face: str = ""
+
+    def texts(self, text: str) -> list[str]:
+        """As many as it takes. A fence is one only at the start of a line."""
+        parts = split_message(self.platform.format(text), self.voice.traits.message_length - 2)
+        return [self.mark + ("\n" if self.mark and NEEDS_THE_MARGIN.match(part) else "") + part for part in parts]
+
+    def is_its_own(self, post: Incoming) -> bool:
+        return post.author.name == self.face or post.text.startswith(self.mark + self.label)
 
 
 @dataclass(frozen=True)
@@ -29,22 +49,20 @@ class Span:
     def crossings(self) -> Crossings:
         return self.room.store.crossings(self.bridge)
 
-    def side(self, is_inbound: bool) -> tuple[Platform, str]:
-        """The platform and the conversation in which such copies are posted."""
-        return (self.near, self.room.id) if is_inbound else (self.far, self.bridge.room_id)
-
     def key(self, *parts: object) -> str:
         return hashlib.sha256(repr((self.bridge.room_id, *parts)).encode()).hexdigest()[:24]
 
-    def copy_texts(self, author: Member, text: str, is_inbound: bool) -> list[str]:
-        """What somebody said, under their name, in as many messages as it takes."""
-        name = MARKUP.sub("", plain_name(author.name)).strip() or "?"
-        label = self.room.texts("bridge.label.inbound" if is_inbound else "bridge.label.outbound", name=name)
-        platform, gap = self.side(is_inbound)[0], "\n" if STARTS_A_BLOCK.match(text) else " "
-        parts = split_message(platform.format(f"{label}{gap}{text}"), platform.traits.message_length - 2)
-        mark = mark_for(platform)
-        # A fence is one only at the start of a line.
-        return [mark + ("\n" if mark and STARTS_A_BLOCK.match(part) else "") + part for part in parts]
+    def copier(self, author: Member, is_inbound: bool, *, is_reply: bool = False) -> Copier:
+        """A post under a face cannot quote, so a reply gets none."""
+        platform, where = (self.near, self.room.id) if is_inbound else (self.far, self.bridge.room_id)
+        if author.kind is AuthorKind.SELF and not author.persona_id:
+            return Copier(platform, where, platform)
+        name, texts = MARKUP.sub("", plain_name(author.name)).strip() or "?", self.room.texts
+        label = texts("bridge.label.inbound" if is_inbound else "bridge.label.outbound", name=name)
+        mark = "" if author.persona_id else _mark_for(platform)  # a reply to a persona's copy is for the bot
+        voice, face = Prefixed(platform, label, mark), Face(texts("bridge.label.face", name=name))
+        shown = voice if is_reply else with_face(face, voice, platform, where)
+        return Copier(platform, where, shown, mark, label, face.name)
 
     async def as_said_here(self, message: Incoming) -> Incoming:
         """Whatever people are in the Matrix room, in the conversation they are members without a role."""
@@ -54,7 +72,7 @@ class Span:
         return replace(message, place=place, role=Role.MEMBER, role_ids=frozenset(), reply_to=reply_to)
 
 
-def mark_for(platform: Platform) -> str:
+def _mark_for(platform: Platform) -> str:
     """A platform that takes no keys never hands our own messages back, and the mark could spoil its markup."""
     return COPY_MARK if platform.traits.sends_once_per_key else ""
 

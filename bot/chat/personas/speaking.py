@@ -6,10 +6,11 @@ from functools import partial
 
 from bot.chat.rooms import Room
 from bot.core.platform import Platform
-from bot.core.voices import Face, HasEmoji, Prefixed, ShowsFaces, Voice
+from bot.core.voices import Face, HasEmoji, Prefixed, Voice, with_face
 from repositories.personas import Persona
 from repositories.records import DEFAULT_PERSONA
 
+MARKUP = re.compile(r"[*_~|\\]")
 # Code and finished markup come first, so that they are passed over.
 SHORTCODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`|<a?:\w+:\d+>|:(?P<name>\w+):", re.DOTALL)
 
@@ -17,9 +18,9 @@ SHORTCODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`|<a?:\w+:\d+>|:(?P<name>\w+):
 def voice_of(persona: Persona, room: Room, platform: Platform) -> Voice:
     if persona.id == DEFAULT_PERSONA:
         return platform
-    prefixed = Prefixed(platform, persona.name)
+    prefixed = Prefixed(platform, f"**{MARKUP.sub(' ', persona.name).strip()}:**")
     face = Face(persona.name, persona.avatar_url, persona.avatar_id, partial(room.store.personas.avatar, persona))
-    return platform.voice(room.id, face, prefixed) if isinstance(platform, ShowsFaces) else prefixed
+    return with_face(face, prefixed, platform, room.id)
 
 
 def emoji_in(room: Room, platform: Platform) -> Mapping[str, str]:
