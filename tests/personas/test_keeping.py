@@ -1,5 +1,6 @@
 """Making personas, and what each knows."""
 
+from tests.memory.test_extraction import extract
 from tests.personas.troupe import answered_by, own_lines, picture, posts
 from tests.support.discord_objects import File
 from tests.support.model import Calls
@@ -139,3 +140,20 @@ async def test_conditioning_is_bounded_reviewed_and_erased(world):
     assert "less salt" in (await world.command(world.ben, "privacy view")).text
     await world.command(world.ben, "privacy erase", confirm=True)
     assert world.query("SELECT reason FROM conditioning") == [("staffword",)]
+
+
+async def test_with_the_setting_an_extracted_fact_is_known_to_those_who_were_there(world):
+    await world.configure(persona_own_scenes=True, extraction="on")
+    await world.say(world.ben, "Mira, I have moved")
+    await extract(world, {"text": "Ben lives in Lisbon", "about": "Ben", "sources": [1]})
+    await world.command(world.ada, "scene end")
+
+    assert "Lisbon" in await prompt_of(world, "Mira")
+    await world.command(world.ada, "scene end")
+    world.model.will(Calls("search_memory", {"query": "where Ben lives"}))
+    await prompt_of(world, "Otto")
+    assert "Lisbon" not in world.model.last.text
+    assert "Lisbon" in (await world.command(world.ben, "memory list")).text
+    world.model.will(Calls("remember", {"text": "Ben lives in Lisbon", "about": "Ben"}))
+    await prompt_of(world, "Otto")
+    assert "Ben lives in Lisbon" in await prompt_of(world, "Otto")

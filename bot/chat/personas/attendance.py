@@ -1,15 +1,18 @@
 """Holds what a persona recalls to the scenes that it took part in, where a group wants that."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 from bot.chat.rooms import Room
 from bot.config.personas import OWN_SCENES_ONLY
 from repositories.audience import Audience
-from repositories.records import Message
+from repositories.facts import Fact
+from repositories.records import Message, Position
 from repositories.story import Scene, Story, Stretch
 
 WIDER_SEARCH = 4
+Item = TypeVar("Item", Message, Fact)
 
 
 def keeps_to_itself(room: Room) -> bool:
@@ -22,16 +25,29 @@ def widened(room: Room, limit: int) -> int:
 
 
 async def witnessed(room: Room, messages: Sequence[Message]) -> list[Message]:
+    return await _witnessed(room, messages, lambda message: message.position)
+
+
+async def known_facts(room: Room) -> Sequence[Fact]:
+    """A fact that was picked out of the chatter is known to those who heard it said."""
+    facts = await room.store.facts.current(room.audience)
     if not keeps_to_itself(room):
-        return list(messages)
-    kept: set[Message] = set()
-    for conversation_id in {message.conversation_id for message in messages}:
+        return facts
+    heard = await _witnessed(room, [each for each in facts if each.is_extracted], lambda fact: Position(fact.at, 0))
+    ids = {fact.id for fact in heard}
+    return [fact for fact in facts if not fact.is_extracted or fact.known_to or fact.id in ids]
+
+
+async def _witnessed(room: Room, items: Sequence[Item], position: Callable[[Item], Position]) -> list[Item]:
+    if not keeps_to_itself(room):
+        return list(items)
+    attended: dict[str, set[Stretch]] = {}
+    for conversation_id in {item.conversation_id for item in items}:
         story = await room.store.recaps.story(Audience(conversation_id))
-        there = [message for message in messages if message.conversation_id == conversation_id]
-        scenes = [scene for scene in story.scenes if any(_holds(scene.stretch, message) for message in there)]
-        attended = await _attended(room, conversation_id, scenes)
-        kept.update(message for message in there if any(_holds(stretch, message) for stretch in attended))
-    return [message for message in messages if message in kept]
+        there = [position(item) for item in items if item.conversation_id == conversation_id]
+        scenes = [scene for scene in story.scenes if any(_holds(scene.stretch, each) for each in there)]
+        attended[conversation_id] = await _attended(room, conversation_id, scenes)
+    return [item for item in items if any(_holds(each, position(item)) for each in attended[item.conversation_id])]
 
 
 async def as_witnessed(room: Room, story: Story) -> Story:
@@ -52,5 +68,5 @@ async def _attended(room: Room, conversation_id: str, scenes: Sequence[Scene]) -
     )
 
 
-def _holds(stretch: Stretch, message: Message) -> bool:
-    return stretch.after < message.position <= stretch.through
+def _holds(stretch: Stretch, position: Position) -> bool:
+    return stretch.after < position <= stretch.through
