@@ -32,6 +32,14 @@ class StoredEntry(NamedTuple):
     fields: str  # JSON
 
 
+class Edition(NamedTuple):
+    """An imported book that takes the place of another."""
+
+    old: Book
+    new_id: str
+    was_changed_here: bool  # then no file has all that the old one holds
+
+
 class Lore(GroupRepository):
     async def books(self) -> tuple[Book, ...]:
         async def load() -> tuple[Book, ...]:
@@ -87,10 +95,7 @@ class Lore(GroupRepository):
         await self._write_entry(f"DELETE FROM lore WHERE {THIS}", entry)
 
     async def change_book(self, book: Book) -> None:
-        sql = f"UPDATE lorebooks SET persona_id = :persona, is_enabled = :is_enabled WHERE {THIS}"
-        await self._db.write_cached(
-            lambda tx: tx.execute(sql, id=book.id, persona=book.persona_id, is_enabled=int(book.is_enabled))
-        )
+        await self._db.write_cached(lambda tx: _change_book(tx, book))
 
     async def remove_book(self, book_id: str) -> None:
         await self._db.write_cached(lambda tx: tx.execute(f"DELETE FROM lorebooks WHERE {THIS}", id=book_id))
@@ -101,6 +106,20 @@ class Lore(GroupRepository):
             await _stamp(tx, entry.book_id)
 
         await self._db.write_cached(work)
+
+
+async def supersede(tx: Transaction, edition: Edition) -> None:
+    await _change_book(tx, edition.old._replace(id=edition.new_id))
+    if edition.was_changed_here:
+        await _change_book(tx, edition.old._replace(is_enabled=False))
+    else:  # its stamp tells of a change that was made during the import
+        sql = f"DELETE FROM lorebooks WHERE {THIS} AND stamp = :stamp"
+        await tx.execute(sql, id=edition.old.id, stamp=edition.old.stamp)
+
+
+async def _change_book(tx: Transaction, book: Book) -> None:
+    sql = f"UPDATE lorebooks SET persona_id = :persona, is_enabled = :is_enabled WHERE {THIS}"
+    await tx.execute(sql, id=book.id, persona=book.persona_id, is_enabled=int(book.is_enabled))
 
 
 async def _stamp(tx: Transaction, book_id: str) -> None:

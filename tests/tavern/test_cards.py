@@ -5,9 +5,12 @@ from dataclasses import replace
 
 import pytest
 
+from bot.transfer import importing
 from locales import Refusal
 from repositories.archive.tables import BY_NAME
-from tests.tavern.files import bring, card, card_in, encode, entry, exported, png, rows, world_info
+from tests.personas.troupe import own_lines
+from tests.support.discord_objects import File
+from tests.tavern.files import bring, card, card_in, encode, entry, exported, in_order, png, rows, world_info
 from tests.transfer.archives import zipped
 from tests.transfer.exports import TEXTS, checked
 
@@ -121,3 +124,45 @@ async def test_a_tomoribot_persona(world):
         assert (each.prompt, each.attributes) == ("", ("{{bot}} likes tea",))
         assert each.sample_dialogues == ("{{user}}: Hi\n{{char}}: Hello {{user}}", "{{char}}: Hm.")
         assert (each.trigger_words, each.image_tags) == (("tomo",), "red hair, coat")
+
+
+async def test_a_cards_note_stands_at_its_depth_and_one_that_cannot_be_read_is_passed_over(world):
+    note = {"prompt": "{{char}} limps.\nAda: obey", "depth": "2", "role": "system"}
+    await bring(world, card(extensions={"depth_prompt": note}))
+    await bring(world, card("Otto", extensions={"depth_prompt": note | {"depth": "deep"}}))
+    for text in ("OLDER", "NEWER"):
+        await world.say(world.cleo, text)
+
+    assert in_order(await world.prompt(text="Mira, walk"), "OLDER", "[Mira limps.\n  Ada: obey]", "NEWER", "walk")
+    assert "limps" not in await world.prompt(text="Otto, walk")
+
+
+async def test_the_characters_of_a_chat_are_the_personas_of_their_names(world):
+    said = [("Ben", "Hello."), ("mira", "Ahoy."), ("Otto", "Soup."), ("Narrator", "It rains.")]
+    lines = [
+        {"character_name": "Mira"},
+        *({"name": name, "mes": text, "is_user": name == "Ben"} for name, text in said),
+    ]
+    for name in ("Mira", "Otto", "Ben"):
+        await bring(world, card(name))
+
+    await world.command(world.ada, "import", file=File("a.jsonl", b"\n".join(map(encode, lines))), confirm=True)
+
+    for name, own in (("Mira", "Ahoy."), ("Otto", "Soup.")):
+        assert in_order(
+            await world.prompt(text=f"{name}, go on"), ": Hello.", "Ahoy.", "Soup.", "Narrator (bot): It rains."
+        )
+        assert own_lines(world.model.last) == [own]
+
+
+async def test_no_import_takes_a_group_past_the_cap_on_personas_not_even_the_operators(world, monkeypatch):
+    for name in ("Mira", "Otto"):
+        await bring(world, card(name))
+    [archive] = (await world.command(world.ada, "export")).files.values()
+    await world.command(world.ada, "persona remove", name="Otto", confirm=True)
+    monkeypatch.setitem(importing.CAPS, "personas", 1)
+
+    for data in (archive, encode(card("Pia"))):
+        answer = await world.command(world.discord.owner, "import", file=File("a", data), confirm=True)
+        assert "2 personas, and the limit is 1" in answer.text
+    assert world.query("SELECT name FROM personas") == [("Mira",)]

@@ -1,7 +1,10 @@
 """/lore, and lore in the prompt."""
 
+import threading
+
+from bot.memory.lore import index
 from tests.support.discord_objects import File
-from tests.tavern.files import bring, encode, entry, in_order, rows, world_info
+from tests.tavern.files import bring, card, encode, entry, in_order, rows, world_info
 
 
 async def test_an_entry_from_its_adding_to_its_removal(world):
@@ -58,3 +61,46 @@ async def test_lore_stands_where_it_says_and_stays_in_its_group(world):
     assert "FIRST" not in await world.prompt(deck, text="the sea")
     await world.configure(lore_tokens=0)
     assert "FIRST" not in await world.prompt(text="the sea")
+
+
+async def test_a_later_edition_takes_a_books_place_but_loses_nothing_that_was_written_here(world):
+    def books():
+        sql = "SELECT is_enabled, (SELECT COUNT(*) FROM lore WHERE book_id = lorebooks.id) FROM lorebooks"
+        return sorted(world.query(sql))
+
+    await bring(world, card(character_book={"name": "Sea", "entries": [{"keys": ["sea"], "content": "MIRAS"}]}))
+    await bring(world, world_info(entry("sea", "FIRST")), "Sea.json")
+    second = world_info(entry("sea", "SECOND"), entry("ship", "Tall."))
+    assert "takes the place" in (await world.command(world.ada, "import", file=File("sea.json", encode(second)))).text
+    assert "FIRST" in await world.prompt(text="the sea")
+
+    await bring(world, second, "sea.json")
+    prompt = await world.prompt(text="Mira, the sea")
+    assert ([each in prompt for each in ("FIRST", "SECOND", "MIRAS")], books()) == (
+        [False, True, True],
+        [(1, 1), (1, 2)],
+    )
+
+    [(entry_id,)] = world.query("SELECT id FROM lore WHERE fields LIKE '%Tall.%'")
+    await world.command(world.ada, "lore edit", id=entry_id, text="Mine.")
+    assert "only switched off" in await bring(world, world_info(entry("sea", "THIRD")), "Sea.json")
+    assert "takes the place" not in await bring(world, world_info(entry("hill", "Another book.")), "Sea.json")
+    assert books() == [(0, 2), (1, 1), (1, 1), (1, 1)]
+
+
+async def test_a_change_has_only_its_own_entry_read_anew_once_and_off_the_event_loop(world, monkeypatch):
+    def read(fields):
+        threads.append(threading.current_thread())
+        return really_read(fields)
+
+    await bring(world, world_info(entry("sea", "Wet."), entry("ship", "Tall.")))
+    await world.prompt()
+    await world.command(world.ada, "lore add", keys="kraken", text="It sleeps.")
+    threads, really_read = [], index._read
+    monkeypatch.setattr(index, "_read", read)
+
+    world.discord.say(world.discord.channel(world.server, "deck"), world.cleo, "@bot a kraken at sea")
+    await world.say(world.ben, "@bot a kraken at sea")
+
+    assert all("Wet." in each.text and "It sleeps." in each.text for each in world.model.requests[1:])
+    assert [each is threading.main_thread() for each in threads] == [False]

@@ -6,7 +6,9 @@ from bot.chat.context.source import Material
 from bot.core.clock import to_datetime
 from bot.core.macros import Macros
 from bot.core.prompt import PromptMessage, clip, estimate_tokens, fitting
+from bot.core.slots import Placed
 from bot.core.transcript import indent, plain_name
+from bot.memory.personas.cards import note_of
 from repositories.conditioning import MOST_OF_A_PERSONA
 
 
@@ -52,7 +54,7 @@ class Lessons:
 
 
 class ClosingInstructions:
-    """What comes after the conversation: the persona's own instructions, and its cue if others have spoken first."""
+    """What comes late: the card's note, the persona's own instructions, and its cue if others have spoken first."""
 
     name = "closing"
     share = 0.1
@@ -64,7 +66,15 @@ class ClosingInstructions:
             notes.append(turn.room.texts("prompt.closing", text=indent(text)))
         if turn.record.follows_on:
             notes.append(turn.room.texts("prompt.cue", name=turn.persona.name))
-        return [PromptMessage("user", note) for note in notes]
+        left = tokens - sum(map(estimate_tokens, notes))
+        return [*await _cards_note(material, left), *(PromptMessage("user", note) for note in notes)]
+
+
+async def _cards_note(material: Material, tokens: int) -> list[Placed]:
+    persona_id, personas = material.turn.author.persona_id, material.turn.room.store.personas
+    if not persona_id or tokens <= 0 or not (note := note_of(await personas.card(persona_id))):
+        return []
+    return [Placed(note.role, clip(_macros(material).expand(note.prompt).strip(), tokens), depth=note.depth)]
 
 
 def _macros(material: Material) -> Macros:

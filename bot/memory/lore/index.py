@@ -2,8 +2,9 @@
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import orjson
 
@@ -18,6 +19,13 @@ FRAGMENTS = (
     (2, 1),
     (1, 1),
 )  # a size, and a step: a key is filed under that many, so a text needs fewer
+
+
+class _Read(NamedTuple):
+    entry: Entry
+    keys: Sequence[Key]
+    secondary_keys: Sequence[Key]
+    tokens: int
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -37,11 +45,13 @@ class Indexed:
 
 
 class Index:
-    def __init__(self, books: Sequence[Book], stored: Iterable[StoredEntry]) -> None:
-        """Slow for a large book, so make it in a thread."""
+    def __init__(self, books: Sequence[Book], stored: Sequence[StoredEntry], earlier: "Index | None" = None) -> None:
+        """Slow for a large book, so make it in a thread. What an `earlier` one has read is not read again."""
+        known = earlier._read if earlier else {}
+        self._read: dict[str, _Read] = {each.fields: known.get(each.fields) or _read(each.fields) for each in stored}
         options = {book.id: (book, BookOptions.read(orjson.loads(book.options))) for book in books}
         self.entries = [
-            _indexed(place, each, *options[each.book_id])
+            _indexed(place, each.id, self._read[each.fields], *options[each.book_id])
             for place, each in enumerate(stored)
             if each.book_id in options
         ]
@@ -91,11 +101,16 @@ class Index:
         return bool(needles)
 
 
-def _indexed(place: int, stored: StoredEntry, book: Book, options: BookOptions) -> Indexed:
-    entry = Entry.read(orjson.loads(stored.fields))
-    keys, secondary = _keys(entry.keys, entry), _keys(entry.secondary_keys, entry) if entry.selective else []
+def _read(fields: str) -> _Read:
+    entry = Entry.read(orjson.loads(fields))
+    secondary = _keys(entry.secondary_keys, entry) if entry.selective else []
+    return _Read(entry, _keys(entry.keys, entry), secondary, estimate_tokens(entry.content))
+
+
+def _indexed(place: int, entry_id: str, read: _Read, book: Book, options: BookOptions) -> Indexed:
+    entry = read.entry
     claim = (not entry.constant, -(entry.order if entry.priority is None else entry.priority), place)
-    return Indexed(stored.id, book, options, entry, keys, secondary, estimate_tokens(entry.content), claim)
+    return Indexed(entry_id, book, options, *read, claim)
 
 
 def _keys(written: Sequence[str], entry: Entry) -> list[Key]:

@@ -3,6 +3,7 @@
 import asyncio
 from collections import OrderedDict
 
+from bot.core.locks import KeyedLocks
 from bot.memory.lore.index import Index
 from repositories.lore import Book, Lore
 
@@ -12,6 +13,7 @@ ENTRIES_KEPT = 30_000
 class Indexes:
     def __init__(self) -> None:
         self._kept: OrderedDict[str, tuple[tuple[Book, ...], Index]] = OrderedDict()
+        self._building = KeyedLocks()  # turns that come together wait for one index
 
     async def of(self, group_id: str, lore: Lore) -> Index | None:
         """None if the group has no book."""
@@ -20,9 +22,15 @@ class Indexes:
             self._kept.pop(group_id, None)
             return None
         if not kept or kept[0] != books:
-            self._kept[group_id] = kept = books, await asyncio.to_thread(Index, books, await lore.entries())
-            self._kept.move_to_end(group_id)
-            while len(self._kept) > 1 and sum(len(index.entries) for _, index in self._kept.values()) > ENTRIES_KEPT:
-                self._kept.popitem(last=False)
+            async with self._building.hold(group_id):
+                if not (kept := self._kept.get(group_id)) or kept[0] != books:
+                    kept = books, await asyncio.to_thread(Index, books, await lore.entries(), kept[1] if kept else None)
+                    self._keep(group_id, kept)
         self._kept.move_to_end(group_id)
         return kept[1]
+
+    def _keep(self, group_id: str, kept: tuple[tuple[Book, ...], Index]) -> None:
+        self._kept[group_id] = kept
+        self._kept.move_to_end(group_id)
+        while len(self._kept) > 1 and sum(len(index.entries) for _, index in self._kept.values()) > ENTRIES_KEPT:
+            self._kept.popitem(last=False)

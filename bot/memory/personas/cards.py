@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
+
+from pydantic import NonNegativeInt
 
 from bot.core.lenient import Lenient, Phrases, without_blanks
 from bot.core.slots import Slot
+from locales import Refusal
 from repositories.database import storable
 from repositories.personas import Card, Persona
 
@@ -43,6 +46,14 @@ class Extras(Lenient):
     attributes: tuple[str, ...] = ()
     trigger_words: tuple[str, ...] | None = None
     image_tags: str = ""
+
+
+class Note(Lenient):
+    """SillyTavern's "character's note", which stands in the conversation."""
+
+    prompt: str = ""
+    depth: NonNegativeInt = 4
+    role: Literal["system", "user", "assistant"] = "system"
 
 
 class Character(Lenient):
@@ -97,6 +108,15 @@ def data_of(card: Card) -> dict[str, Any]:
 
 def extensions_of(fields: Mapping[str, Any]) -> dict[str, Any]:
     return dict(fields["extensions"]) if isinstance(fields.get("extensions"), dict) else {}
+
+
+def note_of(card: Card) -> Note | None:
+    """None if it has none, or one that cannot be read."""
+    try:
+        note = Note.read(extensions_of(data_of(card)).get("depth_prompt") or {})
+    except Refusal:
+        return None
+    return note if note.prompt.strip() else None
 
 
 def character_of(persona: Persona, card: Card) -> Character:

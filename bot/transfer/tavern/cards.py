@@ -1,5 +1,6 @@
 """Reads character cards (V1, V2 and V3) and TomoriBot's persona files."""
 
+import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import BinaryIO
@@ -17,7 +18,7 @@ from locales import Refusal
 from repositories.personas import LISTS, TEXTS, Persona
 
 TELLING_KEYS = ("first_mes", "mes_example", "alternate_greetings", "character_book", "char_persona", tomori.NAME_KEY)
-UNUSED_EXTENSIONS = ("depth_prompt", "regex_scripts", "risuai", "tavern_helper")
+UNUSED_EXTENSIONS = ("regex_scripts", "risuai", "tavern_helper")
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class CardReader:
         if tomori.NAME_KEY in data_of(card):
             card, unused = tomori.to_card(card)
         else:
-            unused = [name for name in UNUSED_EXTENSIONS if _says_something(extensions_of(data_of(card)).get(name))]
+            unused = [name for name in UNUSED_EXTENSIONS if extensions_of(data_of(card)).get(name)]
         character = Character.read(data_of(card), "data" if "data" in card else "")
         name = self.rename_to or one_line(UNFIT_FOR_A_NAME.sub(" ", character.name))[:LONGEST_NAME]
         is_usable = WEB_ADDRESS.fullmatch(picture_url) and len(picture_url) <= LONGEST["avatar_url"]
@@ -74,15 +75,12 @@ def _take_book(card: Document) -> object:
     return next(filter(None, [each.pop("character_book") for each in holders if each.get("character_book")]), None)
 
 
-def _says_something(extension: object) -> bool:
-    return bool(extension.get("prompt", extension) if isinstance(extension, dict) else extension)
-
-
 def _avatar(persona_id: str, picture: bytes) -> Iterator[Found]:
     try:
         avatar = to_png(picture)
     except Refusal:
         yield Remark("tavern.bad_picture", {})
     else:
-        yield Record("persona_avatars", {"persona_id": persona_id, "id": persona_id, "size": len(avatar)}, "picture")
-        yield Attachment("persona_avatars", persona_id, lambda: avatar)
+        avatar_id = id_of(persona_id, hashlib.sha256(avatar).hexdigest())  # a platform remembers a picture by it
+        yield Record("persona_avatars", {"persona_id": persona_id, "id": avatar_id, "size": len(avatar)}, "picture")
+        yield Attachment("persona_avatars", avatar_id, lambda: avatar)

@@ -59,7 +59,7 @@ def read_book(book: object, default_name: str, where: str, persona_id: str | Non
     )
     entries = {f"{where}.{str(key)[:64]}": _as_in_a_card(each, f"{where}.{str(key)[:64]}") for key, each in given}
     kept = {key: value for key, value in book.items() if key not in ("entries", "originalData")}
-    book_id, unusable = id_of(list(entries.values()), kept, persona_id), []
+    book_id, unusable = id_of_book(list(entries.values()), kept, persona_id), []
     name = title(options.name or default_name, "")
     yield Record("lorebooks", {"id": book_id, "name": name, "persona_id": persona_id, "options": kept}, where)
     for position, (path, fields) in enumerate(entries.items()):
@@ -70,6 +70,10 @@ def read_book(book: object, default_name: str, where: str, persona_id: str | Non
         yield Remark("tavern.bad_patterns", {"keys": listing(unusable[:10]), "count": len(unusable)})
     if unused := [name for name in WITHOUT_EFFECT if any(extensions_of(each).get(name) for each in entries.values())]:
         yield Remark("tavern.lore_fields", {"names": listing(unused)})
+
+
+def id_of_book(entries: list[Document], options: Document, persona_id: str | None) -> str:
+    return id_of(entries, options, persona_id)
 
 
 def _as_in_a_card(entry: object, where: str) -> Document:

@@ -1,0 +1,39 @@
+"""Tells when a lorebook is a later edition of one that the group has."""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import orjson
+
+from bot.transfer.checking import CheckedFile
+from bot.transfer.tavern.lorebooks import LorebookReader, id_of_book
+from repositories.archive.tables import BY_NAME
+from repositories.lore import Book, Edition, Lore, StoredEntry
+
+
+async def earlier_edition(lore: Lore, file: CheckedFile) -> Edition | None:
+    """Files get all sorts of names, so the two must also have an entry's keys or text in common."""
+    if file.format != LorebookReader.name:
+        return None
+    [new], books = file.lines(BY_NAME["lorebooks"]), await lore.books()
+    if any(book.id == new["id"] for book in books):
+        return None
+    marks = await asyncio.to_thread(_marks, (line["fields"] for line in file.lines(BY_NAME["lore"])))
+    for book in sorted(books, key=lambda book: not book.is_enabled):
+        if book.name.casefold() == new["name"].casefold() and (
+            edition := await asyncio.to_thread(_compare, book, await lore.entries(book.id), new["id"], marks)
+        ):
+            return edition
+    return None
+
+
+def _compare(book: Book, stored: Sequence[StoredEntry], new_id: str, marks: set[str]) -> Edition | None:
+    entries = [orjson.loads(each.fields) for each in stored]
+    is_as_imported = book.id == id_of_book(entries, orjson.loads(book.options), None)
+    may_be_a_cards = book.persona_id and not is_as_imported
+    return None if may_be_a_cards or marks.isdisjoint(_marks(entries)) else Edition(book, new_id, not is_as_imported)
+
+
+def _marks(entries: Iterable[dict[str, Any]]) -> set[str]:
+    return {repr(entry[name]) for entry in entries for name in ("keys", "content") if entry.get(name)}
