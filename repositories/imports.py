@@ -15,6 +15,7 @@ from repositories.groups import Group
 from repositories.import_batches import insert_details, insert_messages
 from repositories.import_checks import measure, require_room, require_sound_replies
 from repositories.import_steps import GROUP, note_step
+from repositories.lore import Edition, supersede
 from repositories.scope import GroupRepository, GroupScope
 
 ADDED, KNOWN, OPTED_OUT = "added", "known", "opted_out"
@@ -49,6 +50,7 @@ class Terms:
     replaces: bool = False
     by_operator: bool = True  # then the file's word on the consent of known members counts, and reminders are replaced
     quotas: Mapping[str, int] = field(default_factory=dict)  # by the name of a measure
+    edition: Edition | None = None
 
 
 class Imports(GroupRepository):
@@ -154,6 +156,8 @@ class Import:
                 if table not in (CONVERSATIONS, MEMBERS):
                     for line in lines(table):
                         await writer.add(table, line)
+            if terms.edition:
+                await supersede(tx, terms.edition)
             for sql in TIDYING:
                 await tx.execute(sql, last=writer.last_provenance)
             await self._take_windows(tx, lines(CONVERSATIONS))

@@ -1,17 +1,27 @@
 import functools
+import gc
 import logging
 import os
 import ssl
+import tomllib
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from bot.providers import catalogue
 from init.environment import Environment
 from locales import catalog
 from tests.support.database import drop_databases
 from tests.support.world import World
 
 SHARED = Path(__file__).parent.parent.parent / "shared"
+
+
+def pytest_collection_finish():
+    """Each test builds a bot and drops it, and the collector would walk all modules and tests again for that."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(autouse=True)
@@ -29,10 +39,11 @@ def _no_database_is_left():
 
 @pytest.fixture(autouse=True, scope="session")
 def _files_are_read_once():
-    """Reading the texts and the root certificates is most of what starting a bot costs."""
+    """Reading the texts, the models' facts and the root certificates is most of what starting a bot costs."""
     with pytest.MonkeyPatch.context() as patch:
         read = functools.cache(catalog.load_templates)
         patch.setattr(catalog, "load_templates", lambda language: dict(read(language)))
+        patch.setattr(catalogue, "tomllib", SimpleNamespace(loads=functools.cache(tomllib.loads)))
         patch.setattr(ssl, "create_default_context", _once_for_each_bundle(ssl.create_default_context))
         yield
 

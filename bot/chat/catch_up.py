@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -38,7 +39,9 @@ class CatchUp:
             history = await _read(room, platform, known[0].sent_at if known else None)
         if history.messages:  # an empty history may only mean that we are not allowed to read it
             await self._reconcile(room, known, parts, history)
-            await self._admit_missed(room, _with_live(history.messages, live))
+            # Only a platform that takes keys hands our own messages back.
+            ours_since = history.since if platform.traits.sends_once_per_key else math.inf
+            await self._admit_missed(room, _with_live(history.messages, live), ours_since)
 
     async def _reconcile(
         self, room: Room, known: Sequence[Message], parts: Mapping[str, int], history: _History
@@ -54,7 +57,7 @@ class CatchUp:
         if gone:
             await self.admission.delete(room.id, gone)
 
-    async def _admit_missed(self, room: Room, messages: Sequence[Incoming]) -> None:
+    async def _admit_missed(self, room: Room, messages: Sequence[Incoming], ours_since: float) -> None:
         interrupted = await room.store.queue.interrupted(room.id)
         unknown = await room.store.timeline.unknown(room.id, [message.id for message in messages])
         missed = []
@@ -63,6 +66,8 @@ class CatchUp:
                 await room.store.turns.add_part(interrupted.id, message.id)  # sent, but not yet written down
             else:
                 missed.append(message)
+        if interrupted and interrupted.horizon_at >= ours_since and not any(map(_is_a_reply, missed)):
+            await room.store.turns.note_sends_begun(interrupted.id, 0)  # what is not written down by now never went out
         # What is left of our own was sent with another database, which has answered all that came before it.
         answered = max((at for at, message in enumerate(missed) if _is_a_reply(message)), default=0)
         for at, message in enumerate(missed):

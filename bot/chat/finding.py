@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.chat.personas.attendance import widened, witnessed
+from bot.chat.personas.attendance import known_facts, widened, witnessed
 from bot.chat.rooms import Room
 from bot.core.prompt import clip
 from bot.core.transcript import Transcript, indent
@@ -56,5 +56,5 @@ class Finder:
             only_relevant=True,
         )
         messages = (await witnessed(room, messages))[:MOST_MESSAGES]
-        facts = most_relevant(await room.store.facts.current(room.audience), query)[:MOST_FACTS]
+        facts = most_relevant(await known_facts(room), query)[:MOST_FACTS]
         return Found(facts, messages, await find_excerpts(room.store.documents, query, room.audience, MOST_EXCERPTS))

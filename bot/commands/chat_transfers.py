@@ -19,7 +19,6 @@ from bot.core.messages import platform_of
 from bot.core.platform import Platform, PlatformError
 from bot.core.readers import KnowsReaders
 from bot.core.uploads import Upload
-from bot.memory.personas.saving import MOST_PERSONAS
 from bot.transfer.archive.writing import Exporter
 from bot.transfer.checking import CheckedFile, Reading, Vet, check_file
 from bot.transfer.importing import Importer
@@ -28,7 +27,7 @@ from bot.transfer.report import make_report, summarise
 from bot.transfer.sillytavern_chat.writing import ChatExporter
 from bot.transfer.whatsapp.dates import DateOrder
 from locales import Refusal
-from repositories import lore, presets
+from repositories import lore
 from repositories.archive.selection import Selection, Sight
 from repositories.archive.table import Part
 from repositories.conversations import Conversation
@@ -224,10 +223,6 @@ def _quotas(room: Room, limits: Limits) -> dict[str, int]:
         "documents": room.settings[DOCUMENT_LIMIT],
         "reminders": QUOTAS[Kind.REMINDER].of_a_member,
         "prompts": QUOTAS[Kind.PROMPT].of_a_group,
-        "personas": MOST_PERSONAS,
-        "lorebooks": lore.MOST_BOOKS,
-        "lore": lore.MOST_ENTRIES,
         "lore_size": lore.MOST_MEGABYTES,
-        "presets": presets.MOST_PRESETS,
         **limits.quotas,
     }

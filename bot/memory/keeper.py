@@ -43,6 +43,7 @@ class Keeper:
             replace(self.provenance, author=subject) if subject and subject in self.fellow_askers else self.provenance
         )
         known = [each for each in await self.store.facts.current(self.audience) if each.known_to in (None, known_to)]
+        known = [each for each in known if not (known_to and each.is_extracted)]  # it may not have heard those
         if twin := find_twin(known, text, subject, provenance.author):
             return twin.id
         return await self.store.facts.add(

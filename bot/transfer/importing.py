@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bot.memory.personas.saving import MOST_PERSONAS
 from bot.transfer.checking import CheckedFile
 from bot.transfer.overlap import continuations
 from bot.transfer.placing import Placement, Placer, Visitor
@@ -15,7 +16,9 @@ from bot.transfer.reader import Remark
 from bot.transfer.screening import Screen
 from bot.transfer.sillytavern_chat.seating import seat_remarks
 from bot.transfer.snapshots import take_snapshot
+from bot.transfer.tavern.editions import earlier_edition
 from locales import Refusal
+from repositories import lore, presets
 from repositories.archive.selection import Selection
 from repositories.archive.table import EVERYTHING, Fields, Table
 from repositories.archive.tables import BY_NAME, CONVERSATIONS, MEMBERS, MESSAGES, TABLES
@@ -27,6 +30,13 @@ from repositories.storage import GroupStore, Storage
 BATCH = 1000  # lines in one transaction, which a running bot has to wait for
 REST = 0.3  # of the time that a batch took
 LOCK_SECONDS = 1
+# Each turn pays for these, so they bind the operator too.
+CAPS = {
+    "personas": MOST_PERSONAS,
+    "lorebooks": lore.MOST_BOOKS,
+    "lore": lore.MOST_ENTRIES,
+    "presets": presets.MOST_PRESETS,
+}
 
 
 @dataclass(frozen=True)
@@ -72,8 +82,10 @@ class Importer:
         known = {each.id: each for each in await store.conversations.all()}
         placer = Placer(file, known, self.restricted, self.visitor)
         placements = placer.place(self.remapping, await continuations(store, file, self.at_hand))
-        screen = Screen(file, placements, {**self.aliases, **await store.identities.ties()}, self.visitor, now)
-        terms = self._terms(file, screen.member_id, now)
+        aliases, personas = {**self.aliases, **await store.identities.ties()}, await store.personas.all()
+        screen = Screen(file, placements, aliases, self.visitor, now, personas)
+        edition = None if screen.member_id else await earlier_edition(store.lore, file)
+        terms = self._terms(file, screen.member_id, edition, now)
         if self.dry_run:
             tally = await self._preview(store, screen)
         else:
@@ -94,10 +106,13 @@ class Importer:
         remarks += seat_remarks(placements, self.at_hand)
         remarks += [] if self.dry_run else await self._unheeded_wishes(store, file)
         remarks += [Remark("tavern.name_taken", {})] if tally["personas", KNOWN] and not file.origin else []
+        if edition:
+            key = "tavern.book_kept" if edition.was_changed_here else "tavern.book_replaced"
+            remarks.append(Remark(key, {"name": edition.old.name}))
         added = Counter({name: count for (name, outcome), count in tally.items() if outcome == ADDED})
         return Imported(added, list(placements.values()), [*file.remarks, *remarks], snapshot)
 
-    def _terms(self, file: CheckedFile, member_id: str | None, now: int) -> Terms:
+    def _terms(self, file: CheckedFile, member_id: str | None, edition: lore.Edition | None, now: int) -> Terms:
         origin, visitor = file.origin, self.visitor
         if self.replaces and (not origin or member_id):
             raise Refusal("transfer.cannot_replace")
@@ -105,7 +120,7 @@ class Importer:
             raise Refusal("transfer.someone_elses")
         selection = Selection(origin.parts if origin else EVERYTHING, visitor.sight if visitor else None, member_id)
         exported_at = origin.exported_at if origin else file.last or now
-        return Terms(selection, exported_at, self.replaces, not visitor, self.quotas)
+        return Terms(selection, exported_at, self.replaces, not visitor, {**CAPS, **self.quotas}, edition)
 
     async def _preview(self, store: GroupStore, screen: Screen) -> Tally:
         tally = Tally()

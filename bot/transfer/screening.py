@@ -1,7 +1,7 @@
 """Fits each line of a file to the group that it goes into, and holds back what its importer has no right to add."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from bot.core.clock import DAY
@@ -11,6 +11,7 @@ from bot.transfer.sillytavern_chat.seating import is_story, seated
 from locales import Refusal
 from repositories.archive.table import Fields, Table
 from repositories.archive.tables import CONVERSATIONS, MEMBERS, MESSAGES, PROVENANCE
+from repositories.personas import Persona
 from repositories.records import IMPORTED, SELF_ID, SYSTEM_ID, AuthorKind, Disposition, Member
 
 RESERVED_KINDS = {SELF_ID: AuthorKind.SELF, SYSTEM_ID: AuthorKind.SYSTEM}
@@ -23,6 +24,7 @@ class Screen:
     aliases: Mapping[str, Member]
     visitor: Visitor | None
     now: int
+    personas: Sequence[Persona] = ()  # the group's
     held_back: Counter[str] = field(default_factory=Counter)  # by the key of a remark
 
     @property
@@ -41,6 +43,8 @@ class Screen:
 
     def _fit(self, table: Table, line: Fields) -> Fields | str:
         """A string is the reason for leaving it out, and an empty one not worth a remark."""
+        if self.personas and not self.file.origin:
+            line = self._cast(table, line)
         if self.aliases:
             line = self._attributed(table, line)
         is_counted = table.dated_by or table.part == "config"
@@ -64,6 +68,19 @@ class Screen:
             return line | {"id": member.id, "name": member.name, "kind": member.kind.value}
         naming = (*table.member_fields, "named_by") if table.name == "scenes" else table.member_fields
         return line | {each: self.aliases[line[each]].id for each in naming if line[each] in self.aliases}
+
+    def _cast(self, table: Table, line: Fields) -> Fields:
+        """A story's character is the persona of its name, and so the bot."""
+        if table is MEMBERS and is_story(line["id"]) and self._persona(line):
+            return line | {"id": SELF_ID, "name": "", "kind": AuthorKind.SELF.value}
+        is_told = table is MESSAGES and is_story(line["conversation_id"])
+        if is_told and (persona := self._persona(self.file.members[line["author_id"]])):
+            return line | {"author_id": SELF_ID, "persona_id": persona.id, "persona_name": persona.name}
+        return line
+
+    def _persona(self, member: Fields) -> Persona | None:
+        namesakes = (each for each in self.personas if each.name.casefold() == member["name"].casefold())
+        return None if member["kind"] == AuthorKind.PERSON else next(namesakes, None)
 
     def _is_own(self, table: Table, line: Fields) -> bool:
         if not (table.member_may_import if self.visitor else table.personal):

@@ -19,6 +19,7 @@ SERVER = os.environ.get("TEST_POSTGRES_URL")
 only_on_sqlite = pytest.mark.skipif(bool(SERVER), reason="it is about SQLite alone")
 only_on_postgres = pytest.mark.skipif(not SERVER, reason="TEST_POSTGRES_URL is not set; `make test-postgres` sets it")
 _made = {}  # names, by data folder
+_blank = []  # the bytes of a new SQLite database, once one has been made
 
 
 def database_url(data_dir):
@@ -34,6 +35,20 @@ def database_url(data_dir):
 def drop_databases():
     while _made:
         on_server(SERVER, f"DROP DATABASE {_made.popitem()[1]} WITH (FORCE)")
+
+
+async def skip_migrating(data_dir):
+    """Give a folder without a database a copy of a new one."""
+    if SERVER or data_dir.exists():
+        return
+    if not _blank:
+        async with storage.open_storage(data_dir, None):
+            pass
+        _blank.append((data_dir / DATABASE_FILE).read_bytes())
+        return
+    data_dir.mkdir(0o700, parents=True)
+    (data_dir / DATABASE_FILE).touch(0o600)
+    (data_dir / DATABASE_FILE).write_bytes(_blank[0])
 
 
 def open_storage(data_dir):

@@ -19,7 +19,7 @@ from init.transports import Site, Supervisor, make_transport
 from init.wiring import assemble
 from locales import Catalog
 from repositories.storage import open_storage
-from tests.support.database import database_url, query, stored_bytes
+from tests.support.database import database_url, query, skip_migrating, stored_bytes
 from tests.support.discord import FakeDiscord
 from tests.support.loopback import eventually
 from tests.support.model import FakeModel
@@ -37,6 +37,14 @@ class Clock:
 
     def advance(self, milliseconds):
         self._now += milliseconds
+
+
+class _Given(Environment):
+    """Only what a test passes. Looking for every field in the process's variables is slow."""
+
+    @classmethod
+    def settings_customise_sources(cls, settings_cls, init_settings, **_):
+        return (init_settings,)
 
 
 class World:
@@ -73,8 +81,9 @@ class World:
         """Start the bot; if it is running, as if it had been killed first."""
         await self.kill()
         given = {name.lower(): value for name, value in (self.variables | variables).items() if value != ""}
-        environment = Environment(**given)
+        environment = _Given(**given)
         patience = Patience(environment.llm_idle_seconds, retry_seconds=(0, 0))
+        await skip_migrating(self.data_dir)
         self.storage = await self._opened.enter_async_context(open_storage(self.data_dir, environment.postgres_url))
         models = await self._opened.enter_async_context(open_models(environment, patience, self.clock))
         recall = await self._opened.enter_async_context(open_recall(environment, self.clock))

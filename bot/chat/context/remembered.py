@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from bot.chat.context.source import Material
+from bot.chat.personas.attendance import known_facts
 from bot.core.prompt import PromptMessage, estimate_tokens, fitting
 from bot.core.transcript import indent, one_line
 from bot.memory.facts import describe, most_relevant
@@ -18,7 +19,7 @@ class KnownFacts:
 
     async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
         room = material.turn.room
-        newest_first = (await room.store.facts.current(room.audience))[::-1]
+        newest_first = (await known_facts(room))[::-1]
         lines = _describe(material, newest_first, tokens)
         material.facts_shown.update(fact.id for fact in newest_first[: len(lines)])
         return [PromptMessage("system", _headed(material, lines[::-1]))] if lines else []
@@ -32,7 +33,7 @@ class RelevantFacts:
 
     async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
         room, questions = material.turn.room, material.turn.record.questions
-        rest = [fact for fact in await room.store.facts.current(room.audience) if fact.id not in material.facts_shown]
+        rest = [fact for fact in await known_facts(room) if fact.id not in material.facts_shown]
         if not rest:
             return []
         query = " ".join(question.text for question in questions)
