@@ -21,7 +21,11 @@ async def fill(storage: Storage, name: str, conversations: Iterable[str], messag
     await store.profile.ensure(name, None, now=0)
     for each in conversations:
         await store.conversations.save(Conversation(each, each, name, name, None, is_direct=False, is_open=True))
+    await append(store, messages)
+    return store
+
+
+async def append(store: GroupStore, messages: Iterable[NewMessage]) -> None:
     remaining = iter(messages)
     while batch := list(itertools.islice(remaining, AT_ONCE)):
         await asyncio.gather(*map(store.timeline.append, batch))
-    return store

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import hashlib
 import os
+import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
@@ -21,14 +22,19 @@ only_on_postgres = pytest.mark.skipif(not SERVER, reason="TEST_POSTGRES_URL is n
 _made = {}  # names, by data folder
 
 
-def database_url(data_dir):
+def database_url(data_dir, template="template1"):
     """None on SQLite."""
     if not SERVER:
         return None
     if data_dir not in _made:
         _made[data_dir] = f"kith_{hashlib.md5(bytes(data_dir)).hexdigest()}"
-        on_server(SERVER, f"CREATE DATABASE {_made[data_dir]}")
+        on_server(SERVER, f"CREATE DATABASE {_made[data_dir]} TEMPLATE {template}")
     return urlsplit(SERVER)._replace(path=_made[data_dir]).geturl()
+
+
+def copy_installation(data_dir, target):
+    database_url(target, template=_made.get(data_dir))
+    return shutil.copytree(data_dir, target)
 
 
 def drop_databases():

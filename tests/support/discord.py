@@ -214,7 +214,7 @@ class FakeDiscord:
                 elif self.close_code:
                     await socket.close(code=self.close_code)
                 elif operation == 2:
-                    self._begin_session(session, frame.json()["d"]["shard"][0])
+                    self._begin_session(session, frame.json()["d"].get("shard", [0])[0])
         finally:
             sending.cancel()
             self.sessions = {shard: each for shard, each in self.sessions.items() if each is not session}

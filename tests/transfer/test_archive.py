@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import gzip
 import json
-import shutil
 import sqlite3
 import tempfile
 from pathlib import Path
@@ -24,8 +23,7 @@ from repositories.import_steps import ImportSteps
 from repositories.imports import Import
 from repositories.provenance import Provenance
 from repositories.records import Disposition, Member, NewMessage, Verdict
-from repositories.storage import open_storage as open_sqlite
-from tests.support.database import only_on_sqlite, open_storage
+from tests.support.database import copy_installation, only_on_sqlite, open_storage
 from tests.support.model import Refuses
 from tests.support.process import kith
 from tests.transfer.archives import contents, entries, export_of, fill, import_archive, lines
@@ -182,13 +180,11 @@ async def _live(storage, steps):
 
 
 async def test_export_import_export_gives_the_same(world):
-    """On PostgreSQL, the archive goes from SQLite to there."""
-    await world.start(DATABASE_URL="")
     await fill(world)
     await world.kill()
 
     async def round_trip(folder, steps):
-        async with open_sqlite(shutil.copytree(world.data_dir, folder / "a"), None) as storage:
+        async with open_storage(copy_installation(world.data_dir, folder / "a")) as storage:
             first = await _live(storage, steps)
         async with open_storage(folder / "b") as storage:
             await import_archive(storage, NEW, first)

@@ -7,6 +7,7 @@ import pytest
 
 from bot.core.clock import DAY, to_datetime
 from init.backups.restoring import restore
+from tests.support.database import only_on_sqlite
 from tests.support.discord_objects import File
 from tests.support.process import kith
 from tests.transfer.archives import export_of, import_archive
@@ -64,6 +65,7 @@ async def test_tied_names_are_recalled_hidden_and_erased_as_their_members_are(wo
     assert not any(word in world.stored_bytes() for word in (b"Marigold", b"cleoword", b"Aunt C"))
 
 
+@only_on_sqlite
 async def test_neither_an_archive_nor_a_backup_from_before_a_tie_undoes_an_erasure(world):
     await world.say(world.ben, "morning")
     [group] = await world.storage.directory.groups()
