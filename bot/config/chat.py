@@ -38,7 +38,7 @@ FAILURE_STRATEGY = Setting(
     "failure_strategy", Choice(lambda: tuple(FailureStrategy)), FailureStrategy.KEEP_FAILED.value
 )
 CONTEXT_TOKENS = Setting("context_tokens", WholeNumber(1000, 200_000), 8000)
-HISTORY_MESSAGES = Setting("history_messages", WholeNumber(10, 1000), 100)
+HISTORY_MESSAGES = Setting("history_messages", WholeNumber(10, 1000), 200)
 REPLY_TOKENS = Setting("reply_tokens", WholeNumber(50, 32_000), 4000)
 TEMPERATURE = Setting("temperature", NumberOrAuto(0, 2), None)
 

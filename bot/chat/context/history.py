@@ -12,7 +12,7 @@ from repositories.records import AuthorKind, Message
 from repositories.timeline import Window
 from repositories.turn_queue import TurnRecord
 
-KEPT_AFTER_A_STEP = 0.6  # of what fits
+KEPT_AFTER_A_STEP = 0.5  # of what fits
 NEARLY_FULL = 0.8
 LARGEST_MESSAGE = 0.4  # of the history's tokens
 SMALLEST_MESSAGE_TOKENS = 40
