@@ -214,7 +214,7 @@ class FakeDiscord:
                 elif self.close_code:
                     await socket.close(code=self.close_code)
                 elif operation == 2:
-                    self._begin_session(session, frame.json()["d"]["shard"][0])
+                    self._begin_session(session, frame.json()["d"].get("shard", [0])[0])
                 elif operation == 6:  # no session can be resumed, so what was said meanwhile is not replayed
                     await socket.send_json({"op": 9, "d": False})
         finally:
