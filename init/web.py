@@ -12,12 +12,9 @@ from bot.web.backend import Backend
 from bot.web.metrics import Metrics
 from bot.web.server import serving
 from bot.web.visitors import Doorkeeper
-from init.environment import Environment
 from init.foundation import Foundation
 from init.transports import Supervisor
 from init.wiring import Bot
-from locales import Texts
-from repositories.storage import Storage
 
 log = Log(__name__)
 SHORTEST_TOKEN = 16
@@ -29,26 +26,22 @@ async def serving_http(base: Foundation, bot: Bot, supervisor: Supervisor) -> As
     if not (environment.http_port and supervisor.web and bot.metrics):
         yield
         return
+    owner_token = environment.api_token.get_secret_value() if environment.api_token else None
     backend = Backend(
         base.storage,
         bot.services,
         base.catalog,
-        doorkeeper(environment, base.storage, base.catalog.default),
+        Doorkeeper(base.storage.api_tokens, base.catalog.default("api.owner"), owner_token, base.clock),
         WebChat(supervisor.web, bot.inbox, bot.router),
         supervisor.running,
     )
-    if environment.api_token and len(environment.api_token) < SHORTEST_TOKEN:
+    if owner_token and len(owner_token) < SHORTEST_TOKEN:
         log.warning("api_token_short", advice=base.catalog.default("api.short_token"))
     routes = [*supervisor.webhooks(bot), *_routes(backend, bot.metrics, environment.web_address)]
     async with serving(environment.http_host, environment.http_port, routes):
         bot.inbox.connected(WEB)
         bot.services.passes.address = environment.web_address
         yield
-
-
-def doorkeeper(environment: Environment, storage: Storage, texts: Texts) -> Doorkeeper:
-    token = environment.api_token
-    return Doorkeeper(storage.api_tokens, texts("api.owner"), token.get_secret_value() if token else None)
 
 
 def _routes(backend: Backend, metrics: Metrics, address: str) -> list[web.AbstractRouteDef]:

@@ -10,10 +10,12 @@ class Allowance:
         self._each, self._overall, self._period = each, overall, period
         self._taken: deque[tuple[int, str]] = deque()
 
-    def take(self, key: str, now: int) -> bool:
+    def has_room(self, key: str, now: int) -> bool:
         while self._taken and self._taken[0][0] <= now - self._period:
             self._taken.popleft()
-        if len(self._taken) >= self._overall or sum(taker == key for _, taker in self._taken) >= self._each:
-            return False
-        self._taken.append((now, key))
-        return True
+        return len(self._taken) < self._overall and sum(taker == key for _, taker in self._taken) < self._each
+
+    def take(self, key: str, now: int) -> bool:
+        if has_room := self.has_room(key, now):
+            self._taken.append((now, key))
+        return has_room

@@ -23,7 +23,7 @@ STATUSES = {
     HTTPStatus.REQUEST_TIMEOUT: ("api.errors.too_slow",),
     HTTPStatus.CONFLICT: ("api.errors.group_selection_required", "api.errors.name_taken", "transfer.busy"),
     HTTPStatus.REQUEST_ENTITY_TOO_LARGE: ("api.errors.too_large",),
-    HTTPStatus.TOO_MANY_REQUESTS: ("transfer.too_often",),
+    HTTPStatus.TOO_MANY_REQUESTS: ("transfer.too_often", "dashboard.errors.too_many_tries"),
     HTTPStatus.INTERNAL_SERVER_ERROR: ("api.errors.internal",),
     HTTPStatus.NOT_IMPLEMENTED: ("api.errors.no_mcp",),
     HTTPStatus.SERVICE_UNAVAILABLE: ("api.errors.storage",),
@@ -38,7 +38,7 @@ def invalid(error: ValidationError) -> Refusal:
 def refused(refusal: Refusal, texts: Texts) -> web.Response:
     matching = (status for status, keys in STATUSES.items() if refusal.key.startswith(keys))
     status = next(matching, HTTPStatus.UNPROCESSABLE_ENTITY)
-    code = refusal.key.removeprefix("api.errors.").replace(".", "_").upper()
+    code = refusal.key.removeprefix("api.errors.").removeprefix("dashboard.errors.").replace(".", "_").upper()
     problem = Problem(code=code, message=storable(refusal.explain(texts)))
     challenge = {"WWW-Authenticate": "Bearer"} if status is HTTPStatus.UNAUTHORIZED else {}
     return web.json_response(text=problem.model_dump_json(), status=status, headers=challenge)

@@ -14,7 +14,8 @@ READING_SECONDS = 120
 
 async def bearer(request: web.Request, doorkeeper: Doorkeeper, *, owner_only: bool = False) -> Visitor:
     scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
-    if scheme.casefold() != "bearer" or not (visitor := await doorkeeper.identify(secret.strip())):
+    secret = secret.strip() if scheme.casefold() == "bearer" else ""
+    if not (visitor := await doorkeeper.identify(secret, request.remote or "")):
         raise Refusal("api.errors.unauthorized")
     if owner_only and not visitor.is_owner:
         raise Refusal("api.errors.owner_only")

@@ -1,13 +1,19 @@
 """Who is asking over HTTP or MCP, and how a token tells."""
 
 import hmac
-from dataclasses import dataclass, field
+from collections import deque
+from dataclasses import dataclass
 
+from bot.core.allowance import Allowance
+from bot.core.clock import MINUTE, Clock
+from locales import Refusal
 from repositories.api_tokens import InstallationApiTokens
 from repositories.database import storable
 from repositories.records import Member, Role
 
 OWNER_ID, TOKEN_ID = "api:owner", "api:{}"
+GUESSES_OF_AN_ADDRESS, GUESSES_OF_ALL, GUESS_MINUTES = 10, 100, 5
+UNGUESSABLE_LENGTH = 32
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,20 +32,36 @@ class Visitor:
         return Role.OWNER if self.is_owner else Role.ADMIN
 
 
-@dataclass(frozen=True)
+async def holder_of(secret: str, tokens: InstallationApiTokens) -> Visitor | None:
+    """Of a group's token. Nothing is cached, so one that any process has revoked fails at once."""
+    if token := await tokens.find(secret):
+        return Visitor(Member(TOKEN_ID.format(token.id), token.name), token.group_id, token.is_read_only)
+    return None
+
+
 class Doorkeeper:
-    tokens: InstallationApiTokens
-    owner_name: str
-    owner_token: str | None = field(repr=False)
+    """It limits guessing, at every door together. A token that is too long to guess is never locked out."""
 
-    @property
-    def owner(self) -> Visitor:
-        return Visitor(Member(OWNER_ID, self.owner_name))
+    def __init__(self, tokens: InstallationApiTokens, owner_name: str, owner_token: str | None, clock: Clock) -> None:
+        self.owner = Visitor(Member(OWNER_ID, owner_name))
+        self._tokens, self._owner_token, self._clock = tokens, owner_token, clock
+        self._guesses = Allowance(GUESSES_OF_AN_ADDRESS, GUESSES_OF_ALL, GUESS_MINUTES * MINUTE)
+        self._known_wrong = deque[int](maxlen=GUESSES_OF_ALL)  # a client that repeats a stale token is not guessing
 
-    async def identify(self, secret: str) -> Visitor | None:
-        """Nothing is cached, so a token that any process has revoked fails at once."""
-        if self.owner_token and hmac.compare_digest(storable(secret).encode(), self.owner_token.encode()):
+    async def identify(self, secret: str, address: str) -> Visitor | None:
+        """Raises `Refusal` after too many guesses."""
+        is_right = self._owner_token and hmac.compare_digest(storable(secret).encode(), self._owner_token.encode())
+        if is_right and len(secret) >= UNGUESSABLE_LENGTH:
             return self.owner
-        if token := await self.tokens.find(secret):
-            return Visitor(Member(TOKEN_ID.format(token.id), token.name), token.group_id, token.is_read_only)
+        if holder := await holder_of(secret, self._tokens):
+            return holder
+        # Nothing is awaited from here on, so guesses that come at once are counted one by one.
+        if not secret or hash(secret) in self._known_wrong:
+            return None
+        if not self._guesses.has_room(address, now := self._clock()):
+            raise Refusal("dashboard.errors.too_many_tries", minutes=GUESS_MINUTES)
+        if is_right:
+            return self.owner
+        self._guesses.take(address, now)
+        self._known_wrong.append(hash(secret))
         return None

@@ -7,7 +7,7 @@ from argparse import Namespace
 from bot.core.clock import system_clock
 from bot.web.mcp.loading import load_server
 from bot.web.visit import Visit
-from bot.web.visitors import OWNER_ID, Doorkeeper, Visitor
+from bot.web.visitors import OWNER_ID, Visitor, holder_of
 from init.environment import Environment
 from init.groups import find_group
 from init.recall import open_recall
@@ -48,7 +48,7 @@ async def _visit(arguments: Namespace, environment: Environment, storage: Storag
         visitor = Visitor(Member(OWNER_ID, ""), None if arguments.restricted else group.id, is_read_only=True)
         return await Visit.begin(visitor, group.id, storage, system_clock)
     secret = environment.api_token.get_secret_value() if environment.api_token else ""
-    holder = await Doorkeeper(storage.api_tokens, "", None).identify(secret)
+    holder = await holder_of(secret, storage.api_tokens)
     if arguments.restricted or not (holder and holder.group_id):
         raise Refusal("cli.mcp.no_group")
     return await Visit.begin(holder, holder.group_id, storage, system_clock)

@@ -1,9 +1,11 @@
 """Who gets through which route, and what a group's token sees of its group."""
 
+import asyncio
 import io
 import zipfile
 from dataclasses import replace
 
+from bot.core.clock import MINUTE
 from bot.web.api.built_in import built_in_routes
 from repositories.archive.tables import BY_NAME
 from tests.story.conftest import Tale
@@ -44,6 +46,25 @@ async def test_every_route_refuses_no_token_a_wrong_one_and_another_groups(stage
     assert sum(map(len, documented.values())) == len(walk) - 2
     for path in OPEN_TO_ALL:
         assert (await replace(owner, token=None).send("GET", path)).status == 200
+
+
+async def test_guessing_is_limited_at_every_door_together_and_locks_out_only_a_short_token(stage, owner):
+    script, doors = await owner.with_new_token(), [("GET", "facts"), ("GET", "/metrics"), ("POST", "/mcp")]
+
+    async def guess():
+        tries = (replace(owner, token=f"guess-{number}").send(*doors[number % 3]) for number in range(12))
+        assert sorted(each.status for each in await asyncio.gather(*tries)) == [401] * 10 + [429] * 2
+
+    await guess()
+    assert (await owner.send("GET", "facts")).problem == (429, "TOO_MANY_TRIES")
+    assert (await owner.send("POST", "/dashboard/sign-in", data={"token": owner.token})).status == 429
+    assert await script.get("facts") == []
+    stage.clock.advance(5 * MINUTE)
+    assert await owner.get("facts") == []
+
+    await stage.start(API_TOKEN=(long := "0123456789abcdef" * 2))
+    await guess()
+    assert await replace(owner, token=long).get("facts") == []
 
 
 async def test_a_token_is_stored_as_a_hash_and_fails_once_it_is_revoked(stage, owner):

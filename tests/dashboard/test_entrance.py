@@ -65,7 +65,7 @@ async def test_a_body_that_is_too_large_or_broken_is_refused(owner, new_tab):
 async def test_guessing_the_token_is_stopped_for_a_while_but_links_still_work(stage, new_tab):
     tab = new_tab()
 
-    assert [(await tab.sign_in("a guess")).status for _ in range(11)] == [403] * 10 + [429]
+    assert [(await tab.sign_in(f"guess {number}")).status for number in range(11)] == [403] * 10 + [429]
     assert (await tab.sign_in(OWNER_TOKEN)).status == 429
     assert "Harbour" in (await new_tab().enter(link_in((await stage.command(stage.ada, "dashboard")).text))).text
     stage.clock.advance(5 * MINUTE)

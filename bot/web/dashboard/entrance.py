@@ -6,8 +6,6 @@ from urllib.parse import quote
 from aiohttp import web
 
 from bot.commands.passes import ENTRANCE, Pass
-from bot.core.allowance import Allowance
-from bot.core.clock import MINUTE
 from bot.core.transcript import one_line
 from bot.web.backend import Backend
 from bot.web.dashboard.forms import read_form
@@ -20,7 +18,6 @@ from locales import Refusal
 SIGN_IN = f"{ROOT}/sign-in"
 LARGEST_BODY = 4 << 10
 LONGEST_NAME = 100
-TRIES_OF_AN_ADDRESS, TRIES_OF_ALL, TRY_MINUTES = 10, 100, 5
 
 
 def group_url(group_id: str, path: str = "overview") -> str:
@@ -31,7 +28,6 @@ class Entrance:
     def __init__(self, backend: Backend, sessions: Sessions, renderer: Renderer, *, is_secure: bool) -> None:
         self._backend, self._sessions, self._renderer, self._is_secure = backend, sessions, renderer, is_secure
         self._texts, self._links = backend.catalog.default, backend.services.passes.links
-        self._tries = Allowance(TRIES_OF_AN_ADDRESS, TRIES_OF_ALL, TRY_MINUTES * MINUTE)
 
     def handlers(self) -> list[tuple[str, str, Handler]]:
         return [
@@ -77,9 +73,8 @@ class Entrance:
         return self._renderer.html("sign_in", self._texts, {"was_wrong": False})
 
     async def _sign_in(self, request: web.Request) -> web.Response:
-        if not self._tries.take(request.remote or "", self._backend.services.clock()):
-            raise Refusal("dashboard.errors.too_many_tries", minutes=TRY_MINUTES)
-        visitor = await self._backend.doorkeeper.identify((await read_form(request, LARGEST_BODY))["token"].strip())
+        form = await read_form(request, LARGEST_BODY)
+        visitor = await self._backend.doorkeeper.identify(form["token"].strip(), request.remote or "")
         if not visitor or not visitor.is_owner:
             return self._renderer.html("sign_in", self._texts, {"was_wrong": True}, HTTPStatus.FORBIDDEN)
         return self._admit(request, Pass(None), ROOT)
