@@ -35,9 +35,13 @@ class Activity(GroupRepository):
         rows = await self._db.fetch("SELECT tool_use FROM turns WHERE group_id = :group AND id = :turn", turn=turn_id)
         return ToolUse(**orjson.loads(rows[0][0])) if rows else ToolUse()
 
-    async def revision(self) -> int:
-        [(revision,)] = await self._db.fetch(f"SELECT COALESCE({REVISION}, 0)")
-        return int(revision)
-
     async def last_known_revision(self) -> int:
-        return await self._db.cached("revision", self.revision)
+        async def load() -> int:
+            [(revision,)] = await self._db.fetch(f"SELECT COALESCE({REVISION}, 0)")
+            return int(revision)
+
+        return await self._db.cached("revision", load)
+
+    async def has_retracted_since(self, revision: int) -> bool:
+        sql = "SELECT 1 FROM group_revisions WHERE id = :group AND retraction > :revision"
+        return bool(await self._db.fetch(sql, revision=revision))

@@ -30,14 +30,16 @@ class GroupCache:
         self._groups.pop(group_id, None)
 
 
-async def raise_revision(tx: Transaction, group_id: str) -> None:
+async def raise_revision(tx: Transaction, group_id: str, *, retracts: bool = True) -> None:
     """Tell other processes that what they have cached of this group is stale.
 
     Call it last: all groups share the counter, whose lock makes revisions commit in their order.
     """
     await tx.execute("UPDATE last_revision SET revision = revision + 1")
+    retraction = "excluded.retraction" if retracts else "group_revisions.retraction"
     await tx.execute(
-        """INSERT INTO group_revisions (id, revision) VALUES (:group, (SELECT revision FROM last_revision))
-           ON CONFLICT (id) DO UPDATE SET revision = excluded.revision""",
+        f"""INSERT INTO group_revisions (id, revision, retraction)
+            VALUES (:group, (SELECT revision FROM last_revision), (SELECT revision FROM last_revision))
+            ON CONFLICT (id) DO UPDATE SET revision = excluded.revision, retraction = {retraction}""",
         group=group_id,
     )

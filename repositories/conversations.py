@@ -54,7 +54,10 @@ class Conversations(GroupRepository):
             )
             await _set_open(tx, conversation.id, conversation.is_open)
 
-        await self._db.write_cached(work)
+        hides = not conversation.is_open and any(
+            each.is_open and conversation.id in (each.id, each.follows_id) for each in await self.all()
+        )
+        await self._db.write_cached(work, retracts=hides)
 
     async def declare(self, conversation_id: str, is_open: bool | None) -> None:
         """None withdraws the declaration; the conversation is then restricted until it is saved again."""

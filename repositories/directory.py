@@ -116,7 +116,7 @@ class InstallationDirectory:
             await tx.execute("UPDATE groups SET is_archived = 0 WHERE id = :group", group=group.id)
             return [group.id, *left]
 
-        await self._change(work, conversation_id)
+        await self._change(work, conversation_id, gaining=group.id)
 
     async def unlink(self, conversation_id: str) -> None:
         await self._change(lambda tx: _leave(tx, conversation_id), conversation_id)
@@ -197,15 +197,18 @@ class InstallationDirectory:
         self._take_in((group_id for (group_id,) in changed), mappings)
 
     async def _change(
-        self, work: Work[list[str]], conversation_id: str | None = None, holding: Sequence[str] = ()
+        self, work: Work[list[str]], conversation_id: str | None = None, holding: Sequence[str] = (), gaining: str = ""
     ) -> None:
-        """`work` returns the ids of the groups that it touched. Unless one mapping is named, all theirs are reread."""
+        """`work` returns the ids of the groups that it touched. Unless one mapping is named, all theirs are reread.
+
+        Each may have lost something, except the one that is `gaining`.
+        """
 
         async def change(tx: Transaction) -> tuple[set[str], list[Row]]:
             touched, select = set(await work(tx)), f"SELECT {MAPPING_COLUMNS} FROM mappings"
             rows = await tx.fetch(f"{select} WHERE conversation_id = :id", id=conversation_id)
             for group_id in touched:
-                await raise_revision(tx, group_id)
+                await raise_revision(tx, group_id, retracts=group_id != gaining)
                 rows += [] if conversation_id else await tx.fetch(f"{select} WHERE group_id = :id", id=group_id)
             return touched, rows
 

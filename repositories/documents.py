@@ -83,7 +83,7 @@ class Documents(GroupRepository):
         """`most` is how many the group may hold."""
         document_id = secrets.token_hex(4)
         # The record comes first: a file without one would be out of the reach of erasure.
-        if rejection := await self._db.write_cached(lambda tx: _insert(tx, document_id, new, most)):
+        if rejection := await self._db.write_cached(lambda tx: _insert(tx, document_id, new, most), retracts=False):
             return rejection
         try:
             await self._files.write(SHELF, document_id, new.original)

@@ -75,7 +75,7 @@ class Facts(GroupRepository):
         return [_to_fact(row) for row in await self._db.fetch(LIVE, pending=1, open_only=0, **audience.params)]
 
     async def add(self, fact: NewFact, limit: int) -> str:
-        return await self._db.write_cached(lambda tx: add_fact(tx, fact, limit))
+        return await self._db.write_cached(lambda tx: add_fact(tx, fact, limit), retracts=False)
 
     async def reword(self, fact: Fact, text: str, provenance: Provenance) -> None:
         """A version that also stands on all that the old one stood on, so that it goes when that does."""
@@ -96,7 +96,7 @@ class Facts(GroupRepository):
                 old=fact.version,
             )
 
-        await self._db.write_cached(work)
+        await self._db.write_cached(work, retracts=not provenance.turn_id)
 
     async def forget(self, fact: Fact, by: Provenance) -> None:
         async def work(tx: Transaction) -> None:
@@ -117,7 +117,7 @@ class Facts(GroupRepository):
                 "UPDATE facts SET is_pending = 0 WHERE group_id = :group AND provenance_seq = :seq", seq=fact.version
             )
 
-        await self._db.write_cached(work)
+        await self._db.write_cached(work, retracts=False)
 
     async def reject(self, fact: Fact) -> None:
         await self._db.write_cached(lambda tx: tx.execute(DELETE_VERSION, seq=fact.version))

@@ -54,7 +54,7 @@ class ModelKeys(GroupRepository):
 
     async def learn(self, name: str, learned: str) -> None:
         sql = "UPDATE model_keys SET learned = :learned WHERE group_id = :group AND member_id IS NULL AND name = :name"
-        await self._db.write_cached(lambda tx: tx.execute(sql, name=name, learned=learned))
+        await self._db.write_cached(lambda tx: tx.execute(sql, name=name, learned=learned), retracts=False)
 
     async def remove(self, *, member_id: str | None = None, name: str = "") -> bool:
         """A member's, or else the group's of that name."""

@@ -49,7 +49,7 @@ class Notes(GroupRepository):
                 value=dump_notes(value),
             )
 
-        await self._db.write_cached(work)
+        await self._db.write_cached(work, retracts=not provenance.turn_id)
 
     async def remove(self, key: str, by: Provenance) -> bool:
         """As with `put`, a restricted conversation can change only what is its own."""

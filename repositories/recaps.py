@@ -121,7 +121,7 @@ class Recaps(GroupRepository):
                 **Stretch(after, through).params,
             )
 
-        await self._db.write_cached(work)
+        await self._db.write_cached(work, retracts=False)
 
     async def add(self, recap: NewRecap) -> None:
         """Raises `Refusal` if a message or a recap that it was made of has changed since it was read."""
@@ -144,7 +144,7 @@ class Recaps(GroupRepository):
                     scene=NO_SCENE,
                 )
 
-        await self._db.write_cached(work)
+        await self._db.write_cached(work, retracts=False)
 
     async def edit(self, scene: Scene, text: str, by: Provenance) -> None:
         """Make a person's text the scene's current recap. Only the erasure of someone in it can delete it."""

@@ -62,7 +62,7 @@ class Scenes(GroupRepository):
                 await _name(tx, scene_id, naming)
             return bool(scene_id)
 
-        return await self._db.write_cached(work)
+        return await self._db.write_cached(work, retracts=False)
 
     async def rename(self, conversation_id: str, scene: Scene, naming: Naming) -> None:
         async def work(tx: Transaction) -> None:
@@ -147,7 +147,7 @@ class Scenes(GroupRepository):
             )
             return not last or bool(await _end(tx, conversation_id, last.position))
 
-        return await (self._db.write_cached if last else self._db.write)(work)
+        return await (self._db.write_cached(work, retracts=False) if last else self._db.write(work))
 
 
 async def _end(tx: Transaction, conversation_id: str, last: Position) -> str | None:

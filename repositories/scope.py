@@ -60,12 +60,15 @@ class GroupScope(Database):
     async def cached(self, key: Hashable, load: Callable[[], Awaitable[T]]) -> T:
         return await self._cache.get(self.group_id, key, load)
 
-    async def write_cached(self, work: Work[T]) -> T:
-        """Write something that `cached` may hold, here or in another process."""
+    async def write_cached(self, work: Work[T], *, retracts: bool = True) -> T:
+        """Write something that `cached` may hold, here or in another process.
+
+        Say that it `retracts` nothing only if every earlier prompt may still be shown after it.
+        """
 
         async def revise(tx: Transaction) -> T:
             result = await work(_BoundTransaction(tx, self.group_id))
-            await raise_revision(tx, self.group_id)
+            await raise_revision(tx, self.group_id, retracts=retracts)
             return result
 
         try:

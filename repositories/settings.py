@@ -20,7 +20,11 @@ class StoredSettings(GroupRepository):
 
     async def put(self, conversation_id: str, key: str, value: object) -> None:
         encoded = orjson.dumps(value).decode()
-        await self._db.write_cached(lambda tx: tx.execute(PUT, conversation=conversation_id, key=key, value=encoded))
+        await self._db.write_cached(
+            lambda tx: tx.execute(PUT, conversation=conversation_id, key=key, value=encoded), retracts=False
+        )
 
     async def remove(self, conversation_id: str, key: str) -> None:
-        await self._db.write_cached(lambda tx: tx.execute(REMOVE, conversation=conversation_id, key=key))
+        await self._db.write_cached(
+            lambda tx: tx.execute(REMOVE, conversation=conversation_id, key=key), retracts=False
+        )

@@ -138,7 +138,7 @@ class Turns(GroupRepository):
             ):
                 await enter_version(tx, reply, position)
 
-        await self._db.write_cached(work)
+        await self._db.write_cached(work, retracts=discards)
 
     async def effect(self, turn_id: str, call_key: str) -> str | None:
         """The result of a tool call that this turn has already made."""

@@ -49,7 +49,7 @@ class WorkingMemory(GroupRepository):
                 part=part,
             )
 
-        await self._db.write_cached(work)
+        await self._db.write_cached(work, retracts=not provenance.turn_id)
 
     async def clear(self, part: str, by: Provenance) -> bool:
         return await self._db.write_cached(lambda tx: _clear(tx, part, by))

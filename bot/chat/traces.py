@@ -10,7 +10,7 @@ TURNS_KEPT = 100  # of all groups together
 
 
 class Traces:
-    """Whatever edits, deletes or hides something raises its group's revision, in whichever process."""
+    """Whatever edits, deletes or hides something is a retraction in its group, whichever process does it."""
 
     def __init__(self, *, is_wanted: bool) -> None:
         self._is_wanted, self._kept = is_wanted, OrderedDict[str, tuple[int, Trace]]()
@@ -23,5 +23,5 @@ class Traces:
                 self._kept.popitem(last=False)
 
     async def find(self, store: GroupStore, turn_id: str) -> Trace | None:
-        revision, trace = self._kept.get(turn_id, (None, None))
-        return trace if revision == await store.activity.revision() else None
+        revision, trace = self._kept.get(turn_id, (0, None))
+        return None if await store.activity.has_retracted_since(revision) else trace

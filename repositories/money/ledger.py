@@ -51,8 +51,8 @@ class Ledger(GroupRepository):
                 self.settle(charge, Figures())
 
         with self._unbooked.taking(self._db) as settled:
-            write = self._db.write_cached if charge.figures.paid_calls else self._db.write
-            writing = asyncio.ensure_future(write(work))
+            write = self._db.write_cached(work, retracts=False) if charge.figures.paid_calls else self._db.write(work)
+            writing = asyncio.ensure_future(write)
             try:
                 return await asyncio.shield(writing)
             except asyncio.CancelledError:  # the hold may be committed all the same, for a call that is never made

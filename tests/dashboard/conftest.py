@@ -38,12 +38,13 @@ async def new_tab(stage):
 
 @pytest.fixture
 async def owner(new_tab):
-    await (tab := new_tab()).sign_in(OWNER_TOKEN)
+    await (tab := new_tab()).request("POST", "/dashboard/sign-in", data={"token": OWNER_TOKEN}, allow_redirects=False)
     return tab
 
 
 @pytest.fixture
 async def admin(stage, new_tab):
     """Ada's."""
-    await (tab := new_tab()).enter(link_in((await stage.command(stage.ada, "dashboard")).text))
+    link = link_in((await stage.command(stage.ada, "dashboard")).text)
+    await (tab := new_tab()).request("POST", link, allow_redirects=False)
     return tab

@@ -1,6 +1,6 @@
 """An admin sees what they can read, erased words do not linger, and no text becomes markup."""
 
-import pytest
+import asyncio
 
 from bot.core.clock import MINUTE
 from bot.web.dashboard.serving import ROUTES
@@ -8,6 +8,7 @@ from tests.support.model import Calls
 
 SECTIONS = [route.path for route in ROUTES if route.method == "GET" and "/" not in route.path]
 MARKUP = '"><x-injected>'
+INJECTED = "//x-injected | //script[not(@src)] | //*[@style or starts-with(@href, 'java') or starts-with(@src, 'http')]"
 
 
 async def everything(tab, conversation, message):
@@ -46,24 +47,78 @@ async def test_correcting_a_restricted_fact_does_not_open_it(stage, owner):
     assert "Cove" not in await stage.prompt()
 
 
-@pytest.mark.parametrize("removal", ["delete", "edit", "erase", "optout"])
-async def test_a_kept_prompt_goes_with_what_it_quotes(stage, owner, removal):
-    secret = await stage.say(stage.cleo, "My code word is marzipan")
-    question = await stage.say(stage.ben, "@bot hello")
-    query = {"conversation": f"discord:{stage.general.id}", "message": str(question.id)}
-    assert "marzipan" in (await owner.open("turns", **query)).text
+async def test_an_admin_who_is_denied_an_open_channel_gets_only_the_memory_that_any_channel_has(stage, admin):
+    lounge = stage.discord.channel(stage.server, "lounge")
+    stage.model.will(Calls("remember", {"text": "The party is on Sunday"}))
+    message = await stage.say(stage.ben, "@bot note the surprise party, and keep it from Ada", lounge)
+    stage.discord.set_viewer(lounge, stage.ada, False)
+    await stage.settle()
+    stage.clock.advance(MINUTE)
 
-    if removal == "delete":
-        stage.discord.delete(secret)
-    elif removal == "edit":
-        stage.discord.edit(secret, "Never mind")
-    else:
-        await stage.command(stage.cleo, f"privacy {removal}", **({"confirm": True} if removal == "erase" else {}))
+    seen = " ".join(page.text for page in await everything(admin, f"discord:{lounge.id}", message))
+
+    assert "The party is on Sunday" in (await stage.command(stage.ada, "memory list")).text
+    assert [words in seen for words in ("The party is on Sunday", "keep it from Ada", "lounge")] == [True, False, False]
+
+
+async def inspect(stage, tab, question):
+    await stage.settle()
+    page = await tab.open("turns", conversation=f"discord:{stage.general.id}", message=str(question.id))
+    assert "system prompt" in page.text
+    return " ".join(page.tree.xpath("//pre/text()"))
+
+
+async def test_a_kept_prompt_goes_with_what_it_quotes(stage, owner):
+    lounge, dara = stage.discord.channel(stage.server, "lounge"), stage.discord.user("Dara")
+    deleted, edited = await stage.say(stage.ben, "Almond"), await stage.say(stage.ben, "Brazil")
+    await stage.say(stage.cleo, "Cashew")
+    await stage.say(dara, "Filbert")
+    await stage.command(stage.ben, "memory add", lounge, text="Hickory")
+    await stage.command(stage.ben, "notes set", key="nut", value="Pecan")
+    for text in ("Walnut", "Pistachio"):
+        await stage.command(stage.ben, "memory add", text=text)
+    facts = dict(stage.query("SELECT text, id FROM facts"))
+    removals = {
+        "Almond": lambda: stage.discord.delete(deleted),
+        "Brazil": lambda: stage.discord.edit(edited, "Never mind"),
+        "Cashew": lambda: stage.command(stage.cleo, "privacy erase", confirm=True),
+        "Filbert": lambda: stage.command(dara, "privacy optout"),
+        "Hickory": lambda: stage.discord.set_hidden(lounge, True),
+        "Pecan": lambda: stage.command(stage.ben, "notes set", key="nut", value="none"),
+        "Walnut": lambda: stage.command(stage.ben, "memory forget", id=facts["Walnut"]),
+        "Pistachio": lambda: stage.command(stage.ben, "memory edit", id=facts["Pistachio"], text="Nothing"),
+    }
+
+    for word, remove in removals.items():
+        question = await stage.say(stage.ada, "@bot hello")
+        assert word in await inspect(stage, owner, question)
+        if asyncio.iscoroutine(removing := remove()):
+            await removing
+        await stage.command(stage.ada, "memory add", text=f"Fact {question.id}")  # which must not bring it back
+        assert word not in await inspect(stage, owner, question)
+
+
+async def test_a_kept_prompt_outlasts_what_only_adds(stage, owner):
+    stage.model.will(Calls("remember", {"text": "Ben rows"}))
+    question = await stage.say(stage.ben, "@bot note my hobby")
+    await stage.configure(fact_limit=99)
+    await stage.say(stage.cleo, "@bot hello", stage.discord.channel(stage.server, "new"))
+    await owner.press(await owner.open("documents"), "Upload", file=("rules.txt", b"Mooring costs nine crowns."))
+    await stage.command(stage.ada, "scene end")
+    await stage.do_chore("recaps")
+    await stage.do_chore("revisions")
+
+    words = await inspect(stage, owner, question)
+    assert ("note my hobby" in words, '"text": "Ben rows"' in words) == (True, True)
+
+
+async def test_a_retry_shows_its_own_prompt(stage, owner):
+    question = await stage.say(stage.ben, "@bot name a nut")
+    await stage.command(stage.ben, "retry")
     await stage.settle()
 
-    page = await owner.open("turns", **query)
-    assert "marzipan" not in page.text
-    assert "system prompt" in page.text
+    assert len(stage.model.requests) == 2
+    assert "name a nut" in await inspect(stage, owner, question)
 
 
 async def test_no_text_becomes_markup_on_any_page(stage, owner):
@@ -82,7 +137,7 @@ async def test_no_text_becomes_markup_on_any_page(stage, owner):
 
     for page in pages:
         assert page.status == 200
-        assert not page.soup.select("x-injected, [style], script:not([src]), [href^=javascript], [src^=http]"), page.url
+        assert not page.tree.xpath(INJECTED), page.url
         assert page.headers["Content-Security-Policy"].startswith("default-src 'none'")
         assert "unsafe" not in page.headers["Content-Security-Policy"]
     assert sum("<x-injected>" in page.text for page in pages) > 15
