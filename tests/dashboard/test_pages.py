@@ -25,6 +25,7 @@ async def test_the_overview_charts_turns_and_spending_against_the_budget(stage, 
     assert (turns.select_one(".bar")["height"], turns.select_one(".flagged")["height"]) == ("30.0%", "10.0%")
     assert spending.select_one("text.limit").text == "Budget $5.00"
     assert all(words in page.text for words in ("Discord Running", "Failing", "of $5.00"))
+    assert "transcription" not in page.text  # a limit on what is not in use
 
 
 async def test_old_turns_leave_the_chart(stage, owner):
@@ -169,7 +170,10 @@ async def test_an_import_changes_nothing_until_its_own_preview_is_confirmed(stag
     preview = await admin.press(form, "Preview", file=("WhatsApp Chat with Ferry.txt", WHATSAPP_EXPORT))
     assert "Messages 2 2 new" in preview.text
     assert "pier nine" not in (await admin.open("facts", q="ferry")).text
-    await admin.press(preview, "Import")
+    done = await admin.press(preview, "Import")
+    assert "Imported WhatsApp Chat with Ferry.txt" in done.text
+    reloaded = await admin.open(str(done.url))
+    assert (reloaded.status, reloaded.notice) == (200, "")
     assert "pier nine" in (await admin.open("facts", q="ferry")).text
 
 

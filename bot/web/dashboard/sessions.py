@@ -2,6 +2,7 @@
 
 import secrets
 from collections import deque
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from bot.commands.passes import Admin, Pass, Passes
@@ -24,6 +25,7 @@ class Leftovers:
     notice: Answered | None = None
     typed: Form = field(default_factory=Form)  # only if it was refused
     answers: deque[Answered] = field(default_factory=lambda: deque(maxlen=ANSWERS_KEPT))  # in the playground
+    imported: Mapping[str, object] | None = None  # an import's report
 
 
 @dataclass

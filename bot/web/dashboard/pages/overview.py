@@ -103,7 +103,7 @@ def _is_shown(desk: Desk, standing: Standing) -> bool:
     """The installation's figures tell of other groups."""
     if standing.limit.whose is Whose.INSTALLATION and not desk.visit.visitor.is_owner:
         return False
-    return standing.limit.unit is not Unit.PAID_CALLS or standing.spent > 0
+    return standing.limit.unit in (Unit.COST, Unit.TOKENS) or standing.spent > 0
 
 
 def _gauge(desk: Desk, standing: Standing) -> Gauge:

@@ -6,7 +6,7 @@ from bot.commands.chat_transfers import OF_AN_ADMIN, Wish
 from bot.commands.transfer import LARGEST_EXPORT
 from bot.core.clock import to_datetime
 from bot.transfer.whatsapp.dates import DATE_ORDERS
-from bot.web.dashboard.declaration import View, action, page
+from bot.web.dashboard.declaration import Done, View, action, page
 from bot.web.dashboard.desk import Desk
 from bot.web.dashboard.forms import FORM_OVERHEAD
 from locales import Refusal
@@ -18,6 +18,8 @@ EXPORTS = {"everything": EVERYTHING, "memories": frozenset({Part("memories")}), 
 
 @page("transfer")
 async def show(desk: Desk) -> View:
+    if imported := desk.session.leftovers.imported:
+        return View("import_report", imported)
     values = {"exports": EXPORTS, "date_orders": DATE_ORDERS, "megabytes": OF_AN_ADMIN.largest_file >> 20}
     return View("transfer", {**values, "progress": desk.services.transfers.running.get(desk.visit.group.id)})
 
@@ -45,11 +47,14 @@ async def preview(desk: Desk) -> View:
 
 
 @action("transfer/import")
-async def confirm(desk: Desk) -> View:
+async def confirm(desk: Desk) -> Done:
+    """The next page has the report, so that reloading it does not send this form again."""
     wish = desk.services.transfers.previewed(desk.room, desk.visit.visitor.member)
     if _fingerprint(wish) != desk.form["fingerprint"]:
         raise Refusal("dashboard.transfer.other_preview")
-    return View("import_report", {"report": await _report(desk, wish, dry_run=False), "wish": wish})
+    report = await _report(desk, wish, dry_run=False)
+    desk.session.leftovers.imported = {"report": report, "wish": wish}
+    return Done()
 
 
 async def _report(desk: Desk, wish: Wish, *, dry_run: bool) -> dict[str, Any]:
