@@ -193,11 +193,12 @@ class ChatTransfers:
     async def sight(self, room: Room, member: Member) -> Sight:
         conversations = await room.store.conversations.all()
         # An admin's word that a conversation is restricted holds against the platform's, for its threads too.
+        # The room itself is always asked about, since a dashboard session may outlast their right to read it.
         closed = {each.id for each in conversations if each.declared_open is False}
         asked = [
             each
             for each in conversations
-            if each.home_id == room.group.home_id and not {each.id, each.follows_id} & closed
+            if each.home_id == room.group.home_id and (each.id == room.id or not {each.id, each.follows_id} & closed)
         ]
         may_read = await self._may_read(room, member, asked)
         is_open = (

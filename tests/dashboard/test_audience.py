@@ -2,8 +2,11 @@
 
 import asyncio
 
+import pytest
+
 from bot.core.clock import MINUTE
 from bot.web.dashboard.serving import ROUTES
+from tests.support.dashboard import link_in
 from tests.support.model import Calls
 
 SECTIONS = [route.path for route in ROUTES if route.method == "GET" and "/" not in route.path]
@@ -35,6 +38,23 @@ async def test_a_hidden_channel_shows_only_while_the_admin_can_read_it(stage, ad
     for query in ({}, {"conversation": conversation}):
         await admin.request("POST", "facts/forget", params=query, data={"csrf": await admin.csrf(), "id": fact})
     assert "Grotto" in (await stage.command(stage.ben, "memory list", hidden)).text
+
+
+@pytest.mark.parametrize("is_declared", [False, True])
+async def test_the_channel_where_the_link_was_asked_for_closes_like_any_other(stage, new_tab, is_declared):
+    staff, tab = stage.discord.channel(stage.server, "staff", is_hidden=True), new_tab()
+    stage.discord.set_viewer(staff, stage.ada, True)
+    await stage.say(stage.ben, "The party is at the Grotto", staff)
+    if is_declared:
+        await stage.storage.group(tab.group).conversations.declare(f"discord:{staff.id}", False)
+    await tab.enter(link_in((await stage.command(stage.ada, "dashboard", staff)).text))
+    assert "Grotto" in (await tab.open("turns", conversation=f"discord:{staff.id}")).text
+
+    stage.discord.set_viewer(staff, stage.ada, False)
+    await stage.settle()
+    stage.clock.advance(MINUTE)
+
+    assert "Grotto" not in (await tab.open("turns", conversation=f"discord:{staff.id}")).text
 
 
 async def test_correcting_a_restricted_fact_does_not_open_it(stage, owner):

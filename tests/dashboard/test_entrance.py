@@ -136,6 +136,20 @@ async def test_a_member_has_the_dashboard_of_their_own_personal_group(stage, new
     assert (await tab.open("overview")).status == 404  # the server's
 
 
+async def test_a_chat_that_is_linked_in_gives_its_own_admin_no_link(stage, new_tab):
+    moor = stage.discord.channel(stage.discord.server("Moor", admins=[stage.cleo]), "general")
+    await stage.start()
+    harbour = await stage.storage.group(new_tab().group).profile.get()
+
+    for member, chat in ((stage.ben, stage.discord.dm(stage.ben)), (stage.cleo, moor)):
+        tab = new_tab()
+        await tab.enter(link_in((await stage.command(member, "dashboard", chat)).text))
+        await stage.storage.directory.map(f"discord:{chat.id}", harbour, stage.clock())
+
+        assert "http" not in (await stage.command(member, "dashboard", chat)).text
+        assert (await tab.open("overview")).status == 404
+
+
 async def test_behind_a_proxy_links_have_its_address_and_the_cookie_is_secure(stage, new_tab):
     await stage.start(PUBLIC_URL="https://kith.example.org/")
     link, tab = link_in((await stage.command(stage.ada, "dashboard")).text), new_tab()
