@@ -17,6 +17,8 @@ conversation = {{ values = ["{conversation}"] }}
 spare = {{ values = ["discord:1"] }}
 key = {{ values = ["venue"] }}
 fact = {{ values = {facts} }}
+lasting_fact = {{ values = ["{lasting_fact}"] }}
+token = {{ values = {tokens} }}
 setting = {{ values = {settings} }}
 value = {{ values = {values} }}
 
@@ -25,6 +27,7 @@ value = {{ values = {values} }}
 "path.conversation" = {{ dictionary = "conversation", probability = 0.7 }}
 "path.key" = {{ dictionary = "key", probability = 0.3 }}
 "path.fact" = {{ dictionary = "fact", probability = 0.7 }}
+"path.token_id" = {{ dictionary = "token", probability = 0.7 }}
 "path.setting" = {{ dictionary = "setting", probability = 0.9 }}
 "query.seen_from" = {{ dictionary = "conversation", probability = 0.7 }}
 "query.scope" = {{ dictionary = "conversation", probability = 0.7 }}
@@ -34,6 +37,10 @@ value = {{ values = {values} }}
 [[operations]]
 include-path = "/api/v1/mappings/{{conversation}}"
 parameters = {{ "path.conversation" = {{ dictionary = "spare", probability = 0.5 }} }}
+
+[[operations]]
+include-operation-id = "reword_fact"
+parameters = {{ "path.fact" = {{ dictionary = "lasting_fact", probability = 0.9 }} }}
 
 [[operations]]
 include-operation-id = "set_setting"
@@ -66,7 +73,17 @@ async def test_schemathesis_finds_no_server_error(stage, owner, general, tmp_pat
     stage.query("UPDATE facts SET is_pending = provenance_seq % 2")
     await owner.ok("PUT", "notes/venue", {"value": "pier"})
     settings = [each["key"] for each in await owner.get("settings")]
-    config = CONFIG.format(group=owner.group, conversation=general, facts=facts, settings=settings, values=VALUES)
+    lasting = (await owner.ok("POST", "facts", {"text": "Nothing deletes this one"}))["id"]
+    tokens = [(await owner.ok("POST", "tokens", {"name": "Spare"}))["id"] for _ in range(5)]
+    config = CONFIG.format(
+        group=owner.group,
+        conversation=general,
+        facts=facts,
+        settings=settings,
+        values=VALUES,
+        lasting_fact=lasting,
+        tokens=tokens,
+    )
     files = [WHATSAPP_EXPORT, (await owner.send("GET", "export")).body]
     (tmp_path / "hooks.py").write_text(HOOKS.format(files=files))
     (tmp_path / "schemathesis.toml").write_text(config)

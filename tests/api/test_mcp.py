@@ -7,8 +7,12 @@ from dataclasses import replace
 
 import pytest
 
+from init.cli import build_parser
+from init.environment import Environment
+from init.subcommands import tokens
+from locales import Catalog
 from tests.story.conftest import Tale
-from tests.support.process import ROOT, kith
+from tests.support.process import ROOT
 
 mcp = pytest.importorskip("mcp")
 
@@ -85,9 +89,11 @@ async def test_working_memory_is_the_same_by_rest_by_mcp_and_in_a_prompt(stage, 
     await resolves_to()
 
 
-async def test_on_stdio_it_follows_the_running_bot_until_its_token_is_revoked(stage, owner):
-    made = await kith(stage, "tokens", "--group", "Harbour", "--create", "Ben's assistant", "--read-only")
-    reader = replace(owner, token=made.out.strip())
+async def test_on_stdio_it_follows_the_running_bot_until_its_token_is_revoked(stage, owner, capsys):
+    catalog, line = Catalog(), ["tokens", "--group", "Harbour", "--create", "Ben's assistant", "--read-only"]
+    environment = Environment(data_dir=stage.data_dir, database_url=stage.variables["DATABASE_URL"] or None)
+    await tokens.main(build_parser(catalog.default).parse_args(line), environment, catalog)
+    reader = replace(owner, token=capsys.readouterr().out.strip())
     [token] = await owner.get("tokens")
     assert (token["name"], token["read_only"]) == ("Ben's assistant", True)
     variables = stage.variables | {"PYTHONPATH": str(ROOT), "API_TOKEN": reader.token}
