@@ -4,7 +4,6 @@ from typing import Any
 
 import discord
 
-from bot.core.clock import to_milliseconds
 from bot.core.messages import Home, Place
 from repositories.records import Member
 
@@ -18,6 +17,10 @@ def qualified(snowflake: int | str) -> str:
 
 def snowflake(qualified_id: str) -> int:
     return int(qualified_id.removeprefix(f"{NAME}:"))
+
+
+def time_of(snowflake: int) -> int:
+    return (snowflake >> 22) + discord.utils.DISCORD_EPOCH
 
 
 def is_account(member_id: str) -> bool:
@@ -52,7 +55,7 @@ def to_place(channel: Any, speaker: User | None = None) -> Place:
         is_public=_everyone_can_view(channel.parent if follows_parent else channel),
         follows_id=qualified(channel.parent_id) if follows_parent else None,
         parent_id=qualified(channel.parent_id) if isinstance(channel, discord.Thread) else None,
-        last_message_at=to_milliseconds(discord.utils.snowflake_time(last_message_id)) if last_message_id else 0,
+        last_message_at=time_of(last_message_id) if last_message_id else 0,
     )
 
 

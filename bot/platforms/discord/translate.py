@@ -8,10 +8,11 @@ import discord
 from bot.core.clock import to_milliseconds
 from bot.core.discord_markup import readable
 from bot.core.messages import Addressing, Extra, ExtraKind, Incoming, Place
-from bot.platforms.discord.identity import User, qualified, role_ids, to_member, to_place
+from bot.platforms.discord.identity import User, qualified, role_ids, time_of, to_member, to_place
 from repositories.records import SELF_ID, AuthorKind, Member, Role
 
 UNKNOWN_PERSONA = "unknown"  # only a turn knows whose post it is, and has written that down if it was ours
+NO_PERMISSIONS = discord.Permissions.none()
 SPOKEN_TYPES = frozenset(
     {
         discord.MessageType.default,
@@ -60,21 +61,21 @@ class Translator:
         joined_at = message.guild and message.guild.me and message.guild.me.joined_at
         reference = message.reference if message.type is discord.MessageType.reply else None
         parent = reference.resolved if reference and isinstance(reference.resolved, discord.Message) else None
-        permissions = getattr(message.author, "guild_permissions", discord.Permissions.none())
+        permissions = getattr(message.author, "guild_permissions", NO_PERMISSIONS)
         is_foreign_post = _is_webhook_post(message) and not self._is_a_personas(message)
         return Incoming(
             place,
             str(message.id),
             self._author(message),
             "" if is_answer else self._readable(message.content, message),
-            to_milliseconds(message.created_at),
+            time_of(message.id),
             self.role(message.author, None if place.is_direct else permissions),
             self._addressing(message, parent),
             tuple(self._extras(message)),
             reply_to=str(reference.message_id) if reference else None,
             quoted=self.incoming(parent, place) if parent else None,
             edited_at=to_milliseconds(message.edited_at) if message.edited_at else 0,
-            is_background=bool(joined_at and message.created_at < joined_at),
+            is_background=bool(joined_at and time_of(message.id) < to_milliseconds(joined_at)),
             role_ids=role_ids(message.author),
             via=qualified(message.application_id or message.author.id) if is_foreign_post else None,
         )
