@@ -1,4 +1,5 @@
-ALTER TABLE members ADD COLUMN language TEXT;  -- a folder of `locales`, if they have chosen one
+-- A folder of `locales`, if they have chosen one.
+ALTER TABLE members ADD COLUMN language TEXT;
 
 ALTER TABLE members ADD COLUMN language_set_at BIGINT NOT NULL DEFAULT 0;
 

@@ -6,7 +6,7 @@ from bot.core.clock import MINUTE
 from init import cli
 from locales import Catalog, catalog
 from tests.dashboard.conftest import admin, new_tab  # noqa: F401
-from tests.support.loopback import eventually
+from tests.reminders.conftest import only_pinged, wait
 from tests.support.model import Refuses
 from tests.transfer.test_in_a_chat import exported, imported
 
@@ -56,7 +56,7 @@ async def test_a_notice_is_in_the_language_of_whoever_asked(world):
     for asker, texts in ((world.ben, JAPANESE), (world.cleo, ENGLISH)):
         world.model.will(Refuses(401))
         await world.say(asker, "@bot hello")
-        assert world.general.messages[-1].text == texts("chat.failed.auth")
+        assert world.general.messages[-1].text == texts("chat.failed.unauthorised")
 
 
 async def test_a_reminder_is_set_and_posted_in_japanese(world):
@@ -66,9 +66,8 @@ async def test_a_reminder_is_set_and_posted_in_japanese(world):
     assert "9:00" in weekly.text
 
     await world.command(world.ben, "remind add", when="1分後", text="お茶")
-    world.clock.advance(MINUTE)
-    await world.start()
-    await eventually(lambda: any("お茶" in each.text for each in world.general.messages))
+    await wait(world, MINUTE)
+    assert only_pinged(world, world.ben)
     assert "リマインダー" in world.general.messages[-1].text
 
 

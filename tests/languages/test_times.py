@@ -3,8 +3,10 @@
 import pytest
 
 from bot.chat.when.scanning import split_off_time
+from bot.core.clock import to_datetime, to_milliseconds
+from bot.memory.since import read_since
 from locales import Refusal
-from tests.reminders.test_phrases import occurrences
+from tests.reminders.test_phrases import NOW, ZONE, occurrences
 
 MEANINGS = {
     "03-10 14:10": ["10分後", "１０分後に", "十分後", "あと10分", "10分", "600秒後"],
@@ -76,3 +78,19 @@ def test_what_is_not_understood_whole_is_refused(reason):
 )
 def test_a_time_is_told_from_the_text_after_it(when, text):
     assert split_off_time(when + text) == (when, text.strip())
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        ("３時間前", "03-10 11:00"),
+        ("1時間半", "03-10 12:30"),
+        ("30分前から", "03-10 13:30"),
+        ("2日前", "03-08 14:00"),
+        ("今日の9時", "03-10 09:00"),
+        ("昨日の午後3時半から", "03-09 15:30"),
+        ("3月1日 9時5分", "03-01 09:05"),
+    ],
+)
+def test_catching_up_reads_japanese_too(typed, expected):
+    assert f"{to_datetime(read_since(typed, to_milliseconds(NOW), ZONE), ZONE):%m-%d %H:%M}" == expected
