@@ -12,6 +12,7 @@ from pathlib import Path
 
 from init import interpreter
 from locales import Catalog, Refusal, SetupError, Texts
+from locales.tags import tags_in_environment
 from repositories.database import StorageError
 
 DEFAULT_GROUP = "home"
@@ -23,8 +24,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     from init.environment import load_environment
     from init.logs import configure_logging, redact
 
-    catalog = Catalog()
-    parser, secrets = build_parser(catalog.default), list[str]()
+    catalog = Catalog(tags_in_environment(os.environ))
+    parser, secrets = build_parser(catalog.operator), list[str]()
     arguments = parser.parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # a pipe on Windows would use the old code page
@@ -37,9 +38,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         subcommand = importlib.import_module(f"init.subcommands.{arguments.subcommand}")
         return int(interpreter.run(subcommand.main(arguments, environment, catalog)))
     except (SetupError, Refusal) as error:
-        print(redact(error.explain(catalog.default), secrets), file=sys.stderr)
+        print(redact(error.explain(catalog.operator), secrets), file=sys.stderr)
     except StorageError as error:
-        print(catalog.default("operator.database.failed", cause=error), file=sys.stderr)
+        print(catalog.operator("operator.database.failed", cause=error), file=sys.stderr)
     except BrokenPipeError:  # the reader has left, as `head` does
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except KeyboardInterrupt:

@@ -1,10 +1,14 @@
 """Loads the language folders and looks text up by key."""
 
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+from locales.dates import DateNaming
+from locales.tags import closest
 
 DEFAULT_LANGUAGE = "en-US"
 FOLDER = Path(__file__).parent
@@ -39,17 +43,44 @@ class Texts:
     templates: Mapping[str, str]
 
     def __call__(self, key: str, /, **values: object) -> str:
-        return self.templates[key].format_map(values)
+        if "%" in (template := self.templates[key]):
+            return DateNaming(self.templates).vformat(template, (), values)
+        return template.format_map(values)
+
+    @property
+    def name(self) -> str:
+        return self("language.name")
 
 
 class Catalog:
     """Reads each language on first use. What a language lacks comes from the default one."""
 
-    def __init__(self) -> None:
+    def __init__(self, operators_languages: Sequence[str] = ()) -> None:
+        self.operators_languages = tuple(operators_languages)
         self._default_templates = load_templates(DEFAULT_LANGUAGE)
         self.default = Texts(DEFAULT_LANGUAGE, self._default_templates)
         self._loaded = {DEFAULT_LANGUAGE: self.default}
         self._added: dict[str, dict[str, str]] = {}
+
+    @cached_property
+    def languages(self) -> list[str]:
+        return languages()
+
+    @property
+    def operator(self) -> Texts:
+        """For the command line."""
+        return self.preferred(self.operators_languages) or self.default
+
+    def preferred(self, tags: Iterable[str]) -> Texts | None:
+        """In the first of these languages that we have."""
+        language = closest(tags, self.languages)
+        return self.texts(language) if language else None
+
+    def fingerprint(self) -> str:
+        """Changes when a translation does, and opens no file."""
+        translated = (each for each in self.languages if each != DEFAULT_LANGUAGE)
+        files = {str(file): file.stat() for language in translated for file in (FOLDER / language).rglob("*.toml")}
+        return repr((sorted((name, stat.st_size, stat.st_mtime_ns) for name, stat in files.items()), self._added))
 
     def extend(self, templates: Mapping[str, Mapping[str, str]]) -> None:
         """Add a plugin's templates, by language. None replaces one of ours."""

@@ -122,14 +122,19 @@ class Identities(GroupRepository):
 
         async def work(tx: Transaction) -> None:
             await tx.execute(
-                """INSERT INTO members (group_id, id, name, named_at, kind, opted_out, erased_at, zone, zone_set_at)
-                   SELECT group_id, :member, name, named_at, kind, opted_out, erased_at, zone, zone_set_at
+                """INSERT INTO members (group_id, id, name, named_at, kind, opted_out, erased_at, zone, zone_set_at,
+                                        language, language_set_at)
+                   SELECT group_id, :member, name, named_at, kind, opted_out, erased_at, zone, zone_set_at,
+                          language, language_set_at
                    FROM members WHERE group_id = :group AND id = :earlier
                    ON CONFLICT (group_id, id) DO UPDATE SET
                        name = CASE WHEN excluded.named_at > members.named_at THEN excluded.name ELSE members.name END,
                        zone = COALESCE(members.zone, excluded.zone),
                        zone_set_at = CASE WHEN members.zone IS NULL
                                           THEN excluded.zone_set_at ELSE members.zone_set_at END,
+                       language = COALESCE(members.language, excluded.language),
+                       language_set_at = CASE WHEN members.language IS NULL
+                                              THEN excluded.language_set_at ELSE members.language_set_at END,
                        opted_out = CASE WHEN excluded.opted_out = 1 THEN 1 ELSE members.opted_out END,
                        erased_at = CASE WHEN excluded.erased_at > members.erased_at
                                         THEN excluded.erased_at ELSE members.erased_at END""",

@@ -222,11 +222,12 @@ class Import:
                 **member,
             )
             if terms.by_operator or member["id"] == terms.selection.member_id:
-                await tx.execute(
-                    f"""UPDATE members SET zone = :zone, zone_set_at = :zone_set_at
-                        WHERE {this} AND zone IS NULL AND opted_out = 0 AND erased_at < :zone_set_at""",
-                    **member,
-                )
+                for choice in ("zone", "language"):
+                    await tx.execute(
+                        f"""UPDATE members SET {choice} = :{choice}, {choice}_set_at = :{choice}_set_at
+                            WHERE {this} AND {choice} IS NULL AND opted_out = 0 AND erased_at < :{choice}_set_at""",
+                        **member,
+                    )
             if terms.by_operator or member["id"] in self._newcomers[MEMBERS.name]:
                 await tx.execute(
                     f"""UPDATE members SET opted_out = :opted_out, opted_at = :opted_at

@@ -122,19 +122,20 @@ class Members(GroupRepository):
 
     async def set_zone(self, member: Member, zone: str | None, at: int) -> None:
         """Raises `Refusal` if they have opted out."""
+        await self._db.write(lambda tx: _keep_choice(tx, member, "zone", zone, at))
 
-        async def work(tx: Transaction) -> None:
-            await _enrol(tx, member)
-            if not await tx.execute(
-                """UPDATE members SET zone = :zone, zone_set_at = :at
-                   WHERE group_id = :group AND id = :id AND opted_out = 0""",
-                id=member.id,
-                zone=zone,
-                at=at,
-            ):
-                raise Refusal("memory.opted_out")
+    async def languages(self) -> dict[str, str]:
+        """By the id of each member who has chosen one."""
 
-        await self._db.write(work)
+        async def load() -> dict[str, str]:
+            sql = "SELECT id, language FROM members WHERE group_id = :group AND language IS NOT NULL"
+            return {row[0]: row[1] for row in await self._db.fetch(sql)}
+
+        return await self._db.cached("languages", load)
+
+    async def set_language(self, member: Member, language: str | None, at: int) -> None:
+        """Raises `Refusal` if they have opted out."""
+        await self._db.write_cached(lambda tx: _keep_choice(tx, member, "language", language, at))
 
     async def holdings(self, member: Member, audience: Audience) -> Holdings:
         async def work(tx: Transaction) -> Holdings:
@@ -166,7 +167,8 @@ class Members(GroupRepository):
         async def begin(tx: Transaction) -> int:
             await _enrol(tx, member)
             await tx.execute(
-                """UPDATE members SET name = '', named_at = 0, zone = NULL, zone_set_at = 0, erased_at = :now - 1
+                """UPDATE members SET name = '', named_at = 0, zone = NULL, zone_set_at = 0, language = NULL,
+                       language_set_at = 0, erased_at = :now - 1
                    WHERE group_id = :group AND id = :id""",
                 id=member.id,
                 now=now,
@@ -205,6 +207,14 @@ class Members(GroupRepository):
         for start in range(0, len(theirs), ERASED_AT_ONCE):
             await delete([{"seq": seq} for (seq,) in theirs[start : start + ERASED_AT_ONCE]])
         return derived + len(theirs)
+
+
+async def _keep_choice(tx: Transaction, member: Member, choice: str, value: str | None, at: int) -> None:
+    await _enrol(tx, member)
+    sql = f"""UPDATE members SET {choice} = :value, {choice}_set_at = :at
+              WHERE group_id = :group AND id = :id AND opted_out = 0"""
+    if not await tx.execute(sql, id=member.id, value=value, at=at):
+        raise Refusal("memory.opted_out")
 
 
 async def _enrol(tx: Transaction, member: Member) -> None:

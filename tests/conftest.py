@@ -29,6 +29,7 @@ def _no_settings_from_outside(monkeypatch):
     for name in list(os.environ):
         if name.lower() in Environment.model_fields:
             monkeypatch.delenv(name)
+    monkeypatch.setenv("LANGUAGE", "C")
 
 
 @pytest.fixture(autouse=True)

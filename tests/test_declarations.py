@@ -23,7 +23,7 @@ def text_lookups():
             if isinstance(node, ast.Call) and node.args and isinstance(node.args[0], ast.Constant):
                 callee, key = ast.unparse(node.func).rpartition(".")[2], str(node.args[0].value)
                 if (
-                    callee.endswith(("texts", "default", "Refusal", "SetupError"))
+                    callee.endswith(("texts", "default", "operator", "Refusal", "SetupError"))
                     and key.partition(".")[0] in categories
                 ):
                     yield key, {keyword.arg for keyword in node.keywords}

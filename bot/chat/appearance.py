@@ -10,7 +10,7 @@ from repositories.turns import Draft
 
 
 def final_text(turn: Turn, draft: Draft) -> str:
-    texts, versions = turn.room.texts, _versions(turn)
+    texts, versions = turn.notice_texts, _versions(turn)
     notes = list(draft.marks)
     if draft.failure and draft.failure != Fault.OVER_BUDGET and not turn.record.is_unasked:
         notes.append(texts(f"chat.failed.{draft.failure}"))
@@ -23,7 +23,7 @@ def reply_buttons(turn: Turn) -> tuple[Button, ...]:
     """They name no message: a click tells which one it was on."""
     if not (turn.platform.traits.has_buttons and turn.room.settings[REPLY_BUTTONS]):
         return ()
-    texts, versions = turn.room.texts, _versions(turn)
+    texts, versions = turn.notice_texts, _versions(turn)
     retry = Button(texts("chat.versions.retry"), "/retry")
     if versions.count == 1:
         return (retry,)

@@ -13,6 +13,7 @@ from bot.core.platform import Platform
 from bot.core.stopwatch import Stopwatch
 from bot.core.trace import Trace
 from bot.providers.chain import Chain
+from locales import Texts
 from repositories.personas import Persona
 from repositories.records import Member, Position, Role, TurnState
 from repositories.rounds import Round
@@ -39,6 +40,13 @@ class Turn:
     @property
     def author(self) -> Member:
         return self.persona.author
+
+    @property
+    def notice_texts(self) -> Texts:
+        """For what is shown with the reply: in the asker's language, if it answers only one."""
+        questions = self.record.questions
+        askers = {question.author.id for question in questions}
+        return self.room.texts_for(questions[0].author) if len(askers) == 1 else self.room.texts
 
     @property
     def only_shows(self) -> bool:

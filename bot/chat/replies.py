@@ -130,7 +130,7 @@ async def _after_mishap(turn: Turn, delivery: Delivery, error: Exception) -> Dra
     draft = Draft("", TurnState.FAILED, "undeliverable" if isinstance(error, PlatformError) else "internal")
     if not (turn.record.is_unasked or _came_to_nothing(turn, draft)):
         with contextlib.suppress(PlatformError):  # it may have been the words that were refused, and not the bot
-            await delivery.add_notice(turn.room.texts(f"chat.failed.{draft.failure}"))
+            await delivery.add_notice(turn.notice_texts(f"chat.failed.{draft.failure}"))
     return draft
 
 

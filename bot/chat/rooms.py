@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import abc
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from zoneinfo import ZoneInfo
 
 from bot.config.chat import LANGUAGE, zone_of
@@ -19,7 +19,7 @@ from repositories.directory import Mapping
 from repositories.groups import Group
 from repositories.model_keys import StoredKey
 from repositories.personas import Persona
-from repositories.records import Role
+from repositories.records import Member, Role
 from repositories.storage import GroupStore, Storage
 
 log = Log(__name__)
@@ -39,6 +39,7 @@ class Room:
     model_keys: abc.Sequence[StoredKey] = ()  # only if a choice of model may call for them
     personas: abc.Sequence[Persona] = ()  # besides the bot itself
     persona_id: str | None = None  # whose turn it is, in a group that has personas
+    chosen_texts: abc.Mapping[str, Texts] = field(default_factory=dict)  # by the id of a member who chose a language
 
     @property
     def id(self) -> str:
@@ -57,6 +58,10 @@ class Room:
         """False for a chat that was linked into the group from elsewhere."""
         return self.conversation.home_id == self.group.home_id
 
+    def texts_for(self, member: Member, of_client: Texts | None = None) -> Texts:
+        """For what is meant for one member. `texts` is for what the group shares, such as the prompt."""
+        return self.chosen_texts.get(member.id) or of_client or self.texts
+
     def role_for(self, role_at_home: Role) -> Role:
         """Running some other chat, or one's own DM, makes nobody an admin of this group."""
         return role_at_home if self.is_home or role_at_home is Role.OWNER else Role.MEMBER
@@ -67,12 +72,32 @@ def own_group_id(home: Home) -> str:
     return hashlib.sha256(home.id.encode()).hexdigest()[:16]
 
 
+async def furnish(
+    catalog: Catalog,
+    group: Group,
+    mapping: Mapping,
+    conversation: Conversation,
+    store: GroupStore,
+    settings: Settings,
+    keys: abc.Sequence[StoredKey],
+) -> Room:
+    """A room, with its group's personas and languages."""
+    texts, personas = catalog.texts(settings[LANGUAGE]), await store.personas.all()
+    # An archive may name a language that this installation lacks.
+    chosen = {
+        member: own for member, tag in (await store.members.languages()).items() if (own := catalog.preferred([tag]))
+    }
+    return Room(
+        group, mapping, conversation, store, settings, texts, model_keys=keys, personas=personas, chosen_texts=chosen
+    )
+
+
 class Rooms:
     def __init__(
         self, storage: Storage, platforms: abc.Mapping[str, Platform], catalog: Catalog, clock: Clock, auto_map: str
     ) -> None:
         self._storage, self._directory, self._platforms = storage, storage.directory, platforms
-        self._catalog, self._clock, self._auto_map = catalog, clock, auto_map
+        self.catalog, self._clock, self._auto_map = catalog, clock, auto_map
 
     async def enter(self, place: Place) -> Room | None:
         """The room of a place where something is happening. It is mapped now, if it maps itself."""
@@ -154,10 +179,7 @@ class Rooms:
             return None
         settings = Settings(await store.settings.all(), conversation)
         keys = await store.model_keys.all() if may_use_own_keys(settings) else ()
-        texts = self._catalog.texts(settings[LANGUAGE])
-        return Room(
-            group, mapping, conversation, store, settings, texts, model_keys=keys, personas=await store.personas.all()
-        )
+        return await furnish(self.catalog, group, mapping, conversation, store, settings, keys)
 
     async def _is_still_welcome(self, guest_id: str, room: Room) -> bool:
         try:

@@ -34,7 +34,7 @@ class Scheduling:
     clock: Clock
     watchers: list[Callable[[], None]] = field(default_factory=list)  # each is told of every change
 
-    async def add(self, room: Room, kind: Kind, when: str, text: str, provenance: Provenance) -> str:
+    async def add(self, room: Room, kind: Kind, when: str, text: str, provenance: Provenance, texts: Texts) -> str:
         """Return the confirmation. Raises `Refusal`."""
         text, own_zone = storable(text).strip(), await room.store.members.zone(provenance.author)
         if not 0 < len(text) <= LONGEST_TEXT:
@@ -44,11 +44,11 @@ class Scheduling:
         _check(room, kind, reading.timing)
         schedule_id = await room.store.schedules.add(kind, text, reading.timing, provenance, QUOTAS[kind])
         self._changed()
-        texts, said = room.texts, describe(reading.timing, room.texts)
+        said = describe(reading.timing, texts)
         # What stands under a reply outlives an erasure, so it leaves the text out.
         wording = "by_tool" if provenance.turn_id else kind
         lines = [texts(f"reminders.set.{wording}", id=schedule_id, when=said, text=text)]
-        return "\n".join([*lines, *self._caveats(room, kind, reading, has_own_zone=bool(own_zone))])
+        return "\n".join([*lines, *self._caveats(room, kind, reading, texts, has_own_zone=bool(own_zone))])
 
     async def remind(self, turn: TurnContext, member: Member, when: str, text: str) -> str:
         """It stands on no message, so that editing or deleting the request does not lose it."""
@@ -56,7 +56,7 @@ class Scheduling:
         if not room or room.group.id != turn.group_id:
             raise Refusal("chat.unmapped")
         provenance = Provenance(room.id, member, self.clock(), turn_id=turn.turn_id)
-        return await self.add(room, Kind.REMINDER, when, text, provenance)
+        return await self.add(room, Kind.REMINDER, when, text, provenance, room.texts_for(member))
 
     async def cancel(self, room: Room, schedule_id: str) -> None:
         await room.store.schedules.remove(schedule_id)
@@ -66,8 +66,8 @@ class Scheduling:
         for watcher in self.watchers:
             watcher()
 
-    def _caveats(self, room: Room, kind: Kind, reading: Reading, has_own_zone: bool) -> Iterator[str]:
-        texts, timing, now = room.texts, reading.timing, self.clock()
+    def _caveats(self, room: Room, kind: Kind, reading: Reading, texts: Texts, has_own_zone: bool) -> Iterator[str]:
+        timing, now = reading.timing, self.clock()
         if not timing.is_random and (then := following(timing, now)):
             yield texts("reminders.then", when=moment(then, timing.zone, texts))
         yield from (texts(f"reminders.doubt.{doubt}") for doubt in reading.doubts)

@@ -65,7 +65,7 @@ class ReplySink:
     def note_success(self, tool: Tool, result: str) -> None:
         self.has_acted |= tool.shows_itself
         if tool.mark:
-            self.marks.append(one_line(self._turn.room.texts(f"chat.marks.{tool.mark}", result=result)))
+            self.marks.append(one_line(self._turn.notice_texts(f"chat.marks.{tool.mark}", result=result)))
 
     def close(self) -> None:
         """Let `show_progress` end once its current call to the platform has."""

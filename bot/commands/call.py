@@ -1,8 +1,8 @@
 """What a command gets, and what it gives back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
 
 from bot.chat.access.askers import Asker
 from bot.chat.bridge.ties import Ties
@@ -32,7 +32,7 @@ from bot.memory.erasure import Eraser
 from bot.memory.keeper import Keeper
 from bot.memory.lore.indexes import Indexes
 from bot.providers.money.reports import Reports
-from locales import Refusal, Texts
+from locales import DEFAULT_LANGUAGE, Refusal, Texts
 from repositories.provenance import Provenance
 from repositories.records import Role
 from tools import OutgoingFile
@@ -87,11 +87,31 @@ class Call:
     mapped_room: Room | None
     typed: str = ""  # the options as one line, if they came as text
 
+    @classmethod
+    async def begin(cls, caller: Caller, services: Services) -> Self:
+        room, catalog = await services.rooms.enter(caller.place), services.rooms.catalog
+        of_client = catalog.preferred(caller.languages)
+        return cls(
+            caller, services, room.texts_for(caller.member, of_client) if room else of_client or catalog.default, room
+        )
+
+    async def afresh(self) -> "Call":
+        """After a change to the room, or to the language."""
+        rooms = self.services.rooms
+        room = await rooms.find(self.room.id) or self.room
+        texts = room.texts_for(self.caller.member, rooms.catalog.preferred(self.caller.languages))
+        return replace(self, texts=texts, mapped_room=room)
+
     @property
     def room(self) -> Room:
         if not self.mapped_room:
             raise Refusal("chat.unmapped")
         return self.mapped_room
+
+    @property
+    def room_in_own_language(self) -> Room:
+        """For a service whose words only the caller gets."""
+        return replace(self.room, texts=self.texts)
 
     @property
     def role(self) -> Role:
@@ -146,6 +166,7 @@ class Reply:
     buttons: tuple[Button, ...] = ()
     file: OutgoingFile | None = None  # of at most `Caller.largest_file` bytes
     form: Form | None = None  # takes the place of the text, on a platform that has forms
+    language: str = DEFAULT_LANGUAGE  # set by the router, for what a platform has to add
 
     def as_text(self) -> str:
         """For a platform without buttons."""

@@ -18,6 +18,7 @@ from bot.commands.call import Call, Reply
 from bot.commands.picked import Picked, PickedChannel, PickedMember, PickedRole
 from bot.config.kinds import Switch
 from bot.core.uploads import Upload
+from bot.core.words import narrowed
 from locales import Refusal, Texts
 from repositories.records import Role
 
@@ -71,6 +72,8 @@ class Option:
         typed = str(given).strip()
         if self.in_form and len(typed) > self.in_form.longest:
             raise Refusal("commands.forms.too_long", name=self.name, limit=self.in_form.longest, length=len(typed))
+        if self.choices or self.type is not str:
+            typed = narrowed(typed)
         try:
             if self.choices:
                 return self.choices[self.choices.index(typed.casefold())]

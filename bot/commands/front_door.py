@@ -173,9 +173,7 @@ class FrontDoor:
         return COMMAND_LIFETIME
 
     async def _answer(self, platform: TextPlatform, command: Incoming, reply: Reply) -> None:
-        place = command.place
-        room = await self._rooms.find(place.id)
-        texts = room.texts if room else self._router.catalog.default
+        place, texts = command.place, self._router.catalog.texts(reply.language)
         if place.is_direct and not command.is_from_our_side:
             return await self._post(platform, place.id, reply, texts, command.id)
         if not reply.is_private or isinstance(reply, Correction):

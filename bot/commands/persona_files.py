@@ -24,7 +24,9 @@ async def _personas(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
 @command("persona import", role=Role.ADMIN)
 async def import_persona(call: Call, file: Upload, name: str = "") -> Reply:
     wish = Wish(file, persona_name=name.strip(), tavern_only=True)
-    return Reply(await call.services.transfers.carry_out(call.room, call.caller.member, wish, is_admin=True))
+    return Reply(
+        await call.services.transfers.carry_out(call.room_in_own_language, call.caller.member, wish, is_admin=True)
+    )
 
 
 @command("persona export", role=Role.ADMIN)

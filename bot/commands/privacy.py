@@ -26,6 +26,8 @@ async def view(call: Call, page: int = 1) -> Reply:
     lines = [texts("commands.privacy.view.heading", group=room.group.name, count=holdings.shown + holdings.withheld)]
     if holdings.name:
         lines.append(texts("commands.privacy.view.identity", name=holdings.name, id=member.id))
+    if language := (await room.store.members.languages()).get(member.id):
+        lines.append(texts("commands.language.kept", language=language))
     if await room.store.members.has_opted_out(member):
         lines.append(texts("memory.opted_out"))
     if holdings.withheld:

@@ -82,7 +82,7 @@ async def _set(call: Call, kind: Kind, when: str, text: str) -> Reply:
     if call.typed.split() == [when, *text.split()]:  # with no names and no quotes, `when` got only the first word
         when, text = split_off_time(call.typed) or (when, text)
     provenance = Provenance(call.room.id, call.caller.member, call.caller.at)
-    confirmation = await call.services.scheduling.add(call.room, kind, when, text, provenance)
+    confirmation = await call.services.scheduling.add(call.room, kind, when, text, provenance, call.texts)
     return Reply(confirmation, is_private=not call.typed)  # everyone has seen a command that was typed
 
 

@@ -16,6 +16,7 @@ from locales import Catalog, Refusal
 log = Log(__name__)
 HOLD_NO_DATA = (
     "commands.errors.",
+    "commands.language.",
     "bridge.",
     "chat.unmapped",
     "groups.",
@@ -74,7 +75,7 @@ class CommandRouter:
         return await self._answer(caller, execute)
 
     async def suggest(self, caller: Caller, name: str, focused: str, typed: Mapping[str, str]) -> Sequence[Suggestion]:
-        call, command = await self._call(caller), self._by_name.get(name)
+        call, command = await Call.begin(caller, self._services), self._by_name.get(name)
         if not command or not command.is_allowed(call) or await self._services.guard.check(command, call):
             return []
         suggest = next((option.suggest for option in command.options if option.name == focused), None)
@@ -83,22 +84,19 @@ class CommandRouter:
         except Refusal:
             return []
 
-    async def _call(self, caller: Caller) -> Call:
-        room = await self._services.rooms.enter(caller.place)
-        return Call(caller, self._services, room.texts if room else self.catalog.default, room)
-
     async def _answer(self, caller: Caller, execute: Callable[[Call], Awaitable[Reply]]) -> Reply:
-        texts = self.catalog.default
+        texts = self.catalog.preferred(caller.languages) or self.catalog.default
         try:
-            call = await self._call(caller)
+            call = await Call.begin(caller, self._services)
             texts = call.texts
-            return await execute(call)
+            reply = await execute(call)
         except Refusal as refusal:
             kind = Correction if refusal.key.startswith(HOLD_NO_DATA) else Reply
-            return kind(refusal.explain(texts), is_error=True)
+            reply = kind(refusal.explain(texts), is_error=True)
         except Exception:
             log.exception("command_crashed", conversation=caller.place.id)
-            return Correction(texts("commands.errors.internal"), is_error=True)
+            reply = Correction(texts("commands.errors.internal"), is_error=True)
+        return replace(reply, language=texts.language)
 
 
 async def run_command(command: Command, call: Call, given: Mapping[str, object], *, is_filled: bool = False) -> Reply:

@@ -58,8 +58,7 @@ async def set_up(
         text = call.texts("commands.setup.not_saved", problems="\n".join(problems), line=_line(answers))
         return Reply(text, is_error=True, buttons=(Button(call.texts("commands.setup.again"), "/setup"),))
     await call.room.store.setup.apply(changes.settings, changes.channels)
-    room = await call.services.rooms.find(call.room.id) or call.room
-    saved = Call(call.caller, call.services, room.texts, room)
+    saved = await call.afresh()
     return Reply(saved.texts("commands.setup.done", name=call.services.bot_name, **await _present(saved)))
 
 

@@ -87,7 +87,9 @@ async def import_file(
     )
     async with shown_progress(call.caller, call.texts) as progress:
         if confirm:
-            return Reply(await transfers.carry_out(room, member, wish, progress, is_admin=is_admin))
-        preview = await transfers.preview(room, member, wish, progress, is_admin=is_admin)
+            return Reply(
+                await transfers.carry_out(call.room_in_own_language, member, wish, progress, is_admin=is_admin)
+            )
+        preview = await transfers.preview(call.room_in_own_language, member, wish, progress, is_admin=is_admin)
     label = call.texts(f"commands.import.button.{mode}")
     return Reply(preview, buttons=(Button(label, "/import confirm:true"),))

@@ -1,11 +1,13 @@
 """How a setting is declared, and how its value is found: conversation, then group, then default."""
 
+import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Generic, TypeVar, cast
 
 from bot.config.kinds import Kind
+from bot.core.words import narrowed
 from locales import Refusal, Texts
 from repositories.conversations import Conversation
 from repositories.settings import WHOLE_GROUP
@@ -33,10 +35,10 @@ class Setting(Generic[T]):
         return texts(f"settings.about.{self.key}")
 
     def parse(self, typed: str, texts: Texts) -> T:
-        try:
-            return self.kind.parse(typed.strip())
-        except ValueError:
-            raise Refusal("settings.invalid", name=self.key, expected=self.kind.expects(texts)) from None
+        for attempt in (typed, narrowed(typed)):  # free text keeps its full-width characters
+            with contextlib.suppress(ValueError):
+                return self.kind.parse(attempt.strip())
+        raise Refusal("settings.invalid", name=self.key, expected=self.kind.expects(texts))
 
 
 class Settings:

@@ -107,3 +107,4 @@ class Caller:
     is_overheard: bool = False  # the command was typed as a message that others can read
     role_ids: frozenset[str] | None = None  # in the place's home; None if the platform did not say
     show_progress: Callable[[str], Awaitable[None]] | None = None  # ahead of the answer. It never raises
+    languages: tuple[str, ...] = ()  # those that their client asks for, as tags, the most wanted first

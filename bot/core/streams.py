@@ -57,6 +57,13 @@ Event = Shown | Answered | Ended
 
 class Chat(Protocol):
     def say(
-        self, place: Place, speaker: str, text: str, *, role: Role = Role.MEMBER, to_bot: bool = True
+        self,
+        place: Place,
+        speaker: str,
+        text: str,
+        *,
+        role: Role = Role.MEMBER,
+        to_bot: bool = True,
+        languages: tuple[str, ...] = (),
     ) -> AsyncGenerator[Event]:
         """A message or a `/command`. Once begun, it runs to its end even if nobody listens any more."""

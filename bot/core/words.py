@@ -1,4 +1,4 @@
-"""Finds names and trigger words in what people write."""
+"""Finds names and keywords in what people write."""
 
 import functools
 
@@ -6,6 +6,12 @@ import regex
 
 # Scripts that put no spaces between words, or that attach particles to names, do not hide a name.
 WORD_LETTER = r"[\w--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]]"
+FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)} | {0x3000: ord(" ")}
+
+
+def narrowed(text: str) -> str:
+    """With ASCII for the full-width forms that East Asian keyboards give. Every character keeps its place."""
+    return text.translate(FULL_WIDTH)
 
 
 @functools.lru_cache(maxsize=1024)

@@ -7,8 +7,7 @@ of a conversation that they are inside do they see everything.
 from dataclasses import dataclass
 from typing import Self
 
-from bot.chat.rooms import Room
-from bot.config.chat import LANGUAGE
+from bot.chat.rooms import Room, furnish
 from bot.config.setting import Settings
 from bot.core.clock import Clock
 from bot.core.messages import Place
@@ -104,9 +103,7 @@ class Visit:
         """For the services that take a room."""
         group, desk, settings = self.group, self._desk, await self.settings()
         mapping = Mapping(desk.id, group.id, group.name, 0, 0, None, group.home_id)
-        keys, personas = await self.store.model_keys.all(), await self.store.personas.all()
-        texts = catalog.texts(settings[LANGUAGE])
-        return Room(group, mapping, desk, self.store, settings, texts, model_keys=keys, personas=personas)
+        return await furnish(catalog, group, mapping, desk, self.store, settings, await self.store.model_keys.all())
 
     async def take_a_seat(self, name: str) -> Place:
         """The group's web chat of this name, which is begun if it is new."""

@@ -12,7 +12,7 @@ from repositories.storage import BACKUPS_FOLDER
 
 
 async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
-    data_dir, now, texts = environment.data_dir, system_clock(), catalog.default
+    data_dir, now, texts = environment.data_dir, system_clock(), catalog.operator
     if not environment.postgres_url and not (data_dir / DATABASE_FILE).is_file():
         raise SetupError("backup.nothing", path=data_dir.absolute())
     target = arguments.file or data_dir / BACKUPS_FOLDER

@@ -44,7 +44,7 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
         is_interactive = sys.stdin.isatty()
         if is_interactive:
             values = {"name": environment.bot_name, "group": place.home.name, "model": model.name}
-            terminal.show(catalog.default("operator.chat.welcome", **values))
+            terminal.show(catalog.operator("operator.chat.welcome", **values))
         for chore in bot.chores:
             bot.tasks.spawn(chore.repeat())
         try:

@@ -18,7 +18,7 @@ Check = Callable[[Environment, Texts], Awaitable[str]]
 
 
 async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
-    texts, has_problems = catalog.default, False
+    texts, has_problems = catalog.operator, False
     checks: dict[str, Check] = {
         "settings": _settings,
         "database": _database,

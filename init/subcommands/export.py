@@ -22,7 +22,7 @@ from repositories.storage import open_storage
 
 
 async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
-    texts, console, path = catalog.default, Console(stderr=True), arguments.file.resolve()
+    texts, console, path = catalog.operator, Console(stderr=True), arguments.file.resolve()
     if path.exists() and not path.is_file():
         raise SetupError("transfer.not_a_file", path=path)
     parts = frozenset({Part(arguments.only)}) if arguments.only else EVERYTHING

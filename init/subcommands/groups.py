@@ -30,7 +30,7 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
             await _unmap(storage, arguments.unmap)
         if arguments.purge:
             await _purge(storage, arguments.purge, arguments.yes)
-        await (_list_unmapped if arguments.unmapped else _list)(storage, arguments.json, catalog.default)
+        await (_list_unmapped if arguments.unmapped else _list)(storage, arguments.json, catalog.operator)
     return 0
 
 

@@ -43,7 +43,7 @@ log = Log(__name__)
 
 
 async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
-    texts, console = catalog.default, Console(stderr=True)
+    texts, console = catalog.operator, Console(stderr=True)
     progress = Progress(console=console, transient=True, disable=not console.is_terminal)
     async with (
         open_storage(environment.data_dir, environment.postgres_url) as storage,

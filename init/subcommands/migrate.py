@@ -22,6 +22,6 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
         groups, messages = await move_database(environment.data_dir, source, target)
     except StorageError as error:
         raise SetupError("moving.failed", cause=error) from error
-    print(catalog.default("moving.done", groups=groups, messages=messages))
-    print(catalog.default("moving.now_set" if target else "moving.now_unset"))
+    print(catalog.operator("moving.done", groups=groups, messages=messages))
+    print(catalog.operator("moving.now_set" if target else "moving.now_unset"))
     return 0

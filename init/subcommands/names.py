@@ -15,7 +15,7 @@ from repositories.storage import open_storage
 
 
 async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
-    texts = catalog.default
+    texts = catalog.operator
     async with open_storage(environment.data_dir, environment.postgres_url) as storage:
         if not (group := await find_group(storage, arguments.group)):
             raise SetupError("operator.group.unknown", name=arguments.group)

@@ -24,7 +24,7 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
 
     async def invite(base: Foundation, bot: Bot) -> None:
         link = f"{bot.services.passes.link_for_owner()}&group={(await _group(base)).id}"
-        print(catalog.default("cli.playground.ready", link=link, minutes=LINK_MINUTES), flush=True)
+        print(catalog.operator("cli.playground.ready", link=link, minutes=LINK_MINUTES), flush=True)
         if not arguments.no_browser:  # some browsers' commands return only when they are closed
             threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
 

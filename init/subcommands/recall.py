@@ -47,7 +47,7 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
             found = await recall.search(store, OPERATOR, query, limit=arguments.limit, now=system_clock(), zone=zone)
             separator = "\t" if is_batch else "\n"
             print(
-                _as_json(found) if arguments.json else separator.join(_as_text(found, zone, catalog.default)),
+                _as_json(found) if arguments.json else separator.join(_as_text(found, zone, catalog.operator)),
                 flush=True,
             )
     return 0

@@ -10,7 +10,7 @@ from locales import Catalog, Refusal, SetupError
 
 
 async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
-    data_dir, source, texts = environment.data_dir, arguments.file, catalog.default
+    data_dir, source, texts = environment.data_dir, arguments.file, catalog.operator
     if environment.postgres_url and not arguments.dry_run:
         raise SetupError("backup.restore.postgres")
     try:

@@ -94,4 +94,4 @@ async def _warn_if_unusable(model: Model, catalog: Catalog) -> None:
     try:
         await model.check()
     except ModelError as error:
-        log.error("model_unusable", advice=error.advice(catalog.default), fault=error.fault)
+        log.error("model_unusable", advice=error.advice(catalog.operator), fault=error.fault)

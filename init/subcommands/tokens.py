@@ -26,7 +26,7 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
         tokens = storage.group(group.id).api_tokens
         if arguments.revoke and not await tokens.revoke(arguments.revoke):
             raise Refusal("api.errors.no_such_token")
-        await (_create if arguments.create else _list)(tokens, arguments, catalog.default)
+        await (_create if arguments.create else _list)(tokens, arguments, catalog.operator)
     return 0
 
 

@@ -15,7 +15,7 @@ NUMBER_LENGTHS = range(7, 16)
 
 
 async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
-    session, texts = Session(environment.data_dir), catalog.default
+    session, texts = Session(environment.data_dir), catalog.operator
     phone = None if arguments.phone is None else _international(arguments.phone)
     if session.is_usable:
         raise SetupError("whatsapp_device.pair.already", number=session.number, path=session.folder)

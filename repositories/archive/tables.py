@@ -89,8 +89,8 @@ CONVERSATIONS = Table(
 MEMBERS = Table(
     "members", Part.MEMORIES, ["id"],
     [Column("id", Id), Column("name", Name), Column("kind", Literal["person", "bot", "self", "system"], "person"),
-     *_flags("opted_out"), Column("zone", Name | None, None),
-     *(Column(name, Time, 0) for name in ("named_at", "opted_at", "erased_at", "zone_set_at"))],
+     *_flags("opted_out"), *(Column(name, Name | None, None) for name in ("zone", "language")),
+     *(Column(name, Time, 0) for name in ("named_at", "opted_at", "erased_at", "zone_set_at", "language_set_at"))],
     personal="members.id = :member", member_may_import=True, is_bulky=True, is_lasting=True,
 )  # fmt: skip
 MESSAGES = Table(

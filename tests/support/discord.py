@@ -25,6 +25,7 @@ class FakeDiscord:
     def __init__(self, clock):
         self._clock, self._counter = clock, itertools.count()
         self.users, self.servers, self.channels, self.interactions = {}, {}, {}, {}
+        self.locales = {}  # of users' clients, by id
         self.bot, self.owner = self.user("kithbot", is_bot=True), self.user("Olga")
         self.api = Api(self)
         self.close_code = None  # with which the gateway turns the bot away
@@ -191,7 +192,7 @@ class FakeDiscord:
         who = {"member": channel.server.member_json(user)} if channel.server else {"user": user.json()}
         event = {"id": interaction.id, "token": interaction.id, "type": kind, "data": data, "version": 1}
         event |= {"application_id": self.bot.id, "channel": channel.json(), "attachment_size_limit": 10 << 20}
-        event |= {"message": on.json()} if on else {}
+        event |= {"locale": self.locales.get(user.id, "en-US")} | ({"message": on.json()} if on else {})
         self.emit("INTERACTION_CREATE", event | channel.where | who)
         return interaction
 

@@ -1,6 +1,6 @@
 """The sources that say who the persona is, how it talks, and what members have taught it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from bot.chat.context.source import Material
 from bot.core.clock import to_datetime
@@ -54,7 +54,7 @@ class Lessons:
 
 
 class ClosingInstructions:
-    """What comes late: the card's note, the persona's own instructions, and its cue if others have spoken first."""
+    """What comes late: the card's note, the persona's own instructions and cue, and the askers' languages."""
 
     name = "closing"
     share = 0.1
@@ -66,8 +66,18 @@ class ClosingInstructions:
             notes.append(turn.room.texts("prompt.closing", text=indent(text)))
         if turn.record.follows_on:
             notes.append(turn.room.texts("prompt.cue", name=turn.persona.name))
+        notes += _chosen_languages(material)
         left = tokens - sum(map(estimate_tokens, notes))
         return [*await _cards_note(material, left), *(PromptMessage("user", note) for note in notes)]
+
+
+def _chosen_languages(material: Material) -> Iterator[str]:
+    """Not in the system prompt, which stays the same whoever asks, so that providers' caches hit."""
+    room, questions = material.turn.room, material.turn.record.questions
+    for asker in {question.author.id: question.author for question in questions}.values():
+        if own := room.chosen_texts.get(asker.id):
+            name = material.transcript.label(asker)
+            yield room.texts("language.prompt", name=name, language=own.name, tag=own.language)
 
 
 async def _cards_note(material: Material, tokens: int) -> list[Placed]:

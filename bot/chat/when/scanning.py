@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping
 
+from bot.chat.when.japanese import in_english
 from locales import Refusal
 
 Parts = Mapping[str, list[re.Match[str]]]  # by kind
@@ -129,7 +130,7 @@ def scan(phrase: str) -> Parts:
 def split_off_time(line: str) -> tuple[str, str] | None:
     """The longest beginning of `line` that speaks only of time, and the rest."""
     found, known = None, 0
-    for word in re.finditer(r"\S+", line[:LONGEST_PHRASE]):
+    for word in re.finditer(r"[^\sに]+に?", line[:LONGEST_PHRASE]):  # in Japanese, no space need follow a time
         try:
             parts = scan(line[: word.end()])
         except Refusal:
@@ -164,7 +165,8 @@ def amounts_in(parts: Parts) -> dict[str, float]:
 
 
 def _normalise(phrase: str) -> str:
-    text = " ".join(unicodedata.normalize("NFKC", phrase).casefold().replace(",", " ").split()).rstrip(".!?: ")
+    text = in_english(unicodedata.normalize("NFKC", phrase).casefold())
+    text = " ".join(text.replace(",", " ").split()).rstrip(".!?: ")
     text = re.sub(NUMBER, lambda match: str(sum(NUMBERS[word] for word in re.split("[ -]", match[0]))), text)
     for pattern, replacement in REWRITES.items():
         text = re.sub(pattern, replacement, text)

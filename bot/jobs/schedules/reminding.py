@@ -64,7 +64,7 @@ class Reminding:
                 await note_refusal(schedules, reminder, self.clock())
 
     async def _send(self, platform: Platform, room: Room, reminder: Schedule) -> NewMessage:
-        texts, timing, owner = room.texts, reminder.timing, reminder.owner
+        texts, timing, owner = room.texts_for(reminder.owner), reminder.timing, reminder.owner
         text = texts("reminders.post.body", mark=_mark(room, reminder), name=plain_name(owner.name), text=reminder.text)
         if self.clock() - timing.due_at > LATE:
             text += "\n" + texts("reminders.post.late", when=moment(timing.due_at, timing.zone, texts))
@@ -85,7 +85,7 @@ class Reminding:
 
 
 def _mark(room: Room, reminder: Schedule) -> str:
-    return room.texts("reminders.post.mark", id=reminder.id)
+    return room.texts_for(reminder.owner)("reminders.post.mark", id=reminder.id)
 
 
 async def _find_in_history(platform: Platform, room: Room, reminder: Schedule) -> NewMessage | None:

@@ -26,7 +26,7 @@ from bot.platforms.discord.picks import picked
 from bot.platforms.discord.platform import MESSAGE_LENGTH
 from bot.platforms.discord.slash import menu_entries
 from bot.platforms.discord.uploads import option_value
-from locales import Refusal, Texts
+from locales import Catalog, Refusal
 
 log = Log(__name__)
 DEFER_AFTER_SECONDS = 1.5  # Discord wants a first response within three
@@ -51,22 +51,23 @@ class Interactions:
             interaction.filesize_limit,
             role_ids=role_ids(interaction.user),
             show_progress=partial(_show_progress, interaction),
+            languages=(interaction.locale.value,),
         )
         self._client.speakers.note(interaction.user)
-        texts = self._router.catalog.default
+        catalog = self._router.catalog
         name, options = _invocation(interaction.data)
         try:
             if interaction.type is discord.InteractionType.autocomplete:
                 await self._suggest(interaction, caller, name, options)
             elif interaction.type is discord.InteractionType.application_command:
                 given = {each["name"]: self._value(interaction, each) for each in options}
-                await _answer(interaction, self._router.run(caller, self._menu.get(name, name), given), texts)
+                await _answer(interaction, self._router.run(caller, self._menu.get(name, name), given), catalog)
             elif not (line := _carried_line(interaction.data)):
                 return
             elif interaction.type is discord.InteractionType.modal_submit:
-                await _answer(interaction, self._router.submit(caller, line, filled_in(interaction.data)), texts)
+                await _answer(interaction, self._router.submit(caller, line, filled_in(interaction.data)), catalog)
             else:
-                await _answer(interaction, self._router.run_line(caller, line), texts)
+                await _answer(interaction, self._router.run_line(caller, line), catalog)
         except (discord.HTTPException, aiohttp.ClientError, OSError) as error:
             log.warning("interaction_not_answered", conversation=caller.place.id, command=name, cause=error)
 
@@ -126,8 +127,9 @@ async def _show_progress(interaction: discord.Interaction, text: str) -> None:
             await _show_placeholder(interaction, text)
 
 
-async def _answer(interaction: discord.Interaction, pending: Awaitable[Reply], texts: Texts) -> None:
+async def _answer(interaction: discord.Interaction, pending: Awaitable[Reply], catalog: Catalog) -> None:
     reply, is_quick = await _wait_for(interaction, pending)
+    texts = catalog.texts(reply.language)
     if reply.form and fits(reply.form):
         if not interaction.response.is_done():
             await interaction.response.send_modal(to_modal(reply.form))

@@ -1,7 +1,9 @@
 """Our command declarations as Discord's application commands."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import aiohttp
@@ -14,7 +16,7 @@ from bot.commands.picked import PickedChannel, PickedMember, PickedRole
 from bot.commands.router import CommandRouter
 from bot.core.log import Log
 from bot.core.uploads import Upload
-from locales import Texts
+from locales import Catalog, Texts
 from repositories.installation import InstallationState
 
 log = Log(__name__)
@@ -30,14 +32,34 @@ OPTION_TYPES = {
     PickedChannel: OptionType.channel,
 }
 IN_SERVERS_AND_DMS = [0, 1]
+LONGEST = {"name": 32, "description": 100}
+
+
+@dataclass(frozen=True)
+class Wording:
+    default: Texts
+    translations: Mapping[str, Texts] = field(default_factory=dict)  # by Discord's locale
+
+    @classmethod
+    def in_all_languages(cls, catalog: Catalog) -> "Wording":
+        found = {locale.value: catalog.preferred([locale.value]) for locale in discord.Locale}
+        return cls(catalog.default, {locale: texts for locale, texts in found.items() if texts})
+
+    def of(self, name: str, write: Callable[[Texts], str]) -> Json:
+        """A field with its localisations. One that is too long is left out, or Discord would refuse every command."""
+        usual, written = write(self.default), {locale: write(texts) for locale, texts in self.translations.items()}
+        fitting = {locale: text for locale, text in written.items() if text != usual and 0 < len(text) <= LONGEST[name]}
+        return {name: usual, f"{name}_localizations": fitting} if fitting else {name: usual}
 
 
 async def sync_commands(client: discord.Client, router: CommandRouter, state: InstallationState) -> None:
     """Only when they have changed, because Discord limits how many may be created in a day."""
-    payload: Any = describe_commands(router.commands, router.catalog.default)
-    key, digest = f"discord_commands:{client.application_id}", hashlib.sha256(orjson.dumps(payload)).hexdigest()
+    catalog = router.catalog
+    outline = orjson.dumps([describe_commands(router.commands, Wording(catalog.default)), catalog.fingerprint()])
+    key, digest = f"discord_commands:{client.application_id}", hashlib.sha256(outline).hexdigest()
     if await state.get(key) == digest:
         return
+    payload: Any = describe_commands(router.commands, Wording.in_all_languages(catalog))
     try:
         await client.http.bulk_upsert_global_commands(client.application_id or 0, payload)
     except (discord.HTTPException, aiohttp.ClientError, OSError) as error:
@@ -46,11 +68,12 @@ async def sync_commands(client: discord.Client, router: CommandRouter, state: In
         await state.put(key, digest)
 
 
-def describe_commands(commands: Sequence[Command], texts: Texts) -> list[Json]:
-    topics = [_topic(name, group, texts) for name, group in by_topic(commands).items()]
+def describe_commands(commands: Sequence[Command], wording: Wording) -> list[Json]:
+    topics = [_topic(name, group, wording) for name, group in by_topic(commands).items()]
     menu = [
-        {"type": discord.AppCommandType.message.value, "name": title, "contexts": IN_SERVERS_AND_DMS}
-        for title in menu_entries(commands, texts)
+        {"type": discord.AppCommandType.message.value, **wording.of("name", each.title), "contexts": IN_SERVERS_AND_DMS}
+        for each in commands
+        if each.in_menu
     ]
     return topics + menu
 
@@ -60,37 +83,39 @@ def menu_entries(commands: Sequence[Command], texts: Texts) -> dict[str, str]:
     return {each.title(texts): each.name for each in commands if each.in_menu}
 
 
-def _topic(name: str, commands: Sequence[Command], texts: Texts) -> Json:
-    options = _options(commands[0], texts)
+def _topic(name: str, commands: Sequence[Command], wording: Wording) -> Json:
+    options = _options(commands[0], wording)
     if len(commands[0].path) > 1:
         options = [
             {
                 "type": OptionType.subcommand.value,
                 "name": each.path[1],
-                "description": each.about(texts),
-                "options": _options(each, texts),
+                **wording.of("description", each.about),
+                "options": _options(each, wording),
             }
             for each in commands
         ]
     return {
         "type": discord.AppCommandType.chat_input.value,
         "name": name,
-        "description": about_topic(commands, texts),
+        **wording.of("description", partial(about_topic, commands)),
         "options": options,
         "contexts": IN_SERVERS_AND_DMS,
     }
 
 
-def _options(command: Command, texts: Texts) -> list[Json]:
-    options = [_option(option, command.about_option(option, texts)) for option in command.options]
+def _options(command: Command, wording: Wording) -> list[Json]:
+    options = [
+        _option(option, wording.of("description", partial(command.about_option, option))) for option in command.options
+    ]
     return sorted(options, key=lambda each: not each["required"])
 
 
-def _option(option: Option, description: str) -> Json:
+def _option(option: Option, description: Json) -> Json:
     described: Json = {
         "type": OPTION_TYPES[option.type].value,
         "name": option.name,
-        "description": description,
+        **description,
         "required": option.is_required and not option.in_form,
     }
     if option.choices:

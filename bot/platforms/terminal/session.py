@@ -64,7 +64,9 @@ class TerminalSession:
         # Whoever runs the terminal has the database itself, so there is nothing to keep from them.
         if looks_like_command(line):
             caller = Caller(self.place, self.member, Role.OWNER, self.clock(), largest_file=LARGEST_FILE)
-            caller = replace(caller, show_progress=self.platform.show_progress)
+            caller = replace(
+                caller, show_progress=self.platform.show_progress, languages=self.router.catalog.operators_languages
+            )
             reply = await self.router.run_line(caller, line, open_path=upload_from_path)
             if reply.is_receipt:
                 went_well = await self._answer(Recovery(self.place.id))
@@ -83,7 +85,7 @@ class TerminalSession:
         finally:
             self.platform.settle()
         if handled.disposition is not Disposition.RUN:  # with no outcome, a swipe's or a schedule's task has answered
-            self.platform.show(self.router.catalog.default("chat.not_answered", disposition=handled.disposition))
+            self.platform.show(self.router.catalog.operator("chat.not_answered", disposition=handled.disposition))
             return False
         return all(each.draft.ending is not TurnState.FAILED for each in handled.outcomes)
 
@@ -99,7 +101,7 @@ class TerminalSession:
             try:
                 await self.platform.actions.send_file(self.place.id, reply.file, "", key="")
             except PlatformError as error:
-                self.platform.show(f"{self.router.catalog.default('actions.file_not_sent')} ({error})")
+                self.platform.show(f"{self.router.catalog.operator('actions.file_not_sent')} ({error})")
                 return False
         return not reply.is_error
 

@@ -24,10 +24,18 @@ class WebChat:
     router: CommandRouter
 
     async def say(
-        self, place: Place, speaker: str, text: str, *, role: Role = Role.MEMBER, to_bot: bool = True
+        self,
+        place: Place,
+        speaker: str,
+        text: str,
+        *,
+        role: Role = Role.MEMBER,
+        to_bot: bool = True,
+        languages: tuple[str, ...] = (),
     ) -> AsyncGenerator[Event]:
         events, name = asyncio.Queue[Event](), one_line(storable(speaker))
-        caller = Caller(place, Member(f"{WEB}:{name.casefold()}", name), role, self.inbox.clock(), None, LARGEST_FILE)
+        member = Member(f"{WEB}:{name.casefold()}", name)
+        caller = Caller(place, member, role, self.inbox.clock(), largest_file=LARGEST_FILE, languages=languages)
 
         async def work() -> None:
             ended = Ended(state=TurnState.FAILED, failure="interrupted")

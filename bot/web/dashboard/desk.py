@@ -27,6 +27,7 @@ class Desk:
     room: Room  # the group as a whole
     query: Form
     form: Form
+    languages: tuple[str, ...]  # the browser's
 
     @property
     def services(self) -> Services:
@@ -36,9 +37,9 @@ class Desk:
     def store(self) -> GroupStore:
         return self.visit.store
 
-    @property
+    @cached_property
     def texts(self) -> Texts:
-        return self.room.texts
+        return self.room.texts_for(self.visit.visitor.member, self.backend.catalog.preferred(self.languages))
 
     @cached_property
     def now(self) -> int:
@@ -83,5 +84,5 @@ class Desk:
         room = replace(self.room, conversation=at_home, settings=await self.visit.settings(within))
         room = replace(room, group=replace(group, home_id=at_home.home_id))
         place = Place(at_home.id, at_home.name, Home(at_home.home_id, group.name), at_home.is_open)
-        caller = Caller(place, visitor.member, visitor.role, self.now, role_ids=frozenset())
+        caller = Caller(place, visitor.member, visitor.role, self.now, role_ids=frozenset(), languages=self.languages)
         return (await run_command(command, Call(caller, self.services, self.texts, room), options)).text

@@ -11,11 +11,11 @@ from bot.core.clock import MINUTE
 from bot.core.transcript import one_line
 from bot.web.backend import Backend
 from bot.web.dashboard.forms import read_form
-from bot.web.dashboard.guarding import COOKIE, redirect, require_token
+from bot.web.dashboard.guarding import COOKIE, browsers_texts, redirect, require_token
 from bot.web.dashboard.rendering import ROOT, Renderer
 from bot.web.dashboard.sessions import Session, Sessions
 from bot.web.problems import Handler
-from locales import Refusal
+from locales import Refusal, Texts
 
 SIGN_IN = f"{ROOT}/sign-in"
 LARGEST_BODY = 4 << 10
@@ -30,7 +30,7 @@ def group_url(group_id: str, path: str = "overview") -> str:
 class Entrance:
     def __init__(self, backend: Backend, sessions: Sessions, renderer: Renderer, *, is_secure: bool) -> None:
         self._backend, self._sessions, self._renderer, self._is_secure = backend, sessions, renderer, is_secure
-        self._texts, self._links = backend.catalog.default, backend.services.passes.links
+        self._links = backend.services.passes.links
         self._tries = Allowance(TRIES_OF_AN_ADDRESS, TRIES_OF_ALL, TRY_MINUTES * MINUTE)
 
     def handlers(self) -> list[tuple[str, str, Handler]]:
@@ -49,9 +49,11 @@ class Entrance:
             return redirect(ROOT if request.path == "/" else SIGN_IN)  # the cookie is sent only within the dashboard
         if group_id := session.visitor.group_id:
             return redirect(group_url(group_id))
-        return await self._list_groups(session)
+        return await self._list_groups(request, session)
 
-    async def _list_groups(self, session: Session, problem: str = "", name: str = "") -> web.Response:
+    async def _list_groups(
+        self, request: web.Request, session: Session, problem: str = "", name: str = ""
+    ) -> web.Response:
         directory = self._backend.storage.directory
         groups = sorted(await directory.groups(), key=lambda each: (each.is_archived, each.name.casefold()))
         values = {
@@ -60,7 +62,9 @@ class Entrance:
             "problem": problem,
             "name": name,
         }
-        return self._renderer.html("groups", self._texts, values, HTTPStatus.CONFLICT if problem else HTTPStatus.OK)
+        return self._renderer.html(
+            "groups", self._texts(request), values, HTTPStatus.CONFLICT if problem else HTTPStatus.OK
+        )
 
     async def _create_group(self, request: web.Request) -> web.Response:
         if not (session := self._session(request)) or not session.visitor.is_owner:
@@ -71,24 +75,24 @@ class Entrance:
                 raise Refusal("groups.bad_name", limit=LONGEST_NAME)
             return redirect(group_url((await self._backend.create_group(name)).id, "playground"))
         except Refusal as refusal:
-            return await self._list_groups(session, refusal.explain(self._texts), form["name"])
+            return await self._list_groups(request, session, refusal.explain(self._texts(request)), form["name"])
 
-    async def _ask_for_token(self, _: web.Request) -> web.Response:
-        return self._renderer.html("sign_in", self._texts, {"was_wrong": False})
+    async def _ask_for_token(self, request: web.Request) -> web.Response:
+        return self._renderer.html("sign_in", self._texts(request), {"was_wrong": False})
 
     async def _sign_in(self, request: web.Request) -> web.Response:
         if not self._tries.take(request.remote or "", self._backend.services.clock()):
             raise Refusal("dashboard.errors.too_many_tries", minutes=TRY_MINUTES)
         visitor = await self._backend.doorkeeper.identify((await read_form(request, LARGEST_BODY))["token"].strip())
         if not visitor or not visitor.is_owner:
-            return self._renderer.html("sign_in", self._texts, {"was_wrong": True}, HTTPStatus.FORBIDDEN)
+            return self._renderer.html("sign_in", self._texts(request), {"was_wrong": True}, HTTPStatus.FORBIDDEN)
         return self._admit(request, Pass(None), ROOT)
 
     async def _offer_entry(self, request: web.Request) -> web.Response:
         """It spends nothing and names nobody, since a chat app's link preview fetches it too."""
         if not self._links.find(request.query.get("key", "")):
             raise Refusal("dashboard.errors.link_spent")
-        return self._renderer.html("enter", self._texts, {})
+        return self._renderer.html("enter", self._texts(request), {})
 
     async def _enter(self, request: web.Request) -> web.Response:
         """A link is too long to guess, so those who guess at the token cannot lock its holder out."""
@@ -110,6 +114,9 @@ class Entrance:
         response, secret = redirect(location), self._sessions.begin(admitted)
         response.set_cookie(COOKIE, secret, path=ROOT, httponly=True, samesite="Lax", secure=self._is_secure)
         return response
+
+    def _texts(self, request: web.Request) -> Texts:
+        return browsers_texts(request, self._backend.catalog)
 
     def _session(self, request: web.Request) -> Session | None:
         return self._sessions.find(request.cookies.get(COOKIE, ""))

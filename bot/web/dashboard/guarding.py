@@ -11,7 +11,8 @@ from bot.web.dashboard.forms import Form
 from bot.web.dashboard.rendering import Renderer
 from bot.web.dashboard.sessions import Session
 from bot.web.problems import Handler
-from locales import Refusal, Texts
+from locales import Catalog, Refusal, Texts
+from locales.tags import tags_in_header
 from repositories.database import StorageError
 
 log = Log(__name__)
@@ -40,8 +41,9 @@ STATUSES = {
 }  # by how a refusal's key ends; any other is for something that is not there
 
 
-def guarded(handler: Handler, renderer: Renderer, texts: Texts, address: str) -> Handler:
-    def problem(refusal: Refusal) -> web.Response:
+def guarded(handler: Handler, renderer: Renderer, catalog: Catalog, address: str) -> Handler:
+    def problem(request: web.Request, refusal: Refusal) -> web.Response:
+        texts = browsers_texts(request, catalog)
         status = STATUSES.get(refusal.key.rpartition(".")[2], HTTPStatus.NOT_FOUND)
         return renderer.html("problem", texts, {"problem": refusal.explain(texts)}, status)
 
@@ -51,18 +53,27 @@ def guarded(handler: Handler, renderer: Renderer, texts: Texts, address: str) ->
                 raise Refusal("dashboard.errors.forged")
             response = await handler(request)
         except Refusal as refusal:
-            response = problem(refusal)
+            response = problem(request, refusal)
         except StorageError as error:
             log.error("request_not_stored", cause=error)
-            response = problem(Refusal("api.errors.storage"))
+            response = problem(request, Refusal("api.errors.storage"))
         except Exception:
             log.exception("request_crashed", method=request.method)
-            response = problem(Refusal("api.errors.internal"))
+            response = problem(request, Refusal("api.errors.internal"))
         if not response.prepared:
             response.headers.update(HEADERS)
         return response
 
     return handle
+
+
+def browsers_languages(request: web.Request) -> tuple[str, ...]:
+    return tags_in_header(request.headers.get("Accept-Language", ""))
+
+
+def browsers_texts(request: web.Request, catalog: Catalog) -> Texts:
+    """For a page that belongs to no group."""
+    return catalog.preferred(browsers_languages(request)) or catalog.default
 
 
 def require_token(session: Session, form: Form) -> None:

@@ -13,7 +13,7 @@ from bot.web.dashboard.declaration import Done, Result, Route, Stream, View
 from bot.web.dashboard.desk import Desk
 from bot.web.dashboard.entrance import SIGN_IN, Entrance, group_url
 from bot.web.dashboard.forms import Form, read_form
-from bot.web.dashboard.guarding import COOKIE, HEADERS, guarded, redirect, require_token
+from bot.web.dashboard.guarding import COOKIE, HEADERS, browsers_languages, guarded, redirect, require_token
 from bot.web.dashboard.pages import (
     documents,
     facts,
@@ -50,7 +50,7 @@ class Dashboard:
             *((each.method, f"{ROOT}/groups/{{group}}/{each.path}", partial(self._serve, each)) for each in ROUTES),
             ("GET", f"{ROOT}/{{rest:.+}}", _no_such_page),
         ]
-        guard = partial(guarded, renderer=self._renderer, texts=self._backend.catalog.default, address=self._address)
+        guard = partial(guarded, renderer=self._renderer, catalog=self._backend.catalog, address=self._address)
         return [
             web.get(f"{ROOT}/static/{{name}}", self._renderer.static_file),
             *(web.route(method, path, guard(handler)) for method, path, handler in handlers),
@@ -68,7 +68,9 @@ class Dashboard:
         if changes:
             require_token(session, form)
         room = await visit.desk_room(self._backend.catalog)
-        desk = Desk(self._backend, session, visit, room, Form.of(request.query.items()), form)
+        desk = Desk(
+            self._backend, session, visit, room, Form.of(request.query.items()), form, browsers_languages(request)
+        )
         try:
             return await self._respond(route, desk, await route.handler(desk), request)
         except Refusal as refusal:

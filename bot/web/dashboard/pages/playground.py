@@ -48,7 +48,9 @@ async def say(desk: Desk) -> Done | Stream:
     role = Role.OWNER if desk.visit.visitor.is_owner else Role.MEMBER
 
     async def stream() -> Stream:
-        said = desk.backend.chat.say(place, speaker, text, role=role, to_bot=bool(form["to_bot"]))
+        said = desk.backend.chat.say(
+            place, speaker, text, role=role, to_bot=bool(form["to_bot"]), languages=desk.languages
+        )
         async with contextlib.aclosing(said):
             async for event in said:
                 if aside := _aside(desk, event):

@@ -1,5 +1,6 @@
 """Export, and import after a preview."""
 
+from dataclasses import replace
 from typing import Any
 
 from bot.commands.chat_transfers import OF_AN_ADMIN, Wish
@@ -55,7 +56,12 @@ async def confirm(desk: Desk) -> View:
 async def _report(desk: Desk, wish: Wish, *, dry_run: bool) -> dict[str, Any]:
     visitor = desk.visit.visitor
     return await desk.services.transfers.report_on(
-        desk.room, visitor.member, wish, is_admin=True, is_operator=visitor.is_owner, dry_run=dry_run
+        replace(desk.room, texts=desk.texts),
+        visitor.member,
+        wish,
+        is_admin=True,
+        is_operator=visitor.is_owner,
+        dry_run=dry_run,
     )
 
 
