@@ -65,7 +65,7 @@ async def test_a_body_that_is_too_large_or_broken_is_refused(owner, new_tab):
 async def test_guessing_the_token_is_stopped_for_a_while_but_links_still_work(stage, new_tab):
     tab = new_tab()
 
-    assert [(await tab.sign_in("a guess")).status for _ in range(11)] == [403] * 10 + [429]
+    assert [(await tab.sign_in(f"guess {number}")).status for number in range(11)] == [403] * 10 + [429]
     assert (await tab.sign_in(OWNER_TOKEN)).status == 429
     assert "Harbour" in (await new_tab().enter(link_in((await stage.command(stage.ada, "dashboard")).text))).text
     stage.clock.advance(5 * MINUTE)
@@ -134,6 +134,20 @@ async def test_a_member_has_the_dashboard_of_their_own_personal_group(stage, new
 
     assert "Overview" in (await tab.open("/dashboard")).text
     assert (await tab.open("overview")).status == 404  # the server's
+
+
+async def test_a_chat_that_is_linked_in_gives_its_own_admin_no_link(stage, new_tab):
+    moor = stage.discord.channel(stage.discord.server("Moor", admins=[stage.cleo]), "general")
+    await stage.start()
+    harbour = await stage.storage.group(new_tab().group).profile.get()
+
+    for member, chat in ((stage.ben, stage.discord.dm(stage.ben)), (stage.cleo, moor)):
+        tab = new_tab()
+        await tab.enter(link_in((await stage.command(member, "dashboard", chat)).text))
+        await stage.storage.directory.map(f"discord:{chat.id}", harbour, stage.clock())
+
+        assert "http" not in (await stage.command(member, "dashboard", chat)).text
+        assert (await tab.open("overview")).status == 404
 
 
 async def test_behind_a_proxy_links_have_its_address_and_the_cookie_is_secure(stage, new_tab):
