@@ -17,7 +17,7 @@ define require-python
 		"Install its venv module; on Debian and Ubuntu: sudo apt install python3-venv" >&2; exit 1; }
 endef
 
-.PHONY: help run test test-postgres bench lint format constraints
+.PHONY: help run test test-postgres soak bench lint format constraints
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /make \1: /p' Makefile
@@ -31,6 +31,10 @@ test: $(DEV_READY) ## Run the tests; ARGS goes to pytest
 
 test-postgres: $(DEV_READY) ## Run them on a throwaway PostgreSQL server, whose programs must be installed
 	$(DEV)/python -m tests.support.postgres $(DEV)/python -m pytest --numprocesses 4 $(ARGS)
+
+soak: $(DEV_READY) ## Run the soaks of docs/reliability.md; at most 10 minutes each
+	$(DEV)/python -m benchmarks.soak sqlite $(ARGS)
+	$(DEV)/python -m benchmarks.soak postgres $(ARGS)
 
 bench: $(DEV_READY) ## Measure the figures of docs/performance.md; about 20 minutes
 	$(DEV)/python -m benchmarks.load $(ARGS)

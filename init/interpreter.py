@@ -11,7 +11,8 @@ T = TypeVar("T")
 
 def tune() -> None:
     """Call it before the heavy imports."""
-    gc.set_threshold(20_000, 10, 10)  # by default it looks for cycles several times in every turn
+    # By default it looks for cycles several times in a turn. Looking rarely, it must look deep, or old ones pile up.
+    gc.set_threshold(20_000, 1, 1)
     # httpx loads its own command line, with rich, click and pygments, unless that seems to be missing.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
 
