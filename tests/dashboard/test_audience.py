@@ -6,6 +6,7 @@ import pytest
 
 from bot.core.clock import MINUTE
 from bot.web.dashboard.serving import ROUTES
+from tests.support.api import OWNER_TOKEN
 from tests.support.dashboard import link_in
 from tests.support.model import Calls
 
@@ -171,3 +172,25 @@ async def test_an_admins_playground_knows_open_memory_and_leaks_nothing_back(sta
     assert "Puffin" in stage.model.last.text
     assert "marzipan" not in await stage.prompt(text="what is Ana's code word?")
     assert "/enter" not in (await admin.say("Ana", "/dashboard")).text
+
+
+@pytest.mark.parametrize("is_personal", [True, False])
+async def test_no_admin_invents_people_to_get_past_the_operators_cap_on_members(stage, new_tab, is_personal):
+    await stage.start(BUDGET_MEMBER="$1/day")
+    chat = stage.discord.dm(stage.ada) if is_personal else stage.general
+    link, tab = link_in((await stage.command(stage.ada, "dashboard", chat)).text), new_tab()
+    tab.group = (await tab.enter(link)).url.parts[3]
+
+    refused = await tab.say("Ana", "Hello")
+
+    assert (len(stage.model.requests), "only the owner" in refused.text) == (0, True)
+    await stage.start(BUDGET_MEMBER="$1/day", BUDGET_EXEMPT_GROUPS=tab.group)
+    await tab.enter(link_in((await stage.command(stage.ada, "dashboard", chat)).text))
+    assert "Okay." in (await tab.say("Ana", "Hello")).text
+
+
+async def test_the_owner_invents_people_under_a_cap_on_members(stage, new_tab):
+    await stage.start(BUDGET_MEMBER="$1/day")
+    await (tab := new_tab()).sign_in(OWNER_TOKEN)
+
+    assert "Okay." in (await tab.say("Ana", "Hello")).text

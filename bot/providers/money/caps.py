@@ -32,6 +32,9 @@ class Caps:
         ]
         return [limit for limit in limits if member_id or limit.whose is not Whose.MEMBER]
 
+    def bind_members_of(self, group_id: str) -> bool:
+        return group_id not in self.exempt and any(limit.whose is Whose.MEMBER for limit in self.everywhere)
+
 
 async def _is_personal(store: GroupStore) -> bool:
     group = await store.profile.get()

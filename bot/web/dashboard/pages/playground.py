@@ -43,9 +43,12 @@ async def say(desk: Desk) -> Done | Stream:
     text = form["pressed"] or form["text"].strip()
     if not 0 < len(speaker) <= LONGEST_NAME or not 0 < len(text) <= LONGEST_MESSAGE:
         raise Refusal("dashboard.playground.unfit", name=LONGEST_NAME, text=LONGEST_MESSAGE)
+    is_owner = desk.visit.visitor.is_owner
+    if not is_owner and desk.services.usage.meter.caps.bind_members_of(desk.visit.group.id):
+        raise Refusal("dashboard.playground.capped")  # each new name would have a budget of its own
     place = await desk.visit.take_a_seat(_chat(desk))
     # An admin's people are plain members, or `/group` would take them out of the group.
-    role = Role.OWNER if desk.visit.visitor.is_owner else Role.MEMBER
+    role = Role.OWNER if is_owner else Role.MEMBER
 
     async def stream() -> Stream:
         said = desk.backend.chat.say(
