@@ -1,6 +1,6 @@
 """What an import did or would do: as JSON for scripts, and in words for people."""
 
-from datetime import UTC
+from datetime import UTC, datetime
 from typing import Any
 
 from bot.core.clock import to_datetime
@@ -65,7 +65,8 @@ def summarise(report: dict[str, Any], texts: Texts) -> str:
         lines.append(texts("transfer.summary.tables", tables=", ".join(others)))
     if authors := [f"{_short(name)} ({count})" for name, count in report["authors"].items()]:
         shown = ", ".join(authors[:SHOWN] + ["…"] * (len(authors) > SHOWN))
-        lines += [texts("transfer.summary.span", **values), texts("transfer.summary.authors", authors=shown)]
+        span = {end: datetime.fromisoformat(report[end]) for end in ("first", "last")}
+        lines += [texts("transfer.summary.span", **span), texts("transfer.summary.authors", authors=shown)]
     for each in report["conversations"][:SHOWN]:
         key = "transfer.visibility.open" if each["open"] else "transfer.visibility.restricted"
         lines.append(texts(key, name=_short(each["name"]), reason=each["reason"]))

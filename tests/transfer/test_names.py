@@ -37,7 +37,7 @@ async def test_tied_names_are_recalled_hidden_and_erased_as_their_members_are(wo
     report = await import_chat(world, "WhatsApp Chat with Family.txt", CHAT)
     assert report["first"] == "2022-03-18T05:56:00.000+00:00"
 
-    assert "Benny: 1 messages" in (await world.command(world.ada, "names list")).text
+    assert "Benny: 2022-03-18 to 2022-03-18, messages: 1" in (await world.command(world.ada, "names list")).text
     assert len(await world.suggest(world.ada, "names tie", name="ben")) == 1
     assert len(await world.suggest(world.ada, "names tie", name="Benny", member="ben")) == 1
     await world.command(world.ben, "names tie", name="Mum", member="Ben", confirm=True)

@@ -191,7 +191,7 @@ async def test_the_files_order_wins_over_its_times_and_odd_lines_are_taken(world
 
     answer = await bring(world, "\r\n\r\n".join(map(json.dumps, lines)).encode("utf-16"))
 
-    assert "From 2024-05-01T10:00" in answer
+    assert "From 2024-05-01 10:00 to" in answer
     assert [line["mes"] for line in (await take(world))[1:]] == ["post0x", "half ?", "post2x", "post3x", "post6x"]
 
 
@@ -224,8 +224,8 @@ def test_a_bad_line_is_named_with_its_cause(ending, cause):
 @pytest.mark.parametrize(
     ("name", "authors", "last"),
     [
-        ("theo-swipes", "Theo Lindqvist (3), Jonas (2)", "2026-03-01T17:34:00"),
-        ("greta-minimal", "Greta Holm (1), Jonas (1)", "2026-04-02T09:01:00"),
+        ("theo-swipes", "Theo Lindqvist (3), Jonas (2)", "2026-03-01 17:34"),
+        ("greta-minimal", "Greta Holm (1), Jonas (1)", "2026-04-02 09:01"),
     ],
 )
 async def test_the_public_samples(world, name, authors, last):
