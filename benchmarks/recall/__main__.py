@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import sqlite3
 import tempfile
 from argparse import ArgumentParser
@@ -37,7 +38,7 @@ def by_bm25(sample: Sample) -> Answers:
 
 async def by_kith(sample: Sample, recall: Recall, name: str) -> Answers:
     with tempfile.TemporaryDirectory() as folder:
-        async with open_storage(Path(folder), None) as storage:
+        async with open_storage(Path(folder), os.environ.get("TEST_POSTGRES_URL")) as storage:
             store = await fill(storage, name, [CONVERSATION], sample.messages)
             await (recall.semantic.catch_up(store) if recall.semantic else store.index.catch_up())
             now, answers = max(message.sent_at for message in sample.messages) + DAY, []

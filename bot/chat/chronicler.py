@@ -51,7 +51,8 @@ class Chronicler:
         """Ask for the job if there may be a new break, or if the window has left messages behind or is about to."""
         needs_recaps = (
             self.recaps_by_itself(room)
-            and (dropped or (leaving_soon and await _is_beyond_reach(room, window[leaving_soon - 1])))
+            and (leaving := dropped or leaving_soon)
+            and await _is_beyond_reach(room, window[leaving - 1])
             and await _is_a_story(room, window)
         )
         if needs_recaps:  # of what is still in the window too, so that they are ready for its next step

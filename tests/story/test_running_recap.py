@@ -50,14 +50,15 @@ async def test_in_one_long_scene_there_is_no_gap_and_the_prefix_changes_only_wit
     await converse(tale, 50)
 
     turns = [request for request in tale.world.model.requests if not task_of(request)]
-    steps = [n for n in range(1, 50) if turns[n].messages[1] != turns[n - 1].messages[1]][1:]  # the first has the time
+    openings = [turn.messages[1:4] for turn in turns]
+    steps = [n for n in range(3, 50) if openings[n] != openings[n - 1]]  # the first few end with the time
     changes = [n for n in range(1, 50) if turns[n].system != turns[n - 1].system]
     gaps = [n for n, turn in enumerate(turns) if not {f"EVENT{each}" for each in range(n)} <= set(keywords(turn.text))]
     assert len(steps) > 3
     assert gaps == []
     assert changes[0] < steps[0]  # the first recap is made ahead
     assert set(changes[1:]) <= set(steps)
-    assert len(tale.calls) == len(steps) + 1
+    assert len(tale.calls) == len(steps)
 
 
 async def test_there_is_no_gap_when_tokens_move_the_window_and_message_recaps_take_some(tale):

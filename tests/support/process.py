@@ -1,12 +1,18 @@
 """Runs `kith` as an operator does: in a process of its own."""
 
 import asyncio
+import multiprocessing
 import os
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from init.cli import main
+
 ROOT = Path(__file__).parent.parent.parent
+PRELOADED = ["init.subcommands.run", "init.subcommands.chat", "init.subcommands.import", "init.discord", __name__]
+READ_AT_THE_START = ("PYTHON", "LC_", "TZ")  # by the interpreter
 
 
 @dataclass
@@ -36,5 +42,34 @@ async def finish(process, typed="", seconds=120):
 
 
 async def kith(world, *arguments, typed="", **variables):
-    """With the world's settings, except where `variables` differ. An empty value unsets one."""
-    return await finish(await spawn(world.data_dir.parent, *arguments, **world.variables | variables), typed)
+    """With the world's settings, except where `variables` differ. An empty value unsets one.
+
+    The process is forked from one that has done the imports, which are most of a short command's time.
+    """
+    folder, variables = world.data_dir.parent, world.variables | variables
+    if any(name.startswith(READ_AT_THE_START) for name in variables):
+        return await finish(await spawn(folder, *arguments, **variables), typed)
+    forking = multiprocessing.get_context("forkserver")
+    forking.set_forkserver_preload(PRELOADED)
+    with tempfile.TemporaryDirectory() as scratch:
+        streams = [Path(scratch, name) for name in ("in", "out", "err")]
+        streams[0].write_bytes(typed if isinstance(typed, bytes) else typed.encode())
+        process = forking.Process(
+            target=_run, args=(folder, list(map(str, arguments)), os.environ | variables, streams)
+        )
+        try:
+            await asyncio.to_thread(lambda: (process.start(), process.join(120)))
+        finally:
+            process.kill()
+        return Finished(process.exitcode, *(each.read_bytes().decode() for each in streams[1:]))
+
+
+def _run(folder, arguments, environment, streams):
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(environment)
+    for number, (path, mode) in enumerate(zip(streams, ("rb", "ab", "ab"), strict=True)):
+        with path.open(mode) as file:
+            os.dup2(file.fileno(), number)
+    sys.stdin = os.fdopen(0, closefd=False)
+    sys.exit(main(arguments))

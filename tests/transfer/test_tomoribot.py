@@ -62,6 +62,7 @@ async def test_personal_memories_are_the_importers_and_stay_erased(world, data):
 
 async def test_personal_memories_imported_in_private_stay_there(world):
     staff = world.discord.channel(world.server, "staff", is_hidden=True)
+    world.discord.set_viewer(staff, world.ada, True)
 
     await bring(world, export("1.0", "personal_memories", personal_memories=[TEA]), staff)
 
