@@ -11,13 +11,16 @@ T = TypeVar("T")
 
 def tune() -> None:
     """Call it before the heavy imports."""
-    # By default it looks for cycles several times in a turn. Looking rarely, it must look deep, or old ones pile up.
-    gc.set_threshold(20_000, 1, 1)
+    gc.disable()  # imports make much that lasts, and next to no garbage
     # httpx loads its own command line, with rich, click and pygments, unless that seems to be missing.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
 
 
 def run(main: Coroutine[Any, Any, T]) -> T:
+    gc.freeze()
+    # By default it looks for cycles several times in a turn. Looking rarely, it must look deep, or old ones pile up.
+    gc.set_threshold(20_000, 1, 1)
+    gc.enable()
     if sys.platform == "win32":
         return asyncio.run(main)
     import uvloop

@@ -23,6 +23,7 @@ from repositories.dialect import SQLITE
 T = TypeVar("T")
 READERS = 2
 LARGEST_BATCH = 200
+CROWD, GATHERING_SECONDS = 8, 0.03  # when this many write at once, a pause lets more of them share the next commit
 QUICK_SECONDS = 0.003  # how long a read may hold up the event loop
 STEPS_BETWEEN_LOOKS = 2000  # at the clock, in SQLite's virtual machine
 CLOSING_SECONDS = 1.5
@@ -33,6 +34,7 @@ PRAGMAS = (
     "synchronous = NORMAL",  # a commit survives the process; a power cut may cost the last moments, never the file
     "foreign_keys = ON",
     "secure_delete = ON",
+    "wal_autocheckpoint = 4000",  # pages; the same few are rewritten over and over
 )
 
 
@@ -139,6 +141,8 @@ class _Lane:
                 self._run(connection, batch)
                 self._batches_served += 1
                 self._loop.call_soon_threadsafe(_settle, batch)
+                if CROWD <= len(batch) < self._largest_batch:
+                    time.sleep(GATHERING_SECONDS)
 
     def _waiting_jobs(self) -> Iterator[_Job]:
         with contextlib.suppress(Empty):

@@ -22,7 +22,7 @@ BY_CHANCE = "chance"  # the rule of an answer that nobody asked for
 
 class AddressingRules:
     def __init__(self, bot_name: str) -> None:
-        self._bot_name, self._name = bot_name, any_of(bot_name)
+        self._bot_name = bot_name
 
     async def judge(self, message: Incoming, room: Room, now: int) -> Verdict:
         if message.author.kind is AuthorKind.SELF:
@@ -44,7 +44,7 @@ class AddressingRules:
         if message.addressing or message.place.is_direct:
             return Verdict(Disposition.RUN, message.addressing or "direct")
         mode, words = room.settings[REPLY_MODE], room.settings[TRIGGER_WORDS]
-        has_name = self._name.search(message.text)
+        has_name = any_of(self._bot_name).search(message.text)
         has_persona = room.personas and Company(room, self._bot_name).named_in(message.text)
         if has_name or has_persona or (words and any_of(*words).search(message.text)):
             if mode == ReplyMode.MENTIONS:

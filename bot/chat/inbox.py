@@ -144,6 +144,8 @@ class Inbox:
 
     async def catch_up(self, conversation_id: str, live: Incoming | None = None) -> None:
         """Read what we have missed there, unless that has been done."""
+        if conversation_id in self._level and conversation_id not in self._gates:
+            return
         async with self._gates.hold(conversation_id):
             if conversation_id in self._level:
                 return

@@ -11,6 +11,9 @@ class KeyedLocks:
     def __len__(self) -> int:
         return len(self._locks)
 
+    def __contains__(self, key: str) -> bool:
+        return key in self._locks
+
     def hold(self, key: str) -> asyncio.Lock:
         """Use as `async with locks.hold(key)`."""
         return self._locks.get(key) or self._locks.setdefault(key, asyncio.Lock())

@@ -9,7 +9,8 @@ import aiohttp
 import discord
 import yarl
 
-from bot.platforms.discord.identity import qualified
+from bot.core.messages import Place
+from bot.platforms.discord.identity import qualified, to_place
 from bot.platforms.discord.speakers import Speakers
 from bot.platforms.discord.translate import Translator
 from locales import SetupError
@@ -47,6 +48,7 @@ class KithClient(discord.AutoShardedClient):
 
     def __init__(self, options: DiscordOptions) -> None:
         self.options, self.speakers = options, Speakers()
+        self._places: dict[int, Place] = {}
         self.own_webhook_ids: set[int] = set()
         # discord.py has no other place for these than its classes.
         if options.api_base:
@@ -64,7 +66,16 @@ class KithClient(discord.AutoShardedClient):
         if options.shard_count or options.gateway_url:  # given a count, discord.py asks for no other gateway
             self.shard_count, self.shard_ids = options.shard_count or 1, options.shard_ids
 
+    def place_of(self, message: discord.Message) -> Place:
+        if not message.guild:
+            return to_place(message.channel, message.author)
+        if not (place := self._places.get(message.channel.id)):
+            place = self._places[message.channel.id] = to_place(message.channel)
+        return place
+
     def dispatch(self, event: str, /, *args: Any, **kwargs: Any) -> None:
+        if event not in ("message", "socket_event_type"):
+            self._places.clear()  # whatever else happens may change a name, or who can read a channel
         if not self.is_closed():  # discord.py's timers outlive it, and by then the database is closed too
             super().dispatch(event, *args, **kwargs)
 

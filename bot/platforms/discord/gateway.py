@@ -49,7 +49,7 @@ class Gateway:
         translator = self._client.translator
         self._client.speakers.note(message.author)
         is_known = translator.is_own(message) and not translator.is_answer(message)  # turns write down their own
-        if not is_known and (incoming := translator.incoming(message)):
+        if not is_known and (incoming := translator.incoming(message, self._client.place_of(message))):
             self._inbox.message(incoming)
 
     async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
