@@ -101,6 +101,10 @@ class MessageSearch(GroupRepository):
 
         return await self._db.read(work)
 
+    async def holds_any(self, terms: Sequence[str], exclude: Collection[int]) -> bool:
+        """Whether one of the terms is in a message other than those excluded."""
+        return any((await self._db.read(lambda tx: _count(tx, Facet.WORD, terms, exclude, most=1))).values())
+
     async def shortlist(self, audience: Audience, lookup: Lookup) -> Shortlist:
         """The best hits that the audience may see, each with its neighbours and its replies."""
         bounds = {**audience.params, "exclude": as_json(lookup.exclude)}
@@ -155,10 +159,12 @@ def _eligible(dialect: Dialect) -> str:
                AND m.seq NOT IN {dialect.among(":exclude")}"""
 
 
-async def _count(tx: Transaction, facet: Facet, terms: Sequence[str], exclude: Collection[int]) -> dict[str, int]:
+async def _count(
+    tx: Transaction, facet: Facet, terms: Sequence[str], exclude: Collection[int], most: int = MOST_COUNTED
+) -> dict[str, int]:
     dialect = tx.dialect
     count = f"""(SELECT COUNT(*) FROM ({_matches(dialect, "entry.value")}
-        AND (rowid < :first_excluded OR +rowid NOT IN {dialect.among(":exclude")}) LIMIT {MOST_COUNTED}) found)"""
+        AND (rowid < :first_excluded OR +rowid NOT IN {dialect.among(":exclude")}) LIMIT {most}) found)"""
     counts = await _fetch_json(
         tx,
         f"{dialect.rows.format(f'entry.key, {count}')} FROM {dialect.entries.format(':terms')}",

@@ -16,7 +16,7 @@ from repositories.search_terms import index_terms, name_terms
 BATCH = 1000  # holds the writer for some 20 ms
 MOST_WORDS = 5000  # different ones in a message; PostgreSQL takes no more than a megabyte of them
 WEEK = 7 * 24 * 60 * 60 * 1000
-GROUP_NUMBER = "(SELECT CAST(id AS TEXT) FROM search_groups WHERE group_id = :group)"
+GROUP_NUMBER = "COALESCE((SELECT CAST(id AS TEXT) FROM search_groups WHERE group_id = :group), '0')"  # 0 is nobody's
 QUEUED = "FROM unindexed_messages WHERE group_id = :group"
 
 

@@ -23,13 +23,12 @@ TABLES = {
         "Kith, local embeddings": Column(costs.measure, embeddings="auto"),
     },
     "messages": {
-        f"{count:,} messages": Column(partial(growth.with_messages, count=count))
-        for count in (1000, 100_000, 1_000_000)
+        f"{count:,} messages": Column(partial(growth.with_messages, count=count)) for count in (1000, 1_000_000)
     },
     "groups": {
         f"{name}, {count:,} groups": Column(partial(growth.with_groups, count=count), module)
         for name, module in (("A bare bot", BARE_BOT), ("Kith", KITH))
-        for count in (10, 1000, 10_000)
+        for count in (10, 10_000)
     },
 }
 

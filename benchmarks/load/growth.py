@@ -9,7 +9,7 @@ from benchmarks.recall.chatter import Chatter
 from benchmarks.recall.groups import append
 from repositories.storage import open_storage
 
-AT_ONCE = 20  # groups that ask
+AT_ONCE = 100  # groups
 
 
 async def with_messages(bench: Bench, count: int) -> Figures:
@@ -36,12 +36,14 @@ async def with_messages(bench: Bench, count: int) -> Figures:
 
 
 async def with_groups(bench: Bench, count: int) -> Figures:
-    """Each is a server with one channel, and gets one turn."""
+    """Each is a server with one channel, in which something is said. Every tenth also asks for a turn."""
     discord, person = bench.discord, bench.discord.user("Person")
     channels = [discord.channel(discord.server(f"Server{number}"), "room") for number in range(count)]
     await bench.start()
     await bench.cpu_once_idle(3)
     for first in range(0, count, AT_ONCE):
-        await asyncio.gather(*(bench.ask(each, person, "hello") for each in channels[first : first + AT_ONCE]))
+        for channel in (some := channels[first : first + AT_ONCE]):
+            discord.say(channel, person, "good morning")
+        await asyncio.gather(*(bench.ask(each, person, "hello") for each in some[::10]))
     await bench.cpu_once_idle(INDEXING_SECONDS)
     return {"Memory (MB)": bench.megabytes()}

@@ -37,7 +37,7 @@ class RecalledMessages:
             return []
         shown, query = {message.seq for message in (*material.earlier, *material.current)}, search_query(material)
         subject = query.possible_new_subject
-        is_new = subject and not any((await room.store.search.frequencies(subject, shown)).written.values())
+        is_new = subject and not await room.store.search.holds_any(subject, shown)
         found = await self.recall.search(
             room.store,
             room.audience,

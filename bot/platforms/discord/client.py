@@ -49,6 +49,7 @@ class KithClient(discord.AutoShardedClient):
     def __init__(self, options: DiscordOptions) -> None:
         self.options, self.speakers = options, Speakers()
         self._places: dict[int, Place] = {}
+        self._guild_ids: dict[int, int] = {}  # by the id of a channel that has been heard from
         self.own_webhook_ids: set[int] = set()
         # discord.py has no other place for these than its classes.
         if options.api_base:
@@ -71,7 +72,13 @@ class KithClient(discord.AutoShardedClient):
             return to_place(message.channel, message.author)
         if not (place := self._places.get(message.channel.id)):
             place = self._places[message.channel.id] = to_place(message.channel)
+            self._guild_ids[message.channel.id] = message.guild.id
         return place
+
+    def get_channel(self, id: int, /) -> Any:
+        """discord.py's own searches every server."""
+        guild = self.get_guild(self._guild_ids.get(id, 0))
+        return guild.get_channel_or_thread(id) if guild else super().get_channel(id)
 
     def dispatch(self, event: str, /, *args: Any, **kwargs: Any) -> None:
         if event not in ("message", "socket_event_type"):
