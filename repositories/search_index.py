@@ -4,7 +4,7 @@ A message's tokens are its terms, the terms of its author's name, and the week i
 group's number in front of each, so a search neither reads nor counts anything of another group.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -38,16 +38,19 @@ class MessageIndex(GroupRepository):
         while await self.index_batch():
             pass
 
-    async def index_batch(self) -> bool:
-        """Index the newest of the messages that wait, and return whether more may be waiting."""
-        return await self._db.write(_index_batch)
+    async def index_batch(self, foreseen: Mapping[str, str] | None = None) -> bool:
+        """Index the newest of the messages that wait, and return whether more may be waiting.
+
+        `foreseen` has the `word_tokens` of texts, so that making them need not hold up other writes.
+        """
+        return await self._db.write(lambda tx: _index_batch(tx, foreseen or {}))
 
     async def is_behind(self, ignoring: Collection[int] = ()) -> bool:
         sql = f"SELECT 1 {QUEUED} AND seq NOT IN {self._db.dialect.among(':ignoring')} LIMIT 1"
         return bool(await self._db.fetch(sql, ignoring=as_json(ignoring)))
 
 
-async def _index_batch(tx: Transaction) -> bool:
+async def _index_batch(tx: Transaction, foreseen: Mapping[str, str]) -> bool:
     rows = await tx.fetch(
         f"""SELECT m.seq, m.text, m.sent_at, COALESCE(m.persona_name, a.name, '') FROM messages m
             LEFT JOIN members a ON a.group_id = m.group_id AND a.id = m.author_id
@@ -61,12 +64,16 @@ async def _index_batch(tx: Transaction) -> bool:
            ON CONFLICT (group_id) DO UPDATE SET indexed = search_groups.indexed + :count""",
         count=len(rows),
     )
-    speakers = {name: [Facet.SPEAKER + term for term in name_terms(name)] for name in {name for *_, name in rows}}
+    speakers = {name: _joined(Facet.SPEAKER, name_terms(name)) for name in {name for *_, name in rows}}
+    entries = {
+        str(seq): f"{foreseen.get(text) or word_tokens(text)} {speakers[name]} {Facet.WEEK}{week_of(sent_at)}"
+        for seq, text, sent_at, name in rows
+    }
     tokens = tx.dialect.tokens.format(f"replace(entry.value, '#', {GROUP_NUMBER})")
     await tx.execute(
         f"""INSERT INTO message_index (rowid, tokens)
             SELECT CAST(entry.key AS BIGINT), {tokens} FROM {tx.dialect.entries.format(":rows")}""",
-        rows=as_entries({str(seq): _tokens(text, sent_at, speakers[name]) for seq, text, sent_at, name in rows}),
+        rows=as_entries(entries),
     )
     oldest = rows[0][0]
     await tx.execute(
@@ -79,9 +86,12 @@ async def _index_batch(tx: Transaction) -> bool:
     return len(rows) == BATCH
 
 
-def _tokens(text: str, sent_at: int, speaker: list[str]) -> str:
-    words = [Facet.WORD + term for term in dict.fromkeys(index_terms(text))][:MOST_WORDS]
-    return " ".join([*words, *speaker, f"{Facet.WEEK}{week_of(sent_at)}"])
+def word_tokens(text: str) -> str:
+    return _joined(Facet.WORD, list(dict.fromkeys(index_terms(text)))[:MOST_WORDS])
+
+
+def _joined(facet: Facet, terms: list[str]) -> str:
+    return facet + f" {facet}".join(terms) if terms else ""
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ from repositories.archive.tables import BY_NAME, CONVERSATIONS, MEMBERS, MESSAGE
 from repositories.groups import Group
 from repositories.imports import ADDED, KNOWN, OPTED_OUT, Import, Tally, Terms
 from repositories.records import Member
+from repositories.search_index import word_tokens
 from repositories.storage import GroupStore, Storage
 
 BATCH = 1000  # lines in one transaction, which a running bot has to wait for
@@ -137,10 +138,11 @@ class Importer:
             async for batch in _batches(screen.lines(table)):
                 rest = batch
                 if writing.comes_early(table):
+                    foreseen = await asyncio.to_thread(_word_tokens, batch) if table is MESSAGES else {}
                     async with pace:
                         outcomes, rest = await writing.add(table, batch)
                         if table is MESSAGES:
-                            await store.index.index_batch()
+                            await store.index.index_batch(foreseen)
                     tally += outcomes
                 for line in batch if table in (CONVERSATIONS, MEMBERS) else rest:
                     staging.append(_ready(table), line)
@@ -152,6 +154,10 @@ class Importer:
         wishing = {key for key, member in file.members.items() if member["opted_out"]}
         unheeded = wishing and wishing & {each.id for each in await store.members.consenting()}
         return [Remark("own_consent", {"count": len(unheeded)})] if unheeded else []
+
+
+def _word_tokens(messages: Sequence[Fields]) -> dict[str, str]:
+    return {each["text"]: word_tokens(each["text"]) for each in messages}
 
 
 def _ready(table: Table) -> str:
