@@ -36,7 +36,7 @@ soak: $(DEV_READY) ## Run the soaks of docs/reliability.md; at most 10 minutes e
 	$(DEV)/python -m benchmarks.soak sqlite $(ARGS)
 	$(DEV)/python -m benchmarks.soak postgres $(ARGS)
 
-bench: $(DEV_READY) ## Measure the figures of docs/performance.md; about 20 minutes
+bench: $(DEV_READY) ## Measure the figures of docs/performance.md; about 12 minutes
 	$(DEV)/python -m benchmarks.load $(ARGS)
 
 lint: $(DEV_READY) ## Check style, types and the direction of imports

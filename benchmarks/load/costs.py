@@ -13,7 +13,7 @@ from tests.support.discord_objects import Channel, User
 Figures = dict[str, float]
 Seat = tuple[Channel, User]
 SERVERS, CHANNELS_EACH = 10, 10
-TALK_SECONDS, TURNS_EACH, CHUNKS = 20, 30, 60
+TALK_SECONDS, TURNS_EACH, CHUNKS = 15, 30, 60
 UNADDRESSED = 5000
 INDEXING_SECONDS = 6  # a quiet spell in which the background indexer has surely run
 
@@ -27,8 +27,9 @@ async def measure(bench: Bench) -> Figures:
     figures = {"Start to connected (s)": await bench.start()}
     await bench.cpu_once_idle(3)  # discord.py waits 2 seconds for more servers
     figures["Idle memory (MB)"] = bench.megabytes()
-    figures |= await latency(bench, seats[0], lambda number: f"what do you make of number {number}?")
-    figures["CPU for a turn (ms)"] = await _turn_cpu(bench, seats)
+    figures |= await latency(bench, seats[0], lambda number: f"who is visitor{number}?")
+    figures["CPU for a turn (ms)"] = await _turn_cpu(bench, seats, "who is guest{}?")
+    figures["CPU for a turn that recalls (ms)"] = await _turn_cpu(bench, seats, "where is the blue key to door{}?")
     figures["CPU for an unaddressed message (ms)"] = await _unaddressed_cpu(bench, seats)
     figures["Peak memory (MB)"] = bench.megabytes(at_peak=True)
     figures["Prompt that repeats the last one's prefix (%)"] = await _repeated(bench, seats[:CHANNELS_EACH])
@@ -48,10 +49,10 @@ async def latency(bench: Bench, seat: Seat, question: Callable[[int], str], turn
     }
 
 
-async def _turn_cpu(bench: Bench, seats: Sequence[Seat]) -> float:
+async def _turn_cpu(bench: Bench, seats: Sequence[Seat], question: str) -> float:
     async def talk(seat: Seat) -> int:
         for turns in range(1, TURNS_EACH + 1):
-            await bench.ask(*seat, f"what do you make of number {seat[0].id}{turns}?")
+            await bench.ask(*seat, question.format(f"{seat[0].id}x{turns}"))
             if time.monotonic() > deadline:
                 break
         return turns

@@ -6,7 +6,7 @@ import io
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bot.chat.rooms import Room
 from bot.chat.scheduling import QUOTAS
@@ -24,7 +24,6 @@ from bot.transfer.checking import CheckedFile, Reading, Vet, check_file
 from bot.transfer.importing import Importer
 from bot.transfer.placing import Visitor
 from bot.transfer.report import make_report, summarise
-from bot.transfer.sillytavern_chat.writing import ChatExporter
 from bot.transfer.whatsapp.dates import DateOrder
 from locales import Refusal
 from repositories import lore
@@ -34,6 +33,9 @@ from repositories.conversations import Conversation
 from repositories.records import Member
 from repositories.schedules import Kind
 from repositories.storage import Storage
+
+if TYPE_CHECKING:  # its schemas load on first use
+    from bot.transfer.sillytavern_chat.writing import ChatExporter
 
 MEGABYTE = 1 << 20
 PREVIEW_LIFETIME = 10 * MINUTE
@@ -94,9 +96,11 @@ class ChatTransfers:
 
     async def export_chat(self, room: Room, member: Member, bot_name: str, largest: int, progress: Progress) -> bytes:
         self._take_turn(member)
+        from bot.transfer.sillytavern_chat.writing import ChatExporter
+
         return await self._written(ChatExporter(room.store, room.id, bot_name, largest), progress)
 
-    async def _written(self, exporter: Exporter | ChatExporter, progress: Progress) -> bytes:
+    async def _written(self, exporter: "Exporter | ChatExporter", progress: Progress) -> bytes:
         async with self._slots:
             progress.stage = "exporting"
             await self.storage.data_buffer.flush()

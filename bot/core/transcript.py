@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping
 from datetime import tzinfo
 
-from bot.core.clock import HOUR, to_datetime
+from bot.core.clock import HOUR, MINUTE, to_datetime
 from bot.core.prompt import PromptMessage, clip
 from locales import Texts
 from repositories.records import ASIDE, FAILED_REPLY, REMINDER, SELF_ID, AuthorKind, Member, Message
@@ -40,6 +40,7 @@ class Transcript:
         self._zone, self._texts, self._marks_time = zone, texts, marks_time
         self._reader = (SELF_ID, persona_id)
         self._labels = {self._reader: bot_name}
+        self._moments: dict[int, str] = {}
         self._taken = {bot_name.casefold()}
 
     @property
@@ -66,7 +67,10 @@ class Transcript:
         return _who(message.author) == self._reader and message.rule not in (ASIDE, REMINDER)
 
     def moment(self, milliseconds: int) -> str:
-        return self._texts("prompt.transcript.moment", moment=to_datetime(milliseconds, self._zone))
+        if (minute := milliseconds // MINUTE) not in self._moments:
+            moment = to_datetime(milliseconds, self._zone)
+            self._moments[minute] = self._texts("prompt.transcript.moment", moment=moment)
+        return self._moments[minute]
 
     def day(self, milliseconds: int) -> str:
         return self._texts("prompt.transcript.day", moment=to_datetime(milliseconds, self._zone))

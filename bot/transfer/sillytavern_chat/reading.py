@@ -20,6 +20,7 @@ from bot.transfer.sillytavern_chat.lines import Json, Line, Post
 from bot.transfer.sillytavern_chat.lodging import lodge
 from bot.transfer.sillytavern_chat.outline import Outline, outline, posts
 from bot.transfer.sillytavern_chat.scenes import SceneRecords
+from bot.transfer.sillytavern_chat.seating import PLACE_PREFIX
 from bot.transfer.sillytavern_chat.times import parse_time
 from bot.transfer.sillytavern_chat.versions import Version, split
 from locales import Refusal
@@ -30,7 +31,6 @@ from repositories.records import SELF_ID, AuthorKind, Member
 from repositories.story import digest
 
 FORMAT = "sillytavern-chat"
-PLACE_PREFIX = "sillytavern:"
 HIDDEN = "sillytavern"  # hides a message that SillyTavern kept from its model
 SIGNATURE = re.compile(r'\s*\{[^\n\r]*?(?<!\\)"(?:chat_metadata|character_name|is_user)"\s*:')
 

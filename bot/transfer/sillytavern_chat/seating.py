@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 from bot.transfer.placing import Placement
 from bot.transfer.reader import Remark
-from bot.transfer.sillytavern_chat.reading import PLACE_PREFIX
 from repositories.archive.table import Fields
 from repositories.story import digest
 
+PLACE_PREFIX = "sillytavern:"
 GROUP_WIDE_IDS = {
     "scenes": ["id"],
     "provenance": ["uid"],
