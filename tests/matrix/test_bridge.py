@@ -3,6 +3,7 @@
 import pytest
 
 from bot.core.clock import DAY, HOUR, MINUTE
+from bot.jobs.relaying import RETRY_AFTER
 from tests.actions.support import PNG, Look, Share
 from tests.contract.drivers import CloudApi, Discord, LinkedDevice
 from tests.matrix.conftest import visible
@@ -210,6 +211,8 @@ async def test_a_relay_whose_fate_is_unknown_shows_once_after_a_restart(bridge, 
     api.nonces.clear()  # Discord forgets them after a few minutes
 
     await bridge.restart()
+    stage.clock.advance(RETRY_AFTER)  # if one fault rested the bridge before the other was met, that one comes only now
+    await bridge.settle()
 
     assert (bridge.here, bridge.there) == (["**Cleo** (Matrix): Kith, two", "Okay."], ["**Ben**: one", "Okay."])
     assert stage.query("SELECT COUNT(*) FROM messages") == [(3,)]
