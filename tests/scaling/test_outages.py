@@ -17,7 +17,7 @@ from tests.support.database import SERVER, database_url, only_on_sqlite
 from tests.support.disk import full_disk
 from tests.support.loopback import eventually
 from tests.support.model import Gate
-from tests.support.process import kith
+from tests.support.process import finish, spawn
 
 
 @pytest.fixture
@@ -119,7 +119,7 @@ async def test_a_start_on_a_full_disk_is_refused_and_destroys_nothing(world):
     await world.say(world.ben, "the code is zanzibar")
     await world.kill()
     with full_disk():
-        refused = await kith(world, "run")
+        refused = await finish(await spawn(world.data_dir.parent, "run", **world.variables))  # it inherits the limit
 
     assert (refused.status, refused.err.count("\n"), "free space" in refused.err) == (1, 1, True)
     assert world.query("SELECT text FROM messages") == [("the code is zanzibar",)]
