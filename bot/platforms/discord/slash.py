@@ -57,13 +57,14 @@ async def sync_commands(client: discord.Client, router: CommandRouter, state: In
     catalog = router.catalog
     outline = orjson.dumps([describe_commands(router.commands, Wording(catalog.default)), catalog.fingerprint()])
     key, digest = f"discord_commands:{client.application_id}", hashlib.sha256(outline).hexdigest()
-    if await state.get(key) == digest:
+    if await state.get(key) == digest or client.is_closed():
         return
     payload: Any = describe_commands(router.commands, Wording.in_all_languages(catalog))
     try:
         await client.http.bulk_upsert_global_commands(client.application_id or 0, payload)
     except (discord.HTTPException, aiohttp.ClientError, OSError) as error:
-        log.error("commands_not_synced", cause=error)
+        if not client.is_closed():  # a shutdown has cut it short, and the next start tries again
+            log.error("commands_not_synced", cause=error)
     else:
         await state.put(key, digest)
 
