@@ -1,5 +1,6 @@
 import asyncio
 import io
+import os
 
 import pytest
 from rich.console import Console
@@ -41,6 +42,18 @@ async def test_a_failure_says_what_to_do_and_sets_the_exit_status(stage):
     assert result.out.splitlines()[1] == "Okay."
     assert "LLM_API_KEY" in result.err
     assert "Traceback" not in result.err
+
+
+async def test_the_chat_ends_when_nobody_reads_its_answers(stage):
+    unread, output = os.pipe()
+    os.close(unread)
+    process = await spawn(stage.data_dir.parent, "chat", stdout=output, **stage.variables)
+    os.close(output)
+    _, complaints = await process.communicate(b"one\ntwo\nthree\n")
+
+    assert (process.returncode, len(stage.model.requests)) == (1, 1)
+    assert b"Traceback" not in complaints
+    assert b"Exception ignored" not in complaints
 
 
 async def test_a_running_bot_sees_what_another_process_changes(world):

@@ -13,7 +13,7 @@ from rich.segment import SegmentLines
 
 from bot.core.actions import Actions
 from bot.core.messages import Incoming
-from bot.core.platform import Button, Traits
+from bot.core.platform import Button, PlatformRefused, Traits
 from bot.platforms.terminal.actions import TerminalActions
 from repositories.conversations import Conversation
 
@@ -36,6 +36,7 @@ class TerminalPlatform:
         self.traits = Traits(
             UNLIMITED, edit_interval=0.05 if is_screen else None, typing_interval=60 if is_screen else None
         )
+        self.has_reader = True
         self._live: Live | None = None
         self._live_message: str | None = None
         self._live_text = ""
@@ -52,8 +53,12 @@ class TerminalPlatform:
         message_id = secrets.token_hex(6)
         if self.console.is_terminal:
             await self.edit(conversation_id, message_id, text)
-        else:
+            return message_id
+        try:
             self.show(text)
+        except BrokenPipeError as error:
+            self.has_reader = False
+            raise PlatformRefused(error) from error
         return message_id
 
     async def ping(self, conversation_id: str, member_id: str, text: str, *, key: str) -> str:

@@ -50,7 +50,7 @@ class TerminalSession:
     lock_file: Path  # the channel lock, between the terminals that are open on one group
 
     async def run(self) -> bool:
-        """Until the input ends. Returns whether every line went well."""
+        """Until the input ends, or nobody reads the output. Returns whether every line went well."""
         async with self._alone():
             await self.pipeline.handle(Recovery(self.place.id))
         went_well = True
@@ -58,6 +58,8 @@ class TerminalSession:
             if line.strip():
                 async with self._alone():
                     went_well &= await self.say(line)
+            if not self.platform.has_reader:
+                raise BrokenPipeError
         return went_well
 
     async def say(self, line: str) -> bool:
