@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from bot.chat.access.rules import BLOCKS, BOTS, CHAT, EXEMPTIONS, PERSONA, PROXIES, Rules
+from bot.chat.access.rules import BLOCKS, BOTS, CHAT, EVERYONE, EXEMPTIONS, PERSONA, PROXIES, Rules
 from bot.commands.call import Call
 from bot.config.access import COOLDOWNS
 from bot.config.chat import REPLY_CHANCE, REPLY_MODE, TRIGGER_WORDS
@@ -43,7 +43,7 @@ def _feature(call: Call, feature: str, entries: Sequence[Rule], names: Mapping[s
         return f"{title}: {listed or texts('settings.empty')}"
     rules = Rules(entries)
     places = [rule for rule in entries if rule.subject.kind is SubjectKind.CHANNEL]
-    people = [rule for rule in entries if rule not in places]
+    people = [rule for rule in entries if rule not in places and rule.subject.id != EVERYONE]  # they are the rest
     where = _side(call, "where", places, rules.allow_other_places, names)
     return "\n".join([title, where, _side(call, "who", people, rules.allow_other_people, names)])
 
@@ -54,7 +54,7 @@ def _side(call: Call, side: str, entries: Sequence[Rule], allows_others: bool, n
         for word, allows in (("allowed", True), ("denied", False))
         if (listed := [_name(rule.subject, names) for rule in entries if rule.allows == allows])
     ]
-    rest = ("open" if allows_others else "shut") if entries else "all"
+    rest = ("open" if allows_others else "shut") if entries else ("all" if allows_others else "admins")
     return call.texts(f"commands.access.view.{side}.{rest}", rules="; ".join(parts))
 
 

@@ -170,7 +170,7 @@ async def test_typed_commands_name_people_and_chats_in_words(world):
     assert "I know nobody" in await typed("/access block Zed")
     assert "`whatsapp:1555@s.whatsapp.net`" in await typed("/access block member:whatsapp:1555@s.whatsapp.net")
     shown = await typed("/access deny role:everyone channel:here command:memory add")
-    assert ("denied: #general" in shown, "denied: @everyone" in shown) == (True, True)
+    assert ("denied: #general" in shown, "Who: admins only" in shown) == (True, True)
 
 
 async def test_a_flood_leaves_room_for_the_others(world, club):
