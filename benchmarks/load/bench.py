@@ -14,13 +14,12 @@ from pathlib import Path
 from bot.core.clock import system_clock
 from tests.support.discord import FakeDiscord
 from tests.support.discord_objects import Channel, Message, User
-from tests.support.loopback import eventually
+from tests.support.loopback import PATIENCE, eventually
 from tests.support.model import FakeModel, Request
 from tests.support.process import ROOT
 
 KITH, BARE_BOT = ("bot", "run"), ("benchmarks.load.bare_bot",)
 LAST_WORD = "Over."
-PATIENCE_SECONDS = 120
 
 
 @dataclass
@@ -69,7 +68,7 @@ class Bench:
             self._process = await asyncio.create_subprocess_exec(
                 sys.executable, "-m", *self._module, cwd=self.data_dir, env=os.environ | variables, stderr=log
             )
-        await eventually(lambda: self.discord.is_connected, PATIENCE_SECONDS)
+        await eventually(lambda: self.discord.is_connected)
         return time.monotonic() - began
 
     async def stop(self) -> None:
@@ -81,7 +80,7 @@ class Bench:
     async def ask(self, channel: Channel, user: User, text: str) -> Exchange:
         exchange = self.discord.exchanges[channel] = Exchange()
         self.discord.say(channel, user, f"@bot {text}")
-        await asyncio.wait_for(exchange.is_over.wait(), PATIENCE_SECONDS)
+        await asyncio.wait_for(exchange.is_over.wait(), PATIENCE)
         return exchange
 
     async def cpu_once_idle(self, quiet_seconds: float = 1) -> float:

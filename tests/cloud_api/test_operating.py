@@ -64,7 +64,7 @@ async def test_it_goes_on_when_discord_turns_it_away_and_stops_on_sigterm_in_mid
         process.send_signal(signal.SIGTERM)
         gate.opened.set()
     finally:
-        result = await finish(process, seconds=20)
+        result = await finish(process)
 
     log += result.err
     assert (result.status, owner.dm.shown[-1], log.count("Reset Token")) == (0, "Done.", 1)

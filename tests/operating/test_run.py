@@ -23,7 +23,7 @@ def dead_address():
 
 async def running(stage, **variables):
     process = await spawn(stage.data_dir.parent, "run", **stage.variables | variables)
-    await eventually(lambda: stage.discord.is_connected, 60)
+    await eventually(lambda: stage.discord.is_connected)
     return process
 
 

@@ -6,6 +6,7 @@ from bot.core.clock import DAY, HOUR, MINUTE
 from bot.jobs.schedules.alarm import Alarm
 from repositories.schedules import Schedules
 from tests.reminders.conftest import id_in, listed, only_pinged, remind, wait
+from tests.support.loopback import PATIENCE
 from tests.support.model import Calls
 from tests.support.process import kith
 
@@ -158,5 +159,5 @@ async def test_the_alarm_rings_however_late_it_is():
     await alarm.set(DAY)
     await alarm.set(-5000)
 
-    await asyncio.wait_for(rung.wait(), 20)
+    await asyncio.wait_for(rung.wait(), PATIENCE)
     alarm.close()

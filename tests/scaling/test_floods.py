@@ -28,7 +28,7 @@ async def test_a_group_with_more_hanging_turns_than_a_usual_pool_has_connections
     world.model.responder = lambda request: [Gate()] if "spam" in request.text else ["Okay."]
     for number in range(110):
         world.discord.say(world.discord.channel(world.server, f"room{number}"), world.ben, "@bot spam")
-    await eventually(lambda: len(world.model.requests) == 110, 50)
+    await eventually(lambda: len(world.model.requests) == 110)
 
     world.discord.say(quiet := quiet_channel(world), world.cleo, "@bot hello")
     await eventually(lambda: quiet.shown == ["Okay."])

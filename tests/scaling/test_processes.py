@@ -29,7 +29,7 @@ async def run_shard(stage):
     async def run(shard, *, wait=True, **more):
         variables = stage.variables | {"SHARD_COUNT": "2", "SHARD_IDS": str(shard)} | more
         processes.append(await spawn(stage.data_dir.parent, "run", **variables))
-        await eventually(lambda: not wait or (shard in discord.sessions and (shard or discord.api.commands)), 60)
+        await eventually(lambda: not wait or (shard in discord.sessions and (shard or discord.api.commands)))
         return processes[-1]
 
     yield run

@@ -10,6 +10,7 @@ import aiohttp
 from bot.chat.rooms import own_group_id
 from bot.core.messages import Home
 from tests.support.graph import free_port
+from tests.support.loopback import PATIENCE
 
 OWNER_TOKEN = "the-owners-token-for-tests"
 
@@ -58,7 +59,7 @@ class ApiClient:
             return Answer(response.status, await response.read(), dict(response.headers))
 
     async def until_listening(self):
-        async with asyncio.timeout(20):
+        async with asyncio.timeout(PATIENCE):
             while True:
                 with contextlib.suppress(aiohttp.ClientConnectorError):
                     return await self.send("GET", "/healthz")

@@ -3,6 +3,8 @@ import json
 
 from aiohttp import web
 
+PATIENCE = 120  # seconds; it tells a hang from a slow, busy machine, and is no measure of speed
+
 
 async def start_server(routes, **options):
     """Serve on a free loopback port, and return the runner and the address."""
@@ -18,8 +20,8 @@ def json_response(data, status=200, headers=None):
     return web.Response(body=json.dumps(data).encode(), status=status, headers=headers, content_type="application/json")
 
 
-async def eventually(condition, seconds=20):
-    async with asyncio.timeout(seconds):
+async def eventually(condition):
+    async with asyncio.timeout(PATIENCE):
         while not (result := condition()):  # noqa: ASYNC110
             await asyncio.sleep(0.002)
     return result

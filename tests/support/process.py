@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from init.cli import main
+from tests.support.loopback import PATIENCE
 
 ROOT = Path(__file__).parent.parent.parent
 PRELOADED = ["init.subcommands.run", "init.subcommands.chat", "init.subcommands.import", "init.discord", __name__]
@@ -31,7 +32,7 @@ async def spawn(folder, *arguments, stdout=asyncio.subprocess.PIPE, **variables)
     )
 
 
-async def finish(process, typed="", seconds=120):
+async def finish(process, typed="", seconds=PATIENCE):
     try:
         async with asyncio.timeout(seconds):
             out, err = await process.communicate(typed if isinstance(typed, bytes) else typed.encode())

@@ -133,7 +133,7 @@ async def test_ctrl_c_ends_a_pairing_even_if_neonize_is_stuck(stage):
     await process.stdout.readuntil(b"scan this")
 
     process.send_signal(signal.SIGINT)
-    ended = await finish(process, seconds=20)
+    ended = await finish(process)
 
     assert (ended.status, ended.err) == (130, "")
     assert not Session(stage.data_dir).was_paired
@@ -145,4 +145,4 @@ async def test_the_bot_exits_even_if_neonize_is_stuck(unstarted):
 
     process.terminate()
 
-    assert (await finish(process, seconds=20)).status == 0
+    assert (await finish(process)).status == 0
