@@ -15,7 +15,7 @@ from benchmarks.load.bench import KITH, Bench, open_bench
 from benchmarks.recall.chatter import Chatter
 from bot.core.clock import DAY, system_clock
 from bot.platforms.discord.history import PAGE_SIZE
-from repositories.engines import DATABASE_FILE
+from repositories.db.engines import DATABASE_FILE
 from repositories.records import TITLE
 from tests.support.discord_objects import FORUM, TEXT, Channel, Server, User
 

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from repositories.engines import DATABASE_FILE
+from repositories.db.engines import DATABASE_FILE
 
 START = datetime(2015, 1, 13, tzinfo=UTC)
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from init import interpreter
 from locales import Catalog, Refusal, SetupError, Texts
 from locales.tags import tags_in_environment
-from repositories.database import StorageError
+from repositories.db.database import StorageError
 
 DEFAULT_GROUP = "home"
 INTERRUPTED = 130

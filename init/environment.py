@@ -16,8 +16,8 @@ from bot.providers.registry import PROVIDERS
 from init.env_file import ENV_FILE, EnvFile, Line, process_variables
 from init.near_misses import meant_in_file, meant_in_process
 from locales import SetupError
-from repositories.engines import POSTGRES_SCHEMES
-from repositories.money.records import Whose
+from repositories.db.engines import POSTGRES_SCHEMES
+from repositories.spending.records import Whose
 from repositories.vault import SHORTEST_KEY
 from tools.guard import parse_allowed_host
 

@@ -11,7 +11,7 @@ import orjson
 from bot.core.log import FIELDS, PRIVATE_FIELDS
 from init.environment import Environment
 from locales import Texts
-from repositories.database import StorageError
+from repositories.db.database import StorageError
 
 OUR_PACKAGES = ("bot", "init", "repositories", "tools")
 RECONNECTING_LOGGERS = ("discord.shard", "discord.gateway")  # a lost connection needs no traceback

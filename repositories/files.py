@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 from urllib.parse import quote
 
-from repositories.database import StorageError
+from repositories.db.database import StorageError
 
 T = TypeVar("T")
 GROUPS_FOLDER = "groups"

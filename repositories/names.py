@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import regex
 
-from repositories.search_terms import fold
+from repositories.search.terms import fold
 
 T = TypeVar("T")
 # NFKC would turn the trade mark signs into letters.

@@ -8,12 +8,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from locales import Refusal
-from repositories.audience import OPERATOR, Sharing, sharing_now, stamp_now, visible
-from repositories.consent import consented
-from repositories.database import Transaction
-from repositories.messages import register_author
+from repositories.audience.predicate import OPERATOR, Sharing, sharing_now, stamp_now, visible
+from repositories.db.database import Transaction
+from repositories.db.scope import GroupRepository
+from repositories.messages.queries import register_author
+from repositories.privacy.consent import consented
 from repositories.records import Member, Message
-from repositories.scope import GroupRepository
 
 
 def _stands(turn_id: str) -> str:

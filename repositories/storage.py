@@ -9,80 +9,80 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from locales import SetupError
-from repositories import documents
-from repositories.absence import Absence
-from repositories.access import AccessRules
-from repositories.activity import Activity
-from repositories.api_tokens import ApiTokens, InstallationApiTokens
-from repositories.appearances import Appearances
-from repositories.attachments import Attachments
-from repositories.audiences import Audiences
-from repositories.backfills import Backfills, InstallationBackfills
-from repositories.bridges import Bridge, Bridges, InstallationBridges
-from repositories.cache import GROUPS_KEPT, GroupCache
-from repositories.conditioning import Conditioning
-from repositories.conversations import Conversations
-from repositories.cooldowns import Cooldowns
-from repositories.copies import BACKUPS_FOLDER, has_backups, remove_unasked_copies
-from repositories.crossings import Crossings
-from repositories.database import Engine, StorageError
-from repositories.directory import InstallationDirectory
-from repositories.discord_webhooks import InstallationWebhooks
-from repositories.documents import Documents
-from repositories.engines import DATABASE_FILE, open_engine
-from repositories.erasures import InstallationErasures, Step
-from repositories.exports import Exports
-from repositories.facts import Facts
+from repositories.audience.factory import Audiences
+from repositories.db.cache import GROUPS_KEPT, GroupCache
+from repositories.db.database import Engine, StorageError
+from repositories.db.engines import DATABASE_FILE, open_engine
+from repositories.db.folder_locks import in_use
+from repositories.db.migrations import migrate
+from repositories.db.scope import GroupScope
 from repositories.files import SNAPSHOTS, GroupFiles
-from repositories.folder_locks import in_use
-from repositories.gaps import Gaps, InstallationGaps
-from repositories.groups import Profile
-from repositories.handovers import Handovers
-from repositories.identities import Identities
-from repositories.import_steps import ImportSteps, InstallationImports
-from repositories.imports import Imports
-from repositories.installation import InstallationBacklog, InstallationState
-from repositories.invites import InstallationInvites, Invites
-from repositories.jobs import InstallationJobs, Jobs
-from repositories.lore import Lore
-from repositories.mcp_servers import McpServers
-from repositories.media import InstallationMedia, Media
-from repositories.members import Members
-from repositories.message_data import DataBuffer, MessageData, data_buffer
-from repositories.message_recaps import MessageRecaps
-from repositories.migrations import migrate
-from repositories.model_keys import ModelKeys
-from repositories.money.booking import Unbooked
-from repositories.money.ledger import InstallationLedger, Ledger
-from repositories.notes import Notes
-from repositories.onlookers import Onlooking
-from repositories.person_aliases import InstallationPersonAliases
-from repositories.personas import Personas
-from repositories.plugin_data import PluginData
-from repositories.presets import Presets
+from repositories.groups.access import AccessRules
+from repositories.groups.api_tokens import ApiTokens, InstallationApiTokens
+from repositories.groups.conversations import Conversations
+from repositories.groups.cooldowns import Cooldowns
+from repositories.groups.group import Profile
+from repositories.groups.identities import Identities
+from repositories.groups.invites import InstallationInvites, Invites
+from repositories.groups.mcp_servers import McpServers
+from repositories.groups.members import Members
+from repositories.groups.model_keys import ModelKeys
+from repositories.groups.plugin_data import PluginData
+from repositories.groups.settings import StoredSettings
+from repositories.groups.setup import Setup
+from repositories.installation.command_receipts import InstallationReceipts
+from repositories.installation.directory import InstallationDirectory
+from repositories.installation.discord_webhooks import InstallationWebhooks
+from repositories.installation.person_aliases import InstallationPersonAliases
+from repositories.installation.reply_windows import InstallationReplyWindows
+from repositories.installation.state import InstallationBacklog, InstallationState
+from repositories.installation.unmapped_chats import InstallationSeenChats
+from repositories.memory import documents
+from repositories.memory.documents import Documents
+from repositories.memory.facts import Facts
+from repositories.memory.lore import Lore
+from repositories.memory.message_recap_queue import RecapQueue
+from repositories.memory.message_recaps import MessageRecaps
+from repositories.memory.notes import Notes
+from repositories.memory.scene_recaps import Recaps
+from repositories.memory.scenes import Scenes
+from repositories.memory.working_memory import WorkingMemory
+from repositories.messages.attachments import Attachments
+from repositories.messages.backfills import Backfills, InstallationBackfills
+from repositories.messages.bridged_messages import Crossings
+from repositories.messages.bridges import Bridge, Bridges, InstallationBridges
+from repositories.messages.gaps import Gaps, InstallationGaps
+from repositories.messages.media import InstallationMedia, Media
+from repositories.messages.message_data import DataBuffer, MessageData, data_buffer
+from repositories.messages.missed import Absence
+from repositories.messages.outside_view import Onlooking
+from repositories.messages.resets import Resets
+from repositories.messages.thread_titles import Titles
+from repositories.messages.timeline import Timeline
+from repositories.personas.feedback import Conditioning
+from repositories.personas.image_tags import Appearances
+from repositories.personas.member_picks import Spotlights
+from repositories.personas.personas import Personas
+from repositories.personas.presets import Presets
+from repositories.privacy.data_copies import BACKUPS_FOLDER, has_backups, remove_unasked_copies
+from repositories.privacy.erasures import InstallationErasures, Step
 from repositories.provenance import Leftovers
-from repositories.reasonings import Reasonings
-from repositories.recap_queue import RecapQueue
-from repositories.recaps import Recaps
-from repositories.receipts import InstallationReceipts
-from repositories.redos import Redos
-from repositories.reply_windows import InstallationReplyWindows
-from repositories.resets import Resets
-from repositories.scenes import Scenes
-from repositories.schedules import InstallationSchedules, Schedules
-from repositories.scope import GroupScope
-from repositories.search import MessageSearch
-from repositories.search_index import InstallationSearchIndex, MessageIndex
-from repositories.seen_chats import InstallationSeenChats
-from repositories.settings import StoredSettings
-from repositories.setup import Setup
-from repositories.spotlights import Spotlights
-from repositories.timeline import Timeline
-from repositories.titles import Titles
-from repositories.turn_queue import TurnQueue
-from repositories.turns import Turns
-from repositories.vectors import MessageVectors
-from repositories.working_memory import WorkingMemory
+from repositories.search.index import InstallationSearchIndex, MessageIndex
+from repositories.search.shortlist import MessageSearch
+from repositories.search.vectors import MessageVectors
+from repositories.spending.booking import Unbooked
+from repositories.spending.ledger import InstallationLedger, Ledger
+from repositories.transfer.exports import Exports
+from repositories.transfer.import_journal import ImportSteps, InstallationImports
+from repositories.transfer.imports import Imports
+from repositories.turns.proxy_handoff import Handovers
+from repositories.turns.queue import TurnQueue
+from repositories.turns.reasoning import Reasonings
+from repositories.turns.stats import Activity
+from repositories.turns.swipe_requests import Redos
+from repositories.turns.turns import Turns
+from repositories.work.jobs import InstallationJobs, Jobs
+from repositories.work.schedules import InstallationSchedules, Schedules
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from typing import Protocol, TypeVar
 from zoneinfo import ZoneInfo
 
 from locales import Refusal, Texts
-from repositories.plugin_data import PluginStore
+from repositories.groups.plugin_data import PluginStore
 from repositories.records import Member, Role
 from tools.chat import Chat
 

@@ -15,10 +15,10 @@ from benchmarks.recall.locomo import CATEGORIES, CONVERSATION, Sample, read_samp
 from bot.core.clock import DAY
 from bot.memory.recall.service import Recall
 from init.environment import load_environment
-from init.recall import open_recall
-from repositories.audience import Audience
-from repositories.search_terms import words
-from repositories.search_words import STOP_WORDS
+from init.wiring.recall import open_recall
+from repositories.audience.predicate import Audience
+from repositories.search.terms import words
+from repositories.search.word_lists import STOP_WORDS
 from repositories.storage import open_storage
 
 LIMIT = 10

@@ -8,7 +8,7 @@ from datetime import UTC
 from benchmarks.recall.groups import said
 from bot.core.clock import DAY, to_datetime
 from repositories.records import NewMessage
-from repositories.search_words import STOP_WORDS
+from repositories.search.word_lists import STOP_WORDS
 
 VOCABULARY = 50_000
 COMMONEST = 100  # these are stop words, and half of all that is said

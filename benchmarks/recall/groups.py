@@ -4,8 +4,8 @@ import asyncio
 import itertools
 from collections.abc import Iterable
 
-from repositories.audience import Access
-from repositories.conversations import Conversation
+from repositories.audience.predicate import Access
+from repositories.groups.conversations import Conversation
 from repositories.records import Disposition, Member, NewMessage, Verdict
 from repositories.storage import GroupStore, Storage
 

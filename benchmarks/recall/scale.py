@@ -13,8 +13,8 @@ from pathlib import Path
 from benchmarks.recall.chatter import CONVERSATIONS, SPAN, START, Chatter
 from benchmarks.recall.groups import fill
 from bot.memory.recall.service import Recall
-from repositories.audience import Audience
-from repositories.engines import DATABASE_FILE
+from repositories.audience.predicate import Audience
+from repositories.db.engines import DATABASE_FILE
 from repositories.storage import open_storage
 
 GROUP = "large"

@@ -19,7 +19,7 @@ from benchmarks.soak.echo import Echo
 from benchmarks.soak.faults import Faults
 from benchmarks.soak.processes import Runner
 from bot.core.clock import system_clock
-from repositories.engines import DATABASE_FILE
+from repositories.db.engines import DATABASE_FILE
 from tests.support.database import on_server
 from tests.support.discord import FakeDiscord
 from tests.support.model import FakeModel

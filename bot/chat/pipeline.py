@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.chat.admission import Admission
+from bot.chat.admission.stage import Admission
 from bot.chat.channel_locks import ChannelLocks
 from bot.chat.context.builder import ContextBuilder
-from bot.chat.effects import Effect, apply_effects
-from bot.chat.generation import Generated, Generator
+from bot.chat.delivery.lifecycle import Replies
+from bot.chat.delivery.sink import ReplySink
+from bot.chat.effects.stage import Effect, apply_effects
+from bot.chat.generation.run import Outcome
+from bot.chat.generation.stage import Generated, Generator
+from bot.chat.generation.traces import Traces
 from bot.chat.planning import Planner, Turn
-from bot.chat.replies import Replies
-from bot.chat.sink import ReplySink
-from bot.chat.traces import Traces
 from bot.chat.triggers import Trigger, normalise
-from bot.chat.writing import Outcome
 from bot.core.stopwatch import Stopwatch
 from repositories.records import Disposition
 

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from bot.chat.addressing import stale_before
-from bot.chat.limits import BudgetCheck
-from bot.chat.models import Purpose
-from bot.chat.personas.company import Company
+from bot.chat.admission.addressing import stale_before
+from bot.chat.admission.budget import BudgetCheck
+from bot.chat.model_selection import Purpose
+from bot.chat.personas.persona_set import Company
 from bot.chat.rooms import Room, Rooms
 from bot.core.clock import Clock
 from bot.core.messages import platform_of
@@ -15,11 +15,11 @@ from bot.core.stopwatch import Stopwatch
 from bot.core.trace import Trace
 from bot.providers.chain import Chain
 from locales import Texts
-from repositories.personas import Persona
+from repositories.personas.personas import Persona
 from repositories.records import Member, Position, Role, TurnState
-from repositories.rounds import Round
-from repositories.turn_queue import TurnRecord
-from repositories.turns import Draft
+from repositories.turns.queue import TurnRecord
+from repositories.turns.rounds import Round
+from repositories.turns.turns import Draft
 
 MOST_ATTEMPTS = 3  # a turn that is interrupted this often may well be the cause
 

@@ -8,7 +8,7 @@ from bot.chat.rooms import Room
 from bot.config.chat import REPLY_TOKENS, TEMPERATURE
 from bot.config.lore import FOLLOW_PRESET, PRESET
 from bot.config.setting import Origin, Setting
-from repositories.presets import Preset
+from repositories.personas.presets import Preset
 
 ALSO_SETTINGS: Mapping[str, Setting[Any]] = {"temperature": TEMPERATURE, "max_tokens": REPLY_TOKENS}
 

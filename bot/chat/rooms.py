@@ -5,7 +5,7 @@ from collections import abc
 from dataclasses import dataclass, field, replace
 from zoneinfo import ZoneInfo
 
-from bot.chat.channel_access import ChannelAccess
+from bot.chat.intake.channel_access import ChannelAccess
 from bot.config.chat import LANGUAGE, zone_of
 from bot.config.model_choices import may_use_own_keys
 from bot.config.setting import Settings
@@ -15,13 +15,13 @@ from bot.core.log import Log
 from bot.core.messages import Home, Place, platform_of
 from bot.core.platform import Platform, PlatformError
 from locales import Catalog, Texts
-from repositories.audience import NO_HORIZON, Access, Audience
-from repositories.conversations import Conversation
-from repositories.directory import Mapping
-from repositories.groups import Group
-from repositories.model_keys import StoredKey
-from repositories.permissions import Permissions
-from repositories.personas import Persona
+from repositories.audience.permissions import Permissions
+from repositories.audience.predicate import NO_HORIZON, Access, Audience
+from repositories.groups.conversations import Conversation
+from repositories.groups.group import Group
+from repositories.groups.model_keys import StoredKey
+from repositories.installation.directory import Mapping
+from repositories.personas.personas import Persona
 from repositories.records import AuthorKind, Member, Role
 from repositories.storage import GroupStore, Storage
 

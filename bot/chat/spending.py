@@ -4,18 +4,18 @@ import contextlib
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, replace
 
-from bot.chat.models import Purpose, Use
+from bot.chat.model_selection import Purpose, Use
 from bot.chat.rooms import Room, own_group_id
 from bot.core.messages import Home
 from bot.providers.chain import Link
 from bot.providers.errors import OverBudget
 from bot.providers.model import Usage
-from bot.providers.money.meter import NOTHING, Bill, Meter, Tab
-from bot.providers.money.metered import MeteredModel
-from bot.providers.money.prices import for_tokens, for_units
+from bot.providers.spending.meter import NOTHING, Bill, Meter, Tab
+from bot.providers.spending.metered import MeteredModel
+from bot.providers.spending.prices import for_tokens, for_units
 from locales import Refusal
-from repositories.money.records import Figures, Payer, Unit
 from repositories.records import AuthorKind, Member
+from repositories.spending.records import Figures, Payer, Unit
 from tools.context import Rate
 
 TYPICAL = Usage(prompt_tokens=5000, completion_tokens=300)

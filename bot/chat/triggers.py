@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from bot.chat.access.askers import Asker
+from bot.chat.admission.access.askers import Asker
 from bot.core.messages import Incoming
-from repositories.database import storable
+from repositories.db.database import storable
 from repositories.records import SYSTEM_ID, AuthorKind, Disposition, Member, NewMessage, Verdict
-from repositories.redos import Step
+from repositories.turns.swipe_requests import Step
 
 
 @dataclass(frozen=True, slots=True)

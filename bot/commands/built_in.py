@@ -1,43 +1,31 @@
 """The commands that come with Kith, in the order of `/help`."""
 
-from bot.commands import (
+from bot.commands.admin import (
     access,
-    appearance,
     audience,
     backfill,
     bridge,
-    catchup,
     config,
-    control,
     dashboard,
-    docs,
     group,
-    guide,
-    imagine,
-    language,
-    lore,
     mcp,
-    memory,
     model,
     model_keys,
     names,
-    notes,
-    persona,
-    persona_files,
-    persona_play,
-    presets,
-    privacy,
-    recap,
-    remind,
-    scene,
     setup,
-    status,
-    swipes,
     transfer,
     usage,
-    why,
 )
-from bot.commands.declaration import Command
+from bot.commands.framework.declaration import Command
+from bot.commands.general import appearance, catchup, control, imagine, language, privacy, remind, status, swipes, why
+from bot.commands.general import help as guide
+from bot.commands.memory import documents as docs
+from bot.commands.memory import facts as memory
+from bot.commands.memory import lore, notes, recap, scene
+from bot.commands.personas import files as persona_files
+from bot.commands.personas import manage as persona
+from bot.commands.personas import play as persona_play
+from bot.commands.personas import presets
 
 TOPICS = (
     guide,

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from bot.config.setting import Setting
 from locales import Texts
-from repositories.money.records import DOLLAR, Limit, Period, Unit, Whose
+from repositories.spending.records import DOLLAR, Limit, Period, Unit, Whose
 
 NO_BUDGET = "none"
 DEFAULT_INSTALLATION_BUDGET = "$5/day, $50/month"

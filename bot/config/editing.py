@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from bot.config.setting import Setting
 from locales import Refusal, Texts
-from repositories.settings import WHOLE_GROUP, StoredSettings
+from repositories.groups.settings import WHOLE_GROUP, StoredSettings
 
 T = TypeVar("T")
 

@@ -17,11 +17,11 @@ from bot.config import (
     models,
     personas,
     recall,
-    recaps,
     scenes,
     schedules,
     tools,
 )
+from bot.config import message_recaps as recaps
 from bot.config.setting import Setting
 from locales import Refusal
 

@@ -9,8 +9,8 @@ from typing import Any, Generic, TypeVar, cast
 from bot.config.kinds import Kind
 from bot.core.words import narrowed
 from locales import Refusal, Texts
-from repositories.conversations import Conversation
-from repositories.settings import WHOLE_GROUP
+from repositories.groups.conversations import Conversation
+from repositories.groups.settings import WHOLE_GROUP
 from tools.context import Declared
 
 T = TypeVar("T")

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from bot.core.platform import PlatformRefused
 from bot.core.uploads import Upload
-from repositories.conversations import Conversation
-from repositories.media import Media
+from repositories.groups.conversations import Conversation
+from repositories.messages.media import Media
 from repositories.records import Role
 from tools import Ability, OutgoingFile
 

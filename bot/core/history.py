@@ -6,7 +6,7 @@ from typing import Protocol, runtime_checkable
 
 from bot.core.messages import Incoming, Place
 from bot.core.platform import Platform
-from repositories.conversations import Conversation
+from repositories.groups.conversations import Conversation
 
 END_OF_TIME = 2**62
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Self
 
-from repositories.conversations import Conversation
+from repositories.groups.conversations import Conversation
 from repositories.records import Member, Role
 
 

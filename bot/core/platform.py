@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
-from repositories.conversations import Conversation
+from repositories.groups.conversations import Conversation
 
 if TYPE_CHECKING:
     from bot.core.actions import Actions

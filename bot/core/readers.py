@@ -4,7 +4,7 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
-from repositories.permissions import Permissions, Reader
+from repositories.audience.permissions import Permissions, Reader
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from bot.core.messages import Home, Place
 from bot.core.platform import Button
-from repositories.groups import Group
+from repositories.groups.group import Group
 from repositories.records import Disposition, Role, TurnState
 from tools import OutgoingFile
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from bot.core.prompt import PromptMessage, ToolCall, clip
-from repositories.activity import ToolUse
+from repositories.turns.stats import ToolUse
 
 KEPT_TOKENS = 1000  # of a call's arguments, and of its result
 NO_SUCH_TOOL = "?"

@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass, field
 
-from bot.chat.messenger import Messenger
-from bot.chat.owners import Owner, Owners
-from bot.commands.usage import describe_use
+from bot.chat.delivery.messenger import Messenger
+from bot.commands.admin.usage import describe_use
 from bot.core.clock import MINUTE
 from bot.core.log import Log
 from bot.core.messages import platform_of
 from bot.core.platform import PlatformError
-from bot.providers.money.meter import Meter
+from bot.providers.spending.meter import Meter
+from bot.services.owners import Owner, Owners
 from locales import Texts
-from repositories.money.records import Standing, Unit, digest
-from repositories.money.totals import Grouping, overall
+from repositories.spending.records import Standing, Unit, digest
+from repositories.spending.totals import Grouping, overall
 from repositories.storage import Storage
 
 log = Log(__name__)

@@ -3,17 +3,17 @@
 import asyncio
 from dataclasses import dataclass
 
-from bot.chat.extraction_queue import FULL_BATCH, KIND, PATIENCE
-from bot.chat.models import Models, Purpose
+from bot.chat.effects.extraction_queue import FULL_BATCH, KIND, PATIENCE
+from bot.chat.model_selection import Models, Purpose
 from bot.chat.rooms import Rooms
 from bot.config.memory import EXTRACTION
 from bot.core.clock import Clock
 from bot.core.log import Log
 from bot.memory.extraction import Extraction, UnreadableFindings
 from bot.providers.errors import ModelError, OverBudget
-from bot.providers.money.meter import ASKS_AGAIN_AFTER
-from repositories.jobs import Job
+from bot.providers.spending.meter import ASKS_AGAIN_AFTER
 from repositories.storage import Storage
+from repositories.work.jobs import Job
 
 log = Log(__name__)
 LARGEST_BATCH = 100

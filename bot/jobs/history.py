@@ -5,17 +5,17 @@ from collections import deque
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
 
-from bot.chat.admission import kept_from
+from bot.chat.admission.stage import kept_from
 from bot.chat.history.reader import HistoryReader
-from bot.chat.inbox import Inbox
+from bot.chat.intake.inbox import Inbox
 from bot.chat.rooms import Room
 from bot.core.clock import HOUR, MINUTE, Clock
 from bot.core.history import History
 from bot.core.log import Log
 from bot.core.messages import Place
 from bot.core.platform import ConversationGone, PlatformError, PlatformRefused
-from repositories.backfills import Run, Stage, Target
-from repositories.gaps import DueGap, HomeAbsence
+from repositories.messages.backfills import Run, Stage, Target
+from repositories.messages.gaps import DueGap, HomeAbsence
 from repositories.records import BACKFILLED
 from repositories.storage import Storage
 

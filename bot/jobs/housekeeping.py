@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from bot.chat.admission import retained_from
+from bot.chat.admission.stage import retained_from
 from bot.config.setting import Settings
 from bot.core.clock import DAY, Clock
-from bot.memory.keeper import UNDO_WINDOW
+from bot.memory.editor import UNDO_WINDOW
 from repositories.storage import Storage
 
 DELETED_AT_ONCE = 1000

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from bot.jobs.chores import Chore
+from bot.jobs.periodic import Chore
 from bot.providers.errors import OverBudget
 from repositories.storage import Storage
 

@@ -2,19 +2,19 @@
 
 from dataclasses import dataclass
 
-from bot.chat.models import Models, Purpose
+from bot.chat.model_selection import Models, Purpose
 from bot.chat.rooms import Room, Rooms
-from bot.config.recaps import MESSAGE_RECAPS
+from bot.config.message_recaps import MESSAGE_RECAPS
 from bot.core.clock import MINUTE, Clock
 from bot.core.log import Log
 from bot.memory.message_recaps import wants_recap, write_recap
 from bot.memory.summaries import NoAnswer
 from bot.providers.errors import ModelError, OverBudget
-from bot.providers.money.meter import ASKS_AGAIN_AFTER
-from repositories.jobs import Job
-from repositories.recap_queue import KIND
+from bot.providers.spending.meter import ASKS_AGAIN_AFTER
+from repositories.memory.message_recap_queue import KIND
 from repositories.records import Message
 from repositories.storage import Storage
+from repositories.work.jobs import Job
 
 log = Log(__name__)
 MOST_ATTEMPTS = 3  # after which a post is passed over, so that it cannot be paid for again and again

@@ -3,15 +3,15 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
-from bot.chat.access.gate import Gate
-from bot.chat.bridge.inbound import Inbound
-from bot.chat.bridge.mirror import Mirror
-from bot.chat.bridge.ties import Ties
-from bot.chat.inbox import Inbox
+from bot.chat.admission.access.gate import Gate
+from bot.chat.intake.inbox import Inbox
 from bot.core.clock import SECOND
 from bot.core.log import Log
 from bot.core.platform import PlatformUnavailable
-from repositories.bridges import Bridge
+from bot.services.bridge.inbound import Inbound
+from bot.services.bridge.mirror import Mirror
+from bot.services.bridge.service import Ties
+from repositories.messages.bridges import Bridge
 
 log = Log(__name__)
 RETRY_AFTER = 10 * SECOND

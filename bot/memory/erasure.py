@@ -3,8 +3,8 @@
 import asyncio
 from collections.abc import Callable
 
-from repositories.erasures import Step
-from repositories.groups import Group
+from repositories.groups.group import Group
+from repositories.privacy.erasures import Step
 from repositories.records import Member
 from repositories.storage import Storage
 

@@ -12,16 +12,16 @@ from bot.core.log import Log
 from bot.core.prompt import PromptMessage, clip, estimate_tokens, fitting
 from bot.core.reasoning import without_reasoning
 from bot.core.transcript import Transcript, indent, one_line, plain_name
+from bot.memory.editor import belongs_to, find_twin
 from bot.memory.facts import describe, most_relevant
-from bot.memory.keeper import belongs_to, find_twin
 from bot.providers.model import Model, ModelRequest
 from locales import Refusal, Texts
-from repositories.facts import Fact, NewFact
-from repositories.jobs import Batch
+from repositories.memory.facts import Fact, NewFact
 from repositories.names import fold_name, only_match
 from repositories.provenance import Provenance
 from repositories.records import AuthorKind, Member, Message
 from repositories.storage import GroupStore
+from repositories.work.jobs import Batch
 
 log = Log(__name__)
 MESSAGES_SHARE, KNOWN_FACTS_SHARE = 0.5, 0.15  # of the prompt's budget

@@ -8,9 +8,9 @@ from datetime import tzinfo
 from bot.core.clock import to_datetime
 from bot.core.transcript import one_line, plain_name
 from locales import Texts
-from repositories.facts import Fact
+from repositories.memory.facts import Fact
 from repositories.records import Member
-from repositories.search_terms import index_terms, query_terms
+from repositories.search.terms import index_terms, query_terms
 
 ABOUT_THE_ASKER = 0.5  # worth less than any one word in common
 

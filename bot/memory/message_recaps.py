@@ -1,7 +1,7 @@
 """Which messages get a recap, and how the model writes one."""
 
 from bot.config.chat import CONTEXT_TOKENS, REPLY_TOKENS
-from bot.config.recaps import LONG_POST_LENGTH, MESSAGE_RECAPS, RECAP_AUTHORS, RECAP_PREFILL, SHOW_RECAP_PREFILL
+from bot.config.message_recaps import LONG_POST_LENGTH, MESSAGE_RECAPS, RECAP_AUTHORS, RECAP_PREFILL, SHOW_RECAP_PREFILL
 from bot.config.setting import Settings
 from bot.core.prompt import clip
 from bot.core.reasoning import without_reasoning
@@ -9,7 +9,7 @@ from bot.core.transcript import indent, one_line, plain_name
 from bot.memory.summaries import NoAnswer, ask
 from bot.providers.model import Finish, Model
 from locales import Texts
-from repositories.message_recaps import RECAPPED_KINDS, Recap
+from repositories.memory.message_recaps import RECAPPED_KINDS, Recap
 from repositories.records import IMPORTED, AuthorKind, Member, Message
 
 KINDS = {"everyone": RECAPPED_KINDS, "people": (AuthorKind.PERSON,), "bot": (AuthorKind.SELF,)}

@@ -1,15 +1,15 @@
 """The plugin API: all that a plugin needs to import. See docs/plugins.md."""
 
 from bot.chat.context.source import Material
-from bot.chat.hooks import ReplyEvent
-from bot.chat.writing import Outcome
-from bot.commands.call import Call, Reply
-from bot.commands.declaration import InForm
+from bot.chat.delivery.hooks import ReplyEvent
+from bot.chat.generation.run import Outcome
+from bot.commands.framework.call import Call, Reply
+from bot.commands.framework.declaration import InForm
 from bot.config.kinds import Choice, Switch, Text, WholeNumber
 from bot.core.platform import Button
 from bot.plugins.plugin import Plugin
 from locales import Refusal
-from repositories.message_data import MISSING, Namespace, rename_keys
+from repositories.messages.message_data import MISSING, Namespace, rename_keys
 from repositories.records import Role
 from tools.context import TurnContext
 from tools.tool import Tool, ToolSpec

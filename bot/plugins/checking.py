@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 
 import orjson
 
-from bot.chat.hooks import Stage
-from bot.commands.declaration import Command
-from bot.commands.guide import about_topic, by_topic
+from bot.chat.delivery.hooks import Stage
+from bot.commands.framework.declaration import Command
+from bot.commands.general.help import about_topic, by_topic
 from bot.plugins.plugin import Plugin
 from locales import SetupError, Texts
 from tools.registry import PORTABLE_NAME

@@ -6,16 +6,16 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from bot.chat.context.source import ContextSource, Material
-from bot.chat.effects import Effect
-from bot.chat.hooks import Hook, ReplyEvent, Stage
-from bot.chat.writing import Outcome
-from bot.commands.call import Call
-from bot.commands.declaration import Command, Handler, Prefill, command
+from bot.chat.delivery.hooks import Hook, ReplyEvent, Stage
+from bot.chat.effects.stage import Effect
+from bot.chat.generation.run import Outcome
+from bot.commands.framework.call import Call
+from bot.commands.framework.declaration import Command, Handler, Prefill, command
 from bot.config.kinds import Kind
 from bot.config.setting import Setting
 from bot.plugins.functions import FunctionSource, FunctionTool
 from locales import DEFAULT_LANGUAGE
-from repositories.plugin_data import PluginStore
+from repositories.groups.plugin_data import PluginStore
 from repositories.records import Member, Role
 from tools.context import Declared, TurnContext
 from tools.registry import ToolSource

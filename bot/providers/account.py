@@ -9,12 +9,12 @@ import httpx
 from bot.core.clock import Clock
 from bot.providers.catalogue import OPENAI_MODEL, UNKNOWN, Catalogue, Learned, Listing, ModelInfo
 from bot.providers.chain import Link
+from bot.providers.circuit_breaker import Rest
 from bot.providers.price_list import published_facts
 from bot.providers.provider import Provider
-from bot.providers.resting import Rest
 from bot.providers.rotation import RotatingModel
 from bot.providers.streaming import Endpoint, Patience, StreamingModel
-from repositories.money.records import Payer
+from repositories.spending.records import Payer
 
 LINKS_KEPT = 64
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from bot.core.log import Log
 from bot.core.prompt import PromptMessage
 from bot.providers.catalogue import Effort, ModelInfo
+from bot.providers.circuit_breaker import Rest
 from bot.providers.errors import Fault, ModelError, NearLimit
 from bot.providers.model import Completion, Model, ModelRequest, OnText, Watched
-from bot.providers.resting import Rest
-from repositories.money.records import Payer
+from repositories.spending.records import Payer
 
 log = Log(__name__)
 

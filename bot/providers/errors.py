@@ -11,7 +11,7 @@ import orjson
 
 from bot.core.clock import SECOND, system_clock, to_milliseconds
 from locales import Texts
-from repositories.money.records import Limit
+from repositories.spending.records import Limit
 
 LONGEST_DETAIL = 400
 TOO_LONG = re.compile(

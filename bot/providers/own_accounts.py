@@ -15,8 +15,8 @@ from bot.providers.http import CONNECT_SECONDS
 from bot.providers.registry import PROVIDERS
 from bot.providers.streaming import base_of
 from locales import Refusal
-from repositories.model_keys import StoredKey
-from repositories.money.records import Payer
+from repositories.groups.model_keys import StoredKey
+from repositories.spending.records import Payer
 from repositories.vault import Vault
 from tools.guard import Guard, parse_url
 

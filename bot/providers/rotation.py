@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.providers.catalogue import ModelInfo
+from bot.providers.circuit_breaker import Rest
 from bot.providers.errors import Fault, ModelError
 from bot.providers.model import Completion, ModelRequest, OnText, Watched
-from bot.providers.resting import Rest
 from bot.providers.streaming import StreamingModel
 
 KEY_FAULTS = frozenset({Fault.UNAUTHORISED, Fault.NO_CREDIT, Fault.RATE_LIMITED})

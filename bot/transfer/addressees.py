@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from bot.transfer.checking import CheckedFile
-from repositories.archive.table import Fields
-from repositories.archive.tables import ADDRESSEES, BY_NAME, MESSAGES
+from bot.transfer.validation import CheckedFile
 from repositories.records import SELF_ID, SYSTEM_ID
+from repositories.transfer.archive.table import Fields
+from repositories.transfer.archive.tables import ADDRESSEES, BY_NAME, MESSAGES
 
 Key = tuple[str, str]  # of a message: its conversation and its platform id
 

@@ -9,27 +9,28 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bot.memory.personas.saving import MOST_PERSONAS
-from bot.transfer.checking import CheckedFile
+from bot.transfer.destinations import Placement, Placer, Visitor
 from bot.transfer.overlap import alignment, continuations
-from bot.transfer.placing import Placement, Placer, Visitor
 from bot.transfer.reader import Remark
-from bot.transfer.screening import Screen
-from bot.transfer.sillytavern_chat.seating import seat_remarks
+from bot.transfer.row_filter import Screen
+from bot.transfer.sillytavern_chat.ids import seat_remarks
 from bot.transfer.snapshots import take_snapshot
 from bot.transfer.tavern.applying import choose_preset, return_book
 from bot.transfer.tavern.editions import earlier_edition
+from bot.transfer.validation import CheckedFile
 from locales import Refusal
-from repositories import lore, presets
-from repositories.archive.selection import Selection
-from repositories.archive.table import EVERYTHING, Fields, Table
-from repositories.archive.tables import BY_NAME, CONVERSATIONS, MEMBERS, MESSAGES, TABLES
-from repositories.audience import OPERATOR
-from repositories.groups import Group
-from repositories.imports import ADDED, KNOWN, OPTED_OUT, Import, Tally, Terms
+from repositories.audience.predicate import OPERATOR
+from repositories.groups.group import Group
+from repositories.groups.settings import WHOLE_GROUP
+from repositories.memory import lore
+from repositories.personas import presets
 from repositories.records import Member
-from repositories.search_index import word_tokens
-from repositories.settings import WHOLE_GROUP
+from repositories.search.index import word_tokens
 from repositories.storage import GroupStore, Storage
+from repositories.transfer.archive.selection import Selection
+from repositories.transfer.archive.table import EVERYTHING, Fields, Table
+from repositories.transfer.archive.tables import BY_NAME, CONVERSATIONS, MEMBERS, MESSAGES, TABLES
+from repositories.transfer.imports import ADDED, KNOWN, OPTED_OUT, Import, Tally, Terms
 
 BATCH = 1000  # lines in one transaction, which a running bot has to wait for
 REST = 0.3  # of the time that a batch took

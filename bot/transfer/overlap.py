@@ -4,13 +4,13 @@ import itertools
 from collections.abc import Iterator, Mapping
 
 from bot.core.messages import Place, network_of, platform_of
-from bot.transfer.checking import CheckedFile
-from bot.transfer.placing import Placement
-from bot.transfer.sillytavern_chat.seating import is_story
+from bot.transfer.destinations import Placement
+from bot.transfer.sillytavern_chat.ids import is_story
+from bot.transfer.validation import CheckedFile
 from bot.transfer.whatsapp.alignment import CONVINCING_RUN, Aligner, Alignment
 from bot.transfer.whatsapp.export import FILE_MARK, ID_PATTERN, PLACE_PREFIX
-from repositories.archive.tables import MESSAGES
 from repositories.storage import GroupStore
+from repositories.transfer.archive.tables import MESSAGES
 
 LOOKED_FOR = 20  # of a story's first messages
 

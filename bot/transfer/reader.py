@@ -6,8 +6,8 @@ from typing import BinaryIO, NamedTuple, Protocol
 
 from bot.core.messages import Incoming, Place
 from locales import Texts
-from repositories.archive.table import Part
-from repositories.groups import Group
+from repositories.groups.group import Group
+from repositories.transfer.archive.table import Part
 
 
 @dataclass(frozen=True, slots=True)

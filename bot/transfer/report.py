@@ -5,10 +5,10 @@ from typing import Any
 
 from bot.core.clock import to_datetime
 from bot.core.transcript import one_line
-from bot.transfer.checking import CheckedFile
 from bot.transfer.importing import Imported, Importer
+from bot.transfer.validation import CheckedFile
 from locales import Texts
-from repositories.archive.tables import BY_NAME, MESSAGES
+from repositories.transfer.archive.tables import BY_NAME, MESSAGES
 
 SHOWN = 10  # of the authors, and of the conversations
 LONGEST_NAME = 80

@@ -10,8 +10,8 @@ from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_confi
 from typing_extensions import TypedDict
 
 from locales import Refusal
-from repositories.archive.columns import REQUIRED
-from repositories.archive.table import Fields, Table
+from repositories.transfer.archive.columns import REQUIRED
+from repositories.transfer.archive.table import Fields, Table
 
 DEEPEST = 100  # levels of a JSON value
 

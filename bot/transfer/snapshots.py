@@ -8,11 +8,11 @@ from pathlib import Path
 from bot.core.clock import to_datetime
 from bot.transfer.archive.writing import Exporter, Written
 from bot.transfer.sillytavern_chat.writing import ChatExporter
-from repositories.archive.selection import Selection
-from repositories.database import StorageError
+from repositories.db.database import StorageError
 from repositories.files import SNAPSHOTS
-from repositories.groups import Group
+from repositories.groups.group import Group
 from repositories.storage import GroupStore
+from repositories.transfer.archive.selection import Selection
 
 KEPT = 5
 

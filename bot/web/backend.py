@@ -3,12 +3,12 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from bot.commands.call import Services
+from bot.commands.framework.call import Services
 from bot.core.streams import Chat, web_home_id
-from bot.web.visit import Visit
-from bot.web.visitors import Doorkeeper, Visitor
+from bot.web.authentication import Doorkeeper, Visitor
+from bot.web.group_access import Visit
 from locales import Catalog, Refusal
-from repositories.groups import Group, new_group_id
+from repositories.groups.group import Group, new_group_id
 from repositories.storage import Storage
 
 

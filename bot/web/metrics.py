@@ -1,9 +1,9 @@
 """What Prometheus is told. No label names a group or a person."""
 
-from bot.chat.writing import Outcome
-from repositories.money.records import DOLLAR
-from repositories.money.totals import Totals, overall
+from bot.chat.generation.run import Outcome
 from repositories.records import TurnState
+from repositories.spending.records import DOLLAR
+from repositories.spending.totals import Totals, overall
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 STAGE_BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.5, 1, 2.5, 5, 10, 30, 60, 300)

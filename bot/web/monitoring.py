@@ -9,8 +9,8 @@ from bot.web.backend import Backend
 from bot.web.metrics import CONTENT_TYPE, Metrics
 from bot.web.problems import answering_problems
 from bot.web.requests import bearer
-from repositories.money.records import Period
-from repositories.money.totals import Grouping
+from repositories.spending.records import Period
+from repositories.spending.totals import Grouping
 
 
 @dataclass(frozen=True)

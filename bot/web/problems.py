@@ -7,9 +7,9 @@ from aiohttp import web
 from pydantic import ValidationError
 
 from bot.core.log import Log
-from bot.web.api.shapes import Problem
+from bot.web.api.models import Problem
 from locales import Refusal, Texts
-from repositories.database import StorageError, storable
+from repositories.db.database import StorageError, storable
 
 log = Log(__name__)
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]

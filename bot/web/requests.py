@@ -5,7 +5,7 @@ import asyncio
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
-from bot.web.visitors import Doorkeeper, Visitor
+from bot.web.authentication import Doorkeeper, Visitor
 from locales import Refusal
 
 LARGEST_JSON = 256 << 10

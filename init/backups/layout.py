@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bot.core.clock import to_datetime
 from init.environment import Environment
-from init.mcp import DEFAULT_FILE
+from init.wiring.mcp import DEFAULT_FILE
 from repositories.vault import KEY_FILE
 
 MANIFEST = "kith-backup.json"

@@ -11,10 +11,10 @@ import orjson
 
 from init.backups.layout import ENGINE, FORMAT, MANIFEST, is_sqlite
 from locales import SetupError
-from repositories.copies import BACKING_UP, note_backup
-from repositories.engines import DATABASE_FILE, SIDE_FILES, open_engine
-from repositories.folder_locks import in_use
-from repositories.sqlite import copy_database
+from repositories.db.engines import DATABASE_FILE, SIDE_FILES, open_engine
+from repositories.db.folder_locks import in_use
+from repositories.db.sqlite import copy_database
+from repositories.privacy.data_copies import BACKING_UP, note_backup
 
 
 async def make_backup(

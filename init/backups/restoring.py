@@ -8,18 +8,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.memory.erasure import Eraser
-from bot.memory.tying import give_name
+from bot.memory.name_linking import give_name
 from init.backups.layout import stamp
 from init.backups.unpacking import unpack
 from locales import Refusal, SetupError
-from repositories.copies import BACKUPS_FOLDER, REPLACED, RESTORING, note_backup
-from repositories.database import StorageError
-from repositories.engines import DATABASE_FILE, DATABASE_FILES, open_engine
-from repositories.folder_locks import UNFINISHED_RESTORE, unused
-from repositories.migrations import is_outdated, migrate, require_schema
+from repositories.db.database import StorageError
+from repositories.db.engines import DATABASE_FILE, DATABASE_FILES, open_engine
+from repositories.db.folder_locks import UNFINISHED_RESTORE, unused
+from repositories.db.migrations import is_outdated, migrate, require_schema
+from repositories.privacy.data_copies import BACKUPS_FOLDER, REPLACED, RESTORING, note_backup
+from repositories.privacy.opt_outs import Wishes, read_wishes
 from repositories.records import Member
 from repositories.storage import Storage, open_storage
-from repositories.wishes import Wishes, read_wishes
 
 
 @dataclass(frozen=True)

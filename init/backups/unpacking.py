@@ -11,7 +11,7 @@ import orjson
 
 from init.backups.layout import ENGINE, FORMAT, MANIFEST, PARTS, is_sqlite
 from locales import Refusal
-from repositories.engines import DATABASE_FILE, DATABASE_FILES
+from repositories.db.engines import DATABASE_FILE, DATABASE_FILES
 
 LARGEST_MANIFEST = 1 << 16
 

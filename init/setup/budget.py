@@ -4,7 +4,7 @@ import contextlib
 
 from bot.config.budgets import DEFAULT_INSTALLATION_BUDGET, NO_BUDGET, Budget
 from bot.providers.catalogue import ModelInfo
-from bot.providers.money.prices import ASSUMED_INPUT, ASSUMED_OUTPUT
+from bot.providers.spending.prices import ASSUMED_INPUT, ASSUMED_OUTPUT
 from init.setup.model import is_free
 from init.setup.prompts import Back, Prompts
 from init.setup.settings import Settings

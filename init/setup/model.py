@@ -9,12 +9,12 @@ from bot.providers.catalogue import UNKNOWN, ModelInfo
 from bot.providers.errors import Fault, ModelError
 from bot.providers.model import ModelRequest
 from bot.providers.registry import PROVIDERS
-from init.model_checks import CUTS_PROMPTS, check_replies
-from init.models import LOCAL, open_models
+from init.checks.models import CUTS_PROMPTS, check_replies
 from init.setup.prompts import Back, Prompts
 from init.setup.servers import HOST_VARIABLES, Server, running_servers, text_models, usual_server
 from init.setup.settings import Settings, environment_of, require_portable
 from init.setup.switching import further_accounts, knock_on_changes, stored_server
+from init.wiring.models import LOCAL, open_models
 from locales import SetupError, Texts
 
 ANOTHER = "another"

@@ -5,7 +5,7 @@ import re
 import secrets
 
 from bot.platforms.whatsapp.device.session import Session
-from init import discord, whatsapp_cloud
+from init.platforms import discord, whatsapp_cloud
 from init.setup.prompts import Back, Prompts
 from init.setup.settings import Settings, environment_of
 from init.subcommands import whatsapp

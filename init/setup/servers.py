@@ -11,8 +11,8 @@ from bot.providers.catalogue import Learned, ModelInfo
 from bot.providers.errors import Fault, ModelError
 from bot.providers.registry import PROVIDERS
 from bot.providers.streaming import base_of
-from init.models import open_models
 from init.setup.settings import environment_of, require_portable
+from init.wiring.models import open_models
 from locales import SetupError
 
 HOST_VARIABLES = {"ollama": "OLLAMA_HOST", "lmstudio": "LMSTUDIO_HOST"}

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from bot.providers.registry import PROVIDERS
-from init.models import LOCAL
 from init.setup.servers import Server
+from init.wiring.models import LOCAL
 
 ABOUT_THE_MODEL = ("LLM_CONTEXT_TOKENS", "LLM_SEES_IMAGES")
 NAMING_MODELS = ("LLM_BACKGROUND_MODEL", "LLM_CHEAPER_MODEL", "LLM_VISION_MODEL", "LLM_FALLBACKS", "LLM_GROUP_MODELS")

@@ -7,8 +7,8 @@ from init.backups.layout import locations, stamp
 from init.backups.making import make_backup
 from init.environment import Environment
 from locales import Catalog, SetupError
-from repositories.copies import BACKUPS_FOLDER
-from repositories.engines import DATABASE_FILE
+from repositories.db.engines import DATABASE_FILE
+from repositories.privacy.data_copies import BACKUPS_FOLDER
 
 
 async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:

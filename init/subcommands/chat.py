@@ -15,14 +15,14 @@ from bot.platforms.terminal.platform import TerminalPlatform
 from bot.platforms.terminal.session import TerminalSession, terminal_member, terminal_place
 from bot.plugins.discovery import discover
 from init.environment import Environment
-from init.foundation import Foundation
-from init.groups import find_group
-from init.models import open_models
-from init.recall import open_recall
 from init.signals import on_signals
-from init.wiring import assemble
+from init.subcommands.group_option import find_group
+from init.wiring.assemble import assemble
+from init.wiring.dependencies import Foundation
+from init.wiring.models import open_models
+from init.wiring.recall import open_recall
 from locales import Catalog
-from repositories.groups import new_group_id
+from repositories.groups.group import new_group_id
 from repositories.storage import Storage, open_storage
 
 

@@ -5,13 +5,15 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Literal
 
-from init import mcp, model_checks, plugins
-from init.budget_check import check_budget
+from init.checks import models as model_checks
+from init.checks import plugins
+from init.checks.budget import check_budget
+from init.checks.media import check_pictures, check_transcription, check_voice
 from init.environment import Environment
 from init.logs import redact
-from init.media_checks import check_pictures, check_transcription, check_voice
-from init.transports import platform_module
-from init.web_tools import check_search
+from init.platforms.supervisor import platform_module
+from init.wiring import mcp
+from init.wiring.web_tools import check_search
 from locales import Catalog, SetupError, Texts
 from repositories.storage import open_storage
 

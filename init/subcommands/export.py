@@ -12,13 +12,13 @@ from bot.platforms.terminal.platform import printable
 from bot.transfer.archive.writing import Exporter
 from bot.transfer.sillytavern_chat.writing import ChatExporter
 from bot.transfer.snapshots import write_whole
-from init.chat_export import chosen_conversation
 from init.environment import Environment
-from init.groups import find_group
+from init.subcommands.chat_export import chosen_conversation
+from init.subcommands.group_option import find_group
 from locales import Catalog, SetupError
-from repositories.archive.selection import Selection
-from repositories.archive.table import EVERYTHING, Part
 from repositories.storage import open_storage
+from repositories.transfer.archive.selection import Selection
+from repositories.transfer.archive.table import EVERYTHING, Part
 
 
 async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:

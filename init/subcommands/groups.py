@@ -4,7 +4,6 @@ from argparse import Namespace
 
 import orjson
 
-from bot.chat.assigning import Assigner
 from bot.chat.rooms import own_group_id
 from bot.core.clock import system_clock
 from bot.core.messages import Home
@@ -12,11 +11,12 @@ from bot.core.transcript import one_line
 from bot.memory.erasure import Eraser
 from bot.platforms.terminal.platform import printable
 from bot.platforms.terminal.session import terminal_place
+from bot.services.owner_linking import Assigner
 from init.environment import Environment
-from init.groups import find_group
+from init.subcommands.group_option import find_group
 from locales import Catalog, SetupError, Texts
-from repositories.groups import new_group_id
-from repositories.seen_chats import SeenChat
+from repositories.groups.group import new_group_id
+from repositories.installation.unmapped_chats import SeenChat
 from repositories.storage import Storage, open_storage
 
 

@@ -16,8 +16,6 @@ from rich.progress import Progress
 
 from bot.chat.context.overruns import ModelSize
 from bot.chat.rooms import own_group_id
-from bot.commands.import_overruns import overrun_remarks
-from bot.commands.vetting import vets
 from bot.config.chat import zone_of
 from bot.config.registry import built_in_settings
 from bot.config.setting import Setting, Settings
@@ -29,19 +27,21 @@ from bot.platforms.terminal.session import terminal_place
 from bot.plugins.discovery import discover
 from bot.plugins.plugin import Plugin
 from bot.providers.errors import ModelError
-from bot.transfer.checking import CheckedFile, Reading, check_file
+from bot.services.import_overruns import overrun_remarks
+from bot.services.import_validation import vets
 from bot.transfer.importing import Importer
 from bot.transfer.reader import Remark
 from bot.transfer.report import make_report, summarise
-from bot.transfer.sillytavern_chat.seating import is_story
+from bot.transfer.sillytavern_chat.ids import is_story
 from bot.transfer.tomoribot.export import FORMAT as TOMORIBOT
 from bot.transfer.tomoribot.export import SHARED
+from bot.transfer.validation import CheckedFile, Reading, check_file
 from init.environment import Environment
-from init.groups import find_group
-from init.recall import open_recall
-from init.transfer import own_account
+from init.subcommands.group_option import find_group
+from init.wiring.recall import open_recall
+from init.wiring.transfer import own_account
 from locales import Catalog, Refusal, SetupError, Texts
-from repositories.groups import Group, new_group_id
+from repositories.groups.group import Group, new_group_id
 from repositories.records import Member
 from repositories.storage import GroupStore, Storage, open_storage
 

@@ -5,13 +5,13 @@ import signal
 from argparse import Namespace
 
 from bot.core.clock import system_clock
+from bot.web.authentication import OWNER_ID, Visitor, holder_of
+from bot.web.group_access import Visit
 from bot.web.mcp.loading import load_server
-from bot.web.visit import Visit
-from bot.web.visitors import OWNER_ID, Visitor, holder_of
 from init.environment import Environment
-from init.groups import find_group
-from init.recall import open_recall
+from init.subcommands.group_option import find_group
 from init.subcommands.recall import load_embeddings
+from init.wiring.recall import open_recall
 from locales import Catalog, Refusal, SetupError
 from repositories.records import Member
 from repositories.storage import Storage, open_storage

@@ -4,10 +4,10 @@ from argparse import Namespace
 
 from init.environment import Environment
 from locales import Catalog, SetupError
-from repositories.copies import BACKUPS_FOLDER, BEFORE_MOVE
-from repositories.database import StorageError
-from repositories.engines import DATABASE_FILE, POSTGRES_SCHEMES
-from repositories.moving import move_database
+from repositories.db.database import StorageError
+from repositories.db.engines import DATABASE_FILE, POSTGRES_SCHEMES
+from repositories.db.move import move_database
+from repositories.privacy.data_copies import BACKUPS_FOLDER, BEFORE_MOVE
 
 
 async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:

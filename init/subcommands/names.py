@@ -5,12 +5,12 @@ from datetime import UTC
 
 from bot.core.clock import system_clock
 from bot.memory.erasure import Eraser
-from bot.memory.tying import called, describe, make_tie, plan_tie
+from bot.memory.name_linking import called, describe, make_tie, plan_tie
 from bot.platforms.terminal.platform import printable
 from init.environment import Environment
-from init.groups import find_group
+from init.subcommands.group_option import find_group
 from locales import Catalog, SetupError, Texts
-from repositories.identities import NAME_ONLY, Identities
+from repositories.groups.identities import NAME_ONLY, Identities
 from repositories.storage import open_storage
 
 

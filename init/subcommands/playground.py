@@ -4,14 +4,14 @@ import threading
 import webbrowser
 from argparse import Namespace
 
-from bot.commands.passes import LINK_MINUTES
 from bot.core.streams import web_home_id
+from bot.services.login_links import LINK_MINUTES
 from init.environment import Environment
-from init.foundation import Foundation
 from init.subcommands.run import run_until_stopped
-from init.wiring import Bot
+from init.wiring.assemble import Bot
+from init.wiring.dependencies import Foundation
 from locales import Catalog, SetupError
-from repositories.groups import Group
+from repositories.groups.group import Group
 
 DEFAULT_PORT, PORTS = 8080, range(1, 65536)
 GROUP_ID = "playground"

@@ -17,10 +17,10 @@ from bot.core.log import Log
 from bot.memory.recall.service import Recall
 from bot.providers.errors import ModelError
 from init.environment import Environment
-from init.groups import find_group
-from init.recall import open_recall
+from init.subcommands.group_option import find_group
+from init.wiring.recall import open_recall
 from locales import Catalog, SetupError, Texts
-from repositories.audience import OPERATOR
+from repositories.audience.predicate import OPERATOR
 from repositories.records import Message
 from repositories.storage import GroupStore, open_storage
 

@@ -11,15 +11,15 @@ from bot.plugins.discovery import discover
 from bot.providers.errors import ModelError
 from bot.providers.model import Model
 from init.environment import Environment
-from init.foundation import Foundation
-from init.models import open_models
-from init.recall import open_recall
+from init.platforms.supervisor import Site, Supervisor
 from init.signals import on_signals
-from init.transports import Site, Supervisor
-from init.web import serving_http
-from init.wiring import Bot, assemble
+from init.wiring.assemble import Bot, assemble
+from init.wiring.dependencies import Foundation
+from init.wiring.models import open_models
+from init.wiring.recall import open_recall
+from init.wiring.web import serving_http
 from locales import Catalog, SetupError
-from repositories.folder_locks import only_runner
+from repositories.db.folder_locks import only_runner
 from repositories.storage import open_storage
 
 log = Log(__name__)

@@ -10,10 +10,10 @@ from bot.core.transcript import one_line
 from bot.platforms.terminal.platform import printable
 from bot.web.api.tokens import describe
 from init.environment import Environment
-from init.groups import find_group
+from init.subcommands.group_option import find_group
 from locales import Catalog, Refusal, SetupError, Texts
-from repositories.api_tokens import ApiToken, ApiTokens
-from repositories.database import storable
+from repositories.db.database import storable
+from repositories.groups.api_tokens import ApiToken, ApiTokens
 from repositories.storage import open_storage
 
 

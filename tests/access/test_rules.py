@@ -1,12 +1,12 @@
 import pytest
 
-from bot.chat.access.rules import EVERYONE, Rules
+from bot.chat.admission.access.rules import EVERYONE, Rules
 from bot.core.messages import Caller
 from bot.platforms.discord.identity import to_place
-from repositories.configuration import Rule, Subject, SubjectKind
+from repositories.db.sqlite import SqliteDatabase
+from repositories.groups.configuration import Rule, Subject, SubjectKind
 from repositories.records import Member, Role
-from repositories.sqlite import SqliteDatabase
-from repositories.turn_queue import MOST_OF_ONE_MEMBER
+from repositories.turns.queue import MOST_OF_ONE_MEMBER
 from tests.support.discord_objects import CATEGORY, PRIVATE_THREAD
 from tests.support.loopback import eventually
 from tests.support.model import Gate

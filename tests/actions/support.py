@@ -1,6 +1,6 @@
 """A tool and a command that send whatever a test gives them."""
 
-from bot.commands.declaration import Command
+from bot.commands.framework.declaration import Command
 from repositories.records import Role
 from tools import OutgoingFile
 from tools.tool import Tool, ToolSpec
@@ -43,5 +43,5 @@ def answer_status_with(monkeypatch, reply, wait=None):
             await wait()
         return reply
 
-    monkeypatch.setattr("bot.commands.status.show_status", Command(("status",), answer, (), Role.MEMBER))
+    monkeypatch.setattr("bot.commands.general.status.show_status", Command(("status",), answer, (), Role.MEMBER))
     return callers

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from bot.commands.call import Reply
+from bot.commands.framework.call import Reply
 from tests.actions.support import PICTURE, PNG, Look, Share, answer_status_with
 from tests.support.discord_objects import ATTACH_FILES, EVERYDAY_PERMISSIONS, SUPPRESS_EMBEDS, UPLOAD_LIMIT
 from tests.support.loopback import eventually

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from bot.core.clock import MINUTE
 from bot.web.api.built_in import built_in_routes
-from repositories.archive.tables import BY_NAME
+from repositories.transfer.archive.tables import BY_NAME
 from tests.story.conftest import Tale
 
 OPEN_TO_ALL = {"/healthz", "/api/v1/openapi.json"}

@@ -6,7 +6,7 @@ import pytest
 from aiohttp import web
 
 from init.environment import Environment
-from init.recall import open_recall
+from init.wiring.recall import open_recall
 from tests.contract.conftest import start  # noqa: F401
 from tests.media.studio import opened
 from tests.support.loopback import json_response, start_server

@@ -7,7 +7,7 @@ import pytest
 
 from bot.platforms.discord.identity import qualified
 from bot.platforms.discord.readers import ServerPermissions, to_reader
-from repositories.permissions import load_permissions
+from repositories.audience.permissions import load_permissions
 from tests.audience.support import everybody, guild_of, viewers_and_readers
 from tests.support.discord import FakeDiscord
 from tests.support.discord_objects import ADMINISTRATOR, READ_HISTORY, VIEW_CHANNEL

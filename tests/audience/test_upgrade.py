@@ -7,8 +7,8 @@ import pytest
 from bot.chat.rooms import own_group_id
 from bot.core.clock import DAY
 from bot.core.messages import Home
-from repositories import migrations
-from repositories.engines import open_engine
+from repositories.db import migrations
+from repositories.db.engines import open_engine
 from tests.history.support import backfill
 from tests.support.database import database_url
 from tests.support.discord_permissions import EVERYONE, add_role, channel_for, set_access

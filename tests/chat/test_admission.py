@@ -1,6 +1,6 @@
 import pytest
 
-from bot.chat.admission import QUEUE_CAPACITY
+from bot.chat.admission.stage import QUEUE_CAPACITY
 from tests.support.loopback import eventually
 from tests.support.model import Gate
 

@@ -3,7 +3,7 @@ from datetime import UTC
 
 import pytest
 
-from bot.chat import inbox
+from bot.chat.intake import inbox
 from bot.core.clock import DAY, HOUR, to_datetime
 from bot.platforms.discord.history import PAGE_SIZE
 from tests.support.loopback import eventually

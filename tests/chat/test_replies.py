@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from bot.chat import sink
+from bot.chat.delivery import sink
 from bot.platforms.discord import platform, rest
 from tests.support.loopback import eventually
 from tests.support.model import Cut, Finishes, Gate, Refuses

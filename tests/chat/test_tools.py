@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from bot.chat.generation import MOST_ROUNDS
+from bot.chat.generation.stage import MOST_ROUNDS
 from locales import Refusal
 from repositories.records import Role
 from tests.support.model import Calls, Gate, Refuses

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from bot.commands.call import Reply
+from bot.commands.framework.call import Reply
 from tests.actions.support import ARCHIVE, PICTURE, VOICE, Share, answer_status_with
 from tests.support.graph import LOST, graph_error
 from tests.support.model import Calls

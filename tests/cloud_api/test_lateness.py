@@ -1,6 +1,6 @@
 """Messages come late, out of order, and under changing ids. What people asked for holds all the same."""
 
-from bot.commands.front_door import ANSWERS_TO_A_STRANGER
+from bot.commands.framework.text_inbox import ANSWERS_TO_A_STRANGER
 from bot.core.clock import HOUR, MINUTE
 from tests.cloud_api.conftest import answer, is_on_disk, timeline
 from tests.support.process import kith

@@ -15,8 +15,8 @@ from rich.console import Console
 
 from bot.platforms.terminal.platform import TerminalPlatform
 from bot.platforms.terminal.session import TerminalSession, terminal_member, terminal_place
-from init.models import open_models
-from repositories.groups import new_group_id
+from init.wiring.models import open_models
+from repositories.groups.group import new_group_id
 from tests.support.graph import FakeCloud
 from tests.support.homeserver import BEN, CLEO, OLGA, FakeHomeserver
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from bot.commands.call import Reply
+from bot.commands.framework.call import Reply
 from tests.actions.support import ARCHIVE, PICTURE, PNG, VOICE, Look, Share, answer_status_with
 from tests.contract.drivers import CloudApi, Discord, LinkedDevice, Matrix, Terminal
 from tests.contract.test_conversations import everywhere, on_chat_services

@@ -1,8 +1,8 @@
 """Long work tells how far it has come, without flooding a chat in which every note stays."""
 
-from bot.commands import progress
 from bot.platforms.discord import interactions
-from repositories.exports import Exports
+from bot.services import progress
+from repositories.transfer.exports import Exports
 from tests.contract.drivers import Discord
 from tests.contract.test_conversations import on_chat_services
 from tests.support.loopback import eventually

@@ -1,7 +1,7 @@
 import pytest
 
-from init.discord import check
 from init.environment import Environment
+from init.platforms.discord import check
 from locales import Catalog
 from tests.support.database import columns
 from tests.support.discord_objects import DM, Channel, Server

@@ -1,6 +1,6 @@
 import pytest
 
-from repositories.audience import Access
+from repositories.audience.predicate import Access
 from tests.support.discord_objects import ADMINISTRATOR, PUBLIC_THREAD
 
 

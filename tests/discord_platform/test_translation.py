@@ -1,7 +1,7 @@
 import pytest
 
 from bot.core.clock import DAY
-from repositories.audience import Access
+from repositories.audience.predicate import Access
 from tests.support.discord_objects import FORUM, LONG_AGO, PRIVATE_THREAD, PUBLIC_THREAD, TEXT
 
 

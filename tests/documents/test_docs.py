@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from bot.commands.call import Caller
+from bot.commands.framework.call import Caller
 from bot.memory.documents.limits import LARGEST_FILE
 from bot.platforms.terminal.session import terminal_member, terminal_place
 from repositories.records import Role

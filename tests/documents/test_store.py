@@ -7,13 +7,13 @@ from bot.core.prompt import estimate_tokens
 from bot.memory.documents.search import find_excerpts, render_excerpts
 from bot.memory.erasure import Eraser
 from locales import Catalog
-from repositories.audience import Access, Audience
-from repositories.conversations import Conversation
-from repositories.database import StorageError
-from repositories.documents import NewDocument, Passage
+from repositories.audience.predicate import Access, Audience
+from repositories.db.database import StorageError
 from repositories.files import GroupFiles
+from repositories.groups.conversations import Conversation
+from repositories.memory.documents import NewDocument, Passage
 from repositories.records import Member
-from repositories.search_terms import index_terms
+from repositories.search.terms import index_terms
 from tests.support.database import open_storage
 
 HERE = Audience("here")

@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from init.backups.restoring import restore
-from repositories.copies import BACKUPS_ELSEWHERE, BACKUPS_FOLDER
-from repositories.engines import DATABASE_FILE
+from repositories.db.engines import DATABASE_FILE
+from repositories.privacy.data_copies import BACKUPS_ELSEWHERE, BACKUPS_FOLDER
 from tests.erasure.support import WORD, confide, files_with, is_gone
 from tests.released.pin import RELEASED
 from tests.support.database import only_on_sqlite, query

@@ -5,8 +5,8 @@ import itertools
 import pytest
 
 from init.backups.restoring import restore
-from repositories.copies import BACKUPS_FOLDER, BEFORE_UPGRADE
-from repositories.database import StorageError
+from repositories.db.database import StorageError
+from repositories.privacy.data_copies import BACKUPS_FOLDER, BEFORE_UPGRADE
 from repositories.records import Member
 from tests.erasure.support import WORD, exported, files_with, is_gone, leave_it_everywhere, the_group
 from tests.support.database import SERVER, copy_installation

@@ -10,8 +10,8 @@ import pytest
 from bot.core.clock import DAY, HOUR
 from bot.jobs import history
 from bot.memory.erasure import Eraser
-from repositories.engines import DATABASE_FILE
-from repositories.groups import Group
+from repositories.db.engines import DATABASE_FILE
+from repositories.groups.group import Group
 from repositories.records import Member
 from tests.erasure.support import WORD, confide, exported, files_with, is_gone, the_group
 from tests.history.support import backfill, found

@@ -7,7 +7,7 @@ import pytest
 from bot.chat.history.reader import HistoryReader
 from bot.core.clock import DAY, HOUR, to_datetime
 from bot.jobs import history
-from repositories.conversations import Conversations
+from repositories.groups.conversations import Conversations
 from tests.history.support import backfill, fill_past, found, requests, stored, work_in_the_background
 from tests.support.discord_objects import CATEGORY, FORUM, MANAGE_THREADS, PRIVATE_THREAD, PUBLIC_THREAD
 from tests.support.loopback import eventually

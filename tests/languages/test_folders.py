@@ -7,7 +7,7 @@ from string import Formatter
 import pytest
 
 from bot.commands.built_in import built_in_commands
-from bot.commands.guide import about_topic, by_topic
+from bot.commands.general.help import about_topic, by_topic
 from bot.platforms.discord.slash import Wording, describe_commands
 from locales import DEFAULT_LANGUAGE, Catalog, Texts, catalog, languages
 from locales.tags import closest, tags_in_environment, tags_in_header

@@ -3,8 +3,8 @@
 import pytest
 
 from bot.core.clock import to_datetime, to_milliseconds
-from bot.core.when.past import read_since
-from bot.core.when.splitting import split_off_time
+from bot.core.timeparse.past import read_since
+from bot.core.timeparse.splitting import split_off_time
 from locales import Refusal
 from tests.reminders.test_phrases import NOW, ZONE, occurrences
 

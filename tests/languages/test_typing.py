@@ -3,7 +3,7 @@
 import pytest
 
 from bot.commands.built_in import built_in_commands
-from bot.commands.text_syntax import find_command, own_command, read_options
+from bot.commands.framework.text_syntax import find_command, own_command, read_options
 
 COMMANDS = built_in_commands()
 

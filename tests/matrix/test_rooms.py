@@ -5,7 +5,7 @@ import pytest
 from bot.core.clock import HOUR
 from bot.platforms.matrix.content import text_content
 from init.environment import Environment
-from init.matrix import check
+from init.platforms.matrix import check
 from locales import Catalog, SetupError
 from tests.reminders.conftest import wait
 from tests.support.homeserver import BEN, BOT, CLEO, OLGA, FakeHomeserver

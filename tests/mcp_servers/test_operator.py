@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from init import mcp
 from init.environment import Environment
+from init.wiring import mcp
 from locales import Catalog, SetupError
 from tests.mcp_servers import harbour
 from tests.mcp_servers.conftest import TOKEN, add, listed, offered, result

@@ -9,10 +9,10 @@ from aiohttp import web
 
 from bot.core.clock import to_milliseconds
 from bot.providers.media_catalogue import find_media_model
-from init import media_checks
+from init.checks import media as media_checks
+from init.checks.media import check_pictures, check_transcription, check_voice
 from init.environment import Environment
-from init.media_checks import check_pictures, check_transcription, check_voice
-from init.money import image_rate, transcription_rate, voice_rate
+from init.wiring.spending import image_rate, transcription_rate, voice_rate
 from locales import Catalog, SetupError
 from tests.attachments.conftest import scribe  # noqa: F401
 from tests.media.studio import KEY, openai_error

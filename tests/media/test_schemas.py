@@ -5,10 +5,10 @@ from contextlib import AsyncExitStack
 
 import pytest
 
+from init.checks.media import check_pictures, check_voice
 from init.environment import Environment
-from init.http import lazy_client
-from init.media import media_tools
-from init.media_checks import check_pictures, check_voice
+from init.wiring.http import lazy_client
+from init.wiring.media import media_tools
 from locales import Catalog, SetupError
 
 TEXTS = Catalog().default

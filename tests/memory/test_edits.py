@@ -2,7 +2,7 @@
 
 import pytest
 
-from repositories.edits import keeps_substance
+from repositories.messages.edits import keeps_substance
 from tests.support.model import Calls
 
 BIRTHDAY = "Dad's birthday is 14 March"

@@ -2,7 +2,7 @@ import asyncio
 import json
 import re
 
-from bot.chat.extraction_queue import FULL_BATCH, PATIENCE
+from bot.chat.effects.extraction_queue import FULL_BATCH, PATIENCE
 from bot.jobs.extraction import MOST_ATTEMPTS
 from tests.support.model import Gate
 

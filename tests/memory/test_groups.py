@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from bot.core.clock import DAY
-from repositories.purge import OUTLIVES_A_PURGE
+from repositories.privacy.purge import OUTLIVES_A_PURGE
 from tests.support.database import columns
 from tests.support.discord_objects import PUBLIC_THREAD, File
 from tests.support.model import Calls

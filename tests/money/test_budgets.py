@@ -10,11 +10,11 @@ from bot.config.budgets import read_budget
 from bot.core.clock import DAY, HOUR, MINUTE, system_clock
 from bot.core.messages import Home
 from bot.providers.errors import OverBudget
-from bot.providers.money import meter
+from bot.providers.spending import meter
 from init.environment import Environment, load_environment
-from init.money import make_meter
+from init.wiring.spending import make_meter
 from locales import SetupError
-from repositories.money.records import DOLLAR, Figures, Payer, Period, Whose
+from repositories.spending.records import DOLLAR, Figures, Payer, Period, Whose
 from tests.story.conftest import Tale
 from tests.support.database import open_storage
 from tests.support.discord_objects import File

@@ -3,8 +3,8 @@
 import pytest
 
 from init.environment import Environment
-from init.money import embedding_rate, fetch_rate, image_rate, transcription_rate, voice_rate
-from repositories.sqlite import SqliteDatabase
+from init.wiring.spending import embedding_rate, fetch_rate, image_rate, transcription_rate, voice_rate
+from repositories.db.sqlite import SqliteDatabase
 from tests.attachments.conftest import recording, scribe  # noqa: F401
 from tests.media.conftest import studio  # noqa: F401
 from tests.recall.conftest import endpoint  # noqa: F401

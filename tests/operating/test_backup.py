@@ -11,10 +11,10 @@ from init.backups.making import make_backup
 from init.backups.restoring import restore
 from init.environment import Environment
 from locales import Catalog, Refusal, SetupError
-from repositories import migrations
-from repositories.copies import BEFORE_UPGRADE
-from repositories.engines import DATABASE_FILE
-from repositories.folder_locks import UNFINISHED_RESTORE, only_runner
+from repositories.db import migrations
+from repositories.db.engines import DATABASE_FILE
+from repositories.db.folder_locks import UNFINISHED_RESTORE, only_runner
+from repositories.privacy.data_copies import BEFORE_UPGRADE
 from repositories.storage import open_storage
 from tests.support.database import only_on_sqlite
 from tests.support.discord_objects import File

@@ -6,8 +6,8 @@ import sqlite3
 
 import pytest
 
-from repositories.engines import DATABASE_FILE
-from repositories.sqlite import BUSY_SECONDS
+from repositories.db.engines import DATABASE_FILE
+from repositories.db.sqlite import BUSY_SECONDS
 from tests.support.loopback import eventually
 from tests.support.model import Gate, Refuses
 from tests.support.process import finish, kith, spawn

@@ -6,7 +6,7 @@ import pytest
 
 from bot.core.clock import HOUR
 from init.environment import Environment
-from repositories.model_keys import ModelKeys
+from repositories.groups.model_keys import ModelKeys
 from tests.support.graph import FakeCloud
 from tests.support.model import Calls, Refuses
 from tests.transfer.archives import edited, export_of, import_archive

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from bot.chat.generation import MOST_ROUNDS
+from bot.chat.generation.stage import MOST_ROUNDS
 from bot.core.clock import HOUR
 from bot.providers.model import Usage
 from tests.support.model import Calls, Cut, Refuses

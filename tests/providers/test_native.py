@@ -13,7 +13,7 @@ from bot.providers.model import Finish, ModelRequest, Usage
 from bot.providers.registry import PROVIDERS
 from bot.providers.streaming import Endpoint, Patience
 from init.environment import Environment
-from init.models import open_models
+from init.wiring.models import open_models
 
 from .wire import QUESTION, document, event, refusal, stream
 

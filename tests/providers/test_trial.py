@@ -2,8 +2,8 @@
 
 import pytest
 
+from init.checks.models import check_replies
 from init.environment import Environment
-from init.model_checks import check_replies
 from locales import Catalog, SetupError
 from tests.support.model import Calls, Refuses, Reports
 

@@ -6,8 +6,8 @@ from aiohttp import web
 
 from bot.core.clock import DAY, MINUTE, to_milliseconds
 from bot.memory.recall.service import Recall
-from repositories.audience import Access, Audience
-from repositories.conversations import Conversation
+from repositories.audience.predicate import Access, Audience
+from repositories.groups.conversations import Conversation
 from repositories.records import SELF_ID, AuthorKind, Disposition, Member, NewMessage, Verdict
 from tests.support.database import query
 from tests.support.loopback import json_response, start_server

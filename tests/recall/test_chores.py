@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from bot.jobs.chores import Chore
+from bot.jobs.periodic import Chore
 from bot.providers.errors import Fault, ModelError
 
 

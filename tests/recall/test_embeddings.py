@@ -7,7 +7,7 @@ from bot.jobs.indexing import Indexing
 from bot.providers.embeddings import local
 from bot.providers.errors import ModelError
 from init.environment import Environment
-from init.recall import open_recall
+from init.wiring.recall import open_recall
 from locales import SetupError
 from tests.recall.support import Chat, run_sql
 from tests.support.loopback import json_response
@@ -197,7 +197,7 @@ async def test_the_local_model_finds_a_paraphrase(chat, use_model):
 
 async def test_a_search_does_not_wait_to_read_a_large_groups_vectors(chat, storage, use_model, monkeypatch):
     monkeypatch.setattr("bot.memory.recall.semantic.READ_AT_ONCE", 8)
-    monkeypatch.setattr("bot.memory.recall.sketches.BLOCK", 8)
+    monkeypatch.setattr("bot.memory.recall.vector_index.BLOCK", 8)
     semantic = await use_model()
     await chat.small_talk(30)
     await chat.say("Ada", "puppy arrived")

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.core.when.past import extract_period
-from repositories.search_terms import index_terms, query_terms
+from bot.core.timeparse.past import extract_period
+from repositories.search.terms import index_terms, query_terms
 from tests.recall.support import moment
 
 NOW = moment(2024, 3, 13, 12)  # a Wednesday

@@ -5,10 +5,10 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from bot.chat.briefing import BRIEFING_MINUTES, BRIEFINGS_OF_A_MEMBER, MOST_DIGESTS, MOST_SECTIONS
 from bot.core.clock import DAY, HOUR, MINUTE, to_datetime, to_milliseconds
-from bot.core.when.past import read_since
+from bot.core.timeparse.past import read_since
 from bot.providers.streaming import StreamingModel
+from bot.services.catchup import BRIEFING_MINUTES, BRIEFINGS_OF_A_MEMBER, MOST_DIGESTS, MOST_SECTIONS
 from tests.support.discord_objects import PRIVATE_THREAD, PUBLIC_THREAD
 from tests.support.loopback import eventually
 from tests.support.model import Gate, Refuses

@@ -5,8 +5,8 @@ from datetime import date
 import pytest
 
 from bot.plugins import MISSING, Namespace, Refusal, rename_keys
-from repositories import write_buffer
-from repositories.message_data import LARGEST_ENTRIES
+from repositories.db import write_buffer
+from repositories.messages.message_data import LARGEST_ENTRIES
 from tests.recaps.story import redo
 from tests.support.model import Gate
 

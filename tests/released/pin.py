@@ -13,8 +13,8 @@ from bot.transfer.archive.manifest import VERSION
 from init.backups.layout import FORMAT, locations
 from init.backups.making import make_backup
 from init.environment import Environment
-from repositories import migrations
-from repositories.engines import DATABASE_FILE
+from repositories.db import migrations
+from repositories.db.engines import DATABASE_FILE
 from tests.support.process import ROOT
 from tests.support.world import World
 from tests.transfer.archives import export_of, fill

@@ -7,9 +7,9 @@ import sqlite3
 
 import pytest
 
-from repositories import migrations
-from repositories.engines import DATABASE_FILE
-from repositories.groups import Group
+from repositories.db import migrations
+from repositories.db.engines import DATABASE_FILE
+from repositories.groups.group import Group
 from tests.released.pin import RELEASED, add_new, checksum, pinned
 from tests.support.database import only_on_sqlite, open_storage
 from tests.support.process import kith

@@ -8,9 +8,9 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from bot.core.clock import to_milliseconds
-from bot.core.when.future import read_when
-from bot.core.when.recurrence import following
-from bot.core.when.splitting import split_off_time
+from bot.core.timeparse.future import read_when
+from bot.core.timeparse.recurrence import following
+from bot.core.timeparse.splitting import split_off_time
 from locales import Catalog, Refusal
 
 LINES_A_SEED, COMPARED = 500, 12

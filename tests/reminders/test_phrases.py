@@ -7,9 +7,9 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from bot.core.clock import to_datetime, to_milliseconds
-from bot.core.when.future import read_when
-from bot.core.when.recurrence import following
-from bot.core.when.splitting import split_off_time
+from bot.core.timeparse.future import read_when
+from bot.core.timeparse.recurrence import following
+from bot.core.timeparse.splitting import split_off_time
 from locales import Catalog, Refusal
 
 ZONE = ZoneInfo("America/New_York")

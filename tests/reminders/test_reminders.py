@@ -4,7 +4,7 @@ import pytest
 
 from bot.core.clock import DAY, HOUR, MINUTE
 from bot.jobs.schedules.alarm import Alarm
-from repositories.schedules import Schedules
+from repositories.work.schedules import Schedules
 from tests.reminders.conftest import id_in, listed, only_pinged, remind, wait
 from tests.support.loopback import PATIENCE
 from tests.support.model import Calls

@@ -5,9 +5,9 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from repositories.database import LeaseLost, StorageError
-from repositories.engines import open_postgres
-from repositories.postgres import session
+from repositories.db.database import LeaseLost, StorageError
+from repositories.db.engines import open_postgres
+from repositories.db.postgres import session
 from tests.support.database import database_url, only_on_postgres, open_storage
 from tests.support.loopback import eventually
 from tests.support.model import Gate

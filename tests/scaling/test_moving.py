@@ -7,8 +7,8 @@ import sqlite3
 
 import pytest
 
-from repositories.copies import BACKUPS_FOLDER, BEFORE_MOVE
-from repositories.engines import DATABASE_FILE
+from repositories.db.engines import DATABASE_FILE
+from repositories.privacy.data_copies import BACKUPS_FOLDER, BEFORE_MOVE
 from tests.released.pin import RELEASED
 from tests.support.database import database_url, only_on_postgres
 from tests.support.process import kith

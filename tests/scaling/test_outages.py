@@ -5,15 +5,16 @@ import contextlib
 
 import pytest
 
-from bot.chat import errands, inbox
-from bot.jobs.chores import Chore
+from bot.chat.intake import deferred_events as errands
+from bot.chat.intake import inbox
+from bot.jobs.periodic import Chore
 from init.environment import Environment
 from init.logs import StructuredFormatter
 from locales import Catalog
-from repositories.audience import Access
-from repositories.database import StorageError
-from repositories.engines import DATABASE_FILE
-from repositories.postgres import connections
+from repositories.audience.predicate import Access
+from repositories.db.database import StorageError
+from repositories.db.engines import DATABASE_FILE
+from repositories.db.postgres import connections
 from tests.support.database import SERVER, database_url, only_on_sqlite
 from tests.support.disk import full_disk
 from tests.support.loopback import eventually

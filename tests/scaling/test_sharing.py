@@ -6,7 +6,7 @@ import aiohttp
 
 from bot.jobs.indexing import Indexing
 from init.environment import Environment
-from init.recall import open_recall
+from init.wiring.recall import open_recall
 from tests.recall.support import Chat, FakeEmbeddings
 from tests.support.api import ApiClient
 from tests.support.database import only_on_postgres, open_storage

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from repositories.sqlite import SqliteDatabase
+from repositories.db.sqlite import SqliteDatabase
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import sqlite3
 import pytest
 
 from locales import Catalog, SetupError
-from repositories.engines import DATABASE_FILE
+from repositories.db.engines import DATABASE_FILE
 from repositories.storage import open_storage
 
 PAGE = 4096

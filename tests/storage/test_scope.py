@@ -1,8 +1,8 @@
 import pytest
 
-from repositories.cache import GroupCache
-from repositories.scope import GroupScope
-from repositories.settings import WHOLE_GROUP
+from repositories.db.cache import GroupCache
+from repositories.db.scope import GroupScope
+from repositories.groups.settings import WHOLE_GROUP
 from tests.support.database import open_storage
 
 INSERT = "INSERT INTO notes (group_id, text) VALUES (:group, :text)"

@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
-from repositories.database import StorageError
-from repositories.sqlite import SqliteDatabase
+from repositories.db.database import StorageError
+from repositories.db.sqlite import SqliteDatabase
 
 from .other_process import COUNTS, count
 

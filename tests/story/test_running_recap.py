@@ -3,11 +3,11 @@ import itertools
 
 import pytest
 
-from bot.chat.chronicler import MOST_MESSAGES
-from bot.chat.extraction_queue import PATIENCE
+from bot.chat.context.scene_recaps import MOST_MESSAGES
+from bot.chat.effects.extraction_queue import PATIENCE
 from bot.core.clock import DAY
 from bot.core.prompt import estimate_tokens
-from bot.jobs.recaps import MOST_ATTEMPTS, RETRY_PAUSE
+from bot.jobs.scene_recaps import MOST_ATTEMPTS, RETRY_PAUSE
 from bot.memory.story.recapper import MOST_BALKS
 from bot.providers.streaming import StreamingModel
 from repositories.records import IMPORTED

@@ -13,8 +13,8 @@ import asyncpg
 import pytest
 
 from repositories import storage
-from repositories.engines import DATABASE_FILE
-from repositories.sqlite import PRAGMAS
+from repositories.db.engines import DATABASE_FILE
+from repositories.db.sqlite import PRAGMAS
 
 SERVER = os.environ.get("TEST_POSTGRES_URL")
 only_on_sqlite = pytest.mark.skipif(bool(SERVER), reason="it is about SQLite alone")

@@ -8,7 +8,7 @@ import signal
 import sys
 
 from bot.memory.erasure import Eraser
-from repositories import members
+from repositories.groups import members
 from repositories.storage import open_storage
 from tests.support.database import database_url
 from tests.support.process import PRELOADED

@@ -35,7 +35,7 @@ from neonize.proto import Neonize_pb2 as wire
 from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import Message, ProtocolMessage
 
 from bot.platforms.whatsapp.device.transport import DeviceOptions, LinkedDevice
-from init.whatsapp_device import DeviceTransport
+from init.platforms.whatsapp_device import DeviceTransport
 
 OUR_DEVICE = 7
 NOT_A_PARTICIPANT = "you're not participating in that group"

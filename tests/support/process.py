@@ -12,7 +12,13 @@ from init.cli import main
 from tests.support.loopback import PATIENCE
 
 ROOT = Path(__file__).parent.parent.parent
-PRELOADED = ["init.subcommands.run", "init.subcommands.chat", "init.subcommands.import", "init.discord", __name__]
+PRELOADED = [
+    "init.subcommands.run",
+    "init.subcommands.chat",
+    "init.subcommands.import",
+    "init.platforms.discord",
+    __name__,
+]
 READ_AT_THE_START = ("PYTHON", "LC_", "TZ")  # by the interpreter
 
 

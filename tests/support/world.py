@@ -9,14 +9,14 @@ from bot.core.clock import system_clock
 from bot.platforms.discord.platform import TRAITS, DiscordPlatform
 from bot.plugins import Plugin
 from bot.providers.streaming import Patience
-from init.discord import DiscordTransport
 from init.environment import Environment
-from init.foundation import Foundation
-from init.models import open_models
-from init.recall import open_recall
+from init.platforms.discord import DiscordTransport
+from init.platforms.supervisor import Site, Supervisor, make_transport
 from init.subcommands.run import serve
-from init.transports import Site, Supervisor, make_transport
-from init.wiring import assemble
+from init.wiring.assemble import assemble
+from init.wiring.dependencies import Foundation
+from init.wiring.models import open_models
+from init.wiring.recall import open_recall
 from locales import Catalog
 from repositories.storage import open_storage
 from tests.support.database import database_url, query, skip_migrating, stored_bytes

@@ -12,7 +12,7 @@ from bot.memory.lore.index import Index
 from bot.memory.lore.patterns import compile_pattern, literals
 from bot.transfer.reader import Record
 from bot.transfer.tavern.lorebooks import read_book
-from repositories.lore import Book, StoredEntry
+from repositories.memory.lore import Book, StoredEntry
 from tests.tavern.files import entry, world_info
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from bot.transfer import importing
 from locales import Refusal
-from repositories.archive.tables import BY_NAME
+from repositories.transfer.archive.tables import BY_NAME
 from tests.personas.troupe import own_lines
 from tests.support.discord_objects import File
 from tests.tavern.files import bring, card, card_in, encode, entry, exported, in_order, png, rows, world_info

@@ -2,8 +2,8 @@ from typing import Literal
 
 import pytest
 
-from bot.commands.declaration import command
-from bot.commands.text_syntax import find_command, looks_like_command, read_options
+from bot.commands.framework.declaration import command
+from bot.commands.framework.text_syntax import find_command, looks_like_command, read_options
 from locales import Catalog, Refusal
 
 

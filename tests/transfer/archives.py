@@ -4,14 +4,14 @@ import io
 import json
 import zipfile
 
-from bot.commands.vetting import vets
 from bot.config.registry import built_in_settings
 from bot.core.clock import system_clock
+from bot.services.import_validation import vets
 from bot.transfer.archive.writing import Exporter
-from bot.transfer.checking import Reading, check_file
 from bot.transfer.importing import Importer
-from repositories.archive.selection import Selection
-from repositories.personas import Persona
+from bot.transfer.validation import Reading, check_file
+from repositories.personas.personas import Persona
+from repositories.transfer.archive.selection import Selection
 from tests.support.discord_objects import File
 from tests.transfer.exports import TEXTS
 

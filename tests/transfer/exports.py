@@ -4,8 +4,8 @@ import io
 import json
 
 from bot.core.clock import system_clock
-from bot.transfer.checking import check_file
 from bot.transfer.importing import Importer
+from bot.transfer.validation import check_file
 from locales import Catalog
 
 TEXTS = Catalog().default

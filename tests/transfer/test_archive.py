@@ -12,17 +12,17 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from bot.memory.erasure import Eraser
-from repositories.archive.table import Part
-from repositories.archive.tables import BY_NAME, LEFT_OUT, MESSAGES, TABLES
-from repositories.audience import Audience
-from repositories.engines import DATABASE_FILE
-from repositories.facts import NewFact
-from repositories.groups import Group
-from repositories.identities import MEMBER_COLUMNS
-from repositories.import_steps import ImportSteps
-from repositories.imports import Import
+from repositories.audience.predicate import Audience
+from repositories.db.engines import DATABASE_FILE
+from repositories.groups.group import Group
+from repositories.groups.identities import MEMBER_COLUMNS
+from repositories.memory.facts import NewFact
 from repositories.provenance import Provenance
 from repositories.records import Disposition, Member, NewMessage, Verdict
+from repositories.transfer.archive.table import Part
+from repositories.transfer.archive.tables import BY_NAME, LEFT_OUT, MESSAGES, TABLES
+from repositories.transfer.import_journal import ImportSteps
+from repositories.transfer.imports import Import
 from tests.released.pin import RELEASED
 from tests.support.database import copy_installation, only_on_sqlite, open_storage
 from tests.support.model import Refuses
@@ -61,7 +61,7 @@ async def test_every_table_and_column_is_archived_or_has_a_reason_not_to_be(tmp_
             ).fetchall()
     columns = {name: set(listed.split(",")) for name, listed in schema if name not in OF_THE_INSTALLATION}
 
-    assert columns.keys() == BY_NAME.keys() | LEFT_OUT.keys(), "declare it in repositories/archive/tables.py"
+    assert columns.keys() == BY_NAME.keys() | LEFT_OUT.keys(), "declare it in repositories/transfer/archive/tables.py"
     assert columns.keys() - {"mappings", "erasures", "purges"} == {name for (name,) in purged}
     for table in TABLES:
         archived = {each.name for each in table.all_columns if each.is_stored}

@@ -4,8 +4,8 @@ from types import SimpleNamespace
 import pytest
 
 from locales import Refusal
-from repositories.archive.tables import MESSAGES
 from repositories.records import AuthorKind, Member
+from repositories.transfer.archive.tables import MESSAGES
 from tests.transfer.exports import TEXTS, checked, encode, export, message, user
 
 SOUND = export([message(1, "olá {amigos} 🎉"), message(2, "second")])

@@ -8,7 +8,7 @@ import pytest
 from bot.chat.rooms import own_group_id
 from bot.core.messages import Home
 from bot.transfer import importing
-from repositories.audience import Sharing
+from repositories.audience.predicate import Sharing
 from tests.support.database import columns
 from tests.support.discord_objects import PUBLIC_THREAD
 from tests.support.process import kith

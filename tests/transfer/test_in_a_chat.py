@@ -2,9 +2,10 @@
 
 import pytest
 
-from bot.commands import progress, transfer
+from bot.commands.admin import transfer
 from bot.platforms.discord import interactions
-from repositories.imports import Import
+from bot.services import progress
+from repositories.transfer.imports import Import
 from tests.support.discord_objects import File
 from tests.support.loopback import eventually
 from tests.support.model import Gate

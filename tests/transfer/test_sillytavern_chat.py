@@ -11,7 +11,7 @@ import pytest
 from bot.platforms.terminal.session import terminal_place
 from bot.transfer.sillytavern_chat.times import parse_time, write_time
 from locales import Refusal
-from repositories import exports
+from repositories.transfer import exports
 from tests.transfer.command_line import run
 from tests.transfer.exports import TEXTS, checked
 from tests.transfer.stories import HEADER, bring, decode, encode, everything, post, scene, take

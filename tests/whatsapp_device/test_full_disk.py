@@ -1,4 +1,4 @@
-from repositories import installation
+from repositories.installation import state as installation
 from tests.support.database import only_on_sqlite
 from tests.support.disk import full_disk
 from tests.support.loopback import eventually

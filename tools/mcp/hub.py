@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from locales import Refusal
-from repositories.mcp_servers import StoredServer
+from repositories.groups.mcp_servers import StoredServer
 from repositories.storage import Storage
 from repositories.vault import Vault
 from tools.context import TurnContext

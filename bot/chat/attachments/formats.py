@@ -6,7 +6,7 @@ import math
 import re
 
 from bot.providers.transcription import Recording
-from repositories.attachments import FileKind
+from repositories.messages.attachments import FileKind
 
 PICTURE = re.compile(rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP", re.DOTALL)
 AUDIO = re.compile(

@@ -11,9 +11,9 @@ from bot.config.attachments import READ_ATTACHMENTS, REMEMBER_PICTURES
 from bot.core.clock import MINUTE
 from bot.core.tasks import Tasks
 from bot.core.transcript import plain_name
-from repositories.attachments import Reading, file_names
+from repositories.messages.attachments import Reading, file_names
+from repositories.messages.timeline import Window
 from repositories.records import AuthorKind, Member, Message
-from repositories.timeline import Window
 
 MOST_FILES = 6  # in one turn
 RECENT_MESSAGES, RECENT = 10, 30 * MINUTE

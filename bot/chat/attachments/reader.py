@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
+from bot.chat.attachments.decoder import Senses
 from bot.chat.attachments.formats import kind_of
 from bot.chat.attachments.problems import MOST_TRIES, PASSING, Problem, Unreadable
-from bot.chat.attachments.senses import Senses
 from bot.chat.attachments.sent_files import SentFiles
 from bot.chat.rooms import Room
 from bot.core.locks import KeyedLocks
@@ -17,8 +17,8 @@ from bot.core.messages import platform_of
 from bot.core.platform import Platform
 from bot.core.prompt import Image, clip
 from bot.core.transcript import one_line, plain_name
-from repositories.attachments import FileKind, Reading, file_names
-from repositories.database import storable
+from repositories.db.database import storable
+from repositories.messages.attachments import FileKind, Reading, file_names
 from repositories.records import Member, Message
 
 log = Log(__name__)

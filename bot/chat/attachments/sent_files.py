@@ -10,7 +10,7 @@ from bot.core.log import Log
 from bot.core.platform import PlatformError
 from bot.core.uploads import Upload
 from locales import Refusal
-from repositories.attachments import file_names
+from repositories.messages.attachments import file_names
 from repositories.records import Message
 
 log = Log(__name__)

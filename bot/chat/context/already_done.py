@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bot.chat.context.source import Material
-from bot.chat.tool_calls import earlier_effects
+from bot.chat.generation.tool_calls import earlier_effects
 from bot.core.prompt import PromptMessage, clip, fitting
 from bot.core.transcript import one_line
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.chat.context.source import Material
-from bot.chat.turn_context import TurnContexts
+from bot.chat.generation.tool_context import TurnContexts
 from bot.core.prompt import PromptMessage, fitting
 from bot.core.transcript import one_line
 from bot.core.words import find_words, spellings
-from repositories.appearances import Appearance
+from repositories.personas.image_tags import Appearance
 from repositories.records import Message
 from tools.images.tool import GenerateImage
 

@@ -9,7 +9,7 @@ from bot.chat.context.history import fair_share
 from bot.chat.context.source import Material
 from bot.core.prompt import PromptMessage, clip, estimate_tokens
 from bot.core.transcript import indent
-from repositories.attachments import FileKind
+from repositories.messages.attachments import FileKind
 
 TOKENS_FOR_A_PICTURE = 300  # of the share, which is less than it costs: it only lets a small prompt hold fewer
 HEADING_TOKENS = 70

@@ -7,10 +7,10 @@ from bot.chat.attachments.in_view import FilesInView
 from bot.chat.attachments.reader import Attached
 from bot.chat.context.arranging import arrange
 from bot.chat.context.history import divide
-from bot.chat.context.sheet import read_sheet
+from bot.chat.context.persona_sections import read_sheet
 from bot.chat.context.source import ContextSource, Material
 from bot.chat.history.verifier import Verifier
-from bot.chat.personas.attendance import witnessed
+from bot.chat.personas.witnessed import witnessed
 from bot.chat.planning import Turn
 from bot.chat.presets import preset_of, sampling
 from bot.config.chat import CONTEXT_TOKENS, HISTORY_MESSAGES
@@ -18,8 +18,8 @@ from bot.config.setting import Origin, Settings
 from bot.core.clock import MINUTE, Clock
 from bot.core.prompt import PromptMessage, estimate_tokens, merge_runs
 from bot.core.transcript import Transcript
+from repositories.messages.timeline import Window
 from repositories.records import Message
-from repositories.timeline import Window
 
 LARGEST_REPLY = 0.25  # of a model's whole context
 LARGEST_TOOLS = 1 / 3  # of the same, for their schemas

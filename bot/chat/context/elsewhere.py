@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bot.chat.context.source import Material
 from bot.chat.history.verifier import Verifier
-from bot.chat.personas.attendance import hears_other_conversations, witnessed
+from bot.chat.personas.witnessed import hears_other_conversations, witnessed
 from bot.config.memory import BRIEF_MINUTES
 from bot.core.clock import MINUTE
 from bot.core.prompt import PromptMessage, clip, estimate_tokens

@@ -4,13 +4,13 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.chat.chronicler import Chronicler
+from bot.chat.context.scene_recaps import Chronicler
 from bot.chat.context.source import Material
 from bot.config.chat import HISTORY_MESSAGES
 from bot.core.prompt import PromptMessage, estimate_tokens
+from repositories.messages.timeline import Window
 from repositories.records import AuthorKind, Message
-from repositories.timeline import Window
-from repositories.turn_queue import TurnRecord
+from repositories.turns.queue import TurnRecord
 
 KEPT_AFTER_A_STEP = 0.5  # of what fits
 NEARLY_FULL = 0.8

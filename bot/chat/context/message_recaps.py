@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.chat.context.source import ContextSource, Material
-from bot.chat.personas.attendance import witnessed
-from bot.config.recaps import MESSAGE_RECAP_TOKENS, MESSAGE_RECAPS
+from bot.chat.personas.witnessed import witnessed
+from bot.config.message_recaps import MESSAGE_RECAP_TOKENS, MESSAGE_RECAPS
 from bot.core.prompt import PromptMessage, clip, estimate_tokens, fitting
 from bot.core.transcript import one_line
 from bot.memory.message_recaps import passes_filters, wording
-from repositories.audience import NO_HORIZON
+from repositories.audience.predicate import NO_HORIZON
 
 LARGEST_SHARE = 0.3  # of the history's tokens
 SHORT_RECAP_TOKENS = 10

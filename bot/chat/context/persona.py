@@ -9,7 +9,7 @@ from bot.core.macros import Macros
 from bot.core.prompt import PromptMessage, clip, estimate_tokens, fitting
 from bot.core.slots import Placed, Slot
 from bot.core.transcript import indent, plain_name
-from repositories.conditioning import MOST_OF_A_PERSONA
+from repositories.personas.feedback import MOST_OF_A_PERSONA
 
 
 class PersonaInstructions:

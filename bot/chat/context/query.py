@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from bot.chat.context.source import Material
 from bot.core.clock import MINUTE
 from bot.core.prompt import clip
-from bot.memory.recall.shape import asks
+from bot.memory.recall.features import asks
 from repositories.records import Message
-from repositories.search_terms import query_terms
+from repositories.search.terms import query_terms
 
 MOST_TERMS_OF_A_FOLLOW_UP = 3
 EXCHANGE = 2  # messages: usually a question and its answer

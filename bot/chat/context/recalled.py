@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from bot.chat.context.query import search_query
 from bot.chat.context.source import Material
 from bot.chat.history.verifier import Verifier
-from bot.chat.personas.attendance import hears_other_conversations, widened, witnessed
+from bot.chat.personas.witnessed import hears_other_conversations, widened, witnessed
 from bot.config.recall import RECALLED_MESSAGES
 from bot.core.prompt import PromptMessage, clip, estimate_tokens, fitting
 from bot.core.transcript import Transcript, indent

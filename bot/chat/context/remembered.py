@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from bot.chat.context.source import Material
-from bot.chat.personas.attendance import known_facts
+from bot.chat.personas.witnessed import known_facts
 from bot.core.prompt import PromptMessage, estimate_tokens, fitting
 from bot.core.transcript import indent, one_line, plain_name
 from bot.memory.facts import describe, most_relevant
-from repositories.facts import Fact
-from repositories.notes import dump_notes
+from repositories.memory.facts import Fact
+from repositories.memory.notes import dump_notes
 
 
 class KnownFacts:

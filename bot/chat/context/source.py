@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from bot.chat.attachments.reader import Attached
-from bot.chat.context.sheet import Sheet
+from bot.chat.context.persona_sections import Sheet
 from bot.chat.planning import Turn
 from bot.core.prompt import PromptMessage
 from bot.core.transcript import Transcript
-from repositories.presets import Preset
+from repositories.messages.timeline import Window
+from repositories.personas.presets import Preset
 from repositories.records import Message
-from repositories.timeline import Window
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from bot.chat.context.history import fair_share, outgrown
 from bot.chat.context.message_recaps import reserved_for_recaps
 from bot.chat.context.source import Material
-from bot.chat.personas.attendance import as_witnessed
+from bot.chat.personas.witnessed import as_witnessed
 from bot.config.scenes import RUNNING_RECAP
 from bot.core.prompt import PromptMessage, clip, estimate_tokens
 from bot.core.transcript import indent
 from bot.memory.story.writer import Sizes
-from repositories.story import Story
+from repositories.memory.story import Story
 
 LARGEST = 0.5  # of what it has to share with the history
 

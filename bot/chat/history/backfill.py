@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.chat.admission import retained_from
+from bot.chat.admission.stage import retained_from
+from bot.chat.delivery.messenger import Messenger
 from bot.chat.history.reader import HistoryReader
-from bot.chat.messenger import Messenger
 from bot.chat.rooms import Room
 from bot.core.clock import Clock
 from bot.core.history import Channel, History
@@ -13,8 +13,8 @@ from bot.core.log import Log
 from bot.core.messages import Place
 from bot.core.platform import PlatformError
 from locales import Refusal
-from repositories.backfills import Scope, Stage, Target
-from repositories.directory import InstallationDirectory
+from repositories.installation.directory import InstallationDirectory
+from repositories.messages.backfills import Scope, Stage, Target
 
 log = Log(__name__)
 

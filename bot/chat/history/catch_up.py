@@ -5,8 +5,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from bot.chat.admission import kept_from
-from bot.chat.asides import is_aside
+from bot.chat.admission.stage import kept_from
+from bot.chat.delivery.side_posts import is_aside
 from bot.chat.history.reader import HistoryReader
 from bot.chat.rooms import Room
 from bot.core.bridging import is_copy
@@ -15,7 +15,7 @@ from bot.core.history import Page
 from bot.core.locks import KeyedLocks
 from bot.core.messages import Incoming, Place, platform_of
 from bot.core.platform import PlatformError
-from repositories.gaps import NEWEST_PAGE, Gap, InstallationGaps
+from repositories.messages.gaps import NEWEST_PAGE, Gap, InstallationGaps
 from repositories.records import BACKFILLED, AuthorKind, Disposition, Verdict
 
 PAGES_AT_ONCE = 5  # which the conversation's next turn waits for

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
-from bot.chat.admission import Admission
+from bot.chat.admission.stage import Admission
 from bot.chat.rooms import Room, Rooms
 from bot.core.clock import MINUTE
 from bot.core.history import END_OF_TIME, History, Page, history_of

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from bot.chat.admission import Admission
+from bot.chat.admission.stage import Admission
 from bot.chat.rooms import Room
 from bot.core.clock import Clock
 from bot.core.messages import Extra, ExtraKind, Incoming, Place
 from bot.core.transcript import one_line
+from repositories.messages.thread_titles import TITLE_ID
 from repositories.records import TITLE, AuthorKind, Member
-from repositories.titles import TITLE_ID
 
 STAND_IN_ID = "thread"  # the author of a title whose owner has yet to say anything
 

@@ -16,7 +16,7 @@ from bot.core.splitting import split_message
 from bot.core.transcript import plain_name
 from bot.memory.personas.cards import macro_values
 from locales import Refusal
-from repositories.personas import Persona
+from repositories.personas.personas import Persona
 from repositories.records import OWN_MESSAGE, Disposition, Member, NewMessage, Verdict
 
 MOST_MESSAGES = 8

@@ -7,12 +7,12 @@ from bot.config.model_choices import PERSONA_MODELS
 from bot.config.personas import MOST_SPEAKERS, USUAL_PERSONA
 from bot.core.transcript import one_line
 from locales import Refusal
-from repositories.conditioning import Kind
-from repositories.database import storable
-from repositories.personas import Persona
+from repositories.db.database import storable
+from repositories.groups.settings import WHOLE_GROUP
+from repositories.personas.feedback import Kind
+from repositories.personas.personas import Persona
 from repositories.provenance import Provenance
 from repositories.records import Member
-from repositories.settings import WHOLE_GROUP
 from repositories.storage import GroupStore
 
 LONGEST_REASON = 300

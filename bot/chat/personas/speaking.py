@@ -7,7 +7,7 @@ from functools import partial
 from bot.chat.rooms import Room
 from bot.core.platform import Platform
 from bot.core.voices import Face, HasEmoji, Prefixed, Voice, with_face
-from repositories.personas import Persona
+from repositories.personas.personas import Persona
 from repositories.records import DEFAULT_PERSONA
 
 MARKUP = re.compile(r"[*_~|\\]")

@@ -3,15 +3,15 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 
-from bot.chat.inbox import Inbox
+from bot.chat.intake.inbox import Inbox
 from bot.chat.rooms import Room
 from bot.core.clock import MINUTE
 from bot.core.locks import KeyedLocks
 from bot.core.messages import platform_of
 from bot.jobs.schedules.alarm import Alarm
 from bot.jobs.schedules.retries import note_refusal
-from repositories.schedules import Kind, Schedule, Wake
 from repositories.storage import Storage
+from repositories.work.schedules import Kind, Schedule, Wake
 
 Fire = Callable[[Room, Schedule], Awaitable[None]]
 CLAIM = 2 * MINUTE  # after a crash, it takes this long until the next try

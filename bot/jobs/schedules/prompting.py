@@ -3,18 +3,18 @@
 import random
 from dataclasses import dataclass, replace
 
-from bot.chat.addressing import stale_before
-from bot.chat.inbox import Inbox
+from bot.chat.admission.addressing import stale_before
+from bot.chat.intake.inbox import Inbox
 from bot.chat.rooms import Room
 from bot.chat.triggers import Scheduled
 from bot.config.schedules import is_quiet
 from bot.core.clock import HOUR, MINUTE
 from bot.core.messages import platform_of
-from bot.core.when.recurrence import following
+from bot.core.timeparse.recurrence import following
 from bot.jobs.schedules.retries import shut_since
+from repositories.installation.reply_windows import InstallationReplyWindows
 from repositories.records import AuthorKind
-from repositories.reply_windows import InstallationReplyWindows
-from repositories.schedules import Schedule, Trouble
+from repositories.work.schedules import Schedule, Trouble
 
 MOST_UNHEARD = 3  # firings in a row after which nobody spoke
 LOOKBACK = 200  # messages, for one from a person

@@ -8,19 +8,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bot.chat.rooms import Room
-from bot.chat.scheduling import moment
 from bot.chat.triggers import to_utterance
 from bot.core.clock import DAY, MINUTE, Clock
 from bot.core.history import messages_since
 from bot.core.log import Log
 from bot.core.messages import platform_of
 from bot.core.platform import NotSent, PingingPlatform, Platform, PlatformError, PlatformUnavailable
+from bot.core.timeparse.recurrence import following
 from bot.core.transcript import plain_name
-from bot.core.when.recurrence import following
 from bot.jobs.schedules.retries import note_outage, note_refusal, shut_since
+from bot.services.reminders import moment
+from repositories.installation.reply_windows import InstallationReplyWindows
 from repositories.records import REMINDER, SELF_ID, AuthorKind, Disposition, Member, NewMessage, Verdict
-from repositories.reply_windows import InstallationReplyWindows
-from repositories.schedules import Schedule, Trouble
+from repositories.work.schedules import Schedule, Trouble
 
 log = Log(__name__)
 LATE = MINUTE

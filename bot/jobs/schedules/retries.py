@@ -3,8 +3,8 @@
 from bot.core.clock import HOUR, MINUTE, SECOND
 from bot.core.log import Log
 from bot.core.platform import Platform
-from repositories.reply_windows import InstallationReplyWindows
-from repositories.schedules import Schedule, Schedules, Trouble
+from repositories.installation.reply_windows import InstallationReplyWindows
+from repositories.work.schedules import Schedule, Schedules, Trouble
 
 log = Log(__name__)
 FIRST_PAUSE = 5 * SECOND

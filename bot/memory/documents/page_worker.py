@@ -5,7 +5,7 @@ import orjson
 from bot.memory.documents.extraction import INVISIBLE, PDF, PDF_HEAD, ZIP, extract
 from bot.memory.documents.plain_text import codec_named, is_html_page, meta_charset, require_text
 from bot.memory.documents.worker import serve
-from repositories.database import storable
+from repositories.db.database import storable
 from tools.decoding import encoding_of
 
 HTML_TYPES = ("text/html", "application/xhtml+xml")

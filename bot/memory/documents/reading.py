@@ -14,7 +14,7 @@ import orjson
 from bot.core.log import Log
 from bot.memory.documents.limits import READING_SECONDS
 from locales import Refusal
-from repositories.documents import Passage
+from repositories.memory.documents import Passage
 from tools.child_process import ChildFailed, run_module
 
 log = Log(__name__)

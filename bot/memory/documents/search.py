@@ -9,10 +9,10 @@ from collections.abc import Iterable
 from bot.core.prompt import clip, estimate_tokens
 from bot.core.transcript import indent, plain_name
 from locales import Texts
-from repositories.audience import Audience
-from repositories.documents import Documents, Excerpt, PassageKey, Postings
+from repositories.audience.predicate import Audience
+from repositories.memory.documents import Documents, Excerpt, PassageKey, Postings
 from repositories.records import Member
-from repositories.search_terms import query_terms
+from repositories.search.terms import query_terms
 
 SATURATION = 1.2  # BM25's k1. Passages are of about one length, so its b is 0.
 UNSEEN_PASSAGES = 20  # counted in with the real ones, since a page or two cannot tell which words are rare

@@ -13,7 +13,7 @@ from bot.memory.documents.chunking import cut_passages
 from bot.memory.documents.extraction import extract
 from bot.memory.documents.limits import MEGABYTE, MOST_TERMS, READING_MEMORY
 from locales import Refusal
-from repositories.search_terms import index_terms
+from repositories.search.terms import index_terms
 from tools.superscripts import RAISED
 
 NOTE_MARK = re.compile(rf"(?<=\w\w)[{RAISED}]+")  # it would become part of the word; m² stays whole

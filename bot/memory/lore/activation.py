@@ -11,7 +11,7 @@ from bot.core.prompt import estimate_tokens
 from bot.memory.lore.entry import Logic
 from bot.memory.lore.index import Index, Indexed
 from bot.memory.lore.keys import Haystack, Search
-from repositories.lore import Book
+from repositories.memory.lore import Book
 
 MOST_ROUNDS = 6
 LONGEST_SCAN = 16_000  # characters

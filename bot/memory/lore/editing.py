@@ -12,8 +12,8 @@ from bot.core.transcript import one_line
 from bot.memory.lore.entry import Entry, Logic, Position
 from bot.memory.lore.keys import unusable_keys
 from locales import Refusal
-from repositories.database import storable
-from repositories.lore import Book, Lore, StoredEntry
+from repositories.db.database import storable
+from repositories.memory.lore import Book, Lore, StoredEntry
 
 LONGEST_BOOK_NAME = 80
 KEY = re.compile(r"\s*(/(?:\\.|[^/\\])+/[a-z]*(?=\s*(?:,|$))|[^,，、]+)")  # a pattern may hold commas

@@ -11,7 +11,7 @@ import orjson
 from bot.core.prompt import estimate_tokens
 from bot.memory.lore.entry import BookOptions, Entry
 from bot.memory.lore.keys import WORD, Haystack, Key, Pattern, Phrase, fold, make_key
-from repositories.lore import Book, StoredEntry
+from repositories.memory.lore import Book, StoredEntry
 
 FRAGMENTS = (
     (6, 2),

@@ -5,7 +5,7 @@ from collections import OrderedDict
 
 from bot.core.locks import KeyedLocks
 from bot.memory.lore.index import Index
-from repositories.lore import Book, Lore
+from repositories.memory.lore import Book, Lore
 
 ENTRIES_KEPT = 30_000
 

@@ -9,8 +9,8 @@ from pydantic import NonNegativeInt
 from bot.core.lenient import Lenient, Phrases, without_blanks
 from bot.core.slots import Slot
 from locales import Refusal
-from repositories.database import storable
-from repositories.personas import Card, Persona
+from repositories.db.database import storable
+from repositories.personas.personas import Card, Persona
 
 EXAMPLE_START = re.compile(r"<START>", re.IGNORECASE)
 OWN_EXTENSION = "kith"

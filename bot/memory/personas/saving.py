@@ -11,9 +11,9 @@ import orjson
 from bot.core.transcript import LONGEST_NAME, one_line
 from bot.memory.personas.avatars import to_png
 from locales import Refusal
-from repositories.database import storable
+from repositories.db.database import storable
 from repositories.names import fold_name
-from repositories.personas import LISTS, TEXTS, Card, Persona
+from repositories.personas.personas import LISTS, TEXTS, Card, Persona
 from repositories.storage import GroupStore
 
 MOST_PERSONAS = 50

@@ -6,12 +6,12 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import tzinfo
 
-from bot.core.when.past import extract_period
-from bot.memory.recall.shape import asks
+from bot.core.timeparse.past import extract_period
+from bot.memory.recall.features import asks
 from repositories.records import Member
-from repositories.search import Frequencies, Period
-from repositories.search_terms import fold, index_terms, name_terms, query_terms
-from repositories.search_words import NAMES_OR_VERBS
+from repositories.search.shortlist import Frequencies, Period
+from repositories.search.terms import fold, index_terms, name_terms, query_terms
+from repositories.search.word_lists import NAMES_OR_VERBS
 
 LONGEST_QUERY = 2000
 NAME_AS_A_WORD = 0.1  # of its weight: most uses of a member's name only address them

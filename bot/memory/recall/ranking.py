@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from bot.core.clock import DAY, HOUR
+from bot.memory.recall.features import Shape, shape_of
 from bot.memory.recall.question import Question
-from bot.memory.recall.shape import Shape, shape_of
-from repositories.search import Candidate, Period, Shortlist
-from repositories.search_terms import name_terms
+from repositories.search.shortlist import Candidate, Period, Shortlist
+from repositories.search.terms import name_terms
 
 # Points. Words and meaning are measured against the best message of the shortlist, which has 1.
 WORDS = 1  # the query's words in what the message tells

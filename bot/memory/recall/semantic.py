@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bot.core.locks import KeyedLocks
-from bot.memory.recall.sketches import MOST_SKETCHES, Sketches, pack, unpack
+from bot.memory.recall.vector_index import MOST_SKETCHES, Sketches, pack, unpack
 from bot.providers.embeddings.embedder import Embedder, Vectors
 from bot.providers.errors import Fault, ModelError, OverBudget
-from bot.providers.money.embeddings import EmbeddingMeter
+from bot.providers.spending.embeddings import EmbeddingMeter
+from repositories.search.vectors import MessageVectors, Unembedded
 from repositories.storage import GroupStore
-from repositories.vectors import MessageVectors, Unembedded
 
 BATCH = 32
 READ_AT_ONCE = 4096

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from bot.memory.recall.question import interpret, read_wording
 from bot.memory.recall.ranking import rank
-from repositories.audience import Audience
+from repositories.audience.predicate import Audience
 from repositories.records import Member, Message
-from repositories.search import Lookup
+from repositories.search.shortlist import Lookup
 from repositories.storage import GroupStore
 
 if TYPE_CHECKING:  # it needs numpy

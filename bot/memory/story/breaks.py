@@ -7,10 +7,10 @@ from bot.config.scenes import SCENE_BREAKS, SCENE_SILENCE_HOURS, SHORTEST_SCENE
 from bot.config.setting import Settings
 from bot.core.clock import HOUR
 from bot.memory.story.writer import Writer
-from repositories.audience import Audience
+from repositories.audience.predicate import Audience
+from repositories.memory.story import NO_END, Stretch
 from repositories.records import PAST_RULES, Message, Position
 from repositories.storage import GroupStore
-from repositories.story import NO_END, Stretch
 
 LOOKBACK = 1000  # messages
 FULL_BATCH = 20  # fewer unchecked messages are not worth a request

@@ -8,11 +8,11 @@ from bot.core.clock import Clock
 from bot.memory.story.writer import Writer
 from bot.memory.summaries import NoAnswer
 from locales import Refusal
+from repositories.memory.scene_recaps import NewRecap
+from repositories.memory.story import Kind, Scene, Span, Story, Stretch, hash_of_messages, hash_of_passages
 from repositories.provenance import Provenance
-from repositories.recaps import NewRecap
 from repositories.records import SELF_ID, AuthorKind, Member, Message
 from repositories.storage import GroupStore
-from repositories.story import Kind, Scene, Span, Story, Stretch, hash_of_messages, hash_of_passages
 
 LONGEST_PASSAGE = 200  # messages
 MOST_DECLINED = 3  # passages that are passed over in one run, so that one which the model balks at holds up no other

@@ -13,8 +13,8 @@ from bot.core.transcript import Transcript, indent, one_line
 from bot.memory.summaries import NoAnswer, ask, numbered
 from bot.providers.model import Finish, Model
 from locales import Texts
+from repositories.memory.story import Wording
 from repositories.records import Message
-from repositories.story import Wording
 
 DEADLINE_SECONDS = 300
 PROMPT_SHARE = 0.75  # of a model's whole context

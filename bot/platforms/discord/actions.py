@@ -16,8 +16,8 @@ from bot.core.uploads import Upload
 from bot.platforms.discord.client import KithClient
 from bot.platforms.discord.identity import snowflake
 from bot.platforms.discord.rest import request
-from repositories.conversations import Conversation
-from repositories.media import Media
+from repositories.groups.conversations import Conversation
+from repositories.messages.media import Media
 from repositories.records import Role
 from tools import Ability, OutgoingFile
 

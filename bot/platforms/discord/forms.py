@@ -4,7 +4,7 @@ from typing import Any
 
 import discord
 
-from bot.commands.call import Field, Form
+from bot.commands.framework.call import Field, Form
 from bot.platforms.discord.identity import qualified
 
 LONGEST_LINE, LONGEST_ONE_LINE_FIELD = 100, 200

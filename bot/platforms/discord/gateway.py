@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import discord
 
-from bot.chat.inbox import Inbox
-from bot.commands.router import CommandRouter
+from bot.chat.intake.inbox import Inbox
+from bot.commands.framework.router import CommandRouter
 from bot.core.log import Log
 from bot.core.messages import platform_of
 from bot.platforms.discord.client import KithClient, explained_errors
@@ -14,7 +14,7 @@ from bot.platforms.discord.identity import NAME, is_masked, places_in, qualified
 from bot.platforms.discord.interactions import Interactions
 from bot.platforms.discord.slash import sync_commands
 from bot.platforms.discord.webhooks import Webhooks
-from repositories.installation import InstallationState
+from repositories.installation.state import InstallationState
 
 log = Log(__name__)
 

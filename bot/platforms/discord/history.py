@@ -12,7 +12,7 @@ from bot.platforms.discord.client import KithClient
 from bot.platforms.discord.identity import qualified, snowflake, time_of, to_place
 from bot.platforms.discord.rest import request
 from bot.platforms.discord.translate import with_forwarded_mentions
-from repositories.conversations import Conversation
+from repositories.groups.conversations import Conversation
 
 PAGE_SIZE = 100  # of messages and of threads; Discord gives no more
 NOTICE_CANDIDATES = 25  # each is compared with every role

@@ -11,8 +11,8 @@ import aiohttp
 import discord
 from discord.http import Route, handle_message_parameters
 
-from bot.commands.call import Reply
-from bot.commands.router import CommandRouter
+from bot.commands.framework.call import Reply
+from bot.commands.framework.router import CommandRouter
 from bot.core.clock import to_milliseconds
 from bot.core.log import Log
 from bot.core.messages import Caller

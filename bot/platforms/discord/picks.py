@@ -4,8 +4,8 @@ from typing import Any
 
 import discord
 
-from bot.chat.access.rules import EVERYONE
-from bot.commands.picked import Picked, PickedChannel, PickedMember, PickedRole
+from bot.chat.admission.access.rules import EVERYONE
+from bot.commands.framework.pickers import Picked, PickedChannel, PickedMember, PickedRole
 from bot.platforms.discord.identity import qualified
 
 OptionType = discord.AppCommandOptionType

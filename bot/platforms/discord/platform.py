@@ -22,9 +22,9 @@ from bot.platforms.discord.rest import request
 from bot.platforms.discord.roster import DiscordRoster
 from bot.platforms.discord.webhook_voice import Channel, voice_in
 from bot.platforms.discord.webhooks import Webhooks
-from repositories.conversations import Conversation
-from repositories.permissions import Permissions, Reader
-from repositories.titles import TITLE_ID
+from repositories.audience.permissions import Permissions, Reader
+from repositories.groups.conversations import Conversation
+from repositories.messages.thread_titles import TITLE_ID
 
 MESSAGE_LENGTH = 2000
 CANNOT_REPLY_WITHOUT_HISTORY = 160002

@@ -7,7 +7,7 @@ import discord
 
 from bot.core.readers import ServerRole
 from bot.platforms.discord.identity import is_masked, qualified, role_ids, snowflake
-from repositories.permissions import ALWAYS, NONE, Permissions, Reader, Rule
+from repositories.audience.permissions import ALWAYS, NONE, Permissions, Reader, Rule
 
 VIEW, HISTORY = discord.Permissions.view_channel.flag, discord.Permissions.read_message_history.flag
 CONNECT = discord.Permissions.connect.flag

@@ -10,14 +10,14 @@ import aiohttp
 import discord
 import orjson
 
-from bot.commands.declaration import Command, Option
-from bot.commands.guide import about_topic, by_topic
-from bot.commands.picked import PickedChannel, PickedMember, PickedRole
-from bot.commands.router import CommandRouter
+from bot.commands.framework.declaration import Command, Option
+from bot.commands.framework.pickers import PickedChannel, PickedMember, PickedRole
+from bot.commands.framework.router import CommandRouter
+from bot.commands.general.help import about_topic, by_topic
 from bot.core.log import Log
 from bot.core.uploads import Upload
 from locales import Catalog, Texts
-from repositories.installation import InstallationState
+from repositories.installation.state import InstallationState
 
 log = Log(__name__)
 Json = dict[str, Any]

@@ -13,7 +13,7 @@ from bot.platforms.discord.avatars import Avatars
 from bot.platforms.discord.client import KithClient
 from bot.platforms.discord.rest import request
 from locales import Refusal, Texts
-from repositories.discord_webhooks import InstallationWebhooks, StoredWebhook
+from repositories.installation.discord_webhooks import InstallationWebhooks, StoredWebhook
 from repositories.vault import Vault
 
 log = Log(__name__)

@@ -8,8 +8,8 @@ from bot.platforms.matrix.content import file_content, in_reply
 from bot.platforms.matrix.events import Event
 from bot.platforms.matrix.files import media_type, to_upload
 from bot.platforms.matrix.posting import Poster
-from repositories.conversations import Conversation
-from repositories.media import Media
+from repositories.groups.conversations import Conversation
+from repositories.messages.media import Media
 from repositories.records import Role
 from tools import Ability, OutgoingFile
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from repositories.database import storable
+from repositories.db.database import storable
 
 MESSAGE, STICKER, REDACTION, MEMBER = "m.room.message", "m.sticker", "m.room.redaction", "m.room.member"
 

@@ -14,7 +14,7 @@ from bot.platforms.matrix.files import LARGEST_FILE
 from bot.platforms.matrix.identity import NAME, is_user, matrix_id_of
 from bot.platforms.matrix.posting import Poster
 from bot.platforms.matrix.translate import Translator
-from repositories.conversations import Conversation
+from repositories.groups.conversations import Conversation
 
 MESSAGE_LENGTH = 4096  # so that an edit, which holds the text three times, fits in an event
 

@@ -4,10 +4,9 @@ import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from bot.chat.bridge.ties import Ties
-from bot.chat.inbox import Inbox
-from bot.commands.bridge import TOPIC
-from bot.commands.front_door import FrontDoor
+from bot.chat.intake.inbox import Inbox
+from bot.commands.admin.bridge import TOPIC
+from bot.commands.framework.text_inbox import FrontDoor
 from bot.core.bridging import Edited, Happening, Removed, Said
 from bot.core.log import Log
 from bot.core.platform import PlatformRefused
@@ -18,8 +17,9 @@ from bot.platforms.matrix.platform import MatrixPlatform
 from bot.platforms.matrix.posting import Poster, transaction_id
 from bot.platforms.matrix.rooms import RoomState
 from bot.platforms.matrix.translate import Translator
+from bot.services.bridge.service import Ties
 from locales import Texts
-from repositories.bridges import Bridge
+from repositories.messages.bridges import Bridge
 from repositories.storage import Storage
 
 log = Log(__name__)

@@ -12,7 +12,7 @@ from bot.core.transcript import one_line
 from bot.platforms.matrix.events import MEMBER, Event, Fields
 from bot.platforms.matrix.homeserver import Homeserver
 from bot.platforms.matrix.identity import is_user, matrix_id_of, qualified
-from repositories.installation import InstallationState
+from repositories.installation.state import InstallationState
 
 MODERATOR = 50
 LONGEST_NAME = 100

@@ -9,7 +9,7 @@ from bot.platforms.matrix.events import Event, Fields
 from bot.platforms.matrix.homeserver import TokenRefused
 from bot.platforms.matrix.identity import NAME
 from bot.platforms.matrix.reception import Reception
-from repositories.database import StorageError
+from repositories.db.database import StorageError
 
 log = Log(__name__)
 RETRY_SECONDS = (0.2, 1, 3, 10, 30)

@@ -11,8 +11,8 @@ from bot.core.actions import Actions, Leeway
 from bot.core.platform import PlatformRefused
 from bot.core.uploads import Upload
 from bot.platforms.terminal.uploads import attached_files
-from repositories.conversations import Conversation
-from repositories.media import Media
+from repositories.groups.conversations import Conversation
+from repositories.messages.media import Media
 from repositories.records import Role
 from tools import Ability, OutgoingFile
 

@@ -14,7 +14,7 @@ from rich.segment import SegmentLines
 from bot.core.actions import Actions
 from bot.core.platform import Button, PlatformRefused, Traits
 from bot.platforms.terminal.actions import TerminalActions
-from repositories.conversations import Conversation
+from repositories.groups.conversations import Conversation
 
 NAME = "terminal"
 UNLIMITED = 1_000_000

@@ -13,9 +13,9 @@ from filelock import AsyncFileLock
 
 from bot.chat.pipeline import Pipeline
 from bot.chat.triggers import Recovery, Trigger
-from bot.commands.call import Reply
-from bot.commands.router import CommandRouter
-from bot.commands.text_syntax import looks_like_command
+from bot.commands.framework.call import Reply
+from bot.commands.framework.router import CommandRouter
+from bot.commands.framework.text_syntax import looks_like_command
 from bot.core.clock import Clock
 from bot.core.messages import Addressing, Caller, Home, Incoming, Place
 from bot.core.platform import PlatformError

@@ -5,15 +5,15 @@ import secrets
 from collections.abc import AsyncGenerator, Callable
 from dataclasses import dataclass
 
-from bot.chat.inbox import Inbox
+from bot.chat.intake.inbox import Inbox
 from bot.chat.triggers import Recovery
-from bot.commands.router import CommandRouter
-from bot.commands.text_syntax import looks_like_command
+from bot.commands.framework.router import CommandRouter
+from bot.commands.framework.text_syntax import looks_like_command
 from bot.core.messages import Addressing, Caller, Incoming, Place
 from bot.core.streams import WEB, Answered, Ended, Event
 from bot.core.transcript import one_line
 from bot.platforms.web.platform import LARGEST_FILE, WebPlatform
-from repositories.database import storable
+from repositories.db.database import storable
 from repositories.records import Member, Role, TurnState
 
 

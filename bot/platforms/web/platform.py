@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from bot.core.actions import Actions, Leeway
 from bot.core.platform import Button, Traits
 from bot.core.streams import WEB, Shown
-from repositories.conversations import Conversation
+from repositories.groups.conversations import Conversation
 from repositories.records import Role
 from tools import Ability, OutgoingFile
 

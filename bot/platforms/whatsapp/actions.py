@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from bot.core.actions import Actions
 from bot.core.uploads import Upload
 from bot.platforms.whatsapp.limits import LARGEST_FILE, LARGEST_SHELF
-from repositories.media import Media
+from repositories.messages.media import Media
 from tools import OutgoingFile
 
 PICTURE_SIGNATURES = (b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff", b"GIF8")

@@ -12,7 +12,7 @@ import orjson
 from bot.providers.embeddings.embedder import Vectors
 from bot.providers.errors import Fault, ModelError, error_from_status
 from bot.providers.streaming import Endpoint
-from repositories.database import storable
+from repositories.db.database import storable
 
 DEADLINE_SECONDS = 60
 

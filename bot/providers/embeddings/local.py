@@ -9,7 +9,7 @@ from bot.core.log import Log
 from bot.providers.embeddings import download
 from bot.providers.embeddings.embedder import Vectors
 from bot.providers.errors import Fault, ModelError
-from repositories.database import storable
+from repositories.db.database import storable
 from tools.child_process import run_module
 
 log = Log(__name__)

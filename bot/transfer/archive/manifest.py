@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from repositories.archive.columns import Count, Id, Name, Time, Token
-from repositories.archive.table import Part
+from repositories.transfer.archive.columns import Count, Id, Name, Time, Token
+from repositories.transfer.archive.table import Part
 
 FORMAT, VERSION = "kith-archive", 2
 MANIFEST = "manifest.json"

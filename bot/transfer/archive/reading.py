@@ -17,11 +17,11 @@ from bot.transfer.archive.manifest import FORMAT, MANIFEST, VERSION, Manifest, f
 from bot.transfer.reader import Attachment, Found, Origin, Record, Remark
 from bot.transfer.shapes import explain_fault
 from locales import Refusal
-from repositories.archive.selection import Selection
-from repositories.archive.tables import BY_NAME
-from repositories.audience import Sharing
-from repositories.groups import Group
+from repositories.audience.predicate import Sharing
+from repositories.groups.group import Group
 from repositories.records import IMPORTED
+from repositories.transfer.archive.selection import Selection
+from repositories.transfer.archive.tables import BY_NAME
 
 # The names of entries are not compressed, and each follows a header of 30 bytes.
 SIGNATURE = re.compile(rb"PK\x03\x04.{26}(?:[^\x00-\x1f]*/)?(?:manifest\.json|[a-z_]+\.jsonl|files/)", re.DOTALL)

@@ -11,11 +11,11 @@ import orjson
 
 from bot.transfer.archive.manifest import FORMAT, MANIFEST, VERSION, file_entry, table_entry
 from locales import Refusal, Texts
-from repositories.archive.selection import Selection
-from repositories.archive.table import Fields, Table
-from repositories.exports import LeftOut
-from repositories.groups import Group
+from repositories.groups.group import Group
 from repositories.storage import GroupStore
+from repositories.transfer.archive.selection import Selection
+from repositories.transfer.archive.table import Fields, Table
+from repositories.transfer.exports import LeftOut
 
 
 class TooLarge(Refusal):

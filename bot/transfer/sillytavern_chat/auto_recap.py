@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from datetime import UTC
 from typing import NamedTuple
 
-from bot.transfer.sillytavern_chat.kept import as_object
+from bot.transfer.sillytavern_chat.extras import as_object
 from bot.transfer.sillytavern_chat.lines import Json
 from bot.transfer.sillytavern_chat.times import parse_time
-from repositories.archive.table import Fields
-from repositories.database import storable
+from repositories.db.database import storable
+from repositories.transfer.archive.table import Fields
 
 NAMESPACE = "auto_recap_memory"
 BREAK, CHECKED, SYSTEM_MEMORY = "scene_break", "auto_scene_break_checked", "is_auto_recap_system_memory"

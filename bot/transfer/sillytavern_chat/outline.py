@@ -8,11 +8,11 @@ from datetime import tzinfo
 from typing import BinaryIO
 
 from bot.transfer.reader import Remark
-from bot.transfer.sillytavern_chat.kept import KITH, as_object
+from bot.transfer.sillytavern_chat.extras import KITH, as_object
 from bot.transfer.sillytavern_chat.lines import Json, Line, read_lines
 from bot.transfer.sillytavern_chat.times import Moment, Timeline, parse_time
 from locales import Refusal
-from repositories.story import digest
+from repositories.memory.story import digest
 
 LONGEST_ID = 200
 

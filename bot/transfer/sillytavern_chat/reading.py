@@ -9,25 +9,25 @@ from dataclasses import dataclass, field
 from datetime import tzinfo
 from typing import BinaryIO
 
-from bot.config.recaps import MESSAGE_RECAPS
+from bot.config.message_recaps import MESSAGE_RECAPS
 from bot.core.messages import Home, Place
 from bot.core.transcript import plain_name
 from bot.transfer.reader import Found, Record, Remark
 from bot.transfer.sillytavern_chat import auto_recap
-from bot.transfer.sillytavern_chat.kept import KITH, as_object, pack
+from bot.transfer.sillytavern_chat.extras import KITH, as_object, pack
+from bot.transfer.sillytavern_chat.ids import PLACE_PREFIX
 from bot.transfer.sillytavern_chat.lines import Json, Line, Post
-from bot.transfer.sillytavern_chat.lodging import lodge
 from bot.transfer.sillytavern_chat.outline import Outline, outline, posts
+from bot.transfer.sillytavern_chat.scene_extras import lodge
 from bot.transfer.sillytavern_chat.scenes import SceneRecords
-from bot.transfer.sillytavern_chat.seating import PLACE_PREFIX
 from bot.transfer.sillytavern_chat.times import parse_time
 from bot.transfer.sillytavern_chat.versions import Version, split
 from locales import Refusal
-from repositories.archive.table import Fields
-from repositories.database import storable
-from repositories.identities import NAME_ONLY
+from repositories.db.database import storable
+from repositories.groups.identities import NAME_ONLY
+from repositories.memory.story import digest
 from repositories.records import SELF_ID, AuthorKind, Member
-from repositories.story import digest
+from repositories.transfer.archive.table import Fields
 from tools.decoding import peek_text
 
 FORMAT = "sillytavern-chat"

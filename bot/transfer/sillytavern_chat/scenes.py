@@ -8,9 +8,9 @@ from typing import NamedTuple
 from bot.transfer.reader import Record
 from bot.transfer.sillytavern_chat.auto_recap import Break
 from bot.transfer.sillytavern_chat.outline import Outline
-from repositories.archive.table import Fields
+from repositories.memory.story import Kind, digest
 from repositories.records import SELF_ID
-from repositories.story import Kind, digest
+from repositories.transfer.archive.table import Fields
 
 
 class _Said(NamedTuple):

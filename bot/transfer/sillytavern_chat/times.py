@@ -8,7 +8,7 @@ from datetime import UTC, datetime, tzinfo
 from typing import NamedTuple
 
 from bot.core.clock import DAY, HOUR, to_datetime, to_milliseconds
-from repositories.archive.columns import END_OF_TIME
+from repositories.transfer.archive.columns import END_OF_TIME
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 PROSE = re.compile(r"([a-z]{3})[a-z]*\.? (\d\d?),? (\d{4}),? (\d\d?):(\d\d)(?::(\d\d))? ?([ap]m)?")

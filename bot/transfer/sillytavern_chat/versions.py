@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from bot.transfer.sillytavern_chat.kept import as_object
+from bot.transfer.sillytavern_chat.extras import as_object
 from bot.transfer.sillytavern_chat.lines import Json, Post
 from bot.transfer.sillytavern_chat.times import write_time
 

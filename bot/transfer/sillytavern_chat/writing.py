@@ -13,18 +13,18 @@ import orjson
 from bot.transfer.archive.writing import TooLarge, Written
 from bot.transfer.sillytavern_chat import auto_recap
 from bot.transfer.sillytavern_chat.auto_recap import Break, SceneRecap
-from bot.transfer.sillytavern_chat.kept import KITH, as_object, unpack
+from bot.transfer.sillytavern_chat.extras import KITH, as_object, unpack
 from bot.transfer.sillytavern_chat.lines import Json
-from bot.transfer.sillytavern_chat.lodging import LODGED, restore
 from bot.transfer.sillytavern_chat.reading import HIDDEN
+from bot.transfer.sillytavern_chat.scene_extras import LODGED, restore
 from bot.transfer.sillytavern_chat.times import write_time
 from bot.transfer.sillytavern_chat.versions import Version, join
 from locales import Refusal
-from repositories.archive.table import Fields, Table
-from repositories.archive.tables import BY_NAME, MESSAGES
+from repositories.memory.story import Recap, Story
 from repositories.records import SELF_ID, AuthorKind
 from repositories.storage import GroupStore
-from repositories.story import Recap, Story
+from repositories.transfer.archive.table import Fields, Table
+from repositories.transfer.archive.tables import BY_NAME, MESSAGES
 
 # The tables that are needed, and the field by which their lines are looked up.
 AHEAD = {BY_NAME[name]: by for name, by in {"members": "id", "scenes": "end", "recaps": "scene_id"}.items()}

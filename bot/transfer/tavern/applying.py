@@ -1,9 +1,9 @@
 """Puts an imported preset or card to use. This is also done if the group had its contents already."""
 
 from bot.config.lore import PRESET
-from bot.transfer.checking import CheckedFile
-from repositories.archive.tables import BY_NAME
+from bot.transfer.validation import CheckedFile
 from repositories.storage import GroupStore
+from repositories.transfer.archive.tables import BY_NAME
 
 
 async def choose_preset(store: GroupStore, file: CheckedFile, conversation_id: str) -> None:

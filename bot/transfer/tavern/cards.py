@@ -16,7 +16,7 @@ from bot.transfer.tavern.documents import Document, has_key, id_of, listing, rea
 from bot.transfer.tavern.lorebooks import read_book
 from bot.transfer.tavern.unwrapping import is_wrapped, unwrap
 from locales import Refusal
-from repositories.personas import LISTS, TEXTS, Persona
+from repositories.personas.personas import LISTS, TEXTS, Persona
 
 TELLING_KEYS = ("first_mes", "mes_example", "alternate_greetings", "character_book", "char_persona", tomori.NAME_KEY)
 UNUSED_EXTENSIONS = ("regex_scripts", "risuai", "tavern_helper")

@@ -12,8 +12,8 @@ import orjson
 from bot.core.transcript import one_line
 from bot.transfer.json_stream import JsonStream
 from locales import Refusal
-from repositories.database import storable
-from repositories.lore import ID_BYTES
+from repositories.db.database import storable
+from repositories.memory.lore import ID_BYTES
 from tools.decoding import peek_text
 
 LARGEST_FILE = 64 << 20

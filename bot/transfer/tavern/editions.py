@@ -6,10 +6,10 @@ from typing import Any
 
 import orjson
 
-from bot.transfer.checking import CheckedFile
 from bot.transfer.tavern.lorebooks import LorebookReader, id_of_book
-from repositories.archive.tables import BY_NAME
-from repositories.lore import Book, Edition, Lore, StoredEntry
+from bot.transfer.validation import CheckedFile
+from repositories.memory.lore import Book, Edition, Lore, StoredEntry
+from repositories.transfer.archive.tables import BY_NAME
 
 
 async def earlier_edition(lore: Lore, file: CheckedFile) -> Edition | None:

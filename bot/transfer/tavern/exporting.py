@@ -10,8 +10,8 @@ import orjson
 from bot.memory.personas.cards import to_card
 from bot.transfer.tavern.png import with_texts
 from bot.transfer.tavern.unwrapping import BLANK_PICTURE
-from repositories.lore import Lore
-from repositories.personas import Persona
+from repositories.memory.lore import Lore
+from repositories.personas.personas import Persona
 from repositories.storage import GroupStore
 
 BLANK_SIZE, BLANK_COLOUR = (400, 600), "slategrey"

@@ -13,7 +13,7 @@ from bot.memory.personas.cards import data_of, extensions_of
 from bot.transfer.reader import Found, Record, Remark
 from bot.transfer.tavern.documents import Document, has_key, id_of, listing, parse, read_whole, title
 from locales import Refusal
-from repositories.lore import MOST_ENTRIES
+from repositories.memory.lore import MOST_ENTRIES
 
 # From World Info's names to a card's. Every other field becomes an extension.
 FIELDS = {"uid": "id", "key": "keys", "keysecondary": "secondary_keys", "order": "insertion_order"}

@@ -14,7 +14,7 @@ from bot.memory.personas.cards import data_of
 from bot.transfer.reader import Found, Record, Remark
 from bot.transfer.tavern.documents import Document, has_key, id_of, listing, parse, read_whole, title
 from locales import Refusal
-from repositories.presets import Prompt, Samplers
+from repositories.personas.presets import Prompt, Samplers
 
 SAMPLERS = {name: name for name in Samplers.__annotations__ if name != "max_tokens"} | {
     "openai_max_tokens": "max_tokens"

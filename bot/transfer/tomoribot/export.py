@@ -15,11 +15,11 @@ from bot.transfer.reader import Found, Record, Remark
 from bot.transfer.tomoribot.memories import LONGEST_FACT, Memory, in_buckets, in_list, require
 from bot.transfer.tomoribot.settings import Options, group_settings, tags, zone_name
 from locales import Refusal
-from repositories.archive.table import Fields
-from repositories.conversations import Conversation
-from repositories.database import storable
+from repositories.db.database import storable
+from repositories.groups.conversations import Conversation
+from repositories.memory.story import digest
 from repositories.records import AuthorKind, Member
-from repositories.story import digest
+from repositories.transfer.archive.table import Fields
 from tools.decoding import peek_text
 
 BUCKETS = "buckets"

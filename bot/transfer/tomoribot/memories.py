@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from bot.transfer.tomoribot.settings import Options
 from locales import Refusal
-from repositories.database import storable
+from repositories.db.database import storable
 
 T = TypeVar("T")
 LONGEST_FACT = 1500

@@ -13,11 +13,11 @@ from datetime import UTC
 from typing import NamedTuple
 
 from bot.core.clock import DAY, MINUTE, to_datetime
-from bot.transfer.checking import CheckedFile
+from bot.transfer.validation import CheckedFile
 from bot.transfer.whatsapp.export import FILE_MARK, ID_FORM, ID_PATTERN, MINUTES_A_DAY, MessageId, content_of, minute_of
-from repositories.archive.table import Fields
-from repositories.archive.tables import MESSAGES
-from repositories.imports import Imports
+from repositories.transfer.archive.table import Fields
+from repositories.transfer.archive.tables import MESSAGES
+from repositories.transfer.imports import Imports
 
 ZONE_STEP = 15  # minutes; all zones differ by a multiple of it
 CONVINCING_RUN = 3  # texts in a row; one or two may have been sent to two chats in the same minute

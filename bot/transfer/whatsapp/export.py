@@ -17,7 +17,7 @@ from bot.transfer.whatsapp.dates import DateOrder, resolve
 from bot.transfer.whatsapp.stamps import SENDER, Date, without_marks
 from bot.transfer.whatsapp.transcript import Entry, Transcript, is_transcript
 from locales import Refusal
-from repositories.identities import NAME_ONLY
+from repositories.groups.identities import NAME_ONLY
 from repositories.records import Member
 from tools.decoding import is_code_page
 

@@ -9,9 +9,9 @@ from pydantic import Field
 
 from bot.core.streams import Answered, Event, Shown
 from bot.web.api.declaration import route
-from bot.web.api.shapes import LONGEST_TEXT, Name, Shape
+from bot.web.api.models import LONGEST_TEXT, Name, Shape
 from bot.web.backend import Backend
-from bot.web.visit import Visit
+from bot.web.group_access import Visit
 from repositories.records import Disposition, Role, TurnState
 from tools import OutgoingFile
 

@@ -8,11 +8,11 @@ from pydantic import Field
 from bot.config.chat import zone_of
 from bot.memory.recall.service import Recall
 from bot.web.api.declaration import route
-from bot.web.api.shapes import Shape, moment
-from bot.web.visit import Visit
+from bot.web.api.models import Shape, moment
+from bot.web.group_access import Visit
 from repositories import records
+from repositories.memory.story import NO_END
 from repositories.records import Position
-from repositories.story import NO_END
 
 LONGEST_QUERY = 500  # percent-encoded in any script, it still fits in a request line
 Cursor = Annotated[str, Field(pattern=r"^-?[0-9]{1,18}_[0-9]{1,18}$")]

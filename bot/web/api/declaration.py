@@ -16,9 +16,9 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, TypeAdapter, create_model
 
 from bot.memory.recall.service import Recall
+from bot.web.authentication import Visitor
 from bot.web.backend import Backend
-from bot.web.visit import Visit
-from bot.web.visitors import Visitor
+from bot.web.group_access import Visit
 from locales import Texts
 
 PREFIX = "/api/v1"

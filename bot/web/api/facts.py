@@ -3,11 +3,11 @@
 from datetime import datetime
 from http import HTTPStatus
 
-from bot.memory.keeper import Keeper, pick
+from bot.memory.editor import Keeper, pick
 from bot.web.api.declaration import route
-from bot.web.api.shapes import Name, Shape, Text, moment
-from bot.web.visit import Visit
-from repositories import facts
+from bot.web.api.models import Name, Shape, Text, moment
+from bot.web.group_access import Visit
+from repositories.memory import facts
 
 
 class Fact(Shape):

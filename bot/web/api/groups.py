@@ -6,14 +6,15 @@ from typing import Annotated
 
 from pydantic import Field
 
-from bot.chat.assigning import Assigner
+from bot.services.owner_linking import Assigner
 from bot.web.api.declaration import route
-from bot.web.api.shapes import Name, Shape, moment
+from bot.web.api.models import Name, Shape, moment
+from bot.web.authentication import Visitor
 from bot.web.backend import Backend
-from bot.web.visit import Visit
-from bot.web.visitors import Visitor
+from bot.web.group_access import Visit
 from locales import Refusal
-from repositories import directory, groups
+from repositories.groups import group as groups
+from repositories.installation import directory
 
 QualifiedId = Annotated[str, Field(pattern=r"^[a-z-]+:[!-~]+$", max_length=200)]
 

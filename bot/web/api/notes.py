@@ -7,10 +7,10 @@ from typing import Any
 import orjson
 from pydantic import field_validator
 
-from bot.memory.keeper import Keeper
+from bot.memory.editor import Keeper
 from bot.web.api.declaration import route
-from bot.web.api.shapes import Shape, Text
-from bot.web.visit import Visit
+from bot.web.api.models import Shape, Text
+from bot.web.group_access import Visit
 
 WORKING_MEMORY = "/groups/{group}/conversations/{conversation}/working-memory"
 

@@ -7,7 +7,7 @@ from pydantic import TypeAdapter
 
 from bot.core.uploads import Upload
 from bot.web.api.declaration import GROUP, PREFIX, Route
-from bot.web.api.shapes import Problem
+from bot.web.api.models import Problem
 from locales import Texts
 from tools import OutgoingFile
 

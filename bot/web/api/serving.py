@@ -10,18 +10,18 @@ import orjson
 from aiohttp import web
 from pydantic import BaseModel, ValidationError
 
-from bot.commands.chat_transfers import OF_AN_ADMIN
 from bot.core.uploads import Upload
 from bot.memory.recall.service import Recall
+from bot.services.transfers import OF_AN_ADMIN
 from bot.web.api.declaration import BODY, GROUP, PLACEHOLDER, PREFIX, Route
 from bot.web.api.openapi import DOCUMENT_PATH, openapi_document
+from bot.web.authentication import Visitor
 from bot.web.backend import Backend
+from bot.web.group_access import Visit
 from bot.web.problems import answering_problems, invalid, refused
 from bot.web.requests import bearer, read_body
-from bot.web.visit import Visit
-from bot.web.visitors import Visitor
 from locales import Refusal, Texts
-from repositories.database import storable
+from repositories.db.database import storable
 from tools import OutgoingFile
 
 PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}

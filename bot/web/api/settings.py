@@ -5,11 +5,11 @@ from typing import Any, Literal
 from bot.config import setting as declared
 from bot.config.editing import SettingsEditor
 from bot.web.api.declaration import route
-from bot.web.api.shapes import Shape, Text
+from bot.web.api.models import Shape, Text
 from bot.web.backend import Backend
-from bot.web.visit import Visit
+from bot.web.group_access import Visit
 from locales import Texts
-from repositories.conversations import Conversation
+from repositories.groups.conversations import Conversation
 
 
 class Setting(Shape):

@@ -4,10 +4,10 @@ from datetime import datetime
 from http import HTTPStatus
 
 from bot.web.api.declaration import route
-from bot.web.api.shapes import Name, Shape, moment
-from bot.web.visit import Visit
+from bot.web.api.models import Name, Shape, moment
+from bot.web.group_access import Visit
 from locales import Refusal
-from repositories.api_tokens import ApiToken
+from repositories.groups.api_tokens import ApiToken
 
 
 class NewToken(Shape):

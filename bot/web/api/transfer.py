@@ -5,15 +5,15 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field
 
-from bot.commands.chat_transfers import Wish
-from bot.commands.transfer import LARGEST_EXPORT
+from bot.commands.admin.transfer import LARGEST_EXPORT
 from bot.core.uploads import Upload
+from bot.services.transfers import Wish
 from bot.transfer.whatsapp.dates import DateOrder
 from bot.web.api.declaration import route
-from bot.web.api.shapes import Shape, moment
+from bot.web.api.models import Shape, moment
 from bot.web.backend import Backend
-from bot.web.visit import Visit
-from repositories.archive.table import EVERYTHING, Part
+from bot.web.group_access import Visit
+from repositories.transfer.archive.table import EVERYTHING, Part
 from tools import OutgoingFile
 
 

@@ -2,13 +2,13 @@
 
 from typing import Literal
 
-from bot.providers.money.reports import Report
+from bot.providers.spending.reports import Report
 from bot.web.api.declaration import route
-from bot.web.api.shapes import Shape
+from bot.web.api.models import Shape
 from bot.web.backend import Backend
-from bot.web.visit import Visit
-from repositories.money import records
-from repositories.money.records import DOLLAR, Period, Standing, Unit, Whose
+from bot.web.group_access import Visit
+from repositories.spending import records
+from repositories.spending.records import DOLLAR, Period, Standing, Unit, Whose
 
 Span = Literal["day", "month"]
 

@@ -6,8 +6,8 @@ Every one of them belongs to a group, and is reached only with a session for tha
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 
-from bot.web.dashboard.desk import Desk
 from bot.web.dashboard.forms import LARGEST_FORM
+from bot.web.dashboard.page_context import Desk
 from tools import OutgoingFile
 
 

@@ -11,7 +11,7 @@ from aiohttp.http import HttpProcessingError
 from bot.core.uploads import Upload
 from bot.web.requests import READING_SECONDS
 from locales import Refusal
-from repositories.database import storable
+from repositories.db.database import storable
 
 LARGEST_FORM = 256 << 10
 FORM_OVERHEAD = 64 << 10  # on top of a file's own limit

@@ -15,7 +15,7 @@ from markupsafe import Markup
 
 from bot.core.clock import to_datetime
 from locales import Texts
-from repositories.database import storable
+from repositories.db.database import storable
 from tools import OutgoingFile
 
 ROOT = "/dashboard"

@@ -10,10 +10,10 @@ from aiohttp import web
 from bot.core.streams import Answered
 from bot.web.backend import Backend
 from bot.web.dashboard.declaration import Done, Result, Route, Stream, View
-from bot.web.dashboard.desk import Desk
-from bot.web.dashboard.entrance import SIGN_IN, Entrance, group_url
 from bot.web.dashboard.forms import Form, read_form
-from bot.web.dashboard.guarding import COOKIE, HEADERS, browsers_languages, guarded, redirect, require_token
+from bot.web.dashboard.login import SIGN_IN, Entrance, group_url
+from bot.web.dashboard.middleware import COOKIE, HEADERS, browsers_languages, guarded, redirect, require_token
+from bot.web.dashboard.page_context import Desk
 from bot.web.dashboard.pages import (
     documents,
     facts,
@@ -30,7 +30,7 @@ from bot.web.dashboard.rendering import ROOT, Renderer
 from bot.web.dashboard.sessions import Leftovers, Sessions
 from bot.web.problems import Handler
 from locales import Refusal
-from repositories.database import storable
+from repositories.db.database import storable
 from tools import OutgoingFile
 
 SECTIONS = (overview, playground, turns, facts, scenes, documents, personas, lore, settings, transfer)

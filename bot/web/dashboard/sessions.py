@@ -5,12 +5,12 @@ from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from bot.commands.passes import Admin, Pass, Passes
 from bot.core.clock import HOUR, MINUTE, Clock
-from bot.core.keyring import Keyring
+from bot.core.expiring_tokens import Keyring
 from bot.core.streams import Answered
+from bot.services.login_links import Admin, Pass, Passes
+from bot.web.authentication import Visitor
 from bot.web.dashboard.forms import Form
-from bot.web.visitors import Visitor
 
 LIFETIME = 12 * HOUR
 CHECK_INTERVAL = MINUTE

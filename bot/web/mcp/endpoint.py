@@ -13,7 +13,7 @@ from bot.web.mcp.loading import load_server
 from bot.web.problems import answering_problems
 from bot.web.requests import bearer, read_body
 from locales import Refusal
-from repositories.database import storable
+from repositories.db.database import storable
 
 PATH = "/mcp"
 Message = MutableMapping[str, Any]

@@ -13,10 +13,10 @@ from bot.core.log import Log
 from bot.memory.recall.service import Recall
 from bot.web.api import conversations, facts, notes
 from bot.web.api.declaration import Route
+from bot.web.group_access import Visit
 from bot.web.problems import invalid
-from bot.web.visit import Visit
 from locales import Refusal, Texts
-from repositories.database import storable
+from repositories.db.database import storable
 
 log = Log(__name__)
 OFFERED = (

@@ -7,7 +7,7 @@ from bot.core.platform import PlatformUnavailable
 from bot.platforms.whatsapp.actions import WhatsAppActions, is_voice_note, kind_of
 from bot.platforms.whatsapp.cloud.graph import Graph
 from bot.platforms.whatsapp.limits import LARGEST_DOCUMENT
-from repositories.conversations import Conversation
+from repositories.groups.conversations import Conversation
 from repositories.records import Role
 from tools import Ability, OutgoingFile
 

@@ -12,7 +12,7 @@ from bot.platforms.whatsapp.cloud.payloads import File
 from bot.platforms.whatsapp.identity import CLOUD
 from bot.platforms.whatsapp.limits import LARGEST_FILE, LARGEST_MEGABYTES, LARGEST_SHELF
 from locales import Refusal
-from repositories.media import AwaitedFile
+from repositories.messages.media import AwaitedFile
 from repositories.storage import Storage
 
 log = Log(__name__)

@@ -12,8 +12,8 @@ from bot.platforms.whatsapp.formatting import to_whatsapp
 from bot.platforms.whatsapp.identity import CLOUD, address, address_of, phone_number, qualified
 from bot.platforms.whatsapp.limits import LARGEST_DOCUMENT
 from locales import Texts
-from repositories.conversations import Conversation
-from repositories.reply_windows import InstallationReplyWindows, ReplyWindow
+from repositories.groups.conversations import Conversation
+from repositories.installation.reply_windows import InstallationReplyWindows, ReplyWindow
 
 log = Log(__name__)
 WINDOW = DAY  # after it, Meta delivers only templates

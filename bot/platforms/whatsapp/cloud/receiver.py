@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from bot.chat.inbox import Inbox
-from bot.commands.front_door import FrontDoor
+from bot.chat.intake.inbox import Inbox
+from bot.commands.framework.text_inbox import FrontDoor
 from bot.core.clock import SECOND
 from bot.core.locks import KeyedLocks
 from bot.core.log import Log
@@ -17,8 +17,8 @@ from bot.platforms.whatsapp.cloud.subjects import Subjects
 from bot.platforms.whatsapp.cloud.translate import to_incoming
 from bot.platforms.whatsapp.identity import DEVICE, address_of, is_among, qualified
 from locales import Texts
+from repositories.installation.reply_windows import ReplyWindow
 from repositories.records import Member, Role
-from repositories.reply_windows import ReplyWindow
 from repositories.storage import Storage
 
 log = Log(__name__)

@@ -9,7 +9,7 @@ from aiohttp import web
 
 from bot.core.log import Log
 from locales import Texts
-from repositories.database import StorageError, storable
+from repositories.db.database import StorageError, storable
 
 log = Log(__name__)
 PATH = "/webhooks/whatsapp"

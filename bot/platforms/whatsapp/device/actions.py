@@ -19,7 +19,7 @@ from bot.platforms.whatsapp.actions import WhatsAppActions, is_voice_note, kind_
 from bot.platforms.whatsapp.device.connection import Connection, to_jid
 from bot.platforms.whatsapp.identity import address_of, is_group
 from bot.platforms.whatsapp.limits import LARGEST_DOCUMENT
-from repositories.conversations import Conversation
+from repositories.groups.conversations import Conversation
 from repositories.records import SELF_ID, Role
 from tools import Ability, OutgoingFile
 

@@ -13,7 +13,7 @@ from bot.platforms.whatsapp.device.connection import Connection
 from bot.platforms.whatsapp.identity import DEVICE
 from bot.platforms.whatsapp.limits import LARGEST_FILE, LARGEST_SHELF
 from locales import Refusal
-from repositories.media import AwaitedFile
+from repositories.messages.media import AwaitedFile
 from repositories.storage import Storage
 
 log = Log(__name__)

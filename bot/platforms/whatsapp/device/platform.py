@@ -20,7 +20,7 @@ from bot.platforms.whatsapp.device.people import People
 from bot.platforms.whatsapp.formatting import to_whatsapp
 from bot.platforms.whatsapp.identity import DEVICE, address_of, is_group, qualified
 from bot.platforms.whatsapp.limits import LARGEST_DOCUMENT
-from repositories.conversations import Conversation
+from repositories.groups.conversations import Conversation
 
 MESSAGE_LENGTH = 4096  # the Cloud API's limit; none is published for the app
 SEND_INTERVAL = 1.5  # seconds between any two messages of the number, since bursts are what gets one banned

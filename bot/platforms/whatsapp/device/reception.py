@@ -8,7 +8,7 @@ from neonize.proto import Neonize_pb2 as wire
 from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import ContextInfo, Message, ProtocolMessage, SecretEncryptedMessage
 
 from bot.chat.rooms import Rooms
-from bot.commands.front_door import FrontDoor
+from bot.commands.framework.text_inbox import FrontDoor
 from bot.core.log import Log
 from bot.core.messages import Addressing, Incoming, Place
 from bot.core.platform import PlatformError, PlatformRefused
@@ -21,7 +21,7 @@ from bot.platforms.whatsapp.device.people import People, Person
 from bot.platforms.whatsapp.device.platform import DevicePlatform
 from bot.platforms.whatsapp.device.sealed_edits import SealedEdits, is_sealed_edit
 from bot.platforms.whatsapp.identity import DEVICE, LID_SERVER, PHONE_SERVER, address, is_among, is_group, qualified
-from repositories.directory import InstallationDirectory
+from repositories.installation.directory import InstallationDirectory
 from repositories.records import SELF_ID, Member, Role
 
 log = Log(__name__)

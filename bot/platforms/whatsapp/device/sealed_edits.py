@@ -15,7 +15,7 @@ from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import Message, ProtocolMessage, 
 
 from bot.core.log import Log
 from bot.platforms.whatsapp.device.content import unwrapped
-from repositories.whatsapp_secrets import SecretsUnreadable, read_secrets
+from repositories.installation.whatsapp_secrets import SecretsUnreadable, read_secrets
 
 log = Log(__name__)
 KEY_LABELS = {

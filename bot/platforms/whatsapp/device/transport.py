@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from neonize.proto import Neonize_pb2 as wire
 
-from bot.chat.inbox import Inbox
-from bot.commands.front_door import FrontDoor
+from bot.chat.intake.inbox import Inbox
+from bot.commands.framework.text_inbox import FrontDoor
 from bot.core.log import Log
 from bot.core.messages import platform_of
 from bot.core.platform import PlatformError, PlatformRefused
@@ -23,7 +23,7 @@ from bot.platforms.whatsapp.device.sealed_edits import SealedEdits
 from bot.platforms.whatsapp.device.session import Session
 from bot.platforms.whatsapp.identity import DEVICE, address_of, is_among, qualified
 from locales import SetupError
-from repositories.database import StorageError
+from repositories.db.database import StorageError
 from repositories.storage import Storage
 
 log = Log(__name__)

@@ -1,13 +1,13 @@
 """The files that the bot can quote from."""
 
-from bot.commands import docs as commands
+from bot.commands.memory import documents as commands
 from bot.memory.documents.limits import LARGEST_FILE
 from bot.memory.documents.search import find_excerpts
 from bot.web.dashboard.declaration import Done, View, action, page
-from bot.web.dashboard.desk import Desk
 from bot.web.dashboard.forms import FORM_OVERHEAD
+from bot.web.dashboard.page_context import Desk
 from locales import Refusal
-from repositories.conversations import Conversation
+from repositories.groups.conversations import Conversation
 
 LONGEST_QUERY, MOST_EXCERPTS = 1000, 8
 

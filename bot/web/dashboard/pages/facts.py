@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from bot.memory.editor import Keeper, pick
 from bot.memory.facts import most_relevant
-from bot.memory.keeper import Keeper, pick
 from bot.web.dashboard.declaration import Done, View, action, page
-from bot.web.dashboard.desk import Desk
+from bot.web.dashboard.page_context import Desk
 from bot.web.dashboard.paging import PAGE_SIZE, Paged
-from repositories.facts import Fact
+from repositories.memory.facts import Fact
 from repositories.records import Message
 
 LONGEST_QUERY, MOST_MESSAGES = 1000, 8

@@ -2,11 +2,11 @@
 
 from collections import Counter
 
-from bot.commands import lore as commands
+from bot.commands.memory import lore as commands
 from bot.memory.lore.editing import Changes, LoreEditor, read_entry, split_keys
 from bot.memory.lore.index import Index
 from bot.web.dashboard.declaration import Done, View, action, page
-from bot.web.dashboard.desk import Desk
+from bot.web.dashboard.page_context import Desk
 from bot.web.dashboard.paging import Paged
 
 LARGEST_ENTRY = 1 << 20

@@ -6,18 +6,18 @@ from functools import partial
 from itertools import accumulate
 from typing import NamedTuple
 
-from bot.chat.models import Purpose
-from bot.commands.usage import dollars
+from bot.chat.model_selection import Purpose
+from bot.commands.admin.usage import dollars
 from bot.core.clock import DAY, MINUTE
 from bot.core.messages import platform_of
-from bot.providers.money.reports import Report
+from bot.providers.spending.reports import Report
 from bot.web.dashboard.charts import Chart, Column, bar_chart
 from bot.web.dashboard.declaration import View, page
-from bot.web.dashboard.desk import Desk
-from repositories.activity import TurnCount
-from repositories.money.records import DOLLAR, Figures, Payer, Period, Standing, Unit, Whose, to_date
-from repositories.money.totals import Grouping
+from bot.web.dashboard.page_context import Desk
 from repositories.records import TurnState
+from repositories.spending.records import DOLLAR, Figures, Payer, Period, Standing, Unit, Whose, to_date
+from repositories.spending.totals import Grouping
+from repositories.turns.stats import TurnCount
 
 TURN_DAYS = 30
 LEAST_TURNS, LEAST_COST = 10, DOLLAR // 10  # at the top of a chart

@@ -3,14 +3,14 @@
 from dataclasses import replace
 from typing import Any
 
-from bot.chat.personas.company import Company
-from bot.commands import persona as commands
+from bot.chat.personas.persona_set import Company
+from bot.commands.personas import manage as commands
 from bot.memory.personas.avatars import LARGEST_PICTURE
 from bot.memory.personas.saving import save_persona
 from bot.web.dashboard.declaration import Done, View, action, page
-from bot.web.dashboard.desk import Desk
+from bot.web.dashboard.page_context import Desk
 from locales import Refusal
-from repositories.personas import Persona
+from repositories.personas.personas import Persona
 from repositories.records import DEFAULT_PERSONA
 from tools import OutgoingFile
 

@@ -6,11 +6,11 @@ import re
 from bot.core.streams import Answered, Ended, Shown, web_place
 from bot.core.transcript import LONGEST_NAME, one_line
 from bot.web.dashboard.declaration import Done, Stream, View, action, page
-from bot.web.dashboard.desk import Desk
+from bot.web.dashboard.page_context import Desk
 from locales import Refusal
-from repositories.audience import Audience
+from repositories.audience.predicate import Audience
+from repositories.memory.story import NO_END
 from repositories.records import AuthorKind, Disposition, Role
-from repositories.story import NO_END
 
 FIRST_CHAT = "playground"
 CHAT_NAME = re.compile(r"[A-Za-z0-9_-]{1,40}")

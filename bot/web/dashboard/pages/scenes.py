@@ -1,12 +1,12 @@
 """A conversation's scenes, and the versions of their recaps."""
 
-from bot.commands import scene as commands
+from bot.commands.memory import scene as commands
 from bot.web.dashboard.declaration import Done, View, action, page
-from bot.web.dashboard.desk import Desk
+from bot.web.dashboard.page_context import Desk
 from bot.web.dashboard.paging import Paged
 from locales import Refusal
-from repositories.conversations import Conversation
-from repositories.story import NO_END, Scene, Story
+from repositories.groups.conversations import Conversation
+from repositories.memory.story import NO_END, Scene, Story
 
 
 @page("scenes")

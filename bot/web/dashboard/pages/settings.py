@@ -6,7 +6,7 @@ from bot.config.editing import SettingsEditor
 from bot.config.kinds import Choice, Switch, Text
 from bot.config.setting import Origin, Setting, Settings
 from bot.web.dashboard.declaration import Done, View, action, page
-from bot.web.dashboard.desk import Desk
+from bot.web.dashboard.page_context import Desk
 
 LONGEST_LINE, LONGEST_MENU = 200, 20
 

@@ -3,16 +3,16 @@
 from dataclasses import replace
 from typing import Any
 
-from bot.commands.chat_transfers import OF_AN_ADMIN, Wish
-from bot.commands.transfer import LARGEST_EXPORT
+from bot.commands.admin.transfer import LARGEST_EXPORT
 from bot.core.clock import to_datetime
 from bot.core.streams import Answered
+from bot.services.transfers import OF_AN_ADMIN, Wish
 from bot.transfer.whatsapp.dates import DATE_ORDERS
 from bot.web.dashboard.declaration import Done, View, action, page
-from bot.web.dashboard.desk import Desk
 from bot.web.dashboard.forms import FORM_OVERHEAD
+from bot.web.dashboard.page_context import Desk
 from locales import Refusal
-from repositories.archive.table import EVERYTHING, Part
+from repositories.transfer.archive.table import EVERYTHING, Part
 from tools import OutgoingFile
 
 EXPORTS = {"everything": EVERYTHING, "memories": frozenset({Part("memories")}), "config": frozenset({Part("config")})}

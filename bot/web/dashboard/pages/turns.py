@@ -3,14 +3,14 @@
 import re
 from functools import partial
 
-from bot.commands.usage import dollars
-from bot.commands.why import investigate
+from bot.commands.admin.usage import dollars
+from bot.commands.general.why import investigate
 from bot.web.dashboard.declaration import View, page
-from bot.web.dashboard.desk import Desk
+from bot.web.dashboard.page_context import Desk
 from locales import Refusal
-from repositories.conversations import Conversation
+from repositories.groups.conversations import Conversation
+from repositories.memory.story import NO_END
 from repositories.records import Position
-from repositories.story import NO_END
 
 PAGE_SIZE = 30
 CURSOR = re.compile(r"(-?[0-9]{1,18})_([0-9]{1,18})")

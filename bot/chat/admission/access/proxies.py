@@ -1,0 +1,120 @@
+"""Tells whose message a proxy such as PluralKit has reposted.
+
+A proxy posts a person's words again through a webhook, without their tags, and deletes the original. Nothing in the
+copy names the sender, so it is matched with what people have just said. That is held in memory alone.
+"""
+
+import asyncio
+import contextlib
+import re
+from collections import OrderedDict
+from dataclasses import dataclass, field, replace
+
+from bot.chat.admission.access.gate import rules_of
+from bot.chat.admission.access.rules import PROXIES
+from bot.chat.rooms import Room
+from bot.config.chat import PROXY_WAIT_SECONDS
+from bot.core.clock import MINUTE, Clock
+from bot.core.messages import ExtraKind, Incoming, platform_of
+from bot.core.transcript import one_line, plain_name
+from repositories.groups.configuration import SubjectKind
+from repositories.records import Disposition, Verdict
+
+SLOWEST_PROXY = 2 * MINUTE
+LONGEST_TAGS = 40
+LEADING_QUOTE = re.compile(r"\A(?:>.*\n)+(?:@.* - \[jump\]\(.*\)\n)?")  # how Tupperbox shows a reply
+KEPT_OUT = (Disposition.OPTED_OUT, Disposition.BLOCKED)
+
+
+@dataclass
+class Original:
+    """A person's message that a proxy may yet repost."""
+
+    message: Incoming
+    verdict: Verdict
+    unclaimed: str  # of its text; one message may be reposted in parts, under several names
+    awaited_until: float  # by the event loop's clock
+    copy_ids: set[str] = field(default_factory=set)
+    turn_id: str | None = None  # that took it before the proxy did
+    is_copied: asyncio.Event = field(default_factory=asyncio.Event)
+    is_deleted: asyncio.Event = field(default_factory=asyncio.Event)
+
+    async def leave_queue(self, room: Room) -> None:
+        if self.verdict.disposition is Disposition.RUN and not self.turn_id:
+            self.turn_id = await room.store.handovers.withdraw(room.id, self.message.id)
+
+    def as_reposted(self, copy: Incoming, room: Room) -> Incoming:
+        """It stays its sender's, for consent and erasure, and stands ahead of any reply that the original has got."""
+        original = self.message
+        return replace(original, id=copy.id, text=in_character(copy, room), sent_at=original.sent_at - 1, quoted=None)
+
+
+class Originals:
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._recent = OrderedDict[tuple[str, str], Original]()
+
+    async def note(self, message: Incoming, verdict: Verdict, room: Room) -> None:
+        """Where no proxy is admitted, only what must not come in by way of one is of interest."""
+        self._forget_old()
+        proxies = (await rules_of(room, PROXIES)).entries
+        has_proxy = any(platform_of(each.subject.id) == platform_of(room.id) for each in proxies)
+        if not message.place.is_direct and (has_proxy or verdict.disposition in KEPT_OUT):
+            until = asyncio.get_running_loop().time() + room.settings[PROXY_WAIT_SECONDS]
+            original = Original(message, verdict, one_line(message.text), until)
+            self._recent.setdefault((room.id, message.id), original)
+
+    def get(self, conversation_id: str, message_id: str) -> Original | None:
+        return self._recent.get((conversation_id, message_id))
+
+    async def claim(self, copy: Incoming, room: Room) -> Original | None:
+        """The latest message that this one, from a webhook, is a copy of."""
+        here = self._newest_first(room.id)
+        if claimed := next((each for each in here if copy.id in each.copy_ids), None):
+            return claimed
+        is_admitted = await is_from_proxy(copy, room)
+        words = one_line(LEADING_QUOTE.sub("", copy.text))
+        for original in here:
+            is_whole = len(original.unclaimed) - len(words) <= LONGEST_TAGS
+            is_eligible = is_admitted or (is_whole and original.verdict.disposition in KEPT_OUT)
+            if is_eligible and _could_be_copy(copy, words, original):
+                original.unclaimed = original.unclaimed.replace(words, "", 1)
+                original.copy_ids.add(copy.id)
+                return original
+        return None
+
+    async def wait_for_copies(self, conversation_id: str) -> None:
+        """So that an answer goes to the copy, and not to a message that is about to be deleted."""
+        for original in self._newest_first(conversation_id):
+            if original.verdict.disposition is Disposition.RUN:
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout_at(original.awaited_until):
+                        await original.is_copied.wait()
+                        await original.is_deleted.wait()
+
+    def _newest_first(self, conversation_id: str) -> list[Original]:
+        return [each for (place_id, _), each in reversed(self._recent.items()) if place_id == conversation_id]
+
+    def _forget_old(self) -> None:
+        while self._recent and next(iter(self._recent.values())).message.sent_at < self._clock() - SLOWEST_PROXY:
+            self._recent.popitem(last=False)
+
+
+async def is_from_proxy(message: Incoming, room: Room) -> bool:
+    return bool(message.via) and (await rules_of(room, PROXIES)).lists(SubjectKind.MEMBER, message.via)
+
+
+def in_character(copy: Incoming, room: Room) -> str:
+    return room.texts("commands.access.in_character", name=plain_name(copy.author.name), text=copy.text)
+
+
+def _could_be_copy(copy: Incoming, words: str, original: Original) -> bool:
+    if not 0 <= copy.sent_at - original.message.sent_at <= SLOWEST_PROXY:
+        return False
+    if words:
+        return words in original.unclaimed
+    return not original.copy_ids and bool(_files(copy)) and _files(copy) == _files(original.message)
+
+
+def _files(message: Incoming) -> list[str]:
+    return [extra.text for extra in message.extras if extra.kind is ExtraKind.ATTACHMENT]

@@ -1,0 +1,84 @@
+"""The rules that decide whether a message asks for an answer. Each verdict names its rule, for `/why`."""
+
+import itertools
+import random
+
+from bot.chat.admission.access.gate import rules_of
+from bot.chat.admission.access.proxies import is_from_proxy
+from bot.chat.admission.access.rules import BOTS
+from bot.chat.personas.persona_set import Company
+from bot.chat.rooms import Room
+from bot.config.chat import ANSWER_BOTS, CATCH_UP_MINUTES, REPLY_CHANCE, REPLY_MODE, TRIGGER_WORDS, ReplyMode
+from bot.core.clock import MINUTE
+from bot.core.messages import Addressing, ExtraKind, Incoming
+from bot.core.words import find_words, spellings
+from repositories.groups.configuration import SubjectKind
+from repositories.records import AuthorKind, Disposition, Verdict
+
+MOST_BOT_TURNS = 3  # without a person speaking in between
+BOT_TURN_LOOKBACK = 50
+BY_CHANCE = "chance"  # the rule of an answer that nobody asked for
+
+
+class AddressingRules:
+    def __init__(self, bot_name: str) -> None:
+        self._bot_name = bot_name
+
+    async def judge(self, message: Incoming, room: Room, now: int) -> Verdict:
+        if message.author.kind is AuthorKind.SELF:
+            return Verdict(Disposition.NOT_ADDRESSED, "own_message")
+        if any(each.kind is ExtraKind.POLL_RESULT for each in message.extras):
+            return Verdict(Disposition.NOT_ADDRESSED, "not_addressed")
+        if message.author.kind is AuthorKind.BOT:
+            verdict = await self._judge_bot(message, room)
+        else:
+            verdict = self._judge_person(message, room)
+        if verdict.disposition is Disposition.RUN and message.is_background:
+            return Verdict(Disposition.TOO_OLD, "before_first_contact")
+        if verdict.disposition is Disposition.RUN and message.sent_at < stale_before(room, now):
+            return Verdict(Disposition.TOO_OLD, "too_old")
+        return verdict
+
+    def calls_directly(self, message: Incoming) -> bool:
+        return message.author.kind is AuthorKind.PERSON and bool(message.addressing or message.place.is_direct)
+
+    def _judge_person(self, message: Incoming, room: Room) -> Verdict:
+        if message.addressing or message.place.is_direct:
+            return Verdict(Disposition.RUN, message.addressing or "direct")
+        mode, words = room.settings[REPLY_MODE], room.settings[TRIGGER_WORDS]
+        has_name = find_words(message.text, spellings(self._bot_name))
+        has_persona = room.personas and Company(room, self._bot_name).named_in(message.text)
+        if has_name or has_persona or find_words(message.text, words):
+            if mode == ReplyMode.MENTIONS:
+                return Verdict(Disposition.NOT_ADDRESSED, "mentions_only")
+            return Verdict(Disposition.RUN, "name" if has_name else "persona" if has_persona else "trigger_word")
+        if mode == ReplyMode.ALWAYS:
+            return Verdict(Disposition.RUN, "always")
+        # Seeded, so that a message which is delivered twice has one chance.
+        if mode == ReplyMode.SOMETIMES and random.Random(message.id).randrange(100) < room.settings[REPLY_CHANCE]:
+            return Verdict(Disposition.RUN, BY_CHANCE)
+        return Verdict(Disposition.NOT_ADDRESSED, "not_addressed")
+
+    async def _judge_bot(self, message: Incoming, room: Room) -> Verdict:
+        is_admitted = (await rules_of(room, BOTS)).lists(SubjectKind.MEMBER, message.author.id, message.via)
+        if await is_from_proxy(message, room):  # for somebody whom we could not make out
+            verdict = self._judge_person(message, room)
+        elif not (is_admitted or room.settings[ANSWER_BOTS]):
+            return Verdict(Disposition.FROM_BOT, "bots_off")
+        elif message.addressing is not Addressing.MENTION:  # two bots that reply to each other would never stop
+            return Verdict(Disposition.FROM_BOT, "bot_without_mention")
+        else:
+            verdict = Verdict(Disposition.RUN, Addressing.MENTION)
+        is_loop = verdict.disposition is Disposition.RUN and await _bots_have_had_their_turns(room)
+        return Verdict(Disposition.FROM_BOT, "bot_loop") if is_loop else verdict
+
+
+def stale_before(room: Room, now: int) -> int:
+    return now - room.settings[CATCH_UP_MINUTES] * MINUTE
+
+
+async def _bots_have_had_their_turns(room: Room) -> bool:
+    recent = await room.store.timeline.latest(room.id, BOT_TURN_LOOKBACK)
+    since_a_person = list(itertools.takewhile(lambda earlier: earlier.author.kind is not AuthorKind.PERSON, recent))
+    bot_turns = sum(earlier.disposition == Disposition.RUN for earlier in since_a_person)
+    return bot_turns >= MOST_BOT_TURNS or len(since_a_person) == BOT_TURN_LOOKBACK

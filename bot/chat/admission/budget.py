@@ -1,0 +1,70 @@
+"""At a limit, each member who asks is told why, once a day in each conversation. Admission refuses them after that."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from bot.chat.model_selection import Models, Purpose
+from bot.chat.rooms import Room
+from bot.chat.spending import TYPICAL, tab_in
+from bot.providers.errors import Fault, OverBudget
+from bot.providers.spending.meter import Meter, last_to_end
+from bot.providers.spending.prices import for_tokens
+from repositories.records import DEFAULT_PERSONA, Disposition, Member, Verdict
+from repositories.spending.records import Figures, Payer, digest
+from repositories.turns.queue import TurnRecord
+
+ANY_REQUEST = Figures(cost=1, tokens=1)
+
+
+@dataclass(frozen=True)
+class BudgetCheck:
+    meter: Meter
+    models: Models
+
+    async def __call__(self, room: Room, member: Member, persona_ids: Sequence[str]) -> Verdict | None:
+        """Return a refusal if no model may answer, and the member has been told so."""
+        over = await self._over(room, member, persona_ids)
+        if over and await room.store.ledger.was_told(room.id, _occasion(over, member)):
+            return Verdict(Disposition.OVER_BUDGET, over.reason)
+        return None
+
+    async def payer(self, room: Room, askers: Sequence[Member], persona_id: str) -> Member | None:
+        """The last who has budget left, so that one member's limit does not stop the others' answer."""
+        for member in reversed(askers) if len(set(askers)) > 1 else ():
+            if not await self._over(room, member, [persona_id], member_may_pay=False):
+                return member
+        return askers[-1] if askers else None
+
+    async def _over(
+        self, room: Room, member: Member, persona_ids: Sequence[str], *, member_may_pay: bool = True
+    ) -> OverBudget | None:
+        tab, over = tab_in(room, self.meter, member), None
+        if not await tab.limits_on(Payer.OPERATOR, ANY_REQUEST):
+            return None
+        chain = partial(self.models.chain, room, Purpose.REPLY, member, member_may_pay=member_may_pay)
+        links = (link for speaker in persona_ids or [DEFAULT_PERSONA] for link in chain(persona_id=speaker).links)
+        for link in (each for first in links for each in first.near_limit or [first]):
+            limits = await tab.limits_on(link.payer, for_tokens(TYPICAL, link.model.info))
+            if not (limit := last_to_end(await tab.standings(limits))):
+                return None
+            over = OverBudget(limit, self.meter.today)
+        return over
+
+
+async def failure_at_limit(room: Room, record: TurnRecord, over: OverBudget, *, has_text: bool) -> str:
+    """Return the reason to post, or the bare fault, which only `/why` shows, if all who asked have been told.
+
+    One notice serves all who asked together. A retry, or a reply that breaks off, always gets the reason.
+    """
+    if record.is_unasked:
+        return over.reason
+    occasions = {_occasion(over, question.author) for question in record.questions}
+    is_news = [await room.store.ledger.claim_notice(room.id, each, record.id, over.day + 1) for each in occasions]
+    return over.reason if any(is_news) or has_text or record.redo else Fault.OVER_BUDGET
+
+
+def _occasion(over: OverBudget, member: Member) -> str:
+    """A limit that is raised and reached again is a new one."""
+    limit = over.limit
+    return f"{digest(member.id)} {over.day} {limit.whose} {limit.period} {limit.amount} {limit.unit}"

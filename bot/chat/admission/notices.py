@@ -1,0 +1,45 @@
+"""What the bot says unasked when it takes in a message."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from bot.chat.rooms import Room
+from bot.core.log import Log
+from bot.core.messages import Incoming, platform_of
+from bot.core.platform import Platform, PlatformError
+from locales import Texts
+from repositories.installation.state import InstallationState
+
+log = Log(__name__)
+
+
+@dataclass(frozen=True)
+class Notices:
+    platforms: Mapping[str, Platform]
+    state: InstallationState
+    texts: Texts
+
+    async def say_unmapped(self, message: Incoming) -> None:
+        """Once in a conversation that belongs to no group."""
+        conversation_id = message.place.id
+        platform = self.platforms[platform_of(conversation_id)]
+        if platform.traits.speaks_when_unmapped and await self.state.put(f"unmapped_notice:{conversation_id}", "sent"):
+            await self._reply(message, self.texts("chat.unmapped"), message.id)
+
+    async def say_removed(self, room: Room, edited: Incoming, kinds: Sequence[str]) -> None:
+        """It does not repeat what was saved, which may be just what the edit took back."""
+        texts = room.texts_for(edited.author)
+        text = texts("memory.edited.removed", items=", ".join(texts(f"memory.edited.{kind}") for kind in kinds))
+        key = hashlib.sha256(f"{edited.id} {edited.edited_at}".encode()).hexdigest()[:24]
+        if sent_id := await self._reply(edited, text, key):
+            # Otherwise it would be taken for a reply when the conversation's history is next read.
+            await room.store.timeline.delete(room.id, [sent_id])
+
+    async def _reply(self, message: Incoming, text: str, key: str) -> str | None:
+        platform = self.platforms[platform_of(message.place.id)]
+        try:
+            return await platform.send(message.place.id, platform.format(text), key=key, reply_to=message.id)
+        except PlatformError as error:
+            log.warning("notice_not_sent", conversation=message.place.id, cause=error)
+            return None

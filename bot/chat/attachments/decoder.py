@@ -1,0 +1,113 @@
+"""Turns the bytes of a file into what a model can take in. Each way raises `Unreadable`."""
+
+import asyncio
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from bot.chat.attachments.formats import to_recording
+from bot.chat.attachments.problems import Problem, Unreadable
+from bot.chat.model_selection import Models, Purpose
+from bot.chat.rooms import Room
+from bot.chat.spending import tab_in
+from bot.core.log import Log
+from bot.core.prompt import Image
+from bot.core.reasoning import without_reasoning
+from bot.memory.documents.reading import ask_worker
+from bot.memory.summaries import ask
+from bot.providers.errors import Fault, ModelError, OverBudget
+from bot.providers.spending.meter import Meter
+from bot.providers.spending.prices import for_units
+from bot.providers.transcription import Transcriber
+from locales import Refusal
+from repositories.records import Member
+from repositories.spending.records import Figures, Payer, Unit
+from tools.context import Rate
+
+log = Log(__name__)
+WORKER = "bot.memory.documents.opening_worker"
+DECODED_AT_ONCE = 2  # in the whole installation
+READING_SECONDS, SERVICE_SECONDS = 20, 60
+DESCRIPTION_TOKENS = 1000  # with room for reasoning
+LONGEST_RECORDING, LONGEST_OVERHEARD = 15 * 60, 2 * 60  # seconds
+OVERHEARD_SHARE = 0.5  # of the day's allowance, so that chatter cannot leave the bot deaf to questions
+DOCUMENT_PROBLEMS = {
+    "broken": Problem.BROKEN,
+    "unsupported": Problem.UNSUPPORTED,
+    "old_office": Problem.UNSUPPORTED,
+    "encrypted": Problem.ENCRYPTED,
+    "scan": Problem.NO_TEXT,
+    "empty": Problem.NO_TEXT,
+}  # its other refusals are all about size
+
+
+@dataclass(frozen=True)
+class Senses:
+    models: Models
+    transcriber: Transcriber | None
+    meter: Meter
+    second_rate: Rate
+    _decoding: asyncio.Semaphore = field(default_factory=partial(asyncio.Semaphore, DECODED_AT_ONCE))
+
+    async def decode(self, data: bytes) -> Image:
+        from tools.images import pixels  # Pillow loads on first use
+
+        async with self._decoding:
+            scaled = await asyncio.to_thread(pixels.fit_for_a_model, data)
+        if not scaled:
+            raise Unreadable(Problem.BROKEN)
+        return Image("image/jpeg", scaled)
+
+    def can_describe(self, room: Room) -> bool:
+        return self.models.chain(room, Purpose.VISION).sees_images
+
+    async def describe(self, room: Room, member: Member, image: Image) -> str:
+        """The model is given nothing of the conversation, so its words stem from the picture alone."""
+        model, texts = self.models.chain(room, Purpose.VISION, member), room.texts
+        task, request = texts("attachments.describe.task"), [texts("attachments.describe.request")]
+        try:
+            answer = await ask(
+                model, task, request, images=(image,), tokens=DESCRIPTION_TOKENS, seconds=SERVICE_SECONDS
+            )
+        except OverBudget:
+            raise Unreadable(Problem.OVER_BUDGET) from None
+        except ModelError as error:
+            log.warning("picture_not_described", conversation=room.id, cause=error)
+            raise Unreadable(Problem.REFUSED if error.fault is Fault.REJECTED else Problem.SERVICE_FAILED) from None
+        if not (description := without_reasoning(answer.text).strip()):
+            raise Unreadable(Problem.SERVICE_FAILED)
+        return description
+
+    async def transcribe(self, room: Room, member: Member, data: bytes, *, is_overheard: bool) -> str:
+        """Every transcription goes through here. A request counts even if it fails, since it may have been billed."""
+        if not self.transcriber:
+            raise Unreadable(Problem.CANNOT_HEAR)
+        recording = await asyncio.to_thread(to_recording, data)
+        if recording.seconds > (LONGEST_OVERHEARD if is_overheard else LONGEST_RECORDING):
+            raise Unreadable(Problem.TOO_LONG)
+        cap, rate = self.meter.caps.transcribed, self.second_rate
+        room_for_all = int(cap.amount * (OVERHEARD_SHARE if is_overheard else 1)) - recording.seconds + 1
+        most, stricter = self._figures(recording.seconds), [replace(cap, amount=room_for_all)]
+        tab = tab_in(room, self.meter, member)
+        try:
+            async with tab.holding(rate.purpose, rate.model, Payer.OPERATOR, most, stricter=stricter) as bill:
+                async with asyncio.timeout(SERVICE_SECONDS):
+                    said, billed_seconds = await self.transcriber.transcribe(recording)
+                bill.figures = self._figures(billed_seconds)
+        except OverBudget as over:
+            is_allowance = over.limit.unit is Unit.SECONDS
+            raise Unreadable(Problem.ALLOWANCE_SPENT if is_allowance else Problem.OVER_BUDGET) from None
+        except (Refusal, TimeoutError):
+            raise Unreadable(Problem.SERVICE_FAILED) from None
+        if not said:
+            raise Unreadable(Problem.NO_SPEECH)
+        return said
+
+    def _figures(self, seconds: int) -> Figures:
+        return for_units(self.second_rate, seconds)._replace(seconds=seconds)
+
+    async def read(self, data: bytes) -> str:
+        try:
+            async with self._decoding:
+                return str((await ask_worker(WORKER, data, READING_SECONDS))["text"])
+        except Refusal as refusal:
+            raise Unreadable(DOCUMENT_PROBLEMS.get(refusal.key.rpartition(".")[2], Problem.TOO_LARGE)) from None

@@ -1,0 +1,63 @@
+"""A search of all that a conversation may see, for `/memory search` and for the model's `search_memory`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.chat.history.verifier import Verifier
+from bot.chat.personas.witnessed import known_facts, widened, witnessed
+from bot.chat.rooms import Room
+from bot.core.prompt import clip
+from bot.core.transcript import Transcript, indent
+from bot.memory.documents.search import find_excerpts, render_excerpts
+from bot.memory.facts import describe, most_relevant
+from bot.memory.recall.service import Recall
+from repositories.memory.documents import Excerpt
+from repositories.memory.facts import Fact
+from repositories.records import Member, Message
+
+MOST_FACTS, MOST_MESSAGES, MOST_EXCERPTS = 6, 8, 2
+MESSAGE_TOKENS, EXCERPTS_TOKENS = 120, 700
+
+
+@dataclass(frozen=True)
+class Found:
+    facts: Sequence[Fact]
+    messages: Sequence[Message]
+    excerpts: Sequence[Excerpt]
+
+    def for_the_model(self, room: Room, reader: Member) -> str:
+        texts, transcript = room.texts, Transcript(reader.name, room.zone, room.texts, persona_id=reader.persona_id)
+        lines = [describe(fact, texts, room.zone) for fact in self.facts]
+        lines += [
+            texts(
+                "memory.prompt.message",
+                name=transcript.label(message.author),
+                moment=transcript.moment(message.sent_at),
+                text=indent(clip(message.text, MESSAGE_TOKENS)),
+            )
+            for message in self.messages
+        ]
+        return "\n".join([*lines, render_excerpts(self.excerpts, texts, EXCERPTS_TOKENS)]).strip()
+
+
+@dataclass(frozen=True)
+class Finder:
+    recall: Recall
+    verifier: Verifier
+
+    async def find(self, room: Room, query: str, asker: Member, now: int, leaving_out: Sequence[Message] = ()) -> Found:
+        messages = await self.recall.search(
+            room.store,
+            room.audience,
+            query,
+            limit=widened(room, MOST_MESSAGES),
+            now=now,
+            zone=room.zone,
+            asker=asker,
+            exclude={message.seq for message in leaving_out},
+            only_relevant=True,
+            is_search=True,
+        )
+        shown = await self.verifier.verified(room, (await witnessed(room, messages))[:MOST_MESSAGES])
+        facts = most_relevant(await known_facts(room), query)[:MOST_FACTS]
+        return Found(facts, shown, await find_excerpts(room.store.documents, query, room.audience, MOST_EXCERPTS))

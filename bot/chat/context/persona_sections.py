@@ -1,0 +1,65 @@
+"""The speaking persona as a turn's sources see it: the parts of its card, and the macros that quote them."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from bot.chat.planning import Turn
+from bot.core.clock import to_datetime
+from bot.core.macro_times import duration
+from bot.core.macros import Macros
+from bot.core.prompt import clip
+from bot.core.transcript import Transcript, one_line
+from bot.memory.personas.cards import Note, character_of, macro_values, note_of, sections_of
+from repositories.personas.personas import Persona
+from repositories.records import AuthorKind, Message
+
+QUOTED_TOKENS = 500
+LIKE_A_TRANSCRIPT = re.compile(r"[:：\[]")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    persona: Persona
+    sections: Mapping[str, str]  # of its prompt, by the card's field
+    labels: Collection[str]  # its name and tags, case-folded
+    note: Note | None
+    macros: Macros  # their variables last through the turn
+
+    def framed(self, frame: str | None, text: str) -> str:
+        """`text` in one of a preset's formats."""
+        if not frame:
+            return text
+        macros = replace(self.macros, literals={**self.macros.literals, "0": text})
+        return macros.expand(frame.replace("{0}", "{{0}}", 1))
+
+
+async def read_sheet(turn: Turn, messages: Sequence[Message], transcript: Transcript, now: int) -> Sheet:
+    """`messages` are those in view, oldest first."""
+    persona = turn.persona
+    card = await turn.room.store.personas.card(persona.id) if turn.author.persona_id else {}
+    character, user = character_of(persona, card), transcript.label(turn.record.questions[-1].author)
+    values, literals = macro_values(persona, card), _chat_texts(turn, messages, transcript, now)
+    macros = Macros(persona.name, user, to_datetime(now, turn.room.zone), values, literals, seed=turn.id)
+    labels = {each.casefold() for each in (persona.name, *character.tags)}
+    return Sheet(persona, sections_of(persona, character), labels, note_of(card), macros)
+
+
+def _chat_texts(turn: Turn, messages: Sequence[Message], transcript: Transcript, now: int) -> dict[str, str]:
+    asked, newest_first = turn.record.questions[-1], messages[::-1]
+    own = next((each.text for each in newest_first if transcript.is_own(each)), "")
+    before = (each for each in newest_first if each.position < asked.position and each.author.kind is AuthorKind.PERSON)
+    return {
+        "lastmessage": _quoted(messages[-1].text),
+        "lastusermessage": _quoted(asked.text),
+        "lastcharmessage": _quoted(own),
+        "idleduration": duration(now - next(before, asked).sent_at),
+        "lastgenerationtype": "swipe" if turn.record.redo else "normal",
+        "model": turn.model.current.model.name,
+    }
+
+
+def _quoted(text: str) -> str:
+    """On one line, and in quotation marks if it could pass for a speaker's line or a note."""
+    line = one_line(clip(text, QUOTED_TOKENS))
+    return f'"{line}"' if LIKE_A_TRANSCRIPT.search(line) else line

@@ -1,0 +1,159 @@
+"""Decides when a conversation's story is worth a model's time, and has it recapped: later, or now."""
+
+import contextlib
+import itertools
+from collections import Counter
+from collections.abc import AsyncIterator, Sequence
+
+from bot.chat.model_selection import Models, Purpose
+from bot.chat.rooms import Room
+from bot.chat.spending import as_refusal
+from bot.config.chat import HISTORY_MESSAGES
+from bot.config.scenes import RUNNING_RECAP, SCENE_BREAKS
+from bot.core.clock import HOUR, Clock
+from bot.core.locks import KeyedLocks
+from bot.core.log import Log
+from bot.core.rate_limiter import Allowance
+from bot.memory.story.breaks import BreakFinder, is_long_silence
+from bot.memory.story.recapper import Recapper
+from bot.memory.story.writer import Writer
+from bot.memory.summaries import NoAnswer
+from bot.providers.errors import ModelError, OverBudget
+from locales import Refusal
+from repositories.audience.predicate import NO_HORIZON
+from repositories.memory.scene_recaps import RECAP_JOB
+from repositories.memory.scenes import Naming
+from repositories.memory.story import BEGINNING, Scene, Span, Stretch
+from repositories.records import PAST_RULES, AuthorKind, Member, Message, Position, Role
+from repositories.turns.queue import TurnRecord
+
+log = Log(__name__)
+MOST_MESSAGES = 1000  # that one turn or command can add to what is recapped
+FEWEST_REPLIES = 3  # in a window, before a conversation counts as a story
+STILL_CHANGING = 4  # the newest messages, which are the ones that get swiped and edited
+KEPT_BY_COMPACTING = 2
+REDOS_AN_HOUR, ALL_REDOS_AN_HOUR = 20, 2000
+BALKS_REMEMBERED = 10_000  # passages
+
+
+class Chronicler:
+    def __init__(self, models: Models, bot_name: str, clock: Clock) -> None:
+        self._models, self._bot_name, self._clock = models, bot_name, clock
+        self._at_work = KeyedLocks()  # so that the job and a command do not pay for the same recap
+        self._redos = Allowance(REDOS_AN_HOUR, ALL_REDOS_AN_HOUR, HOUR)
+        self._balks: Counter[str] = Counter()
+
+    def recaps_by_itself(self, room: Room) -> bool:
+        """A tiny model's recap is mostly invention, and it would stay in every prompt."""
+        return room.settings[RUNNING_RECAP] and not self._writer(room).model.is_tiny
+
+    async def notice_turn(self, room: Room, window: Sequence[Message], dropped: int, leaving_soon: int) -> None:
+        """Ask for the job if there may be a new break, or if the window has left messages behind or is about to."""
+        needs_recaps = (
+            self.recaps_by_itself(room)
+            and (leaving := dropped or leaving_soon)
+            and await _is_beyond_reach(room, window[leaving - 1])
+            and await _is_a_story(room, window)
+        )
+        if needs_recaps:  # of what is still in the window too, so that they are ready for its next step
+            last = window[max(len(window) - STILL_CHANGING, dropped, leaving_soon) - 1]
+            await self._want(room, Stretch(BEGINNING, last.position), with_imported=False)
+        if needs_recaps or _may_hold_a_break(room, window):
+            await self.request(room)
+
+    async def end_scene(self, room: Room, naming: Naming | None) -> Scene:
+        latest = await room.store.timeline.latest(room.id)
+        if not latest or not await room.store.scenes.end(room.id, latest[0].position, naming):
+            raise Refusal("story.empty_scene")
+        scenes = (await room.store.recaps.story(room.audience)).scenes
+        ended = next(scene for scene in scenes if scene.stretch.through == latest[0].position)
+        if self.recaps_by_itself(room):
+            await self._want(room, ended.stretch, with_imported=True)
+            await self.request(room)
+        return ended
+
+    async def request(self, room: Room) -> None:
+        await room.store.jobs.request(RECAP_JOB, room.id)
+
+    async def catch_up(self, room: Room) -> None:
+        """The background work. Raises what `Recapper` does."""
+        async with self._at_work.hold(room.id):
+            writer = self._writer(room)
+            await writer.model.refresh()
+            await BreakFinder(room.store, room.id, writer).run()
+            if len(self._balks) > BALKS_REMEMBERED:
+                self._balks.clear()
+            if self.recaps_by_itself(room):
+                await self._recapper(room, self._balks).catch_up()
+
+    async def redo(self, room: Room, scene: Scene, member: Member) -> None:
+        if not self._redos.take(room.group.id, self._clock()):
+            raise Refusal("story.too_many_redos", limit=REDOS_AN_HOUR)
+        async with self._now(room, member) as recapper:
+            await self._want(room, scene.stretch, with_imported=True)
+            await recapper.redo(scene)
+
+    async def compact(self, room: Room, member: Member) -> int:
+        """Recap the window, and only then empty it. Call it under the channel lock. Returns how many messages left."""
+        if not room.settings[RUNNING_RECAP]:
+            raise Refusal("story.off")
+        next_turn = TurnRecord("", Position(self._clock(), NO_HORIZON), (), Role.MEMBER)
+        window = await room.store.timeline.window(room.id, next_turn, room.settings[HISTORY_MESSAGES])
+        if not (leaving := window.messages[:-KEPT_BY_COMPACTING]):
+            raise Refusal("story.nothing_to_compact")
+        first, last = leaving[0], leaving[-1].position
+        async with self._now(room, member) as recapper:
+            await self._want(room, Stretch(BEGINNING, last), with_imported=False)
+            if any(message.rule in PAST_RULES for message in leaving):
+                await self._want(room, Stretch(Position(first.sent_at, first.seq - 1), last), with_imported=True)
+            await recapper.catch_up()
+        await room.store.conversations.move_window(room.id, last)
+        return len(leaving)
+
+    @contextlib.asynccontextmanager
+    async def _now(self, room: Room, member: Member) -> AsyncIterator[Recapper]:
+        """For work that someone waits for. Whatever it leaves undone is left to the job."""
+        model = self._writer(room).model
+        if model.is_tiny:
+            raise Refusal("story.tiny_model")
+        await model.refresh()
+        try:
+            async with self._at_work.hold(room.id):
+                yield self._recapper(room, Counter(), member)  # a person's wish is worth another try
+        except OverBudget as over:
+            raise as_refusal(over) from None
+        except (ModelError, NoAnswer) as error:
+            log.warning("recap_failed", conversation=room.id, cause=repr(error))
+            raise Refusal("story.failed") from error
+        finally:
+            await self.request(room)
+
+    async def _want(self, room: Room, stretch: Stretch, *, with_imported: bool) -> None:
+        await room.store.recaps.want(room.id, Span(stretch, with_imported), MOST_MESSAGES)
+
+    def _writer(self, room: Room, member: Member | None = None) -> Writer:
+        return Writer(self._models.chain(room, Purpose.RECAP, member), room.settings, room.texts, self._bot_name)
+
+    def _recapper(self, room: Room, balks: Counter[str], member: Member | None = None) -> Recapper:
+        return Recapper(room.store, room.id, self._writer(room, member), self._clock, balks)
+
+
+async def _is_beyond_reach(room: Room, message: Message) -> bool:
+    return (await room.store.recaps.story(room.audience)).reach < message.position
+
+
+async def _is_a_story(room: Room, window: Sequence[Message]) -> bool:
+    replies = sum(each.author.kind is AuthorKind.SELF and each.rule not in PAST_RULES for each in window)
+    return replies >= FEWEST_REPLIES or bool((await room.store.recaps.story(room.audience)).spans)
+
+
+def _may_hold_a_break(room: Room, window: Sequence[Message]) -> bool:
+    """Since the bot last spoke."""
+    if (method := room.settings[SCENE_BREAKS]) != "silence":
+        return method == "model"
+    for later, earlier in itertools.pairwise(reversed(window)):
+        if is_long_silence(room.settings, earlier, later):
+            return True
+        if earlier.author.kind is AuthorKind.SELF:
+            break
+    return False

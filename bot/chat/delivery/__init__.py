@@ -1,0 +1,1 @@
+"""The delivery stage, which posts replies and records what was sent."""

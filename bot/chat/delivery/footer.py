@@ -1,0 +1,39 @@
+"""What stands under a reply: its marks, what went wrong, and the way to its other versions."""
+
+from bot.chat.planning import Turn
+from bot.config.chat import REPLY_BUTTONS
+from bot.core.fences import close_fence
+from bot.core.platform import Button
+from bot.providers.errors import Fault
+from repositories.turns.swipe_requests import Versions
+from repositories.turns.turns import Draft
+
+
+def final_text(turn: Turn, draft: Draft) -> str:
+    texts, versions = turn.notice_texts, _versions(turn)
+    notes = list(draft.marks)
+    if draft.failure and draft.failure != Fault.OVER_BUDGET and not turn.record.is_unasked:
+        notes.append(texts(f"chat.failed.{draft.failure}"))
+    if versions.count > 1 and not (reply_buttons(turn) and (draft.text or notes)):
+        notes.append(texts("chat.versions.in_words", number=versions.number, count=versions.count))
+    return "\n\n".join(filter(None, [close_fence(draft.text), *notes])) if notes else draft.text
+
+
+def reply_buttons(turn: Turn) -> tuple[Button, ...]:
+    """They name no message: a click tells which one it was on."""
+    if not (turn.platform.traits.has_buttons and turn.room.settings[REPLY_BUTTONS]):
+        return ()
+    texts, versions = turn.notice_texts, _versions(turn)
+    retry = Button(texts("chat.versions.retry"), "/retry")
+    if versions.count == 1:
+        return (retry,)
+    return (
+        Button(texts("chat.versions.previous"), "/swipe previous", is_enabled=versions.number > 1),
+        Button(texts("chat.versions.count", number=versions.number, count=versions.count), "/swipe", is_enabled=False),
+        Button(texts("chat.versions.next"), "/swipe next", is_enabled=versions.number < versions.count),
+        retry,
+    )
+
+
+def _versions(turn: Turn) -> Versions:
+    return turn.record.redo.versions if turn.record.redo else Versions()

@@ -1,0 +1,152 @@
+"""The life of a reply: whatever happens, its turn comes to an end, and the chat shows what the timeline holds."""
+
+import asyncio
+import contextlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from bot.chat.delivery.footer import final_text
+from bot.chat.delivery.hooks import Announcer, Hook, Stage
+from bot.chat.delivery.send import Delivery
+from bot.chat.generation.run import Compose, Outcome, Writing, is_discarded
+from bot.chat.personas.speaker_selection import Casting
+from bot.chat.planning import Turn
+from bot.core.clock import Clock
+from bot.core.log import Log
+from bot.core.platform import MessageGone, NotSent, PlatformError, PlatformUnavailable
+from repositories.db.database import StorageError
+from repositories.records import Disposition, NewMessage, TurnState, Verdict
+from repositories.turns.swipe_steps import rule_for
+from repositories.turns.turns import Draft
+
+log = Log(__name__)
+MOST_DELIVERY_ATTEMPTS = 60  # about an hour of trying
+ENDINGS: Mapping[TurnState, Stage] = {
+    TurnState.DONE: "success",
+    TurnState.FAILED: "error",
+    TurnState.STOPPED: "stopped",
+}
+
+
+@dataclass(frozen=True)
+class Deadlines:
+    turn_seconds: float = 300
+    redelivery_seconds: tuple[float, ...] = (1, 3, 9, 27)
+
+
+class Replies:
+    def __init__(self, deadlines: Deadlines, hooks: Sequence[Hook], casting: Casting, clock: Clock) -> None:
+        self._deadlines, self._hooks, self._casting, self._clock = deadlines, hooks, casting, clock
+        self._writing: dict[str, Writing] = {}
+
+    def in_progress(self, conversation_id: str) -> Writing | None:
+        writing = self._writing.get(conversation_id)
+        return writing if writing and writing.is_running else None
+
+    async def deliver(self, turn: Turn, compose: Compose) -> Outcome:
+        """Have `compose` write into a sink, unless the text is there already, and see the turn through.
+
+        If this is cancelled or the database fails, the turn stays unfinished on disk, and recovery takes it up.
+        """
+        announcer = Announcer(turn, () if turn.only_shows else self._hooks)
+        try:
+            delivery = Delivery(turn)
+            outcome = await self._write_and_show(turn, delivery, announcer, compose)
+            if stage := ENDINGS.get((draft := outcome.draft).ending):
+                measured = replace(draft, stage_times=turn.stopwatch.stop(), tool_use=turn.trace.tool_use)
+                await self._finish(turn, measured, delivery, compose)
+                announcer.tell(stage, draft.text, draft.failure)
+            return outcome
+        finally:
+            announcer.tell("cleanup")
+            await announcer.all_told()
+
+    async def _write_and_show(self, turn: Turn, delivery: Delivery, announcer: Announcer, compose: Compose) -> Outcome:
+        outcome = Outcome(turn, turn.record.draft or Draft("", TurnState.STOPPED))
+        try:
+            if not turn.record.draft:
+                outcome = await self._write(turn, delivery, announcer, compose)
+            turn.stopwatch.begin("deliver")
+            if not _came_to_nothing(turn, outcome.draft):
+                await self._show_final(delivery, final_text(turn, outcome.draft))
+            if delivery.is_in_doubt:
+                return replace(outcome, draft=Draft(outcome.draft.text, TurnState.FAILED, "unconfirmed"))
+        except StorageError:
+            raise
+        except Exception as error:
+            return replace(outcome, draft=await _after_mishap(turn, delivery, error))
+        return outcome
+
+    async def _write(self, turn: Turn, delivery: Delivery, announcer: Announcer, compose: Compose) -> Outcome:
+        writing = self._writing[turn.room.id] = Writing(turn, delivery, announcer, self._deadlines.turn_seconds)
+        try:
+            return await writing.run(compose)
+        finally:
+            del self._writing[turn.room.id]
+
+    async def _show_final(self, delivery: Delivery, text: str) -> None:
+        for pause in self._deadlines.redelivery_seconds:
+            try:
+                return await delivery.show(text, is_final=True)
+            except PlatformUnavailable:
+                await asyncio.sleep(pause)
+        return await delivery.show(text, is_final=True)
+
+    async def _finish(self, turn: Turn, draft: Draft, delivery: Delivery, compose: Compose) -> None:
+        turns, now = turn.room.store.turns, self._clock()
+        discards = is_discarded(turn, draft) and not draft.text  # words that may have gone out are kept
+        if _came_to_nothing(turn, draft):
+            await self._take_back(turn, draft, compose)
+        elif turn.record.redo:
+            await turns.finish_redo(turn.id, draft, now, discards=discards)
+        else:
+            goes_on = draft.ending is TurnState.DONE  # a stop is meant for the whole round, and one apology is enough
+            then = await self._casting.following(turn.room, turn.record, draft.text) if goes_on else None
+            entry = _timeline_entry(turn, draft, delivery.first_id)
+            await turns.finish(turn.id, draft, entry, now, discards=discards, then=then)
+
+    async def _take_back(self, turn: Turn, failed: Draft, compose: Compose) -> None:
+        """Return to the version before the retry, and say under it what went wrong."""
+        in_place = turn.platform.traits.redoes_in_place
+        showing = await turn.room.store.queue.take_back(turn.room.id, turn.id, failed, self._clock(), in_place)
+        if showing and (earlier := showing.draft):
+            draft = replace(earlier, text=earlier.text if in_place else "", failure=failed.failure or earlier.failure)
+            await self.deliver(replace(turn, record=replace(showing, draft=draft)), compose)
+
+
+def _came_to_nothing(turn: Turn, draft: Draft) -> bool:
+    redo = turn.record.redo
+    return bool(redo and redo.can_be_taken_back and not draft.text and draft.ending is not TurnState.DONE)
+
+
+async def _after_mishap(turn: Turn, delivery: Delivery, error: Exception) -> Draft:
+    """How a turn ends whose reply could not be shown. `DELIVERING` means that it is to be tried again later."""
+    if isinstance(error, MessageGone):
+        return Draft("", TurnState.STOPPED)
+    if isinstance(error, PlatformError):
+        log.warning("reply_not_delivered", conversation=turn.room.id, turn=turn.id, cause=error)
+    else:
+        log.exception("delivery_crashed", conversation=turn.room.id, turn=turn.id)
+    may_try_again = isinstance(error, NotSent) or turn.record.attempt < MOST_DELIVERY_ATTEMPTS
+    if isinstance(error, PlatformUnavailable) and may_try_again:
+        return Draft("", TurnState.DELIVERING)
+    draft = Draft("", TurnState.FAILED, "undeliverable" if isinstance(error, PlatformError) else "internal")
+    if not (turn.record.is_unasked or _came_to_nothing(turn, draft)):
+        with contextlib.suppress(PlatformError):  # it may have been the words that were refused, and not the bot
+            await delivery.add_notice(turn.notice_texts(f"chat.failed.{draft.failure}"))
+    return draft
+
+
+def _timeline_entry(turn: Turn, draft: Draft, platform_id: str | None) -> NewMessage | None:
+    """It stands right after the last message that it saw, ahead of what arrived while it was being written."""
+    if not platform_id:
+        return None
+    return NewMessage(
+        turn.room.id,
+        platform_id,
+        turn.author,
+        draft.text,
+        turn.record.horizon.sent_at,
+        Verdict(Disposition.NOT_ADDRESSED, rule_for(draft.ending)),
+        addressee_ids=turn.record.asker_ids,
+    )

@@ -1,0 +1,83 @@
+"""Makes the platform show a text, in as many messages as it takes, and writes down what was sent."""
+
+from typing import NamedTuple
+
+from bot.chat.delivery.footer import reply_buttons
+from bot.chat.personas.speaking import formatted, voice_of
+from bot.chat.planning import Turn
+from bot.core.platform import Button, NotSent
+from bot.core.prompt import ELLIPSIS
+from bot.core.splitting import split_message
+
+
+class Part(NamedTuple):
+    text: str
+    buttons: tuple[Button, ...]
+
+
+class Delivery:
+    """Starts from what the turn had sent before, so recovery finishes in the same messages."""
+
+    def __init__(self, turn: Turn) -> None:
+        self._turn, self._platform, self._turns = turn, turn.platform, turn.room.store.turns
+        self._voice = voice_of(turn.persona, turn.room, turn.platform)
+        self._ids = list(turn.record.parts)
+        self._sends_begun = max(turn.record.sends_begun, len(self._ids))
+        self._buttons = reply_buttons(turn)
+        self._shown: dict[str, Part] = {}
+
+    @property
+    def first_id(self) -> str | None:
+        return self._ids[0] if self._ids else None
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """A part may or may not have gone out."""
+        return not self._voice.traits.sends_once_per_key and self._sends_begun > len(self._ids)
+
+    async def show(self, markdown: str, *, is_final: bool = False) -> None:
+        """Raises `PlatformError`, and may be called again after one."""
+        traits = self._voice.traits
+        texts = split_message(formatted(markdown, self._turn.room, self._platform), traits.message_length)
+        if texts and not is_final:  # what is left of a longer version must not pass for the rest of this one
+            texts += [ELLIPSIS] * (len(self._ids) - len(texts))
+        parts = [Part(text, self._buttons if number == len(texts) else ()) for number, text in enumerate(texts, 1)]
+        for position, part in enumerate(parts):
+            if position >= self._sends_begun:
+                await self._send(position, part)
+            elif traits.edit_interval is not None and position < len(self._ids):
+                await self._edit(self._ids[position], part)
+        while is_final and len(self._ids) > len(parts):
+            # Disowned first, or the platform's news of the deletion would take the whole reply with it.
+            await self._turns.drop_part(self._turn.id, self._ids[-1])
+            await self._voice.delete(self._turn.room.id, self._ids[-1])
+            self._ids.pop()
+
+    async def add_notice(self, text: str) -> None:
+        """A message of its own, after whatever has been sent."""
+        await self._send(self._sends_begun + 1, Part(text, self._buttons))  # the key of the next position may be spent
+
+    async def _send(self, position: int, part: Part) -> None:
+        turn = self._turn
+        if not self._voice.traits.sends_once_per_key:  # then a send whose fate is unknown must never be repeated
+            await self._platform.wait_to_send(turn.room.id)
+            self._sends_begun = position + 1
+            await self._turns.note_sends_begun(turn.id, self._sends_begun)
+        reply_to = turn.record.question_id if position == 0 and not turn.room.conversation.is_direct else None
+        try:
+            message_id = await self._voice.send(
+                turn.room.id, part.text, key=f"{turn.id}-{position}", reply_to=reply_to, buttons=part.buttons
+            )
+        except NotSent:
+            self._sends_begun = position
+            await self._turns.note_sends_begun(turn.id, position)
+            raise
+        self._sends_begun = position + 1
+        self._ids.append(message_id)
+        self._shown[message_id] = part
+        await self._turns.add_part(turn.id, message_id)
+
+    async def _edit(self, message_id: str, part: Part) -> None:
+        if self._shown.get(message_id) != part:
+            await self._voice.edit(self._turn.room.id, message_id, *part)
+            self._shown[message_id] = part

@@ -1,0 +1,82 @@
+"""Asides: what the bot posts apart from the words of its replies, such as a picture, a sticker or a roll."""
+
+import hashlib
+import itertools
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+
+from bot.chat.delivery.messenger import persistently
+from bot.chat.planning import Turn
+from bot.chat.rooms import Room
+from bot.core.messages import ExtraKind, Incoming
+from bot.core.platform import NotSent, Platform, PlatformRefused, PlatformUnavailable
+from repositories.db.database import storable
+from repositories.records import ASIDE, Disposition, Member, NewMessage, Verdict
+from tools import OutgoingFile
+from tools.chat import DIE
+
+IN_DOUBT, FREE = "?", ""
+
+
+@dataclass(frozen=True, slots=True)
+class Aside:
+    text: str  # what stands for it in the timeline
+    file: OutgoingFile | None = None
+
+    @classmethod
+    def of_file(cls, file: OutgoingFile, caption: str) -> "Aside":
+        return cls(f"{caption}\n[{ExtraKind.ATTACHMENT}] {file.name}".strip(), file)
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.text.encode() + (self.file.data if self.file else b"")).hexdigest()
+
+    async def write_down(
+        self, room: Room, platform: Platform, message_id: str, author: Member, at: int, addressee_ids: tuple[str, ...]
+    ) -> None:
+        """Later prompts show it, and a reply to it finds it."""
+        verdict = Verdict(Disposition.NOT_ADDRESSED, ASIDE)
+        message = NewMessage(room.id, message_id, author, storable(self.text), at, verdict, addressee_ids=addressee_ids)
+        await room.store.timeline.append(message)
+        if self.file and self.file.is_picture:
+            await platform.actions.keep_picture(room.id, message_id, self.file.data, room.store.media)
+
+
+def is_aside(own: Incoming) -> bool:
+    return own.text.startswith(DIE) or any(
+        each.kind in (ExtraKind.ATTACHMENT, ExtraKind.STICKER) for each in own.extras
+    )
+
+
+async def send_once(
+    turn: Turn, label: str, aside: Aside, send: Callable[[str], Awaitable[str]], retry_seconds: Sequence[float]
+) -> None:
+    """`send` takes a key, and returns the message's id. Raises `PlatformError`. One call at a time in a turn.
+
+    A picture or a roll comes out differently when it is made again after a crash, so a send is known by its `label`.
+    """
+    turns, platform = turn.room.store.turns, turn.platform
+    slot, state = await _find_slot(turn, label, aside.digest)
+    if state == aside.digest:
+        return
+    if state == IN_DOUBT and not platform.traits.sends_once_per_key:
+        raise PlatformUnavailable("it may have gone out before")
+    await turns.record_effect(turn.id, slot, IN_DOUBT)
+    try:
+        message_id = await persistently(lambda: send(slot), retry_seconds, platform.traits)
+    except (NotSent, PlatformRefused):
+        await turns.record_effect(turn.id, slot, state)
+        raise
+    await aside.write_down(
+        turn.room, platform, message_id, turn.author, turn.record.horizon.sent_at, turn.record.asker_ids
+    )
+    await turns.record_effect(turn.id, slot, aside.digest)
+
+
+async def _find_slot(turn: Turn, label: str, digest: str) -> tuple[str, str]:
+    """The first of the label's keys under which nothing else has been sent, and how it stands."""
+    numbers = itertools.count()
+    while True:
+        slot = hashlib.sha256(f"{turn.id} {next(numbers)} {label}".encode()).hexdigest()[:24]
+        if (state := await turn.room.store.turns.effect(turn.id, slot) or FREE) in (FREE, IN_DOUBT, digest):
+            return slot, state

@@ -1,0 +1,125 @@
+"""The reply sink: takes the model's text as it comes, and shows progress at the platform's pace."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+
+from bot.chat.delivery.hooks import Announcer
+from bot.chat.delivery.send import Delivery
+from bot.chat.planning import Turn
+from bot.config.chat import FAILURE_STRATEGY, STREAMING, FailureStrategy
+from bot.core.loops import before_loop
+from bot.core.platform import PlatformError, PlatformUnavailable
+from bot.core.reply_filter import ReplyFilter
+from bot.core.transcript import one_line
+from bot.core.written_calls import CallReader
+from tools.chat import DIE
+from tools.tool import Tool
+
+TYPING_DELAY = 0.25  # a reply that begins sooner needs no indicator
+TYPING_TIMEOUT = 2
+
+
+class ReplySink:
+    """One task makes every call to the platform, so the typing indicator can never land after the words."""
+
+    def __init__(self, turn: Turn, delivery: Delivery, announcer: Announcer, stop: Callable[[], None]) -> None:
+        self._turn, self._delivery, self._announcer, self._stop = turn, delivery, announcer, stop
+        settings = turn.room.settings
+        waits_for_success = turn.record.is_unasked or settings[FAILURE_STRATEGY] == FailureStrategy.ADD_ON_SUCCESS
+        streams = settings[STREAMING] and not waits_for_success
+        self._edit_interval = turn.platform.traits.edit_interval if streams else None
+        self._announces_chunks = announcer.is_heard("chunk")
+        self.is_connected = False  # the reply is sending until then, and streaming from then on
+        self._filter = ReplyFilter(turn.persona.name)
+        self.marks: list[str] = []
+        self.has_acted = False  # people have seen something other than words
+        self.has_looped = False
+        self._earlier_rounds = self._written = ""
+        self._changed, self._closed = asyncio.Event(), asyncio.Event()
+
+    @property
+    def text(self) -> str:
+        return self._joined(self._filter.final(self._written))
+
+    @property
+    def round_has_begun(self) -> bool:
+        return bool(self._written)
+
+    def begin_round(self, other_speakers: frozenset[str], calls: CallReader) -> None:
+        """The model is about to answer, perhaps not for the first time in this turn."""
+        self._earlier_rounds, self._written = self.text, ""
+        name, is_tiny = self._turn.persona.name, self._turn.model.is_tiny
+        self._filter = ReplyFilter(name, other_speakers, calls=calls, mislabels_itself=is_tiny)
+
+    def connect(self) -> None:
+        if not self.is_connected:
+            self.is_connected = True
+            self._announcer.tell("connected")
+
+    def write(self, chunk: str) -> None:
+        self.connect()
+        if self.has_looped:
+            return
+        examined = len(self._written)
+        self._written += chunk.replace(DIE, "")  # only a real roll may bear it
+        if (kept := before_loop(self._written, examined)) is not None:
+            self._written, self.has_looped = kept, True
+            self._stop()
+        if self._announces_chunks and (text := self._text_so_far()):
+            self._announcer.tell("chunk", text)
+        if self._edit_interval is not None:
+            self._changed.set()
+
+    def note_cut_off(self) -> None:
+        """The model ran out of room, so even a single word that it was repeating would not have ended."""
+        if (kept := before_loop(self._written, even_one_word=True)) is not None:
+            self._written, self.has_looped = kept, True
+
+    def note_success(self, tool: Tool, result: str) -> None:
+        self.has_acted |= tool.shows_itself
+        if tool.mark:
+            self.marks.append(one_line(self._turn.notice_texts(f"chat.marks.{tool.mark}", result=result)))
+
+    def close(self) -> None:
+        """Let `show_progress` end once its current call to the platform has."""
+        self._closed.set()
+        self._changed.set()
+
+    async def show_progress(self) -> None:
+        await self._type_until_words_show()
+        while not self._closed.is_set():
+            self._changed.clear()
+            try:
+                await self._delivery.show(self._text_so_far())
+            except PlatformUnavailable:
+                self._changed.set()
+            except Exception:  # nobody will read the rest, so stop paying for it
+                self._stop()
+                raise
+            await _wait(self._closed, self._edit_interval)
+            await self._changed.wait()
+
+    async def _type_until_words_show(self) -> None:
+        loop, interval = asyncio.get_running_loop(), self._turn.platform.traits.typing_interval
+        due = loop.time() + TYPING_DELAY
+        while not self._closed.is_set() and (self._edit_interval is None or not self._text_so_far()):
+            self._changed.clear()
+            if interval and loop.time() >= due:
+                due = loop.time() + interval
+                with contextlib.suppress(PlatformError, TimeoutError):
+                    async with asyncio.timeout(TYPING_TIMEOUT):
+                        await self._turn.platform.show_typing(self._turn.room.id)
+            await _wait(self._changed, due - loop.time() if interval else None)
+
+    def _text_so_far(self) -> str:
+        return self._joined(self._filter.so_far(self._written))
+
+    def _joined(self, this_round: str) -> str:
+        return "\n\n".join(filter(None, (self._earlier_rounds, this_round)))
+
+
+async def _wait(event: asyncio.Event, seconds: float | None) -> None:
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()

@@ -1,0 +1,1 @@
+"""The post-turn effects, which run after a reply has been delivered."""

@@ -1,0 +1,55 @@
+"""What follows a turn. Each effect stands alone: one that fails is logged, and costs nothing else."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import asdict, dataclass
+
+from bot.chat.generation.run import Outcome
+from bot.core.log import Log
+from bot.providers.errors import Fault
+from locales import Texts
+from repositories.spending.records import Payer
+
+log = Log(__name__)
+EFFECT_SECONDS = 10  # the conversation's next turn is waiting
+Effect = Callable[[Outcome], Awaitable[None]]
+
+
+async def apply_effects(effects: Sequence[Effect], outcome: Outcome) -> None:
+    for effect in () if outcome.turn.only_shows else effects:
+        try:
+            async with asyncio.timeout(EFFECT_SECONDS):
+                await effect(outcome)
+        except Exception:
+            log.exception("effect_failed", effect=effect, turn=outcome.turn.id)
+
+
+@dataclass(frozen=True)
+class LogTurn:
+    operator_texts: Texts
+
+    async def __call__(self, outcome: Outcome) -> None:
+        turn, draft = outcome.turn, outcome.draft
+        where = {"conversation": turn.room.id, "turn": turn.id, "model": turn.model.name}
+        if error := outcome.error:
+            log.error("turn_failed", advice=error.advice(self.operator_texts), fault=error.fault, **where)
+        else:
+            log.info(
+                "turn_ended",
+                state=draft.ending,
+                failure=draft.failure,
+                **where,
+                **asdict(outcome.usage),
+                text=draft.text,
+            )
+
+
+class ModelHealth:
+    """Remembers how the last request to the model went, for `/status`."""
+
+    def __init__(self) -> None:
+        self.fault: Fault | None = None
+
+    async def __call__(self, outcome: Outcome) -> None:
+        if outcome.turn.model.current.payer is Payer.OPERATOR:  # a group's own is no other group's business
+            self.fault = outcome.error.fault if outcome.error else None

@@ -1,0 +1,1 @@
+"""The generation stage, which calls the model and runs its tools."""

@@ -1,0 +1,110 @@
+"""What becomes of a model's reasoning: it goes back to a provider that needs it, and to the thought log."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from bot.chat.context.history import fair_share
+from bot.chat.context.source import ContextSource, Material
+from bot.chat.generation.run import Outcome
+from bot.chat.planning import Turn
+from bot.chat.rooms import Rooms
+from bot.config.model_choices import THOUGHT_LOG
+from bot.core.log import Log
+from bot.core.messages import platform_of
+from bot.core.platform import Platform, PlatformError
+from bot.core.prompt import PromptMessage, clip, estimate_tokens
+from bot.core.reasoning import reasoning_in
+from bot.core.splitting import split_message
+from bot.core.transcript import one_line
+from bot.providers.model import Completion
+from bot.providers.openai_stream import REASONING
+from locales import Texts
+from repositories.db.database import storable
+from repositories.turns.reasoning import Reasoning
+
+log = Log(__name__)
+KEPT_TOKENS = 1000  # of one reply's reasoning, which is paid for again in each later turn
+LOGGED_TOKENS, ARGUMENT_TOKENS = 1500, 150
+
+
+async def keep_reasoning(outcome: Outcome) -> None:
+    turn, completions = outcome.turn, outcome.turn.model.completions
+    if not (completions and outcome.draft.text and turn.model.info.needs_reasoning_back):
+        return
+    origin = turn.model.current.reference
+    if text := "\n".join(filter(None, (each.opaque.get(REASONING) for each in completions if each.origin == origin))):
+        reasoning = Reasoning(origin, storable(clip(text, KEPT_TOKENS)))
+        await turn.room.store.reasonings.keep(turn.id, turn.record.questions[-1], reasoning)
+
+
+@dataclass(frozen=True)
+class WithReasoning:
+    """Gives the replies in the history their reasoning back. The chain shows it only to the model that it is from."""
+
+    history: ContextSource
+    name = "history"
+    share = None
+
+    async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
+        rendered, turn = list(await self.history.render(material, tokens)), material.turn
+        if not any(link.model.info.needs_reasoning_back for link in turn.model.links):
+            return rendered
+        replies = [message.seq for message in material.history_shown if material.transcript.is_own(message)]
+        kept = await turn.room.store.reasonings.since(turn.room.id, min(replies)) if replies else {}
+        places = [place for place, message in enumerate(rendered) if message.role == "assistant"]
+        for place, seq in zip(places, replies, strict=True):
+            if reasoning := kept.get(seq):
+                rendered[place] = replace(rendered[place], opaque={REASONING: reasoning.text}, origin=reasoning.origin)
+        return rendered
+
+
+@dataclass(frozen=True)
+class LogThoughts:
+    rooms: Rooms
+    platforms: Mapping[str, Platform]
+
+    async def __call__(self, outcome: Outcome) -> None:
+        turn, texts = outcome.turn, outcome.turn.room.texts
+        if not (log_id := turn.room.settings[THOUGHT_LOG]):
+            return
+        lines = [line for completion in turn.model.completions for line in _lines(completion, texts)]
+        if not lines or not await self._may_show(outcome, log_id):
+            return
+        heading = texts(
+            "models.thoughts.heading", conversation=one_line(turn.room.conversation.name), model=turn.model.name
+        )
+        try:
+            await self._post(turn, log_id, "\n".join([heading, *_within_limit(lines)]))
+        except PlatformError as error:
+            log.warning("thoughts_not_logged", conversation=log_id, cause=error)
+
+    async def _post(self, turn: Turn, log_id: str, markdown: str) -> None:
+        platform = self.platforms[platform_of(log_id)]
+        for position, part in enumerate(split_message(platform.format(markdown), platform.traits.message_length)):
+            message_id = await platform.send(log_id, part, key=f"t{position}-{turn.id}")
+            # Otherwise it would be taken for a reply, and remembered, when the conversation's history is next read.
+            await turn.room.store.timeline.delete(log_id, [message_id])
+
+    async def _may_show(self, outcome: Outcome, log_id: str) -> bool:
+        """The audience rule: all who read the log can read their conversation, which has not changed meanwhile."""
+        then = outcome.turn.room
+        now, target = await self.rooms.find(then.id), await self.rooms.find(log_id)
+        if not now or not target or platform_of(log_id) not in self.platforms:
+            return False
+        if not then.group.id == now.group.id == target.group.id:
+            return False
+        before, after = ((each.conversation.access, each.conversation.sharing) for each in (then, now))
+        readable = await now.store.conversations.readable_by(target.audience)
+        return then.id == log_id or (before == after and then.id in readable)
+
+
+def _lines(completion: Completion, texts: Texts) -> Iterator[str]:
+    if reasoning := one_line(f"{completion.reasoning} {reasoning_in(completion.text)}"):
+        yield f"> {reasoning}"
+    for call in completion.tool_calls:
+        yield texts("models.thoughts.call", name=call.name, arguments=one_line(clip(call.arguments, ARGUMENT_TOKENS)))
+
+
+def _within_limit(lines: Sequence[str]) -> list[str]:
+    longest = fair_share([estimate_tokens(line) for line in lines], LOGGED_TOKENS)
+    return [clip(line, longest) for line in lines]

@@ -1,0 +1,117 @@
+"""One generation: it can be stopped, it has a deadline, and unless the database fails, it ends in a draft."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, replace
+
+from bot.chat.admission.budget import failure_at_limit
+from bot.chat.delivery.hooks import Announcer
+from bot.chat.delivery.send import Delivery
+from bot.chat.delivery.sink import ReplySink
+from bot.chat.generation.stage import Generated
+from bot.chat.planning import Turn
+from bot.config.chat import FAILURE_STRATEGY, FailureStrategy
+from bot.core.log import Log
+from bot.providers.errors import Fault, ModelError, OverBudget
+from bot.providers.model import Finish, Usage
+from repositories.db.database import StorageError
+from repositories.records import TurnState
+from repositories.turns.turns import Draft
+
+log = Log(__name__)
+Compose = Callable[[Turn, ReplySink], Awaitable[Generated]]
+WHY_EMPTY = {Finish.COMPLETE: "empty", Finish.LENGTH: "out_of_room", Finish.FILTERED: "filtered"}
+WHY_SHORT = {Finish.LENGTH: "truncated", Finish.FILTERED: "filtered"}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    turn: Turn
+    draft: Draft
+    usage: Usage = field(default_factory=Usage)
+    error: ModelError | None = None
+
+
+def is_discarded(turn: Turn, draft: Draft) -> bool:
+    return draft.ending is TurnState.FAILED and turn.room.settings[FAILURE_STRATEGY] != FailureStrategy.KEEP_FAILED
+
+
+def _to_keep(turn: Turn, draft: Draft) -> Draft:
+    """Nothing is kept of a retry that broke off, so that the version before it returns."""
+    has_failed, redo = draft.ending is TurnState.FAILED, turn.record.redo
+    is_broken_retry = redo and redo.can_be_taken_back and (has_failed or draft.failure == WHY_SHORT[Finish.FILTERED])
+    if is_broken_retry or (has_failed and turn.record.is_unasked) or is_discarded(turn, draft):
+        return Draft("", TurnState.FAILED, draft.failure)
+    return draft
+
+
+class Writing:
+    def __init__(self, turn: Turn, delivery: Delivery, announcer: Announcer, seconds: float) -> None:
+        self.turn, self.sink = turn, ReplySink(turn, delivery, announcer, self.stop)
+        self.is_running, self._was_stopped = True, False
+        self._announcer, self._seconds, self._deadline = announcer, seconds, asyncio.timeout(seconds)
+
+    def stop(self) -> None:
+        """Closes the request to the model, and keeps what it has written."""
+        self._was_stopped = True
+        if self.is_running and not self._deadline.expired():
+            self._deadline.reschedule(0)
+
+    async def run(self, compose: Compose) -> Outcome:
+        """The draft is on disk when this returns. Raises what kept the sink from showing its progress."""
+        turn, sink = self.turn, self.sink
+        progress = asyncio.create_task(sink.show_progress())
+        try:
+            outcome = await self._compose(compose)
+            draft = _to_keep(turn, replace(outcome.draft, marks=tuple(dict.fromkeys(sink.marks))))
+            sink.close()
+            await turn.room.store.turns.settle(turn.id, draft)
+            await progress
+        finally:
+            progress.cancel()
+        return replace(outcome, draft=draft)
+
+    async def _compose(self, compose: Compose) -> Outcome:
+        turn, sink = self.turn, self.sink
+        try:
+            async with self._deadline:
+                self._announcer.tell("before")
+                await self._announcer.all_told()
+                generated = await compose(turn, sink)
+        except TimeoutError:
+            if sink.has_looped:
+                return self._looped()
+            if self._was_stopped:
+                return Outcome(turn, Draft(sink.text, TurnState.STOPPED))
+            return self._failed(ModelError(Fault.STALLED, f"no end after {self._seconds:g} s"))
+        except OverBudget as over:
+            self.is_running = False  # the deadline has ended, so `stop` must not move it during the write below
+            failure = await failure_at_limit(turn.room, turn.record, over, has_text=bool(sink.text))
+            return Outcome(turn, Draft(sink.text, TurnState.FAILED, failure))
+        except ModelError as error:
+            return self._failed(error)
+        except StorageError:
+            raise
+        except Exception:
+            log.exception("turn_crashed", conversation=turn.room.id, turn=turn.id)
+            return Outcome(turn, Draft(sink.text, TurnState.FAILED, "internal"))
+        finally:
+            self.is_running = False
+        return self._ended(generated)
+
+    def _ended(self, generated: Generated) -> Outcome:
+        turn, sink = self.turn, self.sink
+        if generated.finish is Finish.LENGTH:
+            sink.note_cut_off()
+        if sink.has_looped:
+            return self._looped()
+        if sink.text or sink.marks or sink.has_acted:
+            return Outcome(turn, Draft(sink.text, TurnState.DONE, WHY_SHORT.get(generated.finish)), generated.usage)
+        return Outcome(turn, Draft("", TurnState.FAILED, WHY_EMPTY[generated.finish]), generated.usage)
+
+    def _looped(self) -> Outcome:
+        text = self.sink.text
+        return Outcome(self.turn, Draft(text, TurnState.DONE if text else TurnState.FAILED, "looped"))
+
+    def _failed(self, error: ModelError) -> Outcome:
+        return Outcome(self.turn, Draft(self.sink.text, TurnState.FAILED, error.fault), error=error)

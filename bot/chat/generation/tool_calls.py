@@ -1,0 +1,168 @@
+"""Runs the model's tool calls. Whatever goes wrong with one becomes its result, for the model to read."""
+
+import asyncio
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from typing import Any
+
+import orjson
+
+from bot.chat.context.builder import LARGEST_TOOLS
+from bot.chat.generation.tool_context import TurnContexts
+from bot.chat.planning import Turn
+from bot.core.log import Log
+from bot.core.prompt import BYTES_PER_TOKEN, PromptMessage, ToolCall, clip
+from bot.core.reasoning import without_reasoning
+from bot.core.transcript import indent
+from bot.core.written_calls import CallReader
+from bot.providers.model import Completion, ModelRequest
+from locales import Refusal
+from repositories.db.database import storable
+from repositories.records import Member
+from tools.arguments import is_json, parse_arguments
+from tools.context import TurnContext
+from tools.registry import Offer, ToolRegistry, Withheld
+from tools.tool import Tool, ToolSpec
+
+log = Log(__name__)
+MOST_CALLS = 8  # in one round
+LONGEST_RESULT = 200_000  # characters; the prompt's budget cuts it further
+FRAMING_TOKENS = 10  # around each schema
+OnSuccess = Callable[[Tool, str], None]  # gets the result too
+
+
+@dataclass(frozen=True)
+class Toolbox:
+    """The tools of one turn."""
+
+    turn: Turn
+    context: TurnContext
+    offers: Mapping[str, Offer]
+    on_success: OnSuccess
+
+    @property
+    def tokens(self) -> int:
+        return sum(map(_tokens, self.offers.values()))
+
+    def specs(self, tokens: int) -> list[ToolSpec]:
+        return [offer.spec for offer in fitting_offers(self.offers.values(), tokens)]
+
+    async def answer(self, completion: Completion, tokens: int) -> list[PromptMessage]:
+        """The model's message, followed by a result for each of its calls; all results within `tokens`."""
+        calls = completion.tool_calls[:MOST_CALLS]
+        distinct = {(call.name, call.arguments): call for call in calls}
+        results = dict(zip(distinct, await asyncio.gather(*map(self._result, distinct.values())), strict=True))
+        return [replayable(replace(completion, tool_calls=calls))] + [
+            PromptMessage("tool", clip(results[call.name, call.arguments], tokens // len(calls)), answers_call=call.id)
+            for call in calls
+        ]
+
+    async def _result(self, call: ToolCall) -> str:
+        texts = self.context.texts
+        try:
+            if not (offer := self.offers.get(call.name)):
+                raise Refusal("prompt.tools.unknown")
+            async with asyncio.timeout(offer.tool.seconds):
+                result = await self._run_once(offer.tool, parse_arguments(call.arguments, offer.spec))
+            self.on_success(offer.tool, result)
+            self.turn.trace.note_call(call, result, succeeded=True)
+            return texts("prompt.tools.data", tool=call.name, data=indent(result)) if offer.tool.brings_data else result
+        except Refusal as refusal:
+            problem = refusal.explain(texts)
+        except TimeoutError:
+            problem = texts("prompt.tools.timeout")
+        except Exception:
+            log.exception("tool_crashed", tool=call.name, turn=self.turn.id)
+            problem = texts("prompt.tools.crashed")
+        self.turn.trace.note_call(call, problem, succeeded=False)
+        return texts("prompt.tools.error", problem=problem)
+
+    async def _run_once(self, tool: Tool, arguments: Mapping[str, Any]) -> str:
+        if not tool.has_effects:
+            return await self._run(tool, arguments)
+        turns = self.turn.room.store.turns
+        key = f"{tool.spec.name} {hashlib.sha256(orjson.dumps(arguments, option=orjson.OPT_SORT_KEYS)).hexdigest()}"
+        if (result := await turns.effect(self.turn.id, key)) is None:
+            result = await self._run(tool, arguments)
+            await turns.record_effect(self.turn.id, key, result)
+        return result
+
+    async def _run(self, tool: Tool, arguments: Mapping[str, Any]) -> str:
+        spending = self.context.spending
+        async with spending.paying(tool.current_rate(), tool.units(arguments)) if tool.is_paid else nullcontext():
+            return storable((await tool.run(self.context, arguments))[:LONGEST_RESULT])
+
+
+@dataclass(frozen=True)
+class Toolboxes:
+    registry: ToolRegistry
+    contexts: TurnContexts
+
+    async def assemble(self, turn: Turn, on_success: OnSuccess) -> Toolbox:
+        """`on_success` also hears of what the turn did before it was interrupted."""
+        context = await self.contexts.make(turn, turn.record.questions[-1].author)
+        found = await self._survey(turn, context)
+        offers = {name: each for name, each in found.items() if isinstance(each, Offer)}
+        for name, result in await earlier_effects(turn):
+            if offer := offers.get(name):
+                on_success(offer.tool, result)
+        turn.trace.offered = list(offers)
+        return Toolbox(turn, context, offers, on_success)
+
+    async def survey(self, turn: Turn, asker: Member) -> Mapping[str, Offer | Withheld]:
+        return await self._survey(turn, await self.contexts.make(turn, asker))
+
+    async def possible(self, turn: Turn, asker: Member) -> list[Offer]:
+        """What the turn would be offered on a model that takes all tools."""
+        context = replace(await self.contexts.make(turn, asker), model_calls_tools=True)
+        return [each for each in (await self.registry.survey(context)).values() if isinstance(each, Offer)]
+
+    async def _survey(self, turn: Turn, context: TurnContext) -> Mapping[str, Offer | Withheld]:
+        found = await self.registry.survey(context)
+        if not (capacity := turn.model.context_tokens):
+            return found
+        offers = {name: each for name, each in found.items() if isinstance(each, Offer)}
+        kept = {each.spec.name for each in fitting_offers(offers.values(), int(capacity * LARGEST_TOOLS))}
+        return found | {name: Withheld("tools.withheld.no_room") for name in offers if name not in kept}
+
+
+def call_reader(request: ModelRequest) -> CallReader:
+    return CallReader({each.name: each.parameters for each in request.tools}, request.messages)
+
+
+def with_written_calls(completion: Completion, reader: CallReader) -> Completion:
+    """As if its server had parsed the calls in its text. What the provider wanted back no longer fits it then."""
+    if completion.tool_calls:
+        return replace(completion, tool_calls=tuple(map(reader.tidy, completion.tool_calls)))
+    words, calls = reader.split(without_reasoning(completion.text))
+    if not (calls and reader.schemas):
+        return completion
+    return replace(completion, text=words, tool_calls=tuple(calls), opaque={}, origin="")
+
+
+def replayable(completion: Completion) -> PromptMessage:
+    """The model's message as it goes back. Some servers refuse the broken JSON that their own model wrote."""
+    calls = tuple(call if is_json(call.arguments) else replace(call, arguments="{}") for call in completion.tool_calls)
+    return replace(completion, tool_calls=calls).as_message()
+
+
+async def earlier_effects(turn: Turn) -> list[tuple[str, str]]:
+    """The tool and the result of each call that took effect before the turn was interrupted."""
+    if turn.record.attempt == 1:
+        return []
+    effects = await turn.room.store.turns.effects(turn.id)
+    return [(key.partition(" ")[0], result) for key, result in effects if " " in key]  # the others are asides'
+
+
+def _tokens(offer: Offer) -> int:
+    return offer.size // BYTES_PER_TOKEN + FRAMING_TOKENS
+
+
+def fitting_offers(offers: Iterable[Offer], tokens: int) -> Iterator[Offer]:
+    """Room goes to them in their order, in which ours come before those of plugins and servers."""
+    for offer in offers:
+        if _tokens(offer) <= tokens:
+            tokens -= _tokens(offer)
+            yield offer

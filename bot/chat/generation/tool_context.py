@@ -1,0 +1,53 @@
+"""Supplies what a tool may know of a turn, and may do in it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from bot.chat.admission.access.askers import Asker
+from bot.chat.admission.access.gate import Gate
+from bot.chat.context.memory_search import Finder
+from bot.chat.generation.tool_chat import TurnChat
+from bot.chat.generation.tool_memory import TurnMemory
+from bot.chat.planning import Turn
+from bot.chat.spending import ToolSpending, tab_in
+from bot.config.tools import DISABLED_TOOLS
+from bot.core.clock import Clock
+from bot.providers.spending.meter import Meter
+from repositories.records import Member
+from tools.context import TurnContext
+
+
+@dataclass(frozen=True)
+class TurnContexts:
+    finder: Finder
+    meter: Meter
+    clock: Clock
+    retry_seconds: Sequence[float]
+    gate: Gate
+
+    async def make(self, turn: Turn, asker: Member) -> TurnContext:
+        room = turn.room
+        askers = {each.id: each for each in (*(question.author for question in turn.record.questions), asker)}
+        leeway = await turn.platform.actions.leeway(room.conversation, askers, turn.record.role)
+        members = {asker, *(question.author for question in turn.record.questions)}
+        return TurnContext(
+            turn_id=turn.id,
+            platform=turn.platform.name,
+            group_id=room.group.id,
+            conversation_id=room.id,
+            member=asker,
+            askers=tuple(askers.values()),
+            role=turn.record.role,
+            now=self.clock(),
+            zone=room.zone,
+            texts=room.texts,
+            model_calls_tools=turn.model.calls_tools,
+            disabled_tools=room.settings[DISABLED_TOOLS],
+            settings=room.settings,
+            spending=await ToolSpending.on(tab_in(room, self.meter, asker, turn.id)),
+            memory=TurnMemory(turn, self.finder, self.clock),
+            chat=TurnChat(turn, leeway, self.retry_seconds),
+            plugin_store=partial(room.store.plugin_data.of, replace(room.audience, conversation_id=room.id)),
+            forbidden_tools=await self.gate.forbidden_tools(room, [Asker(each, turn.record.role) for each in members]),
+        )

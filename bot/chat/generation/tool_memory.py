@@ -1,0 +1,51 @@
+"""The memory that a turn's tools get: bound to its group, its conversation, and the rights of those who asked."""
+
+from dataclasses import dataclass, replace
+
+from bot.chat.context.memory_search import Finder
+from bot.chat.personas.witnessed import keeps_to_itself
+from bot.chat.planning import Turn
+from bot.core.clock import Clock
+from bot.memory.editor import Keeper
+from repositories.audience.predicate import NO_HORIZON
+from repositories.memory.notes import dump_notes
+from repositories.provenance import Provenance
+
+
+@dataclass(frozen=True)
+class TurnMemory:
+    turn: Turn
+    finder: Finder
+    clock: Clock
+
+    async def remember(self, text: str, about: str) -> str:
+        room = self.turn.room
+        return await (await self._keeper()).remember(text, about, room.persona_id if keeps_to_itself(room) else None)
+
+    async def update(self, fact_id: str, text: str | None) -> None:
+        keeper = await self._keeper()
+        await (keeper.forget(fact_id) if text is None else keeper.reword(fact_id, text))
+
+    async def set_note(self, key: str, value: str | None) -> None:
+        await (await self._keeper()).set_note(key, value)
+
+    async def set_part(self, part: str, value: str | None) -> str:
+        await (await self._keeper()).set_part(part, value)
+        return dump_notes(await self.turn.room.store.working_memory.load(self.turn.room.audience))
+
+    async def search(self, query: str) -> str:
+        room, questions = self.turn.room, self.turn.record.questions
+        found = await self.finder.find(room, query, questions[-1].author, self.clock(), leaving_out=questions)
+        return found.for_the_model(room, self.turn.author)
+
+    async def _keeper(self) -> Keeper:
+        """What a tool saves stands on the questions, and on what they reply to: "remember that"."""
+        room, record = self.turn.room, self.turn.record
+        replied_to = [
+            await room.store.timeline.find(room.id, each.reply_to) for each in record.questions if each.reply_to
+        ]
+        sources = (*filter(None, replied_to), *record.questions)
+        provenance = Provenance(room.id, record.questions[-1].author, self.clock(), sources, record.id)
+        fellow_askers = frozenset(question.author for question in record.questions) - {provenance.author}
+        audience = replace(room.audience, horizon=NO_HORIZON)
+        return Keeper(room.store, room.settings, provenance, record.role, audience, fellow_askers)

@@ -1,0 +1,130 @@
+"""The one place where it is decided which models do a piece of work, and on whose key."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import cast
+
+from bot.chat.rooms import Room
+from bot.config.model_choices import BACKGROUND_MODELS, CHEAPER_MODELS, PERSONA_MODELS, REPLY_MODELS, VISION_MODELS
+from bot.config.models import MEMBER_KEYS, REASONING_EFFORT
+from bot.config.setting import Origin
+from bot.providers.account import Account
+from bot.providers.catalogue import Effort
+from bot.providers.chain import Chain, Link
+from bot.providers.operators import OperatorModels
+from bot.providers.own_accounts import OwnAccounts
+from repositories.records import DEFAULT_PERSONA, Member
+from repositories.spending.records import Payer
+
+DEFAULT = "default"  # in a choice, it stands for the operator's model and its fallbacks
+
+
+class Purpose(StrEnum):
+    REPLY = "reply"
+    RECAP = "recap"
+    EXTRACTION = "extraction"
+    CATCHUP = "catchup"
+    VISION = "vision"
+
+
+@dataclass(frozen=True, slots=True)
+class Use:
+    room: Room
+    purpose: Purpose
+    member: Member | None  # for whom it is done
+    turn_id: str
+    cheaper: Sequence[Link]  # for when a budget is nearly spent
+
+
+Arrange = Callable[[Use, Sequence[Link]], Sequence[Link]]
+
+
+@dataclass(frozen=True)
+class Models:
+    operator: OperatorModels
+    own: OwnAccounts
+    arrangers: Sequence[Arrange] = ()  # each may wrap, add or drop links of every chain, and leaves at least one
+
+    def chain(
+        self,
+        room: Room,
+        purpose: Purpose,
+        member: Member | None = None,
+        *,
+        persona_id: str = DEFAULT_PERSONA,
+        member_may_pay: bool = True,
+        turn_id: str = "",
+    ) -> Chain:
+        """It reads nothing but the room, so make one for each piece of work."""
+        links: Sequence[Link]
+        if purpose is Purpose.REPLY:
+            theirs = self._members_own(room, member) if member and member_may_pay else []
+            links = [*theirs, *self._for_replies(room, persona_id)]
+        else:
+            links = self._for_vision(room) if purpose is Purpose.VISION else self._for_background(room)
+        for arrange in self.arrangers:
+            links = arrange(Use(room, purpose, member, turn_id, self.cheaper(room, links)), links)
+        effort = room.settings[REASONING_EFFORT]
+        if purpose is not Purpose.REPLY:  # other work gets no more thinking than the model gives it anyway
+            return Chain(links, "none" if effort == "none" else None)
+        return Chain(links, None if effort == "auto" else cast(Effort, effort), will_recur=True)
+
+    def resolve(self, room: Room, references: Sequence[str]) -> list[Link]:
+        """Those that the group may use now. An account of its own hides the operator's of the same name."""
+        links = []
+        for reference in references:
+            name, _, model = reference.partition("/")
+            if reference == DEFAULT:
+                links += self.operator.links(self.operator.for_replies)
+            elif any(key.name == name and not key.member_id for key in room.model_keys):
+                links += [account.link(model)] if (account := self.groups_account(room, name)) else []
+            elif self.operator.offers(reference):
+                links += self.operator.links([reference])
+        return links
+
+    def groups_account(self, room: Room, name: str) -> Account | None:
+        stored = next((key for key in room.model_keys if key.name == name and not key.member_id), None)
+        return self.own.open(room.group.id, stored) if stored else None
+
+    def _for_replies(self, room: Room, persona_id: str | None = None) -> list[Link]:
+        """The conversation's choice, the persona's, the group's, or the operator's."""
+        settings = room.settings
+        choices = [settings[PERSONA_MODELS].get(persona_id or "", ()), settings[REPLY_MODELS]]
+        if settings.origin(REPLY_MODELS) is Origin.CONVERSATION:
+            choices.reverse()
+        return next(links for choice in (*choices, [DEFAULT]) if (links := self.resolve(room, choice)))
+
+    def _for_background(self, room: Room) -> list[Link]:
+        """A group that pays for its replies also pays for this, and its words go nowhere else."""
+        if chosen := self.resolve(room, room.settings[BACKGROUND_MODELS]):
+            return chosen
+        replying = self._for_replies(room)
+        cheaper = self.operator.links(self.operator.for_background)
+        return cheaper if cheaper and replying[0].payer is Payer.OPERATOR else replying
+
+    def _for_vision(self, room: Room) -> list[Link]:
+        """If none sees, the chain's `sees_images` says so."""
+        candidates = [
+            *(self.resolve(room, room.settings[VISION_MODELS]) or self.operator.links(self.operator.for_vision)),
+            *self._for_background(room),
+            *self._for_replies(room),
+        ]
+        return list({link.reference: link for link in candidates if link.model.sees_images}.values()) or candidates[:1]
+
+    def cheaper(self, room: Room, links: Sequence[Link]) -> list[Link]:
+        """The operator's choice gets no words that the group keeps to its own key."""
+        operators = () if any(link.payer is Payer.GROUP for link in links) else self.operator.near_limit
+        return self.resolve(room, room.settings[CHEAPER_MODELS]) or self.operator.links(operators)
+
+    def _members_own(self, room: Room, member: Member) -> list[Link]:
+        """Whoever holds a key can read the prompts that are sent with it, so that takes an admin's consent."""
+        stored = next((key for key in room.model_keys if key.member_id == member.id), None)
+        if not stored or not allows_member_key(room, has_url=bool(stored.host)):
+            return []
+        account = self.own.open(room.group.id, stored)
+        return [account.link(stored.model)] if account else []
+
+
+def allows_member_key(room: Room, *, has_url: bool) -> bool:
+    return room.settings[MEMBER_KEYS] in (("endpoints",) if has_url else ("providers", "endpoints"))

@@ -1,0 +1,77 @@
+"""Holds what a persona recalls to its conversation and, where a group wants that, to the scenes that it was in."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from bot.chat.rooms import Room
+from bot.config.personas import HEARS_OTHER_CONVERSATIONS, OWN_SCENES_ONLY
+from repositories.audience.predicate import Audience
+from repositories.memory.facts import Fact
+from repositories.memory.story import Scene, Story, Stretch
+from repositories.records import DEFAULT_PERSONA, Message, Position
+
+WIDER_SEARCH = 4
+Item = TypeVar("Item", Message, Fact)
+
+
+def hears_other_conversations(room: Room) -> bool:
+    """Whether their lines may enter the prompt unasked. They would pull a character out of its story."""
+    return room.persona_id in (None, DEFAULT_PERSONA) or room.settings[HEARS_OTHER_CONVERSATIONS]
+
+
+def keeps_to_itself(room: Room) -> bool:
+    return room.persona_id is not None and room.settings[OWN_SCENES_ONLY]
+
+
+def widened(room: Room, limit: int) -> int:
+    """How many messages to look for, to have about `limit` left that were witnessed."""
+    return limit * WIDER_SEARCH if keeps_to_itself(room) else limit
+
+
+async def witnessed(room: Room, messages: Sequence[Message]) -> list[Message]:
+    return await _witnessed(room, messages, lambda message: message.position)
+
+
+async def known_facts(room: Room) -> Sequence[Fact]:
+    """A fact that was picked out of the chatter is known to those who heard it said."""
+    facts = await room.store.facts.current(room.audience)
+    if not keeps_to_itself(room):
+        return facts
+    heard = await _witnessed(room, [each for each in facts if each.is_extracted], lambda fact: Position(fact.at, 0))
+    ids = {fact.id for fact in heard}
+    return [fact for fact in facts if not fact.is_extracted or fact.known_to or fact.id in ids]
+
+
+async def _witnessed(room: Room, items: Sequence[Item], position: Callable[[Item], Position]) -> list[Item]:
+    if not keeps_to_itself(room):
+        return list(items)
+    attended: dict[str, set[Stretch]] = {}
+    for conversation_id in {item.conversation_id for item in items}:
+        story = await room.store.recaps.story(Audience(conversation_id))
+        there = [position(item) for item in items if item.conversation_id == conversation_id]
+        scenes = [scene for scene in story.scenes if any(_holds(scene.stretch, each) for each in there)]
+        attended[conversation_id] = await _attended(room, conversation_id, scenes)
+    return [item for item in items if any(_holds(each, position(item)) for each in attended[item.conversation_id])]
+
+
+async def as_witnessed(room: Room, story: Story) -> Story:
+    """A running recap that has merged any other scene does not hold for this story, and so is not told."""
+    if not keeps_to_itself(room):
+        return story
+    attended = await _attended(room, room.id, story.included)
+    return replace(story, scenes=[replace(each, is_included=each.stretch in attended) for each in story.scenes])
+
+
+async def _attended(room: Room, conversation_id: str, scenes: Sequence[Scene]) -> set[Stretch]:
+    """Those that it has spoken in, and the one that it is speaking in now."""
+    shown = [scene for scene in scenes if not scene.is_hidden]
+    present = {scene.stretch for scene in shown if scene.is_open and conversation_id == room.id}
+    others = [scene.stretch for scene in shown if scene.stretch not in present]
+    return present.union(
+        await room.store.personas.spoke_in(room.persona_id or "", conversation_id, others) if others else ()
+    )
+
+
+def _holds(stretch: Stretch, position: Position) -> bool:
+    return stretch.after < position <= stretch.through

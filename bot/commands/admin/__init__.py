@@ -1,0 +1,1 @@
+"""The commands for a group's admins and the installation's owners."""

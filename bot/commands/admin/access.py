@@ -1,0 +1,215 @@
+"""/access"""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal
+
+from bot.chat.admission.access.gate import rules_of
+from bot.chat.admission.access.rules import BLOCKS, BOTS, CHAT, COMMAND, EXEMPTIONS, PERSONA, PROXIES, TOOL
+from bot.commands.admin.access_view import describe, overview
+from bot.commands.framework.call import Call, Reply
+from bot.commands.framework.declaration import Suggest, Suggestion, command
+from bot.commands.framework.pickers import PickedChannel, PickedMember, PickedRole
+from bot.commands.personas.options import personas_for
+from bot.config.access import COOLDOWNS
+from bot.config.chat import REPLY_CHANCE, REPLY_MODE, TRIGGER_WORDS
+from bot.config.setting import Setting
+from bot.core.messages import platform_of
+from locales import Refusal
+from repositories.groups.configuration import Subject, SubjectKind
+from repositories.groups.settings import WHOLE_GROUP
+from repositories.records import Role
+
+
+async def _names(call: Call, prefix: str) -> list[str]:
+    """What rules can be about: all that there is, and what is gone but has left rules behind."""
+    if prefix == TOOL:
+        pipeline = call.services.pipeline
+        turn = pipeline.planner.imagine(call.room, call.role)
+        names = list(await pipeline.generator.toolboxes.survey(turn, call.caller.member))
+    elif prefix == COMMAND:
+        names = [name for each in call.services.commands if each.obeys_rules for name in (each.path[0], each.name)]
+    else:
+        names = [each.id for each in call.company.all]
+    ruled = (each.removeprefix(prefix) for each in await call.room.store.access.all() if each.startswith(prefix))
+    return sorted({*names, *ruled})
+
+
+def _suggest(prefix: str) -> Suggest:
+    async def source(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
+        part = typed[prefix.removesuffix(":")].casefold().removeprefix("/")
+        return [Suggestion(name, name) for name in await _names(call, prefix) if part in name.casefold()]
+
+    return Suggest(source)
+
+
+PersonaId = Annotated[str, personas_for("persona")]
+ToolName = Annotated[str, _suggest(TOOL)]
+CommandName = Annotated[str, _suggest(COMMAND)]
+
+
+@command("access view", role=Role.ADMIN)
+async def view(call: Call) -> Reply:
+    return Reply(await overview(call))
+
+
+@command("access allow", role=Role.ADMIN)
+async def allow(
+    call: Call,
+    member: PickedMember | None = None,
+    role: PickedRole | None = None,
+    channel: PickedChannel | None = None,
+    persona: PersonaId = "",
+    tool: ToolName = "",
+    command: CommandName = "",
+) -> Reply:
+    return await _put(call, await _feature(call, persona, tool, command), _subjects(member, role, channel), allows=True)
+
+
+@command("access deny", role=Role.ADMIN)
+async def deny(
+    call: Call,
+    member: PickedMember | None = None,
+    role: PickedRole | None = None,
+    channel: PickedChannel | None = None,
+    persona: PersonaId = "",
+    tool: ToolName = "",
+    command: CommandName = "",
+) -> Reply:
+    feature = await _feature(call, persona, tool, command)
+    return await _put(call, feature, _subjects(member, role, channel), allows=False)
+
+
+@command("access clear", role=Role.ADMIN)
+async def clear(
+    call: Call,
+    member: PickedMember | None = None,
+    role: PickedRole | None = None,
+    channel: PickedChannel | None = None,
+    persona: PersonaId = "",
+    tool: ToolName = "",
+    command: CommandName = "",
+    every: bool = False,
+) -> Reply:
+    feature = await _feature(call, persona, tool, command)
+    if every:  # also the only way to be rid of a role or a channel that can no longer be picked
+        return await _remove(call, feature, [rule.subject for rule in (await rules_of(call.room, feature)).entries])
+    return await _remove(call, feature, _subjects(member, role, channel))
+
+
+@command("access block", role=Role.ADMIN)
+async def block(call: Call, member: PickedMember) -> Reply:
+    if member.id == call.caller.member.id:
+        raise Refusal("commands.access.block.yourself")
+    listed = await _put(call, BLOCKS, _subjects(member), allows=False)
+    return Reply(f"{listed.text}\n{call.texts('commands.access.block.note')}")
+
+
+@command("access unblock", role=Role.ADMIN)
+async def unblock(call: Call, member: PickedMember) -> Reply:
+    return await _remove(call, BLOCKS, _subjects(member))
+
+
+@command("access cooldown", role=Role.ADMIN)
+async def cooldown(
+    call: Call, per: Literal["member", "conversation", "group"], seconds: int, channel: PickedChannel | None = None
+) -> Reply:
+    done = await _configure(call, {COOLDOWNS[per]: str(seconds)}, channel)
+    return Reply(f"{done}\n{call.texts('commands.access.cooldown.note')}")
+
+
+@command("access exempt", role=Role.ADMIN)
+async def exempt(
+    call: Call,
+    member: PickedMember | None = None,
+    role: PickedRole | None = None,
+    channel: PickedChannel | None = None,
+    remove: bool = False,
+) -> Reply:
+    subjects = _subjects(member, role, channel)
+    return await (_remove(call, EXEMPTIONS, subjects) if remove else _put(call, EXEMPTIONS, subjects, allows=True))
+
+
+@command("access replies", role=Role.ADMIN)
+async def replies(
+    call: Call,
+    mode: Literal["mentions", "words", "sometimes", "always"],
+    words: str = "",
+    chance: int | None = None,
+    channel: PickedChannel | None = None,
+) -> Reply:
+    typed: dict[Setting[Any], str] = {REPLY_MODE: mode, TRIGGER_WORDS: words}
+    typed[REPLY_CHANCE] = "" if chance is None else str(chance)
+    here = PickedChannel(call.room.id, call.room.conversation.name)
+    return Reply(await _configure(call, {setting: value for setting, value in typed.items() if value}, channel or here))
+
+
+@command("access admit", role=Role.ADMIN)
+async def admit(call: Call, kind: Literal["bot", "proxy"], bot: PickedMember | None = None, webhook: str = "") -> Reply:
+    feature = PROXIES if kind == "proxy" else BOTS
+    return await _put(call, feature, [_speaker(call, bot, webhook)], allows=True)
+
+
+@command("access dismiss", role=Role.ADMIN)
+async def dismiss(call: Call, bot: PickedMember | None = None, webhook: str = "") -> Reply:
+    speaker = _speaker(call, bot, webhook)
+    if not sum([await call.room.store.access.remove(each, [speaker]) for each in (BOTS, PROXIES)]):
+        raise Refusal("commands.access.no_such_rule")
+    return Reply(await describe(call, BOTS, PROXIES))
+
+
+async def _feature(call: Call, persona: str, tool: str, command: str) -> str:
+    persona = known.id if (known := call.company.find(persona)) else persona
+    typed = {PERSONA: persona, TOOL: tool, COMMAND: " ".join(command.removeprefix("/").split())}
+    if not (given := [(prefix, name) for prefix, name in typed.items() if name]):
+        return CHAT
+    if len(given) > 1:
+        raise Refusal("commands.access.one_feature")
+    [(prefix, name)] = given
+    if not (found := [each for each in await _names(call, prefix) if each.casefold() == name.casefold()]):
+        raise Refusal(f"commands.access.unknown.{prefix.removesuffix(':')}")
+    return prefix + found[0]
+
+
+def _subjects(
+    member: PickedMember | None, role: PickedRole | None = None, channel: PickedChannel | None = None
+) -> list[Subject]:
+    subjects = [Subject(SubjectKind.MEMBER, member.id, member.name if member.is_bot else "")] if member else []
+    subjects += [Subject(SubjectKind.ROLE, role.id, role.name)] if role else []
+    subjects += [Subject(SubjectKind.CHANNEL, channel.id, channel.name)] if channel else []
+    if not subjects:
+        raise Refusal("commands.access.no_subject")
+    return subjects
+
+
+def _speaker(call: Call, bot: PickedMember | None, webhook: str) -> Subject:
+    if bot and bot.is_bot and not webhook:
+        return Subject(SubjectKind.MEMBER, bot.id, bot.name)
+    if bot or not (webhook.isascii() and webhook.isdigit()):
+        raise Refusal("commands.access.no_speaker")
+    return Subject(SubjectKind.MEMBER, f"{platform_of(call.room.group.home_id or call.room.id)}:{webhook}")
+
+
+async def _put(call: Call, feature: str, subjects: Sequence[Subject], *, allows: bool) -> Reply:
+    await call.room.store.access.put(feature, subjects, allows=allows)
+    return Reply(await describe(call, feature))
+
+
+async def _remove(call: Call, feature: str, subjects: Sequence[Subject]) -> Reply:
+    if not await call.room.store.access.remove(feature, subjects):
+        raise Refusal("commands.access.no_such_rule")
+    return Reply(await describe(call, feature))
+
+
+async def _configure(call: Call, typed: Mapping[Setting[Any], str], channel: PickedChannel | None) -> str:
+    """Stores nothing unless every value is good."""
+    values = {setting: setting.parse(value, call.texts) for setting, value in typed.items()}
+    if channel and channel.is_category:
+        raise Refusal("commands.access.not_a_conversation")
+    if channel and (fixed := [setting.key for setting in values if not setting.per_conversation]):
+        raise Refusal("settings.group_only", name=fixed[0])
+    for setting, value in values.items():
+        await call.room.store.settings.put(channel.id if channel else WHOLE_GROUP, setting.key, value)
+    shown = ", ".join(f"`{setting.key}` = {setting.kind.show(value)}" for setting, value in values.items())
+    if channel:
+        return call.texts("commands.access.set_in", values=shown, channel=channel.name)
+    return call.texts("commands.access.set", values=shown)

@@ -1,0 +1,58 @@
+"""/bridge"""
+
+import re
+
+from bot.commands.framework.call import Call, Reply
+from bot.commands.framework.declaration import command
+from bot.core.bridging import FAR_PLATFORM
+from bot.core.messages import platform_of
+from bot.core.transcript import plain_name
+from locales import Refusal
+from repositories.records import Role
+
+TOPIC = "bridge"
+ROOM_ID = re.compile(r"![!-~]{1,254}")
+
+
+@command("bridge link", role=Role.ADMIN, of_place=True)
+async def link(call: Call, room: str = "", code: str = "") -> Reply:
+    """Each side takes only one of the options, so it need not be named."""
+    if platform_of(call.caller.place.id) == FAR_PLATFORM:
+        return await _accept(call, code or room)
+    return await _offer(call, room.strip("`"))
+
+
+@command("bridge unlink", role=Role.ADMIN, of_place=True)
+async def unlink(call: Call) -> Reply:
+    ties, here = call.services.ties, call.caller.place.id
+    if platform_of(here) == FAR_PLATFORM:
+        bridge = await ties.storage.bridges.to_room(here)
+    else:
+        bridge = await call.room.store.bridges.of(here)
+    if not bridge:
+        raise Refusal("bridge.refused.none")
+    await ties.end(bridge, untold=here)
+    return Reply(call.texts("bridge.ended"), is_private=False)
+
+
+async def _offer(call: Call, room_id: str) -> Reply:
+    if call.role < Role.ADMIN:  # the room will read the group's memory, which a linked chat cannot allow
+        raise Refusal("commands.errors.needs_admin")
+    if not ROOM_ID.fullmatch(room_id):
+        raise Refusal("bridge.refused.no_room")
+    inbox = call.services.inbox
+    if FAR_PLATFORM in inbox.platforms and not inbox.serves(f"{FAR_PLATFORM}:{room_id}", "", is_direct=False):
+        raise Refusal("bridge.refused.out_of_reach")  # a bridge needs both of its ends in one process
+    code = await call.services.ties.offer(call.room, room_id)
+    return Reply(call.texts("commands.bridge.link.offered", code=code, group=call.room.group.name))
+
+
+async def _accept(call: Call, code: str) -> Reply:
+    ties, place = call.services.ties, call.caller.place
+    if not code:
+        await ties.require_free(place)
+        return Reply(call.texts("commands.bridge.link.first_step", id=place.id.partition(":")[2]), is_private=False)
+    room = await ties.accept(place, code)
+    names = {"conversation": plain_name(room.conversation.name), "group": plain_name(room.group.name)}
+    reach = room.texts(f"commands.group.reach.{room.conversation.reach}")
+    return Reply(f"{room.texts('bridge.built.far', **names)}\n{reach}", is_private=False)

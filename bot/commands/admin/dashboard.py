@@ -1,0 +1,13 @@
+"""/dashboard"""
+
+from bot.commands.framework.call import Call, Reply
+from bot.commands.framework.declaration import command
+from bot.services.login_links import LINK_MINUTES
+from repositories.records import Role
+
+
+@command("dashboard", role=Role.ADMIN)
+async def give_link(call: Call) -> Reply:
+    link = call.services.passes.link_for_admin(call.room, call.caller.member, call.role)
+    text = call.texts("commands.dashboard.link", link=link, group=call.room.group.name, minutes=LINK_MINUTES)
+    return Reply(text, is_private=True)

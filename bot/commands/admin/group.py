@@ -1,0 +1,100 @@
+"""/group"""
+
+from collections.abc import Mapping
+from typing import Annotated, Literal
+
+from bot.commands.admin.audience import listed
+from bot.commands.framework.call import Call, Reply
+from bot.commands.framework.declaration import Suggest, Suggestion, command
+from bot.commands.general.privacy import with_word_of_backups
+from bot.core.clock import to_datetime
+from bot.core.platform import Button
+from bot.services.linking import named
+from locales import Refusal
+from repositories.groups.group import Group
+from repositories.records import Role
+
+
+async def _groups(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
+    groups = await call.services.linker.choices(call.caller)
+    return [Suggestion(group.id, group.name) for group in groups if typed["group"].casefold() in group.name.casefold()]
+
+
+@command("group info")
+async def info(call: Call) -> Reply:
+    room, texts = call.room, call.texts
+    mapped = call.services.rooms.conversations_of(room.group)
+    others = [each for each in await room.store.conversations.all() if each.id in mapped and each.id != room.id]
+    since = to_datetime(room.mapping.mapped_at, room.zone)
+    lines = [
+        texts("commands.group.info.group", name=room.group.name, id=room.group.id, since=since),
+        texts(f"commands.group.reach.{room.conversation.reach}"),
+    ]
+    readable = await room.store.conversations.readable_by(await call.audience())
+    drawn_on = readable & await room.store.conversations.readable_by(room.audience)
+    if names := [each.name for each in others if each.id in drawn_on]:
+        lines.append(texts("commands.group.info.drawn_on", names=listed(names, texts)))
+    if rest := len(others) - len(names):
+        lines.append(texts("commands.group.info.others", count=rest))
+    return Reply("\n".join(lines))
+
+
+@command("group create", role=Role.ADMIN, of_place=True)
+async def create(call: Call, name: str) -> Reply:
+    return await _joined(call, await call.services.linker.create(call.caller, name))
+
+
+@command("group select", role=Role.ADMIN, of_place=True)
+async def select(call: Call, group: Annotated[str, Suggest(_groups)]) -> Reply:
+    return await _joined(call, await call.services.linker.select(call.caller, group))
+
+
+@command("group invite", role=Role.ADMIN)
+async def invite(call: Call, audience: Literal["restricted", "open"] = "restricted") -> Reply:
+    code = await call.services.linker.invite(call.caller, call.room, audience == "open")
+    return Reply(call.texts("commands.group.invite.done", code=code, name=call.room.group.name))
+
+
+@command("group link", role=Role.ADMIN, of_place=True)
+async def link(call: Call, code: str) -> Reply:
+    return await _joined(call, await call.services.linker.redeem(call.caller, code))
+
+
+@command("group unlink", role=Role.ADMIN, of_place=True)
+async def unlink(call: Call) -> Reply:
+    name = call.room.group.name
+    await call.services.linker.unlink(call.caller.place)
+    return Reply(call.texts("commands.group.unlink.done", name=name), is_private=False)
+
+
+@command("group evict", role=Role.ADMIN)
+async def evict(call: Call, confirm: bool = False, group: str = "") -> Reply:
+    """Takes back the consent that invites gave."""
+    this = _this_group(call, group)
+    if not confirm:
+        button = Button(call.texts("commands.group.evict.button"), f"/group evict confirm:true group:{this.id}")
+        return Reply(call.texts("commands.group.evict.warning"), buttons=(button,))
+    return Reply(call.texts("commands.group.evict.done", count=await call.services.linker.evict_outsiders(call.room)))
+
+
+@command("group purge", role=Role.ADMIN)
+async def purge(call: Call, confirm: bool = False, group: str = "") -> Reply:
+    this = _this_group(call, group)
+    if not confirm:
+        button = Button(call.texts("commands.group.purge.button"), f"/group purge confirm:true group:{this.id}")
+        return Reply(call.texts("commands.group.purge.warning", name=this.name), buttons=(button,))
+    await call.services.eraser.purge(this.id, call.caller.at)
+    return with_word_of_backups(call, call.texts("commands.group.purge.done", name=this.name))
+
+
+def _this_group(call: Call, meant: str) -> Group:
+    """A confirmation may be typed in another chat than the one that it is for, or after this one has moved."""
+    if meant and not named([call.room.group], meant):
+        raise Refusal("commands.group.another_group", name=call.room.group.name)
+    return call.room.group
+
+
+async def _joined(call: Call, group: Group) -> Reply:
+    room = await call.services.rooms.find(call.caller.place.id)
+    reach = call.texts(f"commands.group.reach.{room.conversation.reach if room else 'restricted'}")
+    return Reply(f"{call.texts('commands.group.joined', name=group.name)}\n{reach}", is_private=False)

@@ -1,0 +1,111 @@
+"""/model: the keys and endpoints that a group or a member brings."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated
+
+from bot.chat.model_selection import allows_member_key
+from bot.commands.framework.call import Call, Reply
+from bot.commands.framework.declaration import InForm, Suggest, Suggestion, command
+from bot.core.messages import Incoming
+from bot.providers.own_accounts import Application
+from bot.providers.registry import PROVIDERS
+from bot.services.model_accounts import WAIT_MINUTES, ModelKeeper
+from locales import Refusal
+from repositories.records import Role
+
+CUSTOM = "custom"  # the name of an account at an address of its own, unless it is given one
+LIKE_A_KEY = re.compile(r"(?!.*://)[!-~]{20,}")
+
+
+def bare_key_as_command(keeper: ModelKeeper, message: Incoming) -> str | None:
+    """Someone who was asked for a key may send it without the command. As talk it would be stored, and prompted."""
+    text = message.text.strip()
+    is_key = message.place.is_direct and keeper.awaited(message.author.id) and LIKE_A_KEY.fullmatch(text)
+    return f"/model secret {text}" if is_key else None
+
+
+async def _providers(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
+    return [Suggestion(name, name) for name in PROVIDERS if typed["provider"].casefold() in name]
+
+
+async def _accounts(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
+    names = (key.name for key in await call.room.store.model_keys.all() if not key.member_id)
+    return [Suggestion(name, name) for name in names if typed["name"].casefold() in name]
+
+
+async def _before_the_form(call: Call, given: Mapping[str, str]) -> Mapping[str, str]:
+    """Where there are no forms, the answer would invite people to type the key in front of everyone."""
+    if call.caller.is_overheard:
+        raise Refusal("models.overheard" if given.get("key") else "models.model_first")
+    if given.get("provider", "").casefold() not in PROVIDERS:
+        raise Refusal("models.unknown_provider", names=", ".join(PROVIDERS))
+    return {"key": ""}
+
+
+ProviderName = Annotated[str, Suggest(_providers)]
+ModelName = Annotated[str, InForm(longest=500)]
+Secret = Annotated[str, InForm(longest=2000, may_be_empty=True)]
+
+
+@command("model key", role=Role.ADMIN, prefill=_before_the_form)
+async def add_groups(
+    call: Call, provider: ProviderName, model: ModelName, key: Secret = "", url: Secret = "", name: str = ""
+) -> Reply:
+    return await _apply(call, None, name, provider, model, key, url)
+
+
+@command("model mykey", prefill=_before_the_form)
+async def add_members(
+    call: Call, provider: ProviderName, model: ModelName, key: Secret = "", url: Secret = ""
+) -> Reply:
+    return await _apply(call, call.caller.member.id, "", provider, model, key, url)
+
+
+@command("model secret")
+async def give_key(call: Call, key: str) -> Reply:
+    """Anyone may call it, since a direct chat is not in the group. It finishes only what they began there."""
+    if call.caller.is_overheard:
+        raise Refusal("models.overheard")
+    keys = "" if key.casefold() == "none" else key
+    return _added(call, await call.services.model_keeper.finish(call.caller.member.id, keys, call.texts))
+
+
+@command("model forget")
+async def forget(call: Call, name: Annotated[str, Suggest(_accounts)] = "") -> Reply:
+    if name and call.role < Role.ADMIN:
+        raise Refusal("commands.errors.needs_admin")
+    member_id = None if name else call.caller.member.id
+    if not await call.room.store.model_keys.remove(member_id=member_id, name=name.casefold()):
+        raise Refusal("models.no_such_key" if name else "models.no_key_of_yours")
+    return Reply(call.texts("commands.model.forget.done"))
+
+
+async def _apply(call: Call, member_id: str | None, name: str, provider: str, model: str, key: str, url: str) -> Reply:
+    model, *rest = model.split(maxsplit=1)  # typed as text, the model takes the rest of the line
+    key, provider, keeper = key or "".join(rest), provider.casefold(), call.services.model_keeper
+    is_exposed = bool(key) and call.caller.is_overheard
+    try:
+        if member_id and not allows_member_key(call.room, has_url=bool(url)):
+            raise Refusal("models.no_consent", value="endpoints" if url else "providers")
+        name = name.casefold() or (CUSTOM if url and provider == "openai" else provider)
+        application = Application(call.room.group.id, member_id, name, provider, model, url)
+    except Refusal:
+        if is_exposed:  # that matters more than any other slip
+            raise Refusal("models.overheard") from None
+        raise
+    pipeline, member = call.services.pipeline, call.caller.member
+    offers = await pipeline.generator.toolboxes.possible(pipeline.planner.imagine(call.room, call.role, member), member)
+    if call.caller.is_overheard:
+        keeper.await_key(member.id, application, offers)
+        how = call.texts("commands.model.secret.how", minutes=WAIT_MINUTES)
+        return Reply(f"{call.texts('models.overheard')} {how}" if is_exposed else how, is_error=is_exposed)
+    if not key and not url:
+        raise Refusal("models.needs_key")
+    await keeper.add(application.with_keys(key), offers, call.texts)
+    return _added(call, application)
+
+
+def _added(call: Call, application: Application) -> Reply:
+    which = "mykey" if application.member_id else "key"
+    return Reply(call.texts(f"commands.model.{which}.done", name=f"{application.name}/{application.model}"))

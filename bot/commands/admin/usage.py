@@ -1,0 +1,123 @@
+"""/usage"""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from bot.chat.spending import tab_in
+from bot.commands.framework.call import Call, Reply
+from bot.commands.framework.declaration import command
+from bot.core.transcript import one_line
+from bot.providers.spending.reports import Report
+from locales import Refusal, Texts
+from repositories.records import Role
+from repositories.spending.records import DOLLAR, Figures, Payer, Period, Standing, Unit, Whose
+from repositories.spending.totals import Grouping
+
+MOST_LINES = 8  # under one heading
+CENT = DOLLAR // 100
+BUDGETED = (Unit.COST, Unit.TOKENS)  # the other limits are shown once they are drawn on
+
+
+@command("usage")
+async def show_usage(
+    call: Call, period: Literal["day", "month"] = "month", of: Literal["group", "me", "installation"] = "group"
+) -> Reply:
+    texts, reports, span = call.texts, call.services.usage, Period(period)
+    if of == "installation":
+        if call.role is not Role.OWNER:
+            raise Refusal("commands.errors.needs_owner")
+        report = await reports.of_installation(span)
+        standings = report.standings
+    else:
+        store, member_id = call.room.store, call.caller.member.id
+        report = await reports.of_group(store, span, member_id if of == "me" else None)
+        standings = await tab_in(call.room, reports.meter, call.caller.member).standings()
+    lines = [texts(f"commands.usage.heading.{of}.{period}", figures=describe(report.total, texts))]
+    lines += _remarks(report.total, texts)
+    lines += await _breakdowns(call, report)
+    shown = [describe_standing(call, each) for each in standings if each.limit.unit in BUDGETED or each.spent]
+    return Reply("\n".join([*lines, texts("commands.usage.limits" if shown else "commands.usage.no_limits"), *shown]))
+
+
+def describe(figures: Figures, texts: Texts) -> str:
+    key = "money.figures" if figures.tokens or not figures.calls else "money.figures_without_tokens"
+    return texts(key, cost=dollars(figures.cost, texts), tokens=figures.tokens, calls=figures.calls)
+
+
+def _remarks(total: Figures, texts: Texts) -> list[str]:
+    lines = []
+    if total.cached_tokens or total.saved:
+        share = total.cached_tokens / max(total.tokens - total.completion_tokens, 1)
+        key = "commands.usage.cache_saved" if total.saved >= 0 else "commands.usage.cache_cost"
+        lines.append(texts(key, share=share, amount=dollars(abs(total.saved), texts)))
+    if total.assumed_cost:
+        lines.append(texts("commands.usage.assumed", amount=dollars(total.assumed_cost, texts)))
+    if total.estimated_calls:
+        lines.append(texts("commands.usage.estimated", count=total.estimated_calls))
+    return lines
+
+
+async def _breakdowns(call: Call, report: Report) -> list[str]:
+    """Who asked how much is for admins."""
+    texts, lines = call.texts, []
+    for by, totals in report.totals.items():
+        is_plain = (by is Grouping.PAYER and set(totals) == {Payer.OPERATOR}) or (
+            by is Grouping.DAY and len(totals) < 2
+        )
+        if not totals or is_plain or (by is Grouping.MEMBER and call.role < Role.ADMIN):
+            continue
+        names, keys = await _names(call, by, list(totals)), list(totals)
+        lines.append(texts(f"commands.usage.by.{by}"))
+        lines += [
+            texts("commands.usage.line", name=one_line(names[key]), figures=describe(totals[key], texts))
+            for key in (keys[-MOST_LINES:] if by is Grouping.DAY else keys[:MOST_LINES])
+        ]
+        if len(keys) > MOST_LINES:
+            lines.append(texts("commands.usage.more", count=len(keys) - MOST_LINES))
+    return lines
+
+
+async def _names(call: Call, by: Grouping, keys: list[str]) -> Mapping[str, str]:
+    texts = call.texts
+    if by is Grouping.MEMBER:
+        known = {member.id: member.name for member in await call.room.store.members.consenting()}
+        return {
+            key: known.get(key) or texts("commands.usage.unnamed" if key else "commands.usage.shared") for key in keys
+        }
+    if by is Grouping.GROUP:
+        known = {group.id: group.name for group in await call.services.eraser.storage.directory.groups()}
+        return {key: known.get(key, key) for key in keys}
+    if by is Grouping.MODEL:
+        return {key: f"`{key}`" if key else texts("money.purpose.tool") for key in keys}
+    prefix = "models.payer" if by is Grouping.PAYER else "money.purpose"
+    return {key: texts.templates.get(f"{prefix}.{key}", key) for key in keys}  # a plugin may have its own purpose
+
+
+def describe_standing(call: Call, standing: Standing) -> str:
+    texts, limit = call.texts, standing.limit
+    state = "reached" if standing.is_reached else "near" if standing.is_near else "within"
+    figures = describe_use(standing, texts)
+    if limit.whose is Whose.INSTALLATION and call.role is not Role.OWNER:  # what is spent tells of other groups
+        figures = texts(f"commands.usage.withheld.{limit.unit}", amount=_amount(limit.amount, limit.unit, texts))
+    return texts(
+        f"commands.usage.standing.{state}",
+        scope=texts(f"commands.usage.scope.{limit.whose}.{limit.period}"),
+        figures=figures,
+        setter=texts("commands.usage.operators" if limit.is_operators else "commands.usage.admins"),
+    )
+
+
+def describe_use(standing: Standing, texts: Texts) -> str:
+    """As in `$4.10 of $5.00`."""
+    unit = standing.limit.unit
+    used, amount = (_amount(each, unit, texts) for each in (standing.spent, standing.limit.amount))
+    return texts(f"commands.usage.unit.{unit}", used=used, amount=amount)
+
+
+def _amount(number: int, unit: Unit, texts: Texts) -> str:
+    return dollars(number, texts) if unit is Unit.COST else f"{number:,}"
+
+
+def dollars(money: int, texts: Texts) -> str:
+    is_round = money >= DOLLAR or money % CENT == 0
+    return texts("money.dollars" if is_round else "money.small_dollars", amount=money / DOLLAR)

@@ -1,0 +1,1 @@
+"""How chat commands are declared, parsed, authorised and run."""

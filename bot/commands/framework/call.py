@@ -1,0 +1,195 @@
+"""What a command gets, and what it gives back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
+
+from bot.chat.admission.access.askers import Asker
+from bot.chat.context.memory_search import Finder
+from bot.chat.context.scene_recaps import Chronicler
+from bot.chat.effects.message_recap_queue import QueueRecaps
+from bot.chat.effects.stage import ModelHealth
+from bot.chat.history.backfill import Backfiller
+from bot.chat.intake.inbox import Inbox
+from bot.chat.model_selection import Models
+from bot.chat.personas.greeting import Greeter
+from bot.chat.personas.persona_set import Company
+from bot.chat.pipeline import Pipeline
+from bot.chat.rooms import Room, Rooms
+from bot.commands.framework.permissions import CommandGuard
+from bot.config.registry import SettingRegistry
+from bot.core.clock import Clock
+from bot.core.messages import Caller
+from bot.core.platform import Button, PlatformError
+from bot.memory.documents.uploader import Library
+from bot.memory.editor import Keeper
+from bot.memory.erasure import Eraser
+from bot.memory.lore.indexes import Indexes
+from bot.providers.spending.reports import Reports
+from bot.services.bridge.service import Ties
+from bot.services.catchup import Briefings
+from bot.services.linking import Linker
+from bot.services.login_links import Passes
+from bot.services.model_accounts import ModelKeeper
+from bot.services.reminders import Scheduling
+from bot.services.transfers import ChatTransfers
+from locales import DEFAULT_LANGUAGE, Refusal, Texts
+from repositories.audience.predicate import Audience
+from repositories.provenance import Provenance
+from repositories.records import Role
+from tools import OutgoingFile
+from tools.images.tool import GenerateImage
+from tools.mcp.hub import Hub
+
+if TYPE_CHECKING:
+    from bot.commands.framework.declaration import Command
+
+
+@dataclass(frozen=True)
+class Services:
+    """The parts of the bot that commands work with."""
+
+    bot_name: str
+    commands: Sequence["Command"]
+    settings: SettingRegistry
+    plugins: Sequence[str]
+    broken_plugins: Sequence[str]
+    rooms: Rooms
+    pipeline: Pipeline
+    inbox: Inbox
+    guard: CommandGuard
+    greeter: Greeter
+    models: Models
+    model_keeper: ModelKeeper
+    usage: Reports
+    health: ModelHealth
+    library: Library
+    lore: Indexes
+    linker: Linker
+    ties: Ties
+    finder: Finder
+    backfiller: Backfiller
+    eraser: Eraser
+    mcp: Hub
+    scheduling: Scheduling
+    recap_queue: QueueRecaps
+    briefings: Briefings
+    image_tool: GenerateImage
+    chronicler: Chronicler
+    transfers: ChatTransfers
+    passes: Passes
+    clock: Clock
+    started_at: int
+
+
+@dataclass(frozen=True)
+class Call:
+    caller: Caller
+    services: Services
+    texts: Texts
+    mapped_room: Room | None
+    typed: str = ""  # the options as one line, if they came as text
+    known_audience: Audience | None = None  # of a caller who is in no chat, as on the dashboard
+
+    @classmethod
+    async def begin(cls, caller: Caller, services: Services) -> Self:
+        room, catalog = await services.rooms.enter(caller.place), services.rooms.catalog
+        of_client = catalog.preferred(caller.languages)
+        return cls(
+            caller, services, room.texts_for(caller.member, of_client) if room else of_client or catalog.default, room
+        )
+
+    async def afresh(self) -> "Call":
+        """After a change to the room, or to the language."""
+        rooms = self.services.rooms
+        room = await rooms.find(self.room.id) or self.room
+        texts = room.texts_for(self.caller.member, rooms.catalog.preferred(self.caller.languages))
+        return replace(self, texts=texts, mapped_room=room)
+
+    @property
+    def room(self) -> Room:
+        if not self.mapped_room:
+            raise Refusal("chat.unmapped")
+        return self.mapped_room
+
+    @property
+    def room_in_own_language(self) -> Room:
+        """For a service whose words only the caller gets."""
+        return replace(self.room, texts=self.texts)
+
+    @property
+    def role(self) -> Role:
+        return self.mapped_room.role_for(self.caller.role) if self.mapped_room else self.caller.role
+
+    @property
+    def asker(self) -> Asker:
+        return Asker.in_room(self.room, self.caller.member, self.caller.role, self.caller.role_ids)
+
+    @property
+    def company(self) -> Company:
+        return Company(self.room, self.services.bot_name)
+
+    async def audience(self) -> Audience:
+        """What the caller may be shown in private."""
+        if self.known_audience:
+            return self.known_audience
+        try:
+            return await self.services.rooms.private_audience(self.room, self.caller.member, self.caller.role_ids)
+        except PlatformError:
+            raise Refusal("transfer.readers_unknown") from None
+
+    async def may_read_past(self) -> bool:
+        """Of this conversation. Someone may be let into a channel and not into its history."""
+        rooms, caller = self.services.rooms, self.caller
+        return bool(self.known_audience) or await rooms.may_read_past(self.room, caller.member, caller.role_ids)
+
+    async def require_past(self) -> None:
+        if not await self.may_read_past():
+            raise Refusal("commands.errors.needs_history")
+
+    async def keeper(self) -> Keeper:
+        room, provenance = self.room, Provenance(self.room.id, self.caller.member, self.caller.at)
+        return Keeper(room.store, room.settings, provenance, self.role, await self.audience())
+
+    def pointed_at(self, link_or_id: str) -> str | None:
+        """The id of the message that an option names, or else that the command was given on."""
+        return link_or_id.rstrip("/").rpartition("/")[2] or self.caller.message_id
+
+    def with_reach(self, confirmation: str) -> str:
+        """Adds that something saved here will not be known everywhere, if that is so."""
+        reach = self.room.conversation.reach
+        return confirmation if reach == "open" else f"{confirmation} {self.texts(f'memory.reach.{reach}')}"
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str  # of the option that it fills
+    label: str
+    value: str
+    longest: int
+    is_required: bool
+    choices: tuple[str, ...] = ()  # to pick one from, in place of typing
+    picks_channels: bool = False  # its value is a list of `id#name`, with commas
+
+
+@dataclass(frozen=True)
+class Form:
+    title: str
+    line: str  # the command that it is sent to, with the options that are settled
+    fields: tuple[Field, ...]
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    is_private: bool = True  # for the caller's eyes alone
+    is_error: bool = False
+    is_receipt: bool = False  # its effect will be plain to see, so it is shown only where an answer is a must
+    buttons: tuple[Button, ...] = ()
+    file: OutgoingFile | None = None  # of at most `Caller.largest_file` bytes
+    form: Form | None = None  # takes the place of the text, on a platform that has forms
+    language: str = DEFAULT_LANGUAGE  # set by the router, for what a platform has to add
+
+    def as_text(self) -> str:
+        """For a platform without buttons."""
+        return "\n".join([self.text, *(f"{button.label}: `{button.line}`" for button in self.buttons)])

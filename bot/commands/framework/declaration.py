@@ -1,0 +1,158 @@
+"""How a command is declared. The slash command, the text command, `/help` and the docs all come from this.
+
+    @command("config set", role=Role.ADMIN)
+    async def set_value(call: Call, key: Annotated[str, Suggest(keys)], value: str) -> Reply: ...
+
+The parameters after `call` are its options. Its texts are `commands.<path>.about` and `commands.<path>.option.<name>`.
+One that is in the menu or has a form also needs `commands.<path>.title`, and a field `commands.<path>.field.<name>`.
+"""
+
+import inspect
+import types
+import typing
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, NamedTuple
+
+from bot.commands.framework.call import Call, Reply
+from bot.commands.framework.pickers import Picked, PickedChannel, PickedMember, PickedRole
+from bot.config.kinds import Switch
+from bot.core.uploads import Upload
+from bot.core.words import narrowed
+from locales import Refusal, Texts
+from repositories.records import Role
+
+Handler = Callable[..., Awaitable[Reply]]
+# From the options that were given, what the fields begin with. Values for other options are carried to the handler.
+Prefill = Callable[[Call, Mapping[str, str]], Awaitable[Mapping[str, str]]]
+OPTION_TYPES = (str, int, bool, Upload, PickedMember, PickedRole, PickedChannel)
+BEYOND_RULES = ("access", "privacy", "why")  # the topics that no access rule can take from anyone
+
+
+class Suggestion(NamedTuple):
+    value: str
+    label: str
+
+
+@dataclass(frozen=True)
+class Suggest:
+    """Marks an option as having autocomplete. `source` gets the options as typed so far."""
+
+    source: Callable[[Call, Mapping[str, str]], Awaitable[Sequence[Suggestion]]]
+
+
+@dataclass(frozen=True)
+class InForm:
+    """Marks a text option that is asked for in a form, if the command is given without it."""
+
+    longest: int = 4000
+    may_be_empty: bool = False
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    type: type
+    is_required: bool
+    choices: tuple[str, ...] = ()
+    suggest: Suggest | None = None
+    in_form: InForm | None = None
+
+    async def read(self, call: Call, given: object) -> object:
+        """The value for the handler, from what was typed or from what the platform has parsed already."""
+        if issubclass(self.type, Picked):
+            return given if isinstance(given, self.type) else await self.type.read(call, self.name, str(given))
+        return self._parse(given)
+
+    def _parse(self, given: object) -> object:
+        if self.type is Upload:
+            if not isinstance(given, Upload):
+                raise Refusal("commands.errors.not_a_file", name=self.name)
+            return given
+        typed = str(given).strip()
+        if self.in_form and len(typed) > self.in_form.longest:
+            raise Refusal("commands.forms.too_long", name=self.name, limit=self.in_form.longest, length=len(typed))
+        if self.choices or self.type is not str:
+            typed = narrowed(typed)
+        try:
+            if self.choices:
+                return self.choices[self.choices.index(typed.casefold())]
+            return Switch().parse(typed) if self.type is bool else self.type(typed)
+        except ValueError:
+            if self.choices:
+                raise Refusal("commands.errors.not_a_choice", name=self.name, choices=", ".join(self.choices)) from None
+            raise Refusal(f"commands.errors.not_{self.type.__name__}", name=self.name) from None
+
+
+@dataclass(frozen=True)
+class Command:
+    path: tuple[str, ...]
+    run: Handler
+    options: tuple[Option, ...]
+    role: Role
+    of_place: bool = False  # the role counts in the conversation's own home, not in its group
+    never_stale: bool = False  # typed as a message, it is run however late that arrives
+    in_menu: bool = False  # also in a message's context menu, which gives `Caller.message_id` and no options
+    prefill: Prefill | None = None
+    is_paid: bool = False  # it calls a model, so it is bound as a question is: by the rules for answers, and cooldowns
+
+    @property
+    def obeys_rules(self) -> bool:
+        """A group's rules cannot keep a chat from leaving it, either."""
+        return self.path[0] not in BEYOND_RULES and not self.of_place
+
+    def is_allowed(self, call: Call) -> bool:
+        return (call.caller.role if self.of_place else call.role) >= self.role
+
+    @property
+    def name(self) -> str:
+        return " ".join(self.path)
+
+    @property
+    def usage(self) -> str:
+        options = (f"<{option.name}>" if option.is_required else f"[{option.name}]" for option in self.options)
+        return " ".join([f"/{self.name}", *options])
+
+    def about(self, texts: Texts) -> str:
+        return texts(f"commands.{'.'.join(self.path)}.about")
+
+    def about_option(self, option: Option, texts: Texts) -> str:
+        return texts(f"commands.{'.'.join(self.path)}.option.{option.name}")
+
+    def title(self, texts: Texts) -> str:
+        """In the menu, and on its form."""
+        return texts(f"commands.{'.'.join(self.path)}.title")
+
+    def form_label(self, option: Option, texts: Texts) -> str:
+        return texts(f"commands.{'.'.join(self.path)}.field.{option.name}")
+
+
+def command(
+    name: str,
+    *,
+    role: Role = Role.MEMBER,
+    of_place: bool = False,
+    never_stale: bool = False,
+    in_menu: bool = False,
+    prefill: Prefill | None = None,
+    is_paid: bool = False,
+) -> Callable[[Handler], Command]:
+    def declare(handler: Handler) -> Command:
+        hints = typing.get_type_hints(handler, include_extras=True)
+        _, *parameters = inspect.signature(handler).parameters.values()
+        options = tuple(_option(each.name, hints[each.name], each.default is each.empty) for each in parameters)
+        return Command(tuple(name.split()), handler, options, role, of_place, never_stale, in_menu, prefill, is_paid)
+
+    return declare
+
+
+def _option(name: str, hint: Any, is_required: bool) -> Option:
+    hint, *listed = typing.get_args(hint) if typing.get_origin(hint) is Annotated else (hint,)
+    marks = {type(mark): mark for mark in listed}
+    if typing.get_origin(hint) in (types.UnionType, typing.Union):
+        hint, _ = typing.get_args(hint)  # `X | None`
+    if typing.get_origin(hint) is Literal:
+        return Option(name, str, is_required, typing.get_args(hint))
+    if hint not in OPTION_TYPES:
+        raise TypeError(f"the option {name} cannot be of type {hint}")
+    return Option(name, hint, is_required, suggest=marks.get(Suggest), in_form=marks.get(InForm))

@@ -1,0 +1,76 @@
+"""Options that name a member, a role or a channel. Discord has pickers for them; elsewhere they are typed."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.chat.admission.access.rules import EVERYONE
+from bot.commands.framework.call import Call
+from locales import Refusal
+from repositories.groups.configuration import SubjectKind
+from repositories.names import best_matches
+
+HERE = "here"
+QUALIFIED_ID = re.compile(r"[a-z-]+:\S{1,100}")
+NUMBER = re.compile(r"\+?[\d ()-]+")
+
+
+@dataclass(frozen=True)
+class Picked:
+    id: str
+    name: str
+
+    @classmethod
+    async def known(cls, call: Call) -> Sequence["Picked"]:
+        """Those that can be named in words."""
+        raise NotImplementedError
+
+    @classmethod
+    async def read(cls, call: Call, option: str, typed: str) -> "Picked":
+        """From a name, a phone number or an id."""
+        wanted = typed.strip().lstrip("@#")
+        known = await cls.known(call)
+        by_id = [each for each in known if each.has_id(wanted)]
+        found = {each.id: each for each in (*by_id, *best_matches(wanted, known, lambda each: each.name))}
+        if len(found) > 1:
+            raise Refusal("commands.picked.several", name=option, ids=", ".join(f"`{each}`" for each in found))
+        if not found and not QUALIFIED_ID.fullmatch(wanted):
+            raise Refusal(f"commands.picked.unknown.{cls.__name__}", name=option)
+        return next(iter(found.values()), cls(wanted, wanted))
+
+    def has_id(self, typed: str) -> bool:
+        number = re.sub(r"\D", "", typed) if NUMBER.fullmatch(typed) else None
+        bare_id = self.id.partition(":")[2].partition("@")[0]
+        return typed.casefold() == self.id.casefold() or number == bare_id
+
+
+@dataclass(frozen=True)
+class PickedMember(Picked):
+    is_bot: bool = False
+
+    @classmethod
+    async def known(cls, call: Call) -> Sequence[Picked]:
+        return [cls(member.id, member.name) for member in await call.room.store.members.consenting()]
+
+
+class PickedRole(Picked):
+    @classmethod
+    async def known(cls, call: Call) -> Sequence[Picked]:
+        subjects = (rule.subject for rules in (await call.room.store.access.all()).values() for rule in rules)
+        return [
+            cls(EVERYONE, EVERYONE),
+            *(cls(each.id, each.label) for each in subjects if each.kind is SubjectKind.ROLE),
+        ]
+
+
+@dataclass(frozen=True)
+class PickedChannel(Picked):
+    is_category: bool = False
+
+    @classmethod
+    async def known(cls, call: Call) -> Sequence[Picked]:
+        return [cls(each.id, each.name) for each in await call.room.store.conversations.all()]
+
+    @classmethod
+    async def read(cls, call: Call, option: str, typed: str) -> Picked:
+        return await super().read(call, option, call.room.id if typed.strip().casefold() == HERE else typed)

@@ -1,0 +1,124 @@
+"""Runs commands for every platform: checks the role and the options, and turns any failure into a reply."""
+
+import contextlib
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import replace
+
+from bot.commands.framework.call import Call, Reply, Services
+from bot.commands.framework.declaration import Command, Suggestion
+from bot.commands.framework.forms import ask_for_the_rest
+from bot.commands.framework.text_syntax import find_command, read_options
+from bot.core.log import Log
+from bot.core.messages import Caller
+from bot.core.uploads import Upload
+from locales import Catalog, Refusal
+from repositories.db.database import StorageError
+
+log = Log(__name__)
+HOLD_NO_DATA = (
+    "commands.errors.",
+    "commands.language.",
+    "bridge.",
+    "chat.unmapped",
+    "groups.",
+    "reminders.",
+    "settings.",
+    "swipes.",
+)  # how the keys of such refusals begin
+
+
+class Correction(Reply):
+    """A usage line or a refusal that tells nothing of what is remembered, so it does no harm if others see it."""
+
+
+class CommandRouter:
+    def __init__(self, services: Services, catalog: Catalog) -> None:
+        self._services, self.catalog = services, catalog
+        self._by_name = {command.name: command for command in services.commands}
+
+    @property
+    def commands(self) -> Sequence[Command]:
+        return self._services.commands
+
+    async def run(self, caller: Caller, name: str, given: Mapping[str, object]) -> Reply:
+        """For a platform that has parsed the command itself."""
+
+        async def execute(call: Call) -> Reply:
+            if name not in self._by_name:
+                raise Refusal("commands.errors.unknown")
+            return await run_command(self._by_name[name], call, given)
+
+        return await self._answer(caller, execute)
+
+    async def run_line(
+        self, caller: Caller, line: str, open_path: Callable[[str], Upload] | None = None, file: Upload | None = None
+    ) -> Reply:
+        """`file` came with the line. Only with `open_path` can a typed path stand for one."""
+
+        async def execute(call: Call) -> Reply:
+            command, rest = find_command(line, self.commands)
+            typed = read_options(command, rest, has_file=file is not None)
+            wanted = [each.name for each in command.options if each.type is Upload]
+            files = dict.fromkeys(wanted, file) if file else {}
+            if open_path:
+                files |= {name: open_path(typed[name]) for name in wanted if typed.get(name)}
+            return await run_command(command, replace(call, typed=rest), {**typed, **files})
+
+        return await self._answer(caller, execute)
+
+    async def submit(self, caller: Caller, line: str, filled: Mapping[str, str]) -> Reply:
+        """A form's line, and what was entered in its fields."""
+
+        async def execute(call: Call) -> Reply:
+            command, rest = find_command(line, self.commands)
+            return await run_command(command, call, {**read_options(command, rest), **filled}, is_filled=True)
+
+        return await self._answer(caller, execute)
+
+    async def suggest(self, caller: Caller, name: str, focused: str, typed: Mapping[str, str]) -> Sequence[Suggestion]:
+        call, command = await Call.begin(caller, self._services), self._by_name.get(name)
+        if not command or not command.is_allowed(call) or await self._services.guard.check(command, call):
+            return []
+        suggest = next((option.suggest for option in command.options if option.name == focused), None)
+        try:
+            return await suggest.source(call, typed) if suggest else []
+        except Refusal:
+            return []
+
+    async def _answer(self, caller: Caller, execute: Callable[[Call], Awaitable[Reply]]) -> Reply:
+        texts = self.catalog.preferred(caller.languages) or self.catalog.default
+        try:
+            call = await Call.begin(caller, self._services)
+            texts = call.texts
+            reply = await execute(call)
+        except Refusal as refusal:
+            kind = Correction if refusal.key.startswith(HOLD_NO_DATA) else Reply
+            reply = kind(refusal.explain(texts), is_error=True)
+        except StorageError as error:
+            log.error("command_failed", conversation=caller.place.id, cause=error)
+            reply = Correction(texts("commands.errors.storage"), is_error=True)
+        except Exception:
+            log.exception("command_crashed", conversation=caller.place.id)
+            reply = Correction(texts("commands.errors.internal"), is_error=True)
+        return replace(reply, language=texts.language)
+
+
+async def run_command(command: Command, call: Call, given: Mapping[str, object], *, is_filled: bool = False) -> Reply:
+    if not command.is_allowed(call):
+        raise Refusal(f"commands.errors.needs_{command.role.name.lower()}")
+    guard = call.services.guard
+    if denial := await guard.check(command, call):
+        raise guard.refusal(call, denial)
+    fields = [option for option in command.options if option.in_form]
+    if not is_filled and any(option.is_required and option.name not in given for option in fields):
+        return await ask_for_the_rest(command, call, given)
+    arguments = {}
+    for option in command.options:
+        if str(given.get(option.name, "")).strip():
+            arguments[option.name] = await option.read(call, given[option.name])
+        elif option.in_form and option.in_form.may_be_empty and option.name in given:
+            arguments[option.name] = ""
+        elif option.is_required:
+            raise Refusal("commands.errors.missing", name=option.name, usage=command.usage)
+    async with guard.paying(call) if command.is_paid and call.mapped_room else contextlib.nullcontext():
+        return await command.run(call, **arguments)

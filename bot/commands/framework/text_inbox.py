@@ -1,0 +1,219 @@
+"""Where a text platform hands in its messages. Each call returns once what it brought is on disk; work comes after."""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from functools import partial
+
+from bot.chat.delivery.messenger import Messenger
+from bot.chat.delivery.side_posts import Aside
+from bot.chat.intake.inbox import Inbox
+from bot.chat.rooms import Room
+from bot.chat.triggers import to_utterance
+from bot.commands.admin.model_keys import bare_key_as_command
+from bot.commands.framework.call import Reply
+from bot.commands.framework.router import CommandRouter, Correction
+from bot.commands.framework.text_syntax import find_command, own_command
+from bot.core.clock import DAY, MINUTE, SECOND
+from bot.core.locks import KeyedLocks
+from bot.core.log import Log
+from bot.core.messages import Caller, Incoming, Place
+from bot.core.platform import PlatformError, TextPlatform
+from bot.core.rate_limiter import Allowance
+from bot.core.transcript import one_line
+from bot.core.uploads import Upload
+from bot.services.model_accounts import ModelKeeper
+from bot.services.welcome import Welcome
+from locales import Refusal, Texts
+from repositories.db.database import storable
+from repositories.installation.unmapped_chats import SeenChat
+from repositories.records import SELF_ID, AuthorKind, Disposition, Member, Role
+from repositories.storage import Storage
+
+log = Log(__name__)
+COMMAND_LIFETIME = 15 * MINUTE  # after that, whoever typed it no longer expects it to happen
+RECEIPT_LIFETIME = 30 * DAY  # well past the week for which a message may be redelivered
+EDIT_WINDOW = 15 * MINUTE
+ANSWERS_TO_A_STRANGER, ANSWERS_TO_ALL_STRANGERS = 5, 10  # in a minute
+SEEN_CHAT_LIFETIME = 30 * DAY
+HEAD_START_SECONDS = 1  # for a command to take effect before its chat's next message: think of `/privacy optout`
+
+
+class FrontDoor:
+    """What is handed in for one conversation takes effect in the order of the calls. All may raise `StorageError`."""
+
+    def __init__(
+        self,
+        inbox: Inbox,
+        router: CommandRouter,
+        messenger: Messenger,
+        welcome: Welcome,
+        model_keeper: ModelKeeper,
+        storage: Storage,
+        bot_name: str,
+    ) -> None:
+        self._inbox, self._admission = inbox, inbox.pipeline.admission
+        self._rooms, self._clock = inbox.rooms, inbox.clock
+        self._router, self._messenger, self._welcome = router, messenger, welcome
+        self._model_keeper, self._storage, self._bot_name = model_keeper, storage, bot_name
+        self._order = KeyedLocks()
+        self._strangers = Allowance(ANSWERS_TO_A_STRANGER, ANSWERS_TO_ALL_STRANGERS, MINUTE)
+
+    async def message(
+        self, platform: TextPlatform, message: Incoming, file: Upload | None = None, as_if: Incoming | None = None
+    ) -> None:
+        """`file` came with the message, and is read only if that is a command which takes one.
+
+        A command that comes over a bridge runs `as_if` it had been said on the other side, and is answered here.
+        """
+        async with self._order.hold(message.place.id):
+            self._welcome.heard_from(message.place.id)
+            room = await self._enter(message.place)
+            if line := self.command_in(message) or bare_key_as_command(self._model_keeper, message):
+                await self._start_command(platform, message, as_if or message, line, file)
+            elif room:
+                await self._admit(message, room)
+
+    async def edited(self, message: Incoming) -> None:
+        """`message` has the id of the original. An edit runs no command."""
+        async with self._order.hold(message.place.id):
+            if self.command_in(message):
+                await self._admission.delete(message.place.id, [message.id])
+                return
+            await self._admission.edit(message)
+            room = await self._enter(message.place)
+            if not room or message.sent_at - EDIT_WINDOW < room.mapping.history_from:
+                return  # the original may be from before the chat was enabled
+            if await room.store.timeline.unknown(room.id, [message.id]):  # it has overtaken the original
+                await self._admit(message, room)
+
+    async def deleted(self, conversation_id: str, message_ids: list[str]) -> None:
+        async with self._order.hold(conversation_id):
+            await self._admission.delete(conversation_id, message_ids)
+            for store in await self._rooms.holders(conversation_id):
+                await store.media.sweep()
+
+    async def seen(self, place: Place) -> None:
+        """The bot is in this chat. If it is unmapped, the owner can now find it with `kith groups`."""
+        async with self._order.hold(place.id):
+            await self._enter(place)
+
+    async def sweep(self) -> None:
+        await self._storage.receipts.expire(self._clock() - RECEIPT_LIFETIME)
+        await self._storage.seen_chats.expire(self._clock() - SEEN_CHAT_LIFETIME)
+
+    async def _enter(self, place: Place) -> Room | None:
+        if not (room := await self._rooms.enter(place)):
+            await self._storage.seen_chats.note(SeenChat(place.id, place.name, place.is_direct, self._clock()))
+            log.debug("not_admitted", conversation=place.id, disposition=Disposition.GROUP_SELECTION_REQUIRED)
+        return room
+
+    def command_in(self, message: Incoming) -> str | None:
+        if message.author.kind is not AuthorKind.PERSON:
+            return None
+        return own_command(storable(message.text), self._router.commands, self._bot_name)
+
+    async def _admit(self, message: Incoming, room: Room) -> None:
+        # What was said before the chat was enabled or purged may still be redelivered. Its time is in whole seconds.
+        if message.sent_at + SECOND <= room.mapping.history_from:
+            return
+        if message.quoted and self.command_in(message.quoted):
+            message = replace(message, quoted=None)
+        admitted = await self._admission.admit(to_utterance(message))
+        if admitted.disposition is Disposition.RUN:
+            self._inbox.admitted(room.id)
+
+    async def _start_command(
+        self, platform: TextPlatform, message: Incoming, as_if: Incoming, line: str, file: Upload | None
+    ) -> None:
+        now, has_run = self._clock(), asyncio.Event()
+        if message.sent_at < now - self._lifetime(line):
+            log.info("stale_command_ignored", conversation=message.place.id, message=message.id)
+            return
+        if not await self._storage.receipts.claim(message.place.id, message.id, message.sent_at):
+            return
+
+        async def run() -> None:
+            at, is_overheard = min(message.sent_at, now), not message.place.is_direct or message.is_from_our_side
+            caller = Caller(
+                as_if.place, as_if.author, as_if.role, at, as_if.reply_to, platform.largest_file, is_overheard
+            )
+            caller = replace(caller, show_progress=self._progress_notes(message))
+            reply = await self._router.run_line(caller, line, file=file)
+            has_run.set()
+            # Each answer takes a turn from the chats that are enabled, and many of them can get a number banned.
+            is_stranger = message.role is not Role.OWNER and not self._storage.directory.mapping(as_if.place.id)
+            if reply.is_receipt or (is_stranger and not self._strangers.take(message.place.id, now)):
+                return
+            try:
+                await self._answer(platform, message, reply)
+            except PlatformError as error:
+                log.warning("command_not_answered", conversation=message.place.id, cause=error)
+
+        self._inbox.tasks.spawn(run())
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(has_run.wait(), HEAD_START_SECONDS)
+
+    def _progress_notes(self, command: Incoming) -> Callable[[str], Awaitable[None]]:
+        """Each is a message that stays, so there is at most one a minute."""
+        allowance, chat_id = Allowance(each=1, overall=1, period=MINUTE), command.place.id
+
+        async def note(text: str) -> None:
+            if allowance.take(chat_id, now := self._clock()):
+                with contextlib.suppress(PlatformError):
+                    await self._messenger.post(chat_id, text, key=f"{command.id}-at-{now}", reply_to=command.id)
+
+        return note
+
+    def _lifetime(self, line: str) -> int:
+        with contextlib.suppress(Refusal):
+            if find_command(line, self._router.commands)[0].never_stale:
+                return RECEIPT_LIFETIME
+        return COMMAND_LIFETIME
+
+    async def _answer(self, platform: TextPlatform, command: Incoming, reply: Reply) -> None:
+        place, texts = command.place, self._router.catalog.texts(reply.language)
+        if place.is_direct and not command.is_from_our_side:
+            return await self._post(platform, place.id, reply, texts, command)
+        if not reply.is_private or isinstance(reply, Correction):
+            return await self._post(platform, place.id, reply, texts, command, reply_to=command.id)
+        # The direct chat has another group or none, so a command that is typed there would mean something else.
+        heading = texts("front_door.from_elsewhere", chat=one_line(place.name))
+        reply = replace(reply, text=f"{heading}\n\n{reply.text}")
+        try:
+            await self._post(platform, platform.direct_chat(command.author.id), reply, texts, command)
+        except PlatformError as error:
+            log.warning("private_answer_not_sent", conversation=place.id, cause=error)
+            notice = texts("front_door.no_private_way")
+            await self._messenger.post(place.id, notice, key=f"{command.id}-notice", reply_to=command.id)
+
+    async def _post(
+        self,
+        platform: TextPlatform,
+        chat_id: str,
+        reply: Reply,
+        texts: Texts,
+        command: Incoming,
+        reply_to: str | None = None,
+    ) -> None:
+        key = command.id
+        post = partial(self._messenger.post, chat_id, key=key, reply_to=reply_to)
+        if not (file := reply.file):
+            await post(reply.as_text())
+            return
+        try:
+            file.must_fit(platform.largest_file)
+            message_id = await self._messenger.post_file(chat_id, file, reply.as_text(), key=key, reply_to=reply_to)
+        except Refusal as refusal:
+            await post(refusal.explain(texts))
+        except PlatformError as error:
+            log.warning("file_not_sent", conversation=chat_id, cause=error)
+            await post(texts("actions.file_not_sent"))
+        else:
+            if file.is_picture and not reply.is_private and (room := await self._rooms.find(chat_id)):
+                # Without its caption, which may repeat the caller's words: those must not pass for the bot's.
+                bot = Member(SELF_ID, self._bot_name, AuthorKind.SELF)
+                await Aside.of_file(file, "").write_down(
+                    room, platform, message_id, bot, self._clock(), (command.author.id,)
+                )

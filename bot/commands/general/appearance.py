@@ -1,0 +1,30 @@
+"""/appearance"""
+
+from bot.commands.framework.call import Call, Reply
+from bot.commands.framework.declaration import command
+from bot.config.images import LONGEST_TAGS
+from bot.core.transcript import one_line
+from locales import Refusal
+from repositories.provenance import Provenance
+
+
+@command("appearance view")
+async def view(call: Call) -> Reply:
+    shown = await call.room.store.appearances.shown(call.room.audience)
+    if own := shown.get(call.caller.member.id):
+        return Reply(call.texts("commands.appearance.view.tags", tags=own.tags))
+    return Reply(call.texts("commands.appearance.view.none"))
+
+
+@command("appearance set")
+async def set_tags(call: Call, tags: str) -> Reply:
+    if len(tags := one_line(tags)) > LONGEST_TAGS:
+        raise Refusal("commands.appearance.set.too_long", length=len(tags), limit=LONGEST_TAGS)
+    await call.room.store.appearances.put(tags, Provenance(call.room.id, call.caller.member, call.caller.at))
+    return Reply(call.with_reach(call.texts("commands.appearance.set.done")))
+
+
+@command("appearance clear", never_stale=True)
+async def clear(call: Call) -> Reply:
+    await call.room.store.appearances.clear(call.caller.member)
+    return Reply(call.texts("commands.appearance.clear.done"))

@@ -1,0 +1,45 @@
+"""/imagine"""
+
+import asyncio
+from dataclasses import replace
+from typing import Literal
+
+from bot.commands.framework.call import Call, Reply
+from bot.commands.framework.declaration import command
+from bot.core.uploads import Upload
+from locales import Refusal
+from tools.images.tool import LONGEST_PROMPT
+
+LARGEST_SOURCE = 20 << 20
+
+
+@command("imagine", is_paid=True)
+async def imagine(
+    call: Call,
+    prompt: str,
+    shape: Literal["square", "landscape", "portrait"] | None = None,
+    avoid: str = "",
+    image: Upload | None = None,
+) -> Reply:
+    """`generate_image`, called by a member: the same filter, tags and allowance, but no model."""
+    tool, pipeline = call.services.image_tool, call.services.pipeline
+    imagined = pipeline.planner.imagine(call.room, call.role)
+    turn = replace(
+        await pipeline.generator.toolboxes.contexts.make(imagined, call.caller.member), model_calls_tools=True
+    )
+    if reason := tool.why_withheld(turn):
+        raise Refusal("commands.imagine.withheld", reason=call.texts(reason))
+    if len(prompt) > LONGEST_PROMPT:
+        raise Refusal("commands.imagine.too_long", limit=LONGEST_PROMPT)
+    if avoid and "negative_prompt" not in tool.spec.parameters["properties"]:
+        raise Refusal("commands.imagine.no_negative_prompt")
+    if image and image.size > LARGEST_SOURCE:
+        raise Refusal("commands.imagine.too_large", limit=LARGEST_SOURCE >> 20)
+    arguments = {"prompt": prompt, "shape": shape, "negative_prompt": avoid, "edit": image is not None}
+    order = await tool.order(turn, arguments, [await image.read()] if image else [])
+    try:
+        async with turn.spending.paying(tool.current_rate()), asyncio.timeout(tool.seconds):
+            picture = await tool.paint(order)
+    except TimeoutError:
+        raise Refusal("commands.imagine.timeout") from None
+    return Reply(call.texts("commands.imagine.done", name=call.caller.member.name), is_private=False, file=picture)

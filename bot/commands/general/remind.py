@@ -1,0 +1,99 @@
+"""/remind: reminders, scheduled prompts, and the member's own time zone."""
+
+from collections.abc import Mapping
+from typing import Annotated
+from zoneinfo import ZoneInfo
+
+from bot.commands.framework.call import Call, Reply
+from bot.commands.framework.declaration import Suggest, Suggestion, command
+from bot.commands.framework.paging import Page
+from bot.config.kinds import TimeZone
+from bot.core.clock import to_datetime
+from bot.core.prompt import clip
+from bot.core.timeparse.splitting import split_off_time
+from bot.core.timeparse.zones import zone_named
+from bot.core.transcript import one_line
+from bot.services.reminders import describe, zone_of
+from locales import Refusal
+from repositories.provenance import Provenance
+from repositories.records import Role
+from repositories.work.schedules import Kind, Schedule
+
+GROUPS_ZONE = "default"
+LISTED_TOKENS = 20
+
+
+async def _in_reach(call: Call) -> list[Schedule]:
+    """What the caller may see, and so may cancel: their own, or as an admin everyone's."""
+    shown = await call.room.store.schedules.shown(await call.audience())
+    is_admin = call.role >= Role.ADMIN
+    return [each for each in shown if is_admin or each.owner.id == call.caller.member.id]
+
+
+async def _ids(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
+    labelled = (Suggestion(each.id, f"{each.id}: {_gist(each)}") for each in await _in_reach(call))
+    return [each for each in labelled if typed["id"].casefold() in each.label.casefold()]
+
+
+async def _zones(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
+    wanted = typed["name"].casefold().replace(" ", "_")
+    return [Suggestion(name, name) for name in (GROUPS_ZONE, *TimeZone().suggestions()) if wanted in name.casefold()]
+
+
+@command("remind add")
+async def add(call: Call, when: str, text: str) -> Reply:
+    return await _set(call, Kind.REMINDER, when, text)
+
+
+@command("remind list")
+async def list_all(call: Call, page: int = 1) -> Reply:
+    if not (schedules := await _in_reach(call)):
+        return Reply(call.texts("commands.remind.list.none"))
+    shown = Page(page, len(schedules))
+    return shown.reply([_line(call, each) for each in schedules[shown.slice]], "/remind list", call.texts)
+
+
+@command("remind cancel")
+async def cancel(call: Call, id: Annotated[str, Suggest(_ids)]) -> Reply:
+    for each in await _in_reach(call):
+        if each.id == id.strip("`").casefold():
+            await call.services.scheduling.cancel(call.room, each.id)
+            return Reply(call.texts("commands.remind.cancel.done", text=_gist(each)))
+    raise Refusal("commands.remind.cancel.unknown")
+
+
+@command("remind zone")
+async def set_zone(call: Call, name: Annotated[str, Suggest(_zones)] = "") -> Reply:
+    members, member = call.room.store.members, call.caller.member
+    if name:
+        await members.set_zone(member, None if name.casefold() == GROUPS_ZONE else zone_named(name), call.caller.at)
+    own = await members.zone(member)
+    zone = ZoneInfo(own) if own else call.room.zone
+    whose = "own" if own else "groups"
+    lines = [call.texts(f"commands.remind.zone.{whose}", zone=zone.key, now=to_datetime(call.caller.at, zone))]
+    return Reply(" ".join(lines + [call.texts("commands.remind.zone.changed")] * bool(name)))
+
+
+@command("remind schedule", role=Role.ADMIN)
+async def schedule(call: Call, when: str, prompt: str) -> Reply:
+    return await _set(call, Kind.PROMPT, when, prompt)
+
+
+async def _set(call: Call, kind: Kind, when: str, text: str) -> Reply:
+    if call.typed.split() == [when, *text.split()]:  # with no names and no quotes, `when` got only the first word
+        zone = await zone_of(call.room, call.caller.member)
+        when, text = split_off_time(call.typed, call.caller.at, zone) or (when, text)
+    provenance = Provenance(call.room.id, call.caller.member, call.caller.at)
+    confirmation = await call.services.scheduling.add(call.room, kind, when, text, provenance, call.texts)
+    return Reply(confirmation, is_private=not call.typed)  # everyone has seen a command that was typed
+
+
+def _line(call: Call, schedule: Schedule) -> str:
+    texts = call.texts
+    values = {"id": schedule.id, "when": describe(schedule.timing, texts), "text": _gist(schedule)}
+    line = texts(f"commands.remind.list.{schedule.kind}", name=schedule.owner.name, **values)
+    return f"{line} {texts(f'reminders.trouble.{schedule.trouble}')}" if schedule.trouble else line
+
+
+def _gist(schedule: Schedule) -> str:
+    return one_line(clip(schedule.text, LISTED_TOKENS))

@@ -1,0 +1,91 @@
+"""/why"""
+
+from dataclasses import replace
+
+from bot.commands.admin.usage import describe
+from bot.commands.framework.call import Call, Reply
+from bot.commands.framework.declaration import command
+from bot.core.prompt import clip
+from bot.core.transcript import one_line
+from bot.providers.errors import Fault
+from locales import Refusal, Texts
+from repositories.records import SYSTEM_ID, Disposition, Message, Role
+from repositories.storage import GroupStore
+from repositories.turns.turns import TurnReport
+
+LOOKBACK = 200
+QUOTE_TOKENS = 30
+
+
+@command("why")
+async def explain(call: Call, message: str = "") -> Reply:
+    texts = call.texts
+    if not call.mapped_room:
+        code = Disposition.GROUP_SELECTION_REQUIRED
+        return Reply(texts("commands.why.verdict", disposition=code, reason=texts("chat.unmapped")))
+    if not message and await call.room.store.members.has_opted_out(call.caller.member):
+        return Reply(texts("commands.why.verdict", disposition=Disposition.OPTED_OUT, reason=texts("memory.opted_out")))
+    named, guard = call.pointed_at(message), call.services.guard
+    if not named and (denial := guard.last_refusal(call, since=await _last_spoke(call))):
+        return Reply(texts("commands.why.last_command", verdict=denial.explain(texts)))
+    subject = await _subject(call, named)
+    if subject.author.id != call.caller.member.id:
+        await call.require_past()
+    subject, reason, report = await investigate(call.room.store, subject, texts, call.services.bot_name)
+    lines = [
+        texts("commands.why.quote", author=subject.author.name, text=one_line(clip(subject.text, QUOTE_TOKENS))),
+        texts("commands.why.verdict", disposition=f"{subject.disposition}: {subject.rule}", reason=reason),
+    ]
+    if report:
+        lines += _describe_turn(call, report)
+        if call.role >= Role.ADMIN and (figures := await call.room.store.ledger.of_turn(report.id)).calls:
+            lines.append(texts("commands.why.cost", figures=describe(figures, texts)))
+    elif subject.disposition == Disposition.RUN:
+        lines.append(texts("commands.why.state.pending"))
+    return Reply("\n".join(lines))
+
+
+async def investigate(
+    store: GroupStore, subject: Message, texts: Texts, bot_name: str
+) -> tuple[Message, str, TurnReport | None]:
+    """The message that stands behind this one, the reason for its disposition, and how its turn went."""
+    subject = await store.schedules.note_behind(subject) or subject
+    report = await store.turns.report(subject)
+    if report and report.failure and report.failure.startswith(Fault.OVER_BUDGET):  # let in, it then met the limit
+        subject = replace(subject, disposition=Disposition.OVER_BUDGET, rule=report.failure)
+        report = replace(report, failure=None)
+    topic = "chat.failed" if subject.rule.startswith(Fault.OVER_BUDGET) else "commands.why.rule"
+    return subject, texts(f"{topic}.{subject.rule}", name=bot_name), report
+
+
+async def _last_spoke(call: Call) -> int:
+    recent = await call.room.store.timeline.latest(call.room.id, LOOKBACK, even_hidden=True)
+    return next((message.sent_at for message in recent if message.author.id == call.caller.member.id), 0)
+
+
+async def _subject(call: Call, message_id: str | None) -> Message:
+    """The message that is named, or else the caller's last. Only this conversation is looked at."""
+    timeline = call.room.store.timeline
+    if message_id:
+        if found := await timeline.find(call.room.id, message_id, even_hidden=True):
+            return found
+        raise Refusal("commands.why.unknown_message")
+    recent = await timeline.latest(call.room.id, LOOKBACK, even_hidden=True)
+    if not recent:
+        raise Refusal("commands.why.no_message")
+    return next((message for message in recent if message.author.id in (call.caller.member.id, SYSTEM_ID)), recent[0])
+
+
+def _describe_turn(call: Call, report: TurnReport) -> list[str]:
+    texts = call.texts
+    lines = [texts(f"commands.why.state.{report.state}")]
+    if report.failure:
+        lines.append(texts(f"chat.failed.{report.failure}"))
+    if report.prompt_tokens and call.role >= Role.ADMIN:
+        lines.append(texts("commands.why.prompt", tokens=sum(report.prompt_tokens.values())))
+        lines += [
+            texts("commands.why.prompt_line", source=texts(f"commands.why.source.{source}"), tokens=tokens)
+            for source, tokens in report.prompt_tokens.items()
+            if tokens
+        ]
+    return lines

@@ -1,0 +1,1 @@
+"""The commands for facts, notes, documents, lore, scenes and recaps."""

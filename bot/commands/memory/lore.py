@@ -1,0 +1,267 @@
+"""/lore"""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Annotated, Literal
+
+from bot.chat.context.lore import ActiveLore
+from bot.commands.admin.config import Scope
+from bot.commands.framework.call import Call, Reply
+from bot.commands.framework.declaration import Suggest, Suggestion, command
+from bot.commands.framework.paging import Page
+from bot.config.chat import CONTEXT_TOKENS
+from bot.config.lore import LORE_RECURSION, LORE_SCAN_DEPTH, LORE_TOKENS
+from bot.core.clock import to_datetime
+from bot.core.macros import Macros
+from bot.core.prompt import clip, estimate_tokens
+from bot.core.transcript import one_line, plain_name
+from bot.memory.lore.activation import Situation, activate
+from bot.memory.lore.editing import Changes, LoreEditor, read_entry, split_keys
+from bot.memory.lore.entry import Entry, Logic, Position
+from bot.memory.lore.index import Index, Indexed
+from bot.memory.personas.cards import character_of, macro_values
+from locales import Refusal
+from repositories.groups.settings import WHOLE_GROUP
+from repositories.memory.lore import Book
+from repositories.personas.personas import Persona
+from repositories.records import Role
+
+TITLE_TOKENS, TEXT_TOKENS = 20, 450
+MOST_SHOWN = 15
+EVERYONE = "everyone"
+LogicName = Literal["and_any", "and_all", "not_any", "not_all"]
+PositionName = Literal["before_persona", "after_persona", "before_examples", "after_examples", "in_chat"]
+
+
+async def _entries(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
+    return [Suggestion(each.id, _short(each.entry.title)) for each in await _found(call, typed["id"])]
+
+
+async def _books(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
+    books = await call.room.store.lore.books()
+    return [Suggestion(each.id, each.name) for each in books if typed["book"].casefold() in each.name.casefold()]
+
+
+EntryId = Annotated[str, Suggest(_entries)]
+BookName = Annotated[str, Suggest(_books)]
+
+
+@command("lore add", role=Role.ADMIN)
+async def add(
+    call: Call,
+    keys: str,
+    text: str,
+    book: BookName = "",
+    secondary: str | None = None,
+    logic: LogicName | None = None,
+    constant: bool | None = None,
+    order: int | None = None,
+    position: PositionName | None = None,
+    depth: int | None = None,
+    scan_depth: int | None = None,
+) -> Reply:
+    changes = Changes(
+        split_keys(keys),
+        text,
+        secondary_keys=None if secondary is None else split_keys(secondary),
+        logic=logic and Logic[logic.upper()],
+        constant=constant,
+        insertion_order=order,
+        position=position and Position[position.upper()],
+        depth=depth,
+        scan_depth=scan_depth,
+    )
+    added = await _editor(call).add(changes, book.strip() or call.texts("lore.default_book"))
+    return Reply(call.texts("commands.lore.add.done", id=added.id, when=_when(call, read_entry(added))))
+
+
+@command("lore edit", role=Role.ADMIN)
+async def edit(
+    call: Call,
+    id: EntryId,
+    text: str | None = None,
+    keys: str | None = None,
+    title: str | None = None,
+    secondary: str | None = None,
+    logic: LogicName | None = None,
+    constant: bool | None = None,
+    enabled: bool | None = None,
+    order: int | None = None,
+    position: PositionName | None = None,
+    depth: int | None = None,
+    scan_depth: int | None = None,
+    probability: int | None = None,
+    case_sensitive: bool | None = None,
+    whole_words: bool | None = None,
+) -> Reply:
+    changes = Changes(
+        None if keys is None else split_keys(keys),
+        text,
+        title,
+        None if secondary is None else split_keys(secondary),
+        logic and Logic[logic.upper()],
+        constant,
+        enabled,
+        order,
+        position and Position[position.upper()],
+        depth,
+        scan_depth,
+        probability,
+        case_sensitive,
+        whole_words,
+    )
+    if changes == Changes():
+        raise Refusal("commands.lore.edit.nothing", usage=edit.usage)
+    changed = await _editor(call).edit(id, changes)
+    return Reply(call.texts("commands.lore.edit.done", id=changed.id, when=_when(call, read_entry(changed))))
+
+
+@command("lore list", role=Role.ADMIN)
+async def list_entries(call: Call, search: str = "", page: int = 1) -> Reply:
+    if not (found := await _found(call, search)):
+        return Reply(call.texts("commands.lore.list.none"))
+    shown = Page(page, len(found))
+    lines = [
+        call.texts(
+            "commands.lore.list.line",
+            id=each.id,
+            title=_short(each.entry.comment or each.entry.name or each.entry.content),
+            book=_short(each.book.name),
+            when=_when(call, each.entry),
+        )
+        for each in found[shown.slice]
+    ]
+    return shown.reply(lines, f"/lore list search:{search}" if search else "/lore list", call.texts)
+
+
+@command("lore view", role=Role.ADMIN)
+async def view(call: Call, id: EntryId) -> Reply:
+    entry, texts = read_entry(await _editor(call).entry(id)), call.texts
+    place = texts(f"lore.position.{entry.position.name.lower()}", depth=entry.depth)
+    facts = {"when": _when(call, entry), "place": place, "order": entry.order, "tokens": estimate_tokens(entry.content)}
+    return Reply(
+        texts("commands.lore.view.entry", title=_short(entry.title), text=clip(entry.content, TEXT_TOKENS), **facts)
+    )
+
+
+@command("lore remove", role=Role.ADMIN)
+async def remove(call: Call, id: EntryId) -> Reply:
+    entry = read_entry(await _editor(call).remove(id))
+    return Reply(call.texts("commands.lore.remove.done", title=_short(entry.title)))
+
+
+@command("lore test", role=Role.ADMIN)
+async def try_out(call: Call, text: str, persona: str = "") -> Reply:
+    room, texts, user = call.room, call.texts, plain_name(call.caller.member.name)
+    speaker = await _persona(call, persona) if persona else Persona(call.services.bot_name)
+    character = character_of(speaker, card := await room.store.personas.card(speaker.id))
+    budget = min(room.settings[LORE_TOKENS], int(room.settings[CONTEXT_TOKENS] * ActiveLore.share))
+    situation = Situation(
+        [f"{user}: {text}"],
+        Macros(
+            speaker.name,
+            user,
+            to_datetime(call.caller.at, room.zone),
+            macro_values(speaker, card),
+            seed=str(call.caller.at),
+        ),
+        speaker.id,
+        budget,
+        room.settings[LORE_SCAN_DEPTH],
+        room.settings[LORE_RECURSION],
+        {each.casefold() for each in (speaker.name, *character.tags)},
+        conversation_ids=(room.id, room.conversation.follows_id),
+    )
+    result = activate(await _index(call), situation)
+    spent = sum(estimate_tokens(each.text) for each in result.entries)
+    lines = [texts("commands.lore.test.summary", count=len(result.entries), tokens=spent, budget=budget)]
+    for each in result.entries[:MOST_SHOWN]:
+        cause = "recursive" if each.is_recursive and each.key else "key" if each.key else "constant"
+        named = {"id": each.indexed.id, "title": _short(each.indexed.entry.title), "key": _short(each.key)}
+        lines.append(texts(f"commands.lore.test.{cause}", **named))
+    lines += ["…"] * (len(result.entries) > MOST_SHOWN)
+    if result.over_budget:
+        lines.append(texts("commands.lore.test.over_budget", count=len(result.over_budget)))
+    if result.too_slow:
+        lines.append(texts("commands.lore.test.too_slow", keys=_short(", ".join(sorted(result.too_slow)))))
+    return Reply("\n".join(lines))
+
+
+@command("lore books", role=Role.ADMIN)
+async def list_books(call: Call, page: int = 1) -> Reply:
+    store, texts = call.room.store, call.texts
+    books, names = await store.lore.books(), {each.id: each.name for each in await store.personas.all()}
+    sizes, shown = Counter(each.book.id for each in (await _index(call)).entries), Page(page, len(books))
+    lines = [
+        texts(
+            "commands.lore.books.line" if each.is_enabled else "commands.lore.books.off",
+            id=each.id,
+            name=_short(each.name),
+            count=sizes[each.id],
+            persona=names.get(each.persona_id or "", texts("commands.lore.books.everyone")),
+            where=texts(f"commands.lore.books.where.{_where(call, each)}"),
+        )
+        for each in books[shown.slice]
+    ]
+    return shown.reply(lines or [texts("commands.lore.list.none")], "/lore books", texts)
+
+
+@command("lore book", role=Role.ADMIN)
+async def change_book(
+    call: Call,
+    book: BookName,
+    enabled: bool | None = None,
+    persona: str = "",
+    remove: bool = False,
+    scope: Scope | None = None,
+) -> Reply:
+    lore, found = call.room.store.lore, await _editor(call).book(book)
+    if remove:
+        await lore.remove_book(found.id)
+        return Reply(call.texts("commands.lore.book.removed", name=_short(found.name)))
+    if enabled is None and not persona and not scope:
+        raise Refusal("commands.lore.edit.nothing", usage=change_book.usage)
+    if persona:
+        found = found._replace(
+            persona_id=None if persona.casefold() == EVERYONE else (await _persona(call, persona)).id
+        )
+    if scope:
+        found = found._replace(conversation_id=WHOLE_GROUP if scope == "group" else call.room.id)
+    await lore.change_book(found if enabled is None else found._replace(is_enabled=enabled))
+    return Reply(call.texts("commands.lore.book.done", name=_short(found.name)))
+
+
+def _where(call: Call, book: Book) -> str:
+    if book.conversation_id == WHOLE_GROUP:
+        return "group"
+    return "here" if book.conversation_id in (call.room.id, call.room.conversation.follows_id) else "elsewhere"
+
+
+def _editor(call: Call) -> LoreEditor:
+    return LoreEditor(call.room.store.lore)
+
+
+async def _index(call: Call) -> Index:
+    return await call.services.lore.of(call.room.group.id, call.room.store.lore) or Index((), ())
+
+
+async def _found(call: Call, words: str) -> list[Indexed]:
+    return (await _index(call)).search(words)
+
+
+async def _persona(call: Call, name: str) -> Persona:
+    if not (persona := await call.room.store.personas.named(name)):
+        raise Refusal("personas.unknown", name=name)
+    return persona
+
+
+def _when(call: Call, entry: Entry) -> str:
+    if not entry.enabled or entry.constant:
+        return call.texts("lore.when.constant" if entry.enabled else "lore.when.disabled")
+    logic = entry.logic.name.lower() if entry.selective and entry.secondary_keys else "keys"
+    keys, others = (_short(", ".join(each)) for each in (entry.keys, entry.secondary_keys))
+    return call.texts(f"lore.when.{logic}", keys=keys, others=others)
+
+
+def _short(text: str) -> str:
+    return clip(one_line(text).replace("`", "'"), TITLE_TOKENS)

@@ -1,0 +1,182 @@
+"""/persona: making, changing and listing them."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Annotated, Any
+
+from bot.chat.admission.access.rules import PERSONA
+from bot.chat.personas.managing import make_usual, remove_persona
+from bot.commands.admin.access_view import describe
+from bot.commands.framework.call import Call, Reply
+from bot.commands.framework.declaration import InForm, command
+from bot.commands.framework.paging import Page
+from bot.commands.personas.options import personas_for
+from bot.config.model_choices import PERSONA_MODELS
+from bot.core.platform import Button
+from bot.core.prompt import clip
+from bot.core.transcript import one_line
+from bot.core.uploads import Upload
+from bot.memory.personas.avatars import LARGEST_PICTURE
+from bot.memory.personas.saving import save_persona
+from locales import Refusal
+from repositories.groups.settings import WHOLE_GROUP
+from repositories.personas.personas import LISTS, Persona
+from repositories.records import DEFAULT_PERSONA, Role
+
+NOTHING = "-"  # clears a field
+DIVIDER = re.compile(r"(?<!\S)---(?!\S)")
+SEPARATORS = {"attributes": re.compile(r"[\n|]"), "trigger_words": re.compile(r"[\n,，、]")}
+IN_THE_FORM = {
+    "prompt": "",
+    "attributes": "\n",
+    "sample_dialogues": "\n---\n",
+    "greetings": "\n---\n",
+    "post_history": "",
+}
+LONGEST_BOX = 4000
+SHOWN_FIELDS = ("prompt", "post_history", "image_tags", *LISTS)
+SUMMARY_TOKENS, FIELD_TOKENS = 20, 60
+
+AnyName = Annotated[str, personas_for("name")]
+OwnName = Annotated[str, personas_for("name", with_bot=False)]
+Box = Annotated[str, InForm(LONGEST_BOX, may_be_empty=True)]
+
+
+@command("persona create", role=Role.ADMIN)
+async def create(
+    call: Call,
+    name: str,
+    prompt: str,
+    avatar: Upload | None = None,
+    avatar_url: str = "",
+    attributes: str = "",
+    sample_dialogues: str = "",
+    trigger_words: str = "",
+    image_tags: str = "",
+    greetings: str = "",
+) -> Reply:
+    typed = {"avatar_url": avatar_url, "attributes": attributes, "sample_dialogues": sample_dialogues}
+    typed |= {"trigger_words": trigger_words, "image_tags": image_tags, "greetings": greetings}
+    saved = await _save(call, Persona(name, prompt), typed, avatar)
+    return Reply(call.texts("commands.persona.create.done", name=saved.name))
+
+
+@command("persona edit", role=Role.ADMIN)
+async def edit(
+    call: Call,
+    name: OwnName,
+    prompt: str = "",
+    new_name: str = "",
+    avatar: Upload | None = None,
+    avatar_url: str = "",
+    attributes: str = "",
+    sample_dialogues: str = "",
+    trigger_words: str = "",
+    image_tags: str = "",
+    greetings: str = "",
+    post_history: str = "",
+) -> Reply:
+    typed = {"prompt": prompt, "name": new_name, "avatar_url": avatar_url, "attributes": attributes}
+    typed |= {"sample_dialogues": sample_dialogues, "trigger_words": trigger_words, "image_tags": image_tags}
+    typed |= {"greetings": greetings, "post_history": post_history}
+    persona = _own(call, name)
+    if not (avatar or any(typed.values())):
+        raise Refusal("commands.persona.edit.nothing")
+    return Reply(call.texts("commands.persona.edit.done", name=(await _save(call, persona, typed, avatar)).name))
+
+
+async def _as_it_stands(call: Call, given: Mapping[str, str]) -> Mapping[str, str]:
+    if "name" not in given:
+        raise Refusal("commands.persona.write.whose")
+    persona = _own(call, given["name"])
+    boxes = {field: _typed(persona, field, separator) for field, separator in IN_THE_FORM.items()}
+    if max(map(len, boxes.values())) > LONGEST_BOX:
+        raise Refusal("commands.persona.write.too_long", most=LONGEST_BOX)
+    return {**boxes, "name": persona.id}
+
+
+@command("persona write", role=Role.ADMIN, prefill=_as_it_stands)
+async def write(
+    call: Call, name: OwnName, prompt: Box, attributes: Box, sample_dialogues: Box, greetings: Box, post_history: Box
+) -> Reply:
+    persona = _own(call, name)
+    boxes = dict(zip(IN_THE_FORM, (prompt, attributes, sample_dialogues, greetings, post_history), strict=True))
+    # What is untouched is not split anew: a card's greeting may have a divider within it.
+    changed = {
+        field: text or NOTHING for field, text in boxes.items() if text != _typed(persona, field, IN_THE_FORM[field])
+    }
+    return Reply(call.texts("commands.persona.edit.done", name=(await _save(call, persona, changed)).name))
+
+
+@command("persona list")
+async def list_personas(call: Call, name: AnyName = "", page: int = 1) -> Reply:
+    company = call.company
+    if name:
+        return Reply(await _details(call, company.pick(name)))
+    shown, lines = Page(page, len(company.all)), []
+    for persona in company.all[shown.slice]:
+        key = "commands.persona.list.usual" if persona.id == company.usual.id else "commands.persona.list.line"
+        words = ", ".join([persona.name, *persona.trigger_words])
+        lines.append(call.texts(key, name=persona.name, words=clip(one_line(words), SUMMARY_TOKENS)))
+    return shown.reply([call.texts("commands.persona.list.heading"), *lines], "/persona list", call.texts)
+
+
+@command("persona default", role=Role.ADMIN)
+async def default(call: Call, name: AnyName, here: bool = False) -> Reply:
+    persona = call.company.pick(name)
+    await make_usual(call.room.store, persona, call.room.id if here else WHOLE_GROUP)
+    return Reply(call.texts(f"commands.persona.default.{'here' if here else 'done'}", name=persona.name))
+
+
+@command("persona remove", role=Role.ADMIN)
+async def remove(call: Call, name: OwnName, confirm: bool = False) -> Reply:
+    persona = _own(call, name)
+    if not confirm:
+        button = Button(call.texts("commands.persona.remove.button"), f"/persona remove name:{persona.id} confirm:true")
+        return Reply(call.texts("commands.persona.remove.warning", name=persona.name), buttons=(button,))
+    books = [one_line(book.name) for book in await call.room.store.lore.books() if book.persona_id == persona.id]
+    await remove_persona(call.room.store, persona)
+    key = "commands.persona.remove.books_kept" if books else "commands.persona.remove.done"
+    return Reply(call.texts(key, name=persona.name, books=", ".join(books)))
+
+
+def _own(call: Call, name: str) -> Persona:
+    if (persona := call.company.pick(name)).id == DEFAULT_PERSONA:
+        raise Refusal("commands.persona.built_in", name=persona.name)
+    return persona
+
+
+async def _save(call: Call, persona: Persona, typed: Mapping[str, str], avatar: Upload | None = None) -> Persona:
+    """A picture and an address each take the other's place."""
+    changes: dict[str, Any] = {field: _read(field, text) for field, text in typed.items() if text}
+    if avatar and avatar.size > LARGEST_PICTURE:
+        raise Refusal("personas.bad_picture", most=LARGEST_PICTURE >> 20)
+    if avatar or "avatar_url" in changes:
+        changes |= {"avatar_url": ""} if avatar else {"avatar_id": None}
+    picture = await avatar.read() if avatar else None
+    return await save_persona(call.room.store, replace(persona, **changes), call.services.bot_name, picture=picture)
+
+
+def _read(field: str, typed: str) -> str | Sequence[str]:
+    text = "" if typed == NOTHING else typed
+    return tuple(SEPARATORS.get(field, DIVIDER).split(text)) if field in LISTS else text
+
+
+def _typed(persona: Persona, field: str, separator: str) -> str:
+    value: str | Sequence[str] = getattr(persona, field)
+    return value if isinstance(value, str) else separator.join(value)
+
+
+async def _details(call: Call, persona: Persona) -> str:
+    """A prompt may hold a character's secrets, so only admins see more than how to call it."""
+    room, texts = call.room, call.texts
+    fields = SHOWN_FIELDS if call.role >= Role.ADMIN else ("trigger_words",)
+    values = {field: one_line(clip(_typed(persona, field, " | "), FIELD_TOKENS)) for field in fields}
+    values["model"] = ", ".join(room.settings[PERSONA_MODELS].get(persona.id, ()))
+    lines = [texts(f"commands.persona.list.field.{field}", value=value) for field, value in values.items() if value]
+    if persona.avatar_id or persona.avatar_url:
+        lines.append(texts("commands.persona.list.has_avatar"))
+    if call.role >= Role.ADMIN and PERSONA + persona.id in await room.store.access.all():
+        lines.append(await describe(call, PERSONA + persona.id))
+    return "\n".join([texts("commands.persona.list.title", name=persona.name), *lines])

@@ -1,0 +1,15 @@
+"""The option that names a persona."""
+
+from collections.abc import Mapping
+
+from bot.commands.framework.call import Call
+from bot.commands.framework.declaration import Suggest, Suggestion
+from repositories.names import is_in_name
+
+
+def personas_for(option: str, *, with_bot: bool = True) -> Suggest:
+    async def source(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
+        personas = call.company.all if with_bot else call.room.personas
+        return [Suggestion(each.name, each.name) for each in personas if is_in_name(typed[option], each.name)]
+
+    return Suggest(source)

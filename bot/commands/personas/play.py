@@ -1,0 +1,106 @@
+"""/persona: choosing who answers, greetings, rewards and corrections."""
+
+import re
+from typing import Annotated
+
+from bot.chat.personas.managing import set_spotlight, teach
+from bot.commands.framework.call import Call, Reply
+from bot.commands.framework.declaration import command
+from bot.commands.framework.paging import Page
+from bot.commands.personas.options import personas_for
+from bot.core.clock import to_datetime
+from bot.core.transcript import plain_name
+from locales import Refusal
+from repositories.personas.feedback import Kind, Lesson
+from repositories.personas.personas import Persona
+from repositories.provenance import Provenance
+from repositories.records import AuthorKind, Role
+
+OFF = ("off", "-")
+COMMA = re.compile(r"[,，、]")
+LOOKBACK = 50
+
+Name = Annotated[str, personas_for("name")]
+
+
+@command("persona spotlight")
+async def spotlight(call: Call, names: Annotated[str, personas_for("names")] = "") -> Reply:
+    room, member, company = call.room, call.caller.member, call.company
+    if names:
+        typed = [names] if company.find(names) else [] if names.casefold() in OFF else COMMA.split(names)
+        picked = [await _allowed(call, company.pick(name)) for name in filter(str.strip, typed)]
+        await set_spotlight(room, member, list(dict.fromkeys(picked)), call.caller.at)
+    lit = [each.name for each in map(company.find, await room.store.spotlights.of(room.id, member.id)) if each]
+    return Reply(call.texts(f"commands.persona.spotlight.{'on' if lit else 'off'}", names=", ".join(lit)))
+
+
+@command("persona greet")
+async def greet(call: Call, name: Name, number: int = 1) -> Reply:
+    persona = await _allowed(call, call.company.pick(name))
+    async with call.services.guard.paying(call):  # it costs nothing, but is as loud as an answer
+        await call.services.greeter.greet(call.room, persona, call.caller.member, number)
+    return Reply(call.texts("commands.persona.greet.done"), is_receipt=True)
+
+
+@command("persona reward")
+async def reward(call: Call, reason: str, name: Name = "") -> Reply:
+    return await _teach(call, Kind.REWARD, reason, name)
+
+
+@command("persona correct")
+async def correct(call: Call, reason: str, name: Name = "") -> Reply:
+    return await _teach(call, Kind.CORRECTION, reason, name)
+
+
+@command("persona review", role=Role.ADMIN)
+async def review(call: Call, name: Name = "", remove: int = 0, page: int = 1) -> Reply:
+    room, whose = call.room, call.company.pick(name).id if name else None
+    lessons = [
+        each for each in await room.store.conditioning.shown(await call.audience()) if whose in (None, each.persona_id)
+    ]
+    if remove:
+        if not (lesson := next((each for each in lessons if each.id == remove), None)):
+            raise Refusal("commands.persona.review.unknown")
+        await room.store.conditioning.remove(lesson)
+        return Reply(call.texts("commands.persona.review.removed", reason=lesson.reason))
+    if not lessons:
+        return Reply(call.texts("commands.persona.review.none"))
+    shown = Page(page, len(lessons))
+    lines = [call.texts("commands.persona.review.heading"), *(_line(call, each) for each in lessons[shown.slice])]
+    return shown.reply(lines, f"/persona review name:{whose}" if whose else "/persona review", call.texts)
+
+
+async def _allowed(call: Call, persona: Persona) -> Persona:
+    if denial := await call.services.guard.check_persona(call, persona.id):
+        raise call.services.guard.refusal(call, denial)
+    return persona
+
+
+async def _teach(call: Call, kind: Kind, reason: str, name: str) -> Reply:
+    persona = await _allowed(call, call.company.pick(name) if name else await _meant(call))
+    await teach(call.room.store, persona, kind, reason, Provenance(call.room.id, call.caller.member, call.caller.at))
+    taught = call.texts(f"commands.persona.taught.{kind}", name=persona.name, giver=plain_name(call.caller.member.name))
+    return Reply(call.with_reach(taught), is_private=False)  # it changes the persona for everyone
+
+
+async def _meant(call: Call) -> Persona:
+    """The one whose message the command replies to, or else that spoke last."""
+    room, company = call.room, call.company
+    latest = await room.store.timeline.latest(room.id, LOOKBACK)
+    last = next((each.platform_id for each in latest if each.author.kind is AuthorKind.SELF), None)
+    for message_id in filter(None, (call.caller.message_id, last)):
+        if persona := company.find(await room.store.personas.author_of(room.id, message_id) or ""):
+            return persona
+    return company.usual
+
+
+def _line(call: Call, lesson: Lesson) -> str:
+    persona = call.company.find(lesson.persona_id)
+    return call.texts(
+        f"commands.persona.review.{lesson.kind}",
+        id=lesson.id,
+        persona=persona.name if persona else lesson.persona_id,
+        giver=lesson.giver.name,
+        date=to_datetime(lesson.at, call.room.zone),
+        reason=lesson.reason,
+    )

@@ -1,0 +1,53 @@
+"""Works through the conversations whose scenes and recaps may have fallen behind."""
+
+from dataclasses import dataclass
+
+from bot.chat.context.scene_recaps import Chronicler
+from bot.chat.rooms import Room, Rooms
+from bot.core.clock import MINUTE, Clock
+from bot.core.log import Log
+from bot.memory.summaries import NoAnswer
+from bot.providers.errors import ModelError, OverBudget
+from bot.providers.spending.meter import ASKS_AGAIN_AFTER
+from locales import Refusal
+from repositories.memory.scene_recaps import RECAP_JOB
+from repositories.storage import Storage
+from repositories.work.jobs import Job
+
+log = Log(__name__)
+RETRY_PAUSE = 5 * MINUTE  # times the number of attempts so far
+MOST_ATTEMPTS = 8  # after which the work waits until the story moves on, so that it cannot be paid for without end
+
+
+@dataclass(frozen=True)
+class RecapWorker:
+    storage: Storage
+    rooms: Rooms
+    chronicler: Chronicler
+    clock: Clock
+
+    async def __call__(self) -> None:
+        """Do all that is due."""
+        while job := await self.storage.jobs.claim(RECAP_JOB, self.clock(), lease=RETRY_PAUSE):
+            await self._run(job)
+
+    async def _run(self, job: Job) -> None:
+        jobs, room = self.storage.group(job.group_id).jobs, await self.rooms.find(job.conversation_id)
+        try:
+            if room and room.group.id == job.group_id:
+                await self._catch_up(room)
+        except OverBudget:
+            await jobs.postpone(job, self.clock() + ASKS_AGAIN_AFTER)
+            return
+        except (ModelError, NoAnswer, Refusal) as error:
+            log.warning("recap_failed", conversation=job.conversation_id, attempt=job.attempt, cause=repr(error))
+            if job.attempt >= MOST_ATTEMPTS:
+                await jobs.cancel(job)
+            return
+        await jobs.finish(job)
+
+    async def _catch_up(self, room: Room) -> None:
+        try:
+            await self.chronicler.catch_up(room)
+        except Refusal:  # a source changed while the model wrote, which is no reason to wait the first time
+            await self.chronicler.catch_up(room)

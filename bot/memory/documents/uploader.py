@@ -1,0 +1,74 @@
+"""Takes in what members upload."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from bot.core.transcript import one_line
+from bot.core.uploads import Upload
+from bot.memory.documents.limits import LARGEST_FILE, MEGABYTE
+from bot.memory.documents.reading import Reading, read_document
+from locales import Refusal
+from repositories.groups.conversations import Conversation
+from repositories.memory.documents import Added, Documents, NewDocument, Rejection
+from repositories.records import Member
+from repositories.search.terms import index_terms
+from repositories.storage import GroupStore
+
+READ_AT_ONCE = 2  # in the whole installation
+LONGEST_NAME = 80
+UNFIT_FOR_NAMES = str.maketrans("[]`", "()'")  # these would end a note in a prompt, or a code span in a reply
+
+
+@dataclass(frozen=True)
+class Submission:
+    upload: Upload
+    uploader: Member
+    conversation_id: str
+    at: int
+    is_by_an_admin: bool
+    is_pending: bool
+
+
+async def needs_approval(store: GroupStore, conversation: Conversation) -> bool:
+    """Whether a member's document waits for an admin there. A server is open to strangers; a family chat is not."""
+    return not conversation.is_direct and (await store.audiences.summary()).is_a_server
+
+
+class Library:
+    def __init__(self) -> None:
+        self._slots = asyncio.Semaphore(READ_AT_ONCE)
+
+    async def add(self, documents: Documents, submission: Submission, most: int) -> tuple[Added, Reading]:
+        """`most` is how many documents the group may hold. Raises `Refusal`, and then has kept nothing."""
+        _check_size(submission.upload.size)
+        async with self._slots:
+            data = await submission.upload.read()
+            _check_size(len(data))
+            reading = await read_document(data)
+        name = _fit_name(submission.upload.name)
+        positions = _with_name(reading.positions, name)
+        origin = (submission.conversation_id, submission.uploader, submission.at)
+        new = NewDocument(
+            name, *origin, data, reading.passages, positions, submission.is_by_an_admin, submission.is_pending
+        )
+        added = await documents.add(new, most)
+        if isinstance(added, Rejection):
+            raise Refusal(f"documents.refused.{added}", most=most)
+        return added, reading
+
+
+def _check_size(size: int) -> None:
+    if size > LARGEST_FILE:
+        raise Refusal("documents.refused.too_large", megabytes=LARGEST_FILE // MEGABYTE)
+
+
+def _fit_name(name: str) -> str:
+    return "".join(filter(str.isprintable, one_line(name).translate(UNFIT_FOR_NAMES)))[:LONGEST_NAME] or "?"
+
+
+def _with_name(positions: Mapping[str, Sequence[int]], name: str) -> dict[str, Sequence[int]]:
+    """Asking for a document by its name finds its beginning."""
+    terms = index_terms(PurePosixPath(name).stem)
+    return {**positions, **{term: [0, *positions.get(term, ())] for term in terms}}

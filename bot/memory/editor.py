@@ -1,0 +1,176 @@
+"""Changes to facts, notes and working memory, within one member's rights. Commands and tools both come through here."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import orjson
+
+from bot.config.memory import FACT_LENGTH, FACT_LIMIT, NOTES_LENGTH
+from bot.config.setting import Settings
+from bot.core.clock import DAY
+from bot.core.transcript import one_line, plain_name
+from locales import Refusal
+from repositories.audience.predicate import Audience
+from repositories.db.database import storable
+from repositories.memory.facts import Fact, NewFact
+from repositories.names import best_matches
+from repositories.provenance import Provenance
+from repositories.records import Member, Role
+from repositories.storage import GroupStore
+
+UNDO_WINDOW = DAY
+LONGEST_KEY = 64
+CLOSING_MARKS = ".,;:!。、"
+THE_GROUP, THE_SPEAKER = ("", "group"), ("me", "myself")
+
+
+@dataclass(frozen=True)
+class Keeper:
+    store: GroupStore
+    settings: Settings
+    provenance: Provenance
+    role: Role
+    audience: Audience  # what whoever asks may see, and so may change
+    fellow_askers: frozenset[Member] = frozenset()  # in a turn that answers several, it is unknown who wants what
+
+    async def remember(self, text: str, about: str = "", known_to: str | None = None) -> str:
+        """Return the fact's id. Something that is known already is not added again."""
+        text, subject = self._checked(text), await self._subject(about)
+        provenance = (
+            replace(self.provenance, author=subject) if subject and subject in self.fellow_askers else self.provenance
+        )
+        known = [each for each in await self._known_here() if each.known_to in (None, known_to)]
+        known = [each for each in known if not (known_to and each.is_extracted)]  # it may not have heard those
+        if twin := find_twin(known, text, subject, provenance.author):
+            return twin.id
+        return await self.store.facts.add(
+            NewFact(text, subject, provenance, known_to=known_to), self.settings[FACT_LIMIT]
+        )
+
+    async def reword(self, fact_id: str, text: str) -> None:
+        """A fact that this conversation may not see is changed where it came from."""
+        fact, provenance = await self._changeable(fact_id), self.provenance
+        if fact not in await self._known_here():
+            provenance = replace(provenance, conversation_id=fact.conversation_id)
+        await self.store.facts.reword(fact, self._checked(text), provenance)
+
+    async def forget(self, fact_id: str) -> Fact:
+        fact = await self._changeable(fact_id)
+        await self.store.facts.forget(fact, self.provenance)
+        return fact
+
+    async def approve(self, fact_id: str) -> Fact:
+        fact = pick(await self.store.facts.pending(self.audience), fact_id)
+        await self.store.facts.approve(fact, self.audience, self.settings[FACT_LIMIT])
+        return fact
+
+    async def reject(self, fact_id: str) -> Fact:
+        fact = pick(await self.store.facts.pending(self.audience), fact_id)
+        await self.store.facts.reject(fact)
+        return fact
+
+    async def undo(self) -> tuple[Fact, bool]:
+        """Return the fact, and whether it had been forgotten."""
+        undone = await self.store.facts.undo(self.audience, self.provenance.author, self.provenance.at - UNDO_WINDOW)
+        if not undone:
+            raise Refusal("memory.nothing_to_undo")
+        return undone
+
+    def may_change(self, fact: Fact) -> bool:
+        return self.role >= Role.ADMIN or all(
+            belongs_to(fact, each) for each in (self.provenance.author, *self.fellow_askers)
+        )
+
+    async def set_note(self, key: str, value: str | None) -> None:
+        """`value` is JSON, or else plain text. None removes the key."""
+        if value is not None:
+            await self.store.notes.put(_checked_key(key), _as_json(value), self.provenance, self.settings[NOTES_LENGTH])
+        elif not await self.store.notes.remove(_checked_key(key), self.provenance):
+            raise Refusal("memory.no_such_note")
+
+    async def set_part(self, part: str, value: str | None) -> None:
+        """None clears the part."""
+        if value is not None:
+            await self.store.working_memory.save(
+                _checked_key(part), value, self.provenance, self.settings[NOTES_LENGTH]
+            )
+        elif not await self.store.working_memory.clear(_checked_key(part), self.provenance):
+            raise Refusal("memory.no_such_part")
+
+    async def _known_here(self) -> Sequence[Fact]:
+        if self.provenance.turn_id is not None:  # a turn's audience is the conversation's already
+            return await self.store.facts.current(self.audience)
+        return await self.store.facts.current(await self.store.audiences.of(self.provenance.conversation_id))
+
+    async def _changeable(self, fact_id: str) -> Fact:
+        fact = pick(await self.store.facts.current(self.audience), fact_id)
+        if not self.may_change(fact):
+            raise Refusal("memory.not_yours")
+        return fact
+
+    async def _subject(self, about: str) -> Member | None:
+        name, author = about.strip().removeprefix("@").casefold(), self.provenance.author
+        if name in THE_GROUP:
+            return None
+        if name in THE_SPEAKER and self.fellow_askers:
+            raise Refusal("memory.several_askers")
+        if name in THE_SPEAKER:
+            return author
+        members = [author, *await self.store.members.consenting()]
+        namesakes = best_matches(plain_name(name), members, lambda each: plain_name(each.name))
+        if any(each.id == author.id for each in namesakes):
+            return author
+        if len(namesakes) != 1:
+            raise Refusal("memory.several_members" if namesakes else "memory.no_such_member")
+        return namesakes[0]
+
+    def _checked(self, text: str) -> str:
+        if not (text := one_line(storable(text))):
+            raise Refusal("memory.empty")
+        if len(text) > self.settings[FACT_LENGTH]:
+            raise Refusal("memory.too_long", length=len(text), limit=self.settings[FACT_LENGTH])
+        return text
+
+
+def pick(facts: Sequence[Fact], fact_id: str) -> Fact:
+    """A fact that may not be seen here is refused just as one that does not exist."""
+    wanted = fact_id.strip(" `#()").casefold()
+    if not (fact := next((fact for fact in facts if fact.id == wanted), None)):
+        raise Refusal("memory.no_such_fact")
+    return fact
+
+
+def belongs_to(fact: Fact, member: Member) -> bool:
+    return member.id in (fact.speaker.id, fact.subject and fact.subject.id)
+
+
+def find_twin(facts: Iterable[Fact], text: str, subject: Member | None, speaker: Member) -> Fact | None:
+    """The same words about the same member. With no subject, "I" means the speaker, so that must match instead."""
+    wording = _wording(text)
+    for fact in facts:
+        about_the_same = fact.subject and fact.subject.id == subject.id if subject else fact.speaker.id == speaker.id
+        if about_the_same and _wording(fact.text) == wording:
+            return fact
+    return None
+
+
+def _wording(text: str) -> list[str]:
+    """Without case and the punctuation that ends a word. Any other sign may be the whole point, as in -18 or C#."""
+    return [word.rstrip(CLOSING_MARKS) or word for word in unicodedata.normalize("NFKC", text).casefold().split()]
+
+
+def _checked_key(key: str) -> str:
+    if not 0 < len(key := one_line(storable(key))) <= LONGEST_KEY:
+        raise Refusal("memory.bad_key", limit=LONGEST_KEY)
+    return key
+
+
+def _as_json(value: str) -> object:
+    try:
+        parsed = orjson.loads(value)
+        orjson.dumps([parsed])  # it reads deeper nesting than it writes
+    except (orjson.JSONDecodeError, orjson.JSONEncodeError):
+        return storable(value)
+    # Something like 1.10, or a 30-digit number, would not come back as it was typed.
+    return value if isinstance(parsed, float) and str(parsed) != value.strip() else parsed

@@ -1,0 +1,63 @@
+"""What kind of message something is, whatever the query."""
+
+import itertools
+import re
+from typing import NamedTuple
+
+from repositories.records import SELF_ID, Disposition
+from repositories.search.shortlist import Candidate
+from repositories.search.terms import index_terms
+
+SENTENCE_END = re.compile(r"((?<![.!?])[.!?]+(?:\s|$)|[。！？\n])")
+UNMARKED_QUESTION = re.compile(r"\W*(?:\w+\W+)?(?:what|when|where|who|which|how|why)\b[^.!]*$", re.IGNORECASE)
+NAME_OR_NUMBER = re.compile(r' (?<=[a-z] )["“A-Z][A-Za-z]|\d')
+DATE_OR_HOUR = re.compile(r"\d[:/月]\d")
+TIME_TERMS = frozenset(
+    index_terms(
+        """yesterday today tonight tomorrow ago last next recently week weekend month year
+        monday tuesday wednesday thursday friday saturday sunday"""
+    )
+) | {"昨日", "今日", "明日", "先週", "来週", "昨天", "今天", "明天", "上周", "下周", "去年"}
+
+
+class Shape(NamedTuple):
+    terms: frozenset[str]
+    told: frozenset[str]  # the terms of its statements
+    asked: frozenset[str]  # and of its questions
+    ends_asking: bool
+    tells_time: bool
+    is_specific: bool
+    is_echo: bool  # a question to the bot, or the bot's own words: these repeat what people know
+
+
+def shape_of(message: Candidate) -> Shape:
+    text = message.text
+    statements, questions = _divide(text)
+    told, asked = frozenset(index_terms(statements)), frozenset(index_terms(questions) if questions else ())
+    return Shape(
+        terms=told | asked,
+        told=told,
+        asked=asked,
+        ends_asking=text.endswith(("?", "？")),
+        tells_time=bool(told & TIME_TERMS or DATE_OR_HOUR.search(text)),
+        is_specific=bool(NAME_OR_NUMBER.search(text)),
+        is_echo=message.author_id == SELF_ID or (message.disposition == Disposition.RUN and len(asked) > len(told)),
+    )
+
+
+def asks(text: str) -> bool:
+    return _has_question_mark(text) or bool(UNMARKED_QUESTION.match(text))
+
+
+def _has_question_mark(text: str) -> bool:
+    return "?" in text or "？" in text
+
+
+def _divide(text: str) -> tuple[str, str]:
+    """Its statements, and its questions."""
+    if not _has_question_mark(text):
+        return ("", text) if asks(text) else (text, "")
+    parts, statements, questions = SENTENCE_END.split(text), list[str](), list[str]()
+    for sentence, ending in itertools.zip_longest(parts[::2], parts[1::2], fillvalue=""):
+        (questions if _has_question_mark(ending) else statements).append(sentence)
+    return " ".join(statements), " ".join(questions)

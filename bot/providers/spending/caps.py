@@ -1,0 +1,43 @@
+"""Which limits apply to a group: the operator's caps, and beside them the budgets that its admins have set."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+from bot.config.budgets import BUDGET, MEMBER_BUDGET, read_budget
+from bot.config.setting import Settings
+from repositories.spending.records import Limit, Spender, Whose
+from repositories.storage import GroupStore
+
+
+@dataclass(frozen=True)
+class Caps:
+    installation: Sequence[Limit]
+    everywhere: Sequence[Limit]  # for each group, and for each member of one
+    personal: Sequence[Limit]  # for each direct chat, in its own group or in one that it has selected
+    exempt: Collection[str]  # the ids of groups to which neither of those two applies
+    paid_calls: Limit
+    transcribed: Limit
+
+    async def limits(self, store: GroupStore, spender: Spender) -> list[Limit]:
+        """All that it reads is cached."""
+        settings, is_capped = Settings(await store.settings.all()), store.ledger.group_id not in self.exempt
+        limits = [
+            *self.installation,
+            *(self.everywhere if is_capped else ()),
+            *(self.personal if is_capped and self.personal and await _is_personal(store) else ()),
+            *(replace(each, whose=Whose.DIRECT_CHAT) for each in self.personal if is_capped and spender.direct_home_id),
+            *read_budget(settings[BUDGET], Whose.GROUP),
+            *read_budget(settings[MEMBER_BUDGET], Whose.MEMBER),
+            self.paid_calls,
+            self.transcribed,
+        ]
+        return [limit for limit in limits if spender.member_id or limit.whose is not Whose.MEMBER]
+
+    def bind_members_of(self, group_id: str) -> bool:
+        return group_id not in self.exempt and any(limit.whose is Whose.MEMBER for limit in self.everywhere)
+
+
+async def _is_personal(store: GroupStore) -> bool:
+    group = await store.profile.get()
+    home = await store.conversations.get(group.home_id) if group and group.home_id else None
+    return bool(home and home.is_direct)

@@ -1,0 +1,31 @@
+"""Charges a group for what an embeddings endpoint reads for it."""
+
+import contextlib
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass
+
+from bot.core.prompt import estimate_tokens
+from bot.providers.embeddings.embedder import LONGEST_TEXT
+from bot.providers.errors import Fault, ModelError
+from bot.providers.spending.meter import NOTHING, Meter
+from repositories.storage import GroupStore
+from tools.context import Rate
+
+
+@dataclass(frozen=True)
+class EmbeddingMeter:
+    meter: Meter
+    rate: Rate
+
+    @contextlib.asynccontextmanager
+    async def paying(self, store: GroupStore, texts: Sequence[str], member_id: str) -> AsyncIterator[None]:
+        """Raises `OverBudget`."""
+        tokens = sum(estimate_tokens(text[:LONGEST_TEXT]) for text in texts)
+        async with self.meter.tab(store, member_id).paying(self.rate, tokens) as bill:
+            bill.figures = bill.figures._replace(estimated_calls=1)
+            try:
+                yield
+            except ModelError as error:
+                if error.fault is not Fault.STALLED:
+                    bill.figures = NOTHING
+                raise

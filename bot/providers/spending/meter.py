@@ -1,0 +1,150 @@
+"""Reserve, then settle.
+
+A call may begin while all that is spent and held is under every limit, and it holds the most that it can take. So the
+last one to be let in is the only one that can pass a limit. One that finds only holds in its way waits for them.
+A hold is renewed while its call runs, so that of a process that has died lapses.
+"""
+
+import asyncio
+import contextlib
+import secrets
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass, replace
+
+from bot.core.clock import DAY, MINUTE, Clock
+from bot.core.locks import KeyedLocks
+from bot.providers.errors import NearLimit, OverBudget
+from bot.providers.spending.caps import Caps
+from bot.providers.spending.prices import for_units
+from repositories.db.database import StorageError
+from repositories.spending.records import Charge, Figures, Limit, Payer, Period, Spender, Standing, Whose
+from repositories.storage import GroupStore
+from tools.context import Rate, Unbilled
+
+HELD_FOR = 2 * MINUTE
+RENEWAL_SECONDS = 30
+POLL_SECONDS = 0.25  # for the holds of other processes
+ASKS_AGAIN_AFTER = 15 * MINUTE  # background work at a limit, which may be raised before its period ends
+NOTHING = Figures(calls=1)
+
+
+@dataclass
+class Bill:
+    """What a running call will be settled at, however it ends. It begins as what was reserved."""
+
+    figures: Figures
+
+
+class Meter:
+    def __init__(self, caps: Caps, clock: Clock) -> None:
+        self.caps, self.clock = caps, clock
+        self._queues, self._settled = KeyedLocks(), asyncio.Event()
+
+    @property
+    def today(self) -> int:
+        return self.clock() // DAY
+
+    def tab(self, store: GroupStore, member_id: str = "", turn_id: str = "", direct_home_id: str = "") -> "Tab":
+        return Tab(self, store, Spender(member_id, direct_home_id), turn_id)
+
+    async def reserve(self, store: GroupStore, charge: Charge, limits: Sequence[Limit], stops_near: bool) -> Charge:
+        """Return it as it was booked. Raises `OverBudget`, or with `stops_near` also `NearLimit`."""
+
+        def is_near(standing: Standing) -> bool:
+            return stops_near and standing.is_near
+
+        async with contextlib.AsyncExitStack() as queued:
+            is_queued = False
+            while True:
+                now, settled = self.clock(), self._settled
+                held = replace(charge, day=now // DAY, held_until=now + HELD_FOR)
+                in_the_way = await store.ledger.reserve(held, limits, now, lambda it: is_near(it) or not it.has_room)
+                if not in_the_way:
+                    return held
+                if any(map(is_near, in_the_way)):  # the cheaper model may be free, or on another key
+                    raise NearLimit
+                if limit := last_to_end(in_the_way):
+                    raise OverBudget(limit, held.day)
+                if is_queued:
+                    with contextlib.suppress(TimeoutError):
+                        await asyncio.wait_for(settled.wait(), POLL_SECONDS)
+                else:  # only the first of those who wait keeps asking
+                    await queued.enter_async_context(self._queues.hold(_queue(store, charge, in_the_way[0].limit)))
+                    is_queued = True
+
+    async def keep_holding(self, store: GroupStore, charge: Charge) -> None:
+        while True:
+            await asyncio.sleep(RENEWAL_SECONDS)
+            with contextlib.suppress(StorageError):  # there is time for more tries
+                await store.ledger.renew(charge, self.clock() + HELD_FOR)
+
+    def settle(self, store: GroupStore, charge: Charge, figures: Figures) -> None:
+        store.ledger.settle(charge, figures)
+        if charge.held_until:
+            self._settled.set()
+            self._settled = asyncio.Event()
+
+
+@dataclass(frozen=True)
+class Tab:
+    """Whom calls are charged to."""
+
+    meter: Meter
+    store: GroupStore
+    spender: Spender
+    turn_id: str
+
+    def paying(self, rate: Rate, units: float) -> contextlib.AbstractAsyncContextManager[Bill]:
+        """Around a call on the operator's key that is priced by the unit. Raises `OverBudget`."""
+        return self.holding(rate.purpose, rate.model, Payer.OPERATOR, for_units(rate, units))
+
+    @contextlib.asynccontextmanager
+    async def holding(
+        self,
+        purpose: str,
+        model: str,
+        payer: Payer,
+        most: Figures,
+        *,
+        likely: Figures | None = None,
+        stops_near: bool = False,
+        stricter: Sequence[Limit] = (),
+    ) -> AsyncIterator[Bill]:
+        """`likely` is charged if the process dies. Where no limit applies, nothing is written before the call."""
+        meter, bill, renewing = self.meter, Bill(most), None
+        key = f"{meter.clock():x}{secrets.token_hex(6)}"  # in order, which keeps the index's writes together
+        charge = Charge(key, self.spender, self.turn_id, purpose, model, payer, meter.today, likely or most, most)
+        if limits := [*await self.limits_on(payer, most), *stricter]:
+            charge = await meter.reserve(self.store, charge, limits, stops_near)
+            renewing = asyncio.create_task(meter.keep_holding(self.store, charge))
+        try:
+            yield bill
+        except Unbilled:
+            bill.figures = NOTHING._replace(paid_calls=most.paid_calls)
+            raise
+        finally:
+            if renewing:
+                renewing.cancel()
+            meter.settle(self.store, charge, bill.figures)
+
+    async def limits_on(self, payer: Payer, most: Figures) -> list[Limit]:
+        """A budget in money does not stop what is free, nor one in tokens a picture."""
+        limits = await self.meter.caps.limits(self.store, self.spender)
+        return [limit for limit in limits if limit.counts(payer) and most.of(limit.unit)]
+
+    async def standings(self, limits: Sequence[Limit] | None = None) -> list[Standing]:
+        """By default against every limit that applies."""
+        limits = await self.meter.caps.limits(self.store, self.spender) if limits is None else limits
+        now = self.meter.clock()
+        return await self.store.ledger.standings(limits, self.spender, now // DAY, now) if limits else []
+
+
+def last_to_end(standings: Sequence[Standing]) -> Limit | None:
+    """Of the limits that are reached."""
+    reached = (standing.limit for standing in standings if standing.is_reached)
+    return max(reached, key=lambda limit: limit.period is Period.MONTH, default=None)
+
+
+def _queue(store: GroupStore, charge: Charge, limit: Limit) -> str:
+    group = "" if limit.whose is Whose.INSTALLATION else store.ledger.group_id
+    return f"{group} {charge.spender if limit.whose in (Whose.MEMBER, Whose.DIRECT_CHAT) else ''} {charge.payer}"

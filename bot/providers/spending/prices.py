@@ -1,0 +1,45 @@
+"""Turns what a call took into figures. An unknown price is assumed, or a budget in money would never be reached."""
+
+import math
+
+from bot.providers.catalogue import ModelInfo
+from bot.providers.model import Usage
+from repositories.spending.records import DOLLAR, Figures
+from tools.context import Rate
+
+MILLION = 1_000_000
+DEAREST_CALL = 1000  # US dollars, so that no absurd price that a group registers can overflow a sum
+# US dollars, for a million tokens:
+ASSUMED_INPUT, ASSUMED_OUTPUT, ASSUMED_EMBEDDING = 2.0, 10.0, 0.15
+ASSUMED_SPEECH = 100.0  # for a million characters
+ASSUMED_TRANSCRIPTION = 0.006  # for a minute
+ASSUMED_PICTURE, ASSUMED_SEARCH, ASSUMED_FETCH = 0.05, 0.005, 0.002  # for one
+
+
+def for_tokens(usage: Usage, info: ModelInfo, *, is_estimate: bool = False) -> Figures:
+    reading = ASSUMED_INPUT if info.input_price is None else info.input_price
+    writing = ASSUMED_OUTPUT if info.output_price is None else info.output_price
+    recalling = reading if info.cached_price is None else info.cached_price
+    storing = reading if info.cache_write_price is None else info.cache_write_price
+    uncached = usage.prompt_tokens * reading + usage.completion_tokens * writing
+    saved = usage.cached_tokens * (reading - recalling) + usage.cache_write_tokens * (reading - storing)
+    cost = max(_money((uncached - saved) / MILLION), 0)
+    return Figures(
+        calls=1,
+        cost=cost,
+        tokens=usage.prompt_tokens + usage.completion_tokens,
+        cached_tokens=usage.cached_tokens,
+        completion_tokens=usage.completion_tokens,
+        saved=_money(saved / MILLION),
+        assumed_cost=cost if None in (info.input_price, info.output_price) else 0,
+        estimated_calls=int(is_estimate),
+    )
+
+
+def for_units(rate: Rate, units: float) -> Figures:
+    cost = _money(rate.dollars * units)
+    return Figures(calls=1, cost=cost, units=math.ceil(units), assumed_cost=cost if rate.is_assumed else 0)
+
+
+def _money(dollars: float) -> int:
+    return round(max(-DEAREST_CALL, min(dollars, DEAREST_CALL)) * DOLLAR)

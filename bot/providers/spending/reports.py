@@ -1,0 +1,48 @@
+"""Spending as a whole, for `/usage` and for whatever else shows it. One turn's is `store.ledger.of_turn`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from bot.providers.spending.meter import Meter
+from repositories.spending.ledger import InstallationLedger
+from repositories.spending.records import Figures, Period, Standing, to_date
+from repositories.spending.totals import Grouping, Totals, overall
+from repositories.storage import GroupStore
+
+OF_A_GROUP = (Grouping.PURPOSE, Grouping.MODEL, Grouping.MEMBER, Grouping.PAYER, Grouping.DAY)
+OF_THE_INSTALLATION = (Grouping.PURPOSE, Grouping.MODEL, Grouping.GROUP, Grouping.PAYER, Grouping.DAY)
+
+
+@dataclass(frozen=True)
+class Report:
+    totals: Mapping[Grouping, Totals]  # days are ISO dates, in order
+    standings: Sequence[Standing]
+
+    @property
+    def total(self) -> Figures:
+        return overall(self.totals[Grouping.PAYER])
+
+
+@dataclass(frozen=True)
+class Reports:
+    meter: Meter
+    ledger: InstallationLedger
+
+    async def of_group(self, store: GroupStore, period: Period, member_id: str | None = None) -> Report:
+        """With a member, only their spending, and their limits too."""
+        days = period.around(self.meter.today)
+        totals = {by: await store.ledger.totals(by, days, member_id) for by in OF_A_GROUP}
+        return Report(_dated(totals), await self.meter.tab(store, member_id or "").standings())
+
+    async def of_installation(self, period: Period) -> Report:
+        today = self.meter.today
+        totals = {by: await self.ledger.totals(by, period.around(today)) for by in OF_THE_INSTALLATION}
+        return Report(_dated(totals), await self.installation_standings())
+
+    async def installation_standings(self) -> list[Standing]:
+        return await self.ledger.standings(self.meter.caps.installation, self.meter.today)
+
+
+def _dated(totals: Mapping[Grouping, Totals]) -> Mapping[Grouping, Totals]:
+    days = sorted((to_date(int(day)).isoformat(), figures) for day, figures in totals[Grouping.DAY].items())
+    return {**totals, Grouping.DAY: dict(days)}

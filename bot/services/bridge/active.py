@@ -1,0 +1,80 @@
+"""A bridge with both its ends at hand, and how a message of one side looks on the other."""
+
+import hashlib
+import re
+from dataclasses import dataclass, replace
+
+from bot.chat.rooms import Room
+from bot.core.bridging import COPY_MARK, FAR_PLATFORM, FarEnd
+from bot.core.messages import Incoming, Place, platform_of
+from bot.core.platform import Platform
+from bot.core.splitting import split_message
+from bot.core.transcript import plain_name
+from bot.core.voices import NEEDS_THE_MARGIN, Face, Prefixed, Voice, with_face
+from repositories.messages.bridged_messages import Crossings
+from repositories.messages.bridges import Bridge
+from repositories.records import AuthorKind, Member, Role
+
+MARKUP = re.compile(r"[*_~`|\\<>]")
+
+
+@dataclass(frozen=True)
+class Copier:
+    """Posts one author's words on one side: under a face with their name, or else after a label."""
+
+    platform: Platform
+    where: str
+    voice: Voice
+    mark: str = ""
+    label: str = ""
+    face: str = ""
+
+    def texts(self, text: str) -> list[str]:
+        """As many as it takes. A fence is one only at the start of a line."""
+        parts = split_message(self.platform.format(text), self.voice.traits.message_length - 2)
+        return [self.mark + ("\n" if self.mark and NEEDS_THE_MARGIN.match(part) else "") + part for part in parts]
+
+    def is_its_own(self, post: Incoming) -> bool:
+        return post.author.name == self.face or post.text.startswith(self.mark + self.label)
+
+
+@dataclass(frozen=True)
+class Span:
+    bridge: Bridge
+    room: Room  # the conversation
+    near: Platform
+    far: FarEnd
+
+    @property
+    def crossings(self) -> Crossings:
+        return self.room.store.crossings(self.bridge)
+
+    def key(self, *parts: object) -> str:
+        return hashlib.sha256(repr((self.bridge.room_id, *parts)).encode()).hexdigest()[:24]
+
+    def copier(self, author: Member, is_inbound: bool, *, is_reply: bool = False) -> Copier:
+        """A post under a face cannot quote, so a reply gets none."""
+        platform, where = (self.near, self.room.id) if is_inbound else (self.far, self.bridge.room_id)
+        if author.kind is AuthorKind.SELF and not author.persona_id:
+            return Copier(platform, where, platform)
+        name, texts = MARKUP.sub("", plain_name(author.name)).strip() or "?", self.room.texts
+        label = texts("bridge.label.inbound" if is_inbound else "bridge.label.outbound", name=name)
+        mark = "" if author.persona_id else _mark_for(platform)  # a reply to a persona's copy is for the bot
+        voice, face = Prefixed(platform, label, mark), Face(texts("bridge.label.face", name=name))
+        shown = voice if is_reply else with_face(face, voice, platform, where)
+        return Copier(platform, where, shown, mark, label, face.name)
+
+    async def as_said_here(self, message: Incoming) -> Incoming:
+        """Whatever people are in the Matrix room, in the conversation they are members without a role."""
+        reply_to = await self.crossings.id_in_timeline(message.reply_to) if message.reply_to else None
+        place = Place.of(self.room.conversation)
+        return replace(message, place=place, role=Role.MEMBER, role_ids=frozenset(), reply_to=reply_to)
+
+
+def _mark_for(platform: Platform) -> str:
+    """A platform that takes no keys never hands our own messages back, and the mark could spoil its markup."""
+    return COPY_MARK if platform.traits.sends_once_per_key else ""
+
+
+def is_from_afar(member: Member) -> bool:
+    return platform_of(member.id) == FAR_PLATFORM

@@ -1,0 +1,98 @@
+"""Builds and ends bridges. The caller has checked that whoever asks runs their side."""
+
+import contextlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from bot.chat.delivery.messenger import Messenger
+from bot.chat.rooms import Room, Rooms
+from bot.core.bridging import COPY_MARK, FAR_PLATFORM, FarEnd
+from bot.core.clock import HOUR, Clock
+from bot.core.log import Log
+from bot.core.messages import Place, platform_of
+from bot.core.platform import Platform, PlatformError
+from bot.core.transcript import plain_name
+from bot.services.bridge.active import Span
+from locales import Refusal, Texts
+from repositories.messages.bridges import Bridge
+from repositories.storage import Storage
+
+log = Log(__name__)
+OFFER_LIFETIME = HOUR
+
+
+@dataclass(frozen=True)
+class Ties:
+    storage: Storage
+    rooms: Rooms
+    messenger: Messenger
+    default_texts: Texts
+    clock: Clock
+
+    async def offer(self, room: Room, room_id: str) -> str:
+        """The near side's consent. Return the code with which that Matrix room gives its own."""
+        if FAR_PLATFORM not in self._platforms:
+            raise Refusal("bridge.refused.no_matrix")
+        if room.conversation.is_direct:
+            raise Refusal("bridge.refused.direct")
+        if await room.store.bridges.of(room.id):
+            raise Refusal("bridge.refused.taken")
+        return await room.store.bridges.offer(room.id, f"{FAR_PLATFORM}:{room_id}", self.clock() + OFFER_LIFETIME)
+
+    async def require_free(self, place: Place) -> None:
+        if place.is_direct:
+            raise Refusal("bridge.refused.direct")
+        if self.storage.directory.mapping(place.id):
+            raise Refusal("bridge.refused.has_a_group")
+        if await self.storage.bridges.to_room(place.id):
+            raise Refusal("bridge.refused.taken")
+
+    async def accept(self, place: Place, code: str) -> Room:
+        """Nothing crosses unless the conversation has been told."""
+        await self.require_free(place)
+        bridge = await self.storage.bridges.redeem(code, place.id, self.clock())
+        if not bridge or not (span := await self.span(bridge)):
+            raise Refusal("bridge.refused.bad_code")
+        room = span.room
+        if await room.store.bridges.of(room.id):
+            raise Refusal("bridge.refused.taken")
+        try:
+            await self._tell(room.id, room.texts("bridge.built.near", room=plain_name(place.name)), bridge)
+        except PlatformError:
+            raise Refusal("bridge.refused.cannot_post") from None
+        if not await room.store.bridges.build(room.id, place.id, self.clock()):
+            raise Refusal("bridge.refused.taken")
+        return room
+
+    async def end(self, bridge: Bridge, *, untold: str | None = None) -> None:
+        """Both sides are told, but for one that hears of it in another way."""
+        if await self.storage.group(bridge.group_id).bridges.remove(bridge.room_id):
+            room = await self.rooms.find(bridge.conversation_id)
+            text = (room.texts if room else self.default_texts)("bridge.ended")
+            for side in (bridge.conversation_id, bridge.room_id):
+                if side != untold and platform_of(side) in self._platforms:
+                    with contextlib.suppress(PlatformError):
+                        await self._tell(side, text, bridge, "ended")
+
+    def has_lapsed(self, bridge: Bridge) -> bool:
+        """The consent was for this conversation in this group, and for a room that has no other."""
+        mapping = self.storage.directory.mapping(bridge.conversation_id)
+        is_the_same = mapping and mapping.group_id == bridge.group_id and mapping.history_from <= bridge.linked_at
+        return not is_the_same or bool(self.storage.directory.mapping(bridge.room_id))
+
+    async def span(self, bridge: Bridge) -> Span | None:
+        """None while one of its ends is out of reach."""
+        near, far = (self._platforms.get(platform_of(each)) for each in (bridge.conversation_id, bridge.room_id))
+        room = None if self.has_lapsed(bridge) else await self.rooms.find(bridge.conversation_id)
+        return Span(bridge, room, near, far) if room and near and isinstance(far, FarEnd) else None
+
+    @property
+    def _platforms(self) -> Mapping[str, Platform]:
+        return self.messenger.platforms
+
+    async def _tell(self, conversation_id: str, text: str, bridge: Bridge, occasion: str = "built") -> None:
+        try:
+            await self.messenger.post(conversation_id, COPY_MARK + text, key=f"{occasion}-{bridge.linked_at}")
+        except PlatformError as error:
+            log.warning("bridge_notice_not_sent", conversation=conversation_id, cause=error)
+            raise

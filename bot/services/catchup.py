@@ -1,0 +1,83 @@
+"""Gathers what one member has missed, for their eyes alone. Each conversation is summed up by itself."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.chat.history.verifier import Verifier
+from bot.chat.model_selection import Models, Purpose
+from bot.chat.rooms import Room
+from bot.core.clock import HOUR, MINUTE, Clock
+from bot.core.log import Log
+from bot.core.rate_limiter import Allowance
+from bot.memory.digest import Digest, Digester
+from bot.memory.summaries import NoAnswer
+from bot.providers.errors import ModelError
+from locales import Refusal
+from repositories.audience.predicate import Audience
+from repositories.groups.conversations import Conversation
+from repositories.messages.missed import Stretch
+from repositories.records import Member
+
+log = Log(__name__)
+MOST_SECTIONS, MOST_DIGESTS = 6, 3
+MOST_MESSAGES = 300  # of one conversation
+FEW_MESSAGES = 3  # are quicker to read than a summary
+BRIEFINGS_OF_A_MEMBER, BRIEFING_MINUTES = 5, 10
+DIGESTS_OF_A_GROUP = 30  # in an hour
+OF_EVERYONE = 1000
+
+
+@dataclass(frozen=True)
+class Section:
+    conversation: Conversation
+    stretch: Stretch
+    digest: Digest | None
+
+
+@dataclass(frozen=True)
+class Briefing:
+    sections: Sequence[Section]
+    left_out: int  # further conversations with news
+
+
+class Briefings:
+    def __init__(self, models: Models, verifier: Verifier, bot_name: str, clock: Clock) -> None:
+        self._models, self._verifier, self._bot_name, self._clock = models, verifier, bot_name, clock
+        self._briefings = Allowance(BRIEFINGS_OF_A_MEMBER, OF_EVERYONE, BRIEFING_MINUTES * MINUTE)
+        self._digests = Allowance(DIGESTS_OF_A_GROUP, OF_EVERYONE, HOUR)
+
+    async def brief(self, room: Room, member: Member, audience: Audience, since: int) -> Briefing:
+        """This conversation comes first, and then the busiest."""
+        if not self._briefings.take(f"{room.group.id}/{member.id}", self._clock()):
+            raise Refusal("commands.catchup.too_often", count=BRIEFINGS_OF_A_MEMBER, minutes=BRIEFING_MINUTES)
+        conversations = {each.id: each for each in await room.store.conversations.all()}
+        counts = await room.store.absence.counts(since, await room.store.conversations.readable_by(audience), audience)
+        active = sorted(filter(counts.get, counts), key=lambda key: (key != room.id, -counts[key], key))
+        worth_a_digest = [key for key in active if counts[key] > FEW_MESSAGES][:MOST_DIGESTS]
+
+        async def section(key: str) -> Section | None:
+            absence = room.store.absence
+            stretch, digest = await absence.stretch(key, since, audience, MOST_MESSAGES), None
+            if stretch and await self._verifier.check(room, (stretch.first, *stretch.latest)):
+                stretch = await absence.stretch(key, since, audience, MOST_MESSAGES)
+            if stretch and key in worth_a_digest:
+                digest = await self._digest(room, member, stretch)
+                if not await absence.are_unchanged((stretch.first, *stretch.latest), audience):
+                    stretch, digest = await absence.stretch(key, since, audience, MOST_MESSAGES), None
+            return Section(conversations[key], stretch, digest) if stretch else None
+
+        sections = await asyncio.gather(*map(section, active[:MOST_SECTIONS]))
+        return Briefing([each for each in sections if each], len(active[MOST_SECTIONS:]))
+
+    async def _digest(self, room: Room, member: Member, stretch: Stretch) -> Digest | None:
+        model = self._models.chain(room, Purpose.CATCHUP, member)
+        # A tiny model copies or invents, where the messages themselves would be true.
+        if model.is_tiny or not self._digests.take(room.group.id, self._clock()):
+            return None
+        digester = Digester(model, room.settings, room.texts, self._bot_name)
+        try:
+            return await digester.digest(stretch.latest, member)
+        except (ModelError, NoAnswer) as error:
+            log.warning("digest_failed", conversation=stretch.first.conversation_id, cause=repr(error))
+            return None

@@ -1,0 +1,144 @@
+"""Giving conversations to groups by hand. The caller has checked that whoever asks runs the conversation."""
+
+from dataclasses import dataclass
+
+from bot.chat.rooms import Room, Rooms, own_group_id
+from bot.core.clock import DAY
+from bot.core.messages import Caller, Home, Place, platform_of
+from bot.core.transcript import one_line
+from locales import Refusal
+from repositories.audience.permissions import Permissions
+from repositories.audience.predicate import Access
+from repositories.groups.group import Group, new_group_id
+from repositories.records import Role
+from repositories.storage import Storage
+
+INVITE_LIFETIME = DAY
+LONGEST_NAME = 100
+
+
+@dataclass(frozen=True)
+class Linker:
+    storage: Storage
+    rooms: Rooms
+
+    async def create(self, who: Caller, name: str) -> Group:
+        self._require_no_invitation(who)
+        if not self._may_start_a_group(who):
+            raise Refusal("groups.only_the_owner_creates")
+        if not 0 < len(name := one_line(name)) <= LONGEST_NAME:
+            raise Refusal("groups.bad_name", limit=LONGEST_NAME)
+        existing = await self.storage.directory.groups()
+        if any(group.name.casefold() == name.casefold() and group in existing for group in await self._belonging(who)):
+            raise Refusal("groups.name_taken")
+        group = await self.storage.group(new_group_id()).profile.ensure(name, who.place.home.id, who.at)
+        await self._link(who, group)
+        return group
+
+    async def choices(self, who: Caller) -> list[Group]:
+        """What to suggest. A person may also select a server in which they have never spoken."""
+        spoken_in = await self.storage.directory.groups_of(who.member.id) if who.place.is_direct else set()
+        visited = [
+            group for group in await self._visitable(who) if group.id in spoken_in and await self._may_visit(who, group)
+        ]
+        return list(dict.fromkeys([*await self._belonging(who), *visited]))
+
+    async def select(self, who: Caller, id_or_name: str) -> Group:
+        """A group that is not theirs to select is refused just as one that does not exist."""
+        self._require_no_invitation(who)
+        matches: dict[Group, str | None] = dict.fromkeys(named(await self._belonging(who), id_or_name))
+        for group in named(await self._visitable(who), id_or_name):
+            if (
+                group not in matches
+                and await self._may_visit(who, group)
+                and await self.rooms.is_in_home(who.member.id, group)
+            ):
+                matches[group] = who.member.id
+        if len(matches) != 1:
+            raise Refusal("groups.several" if matches else "groups.unknown")
+        [(group, guest_id)] = matches.items()
+        group = await self.storage.group(group.id).profile.ensure(group.name, group.home_id, who.at)
+        await self._link(who, group, guest_id)
+        return group
+
+    async def invite(self, who: Caller, room: Room, makes_open: bool) -> str:
+        is_personal = who.place.is_direct and who.role is not Role.OWNER
+        return await room.store.invites.issue(makes_open, is_personal, who.at + INVITE_LIFETIME)
+
+    async def redeem(self, who: Caller, code: str) -> Group:
+        invitation = await self.storage.invites.redeem(code, who.at)
+        if not invitation or not (group := await self.storage.group(invitation.group_id).profile.get()):
+            raise Refusal("groups.bad_code")
+        if invitation.is_personal:  # anyone can open a DM, so its code opens no door that is closed to strangers
+            self._require_no_invitation(who)
+        await self._link(who, group)
+        if invitation.makes_open:
+            await self.storage.group(group.id).conversations.declare(who.place.id, True)
+        return group
+
+    async def unlink(self, place: Place) -> None:
+        await self.storage.directory.unlink(place.id)
+
+    async def evict_outsiders(self, room: Room) -> int:
+        """Unlink what was linked in from other homes, and return how many conversations that was."""
+        mapped, homes = self.rooms.conversations_of(room.group), (room.group.home_id, room.conversation.home_id)
+        outsiders = [
+            each for each in await room.store.conversations.all() if each.id in mapped and each.home_id not in homes
+        ]
+        for conversation in outsiders:
+            await self.storage.directory.unlink(conversation.id)
+        return len(outsiders)
+
+    async def _link(self, who: Caller, group: Group, guest_id: str | None = None) -> None:
+        if not who.place.is_direct:
+            await self.storage.group(group.id).profile.adopt_home(who.place.home.id)
+        store, earlier = self.storage.group(group.id), await self.rooms.find(who.place.id)
+        if who.place.home.id != group.home_id:  # an earlier invite's word does not hold for this link
+            await store.conversations.declare(who.place.id, None)
+        elif earlier and earlier.is_home:  # to its members it is the same place, so their refusal moves with it
+            for member in await earlier.store.members.opted_out():
+                await store.members.opt_out(member, who.at)
+        await self.storage.directory.map(who.place.id, group, who.at, guest_id=guest_id)
+        await self.rooms.enter(who.place)
+
+    async def _may_visit(self, who: Caller, group: Group) -> bool:
+        """Of a server's further groups, only one with a channel that they can read."""
+        home_id, store = group.home_id or "", self.storage.group(group.id)
+        if group.id == own_group_id(Home(home_id, group.name)):
+            return True
+        mapped = self.rooms.conversations_of(group)
+        accesses = {each.access for each in await store.conversations.all() if each.id in mapped and not each.parent_id}
+        if not accesses.isdisjoint((Access.GROUP, Access.PUBLIC)):
+            return True
+        platform = self.rooms.access.platform(home_id)
+        reader = await platform.reader(home_id, who.member.id, None) if platform else None
+        return bool(reader and any(isinstance(each, Permissions) and each.lets_read(reader) for each in accesses))
+
+    async def _belonging(self, who: Caller) -> list[Group]:
+        """The groups of this place's home, or for the owner all."""
+        home, groups = who.place.home, await self.storage.directory.groups()
+        found = [group for group in groups if group.home_id == home.id or who.role is Role.OWNER]
+        if self._may_start_a_group(who) and all(group.home_id != home.id for group in groups):
+            found.append(Group(own_group_id(home), home.name, home.id))
+        return found
+
+    async def _visitable(self, who: Caller) -> list[Group]:
+        """The groups that a person could ask about in private, if they are in its home."""
+        if not who.place.is_direct:
+            return []
+        platform, homes = platform_of(who.place.id), set(await self.storage.directory.homes())
+        groups = await self.storage.directory.groups()
+        return [group for group in groups if group.home_id in homes and platform_of(group.home_id or "") == platform]
+
+    def _require_no_invitation(self, who: Caller) -> None:
+        if who.role is not Role.OWNER and self.rooms.is_by_invitation(who.place):
+            raise Refusal("groups.by_invitation")
+
+    def _may_start_a_group(self, who: Caller) -> bool:
+        """A new group spends the operator's key. Anyone can open a DM, so there it takes more than being its admin."""
+        return who.role is Role.OWNER or not who.place.is_direct or self.rooms.maps_by_itself(who.place)
+
+
+def named(groups: list[Group], id_or_name: str) -> list[Group]:
+    wanted = id_or_name.strip().casefold()
+    return [group for group in groups if wanted in (group.id, group.name.casefold())]

@@ -1,0 +1,67 @@
+"""One-time links to the dashboard, and whether those who came in by one are still what they were."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from bot.chat.rooms import Room, Rooms
+from bot.core.clock import MINUTE, Clock
+from bot.core.expiring_tokens import Keyring
+from bot.core.messages import platform_of
+from bot.core.platform import Platform, PlatformError
+from bot.core.roster import HasRoster, KnowsAdmins
+from bot.services.transfers import ChatTransfers
+from bot.transfer.destinations import Sight
+from locales import Refusal
+from repositories.records import Member, Role
+
+LINK_MINUTES = 10
+ENTRANCE = "/dashboard/enter"
+
+
+@dataclass(frozen=True, slots=True)
+class Admin:
+    member: Member
+    role: Role
+    group_id: str
+    conversation_id: str  # where they asked
+
+
+@dataclass(frozen=True, slots=True)
+class Pass:
+    admin: Admin | None  # None: the owner, for every group
+
+
+class Passes:
+    def __init__(self, rooms: Rooms, platforms: Mapping[str, Platform], transfers: ChatTransfers, clock: Clock) -> None:
+        self._rooms, self._platforms, self._transfers = rooms, platforms, transfers
+        self.address: str | None = None  # while this process serves the dashboard
+        self.links = Keyring[Pass](clock, each=1, overall=1000)
+
+    def link_for_admin(self, room: Room, member: Member, role: Role) -> str:
+        return self._link(member.id, Pass(Admin(member, role, room.group.id, room.id)))
+
+    def link_for_owner(self) -> str:
+        return self._link("", Pass(None))
+
+    async def sight(self, admin: Admin) -> Sight | None:
+        """What they can read now; None if they are no admin any more. Raises `Refusal` if that cannot be told."""
+        room = await self._rooms.find(admin.conversation_id)
+        try:
+            if not room or room.group.id != admin.group_id or not await self._is_admin(admin, room):
+                return None
+        except PlatformError:
+            raise Refusal("dashboard.errors.role_unknown") from None
+        return await self._transfers.sight(room, admin.member)
+
+    def _link(self, holder: str, admits: Pass) -> str:
+        if not self.address:
+            raise Refusal("commands.dashboard.not_served")
+        return f"{self.address}{ENTRANCE}?key={self.links.issue(holder, admits, LINK_MINUTES * MINUTE)}"
+
+    async def _is_admin(self, admin: Admin, room: Room) -> bool:
+        if admin.role is Role.OWNER or room.conversation.is_direct:  # no platform can take these away
+            return True
+        platform, home_id = self._platforms.get(platform_of(room.id)), room.conversation.home_id
+        if isinstance(platform, HasRoster):
+            return (await platform.roster.standing(home_id, admin.member.id, afresh=True)).role >= Role.ADMIN
+        return isinstance(platform, KnowsAdmins) and await platform.is_admin(home_id, admin.member.id)

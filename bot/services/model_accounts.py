@@ -1,0 +1,154 @@
+"""Changes to accounts: taking on a key once it has been tested, and learning about their models."""
+
+import asyncio
+import contextlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from bot.chat.model_selection import Models
+from bot.chat.rooms import Room
+from bot.core.clock import DAY, HOUR, MINUTE, Clock
+from bot.core.log import Log
+from bot.core.rate_limiter import Allowance
+from bot.providers.account import Account
+from bot.providers.catalogue import MOST_LISTED, Learned, Listing, ModelInfo
+from bot.providers.errors import Fault, ModelError
+from bot.providers.own_accounts import Application
+from bot.services.model_trial import run_trial
+from locales import Refusal, Texts
+from repositories.installation.state import InstallationState
+from repositories.spending.records import Payer
+from repositories.storage import Storage
+from tools.registry import Offer
+
+log = Log(__name__)
+DEADLINE_SECONDS = 120
+REQUESTS_OF_A_GROUP, OF_EVERYONE = 20, 1000  # trials and refreshes, in an hour
+WAIT_MINUTES = 15
+
+
+@dataclass(frozen=True)
+class AwaitedKey:
+    """An application whose key is to come in a direct message."""
+
+    application: Application
+    offers: Sequence[Offer]  # of the conversation where it was made
+    until: int
+
+
+class ModelKeeper:
+    def __init__(self, models: Models, storage: Storage, clock: Clock) -> None:
+        self._models, self._storage, self._clock = models, storage, clock
+        self._requests = Allowance(REQUESTS_OF_A_GROUP, OF_EVERYONE, HOUR)
+        self._awaiting_keys: dict[str, AwaitedKey] = {}  # by member
+        self._refresh_at = 0
+
+    async def add(self, application: Application, offers: Sequence[Offer], texts: Texts) -> None:
+        """Nothing is stored unless each of its keys passes the trial with these tools."""
+        own, group_id = self._models.own, application.group_id
+        self._take_a_request(group_id)
+        if application.url:
+            await own.guard.check(application.url)
+        stored = own.seal(application)
+        if not (account := own.unseal(group_id, stored)):
+            raise Refusal("vault.key_lost")
+        cut_at = await _test(account, application.model, offers, texts)
+        learned = Learned()
+        with contextlib.suppress(Refusal):  # not every server has a list
+            listed = await _listing(account)
+            wanted = {name: info for name, info in listed.items() if name == application.model or not stored.member_id}
+            learned = learned.relisted(wanted, self._clock())
+        keys = self._storage.group(group_id).model_keys
+        for earlier in await keys.all():  # a new key to the same account keeps what was registered
+            if (earlier.member_id, earlier.name, earlier.host) == (stored.member_id, stored.name, stored.host):
+                learned = Learned.model_validate_json(earlier.learned).relisted(learned.listed, learned.listed_at)
+        if cut_at:
+            learned = learned.registering(application.model, ModelInfo(context_tokens=cut_at))
+        await keys.put(replace(stored, learned=learned.dump()), self._clock())
+
+    def await_key(self, member_id: str, application: Application, offers: Sequence[Offer]) -> None:
+        now = self._clock()
+        self._awaiting_keys = {member: each for member, each in self._awaiting_keys.items() if each.until > now}
+        self._awaiting_keys[member_id] = AwaitedKey(application, offers, now + WAIT_MINUTES * MINUTE)
+
+    def awaited(self, member_id: str) -> AwaitedKey | None:
+        awaited = self._awaiting_keys.get(member_id)
+        return awaited if awaited and awaited.until > self._clock() else None
+
+    async def finish(self, member_id: str, keys: str, texts: Texts) -> Application:
+        if not (awaited := self.awaited(member_id)):
+            raise Refusal("models.no_key_awaited")
+        await self.add(awaited.application.with_keys(keys), awaited.offers, texts)
+        self._awaiting_keys.pop(member_id, None)
+        return awaited.application
+
+    async def register(self, room: Room, account: Account, model: str, info: ModelInfo) -> None:
+        if len(account.learned.registered) >= MOST_LISTED:
+            raise Refusal("models.too_many_models", most=MOST_LISTED)
+        await self._save(room, account, account.learned.registering(model, info))
+
+    async def refresh(self, room: Room, account: Account) -> int:
+        """Return how many models it lists."""
+        self._take_a_request(room.group.id)
+        listed = await _listing(account)
+        await self._save(room, account, account.learned.relisted(listed, self._clock()))
+        return len(listed)
+
+    async def tend(self) -> None:
+        """Take in what other processes have learned of the operator's accounts, and ask hosted ones once a day."""
+        accounts = self._models.operator.accounts.values()
+        await load_learned(accounts, self._storage.state)
+        if (now := self._clock()) < self._refresh_at:
+            return
+        self._refresh_at = now + HOUR
+        for account in accounts:
+            if account.is_at_providers_own and account.learned.listed_at < now - DAY:
+                with contextlib.suppress(Refusal):
+                    listed = await _listing(account)
+                    await self._save_operators(account, account.learned.relisted(listed, now))
+
+    async def _save(self, room: Room, account: Account, learned: Learned) -> None:
+        if account.payer is Payer.OPERATOR:
+            await self._save_operators(account, learned)
+        else:
+            await room.store.model_keys.learn(account.name, learned.dump())
+
+    async def _save_operators(self, account: Account, learned: Learned) -> None:
+        await self._storage.state.put(_state_key(account), learned.dump())
+        account.learn(learned)
+
+    def _take_a_request(self, group_id: str) -> None:
+        if not self._requests.take(group_id, self._clock()):
+            raise Refusal("models.too_often")
+
+
+async def load_learned(accounts: Iterable[Account], state: InstallationState) -> None:
+    """Give the operator's accounts the models that were listed or registered for them."""
+    for account in accounts:
+        if kept := await state.get(_state_key(account)):
+            account.learn(Learned.model_validate_json(kept))
+
+
+def _state_key(account: Account) -> str:
+    return f"models/{account.name}"
+
+
+async def _test(account: Account, model: str, offers: Sequence[Offer], texts: Texts) -> int | None:
+    """Return the size at which the server cuts prompts without saying so, if it does."""
+    for number, client in enumerate(account.clients(model), 1):
+        try:
+            async with asyncio.timeout(DEADLINE_SECONDS):
+                result = await run_trial(client, offers, texts)
+        except (ModelError, TimeoutError) as error:
+            fault = error.fault if isinstance(error, ModelError) else Fault.STALLED
+            raise Refusal("models.trial_failed", key=number, reason=texts(f"models.fault.{fault}")) from None
+    return result.cut_at
+
+
+async def _listing(account: Account) -> Listing:
+    try:
+        async with asyncio.timeout(DEADLINE_SECONDS):
+            return await account.fetch_listing()
+    except (ModelError, TimeoutError) as error:
+        log.warning("model_list_failed", account=account.name, cause=repr(error))
+        raise Refusal("models.no_list", name=account.name) from None

@@ -1,0 +1,240 @@
+"""Exports and imports for somebody in a chat: within what they can read, and within what the installation can spare."""
+
+import asyncio
+import contextlib
+import io
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from bot.chat.context.overruns import size_of
+from bot.chat.model_selection import Models, Purpose
+from bot.chat.rooms import Room, Rooms
+from bot.config.documents import DOCUMENT_LIMIT
+from bot.config.memory import FACT_LIMIT
+from bot.core.clock import HOUR, MINUTE, Clock
+from bot.core.messages import platform_of
+from bot.core.platform import PlatformError
+from bot.core.rate_limiter import Allowance
+from bot.core.uploads import Upload
+from bot.memory.documents.uploader import needs_approval
+from bot.services.import_overruns import overrun_remarks
+from bot.services.progress import Progress
+from bot.services.reminders import QUOTAS
+from bot.transfer.archive.writing import Exporter, Written
+from bot.transfer.destinations import Sight, Visitor
+from bot.transfer.importing import Importer
+from bot.transfer.report import TAVERN_FORMATS, make_report, summarise
+from bot.transfer.validation import CheckedFile, Reading, Vet, check_file
+from bot.transfer.whatsapp.dates import DateOrder
+from locales import Refusal
+from repositories.audience.predicate import OPERATOR
+from repositories.memory import lore
+from repositories.records import Member
+from repositories.storage import Storage
+from repositories.transfer.archive.selection import Selection
+from repositories.transfer.archive.table import Part
+from repositories.work.schedules import Kind
+
+if TYPE_CHECKING:  # its schemas load on first use
+    from bot.transfer.sillytavern_chat.writing import ChatExporter
+
+MEGABYTE = 1 << 20
+PREVIEW_LIFETIME = 10 * MINUTE
+MOST_CONVERSATIONS = 1000
+AT_ONCE = 1  # an export holds one of the database's few readers, and either holds its file in memory
+
+
+@dataclass(frozen=True)
+class Limits:
+    largest_file: int
+    largest_unpacked: int
+    most_lines: int
+    quotas: Mapping[str, int]  # of all imports together
+
+
+OF_AN_ADMIN = Limits(25 * MEGABYTE, 150 * MEGABYTE, 300_000, {"messages": 500, "media": 1000, "items": 100_000})
+OF_A_MEMBER = Limits(10 * MEGABYTE, 25 * MEGABYTE, 50_000, {"messages": 25, "items": 2000})
+
+
+@dataclass(frozen=True)
+class Wish:
+    file: Upload
+    replaces: bool = False
+    restricted: bool = False
+    remapping: Sequence[str] = ()
+    date_order: DateOrder | None = None
+    persona_name: str = ""
+    tavern_only: bool = False
+
+
+@dataclass
+class ChatTransfers:
+    storage: Storage
+    rooms: Rooms
+    vets: Mapping[str, Vet]
+    clock: Clock
+    bot_name: str
+    models: Models
+    own_account: Mapping[str, Member]  # the bot, by the id that it has in a file
+    running: dict[str, Progress] = field(default_factory=dict)  # imports, by group
+    _previewed: dict[tuple[str, str], tuple[int, Wish]] = field(default_factory=dict)
+    _slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(AT_ONCE))
+    _allowance: Allowance = field(default_factory=lambda: Allowance(each=20, overall=600, period=HOUR))
+
+    async def export(
+        self,
+        room: Room,
+        member: Member,
+        parts: frozenset[Part],
+        largest: int,
+        *,
+        own: bool,
+        is_operator: bool = False,
+        sight: Sight | None = None,
+        progress: Progress | None = None,
+    ) -> tuple[bytes, Written]:
+        """Without `sight`, it holds what the member can read from this room."""
+        self._take_turn(member, is_operator)
+        audience = OPERATOR if is_operator else (sight or await self.sight(room, member)).audience
+        selection = Selection(parts, audience, member.id if own else None)
+        return await self._written(Exporter(room.store, room.group, selection, largest), progress or Progress())
+
+    async def export_chat(self, room: Room, member: Member, bot_name: str, largest: int, progress: Progress) -> bytes:
+        self._take_turn(member)
+        from bot.transfer.sillytavern_chat.writing import ChatExporter
+
+        data, _ = await self._written(ChatExporter(room.store, room.id, bot_name, largest), progress)
+        return data
+
+    async def _written(self, exporter: "Exporter | ChatExporter", progress: Progress) -> tuple[bytes, Written]:
+        async with self._slots:
+            progress.stage = "exporting"
+            await self.storage.data_buffer.flush()
+            written = await replace(exporter, advance=progress.advance).write(file := io.BytesIO(), self.clock())
+        return file.getvalue(), written
+
+    async def preview(self, room: Room, member: Member, wish: Wish, progress: Progress, *, is_admin: bool) -> str:
+        report = await self.report_on(room, member, wish, is_admin=is_admin, dry_run=True, progress=progress)
+        self.note_preview(room, member, wish)
+        return summarise(report, room.texts)
+
+    def note_preview(self, room: Room, member: Member, wish: Wish) -> None:
+        now = self.clock()
+        self._previewed = {key: each for key, each in self._previewed.items() if each[0] > now}
+        self._previewed[room.id, member.id] = (now + PREVIEW_LIFETIME, wish)
+
+    def previewed(self, room: Room, member: Member) -> Wish:
+        expires_at, wish = self._previewed.pop((room.id, member.id), (0, None))
+        if not wish or expires_at <= self.clock():
+            raise Refusal("commands.import.nothing_previewed")
+        return wish
+
+    async def carry_out(
+        self, room: Room, member: Member, wish: Wish, progress: Progress | None = None, *, is_admin: bool
+    ) -> str:
+        report = await self.report_on(room, member, wish, is_admin=is_admin, dry_run=False, progress=progress)
+        return summarise(report, room.texts)
+
+    async def report_on(
+        self,
+        room: Room,
+        member: Member,
+        wish: Wish,
+        *,
+        is_admin: bool,
+        dry_run: bool,
+        is_operator: bool = False,
+        progress: Progress | None = None,
+    ) -> dict[str, Any]:
+        """Carry an import out. The operator vouches for the file, and has no quota."""
+        limits = OF_AN_ADMIN if is_admin else OF_A_MEMBER
+        if wish.file.size > limits.largest_file:
+            raise Refusal("commands.import.too_large", megabytes=limits.largest_file // MEGABYTE)
+        if room.group.id in self.running:
+            raise Refusal("transfer.busy")
+        self._take_turn(member, is_operator)
+        reading = Reading(
+            wish.file.name, room.zone, wish.date_order, self.vets, limits.largest_unpacked, limits.most_lines
+        )
+        reading = replace(reading, member=member, here=room.conversation)
+        reading = replace(reading, persona_name=wish.persona_name, bot_name=self.bot_name, tavern_only=wish.tavern_only)
+        with contextlib.ExitStack() as opened:
+            self.running[room.group.id] = progress = progress or Progress()
+            opened.callback(self.running.pop, room.group.id)
+            async with self._slots:
+                progress.stage = "checking"
+                checking = check_file(io.BytesIO(await wish.file.read()), room.texts, self.clock(), reading)
+                file = await asyncio.to_thread(opened.enter_context, checking)
+                progress.stage, progress.total = "previewing" if dry_run else "storing", file.counts.total()
+                importer = Importer(
+                    self.storage,
+                    room.group,
+                    wish.restricted,
+                    dry_run,
+                    wish.replaces,
+                    wish.remapping,
+                    None if is_operator else await self._visitor(room, member, file, is_admin),
+                    {} if is_operator else _quotas(room, limits),
+                    aliases=self.own_account,
+                    advance=progress.advance,
+                    at_hand=room.id if self.storage.directory.mapping(room.id) else None,
+                )
+                await self.storage.data_buffer.flush()
+                imported = await importer.run(file, self.clock())
+                remarks = [*imported.remarks]
+                if file.format in TAVERN_FORMATS:
+                    model = await size_of(self.models.chain(room, Purpose.REPLY))
+                    remarks += overrun_remarks(file, room.settings, model)
+                return make_report(file, importer, replace(imported, remarks=remarks), room.texts)
+
+    def _take_turn(self, member: Member, is_operator: bool = False) -> None:
+        if not is_operator and not self._allowance.take(member.id, self.clock()):
+            raise Refusal("transfer.too_often")
+
+    async def _visitor(self, room: Room, member: Member, file: CheckedFile, is_admin: bool) -> Visitor:
+        known = {each.id for each in await room.store.conversations.all()}
+        new = file.conversations.keys() - known
+        if new and len(known) + len(new) > MOST_CONVERSATIONS:
+            raise Refusal("transfer.quota.conversations", amount=len(known) + len(new), limit=MOST_CONVERSATIONS)
+        unmapped = {key for key in new if not self.storage.directory.was_ever_mapped(key)}
+        sight, unseen = await self.sight(room, member), await self._readable(room, member, unmapped)
+        return Visitor(
+            member.id, is_admin, room.conversation, sight, unseen, await needs_approval(room.store, room.conversation)
+        )
+
+    async def sight(self, room: Room, member: Member) -> Sight:
+        """The platform is asked afresh, since a dashboard session may outlast their right to read a channel."""
+        with _asking_the_platform():
+            audience = replace(await self.rooms.private_audience(room, member), is_visiting=True)
+        readable_by = room.store.conversations.readable_by
+        return Sight(audience, await readable_by(audience), await readable_by(audience, wholly=True))
+
+    async def _readable(self, room: Room, member: Member, channel_ids: Collection[str]) -> set[str]:
+        """Those that are channels of the room's server, and that the member can read."""
+        home_id = room.conversation.home_id
+        platform = self.rooms.access.platform(home_id) if platform_of(member.id) == platform_of(home_id) else None
+        if not platform or not room.is_home or not (channels := platform.permissions(home_id, channel_ids)):
+            return set()
+        with _asking_the_platform():
+            reader = await platform.reader(home_id, member.id, None)
+        return {key for key, each in channels.items() if reader and each and each.lets_read(reader)}
+
+
+@contextlib.contextmanager
+def _asking_the_platform() -> Iterator[None]:
+    try:
+        yield
+    except PlatformError:
+        raise Refusal("transfer.readers_unknown") from None
+
+
+def _quotas(room: Room, limits: Limits) -> dict[str, int]:
+    return {
+        "facts": room.settings[FACT_LIMIT],
+        "documents": room.settings[DOCUMENT_LIMIT],
+        "reminders": QUOTAS[Kind.REMINDER].of_a_member,
+        "prompts": QUOTAS[Kind.PROMPT].of_a_group,
+        "lore_size": lore.MOST_MEGABYTES,
+        **limits.quotas,
+    }

@@ -1,0 +1,42 @@
+"""Tells a chat that was enabled from outside that the bot now remembers. A command's own answer tells the others."""
+
+from dataclasses import dataclass, field
+
+from bot.chat.delivery.messenger import Messenger
+from bot.chat.rooms import Rooms
+from bot.core.log import Log
+from bot.core.messages import platform_of
+from bot.core.platform import NotSent, PlatformError, PlatformRefused
+from repositories.installation.unmapped_chats import InstallationSeenChats
+
+log = Log(__name__)
+
+
+@dataclass(frozen=True)
+class Welcome:
+    rooms: Rooms
+    chats: InstallationSeenChats
+    messenger: Messenger
+    bot_name: str
+    _put_off: set[str] = field(default_factory=set)  # out of reach, until they are next heard from
+
+    def heard_from(self, conversation_id: str) -> None:
+        self._put_off.discard(conversation_id)
+
+    async def say_all(self) -> None:
+        for conversation_id in await self.chats.owed_a_welcome():
+            if platform_of(conversation_id) in self.messenger.platforms and conversation_id not in self._put_off:
+                await self._say(conversation_id)
+
+    async def _say(self, conversation_id: str) -> None:
+        room = await self.rooms.find(conversation_id)
+        if not room or not await self.chats.set_owed_welcome(conversation_id, False):
+            return
+        text = room.texts("front_door.welcome", name=self.bot_name)
+        try:
+            await self.messenger.post(conversation_id, text, key=f"welcome-{room.mapping.mapped_at}")
+        except PlatformError as error:
+            log.warning("welcome_not_sent", conversation=conversation_id, cause=error)
+            if isinstance(error, NotSent | PlatformRefused):
+                self._put_off.add(conversation_id)
+                await self.chats.set_owed_welcome(conversation_id, True)

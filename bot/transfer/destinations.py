@@ -1,0 +1,204 @@
+"""Decides where each of a file's conversations goes in the group, and who may see it there."""
+
+import reprlib
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from bot.core.messages import network_of, platform_of
+from bot.transfer.validation import CheckedFile
+from locales import Refusal
+from repositories.audience.permissions import Permissions
+from repositories.audience.predicate import Access, Audience, Sharing
+from repositories.groups.conversations import Conversation
+from repositories.records import IMPORTED
+from repositories.transfer.archive.table import Fields
+
+HERE = "here"
+SERVER_PLATFORM = "discord"
+DETACHED = "-export"  # ends the name of a platform that is none: its conversations exist only as imports
+
+
+@dataclass(frozen=True)
+class Sight:
+    """What one member can read of a group."""
+
+    audience: Audience
+    readable: Collection[str]
+    inside: Collection[str]  # conversations of which they may also see what is kept there
+
+
+@dataclass(frozen=True)
+class Visitor:
+    """Somebody who imports in a chat. Unlike the operator, they cannot vouch for what a file says."""
+
+    member_id: str
+    is_admin: bool
+    here: Conversation
+    sight: Sight
+    unseen: Collection[str] = ()  # of the file's conversations: those in their home that the bot has yet to hear from
+    needs_approval: bool = False  # whether a member's document waits for an admin here
+
+    def may_write(self, conversation: Conversation) -> bool:
+        if not self.is_admin:
+            return conversation.id == self.here.id
+        is_detached = conversation.access is Access.IMPORTED and conversation.id == _detached(conversation.id)
+        return is_detached or conversation.id in self.sight.readable
+
+
+@dataclass(frozen=True)
+class Placement:
+    line: Fields  # of the conversation that it goes into
+    reach: str  # its text is `transfer.visibility.<reach>`
+    reason: str  # its text is `transfer.visibility.reason.<reason>`
+    sharing: Sharing  # the most that an imported item gets
+
+    @property
+    def id(self) -> str:
+        return str(self.line["id"])
+
+    def stamp(self, item: Fields, source_id: str) -> Fields:
+        """The permissions that an item keeps mean nothing in another conversation, so there it is restricted.
+
+        A message that is moved counts as imported, or it would be taken for one that the platform has deleted.
+        """
+        if "rule" in item and source_id != self.id:
+            item = item | {"rule": IMPORTED}
+        if item.get("access") and source_id != self.id:
+            return item | {"sharing": int(Sharing.RESTRICTED), "access": None}
+        return item | {"sharing": int(self.sharing)} if self.sharing < item["sharing"] else item
+
+
+@dataclass(frozen=True)
+class Placer:
+    file: CheckedFile
+    known: Mapping[str, Conversation]
+    restricted: bool
+    visitor: Visitor | None
+    home_id: str | None  # the group's
+
+    def place(self, remapping: Sequence[str], recognised: Mapping[str, str]) -> dict[str, Placement]:
+        """By the id in the file, without those that are out of the visitor's reach. Each remapping is `OLD=NEW`."""
+        targets = {**recognised, **dict(map(self._parse, remapping))}
+        placed = {key: self._place(line, targets.get(key)) for key, line in self.file.conversations.items()}
+        return {key: placement for key, placement in placed.items() if placement}
+
+    def _parse(self, remapping: str) -> tuple[str, str]:
+        old, _, new = (each.strip().removeprefix("#") for each in remapping.partition("="))
+        if not old or not new:
+            raise Refusal("transfer.map.syntax", given=reprlib.repr(remapping))
+        visitor = self.visitor
+        if not (source := _find(old, {key: line["name"] for key, line in self.file.conversations.items()})):
+            raise Refusal("transfer.map.no_source", name=reprlib.repr(old))
+        if visitor and new.casefold() == HERE:
+            return source, visitor.here.id
+        reachable = {key: each.name for key, each in self.known.items() if not visitor or visitor.may_write(each)}
+        if not (target := _find(new, reachable)) and (visitor or ":" not in new):
+            raise Refusal("transfer.map.no_target", name=reprlib.repr(new))
+        return source, target or new
+
+    def _place(self, line: Fields, target_id: str | None) -> Placement | None:
+        target = self.known.get(target_id or "") if target_id != line["id"] else None
+        if target and not line["is_open"] and target.reach == "open":
+            raise Refusal("transfer.map.would_open", name=line["name"], target=target.name)
+        placed = line | {"id": target_id or line["id"]}
+        if self.visitor and not (placed := self._within_reach(placed, self.visitor)):
+            return None
+        known = self.known.get(placed["id"])
+        access, reach, reason = self._visibility(line["id"], placed)
+        if not known and access is Access.GROUP and line["id"] in self.file.places and (host := self._host()):
+            placed |= _as_thread_of(host)
+            access, reach, reason = Access.UNKNOWN, host.reach, "imported_here"
+        if self.restricted or (not line["is_open"] and placed["id"] != line["id"]):
+            sharing = Sharing.RESTRICTED
+        elif line["id"] in self.file.places:  # as if it were said there now
+            sharing = known.sharing if known else Sharing.AUTO
+        else:  # an archive has each item's own, which cannot be trusted in a conversation that has since been opened
+            sharing = Sharing.RESTRICTED if not line["is_open"] and _is_opened(known) else Sharing.OPEN
+        placed = placed | {"name": known.name if known else placed["name"], "access": int(access)}
+        if self.restricted:
+            placed |= {"declared_open": 0} if placed["declared_open"] else {}
+            reach, reason = "restricted", "asked"
+        return Placement(placed, reach, reason, sharing)
+
+    def _host(self) -> Conversation | None:
+        """The channel that the file is imported in, if not everyone in the server can read it."""
+        here = self.visitor.here if self.visitor else None
+        return here if here and here.reach != "open" and _is_described(here.access) else None
+
+    def _within_reach(self, line: Fields, visitor: Visitor) -> Fields:
+        """Empty if it is not. An id that cannot be verified is detached, as it might be another group's."""
+        if known := self.known.get(line["id"]):
+            return line if visitor.may_write(known) else {}
+        if not visitor.is_admin:
+            return line | {"id": visitor.here.id} if line["is_open"] or visitor.here.is_direct else {}
+        parent_id = line["follows_id"] if line["follows_id"] in {*visitor.sight.readable, *visitor.unseen} else None
+        home = {"home_id": visitor.here.home_id, "home_name": visitor.here.home_name, "is_direct": 0}
+        line = line | {"follows_id": None, "parent_id": None}
+        line["declared_open"] = 0 if line["declared_open"] == 0 else None
+        if line["id"] in visitor.unseen:
+            return line | home
+        line |= {"id": _detached(line["id"]), "home_id": _detached(line["home_id"])}
+        line |= home | {"follows_id": parent_id, "parent_id": parent_id} if parent_id else {}
+        return {} if (known := self.known.get(line["id"])) and not visitor.may_write(known) else line
+
+    def _visibility(self, source_id: str, line: Fields) -> tuple[Access, str, str]:
+        """The access of a conversation that is new, how far it reaches, and why."""
+        if known := self.known.get(line["id"]):
+            is_imported = known.access is Access.IMPORTED and known.sharing is Sharing.AUTO
+            return Access.UNKNOWN, self._imported_reach(line) if is_imported else known.reach, "known"
+        is_archived = source_id not in self.file.places
+        is_alone = not is_archived and not self.known and len(self.file.conversations) == 1
+        if self.restricted or not (line["is_open"] or is_alone):
+            if is_archived and _is_a_channel(line) and line["home_id"] == self.home_id:
+                return Access.UNKNOWN, "pending", "channel"
+            return Access.PRIVATE, "restricted", "archived" if is_archived else "private"
+        if line["declared_open"] is not None or not _is_a_channel(line):
+            reach = "restricted" if line["declared_open"] == 0 else "open"
+            reason = "archived" if is_archived else "declared" if line["is_open"] else "alone"
+            return Access.IMPORTED if _is_a_channel(line) else Access.GROUP, reach, reason
+        return Access.IMPORTED, self._imported_reach(line), "channel"
+
+    def _imported_reach(self, line: Fields) -> str:
+        """As `Audiences.of_outsider` has it."""
+        if line["home_id"] == self.home_id:
+            return "pending"
+        is_a_server = any(_is_described(each.access) for each in self.known.values())
+        return "unshared" if is_a_server else "open"
+
+
+def _as_thread_of(host: Conversation) -> Fields:
+    """It takes the channel's readers from then on. What is imported in a private thread shows nowhere."""
+    channel_id = host.parent_id or host.id
+    follows_id = None if host.is_private_thread else channel_id
+    home = {"home_id": host.home_id, "home_name": host.home_name}
+    is_restricted_alone = host.parent_id and host.sharing is Sharing.RESTRICTED
+    return home | {
+        "parent_id": channel_id,
+        "follows_id": follows_id,
+        "declared_open": 0 if is_restricted_alone else None,
+    }
+
+
+def _is_a_channel(line: Fields) -> bool:
+    """Of a server, whose platform alone can say who reads it."""
+    network = network_of(platform_of(line["id"]))
+    return network == SERVER_PLATFORM and not line["is_direct"] and line["home_id"] != line["id"]
+
+
+def _is_described(access: Access | Permissions) -> bool:
+    return access is Access.PUBLIC or isinstance(access, Permissions)
+
+
+def _is_opened(conversation: Conversation | None) -> bool:
+    """Other than by a server's permissions, which its messages follow."""
+    return bool(conversation and conversation.reach == "open" and conversation.access is not Access.PUBLIC)
+
+
+def _find(id_or_name: str, names: Mapping[str, str]) -> str | None:
+    named = [key for key, name in names.items() if name.casefold() == id_or_name.casefold()]
+    return id_or_name if id_or_name in names else named[0] if len(named) == 1 else None
+
+
+def _detached(qualified_id: str) -> str:
+    platform, _, rest = qualified_id.partition(":")
+    return f"{platform.removesuffix(DETACHED)}{DETACHED}:{rest}"

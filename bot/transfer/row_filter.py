@@ -1,0 +1,149 @@
+"""Fits each line of a file to the group that it goes into, and holds back what its importer has no right to add."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from bot.core.clock import DAY
+from bot.transfer.addressees import Addressees
+from bot.transfer.destinations import Placement, Visitor
+from bot.transfer.sillytavern_chat.ids import is_story, seated
+from bot.transfer.validation import CheckedFile
+from bot.transfer.whatsapp.alignment import Alignment
+from locales import Refusal
+from repositories.groups.settings import WHOLE_GROUP
+from repositories.names import fold_name
+from repositories.personas.personas import Persona
+from repositories.records import IMPORTED, SELF_ID, SYSTEM_ID, AuthorKind, Disposition, Member
+from repositories.transfer.archive.table import Fields, Table
+from repositories.transfer.archive.tables import ADDRESSEES, CONVERSATIONS, MEMBERS, MESSAGES, PROVENANCE
+from repositories.transfer.imports import ADDRESSEE_IDS, NO_WISHES
+
+RESERVED_KINDS = {SELF_ID: AuthorKind.SELF, SYSTEM_ID: AuthorKind.SYSTEM}
+ALSO_NAMING = {"scenes": ["named_by"], ADDRESSEES.name: ["member_id"]}  # members, beside a table's `member_fields`
+
+
+@dataclass
+class Screen:
+    file: CheckedFile
+    placements: Mapping[str, Placement]
+    aliases: Mapping[str, Member]
+    visitor: Visitor | None
+    now: int
+    personas: Sequence[Persona] = ()  # the group's
+    alignment: Alignment = field(default_factory=Alignment)
+    applies_in: str = WHOLE_GROUP
+    held_back: Counter[str] = field(default_factory=Counter)  # by the key of a remark
+
+    @property
+    def member_id(self) -> str | None:
+        """Set if only this member's data is taken."""
+        if self.visitor and not self.visitor.is_admin:
+            return self.visitor.member_id
+        return self.file.origin.member_id if self.file.origin else None
+
+    def lines(self, table: Table) -> Iterator[Fields]:
+        for given in self._addressees.lines() if table is ADDRESSEES else self.file.lines(table):
+            if isinstance(line := self._fit(table, given), dict):
+                yield self._addressed(given, line) if table is MESSAGES else line
+            elif line:
+                self.held_back[line] += 1
+
+    @cached_property
+    def _addressees(self) -> Addressees:
+        return Addressees(self.file)
+
+    def _addressed(self, given: Fields, line: Fields) -> Fields:
+        if not (member_ids := self._addressees.of(given, is_the_bots=line["author_id"] == SELF_ID)):
+            return line
+        return line | {ADDRESSEE_IDS: [self.aliases[each].id if each in self.aliases else each for each in member_ids]}
+
+    def _fit(self, table: Table, line: Fields) -> Fields | str:
+        """A string is the reason for leaving it out, and an empty one not worth a remark."""
+        if table is MESSAGES and line["platform_id"] in self.alignment.known:
+            return "known"
+        if not self.file.origin:
+            line = self._adapted(table, line)
+        if self.aliases:
+            line = self._attributed(table, line)
+        is_counted = table.dated_by or table.part == "config"
+        if self.member_id and not self._is_own(table, line):
+            return "not_yours" if is_counted else ""
+        if table.origin and (source := line[table.origin.field]):
+            if placement := self.placements.get(source):
+                if table.name == "reply_parts" and (self.visitor or placement.id != source):
+                    return ""  # the bot would edit and delete the platform messages that these name
+                line = placement.line if table is CONVERSATIONS else line | {"conversation_id": placement.id}
+                line = placement.stamp(line, source) if table.has_sharing else line
+                line = seated(table.name, line) if is_story(source) else line
+            elif table.is_detail:
+                line = line | {"conversation_id": None, "message": None}
+            else:
+                return "out_of_reach" if is_counted else ""
+        elif table.name == "lorebooks" and not (self.file.origin or line["persona_id"]):
+            line = line | {"conversation_id": self.applies_in}
+        return self._distrusted(table, line, self.visitor) if self.visitor else line
+
+    def _adapted(self, table: Table, line: Fields) -> Fields:
+        """For another program's file, which knows nothing of the group."""
+        line = self.alignment.apply(line) if table is MESSAGES else line
+        return self._cast(table, line) if self.personas else line
+
+    def _attributed(self, table: Table, line: Fields) -> Fields:
+        if table is MEMBERS and (member := self.aliases.get(line["id"])):
+            return line | {"id": member.id, "name": member.name, "kind": member.kind.value}
+        naming = (*table.member_fields, *ALSO_NAMING.get(table.name, ()))
+        return line | {each: self.aliases[line[each]].id for each in naming if line[each] in self.aliases}
+
+    def _cast(self, table: Table, line: Fields) -> Fields:
+        """A story's character is the persona of its name, and so the bot."""
+        if table is MEMBERS and is_story(line["id"]) and self._persona(line):
+            return line | {"id": SELF_ID, "name": "", "kind": AuthorKind.SELF.value}
+        is_told = table is MESSAGES and is_story(line["conversation_id"])
+        if is_told and (persona := self._persona(self.file.members[line["author_id"]])):
+            return line | {"author_id": SELF_ID, "persona_id": persona.id, "persona_name": persona.name}
+        return line
+
+    def _persona(self, member: Fields) -> Persona | None:
+        namesakes = (each for each in self.personas if fold_name(each.name) == fold_name(member["name"]))
+        return None if member["kind"] == AuthorKind.PERSON else next(namesakes, None)
+
+    def _is_own(self, table: Table, line: Fields) -> bool:
+        if not (table.member_may_import if self.visitor else table.personal):
+            return False
+        if table is MEMBERS:
+            return bool(line["id"] == self.member_id)
+        return all(line[each] in (self.member_id, None) for each in table.member_fields)
+
+    def _distrusted(self, table: Table, line: Fields, visitor: Visitor) -> Fields | str:
+        if table.dated_by and line[table.dated_by] > self.now + DAY:
+            raise Refusal("transfer.from_the_future")
+        if table is MESSAGES and line["author_id"] != SELF_ID:
+            return line | {"disposition": Disposition.TOO_OLD.value, "rule": IMPORTED}
+        if table is MESSAGES:
+            return line | {"rule": IMPORTED}
+        if table is CONVERSATIONS:
+            return line | {"window_at": min(line["window_at"], self.now)}
+        if table is MEMBERS:
+            kind = RESERVED_KINDS.get(line["id"], AuthorKind.BOT if line["kind"] == "bot" else AuthorKind.PERSON)
+            wishes = NO_WISHES if line["id"] in RESERVED_KINDS else {}
+            times = {
+                name: min(line[name], self.now)
+                for name in ("named_at", "opted_at", "opted_in_at", "erased_at", "zone_set_at")
+            }
+            return line | times | wishes | {"kind": kind.value}
+        if table.name == "documents" and not visitor.is_admin and visitor.needs_approval:
+            return line | {"is_pending": 1}
+        if table.name == "charges":
+            return ""  # the operator reads the bill, so only the operator may add to it
+        if table.name == "schedules" and not self._may_schedule(line, visitor):
+            return "schedules"
+        return line
+
+    def _may_schedule(self, schedule: Fields, visitor: Visitor) -> bool:
+        """Only what they could have set here themselves."""
+        provenance = self.file.staging.get(PROVENANCE.name, [schedule["provenance"]]) or {}
+        placement = self.placements.get(provenance["conversation_id"])
+        is_theirs = placement and (placement.id, provenance["author_id"]) == (visitor.here.id, visitor.member_id)
+        return bool(is_theirs) and (visitor.is_admin or schedule["kind"] == "reminder")

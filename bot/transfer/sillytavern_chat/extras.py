@@ -1,0 +1,63 @@
+"""Packs what a version of a message has besides our columns into message data, and unpacks it again.
+
+Each extension's object in `extra` is a namespace of its own, which a plugin can read. All else is in `OWN`.
+"""
+
+import contextlib
+import itertools
+from collections.abc import Mapping
+
+import orjson
+
+from bot.transfer.sillytavern_chat.lines import Json
+from repositories.messages.message_data import LARGEST_ENTRIES, NAME
+
+OWN = "sillytavern"
+KITH = "kith"  # in `extra`: what lets Kith know a message of its own again
+PIECE = LARGEST_ENTRIES // 4 - 100  # characters, of up to four bytes
+
+
+def pack(kept: Json, extra: Json) -> dict[str, Json]:
+    """By namespace."""
+    apart = {name: value for name, value in extra.items() if _is_namespace(name, value)}
+    if rest := {name: value for name, value in extra.items() if name not in apart}:
+        kept = kept | {"extra": rest}
+    return apart | spread(OWN, kept)
+
+
+def unpack(namespaces: Mapping[str, Json]) -> tuple[Json, Json]:
+    """What `pack` was given."""
+    kept = gather(OWN, namespaces)
+    apart = {name: value for name, value in namespaces.items() if not _is_ours(name)}
+    return kept, as_object(kept.get("extra")) | apart
+
+
+def spread(name: str, value: Json) -> dict[str, Json]:
+    """By namespace: the one of this name or, if it is too large for that, several."""
+    if len(dumped := orjson.dumps(value)) <= LARGEST_ENTRIES:
+        return {name: value}
+    text = dumped.decode()
+    return {f"{name}.{n}": {"json": text[at : at + PIECE]} for n, at in enumerate(range(0, len(text), PIECE))}
+
+
+def gather(name: str, namespaces: Mapping[str, Json]) -> Json:
+    """What `spread` was given."""
+    if f"{name}.0" in namespaces:
+        pieces = itertools.takewhile(bool, (namespaces.get(f"{name}.{n}", {}) for n in itertools.count()))
+        with contextlib.suppress(orjson.JSONDecodeError):
+            return as_object(orjson.loads("".join(str(piece.get("json")) for piece in pieces)))
+    return namespaces.get(name, {})
+
+
+def as_object(value: object) -> Json:
+    """A copy, or an empty one in place of anything else: extensions, plugins and archives may have put that there."""
+    return dict(value) if isinstance(value, dict) else {}
+
+
+def _is_ours(name: str) -> bool:
+    return name.partition(".")[0] == OWN
+
+
+def _is_namespace(name: str, value: object) -> bool:
+    is_fit = isinstance(value, dict) and value and NAME.fullmatch(name) and not _is_ours(name)
+    return bool(is_fit) and len(orjson.dumps(value)) <= LARGEST_ENTRIES

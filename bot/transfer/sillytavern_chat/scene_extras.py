@@ -1,0 +1,43 @@
+"""What a character's message says of a scene, and Kith has no column for: a recap on an inactive swipe, say.
+
+It tells of the player, so it is lodged with their last message before it, and erasure takes it with that.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from bot.transfer.sillytavern_chat.auto_recap import NAMESPACE, SCENE_PREFIXES
+from bot.transfer.sillytavern_chat.extras import OWN, as_object, gather, spread
+from bot.transfer.sillytavern_chat.lines import Json
+from bot.transfer.sillytavern_chat.versions import Version
+from repositories.memory.story import digest
+
+LODGED = f"{OWN}.of-"  # begins the name of a namespace
+
+
+def lodge(message_id: str, versions: Sequence[Version]) -> dict[str, Json]:
+    """Takes it out of the versions, and gives it by namespace."""
+    taken: Json = {}
+    for place, extra in _extras(versions):
+        if NAMESPACE in extra:
+            values = as_object(extra[NAMESPACE])
+            if told := {key: value for key, value in values.items() if _tells(key, value)}:
+                taken[place], extra[NAMESPACE] = told, {key: values[key] for key in values if key not in told}
+    return spread(LODGED + digest(message_id), taken) if taken else {}
+
+
+def restore(message_id: str, versions: Sequence[Version], lodged: Mapping[str, Json]) -> None:
+    if lodged and (taken := gather(LODGED + digest(message_id), lodged)):
+        for place, extra in _extras(versions):
+            if place in taken:
+                extra[NAMESPACE] = as_object(extra.get(NAMESPACE)) | as_object(taken[place])
+
+
+def _extras(versions: Sequence[Version]) -> Iterator[tuple[str, Json]]:
+    for position, version in enumerate(versions):
+        yield str(position), version.extra
+        if isinstance(stale := version.kept.get("stale"), dict):
+            yield f"{position} stale", stale
+
+
+def _tells(key: str, value: object) -> bool:
+    return key.startswith(SCENE_PREFIXES) and isinstance(value, str | list | dict) and bool(value)

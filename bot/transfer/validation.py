@@ -1,0 +1,232 @@
+"""The first half of an import: find the file's format, and read all of it, before anything is written."""
+
+import contextlib
+import reprlib
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, tzinfo
+from typing import BinaryIO, cast
+
+from bot.core.clock import DAY
+from bot.core.messages import Incoming, Place
+from bot.transfer.reader import Attachment, Found, Origin, Reader, Record, Remark
+from bot.transfer.shapes import check_shape
+from bot.transfer.whatsapp.dates import DateOrder
+from locales import Refusal, Texts
+from repositories.db.database import storable
+from repositories.groups.conversations import Conversation
+from repositories.records import Member
+from repositories.transfer.archive.columns import REQUIRED
+from repositories.transfer.archive.table import Fields, Table
+from repositories.transfer.archive.tables import BY_NAME, CONVERSATIONS, MEMBERS, MESSAGES, TABLES
+from repositories.transfer.staging import Staging, open_staging
+
+HEAD_BYTES = 1 << 16
+MOST_REMARKS = 20
+SHOWN_WITH = {"messages": "author_id", "documents": "uploader_id"}  # the member without whom a row cannot be shown
+DEFAULTS = {
+    table: {each.field: each.default for each in table.columns if each.default is not REQUIRED} for table in TABLES
+}
+# Of a table's line, what its shape cannot say. It raises ValueError, or gives a remark to have the line left out.
+Vet = Callable[[Fields], Remark | None]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a file does not say of itself, and what it must keep to."""
+
+    file_name: str = ""
+    zone: tzinfo = UTC
+    date_order: DateOrder | None = None
+    vets: Mapping[str, Vet] = field(default_factory=dict)  # by table
+    largest_unpacked: int | None = None
+    most_lines: int | None = None
+    member: Member | None = None  # whose the file is, if it is one person's
+    here: Conversation | None = None  # where they import it
+    persona_name: str = ""  # in place of a card's
+    bot_name: str = ""  # which no persona may have
+    tavern_only: bool = False
+
+    @property
+    def readers(self) -> Sequence[Reader]:
+        """The first that recognises a file reads it. They load only now, to spare every start their schemas."""
+        from bot.transfer.archive.reading import KithArchive
+        from bot.transfer.discord_export import DiscordExport
+        from bot.transfer.sillytavern_chat.reading import SillyTavernChat
+        from bot.transfer.tavern.cards import CardReader
+        from bot.transfer.tavern.lorebooks import LorebookReader
+        from bot.transfer.tavern.presets import PresetReader
+        from bot.transfer.tomoribot.export import TomoriExport
+        from bot.transfer.whatsapp.export import WhatsAppExport
+
+        card = CardReader(self.largest_unpacked, self.persona_name, self.bot_name)
+        tavern = card, PresetReader(self.file_name), LorebookReader(self.file_name)
+        if self.tavern_only:
+            return tavern
+        whatsapp = WhatsAppExport(self.zone, self.date_order, self.file_name)
+        others = SillyTavernChat(self.zone), TomoriExport(self.member, self.here), DiscordExport()
+        return KithArchive(self.largest_unpacked), *others, *tavern, whatsapp
+
+
+@dataclass
+class CheckedFile:
+    format: str
+    staging: Staging  # the lines of each table, on the shelf of its name; but not conversations and members
+    origin: Origin | None = None
+    places: dict[str, Place] = field(default_factory=dict)  # conversations of which the file cannot say who reads them
+    conversations: dict[str, Fields] = field(default_factory=dict)
+    members: dict[str, Fields] = field(default_factory=dict)
+    attachments: list[Attachment] = field(default_factory=list)
+    remarks: list[Remark] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)  # by table
+    authors: Counter[str] = field(default_factory=Counter)  # messages by name
+    first: int | None = None
+    last: int | None = None
+
+    def lines(self, table: Table) -> Iterator[Fields]:
+        held = {CONVERSATIONS: self.conversations, MEMBERS: self.members}.get(table)
+        return self.staging.lines(table.name) if held is None else iter(held.values())
+
+
+@contextlib.contextmanager
+def check_file(file: BinaryIO, texts: Texts, now: int, reading: Reading | None = None) -> Iterator[CheckedFile]:
+    """Blocks while it reads. Raises `Refusal` for a file that is not sound from its first byte to its last."""
+    reading = reading or Reading()
+    reader = _detect(file, reading.readers, texts)
+    with open_staging() as staging:
+        intake = _Intake(CheckedFile(reader.name, staging), reading)
+        for number, found in enumerate(reader.read(file), 1):
+            if reading.most_lines and number > reading.most_lines:
+                raise Refusal("transfer.too_many_lines", limit=reading.most_lines)
+            intake.take(found)
+        yield intake.finish(now)
+
+
+def _detect(file: BinaryIO, readers: Sequence[Reader], texts: Texts) -> Reader:
+    head = file.read(HEAD_BYTES)
+    file.seek(0)
+    if not head:
+        raise Refusal("transfer.empty")
+    for reader in readers:
+        if reader.recognises(head):
+            return reader
+    raise Refusal("transfer.foreign", formats=", ".join(texts(f"transfer.format.{each.name}") for each in readers))
+
+
+@dataclass
+class _Intake:
+    file: CheckedFile
+    reading: Reading
+    repeats: int = 0
+
+    def take(self, found: Found) -> None:
+        match found:
+            case Incoming():
+                self._message(found)
+            case Record() if found.is_made:
+                self._made(BY_NAME[found.table], found)
+            case Record():
+                self._record(BY_NAME[found.table], found)
+            case Place():
+                self._place(found)
+            case Attachment():
+                self.file.attachments.append(found)
+            case Origin():
+                self.file.origin = found
+            case Remark():
+                self.file.remarks.append(found)
+
+    def finish(self, now: int) -> CheckedFile:
+        file = self.file
+        if (more := len(file.remarks) - MOST_REMARKS) > 0:
+            file.remarks[MOST_REMARKS:] = [Remark("more", {"count": more})]
+        if self.repeats:
+            file.remarks.append(Remark("repeats", {"count": self.repeats}))
+        if not file.counts and not file.origin:
+            file.remarks.append(Remark("empty", {}))
+        elif file.last and file.last > now + DAY:
+            file.remarks.append(Remark("future", {}))
+        return file
+
+    def _place(self, place: Place) -> None:
+        self.file.places[place.id] = place
+        self.file.conversations[place.id] = DEFAULTS[CONVERSATIONS] | {
+            "id": place.id,
+            "name": storable(place.name),
+            "home_id": place.home.id,
+            "home_name": storable(place.home.name),
+            "follows_id": place.follows_id,
+            "parent_id": place.follows_id,
+            "is_direct": int(place.is_direct),
+            "is_open": int(bool(place.is_public)),
+        }
+
+    def _message(self, message: Incoming) -> None:
+        author, members = message.author, self.file.members
+        author_id, name = storable(author.id), storable(author.name)
+        if author_id not in members or members[author_id]["named_at"] <= message.sent_at:
+            named = {"id": author_id, "name": name, "kind": author.kind.value, "named_at": message.sent_at}
+            members[author_id] = DEFAULTS[MEMBERS] | named
+        line = {
+            "conversation_id": message.place.id,
+            "platform_id": message.id,
+            "author_id": author_id,
+            "text": storable(message.full_text),
+            "sent_at": message.sent_at,
+            "reply_to": message.reply_to,
+            "edited_at": message.edited_at,
+        }
+        self._stage_message(DEFAULTS[MESSAGES] | line, name)
+
+    def _stage_message(self, line: Fields, author: str) -> None:
+        if self.file.staging.add(MESSAGES.name, line, [line["conversation_id"], line["platform_id"]], line["sent_at"]):
+            self._count_message(line, author)
+        else:
+            self.repeats += 1
+
+    def _count_message(self, line: Fields, author: str) -> None:
+        file, sent_at = self.file, line["sent_at"]
+        file.counts[MESSAGES.name] += 1
+        file.authors[author] += 1
+        file.first = sent_at if file.first is None else min(file.first, sent_at)
+        file.last = max(file.last or 0, sent_at)
+
+    def _made(self, table: Table, record: Record) -> None:
+        file, line = self.file, DEFAULTS[table] | cast(Fields, record.fields)
+        file.staging.append(table.name, line)
+        if table is MESSAGES:
+            self._count_message(line, file.members[line["author_id"]]["name"])
+        else:
+            file.counts[table.name] += 1
+
+    def _record(self, table: Table, record: Record) -> None:
+        file, line = self.file, check_shape(table, record.fields, record.where)
+        self._require_references(table, line, record.where)
+        try:
+            remark = vet(line) if (vet := self.reading.vets.get(table.name)) else None
+        except ValueError as error:
+            raise Refusal("transfer.field.invalid", path=record.where, name=reprlib.repr(error.args[0])) from None
+        if remark:
+            file.remarks.append(remark)
+        elif table is MESSAGES:
+            self._stage_message(line, file.members[line["author_id"]]["name"])
+        elif not file.staging.add(table.name, line, [line[each] for each in table.key_fields]):
+            raise Refusal("transfer.field.repeated", path=record.where)
+        elif table in (CONVERSATIONS, MEMBERS):
+            (file.members if table is MEMBERS else file.conversations)[line["id"]] = line
+        else:
+            file.counts[table.name] += 1
+
+    def _require_references(self, table: Table, line: Fields, where: str) -> None:
+        file, dangling = self.file, []
+        # A source may lie in a conversation that whoever exported could not read.
+        if table.origin and table is not CONVERSATIONS and not table.is_detail:
+            dangling += ["conversation_id"] * (line["conversation_id"] not in file.conversations)
+        if (author := SHOWN_WITH.get(table.name)) and line[author] not in file.members:
+            dangling.append(author)
+        if owner := table.owner:
+            key = [line["conversation_id"], line[owner.field]] if owner.to == MESSAGES.name else [line[owner.field]]
+            dangling += [owner.field] * (not file.staging.get(owner.to, key))
+        for name in filter(line.get, dangling):
+            raise Refusal("transfer.field.dangling", path=f"{where}: {name}", value=reprlib.repr(line[name]))

@@ -1,0 +1,37 @@
+"""What the bodies of all routes have in common."""
+
+from datetime import UTC, datetime
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from bot.core.clock import to_datetime
+from bot.core.transcript import one_line
+from repositories.db.database import storable
+
+LONGEST_TEXT = 20_000
+
+
+class Shape(BaseModel):
+    """A misspelt field is refused, and nothing is coerced."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, defer_build=True)
+
+
+class Problem(Shape):
+    code: str
+    message: str
+
+
+def _plain_line(text: str) -> str:
+    if not (line := one_line(storable(text))):
+        raise ValueError("it is blank")
+    return line
+
+
+Name = Annotated[str, Field(min_length=1, max_length=100), AfterValidator(_plain_line)]
+Text = Annotated[str, Field(max_length=LONGEST_TEXT), AfterValidator(storable)]
+
+
+def moment(milliseconds: int) -> datetime:
+    return to_datetime(milliseconds, UTC)

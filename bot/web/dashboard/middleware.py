@@ -1,0 +1,93 @@
+"""What stands around every request: the policy for the browser, the checks against forgery, and the error page."""
+
+import hmac
+from http import HTTPStatus
+from urllib.parse import urlsplit
+
+from aiohttp import web
+
+from bot.core.log import Log
+from bot.web.dashboard.forms import Form
+from bot.web.dashboard.rendering import Renderer
+from bot.web.dashboard.sessions import Session
+from bot.web.problems import Handler
+from locales import Catalog, Refusal, Texts
+from locales.tags import tags_in_header
+from repositories.db.database import StorageError
+
+log = Log(__name__)
+COOKIE = "kith_session"
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src 'self' data:; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Cache-Control": "no-store",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "X-Robots-Tag": "noindex",
+}
+STATUSES = {
+    "forged": HTTPStatus.FORBIDDEN,
+    "link_spent": HTTPStatus.GONE,
+    "too_large": HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
+    "too_many_tries": HTTPStatus.TOO_MANY_REQUESTS,
+    "unreadable": HTTPStatus.BAD_REQUEST,
+    "internal": HTTPStatus.INTERNAL_SERVER_ERROR,
+    "role_unknown": HTTPStatus.SERVICE_UNAVAILABLE,
+    "readers_unknown": HTTPStatus.SERVICE_UNAVAILABLE,
+    "storage": HTTPStatus.SERVICE_UNAVAILABLE,
+}  # by how a refusal's key ends; any other is for something that is not there
+
+
+def guarded(handler: Handler, renderer: Renderer, catalog: Catalog, address: str) -> Handler:
+    def problem(request: web.Request, refusal: Refusal) -> web.Response:
+        texts = browsers_texts(request, catalog)
+        status = STATUSES.get(refusal.key.rpartition(".")[2], HTTPStatus.NOT_FOUND)
+        return renderer.html("problem", texts, {"problem": refusal.explain(texts)}, status)
+
+    async def handle(request: web.Request) -> web.StreamResponse:
+        try:
+            if request.method == "POST" and not _is_from_our_page(request, address):
+                raise Refusal("dashboard.errors.forged")
+            response = await handler(request)
+        except Refusal as refusal:
+            response = problem(request, refusal)
+        except StorageError as error:
+            log.error("request_not_stored", cause=error)
+            response = problem(request, Refusal("api.errors.storage"))
+        except Exception:
+            log.exception("request_crashed", method=request.method)
+            response = problem(request, Refusal("api.errors.internal"))
+        if not response.prepared:
+            response.headers.update(HEADERS)
+        return response
+
+    return handle
+
+
+def browsers_languages(request: web.Request) -> tuple[str, ...]:
+    return tags_in_header(request.headers.get("Accept-Language", ""))
+
+
+def browsers_texts(request: web.Request, catalog: Catalog) -> Texts:
+    """For a page that belongs to no group."""
+    return catalog.preferred(browsers_languages(request)) or catalog.default
+
+
+def require_token(session: Session, form: Form) -> None:
+    if not hmac.compare_digest(form["csrf"].encode(), session.csrf_token.encode()):
+        raise Refusal("dashboard.errors.forged")
+
+
+def redirect(location: str) -> web.Response:
+    return web.Response(status=HTTPStatus.SEE_OTHER, headers={"Location": location})
+
+
+def _is_from_our_page(request: web.Request, address: str) -> bool:
+    """This covers signing in too, where there is no session yet to hold a token. Only browsers send these headers."""
+    if site := request.headers.get("Sec-Fetch-Site"):
+        return site == "same-origin"
+    origin = request.headers.get("Origin")
+    return not origin or origin.partition("://")[2] in (request.host, urlsplit(address).netloc)

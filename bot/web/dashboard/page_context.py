@@ -1,0 +1,93 @@
+"""What a page works with: one request of one visitor in one group."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from bot.chat.rooms import Room
+from bot.commands.framework.call import Call, Services
+from bot.commands.framework.declaration import Command
+from bot.commands.framework.router import run_command
+from bot.core.messages import Caller, Place
+from bot.web.backend import Backend
+from bot.web.dashboard.forms import Form
+from bot.web.dashboard.sessions import Session
+from bot.web.group_access import Visit
+from locales import Refusal, Texts
+from repositories.audience.predicate import Audience
+from repositories.groups.conversations import Conversation
+from repositories.records import Message, Position
+from repositories.storage import GroupStore
+
+
+@dataclass(frozen=True)
+class Desk:
+    backend: Backend
+    session: Session
+    visit: Visit
+    room: Room  # the group as a whole
+    query: Form
+    form: Form
+    languages: tuple[str, ...]  # the browser's
+
+    @property
+    def services(self) -> Services:
+        return self.backend.services
+
+    @property
+    def store(self) -> GroupStore:
+        return self.visit.store
+
+    @cached_property
+    def texts(self) -> Texts:
+        return self.room.texts_for(self.visit.visitor.member, self.backend.catalog.preferred(self.languages))
+
+    @cached_property
+    def now(self) -> int:
+        return self.services.clock()
+
+    async def conversations(self) -> dict[str, Conversation]:
+        """Those that the visitor can read, by id."""
+        found = await self.visit.conversations()
+        return {each.id: each for each in sorted(found, key=lambda each: (each.reach, each.name.casefold()))}
+
+    async def chosen(self) -> Conversation | None:
+        """The conversation that the query names, if it names one."""
+        if not (wanted := self.query["conversation"]):
+            return None
+        if not (conversation := (await self.conversations()).get(wanted)):
+            raise Refusal("dashboard.errors.no_such_conversation")
+        return conversation
+
+    async def chosen_or_first(self) -> Conversation | None:
+        return await self.chosen() or next(iter((await self.conversations()).values()), None)
+
+    async def audience(self) -> Audience:
+        """For the chosen conversation, or else for the whole group."""
+        conversation = await self.chosen()
+        return await (self.visit.audience_in(conversation) if conversation else self.visit.audience())
+
+    async def message(self, conversation_id: str, message_id: str) -> Message | None:
+        """None also if it is not theirs to read."""
+        if not (conversation := (await self.conversations()).get(conversation_id)):
+            return None
+        found = await self.store.timeline.find(conversation_id, message_id, even_hidden=True)
+        if not found or self.visit.is_inside(conversation):
+            return found
+        just_after, audience = Position(found.sent_at, found.seq + 1), await self.visit.audience_in(conversation)
+        return found if found in await self.store.onlooking.page(conversation_id, audience, just_after, 1) else None
+
+    async def command(self, command: Command, within: Conversation | None = None, /, **options: object) -> str:
+        """Give a chat command as an admin would there, and return its answer. Raises `Refusal`."""
+        visitor, group = self.visit.visitor, self.visit.group
+        at_home = replace(within or self.room.conversation, home_id=group.home_id or "")  # where their role counts
+        room = replace(self.room, conversation=at_home, settings=await self.visit.settings(within))
+        audience = await self.visit.audience()
+        if within and not visitor.is_owner and self.visit.is_inside(within):
+            audience = replace(audience, conversation_id=within.id)
+        readers = await self.visit.audience_in(within) if within else room.readers
+        room = replace(room, group=replace(group, home_id=at_home.home_id), readers=readers)
+        caller = Caller(
+            Place.of(at_home), visitor.member, visitor.role, self.now, role_ids=frozenset(), languages=self.languages
+        )
+        call = Call(caller, self.services, self.texts, room, known_audience=audience)
+        return (await run_command(command, call, options)).text

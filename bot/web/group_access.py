@@ -1,0 +1,149 @@
+"""One visitor in one group: what they may see of it, and where their changes come from.
+
+A token stands outside the group's conversations, like a chat that was linked in, and gets what ordinary members can
+read. An admin who has signed in gets what they can read themselves.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Self
+
+from bot.chat.rooms import Room, furnish
+from bot.config.setting import Settings
+from bot.core.clock import Clock
+from bot.core.messages import Place
+from bot.core.streams import web_home_id, web_place
+from bot.memory.editor import Keeper
+from bot.web.authentication import Visitor
+from locales import Catalog, Refusal
+from repositories.audience.predicate import OPERATOR, Access, Audience, both
+from repositories.groups.conversations import Conversation
+from repositories.groups.group import Group
+from repositories.installation.directory import Mapping
+from repositories.memory.facts import Fact
+from repositories.memory.story import Story, Stretch
+from repositories.provenance import Provenance
+from repositories.storage import GroupStore, Storage
+
+DESK_NAME = "API"
+
+
+@dataclass(frozen=True)
+class Visit:
+    """Its methods raise `Refusal`. What is not theirs to see is refused just as what does not exist."""
+
+    visitor: Visitor
+    group: Group
+    store: GroupStore
+    storage: Storage
+    clock: Clock
+
+    @classmethod
+    async def begin(cls, visitor: Visitor, group_id: str, storage: Storage, clock: Clock) -> Self:
+        store = storage.group(group_id) if visitor.group_id in (None, group_id) else None
+        if not store or not (group := await store.profile.get()):
+            raise Refusal("api.errors.no_such_group")
+        return cls(visitor, group, store, storage, clock)
+
+    async def audience(self) -> Audience:
+        """For the group as a whole."""
+        if self.visitor.is_owner:
+            return OPERATOR
+        if sight := self.visitor.sight:
+            return replace(sight.audience, conversation_id="")
+        return await self.store.audiences.of_outsider()
+
+    def is_inside(self, conversation: Conversation) -> bool:
+        """Whoever may speak in the group's web chats is inside them."""
+        visitor = self.visitor
+        speaks_there = conversation.home_id == web_home_id(self.group.id) and not visitor.is_read_only
+        return visitor.is_owner or speaks_there or bool(visitor.sight and conversation.id in visitor.sight.inside)
+
+    async def audience_in(self, conversation: Conversation) -> Audience:
+        """An outsider does not get what a conversation keeps to itself."""
+        if not self.is_inside(conversation):
+            return await self.audience()
+        there = await self.store.audiences.of(conversation.id)
+        if not (sight := self.visitor.sight):
+            return there
+        # Its usual readers may hold the members' role, which the admin need not.
+        return replace(there, can_read=both(there.can_read, sight.audience.can_read))
+
+    async def audience_at(self, conversation_id: str | None) -> Audience:
+        if conversation_id is None:
+            return await self.audience()
+        return await self.audience_in(await self.conversation(conversation_id))
+
+    async def conversations(self) -> list[Conversation]:
+        """Those that they may read, including those that have left the group or came from an import."""
+        readable = await self.store.conversations.readable_by(await self.audience())
+        return [each for each in await self.store.conversations.all() if self._may_read(each, readable)]
+
+    async def conversation(self, conversation_id: str) -> Conversation:
+        conversation = await self.store.conversations.get(conversation_id)
+        if not conversation and self.visitor.is_owner and not self.storage.directory.mapping(conversation_id):
+            raise Refusal("api.errors.group_selection_required")
+        readable = await self.store.conversations.readable_by(await self.audience())
+        if not conversation or not self._may_read(conversation, readable):
+            raise Refusal("api.errors.no_such_conversation")
+        return conversation
+
+    async def story(self, conversation: Conversation) -> tuple[Story, list[Stretch]]:
+        """With the stretches of which they must be shown no recap."""
+        story = await self.store.recaps.story(await self.store.audiences.of(conversation.id))
+        audience = await self.audience_in(conversation)
+        return story, await self.store.onlooking.withheld_stretches(conversation.id, audience)
+
+    async def settings(self, conversation: Conversation | None = None) -> Settings:
+        return Settings(await self.store.settings.all(), conversation)
+
+    async def keeper(self, conversation: Conversation | None = None, audience: Audience | None = None) -> Keeper:
+        """With no conversation, what it saves is known to the whole group."""
+        self.require_writer()
+        if not (origin := conversation):
+            await self.store.conversations.save(origin := self._desk)
+        provenance = Provenance(origin.id, self.visitor.member, self.clock())
+        audience = audience or await self.store.audiences.of(origin.id)
+        return Keeper(self.store, await self.settings(origin), provenance, self.visitor.role, audience)
+
+    async def keeper_at(self, conversation_id: str | None) -> Keeper:
+        """One that sees what `audience_at` does. An outsider's changes are the whole group's, wherever they point."""
+        conversation = None if conversation_id is None else await self.conversation(conversation_id)
+        return await self.keeper(conversation if conversation and self.is_inside(conversation) else None)
+
+    async def keeper_of(self, fact: Fact, audience: Audience) -> Keeper:
+        """For a fact that they have been shown. A change is made where it came from, and so reaches no further."""
+        return await self.keeper(await self.store.conversations.get(fact.conversation_id), audience)
+
+    async def desk_room(self, catalog: Catalog) -> Room:
+        """For the services that take a room."""
+        group, desk, settings = self.group, self._desk, await self.settings()
+        mapping = Mapping(desk.id, group.id, group.name, 0, 0, None, group.home_id)
+        return await furnish(catalog, group, mapping, desk, self.store, settings, await self.store.model_keys.all())
+
+    async def take_a_seat(self, name: str) -> Place:
+        """The group's web chat of this name, which is begun if it is new."""
+        self.require_writer()
+        place, directory = web_place(self.group, name), self.storage.directory
+        if not directory.was_ever_mapped(place.id):
+            await directory.map(place.id, self.group, self.clock())
+        self.require_mapped(place.id)
+        return place
+
+    def require_mapped(self, conversation_id: str) -> None:
+        mapping = self.storage.directory.mapping(conversation_id)
+        if not mapping or mapping.group_id != self.group.id:
+            raise Refusal("api.errors.group_selection_required")
+
+    def require_writer(self) -> None:
+        if self.visitor.is_read_only:
+            raise Refusal("api.errors.read_only")
+
+    def _may_read(self, conversation: Conversation, readable: Collection[str]) -> bool:
+        return conversation.id != self._desk.id and (conversation.id in readable or self.is_inside(conversation))
+
+    @property
+    def _desk(self) -> Conversation:
+        """Every item needs an origin. This one is open, and nobody can speak in it."""
+        home_id = web_home_id(self.group.id)
+        return Conversation(home_id, DESK_NAME, home_id, self.group.name, None, False, Access.GROUP)

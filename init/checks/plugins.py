@@ -1,0 +1,33 @@
+"""What `kith doctor` says of the operator's plugins."""
+
+from contextlib import AsyncExitStack
+
+from bot.chat.rooms import Rooms
+from bot.core.tasks import Tasks
+from bot.plugins.discovery import discover
+from init.environment import Environment
+from init.wiring.built_ins import BuiltIns
+from init.wiring.dependencies import Foundation
+from init.wiring.models import open_models
+from init.wiring.recall import open_recall
+from locales import Catalog, SetupError, Texts
+from repositories.storage import open_storage
+
+
+async def check(environment: Environment, texts: Texts) -> str:
+    """They are installed beside the built-in ones as for a start, since a name may be taken."""
+    if not (found := discover(environment.plugins_folder)):
+        return texts("plugins.none")
+    async with (
+        open_storage(environment.data_dir, environment.postgres_url) as storage,
+        open_models(environment) as models,
+        open_recall(environment) as recall,
+        AsyncExitStack() as opened,
+    ):
+        base = Foundation(environment, Catalog(), storage, models, recall, {}, found)
+        rooms = Rooms(storage, {}, base.catalog, base.clock, environment.auto_map)
+        installed = BuiltIns(base, rooms, opened, Tasks()).install()
+    if installed.broken:
+        left_out = (texts("plugins.left_out", name=each.name, cause=each.cause) for each in installed.broken)
+        raise SetupError("plugins.findings", findings=" ".join(left_out))
+    return ", ".join(installed.names)

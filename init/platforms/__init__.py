@@ -1,0 +1,1 @@
+"""Starts and checks each platform."""

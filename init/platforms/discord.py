@@ -1,0 +1,52 @@
+"""Starts and checks Discord."""
+
+from bot.platforms.discord.client import DiscordOptions, KithClient
+from bot.platforms.discord.gateway import Gateway
+from bot.platforms.discord.platform import DiscordPlatform
+from bot.platforms.discord.webhooks import Webhooks
+from init.environment import Environment
+from init.platforms.supervisor import Site
+from init.wiring.assemble import Bot
+from init.wiring.vault import make_vault
+from locales import SetupError, Texts
+
+
+class DiscordTransport:
+    def __init__(self, site: Site) -> None:
+        self._state = site.storage.state
+        self.client = KithClient(discord_options(site.environment))
+        self.webhooks = Webhooks(self.client, site.storage.webhooks, make_vault(site.environment), site.catalog.default)
+        self.platform = DiscordPlatform(self.client, self.webhooks)
+
+    async def run(self, bot: Bot) -> None:
+        await Gateway(self.client, bot.inbox, bot.router, self._state, self.webhooks).run()
+
+    async def close(self) -> None:
+        await self.client.close()
+        await self.webhooks.close()
+
+
+def transport(site: Site) -> DiscordTransport:
+    return DiscordTransport(site)
+
+
+async def check(environment: Environment, texts: Texts) -> str:
+    async with KithClient(discord_options(environment)) as client:
+        await client.sign_in()
+        finding = texts("operator.doctor.discord", user=client.user, link=client.invite_link)
+        is_public = client.application and client.application.bot_public  # it may be meant, so it is no failure
+        return f"{finding}\n{texts('platforms.discord.public_bot')}" if is_public else finding
+
+
+def discord_options(environment: Environment) -> DiscordOptions:
+    if not environment.discord_token:
+        raise SetupError("operator.discord.no_token")
+    return DiscordOptions(
+        token=environment.discord_token.get_secret_value().removeprefix("Bot "),
+        bot_name=environment.bot_name,
+        owner_ids=environment.owners,
+        api_base=environment.discord_api_base,
+        gateway_url=environment.discord_gateway_url,
+        shard_count=environment.shard_count,
+        shard_ids=environment.shard_ids,
+    )

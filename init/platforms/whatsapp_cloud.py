@@ -1,0 +1,134 @@
+"""Starts and checks WhatsApp's Cloud API."""
+
+import asyncio
+from dataclasses import dataclass, field
+
+import httpx
+from aiohttp import web
+
+from bot.core.log import Log
+from bot.core.messages import network_of, platform_of
+from bot.core.platform import PlatformError, PlatformRefused, PlatformUnavailable
+from bot.jobs.periodic import Chore
+from bot.platforms.whatsapp.cloud.downloads import Downloads
+from bot.platforms.whatsapp.cloud.graph import Graph, TokenRefused
+from bot.platforms.whatsapp.cloud.platform import WINDOW, CloudPlatform
+from bot.platforms.whatsapp.cloud.receiver import Receiver
+from bot.platforms.whatsapp.cloud.subjects import Subjects
+from bot.platforms.whatsapp.cloud.webhook import PATH, Webhook
+from bot.platforms.whatsapp.identity import CLOUD, DEVICE
+from bot.providers.http import create_http_client
+from init.environment import Environment
+from init.platforms.supervisor import Site
+from init.wiring.assemble import Bot
+from locales import SetupError, Texts
+
+log = Log(__name__)
+REQUIRED = ("whatsapp_token", "whatsapp_phone_id", "whatsapp_app_secret", "whatsapp_verify_token", "http_port")
+CHECKING_SECONDS = 10
+RETRY_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class CloudOptions:
+    api_base: str
+    phone_id: str
+    port: int
+    token: str = field(repr=False)
+    app_secret: str = field(repr=False)
+    verify_token: str = field(repr=False)
+
+    def graph(self, http: httpx.AsyncClient) -> Graph:
+        return Graph(http, self.api_base, self.phone_id, self.token)
+
+
+class CloudTransport:
+    def __init__(self, site: Site) -> None:
+        self._site, self._texts, self._options = site, site.catalog.default, _options(site.environment)
+        self._graph = self._options.graph(create_http_client())
+        self._downloads = Downloads(self._graph, site.storage, site.clock)
+        self.platform = CloudPlatform(
+            self._graph, site.storage.reply_windows, self._texts, site.clock, self._downloads.fetch_awaited
+        )
+        self.listening = asyncio.Event()
+
+    async def run(self, bot: Bot) -> None:
+        try:
+            log.info("whatsapp_cloud_connected", number=await _our_number(self._graph))
+        except PlatformUnavailable as error:  # what arrives can be stored all the same
+            log.warning("graph_unreachable", advice=_explained(error).explain(self._texts))
+        except PlatformError as error:
+            raise _explained(error) from None
+        bot.inbox.connected(CLOUD)
+        self.listening.set()
+        await Chore(CLOUD, self.keep_up, RETRY_SECONDS).repeat()
+
+    def webhook(self, bot: Bot) -> list[web.RouteDef]:
+        receiver = self._receiver(bot)
+
+        async def store(payload: object) -> None:
+            if self._graph.http.is_closed:  # nothing could be answered, and Meta will send it again
+                raise web.HTTPServiceUnavailable
+            await receiver.store(payload)
+
+        return Webhook(self._options.app_secret, self._options.verify_token, store, self._texts).routes
+
+    async def close(self) -> None:
+        await self._graph.http.aclose()
+
+    async def keep_up(self) -> None:
+        await self._downloads.fetch_awaited()
+        await self._site.storage.reply_windows.expire(self._site.clock() - WINDOW)
+
+    def _receiver(self, bot: Bot) -> Receiver:
+        site = self._site
+        return Receiver(
+            phone_id=self._options.phone_id,
+            bot_name=site.environment.bot_name,
+            owner_ids=site.environment.owners,
+            platform=self.platform,
+            door=bot.door,
+            inbox=bot.inbox,
+            storage=site.storage,
+            subjects=Subjects(self._graph, bot.inbox.rooms, site.clock),
+            downloads=self._downloads,
+            texts=self._texts,
+        )
+
+
+def transport(site: Site) -> CloudTransport:
+    return CloudTransport(site)
+
+
+async def check(environment: Environment, texts: Texts) -> str:
+    options = _options(environment)
+    async with create_http_client() as http:
+        try:
+            number = await _our_number(options.graph(http))
+        except PlatformError as error:
+            raise _explained(error) from None
+    ready = texts("cloud_api.operator.ready", number=number, path=PATH, host=environment.http_host, port=options.port)
+    has_an_owner = any(network_of(platform_of(each)) == DEVICE for each in environment.owners)
+    return ready if has_an_owner else f"{ready} {texts('cloud_api.operator.no_owner')}"
+
+
+def _options(environment: Environment) -> CloudOptions:
+    given = [getattr(environment, name) for name in REQUIRED]
+    if missing := [name.upper() for name, value in zip(REQUIRED, given, strict=True) if not value]:
+        raise SetupError("cloud_api.operator.missing", names=", ".join(missing))
+    token, phone_id, app_secret, verify_token, port = given
+    secrets = (each.get_secret_value() for each in (token, app_secret, verify_token))
+    return CloudOptions(environment.whatsapp_api_base, phone_id, port, *secrets)
+
+
+async def _our_number(graph: Graph) -> object:
+    profile = await graph.get(graph.phone_id, "display_phone_number", seconds=CHECKING_SECONDS)
+    return profile.get("display_phone_number")
+
+
+def _explained(error: PlatformError) -> SetupError:
+    if isinstance(error, TokenRefused):
+        return SetupError("cloud_api.operator.token", cause=error)
+    if isinstance(error, PlatformRefused):
+        return SetupError("cloud_api.operator.phone_id", cause=error)
+    return SetupError("cloud_api.operator.unreachable", cause=error)

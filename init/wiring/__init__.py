@@ -1,0 +1,1 @@
+"""Builds the bot from its parts. Start at `assemble.py`."""

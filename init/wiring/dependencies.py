@@ -1,0 +1,28 @@
+"""What the bot is built on."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from bot.chat.delivery.lifecycle import Deadlines
+from bot.core.clock import Clock, system_clock
+from bot.core.platform import Platform
+from bot.memory.recall.service import Recall
+from bot.plugins.discovery import Broken
+from bot.plugins.plugin import Plugin
+from bot.providers.operators import OperatorModels
+from init.environment import Environment
+from locales import Catalog
+from repositories.storage import Storage
+
+
+@dataclass(frozen=True)
+class Foundation:
+    environment: Environment
+    catalog: Catalog
+    storage: Storage
+    models: OperatorModels
+    recall: Recall
+    platforms: Mapping[str, Platform]
+    plugins: Sequence[Plugin | Broken] = ()
+    clock: Clock = system_clock
+    redelivery_seconds: tuple[float, ...] = Deadlines.redelivery_seconds

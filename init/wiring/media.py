@@ -1,0 +1,152 @@
+"""Sets up the tools that make pictures and voice messages, on the back ends that the environment names."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import partial
+from typing import TypeVar
+
+from pydantic import SecretStr
+
+from bot.config.images import IMAGE_NEGATIVE_TAGS, IMAGE_TAGS
+from bot.providers.account import Account
+from bot.providers.transcription import Transcriber
+from init.environment import OPENAI_URL, Environment
+from init.wiring.http import LazyClient
+from init.wiring.spending import image_rate, voice_rate
+from locales import SetupError, Texts
+from tools.images import comfyui
+from tools.images import openai as openai_images
+from tools.images.backend import Feature, ImageBackend, Size
+from tools.images.tool import DefaultTags, GenerateImage
+from tools.images.workflow import DEFAULT_WORKFLOW, load_workflow
+from tools.media.service import Service
+from tools.voice import elevenlabs
+from tools.voice import openai as openai_speech
+from tools.voice.backend import VoiceBackend, VoiceFeature
+from tools.voice.tool import GenerateVoiceMessage
+
+F = TypeVar("F", bound=StrEnum)
+COMFYUI_URL = "http://127.0.0.1:8188"
+SIZE = re.compile(r"([1-9]\d{1,3})x([1-9]\d{1,3})")
+ENDPOINT_PATH = re.compile(r"(/images/generations|/audio/\w+)?/*$")  # people paste the whole address
+
+
+@dataclass(frozen=True)
+class MediaTools:
+    image: GenerateImage
+    voice: GenerateVoiceMessage
+
+
+def media_tools(
+    environment: Environment, texts: Texts, client: LazyClient, accounts: Collection[Account]
+) -> MediaTools:
+    """A tool with no back end is still registered, so that `/status` can say why it is not offered."""
+    return MediaTools(
+        GenerateImage(
+            image_backend(environment, client),
+            DefaultTags(IMAGE_TAGS, IMAGE_NEGATIVE_TAGS),
+            partial(image_rate, environment, accounts),
+            texts,
+        ),
+        GenerateVoiceMessage(voice_backend(environment, client), voice_rate(environment), texts),
+    )
+
+
+def image_backend(environment: Environment, client: LazyClient) -> ImageBackend | None:
+    if not _is_set_up(environment, "image"):
+        return None
+    declared = _features(environment.image_workflow_supports, Feature, "IMAGE_WORKFLOW_SUPPORTS")
+    if declared is not None and not declared - {Feature.NEGATIVE_PROMPT}:
+        raise SetupError("media.operator.no_mode")
+    if environment.image_provider == "comfyui":
+        return _comfyui(environment, declared, client)
+    if environment.image_workflow:
+        raise SetupError("media.operator.workflow_unused")
+    model = _required(environment.image_model, "IMAGE_MODEL")
+    sizes = _sizes(environment.image_sizes, openai_images.default_sizes(model))
+    service = _openai(environment.image_base_url, environment.image_api_key, "IMAGE_API_KEY", client)
+    return openai_images.OpenAIImages(service, model, declared or openai_images.DEFAULT_SUPPORTS, sizes)
+
+
+def _comfyui(environment: Environment, declared: frozenset[Feature] | None, client: LazyClient) -> ImageBackend:
+    path = environment.image_workflow or DEFAULT_WORKFLOW
+    workflow = load_workflow(path)
+    supports = declared or comfyui.DEFAULT_SUPPORTS & workflow.features
+    if lacking := supports - workflow.features:
+        raise SetupError("media.operator.workflow_lacks", feature=min(lacking), path=path)
+    model = _required(environment.image_model, "IMAGE_MODEL") if workflow.uses("model") else ""
+    sizes = _sizes(environment.image_sizes, comfyui.DEFAULT_SIZES)
+    service = _service(environment.image_base_url or COMFYUI_URL, _bearer(environment.image_api_key), client)
+    return comfyui.ComfyUI(service, model, supports, sizes, workflow)
+
+
+def voice_backend(environment: Environment, client: LazyClient) -> VoiceBackend | None:
+    if not _is_set_up(environment, "voice"):
+        return None
+    declared = _features(environment.voice_supports, VoiceFeature, "VOICE_SUPPORTS")
+    base_url, key = environment.voice_base_url, environment.voice_api_key
+    if environment.voice_provider == "elevenlabs":
+        model, voice = environment.voice_model or elevenlabs.DEFAULT_MODEL, _required(environment.voice_id, "VOICE_ID")
+        credentials = {"xi-api-key": _required(key.get_secret_value() if key else None, "VOICE_API_KEY")}
+        supports = elevenlabs.default_supports(model) if declared is None else declared
+        root = (base_url or elevenlabs.BASE_URL).rstrip("/").removesuffix("/v1")
+        return elevenlabs.ElevenLabs(_service(f"{root}/v1", credentials, client), model, voice, supports)
+    model = _required(environment.voice_model, "VOICE_MODEL")
+    voice = environment.voice_id or openai_speech.DEFAULT_VOICE
+    supports = openai_speech.default_supports(model) if declared is None else declared
+    return openai_speech.OpenAISpeech(_openai(base_url, key, "VOICE_API_KEY", client), model, voice, supports)
+
+
+def _is_set_up(environment: Environment, prefix: str) -> bool:
+    """A key is never sent to an address that its owner did not choose."""
+    given = {name for name, value in environment if name.startswith(f"{prefix}_") and value is not None}
+    if given and not given & {f"{prefix}_provider", f"{prefix}_base_url"}:
+        raise SetupError("media.operator.no_address", prefix=prefix.upper())
+    return bool(given)
+
+
+def _required(value: str | None, name: str) -> str:
+    if not value:
+        raise SetupError("media.operator.missing", name=name)
+    return value
+
+
+def _features(typed: Sequence[str] | None, known: type[F], name: str) -> frozenset[F] | None:
+    if typed is None:
+        return None
+    words = {word.casefold() for word in typed} - {"none"}
+    if unknown := words - set(known):
+        raise SetupError("media.operator.unknown_feature", name=name, feature=min(unknown), known=", ".join(known))
+    return frozenset(map(known, words))
+
+
+def _sizes(typed: Sequence[str] | None, default: Sequence[Size]) -> dict[str, Size]:
+    sizes = [Size(int(match[1]), int(match[2])) for each in typed or () if (match := SIZE.fullmatch(each.casefold()))]
+    by_shape = {size.shape: size for size in sizes or default}
+    if typed and not len(typed) == len(sizes) == len(by_shape):
+        raise SetupError("media.operator.sizes")
+    return by_shape
+
+
+def _openai(base_url: str | None, key: SecretStr | None, key_name: str, client: LazyClient) -> Service:
+    if not base_url and not key:  # other servers may need none
+        raise SetupError("media.operator.missing", name=key_name)
+    return _service(base_url or OPENAI_URL, _bearer(key), client)
+
+
+def _bearer(key: SecretStr | None) -> dict[str, str]:
+    return {"Authorization": f"Bearer {key.get_secret_value()}"} if key else {}
+
+
+def _service(base_url: str, credentials: dict[str, str], client: LazyClient) -> Service:
+    return Service(client(), ENDPOINT_PATH.sub("", base_url), credentials)
+
+
+def make_transcriber(environment: Environment, client: LazyClient) -> Transcriber | None:
+    if not _is_set_up(environment, "transcription"):
+        return None
+    model = _required(environment.transcription_model, "TRANSCRIPTION_MODEL")
+    base_url, key = environment.transcription_base_url, environment.transcription_api_key
+    return Transcriber(_openai(base_url, key, "TRANSCRIPTION_API_KEY", client), model, environment.bot_name)

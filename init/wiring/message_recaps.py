@@ -1,0 +1,17 @@
+"""Puts message recaps and /catchup together."""
+
+from bot.chat.effects.message_recap_queue import QueueRecaps
+from bot.chat.history.verifier import Verifier
+from bot.chat.model_selection import Models
+from bot.chat.rooms import Rooms
+from bot.jobs.message_recaps import MessageRecapWorker
+from bot.jobs.periodic import Chore
+from bot.services.catchup import Briefings
+from init.wiring.dependencies import Foundation
+
+
+class Recapping:
+    def __init__(self, base: Foundation, rooms: Rooms, models: Models, queue: QueueRecaps, verifier: Verifier) -> None:
+        self.queue = queue
+        self.briefings = Briefings(models, verifier, base.environment.bot_name, base.clock)
+        self.chore = Chore("message_recaps", MessageRecapWorker(base.storage, rooms, models, base.clock), 5)

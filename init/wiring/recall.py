@@ -1,0 +1,62 @@
+"""Sets recall up with the embeddings that the environment asks for."""
+
+import contextlib
+from collections.abc import AsyncIterator
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from pydantic import SecretStr
+
+from bot.core.clock import Clock, system_clock
+from bot.memory.recall.service import Recall
+from bot.providers.streaming import Endpoint
+from init.environment import OPENAI_URL, Environment
+from init.wiring.spending import embedding_rate, make_meter
+from locales import SetupError
+
+if TYPE_CHECKING:
+    from bot.providers.embeddings.embedder import Backend
+    from bot.providers.spending.embeddings import EmbeddingMeter
+
+SEMANTIC_EXTRA = ("numpy", "onnxruntime", "tokenizers", "huggingface_hub")
+
+
+@contextlib.asynccontextmanager
+async def open_recall(environment: Environment, clock: Clock = system_clock) -> AsyncIterator[Recall]:
+    """Nothing is loaded or downloaded here, and without embeddings numpy is never imported."""
+    choice = environment.embeddings.casefold()
+    if choice == "off" or (choice == "auto" and not all(map(find_spec, SEMANTIC_EXTRA))):
+        yield Recall(environment.bot_name)
+    elif choice == "auto":
+        from bot.providers.embeddings.local import LocalEmbeddings
+
+        yield _with_embeddings(environment, LocalEmbeddings())
+    else:
+        if not find_spec("numpy"):
+            raise SetupError("recall.operator.no_extra")
+        from bot.providers.embeddings.endpoint import EndpointEmbeddings
+        from bot.providers.http import create_http_client
+        from bot.providers.spending.embeddings import EmbeddingMeter
+
+        meter = EmbeddingMeter(make_meter(environment, clock), embedding_rate(environment))
+        async with create_http_client() as http:
+            yield _with_embeddings(environment, EndpointEmbeddings(http, _endpoint(environment)), meter)
+
+
+def _with_embeddings(environment: Environment, backend: "Backend", meter: "EmbeddingMeter | None" = None) -> Recall:
+    from bot.memory.recall.semantic import SemanticIndex
+    from bot.providers.embeddings.embedder import Embedder
+
+    return Recall(environment.bot_name, SemanticIndex(Embedder(backend), meter))
+
+
+def _endpoint(environment: Environment) -> Endpoint:
+    """The chat model's key goes only to the chat model's address."""
+    base_url, key = environment.embeddings_base_url, environment.embeddings_api_key
+    if not base_url:
+        base_url = environment.llm_base_url or (OPENAI_URL if environment.llm_provider == "openai" else None)
+        key = key or next(map(SecretStr, environment.llm_keys), None)
+    if not base_url:
+        raise SetupError("recall.operator.no_endpoint", model=environment.embeddings)
+    base_url = base_url.rstrip("/").removesuffix("/chat/completions").removesuffix("/embeddings")
+    return Endpoint(base_url, environment.embeddings, key.get_secret_value() if key else "")

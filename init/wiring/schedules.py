@@ -1,0 +1,25 @@
+"""Wires up the firing of reminders and scheduled prompts."""
+
+from contextlib import AsyncExitStack
+
+from bot.chat.intake.inbox import Inbox
+from bot.jobs.periodic import Chore
+from bot.jobs.schedules.dispatch import Dispatcher, Fire
+from bot.jobs.schedules.prompting import Prompting
+from bot.jobs.schedules.reminding import Reminding
+from bot.services.reminders import Scheduling
+from repositories.storage import Storage
+from repositories.work.schedules import Kind
+
+
+def schedules_chore(
+    scheduling: Scheduling, storage: Storage, inbox: Inbox, bot_name: str, opened: AsyncExitStack
+) -> Chore:
+    fire: dict[Kind, Fire] = {
+        Kind.REMINDER: Reminding(inbox.platforms, storage.reply_windows, bot_name, inbox.clock),
+        Kind.PROMPT: Prompting(inbox, storage.reply_windows),
+    }
+    dispatcher = Dispatcher(storage, inbox, fire)
+    scheduling.watchers.append(dispatcher.nudge)
+    opened.callback(dispatcher.close)
+    return Chore("schedules", dispatcher.look, pause_seconds=2)

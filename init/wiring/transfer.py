@@ -1,0 +1,29 @@
+"""Puts the exports and imports of chats together."""
+
+import base64
+import contextlib
+from collections.abc import Iterable
+from typing import Any
+
+from bot.chat.model_selection import Models
+from bot.chat.rooms import Rooms
+from bot.config.setting import Setting
+from bot.services.import_validation import vets
+from bot.services.transfers import ChatTransfers
+from init.environment import Environment
+from init.wiring.dependencies import Foundation
+from repositories.records import SELF_ID, AuthorKind, Member
+
+
+def chat_transfers(base: Foundation, rooms: Rooms, models: Models, settings: Iterable[Setting[Any]]) -> ChatTransfers:
+    name, account = base.environment.bot_name, own_account(base.environment)
+    return ChatTransfers(base.storage, rooms, vets(settings), base.clock, name, models, account)
+
+
+def own_account(environment: Environment) -> dict[str, Member]:
+    """So that what the bot wrote stays its own. A Discord token begins with its account's id, in Base64."""
+    token = environment.discord_token.get_secret_value().removeprefix("Bot ") if environment.discord_token else ""
+    with contextlib.suppress(ValueError):
+        account = int(base64.urlsafe_b64decode(token.partition(".")[0] + "=="))
+        return {f"discord:{account}": Member(SELF_ID, environment.bot_name, AuthorKind.SELF)}
+    return {}

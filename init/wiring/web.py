@@ -1,0 +1,60 @@
+"""Puts together what is served on `HTTP_PORT`."""
+
+import contextlib
+from collections.abc import AsyncIterator
+
+from aiohttp import web
+
+from bot.core.log import Log
+from bot.core.streams import WEB
+from bot.platforms.web.chat import WebChat
+from bot.web.authentication import Doorkeeper
+from bot.web.backend import Backend
+from bot.web.metrics import Metrics
+from bot.web.server import serving
+from init.platforms.supervisor import Supervisor
+from init.wiring.assemble import Bot
+from init.wiring.dependencies import Foundation
+
+log = Log(__name__)
+SHORTEST_TOKEN = 16
+
+
+@contextlib.asynccontextmanager
+async def serving_http(base: Foundation, bot: Bot, supervisor: Supervisor) -> AsyncIterator[None]:
+    environment = base.environment
+    if not (environment.http_port and supervisor.web and bot.metrics):
+        yield
+        return
+    owner_token = environment.api_token.get_secret_value() if environment.api_token else None
+    backend = Backend(
+        base.storage,
+        bot.services,
+        base.catalog,
+        Doorkeeper(base.storage.api_tokens, base.catalog.default("api.owner"), owner_token, base.clock),
+        WebChat(supervisor.web, bot.inbox, bot.router),
+        supervisor.running,
+    )
+    if owner_token and len(owner_token) < SHORTEST_TOKEN:
+        log.warning("api_token_short", advice=base.catalog.default("api.short_token"))
+    routes = [*supervisor.webhooks(bot), *_routes(backend, bot.metrics, environment.web_address)]
+    async with serving(environment.http_host, environment.http_port, routes):
+        bot.inbox.connected(WEB)
+        bot.services.passes.address = environment.web_address
+        yield
+
+
+def _routes(backend: Backend, metrics: Metrics, address: str) -> list[web.AbstractRouteDef]:
+    """Imported only now, so that a bot with no port does not pay for them."""
+    from bot.web.api.built_in import built_in_routes
+    from bot.web.api.serving import Api
+    from bot.web.dashboard.serving import Dashboard
+    from bot.web.mcp.endpoint import McpEndpoint
+    from bot.web.monitoring import Monitoring
+
+    return [
+        *Api(backend, built_in_routes()).routes(),
+        *Dashboard(backend, address).routes(),
+        *McpEndpoint(backend).routes(),
+        *Monitoring(backend, metrics).routes(),
+    ]

@@ -1,0 +1,124 @@
+"""Puts `web_search` and `fetch_url` together from the engines that the environment asks for."""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AsyncExitStack
+from functools import partial
+from typing import TypeVar
+
+from pydantic import SecretStr
+
+from bot.core.log import Log
+from bot.memory.documents.page_reading import PageReader
+from init.environment import Environment
+from init.wiring.http import LazyClient, lazy_client
+from init.wiring.spending import fetch_rate, search_rate
+from locales import SetupError, Texts
+from tools.guard import Guard
+from tools.tool import Tool
+from tools.web.chain import EngineFailure
+from tools.web.fetch.browserless import Browserless
+from tools.web.fetch.built_in import BuiltIn
+from tools.web.fetch.crawl4ai import Crawl4ai
+from tools.web.fetch.engine import FetchEngine
+from tools.web.fetch.tool import FetchUrl
+from tools.web.search.brave import Brave
+from tools.web.search.engine import TEST_QUERY, Category, SearchEngine
+from tools.web.search.keyless import SITES, Keyless
+from tools.web.search.searxng import Searxng
+from tools.web.search.tool import WebSearch
+from tools.web.service import Service
+
+log = Log(__name__)
+E = TypeVar("E", SearchEngine, FetchEngine)
+OFF = "none"
+
+
+def web_tools(environment: Environment, guard: Guard, texts: Texts, client: LazyClient) -> list[Tool]:
+    service = partial(Service, client)
+    search = WebSearch(_chain(environment.search_engines, _search_engines(environment, service), texts), texts)
+    fetch = FetchUrl(
+        _chain(environment.fetch_engines, _fetch_engines(environment, service, guard), texts), guard, texts
+    )
+    search.absence = _absence(environment.search_engines, "web.absent.search")
+    fetch.absence = _absence(environment.fetch_engines, "web.absent.fetch")
+    return [search, fetch]
+
+
+async def check_search(environment: Environment, texts: Texts) -> str:
+    """Sends one query to each engine of the chain."""
+    if OFF in environment.search_engines:
+        return texts("web.doctor.off")
+    async with AsyncExitStack() as opened:
+        engines = _search_engines(environment, partial(Service, lazy_client(opened)))
+        names = list(dict.fromkeys(environment.search_engines or engines))
+        problems = await asyncio.gather(*(_problem(name, engines.get(name), texts) for name in names))
+    findings = " ".join(
+        problem or texts("web.doctor.works", engine=name) for name, problem in zip(names, problems, strict=True)
+    )
+    if any(problems):
+        raise SetupError("web.doctor.failed", findings=findings)
+    return findings
+
+
+async def _problem(name: str, engine: SearchEngine | None, texts: Texts) -> str | None:
+    if not engine:
+        return texts("web.doctor.not_set_up", engine=name, cause=texts(f"web.absent.{name}"))
+    try:
+        async with asyncio.timeout(engine.seconds):
+            if await engine.search(TEST_QUERY, Category.TEXT):
+                return None
+        cause = texts("web.doctor.no_results")
+    except EngineFailure as failure:
+        cause = str(failure)
+    except TimeoutError:
+        cause = texts("web.doctor.too_slow", seconds=engine.seconds)
+    return texts("web.doctor.fails", engine=name, cause=cause, advice=texts(f"web.doctor.advice.{name}"))
+
+
+def _search_engines(environment: Environment, service: Callable[[str], Service]) -> dict[str, SearchEngine]:
+    """Those that are set up, in the default order."""
+    engines: list[SearchEngine] = []
+    if environment.searxng_url:
+        engines.append(Searxng(service(environment.searxng_url.rstrip("/").removesuffix("/search"))))
+    if environment.brave_api_key:
+        key = _reveal(environment.brave_api_key)
+        engines.append(Brave(service(environment.brave_api_base), key, search_rate(environment)))
+    wanted, gateway = environment.search_engines, environment.duckduckgo_url
+    # Queries can reveal a conversation, so once the operator has chosen an engine, no other site gets them unasked.
+    if "ddgs" in wanted or not (engines or gateway):
+        engines.append(Keyless("ddgs", SITES, gateway))
+    if "duckduckgo" in wanted or gateway:
+        engines.append(Keyless("duckduckgo", ["duckduckgo"], gateway))
+    return {engine.name: engine for engine in engines}
+
+
+def _fetch_engines(environment: Environment, service: Callable[[str], Service], guard: Guard) -> dict[str, FetchEngine]:
+    engines: list[FetchEngine] = []
+    read = PageReader()
+    if url := environment.crawl4ai_url:
+        rate = fetch_rate(environment, Crawl4ai.name, url)
+        engines.append(Crawl4ai(service(url), _reveal(environment.crawl4ai_token), rate))
+    if url := environment.browserless_url:
+        rate = fetch_rate(environment, Browserless.name, url)
+        engines.append(Browserless(service(url), _reveal(environment.browserless_token), guard, read, rate))
+    engines.append(BuiltIn(guard, read))
+    return {engine.name: engine for engine in engines}
+
+
+def _chain(wanted: Sequence[str], set_up: Mapping[str, E], texts: Texts) -> list[E]:
+    if OFF in wanted:
+        return []
+    for name in wanted:
+        if name not in set_up:
+            log.warning("engine_left_out", engine=name, cause=texts(f"web.absent.{name}"))
+    return [set_up[name] for name in dict.fromkeys(wanted or set_up) if name in set_up]
+
+
+def _absence(wanted: Sequence[str], switched_off: str) -> str:
+    """Why the chain is empty, if it is."""
+    return f"web.absent.{wanted[0]}" if wanted and OFF not in wanted else switched_off
+
+
+def _reveal(secret: SecretStr | None) -> str:
+    return secret.get_secret_value() if secret else ""

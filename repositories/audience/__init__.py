@@ -1,0 +1,1 @@
+"""The audience rule, which decides where a stored item may be shown."""

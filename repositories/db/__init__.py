@@ -1,0 +1,1 @@
+"""The database interface, its SQLite and PostgreSQL engines, caches and migrations."""

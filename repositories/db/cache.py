@@ -1,0 +1,56 @@
+"""What is read on every message, kept for the groups that were active last."""
+
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable, Hashable
+from typing import Any, TypeVar
+
+from cachetools import LRUCache
+
+from repositories.db.database import Transaction
+
+T = TypeVar("T")
+GROUPS_KEPT = 512
+REVISION = "(SELECT revision FROM group_revisions WHERE id = :group)"  # new in every `write_cached`
+
+
+class GroupCache:
+    def __init__(self) -> None:
+        self._groups: OrderedDict[str, dict[Hashable, Any]] = OrderedDict()
+        self._lasting = LRUCache[str, tuple[Hashable, Any]](GROUPS_KEPT)
+
+    async def get(self, group_id: str, key: Hashable, load: Callable[[], Awaitable[T]]) -> T:
+        entries = self._groups.setdefault(group_id, {})
+        self._groups.move_to_end(group_id)
+        if len(self._groups) > GROUPS_KEPT:
+            self._groups.popitem(last=False)
+        if key not in entries:
+            # If the group is invalidated meanwhile, the stale value lands in a dict that nobody reads again.
+            entries[key] = await load()
+        value: T = entries[key]
+        return value
+
+    async def get_while(self, group_id: str, version: Hashable, load: Callable[[], Awaitable[T]]) -> T:
+        """A group's one value that is costly to load. It outlasts invalidation, until its version changes."""
+        entry = self._lasting.get(group_id)
+        if not entry or entry[0] != version:
+            entry = self._lasting[group_id] = (version, await load())
+        value: T = entry[1]
+        return value
+
+    def invalidate(self, group_id: str) -> None:
+        self._groups.pop(group_id, None)
+
+
+async def raise_revision(tx: Transaction, group_id: str, *, retracts: bool = True) -> None:
+    """Tell other processes that what they have cached of this group is stale.
+
+    Call it last: all groups share the counter, whose lock makes revisions commit in their order.
+    """
+    await tx.execute("UPDATE last_revision SET revision = revision + 1")
+    retraction = "excluded.retraction" if retracts else "group_revisions.retraction"
+    await tx.execute(
+        f"""INSERT INTO group_revisions (id, revision, retraction)
+            VALUES (:group, (SELECT revision FROM last_revision), (SELECT revision FROM last_revision))
+            ON CONFLICT (id) DO UPDATE SET revision = excluded.revision, retraction = {retraction}""",
+        group=group_id,
+    )

@@ -1,0 +1,85 @@
+"""A database that is bound to one group. Repositories of group data get nothing else."""
+
+import re
+from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from repositories.db.cache import GroupCache, raise_revision
+from repositories.db.database import Database, Engine, Row, Transaction, Work
+from repositories.db.dialect import Dialect
+
+T = TypeVar("T")
+GROUP_PLACEHOLDER = re.compile(r":group\b")
+
+
+@dataclass(frozen=True, slots=True)
+class _BoundTransaction:
+    inner: Transaction
+    group_id: str
+
+    @property
+    def dialect(self) -> Dialect:
+        return self.inner.dialect
+
+    async def fetch(self, sql: str, /, **params: object) -> list[Row]:
+        return await self.inner.fetch(_scoped(sql), group=self.group_id, **params)
+
+    async def execute(self, sql: str, /, **params: object) -> int:
+        return await self.inner.execute(_scoped(sql), group=self.group_id, **params)
+
+    async def execute_many(self, sql: str, rows: Sequence[Mapping[str, object]], /) -> None:
+        await self.inner.execute_many(_scoped(sql), [{**row, "group": self.group_id} for row in rows])
+
+
+def _scoped(sql: str) -> str:
+    if not GROUP_PLACEHOLDER.search(sql):
+        raise ValueError(f"a statement on group data must use :group: {sql}")
+    return sql
+
+
+class GroupScope(Database):
+    """Supplies `:group` to every statement, and refuses a statement that does not use it."""
+
+    def __init__(self, database: Engine, cache: GroupCache, group_id: str) -> None:
+        self._database, self._cache, self.group_id = database, cache, group_id
+        self.dialect = database.dialect
+
+    async def fetch(self, sql: str, /, **params: object) -> list[Row]:
+        return await self._database.fetch(_scoped(sql), group=self.group_id, **params)
+
+    async def read(self, work: Work[T]) -> T:
+        return await self._database.read(lambda tx: work(_BoundTransaction(tx, self.group_id)))
+
+    async def scan(self, work: Work[T]) -> T:
+        return await self._database.scan(lambda tx: work(_BoundTransaction(tx, self.group_id)))
+
+    async def write(self, work: Work[T]) -> T:
+        return await self._database.write(lambda tx: work(_BoundTransaction(tx, self.group_id)), [self.group_id])
+
+    async def cached(self, key: Hashable, load: Callable[[], Awaitable[T]]) -> T:
+        return await self._cache.get(self.group_id, key, load)
+
+    async def cached_while(self, version: Hashable, load: Callable[[], Awaitable[T]]) -> T:
+        return await self._cache.get_while(self.group_id, version, load)
+
+    async def write_cached(self, work: Work[T], *, retracts: bool = True) -> T:
+        """Write something that `cached` may hold, here or in another process.
+
+        Say that it `retracts` nothing only if every earlier prompt may still be shown after it.
+        """
+
+        async def revise(tx: Transaction) -> T:
+            result = await work(_BoundTransaction(tx, self.group_id))
+            await raise_revision(tx, self.group_id, retracts=retracts)
+            return result
+
+        try:
+            return await self._database.write(revise, [self.group_id])
+        finally:
+            self._cache.invalidate(self.group_id)
+
+
+@dataclass(frozen=True, slots=True)
+class GroupRepository:
+    _db: GroupScope

@@ -1,0 +1,51 @@
+"""Rows that wait in memory, so that many writes cost one commit."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Hashable, Mapping
+from typing import Generic, TypeVar
+
+from repositories.db.scope import GroupScope
+
+K = TypeVar("K", bound=Hashable)
+V = TypeVar("V")
+T = TypeVar("T")
+MOST_WAITING = 500  # in one group, after which the writer waits for a flush
+
+
+class WriteBuffer(Generic[K, V]):
+    def __init__(self, upsert: str, params: Callable[[K, V], Mapping[str, object]]) -> None:
+        self._upsert, self._params = upsert, params
+        self._groups: dict[str, tuple[GroupScope, dict[K, V]]] = {}
+        self._flushing, self._flushes = asyncio.Lock(), 0
+
+    async def put(self, scope: GroupScope, key: K, value: V) -> None:
+        """Reads see it before this first suspends."""
+        _, waiting = self._groups.setdefault(scope.group_id, (scope, {}))
+        waiting[key] = value
+        if len(waiting) >= MOST_WAITING:
+            await self.flush()
+
+    async def read(self, scope: GroupScope, key: K, fetch: Callable[[], Awaitable[T]]) -> tuple[T, V | None]:
+        """What the database has, and what waits to replace it."""
+        while True:
+            flushes, stored = self._flushes, await fetch()
+            _, waiting = self._groups.get(scope.group_id, (scope, {}))
+            if flushes == self._flushes:  # otherwise the value may have left here, and been missed there
+                return stored, waiting.get(key)
+
+    async def flush(self) -> None:
+        """What cannot be written goes on waiting."""
+        async with self._flushing:
+            try:
+                await asyncio.gather(*(self._write(*group) for group in self._groups.values() if group[1]))
+            finally:
+                self._groups = {group_id: group for group_id, group in self._groups.items() if group[1]}
+
+    async def _write(self, scope: GroupScope, waiting: dict[K, V]) -> None:
+        taken = dict(waiting)
+        rows = [self._params(key, value) for key, value in taken.items()]
+        await scope.write(lambda tx: tx.execute_many(self._upsert, rows))
+        self._flushes += 1
+        for key, value in taken.items():
+            if waiting.get(key) is value:
+                del waiting[key]

@@ -1,0 +1,1 @@
+"""A group's own record, its conversations, members, settings and keys."""

@@ -1,0 +1,165 @@
+"""Who is who in a group, where a platform knows one person by several ids or takes a sender's word for things."""
+
+from dataclasses import dataclass
+
+from repositories.db.database import Transaction
+from repositories.db.scope import GroupRepository
+from repositories.messages.queries import SEQ_BY_PLATFORM_ID
+from repositories.privacy.consent import presume_addressees
+from repositories.records import AuthorKind, Member
+from repositories.spending.booking import hand_over_sums
+
+NAME_ONLY = "name:"  # begins the id of an author of whom an imported file gives nothing but a name
+MEMBER_COLUMNS = (
+    ("messages", "author_id"),
+    ("addressees", "member_id"),
+    ("provenance", "author_id"),
+    ("provenance_sources", "author_id"),
+    ("facts", "subject_id"),
+    ("facts", "speaker_id"),
+    ("retirements", "member_id"),
+    ("documents", "uploader_id"),
+    ("model_keys", "member_id"),
+    ("plugin_data", "member_id"),
+    ("message_recaps", "editor_id"),
+    ("name_ties", "member_id"),
+    ("scenes", "named_by"),
+    ("access_rules", "subject_id"),
+    ("spotlights", "member_id"),
+    ("cooldowns", "subject_id"),
+    ("charges", "member_id"),
+)
+# Of a message `m`: it was said before :member was erased or opted in, or since they opted out.
+UNWANTED = """EXISTS (SELECT 1 FROM members w WHERE w.group_id = :group AND w.id = :member
+                      AND (m.sent_at <= w.erased_at OR m.sent_at < w.opted_in_at
+                           OR (w.opted_out = 1 AND m.sent_at >= w.opted_at)))"""
+
+
+@dataclass(frozen=True, slots=True)
+class ImportedName:
+    id: str
+    name: str
+    messages: int
+    first: int
+    last: int
+
+
+class Identities(GroupRepository):
+    async def author_of(self, conversation_id: str, platform_id: str) -> str | None:
+        """Even one who has opted out."""
+        rows = await self._db.fetch(
+            f"SELECT author_id FROM messages WHERE seq IN ({SEQ_BY_PLATFORM_ID})",
+            conversation=conversation_id,
+            id=platform_id,
+        )
+        return rows[0][0] if rows else None
+
+    async def erasure_that_missed(self, erased_id: str, other_id: str) -> int | None:
+        """When a person had themselves erased under one id, if by then they had said something under the other."""
+        rows = await self._db.fetch(
+            """SELECT erased_at FROM members WHERE group_id = :group AND id = :erased AND EXISTS (
+                   SELECT 1 FROM messages WHERE group_id = :group AND sent_at <= erased_at AND author_id = :other)""",
+            erased=erased_id,
+            other=other_id,
+        )
+        return rows[0][0] if rows else None
+
+    async def people(self) -> list[Member]:
+        """Also those who opted out, and those who were erased, whose names are empty."""
+        sql = "SELECT id, name FROM members WHERE group_id = :group AND kind = :person ORDER BY name, id"
+        return [Member(*row) for row in await self._db.fetch(sql, person=AuthorKind.PERSON)]
+
+    async def untied(self) -> list[ImportedName]:
+        """The name with the most messages first."""
+        rows = await self._db.fetch(
+            """SELECT a.id, a.name, said.messages, said.earliest, said.latest FROM members a JOIN (
+                   SELECT author_id, COUNT(*) AS messages, MIN(sent_at) AS earliest, MAX(sent_at) AS latest
+                   FROM messages WHERE group_id = :group AND author_id LIKE :prefix GROUP BY author_id
+               ) said ON said.author_id = a.id WHERE a.group_id = :group ORDER BY 3 DESC, 2""",
+            prefix=f"{NAME_ONLY}%",
+        )
+        return [ImportedName(*row) for row in rows]
+
+    async def ties(self) -> dict[str, Member]:
+        """Who each tied name stands for, by the id that a file's reader gives it."""
+        rows = await self._db.fetch(
+            """SELECT t.name_id, a.id, a.name FROM name_ties t
+               JOIN members a ON a.group_id = t.group_id AND a.id = t.member_id WHERE t.group_id = :group"""
+        )
+        return {name_id: Member(member_id, name) for name_id, member_id, name in rows}
+
+    async def count_unwanted(self, name_id: str, member_id: str) -> int:
+        """How many of a name's messages the member's erasure or opt-out would have kept out."""
+        sql = f"SELECT COUNT(*) FROM messages m WHERE m.group_id = :group AND m.author_id = :name AND {UNWANTED}"
+        [(count,)] = await self._db.fetch(sql, name=name_id, member=member_id)
+        return int(count)
+
+    async def tie(self, name_id: str, member: Member) -> None:
+        """Give the member the name's messages, but for the unwanted ones, which stay with the name to be erased."""
+
+        async def work(tx: Transaction) -> None:
+            for sql in (
+                """INSERT INTO members (group_id, id, name, named_at, kind)
+                   SELECT group_id, :member, name, 0, kind FROM members WHERE group_id = :group AND id = :name
+                   ON CONFLICT DO NOTHING""",
+                """INSERT INTO name_ties (group_id, name_id, member_id) VALUES (:group, :name, :member)
+                   ON CONFLICT (group_id, name_id) DO UPDATE SET member_id = :member""",
+                f"""UPDATE messages AS m SET author_id = :member
+                    WHERE m.group_id = :group AND m.author_id = :name AND NOT {UNWANTED}""",
+            ):
+                await tx.execute(sql, name=name_id, member=member.id)
+            await presume_addressees(tx)
+
+        await self._db.write_cached(work)
+
+    async def retire_name(self, name_id: str, member_id: str) -> None:
+        """Like `merge`, but the member's own name and wishes stay as they are."""
+        await self._db.write_cached(lambda tx: _hand_over(tx, name_id, member_id))
+
+    async def merge(self, earlier_id: str, member_id: str) -> None:
+        """Give a member all that is kept under their earlier id. Of two wishes, the stricter holds."""
+
+        async def work(tx: Transaction) -> None:
+            await tx.execute(
+                f"""INSERT INTO members (group_id, id, name, named_at, kind, opted_out, opted_at, opted_in_at,
+                                         erased_at, zone, zone_set_at, language, language_set_at)
+                   SELECT group_id, :member, name, named_at, kind, opted_out, opted_at, opted_in_at, erased_at,
+                          zone, zone_set_at, language, language_set_at
+                   FROM members WHERE group_id = :group AND id = :earlier
+                   ON CONFLICT (group_id, id) DO UPDATE SET
+                       name = CASE WHEN excluded.named_at > members.named_at THEN excluded.name ELSE members.name END,
+                       zone = COALESCE(members.zone, excluded.zone),
+                       zone_set_at = CASE WHEN members.zone IS NULL
+                                          THEN excluded.zone_set_at ELSE members.zone_set_at END,
+                       language = COALESCE(members.language, excluded.language),
+                       language_set_at = CASE WHEN members.language IS NULL
+                                              THEN excluded.language_set_at ELSE members.language_set_at END,
+                       opted_out = CASE WHEN excluded.opted_out = 1 THEN 1 ELSE members.opted_out END,
+                       {_later("opted_at")}, {_later("opted_in_at")}, {_later("erased_at")}""",
+                member=member_id,
+                earlier=earlier_id,
+            )
+            await _hand_over(tx, earlier_id, member_id)
+
+        await self._db.write_cached(work)
+
+
+def _later(column: str) -> str:
+    return f"{column} = CASE WHEN excluded.{column} > members.{column} THEN excluded.{column} ELSE members.{column} END"
+
+
+async def _hand_over(tx: Transaction, earlier_id: str, member_id: str) -> None:
+    await tx.execute(
+        """DELETE FROM addressees WHERE group_id = :group AND member_id = :earlier
+           AND message_seq IN (SELECT message_seq FROM addressees WHERE group_id = :group AND member_id = :member)""",
+        member=member_id,
+        earlier=earlier_id,
+    )
+    for table, column in MEMBER_COLUMNS:
+        await tx.execute(
+            f"UPDATE {table} SET {column} = :member WHERE group_id = :group AND {column} = :earlier",
+            member=member_id,
+            earlier=earlier_id,
+        )
+    await hand_over_sums(tx, earlier_id, member_id)
+    await tx.execute("DELETE FROM members WHERE group_id = :group AND id = :earlier", earlier=earlier_id)

@@ -1,0 +1,54 @@
+"""One-time codes that link a conversation to a group. Only their hashes are stored."""
+
+import hashlib
+import secrets
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from repositories.db.database import Database
+from repositories.db.scope import GroupRepository
+
+ALPHABET = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789"  # nothing that looks like something else
+CODE_GROUPS, GROUP_LENGTH = 3, 4
+
+
+class Invitation(NamedTuple):
+    group_id: str
+    makes_open: bool
+    is_personal: bool
+
+
+class Invites(GroupRepository):
+    async def issue(self, makes_open: bool, is_personal: bool, expires_at: int) -> str:
+        code = new_code()
+        await self._db.execute(
+            """INSERT INTO invites (code_hash, group_id, makes_open, is_personal, expires_at)
+               VALUES (:hash, :group, :makes_open, :is_personal, :expires_at)""",
+            hash=code_digest(code),
+            makes_open=makes_open,
+            is_personal=is_personal,
+            expires_at=expires_at,
+        )
+        return code
+
+
+@dataclass(frozen=True)
+class InstallationInvites:
+    _db: Database
+
+    async def redeem(self, code: str, now: int) -> Invitation | None:
+        sql = """DELETE FROM invites WHERE code_hash = :hash OR expires_at <= :now
+                 RETURNING expires_at, group_id, makes_open, is_personal"""
+        rows = await self._db.write(lambda tx: tx.fetch(sql, hash=code_digest(code), now=now))
+        for expires_at, group_id, *flags in rows:
+            if expires_at > now:
+                return Invitation(group_id, *map(bool, flags))
+        return None
+
+
+def new_code() -> str:
+    return "-".join("".join(secrets.choice(ALPHABET) for _ in range(GROUP_LENGTH)) for _ in range(CODE_GROUPS))
+
+
+def code_digest(code: str) -> str:
+    return hashlib.sha256("".join(filter(ALPHABET.__contains__, code.upper())).encode()).hexdigest()

@@ -1,0 +1,83 @@
+"""What plugins keep: JSON values by key, for the group or for one member, under the audience rule."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+
+from locales import Refusal
+from repositories.audience.predicate import Audience, reached, sharing_now, visible
+from repositories.db.database import Transaction, storable
+from repositories.db.scope import GroupRepository, GroupScope
+from repositories.provenance import OPTED_OUT
+from repositories.records import Member
+
+LARGEST_VALUE, MOST_VALUES = 64 << 10, 10_000
+SHOWN = f"""FROM plugin_data WHERE group_id = :group AND plugin = :plugin AND member_id = :member
+            AND {visible("plugin_data")} AND member_id NOT IN ({OPTED_OUT})"""
+
+
+@dataclass(frozen=True)
+class PluginStore:
+    """As one conversation sees it. A value that more people can see is hidden by its own, and never changed."""
+
+    _db: GroupScope
+    _params: dict[str, object]
+
+    async def get(self, key: str, default: Any = None) -> Any:
+        return await self._db.read(lambda tx: self._get(tx, key, default))
+
+    async def all(self) -> dict[str, Any]:
+        rows = await self._db.fetch(f"SELECT key, value {SHOWN} ORDER BY seq", **self._params)
+        return {key: orjson.loads(value) for key, value in rows}
+
+    async def set(self, key: str, value: object) -> None:
+        """Raises `Refusal` if it is too large, or its member has opted out."""
+        encoded = orjson.dumps(value)
+        await self._db.write(lambda tx: self._put(tx, key, encoded))
+
+    async def update(self, key: str, change: Callable[[Any], object], default: Any = None) -> Any:
+        """Read, change and write in one step, and return the new value. `change` must do nothing else."""
+
+        async def work(tx: Transaction) -> object:
+            await self._put(tx, key, orjson.dumps(value := change(await self._get(tx, key, default))))
+            return value
+
+        return await self._db.write(work)
+
+    async def delete(self, key: str) -> bool:
+        return await self._db.write(lambda tx: self._delete(tx, key)) > 0
+
+    async def _get(self, tx: Transaction, key: str, default: object) -> Any:
+        sql = f"SELECT value {SHOWN} AND key = :key ORDER BY seq DESC LIMIT 1"
+        rows = await tx.fetch(sql, key=storable(key), **self._params)
+        return orjson.loads(rows[0][0]) if rows else default
+
+    async def _delete(self, tx: Transaction, key: str) -> int:
+        sql = f"DELETE {SHOWN} AND key = :key AND {reached('plugin_data.conversation_id')}"
+        return await tx.execute(sql, key=storable(key), **self._params)
+
+    async def _put(self, tx: Transaction, key: str, value: bytes) -> None:
+        await self._delete(tx, key)
+        [(count, has_opted_out)] = await tx.fetch(
+            f"SELECT COUNT(*), :member IN ({OPTED_OUT}) FROM plugin_data WHERE group_id = :group AND plugin = :plugin",
+            **self._params,
+        )
+        if has_opted_out:
+            raise Refusal("memory.opted_out")
+        if count >= MOST_VALUES or len(key) + len(value) > LARGEST_VALUE:
+            raise Refusal("plugins.too_large", length=LARGEST_VALUE, count=MOST_VALUES)
+        await tx.execute(
+            f"""INSERT INTO plugin_data (group_id, plugin, member_id, key, value, conversation_id, sharing)
+                VALUES (:group, :plugin, :member, :key, :value, :here, {sharing_now(":here")})""",
+            key=storable(key),
+            value=value.decode(),
+            **self._params,
+        )
+
+
+class PluginData(GroupRepository):
+    def of(self, audience: Audience, plugin: str, member: Member | None) -> PluginStore:
+        owner = {"plugin": plugin, "member": member.id if member else ""}
+        return PluginStore(self._db, audience.params | owner)

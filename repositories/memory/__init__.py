@@ -1,0 +1,1 @@
+"""Facts, notes, documents, lore, scenes and recaps."""

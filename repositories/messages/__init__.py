@@ -1,0 +1,1 @@
+"""Stored messages, with their edits, attachments and bridged copies."""

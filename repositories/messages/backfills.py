@@ -1,0 +1,194 @@
+"""A group's backfill: what it is to read, and how far it has come in each conversation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from repositories.db.database import Database, Transaction
+from repositories.db.scope import GroupRepository
+from repositories.messages.queries import HERE, append_message
+from repositories.messages.thread_titles import attribute_title
+from repositories.records import Disposition, NewMessage
+
+
+class State(StrEnum):
+    RUNNING = "running"
+    STOPPED = "stopped"
+    DONE = "done"
+
+
+class Stage(StrEnum):
+    """Of one conversation. Those with work left sort in the order of that work."""
+
+    LISTING = "listing"  # its threads
+    READING = "reading"
+    DONE = "done"
+    UNREADABLE = "unreadable"
+
+
+UNFINISHED = f"stage IN ('{Stage.LISTING}', '{Stage.READING}')"
+THIS_RUN = f"group_id = :group AND started_at = :started_at AND state = '{State.RUNNING}'"
+
+
+class Scope(NamedTuple):
+    home_id: str
+    channel_id: str  # or a category's; empty for all
+    since: int
+
+
+class Target(NamedTuple):
+    """A conversation to read."""
+
+    conversation_id: str
+    stage: Stage
+    since: int
+    unread_until: int
+    cursor: str | None = None
+
+
+class Run(NamedTuple):
+    """A running backfill. Once it is stopped or replaced, nothing more is written in its name."""
+
+    group_id: str
+    home_id: str
+    started_at: int
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    scope: Scope
+    state: State
+    started_at: int
+    messages: int  # that were added
+    conversations: int  # that have been found so far, without the unreadable
+    finished: int  # of those
+    read_back_to: int | None  # None while threads are being listed, and at the end
+    unreadable: Sequence[str]  # ids
+
+
+class Backfills(GroupRepository):
+    async def progress(self) -> Progress | None:
+        """Of the latest backfill, if there has been one."""
+
+        async def work(tx: Transaction) -> Progress | None:
+            sql = "SELECT home_id, channel_id, since, state, started_at FROM backfills WHERE group_id = :group"
+            if not (rows := await tx.fetch(sql)):
+                return None
+            [(*scope, state, started_at)] = rows
+            targets = "FROM backfill_conversations WHERE group_id = :group"
+            stages = await tx.fetch(
+                f"SELECT stage, COUNT(*), CAST(SUM(messages) AS BIGINT), MAX(unread_until) {targets} GROUP BY stage"
+            )
+            counts = {stage: count for stage, count, _, _ in stages if stage != Stage.UNREADABLE}
+            reached = next((until for stage, _, _, until in stages if stage == Stage.READING), None)
+            unreadable = await tx.fetch(f"SELECT conversation_id {targets} AND stage = '{Stage.UNREADABLE}' ORDER BY 1")
+            return Progress(
+                Scope(*scope),
+                State(state),
+                started_at,
+                messages=sum(messages for _, _, messages, _ in stages),
+                conversations=sum(counts.values()),
+                finished=counts.get(Stage.DONE, 0),
+                read_back_to=None if Stage.LISTING in counts else reached,
+                unreadable=[conversation_id for (conversation_id,) in unreadable],
+            )
+
+        return await self._db.read(work)
+
+    async def start(self, scope: Scope, targets: Sequence[Target], now: int) -> None:
+        """A stopped backfill with the same scope goes on where it was. Any other is replaced."""
+
+        async def work(tx: Transaction) -> None:
+            is_resumed = await tx.execute(
+                f"""UPDATE backfills SET state = '{State.RUNNING}' WHERE group_id = :group AND state <> '{State.DONE}'
+                    AND home_id = :home_id AND channel_id = :channel_id AND since = :since""",
+                **scope._asdict(),
+            )
+            obsolete = f"AND stage = '{Stage.UNREADABLE}'" if is_resumed else ""  # the bot may have been let in since
+            await tx.execute(f"DELETE FROM backfill_conversations WHERE group_id = :group {obsolete}")
+            if not is_resumed:
+                await tx.execute("DELETE FROM backfills WHERE group_id = :group")
+                await tx.execute(
+                    f"""INSERT INTO backfills (group_id, home_id, channel_id, since, started_at, state)
+                        VALUES (:group, :home_id, :channel_id, :since, :now, '{State.RUNNING}')""",
+                    now=now,
+                    **scope._asdict(),
+                )
+            await _add_targets(tx, targets)
+
+        await self._db.write(work)
+
+    async def stop(self) -> bool:
+        """Return whether one was running."""
+        sql = f"UPDATE backfills SET state = '{State.STOPPED}' WHERE group_id = :group AND state = '{State.RUNNING}'"
+        return bool(await self._db.execute(sql))
+
+    async def next_target(self, now: int) -> Target | None:
+        """Threads are listed first. Then it is always the conversation with the newest unread messages."""
+        rows = await self._db.fetch(
+            f"""SELECT conversation_id, stage, since, unread_until, page_cursor FROM backfill_conversations
+                WHERE group_id = :group AND {UNFINISHED} AND retry_at <= :now
+                ORDER BY stage, unread_until DESC LIMIT 1""",
+            now=now,
+        )
+        return next((Target(key, Stage(stage), *rest) for key, stage, *rest in rows), None)
+
+    async def add_targets(self, run: Run, targets: Sequence[Target]) -> bool:
+        """Return whether the run goes on."""
+
+        async def work(tx: Transaction) -> bool:
+            if is_running := await _is_running(tx, run):
+                await _add_targets(tx, targets)
+            return is_running
+
+        return await self._db.write(work)
+
+    async def advance(self, run: Run, target: Target, messages: Sequence[NewMessage] = (), retry_at: int = 0) -> None:
+        """Store a page together with where the target now stands, so that a crash can neither skip nor repeat it."""
+
+        async def work(tx: Transaction) -> None:
+            if not await _is_running(tx, run):
+                return
+            outcomes = [await append_message(tx, message) for message in messages]
+            await attribute_title(tx, target.conversation_id)
+            await tx.execute(
+                f"""UPDATE backfill_conversations SET stage = :stage, unread_until = :until, page_cursor = :cursor,
+                    messages = messages + :added, retry_at = :retry_at WHERE {HERE}""",
+                conversation=target.conversation_id,
+                stage=target.stage,
+                until=target.unread_until,
+                cursor=target.cursor,
+                added=sum(each not in (Disposition.DUPLICATE, Disposition.OPTED_OUT) for each in outcomes),
+                retry_at=retry_at,
+            )
+
+        await self._db.write(work)
+
+    async def finish_if_complete(self, run: Run) -> None:
+        await self._db.execute(
+            f"""UPDATE backfills SET state = '{State.DONE}' WHERE {THIS_RUN}
+                AND NOT EXISTS (SELECT 1 FROM backfill_conversations WHERE group_id = :group AND {UNFINISHED})""",
+            started_at=run.started_at,
+        )
+
+
+async def _is_running(tx: Transaction, run: Run) -> bool:
+    return bool(await tx.fetch(f"SELECT 1 FROM backfills WHERE {THIS_RUN}", started_at=run.started_at))
+
+
+async def _add_targets(tx: Transaction, targets: Sequence[Target]) -> None:
+    await tx.execute_many(
+        """INSERT INTO backfill_conversations (group_id, conversation_id, stage, since, unread_until)
+           VALUES (:group, :conversation_id, :stage, :since, :unread_until) ON CONFLICT DO NOTHING""",
+        [target._asdict() for target in targets],
+    )
+
+
+@dataclass(frozen=True)
+class InstallationBackfills:
+    _db: Database
+
+    async def running(self) -> list[Run]:
+        sql = f"SELECT group_id, home_id, started_at FROM backfills WHERE state = '{State.RUNNING}'"
+        return [Run(*row) for row in await self._db.fetch(sql)]

@@ -1,0 +1,89 @@
+"""The files that came with a group's messages. Each goes when its message does."""
+
+import secrets
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from repositories.db.database import Database
+from repositories.db.scope import GroupRepository
+from repositories.files import GroupFiles
+from repositories.messages.queries import HERE
+
+SHELF = "media"
+THIS_FILE = "group_id = :group AND id = :id"
+
+
+class AwaitedFile(NamedTuple):
+    group_id: str
+    id: str
+    source_id: str
+    sent_at: int
+
+
+@dataclass(frozen=True, slots=True)
+class Media(GroupRepository):
+    _files: GroupFiles
+
+    async def keep(self, file_id: str, data: bytes) -> None:
+        await self._files.write(SHELF, file_id, data)
+        sql = f"UPDATE media SET source_id = NULL, size = :size WHERE {THIS_FILE} AND message_seq IS NOT NULL"
+        if not await self._db.execute(sql, id=file_id, size=len(data)):  # it was erased while it was being fetched
+            await self._files.remove(SHELF, file_id)
+
+    async def add(self, conversation_id: str, platform_id: str, data: bytes) -> None:
+        """Keep a file that needs no fetching, provided that its message was stored."""
+        file_id = secrets.token_hex(8)
+        if await self._db.execute(
+            f"""INSERT INTO media (group_id, id, message_seq)
+                SELECT :group, :id, seq FROM messages WHERE {HERE} AND platform_id = :message
+                ON CONFLICT DO NOTHING""",
+            id=file_id,
+            conversation=conversation_id,
+            message=platform_id,
+        ):
+            await self.keep(file_id, data)
+
+    async def read(self, conversation_id: str, platform_id: str) -> bytes | None:
+        rows = await self._db.fetch(
+            f"""SELECT id FROM media WHERE group_id = :group AND size > 0
+                AND message_seq = (SELECT seq FROM messages WHERE {HERE} AND platform_id = :message)""",
+            conversation=conversation_id,
+            message=platform_id,
+        )
+        return await self._files.read(SHELF, rows[0][0]) if rows else None
+
+    async def source(self, conversation_id: str, platform_id: str) -> str | None:
+        """Of a file that has not been fetched."""
+        rows = await self._db.fetch(
+            f"""SELECT source_id FROM media WHERE group_id = :group
+                AND message_seq = (SELECT seq FROM messages WHERE {HERE} AND platform_id = :message)""",
+            conversation=conversation_id,
+            message=platform_id,
+        )
+        return rows[0][0] if rows else None
+
+    async def give_up(self, file_id: str) -> None:
+        await self._db.execute(f"UPDATE media SET source_id = NULL WHERE {THIS_FILE}", id=file_id)
+
+    async def total_size(self) -> int:
+        [(size,)] = await self._db.fetch("SELECT COALESCE(SUM(size), 0) FROM media WHERE group_id = :group")
+        return int(size)
+
+    async def sweep(self) -> None:
+        """Remove the files whose messages are gone."""
+        for (file_id,) in await self._db.fetch("SELECT id FROM media WHERE group_id = :group AND message_seq IS NULL"):
+            await self._files.remove(SHELF, file_id)
+            await self._db.execute(f"DELETE FROM media WHERE {THIS_FILE}", id=file_id)
+
+
+@dataclass(frozen=True)
+class InstallationMedia:
+    _db: Database
+
+    async def awaited(self, platform: str) -> list[AwaitedFile]:
+        rows = await self._db.fetch(
+            """SELECT f.group_id, f.id, f.source_id, m.sent_at FROM media f JOIN messages m ON m.seq = f.message_seq
+               WHERE f.source_id IS NOT NULL AND m.conversation_id LIKE :prefix""",
+            prefix=f"{platform}:%",
+        )
+        return [AwaitedFile(*row) for row in rows]

@@ -1,0 +1,104 @@
+"""The steps on the `messages` table that several repositories take inside their own transactions."""
+
+import secrets
+
+from repositories.audience.predicate import sharing_at
+from repositories.db.database import Row, Transaction
+from repositories.privacy.consent import add_addressees, any_refuses, anyone_withdrew_since, consented, refuses
+from repositories.records import PAST_RULES, SELF_ID, AuthorKind, Disposition, Member, Message, NewMessage
+
+SELECT_EVEN_HIDDEN = f"""
+    SELECT m.seq, m.conversation_id, m.platform_id, a.id, COALESCE(m.persona_name, a.name), a.kind, m.persona_id,
+           m.text, m.sent_at, m.reply_to, m.revision, m.edited_at, m.disposition, m.rule, m.swipe
+    FROM messages m
+    JOIN members a ON a.group_id = m.group_id AND a.id = m.author_id AND {consented("m")}
+"""
+# A reply without words has failed, or is being written anew.
+IN_CONTEXT = f"m.hidden_by IS NULL AND (m.text <> '' OR m.author_id <> '{SELF_ID}')"
+SELECT_MESSAGES = f"{SELECT_EVEN_HIDDEN} AND {IN_CONTEXT}"
+HEARD_LIVE = f"m.rule NOT IN {PAST_RULES}"
+HERE = "group_id = :group AND conversation_id = :conversation"
+# A reply that was sent in several parts is one message, and the id of any part finds it.
+SEQ_BY_PLATFORM_ID = f"""
+    SELECT seq FROM messages WHERE {HERE} AND platform_id = :id
+    UNION SELECT message_seq FROM turns WHERE id = (SELECT turn_id FROM reply_parts WHERE {HERE} AND platform_id = :id)
+"""
+
+
+def to_message(row: Row) -> Message:
+    seq, conversation_id, platform_id, author_id, name, kind, persona_id, *rest = row
+    return Message(seq, conversation_id, platform_id, Member(author_id, name, AuthorKind(kind), persona_id), *rest)
+
+
+async def append_message(tx: Transaction, message: NewMessage) -> Disposition:
+    """Return the message's own disposition if it was stored, or else the reason why it was not."""
+    is_part = f"SELECT 1 FROM reply_parts WHERE {HERE} AND platform_id = :id"
+    if message.author.id == SELF_ID and await tx.fetch(
+        is_part, conversation=message.conversation_id, id=message.platform_id
+    ):
+        return Disposition.DUPLICATE
+    stored = await insert_message(tx, message)
+    return stored if isinstance(stored, Disposition) else message.verdict.disposition
+
+
+async def insert_message(tx: Transaction, message: NewMessage) -> int | Disposition:
+    """Store a message and return its sequence number, or else the reason why it must not be stored."""
+    if await _is_for_one_who_refuses(tx, message):
+        return Disposition.OPTED_OUT
+    if refusal := await register_author(tx, message.author, message.sent_at):
+        return refusal
+    rows = await tx.fetch(
+        f"""INSERT INTO messages (group_id, conversation_id, platform_id, author_id, text, sent_at, reply_to,
+                                  edited_at, disposition, rule, sharing, hidden_by, persona_id, persona_name,
+                                  expires_at)
+            SELECT :group, :conversation, :id, :author, :text, :sent_at, :reply_to, :edited_at, :disposition, :rule,
+                   {sharing_at(":conversation", ":sent_at")}, :hidden_by,
+                   :persona_id, :persona_name, :expires_at
+            WHERE NOT EXISTS (SELECT 1 FROM tombstones WHERE {HERE} AND platform_id = :id)
+            ON CONFLICT DO NOTHING
+            RETURNING seq""",
+        conversation=message.conversation_id,
+        id=message.platform_id,
+        author=message.author.id,
+        text=message.text,
+        sent_at=message.sent_at,
+        reply_to=message.reply_to,
+        edited_at=message.edited_at,
+        expires_at=message.expires_at,
+        hidden_by="block" if message.verdict.disposition is Disposition.BLOCKED else None,
+        disposition=message.verdict.disposition,
+        rule=message.verdict.rule,
+        persona_id=message.author.persona_id,
+        persona_name=message.author.name if message.author.persona_id else None,
+    )
+    if rows and message.addressee_ids:
+        await add_addressees(tx, rows[0][0], message.addressee_ids)
+    if rows and message.file_source and message.verdict.disposition is not Disposition.BLOCKED:
+        sql = "INSERT INTO media (group_id, id, message_seq, source_id) VALUES (:group, :id, :seq, :source)"
+        await tx.execute(sql, id=secrets.token_hex(8), seq=rows[0][0], source=message.file_source)
+    return rows[0][0] if rows else Disposition.DUPLICATE
+
+
+async def register_author(tx: Transaction, author: Member, sent_at: int) -> Disposition | None:
+    sql = f"SELECT name, {refuses('members', ':at')} FROM members WHERE group_id = :group AND id = :id"
+    for name, is_refused in await tx.fetch(sql, id=author.id, at=sent_at):
+        if is_refused:
+            return Disposition.OPTED_OUT
+        if name == author.name or author.persona_id:
+            return None
+    await tx.execute(
+        """INSERT INTO members (group_id, id, name, named_at, kind) VALUES (:group, :id, :name, :at, :kind)
+           ON CONFLICT (group_id, id) DO UPDATE SET name = :name, named_at = :at WHERE members.named_at <= :at""",
+        id=author.id,
+        name="" if author.persona_id else author.name,  # a persona's name is on its messages
+        at=0 if author.persona_id else sent_at,
+        kind=author.kind,
+    )
+    return None
+
+
+async def _is_for_one_who_refuses(tx: Transaction, message: NewMessage) -> bool:
+    """An old message of the bot's that does not say whom it answers may have answered anyone."""
+    if message.addressee_ids:
+        return await any_refuses(tx, message.addressee_ids, message.sent_at)
+    return message.author.id == SELF_ID and await anyone_withdrew_since(tx, message.sent_at)

@@ -1,0 +1,77 @@
+"""The rewards and corrections that members have given to personas."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from repositories.audience.factory import Audiences
+from repositories.audience.predicate import Audience, reached
+from repositories.db.database import Transaction
+from repositories.db.scope import GroupRepository
+from repositories.provenance import SHOWN, Provenance, record_provenance, remove
+from repositories.records import Member
+
+MOST_OF_A_PERSONA, MOST_OF_A_MEMBER = 20, 5
+
+
+class Kind(StrEnum):
+    REWARD = "reward"
+    CORRECTION = "correction"
+
+
+@dataclass(frozen=True, slots=True)
+class Lesson:
+    id: int
+    persona_id: str
+    kind: Kind
+    reason: str
+    giver: Member
+    at: int
+
+
+class Conditioning(GroupRepository):
+    async def shown(self, audience: Audience) -> Sequence[Lesson]:
+        """Of all personas, newest first."""
+        return await self._db.cached(("conditioning", audience), lambda: self._db.read(lambda tx: _load(tx, audience)))
+
+    async def add(self, persona_id: str, kind: Kind, reason: str, provenance: Provenance) -> None:
+        """The oldest make room. It pushes out none that more people can see."""
+        audience = await Audiences(self._db).of(provenance.conversation_id)
+
+        async def work(tx: Transaction) -> None:
+            await tx.execute(
+                """INSERT INTO conditioning (provenance_seq, group_id, persona_id, kind, reason)
+                   VALUES (:seq, :group, :persona, :kind, :reason)""",
+                seq=await record_provenance(tx, provenance, keeps_access=True),
+                persona=persona_id,
+                kind=kind,
+                reason=reason,
+            )
+            rivals = [
+                each
+                for each in await _load(tx, audience, reached("p.conversation_id"))
+                if each.persona_id == persona_id
+            ]
+            own_oldest = [each for each in rivals if each.giver.id == provenance.author.id][MOST_OF_A_MEMBER:]
+            oldest = [each for each in rivals if each not in own_oldest][MOST_OF_A_PERSONA:]
+            await remove(tx, (each.id for each in own_oldest + oldest), provenance)
+
+        await self._db.write_cached(work)
+
+    async def remove(self, lesson: Lesson) -> None:
+        sql = "DELETE FROM provenance WHERE group_id = :group AND seq = :seq"
+        await self._db.write_cached(lambda tx: tx.execute(sql, seq=lesson.id))
+
+
+async def _load(tx: Transaction, audience: Audience, condition: str = "1 = 1") -> list[Lesson]:
+    rows = await tx.fetch(
+        f"""SELECT p.seq, c.persona_id, c.kind, c.reason, m.id, m.name, p.created_at
+            FROM conditioning c JOIN provenance p ON p.seq = c.provenance_seq
+            JOIN members m ON m.group_id = p.group_id AND m.id = p.author_id
+            WHERE c.group_id = :group AND {SHOWN} AND {condition} ORDER BY p.seq DESC""",
+        **audience.params,
+    )
+    return [
+        Lesson(seq, persona_id, Kind(kind), reason, Member(member_id, name), at)
+        for seq, persona_id, kind, reason, member_id, name, at in rows
+    ]

@@ -1,0 +1,123 @@
+"""The upkeep of the full-text index of messages.
+
+A message's tokens are its terms, the terms of its author's name, and the week in which it was sent. SQL puts the
+group's number in front of each, so a search neither reads nor counts anything of another group.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+from repositories.db.database import Database, Transaction
+from repositories.db.dialect import as_entries, as_json
+from repositories.db.scope import GroupRepository
+from repositories.search.terms import index_terms, name_terms
+
+BATCH = 1000  # holds the writer for some 20 ms
+MOST_WORDS = 5000  # different ones in a message; PostgreSQL takes no more than a megabyte of them
+WEEK = 7 * 24 * 60 * 60 * 1000
+GROUP_NUMBER = "COALESCE((SELECT CAST(id AS TEXT) FROM search_groups WHERE group_id = :group), '0')"  # 0 is nobody's
+QUEUED = "FROM unindexed_messages WHERE group_id = :group"
+
+
+class Facet(StrEnum):
+    """How a token begins. The `#` stands for the group's number."""
+
+    WORD = "#w"
+    SPEAKER = "#s"
+    WEEK = "#t"
+
+
+def week_of(moment: int) -> int:
+    return max(moment, 0) // WEEK
+
+
+class MessageIndex(GroupRepository):
+    async def catch_up(self) -> None:
+        """Return once every message is searchable. Other writes get their turn between the batches."""
+        while await self.index_batch():
+            pass
+
+    async def index_batch(self, foreseen: Mapping[str, str] | None = None) -> bool:
+        """Index the newest of the messages that wait, and return whether more may be waiting.
+
+        `foreseen` has the `word_tokens` of texts, so that making them need not hold up other writes.
+        """
+        return await self._db.write(lambda tx: _index_batch(tx, foreseen or {}))
+
+    async def is_behind(self, ignoring: Collection[int] = ()) -> bool:
+        sql = f"SELECT 1 {QUEUED} AND seq NOT IN {self._db.dialect.among(':ignoring')} LIMIT 1"
+        return bool(await self._db.fetch(sql, ignoring=as_json(ignoring)))
+
+
+async def _index_batch(tx: Transaction, foreseen: Mapping[str, str]) -> bool:
+    rows = await tx.fetch(
+        f"""SELECT m.seq, m.text, m.sent_at, COALESCE(m.persona_name, a.name, '') FROM messages m
+            LEFT JOIN members a ON a.group_id = m.group_id AND a.id = m.author_id
+            WHERE m.seq IN (SELECT seq {QUEUED} ORDER BY seq DESC LIMIT :limit) ORDER BY m.seq""",
+        limit=BATCH,
+    )
+    if not rows:
+        return False
+    await tx.execute(
+        """INSERT INTO search_groups (group_id, indexed) VALUES (:group, :count)
+           ON CONFLICT (group_id) DO UPDATE SET indexed = search_groups.indexed + :count""",
+        count=len(rows),
+    )
+    speakers = {name: _joined(Facet.SPEAKER, name_terms(name)) for name in {name for *_, name in rows}}
+    entries = {
+        str(seq): f"{foreseen.get(text) or word_tokens(text)} {speakers[name]} {Facet.WEEK}{week_of(sent_at)}"
+        for seq, text, sent_at, name in rows
+    }
+    tokens = tx.dialect.tokens.format(f"replace(entry.value, '#', {GROUP_NUMBER})")
+    await tx.execute(
+        f"""INSERT INTO message_index (rowid, tokens)
+            SELECT CAST(entry.key AS BIGINT), {tokens} FROM {tx.dialect.entries.format(":rows")}""",
+        rows=as_entries(entries),
+    )
+    oldest = rows[0][0]
+    await tx.execute(
+        f"""INSERT INTO unembedded_messages (group_id, seq) SELECT group_id, seq {QUEUED} AND seq >= :oldest
+            AND (SELECT embedding_space FROM search_groups WHERE group_id = :group) IS NOT NULL
+            ON CONFLICT DO NOTHING""",
+        oldest=oldest,
+    )
+    await tx.execute(f"DELETE {QUEUED} AND seq >= :oldest", oldest=oldest)
+    return len(rows) == BATCH
+
+
+def word_tokens(text: str) -> str:
+    return _joined(Facet.WORD, list(dict.fromkeys(index_terms(text)))[:MOST_WORDS])
+
+
+def _joined(facet: Facet, terms: list[str]) -> str:
+    return facet + f" {facet}".join(terms) if terms else ""
+
+
+@dataclass(frozen=True)
+class InstallationSearchIndex:
+    _db: Database
+
+    async def groups_to_index(self) -> list[str]:
+        return [group_id for (group_id,) in await self._db.fetch("SELECT DISTINCT group_id FROM unindexed_messages")]
+
+    async def spare_the_embedded(self) -> None:
+        """After the index was built anew, which queues even messages that have their vector."""
+        await self._db.execute("DELETE FROM unembedded_messages WHERE seq IN (SELECT seq FROM message_vectors)")
+
+    async def groups_to_embed(self, space: str) -> list[str]:
+        rows = await self._db.fetch(
+            """SELECT group_id FROM search_groups g WHERE COALESCE(embedding_space, '') <> :space
+               OR EXISTS (SELECT 1 FROM unembedded_messages u WHERE u.group_id = g.group_id)""",
+            space=space,
+        )
+        return [group_id for (group_id,) in rows]
+
+    async def scrub(self) -> None:
+        """Rewrite the index without the tokens of deleted and edited messages."""
+
+        async def work(tx: Transaction) -> None:
+            for sql in tx.dialect.index_scrubbing:
+                await tx.execute(sql)
+
+        await self._db.write(work)

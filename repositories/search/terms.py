@@ -1,0 +1,72 @@
+"""Turns text into the terms that full-text search stores and looks for.
+
+A term is made of lower-case letters, digits and marks, so it can never be an FTS operator. Joined by spaces, terms pass
+unchanged through FTS5's `ascii` tokenizer. Changing them takes a migration that indexes everything again.
+"""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterator
+
+import regex
+from Stemmer import Stemmer
+
+from repositories.search.word_lists import BASE_FORMS, NAMES_OR_VERBS, STOP_WORDS
+
+LONGEST_WORD = 40
+MOST_QUERY_TERMS = 32
+ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f\ufe00-\ufe0f\u20e3]")
+PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "’": "'"})
+CONTRACTION = re.compile(r"\b[a-z]+n't\b|'(?:s|m|d|re|ve|ll)\b")  # all that ends in n't is a stop word
+ASCII_WORD = re.compile(r"[a-z0-9]+")
+# In these scripts spaces do not set words apart, but a change of script often does.
+UNSPACED = (r"\p{Han}", r"\p{Hiragana}", r"\p{Katakana}ー", r"\p{Hangul}", r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}")
+UNSPACED_RUN = regex.compile("|".join(f"[{script}]+" for script in UNSPACED))
+WORD = regex.compile(rf"{UNSPACED_RUN.pattern}|[\p{{L}}\p{{N}}\p{{M}}--{''.join(UNSPACED)}]+", regex.VERSION1)
+WORD_BY_ITSELF = regex.compile(r"[\p{Han}\p{Hangul}]")
+
+
+def index_terms(text: str, names: Collection[str] = ()) -> list[str]:
+    """The terms of a text, in order and with repeats. Stop words have none, unless they are among `names`."""
+    stemmer = Stemmer("english", 0)  # cheap to make, and not safe to share between threads
+    pieces = words(text) if text.isascii() else [piece for word in words(text) for piece in _pieces(word)]
+    kept = [
+        BASE_FORMS.get(piece, piece)[:LONGEST_WORD] for piece in pieces if piece not in STOP_WORDS or piece in names
+    ]
+    terms: list[str] = stemmer.stemWords(kept)
+    return terms
+
+
+def query_terms(text: str, names: Collection[str] = ()) -> list[str]:
+    """The distinct terms to look for. Of a very long query, the last: that is where the question usually is."""
+    return list(dict.fromkeys(index_terms(text, names)))[-MOST_QUERY_TERMS:]
+
+
+def name_terms(name: str) -> list[str]:
+    """The terms by which a query can name a person. One character is too little."""
+    return [term for term in query_terms(name, NAMES_OR_VERBS) if len(term) > 1]
+
+
+def words(text: str) -> list[str]:
+    """The folded words of a text. A run of one unspaced script counts as a word."""
+    if "'" in (folded := fold(text)):
+        folded = CONTRACTION.sub("", folded)
+    return ASCII_WORD.findall(folded) if folded.isascii() else WORD.findall(folded)
+
+
+def fold(text: str) -> str:
+    """Without case, accents, and the difference between full and half width."""
+    if text.isascii():
+        return text.lower()
+    bare = ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    return unicodedata.normalize("NFC", bare).translate(PLAIN_LETTERS)
+
+
+def _pieces(word: str) -> Iterator[str]:
+    """Without a dictionary, any two neighbouring characters of an unspaced script may be a word."""
+    if not UNSPACED_RUN.match(word):
+        yield word
+        return
+    if WORD_BY_ITSELF.match(word):
+        yield from word
+    yield from (word[start : start + 2] for start in range(len(word) - 1))

@@ -1,0 +1,170 @@
+"""A group's spending. Of other groups it sees only what they add to the installation's sums."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from repositories.db.database import Database, Row, Transaction
+from repositories.db.scope import GroupRepository
+from repositories.spending.booking import Booking, Unbooked, book_locked, find_home, lock_sums
+from repositories.spending.records import Charge, Figures, Limit, Period, Spender, Standing, Unit, Whose, digest
+from repositories.spending.totals import Grouping, Totals, to_totals, totals_sql
+
+# A row has whose it is, whether it is this group's, the payer and the day; then for each unit what is spent and held.
+SUMS = f"payer, day, {', '.join(f'{unit}, 0' for unit in Unit)} FROM spending_days"
+SPENT_AND_HELD = f"""
+    SELECT CASE WHEN id = '' THEN 'installation' WHEN member = '' THEN 'group' ELSE 'member' END, id = :group, {SUMS}
+    WHERE (id IN ('', :group) OR home = :home) AND member IN ('', :member) AND day >= :since
+    UNION ALL
+    SELECT 'direct_chat', id = :group, {SUMS}
+    WHERE home = :direct_home AND id <> '' AND member = '' AND day >= :since
+    UNION ALL
+    SELECT whose, group_id = :group, payer, day,
+           -cost, held_cost, -tokens, held_tokens, -paid_calls, paid_calls, -seconds, seconds
+    FROM charges CROSS JOIN groups
+    CROSS JOIN ({" UNION ALL ".join(f"SELECT '{whose}' AS whose" for whose in Whose)}) scopes
+    WHERE groups.id = group_id AND held_until > 0 AND held_until > :now AND CASE whose
+        WHEN 'installation' THEN 1 = 1
+        WHEN 'direct_chat' THEN held_for <> '' AND held_for = :direct_home
+        ELSE COALESCE(home_id, group_id) = :home_id AND (whose = 'group' OR member_id = :member_id) END"""
+SPENT_BY_ALL = f"SELECT 'installation', 0, {SUMS} WHERE id = '' AND day >= :since"
+
+
+@dataclass(frozen=True, slots=True)
+class Ledger(GroupRepository):
+    _unbooked: Unbooked
+
+    @property
+    def group_id(self) -> str:
+        return self._db.group_id
+
+    async def reserve(
+        self, charge: Charge, limits: Sequence[Limit], now: int, objects: Callable[[Standing], bool]
+    ) -> list[Standing]:
+        """Book the charge unless a limit stands in its way, as one step for all processes. Return those that do."""
+
+        async def work(tx: Transaction) -> list[Standing]:
+            await lock_sums(tx)
+            home_id = await find_home(tx)
+            await book_locked(tx, home_id, settled)
+            standings = await _standings(tx, home_id, limits, charge.spender, charge.day, now)
+            if not (in_the_way := list(filter(objects, standings))):
+                await book_locked(tx, home_id, [Booking(charge)])
+            return in_the_way
+
+        def release(done: asyncio.Future[list[Standing]]) -> None:
+            if not done.cancelled() and not done.exception() and not done.result():
+                self.settle(charge, Figures())
+
+        with self._unbooked.taking(self._db) as settled:
+            write = self._db.write_cached(work, retracts=False) if charge.figures.paid_calls else self._db.write(work)
+            writing = asyncio.ensure_future(write)
+            try:
+                return await asyncio.shield(writing)
+            except asyncio.CancelledError:  # the hold may be committed all the same, for a call that is never made
+                writing.add_done_callback(release)
+                raise
+
+    async def renew(self, charge: Charge, until: int) -> None:
+        sql = "UPDATE charges SET held_until = :until WHERE group_id = :group AND id = :id AND held_until > 0"
+        await self._db.execute(sql, id=charge.id, until=until)
+
+    def settle(self, charge: Charge, figures: Figures) -> None:
+        """It does not wait, so a call that is being cancelled can do it too."""
+        booked = charge.figures if charge.held_until else Figures()
+        self._unbooked.add(self._db, Booking(replace(charge, figures=figures, held_until=0), booked))
+
+    async def standings(self, limits: Sequence[Limit], spender: Spender, day: int, now: int) -> list[Standing]:
+        async def work(tx: Transaction) -> list[Standing]:
+            return await _standings(tx, await find_home(tx), limits, spender, day, now)
+
+        await self._unbooked.flush()
+        return await self._db.read(work)
+
+    async def paid_calls(self, day: int) -> int:
+        """Cached, as every turn asks."""
+
+        async def load() -> int:
+            sql = "SELECT paid_calls FROM spending_days WHERE id = :group AND member = '' AND day = :day"
+            return sum(count for (count,) in await self._db.fetch(sql, day=day))
+
+        return await self._db.cached(("paid_calls", day), load)
+
+    async def totals(self, by: Grouping, days: range, member_id: str | None = None) -> Totals:
+        await self._unbooked.flush()
+        theirs = {} if member_id is None else {"member": member_id}
+        sql = totals_sql(by, "group_id = :group" + " AND member_id = :member" * len(theirs))
+        return to_totals(await self._db.fetch(sql, since=days.start, until=days.stop, **theirs))
+
+    async def of_turn(self, turn_id: str) -> Figures:
+        """All its rounds, attempts and paid tools."""
+        await self._unbooked.flush()
+        sql = f"SELECT {', '.join(Figures._fields)} FROM charges WHERE group_id = :group AND turn_id = :turn"
+        return Figures(*map(sum, zip(*await self._db.fetch(sql, turn=turn_id), strict=True)))
+
+    async def claim_notice(self, conversation_id: str, occasion: str, turn_id: str, ends_on: int) -> bool:
+        """True for the first turn to ask, however often it does."""
+        sql = """INSERT INTO limit_notices (group_id, conversation_id, occasion, turn_id, ends_on)
+                 VALUES (:group, :conversation, :occasion, :turn, :ends_on)
+                 ON CONFLICT (group_id, conversation_id, occasion) DO UPDATE SET ends_on = :ends_on
+                 WHERE limit_notices.turn_id = :turn"""
+        params = {"conversation": conversation_id, "occasion": occasion, "turn": turn_id, "ends_on": ends_on}
+        return await self._db.execute(sql, **params) > 0
+
+    async def was_told(self, conversation_id: str, occasion: str) -> bool:
+        sql = """SELECT 1 FROM limit_notices
+                 WHERE group_id = :group AND conversation_id = :conversation AND occasion = :occasion"""
+        return bool(await self._db.fetch(sql, conversation=conversation_id, occasion=occasion))
+
+
+@dataclass(frozen=True)
+class InstallationLedger:
+    _db: Database
+    unbooked: Unbooked
+
+    async def totals(self, by: Grouping, days: range) -> Totals:
+        """Without groups that have been purged since."""
+        await self.unbooked.flush()
+        return to_totals(await self._db.fetch(totals_sql(by, "1 = 1"), since=days.start, until=days.stop))
+
+    async def standings(self, limits: Sequence[Limit], day: int) -> list[Standing]:
+        """Running calls count as spent here, at their estimates."""
+        if not limits:
+            return []
+        await self.unbooked.flush()
+        rows = await self._db.fetch(SPENT_BY_ALL, since=Period.MONTH.around(day).start)
+        return [_standing(rows, limit, day) for limit in limits]
+
+    async def expire(self, day: int) -> None:
+        """Members' sums are kept only while a budget can count them."""
+
+        async def work(tx: Transaction) -> None:
+            await tx.execute("DELETE FROM limit_notices WHERE ends_on <= :day", day=day)
+            await tx.execute("DELETE FROM spending_days WHERE member <> '' AND day < :first", first=month.start)
+
+        month = Period.MONTH.around(day)
+        await self._db.write(work)
+
+
+async def _standings(
+    tx: Transaction, home_id: str, limits: Sequence[Limit], spender: Spender, day: int, now: int
+) -> list[Standing]:
+    since = min((limit.period.around(day).start for limit in limits), default=day)
+    hashed = {
+        "home": digest(home_id),
+        "member": digest(spender.member_id),
+        "direct_home": digest(spender.direct_home_id),
+    }
+    rows = await tx.fetch(SPENT_AND_HELD, since=since, now=now, home_id=home_id, member_id=spender.member_id, **hashed)
+    return [_standing(rows, limit, day) for limit in limits]
+
+
+def _standing(rows: Sequence[Row], limit: Limit, today: int) -> Standing:
+    """An admin can start any number of groups, so the operator's caps count all that share a home as one."""
+    days, column = limit.period.around(today), 2 * list(Unit).index(limit.unit)
+    counted = [
+        amounts[column : column + 2]
+        for whose, is_ours, payer, day, *amounts in rows
+        if whose == limit.whose and (is_ours or limit.is_operators) and day in days and limit.counts(payer)
+    ]
+    return Standing(limit, sum(spent for spent, _ in counted), sum(held for _, held in counted))

@@ -1,0 +1,32 @@
+"""Sums of charges, for reports."""
+
+from collections.abc import Mapping, Sequence
+from enum import StrEnum
+
+from repositories.db.database import Row
+from repositories.spending.records import Figures
+
+Totals = Mapping[str, Figures]  # the dearest first
+
+
+class Grouping(StrEnum):
+    DAY = "day"
+    PURPOSE = "purpose"
+    MEMBER = "member_id"
+    MODEL = "model"
+    PAYER = "payer"
+    GROUP = "group_id"
+
+
+def totals_sql(by: Grouping, condition: str) -> str:
+    sums = ", ".join(f"CAST(SUM({name}) AS BIGINT)" for name in Figures._fields)
+    return f"""SELECT {by}, {sums} FROM charges WHERE {condition} AND day >= :since AND day < :until
+               GROUP BY {by} ORDER BY SUM(cost) DESC, SUM(tokens) DESC, {by}"""
+
+
+def to_totals(rows: Sequence[Row]) -> Totals:
+    return {str(key): Figures(*figures) for key, *figures in rows}
+
+
+def overall(totals: Totals) -> Figures:
+    return Figures(*map(sum, zip(*totals.values(), strict=True)))

@@ -1,0 +1,264 @@
+"""The kinds of column. Each gives the shape of its field in an archive, and the SQL that converts to and from it.
+
+A field never holds a sequence number, which means nothing in another database: it names what the number stands for.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, ClassVar
+
+from pydantic import AfterValidator, Field
+
+from repositories.audience.permissions import load_permissions
+from repositories.audience.predicate import Access, Sharing, readable_by_all, sharing_now
+
+REQUIRED: Any = ...
+END_OF_TIME = 253_370_764_800_000  # the year 9999
+DIGITS = "'0123456789'"
+IN_CONVERSATION = "m.group_id = :group AND m.conversation_id = :conversation_id"
+
+
+def text(longest: int) -> Any:
+    return Annotated[str, Field(max_length=longest)]
+
+
+Id = Annotated[str, Field(min_length=1, max_length=300, pattern=r"^[^\x00-\x1f]+$")]
+Token = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
+Flag = Annotated[int, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=0, lt=2**31)]
+Time = Annotated[int, Field(ge=0, lt=END_OF_TIME)]
+Edge = Annotated[int, Field(ge=0, le=2**62)]  # the time of a position, which may be "never"
+Name, Text = text(1000), text(1 << 24)
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    shape: Any = Text
+    default: Any = REQUIRED
+
+    is_stored: ClassVar[bool] = True
+
+    @cached_property
+    def field(self) -> str:
+        return self.name.removesuffix("_seq")
+
+    def read(self, table: str) -> str:
+        return f"{table}.{self.name}"
+
+    def write(self) -> str:
+        return f":{self.field}"
+
+
+@dataclass(frozen=True)
+class Json(Column):
+    """Text in the database, and the value itself in an archive."""
+
+    shape: Any = Any
+
+
+@dataclass(frozen=True)
+class Computed(Column):
+    """Exported as `sql` gives it."""
+
+    sql: str = ""
+
+    def read(self, table: str) -> str:
+        return self.sql
+
+
+@dataclass(frozen=True)
+class IsShared(Column):
+    """A conversation's `access`. An archive says only whether its whole group could read it.
+
+    Who can read it after an import is for the importer to say, in the line's `access`.
+    """
+
+    name: str = "access"
+    shape: Any = Flag
+    default: Any = 0
+
+    @cached_property
+    def field(self) -> str:
+        return "is_open"
+
+    def read(self, table: str) -> str:
+        is_imported = f"{table}.access = {Access.IMPORTED:d}"
+        is_declared = f"{sharing_now(f'{table}.id')} = {Sharing.OPEN:d}"
+        return f"CASE WHEN {is_imported} OR {is_declared} OR {readable_by_all(f'{table}.id')} THEN 1 ELSE 0 END"
+
+    def write(self) -> str:
+        return ":access"
+
+
+def _canonical(permissions: str) -> str:
+    try:
+        return load_permissions(permissions).dump()
+    except TypeError as error:
+        raise ValueError(error) from None
+
+
+@dataclass(frozen=True)
+class KeptAccess(Column):
+    """The permissions that an item's conversation had when it was added. The importer has given them a number."""
+
+    name: str = "access"
+    shape: Any = Annotated[str, Field(max_length=1 << 16), AfterValidator(_canonical)] | None
+    default: Any = None
+
+    def read(self, table: str) -> str:
+        return f"(SELECT permissions FROM permission_sets WHERE group_id = :group AND number = {table}.access)"
+
+    def write(self) -> str:
+        return "(SELECT number FROM permission_sets WHERE group_id = :group AND permissions = :access)"
+
+
+@dataclass(frozen=True)
+class MemberId(Column):
+    """The row is neither exported nor imported against this member's wishes."""
+
+    shape: Any = Id
+
+
+@dataclass(frozen=True)
+class WordsOf(Column):
+    """A text that is blanked against the wishes of the member in the column `member`, while its row stays."""
+
+    member: str = ""
+    blank: str = "''"  # SQL
+
+    def read(self, table: str) -> str:
+        return self._unless(f"m.id = {table}.{self.member} AND m.opted_out = 1", f"{table}.{self.name}")
+
+    def write(self) -> str:
+        objects = f"m.id = :{self.member} AND (m.opted_out = 1 OR m.erased_at >= :exported_at)"
+        return self._unless(objects, f":{self.field}")
+
+    def _unless(self, member: str, value: str) -> str:
+        objects = f"EXISTS (SELECT 1 FROM members m WHERE m.group_id = :group AND {member})"
+        return f"CASE WHEN {objects} THEN {self.blank} ELSE {value} END"
+
+
+@dataclass(frozen=True)
+class ConversationId(Column):
+    """The row's origin. Empty, where the shape allows it, is the whole group."""
+
+    name: str = "conversation_id"
+    shape: Any = Id
+
+
+@dataclass(frozen=True)
+class ConversationOfMessage(ConversationId):
+    """For a table that has `message_seq` and no conversation of its own."""
+
+    is_stored: ClassVar[bool] = False
+
+    def read(self, table: str) -> str:
+        return f"(SELECT m.conversation_id FROM messages m WHERE m.seq = {table}.message_seq)"
+
+
+@dataclass(frozen=True)
+class Reference(Column):
+    """Holds the `by` column of a row of `to`, which an archive knows by its `known_by` column."""
+
+    shape: Any = Id
+    to: str = ""
+    by: str = "id"
+    known_by: str = "id"
+
+    def read(self, table: str) -> str:
+        same = f"m.{self.by} = {table}.{self.name}"
+        return f"(SELECT m.{self.known_by} FROM {self.to} m WHERE m.group_id = :group AND {same})"
+
+    def write(self) -> str:
+        return f"(SELECT m.{self.by} FROM {self.to} m WHERE m.group_id = :group AND m.{self.known_by} = :{self.field})"
+
+
+@dataclass(frozen=True)
+class ProvenanceSeq(Reference):
+    name: str = "provenance_seq"
+    to: str = "provenance"
+    by: str = "seq"
+    known_by: str = "uid"
+
+
+@dataclass(frozen=True)
+class MessageSeq(Reference):
+    """By its platform id, in the row's conversation."""
+
+    name: str = "message_seq"
+    to: str = "messages"
+    by: str = "seq"
+    known_by: str = "platform_id"
+
+    def write(self) -> str:
+        return _message(f":{self.field}")
+
+
+@dataclass(frozen=True)
+class PositionSeq(Column):
+    """With the column `at`, a place in a timeline. It is named by the last message up to there."""
+
+    shape: Any = Id | None
+    default: Any = None
+    at: str = ""
+
+    def read(self, table: str) -> str:
+        conversation = f"{table}.{'id' if table == 'conversations' else 'conversation_id'}"
+        at, seq = f"{table}.{self.at}", f"{table}.{self.name}"
+        return f"""(SELECT m.platform_id FROM messages m
+                    WHERE m.group_id = :group AND m.conversation_id = {conversation} AND {seq} > 0
+                    AND (m.sent_at, m.seq) <= ({at}, {seq}) ORDER BY m.sent_at DESC, m.seq DESC LIMIT 1)"""
+
+    def write(self) -> str:
+        earlier = f"""SELECT m.seq FROM messages m WHERE {IN_CONVERSATION} AND :{self.field} IS NOT NULL
+                      AND m.sent_at <= :{self.at} ORDER BY m.sent_at DESC, m.seq DESC LIMIT 1"""
+        return f"CASE WHEN :{self.at} IS NOT NULL THEN COALESCE({_message(f':{self.field}')}, ({earlier}), 0) END"
+
+
+@dataclass(frozen=True)
+class TurnId(Column):
+    """Turns have ids that are unique in the installation, so one that is imported gets its group's as a prefix."""
+
+    name: str = "turn_id"
+    shape: Any = Token | None
+
+    def read(self, table: str) -> str:
+        return f"REPLACE({table}.{self.name}, :group || '~', '')"
+
+    def write(self) -> str:
+        own = f"SELECT m.id FROM turns m WHERE m.group_id = :group AND m.id = :{self.field}"
+        return f"COALESCE(({own}), :group || '~' || :{self.field})"
+
+
+@dataclass(frozen=True)
+class HiddenBy(TurnId):
+    """A turn, or `<reply>/<swipe>`."""
+
+    name: str = "hidden_by"
+    shape: Any = Token | Annotated[str, Field(max_length=320, pattern=r"^.*/[0-9]+$")] | None
+    default: Any = None
+
+    def read(self, table: str) -> str:
+        reply, swipe = _branch(stored := f"{table}.{self.name}")
+        named = f"(SELECT m.platform_id FROM messages m WHERE m.seq = CAST({reply} AS BIGINT))"
+        return f"CASE WHEN {stored} LIKE '%/%' THEN COALESCE({named}, '') || {swipe} ELSE {super().read(table)} END"
+
+    def write(self) -> str:
+        reply, swipe = _branch(given := f":{self.field}")
+        return f"""CASE WHEN {given} IS NULL THEN NULL
+                   WHEN {given} LIKE '%/%' THEN COALESCE({_message(reply)}, 0) || {swipe} ELSE {super().write()} END"""
+
+
+def position(at: str, seq: str, shape: Any = Edge, default: Any = 0) -> tuple[Column, Column]:
+    return Column(at, shape, default), PositionSeq(seq, at=at)
+
+
+def _message(platform_id: str) -> str:
+    return f"(SELECT m.seq FROM messages m WHERE {IN_CONVERSATION} AND m.platform_id = {platform_id})"
+
+
+def _branch(value: str) -> tuple[str, str]:
+    """What comes before the last slash, and the rest."""
+    slash = f"LENGTH(RTRIM({value}, {DIGITS}))"
+    return f"SUBSTR({value}, 1, {slash} - 1)", f"SUBSTR({value}, {slash})"

@@ -1,0 +1,50 @@
+"""Which of a group's rows an export holds. A replacing import deletes the same."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from repositories.audience.predicate import OPERATOR, Audience, readable, visible
+from repositories.privacy.consent import consented, unerased
+from repositories.provenance import OPTED_OUT
+from repositories.transfer.archive.table import EVERYTHING, Part, Table
+from repositories.transfer.archive.tables import BY_NAME, MESSAGES, TABLES
+
+
+@dataclass(frozen=True)
+class Selection:
+    parts: frozenset[Part] = EVERYTHING
+    audience: Audience = OPERATOR
+    member_id: str | None = None  # only this member's own data
+
+    @property
+    def tables(self) -> list[Table]:
+        return [each for each in TABLES if each.is_in(self.parts) and (each.personal or not self.member_id)]
+
+    @property
+    def with_replies(self) -> bool:
+        """Whether it has every message that its items stand on, and the turns that made them."""
+        return Part.TIMELINE in self.parts and not self.member_id
+
+    @cached_property
+    def params(self) -> dict[str, object]:
+        return self.audience.params | {"member": self.member_id or "", "with_replies": int(self.with_replies)}
+
+    def holds(self, table: Table) -> str:
+        """SQL for a row of `table`. Bind `params` with it."""
+        name = table.name
+        conditions = [f"{name}.group_id = :group", table.where]
+        conditions += [
+            f"COALESCE({name}.{column}, '') NOT IN ({OPTED_OUT} AND id <> :member)" for column in table.member_fields
+        ]
+        if table is MESSAGES:
+            conditions.append(unerased(name) if self.member_id else consented(name))
+        if self.member_id:
+            conditions.append(table.personal or "1 = 0")
+        if owner := table.owner:
+            owned = f"{owner.to}.{owner.by} = {name}.{owner.name} AND {self.holds(BY_NAME[owner.to])}"
+            conditions.append(f"EXISTS (SELECT 1 FROM {owner.to} WHERE {owned})")
+        if self.audience != OPERATOR and table.origin and table.origin.is_stored:
+            origin = table.origin.read(name)
+            shows = visible(name, keeps_access=table.keeps_access) if table.has_sharing else readable(origin)
+            conditions.append(f"{origin} = '' OR {shows}")  # the empty id is the whole group's
+        return " AND ".join(f"({each})" for each in conditions)

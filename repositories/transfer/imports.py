@@ -1,0 +1,340 @@
+"""Writes the lines of an archive, or of any other file, into a group. What the group has already, it keeps."""
+
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import orjson
+
+from repositories.audience.permission_sets import number_of
+from repositories.audience.permissions import load_permissions
+from repositories.db.database import Row, Transaction
+from repositories.db.scope import GroupRepository, GroupScope
+from repositories.groups.group import Group
+from repositories.groups.members import Consent
+from repositories.memory.lore import Edition, supersede
+from repositories.privacy.consent import HAS_WISHES, add_as_source, unerased
+from repositories.privacy.erasures import request_erasure
+from repositories.transfer.archive.selection import Selection
+from repositories.transfer.archive.table import Fields, Table
+from repositories.transfer.archive.tables import CONVERSATIONS, MEMBERS, MESSAGES, PROVENANCE, SOURCES, TABLES
+from repositories.transfer.import_batches import insert_details, insert_messages
+from repositories.transfer.import_checks import measure, require_room, require_sound_replies
+from repositories.transfer.import_journal import GROUP, note_step
+
+ADDED, KNOWN, OPTED_OUT = "added", "known", "opted_out"
+ADDRESSEE_IDS = "addressee_ids"  # a further field of a message's line, for the check of consent alone
+NO_WISHES: Fields = Consent()._asdict()
+NO_WINDOW: Fields = {"window_at": 0, "window": None, "conversation_id": ""}
+UNCHANGED = " AND ".join(
+    f"messages.{name} = :{name}" for name in ("author_id", "text", "sent_at", "revision", "swipe", "sharing")
+)
+ITEMS = " UNION ".join(
+    f"SELECT {column.name} FROM {table.name} WHERE group_id = :group AND {column.name} IS NOT NULL"
+    for table in TABLES
+    for column in table.all_columns
+    if getattr(column, "to", None) == PROVENANCE.name and not table.is_detail
+)
+TIDYING = (
+    f"DELETE FROM provenance WHERE group_id = :group AND seq > :last AND seq NOT IN ({ITEMS})",
+    # Erasure finds an item by its sources.
+    """INSERT INTO provenance_sources (group_id, provenance_seq, author_id, revision)
+       SELECT group_id, seq, author_id, 0 FROM provenance p WHERE group_id = :group AND seq > :last
+       AND NOT EXISTS (SELECT 1 FROM provenance_sources WHERE provenance_seq = p.seq)""",
+)
+Tally = Counter[tuple[str, str]]  # by table and outcome
+Lines = Callable[[Table], Iterable[Fields]]
+
+
+@dataclass(frozen=True)
+class Terms:
+    """On which an import is made."""
+
+    selection: Selection  # what the file holds, and what a replacing import deletes
+    exported_at: int  # stands in for the time of a row that has none
+    replaces: bool = False
+    by_operator: bool = True  # then the file's word on the consent of known members counts, and reminders are replaced
+    quotas: Mapping[str, int] = field(default_factory=dict)  # by the name of a measure
+    edition: Edition | None = None
+
+
+class Imports(GroupRepository):
+    async def count_new(self, table: Table, lines: Sequence[Fields]) -> int:
+        """How many of these the group has never had."""
+        sql = f"SELECT 1 WHERE EXISTS (SELECT 1 FROM {table.name} WHERE {table.same_row})"
+        sql += f" OR {table.unless}" if table.name in (MESSAGES.name, "personas") else ""
+
+        async def work(tx: Transaction) -> int:
+            return sum([not await tx.fetch(sql, **_bound(table, line)) for line in lines])
+
+        return await self._db.read(work)
+
+    async def conversations_with_ids(self, pattern: str) -> list[str]:
+        """Those that have a message whose platform id is `LIKE` this."""
+        sql = "SELECT DISTINCT conversation_id FROM messages WHERE group_id = :group AND platform_id LIKE :pattern"
+        return sorted(each for (each,) in await self._db.fetch(sql, pattern=pattern))
+
+    async def times_by_id(self, conversation_id: str, first: str, last: str) -> dict[str, int | None]:
+        """When each message was sent whose platform id lies in this range. None for one that has been deleted."""
+        which = "group_id = :group AND conversation_id = :conversation AND platform_id BETWEEN :first AND :last"
+        sql = f"""SELECT platform_id, sent_at FROM messages WHERE {which}
+                  UNION ALL SELECT platform_id, NULL FROM tombstones WHERE {which}"""
+        return dict(await self._db.fetch(sql, conversation=conversation_id, first=first, last=last))
+
+    async def texts_between(self, conversation_id: str, since: int, until: int, unlike: str) -> Sequence[Row]:
+        """The time and the text of each message, except those whose platform id is `LIKE` the pattern."""
+        sql = """SELECT sent_at, text FROM messages WHERE group_id = :group AND conversation_id = :conversation
+                 AND sent_at BETWEEN :since AND :until AND platform_id NOT LIKE :pattern"""
+        return await self._db.fetch(sql, conversation=conversation_id, since=since, until=until, pattern=unlike)
+
+    async def file_ids(self, table: Table) -> set[str]:
+        return {each for (each,) in await self._db.fetch(f"SELECT id FROM {table.name} WHERE group_id = :group")}
+
+    async def begin(self, group: Group, terms: Terms, now: int) -> "Import":
+        """Hold the import lock, and whatever happens, call `ImportSteps.settle` at the end."""
+
+        async def work(tx: Transaction) -> Import:
+            if await tx.execute(
+                """INSERT INTO groups (id, name, home_id, created_at) VALUES (:group, :name, :home, :now)
+                   ON CONFLICT DO NOTHING""",
+                name=group.name,
+                home=group.home_id,
+                now=now,
+            ):
+                await note_step(tx, GROUP, [])
+            [(last_message,)] = await tx.fetch("SELECT COALESCE(MAX(seq), 0) FROM messages WHERE group_id = :group")
+            return Import(self._db, terms, last_message)
+
+        return await self._db.write_cached(work)
+
+
+@dataclass
+class Import:
+    """Bulky tables come in batches, which can be taken back. Then one transaction adds the rest, and commits to all."""
+
+    _db: GroupScope
+    _terms: Terms
+    _last_message: int
+    _unchanged: set[int] = field(default_factory=set)  # the messages that a replacing import has no need to write
+    _newcomers: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # members and conversations
+
+    def comes_early(self, table: Table) -> bool:
+        return table in (CONVERSATIONS, MEMBERS, MESSAGES) if self._terms.replaces else table.is_bulky
+
+    async def add(self, table: Table, lines: Sequence[Fields]) -> tuple[Tally, list[Fields]]:
+        """Also gives the lines that `finish` has to get: messages that will take the place of different ones."""
+        blank = {MEMBERS: NO_WISHES, CONVERSATIONS: NO_WINDOW}.get(table)
+
+        async def work(tx: Transaction) -> tuple[Tally, list[Fields], list[Fields], list[int]]:
+            writer = await self._writer(tx)
+            if table is MESSAGES:
+                added = await writer.add_messages(lines)
+            elif table.owner:  # a message that this import has added, with which they would be taken back
+                await writer.add_details(table, lines)
+                added = []
+            else:
+                added = [line for line in lines if await writer.add(table, line | blank if blank else line)]
+            if added:
+                await note_step(tx, table.name, [[line[each] for each in table.key_fields] for line in added])
+            if not self._terms.replaces or table is not MESSAGES or len(added) == len(lines):
+                return writer.tally, added, [], []
+            same = f"SELECT seq FROM messages WHERE {table.same_row} AND {UNCHANGED}"
+            same += " AND (messages.hidden_by IS NULL) = (:hidden_by IS NULL)"
+            found = [(line, await tx.fetch(same, **line)) for line in lines]
+            later, unchanged = [line for line, rows in found if not rows], [rows[0][0] for _, rows in found if rows]
+            return Counter({(table.name, ADDED): len(unchanged)}), added, later, unchanged
+
+        tally, added, later, unchanged = await (self._db.write_cached if blank else self._db.write)(work)
+        self._unchanged.update(unchanged)
+        if blank:
+            self._newcomers[table.name].update(line["id"] for line in added)
+        return tally, later
+
+    async def expect_files(self, table: Table, names: Sequence[str]) -> None:
+        """Before they are written, so that none is left without its row."""
+        await self._db.write(lambda tx: note_step(tx, table.name, names, of_files=True))
+
+    async def finish(self, lines: Lines) -> Tally:
+        """`lines` gives what `add` has not dealt with, and conversations and members again. Raises `Refusal`."""
+        terms = self._terms
+
+        async def work(tx: Transaction) -> Tally:
+            before = await measure(tx, terms.quotas, terms.selection.member_id, self._last_message)
+            if terms.replaces:
+                await self._clear(tx)
+            writer = await self._writer(tx)
+            for table in TABLES:
+                if table not in (CONVERSATIONS, MEMBERS):
+                    for line in lines(table):
+                        await writer.add(table, line)
+            if terms.edition:
+                await supersede(tx, terms.edition)
+            for sql in TIDYING:
+                await tx.execute(sql, last=writer.last_provenance)
+            await self._take_windows(tx, lines(CONVERSATIONS))
+            await self._take_wishes(tx, lines(MEMBERS))
+            await require_sound_replies(tx, 0 if terms.replaces else self._last_message)
+            await require_room(tx, terms.quotas, terms.selection.member_id, before)
+            await tx.execute("DELETE FROM import_steps WHERE group_id = :group AND of_files = 0")
+            return writer.tally
+
+        return await self._db.write_cached(work)
+
+    async def _writer(self, tx: Transaction) -> "_Writer":
+        wishes = await tx.fetch(
+            f"SELECT id, {', '.join(Consent._fields)} FROM members WHERE group_id = :group AND {HAS_WISHES}"
+        )
+        [(last_provenance,)] = await tx.fetch("SELECT COALESCE(MAX(seq), 0) FROM provenance WHERE group_id = :group")
+        last_message = 0 if self._terms.replaces else self._last_message
+        return _Writer(tx, self._terms, last_message, last_provenance, {row[0]: Consent(*row[1:]) for row in wishes})
+
+    async def _clear(self, tx: Transaction) -> None:
+        """Who can read what, who consents, and what was deleted for good, all stay."""
+        selection = self._terms.selection
+        spared = "provenance.seq NOT IN (SELECT provenance_seq FROM schedules WHERE group_id = :group)"
+        for table in selection.tables:
+            if table.shelf:
+                names = await tx.fetch(f"SELECT id FROM {table.name} WHERE group_id = :group")
+                await note_step(tx, table.name, [name for (name,) in names], of_files=True)
+        for table in reversed(selection.tables):
+            which = f"FROM {table.name} WHERE {selection.holds(table)}"
+            if table is MESSAGES:
+                old = await tx.fetch(
+                    f"SELECT seq {which} AND seq <= :last", last=self._last_message, **selection.params
+                )
+                stale = [{"seq": seq} for (seq,) in old if seq not in self._unchanged]
+                await tx.execute_many("DELETE FROM messages WHERE group_id = :group AND seq = :seq", stale)
+            elif table is PROVENANCE and not self._terms.by_operator:
+                await tx.execute(f"DELETE {which} AND {spared}", **selection.params)
+            elif not table.is_lasting and (not table.owner or table.owner.to == MESSAGES.name):  # others cascade
+                await tx.execute(f"DELETE {which}", **selection.params)
+
+    async def _take_windows(self, tx: Transaction, conversations: Iterable[Fields]) -> None:
+        is_replaced = self._terms.replaces and self._terms.selection.with_replies
+        await tx.execute_many(
+            f"""UPDATE conversations SET window_at = :window_at, window_seq = {CONVERSATIONS.columns[-1].write()}
+                WHERE group_id = :group AND id = :id""",
+            [
+                line | {"conversation_id": line["id"]}
+                for line in conversations
+                if is_replaced or line["id"] in self._newcomers[CONVERSATIONS.name]
+            ],
+        )
+
+    async def _take_wishes(self, tx: Transaction, members: Iterable[Fields]) -> None:
+        """Of two wishes the stricter holds, unless the member has opted in here since."""
+        this, terms = "group_id = :group AND id = :id", self._terms
+        for member in members:
+            await tx.execute(
+                f"""UPDATE members SET name = :name, named_at = :named_at
+                    WHERE {this} AND name = '' AND opted_out = 0 AND erased_at < :named_at""",
+                **member,
+            )
+            if terms.by_operator or member["id"] == terms.selection.member_id:
+                for choice in ("zone", "language"):
+                    await tx.execute(
+                        f"""UPDATE members SET {choice} = :{choice}, {choice}_set_at = :{choice}_set_at
+                            WHERE {this} AND {choice} IS NULL AND opted_out = 0 AND erased_at < :{choice}_set_at""",
+                        **member,
+                    )
+            if terms.by_operator or member["id"] in self._newcomers[MEMBERS.name]:
+                await self._take_consent(tx, member)
+
+    async def _take_consent(self, tx: Transaction, member: Fields) -> None:
+        this = "group_id = :group AND id = :id"
+        if member["opted_at"] or member["opted_out"]:
+            await tx.execute(
+                f"""UPDATE members SET opted_out = :opted_out, opted_at = :opted_at
+                    WHERE {this} AND opted_out = 0 AND opted_at <= :opted_at
+                    AND (opted_in_at <= :opted_in_at OR opted_in_at <= :opted_at)""",
+                **member,
+            )
+        if member["opted_out"]:
+            await add_as_source(tx, member["id"])
+        await tx.execute(
+            f"UPDATE members SET opted_in_at = :opted_in_at WHERE {this} AND opted_in_at < :opted_in_at", **member
+        )
+        is_news = f"UPDATE members SET erased_at = :erased_at WHERE {this} AND erased_at < :erased_at"
+        hides = f"SELECT 1 FROM messages m WHERE group_id = :group AND NOT {unerased('m')} LIMIT 1"
+        if await tx.execute(is_news, **member) and await tx.fetch(hides):
+            await request_erasure(tx, member["erased_at"])
+
+
+@dataclass
+class _Writer:
+    """Within one transaction."""
+
+    tx: Transaction
+    terms: Terms
+    last_message: int
+    last_provenance: int
+    wishes: Mapping[str, Consent]  # by member
+    tally: Tally = field(default_factory=Counter)
+    _owners: dict[tuple[str, str], Fields] = field(default_factory=dict)  # those that were added, except messages
+    _with_gaps: set[str] = field(default_factory=set)  # conversations in which an item has lost a source
+
+    async def add(self, table: Table, line: Fields) -> bool:
+        outcome = await self._add(table, line)
+        self.tally[table.name, outcome] += 1
+        return outcome == ADDED
+
+    async def add_messages(self, lines: Sequence[Fields]) -> list[Fields]:
+        """Gives those that were added. A hidden one may refer to any before it, so it goes in by itself."""
+        added = []
+        for is_hidden, run in itertools.groupby(lines, lambda line: line["hidden_by"] is not None):
+            if is_hidden:
+                added += [line for line in run if await self.add(MESSAGES, line)]
+                continue
+            given = list(run)
+            wanted = [line for line in given if not self.wishes or self._is_consented(MESSAGES, line, {})]
+            added += (new := await insert_messages(self.tx, wanted))
+            self._count(MESSAGES, len(given), len(wanted), len(new))
+        return added
+
+    async def add_details(self, table: Table, lines: Sequence[Fields]) -> None:
+        """Of a table whose owner is a message."""
+        wanted = [_bound(table, line) for line in lines if not self.wishes or self._is_consented(table, line, {})]
+        self._count(table, len(lines), len(wanted), await insert_details(self.tx, table, wanted, self.last_message))
+
+    def _count(self, table: Table, given: int, wanted: int, added: int) -> None:
+        outcomes = {ADDED: added, KNOWN: wanted - added, OPTED_OUT: given - wanted}
+        self.tally += Counter({(table.name, outcome): count for outcome, count in outcomes.items()})
+
+    async def _add(self, table: Table, line: Fields) -> str:
+        owner: Fields = {}
+        if table.owner and table.owner.to != MESSAGES.name:
+            owner = self._owners.get((table.owner.to, line[table.owner.field]), {})
+            if not owner:
+                return KNOWN
+        if self.wishes and not self._is_consented(table, line, owner):
+            outcome = OPTED_OUT
+        elif table.is_digest(line) and line["conversation_id"] in self._with_gaps:
+            outcome = KNOWN
+        else:
+            if table.keeps_access and line["access"]:
+                await number_of(self.tx, load_permissions(line["access"]))
+            is_added = await self.tx.execute(
+                table.insert,
+                last_message=self.last_message,
+                last_provenance=self.last_provenance,
+                exported_at=self.terms.exported_at,
+                with_replies=int(self.terms.selection.with_replies),
+                **_bound(table, line),
+            )
+            outcome = ADDED if is_added else KNOWN
+        if outcome == ADDED and not table.is_bulky and not table.owner and len(table.key) == 1:
+            self._owners[table.name, line[table.key_fields[0]]] = line
+        elif outcome != ADDED and table is SOURCES:  # an item goes with any one of its sources
+            self._with_gaps.add(self._owners.pop((PROVENANCE.name, owner["uid"]))["conversation_id"])
+        return outcome
+
+    def _is_consented(self, table: Table, line: Fields, owner: Fields) -> bool:
+        at = line[table.dated_by] if table.dated_by else owner.get("created_at", self.terms.exported_at)
+        member_ids = [*(line[each] for each in table.member_fields), *line.get(ADDRESSEE_IDS, ())]
+        rules_out = Consent.refuses if table is MESSAGES else Consent.withholds
+        return not any(rules_out(self.wishes[each], at) for each in member_ids if each in self.wishes)
+
+
+def _bound(table: Table, line: Fields) -> Fields:
+    return line | {each: orjson.dumps(line[each]).decode() for each in table.json_fields} if table.json_fields else line

@@ -1,0 +1,1 @@
+"""Turns, the queue of triggers, and swipes."""

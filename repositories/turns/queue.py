@@ -1,0 +1,271 @@
+"""Triggers wait here, on disk, until a turn takes them."""
+
+import secrets
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from repositories.db.database import Transaction
+from repositories.db.scope import GroupRepository
+from repositories.memory.scenes import open_scene
+from repositories.messages.queries import HERE, SELECT_MESSAGES, insert_message, to_message
+from repositories.records import AuthorKind, Disposition, Message, NewMessage, Position, Role, TurnState, Verdict
+from repositories.turns.rounds import Round
+from repositories.turns.swipe_requests import Redoing, Versions, versions_of
+from repositories.turns.turns import THIS_TURN, Draft, end_turn
+
+WAITING = f"{HERE} AND turn_id IS NULL"
+MOST_OF_ONE_MEMBER = 10  # of the triggers that wait, so that a flood leaves room for the others
+
+
+@dataclass(frozen=True, slots=True)
+class Redo:
+    """What there is to know of a turn that changes an earlier reply."""
+
+    reply: int | None  # its seq; None if it has been deleted meanwhile
+    versions: Versions
+    asked_at: int
+    window_start: Position  # as it was for the first turn
+    is_retry: bool  # or else it only shows a version that there is
+    can_be_taken_back: bool
+
+
+@dataclass(frozen=True, slots=True)
+class TurnRecord:
+    id: str
+    horizon: Position  # the end of the timeline when the turn was planned
+    questions: tuple[Message, ...]
+    role: Role  # the lowest among those who asked, so that nobody can borrow another's rights
+    attempt: int = 1
+    parts: tuple[str, ...] = ()  # the platform ids of what it has sent
+    sends_begun: int = 0
+    draft: Draft | None = None  # set once nothing is left but to deliver it
+    redo: Redo | None = None
+    round: Round = field(default_factory=Round)
+    follows_on: bool = False  # another persona has answered its questions before it
+
+    @property
+    def question_id(self) -> str | None:
+        """The platform's id of the last question. A scheduled note has none."""
+        last = self.questions[-1] if self.questions else None
+        return last.platform_id if last and last.author.kind is not AuthorKind.SYSTEM else None
+
+    @property
+    def asker_ids(self) -> tuple[str, ...]:
+        return tuple(sorted({question.author.id for question in self.questions}))
+
+    @property
+    def is_unasked(self) -> bool:
+        """A schedule began it, so there is nobody to reply or to apologise to."""
+        return not self.redo and bool(self.questions) and self.questions[-1].author.kind is AuthorKind.SYSTEM
+
+
+class Unfinished(NamedTuple):
+    id: str
+    horizon_at: int
+
+
+class TurnQueue(GroupRepository):
+    async def offer(self, message: NewMessage, role: Role, capacity: int) -> Disposition:
+        """Store a message that asks for a turn, together with its trigger if there is room for one."""
+        conversation_id = message.conversation_id
+
+        async def work(tx: Transaction) -> Disposition:
+            [(waiting, theirs)] = await tx.fetch(
+                f"""SELECT COUNT(*), COUNT((SELECT 1 FROM messages WHERE seq = message_seq AND author_id = :author))
+                    FROM triggers WHERE {WAITING}""",
+                conversation=conversation_id,
+                author=message.author.id,
+            )
+            full = "queue_full" if waiting >= capacity else "queue_share" if theirs >= MOST_OF_ONE_MEMBER else None
+            verdict = Verdict(Disposition.QUEUE_FULL, full) if full else message.verdict
+            stored = await insert_message(tx, replace(message, verdict=verdict))
+            if isinstance(stored, Disposition):
+                return stored
+            if verdict.disposition is not Disposition.RUN:
+                return verdict.disposition
+            is_new = await tx.execute(
+                """INSERT INTO triggers (conversation_id, platform_id, group_id, message_seq, role, lineup)
+                   VALUES (:conversation, :id, :group, :seq, :role, :lineup) ON CONFLICT DO NOTHING""",
+                conversation=conversation_id,
+                id=message.platform_id,
+                seq=stored,
+                role=role,
+                lineup=" ".join(verdict.lineup),
+            )
+            return Disposition.RUN if is_new else Disposition.DUPLICATE
+
+        return await self._db.write(work)
+
+    async def claim(self, conversation_id: str, now: int, stale_before: int, in_place: bool) -> list[TurnRecord]:
+        """The turns that are due, oldest first: interrupted and redone ones, then one for each lineup that waits.
+
+        Call it under the channel lock, where no unfinished turn can be running.
+        """
+
+        async def work(tx: Transaction) -> list[TurnRecord] | None:
+            if await tx.fetch(f"SELECT 1 FROM redos WHERE {HERE}", conversation=conversation_id):
+                return None  # they change what is cached, which an ordinary turn should not pay for
+            unfinished = await _resume(tx, conversation_id)
+            await _expire(tx, conversation_id, stale_before)
+            return unfinished + await _open_turns(tx, conversation_id, now)
+
+        while (due := await self._db.write(work)) is None:
+            await self._db.write_cached(lambda tx: Redoing(tx, conversation_id, now, in_place).take_up(stale_before))
+        return due
+
+    async def claim_next_of_round(self, conversation_id: str, ended: TurnRecord) -> TurnRecord | None:
+        """The turn that was opened as this one ended."""
+
+        async def work(tx: Transaction) -> TurnRecord | None:
+            for (turn_id,) in await tx.fetch(
+                f"""UPDATE turns SET attempts = 1 WHERE {HERE} AND finished_at IS NULL AND attempts = 0
+                    AND lead_id = (SELECT COALESCE(lead_id, id) FROM turns WHERE {THIS_TURN}) RETURNING id""",
+                conversation=conversation_id,
+                turn=ended.id,
+            ):
+                return await _load_unfinished(tx, turn_id)
+            return None
+
+        return await self._db.write(work)
+
+    async def take_back(
+        self, conversation_id: str, turn_id: str, draft: Draft, now: int, in_place: bool
+    ) -> TurnRecord | None:
+        """End a retry that came to nothing. Return the turn that is to show the earlier version again."""
+
+        async def work(tx: Transaction) -> TurnRecord | None:
+            await end_turn(tx, turn_id, draft, now)
+            showing = await Redoing(tx, conversation_id, now, in_place).take_back(turn_id)
+            return await _load_unfinished(tx, showing) if showing else None
+
+        return await self._db.write_cached(work)
+
+    async def interrupted(self, conversation_id: str) -> Unfinished | None:
+        """The last turn that began to write and has not ended."""
+        rows = await self._db.fetch(
+            f"""SELECT id, horizon_at FROM turns
+                WHERE {HERE} AND finished_at IS NULL AND state <> :pending ORDER BY horizon_seq DESC""",
+            conversation=conversation_id,
+            pending=TurnState.PENDING,
+        )
+        return Unfinished(*rows[0]) if rows else None
+
+    async def is_owed_a_turn(self, conversation_id: str) -> bool:
+        return bool(
+            await self._db.fetch(
+                f"""SELECT 1 FROM triggers WHERE {WAITING} UNION SELECT 1 FROM redos WHERE {HERE}
+                    UNION SELECT 1 FROM turns WHERE {HERE} AND finished_at IS NULL""",
+                conversation=conversation_id,
+            )
+        )
+
+
+async def _resume(tx: Transaction, conversation_id: str) -> list[TurnRecord]:
+    rows = await tx.fetch(
+        f"""UPDATE turns SET attempts = attempts + 1 WHERE {HERE} AND finished_at IS NULL
+            RETURNING horizon_seq, state = '{TurnState.PENDING}', lead_id IS NULL, id""",
+        conversation=conversation_id,
+    )
+    return [await _load_unfinished(tx, turn_id) for *_, turn_id in sorted(rows)]
+
+
+async def _load_unfinished(tx: Transaction, turn_id: str) -> TurnRecord:
+    [(sent_at, seq, first_id, role, attempt, sends_begun, text, ending, failure, marks, *cast)] = await tx.fetch(
+        f"""SELECT horizon_at, horizon_seq, first_id, role, attempts, sends_begun, text, ending, failure, marks,
+                   persona_id, round,
+                   (SELECT lead_id FROM turns earliest WHERE earliest.id = COALESCE(turns.first_id, turns.id))
+            FROM turns WHERE {THIS_TURN}""",
+        turn=turn_id,
+    )
+    persona_id, progress, lead_id = cast
+    parts = await tx.fetch(
+        "SELECT platform_id FROM reply_parts WHERE group_id = :group AND turn_id = :turn ORDER BY position",
+        turn=turn_id,
+    )
+    first = await _load(tx, lead_id or first_id or turn_id, Position(sent_at, seq))
+    return replace(
+        first,
+        id=turn_id,
+        role=first.role if role is None else min(first.role, Role(role)),
+        attempt=attempt,
+        parts=tuple(part for (part,) in parts),
+        sends_begun=sends_begun,
+        draft=Draft(text, TurnState(ending), failure, tuple(marks.splitlines())) if ending else None,
+        redo=await _load_redo(tx, turn_id) if first_id else None,
+        round=Round.stored(persona_id, progress),
+        follows_on=lead_id is not None,
+    )
+
+
+async def _load_redo(tx: Transaction, turn_id: str) -> Redo:
+    [(reply, asked_at, window_at, window_seq, previous, is_retry)] = await tx.fetch(
+        f"""SELECT message_seq, created_at, window_at, window_seq, previous_swipe,
+                   EXISTS (SELECT 1 FROM swipes WHERE message_seq = turns.message_seq AND turn_id = :turn)
+            FROM turns WHERE {THIS_TURN}""",
+        turn=turn_id,
+    )
+    versions = await versions_of(tx, reply)
+    return Redo(reply, versions, asked_at, Position(window_at, window_seq), bool(is_retry), previous is not None)
+
+
+async def _expire(tx: Transaction, conversation_id: str, stale_before: int) -> None:
+    stale = await tx.fetch(
+        f"""DELETE FROM triggers
+            WHERE {WAITING} AND (SELECT sent_at FROM messages WHERE seq = message_seq) < :before
+            RETURNING message_seq""",
+        conversation=conversation_id,
+        before=stale_before,
+    )
+    for (seq,) in stale:
+        await tx.execute(
+            "UPDATE messages SET disposition = :disposition, rule = 'too_old' WHERE group_id = :group AND seq = :seq",
+            disposition=Disposition.TOO_OLD,
+            seq=seq,
+        )
+
+
+async def _open_turns(tx: Transaction, conversation_id: str, now: int) -> list[TurnRecord]:
+    """Questions are answered together only if they are for the same personas."""
+    lineups = await tx.fetch(
+        f"SELECT lineup FROM triggers WHERE {WAITING} GROUP BY lineup ORDER BY MIN(message_seq)",
+        conversation=conversation_id,
+    )
+    return [await _open_turn(tx, conversation_id, lineup, now) for (lineup,) in lineups]
+
+
+async def _open_turn(tx: Transaction, conversation_id: str, lineup: str, now: int) -> TurnRecord:
+    turn_id, opening = secrets.token_hex(8), Round.of(lineup.split())
+    [horizon] = await tx.fetch(
+        f"""INSERT INTO turns (id, group_id, conversation_id, state, horizon_at, horizon_seq, window_at, window_seq,
+                               persona_id, round, created_at)
+            SELECT :turn, :group, :conversation, :pending, (SELECT MAX(sent_at) FROM messages WHERE {HERE}),
+                   (SELECT MAX(seq) FROM messages), window_at, window_seq, :persona, :round, :now
+            FROM conversations WHERE group_id = :group AND id = :conversation
+            RETURNING horizon_at, horizon_seq""",
+        turn=turn_id,
+        conversation=conversation_id,
+        pending=TurnState.PENDING,
+        now=now,
+        **opening.params,
+    )
+    await tx.execute(
+        f"UPDATE triggers SET turn_id = :turn WHERE {WAITING} AND lineup = :lineup",
+        turn=turn_id,
+        conversation=conversation_id,
+        lineup=lineup,
+    )
+    await open_scene(tx, conversation_id, turn_id, now)
+    return replace(await _load(tx, turn_id, Position(*horizon)), round=opening)
+
+
+async def _load(tx: Transaction, turn_id: str, horizon: Position) -> TurnRecord:
+    [(role,)] = await tx.fetch(
+        "SELECT COALESCE(MIN(role), 0) FROM triggers WHERE turn_id = :turn AND group_id = :group", turn=turn_id
+    )
+    rows = await tx.fetch(
+        f"""{SELECT_MESSAGES}
+            WHERE m.seq IN (SELECT message_seq FROM triggers WHERE turn_id = :turn AND group_id = :group)""",
+        turn=turn_id,
+    )
+    questions = tuple(sorted(map(to_message, rows), key=lambda message: message.position))
+    return TurnRecord(turn_id, horizon, questions, Role(role))

@@ -1,0 +1,41 @@
+"""The reasoning behind replies, kept only to be sent back to the model that it came from."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from repositories.db.scope import GroupRepository
+from repositories.provenance import OPTED_OUT
+from repositories.records import Message
+
+
+class Reasoning(NamedTuple):
+    origin: str
+    text: str
+
+
+class Reasonings(GroupRepository):
+    async def keep(self, turn_id: str, question: Message, reasoning: Reasoning) -> None:
+        """With the version that this turn has just written, unless the question has changed meanwhile."""
+        await self._db.execute(
+            """INSERT INTO reasonings (group_id, message_seq, swipe, question_seq, origin, text)
+               SELECT m.group_id, m.seq, m.swipe, q.seq, :origin, :text
+               FROM turns t JOIN messages m ON m.seq = t.message_seq JOIN messages q ON q.seq = :question
+               WHERE t.group_id = :group AND t.id = :turn AND q.text = :asked ON CONFLICT DO NOTHING""",
+            turn=turn_id,
+            question=question.seq,
+            asked=question.text,
+            **reasoning._asdict(),
+        )
+
+    async def since(self, conversation_id: str, first_seq: int) -> Mapping[int, Reasoning]:
+        """Of the active versions, by their message's sequence number."""
+        rows = await self._db.fetch(
+            f"""SELECT r.message_seq, r.origin, r.text FROM reasonings r
+                JOIN messages m ON m.seq = r.message_seq AND m.swipe = r.swipe
+                JOIN messages q ON q.seq = r.question_seq
+                WHERE r.group_id = :group AND r.message_seq >= :first AND m.conversation_id = :conversation
+                AND q.author_id NOT IN ({OPTED_OUT})""",
+            conversation=conversation_id,
+            first=first_seq,
+        )
+        return {seq: Reasoning(origin, text) for seq, origin, text in rows}

@@ -1,0 +1,60 @@
+"""A round: the turns of several personas that answer the same questions, one after another.
+
+Each turn is opened in the transaction that ends the one before, so a restart finds exactly one of them to go on with.
+"""
+
+import secrets
+from dataclasses import astuple, dataclass, replace
+
+import orjson
+
+from repositories.db.database import Transaction
+from repositories.records import DEFAULT_PERSONA, TurnState
+
+
+@dataclass(frozen=True, slots=True)
+class Round:
+    """As it stands at one of its turns. Personas go by their ids."""
+
+    speaker: str = DEFAULT_PERSONA
+    waiting: tuple[str, ...] = ()
+    heard: tuple[str, ...] = ()
+    hand_ons: int = 0
+
+    @classmethod
+    def of(cls, lineup: list[str]) -> "Round":
+        return cls(lineup[0], tuple(lineup[1:])) if lineup else cls()
+
+    @classmethod
+    def stored(cls, persona_id: str | None, progress: str) -> "Round":
+        waiting, heard, hand_ons = orjson.loads(progress) if progress else ((), (), 0)
+        return cls(persona_id or DEFAULT_PERSONA, tuple(waiting), tuple(heard), hand_ons)
+
+    @property
+    def params(self) -> dict[str, object]:
+        progress = orjson.dumps(astuple(self)[1:]).decode() if self.waiting or self.heard else ""
+        return {"persona": None if self.speaker == DEFAULT_PERSONA else self.speaker, "round": progress}
+
+    def handed_to(self, persona_id: str) -> "Round":
+        return replace(self, waiting=(*self.waiting, persona_id), hand_ons=self.hand_ons + 1)
+
+    def moved_on(self) -> "Round | None":
+        if not self.waiting:
+            return None
+        return Round(self.waiting[0], self.waiting[1:], (*self.heard, self.speaker), self.hand_ons)
+
+
+async def open_next_turn(tx: Transaction, after_turn_id: str, following: Round, now: int) -> None:
+    """It has the same horizon, beyond which it sees only the replies that were written before it."""
+    await tx.execute(
+        """INSERT INTO turns (id, group_id, conversation_id, state, horizon_at, horizon_seq, window_at, window_seq,
+                              lead_id, persona_id, round, attempts, created_at)
+           SELECT :turn, group_id, conversation_id, :pending, horizon_at, horizon_seq, window_at, window_seq,
+                  COALESCE(lead_id, id), :persona, :round, 0, :now
+           FROM turns WHERE group_id = :group AND id = :after""",
+        turn=secrets.token_hex(8),
+        after=after_turn_id,
+        pending=TurnState.PENDING,
+        now=now,
+        **following.params,
+    )

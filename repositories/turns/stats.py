@@ -1,0 +1,47 @@
+"""What a group's turns did, for those who look into it afterwards."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import orjson
+
+from repositories.db.cache import REVISION
+from repositories.db.scope import GroupRepository
+from repositories.records import TurnState
+
+
+class TurnCount(NamedTuple):
+    day: int
+    state: TurnState
+    turns: int
+
+
+class ToolUse(NamedTuple):
+    offered: Sequence[str] = ()
+    called: Sequence[tuple[str, bool]] = ()  # each with whether it succeeded
+
+
+class Activity(GroupRepository):
+    async def turns_by_day(self, first_day: int, day_length: int) -> list[TurnCount]:
+        rows = await self._db.fetch(
+            """SELECT created_at / :length AS day, state, COUNT(*) FROM turns
+               WHERE group_id = :group AND created_at >= :since GROUP BY day, state""",
+            length=day_length,
+            since=first_day * day_length,
+        )
+        return [TurnCount(day, TurnState(state), count) for day, state, count in rows]
+
+    async def tool_use(self, turn_id: str) -> ToolUse:
+        rows = await self._db.fetch("SELECT tool_use FROM turns WHERE group_id = :group AND id = :turn", turn=turn_id)
+        return ToolUse(**orjson.loads(rows[0][0])) if rows else ToolUse()
+
+    async def last_known_revision(self) -> int:
+        async def load() -> int:
+            [(revision,)] = await self._db.fetch(f"SELECT COALESCE({REVISION}, 0)")
+            return int(revision)
+
+        return await self._db.cached("revision", load)
+
+    async def has_retracted_since(self, revision: int) -> bool:
+        sql = "SELECT 1 FROM group_revisions WHERE id = :group AND retraction > :revision"
+        return bool(await self._db.fetch(sql, revision=revision))

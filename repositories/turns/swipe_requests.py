@@ -1,0 +1,240 @@
+"""Wishes for another version of a reply. Each waits on disk, and then becomes a turn that writes or shows one."""
+
+import secrets
+from dataclasses import dataclass
+from enum import IntEnum
+
+from repositories.db.database import Transaction
+from repositories.db.scope import GroupRepository
+from repositories.messages.queries import HERE, SEQ_BY_PLATFORM_ID
+from repositories.privacy.consent import consented
+from repositories.records import DEFAULT_PERSONA, SELF_ID, Role, TurnState
+from repositories.turns.swipe_steps import (
+    ACTIVE,
+    FIRST_TURN,
+    THIS_REPLY,
+    drop_version,
+    enter_version,
+    keep_first_version,
+    leave_version,
+)
+
+MOST_WAITING = 5  # for one reply
+IS_REDOABLE = f"""m.author_id = '{SELF_ID}' AND m.hidden_by IS NULL AND {consented("m")} AND (
+    EXISTS (SELECT 1 FROM turns WHERE message_seq = m.seq)
+    OR EXISTS (SELECT 1 FROM swipes WHERE message_seq = m.seq))"""
+BEING_WRITTEN = f"SELECT 1 FROM swipes WHERE {THIS_REPLY} AND ending = '{TurnState.PENDING}'"
+COUNT_TAKEN_BACK = f"""
+    SELECT COUNT(*) FROM turns WHERE {THIS_REPLY} AND previous_swipe IS NOT NULL AND finished_at IS NOT NULL
+    AND NOT EXISTS (SELECT 1 FROM swipes WHERE {THIS_REPLY} AND turn_id = turns.id)"""
+
+
+class Step(IntEnum):
+    PREVIOUS = -1
+    ANEW = 0
+    NEXT = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Versions:
+    """Where a reply stands among its versions, counted from 1."""
+
+    number: int = 1
+    count: int = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Redoable:
+    seq: int
+    versions: Versions
+    asker_ids: frozenset[str]  # none if its questions are gone
+    persona_id: str
+
+
+class Redos(GroupRepository):
+    async def find(self, conversation_id: str, platform_id: str | None) -> Redoable | None:
+        """The reply with this id, the reply to the question with this id, or with None the latest."""
+        named = f"""AND m.seq IN ({SEQ_BY_PLATFORM_ID} UNION SELECT turns.message_seq FROM turns WHERE id = (
+                        SELECT turn_id FROM triggers WHERE {HERE} AND platform_id = :id))"""
+
+        async def work(tx: Transaction) -> Redoable | None:
+            for reply, persona_id in await tx.fetch(
+                f"""SELECT m.seq, m.persona_id FROM messages m
+                    WHERE m.{HERE} AND {IS_REDOABLE} {named if platform_id else ""}
+                    ORDER BY m.sent_at DESC, m.seq DESC LIMIT 1""",
+                conversation=conversation_id,
+                id=platform_id,
+            ):
+                versions, askers = await versions_of(tx, reply), await _askers(tx, reply)
+                return Redoable(reply, versions, askers, persona_id or DEFAULT_PERSONA)
+            return None
+
+        return await self._db.read(work)
+
+    async def has_asked_in_vain(self, conversation_id: str, member_id: str, since_reply: int) -> bool:
+        """Whether a later question of theirs has had its turn and is left without a reply, as after an early stop."""
+        return bool(
+            await self._db.fetch(
+                """SELECT 1 FROM messages m JOIN triggers ON triggers.message_seq = m.seq
+                   JOIN turns ON turns.id = triggers.turn_id
+                   WHERE m.group_id = :group AND m.conversation_id = :conversation
+                   AND m.author_id = :member AND m.hidden_by IS NULL
+                   AND (m.sent_at, m.seq) > (SELECT sent_at, seq FROM messages WHERE seq = :reply)
+                   AND turns.finished_at IS NOT NULL AND turns.message_seq IS NULL LIMIT 1""",
+                conversation=conversation_id,
+                member=member_id,
+                reply=since_reply,
+            )
+        )
+
+    async def offer(self, conversation_id: str, reply: int, step: Step, role: Role, now: int) -> bool:
+        """Return whether it will wait. An impatient second click on retry does not."""
+        offered = await self._db.execute(
+            f"""INSERT INTO redos (group_id, conversation_id, message_seq, step, role, asked_at)
+                SELECT :group, :conversation, seq, :step, :role, :now FROM messages
+                WHERE {HERE} AND seq = :reply AND NOT EXISTS ({BEING_WRITTEN})
+                AND NOT EXISTS (SELECT 1 FROM redos WHERE {THIS_REPLY} AND step = :anew)
+                AND (SELECT COUNT(*) FROM redos WHERE {THIS_REPLY}) < :most""",
+            conversation=conversation_id,
+            reply=reply,
+            step=step,
+            role=role,
+            now=now,
+            anew=Step.ANEW,
+            most=MOST_WAITING,
+        )
+        return offered > 0
+
+
+async def versions_of(tx: Transaction, reply: int) -> Versions:
+    [(number, count)] = await tx.fetch(
+        f"SELECT COUNT(CASE WHEN position <= {ACTIVE} THEN 1 END), COUNT(*) FROM swipes WHERE {THIS_REPLY}", reply=reply
+    )
+    return Versions(number, count) if count else Versions()
+
+
+@dataclass(frozen=True)
+class Redoing:
+    """Within one transaction, under the channel lock. The turns that it opens are taken up like interrupted ones."""
+
+    tx: Transaction
+    conversation_id: str
+    now: int
+    in_place: bool  # the platform can change what it has shown
+
+    async def take_up(self, stale_before: int) -> None:
+        wishes = await self.tx.fetch(
+            f"DELETE FROM redos WHERE {HERE} RETURNING seq, message_seq, step, role, asked_at",
+            conversation=self.conversation_id,
+        )
+        for _, reply, step, role, asked_at in sorted(wishes):
+            if asked_at >= stale_before and await self._is_ready(reply):
+                await keep_first_version(self.tx, reply)
+                await (self._move(reply, step) if step else self._retry(reply, role))
+
+    async def take_back(self, turn_id: str) -> str | None:
+        """Return from a retry that came to nothing. Gives the turn that shows the earlier version again, if need be."""
+        for reply, tried, previous in await self.tx.fetch(
+            """SELECT s.message_seq, s.position, t.previous_swipe FROM turns t
+               JOIN swipes s ON s.message_seq = t.message_seq AND s.turn_id = t.id
+               WHERE t.group_id = :group AND t.id = :turn""",
+            turn=turn_id,
+        ):
+            await leave_version(self.tx, self.conversation_id, reply)
+            await enter_version(self.tx, reply, previous)
+            await drop_version(self.tx, reply, tried)
+            return await self._show(reply)
+        return None
+
+    async def _is_ready(self, reply: int) -> bool:
+        sql = f"""SELECT 1 FROM messages m WHERE m.group_id = :group AND m.seq = :reply AND {IS_REDOABLE}
+                  AND NOT EXISTS ({BEING_WRITTEN})"""
+        return bool(await self.tx.fetch(sql, reply=reply))
+
+    async def _move(self, reply: int, step: int) -> None:
+        for (position,) in await self.tx.fetch(
+            f"""SELECT position FROM swipes WHERE {THIS_REPLY} AND position * :step > {ACTIVE} * :step
+                ORDER BY position * :step LIMIT 1""",
+            reply=reply,
+            step=step,
+        ):
+            await leave_version(self.tx, self.conversation_id, reply)
+            await enter_version(self.tx, reply, position)
+            await self._show(reply)
+
+    async def _retry(self, reply: int, role: int) -> None:
+        tx = self.tx
+        if not await _askers(tx, reply):
+            return
+        [(previous, text, ending)] = await tx.fetch(
+            f"SELECT position, text, ending FROM swipes WHERE {THIS_REPLY} AND position = {ACTIVE}", reply=reply
+        )
+        has_a_branch = await leave_version(tx, self.conversation_id, reply)
+        # Nobody wants to swipe back to a bare apology.
+        is_kept = text or ending == TurnState.DONE or has_a_branch or (await versions_of(tx, reply)).count > 1
+        turn_id = await self._open_turn(reply, role, previous if is_kept else None)
+        [(position,)] = await tx.fetch(  # no number is used twice, since message data may hang on it
+            f"""INSERT INTO swipes (group_id, message_seq, position, turn_id, text, ending, created_at)
+                SELECT :group, :reply, MAX(position) + 1 + ({COUNT_TAKEN_BACK}), :turn, '', :pending, :now
+                FROM swipes WHERE {THIS_REPLY} RETURNING position""",
+            reply=reply,
+            turn=turn_id,
+            pending=TurnState.PENDING,
+            now=self.now,
+        )
+        await enter_version(tx, reply, position)
+        if not is_kept:
+            await drop_version(tx, reply, previous)
+
+    async def _show(self, reply: int) -> str:
+        turn_id = await self._open_turn(reply, Role.MEMBER, None)
+        await self.tx.execute(
+            f"""UPDATE turns SET state = :delivering, (text, ending, failure, marks) = (
+                    SELECT text, ending, failure, marks FROM swipes WHERE {THIS_REPLY} AND position = {ACTIVE})
+                WHERE id = :turn""",
+            reply=reply,
+            turn=turn_id,
+            delivering=TurnState.DELIVERING,
+        )
+        return turn_id
+
+    async def _open_turn(self, reply: int, role: int, previous: int | None) -> str:
+        """It sees what the first turn saw, and takes over the messages that the reply is shown in."""
+        tx, turn_id = self.tx, secrets.token_hex(8)
+        await tx.execute(  # one that was still to show another version
+            f"""UPDATE turns SET state = ending, text = '', finished_at = :now
+                WHERE {THIS_REPLY} AND finished_at IS NULL""",
+            reply=reply,
+            now=self.now,
+        )
+        await tx.execute(
+            f"""INSERT INTO turns (id, group_id, conversation_id, state, horizon_at, horizon_seq, window_at, window_seq,
+                                   first_id, role, previous_swipe, attempts, message_seq, persona_id, created_at)
+                SELECT :turn, :group, m.conversation_id, :pending, m.sent_at, COALESCE(t.horizon_seq, m.seq),
+                       COALESCE(t.window_at, 0), COALESCE(t.window_seq, 0), COALESCE(t.id, :turn), :role, :previous, 0,
+                       m.seq, m.persona_id, :now
+                FROM messages m LEFT JOIN turns t ON t.id IN ({FIRST_TURN}) WHERE m.seq = :reply""",
+            turn=turn_id,
+            reply=reply,
+            pending=TurnState.PENDING,
+            role=role,
+            previous=previous,
+            now=self.now,
+        )
+        await tx.execute(
+            f"""UPDATE reply_parts SET {"turn_id = :turn" if self.in_place else "position = NULL"}
+                WHERE turn_id IN (SELECT id FROM turns WHERE {THIS_REPLY})""",
+            turn=turn_id,
+            reply=reply,
+        )
+        return turn_id
+
+
+async def _askers(tx: Transaction, reply: int) -> frozenset[str]:
+    rows = await tx.fetch(
+        f"""SELECT m.author_id FROM triggers JOIN messages m ON m.seq = triggers.message_seq
+            JOIN members a ON a.group_id = m.group_id AND a.id = m.author_id AND a.opted_out = 0
+            WHERE triggers.turn_id IN (SELECT COALESCE(lead_id, id) FROM turns WHERE id IN ({FIRST_TURN}))""",
+        reply=reply,
+    )
+    return frozenset(author_id for (author_id,) in rows)

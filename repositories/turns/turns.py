@@ -1,0 +1,222 @@
+"""The progress of a turn, written down step by step so that a restart can finish it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import orjson
+
+from repositories.db.database import Transaction
+from repositories.db.scope import GroupRepository
+from repositories.messages.queries import insert_message
+from repositories.records import Disposition, Message, NewMessage, TurnState
+from repositories.spending.booking import Unbooked, book
+from repositories.turns.rounds import Round, open_next_turn
+from repositories.turns.stats import ToolUse
+from repositories.turns.swipe_steps import discard_exchange, enter_version
+
+THIS_TURN = "group_id = :group AND id = :turn"
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """A reply whose text is final, and the state that its turn will end in."""
+
+    text: str
+    ending: TurnState
+    failure: str | None = None
+    marks: tuple[str, ...] = ()  # lines that stand under it
+    stage_times: Mapping[str, float] = field(default_factory=dict)  # milliseconds; known once it is delivered
+    tool_use: ToolUse = field(default_factory=ToolUse)
+
+    @property
+    def params(self) -> dict[str, object]:
+        return {"text": self.text, "ending": self.ending, "failure": self.failure, "marks": "\n".join(self.marks)}
+
+
+@dataclass(frozen=True, slots=True)
+class TurnReport:
+    id: str
+    state: TurnState
+    failure: str | None
+    prompt_tokens: Mapping[str, int]  # by source
+    stage_times: Mapping[str, float]  # milliseconds
+
+
+@dataclass(frozen=True, slots=True)
+class Turns(GroupRepository):
+    _unbooked: Unbooked
+
+    async def begin(self, turn_id: str, prompt_tokens: Mapping[str, int]) -> None:
+        await self._db.execute(
+            f"UPDATE turns SET state = :state, prompt_report = :report WHERE {THIS_TURN}",
+            turn=turn_id,
+            state=TurnState.GENERATING,
+            report=orjson.dumps(prompt_tokens).decode(),
+        )
+
+    async def settle(self, turn_id: str, draft: Draft) -> None:
+        """From here on, recovery delivers this text and does not ask the model again. Its cost is booked with it."""
+
+        async def work(tx: Transaction) -> None:
+            await book(tx, charges)
+            await tx.execute(
+                f"""UPDATE turns SET state = :state, text = CASE WHEN is_withdrawn = 0 THEN :text ELSE '' END,
+                    ending = :ending, failure = :failure, marks = :marks WHERE {THIS_TURN}""",
+                turn=turn_id,
+                state=TurnState.DELIVERING,
+                **draft.params,
+            )
+
+        with self._unbooked.taking(self._db) as charges:
+            await self._db.write(work)
+
+    async def note_sends_begun(self, turn_id: str, count: int) -> None:
+        await self._db.execute(f"UPDATE turns SET sends_begun = :count WHERE {THIS_TURN}", turn=turn_id, count=count)
+
+    async def add_part(self, turn_id: str, platform_id: str) -> None:
+        await self._db.execute(
+            f"""INSERT INTO reply_parts (group_id, conversation_id, platform_id, turn_id, position)
+                SELECT group_id, conversation_id, :id, id,
+                       (SELECT COUNT(*) FROM reply_parts WHERE turn_id = :turn)
+                FROM turns WHERE {THIS_TURN}
+                ON CONFLICT DO NOTHING""",
+            turn=turn_id,
+            id=platform_id,
+        )
+
+    async def drop_part(self, turn_id: str, platform_id: str) -> None:
+        await self._db.execute(
+            "DELETE FROM reply_parts WHERE group_id = :group AND turn_id = :turn AND platform_id = :id",
+            turn=turn_id,
+            id=platform_id,
+        )
+
+    async def note_failed_send(self, platform_id: str, failure: str) -> None:
+        """The platform took this message, and then could not deliver it."""
+        await self._db.execute(
+            """INSERT INTO failed_sends (group_id, platform_id, failure) VALUES (:group, :id, :failure)
+               ON CONFLICT DO NOTHING""",
+            id=platform_id,
+            failure=failure,
+        )
+
+    async def finish(
+        self,
+        turn_id: str,
+        draft: Draft,
+        reply: NewMessage | None,
+        now: int,
+        *,
+        discards: bool,
+        then: Round | None = None,
+    ) -> None:
+        """End a first turn. The same transaction adds its reply to the timeline, and opens the next of its round."""
+
+        async def work(tx: Transaction) -> None:
+            stored = await insert_message(tx, reply) if reply and await _is_intact(tx, turn_id) else None
+            await end_turn(tx, turn_id, draft, now, None if isinstance(stored, Disposition) else stored)
+            if isinstance(stored, int):  # a scheduled note has addressees, and its answer is for them
+                await tx.execute(
+                    """INSERT INTO addressees (group_id, message_seq, member_id)
+                       SELECT group_id, :reply, member_id FROM addressees WHERE group_id = :group AND message_seq IN (
+                           SELECT message_seq FROM triggers
+                           WHERE turn_id = (SELECT COALESCE(lead_id, id) FROM turns WHERE id = :turn))
+                       ON CONFLICT DO NOTHING""",
+                    reply=stored,
+                    turn=turn_id,
+                )
+            if discards:
+                await discard_exchange(tx, turn_id)
+            if then:
+                await open_next_turn(tx, turn_id, then, now)
+
+        await (self._db.write_cached if discards else self._db.write)(work)
+
+    async def finish_redo(self, turn_id: str, draft: Draft, now: int, *, discards: bool) -> None:
+        """End a turn that has redone a reply. If it wrote a version, that gets its text."""
+
+        async def work(tx: Transaction) -> None:
+            await end_turn(tx, turn_id, draft, now)
+            for reply, position in await tx.fetch(
+                f"""UPDATE swipes SET text = :text, ending = :ending, failure = :failure, marks = :marks,
+                                      is_discarded = :discards
+                    WHERE message_seq = (SELECT message_seq FROM turns WHERE {THIS_TURN}) AND turn_id = :turn
+                    RETURNING message_seq, position""",
+                turn=turn_id,
+                discards=int(discards),
+                **draft.params,
+            ):
+                await enter_version(tx, reply, position)
+
+        await self._db.write_cached(work, retracts=discards)
+
+    async def effect(self, turn_id: str, call_key: str) -> str | None:
+        """The result of a tool call that this turn has already made."""
+        rows = await self._db.fetch(
+            "SELECT result FROM tool_effects WHERE group_id = :group AND turn_id = :turn AND call_key = :key",
+            turn=turn_id,
+            key=call_key,
+        )
+        return rows[0][0] if rows else None
+
+    async def effects(self, turn_id: str) -> list[tuple[str, str]]:
+        """The key and the result of each."""
+        sql = "SELECT call_key, result FROM tool_effects WHERE group_id = :group AND turn_id = :turn ORDER BY call_key"
+        return [(key, result) for key, result in await self._db.fetch(sql, turn=turn_id)]
+
+    async def record_effect(self, turn_id: str, call_key: str, result: str) -> None:
+        await self._db.execute(
+            f"""INSERT INTO tool_effects (group_id, turn_id, call_key, result)
+               SELECT group_id, id, :key, :result FROM turns WHERE {THIS_TURN} AND is_withdrawn = 0
+               ON CONFLICT (turn_id, call_key) DO UPDATE SET result = :result""",
+            turn=turn_id,
+            key=call_key,
+            result=result,
+        )
+
+    async def report(self, message: Message) -> TurnReport | None:
+        """On the turn that answered this message, or that wrote it. Of several, the one whose version is active."""
+        for turn_id, state, failure, prompt_report, stage_times, late_failure in await self._db.fetch(
+            """SELECT id, state, failure, prompt_report, stage_times, (
+                   SELECT MAX(f.failure) FROM reply_parts p JOIN failed_sends f USING (group_id, platform_id)
+                   WHERE p.turn_id = turns.id)
+               FROM turns WHERE group_id = :group AND id IN (
+                   SELECT COALESCE(s.turn_id, t.id) FROM turns t
+                   LEFT JOIN messages m ON m.seq = t.message_seq
+                   LEFT JOIN swipes s ON s.message_seq = m.seq AND s.position = m.swipe
+                   WHERE t.id IN (SELECT turn_id FROM triggers WHERE message_seq = :seq
+                                  UNION SELECT id FROM turns WHERE message_seq = :seq AND first_id IS NULL))""",
+            seq=message.seq,
+        ):
+            ending = TurnState.FAILED if late_failure else TurnState(state)
+            return TurnReport(
+                turn_id, ending, late_failure or failure, orjson.loads(prompt_report), orjson.loads(stage_times)
+            )
+        return None
+
+
+async def end_turn(tx: Transaction, turn_id: str, draft: Draft, now: int, reply: int | None = None) -> None:
+    await tx.execute(
+        f"""UPDATE turns SET state = :state, failure = :failure, text = '', message_seq = COALESCE(:reply, message_seq),
+            finished_at = :now, stage_times = :stage_times, tool_use = :tool_use WHERE {THIS_TURN}""",
+        tool_use=orjson.dumps(draft.tool_use._asdict()).decode(),
+        stage_times=orjson.dumps(draft.stage_times).decode(),
+        turn=turn_id,
+        state=draft.ending,
+        failure=draft.failure,
+        reply=reply,
+        now=now,
+    )
+    await tx.execute("DELETE FROM tool_effects WHERE group_id = :group AND turn_id = :turn", turn=turn_id)
+
+
+async def _is_intact(tx: Transaction, turn_id: str) -> bool:
+    """False if the group was purged, an asker erased, or a part of the reply deleted, while it was being written."""
+    return bool(
+        await tx.fetch(
+            f"""SELECT 1 FROM turns WHERE {THIS_TURN} AND is_withdrawn = 0 AND NOT EXISTS (
+                    SELECT 1 FROM reply_parts JOIN tombstones USING (group_id, conversation_id, platform_id)
+                    WHERE turn_id = :turn)""",
+            turn=turn_id,
+        )
+    )

@@ -1,0 +1,276 @@
+"""What the bot is to say later: reminders, and prompts with which it starts a conversation."""
+
+import secrets
+from dataclasses import asdict, dataclass, replace
+from enum import StrEnum
+from typing import NamedTuple
+
+from locales import Refusal
+from repositories.audience.predicate import OPERATOR, Audience
+from repositories.db.database import Database, Row, Transaction
+from repositories.db.scope import GroupRepository
+from repositories.messages.queries import HERE, SELECT_MESSAGES, insert_message, to_message
+from repositories.privacy.consent import add_addressees
+from repositories.provenance import AWAKE, SHOWN, Provenance, record_provenance
+from repositories.records import SYSTEM_ID, Member, Message, NewMessage
+
+ID_LETTERS, ID_LENGTH = "abcdefghjkmnpqrstuvwxyz23456789", 4
+SHOWN_SCHEDULES = f"""
+    FROM schedules r JOIN provenance p ON p.seq = r.provenance_seq
+    JOIN members a ON a.group_id = p.group_id AND a.id = p.author_id
+    WHERE r.group_id = :group AND {SHOWN}
+"""
+SELECT = f"""
+    SELECT r.id, r.kind, a.id, a.name, r.trouble, r.due_at, r.zone, r.rule, r.gap, r.is_random, r.phrase,
+           r.ends_at, p.conversation_id, r.text, r.attempts, r.sending_since, r.fired_at, r.unheard {SHOWN_SCHEDULES}
+"""
+THIS = "group_id = :group AND id = :id"
+THIS_OCCURRENCE = f"{THIS} AND due_at = :due"  # so that a process which was overtaken changes nothing
+
+
+class Kind(StrEnum):
+    REMINDER = "reminder"  # its text is posted as it is
+    PROMPT = "prompt"  # its text asks the model for a turn
+
+
+class Trouble(StrEnum):
+    """Why the last occurrence did not go out."""
+
+    OUTAGE = "outage"
+    REFUSED = "refused"
+    UNCONFIRMED = "unconfirmed"
+    WINDOW = "window"
+    QUIET_HOURS = "quiet_hours"
+    SILENCE = "silence"
+    MISSED = "missed"
+
+
+@dataclass(frozen=True, slots=True)
+class Timing:
+    due_at: int
+    zone: str
+    rule: str = ""
+    gap: int = 0
+    is_random: bool = False
+    phrase: str = ""  # as it was asked for
+    ends_at: int = 0  # nothing is due after it; 0 if there is no end
+
+    @property
+    def repeats(self) -> bool:
+        return bool(self.rule or self.gap)
+
+
+@dataclass(frozen=True, slots=True)
+class Schedule:
+    id: str
+    kind: Kind
+    owner: Member
+    trouble: Trouble | None
+    timing: Timing
+    conversation_id: str
+    text: str
+    attempts: int
+    sending_since: int | None
+    fired_at: int
+    unheard: int
+
+    @property
+    def occurrence(self) -> str:
+        """The same for every try at one firing, and for no other."""
+        return f"{self.id}-{self.timing.due_at}"
+
+
+class Quota(NamedTuple):
+    of_a_member: int
+    of_a_group: int
+
+
+class Wake(NamedTuple):
+    at: int
+    group_id: str
+    id: str
+    conversation_id: str
+    home_id: str
+    is_direct: bool
+
+
+class Schedules(GroupRepository):
+    async def add(self, kind: Kind, text: str, timing: Timing, provenance: Provenance, quota: Quota) -> str:
+        """Return its id. Raises `Refusal`. A turn that asks for the same again, after a crash, gets the first."""
+
+        async def work(tx: Transaction) -> str:
+            for (earlier,) in await tx.fetch(
+                f"SELECT r.id {SHOWN_SCHEDULES} AND p.turn_id = :turn AND r.text = :text AND r.phrase = :phrase",
+                turn=provenance.turn_id,
+                text=text,
+                phrase=timing.phrase,
+                **OPERATOR.params,
+            ):
+                return str(earlier)
+            await _require_room(tx, kind, provenance.author, quota)
+            seq = await record_provenance(tx, provenance)
+            while True:
+                for (new_id,) in await tx.fetch(
+                    """INSERT INTO schedules (provenance_seq, group_id, id, kind, text, due_at, zone, rule, gap,
+                                              is_random, phrase, ends_at, wake_at)
+                       VALUES (:seq, :group, :id, :kind, :text, :due_at, :zone, :rule, :gap, :is_random, :phrase,
+                               :ends_at, :due_at)
+                       ON CONFLICT (group_id, id) DO NOTHING RETURNING id""",
+                    seq=seq,
+                    id="".join(secrets.choice(ID_LETTERS) for _ in range(ID_LENGTH)),
+                    kind=kind,
+                    text=text,
+                    **asdict(timing) | {"is_random": int(timing.is_random)},
+                ):
+                    return str(new_id)
+
+        return await self._db.write(work)
+
+    async def shown(self, audience: Audience) -> list[Schedule]:
+        """The soonest first."""
+        return [_to_schedule(row) for row in await self._db.fetch(f"{SELECT} ORDER BY r.due_at", **audience.params)]
+
+    async def remove(self, schedule_id: str) -> None:
+        await self._db.write(lambda tx: _remove(tx, schedule_id))
+
+    async def claim(self, schedule_id: str, now: int, until: int) -> Schedule | None:
+        """Keep others off it. One that has just been hidden is not returned."""
+
+        async def work(tx: Transaction) -> Schedule | None:
+            due = f"SELECT provenance_seq FROM schedules WHERE {THIS} AND wake_at <= :now {tx.dialect.skip_locked}"
+            if not await tx.execute(
+                f"UPDATE schedules SET wake_at = :until, window_after = NULL WHERE provenance_seq IN ({due})",
+                id=schedule_id,
+                now=now,
+                until=until,
+            ):
+                return None
+            rows = await tx.fetch(f"{SELECT} AND r.id = :id", id=schedule_id, **OPERATOR.params)
+            return _to_schedule(rows[0]) if rows else None
+
+        return await self._db.write(work)
+
+    async def begin_send(self, schedule: Schedule, now: int) -> bool:
+        """False if it was cancelled, or another process has begun, since it was claimed."""
+        return bool(
+            await self._db.execute(
+                f"""UPDATE schedules SET sending_since = COALESCE(sending_since, :now)
+                    WHERE {THIS_OCCURRENCE} AND COALESCE(sending_since, 0) = :known""",
+                now=now,
+                known=schedule.sending_since or 0,
+                **_occurrence(schedule),
+            )
+        )
+
+    async def postpone(
+        self, schedule: Schedule, until: int, trouble: Trouble | None, *, in_doubt: bool = False
+    ) -> None:
+        """A doubt from an earlier try stays. `in_doubt` adds that of the send which has just been begun."""
+        await self._db.execute(
+            f"""UPDATE schedules SET wake_at = :until, trouble = :trouble,
+                attempts = CASE WHEN trouble = :trouble THEN attempts + 1 ELSE 1 END,
+                sending_since = CASE WHEN :in_doubt = 1 THEN sending_since END WHERE {THIS_OCCURRENCE}""",
+            until=until,
+            trouble=trouble,
+            in_doubt=int(in_doubt or bool(schedule.sending_since)),
+            **_occurrence(schedule),
+        )
+
+    async def hold(self, schedule: Schedule, window_after: int) -> None:
+        await self._db.execute(
+            f"""UPDATE schedules SET wake_at = due_at, window_after = :after, trouble = :trouble
+                WHERE {THIS_OCCURRENCE}""",
+            after=window_after,
+            trouble=Trouble.WINDOW,
+            **_occurrence(schedule),
+        )
+
+    async def move_on(
+        self, schedule: Schedule, next_at: int | None, *, trouble: Trouble | None = None, sent: NewMessage | None = None
+    ) -> None:
+        """End this occurrence, and without a next one the schedule. `sent` joins the timeline in the same step."""
+
+        async def work(tx: Transaction) -> None:
+            if sent:
+                await insert_message(tx, replace(sent, addressee_ids=(schedule.owner.id,)))
+                for (seq,) in await tx.fetch(  # it may be there already, out of the platform's history
+                    f"UPDATE messages SET rule = :rule WHERE {HERE} AND platform_id = :id RETURNING seq",
+                    rule=sent.verdict.rule,
+                    conversation=sent.conversation_id,
+                    id=sent.platform_id,
+                ):
+                    await add_addressees(tx, seq, [schedule.owner.id])
+            if next_at is None:
+                await _remove(tx, schedule.id)
+                return
+            await tx.execute(
+                f"""UPDATE schedules SET due_at = :next, wake_at = :next, attempts = 0, sending_since = NULL,
+                    trouble = :trouble, fired_at = :fired_at, unheard = :unheard WHERE {THIS_OCCURRENCE}""",
+                next=next_at,
+                trouble=trouble,
+                fired_at=schedule.fired_at,
+                unheard=schedule.unheard,
+                **_occurrence(schedule),
+            )
+
+        await self._db.write(work)
+
+    async def note_behind(self, reply: Message) -> Message | None:
+        """The scheduled note that this message of the bot's answered."""
+        rows = await self._db.fetch(
+            f"""{SELECT_MESSAGES} WHERE m.group_id = :group AND m.author_id = :system AND m.seq IN (
+                    SELECT t.message_seq FROM triggers t JOIN turns ON turns.id = t.turn_id
+                    WHERE turns.message_seq = :seq)""",
+            system=SYSTEM_ID,
+            seq=reply.seq,
+        )
+        return to_message(rows[0]) if rows else None
+
+
+@dataclass(frozen=True)
+class InstallationSchedules:
+    _db: Database
+
+    async def wakes(self, before: int) -> list[Wake]:
+        """The soonest first, without those that are hidden or wait for a reply window."""
+        rows = await self._db.fetch(
+            f"""SELECT r.wake_at, r.group_id, r.id, c.id, c.home_id, c.is_direct
+               FROM schedules r JOIN provenance p ON p.seq = r.provenance_seq
+               JOIN conversations c ON c.group_id = r.group_id AND c.id = p.conversation_id
+               JOIN members a ON a.group_id = r.group_id AND a.id = p.author_id AND a.opted_out = 0
+               WHERE r.wake_at <= :before AND {AWAKE} AND (r.window_after IS NULL OR EXISTS (
+                   SELECT 1 FROM reply_windows w WHERE w.conversation_id = c.id AND w.opened_at > r.window_after))
+               ORDER BY r.wake_at""",
+            before=before,
+            horizon=OPERATOR.horizon,
+        )
+        return [Wake(*row) for row in rows]
+
+
+async def _require_room(tx: Transaction, kind: Kind, member: Member, quota: Quota) -> None:
+    [(everyones, theirs)] = await tx.fetch(
+        f"SELECT COUNT(*), COUNT(CASE WHEN a.id = :member THEN 1 END) {SHOWN_SCHEDULES} AND r.kind = :kind",
+        member=member.id,
+        kind=kind,
+        **OPERATOR.params,
+    )
+    if everyones >= quota.of_a_group:
+        raise Refusal(f"reminders.group_full.{kind}", most=quota.of_a_group)
+    if theirs >= quota.of_a_member:
+        raise Refusal("reminders.member_full", most=quota.of_a_member)
+
+
+async def _remove(tx: Transaction, schedule_id: str) -> None:
+    await tx.execute(
+        f"DELETE FROM provenance WHERE seq IN (SELECT provenance_seq FROM schedules WHERE {THIS})", id=schedule_id
+    )
+
+
+def _occurrence(schedule: Schedule) -> dict[str, object]:
+    return {"id": schedule.id, "due": schedule.timing.due_at}
+
+
+def _to_schedule(row: Row) -> Schedule:
+    schedule_id, kind, owner_id, name, trouble, due_at, zone, rule, gap, is_random, phrase, ends_at, *rest = row
+    timing = Timing(due_at, zone, rule, gap, bool(is_random), phrase, ends_at)
+    return Schedule(schedule_id, Kind(kind), Member(owner_id, name), trouble and Trouble(trouble), timing, *rest)
