@@ -103,7 +103,7 @@ async def remove(tx: Transaction, seqs: Iterable[int], by: Provenance) -> None:
         await tx.execute_many("DELETE FROM provenance WHERE group_id = :group AND seq = :seq", rows)
 
 
-class Leftovers(GroupRepository):
+class ProvenanceCleanup(GroupRepository):
     async def drop(self, retired_before: int) -> None:
         """Delete what was removed too long ago to come back, and what belongs to swipes of a deleted reply."""
         leftovers = f"""

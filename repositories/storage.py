@@ -49,37 +49,37 @@ from repositories.memory.scenes import Scenes
 from repositories.memory.working_memory import WorkingMemory
 from repositories.messages.attachments import Attachments
 from repositories.messages.backfills import Backfills, InstallationBackfills
-from repositories.messages.bridged_messages import Crossings
+from repositories.messages.bridged_messages import BridgedMessageRepository
 from repositories.messages.bridges import Bridge, Bridges, InstallationBridges
 from repositories.messages.gaps import Gaps, InstallationGaps
 from repositories.messages.media import InstallationMedia, Media
 from repositories.messages.message_data import DataBuffer, MessageData, data_buffer
-from repositories.messages.missed import Absence
-from repositories.messages.outside_view import Onlooking
+from repositories.messages.missed import MissedMessagesRepository
+from repositories.messages.outside_view import OutsideViewRepository
 from repositories.messages.resets import Resets
 from repositories.messages.thread_titles import Titles
 from repositories.messages.timeline import Timeline
-from repositories.personas.feedback import Conditioning
+from repositories.personas.feedback import PersonaFeedbackRepository
 from repositories.personas.image_tags import Appearances
-from repositories.personas.member_picks import Spotlights
+from repositories.personas.member_picks import PersonaPickRepository
 from repositories.personas.personas import Personas
 from repositories.personas.presets import Presets
 from repositories.privacy.data_copies import BACKUPS_FOLDER, has_backups, remove_unasked_copies
 from repositories.privacy.erasures import InstallationErasures, Step
-from repositories.provenance import Leftovers
+from repositories.provenance import ProvenanceCleanup
 from repositories.search.index import InstallationSearchIndex, MessageIndex
 from repositories.search.shortlist import MessageSearch
 from repositories.search.vectors import MessageVectors
-from repositories.spending.booking import Unbooked
+from repositories.spending.booking import ChargeBuffer
 from repositories.spending.ledger import InstallationLedger, Ledger
 from repositories.transfer.exports import Exports
 from repositories.transfer.import_journal import ImportSteps, InstallationImports
 from repositories.transfer.imports import Imports
-from repositories.turns.proxy_handoff import Handovers
+from repositories.turns.proxy_handoff import ProxyHandoffRepository
 from repositories.turns.queue import TurnQueue
 from repositories.turns.reasoning import Reasonings
 from repositories.turns.stats import Activity
-from repositories.turns.swipe_requests import Redos
+from repositories.turns.swipe_requests import SwipeRequestRepository
 from repositories.turns.turns import Turns
 from repositories.work.jobs import InstallationJobs, Jobs
 from repositories.work.schedules import InstallationSchedules, Schedules
@@ -90,7 +90,7 @@ log = logging.getLogger(__name__)
 class GroupStore:
     """The repositories of one group. None of them can reach another group's data."""
 
-    def __init__(self, scope: GroupScope, files: GroupFiles, buffer: DataBuffer, unbooked: Unbooked) -> None:
+    def __init__(self, scope: GroupScope, files: GroupFiles, buffer: DataBuffer, unbooked: ChargeBuffer) -> None:
         self.files = files
         self.cached = scope.cached  # for what is made of cached values alone
         self.profile = Profile(scope)
@@ -99,34 +99,34 @@ class GroupStore:
         self.settings = StoredSettings(scope)
         self.access = AccessRules(scope)
         self.cooldowns = Cooldowns(scope)
-        self.handovers = Handovers(scope)
+        self.handovers = ProxyHandoffRepository(scope)
         self.timeline = Timeline(scope)
         self.titles = Titles(scope)
         self.gaps = Gaps(scope)
         self.backfills = Backfills(scope)
-        self.onlooking = Onlooking(scope)
+        self.onlooking = OutsideViewRepository(scope)
         self.message_data = MessageData(scope, buffer)
         self.message_recaps = MessageRecaps(scope)
         self.recap_queue = RecapQueue(scope)
-        self.absence = Absence(scope)
+        self.absence = MissedMessagesRepository(scope)
         self.queue = TurnQueue(scope)
         self.turns = Turns(scope, unbooked)
         self.activity = Activity(scope)
-        self.redos = Redos(scope)
+        self.redos = SwipeRequestRepository(scope)
         self.members = Members(scope)
         self.identities = Identities(scope)
         self.invites = Invites(scope)
         self.api_tokens = ApiTokens(scope)
         self.bridges = Bridges(scope)
-        self.crossings: Callable[[Bridge], Crossings] = partial(Crossings, scope)
+        self.crossings: Callable[[Bridge], BridgedMessageRepository] = partial(BridgedMessageRepository, scope)
         self.facts = Facts(scope)
         self.notes = Notes(scope)
-        self.leftovers = Leftovers(scope)
+        self.leftovers = ProvenanceCleanup(scope)
         self.schedules = Schedules(scope)
         self.appearances = Appearances(scope)
         self.personas = Personas(scope, files)
-        self.spotlights = Spotlights(scope)
-        self.conditioning = Conditioning(scope)
+        self.spotlights = PersonaPickRepository(scope)
+        self.conditioning = PersonaFeedbackRepository(scope)
         self.lore = Lore(scope)
         self.presets = Presets(scope)
         self.scenes = Scenes(scope)
@@ -158,7 +158,7 @@ class Storage:
         self.group: Callable[[str], GroupStore] = lru_cache(GROUPS_KEPT)(self._make_store)
         self.lease = database.lease
         self.data_buffer = data_buffer()
-        self.ledger = InstallationLedger(database, Unbooked())
+        self.ledger = InstallationLedger(database, ChargeBuffer())
         self.state = InstallationState(database)
         self.backlog = InstallationBacklog(database)
         self.gaps = InstallationGaps(database)

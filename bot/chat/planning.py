@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from bot.chat.admission.addressing import stale_before
 from bot.chat.admission.budget import BudgetCheck
 from bot.chat.model_selection import Purpose
-from bot.chat.personas.persona_set import Company
+from bot.chat.personas.persona_set import PersonaSet
 from bot.chat.rooms import Room, Rooms
 from bot.core.clock import Clock
 from bot.core.messages import platform_of
@@ -86,7 +86,7 @@ class Planner:
 
     def imagine(self, room: Room, role: Role, member: Member | None = None) -> Turn:
         """The turn that someone with this role would get now. It has no question, and is never run."""
-        alone = Round(Company(room, self._bot_name).usual.id)
+        alone = Round(PersonaSet(room, self._bot_name).usual.id)
         return self._cast(TurnRecord("", Position(self._clock(), 0), (), role, round=alone), room, member)
 
     async def _plan(self, record: TurnRecord, room: Room, cutoff: int) -> Turn:
@@ -99,7 +99,7 @@ class Planner:
         return self._cast(replace(record, draft=_foregone(record, cutoff)), room, payer)
 
     def _cast(self, record: TurnRecord, room: Room, payer: Member | None) -> Turn:
-        if not (persona := Company(room, self._bot_name).find(record.round.speaker)):  # removed meanwhile
+        if not (persona := PersonaSet(room, self._bot_name).find(record.round.speaker)):  # removed meanwhile
             persona = Persona(self._bot_name, id=record.round.speaker)
             record = replace(record, draft=record.draft or Draft("", TurnState.STOPPED))
         room = replace(room, persona_id=persona.id) if room.personas else room

@@ -12,7 +12,7 @@ from bot.config.setting import Settings
 from bot.core.clock import Clock
 from bot.core.history import history_of
 from bot.core.log import Log
-from bot.core.messages import Home, Place, platform_of
+from bot.core.messages import ChannelInfo, Workspace, platform_of
 from bot.core.platform import Platform, PlatformError
 from locales import Catalog, Texts
 from repositories.audience.permissions import Permissions
@@ -78,12 +78,12 @@ class Room:
         return role_at_home if self.is_home or role_at_home is Role.OWNER else Role.MEMBER
 
 
-def own_group_id(home: Home) -> str:
+def own_group_id(home: Workspace) -> str:
     """The id of the group that a home gets by itself. Derived, so that two processes cannot create two."""
     return hashlib.sha256(home.id.encode()).hexdigest()[:16]
 
 
-async def furnish(
+async def build_context(
     catalog: Catalog,
     group: Group,
     mapping: Mapping,
@@ -110,7 +110,7 @@ class Rooms:
         self.catalog, self._clock, self._auto_map = catalog, clock, auto_map
         self.access = ChannelAccess(platforms)
 
-    async def enter(self, place: Place) -> Room | None:
+    async def resolve_or_map(self, place: ChannelInfo) -> Room | None:
         """The room of a place where something is happening. It is mapped now, if it maps itself."""
         if not (mapping := self._directory.mapping(place.id) or await self._map_by_itself(place)):
             return None
@@ -125,7 +125,7 @@ class Rooms:
         if history and room.is_home and not room.conversation.is_direct:
             for place in (each.place for each in history.channels(room.conversation.home_id)):
                 if not place.is_masked and not self._directory.mapping(place.id) and self.belongs_to(place, room.group):
-                    await self.enter(place)
+                    await self.resolve_or_map(place)
 
     async def find(self, conversation_id: str) -> Room | None:
         if not (mapping := self._directory.mapping(conversation_id)):
@@ -157,14 +157,14 @@ class Rooms:
         except PlatformError:
             return False
 
-    async def holders(
+    async def stores_with_messages(
         self, conversation_id: str, other_than: Room | None = None, *, or_thread: bool = False
     ) -> list[GroupStore]:
         """Every group that has messages of this conversation, whatever it is mapped to now."""
         group_ids = await self._directory.holders(conversation_id, or_thread=or_thread)
         return [self._storage.group(each) for each in group_ids if not other_than or each != other_than.group.id]
 
-    async def observe(self, place: Place) -> None:
+    async def observe(self, place: ChannelInfo) -> None:
         """Take in a new name or visibility, and that the bot is back if it was away. Nothing new is mapped."""
         if self._directory.is_suspended(place.id):
             await self._directory.resume(place.id, self._clock())
@@ -172,7 +172,7 @@ class Rooms:
             if group := await self._storage.group(group_id).profile.get():  # an import's may have no home yet
                 await self._save(group, place, group.home_id in (place.home.id, None))
 
-    async def lose_sight_of(self, conversation_id: str) -> None:
+    async def mark_visibility_unknown(self, conversation_id: str) -> None:
         """It has been deleted."""
         for group_id in await self._directory.holders(conversation_id, or_thread=True):
             store = self._storage.group(group_id)
@@ -184,7 +184,7 @@ class Rooms:
         for group in await self._directory.groups_at(home_id):
             await self.access.sync(self._storage.group(group.id), group.id, home_id)
 
-    async def survey(self, home_id: str, places: abc.Sequence[Place]) -> None:
+    async def survey(self, home_id: str, places: abc.Sequence[ChannelInfo]) -> None:
         """`places` are all the channels that this home has now."""
         await self.sync_access(home_id)
         for place in places:
@@ -198,16 +198,16 @@ class Rooms:
     def conversations_of(self, group: Group) -> list[str]:
         return self._directory.conversations(group.id)
 
-    def maps_by_itself(self, place: Place) -> bool:
+    def maps_by_itself(self, place: ChannelInfo) -> bool:
         return platform_of(place.id) == self._auto_map
 
-    def belongs_to(self, place: Place, group: Group) -> bool:
+    def belongs_to(self, place: ChannelInfo, group: Group) -> bool:
         """Whether it is in the group, or will be once it is entered."""
         if self._directory.was_ever_mapped(place.id):
             return (mapping := self._directory.mapping(place.id)) is not None and mapping.group_id == group.id
         return self.maps_by_itself(place) and own_group_id(place.home) == group.id
 
-    def is_by_invitation(self, place: Place) -> bool:
+    def is_by_invitation(self, place: ChannelInfo) -> bool:
         return self._platforms[platform_of(place.id)].traits.is_by_invitation
 
     async def is_in_home(self, member_id: str, group: Group) -> bool:
@@ -221,7 +221,7 @@ class Rooms:
         conversation = await room.store.conversations.get(conversation_id)
         return platform.link(conversation, message_id) if platform and conversation else None
 
-    async def _take_in(self, place: Place, mapping: Mapping) -> None:
+    async def _take_in(self, place: ChannelInfo, mapping: Mapping) -> None:
         """Whatever it changes empties the group's cache, so only a description that changes nothing stays there."""
         store = self._storage.group(mapping.group_id)
         group = await store.profile.get() or await self._heal(mapping)
@@ -229,7 +229,7 @@ class Rooms:
             await self._directory.rename(group.id, place.home.name)
         await self._save(group, place, place.home.id == group.home_id)
 
-    async def _save(self, group: Group, place: Place, is_at_home: bool) -> None:
+    async def _save(self, group: Group, place: ChannelInfo, is_at_home: bool) -> None:
         store, home = self._storage.group(group.id), place.home
         access = {True: Access.GROUP, False: Access.PRIVATE, None: Access.UNKNOWN}[is_at_home and place.is_public]
         known = await store.conversations.get(place.id) if place.is_masked else None
@@ -251,7 +251,7 @@ class Rooms:
             return None
         settings = Settings(await store.settings.all(), conversation)
         keys = await store.model_keys.all() if may_use_own_keys(settings) else ()
-        return await furnish(self.catalog, group, mapping, conversation, store, settings, keys)
+        return await build_context(self.catalog, group, mapping, conversation, store, settings, keys)
 
     async def _as_guest(self, guest_id: str, room: Room) -> Room | None:
         """A DM that has selected a server reads what its person can, for as long as they are a member."""
@@ -268,7 +268,7 @@ class Rooms:
             await self._directory.unlink(room.id)
         return None
 
-    async def _map_by_itself(self, place: Place) -> Mapping | None:
+    async def _map_by_itself(self, place: ChannelInfo) -> Mapping | None:
         now = self._clock()
         if self._directory.is_suspended(place.id):
             await self._directory.resume(place.id, now)

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 from bot.chat.model_selection import Purpose, Use
 from bot.chat.rooms import Room, own_group_id
-from bot.core.messages import Home
+from bot.core.messages import Workspace
 from bot.providers.chain import Link
 from bot.providers.errors import OverBudget
 from bot.providers.model import Usage
-from bot.providers.spending.meter import NOTHING, Bill, Meter, Tab
+from bot.providers.spending.meter import NOTHING, Bill, Meter, SpendingAccount
 from bot.providers.spending.metered import MeteredModel
 from bot.providers.spending.prices import for_tokens, for_units
 from locales import Refusal
@@ -40,11 +40,11 @@ class Metering:
 
 @dataclass(frozen=True)
 class ToolSpending:
-    tab: Tab
+    tab: SpendingAccount
     has_room: bool
 
     @classmethod
-    async def on(cls, tab: Tab) -> "ToolSpending":
+    async def on(cls, tab: SpendingAccount) -> "ToolSpending":
         return cls(tab, await tab.store.ledger.paid_calls(tab.meter.today) < tab.meter.caps.paid_calls.amount)
 
     @contextlib.asynccontextmanager
@@ -76,10 +76,10 @@ def as_refusal(over: OverBudget) -> Refusal:
     return Refusal(f"chat.failed.{over.reason}")
 
 
-def tab_in(room: Room, meter: Meter, member: Member | None, turn_id: str = "") -> Tab:
+def tab_in(room: Room, meter: Meter, member: Member | None, turn_id: str = "") -> SpendingAccount:
     """A schedule's turn is the whole group's. A direct chat keeps its personal cap in any group that it selects."""
     member_id = member.id if member and member.kind is not AuthorKind.SYSTEM else ""
-    home = Home(room.conversation.home_id, room.conversation.home_name)
+    home = Workspace(room.conversation.home_id, room.conversation.home_name)
     is_capped = room.conversation.is_direct and not room.is_home and own_group_id(home) not in meter.caps.exempt
     return meter.tab(room.store, member_id, turn_id, home.id if is_capped else "")
 

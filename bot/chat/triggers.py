@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from bot.chat.admission.access.askers import Asker
-from bot.core.messages import Incoming
+from bot.core.messages import IncomingMessage
 from repositories.db.database import storable
 from repositories.records import SYSTEM_ID, AuthorKind, Disposition, Member, NewMessage, Verdict
 from repositories.turns.swipe_requests import Step
@@ -45,14 +45,14 @@ class Swipe:
     persona_id: str  # that wrote it
 
 
-Trigger = Incoming | Recovery | Scheduled | Swipe
+Trigger = IncomingMessage | Recovery | Scheduled | Swipe
 
 
 @dataclass(frozen=True, slots=True)
 class Utterance:
     """A message, with all that came with it as one text."""
 
-    source: Incoming
+    source: IncomingMessage
     text: str
 
     def to_record(self, verdict: Verdict) -> NewMessage:
@@ -73,8 +73,8 @@ class Utterance:
 
 
 def normalise(trigger: Trigger) -> Utterance | Recovery | Scheduled | Swipe:
-    return to_utterance(trigger) if isinstance(trigger, Incoming) else trigger
+    return to_utterance(trigger) if isinstance(trigger, IncomingMessage) else trigger
 
 
-def to_utterance(message: Incoming) -> Utterance:
+def to_utterance(message: IncomingMessage) -> Utterance:
     return Utterance(message, storable(message.full_text))

@@ -17,7 +17,7 @@ MOST_PICTURES = 4
 
 
 @dataclass(frozen=True, slots=True)
-class Leeway:
+class Capabilities:
     abilities: frozenset[Ability] = frozenset()
     largest_file: int = 0
     stickers: tuple[str, ...] = ()
@@ -27,7 +27,7 @@ class Actions(ABC):
     """All but `leeway` raise `PlatformError`. A platform overrides those for which it ever grants the ability."""
 
     @abstractmethod
-    async def leeway(self, conversation: Conversation, member_ids: Collection[str], role: Role) -> Leeway:
+    async def capabilities(self, conversation: Conversation, member_ids: Collection[str], role: Role) -> Capabilities:
         """What the bot and all these members may do here. It is asked in every turn, so it answers from memory."""
 
     @abstractmethod

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
-from bot.core.messages import Incoming
+from bot.core.messages import IncomingMessage
 from bot.core.platform import TextPlatform
 from bot.core.uploads import Upload
 from repositories.records import AuthorKind
@@ -12,20 +12,20 @@ FAR_PLATFORM = "matrix"
 COPY_MARK = "\u2063"  # invisible; it begins all that the bot's account posts for a bridge and not in its own voice
 
 
-def is_copy(message: Incoming) -> bool:
+def is_copy(message: IncomingMessage) -> bool:
     return message.author.kind is AuthorKind.SELF and message.text.startswith(COPY_MARK)
 
 
 @dataclass(frozen=True, slots=True)
 class Said:
-    message: Incoming
+    message: IncomingMessage
     file: Upload | None = None
     media_type: str = ""
 
 
 @dataclass(frozen=True, slots=True)
 class Edited:
-    message: Incoming  # with the id of the original
+    message: IncomingMessage  # with the id of the original
 
 
 @dataclass(frozen=True, slots=True)

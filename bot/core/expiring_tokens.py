@@ -9,7 +9,7 @@ from bot.core.clock import Clock
 T = TypeVar("T")
 
 
-class Keyring(Generic[T]):
+class ExpiringTokens(Generic[T]):
     """A holder who asks for more than their share loses their own oldest, and so cannot push out anyone else's."""
 
     def __init__(self, clock: Clock, *, each: int, overall: int) -> None:

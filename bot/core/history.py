@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
-from bot.core.messages import Incoming, Place
+from bot.core.messages import ChannelInfo, IncomingMessage
 from bot.core.platform import Platform
 from repositories.groups.conversations import Conversation
 
@@ -15,7 +15,7 @@ END_OF_TIME = 2**62
 class Page:
     """All that a conversation has between two times. It takes one request."""
 
-    messages: Sequence[Incoming] = ()  # newest first, the bot's own among them
+    messages: Sequence[IncomingMessage] = ()  # newest first, the bot's own among them
     since: int = 0
     until: int = END_OF_TIME
     cursor: str | None = None  # for the page before it; None if there is none
@@ -26,7 +26,7 @@ class Page:
 class Channel:
     """A place that has messages, threads, or both."""
 
-    place: Place
+    place: ChannelInfo
     is_readable: bool  # the bot may read its history
     category_id: str | None
 
@@ -43,7 +43,7 @@ class History(Protocol):
 
     def channels(self, home_id: str) -> Sequence[Channel]: ...
 
-    def threads(self, channel_id: str, archived_since: int) -> AsyncIterator[Sequence[Place]]:
+    def threads(self, channel_id: str, archived_since: int) -> AsyncIterator[Sequence[ChannelInfo]]:
         """A channel's active threads, then its archived ones. Each batch takes at most one request."""
 
     def notice_channel(self, channel_ids: Sequence[str]) -> str | None:
@@ -63,9 +63,9 @@ def history_of(platform: Platform | None) -> History | None:
     return platform.history if isinstance(platform, HasHistory) else None
 
 
-async def messages_since(platform: Platform, conversation: Conversation, since: int) -> list[Incoming]:
+async def messages_since(platform: Platform, conversation: Conversation, since: int) -> list[IncomingMessage]:
     """Newest first. Empty on a platform without a history."""
-    messages: list[Incoming] = []
+    messages: list[IncomingMessage] = []
     if history := history_of(platform):
         page = await history.page_before(conversation, None)
         messages += page.messages

@@ -23,7 +23,7 @@ def network_of(platform: str) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Home:
+class Workspace:
     """What a place is part of: a server, or the chat itself where it stands alone."""
 
     id: str
@@ -40,12 +40,12 @@ class Thread:
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class ChannelInfo:
     """A conversation, as its platform describes it now."""
 
     id: str
     name: str
-    home: Home
+    home: Workspace
     is_public: bool | None  # whether everyone in its home can read it. None: its permissions decide
     is_direct: bool = False
     follows_id: str | None = None  # the conversation whose visibility this one shares
@@ -57,7 +57,7 @@ class Place:
     @classmethod
     def of(cls, stored: Conversation) -> Self:
         """As it was last described. Entering it changes nothing."""
-        home = Home(stored.home_id, stored.home_name)
+        home = Workspace(stored.home_id, stored.home_name)
         return cls(stored.id, stored.name, home, None, stored.is_direct, stored.follows_id, stored.parent_id)
 
 
@@ -92,8 +92,8 @@ class Extra:
 
 
 @dataclass(frozen=True, slots=True)
-class Incoming:
-    place: Place
+class IncomingMessage:
+    place: ChannelInfo
     id: str
     author: Member
     text: str
@@ -102,7 +102,7 @@ class Incoming:
     addressing: Addressing | None = None
     extras: tuple[Extra, ...] = ()
     reply_to: str | None = None
-    quoted: "Incoming | None" = None  # the message replied to, if the platform sent it along
+    quoted: "IncomingMessage | None" = None  # the message replied to, if the platform sent it along
     edited_at: int = 0
     is_from_our_side: bool = False  # a person who shares the bot's account wrote it, to somebody else
     is_background: bool = False  # said before the bot was there, or a copy of what was said elsewhere
@@ -123,7 +123,7 @@ class Incoming:
 class Caller:
     """Who gives a command, where and when."""
 
-    place: Place
+    place: ChannelInfo
     member: Member
     role: Role  # in the place's home
     at: int

@@ -3,7 +3,7 @@
 from collections import deque
 
 
-class Allowance:
+class RateLimiter:
     """So many times in any period for each key, and so many for all keys together."""
 
     def __init__(self, each: int, overall: int, period: int) -> None:

@@ -6,16 +6,16 @@ from typing import NamedTuple, Protocol, runtime_checkable
 from repositories.records import Role
 
 
-class Standing(NamedTuple):
+class MemberRoles(NamedTuple):
     role: Role
     role_ids: frozenset[str]
 
 
-NO_STANDING = Standing(Role.MEMBER, frozenset())
+NO_STANDING = MemberRoles(Role.MEMBER, frozenset())
 
 
 class Roster(Protocol):
-    async def standing(self, home_id: str, member_id: str, *, afresh: bool) -> Standing:
+    async def standing(self, home_id: str, member_id: str, *, reloaded: bool) -> MemberRoles:
         """As when they were last heard there, unless `afresh`. Raises `PlatformError` if it cannot be told."""
 
     def containers(self, conversation_id: str) -> Sequence[str]:

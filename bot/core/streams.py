@@ -4,7 +4,7 @@ from collections.abc import AsyncGenerator
 from dataclasses import dataclass
 from typing import Protocol
 
-from bot.core.messages import Home, Place
+from bot.core.messages import ChannelInfo, Workspace
 from bot.core.platform import Button
 from repositories.groups.group import Group
 from repositories.records import Disposition, Role, TurnState
@@ -17,10 +17,10 @@ def web_home_id(group_id: str) -> str:
     return f"{WEB}:{group_id}"
 
 
-def web_place(group: Group, name: str) -> Place:
+def web_place(group: Group, name: str) -> ChannelInfo:
     """It is open only in a group that began on the web. In any other it is a chat that was linked in."""
-    home = Home(web_home_id(group.id), group.name)
-    return Place(f"{home.id}:{name}", name, home, is_public=True)
+    home = Workspace(web_home_id(group.id), group.name)
+    return ChannelInfo(f"{home.id}:{name}", name, home, is_public=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +58,7 @@ Event = Shown | Answered | Ended
 class Chat(Protocol):
     def say(
         self,
-        place: Place,
+        place: ChannelInfo,
         speaker: str,
         text: str,
         *,

@@ -11,7 +11,7 @@ from bot.core.platform import PlatformError
 from bot.providers.spending.meter import Meter
 from bot.services.owners import Owner, Owners
 from locales import Texts
-from repositories.spending.records import Standing, Unit, digest
+from repositories.spending.records import LimitStatus, Unit, digest
 from repositories.spending.totals import Grouping, overall
 from repositories.storage import Storage
 
@@ -21,7 +21,7 @@ RETRY_AFTER = 15 * MINUTE  # an owner may have closed their DMs, and Discord cou
 
 @dataclass(frozen=True)
 class Alert:
-    standing: Standing
+    standing: LimitStatus
     days: range
 
     @property
@@ -85,6 +85,6 @@ class BudgetAlerts:
         return "\n".join(lines)
 
 
-def _is_due(standing: Standing) -> bool:
+def _is_due(standing: LimitStatus) -> bool:
     """A budget of $0 is reached every day, and is meant to be."""
     return standing.is_near and standing.spent > 0

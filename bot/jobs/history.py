@@ -12,7 +12,7 @@ from bot.chat.rooms import Room
 from bot.core.clock import HOUR, MINUTE, Clock
 from bot.core.history import History
 from bot.core.log import Log
-from bot.core.messages import Place
+from bot.core.messages import ChannelInfo
 from bot.core.platform import ConversationGone, PlatformError, PlatformRefused
 from repositories.messages.backfills import Run, Stage, Target
 from repositories.messages.gaps import DueGap, HomeAbsence
@@ -57,7 +57,7 @@ class _Worker:
         room = await self.inbox.rooms.find(conversation_id)
         return room if room and room.group.id == group_id else None
 
-    async def _threads(self, history: History, channel_id: str, since: int) -> AsyncIterator[Sequence[Place]]:
+    async def _threads(self, history: History, channel_id: str, since: int) -> AsyncIterator[Sequence[ChannelInfo]]:
         async for batch in history.threads(channel_id, since):
             yield batch
             await self.pace.wait()
@@ -122,7 +122,7 @@ class AbsenceWorker(_Worker):
             await self.pace.wait()
             await self.inbox.catch_up(conversation_id)
 
-    async def _listed(self, history: History, channel_id: str, since: int) -> AsyncIterator[Place]:
+    async def _listed(self, history: History, channel_id: str, since: int) -> AsyncIterator[ChannelInfo]:
         try:
             async for batch in self._threads(history, channel_id, since):
                 for thread in batch:
@@ -130,7 +130,7 @@ class AbsenceWorker(_Worker):
         except PlatformRefused as error:
             log.warning("threads_not_listed", conversation=channel_id, cause=repr(error))
 
-    async def _check_thread(self, place: Place, absence: HomeAbsence, *, is_known: bool) -> None:
+    async def _check_thread(self, place: ChannelInfo, absence: HomeAbsence, *, is_known: bool) -> None:
         was_active = place.thread and (not place.thread.archived_at or place.thread.archived_at > absence.since)
         if was_active and (is_known or place.last_message_at > absence.since):
             await self.pace.wait()
@@ -171,7 +171,7 @@ class BackfillWorker(_Worker):
         async for batch in self._threads(history, room.id, since):
             targets = []
             for place in (each for each in batch if each.last_message_at >= since or not each.last_message_at):
-                if (thread := await self.inbox.rooms.enter(place)) and thread.group.id == run.group_id:
+                if (thread := await self.inbox.rooms.resolve_or_map(place)) and thread.group.id == run.group_id:
                     await self.inbox.titles.keep(thread, place)
                     targets.append(Target(place.id, Stage.READING, since, place.last_message_at))
             if not await room.store.backfills.add_targets(run, targets):

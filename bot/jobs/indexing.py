@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from bot.jobs.periodic import Chore
+from bot.jobs.periodic import PeriodicTask
 from bot.providers.errors import OverBudget
 from repositories.storage import Storage
 
@@ -21,9 +21,9 @@ class Indexing:
     semantic: "SemanticIndex | None"
     is_busy: Callable[[], bool]
 
-    def chores(self) -> list[Chore]:
+    def chores(self) -> list[PeriodicTask]:
         steps = {"indexing": self.index_words, "embedding": self.embed_while_idle, "sketching": self.sketch}
-        return [Chore(name, step, INTERVAL_SECONDS, LONGEST_PAUSE_SECONDS) for name, step in steps.items()]
+        return [PeriodicTask(name, step, INTERVAL_SECONDS, LONGEST_PAUSE_SECONDS) for name, step in steps.items()]
 
     async def index_words(self) -> None:
         for group_id in await self.storage.search_index.groups_to_index():

@@ -13,7 +13,7 @@ RESPITE_SECONDS = 1  # after a failure of one that takes no pause
 
 
 @dataclass(frozen=True)
-class Chore:
+class PeriodicTask:
     name: str
     work: Callable[[], Awaitable[object]]
     pause_seconds: float

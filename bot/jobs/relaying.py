@@ -10,7 +10,7 @@ from bot.core.log import Log
 from bot.core.platform import PlatformUnavailable
 from bot.services.bridge.inbound import Inbound
 from bot.services.bridge.mirror import Mirror
-from bot.services.bridge.service import Ties
+from bot.services.bridge.service import BridgeService
 from repositories.messages.bridges import Bridge
 
 log = Log(__name__)
@@ -20,7 +20,7 @@ ARRIVALS_A_ROUND = 20  # then the other direction has its turn
 
 @dataclass(frozen=True)
 class Relaying:
-    ties: Ties
+    ties: BridgeService
     inbox: Inbox
     gate: Gate
     _busy: set[str] = field(default_factory=set)

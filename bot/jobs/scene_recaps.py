@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bot.chat.context.scene_recaps import Chronicler
+from bot.chat.context.scene_recaps import SceneRecapService
 from bot.chat.rooms import Room, Rooms
 from bot.core.clock import MINUTE, Clock
 from bot.core.log import Log
@@ -23,7 +23,7 @@ MOST_ATTEMPTS = 8  # after which the work waits until the story moves on, so tha
 class RecapWorker:
     storage: Storage
     rooms: Rooms
-    chronicler: Chronicler
+    scene_recap_service: SceneRecapService
     clock: Clock
 
     async def __call__(self) -> None:
@@ -48,6 +48,6 @@ class RecapWorker:
 
     async def _catch_up(self, room: Room) -> None:
         try:
-            await self.chronicler.catch_up(room)
+            await self.scene_recap_service.catch_up(room)
         except Refusal:  # a source changed while the model wrote, which is no reason to wait the first time
-            await self.chronicler.catch_up(room)
+            await self.scene_recap_service.catch_up(room)

@@ -26,7 +26,7 @@ THE_GROUP, THE_SPEAKER = ("", "group"), ("me", "myself")
 
 
 @dataclass(frozen=True)
-class Keeper:
+class MemoryEditor:
     store: GroupStore
     settings: Settings
     provenance: Provenance

@@ -9,11 +9,11 @@ import httpx
 from bot.core.clock import Clock
 from bot.providers.catalogue import OPENAI_MODEL, UNKNOWN, Catalogue, Learned, Listing, ModelInfo
 from bot.providers.chain import Link
-from bot.providers.circuit_breaker import Rest
+from bot.providers.circuit_breaker import CircuitBreaker
 from bot.providers.price_list import published_facts
 from bot.providers.provider import Provider
 from bot.providers.rotation import RotatingModel
-from bot.providers.streaming import Endpoint, Patience, StreamingModel
+from bot.providers.streaming import Endpoint, RetryPolicy, StreamingModel
 from repositories.spending.records import Payer
 
 LINKS_KEPT = 64
@@ -29,21 +29,21 @@ class Credentials:
 
 
 @dataclass(frozen=True)
-class Wire:
+class ProviderDependencies:
     """What accounts are made with."""
 
     http: httpx.AsyncClient
-    patience: Patience
+    retry_policy: RetryPolicy
     catalogue: Catalogue
     clock: Clock
 
 
 class Account:
-    def __init__(self, name: str, payer: Payer, credentials: Credentials, wire: Wire) -> None:
+    def __init__(self, name: str, payer: Payer, credentials: Credentials, wire: ProviderDependencies) -> None:
         self.name, self.payer, self.provider = name, payer, credentials.provider
         self._credentials, self._wire, self._learned = credentials, wire, Learned()
         self._keys = credentials.keys or [""]
-        self._key_rests = [Rest(wire.clock) for _ in self._keys]
+        self._key_rests = [CircuitBreaker(wire.clock) for _ in self._keys]
         self.pinned: dict[str, ModelInfo] = {}  # by the environment, which has the last word
         self.link = lru_cache(LINKS_KEPT)(self._link)  # a link remembers its rest, and what its model refuses
 
@@ -76,7 +76,7 @@ class Account:
         wire, address, is_private = self._wire, self._credentials.base_url, self.payer is not Payer.OPERATOR
         overrides = self._learned.registered.get(model, UNKNOWN).overlaid(self.pinned.get(model, UNKNOWN))
         endpoints = (Endpoint(address, model, key, self.info(model), is_private, overrides) for key in self._keys)
-        return [self.provider.api(wire.http, endpoint, wire.patience) for endpoint in endpoints]
+        return [self.provider.api(wire.http, endpoint, wire.retry_policy) for endpoint in endpoints]
 
     async def fetch_listing(self) -> Listing:
         """Raises `ModelError`."""
@@ -88,4 +88,4 @@ class Account:
 
     def _link(self, model: str) -> Link:
         rotating = RotatingModel(self.clients(model), self._key_rests)
-        return Link(f"{self.name}/{model}", rotating, self.payer, Rest(self._wire.clock))
+        return Link(f"{self.name}/{model}", rotating, self.payer, CircuitBreaker(self._wire.clock))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from bot.core.log import Log
 from bot.core.prompt import PromptMessage
 from bot.providers.catalogue import Effort, ModelInfo
-from bot.providers.circuit_breaker import Rest
+from bot.providers.circuit_breaker import CircuitBreaker
 from bot.providers.errors import Fault, ModelError, NearLimit
 from bot.providers.model import Completion, Model, ModelRequest, OnText, Watched
 from repositories.spending.records import Payer
@@ -20,7 +20,7 @@ class Link:
     reference: str  # `account/model`, as people write it
     model: Model
     payer: Payer  # whose key it uses
-    rest: Rest
+    rest: CircuitBreaker
     near_limit: Sequence["Link"] = ()  # what the chain goes on with once most of a budget is spent
 
 

@@ -16,7 +16,7 @@ RESTS = {
 }  # the other faults are those of one request
 
 
-class Rest:
+class CircuitBreaker:
     def __init__(self, clock: Clock) -> None:
         self._clock, self._until = clock, 0
 

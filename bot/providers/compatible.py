@@ -13,7 +13,7 @@ from bot.providers.ollama import OllamaChat
 from bot.providers.openai import WANTS_RESPONSES, ChatCompletions
 from bot.providers.responses import Responses
 from bot.providers.servers import Served, ServerProbe
-from bot.providers.streaming import Endpoint, Patience, StreamingModel
+from bot.providers.streaming import Endpoint, RetryPolicy, StreamingModel
 
 OPENAI_URL = "https://api.openai.com/v1"
 PROBE_SECONDS = 5
@@ -26,11 +26,15 @@ class CompatibleModel(StreamingModel):
     """Speaks Responses to OpenAI's models, Ollama's own API to Ollama, and chat completions to the rest."""
 
     def __init__(
-        self, http: httpx.AsyncClient, endpoint: Endpoint, patience: Patience, dialect: type[Dialect] | None = None
+        self,
+        http: httpx.AsyncClient,
+        endpoint: Endpoint,
+        retry_policy: RetryPolicy,
+        dialect: type[Dialect] | None = None,
     ) -> None:
         is_openai = endpoint.base_url == OPENAI_URL
         usual = Responses if is_openai or OPENAI_MODEL.match(endpoint.model) else ChatCompletions
-        super().__init__(http, endpoint, patience, dialect or usual)
+        super().__init__(http, endpoint, retry_policy, dialect or usual)
         self._dialects = {type(self._dialect): self._dialect}  # each keeps what it has learned
         self._probe, self._probing = ServerProbe(self._fetch, endpoint.base_url, endpoint.model), asyncio.Lock()
         self._expects_ollama, self._probe_at = dialect is OllamaChat, math.inf if is_openai else -math.inf

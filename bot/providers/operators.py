@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from bot.providers.account import Account, Wire
+from bot.providers.account import Account, ProviderDependencies
 from bot.providers.chain import Chain, Link
 
 
@@ -12,7 +12,7 @@ from bot.providers.chain import Chain, Link
 class OperatorModels:
     """Models are named by their references: `account/model`."""
 
-    wire: Wire
+    wire: ProviderDependencies
     accounts: Mapping[str, Account]
     for_replies: Sequence[str]  # the default model, then its fallbacks
     for_background: Sequence[str] = ()

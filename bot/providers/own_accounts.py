@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 import httpx
 
 from bot.core.log import Log
-from bot.providers.account import Account, Credentials, Wire
+from bot.providers.account import Account, Credentials, ProviderDependencies
 from bot.providers.catalogue import MODEL_NAME, Learned
 from bot.providers.http import CONNECT_SECONDS
 from bot.providers.registry import PROVIDERS
@@ -28,7 +28,7 @@ KEY = re.compile(r"[!-~]+")
 
 
 @dataclass(frozen=True, repr=False)
-class Application:
+class AccountRequest:
     """What someone asks to have stored."""
 
     group_id: str
@@ -53,16 +53,16 @@ class Application:
         if len(self.keys) > MOST_KEYS or not all(map(KEY.fullmatch, self.keys)):
             raise Refusal("models.bad_key", most=MOST_KEYS)
 
-    def with_keys(self, typed: str) -> "Application":
+    def with_keys(self, typed: str) -> "AccountRequest":
         return replace(self, keys=re.sub(r"(?i)^bearer\s+", "", typed).replace(",", " ").split())
 
 
 class OwnAccounts:
-    def __init__(self, wire: Wire, vault: Vault, guard: Guard) -> None:
+    def __init__(self, wire: ProviderDependencies, vault: Vault, guard: Guard) -> None:
         self._wire, self._vault, self.guard = wire, vault, guard
         self.open = lru_cache(ACCOUNTS_KEPT)(self.unseal)  # an account remembers which keys are resting
 
-    def seal(self, application: Application) -> StoredKey:
+    def seal(self, application: AccountRequest) -> StoredKey:
         key_id, url = secrets.token_hex(8), application.url
         owner = _owner(application.group_id, key_id)
         return StoredKey(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.providers.catalogue import ModelInfo
-from bot.providers.circuit_breaker import Rest
+from bot.providers.circuit_breaker import CircuitBreaker
 from bot.providers.errors import Fault, ModelError
 from bot.providers.model import Completion, ModelRequest, OnText, Watched
 from bot.providers.streaming import StreamingModel
@@ -14,7 +14,7 @@ KEY_FAULTS = frozenset({Fault.UNAUTHORISED, Fault.NO_CREDIT, Fault.RATE_LIMITED}
 
 
 class RotatingModel:
-    def __init__(self, clients: Sequence[StreamingModel], rests: Sequence[Rest]) -> None:
+    def __init__(self, clients: Sequence[StreamingModel], rests: Sequence[CircuitBreaker]) -> None:
         """A client and a rest for each key."""
         self._first, self._keys = clients[0], list(zip(clients, rests, strict=True))
         self._turns = itertools.cycle(range(len(clients)))

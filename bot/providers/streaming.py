@@ -41,7 +41,7 @@ class Endpoint:
 
 
 @dataclass(frozen=True)
-class Patience:
+class RetryPolicy:
     idle_seconds: float = 90  # without progress; keep-alives are not progress
     retry_seconds: tuple[float, ...] = (0.5, 2, 5)
     longest_retry_after: float = 60
@@ -54,8 +54,10 @@ class StreamingModel:
 
     is_tiny = False
 
-    def __init__(self, http: httpx.AsyncClient, endpoint: Endpoint, patience: Patience, dialect: type[Dialect]) -> None:
-        self._http, self._endpoint, self._patience = http, endpoint, patience
+    def __init__(
+        self, http: httpx.AsyncClient, endpoint: Endpoint, retry_policy: RetryPolicy, dialect: type[Dialect]
+    ) -> None:
+        self._http, self._endpoint, self._retry_policy = http, endpoint, retry_policy
         self.name, self._dialect = endpoint.model, dialect(endpoint.model, endpoint.info)
         self._is_self_hosted = False
 
@@ -112,7 +114,7 @@ class StreamingModel:
             return await self._complete(request, on_text)
 
     async def _complete(self, request: ModelRequest, on_text: OnText) -> Completion:
-        pauses, tried, assumed = iter(self._patience.retry_seconds), set[Dialect](), self.context_tokens
+        pauses, tried, assumed = iter(self._retry_policy.retry_seconds), set[Dialect](), self.context_tokens
         while True:
             dialect, decoder = self._dialect, None
             try:
@@ -154,20 +156,20 @@ class StreamingModel:
         return await self._fetch(self._dialect.url(self._endpoint.base_url, self._dialect.list_path))
 
     async def _fetch(self, url: str, body: Json | None = None) -> bytes:
-        async with self._exchange(url, body, self._patience.idle_seconds) as (response, _):
+        async with self._exchange(url, body, self._retry_policy.idle_seconds) as (response, _):
             return await read_body(response, LARGEST_DOCUMENT)
 
     async def _wait_to_retry(self, error: ModelError, pause: float | None) -> None:
         asked = error.retry_after or 0
-        if pause is None or error.fault not in PASSING_FAULTS or asked > self._patience.longest_retry_after:
+        if pause is None or error.fault not in PASSING_FAULTS or asked > self._retry_policy.longest_retry_after:
             raise error
         log.debug("model_retry", fault=error.fault, cause=None if self._endpoint.is_private else error.detail)
         await asyncio.sleep(max(asked, pause * random.uniform(0.75, 1.25)))
 
     async def _stream(self, dialect: Dialect, request: ModelRequest, decoder: JsonDecoder) -> None:
-        (path, body), seconds = dialect.encode(request), self._patience.idle_seconds
+        (path, body), seconds = dialect.encode(request), self._retry_policy.idle_seconds
         if self._is_self_hosted and Fault.STALLED not in request.gives_up_on:
-            seconds = max(seconds, self._patience.loading_seconds)  # a CPU takes minutes over a long prompt
+            seconds = max(seconds, self._retry_policy.loading_seconds)  # a CPU takes minutes over a long prompt
         async with self._exchange(dialect.url(self._endpoint.base_url, path), body, seconds) as (response, idle):
             request.on_connected()
             loop, renew_at, is_trailing = asyncio.get_running_loop(), 0.0, False
@@ -176,11 +178,11 @@ class StreamingModel:
                     has_progressed = decoder.feed(data)
                     if decoder.is_complete and (has_progressed or not is_trailing):
                         is_trailing = True
-                        idle.reschedule(loop.time() + self._patience.trailer_seconds)
+                        idle.reschedule(loop.time() + self._retry_policy.trailer_seconds)
                     elif has_progressed and (now := loop.time()) > renew_at:
                         # Moving a timer costs as much as decoding a chunk, so it is not done for every one.
-                        idle.reschedule(now + self._patience.idle_seconds)
-                        renew_at = now + self._patience.idle_seconds / 100
+                        idle.reschedule(now + self._retry_policy.idle_seconds)
+                        renew_at = now + self._retry_policy.idle_seconds / 100
         if not decoder.is_complete:
             raise ModelError(Fault.CUT, "the response ended without its last event")
 
@@ -202,7 +204,7 @@ class StreamingModel:
                     raise error_from_status(response.status_code, await read_body(response), response.headers)
                 yield response, idle
         except TimeoutError:
-            raise ModelError(Fault.STALLED, f"no progress for {self._patience.idle_seconds:g} s") from None
+            raise ModelError(Fault.STALLED, f"no progress for {self._retry_policy.idle_seconds:g} s") from None
         except WIRE_ERRORS as error:
             raise ModelError(fault, str(error) or type(error).__name__) from error
 

@@ -9,7 +9,7 @@ from bot.chat.model_selection import Models, Purpose
 from bot.chat.rooms import Room
 from bot.core.clock import HOUR, MINUTE, Clock
 from bot.core.log import Log
-from bot.core.rate_limiter import Allowance
+from bot.core.rate_limiter import RateLimiter
 from bot.memory.digest import Digest, Digester
 from bot.memory.summaries import NoAnswer
 from bot.providers.errors import ModelError
@@ -41,11 +41,11 @@ class Briefing:
     left_out: int  # further conversations with news
 
 
-class Briefings:
+class CatchupService:
     def __init__(self, models: Models, verifier: Verifier, bot_name: str, clock: Clock) -> None:
         self._models, self._verifier, self._bot_name, self._clock = models, verifier, bot_name, clock
-        self._briefings = Allowance(BRIEFINGS_OF_A_MEMBER, OF_EVERYONE, BRIEFING_MINUTES * MINUTE)
-        self._digests = Allowance(DIGESTS_OF_A_GROUP, OF_EVERYONE, HOUR)
+        self._briefings = RateLimiter(BRIEFINGS_OF_A_MEMBER, OF_EVERYONE, BRIEFING_MINUTES * MINUTE)
+        self._digests = RateLimiter(DIGESTS_OF_A_GROUP, OF_EVERYONE, HOUR)
 
     async def brief(self, room: Room, member: Member, audience: Audience, since: int) -> Briefing:
         """This conversation comes first, and then the busiest."""

@@ -6,17 +6,17 @@ from bot.chat.context.overruns import ModelSize, overrun
 from bot.chat.context.persona import PersonaInstructions
 from bot.chat.context.preset import PresetPrompts
 from bot.config.setting import Settings
-from bot.transfer.reader import Remark
+from bot.transfer.reader import ImportNotice
 from bot.transfer.validation import CheckedFile
 from repositories.transfer.archive.tables import BY_NAME
 
 
-def overrun_remarks(file: CheckedFile, settings: Settings, model: ModelSize) -> Iterator[Remark]:
+def overrun_remarks(file: CheckedFile, settings: Settings, model: ModelSize) -> Iterator[ImportNotice]:
     if file.origin:  # an archive brings settings of its own
         return
     for preset in file.lines(BY_NAME["presets"]):
         if found := overrun((each["text"] for each in preset["prompts"]), PresetPrompts.share, settings, model):
-            yield Remark("tavern.preset_cut", found._asdict())
+            yield ImportNotice("tavern.preset_cut", found._asdict())
     for persona in file.lines(BY_NAME["personas"]):
         if found := overrun([persona["prompt"]], PersonaInstructions.share, settings, model):
-            yield Remark("tavern.card_cut", found._asdict())
+            yield ImportNotice("tavern.card_cut", found._asdict())

@@ -15,7 +15,7 @@ from bot.memory.lore.entry import BookOptions, Entry
 from bot.memory.personas.saving import vetted
 from bot.providers.catalogue import MODEL_NAME
 from bot.services.reminders import SHORTEST_GAP
-from bot.transfer.reader import Remark
+from bot.transfer.reader import ImportNotice
 from bot.transfer.validation import Vet
 from locales import Refusal
 from repositories.groups.plugin_data import LARGEST_VALUE
@@ -49,11 +49,11 @@ def vets(settings: Iterable[Setting[Any]]) -> Mapping[str, Vet]:
     }
 
 
-def _setting(setting: Setting[Any] | None, line: Fields) -> Remark | None:
+def _setting(setting: Setting[Any] | None, line: Fields) -> ImportNotice | None:
     if not setting and _is_a_model_choice(line["key"], line["value"]):
         return None
     if not setting:
-        return Remark("unknown_setting", {"name": reprlib.repr(line["key"])})
+        return ImportNotice("unknown_setting", {"name": reprlib.repr(line["key"])})
     with contextlib.suppress(ValueError, TypeError, AttributeError, OverflowError):
         value = setting.kind.parse(setting.kind.show(line["value"]))
         is_same = dump_notes(value) == dump_notes(line["value"]) or isinstance(value, float)

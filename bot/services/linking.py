@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from bot.chat.rooms import Room, Rooms, own_group_id
 from bot.core.clock import DAY
-from bot.core.messages import Caller, Home, Place, platform_of
+from bot.core.messages import Caller, ChannelInfo, Workspace, platform_of
 from bot.core.transcript import one_line
 from locales import Refusal
 from repositories.audience.permissions import Permissions
@@ -76,7 +76,7 @@ class Linker:
             await self.storage.group(group.id).conversations.declare(who.place.id, True)
         return group
 
-    async def unlink(self, place: Place) -> None:
+    async def unlink(self, place: ChannelInfo) -> None:
         await self.storage.directory.unlink(place.id)
 
     async def evict_outsiders(self, room: Room) -> int:
@@ -99,12 +99,12 @@ class Linker:
             for member in await earlier.store.members.opted_out():
                 await store.members.opt_out(member, who.at)
         await self.storage.directory.map(who.place.id, group, who.at, guest_id=guest_id)
-        await self.rooms.enter(who.place)
+        await self.rooms.resolve_or_map(who.place)
 
     async def _may_visit(self, who: Caller, group: Group) -> bool:
         """Of a server's further groups, only one with a channel that they can read."""
         home_id, store = group.home_id or "", self.storage.group(group.id)
-        if group.id == own_group_id(Home(home_id, group.name)):
+        if group.id == own_group_id(Workspace(home_id, group.name)):
             return True
         mapped = self.rooms.conversations_of(group)
         accesses = {each.access for each in await store.conversations.all() if each.id in mapped and not each.parent_id}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bot.chat.rooms import Room, Rooms
 from bot.core.clock import MINUTE, Clock
-from bot.core.expiring_tokens import Keyring
+from bot.core.expiring_tokens import ExpiringTokens
 from bot.core.messages import platform_of
 from bot.core.platform import Platform, PlatformError
 from bot.core.roster import HasRoster, KnowsAdmins
@@ -31,11 +31,11 @@ class Pass:
     admin: Admin | None  # None: the owner, for every group
 
 
-class Passes:
+class LoginLinks:
     def __init__(self, rooms: Rooms, platforms: Mapping[str, Platform], transfers: ChatTransfers, clock: Clock) -> None:
         self._rooms, self._platforms, self._transfers = rooms, platforms, transfers
         self.address: str | None = None  # while this process serves the dashboard
-        self.links = Keyring[Pass](clock, each=1, overall=1000)
+        self.links = ExpiringTokens[Pass](clock, each=1, overall=1000)
 
     def link_for_admin(self, room: Room, member: Member, role: Role) -> str:
         return self._link(member.id, Pass(Admin(member, role, room.group.id, room.id)))
@@ -63,5 +63,5 @@ class Passes:
             return True
         platform, home_id = self._platforms.get(platform_of(room.id)), room.conversation.home_id
         if isinstance(platform, HasRoster):
-            return (await platform.roster.standing(home_id, admin.member.id, afresh=True)).role >= Role.ADMIN
+            return (await platform.roster.standing(home_id, admin.member.id, reloaded=True)).role >= Role.ADMIN
         return isinstance(platform, KnowsAdmins) and await platform.is_admin(home_id, admin.member.id)

@@ -9,11 +9,11 @@ from bot.chat.model_selection import Models
 from bot.chat.rooms import Room
 from bot.core.clock import DAY, HOUR, MINUTE, Clock
 from bot.core.log import Log
-from bot.core.rate_limiter import Allowance
+from bot.core.rate_limiter import RateLimiter
 from bot.providers.account import Account
 from bot.providers.catalogue import MOST_LISTED, Learned, Listing, ModelInfo
 from bot.providers.errors import Fault, ModelError
-from bot.providers.own_accounts import Application
+from bot.providers.own_accounts import AccountRequest
 from bot.services.model_trial import run_trial
 from locales import Refusal, Texts
 from repositories.installation.state import InstallationState
@@ -31,19 +31,19 @@ WAIT_MINUTES = 15
 class AwaitedKey:
     """An application whose key is to come in a direct message."""
 
-    application: Application
+    application: AccountRequest
     offers: Sequence[Offer]  # of the conversation where it was made
     until: int
 
 
-class ModelKeeper:
+class ModelAccountService:
     def __init__(self, models: Models, storage: Storage, clock: Clock) -> None:
         self._models, self._storage, self._clock = models, storage, clock
-        self._requests = Allowance(REQUESTS_OF_A_GROUP, OF_EVERYONE, HOUR)
+        self._requests = RateLimiter(REQUESTS_OF_A_GROUP, OF_EVERYONE, HOUR)
         self._awaiting_keys: dict[str, AwaitedKey] = {}  # by member
         self._refresh_at = 0
 
-    async def add(self, application: Application, offers: Sequence[Offer], texts: Texts) -> None:
+    async def add(self, application: AccountRequest, offers: Sequence[Offer], texts: Texts) -> None:
         """Nothing is stored unless each of its keys passes the trial with these tools."""
         own, group_id = self._models.own, application.group_id
         self._take_a_request(group_id)
@@ -66,7 +66,7 @@ class ModelKeeper:
             learned = learned.registering(application.model, ModelInfo(context_tokens=cut_at))
         await keys.put(replace(stored, learned=learned.dump()), self._clock())
 
-    def await_key(self, member_id: str, application: Application, offers: Sequence[Offer]) -> None:
+    def await_key(self, member_id: str, application: AccountRequest, offers: Sequence[Offer]) -> None:
         now = self._clock()
         self._awaiting_keys = {member: each for member, each in self._awaiting_keys.items() if each.until > now}
         self._awaiting_keys[member_id] = AwaitedKey(application, offers, now + WAIT_MINUTES * MINUTE)
@@ -75,7 +75,7 @@ class ModelKeeper:
         awaited = self._awaiting_keys.get(member_id)
         return awaited if awaited and awaited.until > self._clock() else None
 
-    async def finish(self, member_id: str, keys: str, texts: Texts) -> Application:
+    async def finish(self, member_id: str, keys: str, texts: Texts) -> AccountRequest:
         if not (awaited := self.awaited(member_id)):
             raise Refusal("models.no_key_awaited")
         await self.add(awaited.application.with_keys(keys), awaited.offers, texts)
@@ -94,7 +94,7 @@ class ModelKeeper:
         await self._save(room, account, account.learned.relisted(listed, self._clock()))
         return len(listed)
 
-    async def tend(self) -> None:
+    async def run_maintenance(self) -> None:
         """Take in what other processes have learned of the operator's accounts, and ask hosted ones once a day."""
         accounts = self._models.operator.accounts.values()
         await load_learned(accounts, self._storage.state)

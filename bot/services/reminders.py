@@ -70,7 +70,7 @@ class Scheduling:
         timing, now = reading.timing, self.clock()
         if not timing.is_random and (then := following(timing, now)):
             yield texts("reminders.then", when=moment(then, timing.zone, texts))
-        yield from (texts(f"reminders.doubt.{doubt}") for doubt in reading.doubts)
+        yield from (texts(f"reminders.doubt.{doubt}") for doubt in reading.assumptions)
         if reading.depends_on_zone and not has_own_zone and room.settings.origin(TIME_ZONE) is Origin.DEFAULT:
             yield texts("reminders.no_zone")
         if kind is Kind.PROMPT and timing.repeats:

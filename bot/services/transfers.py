@@ -15,17 +15,17 @@ from bot.config.memory import FACT_LIMIT
 from bot.core.clock import HOUR, MINUTE, Clock
 from bot.core.messages import platform_of
 from bot.core.platform import PlatformError
-from bot.core.rate_limiter import Allowance
+from bot.core.rate_limiter import RateLimiter
 from bot.core.uploads import Upload
 from bot.memory.documents.uploader import needs_approval
 from bot.services.import_overruns import overrun_remarks
 from bot.services.progress import Progress
 from bot.services.reminders import QUOTAS
 from bot.transfer.archive.writing import Exporter, Written
-from bot.transfer.destinations import Sight, Visitor
+from bot.transfer.destinations import ImportingMember, Sight
 from bot.transfer.importing import Importer
 from bot.transfer.report import TAVERN_FORMATS, make_report, summarise
-from bot.transfer.validation import CheckedFile, Reading, Vet, check_file
+from bot.transfer.validation import CheckedFile, ImportOptions, Vet, check_file
 from bot.transfer.whatsapp.dates import DateOrder
 from locales import Refusal
 from repositories.audience.predicate import OPERATOR
@@ -58,7 +58,7 @@ OF_A_MEMBER = Limits(10 * MEGABYTE, 25 * MEGABYTE, 50_000, {"messages": 25, "ite
 
 
 @dataclass(frozen=True)
-class Wish:
+class ImportRequest:
     file: Upload
     replaces: bool = False
     restricted: bool = False
@@ -78,9 +78,9 @@ class ChatTransfers:
     models: Models
     own_account: Mapping[str, Member]  # the bot, by the id that it has in a file
     running: dict[str, Progress] = field(default_factory=dict)  # imports, by group
-    _previewed: dict[tuple[str, str], tuple[int, Wish]] = field(default_factory=dict)
+    _previewed: dict[tuple[str, str], tuple[int, ImportRequest]] = field(default_factory=dict)
     _slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(AT_ONCE))
-    _allowance: Allowance = field(default_factory=lambda: Allowance(each=20, overall=600, period=HOUR))
+    _allowance: RateLimiter = field(default_factory=lambda: RateLimiter(each=20, overall=600, period=HOUR))
 
     async def export(
         self,
@@ -114,24 +114,26 @@ class ChatTransfers:
             written = await replace(exporter, advance=progress.advance).write(file := io.BytesIO(), self.clock())
         return file.getvalue(), written
 
-    async def preview(self, room: Room, member: Member, wish: Wish, progress: Progress, *, is_admin: bool) -> str:
+    async def preview(
+        self, room: Room, member: Member, wish: ImportRequest, progress: Progress, *, is_admin: bool
+    ) -> str:
         report = await self.report_on(room, member, wish, is_admin=is_admin, dry_run=True, progress=progress)
         self.note_preview(room, member, wish)
         return summarise(report, room.texts)
 
-    def note_preview(self, room: Room, member: Member, wish: Wish) -> None:
+    def note_preview(self, room: Room, member: Member, wish: ImportRequest) -> None:
         now = self.clock()
         self._previewed = {key: each for key, each in self._previewed.items() if each[0] > now}
         self._previewed[room.id, member.id] = (now + PREVIEW_LIFETIME, wish)
 
-    def previewed(self, room: Room, member: Member) -> Wish:
+    def previewed(self, room: Room, member: Member) -> ImportRequest:
         expires_at, wish = self._previewed.pop((room.id, member.id), (0, None))
         if not wish or expires_at <= self.clock():
             raise Refusal("commands.import.nothing_previewed")
         return wish
 
     async def carry_out(
-        self, room: Room, member: Member, wish: Wish, progress: Progress | None = None, *, is_admin: bool
+        self, room: Room, member: Member, wish: ImportRequest, progress: Progress | None = None, *, is_admin: bool
     ) -> str:
         report = await self.report_on(room, member, wish, is_admin=is_admin, dry_run=False, progress=progress)
         return summarise(report, room.texts)
@@ -140,7 +142,7 @@ class ChatTransfers:
         self,
         room: Room,
         member: Member,
-        wish: Wish,
+        wish: ImportRequest,
         *,
         is_admin: bool,
         dry_run: bool,
@@ -154,7 +156,7 @@ class ChatTransfers:
         if room.group.id in self.running:
             raise Refusal("transfer.busy")
         self._take_turn(member, is_operator)
-        reading = Reading(
+        reading = ImportOptions(
             wish.file.name, room.zone, wish.date_order, self.vets, limits.largest_unpacked, limits.most_lines
         )
         reading = replace(reading, member=member, here=room.conversation)
@@ -192,14 +194,14 @@ class ChatTransfers:
         if not is_operator and not self._allowance.take(member.id, self.clock()):
             raise Refusal("transfer.too_often")
 
-    async def _visitor(self, room: Room, member: Member, file: CheckedFile, is_admin: bool) -> Visitor:
+    async def _visitor(self, room: Room, member: Member, file: CheckedFile, is_admin: bool) -> ImportingMember:
         known = {each.id for each in await room.store.conversations.all()}
         new = file.conversations.keys() - known
         if new and len(known) + len(new) > MOST_CONVERSATIONS:
             raise Refusal("transfer.quota.conversations", amount=len(known) + len(new), limit=MOST_CONVERSATIONS)
         unmapped = {key for key in new if not self.storage.directory.was_ever_mapped(key)}
         sight, unseen = await self.sight(room, member), await self._readable(room, member, unmapped)
-        return Visitor(
+        return ImportingMember(
             member.id, is_admin, room.conversation, sight, unseen, await needs_approval(room.store, room.conversation)
         )
 

@@ -28,7 +28,7 @@ class Sight:
 
 
 @dataclass(frozen=True)
-class Visitor:
+class ImportingMember:
     """Somebody who imports in a chat. Unlike the operator, they cannot vouch for what a file says."""
 
     member_id: str
@@ -73,7 +73,7 @@ class Placer:
     file: CheckedFile
     known: Mapping[str, Conversation]
     restricted: bool
-    visitor: Visitor | None
+    visitor: ImportingMember | None
     home_id: str | None  # the group's
 
     def place(self, remapping: Sequence[str], recognised: Mapping[str, str]) -> dict[str, Placement]:
@@ -125,7 +125,7 @@ class Placer:
         here = self.visitor.here if self.visitor else None
         return here if here and here.reach != "open" and _is_described(here.access) else None
 
-    def _within_reach(self, line: Fields, visitor: Visitor) -> Fields:
+    def _within_reach(self, line: Fields, visitor: ImportingMember) -> Fields:
         """Empty if it is not. An id that cannot be verified is detached, as it might be another group's."""
         if known := self.known.get(line["id"]):
             return line if visitor.may_write(known) else {}

@@ -10,10 +10,10 @@ from pydantic import ValidationError
 
 from bot.core.discord_content import layout_extras, poll_result, text_with_layout
 from bot.core.discord_markup import readable
-from bot.core.messages import Extra, ExtraKind, Home, Incoming, Place
+from bot.core.messages import ChannelInfo, Extra, ExtraKind, IncomingMessage, Workspace
 from bot.transfer.discord_schema import Body, Channel, Embed, Guild, Message, Part
 from bot.transfer.json_stream import JsonStream
-from bot.transfer.reader import Found, Remark
+from bot.transfer.reader import Found, ImportNotice
 from locales import Refusal
 from repositories.records import AuthorKind, Member
 from tools.decoding import peek_text
@@ -49,7 +49,9 @@ class DiscordExport:
                     if (kind := message.type.strip().casefold()) in SPOKEN_TYPES:
                         yield _incoming(message, place, names)
                     elif kind in POLL_RESULTS and (result := _poll_result(message)):
-                        yield Incoming(place, message.id, _author(message), "", message.timestamp, extras=(result,))
+                        yield IncomingMessage(
+                            place, message.id, _author(message), "", message.timestamp, extras=(result,)
+                        )
                     else:
                         notices[message.type] += 1
             elif key == "messageCount":
@@ -61,12 +63,12 @@ class DiscordExport:
             raise Refusal("transfer.discord.incomplete", part="messages")
         if notices:
             types = ", ".join(f"{name} ({count})" for name, count in notices.most_common())
-            yield Remark("notices", {"types": types})
+            yield ImportNotice("notices", {"types": types})
         if isinstance(stated, int) and stated != total:
-            yield Remark("miscounted", {"stated": stated, "found": total})
+            yield ImportNotice("miscounted", {"stated": stated, "found": total})
 
 
-def _read_place(stream: JsonStream) -> Place:
+def _read_place(stream: JsonStream) -> ChannelInfo:
     """A pass of its own, which is short unless some tool has put the messages first."""
     guild = channel = None
     for key in stream.keys():  # noqa: SIM118
@@ -95,17 +97,17 @@ def _qualified(snowflake: str) -> str:
     return f"discord:{snowflake}"
 
 
-def _place(guild: Guild, channel: Channel) -> Place:
+def _place(guild: Guild, channel: Channel) -> ChannelInfo:
     place_id, name = _qualified(channel.id), channel.name or channel.id
     if channel.type in OUTSIDE_SERVERS:
-        return Place(place_id, name, Home(place_id, name), is_public=False, is_direct=channel.type in DIRECT)
+        return ChannelInfo(place_id, name, Workspace(place_id, name), is_public=False, is_direct=channel.type in DIRECT)
     parent = channel.category_id if channel.type in PUBLIC_THREADS else None
-    home = Home(_qualified(guild.id), guild.name or guild.id)
-    return Place(place_id, name, home, is_public=channel.type in SHARED, follows_id=parent and _qualified(parent))
+    home = Workspace(_qualified(guild.id), guild.name or guild.id)
+    return ChannelInfo(place_id, name, home, is_public=channel.type in SHARED, follows_id=parent and _qualified(parent))
 
 
-def _incoming(message: Message, place: Place, names: Mapping[str, str]) -> Incoming:
-    return Incoming(
+def _incoming(message: Message, place: ChannelInfo, names: Mapping[str, str]) -> IncomingMessage:
+    return IncomingMessage(
         place,
         message.id,
         _author(message),
@@ -124,7 +126,7 @@ def _author(message: Message) -> Member:
     return Member(_qualified(author.id), author.display_name, AuthorKind.BOT if author.is_bot else AuthorKind.PERSON)
 
 
-def _replied_to(message: Message, place: Place) -> str | None:
+def _replied_to(message: Message, place: ChannelInfo) -> str | None:
     """Forwards and crossposts have a reference too. Old exports give a reply the type Default."""
     if not (reference := message.reference) or reference.type == "Forward":
         return None

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bot.memory.personas.saving import MOST_PERSONAS
-from bot.transfer.destinations import Placement, Placer, Visitor
+from bot.transfer.destinations import ImportingMember, Placement, Placer
 from bot.transfer.overlap import alignment, continuations
-from bot.transfer.reader import Remark
-from bot.transfer.row_filter import Screen
+from bot.transfer.reader import ImportNotice
+from bot.transfer.row_filter import RowFilter
 from bot.transfer.sillytavern_chat.ids import seat_remarks
 from bot.transfer.snapshots import take_snapshot
 from bot.transfer.tavern.applying import choose_preset, return_book
@@ -48,7 +48,7 @@ CAPS = {
 class Imported:
     added: Counter[str]  # by table. On a dry run: what the group has never had, whether or not its authors consent
     conversations: Sequence[Placement]
-    remarks: Sequence[Remark]
+    remarks: Sequence[ImportNotice]
     snapshot: Path | None = None
 
 
@@ -75,7 +75,7 @@ class Importer:
     dry_run: bool = False
     replaces: bool = False
     remapping: Sequence[str] = ()
-    visitor: Visitor | None = None  # None: the operator
+    visitor: ImportingMember | None = None  # None: the operator
     quotas: Mapping[str, int] = field(default_factory=dict)
     aliases: Mapping[str, Member] = field(default_factory=dict)  # who an author's id in the file stands for
     advance: Callable[[int], None] = lambda count: None  # told of every so many lines that are dealt with
@@ -94,7 +94,7 @@ class Importer:
         placements = placer.place(self.remapping, await continuations(store, file, self.at_hand))
         aliases, personas = {**self.aliases, **await store.identities.ties()}, await store.personas.all()
         aligned = await alignment(store, file, placements)
-        screen = Screen(file, placements, aliases, self.visitor, now, personas, aligned, self.applies_in)
+        screen = RowFilter(file, placements, aliases, self.visitor, now, personas, aligned, self.applies_in)
         edition = None if screen.member_id else await earlier_edition(store.lore, file)
         terms = self._terms(file, screen.member_id, edition, now)
         if self.dry_run:
@@ -117,14 +117,14 @@ class Importer:
                     await return_book(store, file)
         counts = screen.held_back + Counter(known=tally[MESSAGES.name, KNOWN])
         counts[OPTED_OUT] = sum(tally[table.name, OPTED_OUT] for table in TABLES if not table.is_detail)
-        remarks = [Remark(key, {"count": count}) for key, count in counts.items() if count]
-        remarks += [Remark("whatsapp.other_zone", {})] if aligned.moves_times else []
+        remarks = [ImportNotice(key, {"count": count}) for key, count in counts.items() if count]
+        remarks += [ImportNotice("whatsapp.other_zone", {})] if aligned.moves_times else []
         remarks += seat_remarks(placements, self.at_hand)
         remarks += [] if self.dry_run else await self._unheeded_wishes(store, file)
-        remarks += [Remark("tavern.name_taken", {})] if tally["personas", KNOWN] and not file.origin else []
+        remarks += [ImportNotice("tavern.name_taken", {})] if tally["personas", KNOWN] and not file.origin else []
         if edition:
             key = "tavern.book_kept" if edition.was_changed_here else "tavern.book_replaced"
-            remarks.append(Remark(key, {"name": edition.old.name}))
+            remarks.append(ImportNotice(key, {"name": edition.old.name}))
         added = Counter({name: count for (name, outcome), count in tally.items() if outcome == ADDED})
         return Imported(added, list(placements.values()), [*file.remarks, *remarks], snapshot)
 
@@ -139,7 +139,7 @@ class Importer:
         exported_at = origin.exported_at if origin else file.last or now
         return Terms(selection, exported_at, self.replaces, not visitor, {**CAPS, **self.quotas}, edition)
 
-    async def _preview(self, store: GroupStore, screen: Screen) -> Tally:
+    async def _preview(self, store: GroupStore, screen: RowFilter) -> Tally:
         tally = Tally()
         for table in TABLES:
             async for batch in _batches(screen.lines(table)):
@@ -148,7 +148,7 @@ class Importer:
                 self.advance(len(batch))
         return tally
 
-    async def _write(self, store: GroupStore, writing: Import, screen: Screen) -> Tally:
+    async def _write(self, store: GroupStore, writing: Import, screen: RowFilter) -> Tally:
         tally, pace, staging = Tally(), _Pace(), screen.file.staging
         for table in TABLES:
             async for batch in _batches(screen.lines(table)):
@@ -166,10 +166,10 @@ class Importer:
         await _copy_files(store, writing, screen.file)
         return tally + await writing.finish(lambda table: staging.lines(_ready(table)))
 
-    async def _unheeded_wishes(self, store: GroupStore, file: CheckedFile) -> list[Remark]:
+    async def _unheeded_wishes(self, store: GroupStore, file: CheckedFile) -> list[ImportNotice]:
         wishing = {key for key, member in file.members.items() if member["opted_out"]}
         unheeded = wishing and wishing & {each.id for each in await store.members.consenting()}
-        return [Remark("own_consent", {"count": len(unheeded)})] if unheeded else []
+        return [ImportNotice("own_consent", {"count": len(unheeded)})] if unheeded else []
 
 
 def _word_tokens(messages: Sequence[Fields]) -> dict[str, str]:

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator, Mapping
 
-from bot.core.messages import Place, network_of, platform_of
+from bot.core.messages import ChannelInfo, network_of, platform_of
 from bot.transfer.destinations import Placement
 from bot.transfer.sillytavern_chat.ids import is_story
 from bot.transfer.validation import CheckedFile
@@ -47,7 +47,7 @@ async def _seat(store: GroupStore, ids: Iterator[str], at_hand: str | None) -> s
     return at_hand if at_hand and not await store.timeline.latest(at_hand, even_hidden=True) else None
 
 
-async def _overlapped(store: GroupStore, place: Place, file: CheckedFile) -> str | None:
+async def _overlapped(store: GroupStore, place: ChannelInfo, file: CheckedFile) -> str | None:
     chats = await store.imports.conversations_with_ids(ID_PATTERN)
     if place.id in chats:
         return None

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import BinaryIO, NamedTuple, Protocol
 
-from bot.core.messages import Incoming, Place
+from bot.core.messages import ChannelInfo, IncomingMessage
 from locales import Texts
 from repositories.groups.group import Group
 from repositories.transfer.archive.table import Part
 
 
 @dataclass(frozen=True, slots=True)
-class Remark:
+class ImportNotice:
     """Something that the person who imports should know. Its text is `transfer.remark.<key>`."""
 
     key: str
@@ -49,7 +49,7 @@ class Origin:
     member_id: str | None = None  # it has only their data
 
 
-Found = Place | Incoming | Remark | Record | Attachment | Origin
+Found = ChannelInfo | IncomingMessage | ImportNotice | Record | Attachment | Origin
 
 
 class Reader(Protocol):

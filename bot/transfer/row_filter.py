@@ -7,7 +7,7 @@ from functools import cached_property
 
 from bot.core.clock import DAY
 from bot.transfer.addressees import Addressees
-from bot.transfer.destinations import Placement, Visitor
+from bot.transfer.destinations import ImportingMember, Placement
 from bot.transfer.sillytavern_chat.ids import is_story, seated
 from bot.transfer.validation import CheckedFile
 from bot.transfer.whatsapp.alignment import Alignment
@@ -25,11 +25,11 @@ ALSO_NAMING = {"scenes": ["named_by"], ADDRESSEES.name: ["member_id"]}  # member
 
 
 @dataclass
-class Screen:
+class RowFilter:
     file: CheckedFile
     placements: Mapping[str, Placement]
     aliases: Mapping[str, Member]
-    visitor: Visitor | None
+    visitor: ImportingMember | None
     now: int
     personas: Sequence[Persona] = ()  # the group's
     alignment: Alignment = field(default_factory=Alignment)
@@ -116,7 +116,7 @@ class Screen:
             return bool(line["id"] == self.member_id)
         return all(line[each] in (self.member_id, None) for each in table.member_fields)
 
-    def _distrusted(self, table: Table, line: Fields, visitor: Visitor) -> Fields | str:
+    def _distrusted(self, table: Table, line: Fields, visitor: ImportingMember) -> Fields | str:
         if table.dated_by and line[table.dated_by] > self.now + DAY:
             raise Refusal("transfer.from_the_future")
         if table is MESSAGES and line["author_id"] != SELF_ID:
@@ -141,7 +141,7 @@ class Screen:
             return "schedules"
         return line
 
-    def _may_schedule(self, schedule: Fields, visitor: Visitor) -> bool:
+    def _may_schedule(self, schedule: Fields, visitor: ImportingMember) -> bool:
         """Only what they could have set here themselves."""
         provenance = self.file.staging.get(PROVENANCE.name, [schedule["provenance"]]) or {}
         placement = self.placements.get(provenance["conversation_id"])

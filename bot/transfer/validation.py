@@ -9,8 +9,8 @@ from datetime import UTC, tzinfo
 from typing import BinaryIO, cast
 
 from bot.core.clock import DAY
-from bot.core.messages import Incoming, Place
-from bot.transfer.reader import Attachment, Found, Origin, Reader, Record, Remark
+from bot.core.messages import ChannelInfo, IncomingMessage
+from bot.transfer.reader import Attachment, Found, ImportNotice, Origin, Reader, Record
 from bot.transfer.shapes import check_shape
 from bot.transfer.whatsapp.dates import DateOrder
 from locales import Refusal, Texts
@@ -29,11 +29,11 @@ DEFAULTS = {
     table: {each.field: each.default for each in table.columns if each.default is not REQUIRED} for table in TABLES
 }
 # Of a table's line, what its shape cannot say. It raises ValueError, or gives a remark to have the line left out.
-Vet = Callable[[Fields], Remark | None]
+Vet = Callable[[Fields], ImportNotice | None]
 
 
 @dataclass(frozen=True)
-class Reading:
+class ImportOptions:
     """What a file does not say of itself, and what it must keep to."""
 
     file_name: str = ""
@@ -74,11 +74,13 @@ class CheckedFile:
     format: str
     staging: Staging  # the lines of each table, on the shelf of its name; but not conversations and members
     origin: Origin | None = None
-    places: dict[str, Place] = field(default_factory=dict)  # conversations of which the file cannot say who reads them
+    places: dict[str, ChannelInfo] = field(
+        default_factory=dict
+    )  # conversations of which the file cannot say who reads them
     conversations: dict[str, Fields] = field(default_factory=dict)
     members: dict[str, Fields] = field(default_factory=dict)
     attachments: list[Attachment] = field(default_factory=list)
-    remarks: list[Remark] = field(default_factory=list)
+    remarks: list[ImportNotice] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)  # by table
     authors: Counter[str] = field(default_factory=Counter)  # messages by name
     first: int | None = None
@@ -90,9 +92,9 @@ class CheckedFile:
 
 
 @contextlib.contextmanager
-def check_file(file: BinaryIO, texts: Texts, now: int, reading: Reading | None = None) -> Iterator[CheckedFile]:
+def check_file(file: BinaryIO, texts: Texts, now: int, reading: ImportOptions | None = None) -> Iterator[CheckedFile]:
     """Blocks while it reads. Raises `Refusal` for a file that is not sound from its first byte to its last."""
-    reading = reading or Reading()
+    reading = reading or ImportOptions()
     reader = _detect(file, reading.readers, texts)
     with open_staging() as staging:
         intake = _Intake(CheckedFile(reader.name, staging), reading)
@@ -117,39 +119,39 @@ def _detect(file: BinaryIO, readers: Sequence[Reader], texts: Texts) -> Reader:
 @dataclass
 class _Intake:
     file: CheckedFile
-    reading: Reading
+    reading: ImportOptions
     repeats: int = 0
 
     def take(self, found: Found) -> None:
         match found:
-            case Incoming():
+            case IncomingMessage():
                 self._message(found)
             case Record() if found.is_made:
                 self._made(BY_NAME[found.table], found)
             case Record():
                 self._record(BY_NAME[found.table], found)
-            case Place():
+            case ChannelInfo():
                 self._place(found)
             case Attachment():
                 self.file.attachments.append(found)
             case Origin():
                 self.file.origin = found
-            case Remark():
+            case ImportNotice():
                 self.file.remarks.append(found)
 
     def finish(self, now: int) -> CheckedFile:
         file = self.file
         if (more := len(file.remarks) - MOST_REMARKS) > 0:
-            file.remarks[MOST_REMARKS:] = [Remark("more", {"count": more})]
+            file.remarks[MOST_REMARKS:] = [ImportNotice("more", {"count": more})]
         if self.repeats:
-            file.remarks.append(Remark("repeats", {"count": self.repeats}))
+            file.remarks.append(ImportNotice("repeats", {"count": self.repeats}))
         if not file.counts and not file.origin:
-            file.remarks.append(Remark("empty", {}))
+            file.remarks.append(ImportNotice("empty", {}))
         elif file.last and file.last > now + DAY:
-            file.remarks.append(Remark("future", {}))
+            file.remarks.append(ImportNotice("future", {}))
         return file
 
-    def _place(self, place: Place) -> None:
+    def _place(self, place: ChannelInfo) -> None:
         self.file.places[place.id] = place
         self.file.conversations[place.id] = DEFAULTS[CONVERSATIONS] | {
             "id": place.id,
@@ -162,7 +164,7 @@ class _Intake:
             "is_open": int(bool(place.is_public)),
         }
 
-    def _message(self, message: Incoming) -> None:
+    def _message(self, message: IncomingMessage) -> None:
         author, members = message.author, self.file.members
         author_id, name = storable(author.id), storable(author.name)
         if author_id not in members or members[author_id]["named_at"] <= message.sent_at:

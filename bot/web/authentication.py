@@ -5,7 +5,7 @@ from collections import deque
 from dataclasses import dataclass
 
 from bot.core.clock import MINUTE, Clock
-from bot.core.rate_limiter import Allowance
+from bot.core.rate_limiter import RateLimiter
 from bot.transfer.destinations import Sight
 from locales import Refusal
 from repositories.db.database import storable
@@ -18,7 +18,7 @@ UNGUESSABLE_LENGTH = 32
 
 
 @dataclass(frozen=True, slots=True)
-class Visitor:
+class Principal:
     member: Member  # whom their changes are credited to
     group_id: str | None = None  # they are an admin of this group. None: the owner, who has all of them
     is_read_only: bool = False
@@ -33,23 +33,23 @@ class Visitor:
         return Role.OWNER if self.is_owner else Role.ADMIN
 
 
-async def holder_of(secret: str, tokens: InstallationApiTokens) -> Visitor | None:
+async def holder_of(secret: str, tokens: InstallationApiTokens) -> Principal | None:
     """Of a group's token. Nothing is cached, so one that any process has revoked fails at once."""
     if token := await tokens.find(secret):
-        return Visitor(Member(TOKEN_ID.format(token.id), token.name), token.group_id, token.is_read_only)
+        return Principal(Member(TOKEN_ID.format(token.id), token.name), token.group_id, token.is_read_only)
     return None
 
 
-class Doorkeeper:
+class Authenticator:
     """It limits guessing, at every door together. A token that is too long to guess is never locked out."""
 
     def __init__(self, tokens: InstallationApiTokens, owner_name: str, owner_token: str | None, clock: Clock) -> None:
-        self.owner = Visitor(Member(OWNER_ID, owner_name))
+        self.owner = Principal(Member(OWNER_ID, owner_name))
         self._tokens, self._owner_token, self._clock = tokens, owner_token, clock
-        self._guesses = Allowance(GUESSES_OF_AN_ADDRESS, GUESSES_OF_ALL, GUESS_MINUTES * MINUTE)
+        self._guesses = RateLimiter(GUESSES_OF_AN_ADDRESS, GUESSES_OF_ALL, GUESS_MINUTES * MINUTE)
         self._known_wrong = deque[int](maxlen=GUESSES_OF_ALL)  # a client that repeats a stale token is not guessing
 
-    async def identify(self, secret: str, address: str) -> Visitor | None:
+    async def identify(self, secret: str, address: str) -> Principal | None:
         """Raises `Refusal` after too many guesses."""
         is_right = self._owner_token and hmac.compare_digest(storable(secret).encode(), self._owner_token.encode())
         if is_right and len(secret) >= UNGUESSABLE_LENGTH:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from bot.commands.framework.call import Services
 from bot.core.streams import Chat, web_home_id
-from bot.web.authentication import Doorkeeper, Visitor
-from bot.web.group_access import Visit
+from bot.web.authentication import Authenticator, Principal
+from bot.web.group_access import GroupAccess
 from locales import Catalog, Refusal
 from repositories.groups.group import Group, new_group_id
 from repositories.storage import Storage
@@ -17,12 +17,12 @@ class Backend:
     storage: Storage
     services: Services
     catalog: Catalog
-    doorkeeper: Doorkeeper
+    doorkeeper: Authenticator
     chat: Chat
     platforms_running: Callable[[], Mapping[str, bool]]  # of those that are set up, by name
 
-    async def visit(self, visitor: Visitor, group_id: str) -> Visit:
-        return await Visit.begin(visitor, group_id, self.storage, self.services.clock)
+    async def visit(self, visitor: Principal, group_id: str) -> GroupAccess:
+        return await GroupAccess.begin(visitor, group_id, self.storage, self.services.clock)
 
     async def create_group(self, name: str) -> Group:
         """For the owner. It is at home on the web, so its web chats are open."""

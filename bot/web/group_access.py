@@ -8,13 +8,13 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Self
 
-from bot.chat.rooms import Room, furnish
+from bot.chat.rooms import Room, build_context
 from bot.config.setting import Settings
 from bot.core.clock import Clock
-from bot.core.messages import Place
+from bot.core.messages import ChannelInfo
 from bot.core.streams import web_home_id, web_place
-from bot.memory.editor import Keeper
-from bot.web.authentication import Visitor
+from bot.memory.editor import MemoryEditor
+from bot.web.authentication import Principal
 from locales import Catalog, Refusal
 from repositories.audience.predicate import OPERATOR, Access, Audience, both
 from repositories.groups.conversations import Conversation
@@ -29,17 +29,17 @@ DESK_NAME = "API"
 
 
 @dataclass(frozen=True)
-class Visit:
+class GroupAccess:
     """Its methods raise `Refusal`. What is not theirs to see is refused just as what does not exist."""
 
-    visitor: Visitor
+    visitor: Principal
     group: Group
     store: GroupStore
     storage: Storage
     clock: Clock
 
     @classmethod
-    async def begin(cls, visitor: Visitor, group_id: str, storage: Storage, clock: Clock) -> Self:
+    async def begin(cls, visitor: Principal, group_id: str, storage: Storage, clock: Clock) -> Self:
         store = storage.group(group_id) if visitor.group_id in (None, group_id) else None
         if not store or not (group := await store.profile.get()):
             raise Refusal("api.errors.no_such_group")
@@ -97,21 +97,21 @@ class Visit:
     async def settings(self, conversation: Conversation | None = None) -> Settings:
         return Settings(await self.store.settings.all(), conversation)
 
-    async def keeper(self, conversation: Conversation | None = None, audience: Audience | None = None) -> Keeper:
+    async def keeper(self, conversation: Conversation | None = None, audience: Audience | None = None) -> MemoryEditor:
         """With no conversation, what it saves is known to the whole group."""
         self.require_writer()
         if not (origin := conversation):
             await self.store.conversations.save(origin := self._desk)
         provenance = Provenance(origin.id, self.visitor.member, self.clock())
         audience = audience or await self.store.audiences.of(origin.id)
-        return Keeper(self.store, await self.settings(origin), provenance, self.visitor.role, audience)
+        return MemoryEditor(self.store, await self.settings(origin), provenance, self.visitor.role, audience)
 
-    async def keeper_at(self, conversation_id: str | None) -> Keeper:
+    async def keeper_at(self, conversation_id: str | None) -> MemoryEditor:
         """One that sees what `audience_at` does. An outsider's changes are the whole group's, wherever they point."""
         conversation = None if conversation_id is None else await self.conversation(conversation_id)
         return await self.keeper(conversation if conversation and self.is_inside(conversation) else None)
 
-    async def keeper_of(self, fact: Fact, audience: Audience) -> Keeper:
+    async def keeper_of(self, fact: Fact, audience: Audience) -> MemoryEditor:
         """For a fact that they have been shown. A change is made where it came from, and so reaches no further."""
         return await self.keeper(await self.store.conversations.get(fact.conversation_id), audience)
 
@@ -119,9 +119,11 @@ class Visit:
         """For the services that take a room."""
         group, desk, settings = self.group, self._desk, await self.settings()
         mapping = Mapping(desk.id, group.id, group.name, 0, 0, None, group.home_id)
-        return await furnish(catalog, group, mapping, desk, self.store, settings, await self.store.model_keys.all())
+        return await build_context(
+            catalog, group, mapping, desk, self.store, settings, await self.store.model_keys.all()
+        )
 
-    async def take_a_seat(self, name: str) -> Place:
+    async def take_a_seat(self, name: str) -> ChannelInfo:
         """The group's web chat of this name, which is begun if it is new."""
         self.require_writer()
         place, directory = web_place(self.group, name), self.storage.directory

@@ -5,14 +5,14 @@ import asyncio
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
-from bot.web.authentication import Doorkeeper, Visitor
+from bot.web.authentication import Authenticator, Principal
 from locales import Refusal
 
 LARGEST_JSON = 256 << 10
 READING_SECONDS = 120
 
 
-async def bearer(request: web.Request, doorkeeper: Doorkeeper, *, owner_only: bool = False) -> Visitor:
+async def bearer(request: web.Request, doorkeeper: Authenticator, *, owner_only: bool = False) -> Principal:
     scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
     secret = secret.strip() if scheme.casefold() == "bearer" else ""
     if not (visitor := await doorkeeper.identify(secret, request.remote or "")):

@@ -16,7 +16,7 @@ from bot.providers.operators import OperatorModels
 from bot.services.model_trial import TrialResult, run_trial
 from init.environment import Environment
 from init.wiring.assemble import assemble
-from init.wiring.dependencies import Foundation
+from init.wiring.dependencies import Dependencies
 from init.wiring.models import open_models
 from init.wiring.recall import open_recall
 from locales import Catalog, SetupError, Texts
@@ -54,12 +54,12 @@ async def _tools_of_a_turn(environment: Environment, models: OperatorModels) -> 
             open_recall(environment.model_copy(update={"embeddings": "off"})) as recall,
         ):
             plugins, platforms = discover(environment.plugins_folder), {terminal.name: terminal}
-            bot = assemble(Foundation(environment, Catalog(), storage, models, recall, platforms, plugins))
+            bot = assemble(Dependencies(environment, Catalog(), storage, models, recall, platforms, plugins))
             try:
                 place, now = terminal_place(group_id := new_group_id(), environment.bot_name), system_clock()
                 group = await storage.group(group_id).profile.ensure(environment.bot_name, place.home.id, now)
                 await storage.directory.map(place.id, group, now)
-                if not (room := await bot.inbox.rooms.enter(place)):
+                if not (room := await bot.inbox.rooms.resolve_or_map(place)):
                     raise LookupError(f"{place.id} was mapped, but has no room")
                 admin = terminal_member(environment.bot_name)
                 turn = bot.pipeline.planner.imagine(room, Role.ADMIN, admin)

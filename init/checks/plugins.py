@@ -7,7 +7,7 @@ from bot.core.tasks import Tasks
 from bot.plugins.discovery import discover
 from init.environment import Environment
 from init.wiring.built_ins import BuiltIns
-from init.wiring.dependencies import Foundation
+from init.wiring.dependencies import Dependencies
 from init.wiring.models import open_models
 from init.wiring.recall import open_recall
 from locales import Catalog, SetupError, Texts
@@ -24,7 +24,7 @@ async def check(environment: Environment, texts: Texts) -> str:
         open_recall(environment) as recall,
         AsyncExitStack() as opened,
     ):
-        base = Foundation(environment, Catalog(), storage, models, recall, {}, found)
+        base = Dependencies(environment, Catalog(), storage, models, recall, {}, found)
         rooms = Rooms(storage, {}, base.catalog, base.clock, environment.auto_map)
         installed = BuiltIns(base, rooms, opened, Tasks()).install()
     if installed.broken:

@@ -5,14 +5,14 @@ from bot.platforms.discord.gateway import Gateway
 from bot.platforms.discord.platform import DiscordPlatform
 from bot.platforms.discord.webhooks import Webhooks
 from init.environment import Environment
-from init.platforms.supervisor import Site
+from init.platforms.supervisor import PlatformDependencies
 from init.wiring.assemble import Bot
 from init.wiring.vault import make_vault
 from locales import SetupError, Texts
 
 
 class DiscordTransport:
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: PlatformDependencies) -> None:
         self._state = site.storage.state
         self.client = KithClient(discord_options(site.environment))
         self.webhooks = Webhooks(self.client, site.storage.webhooks, make_vault(site.environment), site.catalog.default)
@@ -26,7 +26,7 @@ class DiscordTransport:
         await self.webhooks.close()
 
 
-def transport(site: Site) -> DiscordTransport:
+def transport(site: PlatformDependencies) -> DiscordTransport:
     return DiscordTransport(site)
 
 

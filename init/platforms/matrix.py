@@ -7,10 +7,10 @@ from bot.chat.admission.access.askers import Rosters
 from bot.chat.admission.access.gate import Gate
 from bot.core.messages import platform_of
 from bot.core.platform import PlatformError
-from bot.jobs.periodic import Chore
+from bot.jobs.periodic import PeriodicTask
 from bot.jobs.relaying import Relaying
 from init.environment import Environment
-from init.platforms.supervisor import Site
+from init.platforms.supervisor import PlatformDependencies
 from init.wiring.assemble import Bot
 from locales import SetupError, Texts
 
@@ -30,7 +30,7 @@ RELAY_SECONDS = 0.5
 
 
 class MatrixTransport:
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: PlatformDependencies) -> None:
         environment, homeserver = site.environment, _homeserver(site.environment)
         self._site, self._poster = site, Poster(homeserver, JoinedRooms(homeserver, site.storage.state))
         self._translator = Translator(homeserver, environment.bot_name, environment.owners, site.clock)
@@ -42,7 +42,7 @@ class MatrixTransport:
             self.platform, self._poster, self._translator, bot.door, inbox, bot.ties, site.storage, site.catalog.default
         )
         self.relaying = Relaying(bot.ties, inbox, Gate(Rosters(inbox.platforms)))
-        repeating = asyncio.create_task(Chore("bridges", self.relaying, RELAY_SECONDS).repeat())
+        repeating = asyncio.create_task(PeriodicTask("bridges", self.relaying, RELAY_SECONDS).repeat())
         try:
             await Syncing(reception).run()
         except TokenRefused as error:
@@ -54,7 +54,7 @@ class MatrixTransport:
         await self._poster.homeserver.close()
 
 
-def transport(site: Site) -> MatrixTransport:
+def transport(site: PlatformDependencies) -> MatrixTransport:
     return MatrixTransport(site)
 
 

@@ -27,7 +27,7 @@ RETRY_SECONDS = 1
 
 
 @dataclass(frozen=True)
-class Site:
+class PlatformDependencies:
     """What there is before the bot is put together."""
 
     environment: Environment
@@ -56,7 +56,7 @@ class HasWebhook(Protocol):
 class PlatformModule(Protocol):
     """Both raise `SetupError`."""
 
-    def transport(self, site: Site) -> Transport:
+    def transport(self, site: PlatformDependencies) -> Transport:
         """It connects to nothing yet."""
 
     async def check(self, environment: Environment, texts: Texts) -> str:
@@ -68,7 +68,7 @@ def platform_module(name: str) -> PlatformModule:
     return cast(PlatformModule, importlib.import_module(f"init.platforms.{name}"))
 
 
-def make_transport(name: str, site: Site) -> Transport:
+def make_transport(name: str, site: PlatformDependencies) -> Transport:
     return platform_module(name).transport(site)
 
 
@@ -76,7 +76,10 @@ class Supervisor:
     """A platform that fails is logged and left out. The failure of the last one is raised."""
 
     def __init__(
-        self, site: Site, names: Sequence[str], make: Callable[[str, Site], Transport] = make_transport
+        self,
+        site: PlatformDependencies,
+        names: Sequence[str],
+        make: Callable[[str, PlatformDependencies], Transport] = make_transport,
     ) -> None:
         self._site, self._texts, self._left = site, site.catalog.default, set(names)
         self._names = names

@@ -9,7 +9,7 @@ from aiohttp import web
 from bot.core.log import Log
 from bot.core.messages import network_of, platform_of
 from bot.core.platform import PlatformError, PlatformRefused, PlatformUnavailable
-from bot.jobs.periodic import Chore
+from bot.jobs.periodic import PeriodicTask
 from bot.platforms.whatsapp.cloud.downloads import Downloads
 from bot.platforms.whatsapp.cloud.graph import Graph, TokenRefused
 from bot.platforms.whatsapp.cloud.platform import WINDOW, CloudPlatform
@@ -19,7 +19,7 @@ from bot.platforms.whatsapp.cloud.webhook import PATH, Webhook
 from bot.platforms.whatsapp.identity import CLOUD, DEVICE
 from bot.providers.http import create_http_client
 from init.environment import Environment
-from init.platforms.supervisor import Site
+from init.platforms.supervisor import PlatformDependencies
 from init.wiring.assemble import Bot
 from locales import SetupError, Texts
 
@@ -43,7 +43,7 @@ class CloudOptions:
 
 
 class CloudTransport:
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: PlatformDependencies) -> None:
         self._site, self._texts, self._options = site, site.catalog.default, _options(site.environment)
         self._graph = self._options.graph(create_http_client())
         self._downloads = Downloads(self._graph, site.storage, site.clock)
@@ -61,7 +61,7 @@ class CloudTransport:
             raise _explained(error) from None
         bot.inbox.connected(CLOUD)
         self.listening.set()
-        await Chore(CLOUD, self.keep_up, RETRY_SECONDS).repeat()
+        await PeriodicTask(CLOUD, self.keep_up, RETRY_SECONDS).repeat()
 
     def webhook(self, bot: Bot) -> list[web.RouteDef]:
         receiver = self._receiver(bot)
@@ -96,7 +96,7 @@ class CloudTransport:
         )
 
 
-def transport(site: Site) -> CloudTransport:
+def transport(site: PlatformDependencies) -> CloudTransport:
     return CloudTransport(site)
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from bot.platforms.whatsapp.device.library import load_neonize
 from bot.platforms.whatsapp.device.session import Session
 from init.environment import Environment
-from init.platforms.supervisor import Site
+from init.platforms.supervisor import PlatformDependencies
 from init.wiring.assemble import Bot
 from locales import SetupError, Texts
 
@@ -24,7 +24,7 @@ class DeviceTransport:
         """`run` disconnects as it ends."""
 
 
-def transport(site: Site) -> DeviceTransport:
+def transport(site: PlatformDependencies) -> DeviceTransport:
     environment, session = site.environment, _usable_session(site.environment)
     from bot.platforms.whatsapp.device.transport import DeviceOptions, LinkedDevice
 

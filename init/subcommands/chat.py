@@ -10,7 +10,7 @@ from urllib.parse import quote
 from rich.console import Console
 
 from bot.core.clock import system_clock
-from bot.core.messages import Place
+from bot.core.messages import ChannelInfo
 from bot.platforms.terminal.platform import TerminalPlatform
 from bot.platforms.terminal.session import TerminalSession, terminal_member, terminal_place
 from bot.plugins.discovery import discover
@@ -18,7 +18,7 @@ from init.environment import Environment
 from init.signals import on_signals
 from init.subcommands.group_option import find_group
 from init.wiring.assemble import assemble
-from init.wiring.dependencies import Foundation
+from init.wiring.dependencies import Dependencies
 from init.wiring.models import open_models
 from init.wiring.recall import open_recall
 from locales import Catalog
@@ -34,7 +34,7 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
         open_recall(environment) as recall,
     ):
         plugins = discover(environment.plugins_folder)
-        bot = assemble(Foundation(environment, catalog, storage, models, recall, {terminal.name: terminal}, plugins))
+        bot = assemble(Dependencies(environment, catalog, storage, models, recall, {terminal.name: terminal}, plugins))
         place = await _take_a_seat(storage, arguments.group)
         bot.inbox.serve_home(place.home.id)
         member = terminal_member(arguments.speaker)
@@ -73,7 +73,7 @@ async def _converse(session: TerminalSession, is_interactive: bool) -> bool:
     return False
 
 
-async def _take_a_seat(storage: Storage, id_or_name: str) -> Place:
+async def _take_a_seat(storage: Storage, id_or_name: str) -> ChannelInfo:
     now = system_clock()
     if not (group := await find_group(storage, id_or_name)):
         group_id = new_group_id()

@@ -30,12 +30,12 @@ from bot.providers.errors import ModelError
 from bot.services.import_overruns import overrun_remarks
 from bot.services.import_validation import vets
 from bot.transfer.importing import Importer
-from bot.transfer.reader import Remark
+from bot.transfer.reader import ImportNotice
 from bot.transfer.report import make_report, summarise
 from bot.transfer.sillytavern_chat.ids import is_story
 from bot.transfer.tomoribot.export import FORMAT as TOMORIBOT
 from bot.transfer.tomoribot.export import SHARED
-from bot.transfer.validation import CheckedFile, Reading, check_file
+from bot.transfer.validation import CheckedFile, ImportOptions, check_file
 from init.environment import Environment
 from init.subcommands.group_option import find_group
 from init.wiring.recall import open_recall
@@ -111,8 +111,8 @@ class _Job:
                 remarks += await _embed(self.recall, storage.group(group.id), progress, texts)
             return make_report(file, importer, replace(imported, remarks=remarks), texts)
 
-    def _reading(self, path: Path, settings: Settings) -> Reading:
-        return Reading(
+    def _reading(self, path: Path, settings: Settings) -> ImportOptions:
+        return ImportOptions(
             path.name,
             zone_of(settings),
             self.arguments.date_order,
@@ -184,7 +184,7 @@ async def _named_member(storage: Storage, group: Group | None, member_id: str | 
 
 
 @contextlib.contextmanager
-def _checked(path: Path, reading: Reading, progress: Progress, texts: Texts) -> Iterator[CheckedFile]:
+def _checked(path: Path, reading: ImportOptions, progress: Progress, texts: Texts) -> Iterator[CheckedFile]:
     try:
         with contextlib.ExitStack() as opened:
             description = texts("transfer.progress.checking")
@@ -208,7 +208,7 @@ async def _new_group(storage: Storage, name: str, file: CheckedFile) -> Group:
     return replace(group, id=new_group_id()) if await storage.group(group.id).profile.get() else group
 
 
-async def _embed(recall: Recall, store: GroupStore, progress: Progress, texts: Texts) -> list[Remark]:
+async def _embed(recall: Recall, store: GroupStore, progress: Progress, texts: Texts) -> list[ImportNotice]:
     """The messages are in by now, so a model that fails is only worth a warning."""
     if recall.semantic:
         task, done = progress.add_task(texts("transfer.progress.embedding", count=0), total=None), 0
@@ -217,13 +217,13 @@ async def _embed(recall: Recall, store: GroupStore, progress: Progress, texts: T
                 progress.update(task, description=texts("transfer.progress.embedding", count=(done := done + count)))
         except ModelError as error:
             log.warning("import_not_embedded", cause=error.detail)
-            return [Remark("not_embedded", {})]
+            return [ImportNotice("not_embedded", {})]
     return []
 
 
-def _out_of_reach(storage: Storage, group: Group, file: CheckedFile) -> list[Remark]:
+def _out_of_reach(storage: Storage, group: Group, file: CheckedFile) -> list[ImportNotice]:
     """An import maps nothing, so it may land in a group that the live bot does not look at."""
     if storage.directory.conversations(group.id):
         return []
     homes = (place.home for place in file.places.values() if place != SHARED and not is_story(place.id))
-    return [Remark("apart", {"home": home.name}) for home in homes if own_group_id(home) != group.id]
+    return [ImportNotice("apart", {"home": home.name}) for home in homes if own_group_id(home) != group.id]

@@ -5,8 +5,8 @@ import signal
 from argparse import Namespace
 
 from bot.core.clock import system_clock
-from bot.web.authentication import OWNER_ID, Visitor, holder_of
-from bot.web.group_access import Visit
+from bot.web.authentication import OWNER_ID, Principal, holder_of
+from bot.web.group_access import GroupAccess
 from bot.web.mcp.loading import load_server
 from init.environment import Environment
 from init.subcommands.group_option import find_group
@@ -24,7 +24,7 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
         open_recall(environment) as recall,
     ):
 
-        async def visit() -> Visit:
+        async def visit() -> GroupAccess:
             await storage.directory.refresh()  # the bot writes in another process
             return await _visit(arguments, environment, storage)
 
@@ -40,15 +40,15 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
     return 0
 
 
-async def _visit(arguments: Namespace, environment: Environment, storage: Storage) -> Visit:
+async def _visit(arguments: Namespace, environment: Environment, storage: Storage) -> GroupAccess:
     """Whoever runs this holds the database, so naming a group takes no token."""
     if arguments.group:
         if not (group := await find_group(storage, arguments.group)):
             raise SetupError("operator.group.unknown", name=arguments.group)
-        visitor = Visitor(Member(OWNER_ID, ""), None if arguments.restricted else group.id, is_read_only=True)
-        return await Visit.begin(visitor, group.id, storage, system_clock)
+        visitor = Principal(Member(OWNER_ID, ""), None if arguments.restricted else group.id, is_read_only=True)
+        return await GroupAccess.begin(visitor, group.id, storage, system_clock)
     secret = environment.api_token.get_secret_value() if environment.api_token else ""
     holder = await holder_of(secret, storage.api_tokens)
     if arguments.restricted or not (holder and holder.group_id):
         raise Refusal("cli.mcp.no_group")
-    return await Visit.begin(holder, holder.group_id, storage, system_clock)
+    return await GroupAccess.begin(holder, holder.group_id, storage, system_clock)

@@ -9,7 +9,7 @@ from bot.services.login_links import LINK_MINUTES
 from init.environment import Environment
 from init.subcommands.run import run_until_stopped
 from init.wiring.assemble import Bot
-from init.wiring.dependencies import Foundation
+from init.wiring.dependencies import Dependencies
 from locales import Catalog, SetupError
 from repositories.groups.group import Group
 
@@ -22,7 +22,7 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
     if port not in PORTS:
         raise SetupError("cli.playground.bad_port")
 
-    async def invite(base: Foundation, bot: Bot) -> None:
+    async def invite(base: Dependencies, bot: Bot) -> None:
         link = f"{bot.services.passes.link_for_owner()}&group={(await _group(base)).id}"
         print(catalog.operator("cli.playground.ready", link=link, minutes=LINK_MINUTES), flush=True)
         if not arguments.no_browser:  # some browsers' commands return only when they are closed
@@ -31,6 +31,6 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
     return await run_until_stopped(environment.model_copy(update={"http_port": port}), catalog, invite)
 
 
-async def _group(base: Foundation) -> Group:
+async def _group(base: Dependencies) -> Group:
     name = base.catalog.default("cli.playground.group")
     return await base.storage.group(GROUP_ID).profile.ensure(name, web_home_id(GROUP_ID), base.clock())

@@ -11,10 +11,10 @@ from bot.plugins.discovery import discover
 from bot.providers.errors import ModelError
 from bot.providers.model import Model
 from init.environment import Environment
-from init.platforms.supervisor import Site, Supervisor
+from init.platforms.supervisor import PlatformDependencies, Supervisor
 from init.signals import on_signals
 from init.wiring.assemble import Bot, assemble
-from init.wiring.dependencies import Foundation
+from init.wiring.dependencies import Dependencies
 from init.wiring.models import open_models
 from init.wiring.recall import open_recall
 from init.wiring.web import serving_http
@@ -25,7 +25,7 @@ from repositories.storage import open_storage
 log = Log(__name__)
 DRAIN_SECONDS = 6
 DISCONNECT_SECONDS = 2
-OnReady = Callable[[Foundation, Bot], Awaitable[None]]
+OnReady = Callable[[Dependencies, Bot], Awaitable[None]]
 
 
 async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
@@ -49,9 +49,9 @@ async def _run(environment: Environment, catalog: Catalog, on_ready: OnReady | N
         open_models(environment) as models,
         open_recall(environment) as recall,
     ):
-        supervisor = Supervisor(Site(environment, catalog, storage), environment.platforms)
+        supervisor = Supervisor(PlatformDependencies(environment, catalog, storage), environment.platforms)
         await models.default.prepare()
-        base = Foundation(
+        base = Dependencies(
             environment, catalog, storage, models, recall, supervisor.platforms, discover(environment.plugins_folder)
         )
         bot = assemble(base)
@@ -60,7 +60,7 @@ async def _run(environment: Environment, catalog: Catalog, on_ready: OnReady | N
 
 
 async def serve(
-    base: Foundation, bot: Bot, supervisor: Supervisor, drain_seconds: float, on_ready: OnReady | None = None
+    base: Dependencies, bot: Bot, supervisor: Supervisor, drain_seconds: float, on_ready: OnReady | None = None
 ) -> None:
     """Until it is cancelled, or no platform is left."""
     try:
@@ -73,7 +73,7 @@ async def serve(
         await bot.close()
 
 
-async def _listen(base: Foundation, bot: Bot, supervisor: Supervisor, drain_seconds: float) -> None:
+async def _listen(base: Dependencies, bot: Bot, supervisor: Supervisor, drain_seconds: float) -> None:
     listening = asyncio.create_task(supervisor.run(bot))
     chores = [
         *(chore.repeat() for chore in bot.chores),

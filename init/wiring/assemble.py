@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 
 from bot.chat.attachments.in_view import FilesInView
-from bot.chat.attachments.voice_notes import Overhearing
+from bot.chat.attachments.voice_notes import VoiceNoteListener
 from bot.chat.channel_locks import ChannelLocks
 from bot.chat.context.attached import AttachedFiles
 from bot.chat.context.builder import ContextBuilder
@@ -22,7 +22,7 @@ from bot.chat.generation.stage import Generator
 from bot.chat.generation.tool_calls import Toolboxes
 from bot.chat.generation.traces import Traces
 from bot.chat.history.backfill import Backfiller
-from bot.chat.history.catch_up import CatchUp
+from bot.chat.history.catch_up import HistoryBackfill
 from bot.chat.history.titles import TitleKeeper
 from bot.chat.intake.inbox import Inbox
 from bot.chat.personas.greeting import Greeter
@@ -32,7 +32,7 @@ from bot.chat.rooms import Rooms
 from bot.commands.framework.call import Services
 from bot.commands.framework.permissions import CommandGuard
 from bot.commands.framework.router import CommandRouter
-from bot.commands.framework.text_inbox import FrontDoor
+from bot.commands.framework.text_inbox import TextInbox
 from bot.config.registry import SettingRegistry
 from bot.core.log import Log
 from bot.core.tasks import Tasks
@@ -40,21 +40,21 @@ from bot.jobs.budget_alerts import BudgetAlerts
 from bot.jobs.extraction import ExtractionWorker
 from bot.jobs.housekeeping import Housekeeping
 from bot.jobs.indexing import Indexing
-from bot.jobs.periodic import Chore
+from bot.jobs.periodic import PeriodicTask
 from bot.jobs.scene_recaps import RecapWorker
-from bot.memory.documents.uploader import Library
+from bot.memory.documents.uploader import DocumentUploader
 from bot.memory.erasure import Eraser
 from bot.plugins.installing import Installed
 from bot.plugins.plugin import Plugin
 from bot.providers.spending.reports import Reports
-from bot.services.bridge.service import Ties
+from bot.services.bridge.service import BridgeService
 from bot.services.linking import Linker
-from bot.services.login_links import Passes
+from bot.services.login_links import LoginLinks
 from bot.services.owners import Owners
 from bot.services.welcome import Welcome
 from bot.web.metrics import Metrics
 from init.wiring.built_ins import BuiltIns
-from init.wiring.dependencies import Foundation
+from init.wiring.dependencies import Dependencies
 from init.wiring.history import history_chores
 from init.wiring.schedules import schedules_chore
 from init.wiring.transfer import chat_transfers
@@ -69,9 +69,9 @@ class Bot:
     pipeline: Pipeline
     inbox: Inbox
     router: CommandRouter
-    door: FrontDoor
-    ties: Ties
-    chores: Sequence[Chore]
+    door: TextInbox
+    ties: BridgeService
+    chores: Sequence[PeriodicTask]
     tasks: Tasks
     opened: AsyncExitStack  # what the parts have opened, such as HTTP clients
     metrics: Metrics | None  # only if there is a server to show them
@@ -85,7 +85,7 @@ class Bot:
         await self.opened.aclose()
 
 
-def assemble(base: Foundation) -> Bot:
+def assemble(base: Dependencies) -> Bot:
     name, tasks, opened = base.environment.bot_name, Tasks(), AsyncExitStack()
     rooms = Rooms(base.storage, base.platforms, base.catalog, base.clock, base.environment.auto_map)
     built_ins = BuiltIns(base, rooms, opened, tasks)
@@ -95,33 +95,33 @@ def assemble(base: Foundation) -> Bot:
     pipeline = _pipeline(base, rooms, installed.additions, built_ins, tasks)
     if metrics := Metrics() if base.environment.http_port else None:
         pipeline = replace(pipeline, effects=[metrics.count_turn, *pipeline.effects])
-    missed = CatchUp(built_ins.verifier.reader, base.storage.gaps, base.clock)
+    missed = HistoryBackfill(built_ins.verifier.reader, base.storage.gaps, base.clock)
     titles = TitleKeeper(pipeline.admission, base.clock)
     inbox = Inbox(pipeline, rooms, missed, titles, base.storage.backlog, base.platforms, tasks, base.clock)
-    pipeline.admission.overhearers.append(Overhearing(built_ins.attachments, inbox))
+    pipeline.admission.overhearers.append(VoiceNoteListener(built_ins.attachments, inbox))
     messenger = Messenger(base.platforms, base.redelivery_seconds)
-    ties = Ties(base.storage, rooms, messenger, base.catalog.default, base.clock)
+    ties = BridgeService(base.storage, rooms, messenger, base.catalog.default, base.clock)
     services = _services(base, built_ins, installed, inbox, ties, messenger)
     router = CommandRouter(services, base.catalog)
     welcome = Welcome(rooms, base.storage.seen_chats, messenger, name)
-    door = FrontDoor(inbox, router, messenger, welcome, built_ins.model_keeper, base.storage, name)
+    door = TextInbox(inbox, router, messenger, welcome, built_ins.model_accounts, base.storage, name)
     owners = Owners(base.environment.owners, base.platforms)
     alerts = BudgetAlerts(built_ins.meter, base.storage, owners, messenger, base.catalog.operator)
     chores = [
         *_chores(base, built_ins, inbox),
         schedules_chore(built_ins.scheduling, base.storage, inbox, name, opened),
-        Chore("welcome", welcome.say_all, pause_seconds=2),
-        Chore("budget_alerts", alerts, pause_seconds=5),
-        Chore("erasures", services.eraser.finish, pause_seconds=10, longest_pause_seconds=600),
-        Chore("front_door", door.sweep, pause_seconds=600),
+        PeriodicTask("welcome", welcome.say_all, pause_seconds=2),
+        PeriodicTask("budget_alerts", alerts, pause_seconds=5),
+        PeriodicTask("erasures", services.eraser.finish, pause_seconds=10, longest_pause_seconds=600),
+        PeriodicTask("front_door", door.sweep, pause_seconds=600),
     ]
     return Bot(services, pipeline, inbox, router, door, ties, chores, tasks, opened, metrics)
 
 
-def _pipeline(base: Foundation, rooms: Rooms, added: Plugin, built_ins: BuiltIns, tasks: Tasks) -> Pipeline:
+def _pipeline(base: Dependencies, rooms: Rooms, added: Plugin, built_ins: BuiltIns, tasks: Tasks) -> Pipeline:
     environment, clock = base.environment, base.clock
     turn_contexts = built_ins.turn_contexts
-    history = WithMessageRecaps(WithReasoning(History(built_ins.chronicler)))
+    history = WithMessageRecaps(WithReasoning(History(built_ins.scene_recap_service)))
     # What changes least comes first, so that providers' prompt caches hit.
     contexts = ContextBuilder(
         [
@@ -148,14 +148,22 @@ def _pipeline(base: Foundation, rooms: Rooms, added: Plugin, built_ins: BuiltIns
         generator=Generator(contexts, Toolboxes(ToolRegistry(added.tools, added.tool_sources), turn_contexts)),
         traces=Traces(is_wanted=bool(environment.http_port)),
         replies=Replies(
-            Deadlines(environment.llm_turn_seconds, base.redelivery_seconds), added.hooks, built_ins.casting, clock
+            Deadlines(environment.llm_turn_seconds, base.redelivery_seconds),
+            added.hooks,
+            built_ins.speaker_selector,
+            clock,
         ),
         effects=added.effects,
     )
 
 
 def _services(
-    base: Foundation, built_ins: BuiltIns, installed: Installed, inbox: Inbox, ties: Ties, messenger: Messenger
+    base: Dependencies,
+    built_ins: BuiltIns,
+    installed: Installed,
+    inbox: Inbox,
+    ties: BridgeService,
+    messenger: Messenger,
 ) -> Services:
     transfers = chat_transfers(base, inbox.rooms, built_ins.models, installed.additions.settings)
     return Services(
@@ -170,22 +178,22 @@ def _services(
         guard=CommandGuard(built_ins.gate),
         greeter=Greeter(base.platforms, inbox.pipeline.channel_locks, base.clock),
         models=built_ins.models,
-        model_keeper=built_ins.model_keeper,
+        model_accounts=built_ins.model_accounts,
         usage=Reports(built_ins.meter, base.storage.ledger),
         health=built_ins.health,
-        library=Library(),
+        library=DocumentUploader(),
         lore=built_ins.lore,
         linker=Linker(base.storage, inbox.rooms),
         ties=ties,
-        finder=built_ins.finder,
+        memory_search=built_ins.memory_search,
         backfiller=Backfiller(inbox.reader, base.storage.directory, messenger, base.environment.bot_name, base.clock),
         eraser=Eraser(base.storage, built_ins.attachments.drop_pictures),
         mcp=built_ins.mcp,
         image_tool=built_ins.media.image,
         scheduling=built_ins.scheduling,
-        chronicler=built_ins.chronicler,
+        scene_recap_service=built_ins.scene_recap_service,
         transfers=transfers,
-        passes=Passes(inbox.rooms, base.platforms, transfers, base.clock),
+        passes=LoginLinks(inbox.rooms, base.platforms, transfers, base.clock),
         recap_queue=built_ins.recapping.queue,
         briefings=built_ins.recapping.briefings,
         clock=base.clock,
@@ -193,20 +201,22 @@ def _services(
     )
 
 
-def _chores(base: Foundation, built_ins: BuiltIns, inbox: Inbox) -> list[Chore]:
+def _chores(base: Dependencies, built_ins: BuiltIns, inbox: Inbox) -> list[PeriodicTask]:
     name = base.environment.bot_name
     extraction = ExtractionWorker(base.storage, inbox.rooms, built_ins.models, name, base.clock)
     indexing = Indexing(base.storage, base.recall.semantic, is_busy=lambda: bool(inbox.pipeline.channel_locks))
     return [
-        Chore("revisions", base.storage.directory.follow, pause_seconds=0),
-        Chore("extraction", extraction, pause_seconds=5),
-        Chore("recaps", RecapWorker(base.storage, inbox.rooms, built_ins.chronicler, base.clock), pause_seconds=5),
-        Chore("housekeeping", Housekeeping(base.storage, base.clock), pause_seconds=600),
-        Chore("models", built_ins.model_keeper.tend, pause_seconds=60),
-        Chore("imports", base.storage.settle_imports, pause_seconds=10),
-        Chore("mcp", built_ins.mcp.tend, pause_seconds=30),
-        Chore("message_data", base.storage.data_buffer.flush, pause_seconds=1),
-        Chore("charges", base.storage.ledger.unbooked.flush, pause_seconds=1),
+        PeriodicTask("revisions", base.storage.directory.follow, pause_seconds=0),
+        PeriodicTask("extraction", extraction, pause_seconds=5),
+        PeriodicTask(
+            "recaps", RecapWorker(base.storage, inbox.rooms, built_ins.scene_recap_service, base.clock), pause_seconds=5
+        ),
+        PeriodicTask("housekeeping", Housekeeping(base.storage, base.clock), pause_seconds=600),
+        PeriodicTask("models", built_ins.model_accounts.run_maintenance, pause_seconds=60),
+        PeriodicTask("imports", base.storage.settle_imports, pause_seconds=10),
+        PeriodicTask("mcp", built_ins.mcp.run_maintenance, pause_seconds=30),
+        PeriodicTask("message_data", base.storage.data_buffer.flush, pause_seconds=1),
+        PeriodicTask("charges", base.storage.ledger.unbooked.flush, pause_seconds=1),
         built_ins.recapping.chore,
         *indexing.chores(),
         *history_chores(base, inbox),

@@ -14,12 +14,12 @@ from bot.chat.context.documents import DocumentExcerpts
 from bot.chat.context.elsewhere import Elsewhere
 from bot.chat.context.framing import ServerEmoji, SystemPrompt
 from bot.chat.context.lore import ActiveLore
-from bot.chat.context.memory_search import Finder
+from bot.chat.context.memory_search import MemorySearch
 from bot.chat.context.persona import GroupInstructions, Lessons, PersonaInstructions, SampleDialogues
 from bot.chat.context.preset import InSections, PresetPrompts
 from bot.chat.context.recalled import RecalledMessages
 from bot.chat.context.remembered import RelevantFacts, WorkingParts
-from bot.chat.context.scene_recaps import Chronicler
+from bot.chat.context.scene_recaps import SceneRecapService
 from bot.chat.effects.extraction_queue import QueueExtraction
 from bot.chat.effects.message_recap_queue import QueueRecaps
 from bot.chat.effects.stage import LogTurn, ModelHealth
@@ -28,7 +28,7 @@ from bot.chat.generation.tool_context import TurnContexts
 from bot.chat.history.reader import HistoryReader
 from bot.chat.history.verifier import Verifier
 from bot.chat.model_selection import Models
-from bot.chat.personas.speaker_selection import Casting
+from bot.chat.personas.speaker_selection import SpeakerSelector
 from bot.chat.rooms import Rooms
 from bot.chat.spending import Metering
 from bot.commands.built_in import built_in_commands
@@ -39,10 +39,10 @@ from bot.memory.lore.indexes import Indexes
 from bot.plugins.installing import Installed, install
 from bot.plugins.plugin import Plugin
 from bot.providers.own_accounts import OwnAccounts
-from bot.services.model_accounts import ModelKeeper
+from bot.services.model_accounts import ModelAccountService
 from bot.services.reminders import Scheduling
 from init.wiring.attachments import attachment_reader
-from init.wiring.dependencies import Foundation
+from init.wiring.dependencies import Dependencies
 from init.wiring.http import lazy_client
 from init.wiring.mcp import make_hub
 from init.wiring.media import media_tools
@@ -58,7 +58,7 @@ from tools.reminders import CreateReminder
 
 
 class BuiltIns:
-    def __init__(self, base: Foundation, rooms: Rooms, opened: AsyncExitStack, tasks: Tasks) -> None:
+    def __init__(self, base: Dependencies, rooms: Rooms, opened: AsyncExitStack, tasks: Tasks) -> None:
         self._base, self._client, self._texts = base, lazy_client(opened), base.catalog.default
         self.guard = Guard(base.environment.allowed_hosts)
         self.lore = Indexes()
@@ -67,19 +67,21 @@ class BuiltIns:
         self.media = media_tools(base.environment, self._texts, self._client, base.models.accounts.values())
         self.meter = make_meter(base.environment, base.clock)
         self.gate = Gate(Rosters(base.platforms))
-        self.casting = Casting(self.gate, base.environment.bot_name)
+        self.speaker_selector = SpeakerSelector(self.gate, base.environment.bot_name)
         own_accounts = OwnAccounts(base.models.wire, make_vault(base.environment), self.guard)
         self.models = Models(base.models, own_accounts, [Metering(self.meter)])
         self.budget = BudgetCheck(self.meter, self.models)
         recap_queue = QueueRecaps(base.clock)
         self.admission = self._admission(rooms, recap_queue)
         self.verifier = Verifier(HistoryReader(self.admission, rooms, base.platforms), tasks)
-        self.finder = Finder(base.recall, self.verifier)
-        self.turn_contexts = TurnContexts(self.finder, self.meter, base.clock, base.redelivery_seconds, self.gate)
+        self.memory_search = MemorySearch(base.recall, self.verifier)
+        self.turn_contexts = TurnContexts(
+            self.memory_search, self.meter, base.clock, base.redelivery_seconds, self.gate
+        )
         self.attachments = attachment_reader(base, self.models, self.meter, self._client)
-        self.model_keeper = ModelKeeper(self.models, base.storage, base.clock)
+        self.model_accounts = ModelAccountService(self.models, base.storage, base.clock)
         self._log_thoughts = LogThoughts(rooms, base.platforms)
-        self.chronicler = Chronicler(self.models, base.environment.bot_name, base.clock)
+        self.scene_recap_service = SceneRecapService(self.models, base.environment.bot_name, base.clock)
         self.recapping = Recapping(base, rooms, self.models, recap_queue, self.verifier)
         self.mcp = make_hub(base.environment, base.storage, self.guard, base.clock)
         opened.push_async_callback(self.mcp.close)
@@ -104,7 +106,7 @@ class BuiltIns:
         return Admission(
             rooms,
             AddressingRules(base.environment.bot_name),
-            self.casting,
+            self.speaker_selector,
             self.budget,
             Notices(base.platforms, base.storage.state, self._texts),
             [QueueExtraction(base.clock), recaps.of_message],

@@ -16,7 +16,7 @@ from repositories.storage import Storage
 
 
 @dataclass(frozen=True)
-class Foundation:
+class Dependencies:
     environment: Environment
     catalog: Catalog
     storage: Storage

@@ -5,13 +5,15 @@ from bot.chat.history.verifier import Verifier
 from bot.chat.model_selection import Models
 from bot.chat.rooms import Rooms
 from bot.jobs.message_recaps import MessageRecapWorker
-from bot.jobs.periodic import Chore
-from bot.services.catchup import Briefings
-from init.wiring.dependencies import Foundation
+from bot.jobs.periodic import PeriodicTask
+from bot.services.catchup import CatchupService
+from init.wiring.dependencies import Dependencies
 
 
 class Recapping:
-    def __init__(self, base: Foundation, rooms: Rooms, models: Models, queue: QueueRecaps, verifier: Verifier) -> None:
+    def __init__(
+        self, base: Dependencies, rooms: Rooms, models: Models, queue: QueueRecaps, verifier: Verifier
+    ) -> None:
         self.queue = queue
-        self.briefings = Briefings(models, verifier, base.environment.bot_name, base.clock)
-        self.chore = Chore("message_recaps", MessageRecapWorker(base.storage, rooms, models, base.clock), 5)
+        self.briefings = CatchupService(models, verifier, base.environment.bot_name, base.clock)
+        self.chore = PeriodicTask("message_recaps", MessageRecapWorker(base.storage, rooms, models, base.clock), 5)

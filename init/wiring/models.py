@@ -4,16 +4,16 @@ import contextlib
 from collections.abc import AsyncIterator, Mapping
 
 from bot.core.clock import Clock, system_clock
-from bot.providers.account import Account, Credentials, Wire
+from bot.providers.account import Account, Credentials, ProviderDependencies
 from bot.providers.catalogue import Catalogue, ModelInfo
 from bot.providers.chain import Link
-from bot.providers.circuit_breaker import Rest
+from bot.providers.circuit_breaker import CircuitBreaker
 from bot.providers.http import create_http_client
 from bot.providers.local.model import LocalModel
 from bot.providers.operators import OperatorModels
 from bot.providers.provider import Provider
 from bot.providers.registry import PROVIDERS, provider_at
-from bot.providers.streaming import Patience, base_of
+from bot.providers.streaming import RetryPolicy, base_of
 from init.environment import Environment
 from locales import SetupError
 from repositories.spending.records import Payer
@@ -23,19 +23,21 @@ LOCAL = "local"
 
 @contextlib.asynccontextmanager
 async def open_models(
-    environment: Environment, patience: Patience | None = None, clock: Clock = system_clock
+    environment: Environment, retry_policy: RetryPolicy | None = None, clock: Clock = system_clock
 ) -> AsyncIterator[OperatorModels]:
-    patience = patience or Patience(environment.llm_idle_seconds, loading_seconds=environment.llm_turn_seconds)
+    retry_policy = retry_policy or RetryPolicy(
+        environment.llm_idle_seconds, loading_seconds=environment.llm_turn_seconds
+    )
     async with create_http_client() as http, contextlib.AsyncExitStack() as opened:
-        wire, local = Wire(http, patience, Catalogue(), clock), None
+        wire, local = ProviderDependencies(http, retry_policy, Catalogue(), clock), None
         if environment.uses_local_model:
-            model = LocalModel(http, environment.local_model, environment.llm_context_tokens, patience)
+            model = LocalModel(http, environment.local_model, environment.llm_context_tokens, retry_policy)
             opened.push_async_callback(model.close)
-            local = Link(f"{LOCAL}/{model.name}", model, Payer.OPERATOR, Rest(clock))
+            local = Link(f"{LOCAL}/{model.name}", model, Payer.OPERATOR, CircuitBreaker(clock))
         yield _operators_models(environment, wire, local)
 
 
-def _operators_models(environment: Environment, wire: Wire, local: Link | None) -> OperatorModels:
+def _operators_models(environment: Environment, wire: ProviderDependencies, local: Link | None) -> OperatorModels:
     accounts = {name: Account(name, Payer.OPERATOR, each, wire) for name, each in _credentials(environment).items()}
     main = LOCAL if local else _main_provider(environment).name
 

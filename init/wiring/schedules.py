@@ -3,7 +3,7 @@
 from contextlib import AsyncExitStack
 
 from bot.chat.intake.inbox import Inbox
-from bot.jobs.periodic import Chore
+from bot.jobs.periodic import PeriodicTask
 from bot.jobs.schedules.dispatch import Dispatcher, Fire
 from bot.jobs.schedules.prompting import Prompting
 from bot.jobs.schedules.reminding import Reminding
@@ -14,7 +14,7 @@ from repositories.work.schedules import Kind
 
 def schedules_chore(
     scheduling: Scheduling, storage: Storage, inbox: Inbox, bot_name: str, opened: AsyncExitStack
-) -> Chore:
+) -> PeriodicTask:
     fire: dict[Kind, Fire] = {
         Kind.REMINDER: Reminding(inbox.platforms, storage.reply_windows, bot_name, inbox.clock),
         Kind.PROMPT: Prompting(inbox, storage.reply_windows),
@@ -22,4 +22,4 @@ def schedules_chore(
     dispatcher = Dispatcher(storage, inbox, fire)
     scheduling.watchers.append(dispatcher.nudge)
     opened.callback(dispatcher.close)
-    return Chore("schedules", dispatcher.look, pause_seconds=2)
+    return PeriodicTask("schedules", dispatcher.look, pause_seconds=2)

@@ -11,11 +11,11 @@ from bot.config.setting import Setting
 from bot.services.import_validation import vets
 from bot.services.transfers import ChatTransfers
 from init.environment import Environment
-from init.wiring.dependencies import Foundation
+from init.wiring.dependencies import Dependencies
 from repositories.records import SELF_ID, AuthorKind, Member
 
 
-def chat_transfers(base: Foundation, rooms: Rooms, models: Models, settings: Iterable[Setting[Any]]) -> ChatTransfers:
+def chat_transfers(base: Dependencies, rooms: Rooms, models: Models, settings: Iterable[Setting[Any]]) -> ChatTransfers:
     name, account = base.environment.bot_name, own_account(base.environment)
     return ChatTransfers(base.storage, rooms, vets(settings), base.clock, name, models, account)
 

@@ -8,20 +8,20 @@ from aiohttp import web
 from bot.core.log import Log
 from bot.core.streams import WEB
 from bot.platforms.web.chat import WebChat
-from bot.web.authentication import Doorkeeper
+from bot.web.authentication import Authenticator
 from bot.web.backend import Backend
 from bot.web.metrics import Metrics
 from bot.web.server import serving
 from init.platforms.supervisor import Supervisor
 from init.wiring.assemble import Bot
-from init.wiring.dependencies import Foundation
+from init.wiring.dependencies import Dependencies
 
 log = Log(__name__)
 SHORTEST_TOKEN = 16
 
 
 @contextlib.asynccontextmanager
-async def serving_http(base: Foundation, bot: Bot, supervisor: Supervisor) -> AsyncIterator[None]:
+async def serving_http(base: Dependencies, bot: Bot, supervisor: Supervisor) -> AsyncIterator[None]:
     environment = base.environment
     if not (environment.http_port and supervisor.web and bot.metrics):
         yield
@@ -31,7 +31,7 @@ async def serving_http(base: Foundation, bot: Bot, supervisor: Supervisor) -> As
         base.storage,
         bot.services,
         base.catalog,
-        Doorkeeper(base.storage.api_tokens, base.catalog.default("api.owner"), owner_token, base.clock),
+        Authenticator(base.storage.api_tokens, base.catalog.default("api.owner"), owner_token, base.clock),
         WebChat(supervisor.web, bot.inbox, bot.router),
         supervisor.running,
     )

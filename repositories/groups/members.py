@@ -111,7 +111,7 @@ class KeptItem(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Holdings:
+class MemberData:
     name: str | None
     shown: int
     withheld: int  # in conversations that this audience may not see
@@ -194,15 +194,15 @@ class Members(GroupRepository):
         """Raises `Refusal` if they have opted out."""
         await self._db.write_cached(lambda tx: _keep_choice(tx, member, "language", language, at))
 
-    async def holdings(self, member: Member, audience: Audience) -> Holdings:
-        async def work(tx: Transaction) -> Holdings:
+    async def holdings(self, member: Member, audience: Audience) -> MemberData:
+        async def work(tx: Transaction) -> MemberData:
             names = await tx.fetch("SELECT name FROM members WHERE group_id = :group AND id = :id", id=member.id)
             [(total, shown)] = await tx.fetch(
                 f"SELECT COUNT(*), COUNT(CASE WHEN {IS_SHOWN} THEN 1 END) FROM ({THEIR_ITEMS}) item",
                 member=member.id,
                 **audience.params,
             )
-            return Holdings(names[0][0] if names else None, shown, total - shown)
+            return MemberData(names[0][0] if names else None, shown, total - shown)
 
         return await self._db.read(work)
 

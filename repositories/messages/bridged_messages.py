@@ -34,7 +34,7 @@ class Copy:
 
 
 @dataclass(frozen=True, slots=True)
-class Crossings(GroupRepository):
+class BridgedMessageRepository(GroupRepository):
     _bridge: Bridge
 
     async def announce(self, event_id: str) -> None:

@@ -24,7 +24,7 @@ class Stretch:
     latest: tuple[Message, ...]  # oldest first
 
 
-class Absence(GroupRepository):
+class MissedMessagesRepository(GroupRepository):
     async def last_spoke(self, member: Member) -> int | None:
         rows = await self._db.fetch(
             f"""SELECT sent_at FROM messages m WHERE group_id = :group AND author_id = :member

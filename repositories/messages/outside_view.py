@@ -7,7 +7,7 @@ from repositories.messages.queries import HERE, SELECT_MESSAGES, to_message
 from repositories.records import Message, Position
 
 
-class Onlooking(GroupRepository):
+class OutsideViewRepository(GroupRepository):
     async def page(self, conversation_id: str, audience: Audience, before: Position, limit: int) -> list[Message]:
         """Newest first."""
         rows = await self._db.fetch(

@@ -20,7 +20,7 @@ class Kind(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Lesson:
+class PersonaFeedback:
     id: int
     persona_id: str
     kind: Kind
@@ -29,8 +29,8 @@ class Lesson:
     at: int
 
 
-class Conditioning(GroupRepository):
-    async def shown(self, audience: Audience) -> Sequence[Lesson]:
+class PersonaFeedbackRepository(GroupRepository):
+    async def shown(self, audience: Audience) -> Sequence[PersonaFeedback]:
         """Of all personas, newest first."""
         return await self._db.cached(("conditioning", audience), lambda: self._db.read(lambda tx: _load(tx, audience)))
 
@@ -58,12 +58,12 @@ class Conditioning(GroupRepository):
 
         await self._db.write_cached(work)
 
-    async def remove(self, lesson: Lesson) -> None:
+    async def remove(self, lesson: PersonaFeedback) -> None:
         sql = "DELETE FROM provenance WHERE group_id = :group AND seq = :seq"
         await self._db.write_cached(lambda tx: tx.execute(sql, seq=lesson.id))
 
 
-async def _load(tx: Transaction, audience: Audience, condition: str = "1 = 1") -> list[Lesson]:
+async def _load(tx: Transaction, audience: Audience, condition: str = "1 = 1") -> list[PersonaFeedback]:
     rows = await tx.fetch(
         f"""SELECT p.seq, c.persona_id, c.kind, c.reason, m.id, m.name, p.created_at
             FROM conditioning c JOIN provenance p ON p.seq = c.provenance_seq
@@ -72,6 +72,6 @@ async def _load(tx: Transaction, audience: Audience, condition: str = "1 = 1") -
         **audience.params,
     )
     return [
-        Lesson(seq, persona_id, Kind(kind), reason, Member(member_id, name), at)
+        PersonaFeedback(seq, persona_id, Kind(kind), reason, Member(member_id, name), at)
         for seq, persona_id, kind, reason, member_id, name, at in rows
     ]

@@ -9,7 +9,7 @@ from repositories.messages.queries import HERE, register_author
 from repositories.records import Member
 
 
-class Spotlights(GroupRepository):
+class PersonaPickRepository(GroupRepository):
     async def of(self, conversation_id: str, member_id: str) -> Sequence[str]:
         """Their ids, in the order in which they answer."""
 

@@ -81,7 +81,7 @@ async def hand_over_sums(tx: Transaction, earlier_id: str, member_id: str) -> No
     await tx.execute(f"DELETE {theirs}", earlier=earlier)
 
 
-class Unbooked:
+class ChargeBuffer:
     def __init__(self) -> None:
         self._groups: dict[str, tuple[GroupScope, list[Booking]]] = {}
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 from repositories.db.database import Database, Row, Transaction
 from repositories.db.scope import GroupRepository
-from repositories.spending.booking import Booking, Unbooked, book_locked, find_home, lock_sums
-from repositories.spending.records import Charge, Figures, Limit, Period, Spender, Standing, Unit, Whose, digest
+from repositories.spending.booking import Booking, ChargeBuffer, book_locked, find_home, lock_sums
+from repositories.spending.records import Charge, Figures, Limit, LimitStatus, Period, Spender, Unit, Whose, digest
 from repositories.spending.totals import Grouping, Totals, to_totals, totals_sql
 
 # A row has whose it is, whether it is this group's, the payer and the day; then for each unit what is spent and held.
@@ -32,18 +32,18 @@ SPENT_BY_ALL = f"SELECT 'installation', 0, {SUMS} WHERE id = '' AND day >= :sinc
 
 @dataclass(frozen=True, slots=True)
 class Ledger(GroupRepository):
-    _unbooked: Unbooked
+    _unbooked: ChargeBuffer
 
     @property
     def group_id(self) -> str:
         return self._db.group_id
 
     async def reserve(
-        self, charge: Charge, limits: Sequence[Limit], now: int, objects: Callable[[Standing], bool]
-    ) -> list[Standing]:
+        self, charge: Charge, limits: Sequence[Limit], now: int, objects: Callable[[LimitStatus], bool]
+    ) -> list[LimitStatus]:
         """Book the charge unless a limit stands in its way, as one step for all processes. Return those that do."""
 
-        async def work(tx: Transaction) -> list[Standing]:
+        async def work(tx: Transaction) -> list[LimitStatus]:
             await lock_sums(tx)
             home_id = await find_home(tx)
             await book_locked(tx, home_id, settled)
@@ -52,7 +52,7 @@ class Ledger(GroupRepository):
                 await book_locked(tx, home_id, [Booking(charge)])
             return in_the_way
 
-        def release(done: asyncio.Future[list[Standing]]) -> None:
+        def release(done: asyncio.Future[list[LimitStatus]]) -> None:
             if not done.cancelled() and not done.exception() and not done.result():
                 self.settle(charge, Figures())
 
@@ -74,8 +74,8 @@ class Ledger(GroupRepository):
         booked = charge.figures if charge.held_until else Figures()
         self._unbooked.add(self._db, Booking(replace(charge, figures=figures, held_until=0), booked))
 
-    async def standings(self, limits: Sequence[Limit], spender: Spender, day: int, now: int) -> list[Standing]:
-        async def work(tx: Transaction) -> list[Standing]:
+    async def standings(self, limits: Sequence[Limit], spender: Spender, day: int, now: int) -> list[LimitStatus]:
+        async def work(tx: Transaction) -> list[LimitStatus]:
             return await _standings(tx, await find_home(tx), limits, spender, day, now)
 
         await self._unbooked.flush()
@@ -120,14 +120,14 @@ class Ledger(GroupRepository):
 @dataclass(frozen=True)
 class InstallationLedger:
     _db: Database
-    unbooked: Unbooked
+    unbooked: ChargeBuffer
 
     async def totals(self, by: Grouping, days: range) -> Totals:
         """Without groups that have been purged since."""
         await self.unbooked.flush()
         return to_totals(await self._db.fetch(totals_sql(by, "1 = 1"), since=days.start, until=days.stop))
 
-    async def standings(self, limits: Sequence[Limit], day: int) -> list[Standing]:
+    async def standings(self, limits: Sequence[Limit], day: int) -> list[LimitStatus]:
         """Running calls count as spent here, at their estimates."""
         if not limits:
             return []
@@ -148,7 +148,7 @@ class InstallationLedger:
 
 async def _standings(
     tx: Transaction, home_id: str, limits: Sequence[Limit], spender: Spender, day: int, now: int
-) -> list[Standing]:
+) -> list[LimitStatus]:
     since = min((limit.period.around(day).start for limit in limits), default=day)
     hashed = {
         "home": digest(home_id),
@@ -159,7 +159,7 @@ async def _standings(
     return [_standing(rows, limit, day) for limit in limits]
 
 
-def _standing(rows: Sequence[Row], limit: Limit, today: int) -> Standing:
+def _standing(rows: Sequence[Row], limit: Limit, today: int) -> LimitStatus:
     """An admin can start any number of groups, so the operator's caps count all that share a home as one."""
     days, column = limit.period.around(today), 2 * list(Unit).index(limit.unit)
     counted = [
@@ -167,4 +167,4 @@ def _standing(rows: Sequence[Row], limit: Limit, today: int) -> Standing:
         for whose, is_ours, payer, day, *amounts in rows
         if whose == limit.whose and (is_ours or limit.is_operators) and day in days and limit.counts(payer)
     ]
-    return Standing(limit, sum(spent for spent, _ in counted), sum(held for _, held in counted))
+    return LimitStatus(limit, sum(spent for spent, _ in counted), sum(held for _, held in counted))

@@ -99,7 +99,7 @@ class Limit:
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
+class LimitStatus:
     limit: Limit
     spent: int
     held: int = 0  # for calls that are running

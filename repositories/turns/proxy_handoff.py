@@ -6,7 +6,7 @@ from repositories.messages.queries import HERE, insert_message
 from repositories.records import Disposition, NewMessage, Role
 
 
-class Handovers(GroupRepository):
+class ProxyHandoffRepository(GroupRepository):
     async def withdraw(self, conversation_id: str, platform_id: str) -> str | None:
         """Take a question out of the queue. If a turn has taken it first, return that turn's id."""
 

@@ -10,7 +10,7 @@ from repositories.memory.scenes import open_scene
 from repositories.messages.queries import HERE, SELECT_MESSAGES, insert_message, to_message
 from repositories.records import AuthorKind, Disposition, Message, NewMessage, Position, Role, TurnState, Verdict
 from repositories.turns.rounds import Round
-from repositories.turns.swipe_requests import Redoing, Versions, versions_of
+from repositories.turns.swipe_requests import SwipeTransaction, Versions, versions_of
 from repositories.turns.turns import THIS_TURN, Draft, end_turn
 
 WAITING = f"{HERE} AND turn_id IS NULL"
@@ -110,7 +110,9 @@ class TurnQueue(GroupRepository):
             return unfinished + await _open_turns(tx, conversation_id, now)
 
         while (due := await self._db.write(work)) is None:
-            await self._db.write_cached(lambda tx: Redoing(tx, conversation_id, now, in_place).take_up(stale_before))
+            await self._db.write_cached(
+                lambda tx: SwipeTransaction(tx, conversation_id, now, in_place).take_up(stale_before)
+            )
         return due
 
     async def claim_next_of_round(self, conversation_id: str, ended: TurnRecord) -> TurnRecord | None:
@@ -135,7 +137,7 @@ class TurnQueue(GroupRepository):
 
         async def work(tx: Transaction) -> TurnRecord | None:
             await end_turn(tx, turn_id, draft, now)
-            showing = await Redoing(tx, conversation_id, now, in_place).take_back(turn_id)
+            showing = await SwipeTransaction(tx, conversation_id, now, in_place).take_back(turn_id)
             return await _load_unfinished(tx, showing) if showing else None
 
         return await self._db.write_cached(work)

@@ -51,7 +51,7 @@ class Redoable:
     persona_id: str
 
 
-class Redos(GroupRepository):
+class SwipeRequestRepository(GroupRepository):
     async def find(self, conversation_id: str, platform_id: str | None) -> Redoable | None:
         """The reply with this id, the reply to the question with this id, or with None the latest."""
         named = f"""AND m.seq IN ({SEQ_BY_PLATFORM_ID} UNION SELECT turns.message_seq FROM turns WHERE id = (
@@ -114,7 +114,7 @@ async def versions_of(tx: Transaction, reply: int) -> Versions:
 
 
 @dataclass(frozen=True)
-class Redoing:
+class SwipeTransaction:
     """Within one transaction, under the channel lock. The turns that it opens are taken up like interrupted ones."""
 
     tx: Transaction

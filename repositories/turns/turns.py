@@ -9,7 +9,7 @@ from repositories.db.database import Transaction
 from repositories.db.scope import GroupRepository
 from repositories.messages.queries import insert_message
 from repositories.records import Disposition, Message, NewMessage, TurnState
-from repositories.spending.booking import Unbooked, book
+from repositories.spending.booking import ChargeBuffer, book
 from repositories.turns.rounds import Round, open_next_turn
 from repositories.turns.stats import ToolUse
 from repositories.turns.swipe_steps import discard_exchange, enter_version
@@ -44,7 +44,7 @@ class TurnReport:
 
 @dataclass(frozen=True, slots=True)
 class Turns(GroupRepository):
-    _unbooked: Unbooked
+    _unbooked: ChargeBuffer
 
     async def begin(self, turn_id: str, prompt_tokens: Mapping[str, int]) -> None:
         await self._db.execute(

@@ -33,7 +33,7 @@ class Kind(StrEnum):
     PROMPT = "prompt"  # its text asks the model for a turn
 
 
-class Trouble(StrEnum):
+class MissReason(StrEnum):
     """Why the last occurrence did not go out."""
 
     OUTAGE = "outage"
@@ -65,7 +65,7 @@ class Schedule:
     id: str
     kind: Kind
     owner: Member
-    trouble: Trouble | None
+    trouble: MissReason | None
     timing: Timing
     conversation_id: str
     text: str
@@ -85,7 +85,7 @@ class Quota(NamedTuple):
     of_a_group: int
 
 
-class Wake(NamedTuple):
+class DueSchedule(NamedTuple):
     at: int
     group_id: str
     id: str
@@ -163,7 +163,7 @@ class Schedules(GroupRepository):
         )
 
     async def postpone(
-        self, schedule: Schedule, until: int, trouble: Trouble | None, *, in_doubt: bool = False
+        self, schedule: Schedule, until: int, trouble: MissReason | None, *, in_doubt: bool = False
     ) -> None:
         """A doubt from an earlier try stays. `in_doubt` adds that of the send which has just been begun."""
         await self._db.execute(
@@ -181,12 +181,17 @@ class Schedules(GroupRepository):
             f"""UPDATE schedules SET wake_at = due_at, window_after = :after, trouble = :trouble
                 WHERE {THIS_OCCURRENCE}""",
             after=window_after,
-            trouble=Trouble.WINDOW,
+            trouble=MissReason.WINDOW,
             **_occurrence(schedule),
         )
 
     async def move_on(
-        self, schedule: Schedule, next_at: int | None, *, trouble: Trouble | None = None, sent: NewMessage | None = None
+        self,
+        schedule: Schedule,
+        next_at: int | None,
+        *,
+        trouble: MissReason | None = None,
+        sent: NewMessage | None = None,
     ) -> None:
         """End this occurrence, and without a next one the schedule. `sent` joins the timeline in the same step."""
 
@@ -231,7 +236,7 @@ class Schedules(GroupRepository):
 class InstallationSchedules:
     _db: Database
 
-    async def wakes(self, before: int) -> list[Wake]:
+    async def wakes(self, before: int) -> list[DueSchedule]:
         """The soonest first, without those that are hidden or wait for a reply window."""
         rows = await self._db.fetch(
             f"""SELECT r.wake_at, r.group_id, r.id, c.id, c.home_id, c.is_direct
@@ -244,7 +249,7 @@ class InstallationSchedules:
             before=before,
             horizon=OPERATOR.horizon,
         )
-        return [Wake(*row) for row in rows]
+        return [DueSchedule(*row) for row in rows]
 
 
 async def _require_room(tx: Transaction, kind: Kind, member: Member, quota: Quota) -> None:
@@ -273,4 +278,4 @@ def _occurrence(schedule: Schedule) -> dict[str, object]:
 def _to_schedule(row: Row) -> Schedule:
     schedule_id, kind, owner_id, name, trouble, due_at, zone, rule, gap, is_random, phrase, ends_at, *rest = row
     timing = Timing(due_at, zone, rule, gap, bool(is_random), phrase, ends_at)
-    return Schedule(schedule_id, Kind(kind), Member(owner_id, name), trouble and Trouble(trouble), timing, *rest)
+    return Schedule(schedule_id, Kind(kind), Member(owner_id, name), trouble and MissReason(trouble), timing, *rest)

@@ -7,7 +7,7 @@ from unittest.mock import AsyncMock
 import pytest
 
 from bot.chat.history import verifier
-from bot.chat.history.catch_up import CatchUp
+from bot.chat.history.catch_up import HistoryBackfill
 from bot.core.clock import DAY, HOUR, to_datetime
 from bot.platforms.discord.history import DiscordHistory
 from tests.history.support import chatter, fill_past, found, requests, stored, work_in_the_background
@@ -350,7 +350,9 @@ async def test_an_absence_lasts_until_the_new_channels_have_been_read(world, lou
     await world.kill()
     chatter(world, lounge, 150)
     world.clock.advance(DAY)
-    monkeypatch.setattr(CatchUp, "has_news", AsyncMock(return_value=False))  # as if it still waited behind others
+    monkeypatch.setattr(
+        HistoryBackfill, "has_news", AsyncMock(return_value=False)
+    )  # as if it still waited behind others
     await world.start()
     await work_in_the_background(world)
 

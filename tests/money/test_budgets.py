@@ -8,7 +8,7 @@ import pytest
 from bot.chat.rooms import own_group_id
 from bot.config.budgets import read_budget
 from bot.core.clock import DAY, HOUR, MINUTE, system_clock
-from bot.core.messages import Home
+from bot.core.messages import Workspace
 from bot.providers.errors import OverBudget
 from bot.providers.spending import meter
 from init.environment import Environment, load_environment
@@ -267,7 +267,7 @@ async def test_a_direct_chat_takes_its_cap_and_what_it_has_spent_into_any_server
 
 async def test_a_direct_chat_whose_own_group_is_exempt_stays_so_in_a_server(stage):
     dm = stage.discord.dm(stage.ben)
-    await stage.start(BUDGET_PERSONAL="$0/day", BUDGET_EXEMPT_GROUPS=own_group_id(Home(f"discord:{dm.id}", "")))
+    await stage.start(BUDGET_PERSONAL="$0/day", BUDGET_EXEMPT_GROUPS=own_group_id(Workspace(f"discord:{dm.id}", "")))
     await ask(stage)
     await stage.command(stage.ben, "group select", dm, group="Harbour")
 

@@ -8,7 +8,7 @@ from bot.core.clock import to_milliseconds
 from bot.providers import errors
 from bot.providers.compatible import CompatibleModel
 from bot.providers.errors import Fault, ModelError
-from bot.providers.streaming import Endpoint, Patience
+from bot.providers.streaming import Endpoint, RetryPolicy
 from locales import Catalog
 from tools.tool import ToolSpec
 
@@ -56,7 +56,7 @@ async def test_retries_slow_down_and_come_to_an_end(server, ask, pauses):
     with pytest.raises(ModelError, match="HTTP 503: overloaded"):
         await ask()
     assert len(server.requests) == 4
-    assert pauses == pytest.approx(Patience().retry_seconds, rel=0.25)
+    assert pauses == pytest.approx(RetryPolicy().retry_seconds, rel=0.25)
 
 
 async def test_what_people_have_read_is_not_said_again(server, ask, shown):
@@ -118,7 +118,7 @@ async def test_a_huge_error_page_is_cut_short(server, ask):
 async def test_a_server_that_is_not_running_is_unreachable(http, pauses):
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
-        model = CompatibleModel(http, Endpoint(f"http://127.0.0.1:{reserved.getsockname()[1]}", "small"), Patience())
+        model = CompatibleModel(http, Endpoint(f"http://127.0.0.1:{reserved.getsockname()[1]}", "small"), RetryPolicy())
 
         with pytest.raises(ModelError, match=f"^{Fault.UNREACHABLE}"):
             await model.complete(QUESTION, print)
@@ -128,7 +128,7 @@ async def test_a_server_that_is_not_running_is_unreachable(http, pauses):
 @pytest.mark.parametrize("port", ["eleven", "114340"])
 async def test_a_mistyped_address_is_unreachable(http, port):
     with pytest.raises(ModelError, match=f"^{Fault.UNREACHABLE}"):
-        await CompatibleModel(http, Endpoint(f"http://127.0.0.1:{port}/v1", "small"), Patience()).check()
+        await CompatibleModel(http, Endpoint(f"http://127.0.0.1:{port}/v1", "small"), RetryPolicy()).check()
 
 
 @pytest.mark.parametrize("provider", TOO_LONG)

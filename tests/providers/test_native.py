@@ -11,7 +11,7 @@ from bot.providers.catalogue import Catalogue
 from bot.providers.errors import Fault, ModelError
 from bot.providers.model import Finish, ModelRequest, Usage
 from bot.providers.registry import PROVIDERS
-from bot.providers.streaming import Endpoint, Patience
+from bot.providers.streaming import Endpoint, RetryPolicy
 from init.environment import Environment
 from init.wiring.models import open_models
 
@@ -32,7 +32,7 @@ def openrouter_403(message, **metadata):
 def client(http, server, pauses):
     def client(provider, model="some-model"):
         return PROVIDERS[provider].api(
-            http, Endpoint(server.url, model, "k", Catalogue().find(provider, model)), Patience()
+            http, Endpoint(server.url, model, "k", Catalogue().find(provider, model)), RetryPolicy()
         )
 
     return client
@@ -167,7 +167,7 @@ async def test_an_effort_is_sent_as_the_nearest_that_the_model_takes(server, cli
 )
 async def test_a_new_model_that_must_think_is_found_to_and_thinks_least(apis, http, provider, model, lowest):
     api = apis[provider]
-    client = PROVIDERS[provider].api(http, Endpoint(api.url, model, "k"), Patience())
+    client = PROVIDERS[provider].api(http, Endpoint(api.url, model, "k"), RetryPolicy())
 
     for _ in range(2):
         await client.complete(replace(QUESTION, effort="none"), print)

@@ -11,7 +11,7 @@ from bot.providers.catalogue import Catalogue
 from bot.providers.errors import Fault, ModelError
 from bot.providers.model import Finish, ModelRequest, Usage
 from bot.providers.responses import Responses
-from bot.providers.streaming import Endpoint, Patience, StreamingModel
+from bot.providers.streaming import Endpoint, RetryPolicy, StreamingModel
 from tests.support.model import Calls, Refuses
 
 from . import sdk_types
@@ -32,14 +32,14 @@ def openai(apis):
 def client(http, openai):
     def client(model):
         endpoint = Endpoint(openai.url, model, "k", Catalogue().find("openai", model))
-        return compatible.CompatibleModel(http, endpoint, Patience())
+        return compatible.CompatibleModel(http, endpoint, RetryPolicy())
 
     return client
 
 
 @pytest.fixture
 def model(http, server, pauses):
-    return StreamingModel(http, Endpoint(server.url, "gpt-7"), Patience(), Responses)
+    return StreamingModel(http, Endpoint(server.url, "gpt-7"), RetryPolicy(), Responses)
 
 
 def ended(status="completed", **more):

@@ -9,7 +9,7 @@ from bot.providers.errors import ModelError
 from bot.providers.model import Finish, Usage
 from bot.providers.registry import PROVIDERS
 from bot.providers.responses import Responses
-from bot.providers.streaming import Endpoint, Patience, StreamingModel
+from bot.providers.streaming import Endpoint, RetryPolicy, StreamingModel
 
 from .wire import QUESTION, Answer, in_pieces
 
@@ -64,7 +64,7 @@ async def test_a_recorded_failure_is_raised_in_the_providers_words(expected, ask
     "name", recordings(failing=False, dialect="anthropic") + recordings(failing=False, dialect="gemini")
 )
 async def test_a_recording_of_a_native_api_gives_its_expected_result(expected, http, server, shown):
-    model = PROVIDERS[expected["dialect"]].api(http, Endpoint(server.url, "small"), Patience())
+    model = PROVIDERS[expected["dialect"]].api(http, Endpoint(server.url, "small"), RetryPolicy())
 
     completion = await model.complete(QUESTION, shown.append)
 
@@ -87,7 +87,7 @@ async def test_a_recording_of_a_native_api_gives_its_expected_result(expected, h
 
 @pytest.mark.parametrize("name", recordings(failing=False, dialect="openai-responses"))
 async def test_a_recording_of_the_responses_api_gives_its_expected_result(expected, http, server, shown):
-    model = StreamingModel(http, Endpoint(server.url, "small"), Patience(), Responses)
+    model = StreamingModel(http, Endpoint(server.url, "small"), RetryPolicy(), Responses)
 
     completion = await model.complete(QUESTION, shown.append)
 

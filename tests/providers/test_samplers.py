@@ -6,7 +6,7 @@ from bot.core.prompt import PromptMessage
 from bot.providers.catalogue import Catalogue
 from bot.providers.model import ModelRequest
 from bot.providers.registry import PROVIDERS
-from bot.providers.streaming import Endpoint, Patience
+from bot.providers.streaming import Endpoint, RetryPolicy
 
 from .test_native import ENDED
 from .wire import stream
@@ -25,7 +25,9 @@ SAMPLERS = {"top_p": 0.9, "top_k": 40, "min_p": 0.1, "presence_penalty": 0}
 )
 async def test_samplers(http, server, provider, temperature, expected):
     server.will_send(stream(ENDED[provider]))
-    model = PROVIDERS[provider].api(http, Endpoint(server.url, "m", "k", Catalogue().find(provider, "m")), Patience())
+    model = PROVIDERS[provider].api(
+        http, Endpoint(server.url, "m", "k", Catalogue().find(provider, "m")), RetryPolicy()
+    )
 
     await model.complete(ModelRequest([PromptMessage("user", "hi")], 10, temperature, samplers=SAMPLERS), print)
 

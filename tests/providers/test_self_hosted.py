@@ -12,7 +12,7 @@ from bot.providers.compatible import FRESH_SECONDS, CompatibleModel
 from bot.providers.errors import Fault, ModelError
 from bot.providers.model import ModelRequest
 from bot.providers.ollama import OllamaChat
-from bot.providers.streaming import Endpoint, Patience, StreamingModel
+from bot.providers.streaming import Endpoint, RetryPolicy, StreamingModel
 from tests.support.loopback import json_response, start_server
 from tests.support.model import Calls
 
@@ -147,7 +147,7 @@ async def test_background_work_fits_a_model_that_has_had_no_turn(ollama, stage, 
 
 
 async def test_ollama_lists_its_models_by_kind(ollama, http):
-    listing = await CompatibleModel(http, Endpoint(ollama.url, ""), Patience()).list_models()
+    listing = await CompatibleModel(http, Endpoint(ollama.url, ""), RetryPolicy()).list_models()
 
     assert {name: info.kind for name, info in listing.items()} == {"qwen3:8b": "text", "all-minilm:latest": "embedding"}
 
@@ -159,7 +159,9 @@ async def test_lines_are_read_in_any_pieces_and_a_late_error_is_one(http, server
     server.will_send(Answer(list(in_pieces(body, size)), headers=NDJSON))
 
     with pytest.raises(ModelError, match=r"^server: the runner"):
-        await StreamingModel(http, Endpoint(server.url, "m"), Patience(), OllamaChat).complete(QUESTION, shown.append)
+        await StreamingModel(http, Endpoint(server.url, "m"), RetryPolicy(), OllamaChat).complete(
+            QUESTION, shown.append
+        )
 
     assert shown == ["é\u2028😀"]
 
@@ -167,7 +169,7 @@ async def test_lines_are_read_in_any_pieces_and_a_late_error_is_one(http, server
 @pytest.mark.parametrize(("gives_up_on", "is_answered"), [(frozenset(), True), (frozenset(Fault), False)])
 async def test_a_slow_start_is_waited_for_unless_a_fallback_is_ready(ollama, http, pass_time, gives_up_on, is_answered):
     ollama.check = lambda *_: pass_time(200)
-    model = CompatibleModel(http, Endpoint(ollama.url, ollama.model), Patience(loading_seconds=300))
+    model = CompatibleModel(http, Endpoint(ollama.url, ollama.model), RetryPolicy(loading_seconds=300))
 
     [outcome] = await asyncio.gather(
         model.complete(replace(QUESTION, gives_up_on=gives_up_on), print), return_exceptions=True
@@ -184,7 +186,7 @@ async def test_llama_cpp_tells_its_context_and_abilities(http, serving):
     }
     url = await serving({"/v1/models": {"data": [{"id": "a.gguf", "owned_by": "llamacpp"}]}, "/props": properties})
 
-    await (model := CompatibleModel(http, Endpoint(url, "any name"), Patience())).refresh()
+    await (model := CompatibleModel(http, Endpoint(url, "any name"), RetryPolicy())).refresh()
 
     assert (model.context_tokens, model.sees_images, model.calls_tools, model.info.input_price) == (
         2048,
@@ -198,7 +200,7 @@ async def test_lm_studio_is_followed_as_it_loads_a_model(http, serving, pass_tim
     entry = {"key": "gemma", "loaded_instances": [], "max_context_length": 131072, "capabilities": {"vision": True}}
     listing = {"data": [{"id": "gemma", "owned_by": "organization_owner"}]}
     url = await serving({"/v1/models": listing, "/api/v1/models": {"models": [entry]}})
-    model = CompatibleModel(http, Endpoint(url, "gemma"), Patience())
+    model = CompatibleModel(http, Endpoint(url, "gemma"), RetryPolicy())
 
     with pytest.raises(ModelError, match=r"^too_long"):  # and it is not sent, to be cut there
         await model.complete(ModelRequest([PromptMessage("user", "word " * 5000)], 100), print)
@@ -221,6 +223,6 @@ async def test_lm_studio_is_followed_as_it_loads_a_model(http, serving, pass_tim
     ],
 )
 async def test_other_servers_tell_what_they_can(http, serving, documents, dialect, context):
-    await (model := CompatibleModel(http, Endpoint(await serving(documents), "m"), Patience(), dialect)).refresh()
+    await (model := CompatibleModel(http, Endpoint(await serving(documents), "m"), RetryPolicy(), dialect)).refresh()
 
     assert model.context_tokens == context

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from bot.jobs.periodic import Chore
+from bot.jobs.periodic import PeriodicTask
 from bot.providers.errors import Fault, ModelError
 
 
@@ -20,6 +20,6 @@ async def test_a_failing_chore_backs_off_as_far_as_it_may_until_it_works_again(m
 
     monkeypatch.setattr(asyncio, "sleep", sleep)
     with pytest.raises(asyncio.CancelledError):
-        await Chore("test", work, 5, longest).repeat()
+        await PeriodicTask("test", work, 5, longest).repeat()
 
     assert pauses == expected

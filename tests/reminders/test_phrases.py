@@ -113,7 +113,7 @@ def test_phrases_that_are_refused(reason):
     ],
 )
 def test_an_assumption_is_owned_up_to(phrase, hour, doubt):
-    assert read_when(phrase, to_milliseconds(NOW.replace(hour=hour)), ZONE).doubts == (doubt,)
+    assert read_when(phrase, to_milliseconds(NOW.replace(hour=hour)), ZONE).assumptions == (doubt,)
     assert TEXTS(f"reminders.doubt.{doubt}")
 
 

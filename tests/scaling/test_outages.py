@@ -7,7 +7,7 @@ import pytest
 
 from bot.chat.intake import deferred_events as errands
 from bot.chat.intake import inbox
-from bot.jobs.periodic import Chore
+from bot.jobs.periodic import PeriodicTask
 from init.environment import Environment
 from init.logs import StructuredFormatter
 from locales import Catalog
@@ -110,7 +110,7 @@ async def test_a_chore_without_a_pause_does_not_spin_while_it_fails():
         rounds.append(1)
         raise StorageError("password authentication failed")
 
-    repeating = asyncio.create_task(Chore("revisions", fail, pause_seconds=0).repeat())
+    repeating = asyncio.create_task(PeriodicTask("revisions", fail, pause_seconds=0).repeat())
     await asyncio.sleep(0.02)
     repeating.cancel()
     assert len(rounds) == 1

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import aiohttp
 
 from bot.chat.rooms import own_group_id
-from bot.core.messages import Home
+from bot.core.messages import Workspace
 from tests.support.graph import free_port
 from tests.support.loopback import PATIENCE
 
@@ -47,7 +47,9 @@ class ApiClient:
     def of_the_owner(cls, world, http):
         port = free_port()
         world.more_variables |= {"HTTP_PORT": str(port), "API_TOKEN": OWNER_TOKEN}
-        return cls(http, f"http://127.0.0.1:{port}", OWNER_TOKEN, own_group_id(Home(f"discord:{world.server.id}", "")))
+        return cls(
+            http, f"http://127.0.0.1:{port}", OWNER_TOKEN, own_group_id(Workspace(f"discord:{world.server.id}", ""))
+        )
 
     def open(self, method, path, **options):
         path = path if path.startswith("/") else f"/api/v1/groups/{self.group}/{path}"

@@ -8,13 +8,13 @@ from functools import partial
 from bot.core.clock import system_clock
 from bot.platforms.discord.platform import TRAITS, DiscordPlatform
 from bot.plugins import Plugin
-from bot.providers.streaming import Patience
+from bot.providers.streaming import RetryPolicy
 from init.environment import Environment
 from init.platforms.discord import DiscordTransport
-from init.platforms.supervisor import Site, Supervisor, make_transport
+from init.platforms.supervisor import PlatformDependencies, Supervisor, make_transport
 from init.subcommands.run import serve
 from init.wiring.assemble import assemble
-from init.wiring.dependencies import Foundation
+from init.wiring.dependencies import Dependencies
 from init.wiring.models import open_models
 from init.wiring.recall import open_recall
 from locales import Catalog
@@ -85,12 +85,12 @@ class World:
         await self.kill()
         given = {name.lower(): value for name, value in (self.variables | variables).items() if value != ""}
         environment = _Given(**given)
-        patience = Patience(environment.llm_idle_seconds, retry_seconds=(0, 0))
+        retry_policy = RetryPolicy(environment.llm_idle_seconds, retry_seconds=(0, 0))
         await skip_migrating(self.data_dir)
         self.storage = await self._opened.enter_async_context(open_storage(self.data_dir, environment.postgres_url))
-        models = await self._opened.enter_async_context(open_models(environment, patience, self.clock))
+        models = await self._opened.enter_async_context(open_models(environment, retry_policy, self.clock))
         recall = await self._opened.enter_async_context(open_recall(environment, self.clock))
-        site, self.client = Site(environment, Catalog(), self.storage, self.clock), None
+        site, self.client = PlatformDependencies(environment, Catalog(), self.storage, self.clock), None
         makers = {"discord": self._discord_transport} if environment.discord_token else {}
         makers |= self.stand_ins
         self.supervisor = Supervisor(
@@ -100,7 +100,7 @@ class World:
         )
         platforms = self.supervisor.platforms
         plugins = [*plugins, *([Plugin("test", tools=list(tools), effects=list(effects))] if tools or effects else [])]
-        base = Foundation(
+        base = Dependencies(
             environment, site.catalog, self.storage, models, recall, platforms, plugins, self.clock, (0, 0)
         )
         self.bot = assemble(base)

@@ -9,7 +9,7 @@ from bot.core.clock import system_clock
 from bot.services.import_validation import vets
 from bot.transfer.archive.writing import Exporter
 from bot.transfer.importing import Importer
-from bot.transfer.validation import Reading, check_file
+from bot.transfer.validation import ImportOptions, check_file
 from repositories.personas.personas import Persona
 from repositories.transfer.archive.selection import Selection
 from tests.support.discord_objects import File
@@ -83,7 +83,7 @@ async def export_of(storage, group, **selected):
 
 
 async def import_archive(storage, group, data, **options):
-    with check_file(io.BytesIO(data), TEXTS, system_clock(), Reading(vets=vets(built_in_settings()))) as file:
+    with check_file(io.BytesIO(data), TEXTS, system_clock(), ImportOptions(vets=vets(built_in_settings()))) as file:
         return await Importer(storage, group, **options).run(file, system_clock())
 
 

@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from bot.core.clock import to_datetime
-from bot.core.messages import Incoming, Place
-from bot.transfer.reader import Remark
+from bot.core.messages import ChannelInfo, IncomingMessage
+from bot.transfer.reader import ImportNotice
 from bot.transfer.whatsapp.export import WhatsAppExport
 from locales import Catalog, Refusal
 
@@ -16,7 +16,7 @@ TEXTS = Catalog().default
 CHAT = "18/03/2022, 14:56 - Ines: hello\n"
 
 
-def read(data, kind=Incoming, zone=UTC, **options):
+def read(data, kind=IncomingMessage, zone=UTC, **options):
     data, reader = data.encode() if isinstance(data, str) else data, WhatsAppExport(zone, **options)
     assert reader.recognises(data[: 1 << 16])
     return [each for each in reader.read(io.BytesIO(data)) if isinstance(each, kind)]
@@ -74,7 +74,7 @@ def test_messages_notices_and_pasted_lines(encoding):
         "[14.01.25, 09:00:00] Ines: no <This message was edited>",
     ]
     data = "\r\n".join(lines).encode(encoding)
-    [message], remarks = read(data), " ".join(each.explain(TEXTS) for each in read(data, Remark))
+    [message], remarks = read(data), " ".join(each.explain(TEXTS) for each in read(data, ImportNotice))
 
     assert (when(message), message.author.name) == ("2025-01-15 00:02", "Rui")
     assert message.text == "she wrote\n\n[14.01.25, 09:00:00] Ines: no"
@@ -119,7 +119,7 @@ def test_line_ends_change_nothing(ends):
 
 
 def test_dates_that_go_back_are_reported():
-    remarks = read(CHAT + "13/01/2022, 10:11 - Landlord: fine\n" + CHAT, Remark)
+    remarks = read(CHAT + "13/01/2022, 10:11 - Landlord: fine\n" + CHAT, ImportNotice)
 
     assert "more than a day before the one above: 1, the first at line 2" in remarks[0].explain(TEXTS)
 
@@ -137,7 +137,7 @@ def test_a_code_page_is_guessed_and_named(text, encoding):
     data = chat.encode(encoding, "replace")
 
     assert [(when(each)[11:], each.text) for each in read(data)] == [("14:56", "hello"), *[("14:57", text)] * 3]
-    assert f"read as {encoding}: {text.split()[0]}" in read(data, Remark)[-1].explain(TEXTS)
+    assert f"read as {encoding}: {text.split()[0]}" in read(data, ImportNotice)[-1].explain(TEXTS)
 
 
 def test_the_first_accent_may_come_late():
@@ -164,11 +164,11 @@ def test_a_later_export_repeats_the_ids_and_equal_messages_differ():
 def test_the_chat_is_found_in_a_zip_and_named_as_whatsapp_named_it():
     android = zipped({"notes.txt": "milk", "../../WhatsApp Chat with Family.txt": CHAT})
     ios = zipped({"_chat.txt": CHAT, "sent.txt": CHAT})
-    [place] = read(android, Place)
+    [place] = read(android, ChannelInfo)
 
     assert place.name == "Family"
-    assert read(ios, Place, file_name="WhatsApp Chat - Family (2).zip") == [place]
-    assert read(CHAT, Place, file_name="WhatsApp Chat with Work.txt")[0].id != place.id
+    assert read(ios, ChannelInfo, file_name="WhatsApp Chat - Family (2).zip") == [place]
+    assert read(CHAT, ChannelInfo, file_name="WhatsApp Chat with Work.txt")[0].id != place.id
 
 
 @pytest.mark.parametrize(
@@ -233,7 +233,7 @@ def test_public_samples(shared_data, name):
         with pytest.raises(Refusal, match="ambiguous"):
             read(data)
         order = "dmy"
-    messages, remarks = read(data, date_order=order), read(data, Remark, date_order=order)
+    messages, remarks = read(data, date_order=order), read(data, ImportNotice, date_order=order)
 
     assert len({each.id for each in messages}) == len(messages)
     assert SAMPLES[name] == (

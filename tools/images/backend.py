@@ -39,7 +39,7 @@ class Canvas:
 
 
 @dataclass(frozen=True)
-class Order:
+class ImageRequest:
     mode: Feature
     prompt: str
     negative_prompt: str  # empty for a back end that takes none
@@ -61,7 +61,7 @@ class ImageBackend(Protocol):
     def sizes(self) -> Mapping[str, Size]:
         """By shape. The first is the default."""
 
-    async def paint(self, order: Order) -> bytes:
+    async def paint(self, order: ImageRequest) -> bytes:
         """Raises `Refusal`."""
 
     async def check(self) -> str:

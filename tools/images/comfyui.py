@@ -10,7 +10,7 @@ from typing import Any
 import orjson
 
 from locales import Refusal, SetupError
-from tools.images.backend import Feature, Order, Size
+from tools.images.backend import Feature, ImageRequest, Size
 from tools.images.workflow import PLACEHOLDER, Workflow
 from tools.media.service import Service, explanation, failure, reading_an_answer
 
@@ -28,7 +28,7 @@ class ComfyUI:
     sizes: Mapping[str, Size]
     workflow: Workflow
 
-    async def paint(self, order: Order) -> bytes:
+    async def paint(self, order: ImageRequest) -> bytes:
         values: dict[str, object] = {
             "prompt": order.prompt,
             "negative_prompt": order.negative_prompt,

@@ -9,7 +9,7 @@ import httpx
 import orjson
 
 from locales import SetupError
-from tools.images.backend import Feature, Order, Size
+from tools.images.backend import Feature, ImageRequest, Size
 from tools.media.service import Service, reading_an_answer, refused
 
 DEFAULT_SUPPORTS = frozenset({Feature.TXT2IMG})
@@ -30,7 +30,7 @@ class OpenAIImages:
     workflow_supports: frozenset[Feature]
     sizes: Mapping[str, Size]
 
-    async def paint(self, order: Order) -> bytes:
+    async def paint(self, order: ImageRequest) -> bytes:
         # No `response_format`: GPT image models refuse it, so both forms of answer are read instead.
         fields = {"model": self.model, "prompt": order.prompt}
         if "gpt-image" in self.model:  # other servers have other qualities, or refuse the field

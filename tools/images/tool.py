@@ -9,7 +9,7 @@ from locales import Texts
 from tools.availability import why_unavailable
 from tools.chat import Ability, OutgoingFile
 from tools.context import Declared, Rate, TurnContext, Unbilled
-from tools.images.backend import Canvas, Feature, ImageBackend, Order, Size
+from tools.images.backend import Canvas, Feature, ImageBackend, ImageRequest, Size
 from tools.tool import Tool, ToolSpec
 
 LONGEST_PROMPT = 2000
@@ -59,7 +59,7 @@ class GenerateImage(Tool):
         await turn.chat.send_file(await self.paint(await self.order(turn, arguments, sources)))
         return turn.texts("media.image.done")
 
-    async def order(self, turn: TurnContext, arguments: Mapping[str, Any], sources: Sequence[bytes]) -> Order:
+    async def order(self, turn: TurnContext, arguments: Mapping[str, Any], sources: Sequence[bytes]) -> ImageRequest:
         """What to ask the back end for. It costs nothing. An edit starts from the first of `sources`."""
         assert self._backend
         supports, sizes, mode = self._backend.workflow_supports, self._backend.sizes, _mode(arguments)
@@ -73,7 +73,7 @@ class GenerateImage(Tool):
                 raise Unbilled("media.image.no_source")
             canvas = await asyncio.to_thread(_canvas, mode, arguments, sources[0], size)
         negative = _joined(arguments.get("negative_prompt", ""), turn.settings[self._tags.negative])
-        return Order(
+        return ImageRequest(
             mode,
             _joined(arguments["prompt"], turn.settings[self._tags.positive]),
             negative if Feature.NEGATIVE_PROMPT in supports else "",
@@ -81,7 +81,7 @@ class GenerateImage(Tool):
             canvas,
         )
 
-    async def paint(self, order: Order) -> OutgoingFile:
+    async def paint(self, order: ImageRequest) -> OutgoingFile:
         from tools.images import pixels  # Pillow loads on first use
 
         assert self._backend

@@ -95,7 +95,7 @@ class Hub:
                 del self._groups[group_id][stored]
                 await connection.close()
 
-    async def tend(self) -> None:
+    async def run_maintenance(self) -> None:
         """Keeps the operator's servers up, and lets go of those that no group is using."""
         for server in self._operators:
             server.connection.wake()

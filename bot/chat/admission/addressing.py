@@ -6,11 +6,11 @@ import random
 from bot.chat.admission.access.gate import rules_of
 from bot.chat.admission.access.proxies import is_from_proxy
 from bot.chat.admission.access.rules import BOTS
-from bot.chat.personas.persona_set import Company
+from bot.chat.personas.persona_set import PersonaSet
 from bot.chat.rooms import Room
 from bot.config.chat import ANSWER_BOTS, CATCH_UP_MINUTES, REPLY_CHANCE, REPLY_MODE, TRIGGER_WORDS, ReplyMode
 from bot.core.clock import MINUTE
-from bot.core.messages import Addressing, ExtraKind, Incoming
+from bot.core.messages import Addressing, ExtraKind, IncomingMessage
 from bot.core.words import find_words, spellings
 from repositories.groups.configuration import SubjectKind
 from repositories.records import AuthorKind, Disposition, Verdict
@@ -24,7 +24,7 @@ class AddressingRules:
     def __init__(self, bot_name: str) -> None:
         self._bot_name = bot_name
 
-    async def judge(self, message: Incoming, room: Room, now: int) -> Verdict:
+    async def judge(self, message: IncomingMessage, room: Room, now: int) -> Verdict:
         if message.author.kind is AuthorKind.SELF:
             return Verdict(Disposition.NOT_ADDRESSED, "own_message")
         if any(each.kind is ExtraKind.POLL_RESULT for each in message.extras):
@@ -39,15 +39,15 @@ class AddressingRules:
             return Verdict(Disposition.TOO_OLD, "too_old")
         return verdict
 
-    def calls_directly(self, message: Incoming) -> bool:
+    def calls_directly(self, message: IncomingMessage) -> bool:
         return message.author.kind is AuthorKind.PERSON and bool(message.addressing or message.place.is_direct)
 
-    def _judge_person(self, message: Incoming, room: Room) -> Verdict:
+    def _judge_person(self, message: IncomingMessage, room: Room) -> Verdict:
         if message.addressing or message.place.is_direct:
             return Verdict(Disposition.RUN, message.addressing or "direct")
         mode, words = room.settings[REPLY_MODE], room.settings[TRIGGER_WORDS]
         has_name = find_words(message.text, spellings(self._bot_name))
-        has_persona = room.personas and Company(room, self._bot_name).named_in(message.text)
+        has_persona = room.personas and PersonaSet(room, self._bot_name).named_in(message.text)
         if has_name or has_persona or find_words(message.text, words):
             if mode == ReplyMode.MENTIONS:
                 return Verdict(Disposition.NOT_ADDRESSED, "mentions_only")
@@ -59,7 +59,7 @@ class AddressingRules:
             return Verdict(Disposition.RUN, BY_CHANCE)
         return Verdict(Disposition.NOT_ADDRESSED, "not_addressed")
 
-    async def _judge_bot(self, message: Incoming, room: Room) -> Verdict:
+    async def _judge_bot(self, message: IncomingMessage, room: Room) -> Verdict:
         is_admitted = (await rules_of(room, BOTS)).lists(SubjectKind.MEMBER, message.author.id, message.via)
         if await is_from_proxy(message, room):  # for somebody whom we could not make out
             verdict = self._judge_person(message, room)

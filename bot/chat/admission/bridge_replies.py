@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from bot.chat.rooms import Room
 from bot.core.bridging import is_copy
-from bot.core.messages import Addressing, Incoming
+from bot.core.messages import Addressing, IncomingMessage
 from repositories.records import AuthorKind
 
 
-async def see_through_copies(message: Incoming, room: Room) -> Incoming:
+async def see_through_copies(message: IncomingMessage, room: Room) -> IncomingMessage:
     if not message.reply_to:
         return message
     reply_to, is_to_a_copy = message.reply_to, bool(message.quoted and is_copy(message.quoted))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from bot.chat.rooms import Room
 from bot.core.log import Log
-from bot.core.messages import Incoming, platform_of
+from bot.core.messages import IncomingMessage, platform_of
 from bot.core.platform import Platform, PlatformError
 from locales import Texts
 from repositories.installation.state import InstallationState
@@ -20,14 +20,14 @@ class Notices:
     state: InstallationState
     texts: Texts
 
-    async def say_unmapped(self, message: Incoming) -> None:
+    async def say_unmapped(self, message: IncomingMessage) -> None:
         """Once in a conversation that belongs to no group."""
         conversation_id = message.place.id
         platform = self.platforms[platform_of(conversation_id)]
         if platform.traits.speaks_when_unmapped and await self.state.put(f"unmapped_notice:{conversation_id}", "sent"):
             await self._reply(message, self.texts("chat.unmapped"), message.id)
 
-    async def say_removed(self, room: Room, edited: Incoming, kinds: Sequence[str]) -> None:
+    async def say_removed(self, room: Room, edited: IncomingMessage, kinds: Sequence[str]) -> None:
         """It does not repeat what was saved, which may be just what the edit took back."""
         texts = room.texts_for(edited.author)
         text = texts("memory.edited.removed", items=", ".join(texts(f"memory.edited.{kind}") for kind in kinds))
@@ -36,7 +36,7 @@ class Notices:
             # Otherwise it would be taken for a reply when the conversation's history is next read.
             await room.store.timeline.delete(room.id, [sent_id])
 
-    async def _reply(self, message: Incoming, text: str, key: str) -> str | None:
+    async def _reply(self, message: IncomingMessage, text: str, key: str) -> str | None:
         platform = self.platforms[platform_of(message.place.id)]
         try:
             return await platform.send(message.place.id, platform.format(text), key=key, reply_to=message.id)

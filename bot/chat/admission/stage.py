@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 from bot.chat.admission.access.askers import Asker
 from bot.chat.admission.access.gate import Denial, rules_of
-from bot.chat.admission.access.proxies import Original, Originals, in_character, is_from_proxy
+from bot.chat.admission.access.proxies import Original, ProxyTracker, in_character, is_from_proxy
 from bot.chat.admission.access.rules import BLOCKS, CHAT, PERSONA
 from bot.chat.admission.addressing import BY_CHANCE, AddressingRules
 from bot.chat.admission.bridge_replies import see_through_copies
 from bot.chat.admission.budget import BudgetCheck
 from bot.chat.admission.notices import Notices
-from bot.chat.personas.speaker_selection import Casting
+from bot.chat.personas.speaker_selection import SpeakerSelector
 from bot.chat.rooms import Room, Rooms
 from bot.chat.triggers import Recovery, Scheduled, Swipe, Utterance, to_utterance
 from bot.config.memory import RETENTION_DAYS
@@ -20,13 +20,13 @@ from bot.core.bridging import is_copy
 from bot.core.clock import DAY, Clock
 from bot.core.locks import KeyedLocks
 from bot.core.log import Log
-from bot.core.messages import Incoming
+from bot.core.messages import IncomingMessage
 from repositories.records import AuthorKind, Disposition, NewMessage, Role, Verdict
 from repositories.turns.swipe_requests import Step
 
 log = Log(__name__)
 Listener = Callable[[Room, NewMessage], Awaitable[None]]  # hears of each message that is stored
-Overhearer = Callable[[Room, Incoming], None]  # is told of each unaddressed message that brings more than words
+Overhearer = Callable[[Room, IncomingMessage], None]  # is told of each unaddressed message that brings more than words
 UNHEARD = (Disposition.DUPLICATE, Disposition.OPTED_OUT, Disposition.BLOCKED)
 REPOSTED = Verdict(Disposition.REPOSTED, "reposted")
 QUEUE_CAPACITY = 50  # triggers that may wait in one conversation
@@ -44,7 +44,7 @@ class Admission:
         self,
         rooms: Rooms,
         rules: AddressingRules,
-        casting: Casting,
+        speaker_selector: SpeakerSelector,
         check_budget: BudgetCheck,
         notices: Notices,
         listeners: Sequence[Listener],
@@ -53,8 +53,8 @@ class Admission:
     ) -> None:
         self._listeners, self._edit_listeners = listeners, edit_listeners
         self._rooms, self._rules, self._notices, self._clock = rooms, rules, notices, clock
-        self._casting, self._gate = casting, casting.gate
-        self._check_budget, self._originals = check_budget, Originals(clock)
+        self._speaker_selector, self._gate = speaker_selector, speaker_selector.gate
+        self._check_budget, self._originals = check_budget, ProxyTracker(clock)
         self._arrival_order = KeyedLocks()
         self.overhearers: list[Overhearer] = []
 
@@ -70,20 +70,20 @@ class Admission:
             return await self._store_swipe(trigger)
         message = trigger.source
         async with self._arrival_order.hold(message.place.id):
-            room = await self._rooms.enter(message.place)
+            room = await self._rooms.resolve_or_map(message.place)
             disposition = await self._store(trigger, room, verdict) if room else Disposition.GROUP_SELECTION_REQUIRED
         if not room and self._rules.calls_directly(message):
             await self._notices.say_unmapped(message)
         log.debug("admitted", conversation=message.place.id, message=message.id, disposition=disposition)
         return Admitted(message.place.id, disposition)
 
-    async def admit_missed(self, message: Incoming, verdict: Verdict | None) -> None:
+    async def admit_missed(self, message: IncomingMessage, verdict: Verdict | None) -> None:
         """For one from the platform's history, whose conversation has been entered already."""
         async with self._arrival_order.hold(message.place.id):
             if (room := await self._rooms.find(message.place.id)) and message.sent_at >= room.mapping.history_from:
                 await self._store(to_utterance(message), room, verdict)
 
-    async def to_past_records(self, room: Room, messages: Sequence[Incoming], rule: str) -> list[NewMessage]:
+    async def to_past_records(self, room: Room, messages: Sequence[IncomingMessage], rule: str) -> list[NewMessage]:
         """Those that the group may keep, ready to be stored with no turn and no listener."""
         oldest, records = kept_from(room, self._clock()), []
         blocks: dict[tuple[str, str | None], Verdict | None] = {}  # a check may take a request
@@ -94,7 +94,7 @@ class Admission:
             records.append(to_utterance(await see_through_copies(message, room)).to_record(verdict))
         return records
 
-    async def reconsider(self, message: Incoming, seq: int) -> Disposition:
+    async def reconsider(self, message: IncomingMessage, seq: int) -> Disposition:
         """Judge a stored message by what has turned out to be said in it."""
         async with self._arrival_order.hold(message.place.id):
             if not (room := await self._rooms.find(message.place.id)):
@@ -109,12 +109,12 @@ class Admission:
     async def wait_for_proxies(self, conversation_id: str) -> None:
         await self._originals.wait_for_copies(conversation_id)
 
-    async def edit(self, message: Incoming) -> None:
+    async def edit(self, message: IncomingMessage) -> None:
         async with self._arrival_order.hold(message.place.id):
             room = await self._rooms.find(conversation_id := message.place.id)
             removed = await self._edit(message, room) if room else []
             # A group that the conversation has left may not have the new text, and the old one is no longer wanted.
-            for store in await self._rooms.holders(conversation_id, other_than=room):
+            for store in await self._rooms.stores_with_messages(conversation_id, other_than=room):
                 if message.edited_at and await store.timeline.find(conversation_id, message.id):
                     await store.timeline.delete(conversation_id, [message.id])
         if room and removed:
@@ -126,12 +126,12 @@ class Admission:
             if originals and (room := await self._rooms.find(conversation_id)):
                 for original in originals:  # its copy may be yet to come, and must know whether it was answered
                     await original.leave_queue(room)
-            for store in await self._rooms.holders(conversation_id):
+            for store in await self._rooms.stores_with_messages(conversation_id):
                 await store.timeline.delete(conversation_id, message_ids)
             for original in originals:
                 original.is_deleted.set()
 
-    async def _edit(self, message: Incoming, room: Room) -> list[str]:
+    async def _edit(self, message: IncomingMessage, room: Room) -> list[str]:
         timeline = room.store.timeline
         stored = await timeline.find(room.id, message.id, even_hidden=True) if message.via else None
         if stored and stored.author.kind is AuthorKind.PERSON:  # a proxy's copy
@@ -152,7 +152,7 @@ class Admission:
             if not (room := await self._rooms.find(trigger.conversation_id)):
                 return Disposition.GROUP_SELECTION_REQUIRED
             note = trigger.to_record(room.texts("reminders.author"), self._clock())
-            note = replace(note, verdict=note.verdict._replace(lineup=(self._casting.company(room).usual.id,)))
+            note = replace(note, verdict=note.verdict._replace(lineup=(self._speaker_selector.company(room).usual.id,)))
             return await room.store.queue.offer(note, Role.MEMBER, QUEUE_CAPACITY)
 
     async def _store_swipe(self, swipe: Swipe) -> Admitted:
@@ -160,7 +160,7 @@ class Admission:
         if not (room := await self._rooms.find(swipe.conversation_id)):
             return Admitted(swipe.conversation_id, Disposition.GROUP_SELECTION_REQUIRED)
         asker, now, is_paid = swipe.asker, self._clock(), swipe.step is Step.ANEW
-        denial = await self._casting.check(room, asker, swipe.persona_id)
+        denial = await self._speaker_selector.check(room, asker, swipe.persona_id)
         if denial := denial or (await self._gate.start_cooldowns(room, asker, now) if is_paid else None):
             return Admitted(room.id, denial.disposition, denial)
         if await room.store.redos.offer(room.id, swipe.reply, swipe.step, asker.role, now):
@@ -191,7 +191,7 @@ class Admission:
             overhear(room, message)
         return disposition
 
-    async def _store_copy(self, copy: Incoming, original: Original, room: Room) -> Disposition:
+    async def _store_copy(self, copy: IncomingMessage, original: Original, room: Room) -> Disposition:
         """A proxy's copy shares the fate of its original, and the two get one answer between them."""
         if original.verdict.disposition is Disposition.OPTED_OUT:
             await room.store.timeline.delete(room.id, [copy.id])  # so that no quote or history brings it in later
@@ -216,11 +216,11 @@ class Admission:
             await listener(room, record)
         return disposition
 
-    async def _check_block(self, message: Incoming, room: Room) -> Verdict | None:
+    async def _check_block(self, message: IncomingMessage, room: Room) -> Verdict | None:
         denial = await self._gate.check_block(room, _asker(message, room), message.via)
         return denial.verdict if denial else None
 
-    async def _judge(self, message: Incoming, room: Room, now: int) -> Verdict:
+    async def _judge(self, message: IncomingMessage, room: Room, now: int) -> Verdict:
         """A verdict of `RUN` has started the cooldowns, unless nobody asked for the answer."""
         verdict = await self._rules.judge(message, room, now)
         if verdict.disposition is not Disposition.RUN:
@@ -229,7 +229,7 @@ class Admission:
             return Verdict(Disposition.NOT_ALLOWED, "sender_unknown")
         gate, asker = self._gate, _asker(message, room)
         cool = gate.check_cooldowns if verdict.rule == BY_CHANCE else gate.start_cooldowns
-        if isinstance(lineup := await self._casting.lineup(message, room, asker), Denial):
+        if isinstance(lineup := await self._speaker_selector.lineup(message, room, asker), Denial):
             return lineup.verdict
         if over_budget := await self._check_budget(room, message.author, lineup):
             return over_budget
@@ -237,7 +237,7 @@ class Admission:
         return denial.verdict if denial else verdict._replace(lineup=lineup)
 
 
-def _asker(message: Incoming, room: Room) -> Asker:
+def _asker(message: IncomingMessage, room: Room) -> Asker:
     return Asker.in_room(room, message.author, message.role, message.role_ids)
 
 

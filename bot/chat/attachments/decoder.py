@@ -41,7 +41,7 @@ DOCUMENT_PROBLEMS = {
 
 
 @dataclass(frozen=True)
-class Senses:
+class AttachmentDecoder:
     models: Models
     transcriber: Transcriber | None
     meter: Meter

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bot.chat.attachments.problems import MOST_TRIES, Problem
-from bot.chat.attachments.reader import Aim, Attached, Reader
+from bot.chat.attachments.reader import Attached, Reader, ReadMode
 from bot.chat.planning import Turn
 from bot.config.attachments import READ_ATTACHMENTS, REMEMBER_PICTURES
 from bot.core.clock import MINUTE
@@ -28,7 +28,7 @@ class FilesInView:
         """The turn and the window come back with what was read in their messages. The files come by importance."""
         if not (chosen := _choose(turn, window)) or not turn.room.settings[READ_ATTACHMENTS]:
             return turn, window, ()
-        aim, left = Aim.SHOW if turn.model.sees_images else Aim.TELL, MOST_FILES
+        aim, left = ReadMode.SHOW if turn.model.sees_images else ReadMode.TELL, MOST_FILES
         reads, passed_over = [], []
         for message, is_asked_about in chosen:
             names = file_names(message.text)
@@ -48,7 +48,7 @@ class FilesInView:
         seen = (file for file in files if file.image and not file.reading.text and file.reading.tries < MOST_TRIES)
         undescribed = {file.message.seq: file.reading.position for file in seen}
         for seq, last in undescribed.items() if turn.room.settings[REMEMBER_PICTURES] else ():
-            self.tasks.spawn(self.reader.read(turn.room, _asker(turn), seq, Aim.TELL, last + 1))
+            self.tasks.spawn(self.reader.read(turn.room, _asker(turn), seq, ReadMode.TELL, last + 1))
 
     async def were_refused(self, turn: Turn, files: Sequence[Attached]) -> None:
         """The provider took the prompt only without these pictures, so later turns leave them out."""

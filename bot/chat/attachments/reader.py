@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
-from bot.chat.attachments.decoder import Senses
+from bot.chat.attachments.decoder import AttachmentDecoder
 from bot.chat.attachments.formats import kind_of
 from bot.chat.attachments.problems import MOST_TRIES, PASSING, Problem, Unreadable
 from bot.chat.attachments.sent_files import SentFiles
@@ -27,7 +27,7 @@ AT_HAND_SECONDS = 600  # which is also how long one can outlast its deletion, or
 LINE_TOKENS = {FileKind.PICTURE: 400, FileKind.SPEECH: 6000, FileKind.DOCUMENT: 100}
 
 
-class Aim(Enum):
+class ReadMode(Enum):
     SHOW = auto()  # for a model that sees
     TELL = auto()  # everything in words
     OVERHEAR = auto()  # speech alone, and nobody has asked
@@ -47,19 +47,19 @@ class _Errand:
     asker: Member
     message: Message
     files: SentFiles
-    aim: Aim
+    aim: ReadMode
     insists: bool
 
 
 @dataclass(frozen=True)
 class Reader:
-    senses: Senses
+    senses: AttachmentDecoder
     platforms: Mapping[str, Platform]
     _locks: KeyedLocks = field(default_factory=KeyedLocks)
     _pictures: OrderedDict[tuple[int, int, int], Image] = field(default_factory=OrderedDict)
 
     async def read(
-        self, room: Room, asker: Member, seq: int, aim: Aim, most: int, *, insists: bool = False
+        self, room: Room, asker: Member, seq: int, aim: ReadMode, most: int, *, insists: bool = False
     ) -> Sequence[Attached]:
         """Its first `most` files, or none if it is gone. With `insists`, what has failed often is tried again."""
         async with self._locks.hold(str(seq)):
@@ -93,7 +93,7 @@ class Reader:
         except Exception:  # otherwise one odd file would fail every turn for as long as it is in view
             log.exception("attachment_crashed", conversation=errand.room.id)
             problem = Problem.SERVICE_FAILED
-        if errand.aim is Aim.OVERHEAR and problem is not Problem.NO_SPEECH:
+        if errand.aim is ReadMode.OVERHEAR and problem is not Problem.NO_SPEECH:
             return file  # a turn has wider limits
         return replace(file, reading=replace(file.reading, problem=problem, tries=file.reading.tries + 1))
 
@@ -101,7 +101,7 @@ class Reader:
         known, image = file.reading, self._pictures.get(key := _key(file))
         data = b"" if image else await errand.files.fetch(known.position)
         kind = FileKind.PICTURE if image else kind_of(data)
-        if errand.aim is Aim.OVERHEAR and kind is not FileKind.SPEECH:
+        if errand.aim is ReadMode.OVERHEAR and kind is not FileKind.SPEECH:
             return file
         if kind is FileKind.PICTURE:
             image = self._keep_at_hand(key, image or await self.senses.decode(data))
@@ -110,13 +110,13 @@ class Reader:
             words = one_line(clip(text, LINE_TOKENS[kind]))
             line = errand.room.texts(f"attachments.line.{kind}", name=file.name, text=words)
             reading = replace(reading, text=text, line=line)
-        return replace(file, reading=reading, image=image if errand.aim is Aim.SHOW else None)
+        return replace(file, reading=reading, image=image if errand.aim is ReadMode.SHOW else None)
 
     def _is_due(self, errand: _Errand, known: Reading) -> bool:
         is_picture = known.kind is FileKind.PICTURE
         if known.problem and not (known.problem in PASSING and (errand.insists or known.tries < MOST_TRIES)):
             return False
-        if is_picture and errand.aim is Aim.SHOW:
+        if is_picture and errand.aim is ReadMode.SHOW:
             return True
         return not known.text and (not is_picture or self.senses.can_describe(errand.room))
 
@@ -124,10 +124,10 @@ class Reader:
         """Nothing for a picture that is to be shown, or that no model sees."""
         room = errand.room
         if image:
-            is_told = errand.aim is Aim.TELL and self.senses.can_describe(room)
+            is_told = errand.aim is ReadMode.TELL and self.senses.can_describe(room)
             return await self.senses.describe(room, errand.asker, image) if is_told else ""
         if kind is FileKind.SPEECH:
-            return await self.senses.transcribe(room, errand.asker, data, is_overheard=errand.aim is Aim.OVERHEAR)
+            return await self.senses.transcribe(room, errand.asker, data, is_overheard=errand.aim is ReadMode.OVERHEAR)
         if kind is FileKind.DOCUMENT:
             return await self.senses.read(data)
         raise Unreadable(Problem.UNSUPPORTED)

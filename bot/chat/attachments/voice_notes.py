@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass, replace
 
 from bot.chat.admission.addressing import stale_before
-from bot.chat.attachments.reader import Aim, Reader
+from bot.chat.attachments.reader import Reader, ReadMode
 from bot.chat.intake.inbox import Inbox
 from bot.chat.rooms import Room
 from bot.config.attachments import HEAR_VOICE_NOTES, READ_ATTACHMENTS
-from bot.core.messages import ExtraKind, Incoming
+from bot.core.messages import ExtraKind, IncomingMessage
 from repositories.messages.attachments import FileKind
 from repositories.records import AuthorKind, Disposition
 
@@ -17,11 +17,11 @@ NAMED_LIKE_SPEECH = re.compile(r"^(voice$|audio($|/))|\.(ogg|oga|opus|m4a|mp3|wa
 
 
 @dataclass(frozen=True)
-class Overhearing:
+class VoiceNoteListener:
     reader: Reader
     inbox: Inbox
 
-    def __call__(self, room: Room, message: Incoming) -> None:
+    def __call__(self, room: Room, message: IncomingMessage) -> None:
         is_wanted = (
             room.settings[HEAR_VOICE_NOTES] and room.settings[READ_ATTACHMENTS] and self.reader.senses.transcriber
         )
@@ -29,16 +29,16 @@ class Overhearing:
         if is_wanted and is_live and _is_a_voice_note(message):
             self.inbox.tasks.spawn(self._listen(room, message))
 
-    async def _listen(self, room: Room, message: Incoming) -> None:
+    async def _listen(self, room: Room, message: IncomingMessage) -> None:
         stored = await room.store.timeline.find(room.id, message.id)
-        for file in await self.reader.read(room, message.author, stored.seq, Aim.OVERHEAR, 1) if stored else ():
+        for file in await self.reader.read(room, message.author, stored.seq, ReadMode.OVERHEAR, 1) if stored else ():
             if file.reading.kind is FileKind.SPEECH and file.reading.text:
                 spoken = replace(message, text=file.reading.text)
                 if await self.inbox.pipeline.admission.reconsider(spoken, file.message.seq) is Disposition.RUN:
                     self.inbox.admitted(room.id)
 
 
-def _is_a_voice_note(message: Incoming) -> bool:
+def _is_a_voice_note(message: IncomingMessage) -> bool:
     match message.extras:
         case [extra] if extra.kind is ExtraKind.ATTACHMENT:
             return message.author.kind is AuthorKind.PERSON and bool(NAMED_LIKE_SPEECH.search(extra.text))

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.chat.context.scene_recaps import Chronicler
+from bot.chat.context.scene_recaps import SceneRecapService
 from bot.chat.context.source import Material
 from bot.config.chat import HISTORY_MESSAGES
 from bot.core.prompt import PromptMessage, estimate_tokens
@@ -22,7 +22,7 @@ SMALLEST_MESSAGE_TOKENS = 40
 class History:
     """The window grows until it is full, then steps far ahead, so that most prompts begin like the one before."""
 
-    chronicler: Chronicler
+    scene_recap_service: SceneRecapService
     name = "history"
     share = None
 
@@ -34,7 +34,7 @@ class History:
             rendered = _render(material, messages[dropped:], None, longest)
         if not material.turn.record.redo and room.shows_its_past:
             leaving_soon = 0 if dropped else _to_drop(material, rendered, tokens, full_at=NEARLY_FULL)
-            await self.chronicler.notice_turn(room, material.window.messages, dropped, leaving_soon)
+            await self.scene_recap_service.notice_turn(room, material.window.messages, dropped, leaving_soon)
         material.history_shown.extend(messages[dropped:])
         if rendered and rendered[0].role == "assistant":  # strict back ends want a user to begin
             rendered.insert(0, PromptMessage("user", room.texts("prompt.transcript.earlier")))

@@ -41,7 +41,7 @@ class Found:
 
 
 @dataclass(frozen=True)
-class Finder:
+class MemorySearch:
     recall: Recall
     verifier: Verifier
 

@@ -19,7 +19,7 @@ LIKE_A_TRANSCRIPT = re.compile(r"[:：\[]")
 
 
 @dataclass(frozen=True)
-class Sheet:
+class PersonaSections:
     persona: Persona
     sections: Mapping[str, str]  # of its prompt, by the card's field
     labels: Collection[str]  # its name and tags, case-folded
@@ -34,7 +34,7 @@ class Sheet:
         return macros.expand(frame.replace("{0}", "{{0}}", 1))
 
 
-async def read_sheet(turn: Turn, messages: Sequence[Message], transcript: Transcript, now: int) -> Sheet:
+async def read_sheet(turn: Turn, messages: Sequence[Message], transcript: Transcript, now: int) -> PersonaSections:
     """`messages` are those in view, oldest first."""
     persona = turn.persona
     card = await turn.room.store.personas.card(persona.id) if turn.author.persona_id else {}
@@ -42,7 +42,7 @@ async def read_sheet(turn: Turn, messages: Sequence[Message], transcript: Transc
     values, literals = macro_values(persona, card), _chat_texts(turn, messages, transcript, now)
     macros = Macros(persona.name, user, to_datetime(now, turn.room.zone), values, literals, seed=turn.id)
     labels = {each.casefold() for each in (persona.name, *character.tags)}
-    return Sheet(persona, sections_of(persona, character), labels, note_of(card), macros)
+    return PersonaSections(persona, sections_of(persona, character), labels, note_of(card), macros)
 
 
 def _chat_texts(turn: Turn, messages: Sequence[Message], transcript: Transcript, now: int) -> dict[str, str]:

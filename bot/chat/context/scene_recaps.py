@@ -13,7 +13,7 @@ from bot.config.scenes import RUNNING_RECAP, SCENE_BREAKS
 from bot.core.clock import HOUR, Clock
 from bot.core.locks import KeyedLocks
 from bot.core.log import Log
-from bot.core.rate_limiter import Allowance
+from bot.core.rate_limiter import RateLimiter
 from bot.memory.story.breaks import BreakFinder, is_long_silence
 from bot.memory.story.recapper import Recapper
 from bot.memory.story.writer import Writer
@@ -36,12 +36,12 @@ REDOS_AN_HOUR, ALL_REDOS_AN_HOUR = 20, 2000
 BALKS_REMEMBERED = 10_000  # passages
 
 
-class Chronicler:
+class SceneRecapService:
     def __init__(self, models: Models, bot_name: str, clock: Clock) -> None:
         self._models, self._bot_name, self._clock = models, bot_name, clock
         self._at_work = KeyedLocks()  # so that the job and a command do not pay for the same recap
-        self._redos = Allowance(REDOS_AN_HOUR, ALL_REDOS_AN_HOUR, HOUR)
-        self._balks: Counter[str] = Counter()
+        self._redos = RateLimiter(REDOS_AN_HOUR, ALL_REDOS_AN_HOUR, HOUR)
+        self._refusal_counts: Counter[str] = Counter()
 
     def recaps_by_itself(self, room: Room) -> bool:
         """A tiny model's recap is mostly invention, and it would stay in every prompt."""
@@ -57,7 +57,7 @@ class Chronicler:
         )
         if needs_recaps:  # of what is still in the window too, so that they are ready for its next step
             last = window[max(len(window) - STILL_CHANGING, dropped, leaving_soon) - 1]
-            await self._want(room, Stretch(BEGINNING, last.position), with_imported=False)
+            await self._mark_for_recap(room, Stretch(BEGINNING, last.position), with_imported=False)
         if needs_recaps or _may_hold_a_break(room, window):
             await self.request(room)
 
@@ -68,7 +68,7 @@ class Chronicler:
         scenes = (await room.store.recaps.story(room.audience)).scenes
         ended = next(scene for scene in scenes if scene.stretch.through == latest[0].position)
         if self.recaps_by_itself(room):
-            await self._want(room, ended.stretch, with_imported=True)
+            await self._mark_for_recap(room, ended.stretch, with_imported=True)
             await self.request(room)
         return ended
 
@@ -81,16 +81,16 @@ class Chronicler:
             writer = self._writer(room)
             await writer.model.refresh()
             await BreakFinder(room.store, room.id, writer).run()
-            if len(self._balks) > BALKS_REMEMBERED:
-                self._balks.clear()
+            if len(self._refusal_counts) > BALKS_REMEMBERED:
+                self._refusal_counts.clear()
             if self.recaps_by_itself(room):
-                await self._recapper(room, self._balks).catch_up()
+                await self._recapper(room, self._refusal_counts).catch_up()
 
     async def redo(self, room: Room, scene: Scene, member: Member) -> None:
         if not self._redos.take(room.group.id, self._clock()):
             raise Refusal("story.too_many_redos", limit=REDOS_AN_HOUR)
         async with self._now(room, member) as recapper:
-            await self._want(room, scene.stretch, with_imported=True)
+            await self._mark_for_recap(room, scene.stretch, with_imported=True)
             await recapper.redo(scene)
 
     async def compact(self, room: Room, member: Member) -> int:
@@ -103,9 +103,11 @@ class Chronicler:
             raise Refusal("story.nothing_to_compact")
         first, last = leaving[0], leaving[-1].position
         async with self._now(room, member) as recapper:
-            await self._want(room, Stretch(BEGINNING, last), with_imported=False)
+            await self._mark_for_recap(room, Stretch(BEGINNING, last), with_imported=False)
             if any(message.rule in PAST_RULES for message in leaving):
-                await self._want(room, Stretch(Position(first.sent_at, first.seq - 1), last), with_imported=True)
+                await self._mark_for_recap(
+                    room, Stretch(Position(first.sent_at, first.seq - 1), last), with_imported=True
+                )
             await recapper.catch_up()
         await room.store.conversations.move_window(room.id, last)
         return len(leaving)
@@ -128,7 +130,7 @@ class Chronicler:
         finally:
             await self.request(room)
 
-    async def _want(self, room: Room, stretch: Stretch, *, with_imported: bool) -> None:
+    async def _mark_for_recap(self, room: Room, stretch: Stretch, *, with_imported: bool) -> None:
         await room.store.recaps.want(room.id, Span(stretch, with_imported), MOST_MESSAGES)
 
     def _writer(self, room: Room, member: Member | None = None) -> Writer:

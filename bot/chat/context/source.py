@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from bot.chat.attachments.reader import Attached
-from bot.chat.context.persona_sections import Sheet
+from bot.chat.context.persona_sections import PersonaSections
 from bot.chat.planning import Turn
 from bot.core.prompt import PromptMessage
 from bot.core.transcript import Transcript
@@ -22,7 +22,7 @@ class Material:
     earlier: tuple[Message, ...]  # the window, up to what this turn answers
     current: tuple[Message, ...]  # what it answers, with whatever was said in between
     transcript: Transcript
-    sheet: Sheet
+    sheet: PersonaSections
     attached: Sequence[Attached] = ()  # the files in view, most important first
     preset: Preset | None = None
     facts_shown: set[str] = field(default_factory=set)  # by the sources that have rendered so far

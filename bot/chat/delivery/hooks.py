@@ -28,7 +28,7 @@ class Hook:
     run: Callable[[ReplyEvent], Awaitable[None]]
 
 
-class Announcer:
+class HookRunner:
     """For one reply. Hooks hear of its stages in order, one at a time."""
 
     def __init__(self, turn: Turn, hooks: Sequence[Hook]) -> None:

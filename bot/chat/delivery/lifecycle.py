@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bot.chat.delivery.footer import final_text
-from bot.chat.delivery.hooks import Announcer, Hook, Stage
+from bot.chat.delivery.hooks import Hook, HookRunner, Stage
 from bot.chat.delivery.send import Delivery
-from bot.chat.generation.run import Compose, Outcome, Writing, is_discarded
-from bot.chat.personas.speaker_selection import Casting
+from bot.chat.generation.run import Compose, GenerationRun, Outcome, is_discarded
+from bot.chat.personas.speaker_selection import SpeakerSelector
 from bot.chat.planning import Turn
 from bot.core.clock import Clock
 from bot.core.log import Log
@@ -35,11 +35,13 @@ class Deadlines:
 
 
 class Replies:
-    def __init__(self, deadlines: Deadlines, hooks: Sequence[Hook], casting: Casting, clock: Clock) -> None:
-        self._deadlines, self._hooks, self._casting, self._clock = deadlines, hooks, casting, clock
-        self._writing: dict[str, Writing] = {}
+    def __init__(
+        self, deadlines: Deadlines, hooks: Sequence[Hook], speaker_selector: SpeakerSelector, clock: Clock
+    ) -> None:
+        self._deadlines, self._hooks, self._speaker_selector, self._clock = deadlines, hooks, speaker_selector, clock
+        self._writing: dict[str, GenerationRun] = {}
 
-    def in_progress(self, conversation_id: str) -> Writing | None:
+    def in_progress(self, conversation_id: str) -> GenerationRun | None:
         writing = self._writing.get(conversation_id)
         return writing if writing and writing.is_running else None
 
@@ -48,7 +50,7 @@ class Replies:
 
         If this is cancelled or the database fails, the turn stays unfinished on disk, and recovery takes it up.
         """
-        announcer = Announcer(turn, () if turn.only_shows else self._hooks)
+        announcer = HookRunner(turn, () if turn.only_shows else self._hooks)
         try:
             delivery = Delivery(turn)
             outcome = await self._write_and_show(turn, delivery, announcer, compose)
@@ -61,7 +63,7 @@ class Replies:
             announcer.tell("cleanup")
             await announcer.all_told()
 
-    async def _write_and_show(self, turn: Turn, delivery: Delivery, announcer: Announcer, compose: Compose) -> Outcome:
+    async def _write_and_show(self, turn: Turn, delivery: Delivery, announcer: HookRunner, compose: Compose) -> Outcome:
         outcome = Outcome(turn, turn.record.draft or Draft("", TurnState.STOPPED))
         try:
             if not turn.record.draft:
@@ -77,8 +79,8 @@ class Replies:
             return replace(outcome, draft=await _after_mishap(turn, delivery, error))
         return outcome
 
-    async def _write(self, turn: Turn, delivery: Delivery, announcer: Announcer, compose: Compose) -> Outcome:
-        writing = self._writing[turn.room.id] = Writing(turn, delivery, announcer, self._deadlines.turn_seconds)
+    async def _write(self, turn: Turn, delivery: Delivery, announcer: HookRunner, compose: Compose) -> Outcome:
+        writing = self._writing[turn.room.id] = GenerationRun(turn, delivery, announcer, self._deadlines.turn_seconds)
         try:
             return await writing.run(compose)
         finally:
@@ -101,7 +103,7 @@ class Replies:
             await turns.finish_redo(turn.id, draft, now, discards=discards)
         else:
             goes_on = draft.ending is TurnState.DONE  # a stop is meant for the whole round, and one apology is enough
-            then = await self._casting.following(turn.room, turn.record, draft.text) if goes_on else None
+            then = await self._speaker_selector.following(turn.room, turn.record, draft.text) if goes_on else None
             entry = _timeline_entry(turn, draft, delivery.first_id)
             await turns.finish(turn.id, draft, entry, now, discards=discards, then=then)
 

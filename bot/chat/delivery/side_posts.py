@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from bot.chat.delivery.messenger import persistently
 from bot.chat.planning import Turn
 from bot.chat.rooms import Room
-from bot.core.messages import ExtraKind, Incoming
+from bot.core.messages import ExtraKind, IncomingMessage
 from bot.core.platform import NotSent, Platform, PlatformRefused, PlatformUnavailable
 from repositories.db.database import storable
 from repositories.records import ASIDE, Disposition, Member, NewMessage, Verdict
@@ -19,19 +19,19 @@ IN_DOUBT, FREE = "?", ""
 
 
 @dataclass(frozen=True, slots=True)
-class Aside:
+class SidePost:
     text: str  # what stands for it in the timeline
     file: OutgoingFile | None = None
 
     @classmethod
-    def of_file(cls, file: OutgoingFile, caption: str) -> "Aside":
+    def of_file(cls, file: OutgoingFile, caption: str) -> "SidePost":
         return cls(f"{caption}\n[{ExtraKind.ATTACHMENT}] {file.name}".strip(), file)
 
     @property
     def digest(self) -> str:
         return hashlib.sha256(self.text.encode() + (self.file.data if self.file else b"")).hexdigest()
 
-    async def write_down(
+    async def record(
         self, room: Room, platform: Platform, message_id: str, author: Member, at: int, addressee_ids: tuple[str, ...]
     ) -> None:
         """Later prompts show it, and a reply to it finds it."""
@@ -42,14 +42,14 @@ class Aside:
             await platform.actions.keep_picture(room.id, message_id, self.file.data, room.store.media)
 
 
-def is_aside(own: Incoming) -> bool:
+def is_aside(own: IncomingMessage) -> bool:
     return own.text.startswith(DIE) or any(
         each.kind in (ExtraKind.ATTACHMENT, ExtraKind.STICKER) for each in own.extras
     )
 
 
 async def send_once(
-    turn: Turn, label: str, aside: Aside, send: Callable[[str], Awaitable[str]], retry_seconds: Sequence[float]
+    turn: Turn, label: str, aside: SidePost, send: Callable[[str], Awaitable[str]], retry_seconds: Sequence[float]
 ) -> None:
     """`send` takes a key, and returns the message's id. Raises `PlatformError`. One call at a time in a turn.
 
@@ -67,9 +67,7 @@ async def send_once(
     except (NotSent, PlatformRefused):
         await turns.record_effect(turn.id, slot, state)
         raise
-    await aside.write_down(
-        turn.room, platform, message_id, turn.author, turn.record.horizon.sent_at, turn.record.asker_ids
-    )
+    await aside.record(turn.room, platform, message_id, turn.author, turn.record.horizon.sent_at, turn.record.asker_ids)
     await turns.record_effect(turn.id, slot, aside.digest)
 
 

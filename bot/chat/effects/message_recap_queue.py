@@ -3,7 +3,7 @@
 from bot.chat.generation.run import Outcome
 from bot.chat.rooms import Room
 from bot.core.clock import MINUTE, Clock
-from bot.core.rate_limiter import Allowance
+from bot.core.rate_limiter import RateLimiter
 from bot.memory.message_recaps import wants_recap
 from locales import Refusal
 from repositories.records import PAST_RULES, Member, Message, NewMessage
@@ -14,7 +14,7 @@ REDOS_OF_A_MEMBER, REDOS_OF_EVERYONE, REDO_PERIOD = 10, 1000, 10 * MINUTE
 class QueueRecaps:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._redos = Allowance(REDOS_OF_A_MEMBER, REDOS_OF_EVERYONE, REDO_PERIOD)
+        self._redos = RateLimiter(REDOS_OF_A_MEMBER, REDOS_OF_EVERYONE, REDO_PERIOD)
 
     async def of_message(self, room: Room, stored: NewMessage) -> None:
         """For one that is new, or has been edited."""

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 
 from bot.chat.admission.budget import failure_at_limit
-from bot.chat.delivery.hooks import Announcer
+from bot.chat.delivery.hooks import HookRunner
 from bot.chat.delivery.send import Delivery
 from bot.chat.delivery.sink import ReplySink
 from bot.chat.generation.stage import Generated
@@ -45,8 +45,8 @@ def _to_keep(turn: Turn, draft: Draft) -> Draft:
     return draft
 
 
-class Writing:
-    def __init__(self, turn: Turn, delivery: Delivery, announcer: Announcer, seconds: float) -> None:
+class GenerationRun:
+    def __init__(self, turn: Turn, delivery: Delivery, announcer: HookRunner, seconds: float) -> None:
         self.turn, self.sink = turn, ReplySink(turn, delivery, announcer, self.stop)
         self.is_running, self._was_stopped = True, False
         self._announcer, self._seconds, self._deadline = announcer, seconds, asyncio.timeout(seconds)

@@ -4,9 +4,9 @@ import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 
-from bot.chat.delivery.side_posts import Aside, send_once
+from bot.chat.delivery.side_posts import SidePost, send_once
 from bot.chat.planning import Turn
-from bot.core.actions import LONGEST_CAPTION, MOST_PICTURES, Leeway
+from bot.core.actions import LONGEST_CAPTION, MOST_PICTURES, Capabilities
 from bot.core.log import Log
 from bot.core.messages import ExtraKind
 from bot.core.platform import MessageGone, NotSent, PlatformError, PlatformUnavailable
@@ -20,10 +20,10 @@ ON_A_MESSAGE = frozenset({Ability.REACT, Ability.PIN, Ability.THREAD})
 
 
 class TurnChat:
-    def __init__(self, turn: Turn, leeway: Leeway, retry_seconds: Sequence[float]) -> None:
+    def __init__(self, turn: Turn, capabilities: Capabilities, retry_seconds: Sequence[float]) -> None:
         is_scheduled = turn.record.questions and not turn.record.question_id
-        self.abilities = leeway.abilities - ON_A_MESSAGE if is_scheduled else leeway.abilities
-        self.stickers, self.largest_file = leeway.stickers, leeway.largest_file
+        self.abilities = capabilities.abilities - ON_A_MESSAGE if is_scheduled else capabilities.abilities
+        self.stickers, self.largest_file = capabilities.stickers, capabilities.largest_file
         self._turn, self._here, self._actions = turn, turn.room.id, turn.platform.actions
         self._retry_seconds, self._sending, self._sent = retry_seconds, asyncio.Lock(), 0
 
@@ -55,20 +55,20 @@ class TurnChat:
         shown = next(iter(split_message(self._turn.platform.format(caption), LONGEST_CAPTION)), "")
         await self._send(
             f"file {file.media_type} {caption}",
-            Aside.of_file(file, caption),
+            SidePost.of_file(file, caption),
             lambda key: self._actions.send_file(self._here, file, shown, key=key, reply_to=self._quoted),
         )
 
     async def send_sticker(self, name: str) -> None:
         self._require(Ability.STICKER)
         text = f"[{ExtraKind.STICKER}] {name}"
-        await self._send(text, Aside(text), lambda key: self._actions.send_sticker(self._here, name, key=key))
+        await self._send(text, SidePost(text), lambda key: self._actions.send_sticker(self._here, name, key=key))
 
     async def show_roll(self, title: str, outcome: str) -> None:
         platform, text = self._turn.platform, f"{DIE} {title}\n{outcome}"
         await self._send(
             f"roll {title}",
-            Aside(text),
+            SidePost(text),
             lambda key: platform.send(self._here, platform.format(text), key=key, reply_to=self._quoted),
         )
 
@@ -106,7 +106,7 @@ class TurnChat:
             raise Refusal("actions.no_message")
         return message_id, message.author.id
 
-    async def _send(self, label: str, aside: Aside, send: Callable[[str], Awaitable[str]]) -> None:
+    async def _send(self, label: str, aside: SidePost, send: Callable[[str], Awaitable[str]]) -> None:
         async with self._sending:
             if self._sent >= MOST_ASIDES:
                 raise Refusal("actions.too_many")

@@ -6,7 +6,7 @@ from functools import partial
 
 from bot.chat.admission.access.askers import Asker
 from bot.chat.admission.access.gate import Gate
-from bot.chat.context.memory_search import Finder
+from bot.chat.context.memory_search import MemorySearch
 from bot.chat.generation.tool_chat import TurnChat
 from bot.chat.generation.tool_memory import TurnMemory
 from bot.chat.planning import Turn
@@ -20,7 +20,7 @@ from tools.context import TurnContext
 
 @dataclass(frozen=True)
 class TurnContexts:
-    finder: Finder
+    memory_search: MemorySearch
     meter: Meter
     clock: Clock
     retry_seconds: Sequence[float]
@@ -29,7 +29,7 @@ class TurnContexts:
     async def make(self, turn: Turn, asker: Member) -> TurnContext:
         room = turn.room
         askers = {each.id: each for each in (*(question.author for question in turn.record.questions), asker)}
-        leeway = await turn.platform.actions.leeway(room.conversation, askers, turn.record.role)
+        capabilities = await turn.platform.actions.capabilities(room.conversation, askers, turn.record.role)
         members = {asker, *(question.author for question in turn.record.questions)}
         return TurnContext(
             turn_id=turn.id,
@@ -46,8 +46,8 @@ class TurnContexts:
             disabled_tools=room.settings[DISABLED_TOOLS],
             settings=room.settings,
             spending=await ToolSpending.on(tab_in(room, self.meter, asker, turn.id)),
-            memory=TurnMemory(turn, self.finder, self.clock),
-            chat=TurnChat(turn, leeway, self.retry_seconds),
+            memory=TurnMemory(turn, self.memory_search, self.clock),
+            chat=TurnChat(turn, capabilities, self.retry_seconds),
             plugin_store=partial(room.store.plugin_data.of, replace(room.audience, conversation_id=room.id)),
             forbidden_tools=await self.gate.forbidden_tools(room, [Asker(each, turn.record.role) for each in members]),
         )

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 
-from bot.chat.context.memory_search import Finder
+from bot.chat.context.memory_search import MemorySearch
 from bot.chat.personas.witnessed import keeps_to_itself
 from bot.chat.planning import Turn
 from bot.core.clock import Clock
-from bot.memory.editor import Keeper
+from bot.memory.editor import MemoryEditor
 from repositories.audience.predicate import NO_HORIZON
 from repositories.memory.notes import dump_notes
 from repositories.provenance import Provenance
@@ -15,7 +15,7 @@ from repositories.provenance import Provenance
 @dataclass(frozen=True)
 class TurnMemory:
     turn: Turn
-    finder: Finder
+    memory_search: MemorySearch
     clock: Clock
 
     async def remember(self, text: str, about: str) -> str:
@@ -35,10 +35,10 @@ class TurnMemory:
 
     async def search(self, query: str) -> str:
         room, questions = self.turn.room, self.turn.record.questions
-        found = await self.finder.find(room, query, questions[-1].author, self.clock(), leaving_out=questions)
+        found = await self.memory_search.find(room, query, questions[-1].author, self.clock(), leaving_out=questions)
         return found.for_the_model(room, self.turn.author)
 
-    async def _keeper(self) -> Keeper:
+    async def _keeper(self) -> MemoryEditor:
         """What a tool saves stands on the questions, and on what they reply to: "remember that"."""
         room, record = self.turn.room, self.turn.record
         replied_to = [
@@ -48,4 +48,4 @@ class TurnMemory:
         provenance = Provenance(room.id, record.questions[-1].author, self.clock(), sources, record.id)
         fellow_askers = frozenset(question.author for question in record.questions) - {provenance.author}
         audience = replace(room.audience, horizon=NO_HORIZON)
-        return Keeper(room.store, room.settings, provenance, record.role, audience, fellow_askers)
+        return MemoryEditor(room.store, room.settings, provenance, record.role, audience, fellow_askers)

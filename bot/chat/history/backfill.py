@@ -10,7 +10,7 @@ from bot.chat.rooms import Room
 from bot.core.clock import Clock
 from bot.core.history import Channel, History
 from bot.core.log import Log
-from bot.core.messages import Place
+from bot.core.messages import ChannelInfo
 from bot.core.platform import PlatformError
 from locales import Refusal
 from repositories.installation.directory import InstallationDirectory
@@ -22,7 +22,7 @@ log = Log(__name__)
 @dataclass(frozen=True)
 class Plan:
     scope: Scope
-    readable: Sequence[Place]
+    readable: Sequence[ChannelInfo]
     unreadable: Sequence[str]  # ids, as are the following
     left_out: Sequence[str]  # they are unlinked, or in another group
     cut_short: Sequence[str]  # their earlier past was purged, or is not this group's
@@ -79,7 +79,7 @@ class Backfiller:
                 raise Refusal("history.cannot_announce") from error
         targets = [Target(each, Stage.UNREADABLE, since, now) for each in plan.unreadable]
         for place in plan.readable:
-            if entered := await self.reader.rooms.enter(place):
+            if entered := await self.reader.rooms.resolve_or_map(place):
                 limit = max(since, entered.mapping.history_from)
                 targets.append(Target(place.id, Stage.LISTING, limit, place.last_message_at or now))
         await room.store.backfills.start(plan.scope, targets, now)

@@ -13,7 +13,7 @@ from bot.core.bridging import is_copy
 from bot.core.clock import HOUR, Clock
 from bot.core.history import Page
 from bot.core.locks import KeyedLocks
-from bot.core.messages import Incoming, Place, platform_of
+from bot.core.messages import ChannelInfo, IncomingMessage, platform_of
 from bot.core.platform import PlatformError
 from repositories.messages.gaps import NEWEST_PAGE, Gap, InstallationGaps
 from repositories.records import BACKFILLED, AuthorKind, Disposition, Verdict
@@ -24,7 +24,7 @@ NEW_PLACE_LOOKBACK = HOUR  # in a home that is new to the bot, a place is read u
 
 
 @dataclass(frozen=True)
-class CatchUp:
+class HistoryBackfill:
     reader: HistoryReader
     gaps: InstallationGaps
     clock: Clock
@@ -42,7 +42,7 @@ class CatchUp:
                 await self.gaps.note_absence(home_id, self.clock())
                 self._noted.add(home_id)
 
-    async def has_news(self, place: Place) -> bool:
+    async def has_news(self, place: ChannelInfo) -> bool:
         if not place.last_message_at:
             return False
         room = await self.reader.rooms.find(place.id)
@@ -51,7 +51,7 @@ class CatchUp:
         absent_since = await self.gaps.absent_since(place.home.id) or math.inf
         return place.last_message_at > min(absent_since, self.clock() - NEW_PLACE_LOOKBACK)
 
-    async def run(self, room: Room, live: Incoming | None, unstored_since: int | None) -> None:
+    async def run(self, room: Room, live: IncomingMessage | None, unstored_since: int | None) -> None:
         """Raises `PlatformError` or `TimeoutError`, and then the gap stays for the next run.
 
         `live` is the message that has just arrived, if one has. `unstored_since` is the time of an earlier one that
@@ -99,12 +99,14 @@ class CatchUp:
             return None
         return page.cursor
 
-    async def _unknown(self, room: Room, messages: Sequence[Incoming]) -> list[Incoming]:
+    async def _unknown(self, room: Room, messages: Sequence[IncomingMessage]) -> list[IncomingMessage]:
         ids = [each.id for each in messages if each.sent_at >= room.mapping.history_from and not is_copy(each)]
         unknown = await room.store.timeline.unknown(room.id, ids)
         return [message for message in messages if message.id in unknown]
 
-    async def _without_interrupted_reply(self, room: Room, missed: list[Incoming], read_since: int) -> list[Incoming]:
+    async def _without_interrupted_reply(
+        self, room: Room, missed: list[IncomingMessage], read_since: int
+    ) -> list[IncomingMessage]:
         """Gives an interrupted turn the messages that it had sent, but not yet written down."""
         if not (turn := await room.store.queue.interrupted(room.id)):
             return missed
@@ -117,7 +119,7 @@ class CatchUp:
             await room.store.turns.note_sends_begun(turn.id, 0)  # what is not written down by now never went out
         return rest
 
-    async def _admit(self, missed: Sequence[Incoming]) -> None:
+    async def _admit(self, missed: Sequence[IncomingMessage]) -> None:
         # A reply that we do not know was sent with another database, which has answered all that came before it.
         answered = max((at for at, message in enumerate(missed) if _is_a_reply(message)), default=0)
         for at, message in enumerate(missed):
@@ -125,7 +127,7 @@ class CatchUp:
             await self.reader.admission.admit_missed(message, verdict)
 
 
-def _with_live(messages: Sequence[Incoming], live: Incoming | None) -> Sequence[Incoming]:
+def _with_live(messages: Sequence[IncomingMessage], live: IncomingMessage | None) -> Sequence[IncomingMessage]:
     """A proxy may have replaced the live message already, and its copy must not be admitted ahead of it."""
     if not live:
         return messages
@@ -138,5 +140,5 @@ def _with_live(messages: Sequence[Incoming], live: Incoming | None) -> Sequence[
     ]
 
 
-def _is_a_reply(message: Incoming) -> bool:
+def _is_a_reply(message: IncomingMessage) -> bool:
     return message.author.kind is AuthorKind.SELF and not is_aside(message)

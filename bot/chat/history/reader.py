@@ -72,8 +72,8 @@ class HistoryReader:
 
     async def forget_deleted(self, conversation_id: str) -> None:
         """A channel or a thread has been deleted, and its messages and its threads with it."""
-        await self.rooms.lose_sight_of(conversation_id)
-        for store in await self.rooms.holders(conversation_id, or_thread=True):
+        await self.rooms.mark_visibility_unknown(conversation_id)
+        for store in await self.rooms.stores_with_messages(conversation_id, or_thread=True):
             while await store.timeline.clear(conversation_id, DELETED_AT_ONCE):
                 pass
 

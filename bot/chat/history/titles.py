@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from bot.chat.admission.stage import Admission
 from bot.chat.rooms import Room
 from bot.core.clock import Clock
-from bot.core.messages import Extra, ExtraKind, Incoming, Place
+from bot.core.messages import ChannelInfo, Extra, ExtraKind, IncomingMessage
 from bot.core.transcript import one_line
 from repositories.messages.thread_titles import TITLE_ID
 from repositories.records import TITLE, AuthorKind, Member
@@ -18,12 +18,12 @@ class TitleKeeper:
     admission: Admission
     clock: Clock
 
-    async def keep(self, room: Room, place: Place) -> None:
+    async def keep(self, room: Room, place: ChannelInfo) -> None:
         """Store it, or its new wording. Does nothing for a place that is no thread."""
         if not place.thread or place.is_masked:
             return
         owner, extra = Member(place.thread.owner_id, ""), Extra(ExtraKind.THREAD, one_line(place.name))
-        message = Incoming(place, TITLE_ID, owner, "", place.thread.created_at - 1, extras=(extra,))
+        message = IncomingMessage(place, TITLE_ID, owner, "", place.thread.created_at - 1, extras=(extra,))
         for title in await self.admission.to_past_records(room, [message], TITLE):
             if (stored := await room.store.titles.text(room.id)) is None:
                 await room.store.titles.add(title, Member(STAND_IN_ID, room.texts("history.thread"), AuthorKind.BOT))

@@ -11,7 +11,7 @@ Errand = Callable[[], Awaitable[object]]
 RETRY_SECONDS = 10.0
 
 
-class Errands:
+class DeferredEvents:
     def __init__(self, tasks: Tasks) -> None:
         self._tasks = tasks
         self._owed: list[Errand] = []

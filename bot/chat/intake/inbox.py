@@ -7,17 +7,17 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 from bot.chat.admission.stage import Admitted
-from bot.chat.history.catch_up import CatchUp
+from bot.chat.history.catch_up import HistoryBackfill
 from bot.chat.history.reader import HistoryReader
 from bot.chat.history.titles import TitleKeeper
-from bot.chat.intake.deferred_events import Errands
+from bot.chat.intake.deferred_events import DeferredEvents
 from bot.chat.pipeline import Pipeline
 from bot.chat.rooms import Room, Rooms
 from bot.chat.triggers import Recovery, Scheduled, Swipe, Trigger
 from bot.core.clock import Clock
 from bot.core.locks import KeyedLocks
 from bot.core.log import Log
-from bot.core.messages import Incoming, Place, platform_of
+from bot.core.messages import ChannelInfo, IncomingMessage, platform_of
 from bot.core.platform import Platform, PlatformError, PlatformUnavailable
 from bot.core.tasks import Tasks
 from repositories.db.database import StorageError
@@ -35,7 +35,7 @@ DIRECT_CHATS_CHECKED = 200  # nothing tells which of them have news, so each cos
 class Inbox:
     pipeline: Pipeline
     rooms: Rooms
-    missed: CatchUp
+    missed: HistoryBackfill
     titles: TitleKeeper
     backlog: InstallationBacklog
     platforms: Mapping[str, Platform]
@@ -49,14 +49,14 @@ class Inbox:
     _sweeping: asyncio.Semaphore = field(default_factory=partial(asyncio.Semaphore, CATCH_UPS_AT_ONCE))
 
     @cached_property
-    def _errands(self) -> Errands:
-        return Errands(self.tasks)
+    def _errands(self) -> DeferredEvents:
+        return DeferredEvents(self.tasks)
 
     @property
     def reader(self) -> HistoryReader:
         return self.missed.reader
 
-    def message(self, message: Incoming) -> None:
+    def message(self, message: IncomingMessage) -> None:
         self.tasks.spawn(self._receive(message))
 
     def admitted(self, conversation_id: str) -> None:
@@ -80,13 +80,13 @@ class Inbox:
         platform = platform_of(conversation_id)
         return platform in self.platforms and (home_id in self._homes or (platform, is_direct) in self._connected)
 
-    def edited(self, message: Incoming) -> None:
+    def edited(self, message: IncomingMessage) -> None:
         self._in_order(message.place.id, lambda: self.pipeline.admission.edit(message))
 
     def deleted(self, conversation_id: str, message_ids: list[str]) -> None:
         self._in_order(conversation_id, lambda: self.pipeline.admission.delete(conversation_id, message_ids))
 
-    def places_changed(self, places: Iterable[Place]) -> None:
+    def places_changed(self, places: Iterable[ChannelInfo]) -> None:
         for place in places:
             self._errands.run(partial(self.rooms.observe, place))
 
@@ -94,14 +94,14 @@ class Inbox:
         """Turns notice that by themselves. This is for the API, the dashboard and other processes."""
         self._errands.run(partial(self.rooms.sync_access, home_id))
 
-    def places_unmasked(self, places: Iterable[Place]) -> None:
+    def places_unmasked(self, places: Iterable[ChannelInfo]) -> None:
         """The bot can view these again, and has heard nothing of what happened there meanwhile."""
         for place in places:
             self._level.discard(place.id)
             self.reader.checked.reset(place.id, self.clock())
             self._errands.run(partial(self._resume, place))
 
-    def thread_renamed(self, place: Place) -> None:
+    def thread_renamed(self, place: ChannelInfo) -> None:
         self._errands.run(partial(self._take_in, place))
 
     def place_gone(self, conversation_id: str) -> None:
@@ -122,12 +122,12 @@ class Inbox:
         self._connected.update((platform, kind) for kind, is_ours in ((True, direct), (False, shared)) if is_ours)
         self._errands.run(partial(self._sweep_backlog, platform, direct, shared))
 
-    def home_found(self, home_id: str, places: Iterable[Place]) -> None:
+    def home_found(self, home_id: str, places: Iterable[ChannelInfo]) -> None:
         """It has come into view, and things may have happened in its places."""
         self.serve_home(home_id)
         self._errands.run(partial(self._sweep_home, home_id, list(places)))
 
-    async def _receive(self, message: Incoming) -> None:
+    async def _receive(self, message: IncomingMessage) -> None:
         with self._outlasting_storage(message.place.id, message):
             await self.catch_up(message.place.id, message)
             await self._handle(message)  # queues at admission before it first suspends, which keeps the gate's order
@@ -137,7 +137,7 @@ class Inbox:
             await self._handle(Recovery(conversation_id))
 
     @contextlib.contextmanager
-    def _outlasting_storage(self, conversation_id: str, live: Incoming | None = None) -> Iterator[None]:
+    def _outlasting_storage(self, conversation_id: str, live: IncomingMessage | None = None) -> Iterator[None]:
         """A failure of the database is mended like a crash: from the platform's history, and the turns on disk."""
         try:
             yield
@@ -170,14 +170,14 @@ class Inbox:
 
         self._errands.run(run)
 
-    async def catch_up(self, conversation_id: str, live: Incoming | None = None) -> None:
+    async def catch_up(self, conversation_id: str, live: IncomingMessage | None = None) -> None:
         """Read what we have missed there, unless that has been done."""
         if conversation_id in self._level and conversation_id not in self._gates:
             return
         async with self._gates.hold(conversation_id):
             if conversation_id in self._level:
                 return
-            room = await (self.rooms.enter(live.place) if live else self.rooms.find(conversation_id))
+            room = await (self.rooms.resolve_or_map(live.place) if live else self.rooms.find(conversation_id))
             if not room:
                 return
             self._level.add(conversation_id)
@@ -187,9 +187,9 @@ class Inbox:
                 self._level.discard(conversation_id)
                 raise
 
-    async def catch_up_place(self, place: Place) -> None:
+    async def catch_up_place(self, place: ChannelInfo) -> None:
         """Like `catch_up`, for a place that may be new."""
-        if room := await self.rooms.enter(place):
+        if room := await self.rooms.resolve_or_map(place):
             await self._sweep(place.id)
             await self.titles.keep(room, place)
 
@@ -198,7 +198,7 @@ class Inbox:
         await self.missed.read_gap(room, gap)
         await self._answer_if_owed(room)
 
-    async def _read_missed(self, room: Room, live: Incoming | None) -> None:
+    async def _read_missed(self, room: Room, live: IncomingMessage | None) -> None:
         try:
             await self.missed.run(room, live, self._unstored.get(room.id))
         except (PlatformError, TimeoutError) as error:
@@ -223,16 +223,16 @@ class Inbox:
             with self._outlasting_storage(conversation_id):
                 await self.catch_up(conversation_id)
 
-    async def _resume(self, place: Place) -> None:
+    async def _resume(self, place: ChannelInfo) -> None:
         await self._take_in(place)
         await self._sweep(place.id)
 
-    async def _take_in(self, place: Place) -> None:
+    async def _take_in(self, place: ChannelInfo) -> None:
         await self.rooms.observe(place)
         if room := await self.rooms.find(place.id):
             await self.titles.keep(room, place)
 
-    async def _enter(self, place: Place) -> None:
+    async def _enter(self, place: ChannelInfo) -> None:
         if not await self.rooms.find(place.id):
             await self.catch_up_place(place)
 
@@ -243,7 +243,7 @@ class Inbox:
             if platform_of(conversation_id) == platform:
                 self.tasks.spawn(self._sweep(conversation_id))
 
-    async def _sweep_home(self, home_id: str, places: list[Place]) -> None:
+    async def _sweep_home(self, home_id: str, places: list[ChannelInfo]) -> None:
         await self.rooms.survey(home_id, places)
         await self.missed.note_absence(home_id)
         for owed in await self.backlog.unanswered():

@@ -15,7 +15,7 @@ from repositories.records import DEFAULT_PERSONA
 
 
 @dataclass(frozen=True)
-class Company:
+class PersonaSet:
     room: Room
     bot_name: str
 

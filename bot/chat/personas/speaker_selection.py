@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 from bot.chat.admission.access.askers import Asker
 from bot.chat.admission.access.gate import Denial, Gate
-from bot.chat.personas.persona_set import Company
+from bot.chat.personas.persona_set import PersonaSet
 from bot.chat.rooms import Room
 from bot.config.personas import MOST_HAND_ONS, MOST_SPEAKERS
-from bot.core.messages import Incoming
+from bot.core.messages import IncomingMessage
 from repositories.personas.personas import Persona
 from repositories.records import DEFAULT_PERSONA, Disposition
 from repositories.turns.queue import TurnRecord
@@ -19,14 +19,14 @@ REMOVED = Denial(Disposition.NOT_ALLOWED, "persona_removed")
 
 
 @dataclass(frozen=True)
-class Casting:
+class SpeakerSelector:
     gate: Gate
     bot_name: str
 
-    def company(self, room: Room) -> Company:
-        return Company(room, self.bot_name)
+    def company(self, room: Room) -> PersonaSet:
+        return PersonaSet(room, self.bot_name)
 
-    async def lineup(self, message: Incoming, room: Room, asker: Asker) -> tuple[str, ...] | Denial:
+    async def lineup(self, message: IncomingMessage, room: Room, asker: Asker) -> tuple[str, ...] | Denial:
         """The ids of those that answer a message which asks for an answer, or why none does."""
         wanted = await self._wanted(message, room) if room.personas else [DEFAULT_PERSONA]
         denials = {each: await self.gate.check_persona(room, asker, each, message.via) for each in wanted}
@@ -51,7 +51,7 @@ class Casting:
                 now = now.handed_to(persona.id)
         return now.moved_on()
 
-    async def _wanted(self, message: Incoming, room: Room) -> Sequence[str]:
+    async def _wanted(self, message: IncomingMessage, room: Room) -> Sequence[str]:
         company = self.company(room)
         author = await room.store.personas.author_of(room.id, message.reply_to) if message.reply_to else None
         replied_to = [author] if author and company.find(author) else []

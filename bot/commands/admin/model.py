@@ -177,7 +177,7 @@ async def register(
     except ValidationError as error:
         fact = str(error.errors()[0]["loc"][0])
         raise Refusal("models.bad_fact", name=OPTION_OF_FACT.get(fact, fact)) from None
-    await call.services.model_keeper.register(room, account, model_name, info)
+    await call.services.model_accounts.register(room, account, model_name, info)
     return Reply(call.texts("commands.model.register.done", name=model))
 
 
@@ -188,7 +188,7 @@ async def refresh(call: Call) -> Reply:
         raise Refusal("models.not_your_account")
     for name, account in accounts.items():
         try:
-            count = await call.services.model_keeper.refresh(room, account)
+            count = await call.services.model_accounts.refresh(room, account)
             lines.append(call.texts("commands.model.refresh.done", name=name, count=count))
         except Refusal as refusal:
             lines.append(refusal.explain(call.texts))

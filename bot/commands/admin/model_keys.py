@@ -7,10 +7,10 @@ from typing import Annotated
 from bot.chat.model_selection import allows_member_key
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import InForm, Suggest, Suggestion, command
-from bot.core.messages import Incoming
-from bot.providers.own_accounts import Application
+from bot.core.messages import IncomingMessage
+from bot.providers.own_accounts import AccountRequest
 from bot.providers.registry import PROVIDERS
-from bot.services.model_accounts import WAIT_MINUTES, ModelKeeper
+from bot.services.model_accounts import WAIT_MINUTES, ModelAccountService
 from locales import Refusal
 from repositories.records import Role
 
@@ -18,7 +18,7 @@ CUSTOM = "custom"  # the name of an account at an address of its own, unless it 
 LIKE_A_KEY = re.compile(r"(?!.*://)[!-~]{20,}")
 
 
-def bare_key_as_command(keeper: ModelKeeper, message: Incoming) -> str | None:
+def bare_key_as_command(keeper: ModelAccountService, message: IncomingMessage) -> str | None:
     """Someone who was asked for a key may send it without the command. As talk it would be stored, and prompted."""
     text = message.text.strip()
     is_key = message.place.is_direct and keeper.awaited(message.author.id) and LIKE_A_KEY.fullmatch(text)
@@ -68,7 +68,7 @@ async def give_key(call: Call, key: str) -> Reply:
     if call.caller.is_overheard:
         raise Refusal("models.overheard")
     keys = "" if key.casefold() == "none" else key
-    return _added(call, await call.services.model_keeper.finish(call.caller.member.id, keys, call.texts))
+    return _added(call, await call.services.model_accounts.finish(call.caller.member.id, keys, call.texts))
 
 
 @command("model forget")
@@ -83,13 +83,13 @@ async def forget(call: Call, name: Annotated[str, Suggest(_accounts)] = "") -> R
 
 async def _apply(call: Call, member_id: str | None, name: str, provider: str, model: str, key: str, url: str) -> Reply:
     model, *rest = model.split(maxsplit=1)  # typed as text, the model takes the rest of the line
-    key, provider, keeper = key or "".join(rest), provider.casefold(), call.services.model_keeper
+    key, provider, keeper = key or "".join(rest), provider.casefold(), call.services.model_accounts
     is_exposed = bool(key) and call.caller.is_overheard
     try:
         if member_id and not allows_member_key(call.room, has_url=bool(url)):
             raise Refusal("models.no_consent", value="endpoints" if url else "providers")
         name = name.casefold() or (CUSTOM if url and provider == "openai" else provider)
-        application = Application(call.room.group.id, member_id, name, provider, model, url)
+        application = AccountRequest(call.room.group.id, member_id, name, provider, model, url)
     except Refusal:
         if is_exposed:  # that matters more than any other slip
             raise Refusal("models.overheard") from None
@@ -106,6 +106,6 @@ async def _apply(call: Call, member_id: str | None, name: str, provider: str, mo
     return _added(call, application)
 
 
-def _added(call: Call, application: Application) -> Reply:
+def _added(call: Call, application: AccountRequest) -> Reply:
     which = "mykey" if application.member_id else "key"
     return Reply(call.texts(f"commands.model.{which}.done", name=f"{application.name}/{application.model}"))

@@ -59,7 +59,7 @@ async def set_up(
         text = call.texts("commands.setup.not_saved", problems="\n".join(problems), line=_line(answers))
         return Reply(text, is_error=True, buttons=(Button(call.texts("commands.setup.again"), "/setup"),))
     await call.room.store.setup.apply(changes.settings, changes.channels)
-    saved = await call.afresh()
+    saved = await call.reloaded()
     advice, buttons = await advise_on_members_role(saved)
     done = saved.texts("commands.setup.done", name=call.services.bot_name, **await _present(saved))
     is_a_server = saved.room.is_home and (await saved.room.store.audiences.summary()).is_a_server

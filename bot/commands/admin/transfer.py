@@ -8,7 +8,7 @@ from bot.core.clock import to_datetime
 from bot.core.platform import Button
 from bot.core.uploads import Upload
 from bot.services.progress import shown_progress
-from bot.services.transfers import Wish
+from bot.services.transfers import ImportRequest
 from bot.transfer.archive.writing import TooLarge
 from bot.transfer.whatsapp.dates import DateOrder
 from locales import Refusal
@@ -84,7 +84,9 @@ async def import_file(
         raise Refusal("commands.errors.needs_admin")
     remapping = [each for each in map.split(",") if each.strip()]
     wish = (
-        Wish(file, mode == "replace", restricted, remapping, date_order) if file else transfers.previewed(room, member)
+        ImportRequest(file, mode == "replace", restricted, remapping, date_order)
+        if file
+        else transfers.previewed(room, member)
     )
     async with shown_progress(call.caller, call.texts) as progress:
         if confirm:

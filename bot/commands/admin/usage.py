@@ -10,7 +10,7 @@ from bot.core.transcript import one_line
 from bot.providers.spending.reports import Report
 from locales import Refusal, Texts
 from repositories.records import Role
-from repositories.spending.records import DOLLAR, Figures, Payer, Period, Standing, Unit, Whose
+from repositories.spending.records import DOLLAR, Figures, LimitStatus, Payer, Period, Unit, Whose
 from repositories.spending.totals import Grouping
 
 MOST_LINES = 8  # under one heading
@@ -93,7 +93,7 @@ async def _names(call: Call, by: Grouping, keys: list[str]) -> Mapping[str, str]
     return {key: texts.templates.get(f"{prefix}.{key}", key) for key in keys}  # a plugin may have its own purpose
 
 
-def describe_standing(call: Call, standing: Standing) -> str:
+def describe_standing(call: Call, standing: LimitStatus) -> str:
     texts, limit = call.texts, standing.limit
     state = "reached" if standing.is_reached else "near" if standing.is_near else "within"
     figures = describe_use(standing, texts)
@@ -107,7 +107,7 @@ def describe_standing(call: Call, standing: Standing) -> str:
     )
 
 
-def describe_use(standing: Standing, texts: Texts) -> str:
+def describe_use(standing: LimitStatus, texts: Texts) -> str:
     """As in `$4.10 of $5.00`."""
     unit = standing.limit.unit
     used, amount = (_amount(each, unit, texts) for each in (standing.spent, standing.limit.amount))

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 from bot.chat.admission.access.askers import Asker
-from bot.chat.context.memory_search import Finder
-from bot.chat.context.scene_recaps import Chronicler
+from bot.chat.context.memory_search import MemorySearch
+from bot.chat.context.scene_recaps import SceneRecapService
 from bot.chat.effects.message_recap_queue import QueueRecaps
 from bot.chat.effects.stage import ModelHealth
 from bot.chat.history.backfill import Backfiller
 from bot.chat.intake.inbox import Inbox
 from bot.chat.model_selection import Models
 from bot.chat.personas.greeting import Greeter
-from bot.chat.personas.persona_set import Company
+from bot.chat.personas.persona_set import PersonaSet
 from bot.chat.pipeline import Pipeline
 from bot.chat.rooms import Room, Rooms
 from bot.commands.framework.permissions import CommandGuard
@@ -21,16 +21,16 @@ from bot.config.registry import SettingRegistry
 from bot.core.clock import Clock
 from bot.core.messages import Caller
 from bot.core.platform import Button, PlatformError
-from bot.memory.documents.uploader import Library
-from bot.memory.editor import Keeper
+from bot.memory.documents.uploader import DocumentUploader
+from bot.memory.editor import MemoryEditor
 from bot.memory.erasure import Eraser
 from bot.memory.lore.indexes import Indexes
 from bot.providers.spending.reports import Reports
-from bot.services.bridge.service import Ties
-from bot.services.catchup import Briefings
+from bot.services.bridge.service import BridgeService
+from bot.services.catchup import CatchupService
 from bot.services.linking import Linker
-from bot.services.login_links import Passes
-from bot.services.model_accounts import ModelKeeper
+from bot.services.login_links import LoginLinks
+from bot.services.model_accounts import ModelAccountService
 from bot.services.reminders import Scheduling
 from bot.services.transfers import ChatTransfers
 from locales import DEFAULT_LANGUAGE, Refusal, Texts
@@ -60,24 +60,24 @@ class Services:
     guard: CommandGuard
     greeter: Greeter
     models: Models
-    model_keeper: ModelKeeper
+    model_accounts: ModelAccountService
     usage: Reports
     health: ModelHealth
-    library: Library
+    library: DocumentUploader
     lore: Indexes
     linker: Linker
-    ties: Ties
-    finder: Finder
+    ties: BridgeService
+    memory_search: MemorySearch
     backfiller: Backfiller
     eraser: Eraser
     mcp: Hub
     scheduling: Scheduling
     recap_queue: QueueRecaps
-    briefings: Briefings
+    briefings: CatchupService
     image_tool: GenerateImage
-    chronicler: Chronicler
+    scene_recap_service: SceneRecapService
     transfers: ChatTransfers
-    passes: Passes
+    passes: LoginLinks
     clock: Clock
     started_at: int
 
@@ -93,13 +93,13 @@ class Call:
 
     @classmethod
     async def begin(cls, caller: Caller, services: Services) -> Self:
-        room, catalog = await services.rooms.enter(caller.place), services.rooms.catalog
+        room, catalog = await services.rooms.resolve_or_map(caller.place), services.rooms.catalog
         of_client = catalog.preferred(caller.languages)
         return cls(
             caller, services, room.texts_for(caller.member, of_client) if room else of_client or catalog.default, room
         )
 
-    async def afresh(self) -> "Call":
+    async def reloaded(self) -> "Call":
         """After a change to the room, or to the language."""
         rooms = self.services.rooms
         room = await rooms.find(self.room.id) or self.room
@@ -126,8 +126,8 @@ class Call:
         return Asker.in_room(self.room, self.caller.member, self.caller.role, self.caller.role_ids)
 
     @property
-    def company(self) -> Company:
-        return Company(self.room, self.services.bot_name)
+    def company(self) -> PersonaSet:
+        return PersonaSet(self.room, self.services.bot_name)
 
     async def audience(self) -> Audience:
         """What the caller may be shown in private."""
@@ -147,15 +147,15 @@ class Call:
         if not await self.may_read_past():
             raise Refusal("commands.errors.needs_history")
 
-    async def keeper(self) -> Keeper:
+    async def keeper(self) -> MemoryEditor:
         room, provenance = self.room, Provenance(self.room.id, self.caller.member, self.caller.at)
-        return Keeper(room.store, room.settings, provenance, self.role, await self.audience())
+        return MemoryEditor(room.store, room.settings, provenance, self.role, await self.audience())
 
     def pointed_at(self, link_or_id: str) -> str | None:
         """The id of the message that an option names, or else that the command was given on."""
         return link_or_id.rstrip("/").rpartition("/")[2] or self.caller.message_id
 
-    def with_reach(self, confirmation: str) -> str:
+    def with_visibility_note(self, confirmation: str) -> str:
         """Adds that something saved here will not be known everywhere, if that is so."""
         reach = self.room.conversation.reach
         return confirmation if reach == "open" else f"{confirmation} {self.texts(f'memory.reach.{reach}')}"

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from bot.chat.delivery.messenger import Messenger
-from bot.chat.delivery.side_posts import Aside
+from bot.chat.delivery.side_posts import SidePost
 from bot.chat.intake.inbox import Inbox
 from bot.chat.rooms import Room
 from bot.chat.triggers import to_utterance
@@ -18,12 +18,12 @@ from bot.commands.framework.text_syntax import find_command, own_command
 from bot.core.clock import DAY, MINUTE, SECOND
 from bot.core.locks import KeyedLocks
 from bot.core.log import Log
-from bot.core.messages import Caller, Incoming, Place
+from bot.core.messages import Caller, ChannelInfo, IncomingMessage
 from bot.core.platform import PlatformError, TextPlatform
-from bot.core.rate_limiter import Allowance
+from bot.core.rate_limiter import RateLimiter
 from bot.core.transcript import one_line
 from bot.core.uploads import Upload
-from bot.services.model_accounts import ModelKeeper
+from bot.services.model_accounts import ModelAccountService
 from bot.services.welcome import Welcome
 from locales import Refusal, Texts
 from repositories.db.database import storable
@@ -40,7 +40,7 @@ SEEN_CHAT_LIFETIME = 30 * DAY
 HEAD_START_SECONDS = 1  # for a command to take effect before its chat's next message: think of `/privacy optout`
 
 
-class FrontDoor:
+class TextInbox:
     """What is handed in for one conversation takes effect in the order of the calls. All may raise `StorageError`."""
 
     def __init__(
@@ -49,19 +49,23 @@ class FrontDoor:
         router: CommandRouter,
         messenger: Messenger,
         welcome: Welcome,
-        model_keeper: ModelKeeper,
+        model_accounts: ModelAccountService,
         storage: Storage,
         bot_name: str,
     ) -> None:
         self._inbox, self._admission = inbox, inbox.pipeline.admission
         self._rooms, self._clock = inbox.rooms, inbox.clock
         self._router, self._messenger, self._welcome = router, messenger, welcome
-        self._model_keeper, self._storage, self._bot_name = model_keeper, storage, bot_name
+        self._model_accounts, self._storage, self._bot_name = model_accounts, storage, bot_name
         self._order = KeyedLocks()
-        self._strangers = Allowance(ANSWERS_TO_A_STRANGER, ANSWERS_TO_ALL_STRANGERS, MINUTE)
+        self._strangers = RateLimiter(ANSWERS_TO_A_STRANGER, ANSWERS_TO_ALL_STRANGERS, MINUTE)
 
     async def message(
-        self, platform: TextPlatform, message: Incoming, file: Upload | None = None, as_if: Incoming | None = None
+        self,
+        platform: TextPlatform,
+        message: IncomingMessage,
+        file: Upload | None = None,
+        as_if: IncomingMessage | None = None,
     ) -> None:
         """`file` came with the message, and is read only if that is a command which takes one.
 
@@ -70,12 +74,12 @@ class FrontDoor:
         async with self._order.hold(message.place.id):
             self._welcome.heard_from(message.place.id)
             room = await self._enter(message.place)
-            if line := self.command_in(message) or bare_key_as_command(self._model_keeper, message):
+            if line := self.command_in(message) or bare_key_as_command(self._model_accounts, message):
                 await self._start_command(platform, message, as_if or message, line, file)
             elif room:
                 await self._admit(message, room)
 
-    async def edited(self, message: Incoming) -> None:
+    async def edited(self, message: IncomingMessage) -> None:
         """`message` has the id of the original. An edit runs no command."""
         async with self._order.hold(message.place.id):
             if self.command_in(message):
@@ -91,10 +95,10 @@ class FrontDoor:
     async def deleted(self, conversation_id: str, message_ids: list[str]) -> None:
         async with self._order.hold(conversation_id):
             await self._admission.delete(conversation_id, message_ids)
-            for store in await self._rooms.holders(conversation_id):
+            for store in await self._rooms.stores_with_messages(conversation_id):
                 await store.media.sweep()
 
-    async def seen(self, place: Place) -> None:
+    async def seen(self, place: ChannelInfo) -> None:
         """The bot is in this chat. If it is unmapped, the owner can now find it with `kith groups`."""
         async with self._order.hold(place.id):
             await self._enter(place)
@@ -103,18 +107,18 @@ class FrontDoor:
         await self._storage.receipts.expire(self._clock() - RECEIPT_LIFETIME)
         await self._storage.seen_chats.expire(self._clock() - SEEN_CHAT_LIFETIME)
 
-    async def _enter(self, place: Place) -> Room | None:
-        if not (room := await self._rooms.enter(place)):
+    async def _enter(self, place: ChannelInfo) -> Room | None:
+        if not (room := await self._rooms.resolve_or_map(place)):
             await self._storage.seen_chats.note(SeenChat(place.id, place.name, place.is_direct, self._clock()))
             log.debug("not_admitted", conversation=place.id, disposition=Disposition.GROUP_SELECTION_REQUIRED)
         return room
 
-    def command_in(self, message: Incoming) -> str | None:
+    def command_in(self, message: IncomingMessage) -> str | None:
         if message.author.kind is not AuthorKind.PERSON:
             return None
         return own_command(storable(message.text), self._router.commands, self._bot_name)
 
-    async def _admit(self, message: Incoming, room: Room) -> None:
+    async def _admit(self, message: IncomingMessage, room: Room) -> None:
         # What was said before the chat was enabled or purged may still be redelivered. Its time is in whole seconds.
         if message.sent_at + SECOND <= room.mapping.history_from:
             return
@@ -125,7 +129,7 @@ class FrontDoor:
             self._inbox.admitted(room.id)
 
     async def _start_command(
-        self, platform: TextPlatform, message: Incoming, as_if: Incoming, line: str, file: Upload | None
+        self, platform: TextPlatform, message: IncomingMessage, as_if: IncomingMessage, line: str, file: Upload | None
     ) -> None:
         now, has_run = self._clock(), asyncio.Event()
         if message.sent_at < now - self._lifetime(line):
@@ -155,9 +159,9 @@ class FrontDoor:
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(has_run.wait(), HEAD_START_SECONDS)
 
-    def _progress_notes(self, command: Incoming) -> Callable[[str], Awaitable[None]]:
+    def _progress_notes(self, command: IncomingMessage) -> Callable[[str], Awaitable[None]]:
         """Each is a message that stays, so there is at most one a minute."""
-        allowance, chat_id = Allowance(each=1, overall=1, period=MINUTE), command.place.id
+        allowance, chat_id = RateLimiter(each=1, overall=1, period=MINUTE), command.place.id
 
         async def note(text: str) -> None:
             if allowance.take(chat_id, now := self._clock()):
@@ -172,7 +176,7 @@ class FrontDoor:
                 return RECEIPT_LIFETIME
         return COMMAND_LIFETIME
 
-    async def _answer(self, platform: TextPlatform, command: Incoming, reply: Reply) -> None:
+    async def _answer(self, platform: TextPlatform, command: IncomingMessage, reply: Reply) -> None:
         place, texts = command.place, self._router.catalog.texts(reply.language)
         if place.is_direct and not command.is_from_our_side:
             return await self._post(platform, place.id, reply, texts, command)
@@ -194,7 +198,7 @@ class FrontDoor:
         chat_id: str,
         reply: Reply,
         texts: Texts,
-        command: Incoming,
+        command: IncomingMessage,
         reply_to: str | None = None,
     ) -> None:
         key = command.id
@@ -214,6 +218,6 @@ class FrontDoor:
             if file.is_picture and not reply.is_private and (room := await self._rooms.find(chat_id)):
                 # Without its caption, which may repeat the caller's words: those must not pass for the bot's.
                 bot = Member(SELF_ID, self._bot_name, AuthorKind.SELF)
-                await Aside.of_file(file, "").write_down(
+                await SidePost.of_file(file, "").record(
                     room, platform, message_id, bot, self._clock(), (command.author.id,)
                 )

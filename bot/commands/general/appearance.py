@@ -21,7 +21,7 @@ async def set_tags(call: Call, tags: str) -> Reply:
     if len(tags := one_line(tags)) > LONGEST_TAGS:
         raise Refusal("commands.appearance.set.too_long", length=len(tags), limit=LONGEST_TAGS)
     await call.room.store.appearances.put(tags, Provenance(call.room.id, call.caller.member, call.caller.at))
-    return Reply(call.with_reach(call.texts("commands.appearance.set.done")))
+    return Reply(call.with_visibility_note(call.texts("commands.appearance.set.done")))
 
 
 @command("appearance clear", never_stale=True)

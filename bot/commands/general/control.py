@@ -48,4 +48,4 @@ async def _reset(call: Call) -> int:
 async def _undo_reset(call: Call, number: int) -> None:
     async with call.services.pipeline.channel_locks.hold(call.room.id):
         await call.room.store.resets.undo(call.room.id, number, call.role)
-    await call.services.chronicler.request(call.room)
+    await call.services.scene_recap_service.request(call.room)

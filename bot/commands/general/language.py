@@ -23,7 +23,7 @@ async def choose(call: Call, name: Annotated[str, Suggest(_languages)] = "") -> 
     catalog, member = call.services.rooms.catalog, call.caller.member
     if name:
         await call.room.store.members.set_language(member, _language_named(name, catalog), call.caller.at)
-        call = await call.afresh()
+        call = await call.reloaded()
     if member.id in call.room.chosen_texts:
         return Reply(call.texts("commands.language.own", language=call.texts.name))
     return Reply(call.texts("commands.language.automatic", language=call.room.texts.name, choices=_choices(catalog)))

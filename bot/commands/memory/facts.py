@@ -40,7 +40,7 @@ PendingId = Annotated[str, Suggest(_pending)]
 @command("memory add")
 async def add(call: Call, text: str, about: str = "", persona: Annotated[str, personas_for("persona")] = "") -> Reply:
     fact_id = await (await call.keeper()).remember(text, about, call.company.pick(persona).id if persona else None)
-    return Reply(call.with_reach(call.texts("commands.memory.add.done", id=fact_id)))
+    return Reply(call.with_visibility_note(call.texts("commands.memory.add.done", id=fact_id)))
 
 
 @command("memory list")
@@ -59,7 +59,7 @@ async def list_facts(call: Call, page: int = 1) -> Reply:
 @command("memory search")
 async def search(call: Call, query: str) -> Reply:
     room = replace(call.room, readers=await call.audience())
-    found = await call.services.finder.find(room, query, call.caller.member, call.caller.at)
+    found = await call.services.memory_search.find(room, query, call.caller.member, call.caller.at)
     lines = [await _fact_line(call, fact) for fact in found.facts]
     lines += [await _message_line(call, message) for message in found.messages]
     lines += [
@@ -74,7 +74,7 @@ async def search(call: Call, query: str) -> Reply:
 @command("memory edit")
 async def edit(call: Call, id: FactId, text: str) -> Reply:
     await (await call.keeper()).reword(id, text)
-    return Reply(call.with_reach(call.texts("commands.memory.edit.done")))
+    return Reply(call.with_visibility_note(call.texts("commands.memory.edit.done")))
 
 
 @command("memory forget")

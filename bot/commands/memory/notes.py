@@ -41,7 +41,7 @@ async def view(call: Call) -> Reply:
 @command("notes set")
 async def set_note(call: Call, key: Key, value: str) -> Reply:
     await (await call.keeper()).set_note(key, value)
-    return Reply(call.with_reach(call.texts("commands.notes.set.done")))
+    return Reply(call.with_visibility_note(call.texts("commands.notes.set.done")))
 
 
 @command("notes remove")

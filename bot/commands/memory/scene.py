@@ -29,14 +29,14 @@ SceneName = Annotated[str, Suggest(_scenes)]
 @command("compact", is_paid=True)
 async def compact(call: Call) -> Reply:
     async with call.services.pipeline.channel_locks.hold(call.room.id):
-        count = await call.services.chronicler.compact(call.room, call.caller.member)
+        count = await call.services.scene_recap_service.compact(call.room, call.caller.member)
     return _announce(call, "commands.compact.done", count=count)
 
 
 @command("scene end", is_paid=True)
 async def end(call: Call, name: str = "") -> Reply:
     async with call.services.pipeline.channel_locks.hold(call.room.id):  # a reply under way belongs to the scene
-        scene = await call.services.chronicler.end_scene(call.room, _naming(call, name) if name else None)
+        scene = await call.services.scene_recap_service.end_scene(call.room, _naming(call, name) if name else None)
     return _announce(call, "commands.scene.end.done", scene=_title(call, scene))
 
 
@@ -82,7 +82,7 @@ async def hide(call: Call, scene: SceneName, hidden: bool = True) -> Reply:
     if chosen.is_open:
         raise Refusal("commands.scene.still_open")
     await _change(call, chosen, "is_hidden", hidden)
-    await call.services.chronicler.request(call.room)
+    await call.services.scene_recap_service.request(call.room)
     return _announce(call, f"commands.scene.hide.{'on' if hidden else 'off'}", scene=_title(call, chosen))
 
 
@@ -95,7 +95,7 @@ async def collapse(call: Call, scene: SceneName, collapsed: bool = True) -> Repl
 @command("scene include")
 async def include(call: Call, scene: SceneName, included: bool = True) -> Reply:
     await _change(call, chosen := _pick(await _story(call), scene), "is_included", included)
-    await call.services.chronicler.request(call.room)
+    await call.services.scene_recap_service.request(call.room)
     return _announce(call, f"commands.scene.include.{'on' if included else 'off'}", scene=_title(call, chosen))
 
 
@@ -103,7 +103,7 @@ async def include(call: Call, scene: SceneName, included: bool = True) -> Reply:
 async def redo(call: Call, scene: SceneName) -> Reply:
     story = await _story(call)
     chosen = _ended(story, scene)
-    await call.services.chronicler.redo(call.room, chosen, call.caller.member)
+    await call.services.scene_recap_service.redo(call.room, chosen, call.caller.member)
     if not (new := (await _story(call)).current(chosen)):
         raise Refusal("memory.source_changed")
     lines = [new.text, _credit(call, new)]
@@ -131,7 +131,7 @@ async def use(call: Call, scene: SceneName, version: int) -> Reply:
     recap = _version(story.versions(chosen), version)
     if story.holds(recap, chosen):
         await call.room.store.recaps.use(call.room.id, recap)
-        await call.services.chronicler.request(call.room)
+        await call.services.scene_recap_service.request(call.room)
     else:  # the caller vouches for it as the scene is now, which makes it a new version
         await _write(call, chosen, recap.text)
     return _announce(call, "commands.scene.use.done", version=version, scene=_title(call, chosen))
@@ -154,7 +154,7 @@ async def _change(call: Call, scene: Scene, attribute: Attribute, value: bool) -
 
 async def _write(call: Call, scene: Scene, text: str) -> None:
     await call.room.store.recaps.edit(scene, text, Provenance(call.room.id, call.caller.member, call.caller.at))
-    await call.services.chronicler.request(call.room)
+    await call.services.scene_recap_service.request(call.room)
 
 
 def _pick(story: Story, number_or_name: str) -> Scene:

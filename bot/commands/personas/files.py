@@ -7,7 +7,7 @@ from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import command
 from bot.commands.personas.options import personas_for
 from bot.core.uploads import Upload
-from bot.services.transfers import MEGABYTE, Wish
+from bot.services.transfers import MEGABYTE, ImportRequest
 from bot.transfer.tavern.exporting import export_card
 from locales import Refusal
 from repositories.records import Role
@@ -18,7 +18,7 @@ MEDIA_TYPE = "application/octet-stream"  # WhatsApp would compress a picture, an
 
 @command("persona import", role=Role.ADMIN)
 async def import_persona(call: Call, file: Upload, name: str = "") -> Reply:
-    wish = Wish(file, persona_name=name.strip(), tavern_only=True)
+    wish = ImportRequest(file, persona_name=name.strip(), tavern_only=True)
     return Reply(
         await call.services.transfers.carry_out(call.room_in_own_language, call.caller.member, wish, is_admin=True)
     )

@@ -11,7 +11,7 @@ from bot.commands.personas.options import personas_for
 from bot.core.clock import to_datetime
 from bot.core.transcript import plain_name
 from locales import Refusal
-from repositories.personas.feedback import Kind, Lesson
+from repositories.personas.feedback import Kind, PersonaFeedback
 from repositories.personas.personas import Persona
 from repositories.provenance import Provenance
 from repositories.records import AuthorKind, Role
@@ -80,7 +80,7 @@ async def _teach(call: Call, kind: Kind, reason: str, name: str) -> Reply:
     persona = await _allowed(call, call.company.pick(name) if name else await _meant(call))
     await teach(call.room.store, persona, kind, reason, Provenance(call.room.id, call.caller.member, call.caller.at))
     taught = call.texts(f"commands.persona.taught.{kind}", name=persona.name, giver=plain_name(call.caller.member.name))
-    return Reply(call.with_reach(taught), is_private=False)  # it changes the persona for everyone
+    return Reply(call.with_visibility_note(taught), is_private=False)  # it changes the persona for everyone
 
 
 async def _meant(call: Call) -> Persona:
@@ -94,7 +94,7 @@ async def _meant(call: Call) -> Persona:
     return company.usual
 
 
-def _line(call: Call, lesson: Lesson) -> str:
+def _line(call: Call, lesson: PersonaFeedback) -> str:
     persona = call.company.find(lesson.persona_id)
     return call.texts(
         f"commands.persona.review.{lesson.kind}",

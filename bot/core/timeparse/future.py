@@ -31,7 +31,7 @@ FURTHEST = MOST_YEARS * 366 * DAY
 @dataclass(frozen=True)
 class Reading:
     timing: Timing
-    doubts: tuple[str, ...] = ()  # what had to be assumed, as the texts `reminders.doubt.<doubt>`
+    assumptions: tuple[str, ...] = ()  # what had to be assumed, as the texts `reminders.doubt.<doubt>`
     depends_on_zone: bool = True
 
 
@@ -77,14 +77,14 @@ def _in_its_zone(phrase: Phrase, now: datetime) -> Reading:
     reading = read(replace(phrase, parts=parts), there)
     if named:
         check_season(named[0], to_datetime(reading.timing.due_at, zone))
-    doubts = [doubt for doubt in reading.doubts if doubt != "small_hours"]
+    assumptions = [doubt for doubt in reading.assumptions if doubt != "small_hours"]
     if "day" in parts and (apart := now.date() - there.date()):
         if str(now.tzinfo) != "UTC":  # with no zone set, the one that is named is most likely the speaker's
             day = to_datetime(reading.timing.due_at, zone).date()
             raise Ambiguous("reminders.when.which_week", sooner=min(day, day + apart), later=max(day, day + apart))
-        doubts.append("other_day")
+        assumptions.append("other_day")
     kept_zone = zone if isinstance(zone, ZoneInfo) else now.tzinfo
-    return Reading(replace(reading.timing, zone=str(kept_zone)), tuple(doubts), depends_on_zone=False)
+    return Reading(replace(reading.timing, zone=str(kept_zone)), tuple(assumptions), depends_on_zone=False)
 
 
 def _once(phrase: Phrase, now: datetime) -> Reading:
@@ -115,10 +115,10 @@ def _day_and_time(parts: Parts, clock: TimeOfDay | None, now: datetime) -> Readi
     elif clock.is_past_midnight:
         day += timedelta(1)
     reading = _on(day, clock, now)
-    doubts = ["small_hours"] if now.hour < DAWN and "day" in parts and day > today else []
+    assumptions = ["small_hours"] if now.hour < DAWN and "day" in parts and day > today else []
     if any(not match["year"] for kind in ("date", "slashed_date") for match in parts.get(kind, ())):
-        doubts += ["next_year"] if day - today > timedelta(weeks=48) and "period" not in parts else []
-    return replace(reading, doubts=(*reading.doubts, *doubts))
+        assumptions += ["next_year"] if day - today > timedelta(weeks=48) and "period" not in parts else []
+    return replace(reading, assumptions=(*reading.assumptions, *assumptions))
 
 
 def _next_day_with(clock: TimeOfDay, now: datetime) -> date:
@@ -144,8 +144,8 @@ def _on(day: date, clock: TimeOfDay, now: datetime) -> Reading:
     first, second = to_milliseconds(wall), to_milliseconds(wall.replace(fold=1))
     if first > second:
         raise Refusal("reminders.when.skipped", moment=wall)
-    doubts = filter(None, [clock.doubt, "twice" if first < second else None])
-    return Reading(Timing(first if first > to_milliseconds(now) else second, str(now.tzinfo)), tuple(doubts))
+    assumptions = filter(None, [clock.doubt, "twice" if first < second else None])
+    return Reading(Timing(first if first > to_milliseconds(now) else second, str(now.tzinfo)), tuple(assumptions))
 
 
 def _required_day(parts: Parts, today: date) -> date:

@@ -11,7 +11,7 @@ from bot.core.messages import platform_of
 from bot.jobs.schedules.alarm import Alarm
 from bot.jobs.schedules.retries import note_refusal
 from repositories.storage import Storage
-from repositories.work.schedules import Kind, Schedule, Wake
+from repositories.work.schedules import DueSchedule, Kind, Schedule
 
 Fire = Callable[[Room, Schedule], Awaitable[None]]
 CLAIM = 2 * MINUTE  # after a crash, it takes this long until the next try
@@ -46,14 +46,14 @@ class Dispatcher:
     def close(self) -> None:
         self._alarm.close()
 
-    async def _take(self, wake: Wake) -> None:
+    async def _take(self, wake: DueSchedule) -> None:
         try:
             async with self._in_order.hold(wake.conversation_id), self._slots[platform_of(wake.conversation_id)]:
                 await self._claim_and_fire(wake)
         finally:
             self._under_way.remove((wake.group_id, wake.id))
 
-    async def _claim_and_fire(self, wake: Wake) -> None:
+    async def _claim_and_fire(self, wake: DueSchedule) -> None:
         schedules, now = self._storage.group(wake.group_id).schedules, self._clock()
         if not (schedule := await schedules.claim(wake.id, now, until=now + CLAIM)):
             return

@@ -14,7 +14,7 @@ from bot.core.timeparse.recurrence import following
 from bot.jobs.schedules.retries import shut_since
 from repositories.installation.reply_windows import InstallationReplyWindows
 from repositories.records import AuthorKind
-from repositories.work.schedules import Schedule, Trouble
+from repositories.work.schedules import MissReason, Schedule
 
 MOST_UNHEARD = 3  # firings in a row after which nobody spoke
 LOOKBACK = 200  # messages, for one from a person
@@ -30,7 +30,7 @@ class Prompting:
         if await _has_been_heard(room, schedule):
             schedule = replace(schedule, unheard=0)
         trouble = await self._obstacle(room, schedule, now)
-        if trouble and timing.repeats and not (timing.is_random and trouble is Trouble.QUIET_HOURS):
+        if trouble and timing.repeats and not (timing.is_random and trouble is MissReason.QUIET_HOURS):
             await schedules.move_on(schedule, following(timing, now), trouble=trouble)
         elif trouble:
             await schedules.postpone(schedule, now + random.randint(MINUTE, HOUR), trouble)
@@ -44,16 +44,16 @@ class Prompting:
             fired = replace(schedule, fired_at=now, unheard=schedule.unheard + 1)
             await schedules.move_on(fired, following(timing, now))
 
-    async def _obstacle(self, room: Room, schedule: Schedule, now: int) -> Trouble | None:
+    async def _obstacle(self, room: Room, schedule: Schedule, now: int) -> MissReason | None:
         timing = schedule.timing
         if schedule.unheard >= MOST_UNHEARD:
-            return Trouble.SILENCE
+            return MissReason.SILENCE
         if is_quiet(room.settings, now):
-            return Trouble.QUIET_HOURS
+            return MissReason.QUIET_HOURS
         if await shut_since(self.windows, self.inbox.platforms[platform_of(room.id)], schedule, now):
-            return Trouble.WINDOW
+            return MissReason.WINDOW
         if timing.repeats and not timing.is_random and timing.due_at < stale_before(room, now):
-            return Trouble.MISSED
+            return MissReason.MISSED
         return None
 
 

@@ -20,7 +20,7 @@ from bot.jobs.schedules.retries import note_outage, note_refusal, shut_since
 from bot.services.reminders import moment
 from repositories.installation.reply_windows import InstallationReplyWindows
 from repositories.records import REMINDER, SELF_ID, AuthorKind, Disposition, Member, NewMessage, Verdict
-from repositories.work.schedules import Schedule, Trouble
+from repositories.work.schedules import MissReason, Schedule
 
 log = Log(__name__)
 LATE = MINUTE
@@ -79,10 +79,10 @@ class Reminding:
         """`/remind list` says so: until the next occurrence, or without one for some days."""
         schedules, now = room.store.schedules, self.clock()
         next_at = following(reminder.timing, now)
-        if next_at or reminder.trouble is Trouble.UNCONFIRMED:
-            await schedules.move_on(reminder, next_at, trouble=Trouble.UNCONFIRMED)
+        if next_at or reminder.trouble is MissReason.UNCONFIRMED:
+            await schedules.move_on(reminder, next_at, trouble=MissReason.UNCONFIRMED)
         else:
-            await schedules.postpone(reminder, now + UNCONFIRMED_LISTED, Trouble.UNCONFIRMED)
+            await schedules.postpone(reminder, now + UNCONFIRMED_LISTED, MissReason.UNCONFIRMED)
 
 
 def _mark(room: Room, reminder: Schedule) -> str:

@@ -4,7 +4,7 @@ from bot.core.clock import HOUR, MINUTE, SECOND
 from bot.core.log import Log
 from bot.core.platform import Platform
 from repositories.installation.reply_windows import InstallationReplyWindows
-from repositories.work.schedules import Schedule, Schedules, Trouble
+from repositories.work.schedules import MissReason, Schedule, Schedules
 
 log = Log(__name__)
 FIRST_PAUSE = 5 * SECOND
@@ -14,14 +14,14 @@ MOST_REFUSALS = 30 * 24  # about a month of them
 async def note_outage(schedules: Schedules, schedule: Schedule, now: int, *, in_doubt: bool) -> None:
     """However long it lasts, nothing is given up."""
     await schedules.postpone(
-        schedule, now + _pause(schedule, Trouble.OUTAGE, MINUTE), Trouble.OUTAGE, in_doubt=in_doubt
+        schedule, now + _pause(schedule, MissReason.OUTAGE, MINUTE), MissReason.OUTAGE, in_doubt=in_doubt
     )
 
 
 async def note_refusal(schedules: Schedules, schedule: Schedule, now: int) -> None:
     """A permission or a mapping may come back. A deleted channel will not, and must not use up a quota for ever."""
-    if schedule.trouble is not Trouble.REFUSED or schedule.attempts < MOST_REFUSALS:
-        await schedules.postpone(schedule, now + _pause(schedule, Trouble.REFUSED, HOUR), Trouble.REFUSED)
+    if schedule.trouble is not MissReason.REFUSED or schedule.attempts < MOST_REFUSALS:
+        await schedules.postpone(schedule, now + _pause(schedule, MissReason.REFUSED, HOUR), MissReason.REFUSED)
     else:
         log.warning("schedule_given_up", conversation=schedule.conversation_id, schedule=schedule.id)
         await schedules.remove(schedule.id)
@@ -34,5 +34,5 @@ async def shut_since(windows: InstallationReplyWindows, platform: Platform, sche
     return None if await windows.get(schedule.conversation_id, opened_after=now - window) else now - window
 
 
-def _pause(schedule: Schedule, trouble: Trouble, longest: int) -> int:
+def _pause(schedule: Schedule, trouble: MissReason, longest: int) -> int:
     return min(FIRST_PAUSE << schedule.attempts, longest) if schedule.trouble is trouble else FIRST_PAUSE

@@ -36,7 +36,7 @@ async def needs_approval(store: GroupStore, conversation: Conversation) -> bool:
     return not conversation.is_direct and (await store.audiences.summary()).is_a_server
 
 
-class Library:
+class DocumentUploader:
     def __init__(self) -> None:
         self._slots = asyncio.Semaphore(READ_AT_ONCE)
 

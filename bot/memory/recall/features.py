@@ -20,28 +20,29 @@ TIME_TERMS = frozenset(
 ) | {"昨日", "今日", "明日", "先週", "来週", "昨天", "今天", "明天", "上周", "下周", "去年"}
 
 
-class Shape(NamedTuple):
+class MessageFeatures(NamedTuple):
     terms: frozenset[str]
     told: frozenset[str]  # the terms of its statements
     asked: frozenset[str]  # and of its questions
     ends_asking: bool
     tells_time: bool
     is_specific: bool
-    is_echo: bool  # a question to the bot, or the bot's own words: these repeat what people know
+    is_bot_exchange: bool  # a question to the bot, or the bot's own words: these repeat what people know
 
 
-def shape_of(message: Candidate) -> Shape:
+def shape_of(message: Candidate) -> MessageFeatures:
     text = message.text
     statements, questions = _divide(text)
     told, asked = frozenset(index_terms(statements)), frozenset(index_terms(questions) if questions else ())
-    return Shape(
+    return MessageFeatures(
         terms=told | asked,
         told=told,
         asked=asked,
         ends_asking=text.endswith(("?", "？")),
         tells_time=bool(told & TIME_TERMS or DATE_OR_HOUR.search(text)),
         is_specific=bool(NAME_OR_NUMBER.search(text)),
-        is_echo=message.author_id == SELF_ID or (message.disposition == Disposition.RUN and len(asked) > len(told)),
+        is_bot_exchange=message.author_id == SELF_ID
+        or (message.disposition == Disposition.RUN and len(asked) > len(told)),
     )
 
 

@@ -37,7 +37,7 @@ USED_AS_A_NAME = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Wording:
+class ParsedQuery:
     """What a query says by itself."""
 
     text: str  # folded, and without the bot's name
@@ -58,7 +58,7 @@ class Question:
     asks_when: bool
 
 
-def read_wording(query: str, bot_name: str, now: int, zone: tzinfo) -> Wording:
+def read_wording(query: str, bot_name: str, now: int, zone: tzinfo) -> ParsedQuery:
     name = rf"@?(?<![a-z0-9]){re.escape(fold(bot_name))}(?![a-z0-9])[,:]?"
     query = query[-LONGEST_QUERY:]
     text = re.sub(name, " ", fold(query)).strip()
@@ -66,10 +66,12 @@ def read_wording(query: str, bot_name: str, now: int, zone: tzinfo) -> Wording:
     period, rest = extract_period(text, now, zone)
     terms = query_terms(rest, sure_names)
     telling = [term for term in terms if term not in FRAMING]
-    return Wording(text, telling if telling or period else terms, sure_names, period)
+    return ParsedQuery(text, telling if telling or period else terms, sure_names, period)
 
 
-def interpret(wording: Wording, frequencies: Frequencies, asker: Member | None, *, is_search: bool = False) -> Question:
+def interpret(
+    wording: ParsedQuery, frequencies: Frequencies, asker: Member | None, *, is_search: bool = False
+) -> Question:
     names = [term for term in wording.terms if _names_a_speaker(term, wording, frequencies)]
     speakers = {name: FURTHER_SPEAKER if position else 1 for position, name in enumerate(names)}
     if asker and ABOUT_THE_ASKER.search(wording.text):
@@ -86,7 +88,7 @@ def interpret(wording: Wording, frequencies: Frequencies, asker: Member | None, 
     )
 
 
-def _names_a_speaker(term: str, wording: Wording, frequencies: Frequencies) -> bool:
+def _names_a_speaker(term: str, wording: ParsedQuery, frequencies: Frequencies) -> bool:
     if not frequencies.spoken[term]:
         return False
     if term in NAMES_OR_VERBS:

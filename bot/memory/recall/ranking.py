@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from bot.core.clock import DAY, HOUR
-from bot.memory.recall.features import Shape, shape_of
+from bot.memory.recall.features import MessageFeatures, shape_of
 from bot.memory.recall.question import Question
 from repositories.search.shortlist import Candidate, Period, Shortlist
 from repositories.search.terms import name_terms
@@ -48,19 +48,19 @@ class Ranked(NamedTuple):
     points: float
     candidate: Candidate
     is_relevant: bool
-    is_echo: bool
+    is_bot_exchange: bool
 
 
 def rank(question: Question, shortlist: Shortlist, similarities: Mapping[int, float]) -> list[Ranked]:
     """The best first, and the newer of equals. A text that one person has repeated comes once."""
     ranking = _Ranking(question, shortlist, similarities)
-    scored = [ranked for sitting in _sittings(shortlist.candidates) for ranked in ranking.score(sitting)]
+    scored = [ranked for sitting in _sessions(shortlist.candidates) for ranked in ranking.score(sitting)]
     distinct: dict[tuple[str, str], Ranked] = {}
     echoes = 0
     for ranked in sorted(scored, reverse=True):
         if (key := (ranked.candidate.author_id, ranked.candidate.text)) not in distinct:
-            echoes += ranked.is_echo
-            distinct[key] = ranked._replace(points=ranked.points + ECHO * echoes) if ranked.is_echo else ranked
+            echoes += ranked.is_bot_exchange
+            distinct[key] = ranked._replace(points=ranked.points + ECHO * echoes) if ranked.is_bot_exchange else ranked
     return sorted(distinct.values(), reverse=True)
 
 
@@ -102,7 +102,7 @@ class _Ranking:
             + REACTING * self._reaction(seq)
             + _shape_points(shape)
         )
-        return Ranked(points, candidate, self._is_relevant(candidate, weight_around), shape.is_echo)
+        return Ranked(points, candidate, self._is_relevant(candidate, weight_around), shape.is_bot_exchange)
 
     def _neighbours(self, seq: int) -> Iterator[tuple[int, float]]:
         """Each with the share of its evidence that carries over."""
@@ -148,7 +148,7 @@ class _Ranking:
         return has_words or self._similarities.get(candidate.seq, 0) >= RELEVANT_SIMILARITY
 
 
-def _match_terms(weights: Mapping[str, float], shapes: Mapping[int, Shape]) -> dict[int, dict[str, float]]:
+def _match_terms(weights: Mapping[str, float], shapes: Mapping[int, MessageFeatures]) -> dict[int, dict[str, float]]:
     """The weight of each query term in each message: bm25, but chat is too short for repeats to matter."""
     vocabulary = set[str]().union(*(shape.terms for shape in shapes.values()))
     related = {term: _related(term, vocabulary) for term in weights}
@@ -164,8 +164,8 @@ def _match_terms(weights: Mapping[str, float], shapes: Mapping[int, Shape]) -> d
     return matches
 
 
-def _kept(shape: Shape) -> float:
-    return ECHO_SHARE if shape.is_echo else 1
+def _kept(shape: MessageFeatures) -> float:
+    return ECHO_SHARE if shape.is_bot_exchange else 1
 
 
 def _related(term: str, vocabulary: set[str]) -> set[str]:
@@ -181,7 +181,7 @@ def _replied_to(candidates: Sequence[Candidate]) -> dict[int, int]:
     return {each.seq: seqs[key] for each in candidates if (key := (each.conversation_id, each.reply_to or "")) in seqs}
 
 
-def _sittings(candidates: Sequence[Candidate]) -> list[list[Candidate]]:
+def _sessions(candidates: Sequence[Candidate]) -> list[list[Candidate]]:
     sittings: list[list[Candidate]] = []
     for before, each in zip((None, *candidates), candidates, strict=False):
         if (
@@ -202,6 +202,6 @@ def _nearness(sent_at: int, period: Period | None) -> float:
     return math.exp(-max(early, late, 0))
 
 
-def _shape_points(shape: Shape) -> float:
+def _shape_points(shape: MessageFeatures) -> float:
     length = min(math.log1p(len(shape.told)) / math.log1p(FULL_LENGTH), 1)
     return SUBSTANCE * (length + shape.tells_time + shape.is_specific) + ASKING * shape.ends_asking

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bot.core.locks import KeyedLocks
-from bot.memory.recall.vector_index import MOST_SKETCHES, Sketches, pack, unpack
+from bot.memory.recall.vector_index import MOST_SKETCHES, BinaryVectorIndex, pack, unpack
 from bot.providers.embeddings.embedder import Embedder, Vectors
 from bot.providers.errors import Fault, ModelError, OverBudget
 from bot.providers.spending.embeddings import EmbeddingMeter
@@ -55,7 +55,7 @@ class SemanticIndex:
     def __init__(self, embedder: Embedder, meter: EmbeddingMeter | None = None) -> None:
         self.embedder, self._meter = embedder, meter
         self.unsketched: set[str] = set()  # groups with more vectors than a search could wait to read
-        self._sketches: OrderedDict[tuple[str, str], Sketches] = OrderedDict()  # by group and space
+        self._sketches: OrderedDict[tuple[str, str], BinaryVectorIndex] = OrderedDict()  # by group and space
         self._locks = KeyedLocks()
 
     async def catch_up(self, store: GroupStore) -> None:
@@ -124,10 +124,10 @@ class SemanticIndex:
             return {}
         return dict(zip(messages, map(pack, vectors), strict=True))
 
-    async def _sketch_more(self, store: GroupStore, space: str) -> Sketches:
+    async def _sketch_more(self, store: GroupStore, space: str) -> BinaryVectorIndex:
         """Take in the next of the group's new vectors, and note whether any remain."""
         group_id = store.vectors.group_id
-        sketches = self._sketches.pop((group_id, space), None) or Sketches()
+        sketches = self._sketches.pop((group_id, space), None) or BinaryVectorIndex()
         if added := await store.vectors.added_after(space, sketches.last_id, READ_AT_ONCE):
             await asyncio.to_thread(sketches.add, added)
         if len(added) == READ_AT_ONCE:

@@ -29,7 +29,7 @@ class _Block(NamedTuple):
     signs: NDArray[np.uint64]  # one column a message
 
 
-class Sketches:
+class BinaryVectorIndex:
     """Those of one group's newest vectors. A deleted message's stays until a restart, and leads to nothing."""
 
     def __init__(self) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import discord
 
-from bot.core.actions import LARGEST_PICTURE, MOST_PICTURES, Actions, Leeway
+from bot.core.actions import LARGEST_PICTURE, MOST_PICTURES, Actions, Capabilities
 from bot.core.bridging import FAR_PLATFORM
 from bot.core.messages import platform_of
 from bot.core.platform import PlatformError, PlatformRefused
@@ -25,19 +25,19 @@ UPLOAD_SECONDS = 120
 DEFAULT_UPLOAD_LIMIT = 20 << 20  # discord.py 2.7 still has 10 MiB
 PICTURE_TYPES = ("image/png", "image/jpeg", "image/webp", "image/gif")
 OVER_A_BRIDGE = frozenset({Ability.FILE, Ability.VOICE})  # all that the asker would get to see
-IN_A_DM = Leeway(frozenset({Ability.FILE, Ability.VOICE, Ability.REACT, Ability.PIN}), DEFAULT_UPLOAD_LIMIT)
+IN_A_DM = Capabilities(frozenset({Ability.FILE, Ability.VOICE, Ability.REACT, Ability.PIN}), DEFAULT_UPLOAD_LIMIT)
 
 
 class DiscordActions(Actions):
     def __init__(self, client: KithClient) -> None:
         self._client = client
 
-    async def leeway(self, conversation: Conversation, member_ids: Collection[str], role: Role) -> Leeway:
+    async def capabilities(self, conversation: Conversation, member_ids: Collection[str], role: Role) -> Capabilities:
         if conversation.is_direct:
             return IN_A_DM
         channel = self._channel(conversation.id)
         if not channel or not channel.guild.me or (isinstance(channel, discord.Thread) and not channel.parent):
-            return Leeway()
+            return Capabilities()
         guild = channel.guild
         abilities = _abilities(channel, guild.me)
         for member_id in member_ids:
@@ -48,7 +48,7 @@ class DiscordActions(Actions):
             abilities &= _abilities(channel, member) if member else frozenset()
         stickers = tuple(sorted({each.name for each in guild.stickers if each.available}))
         largest_file = max(guild.filesize_limit, DEFAULT_UPLOAD_LIMIT)
-        return Leeway(abilities if stickers else abilities - {Ability.STICKER}, largest_file, stickers)
+        return Capabilities(abilities if stickers else abilities - {Ability.STICKER}, largest_file, stickers)
 
     async def send_file(
         self, conversation_id: str, file: OutgoingFile, caption: str, *, key: str, reply_to: str | None = None

@@ -11,7 +11,7 @@ import aiohttp
 import discord
 import yarl
 
-from bot.core.messages import Place
+from bot.core.messages import ChannelInfo
 from bot.platforms.discord.identity import qualified, to_place
 from bot.platforms.discord.readers import ServerPermissions
 from bot.platforms.discord.speakers import Speakers
@@ -57,7 +57,7 @@ class KithClient(discord.AutoShardedClient):
 
     def __init__(self, options: DiscordOptions) -> None:
         self.options, self.speakers = options, Speakers()
-        self._places: dict[int, Place] = {}
+        self._places: dict[int, ChannelInfo] = {}
         self._guild_ids: dict[int, int] = {}  # by the id of a channel that has been heard from
         self._permissions: dict[int, ServerPermissions] = {}  # by server, until it changes
         self._servers_due = time.monotonic() + SERVERS_DUE_SECONDS
@@ -82,7 +82,7 @@ class KithClient(discord.AutoShardedClient):
         if options.shard_count or options.gateway_url:  # given a count, discord.py asks for no other gateway
             self.shard_count, self.shard_ids = options.shard_count or 1, options.shard_ids
 
-    def place_of(self, message: discord.Message) -> Place:
+    def place_of(self, message: discord.Message) -> ChannelInfo:
         if not message.guild:
             return to_place(message.channel, message.author)
         if not (place := self._places.get(message.channel.id)):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import discord
 
 from bot.core.history import END_OF_TIME, Channel, Page
-from bot.core.messages import Place
+from bot.core.messages import ChannelInfo
 from bot.core.platform import ConversationGone, MessageGone, PlatformRefused, PlatformUnavailable
 from bot.platforms.discord.client import KithClient
 from bot.platforms.discord.identity import qualified, snowflake, time_of, to_place
@@ -51,7 +51,7 @@ class DiscordHistory:
             for each in channels
         ]
 
-    async def threads(self, channel_id: str, archived_since: int) -> AsyncIterator[Sequence[Place]]:
+    async def threads(self, channel_id: str, archived_since: int) -> AsyncIterator[Sequence[ChannelInfo]]:
         if not isinstance(channel := self._client.get_channel(snowflake(channel_id)), ThreadParent):
             return
         _require_readable(channel)
@@ -97,7 +97,7 @@ class DiscordHistory:
         self, conversation: Conversation, messages: Sequence[discord.Message], first: int | None, end: int | None
     ) -> Page:
         """`messages` are all that have an id from `first` up to, but not including, `end`. None is no bound."""
-        place = Place.of(conversation)
+        place = ChannelInfo.of(conversation)
         spoken = [each for message in messages if (each := self._client.translator.incoming(message, place))]
         present = {*(str(message.id) for message in messages), *(each.id for each in spoken)}
 
@@ -109,7 +109,7 @@ class DiscordHistory:
         since, until = time_of(first) if first else 0, time_of(end - 1) if end else END_OF_TIME
         return Page(spoken, since, until, str(first) if first else None, lacks)
 
-    async def _archived(self, channel: ThreadParent, kind: str, since: int) -> AsyncIterator[list[Place]]:
+    async def _archived(self, channel: ThreadParent, kind: str, since: int) -> AsyncIterator[list[ChannelInfo]]:
         http, before = self._client.http, None
         list_threads = {
             "public": http.get_public_archived_threads,

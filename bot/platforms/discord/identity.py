@@ -5,7 +5,7 @@ from typing import Any
 import discord
 
 from bot.core.clock import to_milliseconds
-from bot.core.messages import Home, Place, Thread
+from bot.core.messages import ChannelInfo, Thread, Workspace
 from repositories.records import Member
 
 NAME = "discord"
@@ -41,20 +41,20 @@ def to_member(user: User) -> Member:
     return Member(qualified(user.id), user.display_name)
 
 
-def to_place(channel: Any, speaker: User | None = None) -> Place:
+def to_place(channel: Any, speaker: User | None = None) -> ChannelInfo:
     """`speaker` names a DM, because Discord's events do not say whose it is."""
     place_id, guild = qualified(channel.id), getattr(channel, "guild", None)
     if guild is None:
         person = getattr(channel, "recipient", None) or speaker
         name = person.name if person else str(channel.id)
-        return Place(place_id, name, Home(place_id, name), is_public=True, is_direct=True)
+        return ChannelInfo(place_id, name, Workspace(place_id, name), is_public=True, is_direct=True)
     follows_parent = isinstance(channel, discord.Thread) and not channel.is_private()
     masked = is_masked(channel.parent if isinstance(channel, discord.Thread) else channel)
     last_message_id = None if masked else getattr(channel, "last_message_id", None)
-    return Place(
+    return ChannelInfo(
         place_id,
         str(channel.id) if masked else getattr(channel, "name", str(channel.id)),
-        Home(qualified(guild.id), guild.name or str(guild.id)),
+        Workspace(qualified(guild.id), guild.name or str(guild.id)),
         is_public=None,
         follows_id=qualified(channel.parent_id) if follows_parent else None,
         parent_id=qualified(channel.parent_id) if isinstance(channel, discord.Thread) else None,
@@ -69,11 +69,11 @@ def _to_thread(thread: discord.Thread) -> Thread:
     return Thread(qualified(thread.owner_id), time_of(thread.id), archived_at)
 
 
-def places_in(guild: discord.Guild) -> list[Place]:
+def places_in(guild: discord.Guild) -> list[ChannelInfo]:
     return [to_place(channel) for channel in (*guild.channels, *guild.threads)]
 
 
-def with_threads(channel: discord.abc.GuildChannel) -> list[Place]:
+def with_threads(channel: discord.abc.GuildChannel) -> list[ChannelInfo]:
     threads = (thread for thread in channel.guild.threads if thread.parent_id == channel.id)
     return [to_place(each) for each in (channel, *threads)]
 

@@ -1,4 +1,4 @@
-"""Discord's messages as `Incoming` ones, with their markup made readable."""
+"""Discord's messages as `IncomingMessage` ones, with their markup made readable."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
@@ -9,7 +9,7 @@ import discord
 from bot.core.clock import to_milliseconds
 from bot.core.discord_content import Component, layout_extras, poll_result, text_with_layout
 from bot.core.discord_markup import readable
-from bot.core.messages import Addressing, Extra, ExtraKind, Incoming, Place
+from bot.core.messages import Addressing, ChannelInfo, Extra, ExtraKind, IncomingMessage
 from bot.platforms.discord.identity import User, qualified, role_ids, time_of, to_member, to_place
 from bot.platforms.discord.readers import may_be_named
 from repositories.records import SELF_ID, AuthorKind, Member, Role
@@ -54,7 +54,7 @@ class Translator:
             return Role.ADMIN
         return Role.ADMIN if permissions.manage_guild or permissions.administrator else Role.MEMBER
 
-    def incoming(self, message: discord.Message, place: Place | None = None) -> Incoming | None:
+    def incoming(self, message: discord.Message, place: ChannelInfo | None = None) -> IncomingMessage | None:
         """None for what is not conversation: Discord's notices, and our pictureless answers to commands."""
         place = place or to_place(message.channel, message.author)
         if message.type is discord.MessageType.thread_starter_message:
@@ -67,7 +67,7 @@ class Translator:
         parent = reference.resolved if reference and isinstance(reference.resolved, discord.Message) else None
         permissions = getattr(message.author, "guild_permissions", NO_PERMISSIONS)
         is_foreign_post = _is_webhook_post(message) and not self._is_a_personas(message)
-        return Incoming(
+        return IncomingMessage(
             place,
             str(message.id),
             self._author(message),
@@ -85,7 +85,7 @@ class Translator:
             addressee_id=_addressee_id(message, parent) if self.is_own(message) else None,
         )
 
-    def _thread_starter(self, notice: discord.Message, thread: Place) -> Incoming | None:
+    def _thread_starter(self, notice: discord.Message, thread: ChannelInfo) -> IncomingMessage | None:
         original = notice.reference and notice.reference.resolved
         copy = self.incoming(original, thread) if isinstance(original, discord.Message) else None
         return copy and replace(copy, reply_to=None, quoted=None, is_background=True)

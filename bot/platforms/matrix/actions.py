@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from bot.core.actions import LARGEST_PICTURE, Actions, Leeway
+from bot.core.actions import LARGEST_PICTURE, Actions, Capabilities
 from bot.core.uploads import Upload
 from bot.platforms.matrix.content import file_content, in_reply
 from bot.platforms.matrix.events import Event
@@ -22,8 +22,8 @@ class MatrixActions(Actions):
         self._poster, self._homeserver = poster, poster.homeserver
         self.largest_file = USUAL_UPLOAD_LIMIT
 
-    async def leeway(self, conversation: Conversation, member_ids: Collection[str], role: Role) -> Leeway:
-        return Leeway(ABILITIES, self.largest_file)
+    async def capabilities(self, conversation: Conversation, member_ids: Collection[str], role: Role) -> Capabilities:
+        return Capabilities(ABILITIES, self.largest_file)
 
     async def send_file(
         self, conversation_id: str, file: OutgoingFile, caption: str, *, key: str, reply_to: str | None = None

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from bot.chat.intake.inbox import Inbox
 from bot.commands.admin.bridge import TOPIC
-from bot.commands.framework.text_inbox import FrontDoor
+from bot.commands.framework.text_inbox import TextInbox
 from bot.core.bridging import Edited, Happening, Removed, Said
 from bot.core.log import Log
 from bot.core.platform import PlatformRefused
@@ -17,7 +17,7 @@ from bot.platforms.matrix.platform import MatrixPlatform
 from bot.platforms.matrix.posting import Poster, transaction_id
 from bot.platforms.matrix.rooms import RoomState
 from bot.platforms.matrix.translate import Translator
-from bot.services.bridge.service import Ties
+from bot.services.bridge.service import BridgeService
 from locales import Texts
 from repositories.messages.bridges import Bridge
 from repositories.storage import Storage
@@ -30,9 +30,9 @@ class Reception:
     platform: MatrixPlatform
     poster: Poster
     translator: Translator
-    door: FrontDoor
+    door: TextInbox
     inbox: Inbox
-    ties: Ties
+    ties: BridgeService
     storage: Storage
     texts: Texts
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from bot.core.locks import KeyedLocks
-from bot.core.messages import Home, Place
+from bot.core.messages import ChannelInfo, Workspace
 from bot.core.platform import NotSent, PlatformRefused
 from bot.core.transcript import one_line
 from bot.platforms.matrix.events import MEMBER, Event, Fields
@@ -48,10 +48,10 @@ class RoomState:
         return next(each for each in self.members if each != self.own_id)
 
     @property
-    def place(self) -> Place:
+    def place(self) -> ChannelInfo:
         partner = self.partner
         place_id, name = qualified(partner or self.id), self.name_of(partner) if partner else self._name or self.id
-        return Place(place_id, name, Home(place_id, name), is_public=True, is_direct=bool(partner))
+        return ChannelInfo(place_id, name, Workspace(place_id, name), is_public=True, is_direct=bool(partner))
 
     def has(self, user_id: str, *memberships: str) -> bool:
         return self.members.get(user_id, NO_FIELDS).text("membership") in memberships

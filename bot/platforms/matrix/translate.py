@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from bot.core.bridging import COPY_MARK, Edited, Happening, Removed, Said
 from bot.core.clock import Clock
-from bot.core.messages import Addressing, Extra, ExtraKind, Incoming
+from bot.core.messages import Addressing, Extra, ExtraKind, IncomingMessage
 from bot.core.platform import MessageGone
 from bot.platforms.matrix.events import MESSAGE, REDACTION, STICKER, Event, Fields
 from bot.platforms.matrix.files import FILE_TYPES, file_name, media_type, to_upload
@@ -56,7 +56,7 @@ class Translator:
             return None
         return Edited(replace(await self._message(room, original, content), edited_at=edit.sent_at))
 
-    async def _message(self, room: RoomState, event: Event, content: Fields) -> Incoming:
+    async def _message(self, room: RoomState, event: Event, content: Fields) -> IncomingMessage:
         relation, kind, name = event.content["m.relates_to"], content.text("msgtype"), room.name_of(event.sender)
         replied_to = relation["m.in_reply_to"].text("event_id")
         reply_to = None if relation.raw.get("is_falling_back") else replied_to or None  # a thread's plain message
@@ -66,7 +66,7 @@ class Translator:
         # Clients list the author of what is replied to as mentioned, and our account also posts other people's words.
         is_mentioned |= not replied_to and room.own_id in content["m.mentions"].listed("user_ids")
         addressing = Addressing.MENTION if is_mentioned else await self._replying(room, reply_to)
-        return Incoming(
+        return IncomingMessage(
             room.place,
             event.id,
             Member(qualified(event.sender), name, AuthorKind.BOT if kind == "m.notice" else AuthorKind.PERSON),

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
-from bot.core.actions import Actions, Leeway
+from bot.core.actions import Actions, Capabilities
 from bot.core.platform import PlatformRefused
 from bot.core.uploads import Upload
 from bot.platforms.terminal.uploads import attached_files
@@ -25,8 +25,8 @@ class TerminalActions(Actions):
         """With no `folder`, files go among the system's temporary ones."""
         self._show, self._folder = show, folder
 
-    async def leeway(self, conversation: Conversation, member_ids: Collection[str], role: Role) -> Leeway:
-        return Leeway(frozenset({Ability.FILE, Ability.VOICE}), LARGEST_FILE)
+    async def capabilities(self, conversation: Conversation, member_ids: Collection[str], role: Role) -> Capabilities:
+        return Capabilities(frozenset({Ability.FILE, Ability.VOICE}), LARGEST_FILE)
 
     async def send_file(
         self, conversation_id: str, file: OutgoingFile, caption: str, *, key: str, reply_to: str | None = None

@@ -17,7 +17,7 @@ from bot.commands.framework.call import Reply
 from bot.commands.framework.router import CommandRouter
 from bot.commands.framework.text_syntax import looks_like_command
 from bot.core.clock import Clock
-from bot.core.messages import Addressing, Caller, Home, Incoming, Place
+from bot.core.messages import Addressing, Caller, ChannelInfo, IncomingMessage, Workspace
 from bot.core.platform import PlatformError
 from bot.platforms.terminal.actions import LARGEST_FILE
 from bot.platforms.terminal.platform import NAME, TerminalPlatform
@@ -28,10 +28,10 @@ from repositories.records import Disposition, Member, Role, TurnState
 QUIT = ("/quit", "/exit")
 
 
-def terminal_place(group_id: str, group_name: str) -> Place:
+def terminal_place(group_id: str, group_name: str) -> ChannelInfo:
     """Each group has one terminal conversation."""
     place_id = f"{NAME}:{group_id}"
-    return Place(place_id, NAME, Home(place_id, group_name), is_public=True)
+    return ChannelInfo(place_id, NAME, Workspace(place_id, group_name), is_public=True)
 
 
 def terminal_member(name: str) -> Member:
@@ -40,7 +40,7 @@ def terminal_member(name: str) -> Member:
 
 @dataclass(frozen=True)
 class TerminalSession:
-    place: Place
+    place: ChannelInfo
     member: Member
     platform: TerminalPlatform
     pipeline: Pipeline
@@ -78,7 +78,9 @@ class TerminalSession:
             return await self._show(reply)
         await self.model.prepare()
         now = self.clock()
-        message = Incoming(self.place, secrets.token_hex(6), self.member, line, now, Role.OWNER, Addressing.MENTION)
+        message = IncomingMessage(
+            self.place, secrets.token_hex(6), self.member, line, now, Role.OWNER, Addressing.MENTION
+        )
         return await self._answer(with_files(message))
 
     async def _answer(self, trigger: Trigger) -> bool:

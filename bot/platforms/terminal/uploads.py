@@ -7,14 +7,14 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from bot.core.messages import Extra, ExtraKind, Incoming
+from bot.core.messages import Extra, ExtraKind, IncomingMessage
 from bot.core.uploads import Upload
 from locales import Refusal
 
 MENTIONED_PATH = re.compile(r"""(?<!\S)@(?:"([^"]+)"|'([^']+)'|((?:\\ |\S)+?)(?=[,.;:!?]*(?:\s|$)))""")
 
 
-def with_files(message: Incoming) -> Incoming:
+def with_files(message: IncomingMessage) -> IncomingMessage:
     """`@path` attaches a file. If there is none at that path it stays a word, for it may be somebody's name."""
     paths: list[Path] = []
 

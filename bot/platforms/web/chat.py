@@ -9,7 +9,7 @@ from bot.chat.intake.inbox import Inbox
 from bot.chat.triggers import Recovery
 from bot.commands.framework.router import CommandRouter
 from bot.commands.framework.text_syntax import looks_like_command
-from bot.core.messages import Addressing, Caller, Incoming, Place
+from bot.core.messages import Addressing, Caller, ChannelInfo, IncomingMessage
 from bot.core.streams import WEB, Answered, Ended, Event
 from bot.core.transcript import one_line
 from bot.platforms.web.platform import LARGEST_FILE, WebPlatform
@@ -25,7 +25,7 @@ class WebChat:
 
     async def say(
         self,
-        place: Place,
+        place: ChannelInfo,
         speaker: str,
         text: str,
         *,
@@ -56,7 +56,7 @@ class WebChat:
     async def _message(self, caller: Caller, text: str, to_bot: bool) -> Ended:
         message_id, addressing = secrets.token_hex(8), Addressing.MENTION if to_bot else None
         handled = await self.inbox.pipeline.handle(
-            Incoming(caller.place, message_id, caller.member, text, caller.at, caller.role, addressing)
+            IncomingMessage(caller.place, message_id, caller.member, text, caller.at, caller.role, addressing)
         )
         if not handled.outcomes:
             return Ended(message_id, handled.disposition)

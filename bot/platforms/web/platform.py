@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 from collections.abc import Callable, Collection, Iterator, Sequence
 
-from bot.core.actions import Actions, Leeway
+from bot.core.actions import Actions, Capabilities
 from bot.core.platform import Button, Traits
 from bot.core.streams import WEB, Shown
 from repositories.groups.conversations import Conversation
@@ -69,8 +69,8 @@ class _WebActions(Actions):
     def __init__(self, tell: Callable[[str, Shown], None]) -> None:
         self._tell = tell
 
-    async def leeway(self, conversation: Conversation, member_ids: Collection[str], role: Role) -> Leeway:
-        return Leeway(frozenset({Ability.FILE, Ability.VOICE}), LARGEST_FILE)
+    async def capabilities(self, conversation: Conversation, member_ids: Collection[str], role: Role) -> Capabilities:
+        return Capabilities(frozenset({Ability.FILE, Ability.VOICE}), LARGEST_FILE)
 
     async def send_file(
         self, conversation_id: str, file: OutgoingFile, caption: str, *, key: str, reply_to: str | None = None

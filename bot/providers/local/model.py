@@ -14,7 +14,7 @@ from bot.providers.catalogue import ModelInfo
 from bot.providers.errors import Fault, ModelError
 from bot.providers.model import Completion, ModelRequest, OnText
 from bot.providers.openai import ChatCompletions
-from bot.providers.streaming import Endpoint, Patience, StreamingModel
+from bot.providers.streaming import Endpoint, RetryPolicy, StreamingModel
 from locales import SetupError
 
 NEEDED_MODULES = ("xllamacpp", "huggingface_hub", "gguf")
@@ -23,10 +23,12 @@ DEFAULT_CONTEXT_TOKENS = 2048  # a CPU reads about a hundred tokens a second, so
 
 
 class LocalModel:
-    def __init__(self, http: httpx.AsyncClient, source: str, context_tokens: int | None, patience: Patience) -> None:
+    def __init__(
+        self, http: httpx.AsyncClient, source: str, context_tokens: int | None, retry_policy: RetryPolicy
+    ) -> None:
         self.name = source
         self.context_tokens: int | None = context_tokens or DEFAULT_CONTEXT_TOKENS
-        self._http, self._patience = http, patience
+        self._http, self._retry_policy = http, retry_policy
         self._starting = asyncio.Lock()
         self._process: asyncio.subprocess.Process | None = None
         self._client: StreamingModel | None = None
@@ -81,4 +83,4 @@ class LocalModel:
             raise SetupError(report["error"], **report["values"])
         self.calls_tools, self.is_tiny = report["knows_tools"], report["bytes"] < TINY_MODEL_BYTES
         endpoint = Endpoint(f"{report['url']}/v1", self.name, key, ModelInfo(thinking_switch="chat_template_kwargs"))
-        return StreamingModel(self._http, endpoint, self._patience, ChatCompletions)
+        return StreamingModel(self._http, endpoint, self._retry_policy, ChatCompletions)

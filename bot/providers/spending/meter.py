@@ -17,7 +17,7 @@ from bot.providers.errors import NearLimit, OverBudget
 from bot.providers.spending.caps import Caps
 from bot.providers.spending.prices import for_units
 from repositories.db.database import StorageError
-from repositories.spending.records import Charge, Figures, Limit, Payer, Period, Spender, Standing, Whose
+from repositories.spending.records import Charge, Figures, Limit, LimitStatus, Payer, Period, Spender, Whose
 from repositories.storage import GroupStore
 from tools.context import Rate, Unbilled
 
@@ -44,13 +44,15 @@ class Meter:
     def today(self) -> int:
         return self.clock() // DAY
 
-    def tab(self, store: GroupStore, member_id: str = "", turn_id: str = "", direct_home_id: str = "") -> "Tab":
-        return Tab(self, store, Spender(member_id, direct_home_id), turn_id)
+    def tab(
+        self, store: GroupStore, member_id: str = "", turn_id: str = "", direct_home_id: str = ""
+    ) -> "SpendingAccount":
+        return SpendingAccount(self, store, Spender(member_id, direct_home_id), turn_id)
 
     async def reserve(self, store: GroupStore, charge: Charge, limits: Sequence[Limit], stops_near: bool) -> Charge:
         """Return it as it was booked. Raises `OverBudget`, or with `stops_near` also `NearLimit`."""
 
-        def is_near(standing: Standing) -> bool:
+        def is_near(standing: LimitStatus) -> bool:
             return stops_near and standing.is_near
 
         async with contextlib.AsyncExitStack() as queued:
@@ -86,7 +88,7 @@ class Meter:
 
 
 @dataclass(frozen=True)
-class Tab:
+class SpendingAccount:
     """Whom calls are charged to."""
 
     meter: Meter
@@ -132,14 +134,14 @@ class Tab:
         limits = await self.meter.caps.limits(self.store, self.spender)
         return [limit for limit in limits if limit.counts(payer) and most.of(limit.unit)]
 
-    async def standings(self, limits: Sequence[Limit] | None = None) -> list[Standing]:
+    async def standings(self, limits: Sequence[Limit] | None = None) -> list[LimitStatus]:
         """By default against every limit that applies."""
         limits = await self.meter.caps.limits(self.store, self.spender) if limits is None else limits
         now = self.meter.clock()
         return await self.store.ledger.standings(limits, self.spender, now // DAY, now) if limits else []
 
 
-def last_to_end(standings: Sequence[Standing]) -> Limit | None:
+def last_to_end(standings: Sequence[LimitStatus]) -> Limit | None:
     """Of the limits that are reached."""
     reached = (standing.limit for standing in standings if standing.is_reached)
     return max(reached, key=lambda limit: limit.period is Period.MONTH, default=None)

@@ -9,7 +9,7 @@ from bot.providers.catalogue import ModelInfo
 from bot.providers.chain import Link
 from bot.providers.errors import Fault, ModelError
 from bot.providers.model import Completion, ModelRequest, OnText, Usage
-from bot.providers.spending.meter import NOTHING, Tab
+from bot.providers.spending.meter import NOTHING, SpendingAccount
 from bot.providers.spending.prices import for_tokens
 
 FRAMING_BYTES = 30  # around a message, a call or a tool
@@ -34,7 +34,7 @@ class _Progress:
 
 
 class MeteredModel:
-    def __init__(self, link: Link, tab: Tab, purpose: str, *, stops_near: bool = False) -> None:
+    def __init__(self, link: Link, tab: SpendingAccount, purpose: str, *, stops_near: bool = False) -> None:
         self._link, self._tab, self._purpose, self._stops_near = link, tab, purpose, stops_near
         model = self._model = link.model
         self.name, self.prepare, self.refresh, self.check = model.name, model.prepare, model.refresh, model.check

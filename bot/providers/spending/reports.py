@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bot.providers.spending.meter import Meter
 from repositories.spending.ledger import InstallationLedger
-from repositories.spending.records import Figures, Period, Standing, to_date
+from repositories.spending.records import Figures, LimitStatus, Period, to_date
 from repositories.spending.totals import Grouping, Totals, overall
 from repositories.storage import GroupStore
 
@@ -16,7 +16,7 @@ OF_THE_INSTALLATION = (Grouping.PURPOSE, Grouping.MODEL, Grouping.GROUP, Groupin
 @dataclass(frozen=True)
 class Report:
     totals: Mapping[Grouping, Totals]  # days are ISO dates, in order
-    standings: Sequence[Standing]
+    standings: Sequence[LimitStatus]
 
     @property
     def total(self) -> Figures:
@@ -39,7 +39,7 @@ class Reports:
         totals = {by: await self.ledger.totals(by, period.around(today)) for by in OF_THE_INSTALLATION}
         return Report(_dated(totals), await self.installation_standings())
 
-    async def installation_standings(self) -> list[Standing]:
+    async def installation_standings(self) -> list[LimitStatus]:
         return await self.ledger.standings(self.meter.caps.installation, self.meter.today)
 
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 from bot.chat.rooms import Room
 from bot.core.bridging import COPY_MARK, FAR_PLATFORM, FarEnd
-from bot.core.messages import Incoming, Place, platform_of
+from bot.core.messages import ChannelInfo, IncomingMessage, platform_of
 from bot.core.platform import Platform
 from bot.core.splitting import split_message
 from bot.core.transcript import plain_name
 from bot.core.voices import NEEDS_THE_MARGIN, Face, Prefixed, Voice, with_face
-from repositories.messages.bridged_messages import Crossings
+from repositories.messages.bridged_messages import BridgedMessageRepository
 from repositories.messages.bridges import Bridge
 from repositories.records import AuthorKind, Member, Role
 
@@ -34,19 +34,19 @@ class Copier:
         parts = split_message(self.platform.format(text), self.voice.traits.message_length - 2)
         return [self.mark + ("\n" if self.mark and NEEDS_THE_MARGIN.match(part) else "") + part for part in parts]
 
-    def is_its_own(self, post: Incoming) -> bool:
+    def is_its_own(self, post: IncomingMessage) -> bool:
         return post.author.name == self.face or post.text.startswith(self.mark + self.label)
 
 
 @dataclass(frozen=True)
-class Span:
+class ActiveBridge:
     bridge: Bridge
     room: Room  # the conversation
     near: Platform
     far: FarEnd
 
     @property
-    def crossings(self) -> Crossings:
+    def crossings(self) -> BridgedMessageRepository:
         return self.room.store.crossings(self.bridge)
 
     def key(self, *parts: object) -> str:
@@ -64,10 +64,10 @@ class Span:
         shown = voice if is_reply else with_face(face, voice, platform, where)
         return Copier(platform, where, shown, mark, label, face.name)
 
-    async def as_said_here(self, message: Incoming) -> Incoming:
+    async def as_said_here(self, message: IncomingMessage) -> IncomingMessage:
         """Whatever people are in the Matrix room, in the conversation they are members without a role."""
         reply_to = await self.crossings.id_in_timeline(message.reply_to) if message.reply_to else None
-        place = Place.of(self.room.conversation)
+        place = ChannelInfo.of(self.room.conversation)
         return replace(message, place=place, role=Role.MEMBER, role_ids=frozenset(), reply_to=reply_to)
 
 

@@ -5,7 +5,7 @@ import re
 
 from bot.core.log import Log
 from bot.core.platform import MessageGone, PlatformRefused
-from bot.services.bridge.active import Span
+from bot.services.bridge.active import ActiveBridge
 from repositories.messages.attachments import file_names
 from repositories.records import Message
 from tools import OutgoingFile
@@ -22,7 +22,7 @@ SIGNATURES = {
 }
 
 
-async def files_of(message: Message, span: Span) -> list[OutgoingFile]:
+async def files_of(message: Message, span: ActiveBridge) -> list[OutgoingFile]:
     """One that cannot be had, or is too large, is still named in the text."""
     room, files = span.room, []
     try:

@@ -18,9 +18,9 @@ from bot.core.bridging import COPY_MARK, Edited, Removed, Said, is_copy
 from bot.core.clock import MINUTE
 from bot.core.history import messages_since
 from bot.core.log import Log
-from bot.core.messages import Incoming
+from bot.core.messages import IncomingMessage
 from bot.core.platform import MessageGone, NotSent, PlatformError, PlatformRefused
-from bot.services.bridge.active import Span
+from bot.services.bridge.active import ActiveBridge
 from locales import Refusal
 from repositories.messages.bridged_messages import Arrival, Copy
 from repositories.records import Disposition, Role
@@ -33,13 +33,13 @@ CLOCK_SKEW = MINUTE  # between us and the platform
 @dataclass(frozen=True)
 class Part:
     send: Callable[..., Awaitable[str]]  # takes the key
-    may_be: Callable[[Incoming], bool]  # of a copy in the history
+    may_be: Callable[[IncomingMessage], bool]  # of a copy in the history
     file: OutgoingFile | None = None
 
 
 @dataclass(frozen=True)
 class Inbound:
-    span: Span
+    span: ActiveBridge
     inbox: Inbox
     gate: Gate
 
@@ -68,7 +68,7 @@ class Inbound:
                 await admission.delete(span.room.id, [own_id])
                 await span.room.store.media.sweep()
 
-    async def _is_welcome(self, message: Incoming) -> bool:
+    async def _is_welcome(self, message: IncomingMessage) -> bool:
         """What admission would not keep is not posted either."""
         room = self.span.room
         if message.sent_at < retained_from(room.settings, self.inbox.clock()):
@@ -81,13 +81,13 @@ class Inbound:
         crossings = self.span.crossings
         return await crossings.id_in_timeline(event_id) if await crossings.copies_of_event(event_id) else None
 
-    async def _as_said_here(self, message: Incoming, own_id: str) -> Incoming:
+    async def _as_said_here(self, message: IncomingMessage, own_id: str) -> IncomingMessage:
         """Who can read the conversation may have changed while we were waiting for a platform."""
         if not (room := await self.inbox.rooms.find(self.span.room.id)):
             raise PlatformRefused("the conversation has left its group")
         return replace(await replace(self.span, room=room).as_said_here(message), id=own_id)
 
-    async def _admit(self, message: Incoming, own_id: str, file: OutgoingFile | None) -> None:
+    async def _admit(self, message: IncomingMessage, own_id: str, file: OutgoingFile | None) -> None:
         room = self.span.room
         admitted = await self.inbox.pipeline.admission.admit(to_utterance(await self._as_said_here(message, own_id)))
         if file:
@@ -127,11 +127,11 @@ class Inbound:
     async def _fetch(self, said: Said) -> OutgoingFile | None:
         if not said.file:
             return None
-        leeway = await self.span.near.actions.leeway(self.span.room.conversation, (), Role.MEMBER)
-        if Ability.FILE in leeway.abilities and said.file.size <= leeway.largest_file:
+        capabilities = await self.span.near.actions.capabilities(self.span.room.conversation, (), Role.MEMBER)
+        if Ability.FILE in capabilities.abilities and said.file.size <= capabilities.largest_file:
             with contextlib.suppress(Refusal):
                 file = OutgoingFile(said.file.name, said.media_type, await said.file.read())
-                file.must_fit(leeway.largest_file)
+                file.must_fit(capabilities.largest_file)
                 return file
         await self._tell_sender(said.message.id, "bridge.file_not_crossed")
         return None

@@ -13,7 +13,7 @@ from bot.core.bridging import COPY_MARK
 from bot.core.clock import DAY, Clock
 from bot.core.log import Log
 from bot.core.platform import MessageGone, NotSent, PlatformRefused, PlatformUnavailable
-from bot.services.bridge.active import Span, is_from_afar
+from bot.services.bridge.active import ActiveBridge, is_from_afar
 from bot.services.bridge.files import files_of
 from repositories.messages.bridged_messages import Copy
 from repositories.records import PAST_RULES, AuthorKind, Disposition, Member, Message
@@ -28,7 +28,7 @@ ANYBODY = Member("", "")  # the author of a copy whose original is gone
 class Mirror:
     """All raise `PlatformUnavailable`, and may be called again after it."""
 
-    span: Span
+    span: ActiveBridge
     clock: Clock
 
     async def relay_new(self) -> None:

@@ -9,10 +9,10 @@ from bot.chat.rooms import Room, Rooms
 from bot.core.bridging import COPY_MARK, FAR_PLATFORM, FarEnd
 from bot.core.clock import HOUR, Clock
 from bot.core.log import Log
-from bot.core.messages import Place, platform_of
+from bot.core.messages import ChannelInfo, platform_of
 from bot.core.platform import Platform, PlatformError
 from bot.core.transcript import plain_name
-from bot.services.bridge.active import Span
+from bot.services.bridge.active import ActiveBridge
 from locales import Refusal, Texts
 from repositories.messages.bridges import Bridge
 from repositories.storage import Storage
@@ -22,7 +22,7 @@ OFFER_LIFETIME = HOUR
 
 
 @dataclass(frozen=True)
-class Ties:
+class BridgeService:
     storage: Storage
     rooms: Rooms
     messenger: Messenger
@@ -39,7 +39,7 @@ class Ties:
             raise Refusal("bridge.refused.taken")
         return await room.store.bridges.offer(room.id, f"{FAR_PLATFORM}:{room_id}", self.clock() + OFFER_LIFETIME)
 
-    async def require_free(self, place: Place) -> None:
+    async def require_free(self, place: ChannelInfo) -> None:
         if place.is_direct:
             raise Refusal("bridge.refused.direct")
         if self.storage.directory.mapping(place.id):
@@ -47,7 +47,7 @@ class Ties:
         if await self.storage.bridges.to_room(place.id):
             raise Refusal("bridge.refused.taken")
 
-    async def accept(self, place: Place, code: str) -> Room:
+    async def accept(self, place: ChannelInfo, code: str) -> Room:
         """Nothing crosses unless the conversation has been told."""
         await self.require_free(place)
         bridge = await self.storage.bridges.redeem(code, place.id, self.clock())
@@ -80,11 +80,11 @@ class Ties:
         is_the_same = mapping and mapping.group_id == bridge.group_id and mapping.history_from <= bridge.linked_at
         return not is_the_same or bool(self.storage.directory.mapping(bridge.room_id))
 
-    async def span(self, bridge: Bridge) -> Span | None:
+    async def span(self, bridge: Bridge) -> ActiveBridge | None:
         """None while one of its ends is out of reach."""
         near, far = (self._platforms.get(platform_of(each)) for each in (bridge.conversation_id, bridge.room_id))
         room = None if self.has_lapsed(bridge) else await self.rooms.find(bridge.conversation_id)
-        return Span(bridge, room, near, far) if room and near and isinstance(far, FarEnd) else None
+        return ActiveBridge(bridge, room, near, far) if room and near and isinstance(far, FarEnd) else None
 
     @property
     def _platforms(self) -> Mapping[str, Platform]:

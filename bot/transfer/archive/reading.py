@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from bot.config.lore import PRESET
 from bot.transfer.archive.container import LONGEST_LINE, MEGABYTE, Container
 from bot.transfer.archive.manifest import FORMAT, MANIFEST, VERSION, Manifest, file_entry, table_entry
-from bot.transfer.reader import Attachment, Found, Origin, Record, Remark
+from bot.transfer.reader import Attachment, Found, ImportNotice, Origin, Record
 from bot.transfer.shapes import explain_fault
 from locales import Refusal
 from repositories.audience.predicate import Sharing
@@ -88,7 +88,7 @@ class _Homing:
             fields["scene_id"] = fields.get("scene_id") or ""
             found = fields.get("conversation_id") or self._by_scene.get(str(fields["scene_id"]))
             if not (found := found or self._in_payload(fields.get("value"))):
-                yield Remark("unplaced", {"where": record.where})
+                yield ImportNotice("unplaced", {"where": record.where})
                 return
             fields["conversation_id"] = found
         yield record
@@ -141,7 +141,7 @@ def _attachments(container: Container, record: Record) -> Iterator[Found]:
     """Each is read once now, to find damage before anything is written."""
     if BY_NAME[record.table].shelf and isinstance(fields := record.fields, dict):
         if (name := file_entry(record.table, fields["id"])) not in container:
-            yield Remark("no_file", {"where": record.where})
+            yield ImportNotice("no_file", {"where": record.where})
         elif len(container.read(name)) != fields["size"]:
             raise Refusal("transfer.archive.damaged", name=name)
         else:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from bot.transfer.destinations import Placement
-from bot.transfer.reader import Remark
+from bot.transfer.reader import ImportNotice
 from repositories.memory.story import digest
 from repositories.transfer.archive.table import Fields
 
@@ -27,9 +27,9 @@ def seated(table: str, line: Fields) -> Fields:
     return line | {each: digest(line["conversation_id"], line[each]) for each in GROUP_WIDE_IDS[table]}
 
 
-def seat_remarks(placements: Mapping[str, Placement], at_hand: str | None) -> list[Remark]:
+def seat_remarks(placements: Mapping[str, Placement], at_hand: str | None) -> list[ImportNotice]:
     return [
-        Remark("sillytavern.seated" if each.id == at_hand else "sillytavern.apart", {"name": each.line["name"]})
+        ImportNotice("sillytavern.seated" if each.id == at_hand else "sillytavern.apart", {"name": each.line["name"]})
         for key, each in placements.items()
         if is_story(key) and (each.id == at_hand or each.id.endswith(key.removeprefix(PLACE_PREFIX)))
     ]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import tzinfo
 from typing import BinaryIO
 
-from bot.transfer.reader import Remark
+from bot.transfer.reader import ImportNotice
 from bot.transfer.sillytavern_chat.extras import KITH, as_object
 from bot.transfer.sillytavern_chat.lines import Json, Line, read_lines
 from bot.transfer.sillytavern_chat.times import Moment, Timeline, parse_time
@@ -25,7 +25,7 @@ class Outline:
     ids: Sequence[str]
     times: Sequence[int]
     keeper: int  # the message that keeps the header: the user's first, so that it is erased with them
-    remarks: Sequence[Remark]
+    remarks: Sequence[ImportNotice]
 
 
 def posts(file: BinaryIO) -> Iterator[Line]:
@@ -54,9 +54,9 @@ def outline(file: BinaryIO, zone: tzinfo) -> Outline:
     named = str((header or {}).get("character_name"))
     created = parse_time((header or {}).get("create_date"), zone)
     times = timeline.in_order(created.at if created else 1)
-    remarks = [Remark("sillytavern.local", {"zone": zone})] * any(timeline.are_local)
+    remarks = [ImportNotice("sillytavern.local", {"zone": zone})] * any(timeline.are_local)
     if moved := sum(written != at for written, at in zip(timeline.written, times, strict=True)):
-        remarks.append(Remark("sillytavern.retimed", {"count": moved}))
+        remarks.append(ImportNotice("sillytavern.retimed", {"count": moved}))
     character = named if named in characters else next(iter(characters), None)
     return Outline(story, header, character, list(seen), times, keeper or 0, remarks)
 

@@ -10,9 +10,9 @@ from datetime import tzinfo
 from typing import BinaryIO
 
 from bot.config.message_recaps import MESSAGE_RECAPS
-from bot.core.messages import Home, Place
+from bot.core.messages import ChannelInfo, Workspace
 from bot.core.transcript import plain_name
-from bot.transfer.reader import Found, Record, Remark
+from bot.transfer.reader import Found, ImportNotice, Record
 from bot.transfer.sillytavern_chat import auto_recap
 from bot.transfer.sillytavern_chat.extras import KITH, as_object, pack
 from bot.transfer.sillytavern_chat.ids import PLACE_PREFIX
@@ -51,14 +51,16 @@ class SillyTavernChat:
         if not chat.ids:
             return
         place_id, title = f"{PLACE_PREFIX}{chat.id}", plain_name(chat.character or "SillyTavern")
-        yield Place(place_id, title, Home(place_id, title), is_public=True)
+        yield ChannelInfo(place_id, title, Workspace(place_id, title), is_public=True)
         records = _Records(chat, place_id, self.zone, SceneRecords(place_id, chat))
         for index, line in enumerate(posts(file)):
             yield from records.of(index, line, line.post())
         yield from chat.remarks
         if records.noted["recaps"]:
             yield Record("settings", {"conversation_id": place_id, "key": MESSAGE_RECAPS.key, "value": True}, title)
-        yield from (Remark(f"sillytavern.{key}", {"count": count}) for key, count in records.noted.items() if count)
+        yield from (
+            ImportNotice(f"sillytavern.{key}", {"count": count}) for key, count in records.noted.items() if count
+        )
 
 
 @dataclass

@@ -10,7 +10,7 @@ from bot.core.transcript import LONGEST_NAME, one_line
 from bot.memory.personas.avatars import to_png
 from bot.memory.personas.cards import Character, data_of, extensions_of, note_of
 from bot.memory.personas.saving import LONGEST, UNFIT_FOR_A_NAME, WEB_ADDRESS, vetted
-from bot.transfer.reader import Attachment, Found, Record, Remark
+from bot.transfer.reader import Attachment, Found, ImportNotice, Record
 from bot.transfer.tavern import tomori
 from bot.transfer.tavern.documents import Document, has_key, id_of, listing, read_whole
 from bot.transfer.tavern.lorebooks import read_book
@@ -54,9 +54,9 @@ class CardReader:
         if book:
             yield from read_book(book, persona.name, "character_book", persona.id)
         if not self.rename_to and persona.name != character.name.strip():
-            yield Remark("tavern.renamed", {"name": persona.name})
+            yield ImportNotice("tavern.renamed", {"name": persona.name})
         if other_assets:
-            yield Remark("tavern.assets", {"count": other_assets})
+            yield ImportNotice("tavern.assets", {"count": other_assets})
         texts = [
             persona.prompt,
             persona.post_history,
@@ -65,9 +65,9 @@ class CardReader:
             *persona.greetings,
         ]
         if unknown := unknown_macros([*texts, note.prompt] if (note := note_of(card)) else texts):
-            yield Remark("tavern.macros", {"names": listing(unknown)})
+            yield ImportNotice("tavern.macros", {"names": listing(unknown)})
         if unused:
-            yield Remark("tavern.card_fields", {"names": listing(unused)})
+            yield ImportNotice("tavern.card_fields", {"names": listing(unused)})
 
 
 def _vetted(persona: Persona, bot_name: str) -> Persona:
@@ -89,7 +89,7 @@ def _avatar(persona_id: str, picture: bytes) -> Iterator[Found]:
     try:
         avatar = to_png(picture)
     except Refusal:
-        yield Remark("tavern.bad_picture", {})
+        yield ImportNotice("tavern.bad_picture", {})
     else:
         avatar_id = id_of(persona_id, hashlib.sha256(avatar).hexdigest())  # a platform remembers a picture by it
         yield Record("persona_avatars", {"persona_id": persona_id, "id": avatar_id, "size": len(avatar)}, "picture")

@@ -10,7 +10,7 @@ from bot.core.macros import unknown_macros
 from bot.memory.lore.entry import BookOptions, Entry, Position
 from bot.memory.lore.keys import unusable_keys
 from bot.memory.personas.cards import data_of, extensions_of
-from bot.transfer.reader import Found, Record, Remark
+from bot.transfer.reader import Found, ImportNotice, Record
 from bot.transfer.tavern.documents import Document, has_key, id_of, listing, parse, read_whole, title
 from locales import Refusal
 from repositories.memory.lore import MOST_ENTRIES
@@ -70,11 +70,11 @@ def read_book(book: object, default_name: str, where: str, persona_id: str | Non
         line = {"id": id_of(book_id, position), "book_id": book_id, "position": position, "fields": fields}
         yield Record("lore", line, path)
     if unknown := unknown_macros(texts):
-        yield Remark("tavern.lore_macros", {"names": listing(unknown)})
+        yield ImportNotice("tavern.lore_macros", {"names": listing(unknown)})
     if unusable:
-        yield Remark("tavern.bad_patterns", {"keys": listing(unusable[:10]), "count": len(unusable)})
+        yield ImportNotice("tavern.bad_patterns", {"keys": listing(unusable[:10]), "count": len(unusable)})
     if unused := [name for name in WITHOUT_EFFECT if any(extensions_of(each).get(name) for each in entries.values())]:
-        yield Remark("tavern.lore_fields", {"names": listing(unused)})
+        yield ImportNotice("tavern.lore_fields", {"names": listing(unused)})
 
 
 def id_of_book(entries: list[Document], options: Document, persona_id: str | None) -> str:

@@ -11,7 +11,7 @@ from bot.core.lenient import Lenient
 from bot.core.macros import unknown_macros
 from bot.core.slots import Slot
 from bot.memory.personas.cards import data_of
-from bot.transfer.reader import Found, Record, Remark
+from bot.transfer.reader import Found, ImportNotice, Record
 from bot.transfer.tavern.documents import Document, has_key, id_of, listing, parse, read_whole, title
 from locales import Refusal
 from repositories.personas.presets import Prompt, Samplers
@@ -72,7 +72,7 @@ class PresetReader:
         ignored = [key for key in others if key not in secrets]
         noted = {"secrets": secrets, "unfit_samplers": unfit, "preset_fields": ignored, "prompts": unknown}
         noted["macros"] = unknown_macros([*(each["text"] for each in prompts), *formats.values()])
-        yield from (Remark(f"tavern.{key}", {"names": listing(names)}) for key, names in noted.items() if names)
+        yield from (ImportNotice(f"tavern.{key}", {"names": listing(names)}) for key, names in noted.items() if names)
 
 
 def _prompts(document: Document) -> tuple[list[Prompt], list[str]]:

@@ -8,10 +8,10 @@ from datetime import UTC, datetime
 from typing import Any, BinaryIO
 
 from bot.core.clock import to_milliseconds
-from bot.core.messages import Home, Place
+from bot.core.messages import ChannelInfo, Workspace
 from bot.core.transcript import plain_name
 from bot.transfer.json_stream import JsonStream
-from bot.transfer.reader import Found, Record, Remark
+from bot.transfer.reader import Found, ImportNotice, Record
 from bot.transfer.tomoribot.memories import LONGEST_FACT, Memory, in_buckets, in_list, require
 from bot.transfer.tomoribot.settings import Options, group_settings, tags, zone_name
 from locales import Refusal
@@ -41,7 +41,9 @@ TYPE = re.compile(rf'"type"\s*:\s*"(?:{"|".join(sorted({kind for _, kind in LAYO
 ENVELOPE = re.compile(r'\s*\{\s*"(?:version|type|exported_at|data)"')
 PLACE_PREFIX = "tomoribot:"
 TOMORI = Member(f"{PLACE_PREFIX}bot", "TomoriBot", AuthorKind.BOT)
-SHARED = Place(f"{PLACE_PREFIX}memories", TOMORI.name, Home(f"{PLACE_PREFIX}memories", TOMORI.name), is_public=True)
+SHARED = ChannelInfo(
+    f"{PLACE_PREFIX}memories", TOMORI.name, Workspace(f"{PLACE_PREFIX}memories", TOMORI.name), is_public=True
+)
 PLACEHOLDER, USER = re.compile(r"\{(?:user|bot)\}"), re.compile(r"\{\{user\}\}|\{user\}")
 FORMAT = "tomoribot"
 MOST_NAMES = 80
@@ -80,17 +82,19 @@ class TomoriExport:
             yield from group_settings(options)
         yield from _losses(memories, options, is_personal)
 
-    def _own_place(self) -> Place:
+    def _own_place(self) -> ChannelInfo:
         """What is personal shows no further than if they had said it there."""
         if not (here := self.here):
             return SHARED
         is_shared = here.reach != "restricted"
-        return Place(here.id, here.name, Home(here.home_id, here.home_name), is_shared, is_direct=here.is_direct)
+        return ChannelInfo(
+            here.id, here.name, Workspace(here.home_id, here.home_name), is_shared, is_direct=here.is_direct
+        )
 
 
 @dataclass(frozen=True)
 class _Rememberer:
-    place: Place
+    place: ChannelInfo
     speaker: Member
     subject: Member | None
     at: int
@@ -142,20 +146,20 @@ def _time(written: str) -> int:
         raise Refusal("transfer.field.time", path="exported_at", value=reprlib.repr(written)) from None
 
 
-def _losses(memories: Sequence[Memory], options: Options, is_personal: bool) -> Iterator[Remark]:
+def _losses(memories: Sequence[Memory], options: Options, is_personal: bool) -> Iterator[ImportNotice]:
     if unused := options.unused():
-        yield Remark("tomoribot.no_equivalent", {"names": _listed(unused)})
+        yield ImportNotice("tomoribot.no_equivalent", {"names": _listed(unused)})
     if "privacy_level" in unused:
-        yield Remark("tomoribot.privacy", {})
+        yield ImportNotice("tomoribot.privacy", {})
     if len(buckets := {each.bucket for each in memories}) > 1:
-        yield Remark("tomoribot.buckets", {"names": _listed(buckets)})
+        yield ImportNotice("tomoribot.buckets", {"names": _listed(buckets)})
     texts = (USER.sub("", each.text) if is_personal else each.text for each in memories)
     counts = {
         "tags": sum(each.has_tags for each in memories),
         "divided": sum(len(each.pieces) > 1 for each in memories),
         "placeholders": sum(bool(PLACEHOLDER.search(text)) for text in texts),
     }
-    yield from (Remark(f"tomoribot.{key}", {"count": count}) for key, count in counts.items() if count)
+    yield from (ImportNotice(f"tomoribot.{key}", {"count": count}) for key, count in counts.items() if count)
 
 
 def _listed(names: Iterable[str]) -> str:

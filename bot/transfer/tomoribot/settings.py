@@ -12,7 +12,7 @@ from bot.config.memory import MEMORY_TOOLS
 from bot.config.models import REASONING_EFFORT
 from bot.config.setting import Setting
 from bot.config.tools import DISABLED_TOOLS
-from bot.transfer.reader import Record, Remark
+from bot.transfer.reader import ImportNotice, Record
 from locales import Refusal
 
 T = TypeVar("T")
@@ -72,12 +72,12 @@ class Options:
         return [path.rpartition(".")[2] for path, value in self._left.items() if value not in (None, "", [], {})]
 
 
-def group_settings(options: Options) -> Iterator[Record | Remark]:
+def group_settings(options: Options) -> Iterator[Record | ImportNotice]:
     for key, setting, typed in _wanted(options):
         try:
             value = setting.kind.parse(typed.strip())
         except ValueError:
-            yield Remark("tomoribot.unfit", {"theirs": key, "value": reprlib.repr(typed), "ours": setting.key})
+            yield ImportNotice("tomoribot.unfit", {"theirs": key, "value": reprlib.repr(typed), "ours": setting.key})
         else:
             yield Record(
                 "settings", {"key": setting.key, "value": list(value) if isinstance(value, tuple) else value}, key

@@ -10,8 +10,8 @@ from datetime import date, datetime, tzinfo
 from typing import BinaryIO, NamedTuple, Self
 
 from bot.core.clock import MINUTE, to_milliseconds
-from bot.core.messages import Home, Incoming, Place
-from bot.transfer.reader import Found, Remark
+from bot.core.messages import ChannelInfo, IncomingMessage, Workspace
+from bot.transfer.reader import Found, ImportNotice
 from bot.transfer.whatsapp.container import ZIP_MAGIC, open_chat
 from bot.transfer.whatsapp.dates import DateOrder, resolve
 from bot.transfer.whatsapp.stamps import SENDER, Date, without_marks
@@ -86,11 +86,11 @@ class WhatsAppExport:
             yield from self._messages(transcript, days, place)
         for key, lines in (("preamble", transcript.preamble), ("lookalikes", transcript.lookalikes)):
             if lines:
-                yield Remark(f"whatsapp.{key}", {"count": len(lines), "line": lines[0]})
+                yield ImportNotice(f"whatsapp.{key}", {"count": len(lines), "line": lines[0]})
         if is_code_page(transcript.encoding):
-            yield Remark("whatsapp.code_page", {"encoding": transcript.encoding, "sample": transcript.sample()})
+            yield ImportNotice("whatsapp.code_page", {"encoding": transcript.encoding, "sample": transcript.sample()})
 
-    def _messages(self, transcript: Transcript, days: Mapping[Date, date], place: Place) -> Iterator[Found]:
+    def _messages(self, transcript: Transcript, days: Mapping[Date, date], place: ChannelInfo) -> Iterator[Found]:
         authors, seen = dict[str, Member](), Counter[int]()
         notices = sent_at = 0
         steps_back = []
@@ -110,13 +110,13 @@ class WhatsAppExport:
             content = FILE_MARK if entry.is_marked or _is_attachment(opening) else content_of(text)
             minute = minute_of(local)
             seen[key := hash((minute, content))] += 1  # a number takes half the memory of the pair
-            yield Incoming(place, str(MessageId(minute, content, seen[key])), authors[name], text, sent_at)
+            yield IncomingMessage(place, str(MessageId(minute, content, seen[key])), authors[name], text, sent_at)
         if steps_back:
-            yield Remark("whatsapp.out_of_order", {"count": len(steps_back), "line": steps_back[0]})
+            yield ImportNotice("whatsapp.out_of_order", {"count": len(steps_back), "line": steps_back[0]})
         if notices:
-            yield Remark("whatsapp.notices", {"count": notices})
+            yield ImportNotice("whatsapp.notices", {"count": notices})
         if authors:
-            yield Remark("whatsapp.local", {"zone": self.zone})
+            yield ImportNotice("whatsapp.local", {"zone": self.zone})
 
     def _local_time(self, entry: Entry, day: date) -> datetime:
         stamp = entry.stamp
@@ -153,7 +153,7 @@ def _is_attachment(opening: str) -> bool:
     return opening.endswith((">", ")")) and len(opening) < 300 and bool(ATTACHMENT.fullmatch(opening))
 
 
-def _place(transcript: Transcript, *file_names: str) -> Place:
+def _place(transcript: Transcript, *file_names: str) -> ChannelInfo:
     """Chats without a title are told apart by their first message."""
     matches = (TITLE.fullmatch(without_marks(name)) for name in file_names)
     title = next((match["title"] for match in matches if match), UNTITLED)
@@ -161,7 +161,7 @@ def _place(transcript: Transcript, *file_names: str) -> Place:
     if title == UNTITLED:
         key = next((f"{each.stamp.date} {each.lines[0]}" for each in transcript if _split_sender(each.lines[0])), key)
     place_id = f"{PLACE_PREFIX}{_digest(key):x}"
-    return Place(place_id, title, Home(place_id, title), is_public=True)
+    return ChannelInfo(place_id, title, Workspace(place_id, title), is_public=True)
 
 
 def _digest(text: str) -> int:

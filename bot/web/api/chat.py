@@ -9,35 +9,35 @@ from pydantic import Field
 
 from bot.core.streams import Answered, Event, Shown
 from bot.web.api.declaration import route
-from bot.web.api.models import LONGEST_TEXT, Name, Shape
+from bot.web.api.models import LONGEST_TEXT, ApiModel, Name
 from bot.web.backend import Backend
-from bot.web.group_access import Visit
+from bot.web.group_access import GroupAccess
 from repositories.records import Disposition, Role, TurnState
 from tools import OutgoingFile
 
 ChatName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,40}$")]
 
 
-class Utterance(Shape):
+class Utterance(ApiModel):
     speaker: Name
     text: Annotated[str, Field(pattern=r"\S", max_length=LONGEST_TEXT)]
     to_bot: bool = True
 
 
-class File(Shape):
+class File(ApiModel):
     name: str
     media_type: str
     base64: str
 
 
-class MessageEvent(Shape):
+class MessageEvent(ApiModel):
     type: Literal["message"] = "message"
     id: str
     text: str
     file: File | None
 
 
-class AnswerEvent(Shape):
+class AnswerEvent(ApiModel):
     type: Literal["answer"] = "answer"
     text: str
     error: bool
@@ -45,7 +45,7 @@ class AnswerEvent(Shape):
     file: File | None
 
 
-class EndEvent(Shape):
+class EndEvent(ApiModel):
     type: Literal["end"] = "end"
     conversation: str
     id: str | None
@@ -58,7 +58,7 @@ ChatEvent = MessageEvent | AnswerEvent | EndEvent
 
 
 @route("POST /groups/{group}/chats/{chat}")
-async def say(visit: Visit, backend: Backend, chat: ChatName, body: Utterance) -> AsyncGenerator[ChatEvent]:
+async def say(visit: GroupAccess, backend: Backend, chat: ChatName, body: Utterance) -> AsyncGenerator[ChatEvent]:
     place = await visit.take_a_seat(chat)
     # Those who speak through a group's token are plain members, or `/group` would take them out of the group.
     role = Role.OWNER if visit.visitor.is_owner else Role.MEMBER

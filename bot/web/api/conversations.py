@@ -8,8 +8,8 @@ from pydantic import Field
 from bot.config.chat import zone_of
 from bot.memory.recall.service import Recall
 from bot.web.api.declaration import route
-from bot.web.api.models import Shape, moment
-from bot.web.group_access import Visit
+from bot.web.api.models import ApiModel, moment
+from bot.web.group_access import GroupAccess
 from repositories import records
 from repositories.memory.story import NO_END
 from repositories.records import Position
@@ -18,7 +18,7 @@ LONGEST_QUERY = 500  # percent-encoded in any script, it still fits in a request
 Cursor = Annotated[str, Field(pattern=r"^-?[0-9]{1,18}_[0-9]{1,18}$")]
 
 
-class Conversation(Shape):
+class Conversation(ApiModel):
     id: str
     name: str
     open: bool
@@ -26,7 +26,7 @@ class Conversation(Shape):
     mapped: bool
 
 
-class Message(Shape):
+class Message(ApiModel):
     id: str
     conversation: str
     author: str
@@ -37,25 +37,25 @@ class Message(Shape):
     reply_to: str | None
 
 
-class MessagePage(Shape):
+class MessagePage(ApiModel):
     messages: list[Message]
     next: str | None
 
 
-class SceneRecap(Shape):
+class SceneRecap(ApiModel):
     number: int
     name: str
     open: bool
     text: str
 
 
-class Recaps(Shape):
+class Recaps(ApiModel):
     story_so_far: str | None
     scenes: list[SceneRecap]
 
 
 @route("GET /groups/{group}/conversations")
-async def list_conversations(visit: Visit) -> list[Conversation]:
+async def list_conversations(visit: GroupAccess) -> list[Conversation]:
     mapped = visit.storage.directory.conversations(visit.group.id)
     shared = await visit.store.conversations.readable_by(await visit.store.audiences.of_outsider())
     return [
@@ -68,7 +68,7 @@ async def list_conversations(visit: Visit) -> list[Conversation]:
 
 @route("GET /groups/{group}/conversations/{conversation}/messages")
 async def list_messages(
-    visit: Visit, conversation: str, before: Cursor | None = None, limit: Annotated[int, Field(ge=1, le=200)] = 50
+    visit: GroupAccess, conversation: str, before: Cursor | None = None, limit: Annotated[int, Field(ge=1, le=200)] = 50
 ) -> MessagePage:
     end = Position(*map(int, before.split("_"))) if before else NO_END
     found = await visit.store.onlooking.page(conversation, await visit.audience_at(conversation), end, limit + 1)
@@ -78,7 +78,7 @@ async def list_messages(
 
 @route("GET /groups/{group}/recall")
 async def recall(
-    visit: Visit,
+    visit: GroupAccess,
     service: Recall,
     query: Annotated[str, Field(min_length=1, max_length=LONGEST_QUERY)],
     limit: Annotated[int, Field(ge=1, le=100)] = 10,
@@ -90,7 +90,7 @@ async def recall(
 
 
 @route("GET /groups/{group}/conversations/{conversation}/recaps")
-async def get_recaps(visit: Visit, conversation: str) -> Recaps:
+async def get_recaps(visit: GroupAccess, conversation: str) -> Recaps:
     story, withheld = await visit.story(await visit.conversation(conversation))
     scenes = [
         SceneRecap(number=scene.number, name=scene.name, open=scene.is_open, text=text)

@@ -2,7 +2,7 @@
 
 A parameter of one of the `SUPPLIED` types is handed in. One named `body` is the request's body: JSON, or the bytes as
 they came if it is an `Upload`. The others come from the path if it names them, and otherwise from the query.
-`{group}` in the path becomes the `Visit`. The texts are `api.routes.<function>` and `api.parameters.<name>`.
+`{group}` in the path becomes the `GroupAccess`. The texts are `api.routes.<function>` and `api.parameters.<name>`.
 """
 
 import inspect
@@ -16,13 +16,13 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, TypeAdapter, create_model
 
 from bot.memory.recall.service import Recall
-from bot.web.authentication import Visitor
+from bot.web.authentication import Principal
 from bot.web.backend import Backend
-from bot.web.group_access import Visit
+from bot.web.group_access import GroupAccess
 from locales import Texts
 
 PREFIX = "/api/v1"
-SUPPLIED = (Backend, Recall, Texts, Visit, Visitor)
+SUPPLIED = (Backend, Recall, Texts, GroupAccess, Principal)
 BODY, GROUP = "body", "group"
 PLACEHOLDER = re.compile(r"{(\w+)}")
 Handler = Callable[..., Awaitable[Any]]

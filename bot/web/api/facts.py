@@ -3,14 +3,14 @@
 from datetime import datetime
 from http import HTTPStatus
 
-from bot.memory.editor import Keeper, pick
+from bot.memory.editor import MemoryEditor, pick
 from bot.web.api.declaration import route
-from bot.web.api.models import Name, Shape, Text, moment
-from bot.web.group_access import Visit
+from bot.web.api.models import ApiModel, Name, Text, moment
+from bot.web.group_access import GroupAccess
 from repositories.memory import facts
 
 
-class Fact(Shape):
+class Fact(ApiModel):
     id: str
     text: str
     about: str | None
@@ -21,7 +21,7 @@ class Fact(Shape):
     extracted: bool
 
 
-class Wording(Shape):
+class Wording(ApiModel):
     text: Text
 
 
@@ -30,19 +30,19 @@ class NewFact(Wording):
 
 
 @route("GET /groups/{group}/facts")
-async def list_facts(visit: Visit, pending: bool = False, seen_from: str | None = None) -> list[Fact]:
+async def list_facts(visit: GroupAccess, pending: bool = False, seen_from: str | None = None) -> list[Fact]:
     find = visit.store.facts.pending if pending else visit.store.facts.current
     return [_fact(each) for each in await find(await visit.audience_at(seen_from))]
 
 
 @route("POST /groups/{group}/facts", status=HTTPStatus.CREATED)
-async def add_fact(visit: Visit, body: NewFact, seen_from: str | None = None) -> Fact:
+async def add_fact(visit: GroupAccess, body: NewFact, seen_from: str | None = None) -> Fact:
     keeper = await visit.keeper_at(seen_from)
     return await _as_it_stands(keeper, await keeper.remember(body.text, body.about or ""))
 
 
 @route("PUT /groups/{group}/facts/{fact}")
-async def reword_fact(visit: Visit, fact: str, body: Wording, seen_from: str | None = None) -> Fact:
+async def reword_fact(visit: GroupAccess, fact: str, body: Wording, seen_from: str | None = None) -> Fact:
     audience = await visit.audience_at(seen_from)
     keeper = await visit.keeper_of(pick(await visit.store.facts.current(audience), fact), audience)
     await keeper.reword(fact, body.text)
@@ -50,28 +50,28 @@ async def reword_fact(visit: Visit, fact: str, body: Wording, seen_from: str | N
 
 
 @route("DELETE /groups/{group}/facts/{fact}")
-async def forget_fact(visit: Visit, fact: str, seen_from: str | None = None) -> None:
+async def forget_fact(visit: GroupAccess, fact: str, seen_from: str | None = None) -> None:
     audience = await visit.audience_at(seen_from)
     keeper = await visit.keeper_of(pick(await visit.store.facts.current(audience), fact), audience)
     await keeper.forget(fact)
 
 
 @route("POST /groups/{group}/facts/{fact}/approve")
-async def approve_fact(visit: Visit, fact: str, seen_from: str | None = None) -> None:
+async def approve_fact(visit: GroupAccess, fact: str, seen_from: str | None = None) -> None:
     await (await _keeper_of_pending(visit, fact, seen_from)).approve(fact)
 
 
 @route("POST /groups/{group}/facts/{fact}/reject")
-async def reject_fact(visit: Visit, fact: str, seen_from: str | None = None) -> None:
+async def reject_fact(visit: GroupAccess, fact: str, seen_from: str | None = None) -> None:
     await (await _keeper_of_pending(visit, fact, seen_from)).reject(fact)
 
 
-async def _keeper_of_pending(visit: Visit, fact_id: str, seen_from: str | None) -> Keeper:
+async def _keeper_of_pending(visit: GroupAccess, fact_id: str, seen_from: str | None) -> MemoryEditor:
     audience = await visit.audience_at(seen_from)
     return await visit.keeper_of(pick(await visit.store.facts.pending(audience), fact_id), audience)
 
 
-async def _as_it_stands(keeper: Keeper, fact_id: str) -> Fact:
+async def _as_it_stands(keeper: MemoryEditor, fact_id: str) -> Fact:
     return _fact(pick(await keeper.store.facts.current(keeper.audience), fact_id))
 
 

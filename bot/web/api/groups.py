@@ -8,10 +8,10 @@ from pydantic import Field
 
 from bot.services.owner_linking import Assigner
 from bot.web.api.declaration import route
-from bot.web.api.models import Name, Shape, moment
-from bot.web.authentication import Visitor
+from bot.web.api.models import ApiModel, Name, moment
+from bot.web.authentication import Principal
 from bot.web.backend import Backend
-from bot.web.group_access import Visit
+from bot.web.group_access import GroupAccess
 from locales import Refusal
 from repositories.groups import group as groups
 from repositories.installation import directory
@@ -19,30 +19,30 @@ from repositories.installation import directory
 QualifiedId = Annotated[str, Field(pattern=r"^[a-z-]+:[!-~]+$", max_length=200)]
 
 
-class Group(Shape):
+class Group(ApiModel):
     id: str
     name: str
     archived: bool
 
 
-class NewGroup(Shape):
+class NewGroup(ApiModel):
     name: Name
 
 
-class Mapping(Shape):
+class Mapping(ApiModel):
     conversation: str
     group_id: str
     group_name: str
     mapped_at: datetime
 
 
-class NewMapping(Shape):
+class NewMapping(ApiModel):
     group_id: Name
     open: bool | None = None
 
 
 @route("GET /groups")
-async def list_groups(backend: Backend, visitor: Visitor) -> list[Group]:
+async def list_groups(backend: Backend, visitor: Principal) -> list[Group]:
     return [_group(each) for each in await backend.storage.directory.groups() if visitor.group_id in (None, each.id)]
 
 
@@ -52,12 +52,12 @@ async def create_group(backend: Backend, body: NewGroup) -> Group:
 
 
 @route("GET /groups/{group}")
-async def get_group(visit: Visit) -> Group:
+async def get_group(visit: GroupAccess) -> Group:
     return _group(visit.group)
 
 
 @route("GET /groups/{group}/mappings")
-async def list_mappings(visit: Visit) -> list[Mapping]:
+async def list_mappings(visit: GroupAccess) -> list[Mapping]:
     mappings = visit.storage.directory
     readable = {each.id for each in await visit.conversations()}
     shown = [each for each in mappings.conversations(visit.group.id) if visit.visitor.is_owner or each in readable]
@@ -65,7 +65,7 @@ async def list_mappings(visit: Visit) -> list[Mapping]:
 
 
 @route("GET /mappings/{conversation}")
-async def get_mapping(backend: Backend, visitor: Visitor, conversation: str) -> Mapping:
+async def get_mapping(backend: Backend, visitor: Principal, conversation: str) -> Mapping:
     if visitor.group_id:
         visit = await backend.visit(visitor, visitor.group_id)
         visit.require_mapped((await visit.conversation(conversation)).id)
@@ -73,7 +73,7 @@ async def get_mapping(backend: Backend, visitor: Visitor, conversation: str) -> 
 
 
 @route("PUT /mappings/{conversation}", owner_only=True)
-async def set_mapping(backend: Backend, visitor: Visitor, conversation: QualifiedId, body: NewMapping) -> Mapping:
+async def set_mapping(backend: Backend, visitor: Principal, conversation: QualifiedId, body: NewMapping) -> Mapping:
     visit = await backend.visit(visitor, body.group_id)
     await Assigner(backend.storage).assign(conversation, visit.group, visit.clock())
     if body.open is not None:

@@ -12,13 +12,13 @@ from repositories.db.database import storable
 LONGEST_TEXT = 20_000
 
 
-class Shape(BaseModel):
+class ApiModel(BaseModel):
     """A misspelt field is refused, and nothing is coerced."""
 
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, defer_build=True)
 
 
-class Problem(Shape):
+class Problem(ApiModel):
     code: str
     message: str
 

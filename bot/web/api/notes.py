@@ -7,15 +7,15 @@ from typing import Any
 import orjson
 from pydantic import field_validator
 
-from bot.memory.editor import Keeper
+from bot.memory.editor import MemoryEditor
 from bot.web.api.declaration import route
-from bot.web.api.models import Shape, Text
-from bot.web.group_access import Visit
+from bot.web.api.models import ApiModel, Text
+from bot.web.group_access import GroupAccess
 
 WORKING_MEMORY = "/groups/{group}/conversations/{conversation}/working-memory"
 
 
-class NoteValue(Shape):
+class NoteValue(ApiModel):
     value: Any
 
     @field_validator("value")
@@ -27,45 +27,45 @@ class NoteValue(Shape):
         raise ValueError("it has NaN, too large a number, or too deep a nesting")
 
 
-class PartValue(Shape):
+class PartValue(ApiModel):
     value: Text
 
 
 @route("GET /groups/{group}/notes")
-async def get_notes(visit: Visit, seen_from: str | None = None) -> dict[str, Any]:
+async def get_notes(visit: GroupAccess, seen_from: str | None = None) -> dict[str, Any]:
     # Not all that the owner could see, since a restricted conversation's value would hide the group's.
     audience = await (visit.audience_at(seen_from) if seen_from else visit.store.audiences.of_outsider())
     return dict(await visit.store.notes.get(audience))
 
 
 @route("PUT /groups/{group}/notes/{key}")
-async def set_note(visit: Visit, key: str, body: NoteValue, seen_from: str | None = None) -> None:
+async def set_note(visit: GroupAccess, key: str, body: NoteValue, seen_from: str | None = None) -> None:
     await (await visit.keeper_at(seen_from)).set_note(key, json.dumps(body.value))
 
 
 @route("DELETE /groups/{group}/notes/{key}")
-async def remove_note(visit: Visit, key: str, seen_from: str | None = None) -> None:
+async def remove_note(visit: GroupAccess, key: str, seen_from: str | None = None) -> None:
     await (await visit.keeper_at(seen_from)).set_note(key, None)
 
 
 @route(f"GET {WORKING_MEMORY}")
-async def get_working_memory(visit: Visit, conversation: str) -> dict[str, str]:
+async def get_working_memory(visit: GroupAccess, conversation: str) -> dict[str, str]:
     audience = await visit.audience_at(conversation)
     visit.require_mapped(conversation)
     return dict(await visit.store.working_memory.load(audience, conversation))
 
 
 @route(f"PUT {WORKING_MEMORY}/{{part}}")
-async def set_part(visit: Visit, conversation: str, part: str, body: PartValue) -> None:
+async def set_part(visit: GroupAccess, conversation: str, part: str, body: PartValue) -> None:
     await (await _keeper_in(visit, conversation)).set_part(part, body.value)
 
 
 @route(f"DELETE {WORKING_MEMORY}/{{part}}")
-async def clear_part(visit: Visit, conversation: str, part: str) -> None:
+async def clear_part(visit: GroupAccess, conversation: str, part: str) -> None:
     await (await _keeper_in(visit, conversation)).set_part(part, None)
 
 
-async def _keeper_in(visit: Visit, conversation_id: str) -> Keeper:
+async def _keeper_in(visit: GroupAccess, conversation_id: str) -> MemoryEditor:
     conversation = await visit.conversation(conversation_id)
     visit.require_mapped(conversation_id)
     return await visit.keeper(conversation)

@@ -15,9 +15,9 @@ from bot.memory.recall.service import Recall
 from bot.services.transfers import OF_AN_ADMIN
 from bot.web.api.declaration import BODY, GROUP, PLACEHOLDER, PREFIX, Route
 from bot.web.api.openapi import DOCUMENT_PATH, openapi_document
-from bot.web.authentication import Visitor
+from bot.web.authentication import Principal
 from bot.web.backend import Backend
-from bot.web.group_access import Visit
+from bot.web.group_access import GroupAccess
 from bot.web.problems import answering_problems, invalid, refused
 from bot.web.requests import bearer, read_body
 from locales import Refusal, Texts
@@ -50,15 +50,15 @@ class Api:
         visitor = await bearer(request, backend.doorkeeper, owner_only=route.owner_only)
         supplies: dict[type, object] = {
             Backend: backend,
-            Recall: backend.services.finder.recall,
+            Recall: backend.services.memory_search.recall,
             Texts: backend.catalog.default,
-            Visitor: visitor,
+            Principal: visitor,
         }
         given = {
             storable(name): storable(value) for name, value in [*request.query.items(), *request.match_info.items()]
         }
         if GROUP in route.in_path:
-            supplies[Visit] = await backend.visit(visitor, given.pop(GROUP))
+            supplies[GroupAccess] = await backend.visit(visitor, given.pop(GROUP))
         if route.writes and visitor.is_read_only:
             raise Refusal("api.errors.read_only")
         try:

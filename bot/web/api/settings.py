@@ -5,14 +5,14 @@ from typing import Any, Literal
 from bot.config import setting as declared
 from bot.config.editing import SettingsEditor
 from bot.web.api.declaration import route
-from bot.web.api.models import Shape, Text
+from bot.web.api.models import ApiModel, Text
 from bot.web.backend import Backend
-from bot.web.group_access import Visit
+from bot.web.group_access import GroupAccess
 from locales import Texts
 from repositories.groups.conversations import Conversation
 
 
-class Setting(Shape):
+class Setting(ApiModel):
     key: str
     value: Any
     as_typed: str
@@ -22,7 +22,7 @@ class Setting(Shape):
     expects: str
 
 
-class SettingValue(Shape):
+class SettingValue(ApiModel):
     value: Text | bool | int | float | list[Text]
 
     @property
@@ -31,14 +31,14 @@ class SettingValue(Shape):
 
 
 @route("GET /groups/{group}/settings")
-async def list_settings(visit: Visit, backend: Backend, texts: Texts, scope: str | None = None) -> list[Setting]:
+async def list_settings(visit: GroupAccess, backend: Backend, texts: Texts, scope: str | None = None) -> list[Setting]:
     in_force = await visit.settings(await _conversation(visit, scope))
     return [_setting(each, in_force, texts) for each in backend.services.settings]
 
 
 @route("PUT /groups/{group}/settings/{setting}")
 async def set_setting(
-    visit: Visit, backend: Backend, texts: Texts, setting: str, body: SettingValue, scope: str | None = None
+    visit: GroupAccess, backend: Backend, texts: Texts, setting: str, body: SettingValue, scope: str | None = None
 ) -> Setting:
     found, conversation = backend.services.settings.find(setting), await _conversation(visit, scope)
     await SettingsEditor(visit.store.settings, texts, scope).set(found, body.as_typed)
@@ -47,14 +47,14 @@ async def set_setting(
 
 @route("DELETE /groups/{group}/settings/{setting}")
 async def reset_setting(
-    visit: Visit, backend: Backend, texts: Texts, setting: str, scope: str | None = None
+    visit: GroupAccess, backend: Backend, texts: Texts, setting: str, scope: str | None = None
 ) -> Setting:
     found, conversation = backend.services.settings.find(setting), await _conversation(visit, scope)
     await SettingsEditor(visit.store.settings, texts, scope).reset(found)
     return _setting(found, await visit.settings(conversation), texts)
 
 
-async def _conversation(visit: Visit, scope: str | None) -> Conversation | None:
+async def _conversation(visit: GroupAccess, scope: str | None) -> Conversation | None:
     return None if scope is None else await visit.conversation(scope)
 
 

@@ -4,18 +4,18 @@ from datetime import datetime
 from http import HTTPStatus
 
 from bot.web.api.declaration import route
-from bot.web.api.models import Name, Shape, moment
-from bot.web.group_access import Visit
+from bot.web.api.models import ApiModel, Name, moment
+from bot.web.group_access import GroupAccess
 from locales import Refusal
 from repositories.groups.api_tokens import ApiToken
 
 
-class NewToken(Shape):
+class NewToken(ApiModel):
     name: Name
     read_only: bool = False
 
 
-class Token(Shape):
+class Token(ApiModel):
     id: str
     name: str
     read_only: bool
@@ -27,18 +27,18 @@ class IssuedToken(Token):
 
 
 @route("GET /groups/{group}/tokens", owner_only=True)
-async def list_tokens(visit: Visit) -> list[Token]:
+async def list_tokens(visit: GroupAccess) -> list[Token]:
     return [describe(each) for each in await visit.store.api_tokens.all()]
 
 
 @route("POST /groups/{group}/tokens", owner_only=True, status=HTTPStatus.CREATED)
-async def create_token(visit: Visit, body: NewToken) -> IssuedToken:
+async def create_token(visit: GroupAccess, body: NewToken) -> IssuedToken:
     token, secret = await visit.store.api_tokens.issue(body.name, body.read_only, visit.clock())
     return IssuedToken(**dict(describe(token)), token=secret)
 
 
 @route("DELETE /groups/{group}/tokens/{token_id}", owner_only=True)
-async def revoke_token(visit: Visit, token_id: str) -> None:
+async def revoke_token(visit: GroupAccess, token_id: str) -> None:
     if not await visit.store.api_tokens.revoke(token_id):
         raise Refusal("api.errors.no_such_token")
 

@@ -7,17 +7,17 @@ from pydantic import ConfigDict, Field
 
 from bot.commands.admin.transfer import LARGEST_EXPORT
 from bot.core.uploads import Upload
-from bot.services.transfers import Wish
+from bot.services.transfers import ImportRequest
 from bot.transfer.whatsapp.dates import DateOrder
 from bot.web.api.declaration import route
-from bot.web.api.models import Shape, moment
+from bot.web.api.models import ApiModel, moment
 from bot.web.backend import Backend
-from bot.web.group_access import Visit
+from bot.web.group_access import GroupAccess
 from repositories.transfer.archive.table import EVERYTHING, Part
 from tools import OutgoingFile
 
 
-class ImportReport(Shape):
+class ImportReport(ApiModel):
     model_config = ConfigDict(extra="ignore")
 
     format: str
@@ -37,7 +37,7 @@ class ImportReport(Shape):
 
 @route("GET /groups/{group}/export")
 async def export_group(
-    visit: Visit, backend: Backend, only: Literal["config", "memories"] | None = None
+    visit: GroupAccess, backend: Backend, only: Literal["config", "memories"] | None = None
 ) -> OutgoingFile:
     visitor, parts = visit.visitor, frozenset({Part(only)}) if only else EVERYTHING
     room = await visit.desk_room(backend.catalog)
@@ -49,7 +49,7 @@ async def export_group(
 
 @route("POST /groups/{group}/import")
 async def import_file(
-    visit: Visit,
+    visit: GroupAccess,
     backend: Backend,
     body: Upload,
     filename: Annotated[str, Field(max_length=200)] = "",
@@ -60,7 +60,7 @@ async def import_file(
     map: str = "",
 ) -> ImportReport:
     remapping, visitor = [each for each in map.split(",") if each.strip()], visit.visitor
-    wish = Wish(replace(body, name=filename), mode == "replace", restricted, remapping, date_order)
+    wish = ImportRequest(replace(body, name=filename), mode == "replace", restricted, remapping, date_order)
     room = await visit.desk_room(backend.catalog)
     report = await backend.services.transfers.report_on(
         room, visitor.member, wish, is_admin=True, is_operator=visitor.is_owner, dry_run=dry_run

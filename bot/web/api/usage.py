@@ -4,16 +4,16 @@ from typing import Literal
 
 from bot.providers.spending.reports import Report
 from bot.web.api.declaration import route
-from bot.web.api.models import Shape
+from bot.web.api.models import ApiModel
 from bot.web.backend import Backend
-from bot.web.group_access import Visit
+from bot.web.group_access import GroupAccess
 from repositories.spending import records
-from repositories.spending.records import DOLLAR, Period, Standing, Unit, Whose
+from repositories.spending.records import DOLLAR, LimitStatus, Period, Unit, Whose
 
 Span = Literal["day", "month"]
 
 
-class Figures(Shape):
+class Figures(ApiModel):
     calls: int
     cost_usd: float
     assumed_cost_usd: float
@@ -22,7 +22,7 @@ class Figures(Shape):
     cached_tokens: int
 
 
-class Limit(Shape):
+class Limit(ApiModel):
     of: Whose
     period: Period
     unit: Unit
@@ -31,14 +31,14 @@ class Limit(Shape):
     set_by_operator: bool
 
 
-class Usage(Shape):
+class Usage(ApiModel):
     total: Figures
     by: dict[str, dict[str, Figures]]
     limits: list[Limit]
 
 
 @route("GET /groups/{group}/usage")
-async def get_usage(visit: Visit, backend: Backend, period: Span = "month") -> Usage:
+async def get_usage(visit: GroupAccess, backend: Backend, period: Span = "month") -> Usage:
     report = await backend.services.usage.of_group(visit.store, Period(period))
     # The installation's limit tells of other groups.
     shown = [each for each in report.standings if visit.visitor.is_owner or each.limit.whose is not Whose.INSTALLATION]
@@ -66,7 +66,7 @@ def _figures(figures: records.Figures) -> Figures:
     )
 
 
-def _limit(standing: Standing) -> Limit:
+def _limit(standing: LimitStatus) -> Limit:
     limit = standing.limit
     per = DOLLAR if limit.unit is Unit.COST else 1
     return Limit(

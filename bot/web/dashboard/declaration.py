@@ -7,7 +7,7 @@ from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 
 from bot.web.dashboard.forms import LARGEST_FORM
-from bot.web.dashboard.page_context import Desk
+from bot.web.dashboard.page_context import PageContext
 from tools import OutgoingFile
 
 
@@ -27,7 +27,7 @@ class View:
 
 Stream = AsyncGenerator[Mapping[str, object]]  # a line of JSON for each
 Result = Done | View | OutgoingFile | Stream
-Handler = Callable[[Desk], Awaitable[Result]]
+Handler = Callable[[PageContext], Awaitable[Result]]
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ def group_url(group_id: str, path: str = "overview") -> str:
     return f"{ROOT}/groups/{quote(group_id, safe='')}/{path}"
 
 
-class Entrance:
+class LoginRoutes:
     def __init__(self, backend: Backend, sessions: Sessions, renderer: Renderer, *, is_secure: bool) -> None:
         self._backend, self._sessions, self._renderer, self._is_secure = backend, sessions, renderer, is_secure
         self._links = backend.services.passes.links

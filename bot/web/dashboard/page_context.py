@@ -7,11 +7,11 @@ from bot.chat.rooms import Room
 from bot.commands.framework.call import Call, Services
 from bot.commands.framework.declaration import Command
 from bot.commands.framework.router import run_command
-from bot.core.messages import Caller, Place
+from bot.core.messages import Caller, ChannelInfo
 from bot.web.backend import Backend
 from bot.web.dashboard.forms import Form
 from bot.web.dashboard.sessions import Session
-from bot.web.group_access import Visit
+from bot.web.group_access import GroupAccess
 from locales import Refusal, Texts
 from repositories.audience.predicate import Audience
 from repositories.groups.conversations import Conversation
@@ -20,10 +20,10 @@ from repositories.storage import GroupStore
 
 
 @dataclass(frozen=True)
-class Desk:
+class PageContext:
     backend: Backend
     session: Session
-    visit: Visit
+    visit: GroupAccess
     room: Room  # the group as a whole
     query: Form
     form: Form
@@ -87,7 +87,12 @@ class Desk:
         readers = await self.visit.audience_in(within) if within else room.readers
         room = replace(room, group=replace(group, home_id=at_home.home_id), readers=readers)
         caller = Caller(
-            Place.of(at_home), visitor.member, visitor.role, self.now, role_ids=frozenset(), languages=self.languages
+            ChannelInfo.of(at_home),
+            visitor.member,
+            visitor.role,
+            self.now,
+            role_ids=frozenset(),
+            languages=self.languages,
         )
         call = Call(caller, self.services, self.texts, room, known_audience=audience)
         return (await run_command(command, call, options)).text

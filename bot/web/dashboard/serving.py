@@ -11,9 +11,9 @@ from bot.core.streams import Answered
 from bot.web.backend import Backend
 from bot.web.dashboard.declaration import Done, Result, Route, Stream, View
 from bot.web.dashboard.forms import Form, read_form
-from bot.web.dashboard.login import SIGN_IN, Entrance, group_url
+from bot.web.dashboard.login import SIGN_IN, LoginRoutes, group_url
 from bot.web.dashboard.middleware import COOKIE, HEADERS, browsers_languages, guarded, redirect, require_token
-from bot.web.dashboard.page_context import Desk
+from bot.web.dashboard.page_context import PageContext
 from bot.web.dashboard.pages import (
     documents,
     facts,
@@ -27,7 +27,7 @@ from bot.web.dashboard.pages import (
     turns,
 )
 from bot.web.dashboard.rendering import ROOT, Renderer
-from bot.web.dashboard.sessions import Leftovers, Sessions
+from bot.web.dashboard.sessions import Flash, Sessions
 from bot.web.problems import Handler
 from locales import Refusal
 from repositories.db.database import storable
@@ -44,7 +44,9 @@ class Dashboard:
         self._sessions = Sessions(backend.services.passes, backend.doorkeeper.owner, backend.services.clock)
 
     def routes(self) -> list[web.RouteDef]:
-        entrance = Entrance(self._backend, self._sessions, self._renderer, is_secure=self._address.startswith("https"))
+        entrance = LoginRoutes(
+            self._backend, self._sessions, self._renderer, is_secure=self._address.startswith("https")
+        )
         handlers: list[tuple[str, str, Handler]] = [
             *entrance.handlers(),
             *((each.method, f"{ROOT}/groups/{{group}}/{each.path}", partial(self._serve, each)) for each in ROUTES),
@@ -68,7 +70,7 @@ class Dashboard:
         if changes:
             require_token(session, form)
         room = await visit.desk_room(self._backend.catalog)
-        desk = Desk(
+        desk = PageContext(
             self._backend, session, visit, room, Form.of(request.query.items()), form, browsers_languages(request)
         )
         try:
@@ -76,10 +78,12 @@ class Dashboard:
         except Refusal as refusal:
             if not changes:
                 raise
-            session.leftovers = Leftovers(Answered(refusal.explain(desk.texts), is_error=True), Form(form.fields))
+            session.leftovers = Flash(Answered(refusal.explain(desk.texts), is_error=True), Form(form.fields))
             return _back(route, desk, Done())
 
-    async def _respond(self, route: Route, desk: Desk, result: Result, request: web.Request) -> web.StreamResponse:
+    async def _respond(
+        self, route: Route, desk: PageContext, result: Result, request: web.Request
+    ) -> web.StreamResponse:
         match result:
             case Done():
                 desk.session.leftovers.notice = Answered(result.notice, is_error=False) if result.notice else None
@@ -106,14 +110,14 @@ async def _no_such_page(_: web.Request) -> web.Response:
     raise Refusal("dashboard.errors.no_such_page")
 
 
-def _url(desk: Desk, path: str, keep: bool = False, **query: object) -> str:
+def _url(desk: PageContext, path: str, keep: bool = False, **query: object) -> str:
     """With `keep`, the query of this request goes along."""
     whole = (desk.query.only(*desk.query.fields) if keep else {}) | query
     encoded = urlencode({name: value for name, value in whole.items() if value})
     return group_url(desk.visit.group.id, path) + (f"?{encoded}" if encoded else "")
 
 
-def _back(route: Route, desk: Desk, done: Done) -> web.Response:
+def _back(route: Route, desk: PageContext, done: Done) -> web.Response:
     anchor = f"#{quote(desk.form['form'][:100], safe='')}" if desk.form["form"] else ""
     return redirect(_url(desk, route.section, True, **done.query) + anchor)
 

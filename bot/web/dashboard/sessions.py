@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from bot.core.clock import HOUR, MINUTE, Clock
-from bot.core.expiring_tokens import Keyring
+from bot.core.expiring_tokens import ExpiringTokens
 from bot.core.streams import Answered
-from bot.services.login_links import Admin, Pass, Passes
-from bot.web.authentication import Visitor
+from bot.services.login_links import Admin, LoginLinks, Pass
+from bot.web.authentication import Principal
 from bot.web.dashboard.forms import Form
 
 LIFETIME = 12 * HOUR
@@ -18,7 +18,7 @@ ANSWERS_KEPT = 5
 
 
 @dataclass
-class Leftovers:
+class Flash:
     """What a form leaves for the page that follows it."""
 
     notice: Answered | None = None
@@ -29,25 +29,25 @@ class Leftovers:
 
 @dataclass
 class Session:
-    visitor: Visitor
+    visitor: Principal
     admin: Admin | None = None
     checked_at: int = 0  # when an admin's platform was last asked what they can read
     csrf_token: str = field(default_factory=secrets.token_urlsafe)
-    leftovers: Leftovers = field(default_factory=Leftovers)
+    leftovers: Flash = field(default_factory=Flash)
 
-    def take_leftovers(self) -> Leftovers:
-        taken, self.leftovers = self.leftovers, Leftovers()
+    def take_leftovers(self) -> Flash:
+        taken, self.leftovers = self.leftovers, Flash()
         return taken
 
 
 class Sessions:
-    def __init__(self, passes: Passes, owner: Visitor, clock: Clock) -> None:
+    def __init__(self, passes: LoginLinks, owner: Principal, clock: Clock) -> None:
         self._passes, self._owner, self._clock = passes, owner, clock
-        self._open = Keyring[Session](clock, each=5, overall=1000)
+        self._open = ExpiringTokens[Session](clock, each=5, overall=1000)
 
     def begin(self, admitted: Pass) -> str:
         """Return the secret for the cookie."""
-        visitor = Visitor(admin.member, admin.group_id) if (admin := admitted.admin) else self._owner
+        visitor = Principal(admin.member, admin.group_id) if (admin := admitted.admin) else self._owner
         return self._open.issue(visitor.member.id, Session(visitor, admin), LIFETIME)
 
     def find(self, secret: str) -> Session | None:
@@ -61,7 +61,7 @@ class Sessions:
         if not (sight := await self._passes.sight(admin)):
             self.end(secret)
             return None
-        session.visitor = Visitor(admin.member, admin.group_id, sight=sight)
+        session.visitor = Principal(admin.member, admin.group_id, sight=sight)
         session.checked_at = 0 if is_change else now  # a change may add conversations
         return session
 

@@ -39,7 +39,7 @@ class McpEndpoint:
 
         from bot.web.mcp.server import GroupTools
 
-        server = GroupTools(visit, backend.services.finder.recall, backend.catalog.default).server()
+        server = GroupTools(visit, backend.services.memory_search.recall, backend.catalog.default).server()
         manager = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
         async with manager.run():
             return await _through_asgi(manager.handle_request, request, body)

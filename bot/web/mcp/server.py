@@ -13,7 +13,7 @@ from bot.core.log import Log
 from bot.memory.recall.service import Recall
 from bot.web.api import conversations, facts, notes
 from bot.web.api.declaration import Route
-from bot.web.group_access import Visit
+from bot.web.group_access import GroupAccess
 from bot.web.problems import invalid
 from locales import Refusal, Texts
 from repositories.db.database import storable
@@ -32,7 +32,7 @@ HARMLESS = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
 
 @dataclass(frozen=True)
 class GroupTools:
-    visit: Callable[[], Awaitable[Visit]]  # asked for each call, since a token can be revoked
+    visit: Callable[[], Awaitable[GroupAccess]]  # asked for each call, since a token can be revoked
     recall: Recall
     texts: Texts
 
@@ -68,5 +68,5 @@ class GroupTools:
             parameters = route.parameters.model_validate(given)
         except ValidationError as error:
             raise invalid(error) from None
-        answer = await route.call({Visit: await self.visit(), Recall: self.recall}, parameters)
+        answer = await route.call({GroupAccess: await self.visit(), Recall: self.recall}, parameters)
         return route.answer.dump_python(answer, mode="json")

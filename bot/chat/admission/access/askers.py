@@ -41,7 +41,7 @@ class Rosters:
         if not (roster := self._of(home_id)):
             return replace(asker, role_ids=frozenset())
         try:
-            standing = await roster.standing(home_id, asker.member.id, afresh=not room.is_home)
+            standing = await roster.standing(home_id, asker.member.id, reloaded=not room.is_home)
         except PlatformError as error:
             log.warning("roles_unknown", conversation=room.id, cause=error)
             return asker

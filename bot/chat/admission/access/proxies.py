@@ -15,7 +15,7 @@ from bot.chat.admission.access.rules import PROXIES
 from bot.chat.rooms import Room
 from bot.config.chat import PROXY_WAIT_SECONDS
 from bot.core.clock import MINUTE, Clock
-from bot.core.messages import ExtraKind, Incoming, platform_of
+from bot.core.messages import ExtraKind, IncomingMessage, platform_of
 from bot.core.transcript import one_line, plain_name
 from repositories.groups.configuration import SubjectKind
 from repositories.records import Disposition, Verdict
@@ -30,7 +30,7 @@ KEPT_OUT = (Disposition.OPTED_OUT, Disposition.BLOCKED)
 class Original:
     """A person's message that a proxy may yet repost."""
 
-    message: Incoming
+    message: IncomingMessage
     verdict: Verdict
     unclaimed: str  # of its text; one message may be reposted in parts, under several names
     awaited_until: float  # by the event loop's clock
@@ -43,18 +43,18 @@ class Original:
         if self.verdict.disposition is Disposition.RUN and not self.turn_id:
             self.turn_id = await room.store.handovers.withdraw(room.id, self.message.id)
 
-    def as_reposted(self, copy: Incoming, room: Room) -> Incoming:
+    def as_reposted(self, copy: IncomingMessage, room: Room) -> IncomingMessage:
         """It stays its sender's, for consent and erasure, and stands ahead of any reply that the original has got."""
         original = self.message
         return replace(original, id=copy.id, text=in_character(copy, room), sent_at=original.sent_at - 1, quoted=None)
 
 
-class Originals:
+class ProxyTracker:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._recent = OrderedDict[tuple[str, str], Original]()
 
-    async def note(self, message: Incoming, verdict: Verdict, room: Room) -> None:
+    async def note(self, message: IncomingMessage, verdict: Verdict, room: Room) -> None:
         """Where no proxy is admitted, only what must not come in by way of one is of interest."""
         self._forget_old()
         proxies = (await rules_of(room, PROXIES)).entries
@@ -67,7 +67,7 @@ class Originals:
     def get(self, conversation_id: str, message_id: str) -> Original | None:
         return self._recent.get((conversation_id, message_id))
 
-    async def claim(self, copy: Incoming, room: Room) -> Original | None:
+    async def claim(self, copy: IncomingMessage, room: Room) -> Original | None:
         """The latest message that this one, from a webhook, is a copy of."""
         here = self._newest_first(room.id)
         if claimed := next((each for each in here if copy.id in each.copy_ids), None):
@@ -100,15 +100,15 @@ class Originals:
             self._recent.popitem(last=False)
 
 
-async def is_from_proxy(message: Incoming, room: Room) -> bool:
+async def is_from_proxy(message: IncomingMessage, room: Room) -> bool:
     return bool(message.via) and (await rules_of(room, PROXIES)).lists(SubjectKind.MEMBER, message.via)
 
 
-def in_character(copy: Incoming, room: Room) -> str:
+def in_character(copy: IncomingMessage, room: Room) -> str:
     return room.texts("commands.access.in_character", name=plain_name(copy.author.name), text=copy.text)
 
 
-def _could_be_copy(copy: Incoming, words: str, original: Original) -> bool:
+def _could_be_copy(copy: IncomingMessage, words: str, original: Original) -> bool:
     if not 0 <= copy.sent_at - original.message.sent_at <= SLOWEST_PROXY:
         return False
     if words:
@@ -116,5 +116,5 @@ def _could_be_copy(copy: Incoming, words: str, original: Original) -> bool:
     return not original.copy_ids and bool(_files(copy)) and _files(copy) == _files(original.message)
 
 
-def _files(message: Incoming) -> list[str]:
+def _files(message: IncomingMessage) -> list[str]:
     return [extra.text for extra in message.extras if extra.kind is ExtraKind.ATTACHMENT]

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Collection, Mapping
 
-from bot.core.actions import Leeway
+from bot.core.actions import Capabilities
 from bot.core.platform import PlatformUnavailable
 from bot.platforms.whatsapp.actions import WhatsAppActions, is_voice_note, kind_of
 from bot.platforms.whatsapp.cloud.graph import Graph
@@ -26,14 +26,14 @@ class CloudActions(WhatsAppActions):
         super().__init__(fetch_awaited)
         self._graph, self._recipient = graph, recipient
 
-    async def leeway(self, conversation: Conversation, member_ids: Collection[str], role: Role) -> Leeway:
+    async def capabilities(self, conversation: Conversation, member_ids: Collection[str], role: Role) -> Capabilities:
         """Meta has reactions only in direct chats, and pins only in groups, where they are for the admin."""
         abilities = {Ability.FILE, Ability.VOICE}
         if conversation.is_direct:
             abilities.add(Ability.REACT)
         elif role >= Role.ADMIN:
             abilities.add(Ability.PIN)
-        return Leeway(frozenset(abilities), LARGEST_DOCUMENT)
+        return Capabilities(frozenset(abilities), LARGEST_DOCUMENT)
 
     async def send_file(
         self, conversation_id: str, file: OutgoingFile, caption: str, *, key: str, reply_to: str | None = None

@@ -4,11 +4,11 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from bot.chat.intake.inbox import Inbox
-from bot.commands.framework.text_inbox import FrontDoor
+from bot.commands.framework.text_inbox import TextInbox
 from bot.core.clock import SECOND
 from bot.core.locks import KeyedLocks
 from bot.core.log import Log
-from bot.core.messages import Caller, Home, Place
+from bot.core.messages import Caller, ChannelInfo, Workspace
 from bot.memory.merging import merge_members
 from bot.platforms.whatsapp.cloud.downloads import Downloads
 from bot.platforms.whatsapp.cloud.payloads import Arrival, GroupEvent, Status, read_batch
@@ -31,7 +31,7 @@ class Receiver:
     bot_name: str
     owner_ids: Collection[str]
     platform: CloudPlatform
-    door: FrontDoor
+    door: TextInbox
     inbox: Inbox
     storage: Storage
     subjects: Subjects
@@ -82,7 +82,10 @@ class Receiver:
             place, role = await self.subjects.place(message.group_id), Role.MEMBER
         else:
             chat_id = self.platform.direct_chat(member.id)
-            place, role = Place(chat_id, name, Home(chat_id, name), is_public=False, is_direct=True), Role.ADMIN
+            place, role = (
+                ChannelInfo(chat_id, name, Workspace(chat_id, name), is_public=False, is_direct=True),
+                Role.ADMIN,
+            )
         if is_among([*addresses, address_of(member.id)], self.owner_ids):
             role = Role.OWNER
         return Caller(place, member, role, min(message.timestamp * SECOND, self.inbox.clock()))

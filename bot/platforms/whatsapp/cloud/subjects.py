@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from bot.chat.rooms import Rooms
 from bot.core.clock import HOUR, MINUTE, Clock
 from bot.core.log import Log
-from bot.core.messages import Home, Place
+from bot.core.messages import ChannelInfo, Workspace
 from bot.core.platform import PlatformError
 from bot.platforms.whatsapp.cloud.graph import Graph
 from bot.platforms.whatsapp.cloud.platform import group_conversation
@@ -21,12 +21,12 @@ class Subjects:
     clock: Clock
     _known: dict[str, tuple[str, int]] = field(default_factory=dict)  # the subject, and until when it holds
 
-    async def place(self, group_id: str) -> Place:
+    async def place(self, group_id: str) -> ChannelInfo:
         subject, until = self._known.get(group_id, ("", 0))
         if until <= self.clock():
             subject, _ = self._known[group_id] = await self._ask(group_id)
         place_id = group_conversation(group_id)
-        return Place(place_id, subject, Home(place_id, subject), is_public=True)
+        return ChannelInfo(place_id, subject, Workspace(place_id, subject), is_public=True)
 
     def forget(self, group_id: str) -> None:
         self._known.pop(group_id, None)

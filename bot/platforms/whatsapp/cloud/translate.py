@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from bot.core.messages import Addressing, Caller, Extra, ExtraKind, Incoming
+from bot.core.messages import Addressing, Caller, Extra, ExtraKind, IncomingMessage
 from bot.platforms.whatsapp.cloud.payloads import Arrival, Content
 from bot.platforms.whatsapp.identity import phone_number
 
 
-def to_incoming(arrival: Arrival, who: Caller, bot_name: str) -> Incoming | None:
+def to_incoming(arrival: Arrival, who: Caller, bot_name: str) -> IncomingMessage | None:
     """None for what says nothing to keep: a reaction, an order, a system notice, or a type that Meta withholds."""
     edit, our_number = arrival.message.edit, phone_number(arrival.our_number)
     content = edit.message if edit else arrival.message
@@ -21,7 +21,7 @@ def to_incoming(arrival: Arrival, who: Caller, bot_name: str) -> Incoming | None
     if not text.strip() and not extras:
         return None
     is_reply_to_us = our_number and phone_number(context.author) == our_number
-    return Incoming(
+    return IncomingMessage(
         who.place,
         edit.original_message_id if edit else arrival.message.id,
         who.member,

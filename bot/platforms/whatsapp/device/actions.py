@@ -13,7 +13,7 @@ from neonize.proto.waCommon.WACommon_pb2 import MessageKey
 from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import ContextInfo, Message, ReactionMessage
 from neonize.utils.enum import MediaType
 
-from bot.core.actions import Leeway
+from bot.core.actions import Capabilities
 from bot.core.platform import NotSent, PlatformUnavailable
 from bot.platforms.whatsapp.actions import WhatsAppActions, is_voice_note, kind_of
 from bot.platforms.whatsapp.device.connection import Connection, to_jid
@@ -24,7 +24,7 @@ from repositories.records import SELF_ID, Role
 from tools import Ability, OutgoingFile
 
 Paced = Callable[[str, Callable[[NewClient], wire.SendResponse]], Awaitable[str]]
-LEEWAY = Leeway(frozenset({Ability.FILE, Ability.VOICE, Ability.REACT}), LARGEST_DOCUMENT)
+LEEWAY = Capabilities(frozenset({Ability.FILE, Ability.VOICE, Ability.REACT}), LARGEST_DOCUMENT)
 SHELVES = {"image": MediaType.MediaImage, "audio": MediaType.MediaAudio, "document": MediaType.MediaDocument}
 OPUS_SAMPLES_A_SECOND = 48_000
 
@@ -40,7 +40,7 @@ class DeviceActions(WhatsAppActions):
         super().__init__(fetch_awaited)
         self._connection, self._paced, self._quotes = connection, paced, quotes
 
-    async def leeway(self, conversation: Conversation, member_ids: Collection[str], role: Role) -> Leeway:
+    async def capabilities(self, conversation: Conversation, member_ids: Collection[str], role: Role) -> Capabilities:
         return LEEWAY
 
     async def send_file(

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from neonize.proto import Neonize_pb2 as wire
 
-from bot.core.messages import Home, Place
+from bot.core.messages import ChannelInfo, Workspace
 from bot.platforms.whatsapp.device.connection import Connection, addresses, to_jid
 from bot.platforms.whatsapp.identity import DEVICE, qualified
 
 
 @dataclass(frozen=True)
 class Roster:
-    place: Place
+    place: ChannelInfo
     members: Mapping[str, list[str]]  # all of a member's addresses, by each of them
     admins: frozenset[str]
 
@@ -20,8 +20,8 @@ class Roster:
         return any(each in self.members for each in any_of)
 
 
-def chat_place(chat_id: str, name: str, *, is_direct: bool = False) -> Place:
-    return Place(chat_id, name, Home(chat_id, name), is_public=True, is_direct=is_direct)
+def chat_place(chat_id: str, name: str, *, is_direct: bool = False) -> ChannelInfo:
+    return ChannelInfo(chat_id, name, Workspace(chat_id, name), is_public=True, is_direct=is_direct)
 
 
 class Groups:

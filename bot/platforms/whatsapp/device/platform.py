@@ -10,7 +10,7 @@ from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import ContextInfo, ExtendedTextM
 from neonize.utils.enum import ChatPresence, ChatPresenceMedia
 
 from bot.core.actions import Actions
-from bot.core.messages import Incoming, platform_of
+from bot.core.messages import IncomingMessage, platform_of
 from bot.core.platform import Button, NotSent, PlatformRefused, Traits
 from bot.platforms.whatsapp.device.actions import DeviceActions
 from bot.platforms.whatsapp.device.connection import Connection, to_jid
@@ -43,7 +43,7 @@ class DevicePlatform:
         self._sent_ids = deque[str](maxlen=RECENT_MESSAGES)
         self.actions: Actions = DeviceActions(connection, self._paced, self._quotes, downloads.fetch_awaited)
 
-    def may_quote(self, message: Incoming, sender: str, expiration: int) -> None:
+    def may_quote(self, message: IncomingMessage, sender: str, expiration: int) -> None:
         """A reply has to bring along what it quotes, and should disappear when that does."""
         quoted = Message(conversation=message.full_text[:QUOTE_LENGTH])
         context = ContextInfo(stanzaID=message.id, participant=sender, quotedMessage=quoted, expiration=expiration)

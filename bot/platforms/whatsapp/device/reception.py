@@ -8,9 +8,9 @@ from neonize.proto import Neonize_pb2 as wire
 from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import ContextInfo, Message, ProtocolMessage, SecretEncryptedMessage
 
 from bot.chat.rooms import Rooms
-from bot.commands.framework.text_inbox import FrontDoor
+from bot.commands.framework.text_inbox import TextInbox
 from bot.core.log import Log
-from bot.core.messages import Addressing, Incoming, Place
+from bot.core.messages import Addressing, ChannelInfo, IncomingMessage
 from bot.core.platform import PlatformError, PlatformRefused
 from bot.core.tasks import Tasks
 from bot.platforms.whatsapp.device.connection import addresses
@@ -42,7 +42,7 @@ class Account:
 class Origin:
     """Who sent something, and where."""
 
-    place: Place
+    place: ChannelInfo
     person: Person
     is_group_admin: bool = False
 
@@ -55,7 +55,7 @@ class Reception:
     platform: DevicePlatform
     people: People
     groups: Groups
-    door: FrontDoor
+    door: TextInbox
     rooms: Rooms
     tasks: Tasks
     directory: InstallationDirectory
@@ -83,7 +83,7 @@ class Reception:
             self.platform.may_quote(incoming, addresses(info.MessageSource.Sender)[0], content.context.expiration)
             await self._hand_in(incoming, message)
 
-    async def _hand_in(self, incoming: Incoming, message: Message) -> None:
+    async def _hand_in(self, incoming: IncomingMessage, message: Message) -> None:
         source = file_source(message) if incoming.extras else None
         await self.door.message(self.platform, replace(incoming, file_source=source), self.downloads.upload(message))
         if source:
@@ -117,8 +117,8 @@ class Reception:
         author_id = await self._author_of(origin.place, change.key.ID)
         return author_id in origin.person.ids if author_id else change.key.fromMe
 
-    async def _author_of(self, place: Place, message_id: str) -> str | None:
-        for store in await self.rooms.holders(place.id):
+    async def _author_of(self, place: ChannelInfo, message_id: str) -> str | None:
+        for store in await self.rooms.stores_with_messages(place.id):
             if author_id := await store.identities.author_of(place.id, message_id):
                 return author_id
         return SELF_ID if self.platform.has_sent(message_id) else None
@@ -153,14 +153,14 @@ class Reception:
             log.warning("whatsapp_group_not_read", group=group, cause=error)
             return Roster(await self._as_last_known(qualified(DEVICE, group), is_direct=False), {}, frozenset())
 
-    async def _as_last_known(self, chat_id: str, is_direct: bool) -> Place:
-        known = [await store.conversations.get(chat_id) for store in await self.rooms.holders(chat_id)]
+    async def _as_last_known(self, chat_id: str, is_direct: bool) -> ChannelInfo:
+        known = [await store.conversations.get(chat_id) for store in await self.rooms.stores_with_messages(chat_id)]
         return chat_place(chat_id, next((each.name for each in known if each), chat_id), is_direct=is_direct)
 
-    async def _incoming(self, info: wire.MessageInfo, origin: Origin, content: Content) -> Incoming:
+    async def _incoming(self, info: wire.MessageInfo, origin: Origin, content: Content) -> IncomingMessage:
         """The copy of a quoted message is not taken: its sender could have written anything, in anyone's name."""
         place, context = origin.place, content.context
-        return Incoming(
+        return IncomingMessage(
             place,
             info.ID,
             Member(origin.person.id, _name(info, origin.person)),
@@ -179,7 +179,7 @@ class Reception:
             return Role.OWNER
         return Role.ADMIN if origin.is_group_admin or origin.place.is_direct else Role.MEMBER
 
-    async def _addressing(self, context: ContextInfo, place: Place) -> Addressing | None:
+    async def _addressing(self, context: ContextInfo, place: ChannelInfo) -> Addressing | None:
         if any(map(self._means_the_bot, context.mentionedJID)) and not context.isForwarded:
             return Addressing.MENTION
         if not context.stanzaID:
@@ -191,7 +191,7 @@ class Reception:
     def _means_the_bot(self, jid: str) -> bool:
         return not self.account.is_shared and address(jid) in self.account.addresses
 
-    async def _readable(self, content: Content, place: Place) -> str:
+    async def _readable(self, content: Content, place: ChannelInfo) -> str:
         """A mention is written as digits. It gets the name by which this group knows the person."""
         if not (mentioned := content.context.mentionedJID[:MOST_MENTIONS]):
             return content.text

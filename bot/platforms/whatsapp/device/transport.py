@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from neonize.proto import Neonize_pb2 as wire
 
 from bot.chat.intake.inbox import Inbox
-from bot.commands.framework.text_inbox import FrontDoor
+from bot.commands.framework.text_inbox import TextInbox
 from bot.core.log import Log
 from bot.core.messages import platform_of
 from bot.core.platform import PlatformError, PlatformRefused
@@ -50,7 +50,7 @@ class LinkedDevice:
         )
         self._reception: Reception | None = None
 
-    async def listen(self, inbox: Inbox, door: FrontDoor) -> None:
+    async def listen(self, inbox: Inbox, door: TextInbox) -> None:
         """Until it is cancelled. Raises `SetupError` if WhatsApp will not have us."""
         loop, pauses, failures = asyncio.get_running_loop(), self._options.reconnect_seconds, 0
         while True:
@@ -63,7 +63,7 @@ class LinkedDevice:
             await asyncio.sleep(pause)
             failures += 1
 
-    async def _follow(self, events: asyncio.Queue[object], inbox: Inbox, door: FrontDoor) -> str:
+    async def _follow(self, events: asyncio.Queue[object], inbox: Inbox, door: TextInbox) -> str:
         """Return why the connection has ended."""
         while True:
             raise_if_turned_away(event := await events.get())
@@ -80,7 +80,7 @@ class LinkedDevice:
             except Exception:  # anyone can send anything, and one odd message must not end the rest
                 log.exception("whatsapp_event_crashed", kind=type(event).__name__)
 
-    async def _handle_patiently(self, event: object, inbox: Inbox, door: FrontDoor) -> None:
+    async def _handle_patiently(self, event: object, inbox: Inbox, door: TextInbox) -> None:
         """WhatsApp sends nothing twice, so this event and those behind it wait out a failure of the database."""
         try:
             await self._handle(event, inbox, door)
@@ -89,7 +89,7 @@ class LinkedDevice:
             await self._state.until_writable()
             await self._handle(event, inbox, door)
 
-    async def _handle(self, event: object, inbox: Inbox, door: FrontDoor) -> None:
+    async def _handle(self, event: object, inbox: Inbox, door: TextInbox) -> None:
         match event:
             case wire.Message():
                 await (await self._receiving(inbox, door)).receive(event)
@@ -106,7 +106,7 @@ class LinkedDevice:
             case wire.GroupInfoEvent():
                 await self._check_group(addresses(event.JID)[0], inbox, door)
 
-    async def _receiving(self, inbox: Inbox, door: FrontDoor) -> Reception:
+    async def _receiving(self, inbox: Inbox, door: TextInbox) -> Reception:
         """It needs to know who we are, and the backlog may come ahead of `Connected`."""
         if not self._reception:
             me, options = await self._connection.call(lambda client: client.get_me()), self._options
@@ -127,7 +127,7 @@ class LinkedDevice:
             )
         return self._reception
 
-    async def _survey_groups(self, inbox: Inbox, door: FrontDoor) -> None:
+    async def _survey_groups(self, inbox: Inbox, door: TextInbox) -> None:
         """The number may have been added to some, and removed from others, while we were away."""
         joined = {roster.place.id: roster.place for roster in await self._groups.reload()}
         for place in joined.values():
@@ -137,7 +137,7 @@ class LinkedDevice:
                 with contextlib.suppress(PlatformError):
                     await self._check_group(address_of(home_id), inbox, door)
 
-    async def _check_group(self, group: str, inbox: Inbox, door: FrontDoor) -> None:
+    async def _check_group(self, group: str, inbox: Inbox, door: TextInbox) -> None:
         """An event may be days old, so WhatsApp is asked how things stand now."""
         self._groups.forget(group)
         try:

@@ -6,14 +6,14 @@ from bot.commands.memory import lore as commands
 from bot.memory.lore.editing import Changes, LoreEditor, read_entry, split_keys
 from bot.memory.lore.index import Index
 from bot.web.dashboard.declaration import Done, View, action, page
-from bot.web.dashboard.page_context import Desk
+from bot.web.dashboard.page_context import PageContext
 from bot.web.dashboard.paging import Paged
 
 LARGEST_ENTRY = 1 << 20
 
 
 @page("lore")
-async def show(desk: Desk) -> View:
+async def show(desk: PageContext) -> View:
     index = await desk.services.lore.of(desk.visit.group.id, desk.store.lore) or Index((), ())
     values = {
         "books": await desk.store.lore.books(),
@@ -25,7 +25,7 @@ async def show(desk: Desk) -> View:
 
 
 @action("lore/add", LARGEST_ENTRY)
-async def add(desk: Desk) -> Done:
+async def add(desk: PageContext) -> Done:
     form = desk.form
     changes = Changes(split_keys(form["keys"]), form["text"], form["title"], constant=bool(form["constant"]))
     await LoreEditor(desk.store.lore).add(changes, form["book"].strip() or desk.texts("lore.default_book"))
@@ -33,7 +33,7 @@ async def add(desk: Desk) -> Done:
 
 
 @action("lore/edit", LARGEST_ENTRY)
-async def edit(desk: Desk) -> Done:
+async def edit(desk: PageContext) -> Done:
     form, editor = desk.form, LoreEditor(desk.store.lore)
     # Untouched keys are not split anew, since an imported one may hold a comma.
     is_untouched = form["keys"] == ", ".join(read_entry(await editor.entry(form["id"])).keys)
@@ -44,16 +44,16 @@ async def edit(desk: Desk) -> Done:
 
 
 @action("lore/remove", LARGEST_ENTRY)
-async def remove(desk: Desk) -> Done:
+async def remove(desk: PageContext) -> Done:
     return Done(await desk.command(commands.remove, id=desk.form["id"]))
 
 
 @action("lore/book")
-async def change_book(desk: Desk) -> Done:
+async def change_book(desk: PageContext) -> Done:
     options = desk.form.only("book", "persona", "remove")
     return Done(await desk.command(commands.change_book, enabled=bool(desk.form["enabled"]), **options))
 
 
 @action("lore/test")
-async def try_out(desk: Desk) -> Done:
+async def try_out(desk: PageContext) -> Done:
     return Done(await desk.command(commands.try_out, **desk.form.only("text", "persona")))

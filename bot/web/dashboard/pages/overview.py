@@ -13,9 +13,9 @@ from bot.core.messages import platform_of
 from bot.providers.spending.reports import Report
 from bot.web.dashboard.charts import Chart, Column, bar_chart
 from bot.web.dashboard.declaration import View, page
-from bot.web.dashboard.page_context import Desk
+from bot.web.dashboard.page_context import PageContext
 from repositories.records import TurnState
-from repositories.spending.records import DOLLAR, Figures, Payer, Period, Standing, Unit, Whose, to_date
+from repositories.spending.records import DOLLAR, Figures, LimitStatus, Payer, Period, Unit, Whose, to_date
 from repositories.spending.totals import Grouping
 from repositories.turns.stats import TurnCount
 
@@ -31,7 +31,7 @@ class Gauge(NamedTuple):
 
 
 @page("overview")
-async def show(desk: Desk) -> View:
+async def show(desk: PageContext) -> View:
     services, today = desk.services, desk.now // DAY
     days = range(today - TURN_DAYS + 1, today + 1)
     counts = await desk.store.activity.turns_by_day(days.start, DAY)
@@ -56,7 +56,7 @@ async def show(desk: Desk) -> View:
     return View("overview", values)
 
 
-def _platforms(desk: Desk) -> dict[str, bool]:
+def _platforms(desk: PageContext) -> dict[str, bool]:
     """An admin learns only of those that the group uses."""
     used = {platform_of(each) for each in desk.services.rooms.conversations_of(desk.visit.group)}
     running = desk.backend.platforms_running()
@@ -67,7 +67,7 @@ def _platforms(desk: Desk) -> dict[str, bool]:
     }
 
 
-def _turn_chart(desk: Desk, days: range, counts: Sequence[TurnCount]) -> Chart:
+def _turn_chart(desk: PageContext, days: range, counts: Sequence[TurnCount]) -> Chart:
     total, failed = Counter[int](), {each.day: each.turns for each in counts if each.state is TurnState.FAILED}
     for each in counts:
         total[each.day] += each.turns
@@ -83,7 +83,7 @@ def _turn_chart(desk: Desk, days: range, counts: Sequence[TurnCount]) -> Chart:
     return bar_chart(columns, lambda value: f"{value:,.0f}", LEAST_TURNS, None)
 
 
-def _spending_chart(desk: Desk, today: int, report: Report) -> Chart:
+def _spending_chart(desk: PageContext, today: int, report: Report) -> Chart:
     """The month's running total, under its tightest budget."""
     texts, month = desk.texts, Period.MONTH.around(today)
     costs = [report.totals[Grouping.DAY].get(to_date(day).isoformat(), Figures()).cost for day in month]
@@ -98,14 +98,14 @@ def _spending_chart(desk: Desk, today: int, report: Report) -> Chart:
     return bar_chart(columns, lambda value: dollars(round(value), texts), LEAST_COST, budget)
 
 
-def _is_shown(desk: Desk, standing: Standing) -> bool:
+def _is_shown(desk: PageContext, standing: LimitStatus) -> bool:
     """The installation's figures tell of other groups."""
     if standing.limit.whose is Whose.INSTALLATION and not desk.visit.visitor.is_owner:
         return False
     return standing.limit.unit in (Unit.COST, Unit.TOKENS) or standing.spent > 0
 
 
-def _gauge(desk: Desk, standing: Standing) -> Gauge:
+def _gauge(desk: PageContext, standing: LimitStatus) -> Gauge:
     texts, limit = desk.texts, standing.limit
     used, amount = (
         dollars(it, texts) if limit.unit is Unit.COST else f"{it:,}" for it in (standing.spent, limit.amount)

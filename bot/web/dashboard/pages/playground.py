@@ -6,7 +6,7 @@ import re
 from bot.core.streams import Answered, Ended, Shown, web_place
 from bot.core.transcript import LONGEST_NAME, one_line
 from bot.web.dashboard.declaration import Done, Stream, View, action, page
-from bot.web.dashboard.page_context import Desk
+from bot.web.dashboard.page_context import PageContext
 from locales import Refusal
 from repositories.audience.predicate import Audience
 from repositories.memory.story import NO_END
@@ -18,7 +18,7 @@ MESSAGES_SHOWN, MOST_SPEAKERS, LONGEST_MESSAGE = 60, 6, 20_000
 
 
 @page("playground")
-async def show(desk: Desk) -> View:
+async def show(desk: PageContext) -> View:
     place = web_place(desk.visit.group, _chat(desk))
     latest = await desk.store.onlooking.page(place.id, Audience(place.id), NO_END, MESSAGES_SHOWN)
     spoke = [each.author.name for each in latest if each.author.kind is AuthorKind.PERSON]
@@ -36,7 +36,7 @@ async def show(desk: Desk) -> View:
 
 
 @action("playground/say")
-async def say(desk: Desk) -> Done | Stream:
+async def say(desk: PageContext) -> Done | Stream:
     """A script asks for the reply as it is written. Without one, the page comes when the reply is whole."""
     form = desk.form
     speaker = one_line(form["someone_else"]) or one_line(form["speaker"])
@@ -68,13 +68,13 @@ async def say(desk: Desk) -> Done | Stream:
     return Done()
 
 
-def _chat(desk: Desk) -> str:
+def _chat(desk: PageContext) -> str:
     if not CHAT_NAME.fullmatch(name := desk.query["chat"] or FIRST_CHAT):
         raise Refusal("dashboard.playground.bad_chat")
     return name
 
 
-def _aside(desk: Desk, event: Shown | Answered | Ended) -> Answered | None:
+def _aside(desk: PageContext, event: Shown | Answered | Ended) -> Answered | None:
     """What the timeline will not show."""
     match event:
         case Answered():

@@ -6,7 +6,7 @@ from bot.config.editing import SettingsEditor
 from bot.config.kinds import Choice, Switch, Text
 from bot.config.setting import Origin, Setting, Settings
 from bot.web.dashboard.declaration import Done, View, action, page
-from bot.web.dashboard.page_context import Desk
+from bot.web.dashboard.page_context import PageContext
 
 LONGEST_LINE, LONGEST_MENU = 200, 20
 
@@ -19,7 +19,7 @@ class Row(NamedTuple):
 
 
 @page("settings")
-async def show(desk: Desk) -> View:
+async def show(desk: PageContext) -> View:
     conversation, query = await desk.chosen(), desk.query["q"].strip().casefold()
     in_force = await desk.visit.settings(conversation)
     rows = [
@@ -32,19 +32,19 @@ async def show(desk: Desk) -> View:
 
 
 @action("settings/set")
-async def set_value(desk: Desk) -> Done:
+async def set_value(desk: PageContext) -> Done:
     setting = desk.services.settings.find(desk.form["key"])
     await (await _editor(desk)).set(setting, desk.form["value"])
     return Done(desk.texts("dashboard.settings.saved", name=setting.key))
 
 
 @action("settings/reset")
-async def reset(desk: Desk) -> Done:
+async def reset(desk: PageContext) -> Done:
     await (await _editor(desk)).reset(setting := desk.services.settings.find(desk.form["key"]))
     return Done(desk.texts("dashboard.settings.was_reset", name=setting.key))
 
 
-async def _editor(desk: Desk) -> SettingsEditor:
+async def _editor(desk: PageContext) -> SettingsEditor:
     conversation = await desk.chosen()
     return SettingsEditor(desk.store.settings, desk.texts, conversation.id if conversation else None)
 

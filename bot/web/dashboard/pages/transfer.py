@@ -6,11 +6,11 @@ from typing import Any
 from bot.commands.admin.transfer import LARGEST_EXPORT
 from bot.core.clock import to_datetime
 from bot.core.streams import Answered
-from bot.services.transfers import OF_AN_ADMIN, Wish
+from bot.services.transfers import OF_AN_ADMIN, ImportRequest
 from bot.transfer.whatsapp.dates import DATE_ORDERS
 from bot.web.dashboard.declaration import Done, View, action, page
 from bot.web.dashboard.forms import FORM_OVERHEAD
-from bot.web.dashboard.page_context import Desk
+from bot.web.dashboard.page_context import PageContext
 from locales import Refusal
 from repositories.transfer.archive.table import EVERYTHING, Part
 from tools import OutgoingFile
@@ -19,7 +19,7 @@ EXPORTS = {"everything": EVERYTHING, "memories": frozenset({Part("memories")}), 
 
 
 @page("transfer")
-async def show(desk: Desk) -> View:
+async def show(desk: PageContext) -> View:
     if imported := desk.session.leftovers.imported:
         return View("import_report", imported)
     values = {"exports": EXPORTS, "date_orders": DATE_ORDERS, "megabytes": OF_AN_ADMIN.largest_file >> 20}
@@ -27,7 +27,7 @@ async def show(desk: Desk) -> View:
 
 
 @action("transfer/export")
-async def export(desk: Desk) -> OutgoingFile:
+async def export(desk: PageContext) -> OutgoingFile:
     visitor, what = desk.visit.visitor, desk.form["what"]
     if what not in EXPORTS:
         raise Refusal("commands.errors.not_a_choice", name="what", choices=", ".join(EXPORTS))
@@ -46,18 +46,18 @@ async def export(desk: Desk) -> OutgoingFile:
 
 
 @action("transfer/preview", OF_AN_ADMIN.largest_file + FORM_OVERHEAD)
-async def preview(desk: Desk) -> View:
+async def preview(desk: PageContext) -> View:
     form = desk.form
     remapping = [each for each in form["map"].split(",") if each.strip()]
     date_order = next((each for each in DATE_ORDERS if each == form["date_order"]), None)
-    wish = Wish(form.file("file"), form["mode"] == "replace", bool(form["restricted"]), remapping, date_order)
+    wish = ImportRequest(form.file("file"), form["mode"] == "replace", bool(form["restricted"]), remapping, date_order)
     report = await _report(desk, wish, dry_run=True)
     desk.services.transfers.note_preview(desk.room, desk.visit.visitor.member, wish)
     return View("import_report", {"report": report, "wish": wish, "fingerprint": _fingerprint(wish)})
 
 
 @action("transfer/import")
-async def confirm(desk: Desk) -> Done:
+async def confirm(desk: PageContext) -> Done:
     """The next page has the report, so that reloading it does not send this form again."""
     wish = desk.services.transfers.previewed(desk.room, desk.visit.visitor.member)
     if _fingerprint(wish) != desk.form["fingerprint"]:
@@ -67,7 +67,7 @@ async def confirm(desk: Desk) -> Done:
     return Done()
 
 
-async def _report(desk: Desk, wish: Wish, *, dry_run: bool) -> dict[str, Any]:
+async def _report(desk: PageContext, wish: ImportRequest, *, dry_run: bool) -> dict[str, Any]:
     visitor = desk.visit.visitor
     return await desk.services.transfers.report_on(
         replace(desk.room, texts=desk.texts),
@@ -79,6 +79,6 @@ async def _report(desk: Desk, wish: Wish, *, dry_run: bool) -> dict[str, Any]:
     )
 
 
-def _fingerprint(wish: Wish) -> str:
+def _fingerprint(wish: ImportRequest) -> str:
     """So that a page in one tab cannot confirm what was previewed later in another."""
     return str(hash((wish.file, wish.replaces, wish.restricted)))

@@ -6,7 +6,7 @@ from functools import partial
 from bot.commands.admin.usage import dollars
 from bot.commands.general.why import investigate
 from bot.web.dashboard.declaration import View, page
-from bot.web.dashboard.page_context import Desk
+from bot.web.dashboard.page_context import PageContext
 from locales import Refusal
 from repositories.groups.conversations import Conversation
 from repositories.memory.story import NO_END
@@ -17,7 +17,7 @@ CURSOR = re.compile(r"(-?[0-9]{1,18})_([0-9]{1,18})")
 
 
 @page("turns")
-async def show(desk: Desk) -> View:
+async def show(desk: PageContext) -> View:
     if not (conversation := await desk.chosen_or_first()):
         return View("turns", {"conversation": None})
     if wanted := desk.query["message"].strip():
@@ -30,7 +30,7 @@ async def show(desk: Desk) -> View:
     return View("turns", {"conversation": conversation, "messages": found[:PAGE_SIZE], "older": older})
 
 
-async def _inspect(desk: Desk, conversation: Conversation, id_or_link: str) -> View:
+async def _inspect(desk: PageContext, conversation: Conversation, id_or_link: str) -> View:
     by_id = await desk.message(conversation.id, id_or_link)
     if not (message := by_id or await desk.message(conversation.id, id_or_link.rstrip("/").rpartition("/")[2])):
         raise Refusal("dashboard.errors.no_such_message")
