@@ -36,11 +36,11 @@ test: $(DEV_READY) ## Run the tests; ARGS goes to pytest
 test-postgres: $(DEV_READY) ## Run them on a throwaway PostgreSQL server, whose programs must be installed
 	$(DEV)/python -m tests.support.postgres $(DEV)/python -m pytest --numprocesses 4 $(ARGS)
 
-soak: $(DEV_READY) ## Run the soaks of docs/reliability.md; at most 10 minutes each
+soak: $(DEV_READY) ## Run the soaks of docs/internals/performance.md; at most 10 minutes each
 	$(DEV)/python -m benchmarks.soak sqlite $(ARGS)
 	$(DEV)/python -m benchmarks.soak postgres $(ARGS)
 
-bench: $(DEV_READY) ## Measure the figures of docs/performance.md; about 12 minutes
+bench: $(DEV_READY) ## Measure the figures of docs/internals/performance.md; about 12 minutes
 	$(DEV)/python -m benchmarks.load $(ARGS)
 
 lint: $(DEV_READY) ## Check style, types and the direction of imports

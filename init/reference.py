@@ -49,5 +49,7 @@ def _page(head: str, rows: Sequence[Sequence[str]]) -> str:
 
 
 if __name__ == "__main__":
+    folder = Path(sys.argv[1]) / "reference"
+    folder.mkdir(exist_ok=True)
     for name, page in reference_pages(Catalog().default).items():
-        (Path(sys.argv[1]) / name).write_text(page, "utf-8")
+        (folder / name).write_text(page, "utf-8")

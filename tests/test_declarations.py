@@ -46,4 +46,6 @@ def test_every_fault_and_state_has_its_texts():
 
 @pytest.mark.parametrize("name", ["commands.md", "settings.md"])
 def test_the_reference_pages_are_up_to_date(name):
-    assert (ROOT / "docs" / name).read_text("utf-8") == reference_pages(TEXTS)[name], "python -m init.reference docs"
+    page = ROOT / "docs/reference" / name
+
+    assert page.read_text("utf-8") == reference_pages(TEXTS)[name], "python -m init.reference docs"

@@ -1,4 +1,4 @@
-"""Measures the whole bot beside a bare one, on loopback, and prints the tables of docs/performance.md."""
+"""Measures the whole bot beside a bare one, on loopback, and prints the tables of docs/internals/performance.md."""
 
 import asyncio
 from argparse import ArgumentParser

@@ -1,4 +1,4 @@
-"""The plugin API: all that a plugin needs to import. See docs/plugins.md."""
+"""The plugin API: all that a plugin needs to import. See docs/extending/plugins.md."""
 
 from bot.chat.context.source import Material
 from bot.chat.delivery.hooks import ReplyEvent

@@ -10,7 +10,7 @@ from init.environment import Environment, load_environment
 from tests.install.wheels import PYTHONS, ROOT
 from tests.support.env_files import read_by_all
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 ASSIGNMENT = re.compile(r"^ *(?:# )?(([A-Z][A-Z0-9_]*)=.*)$", re.MULTILINE)
 
 
@@ -28,17 +28,17 @@ def test_no_message_advises_an_install_that_needs_a_clone_or_a_published_package
     texts = [path.read_text("utf-8") for path in (ROOT / "locales").rglob("*.toml")]
 
     assert [line for text in texts for line in re.findall(r"pip install .{0,3}(?:\.|kithbot)\[.*", text)] == []
-    assert "\n## Extras\n" in (ROOT / "docs/deployment.md").read_text("utf-8")  # where they point instead
+    assert "\n## Extras\n" in (ROOT / "docs/running/deployment.md").read_text("utf-8")  # where they point instead
 
 
 def test_the_settings_file_of_the_deployment_page_is_valid(tmp_path):
-    [example] = re.findall(r"```dotenv\n(.*?)```", (ROOT / "docs/deployment.md").read_text("utf-8"), re.DOTALL)
+    [example] = re.findall(r"```dotenv\n(.*?)```", (ROOT / "docs/running/deployment.md").read_text("utf-8"), re.DOTALL)
     (tmp_path / ".env").write_text(example)
 
     assert load_environment(tmp_path / ".env").model_fields_set == set(map(str.lower, read_by_all(example)))
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/deployment.md", "Makefile", "Dockerfile"])
+@pytest.mark.parametrize("name", ["README.md", "docs/running/deployment.md", "Makefile", "Dockerfile"])
 def test_only_supported_pythons_are_named(name):
     text = (ROOT / name).read_text("utf-8")
 

@@ -102,7 +102,7 @@ async def test_a_snapshot_retires_with_its_family(monkeypatch):
     assert "was retired on 2026-12-01. Set IMAGE_MODEL" in await finding(check_pictures, variables)
 
 
-@pytest.mark.parametrize("page", [".env.example", "docs/images-and-voice.md", "docs/attachments.md"])
+@pytest.mark.parametrize("page", [".env.example", "docs/running/tools.md"])
 def test_no_example_names_a_model_with_a_retirement_date(page):
     names = re.findall(r"(?:IMAGE|VOICE|TRANSCRIPTION)_MODEL=(\S+)", (ROOT / page).read_text("utf-8"))
 

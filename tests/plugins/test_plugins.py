@@ -12,7 +12,7 @@ from tests.support.loopback import eventually
 from tests.support.model import Calls, Cut, Gate
 from tests.support.process import ROOT, kith
 
-EXAMPLE = re.search(r"```python\n(.*?)```", (ROOT / "docs/plugins.md").read_text("utf-8"), re.DOTALL)[1]
+EXAMPLE = re.search(r"```python\n(.*?)```", (ROOT / "docs/extending/plugins.md").read_text("utf-8"), re.DOTALL)[1]
 HEADER = 'from bot.plugins import *\nplugin = Plugin("bad")\n'
 HANDLER = "async def handler(call: Call) -> Reply: ...\n"
 

@@ -1,0 +1,70 @@
+"""The manual's links lead somewhere, and its example chats quote Kith's own texts."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from locales import Catalog
+from tests.install.wheels import ROOT
+
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
+SOURCES = [
+    *(ROOT / name for name in (".env.example", "Makefile", "Dockerfile", "pyproject.toml", "deploy/kith.service")),
+    *(
+        path
+        for folder in ("benchmarks", "bot", "init", "locales", "repositories", "tools")
+        for path in (ROOT / folder).rglob("*")
+        if path.suffix in {".py", ".toml", ".html"}
+    ),
+]
+
+
+def prose(page: Path) -> str:
+    return re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.DOTALL)
+
+
+def links(page: Path) -> list[str]:
+    return [link for link in re.findall(r"\]\(([^)\s]+)\)", prose(page)) if "://" not in link]
+
+
+def anchors(page: Path) -> set[str]:
+    headings = re.findall(r"^#+ (.+)$", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def resolves(link: str, start: Path) -> bool:
+    path, _, anchor = link.partition("#")
+    target = start.parent / path if path else start
+    return target.exists() and (not anchor or anchor in anchors(target))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
+def test_every_relative_link_resolves(page):
+    assert [link for link in links(page) if not resolves(link, page)] == []
+
+
+def test_every_page_that_the_source_names_exists():
+    text = "\n".join(path.read_text("utf-8") for path in SOURCES)
+    named = set(re.findall(r"(?<![\w/])docs/[\w/-]+\.md(?:#[\w-]+)?", text, re.ASCII))
+
+    assert named
+    assert [link for link in named if not resolves(link, ROOT / "README.md")] == []
+
+
+def test_the_index_lists_every_page():
+    index = ROOT / "docs/README.md"
+    listed = {index.parent / link for link in links(index)}
+
+    assert set(index.parent.rglob("*.md")) - listed == {index}
+
+
+def test_kiths_lines_in_the_example_chats_are_its_own_texts():
+    wordings = [re.split(r"{.*?}", re.sub(r"[`*]", "", text)) for text in Catalog().default.templates.values()]
+    # A text that is little more than placeholders would match any line.
+    patterns = [".+".join(map(re.escape, parts)) for parts in wordings if len("".join(parts)) > 8]
+    chats = [chat for page in PAGES for chat in re.findall(r"```chat\n(.*?)```", page.read_text("utf-8"), re.DOTALL)]
+    lines = re.findall(r"^Kith: (.+)$", "".join(chats), re.MULTILINE)
+
+    assert lines
+    assert [line for line in lines if not any(re.fullmatch(pattern, line) for pattern in patterns)] == []
