@@ -10,12 +10,12 @@ from pathlib import Path
 
 from locales import SetupError
 from repositories.audience.factory import Audiences
-from repositories.db.cache import GROUPS_KEPT, GroupCache
-from repositories.db.database import Engine, StorageError
+from repositories.db.cache import MAX_CACHED_GROUPS, GroupCache
+from repositories.db.database import DatabaseEngine, StorageError
 from repositories.db.engines import DATABASE_FILE, open_engine
-from repositories.db.folder_locks import in_use
+from repositories.db.folder_locks import shared_lock
 from repositories.db.migrations import migrate
-from repositories.db.scope import GroupScope
+from repositories.db.scope import GroupScopedDatabase
 from repositories.files import SNAPSHOTS, GroupFiles
 from repositories.groups.access import AccessRules
 from repositories.groups.api_tokens import ApiTokens, InstallationApiTokens
@@ -90,7 +90,9 @@ log = logging.getLogger(__name__)
 class GroupStore:
     """The repositories of one group. None of them can reach another group's data."""
 
-    def __init__(self, scope: GroupScope, files: GroupFiles, buffer: DataBuffer, unbooked: ChargeBuffer) -> None:
+    def __init__(
+        self, scope: GroupScopedDatabase, files: GroupFiles, buffer: DataBuffer, unbooked: ChargeBuffer
+    ) -> None:
         self.files = files
         self.cached = scope.cached  # for what is made of cached values alone
         self.profile = Profile(scope)
@@ -152,10 +154,10 @@ class GroupStore:
 
 
 class Storage:
-    def __init__(self, database: Engine, data_dir: Path) -> None:
+    def __init__(self, database: DatabaseEngine, data_dir: Path) -> None:
         self._database, self._cache, self._data_dir = database, GroupCache(), data_dir
         self.directory = InstallationDirectory(database, self._cache)
-        self.group: Callable[[str], GroupStore] = lru_cache(GROUPS_KEPT)(self._make_store)
+        self.group: Callable[[str], GroupStore] = lru_cache(MAX_CACHED_GROUPS)(self._make_store)
         self.lease = database.lease
         self.data_buffer = data_buffer()
         self.ledger = InstallationLedger(database, ChargeBuffer())
@@ -180,7 +182,7 @@ class Storage:
         self.search_index = InstallationSearchIndex(database)
 
     def _make_store(self, group_id: str) -> GroupStore:
-        scope = GroupScope(self._database, self._cache, group_id)
+        scope = GroupScopedDatabase(self._database, self._cache, group_id)
         return GroupStore(scope, GroupFiles(self._data_dir, group_id), self.data_buffer, self.ledger.unbooked)
 
     async def settle_imports(self) -> None:
@@ -227,7 +229,7 @@ async def open_storage(data_dir: Path, database_url: str | None) -> AsyncIterato
     """Without a URL, the database is a file in `data_dir`."""
     _require_writable(data_dir)
     async with contextlib.AsyncExitStack() as opened:
-        opened.enter_context(in_use(data_dir))
+        opened.enter_context(shared_lock(data_dir))
         try:
             database = await opened.enter_async_context(open_engine(data_dir, database_url))
             await migrate(database, data_dir / BACKUPS_FOLDER)

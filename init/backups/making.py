@@ -12,7 +12,7 @@ import orjson
 from init.backups.layout import ENGINE, FORMAT, MANIFEST, is_sqlite
 from locales import SetupError
 from repositories.db.engines import DATABASE_FILE, SIDE_FILES, open_engine
-from repositories.db.folder_locks import in_use
+from repositories.db.folder_locks import shared_lock
 from repositories.db.sqlite import copy_database
 from repositories.privacy.data_copies import BACKING_UP, note_backup
 
@@ -22,7 +22,7 @@ async def make_backup(
 ) -> None:
     """The file appears whole or not at all, and only its owner can read it. Its database is SQLite in any case."""
     _prepare(target, parts)
-    with in_use(data_dir), tempfile.TemporaryDirectory(prefix=BACKING_UP, dir=target.parent) as folder:
+    with shared_lock(data_dir), tempfile.TemporaryDirectory(prefix=BACKING_UP, dir=target.parent) as folder:
         scratch = Path(folder)
         (draft := scratch / "draft").touch(0o600)
         with draft.open("wb") as file:

@@ -14,7 +14,7 @@ from init.backups.unpacking import unpack
 from locales import Refusal, SetupError
 from repositories.db.database import StorageError
 from repositories.db.engines import DATABASE_FILE, DATABASE_FILES, open_engine
-from repositories.db.folder_locks import UNFINISHED_RESTORE, unused
+from repositories.db.folder_locks import UNFINISHED_RESTORE, exclusive_lock
 from repositories.db.migrations import is_outdated, migrate, require_schema
 from repositories.privacy.data_copies import BACKUPS_FOLDER, REPLACED, RESTORING, note_backup
 from repositories.privacy.opt_outs import Wishes, read_wishes
@@ -37,7 +37,7 @@ async def restore(
     for folder in (data_dir, backups):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with (
-        contextlib.nullcontext() if dry_run else unused(data_dir),
+        contextlib.nullcontext() if dry_run else exclusive_lock(data_dir),
         tempfile.TemporaryDirectory(prefix=RESTORING, dir=backups) as name,
     ):
         parts = unpack(source, staged := Path(name))

@@ -19,7 +19,7 @@ from init.wiring.models import open_models
 from init.wiring.recall import open_recall
 from init.wiring.web import serving_http
 from locales import Catalog, SetupError
-from repositories.db.folder_locks import only_runner
+from repositories.db.folder_locks import run_lock
 from repositories.storage import open_storage
 
 log = Log(__name__)
@@ -44,7 +44,7 @@ async def _run(environment: Environment, catalog: Catalog, on_ready: OnReady | N
     if not environment.has_a_platform:
         raise SetupError("platforms.none")
     async with (
-        contextlib.nullcontext() if environment.postgres_url else only_runner(environment.data_dir),
+        contextlib.nullcontext() if environment.postgres_url else run_lock(environment.data_dir),
         open_storage(environment.data_dir, environment.postgres_url) as storage,
         open_models(environment) as models,
         open_recall(environment) as recall,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from repositories.audience.permissions import EVERYONE, Permissions, Reader, load_permissions
 from repositories.audience.predicate import FIRST_PERMISSION_SET, Access
 from repositories.db.database import Transaction
-from repositories.db.scope import GroupScope
+from repositories.db.scope import GroupScopedDatabase
 
 SUMMARY = f"""
     SELECT members_role_id,
@@ -60,7 +60,7 @@ class PermissionSets:
         return "".join("1" if flags.get(number) else "0" for number in range(1, max(flags) + 1))
 
 
-async def load_summary(db: GroupScope) -> Summary:
+async def load_summary(db: GroupScopedDatabase) -> Summary:
     async def load() -> Summary:
         rows = await db.fetch(SUMMARY)
         return Summary(*rows[0]) if rows else Summary()
@@ -68,14 +68,14 @@ async def load_summary(db: GroupScope) -> Summary:
     return await db.cached("permissions", load)
 
 
-async def load_sets(db: GroupScope, summary: Summary) -> PermissionSets:
+async def load_sets(db: GroupScopedDatabase, summary: Summary) -> PermissionSets:
     async def load() -> PermissionSets:
         rows = await db.fetch("SELECT number, permissions FROM permission_sets WHERE group_id = :group")
         return PermissionSets({number: load_permissions(text) for number, text in rows}, summary.members_role_id)
 
     if not summary.token:
         return PermissionSets({}, summary.members_role_id)
-    return await db.cached_while((summary.token, summary.members_role_id), load)
+    return await db.cached_by_version((summary.token, summary.members_role_id), load)
 
 
 async def number_of(tx: Transaction, access: Access | Permissions) -> int:

@@ -9,19 +9,19 @@ from cachetools import LRUCache
 from repositories.db.database import Transaction
 
 T = TypeVar("T")
-GROUPS_KEPT = 512
+MAX_CACHED_GROUPS = 512
 REVISION = "(SELECT revision FROM group_revisions WHERE id = :group)"  # new in every `write_cached`
 
 
 class GroupCache:
     def __init__(self) -> None:
         self._groups: OrderedDict[str, dict[Hashable, Any]] = OrderedDict()
-        self._lasting = LRUCache[str, tuple[Hashable, Any]](GROUPS_KEPT)
+        self._lasting = LRUCache[str, tuple[Hashable, Any]](MAX_CACHED_GROUPS)
 
     async def get(self, group_id: str, key: Hashable, load: Callable[[], Awaitable[T]]) -> T:
         entries = self._groups.setdefault(group_id, {})
         self._groups.move_to_end(group_id)
-        if len(self._groups) > GROUPS_KEPT:
+        if len(self._groups) > MAX_CACHED_GROUPS:
             self._groups.popitem(last=False)
         if key not in entries:
             # If the group is invalidated meanwhile, the stale value lands in a dict that nobody reads again.
@@ -29,7 +29,7 @@ class GroupCache:
         value: T = entries[key]
         return value
 
-    async def get_while(self, group_id: str, version: Hashable, load: Callable[[], Awaitable[T]]) -> T:
+    async def get_by_version(self, group_id: str, version: Hashable, load: Callable[[], Awaitable[T]]) -> T:
         """A group's one value that is costly to load. It outlasts invalidation, until its version changes."""
         entry = self._lasting.get(group_id)
         if not entry or entry[0] != version:
@@ -41,7 +41,7 @@ class GroupCache:
         self._groups.pop(group_id, None)
 
 
-async def raise_revision(tx: Transaction, group_id: str, *, retracts: bool = True) -> None:
+async def bump_revision(tx: Transaction, group_id: str, *, retracts: bool = True) -> None:
     """Tell other processes that what they have cached of this group is stale.
 
     Call it last: all groups share the counter, whose lock makes revisions commit in their order.

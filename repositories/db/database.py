@@ -6,11 +6,11 @@ from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-from repositories.db.dialect import Dialect
+from repositories.db.dialect import SqlDialect
 
 T = TypeVar("T")
 Row = tuple[Any, ...]
-INSTALLATION = ""  # the lane of writes that belong to no group
+INSTALLATION_LOCK = ""  # the lane of writes that belong to no group
 
 
 class StorageError(Exception):
@@ -23,7 +23,7 @@ class LeaseLost(StorageError):
 
 class Transaction(Protocol):
     @property
-    def dialect(self) -> Dialect: ...
+    def dialect(self) -> SqlDialect: ...
 
     async def fetch(self, sql: str, /, **params: object) -> list[Row]: ...
 
@@ -33,7 +33,7 @@ class Transaction(Protocol):
     async def execute_many(self, sql: str, rows: Sequence[Mapping[str, object]], /) -> None: ...
 
 
-Work = Callable[[Transaction], Coroutine[Any, Any, T]]
+UnitOfWork = Callable[[Transaction], Coroutine[Any, Any, T]]
 
 
 class Database(ABC):
@@ -43,18 +43,18 @@ class Database(ABC):
     another thread, and more than once, so it must change nothing outside the database.
     """
 
-    dialect: Dialect
+    dialect: SqlDialect
 
     @abstractmethod
-    async def read(self, work: Work[T]) -> T:
+    async def read(self, work: UnitOfWork[T]) -> T:
         """Run `work` on one snapshot."""
 
     @abstractmethod
-    async def scan(self, work: Work[T]) -> T:
+    async def scan(self, work: UnitOfWork[T]) -> T:
         """Like `read`, for work that hands its rows on as it goes. It runs only once."""
 
     @abstractmethod
-    async def write(self, work: Work[T]) -> T:
+    async def write(self, work: UnitOfWork[T]) -> T:
         """Run `work` atomically, and return once it is committed. Writes apply in the order of the calls."""
 
     async def fetch(self, sql: str, /, **params: object) -> list[Row]:
@@ -64,15 +64,15 @@ class Database(ABC):
         return await self.write(lambda tx: tx.execute(sql, **params))
 
 
-class Engine(Database):
+class DatabaseEngine(Database):
     """A whole database, as opposed to one group's view of it."""
 
     @abstractmethod
-    async def write(self, work: Work[T], lanes: Sequence[str] = (INSTALLATION,)) -> T:
+    async def write(self, work: UnitOfWork[T], locks: Sequence[str] = (INSTALLATION_LOCK,)) -> T:
         """A lane is a group's id. No two writes that share one overlap, in whichever processes they are."""
 
     @abstractmethod
-    def lease(self, name: str, patience_seconds: float | None = None) -> AbstractAsyncContextManager[bool]:
+    def lease(self, name: str, timeout_seconds: float | None = None) -> AbstractAsyncContextManager[bool]:
         """Keeps the other processes that run a bot from the same lease. Gives False if patience runs out first.
 
         If it is lost, the block is cancelled, and `LeaseLost` is raised.

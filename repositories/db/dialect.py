@@ -10,7 +10,7 @@ import orjson
 
 
 @dataclass(frozen=True, slots=True)
-class Dialect:
+class SqlDialect:
     name: str
     skip_locked: str  # ends a SELECT of rows that are about to be claimed
     listed: str  # the table `listed`, whose `value`s are the integers in this parameter, which `as_json` has made
@@ -36,7 +36,7 @@ def as_entries(entries: Mapping[str, str]) -> str:
     return orjson.dumps(entries).decode()
 
 
-SQLITE = Dialect(
+SQLITE = SqlDialect(
     name="sqlite",
     skip_locked="",  # there is only ever one writer
     listed="json_each({}) listed",
@@ -54,7 +54,7 @@ SQLITE = Dialect(
         "INSERT INTO message_index (message_index) VALUES ('optimize')",
     ),
 )
-POSTGRESQL = Dialect(
+POSTGRESQL = SqlDialect(
     name="postgresql",
     skip_locked="FOR UPDATE SKIP LOCKED",
     listed="unnest(CAST(translate({}, '[]', '{{}}') AS BIGINT[])) WITH ORDINALITY listed (value, place)",

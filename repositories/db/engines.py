@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from locales import SetupError
-from repositories.db.database import Engine
+from repositories.db.database import DatabaseEngine
 from repositories.db.sqlite import SqliteDatabase
 
 if TYPE_CHECKING:
@@ -18,13 +18,13 @@ DATABASE_FILES = tuple(DATABASE_FILE + suffix for suffix in ("", *SIDE_FILES))
 POSTGRES_SCHEMES = ("postgresql://", "postgres://")
 
 
-def open_engine(data_dir: Path, database_url: str | None) -> contextlib.AbstractAsyncContextManager[Engine]:
+def open_engine(data_dir: Path, database_url: str | None) -> contextlib.AbstractAsyncContextManager[DatabaseEngine]:
     """As it is, without migrating. Raises `StorageError`."""
     return open_postgres(database_url) if database_url else _open_sqlite(data_dir / DATABASE_FILE)
 
 
 @contextlib.asynccontextmanager
-async def _open_sqlite(file: Path) -> AsyncIterator[Engine]:
+async def _open_sqlite(file: Path) -> AsyncIterator[DatabaseEngine]:
     database = SqliteDatabase(file)
     try:
         yield database

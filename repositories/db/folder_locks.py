@@ -12,11 +12,11 @@ from locales import SetupError
 
 USE_LOCK, RUN_LOCK = "use.lock", "run.lock"
 UNFINISHED_RESTORE = "restore-unfinished"  # exists only while files are being exchanged
-PATIENCE_SECONDS = 0.2
+TIMEOUT_SECONDS = 0.2
 
 
 @contextlib.contextmanager
-def in_use(data_dir: Path) -> Iterator[None]:
+def shared_lock(data_dir: Path) -> Iterator[None]:
     """Held by every process that has the database open."""
     with _hold(data_dir, USE_LOCK, "BEGIN", "backup.lock.restoring"):
         if (data_dir / UNFINISHED_RESTORE).exists():
@@ -24,13 +24,13 @@ def in_use(data_dir: Path) -> Iterator[None]:
         yield
 
 
-def unused(data_dir: Path) -> contextlib.AbstractContextManager[None]:
+def exclusive_lock(data_dir: Path) -> contextlib.AbstractContextManager[None]:
     """While this is held, nobody has the database open, or can open it."""
     return _hold(data_dir, USE_LOCK, "BEGIN EXCLUSIVE", "backup.lock.in_use")
 
 
 @contextlib.asynccontextmanager
-async def only_runner(data_dir: Path) -> AsyncIterator[None]:
+async def run_lock(data_dir: Path) -> AsyncIterator[None]:
     """Two bots on one folder would both answer every message."""
     with _hold(data_dir, RUN_LOCK, "BEGIN EXCLUSIVE", "backup.lock.running"):
         yield
@@ -42,7 +42,7 @@ def _hold(data_dir: Path, name: str, begin: str, refusal: str) -> Iterator[None]
     with contextlib.ExitStack() as held:
         try:
             data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-            connection = sqlite3.connect(path / name, timeout=PATIENCE_SECONDS, isolation_level=None)
+            connection = sqlite3.connect(path / name, timeout=TIMEOUT_SECONDS, isolation_level=None)
             held.callback(connection.close)
             for sql in ("PRAGMA journal_mode = OFF", begin, "SELECT 1 FROM sqlite_master"):
                 connection.execute(sql)

@@ -7,9 +7,9 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 
 from locales import SetupError
-from repositories.db.database import Engine
+from repositories.db.database import DatabaseEngine
 from repositories.db.engines import DATABASE_FILE, DATABASE_FILES, open_engine, open_postgres
-from repositories.db.folder_locks import unused
+from repositories.db.folder_locks import exclusive_lock
 from repositories.db.migrations import migrate
 from repositories.privacy.data_copies import BACKUPS_FOLDER, BEFORE_MOVE, MOVING
 from repositories.storage import Storage
@@ -19,7 +19,7 @@ TOTALS = "SELECT (SELECT COUNT(*) FROM groups), (SELECT COUNT(*) FROM messages)"
 
 async def move_database(data_dir: Path, source_url: str | None, target_url: str | None) -> tuple[int, int]:
     """No URL stands for SQLite. Returns how many groups and messages there are, once all are searchable."""
-    with unused(data_dir), tempfile.TemporaryDirectory(prefix=MOVING, dir=data_dir) as scratch:
+    with exclusive_lock(data_dir), tempfile.TemporaryDirectory(prefix=MOVING, dir=data_dir) as scratch:
         copy = Path(scratch, DATABASE_FILE)
         async with _opened(data_dir, source_url) as source:
             await source.snapshot(copy)
@@ -44,7 +44,7 @@ def _put_aside(copy: Path, data_dir: Path) -> None:
 
 
 @contextlib.asynccontextmanager
-async def _opened(data_dir: Path, url: str | None) -> AsyncIterator[Engine]:
+async def _opened(data_dir: Path, url: str | None) -> AsyncIterator[DatabaseEngine]:
     async with open_engine(data_dir, url) as database:
         await migrate(database, data_dir / BACKUPS_FOLDER)
         yield database

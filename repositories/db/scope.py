@@ -5,21 +5,21 @@ from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from repositories.db.cache import GroupCache, raise_revision
-from repositories.db.database import Database, Engine, Row, Transaction, Work
-from repositories.db.dialect import Dialect
+from repositories.db.cache import GroupCache, bump_revision
+from repositories.db.database import Database, DatabaseEngine, Row, Transaction, UnitOfWork
+from repositories.db.dialect import SqlDialect
 
 T = TypeVar("T")
 GROUP_PLACEHOLDER = re.compile(r":group\b")
 
 
 @dataclass(frozen=True, slots=True)
-class _BoundTransaction:
+class _GroupTransaction:
     inner: Transaction
     group_id: str
 
     @property
-    def dialect(self) -> Dialect:
+    def dialect(self) -> SqlDialect:
         return self.inner.dialect
 
     async def fetch(self, sql: str, /, **params: object) -> list[Row]:
@@ -38,40 +38,40 @@ def _scoped(sql: str) -> str:
     return sql
 
 
-class GroupScope(Database):
+class GroupScopedDatabase(Database):
     """Supplies `:group` to every statement, and refuses a statement that does not use it."""
 
-    def __init__(self, database: Engine, cache: GroupCache, group_id: str) -> None:
+    def __init__(self, database: DatabaseEngine, cache: GroupCache, group_id: str) -> None:
         self._database, self._cache, self.group_id = database, cache, group_id
         self.dialect = database.dialect
 
     async def fetch(self, sql: str, /, **params: object) -> list[Row]:
         return await self._database.fetch(_scoped(sql), group=self.group_id, **params)
 
-    async def read(self, work: Work[T]) -> T:
-        return await self._database.read(lambda tx: work(_BoundTransaction(tx, self.group_id)))
+    async def read(self, work: UnitOfWork[T]) -> T:
+        return await self._database.read(lambda tx: work(_GroupTransaction(tx, self.group_id)))
 
-    async def scan(self, work: Work[T]) -> T:
-        return await self._database.scan(lambda tx: work(_BoundTransaction(tx, self.group_id)))
+    async def scan(self, work: UnitOfWork[T]) -> T:
+        return await self._database.scan(lambda tx: work(_GroupTransaction(tx, self.group_id)))
 
-    async def write(self, work: Work[T]) -> T:
-        return await self._database.write(lambda tx: work(_BoundTransaction(tx, self.group_id)), [self.group_id])
+    async def write(self, work: UnitOfWork[T]) -> T:
+        return await self._database.write(lambda tx: work(_GroupTransaction(tx, self.group_id)), [self.group_id])
 
     async def cached(self, key: Hashable, load: Callable[[], Awaitable[T]]) -> T:
         return await self._cache.get(self.group_id, key, load)
 
-    async def cached_while(self, version: Hashable, load: Callable[[], Awaitable[T]]) -> T:
-        return await self._cache.get_while(self.group_id, version, load)
+    async def cached_by_version(self, version: Hashable, load: Callable[[], Awaitable[T]]) -> T:
+        return await self._cache.get_by_version(self.group_id, version, load)
 
-    async def write_cached(self, work: Work[T], *, retracts: bool = True) -> T:
+    async def write_cached(self, work: UnitOfWork[T], *, retracts: bool = True) -> T:
         """Write something that `cached` may hold, here or in another process.
 
         Say that it `retracts` nothing only if every earlier prompt may still be shown after it.
         """
 
         async def revise(tx: Transaction) -> T:
-            result = await work(_BoundTransaction(tx, self.group_id))
-            await raise_revision(tx, self.group_id, retracts=retracts)
+            result = await work(_GroupTransaction(tx, self.group_id))
+            await bump_revision(tx, self.group_id, retracts=retracts)
             return result
 
         try:
@@ -82,4 +82,4 @@ class GroupScope(Database):
 
 @dataclass(frozen=True, slots=True)
 class GroupRepository:
-    _db: GroupScope
+    _db: GroupScopedDatabase

@@ -17,7 +17,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
-from repositories.db.database import INSTALLATION, Engine, Row, StorageError, Work, storable
+from repositories.db.database import INSTALLATION_LOCK, DatabaseEngine, Row, StorageError, UnitOfWork, storable
 from repositories.db.dialect import SQLITE
 
 T = TypeVar("T")
@@ -40,7 +40,7 @@ PRAGMAS = (
 
 @dataclass
 class _Job:
-    work: Work[Any]
+    work: UnitOfWork[Any]
     future: asyncio.Future[Any]
     result: Any = None
     error: Exception | None = None
@@ -61,7 +61,7 @@ class _Transaction:
     async def execute_many(self, sql: str, rows: Sequence[Mapping[str, object]], /) -> None:
         self._connection.executemany(sql, map(_bindable, rows))
 
-    def complete(self, work: Work[T]) -> T:
+    def complete(self, work: UnitOfWork[T]) -> T:
         """None of the methods above ever suspends, so a unit of work that keeps the rule ends in one step."""
         # Awaiting something cancelled raises at once, and that must not end the thread.
         with contextlib.closing(work(self)) as steps, contextlib.suppress(asyncio.CancelledError):
@@ -91,7 +91,7 @@ class _QuickReader(_Transaction):
             raise sqlite3.OperationalError("interrupted")
         return self._connection.execute(sql, _bindable(params)).fetchall()
 
-    def run(self, work: Work[T]) -> T:
+    def run(self, work: UnitOfWork[T]) -> T:
         self._deadline = time.monotonic() + QUICK_SECONDS
         self._connection.execute("BEGIN")
         try:
@@ -119,7 +119,7 @@ class _Lane:
         for thread in self._threads:
             thread.start()
 
-    def submit(self, work: Work[T]) -> asyncio.Future[T]:
+    def submit(self, work: UnitOfWork[T]) -> asyncio.Future[T]:
         if self._is_closed:
             raise StorageError("the database is closed")
         job = _Job(work, asyncio.get_running_loop().create_future())  # fails inside a unit of work, as it should
@@ -177,7 +177,7 @@ def _settle(batch: Sequence[_Job]) -> None:
             job.future.set_result(job.result)
 
 
-class SqliteDatabase(Engine):
+class SqliteDatabase(DatabaseEngine):
     dialect = SQLITE
 
     def __init__(self, path: Path) -> None:
@@ -192,18 +192,18 @@ class SqliteDatabase(Engine):
         self._writes = _Lane([writer], "BEGIN IMMEDIATE", LARGEST_BATCH)
         self._reads = _Lane(readers, "BEGIN", largest_batch=1)
 
-    async def read(self, work: Work[T]) -> T:
+    async def read(self, work: UnitOfWork[T]) -> T:
         with contextlib.suppress(sqlite3.Error):  # a real fault shows again on the thread
             return self._quick.run(work)
         return await self.scan(work)
 
-    async def scan(self, work: Work[T]) -> T:
+    async def scan(self, work: UnitOfWork[T]) -> T:
         return await self._reads.submit(work)
 
-    async def write(self, work: Work[T], lanes: Sequence[str] = (INSTALLATION,)) -> T:
+    async def write(self, work: UnitOfWork[T], locks: Sequence[str] = (INSTALLATION_LOCK,)) -> T:
         return await self._writes.submit(work)
 
-    def lease(self, name: str, patience_seconds: float | None = None) -> contextlib.AbstractAsyncContextManager[bool]:
+    def lease(self, name: str, timeout_seconds: float | None = None) -> contextlib.AbstractAsyncContextManager[bool]:
         return contextlib.nullcontext(True)  # only one process can run a bot on the file
 
     async def wait_for_changes(self) -> None:

@@ -4,28 +4,28 @@ import asyncio
 from collections.abc import Awaitable, Callable, Hashable, Mapping
 from typing import Generic, TypeVar
 
-from repositories.db.scope import GroupScope
+from repositories.db.scope import GroupScopedDatabase
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 T = TypeVar("T")
-MOST_WAITING = 500  # in one group, after which the writer waits for a flush
+MAX_BUFFERED_ROWS = 500  # in one group, after which the writer waits for a flush
 
 
 class WriteBuffer(Generic[K, V]):
     def __init__(self, upsert: str, params: Callable[[K, V], Mapping[str, object]]) -> None:
         self._upsert, self._params = upsert, params
-        self._groups: dict[str, tuple[GroupScope, dict[K, V]]] = {}
+        self._groups: dict[str, tuple[GroupScopedDatabase, dict[K, V]]] = {}
         self._flushing, self._flushes = asyncio.Lock(), 0
 
-    async def put(self, scope: GroupScope, key: K, value: V) -> None:
+    async def put(self, scope: GroupScopedDatabase, key: K, value: V) -> None:
         """Reads see it before this first suspends."""
         _, waiting = self._groups.setdefault(scope.group_id, (scope, {}))
         waiting[key] = value
-        if len(waiting) >= MOST_WAITING:
+        if len(waiting) >= MAX_BUFFERED_ROWS:
             await self.flush()
 
-    async def read(self, scope: GroupScope, key: K, fetch: Callable[[], Awaitable[T]]) -> tuple[T, V | None]:
+    async def read(self, scope: GroupScopedDatabase, key: K, fetch: Callable[[], Awaitable[T]]) -> tuple[T, V | None]:
         """What the database has, and what waits to replace it."""
         while True:
             flushes, stored = self._flushes, await fetch()
@@ -41,7 +41,7 @@ class WriteBuffer(Generic[K, V]):
             finally:
                 self._groups = {group_id: group for group_id, group in self._groups.items() if group[1]}
 
-    async def _write(self, scope: GroupScope, waiting: dict[K, V]) -> None:
+    async def _write(self, scope: GroupScopedDatabase, waiting: dict[K, V]) -> None:
         taken = dict(waiting)
         rows = [self._params(key, value) for key, value in taken.items()]
         await scope.write(lambda tx: tx.execute_many(self._upsert, rows))

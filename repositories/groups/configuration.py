@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import orjson
 
-from repositories.db.scope import GroupScope
+from repositories.db.scope import GroupScopedDatabase
 
 SETTINGS_AND_RULES = """
     SELECT conversation_id, key, value, NULL AS label, NULL AS allows FROM settings WHERE group_id = :group
@@ -36,7 +36,7 @@ class Configuration(NamedTuple):
     rules: Mapping[str, Sequence[Rule]]  # by feature
 
 
-async def configuration(db: GroupScope) -> Configuration:
+async def configuration(db: GroupScopedDatabase) -> Configuration:
     async def load() -> Configuration:
         settings: dict[str, dict[str, object]] = {}
         rules: dict[str, list[Rule]] = {}

@@ -9,7 +9,7 @@ import orjson
 from locales import Refusal
 from repositories.audience.predicate import Audience, reached, sharing_now, visible
 from repositories.db.database import Transaction, storable
-from repositories.db.scope import GroupRepository, GroupScope
+from repositories.db.scope import GroupRepository, GroupScopedDatabase
 from repositories.provenance import OPTED_OUT
 from repositories.records import Member
 
@@ -22,7 +22,7 @@ SHOWN = f"""FROM plugin_data WHERE group_id = :group AND plugin = :plugin AND me
 class PluginStore:
     """As one conversation sees it. A value that more people can see is hidden by its own, and never changed."""
 
-    _db: GroupScope
+    _db: GroupScopedDatabase
     _params: dict[str, object]
 
     async def get(self, key: str, default: Any = None) -> Any:

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from repositories.audience.predicate import Access
-from repositories.db.cache import GroupCache, raise_revision
-from repositories.db.database import INSTALLATION, Engine, Row, Transaction, Work
+from repositories.db.cache import GroupCache, bump_revision
+from repositories.db.database import INSTALLATION_LOCK, DatabaseEngine, Row, Transaction, UnitOfWork
 from repositories.groups.group import GROUP_COLUMNS, Group, to_group
 from repositories.privacy.erasures import Erasure, Step, advance
 from repositories.privacy.purge import empty_group
@@ -31,7 +31,7 @@ class Mapping:
 class InstallationDirectory:
     """Holds every mapping in memory, both ways."""
 
-    def __init__(self, database: Engine, cache: GroupCache) -> None:
+    def __init__(self, database: DatabaseEngine, cache: GroupCache) -> None:
         self._db, self._cache = database, cache
         self._mappings: dict[str, Mapping | None] = {}  # None: unlinked on purpose, or suspended
         self._suspended: set[str] = set()
@@ -198,7 +198,11 @@ class InstallationDirectory:
         self._take_in((group_id for (group_id,) in changed), mappings)
 
     async def _change(
-        self, work: Work[list[str]], conversation_id: str | None = None, holding: Sequence[str] = (), gaining: str = ""
+        self,
+        work: UnitOfWork[list[str]],
+        conversation_id: str | None = None,
+        holding: Sequence[str] = (),
+        gaining: str = "",
     ) -> None:
         """`work` returns the ids of the groups that it touched. Unless one mapping is named, all theirs are reread.
 
@@ -209,11 +213,11 @@ class InstallationDirectory:
             touched, select = set(await work(tx)), f"SELECT {MAPPING_COLUMNS} FROM mappings"
             rows = await tx.fetch(f"{select} WHERE conversation_id = :id", id=conversation_id)
             for group_id in touched:
-                await raise_revision(tx, group_id, retracts=group_id != gaining)
+                await bump_revision(tx, group_id, retracts=group_id != gaining)
                 rows += [] if conversation_id else await tx.fetch(f"{select} WHERE group_id = :id", id=group_id)
             return touched, rows
 
-        self._take_in(*await self._db.write(change, [INSTALLATION, *holding]))
+        self._take_in(*await self._db.write(change, [INSTALLATION_LOCK, *holding]))
 
     def _take_in(self, group_ids: Iterable[str], mappings: Iterable[Row]) -> None:
         for group_id in group_ids:

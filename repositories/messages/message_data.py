@@ -14,7 +14,7 @@ from typing import Any, Final, NamedTuple
 import orjson
 
 from locales import Refusal
-from repositories.db.scope import GroupScope
+from repositories.db.scope import GroupScopedDatabase
 from repositories.db.write_buffer import WriteBuffer
 from repositories.privacy.consent import consented
 from repositories.records import Message
@@ -66,7 +66,7 @@ DataBuffer = WriteBuffer[_Slot, _Stored]
 
 
 class MessageData:
-    def __init__(self, scope: GroupScope, buffer: DataBuffer) -> None:
+    def __init__(self, scope: GroupScopedDatabase, buffer: DataBuffer) -> None:
         self._db, self._buffer = scope, buffer
 
     def of(self, message: Message, namespace: Namespace, *, swipe: int | None = None) -> "MessageValues":
@@ -79,7 +79,7 @@ class MessageData:
 class MessageValues:
     """Once the message is deleted, or while its author is opted out, there are none and writes do nothing."""
 
-    _db: GroupScope
+    _db: GroupScopedDatabase
     _buffer: DataBuffer
     _slot: _Slot
     _migrations: Sequence[Migration]

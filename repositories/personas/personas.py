@@ -9,7 +9,7 @@ import orjson
 
 from locales import Refusal
 from repositories.db.database import Row, Transaction
-from repositories.db.scope import GroupScope
+from repositories.db.scope import GroupScopedDatabase
 from repositories.files import GroupFiles
 from repositories.memory.story import IN_STRETCH, Stretch
 from repositories.messages.queries import HERE
@@ -53,7 +53,7 @@ class Persona:
 
 
 class Personas:
-    def __init__(self, scope: GroupScope, files: GroupFiles) -> None:
+    def __init__(self, scope: GroupScopedDatabase, files: GroupFiles) -> None:
         self._db, self._files = scope, files
 
     async def all(self) -> Sequence[Persona]:

@@ -16,7 +16,7 @@ import orjson
 
 from repositories.audience.predicate import Audience, visible
 from repositories.db.database import Transaction
-from repositories.db.dialect import Dialect, as_entries, as_json
+from repositories.db.dialect import SqlDialect, as_entries, as_json
 from repositories.db.scope import GroupRepository
 from repositories.messages.queries import IN_CONTEXT, SELECT_MESSAGES, to_message
 from repositories.privacy.consent import consented
@@ -147,16 +147,16 @@ async def _fetch_seqs(tx: Transaction, select: str, /, **params: object) -> list
     return seqs
 
 
-def _matches(dialect: Dialect, tokens: str) -> str:
+def _matches(dialect: SqlDialect, tokens: str) -> str:
     expression = f"replace({tokens}, '#', {GROUP_NUMBER})"
     return f"SELECT rowid AS seq FROM message_index WHERE {dialect.matches.format(expression)}"
 
 
-def _newest_matches(dialect: Dialect) -> str:
+def _newest_matches(dialect: SqlDialect) -> str:
     return f"{_matches(dialect, ':match')} {dialect.newest_first} LIMIT :most"
 
 
-def _eligible(dialect: Dialect) -> str:
+def _eligible(dialect: SqlDialect) -> str:
     return f"""{BY_AUTHOR} AND m.group_id = :group AND {visible("m")} AND {IN_CONTEXT} AND +m.seq <= :horizon
                AND m.seq NOT IN {dialect.among(":exclude")} AND :within IN ('', m.conversation_id)"""
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from repositories.db.database import Transaction
-from repositories.db.scope import GroupScope
+from repositories.db.scope import GroupScopedDatabase
 from repositories.spending.records import Charge, Figures, Unit, digest
 
 FIGURES = (*Figures._fields, "held_until", "held_cost", "held_tokens", "held_for")
@@ -83,13 +83,13 @@ async def hand_over_sums(tx: Transaction, earlier_id: str, member_id: str) -> No
 
 class ChargeBuffer:
     def __init__(self) -> None:
-        self._groups: dict[str, tuple[GroupScope, list[Booking]]] = {}
+        self._groups: dict[str, tuple[GroupScopedDatabase, list[Booking]]] = {}
 
-    def add(self, scope: GroupScope, *bookings: Booking) -> None:
+    def add(self, scope: GroupScopedDatabase, *bookings: Booking) -> None:
         self._groups.setdefault(scope.group_id, (scope, []))[1].extend(bookings)
 
     @contextlib.contextmanager
-    def taking(self, scope: GroupScope) -> Iterator[Sequence[Booking]]:
+    def taking(self, scope: GroupScopedDatabase) -> Iterator[Sequence[Booking]]:
         """Around a unit of work that books them. If it fails, they go on waiting."""
         _, taken = self._groups.pop(scope.group_id, (scope, []))
         try:
@@ -101,6 +101,6 @@ class ChargeBuffer:
     async def flush(self) -> None:
         await asyncio.gather(*(self._write(scope) for scope, _ in self._groups.values()))
 
-    async def _write(self, scope: GroupScope) -> None:
+    async def _write(self, scope: GroupScopedDatabase) -> None:
         with self.taking(scope) as taken:
             await scope.write(lambda tx: book(tx, taken))

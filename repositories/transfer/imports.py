@@ -10,7 +10,7 @@ import orjson
 from repositories.audience.permission_sets import number_of
 from repositories.audience.permissions import load_permissions
 from repositories.db.database import Row, Transaction
-from repositories.db.scope import GroupRepository, GroupScope
+from repositories.db.scope import GroupRepository, GroupScopedDatabase
 from repositories.groups.group import Group
 from repositories.groups.members import Consent
 from repositories.memory.lore import Edition, supersede
@@ -113,7 +113,7 @@ class Imports(GroupRepository):
 class Import:
     """Bulky tables come in batches, which can be taken back. Then one transaction adds the rest, and commits to all."""
 
-    _db: GroupScope
+    _db: GroupScopedDatabase
     _terms: Terms
     _last_message: int
     _unchanged: set[int] = field(default_factory=set)  # the messages that a replacing import has no need to write

@@ -72,7 +72,7 @@ async def test_processes_that_share_a_database_share_a_budget(tmp_path):
 
 
 async def test_groups_that_write_side_by_side_share_a_budget_even_across_midnight(tmp_path):
-    """On PostgreSQL no lane orders these writes. One process has reached the next day, and each group has a key too."""
+    """On PostgreSQL no lock orders these writes. One process has reached the next day, and each group has a key too."""
     midnight = (Period.MONTH.around(system_clock() // DAY).start + 1) * DAY
 
     async def call(tab, payer):

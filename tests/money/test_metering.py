@@ -71,7 +71,7 @@ async def test_without_a_budget_a_turns_charge_takes_no_write_of_its_own(world, 
     await world.prompt()
     units, write = [], SqliteDatabase.write
 
-    async def watched(database, work, *lanes):
+    async def watched(database, work, *locks):
         statements = []
 
         class Spy:

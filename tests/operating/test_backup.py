@@ -13,7 +13,7 @@ from init.environment import Environment
 from locales import Catalog, Refusal, SetupError
 from repositories.db import migrations
 from repositories.db.engines import DATABASE_FILE
-from repositories.db.folder_locks import UNFINISHED_RESTORE, only_runner
+from repositories.db.folder_locks import UNFINISHED_RESTORE, run_lock
 from repositories.privacy.data_copies import BEFORE_UPGRADE
 from repositories.storage import open_storage
 from tests.support.database import only_on_sqlite
@@ -164,7 +164,7 @@ async def test_an_upgrade_is_all_or_nothing_and_leaves_a_copy_to_go_back_to(tmp_
 
 
 async def test_a_second_bot_on_one_folder_is_refused(stage):
-    async with only_runner(stage.data_dir):
+    async with run_lock(stage.data_dir):
         second = await kith(stage, "run")
 
     assert second.status == 1

@@ -83,7 +83,7 @@ async def test_writes_wait_for_one_commit_which_shutdown_makes(stage):
 
 
 async def test_no_write_is_lost_to_a_flush_that_overtakes_it(world, monkeypatch):
-    monkeypatch.setattr(write_buffer, "MOST_WAITING", 1)
+    monkeypatch.setattr(write_buffer, "MAX_BUFFERED_ROWS", 1)
     dice = await values(world, await world.say(world.ben, "hello"))
 
     async def count_up(key):

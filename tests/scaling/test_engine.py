@@ -7,7 +7,7 @@ import pytest
 
 from repositories.db.database import LeaseLost, StorageError
 from repositories.db.engines import open_postgres
-from repositories.db.postgres import session
+from repositories.db.postgres import control
 from tests.support.database import database_url, only_on_postgres, open_storage
 from tests.support.loopback import eventually
 from tests.support.model import Gate
@@ -30,7 +30,7 @@ async def count_on(tx):
     return count
 
 
-async def test_writes_of_one_lane_never_overlap_and_keep_the_order_of_their_calls(engines):
+async def test_writes_under_one_lock_never_overlap_and_keep_the_order_of_their_calls(engines):
     results = await asyncio.gather(*(engine.write(count_on, ["family"]) for engine in engines for _ in range(20)))
 
     assert sorted(results) == list(range(40))
@@ -105,7 +105,7 @@ async def test_after_a_restart_a_lease_goes_back_to_its_holder_and_not_to_the_st
 async def test_connections_that_fall_silent_are_replaced_and_their_leases_kept(engines, wire, monkeypatch):
     here, there = engines
     async with here.lease("shard"):
-        monkeypatch.setattr(session, "SILENCE_SECONDS", 1)
+        monkeypatch.setattr(control, "SILENCE_SECONDS", 1)
         wire.go_silent()
         writing = asyncio.create_task(here.write(count_on))
         await here.wait_for_changes()
@@ -146,7 +146,7 @@ async def test_a_job_that_another_process_is_changing_is_passed_over(world):
         await done.wait()
 
     async with open_postgres(database_url(world.data_dir)) as other, open_storage(world.data_dir) as storage:
-        holding = asyncio.create_task(other.write(hold, ["another lane"]))
+        holding = asyncio.create_task(other.write(hold, ["another lock"]))
         await locked.wait()
         claimed = [await storage.jobs.claim("chores", now=1, lease=1000) for _ in range(2)]
         done.set()

@@ -1,7 +1,7 @@
 import pytest
 
 from repositories.db.cache import GroupCache
-from repositories.db.scope import GroupScope
+from repositories.db.scope import GroupScopedDatabase
 from repositories.groups.settings import WHOLE_GROUP
 from tests.support.database import open_storage
 
@@ -11,7 +11,7 @@ SELECT = "SELECT text FROM notes WHERE group_id = :group"
 
 @pytest.fixture
 def family(database):
-    return GroupScope(database, GroupCache(), "family")
+    return GroupScopedDatabase(database, GroupCache(), "family")
 
 
 @pytest.fixture
@@ -21,7 +21,7 @@ async def two_storages(tmp_path):
 
 
 async def test_a_scope_sees_only_its_own_group(database, family):
-    office = GroupScope(database, GroupCache(), "office")
+    office = GroupScopedDatabase(database, GroupCache(), "office")
     await family.execute(INSERT, text="job hunting")
     await office.execute(INSERT, text="deadline")
 

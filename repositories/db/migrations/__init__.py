@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from locales import SetupError
-from repositories.db.database import Engine, StorageError, Transaction
-from repositories.db.dialect import SQLITE, Dialect
-from repositories.db.migrations.spelling import for_postgresql
+from repositories.db.database import DatabaseEngine, StorageError, Transaction
+from repositories.db.dialect import SQLITE, SqlDialect
+from repositories.db.migrations.postgres_syntax import for_postgresql
 from repositories.privacy.data_copies import BEFORE_UPGRADE, UPGRADE_DRAFT
 
 log = logging.getLogger(__name__)
@@ -21,7 +21,7 @@ FOLDER = Path(__file__).parent
 ONLY_ON = re.compile(r"-- Only on (\w+)\.")
 
 
-async def migrate(database: Engine, backups: Path) -> None:
+async def migrate(database: DatabaseEngine, backups: Path) -> None:
     """Bring the schema up to date in one transaction. A database that is not new is first copied into `backups`."""
     if not await database.write(_create_if_new):
         return
@@ -38,23 +38,23 @@ async def migrate(database: Engine, backups: Path) -> None:
         raise SetupError("backup.upgrade_failed", cause=error) from error
 
 
-async def require_schema(database: Engine) -> None:
+async def require_schema(database: DatabaseEngine) -> None:
     """Raise `StorageError` for a database that is not Kith's, which `migrate` would take for a new one."""
     await database.fetch("SELECT version FROM schema_versions")
 
 
-async def is_outdated(database: Engine) -> bool:
+async def is_outdated(database: DatabaseEngine) -> bool:
     applied = {version for (version,) in await database.fetch("SELECT version FROM schema_versions")}
     return not applied.issuperset(_scripts())
 
 
-def statements(version: int, dialect: Dialect) -> Iterator[str]:
+def statements(version: int, dialect: SqlDialect) -> Iterator[str]:
     for statement in _scripts()[version].read_text("utf-8").split(";\n\n"):
         if not (only := ONLY_ON.match(statement)) or only[1] == dialect.name:
             yield statement if dialect is SQLITE else for_postgresql(statement)
 
 
-async def _keep_a_copy(database: Engine, file: Path) -> None:
+async def _keep_a_copy(database: DatabaseEngine, file: Path) -> None:
     """It replaces that of the upgrade before, and lasts until the next erasure."""
     draft = file.with_name(UPGRADE_DRAFT)
     draft.unlink(missing_ok=True)

@@ -40,15 +40,15 @@ def _number(text: str) -> float:
     return float(text) if "." in text else int(text)
 
 
-async def persist(attempt: Callable[[], Awaitable[T]]) -> T:
+async def with_retries(attempt: Callable[[], Awaitable[T]]) -> T:
     """Try again after a deadlock, and for as long as an outage may last. Raises `StorageError`."""
     deadline, is_first = time.monotonic() + OUTAGE_SECONDS, True
     while True:
         try:
             return await attempt()
         except FAILURES as error:
-            is_passing = isinstance(error, (*OUTAGES, asyncpg.TransactionRollbackError))
-            if not is_passing or time.monotonic() > deadline:
+            is_transient = isinstance(error, (*OUTAGES, asyncpg.TransactionRollbackError))
+            if not is_transient or time.monotonic() > deadline:
                 raise StorageError(describe(error)) from error
             log.log(
                 logging.INFO if is_first else logging.DEBUG,
@@ -65,7 +65,7 @@ def describe(error: Exception) -> str:
 
 
 @contextlib.asynccontextmanager
-async def noticing_loss(connection: Connection) -> AsyncIterator[None]:
+async def translate_connection_loss(connection: Connection) -> AsyncIterator[None]:
     """asyncpg reports a connection that it knows to be lost as a mistake of the caller's."""
     try:
         yield
@@ -75,7 +75,7 @@ async def noticing_loss(connection: Connection) -> AsyncIterator[None]:
         raise
 
 
-class Pool:
+class ConnectionPool:
     """asyncpg's own spends a round trip on each release. Nothing is left in a session here that needs resetting."""
 
     def __init__(self, url: str, size: int) -> None:
@@ -90,7 +90,7 @@ class Pool:
             connection = self._idle.pop() if self._idle else await connect(self._url)
             self._busy.add(connection)
             try:
-                async with noticing_loss(connection):
+                async with translate_connection_loss(connection):
                     yield connection
             except asyncio.CancelledError:
                 connection.terminate()

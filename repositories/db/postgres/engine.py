@@ -1,6 +1,6 @@
 """Units of work as PostgreSQL transactions.
 
-A write holds an advisory lock for each of its lanes, so it sees its group as SQLite's single writer would, while other
+A write holds an advisory lock for each name in its `locks`, so it sees its group as SQLite's single writer would, while other
 groups write beside it.
 """
 
@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
-from repositories.db.database import INSTALLATION, Engine, Row, StorageError, Work
+from repositories.db.database import INSTALLATION_LOCK, DatabaseEngine, Row, StorageError, UnitOfWork
 from repositories.db.dialect import POSTGRESQL
-from repositories.db.postgres.connections import FAILURES, Pool, describe, persist
-from repositories.db.postgres.moving import dump, load
-from repositories.db.postgres.receipts import Receipt, Receipts
-from repositories.db.postgres.session import Session, lock_key
+from repositories.db.postgres.connections import FAILURES, ConnectionPool, describe, with_retries
+from repositories.db.postgres.control import ControlConnection, lock_key
+from repositories.db.postgres.receipts import CommitReceipt, CommitReceiptIssuer
+from repositories.db.postgres.sqlite_copy import dump, load
 from repositories.db.postgres.statements import PostgresTransaction
 
 T = TypeVar("T")
@@ -26,13 +26,13 @@ SNAPSHOT = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 OLDEST_SERVER = 14
 
 
-class PostgresDatabase(Engine):
+class PostgresDatabase(DatabaseEngine):
     dialect = POSTGRESQL
 
     def __init__(self, url: str) -> None:
-        self._readers, self._writers = Pool(url, READERS), Pool(url, WRITERS)
-        self._session, self._receipts = Session(url, on_silence=self._hang_up), Receipts()
-        self._lanes: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._readers, self._writers = ConnectionPool(url, READERS), ConnectionPool(url, WRITERS)
+        self._control, self._receipts = ControlConnection(url, on_silence=self._close_pools), CommitReceiptIssuer()
+        self._local_locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._writes: set[asyncio.Task[Any]] = set()
         self._is_closed = False
 
@@ -52,18 +52,18 @@ class PostgresDatabase(Engine):
             async with self._readers.connection() as connection:
                 return await PostgresTransaction(connection).fetch(sql, **params)
 
-        return await persist(attempt)
+        return await with_retries(attempt)
 
-    async def read(self, work: Work[T]) -> T:
-        return await persist(lambda: self._on_a_snapshot(work))
+    async def read(self, work: UnitOfWork[T]) -> T:
+        return await with_retries(lambda: self._on_a_snapshot(work))
 
-    async def scan(self, work: Work[T]) -> T:
+    async def scan(self, work: UnitOfWork[T]) -> T:
         try:
             return await self._on_a_snapshot(work)
         except FAILURES as error:
             raise StorageError(describe(error)) from error
 
-    async def _on_a_snapshot(self, work: Work[T]) -> T:
+    async def _on_a_snapshot(self, work: UnitOfWork[T]) -> T:
         self._require_open()
         async with self._readers.connection() as connection:
             await connection.execute(SNAPSHOT)
@@ -71,44 +71,44 @@ class PostgresDatabase(Engine):
             await connection.execute("COMMIT")
             return result
 
-    async def write(self, work: Work[T], lanes: Sequence[str] = (INSTALLATION,)) -> T:
+    async def write(self, work: UnitOfWork[T], locks: Sequence[str] = (INSTALLATION_LOCK,)) -> T:
         self._require_open()
-        task = asyncio.create_task(self._write(work, lanes))
+        task = asyncio.create_task(self._write(work, locks))
         self._writes.add(task)
         task.add_done_callback(self._writes.discard)
         return await asyncio.shield(task)  # once submitted it applies, as on SQLite
 
-    async def _write(self, work: Work[T], lanes: Sequence[str]) -> T:
-        locks = "".join(f"; SELECT pg_advisory_xact_lock({lock_key('lane', lane)})" for lane in lanes)
+    async def _write(self, work: UnitOfWork[T], locks: Sequence[str]) -> T:
+        lock_all = "".join(f"; SELECT pg_advisory_xact_lock({lock_key('lane', name)})" for name in locks)
         results: list[T] = []
 
-        async def attempt(receipt: Receipt) -> T:
+        async def attempt(receipt: CommitReceipt) -> T:
             async with self._writers.connection() as connection:
                 await self._receipts.prepare(connection)
-                await connection.execute(f"BEGIN{locks}")
+                await connection.execute(f"BEGIN{lock_all}")
                 # If the answer to a COMMIT was lost, that transaction has ended by now: its lock has come free.
-                if not (results and await receipt.is_there(connection)):
+                if not (results and await receipt.exists(connection)):
                     results.append(await work(PostgresTransaction(connection)))
-                    await receipt.leave(connection)
+                    await receipt.save(connection)
                 await connection.execute("COMMIT")
                 return results[-1]
 
-        async with self._lanes.get(lanes[0]) or self._lanes.setdefault(lanes[0], asyncio.Lock()):
+        async with self._local_locks.get(locks[0]) or self._local_locks.setdefault(locks[0], asyncio.Lock()):
             with self._receipts.issue() as receipt:
-                return await persist(lambda: attempt(receipt))
+                return await with_retries(lambda: attempt(receipt))
 
-    def lease(self, name: str, patience_seconds: float | None = None) -> contextlib.AbstractAsyncContextManager[bool]:
-        return self._session.lease(name, patience_seconds)
+    def lease(self, name: str, timeout_seconds: float | None = None) -> contextlib.AbstractAsyncContextManager[bool]:
+        return self._control.lease(name, timeout_seconds)
 
     async def wait_for_changes(self) -> None:
-        await self._session.wait_for_changes()
+        await self._control.wait_for_changes()
 
     async def snapshot(self, file: Path) -> None:
-        await self.scan(lambda tx: dump(_own(tx), file))
+        await self.scan(lambda tx: dump(_as_postgres(tx), file))
 
     async def load(self, file: Path) -> None:
         """Take in all of an SQLite file that has the same schema."""
-        await self.write(lambda tx: load(file, _own(tx)))
+        await self.write(lambda tx: load(file, _as_postgres(tx)))
 
     async def scrub(self) -> None:
         """Frees the space of deleted rows. To overwrite them, the server would have to lock every table."""
@@ -121,10 +121,10 @@ class PostgresDatabase(Engine):
             done, waiting = await asyncio.wait(waiting, timeout=CLOSING_SECONDS)
             for stuck in () if done else waiting:  # behind a lock or an outage, and with nothing committed
                 stuck.cancel()
-        self._session.close()
-        self._hang_up()
+        self._control.close()
+        self._close_pools()
 
-    def _hang_up(self) -> None:
+    def _close_pools(self) -> None:
         self._readers.close()
         self._writers.close()
 
@@ -133,6 +133,6 @@ class PostgresDatabase(Engine):
             raise StorageError("the database is closed")
 
 
-def _own(tx: object) -> PostgresTransaction:
+def _as_postgres(tx: object) -> PostgresTransaction:
     assert isinstance(tx, PostgresTransaction)
     return tx

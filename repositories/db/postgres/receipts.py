@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from repositories.db.postgres.connections import Connection
-from repositories.db.postgres.session import lock_key
+from repositories.db.postgres.control import lock_key
 
 # In a schema of its own, since it is no part of the data that is migrated, moved and backed up.
 PREPARE = f"""
@@ -20,23 +20,23 @@ PREPARE = f"""
     DELETE FROM kith_engine.receipts WHERE at < now() - INTERVAL '1 day'"""
 
 
-class Receipt(NamedTuple):
+class CommitReceipt(NamedTuple):
     slot: str
     number: int
 
-    async def leave(self, connection: Connection) -> None:
+    async def save(self, connection: Connection) -> None:
         await connection.execute(
             """INSERT INTO kith_engine.receipts VALUES ($1, $2, now())
                ON CONFLICT (slot) DO UPDATE SET number = $2, at = now()""",
             *self,
         )
 
-    async def is_there(self, connection: Connection) -> bool:
+    async def exists(self, connection: Connection) -> bool:
         sql = "SELECT true FROM kith_engine.receipts WHERE slot = $1 AND number = $2"
         return bool(await connection.fetchval(sql, *self))
 
 
-class Receipts:
+class CommitReceiptIssuer:
     """Slots are reused, so the table has only as many rows as there have been writes at once."""
 
     def __init__(self) -> None:
@@ -49,9 +49,9 @@ class Receipts:
             self._is_prepared = True
 
     @contextlib.contextmanager
-    def issue(self) -> Iterator[Receipt]:
+    def issue(self) -> Iterator[CommitReceipt]:
         slot = self._free.pop() if self._free else secrets.token_hex(8)
         try:
-            yield Receipt(slot, next(self._numbers))
+            yield CommitReceipt(slot, next(self._numbers))
         finally:
             self._free.append(slot)
