@@ -78,9 +78,9 @@ class Room:
         return role_at_home if self.is_home or role_at_home is Role.OWNER else Role.MEMBER
 
 
-def own_group_id(home: Workspace) -> str:
+def own_group_id(workspace: Workspace) -> str:
     """The id of the group that a home gets by itself. Derived, so that two processes cannot create two."""
-    return hashlib.sha256(home.id.encode()).hexdigest()[:16]
+    return hashlib.sha256(workspace.id.encode()).hexdigest()[:16]
 
 
 async def build_context(
@@ -110,22 +110,26 @@ class Rooms:
         self.catalog, self._clock, self._auto_map = catalog, clock, auto_map
         self.access = ChannelAccess(platforms)
 
-    async def resolve_or_map(self, place: ChannelInfo) -> Room | None:
+    async def resolve_or_map(self, channel: ChannelInfo) -> Room | None:
         """The room of a place where something is happening. It is mapped now, if it maps itself."""
-        if not (mapping := self._directory.mapping(place.id) or await self._map_by_itself(place)):
+        if not (mapping := self._directory.mapping(channel.id) or await self._map_by_itself(channel)):
             return None
-        visibility = (place.follows_id, place.parent_id, place.is_direct, place.is_public, place.is_masked)
-        as_described = (place.id, place.name, place.home, visibility)
-        await self._storage.group(mapping.group_id).cached(as_described, lambda: self._take_in(place, mapping))
-        return await self.find(place.id)
+        visibility = (channel.follows_id, channel.parent_id, channel.is_direct, channel.is_public, channel.is_masked)
+        as_described = (channel.id, channel.name, channel.workspace, visibility)
+        await self._storage.group(mapping.group_id).cached(as_described, lambda: self._take_in(channel, mapping))
+        return await self.find(channel.id)
 
     async def enter_channels(self, room: Room) -> None:
         """Enter those channels of the room's server that are its group's, though nobody has spoken in them yet."""
         history = history_of(self._platforms.get(platform_of(room.id)))
         if history and room.is_home and not room.conversation.is_direct:
-            for place in (each.place for each in history.channels(room.conversation.home_id)):
-                if not place.is_masked and not self._directory.mapping(place.id) and self.belongs_to(place, room.group):
-                    await self.resolve_or_map(place)
+            for channel in (each.info for each in history.channels(room.conversation.home_id)):
+                if (
+                    not channel.is_masked
+                    and not self._directory.mapping(channel.id)
+                    and self.belongs_to(channel, room.group)
+                ):
+                    await self.resolve_or_map(channel)
 
     async def find(self, conversation_id: str) -> Room | None:
         if not (mapping := self._directory.mapping(conversation_id)):
@@ -164,13 +168,13 @@ class Rooms:
         group_ids = await self._directory.holders(conversation_id, or_thread=or_thread)
         return [self._storage.group(each) for each in group_ids if not other_than or each != other_than.group.id]
 
-    async def observe(self, place: ChannelInfo) -> None:
+    async def observe(self, channel: ChannelInfo) -> None:
         """Take in a new name or visibility, and that the bot is back if it was away. Nothing new is mapped."""
-        if self._directory.is_suspended(place.id):
-            await self._directory.resume(place.id, self._clock())
-        for group_id in await self._directory.holders(place.id):
+        if self._directory.is_suspended(channel.id):
+            await self._directory.resume(channel.id, self._clock())
+        for group_id in await self._directory.holders(channel.id):
             if group := await self._storage.group(group_id).profile.get():  # an import's may have no home yet
-                await self._save(group, place, group.home_id in (place.home.id, None))
+                await self._save(group, channel, group.home_id in (channel.workspace.id, None))
 
     async def mark_visibility_unknown(self, conversation_id: str) -> None:
         """It has been deleted."""
@@ -187,8 +191,8 @@ class Rooms:
     async def survey(self, home_id: str, places: abc.Sequence[ChannelInfo]) -> None:
         """`places` are all the channels that this home has now."""
         await self.sync_access(home_id)
-        for place in places:
-            await self.observe(place)
+        for channel in places:
+            await self.observe(channel)
 
     async def leave_homes(self, is_left: abc.Callable[[str], bool]) -> None:
         """Archive what belongs to the homes that the bot is no longer in."""
@@ -198,17 +202,17 @@ class Rooms:
     def conversations_of(self, group: Group) -> list[str]:
         return self._directory.conversations(group.id)
 
-    def maps_by_itself(self, place: ChannelInfo) -> bool:
-        return platform_of(place.id) == self._auto_map
+    def maps_by_itself(self, channel: ChannelInfo) -> bool:
+        return platform_of(channel.id) == self._auto_map
 
-    def belongs_to(self, place: ChannelInfo, group: Group) -> bool:
+    def belongs_to(self, channel: ChannelInfo, group: Group) -> bool:
         """Whether it is in the group, or will be once it is entered."""
-        if self._directory.was_ever_mapped(place.id):
-            return (mapping := self._directory.mapping(place.id)) is not None and mapping.group_id == group.id
-        return self.maps_by_itself(place) and own_group_id(place.home) == group.id
+        if self._directory.was_ever_mapped(channel.id):
+            return (mapping := self._directory.mapping(channel.id)) is not None and mapping.group_id == group.id
+        return self.maps_by_itself(channel) and own_group_id(channel.workspace) == group.id
 
-    def is_by_invitation(self, place: ChannelInfo) -> bool:
-        return self._platforms[platform_of(place.id)].traits.is_by_invitation
+    def is_by_invitation(self, channel: ChannelInfo) -> bool:
+        return self._platforms[platform_of(channel.id)].traits.is_by_invitation
 
     async def is_in_home(self, member_id: str, group: Group) -> bool:
         """Raises `PlatformError` if that cannot be told."""
@@ -221,21 +225,28 @@ class Rooms:
         conversation = await room.store.conversations.get(conversation_id)
         return platform.link(conversation, message_id) if platform and conversation else None
 
-    async def _take_in(self, place: ChannelInfo, mapping: Mapping) -> None:
+    async def _take_in(self, channel: ChannelInfo, mapping: Mapping) -> None:
         """Whatever it changes empties the group's cache, so only a description that changes nothing stays there."""
         store = self._storage.group(mapping.group_id)
         group = await store.profile.get() or await self._heal(mapping)
-        if group.name != place.home.name and group.id == own_group_id(place.home):
-            await self._directory.rename(group.id, place.home.name)
-        await self._save(group, place, place.home.id == group.home_id)
+        if group.name != channel.workspace.name and group.id == own_group_id(channel.workspace):
+            await self._directory.rename(group.id, channel.workspace.name)
+        await self._save(group, channel, channel.workspace.id == group.home_id)
 
-    async def _save(self, group: Group, place: ChannelInfo, is_at_home: bool) -> None:
-        store, home = self._storage.group(group.id), place.home
-        access = {True: Access.GROUP, False: Access.PRIVATE, None: Access.UNKNOWN}[is_at_home and place.is_public]
-        known = await store.conversations.get(place.id) if place.is_masked else None
-        name = known.name if known else place.name
+    async def _save(self, group: Group, channel: ChannelInfo, is_at_home: bool) -> None:
+        store, workspace = self._storage.group(group.id), channel.workspace
+        access = {True: Access.GROUP, False: Access.PRIVATE, None: Access.UNKNOWN}[is_at_home and channel.is_public]
+        known = await store.conversations.get(channel.id) if channel.is_masked else None
+        name = known.name if known else channel.name
         described = Conversation(
-            place.id, name, home.id, home.name, place.follows_id, place.is_direct, access, place.parent_id
+            channel.id,
+            name,
+            workspace.id,
+            workspace.name,
+            channel.follows_id,
+            channel.is_direct,
+            access,
+            channel.parent_id,
         )
         if await store.conversations.save(described):
             self.access.note_description(group.id)
@@ -268,20 +279,22 @@ class Rooms:
             await self._directory.unlink(room.id)
         return None
 
-    async def _map_by_itself(self, place: ChannelInfo) -> Mapping | None:
+    async def _map_by_itself(self, channel: ChannelInfo) -> Mapping | None:
         now = self._clock()
-        if self._directory.is_suspended(place.id):
-            await self._directory.resume(place.id, now)
-        elif self.maps_by_itself(place) and not self._directory.was_ever_mapped(place.id):
-            if place.parent_id and self._directory.was_ever_mapped(place.parent_id):  # a thread goes with its channel
-                parent = self._directory.mapping(place.parent_id)
+        if self._directory.is_suspended(channel.id):
+            await self._directory.resume(channel.id, now)
+        elif self.maps_by_itself(channel) and not self._directory.was_ever_mapped(channel.id):
+            if channel.parent_id and self._directory.was_ever_mapped(
+                channel.parent_id
+            ):  # a thread goes with its channel
+                parent = self._directory.mapping(channel.parent_id)
                 group = parent and await self._storage.group(parent.group_id).profile.get()
             else:
-                profile = self._storage.group(own_group_id(place.home)).profile
-                group = await profile.ensure(place.home.name, place.home.id, now)
+                profile = self._storage.group(own_group_id(channel.workspace)).profile
+                group = await profile.ensure(channel.workspace.name, channel.workspace.id, now)
             if group:
-                await self._directory.map(place.id, group, now, with_its_past=True)
-        return self._directory.mapping(place.id)
+                await self._directory.map(channel.id, group, now, with_its_past=True)
+        return self._directory.mapping(channel.id)
 
     async def _heal(self, mapping: Mapping) -> Group:
         profile = self._storage.group(mapping.group_id).profile

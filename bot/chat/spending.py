@@ -79,9 +79,9 @@ def as_refusal(over: OverBudget) -> Refusal:
 def tab_in(room: Room, meter: Meter, member: Member | None, turn_id: str = "") -> SpendingAccount:
     """A schedule's turn is the whole group's. A direct chat keeps its personal cap in any group that it selects."""
     member_id = member.id if member and member.kind is not AuthorKind.SYSTEM else ""
-    home = Workspace(room.conversation.home_id, room.conversation.home_name)
-    is_capped = room.conversation.is_direct and not room.is_home and own_group_id(home) not in meter.caps.exempt
-    return meter.tab(room.store, member_id, turn_id, home.id if is_capped else "")
+    workspace = Workspace(room.conversation.home_id, room.conversation.home_name)
+    is_capped = room.conversation.is_direct and not room.is_home and own_group_id(workspace) not in meter.caps.exempt
+    return meter.tab(room.store, member_id, turn_id, workspace.id if is_capped else "")
 
 
 def _can_stand_in(cheaper: Link, link: Link, use: Use) -> bool:

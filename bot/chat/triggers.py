@@ -58,7 +58,7 @@ class Utterance:
     def to_record(self, verdict: Verdict) -> NewMessage:
         message = self.source
         return NewMessage(
-            message.place.id,
+            message.channel.id,
             message.id,
             message.author,
             self.text,

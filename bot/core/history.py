@@ -26,7 +26,7 @@ class Page:
 class Channel:
     """A place that has messages, threads, or both."""
 
-    place: ChannelInfo
+    info: ChannelInfo
     is_readable: bool  # the bot may read its history
     category_id: str | None
 

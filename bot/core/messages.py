@@ -45,7 +45,7 @@ class ChannelInfo:
 
     id: str
     name: str
-    home: Workspace
+    workspace: Workspace
     is_public: bool | None  # whether everyone in its home can read it. None: its permissions decide
     is_direct: bool = False
     follows_id: str | None = None  # the conversation whose visibility this one shares
@@ -57,8 +57,8 @@ class ChannelInfo:
     @classmethod
     def of(cls, stored: Conversation) -> Self:
         """As it was last described. Entering it changes nothing."""
-        home = Workspace(stored.home_id, stored.home_name)
-        return cls(stored.id, stored.name, home, None, stored.is_direct, stored.follows_id, stored.parent_id)
+        workspace = Workspace(stored.home_id, stored.home_name)
+        return cls(stored.id, stored.name, workspace, None, stored.is_direct, stored.follows_id, stored.parent_id)
 
 
 class Addressing(StrEnum):
@@ -93,7 +93,7 @@ class Extra:
 
 @dataclass(frozen=True, slots=True)
 class IncomingMessage:
-    place: ChannelInfo
+    channel: ChannelInfo
     id: str
     author: Member
     text: str
@@ -123,7 +123,7 @@ class IncomingMessage:
 class Caller:
     """Who gives a command, where and when."""
 
-    place: ChannelInfo
+    channel: ChannelInfo
     member: Member
     role: Role  # in the place's home
     at: int

@@ -19,8 +19,8 @@ def web_home_id(group_id: str) -> str:
 
 def web_place(group: Group, name: str) -> ChannelInfo:
     """It is open only in a group that began on the web. In any other it is a chat that was linked in."""
-    home = Workspace(web_home_id(group.id), group.name)
-    return ChannelInfo(f"{home.id}:{name}", name, home, is_public=True)
+    workspace = Workspace(web_home_id(group.id), group.name)
+    return ChannelInfo(f"{workspace.id}:{name}", name, workspace, is_public=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +58,7 @@ Event = Shown | Answered | Ended
 class Chat(Protocol):
     def say(
         self,
-        place: ChannelInfo,
+        channel: ChannelInfo,
         speaker: str,
         text: str,
         *,

@@ -102,11 +102,11 @@ class AbsenceWorker(_Worker):
     async def _check(self, absence: HomeAbsence, history: History) -> None:
         channels, rooms = history.channels(absence.home_id), self.inbox.rooms
         unchecked = await self.storage.gaps.last_messages(absence.home_id)
-        channel_ids = {each.place.id for each in channels}
+        channel_ids = {each.info.id for each in channels}
         for channel in channels:
-            if channel.place.id not in unchecked and channel.place.last_message_at > absence.since:
+            if channel.info.id not in unchecked and channel.info.last_message_at > absence.since:
                 await self.pace.wait()
-                await self.inbox.catch_up_place(channel.place)
+                await self.inbox.catch_up_place(channel.info)
         unread = await self.storage.gaps.unread(absence.home_id)
         for conversation_id in [*unread, *(each for each in unchecked if each in channel_ids)]:
             unchecked.pop(conversation_id, None)
@@ -115,8 +115,8 @@ class AbsenceWorker(_Worker):
         # The lists go back far enough to hold each known thread, so that those need no request of their own.
         since = min([absence.since, *unchecked.values()])
         for channel in channels:
-            if channel.is_readable and (rooms.maps_by_itself(channel.place) or await rooms.find(channel.place.id)):
-                async for thread in self._listed(history, channel.place.id, since):
+            if channel.is_readable and (rooms.maps_by_itself(channel.info) or await rooms.find(channel.info.id)):
+                async for thread in self._listed(history, channel.info.id, since):
                     await self._check_thread(thread, absence, is_known=unchecked.pop(thread.id, None) is not None)
         for conversation_id in unchecked:  # most likely deleted, which reading it will tell
             await self.pace.wait()
@@ -130,11 +130,11 @@ class AbsenceWorker(_Worker):
         except PlatformRefused as error:
             log.warning("threads_not_listed", conversation=channel_id, cause=repr(error))
 
-    async def _check_thread(self, place: ChannelInfo, absence: HomeAbsence, *, is_known: bool) -> None:
-        was_active = place.thread and (not place.thread.archived_at or place.thread.archived_at > absence.since)
-        if was_active and (is_known or place.last_message_at > absence.since):
+    async def _check_thread(self, channel: ChannelInfo, absence: HomeAbsence, *, is_known: bool) -> None:
+        was_active = channel.thread and (not channel.thread.archived_at or channel.thread.archived_at > absence.since)
+        if was_active and (is_known or channel.last_message_at > absence.since):
             await self.pace.wait()
-            await self.inbox.catch_up_place(place)
+            await self.inbox.catch_up_place(channel)
 
 
 class BackfillWorker(_Worker):
@@ -170,10 +170,10 @@ class BackfillWorker(_Worker):
         since = max(channel.since, kept_from(room, self.clock()))
         async for batch in self._threads(history, room.id, since):
             targets = []
-            for place in (each for each in batch if each.last_message_at >= since or not each.last_message_at):
-                if (thread := await self.inbox.rooms.resolve_or_map(place)) and thread.group.id == run.group_id:
-                    await self.inbox.titles.keep(thread, place)
-                    targets.append(Target(place.id, Stage.READING, since, place.last_message_at))
+            for channel_info in (each for each in batch if each.last_message_at >= since or not each.last_message_at):
+                if (thread := await self.inbox.rooms.resolve_or_map(channel_info)) and thread.group.id == run.group_id:
+                    await self.inbox.titles.keep(thread, channel_info)
+                    targets.append(Target(channel_info.id, Stage.READING, since, channel_info.last_message_at))
             if not await room.store.backfills.add_targets(run, targets):
                 return
         await room.store.backfills.advance(run, channel._replace(stage=Stage.READING))

@@ -31,13 +31,13 @@ class Linker:
         existing = await self.storage.directory.groups()
         if any(group.name.casefold() == name.casefold() and group in existing for group in await self._belonging(who)):
             raise Refusal("groups.name_taken")
-        group = await self.storage.group(new_group_id()).profile.ensure(name, who.place.home.id, who.at)
+        group = await self.storage.group(new_group_id()).profile.ensure(name, who.channel.workspace.id, who.at)
         await self._link(who, group)
         return group
 
     async def choices(self, who: Caller) -> list[Group]:
         """What to suggest. A person may also select a server in which they have never spoken."""
-        spoken_in = await self.storage.directory.groups_of(who.member.id) if who.place.is_direct else set()
+        spoken_in = await self.storage.directory.groups_of(who.member.id) if who.channel.is_direct else set()
         visited = [
             group for group in await self._visitable(who) if group.id in spoken_in and await self._may_visit(who, group)
         ]
@@ -62,7 +62,7 @@ class Linker:
         return group
 
     async def invite(self, who: Caller, room: Room, makes_open: bool) -> str:
-        is_personal = who.place.is_direct and who.role is not Role.OWNER
+        is_personal = who.channel.is_direct and who.role is not Role.OWNER
         return await room.store.invites.issue(makes_open, is_personal, who.at + INVITE_LIFETIME)
 
     async def redeem(self, who: Caller, code: str) -> Group:
@@ -73,11 +73,11 @@ class Linker:
             self._require_no_invitation(who)
         await self._link(who, group)
         if invitation.makes_open:
-            await self.storage.group(group.id).conversations.declare(who.place.id, True)
+            await self.storage.group(group.id).conversations.declare(who.channel.id, True)
         return group
 
-    async def unlink(self, place: ChannelInfo) -> None:
-        await self.storage.directory.unlink(place.id)
+    async def unlink(self, channel: ChannelInfo) -> None:
+        await self.storage.directory.unlink(channel.id)
 
     async def evict_outsiders(self, room: Room) -> int:
         """Unlink what was linked in from other homes, and return how many conversations that was."""
@@ -90,16 +90,16 @@ class Linker:
         return len(outsiders)
 
     async def _link(self, who: Caller, group: Group, guest_id: str | None = None) -> None:
-        if not who.place.is_direct:
-            await self.storage.group(group.id).profile.adopt_home(who.place.home.id)
-        store, earlier = self.storage.group(group.id), await self.rooms.find(who.place.id)
-        if who.place.home.id != group.home_id:  # an earlier invite's word does not hold for this link
-            await store.conversations.declare(who.place.id, None)
+        if not who.channel.is_direct:
+            await self.storage.group(group.id).profile.adopt_home(who.channel.workspace.id)
+        store, earlier = self.storage.group(group.id), await self.rooms.find(who.channel.id)
+        if who.channel.workspace.id != group.home_id:  # an earlier invite's word does not hold for this link
+            await store.conversations.declare(who.channel.id, None)
         elif earlier and earlier.is_home:  # to its members it is the same place, so their refusal moves with it
             for member in await earlier.store.members.opted_out():
                 await store.members.opt_out(member, who.at)
-        await self.storage.directory.map(who.place.id, group, who.at, guest_id=guest_id)
-        await self.rooms.resolve_or_map(who.place)
+        await self.storage.directory.map(who.channel.id, group, who.at, guest_id=guest_id)
+        await self.rooms.resolve_or_map(who.channel)
 
     async def _may_visit(self, who: Caller, group: Group) -> bool:
         """Of a server's further groups, only one with a channel that they can read."""
@@ -116,27 +116,27 @@ class Linker:
 
     async def _belonging(self, who: Caller) -> list[Group]:
         """The groups of this place's home, or for the owner all."""
-        home, groups = who.place.home, await self.storage.directory.groups()
-        found = [group for group in groups if group.home_id == home.id or who.role is Role.OWNER]
-        if self._may_start_a_group(who) and all(group.home_id != home.id for group in groups):
-            found.append(Group(own_group_id(home), home.name, home.id))
+        workspace, groups = who.channel.workspace, await self.storage.directory.groups()
+        found = [group for group in groups if group.home_id == workspace.id or who.role is Role.OWNER]
+        if self._may_start_a_group(who) and all(group.home_id != workspace.id for group in groups):
+            found.append(Group(own_group_id(workspace), workspace.name, workspace.id))
         return found
 
     async def _visitable(self, who: Caller) -> list[Group]:
         """The groups that a person could ask about in private, if they are in its home."""
-        if not who.place.is_direct:
+        if not who.channel.is_direct:
             return []
-        platform, homes = platform_of(who.place.id), set(await self.storage.directory.homes())
+        platform, homes = platform_of(who.channel.id), set(await self.storage.directory.homes())
         groups = await self.storage.directory.groups()
         return [group for group in groups if group.home_id in homes and platform_of(group.home_id or "") == platform]
 
     def _require_no_invitation(self, who: Caller) -> None:
-        if who.role is not Role.OWNER and self.rooms.is_by_invitation(who.place):
+        if who.role is not Role.OWNER and self.rooms.is_by_invitation(who.channel):
             raise Refusal("groups.by_invitation")
 
     def _may_start_a_group(self, who: Caller) -> bool:
         """A new group spends the operator's key. Anyone can open a DM, so there it takes more than being its admin."""
-        return who.role is Role.OWNER or not who.place.is_direct or self.rooms.maps_by_itself(who.place)
+        return who.role is Role.OWNER or not who.channel.is_direct or self.rooms.maps_by_itself(who.channel)
 
 
 def named(groups: list[Group], id_or_name: str) -> list[Group]:

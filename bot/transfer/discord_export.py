@@ -37,7 +37,7 @@ class DiscordExport:
         return bool(SIGNATURE.match(peek_text(head)))
 
     def read(self, file: BinaryIO) -> Iterator[Found]:
-        yield (place := _read_place(JsonStream(file)))
+        yield (channel := _read_place(JsonStream(file)))
         stream, stated, total, notices = JsonStream(file), None, None, Counter[str]()
         names: dict[str, str] = {}  # by id, of all who were seen so far: a forward does not list its mentions
         for key in stream.keys():  # noqa: SIM118
@@ -47,10 +47,10 @@ class DiscordExport:
                     message = _parse(Message, raw, f"messages[{total - 1}]")
                     names.update((each.id, each.display_name) for each in (message.author, *(message.mentions or ())))
                     if (kind := message.type.strip().casefold()) in SPOKEN_TYPES:
-                        yield _incoming(message, place, names)
+                        yield _incoming(message, channel, names)
                     elif kind in POLL_RESULTS and (result := _poll_result(message)):
                         yield IncomingMessage(
-                            place, message.id, _author(message), "", message.timestamp, extras=(result,)
+                            channel, message.id, _author(message), "", message.timestamp, extras=(result,)
                         )
                     else:
                         notices[message.type] += 1
@@ -102,19 +102,21 @@ def _place(guild: Guild, channel: Channel) -> ChannelInfo:
     if channel.type in OUTSIDE_SERVERS:
         return ChannelInfo(place_id, name, Workspace(place_id, name), is_public=False, is_direct=channel.type in DIRECT)
     parent = channel.category_id if channel.type in PUBLIC_THREADS else None
-    home = Workspace(_qualified(guild.id), guild.name or guild.id)
-    return ChannelInfo(place_id, name, home, is_public=channel.type in SHARED, follows_id=parent and _qualified(parent))
+    workspace = Workspace(_qualified(guild.id), guild.name or guild.id)
+    return ChannelInfo(
+        place_id, name, workspace, is_public=channel.type in SHARED, follows_id=parent and _qualified(parent)
+    )
 
 
-def _incoming(message: Message, place: ChannelInfo, names: Mapping[str, str]) -> IncomingMessage:
+def _incoming(message: Message, channel: ChannelInfo, names: Mapping[str, str]) -> IncomingMessage:
     return IncomingMessage(
-        place,
+        channel,
         message.id,
         _author(message),
         _text(message, names),
         message.timestamp,
         extras=tuple(_extras(message, names)),
-        reply_to=_replied_to(message, place),
+        reply_to=_replied_to(message, channel),
         edited_at=message.timestamp_edited or 0,
     )
 
@@ -126,11 +128,11 @@ def _author(message: Message) -> Member:
     return Member(_qualified(author.id), author.display_name, AuthorKind.BOT if author.is_bot else AuthorKind.PERSON)
 
 
-def _replied_to(message: Message, place: ChannelInfo) -> str | None:
+def _replied_to(message: Message, channel: ChannelInfo) -> str | None:
     """Forwards and crossposts have a reference too. Old exports give a reply the type Default."""
     if not (reference := message.reference) or reference.type == "Forward":
         return None
-    is_here = not reference.channel_id or _qualified(reference.channel_id) == place.id
+    is_here = not reference.channel_id or _qualified(reference.channel_id) == channel.id
     return reference.message_id if is_here else None
 
 

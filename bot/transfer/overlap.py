@@ -18,9 +18,9 @@ LOOKED_FOR = 20  # of a story's first messages
 async def continuations(store: GroupStore, file: CheckedFile, at_hand: str | None) -> dict[str, str]:
     """The conversation that each of the file's places goes on in, where the file's own id does not settle that."""
     found = {}
-    for key, place in file.places.items():
+    for key, channel in file.places.items():
         if key.startswith(PLACE_PREFIX):
-            found[key] = await _overlapped(store, place, file) or key
+            found[key] = await _overlapped(store, channel, file) or key
         elif is_story(key):
             found[key] = await _seat(store, _ids(file), at_hand) or key
     return found
@@ -47,9 +47,9 @@ async def _seat(store: GroupStore, ids: Iterator[str], at_hand: str | None) -> s
     return at_hand if at_hand and not await store.timeline.latest(at_hand, even_hidden=True) else None
 
 
-async def _overlapped(store: GroupStore, place: ChannelInfo, file: CheckedFile) -> str | None:
+async def _overlapped(store: GroupStore, channel: ChannelInfo, file: CheckedFile) -> str | None:
     chats = await store.imports.conversations_with_ids(ID_PATTERN)
-    if place.id in chats:
+    if channel.id in chats:
         return None
     live = [each.id for each in await store.conversations.all() if network_of(platform_of(each.id)) == "whatsapp"]
     for chat_id in dict.fromkeys([*chats, *live]):

@@ -151,17 +151,17 @@ class _Intake:
             file.remarks.append(ImportNotice("future", {}))
         return file
 
-    def _place(self, place: ChannelInfo) -> None:
-        self.file.places[place.id] = place
-        self.file.conversations[place.id] = DEFAULTS[CONVERSATIONS] | {
-            "id": place.id,
-            "name": storable(place.name),
-            "home_id": place.home.id,
-            "home_name": storable(place.home.name),
-            "follows_id": place.follows_id,
-            "parent_id": place.follows_id,
-            "is_direct": int(place.is_direct),
-            "is_open": int(bool(place.is_public)),
+    def _place(self, channel: ChannelInfo) -> None:
+        self.file.places[channel.id] = channel
+        self.file.conversations[channel.id] = DEFAULTS[CONVERSATIONS] | {
+            "id": channel.id,
+            "name": storable(channel.name),
+            "home_id": channel.workspace.id,
+            "home_name": storable(channel.workspace.name),
+            "follows_id": channel.follows_id,
+            "parent_id": channel.follows_id,
+            "is_direct": int(channel.is_direct),
+            "is_open": int(bool(channel.is_public)),
         }
 
     def _message(self, message: IncomingMessage) -> None:
@@ -171,7 +171,7 @@ class _Intake:
             named = {"id": author_id, "name": name, "kind": author.kind.value, "named_at": message.sent_at}
             members[author_id] = DEFAULTS[MEMBERS] | named
         line = {
-            "conversation_id": message.place.id,
+            "conversation_id": message.channel.id,
             "platform_id": message.id,
             "author_id": author_id,
             "text": storable(message.full_text),

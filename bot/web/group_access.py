@@ -126,11 +126,11 @@ class GroupAccess:
     async def take_a_seat(self, name: str) -> ChannelInfo:
         """The group's web chat of this name, which is begun if it is new."""
         self.require_writer()
-        place, directory = web_place(self.group, name), self.storage.directory
-        if not directory.was_ever_mapped(place.id):
-            await directory.map(place.id, self.group, self.clock())
-        self.require_mapped(place.id)
-        return place
+        channel, directory = web_place(self.group, name), self.storage.directory
+        if not directory.was_ever_mapped(channel.id):
+            await directory.map(channel.id, self.group, self.clock())
+        self.require_mapped(channel.id)
+        return channel
 
     def require_mapped(self, conversation_id: str) -> None:
         mapping = self.storage.directory.mapping(conversation_id)

@@ -56,11 +56,11 @@ async def _tools_of_a_turn(environment: Environment, models: OperatorModels) -> 
             plugins, platforms = discover(environment.plugins_folder), {terminal.name: terminal}
             bot = assemble(Dependencies(environment, Catalog(), storage, models, recall, platforms, plugins))
             try:
-                place, now = terminal_place(group_id := new_group_id(), environment.bot_name), system_clock()
-                group = await storage.group(group_id).profile.ensure(environment.bot_name, place.home.id, now)
-                await storage.directory.map(place.id, group, now)
-                if not (room := await bot.inbox.rooms.resolve_or_map(place)):
-                    raise LookupError(f"{place.id} was mapped, but has no room")
+                channel, now = terminal_place(group_id := new_group_id(), environment.bot_name), system_clock()
+                group = await storage.group(group_id).profile.ensure(environment.bot_name, channel.workspace.id, now)
+                await storage.directory.map(channel.id, group, now)
+                if not (room := await bot.inbox.rooms.resolve_or_map(channel)):
+                    raise LookupError(f"{channel.id} was mapped, but has no room")
                 admin = terminal_member(environment.bot_name)
                 turn = bot.pipeline.planner.imagine(room, Role.ADMIN, admin)
                 return await bot.pipeline.generator.toolboxes.possible(turn, admin)

@@ -35,15 +35,15 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
     ):
         plugins = discover(environment.plugins_folder)
         bot = assemble(Dependencies(environment, catalog, storage, models, recall, {terminal.name: terminal}, plugins))
-        place = await _take_a_seat(storage, arguments.group)
-        bot.inbox.serve_home(place.home.id)
+        channel = await _take_a_seat(storage, arguments.group)
+        bot.inbox.serve_home(channel.workspace.id)
         member = terminal_member(arguments.speaker)
-        lock_file = environment.data_dir / "locks" / quote(place.id, safe="")
+        lock_file = environment.data_dir / "locks" / quote(channel.id, safe="")
         model = models.default
-        session = TerminalSession(place, member, terminal, bot.pipeline, bot.router, model, system_clock, lock_file)
+        session = TerminalSession(channel, member, terminal, bot.pipeline, bot.router, model, system_clock, lock_file)
         is_interactive = sys.stdin.isatty()
         if is_interactive:
-            values = {"name": environment.bot_name, "group": place.home.name, "model": model.name}
+            values = {"name": environment.bot_name, "group": channel.workspace.name, "model": model.name}
             terminal.show(catalog.operator("operator.chat.welcome", **values))
         if environment.uses_local_model and not environment.model_fields_set & {"llm_provider", "local_model"}:
             print(catalog.operator("cli.chat.trial_model"), file=sys.stderr)
@@ -77,8 +77,8 @@ async def _take_a_seat(storage: Storage, id_or_name: str) -> ChannelInfo:
     now = system_clock()
     if not (group := await find_group(storage, id_or_name)):
         group_id = new_group_id()
-        home = terminal_place(group_id, id_or_name).home
-        group = await storage.group(group_id).profile.ensure(id_or_name, home.id, now)
-    place = terminal_place(group.id, group.name)
-    await storage.directory.map(place.id, group, now)
-    return place
+        workspace = terminal_place(group_id, id_or_name).workspace
+        group = await storage.group(group_id).profile.ensure(id_or_name, workspace.id, now)
+    channel = terminal_place(group.id, group.name)
+    await storage.directory.map(channel.id, group, now)
+    return channel

@@ -48,10 +48,10 @@ async def _unmapped_chat(storage: Storage, id_or_name: str) -> SeenChat:
 
 
 async def _map(storage: Storage, chat: SeenChat, group_name: str | None) -> None:
-    now, home = system_clock(), Workspace(chat.id, chat.name)
+    now, workspace = system_clock(), Workspace(chat.id, chat.name)
     if not (group := await find_group(storage, group_name) if group_name else None):
-        group_id = new_group_id() if group_name else own_group_id(home)
-        group = await storage.group(group_id).profile.ensure(group_name or chat.name, home.id, now)
+        group_id = new_group_id() if group_name else own_group_id(workspace)
+        group = await storage.group(group_id).profile.ensure(group_name or chat.name, workspace.id, now)
     await Assigner(storage).assign(chat.id, group, now)
 
 

@@ -198,13 +198,13 @@ def _checked(path: Path, reading: ImportOptions, progress: Progress, texts: Text
 
 async def _new_group(storage: Storage, name: str, file: CheckedFile) -> Group:
     """If it can, it gets the id that it had, or that the bot will give the server after which it is named."""
-    home = next((place.home for place in file.places.values()), None)
+    workspace = next((channel.workspace for channel in file.places.values()), None)
     if file.origin:
         group = replace(file.origin.group, name=name)
-    elif home and home.name.casefold() == name.casefold():
-        group = Group(own_group_id(home), name, home.id)
+    elif workspace and workspace.name.casefold() == name.casefold():
+        group = Group(own_group_id(workspace), name, workspace.id)
     else:
-        return Group(new_group_id(), name, home.id if home else None)
+        return Group(new_group_id(), name, workspace.id if workspace else None)
     return replace(group, id=new_group_id()) if await storage.group(group.id).profile.get() else group
 
 
@@ -225,5 +225,7 @@ def _out_of_reach(storage: Storage, group: Group, file: CheckedFile) -> list[Imp
     """An import maps nothing, so it may land in a group that the live bot does not look at."""
     if storage.directory.conversations(group.id):
         return []
-    homes = (place.home for place in file.places.values() if place != SHARED and not is_story(place.id))
-    return [ImportNotice("apart", {"home": home.name}) for home in homes if own_group_id(home) != group.id]
+    homes = (channel.workspace for channel in file.places.values() if channel != SHARED and not is_story(channel.id))
+    return [
+        ImportNotice("apart", {"home": workspace.name}) for workspace in homes if own_group_id(workspace) != group.id
+    ]

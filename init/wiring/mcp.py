@@ -107,8 +107,8 @@ def _endpoint(written: object, shows_errors: bool) -> Endpoint:
     try:
         entry = _Entry.model_validate(written)
     except ValidationError as error:
-        if place := error.errors()[0]["loc"]:
-            raise Refusal("mcp.fault.bad_field", field=place[0]) from None
+        if channel := error.errors()[0]["loc"]:
+            raise Refusal("mcp.fault.bad_field", field=channel[0]) from None
         raise Refusal("mcp.fault.bad_entry") from None
     if entry.command and not entry.url:
         return Program(entry.command, entry.args, entry.env, entry.cwd, shows_errors)

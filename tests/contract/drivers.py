@@ -356,7 +356,7 @@ class Terminal(Driver):
 
     async def open(self, name):
         storage, place = self.world.storage, terminal_place(group_id := new_group_id(), name)
-        group = await storage.group(group_id).profile.ensure(name, place.home.id, self.world.clock())
+        group = await storage.group(group_id).profile.ensure(name, place.workspace.id, self.world.clock())
         await storage.directory.map(place.id, group, self.world.clock())
         return place
 

@@ -43,11 +43,11 @@ class ComfyUI:
         with reading_an_answer():
             job = orjson.loads(await self.service.ask("POST", "/prompt", json={"prompt": graph}))["prompt_id"]
             try:
-                place = _place_of_the_picture(await self._outcome(job))
+                channel = _place_of_the_picture(await self._outcome(job))
             except asyncio.CancelledError:
                 await self._withdraw(job)
                 raise
-        return await self.service.ask("GET", "/view", params=place)
+        return await self.service.ask("GET", "/view", params=channel)
 
     async def check(self) -> str:
         """The server must have each node of the graphs in use, and offer the model where they name it."""

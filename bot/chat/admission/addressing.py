@@ -40,10 +40,10 @@ class AddressingRules:
         return verdict
 
     def calls_directly(self, message: IncomingMessage) -> bool:
-        return message.author.kind is AuthorKind.PERSON and bool(message.addressing or message.place.is_direct)
+        return message.author.kind is AuthorKind.PERSON and bool(message.addressing or message.channel.is_direct)
 
     def _judge_person(self, message: IncomingMessage, room: Room) -> Verdict:
-        if message.addressing or message.place.is_direct:
+        if message.addressing or message.channel.is_direct:
             return Verdict(Disposition.RUN, message.addressing or "direct")
         mode, words = room.settings[REPLY_MODE], room.settings[TRIGGER_WORDS]
         has_name = find_words(message.text, spellings(self._bot_name))

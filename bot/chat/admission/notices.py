@@ -22,7 +22,7 @@ class Notices:
 
     async def say_unmapped(self, message: IncomingMessage) -> None:
         """Once in a conversation that belongs to no group."""
-        conversation_id = message.place.id
+        conversation_id = message.channel.id
         platform = self.platforms[platform_of(conversation_id)]
         if platform.traits.speaks_when_unmapped and await self.state.put(f"unmapped_notice:{conversation_id}", "sent"):
             await self._reply(message, self.texts("chat.unmapped"), message.id)
@@ -37,9 +37,9 @@ class Notices:
             await room.store.timeline.delete(room.id, [sent_id])
 
     async def _reply(self, message: IncomingMessage, text: str, key: str) -> str | None:
-        platform = self.platforms[platform_of(message.place.id)]
+        platform = self.platforms[platform_of(message.channel.id)]
         try:
-            return await platform.send(message.place.id, platform.format(text), key=key, reply_to=message.id)
+            return await platform.send(message.channel.id, platform.format(text), key=key, reply_to=message.id)
         except PlatformError as error:
-            log.warning("notice_not_sent", conversation=message.place.id, cause=error)
+            log.warning("notice_not_sent", conversation=message.channel.id, cause=error)
             return None

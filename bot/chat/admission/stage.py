@@ -69,18 +69,18 @@ class Admission:
         if isinstance(trigger, Swipe):
             return await self._store_swipe(trigger)
         message = trigger.source
-        async with self._arrival_order.hold(message.place.id):
-            room = await self._rooms.resolve_or_map(message.place)
+        async with self._arrival_order.hold(message.channel.id):
+            room = await self._rooms.resolve_or_map(message.channel)
             disposition = await self._store(trigger, room, verdict) if room else Disposition.GROUP_SELECTION_REQUIRED
         if not room and self._rules.calls_directly(message):
             await self._notices.say_unmapped(message)
-        log.debug("admitted", conversation=message.place.id, message=message.id, disposition=disposition)
-        return Admitted(message.place.id, disposition)
+        log.debug("admitted", conversation=message.channel.id, message=message.id, disposition=disposition)
+        return Admitted(message.channel.id, disposition)
 
     async def admit_missed(self, message: IncomingMessage, verdict: Verdict | None) -> None:
         """For one from the platform's history, whose conversation has been entered already."""
-        async with self._arrival_order.hold(message.place.id):
-            if (room := await self._rooms.find(message.place.id)) and message.sent_at >= room.mapping.history_from:
+        async with self._arrival_order.hold(message.channel.id):
+            if (room := await self._rooms.find(message.channel.id)) and message.sent_at >= room.mapping.history_from:
                 await self._store(to_utterance(message), room, verdict)
 
     async def to_past_records(self, room: Room, messages: Sequence[IncomingMessage], rule: str) -> list[NewMessage]:
@@ -96,8 +96,8 @@ class Admission:
 
     async def reconsider(self, message: IncomingMessage, seq: int) -> Disposition:
         """Judge a stored message by what has turned out to be said in it."""
-        async with self._arrival_order.hold(message.place.id):
-            if not (room := await self._rooms.find(message.place.id)):
+        async with self._arrival_order.hold(message.channel.id):
+            if not (room := await self._rooms.find(message.channel.id)):
                 return Disposition.GROUP_SELECTION_REQUIRED
             verdict = await self._judge(message, room, self._clock())
             is_waiting = await room.store.attachments.judge_anew(seq, verdict, room.role_for(message.role))
@@ -110,8 +110,8 @@ class Admission:
         await self._originals.wait_for_copies(conversation_id)
 
     async def edit(self, message: IncomingMessage) -> None:
-        async with self._arrival_order.hold(message.place.id):
-            room = await self._rooms.find(conversation_id := message.place.id)
+        async with self._arrival_order.hold(message.channel.id):
+            room = await self._rooms.find(conversation_id := message.channel.id)
             removed = await self._edit(message, room) if room else []
             # A group that the conversation has left may not have the new text, and the old one is no longer wanted.
             for store in await self._rooms.stores_with_messages(conversation_id, other_than=room):

@@ -50,18 +50,18 @@ class Backfiller:
             channels = history.channels(home_id)
         except PlatformError as error:
             raise Refusal("history.unavailable") from error
-        chosen = [each for each in channels if channel_id in ("", each.place.id, each.category_id)]
+        chosen = [each for each in channels if channel_id in ("", each.info.id, each.category_id)]
         if not chosen:
             raise Refusal("history.not_a_channel")
-        ours = [each for each in chosen if self.reader.rooms.belongs_to(each.place, room.group)]
-        readable = [each.place for each in ours if each.is_readable]
+        ours = [each for each in chosen if self.reader.rooms.belongs_to(each.info, room.group)]
+        readable = [each.info for each in ours if each.is_readable]
         mappings = filter(None, (self.directory.mapping(place.id) for place in readable))
         is_told = await room.store.backfills.progress() is not None
         return Plan(
             Scope(home_id, channel_id, since),
             readable,
-            unreadable=[each.place.id for each in ours if not each.is_readable],
-            left_out=[each.place.id for each in chosen if each not in ours],
+            unreadable=[each.info.id for each in ours if not each.is_readable],
+            left_out=[each.info.id for each in chosen if each not in ours],
             cut_short=[each.conversation_id for each in mappings if each.history_from > since],
             retained_from=retained_from(room.settings, self.clock()),
             notice_in=None if is_told or not readable else self._notice_channel(room, channels),
@@ -85,7 +85,7 @@ class Backfiller:
         await room.store.backfills.start(plan.scope, targets, now)
 
     def _notice_channel(self, room: Room, channels: Sequence[Channel]) -> str:
-        others = [each.place.id for each in channels if self.reader.rooms.belongs_to(each.place, room.group)]
+        others = [each.info.id for each in channels if self.reader.rooms.belongs_to(each.info, room.group)]
         if not (found := self.history(room).notice_channel([room.id, *others])):
             raise Refusal("history.cannot_announce")
         return found

@@ -48,7 +48,7 @@ class HistoryBackfill:
         room = await self.reader.rooms.find(place.id)
         if last := room and await room.store.gaps.last_message(place.id):
             return place.last_message_at > last.sent_at
-        absent_since = await self.gaps.absent_since(place.home.id) or math.inf
+        absent_since = await self.gaps.absent_since(place.workspace.id) or math.inf
         return place.last_message_at > min(absent_since, self.clock() - NEW_PLACE_LOOKBACK)
 
     async def run(self, room: Room, live: IncomingMessage | None, unstored_since: int | None) -> None:

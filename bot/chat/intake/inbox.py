@@ -81,7 +81,7 @@ class Inbox:
         return platform in self.platforms and (home_id in self._homes or (platform, is_direct) in self._connected)
 
     def edited(self, message: IncomingMessage) -> None:
-        self._in_order(message.place.id, lambda: self.pipeline.admission.edit(message))
+        self._in_order(message.channel.id, lambda: self.pipeline.admission.edit(message))
 
     def deleted(self, conversation_id: str, message_ids: list[str]) -> None:
         self._in_order(conversation_id, lambda: self.pipeline.admission.delete(conversation_id, message_ids))
@@ -128,8 +128,8 @@ class Inbox:
         self._errands.run(partial(self._sweep_home, home_id, list(places)))
 
     async def _receive(self, message: IncomingMessage) -> None:
-        with self._outlasting_storage(message.place.id, message):
-            await self.catch_up(message.place.id, message)
+        with self._outlasting_storage(message.channel.id, message):
+            await self.catch_up(message.channel.id, message)
             await self._handle(message)  # queues at admission before it first suspends, which keeps the gate's order
 
     async def _recover(self, conversation_id: str) -> None:
@@ -146,7 +146,7 @@ class Inbox:
             self._level.discard(conversation_id)
             if live and conversation_id not in self._unstored:
                 self._unstored[conversation_id] = live.sent_at
-                self._errands.run(partial(self._enter, live.place))  # it may be new, and no history would lead to it
+                self._errands.run(partial(self._enter, live.channel))  # it may be new, and no history would lead to it
             self._retry_later(conversation_id)
 
     async def _handle(self, trigger: Trigger) -> None:
@@ -177,7 +177,7 @@ class Inbox:
         async with self._gates.hold(conversation_id):
             if conversation_id in self._level:
                 return
-            room = await (self.rooms.resolve_or_map(live.place) if live else self.rooms.find(conversation_id))
+            room = await (self.rooms.resolve_or_map(live.channel) if live else self.rooms.find(conversation_id))
             if not room:
                 return
             self._level.add(conversation_id)
@@ -208,7 +208,7 @@ class Inbox:
             is_retried = False
         self._unstored.pop(room.id, None)  # it has been read, or is stored as a gap
         if live:
-            await self.titles.keep(room, live.place)
+            await self.titles.keep(room, live.channel)
         if is_retried:
             self._retry_later(room.id)
         else:

@@ -62,7 +62,7 @@ class SpeakerSelector:
         spotlight = list(filter(company.find, await room.store.spotlights.of(room.id, message.author.id)))
         if called := [*replied_to, *(each for each in named if not spotlight or each in spotlight)]:
             return called
-        if named and not (message.addressing or message.place.is_direct):
+        if named and not (message.addressing or message.channel.is_direct):
             return []
         return spotlight or [company.usual.id]
 

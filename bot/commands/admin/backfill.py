@@ -49,7 +49,7 @@ def _preview(call: Call, plan: Plan, earlier: Progress | None) -> Reply:
     if plan.readable:
         key = "commands.group.backfill.preview." + ("since" if since else "all")
         lines.append(texts(key, since=to_datetime(since, call.room.zone)))
-        lines += _list(call, "readable", [place.id for place in plan.readable])
+        lines += _list(call, "readable", [channel.id for channel in plan.readable])
     else:
         lines.append(texts("commands.group.backfill.preview.nothing"))
     lines += _list(call, "cut_short", plan.cut_short)

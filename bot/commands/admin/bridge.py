@@ -17,14 +17,14 @@ ROOM_ID = re.compile(r"![!-~]{1,254}")
 @command("bridge link", role=Role.ADMIN, of_place=True)
 async def link(call: Call, room: str = "", code: str = "") -> Reply:
     """Each side takes only one of the options, so it need not be named."""
-    if platform_of(call.caller.place.id) == FAR_PLATFORM:
+    if platform_of(call.caller.channel.id) == FAR_PLATFORM:
         return await _accept(call, code or room)
     return await _offer(call, room.strip("`"))
 
 
 @command("bridge unlink", role=Role.ADMIN, of_place=True)
 async def unlink(call: Call) -> Reply:
-    ties, here = call.services.ties, call.caller.place.id
+    ties, here = call.services.ties, call.caller.channel.id
     if platform_of(here) == FAR_PLATFORM:
         bridge = await ties.storage.bridges.to_room(here)
     else:
@@ -48,11 +48,11 @@ async def _offer(call: Call, room_id: str) -> Reply:
 
 
 async def _accept(call: Call, code: str) -> Reply:
-    ties, place = call.services.ties, call.caller.place
+    ties, channel = call.services.ties, call.caller.channel
     if not code:
-        await ties.require_free(place)
-        return Reply(call.texts("commands.bridge.link.first_step", id=place.id.partition(":")[2]), is_private=False)
-    room = await ties.accept(place, code)
+        await ties.require_free(channel)
+        return Reply(call.texts("commands.bridge.link.first_step", id=channel.id.partition(":")[2]), is_private=False)
+    room = await ties.accept(channel, code)
     names = {"conversation": plain_name(room.conversation.name), "group": plain_name(room.group.name)}
     reach = room.texts(f"commands.group.reach.{room.conversation.reach}")
     return Reply(f"{room.texts('bridge.built.far', **names)}\n{reach}", is_private=False)

@@ -63,7 +63,7 @@ async def link(call: Call, code: str) -> Reply:
 @command("group unlink", role=Role.ADMIN, of_place=True)
 async def unlink(call: Call) -> Reply:
     name = call.room.group.name
-    await call.services.linker.unlink(call.caller.place)
+    await call.services.linker.unlink(call.caller.channel)
     return Reply(call.texts("commands.group.unlink.done", name=name), is_private=False)
 
 
@@ -95,6 +95,6 @@ def _this_group(call: Call, meant: str) -> Group:
 
 
 async def _joined(call: Call, group: Group) -> Reply:
-    room = await call.services.rooms.find(call.caller.place.id)
+    room = await call.services.rooms.find(call.caller.channel.id)
     reach = call.texts(f"commands.group.reach.{room.conversation.reach if room else 'restricted'}")
     return Reply(f"{call.texts('commands.group.joined', name=group.name)}\n{reach}", is_private=False)

@@ -21,7 +21,7 @@ LIKE_A_KEY = re.compile(r"(?!.*://)[!-~]{20,}")
 def bare_key_as_command(keeper: ModelAccountService, message: IncomingMessage) -> str | None:
     """Someone who was asked for a key may send it without the command. As talk it would be stored, and prompted."""
     text = message.text.strip()
-    is_key = message.place.is_direct and keeper.awaited(message.author.id) and LIKE_A_KEY.fullmatch(text)
+    is_key = message.channel.is_direct and keeper.awaited(message.author.id) and LIKE_A_KEY.fullmatch(text)
     return f"/model secret {text}" if is_key else None
 
 

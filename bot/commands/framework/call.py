@@ -93,7 +93,7 @@ class Call:
 
     @classmethod
     async def begin(cls, caller: Caller, services: Services) -> Self:
-        room, catalog = await services.rooms.resolve_or_map(caller.place), services.rooms.catalog
+        room, catalog = await services.rooms.resolve_or_map(caller.channel), services.rooms.catalog
         of_client = catalog.preferred(caller.languages)
         return cls(
             caller, services, room.texts_for(caller.member, of_client) if room else of_client or catalog.default, room

@@ -53,4 +53,4 @@ class CommandGuard:
 
 
 def _key(call: "Call") -> tuple[str, str]:
-    return call.caller.place.id, call.caller.member.id
+    return call.caller.channel.id, call.caller.member.id

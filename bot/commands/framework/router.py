@@ -95,10 +95,10 @@ class CommandRouter:
             kind = Correction if refusal.key.startswith(HOLD_NO_DATA) else Reply
             reply = kind(refusal.explain(texts), is_error=True)
         except StorageError as error:
-            log.error("command_failed", conversation=caller.place.id, cause=error)
+            log.error("command_failed", conversation=caller.channel.id, cause=error)
             reply = Correction(texts("commands.errors.storage"), is_error=True)
         except Exception:
-            log.exception("command_crashed", conversation=caller.place.id)
+            log.exception("command_crashed", conversation=caller.channel.id)
             reply = Correction(texts("commands.errors.internal"), is_error=True)
         return replace(reply, language=texts.language)
 

@@ -71,9 +71,9 @@ class TextInbox:
 
         A command that comes over a bridge runs `as_if` it had been said on the other side, and is answered here.
         """
-        async with self._order.hold(message.place.id):
-            self._welcome.heard_from(message.place.id)
-            room = await self._enter(message.place)
+        async with self._order.hold(message.channel.id):
+            self._welcome.heard_from(message.channel.id)
+            room = await self._enter(message.channel)
             if line := self.command_in(message) or bare_key_as_command(self._model_accounts, message):
                 await self._start_command(platform, message, as_if or message, line, file)
             elif room:
@@ -81,12 +81,12 @@ class TextInbox:
 
     async def edited(self, message: IncomingMessage) -> None:
         """`message` has the id of the original. An edit runs no command."""
-        async with self._order.hold(message.place.id):
+        async with self._order.hold(message.channel.id):
             if self.command_in(message):
-                await self._admission.delete(message.place.id, [message.id])
+                await self._admission.delete(message.channel.id, [message.id])
                 return
             await self._admission.edit(message)
-            room = await self._enter(message.place)
+            room = await self._enter(message.channel)
             if not room or message.sent_at - EDIT_WINDOW < room.mapping.history_from:
                 return  # the original may be from before the chat was enabled
             if await room.store.timeline.unknown(room.id, [message.id]):  # it has overtaken the original
@@ -133,27 +133,27 @@ class TextInbox:
     ) -> None:
         now, has_run = self._clock(), asyncio.Event()
         if message.sent_at < now - self._lifetime(line):
-            log.info("stale_command_ignored", conversation=message.place.id, message=message.id)
+            log.info("stale_command_ignored", conversation=message.channel.id, message=message.id)
             return
-        if not await self._storage.receipts.claim(message.place.id, message.id, message.sent_at):
+        if not await self._storage.receipts.claim(message.channel.id, message.id, message.sent_at):
             return
 
         async def run() -> None:
-            at, is_overheard = min(message.sent_at, now), not message.place.is_direct or message.is_from_our_side
+            at, is_overheard = min(message.sent_at, now), not message.channel.is_direct or message.is_from_our_side
             caller = Caller(
-                as_if.place, as_if.author, as_if.role, at, as_if.reply_to, platform.largest_file, is_overheard
+                as_if.channel, as_if.author, as_if.role, at, as_if.reply_to, platform.largest_file, is_overheard
             )
             caller = replace(caller, show_progress=self._progress_notes(message))
             reply = await self._router.run_line(caller, line, file=file)
             has_run.set()
             # Each answer takes a turn from the chats that are enabled, and many of them can get a number banned.
-            is_stranger = message.role is not Role.OWNER and not self._storage.directory.mapping(as_if.place.id)
-            if reply.is_receipt or (is_stranger and not self._strangers.take(message.place.id, now)):
+            is_stranger = message.role is not Role.OWNER and not self._storage.directory.mapping(as_if.channel.id)
+            if reply.is_receipt or (is_stranger and not self._strangers.take(message.channel.id, now)):
                 return
             try:
                 await self._answer(platform, message, reply)
             except PlatformError as error:
-                log.warning("command_not_answered", conversation=message.place.id, cause=error)
+                log.warning("command_not_answered", conversation=message.channel.id, cause=error)
 
         self._inbox.tasks.spawn(run())
         with contextlib.suppress(TimeoutError):
@@ -161,7 +161,7 @@ class TextInbox:
 
     def _progress_notes(self, command: IncomingMessage) -> Callable[[str], Awaitable[None]]:
         """Each is a message that stays, so there is at most one a minute."""
-        allowance, chat_id = RateLimiter(each=1, overall=1, period=MINUTE), command.place.id
+        allowance, chat_id = RateLimiter(each=1, overall=1, period=MINUTE), command.channel.id
 
         async def note(text: str) -> None:
             if allowance.take(chat_id, now := self._clock()):
@@ -177,7 +177,7 @@ class TextInbox:
         return COMMAND_LIFETIME
 
     async def _answer(self, platform: TextPlatform, command: IncomingMessage, reply: Reply) -> None:
-        place, texts = command.place, self._router.catalog.texts(reply.language)
+        place, texts = command.channel, self._router.catalog.texts(reply.language)
         if place.is_direct and not command.is_from_our_side:
             return await self._post(platform, place.id, reply, texts, command)
         if not reply.is_private or isinstance(reply, Correction):

@@ -85,10 +85,10 @@ class KithClient(discord.AutoShardedClient):
     def place_of(self, message: discord.Message) -> ChannelInfo:
         if not message.guild:
             return to_place(message.channel, message.author)
-        if not (place := self._places.get(message.channel.id)):
-            place = self._places[message.channel.id] = to_place(message.channel)
+        if not (channel_info := self._places.get(message.channel.id)):
+            channel_info = self._places[message.channel.id] = to_place(message.channel)
             self._guild_ids[message.channel.id] = message.guild.id
-        return place
+        return channel_info
 
     def permissions_in(self, guild_id: int) -> ServerPermissions | None:
         """None while the server is out of view."""

@@ -59,7 +59,7 @@ class Gateway:
         elif not translator.is_own(event.message) and (incoming := translator.incoming(event.message)):
             self._inbox.edited(incoming)
             if thread := event.message.thread:
-                self._inbox.edited(replace(incoming, place=to_place(thread)))
+                self._inbox.edited(replace(incoming, channel=to_place(thread)))
 
     async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
         self._deleted(event.channel_id, [event.message_id])

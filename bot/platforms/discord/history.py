@@ -97,8 +97,8 @@ class DiscordHistory:
         self, conversation: Conversation, messages: Sequence[discord.Message], first: int | None, end: int | None
     ) -> Page:
         """`messages` are all that have an id from `first` up to, but not including, `end`. None is no bound."""
-        place = ChannelInfo.of(conversation)
-        spoken = [each for message in messages if (each := self._client.translator.incoming(message, place))]
+        channel_info = ChannelInfo.of(conversation)
+        spoken = [each for message in messages if (each := self._client.translator.incoming(message, channel_info))]
         present = {*(str(message.id) for message in messages), *(each.id for each in spoken)}
 
         def lacks(message_id: str) -> bool:

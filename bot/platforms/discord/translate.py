@@ -54,11 +54,11 @@ class Translator:
             return Role.ADMIN
         return Role.ADMIN if permissions.manage_guild or permissions.administrator else Role.MEMBER
 
-    def incoming(self, message: discord.Message, place: ChannelInfo | None = None) -> IncomingMessage | None:
+    def incoming(self, message: discord.Message, channel_info: ChannelInfo | None = None) -> IncomingMessage | None:
         """None for what is not conversation: Discord's notices, and our pictureless answers to commands."""
-        place = place or to_place(message.channel, message.author)
+        channel_info = channel_info or to_place(message.channel, message.author)
         if message.type is discord.MessageType.thread_starter_message:
-            return self._thread_starter(message, place)
+            return self._thread_starter(message, channel_info)
         is_answer = self.is_answer(message)  # it may repeat the caller's words, which are not ours
         if message.type not in SPOKEN_TYPES or (is_answer and not _shows_a_picture(message)):
             return None
@@ -68,16 +68,16 @@ class Translator:
         permissions = getattr(message.author, "guild_permissions", NO_PERMISSIONS)
         is_foreign_post = _is_webhook_post(message) and not self._is_a_personas(message)
         return IncomingMessage(
-            place,
+            channel_info,
             str(message.id),
             self._author(message),
             "" if is_answer else self._readable(_text(message), message),
             time_of(message.id),
-            self.role(message.author, None if place.is_direct else permissions),
+            self.role(message.author, None if channel_info.is_direct else permissions),
             self._addressing(message, parent),
             tuple(self._extras(message)),
             reply_to=str(reference.message_id) if reference else None,
-            quoted=self.incoming(parent, place) if parent else None,
+            quoted=self.incoming(parent, channel_info) if parent else None,
             edited_at=to_milliseconds(message.edited_at) if message.edited_at else 0,
             is_background=bool(joined_at and time_of(message.id) < to_milliseconds(joined_at)),
             role_ids=role_ids(message.author),

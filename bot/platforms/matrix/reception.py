@@ -41,7 +41,7 @@ class Reception:
             await self._decline(room)
             return
         if not await self._bridge_to(room.id):
-            await self.door.seen(room.place)
+            await self.door.seen(room.channel)
         for event in events:
             if happening := await self.translator.happening(room, event):
                 await self.poster.rooms.heard_in(room)
@@ -63,7 +63,7 @@ class Reception:
             case Edited(message):
                 await self.door.edited(message)
             case Removed(message_id):
-                await self.door.deleted(room.place.id, [message_id])
+                await self.door.deleted(room.channel.id, [message_id])
 
     async def _hand_to_bridge(self, bridge: Bridge, event: Event, happening: Happening) -> None:
         """A command does not cross. It acts on the conversation, unless it is about the bridge itself."""

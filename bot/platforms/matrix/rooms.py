@@ -48,7 +48,7 @@ class RoomState:
         return next(each for each in self.members if each != self.own_id)
 
     @property
-    def place(self) -> ChannelInfo:
+    def channel(self) -> ChannelInfo:
         partner = self.partner
         place_id, name = qualified(partner or self.id), self.name_of(partner) if partner else self._name or self.id
         return ChannelInfo(place_id, name, Workspace(place_id, name), is_public=True, is_direct=bool(partner))

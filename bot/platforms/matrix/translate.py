@@ -67,7 +67,7 @@ class Translator:
         is_mentioned |= not replied_to and room.own_id in content["m.mentions"].listed("user_ids")
         addressing = Addressing.MENTION if is_mentioned else await self._replying(room, reply_to)
         return IncomingMessage(
-            room.place,
+            room.channel,
             event.id,
             Member(qualified(event.sender), name, AuthorKind.BOT if kind == "m.notice" else AuthorKind.PERSON),
             f"_{name} {text}_" if kind == "m.emote" and text else text,

@@ -40,7 +40,7 @@ def terminal_member(name: str) -> Member:
 
 @dataclass(frozen=True)
 class TerminalSession:
-    place: ChannelInfo
+    channel: ChannelInfo
     member: Member
     platform: TerminalPlatform
     pipeline: Pipeline
@@ -52,7 +52,7 @@ class TerminalSession:
     async def run(self) -> bool:
         """Until the input ends, or nobody reads the output. Returns whether every line went well."""
         async with self._alone():
-            await self.pipeline.handle(Recovery(self.place.id))
+            await self.pipeline.handle(Recovery(self.channel.id))
         went_well = True
         while (line := await self._read_line()) is not None and line.strip().casefold() not in QUIT:
             if line.strip():
@@ -65,21 +65,21 @@ class TerminalSession:
     async def say(self, line: str) -> bool:
         # Whoever runs the terminal has the database itself, so there is nothing to keep from them.
         if looks_like_command(line):
-            caller = Caller(self.place, self.member, Role.OWNER, self.clock(), largest_file=LARGEST_FILE)
+            caller = Caller(self.channel, self.member, Role.OWNER, self.clock(), largest_file=LARGEST_FILE)
             caller = replace(
                 caller, show_progress=self.platform.show_progress, languages=self.router.catalog.operators_languages
             )
             reply = await self.router.run_line(caller, line, open_path=upload_from_path)
             if reply.is_receipt:
-                went_well = await self._answer(Recovery(self.place.id))
+                went_well = await self._answer(Recovery(self.channel.id))
                 # The inbox has asked for that turn too. Let its request pass, or it might take the next line's.
-                async with self.pipeline.channel_locks.hold(self.place.id):
+                async with self.pipeline.channel_locks.hold(self.channel.id):
                     return went_well
             return await self._show(reply)
         await self.model.prepare()
         now = self.clock()
         message = IncomingMessage(
-            self.place, secrets.token_hex(6), self.member, line, now, Role.OWNER, Addressing.MENTION
+            self.channel, secrets.token_hex(6), self.member, line, now, Role.OWNER, Addressing.MENTION
         )
         return await self._answer(with_files(message))
 
@@ -95,7 +95,7 @@ class TerminalSession:
 
     def interrupt(self) -> bool:
         """Stop the reply that is being written, and return whether there was one."""
-        if writing := self.pipeline.replies.in_progress(self.place.id):
+        if writing := self.pipeline.replies.in_progress(self.channel.id):
             writing.stop()
         return writing is not None
 
@@ -103,7 +103,7 @@ class TerminalSession:
         self.platform.show(reply.as_text())
         if reply.file:
             try:
-                await self.platform.actions.send_file(self.place.id, reply.file, "", key="")
+                await self.platform.actions.send_file(self.channel.id, reply.file, "", key="")
             except PlatformError as error:
                 self.platform.show(f"{self.router.catalog.operator('actions.file_not_sent')} ({error})")
                 return False

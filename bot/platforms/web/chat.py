@@ -25,7 +25,7 @@ class WebChat:
 
     async def say(
         self,
-        place: ChannelInfo,
+        channel: ChannelInfo,
         speaker: str,
         text: str,
         *,
@@ -35,7 +35,7 @@ class WebChat:
     ) -> AsyncGenerator[Event]:
         events, name = asyncio.Queue[Event](), one_line(storable(speaker))
         member = Member(f"{WEB}:{name.casefold()}", name)
-        caller = Caller(place, member, role, self.inbox.clock(), largest_file=LARGEST_FILE, languages=languages)
+        caller = Caller(channel, member, role, self.inbox.clock(), largest_file=LARGEST_FILE, languages=languages)
 
         async def work() -> None:
             ended = Ended(state=TurnState.FAILED, failure="interrupted")
@@ -47,7 +47,7 @@ class WebChat:
             finally:
                 events.put_nowait(ended)
 
-        with self.platform.listening(place.id, events.put_nowait):
+        with self.platform.listening(channel.id, events.put_nowait):
             self.inbox.tasks.spawn(work())
             while not isinstance(event := await events.get(), Ended):
                 yield event
@@ -56,7 +56,7 @@ class WebChat:
     async def _message(self, caller: Caller, text: str, to_bot: bool) -> Ended:
         message_id, addressing = secrets.token_hex(8), Addressing.MENTION if to_bot else None
         handled = await self.inbox.pipeline.handle(
-            IncomingMessage(caller.place, message_id, caller.member, text, caller.at, caller.role, addressing)
+            IncomingMessage(caller.channel, message_id, caller.member, text, caller.at, caller.role, addressing)
         )
         if not handled.outcomes:
             return Ended(message_id, handled.disposition)
@@ -66,7 +66,7 @@ class WebChat:
     async def _command(self, caller: Caller, line: str, tell: Callable[[Event], None]) -> Ended:
         reply = await self.router.run_line(caller, line)
         if reply.is_receipt:  # as for `/retry`, whose answer is the turn that it has asked for
-            await self.inbox.pipeline.handle(Recovery(caller.place.id))
+            await self.inbox.pipeline.handle(Recovery(caller.channel.id))
         else:
             tell(Answered(reply.text, reply.is_error, reply.buttons, reply.file))
         return Ended()

@@ -67,8 +67,8 @@ class ActiveBridge:
     async def as_said_here(self, message: IncomingMessage) -> IncomingMessage:
         """Whatever people are in the Matrix room, in the conversation they are members without a role."""
         reply_to = await self.crossings.id_in_timeline(message.reply_to) if message.reply_to else None
-        place = ChannelInfo.of(self.room.conversation)
-        return replace(message, place=place, role=Role.MEMBER, role_ids=frozenset(), reply_to=reply_to)
+        channel = ChannelInfo.of(self.room.conversation)
+        return replace(message, channel=channel, role=Role.MEMBER, role_ids=frozenset(), reply_to=reply_to)
 
 
 def _mark_for(platform: Platform) -> str:

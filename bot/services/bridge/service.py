@@ -39,28 +39,28 @@ class BridgeService:
             raise Refusal("bridge.refused.taken")
         return await room.store.bridges.offer(room.id, f"{FAR_PLATFORM}:{room_id}", self.clock() + OFFER_LIFETIME)
 
-    async def require_free(self, place: ChannelInfo) -> None:
-        if place.is_direct:
+    async def require_free(self, channel: ChannelInfo) -> None:
+        if channel.is_direct:
             raise Refusal("bridge.refused.direct")
-        if self.storage.directory.mapping(place.id):
+        if self.storage.directory.mapping(channel.id):
             raise Refusal("bridge.refused.has_a_group")
-        if await self.storage.bridges.to_room(place.id):
+        if await self.storage.bridges.to_room(channel.id):
             raise Refusal("bridge.refused.taken")
 
-    async def accept(self, place: ChannelInfo, code: str) -> Room:
+    async def accept(self, channel: ChannelInfo, code: str) -> Room:
         """Nothing crosses unless the conversation has been told."""
-        await self.require_free(place)
-        bridge = await self.storage.bridges.redeem(code, place.id, self.clock())
+        await self.require_free(channel)
+        bridge = await self.storage.bridges.redeem(code, channel.id, self.clock())
         if not bridge or not (span := await self.span(bridge)):
             raise Refusal("bridge.refused.bad_code")
         room = span.room
         if await room.store.bridges.of(room.id):
             raise Refusal("bridge.refused.taken")
         try:
-            await self._tell(room.id, room.texts("bridge.built.near", room=plain_name(place.name)), bridge)
+            await self._tell(room.id, room.texts("bridge.built.near", room=plain_name(channel.name)), bridge)
         except PlatformError:
             raise Refusal("bridge.refused.cannot_post") from None
-        if not await room.store.bridges.build(room.id, place.id, self.clock()):
+        if not await room.store.bridges.build(room.id, channel.id, self.clock()):
             raise Refusal("bridge.refused.taken")
         return room
 

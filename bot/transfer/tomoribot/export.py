@@ -94,7 +94,7 @@ class TomoriExport:
 
 @dataclass(frozen=True)
 class _Rememberer:
-    place: ChannelInfo
+    channel: ChannelInfo
     speaker: Member
     subject: Member | None
     at: int
@@ -113,7 +113,7 @@ class _Rememberer:
             yield from self._item("appearances", digest(self.speaker.id, looks), {"tags": looks}, "data")
 
     def _opening(self, more: Fields) -> Iterator[Found]:
-        yield self.place
+        yield self.channel
         speaker = self.speaker
         yield Record("members", {"id": speaker.id, "name": speaker.name, "kind": speaker.kind.value} | more, "data")
 
@@ -127,7 +127,7 @@ class _Rememberer:
             yield from self._item("facts", uid, fact, where)
 
     def _item(self, table: str, uid: str, fields: Fields, where: str) -> Iterator[Record]:
-        origin = {"uid": uid, "conversation_id": self.place.id, "author_id": self.speaker.id, "created_at": self.at}
+        origin = {"uid": uid, "conversation_id": self.channel.id, "author_id": self.speaker.id, "created_at": self.at}
         yield Record("provenance", origin, where)
         yield Record(table, fields | {"provenance": uid}, where)
 

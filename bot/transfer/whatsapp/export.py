@@ -82,15 +82,15 @@ class WhatsAppExport:
         with open_chat(file) as (chat, inner_name):
             transcript = Transcript(chat)
             days = resolve(transcript.first_lines(), self.date_order)
-            yield (place := _place(transcript, inner_name, self.file_name))
-            yield from self._messages(transcript, days, place)
+            yield (channel := _place(transcript, inner_name, self.file_name))
+            yield from self._messages(transcript, days, channel)
         for key, lines in (("preamble", transcript.preamble), ("lookalikes", transcript.lookalikes)):
             if lines:
                 yield ImportNotice(f"whatsapp.{key}", {"count": len(lines), "line": lines[0]})
         if is_code_page(transcript.encoding):
             yield ImportNotice("whatsapp.code_page", {"encoding": transcript.encoding, "sample": transcript.sample()})
 
-    def _messages(self, transcript: Transcript, days: Mapping[Date, date], place: ChannelInfo) -> Iterator[Found]:
+    def _messages(self, transcript: Transcript, days: Mapping[Date, date], channel: ChannelInfo) -> Iterator[Found]:
         authors, seen = dict[str, Member](), Counter[int]()
         notices = sent_at = 0
         steps_back = []
@@ -110,7 +110,7 @@ class WhatsAppExport:
             content = FILE_MARK if entry.is_marked or _is_attachment(opening) else content_of(text)
             minute = minute_of(local)
             seen[key := hash((minute, content))] += 1  # a number takes half the memory of the pair
-            yield IncomingMessage(place, str(MessageId(minute, content, seen[key])), authors[name], text, sent_at)
+            yield IncomingMessage(channel, str(MessageId(minute, content, seen[key])), authors[name], text, sent_at)
         if steps_back:
             yield ImportNotice("whatsapp.out_of_order", {"count": len(steps_back), "line": steps_back[0]})
         if notices:

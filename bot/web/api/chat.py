@@ -59,15 +59,15 @@ ChatEvent = MessageEvent | AnswerEvent | EndEvent
 
 @route("POST /groups/{group}/chats/{chat}")
 async def say(visit: GroupAccess, backend: Backend, chat: ChatName, body: Utterance) -> AsyncGenerator[ChatEvent]:
-    place = await visit.take_a_seat(chat)
+    channel = await visit.take_a_seat(chat)
     # Those who speak through a group's token are plain members, or `/group` would take them out of the group.
     role = Role.OWNER if visit.visitor.is_owner else Role.MEMBER
 
     async def stream() -> AsyncGenerator[ChatEvent]:
-        said = backend.chat.say(place, body.speaker, body.text, role=role, to_bot=body.to_bot)
+        said = backend.chat.say(channel, body.speaker, body.text, role=role, to_bot=body.to_bot)
         async with contextlib.aclosing(said):
             async for event in said:
-                yield _event(event, place.id)
+                yield _event(event, channel.id)
 
     return stream()
 

@@ -59,7 +59,7 @@ class ProxyTracker:
         self._forget_old()
         proxies = (await rules_of(room, PROXIES)).entries
         has_proxy = any(platform_of(each.subject.id) == platform_of(room.id) for each in proxies)
-        if not message.place.is_direct and (has_proxy or verdict.disposition in KEPT_OUT):
+        if not message.channel.is_direct and (has_proxy or verdict.disposition in KEPT_OUT):
             until = asyncio.get_running_loop().time() + room.settings[PROXY_WAIT_SECONDS]
             original = Original(message, verdict, one_line(message.text), until)
             self._recent.setdefault((room.id, message.id), original)

@@ -59,12 +59,12 @@ class Receiver:
         who = await self._caller(arrival, addresses)
         await self._pair(who, addresses)
         if message.revoke:
-            await self.door.deleted(who.place.id, [message.revoke.original_message_id])
+            await self.door.deleted(who.channel.id, [message.revoke.original_message_id])
             return
-        recipient, is_group = message.group_id or addresses[0], not who.place.is_direct
-        await self.storage.reply_windows.open(ReplyWindow(who.place.id, recipient, is_group, message.id, who.at))
+        recipient, is_group = message.group_id or addresses[0], not who.channel.is_direct
+        await self.storage.reply_windows.open(ReplyWindow(who.channel.id, recipient, is_group, message.id, who.at))
         if not (incoming := to_incoming(arrival, who, self.bot_name)):
-            log.debug("message_ignored", conversation=who.place.id, type=message.type)
+            log.debug("message_ignored", conversation=who.channel.id, type=message.type)
         elif message.edit:
             await self.door.edited(incoming)
         else:
@@ -79,16 +79,16 @@ class Receiver:
         name = profile.name or profile.username.removeprefix("@") or self.texts("cloud_api.unnamed")
         member = Member((await self._people(addresses))[0], name)
         if message.group_id:  # its only admin is the business, which is to say the owner
-            place, role = await self.subjects.place(message.group_id), Role.MEMBER
+            channel, role = await self.subjects.channel(message.group_id), Role.MEMBER
         else:
             chat_id = self.platform.direct_chat(member.id)
-            place, role = (
+            channel, role = (
                 ChannelInfo(chat_id, name, Workspace(chat_id, name), is_public=False, is_direct=True),
                 Role.ADMIN,
             )
         if is_among([*addresses, address_of(member.id)], self.owner_ids):
             role = Role.OWNER
-        return Caller(place, member, role, min(message.timestamp * SECOND, self.inbox.clock()))
+        return Caller(channel, member, role, min(message.timestamp * SECOND, self.inbox.clock()))
 
     async def _people(self, addresses: list[str]) -> list[str]:
         """Their number comes and goes, as they take a username or write again. The id to go by is the first."""
@@ -104,7 +104,7 @@ class Receiver:
 
     async def _pair(self, who: Caller, addresses: list[str]) -> None:
         """Only in a chat that is enabled: a stranger's number is not kept."""
-        if self.storage.directory.mapping(who.place.id) and len(ids := await self._people(addresses)) > 1:
+        if self.storage.directory.mapping(who.channel.id) and len(ids := await self._people(addresses)) > 1:
             for other in set(ids) - {who.member.id}:
                 await merge_members(self.storage, other, who.member.id)
             await self.storage.person_aliases.pair(ids, who.member.id)
@@ -131,4 +131,4 @@ class Receiver:
             await self.inbox.rooms.leave_homes(lambda home_id: home_id == group_conversation(event.group_id))
         elif event.type in ("group_create", "group_settings_update"):
             self.subjects.forget(event.group_id)
-            await self.door.seen(await self.subjects.place(event.group_id))
+            await self.door.seen(await self.subjects.channel(event.group_id))

@@ -21,7 +21,7 @@ class Subjects:
     clock: Clock
     _known: dict[str, tuple[str, int]] = field(default_factory=dict)  # the subject, and until when it holds
 
-    async def place(self, group_id: str) -> ChannelInfo:
+    async def channel(self, group_id: str) -> ChannelInfo:
         subject, until = self._known.get(group_id, ("", 0))
         if until <= self.clock():
             subject, _ = self._known[group_id] = await self._ask(group_id)

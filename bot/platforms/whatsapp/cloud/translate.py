@@ -22,7 +22,7 @@ def to_incoming(arrival: Arrival, who: Caller, bot_name: str) -> IncomingMessage
         return None
     is_reply_to_us = our_number and phone_number(context.author) == our_number
     return IncomingMessage(
-        who.place,
+        who.channel,
         edit.original_message_id if edit else arrival.message.id,
         who.member,
         text,

@@ -12,7 +12,7 @@ from bot.platforms.whatsapp.identity import DEVICE, qualified
 
 @dataclass(frozen=True)
 class Roster:
-    place: ChannelInfo
+    channel: ChannelInfo
     members: Mapping[str, list[str]]  # all of a member's addresses, by each of them
     admins: frozenset[str]
 
@@ -50,6 +50,6 @@ class Groups:
             theirs = addresses(participant.JID, participant.PhoneNumber, participant.LID)
             members |= dict.fromkeys(theirs, theirs)
             admins.update(theirs if participant.IsAdmin or participant.IsSuperAdmin else ())
-        place = chat_place(qualified(DEVICE, group), info.GroupName.Name or info.JID.User)
-        self._rosters[group] = Roster(place, members, frozenset(admins))
+        channel = chat_place(qualified(DEVICE, group), info.GroupName.Name or info.JID.User)
+        self._rosters[group] = Roster(channel, members, frozenset(admins))
         return self._rosters[group]

@@ -47,7 +47,7 @@ class DevicePlatform:
         """A reply has to bring along what it quotes, and should disappear when that does."""
         quoted = Message(conversation=message.full_text[:QUOTE_LENGTH])
         context = ContextInfo(stanzaID=message.id, participant=sender, quotedMessage=quoted, expiration=expiration)
-        self._quotes[message.place.id, message.id] = context
+        self._quotes[message.channel.id, message.id] = context
         if len(self._quotes) > RECENT_MESSAGES:
             self._quotes.popitem(last=False)
 

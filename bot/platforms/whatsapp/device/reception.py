@@ -42,7 +42,7 @@ class Account:
 class Origin:
     """Who sent something, and where."""
 
-    place: ChannelInfo
+    channel: ChannelInfo
     person: Person
     is_group_admin: bool = False
 
@@ -70,7 +70,7 @@ class Reception:
             return
         if not (origin := await self._origin(info)):
             return
-        if self.directory.was_ever_mapped(origin.place.id) or await self.people.is_a_member_somewhere(origin.person):
+        if self.directory.was_ever_mapped(origin.channel.id) or await self.people.is_a_member_somewhere(origin.person):
             await self.people.remember(origin.person)
         if change and change.type == ProtocolMessage.REVOKE:
             await self._revoke(change, origin)
@@ -94,32 +94,32 @@ class Reception:
     async def _edit(self, change: ProtocolMessage, info: wire.MessageInfo, origin: Origin) -> None:
         if change.type != ProtocolMessage.MESSAGE_EDIT or not await self._is_their_own(change, origin):
             return
-        self.platform.must_not_quote(origin.place.id, change.key.ID)
+        self.platform.must_not_quote(origin.channel.id, change.key.ID)
         if content := content_of(unwrapped(change.editedMessage)):
             edited = await self._incoming(info, origin, content)
             await self.door.edited(replace(edited, id=change.key.ID, edited_at=change.timestampMS or edited.sent_at))
         else:  # the edit may have been made to take the old text back
-            log.warning("whatsapp_edit_not_read", conversation=origin.place.id, message=change.key.ID)
-            await self.door.deleted(origin.place.id, [change.key.ID])
+            log.warning("whatsapp_edit_not_read", conversation=origin.channel.id, message=change.key.ID)
+            await self.door.deleted(origin.channel.id, [change.key.ID])
 
     async def _edit_sealed(self, sealed: SecretEncryptedMessage, info: wire.MessageInfo, origin: Origin) -> None:
-        if self.directory.was_ever_mapped(origin.place.id):
+        if self.directory.was_ever_mapped(origin.channel.id):
             source, editor = info.MessageSource, origin.person.addresses
             chats = [*addresses(source.Chat, source.RecipientAlt), *editor]  # a direct chat goes by either address
             await self._edit(await self.sealed_edits.open(sealed, chats, editor), info, origin)
 
     async def _revoke(self, change: ProtocolMessage, origin: Origin) -> None:
         if origin.is_group_admin or await self._is_their_own(change, origin):
-            self.platform.must_not_quote(origin.place.id, change.key.ID)
-            await self.door.deleted(origin.place.id, [change.key.ID])
+            self.platform.must_not_quote(origin.channel.id, change.key.ID)
+            await self.door.deleted(origin.channel.id, [change.key.ID])
 
     async def _is_their_own(self, change: ProtocolMessage, origin: Origin) -> bool:
-        author_id = await self._author_of(origin.place, change.key.ID)
+        author_id = await self._author_of(origin.channel, change.key.ID)
         return author_id in origin.person.ids if author_id else change.key.fromMe
 
-    async def _author_of(self, place: ChannelInfo, message_id: str) -> str | None:
-        for store in await self.rooms.stores_with_messages(place.id):
-            if author_id := await store.identities.author_of(place.id, message_id):
+    async def _author_of(self, channel: ChannelInfo, message_id: str) -> str | None:
+        for store in await self.rooms.stores_with_messages(channel.id):
+            if author_id := await store.identities.author_of(channel.id, message_id):
                 return author_id
         return SELF_ID if self.platform.has_sent(message_id) else None
 
@@ -135,7 +135,7 @@ class Reception:
         [chat], sender = addresses(source.Chat) or [""], addresses(source.Sender, source.SenderAlt)
         if is_group(chat) and (roster := await self._roster(chat)):
             person = await self.people.identify(*sender, *roster.members.get(sender[0], ()))
-            return Origin(roster.place, person, not roster.admins.isdisjoint(person.addresses))
+            return Origin(roster.channel, person, not roster.admins.isdisjoint(person.addresses))
         if not chat.endswith((f"@{PHONE_SERVER}", f"@{LID_SERVER}")):
             return None
         person = await self.people.identify(*sender)
@@ -159,43 +159,43 @@ class Reception:
 
     async def _incoming(self, info: wire.MessageInfo, origin: Origin, content: Content) -> IncomingMessage:
         """The copy of a quoted message is not taken: its sender could have written anything, in anyone's name."""
-        place, context = origin.place, content.context
+        channel, context = origin.channel, content.context
         return IncomingMessage(
-            place,
+            channel,
             info.ID,
             Member(origin.person.id, _name(info, origin.person)),
-            await self._readable(content, place),
+            await self._readable(content, channel),
             info.Timestamp,
             self._role(origin),
-            await self._addressing(context, place),
+            await self._addressing(context, channel),
             (content.extra,) if content.extra else (),
             reply_to=context.stanzaID or None,
-            is_from_our_side=info.MessageSource.IsFromMe and place.id not in origin.person.ids,
+            is_from_our_side=info.MessageSource.IsFromMe and channel.id not in origin.person.ids,
             expires_at=info.Timestamp + context.expiration * 1000 if context.expiration else None,
         )
 
     def _role(self, origin: Origin) -> Role:
         if is_among(origin.person.addresses, self.owner_ids):
             return Role.OWNER
-        return Role.ADMIN if origin.is_group_admin or origin.place.is_direct else Role.MEMBER
+        return Role.ADMIN if origin.is_group_admin or origin.channel.is_direct else Role.MEMBER
 
-    async def _addressing(self, context: ContextInfo, place: ChannelInfo) -> Addressing | None:
+    async def _addressing(self, context: ContextInfo, channel: ChannelInfo) -> Addressing | None:
         if any(map(self._means_the_bot, context.mentionedJID)) and not context.isForwarded:
             return Addressing.MENTION
         if not context.stanzaID:
             return None
-        if self._means_the_bot(context.participant) or await self._author_of(place, context.stanzaID) == SELF_ID:
+        if self._means_the_bot(context.participant) or await self._author_of(channel, context.stanzaID) == SELF_ID:
             return Addressing.REPLY
         return None
 
     def _means_the_bot(self, jid: str) -> bool:
         return not self.account.is_shared and address(jid) in self.account.addresses
 
-    async def _readable(self, content: Content, place: ChannelInfo) -> str:
+    async def _readable(self, content: Content, channel: ChannelInfo) -> str:
         """A mention is written as digits. It gets the name by which this group knows the person."""
         if not (mentioned := content.context.mentionedJID[:MOST_MENTIONS]):
             return content.text
-        room = await self.rooms.find(place.id)
+        room = await self.rooms.find(channel.id)
         known = {member.id: member.name for member in await room.store.members.consenting()} if room else {}
         names = {}
         for each in map(address, mentioned):

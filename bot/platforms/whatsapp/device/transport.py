@@ -102,7 +102,7 @@ class LinkedDevice:
             case wire.Disconnected():
                 log.warning("whatsapp_disconnected")
             case wire.JoinedGroup() if not event.GroupInfo.GroupParent.IsParent:
-                await door.seen(self._groups.take_in(event.GroupInfo).place)
+                await door.seen(self._groups.take_in(event.GroupInfo).channel)
             case wire.GroupInfoEvent():
                 await self._check_group(addresses(event.JID)[0], inbox, door)
 
@@ -129,9 +129,9 @@ class LinkedDevice:
 
     async def _survey_groups(self, inbox: Inbox, door: TextInbox) -> None:
         """The number may have been added to some, and removed from others, while we were away."""
-        joined = {roster.place.id: roster.place for roster in await self._groups.reload()}
-        for place in joined.values():
-            await door.seen(place)
+        joined = {roster.channel.id: roster.channel for roster in await self._groups.reload()}
+        for channel in joined.values():
+            await door.seen(channel)
         for home_id in await self._directory.homes():
             if platform_of(home_id) == DEVICE and home_id not in joined:
                 with contextlib.suppress(PlatformError):
@@ -141,6 +141,6 @@ class LinkedDevice:
         """An event may be days old, so WhatsApp is asked how things stand now."""
         self._groups.forget(group)
         try:
-            await door.seen((await self._groups.roster(group)).place)
+            await door.seen((await self._groups.roster(group)).channel)
         except PlatformRefused:
             await inbox.rooms.leave_homes(lambda home_id: home_id == qualified(DEVICE, group))

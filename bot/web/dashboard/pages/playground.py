@@ -19,15 +19,15 @@ MESSAGES_SHOWN, MOST_SPEAKERS, LONGEST_MESSAGE = 60, 6, 20_000
 
 @page("playground")
 async def show(desk: PageContext) -> View:
-    place = web_place(desk.visit.group, _chat(desk))
-    latest = await desk.store.onlooking.page(place.id, Audience(place.id), NO_END, MESSAGES_SHOWN)
+    channel = web_place(desk.visit.group, _chat(desk))
+    latest = await desk.store.onlooking.page(channel.id, Audience(channel.id), NO_END, MESSAGES_SHOWN)
     spoke = [each.author.name for each in latest if each.author.kind is AuthorKind.PERSON]
     people = list(dict.fromkeys([*spoke, *desk.texts("dashboard.playground.people").split(",")]))[:MOST_SPEAKERS]
-    chats = [each.name for each in (await desk.conversations()).values() if each.home_id == place.home.id]
+    chats = [each.name for each in (await desk.conversations()).values() if each.home_id == channel.workspace.id]
     values = {
-        "place": place,
-        "is_open": desk.visit.group.home_id == place.home.id,
-        "chats": sorted({*chats, place.name}),
+        "channel": channel,
+        "is_open": desk.visit.group.home_id == channel.workspace.id,
+        "chats": sorted({*chats, channel.name}),
         "messages": latest[::-1],
         "people": sorted(people),
         "speaker": people[0],
@@ -46,13 +46,13 @@ async def say(desk: PageContext) -> Done | Stream:
     is_owner = desk.visit.visitor.is_owner
     if not is_owner and desk.services.usage.meter.caps.bind_members_of(desk.visit.group.id):
         raise Refusal("dashboard.playground.capped")  # each new name would have a budget of its own
-    place = await desk.visit.take_a_seat(_chat(desk))
+    channel = await desk.visit.take_a_seat(_chat(desk))
     # An admin's people are plain members, or `/group` would take them out of the group.
     role = Role.OWNER if is_owner else Role.MEMBER
 
     async def stream() -> Stream:
         said = desk.backend.chat.say(
-            place, speaker, text, role=role, to_bot=bool(form["to_bot"]), languages=desk.languages
+            channel, speaker, text, role=role, to_bot=bool(form["to_bot"]), languages=desk.languages
         )
         async with contextlib.aclosing(said):
             async for event in said:
