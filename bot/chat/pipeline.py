@@ -19,7 +19,7 @@ from repositories.records import Disposition
 
 
 @dataclass(frozen=True)
-class Handled:
+class PipelineResult:
     disposition: Disposition
     outcomes: Sequence[Outcome] = ()  # none if an earlier caller's turn has answered this trigger too
 
@@ -35,7 +35,7 @@ class Pipeline:
     effects: Sequence[Effect]
     traces: Traces
 
-    async def handle(self, trigger: Trigger) -> Handled:
+    async def handle(self, trigger: Trigger) -> PipelineResult:
         async def compose(turn: Turn, sink: ReplySink) -> Generated:
             await self.traces.follow(turn)
             turn.stopwatch.begin("tools")
@@ -50,7 +50,7 @@ class Pipeline:
         stopwatch.begin("admit")
         admitted = await self.admission.admit(normalise(trigger))
         if admitted.disposition is not Disposition.RUN:
-            return Handled(admitted.disposition)
+            return PipelineResult(admitted.disposition)
         stopwatch.begin("wait")
         await self.admission.wait_for_proxies(admitted.conversation_id)
         outcomes = []
@@ -63,4 +63,4 @@ class Pipeline:
                 await apply_effects(self.effects, outcome)
                 outcomes.append(outcome)
                 turns[:0] = await self.planner.plan_next(outcome.turn)
-        return Handled(Disposition.RUN, outcomes)
+        return PipelineResult(Disposition.RUN, outcomes)

@@ -5,7 +5,7 @@ from collections import abc
 from dataclasses import dataclass, field, replace
 from zoneinfo import ZoneInfo
 
-from bot.chat.intake.channel_access import ChannelAccess
+from bot.chat.channel_access import ChannelAccessSync
 from bot.config.chat import LANGUAGE, zone_of
 from bot.config.model_choices import may_use_own_keys
 from bot.config.setting import Settings
@@ -108,7 +108,7 @@ class Rooms:
     ) -> None:
         self._storage, self._directory, self._platforms = storage, storage.directory, platforms
         self.catalog, self._clock, self._auto_map = catalog, clock, auto_map
-        self.access = ChannelAccess(platforms)
+        self.access = ChannelAccessSync(platforms)
 
     async def resolve_or_map(self, channel: ChannelInfo) -> Room | None:
         """The room of a place where something is happening. It is mapped now, if it maps itself."""

@@ -10,14 +10,14 @@ from repositories.turns.swipe_requests import Step
 
 
 @dataclass(frozen=True, slots=True)
-class Recovery:
+class RecoveryTrigger:
     """Asks for whatever a conversation is still owed: waiting triggers, and interrupted turns."""
 
     conversation_id: str
 
 
 @dataclass(frozen=True, slots=True)
-class Scheduled:
+class ScheduledTrigger:
     """One firing of a schedule. It is stored as a note, which becomes the question of a turn."""
 
     conversation_id: str
@@ -35,7 +35,7 @@ class Scheduled:
 
 
 @dataclass(frozen=True, slots=True)
-class Swipe:
+class SwipeTrigger:
     """Asks for another version of a reply: a new one, or one that there is."""
 
     conversation_id: str
@@ -45,7 +45,7 @@ class Swipe:
     persona_id: str  # that wrote it
 
 
-Trigger = IncomingMessage | Recovery | Scheduled | Swipe
+Trigger = IncomingMessage | RecoveryTrigger | ScheduledTrigger | SwipeTrigger
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +72,7 @@ class Utterance:
         )
 
 
-def normalise(trigger: Trigger) -> Utterance | Recovery | Scheduled | Swipe:
+def normalise(trigger: Trigger) -> Utterance | RecoveryTrigger | ScheduledTrigger | SwipeTrigger:
     return to_utterance(trigger) if isinstance(trigger, IncomingMessage) else trigger
 
 

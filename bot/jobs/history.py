@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from bot.chat.admission.stage import kept_from
 from bot.chat.history.reader import HistoryReader
-from bot.chat.intake.inbox import Inbox
+from bot.chat.intake.intake import Intake
 from bot.chat.rooms import Room
 from bot.core.clock import HOUR, MINUTE, Clock
 from bot.core.history import History
@@ -47,14 +47,14 @@ class Pace:
 @dataclass(frozen=True)
 class _Worker:
     storage: Storage
-    inbox: Inbox
+    intake: Intake
     reader: HistoryReader
     pace: Pace
     clock: Clock
 
     async def _room(self, conversation_id: str, group_id: str) -> Room | None:
         """None if the conversation has left the group."""
-        room = await self.inbox.rooms.find(conversation_id)
+        room = await self.intake.rooms.find(conversation_id)
         return room if room and room.group.id == group_id else None
 
     async def _threads(self, history: History, channel_id: str, since: int) -> AsyncIterator[Sequence[ChannelInfo]]:
@@ -71,7 +71,7 @@ class GapWorker(_Worker):
                 await self._read_page(each)
 
     def _is_ours(self, due: DueGap) -> bool:
-        return self.inbox.serves(due.gap.conversation_id, due.home_id, due.is_direct)
+        return self.intake.serves(due.gap.conversation_id, due.home_id, due.is_direct)
 
     async def _read_page(self, due: DueGap) -> None:
         gaps, gap = self.storage.group(due.group_id).gaps, due.gap
@@ -79,7 +79,7 @@ class GapWorker(_Worker):
         if not (room := await self._room(gap.conversation_id, due.group_id)):
             return await gaps.advance(gap, None)
         try:
-            await self.inbox.read_gap(room, gap)
+            await self.intake.read_gap(room, gap)
         except PlatformError as error:
             log.warning("gap_not_read", conversation=room.id, cause=repr(error))
             pause = RETRY_AFTER_REFUSAL if isinstance(error, PlatformRefused) else RETRY_AFTER_FAULT
@@ -91,7 +91,7 @@ class AbsenceWorker(_Worker):
 
     async def __call__(self) -> None:
         for absence in await self.storage.gaps.absences():
-            if self.inbox.serves_home(absence.home_id) and (history := self.reader.history(absence.home_id)):
+            if self.intake.serves_home(absence.home_id) and (history := self.reader.history(absence.home_id)):
                 try:
                     await self._check(absence, history)
                 except PlatformError as error:
@@ -100,18 +100,18 @@ class AbsenceWorker(_Worker):
                     await self.storage.gaps.end_absence(absence)
 
     async def _check(self, absence: HomeAbsence, history: History) -> None:
-        channels, rooms = history.channels(absence.home_id), self.inbox.rooms
+        channels, rooms = history.channels(absence.home_id), self.intake.rooms
         unchecked = await self.storage.gaps.last_messages(absence.home_id)
         channel_ids = {each.info.id for each in channels}
         for channel in channels:
             if channel.info.id not in unchecked and channel.info.last_message_at > absence.since:
                 await self.pace.wait()
-                await self.inbox.catch_up_place(channel.info)
+                await self.intake.catch_up_place(channel.info)
         unread = await self.storage.gaps.unread(absence.home_id)
         for conversation_id in [*unread, *(each for each in unchecked if each in channel_ids)]:
             unchecked.pop(conversation_id, None)
             await self.pace.wait()
-            await self.inbox.catch_up(conversation_id)
+            await self.intake.catch_up(conversation_id)
         # The lists go back far enough to hold each known thread, so that those need no request of their own.
         since = min([absence.since, *unchecked.values()])
         for channel in channels:
@@ -120,7 +120,7 @@ class AbsenceWorker(_Worker):
                     await self._check_thread(thread, absence, is_known=unchecked.pop(thread.id, None) is not None)
         for conversation_id in unchecked:  # most likely deleted, which reading it will tell
             await self.pace.wait()
-            await self.inbox.catch_up(conversation_id)
+            await self.intake.catch_up(conversation_id)
 
     async def _listed(self, history: History, channel_id: str, since: int) -> AsyncIterator[ChannelInfo]:
         try:
@@ -134,7 +134,7 @@ class AbsenceWorker(_Worker):
         was_active = channel.thread and (not channel.thread.archived_at or channel.thread.archived_at > absence.since)
         if was_active and (is_known or channel.last_message_at > absence.since):
             await self.pace.wait()
-            await self.inbox.catch_up_place(channel)
+            await self.intake.catch_up_place(channel)
 
 
 class BackfillWorker(_Worker):
@@ -145,7 +145,7 @@ class BackfillWorker(_Worker):
 
     async def _step(self, run: Run) -> bool:
         """Return whether there was anything to do."""
-        if not self.inbox.serves_home(run.home_id) or not (history := self.reader.history(run.home_id)):
+        if not self.intake.serves_home(run.home_id) or not (history := self.reader.history(run.home_id)):
             return False
         backfills = self.storage.group(run.group_id).backfills
         if not (target := await backfills.next_target(self.clock())):
@@ -171,8 +171,8 @@ class BackfillWorker(_Worker):
         async for batch in self._threads(history, room.id, since):
             targets = []
             for channel_info in (each for each in batch if each.last_message_at >= since or not each.last_message_at):
-                if (thread := await self.inbox.rooms.resolve_or_map(channel_info)) and thread.group.id == run.group_id:
-                    await self.inbox.titles.keep(thread, channel_info)
+                if (thread := await self.intake.rooms.resolve_or_map(channel_info)) and thread.group.id == run.group_id:
+                    await self.intake.titles.record(thread, channel_info)
                     targets.append(Target(channel_info.id, Stage.READING, since, channel_info.last_message_at))
             if not await room.store.backfills.add_targets(run, targets):
                 return
@@ -181,7 +181,7 @@ class BackfillWorker(_Worker):
     async def _read_page(self, run: Run, target: Target, room: Room) -> None:
         await self.pace.wait()
         if not target.cursor and await room.store.gaps.last_message(room.id):
-            await self.inbox.catch_up(room.id)  # first, or a missed question would be stored as one from the past
+            await self.intake.catch_up(room.id)  # first, or a missed question would be stored as one from the past
         page = await self.reader.page_before(room, target.cursor)
         wanted = [each for each in reversed(page.messages) if target.since <= each.sent_at < run.started_at]
         records = await self.reader.admission.to_past_records(room, wanted, BACKFILLED)

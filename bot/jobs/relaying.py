@@ -3,8 +3,8 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
-from bot.chat.admission.access.gate import Gate
-from bot.chat.intake.inbox import Inbox
+from bot.chat.admission.access.checker import AccessChecker
+from bot.chat.intake.intake import Intake
 from bot.core.clock import SECOND
 from bot.core.log import Log
 from bot.core.platform import PlatformUnavailable
@@ -21,17 +21,17 @@ ARRIVALS_A_ROUND = 20  # then the other direction has its turn
 @dataclass(frozen=True)
 class Relaying:
     ties: BridgeService
-    inbox: Inbox
-    gate: Gate
+    intake: Intake
+    access_checker: AccessChecker
     _busy: set[str] = field(default_factory=set)
     _resting: dict[str, int] = field(default_factory=dict)  # until when
 
     async def __call__(self) -> None:
-        now = self.inbox.clock()
+        now = self.intake.clock()
         for bridge in await self.ties.storage.bridges.all():
             if bridge.room_id not in self._busy and self._resting.get(bridge.room_id, 0) <= now:
                 self._busy.add(bridge.room_id)
-                self.inbox.tasks.spawn(self._work(bridge))
+                self.intake.tasks.spawn(self._work(bridge))
 
     async def _work(self, bridge: Bridge) -> None:
         has_succeeded = False
@@ -41,15 +41,15 @@ class Relaying:
             self._busy.remove(bridge.room_id)
             self._resting.pop(bridge.room_id, None)
             if not has_succeeded:
-                self._resting[bridge.room_id] = self.inbox.clock() + RETRY_AFTER
+                self._resting[bridge.room_id] = self.intake.clock() + RETRY_AFTER
 
     async def _round(self, bridge: Bridge) -> bool:
         if self.ties.has_lapsed(bridge):
             await self.ties.end(bridge)
         span = await self.ties.span(bridge)
-        if not span or not self.inbox.serves(span.room.id, span.room.conversation.home_id, is_direct=False):
+        if not span or not self.intake.serves(span.room.id, span.room.conversation.home_id, is_direct=False):
             return True
-        inbound, mirror = Inbound(span, self.inbox, self.gate), Mirror(span, self.inbox.clock)
+        inbound, mirror = Inbound(span, self.intake, self.access_checker), Mirror(span, self.intake.clock)
 
         async def take_arrivals() -> None:
             for _ in range(ARRIVALS_A_ROUND):

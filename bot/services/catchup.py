@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.chat.history.verifier import Verifier
+from bot.chat.history.verifier import StoredMessageVerifier
 from bot.chat.model_selection import Models, Purpose
 from bot.chat.rooms import Room
 from bot.core.clock import HOUR, MINUTE, Clock
@@ -42,7 +42,7 @@ class Briefing:
 
 
 class CatchupService:
-    def __init__(self, models: Models, verifier: Verifier, bot_name: str, clock: Clock) -> None:
+    def __init__(self, models: Models, verifier: StoredMessageVerifier, bot_name: str, clock: Clock) -> None:
         self._models, self._verifier, self._bot_name, self._clock = models, verifier, bot_name, clock
         self._briefings = RateLimiter(BRIEFINGS_OF_A_MEMBER, OF_EVERYONE, BRIEFING_MINUTES * MINUTE)
         self._digests = RateLimiter(DIGESTS_OF_A_GROUP, OF_EVERYONE, HOUR)

@@ -59,7 +59,7 @@ async def _tools_of_a_turn(environment: Environment, models: OperatorModels) -> 
                 channel, now = terminal_place(group_id := new_group_id(), environment.bot_name), system_clock()
                 group = await storage.group(group_id).profile.ensure(environment.bot_name, channel.workspace.id, now)
                 await storage.directory.map(channel.id, group, now)
-                if not (room := await bot.inbox.rooms.resolve_or_map(channel)):
+                if not (room := await bot.intake.rooms.resolve_or_map(channel)):
                     raise LookupError(f"{channel.id} was mapped, but has no room")
                 admin = terminal_member(environment.bot_name)
                 turn = bot.pipeline.planner.imagine(room, Role.ADMIN, admin)

@@ -19,7 +19,7 @@ class DiscordTransport:
         self.platform = DiscordPlatform(self.client, self.webhooks)
 
     async def run(self, bot: Bot) -> None:
-        await Gateway(self.client, bot.inbox, bot.router, self._state, self.webhooks).run()
+        await Gateway(self.client, bot.intake, bot.router, self._state, self.webhooks).run()
 
     async def close(self) -> None:
         await self.client.close()

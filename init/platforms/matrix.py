@@ -3,8 +3,8 @@
 import asyncio
 import contextlib
 
-from bot.chat.admission.access.askers import Rosters
-from bot.chat.admission.access.gate import Gate
+from bot.chat.admission.access.askers import RoleResolver
+from bot.chat.admission.access.checker import AccessChecker
 from bot.core.messages import platform_of
 from bot.core.platform import PlatformError
 from bot.jobs.periodic import PeriodicTask
@@ -37,11 +37,18 @@ class MatrixTransport:
         self.platform = MatrixPlatform(self._poster, self._translator)
 
     async def run(self, bot: Bot) -> None:
-        site, inbox = self._site, bot.inbox
+        site, intake = self._site, bot.intake
         reception = Reception(
-            self.platform, self._poster, self._translator, bot.door, inbox, bot.ties, site.storage, site.catalog.default
+            self.platform,
+            self._poster,
+            self._translator,
+            bot.door,
+            intake,
+            bot.ties,
+            site.storage,
+            site.catalog.default,
         )
-        self.relaying = Relaying(bot.ties, inbox, Gate(Rosters(inbox.platforms)))
+        self.relaying = Relaying(bot.ties, intake, AccessChecker(RoleResolver(intake.platforms)))
         repeating = asyncio.create_task(PeriodicTask("bridges", self.relaying, RELAY_SECONDS).repeat())
         try:
             await Syncing(reception).run()

@@ -59,7 +59,7 @@ class CloudTransport:
             log.warning("graph_unreachable", advice=_explained(error).explain(self._texts))
         except PlatformError as error:
             raise _explained(error) from None
-        bot.inbox.connected(CLOUD)
+        bot.intake.connected(CLOUD)
         self.listening.set()
         await PeriodicTask(CLOUD, self.keep_up, RETRY_SECONDS).repeat()
 
@@ -88,9 +88,9 @@ class CloudTransport:
             owner_ids=site.environment.owners,
             platform=self.platform,
             door=bot.door,
-            inbox=bot.inbox,
+            intake=bot.intake,
             storage=site.storage,
-            subjects=Subjects(self._graph, bot.inbox.rooms, site.clock),
+            subjects=Subjects(self._graph, bot.intake.rooms, site.clock),
             downloads=self._downloads,
             texts=self._texts,
         )

@@ -18,7 +18,7 @@ class DeviceTransport:
         self._device, self.platform = device, device.platform
 
     async def run(self, bot: Bot) -> None:
-        await self._device.listen(bot.inbox, bot.door)
+        await self._device.listen(bot.intake, bot.door)
 
     async def close(self) -> None:
         """`run` disconnects as it ends."""

@@ -36,7 +36,7 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
         plugins = discover(environment.plugins_folder)
         bot = assemble(Dependencies(environment, catalog, storage, models, recall, {terminal.name: terminal}, plugins))
         channel = await _take_a_seat(storage, arguments.group)
-        bot.inbox.serve_home(channel.workspace.id)
+        bot.intake.serve_home(channel.workspace.id)
         member = terminal_member(arguments.speaker)
         lock_file = environment.data_dir / "locks" / quote(channel.id, safe="")
         model = models.default

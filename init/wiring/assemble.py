@@ -21,10 +21,10 @@ from bot.chat.generation.reasoning import WithReasoning
 from bot.chat.generation.stage import Generator
 from bot.chat.generation.tool_calls import Toolboxes
 from bot.chat.generation.traces import Traces
-from bot.chat.history.backfill import Backfiller
-from bot.chat.history.catch_up import HistoryBackfill
-from bot.chat.history.titles import TitleKeeper
-from bot.chat.intake.inbox import Inbox
+from bot.chat.history.backfill import BackfillPlanner
+from bot.chat.history.missed import MissedMessageReader
+from bot.chat.history.titles import ThreadTitleRecorder
+from bot.chat.intake.intake import Intake
 from bot.chat.personas.greeting import Greeter
 from bot.chat.pipeline import Pipeline
 from bot.chat.planning import Planner
@@ -67,7 +67,7 @@ log = Log(__name__)
 class Bot:
     services: Services
     pipeline: Pipeline
-    inbox: Inbox
+    intake: Intake
     router: CommandRouter
     door: TextInbox
     ties: BridgeService
@@ -95,27 +95,27 @@ def assemble(base: Dependencies) -> Bot:
     pipeline = _pipeline(base, rooms, installed.additions, built_ins, tasks)
     if metrics := Metrics() if base.environment.http_port else None:
         pipeline = replace(pipeline, effects=[metrics.count_turn, *pipeline.effects])
-    missed = HistoryBackfill(built_ins.verifier.reader, base.storage.gaps, base.clock)
-    titles = TitleKeeper(pipeline.admission, base.clock)
-    inbox = Inbox(pipeline, rooms, missed, titles, base.storage.backlog, base.platforms, tasks, base.clock)
-    pipeline.admission.overhearers.append(VoiceNoteListener(built_ins.attachments, inbox))
+    missed = MissedMessageReader(built_ins.verifier.reader, base.storage.gaps, base.clock)
+    titles = ThreadTitleRecorder(pipeline.admission, base.clock)
+    intake = Intake(pipeline, rooms, missed, titles, base.storage.backlog, base.platforms, tasks, base.clock)
+    pipeline.admission.overhearers.append(VoiceNoteListener(built_ins.attachments, intake))
     messenger = Messenger(base.platforms, base.redelivery_seconds)
     ties = BridgeService(base.storage, rooms, messenger, base.catalog.default, base.clock)
-    services = _services(base, built_ins, installed, inbox, ties, messenger)
+    services = _services(base, built_ins, installed, intake, ties, messenger)
     router = CommandRouter(services, base.catalog)
     welcome = Welcome(rooms, base.storage.seen_chats, messenger, name)
-    door = TextInbox(inbox, router, messenger, welcome, built_ins.model_accounts, base.storage, name)
+    door = TextInbox(intake, router, messenger, welcome, built_ins.model_accounts, base.storage, name)
     owners = Owners(base.environment.owners, base.platforms)
     alerts = BudgetAlerts(built_ins.meter, base.storage, owners, messenger, base.catalog.operator)
     chores = [
-        *_chores(base, built_ins, inbox),
-        schedules_chore(built_ins.scheduling, base.storage, inbox, name, opened),
+        *_chores(base, built_ins, intake),
+        schedules_chore(built_ins.scheduling, base.storage, intake, name, opened),
         PeriodicTask("welcome", welcome.say_all, pause_seconds=2),
         PeriodicTask("budget_alerts", alerts, pause_seconds=5),
         PeriodicTask("erasures", services.eraser.finish, pause_seconds=10, longest_pause_seconds=600),
         PeriodicTask("front_door", door.sweep, pause_seconds=600),
     ]
-    return Bot(services, pipeline, inbox, router, door, ties, chores, tasks, opened, metrics)
+    return Bot(services, pipeline, intake, router, door, ties, chores, tasks, opened, metrics)
 
 
 def _pipeline(base: Dependencies, rooms: Rooms, added: Plugin, built_ins: BuiltIns, tasks: Tasks) -> Pipeline:
@@ -161,39 +161,41 @@ def _services(
     base: Dependencies,
     built_ins: BuiltIns,
     installed: Installed,
-    inbox: Inbox,
+    intake: Intake,
     ties: BridgeService,
     messenger: Messenger,
 ) -> Services:
-    transfers = chat_transfers(base, inbox.rooms, built_ins.models, installed.additions.settings)
+    transfers = chat_transfers(base, intake.rooms, built_ins.models, installed.additions.settings)
     return Services(
         bot_name=base.environment.bot_name,
         commands=installed.additions.commands,
         settings=SettingRegistry(installed.additions.settings),
         plugins=installed.names,
         broken_plugins=[each.name for each in installed.broken],
-        rooms=inbox.rooms,
-        pipeline=inbox.pipeline,
-        inbox=inbox,
-        guard=CommandGuard(built_ins.gate),
-        greeter=Greeter(base.platforms, inbox.pipeline.channel_locks, base.clock),
+        rooms=intake.rooms,
+        pipeline=intake.pipeline,
+        intake=intake,
+        guard=CommandGuard(built_ins.access_checker),
+        greeter=Greeter(base.platforms, intake.pipeline.channel_locks, base.clock),
         models=built_ins.models,
         model_accounts=built_ins.model_accounts,
         usage=Reports(built_ins.meter, base.storage.ledger),
         health=built_ins.health,
         library=DocumentUploader(),
         lore=built_ins.lore,
-        linker=Linker(base.storage, inbox.rooms),
+        linker=Linker(base.storage, intake.rooms),
         ties=ties,
         memory_search=built_ins.memory_search,
-        backfiller=Backfiller(inbox.reader, base.storage.directory, messenger, base.environment.bot_name, base.clock),
+        backfill_planner=BackfillPlanner(
+            intake.reader, base.storage.directory, messenger, base.environment.bot_name, base.clock
+        ),
         eraser=Eraser(base.storage, built_ins.attachments.drop_pictures),
         mcp=built_ins.mcp,
         image_tool=built_ins.media.image,
         scheduling=built_ins.scheduling,
         scene_recap_service=built_ins.scene_recap_service,
         transfers=transfers,
-        passes=LoginLinks(inbox.rooms, base.platforms, transfers, base.clock),
+        passes=LoginLinks(intake.rooms, base.platforms, transfers, base.clock),
         recap_queue=built_ins.recapping.queue,
         briefings=built_ins.recapping.briefings,
         clock=base.clock,
@@ -201,15 +203,17 @@ def _services(
     )
 
 
-def _chores(base: Dependencies, built_ins: BuiltIns, inbox: Inbox) -> list[PeriodicTask]:
+def _chores(base: Dependencies, built_ins: BuiltIns, intake: Intake) -> list[PeriodicTask]:
     name = base.environment.bot_name
-    extraction = ExtractionWorker(base.storage, inbox.rooms, built_ins.models, name, base.clock)
-    indexing = Indexing(base.storage, base.recall.semantic, is_busy=lambda: bool(inbox.pipeline.channel_locks))
+    extraction = ExtractionWorker(base.storage, intake.rooms, built_ins.models, name, base.clock)
+    indexing = Indexing(base.storage, base.recall.semantic, is_busy=lambda: bool(intake.pipeline.channel_locks))
     return [
         PeriodicTask("revisions", base.storage.directory.follow, pause_seconds=0),
         PeriodicTask("extraction", extraction, pause_seconds=5),
         PeriodicTask(
-            "recaps", RecapWorker(base.storage, inbox.rooms, built_ins.scene_recap_service, base.clock), pause_seconds=5
+            "recaps",
+            RecapWorker(base.storage, intake.rooms, built_ins.scene_recap_service, base.clock),
+            pause_seconds=5,
         ),
         PeriodicTask("housekeeping", Housekeeping(base.storage, base.clock), pause_seconds=600),
         PeriodicTask("models", built_ins.model_accounts.run_maintenance, pause_seconds=60),
@@ -219,5 +223,5 @@ def _chores(base: Dependencies, built_ins: BuiltIns, inbox: Inbox) -> list[Perio
         PeriodicTask("charges", base.storage.ledger.unbooked.flush, pause_seconds=1),
         built_ins.recapping.chore,
         *indexing.chores(),
-        *history_chores(base, inbox),
+        *history_chores(base, intake),
     ]

@@ -2,11 +2,11 @@
 
 from contextlib import AsyncExitStack
 
-from bot.chat.admission.access.askers import Rosters
-from bot.chat.admission.access.gate import Gate
+from bot.chat.admission.access.askers import RoleResolver
+from bot.chat.admission.access.checker import AccessChecker
 from bot.chat.admission.addressing import AddressingRules
 from bot.chat.admission.budget import BudgetCheck
-from bot.chat.admission.notices import Notices
+from bot.chat.admission.notices import AdmissionNotices
 from bot.chat.admission.stage import Admission
 from bot.chat.context.already_done import AlreadyDone
 from bot.chat.context.appearances import PhysicalAppearances
@@ -26,7 +26,7 @@ from bot.chat.effects.stage import LogTurn, ModelHealth
 from bot.chat.generation.reasoning import LogThoughts, keep_reasoning
 from bot.chat.generation.tool_context import TurnContexts
 from bot.chat.history.reader import HistoryReader
-from bot.chat.history.verifier import Verifier
+from bot.chat.history.verifier import StoredMessageVerifier
 from bot.chat.model_selection import Models
 from bot.chat.personas.speaker_selection import SpeakerSelector
 from bot.chat.rooms import Rooms
@@ -66,17 +66,17 @@ class BuiltIns:
         self.scheduling = Scheduling(rooms, base.platforms, base.clock)
         self.media = media_tools(base.environment, self._texts, self._client, base.models.accounts.values())
         self.meter = make_meter(base.environment, base.clock)
-        self.gate = Gate(Rosters(base.platforms))
-        self.speaker_selector = SpeakerSelector(self.gate, base.environment.bot_name)
+        self.access_checker = AccessChecker(RoleResolver(base.platforms))
+        self.speaker_selector = SpeakerSelector(self.access_checker, base.environment.bot_name)
         own_accounts = OwnAccounts(base.models.wire, make_vault(base.environment), self.guard)
         self.models = Models(base.models, own_accounts, [Metering(self.meter)])
         self.budget = BudgetCheck(self.meter, self.models)
         recap_queue = QueueRecaps(base.clock)
         self.admission = self._admission(rooms, recap_queue)
-        self.verifier = Verifier(HistoryReader(self.admission, rooms, base.platforms), tasks)
+        self.verifier = StoredMessageVerifier(HistoryReader(self.admission, rooms, base.platforms), tasks)
         self.memory_search = MemorySearch(base.recall, self.verifier)
         self.turn_contexts = TurnContexts(
-            self.memory_search, self.meter, base.clock, base.redelivery_seconds, self.gate
+            self.memory_search, self.meter, base.clock, base.redelivery_seconds, self.access_checker
         )
         self.attachments = attachment_reader(base, self.models, self.meter, self._client)
         self.model_accounts = ModelAccountService(self.models, base.storage, base.clock)
@@ -108,7 +108,7 @@ class BuiltIns:
             AddressingRules(base.environment.bot_name),
             self.speaker_selector,
             self.budget,
-            Notices(base.platforms, base.storage.state, self._texts),
+            AdmissionNotices(base.platforms, base.storage.state, self._texts),
             [QueueExtraction(base.clock), recaps.of_message],
             [recaps.of_message],
             base.clock,

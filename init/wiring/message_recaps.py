@@ -1,7 +1,7 @@
 """Puts message recaps and /catchup together."""
 
 from bot.chat.effects.message_recap_queue import QueueRecaps
-from bot.chat.history.verifier import Verifier
+from bot.chat.history.verifier import StoredMessageVerifier
 from bot.chat.model_selection import Models
 from bot.chat.rooms import Rooms
 from bot.jobs.message_recaps import MessageRecapWorker
@@ -12,7 +12,7 @@ from init.wiring.dependencies import Dependencies
 
 class Recapping:
     def __init__(
-        self, base: Dependencies, rooms: Rooms, models: Models, queue: QueueRecaps, verifier: Verifier
+        self, base: Dependencies, rooms: Rooms, models: Models, queue: QueueRecaps, verifier: StoredMessageVerifier
     ) -> None:
         self.queue = queue
         self.briefings = CatchupService(models, verifier, base.environment.bot_name, base.clock)

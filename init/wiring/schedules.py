@@ -2,7 +2,7 @@
 
 from contextlib import AsyncExitStack
 
-from bot.chat.intake.inbox import Inbox
+from bot.chat.intake.intake import Intake
 from bot.jobs.periodic import PeriodicTask
 from bot.jobs.schedules.dispatch import Dispatcher, Fire
 from bot.jobs.schedules.prompting import Prompting
@@ -13,13 +13,13 @@ from repositories.work.schedules import Kind
 
 
 def schedules_chore(
-    scheduling: Scheduling, storage: Storage, inbox: Inbox, bot_name: str, opened: AsyncExitStack
+    scheduling: Scheduling, storage: Storage, intake: Intake, bot_name: str, opened: AsyncExitStack
 ) -> PeriodicTask:
     fire: dict[Kind, Fire] = {
-        Kind.REMINDER: Reminding(inbox.platforms, storage.reply_windows, bot_name, inbox.clock),
-        Kind.PROMPT: Prompting(inbox, storage.reply_windows),
+        Kind.REMINDER: Reminding(intake.platforms, storage.reply_windows, bot_name, intake.clock),
+        Kind.PROMPT: Prompting(intake, storage.reply_windows),
     }
-    dispatcher = Dispatcher(storage, inbox, fire)
+    dispatcher = Dispatcher(storage, intake, fire)
     scheduling.watchers.append(dispatcher.nudge)
     opened.callback(dispatcher.close)
     return PeriodicTask("schedules", dispatcher.look, pause_seconds=2)

@@ -32,14 +32,14 @@ async def serving_http(base: Dependencies, bot: Bot, supervisor: Supervisor) -> 
         bot.services,
         base.catalog,
         Authenticator(base.storage.api_tokens, base.catalog.default("api.owner"), owner_token, base.clock),
-        WebChat(supervisor.web, bot.inbox, bot.router),
+        WebChat(supervisor.web, bot.intake, bot.router),
         supervisor.running,
     )
     if owner_token and len(owner_token) < SHORTEST_TOKEN:
         log.warning("api_token_short", advice=base.catalog.default("api.short_token"))
     routes = [*supervisor.webhooks(bot), *_routes(backend, bot.metrics, environment.web_address)]
     async with serving(environment.http_host, environment.http_port, routes):
-        bot.inbox.connected(WEB)
+        bot.intake.connected(WEB)
         bot.services.passes.address = environment.web_address
         yield
 

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.chat.admission.access.rules import EVERYONE, Rules
+from bot.chat.admission.access.rules import EVERYONE, FeatureRules
 from bot.core.messages import Caller
 from bot.platforms.discord.identity import to_place
 from repositories.db.sqlite import SqliteDatabase
@@ -29,7 +29,7 @@ from tests.support.model import Gate
 def test_the_nearest_rule_wins_and_a_denied_role_beats_an_allowed_one(written, allowed):
     people = {"ann": ["players"], "bob": ["players", "muted"], "cy": []}
     kinds = dict.fromkeys(people, SubjectKind.MEMBER) | dict.fromkeys(["players", "muted", EVERYONE], SubjectKind.ROLE)
-    rules = Rules([Rule(Subject(kinds[each[1:]], each[1:]), each[0] == "+") for each in written.split()])
+    rules = FeatureRules([Rule(Subject(kinds[each[1:]], each[1:]), each[0] == "+") for each in written.split()])
 
     assert [name for name, roles in people.items() if rules.allow_person(name, roles)] == allowed.split()
 
@@ -190,7 +190,7 @@ async def test_a_flood_leaves_room_for_the_others(world, club):
 async def test_rules_come_with_the_settings_and_cost_no_read_of_their_own(world, club, monkeypatch):
     await club.access("deny", role="muted")
     await world.say(world.ben, "warming up")
-    room = await world.bot.inbox.rooms.find(f"discord:{world.general.id}")
+    room = await world.bot.intake.rooms.find(f"discord:{world.general.id}")
     await room.store.settings.put("", "streaming", True)  # empties the cache
     await room.store.settings.all()
     monkeypatch.setattr(SqliteDatabase, "read", None)

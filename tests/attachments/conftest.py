@@ -39,7 +39,7 @@ def descriptions(world):
 
 async def recalled(world, query, channel=None):
     """The best match, by the ranking that `kith recall` and `search_memory` use."""
-    room = await world.bot.inbox.rooms.find(f"discord:{(channel or world.general).id}")
+    room = await world.bot.intake.rooms.find(f"discord:{(channel or world.general).id}")
     async with open_recall(Environment(embeddings="off")) as recall:
         found = await recall.search(
             room.store, room.audience, query, limit=1, now=world.clock(), zone=room.zone, only_relevant=True

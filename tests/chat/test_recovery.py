@@ -3,7 +3,7 @@ from datetime import UTC
 
 import pytest
 
-from bot.chat.intake import inbox
+from bot.chat.intake import intake
 from bot.core.clock import DAY, HOUR, to_datetime
 from bot.platforms.discord.history import PAGE_SIZE
 from tests.support.loopback import eventually
@@ -168,7 +168,7 @@ async def test_a_history_that_cannot_be_read_loses_nothing(world):
 
 @pytest.mark.parametrize("went_out", [False, True])
 async def test_a_reply_that_an_outage_stranded_is_delivered_unasked_and_once(world, monkeypatch, went_out):
-    monkeypatch.setattr(inbox, "RETRY_SECONDS", 0.2)
+    monkeypatch.setattr(intake, "RETRY_SECONDS", 0.2)
     world.discord.api.fail("send", 503, times=100, takes_effect=went_out)
     await world.prompt()
     world.discord.api.nonces.clear()
@@ -180,7 +180,7 @@ async def test_a_reply_that_an_outage_stranded_is_delivered_unasked_and_once(wor
 
 
 async def test_a_history_that_could_not_be_read_is_read_later(world, monkeypatch):
-    monkeypatch.setattr(inbox, "RETRY_SECONDS", 0.05)
+    monkeypatch.setattr(intake, "RETRY_SECONDS", 0.05)
     await world.say(world.ben, "first contact")
     await world.kill()
     world.discord.say(world.general, world.ben, "@bot anyone there?")

@@ -44,7 +44,7 @@ async def test_a_reply_outlasts_a_long_rate_limit_and_a_restart(cloud, stage, fa
     cloud.faults.extend(graph_error(130429) for _ in range(100))
     await cloud.say(family, cloud.ben, "@bot hi")
     for _ in range(8):
-        stage.bot.inbox.admitted(f"whatsapp-cloud:{family.id}")
+        stage.bot.intake.request_turn(f"whatsapp-cloud:{family.id}")
         await stage.settle()
     assert family.shown == []
 
@@ -57,7 +57,7 @@ async def test_a_reply_outlasts_a_long_rate_limit_and_a_restart(cloud, stage, fa
 
 
 async def test_a_reply_that_was_put_off_is_tried_again_unasked(cloud, family, monkeypatch):
-    monkeypatch.setattr("bot.chat.intake.inbox.RETRY_SECONDS", 0)
+    monkeypatch.setattr("bot.chat.intake.intake.RETRY_SECONDS", 0)
     cloud.faults.extend(graph_error(131056) for _ in range(10))
     await cloud.say(family, cloud.ben, "@bot hi")
 

@@ -7,7 +7,7 @@ from unittest.mock import AsyncMock
 import pytest
 
 from bot.chat.history import verifier
-from bot.chat.history.catch_up import HistoryBackfill
+from bot.chat.history.missed import MissedMessageReader
 from bot.core.clock import DAY, HOUR, to_datetime
 from bot.platforms.discord.history import DiscordHistory
 from tests.history.support import chatter, fill_past, found, requests, stored, work_in_the_background
@@ -178,7 +178,7 @@ async def test_a_message_that_arrives_while_a_page_is_on_its_way_is_not_taken_fo
     await world.say(world.cleo, BOAT)
     await world.start()
     await world.say(world.cleo, "caught up")
-    world.bot.inbox.reader.checked.reset(f"discord:{world.general.id}", world.clock())
+    world.bot.intake.reader.checked.reset(f"discord:{world.general.id}", world.clock())
     page_from = DiscordHistory.page_from
 
     async def slowly(*arguments):
@@ -351,7 +351,7 @@ async def test_an_absence_lasts_until_the_new_channels_have_been_read(world, lou
     chatter(world, lounge, 150)
     world.clock.advance(DAY)
     monkeypatch.setattr(
-        HistoryBackfill, "has_news", AsyncMock(return_value=False)
+        MissedMessageReader, "has_news", AsyncMock(return_value=False)
     )  # as if it still waited behind others
     await world.start()
     await work_in_the_background(world)

@@ -14,7 +14,7 @@ DICE = Namespace("dice")
 
 
 async def store_of(world):
-    return (await world.bot.inbox.rooms.find(f"discord:{world.general.id}")).store
+    return (await world.bot.intake.rooms.find(f"discord:{world.general.id}")).store
 
 
 async def values(world, posted, namespace=DICE, **which):

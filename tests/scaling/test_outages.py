@@ -6,7 +6,7 @@ import contextlib
 import pytest
 
 from bot.chat.intake import deferred_events as errands
-from bot.chat.intake import inbox
+from bot.chat.intake import intake
 from bot.jobs.periodic import PeriodicTask
 from init.environment import Environment
 from init.logs import StructuredFormatter
@@ -26,7 +26,7 @@ from tests.support.process import finish, spawn
 async def outage(stage, wire, monkeypatch, caplog):
     """Starts the bot. An outage lasts until the bot has run into it."""
     monkeypatch.setattr(connections, "OUTAGE_SECONDS", 0)
-    for module in (inbox, errands):
+    for module in (intake, errands):
         monkeypatch.setattr(module, "RETRY_SECONDS", 0.1)
     await stage.start(DATABASE_URL=wire.url(database_url(stage.data_dir)) if SERVER else "")
     await stage.say(stage.ada, "good morning")
@@ -69,13 +69,13 @@ async def test_a_turn_that_it_interrupts_ends_in_one_reply(stage, outage, before
 
 
 async def test_later_messages_do_not_hide_the_gap(stage, outage, monkeypatch):
-    monkeypatch.setattr(inbox, "RETRY_SECONDS", 600)
+    monkeypatch.setattr(intake, "RETRY_SECONDS", 600)
     async with outage():
         for number in range(60):
             stage.discord.say(stage.general, stage.ben, f"line {number}")
     stage.discord.api.fail("history", 503)
     await stage.bot.tasks.drain(0)  # drops the retry that waits
-    monkeypatch.setattr(inbox, "RETRY_SECONDS", 0.1)
+    monkeypatch.setattr(intake, "RETRY_SECONDS", 0.1)
     await stage.say(stage.cleo, "stored before the history can be read")
 
     await eventually(lambda: stage.query("SELECT COUNT(*) FROM messages") == [(62,)])

@@ -3,7 +3,7 @@
 import itertools
 import random
 
-from bot.chat.admission.access.gate import rules_of
+from bot.chat.admission.access.checker import rules_of
 from bot.chat.admission.access.proxies import is_from_proxy
 from bot.chat.admission.access.rules import BOTS
 from bot.chat.personas.persona_set import PersonaSet

@@ -8,7 +8,7 @@ from bot.core.messages import Addressing, IncomingMessage
 from repositories.records import AuthorKind
 
 
-async def see_through_copies(message: IncomingMessage, room: Room) -> IncomingMessage:
+async def resolve_bridged_reply(message: IncomingMessage, room: Room) -> IncomingMessage:
     if not message.reply_to:
         return message
     reply_to, is_to_a_copy = message.reply_to, bool(message.quoted and is_copy(message.quoted))

@@ -15,7 +15,7 @@ log = Log(__name__)
 
 
 @dataclass(frozen=True)
-class Notices:
+class AdmissionNotices:
     platforms: Mapping[str, Platform]
     state: InstallationState
     texts: Texts

@@ -4,16 +4,16 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
 from bot.chat.admission.access.askers import Asker
-from bot.chat.admission.access.gate import Denial, rules_of
-from bot.chat.admission.access.proxies import Original, ProxyTracker, in_character, is_from_proxy
+from bot.chat.admission.access.checker import Denial, rules_of
+from bot.chat.admission.access.proxies import OriginalMessage, ProxyTracker, in_character, is_from_proxy
 from bot.chat.admission.access.rules import BLOCKS, CHAT, PERSONA
 from bot.chat.admission.addressing import BY_CHANCE, AddressingRules
-from bot.chat.admission.bridge_replies import see_through_copies
+from bot.chat.admission.bridge_replies import resolve_bridged_reply
 from bot.chat.admission.budget import BudgetCheck
-from bot.chat.admission.notices import Notices
+from bot.chat.admission.notices import AdmissionNotices
 from bot.chat.personas.speaker_selection import SpeakerSelector
 from bot.chat.rooms import Room, Rooms
-from bot.chat.triggers import Recovery, Scheduled, Swipe, Utterance, to_utterance
+from bot.chat.triggers import RecoveryTrigger, ScheduledTrigger, SwipeTrigger, Utterance, to_utterance
 from bot.config.memory import RETENTION_DAYS
 from bot.config.setting import Settings
 from bot.core.bridging import is_copy
@@ -25,7 +25,7 @@ from repositories.records import AuthorKind, Disposition, NewMessage, Role, Verd
 from repositories.turns.swipe_requests import Step
 
 log = Log(__name__)
-Listener = Callable[[Room, NewMessage], Awaitable[None]]  # hears of each message that is stored
+MessageListener = Callable[[Room, NewMessage], Awaitable[None]]  # hears of each message that is stored
 Overhearer = Callable[[Room, IncomingMessage], None]  # is told of each unaddressed message that brings more than words
 UNHEARD = (Disposition.DUPLICATE, Disposition.OPTED_OUT, Disposition.BLOCKED)
 REPOSTED = Verdict(Disposition.REPOSTED, "reposted")
@@ -46,27 +46,27 @@ class Admission:
         rules: AddressingRules,
         speaker_selector: SpeakerSelector,
         check_budget: BudgetCheck,
-        notices: Notices,
-        listeners: Sequence[Listener],
-        edit_listeners: Sequence[Listener],
+        notices: AdmissionNotices,
+        listeners: Sequence[MessageListener],
+        edit_listeners: Sequence[MessageListener],
         clock: Clock,
     ) -> None:
         self._listeners, self._edit_listeners = listeners, edit_listeners
         self._rooms, self._rules, self._notices, self._clock = rooms, rules, notices, clock
-        self._speaker_selector, self._gate = speaker_selector, speaker_selector.gate
+        self._speaker_selector, self._access_checker = speaker_selector, speaker_selector.access_checker
         self._check_budget, self._originals = check_budget, ProxyTracker(clock)
         self._arrival_order = KeyedLocks()
         self.overhearers: list[Overhearer] = []
 
     async def admit(
-        self, trigger: Utterance | Recovery | Scheduled | Swipe, verdict: Verdict | None = None
+        self, trigger: Utterance | RecoveryTrigger | ScheduledTrigger | SwipeTrigger, verdict: Verdict | None = None
     ) -> Admitted:
         """A caller that already knows the `verdict` may pass it."""
-        if isinstance(trigger, Recovery):
+        if isinstance(trigger, RecoveryTrigger):
             return Admitted(trigger.conversation_id, Disposition.RUN)
-        if isinstance(trigger, Scheduled):
+        if isinstance(trigger, ScheduledTrigger):
             return Admitted(trigger.conversation_id, await self._store_note(trigger))
-        if isinstance(trigger, Swipe):
+        if isinstance(trigger, SwipeTrigger):
             return await self._store_swipe(trigger)
         message = trigger.source
         async with self._arrival_order.hold(message.channel.id):
@@ -91,7 +91,7 @@ class Admission:
             if (sender := (message.author.id, message.via)) not in blocks:
                 blocks[sender] = await self._check_block(message, room)
             verdict = Verdict(Disposition.BLOCKED if blocks[sender] else Disposition.TOO_OLD, rule)
-            records.append(to_utterance(await see_through_copies(message, room)).to_record(verdict))
+            records.append(to_utterance(await resolve_bridged_reply(message, room)).to_record(verdict))
         return records
 
     async def reconsider(self, message: IncomingMessage, seq: int) -> Disposition:
@@ -102,7 +102,7 @@ class Admission:
             verdict = await self._judge(message, room, self._clock())
             is_waiting = await room.store.attachments.judge_anew(seq, verdict, room.role_for(message.role))
             if verdict.disposition is Disposition.RUN and not is_waiting:  # it was deleted meanwhile
-                await self._gate.cancel_cooldowns(room, _asker(message, room), message.sent_at)
+                await self._access_checker.cancel_cooldowns(room, _asker(message, room), message.sent_at)
                 return Disposition.DUPLICATE
             return verdict.disposition
 
@@ -136,7 +136,7 @@ class Admission:
         stored = await timeline.find(room.id, message.id, even_hidden=True) if message.via else None
         if stored and stored.author.kind is AuthorKind.PERSON:  # a proxy's copy
             message = replace(message, author=stored.author, text=in_character(message, room), role_ids=None)
-        if await self._gate.check_block(room, _asker(message, room), message.via):
+        if await self._access_checker.check_block(room, _asker(message, room), message.via):
             if message.edited_at:  # the new text may not be read, and the old one is no longer wanted
                 await timeline.delete(room.id, [message.id])
             return []
@@ -146,7 +146,7 @@ class Admission:
             await listener(room, edited.to_record(Verdict(Disposition.NOT_ADDRESSED, "edited")))
         return removed
 
-    async def _store_note(self, trigger: Scheduled) -> Disposition:
+    async def _store_note(self, trigger: ScheduledTrigger) -> Disposition:
         """Its turn has a member's rights, whoever set the schedule: nobody is there to answer for more."""
         async with self._arrival_order.hold(trigger.conversation_id):
             if not (room := await self._rooms.find(trigger.conversation_id)):
@@ -155,21 +155,21 @@ class Admission:
             note = replace(note, verdict=note.verdict._replace(lineup=(self._speaker_selector.company(room).usual.id,)))
             return await room.store.queue.offer(note, Role.MEMBER, QUEUE_CAPACITY)
 
-    async def _store_swipe(self, swipe: Swipe) -> Admitted:
+    async def _store_swipe(self, swipe: SwipeTrigger) -> Admitted:
         """Moving between versions costs nothing, so only a new one is bound by cooldowns."""
         if not (room := await self._rooms.find(swipe.conversation_id)):
             return Admitted(swipe.conversation_id, Disposition.GROUP_SELECTION_REQUIRED)
         asker, now, is_paid = swipe.asker, self._clock(), swipe.step is Step.ANEW
         denial = await self._speaker_selector.check(room, asker, swipe.persona_id)
-        if denial := denial or (await self._gate.start_cooldowns(room, asker, now) if is_paid else None):
+        if denial := denial or (await self._access_checker.start_cooldowns(room, asker, now) if is_paid else None):
             return Admitted(room.id, denial.disposition, denial)
         if await room.store.redos.offer(room.id, swipe.reply, swipe.step, asker.role, now):
             return Admitted(room.id, Disposition.RUN)
-        await self._gate.cancel_cooldowns(room, asker, now)
+        await self._access_checker.cancel_cooldowns(room, asker, now)
         return Admitted(room.id, Disposition.DUPLICATE)
 
     async def _store(self, utterance: Utterance, room: Room, verdict: Verdict | None) -> Disposition:
-        message, now = await see_through_copies(utterance.source, room), self._clock()
+        message, now = await resolve_bridged_reply(utterance.source, room), self._clock()
         utterance = Utterance(message, utterance.text)
         if message.sent_at < retained_from(room.settings, now):
             return Disposition.TOO_OLD
@@ -183,7 +183,7 @@ class Admission:
         verdict = await self._check_block(message, room) or verdict or await self._judge(message, room, now)
         disposition = await self._write(utterance.to_record(verdict), room, room.role_for(message.role))
         if verdict.disposition is Disposition.RUN and disposition is not Disposition.RUN:
-            await self._gate.cancel_cooldowns(room, _asker(message, room), message.sent_at)
+            await self._access_checker.cancel_cooldowns(room, _asker(message, room), message.sent_at)
         if message.author.kind is AuthorKind.PERSON and disposition is not Disposition.DUPLICATE:
             rule = "queue_full" if disposition is Disposition.QUEUE_FULL else verdict.rule
             await self._originals.note(message, Verdict(disposition, rule, verdict.lineup), room)
@@ -191,7 +191,7 @@ class Admission:
             overhear(room, message)
         return disposition
 
-    async def _store_copy(self, copy: IncomingMessage, original: Original, room: Room) -> Disposition:
+    async def _store_copy(self, copy: IncomingMessage, original: OriginalMessage, room: Room) -> Disposition:
         """A proxy's copy shares the fate of its original, and the two get one answer between them."""
         if original.verdict.disposition is Disposition.OPTED_OUT:
             await room.store.timeline.delete(room.id, [copy.id])  # so that no quote or history brings it in later
@@ -217,7 +217,7 @@ class Admission:
         return disposition
 
     async def _check_block(self, message: IncomingMessage, room: Room) -> Verdict | None:
-        denial = await self._gate.check_block(room, _asker(message, room), message.via)
+        denial = await self._access_checker.check_block(room, _asker(message, room), message.via)
         return denial.verdict if denial else None
 
     async def _judge(self, message: IncomingMessage, room: Room, now: int) -> Verdict:
@@ -227,8 +227,8 @@ class Admission:
             return verdict
         if await is_from_proxy(message, room) and await _shuts_anyone_out(room):
             return Verdict(Disposition.NOT_ALLOWED, "sender_unknown")
-        gate, asker = self._gate, _asker(message, room)
-        cool = gate.check_cooldowns if verdict.rule == BY_CHANCE else gate.start_cooldowns
+        access_checker, asker = self._access_checker, _asker(message, room)
+        cool = access_checker.check_cooldowns if verdict.rule == BY_CHANCE else access_checker.start_cooldowns
         if isinstance(lineup := await self._speaker_selector.lineup(message, room, asker), Denial):
             return lineup.verdict
         if over_budget := await self._check_budget(room, message.author, lineup):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from bot.chat.admission.addressing import stale_before
 from bot.chat.attachments.reader import Reader, ReadMode
-from bot.chat.intake.inbox import Inbox
+from bot.chat.intake.intake import Intake
 from bot.chat.rooms import Room
 from bot.config.attachments import HEAR_VOICE_NOTES, READ_ATTACHMENTS
 from bot.core.messages import ExtraKind, IncomingMessage
@@ -19,23 +19,23 @@ NAMED_LIKE_SPEECH = re.compile(r"^(voice$|audio($|/))|\.(ogg|oga|opus|m4a|mp3|wa
 @dataclass(frozen=True)
 class VoiceNoteListener:
     reader: Reader
-    inbox: Inbox
+    intake: Intake
 
     def __call__(self, room: Room, message: IncomingMessage) -> None:
         is_wanted = (
             room.settings[HEAR_VOICE_NOTES] and room.settings[READ_ATTACHMENTS] and self.reader.senses.transcriber
         )
-        is_live = not message.is_background and message.sent_at >= stale_before(room, self.inbox.clock())
+        is_live = not message.is_background and message.sent_at >= stale_before(room, self.intake.clock())
         if is_wanted and is_live and _is_a_voice_note(message):
-            self.inbox.tasks.spawn(self._listen(room, message))
+            self.intake.tasks.spawn(self._listen(room, message))
 
     async def _listen(self, room: Room, message: IncomingMessage) -> None:
         stored = await room.store.timeline.find(room.id, message.id)
         for file in await self.reader.read(room, message.author, stored.seq, ReadMode.OVERHEAR, 1) if stored else ():
             if file.reading.kind is FileKind.SPEECH and file.reading.text:
                 spoken = replace(message, text=file.reading.text)
-                if await self.inbox.pipeline.admission.reconsider(spoken, file.message.seq) is Disposition.RUN:
-                    self.inbox.admitted(room.id)
+                if await self.intake.pipeline.admission.reconsider(spoken, file.message.seq) is Disposition.RUN:
+                    self.intake.request_turn(room.id)
 
 
 def _is_a_voice_note(message: IncomingMessage) -> bool:

@@ -9,7 +9,7 @@ from bot.chat.context.arranging import arrange
 from bot.chat.context.history import divide
 from bot.chat.context.persona_sections import read_sheet
 from bot.chat.context.source import ContextSource, Material
-from bot.chat.history.verifier import Verifier
+from bot.chat.history.verifier import StoredMessageVerifier
 from bot.chat.personas.witnessed import witnessed
 from bot.chat.planning import Turn
 from bot.chat.presets import preset_of, sampling
@@ -60,7 +60,7 @@ class Context:
 class ContextBuilder:
     sources: Sequence[ContextSource]  # in the order of the prompt: what changes least comes first
     files: FilesInView
-    verifier: Verifier
+    verifier: StoredMessageVerifier
     clock: Clock
 
     async def build(self, turn: Turn, tool_tokens: int = 0) -> Context:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.chat.context.source import Material
-from bot.chat.history.verifier import Verifier
+from bot.chat.history.verifier import StoredMessageVerifier
 from bot.chat.personas.witnessed import hears_other_conversations, witnessed
 from bot.config.memory import BRIEF_MINUTES
 from bot.core.clock import MINUTE
@@ -20,7 +20,7 @@ LOOKED_AT = 24
 class Elsewhere:
     """The last few lines of each, as they were said: that takes no model, and cannot go stale."""
 
-    verifier: Verifier
+    verifier: StoredMessageVerifier
     name = "elsewhere"
     share = 0.08
 

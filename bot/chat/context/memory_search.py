@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.chat.history.verifier import Verifier
+from bot.chat.history.verifier import StoredMessageVerifier
 from bot.chat.personas.witnessed import known_facts, widened, witnessed
 from bot.chat.rooms import Room
 from bot.core.prompt import clip
@@ -43,7 +43,7 @@ class Found:
 @dataclass(frozen=True)
 class MemorySearch:
     recall: Recall
-    verifier: Verifier
+    verifier: StoredMessageVerifier
 
     async def find(self, room: Room, query: str, asker: Member, now: int, leaving_out: Sequence[Message] = ()) -> Found:
         messages = await self.recall.search(

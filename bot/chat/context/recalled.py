@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bot.chat.context.query import search_query
 from bot.chat.context.source import Material
-from bot.chat.history.verifier import Verifier
+from bot.chat.history.verifier import StoredMessageVerifier
 from bot.chat.personas.witnessed import hears_other_conversations, widened, witnessed
 from bot.config.recall import RECALLED_MESSAGES
 from bot.core.prompt import PromptMessage, clip, estimate_tokens, fitting
@@ -19,7 +19,7 @@ LONGEST_MESSAGE_TOKENS = 200
 @dataclass(frozen=True)
 class RecalledMessages:
     recall: Recall
-    verifier: Verifier
+    verifier: StoredMessageVerifier
     name = "recalled"
     share = 0.15
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from bot.chat.admission.access.askers import Asker
-from bot.chat.admission.access.gate import Gate
+from bot.chat.admission.access.checker import AccessChecker
 from bot.chat.context.memory_search import MemorySearch
 from bot.chat.generation.tool_chat import TurnChat
 from bot.chat.generation.tool_memory import TurnMemory
@@ -24,7 +24,7 @@ class TurnContexts:
     meter: Meter
     clock: Clock
     retry_seconds: Sequence[float]
-    gate: Gate
+    access_checker: AccessChecker
 
     async def make(self, turn: Turn, asker: Member) -> TurnContext:
         room = turn.room
@@ -49,5 +49,7 @@ class TurnContexts:
             memory=TurnMemory(turn, self.memory_search, self.clock),
             chat=TurnChat(turn, capabilities, self.retry_seconds),
             plugin_store=partial(room.store.plugin_data.of, replace(room.audience, conversation_id=room.id)),
-            forbidden_tools=await self.gate.forbidden_tools(room, [Asker(each, turn.record.role) for each in members]),
+            forbidden_tools=await self.access_checker.forbidden_tools(
+                room, [Asker(each, turn.record.role) for each in members]
+            ),
         )

@@ -20,7 +20,7 @@ log = Log(__name__)
 
 
 @dataclass(frozen=True)
-class Plan:
+class BackfillPlan:
     scope: Scope
     readable: Sequence[ChannelInfo]
     unreadable: Sequence[str]  # ids, as are the following
@@ -31,7 +31,7 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Backfiller:
+class BackfillPlanner:
     reader: HistoryReader
     directory: InstallationDirectory
     messenger: Messenger
@@ -43,7 +43,7 @@ class Backfiller:
             raise Refusal("history.no_server")
         return history
 
-    async def plan(self, room: Room, channel_id: str, since: int) -> Plan:
+    async def plan(self, room: Room, channel_id: str, since: int) -> BackfillPlan:
         """`channel_id` may be a category's, or empty for all. Nothing is mapped or stored."""
         history, home_id = self.history(room), room.conversation.home_id
         try:
@@ -57,7 +57,7 @@ class Backfiller:
         readable = [each.info for each in ours if each.is_readable]
         mappings = filter(None, (self.directory.mapping(place.id) for place in readable))
         is_told = await room.store.backfills.progress() is not None
-        return Plan(
+        return BackfillPlan(
             Scope(home_id, channel_id, since),
             readable,
             unreadable=[each.info.id for each in ours if not each.is_readable],
@@ -67,7 +67,7 @@ class Backfiller:
             notice_in=None if is_told or not readable else self._notice_channel(room, channels),
         )
 
-    async def start(self, room: Room, plan: Plan) -> None:
+    async def start(self, room: Room, plan: BackfillPlan) -> None:
         """Nothing is read unless the server has been told."""
         now, since = self.clock(), plan.scope.since
         if plan.notice_in:

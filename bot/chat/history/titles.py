@@ -14,11 +14,11 @@ STAND_IN_ID = "thread"  # the author of a title whose owner has yet to say anyth
 
 
 @dataclass(frozen=True)
-class TitleKeeper:
+class ThreadTitleRecorder:
     admission: Admission
     clock: Clock
 
-    async def keep(self, room: Room, place: ChannelInfo) -> None:
+    async def record(self, room: Room, place: ChannelInfo) -> None:
         """Store it, or its new wording. Does nothing for a place that is no thread."""
         if not place.thread or place.is_masked:
             return

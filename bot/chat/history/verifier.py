@@ -19,7 +19,7 @@ DEADLINE_SECONDS = 3.0  # a check that takes longer goes on in the background
 
 
 @dataclass(frozen=True)
-class Verifier:
+class StoredMessageVerifier:
     reader: HistoryReader
     tasks: Tasks
     _locks: KeyedLocks = field(default_factory=KeyedLocks)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from bot.chat.admission.access.askers import Asker
-from bot.chat.admission.access.gate import Denial, Gate
+from bot.chat.admission.access.checker import AccessChecker, Denial
 from bot.chat.personas.persona_set import PersonaSet
 from bot.chat.rooms import Room
 from bot.config.personas import MOST_HAND_ONS, MOST_SPEAKERS
@@ -20,7 +20,7 @@ REMOVED = Denial(Disposition.NOT_ALLOWED, "persona_removed")
 
 @dataclass(frozen=True)
 class SpeakerSelector:
-    gate: Gate
+    access_checker: AccessChecker
     bot_name: str
 
     def company(self, room: Room) -> PersonaSet:
@@ -29,13 +29,15 @@ class SpeakerSelector:
     async def lineup(self, message: IncomingMessage, room: Room, asker: Asker) -> tuple[str, ...] | Denial:
         """The ids of those that answer a message which asks for an answer, or why none does."""
         wanted = await self._wanted(message, room) if room.personas else [DEFAULT_PERSONA]
-        denials = {each: await self.gate.check_persona(room, asker, each, message.via) for each in wanted}
+        denials = {each: await self.access_checker.check_persona(room, asker, each, message.via) for each in wanted}
         allowed = tuple(each for each, denial in denials.items() if not denial)
         return allowed[: room.settings[MOST_SPEAKERS]] or next(filter(None, denials.values()), OUTSIDE_SPOTLIGHT)
 
     async def check(self, room: Room, asker: Asker, persona_id: str) -> Denial | None:
         return (
-            await self.gate.check_persona(room, asker, persona_id) if self.company(room).find(persona_id) else REMOVED
+            await self.access_checker.check_persona(room, asker, persona_id)
+            if self.company(room).find(persona_id)
+            else REMOVED
         )
 
     async def following(self, room: Room, turn: TurnRecord, said: str) -> Round | None:
@@ -72,6 +74,6 @@ class SpeakerSelector:
             spotlight = await room.store.spotlights.of(room.id, member.id)
             if spotlight and persona.id not in spotlight:
                 return False
-            if await self.gate.check_persona(room, Asker(member, turn.role), persona.id):
+            if await self.access_checker.check_persona(room, Asker(member, turn.role), persona.id):
                 return False
         return True

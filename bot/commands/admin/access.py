@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
-from bot.chat.admission.access.gate import rules_of
+from bot.chat.admission.access.checker import rules_of
 from bot.chat.admission.access.rules import BLOCKS, BOTS, CHAT, COMMAND, EXEMPTIONS, PERSONA, PROXIES, TOOL
 from bot.commands.admin.access_view import describe, overview
 from bot.commands.framework.call import Call, Reply

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bot.chat.history.backfill import Plan
+from bot.chat.history.backfill import BackfillPlan
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import command
 from bot.commands.framework.pickers import PickedChannel
@@ -20,17 +20,17 @@ MOST_NAMED = 40  # channels in one list
 async def backfill(
     call: Call, channel: PickedChannel | None = None, since: str = "", confirm: bool = False, stop: bool = False
 ) -> Reply:
-    room, backfiller = call.room, call.services.backfiller
-    backfiller.history(room)  # refuses a chat that is no server's channel
+    room, backfill_planner = call.room, call.services.backfill_planner
+    backfill_planner.history(room)  # refuses a chat that is no server's channel
     if stop and not await room.store.backfills.stop():
         raise Refusal("commands.group.backfill.not_running")
     progress = await room.store.backfills.progress()
     if progress and (stop or progress.state is State.RUNNING):
         return _report(call, progress)
-    plan = await backfiller.plan(room, channel.id if channel else "", _start_of_day(call, since) if since else 0)
+    plan = await backfill_planner.plan(room, channel.id if channel else "", _start_of_day(call, since) if since else 0)
     if not confirm or not plan.readable:
         return _preview(call, plan, progress)
-    await backfiller.start(room, plan)
+    await backfill_planner.start(room, plan)
     lines = [call.texts("commands.group.backfill.started"), *_list(call, "unreadable", plan.unreadable)]
     return Reply("\n".join(lines), buttons=_buttons_while_running(call))
 
@@ -43,7 +43,7 @@ def _start_of_day(call: Call, typed: str) -> int:
     return max(to_milliseconds(day), 0)
 
 
-def _preview(call: Call, plan: Plan, earlier: Progress | None) -> Reply:
+def _preview(call: Call, plan: BackfillPlan, earlier: Progress | None) -> Reply:
     texts, since = call.texts, max(plan.scope.since, plan.retained_from)
     lines = [*_describe(call, earlier), ""] if earlier else []
     if plan.readable:
@@ -76,7 +76,7 @@ def _describe(call: Call, progress: Progress) -> list[str]:
 
 def _list(call: Call, kind: str, conversation_ids: Sequence[str]) -> list[str]:
     """A line that names the channels, or none if there are none."""
-    history = call.services.backfiller.history(call.room)
+    history = call.services.backfill_planner.history(call.room)
     names = [*map(history.mention, conversation_ids[:MOST_NAMED]), *["…"] * (len(conversation_ids) > MOST_NAMED)]
     line = call.texts(f"commands.group.backfill.channels.{kind}", count=len(conversation_ids), names=" ".join(names))
     return [line] if names else []

@@ -40,8 +40,8 @@ async def _offer(call: Call, room_id: str) -> Reply:
         raise Refusal("commands.errors.needs_admin")
     if not ROOM_ID.fullmatch(room_id):
         raise Refusal("bridge.refused.no_room")
-    inbox = call.services.inbox
-    if FAR_PLATFORM in inbox.platforms and not inbox.serves(f"{FAR_PLATFORM}:{room_id}", "", is_direct=False):
+    intake = call.services.intake
+    if FAR_PLATFORM in intake.platforms and not intake.serves(f"{FAR_PLATFORM}:{room_id}", "", is_direct=False):
         raise Refusal("bridge.refused.out_of_reach")  # a bridge needs both of its ends in one process
     code = await call.services.ties.offer(call.room, room_id)
     return Reply(call.texts("commands.bridge.link.offered", code=code, group=call.room.group.name))

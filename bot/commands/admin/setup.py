@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated
 
-from bot.chat.admission.access.gate import rules_of
+from bot.chat.admission.access.checker import rules_of
 from bot.chat.admission.access.rules import CHAT
 from bot.chat.model_selection import DEFAULT
 from bot.commands.admin.audience import advise_on_members_role

@@ -9,8 +9,8 @@ from bot.chat.context.memory_search import MemorySearch
 from bot.chat.context.scene_recaps import SceneRecapService
 from bot.chat.effects.message_recap_queue import QueueRecaps
 from bot.chat.effects.stage import ModelHealth
-from bot.chat.history.backfill import Backfiller
-from bot.chat.intake.inbox import Inbox
+from bot.chat.history.backfill import BackfillPlanner
+from bot.chat.intake.intake import Intake
 from bot.chat.model_selection import Models
 from bot.chat.personas.greeting import Greeter
 from bot.chat.personas.persona_set import PersonaSet
@@ -56,7 +56,7 @@ class Services:
     broken_plugins: Sequence[str]
     rooms: Rooms
     pipeline: Pipeline
-    inbox: Inbox
+    intake: Intake
     guard: CommandGuard
     greeter: Greeter
     models: Models
@@ -68,7 +68,7 @@ class Services:
     linker: Linker
     ties: BridgeService
     memory_search: MemorySearch
-    backfiller: Backfiller
+    backfill_planner: BackfillPlanner
     eraser: Eraser
     mcp: Hub
     scheduling: Scheduling

@@ -5,7 +5,7 @@ from collections import OrderedDict
 from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING
 
-from bot.chat.admission.access.gate import Denial, Gate
+from bot.chat.admission.access.checker import AccessChecker, Denial
 from locales import Refusal
 
 if TYPE_CHECKING:
@@ -16,28 +16,28 @@ REFUSALS_KEPT = 1000
 
 
 class CommandGuard:
-    def __init__(self, gate: Gate) -> None:
-        self._gate = gate
+    def __init__(self, access_checker: AccessChecker) -> None:
+        self._access_checker = access_checker
         self._refused = OrderedDict[tuple[str, str], tuple[int, Denial]]()
 
     async def check(self, command: "Command", call: "Call") -> Denial | None:
         if not call.mapped_room or not command.obeys_rules:
             return None
-        denial = await self._gate.check_command(call.room, call.asker, command.path)
-        return denial or (await self._gate.check_chat(call.room, call.asker) if command.is_paid else None)
+        denial = await self._access_checker.check_command(call.room, call.asker, command.path)
+        return denial or (await self._access_checker.check_chat(call.room, call.asker) if command.is_paid else None)
 
     async def check_persona(self, call: "Call", persona_id: str) -> Denial | None:
-        return await self._gate.check_persona(call.room, call.asker, persona_id)
+        return await self._access_checker.check_persona(call.room, call.asker, persona_id)
 
     @contextlib.asynccontextmanager
     async def paying(self, call: "Call") -> AsyncIterator[None]:
         """Starts the caller's cooldowns, and takes them back if the command is refused after all."""
-        if denial := await self._gate.start_cooldowns(call.room, call.asker, call.caller.at):
+        if denial := await self._access_checker.start_cooldowns(call.room, call.asker, call.caller.at):
             raise self.refusal(call, denial)
         try:
             yield
         except Refusal:
-            await self._gate.cancel_cooldowns(call.room, call.asker, call.caller.at)
+            await self._access_checker.cancel_cooldowns(call.room, call.asker, call.caller.at)
             raise
 
     def refusal(self, call: "Call", denial: Denial) -> Refusal:

@@ -8,7 +8,7 @@ from functools import partial
 
 from bot.chat.delivery.messenger import Messenger
 from bot.chat.delivery.side_posts import SidePost
-from bot.chat.intake.inbox import Inbox
+from bot.chat.intake.intake import Intake
 from bot.chat.rooms import Room
 from bot.chat.triggers import to_utterance
 from bot.commands.admin.model_keys import bare_key_as_command
@@ -45,7 +45,7 @@ class TextInbox:
 
     def __init__(
         self,
-        inbox: Inbox,
+        intake: Intake,
         router: CommandRouter,
         messenger: Messenger,
         welcome: Welcome,
@@ -53,8 +53,8 @@ class TextInbox:
         storage: Storage,
         bot_name: str,
     ) -> None:
-        self._inbox, self._admission = inbox, inbox.pipeline.admission
-        self._rooms, self._clock = inbox.rooms, inbox.clock
+        self._intake, self._admission = intake, intake.pipeline.admission
+        self._rooms, self._clock = intake.rooms, intake.clock
         self._router, self._messenger, self._welcome = router, messenger, welcome
         self._model_accounts, self._storage, self._bot_name = model_accounts, storage, bot_name
         self._order = KeyedLocks()
@@ -126,7 +126,7 @@ class TextInbox:
             message = replace(message, quoted=None)
         admitted = await self._admission.admit(to_utterance(message))
         if admitted.disposition is Disposition.RUN:
-            self._inbox.admitted(room.id)
+            self._intake.request_turn(room.id)
 
     async def _start_command(
         self, platform: TextPlatform, message: IncomingMessage, as_if: IncomingMessage, line: str, file: Upload | None
@@ -155,7 +155,7 @@ class TextInbox:
             except PlatformError as error:
                 log.warning("command_not_answered", conversation=message.channel.id, cause=error)
 
-        self._inbox.tasks.spawn(run())
+        self._intake.tasks.spawn(run())
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(has_run.wait(), HEAD_START_SECONDS)
 

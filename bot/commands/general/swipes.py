@@ -1,6 +1,6 @@
 """/retry and /swipe"""
 
-from bot.chat.triggers import Swipe
+from bot.chat.triggers import SwipeTrigger
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import command
 from locales import Refusal
@@ -39,8 +39,8 @@ async def _redo(call: Call, link_or_id: str, step: Step) -> Reply:
         raise Refusal("swipes.no_question")
     if not 1 <= reply.versions.number + step <= reply.versions.count:
         raise Refusal("swipes.first" if step is Step.PREVIOUS else "swipes.last")
-    swipe = Swipe(room.id, reply.seq, step, call.asker, reply.persona_id)
-    admitted = await call.services.inbox.submit(swipe)
+    swipe = SwipeTrigger(room.id, reply.seq, step, call.asker, reply.persona_id)
+    admitted = await call.services.intake.submit(swipe)
     if admitted.denial:
         raise call.services.guard.refusal(call, admitted.denial)
     if admitted.disposition is not Disposition.RUN:

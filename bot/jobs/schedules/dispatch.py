@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 
-from bot.chat.intake.inbox import Inbox
+from bot.chat.intake.intake import Intake
 from bot.chat.rooms import Room
 from bot.core.clock import MINUTE
 from bot.core.locks import KeyedLocks
@@ -20,14 +20,14 @@ FIRED_AT_ONCE = 8  # on each platform
 
 
 class Dispatcher:
-    def __init__(self, storage: Storage, inbox: Inbox, fire: Mapping[Kind, Fire]) -> None:
-        self._storage, self._inbox, self._fire, self._clock = storage, inbox, fire, inbox.clock
+    def __init__(self, storage: Storage, intake: Intake, fire: Mapping[Kind, Fire]) -> None:
+        self._storage, self._intake, self._fire, self._clock = storage, intake, fire, intake.clock
         self._alarm, self._looking, self._in_order = Alarm(self.nudge), asyncio.Lock(), KeyedLocks()
-        self._slots = {name: asyncio.Semaphore(FIRED_AT_ONCE) for name in inbox.platforms}
+        self._slots = {name: asyncio.Semaphore(FIRED_AT_ONCE) for name in intake.platforms}
         self._under_way: set[tuple[str, str]] = set()
 
     def nudge(self) -> None:
-        self._inbox.tasks.spawn(self.look())
+        self._intake.tasks.spawn(self.look())
 
     async def look(self) -> None:
         """Start what is due, and set the alarm for what comes next. Repeated, it finds other processes' changes."""
@@ -35,13 +35,15 @@ class Dispatcher:
             now = self._clock()
             for wake in await self._storage.schedules.wakes(before=now + LOOKAHEAD):
                 key = (wake.group_id, wake.id)
-                if key in self._under_way or not self._inbox.serves(wake.conversation_id, wake.home_id, wake.is_direct):
+                if key in self._under_way or not self._intake.serves(
+                    wake.conversation_id, wake.home_id, wake.is_direct
+                ):
                     continue
                 if wake.at > now:
                     await self._alarm.set(wake.at - now)
                     break
                 self._under_way.add(key)
-                self._inbox.tasks.spawn(self._take(wake))
+                self._intake.tasks.spawn(self._take(wake))
 
     def close(self) -> None:
         self._alarm.close()
@@ -57,9 +59,9 @@ class Dispatcher:
         schedules, now = self._storage.group(wake.group_id).schedules, self._clock()
         if not (schedule := await schedules.claim(wake.id, now, until=now + CLAIM)):
             return
-        room = await self._inbox.rooms.find(wake.conversation_id)
+        room = await self._intake.rooms.find(wake.conversation_id)
         if not room or room.group.id != wake.group_id:
             await note_refusal(schedules, schedule, now)
             return
-        await self._inbox.catch_up(room.id)  # first, or what we add would hide the gap behind it
+        await self._intake.catch_up(room.id)  # first, or what we add would hide the gap behind it
         await self._fire[schedule.kind](room, schedule)

@@ -4,9 +4,9 @@ import random
 from dataclasses import dataclass, replace
 
 from bot.chat.admission.addressing import stale_before
-from bot.chat.intake.inbox import Inbox
+from bot.chat.intake.intake import Intake
 from bot.chat.rooms import Room
-from bot.chat.triggers import Scheduled
+from bot.chat.triggers import ScheduledTrigger
 from bot.config.schedules import is_quiet
 from bot.core.clock import HOUR, MINUTE
 from bot.core.messages import platform_of
@@ -22,11 +22,11 @@ LOOKBACK = 200  # messages, for one from a person
 
 @dataclass(frozen=True)
 class Prompting:
-    inbox: Inbox
+    intake: Intake
     windows: InstallationReplyWindows
 
     async def __call__(self, room: Room, schedule: Schedule) -> None:
-        schedules, timing, now = room.store.schedules, schedule.timing, self.inbox.clock()
+        schedules, timing, now = room.store.schedules, schedule.timing, self.intake.clock()
         if await _has_been_heard(room, schedule):
             schedule = replace(schedule, unheard=0)
         trouble = await self._obstacle(room, schedule, now)
@@ -40,7 +40,7 @@ class Prompting:
             # After a crash between these two steps, admission knows the id and drops the repeat.
             rule = "random" if timing.is_random else "schedule"
             note_id = f"schedule-{schedule.occurrence}"
-            await self.inbox.submit(Scheduled(room.id, note_id, schedule.text, rule, schedule.owner.id))
+            await self.intake.submit(ScheduledTrigger(room.id, note_id, schedule.text, rule, schedule.owner.id))
             fired = replace(schedule, fired_at=now, unheard=schedule.unheard + 1)
             await schedules.move_on(fired, following(timing, now))
 
@@ -50,7 +50,7 @@ class Prompting:
             return MissReason.SILENCE
         if is_quiet(room.settings, now):
             return MissReason.QUIET_HOURS
-        if await shut_since(self.windows, self.inbox.platforms[platform_of(room.id)], schedule, now):
+        if await shut_since(self.windows, self.intake.platforms[platform_of(room.id)], schedule, now):
             return MissReason.WINDOW
         if timing.repeats and not timing.is_random and timing.due_at < stale_before(room, now):
             return MissReason.MISSED

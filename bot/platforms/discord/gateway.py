@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import discord
 
-from bot.chat.intake.inbox import Inbox
+from bot.chat.intake.intake import Intake
 from bot.commands.framework.router import CommandRouter
 from bot.core.log import Log
 from bot.core.messages import platform_of
@@ -21,10 +21,10 @@ log = Log(__name__)
 
 class Gateway:
     def __init__(
-        self, client: KithClient, inbox: Inbox, router: CommandRouter, state: InstallationState, webhooks: Webhooks
+        self, client: KithClient, intake: Intake, router: CommandRouter, state: InstallationState, webhooks: Webhooks
     ) -> None:
         self._webhooks = webhooks
-        self._client, self._inbox, self._router, self._state = client, inbox, router, state
+        self._client, self._intake, self._router, self._state = client, intake, router, state
         self._interactions = Interactions(client, router)
         for name in dir(self):
             if name.startswith("on_"):
@@ -41,25 +41,25 @@ class Gateway:
         log.info("discord_connected", shard=shard_id, user=self._client.user, invite=self._client.invite_link)
         self._client.speakers.clear()  # roles may have changed since
         self._webhooks.doubt()
-        self._inbox.connected(NAME, direct=shard_id == 0, shared=False)  # DMs come to shard 0; servers are yet to come
+        self._intake.connected(NAME, direct=shard_id == 0, shared=False)  # DMs come to shard 0; servers are yet to come
         if shard_id == 0:  # commands are global, so one shard speaks for all
-            self._inbox.tasks.spawn(sync_commands(self._client, self._router, self._state))
+            self._intake.tasks.spawn(sync_commands(self._client, self._router, self._state))
 
     async def on_message(self, message: discord.Message) -> None:
         translator = self._client.translator
         self._client.speakers.note(message.author)
         is_known = translator.is_own(message) and not translator.is_answer(message)  # turns write down their own
         if not is_known and (incoming := translator.incoming(message, self._client.place_of(message))):
-            self._inbox.message(incoming)
+            self._intake.message(incoming)
 
     async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
         translator = self._client.translator
         if translator.is_answer(event.message):  # a deferred answer gets its picture by an edit
             await self.on_message(event.message)
         elif not translator.is_own(event.message) and (incoming := translator.incoming(event.message)):
-            self._inbox.edited(incoming)
+            self._intake.edited(incoming)
             if thread := event.message.thread:
-                self._inbox.edited(replace(incoming, channel=to_place(thread)))
+                self._intake.edited(replace(incoming, channel=to_place(thread)))
 
     async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
         self._deleted(event.channel_id, [event.message_id])
@@ -68,21 +68,21 @@ class Gateway:
         self._deleted(event.channel_id, event.message_ids)
 
     def _deleted(self, channel_id: int, message_ids: Collection[int]) -> None:
-        self._inbox.deleted(qualified(channel_id), [str(message_id) for message_id in message_ids])
+        self._intake.deleted(qualified(channel_id), [str(message_id) for message_id in message_ids])
         for message_id in message_ids:  # a thread has the id of the message that it was started from, and a copy of it
-            self._inbox.deleted(qualified(message_id), [str(message_id)])
+            self._intake.deleted(qualified(message_id), [str(message_id)])
 
     async def on_interaction(self, interaction: discord.Interaction) -> None:
-        self._inbox.tasks.spawn(self._interactions.handle(interaction))
+        self._intake.tasks.spawn(self._interactions.handle(interaction))
 
     async def on_guild_available(self, guild: discord.Guild) -> None:
-        self._inbox.home_found(qualified(guild.id), places_in(guild))
+        self._intake.home_found(qualified(guild.id), places_in(guild))
 
     async def on_guild_join(self, guild: discord.Guild) -> None:
-        self._inbox.home_found(qualified(guild.id), places_in(guild))
+        self._intake.home_found(qualified(guild.id), places_in(guild))
 
     async def on_guild_remove(self, guild: discord.Guild) -> None:
-        self._inbox.homes_left(lambda home_id: home_id == qualified(guild.id))
+        self._intake.homes_left(lambda home_id: home_id == qualified(guild.id))
 
     async def on_shard_ready(self, shard_id: int) -> None:
         """The bot may have been removed from a server while it was not running."""
@@ -93,41 +93,41 @@ class Gateway:
             is_of_this_shard = (snowflake(home_id) >> 22) % self._client.shard_count == shard_id
             return is_of_this_shard and not self._client.get_guild(snowflake(home_id))
 
-        self._inbox.homes_left(is_left)
+        self._intake.homes_left(is_left)
 
     async def on_guild_update(self, before: discord.Guild, after: discord.Guild) -> None:
-        self._inbox.permissions_changed(qualified(after.id))
+        self._intake.permissions_changed(qualified(after.id))
 
     async def on_guild_role_create(self, role: discord.Role) -> None:
-        self._inbox.permissions_changed(qualified(role.guild.id))
+        self._intake.permissions_changed(qualified(role.guild.id))
 
     async def on_guild_role_update(self, before: discord.Role, after: discord.Role) -> None:
-        self._inbox.permissions_changed(qualified(after.guild.id))
+        self._intake.permissions_changed(qualified(after.guild.id))
 
     async def on_guild_role_delete(self, role: discord.Role) -> None:
-        self._inbox.permissions_changed(qualified(role.guild.id))
+        self._intake.permissions_changed(qualified(role.guild.id))
 
     async def on_guild_channel_update(self, before: discord.abc.GuildChannel, after: discord.abc.GuildChannel) -> None:
-        self._inbox.permissions_changed(qualified(after.guild.id))
+        self._intake.permissions_changed(qualified(after.guild.id))
         if is_masked(before) and not is_masked(after):
-            self._inbox.places_unmasked(with_threads(after))
+            self._intake.places_unmasked(with_threads(after))
         else:
-            self._inbox.places_changed([to_place(after)])
+            self._intake.places_changed([to_place(after)])
 
     async def on_webhooks_update(self, channel: discord.abc.GuildChannel) -> None:
         self._webhooks.doubt(channel.id)
 
     async def on_guild_channel_delete(self, channel: discord.abc.GuildChannel) -> None:
-        self._inbox.tasks.spawn(self._webhooks.forget(channel.id))
-        self._inbox.place_gone(qualified(channel.id))
+        self._intake.tasks.spawn(self._webhooks.forget(channel.id))
+        self._intake.place_gone(qualified(channel.id))
 
     async def on_thread_update(self, before: discord.Thread, after: discord.Thread) -> None:
         if before.name != after.name:
-            self._inbox.thread_renamed(to_place(after))
+            self._intake.thread_renamed(to_place(after))
 
     async def on_thread_join(self, thread: discord.Thread) -> None:
         """The bot has been added to it, may view its channel again, or it is no longer archived."""
-        self._inbox.places_unmasked([to_place(thread)])
+        self._intake.places_unmasked([to_place(thread)])
 
     async def on_raw_thread_delete(self, event: discord.RawThreadDeleteEvent) -> None:
-        self._inbox.place_gone(qualified(event.thread_id))
+        self._intake.place_gone(qualified(event.thread_id))

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from bot.chat.intake.inbox import Inbox
+from bot.chat.intake.intake import Intake
 from bot.commands.admin.bridge import TOPIC
 from bot.commands.framework.text_inbox import TextInbox
 from bot.core.bridging import Edited, Happening, Removed, Said
@@ -31,7 +31,7 @@ class Reception:
     poster: Poster
     translator: Translator
     door: TextInbox
-    inbox: Inbox
+    intake: Intake
     ties: BridgeService
     storage: Storage
     texts: Texts
@@ -53,7 +53,7 @@ class Reception:
 
     async def left(self, room_id: str) -> None:
         self.poster.rooms.forget(room_id)
-        await self.inbox.rooms.leave_homes(lambda home_id: home_id == qualified(room_id))
+        await self.intake.rooms.leave_homes(lambda home_id: home_id == qualified(room_id))
         await self._end_bridge(room_id)
 
     async def _hand_in(self, room: RoomState, happening: Happening) -> None:

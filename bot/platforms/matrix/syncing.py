@@ -40,7 +40,7 @@ class Syncing:
             await self._reception.platform.sign_in()
             self._is_signed_in = True
             log.info("matrix_connected", user=self._rooms.own_id)
-            self._reception.inbox.connected(NAME)
+            self._reception.intake.connected(NAME)
         since = await self._kept.get(key := f"matrix_sync:{self._rooms.own_id}")
         news = await self._homeserver.sync(since)
         rooms = news["rooms"]

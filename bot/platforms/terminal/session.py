@@ -12,7 +12,7 @@ from pathlib import Path
 from filelock import AsyncFileLock
 
 from bot.chat.pipeline import Pipeline
-from bot.chat.triggers import Recovery, Trigger
+from bot.chat.triggers import RecoveryTrigger, Trigger
 from bot.commands.framework.call import Reply
 from bot.commands.framework.router import CommandRouter
 from bot.commands.framework.text_syntax import looks_like_command
@@ -52,7 +52,7 @@ class TerminalSession:
     async def run(self) -> bool:
         """Until the input ends, or nobody reads the output. Returns whether every line went well."""
         async with self._alone():
-            await self.pipeline.handle(Recovery(self.channel.id))
+            await self.pipeline.handle(RecoveryTrigger(self.channel.id))
         went_well = True
         while (line := await self._read_line()) is not None and line.strip().casefold() not in QUIT:
             if line.strip():
@@ -71,7 +71,7 @@ class TerminalSession:
             )
             reply = await self.router.run_line(caller, line, open_path=upload_from_path)
             if reply.is_receipt:
-                went_well = await self._answer(Recovery(self.channel.id))
+                went_well = await self._answer(RecoveryTrigger(self.channel.id))
                 # The inbox has asked for that turn too. Let its request pass, or it might take the next line's.
                 async with self.pipeline.channel_locks.hold(self.channel.id):
                     return went_well

@@ -5,8 +5,8 @@ import secrets
 from collections.abc import AsyncGenerator, Callable
 from dataclasses import dataclass
 
-from bot.chat.intake.inbox import Inbox
-from bot.chat.triggers import Recovery
+from bot.chat.intake.intake import Intake
+from bot.chat.triggers import RecoveryTrigger
 from bot.commands.framework.router import CommandRouter
 from bot.commands.framework.text_syntax import looks_like_command
 from bot.core.messages import Addressing, Caller, ChannelInfo, IncomingMessage
@@ -20,7 +20,7 @@ from repositories.records import Member, Role, TurnState
 @dataclass(frozen=True)
 class WebChat:
     platform: WebPlatform
-    inbox: Inbox
+    intake: Intake
     router: CommandRouter
 
     async def say(
@@ -35,7 +35,7 @@ class WebChat:
     ) -> AsyncGenerator[Event]:
         events, name = asyncio.Queue[Event](), one_line(storable(speaker))
         member = Member(f"{WEB}:{name.casefold()}", name)
-        caller = Caller(channel, member, role, self.inbox.clock(), largest_file=LARGEST_FILE, languages=languages)
+        caller = Caller(channel, member, role, self.intake.clock(), largest_file=LARGEST_FILE, languages=languages)
 
         async def work() -> None:
             ended = Ended(state=TurnState.FAILED, failure="interrupted")
@@ -48,14 +48,14 @@ class WebChat:
                 events.put_nowait(ended)
 
         with self.platform.listening(channel.id, events.put_nowait):
-            self.inbox.tasks.spawn(work())
+            self.intake.tasks.spawn(work())
             while not isinstance(event := await events.get(), Ended):
                 yield event
         yield event
 
     async def _message(self, caller: Caller, text: str, to_bot: bool) -> Ended:
         message_id, addressing = secrets.token_hex(8), Addressing.MENTION if to_bot else None
-        handled = await self.inbox.pipeline.handle(
+        handled = await self.intake.pipeline.handle(
             IncomingMessage(caller.channel, message_id, caller.member, text, caller.at, caller.role, addressing)
         )
         if not handled.outcomes:
@@ -66,7 +66,7 @@ class WebChat:
     async def _command(self, caller: Caller, line: str, tell: Callable[[Event], None]) -> Ended:
         reply = await self.router.run_line(caller, line)
         if reply.is_receipt:  # as for `/retry`, whose answer is the turn that it has asked for
-            await self.inbox.pipeline.handle(Recovery(caller.channel.id))
+            await self.intake.pipeline.handle(RecoveryTrigger(caller.channel.id))
         else:
             tell(Answered(reply.text, reply.is_error, reply.buttons, reply.file))
         return Ended()

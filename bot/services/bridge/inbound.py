@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from bot.chat.admission.access.askers import Asker
-from bot.chat.admission.access.gate import Gate
+from bot.chat.admission.access.checker import AccessChecker
 from bot.chat.admission.stage import retained_from
-from bot.chat.intake.inbox import Inbox
+from bot.chat.intake.intake import Intake
 from bot.chat.triggers import to_utterance
 from bot.core.bridging import COPY_MARK, Edited, Removed, Said, is_copy
 from bot.core.clock import MINUTE
@@ -40,15 +40,15 @@ class Part:
 @dataclass(frozen=True)
 class Inbound:
     span: ActiveBridge
-    inbox: Inbox
-    gate: Gate
+    intake: Intake
+    access_checker: AccessChecker
 
     async def take_next(self) -> bool:
         """False if nothing is waiting. After `PlatformUnavailable`, the next call goes on where this one stopped."""
         span = self.span
         if not (arrival := await span.crossings.next_arrival()):
             return False
-        await self.inbox.catch_up(span.room.id)  # what was missed there must not end up behind newer messages
+        await self.intake.catch_up(span.room.id)  # what was missed there must not end up behind newer messages
         try:
             await self._take(arrival)
         except (PlatformRefused, MessageGone) as error:
@@ -58,7 +58,7 @@ class Inbound:
         return True
 
     async def _take(self, arrival: Arrival) -> None:
-        span, admission = self.span, self.inbox.pipeline.admission
+        span, admission = self.span, self.intake.pipeline.admission
         match await span.far.look_up(span.bridge.room_id, arrival.event_id):
             case Said() as said if await self._is_welcome(said.message):
                 await self._admit(said.message, *await self._post(said, arrival))
@@ -71,9 +71,9 @@ class Inbound:
     async def _is_welcome(self, message: IncomingMessage) -> bool:
         """What admission would not keep is not posted either."""
         room = self.span.room
-        if message.sent_at < retained_from(room.settings, self.inbox.clock()):
+        if message.sent_at < retained_from(room.settings, self.intake.clock()):
             return False
-        is_blocked = await self.gate.check_block(room, Asker(message.author, role_ids=frozenset()))
+        is_blocked = await self.access_checker.check_block(room, Asker(message.author, role_ids=frozenset()))
         return not is_blocked and not await room.store.members.has_opted_out(message.author)
 
     async def _id_of_original(self, event_id: str) -> str | None:
@@ -83,17 +83,17 @@ class Inbound:
 
     async def _as_said_here(self, message: IncomingMessage, own_id: str) -> IncomingMessage:
         """Who can read the conversation may have changed while we were waiting for a platform."""
-        if not (room := await self.inbox.rooms.find(self.span.room.id)):
+        if not (room := await self.intake.rooms.find(self.span.room.id)):
             raise PlatformRefused("the conversation has left its group")
         return replace(await replace(self.span, room=room).as_said_here(message), id=own_id)
 
     async def _admit(self, message: IncomingMessage, own_id: str, file: OutgoingFile | None) -> None:
         room = self.span.room
-        admitted = await self.inbox.pipeline.admission.admit(to_utterance(await self._as_said_here(message, own_id)))
+        admitted = await self.intake.pipeline.admission.admit(to_utterance(await self._as_said_here(message, own_id)))
         if file:
             await self.span.near.actions.keep_picture(room.id, own_id, file.data, room.store.media)
         if admitted.disposition is Disposition.RUN:
-            self.inbox.admitted(room.id)
+            self.intake.request_turn(room.id)
 
     async def _post(self, said: Said, arrival: Arrival) -> tuple[str, OutgoingFile | None]:
         """Return the id of the copy that stands for the message, and its file if that has crossed."""
@@ -145,7 +145,7 @@ class Inbound:
                 return copy_id
         else:
             await span.near.wait_to_send(span.room.id)
-            arrival = Arrival(arrival.event_id, position + 1, self.inbox.clock())
+            arrival = Arrival(arrival.event_id, position + 1, self.intake.clock())
             await span.crossings.note(arrival)
         try:
             return await part.send(key=span.key(arrival.event_id, position))

@@ -30,7 +30,7 @@ class Asker:
 
 
 @dataclass(frozen=True)
-class Rosters:
+class RoleResolver:
     platforms: Mapping[str, Platform]
 
     async def complete(self, room: Room, asker: Asker) -> Asker:

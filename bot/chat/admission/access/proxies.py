@@ -10,7 +10,7 @@ import re
 from collections import OrderedDict
 from dataclasses import dataclass, field, replace
 
-from bot.chat.admission.access.gate import rules_of
+from bot.chat.admission.access.checker import rules_of
 from bot.chat.admission.access.rules import PROXIES
 from bot.chat.rooms import Room
 from bot.config.chat import PROXY_WAIT_SECONDS
@@ -27,7 +27,7 @@ KEPT_OUT = (Disposition.OPTED_OUT, Disposition.BLOCKED)
 
 
 @dataclass
-class Original:
+class OriginalMessage:
     """A person's message that a proxy may yet repost."""
 
     message: IncomingMessage
@@ -52,7 +52,7 @@ class Original:
 class ProxyTracker:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._recent = OrderedDict[tuple[str, str], Original]()
+        self._recent = OrderedDict[tuple[str, str], OriginalMessage]()
 
     async def note(self, message: IncomingMessage, verdict: Verdict, room: Room) -> None:
         """Where no proxy is admitted, only what must not come in by way of one is of interest."""
@@ -61,13 +61,13 @@ class ProxyTracker:
         has_proxy = any(platform_of(each.subject.id) == platform_of(room.id) for each in proxies)
         if not message.channel.is_direct and (has_proxy or verdict.disposition in KEPT_OUT):
             until = asyncio.get_running_loop().time() + room.settings[PROXY_WAIT_SECONDS]
-            original = Original(message, verdict, one_line(message.text), until)
+            original = OriginalMessage(message, verdict, one_line(message.text), until)
             self._recent.setdefault((room.id, message.id), original)
 
-    def get(self, conversation_id: str, message_id: str) -> Original | None:
+    def get(self, conversation_id: str, message_id: str) -> OriginalMessage | None:
         return self._recent.get((conversation_id, message_id))
 
-    async def claim(self, copy: IncomingMessage, room: Room) -> Original | None:
+    async def claim(self, copy: IncomingMessage, room: Room) -> OriginalMessage | None:
         """The latest message that this one, from a webhook, is a copy of."""
         here = self._newest_first(room.id)
         if claimed := next((each for each in here if copy.id in each.copy_ids), None):
@@ -92,7 +92,7 @@ class ProxyTracker:
                         await original.is_copied.wait()
                         await original.is_deleted.wait()
 
-    def _newest_first(self, conversation_id: str) -> list[Original]:
+    def _newest_first(self, conversation_id: str) -> list[OriginalMessage]:
         return [each for (place_id, _), each in reversed(self._recent.items()) if place_id == conversation_id]
 
     def _forget_old(self) -> None:
@@ -108,7 +108,7 @@ def in_character(copy: IncomingMessage, room: Room) -> str:
     return room.texts("commands.access.in_character", name=plain_name(copy.author.name), text=copy.text)
 
 
-def _could_be_copy(copy: IncomingMessage, words: str, original: Original) -> bool:
+def _could_be_copy(copy: IncomingMessage, words: str, original: OriginalMessage) -> bool:
     if not 0 <= copy.sent_at - original.message.sent_at <= SLOWEST_PROXY:
         return False
     if words:

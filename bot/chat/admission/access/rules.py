@@ -13,7 +13,7 @@ BLOCKS, EXEMPTIONS, BOTS, PROXIES = "blocks", "exemptions", "bots", "proxies"  #
 
 
 @dataclass(frozen=True, slots=True)
-class Rules:
+class FeatureRules:
     """Those of one feature."""
 
     entries: Sequence[Rule] = ()

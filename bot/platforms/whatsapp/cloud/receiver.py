@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from bot.chat.intake.inbox import Inbox
+from bot.chat.intake.intake import Intake
 from bot.commands.framework.text_inbox import TextInbox
 from bot.core.clock import SECOND
 from bot.core.locks import KeyedLocks
@@ -32,7 +32,7 @@ class Receiver:
     owner_ids: Collection[str]
     platform: CloudPlatform
     door: TextInbox
-    inbox: Inbox
+    intake: Intake
     storage: Storage
     subjects: Subjects
     downloads: Downloads
@@ -72,7 +72,7 @@ class Receiver:
             await self.door.message(self.platform, incoming, upload)
             await self._pair(who, addresses)  # it may have been the command that enables the chat
         if incoming and incoming.file_source:
-            self.inbox.tasks.spawn(self.downloads.fetch_awaited())
+            self.intake.tasks.spawn(self.downloads.fetch_awaited())
 
     async def _caller(self, arrival: Arrival, addresses: list[str]) -> Caller:
         message, profile = arrival.message, arrival.sender.profile
@@ -88,7 +88,7 @@ class Receiver:
             )
         if is_among([*addresses, address_of(member.id)], self.owner_ids):
             role = Role.OWNER
-        return Caller(channel, member, role, min(message.timestamp * SECOND, self.inbox.clock()))
+        return Caller(channel, member, role, min(message.timestamp * SECOND, self.intake.clock()))
 
     async def _people(self, addresses: list[str]) -> list[str]:
         """Their number comes and goes, as they take a username or write again. The id to go by is the first."""
@@ -119,7 +119,7 @@ class Receiver:
             conversation_id = self.platform.direct_chat((await self._people(addresses))[0])
         causes = {problem.code: problem.title for problem in status.errors}
         log.warning("message_not_delivered", conversation=conversation_id, message=status.id, cause=causes)
-        if room := await self.inbox.rooms.find(conversation_id):
+        if room := await self.intake.rooms.find(conversation_id):
             failure = "window_closed" if OUTSIDE_THE_WINDOW in causes else "not_delivered"
             await room.store.turns.note_failed_send(status.id, failure)
 
@@ -128,7 +128,7 @@ class Receiver:
         if event.errors:
             return
         if event.type == "group_delete":
-            await self.inbox.rooms.leave_homes(lambda home_id: home_id == group_conversation(event.group_id))
+            await self.intake.rooms.leave_homes(lambda home_id: home_id == group_conversation(event.group_id))
         elif event.type in ("group_create", "group_settings_update"):
             self.subjects.forget(event.group_id)
             await self.door.seen(await self.subjects.channel(event.group_id))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from neonize.proto import Neonize_pb2 as wire
 
-from bot.chat.intake.inbox import Inbox
+from bot.chat.intake.intake import Intake
 from bot.commands.framework.text_inbox import TextInbox
 from bot.core.log import Log
 from bot.core.messages import platform_of
@@ -50,20 +50,20 @@ class LinkedDevice:
         )
         self._reception: Reception | None = None
 
-    async def listen(self, inbox: Inbox, door: TextInbox) -> None:
+    async def listen(self, intake: Intake, door: TextInbox) -> None:
         """Until it is cancelled. Raises `SetupError` if WhatsApp will not have us."""
         loop, pauses, failures = asyncio.get_running_loop(), self._options.reconnect_seconds, 0
         while True:
             began = loop.time()
             async with self._connection.opened() as events:
-                cause = await self._follow(events, inbox, door)
+                cause = await self._follow(events, intake, door)
             failures = 0 if loop.time() - began > STABLE_SECONDS else failures
             pause = pauses[min(failures, len(pauses) - 1)] * random.uniform(0.8, 1)
             log.warning("whatsapp_unreachable", cause=cause, retry_seconds=round(pause, 3))
             await asyncio.sleep(pause)
             failures += 1
 
-    async def _follow(self, events: asyncio.Queue[object], inbox: Inbox, door: TextInbox) -> str:
+    async def _follow(self, events: asyncio.Queue[object], intake: Intake, door: TextInbox) -> str:
         """Return why the connection has ended."""
         while True:
             raise_if_turned_away(event := await events.get())
@@ -74,39 +74,39 @@ class LinkedDevice:
                 case wire.ConnectFailure(Message=cause) | Ended(cause):
                     return cause
             try:
-                await self._handle_patiently(event, inbox, door)
+                await self._handle_patiently(event, intake, door)
             except PlatformError as error:
                 log.warning("whatsapp_event_not_handled", kind=type(event).__name__, cause=error)
             except Exception:  # anyone can send anything, and one odd message must not end the rest
                 log.exception("whatsapp_event_crashed", kind=type(event).__name__)
 
-    async def _handle_patiently(self, event: object, inbox: Inbox, door: TextInbox) -> None:
+    async def _handle_patiently(self, event: object, intake: Intake, door: TextInbox) -> None:
         """WhatsApp sends nothing twice, so this event and those behind it wait out a failure of the database."""
         try:
-            await self._handle(event, inbox, door)
+            await self._handle(event, intake, door)
         except StorageError as error:
             log.error("whatsapp_event_put_off", cause=error)
             await self._state.until_writable()
-            await self._handle(event, inbox, door)
+            await self._handle(event, intake, door)
 
-    async def _handle(self, event: object, inbox: Inbox, door: TextInbox) -> None:
+    async def _handle(self, event: object, intake: Intake, door: TextInbox) -> None:
         match event:
             case wire.Message():
-                await (await self._receiving(inbox, door)).receive(event)
+                await (await self._receiving(intake, door)).receive(event)
             case wire.Connected():
                 log.info("whatsapp_connected")
-                await self._receiving(inbox, door)
-                inbox.connected(DEVICE)
-                inbox.tasks.spawn(self._downloads.fetch_awaited())
-                await self._survey_groups(inbox, door)
+                await self._receiving(intake, door)
+                intake.connected(DEVICE)
+                intake.tasks.spawn(self._downloads.fetch_awaited())
+                await self._survey_groups(intake, door)
             case wire.Disconnected():
                 log.warning("whatsapp_disconnected")
             case wire.JoinedGroup() if not event.GroupInfo.GroupParent.IsParent:
                 await door.seen(self._groups.take_in(event.GroupInfo).channel)
             case wire.GroupInfoEvent():
-                await self._check_group(addresses(event.JID)[0], inbox, door)
+                await self._check_group(addresses(event.JID)[0], intake, door)
 
-    async def _receiving(self, inbox: Inbox, door: TextInbox) -> Reception:
+    async def _receiving(self, intake: Intake, door: TextInbox) -> Reception:
         """It needs to know who we are, and the backlog may come ahead of `Connected`."""
         if not self._reception:
             me, options = await self._connection.call(lambda client: client.get_me()), self._options
@@ -119,15 +119,15 @@ class LinkedDevice:
                 self._people,
                 self._groups,
                 door,
-                inbox.rooms,
-                inbox.tasks,
+                intake.rooms,
+                intake.tasks,
                 self._directory,
                 options.bot_name,
                 options.owner_ids,
             )
         return self._reception
 
-    async def _survey_groups(self, inbox: Inbox, door: TextInbox) -> None:
+    async def _survey_groups(self, intake: Intake, door: TextInbox) -> None:
         """The number may have been added to some, and removed from others, while we were away."""
         joined = {roster.channel.id: roster.channel for roster in await self._groups.reload()}
         for channel in joined.values():
@@ -135,12 +135,12 @@ class LinkedDevice:
         for home_id in await self._directory.homes():
             if platform_of(home_id) == DEVICE and home_id not in joined:
                 with contextlib.suppress(PlatformError):
-                    await self._check_group(address_of(home_id), inbox, door)
+                    await self._check_group(address_of(home_id), intake, door)
 
-    async def _check_group(self, group: str, inbox: Inbox, door: TextInbox) -> None:
+    async def _check_group(self, group: str, intake: Intake, door: TextInbox) -> None:
         """An event may be days old, so WhatsApp is asked how things stand now."""
         self._groups.forget(group)
         try:
             await door.seen((await self._groups.roster(group)).channel)
         except PlatformRefused:
-            await inbox.rooms.leave_homes(lambda home_id: home_id == qualified(DEVICE, group))
+            await intake.rooms.leave_homes(lambda home_id: home_id == qualified(DEVICE, group))

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 from bot.chat.admission.stage import Admitted
-from bot.chat.history.catch_up import HistoryBackfill
+from bot.chat.history.missed import MissedMessageReader
 from bot.chat.history.reader import HistoryReader
-from bot.chat.history.titles import TitleKeeper
+from bot.chat.history.titles import ThreadTitleRecorder
 from bot.chat.intake.deferred_events import DeferredEvents
 from bot.chat.pipeline import Pipeline
 from bot.chat.rooms import Room, Rooms
-from bot.chat.triggers import Recovery, Scheduled, Swipe, Trigger
+from bot.chat.triggers import RecoveryTrigger, ScheduledTrigger, SwipeTrigger, Trigger
 from bot.core.clock import Clock
 from bot.core.locks import KeyedLocks
 from bot.core.log import Log
@@ -32,11 +32,11 @@ DIRECT_CHATS_CHECKED = 200  # nothing tells which of them have news, so each cos
 
 
 @dataclass(frozen=True)
-class Inbox:
+class Intake:
     pipeline: Pipeline
     rooms: Rooms
-    missed: HistoryBackfill
-    titles: TitleKeeper
+    missed: MissedMessageReader
+    titles: ThreadTitleRecorder
     backlog: InstallationBacklog
     platforms: Mapping[str, Platform]
     tasks: Tasks
@@ -59,14 +59,14 @@ class Inbox:
     def message(self, message: IncomingMessage) -> None:
         self.tasks.spawn(self._receive(message))
 
-    def admitted(self, conversation_id: str) -> None:
+    def request_turn(self, conversation_id: str) -> None:
         """A trigger that the caller has stored awaits its turn."""
         self.tasks.spawn(self._recover(conversation_id))
 
-    async def submit(self, trigger: Scheduled | Swipe) -> Admitted:
+    async def submit(self, trigger: ScheduledTrigger | SwipeTrigger) -> Admitted:
         """Returns once it is on disk."""
         admitted = await self.pipeline.admission.admit(trigger)
-        self.admitted(admitted.conversation_id)
+        self.request_turn(admitted.conversation_id)
         return admitted
 
     def serve_home(self, home_id: str) -> None:
@@ -134,7 +134,7 @@ class Inbox:
 
     async def _recover(self, conversation_id: str) -> None:
         with self._outlasting_storage(conversation_id):
-            await self._handle(Recovery(conversation_id))
+            await self._handle(RecoveryTrigger(conversation_id))
 
     @contextlib.contextmanager
     def _outlasting_storage(self, conversation_id: str, live: IncomingMessage | None = None) -> Iterator[None]:
@@ -191,7 +191,7 @@ class Inbox:
         """Like `catch_up`, for a place that may be new."""
         if room := await self.rooms.resolve_or_map(place):
             await self._sweep(place.id)
-            await self.titles.keep(room, place)
+            await self.titles.record(room, place)
 
     async def read_gap(self, room: Room, gap: Gap) -> None:
         """Store its next page, and answer the questions on it that are still recent. Raises `PlatformError`."""
@@ -208,7 +208,7 @@ class Inbox:
             is_retried = False
         self._unstored.pop(room.id, None)  # it has been read, or is stored as a gap
         if live:
-            await self.titles.keep(room, live.channel)
+            await self.titles.record(room, live.channel)
         if is_retried:
             self._retry_later(room.id)
         else:
@@ -216,7 +216,7 @@ class Inbox:
 
     async def _answer_if_owed(self, room: Room) -> None:
         if await room.store.queue.is_owed_a_turn(room.id):
-            self.admitted(room.id)
+            self.request_turn(room.id)
 
     async def _sweep(self, conversation_id: str) -> None:
         async with self._sweeping:
@@ -230,7 +230,7 @@ class Inbox:
     async def _take_in(self, place: ChannelInfo) -> None:
         await self.rooms.observe(place)
         if room := await self.rooms.find(place.id):
-            await self.titles.keep(room, place)
+            await self.titles.record(room, place)
 
     async def _enter(self, place: ChannelInfo) -> None:
         if not await self.rooms.find(place.id):

@@ -14,7 +14,7 @@ from repositories.storage import GroupStore
 
 
 @dataclass(frozen=True)
-class ChannelAccess:
+class ChannelAccessSync:
     platforms: Mapping[str, Platform]
     _servers: dict[str, KnowsReaders | None] = field(default_factory=dict)  # by platform: the check is slow
     _compared: dict[str, Hashable] = field(default_factory=dict)  # by group: the server's version at the last sync

@@ -4,8 +4,18 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from bot.chat.admission.access.askers import Asker, Rosters
-from bot.chat.admission.access.rules import BLOCKS, BOTS, CHAT, COMMAND, EVERYONE, EXEMPTIONS, PERSONA, TOOL, Rules
+from bot.chat.admission.access.askers import Asker, RoleResolver
+from bot.chat.admission.access.rules import (
+    BLOCKS,
+    BOTS,
+    CHAT,
+    COMMAND,
+    EVERYONE,
+    EXEMPTIONS,
+    PERSONA,
+    TOOL,
+    FeatureRules,
+)
 from bot.chat.rooms import Room
 from bot.config.access import COOLDOWNS
 from bot.core.clock import SECOND
@@ -32,19 +42,19 @@ class Denial:
         return texts("commands.why.verdict", disposition=f"{self.disposition}: {self.rule}", reason=reason)
 
 
-async def rules_of(room: Room, feature: str) -> Rules:
-    return Rules((await room.store.access.all()).get(feature, ()))
+async def rules_of(room: Room, feature: str) -> FeatureRules:
+    return FeatureRules((await room.store.access.all()).get(feature, ()))
 
 
 @dataclass(frozen=True)
-class Gate:
-    rosters: Rosters
+class AccessChecker:
+    roles: RoleResolver
 
     async def check_block(self, room: Room, asker: Asker, via: str | None = None) -> Denial | None:
         """`via` is the webhook or application that spoke for them."""
         if not (await rules_of(room, BLOCKS)).lists(SubjectKind.MEMBER, asker.member.id, via):
             return None
-        return None if (await self.rosters.complete(room, asker)).is_admin else Denial(Disposition.BLOCKED, "blocked")
+        return None if (await self.roles.complete(room, asker)).is_admin else Denial(Disposition.BLOCKED, "blocked")
 
     async def check_chat(self, room: Room, asker: Asker, via: str | None = None) -> Denial | None:
         """A bot that was admitted by name is on every list of people."""
@@ -67,7 +77,7 @@ class Gate:
         """Those that any of the askers may not use here, so that nobody can borrow another's rights."""
         ruled = [feature for feature in await room.store.access.all() if feature.startswith(TOOL)]
         if ruled:
-            askers = [await self.rosters.complete(room, asker) for asker in askers]
+            askers = [await self.roles.complete(room, asker) for asker in askers]
         return frozenset([each.removeprefix(TOOL) for each in ruled if await self._check(room, each, askers)])
 
     async def check_cooldowns(self, room: Room, asker: Asker, at: int) -> Denial | None:
@@ -86,10 +96,10 @@ class Gate:
 
     async def _check(self, room: Room, feature: str, askers: Iterable[Asker]) -> Denial | None:
         rules, about = await rules_of(room, feature), feature.partition(":")[0]
-        if rules.entries and not rules.allow_place(self.rosters.places(room)):
+        if rules.entries and not rules.allow_place(self.roles.places(room)):
             return Denial(Disposition.NOT_ALLOWED, f"{about}_not_here")
         for given in askers if rules.name_people else ():
-            if given.is_admin or (asker := await self.rosters.complete(room, given)).is_admin:
+            if given.is_admin or (asker := await self.roles.complete(room, given)).is_admin:
                 continue
             if asker.role_ids is None and rules.name_roles:
                 return Denial(Disposition.NOT_ALLOWED, "roles_unknown")
@@ -107,12 +117,12 @@ class Gate:
         return cooldowns if cooldowns and not await self._is_exempt(room, asker) else []
 
     async def _is_exempt(self, room: Room, asker: Asker) -> bool:
-        exempt, asker = await rules_of(room, EXEMPTIONS), await self.rosters.complete(room, asker)
+        exempt, asker = await rules_of(room, EXEMPTIONS), await self.roles.complete(room, asker)
         return (
             asker.is_admin
             or exempt.lists(SubjectKind.MEMBER, asker.member.id)
             or exempt.lists(SubjectKind.ROLE, EVERYONE, *(asker.role_ids or ()))
-            or exempt.lists(SubjectKind.CHANNEL, *self.rosters.places(room))
+            or exempt.lists(SubjectKind.CHANNEL, *self.roles.places(room))
         )
 
 

@@ -24,7 +24,7 @@ NEW_PLACE_LOOKBACK = HOUR  # in a home that is new to the bot, a place is read u
 
 
 @dataclass(frozen=True)
-class HistoryBackfill:
+class MissedMessageReader:
     reader: HistoryReader
     gaps: InstallationGaps
     clock: Clock
