@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from bot.core.locks import KeyedLocks
 from bot.core.messages import platform_of
-from bot.core.platform import Platform
-from bot.core.readers import KnowsReaders
+from bot.core.platform.permissions import KnowsReaders
+from bot.core.platform.protocol import Platform
 from repositories.audience.permissions import Permissions
 from repositories.audience.predicate import Access
 from repositories.groups.conversations import Conversation

@@ -10,7 +10,7 @@ from bot.chat.personas.persona_set import PersonaSet
 from bot.chat.rooms import Room, Rooms
 from bot.core.clock import Clock
 from bot.core.messages import platform_of
-from bot.core.platform import Platform
+from bot.core.platform.protocol import Platform
 from bot.core.stopwatch import Stopwatch
 from bot.core.trace import Trace
 from bot.providers.chain import Chain

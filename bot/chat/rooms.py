@@ -10,10 +10,11 @@ from bot.config.chat import LANGUAGE, zone_of
 from bot.config.model_choices import may_use_own_keys
 from bot.config.setting import Settings
 from bot.core.clock import Clock
-from bot.core.history import history_of
 from bot.core.log import Log
 from bot.core.messages import ChannelInfo, Workspace, platform_of
-from bot.core.platform import Platform, PlatformError
+from bot.core.platform.errors import PlatformError
+from bot.core.platform.history import history_of
+from bot.core.platform.protocol import Platform
 from locales import Catalog, Texts
 from repositories.audience.permissions import Permissions
 from repositories.audience.predicate import NO_HORIZON, Access, Audience

@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import Any, Generic, TypeVar, cast
 
 from bot.config.kinds import Kind
-from bot.core.words import narrowed
+from bot.core.word_matching import narrowed
 from locales import Refusal, Texts
 from repositories.groups.conversations import Conversation
 from repositories.groups.settings import WHOLE_GROUP

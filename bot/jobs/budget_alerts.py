@@ -7,7 +7,7 @@ from bot.commands.admin.usage import describe_use
 from bot.core.clock import MINUTE
 from bot.core.log import Log
 from bot.core.messages import platform_of
-from bot.core.platform import PlatformError
+from bot.core.platform.errors import PlatformError
 from bot.providers.spending.meter import Meter
 from bot.services.owners import Owner, Owners
 from locales import Texts

@@ -9,7 +9,7 @@ from bot.chat.rooms import Rooms
 from bot.config.memory import EXTRACTION
 from bot.core.clock import Clock
 from bot.core.log import Log
-from bot.memory.extraction import Extraction, UnreadableFindings
+from bot.memory.fact_extraction import Extraction, UnreadableFindings
 from bot.providers.errors import ModelError, OverBudget
 from bot.providers.spending.meter import ASKS_AGAIN_AFTER
 from repositories.storage import Storage

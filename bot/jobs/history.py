@@ -10,10 +10,10 @@ from bot.chat.history.reader import HistoryReader
 from bot.chat.intake.intake import Intake
 from bot.chat.rooms import Room
 from bot.core.clock import HOUR, MINUTE, Clock
-from bot.core.history import History
 from bot.core.log import Log
 from bot.core.messages import ChannelInfo
-from bot.core.platform import ConversationGone, PlatformError, PlatformRefused
+from bot.core.platform.errors import ConversationGone, PlatformError, PlatformRefused
+from bot.core.platform.history import History
 from repositories.messages.backfills import Run, Stage, Target
 from repositories.messages.gaps import DueGap, HomeAbsence
 from repositories.records import BACKFILLED

@@ -7,7 +7,7 @@ from bot.chat.admission.access.checker import AccessChecker
 from bot.chat.intake.intake import Intake
 from bot.core.clock import SECOND
 from bot.core.log import Log
-from bot.core.platform import PlatformUnavailable
+from bot.core.platform.errors import PlatformUnavailable
 from bot.services.bridge.inbound import Inbound
 from bot.services.bridge.mirror import Mirror
 from bot.services.bridge.service import BridgeService

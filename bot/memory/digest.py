@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from bot.config.chat import zone_of
 from bot.config.setting import Settings
+from bot.core.model_output.reasoning import without_reasoning
 from bot.core.prompt import clip, fitting
-from bot.core.reasoning import without_reasoning
 from bot.core.transcript import Transcript, one_line
 from bot.memory.message_recaps import summary_budget
 from bot.memory.summaries import NoAnswer, ask, numbered

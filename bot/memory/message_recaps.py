@@ -3,8 +3,8 @@
 from bot.config.chat import CONTEXT_TOKENS, REPLY_TOKENS
 from bot.config.message_recaps import LONG_POST_LENGTH, MESSAGE_RECAPS, RECAP_AUTHORS, RECAP_PREFILL, SHOW_RECAP_PREFILL
 from bot.config.setting import Settings
+from bot.core.model_output.reasoning import without_reasoning
 from bot.core.prompt import clip
-from bot.core.reasoning import without_reasoning
 from bot.core.transcript import indent, one_line, plain_name
 from bot.memory.summaries import NoAnswer, ask
 from bot.providers.model import Finish, Model

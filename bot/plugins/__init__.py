@@ -6,7 +6,7 @@ from bot.chat.generation.run import Outcome
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import InForm
 from bot.config.kinds import Choice, Switch, Text, WholeNumber
-from bot.core.platform import Button
+from bot.core.platform.protocol import Button
 from bot.plugins.plugin import Plugin
 from locales import Refusal
 from repositories.messages.message_data import MISSING, Namespace, rename_keys

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from bot.config.model_choices import CHAINS, LONGEST_CHAIN, PERSONA_MODELS, THOUGHT_LOG
 from bot.config.setting import Setting
-from bot.core.lenient import Lenient
+from bot.core.lenient_model import Lenient
 from bot.core.timeparse.recurrence import occurrence_after
 from bot.memory.lore.entry import BookOptions, Entry
 from bot.memory.personas.saving import vetted

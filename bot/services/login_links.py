@@ -7,8 +7,9 @@ from bot.chat.rooms import Room, Rooms
 from bot.core.clock import MINUTE, Clock
 from bot.core.expiring_tokens import ExpiringTokens
 from bot.core.messages import platform_of
-from bot.core.platform import Platform, PlatformError
-from bot.core.roster import HasRoster, KnowsAdmins
+from bot.core.platform.errors import PlatformError
+from bot.core.platform.protocol import Platform
+from bot.core.platform.roster import HasRoster, KnowsAdmins
 from bot.services.transfers import ChatTransfers
 from bot.transfer.destinations import Sight
 from locales import Refusal

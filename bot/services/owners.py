@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from bot.core.messages import network_of, platform_of
-from bot.core.platform import OwnedPlatform, Platform, TextPlatform
+from bot.core.platform.protocol import OwnedPlatform, Platform, TextPlatform
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from bot.config.schedules import QUIET_HOURS, is_quiet
 from bot.config.setting import Origin
 from bot.core.clock import HOUR, MINUTE, Clock, to_datetime
 from bot.core.messages import platform_of
-from bot.core.platform import Platform
+from bot.core.platform.protocol import Platform
 from bot.core.timeparse.future import Reading, read_when
 from bot.core.timeparse.recurrence import SCATTER, following
 from locales import Refusal, Texts

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from bot.core.readers import KnowsReaders, ServerRole
+from bot.core.platform.permissions import KnowsReaders, ServerRole
 from repositories.audience.permissions import EVERYONE, Permissions, Reader
 from repositories.audience.predicate import Sharing
 from repositories.groups.conversations import Conversation

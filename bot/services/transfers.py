@@ -14,7 +14,7 @@ from bot.config.documents import DOCUMENT_LIMIT
 from bot.config.memory import FACT_LIMIT
 from bot.core.clock import HOUR, MINUTE, Clock
 from bot.core.messages import platform_of
-from bot.core.platform import PlatformError
+from bot.core.platform.errors import PlatformError
 from bot.core.rate_limiter import RateLimiter
 from bot.core.uploads import Upload
 from bot.memory.documents.uploader import needs_approval

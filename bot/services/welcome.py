@@ -6,7 +6,7 @@ from bot.chat.delivery.messenger import Messenger
 from bot.chat.rooms import Rooms
 from bot.core.log import Log
 from bot.core.messages import platform_of
-from bot.core.platform import NotSent, PlatformError, PlatformRefused
+from bot.core.platform.errors import NotSent, PlatformError, PlatformRefused
 from repositories.installation.unmapped_chats import InstallationSeenChats
 
 log = Log(__name__)

@@ -8,8 +8,8 @@ from typing import BinaryIO, TypeVar
 
 from pydantic import ValidationError
 
-from bot.core.discord_content import layout_extras, poll_result, text_with_layout
-from bot.core.discord_markup import readable
+from bot.core.formatting.discord_content import layout_extras, poll_result, text_with_layout
+from bot.core.formatting.discord_markup import readable
 from bot.core.messages import ChannelInfo, Extra, ExtraKind, IncomingMessage, Workspace
 from bot.transfer.discord_schema import Body, Channel, Embed, Guild, Message, Part
 from bot.transfer.json_stream import JsonStream

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from bot.commands.framework.call import Services
-from bot.core.streams import Chat, web_home_id
+from bot.core.platform.web_chat import Chat, web_home_id
 from bot.web.authentication import Authenticator, Principal
 from bot.web.group_access import GroupAccess
 from locales import Catalog, Refusal

@@ -12,7 +12,7 @@ from bot.chat.rooms import Room, build_context
 from bot.config.setting import Settings
 from bot.core.clock import Clock
 from bot.core.messages import ChannelInfo
-from bot.core.streams import web_home_id, web_place
+from bot.core.platform.web_chat import web_home_id, web_place
 from bot.memory.editor import MemoryEditor
 from bot.web.authentication import Principal
 from locales import Catalog, Refusal

@@ -6,7 +6,7 @@ import contextlib
 from bot.chat.admission.access.askers import RoleResolver
 from bot.chat.admission.access.checker import AccessChecker
 from bot.core.messages import platform_of
-from bot.core.platform import PlatformError
+from bot.core.platform.errors import PlatformError
 from bot.jobs.periodic import PeriodicTask
 from bot.jobs.relaying import Relaying
 from init.environment import Environment

@@ -14,7 +14,7 @@ from aiohttp import web
 
 from bot.core.clock import Clock, system_clock
 from bot.core.log import Log
-from bot.core.platform import Platform
+from bot.core.platform.protocol import Platform
 from bot.platforms.web.platform import WebPlatform
 from init.environment import Environment
 from init.wiring.assemble import Bot

@@ -8,7 +8,7 @@ from aiohttp import web
 
 from bot.core.log import Log
 from bot.core.messages import network_of, platform_of
-from bot.core.platform import PlatformError, PlatformRefused, PlatformUnavailable
+from bot.core.platform.errors import PlatformError, PlatformRefused, PlatformUnavailable
 from bot.jobs.periodic import PeriodicTask
 from bot.platforms.whatsapp.cloud.downloads import Downloads
 from bot.platforms.whatsapp.cloud.graph import Graph, TokenRefused

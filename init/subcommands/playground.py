@@ -4,7 +4,7 @@ import threading
 import webbrowser
 from argparse import Namespace
 
-from bot.core.streams import web_home_id
+from bot.core.platform.web_chat import web_home_id
 from bot.services.login_links import LINK_MINUTES
 from init.environment import Environment
 from init.subcommands.run import run_until_stopped

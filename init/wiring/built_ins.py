@@ -35,7 +35,7 @@ from bot.commands.built_in import built_in_commands
 from bot.config.memory import MEMORY_TOOLS
 from bot.config.registry import built_in_settings
 from bot.core.tasks import Tasks
-from bot.memory.lore.indexes import Indexes
+from bot.memory.lore.index_cache import Indexes
 from bot.plugins.installing import Installed, install
 from bot.plugins.plugin import Plugin
 from bot.providers.own_accounts import OwnAccounts

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bot.chat.delivery.lifecycle import Deadlines
 from bot.core.clock import Clock, system_clock
-from bot.core.platform import Platform
+from bot.core.platform.protocol import Platform
 from bot.memory.recall.service import Recall
 from bot.plugins.discovery import Broken
 from bot.plugins.plugin import Plugin

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from aiohttp import web
 
 from bot.core.log import Log
-from bot.core.streams import WEB
+from bot.core.platform.web_chat import WEB
 from bot.platforms.web.chat import WebChat
 from bot.web.authentication import Authenticator
 from bot.web.backend import Backend

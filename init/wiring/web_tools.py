@@ -9,7 +9,7 @@ from typing import TypeVar
 from pydantic import SecretStr
 
 from bot.core.log import Log
-from bot.memory.documents.page_reading import PageReader
+from bot.memory.documents.web_page_reader import PageReader
 from init.environment import Environment
 from init.wiring.http import LazyClient, lazy_client
 from init.wiring.spending import fetch_rate, search_rate

@@ -2,7 +2,7 @@ import pytest
 from aiohttp import web
 
 from bot.core.clock import HOUR
-from bot.core.platform import NotSent, PlatformRefused
+from bot.core.platform.errors import NotSent, PlatformRefused
 from bot.platforms.whatsapp.cloud.graph import Graph
 from bot.providers.http import create_http_client
 from tests.cloud_api.conftest import answer, timeline

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from bot.memory.documents.chunking import PASSAGE_BYTES, cut_passages
 from bot.memory.documents.extraction import extract
 from bot.memory.documents.limits import LARGEST_UNPACKED, LONGEST_TEXT
-from bot.memory.documents.reading import read_document
+from bot.memory.documents.worker_client import read_document
 from locales import Catalog, Refusal
 from tests.documents.files import docx, paragraph, pdf, zipped
 

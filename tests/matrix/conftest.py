@@ -3,7 +3,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from bot.core.bridging import COPY_MARK
+from bot.core.platform.bridge import COPY_MARK
 from tests.contract.conftest import start  # noqa: F401
 from tests.contract.drivers import Discord, Matrix
 

@@ -6,7 +6,7 @@ import random
 import pytest
 import regex
 
-from bot.core.macros import Macros
+from bot.core.macros.expander import Macros
 from bot.memory.lore.activation import Situation, activate
 from bot.memory.lore.index import Index
 from bot.memory.lore.patterns import compile_pattern, literals

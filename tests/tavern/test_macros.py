@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bot.core.macros import MOST_GROWTH, Macros, unknown_macros
+from bot.core.macros.expander import MOST_GROWTH, Macros, unknown_macros
 from tests.tavern.files import bring, card, entry, preset, world_info
 
 

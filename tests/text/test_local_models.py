@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from bot.core.latex import with_plain_math
+from bot.core.formatting.latex import with_plain_math
+from bot.core.model_output.reasoning import without_reasoning
+from bot.core.model_output.reply_filter import ReplyFilter
+from bot.core.model_output.text_tool_calls import CallReader
 from bot.core.prompt import PromptMessage
-from bot.core.reasoning import without_reasoning
-from bot.core.reply_filter import ReplyFilter
-from bot.core.written_calls import CallReader
 from tests.support.model import Calls, Finishes, Gate
 
 SCHEMAS = {

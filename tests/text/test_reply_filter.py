@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.core.reply_filter import ReplyFilter
+from bot.core.model_output.reply_filter import ReplyFilter
 
 from .seeded import seeded
 

@@ -5,8 +5,8 @@ import regex
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from bot.core.fences import close_fence
-from bot.core.splitting import split_message
+from bot.core.formatting.code_blocks import close_fence
+from bot.core.formatting.splitting import split_message
 
 from .seeded import seeded
 

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.core.tables import flatten_tables
+from bot.core.formatting.tables import flatten_tables
 
 
 @pytest.mark.parametrize(

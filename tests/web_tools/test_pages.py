@@ -2,8 +2,8 @@ import codecs
 
 import pytest
 
-from bot.memory.documents.page_reading import PageReader
-from bot.memory.documents.page_worker import text_of
+from bot.memory.documents.web_page_reader import PageReader
+from bot.memory.documents.web_page_worker import text_of
 from locales import Refusal
 from tools.web.fetch.engine import Download
 

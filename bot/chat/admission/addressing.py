@@ -11,7 +11,7 @@ from bot.chat.rooms import Room
 from bot.config.chat import ANSWER_BOTS, CATCH_UP_MINUTES, REPLY_CHANCE, REPLY_MODE, TRIGGER_WORDS, ReplyMode
 from bot.core.clock import MINUTE
 from bot.core.messages import Addressing, ExtraKind, IncomingMessage
-from bot.core.words import find_words, spellings
+from bot.core.word_matching import find_words, spellings
 from repositories.groups.configuration import SubjectKind
 from repositories.records import AuthorKind, Disposition, Verdict
 

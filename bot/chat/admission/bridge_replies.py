@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from bot.chat.rooms import Room
-from bot.core.bridging import is_copy
 from bot.core.messages import Addressing, IncomingMessage
+from bot.core.platform.bridge import is_copy
 from repositories.records import AuthorKind
 
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from bot.chat.rooms import Room
 from bot.core.log import Log
 from bot.core.messages import IncomingMessage, platform_of
-from bot.core.platform import Platform, PlatformError
+from bot.core.platform.errors import PlatformError
+from bot.core.platform.protocol import Platform
 from locales import Texts
 from repositories.installation.state import InstallationState
 

@@ -16,11 +16,11 @@ from bot.chat.rooms import Room, Rooms
 from bot.chat.triggers import RecoveryTrigger, ScheduledTrigger, SwipeTrigger, Utterance, to_utterance
 from bot.config.memory import RETENTION_DAYS
 from bot.config.setting import Settings
-from bot.core.bridging import is_copy
 from bot.core.clock import DAY, Clock
 from bot.core.locks import KeyedLocks
 from bot.core.log import Log
 from bot.core.messages import IncomingMessage
+from bot.core.platform.bridge import is_copy
 from repositories.records import AuthorKind, Disposition, NewMessage, Role, Verdict
 from repositories.turns.swipe_requests import Step
 

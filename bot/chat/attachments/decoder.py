@@ -10,9 +10,9 @@ from bot.chat.model_selection import Models, Purpose
 from bot.chat.rooms import Room
 from bot.chat.spending import tab_in
 from bot.core.log import Log
+from bot.core.model_output.reasoning import without_reasoning
 from bot.core.prompt import Image
-from bot.core.reasoning import without_reasoning
-from bot.memory.documents.reading import ask_worker
+from bot.memory.documents.worker_client import ask_worker
 from bot.memory.summaries import ask
 from bot.providers.errors import Fault, ModelError, OverBudget
 from bot.providers.spending.meter import Meter
@@ -24,7 +24,7 @@ from repositories.spending.records import Figures, Payer, Unit
 from tools.context import Rate
 
 log = Log(__name__)
-WORKER = "bot.memory.documents.opening_worker"
+WORKER = "bot.memory.documents.attachment_worker"
 DECODED_AT_ONCE = 2  # in the whole installation
 READING_SECONDS, SERVICE_SECONDS = 20, 60
 DESCRIPTION_TOKENS = 1000  # with room for reasoning

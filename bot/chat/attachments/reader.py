@@ -14,7 +14,7 @@ from bot.chat.rooms import Room
 from bot.core.locks import KeyedLocks
 from bot.core.log import Log
 from bot.core.messages import platform_of
-from bot.core.platform import Platform
+from bot.core.platform.protocol import Platform
 from bot.core.prompt import Image, clip
 from bot.core.transcript import one_line, plain_name
 from repositories.db.database import storable

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from bot.chat.attachments.problems import Problem, Unreadable
 from bot.chat.rooms import Room
-from bot.core.actions import Actions
 from bot.core.log import Log
-from bot.core.platform import PlatformError
+from bot.core.platform.actions import Actions
+from bot.core.platform.errors import PlatformError
 from bot.core.uploads import Upload
 from locales import Refusal
 from repositories.messages.attachments import file_names

@@ -7,7 +7,7 @@ from bot.chat.context.source import Material
 from bot.chat.generation.tool_context import TurnContexts
 from bot.core.prompt import PromptMessage, fitting
 from bot.core.transcript import one_line
-from bot.core.words import find_words, spellings
+from bot.core.word_matching import find_words, spellings
 from repositories.personas.image_tags import Appearance
 from repositories.records import Message
 from tools.images.tool import GenerateImage

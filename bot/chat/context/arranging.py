@@ -6,7 +6,7 @@ from operator import attrgetter
 
 from bot.chat.context.source import Material
 from bot.core.prompt import PromptMessage
-from bot.core.slots import Placed, Slot
+from bot.core.prompt_slots import Placed, Slot
 from bot.core.transcript import indent
 
 FIRST = "system"  # the source that says how to read the rest, which no preset can move

@@ -7,10 +7,10 @@ from typing import Literal
 from bot.chat.context.source import Material
 from bot.config.lore import LORE_RECURSION, LORE_SCAN_DEPTH, LORE_TOKENS
 from bot.core.prompt import PromptMessage
-from bot.core.slots import Placed, Slot
+from bot.core.prompt_slots import Placed, Slot
 from bot.memory.lore.activation import Activated, Situation, activate
 from bot.memory.lore.entry import Position, Speaker
-from bot.memory.lore.indexes import Indexes
+from bot.memory.lore.index_cache import Indexes
 
 NOTE_DEPTH = 4  # where SillyTavern's author's note goes
 FRAMED = (Slot.LORE_BEFORE, Slot.LORE_AFTER)

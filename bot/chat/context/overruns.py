@@ -6,7 +6,7 @@ from typing import NamedTuple
 from bot.chat.context.builder import LARGEST_TOOLS, full_budget
 from bot.config.chat import REPLY_TOKENS
 from bot.config.setting import Settings
-from bot.core.macros import Macros
+from bot.core.macros.expander import Macros
 from bot.core.prompt import estimate_tokens
 from bot.providers.chain import Chain
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from bot.chat.context.source import Material
 from bot.config.chat import INSTRUCTIONS
-from bot.core.macros import Macros
+from bot.core.macros.expander import Macros
 from bot.core.prompt import PromptMessage, clip, estimate_tokens, fitting
-from bot.core.slots import Placed, Slot
+from bot.core.prompt_slots import Placed, Slot
 from bot.core.transcript import indent, plain_name
 from repositories.personas.feedback import MOST_OF_A_PERSONA
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 from bot.chat.planning import Turn
 from bot.core.clock import to_datetime
-from bot.core.macro_times import duration
-from bot.core.macros import Macros
+from bot.core.macros.expander import Macros
+from bot.core.macros.times import duration
 from bot.core.prompt import clip
 from bot.core.transcript import Transcript, one_line
 from bot.memory.personas.cards import Note, character_of, macro_values, note_of, sections_of

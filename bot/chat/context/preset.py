@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from bot.chat.context.history import fair_share
 from bot.chat.context.source import ContextSource, Material
 from bot.core.prompt import PromptMessage, clip, estimate_tokens
-from bot.core.slots import Placed, Slot
+from bot.core.prompt_slots import Placed, Slot
 from bot.memory.personas.cards import SECTIONS
 
 KEEPS_ORIGINAL = re.compile(r"\{\{original\}\}", re.IGNORECASE)

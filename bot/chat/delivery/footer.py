@@ -2,8 +2,8 @@
 
 from bot.chat.planning import Turn
 from bot.config.chat import REPLY_BUTTONS
-from bot.core.fences import close_fence
-from bot.core.platform import Button
+from bot.core.formatting.code_blocks import close_fence
+from bot.core.platform.protocol import Button
 from bot.providers.errors import Fault
 from repositories.turns.swipe_requests import Versions
 from repositories.turns.turns import Draft

@@ -13,7 +13,7 @@ from bot.chat.personas.speaker_selection import SpeakerSelector
 from bot.chat.planning import Turn
 from bot.core.clock import Clock
 from bot.core.log import Log
-from bot.core.platform import MessageGone, NotSent, PlatformError, PlatformUnavailable
+from bot.core.platform.errors import MessageGone, NotSent, PlatformError, PlatformUnavailable
 from repositories.db.database import StorageError
 from repositories.records import Disposition, NewMessage, TurnState, Verdict
 from repositories.turns.swipe_steps import rule_for

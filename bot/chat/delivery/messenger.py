@@ -5,10 +5,11 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from bot.core.actions import LONGEST_CAPTION
+from bot.core.formatting.splitting import split_message
 from bot.core.messages import platform_of
-from bot.core.platform import NotSent, Platform, PlatformUnavailable, Traits
-from bot.core.splitting import split_message
+from bot.core.platform.actions import LONGEST_CAPTION
+from bot.core.platform.errors import NotSent, PlatformUnavailable
+from bot.core.platform.protocol import Platform, Traits
 from tools import OutgoingFile
 
 

@@ -5,9 +5,10 @@ from typing import NamedTuple
 from bot.chat.delivery.footer import reply_buttons
 from bot.chat.personas.speaking import formatted, voice_of
 from bot.chat.planning import Turn
-from bot.core.platform import Button, NotSent
+from bot.core.formatting.splitting import split_message
+from bot.core.platform.errors import NotSent
+from bot.core.platform.protocol import Button
 from bot.core.prompt import ELLIPSIS
-from bot.core.splitting import split_message
 
 
 class Part(NamedTuple):

@@ -9,7 +9,8 @@ from bot.chat.delivery.messenger import persistently
 from bot.chat.planning import Turn
 from bot.chat.rooms import Room
 from bot.core.messages import ExtraKind, IncomingMessage
-from bot.core.platform import NotSent, Platform, PlatformRefused, PlatformUnavailable
+from bot.core.platform.errors import NotSent, PlatformRefused, PlatformUnavailable
+from bot.core.platform.protocol import Platform
 from repositories.db.database import storable
 from repositories.records import ASIDE, Disposition, Member, NewMessage, Verdict
 from tools import OutgoingFile

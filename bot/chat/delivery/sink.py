@@ -8,11 +8,11 @@ from bot.chat.delivery.hooks import HookRunner
 from bot.chat.delivery.send import Delivery
 from bot.chat.planning import Turn
 from bot.config.chat import FAILURE_STRATEGY, STREAMING, FailureStrategy
-from bot.core.loops import before_loop
-from bot.core.platform import PlatformError, PlatformUnavailable
-from bot.core.reply_filter import ReplyFilter
+from bot.core.model_output.repetition import before_loop
+from bot.core.model_output.reply_filter import ReplyFilter
+from bot.core.model_output.text_tool_calls import CallReader
+from bot.core.platform.errors import PlatformError, PlatformUnavailable
 from bot.core.transcript import one_line
-from bot.core.written_calls import CallReader
 from tools.chat import DIE
 from tools.tool import Tool
 

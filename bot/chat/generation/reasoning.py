@@ -9,12 +9,13 @@ from bot.chat.generation.run import Outcome
 from bot.chat.planning import Turn
 from bot.chat.rooms import Rooms
 from bot.config.model_choices import THOUGHT_LOG
+from bot.core.formatting.splitting import split_message
 from bot.core.log import Log
 from bot.core.messages import platform_of
-from bot.core.platform import Platform, PlatformError
+from bot.core.model_output.reasoning import reasoning_in
+from bot.core.platform.errors import PlatformError
+from bot.core.platform.protocol import Platform
 from bot.core.prompt import PromptMessage, clip, estimate_tokens
-from bot.core.reasoning import reasoning_in
-from bot.core.splitting import split_message
 from bot.core.transcript import one_line
 from bot.providers.model import Completion
 from bot.providers.openai_stream import REASONING

@@ -13,10 +13,10 @@ from bot.chat.context.builder import LARGEST_TOOLS
 from bot.chat.generation.tool_context import TurnContexts
 from bot.chat.planning import Turn
 from bot.core.log import Log
+from bot.core.model_output.reasoning import without_reasoning
+from bot.core.model_output.text_tool_calls import CallReader
 from bot.core.prompt import BYTES_PER_TOKEN, PromptMessage, ToolCall, clip
-from bot.core.reasoning import without_reasoning
 from bot.core.transcript import indent
-from bot.core.written_calls import CallReader
 from bot.providers.model import Completion, ModelRequest
 from locales import Refusal
 from repositories.db.database import storable

@@ -6,11 +6,11 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 
 from bot.chat.delivery.side_posts import SidePost, send_once
 from bot.chat.planning import Turn
-from bot.core.actions import LONGEST_CAPTION, MOST_PICTURES, Capabilities
+from bot.core.formatting.splitting import split_message
 from bot.core.log import Log
 from bot.core.messages import ExtraKind
-from bot.core.platform import MessageGone, NotSent, PlatformError, PlatformUnavailable
-from bot.core.splitting import split_message
+from bot.core.platform.actions import LONGEST_CAPTION, MOST_PICTURES, Capabilities
+from bot.core.platform.errors import MessageGone, NotSent, PlatformError, PlatformUnavailable
 from locales import Refusal
 from tools.chat import DIE, Ability, OutgoingFile, Target
 

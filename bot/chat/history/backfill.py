@@ -8,10 +8,10 @@ from bot.chat.delivery.messenger import Messenger
 from bot.chat.history.reader import HistoryReader
 from bot.chat.rooms import Room
 from bot.core.clock import Clock
-from bot.core.history import Channel, History
 from bot.core.log import Log
 from bot.core.messages import ChannelInfo
-from bot.core.platform import PlatformError
+from bot.core.platform.errors import PlatformError
+from bot.core.platform.history import Channel, History
 from locales import Refusal
 from repositories.installation.directory import InstallationDirectory
 from repositories.messages.backfills import Scope, Stage, Target

@@ -9,12 +9,12 @@ from bot.chat.admission.stage import kept_from
 from bot.chat.delivery.side_posts import is_aside
 from bot.chat.history.reader import HistoryReader
 from bot.chat.rooms import Room
-from bot.core.bridging import is_copy
 from bot.core.clock import HOUR, Clock
-from bot.core.history import Page
 from bot.core.locks import KeyedLocks
 from bot.core.messages import ChannelInfo, IncomingMessage, platform_of
-from bot.core.platform import PlatformError
+from bot.core.platform.bridge import is_copy
+from bot.core.platform.errors import PlatformError
+from bot.core.platform.history import Page
 from repositories.messages.gaps import NEWEST_PAGE, Gap, InstallationGaps
 from repositories.records import BACKFILLED, AuthorKind, Disposition, Verdict
 

@@ -7,9 +7,10 @@ from functools import partial
 from bot.chat.admission.stage import Admission
 from bot.chat.rooms import Room, Rooms
 from bot.core.clock import MINUTE
-from bot.core.history import END_OF_TIME, History, Page, history_of
 from bot.core.messages import ExtraKind, platform_of
-from bot.core.platform import ConversationGone, Platform, PlatformRefused
+from bot.core.platform.errors import ConversationGone, PlatformRefused
+from bot.core.platform.history import END_OF_TIME, History, Page, history_of
+from bot.core.platform.protocol import Platform
 from repositories.records import AuthorKind, Message
 
 POSTING_DELAY = 10 * MINUTE  # a reply is stored with an earlier time than the platform gives it

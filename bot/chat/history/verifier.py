@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 
 from bot.chat.history.reader import HistoryReader
 from bot.chat.rooms import Room
-from bot.core.history import END_OF_TIME
 from bot.core.locks import KeyedLocks
 from bot.core.log import Log
-from bot.core.platform import PlatformError, PlatformRefused
+from bot.core.platform.errors import PlatformError, PlatformRefused
+from bot.core.platform.history import END_OF_TIME
 from bot.core.tasks import Tasks
 from repositories.records import IMPORTED, Message
 

@@ -18,7 +18,8 @@ from bot.core.clock import Clock
 from bot.core.locks import KeyedLocks
 from bot.core.log import Log
 from bot.core.messages import ChannelInfo, IncomingMessage, platform_of
-from bot.core.platform import Platform, PlatformError, PlatformUnavailable
+from bot.core.platform.errors import PlatformError, PlatformUnavailable
+from bot.core.platform.protocol import Platform
 from bot.core.tasks import Tasks
 from repositories.db.database import StorageError
 from repositories.installation.state import InstallationBacklog

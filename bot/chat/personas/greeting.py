@@ -8,11 +8,12 @@ from bot.chat.channel_locks import ChannelLocks
 from bot.chat.personas.speaking import formatted, voice_of
 from bot.chat.rooms import Room
 from bot.core.clock import Clock, to_datetime
-from bot.core.discord_markup import readable
-from bot.core.macros import Macros
+from bot.core.formatting.discord_markup import readable
+from bot.core.formatting.splitting import split_message
+from bot.core.macros.expander import Macros
 from bot.core.messages import platform_of
-from bot.core.platform import Platform, PlatformError
-from bot.core.splitting import split_message
+from bot.core.platform.errors import PlatformError
+from bot.core.platform.protocol import Platform
 from bot.core.transcript import plain_name
 from bot.memory.personas.cards import macro_values
 from locales import Refusal

@@ -7,7 +7,7 @@ from bot.chat.rooms import Room
 from bot.config.chat import INSTRUCTIONS
 from bot.config.images import APPEARANCE
 from bot.config.personas import USUAL_PERSONA
-from bot.core.words import find_words
+from bot.core.word_matching import find_words
 from locales import Refusal
 from repositories.names import bare_name, fold_name, only_match
 from repositories.personas.personas import Persona

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from functools import partial
 
 from bot.chat.rooms import Room
-from bot.core.platform import Platform
-from bot.core.voices import Face, HasEmoji, Prefixed, Voice, with_face
+from bot.core.platform.protocol import Platform
+from bot.core.platform.senders import Face, HasEmoji, Prefixed, Voice, with_face
 from repositories.personas.personas import Persona
 from repositories.records import DEFAULT_PERSONA
 

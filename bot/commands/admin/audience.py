@@ -8,7 +8,7 @@ from bot.chat.admission.access.rules import EVERYONE
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import Suggest, Suggestion, command
 from bot.commands.framework.pickers import Picked, PickedChannel, PickedRole
-from bot.core.platform import Button
+from bot.core.platform.protocol import Button
 from bot.core.transcript import plain_name
 from bot.services.sharing import Obstacle, report_sharing, suggest_members_role
 from locales import Refusal, Texts

@@ -7,7 +7,7 @@ from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import command
 from bot.commands.framework.pickers import PickedChannel
 from bot.core.clock import to_datetime, to_milliseconds
-from bot.core.platform import Button
+from bot.core.platform.protocol import Button
 from bot.core.timeparse.past import read_since
 from locales import Refusal
 from repositories.messages.backfills import Progress, Scope, State

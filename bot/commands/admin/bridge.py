@@ -4,8 +4,8 @@ import re
 
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import command
-from bot.core.bridging import FAR_PLATFORM
 from bot.core.messages import platform_of
+from bot.core.platform.bridge import FAR_PLATFORM
 from bot.core.transcript import plain_name
 from locales import Refusal
 from repositories.records import Role

@@ -8,7 +8,7 @@ from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import Suggest, Suggestion, command
 from bot.commands.general.privacy import with_word_of_backups
 from bot.core.clock import to_datetime
-from bot.core.platform import Button
+from bot.core.platform.protocol import Button
 from bot.services.linking import named
 from locales import Refusal
 from repositories.groups.group import Group

@@ -7,7 +7,7 @@ from typing import Annotated
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import Suggest, Suggestion, command
 from bot.commands.framework.paging import Page
-from bot.core.platform import Button
+from bot.core.platform.protocol import Button
 from bot.memory.name_linking import called, describe, make_tie, plan_tie
 from repositories.groups.identities import NAME_ONLY
 from repositories.names import is_in_name

@@ -17,7 +17,7 @@ from bot.config.chat import LANGUAGE, TIME_ZONE
 from bot.config.model_choices import REPLY_MODELS
 from bot.config.setting import Settings
 from bot.core.messages import platform_of
-from bot.core.platform import Button
+from bot.core.platform.protocol import Button
 from bot.core.transcript import one_line
 from locales import Refusal
 from repositories.groups.configuration import Subject, SubjectKind

@@ -5,7 +5,7 @@ from typing import Literal
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import command
 from bot.core.clock import to_datetime
-from bot.core.platform import Button
+from bot.core.platform.protocol import Button
 from bot.core.uploads import Upload
 from bot.services.progress import shown_progress
 from bot.services.transfers import ImportRequest

@@ -20,11 +20,12 @@ from bot.commands.framework.permissions import CommandGuard
 from bot.config.registry import SettingRegistry
 from bot.core.clock import Clock
 from bot.core.messages import Caller
-from bot.core.platform import Button, PlatformError
+from bot.core.platform.errors import PlatformError
+from bot.core.platform.protocol import Button
 from bot.memory.documents.uploader import DocumentUploader
 from bot.memory.editor import MemoryEditor
 from bot.memory.erasure import Eraser
-from bot.memory.lore.indexes import Indexes
+from bot.memory.lore.index_cache import Indexes
 from bot.providers.spending.reports import Reports
 from bot.services.bridge.service import BridgeService
 from bot.services.catchup import CatchupService

@@ -18,7 +18,7 @@ from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.pickers import Picked, PickedChannel, PickedMember, PickedRole
 from bot.config.kinds import Switch
 from bot.core.uploads import Upload
-from bot.core.words import narrowed
+from bot.core.word_matching import narrowed
 from locales import Refusal, Texts
 from repositories.records import Role
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.commands.framework.call import Reply
-from bot.core.platform import Button
+from bot.core.platform.protocol import Button
 from locales import Texts
 
 PAGE_SIZE = 8

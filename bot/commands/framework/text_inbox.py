@@ -19,7 +19,8 @@ from bot.core.clock import DAY, MINUTE, SECOND
 from bot.core.locks import KeyedLocks
 from bot.core.log import Log
 from bot.core.messages import Caller, ChannelInfo, IncomingMessage
-from bot.core.platform import PlatformError, TextPlatform
+from bot.core.platform.errors import PlatformError
+from bot.core.platform.protocol import TextPlatform
 from bot.core.rate_limiter import RateLimiter
 from bot.core.transcript import one_line
 from bot.core.uploads import Upload

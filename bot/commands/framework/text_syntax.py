@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from bot.commands.framework.declaration import Command
 from bot.core.uploads import Upload
-from bot.core.words import narrowed
+from bot.core.word_matching import narrowed
 from locales import Refusal
 
 COMMAND_START = re.compile(r"\s*/\s*[^\W\d_]+(?:\s|$)")

@@ -2,7 +2,7 @@
 
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import command
-from bot.core.platform import Button
+from bot.core.platform.protocol import Button
 from bot.core.transcript import plain_name
 from locales import Refusal
 from repositories.records import Position, Role

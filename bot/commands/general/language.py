@@ -5,7 +5,7 @@ from typing import Annotated
 
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import Suggest, Suggestion, command
-from bot.core.words import narrowed
+from bot.core.word_matching import narrowed
 from locales import Catalog, Refusal
 from locales.tags import closest
 

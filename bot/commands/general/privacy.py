@@ -8,7 +8,7 @@ from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import Suggest, Suggestion, command
 from bot.commands.framework.paging import PAGE_SIZE, Page
 from bot.core.clock import to_datetime
-from bot.core.platform import Button
+from bot.core.platform.protocol import Button
 from bot.core.transcript import one_line
 from bot.services.linking import named
 from locales import Refusal

@@ -12,11 +12,11 @@ from bot.commands.framework.paging import Page
 from bot.config.chat import CONTEXT_TOKENS
 from bot.config.lore import LORE_RECURSION, LORE_SCAN_DEPTH, LORE_TOKENS
 from bot.core.clock import to_datetime
-from bot.core.macros import Macros
+from bot.core.macros.expander import Macros
 from bot.core.prompt import clip, estimate_tokens
 from bot.core.transcript import one_line, plain_name
 from bot.memory.lore.activation import Situation, activate
-from bot.memory.lore.editing import Changes, LoreEditor, read_entry, split_keys
+from bot.memory.lore.editor import Changes, LoreEditor, read_entry, split_keys
 from bot.memory.lore.entry import Entry, Logic, Position
 from bot.memory.lore.index import Index, Indexed
 from bot.memory.personas.cards import character_of, macro_values

@@ -7,7 +7,7 @@ from typing import Annotated
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import InForm, Suggest, Suggestion, command
 from bot.config.message_recaps import LONG_POST_LENGTH, MESSAGE_RECAPS
-from bot.core.platform import Button
+from bot.core.platform.protocol import Button
 from bot.core.prompt import clip
 from bot.core.transcript import one_line, plain_name
 from bot.memory.message_recaps import passes_filters, wants_recap, wording

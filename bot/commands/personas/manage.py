@@ -13,7 +13,7 @@ from bot.commands.framework.declaration import InForm, command
 from bot.commands.framework.paging import Page
 from bot.commands.personas.options import personas_for
 from bot.config.model_choices import PERSONA_MODELS
-from bot.core.platform import Button
+from bot.core.platform.protocol import Button
 from bot.core.prompt import clip
 from bot.core.transcript import one_line
 from bot.core.uploads import Upload

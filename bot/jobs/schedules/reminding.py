@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from bot.chat.rooms import Room
 from bot.chat.triggers import to_utterance
 from bot.core.clock import DAY, MINUTE, Clock
-from bot.core.history import messages_since
 from bot.core.log import Log
 from bot.core.messages import platform_of
-from bot.core.platform import NotSent, PingingPlatform, Platform, PlatformError, PlatformUnavailable
+from bot.core.platform.errors import NotSent, PlatformError, PlatformUnavailable
+from bot.core.platform.history import messages_since
+from bot.core.platform.protocol import PingingPlatform, Platform
 from bot.core.timeparse.recurrence import following
 from bot.core.transcript import plain_name
 from bot.jobs.schedules.retries import note_outage, note_refusal, shut_since

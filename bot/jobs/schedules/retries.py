@@ -2,7 +2,7 @@
 
 from bot.core.clock import HOUR, MINUTE, SECOND
 from bot.core.log import Log
-from bot.core.platform import Platform
+from bot.core.platform.protocol import Platform
 from repositories.installation.reply_windows import InstallationReplyWindows
 from repositories.work.schedules import MissReason, Schedule, Schedules
 

@@ -4,9 +4,9 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from bot.core.fences import lines_with_fences
+from bot.core.formatting.code_blocks import lines_with_fences
+from bot.core.formatting.splitting import split_message
 from bot.core.prompt import clip
-from bot.core.splitting import split_message
 
 PASSAGE_BYTES = 800  # bytes rather than characters, because tokens follow bytes
 HEADING_TOKENS, HEADER_TOKENS = 30, 300

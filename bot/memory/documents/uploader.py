@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from bot.core.transcript import one_line
 from bot.core.uploads import Upload
 from bot.memory.documents.limits import LARGEST_FILE, MEGABYTE
-from bot.memory.documents.reading import Reading, read_document
+from bot.memory.documents.worker_client import Reading, read_document
 from locales import Refusal
 from repositories.groups.conversations import Conversation
 from repositories.memory.documents import Added, Documents, NewDocument, Rejection

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 
-from bot.core.macros import Macros
+from bot.core.macros.expander import Macros
 from bot.core.prompt import estimate_tokens
 from bot.memory.lore.entry import Logic
 from bot.memory.lore.index import Index, Indexed

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from bot.core.lenient import Lenient, Phrases, without_blanks
+from bot.core.lenient_model import Lenient, Phrases, without_blanks
 
 DECORATORS = re.compile(r"\s*(?:@@[^\n]*(?:\n|$))+")
 DECORATOR = re.compile(r"@@+(\w+)[ \t]*(\S*)")

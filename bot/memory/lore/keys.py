@@ -8,7 +8,7 @@ from functools import cached_property
 
 import regex
 
-from bot.core.macros import Macros
+from bot.core.macros.expander import Macros
 from bot.memory.lore.entry import Entry
 from bot.memory.lore.patterns import SLASHED, compile_pattern, literals
 

@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from pydantic import NonNegativeInt
 
-from bot.core.lenient import Lenient, Phrases, without_blanks
-from bot.core.slots import Slot
+from bot.core.lenient_model import Lenient, Phrases, without_blanks
+from bot.core.prompt_slots import Slot
 from locales import Refusal
 from repositories.db.database import storable
 from repositories.personas.personas import Card, Persona

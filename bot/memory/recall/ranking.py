@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from bot.core.clock import DAY, HOUR
 from bot.memory.recall.features import MessageFeatures, shape_of
-from bot.memory.recall.question import Question
+from bot.memory.recall.query import Question
 from repositories.search.shortlist import Candidate, Period, Shortlist
 from repositories.search.terms import name_terms
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, tzinfo
 from typing import TYPE_CHECKING
 
-from bot.memory.recall.question import interpret, read_wording
+from bot.memory.recall.query import interpret, read_wording
 from bot.memory.recall.ranking import rank
 from repositories.audience.predicate import Audience
 from repositories.records import Member, Message

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from bot.config.chat import CONTEXT_TOKENS, REPLY_TOKENS, zone_of
 from bot.config.scenes import RECAP_PERCENT
 from bot.config.setting import Settings
+from bot.core.model_output.reasoning import without_reasoning
 from bot.core.prompt import clip, estimate_tokens, fitting
-from bot.core.reasoning import without_reasoning
 from bot.core.transcript import Transcript, indent, one_line
 from bot.memory.summaries import NoAnswer, ask, numbered
 from bot.providers.model import Finish, Model

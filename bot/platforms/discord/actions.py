@@ -8,10 +8,10 @@ from typing import Any
 
 import discord
 
-from bot.core.actions import LARGEST_PICTURE, MOST_PICTURES, Actions, Capabilities
-from bot.core.bridging import FAR_PLATFORM
 from bot.core.messages import platform_of
-from bot.core.platform import PlatformError, PlatformRefused
+from bot.core.platform.actions import LARGEST_PICTURE, MOST_PICTURES, Actions, Capabilities
+from bot.core.platform.bridge import FAR_PLATFORM
+from bot.core.platform.errors import PlatformError, PlatformRefused
 from bot.core.uploads import Upload
 from bot.platforms.discord.client import KithClient
 from bot.platforms.discord.identity import snowflake

@@ -13,8 +13,8 @@ from collections import OrderedDict
 import discord
 
 from bot.core.log import Log
-from bot.core.platform import PlatformError
-from bot.core.voices import Face
+from bot.core.platform.errors import PlatformError
+from bot.core.platform.senders import Face
 from bot.memory.personas.avatars import to_png
 from bot.platforms.discord.rest import request
 from locales import Refusal

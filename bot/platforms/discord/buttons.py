@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import discord
 
-from bot.core.platform import Button
+from bot.core.platform.protocol import Button
 
 
 def to_view(buttons: Sequence[Button]) -> discord.ui.View:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import discord
 
-from bot.core.history import END_OF_TIME, Channel, Page
 from bot.core.messages import ChannelInfo
-from bot.core.platform import ConversationGone, MessageGone, PlatformRefused, PlatformUnavailable
+from bot.core.platform.errors import ConversationGone, MessageGone, PlatformRefused, PlatformUnavailable
+from bot.core.platform.history import END_OF_TIME, Channel, Page
 from bot.platforms.discord.client import KithClient
 from bot.platforms.discord.identity import qualified, snowflake, time_of, to_place
 from bot.platforms.discord.rest import request

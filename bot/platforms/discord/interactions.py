@@ -14,10 +14,10 @@ from discord.http import Route, handle_message_parameters
 from bot.commands.framework.call import Reply
 from bot.commands.framework.router import CommandRouter
 from bot.core.clock import to_milliseconds
+from bot.core.formatting.splitting import split_message
 from bot.core.log import Log
 from bot.core.messages import Caller
-from bot.core.platform import Button
-from bot.core.splitting import split_message
+from bot.core.platform.protocol import Button
 from bot.platforms.discord.actions import to_attachment
 from bot.platforms.discord.buttons import to_view
 from bot.platforms.discord.client import KithClient

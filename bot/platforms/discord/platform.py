@@ -6,12 +6,13 @@ from functools import partial
 
 import discord
 
-from bot.core.actions import Actions
-from bot.core.history import History
-from bot.core.platform import Button, MessageGone, Traits
-from bot.core.readers import ServerRole
-from bot.core.tables import flatten_tables
-from bot.core.voices import Face, Voice
+from bot.core.formatting.tables import flatten_tables
+from bot.core.platform.actions import Actions
+from bot.core.platform.errors import MessageGone
+from bot.core.platform.history import History
+from bot.core.platform.permissions import ServerRole
+from bot.core.platform.protocol import Button, Traits
+from bot.core.platform.senders import Face, Voice
 from bot.platforms.discord.actions import DiscordActions
 from bot.platforms.discord.buttons import to_view
 from bot.platforms.discord.client import KithClient

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import discord
 
-from bot.core.readers import ServerRole
+from bot.core.platform.permissions import ServerRole
 from bot.platforms.discord.identity import is_masked, qualified, role_ids, snowflake
 from repositories.audience.permissions import ALWAYS, NONE, Permissions, Reader, Rule
 

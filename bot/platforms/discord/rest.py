@@ -7,7 +7,7 @@ from typing import TypeVar
 import aiohttp
 import discord
 
-from bot.core.platform import ConversationGone, MessageGone, PlatformRefused, PlatformUnavailable
+from bot.core.platform.errors import ConversationGone, MessageGone, PlatformRefused, PlatformUnavailable
 
 T = TypeVar("T")
 REQUEST_SECONDS = 30

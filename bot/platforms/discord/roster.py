@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import discord
 
-from bot.core.platform import PlatformError
-from bot.core.roster import NO_STANDING, MemberRoles
+from bot.core.platform.errors import PlatformError
+from bot.core.platform.roster import NO_STANDING, MemberRoles
 from bot.platforms.discord.client import KithClient
 from bot.platforms.discord.identity import is_account, qualified, role_ids, snowflake
 from bot.platforms.discord.rest import request

@@ -7,8 +7,8 @@ from typing import Any
 import discord
 
 from bot.core.clock import to_milliseconds
-from bot.core.discord_content import Component, layout_extras, poll_result, text_with_layout
-from bot.core.discord_markup import readable
+from bot.core.formatting.discord_content import Component, layout_extras, poll_result, text_with_layout
+from bot.core.formatting.discord_markup import readable
 from bot.core.messages import Addressing, ChannelInfo, Extra, ExtraKind, IncomingMessage
 from bot.platforms.discord.identity import User, qualified, role_ids, time_of, to_member, to_place
 from bot.platforms.discord.readers import may_be_named

@@ -9,8 +9,9 @@ import aiohttp
 import discord
 
 from bot.core.log import Log
-from bot.core.platform import Button, MessageGone, NotSent, PlatformError, PlatformRefused, PlatformUnavailable
-from bot.core.voices import Face, Voice
+from bot.core.platform.errors import MessageGone, NotSent, PlatformError, PlatformRefused, PlatformUnavailable
+from bot.core.platform.protocol import Button
+from bot.core.platform.senders import Face, Voice
 from bot.platforms.discord.buttons import to_view
 from bot.platforms.discord.rest import request
 from bot.platforms.discord.webhooks import ServerFault, Webhooks

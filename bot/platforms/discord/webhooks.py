@@ -8,7 +8,7 @@ import discord
 
 from bot.core.locks import KeyedLocks
 from bot.core.log import Log
-from bot.core.platform import PlatformRefused
+from bot.core.platform.errors import PlatformRefused
 from bot.platforms.discord.avatars import Avatars
 from bot.platforms.discord.client import KithClient
 from bot.platforms.discord.rest import request

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from bot.core.actions import LARGEST_PICTURE, Actions, Capabilities
+from bot.core.platform.actions import LARGEST_PICTURE, Actions, Capabilities
 from bot.core.uploads import Upload
 from bot.platforms.matrix.content import file_content, in_reply
 from bot.platforms.matrix.events import Event

@@ -6,7 +6,7 @@ from typing import Any
 
 from markdown_it import MarkdownIt
 
-from bot.core.bridging import COPY_MARK
+from bot.core.platform.bridge import COPY_MARK
 from tools import OutgoingFile
 
 Content = dict[str, Any]

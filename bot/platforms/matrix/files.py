@@ -3,7 +3,7 @@
 import mimetypes
 import re
 
-from bot.core.platform import PlatformError
+from bot.core.platform.errors import PlatformError
 from bot.core.transcript import one_line
 from bot.core.uploads import Upload
 from bot.platforms.matrix.events import STICKER, Event, Fields

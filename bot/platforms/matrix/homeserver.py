@@ -16,7 +16,7 @@ import orjson
 from nio.api import Api, MessageDirection, RelationshipType, RoomPreset
 from nio.client.async_client import AsyncClient
 
-from bot.core.platform import MessageGone, NotSent, PlatformRefused, PlatformUnavailable
+from bot.core.platform.errors import MessageGone, NotSent, PlatformRefused, PlatformUnavailable
 from bot.platforms.matrix.events import Event, Fields
 
 REQUEST_SECONDS, TRANSFER_SECONDS, POLL_SECONDS = 30, 120, 30

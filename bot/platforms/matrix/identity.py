@@ -1,6 +1,6 @@
 """Matrix's rooms and users as conversations and members. A direct chat has the id of the person that it is with."""
 
-from bot.core.bridging import FAR_PLATFORM
+from bot.core.platform.bridge import FAR_PLATFORM
 
 NAME = FAR_PLATFORM
 

@@ -4,10 +4,11 @@ import secrets
 from collections.abc import Sequence
 from urllib.parse import quote
 
-from bot.core.actions import Actions
-from bot.core.bridging import Happening
-from bot.core.platform import Button, MessageGone, PlatformRefused, Traits
-from bot.core.tables import flatten_tables
+from bot.core.formatting.tables import flatten_tables
+from bot.core.platform.actions import Actions
+from bot.core.platform.bridge import Happening
+from bot.core.platform.errors import MessageGone, PlatformRefused
+from bot.core.platform.protocol import Button, Traits
 from bot.platforms.matrix.actions import MatrixActions
 from bot.platforms.matrix.content import edit_content, in_reply, text_content
 from bot.platforms.matrix.files import LARGEST_FILE

@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 from dataclasses import dataclass, field
 
-from bot.core.platform import PlatformError
+from bot.core.platform.errors import PlatformError
 from bot.platforms.matrix.content import Content
 from bot.platforms.matrix.events import MESSAGE
 from bot.platforms.matrix.homeserver import Homeserver

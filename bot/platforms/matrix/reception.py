@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from bot.chat.intake.intake import Intake
 from bot.commands.admin.bridge import TOPIC
 from bot.commands.framework.text_inbox import TextInbox
-from bot.core.bridging import Edited, Happening, Removed, Said
 from bot.core.log import Log
-from bot.core.platform import PlatformRefused
+from bot.core.platform.bridge import Edited, Happening, Removed, Said
+from bot.core.platform.errors import PlatformRefused
 from bot.platforms.matrix.content import text_content
 from bot.platforms.matrix.events import MESSAGE, Event
 from bot.platforms.matrix.identity import qualified

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from bot.core.locks import KeyedLocks
 from bot.core.messages import ChannelInfo, Workspace
-from bot.core.platform import NotSent, PlatformRefused
+from bot.core.platform.errors import NotSent, PlatformRefused
 from bot.core.transcript import one_line
 from bot.platforms.matrix.events import MEMBER, Event, Fields
 from bot.platforms.matrix.homeserver import Homeserver

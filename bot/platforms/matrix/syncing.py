@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from bot.core.log import Log
-from bot.core.platform import PlatformError, PlatformRefused, PlatformUnavailable
+from bot.core.platform.errors import PlatformError, PlatformRefused, PlatformUnavailable
 from bot.platforms.matrix.events import Event, Fields
 from bot.platforms.matrix.homeserver import TokenRefused
 from bot.platforms.matrix.identity import NAME

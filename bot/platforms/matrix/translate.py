@@ -7,10 +7,10 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from urllib.parse import unquote
 
-from bot.core.bridging import COPY_MARK, Edited, Happening, Removed, Said
 from bot.core.clock import Clock
 from bot.core.messages import Addressing, Extra, ExtraKind, IncomingMessage
-from bot.core.platform import MessageGone
+from bot.core.platform.bridge import COPY_MARK, Edited, Happening, Removed, Said
+from bot.core.platform.errors import MessageGone
 from bot.platforms.matrix.events import MESSAGE, REDACTION, STICKER, Event, Fields
 from bot.platforms.matrix.files import FILE_TYPES, file_name, media_type, to_upload
 from bot.platforms.matrix.homeserver import Homeserver

@@ -7,8 +7,8 @@ import tempfile
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
-from bot.core.actions import Actions, Capabilities
-from bot.core.platform import PlatformRefused
+from bot.core.platform.actions import Actions, Capabilities
+from bot.core.platform.errors import PlatformRefused
 from bot.core.uploads import Upload
 from bot.platforms.terminal.uploads import attached_files
 from repositories.groups.conversations import Conversation

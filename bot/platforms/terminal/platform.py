@@ -11,8 +11,9 @@ from rich.live import Live
 from rich.markdown import Markdown
 from rich.segment import SegmentLines
 
-from bot.core.actions import Actions
-from bot.core.platform import Button, PlatformRefused, Traits
+from bot.core.platform.actions import Actions
+from bot.core.platform.errors import PlatformRefused
+from bot.core.platform.protocol import Button, Traits
 from bot.platforms.terminal.actions import TerminalActions
 from repositories.groups.conversations import Conversation
 

@@ -18,7 +18,7 @@ from bot.commands.framework.router import CommandRouter
 from bot.commands.framework.text_syntax import looks_like_command
 from bot.core.clock import Clock
 from bot.core.messages import Addressing, Caller, ChannelInfo, IncomingMessage, Workspace
-from bot.core.platform import PlatformError
+from bot.core.platform.errors import PlatformError
 from bot.platforms.terminal.actions import LARGEST_FILE
 from bot.platforms.terminal.platform import NAME, TerminalPlatform
 from bot.platforms.terminal.uploads import upload_from_path, with_files

@@ -10,7 +10,7 @@ from bot.chat.triggers import RecoveryTrigger
 from bot.commands.framework.router import CommandRouter
 from bot.commands.framework.text_syntax import looks_like_command
 from bot.core.messages import Addressing, Caller, ChannelInfo, IncomingMessage
-from bot.core.streams import WEB, Answered, Ended, Event
+from bot.core.platform.web_chat import WEB, Answered, Ended, Event
 from bot.core.transcript import one_line
 from bot.platforms.web.platform import LARGEST_FILE, WebPlatform
 from repositories.db.database import storable

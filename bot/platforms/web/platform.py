@@ -4,9 +4,9 @@ import contextlib
 import hashlib
 from collections.abc import Callable, Collection, Iterator, Sequence
 
-from bot.core.actions import Actions, Capabilities
-from bot.core.platform import Button, Traits
-from bot.core.streams import WEB, Shown
+from bot.core.platform.actions import Actions, Capabilities
+from bot.core.platform.protocol import Button, Traits
+from bot.core.platform.web_chat import WEB, Shown
 from repositories.groups.conversations import Conversation
 from repositories.records import Role
 from tools import Ability, OutgoingFile

@@ -3,7 +3,7 @@
 from abc import ABC
 from collections.abc import Awaitable, Callable, Sequence
 
-from bot.core.actions import Actions
+from bot.core.platform.actions import Actions
 from bot.core.uploads import Upload
 from bot.platforms.whatsapp.limits import LARGEST_FILE, LARGEST_SHELF
 from repositories.messages.media import Media

@@ -2,8 +2,8 @@
 
 import re
 
-from bot.core.fences import code_blocks
-from bot.core.tables import flatten_tables
+from bot.core.formatting.code_blocks import code_blocks
+from bot.core.formatting.tables import flatten_tables
 
 WORD_JOINER = "\u2060"  # invisible
 BOLD, ITALIC, STRIKE = "*", "_", "~"

@@ -5,12 +5,12 @@ import re
 from dataclasses import dataclass, replace
 
 from bot.chat.rooms import Room
-from bot.core.bridging import COPY_MARK, FAR_PLATFORM, FarEnd
+from bot.core.formatting.splitting import split_message
 from bot.core.messages import ChannelInfo, IncomingMessage, platform_of
-from bot.core.platform import Platform
-from bot.core.splitting import split_message
+from bot.core.platform.bridge import COPY_MARK, FAR_PLATFORM, FarEnd
+from bot.core.platform.protocol import Platform
+from bot.core.platform.senders import NEEDS_THE_MARGIN, Face, Prefixed, Voice, with_face
 from bot.core.transcript import plain_name
-from bot.core.voices import NEEDS_THE_MARGIN, Face, Prefixed, Voice, with_face
 from repositories.messages.bridged_messages import BridgedMessageRepository
 from repositories.messages.bridges import Bridge
 from repositories.records import AuthorKind, Member, Role

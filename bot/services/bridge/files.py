@@ -4,7 +4,7 @@ import mimetypes
 import re
 
 from bot.core.log import Log
-from bot.core.platform import MessageGone, PlatformRefused
+from bot.core.platform.errors import MessageGone, PlatformRefused
 from bot.services.bridge.active import ActiveBridge
 from repositories.messages.attachments import file_names
 from repositories.records import Message

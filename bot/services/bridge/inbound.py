@@ -14,12 +14,12 @@ from bot.chat.admission.access.checker import AccessChecker
 from bot.chat.admission.stage import retained_from
 from bot.chat.intake.intake import Intake
 from bot.chat.triggers import to_utterance
-from bot.core.bridging import COPY_MARK, Edited, Removed, Said, is_copy
 from bot.core.clock import MINUTE
-from bot.core.history import messages_since
 from bot.core.log import Log
 from bot.core.messages import IncomingMessage
-from bot.core.platform import MessageGone, NotSent, PlatformError, PlatformRefused
+from bot.core.platform.bridge import COPY_MARK, Edited, Removed, Said, is_copy
+from bot.core.platform.errors import MessageGone, NotSent, PlatformError, PlatformRefused
+from bot.core.platform.history import messages_since
 from bot.services.bridge.active import ActiveBridge
 from locales import Refusal
 from repositories.messages.bridged_messages import Arrival, Copy

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bot.chat.admission.stage import retained_from
-from bot.core.bridging import COPY_MARK
 from bot.core.clock import DAY, Clock
 from bot.core.log import Log
-from bot.core.platform import MessageGone, NotSent, PlatformRefused, PlatformUnavailable
+from bot.core.platform.bridge import COPY_MARK
+from bot.core.platform.errors import MessageGone, NotSent, PlatformRefused, PlatformUnavailable
 from bot.services.bridge.active import ActiveBridge, is_from_afar
 from bot.services.bridge.files import files_of
 from repositories.messages.bridged_messages import Copy

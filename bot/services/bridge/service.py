@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 from bot.chat.delivery.messenger import Messenger
 from bot.chat.rooms import Room, Rooms
-from bot.core.bridging import COPY_MARK, FAR_PLATFORM, FarEnd
 from bot.core.clock import HOUR, Clock
 from bot.core.log import Log
 from bot.core.messages import ChannelInfo, platform_of
-from bot.core.platform import Platform, PlatformError
+from bot.core.platform.bridge import COPY_MARK, FAR_PLATFORM, FarEnd
+from bot.core.platform.errors import PlatformError
+from bot.core.platform.protocol import Platform
 from bot.core.transcript import plain_name
 from bot.services.bridge.active import ActiveBridge
 from locales import Refusal, Texts

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import BinaryIO
 
-from bot.core.macros import unknown_macros
+from bot.core.macros.expander import unknown_macros
 from bot.core.transcript import LONGEST_NAME, one_line
 from bot.memory.personas.avatars import to_png
 from bot.memory.personas.cards import Character, data_of, extensions_of, note_of

@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 from pydantic.alias_generators import to_snake
 
-from bot.core.macros import unknown_macros
+from bot.core.macros.expander import unknown_macros
 from bot.memory.lore.entry import BookOptions, Entry, Position
 from bot.memory.lore.keys import unusable_keys
 from bot.memory.personas.cards import data_of, extensions_of

@@ -7,9 +7,9 @@ from typing import Any, BinaryIO, Literal
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from bot.core.lenient import Lenient
-from bot.core.macros import unknown_macros
-from bot.core.slots import Slot
+from bot.core.lenient_model import Lenient
+from bot.core.macros.expander import unknown_macros
+from bot.core.prompt_slots import Slot
 from bot.memory.personas.cards import data_of
 from bot.transfer.reader import Found, ImportNotice, Record
 from bot.transfer.tavern.documents import Document, has_key, id_of, listing, parse, read_whole, title

@@ -3,7 +3,7 @@
 import itertools
 import re
 
-from bot.core.lenient import Lenient, Phrases
+from bot.core.lenient_model import Lenient, Phrases
 from bot.memory.personas.cards import OWN_EXTENSION, data_of
 from bot.transfer.tavern.documents import Document
 

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from bot.core.streams import Answered, Event, Shown
+from bot.core.platform.web_chat import Answered, Event, Shown
 from bot.web.api.declaration import route
 from bot.web.api.models import LONGEST_TEXT, ApiModel, Name
 from bot.web.backend import Backend

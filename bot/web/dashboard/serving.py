@@ -7,7 +7,7 @@ from urllib.parse import quote, urlencode
 import orjson
 from aiohttp import web
 
-from bot.core.streams import Answered
+from bot.core.platform.web_chat import Answered
 from bot.web.backend import Backend
 from bot.web.dashboard.declaration import Done, Result, Route, Stream, View
 from bot.web.dashboard.forms import Form, read_form

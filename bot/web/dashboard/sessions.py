@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from bot.core.clock import HOUR, MINUTE, Clock
 from bot.core.expiring_tokens import ExpiringTokens
-from bot.core.streams import Answered
+from bot.core.platform.web_chat import Answered
 from bot.services.login_links import Admin, LoginLinks, Pass
 from bot.web.authentication import Principal
 from bot.web.dashboard.forms import Form

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from bot.chat.rooms import Room
 from bot.core.log import Log
 from bot.core.messages import platform_of
-from bot.core.platform import Platform, PlatformError
-from bot.core.roster import HasRoster, Roster
+from bot.core.platform.errors import PlatformError
+from bot.core.platform.protocol import Platform
+from bot.core.platform.roster import HasRoster, Roster
 from repositories.records import Member, Role
 
 log = Log(__name__)

@@ -2,8 +2,8 @@
 
 from collections.abc import Awaitable, Callable, Collection, Mapping
 
-from bot.core.actions import Capabilities
-from bot.core.platform import PlatformUnavailable
+from bot.core.platform.actions import Capabilities
+from bot.core.platform.errors import PlatformUnavailable
 from bot.platforms.whatsapp.actions import WhatsAppActions, is_voice_note, kind_of
 from bot.platforms.whatsapp.cloud.graph import Graph
 from bot.platforms.whatsapp.limits import LARGEST_DOCUMENT

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from bot.core.clock import DAY, Clock
 from bot.core.log import Log
-from bot.core.platform import PlatformError, PlatformRefused
+from bot.core.platform.errors import PlatformError, PlatformRefused
 from bot.core.uploads import Upload
 from bot.platforms.whatsapp.cloud.graph import FileTooLarge, Graph, TokenRefused
 from bot.platforms.whatsapp.cloud.payloads import File

@@ -10,7 +10,7 @@ from urllib.parse import quote
 import aiohttp
 import httpx
 
-from bot.core.platform import NotSent, PlatformError, PlatformRefused, PlatformUnavailable
+from bot.core.platform.errors import NotSent, PlatformError, PlatformRefused, PlatformUnavailable
 
 REQUEST_SECONDS = 30
 TRANSFER_SECONDS = 120

@@ -2,10 +2,11 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 
-from bot.core.actions import Actions
 from bot.core.clock import DAY, Clock
 from bot.core.log import Log
-from bot.core.platform import Button, PlatformRefused, PlatformUnavailable, Traits
+from bot.core.platform.actions import Actions
+from bot.core.platform.errors import PlatformRefused, PlatformUnavailable
+from bot.core.platform.protocol import Button, Traits
 from bot.platforms.whatsapp.cloud.actions import CloudActions
 from bot.platforms.whatsapp.cloud.graph import Graph, TokenRefused
 from bot.platforms.whatsapp.formatting import to_whatsapp

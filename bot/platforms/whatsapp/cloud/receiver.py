@@ -9,7 +9,7 @@ from bot.core.clock import SECOND
 from bot.core.locks import KeyedLocks
 from bot.core.log import Log
 from bot.core.messages import Caller, ChannelInfo, Workspace
-from bot.memory.merging import merge_members
+from bot.memory.member_merging import merge_members
 from bot.platforms.whatsapp.cloud.downloads import Downloads
 from bot.platforms.whatsapp.cloud.payloads import Arrival, GroupEvent, Status, read_batch
 from bot.platforms.whatsapp.cloud.platform import CloudPlatform, group_conversation

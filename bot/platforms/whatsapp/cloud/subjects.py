@@ -6,7 +6,7 @@ from bot.chat.rooms import Rooms
 from bot.core.clock import HOUR, MINUTE, Clock
 from bot.core.log import Log
 from bot.core.messages import ChannelInfo, Workspace
-from bot.core.platform import PlatformError
+from bot.core.platform.errors import PlatformError
 from bot.platforms.whatsapp.cloud.graph import Graph
 from bot.platforms.whatsapp.cloud.platform import group_conversation
 

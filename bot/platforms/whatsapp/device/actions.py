@@ -13,8 +13,8 @@ from neonize.proto.waCommon.WACommon_pb2 import MessageKey
 from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import ContextInfo, Message, ReactionMessage
 from neonize.utils.enum import MediaType
 
-from bot.core.actions import Capabilities
-from bot.core.platform import NotSent, PlatformUnavailable
+from bot.core.platform.actions import Capabilities
+from bot.core.platform.errors import NotSent, PlatformUnavailable
 from bot.platforms.whatsapp.actions import WhatsAppActions, is_voice_note, kind_of
 from bot.platforms.whatsapp.device.connection import Connection, to_jid
 from bot.platforms.whatsapp.identity import address_of, is_group

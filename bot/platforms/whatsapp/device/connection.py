@@ -19,7 +19,7 @@ from neonize.client import NewClient
 from neonize.proto import Neonize_pb2 as wire
 from neonize.proto.waCompanionReg.WAWebProtobufsCompanionReg_pb2 import DeviceProps
 
-from bot.core.platform import NotSent, PlatformError, PlatformRefused, PlatformUnavailable
+from bot.core.platform.errors import NotSent, PlatformError, PlatformRefused, PlatformUnavailable
 from bot.platforms.whatsapp.identity import address
 from locales import SetupError
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import Message
 
 from bot.core.log import Log
-from bot.core.platform import NotSent, PlatformError
+from bot.core.platform.errors import NotSent, PlatformError
 from bot.core.uploads import Upload
 from bot.platforms.whatsapp.device.connection import Connection
 from bot.platforms.whatsapp.identity import DEVICE

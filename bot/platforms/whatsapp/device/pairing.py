@@ -10,7 +10,7 @@ import segno
 from neonize.proto import Neonize_pb2 as wire
 from neonize.utils.enum import ClientType
 
-from bot.core.platform import PlatformError
+from bot.core.platform.errors import PlatformError
 from bot.platforms.whatsapp.device.connection import Connection, Ended, QrCode, raise_if_turned_away
 from bot.platforms.whatsapp.device.session import Session
 from locales import SetupError, Texts

@@ -3,8 +3,8 @@
 import contextlib
 from dataclasses import dataclass
 
-from bot.core.platform import PlatformError
-from bot.memory.merging import merge_members
+from bot.core.platform.errors import PlatformError
+from bot.memory.member_merging import merge_members
 from bot.platforms.whatsapp.device.connection import Connection, addresses, to_jid
 from bot.platforms.whatsapp.identity import DEVICE, phone_number, qualified
 from repositories.storage import Storage

@@ -9,9 +9,10 @@ from neonize.proto import Neonize_pb2 as wire
 from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import ContextInfo, ExtendedTextMessage, Message
 from neonize.utils.enum import ChatPresence, ChatPresenceMedia
 
-from bot.core.actions import Actions
 from bot.core.messages import IncomingMessage, platform_of
-from bot.core.platform import Button, NotSent, PlatformRefused, Traits
+from bot.core.platform.actions import Actions
+from bot.core.platform.errors import NotSent, PlatformRefused
+from bot.core.platform.protocol import Button, Traits
 from bot.platforms.whatsapp.device.actions import DeviceActions
 from bot.platforms.whatsapp.device.connection import Connection, to_jid
 from bot.platforms.whatsapp.device.downloads import Downloads

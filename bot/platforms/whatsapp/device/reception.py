@@ -11,7 +11,7 @@ from bot.chat.rooms import Rooms
 from bot.commands.framework.text_inbox import TextInbox
 from bot.core.log import Log
 from bot.core.messages import Addressing, ChannelInfo, IncomingMessage
-from bot.core.platform import PlatformError, PlatformRefused
+from bot.core.platform.errors import PlatformError, PlatformRefused
 from bot.core.tasks import Tasks
 from bot.platforms.whatsapp.device.connection import addresses
 from bot.platforms.whatsapp.device.content import Content, content_of, is_secondary_media, unwrapped

@@ -12,7 +12,7 @@ from bot.chat.intake.intake import Intake
 from bot.commands.framework.text_inbox import TextInbox
 from bot.core.log import Log
 from bot.core.messages import platform_of
-from bot.core.platform import PlatformError, PlatformRefused
+from bot.core.platform.errors import PlatformError, PlatformRefused
 from bot.platforms.whatsapp.device.connection import Connection, Ended, QrCode, addresses, raise_if_turned_away
 from bot.platforms.whatsapp.device.downloads import Downloads
 from bot.platforms.whatsapp.device.groups import Groups

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from bot.commands.memory import lore as commands
-from bot.memory.lore.editing import Changes, LoreEditor, read_entry, split_keys
+from bot.memory.lore.editor import Changes, LoreEditor, read_entry, split_keys
 from bot.memory.lore.index import Index
 from bot.web.dashboard.declaration import Done, View, action, page
 from bot.web.dashboard.page_context import PageContext

@@ -3,7 +3,7 @@
 import contextlib
 import re
 
-from bot.core.streams import Answered, Ended, Shown, web_place
+from bot.core.platform.web_chat import Answered, Ended, Shown, web_place
 from bot.core.transcript import LONGEST_NAME, one_line
 from bot.web.dashboard.declaration import Done, Stream, View, action, page
 from bot.web.dashboard.page_context import PageContext

@@ -5,7 +5,7 @@ from typing import Any
 
 from bot.commands.admin.transfer import LARGEST_EXPORT
 from bot.core.clock import to_datetime
-from bot.core.streams import Answered
+from bot.core.platform.web_chat import Answered
 from bot.services.transfers import OF_AN_ADMIN, ImportRequest
 from bot.transfer.whatsapp.dates import DATE_ORDERS
 from bot.web.dashboard.declaration import Done, View, action, page

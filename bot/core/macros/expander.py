@@ -10,9 +10,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
-from bot.core.macro_syntax import Macro, Nodes, dedented, parse, trimmed
-from bot.core.macro_times import time_macro
-from bot.core.macro_variables import LONG_FORMS, OPERATOR, Variables, is_truthy
+from bot.core.macros.syntax import Macro, Nodes, dedented, parse, trimmed
+from bot.core.macros.times import time_macro
+from bot.core.macros.variables import LONG_FORMS, OPERATOR, Variables, is_truthy
 
 DICE = re.compile(r"(?:([0-9]{1,2})?d)?([1-9][0-9]{0,5})([+-][0-9]{1,6})?", re.IGNORECASE)
 COUNT = re.compile(r"[0-9]{0,3}")

@@ -4,11 +4,11 @@ import asyncio
 
 import orjson
 
-from bot.memory.documents.reading import ask_worker
+from bot.memory.documents.worker_client import ask_worker
 from locales import Refusal
 from tools.web.fetch.engine import READING_SECONDS, Download
 
-WORKER = "bot.memory.documents.page_worker"
+WORKER = "bot.memory.documents.web_page_worker"
 READ_AT_ONCE = 2  # in the whole installation
 # The refusals of documents advise someone who has the file. These are for the model.
 REWORDED = {

@@ -2,36 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
+from bot.core.platform.actions import Actions
 from repositories.groups.conversations import Conversation
-
-if TYPE_CHECKING:
-    from bot.core.actions import Actions
-
-
-class PlatformError(Exception):
-    """A call to the platform did not succeed."""
-
-
-class PlatformUnavailable(PlatformError):
-    """A passing fault. The call may or may not have taken effect."""
-
-
-class NotSent(PlatformUnavailable):
-    """A passing fault, such as a rate limit. The message surely did not go out, so it may be sent again."""
-
-
-class PlatformRefused(PlatformError):
-    """The platform will not do this, for example for want of a permission."""
-
-
-class ConversationGone(PlatformRefused):
-    """Someone has deleted the channel or the thread."""
-
-
-class MessageGone(PlatformError):
-    """Someone has deleted the message."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +31,7 @@ class Traits:
 class Platform(Protocol):
     name: str
     traits: Traits
-    actions: "Actions"
+    actions: Actions
 
     def format(self, markdown: str) -> str:
         """Markdown as this platform shows it best."""

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from bot.core.call_formats import DSML, Written, read_element, read_json, read_marked, read_python
-from bot.core.fences import code_blocks, mask_code
+from bot.core.formatting.code_blocks import code_blocks, mask_code
+from bot.core.model_output.reasoning import without_partial
+from bot.core.model_output.tool_call_formats import DSML, Written, read_element, read_json, read_marked, read_python
 from bot.core.prompt import PromptMessage, ToolCall
-from bot.core.reasoning import without_partial
 
 TAGS = (
     *("tool_call", "tool_calls", "toolcall", "tool_use", "function_call", "function_calls", "functioncall"),

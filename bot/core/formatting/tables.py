@@ -5,7 +5,7 @@ import re
 
 from rich.cells import cell_len
 
-from bot.core.fences import lines_with_fences
+from bot.core.formatting.code_blocks import lines_with_fences
 
 WIDEST_GRID = 56  # a code block any wider wraps on a phone
 RULER_CELL = re.compile(r":?-+:?")

@@ -8,10 +8,10 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from bot.core.fences import lines_with_fences
-from bot.core.latex import with_plain_math
-from bot.core.reasoning import without_reasoning
-from bot.core.written_calls import CallReader
+from bot.core.formatting.code_blocks import lines_with_fences
+from bot.core.formatting.latex import with_plain_math
+from bot.core.model_output.reasoning import without_reasoning
+from bot.core.model_output.text_tool_calls import CallReader
 
 ROW = re.compile(r"[^\s:：][^:：]{0,40}(?:: |：)\s*\S")
 SENTENCE_END = tuple(".!?:。！？：")

@@ -3,7 +3,7 @@
 import re
 from html.entities import html5
 
-from bot.core.fences import mask_code
+from bot.core.formatting.code_blocks import mask_code
 
 ENVIRONMENT = r"\{(?:align|aligned|equation|gather|gathered|split)\*?\}"  # those that only arrange lines
 FORMULA = re.compile(

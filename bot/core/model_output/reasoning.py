@@ -2,7 +2,7 @@
 
 import re
 
-from bot.core.fences import mask_code
+from bot.core.formatting.code_blocks import mask_code
 
 # By what opens a block of reasoning: what closes it.
 BLOCKS = {

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from bot.core.platform import PlatformRefused
+from bot.core.platform.errors import PlatformRefused
 from bot.core.uploads import Upload
 from repositories.groups.conversations import Conversation
 from repositories.messages.media import Media

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
 from bot.core.messages import IncomingMessage
-from bot.core.platform import TextPlatform
+from bot.core.platform.protocol import TextPlatform
 from bot.core.uploads import Upload
 from repositories.records import AuthorKind
 

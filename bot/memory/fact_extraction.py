@@ -9,8 +9,8 @@ from bot.config.chat import CONTEXT_TOKENS, REPLY_TOKENS, zone_of
 from bot.config.memory import EXTRACTION, FACT_LENGTH, FACT_LIMIT
 from bot.config.setting import Settings
 from bot.core.log import Log
+from bot.core.model_output.reasoning import without_reasoning
 from bot.core.prompt import PromptMessage, clip, estimate_tokens, fitting
-from bot.core.reasoning import without_reasoning
 from bot.core.transcript import Transcript, indent, one_line, plain_name
 from bot.memory.editor import belongs_to, find_twin
 from bot.memory.facts import describe, most_relevant

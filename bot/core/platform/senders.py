@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol, runtime_checkable
 
-from bot.core.platform import Button, Platform, Traits
+from bot.core.platform.protocol import Button, Platform, Traits
 
 NEEDS_THE_MARGIN = re.compile(r"```|~~~|[#>|]|[-*+] |\d+\. ")
 

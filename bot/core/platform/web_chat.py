@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from bot.core.messages import ChannelInfo, Workspace
-from bot.core.platform import Button
+from bot.core.platform.protocol import Button
 from repositories.groups.group import Group
 from repositories.records import Disposition, Role, TurnState
 from tools import OutgoingFile

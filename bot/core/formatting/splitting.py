@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import regex
 
-from bot.core.fences import CodeBlock, code_blocks
+from bot.core.formatting.code_blocks import CodeBlock, code_blocks
 
 BREAKS = tuple(re.compile(pattern) for pattern in (r"\n\n", r"\n", r"[.!?]\s|[。！？]", r"\s"))  # the best first
 GRAPHEME = regex.compile(r"\X")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
 from bot.core.messages import ChannelInfo, IncomingMessage
-from bot.core.platform import Platform
+from bot.core.platform.protocol import Platform
 from repositories.groups.conversations import Conversation
 
 END_OF_TIME = 2**62

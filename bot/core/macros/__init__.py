@@ -1,0 +1,1 @@
+"""Parses and expands the SillyTavern `{{macros}}` in cards, lorebooks and presets."""

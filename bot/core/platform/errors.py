@@ -1,0 +1,25 @@
+"""The errors that a platform raises, sorted by what the caller may do next."""
+
+
+class PlatformError(Exception):
+    """A call to the platform did not succeed."""
+
+
+class PlatformUnavailable(PlatformError):
+    """A passing fault. The call may or may not have taken effect."""
+
+
+class NotSent(PlatformUnavailable):
+    """A passing fault, such as a rate limit. The message surely did not go out, so it may be sent again."""
+
+
+class PlatformRefused(PlatformError):
+    """The platform will not do this, for example for want of a permission."""
+
+
+class ConversationGone(PlatformRefused):
+    """Someone has deleted the channel or the thread."""
+
+
+class MessageGone(PlatformError):
+    """Someone has deleted the message."""
