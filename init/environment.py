@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from bot.config.budgets import DEFAULT_INSTALLATION_BUDGET, NO_BUDGET, read_budget
+from bot.config.budgets import DEFAULT_INSTALLATION_BUDGET, NO_BUDGET, parse_budget
 from bot.platforms.whatsapp.device.session import Session
 from bot.providers.catalogue import Dollars
 from bot.providers.registry import PROVIDERS
@@ -65,7 +65,7 @@ def _provider(name: str) -> str:
 
 
 def _budget(typed: str) -> str:
-    read_budget(typed, Whose.GROUP)
+    parse_budget(typed, Whose.GROUP)
     return typed
 
 

@@ -8,7 +8,7 @@ from typing import cast
 from bot.chat.rooms import Room
 from bot.config.model_choices import BACKGROUND_MODELS, CHEAPER_MODELS, PERSONA_MODELS, REPLY_MODELS, VISION_MODELS
 from bot.config.models import MEMBER_KEYS, REASONING_EFFORT
-from bot.config.setting import Origin
+from bot.config.setting import SettingOrigin
 from bot.providers.account import Account
 from bot.providers.catalogue import Effort
 from bot.providers.chain import Chain, Link
@@ -20,7 +20,7 @@ from repositories.spending.records import Payer
 DEFAULT = "default"  # in a choice, it stands for the operator's model and its fallbacks
 
 
-class Purpose(StrEnum):
+class ModelPurpose(StrEnum):
     REPLY = "reply"
     RECAP = "recap"
     EXTRACTION = "extraction"
@@ -29,27 +29,29 @@ class Purpose(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Use:
+class ModelChainRequest:
     room: Room
-    purpose: Purpose
+    purpose: ModelPurpose
     member: Member | None  # for whom it is done
     turn_id: str
     cheaper: Sequence[Link]  # for when a budget is nearly spent
 
 
-Arrange = Callable[[Use, Sequence[Link]], Sequence[Link]]
+ChainMiddleware = Callable[[ModelChainRequest, Sequence[Link]], Sequence[Link]]
 
 
 @dataclass(frozen=True)
-class Models:
+class ModelSelector:
     operator: OperatorModels
     own: OwnAccounts
-    arrangers: Sequence[Arrange] = ()  # each may wrap, add or drop links of every chain, and leaves at least one
+    middleware: Sequence[
+        ChainMiddleware
+    ] = ()  # each may wrap, add or drop links of every chain, and leaves at least one
 
     def chain(
         self,
         room: Room,
-        purpose: Purpose,
+        purpose: ModelPurpose,
         member: Member | None = None,
         *,
         persona_id: str = DEFAULT_PERSONA,
@@ -58,15 +60,15 @@ class Models:
     ) -> Chain:
         """It reads nothing but the room, so make one for each piece of work."""
         links: Sequence[Link]
-        if purpose is Purpose.REPLY:
+        if purpose is ModelPurpose.REPLY:
             theirs = self._members_own(room, member) if member and member_may_pay else []
             links = [*theirs, *self._for_replies(room, persona_id)]
         else:
-            links = self._for_vision(room) if purpose is Purpose.VISION else self._for_background(room)
-        for arrange in self.arrangers:
-            links = arrange(Use(room, purpose, member, turn_id, self.cheaper(room, links)), links)
+            links = self._for_vision(room) if purpose is ModelPurpose.VISION else self._for_background(room)
+        for arrange in self.middleware:
+            links = arrange(ModelChainRequest(room, purpose, member, turn_id, self.cheaper(room, links)), links)
         effort = room.settings[REASONING_EFFORT]
-        if purpose is not Purpose.REPLY:  # other work gets no more thinking than the model gives it anyway
+        if purpose is not ModelPurpose.REPLY:  # other work gets no more thinking than the model gives it anyway
             return Chain(links, "none" if effort == "none" else None)
         return Chain(links, None if effort == "auto" else cast(Effort, effort), will_recur=True)
 
@@ -78,12 +80,12 @@ class Models:
             if reference == DEFAULT:
                 links += self.operator.links(self.operator.for_replies)
             elif any(key.name == name and not key.member_id for key in room.model_keys):
-                links += [account.link(model)] if (account := self.groups_account(room, name)) else []
+                links += [account.link(model)] if (account := self.group_account(room, name)) else []
             elif self.operator.offers(reference):
                 links += self.operator.links([reference])
         return links
 
-    def groups_account(self, room: Room, name: str) -> Account | None:
+    def group_account(self, room: Room, name: str) -> Account | None:
         stored = next((key for key in room.model_keys if key.name == name and not key.member_id), None)
         return self.own.open(room.group.id, stored) if stored else None
 
@@ -91,7 +93,7 @@ class Models:
         """The conversation's choice, the persona's, the group's, or the operator's."""
         settings = room.settings
         choices = [settings[PERSONA_MODELS].get(persona_id or "", ()), settings[REPLY_MODELS]]
-        if settings.origin(REPLY_MODELS) is Origin.CONVERSATION:
+        if settings.origin(REPLY_MODELS) is SettingOrigin.CONVERSATION:
             choices.reverse()
         return next(links for choice in (*choices, [DEFAULT]) if (links := self.resolve(room, choice)))
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from bot.chat.admission.stage import Admission
 from bot.chat.channel_locks import ChannelLocks
 from bot.chat.context.builder import ContextBuilder
-from bot.chat.delivery.lifecycle import Replies
+from bot.chat.delivery.lifecycle import ReplyService
 from bot.chat.delivery.sink import ReplySink
 from bot.chat.effects.stage import Effect, apply_effects
 from bot.chat.generation.run import Outcome
-from bot.chat.generation.stage import Generated, Generator
-from bot.chat.generation.traces import Traces
-from bot.chat.planning import Planner, Turn
+from bot.chat.generation.stage import GenerationResult, ReplyGenerator
+from bot.chat.generation.traces import TurnTraceCache
+from bot.chat.planning import Turn, TurnPlanner
 from bot.chat.triggers import Trigger, normalise
 from bot.core.stopwatch import Stopwatch
 from repositories.records import Disposition
@@ -28,19 +28,19 @@ class PipelineResult:
 class Pipeline:
     admission: Admission
     channel_locks: ChannelLocks
-    planner: Planner
+    planner: TurnPlanner
     contexts: ContextBuilder
-    generator: Generator
-    replies: Replies
+    generator: ReplyGenerator
+    replies: ReplyService
     effects: Sequence[Effect]
-    traces: Traces
+    traces: TurnTraceCache
 
     async def handle(self, trigger: Trigger) -> PipelineResult:
-        async def compose(turn: Turn, sink: ReplySink) -> Generated:
+        async def compose(turn: Turn, sink: ReplySink) -> GenerationResult:
             await self.traces.follow(turn)
             turn.stopwatch.begin("tools")
             await turn.model.refresh()
-            toolbox = await self.generator.toolboxes.assemble(turn, sink.note_success)
+            toolbox = await self.generator.toolbox_factory.assemble(turn, sink.note_success)
             turn.stopwatch.begin("context")
             context = await self.contexts.build(turn, toolbox.tokens)
             turn.stopwatch.begin("generate")

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 from bot.chat.admission.addressing import stale_before
 from bot.chat.admission.budget import BudgetCheck
-from bot.chat.model_selection import Purpose
+from bot.chat.model_selection import ModelPurpose
 from bot.chat.personas.persona_set import PersonaSet
-from bot.chat.rooms import Room, Rooms
+from bot.chat.rooms import Room, RoomService
 from bot.core.clock import Clock
 from bot.core.messages import platform_of
 from bot.core.platform.protocol import Platform
@@ -50,14 +50,14 @@ class Turn:
         return self.room.texts_for(questions[0].author) if len(askers) == 1 else self.room.texts
 
     @property
-    def only_shows(self) -> bool:
+    def is_swipe(self) -> bool:
         """It turns a reply to a version that was written before."""
         return bool(self.record.redo and not self.record.redo.is_retry)
 
 
-class Planner:
+class TurnPlanner:
     def __init__(
-        self, rooms: Rooms, platforms: Mapping[str, Platform], budget: BudgetCheck, bot_name: str, clock: Clock
+        self, rooms: RoomService, platforms: Mapping[str, Platform], budget: BudgetCheck, bot_name: str, clock: Clock
     ) -> None:
         self._rooms, self._platforms, self._budget = rooms, platforms, budget
         self._bot_name, self._clock = bot_name, clock
@@ -84,19 +84,19 @@ class Planner:
         cutoff = stale_before(room, self._clock())
         return [await self._plan(record, room, cutoff)] if record else []
 
-    def imagine(self, room: Room, role: Role, member: Member | None = None) -> Turn:
+    def preview_turn(self, room: Room, role: Role, member: Member | None = None) -> Turn:
         """The turn that someone with this role would get now. It has no question, and is never run."""
-        alone = Round(PersonaSet(room, self._bot_name).usual.id)
+        alone = Round(PersonaSet(room, self._bot_name).default.id)
         return self._cast(TurnRecord("", Position(self._clock(), 0), (), role, round=alone), room, member)
 
     async def _plan(self, record: TurnRecord, room: Room, cutoff: int) -> Turn:
         askers = {question.author for question in record.questions}
         if room.conversation.reach != "open" and not all(
-            [await self._rooms.may_read_past(room, each) for each in askers]
+            [await self._rooms.may_read_history(room, each) for each in askers]
         ):
             room = replace(room, readers=replace(room.readers, conversation_id=""))
         payer = await self._budget.payer(room, [each.author for each in record.questions], record.round.speaker)
-        return self._cast(replace(record, draft=_foregone(record, cutoff)), room, payer)
+        return self._cast(replace(record, draft=_draft_without_model(record, cutoff)), room, payer)
 
     def _cast(self, record: TurnRecord, room: Room, payer: Member | None) -> Turn:
         if not (persona := PersonaSet(room, self._bot_name).find(record.round.speaker)):  # removed meanwhile
@@ -107,12 +107,12 @@ class Planner:
         # A member's key answers that member alone, and anyone can ask for another version.
         is_theirs = not record.redo and len({question.author.id for question in record.questions}) <= 1
         model = self._budget.models.chain(
-            room, Purpose.REPLY, payer, persona_id=persona.id, member_may_pay=is_theirs, turn_id=record.id
+            room, ModelPurpose.REPLY, payer, persona_id=persona.id, member_may_pay=is_theirs, turn_id=record.id
         )
         return Turn(record, room, self._platforms[platform_of(room.id)], persona, model)
 
 
-def _foregone(record: TurnRecord, cutoff: int) -> Draft | None:
+def _draft_without_model(record: TurnRecord, cutoff: int) -> Draft | None:
     """The reply, if it takes no model: because it is written already, or because there is a reason to give up."""
     redo = record.redo
     if not (redo.reply if redo and not redo.is_retry else record.questions):  # deleted meanwhile

@@ -7,14 +7,14 @@ from typing import Any, cast
 from bot.chat.rooms import Room
 from bot.config.chat import REPLY_TOKENS, TEMPERATURE
 from bot.config.lore import FOLLOW_PRESET, PRESET
-from bot.config.setting import Origin, Setting
+from bot.config.setting import Setting, SettingOrigin
 from repositories.personas.presets import Preset
 
-ALSO_SETTINGS: Mapping[str, Setting[Any]] = {"temperature": TEMPERATURE, "max_tokens": REPLY_TOKENS}
+SAMPLER_SETTINGS: Mapping[str, Setting[Any]] = {"temperature": TEMPERATURE, "max_tokens": REPLY_TOKENS}
 
 
 @dataclass(frozen=True, slots=True)
-class Sampling:
+class SamplingParams:
     temperature: float | None
     reply_tokens: int
     others: Mapping[str, float]
@@ -24,18 +24,20 @@ async def chosen_preset(room: Room) -> Preset | None:
     return await room.store.presets.find(room.settings[PRESET]) if room.settings[PRESET] else None
 
 
-async def preset_of(room: Room) -> Preset | None:
+async def active_preset(room: Room) -> Preset | None:
     return await chosen_preset(room) if room.settings[FOLLOW_PRESET] else None
 
 
-def overruled(room: Room) -> list[str]:
+def overridden_samplers(room: Room) -> list[str]:
     """The samplers that were set with `/config`, which no preset changes."""
-    return [name for name, setting in ALSO_SETTINGS.items() if room.settings.origin(setting) is not Origin.DEFAULT]
+    return [
+        name for name, setting in SAMPLER_SETTINGS.items() if room.settings.origin(setting) is not SettingOrigin.DEFAULT
+    ]
 
 
-async def sampling(room: Room) -> Sampling:
-    preset = await preset_of(room)
+async def sampling_params(room: Room) -> SamplingParams:
+    preset = await active_preset(room)
     given = cast(Mapping[str, float], preset.samplers if preset else {})
-    values = {name: value for name, value in given.items() if name not in overruled(room)}
+    values = {name: value for name, value in given.items() if name not in overridden_samplers(room)}
     temperature, reply = values.pop("temperature", room.settings[TEMPERATURE]), room.settings[REPLY_TOKENS]
-    return Sampling(temperature, min(int(values.pop("max_tokens", reply)), reply), values)
+    return SamplingParams(temperature, min(int(values.pop("max_tokens", reply)), reply), values)

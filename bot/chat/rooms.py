@@ -57,7 +57,7 @@ class Room:
         return replace(self.readers, horizon=self.horizon, persona_id=self.persona_id)
 
     @property
-    def shows_its_past(self) -> bool:
+    def shows_history(self) -> bool:
         """False in a turn for someone who cannot read the conversation's history."""
         return self.readers.conversation_id == self.id
 
@@ -103,7 +103,7 @@ async def build_context(
     return replace(room, model_keys=keys, personas=personas, chosen_texts=chosen)
 
 
-class Rooms:
+class RoomService:
     def __init__(
         self, storage: Storage, platforms: abc.Mapping[str, Platform], catalog: Catalog, clock: Clock, auto_map: str
     ) -> None:
@@ -113,14 +113,14 @@ class Rooms:
 
     async def resolve_or_map(self, channel: ChannelInfo) -> Room | None:
         """The room of a place where something is happening. It is mapped now, if it maps itself."""
-        if not (mapping := self._directory.mapping(channel.id) or await self._map_by_itself(channel)):
+        if not (mapping := self._directory.mapping(channel.id) or await self._auto_map_channel(channel)):
             return None
         visibility = (channel.follows_id, channel.parent_id, channel.is_direct, channel.is_public, channel.is_masked)
         as_described = (channel.id, channel.name, channel.workspace, visibility)
         await self._storage.group(mapping.group_id).cached(as_described, lambda: self._take_in(channel, mapping))
         return await self.find(channel.id)
 
-    async def enter_channels(self, room: Room) -> None:
+    async def map_channels(self, room: Room) -> None:
         """Enter those channels of the room's server that are its group's, though nobody has spoken in them yet."""
         history = history_of(self._platforms.get(platform_of(room.id)))
         if history and room.is_home and not room.conversation.is_direct:
@@ -151,7 +151,7 @@ class Rooms:
         reader = await platform.reader(home_id, member.id, role_ids if room.is_home else None)
         return await room.store.audiences.of_member(reader, room.conversation) if reader else room.audience
 
-    async def may_read_past(self, room: Room, member: Member, role_ids: frozenset[str] | None = None) -> bool:
+    async def may_read_history(self, room: Room, member: Member, role_ids: frozenset[str] | None = None) -> bool:
         """False for someone who sees the room's channel but not its history, or whose roles cannot be told."""
         access = room.conversation.access
         if not isinstance(access, Permissions) or not access.history or access.find_outsider(access) is None:
@@ -169,7 +169,7 @@ class Rooms:
         group_ids = await self._directory.holders(conversation_id, or_thread=or_thread)
         return [self._storage.group(each) for each in group_ids if not other_than or each != other_than.group.id]
 
-    async def observe(self, channel: ChannelInfo) -> None:
+    async def update_channel(self, channel: ChannelInfo) -> None:
         """Take in a new name or visibility, and that the bot is back if it was away. Nothing new is mapped."""
         if self._directory.is_suspended(channel.id):
             await self._directory.resume(channel.id, self._clock())
@@ -189,11 +189,11 @@ class Rooms:
         for group in await self._directory.groups_at(home_id):
             await self.access.sync(self._storage.group(group.id), group.id, home_id)
 
-    async def survey(self, home_id: str, places: abc.Sequence[ChannelInfo]) -> None:
+    async def sync_channels(self, home_id: str, places: abc.Sequence[ChannelInfo]) -> None:
         """`places` are all the channels that this home has now."""
         await self.sync_access(home_id)
         for channel in places:
-            await self.observe(channel)
+            await self.update_channel(channel)
 
     async def leave_homes(self, is_left: abc.Callable[[str], bool]) -> None:
         """Archive what belongs to the homes that the bot is no longer in."""
@@ -203,14 +203,14 @@ class Rooms:
     def conversations_of(self, group: Group) -> list[str]:
         return self._directory.conversations(group.id)
 
-    def maps_by_itself(self, channel: ChannelInfo) -> bool:
+    def is_auto_mapped(self, channel: ChannelInfo) -> bool:
         return platform_of(channel.id) == self._auto_map
 
     def belongs_to(self, channel: ChannelInfo, group: Group) -> bool:
         """Whether it is in the group, or will be once it is entered."""
         if self._directory.was_ever_mapped(channel.id):
             return (mapping := self._directory.mapping(channel.id)) is not None and mapping.group_id == group.id
-        return self.maps_by_itself(channel) and own_group_id(channel.workspace) == group.id
+        return self.is_auto_mapped(channel) and own_group_id(channel.workspace) == group.id
 
     def is_by_invitation(self, channel: ChannelInfo) -> bool:
         return self._platforms[platform_of(channel.id)].traits.is_by_invitation
@@ -280,11 +280,11 @@ class Rooms:
             await self._directory.unlink(room.id)
         return None
 
-    async def _map_by_itself(self, channel: ChannelInfo) -> Mapping | None:
+    async def _auto_map_channel(self, channel: ChannelInfo) -> Mapping | None:
         now = self._clock()
         if self._directory.is_suspended(channel.id):
             await self._directory.resume(channel.id, now)
-        elif self.maps_by_itself(channel) and not self._directory.was_ever_mapped(channel.id):
+        elif self.is_auto_mapped(channel) and not self._directory.was_ever_mapped(channel.id):
             if channel.parent_id and self._directory.was_ever_mapped(
                 channel.parent_id
             ):  # a thread goes with its channel

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, replace
 
-from bot.chat.model_selection import Purpose, Use
+from bot.chat.model_selection import ModelChainRequest, ModelPurpose
 from bot.chat.rooms import Room, own_group_id
 from bot.core.messages import Workspace
 from bot.providers.chain import Link
@@ -18,17 +18,17 @@ from repositories.records import AuthorKind, Member
 from repositories.spending.records import Figures, Payer, Unit
 from tools.context import Rate
 
-TYPICAL = Usage(prompt_tokens=5000, completion_tokens=300)
+TYPICAL_USAGE = Usage(prompt_tokens=5000, completion_tokens=300)
 
 
 @dataclass(frozen=True)
-class Metering:
+class SpendingMiddleware:
     """Arranges every chain."""
 
     meter: Meter
 
-    def __call__(self, use: Use, links: Sequence[Link]) -> Sequence[Link]:
-        tab = tab_in(use.room, self.meter, use.member, use.turn_id)
+    def __call__(self, use: ModelChainRequest, links: Sequence[Link]) -> Sequence[Link]:
+        tab = spending_account_for(use.room, self.meter, use.member, use.turn_id)
 
         def metered(link: Link, cheaper: Sequence[Link] = ()) -> Link:
             model = MeteredModel(link, tab, use.purpose, stops_near=bool(cheaper))
@@ -39,12 +39,12 @@ class Metering:
 
 
 @dataclass(frozen=True)
-class ToolSpending:
+class ToolSpendingTracker:
     tab: SpendingAccount
     has_room: bool
 
     @classmethod
-    async def on(cls, tab: SpendingAccount) -> "ToolSpending":
+    async def on(cls, tab: SpendingAccount) -> "ToolSpendingTracker":
         return cls(tab, await tab.store.ledger.paid_calls(tab.meter.today) < tab.meter.caps.paid_calls.amount)
 
     @contextlib.asynccontextmanager
@@ -76,7 +76,7 @@ def as_refusal(over: OverBudget) -> Refusal:
     return Refusal(f"chat.failed.{over.reason}")
 
 
-def tab_in(room: Room, meter: Meter, member: Member | None, turn_id: str = "") -> SpendingAccount:
+def spending_account_for(room: Room, meter: Meter, member: Member | None, turn_id: str = "") -> SpendingAccount:
     """A schedule's turn is the whole group's. A direct chat keeps its personal cap in any group that it selects."""
     member_id = member.id if member and member.kind is not AuthorKind.SYSTEM else ""
     workspace = Workspace(room.conversation.home_id, room.conversation.home_name)
@@ -84,8 +84,8 @@ def tab_in(room: Room, meter: Meter, member: Member | None, turn_id: str = "") -
     return meter.tab(room.store, member_id, turn_id, workspace.id if is_capped else "")
 
 
-def _can_stand_in(cheaper: Link, link: Link, use: Use) -> bool:
-    if cheaper.reference == link.reference or (use.purpose is Purpose.VISION and not cheaper.model.sees_images):
+def _can_stand_in(cheaper: Link, link: Link, use: ModelChainRequest) -> bool:
+    if cheaper.reference == link.reference or (use.purpose is ModelPurpose.VISION and not cheaper.model.sees_images):
         return False
-    new, old = (for_tokens(TYPICAL, each.model.info) for each in (cheaper, link))
+    new, old = (for_tokens(TYPICAL_USAGE, each.model.info) for each in (cheaper, link))
     return bool(new.assumed_cost or old.assumed_cost) or new.cost < old.cost or cheaper.payer is not link.payer

@@ -1,7 +1,7 @@
 """The lengths of cooldowns, in seconds. 0 is none."""
 
-from bot.config.kinds import WholeNumber
 from bot.config.setting import Setting
+from bot.config.setting_types import WholeNumber
 
 SECONDS = WholeNumber(0, 86_400)
 MEMBER_COOLDOWN = Setting("member_cooldown", SECONDS, 0)

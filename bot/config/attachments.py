@@ -1,7 +1,7 @@
 """The settings of the files that come with messages."""
 
-from bot.config.kinds import Switch
 from bot.config.setting import Setting
+from bot.config.setting_types import Switch
 
 READ_ATTACHMENTS = Setting("read_attachments", Switch(), True)
 REMEMBER_PICTURES = Setting("remember_pictures", Switch(), True)

@@ -14,7 +14,7 @@ NO_BUDGET = "none"
 DEFAULT_INSTALLATION_BUDGET = "$5/day, $50/month"
 LONGEST_BUDGET = 100
 NUMBER = r"(?:[1-9]\d{0,2}(?:,\d{3}){1,3}|\d{1,12})(?:\.\d{1,6})?"
-PART = re.compile(
+LIMIT_PATTERN = re.compile(
     rf"""(?: \$\s*(?P<dollars>{NUMBER}) | (?P<usd>{NUMBER})\s*(?:\$|usd|dollars?)
            | (?P<tokens>{NUMBER})\s*(?P<scale>[km]?)\s*tokens? )
          \s*(?:/|per\b|a\b)?\s*(?P<period>day|daily|month|monthly)\b \s*(?:,|;|and\b)?\s*""",
@@ -25,13 +25,13 @@ LARGEST_AMOUNT = 10**18
 
 
 @lru_cache(1024)
-def read_budget(typed: str, whose: Whose, *, is_operators: bool = False) -> tuple[Limit, ...]:
+def parse_budget(typed: str, whose: Whose, *, is_operators: bool = False) -> tuple[Limit, ...]:
     """Raises `ValueError`."""
     rest, limits = typed.strip().lower(), {}
     if rest in (NO_BUDGET, "off", ""):
         return ()
     while rest:
-        if not (part := PART.match(rest)):
+        if not (part := LIMIT_PATTERN.match(rest)):
             raise ValueError("write it as in $5/month, 200k tokens/day, or as none")
         unit, scale = (Unit.TOKENS, SCALES[part["scale"]]) if part["tokens"] else (Unit.COST, DOLLAR)
         amount = int(Decimal((part["tokens"] or part["dollars"] or part["usd"]).replace(",", "")) * scale)
@@ -43,13 +43,13 @@ def read_budget(typed: str, whose: Whose, *, is_operators: bool = False) -> tupl
 
 
 @dataclass(frozen=True)
-class Budget:
+class BudgetSettingType:
     """It is kept as it was written."""
 
     def parse(self, typed: str) -> str:
         if len(typed) > LONGEST_BUDGET:
             raise ValueError(typed)
-        return " ".join(typed.split()) if read_budget(typed, Whose.GROUP) else NO_BUDGET
+        return " ".join(typed.split()) if parse_budget(typed, Whose.GROUP) else NO_BUDGET
 
     def show(self, value: str) -> str:
         return value
@@ -61,5 +61,5 @@ class Budget:
         return NO_BUDGET, "$1/day", "$5/month", "$1/day, $10/month", "500k tokens/day"
 
 
-BUDGET = Setting("budget", Budget(), NO_BUDGET, per_conversation=False)
-MEMBER_BUDGET = Setting("member_budget", Budget(), NO_BUDGET, per_conversation=False)
+BUDGET = Setting("budget", BudgetSettingType(), NO_BUDGET, per_conversation=False)
+MEMBER_BUDGET = Setting("member_budget", BudgetSettingType(), NO_BUDGET, per_conversation=False)

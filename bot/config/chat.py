@@ -3,8 +3,8 @@
 from enum import StrEnum
 from zoneinfo import ZoneInfo
 
-from bot.config.kinds import Choice, NumberOrAuto, Phrases, Switch, Text, TimeZone, WholeNumber
 from bot.config.setting import Setting, Settings
+from bot.config.setting_types import Choice, NumberOrAuto, PhraseList, Switch, Text, TimeZoneChoice, WholeNumber
 from locales import DEFAULT_LANGUAGE, languages
 
 
@@ -24,10 +24,10 @@ class ReplyMode(StrEnum):
 
 
 LANGUAGE = Setting("language", Choice(languages), DEFAULT_LANGUAGE)
-TIME_ZONE = Setting("timezone", TimeZone(), "UTC", per_conversation=False)
+TIME_ZONE = Setting("timezone", TimeZoneChoice(), "UTC", per_conversation=False)
 INSTRUCTIONS = Setting("instructions", Text(longest=4000), "")
 REPLY_MODE = Setting("reply_mode", Choice(lambda: tuple(ReplyMode)), ReplyMode.WORDS.value)
-TRIGGER_WORDS = Setting("trigger_words", Phrases(most=25, longest=50), ())
+TRIGGER_WORDS = Setting("trigger_words", PhraseList(most=25, longest=50), ())
 REPLY_CHANCE = Setting("reply_chance", WholeNumber(1, 100), 5)
 ANSWER_BOTS = Setting("answer_bots", Switch(), False)
 PROXY_WAIT_SECONDS = Setting("proxy_wait_seconds", WholeNumber(0, 30), 2)

@@ -1,6 +1,6 @@
 """The settings of documents."""
 
-from bot.config.kinds import WholeNumber
 from bot.config.setting import Setting
+from bot.config.setting_types import WholeNumber
 
 DOCUMENT_LIMIT = Setting("document_limit", WholeNumber(0, 200), 50, per_conversation=False)

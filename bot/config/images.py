@@ -1,7 +1,7 @@
 """The settings of generated pictures."""
 
-from bot.config.kinds import Text
 from bot.config.setting import Setting
+from bot.config.setting_types import Text
 
 LONGEST_TAGS = 400
 

@@ -1,7 +1,7 @@
 """The settings of lore and presets."""
 
-from bot.config.kinds import Switch, Text, WholeNumber
 from bot.config.setting import Setting
+from bot.config.setting_types import Switch, Text, WholeNumber
 
 LORE_TOKENS = Setting("lore_tokens", WholeNumber(0, 50_000), 2000)
 LORE_SCAN_DEPTH = Setting("lore_scan_depth", WholeNumber(0, 100), 4)

@@ -1,7 +1,7 @@
 """The settings of what a group remembers."""
 
-from bot.config.kinds import Choice, Switch, WholeNumber
 from bot.config.setting import Setting
+from bot.config.setting_types import Choice, Switch, WholeNumber
 
 RETENTION_DAYS = Setting("retention_days", WholeNumber(0, 36_500), 0, per_conversation=False)
 FACT_LIMIT = Setting("fact_limit", WholeNumber(1, 5000), 500, per_conversation=False)

@@ -1,7 +1,7 @@
 """The settings of message recaps."""
 
-from bot.config.kinds import Choice, Switch, Text, WholeNumber
 from bot.config.setting import Setting
+from bot.config.setting_types import Choice, Switch, Text, WholeNumber
 
 MESSAGE_RECAPS = Setting("message_recaps", Switch(), False)
 LONG_POST_LENGTH = Setting("long_post_length", WholeNumber(100, 20_000), 800)

@@ -11,19 +11,19 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Chosen(Generic[T]):
+class ModelSetting(Generic[T]):
     key: str
     default: T
 
 
 # Each is a chain of references: `account/model`.
-REPLY_MODELS = Chosen[Sequence[str]]("model.replies", ())
-BACKGROUND_MODELS = Chosen[Sequence[str]]("model.background", ())
-VISION_MODELS = Chosen[Sequence[str]]("model.vision", ())
-CHEAPER_MODELS = Chosen[Sequence[str]]("model.cheaper", ())  # near the limit of a budget
-PERSONA_MODELS = Chosen[Mapping[str, Sequence[str]]]("model.personas", {})  # by the persona's id
+REPLY_MODELS = ModelSetting[Sequence[str]]("model.replies", ())
+BACKGROUND_MODELS = ModelSetting[Sequence[str]]("model.background", ())
+VISION_MODELS = ModelSetting[Sequence[str]]("model.vision", ())
+CHEAPER_MODELS = ModelSetting[Sequence[str]]("model.cheaper", ())  # near the limit of a budget
+PERSONA_MODELS = ModelSetting[Mapping[str, Sequence[str]]]("model.personas", {})  # by the persona's id
 
-THOUGHT_LOG = Chosen("model.thought_log", "")  # a conversation's id
+THOUGHT_LOG = ModelSetting("model.thought_log", "")  # a conversation's id
 
 CHAINS = (REPLY_MODELS, BACKGROUND_MODELS, VISION_MODELS, CHEAPER_MODELS)
 LONGEST_CHAIN = 5

@@ -1,10 +1,10 @@
 """The settings of personas."""
 
-from bot.config.kinds import Switch, Text, WholeNumber
 from bot.config.setting import Setting
+from bot.config.setting_types import Switch, Text, WholeNumber
 
-USUAL_PERSONA = Setting("default_persona", Text(longest=64), "")  # its id, or its name
+DEFAULT_PERSONA_SETTING = Setting("default_persona", Text(longest=64), "")  # its id, or its name
 MOST_SPEAKERS = Setting("persona_speakers", WholeNumber(1, 10), 5)
-MOST_HAND_ONS = Setting("persona_hand_ons", WholeNumber(0, 10), 2)
+MOST_HANDOFFS = Setting("persona_hand_ons", WholeNumber(0, 10), 2)
 OWN_SCENES_ONLY = Setting("persona_own_scenes", Switch(), False, per_conversation=False)
 HEARS_OTHER_CONVERSATIONS = Setting("persona_other_conversations", Switch(), False)

@@ -1,6 +1,6 @@
 """The settings of recall."""
 
-from bot.config.kinds import WholeNumber
 from bot.config.setting import Setting
+from bot.config.setting_types import WholeNumber
 
 RECALLED_MESSAGES = Setting("recalled_messages", WholeNumber(0, 30), 8)

@@ -1,7 +1,7 @@
 """The settings of scenes and their recaps."""
 
-from bot.config.kinds import Choice, Switch, WholeNumber
 from bot.config.setting import Setting
+from bot.config.setting_types import Choice, Switch, WholeNumber
 
 RUNNING_RECAP = Setting("running_recap", Switch(), True)
 RECAP_PERCENT = Setting("recap_percent", WholeNumber(5, 30), 15)

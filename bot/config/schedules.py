@@ -14,7 +14,7 @@ OFF = "off"
 
 
 @dataclass(frozen=True)
-class Hours:
+class TimeOfDayRange:
     """A stretch of the day, which may run past midnight."""
 
     def parse(self, typed: str) -> str:
@@ -37,7 +37,7 @@ class Hours:
         return ("22:00-08:00", OFF)
 
 
-QUIET_HOURS = Setting("quiet_hours", Hours(), "22:00-08:00")
+QUIET_HOURS = Setting("quiet_hours", TimeOfDayRange(), "22:00-08:00")
 
 
 def is_quiet(settings: Settings, at: int) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Generic, TypeVar, cast
 
-from bot.config.kinds import Kind
+from bot.config.setting_types import SettingType
 from bot.core.word_matching import narrowed
 from locales import Refusal, Texts
 from repositories.groups.conversations import Conversation
@@ -16,7 +16,7 @@ from tools.context import Declared
 T = TypeVar("T")
 
 
-class Origin(StrEnum):
+class SettingOrigin(StrEnum):
     CONVERSATION = "conversation"
     GROUP = "group"
     DEFAULT = "default"
@@ -27,7 +27,7 @@ class Setting(Generic[T]):
     """Validation, `/config` and the docs all come from this. Its description is the text `settings.about.<key>`."""
 
     key: str
-    kind: Kind[T]
+    kind: SettingType[T]
     default: T
     per_conversation: bool = True
 
@@ -46,12 +46,12 @@ class Settings:
 
     def __init__(self, stored: Mapping[str, Mapping[str, object]], conversation: Conversation | None = None) -> None:
         nearest_first = (conversation.id, conversation.follows_id) if conversation else ()
-        self._layers = [(Origin.CONVERSATION, stored.get(key, {})) for key in nearest_first if key]
-        self._layers.append((Origin.GROUP, stored.get(WHOLE_GROUP, {})))
+        self._layers = [(SettingOrigin.CONVERSATION, stored.get(key, {})) for key in nearest_first if key]
+        self._layers.append((SettingOrigin.GROUP, stored.get(WHOLE_GROUP, {})))
         self._values = {key: value for _, values in reversed(self._layers) for key, value in values.items()}
 
     def __getitem__(self, setting: Declared[T]) -> T:
         return cast(T, self._values.get(setting.key, setting.default))
 
-    def origin(self, setting: Declared[Any]) -> Origin:
-        return next((origin for origin, values in self._layers if setting.key in values), Origin.DEFAULT)
+    def origin(self, setting: Declared[Any]) -> SettingOrigin:
+        return next((origin for origin, values in self._layers if setting.key in values), SettingOrigin.DEFAULT)

@@ -1,6 +1,6 @@
 """The settings that all tools share."""
 
-from bot.config.kinds import Names
 from bot.config.setting import Setting
+from bot.config.setting_types import NameList
 
-DISABLED_TOOLS = Setting("disabled_tools", Names(most=100), ())
+DISABLED_TOOLS = Setting("disabled_tools", NameList(most=100), ())

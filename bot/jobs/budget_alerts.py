@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from bot.chat.delivery.messenger import Messenger
+from bot.chat.delivery.message_sender import MessageSender
 from bot.commands.admin.usage import describe_use
 from bot.core.clock import MINUTE
 from bot.core.log import Log
@@ -20,7 +20,7 @@ RETRY_AFTER = 15 * MINUTE  # an owner may have closed their DMs, and Discord cou
 
 
 @dataclass(frozen=True)
-class Alert:
+class BudgetAlert:
     standing: LimitStatus
     days: range
 
@@ -39,18 +39,18 @@ class Alert:
 
 
 @dataclass(frozen=True)
-class BudgetAlerts:
+class BudgetAlertWorker:
     meter: Meter
     storage: Storage
     owners: Owners
-    messenger: Messenger
+    message_sender: MessageSender
     texts: Texts
     _retry_at: dict[str, int] = field(default_factory=dict)  # by owner
 
     async def __call__(self) -> None:
         today = self.meter.today
         standings = await self.storage.ledger.standings(self.meter.caps.installation, today)
-        if not (alerts := [Alert(each, each.limit.period.around(today)) for each in standings if _is_due(each)]):
+        if not (alerts := [BudgetAlert(each, each.limit.period.around(today)) for each in standings if _is_due(each)]):
             return
         async with self.storage.lease("budget alerts", 0) as is_held:
             for alert in alerts if is_held else ():
@@ -59,21 +59,21 @@ class BudgetAlerts:
                 for owner in self.owners.reachable():
                     await self._tell(owner, alert)
 
-    async def _tell(self, owner: Owner, alert: Alert) -> None:
+    async def _tell(self, owner: Owner, alert: BudgetAlert) -> None:
         """It is recorded only once it is sent, so a crash or a refusal delays it and does not lose it."""
         state, record, now = self.storage.state, f"budget_alert:{alert.kind}:{digest(owner.id)}", self.meter.clock()
         if now < self._retry_at.get(owner.id, 0) or await state.get(record) == alert.occasion:
             return
         try:
             chat_id, key = await owner.direct_chat(), digest(f"{record} {alert.occasion}")[:16]
-            await self.messenger.post(chat_id, await self._text(alert), key=key)
+            await self.message_sender.post(chat_id, await self._text(alert), key=key)
         except PlatformError as error:
             self._retry_at[owner.id] = now + RETRY_AFTER
             log.warning("budget_alert_not_sent", platform=platform_of(owner.id), cause=error)
         else:
             await state.put(record, alert.occasion)
 
-    async def _text(self, alert: Alert) -> str:
+    async def _text(self, alert: BudgetAlert) -> str:
         texts, limit = self.texts, alert.standing.limit
         lines = [
             texts(f"money.alert.{alert.level}.{limit.period}", figures=describe_use(alert.standing, texts)),

@@ -3,9 +3,9 @@
 import asyncio
 from dataclasses import dataclass
 
-from bot.chat.effects.extraction_queue import FULL_BATCH, KIND, PATIENCE
-from bot.chat.model_selection import Models, Purpose
-from bot.chat.rooms import Rooms
+from bot.chat.effects.extraction_queue import BATCH_WAIT, EXTRACTION_JOB, FULL_BATCH
+from bot.chat.model_selection import ModelPurpose, ModelSelector
+from bot.chat.rooms import RoomService
 from bot.config.memory import EXTRACTION
 from bot.core.clock import Clock
 from bot.core.log import Log
@@ -22,16 +22,16 @@ DEADLINE_SECONDS = 300
 
 
 @dataclass(frozen=True)
-class ExtractionWorker:
+class FactExtractionWorker:
     storage: Storage
-    rooms: Rooms
-    models: Models
+    rooms: RoomService
+    models: ModelSelector
     bot_name: str
     clock: Clock
 
     async def __call__(self) -> None:
         """Do all that is due."""
-        while job := await self.storage.jobs.claim(KIND, self.clock(), lease=PATIENCE):
+        while job := await self.storage.jobs.claim(EXTRACTION_JOB, self.clock(), lease=BATCH_WAIT):
             await self._run(job)
 
     async def _run(self, job: Job) -> None:
@@ -40,7 +40,7 @@ class ExtractionWorker:
         if not room or room.group.id != job.group_id or room.settings[EXTRACTION] == "off" or not batch.messages:
             await store.jobs.cancel(job)
             return
-        model = self.models.chain(room, Purpose.EXTRACTION)
+        model = self.models.chain(room, ModelPurpose.EXTRACTION)
         try:
             async with asyncio.timeout(DEADLINE_SECONDS):
                 last = await Extraction(store, room.settings, room.texts, self.bot_name, batch).run(model)
@@ -52,4 +52,4 @@ class ExtractionWorker:
             if job.attempt < MOST_ATTEMPTS:
                 return
             last = batch.messages[-1]
-        await store.jobs.advance(job, last.seq, self.clock() + PATIENCE, FULL_BATCH)
+        await store.jobs.advance(job, last.seq, self.clock() + BATCH_WAIT, FULL_BATCH)

@@ -26,7 +26,7 @@ POLL_SECONDS = 0.05
 RETRY_AFTER_FAULT, RETRY_AFTER_REFUSAL = MINUTE, HOUR
 
 
-class Pace:
+class HistoryThrottle:
     """Spaces out the requests of all background reading, and holds them back while turns are running."""
 
     def __init__(self, is_busy: Callable[[], bool]) -> None:
@@ -45,11 +45,11 @@ class Pace:
 
 
 @dataclass(frozen=True)
-class _Worker:
+class _HistoryWorker:
     storage: Storage
     intake: Intake
     reader: HistoryReader
-    pace: Pace
+    throttle: HistoryThrottle
     clock: Clock
 
     async def _room(self, conversation_id: str, group_id: str) -> Room | None:
@@ -60,10 +60,10 @@ class _Worker:
     async def _threads(self, history: History, channel_id: str, since: int) -> AsyncIterator[Sequence[ChannelInfo]]:
         async for batch in history.threads(channel_id, since):
             yield batch
-            await self.pace.wait()
+            await self.throttle.wait()
 
 
-class GapWorker(_Worker):
+class HistoryGapWorker(_HistoryWorker):
     async def __call__(self) -> None:
         """Gaps take turns, a page each."""
         while due := [each for each in await self.storage.gaps.due(self.clock()) if self._is_ours(each)]:
@@ -75,7 +75,7 @@ class GapWorker(_Worker):
 
     async def _read_page(self, due: DueGap) -> None:
         gaps, gap = self.storage.group(due.group_id).gaps, due.gap
-        await self.pace.wait()
+        await self.throttle.wait()
         if not (room := await self._room(gap.conversation_id, due.group_id)):
             return await gaps.advance(gap, None)
         try:
@@ -86,7 +86,7 @@ class GapWorker(_Worker):
             await gaps.postpone(gap, self.clock() + pause)
 
 
-class AbsenceWorker(_Worker):
+class DowntimeCatchUpWorker(_HistoryWorker):
     """Has each conversation of a server catch up, and finds the threads that began and were archived meanwhile."""
 
     async def __call__(self) -> None:
@@ -105,21 +105,21 @@ class AbsenceWorker(_Worker):
         channel_ids = {each.info.id for each in channels}
         for channel in channels:
             if channel.info.id not in unchecked and channel.info.last_message_at > absence.since:
-                await self.pace.wait()
+                await self.throttle.wait()
                 await self.intake.catch_up_place(channel.info)
         unread = await self.storage.gaps.unread(absence.home_id)
         for conversation_id in [*unread, *(each for each in unchecked if each in channel_ids)]:
             unchecked.pop(conversation_id, None)
-            await self.pace.wait()
+            await self.throttle.wait()
             await self.intake.catch_up(conversation_id)
         # The lists go back far enough to hold each known thread, so that those need no request of their own.
         since = min([absence.since, *unchecked.values()])
         for channel in channels:
-            if channel.is_readable and (rooms.maps_by_itself(channel.info) or await rooms.find(channel.info.id)):
+            if channel.is_readable and (rooms.is_auto_mapped(channel.info) or await rooms.find(channel.info.id)):
                 async for thread in self._listed(history, channel.info.id, since):
                     await self._check_thread(thread, absence, is_known=unchecked.pop(thread.id, None) is not None)
         for conversation_id in unchecked:  # most likely deleted, which reading it will tell
-            await self.pace.wait()
+            await self.throttle.wait()
             await self.intake.catch_up(conversation_id)
 
     async def _listed(self, history: History, channel_id: str, since: int) -> AsyncIterator[ChannelInfo]:
@@ -133,11 +133,11 @@ class AbsenceWorker(_Worker):
     async def _check_thread(self, channel: ChannelInfo, absence: HomeAbsence, *, is_known: bool) -> None:
         was_active = channel.thread and (not channel.thread.archived_at or channel.thread.archived_at > absence.since)
         if was_active and (is_known or channel.last_message_at > absence.since):
-            await self.pace.wait()
+            await self.throttle.wait()
             await self.intake.catch_up_place(channel)
 
 
-class BackfillWorker(_Worker):
+class BackfillWorker(_HistoryWorker):
     async def __call__(self) -> None:
         """Groups take turns, a step each."""
         while any([await self._step(run) for run in await self.storage.backfills.running()]):
@@ -179,7 +179,7 @@ class BackfillWorker(_Worker):
         await room.store.backfills.advance(run, channel._replace(stage=Stage.READING))
 
     async def _read_page(self, run: Run, target: Target, room: Room) -> None:
-        await self.pace.wait()
+        await self.throttle.wait()
         if not target.cursor and await room.store.gaps.last_message(room.id):
             await self.intake.catch_up(room.id)  # first, or a missed question would be stored as one from the past
         page = await self.reader.page_before(room, target.cursor)

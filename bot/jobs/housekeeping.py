@@ -13,7 +13,7 @@ SWIPE_WINDOW = 7 * DAY  # in which a swipe brings back the notes and working mem
 
 
 @dataclass(frozen=True)
-class Housekeeping:
+class ExpiredDataCleaner:
     storage: Storage
     clock: Clock
 

@@ -16,12 +16,12 @@ LONGEST_PAUSE_SECONDS = 600
 
 
 @dataclass(frozen=True)
-class Indexing:
+class SearchIndexWorker:
     storage: Storage
     semantic: "SemanticIndex | None"
     is_busy: Callable[[], bool]
 
-    def chores(self) -> list[PeriodicTask]:
+    def periodic_tasks(self) -> list[PeriodicTask]:
         steps = {"indexing": self.index_words, "embedding": self.embed_while_idle, "sketching": self.sketch}
         return [PeriodicTask(name, step, INTERVAL_SECONDS, LONGEST_PAUSE_SECONDS) for name, step in steps.items()]
 

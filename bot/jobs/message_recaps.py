@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from bot.chat.model_selection import Models, Purpose
-from bot.chat.rooms import Room, Rooms
+from bot.chat.model_selection import ModelPurpose, ModelSelector
+from bot.chat.rooms import Room, RoomService
 from bot.config.message_recaps import MESSAGE_RECAPS
 from bot.core.clock import MINUTE, Clock
 from bot.core.log import Log
@@ -24,8 +24,8 @@ LEASE = 5 * MINUTE
 @dataclass(frozen=True)
 class MessageRecapWorker:
     storage: Storage
-    rooms: Rooms
-    models: Models
+    rooms: RoomService
+    models: ModelSelector
     clock: Clock
 
     async def __call__(self) -> None:
@@ -54,7 +54,7 @@ class MessageRecapWorker:
             await queue.drop(message)
             return None
         try:
-            recap = await write_recap(self.models.chain(room, Purpose.RECAP), message, room.settings, room.texts)
+            recap = await write_recap(self.models.chain(room, ModelPurpose.RECAP), message, room.settings, room.texts)
         except OverBudget:
             raise
         except ModelError as error:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from bot.chat.context.scene_recaps import SceneRecapService
-from bot.chat.rooms import Room, Rooms
+from bot.chat.rooms import Room, RoomService
 from bot.core.clock import MINUTE, Clock
 from bot.core.log import Log
 from bot.memory.summaries import NoAnswer
@@ -20,9 +20,9 @@ MOST_ATTEMPTS = 8  # after which the work waits until the story moves on, so tha
 
 
 @dataclass(frozen=True)
-class RecapWorker:
+class SceneRecapWorker:
     storage: Storage
-    rooms: Rooms
+    rooms: RoomService
     scene_recap_service: SceneRecapService
     clock: Clock
 

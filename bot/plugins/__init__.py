@@ -5,7 +5,7 @@ from bot.chat.delivery.hooks import ReplyEvent
 from bot.chat.generation.run import Outcome
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import InForm
-from bot.config.kinds import Choice, Switch, Text, WholeNumber
+from bot.config.setting_types import Choice, Switch, Text, WholeNumber
 from bot.core.platform.protocol import Button
 from bot.plugins.plugin import Plugin
 from locales import Refusal

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 import orjson
 
-from bot.chat.delivery.hooks import Stage
+from bot.chat.delivery.hooks import ReplyStage
 from bot.commands.framework.declaration import Command
 from bot.commands.general.help import about_topic, by_topic
 from bot.plugins.plugin import Plugin
@@ -40,8 +40,8 @@ def check(plugin: Plugin, others: Plugin, texts: Texts) -> None:
         if not 0 < (source.share or 0) <= 1:
             raise SetupError("plugins.bad_share", name=source.name)
     for hook in plugin.hooks:
-        if hook.stage not in typing.get_args(Stage):
-            raise SetupError("plugins.bad_stage", stage=hook.stage, stages=", ".join(typing.get_args(Stage)))
+        if hook.stage not in typing.get_args(ReplyStage):
+            raise SetupError("plugins.bad_stage", stage=hook.stage, stages=", ".join(typing.get_args(ReplyStage)))
 
 
 def _topics(plugin: Plugin) -> set[str]:

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from bot.chat.context.source import ContextSource, Material
-from bot.chat.delivery.hooks import Hook, ReplyEvent, Stage
+from bot.chat.delivery.hooks import ReplyEvent, ReplyHook, ReplyStage
 from bot.chat.effects.stage import Effect
 from bot.chat.generation.run import Outcome
 from bot.commands.framework.call import Call
 from bot.commands.framework.declaration import Command, Handler, Prefill, command
-from bot.config.kinds import Kind
 from bot.config.setting import Setting
+from bot.config.setting_types import SettingType
 from bot.plugins.functions import FunctionSource, FunctionTool
 from locales import DEFAULT_LANGUAGE
 from repositories.groups.plugin_data import PluginStore
@@ -38,7 +38,7 @@ class Plugin:
     settings: list[Setting[Any]] = field(default_factory=list)
     steady_sources: list[ContextSource] = field(default_factory=list)  # before the history, where caches keep them
     sources: list[ContextSource] = field(default_factory=list)  # after it
-    hooks: list[Hook] = field(default_factory=list)
+    hooks: list[ReplyHook] = field(default_factory=list)
     effects: list[Effect] = field(default_factory=list)
     texts: dict[str, dict[str, str]] = field(default_factory=dict)  # templates by language, then by key
 
@@ -82,7 +82,9 @@ class Plugin:
 
         return declare
 
-    def setting(self, key: str, kind: Kind[T], default: T, *, about: str, per_conversation: bool = True) -> Setting[T]:
+    def setting(
+        self, key: str, kind: SettingType[T], default: T, *, about: str, per_conversation: bool = True
+    ) -> Setting[T]:
         self.settings.append(declared := Setting(key, kind, default, per_conversation))
         self._describe(f"settings.about.{key}", about)
         return declared
@@ -98,9 +100,9 @@ class Plugin:
 
         return declare
 
-    def on(self, stage: Stage) -> Callable[[HookFunction], HookFunction]:
+    def on(self, stage: ReplyStage) -> Callable[[HookFunction], HookFunction]:
         def declare(function: HookFunction) -> HookFunction:
-            self.hooks.append(Hook(stage, function))
+            self.hooks.append(ReplyHook(stage, function))
             return function
 
         return declare

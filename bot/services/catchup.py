@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.chat.history.verifier import StoredMessageVerifier
-from bot.chat.model_selection import Models, Purpose
+from bot.chat.model_selection import ModelPurpose, ModelSelector
 from bot.chat.rooms import Room
 from bot.core.clock import HOUR, MINUTE, Clock
 from bot.core.log import Log
@@ -42,7 +42,7 @@ class Briefing:
 
 
 class CatchupService:
-    def __init__(self, models: Models, verifier: StoredMessageVerifier, bot_name: str, clock: Clock) -> None:
+    def __init__(self, models: ModelSelector, verifier: StoredMessageVerifier, bot_name: str, clock: Clock) -> None:
         self._models, self._verifier, self._bot_name, self._clock = models, verifier, bot_name, clock
         self._briefings = RateLimiter(BRIEFINGS_OF_A_MEMBER, OF_EVERYONE, BRIEFING_MINUTES * MINUTE)
         self._digests = RateLimiter(DIGESTS_OF_A_GROUP, OF_EVERYONE, HOUR)
@@ -71,7 +71,7 @@ class CatchupService:
         return Briefing([each for each in sections if each], len(active[MOST_SECTIONS:]))
 
     async def _digest(self, room: Room, member: Member, stretch: Stretch) -> Digest | None:
-        model = self._models.chain(room, Purpose.CATCHUP, member)
+        model = self._models.chain(room, ModelPurpose.CATCHUP, member)
         # A tiny model copies or invents, where the messages themselves would be true.
         if model.is_tiny or not self._digests.take(room.group.id, self._clock()):
             return None

@@ -2,21 +2,21 @@
 
 from collections.abc import Iterator
 
-from bot.chat.context.overruns import ModelSize, overrun
-from bot.chat.context.persona import PersonaInstructions
-from bot.chat.context.preset import PresetPrompts
+from bot.chat.context.overruns import ModelLimits, overrun
+from bot.chat.context.persona import PersonaPromptSource
+from bot.chat.context.preset import PresetPromptSource
 from bot.config.setting import Settings
 from bot.transfer.reader import ImportNotice
 from bot.transfer.validation import CheckedFile
 from repositories.transfer.archive.tables import BY_NAME
 
 
-def overrun_remarks(file: CheckedFile, settings: Settings, model: ModelSize) -> Iterator[ImportNotice]:
+def overrun_remarks(file: CheckedFile, settings: Settings, model: ModelLimits) -> Iterator[ImportNotice]:
     if file.origin:  # an archive brings settings of its own
         return
     for preset in file.lines(BY_NAME["presets"]):
-        if found := overrun((each["text"] for each in preset["prompts"]), PresetPrompts.share, settings, model):
+        if found := overrun((each["text"] for each in preset["prompts"]), PresetPromptSource.share, settings, model):
             yield ImportNotice("tavern.preset_cut", found._asdict())
     for persona in file.lines(BY_NAME["personas"]):
-        if found := overrun([persona["prompt"]], PersonaInstructions.share, settings, model):
+        if found := overrun([persona["prompt"]], PersonaPromptSource.share, settings, model):
             yield ImportNotice("tavern.card_cut", found._asdict())

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bot.chat.rooms import Room, Rooms, own_group_id
+from bot.chat.rooms import Room, RoomService, own_group_id
 from bot.core.clock import DAY
 from bot.core.messages import Caller, ChannelInfo, Workspace, platform_of
 from bot.core.transcript import one_line
@@ -20,7 +20,7 @@ LONGEST_NAME = 100
 @dataclass(frozen=True)
 class Linker:
     storage: Storage
-    rooms: Rooms
+    rooms: RoomService
 
     async def create(self, who: Caller, name: str) -> Group:
         self._require_no_invitation(who)
@@ -136,7 +136,7 @@ class Linker:
 
     def _may_start_a_group(self, who: Caller) -> bool:
         """A new group spends the operator's key. Anyone can open a DM, so there it takes more than being its admin."""
-        return who.role is Role.OWNER or not who.channel.is_direct or self.rooms.maps_by_itself(who.channel)
+        return who.role is Role.OWNER or not who.channel.is_direct or self.rooms.is_auto_mapped(who.channel)
 
 
 def named(groups: list[Group], id_or_name: str) -> list[Group]:

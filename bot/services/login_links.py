@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from bot.chat.rooms import Room, Rooms
+from bot.chat.rooms import Room, RoomService
 from bot.core.clock import MINUTE, Clock
 from bot.core.expiring_tokens import ExpiringTokens
 from bot.core.messages import platform_of
@@ -33,7 +33,9 @@ class Pass:
 
 
 class LoginLinks:
-    def __init__(self, rooms: Rooms, platforms: Mapping[str, Platform], transfers: ChatTransfers, clock: Clock) -> None:
+    def __init__(
+        self, rooms: RoomService, platforms: Mapping[str, Platform], transfers: ChatTransfers, clock: Clock
+    ) -> None:
         self._rooms, self._platforms, self._transfers = rooms, platforms, transfers
         self.address: str | None = None  # while this process serves the dashboard
         self.links = ExpiringTokens[Pass](clock, each=1, overall=1000)

@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from bot.chat.model_selection import Models
+from bot.chat.model_selection import ModelSelector
 from bot.chat.rooms import Room
 from bot.core.clock import DAY, HOUR, MINUTE, Clock
 from bot.core.log import Log
@@ -37,7 +37,7 @@ class AwaitedKey:
 
 
 class ModelAccountService:
-    def __init__(self, models: Models, storage: Storage, clock: Clock) -> None:
+    def __init__(self, models: ModelSelector, storage: Storage, clock: Clock) -> None:
         self._models, self._storage, self._clock = models, storage, clock
         self._requests = RateLimiter(REQUESTS_OF_A_GROUP, OF_EVERYONE, HOUR)
         self._awaiting_keys: dict[str, AwaitedKey] = {}  # by member

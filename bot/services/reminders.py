@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from zoneinfo import ZoneInfo
 
-from bot.chat.rooms import Room, Rooms
+from bot.chat.rooms import Room, RoomService
 from bot.config.chat import TIME_ZONE
 from bot.config.schedules import QUIET_HOURS, is_quiet
-from bot.config.setting import Origin
+from bot.config.setting import SettingOrigin
 from bot.core.clock import HOUR, MINUTE, Clock, to_datetime
 from bot.core.messages import platform_of
 from bot.core.platform.protocol import Platform
@@ -29,7 +29,7 @@ OCCURRENCES_TRIED = 24  # for one outside the quiet hours
 
 @dataclass(frozen=True)
 class Scheduling:
-    rooms: Rooms
+    rooms: RoomService
     platforms: Mapping[str, Platform]
     clock: Clock
     watchers: list[Callable[[], None]] = field(default_factory=list)  # each is told of every change
@@ -71,7 +71,7 @@ class Scheduling:
         if not timing.is_random and (then := following(timing, now)):
             yield texts("reminders.then", when=moment(then, timing.zone, texts))
         yield from (texts(f"reminders.doubt.{doubt}") for doubt in reading.assumptions)
-        if reading.depends_on_zone and not has_own_zone and room.settings.origin(TIME_ZONE) is Origin.DEFAULT:
+        if reading.depends_on_zone and not has_own_zone and room.settings.origin(TIME_ZONE) is SettingOrigin.DEFAULT:
             yield texts("reminders.no_zone")
         if kind is Kind.PROMPT and timing.repeats:
             yield texts("reminders.restraint", hours=room.settings[QUIET_HOURS])

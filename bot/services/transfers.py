@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from bot.chat.context.overruns import size_of
-from bot.chat.model_selection import Models, Purpose
-from bot.chat.rooms import Room, Rooms
+from bot.chat.context.overruns import limits_of
+from bot.chat.model_selection import ModelPurpose, ModelSelector
+from bot.chat.rooms import Room, RoomService
 from bot.config.documents import DOCUMENT_LIMIT
 from bot.config.memory import FACT_LIMIT
 from bot.core.clock import HOUR, MINUTE, Clock
@@ -71,11 +71,11 @@ class ImportRequest:
 @dataclass
 class ChatTransfers:
     storage: Storage
-    rooms: Rooms
+    rooms: RoomService
     vets: Mapping[str, Vet]
     clock: Clock
     bot_name: str
-    models: Models
+    models: ModelSelector
     own_account: Mapping[str, Member]  # the bot, by the id that it has in a file
     running: dict[str, Progress] = field(default_factory=dict)  # imports, by group
     _previewed: dict[tuple[str, str], tuple[int, ImportRequest]] = field(default_factory=dict)
@@ -186,7 +186,7 @@ class ChatTransfers:
                 imported = await importer.run(file, self.clock())
                 remarks = [*imported.remarks]
                 if file.format in TAVERN_FORMATS:
-                    model = await size_of(self.models.chain(room, Purpose.REPLY))
+                    model = await limits_of(self.models.chain(room, ModelPurpose.REPLY))
                     remarks += overrun_remarks(file, room.settings, model)
                 return make_report(file, importer, replace(imported, remarks=remarks), room.texts)
 

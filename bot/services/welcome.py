@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from bot.chat.delivery.messenger import Messenger
-from bot.chat.rooms import Rooms
+from bot.chat.delivery.message_sender import MessageSender
+from bot.chat.rooms import RoomService
 from bot.core.log import Log
 from bot.core.messages import platform_of
 from bot.core.platform.errors import NotSent, PlatformError, PlatformRefused
@@ -14,9 +14,9 @@ log = Log(__name__)
 
 @dataclass(frozen=True)
 class Welcome:
-    rooms: Rooms
+    rooms: RoomService
     chats: InstallationSeenChats
-    messenger: Messenger
+    message_sender: MessageSender
     bot_name: str
     _put_off: set[str] = field(default_factory=set)  # out of reach, until they are next heard from
 
@@ -25,7 +25,7 @@ class Welcome:
 
     async def say_all(self) -> None:
         for conversation_id in await self.chats.owed_a_welcome():
-            if platform_of(conversation_id) in self.messenger.platforms and conversation_id not in self._put_off:
+            if platform_of(conversation_id) in self.message_sender.platforms and conversation_id not in self._put_off:
                 await self._say(conversation_id)
 
     async def _say(self, conversation_id: str) -> None:
@@ -34,7 +34,7 @@ class Welcome:
             return
         text = room.texts("front_door.welcome", name=self.bot_name)
         try:
-            await self.messenger.post(conversation_id, text, key=f"welcome-{room.mapping.mapped_at}")
+            await self.message_sender.post(conversation_id, text, key=f"welcome-{room.mapping.mapped_at}")
         except PlatformError as error:
             log.warning("welcome_not_sent", conversation=conversation_id, cause=error)
             if isinstance(error, NotSent | PlatformRefused):

@@ -1,6 +1,6 @@
 """The check for `kith doctor` of the installation's budget, and of how the model counts toward it."""
 
-from bot.chat.spending import TYPICAL
+from bot.chat.spending import TYPICAL_USAGE
 from bot.commands.admin.usage import describe_use
 from bot.core.clock import system_clock
 from bot.providers.catalogue import ModelInfo
@@ -32,11 +32,11 @@ async def check_budget(environment: Environment, texts: Texts) -> str:
         f"money.doctor.{_pricing(model.info)}", model=model.name, input=ASSUMED_INPUT, output=ASSUMED_OUTPUT
     )
     values = {"budget": environment.budget_installation, "spent": spent, "pricing": pricing}
-    if any(each.is_reached and for_tokens(TYPICAL, model.info).of(each.limit.unit) for each in standings):
+    if any(each.is_reached and for_tokens(TYPICAL_USAGE, model.info).of(each.limit.unit) for each in standings):
         raise SetupError("money.doctor.reached", **values)
     return texts("money.doctor.within", **values)
 
 
 def _pricing(info: ModelInfo) -> str:
-    figures = for_tokens(TYPICAL, info)
+    figures = for_tokens(TYPICAL_USAGE, info)
     return "unpriced" if figures.assumed_cost else "priced" if figures.cost else "free"

@@ -62,8 +62,8 @@ async def _tools_of_a_turn(environment: Environment, models: OperatorModels) -> 
                 if not (room := await bot.intake.rooms.resolve_or_map(channel)):
                     raise LookupError(f"{channel.id} was mapped, but has no room")
                 admin = terminal_member(environment.bot_name)
-                turn = bot.pipeline.planner.imagine(room, Role.ADMIN, admin)
-                return await bot.pipeline.generator.toolboxes.possible(turn, admin)
+                turn = bot.pipeline.planner.preview_turn(room, Role.ADMIN, admin)
+                return await bot.pipeline.generator.toolbox_factory.potential_offers(turn, admin)
             finally:
                 await bot.close()
 

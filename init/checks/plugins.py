@@ -2,7 +2,7 @@
 
 from contextlib import AsyncExitStack
 
-from bot.chat.rooms import Rooms
+from bot.chat.rooms import RoomService
 from bot.core.tasks import Tasks
 from bot.plugins.discovery import discover
 from init.environment import Environment
@@ -25,7 +25,7 @@ async def check(environment: Environment, texts: Texts) -> str:
         AsyncExitStack() as opened,
     ):
         base = Dependencies(environment, Catalog(), storage, models, recall, {}, found)
-        rooms = Rooms(storage, {}, base.catalog, base.clock, environment.auto_map)
+        rooms = RoomService(storage, {}, base.catalog, base.clock, environment.auto_map)
         installed = BuiltIns(base, rooms, opened, Tasks()).install()
     if installed.broken:
         left_out = (texts("plugins.left_out", name=each.name, cause=each.cause) for each in installed.broken)

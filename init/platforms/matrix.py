@@ -7,8 +7,8 @@ from bot.chat.admission.access.askers import RoleResolver
 from bot.chat.admission.access.checker import AccessChecker
 from bot.core.messages import platform_of
 from bot.core.platform.errors import PlatformError
+from bot.jobs.bridge_relay import BridgeRelayWorker
 from bot.jobs.periodic import PeriodicTask
-from bot.jobs.relaying import Relaying
 from init.environment import Environment
 from init.platforms.supervisor import PlatformDependencies
 from init.wiring.assemble import Bot
@@ -48,8 +48,8 @@ class MatrixTransport:
             site.storage,
             site.catalog.default,
         )
-        self.relaying = Relaying(bot.ties, intake, AccessChecker(RoleResolver(intake.platforms)))
-        repeating = asyncio.create_task(PeriodicTask("bridges", self.relaying, RELAY_SECONDS).repeat())
+        self.relay_worker = BridgeRelayWorker(bot.ties, intake, AccessChecker(RoleResolver(intake.platforms)))
+        repeating = asyncio.create_task(PeriodicTask("bridges", self.relay_worker, RELAY_SECONDS).repeat())
         try:
             await Syncing(reception).run()
         except TokenRefused as error:

@@ -2,7 +2,7 @@
 
 import contextlib
 
-from bot.config.budgets import DEFAULT_INSTALLATION_BUDGET, NO_BUDGET, Budget
+from bot.config.budgets import DEFAULT_INSTALLATION_BUDGET, NO_BUDGET, BudgetSettingType
 from bot.providers.catalogue import ModelInfo
 from bot.providers.spending.prices import ASSUMED_INPUT, ASSUMED_OUTPUT
 from init.setup.model import is_free
@@ -24,7 +24,7 @@ async def ask_budget(settings: Settings, prompts: Prompts, model: ModelInfo | No
     elif model and None in (model.input_price, model.output_price):
         prompts.say(texts("setup.budget.unpriced", input=ASSUMED_INPUT, output=ASSUMED_OUTPUT))
     with contextlib.suppress(ValueError):
-        if (present := Budget().parse(settings.stored(VARIABLE))) != NO_BUDGET:
+        if (present := BudgetSettingType().parse(settings.stored(VARIABLE))) != NO_BUDGET:
             suggestions.insert(0, present)
     choices = {each: texts("setup.budget.none") if each == NO_BUDGET else each for each in suggestions}
     choices[""] = texts("setup.budget.other")
@@ -40,6 +40,6 @@ async def _ask_amount(prompts: Prompts) -> str:
     while True:
         typed = await prompts.text(prompts.texts("setup.budget.amount"), typed)
         try:
-            return Budget().parse(typed)
+            return BudgetSettingType().parse(typed)
         except ValueError:
             prompts.explain(SetupError("setup.wrong.budget"))

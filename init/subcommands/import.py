@@ -14,7 +14,7 @@ import orjson
 from rich.console import Console
 from rich.progress import Progress
 
-from bot.chat.context.overruns import ModelSize
+from bot.chat.context.overruns import ModelLimits
 from bot.chat.rooms import own_group_id
 from bot.config.chat import zone_of
 from bot.config.registry import built_in_settings
@@ -106,7 +106,7 @@ class _Job:
             )
             imported = await importer.run(file, system_clock())
             remarks = [*imported.remarks, *_out_of_reach(storage, group, file)]
-            remarks += overrun_remarks(file, settings, ModelSize(self.environment.llm_context_tokens))
+            remarks += overrun_remarks(file, settings, ModelLimits(self.environment.llm_context_tokens))
             if not arguments.dry_run:
                 remarks += await _embed(self.recall, storage.group(group.id), progress, texts)
             return make_report(file, importer, replace(imported, remarks=remarks), texts)

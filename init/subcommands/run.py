@@ -75,11 +75,11 @@ async def serve(
 
 async def _listen(base: Dependencies, bot: Bot, supervisor: Supervisor, drain_seconds: float) -> None:
     listening = asyncio.create_task(supervisor.run(bot))
-    chores = [
-        *(chore.repeat() for chore in bot.chores),
+    periodic_tasks = [
+        *(periodic_task.repeat() for periodic_task in bot.periodic_tasks),
         _warn_if_unusable(base.models.default, base.catalog),
     ]
-    background = [listening, *map(asyncio.create_task, chores)]
+    background = [listening, *map(asyncio.create_task, periodic_tasks)]
     try:
         await asyncio.shield(listening)  # on shutdown it goes on storing messages while the turns drain
     finally:

@@ -4,31 +4,31 @@ from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 
-from bot.chat.attachments.in_view import FilesInView
+from bot.chat.attachments.turn_loader import TurnAttachmentLoader
 from bot.chat.attachments.voice_notes import VoiceNoteListener
 from bot.chat.channel_locks import ChannelLocks
-from bot.chat.context.attached import AttachedFiles
+from bot.chat.context.attachments import AttachmentContextSource
 from bot.chat.context.builder import ContextBuilder
-from bot.chat.context.framing import CurrentTime
-from bot.chat.context.history import CurrentMessages, History
-from bot.chat.context.message_recaps import WithMessageRecaps
-from bot.chat.context.persona import ClosingInstructions
-from bot.chat.context.remembered import GroupNotes, KnownFacts
-from bot.chat.context.story import RunningRecap
-from bot.chat.delivery.lifecycle import Deadlines, Replies
-from bot.chat.delivery.messenger import Messenger
-from bot.chat.generation.reasoning import WithReasoning
-from bot.chat.generation.stage import Generator
-from bot.chat.generation.tool_calls import Toolboxes
-from bot.chat.generation.traces import Traces
+from bot.chat.context.history import ChatHistorySource, CurrentMessagesSource
+from bot.chat.context.memory import GroupNotesSource, KnownFactsSource
+from bot.chat.context.message_recaps import HistoryWithRecapsSource
+from bot.chat.context.persona import ClosingInstructionsSource
+from bot.chat.context.running_recap import RunningRecapSource
+from bot.chat.context.system_prompt import CurrentTimeSource
+from bot.chat.delivery.lifecycle import ReplyService, ReplyTimeouts
+from bot.chat.delivery.message_sender import MessageSender
+from bot.chat.generation.reasoning import HistoryWithReasoningSource
+from bot.chat.generation.stage import ReplyGenerator
+from bot.chat.generation.tool_calls import ToolboxFactory
+from bot.chat.generation.traces import TurnTraceCache
 from bot.chat.history.backfill import BackfillPlanner
 from bot.chat.history.missed import MissedMessageReader
 from bot.chat.history.titles import ThreadTitleRecorder
 from bot.chat.intake.intake import Intake
-from bot.chat.personas.greeting import Greeter
+from bot.chat.personas.greeting import PersonaGreeter
 from bot.chat.pipeline import Pipeline
-from bot.chat.planning import Planner
-from bot.chat.rooms import Rooms
+from bot.chat.planning import TurnPlanner
+from bot.chat.rooms import RoomService
 from bot.commands.framework.call import Services
 from bot.commands.framework.permissions import CommandGuard
 from bot.commands.framework.router import CommandRouter
@@ -36,12 +36,12 @@ from bot.commands.framework.text_inbox import TextInbox
 from bot.config.registry import SettingRegistry
 from bot.core.log import Log
 from bot.core.tasks import Tasks
-from bot.jobs.budget_alerts import BudgetAlerts
-from bot.jobs.extraction import ExtractionWorker
-from bot.jobs.housekeeping import Housekeeping
-from bot.jobs.indexing import Indexing
+from bot.jobs.budget_alerts import BudgetAlertWorker
+from bot.jobs.extraction import FactExtractionWorker
+from bot.jobs.housekeeping import ExpiredDataCleaner
+from bot.jobs.indexing import SearchIndexWorker
 from bot.jobs.periodic import PeriodicTask
-from bot.jobs.scene_recaps import RecapWorker
+from bot.jobs.scene_recaps import SceneRecapWorker
 from bot.memory.documents.uploader import DocumentUploader
 from bot.memory.erasure import Eraser
 from bot.plugins.installing import Installed
@@ -55,8 +55,8 @@ from bot.services.welcome import Welcome
 from bot.web.metrics import Metrics
 from init.wiring.built_ins import BuiltIns
 from init.wiring.dependencies import Dependencies
-from init.wiring.history import history_chores
-from init.wiring.schedules import schedules_chore
+from init.wiring.history import history_tasks
+from init.wiring.schedules import schedules_task
 from init.wiring.transfer import chat_transfers
 from tools.registry import ToolRegistry
 
@@ -71,7 +71,7 @@ class Bot:
     router: CommandRouter
     door: TextInbox
     ties: BridgeService
-    chores: Sequence[PeriodicTask]
+    periodic_tasks: Sequence[PeriodicTask]
     tasks: Tasks
     opened: AsyncExitStack  # what the parts have opened, such as HTTP clients
     metrics: Metrics | None  # only if there is a server to show them
@@ -87,7 +87,7 @@ class Bot:
 
 def assemble(base: Dependencies) -> Bot:
     name, tasks, opened = base.environment.bot_name, Tasks(), AsyncExitStack()
-    rooms = Rooms(base.storage, base.platforms, base.catalog, base.clock, base.environment.auto_map)
+    rooms = RoomService(base.storage, base.platforms, base.catalog, base.clock, base.environment.auto_map)
     built_ins = BuiltIns(base, rooms, opened, tasks)
     installed = built_ins.install()
     for broken in installed.broken:
@@ -99,56 +99,58 @@ def assemble(base: Dependencies) -> Bot:
     titles = ThreadTitleRecorder(pipeline.admission, base.clock)
     intake = Intake(pipeline, rooms, missed, titles, base.storage.backlog, base.platforms, tasks, base.clock)
     pipeline.admission.overhearers.append(VoiceNoteListener(built_ins.attachments, intake))
-    messenger = Messenger(base.platforms, base.redelivery_seconds)
-    ties = BridgeService(base.storage, rooms, messenger, base.catalog.default, base.clock)
-    services = _services(base, built_ins, installed, intake, ties, messenger)
+    message_sender = MessageSender(base.platforms, base.redelivery_seconds)
+    ties = BridgeService(base.storage, rooms, message_sender, base.catalog.default, base.clock)
+    services = _services(base, built_ins, installed, intake, ties, message_sender)
     router = CommandRouter(services, base.catalog)
-    welcome = Welcome(rooms, base.storage.seen_chats, messenger, name)
-    door = TextInbox(intake, router, messenger, welcome, built_ins.model_accounts, base.storage, name)
+    welcome = Welcome(rooms, base.storage.seen_chats, message_sender, name)
+    door = TextInbox(intake, router, message_sender, welcome, built_ins.model_accounts, base.storage, name)
     owners = Owners(base.environment.owners, base.platforms)
-    alerts = BudgetAlerts(built_ins.meter, base.storage, owners, messenger, base.catalog.operator)
-    chores = [
-        *_chores(base, built_ins, intake),
-        schedules_chore(built_ins.scheduling, base.storage, intake, name, opened),
+    alerts = BudgetAlertWorker(built_ins.meter, base.storage, owners, message_sender, base.catalog.operator)
+    periodic_tasks = [
+        *_periodic_tasks(base, built_ins, intake),
+        schedules_task(built_ins.scheduling, base.storage, intake, name, opened),
         PeriodicTask("welcome", welcome.say_all, pause_seconds=2),
         PeriodicTask("budget_alerts", alerts, pause_seconds=5),
         PeriodicTask("erasures", services.eraser.finish, pause_seconds=10, longest_pause_seconds=600),
         PeriodicTask("front_door", door.sweep, pause_seconds=600),
     ]
-    return Bot(services, pipeline, intake, router, door, ties, chores, tasks, opened, metrics)
+    return Bot(services, pipeline, intake, router, door, ties, periodic_tasks, tasks, opened, metrics)
 
 
-def _pipeline(base: Dependencies, rooms: Rooms, added: Plugin, built_ins: BuiltIns, tasks: Tasks) -> Pipeline:
+def _pipeline(base: Dependencies, rooms: RoomService, added: Plugin, built_ins: BuiltIns, tasks: Tasks) -> Pipeline:
     environment, clock = base.environment, base.clock
-    turn_contexts = built_ins.turn_contexts
-    history = WithMessageRecaps(WithReasoning(History(built_ins.scene_recap_service)))
+    turn_context_factory = built_ins.turn_context_factory
+    history = HistoryWithRecapsSource(HistoryWithReasoningSource(ChatHistorySource(built_ins.scene_recap_service)))
     # What changes least comes first, so that providers' prompt caches hit.
     contexts = ContextBuilder(
         [
             *added.steady_sources,
-            KnownFacts(),  # from here on it is what members said, so none of it is a system message
-            GroupNotes(),
-            RunningRecap(),
+            KnownFactsSource(),  # from here on it is what members said, so none of it is a system message
+            GroupNotesSource(),
+            RunningRecapSource(),
             history,
             *added.sources,
-            AttachedFiles(),
-            CurrentTime(),
-            CurrentMessages(),
-            ClosingInstructions(),
+            AttachmentContextSource(),
+            CurrentTimeSource(),
+            CurrentMessagesSource(),
+            ClosingInstructionsSource(),
         ],
-        FilesInView(built_ins.attachments, tasks),
+        TurnAttachmentLoader(built_ins.attachments, tasks),
         built_ins.verifier,
         clock,
     )
     return Pipeline(
         admission=built_ins.admission,
         channel_locks=ChannelLocks(base.storage.lease),
-        planner=Planner(rooms, base.platforms, built_ins.budget, environment.bot_name, clock),
+        planner=TurnPlanner(rooms, base.platforms, built_ins.budget, environment.bot_name, clock),
         contexts=contexts,
-        generator=Generator(contexts, Toolboxes(ToolRegistry(added.tools, added.tool_sources), turn_contexts)),
-        traces=Traces(is_wanted=bool(environment.http_port)),
-        replies=Replies(
-            Deadlines(environment.llm_turn_seconds, base.redelivery_seconds),
+        generator=ReplyGenerator(
+            contexts, ToolboxFactory(ToolRegistry(added.tools, added.tool_sources), turn_context_factory)
+        ),
+        traces=TurnTraceCache(is_wanted=bool(environment.http_port)),
+        replies=ReplyService(
+            ReplyTimeouts(environment.llm_turn_seconds, base.redelivery_seconds),
             added.hooks,
             built_ins.speaker_selector,
             clock,
@@ -163,7 +165,7 @@ def _services(
     installed: Installed,
     intake: Intake,
     ties: BridgeService,
-    messenger: Messenger,
+    message_sender: MessageSender,
 ) -> Services:
     transfers = chat_transfers(base, intake.rooms, built_ins.models, installed.additions.settings)
     return Services(
@@ -176,7 +178,7 @@ def _services(
         pipeline=intake.pipeline,
         intake=intake,
         guard=CommandGuard(built_ins.access_checker),
-        greeter=Greeter(base.platforms, intake.pipeline.channel_locks, base.clock),
+        greeter=PersonaGreeter(base.platforms, intake.pipeline.channel_locks, base.clock),
         models=built_ins.models,
         model_accounts=built_ins.model_accounts,
         usage=Reports(built_ins.meter, base.storage.ledger),
@@ -187,9 +189,9 @@ def _services(
         ties=ties,
         memory_search=built_ins.memory_search,
         backfill_planner=BackfillPlanner(
-            intake.reader, base.storage.directory, messenger, base.environment.bot_name, base.clock
+            intake.reader, base.storage.directory, message_sender, base.environment.bot_name, base.clock
         ),
-        eraser=Eraser(base.storage, built_ins.attachments.drop_pictures),
+        eraser=Eraser(base.storage, built_ins.attachments.clear_picture_cache),
         mcp=built_ins.mcp,
         image_tool=built_ins.media.image,
         scheduling=built_ins.scheduling,
@@ -203,25 +205,27 @@ def _services(
     )
 
 
-def _chores(base: Dependencies, built_ins: BuiltIns, intake: Intake) -> list[PeriodicTask]:
+def _periodic_tasks(base: Dependencies, built_ins: BuiltIns, intake: Intake) -> list[PeriodicTask]:
     name = base.environment.bot_name
-    extraction = ExtractionWorker(base.storage, intake.rooms, built_ins.models, name, base.clock)
-    indexing = Indexing(base.storage, base.recall.semantic, is_busy=lambda: bool(intake.pipeline.channel_locks))
+    extraction = FactExtractionWorker(base.storage, intake.rooms, built_ins.models, name, base.clock)
+    indexing = SearchIndexWorker(
+        base.storage, base.recall.semantic, is_busy=lambda: bool(intake.pipeline.channel_locks)
+    )
     return [
         PeriodicTask("revisions", base.storage.directory.follow, pause_seconds=0),
         PeriodicTask("extraction", extraction, pause_seconds=5),
         PeriodicTask(
             "recaps",
-            RecapWorker(base.storage, intake.rooms, built_ins.scene_recap_service, base.clock),
+            SceneRecapWorker(base.storage, intake.rooms, built_ins.scene_recap_service, base.clock),
             pause_seconds=5,
         ),
-        PeriodicTask("housekeeping", Housekeeping(base.storage, base.clock), pause_seconds=600),
+        PeriodicTask("housekeeping", ExpiredDataCleaner(base.storage, base.clock), pause_seconds=600),
         PeriodicTask("models", built_ins.model_accounts.run_maintenance, pause_seconds=60),
         PeriodicTask("imports", base.storage.settle_imports, pause_seconds=10),
         PeriodicTask("mcp", built_ins.mcp.run_maintenance, pause_seconds=30),
         PeriodicTask("message_data", base.storage.data_buffer.flush, pause_seconds=1),
         PeriodicTask("charges", base.storage.ledger.unbooked.flush, pause_seconds=1),
-        built_ins.recapping.chore,
-        *indexing.chores(),
-        *history_chores(base, intake),
+        built_ins.recapping.periodic_task,
+        *indexing.periodic_tasks(),
+        *history_tasks(base, intake),
     ]

@@ -8,29 +8,34 @@ from bot.chat.admission.addressing import AddressingRules
 from bot.chat.admission.budget import BudgetCheck
 from bot.chat.admission.notices import AdmissionNotices
 from bot.chat.admission.stage import Admission
-from bot.chat.context.already_done import AlreadyDone
-from bot.chat.context.appearances import PhysicalAppearances
-from bot.chat.context.documents import DocumentExcerpts
-from bot.chat.context.elsewhere import Elsewhere
-from bot.chat.context.framing import ServerEmoji, SystemPrompt
-from bot.chat.context.lore import ActiveLore
+from bot.chat.context.appearances import PhysicalAppearanceSource
+from bot.chat.context.completed_tool_calls import CompletedToolCallsSource
+from bot.chat.context.documents import DocumentExcerptSource
+from bot.chat.context.lore import ActiveLoreSource
+from bot.chat.context.memory import RelevantFactsSource, WorkingMemorySource
 from bot.chat.context.memory_search import MemorySearch
-from bot.chat.context.persona import GroupInstructions, Lessons, PersonaInstructions, SampleDialogues
-from bot.chat.context.preset import InSections, PresetPrompts
-from bot.chat.context.recalled import RecalledMessages
-from bot.chat.context.remembered import RelevantFacts, WorkingParts
+from bot.chat.context.other_conversations import OtherConversationsSource
+from bot.chat.context.persona import (
+    GroupInstructionsSource,
+    PersonaFeedbackSource,
+    PersonaPromptSource,
+    SampleDialogueSource,
+)
+from bot.chat.context.preset import PersonaSectionsSource, PresetPromptSource
+from bot.chat.context.recall import RecalledMessagesSource
 from bot.chat.context.scene_recaps import SceneRecapService
-from bot.chat.effects.extraction_queue import QueueExtraction
-from bot.chat.effects.message_recap_queue import QueueRecaps
-from bot.chat.effects.stage import LogTurn, ModelHealth
-from bot.chat.generation.reasoning import LogThoughts, keep_reasoning
-from bot.chat.generation.tool_context import TurnContexts
+from bot.chat.context.system_prompt import ServerEmojiSource, SystemPromptSource
+from bot.chat.effects.extraction_queue import FactExtractionEnqueuer
+from bot.chat.effects.message_recap_queue import MessageRecapEnqueuer
+from bot.chat.effects.stage import ModelHealth, TurnLogger
+from bot.chat.generation.reasoning import ThoughtLogPoster, keep_reasoning
+from bot.chat.generation.tool_context import TurnContextFactory
 from bot.chat.history.reader import HistoryReader
 from bot.chat.history.verifier import StoredMessageVerifier
-from bot.chat.model_selection import Models
+from bot.chat.model_selection import ModelSelector
 from bot.chat.personas.speaker_selection import SpeakerSelector
-from bot.chat.rooms import Rooms
-from bot.chat.spending import Metering
+from bot.chat.rooms import RoomService
+from bot.chat.spending import SpendingMiddleware
 from bot.commands.built_in import built_in_commands
 from bot.config.memory import MEMORY_TOOLS
 from bot.config.registry import built_in_settings
@@ -58,7 +63,7 @@ from tools.reminders import CreateReminder
 
 
 class BuiltIns:
-    def __init__(self, base: Dependencies, rooms: Rooms, opened: AsyncExitStack, tasks: Tasks) -> None:
+    def __init__(self, base: Dependencies, rooms: RoomService, opened: AsyncExitStack, tasks: Tasks) -> None:
         self._base, self._client, self._texts = base, lazy_client(opened), base.catalog.default
         self.guard = Guard(base.environment.allowed_hosts)
         self.lore = Indexes()
@@ -69,18 +74,18 @@ class BuiltIns:
         self.access_checker = AccessChecker(RoleResolver(base.platforms))
         self.speaker_selector = SpeakerSelector(self.access_checker, base.environment.bot_name)
         own_accounts = OwnAccounts(base.models.wire, make_vault(base.environment), self.guard)
-        self.models = Models(base.models, own_accounts, [Metering(self.meter)])
+        self.models = ModelSelector(base.models, own_accounts, [SpendingMiddleware(self.meter)])
         self.budget = BudgetCheck(self.meter, self.models)
-        recap_queue = QueueRecaps(base.clock)
+        recap_queue = MessageRecapEnqueuer(base.clock)
         self.admission = self._admission(rooms, recap_queue)
         self.verifier = StoredMessageVerifier(HistoryReader(self.admission, rooms, base.platforms), tasks)
         self.memory_search = MemorySearch(base.recall, self.verifier)
-        self.turn_contexts = TurnContexts(
+        self.turn_context_factory = TurnContextFactory(
             self.memory_search, self.meter, base.clock, base.redelivery_seconds, self.access_checker
         )
         self.attachments = attachment_reader(base, self.models, self.meter, self._client)
         self.model_accounts = ModelAccountService(self.models, base.storage, base.clock)
-        self._log_thoughts = LogThoughts(rooms, base.platforms)
+        self._log_thoughts = ThoughtLogPoster(rooms, base.platforms)
         self.scene_recap_service = SceneRecapService(self.models, base.environment.bot_name, base.clock)
         self.recapping = Recapping(base, rooms, self.models, recap_queue, self.verifier)
         self.mcp = make_hub(base.environment, base.storage, self.guard, base.clock)
@@ -92,16 +97,16 @@ class BuiltIns:
             self._chat(),
             self._memory(),
             Plugin("web", tools=web_tools(self._base.environment, self.guard, self._texts, self._client)),
-            Plugin("lore", steady_sources=[PresetPrompts(), ActiveLore(self.lore)]),
+            Plugin("lore", steady_sources=[PresetPromptSource(), ActiveLoreSource(self.lore)]),
             self._media(),
             Plugin("actions", tools=[*action_tools(self._texts), RollDice(self._texts)]),
             Plugin("reminders", tools=[CreateReminder(self._texts, self.scheduling)]),
-            Plugin("recaps", effects=[self.recapping.queue.of_reply]),
+            Plugin("recaps", effects=[self.recapping.queue.enqueue_reply]),
             Plugin("mcp", tool_sources=[self.mcp.tools]),
         ]
         return install(plugins, self._base.plugins, self._base.catalog)
 
-    def _admission(self, rooms: Rooms, recaps: QueueRecaps) -> Admission:
+    def _admission(self, rooms: RoomService, recaps: MessageRecapEnqueuer) -> Admission:
         base = self._base
         return Admission(
             rooms,
@@ -109,8 +114,8 @@ class BuiltIns:
             self.speaker_selector,
             self.budget,
             AdmissionNotices(base.platforms, base.storage.state, self._texts),
-            [QueueExtraction(base.clock), recaps.of_message],
-            [recaps.of_message],
+            [FactExtractionEnqueuer(base.clock), recaps.enqueue_message],
+            [recaps.enqueue_message],
             base.clock,
         )
 
@@ -120,25 +125,31 @@ class BuiltIns:
             commands=built_in_commands(),
             settings=built_in_settings(),
             steady_sources=[
-                SystemPrompt(),
-                InSections(PersonaInstructions()),
-                SampleDialogues(),
-                GroupInstructions(),
-                ServerEmoji(),
-                Lessons(),
+                SystemPromptSource(),
+                PersonaSectionsSource(PersonaPromptSource()),
+                SampleDialogueSource(),
+                GroupInstructionsSource(),
+                ServerEmojiSource(),
+                PersonaFeedbackSource(),
             ],
-            sources=[AlreadyDone()],
-            effects=[LogTurn(self._texts), self.health, keep_reasoning, self._log_thoughts],
+            sources=[CompletedToolCallsSource()],
+            effects=[TurnLogger(self._texts), self.health, keep_reasoning, self._log_thoughts],
         )
 
     def _memory(self) -> Plugin:
-        recalled = RecalledMessages(self._base.recall, self.verifier)
+        recalled = RecalledMessagesSource(self._base.recall, self.verifier)
         return Plugin(
             "memory",
             tools=memory_tools(self._texts, MEMORY_TOOLS),
-            sources=[WorkingParts(), Elsewhere(self.verifier), RelevantFacts(), recalled, DocumentExcerpts()],
+            sources=[
+                WorkingMemorySource(),
+                OtherConversationsSource(self.verifier),
+                RelevantFactsSource(),
+                recalled,
+                DocumentExcerptSource(),
+            ],
         )
 
     def _media(self) -> Plugin:
-        appearances = PhysicalAppearances(self.media.image, self.turn_contexts)
+        appearances = PhysicalAppearanceSource(self.media.image, self.turn_context_factory)
         return Plugin("media", tools=[self.media.image, self.media.voice], sources=[appearances])

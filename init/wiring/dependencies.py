@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from bot.chat.delivery.lifecycle import Deadlines
+from bot.chat.delivery.lifecycle import ReplyTimeouts
 from bot.core.clock import Clock, system_clock
 from bot.core.platform.protocol import Platform
 from bot.memory.recall.service import Recall
@@ -25,4 +25,4 @@ class Dependencies:
     platforms: Mapping[str, Platform]
     plugins: Sequence[Plugin | Broken] = ()
     clock: Clock = system_clock
-    redelivery_seconds: tuple[float, ...] = Deadlines.redelivery_seconds
+    redelivery_seconds: tuple[float, ...] = ReplyTimeouts.redelivery_seconds

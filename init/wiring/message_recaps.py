@@ -1,9 +1,9 @@
 """Puts message recaps and /catchup together."""
 
-from bot.chat.effects.message_recap_queue import QueueRecaps
+from bot.chat.effects.message_recap_queue import MessageRecapEnqueuer
 from bot.chat.history.verifier import StoredMessageVerifier
-from bot.chat.model_selection import Models
-from bot.chat.rooms import Rooms
+from bot.chat.model_selection import ModelSelector
+from bot.chat.rooms import RoomService
 from bot.jobs.message_recaps import MessageRecapWorker
 from bot.jobs.periodic import PeriodicTask
 from bot.services.catchup import CatchupService
@@ -12,8 +12,15 @@ from init.wiring.dependencies import Dependencies
 
 class Recapping:
     def __init__(
-        self, base: Dependencies, rooms: Rooms, models: Models, queue: QueueRecaps, verifier: StoredMessageVerifier
+        self,
+        base: Dependencies,
+        rooms: RoomService,
+        models: ModelSelector,
+        queue: MessageRecapEnqueuer,
+        verifier: StoredMessageVerifier,
     ) -> None:
         self.queue = queue
         self.briefings = CatchupService(models, verifier, base.environment.bot_name, base.clock)
-        self.chore = PeriodicTask("message_recaps", MessageRecapWorker(base.storage, rooms, models, base.clock), 5)
+        self.periodic_task = PeriodicTask(
+            "message_recaps", MessageRecapWorker(base.storage, rooms, models, base.clock), 5
+        )

@@ -4,22 +4,22 @@ from contextlib import AsyncExitStack
 
 from bot.chat.intake.intake import Intake
 from bot.jobs.periodic import PeriodicTask
-from bot.jobs.schedules.dispatch import Dispatcher, Fire
-from bot.jobs.schedules.prompting import Prompting
-from bot.jobs.schedules.reminding import Reminding
+from bot.jobs.schedules.dispatch import ScheduleDispatcher, ScheduleHandler
+from bot.jobs.schedules.prompts import ScheduledPromptRunner
+from bot.jobs.schedules.reminders import ReminderSender
 from bot.services.reminders import Scheduling
 from repositories.storage import Storage
 from repositories.work.schedules import Kind
 
 
-def schedules_chore(
+def schedules_task(
     scheduling: Scheduling, storage: Storage, intake: Intake, bot_name: str, opened: AsyncExitStack
 ) -> PeriodicTask:
-    fire: dict[Kind, Fire] = {
-        Kind.REMINDER: Reminding(intake.platforms, storage.reply_windows, bot_name, intake.clock),
-        Kind.PROMPT: Prompting(intake, storage.reply_windows),
+    fire: dict[Kind, ScheduleHandler] = {
+        Kind.REMINDER: ReminderSender(intake.platforms, storage.reply_windows, bot_name, intake.clock),
+        Kind.PROMPT: ScheduledPromptRunner(intake, storage.reply_windows),
     }
-    dispatcher = Dispatcher(storage, intake, fire)
-    scheduling.watchers.append(dispatcher.nudge)
+    dispatcher = ScheduleDispatcher(storage, intake, fire)
+    scheduling.watchers.append(dispatcher.poll_soon)
     opened.callback(dispatcher.close)
-    return PeriodicTask("schedules", dispatcher.look, pause_seconds=2)
+    return PeriodicTask("schedules", dispatcher.poll, pause_seconds=2)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from pydantic import SecretStr
 
-from bot.config.budgets import read_budget
+from bot.config.budgets import parse_budget
 from bot.core.clock import Clock
 from bot.providers.account import Account
 from bot.providers.catalogue import UNKNOWN, Catalogue, ModelInfo
@@ -22,7 +22,7 @@ from tools.voice import elevenlabs
 
 def make_meter(environment: Environment, clock: Clock) -> Meter:
     def cap(typed: str, whose: Whose) -> tuple[Limit, ...]:
-        return read_budget(typed, whose, is_operators=True)
+        return parse_budget(typed, whose, is_operators=True)
 
     def allowance(unit: Unit, amount: int) -> Limit:
         return Limit(Whose.GROUP, Period.DAY, unit, amount, is_operators=True)

@@ -5,8 +5,8 @@ import contextlib
 from collections.abc import Iterable
 from typing import Any
 
-from bot.chat.model_selection import Models
-from bot.chat.rooms import Rooms
+from bot.chat.model_selection import ModelSelector
+from bot.chat.rooms import RoomService
 from bot.config.setting import Setting
 from bot.services.import_validation import vets
 from bot.services.transfers import ChatTransfers
@@ -15,7 +15,9 @@ from init.wiring.dependencies import Dependencies
 from repositories.records import SELF_ID, AuthorKind, Member
 
 
-def chat_transfers(base: Dependencies, rooms: Rooms, models: Models, settings: Iterable[Setting[Any]]) -> ChatTransfers:
+def chat_transfers(
+    base: Dependencies, rooms: RoomService, models: ModelSelector, settings: Iterable[Setting[Any]]
+) -> ChatTransfers:
     name, account = base.environment.bot_name, own_account(base.environment)
     return ChatTransfers(base.storage, rooms, vets(settings), base.clock, name, models, account)
 

@@ -128,7 +128,7 @@ async def test_cooldowns_bind_all_that_costs_and_are_cleaned_up(world, club):
     assert await club.verdict(world.cleo) == "RUN: mention"
 
     world.clock.advance(60_000)
-    await world.do_chore("housekeeping")
+    await world.run_periodic_task("housekeeping")
     assert world.query("SELECT * FROM cooldowns") == []
     await club.access("cooldown", per="group", seconds=30)
     assert await club.verdict(world.ben) == "RUN: mention"

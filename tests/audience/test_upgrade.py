@@ -76,7 +76,7 @@ async def upgraded(stage):
     fact = {"id": "abc123", "text": "the boat was Heron", "speaker_id": "discord:5", "is_extracted": 0, "is_pending": 0}
     insert("facts", provenance_seq=1, group_id=group, **fact)
     await stage.start()
-    await stage.do_chore("indexing")
+    await stage.run_periodic_task("indexing")
     return channels
 
 

@@ -379,7 +379,7 @@ async def test_an_export_keeps_who_could_read_a_fact_when_it_was_added(world, se
     set_access(world.discord, server.staff, allow=["verified", "staff"], deny=[EVERYONE])
     [archive] = (await world.command(world.ada, "export", what="everything")).files.values()
     await world.command(world.ada, "group purge", confirm=True)
-    await world.do_chore("housekeeping")
+    await world.run_periodic_task("housekeeping")
     await world.command(world.ada, "import", file=File("harbour.zip", archive), confirm=True)
 
     assert [await knows(world, server.help, word) for word in ("Heron", "Marigold")] == [False, True]

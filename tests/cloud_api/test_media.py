@@ -1,7 +1,7 @@
 import pytest
 
 from bot.core.clock import DAY
-from bot.jobs.housekeeping import Housekeeping
+from bot.jobs.housekeeping import ExpiredDataCleaner
 from bot.platforms.whatsapp.cloud.downloads import LARGEST_FILE
 from tests.cloud_api.conftest import answer, timeline
 
@@ -47,7 +47,7 @@ async def test_retention_takes_files_too(cloud, stage, family):
     await cloud.say(family, cloud.owner, "/config set retention_days 7")
     await share(cloud, family, cloud.ben, b"old")
     stage.clock.advance(8 * DAY)
-    await Housekeeping(stage.storage, stage.clock)()
+    await ExpiredDataCleaner(stage.storage, stage.clock)()
 
     assert kept(stage) == []
 

@@ -142,8 +142,8 @@ async def test_a_kept_prompt_outlasts_what_only_adds(stage, owner):
     await stage.say(stage.cleo, "@bot hello", stage.discord.channel(stage.server, "new"))
     await owner.press(await owner.open("documents"), "Upload", file=("rules.txt", b"Mooring costs nine crowns."))
     await stage.command(stage.ada, "scene end")
-    await stage.do_chore("recaps")
-    await stage.do_chore("revisions")
+    await stage.run_periodic_task("recaps")
+    await stage.run_periodic_task("revisions")
 
     words = await inspect(stage, owner, question)
     assert ("note my hobby" in words, '"text": "Ben rows"' in words) == (True, True)

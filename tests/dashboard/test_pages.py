@@ -69,7 +69,7 @@ async def test_a_recap_is_edited_and_an_earlier_version_restored(stage, admin):
     tale = Tale(stage)
     await tale.tell("@bot we sail to ORKNEY")
     await tale.command("scene end", name="Voyage")
-    await stage.do_chore("recaps")
+    await stage.run_periodic_task("recaps")
 
     page = await admin.press(await admin.open("scenes"), "Save", "#scene-1", text="They sailed north.")
     assert "They sailed north." in await tale.command("scene show", scene="1")
@@ -93,7 +93,7 @@ async def test_a_document_is_added_searched_and_removed(stage, admin):
 async def test_the_inspector_tells_all_of_a_turn_and_its_figures_outlast_a_restart(stage, owner):
     stage.model.will(Calls("search_memory", {"query": "picnic"}), Calls("my_secret_plan"))
     await stage.say(stage.ben, "@bot where is the picnic?")
-    await stage.do_chore("revisions")
+    await stage.run_periodic_task("revisions")
     _, question, overheard = (await owner.open("turns")).soup.select("a.message")
 
     assert "NOT_ADDRESSED It does not mention me" in (await owner.open(overheard["href"])).text

@@ -45,7 +45,7 @@ async def test_an_erasure_that_is_killed_at_any_step_hides_at_once_and_is_finish
         assert (WORD in prompt, "benword" in prompt) == (False, True), step
         assert WORD.encode() not in await exported(world), step
 
-        await (world.start() if step % 2 else world.do_chore("erasures"))
+        await (world.start() if step % 2 else world.run_periodic_task("erasures"))
         assert is_gone(world), step
         assert world.query("SELECT * FROM erasures") == []
     assert step >= 12
@@ -85,7 +85,7 @@ async def test_an_erasure_that_fails_is_finished_by_the_running_bot(world, monke
         assert "Erased" not in (await world.command(world.cleo, "privacy erase", confirm=True)).text
     assert WORD not in await world.prompt()
 
-    await world.do_chore("erasures")
+    await world.run_periodic_task("erasures")
     assert is_gone(world)
 
 

@@ -228,7 +228,7 @@ async def test_an_archive_that_knows_of_an_erasure_carries_it_out(world):
     await world.command(world.cleo, "privacy erase", confirm=True)
 
     await import_archive(world.storage, NEW, await export_of(world.storage, group))
-    await world.do_chore("erasures")
+    await world.run_periodic_task("erasures")
     assert is_gone(world)
 
 

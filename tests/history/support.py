@@ -25,14 +25,14 @@ def requests(world):
 async def backfill(world, **options):
     """Start one, and let it run until nothing is left to do."""
     answer = await world.command(world.ada, "group backfill", confirm=True, **options)
-    await world.do_chore("backfill")
+    await world.run_periodic_task("backfill")
     await world.settle()
     return answer
 
 
 async def work_in_the_background(world):
-    for chore in ("absences", "gaps"):
-        await world.do_chore(chore)
+    for task in ("absences", "gaps"):
+        await world.run_periodic_task(task)
     await world.settle()
 
 

@@ -46,7 +46,7 @@ def read_pages(monkeypatch):
 
         with monkeypatch.context() as patch:
             patch.setattr(HistoryReader, "page_before", counting)
-            working = asyncio.create_task(world.do_chore("backfill"))
+            working = asyncio.create_task(world.run_periodic_task("backfill"))
             await reached.wait()
         if meanwhile:
             await meanwhile()
@@ -66,14 +66,14 @@ async def test_it_first_says_what_it_will_read_and_reads_nothing(world):
     await world.settle()
 
     preview = await world.command(world.ada, "group backfill")
-    await world.do_chore("backfill")
+    await world.run_periodic_task("backfill")
     assert named(world.general) in line_with(preview, "To read (1)")
     assert named(staff) in line_with(preview, "cannot read")
     assert named(unlinked) in line_with(preview, "Left out")
     assert (preview.is_private, requests(world), world.general.shown) == (True, 0, [])
 
     started = await world.click(preview, "Start reading")
-    await world.do_chore("backfill")
+    await world.run_periodic_task("backfill")
     assert named(staff) in line_with(started, "cannot read")
     assert stored(world) == 5
 
@@ -129,7 +129,7 @@ async def test_an_extraction_that_is_waiting_does_not_take_in_the_past(world):
     await backfill(world)
     world.clock.advance(HOUR)
     for _ in range(4):
-        await world.do_chore("extraction")
+        await world.run_periodic_task("extraction")
 
     assert world.model.requests
     assert not any("line 0." in request.text for request in world.model.requests)
@@ -140,7 +140,7 @@ async def test_the_server_is_told_once_where_most_can_read_it(world):
     fill_past(world, world.general, 5, days_ago=30)
     await world.command(world.ada, "group backfill", staff, confirm=True)
     await world.start()
-    await world.do_chore("backfill")
+    await world.run_periodic_task("backfill")
     world.discord.api.nonces.clear()
     await backfill(world)
 
@@ -170,7 +170,7 @@ async def test_it_reads_the_newest_first_shows_progress_stops_and_resumes(world,
         answers.append(await world.click(answers[0], "Stop"))
 
     await read_pages(world, 3, meanwhile=look_and_stop)
-    await world.do_chore("backfill")
+    await world.run_periodic_task("backfill")
     running, stopped = answers
     assert (stored(world, "new"), stored(world, "old")) == (150, 100)
     assert "running. Messages added: 250. Channels and threads finished: 1 of 2." in running.text
@@ -178,7 +178,7 @@ async def test_it_reads_the_newest_first_shows_progress_stops_and_resumes(world,
 
     before = requests(world)
     await world.click(stopped, "Resume")
-    await world.do_chore("backfill")
+    await world.run_periodic_task("backfill")
     assert (stored(world, "old"), requests(world) - before) == (250, 2)
 
 
@@ -188,7 +188,7 @@ async def test_it_goes_on_after_a_crash_where_it_was(world, read_pages):
     await read_pages(world, 2)
     await world.start()
     before = requests(world)
-    await world.do_chore("backfill")
+    await world.run_periodic_task("backfill")
 
     assert (stored(world), requests(world) - before) == (450, 3)
     assert len(world.general.shown) == 1
@@ -202,8 +202,10 @@ async def test_it_waits_while_a_turn_is_running(world, monkeypatch):
     world.model.will(gate := Gate(), "Done.")
     world.discord.say(world.general, world.ben, "@bot hi")
     await gate.reached.wait()
-    working = asyncio.create_task(world.do_chore("backfill"))
-    await eventually(next(each for each in world.bot.chores if each.name == "backfill").work.pace._queue.locked)
+    working = asyncio.create_task(world.run_periodic_task("backfill"))
+    await eventually(
+        next(each for each in world.bot.periodic_tasks if each.name == "backfill").work.throttle._queue.locked
+    )
     assert "public_threads" not in world.discord.api.calls
 
     gate.opened.set()
@@ -223,7 +225,7 @@ async def test_since_and_channel_narrow_it_for_good(world):
     await world.click(
         await world.command(world.ada, "group backfill", channel=category, since="30 days"), "Start reading"
     )
-    await world.do_chore("backfill")
+    await world.run_periodic_task("backfill")
     assert requests(world) == 1
     await world.start()
     await work_in_the_background(world)
@@ -304,7 +306,7 @@ async def test_a_channel_that_turns_out_unreadable_is_named_and_a_fault_only_del
     assert "is running" in (await world.command(world.ada, "group backfill")).text
 
     world.clock.advance(HOUR)
-    await world.do_chore("backfill")
+    await world.run_periodic_task("backfill")
     report = await world.command(world.ada, "group backfill")
     assert stored(world) == 5
     assert named(staff) in line_with(report, "could not read")

@@ -83,7 +83,7 @@ async def test_a_reminder_that_went_out_while_no_events_came_does_not_hide_the_g
     world.discord.sessions.clear()
     chatter(world, world.general, 150)
     world.clock.advance(2 * HOUR)
-    await world.do_chore("schedules")
+    await world.run_periodic_task("schedules")
     await eventually(lambda: world.query("SELECT 1 FROM messages WHERE rule = 'reminder'"))
     assert only_pinged(world, world.ben)
     chatter(world, world.general, 10, "later")
@@ -141,7 +141,7 @@ async def test_a_gap_does_not_reach_back_to_before_the_bot_joined(stage):
     fill_past(stage, stage.general, 1, days_ago=30, word="first")
     await stage.start()
     await stage.command(stage.ada, "group backfill", confirm=True)
-    await stage.do_chore("backfill")
+    await stage.run_periodic_task("backfill")
     await stage.kill()
     chatter(stage, stage.general, 300)
     stage.server.joined_at = to_datetime(stage.clock(), UTC).isoformat()
@@ -320,7 +320,7 @@ async def test_the_message_that_a_thread_was_started_from_is_not_taken_for_delet
     await world.start()
     await found(world, "boat", thread)
     await world.command(world.ada, "group backfill", confirm=True)
-    await world.do_chore("backfill")
+    await world.run_periodic_task("backfill")
 
     assert (BOAT,) in world.query(f"SELECT text FROM messages WHERE conversation_id = 'discord:{thread.id}'")
 

@@ -3,7 +3,7 @@
 import pytest
 
 from bot.core.clock import DAY, HOUR, MINUTE
-from bot.jobs.relaying import RETRY_AFTER
+from bot.jobs.bridge_relay import RETRY_AFTER
 from tests.actions.support import PNG, Look, Share
 from tests.contract.drivers import CloudApi, Discord, LinkedDevice
 from tests.matrix.conftest import visible
@@ -177,7 +177,7 @@ async def test_retention_takes_no_copy_out_of_a_chat(bridge, stage):
     await stage.configure(retention_days=1)
     await bridge.say_here("Ben", "one")
     stage.clock.advance(2 * DAY)
-    await stage.do_chore("housekeeping")
+    await stage.run_periodic_task("housekeeping")
     await bridge.settle()
 
     assert (bridge.there, stage.query("SELECT * FROM bridge_copies")) == (["**Ben**: one"], [])

@@ -96,11 +96,11 @@ async def test_a_call_in_flight_ends_when_its_server_is_removed(stage, served):
 async def test_an_idle_connection_is_closed_and_opens_again_with_the_tools_as_they_then_are(stage, served):
     await add(stage, served)
     await offered(stage)
-    await stage.do_chore("mcp")
+    await stage.run_periodic_task("mcp")
     assert len(connection_tasks()) == 1
 
     stage.clock.advance(11 * MINUTE)
-    await stage.do_chore("mcp")
+    await stage.run_periodic_task("mcp")
     assert connection_tasks() == []
 
     served.server.add_tool(lambda: "Calm.", "weather")

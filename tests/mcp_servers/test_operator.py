@@ -59,7 +59,7 @@ async def test_each_group_has_a_process_of_its_own_until_it_is_idle(stage, monke
     assert (servers == servers_again, servers == bens) == (True, is_shared)
 
     stage.clock.advance(2 * hub.IDLE_AFTER)
-    await stage.do_chore("mcp")
+    await stage.run_periodic_task("mcp")
     assert await process_of(None) == servers
     assert (await process_of(stage.discord.dm(stage.ben)) == bens) is is_shared
 

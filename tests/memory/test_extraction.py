@@ -2,7 +2,7 @@ import asyncio
 import json
 import re
 
-from bot.chat.effects.extraction_queue import FULL_BATCH, PATIENCE
+from bot.chat.effects.extraction_queue import BATCH_WAIT, FULL_BATCH
 from bot.jobs.extraction import MOST_ATTEMPTS
 from tests.support.model import Gate
 
@@ -13,8 +13,8 @@ def findings(*facts):
 
 async def extract(world, *facts):
     world.model.will(findings(*facts))
-    world.clock.advance(PATIENCE)
-    await world.do_chore("extraction")
+    world.clock.advance(BATCH_WAIT)
+    await world.run_periodic_task("extraction")
 
 
 async def known(world, command="memory list"):
@@ -32,7 +32,7 @@ async def test_a_batch_costs_one_request_and_duplicates_and_inventions_are_dropp
     await world.configure(extraction="on")
     await world.say(world.cleo, "hello")
     said = await world.say(world.ben, "I live in Lisbon")
-    await world.do_chore("extraction")
+    await world.run_periodic_task("extraction")
     assert world.model.requests == []
 
     fact = {"text": "Ben lives in Lisbon", "about": "Ben", "sources": [2]}
@@ -49,7 +49,7 @@ async def test_a_full_batch_does_not_wait(world):
     for number in range(FULL_BATCH):
         await world.say(world.ben, f"line {number}")
     world.model.responder = lambda request: [findings()]
-    await world.do_chore("extraction")
+    await world.run_periodic_task("extraction")
 
     [request] = world.model.requests
     assert f"line {FULL_BATCH - 1}" in request.text
@@ -99,8 +99,8 @@ async def test_a_job_commits_only_what_stands_on_unchanged_messages(world):
     edited = await world.say(world.ben, "alpha")
     await world.say(world.ben, "bravo")
     world.model.will(gate := Gate(), findings({"text": "alpha", "sources": [1]}, {"text": "bravo", "sources": [2]}))
-    world.clock.advance(PATIENCE)
-    extracting = asyncio.create_task(world.do_chore("extraction"))
+    world.clock.advance(BATCH_WAIT)
+    extracting = asyncio.create_task(world.run_periodic_task("extraction"))
     await gate.reached.wait()
     world.discord.edit(edited, "charlie")
     await world.settle()
@@ -128,8 +128,8 @@ async def test_a_batch_that_keeps_failing_is_paid_for_only_a_few_times(world):
     await world.configure(extraction="on")
     await world.say(world.ben, "alpha")
     for _ in range(MOST_ATTEMPTS + 3):
-        world.clock.advance(10 * PATIENCE)
-        await world.do_chore("extraction")
+        world.clock.advance(10 * BATCH_WAIT)
+        await world.run_periodic_task("extraction")
 
     assert len(world.model.requests) == MOST_ATTEMPTS
     assert world.query("SELECT * FROM jobs") == []

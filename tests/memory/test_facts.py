@@ -104,7 +104,7 @@ async def test_undo_takes_back_ones_own_changes_in_turn_for_a_day(world):
 
     await world.command(world.ben, "memory forget", id=await add(world, world.ben, "charlie"))
     world.clock.advance(DAY + MINUTE)
-    await world.do_chore("housekeeping")
+    await world.run_periodic_task("housekeeping")
     assert world.query("SELECT * FROM facts") == []
 
 
@@ -190,6 +190,6 @@ async def test_in_a_turn_that_answers_several_nobody_borrows_anothers_rights_or_
 async def test_what_was_edited_out_of_a_fact_is_gone_after_a_day(world):
     await world.command(world.ada, "memory edit", id=await add(world, world.ben, "alpha"), text="bravo")
     world.clock.advance(DAY + MINUTE)
-    await world.do_chore("housekeeping")
+    await world.run_periodic_task("housekeeping")
 
     assert world.query("SELECT text FROM facts") == [("bravo",)]

@@ -230,7 +230,7 @@ class Life:
         seen, self.world.model.responder = [], repeat
         await self.world.command(person, self.chance.choice(["scene end", "compact"]), channel)
         await self.world.settle()
-        await self.world.do_chore("recaps")
+        await self.world.run_periodic_task("recaps")
         self.world.model.responder = lambda request: ["Okay."]
         for words in filter(None, seen):
             [origin] = {self.ledger.origins[word].channel for word in words}

@@ -95,11 +95,11 @@ async def test_retention_deletes_old_messages_for_good_and_keeps_facts(world):
     await world.prompt(text="bravo")
     world.clock.advance(10 * DAY)
     await world.say(world.ben, "charlie")
-    await world.do_chore("housekeeping")
+    await world.run_periodic_task("housekeeping")
     assert "bravo" in await world.prompt()
 
     await world.configure(retention_days=7)
-    await world.do_chore("housekeeping")
+    await world.run_periodic_task("housekeeping")
     await world.start()
     assert set(re.findall("alpha|bravo|charlie", await world.prompt())) == {"alpha", "charlie"}
 

@@ -6,7 +6,7 @@ import contextlib
 import pytest
 
 from bot.chat.rooms import own_group_id
-from bot.config.budgets import read_budget
+from bot.config.budgets import parse_budget
 from bot.core.clock import DAY, HOUR, MINUTE, system_clock
 from bot.core.messages import Workspace
 from bot.providers.errors import OverBudget
@@ -102,7 +102,7 @@ async def test_a_call_for_a_group_that_is_deleted_meanwhile_still_counts_for_the
     store = world.storage.group(group.id)
     async with make_meter(Environment(), world.clock).tab(store).paying(Rate("transcription", "ears", 0.001), 7):
         world.query("DELETE FROM groups")
-    await world.do_chore("charges")
+    await world.run_periodic_task("charges")
 
     assert world.query("SELECT cost FROM spending_days WHERE id = ''") == [(10_000_000,)]
 
@@ -165,12 +165,12 @@ async def test_a_members_budget_binds_them_alone_and_erasing_does_not_free_it(wo
     for table in ("charges", "limit_notices", "spending_days"):
         assert world.ben.id not in str(world.query(f"SELECT * FROM {table}"))
     world.clock.advance(DAY)
-    await world.do_chore("housekeeping")
+    await world.run_periodic_task("housekeeping")
     [reminder] = await ask(world, 2)  # on each new day
     assert "You have used up" in reminder
 
     world.clock.advance(31 * DAY)
-    await world.do_chore("housekeeping")
+    await world.run_periodic_task("housekeeping")
     assert world.query("SELECT * FROM spending_days WHERE member <> ''") == []
     assert await ask(world) == ["Okay."]
 
@@ -182,7 +182,7 @@ async def test_spending_follows_a_member_to_a_new_id_and_a_running_call_does_not
     store, ben = world.storage.group(group.id), f"discord:{world.ben.id}"
     async with make_meter(Environment(), world.clock).tab(store, ben).holding("x", "m", Payer.OPERATOR, Figures(1)):
         await world.command(world.ben, "privacy erase", confirm=True)
-    await world.do_chore("charges")
+    await world.run_periodic_task("charges")
     assert world.query("SELECT member_id FROM charges") == [("",), ("",)]
 
     await store.identities.merge(ben, f"discord:{world.cleo.id}")
@@ -413,14 +413,14 @@ async def test_background_work_waits_for_the_budget_however_long_that_takes(worl
     await world.say(world.ben, "I keep bees on the roof. " * 150)
     for _ in range(10):
         world.clock.advance(HOUR)
-        for chore in ("extraction", "message_recaps"):
-            await world.do_chore(chore)
+        for task in ("extraction", "message_recaps"):
+            await world.run_periodic_task(task)
     assert not world.model.requests
 
     await world.configure(budget="none")
     world.clock.advance(HOUR)
-    for chore in ("extraction", "message_recaps", "charges"):
-        await world.do_chore(chore)
+    for task in ("extraction", "message_recaps", "charges"):
+        await world.run_periodic_task(task)
     assert all("I keep bees" in request.text for request in world.model.requests)
     assert world.query("SELECT purpose, member_id FROM charges ORDER BY id") == [("extraction", ""), ("recap", "")]
 
@@ -435,7 +435,7 @@ async def test_background_work_waits_for_the_budget_however_long_that_takes(worl
     ],
 )
 def test_budgets_are_read_as_people_write_them(typed, expected):
-    assert [(each.period, each.unit, each.amount) for each in read_budget(typed, Whose.GROUP)] == expected
+    assert [(each.period, each.unit, each.amount) for each in parse_budget(typed, Whose.GROUP)] == expected
 
 
 @pytest.mark.parametrize("typed", ["5", "$5", "5/day", "$-1/day", "$1,50/day", "$1/day $2/day", "€5/day", "$5/week"])

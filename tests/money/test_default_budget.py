@@ -18,7 +18,7 @@ def stage(stage):
 
 
 async def alerts(world, owner=None):
-    await world.do_chore("budget_alerts")
+    await world.run_periodic_task("budget_alerts")
     return world.discord.dm(owner or world.discord.owner).shown
 
 
@@ -111,7 +111,7 @@ async def test_on_every_platform_the_owner_hears_in_private_and_each_asker_in_th
     await on.command(chat, "Olga", "status")  # on the Cloud API, this opens the window for writing to her
     for who in ("Ben", "Ben", "Cleo", "Ben", "Cleo"):
         await on.say(chat, who, "Kith, hello")
-    await stage.do_chore("budget_alerts")
+    await stage.run_periodic_task("budget_alerts")
 
     assert ["used up" in each for each in on.replies(chat)] == [False, True, True]
     assert "used up: $1.00 of $1.00" in on.private_texts("Olga")[-1]

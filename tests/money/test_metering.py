@@ -124,8 +124,8 @@ async def test_embeddings_are_charged_and_wait_at_the_limit(stage, endpoint):  #
     await stage.say(stage.ben, "the key is under the mat")
     for budget, embedded in (("$0/day", 0), ("$1/day", 1)):
         await stage.configure(budget=budget)
-        await stage.do_chore("indexing")
-        await stage.do_chore("embedding")
+        await stage.run_periodic_task("indexing")
+        await stage.run_periodic_task("embedding")
         assert len(stage.query("SELECT 1 FROM message_vectors")) == embedded
 
     assert "- embeddings: $0.0" in (await stage.command(stage.ada, "usage")).text

@@ -174,7 +174,7 @@ async def test_a_smaller_fallback_gets_a_prompt_that_fits(apis, stage):
     await stage.start(**chained(apis, "anthropic", "gemini"))
     await stage.command(stage.discord.owner, "model register", model=f"gemini/{apis['gemini'].model}", context=2000)
     await stage.start(**chained(apis, "anthropic", "gemini"))
-    await stage.do_chore("models")
+    await stage.run_periodic_task("models")
     for number in range(10):
         stage.discord.say(stage.general, stage.cleo, f"{number} " + "words " * 300)
     apis["anthropic"].will(Refuses(500))

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from bot.jobs.indexing import Indexing
+from bot.jobs.indexing import SearchIndexWorker
 from bot.providers.embeddings import local
 from bot.providers.errors import ModelError
 from init.environment import Environment
@@ -36,10 +36,10 @@ async def test_a_message_is_found_by_meaning_once_the_bot_has_been_idle(chat, st
     await chat.say("Ada", "puppy arrived")
     await chat.store.index.catch_up()
 
-    await Indexing(storage, semantic, is_busy=lambda: True).embed_while_idle()
+    await SearchIndexWorker(storage, semantic, is_busy=lambda: True).embed_while_idle()
     assert await chat.find("dog") == []
 
-    await Indexing(storage, semantic, is_busy=lambda: False).embed_while_idle()
+    await SearchIndexWorker(storage, semantic, is_busy=lambda: False).embed_while_idle()
     assert await chat.find("dog", only_relevant=True) == ["puppy arrived"]
 
     await chat.say("Ada", "automobile sold")
@@ -204,7 +204,7 @@ async def test_a_search_does_not_wait_to_read_a_large_groups_vectors(chat, stora
     await semantic.catch_up(chat.store)
 
     assert await chat.find("dog") == []
-    await Indexing(storage, semantic, is_busy=lambda: False).sketch()
+    await SearchIndexWorker(storage, semantic, is_busy=lambda: False).sketch()
     assert await chat.find("dog") == ["puppy arrived"]
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from bot.core.clock import DAY
-from bot.jobs.indexing import Indexing
+from bot.jobs.indexing import SearchIndexWorker
 from repositories.audience.predicate import Audience
 from repositories.search.shortlist import Lookup
 from tests.recall.support import Chat, run_sql
@@ -34,7 +34,7 @@ async def test_rows_that_another_writer_adds_in_bulk_are_indexed_in_the_backgrou
                                  disposition, rule)
            SELECT 'harbour', 'general', 'bulk' || i, 'Ada', 'word' || i, i * 86400000, 1, '', '' FROM n""",
     )
-    await Indexing(storage, None, is_busy=lambda: True).index_words()
+    await SearchIndexWorker(storage, None, is_busy=lambda: True).index_words()
 
     assert not await chat.store.index.is_behind()
     assert await chat.find("word7") == ["word7"]

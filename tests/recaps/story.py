@@ -15,7 +15,7 @@ def recap_requests(world):
 
 async def recapped(world, word, author=None):
     posted = await world.say(author or world.ben, long_post(word))
-    await world.do_chore("message_recaps")
+    await world.run_periodic_task("message_recaps")
     return posted
 
 

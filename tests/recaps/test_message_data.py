@@ -35,7 +35,7 @@ async def test_missing_is_not_null_and_nothing_is_shared(world):
     assert (await dice.get("bonus", 1), await dice.get("other"), await dice.get("other", 1)) == (None, MISSING, 1)
     assert await (await values(world, posted, Namespace("cards"))).all() == {}
     await dice.delete("bonus")
-    await world.do_chore("message_data")
+    await world.run_periodic_task("message_data")
     assert await dice.get("bonus") is MISSING
 
 
@@ -100,7 +100,7 @@ async def test_a_late_flush_brings_nothing_back(world, way):
     posted = await world.say(world.ben, "hello")
     dice = await values(world, posted)
     await dice.set("flushed", "alphaword")
-    await world.do_chore("message_data")
+    await world.run_periodic_task("message_data")
     assert "alphaword" in (await world.command(world.ben, "privacy view")).text
     async with world.storage.data_buffer._flushing:
         await dice.set("waiting", "bravoword")
@@ -115,7 +115,7 @@ async def test_a_late_flush_brings_nothing_back(world, way):
         await world.say(world.cleo, "the next message")
 
     await dice.set("later", "charlieword")
-    await world.do_chore("message_data")
+    await world.run_periodic_task("message_data")
     assert world.query("SELECT * FROM message_data") == []
 
 
@@ -126,7 +126,7 @@ async def test_another_group_and_an_opted_out_author_have_none(world):
     message = await (await store_of(world)).timeline.find(f"discord:{world.general.id}", posted.id)
     assert await world.storage.group("another").message_data.of(message, DICE).all() == {}
 
-    await world.do_chore("message_data")
+    await world.run_periodic_task("message_data")
     await world.command(world.ben, "privacy optout")
     await dice.set("roll", 5)
     assert await dice.all() == {}
@@ -159,5 +159,5 @@ async def test_what_cannot_be_kept_is_refused_and_changes_nothing(world):
             await dice.set("odd", value)
     with pytest.raises(ValueError, match="1 to 64"):
         await dice.set("", 1)
-    await world.do_chore("message_data")
+    await world.run_periodic_task("message_data")
     assert await dice.all() == {"half": half, "odd": "nul \0"}

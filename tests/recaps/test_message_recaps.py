@@ -10,7 +10,7 @@ from tests.support.model import Finishes, Gate, Refuses
 
 async def test_they_are_off_unless_a_group_asks_for_them(world):
     await world.say(world.ben, "long " * 300)
-    await world.do_chore("message_recaps")
+    await world.run_periodic_task("message_recaps")
 
     assert (world.model.requests, world.query("SELECT * FROM message_recaps")) == ([], [])
     assert "message_recaps on" in (await world.command(world.ben, "recap view")).text
@@ -29,7 +29,7 @@ async def test_a_recap_stands_in_from_the_very_turn_in_which_its_post_leaves(sto
     assert ("ending-alphaword" in prompt, "- Ben: Gist of alphaword." in prompt) == (False, True)
     assert "Included" in await view(story, posted)
     assert "Gist" not in await story.prompt(story.discord.channel(story.server, "other"))
-    await story.do_chore("message_recaps")
+    await story.run_periodic_task("message_recaps")
     assert len(recap_requests(story)) == 1
 
 
@@ -66,11 +66,11 @@ async def test_each_swipe_has_its_own_recap(story):
     [reply] = story.general.replies
     story.model.will(long_post("bravoword"))
     await redo(story, "retry")
-    await story.do_chore("message_recaps")
+    await story.run_periodic_task("message_recaps")
     await edit(story, reply, "The second, by hand.")
 
     await redo(story, "swipe previous")
-    await story.do_chore("message_recaps")  # the first was swiped away before its turn came
+    await story.run_periodic_task("message_recaps")  # the first was swiped away before its turn came
     await move_on(story)
     assert re.findall("Gist of .*|.*by hand", await story.prompt()) == ["Gist of alphaword."]
 
@@ -99,7 +99,7 @@ async def test_editing_a_message_redoes_its_recap(story):
     await story.settle()
     assert "alphaword" not in str(story.query("SELECT * FROM message_recaps"))
 
-    await story.do_chore("message_recaps")
+    await story.run_periodic_task("message_recaps")
     assert "Gist of bravoword" in await view(story, posted)
     assert "Gist of charlieword" in await view(story, short)
 
@@ -109,7 +109,7 @@ async def test_a_recap_that_a_person_edited_is_kept_and_said_to_be_outdated(stor
     await edit(story, posted, "My own words.")
     story.discord.edit(posted, long_post("bravoword"))
     await move_on(story)
-    await story.do_chore("message_recaps")
+    await story.run_periodic_task("message_recaps")
 
     assert re.search("My own words.*\n.*edited after this was written", await view(story, posted))
     assert "My own words" not in await story.prompt()
@@ -117,7 +117,7 @@ async def test_a_recap_that_a_person_edited_is_kept_and_said_to_be_outdated(stor
     assert "My own words" in await story.prompt()
 
     await story.command(story.ben, "recap redo", message=posted.id)
-    await story.do_chore("message_recaps")
+    await story.run_periodic_task("message_recaps")
     assert "**Recap:** Gist of bravoword" in await view(story, posted)
 
 
@@ -125,7 +125,7 @@ async def test_a_recap_that_a_person_edited_is_kept_and_said_to_be_outdated(stor
 async def test_a_job_holds_nothing_up_and_commits_only_if_nothing_has_changed(story, meanwhile):
     story.model.will(gate := Gate(), "Stale.")
     posted = await story.say(story.ben, long_post("alphaword"))
-    working = asyncio.create_task(story.do_chore("message_recaps"))
+    working = asyncio.create_task(story.run_periodic_task("message_recaps"))
     await gate.reached.wait()
     await story.prompt(author=story.cleo)
     assert story.general.shown == ["Okay."]
@@ -155,7 +155,7 @@ async def test_a_failure_is_retried_across_a_restart_and_never_shown_raw(story):
 
     await story.start()
     story.clock.advance(LEASE)
-    await story.do_chore("message_recaps")
+    await story.run_periodic_task("message_recaps")
     shown = await view(story, posted)
     assert ("could not write" in shown, "Gist of alphaword" in shown) == (False, True)
 
@@ -166,7 +166,7 @@ async def test_a_post_that_keeps_failing_is_passed_over(story):
     hopeless, later = await recapped(story, "alphaword"), await recapped(story, "bravoword")
     for _ in range(MOST_ATTEMPTS + 1):
         story.clock.advance(MOST_ATTEMPTS * LEASE)
-        await story.do_chore("message_recaps")
+        await story.run_periodic_task("message_recaps")
 
     assert "It has no recap.\nThe model could not" in await view(story, hopeless)
     assert "Gist of bravoword" in await view(story, later)

@@ -83,7 +83,7 @@ async def test_the_other_entries_and_the_buttons(story):
     assert (await story.click(shown, "Edit")).fields == {"text": "Gist of alphaword."}
 
     await story.menu(story.ben, posted, "Clear recap")
-    await story.do_chore("message_recaps")
+    await story.run_periodic_task("message_recaps")
     assert "It has no recap" in await view(story, posted)
 
 

@@ -15,7 +15,7 @@ async def world(stage):
 
 async def wait(world, milliseconds):
     world.clock.advance(milliseconds)
-    await world.do_chore("schedules")
+    await world.run_periodic_task("schedules")
     await world.settle()
 
 

@@ -93,7 +93,7 @@ async def test_a_crash_on_either_side_of_the_send_neither_loses_nor_doubles_it(w
     with monkeypatch.context() as patch:
         patch.setattr(Schedules, step, hang)
         world.clock.advance(HOUR)
-        await world.do_chore("schedules")
+        await world.run_periodic_task("schedules")
         await reached.wait()
         await world.kill()
     world.discord.api.nonces.clear()

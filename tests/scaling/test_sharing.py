@@ -4,7 +4,7 @@ import asyncio
 
 import aiohttp
 
-from bot.jobs.indexing import Indexing
+from bot.jobs.indexing import SearchIndexWorker
 from init.environment import Environment
 from init.wiring.recall import open_recall
 from tests.recall.support import Chat, FakeEmbeddings
@@ -25,7 +25,9 @@ async def test_a_message_is_embedded_by_one_process_only(tmp_path):
         chat = await Chat(here, "harbour").create()
         await chat.say("Ada", "puppy arrived")
         await chat.store.index.catch_up()
-        await asyncio.gather(*(Indexing(each, recall.semantic, bool).embed_while_idle() for each in (here, there)))
+        await asyncio.gather(
+            *(SearchIndexWorker(each, recall.semantic, bool).embed_while_idle() for each in (here, there))
+        )
     await endpoint.runner.cleanup()
 
     assert sum("puppy" in text for texts in endpoint.requests for text in texts) == 1

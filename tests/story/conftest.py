@@ -67,7 +67,7 @@ class Tale:
         await self.world.settle()
 
     async def work(self):
-        await self.world.do_chore("recaps")
+        await self.world.run_periodic_task("recaps")
 
     async def scene(self, *lines, **options):
         said = await self.tell(*lines)

@@ -4,7 +4,7 @@ import itertools
 import pytest
 
 from bot.chat.context.scene_recaps import MOST_MESSAGES
-from bot.chat.effects.extraction_queue import PATIENCE
+from bot.chat.effects.extraction_queue import BATCH_WAIT
 from bot.core.clock import DAY
 from bot.core.prompt import estimate_tokens
 from bot.jobs.scene_recaps import MOST_ATTEMPTS, RETRY_PAUSE
@@ -124,8 +124,8 @@ async def test_background_work_goes_to_the_cheaper_model_and_holds_up_no_turn(ta
     gate.opened.set()
     await working
     world.model.will('{"facts": []}')
-    world.clock.advance(PATIENCE)
-    await world.do_chore("extraction")
+    world.clock.advance(BATCH_WAIT)
+    await world.run_periodic_task("extraction")
 
     assert [request.body["model"] for request in world.model.requests] == ["cheap", "test-model", "cheap"]
 

@@ -102,7 +102,7 @@ async def test_recaps_outlast_retention_but_not_erasure(tale):
     await tale.command("scene edit", scene="2", text="MINE")
     await world.configure(retention_days=1)
     world.clock.advance(2 * DAY)
-    await world.do_chore("housekeeping")
+    await world.run_periodic_task("housekeeping")
     await tale.work()
     assert world.query("SELECT * FROM messages") == []
     assert keywords(await tale.recap()) == ["ALPHA", "SECRET", "MINE"]

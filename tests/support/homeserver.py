@@ -91,7 +91,7 @@ class FakeHomeserver:
         while before != (before := (self._position, world.discord.sequence)):
             await eventually(lambda: self._awaited_from == self._position)
             await world.settle()
-            await world.supervisor.transports["matrix"].relaying()
+            await world.supervisor.transports["matrix"].relay_worker()
             await world.settle()
 
     def room(self, name, creator=OLGA, members=(BEN, CLEO), version="10", invites_bot=True):

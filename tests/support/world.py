@@ -24,7 +24,7 @@ from tests.support.discord import FakeDiscord
 from tests.support.loopback import eventually
 from tests.support.model import FakeModel
 
-# These wait for `do_chore`, or their requests would take another's script or fault at any moment.
+# These wait for `run_periodic_task`, or their requests would take another's script or fault at any moment.
 ON_REQUEST = ("recaps", "gaps", "absences", "backfill")
 
 
@@ -104,7 +104,9 @@ class World:
             environment, site.catalog, self.storage, models, recall, platforms, plugins, self.clock, (0, 0)
         )
         self.bot = assemble(base)
-        unattended = replace(self.bot, chores=[chore for chore in self.bot.chores if chore.name not in ON_REQUEST])
+        unattended = replace(
+            self.bot, periodic_tasks=[task for task in self.bot.periodic_tasks if task.name not in ON_REQUEST]
+        )
         self._serving = asyncio.create_task(serve(base, unattended, self.supervisor, drain_seconds=0))
         await eventually(
             lambda: (self._serving.done() and self._serving.result()) or not self.client or self.discord.is_connected
@@ -178,8 +180,8 @@ class World:
             answer = await self.command(self.discord.owner, "config set", channel, key=key, value=str(value))
             assert "is now" in answer.text
 
-    async def do_chore(self, name):
-        await next(chore for chore in self.bot.chores if chore.name == name).work()
+    async def run_periodic_task(self, name):
+        await next(task for task in self.bot.periodic_tasks if task.name == name).work()
 
     def stored_bytes(self):
         return stored_bytes(self.data_dir)

@@ -39,7 +39,7 @@ async def test_what_was_swiped_away_does_not_come_back_when_its_messages_go(worl
     later = await ask(world, "A troll!", channel=direct, text="walk on")
     await world.command(world.ben, "scene end", direct)
     world.model.will("Of a troll.")
-    await world.do_chore("recaps")
+    await world.run_periodic_task("recaps")
     await press(world, "↻", "Right.", on=reply)
 
     if way == "retention":
@@ -48,7 +48,7 @@ async def test_what_was_swiped_away_does_not_come_back_when_its_messages_go(worl
     else:
         world.discord.delete(later)
         await world.settle()
-    await world.do_chore("housekeeping")
+    await world.run_periodic_task("housekeeping")
 
     for name in ("memory list", "remind list", "scene show"):
         assert "troll" not in (await world.command(world.ben, name, direct)).text
@@ -72,7 +72,7 @@ async def test_an_interrupted_retry_takes_over_nothing_else_that_the_bot_has_pos
     world.model.will(Calls("roll_dice", {"dice": "d20"}))
     reply = await ask(world, "First.")
     world.clock.advance(HOUR)
-    await world.do_chore("schedules")
+    await world.run_periodic_task("schedules")
     await world.settle()
     before = world.general.shown
     world.model.will("Sec", Gate())

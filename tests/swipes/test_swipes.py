@@ -131,7 +131,7 @@ async def test_what_a_version_saved_changed_and_removed_goes_and_comes_back_with
     await press(world, "↻", "Nothing happens.")
     assert "- health: 10" in world.model.last.text
     world.clock.advance(8 * DAY)
-    await world.do_chore("housekeeping")
+    await world.run_periodic_task("housekeeping")
     assert await kept() == before
     await press(world, "◀")
     assert await kept() == after

@@ -97,13 +97,13 @@ async def test_a_disappearing_message_goes_with_its_reply_and_its_recap_but_not_
     for text in ("Kith, the boat is Marigold and tickets cost five", "Marigold is blue"):
         await family.post(family.ben, {"extendedTextMessage": {"text": text, "contextInfo": timer}})
     await family.say(family.ada, "/scene end")
-    await world.do_chore("recaps")
-    await world.do_chore("housekeeping")
+    await world.run_periodic_task("recaps")
+    await world.run_periodic_task("housekeeping")
     assert "Marigold" in str(world.query("SELECT text FROM recaps"))
     assert len(family.stored) == 3
 
     world.clock.advance(DAY)
-    await world.do_chore("housekeeping")
+    await world.run_periodic_task("housekeeping")
     await family.say(family.cleo, "Kith, what is the boat called, and when does the ferry leave?")
     assert "Marigold" not in family.model.last.text + str(world.query("SELECT text FROM recaps"))
     assert "Tickets cost five" in family.model.last.text

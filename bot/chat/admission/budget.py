@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from bot.chat.model_selection import Models, Purpose
+from bot.chat.model_selection import ModelPurpose, ModelSelector
 from bot.chat.rooms import Room
-from bot.chat.spending import TYPICAL, tab_in
+from bot.chat.spending import TYPICAL_USAGE, spending_account_for
 from bot.providers.errors import Fault, OverBudget
 from bot.providers.spending.meter import Meter, last_to_end
 from bot.providers.spending.prices import for_tokens
@@ -20,7 +20,7 @@ ANY_REQUEST = Figures(cost=1, tokens=1)
 @dataclass(frozen=True)
 class BudgetCheck:
     meter: Meter
-    models: Models
+    models: ModelSelector
 
     async def __call__(self, room: Room, member: Member, persona_ids: Sequence[str]) -> Verdict | None:
         """Return a refusal if no model may answer, and the member has been told so."""
@@ -39,13 +39,13 @@ class BudgetCheck:
     async def _over(
         self, room: Room, member: Member, persona_ids: Sequence[str], *, member_may_pay: bool = True
     ) -> OverBudget | None:
-        tab, over = tab_in(room, self.meter, member), None
+        tab, over = spending_account_for(room, self.meter, member), None
         if not await tab.limits_on(Payer.OPERATOR, ANY_REQUEST):
             return None
-        chain = partial(self.models.chain, room, Purpose.REPLY, member, member_may_pay=member_may_pay)
+        chain = partial(self.models.chain, room, ModelPurpose.REPLY, member, member_may_pay=member_may_pay)
         links = (link for speaker in persona_ids or [DEFAULT_PERSONA] for link in chain(persona_id=speaker).links)
         for link in (each for first in links for each in first.near_limit or [first]):
-            limits = await tab.limits_on(link.payer, for_tokens(TYPICAL, link.model.info))
+            limits = await tab.limits_on(link.payer, for_tokens(TYPICAL_USAGE, link.model.info))
             if not (limit := last_to_end(await tab.standings(limits))):
                 return None
             over = OverBudget(limit, self.meter.today)

@@ -12,7 +12,7 @@ from bot.chat.admission.bridge_replies import resolve_bridged_reply
 from bot.chat.admission.budget import BudgetCheck
 from bot.chat.admission.notices import AdmissionNotices
 from bot.chat.personas.speaker_selection import SpeakerSelector
-from bot.chat.rooms import Room, Rooms
+from bot.chat.rooms import Room, RoomService
 from bot.chat.triggers import RecoveryTrigger, ScheduledTrigger, SwipeTrigger, Utterance, to_utterance
 from bot.config.memory import RETENTION_DAYS
 from bot.config.setting import Settings
@@ -42,7 +42,7 @@ class Admitted:
 class Admission:
     def __init__(
         self,
-        rooms: Rooms,
+        rooms: RoomService,
         rules: AddressingRules,
         speaker_selector: SpeakerSelector,
         check_budget: BudgetCheck,
@@ -152,7 +152,9 @@ class Admission:
             if not (room := await self._rooms.find(trigger.conversation_id)):
                 return Disposition.GROUP_SELECTION_REQUIRED
             note = trigger.to_record(room.texts("reminders.author"), self._clock())
-            note = replace(note, verdict=note.verdict._replace(lineup=(self._speaker_selector.company(room).usual.id,)))
+            note = replace(
+                note, verdict=note.verdict._replace(lineup=(self._speaker_selector.persona_set(room).default.id,))
+            )
             return await room.store.queue.offer(note, Role.MEMBER, QUEUE_CAPACITY)
 
     async def _store_swipe(self, swipe: SwipeTrigger) -> Admitted:
@@ -229,7 +231,7 @@ class Admission:
             return Verdict(Disposition.NOT_ALLOWED, "sender_unknown")
         access_checker, asker = self._access_checker, _asker(message, room)
         cool = access_checker.check_cooldowns if verdict.rule == BY_CHANCE else access_checker.start_cooldowns
-        if isinstance(lineup := await self._speaker_selector.lineup(message, room, asker), Denial):
+        if isinstance(lineup := await self._speaker_selector.select_speakers(message, room, asker), Denial):
             return lineup.verdict
         if over_budget := await self._check_budget(room, message.author, lineup):
             return over_budget

@@ -1,14 +1,14 @@
-"""Turns the bytes of a file into what a model can take in. Each way raises `Unreadable`."""
+"""Turns the bytes of a file into what a model can take in. Each way raises `UnreadableAttachment`."""
 
 import asyncio
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from bot.chat.attachments.formats import to_recording
-from bot.chat.attachments.problems import Problem, Unreadable
-from bot.chat.model_selection import Models, Purpose
+from bot.chat.attachments.problems import AttachmentProblem, UnreadableAttachment
+from bot.chat.model_selection import ModelPurpose, ModelSelector
 from bot.chat.rooms import Room
-from bot.chat.spending import tab_in
+from bot.chat.spending import spending_account_for
 from bot.core.log import Log
 from bot.core.model_output.reasoning import without_reasoning
 from bot.core.prompt import Image
@@ -31,18 +31,18 @@ DESCRIPTION_TOKENS = 1000  # with room for reasoning
 LONGEST_RECORDING, LONGEST_OVERHEARD = 15 * 60, 2 * 60  # seconds
 OVERHEARD_SHARE = 0.5  # of the day's allowance, so that chatter cannot leave the bot deaf to questions
 DOCUMENT_PROBLEMS = {
-    "broken": Problem.BROKEN,
-    "unsupported": Problem.UNSUPPORTED,
-    "old_office": Problem.UNSUPPORTED,
-    "encrypted": Problem.ENCRYPTED,
-    "scan": Problem.NO_TEXT,
-    "empty": Problem.NO_TEXT,
+    "broken": AttachmentProblem.BROKEN,
+    "unsupported": AttachmentProblem.UNSUPPORTED,
+    "old_office": AttachmentProblem.UNSUPPORTED,
+    "encrypted": AttachmentProblem.ENCRYPTED,
+    "scan": AttachmentProblem.NO_TEXT,
+    "empty": AttachmentProblem.NO_TEXT,
 }  # its other refusals are all about size
 
 
 @dataclass(frozen=True)
 class AttachmentDecoder:
-    models: Models
+    models: ModelSelector
     transcriber: Transcriber | None
     meter: Meter
     second_rate: Rate
@@ -54,40 +54,42 @@ class AttachmentDecoder:
         async with self._decoding:
             scaled = await asyncio.to_thread(pixels.fit_for_a_model, data)
         if not scaled:
-            raise Unreadable(Problem.BROKEN)
+            raise UnreadableAttachment(AttachmentProblem.BROKEN)
         return Image("image/jpeg", scaled)
 
     def can_describe(self, room: Room) -> bool:
-        return self.models.chain(room, Purpose.VISION).sees_images
+        return self.models.chain(room, ModelPurpose.VISION).sees_images
 
     async def describe(self, room: Room, member: Member, image: Image) -> str:
         """The model is given nothing of the conversation, so its words stem from the picture alone."""
-        model, texts = self.models.chain(room, Purpose.VISION, member), room.texts
+        model, texts = self.models.chain(room, ModelPurpose.VISION, member), room.texts
         task, request = texts("attachments.describe.task"), [texts("attachments.describe.request")]
         try:
             answer = await ask(
                 model, task, request, images=(image,), tokens=DESCRIPTION_TOKENS, seconds=SERVICE_SECONDS
             )
         except OverBudget:
-            raise Unreadable(Problem.OVER_BUDGET) from None
+            raise UnreadableAttachment(AttachmentProblem.OVER_BUDGET) from None
         except ModelError as error:
             log.warning("picture_not_described", conversation=room.id, cause=error)
-            raise Unreadable(Problem.REFUSED if error.fault is Fault.REJECTED else Problem.SERVICE_FAILED) from None
+            raise UnreadableAttachment(
+                AttachmentProblem.REFUSED if error.fault is Fault.REJECTED else AttachmentProblem.SERVICE_FAILED
+            ) from None
         if not (description := without_reasoning(answer.text).strip()):
-            raise Unreadable(Problem.SERVICE_FAILED)
+            raise UnreadableAttachment(AttachmentProblem.SERVICE_FAILED)
         return description
 
     async def transcribe(self, room: Room, member: Member, data: bytes, *, is_overheard: bool) -> str:
         """Every transcription goes through here. A request counts even if it fails, since it may have been billed."""
         if not self.transcriber:
-            raise Unreadable(Problem.CANNOT_HEAR)
+            raise UnreadableAttachment(AttachmentProblem.CANNOT_HEAR)
         recording = await asyncio.to_thread(to_recording, data)
         if recording.seconds > (LONGEST_OVERHEARD if is_overheard else LONGEST_RECORDING):
-            raise Unreadable(Problem.TOO_LONG)
+            raise UnreadableAttachment(AttachmentProblem.TOO_LONG)
         cap, rate = self.meter.caps.transcribed, self.second_rate
         room_for_all = int(cap.amount * (OVERHEARD_SHARE if is_overheard else 1)) - recording.seconds + 1
         most, stricter = self._figures(recording.seconds), [replace(cap, amount=room_for_all)]
-        tab = tab_in(room, self.meter, member)
+        tab = spending_account_for(room, self.meter, member)
         try:
             async with tab.holding(rate.purpose, rate.model, Payer.OPERATOR, most, stricter=stricter) as bill:
                 async with asyncio.timeout(SERVICE_SECONDS):
@@ -95,11 +97,13 @@ class AttachmentDecoder:
                 bill.figures = self._figures(billed_seconds)
         except OverBudget as over:
             is_allowance = over.limit.unit is Unit.SECONDS
-            raise Unreadable(Problem.ALLOWANCE_SPENT if is_allowance else Problem.OVER_BUDGET) from None
+            raise UnreadableAttachment(
+                AttachmentProblem.ALLOWANCE_SPENT if is_allowance else AttachmentProblem.OVER_BUDGET
+            ) from None
         except (Refusal, TimeoutError):
-            raise Unreadable(Problem.SERVICE_FAILED) from None
+            raise UnreadableAttachment(AttachmentProblem.SERVICE_FAILED) from None
         if not said:
-            raise Unreadable(Problem.NO_SPEECH)
+            raise UnreadableAttachment(AttachmentProblem.NO_SPEECH)
         return said
 
     def _figures(self, seconds: int) -> Figures:
@@ -110,4 +114,6 @@ class AttachmentDecoder:
             async with self._decoding:
                 return str((await ask_worker(WORKER, data, READING_SECONDS))["text"])
         except Refusal as refusal:
-            raise Unreadable(DOCUMENT_PROBLEMS.get(refusal.key.rpartition(".")[2], Problem.TOO_LARGE)) from None
+            raise UnreadableAttachment(
+                DOCUMENT_PROBLEMS.get(refusal.key.rpartition(".")[2], AttachmentProblem.TOO_LARGE)
+            ) from None

@@ -5,7 +5,7 @@ from enum import StrEnum
 MOST_TRIES = 2  # after that, only for a message that is asked about
 
 
-class Problem(StrEnum):
+class AttachmentProblem(StrEnum):
     UNAVAILABLE = "unavailable"
     TOO_LARGE = "too_large"
     UNSUPPORTED = "unsupported"
@@ -23,19 +23,19 @@ class Problem(StrEnum):
     REFUSED = "refused"
 
 
-PASSING = frozenset(
+TEMPORARY_PROBLEMS = frozenset(
     {
-        Problem.UNAVAILABLE,
-        Problem.CANNOT_HEAR,
-        Problem.ALLOWANCE_SPENT,
-        Problem.OVER_BUDGET,
-        Problem.SERVICE_FAILED,
-        Problem.REFUSED,
+        AttachmentProblem.UNAVAILABLE,
+        AttachmentProblem.CANNOT_HEAR,
+        AttachmentProblem.ALLOWANCE_SPENT,
+        AttachmentProblem.OVER_BUDGET,
+        AttachmentProblem.SERVICE_FAILED,
+        AttachmentProblem.REFUSED,
     }
 )
 
 
-class Unreadable(Exception):
-    def __init__(self, problem: Problem) -> None:
+class UnreadableAttachment(Exception):
+    def __init__(self, problem: AttachmentProblem) -> None:
         super().__init__(problem)
         self.problem = problem

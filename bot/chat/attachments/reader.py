@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from bot.chat.attachments.decoder import AttachmentDecoder
+from bot.chat.attachments.downloader import AttachmentDownloader
 from bot.chat.attachments.formats import kind_of
-from bot.chat.attachments.problems import MOST_TRIES, PASSING, Problem, Unreadable
-from bot.chat.attachments.sent_files import SentFiles
+from bot.chat.attachments.problems import MOST_TRIES, TEMPORARY_PROBLEMS, AttachmentProblem, UnreadableAttachment
 from bot.chat.rooms import Room
 from bot.core.locks import KeyedLocks
 from bot.core.log import Log
@@ -22,8 +22,8 @@ from repositories.messages.attachments import FileKind, Reading, file_names
 from repositories.records import Member, Message
 
 log = Log(__name__)
-PICTURES_AT_HAND = 64  # in the whole installation, so that a follow-up question needs no download
-AT_HAND_SECONDS = 600  # which is also how long one can outlast its deletion, or an erasure in another process
+CACHED_PICTURES = 64  # in the whole installation, so that a follow-up question needs no download
+PICTURE_CACHE_SECONDS = 600  # which is also how long one can outlast its deletion, or an erasure in another process
 LINE_TOKENS = {FileKind.PICTURE: 400, FileKind.SPEECH: 6000, FileKind.DOCUMENT: 100}
 
 
@@ -34,7 +34,7 @@ class ReadMode(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class Attached:
+class AttachedFile:
     message: Message
     name: str
     reading: Reading
@@ -42,17 +42,17 @@ class Attached:
 
 
 @dataclass(frozen=True, slots=True)
-class _Errand:
+class _ReadRequest:
     room: Room
     asker: Member
     message: Message
-    files: SentFiles
+    files: AttachmentDownloader
     aim: ReadMode
     insists: bool
 
 
 @dataclass(frozen=True)
-class Reader:
+class AttachmentReader:
     senses: AttachmentDecoder
     platforms: Mapping[str, Platform]
     _locks: KeyedLocks = field(default_factory=KeyedLocks)
@@ -60,15 +60,17 @@ class Reader:
 
     async def read(
         self, room: Room, asker: Member, seq: int, aim: ReadMode, most: int, *, insists: bool = False
-    ) -> Sequence[Attached]:
+    ) -> Sequence[AttachedFile]:
         """Its first `most` files, or none if it is gone. With `insists`, what has failed often is tried again."""
         async with self._locks.hold(str(seq)):
             if not (loaded := await room.store.attachments.load(seq)):
                 return ()
             message, known = loaded
-            files = SentFiles(room, self.platforms[platform_of(room.id)].actions, message)
-            errand, names = _Errand(room, asker, message, files, aim, insists), file_names(message.text)[:most]
-            before = [Attached(message, plain_name(name), known.get(at, Reading(at))) for at, name in enumerate(names)]
+            files = AttachmentDownloader(room, self.platforms[platform_of(room.id)].actions, message)
+            errand, names = _ReadRequest(room, asker, message, files, aim, insists), file_names(message.text)[:most]
+            before = [
+                AttachedFile(message, plain_name(name), known.get(at, Reading(at))) for at, name in enumerate(names)
+            ]
             after = await asyncio.gather(*(self._read(errand, each) for each in before))
             if not (
                 changed := [new.reading for old, new in zip(before, after, strict=True) if new.reading != old.reading]
@@ -80,24 +82,24 @@ class Reader:
                 self._pictures.pop(_key(each), None)
             return ()
 
-    def drop_pictures(self) -> None:
+    def clear_picture_cache(self) -> None:
         self._pictures.clear()
 
-    async def _read(self, errand: _Errand, file: Attached) -> Attached:
+    async def _read(self, errand: _ReadRequest, file: AttachedFile) -> AttachedFile:
         if not self._is_due(errand, file.reading):
             return file
         try:
             return await self._take_in(errand, file)
-        except Unreadable as failure:
+        except UnreadableAttachment as failure:
             problem = failure.problem
         except Exception:  # otherwise one odd file would fail every turn for as long as it is in view
             log.exception("attachment_crashed", conversation=errand.room.id)
-            problem = Problem.SERVICE_FAILED
-        if errand.aim is ReadMode.OVERHEAR and problem is not Problem.NO_SPEECH:
+            problem = AttachmentProblem.SERVICE_FAILED
+        if errand.aim is ReadMode.OVERHEAR and problem is not AttachmentProblem.NO_SPEECH:
             return file  # a turn has wider limits
         return replace(file, reading=replace(file.reading, problem=problem, tries=file.reading.tries + 1))
 
-    async def _take_in(self, errand: _Errand, file: Attached) -> Attached:
+    async def _take_in(self, errand: _ReadRequest, file: AttachedFile) -> AttachedFile:
         known, image = file.reading, self._pictures.get(key := _key(file))
         data = b"" if image else await errand.files.fetch(known.position)
         kind = FileKind.PICTURE if image else kind_of(data)
@@ -112,15 +114,15 @@ class Reader:
             reading = replace(reading, text=text, line=line)
         return replace(file, reading=reading, image=image if errand.aim is ReadMode.SHOW else None)
 
-    def _is_due(self, errand: _Errand, known: Reading) -> bool:
+    def _is_due(self, errand: _ReadRequest, known: Reading) -> bool:
         is_picture = known.kind is FileKind.PICTURE
-        if known.problem and not (known.problem in PASSING and (errand.insists or known.tries < MOST_TRIES)):
+        if known.problem and not (known.problem in TEMPORARY_PROBLEMS and (errand.insists or known.tries < MOST_TRIES)):
             return False
         if is_picture and errand.aim is ReadMode.SHOW:
             return True
         return not known.text and (not is_picture or self.senses.can_describe(errand.room))
 
-    async def _in_words(self, errand: _Errand, kind: FileKind, data: bytes, image: Image | None) -> str:
+    async def _in_words(self, errand: _ReadRequest, kind: FileKind, data: bytes, image: Image | None) -> str:
         """Nothing for a picture that is to be shown, or that no model sees."""
         room = errand.room
         if image:
@@ -130,17 +132,17 @@ class Reader:
             return await self.senses.transcribe(room, errand.asker, data, is_overheard=errand.aim is ReadMode.OVERHEAR)
         if kind is FileKind.DOCUMENT:
             return await self.senses.read(data)
-        raise Unreadable(Problem.UNSUPPORTED)
+        raise UnreadableAttachment(AttachmentProblem.UNSUPPORTED)
 
     def _keep_at_hand(self, key: tuple[int, int, int], image: Image) -> Image:
         if key not in self._pictures:
-            asyncio.get_running_loop().call_later(AT_HAND_SECONDS, self._pictures.pop, key, None)
+            asyncio.get_running_loop().call_later(PICTURE_CACHE_SECONDS, self._pictures.pop, key, None)
         self._pictures[key] = image
         self._pictures.move_to_end(key)
-        if len(self._pictures) > PICTURES_AT_HAND:
+        if len(self._pictures) > CACHED_PICTURES:
             self._pictures.popitem(last=False)
         return image
 
 
-def _key(file: Attached) -> tuple[int, int, int]:
+def _key(file: AttachedFile) -> tuple[int, int, int]:
     return file.message.seq, file.message.revision, file.reading.position

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 from bot.chat.admission.addressing import stale_before
-from bot.chat.attachments.reader import Reader, ReadMode
+from bot.chat.attachments.reader import AttachmentReader, ReadMode
 from bot.chat.intake.intake import Intake
 from bot.chat.rooms import Room
 from bot.config.attachments import HEAR_VOICE_NOTES, READ_ATTACHMENTS
@@ -18,7 +18,7 @@ NAMED_LIKE_SPEECH = re.compile(r"^(voice$|audio($|/))|\.(ogg|oga|opus|m4a|mp3|wa
 
 @dataclass(frozen=True)
 class VoiceNoteListener:
-    reader: Reader
+    reader: AttachmentReader
     intake: Intake
 
     def __call__(self, room: Room, message: IncomingMessage) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.chat.context.source import Material
-from bot.chat.generation.tool_context import TurnContexts
+from bot.chat.generation.tool_context import TurnContextFactory
 from bot.core.prompt import PromptMessage, fitting
 from bot.core.transcript import one_line
 from bot.core.word_matching import find_words, spellings
@@ -14,11 +14,11 @@ from tools.images.tool import GenerateImage
 
 
 @dataclass(frozen=True)
-class PhysicalAppearances:
+class PhysicalAppearanceSource:
     """Late in the prompt, because who is named changes from turn to turn."""
 
     tool: GenerateImage
-    contexts: TurnContexts
+    context_factory: TurnContextFactory
     name = "appearances"
     share = 0.1
 
@@ -29,7 +29,7 @@ class PhysicalAppearances:
         present = _present(list((await room.store.appearances.shown(room.audience)).values()), material)
         if not (present or turn.persona.image_tags):
             return []
-        if self.tool.why_withheld(await self.contexts.make(turn, turn.record.questions[-1].author)):
+        if self.tool.why_withheld(await self.context_factory.make(turn, turn.record.questions[-1].author)):
             return []
         looks = [(turn.persona.name, turn.persona.image_tags)]
         looks += [(material.transcript.label(member), tags) for member, tags in present]
@@ -42,11 +42,11 @@ class PhysicalAppearances:
 def _present(known: Sequence[Appearance], material: Material) -> list[Appearance]:
     """Those who speak or are mentioned. The ones in what is being answered come first, in case not all fit."""
     quoted = [parent for each in material.current if (parent := material.window.replied_to.get(each.reply_to or ""))]
-    now = _figuring_in([*material.current, *quoted], known)
-    return list(dict.fromkeys([*now, *_figuring_in(material.earlier, known)]))
+    now = _appearing_in([*material.current, *quoted], known)
+    return list(dict.fromkeys([*now, *_appearing_in(material.earlier, known)]))
 
 
-def _figuring_in(messages: Sequence[Message], known: Sequence[Appearance]) -> list[Appearance]:
+def _appearing_in(messages: Sequence[Message], known: Sequence[Appearance]) -> list[Appearance]:
     if not known:
         return []
     speakers, text = {each.author.id for each in messages}, "\n".join(each.text for each in messages)

@@ -3,18 +3,18 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from bot.chat.attachments.in_view import FilesInView
-from bot.chat.attachments.reader import Attached
-from bot.chat.context.arranging import arrange
-from bot.chat.context.history import divide
-from bot.chat.context.persona_sections import read_sheet
+from bot.chat.attachments.reader import AttachedFile
+from bot.chat.attachments.turn_loader import TurnAttachmentLoader
+from bot.chat.context.history import split_window
+from bot.chat.context.ordering import arrange
+from bot.chat.context.persona_sections import load_persona_sections
 from bot.chat.context.source import ContextSource, Material
 from bot.chat.history.verifier import StoredMessageVerifier
 from bot.chat.personas.witnessed import witnessed
 from bot.chat.planning import Turn
-from bot.chat.presets import preset_of, sampling
+from bot.chat.presets import active_preset, sampling_params
 from bot.config.chat import CONTEXT_TOKENS, HISTORY_MESSAGES
-from bot.config.setting import Origin, Settings
+from bot.config.setting import SettingOrigin, Settings
 from bot.core.clock import MINUTE, Clock
 from bot.core.prompt import PromptMessage, estimate_tokens, merge_runs
 from bot.core.transcript import Transcript
@@ -31,7 +31,7 @@ LONGEST_STAY = 30 * MINUTE  # that is assumed of someone who cannot read a chann
 
 
 @dataclass(frozen=True, slots=True)
-class Budget:
+class TokenBudget:
     prompt: int
     reply: int
     tools: int = 0  # their schemas
@@ -43,45 +43,45 @@ class Budget:
         return int(self.prompt * RESULTS_SHARE)
 
 
-SMALLEST = Budget(prompt=500, reply=50)
+SMALLEST_BUDGET = TokenBudget(prompt=500, reply=50)
 
 
 @dataclass(frozen=True)
-class Context:
+class PromptContext:
     turn: Turn
-    budget: Budget
+    budget: TokenBudget
     messages: tuple[PromptMessage, ...]
     tokens: Mapping[str, int]  # by source
     speakers: frozenset[str]
-    attached: Sequence[Attached]
+    attached: Sequence[AttachedFile]
 
 
 @dataclass(frozen=True)
 class ContextBuilder:
     sources: Sequence[ContextSource]  # in the order of the prompt: what changes least comes first
-    files: FilesInView
+    files: TurnAttachmentLoader
     verifier: StoredMessageVerifier
     clock: Clock
 
-    async def build(self, turn: Turn, tool_tokens: int = 0) -> Context:
-        reply = (await sampling(turn.room)).reply_tokens
+    async def build(self, turn: Turn, tool_tokens: int = 0) -> PromptContext:
+        reply = (await sampling_params(turn.room)).reply_tokens
         return await self._build(turn, full_budget(turn.room.settings, reply, turn.model.context_tokens, tool_tokens))
 
-    async def shrink(self, context: Context) -> Context:
+    async def shrink(self, context: PromptContext) -> PromptContext:
         """The same turn at a smaller size, which takes no model. The tools are the last to give way."""
         turn, budget, capacity = context.turn, context.budget, context.turn.model.context_tokens
         if capacity and capacity != budget.capacity:  # a refusal has told its size, or another model has taken over
             return await self.build(turn, min(budget.tools, int(capacity * LARGEST_TOOLS)))
-        prompt = max(sum(context.tokens.values()) // 2, SMALLEST.prompt)
-        reply = max(budget.reply // 2, SMALLEST.reply)
+        prompt = max(sum(context.tokens.values()) // 2, SMALLEST_BUDGET.prompt)
+        reply = max(budget.reply // 2, SMALLEST_BUDGET.reply)
         tools = budget.tools // 2 if budget.tools > prompt + reply else budget.tools
-        return await self._build(turn, Budget(prompt, reply, tools, capacity))
+        return await self._build(turn, TokenBudget(prompt, reply, tools, capacity))
 
-    async def _build(self, turn: Turn, budget: Budget) -> Context:
-        material = replace(await self._gather(turn), preset=await preset_of(turn.room))
+    async def _build(self, turn: Turn, budget: TokenBudget) -> PromptContext:
+        material = replace(await self._gather(turn), preset=await active_preset(turn.room))
         rendered: dict[str, Sequence[PromptMessage]] = {source.name: () for source in self.sources}
         tokens, overdrawn = dict.fromkeys(rendered, 0), 0
-        for source in sorted(self.sources, key=_need):
+        for source in sorted(self.sources, key=_priority):
             left = budget.prompt + overdrawn - sum(tokens.values())
             if source.share is not None:
                 left = min(int(budget.prompt * source.share), left - int(budget.prompt * RESERVED_FOR_HISTORY))
@@ -91,7 +91,7 @@ class ContextBuilder:
             overdrawn += min(max(tokens[source.name] - left, 0), spare)
         turn.trace.note_prompt(rendered)
         messages = merge_runs(arrange(rendered, material))
-        return Context(turn, budget, messages, tokens, material.transcript.speakers, material.attached)
+        return PromptContext(turn, budget, messages, tokens, material.transcript.speakers, material.attached)
 
     async def _gather(self, turn: Turn) -> Material:
         room = turn.room
@@ -99,7 +99,7 @@ class ContextBuilder:
         window = await room.store.timeline.window(room.id, turn.record, limit)
         if await self.verifier.check(room, [*window.messages, *window.replied_to.values()]):
             window = await room.store.timeline.window(room.id, turn.record, limit)
-        window = window if room.shows_its_past else _since_arrival(window, turn.record.questions)
+        window = window if room.shows_history else _since_arrival(window, turn.record.questions)
         window = replace(window, messages=tuple(await witnessed(room, window.messages)))
         turn, window, attached = await self.files.read(turn, window)
         transcript = Transcript(
@@ -113,12 +113,12 @@ class ContextBuilder:
             transcript.label(persona.author)
         for message in window.messages:  # so that namesakes keep their labels from turn to turn
             transcript.label(message.author)
-        now, (earlier, current) = self.clock(), divide(window, turn.record)
-        sheet = await read_sheet(turn, (*earlier, *current), transcript, now)
+        now, (earlier, current) = self.clock(), split_window(window, turn.record)
+        sheet = await load_persona_sections(turn, (*earlier, *current), transcript, now)
         return Material(turn, now, window, earlier, current, transcript, sheet, attached)
 
 
-def _need(source: ContextSource) -> float:
+def _priority(source: ContextSource) -> float:
     """Larger shares are served first, and the source that takes the rest last."""
     return -(source.share or 0)
 
@@ -127,15 +127,15 @@ def reply_allowance(wanted: int, capacity: int | None) -> int:
     return min(wanted, int(capacity * LARGEST_REPLY)) if capacity else wanted
 
 
-def full_budget(settings: Settings, reply_tokens: int, capacity: int | None, tool_tokens: int) -> Budget:
+def full_budget(settings: Settings, reply_tokens: int, capacity: int | None, tool_tokens: int) -> TokenBudget:
     """A long persona or preset is not cut to fit the default budget. One that an admin has set is a firm limit."""
     prompt, reply = settings[CONTEXT_TOKENS], reply_allowance(reply_tokens, capacity)
-    spare = SPARE_TOKENS if settings.origin(CONTEXT_TOKENS) is Origin.DEFAULT else 0
+    spare = SPARE_TOKENS if settings.origin(CONTEXT_TOKENS) is SettingOrigin.DEFAULT else 0
     if capacity:
         room = capacity - reply - tool_tokens
         prompt = min(prompt, int(room / (1 + RESULTS_SHARE)) if tool_tokens else room)
         spare = min(spare, max(room - int(prompt * (1 + RESULTS_SHARE)), 0))
-    return Budget(prompt, reply, tool_tokens, capacity, spare)
+    return TokenBudget(prompt, reply, tool_tokens, capacity, spare)
 
 
 def _since_arrival(window: Window, questions: Sequence[Message]) -> Window:

@@ -10,7 +10,7 @@ from bot.memory.documents.search import find_excerpts, render_excerpts
 MOST_EXCERPTS = 4
 
 
-class DocumentExcerpts:
+class DocumentExcerptSource:
     name = "documents"
     share = 0.15
 

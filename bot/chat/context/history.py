@@ -19,7 +19,7 @@ SMALLEST_MESSAGE_TOKENS = 40
 
 
 @dataclass(frozen=True)
-class History:
+class ChatHistorySource:
     """The window grows until it is full, then steps far ahead, so that most prompts begin like the one before."""
 
     scene_recap_service: SceneRecapService
@@ -32,16 +32,16 @@ class History:
         if dropped := _to_drop(material, rendered, tokens):
             await room.store.conversations.move_window(room.id, messages[dropped - 1].position)
             rendered = _render(material, messages[dropped:], None, longest)
-        if not material.turn.record.redo and room.shows_its_past:
+        if not material.turn.record.redo and room.shows_history:
             leaving_soon = 0 if dropped else _to_drop(material, rendered, tokens, full_at=NEARLY_FULL)
-            await self.scene_recap_service.notice_turn(room, material.window.messages, dropped, leaving_soon)
+            await self.scene_recap_service.request_if_needed(room, material.window.messages, dropped, leaving_soon)
         material.history_shown.extend(messages[dropped:])
         if rendered and rendered[0].role == "assistant":  # strict back ends want a user to begin
             rendered.insert(0, PromptMessage("user", room.texts("prompt.transcript.earlier")))
         return rendered
 
 
-class CurrentMessages:
+class CurrentMessagesSource:
     name = "question"
     share = 0.4
 
@@ -54,7 +54,7 @@ class CurrentMessages:
         return _render(material, messages, previous, longest)
 
 
-def divide(window: Window, turn: TurnRecord) -> tuple[tuple[Message, ...], tuple[Message, ...]]:
+def split_window(window: Window, turn: TurnRecord) -> tuple[tuple[Message, ...], tuple[Message, ...]]:
     """What came earlier, and what is to be answered now.
 
     The latter holds every question, and no reply unless the turn follows on from what other personas have said to them.
@@ -69,7 +69,7 @@ def divide(window: Window, turn: TurnRecord) -> tuple[tuple[Message, ...], tuple
     return earlier, tuple(sorted(current, key=lambda message: message.position))
 
 
-def outgrown(material: Material, tokens: int) -> int:
+def messages_to_drop(material: Material, tokens: int) -> int:
     """How many messages the window is about to leave behind, if the history gets this many tokens."""
     return _to_drop(material, _render(material, material.earlier, None, int(tokens * LARGEST_MESSAGE)), tokens)
 

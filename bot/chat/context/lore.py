@@ -13,16 +13,16 @@ from bot.memory.lore.entry import Position, Speaker
 from bot.memory.lore.index_cache import Indexes
 
 NOTE_DEPTH = 4  # where SillyTavern's author's note goes
-FRAMED = (Slot.LORE_BEFORE, Slot.LORE_AFTER)
-FAR = 10.0**12  # beyond any entry's order
-PLACES = {
+FORMATTED_SLOTS = (Slot.LORE_BEFORE, Slot.LORE_AFTER)
+RANK_OFFSET = 10.0**12  # beyond any entry's order
+SLOTS_BY_POSITION = {
     Position.BEFORE_PERSONA: (Slot.LORE_BEFORE, 0.0),
     Position.AFTER_PERSONA: (Slot.LORE_AFTER, 0.0),
     Position.OUTLET: (Slot.LORE_AFTER, 0.0),
-    Position.BEFORE_EXAMPLES: (Slot.EXAMPLES, -FAR),
-    Position.AFTER_EXAMPLES: (Slot.EXAMPLES, FAR),
-    Position.BEFORE_NOTE: (Slot.HISTORY, -FAR),
-    Position.AFTER_NOTE: (Slot.HISTORY, FAR),
+    Position.BEFORE_EXAMPLES: (Slot.EXAMPLES, -RANK_OFFSET),
+    Position.AFTER_EXAMPLES: (Slot.EXAMPLES, RANK_OFFSET),
+    Position.BEFORE_NOTE: (Slot.HISTORY, -RANK_OFFSET),
+    Position.AFTER_NOTE: (Slot.HISTORY, RANK_OFFSET),
     Position.IN_CHAT: (Slot.HISTORY, 0.0),
 }
 ROLES: dict[Speaker, Literal["system", "user", "assistant"]] = {
@@ -33,7 +33,7 @@ ROLES: dict[Speaker, Literal["system", "user", "assistant"]] = {
 
 
 @dataclass(frozen=True)
-class ActiveLore:
+class ActiveLoreSource:
     indexes: Indexes
     name = "lore"
     share = 0.2
@@ -60,14 +60,14 @@ class ActiveLore:
         around = material.preset.formats if material.preset else {}
         framed = [
             Placed("system", sheet.framed(around.get(slot), text), slot=slot)
-            for slot in FRAMED
+            for slot in FORMATTED_SLOTS
             if (text := "\n".join(each.text for each in placed if each.slot == slot))
         ]
-        return [*framed, *(each for each in placed if each.slot not in FRAMED)]
+        return [*framed, *(each for each in placed if each.slot not in FORMATTED_SLOTS)]
 
 
 def _place(activated: Activated) -> Placed:
     entry = activated.indexed.entry
-    slot, shift = PLACES[entry.position]
+    slot, shift = SLOTS_BY_POSITION[entry.position]
     role, depth = (entry.role, entry.depth) if entry.position is Position.IN_CHAT else (Speaker.SYSTEM, NOTE_DEPTH)
     return Placed(ROLES[role], activated.text, slot=slot, depth=depth, rank=entry.order + shift)

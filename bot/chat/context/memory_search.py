@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.chat.history.verifier import StoredMessageVerifier
-from bot.chat.personas.witnessed import known_facts, widened, witnessed
+from bot.chat.personas.witnessed import known_facts, search_limit, witnessed
 from bot.chat.rooms import Room
 from bot.core.prompt import clip
 from bot.core.transcript import Transcript, indent
@@ -20,12 +20,12 @@ MESSAGE_TOKENS, EXCERPTS_TOKENS = 120, 700
 
 
 @dataclass(frozen=True)
-class Found:
+class MemorySearchResult:
     facts: Sequence[Fact]
     messages: Sequence[Message]
     excerpts: Sequence[Excerpt]
 
-    def for_the_model(self, room: Room, reader: Member) -> str:
+    def render_for_model(self, room: Room, reader: Member) -> str:
         texts, transcript = room.texts, Transcript(reader.name, room.zone, room.texts, persona_id=reader.persona_id)
         lines = [describe(fact, texts, room.zone) for fact in self.facts]
         lines += [
@@ -45,12 +45,14 @@ class MemorySearch:
     recall: Recall
     verifier: StoredMessageVerifier
 
-    async def find(self, room: Room, query: str, asker: Member, now: int, leaving_out: Sequence[Message] = ()) -> Found:
+    async def find(
+        self, room: Room, query: str, asker: Member, now: int, leaving_out: Sequence[Message] = ()
+    ) -> MemorySearchResult:
         messages = await self.recall.search(
             room.store,
             room.audience,
             query,
-            limit=widened(room, MOST_MESSAGES),
+            limit=search_limit(room, MOST_MESSAGES),
             now=now,
             zone=room.zone,
             asker=asker,
@@ -60,4 +62,6 @@ class MemorySearch:
         )
         shown = await self.verifier.verified(room, (await witnessed(room, messages))[:MOST_MESSAGES])
         facts = most_relevant(await known_facts(room), query)[:MOST_FACTS]
-        return Found(facts, shown, await find_excerpts(room.store.documents, query, room.audience, MOST_EXCERPTS))
+        return MemorySearchResult(
+            facts, shown, await find_excerpts(room.store.documents, query, room.audience, MOST_EXCERPTS)
+        )

@@ -13,11 +13,11 @@ from repositories.audience.predicate import NO_HORIZON
 
 LARGEST_SHARE = 0.3  # of the history's tokens
 SHORT_RECAP_TOKENS = 10
-FEWEST_LOOKED_AT, MOST_LOOKED_AT = 50, 500
+FEWEST_SCANNED, MOST_SCANNED = 50, 500
 
 
 @dataclass(frozen=True)
-class WithMessageRecaps:
+class HistoryWithRecapsSource:
     """It wraps the history, because only that knows which posts leave the window in this very turn."""
 
     history: ContextSource
@@ -33,14 +33,14 @@ class WithMessageRecaps:
 def reserved_for_recaps(material: Material, tokens: int) -> int:
     """How many of the history's tokens its messages do not get."""
     room = material.turn.room
-    is_on = room.settings[MESSAGE_RECAPS] and room.shows_its_past
+    is_on = room.settings[MESSAGE_RECAPS] and room.shows_history
     return min(room.settings[MESSAGE_RECAP_TOKENS], int(tokens * LARGEST_SHARE)) if is_on else 0
 
 
 async def _recaps(material: Material, tokens: int) -> list[PromptMessage]:
     room, transcript = material.turn.room, material.transcript
     first_shown = min(message.position for message in (*material.history_shown, *material.current))
-    looked_at = min(max(tokens // SHORT_RECAP_TOKENS, FEWEST_LOOKED_AT), MOST_LOOKED_AT)
+    looked_at = min(max(tokens // SHORT_RECAP_TOKENS, FEWEST_SCANNED), MOST_SCANNED)
     found = await room.store.message_recaps.latest(room.id, looked_at, before=first_shown)
     seen = set(await witnessed(room, [message for message, _ in found]))
     usable = [

@@ -13,26 +13,26 @@ from bot.providers.chain import Chain
 TOOL_TOKENS = 2000  # a guess, since only a turn knows which tools it offers
 
 
-class ModelSize(NamedTuple):
+class ModelLimits(NamedTuple):
     context_tokens: int | None  # None if it is not known
     calls_tools: bool = True
 
 
-async def size_of(model: Chain) -> ModelSize:
+async def limits_of(model: Chain) -> ModelLimits:
     await model.refresh()  # a self-hosted server tells its context size
-    return ModelSize(model.context_tokens, model.calls_tools)
+    return ModelLimits(model.context_tokens, model.calls_tools)
 
 
-class Overrun(NamedTuple):
+class TokenOverrun(NamedTuple):
     tokens: int
     budget: int
 
 
-def overrun(texts: Iterable[str], share: float, settings: Settings, model: ModelSize) -> Overrun | None:
+def overrun(texts: Iterable[str], share: float, settings: Settings, model: ModelLimits) -> TokenOverrun | None:
     """Comments and branches not taken count for nothing."""
     macros = Macros("char", "user")
     tokens = sum(estimate_tokens(macros.expand(each)) for each in texts)
     tools = min(TOOL_TOKENS, int((model.context_tokens or 0) * LARGEST_TOOLS)) if model.calls_tools else 0
     budget = full_budget(settings, settings[REPLY_TOKENS], model.context_tokens, tools)
     allowed = int(budget.prompt * share) + budget.spare
-    return Overrun(tokens, allowed) if tokens > allowed else None
+    return TokenOverrun(tokens, allowed) if tokens > allowed else None

@@ -12,7 +12,7 @@ from bot.core.transcript import indent, plain_name
 from repositories.personas.feedback import MOST_OF_A_PERSONA
 
 
-class PersonaInstructions:
+class PersonaPromptSource:
     name = "persona"
     share = 0.3
 
@@ -22,7 +22,7 @@ class PersonaInstructions:
         return [PromptMessage("system", clip(_macros(material).expand(text), tokens))] if text else []
 
 
-class GroupInstructions:
+class GroupInstructionsSource:
     """The setting `instructions`, wherever it is not in the prompt already as the description of the bot itself."""
 
     name = "instructions"
@@ -37,7 +37,7 @@ class GroupInstructions:
         return [PromptMessage("system", clip(text, tokens))]
 
 
-class SampleDialogues:
+class SampleDialogueSource:
     """Whole ones, as many as fit."""
 
     name = "sample_dialogues"
@@ -52,7 +52,7 @@ class SampleDialogues:
         return _listed(texts("prompt.samples"), list(samples), tokens)
 
 
-class Lessons:
+class PersonaFeedbackSource:
     """The newest rewards and corrections."""
 
     name = "conditioning"
@@ -68,7 +68,7 @@ class Lessons:
         return _listed(room.texts("prompt.lessons"), lines[:MOST_OF_A_PERSONA], tokens) if lines else []
 
 
-class ClosingInstructions:
+class ClosingInstructionsSource:
     """What comes late: the card's note, the persona's own instructions and cue, and the askers' languages."""
 
     name = "closing"

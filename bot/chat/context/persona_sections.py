@@ -34,7 +34,9 @@ class PersonaSections:
         return macros.expand(frame.replace("{0}", "{{0}}", 1))
 
 
-async def read_sheet(turn: Turn, messages: Sequence[Message], transcript: Transcript, now: int) -> PersonaSections:
+async def load_persona_sections(
+    turn: Turn, messages: Sequence[Message], transcript: Transcript, now: int
+) -> PersonaSections:
     """`messages` are those in view, oldest first."""
     persona = turn.persona
     card = await turn.room.store.personas.card(persona.id) if turn.author.persona_id else {}

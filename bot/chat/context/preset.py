@@ -14,7 +14,7 @@ KEEPS_ORIGINAL = re.compile(r"\{\{original\}\}", re.IGNORECASE)
 BEFORE_THE_CARD = -1
 
 
-class PresetPrompts:
+class PresetPromptSource:
     name = "preset"
     share = 0.25
 
@@ -36,7 +36,7 @@ class PresetPrompts:
 
 
 @dataclass(frozen=True)
-class InSections:
+class PersonaSectionsSource:
     """Under a preset, it takes the place of the source that gives the persona in one piece."""
 
     whole: ContextSource

@@ -12,10 +12,10 @@ from repositories.records import Message
 from repositories.search.terms import query_terms
 
 MOST_TERMS_OF_A_FOLLOW_UP = 3
-EXCHANGE = 2  # messages: usually a question and its answer
+EXCHANGE_LENGTH = 2  # messages: usually a question and its answer
 FOLLOWED_WITHIN = 15 * MINUTE
 FOLLOWED_UP_TOKENS = 40
-GOES_ON = re.compile(r"^\W*(?:and|but|what about|how about)\b", re.IGNORECASE)
+CONTINUATION = re.compile(r"^\W*(?:and|but|what about|how about)\b", re.IGNORECASE)
 REFERS_BACK = re.compile(
     r"\b(?:it|that|those|they|them|their|he|him|his|she|her)\b|それ|その|あれ|彼|那|他|她|它", re.IGNORECASE
 )
@@ -33,7 +33,7 @@ class SearchQuery:
     @property
     def possible_new_subject(self) -> list[str]:
         """The terms of "what about X?", which goes on from the exchange before it only if X is something known."""
-        is_ambiguous = self.followed_up and GOES_ON.search(self.asked) and not REFERS_BACK.search(self.asked)
+        is_ambiguous = self.followed_up and CONTINUATION.search(self.asked) and not REFERS_BACK.search(self.asked)
         return query_terms(self.asked) if is_ambiguous else []
 
 
@@ -49,7 +49,9 @@ def _followed_up(material: Material, asked: str) -> Sequence[Message]:
     if len(terms) > MOST_TERMS_OF_A_FOLLOW_UP:
         return ()
     if parents := [parent for each in questions if (parent := material.window.replied_to.get(each.reply_to or ""))]:
-        return parents[-EXCHANGE:]
-    if not asks(asked) or (terms and not GOES_ON.search(asked) and not REFERS_BACK.search(asked)):
+        return parents[-EXCHANGE_LENGTH:]
+    if not asks(asked) or (terms and not CONTINUATION.search(asked) and not REFERS_BACK.search(asked)):
         return ()
-    return [each for each in material.earlier[-EXCHANGE:] if questions[0].sent_at - each.sent_at <= FOLLOWED_WITHIN]
+    return [
+        each for each in material.earlier[-EXCHANGE_LENGTH:] if questions[0].sent_at - each.sent_at <= FOLLOWED_WITHIN
+    ]

@@ -5,7 +5,7 @@ import itertools
 from collections import Counter
 from collections.abc import AsyncIterator, Sequence
 
-from bot.chat.model_selection import Models, Purpose
+from bot.chat.model_selection import ModelPurpose, ModelSelector
 from bot.chat.rooms import Room
 from bot.chat.spending import as_refusal
 from bot.config.chat import HISTORY_MESSAGES
@@ -33,26 +33,26 @@ FEWEST_REPLIES = 3  # in a window, before a conversation counts as a story
 STILL_CHANGING = 4  # the newest messages, which are the ones that get swiped and edited
 KEPT_BY_COMPACTING = 2
 REDOS_AN_HOUR, ALL_REDOS_AN_HOUR = 20, 2000
-BALKS_REMEMBERED = 10_000  # passages
+MOST_REFUSAL_COUNTS = 10_000  # passages
 
 
 class SceneRecapService:
-    def __init__(self, models: Models, bot_name: str, clock: Clock) -> None:
+    def __init__(self, models: ModelSelector, bot_name: str, clock: Clock) -> None:
         self._models, self._bot_name, self._clock = models, bot_name, clock
         self._at_work = KeyedLocks()  # so that the job and a command do not pay for the same recap
         self._redos = RateLimiter(REDOS_AN_HOUR, ALL_REDOS_AN_HOUR, HOUR)
         self._refusal_counts: Counter[str] = Counter()
 
-    def recaps_by_itself(self, room: Room) -> bool:
+    def recaps_automatically(self, room: Room) -> bool:
         """A tiny model's recap is mostly invention, and it would stay in every prompt."""
         return room.settings[RUNNING_RECAP] and not self._writer(room).model.is_tiny
 
-    async def notice_turn(self, room: Room, window: Sequence[Message], dropped: int, leaving_soon: int) -> None:
+    async def request_if_needed(self, room: Room, window: Sequence[Message], dropped: int, leaving_soon: int) -> None:
         """Ask for the job if there may be a new break, or if the window has left messages behind or is about to."""
         needs_recaps = (
-            self.recaps_by_itself(room)
+            self.recaps_automatically(room)
             and (leaving := dropped or leaving_soon)
-            and await _is_beyond_reach(room, window[leaving - 1])
+            and await _is_unrecapped(room, window[leaving - 1])
             and await _is_a_story(room, window)
         )
         if needs_recaps:  # of what is still in the window too, so that they are ready for its next step
@@ -67,7 +67,7 @@ class SceneRecapService:
             raise Refusal("story.empty_scene")
         scenes = (await room.store.recaps.story(room.audience)).scenes
         ended = next(scene for scene in scenes if scene.stretch.through == latest[0].position)
-        if self.recaps_by_itself(room):
+        if self.recaps_automatically(room):
             await self._mark_for_recap(room, ended.stretch, with_imported=True)
             await self.request(room)
         return ended
@@ -81,9 +81,9 @@ class SceneRecapService:
             writer = self._writer(room)
             await writer.model.refresh()
             await BreakFinder(room.store, room.id, writer).run()
-            if len(self._refusal_counts) > BALKS_REMEMBERED:
+            if len(self._refusal_counts) > MOST_REFUSAL_COUNTS:
                 self._refusal_counts.clear()
-            if self.recaps_by_itself(room):
+            if self.recaps_automatically(room):
                 await self._recapper(room, self._refusal_counts).catch_up()
 
     async def redo(self, room: Room, scene: Scene, member: Member) -> None:
@@ -134,13 +134,13 @@ class SceneRecapService:
         await room.store.recaps.want(room.id, Span(stretch, with_imported), MOST_MESSAGES)
 
     def _writer(self, room: Room, member: Member | None = None) -> Writer:
-        return Writer(self._models.chain(room, Purpose.RECAP, member), room.settings, room.texts, self._bot_name)
+        return Writer(self._models.chain(room, ModelPurpose.RECAP, member), room.settings, room.texts, self._bot_name)
 
     def _recapper(self, room: Room, balks: Counter[str], member: Member | None = None) -> Recapper:
         return Recapper(room.store, room.id, self._writer(room, member), self._clock, balks)
 
 
-async def _is_beyond_reach(room: Room, message: Message) -> bool:
+async def _is_unrecapped(room: Room, message: Message) -> bool:
     return (await room.store.recaps.story(room.audience)).reach < message.position
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from bot.chat.attachments.reader import Attached
+from bot.chat.attachments.reader import AttachedFile
 from bot.chat.context.persona_sections import PersonaSections
 from bot.chat.planning import Turn
 from bot.core.prompt import PromptMessage
@@ -23,7 +23,7 @@ class Material:
     current: tuple[Message, ...]  # what it answers, with whatever was said in between
     transcript: Transcript
     sheet: PersonaSections
-    attached: Sequence[Attached] = ()  # the files in view, most important first
+    attached: Sequence[AttachedFile] = ()  # the files in view, most important first
     preset: Preset | None = None
     facts_shown: set[str] = field(default_factory=set)  # by the sources that have rendered so far
     history_shown: list[Message] = field(default_factory=list)  # what is left of `earlier` once that has rendered

@@ -10,36 +10,36 @@ from bot.chat.planning import Turn
 from bot.core.log import Log
 
 log = Log(__name__)
-Stage = Literal["before", "connected", "chunk", "success", "error", "stopped", "cleanup"]
+ReplyStage = Literal["before", "connected", "chunk", "success", "error", "stopped", "cleanup"]
 HOOK_SECONDS = 5
 
 
 @dataclass(frozen=True)
 class ReplyEvent:
-    stage: Stage
+    stage: ReplyStage
     turn: Turn
     text: str = ""  # all of the reply so far
     failure: str | None = None
 
 
 @dataclass(frozen=True)
-class Hook:
-    stage: Stage
+class ReplyHook:
+    stage: ReplyStage
     run: Callable[[ReplyEvent], Awaitable[None]]
 
 
 class HookRunner:
     """For one reply. Hooks hear of its stages in order, one at a time."""
 
-    def __init__(self, turn: Turn, hooks: Sequence[Hook]) -> None:
+    def __init__(self, turn: Turn, hooks: Sequence[ReplyHook]) -> None:
         self._turn, self._hooks = turn, hooks
         self._untold: deque[ReplyEvent] = deque()
         self._telling: asyncio.Task[None] | None = None
 
-    def is_heard(self, stage: Stage) -> bool:
+    def is_heard(self, stage: ReplyStage) -> bool:
         return any(hook.stage == stage for hook in self._hooks)
 
-    def tell(self, stage: Stage, text: str = "", failure: str | None = None) -> None:
+    def tell(self, stage: ReplyStage, text: str = "", failure: str | None = None) -> None:
         if not self.is_heard(stage):
             return
         if self._untold and self._untold[-1].stage == stage == "chunk":  # whoever lags skips to the latest text

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bot.chat.delivery.footer import final_text
-from bot.chat.delivery.hooks import Hook, HookRunner, Stage
-from bot.chat.delivery.send import Delivery
+from bot.chat.delivery.hooks import HookRunner, ReplyHook, ReplyStage
+from bot.chat.delivery.reply_sender import ReplySender
 from bot.chat.generation.run import Compose, GenerationRun, Outcome, is_discarded
 from bot.chat.personas.speaker_selection import SpeakerSelector
 from bot.chat.planning import Turn
@@ -21,7 +21,7 @@ from repositories.turns.turns import Draft
 
 log = Log(__name__)
 MOST_DELIVERY_ATTEMPTS = 60  # about an hour of trying
-ENDINGS: Mapping[TurnState, Stage] = {
+ENDINGS: Mapping[TurnState, ReplyStage] = {
     TurnState.DONE: "success",
     TurnState.FAILED: "error",
     TurnState.STOPPED: "stopped",
@@ -29,14 +29,14 @@ ENDINGS: Mapping[TurnState, Stage] = {
 
 
 @dataclass(frozen=True)
-class Deadlines:
+class ReplyTimeouts:
     turn_seconds: float = 300
     redelivery_seconds: tuple[float, ...] = (1, 3, 9, 27)
 
 
-class Replies:
+class ReplyService:
     def __init__(
-        self, deadlines: Deadlines, hooks: Sequence[Hook], speaker_selector: SpeakerSelector, clock: Clock
+        self, deadlines: ReplyTimeouts, hooks: Sequence[ReplyHook], speaker_selector: SpeakerSelector, clock: Clock
     ) -> None:
         self._deadlines, self._hooks, self._speaker_selector, self._clock = deadlines, hooks, speaker_selector, clock
         self._writing: dict[str, GenerationRun] = {}
@@ -50,9 +50,9 @@ class Replies:
 
         If this is cancelled or the database fails, the turn stays unfinished on disk, and recovery takes it up.
         """
-        announcer = HookRunner(turn, () if turn.only_shows else self._hooks)
+        announcer = HookRunner(turn, () if turn.is_swipe else self._hooks)
         try:
-            delivery = Delivery(turn)
+            delivery = ReplySender(turn)
             outcome = await self._write_and_show(turn, delivery, announcer, compose)
             if stage := ENDINGS.get((draft := outcome.draft).ending):
                 measured = replace(draft, stage_times=turn.stopwatch.stop(), tool_use=turn.trace.tool_use)
@@ -63,30 +63,32 @@ class Replies:
             announcer.tell("cleanup")
             await announcer.all_told()
 
-    async def _write_and_show(self, turn: Turn, delivery: Delivery, announcer: HookRunner, compose: Compose) -> Outcome:
+    async def _write_and_show(
+        self, turn: Turn, delivery: ReplySender, announcer: HookRunner, compose: Compose
+    ) -> Outcome:
         outcome = Outcome(turn, turn.record.draft or Draft("", TurnState.STOPPED))
         try:
             if not turn.record.draft:
                 outcome = await self._write(turn, delivery, announcer, compose)
             turn.stopwatch.begin("deliver")
-            if not _came_to_nothing(turn, outcome.draft):
+            if not _is_failed_retry(turn, outcome.draft):
                 await self._show_final(delivery, final_text(turn, outcome.draft))
             if delivery.is_in_doubt:
                 return replace(outcome, draft=Draft(outcome.draft.text, TurnState.FAILED, "unconfirmed"))
         except StorageError:
             raise
         except Exception as error:
-            return replace(outcome, draft=await _after_mishap(turn, delivery, error))
+            return replace(outcome, draft=await _draft_after_send_error(turn, delivery, error))
         return outcome
 
-    async def _write(self, turn: Turn, delivery: Delivery, announcer: HookRunner, compose: Compose) -> Outcome:
+    async def _write(self, turn: Turn, delivery: ReplySender, announcer: HookRunner, compose: Compose) -> Outcome:
         writing = self._writing[turn.room.id] = GenerationRun(turn, delivery, announcer, self._deadlines.turn_seconds)
         try:
             return await writing.run(compose)
         finally:
             del self._writing[turn.room.id]
 
-    async def _show_final(self, delivery: Delivery, text: str) -> None:
+    async def _show_final(self, delivery: ReplySender, text: str) -> None:
         for pause in self._deadlines.redelivery_seconds:
             try:
                 return await delivery.show(text, is_final=True)
@@ -94,16 +96,16 @@ class Replies:
                 await asyncio.sleep(pause)
         return await delivery.show(text, is_final=True)
 
-    async def _finish(self, turn: Turn, draft: Draft, delivery: Delivery, compose: Compose) -> None:
+    async def _finish(self, turn: Turn, draft: Draft, delivery: ReplySender, compose: Compose) -> None:
         turns, now = turn.room.store.turns, self._clock()
         discards = is_discarded(turn, draft) and not draft.text  # words that may have gone out are kept
-        if _came_to_nothing(turn, draft):
+        if _is_failed_retry(turn, draft):
             await self._take_back(turn, draft, compose)
         elif turn.record.redo:
             await turns.finish_redo(turn.id, draft, now, discards=discards)
         else:
             goes_on = draft.ending is TurnState.DONE  # a stop is meant for the whole round, and one apology is enough
-            then = await self._speaker_selector.following(turn.room, turn.record, draft.text) if goes_on else None
+            then = await self._speaker_selector.next_round(turn.room, turn.record, draft.text) if goes_on else None
             entry = _timeline_entry(turn, draft, delivery.first_id)
             await turns.finish(turn.id, draft, entry, now, discards=discards, then=then)
 
@@ -116,12 +118,12 @@ class Replies:
             await self.deliver(replace(turn, record=replace(showing, draft=draft)), compose)
 
 
-def _came_to_nothing(turn: Turn, draft: Draft) -> bool:
+def _is_failed_retry(turn: Turn, draft: Draft) -> bool:
     redo = turn.record.redo
     return bool(redo and redo.can_be_taken_back and not draft.text and draft.ending is not TurnState.DONE)
 
 
-async def _after_mishap(turn: Turn, delivery: Delivery, error: Exception) -> Draft:
+async def _draft_after_send_error(turn: Turn, delivery: ReplySender, error: Exception) -> Draft:
     """How a turn ends whose reply could not be shown. `DELIVERING` means that it is to be tried again later."""
     if isinstance(error, MessageGone):
         return Draft("", TurnState.STOPPED)
@@ -133,7 +135,7 @@ async def _after_mishap(turn: Turn, delivery: Delivery, error: Exception) -> Dra
     if isinstance(error, PlatformUnavailable) and may_try_again:
         return Draft("", TurnState.DELIVERING)
     draft = Draft("", TurnState.FAILED, "undeliverable" if isinstance(error, PlatformError) else "internal")
-    if not (turn.record.is_unasked or _came_to_nothing(turn, draft)):
+    if not (turn.record.is_unasked or _is_failed_retry(turn, draft)):
         with contextlib.suppress(PlatformError):  # it may have been the words that were refused, and not the bot
             await delivery.add_notice(turn.notice_texts(f"chat.failed.{draft.failure}"))
     return draft

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
-from bot.chat.delivery.messenger import persistently
+from bot.chat.delivery.message_sender import send_with_retries
 from bot.chat.planning import Turn
 from bot.chat.rooms import Room
 from bot.core.messages import ExtraKind, IncomingMessage
@@ -43,7 +43,7 @@ class SidePost:
             await platform.actions.keep_picture(room.id, message_id, self.file.data, room.store.media)
 
 
-def is_aside(own: IncomingMessage) -> bool:
+def is_side_post(own: IncomingMessage) -> bool:
     return own.text.startswith(DIE) or any(
         each.kind in (ExtraKind.ATTACHMENT, ExtraKind.STICKER) for each in own.extras
     )
@@ -64,7 +64,7 @@ async def send_once(
         raise PlatformUnavailable("it may have gone out before")
     await turns.record_effect(turn.id, slot, IN_DOUBT)
     try:
-        message_id = await persistently(lambda: send(slot), retry_seconds, platform.traits)
+        message_id = await send_with_retries(lambda: send(slot), retry_seconds, platform.traits)
     except (NotSent, PlatformRefused):
         await turns.record_effect(turn.id, slot, state)
         raise

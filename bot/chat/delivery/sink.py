@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import Callable
 
 from bot.chat.delivery.hooks import HookRunner
-from bot.chat.delivery.send import Delivery
+from bot.chat.delivery.reply_sender import ReplySender
 from bot.chat.planning import Turn
 from bot.config.chat import FAILURE_STRATEGY, STREAMING, FailureStrategy
 from bot.core.model_output.repetition import before_loop
@@ -23,7 +23,7 @@ TYPING_TIMEOUT = 2
 class ReplySink:
     """One task makes every call to the platform, so the typing indicator can never land after the words."""
 
-    def __init__(self, turn: Turn, delivery: Delivery, announcer: HookRunner, stop: Callable[[], None]) -> None:
+    def __init__(self, turn: Turn, delivery: ReplySender, announcer: HookRunner, stop: Callable[[], None]) -> None:
         self._turn, self._delivery, self._announcer, self._stop = turn, delivery, announcer, stop
         settings = turn.room.settings
         waits_for_success = turn.record.is_unasked or settings[FAILURE_STRATEGY] == FailureStrategy.ADD_ON_SUCCESS

@@ -7,15 +7,17 @@ from bot.config.memory import EXTRACTION
 from bot.core.clock import MINUTE, Clock
 from repositories.records import AuthorKind, NewMessage
 
-KIND = "extraction"
+EXTRACTION_JOB = "extraction"
 FULL_BATCH = 40  # messages
-PATIENCE = 10 * MINUTE  # with fewer than that
+BATCH_WAIT = 10 * MINUTE  # with fewer than that
 
 
 @dataclass(frozen=True)
-class QueueExtraction:
+class FactExtractionEnqueuer:
     clock: Clock
 
     async def __call__(self, room: Room, message: NewMessage) -> None:
         if room.settings[EXTRACTION] != "off" and message.author.kind is AuthorKind.PERSON:
-            await room.store.jobs.note_message(KIND, room.id, message.platform_id, self.clock() + PATIENCE, FULL_BATCH)
+            await room.store.jobs.note_message(
+                EXTRACTION_JOB, room.id, message.platform_id, self.clock() + BATCH_WAIT, FULL_BATCH
+            )

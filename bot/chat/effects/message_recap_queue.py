@@ -11,26 +11,26 @@ from repositories.records import PAST_RULES, Member, Message, NewMessage
 REDOS_OF_A_MEMBER, REDOS_OF_EVERYONE, REDO_PERIOD = 10, 1000, 10 * MINUTE
 
 
-class QueueRecaps:
+class MessageRecapEnqueuer:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._redos = RateLimiter(REDOS_OF_A_MEMBER, REDOS_OF_EVERYONE, REDO_PERIOD)
 
-    async def of_message(self, room: Room, stored: NewMessage) -> None:
+    async def enqueue_message(self, room: Room, stored: NewMessage) -> None:
         """For one that is new, or has been edited."""
         if not wants_recap(room.settings, stored.author, stored.text):
             return
         if (message := await room.store.timeline.find(room.id, stored.platform_id)) and message.rule not in PAST_RULES:
             await room.store.recap_queue.add(message, self._clock())
 
-    async def of_reply(self, outcome: Outcome) -> None:
+    async def enqueue_reply(self, outcome: Outcome) -> None:
         turn, room = outcome.turn, outcome.turn.room
         if wants_recap(room.settings, turn.author, outcome.draft.text) and (
             reply := await room.store.recap_queue.reply_of(turn.id)
         ):
             await room.store.recap_queue.add(reply, self._clock())
 
-    async def anew(self, room: Room, message: Message, asker: Member) -> None:
+    async def redo(self, room: Room, message: Message, asker: Member) -> None:
         """The recap that it has stays until the new one is written."""
         if not self._redos.take(asker.id, self._clock()):
             raise Refusal("commands.recap.redo.too_often")

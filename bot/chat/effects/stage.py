@@ -16,7 +16,7 @@ Effect = Callable[[Outcome], Awaitable[None]]
 
 
 async def apply_effects(effects: Sequence[Effect], outcome: Outcome) -> None:
-    for effect in () if outcome.turn.only_shows else effects:
+    for effect in () if outcome.turn.is_swipe else effects:
         try:
             async with asyncio.timeout(EFFECT_SECONDS):
                 await effect(outcome)
@@ -25,7 +25,7 @@ async def apply_effects(effects: Sequence[Effect], outcome: Outcome) -> None:
 
 
 @dataclass(frozen=True)
-class LogTurn:
+class TurnLogger:
     operator_texts: Texts
 
     async def __call__(self, outcome: Outcome) -> None:

@@ -7,7 +7,7 @@ from bot.chat.context.history import fair_share
 from bot.chat.context.source import ContextSource, Material
 from bot.chat.generation.run import Outcome
 from bot.chat.planning import Turn
-from bot.chat.rooms import Rooms
+from bot.chat.rooms import RoomService
 from bot.config.model_choices import THOUGHT_LOG
 from bot.core.formatting.splitting import split_message
 from bot.core.log import Log
@@ -39,7 +39,7 @@ async def keep_reasoning(outcome: Outcome) -> None:
 
 
 @dataclass(frozen=True)
-class WithReasoning:
+class HistoryWithReasoningSource:
     """Gives the replies in the history their reasoning back. The chain shows it only to the model that it is from."""
 
     history: ContextSource
@@ -60,8 +60,8 @@ class WithReasoning:
 
 
 @dataclass(frozen=True)
-class LogThoughts:
-    rooms: Rooms
+class ThoughtLogPoster:
+    rooms: RoomService
     platforms: Mapping[str, Platform]
 
     async def __call__(self, outcome: Outcome) -> None:

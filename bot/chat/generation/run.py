@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 
 from bot.chat.admission.budget import failure_at_limit
 from bot.chat.delivery.hooks import HookRunner
-from bot.chat.delivery.send import Delivery
+from bot.chat.delivery.reply_sender import ReplySender
 from bot.chat.delivery.sink import ReplySink
-from bot.chat.generation.stage import Generated
+from bot.chat.generation.stage import GenerationResult
 from bot.chat.planning import Turn
 from bot.config.chat import FAILURE_STRATEGY, FailureStrategy
 from bot.core.log import Log
@@ -19,7 +19,7 @@ from repositories.records import TurnState
 from repositories.turns.turns import Draft
 
 log = Log(__name__)
-Compose = Callable[[Turn, ReplySink], Awaitable[Generated]]
+Compose = Callable[[Turn, ReplySink], Awaitable[GenerationResult]]
 WHY_EMPTY = {Finish.COMPLETE: "empty", Finish.LENGTH: "out_of_room", Finish.FILTERED: "filtered"}
 WHY_SHORT = {Finish.LENGTH: "truncated", Finish.FILTERED: "filtered"}
 
@@ -46,7 +46,7 @@ def _to_keep(turn: Turn, draft: Draft) -> Draft:
 
 
 class GenerationRun:
-    def __init__(self, turn: Turn, delivery: Delivery, announcer: HookRunner, seconds: float) -> None:
+    def __init__(self, turn: Turn, delivery: ReplySender, announcer: HookRunner, seconds: float) -> None:
         self.turn, self.sink = turn, ReplySink(turn, delivery, announcer, self.stop)
         self.is_running, self._was_stopped = True, False
         self._announcer, self._seconds, self._deadline = announcer, seconds, asyncio.timeout(seconds)
@@ -99,7 +99,7 @@ class GenerationRun:
             self.is_running = False
         return self._ended(generated)
 
-    def _ended(self, generated: Generated) -> Outcome:
+    def _ended(self, generated: GenerationResult) -> Outcome:
         turn, sink = self.turn, self.sink
         if generated.finish is Finish.LENGTH:
             sink.note_cut_off()

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field, replace
 
-from bot.chat.context.builder import Context, ContextBuilder
+from bot.chat.context.builder import ContextBuilder, PromptContext
 from bot.chat.delivery.sink import ReplySink
-from bot.chat.generation.tool_calls import Toolbox, Toolboxes, call_reader, with_written_calls
-from bot.chat.presets import sampling
+from bot.chat.generation.tool_calls import Toolbox, ToolboxFactory, call_reader, with_written_calls
+from bot.chat.presets import sampling_params
 from bot.core.prompt import PromptMessage, clip, estimate_tokens
 from bot.providers.errors import Fault, ModelError
 from bot.providers.model import Completion, Finish, ModelRequest, Usage
@@ -18,31 +18,31 @@ BLAMED_ON_PICTURES = frozenset({Fault.REJECTED, Fault.FILTERED, Fault.NOT_FOUND,
 
 
 @dataclass(frozen=True)
-class Generated:
+class GenerationResult:
     finish: Finish
     usage: Usage
 
 
 @dataclass
-class _Rounds:
+class _ToolLoopState:
     """What the rounds of one turn share."""
 
-    context: Context
+    context: PromptContext
     toolbox: Toolbox
     sink: ReplySink
     exchange: list[PromptMessage] = field(default_factory=list)  # the calls and results, which only travel together
 
-    def change_prompt(self, context: Context) -> None:
+    def change_prompt(self, context: PromptContext) -> None:
         self.context, self.exchange = context, [message.without_reasoning() for message in self.exchange]
 
 
 @dataclass(frozen=True)
-class Generator:
+class ReplyGenerator:
     contexts: ContextBuilder
-    toolboxes: Toolboxes
+    toolbox_factory: ToolboxFactory
 
-    async def generate(self, context: Context, toolbox: Toolbox, sink: ReplySink) -> Generated:
-        usage, rounds = Usage(), _Rounds(context, toolbox, sink)
+    async def generate(self, context: PromptContext, toolbox: Toolbox, sink: ReplySink) -> GenerationResult:
+        usage, rounds = Usage(), _ToolLoopState(context, toolbox, sink)
         await _note_size(context)
         for rounds_left in reversed(range(MOST_ROUNDS)):
             completion = await self._ask_as_able(rounds, is_last=not rounds_left)
@@ -51,9 +51,9 @@ class Generator:
                 break
             rounds.exchange += await toolbox.answer(completion, rounds.context.budget.results)
         self.contexts.files.were_seen(context.turn, rounds.context.attached)
-        return Generated(completion.finish, usage)
+        return GenerationResult(completion.finish, usage)
 
-    async def _ask_as_able(self, rounds: _Rounds, *, is_last: bool) -> Completion:
+    async def _ask_as_able(self, rounds: _ToolLoopState, *, is_last: bool) -> Completion:
         """One round, and once more without its pictures if those may be why it failed."""
         try:
             return await self._ask(rounds, is_last=is_last)
@@ -68,10 +68,10 @@ class Generator:
         await self.contexts.files.were_refused(seeing.turn, seeing.attached)
         return completion
 
-    async def _ask(self, rounds: _Rounds, *, is_last: bool) -> Completion:
+    async def _ask(self, rounds: _ToolLoopState, *, is_last: bool) -> Completion:
         """One round, at a smaller size each time that the model finds it too long."""
         turn, sink, shrinks_left = rounds.context.turn, rounds.sink, MOST_SHRINKS
-        sampled = await sampling(turn.room)
+        sampled = await sampling_params(turn.room)
         while True:
             context = rounds.context
             request = ModelRequest(
@@ -95,7 +95,7 @@ class Generator:
             await _note_size(rounds.context)
 
 
-async def _note_size(context: Context) -> None:
+async def _note_size(context: PromptContext) -> None:
     await context.turn.room.store.turns.begin(context.turn.id, {**context.tokens, "tools": context.budget.tools})
 
 

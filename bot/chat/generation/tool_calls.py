@@ -10,7 +10,7 @@ from typing import Any
 import orjson
 
 from bot.chat.context.builder import LARGEST_TOOLS
-from bot.chat.generation.tool_context import TurnContexts
+from bot.chat.generation.tool_context import TurnContextFactory
 from bot.chat.planning import Turn
 from bot.core.log import Log
 from bot.core.model_output.reasoning import without_reasoning
@@ -96,14 +96,14 @@ class Toolbox:
 
 
 @dataclass(frozen=True)
-class Toolboxes:
+class ToolboxFactory:
     registry: ToolRegistry
-    contexts: TurnContexts
+    context_factory: TurnContextFactory
 
     async def assemble(self, turn: Turn, on_success: OnSuccess) -> Toolbox:
         """`on_success` also hears of what the turn did before it was interrupted."""
-        context = await self.contexts.make(turn, turn.record.questions[-1].author)
-        found = await self._survey(turn, context)
+        context = await self.context_factory.make(turn, turn.record.questions[-1].author)
+        found = await self._availability(turn, context)
         offers = {name: each for name, each in found.items() if isinstance(each, Offer)}
         for name, result in await earlier_effects(turn):
             if offer := offers.get(name):
@@ -111,15 +111,15 @@ class Toolboxes:
         turn.trace.offered = list(offers)
         return Toolbox(turn, context, offers, on_success)
 
-    async def survey(self, turn: Turn, asker: Member) -> Mapping[str, Offer | Withheld]:
-        return await self._survey(turn, await self.contexts.make(turn, asker))
+    async def availability(self, turn: Turn, asker: Member) -> Mapping[str, Offer | Withheld]:
+        return await self._availability(turn, await self.context_factory.make(turn, asker))
 
-    async def possible(self, turn: Turn, asker: Member) -> list[Offer]:
+    async def potential_offers(self, turn: Turn, asker: Member) -> list[Offer]:
         """What the turn would be offered on a model that takes all tools."""
-        context = replace(await self.contexts.make(turn, asker), model_calls_tools=True)
+        context = replace(await self.context_factory.make(turn, asker), model_calls_tools=True)
         return [each for each in (await self.registry.survey(context)).values() if isinstance(each, Offer)]
 
-    async def _survey(self, turn: Turn, context: TurnContext) -> Mapping[str, Offer | Withheld]:
+    async def _availability(self, turn: Turn, context: TurnContext) -> Mapping[str, Offer | Withheld]:
         found = await self.registry.survey(context)
         if not (capacity := turn.model.context_tokens):
             return found

@@ -15,11 +15,11 @@ from locales import Refusal
 from tools.chat import DIE, Ability, OutgoingFile, Target
 
 log = Log(__name__)
-MOST_ASIDES = 10  # in one turn
+MOST_SIDE_POSTS = 10  # in one turn
 ON_A_MESSAGE = frozenset({Ability.REACT, Ability.PIN, Ability.THREAD})
 
 
-class TurnChat:
+class TurnChatActions:
     def __init__(self, turn: Turn, capabilities: Capabilities, retry_seconds: Sequence[float]) -> None:
         is_scheduled = turn.record.questions and not turn.record.question_id
         self.abilities = capabilities.abilities - ON_A_MESSAGE if is_scheduled else capabilities.abilities
@@ -108,7 +108,7 @@ class TurnChat:
 
     async def _send(self, label: str, aside: SidePost, send: Callable[[str], Awaitable[str]]) -> None:
         async with self._sending:
-            if self._sent >= MOST_ASIDES:
+            if self._sent >= MOST_SIDE_POSTS:
                 raise Refusal("actions.too_many")
             self._sent += 1
             with self._explained():

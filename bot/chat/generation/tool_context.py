@@ -7,10 +7,10 @@ from functools import partial
 from bot.chat.admission.access.askers import Asker
 from bot.chat.admission.access.checker import AccessChecker
 from bot.chat.context.memory_search import MemorySearch
-from bot.chat.generation.tool_chat import TurnChat
-from bot.chat.generation.tool_memory import TurnMemory
+from bot.chat.generation.tool_chat import TurnChatActions
+from bot.chat.generation.tool_memory import TurnMemoryActions
 from bot.chat.planning import Turn
-from bot.chat.spending import ToolSpending, tab_in
+from bot.chat.spending import ToolSpendingTracker, spending_account_for
 from bot.config.tools import DISABLED_TOOLS
 from bot.core.clock import Clock
 from bot.providers.spending.meter import Meter
@@ -19,7 +19,7 @@ from tools.context import TurnContext
 
 
 @dataclass(frozen=True)
-class TurnContexts:
+class TurnContextFactory:
     memory_search: MemorySearch
     meter: Meter
     clock: Clock
@@ -45,9 +45,9 @@ class TurnContexts:
             model_calls_tools=turn.model.calls_tools,
             disabled_tools=room.settings[DISABLED_TOOLS],
             settings=room.settings,
-            spending=await ToolSpending.on(tab_in(room, self.meter, asker, turn.id)),
-            memory=TurnMemory(turn, self.memory_search, self.clock),
-            chat=TurnChat(turn, capabilities, self.retry_seconds),
+            spending=await ToolSpendingTracker.on(spending_account_for(room, self.meter, asker, turn.id)),
+            memory=TurnMemoryActions(turn, self.memory_search, self.clock),
+            chat=TurnChatActions(turn, capabilities, self.retry_seconds),
             plugin_store=partial(room.store.plugin_data.of, replace(room.audience, conversation_id=room.id)),
             forbidden_tools=await self.access_checker.forbidden_tools(
                 room, [Asker(each, turn.record.role) for each in members]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from bot.chat.context.memory_search import MemorySearch
-from bot.chat.personas.witnessed import keeps_to_itself
+from bot.chat.personas.witnessed import knows_own_scenes_only
 from bot.chat.planning import Turn
 from bot.core.clock import Clock
 from bot.memory.editor import MemoryEditor
@@ -13,14 +13,16 @@ from repositories.provenance import Provenance
 
 
 @dataclass(frozen=True)
-class TurnMemory:
+class TurnMemoryActions:
     turn: Turn
     memory_search: MemorySearch
     clock: Clock
 
     async def remember(self, text: str, about: str) -> str:
         room = self.turn.room
-        return await (await self._keeper()).remember(text, about, room.persona_id if keeps_to_itself(room) else None)
+        return await (await self._keeper()).remember(
+            text, about, room.persona_id if knows_own_scenes_only(room) else None
+        )
 
     async def update(self, fact_id: str, text: str | None) -> None:
         keeper = await self._keeper()
@@ -36,7 +38,7 @@ class TurnMemory:
     async def search(self, query: str) -> str:
         room, questions = self.turn.room, self.turn.record.questions
         found = await self.memory_search.find(room, query, questions[-1].author, self.clock(), leaving_out=questions)
-        return found.for_the_model(room, self.turn.author)
+        return found.render_for_model(room, self.turn.author)
 
     async def _keeper(self) -> MemoryEditor:
         """What a tool saves stands on the questions, and on what they reply to: "remember that"."""

@@ -9,7 +9,7 @@ from repositories.storage import GroupStore
 TURNS_KEPT = 100  # of all groups together
 
 
-class Traces:
+class TurnTraceCache:
     """Whatever edits, deletes or hides something is a retraction in its group, whichever process does it."""
 
     def __init__(self, *, is_wanted: bool) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.chat.admission.stage import retained_from
-from bot.chat.delivery.messenger import Messenger
+from bot.chat.delivery.message_sender import MessageSender
 from bot.chat.history.reader import HistoryReader
 from bot.chat.rooms import Room
 from bot.core.clock import Clock
@@ -34,7 +34,7 @@ class BackfillPlan:
 class BackfillPlanner:
     reader: HistoryReader
     directory: InstallationDirectory
-    messenger: Messenger
+    message_sender: MessageSender
     bot_name: str
     clock: Clock
 
@@ -73,7 +73,7 @@ class BackfillPlanner:
         if plan.notice_in:
             notice = room.texts("history.notice", name=self.bot_name)
             try:
-                await self.messenger.post(plan.notice_in, notice, key=f"backfill-{room.mapping.mapped_at}")
+                await self.message_sender.post(plan.notice_in, notice, key=f"backfill-{room.mapping.mapped_at}")
             except PlatformError as error:
                 log.warning("backfill_not_announced", conversation=plan.notice_in, cause=error)
                 raise Refusal("history.cannot_announce") from error

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from bot.chat.admission.stage import kept_from
-from bot.chat.delivery.side_posts import is_aside
+from bot.chat.delivery.side_posts import is_side_post
 from bot.chat.history.reader import HistoryReader
 from bot.chat.rooms import Room
 from bot.core.clock import HOUR, Clock
@@ -141,4 +141,4 @@ def _with_live(messages: Sequence[IncomingMessage], live: IncomingMessage | None
 
 
 def _is_a_reply(message: IncomingMessage) -> bool:
-    return message.author.kind is AuthorKind.SELF and not is_aside(message)
+    return message.author.kind is AuthorKind.SELF and not is_side_post(message)

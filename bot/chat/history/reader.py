@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from bot.chat.admission.stage import Admission
-from bot.chat.rooms import Room, Rooms
+from bot.chat.rooms import Room, RoomService
 from bot.core.clock import MINUTE
 from bot.core.messages import ExtraKind, platform_of
 from bot.core.platform.errors import ConversationGone, PlatformRefused
@@ -57,7 +57,7 @@ class HistoryReader:
     """It applies edits and deletions, and leaves new messages to the caller. Reading raises `PlatformError`."""
 
     admission: Admission
-    rooms: Rooms
+    rooms: RoomService
     platforms: Mapping[str, Platform]
     checked: CheckedRanges = field(default_factory=CheckedRanges)
 

@@ -12,7 +12,7 @@ from bot.chat.history.reader import HistoryReader
 from bot.chat.history.titles import ThreadTitleRecorder
 from bot.chat.intake.deferred_events import DeferredEvents
 from bot.chat.pipeline import Pipeline
-from bot.chat.rooms import Room, Rooms
+from bot.chat.rooms import Room, RoomService
 from bot.chat.triggers import RecoveryTrigger, ScheduledTrigger, SwipeTrigger, Trigger
 from bot.core.clock import Clock
 from bot.core.locks import KeyedLocks
@@ -35,7 +35,7 @@ DIRECT_CHATS_CHECKED = 200  # nothing tells which of them have news, so each cos
 @dataclass(frozen=True)
 class Intake:
     pipeline: Pipeline
-    rooms: Rooms
+    rooms: RoomService
     missed: MissedMessageReader
     titles: ThreadTitleRecorder
     backlog: InstallationBacklog
@@ -89,7 +89,7 @@ class Intake:
 
     def places_changed(self, places: Iterable[ChannelInfo]) -> None:
         for place in places:
-            self._errands.run(partial(self.rooms.observe, place))
+            self._errands.run(partial(self.rooms.update_channel, place))
 
     def permissions_changed(self, home_id: str) -> None:
         """Turns notice that by themselves. This is for the API, the dashboard and other processes."""
@@ -229,7 +229,7 @@ class Intake:
         await self._sweep(place.id)
 
     async def _take_in(self, place: ChannelInfo) -> None:
-        await self.rooms.observe(place)
+        await self.rooms.update_channel(place)
         if room := await self.rooms.find(place.id):
             await self.titles.record(room, place)
 
@@ -245,7 +245,7 @@ class Intake:
                 self.tasks.spawn(self._sweep(conversation_id))
 
     async def _sweep_home(self, home_id: str, places: list[ChannelInfo]) -> None:
-        await self.rooms.survey(home_id, places)
+        await self.rooms.sync_channels(home_id, places)
         await self.missed.note_absence(home_id)
         for owed in await self.backlog.unanswered():
             if owed.home_id == home_id:

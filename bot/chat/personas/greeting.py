@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bot.chat.channel_locks import ChannelLocks
-from bot.chat.personas.speaking import formatted, voice_of
+from bot.chat.personas.voice import format_for_platform, voice_of
 from bot.chat.rooms import Room
 from bot.core.clock import Clock, to_datetime
 from bot.core.formatting.discord_markup import readable
@@ -24,7 +24,7 @@ MOST_MESSAGES = 8
 
 
 @dataclass(frozen=True)
-class Greeter:
+class PersonaGreeter:
     platforms: Mapping[str, Platform]
     channel_locks: ChannelLocks
     clock: Clock
@@ -39,7 +39,7 @@ class Greeter:
         values = macro_values(persona, await room.store.personas.card(persona.id))
         macros = Macros(persona.name, plain_name(member.name), to_datetime(self.clock(), room.zone), values, seed=key)
         macros.expand(persona.prompt)  # for the variables that it sets
-        text = formatted(macros.expand(persona.greetings[number - 1]), room, platform)
+        text = format_for_platform(macros.expand(persona.greetings[number - 1]), room, platform)
         verdict = Verdict(Disposition.NOT_ADDRESSED, OWN_MESSAGE)
         async with self.channel_locks.hold(room.id):
             for position, part in enumerate(split_message(text, voice.traits.message_length)[:MOST_MESSAGES]):

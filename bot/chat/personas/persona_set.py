@@ -6,7 +6,7 @@ from functools import cached_property
 from bot.chat.rooms import Room
 from bot.config.chat import INSTRUCTIONS
 from bot.config.images import APPEARANCE
-from bot.config.personas import USUAL_PERSONA
+from bot.config.personas import DEFAULT_PERSONA_SETTING
 from bot.core.word_matching import find_words
 from locales import Refusal
 from repositories.names import bare_name, fold_name, only_match
@@ -29,9 +29,9 @@ class PersonaSet:
         return [self.bot, *self.room.personas]
 
     @property
-    def usual(self) -> Persona:
+    def default(self) -> Persona:
         """The one that answers here when none is named."""
-        return self.find(self.room.settings[USUAL_PERSONA]) or self.bot
+        return self.find(self.room.settings[DEFAULT_PERSONA_SETTING]) or self.bot
 
     def find(self, id_or_name: str) -> Persona | None:
         by_id = next((each for each in self.all if each.id == id_or_name), None)

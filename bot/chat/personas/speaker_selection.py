@@ -7,7 +7,7 @@ from bot.chat.admission.access.askers import Asker
 from bot.chat.admission.access.checker import AccessChecker, Denial
 from bot.chat.personas.persona_set import PersonaSet
 from bot.chat.rooms import Room
-from bot.config.personas import MOST_HAND_ONS, MOST_SPEAKERS
+from bot.config.personas import MOST_HANDOFFS, MOST_SPEAKERS
 from bot.core.messages import IncomingMessage
 from repositories.personas.personas import Persona
 from repositories.records import DEFAULT_PERSONA, Disposition
@@ -23,10 +23,10 @@ class SpeakerSelector:
     access_checker: AccessChecker
     bot_name: str
 
-    def company(self, room: Room) -> PersonaSet:
+    def persona_set(self, room: Room) -> PersonaSet:
         return PersonaSet(room, self.bot_name)
 
-    async def lineup(self, message: IncomingMessage, room: Room, asker: Asker) -> tuple[str, ...] | Denial:
+    async def select_speakers(self, message: IncomingMessage, room: Room, asker: Asker) -> tuple[str, ...] | Denial:
         """The ids of those that answer a message which asks for an answer, or why none does."""
         wanted = await self._wanted(message, room) if room.personas else [DEFAULT_PERSONA]
         denials = {each: await self.access_checker.check_persona(room, asker, each, message.via) for each in wanted}
@@ -36,37 +36,41 @@ class SpeakerSelector:
     async def check(self, room: Room, asker: Asker, persona_id: str) -> Denial | None:
         return (
             await self.access_checker.check_persona(room, asker, persona_id)
-            if self.company(room).find(persona_id)
+            if self.persona_set(room).find(persona_id)
             else REMOVED
         )
 
-    async def following(self, room: Room, turn: TurnRecord, said: str) -> Round | None:
+    async def next_round(self, room: Room, turn: TurnRecord, said: str) -> Round | None:
         """The round at its next turn, once this one has said its words. None if it is over."""
         if not room.personas or turn.is_unasked:
             return None
-        company = self.company(replace(room, personas=await room.store.personas.all()))  # one may have been removed
-        now = replace(turn.round, waiting=tuple(filter(company.find, turn.round.waiting)))
-        for persona, by_at_sign in company.named_in(said, by_trigger_words=False):
+        persona_set = self.persona_set(
+            replace(room, personas=await room.store.personas.all())
+        )  # one may have been removed
+        now = replace(turn.round, waiting=tuple(filter(persona_set.find, turn.round.waiting)))
+        for persona, by_at_sign in persona_set.named_in(said, by_trigger_words=False):
             # "I agree with Mira" is no reason for Mira to speak again.
             is_called = persona.id not in (now.speaker, *now.waiting) and (by_at_sign or persona.id not in now.heard)
-            if is_called and now.hand_ons < room.settings[MOST_HAND_ONS] and await self._may_join(persona, room, turn):
+            if is_called and now.hand_ons < room.settings[MOST_HANDOFFS] and await self._may_join(persona, room, turn):
                 now = now.handed_to(persona.id)
         return now.moved_on()
 
     async def _wanted(self, message: IncomingMessage, room: Room) -> Sequence[str]:
-        company = self.company(room)
+        persona_set = self.persona_set(room)
         author = await room.store.personas.author_of(room.id, message.reply_to) if message.reply_to else None
-        replied_to = [author] if author and company.find(author) else []
+        replied_to = [author] if author and persona_set.find(author) else []
         # A mention of the bot's account is the one way to be heard everywhere, and so picks nobody.
         named = [
-            each.id for each, by_at_sign in company.named_in(message.text) if not (by_at_sign and each is company.bot)
+            each.id
+            for each, by_at_sign in persona_set.named_in(message.text)
+            if not (by_at_sign and each is persona_set.bot)
         ]
-        spotlight = list(filter(company.find, await room.store.spotlights.of(room.id, message.author.id)))
+        spotlight = list(filter(persona_set.find, await room.store.spotlights.of(room.id, message.author.id)))
         if called := [*replied_to, *(each for each in named if not spotlight or each in spotlight)]:
             return called
         if named and not (message.addressing or message.channel.is_direct):
             return []
-        return spotlight or [company.usual.id]
+        return spotlight or [persona_set.default.id]
 
     async def _may_join(self, persona: Persona, room: Room, turn: TurnRecord) -> bool:
         """A hand-on reaches only those that all who asked could have called themselves."""

@@ -20,13 +20,13 @@ def hears_other_conversations(room: Room) -> bool:
     return room.persona_id in (None, DEFAULT_PERSONA) or room.settings[HEARS_OTHER_CONVERSATIONS]
 
 
-def keeps_to_itself(room: Room) -> bool:
+def knows_own_scenes_only(room: Room) -> bool:
     return room.persona_id is not None and room.settings[OWN_SCENES_ONLY]
 
 
-def widened(room: Room, limit: int) -> int:
+def search_limit(room: Room, limit: int) -> int:
     """How many messages to look for, to have about `limit` left that were witnessed."""
-    return limit * WIDER_SEARCH if keeps_to_itself(room) else limit
+    return limit * WIDER_SEARCH if knows_own_scenes_only(room) else limit
 
 
 async def witnessed(room: Room, messages: Sequence[Message]) -> list[Message]:
@@ -36,7 +36,7 @@ async def witnessed(room: Room, messages: Sequence[Message]) -> list[Message]:
 async def known_facts(room: Room) -> Sequence[Fact]:
     """A fact that was picked out of the chatter is known to those who heard it said."""
     facts = await room.store.facts.current(room.audience)
-    if not keeps_to_itself(room):
+    if not knows_own_scenes_only(room):
         return facts
     heard = await _witnessed(room, [each for each in facts if each.is_extracted], lambda fact: Position(fact.at, 0))
     ids = {fact.id for fact in heard}
@@ -44,7 +44,7 @@ async def known_facts(room: Room) -> Sequence[Fact]:
 
 
 async def _witnessed(room: Room, items: Sequence[Item], position: Callable[[Item], Position]) -> list[Item]:
-    if not keeps_to_itself(room):
+    if not knows_own_scenes_only(room):
         return list(items)
     attended: dict[str, set[Stretch]] = {}
     for conversation_id in {item.conversation_id for item in items}:
@@ -57,7 +57,7 @@ async def _witnessed(room: Room, items: Sequence[Item], position: Callable[[Item
 
 async def as_witnessed(room: Room, story: Story) -> Story:
     """A running recap that has merged any other scene does not hold for this story, and so is not told."""
-    if not keeps_to_itself(room):
+    if not knows_own_scenes_only(room):
         return story
     attended = await _attended(room, room.id, story.included)
     return replace(story, scenes=[replace(each, is_included=each.stretch in attended) for each in story.scenes])

@@ -24,8 +24,8 @@ async def _names(call: Call, prefix: str) -> list[str]:
     """What rules can be about: all that there is, and what is gone but has left rules behind."""
     if prefix == TOOL:
         pipeline = call.services.pipeline
-        turn = pipeline.planner.imagine(call.room, call.role)
-        names = list(await pipeline.generator.toolboxes.survey(turn, call.caller.member))
+        turn = pipeline.planner.preview_turn(call.room, call.role)
+        names = list(await pipeline.generator.toolbox_factory.availability(turn, call.caller.member))
     elif prefix == COMMAND:
         names = [name for each in call.services.commands if each.obeys_rules for name in (each.path[0], each.name)]
     else:

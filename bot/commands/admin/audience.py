@@ -130,7 +130,7 @@ async def _share(call: Call, subject: Conversation, confirm: bool) -> Reply:
 
 async def _report(call: Call, subject: Conversation) -> Reply:
     store, texts = call.room.store, call.texts
-    await call.services.rooms.enter_channels(call.room)
+    await call.services.rooms.map_channels(call.room)
     in_the_group = call.services.rooms.conversations_of(call.room.group)
     report = await report_sharing(store, subject, (await _permitted(call)).intersection(in_the_group))
     lines = [_heading(call, subject)]

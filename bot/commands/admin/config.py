@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import Suggest, Suggestion, command
-from bot.config.editing import SettingsEditor
+from bot.config.editor import SettingsEditor
 from bot.config.setting import Setting
 from bot.core.prompt import clip
 from bot.core.transcript import one_line

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import ValidationError
 
-from bot.chat.model_selection import DEFAULT, Purpose
+from bot.chat.model_selection import DEFAULT, ModelPurpose
 from bot.chat.rooms import Room
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import Suggest, Suggestion, command
@@ -35,7 +35,7 @@ from repositories.spending.records import Payer
 Scope = Literal["group", "conversation", "persona", "background", "vision", "cheaper"]
 MOST_SUGGESTIONS, LONGEST_SUGGESTION = 25, 100
 KEYS = {"background": BACKGROUND_MODELS.key, "vision": VISION_MODELS.key, "cheaper": CHEAPER_MODELS.key}
-SHOWN_PURPOSES = (Purpose.REPLY, Purpose.RECAP, Purpose.VISION)
+SHOWN_PURPOSES = (ModelPurpose.REPLY, ModelPurpose.RECAP, ModelPurpose.VISION)
 OPTION_OF_FACT = {"context_tokens": "context", "retires_on": "retires"}
 
 
@@ -46,7 +46,7 @@ async def room_with_keys(call: Call) -> Room:
 
 def _groups_accounts(call: Call, room: Room) -> list[Account]:
     names = (key.name for key in room.model_keys if not key.member_id)
-    return [account for name in names if (account := call.services.models.groups_account(room, name))]
+    return [account for name in names if (account := call.services.models.group_account(room, name))]
 
 
 def available_models(call: Call, room: Room) -> list[str]:
@@ -82,9 +82,9 @@ async def view(call: Call) -> Reply:
     lines = []
     for purpose in SHOWN_PURPOSES:
         chain = models.chain(room, purpose, call.caller.member)
-        if purpose is not Purpose.VISION or chain.sees_images:
+        if purpose is not ModelPurpose.VISION or chain.sees_images:
             lines += [texts(f"commands.model.view.{purpose}"), *(_describe(link, texts) for link in chain.links)]
-    if cheaper := models.cheaper(room, models.chain(room, Purpose.REPLY).links):
+    if cheaper := models.cheaper(room, models.chain(room, ModelPurpose.REPLY).links):
         lines += [texts("commands.model.view.cheaper"), *(_describe(link, texts) for link in cheaper)]
     settings = room.settings
     chosen = [
@@ -237,7 +237,7 @@ async def _store(call: Call, scope: Scope, persona: str, references: Sequence[st
     """Return the scope that it took effect in: naming a persona is enough."""
     room, value = call.room, references or None
     if persona or scope == "persona":
-        if not (whose := call.company.find(persona) if persona else call.company.usual):
+        if not (whose := call.company.find(persona) if persona else call.company.default):
             raise Refusal("models.unknown_persona")
         chains = {**room.settings[PERSONA_MODELS], whose.id: references}
         await room.store.settings.put(WHOLE_GROUP, PERSONA_MODELS.key, {who: it for who, it in chains.items() if it})

@@ -95,7 +95,9 @@ async def _apply(call: Call, member_id: str | None, name: str, provider: str, mo
             raise Refusal("models.overheard") from None
         raise
     pipeline, member = call.services.pipeline, call.caller.member
-    offers = await pipeline.generator.toolboxes.possible(pipeline.planner.imagine(call.room, call.role, member), member)
+    offers = await pipeline.generator.toolbox_factory.potential_offers(
+        pipeline.planner.preview_turn(call.room, call.role, member), member
+    )
     if call.caller.is_overheard:
         keeper.await_key(member.id, application, offers)
         how = call.texts("commands.model.secret.how", minutes=WAIT_MINUTES)

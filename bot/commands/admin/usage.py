@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Literal
 
-from bot.chat.spending import tab_in
+from bot.chat.spending import spending_account_for
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import command
 from bot.core.transcript import one_line
@@ -31,7 +31,7 @@ async def show_usage(
     else:
         store, member_id = call.room.store, call.caller.member.id
         report = await reports.of_group(store, span, member_id if of == "me" else None)
-        standings = await tab_in(call.room, reports.meter, call.caller.member).standings()
+        standings = await spending_account_for(call.room, reports.meter, call.caller.member).standings()
     lines = [texts(f"commands.usage.heading.{of}.{period}", figures=describe(report.total, texts))]
     lines += _remarks(report.total, texts)
     lines += await _breakdowns(call, report)

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Self
 from bot.chat.admission.access.askers import Asker
 from bot.chat.context.memory_search import MemorySearch
 from bot.chat.context.scene_recaps import SceneRecapService
-from bot.chat.effects.message_recap_queue import QueueRecaps
+from bot.chat.effects.message_recap_queue import MessageRecapEnqueuer
 from bot.chat.effects.stage import ModelHealth
 from bot.chat.history.backfill import BackfillPlanner
 from bot.chat.intake.intake import Intake
-from bot.chat.model_selection import Models
-from bot.chat.personas.greeting import Greeter
+from bot.chat.model_selection import ModelSelector
+from bot.chat.personas.greeting import PersonaGreeter
 from bot.chat.personas.persona_set import PersonaSet
 from bot.chat.pipeline import Pipeline
-from bot.chat.rooms import Room, Rooms
+from bot.chat.rooms import Room, RoomService
 from bot.commands.framework.permissions import CommandGuard
 from bot.config.registry import SettingRegistry
 from bot.core.clock import Clock
@@ -55,12 +55,12 @@ class Services:
     settings: SettingRegistry
     plugins: Sequence[str]
     broken_plugins: Sequence[str]
-    rooms: Rooms
+    rooms: RoomService
     pipeline: Pipeline
     intake: Intake
     guard: CommandGuard
-    greeter: Greeter
-    models: Models
+    greeter: PersonaGreeter
+    models: ModelSelector
     model_accounts: ModelAccountService
     usage: Reports
     health: ModelHealth
@@ -73,7 +73,7 @@ class Services:
     eraser: Eraser
     mcp: Hub
     scheduling: Scheduling
-    recap_queue: QueueRecaps
+    recap_queue: MessageRecapEnqueuer
     briefings: CatchupService
     image_tool: GenerateImage
     scene_recap_service: SceneRecapService
@@ -139,13 +139,13 @@ class Call:
         except PlatformError:
             raise Refusal("transfer.readers_unknown") from None
 
-    async def may_read_past(self) -> bool:
+    async def may_read_history(self) -> bool:
         """Of this conversation. Someone may be let into a channel and not into its history."""
         rooms, caller = self.services.rooms, self.caller
-        return bool(self.known_audience) or await rooms.may_read_past(self.room, caller.member, caller.role_ids)
+        return bool(self.known_audience) or await rooms.may_read_history(self.room, caller.member, caller.role_ids)
 
     async def require_past(self) -> None:
-        if not await self.may_read_past():
+        if not await self.may_read_history():
             raise Refusal("commands.errors.needs_history")
 
     async def keeper(self) -> MemoryEditor:

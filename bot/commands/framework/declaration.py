@@ -16,7 +16,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.pickers import Picked, PickedChannel, PickedMember, PickedRole
-from bot.config.kinds import Switch
+from bot.config.setting_types import Switch
 from bot.core.uploads import Upload
 from bot.core.word_matching import narrowed
 from locales import Refusal, Texts

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 
-from bot.chat.delivery.messenger import Messenger
+from bot.chat.delivery.message_sender import MessageSender
 from bot.chat.delivery.side_posts import SidePost
 from bot.chat.intake.intake import Intake
 from bot.chat.rooms import Room
@@ -48,7 +48,7 @@ class TextInbox:
         self,
         intake: Intake,
         router: CommandRouter,
-        messenger: Messenger,
+        message_sender: MessageSender,
         welcome: Welcome,
         model_accounts: ModelAccountService,
         storage: Storage,
@@ -56,7 +56,7 @@ class TextInbox:
     ) -> None:
         self._intake, self._admission = intake, intake.pipeline.admission
         self._rooms, self._clock = intake.rooms, intake.clock
-        self._router, self._messenger, self._welcome = router, messenger, welcome
+        self._router, self._message_sender, self._welcome = router, message_sender, welcome
         self._model_accounts, self._storage, self._bot_name = model_accounts, storage, bot_name
         self._order = KeyedLocks()
         self._strangers = RateLimiter(ANSWERS_TO_A_STRANGER, ANSWERS_TO_ALL_STRANGERS, MINUTE)
@@ -167,7 +167,7 @@ class TextInbox:
         async def note(text: str) -> None:
             if allowance.take(chat_id, now := self._clock()):
                 with contextlib.suppress(PlatformError):
-                    await self._messenger.post(chat_id, text, key=f"{command.id}-at-{now}", reply_to=command.id)
+                    await self._message_sender.post(chat_id, text, key=f"{command.id}-at-{now}", reply_to=command.id)
 
         return note
 
@@ -191,7 +191,7 @@ class TextInbox:
         except PlatformError as error:
             log.warning("private_answer_not_sent", conversation=place.id, cause=error)
             notice = texts("front_door.no_private_way")
-            await self._messenger.post(place.id, notice, key=f"{command.id}-notice", reply_to=command.id)
+            await self._message_sender.post(place.id, notice, key=f"{command.id}-notice", reply_to=command.id)
 
     async def _post(
         self,
@@ -203,13 +203,15 @@ class TextInbox:
         reply_to: str | None = None,
     ) -> None:
         key = command.id
-        post = partial(self._messenger.post, chat_id, key=key, reply_to=reply_to)
+        post = partial(self._message_sender.post, chat_id, key=key, reply_to=reply_to)
         if not (file := reply.file):
             await post(reply.as_text())
             return
         try:
             file.must_fit(platform.largest_file)
-            message_id = await self._messenger.post_file(chat_id, file, reply.as_text(), key=key, reply_to=reply_to)
+            message_id = await self._message_sender.post_file(
+                chat_id, file, reply.as_text(), key=key, reply_to=reply_to
+            )
         except Refusal as refusal:
             await post(refusal.explain(texts))
         except PlatformError as error:

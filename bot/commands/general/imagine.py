@@ -23,9 +23,10 @@ async def imagine(
 ) -> Reply:
     """`generate_image`, called by a member: the same filter, tags and allowance, but no model."""
     tool, pipeline = call.services.image_tool, call.services.pipeline
-    imagined = pipeline.planner.imagine(call.room, call.role)
+    imagined = pipeline.planner.preview_turn(call.room, call.role)
     turn = replace(
-        await pipeline.generator.toolboxes.contexts.make(imagined, call.caller.member), model_calls_tools=True
+        await pipeline.generator.toolbox_factory.context_factory.make(imagined, call.caller.member),
+        model_calls_tools=True,
     )
     if reason := tool.why_withheld(turn):
         raise Refusal("commands.imagine.withheld", reason=call.texts(reason))

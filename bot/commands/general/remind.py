@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import Suggest, Suggestion, command
 from bot.commands.framework.paging import Page
-from bot.config.kinds import TimeZone
+from bot.config.setting_types import TimeZoneChoice
 from bot.core.clock import to_datetime
 from bot.core.prompt import clip
 from bot.core.timeparse.splitting import split_off_time
@@ -37,7 +37,9 @@ async def _ids(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
 
 async def _zones(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
     wanted = typed["name"].casefold().replace(" ", "_")
-    return [Suggestion(name, name) for name in (GROUPS_ZONE, *TimeZone().suggestions()) if wanted in name.casefold()]
+    return [
+        Suggestion(name, name) for name in (GROUPS_ZONE, *TimeZoneChoice().suggestions()) if wanted in name.casefold()
+    ]
 
 
 @command("remind add")

@@ -2,7 +2,7 @@
 
 from importlib import metadata
 
-from bot.chat.model_selection import Purpose
+from bot.chat.model_selection import ModelPurpose
 from bot.commands.admin.mcp import server_states
 from bot.commands.admin.model import chain_states
 from bot.commands.admin.usage import describe_standing
@@ -19,7 +19,7 @@ async def show_status(call: Call) -> Reply:
     services, texts = call.services, call.texts
     hours, minutes = divmod((services.clock() - services.started_at) // MINUTE, 60)
     room, models = call.mapped_room, services.models
-    chain = models.chain(room, Purpose.REPLY, call.caller.member) if room else models.operator.default
+    chain = models.chain(room, ModelPurpose.REPLY, call.caller.member) if room else models.operator.default
     fault = services.health.fault if chain.current.payer is Payer.OPERATOR else None
     health = texts(f"chat.failed.{fault}") if fault else ""
     lines = [
@@ -64,9 +64,9 @@ async def _budget(call: Call) -> list[str]:
 async def _tools(call: Call) -> list[str]:
     """Those that the caller's next question would be offered, then the others by their reason."""
     pipeline, texts = call.services.pipeline, call.texts
-    turn = pipeline.planner.imagine(call.room, call.role, call.caller.member)
+    turn = pipeline.planner.preview_turn(call.room, call.role, call.caller.member)
     by_reason: dict[str, list[str]] = {}
-    for name, found in (await pipeline.generator.toolboxes.survey(turn, call.caller.member)).items():
+    for name, found in (await pipeline.generator.toolbox_factory.availability(turn, call.caller.member)).items():
         by_reason.setdefault(found.reason if isinstance(found, Withheld) else "", []).append(f"`{name}`")
     return [
         texts("commands.status.withheld", reason=texts(reason), names=", ".join(names))

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Annotated, Literal
 
-from bot.chat.context.lore import ActiveLore
+from bot.chat.context.lore import ActiveLoreSource
 from bot.commands.admin.config import Scope
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import Suggest, Suggestion, command
@@ -155,7 +155,7 @@ async def try_out(call: Call, text: str, persona: str = "") -> Reply:
     room, texts, user = call.room, call.texts, plain_name(call.caller.member.name)
     speaker = await _persona(call, persona) if persona else Persona(call.services.bot_name)
     character = character_of(speaker, card := await room.store.personas.card(speaker.id))
-    budget = min(room.settings[LORE_TOKENS], int(room.settings[CONTEXT_TOKENS] * ActiveLore.share))
+    budget = min(room.settings[LORE_TOKENS], int(room.settings[CONTEXT_TOKENS] * ActiveLoreSource.share))
     situation = Situation(
         [f"{user}: {text}"],
         Macros(

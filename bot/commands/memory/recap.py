@@ -85,7 +85,7 @@ async def redo(call: Call, message: Target = "") -> Reply:
     subject = await _own(call, message)
     if not wants_recap(call.room.settings, subject.author, subject.text):
         raise Refusal("commands.recap.redo.not_wanted")
-    await call.services.recap_queue.anew(call.room, subject, call.caller.member)
+    await call.services.recap_queue.redo(call.room, subject, call.caller.member)
     return Reply(call.texts("commands.recap.redo.done"))
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Annotated, Any
 
 from bot.chat.admission.access.rules import PERSONA
-from bot.chat.personas.managing import make_usual, remove_persona
+from bot.chat.personas.management import remove_persona, set_default_persona
 from bot.commands.admin.access_view import describe
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import InForm, command
@@ -116,7 +116,7 @@ async def list_personas(call: Call, name: AnyName = "", page: int = 1) -> Reply:
         return Reply(await _details(call, company.pick(name)))
     shown, lines = Page(page, len(company.all)), []
     for persona in company.all[shown.slice]:
-        key = "commands.persona.list.usual" if persona.id == company.usual.id else "commands.persona.list.line"
+        key = "commands.persona.list.usual" if persona.id == company.default.id else "commands.persona.list.line"
         words = ", ".join([persona.name, *persona.trigger_words])
         lines.append(call.texts(key, name=persona.name, words=clip(one_line(words), SUMMARY_TOKENS)))
     return shown.reply([call.texts("commands.persona.list.heading"), *lines], "/persona list", call.texts)
@@ -125,7 +125,7 @@ async def list_personas(call: Call, name: AnyName = "", page: int = 1) -> Reply:
 @command("persona default", role=Role.ADMIN)
 async def default(call: Call, name: AnyName, here: bool = False) -> Reply:
     persona = call.company.pick(name)
-    await make_usual(call.room.store, persona, call.room.id if here else WHOLE_GROUP)
+    await set_default_persona(call.room.store, persona, call.room.id if here else WHOLE_GROUP)
     return Reply(call.texts(f"commands.persona.default.{'here' if here else 'done'}", name=persona.name))
 
 

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated
 
-from bot.chat.personas.managing import set_spotlight, teach
+from bot.chat.personas.management import add_feedback, set_spotlight
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import command
 from bot.commands.framework.paging import Page
@@ -78,7 +78,9 @@ async def _allowed(call: Call, persona: Persona) -> Persona:
 
 async def _teach(call: Call, kind: Kind, reason: str, name: str) -> Reply:
     persona = await _allowed(call, call.company.pick(name) if name else await _meant(call))
-    await teach(call.room.store, persona, kind, reason, Provenance(call.room.id, call.caller.member, call.caller.at))
+    await add_feedback(
+        call.room.store, persona, kind, reason, Provenance(call.room.id, call.caller.member, call.caller.at)
+    )
     taught = call.texts(f"commands.persona.taught.{kind}", name=persona.name, giver=plain_name(call.caller.member.name))
     return Reply(call.with_visibility_note(taught), is_private=False)  # it changes the persona for everyone
 
@@ -91,7 +93,7 @@ async def _meant(call: Call) -> Persona:
     for message_id in filter(None, (call.caller.message_id, last)):
         if persona := company.find(await room.store.personas.author_of(room.id, message_id) or ""):
             return persona
-    return company.usual
+    return company.default
 
 
 def _line(call: Call, lesson: PersonaFeedback) -> str:

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Mapping
 from typing import Annotated
 
-from bot.chat.context.overruns import overrun, size_of
-from bot.chat.context.preset import PresetPrompts
-from bot.chat.model_selection import Purpose
-from bot.chat.presets import ALSO_SETTINGS, chosen_preset, overruled
+from bot.chat.context.overruns import limits_of, overrun
+from bot.chat.context.preset import PresetPromptSource
+from bot.chat.model_selection import ModelPurpose
+from bot.chat.presets import SAMPLER_SETTINGS, chosen_preset, overridden_samplers
 from bot.commands.admin.config import Scope
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import Suggest, Suggestion, command
 from bot.config.lore import FOLLOW_PRESET, PRESET
-from bot.config.setting import Origin
+from bot.config.setting import SettingOrigin
 from bot.core.prompt import clip
 from bot.core.transcript import one_line
 from locales import Refusal
@@ -33,7 +33,7 @@ PresetName = Annotated[str, Suggest(_presets)]
 @command("preset view", role=Role.ADMIN)
 async def view(call: Call) -> Reply:
     chosen, texts = await chosen_preset(call.room), call.texts
-    scope: Scope = "group" if call.room.settings.origin(PRESET) is Origin.GROUP else "conversation"
+    scope: Scope = "group" if call.room.settings.origin(PRESET) is SettingOrigin.GROUP else "conversation"
     lines = await _describe(call, chosen, scope) if chosen else [texts("commands.preset.view.none")]
     if others := [f"{each.name} (`{each.id}`)" for each in await call.room.store.presets.all() if each != chosen]:
         lines.append(texts("commands.preset.view.others", names=", ".join(others)))
@@ -89,11 +89,11 @@ async def _describe(call: Call, preset: Preset, scope: Scope) -> list[str]:
     if values := ", ".join(f"{name} {value}" for name, value in preset.samplers.items()):
         lines.append(texts("commands.preset.view.samplers", values=values))
     lines += [
-        texts("commands.preset.view.overruled", sampler=name, setting=ALSO_SETTINGS[name].key)
-        for name in overruled(room)
+        texts("commands.preset.view.overruled", sampler=name, setting=SAMPLER_SETTINGS[name].key)
+        for name in overridden_samplers(room)
         if name in preset.samplers
     ]
-    model = await size_of(call.services.models.chain(room, Purpose.REPLY))
-    if found := overrun((each["text"] for each in preset.prompts), PresetPrompts.share, room.settings, model):
+    model = await limits_of(call.services.models.chain(room, ModelPurpose.REPLY))
+    if found := overrun((each["text"] for each in preset.prompts), PresetPromptSource.share, room.settings, model):
         lines.append(texts("commands.preset.view.too_long", **found._asdict()))
     return lines if room.settings[FOLLOW_PRESET] else [*lines, texts("commands.preset.view.not_here")]

@@ -9,29 +9,29 @@ from bot.core.clock import MINUTE
 from bot.core.locks import KeyedLocks
 from bot.core.messages import platform_of
 from bot.jobs.schedules.alarm import Alarm
-from bot.jobs.schedules.retries import note_refusal
+from bot.jobs.schedules.retries import retry_after_refusal
 from repositories.storage import Storage
 from repositories.work.schedules import DueSchedule, Kind, Schedule
 
-Fire = Callable[[Room, Schedule], Awaitable[None]]
-CLAIM = 2 * MINUTE  # after a crash, it takes this long until the next try
+ScheduleHandler = Callable[[Room, Schedule], Awaitable[None]]
+CLAIM_DURATION = 2 * MINUTE  # after a crash, it takes this long until the next try
 LOOKAHEAD = MINUTE
 FIRED_AT_ONCE = 8  # on each platform
 
 
-class Dispatcher:
-    def __init__(self, storage: Storage, intake: Intake, fire: Mapping[Kind, Fire]) -> None:
+class ScheduleDispatcher:
+    def __init__(self, storage: Storage, intake: Intake, fire: Mapping[Kind, ScheduleHandler]) -> None:
         self._storage, self._intake, self._fire, self._clock = storage, intake, fire, intake.clock
-        self._alarm, self._looking, self._in_order = Alarm(self.nudge), asyncio.Lock(), KeyedLocks()
+        self._alarm, self._polling, self._in_order = Alarm(self.poll_soon), asyncio.Lock(), KeyedLocks()
         self._slots = {name: asyncio.Semaphore(FIRED_AT_ONCE) for name in intake.platforms}
         self._under_way: set[tuple[str, str]] = set()
 
-    def nudge(self) -> None:
-        self._intake.tasks.spawn(self.look())
+    def poll_soon(self) -> None:
+        self._intake.tasks.spawn(self.poll())
 
-    async def look(self) -> None:
+    async def poll(self) -> None:
         """Start what is due, and set the alarm for what comes next. Repeated, it finds other processes' changes."""
-        async with self._looking:
+        async with self._polling:
             now = self._clock()
             for wake in await self._storage.schedules.wakes(before=now + LOOKAHEAD):
                 key = (wake.group_id, wake.id)
@@ -57,11 +57,11 @@ class Dispatcher:
 
     async def _claim_and_fire(self, wake: DueSchedule) -> None:
         schedules, now = self._storage.group(wake.group_id).schedules, self._clock()
-        if not (schedule := await schedules.claim(wake.id, now, until=now + CLAIM)):
+        if not (schedule := await schedules.claim(wake.id, now, until=now + CLAIM_DURATION)):
             return
         room = await self._intake.rooms.find(wake.conversation_id)
         if not room or room.group.id != wake.group_id:
-            await note_refusal(schedules, schedule, now)
+            await retry_after_refusal(schedules, schedule, now)
             return
         await self._intake.catch_up(room.id)  # first, or what we add would hide the gap behind it
         await self._fire[schedule.kind](room, schedule)

@@ -11,14 +11,14 @@ FIRST_PAUSE = 5 * SECOND
 MOST_REFUSALS = 30 * 24  # about a month of them
 
 
-async def note_outage(schedules: Schedules, schedule: Schedule, now: int, *, in_doubt: bool) -> None:
+async def retry_after_outage(schedules: Schedules, schedule: Schedule, now: int, *, in_doubt: bool) -> None:
     """However long it lasts, nothing is given up."""
     await schedules.postpone(
         schedule, now + _pause(schedule, MissReason.OUTAGE, MINUTE), MissReason.OUTAGE, in_doubt=in_doubt
     )
 
 
-async def note_refusal(schedules: Schedules, schedule: Schedule, now: int) -> None:
+async def retry_after_refusal(schedules: Schedules, schedule: Schedule, now: int) -> None:
     """A permission or a mapping may come back. A deleted channel will not, and must not use up a quota for ever."""
     if schedule.trouble is not MissReason.REFUSED or schedule.attempts < MOST_REFUSALS:
         await schedules.postpone(schedule, now + _pause(schedule, MissReason.REFUSED, HOUR), MissReason.REFUSED)
@@ -27,7 +27,9 @@ async def note_refusal(schedules: Schedules, schedule: Schedule, now: int) -> No
         await schedules.remove(schedule.id)
 
 
-async def shut_since(windows: InstallationReplyWindows, platform: Platform, schedule: Schedule, now: int) -> int | None:
+async def window_closed_since(
+    windows: InstallationReplyWindows, platform: Platform, schedule: Schedule, now: int
+) -> int | None:
     """If the chat's reply window is shut: a message that was sent after this moment would open it."""
     if not (window := platform.traits.reply_window):
         return None

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from bot.config.budgets import BUDGET, MEMBER_BUDGET, read_budget
+from bot.config.budgets import BUDGET, MEMBER_BUDGET, parse_budget
 from bot.config.setting import Settings
 from repositories.spending.records import Limit, Spender, Whose
 from repositories.storage import GroupStore
@@ -26,8 +26,8 @@ class Caps:
             *(self.everywhere if is_capped else ()),
             *(self.personal if is_capped and self.personal and await _is_personal(store) else ()),
             *(replace(each, whose=Whose.DIRECT_CHAT) for each in self.personal if is_capped and spender.direct_home_id),
-            *read_budget(settings[BUDGET], Whose.GROUP),
-            *read_budget(settings[MEMBER_BUDGET], Whose.MEMBER),
+            *parse_budget(settings[BUDGET], Whose.GROUP),
+            *parse_budget(settings[MEMBER_BUDGET], Whose.MEMBER),
             self.paid_calls,
             self.transcribed,
         ]

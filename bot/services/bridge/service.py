@@ -4,8 +4,8 @@ import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from bot.chat.delivery.messenger import Messenger
-from bot.chat.rooms import Room, Rooms
+from bot.chat.delivery.message_sender import MessageSender
+from bot.chat.rooms import Room, RoomService
 from bot.core.clock import HOUR, Clock
 from bot.core.log import Log
 from bot.core.messages import ChannelInfo, platform_of
@@ -25,8 +25,8 @@ OFFER_LIFETIME = HOUR
 @dataclass(frozen=True)
 class BridgeService:
     storage: Storage
-    rooms: Rooms
-    messenger: Messenger
+    rooms: RoomService
+    message_sender: MessageSender
     default_texts: Texts
     clock: Clock
 
@@ -89,11 +89,11 @@ class BridgeService:
 
     @property
     def _platforms(self) -> Mapping[str, Platform]:
-        return self.messenger.platforms
+        return self.message_sender.platforms
 
     async def _tell(self, conversation_id: str, text: str, bridge: Bridge, occasion: str = "built") -> None:
         try:
-            await self.messenger.post(conversation_id, COPY_MARK + text, key=f"{occasion}-{bridge.linked_at}")
+            await self.message_sender.post(conversation_id, COPY_MARK + text, key=f"{occasion}-{bridge.linked_at}")
         except PlatformError as error:
             log.warning("bridge_notice_not_sent", conversation=conversation_id, cause=error)
             raise

@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 from bot.config import setting as declared
-from bot.config.editing import SettingsEditor
+from bot.config.editor import SettingsEditor
 from bot.web.api.declaration import route
 from bot.web.api.models import ApiModel, Text
 from bot.web.backend import Backend

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from bot.chat.rooms import Rooms
+from bot.chat.rooms import RoomService
 from bot.core.clock import HOUR, MINUTE, Clock
 from bot.core.log import Log
 from bot.core.messages import ChannelInfo, Workspace
@@ -17,7 +17,7 @@ ASKING_SECONDS = 2  # the webhook's answer waits for it
 @dataclass(frozen=True)
 class Subjects:
     graph: Graph
-    rooms: Rooms
+    rooms: RoomService
     clock: Clock
     _known: dict[str, tuple[str, int]] = field(default_factory=dict)  # the subject, and until when it holds
 

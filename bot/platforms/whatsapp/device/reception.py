@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from neonize.proto import Neonize_pb2 as wire
 from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import ContextInfo, Message, ProtocolMessage, SecretEncryptedMessage
 
-from bot.chat.rooms import Rooms
+from bot.chat.rooms import RoomService
 from bot.commands.framework.text_inbox import TextInbox
 from bot.core.log import Log
 from bot.core.messages import Addressing, ChannelInfo, IncomingMessage
@@ -56,7 +56,7 @@ class Reception:
     people: People
     groups: Groups
     door: TextInbox
-    rooms: Rooms
+    rooms: RoomService
     tasks: Tasks
     directory: InstallationDirectory
     bot_name: str

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import accumulate
 from typing import NamedTuple
 
-from bot.chat.model_selection import Purpose
+from bot.chat.model_selection import ModelPurpose
 from bot.commands.admin.usage import dollars
 from bot.core.clock import DAY, MINUTE
 from bot.core.messages import platform_of
@@ -36,7 +36,7 @@ async def show(desk: PageContext) -> View:
     days = range(today - TURN_DAYS + 1, today + 1)
     counts = await desk.store.activity.turns_by_day(days.start, DAY)
     report = await services.usage.of_group(desk.store, Period.MONTH)
-    chain = services.models.chain(desk.room, Purpose.REPLY)
+    chain = services.models.chain(desk.room, ModelPurpose.REPLY)
     values = {
         "platforms": _platforms(desk),
         "model": chain.name,

@@ -2,9 +2,9 @@
 
 from typing import Any, NamedTuple
 
-from bot.config.editing import SettingsEditor
-from bot.config.kinds import Choice, Switch, Text
-from bot.config.setting import Origin, Setting, Settings
+from bot.config.editor import SettingsEditor
+from bot.config.setting import Setting, SettingOrigin, Settings
+from bot.config.setting_types import Choice, Switch, Text
 from bot.web.dashboard.declaration import Done, View, action, page
 from bot.web.dashboard.page_context import PageContext
 
@@ -14,7 +14,7 @@ LONGEST_LINE, LONGEST_MENU = 200, 20
 class Row(NamedTuple):
     setting: Setting[Any]
     value: str
-    origin: Origin
+    origin: SettingOrigin
     control: str
 
 
@@ -28,7 +28,7 @@ async def show(desk: PageContext) -> View:
         if each.per_conversation or not conversation
         if query in f"{each.key} {each.key.replace('_', ' ')} {each.about(desk.texts)}".casefold()
     ]
-    return View("settings", {"rows": rows, "own": Origin.CONVERSATION if conversation else Origin.GROUP})
+    return View("settings", {"rows": rows, "own": SettingOrigin.CONVERSATION if conversation else SettingOrigin.GROUP})
 
 
 @action("settings/set")

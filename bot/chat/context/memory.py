@@ -11,7 +11,7 @@ from repositories.memory.facts import Fact
 from repositories.memory.notes import dump_notes
 
 
-class KnownFacts:
+class KnownFactsSource:
     """All the facts, or the newest that fit. It does not depend on the question, so prompt caches keep it."""
 
     name = "facts"
@@ -25,7 +25,7 @@ class KnownFacts:
         return [PromptMessage("user", _headed(material, lines[::-1]))] if lines else []
 
 
-class RelevantFacts:
+class RelevantFactsSource:
     """Of the facts that did not fit above, those that bear on the question."""
 
     name = "relevant_facts"
@@ -41,7 +41,7 @@ class RelevantFacts:
         return [PromptMessage("user", _headed(material, lines))] if lines else []
 
 
-class GroupNotes:
+class GroupNotesSource:
     """Always whole: they are capped when they are written."""
 
     name = "notes"
@@ -56,7 +56,7 @@ class GroupNotes:
         return [PromptMessage("user", "\n".join([room.texts("memory.prompt.notes"), *lines]))] if lines else []
 
 
-class WorkingParts:
+class WorkingMemorySource:
     """Whole, like the notes, but late in the prompt, because they change often."""
 
     name = "working_memory"

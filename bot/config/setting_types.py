@@ -13,7 +13,7 @@ T = TypeVar("T")
 YES, NO = ("on", "true", "yes", "1"), ("off", "false", "no", "0")
 
 
-class Kind(Protocol[T]):
+class SettingType(Protocol[T]):
     def parse(self, typed: str) -> T:
         """Raise ValueError if it is not such a value."""
 
@@ -106,7 +106,7 @@ class Text:
 
 
 @dataclass(frozen=True)
-class Names:
+class NameList:
     most: int
 
     def parse(self, typed: str) -> Sequence[str]:
@@ -126,7 +126,7 @@ class Names:
 
 
 @dataclass(frozen=True)
-class Phrases(Names):
+class PhraseList(NameList):
     longest: int
 
     def parse(self, typed: str) -> Sequence[str]:
@@ -160,7 +160,7 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class TimeZone(Choice):
+class TimeZoneChoice(Choice):
     options: Callable[[], Sequence[str]] = lambda: sorted(zoneinfo.available_timezones())
 
     def expects(self, texts: Texts) -> str:

@@ -17,7 +17,7 @@ from bot.core.platform.history import messages_since
 from bot.core.platform.protocol import PingingPlatform, Platform
 from bot.core.timeparse.recurrence import following
 from bot.core.transcript import plain_name
-from bot.jobs.schedules.retries import note_outage, note_refusal, shut_since
+from bot.jobs.schedules.retries import retry_after_outage, retry_after_refusal, window_closed_since
 from bot.services.reminders import moment
 from repositories.installation.reply_windows import InstallationReplyWindows
 from repositories.records import REMINDER, SELF_ID, AuthorKind, Disposition, Member, NewMessage, Verdict
@@ -31,7 +31,7 @@ POSTED = Verdict(Disposition.NOT_ADDRESSED, REMINDER)
 
 
 @dataclass(frozen=True)
-class Reminding:
+class ReminderSender:
     platforms: Mapping[str, Platform]
     windows: InstallationReplyWindows
     bot_name: str
@@ -41,7 +41,7 @@ class Reminding:
         platform, schedules = self.platforms[platform_of(room.id)], room.store.schedules
         if reminder.sending_since and not platform.traits.sends_once_per_key:
             await self._leave_unconfirmed(room, reminder)
-        elif shut := await shut_since(self.windows, platform, reminder, self.clock()):
+        elif shut := await window_closed_since(self.windows, platform, reminder, self.clock()):
             await schedules.hold(reminder, shut)
         else:
             await self._deliver(platform, room, reminder)
@@ -58,11 +58,11 @@ class Reminding:
         except PlatformError as error:
             log.warning("reminder_not_sent", conversation=room.id, reminder=reminder.id, cause=error)
             if isinstance(error, PlatformUnavailable):
-                await note_outage(
+                await retry_after_outage(
                     schedules, reminder, self.clock(), in_doubt=has_begun and not isinstance(error, NotSent)
                 )
             else:
-                await note_refusal(schedules, reminder, self.clock())
+                await retry_after_refusal(schedules, reminder, self.clock())
 
     async def _send(self, platform: Platform, room: Room, reminder: Schedule) -> NewMessage:
         texts, timing, owner = room.texts_for(reminder.owner), reminder.timing, reminder.owner

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bot.chat.context.history import fair_share, outgrown
+from bot.chat.context.history import fair_share, messages_to_drop
 from bot.chat.context.message_recaps import reserved_for_recaps
 from bot.chat.context.source import Material
 from bot.chat.personas.witnessed import as_witnessed
@@ -12,10 +12,10 @@ from bot.core.transcript import indent
 from bot.memory.story.writer import Sizes
 from repositories.memory.story import Story
 
-LARGEST = 0.5  # of what it has to share with the history
+LARGEST_SHARE = 0.5  # of what it has to share with the history
 
 
-class RunningRecap:
+class RunningRecapSource:
     """It is served just before the history, so it can tell where the window is about to begin, and move with it."""
 
     name = "recap"
@@ -26,18 +26,18 @@ class RunningRecap:
         if not room.settings[RUNNING_RECAP] or not (story := await room.store.recaps.story(room.audience)).pieces:
             return []
         story = await as_witnessed(room, story)
-        limit = min(Sizes.of(room.settings, material.turn.model).share, int(tokens * LARGEST))
-        dropped, text = 0, _tell(material, story, 0, limit)
+        limit = min(Sizes.of(room.settings, material.turn.model).share, int(tokens * LARGEST_SHARE))
+        dropped, text = 0, _recap_text(material, story, 0, limit)
         while (more := _pushed_out(material, tokens - estimate_tokens(text))) > dropped:  # a longer text pushes harder
-            dropped, text = more, _tell(material, story, more, limit)
+            dropped, text = more, _recap_text(material, story, more, limit)
         return [PromptMessage("user", text)] if text else []
 
 
 def _pushed_out(material: Material, tokens_left: int) -> int:
-    return outgrown(material, tokens_left - reserved_for_recaps(material, tokens_left))
+    return messages_to_drop(material, tokens_left - reserved_for_recaps(material, tokens_left))
 
 
-def _tell(material: Material, story: Story, dropped: int, tokens: int) -> str:
+def _recap_text(material: Material, story: Story, dropped: int, tokens: int) -> str:
     first = (material.earlier[dropped:] or material.current)[0]
     heading = material.turn.room.texts("story.heading")
     texts = [f"\n  {indent(recap.text)}" for recap in story.before(first.position)]

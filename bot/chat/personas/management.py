@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from bot.chat.rooms import Room
 from bot.config.model_choices import PERSONA_MODELS
-from bot.config.personas import MOST_SPEAKERS, USUAL_PERSONA
+from bot.config.personas import DEFAULT_PERSONA_SETTING, MOST_SPEAKERS
 from bot.core.transcript import one_line
 from locales import Refusal
 from repositories.db.database import storable
@@ -18,16 +18,16 @@ from repositories.storage import GroupStore
 LONGEST_REASON = 300
 
 
-async def make_usual(store: GroupStore, persona: Persona, conversation_id: str = WHOLE_GROUP) -> None:
-    await store.settings.put(conversation_id, USUAL_PERSONA.key, persona.id)
+async def set_default_persona(store: GroupStore, persona: Persona, conversation_id: str = WHOLE_GROUP) -> None:
+    await store.settings.put(conversation_id, DEFAULT_PERSONA_SETTING.key, persona.id)
 
 
 async def remove_persona(store: GroupStore, persona: Persona) -> None:
     """With all that was chosen for it."""
     await store.personas.remove(persona.id)
     for where, values in (await store.settings.all()).items():
-        if values.get(USUAL_PERSONA.key) == persona.id:
-            await store.settings.remove(where, USUAL_PERSONA.key)
+        if values.get(DEFAULT_PERSONA_SETTING.key) == persona.id:
+            await store.settings.remove(where, DEFAULT_PERSONA_SETTING.key)
         if isinstance(chains := values.get(PERSONA_MODELS.key), dict) and persona.id in chains:
             others = {whose: chain for whose, chain in chains.items() if whose != persona.id}
             await store.settings.put(where, PERSONA_MODELS.key, others)
@@ -40,7 +40,7 @@ async def set_spotlight(room: Room, member: Member, personas: Sequence[Persona],
     await room.store.spotlights.put(room.id, member, [persona.id for persona in personas], at)
 
 
-async def teach(store: GroupStore, persona: Persona, kind: Kind, reason: str, provenance: Provenance) -> None:
+async def add_feedback(store: GroupStore, persona: Persona, kind: Kind, reason: str, provenance: Provenance) -> None:
     if not 0 < len(reason := one_line(storable(reason))) <= LONGEST_REASON:
         raise Refusal("personas.bad_reason", most=LONGEST_REASON)
     await store.conditioning.add(persona.id, kind, reason, provenance)

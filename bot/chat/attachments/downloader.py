@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
-from bot.chat.attachments.problems import Problem, Unreadable
+from bot.chat.attachments.problems import AttachmentProblem, UnreadableAttachment
 from bot.chat.rooms import Room
 from bot.core.log import Log
 from bot.core.platform.actions import Actions
@@ -18,23 +18,23 @@ LARGEST_FILE = 16 << 20
 FETCHING_SECONDS = 45
 
 
-class SentFiles:
+class AttachmentDownloader:
     def __init__(self, room: Room, actions: Actions, message: Message) -> None:
         self._room, self._actions, self._message = room, actions, message
         self._uploads: Sequence[Upload] | None = None
         self._listing = asyncio.Lock()
 
     async def fetch(self, position: int) -> bytes:
-        """Raises `Unreadable`."""
+        """Raises `UnreadableAttachment`."""
         try:
             async with asyncio.timeout(FETCHING_SECONDS):
                 upload = await self._upload(position)
                 if upload.size > LARGEST_FILE or len(data := await upload.read()) > LARGEST_FILE:
-                    raise Unreadable(Problem.TOO_LARGE)
+                    raise UnreadableAttachment(AttachmentProblem.TOO_LARGE)
                 return data
         except (PlatformError, Refusal, TimeoutError) as error:
             log.warning("attachment_not_fetched", conversation=self._room.id, cause=repr(error))
-            raise Unreadable(Problem.UNAVAILABLE) from None
+            raise UnreadableAttachment(AttachmentProblem.UNAVAILABLE) from None
 
     async def _upload(self, position: int) -> Upload:
         room, message = self._room, self._message
@@ -45,5 +45,5 @@ class SentFiles:
         # The real ones are named last. Any before them were typed.
         from_the_end = len(file_names(message.text)) - position
         if from_the_end > len(self._uploads):
-            raise Unreadable(Problem.UNAVAILABLE)
+            raise UnreadableAttachment(AttachmentProblem.UNAVAILABLE)
         return self._uploads[-from_the_end]

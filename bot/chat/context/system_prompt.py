@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from bot.chat.context.source import Material
-from bot.chat.personas.speaking import emoji_in
+from bot.chat.personas.voice import emoji_in
 from bot.config.chat import TIME_ZONE
 from bot.core.messages import network_of
 from bot.core.prompt import PromptMessage, clip, estimate_tokens, fitting
 from bot.core.transcript import one_line
 
 
-class SystemPrompt:
+class SystemPromptSource:
     name = "system"
     share = 0.25
 
@@ -32,7 +32,7 @@ class SystemPrompt:
         return [PromptMessage("system", clip(" ".join(lines), tokens))]
 
 
-class ServerEmoji:
+class ServerEmojiSource:
     name = "emoji"
     share = 0.04
 
@@ -45,7 +45,7 @@ class ServerEmoji:
         return [PromptMessage("system", " ".join([heading, *names]))] if names else []
 
 
-class CurrentTime:
+class CurrentTimeSource:
     name = "time"
     share = 0.05
 

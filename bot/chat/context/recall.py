@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from bot.chat.context.query import search_query
 from bot.chat.context.source import Material
 from bot.chat.history.verifier import StoredMessageVerifier
-from bot.chat.personas.witnessed import hears_other_conversations, widened, witnessed
+from bot.chat.personas.witnessed import hears_other_conversations, search_limit, witnessed
 from bot.config.recall import RECALLED_MESSAGES
 from bot.core.prompt import PromptMessage, clip, estimate_tokens, fitting
 from bot.core.transcript import Transcript, indent
@@ -17,7 +17,7 @@ LONGEST_MESSAGE_TOKENS = 200
 
 
 @dataclass(frozen=True)
-class RecalledMessages:
+class RecalledMessagesSource:
     recall: Recall
     verifier: StoredMessageVerifier
     name = "recalled"
@@ -44,7 +44,7 @@ class RecalledMessages:
             room.store,
             room.audience,
             query.asked if is_new else query.text,
-            limit=widened(room, limit),
+            limit=search_limit(room, limit),
             now=material.now,
             zone=room.zone,
             asker=record.questions[-1].author,

@@ -9,10 +9,10 @@ from bot.core.prompt import PromptMessage
 from bot.core.prompt_slots import Placed, Slot
 from bot.core.transcript import indent
 
-FIRST = "system"  # the source that says how to read the rest, which no preset can move
+FIRST_SOURCE = "system"  # the source that says how to read the rest, which no preset can move
 SLOTS = {"persona": Slot.DESCRIPTION, "sample_dialogues": Slot.EXAMPLES}  # by source; the rest go with the history
-LAST = "closing"
-COUNTED = ("history", "question")  # the sources whose messages a depth counts
+LAST_SOURCE = "closing"
+DEPTH_SOURCES = ("history", "question")  # the sources whose messages a depth counts
 
 
 def arrange(rendered: Mapping[str, Sequence[PromptMessage]], material: Material) -> list[PromptMessage]:
@@ -26,19 +26,19 @@ def arrange(rendered: Mapping[str, Sequence[PromptMessage]], material: Material)
         slots[each.slot].insert(0, each)
     for each in (each for each in placed if each.rank >= 0):
         slots[each.slot].append(each)
-    opening, closing = plain.pop(FIRST, []), plain.pop(LAST, [])
+    opening, closing = plain.pop(FIRST_SOURCE, []), plain.pop(LAST_SOURCE, [])
     slots[Slot.HISTORY] = _with_insertions(plain, [each for each in placed if each.slot == Slot.HISTORY])
     order = [prompt["id"] for prompt in material.preset.prompts] if material.preset else list(Slot)
     ordered = [message for slot in dict.fromkeys([*order, Slot.HISTORY]) for message in slots[slot]]
-    return list(_acceptable([*opening, *ordered, *closing], material))
+    return list(_with_valid_roles([*opening, *ordered, *closing], material))
 
 
 def _with_insertions(plain: Mapping[str, Sequence[PromptMessage]], inserted: Sequence[Placed]) -> list[PromptMessage]:
-    left = sum(len(plain.get(name, ())) for name in COUNTED)
+    left = sum(len(plain.get(name, ())) for name in DEPTH_SOURCES)
     waiting, messages = sorted(inserted, key=lambda each: -each.depth), list[PromptMessage]()
     for name, rendered in plain.items():
         for message in rendered:
-            if name in COUNTED:
+            if name in DEPTH_SOURCES:
                 while waiting and waiting[0].depth >= left:
                     messages.append(waiting.pop(0))
                 left -= 1
@@ -46,7 +46,7 @@ def _with_insertions(plain: Mapping[str, Sequence[PromptMessage]], inserted: Seq
     return [*messages, *waiting]
 
 
-def _acceptable(messages: Sequence[PromptMessage], material: Material) -> Iterator[PromptMessage]:
+def _with_valid_roles(messages: Sequence[PromptMessage], material: Material) -> Iterator[PromptMessage]:
     """Strict back ends want system messages only at the start, and a user's message first and last."""
     last = max((at for at, each in enumerate(messages) if each.role != "assistant"), default=0)
     has_begun = False

@@ -27,7 +27,7 @@ def emoji_in(room: Room, platform: Platform) -> Mapping[str, str]:
     return platform.emoji(room.id) if isinstance(platform, HasEmoji) else {}
 
 
-def formatted(markdown: str, room: Room, platform: Platform) -> str:
+def format_for_platform(markdown: str, room: Room, platform: Platform) -> str:
     """With the server's emoji in place of their `:names:`."""
     if markdown.count(":") > 1 and (emoji := emoji_in(room, platform)):
         markdown = SHORTCODE.sub(lambda match: emoji.get(match["name"], match[0]), markdown)

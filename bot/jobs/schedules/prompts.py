@@ -11,7 +11,7 @@ from bot.config.schedules import is_quiet
 from bot.core.clock import HOUR, MINUTE
 from bot.core.messages import platform_of
 from bot.core.timeparse.recurrence import following
-from bot.jobs.schedules.retries import shut_since
+from bot.jobs.schedules.retries import window_closed_since
 from repositories.installation.reply_windows import InstallationReplyWindows
 from repositories.records import AuthorKind
 from repositories.work.schedules import MissReason, Schedule
@@ -21,7 +21,7 @@ LOOKBACK = 200  # messages, for one from a person
 
 
 @dataclass(frozen=True)
-class Prompting:
+class ScheduledPromptRunner:
     intake: Intake
     windows: InstallationReplyWindows
 
@@ -50,7 +50,7 @@ class Prompting:
             return MissReason.SILENCE
         if is_quiet(room.settings, now):
             return MissReason.QUIET_HOURS
-        if await shut_since(self.windows, self.intake.platforms[platform_of(room.id)], schedule, now):
+        if await window_closed_since(self.windows, self.intake.platforms[platform_of(room.id)], schedule, now):
             return MissReason.WINDOW
         if timing.repeats and not timing.is_random and timing.due_at < stale_before(room, now):
             return MissReason.MISSED

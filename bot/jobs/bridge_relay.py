@@ -19,7 +19,7 @@ ARRIVALS_A_ROUND = 20  # then the other direction has its turn
 
 
 @dataclass(frozen=True)
-class Relaying:
+class BridgeRelayWorker:
     ties: BridgeService
     intake: Intake
     access_checker: AccessChecker

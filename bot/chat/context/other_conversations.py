@@ -13,11 +13,11 @@ from bot.core.transcript import one_line, plain_name
 from repositories.records import AuthorKind, Message
 
 MOST_CONVERSATIONS, LINES_OF_EACH, LINE_TOKENS = 3, 4, 50
-LOOKED_AT = 24
+MESSAGES_SCANNED = 24
 
 
 @dataclass(frozen=True)
-class Elsewhere:
+class OtherConversationsSource:
     """The last few lines of each, as they were said: that takes no model, and cannot go stale."""
 
     verifier: StoredMessageVerifier
@@ -29,7 +29,7 @@ class Elsewhere:
         if not minutes or not hears_other_conversations(room):
             return []
         by_conversation: dict[str, list[Message]] = {}
-        latest = await room.store.timeline.elsewhere(room.audience, material.now - minutes * MINUTE, LOOKED_AT)
+        latest = await room.store.timeline.elsewhere(room.audience, material.now - minutes * MINUTE, MESSAGES_SCANNED)
         for message in await self.verifier.verified(room, await witnessed(room, latest)):
             if message.author.kind is not AuthorKind.SYSTEM:
                 by_conversation.setdefault(message.conversation_id, []).append(message)

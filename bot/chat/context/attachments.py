@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.chat.attachments.problems import Problem
-from bot.chat.attachments.reader import Attached
+from bot.chat.attachments.problems import AttachmentProblem
+from bot.chat.attachments.reader import AttachedFile
 from bot.chat.context.history import fair_share
 from bot.chat.context.source import Material
 from bot.core.prompt import PromptMessage, clip, estimate_tokens
@@ -15,7 +15,7 @@ TOKENS_FOR_A_PICTURE = 300  # of the share, which is less than it costs: it only
 HEADING_TOKENS = 70
 
 
-class AttachedFiles:
+class AttachmentContextSource:
     name = "attachments"
     share = 0.35
 
@@ -31,21 +31,23 @@ class AttachedFiles:
         return [part for file in in_order if (part := _render(material, file, longest if file in quoted else None))]
 
 
-def _within(files: Sequence[Attached], most_pictures: int) -> list[Attached]:
+def _within(files: Sequence[AttachedFile], most_pictures: int) -> list[AttachedFile]:
     surplus = [file for file in files if file.image][most_pictures:]
     return [
-        replace(file, image=None, reading=replace(file.reading, problem=Problem.TOO_MANY)) if file in surplus else file
+        replace(file, image=None, reading=replace(file.reading, problem=AttachmentProblem.TOO_MANY))
+        if file in surplus
+        else file
         for file in files
     ]
 
 
-def _needs_quoting(file: Attached, is_message_shown: bool) -> bool:
+def _needs_quoting(file: AttachedFile, is_message_shown: bool) -> bool:
     """A message holds the whole of a description or a transcript, but only the first words of a document."""
     has_more = file.reading.kind is FileKind.DOCUMENT or not is_message_shown
     return bool(file.reading.text) and not file.image and has_more
 
 
-def _render(material: Material, file: Attached, quoted_tokens: int | None) -> PromptMessage | None:
+def _render(material: Material, file: AttachedFile, quoted_tokens: int | None) -> PromptMessage | None:
     texts, reading = material.turn.room.texts, file.reading
     about = {"name": file.name, "sender": material.transcript.label(file.message.author)}
     if file.image:
@@ -56,5 +58,5 @@ def _render(material: Material, file: Attached, quoted_tokens: int | None) -> Pr
         return PromptMessage("user", texts(f"attachments.{'whole' if text == whole else 'part'}", text=text, **about))
     if reading.text:
         return None
-    problem = texts(f"attachments.problem.{reading.problem or Problem.CANNOT_SEE}")
+    problem = texts(f"attachments.problem.{reading.problem or AttachmentProblem.CANNOT_SEE}")
     return PromptMessage("user", texts("attachments.unread", problem=problem, **about))

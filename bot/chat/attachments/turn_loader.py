@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from bot.chat.attachments.problems import MOST_TRIES, Problem
-from bot.chat.attachments.reader import Attached, Reader, ReadMode
+from bot.chat.attachments.problems import MOST_TRIES, AttachmentProblem
+from bot.chat.attachments.reader import AttachedFile, AttachmentReader, ReadMode
 from bot.chat.planning import Turn
 from bot.config.attachments import READ_ATTACHMENTS, REMEMBER_PICTURES
 from bot.core.clock import MINUTE
@@ -20,11 +20,11 @@ RECENT_MESSAGES, RECENT = 10, 30 * MINUTE
 
 
 @dataclass(frozen=True)
-class FilesInView:
-    reader: Reader
+class TurnAttachmentLoader:
+    reader: AttachmentReader
     tasks: Tasks
 
-    async def read(self, turn: Turn, window: Window) -> tuple[Turn, Window, Sequence[Attached]]:
+    async def read(self, turn: Turn, window: Window) -> tuple[Turn, Window, Sequence[AttachedFile]]:
         """The turn and the window come back with what was read in their messages. The files come by importance."""
         if not (chosen := _choose(turn, window)) or not turn.room.settings[READ_ATTACHMENTS]:
             return turn, window, ()
@@ -36,25 +36,25 @@ class FilesInView:
                 reads.append(self.reader.read(turn.room, _asker(turn), message.seq, aim, left, insists=is_asked_about))
             if is_asked_about and names[left:]:
                 rest = plain_name(", ".join(names[left:]))
-                passed_over.append(Attached(message, rest, Reading(left, problem=Problem.TOO_MANY)))
+                passed_over.append(AttachedFile(message, rest, Reading(left, problem=AttachmentProblem.TOO_MANY)))
             left = max(left - len(names), 0)
         files = [file for some in await asyncio.gather(*reads) for file in some]
-        return *_brought_up_to_date(
+        return *_with_updated_messages(
             turn, window, {file.message.seq: file.message for file in files}
         ), files + passed_over
 
-    def were_seen(self, turn: Turn, files: Sequence[Attached]) -> None:
+    def were_seen(self, turn: Turn, files: Sequence[AttachedFile]) -> None:
         """The model needed no description of these pictures, but later turns and recall do."""
         seen = (file for file in files if file.image and not file.reading.text and file.reading.tries < MOST_TRIES)
         undescribed = {file.message.seq: file.reading.position for file in seen}
         for seq, last in undescribed.items() if turn.room.settings[REMEMBER_PICTURES] else ():
             self.tasks.spawn(self.reader.read(turn.room, _asker(turn), seq, ReadMode.TELL, last + 1))
 
-    async def were_refused(self, turn: Turn, files: Sequence[Attached]) -> None:
+    async def were_refused(self, turn: Turn, files: Sequence[AttachedFile]) -> None:
         """The provider took the prompt only without these pictures, so later turns leave them out."""
         for file in files:
             if file.image:
-                refused = replace(file.reading, problem=Problem.REFUSED, tries=MOST_TRIES)
+                refused = replace(file.reading, problem=AttachmentProblem.REFUSED, tries=MOST_TRIES)
                 await turn.room.store.attachments.keep(file.message, [refused])
 
 
@@ -74,7 +74,7 @@ def _choose(turn: Turn, window: Window) -> list[tuple[Message, bool]]:
     return list(chosen.values())
 
 
-def _brought_up_to_date(turn: Turn, window: Window, read: Mapping[int, Message]) -> tuple[Turn, Window]:
+def _with_updated_messages(turn: Turn, window: Window, read: Mapping[int, Message]) -> tuple[Turn, Window]:
     questions = tuple(read.get(each.seq, each) for each in turn.record.questions)
     messages = tuple(read.get(each.seq, each) for each in window.messages)
     replied_to = {key: read.get(each.seq, each) for key, each in window.replied_to.items()}

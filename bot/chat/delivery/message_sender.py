@@ -14,7 +14,7 @@ from tools import OutgoingFile
 
 
 @dataclass(frozen=True)
-class Messenger:
+class MessageSender:
     platforms: Mapping[str, Platform]
     retry_seconds: Sequence[float]
 
@@ -24,7 +24,7 @@ class Messenger:
         for position, part in enumerate(split_message(platform.format(markdown), platform.traits.message_length)):
             quoted = None if position else reply_to
             send = partial(platform.send, conversation_id, part, key=f"{key}-{position}", reply_to=quoted)
-            await persistently(send, self.retry_seconds, platform.traits)
+            await send_with_retries(send, self.retry_seconds, platform.traits)
 
     async def post_file(
         self, conversation_id: str, file: OutgoingFile, markdown: str, *, key: str, reply_to: str | None = None
@@ -36,10 +36,10 @@ class Messenger:
             await self.post(conversation_id, markdown, key=key, reply_to=reply_to)
             caption = ""
         send = partial(platform.actions.send_file, conversation_id, file, caption, key=f"{key}-file", reply_to=reply_to)
-        return await persistently(send, self.retry_seconds, platform.traits)
+        return await send_with_retries(send, self.retry_seconds, platform.traits)
 
 
-async def persistently(send: Callable[[], Awaitable[str]], pauses: Sequence[float], traits: Traits) -> str:
+async def send_with_retries(send: Callable[[], Awaitable[str]], pauses: Sequence[float], traits: Traits) -> str:
     """Try again after each pause, as long as that cannot double the message."""
     harmless = PlatformUnavailable if traits.sends_once_per_key else NotSent
     for pause in pauses:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from bot.chat.delivery.footer import reply_buttons
-from bot.chat.personas.speaking import formatted, voice_of
+from bot.chat.personas.voice import format_for_platform, voice_of
 from bot.chat.planning import Turn
 from bot.core.formatting.splitting import split_message
 from bot.core.platform.errors import NotSent
@@ -11,12 +11,12 @@ from bot.core.platform.protocol import Button
 from bot.core.prompt import ELLIPSIS
 
 
-class Part(NamedTuple):
+class ReplyPart(NamedTuple):
     text: str
     buttons: tuple[Button, ...]
 
 
-class Delivery:
+class ReplySender:
     """Starts from what the turn had sent before, so recovery finishes in the same messages."""
 
     def __init__(self, turn: Turn) -> None:
@@ -25,7 +25,7 @@ class Delivery:
         self._ids = list(turn.record.parts)
         self._sends_begun = max(turn.record.sends_begun, len(self._ids))
         self._buttons = reply_buttons(turn)
-        self._shown: dict[str, Part] = {}
+        self._shown: dict[str, ReplyPart] = {}
 
     @property
     def first_id(self) -> str | None:
@@ -39,10 +39,10 @@ class Delivery:
     async def show(self, markdown: str, *, is_final: bool = False) -> None:
         """Raises `PlatformError`, and may be called again after one."""
         traits = self._voice.traits
-        texts = split_message(formatted(markdown, self._turn.room, self._platform), traits.message_length)
+        texts = split_message(format_for_platform(markdown, self._turn.room, self._platform), traits.message_length)
         if texts and not is_final:  # what is left of a longer version must not pass for the rest of this one
             texts += [ELLIPSIS] * (len(self._ids) - len(texts))
-        parts = [Part(text, self._buttons if number == len(texts) else ()) for number, text in enumerate(texts, 1)]
+        parts = [ReplyPart(text, self._buttons if number == len(texts) else ()) for number, text in enumerate(texts, 1)]
         for position, part in enumerate(parts):
             if position >= self._sends_begun:
                 await self._send(position, part)
@@ -56,9 +56,11 @@ class Delivery:
 
     async def add_notice(self, text: str) -> None:
         """A message of its own, after whatever has been sent."""
-        await self._send(self._sends_begun + 1, Part(text, self._buttons))  # the key of the next position may be spent
+        await self._send(
+            self._sends_begun + 1, ReplyPart(text, self._buttons)
+        )  # the key of the next position may be spent
 
-    async def _send(self, position: int, part: Part) -> None:
+    async def _send(self, position: int, part: ReplyPart) -> None:
         turn = self._turn
         if not self._voice.traits.sends_once_per_key:  # then a send whose fate is unknown must never be repeated
             await self._platform.wait_to_send(turn.room.id)
@@ -78,7 +80,7 @@ class Delivery:
         self._shown[message_id] = part
         await self._turns.add_part(turn.id, message_id)
 
-    async def _edit(self, message_id: str, part: Part) -> None:
+    async def _edit(self, message_id: str, part: ReplyPart) -> None:
         if self._shown.get(message_id) != part:
             await self._voice.edit(self._turn.room.id, message_id, *part)
             self._shown[message_id] = part

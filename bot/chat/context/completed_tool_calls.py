@@ -10,7 +10,7 @@ from bot.core.transcript import one_line
 RESULT_TOKENS = 60
 
 
-class AlreadyDone:
+class CompletedToolCallsSource:
     """The very same call is never run twice, but a model that starts over seldom finds the same words."""
 
     name = "already_done"
