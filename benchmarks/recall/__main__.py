@@ -13,7 +13,7 @@ from statistics import mean
 from benchmarks.recall.groups import fill
 from benchmarks.recall.locomo import CATEGORIES, CONVERSATION, Sample, read_samples
 from bot.core.clock import DAY
-from bot.memory.recall.service import Recall
+from bot.memory.recall.service import RecallService
 from init.environment import load_environment
 from init.wiring.recall import open_recall
 from repositories.audience.predicate import Audience
@@ -36,7 +36,7 @@ def by_bm25(sample: Sample) -> Answers:
         return [[found for (found,) in index.execute(best, [match, LIMIT])] for match in matches]
 
 
-async def by_kith(sample: Sample, recall: Recall, name: str) -> Answers:
+async def by_kith(sample: Sample, recall: RecallService, name: str) -> Answers:
     with tempfile.TemporaryDirectory() as folder:
         async with open_storage(Path(folder), os.environ.get("TEST_POSTGRES_URL")) as storage:
             store = await fill(storage, name, [CONVERSATION], sample.messages)
@@ -68,7 +68,7 @@ async def main(samples: Sequence[Sample]) -> None:
     print_row(f"{sum(len(each.questions) for each in samples)} questions", ["all", *CATEGORIES.values()])
     report("plain bm25", samples, [by_bm25(sample) for sample in samples])
     async with open_recall(load_environment()) as configured:
-        methods = {"Kith, no embeddings": Recall(configured.bot_name)}
+        methods = {"Kith, no embeddings": RecallService(configured.bot_name)}
         if configured.semantic:
             methods["Kith, with embeddings"] = configured
         for method, recall in methods.items():

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks.recall.chatter import CONVERSATIONS, SPAN, START, Chatter
 from benchmarks.recall.groups import fill
-from bot.memory.recall.service import Recall
+from bot.memory.recall.service import RecallService
 from repositories.audience.predicate import Audience
 from repositories.db.engines import DATABASE_FILE
 from repositories.storage import open_storage
@@ -21,14 +21,14 @@ GROUP = "large"
 QUERIES = 300
 
 
-def make_recall(with_vectors: bool) -> Recall:
+def make_recall(with_vectors: bool) -> RecallService:
     if not with_vectors:
-        return Recall("Kith")
+        return RecallService("Kith")
     from benchmarks.recall.random_vectors import RandomVectors
     from bot.memory.recall.semantic import SemanticIndex
     from bot.providers.embeddings.embedder import Embedder
 
-    return Recall("Kith", SemanticIndex(Embedder(RandomVectors())))
+    return RecallService("Kith", SemanticIndex(Embedder(RandomVectors())))
 
 
 async def build(folder: Path, count: int, with_vectors: bool) -> None:
@@ -47,7 +47,7 @@ async def measure(folder: Path, questions: Sequence[str], with_vectors: bool) ->
         if recall.semantic:
             started = time.process_time()
             await recall.semantic.embedder.prepare()
-            await recall.semantic.sketch(storage.group(GROUP))
+            await recall.semantic.load_vectors(storage.group(GROUP))
             print(f"read the vectors in {time.process_time() - started:.1f} s of CPU")
         for question in questions:
             started, cpu_before = time.perf_counter(), time.process_time()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from bot.core.locks import KeyedLocks
 from bot.core.messages import platform_of
-from bot.core.platform.permissions import KnowsReaders
+from bot.core.platform.permissions import HasChannelPermissions
 from bot.core.platform.protocol import Platform
 from repositories.audience.permissions import Permissions
 from repositories.audience.predicate import Access
@@ -16,15 +16,15 @@ from repositories.storage import GroupStore
 @dataclass(frozen=True)
 class ChannelAccessSync:
     platforms: Mapping[str, Platform]
-    _servers: dict[str, KnowsReaders | None] = field(default_factory=dict)  # by platform: the check is slow
+    _servers: dict[str, HasChannelPermissions | None] = field(default_factory=dict)  # by platform: the check is slow
     _compared: dict[str, Hashable] = field(default_factory=dict)  # by group: the server's version at the last sync
     _counted: dict[str, int] = field(default_factory=dict)  # by group: how many conversations it had then
     _locks: KeyedLocks = field(default_factory=KeyedLocks)
 
-    def platform(self, home_id: str | None) -> KnowsReaders | None:
+    def platform(self, home_id: str | None) -> HasChannelPermissions | None:
         name = platform_of(home_id or "")
         if name not in self._servers and (platform := self.platforms.get(name)):
-            self._servers[name] = platform if isinstance(platform, KnowsReaders) else None
+            self._servers[name] = platform if isinstance(platform, HasChannelPermissions) else None
         return self._servers.get(name)
 
     def version(self, home_id: str | None) -> Hashable | None:
@@ -54,7 +54,9 @@ class ChannelAccessSync:
                 raise
 
 
-async def _compare(store: GroupStore, platform: KnowsReaders, home_id: str, found: Sequence[Conversation]) -> None:
+async def _compare(
+    store: GroupStore, platform: HasChannelPermissions, home_id: str, found: Sequence[Conversation]
+) -> None:
     ours = [each for each in found if each.home_id == home_id and not each.is_direct]
     permissions = platform.permissions(home_id, {key for each in ours for key in (each.id, each.parent_id) if key})
     channels = {key: _to_access(each) for key, each in permissions.items()}

@@ -14,7 +14,7 @@ from bot.chat.generation.stage import GenerationResult, ReplyGenerator
 from bot.chat.generation.traces import TurnTraceCache
 from bot.chat.planning import Turn, TurnPlanner
 from bot.chat.triggers import Trigger, normalise
-from bot.core.stopwatch import Stopwatch
+from bot.core.stopwatch import TurnStopwatch
 from repositories.records import Disposition
 
 
@@ -46,7 +46,7 @@ class Pipeline:
             turn.stopwatch.begin("generate")
             return await self.generator.generate(context, toolbox, sink)
 
-        stopwatch = Stopwatch()
+        stopwatch = TurnStopwatch()
         stopwatch.begin("admit")
         admitted = await self.admission.admit(normalise(trigger))
         if admitted.disposition is not Disposition.RUN:

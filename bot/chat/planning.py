@@ -11,8 +11,8 @@ from bot.chat.rooms import Room, RoomService
 from bot.core.clock import Clock
 from bot.core.messages import platform_of
 from bot.core.platform.protocol import Platform
-from bot.core.stopwatch import Stopwatch
-from bot.core.trace import Trace
+from bot.core.stopwatch import TurnStopwatch
+from bot.core.trace import TurnTrace
 from bot.providers.chain import Chain
 from locales import Texts
 from repositories.personas.personas import Persona
@@ -31,8 +31,8 @@ class Turn:
     platform: Platform
     persona: Persona
     model: Chain
-    stopwatch: Stopwatch = field(default_factory=Stopwatch, compare=False)
-    trace: Trace = field(default_factory=Trace, compare=False)
+    stopwatch: TurnStopwatch = field(default_factory=TurnStopwatch, compare=False)
+    trace: TurnTrace = field(default_factory=TurnTrace, compare=False)
 
     @property
     def id(self) -> str:

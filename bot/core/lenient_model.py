@@ -17,14 +17,14 @@ def _listed(given: object) -> object:
     return [each.strip() if isinstance(each, str) else each for each in items if each is not None and str(each).strip()]
 
 
-Phrases = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+StringList = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 
 
 def without_blanks(given: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in given.items() if value is not None and value != ""}
 
 
-class Lenient(BaseModel):
+class LenientModel(BaseModel):
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True)
 
     @classmethod

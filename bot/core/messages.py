@@ -31,7 +31,7 @@ class Workspace:
 
 
 @dataclass(frozen=True, slots=True)
-class Thread:
+class ThreadInfo:
     """What a thread or a forum post has beyond other places. Its title is the place's name."""
 
     owner_id: str
@@ -50,7 +50,7 @@ class ChannelInfo:
     is_direct: bool = False
     follows_id: str | None = None  # the conversation whose visibility this one shares
     parent_id: str | None = None  # the conversation that this one is a thread of
-    thread: Thread | None = None
+    thread: ThreadInfo | None = None
     last_message_at: int = 0  # 0 if unknown
     is_masked: bool = False  # the bot may not view it, so its name is unknown
 
@@ -61,7 +61,7 @@ class ChannelInfo:
         return cls(stored.id, stored.name, workspace, None, stored.is_direct, stored.follows_id, stored.parent_id)
 
 
-class Addressing(StrEnum):
+class BotAddressedBy(StrEnum):
     """How the platform saw a message point at the bot."""
 
     MENTION = "mention"
@@ -69,7 +69,7 @@ class Addressing(StrEnum):
     REPLY = "reply"
 
 
-class ExtraKind(StrEnum):
+class MessageExtraKind(StrEnum):
     FORWARD = "forward"
     EMBED = "embed"
     ATTACHMENT = "attachment"
@@ -84,10 +84,10 @@ class ExtraKind(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Extra:
+class MessageExtra:
     """Something that came with a message, and the text that stands for it."""
 
-    kind: ExtraKind
+    kind: MessageExtraKind
     text: str
 
 
@@ -99,8 +99,8 @@ class IncomingMessage:
     text: str
     sent_at: int
     role: Role = Role.MEMBER  # in the place's home
-    addressing: Addressing | None = None
-    extras: tuple[Extra, ...] = ()
+    addressing: BotAddressedBy | None = None
+    extras: tuple[MessageExtra, ...] = ()
     reply_to: str | None = None
     quoted: "IncomingMessage | None" = None  # the message replied to, if the platform sent it along
     edited_at: int = 0
@@ -120,7 +120,7 @@ class IncomingMessage:
 
 
 @dataclass(frozen=True, slots=True)
-class Caller:
+class CommandCaller:
     """Who gives a command, where and when."""
 
     channel: ChannelInfo

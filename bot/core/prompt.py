@@ -42,7 +42,7 @@ class ToolCall:
 
 
 @dataclass(frozen=True, slots=True)
-class Image:
+class PromptImage:
     media_type: str  # JPEG, PNG and WebP are what every provider takes
     data: bytes = field(repr=False)
     if_unseen: str = ""  # what a model is told that does not get it
@@ -63,7 +63,7 @@ class PromptMessage:
     tool_calls: tuple[ToolCall, ...] = ()
     answers_call: str | None = None
     opaque: Mapping[str, Any] = field(default_factory=dict)
-    images: tuple[Image, ...] = ()  # only a user's message may have them
+    images: tuple[PromptImage, ...] = ()  # only a user's message may have them
     origin: str = ""  # the model that wrote it, which alone understands what is opaque in it
 
     def without_images(self) -> "PromptMessage":

@@ -6,7 +6,7 @@ from enum import StrEnum
 from bot.core.prompt import PromptMessage
 
 
-class Slot(StrEnum):
+class PromptSlot(StrEnum):
     """In the order that they have without a preset."""
 
     MAIN = "main"
@@ -21,9 +21,9 @@ class Slot(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Placed(PromptMessage):
+class PositionedPromptMessage(PromptMessage):
     """A message that goes elsewhere than where its source is listed."""
 
-    slot: str = Slot.HISTORY  # or the id of a preset's own prompt
+    slot: str = PromptSlot.HISTORY  # or the id of a preset's own prompt
     depth: int = 0  # in the history: how many messages come after it
     rank: float = 0  # among those of one place. Below 0 it comes before what has no rank

@@ -3,18 +3,18 @@
 import time
 from typing import Literal
 
-Stage = Literal["admit", "wait", "plan", "tools", "context", "generate", "deliver"]
+TurnStage = Literal["admit", "wait", "plan", "tools", "context", "generate", "deliver"]
 
 
-class Stopwatch:
+class TurnStopwatch:
     """At most one stage runs at a time, and it ends when the next begins, however it went."""
 
     def __init__(self) -> None:
         self.milliseconds: dict[str, float] = {}
-        self._stage: Stage | None = None
+        self._stage: TurnStage | None = None
         self._since = 0.0
 
-    def begin(self, stage: Stage | None) -> None:
+    def begin(self, stage: TurnStage | None) -> None:
         now = time.perf_counter()
         if self._stage:
             spent = self.milliseconds.get(self._stage, 0) + (now - self._since) * 1000
@@ -25,6 +25,6 @@ class Stopwatch:
         self.begin(None)
         return self.milliseconds
 
-    def take_over(self, earlier: "Stopwatch") -> None:
+    def take_over(self, earlier: "TurnStopwatch") -> None:
         """What several turns have waited for together counts for the first of them."""
         self.milliseconds, earlier.milliseconds = earlier.stop(), {}

@@ -9,7 +9,7 @@ from bot.core.log import Log
 log = Log(__name__)
 
 
-class Tasks:
+class BackgroundTasks:
     def __init__(self) -> None:
         self._running: set[asyncio.Task[object]] = set()
         self._timers: dict[str, asyncio.TimerHandle] = {}

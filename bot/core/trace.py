@@ -11,7 +11,7 @@ KEPT_TOKENS = 1000  # of a call's arguments, and of its result
 NO_SUCH_TOOL = "?"
 
 
-class TracedCall(NamedTuple):
+class TracedToolCall(NamedTuple):
     name: str
     succeeded: bool
     arguments: str
@@ -19,10 +19,10 @@ class TracedCall(NamedTuple):
 
 
 @dataclass
-class Trace:
+class TurnTrace:
     prompt: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by source
     offered: Sequence[str] = ()
-    calls: list[TracedCall] = field(default_factory=list)
+    calls: list[TracedToolCall] = field(default_factory=list)
 
     @property
     def tool_use(self) -> ToolUse:
@@ -34,4 +34,4 @@ class Trace:
 
     def note_call(self, call: ToolCall, result: str, *, succeeded: bool) -> None:
         name = call.name if call.name in self.offered else NO_SUCH_TOOL  # a made-up name could be anybody's words
-        self.calls.append(TracedCall(name, succeeded, clip(call.arguments, KEPT_TOKENS), clip(result, KEPT_TOKENS)))
+        self.calls.append(TracedToolCall(name, succeeded, clip(call.arguments, KEPT_TOKENS), clip(result, KEPT_TOKENS)))

@@ -33,7 +33,7 @@ def plain_name(name: str) -> str:
     return UNFIT_FOR_NAMES.sub(" ", name).strip()[:LONGEST_NAME] or "?"
 
 
-class Transcript:
+class TranscriptRenderer:
     def __init__(
         self, bot_name: str, zone: tzinfo, texts: Texts, *, marks_time: bool = True, persona_id: str | None = None
     ) -> None:

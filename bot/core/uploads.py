@@ -16,7 +16,7 @@ class Upload:
     read: Callable[[], Awaitable[bytes]]
 
     @classmethod
-    def at_hand(cls, data: bytes) -> "Upload":
+    def from_bytes(cls, data: bytes) -> "Upload":
         async def read() -> bytes:
             return data
 

@@ -18,7 +18,7 @@ def narrowed(text: str) -> str:
     return text.translate(FULL_WIDTH)
 
 
-class Occurrence(NamedTuple):
+class WordMatch(NamedTuple):
     word: str  # folded
     follows_at_sign: bool
 
@@ -28,14 +28,14 @@ def spellings(name: str) -> tuple[str, str]:
     return fold_name(name), bare_name(name)
 
 
-def find_words(text: str, words: Iterable[str]) -> list[Occurrence]:
+def find_words(text: str, words: Iterable[str]) -> list[WordMatch]:
     """In order. Of two that fit, the longer counts. Not within a longer word, a path, a domain or an :emoji:."""
     if not (wanted := frozenset(filter(None, map(fold_name, words)))):
         return []
     text = fold_name(text)
     present = frozenset(each for each in wanted if each in text)  # which nearly always spares compiling a pattern
     matches = _pattern(present).finditer(text) if present else ()
-    return [Occurrence(each[0], text.endswith("@", 0, each.start())) for each in matches]
+    return [WordMatch(each[0], text.endswith("@", 0, each.start())) for each in matches]
 
 
 @functools.lru_cache(maxsize=1024)

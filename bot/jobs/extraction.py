@@ -9,7 +9,7 @@ from bot.chat.rooms import RoomService
 from bot.config.memory import EXTRACTION
 from bot.core.clock import Clock
 from bot.core.log import Log
-from bot.memory.fact_extraction import Extraction, UnreadableFindings
+from bot.memory.fact_extraction import FactExtractor, UnreadableFactsAnswer
 from bot.providers.errors import ModelError, OverBudget
 from bot.providers.spending.meter import ASKS_AGAIN_AFTER
 from repositories.storage import Storage
@@ -43,11 +43,11 @@ class FactExtractionWorker:
         model = self.models.chain(room, ModelPurpose.EXTRACTION)
         try:
             async with asyncio.timeout(DEADLINE_SECONDS):
-                last = await Extraction(store, room.settings, room.texts, self.bot_name, batch).run(model)
+                last = await FactExtractor(store, room.settings, room.texts, self.bot_name, batch).run(model)
         except OverBudget:
             await store.jobs.postpone(job, self.clock() + ASKS_AGAIN_AFTER)
             return
-        except (ModelError, UnreadableFindings, TimeoutError) as error:
+        except (ModelError, UnreadableFactsAnswer, TimeoutError) as error:
             log.warning("extraction_failed", conversation=room.id, attempt=job.attempt, cause=repr(error))
             if job.attempt < MOST_ATTEMPTS:
                 return

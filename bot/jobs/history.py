@@ -13,7 +13,7 @@ from bot.core.clock import HOUR, MINUTE, Clock
 from bot.core.log import Log
 from bot.core.messages import ChannelInfo
 from bot.core.platform.errors import ConversationGone, PlatformError, PlatformRefused
-from bot.core.platform.history import History
+from bot.core.platform.history import PlatformHistory
 from repositories.messages.backfills import Run, Stage, Target
 from repositories.messages.gaps import DueGap, HomeAbsence
 from repositories.records import BACKFILLED
@@ -57,7 +57,9 @@ class _HistoryWorker:
         room = await self.intake.rooms.find(conversation_id)
         return room if room and room.group.id == group_id else None
 
-    async def _threads(self, history: History, channel_id: str, since: int) -> AsyncIterator[Sequence[ChannelInfo]]:
+    async def _threads(
+        self, history: PlatformHistory, channel_id: str, since: int
+    ) -> AsyncIterator[Sequence[ChannelInfo]]:
         async for batch in history.threads(channel_id, since):
             yield batch
             await self.throttle.wait()
@@ -99,7 +101,7 @@ class DowntimeCatchUpWorker(_HistoryWorker):
                 else:
                     await self.storage.gaps.end_absence(absence)
 
-    async def _check(self, absence: HomeAbsence, history: History) -> None:
+    async def _check(self, absence: HomeAbsence, history: PlatformHistory) -> None:
         channels, rooms = history.channels(absence.home_id), self.intake.rooms
         unchecked = await self.storage.gaps.last_messages(absence.home_id)
         channel_ids = {each.info.id for each in channels}
@@ -122,7 +124,7 @@ class DowntimeCatchUpWorker(_HistoryWorker):
             await self.throttle.wait()
             await self.intake.catch_up(conversation_id)
 
-    async def _listed(self, history: History, channel_id: str, since: int) -> AsyncIterator[ChannelInfo]:
+    async def _listed(self, history: PlatformHistory, channel_id: str, since: int) -> AsyncIterator[ChannelInfo]:
         try:
             async for batch in self._threads(history, channel_id, since):
                 for thread in batch:
@@ -166,7 +168,7 @@ class BackfillWorker(_HistoryWorker):
             await backfills.advance(run, target, retry_at=self.clock() + RETRY_AFTER_FAULT)
         return True
 
-    async def _list_threads(self, run: Run, channel: Target, room: Room, history: History) -> None:
+    async def _list_threads(self, run: Run, channel: Target, room: Room, history: PlatformHistory) -> None:
         since = max(channel.since, kept_from(room, self.clock()))
         async for batch in self._threads(history, room.id, since):
             targets = []

@@ -31,8 +31,8 @@ class SearchIndexWorker:
 
     async def sketch(self) -> None:
         if self.semantic:
-            for group_id in list(self.semantic.unsketched):
-                await self.semantic.sketch(self.storage.group(group_id))
+            for group_id in list(self.semantic.partly_loaded):
+                await self.semantic.load_vectors(self.storage.group(group_id))
 
     async def embed_while_idle(self) -> None:
         """In one process at a time, or each would pay for the same messages."""

@@ -8,7 +8,7 @@ from bot.config.message_recaps import MESSAGE_RECAPS
 from bot.core.clock import MINUTE, Clock
 from bot.core.log import Log
 from bot.memory.message_recaps import wants_recap, write_recap
-from bot.memory.summaries import NoAnswer
+from bot.memory.summaries import NoUsableSummary
 from bot.providers.errors import ModelError, OverBudget
 from bot.providers.spending.meter import ASKS_AGAIN_AFTER
 from repositories.memory.message_recap_queue import KIND
@@ -59,7 +59,7 @@ class MessageRecapWorker:
             raise
         except ModelError as error:
             return error.fault
-        except NoAnswer:
+        except NoUsableSummary:
             return "no_answer"
         await queue.complete(message, recap)
         return None

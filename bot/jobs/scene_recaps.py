@@ -6,7 +6,7 @@ from bot.chat.context.scene_recaps import SceneRecapService
 from bot.chat.rooms import Room, RoomService
 from bot.core.clock import MINUTE, Clock
 from bot.core.log import Log
-from bot.memory.summaries import NoAnswer
+from bot.memory.summaries import NoUsableSummary
 from bot.providers.errors import ModelError, OverBudget
 from bot.providers.spending.meter import ASKS_AGAIN_AFTER
 from locales import Refusal
@@ -39,7 +39,7 @@ class SceneRecapWorker:
         except OverBudget:
             await jobs.postpone(job, self.clock() + ASKS_AGAIN_AFTER)
             return
-        except (ModelError, NoAnswer, Refusal) as error:
+        except (ModelError, NoUsableSummary, Refusal) as error:
             log.warning("recap_failed", conversation=job.conversation_id, attempt=job.attempt, cause=repr(error))
             if job.attempt >= MOST_ATTEMPTS:
                 await jobs.cancel(job)

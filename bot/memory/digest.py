@@ -8,9 +8,9 @@ from bot.config.chat import zone_of
 from bot.config.setting import Settings
 from bot.core.model_output.reasoning import without_reasoning
 from bot.core.prompt import clip, fitting
-from bot.core.transcript import Transcript, one_line
+from bot.core.transcript import TranscriptRenderer, one_line
 from bot.memory.message_recaps import summary_budget
-from bot.memory.summaries import NoAnswer, ask, numbered
+from bot.memory.summaries import NoUsableSummary, ask_model, numbered
 from bot.providers.model import Finish, Model
 from locales import Texts
 from repositories.records import Member, Message
@@ -23,43 +23,43 @@ BULLET = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+")
 
 
 @dataclass(frozen=True)
-class Point:
+class DigestPoint:
     text: str
     source: Message | None
 
 
 @dataclass(frozen=True)
-class Digest:
-    points: Sequence[Point]
+class ChatDigest:
+    points: Sequence[DigestPoint]
     covered: Sequence[Message]  # the latest, as many as the model could take
 
 
 @dataclass(frozen=True)
-class Digester:
+class ChatDigestWriter:
     model: Model
     settings: Settings
     texts: Texts
     bot_name: str
 
-    async def digest(self, messages: Sequence[Message], reader: Member) -> Digest:
-        """One request. Raises `ModelError` or `NoAnswer`."""
+    async def digest(self, messages: Sequence[Message], reader: Member) -> ChatDigest:
+        """One request. Raises `ModelError` or `NoUsableSummary`."""
         await self.model.refresh()
         material, answer = summary_budget(self.settings, self.model)
-        transcript = Transcript(self.bot_name, zone_of(self.settings), self.texts)
+        transcript = TranscriptRenderer(self.bot_name, zone_of(self.settings), self.texts)
         task = self.texts("recaps.catchup_task", reader=transcript.label(reader), most=MOST_POINTS)
         lines = numbered(messages, transcript, LONGEST_MESSAGE_TOKENS)
         skipped = len(lines) - max(len(fitting(reversed(lines), material)), 1)
-        completion = await ask(self.model, task, lines[skipped:], tokens=answer, seconds=DEADLINE_SECONDS)
+        completion = await ask_model(self.model, task, lines[skipped:], tokens=answer, seconds=DEADLINE_SECONDS)
         written = without_reasoning(completion.text).splitlines()
         whole = written if completion.finish is Finish.COMPLETE else written[:-1]
         by_number = dict(enumerate(messages[skipped:], skipped + 1))
         points = [point for line in whole if (point := _point(line, by_number)).text]
         if not points:
-            raise NoAnswer
-        return Digest(points[:MOST_POINTS], messages[skipped:])
+            raise NoUsableSummary
+        return ChatDigest(points[:MOST_POINTS], messages[skipped:])
 
 
-def _point(line: str, by_number: dict[int, Message]) -> Point:
+def _point(line: str, by_number: dict[int, Message]) -> DigestPoint:
     cited = (by_number.get(int(number)) for number in CITATION.findall(line))
     text = one_line(CITATION.sub("", BULLET.sub("", line)))
-    return Point(clip(text, LONGEST_POINT_TOKENS), next(filter(None, cited), None))
+    return DigestPoint(clip(text, LONGEST_POINT_TOKENS), next(filter(None, cited), None))

@@ -42,7 +42,7 @@ class MemoryEditor:
         )
         known = [each for each in await self._known_here() if each.known_to in (None, known_to)]
         known = [each for each in known if not (known_to and each.is_extracted)]  # it may not have heard those
-        if twin := find_twin(known, text, subject, provenance.author):
+        if twin := find_duplicate(known, text, subject, provenance.author):
             return twin.id
         return await self.store.facts.add(
             NewFact(text, subject, provenance, known_to=known_to), self.settings[FACT_LIMIT]
@@ -145,7 +145,7 @@ def belongs_to(fact: Fact, member: Member) -> bool:
     return member.id in (fact.speaker.id, fact.subject and fact.subject.id)
 
 
-def find_twin(facts: Iterable[Fact], text: str, subject: Member | None, speaker: Member) -> Fact | None:
+def find_duplicate(facts: Iterable[Fact], text: str, subject: Member | None, speaker: Member) -> Fact | None:
     """The same words about the same member. With no subject, "I" means the speaker, so that must match instead."""
     wording = _wording(text)
     for fact in facts:

@@ -11,7 +11,7 @@ from repositories.storage import Storage
 REST_AFTER_A_SCRUB = 10  # times as long as it took, during which other writes have the database to themselves
 
 
-class Eraser:
+class DataEraser:
     """Each request is recorded first. If finishing it fails, or the process dies, the next `finish` completes it."""
 
     def __init__(self, storage: Storage, drop_caches: Callable[[], None] = lambda: None) -> None:

@@ -11,8 +11,8 @@ from bot.config.setting import Settings
 from bot.core.log import Log
 from bot.core.model_output.reasoning import without_reasoning
 from bot.core.prompt import PromptMessage, clip, estimate_tokens, fitting
-from bot.core.transcript import Transcript, indent, one_line, plain_name
-from bot.memory.editor import belongs_to, find_twin
+from bot.core.transcript import TranscriptRenderer, indent, one_line, plain_name
+from bot.memory.editor import belongs_to, find_duplicate
 from bot.memory.facts import describe, most_relevant
 from bot.providers.model import Model, ModelRequest
 from locales import Refusal, Texts
@@ -29,7 +29,7 @@ LONGEST_MESSAGE_TOKENS = 300
 MOST_FINDINGS = 20
 
 
-class UnreadableFindings(Exception):
+class UnreadableFactsAnswer(Exception):
     """The model did not answer in the form that it was asked for."""
 
 
@@ -45,7 +45,7 @@ class _Findings(BaseModel):
 
 
 @dataclass(frozen=True)
-class Extraction:
+class FactExtractor:
     """One batch of one conversation, so that no fact mixes origins."""
 
     store: GroupStore
@@ -55,10 +55,10 @@ class Extraction:
     batch: Batch
 
     async def run(self, model: Model) -> Message:
-        """Return the last message that was dealt with. Raises `ModelError` or `UnreadableFindings`."""
+        """Return the last message that was dealt with. Raises `ModelError` or `UnreadableFactsAnswer`."""
         await model.refresh()
         budget = min(self.settings[CONTEXT_TOKENS], model.context_tokens or self.settings[CONTEXT_TOKENS])
-        transcript = Transcript(self.bot_name, zone_of(self.settings), self.texts)
+        transcript = TranscriptRenderer(self.bot_name, zone_of(self.settings), self.texts)
         lines = [self._line(number, message, transcript) for number, message in enumerate(self.batch.messages, 1)]
         lines = fitting(lines, int(budget * MESSAGES_SHARE)) or lines[:1]
         messages = self.batch.messages[: len(lines)]
@@ -78,7 +78,7 @@ class Extraction:
                 await self._save(fact)
         return messages[-1]
 
-    def _line(self, number: int, message: Message, transcript: Transcript) -> str:
+    def _line(self, number: int, message: Message, transcript: TranscriptRenderer) -> str:
         text = indent(clip(message.text, LONGEST_MESSAGE_TOKENS))
         return f"[{number}, {transcript.day(message.sent_at)}] {transcript.label(message.author)}: {text}"
 
@@ -94,7 +94,7 @@ class Extraction:
         prompt = [PromptMessage("system", task), PromptMessage("user", material)]
         return ModelRequest(prompt, max(min(self.settings[REPLY_TOKENS], room_left), LONGEST_MESSAGE_TOKENS))
 
-    async def _people(self, messages: Sequence[Message], transcript: Transcript) -> dict[str, Member]:
+    async def _people(self, messages: Sequence[Message], transcript: TranscriptRenderer) -> dict[str, Member]:
         """By name. A fact may be about someone who did not speak in this batch."""
         members = {fold_name(plain_name(member.name)): member for member in await self.store.members.consenting()}
         speakers = (message.author for message in messages if message.author.kind is AuthorKind.PERSON)
@@ -123,7 +123,7 @@ class Extraction:
     async def _save(self, fact: NewFact) -> None:
         audience = await self.store.audiences.of(fact.provenance.conversation_id)
         known = [*await self.store.facts.current(audience), *await self.store.facts.pending(audience)]
-        if find_twin(known, fact.text, fact.subject, fact.provenance.author):
+        if find_duplicate(known, fact.text, fact.subject, fact.provenance.author):
             return
         try:
             await self.store.facts.add(fact, self.settings[FACT_LIMIT])
@@ -136,4 +136,4 @@ def _parse(answer: str) -> list[_Finding]:
     try:
         return _Findings.model_validate_json(text[text.find("{") : text.rfind("}") + 1]).facts
     except ValidationError:
-        raise UnreadableFindings from None
+        raise UnreadableFactsAnswer from None

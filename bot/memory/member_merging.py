@@ -1,6 +1,6 @@
 """Makes one member of two, when a platform reveals that two ids are one person's."""
 
-from bot.memory.erasure import Eraser
+from bot.memory.erasure import DataEraser
 from repositories.records import Member
 from repositories.storage import Storage
 
@@ -11,5 +11,5 @@ async def merge_members(storage: Storage, earlier_id: str, member_id: str) -> No
         identities = storage.group(group_id).identities
         for erased, spared in ((earlier_id, member_id), (member_id, earlier_id)):
             if erased_at := await identities.erasure_that_missed(erased, spared):
-                await Eraser(storage).erase(group_id, Member(spared, ""), erased_at)
+                await DataEraser(storage).erase(group_id, Member(spared, ""), erased_at)
         await identities.merge(earlier_id, member_id)

@@ -6,7 +6,7 @@ from bot.config.setting import Settings
 from bot.core.model_output.reasoning import without_reasoning
 from bot.core.prompt import clip
 from bot.core.transcript import indent, one_line, plain_name
-from bot.memory.summaries import NoAnswer, ask
+from bot.memory.summaries import NoUsableSummary, ask_model
 from bot.providers.model import Finish, Model
 from locales import Texts
 from repositories.memory.message_recaps import RECAPPED_KINDS, Recap
@@ -33,7 +33,7 @@ def passes_filters(settings: Settings, message: Message, recap: Recap) -> bool:
     return wants_recap(settings, message.author, message.text)
 
 
-def wording(settings: Settings, recap: Recap) -> str:
+def recap_text(settings: Settings, recap: Recap) -> str:
     return f"{recap.prefill}{recap.text}" if settings[SHOW_RECAP_PREFILL] else recap.text
 
 
@@ -45,19 +45,19 @@ def summary_budget(settings: Settings, model: Model) -> tuple[int, int]:
 
 
 async def write_recap(model: Model, message: Message, settings: Settings, texts: Texts) -> Recap:
-    """From that one message, so that it has no other source. Raises `ModelError` or `NoAnswer`."""
+    """From that one message, so that it has no other source. Raises `ModelError` or `NoUsableSummary`."""
     await model.refresh()
     material, answer = summary_budget(settings, model)
     # Few providers let a request begin the model's answer, so the model is asked to begin it so itself.
     opening = one_line(settings[RECAP_PREFILL])
     task = [texts("recaps.task"), *([texts("recaps.begin_with", words=opening)] if opening else [])]
     post = f"{plain_name(message.author.name)}: {indent(clip(message.text, material))}"
-    completion = await ask(model, " ".join(task), [post], tokens=answer, seconds=DEADLINE_SECONDS)
+    completion = await ask_model(model, " ".join(task), [post], tokens=answer, seconds=DEADLINE_SECONDS)
     said = without_reasoning(completion.text).strip()
     whole = one_line(said)
     text = whole.removeprefix(opening).lstrip()
     if not text or completion.finish is not Finish.COMPLETE:
-        raise NoAnswer
+        raise NoUsableSummary
     reasoning = completion.reasoning or completion.text.rpartition(said)[0]
     return Recap(
         clip(text, LONGEST_RECAP_TOKENS), whole.removesuffix(text), clip(reasoning.strip(), LONGEST_REASONING_TOKENS)

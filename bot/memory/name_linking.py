@@ -7,7 +7,7 @@ from datetime import tzinfo
 
 from bot.core.clock import to_datetime
 from bot.core.transcript import plain_name
-from bot.memory.erasure import Eraser
+from bot.memory.erasure import DataEraser
 from locales import Refusal, Texts
 from repositories.groups.identities import NAME_ONLY, Identities, ImportedName
 from repositories.names import best_matches
@@ -17,14 +17,14 @@ MEMBER_ID = re.compile(rf"(?!{NAME_ONLY})[a-z]+:\S+")
 
 
 @dataclass(frozen=True)
-class Tie:
+class ImportedNameLink:
     name: ImportedName
     member: Member
     is_stranger: bool  # the group has never seen the member
     unwanted: int  # messages that the member's erasure or opt-out rules out
 
     def preview(self, texts: Texts, zone: tzinfo) -> str:
-        values = {"member": called(self.member, texts), "id": self.member.id, **_details(self.name, zone)}
+        values = {"member": display_name(self.member, texts), "id": self.member.id, **_details(self.name, zone)}
         lines = [texts("commands.names.tie.preview", **values)]
         if self.is_stranger:
             lines.append(texts("commands.names.tie.stranger"))
@@ -33,10 +33,12 @@ class Tie:
         return "\n".join(lines)
 
     def receipt(self, texts: Texts) -> str:
-        return texts("commands.names.tie.done", name=plain_name(self.name.name), member=called(self.member, texts))
+        return texts(
+            "commands.names.tie.done", name=plain_name(self.name.name), member=display_name(self.member, texts)
+        )
 
 
-async def plan_tie(identities: Identities, name: str, member: str) -> Tie:
+async def plan_name_link(identities: Identities, name: str, member: str) -> ImportedNameLink:
     """Each is given by its name or its id. Changes nothing, and raises `Refusal` unless both are clear."""
     untied = {each.id: each for each in await identities.untied()}
     names = _matching([Member(each.id, each.name) for each in untied.values()], name)
@@ -50,14 +52,14 @@ async def plan_tie(identities: Identities, name: str, member: str) -> Tie:
     if not matches and not MEMBER_ID.fullmatch(member):
         raise Refusal("commands.names.tie.unknown_member")
     chosen = matches[0] if matches else Member(member, imported.name)
-    return Tie(imported, chosen, not matches, await identities.count_unwanted(imported.id, chosen.id))
+    return ImportedNameLink(imported, chosen, not matches, await identities.count_unwanted(imported.id, chosen.id))
 
 
-async def make_tie(eraser: Eraser, group_id: str, tie: Tie, now: int) -> None:
-    await give_name(eraser, group_id, tie.name.id, tie.member, now)
+async def apply_name_link(eraser: DataEraser, group_id: str, tie: ImportedNameLink, now: int) -> None:
+    await assign_name(eraser, group_id, tie.name.id, tie.member, now)
 
 
-async def give_name(eraser: Eraser, group_id: str, name_id: str, member: Member, now: int) -> None:
+async def assign_name(eraser: DataEraser, group_id: str, name_id: str, member: Member, now: int) -> None:
     """The member gets what the name has said, and what their wishes rule out is erased."""
     identities = eraser.storage.group(group_id).identities
     await identities.tie(name_id, member)
@@ -70,7 +72,7 @@ def describe(name: ImportedName, texts: Texts, zone: tzinfo) -> str:
     return texts("commands.names.list.line", **_details(name, zone))
 
 
-def called(member: Member, texts: Texts) -> str:
+def display_name(member: Member, texts: Texts) -> str:
     return plain_name(member.name) if member.name else texts("commands.names.nameless")
 
 

@@ -3,18 +3,18 @@
 import asyncio
 from collections.abc import Sequence
 
-from bot.core.prompt import Image, PromptMessage, clip
-from bot.core.transcript import Transcript, indent
+from bot.core.prompt import PromptImage, PromptMessage, clip
+from bot.core.transcript import TranscriptRenderer, indent
 from bot.providers.errors import Fault, ModelError
 from bot.providers.model import Completion, Model, ModelRequest
 from repositories.records import Message
 
 
-class NoAnswer(Exception):
+class NoUsableSummary(Exception):
     """The model wrote nothing of use."""
 
 
-def numbered(messages: Sequence[Message], transcript: Transcript, longest: int) -> list[str]:
+def numbered(messages: Sequence[Message], transcript: TranscriptRenderer, longest: int) -> list[str]:
     """A line for each, counted from 1, so that the model can point at one."""
     return [
         f"[{number}] {transcript.label(message.author)}: {indent(clip(message.text, longest))}"
@@ -22,8 +22,8 @@ def numbered(messages: Sequence[Message], transcript: Transcript, longest: int) 
     ]
 
 
-async def ask(
-    model: Model, task: str, lines: Sequence[str], *, tokens: int, seconds: float, images: tuple[Image, ...] = ()
+async def ask_model(
+    model: Model, task: str, lines: Sequence[str], *, tokens: int, seconds: float, images: tuple[PromptImage, ...] = ()
 ) -> Completion:
     """Raises `ModelError`, also when the time is up."""
     prompt = [PromptMessage("system", task), PromptMessage("user", "\n".join(lines), images=images)]

@@ -10,8 +10,8 @@ from bot.chat.rooms import Room
 from bot.core.clock import HOUR, MINUTE, Clock
 from bot.core.log import Log
 from bot.core.rate_limiter import RateLimiter
-from bot.memory.digest import Digest, Digester
-from bot.memory.summaries import NoAnswer
+from bot.memory.digest import ChatDigest, ChatDigestWriter
+from bot.memory.summaries import NoUsableSummary
 from bot.providers.errors import ModelError
 from locales import Refusal
 from repositories.audience.predicate import Audience
@@ -32,7 +32,7 @@ OF_EVERYONE = 1000
 class Section:
     conversation: Conversation
     stretch: Stretch
-    digest: Digest | None
+    digest: ChatDigest | None
 
 
 @dataclass(frozen=True)
@@ -70,14 +70,14 @@ class CatchupService:
         sections = await asyncio.gather(*map(section, active[:MOST_SECTIONS]))
         return Briefing([each for each in sections if each], len(active[MOST_SECTIONS:]))
 
-    async def _digest(self, room: Room, member: Member, stretch: Stretch) -> Digest | None:
+    async def _digest(self, room: Room, member: Member, stretch: Stretch) -> ChatDigest | None:
         model = self._models.chain(room, ModelPurpose.CATCHUP, member)
         # A tiny model copies or invents, where the messages themselves would be true.
         if model.is_tiny or not self._digests.take(room.group.id, self._clock()):
             return None
-        digester = Digester(model, room.settings, room.texts, self._bot_name)
+        digester = ChatDigestWriter(model, room.settings, room.texts, self._bot_name)
         try:
             return await digester.digest(stretch.latest, member)
-        except (ModelError, NoAnswer) as error:
+        except (ModelError, NoUsableSummary) as error:
             log.warning("digest_failed", conversation=stretch.first.conversation_id, cause=repr(error))
             return None

@@ -9,10 +9,10 @@ from zoneinfo import ZoneInfo
 
 from bot.config.model_choices import CHAINS, LONGEST_CHAIN, PERSONA_MODELS, THOUGHT_LOG
 from bot.config.setting import Setting
-from bot.core.lenient_model import Lenient
+from bot.core.lenient_model import LenientModel
 from bot.core.timeparse.recurrence import occurrence_after
-from bot.memory.lore.entry import BookOptions, Entry
-from bot.memory.personas.saving import vetted
+from bot.memory.lore.entry import LorebookOptions, LoreEntry
+from bot.memory.personas.saving import validated_persona
 from bot.providers.catalogue import MODEL_NAME
 from bot.services.reminders import SHORTEST_GAP
 from bot.transfer.reader import ImportNotice
@@ -41,8 +41,8 @@ def vets(settings: Iterable[Setting[Any]]) -> Mapping[str, Vet]:
         "members": lambda line: _zone(line) if line["zone"] is not None else None,
         "schedules": _schedule,
         "personas": _persona,
-        "lorebooks": lambda line: _readable(BookOptions, line["options"]),
-        "lore": lambda line: _readable(Entry, line["fields"]),
+        "lorebooks": lambda line: _readable(LorebookOptions, line["options"]),
+        "lore": lambda line: _readable(LoreEntry, line["fields"]),
         "notes": lambda line: _fits(line, "value", LONGEST_NOTE),
         "plugin_data": lambda line: _fits(line, "value", LARGEST_VALUE),
         "message_data": lambda line: _fits(line, "entries", LARGEST_ENTRIES),
@@ -64,7 +64,7 @@ def _setting(setting: Setting[Any] | None, line: Fields) -> ImportNotice | None:
 
 def _persona(line: Fields) -> None:
     try:
-        vetted(Persona(**{name: line[name] for name in TEXTS + LISTS}), bot_name="")
+        validated_persona(Persona(**{name: line[name] for name in TEXTS + LISTS}), bot_name="")
     except Refusal as refusal:
         raise ValueError(refusal.key.rpartition(".")[2]) from None
 
@@ -103,7 +103,7 @@ def _schedule(line: Fields) -> None:
         raise ValueError("rule")
 
 
-def _readable(shape: type[Lenient], value: object) -> None:
+def _readable(shape: type[LenientModel], value: object) -> None:
     shape.read(value)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from bot.chat.rooms import Room, RoomService, own_group_id
 from bot.core.clock import DAY
-from bot.core.messages import Caller, ChannelInfo, Workspace, platform_of
+from bot.core.messages import ChannelInfo, CommandCaller, Workspace, platform_of
 from bot.core.transcript import one_line
 from locales import Refusal
 from repositories.audience.permissions import Permissions
@@ -22,7 +22,7 @@ class Linker:
     storage: Storage
     rooms: RoomService
 
-    async def create(self, who: Caller, name: str) -> Group:
+    async def create(self, who: CommandCaller, name: str) -> Group:
         self._require_no_invitation(who)
         if not self._may_start_a_group(who):
             raise Refusal("groups.only_the_owner_creates")
@@ -35,7 +35,7 @@ class Linker:
         await self._link(who, group)
         return group
 
-    async def choices(self, who: Caller) -> list[Group]:
+    async def choices(self, who: CommandCaller) -> list[Group]:
         """What to suggest. A person may also select a server in which they have never spoken."""
         spoken_in = await self.storage.directory.groups_of(who.member.id) if who.channel.is_direct else set()
         visited = [
@@ -43,7 +43,7 @@ class Linker:
         ]
         return list(dict.fromkeys([*await self._belonging(who), *visited]))
 
-    async def select(self, who: Caller, id_or_name: str) -> Group:
+    async def select(self, who: CommandCaller, id_or_name: str) -> Group:
         """A group that is not theirs to select is refused just as one that does not exist."""
         self._require_no_invitation(who)
         matches: dict[Group, str | None] = dict.fromkeys(named(await self._belonging(who), id_or_name))
@@ -61,11 +61,11 @@ class Linker:
         await self._link(who, group, guest_id)
         return group
 
-    async def invite(self, who: Caller, room: Room, makes_open: bool) -> str:
+    async def invite(self, who: CommandCaller, room: Room, makes_open: bool) -> str:
         is_personal = who.channel.is_direct and who.role is not Role.OWNER
         return await room.store.invites.issue(makes_open, is_personal, who.at + INVITE_LIFETIME)
 
-    async def redeem(self, who: Caller, code: str) -> Group:
+    async def redeem(self, who: CommandCaller, code: str) -> Group:
         invitation = await self.storage.invites.redeem(code, who.at)
         if not invitation or not (group := await self.storage.group(invitation.group_id).profile.get()):
             raise Refusal("groups.bad_code")
@@ -89,7 +89,7 @@ class Linker:
             await self.storage.directory.unlink(conversation.id)
         return len(outsiders)
 
-    async def _link(self, who: Caller, group: Group, guest_id: str | None = None) -> None:
+    async def _link(self, who: CommandCaller, group: Group, guest_id: str | None = None) -> None:
         if not who.channel.is_direct:
             await self.storage.group(group.id).profile.adopt_home(who.channel.workspace.id)
         store, earlier = self.storage.group(group.id), await self.rooms.find(who.channel.id)
@@ -101,7 +101,7 @@ class Linker:
         await self.storage.directory.map(who.channel.id, group, who.at, guest_id=guest_id)
         await self.rooms.resolve_or_map(who.channel)
 
-    async def _may_visit(self, who: Caller, group: Group) -> bool:
+    async def _may_visit(self, who: CommandCaller, group: Group) -> bool:
         """Of a server's further groups, only one with a channel that they can read."""
         home_id, store = group.home_id or "", self.storage.group(group.id)
         if group.id == own_group_id(Workspace(home_id, group.name)):
@@ -114,7 +114,7 @@ class Linker:
         reader = await platform.reader(home_id, who.member.id, None) if platform else None
         return bool(reader and any(isinstance(each, Permissions) and each.lets_read(reader) for each in accesses))
 
-    async def _belonging(self, who: Caller) -> list[Group]:
+    async def _belonging(self, who: CommandCaller) -> list[Group]:
         """The groups of this place's home, or for the owner all."""
         workspace, groups = who.channel.workspace, await self.storage.directory.groups()
         found = [group for group in groups if group.home_id == workspace.id or who.role is Role.OWNER]
@@ -122,7 +122,7 @@ class Linker:
             found.append(Group(own_group_id(workspace), workspace.name, workspace.id))
         return found
 
-    async def _visitable(self, who: Caller) -> list[Group]:
+    async def _visitable(self, who: CommandCaller) -> list[Group]:
         """The groups that a person could ask about in private, if they are in its home."""
         if not who.channel.is_direct:
             return []
@@ -130,11 +130,11 @@ class Linker:
         groups = await self.storage.directory.groups()
         return [group for group in groups if group.home_id in homes and platform_of(group.home_id or "") == platform]
 
-    def _require_no_invitation(self, who: Caller) -> None:
+    def _require_no_invitation(self, who: CommandCaller) -> None:
         if who.role is not Role.OWNER and self.rooms.is_by_invitation(who.channel):
             raise Refusal("groups.by_invitation")
 
-    def _may_start_a_group(self, who: Caller) -> bool:
+    def _may_start_a_group(self, who: CommandCaller) -> bool:
         """A new group spends the operator's key. Anyone can open a DM, so there it takes more than being its admin."""
         return who.role is Role.OWNER or not who.channel.is_direct or self.rooms.is_auto_mapped(who.channel)
 

@@ -9,7 +9,7 @@ from bot.core.expiring_tokens import ExpiringTokens
 from bot.core.messages import platform_of
 from bot.core.platform.errors import PlatformError
 from bot.core.platform.protocol import Platform
-from bot.core.platform.roster import HasRoster, KnowsAdmins
+from bot.core.platform.roster import HasChatAdmins, HasRoster
 from bot.services.transfers import ChatTransfers
 from bot.transfer.destinations import Sight
 from locales import Refusal
@@ -66,5 +66,5 @@ class LoginLinks:
             return True
         platform, home_id = self._platforms.get(platform_of(room.id)), room.conversation.home_id
         if isinstance(platform, HasRoster):
-            return (await platform.roster.standing(home_id, admin.member.id, reloaded=True)).role >= Role.ADMIN
-        return isinstance(platform, KnowsAdmins) and await platform.is_admin(home_id, admin.member.id)
+            return (await platform.roster.member_roles(home_id, admin.member.id, refresh=True)).role >= Role.ADMIN
+        return isinstance(platform, HasChatAdmins) and await platform.is_admin(home_id, admin.member.id)

@@ -4,17 +4,17 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from bot.core.messages import network_of, platform_of
-from bot.core.platform.protocol import OwnedPlatform, Platform, TextPlatform
+from bot.core.platform.protocol import HasAccountOwner, Platform, TextCommandPlatform
 
 
 @dataclass(frozen=True)
 class Owner:
     id: str
-    platform: OwnedPlatform | TextPlatform
+    platform: HasAccountOwner | TextCommandPlatform
 
     async def direct_chat(self) -> str:
         """Raises `PlatformError`."""
-        if isinstance(self.platform, OwnedPlatform):
+        if isinstance(self.platform, HasAccountOwner):
             return await self.platform.open_direct_chat(self.id)
         return self.platform.direct_chat(self.id)
 
@@ -30,8 +30,8 @@ class Owners:
         # A phone number may be on both WhatsApp transports. The later one wins, and has no reply window.
         for platform in sorted(self.platforms.values(), key=lambda each: not each.traits.reply_window):
             ids = [each for each in self.configured if network_of(platform_of(each)) == network_of(platform.name)]
-            if isinstance(platform, OwnedPlatform) and platform.owner_id:
+            if isinstance(platform, HasAccountOwner) and platform.owner_id:
                 found |= {each: Owner(each, platform) for each in (*ids, platform.owner_id)}
-            elif isinstance(platform, TextPlatform):
+            elif isinstance(platform, TextCommandPlatform):
                 found |= {each: Owner(each, platform) for each in ids}
         return list(found.values())

@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
-from bot.core.messages import Caller
+from bot.core.messages import CommandCaller
 from locales import Texts
 
 TICK_SECONDS = 3
@@ -28,7 +28,7 @@ class Progress:
 
 
 @contextlib.asynccontextmanager
-async def shown_progress(caller: Caller, texts: Texts) -> AsyncIterator[Progress]:
+async def shown_progress(caller: CommandCaller, texts: Texts) -> AsyncIterator[Progress]:
     progress, has_ended = Progress(), asyncio.Event()
 
     async def show() -> None:

@@ -12,8 +12,8 @@ from bot.config.setting import SettingOrigin
 from bot.core.clock import HOUR, MINUTE, Clock, to_datetime
 from bot.core.messages import platform_of
 from bot.core.platform.protocol import Platform
-from bot.core.timeparse.future import Reading, read_when
-from bot.core.timeparse.recurrence import SCATTER, following
+from bot.core.timeparse.future import ParsedTime, parse_future_time
+from bot.core.timeparse.recurrence import JITTER, next_due
 from locales import Refusal, Texts
 from repositories.db.database import storable
 from repositories.provenance import Provenance
@@ -40,7 +40,7 @@ class Scheduling:
         if not 0 < len(text) <= LONGEST_TEXT:
             raise Refusal("reminders.bad_text", longest=LONGEST_TEXT)
         # "In ten minutes" counts from when it was said.
-        reading = read_when(storable(when), provenance.at, ZoneInfo(own_zone) if own_zone else room.zone)
+        reading = parse_future_time(storable(when), provenance.at, ZoneInfo(own_zone) if own_zone else room.zone)
         _check(room, kind, reading.timing)
         schedule_id = await room.store.schedules.add(kind, text, reading.timing, provenance, QUOTAS[kind])
         self._changed()
@@ -66,9 +66,9 @@ class Scheduling:
         for watcher in self.watchers:
             watcher()
 
-    def _caveats(self, room: Room, kind: Kind, reading: Reading, texts: Texts, has_own_zone: bool) -> Iterator[str]:
+    def _caveats(self, room: Room, kind: Kind, reading: ParsedTime, texts: Texts, has_own_zone: bool) -> Iterator[str]:
         timing, now = reading.timing, self.clock()
-        if not timing.is_random and (then := following(timing, now)):
+        if not timing.is_random and (then := next_due(timing, now)):
             yield texts("reminders.then", when=moment(then, timing.zone, texts))
         yield from (texts(f"reminders.doubt.{doubt}") for doubt in reading.assumptions)
         if reading.depends_on_zone and not has_own_zone and room.settings.origin(TIME_ZONE) is SettingOrigin.DEFAULT:
@@ -92,7 +92,7 @@ def moment(at: int, zone: str, texts: Texts) -> str:
 
 def describe(timing: Timing, texts: Texts) -> str:
     if timing.is_random:
-        least, most = (timing.gap * share / HOUR for share in (1 - SCATTER, 1 + SCATTER))
+        least, most = (timing.gap * share / HOUR for share in (1 - JITTER, 1 + JITTER))
         said = texts("reminders.timing.random", least=least, most=most)
     else:
         due = moment(timing.due_at, timing.zone, texts)
@@ -105,7 +105,7 @@ def describe(timing: Timing, texts: Texts) -> str:
 def _check(room: Room, kind: Kind, timing: Timing) -> None:
     if timing.is_random and kind is Kind.REMINDER:
         raise Refusal("reminders.not_at_random")
-    least = round(SHORTEST_GAP[kind] / (1 - SCATTER)) if timing.is_random else SHORTEST_GAP[kind]
+    least = round(SHORTEST_GAP[kind] / (1 - JITTER)) if timing.is_random else SHORTEST_GAP[kind]
     if 0 < timing.gap < least:
         raise Refusal("reminders.too_often", minutes=least // MINUTE)
     if kind is Kind.PROMPT and not timing.is_random:
@@ -118,4 +118,4 @@ def _occurrences(timing: Timing) -> Iterator[int]:
     at: int | None = timing.due_at
     while at:
         yield at
-        at = following(replace(timing, due_at=at), at)
+        at = next_due(replace(timing, due_at=at), at)

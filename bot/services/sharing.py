@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from bot.core.platform.permissions import KnowsReaders, ServerRole
+from bot.core.platform.permissions import HasChannelPermissions, ServerRole
 from repositories.audience.permissions import EVERYONE, Permissions, Reader
 from repositories.audience.predicate import Sharing
 from repositories.groups.conversations import Conversation
@@ -52,7 +52,7 @@ def _obstacle(origin: Conversation, destination: Conversation, members_role_id: 
     return "restricted" if outsider is None else outsider
 
 
-def suggest_members_role(platform: KnowsReaders, home_id: str) -> ServerRole | None:
+def suggest_members_role(platform: HasChannelPermissions, home_id: str) -> ServerRole | None:
     """The role that opens the most channels, if those are at least as many as a stranger can read."""
     channels = Counter(filter(None, platform.permissions(home_id).values()))
     closed = {each: count for each, count in channels.items() if not each.lets_read(Reader())}

@@ -6,7 +6,7 @@ from bot.chat.delivery.message_sender import MessageSender
 from bot.chat.rooms import RoomService
 from bot.core.log import Log
 from bot.core.messages import platform_of
-from bot.core.platform.errors import NotSent, PlatformError, PlatformRefused
+from bot.core.platform.errors import MessageNotSent, PlatformError, PlatformRefused
 from repositories.installation.unmapped_chats import InstallationSeenChats
 
 log = Log(__name__)
@@ -37,6 +37,6 @@ class Welcome:
             await self.message_sender.post(conversation_id, text, key=f"welcome-{room.mapping.mapped_at}")
         except PlatformError as error:
             log.warning("welcome_not_sent", conversation=conversation_id, cause=error)
-            if isinstance(error, NotSent | PlatformRefused):
+            if isinstance(error, MessageNotSent | PlatformRefused):
                 self._put_off.add(conversation_id)
                 await self.chats.set_owed_welcome(conversation_id, True)

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from bot.core.formatting.discord_content import layout_extras, poll_result, text_with_layout
 from bot.core.formatting.discord_markup import readable
-from bot.core.messages import ChannelInfo, Extra, ExtraKind, IncomingMessage, Workspace
+from bot.core.messages import ChannelInfo, IncomingMessage, MessageExtra, MessageExtraKind, Workspace
 from bot.transfer.discord_schema import Body, Channel, Embed, Guild, Message, Part
 from bot.transfer.json_stream import JsonStream
 from bot.transfer.reader import Found, ImportNotice
@@ -136,20 +136,20 @@ def _replied_to(message: Message, channel: ChannelInfo) -> str | None:
     return reference.message_id if is_here else None
 
 
-def _extras(message: Message, names: Mapping[str, str]) -> Iterator[Extra]:
+def _extras(message: Message, names: Mapping[str, str]) -> Iterator[MessageExtra]:
     if forwarded := message.forwarded_message:
-        yield Extra(ExtraKind.FORWARD, _text(forwarded, names))
+        yield MessageExtra(MessageExtraKind.FORWARD, _text(forwarded, names))
     for body in filter(None, (message, forwarded)):
         for text in filter(None, map(_embed_text, body.embeds or ())):
-            yield Extra(ExtraKind.EMBED, _readable(text, names))
+            yield MessageExtra(MessageExtraKind.EMBED, _readable(text, names))
         for attachment in body.attachments or ():
-            yield Extra(ExtraKind.ATTACHMENT, attachment.file_name)
+            yield MessageExtra(MessageExtraKind.ATTACHMENT, attachment.file_name)
         for sticker in body.stickers or ():
-            yield Extra(ExtraKind.STICKER, sticker.name or "")
+            yield MessageExtra(MessageExtraKind.STICKER, sticker.name or "")
         yield from layout_extras(body.components or ())
 
 
-def _poll_result(message: Message) -> Extra | None:
+def _poll_result(message: Message) -> MessageExtra | None:
     fields = {each.name: each.value for embed in message.embeds or () for each in embed.fields or ()}
     return poll_result(fields) if fields else None
 

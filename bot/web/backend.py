@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from bot.commands.framework.call import Services
-from bot.core.platform.web_chat import Chat, web_home_id
+from bot.core.platform.web_chat import WebChatBackend, web_home_id
 from bot.web.authentication import Authenticator, Principal
 from bot.web.group_access import GroupAccess
 from locales import Catalog, Refusal
@@ -18,7 +18,7 @@ class Backend:
     services: Services
     catalog: Catalog
     doorkeeper: Authenticator
-    chat: Chat
+    chat: WebChatBackend
     platforms_running: Callable[[], Mapping[str, bool]]  # of those that are set up, by name
 
     async def visit(self, visitor: Principal, group_id: str) -> GroupAccess:

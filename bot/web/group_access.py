@@ -12,7 +12,7 @@ from bot.chat.rooms import Room, build_context
 from bot.config.setting import Settings
 from bot.core.clock import Clock
 from bot.core.messages import ChannelInfo
-from bot.core.platform.web_chat import web_home_id, web_place
+from bot.core.platform.web_chat import web_channel, web_home_id
 from bot.memory.editor import MemoryEditor
 from bot.web.authentication import Principal
 from locales import Catalog, Refusal
@@ -126,7 +126,7 @@ class GroupAccess:
     async def take_a_seat(self, name: str) -> ChannelInfo:
         """The group's web chat of this name, which is begun if it is new."""
         self.require_writer()
-        channel, directory = web_place(self.group, name), self.storage.directory
+        channel, directory = web_channel(self.group, name), self.storage.directory
         if not directory.was_ever_mapped(channel.id):
             await directory.map(channel.id, self.group, self.clock())
         self.require_mapped(channel.id)

@@ -7,8 +7,8 @@ from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.memory.erasure import Eraser
-from bot.memory.name_linking import give_name
+from bot.memory.erasure import DataEraser
+from bot.memory.name_linking import assign_name
 from init.backups.layout import stamp
 from init.backups.unpacking import unpack
 from locales import Refusal, SetupError
@@ -86,7 +86,7 @@ async def _wishes_in(data_dir: Path, database_url: str | None = None) -> Wishes 
 
 async def _honour(wishes: Wishes, storage: Storage, known: Wishes, now: int) -> None:
     """Going back in time must not bring back what has since been hidden or deleted. `known` are the storage's own."""
-    eraser = Eraser(storage)
+    eraser = DataEraser(storage)
     for group_id, purged_at in wishes.purges.items():
         if purged_at > known.purges.get(group_id, 0):
             await storage.erasures.request_purge(group_id, purged_at)
@@ -100,7 +100,7 @@ async def _honour(wishes: Wishes, storage: Storage, known: Wishes, now: int) -> 
         if group_id in group_ids and (news := deleted - known.tombstones.get((group_id, conversation_id), set())):
             await storage.group(group_id).timeline.delete(conversation_id, news)
     for (group_id, name_id), member_id in wishes.ties.items():
-        await give_name(eraser, group_id, name_id, Member(member_id, ""), now)
+        await assign_name(eraser, group_id, name_id, Member(member_id, ""), now)
     await eraser.finish()
 
 

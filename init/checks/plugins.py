@@ -3,7 +3,7 @@
 from contextlib import AsyncExitStack
 
 from bot.chat.rooms import RoomService
-from bot.core.tasks import Tasks
+from bot.core.tasks import BackgroundTasks
 from bot.plugins.discovery import discover
 from init.environment import Environment
 from init.wiring.built_ins import BuiltIns
@@ -26,7 +26,7 @@ async def check(environment: Environment, texts: Texts) -> str:
     ):
         base = Dependencies(environment, Catalog(), storage, models, recall, {}, found)
         rooms = RoomService(storage, {}, base.catalog, base.clock, environment.auto_map)
-        installed = BuiltIns(base, rooms, opened, Tasks()).install()
+        installed = BuiltIns(base, rooms, opened, BackgroundTasks()).install()
     if installed.broken:
         left_out = (texts("plugins.left_out", name=each.name, cause=each.cause) for each in installed.broken)
         raise SetupError("plugins.findings", findings=" ".join(left_out))

@@ -8,7 +8,7 @@ from bot.chat.rooms import own_group_id
 from bot.core.clock import system_clock
 from bot.core.messages import Workspace
 from bot.core.transcript import one_line
-from bot.memory.erasure import Eraser
+from bot.memory.erasure import DataEraser
 from bot.platforms.terminal.platform import printable
 from bot.platforms.terminal.session import terminal_place
 from bot.services.owner_linking import Assigner
@@ -79,7 +79,7 @@ async def _purge(storage: Storage, id_or_name: str, is_confirmed: bool) -> None:
     if not is_confirmed:
         raise SetupError("operator.group.confirm_purge", name=group.name)
     await storage.directory.unlink(terminal_place(group.id, group.name).id)
-    await Eraser(storage).purge(group.id, system_clock())
+    await DataEraser(storage).purge(group.id, system_clock())
 
 
 async def _list(storage: Storage, as_json: bool, texts: Texts) -> None:

@@ -21,7 +21,7 @@ from bot.config.registry import built_in_settings
 from bot.config.setting import Setting, Settings
 from bot.core.clock import system_clock
 from bot.core.log import Log
-from bot.memory.recall.service import Recall
+from bot.memory.recall.service import RecallService
 from bot.platforms.terminal.platform import printable
 from bot.platforms.terminal.session import terminal_place
 from bot.plugins.discovery import discover
@@ -78,7 +78,7 @@ class _Job:
     texts: Texts
     console: Console
     storage: Storage
-    recall: Recall
+    recall: RecallService
     declared: Sequence[Setting[Any]]
 
     async def import_file(self, path: Path) -> Report:
@@ -208,7 +208,7 @@ async def _new_group(storage: Storage, name: str, file: CheckedFile) -> Group:
     return replace(group, id=new_group_id()) if await storage.group(group.id).profile.get() else group
 
 
-async def _embed(recall: Recall, store: GroupStore, progress: Progress, texts: Texts) -> list[ImportNotice]:
+async def _embed(recall: RecallService, store: GroupStore, progress: Progress, texts: Texts) -> list[ImportNotice]:
     """The messages are in by now, so a model that fails is only worth a warning."""
     if recall.semantic:
         task, done = progress.add_task(texts("transfer.progress.embedding", count=0), total=None), 0

@@ -4,8 +4,8 @@ from argparse import Namespace
 from datetime import UTC
 
 from bot.core.clock import system_clock
-from bot.memory.erasure import Eraser
-from bot.memory.name_linking import called, describe, make_tie, plan_tie
+from bot.memory.erasure import DataEraser
+from bot.memory.name_linking import apply_name_link, describe, display_name, plan_name_link
 from bot.platforms.terminal.platform import printable
 from init.environment import Environment
 from init.subcommands.group_option import find_group
@@ -23,11 +23,11 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
         if not arguments.tie:
             print(printable(await _listing(store.identities, texts)))
             return 0
-        tie = await plan_tie(store.identities, *arguments.tie)
+        tie = await plan_name_link(store.identities, *arguments.tie)
         if not arguments.yes:
             print(printable(tie.preview(texts, UTC)), texts("cli.names.confirm"), sep="\n")
             return 0
-        await make_tie(Eraser(storage), group.id, tie, system_clock())
+        await apply_name_link(DataEraser(storage), group.id, tie, system_clock())
         await store.index.catch_up()
         print(printable(tie.receipt(texts)))
     return 0
@@ -37,7 +37,7 @@ async def _listing(identities: Identities, texts: Texts) -> str:
     if not (names := [describe(each, texts, UTC) for each in await identities.untied()]):
         return texts("commands.names.list.none")
     members = [
-        texts("cli.names.member", name=called(each, texts), id=each.id)
+        texts("cli.names.member", name=display_name(each, texts), id=each.id)
         for each in await identities.people()
         if not each.id.startswith(NAME_ONLY)
     ]

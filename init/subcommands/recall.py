@@ -14,7 +14,7 @@ from bot.config.chat import zone_of
 from bot.config.setting import Settings
 from bot.core.clock import system_clock, to_datetime
 from bot.core.log import Log
-from bot.memory.recall.service import Recall
+from bot.memory.recall.service import RecallService
 from bot.providers.errors import ModelError
 from init.environment import Environment
 from init.subcommands.group_option import find_group
@@ -52,11 +52,11 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
     return 0
 
 
-async def load_embeddings(recall: Recall, store: GroupStore) -> None:
+async def load_embeddings(recall: RecallService, store: GroupStore) -> None:
     if recall.semantic:
         try:
             await recall.semantic.embedder.prepare(may_download=False)
-            await recall.semantic.sketch(store)
+            await recall.semantic.load_vectors(store)
         except ModelError as error:
             log.warning("recall_without_embeddings", cause=error.detail)
 

@@ -35,7 +35,7 @@ from bot.commands.framework.router import CommandRouter
 from bot.commands.framework.text_inbox import TextInbox
 from bot.config.registry import SettingRegistry
 from bot.core.log import Log
-from bot.core.tasks import Tasks
+from bot.core.tasks import BackgroundTasks
 from bot.jobs.budget_alerts import BudgetAlertWorker
 from bot.jobs.extraction import FactExtractionWorker
 from bot.jobs.housekeeping import ExpiredDataCleaner
@@ -43,7 +43,7 @@ from bot.jobs.indexing import SearchIndexWorker
 from bot.jobs.periodic import PeriodicTask
 from bot.jobs.scene_recaps import SceneRecapWorker
 from bot.memory.documents.uploader import DocumentUploader
-from bot.memory.erasure import Eraser
+from bot.memory.erasure import DataEraser
 from bot.plugins.installing import Installed
 from bot.plugins.plugin import Plugin
 from bot.providers.spending.reports import Reports
@@ -72,7 +72,7 @@ class Bot:
     door: TextInbox
     ties: BridgeService
     periodic_tasks: Sequence[PeriodicTask]
-    tasks: Tasks
+    tasks: BackgroundTasks
     opened: AsyncExitStack  # what the parts have opened, such as HTTP clients
     metrics: Metrics | None  # only if there is a server to show them
 
@@ -86,7 +86,7 @@ class Bot:
 
 
 def assemble(base: Dependencies) -> Bot:
-    name, tasks, opened = base.environment.bot_name, Tasks(), AsyncExitStack()
+    name, tasks, opened = base.environment.bot_name, BackgroundTasks(), AsyncExitStack()
     rooms = RoomService(base.storage, base.platforms, base.catalog, base.clock, base.environment.auto_map)
     built_ins = BuiltIns(base, rooms, opened, tasks)
     installed = built_ins.install()
@@ -118,7 +118,9 @@ def assemble(base: Dependencies) -> Bot:
     return Bot(services, pipeline, intake, router, door, ties, periodic_tasks, tasks, opened, metrics)
 
 
-def _pipeline(base: Dependencies, rooms: RoomService, added: Plugin, built_ins: BuiltIns, tasks: Tasks) -> Pipeline:
+def _pipeline(
+    base: Dependencies, rooms: RoomService, added: Plugin, built_ins: BuiltIns, tasks: BackgroundTasks
+) -> Pipeline:
     environment, clock = base.environment, base.clock
     turn_context_factory = built_ins.turn_context_factory
     history = HistoryWithRecapsSource(HistoryWithReasoningSource(ChatHistorySource(built_ins.scene_recap_service)))
@@ -191,7 +193,7 @@ def _services(
         backfill_planner=BackfillPlanner(
             intake.reader, base.storage.directory, message_sender, base.environment.bot_name, base.clock
         ),
-        eraser=Eraser(base.storage, built_ins.attachments.clear_picture_cache),
+        eraser=DataEraser(base.storage, built_ins.attachments.clear_picture_cache),
         mcp=built_ins.mcp,
         image_tool=built_ins.media.image,
         scheduling=built_ins.scheduling,

@@ -39,8 +39,8 @@ from bot.chat.spending import SpendingMiddleware
 from bot.commands.built_in import built_in_commands
 from bot.config.memory import MEMORY_TOOLS
 from bot.config.registry import built_in_settings
-from bot.core.tasks import Tasks
-from bot.memory.lore.index_cache import Indexes
+from bot.core.tasks import BackgroundTasks
+from bot.memory.lore.index_cache import LoreIndexCache
 from bot.plugins.installing import Installed, install
 from bot.plugins.plugin import Plugin
 from bot.providers.own_accounts import OwnAccounts
@@ -63,10 +63,10 @@ from tools.reminders import CreateReminder
 
 
 class BuiltIns:
-    def __init__(self, base: Dependencies, rooms: RoomService, opened: AsyncExitStack, tasks: Tasks) -> None:
+    def __init__(self, base: Dependencies, rooms: RoomService, opened: AsyncExitStack, tasks: BackgroundTasks) -> None:
         self._base, self._client, self._texts = base, lazy_client(opened), base.catalog.default
         self.guard = Guard(base.environment.allowed_hosts)
-        self.lore = Indexes()
+        self.lore = LoreIndexCache()
         self.health = ModelHealth()
         self.scheduling = Scheduling(rooms, base.platforms, base.clock)
         self.media = media_tools(base.environment, self._texts, self._client, base.models.accounts.values())

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from bot.chat.delivery.lifecycle import ReplyTimeouts
 from bot.core.clock import Clock, system_clock
 from bot.core.platform.protocol import Platform
-from bot.memory.recall.service import Recall
+from bot.memory.recall.service import RecallService
 from bot.plugins.discovery import Broken
 from bot.plugins.plugin import Plugin
 from bot.providers.operators import OperatorModels
@@ -21,7 +21,7 @@ class Dependencies:
     catalog: Catalog
     storage: Storage
     models: OperatorModels
-    recall: Recall
+    recall: RecallService
     platforms: Mapping[str, Platform]
     plugins: Sequence[Plugin | Broken] = ()
     clock: Clock = system_clock

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from pydantic import SecretStr
 
 from bot.core.clock import Clock, system_clock
-from bot.memory.recall.service import Recall
+from bot.memory.recall.service import RecallService
 from bot.providers.streaming import Endpoint
 from init.environment import OPENAI_URL, Environment
 from init.wiring.spending import embedding_rate, make_meter
@@ -22,11 +22,11 @@ SEMANTIC_EXTRA = ("numpy", "onnxruntime", "tokenizers", "huggingface_hub")
 
 
 @contextlib.asynccontextmanager
-async def open_recall(environment: Environment, clock: Clock = system_clock) -> AsyncIterator[Recall]:
+async def open_recall(environment: Environment, clock: Clock = system_clock) -> AsyncIterator[RecallService]:
     """Nothing is loaded or downloaded here, and without embeddings numpy is never imported."""
     choice = environment.embeddings.casefold()
     if choice == "off" or (choice == "auto" and not all(map(find_spec, SEMANTIC_EXTRA))):
-        yield Recall(environment.bot_name)
+        yield RecallService(environment.bot_name)
     elif choice == "auto":
         from bot.providers.embeddings.local import LocalEmbeddings
 
@@ -43,11 +43,13 @@ async def open_recall(environment: Environment, clock: Clock = system_clock) -> 
             yield _with_embeddings(environment, EndpointEmbeddings(http, _endpoint(environment)), meter)
 
 
-def _with_embeddings(environment: Environment, backend: "Backend", meter: "EmbeddingMeter | None" = None) -> Recall:
+def _with_embeddings(
+    environment: Environment, backend: "Backend", meter: "EmbeddingMeter | None" = None
+) -> RecallService:
     from bot.memory.recall.semantic import SemanticIndex
     from bot.providers.embeddings.embedder import Embedder
 
-    return Recall(environment.bot_name, SemanticIndex(Embedder(backend), meter))
+    return RecallService(environment.bot_name, SemanticIndex(Embedder(backend), meter))
 
 
 def _endpoint(environment: Environment) -> Endpoint:

@@ -9,7 +9,7 @@ from typing import TypeVar
 from pydantic import SecretStr
 
 from bot.core.log import Log
-from bot.memory.documents.web_page_reader import PageReader
+from bot.memory.documents.web_page_reader import WebPageReader
 from init.environment import Environment
 from init.wiring.http import LazyClient, lazy_client
 from init.wiring.spending import fetch_rate, search_rate
@@ -95,7 +95,7 @@ def _search_engines(environment: Environment, service: Callable[[str], Service])
 
 def _fetch_engines(environment: Environment, service: Callable[[str], Service], guard: Guard) -> dict[str, FetchEngine]:
     engines: list[FetchEngine] = []
-    read = PageReader()
+    read = WebPageReader()
     if url := environment.crawl4ai_url:
         rate = fetch_rate(environment, Crawl4ai.name, url)
         engines.append(Crawl4ai(service(url), _reveal(environment.crawl4ai_token), rate))

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.chat.admission.access.rules import EVERYONE, FeatureRules
-from bot.core.messages import Caller
+from bot.core.messages import CommandCaller
 from bot.platforms.discord.identity import to_place
 from repositories.db.sqlite import SqliteDatabase
 from repositories.groups.configuration import Rule, Subject, SubjectKind
@@ -162,7 +162,7 @@ async def test_typed_commands_name_people_and_chats_in_words(world):
     place = to_place(world.client.get_channel(int(world.general.id)))
 
     async def typed(line):
-        caller = Caller(place, Member("terminal:ines", "Ines"), Role.OWNER, world.clock())
+        caller = CommandCaller(place, Member("terminal:ines", "Ines"), Role.OWNER, world.clock())
         return (await world.bot.router.run_line(caller, line)).text
 
     assert "**Blocked**: Ana Maria" in await typed("/access block @ana maria")

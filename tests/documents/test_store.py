@@ -5,7 +5,7 @@ import pytest
 
 from bot.core.prompt import estimate_tokens
 from bot.memory.documents.search import find_excerpts, render_excerpts
-from bot.memory.erasure import Eraser
+from bot.memory.erasure import DataEraser
 from locales import Catalog
 from repositories.audience.predicate import Access, Audience
 from repositories.db.database import StorageError
@@ -88,7 +88,7 @@ async def test_erasure_leaves_no_word_in_any_file(tmp_path):
             await add(store, who, texts)
         [group] = await storage.directory.groups()
         for who in ("tomas", "ines"):
-            assert await Eraser(storage).erase(group.id, Member(who, ""), now=10**12) > 0
+            assert await DataEraser(storage).erase(group.id, Member(who, ""), now=10**12) > 0
 
     everything = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
     assert (b"inesword" in everything, b"tomasword" in everything, b"ruiword" in everything) == (False, False, True)

@@ -9,7 +9,7 @@ import pytest
 
 from bot.core.clock import DAY, HOUR
 from bot.jobs import history
-from bot.memory.erasure import Eraser
+from bot.memory.erasure import DataEraser
 from repositories.db.engines import DATABASE_FILE
 from repositories.groups.group import Group
 from repositories.records import Member
@@ -249,7 +249,7 @@ async def test_replies_from_the_first_release_go_with_their_asker(tmp_path, sour
             await import_archive(storage, NEW, (RELEASED / "archive-1.zip").read_bytes())
         [group] = await storage.directory.groups()
         assert "Second answer." in [each["text"] for each in lines(await export_of(storage, group), "messages")]
-        await Eraser(storage).erase(group.id, Member(ben, ""), now=2**45)
+        await DataEraser(storage).erase(group.id, Member(ben, ""), now=2**45)
 
     assert b"Second answer" not in (tmp_path / DATABASE_FILE).read_bytes()
 

@@ -3,7 +3,7 @@
 import pytest
 
 from bot.core.clock import to_datetime, to_milliseconds
-from bot.core.timeparse.past import read_since
+from bot.core.timeparse.past import parse_past_time
 from bot.core.timeparse.splitting import split_off_time
 from locales import Refusal
 from tests.reminders.test_phrases import NOW, ZONE, occurrences
@@ -104,4 +104,4 @@ def test_a_time_is_told_from_the_text_after_it(when, text):
     ],
 )
 def test_catching_up_reads_japanese_too(typed, expected):
-    assert f"{to_datetime(read_since(typed, to_milliseconds(NOW), ZONE), ZONE):%m-%d %H:%M}" == expected
+    assert f"{to_datetime(parse_past_time(typed, to_milliseconds(NOW), ZONE), ZONE):%m-%d %H:%M}" == expected

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from bot.core.prompt import Image, PromptMessage, merge_runs
+from bot.core.prompt import PromptImage, PromptMessage, merge_runs
 from bot.providers.catalogue import Catalogue
 from bot.providers.errors import Fault, ModelError
 from bot.providers.model import Finish, ModelRequest, Usage
@@ -48,7 +48,7 @@ def client(http, server, pauses):
 )
 async def test_images_survive_merging_and_are_sent_in_the_providers_form(server, client, provider, encoded):
     server.will_send(stream(ENDED[provider]))
-    messages = merge_runs([PromptMessage("user", text, images=(Image("image/png", b"png"),)) for text in "ab"])
+    messages = merge_runs([PromptMessage("user", text, images=(PromptImage("image/png", b"png"),)) for text in "ab"])
 
     await client(provider).complete(ModelRequest(messages, 10), print)
 

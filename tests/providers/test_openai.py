@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from bot.core.prompt import Image, PromptMessage
+from bot.core.prompt import PromptImage, PromptMessage
 from bot.providers import compatible
 from bot.providers.catalogue import Catalogue
 from bot.providers.errors import Fault, ModelError
@@ -117,7 +117,7 @@ async def test_reasoning_that_another_key_cannot_read_is_left_out(apis, openai, 
 
 
 async def test_a_picture_is_sent_as_an_input_image(openai, client):
-    seen = PromptMessage("user", "look", images=(Image("image/png", b"png"),))
+    seen = PromptMessage("user", "look", images=(PromptImage("image/png", b"png"),))
 
     await client("gpt-6-luna").complete(ModelRequest([seen], 5), print)
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from aiohttp import web
 
 from bot.core.clock import DAY, MINUTE, to_milliseconds
-from bot.memory.recall.service import Recall
+from bot.memory.recall.service import RecallService
 from repositories.audience.predicate import Access, Audience
 from repositories.groups.conversations import Conversation
 from repositories.records import SELF_ID, AuthorKind, Disposition, Member, NewMessage, Verdict
@@ -26,7 +26,7 @@ class Chat:
     """A group with the open conversations `general` and `other`, and the restricted `staff`."""
 
     def __init__(self, storage, group_id):
-        self.store, self.recall, self.now = storage.group(group_id), Recall("Kith"), moment(2024, 1, 1)
+        self.store, self.recall, self.now = storage.group(group_id), RecallService("Kith"), moment(2024, 1, 1)
         self._ids = map(str, itertools.count())
 
     async def create(self):

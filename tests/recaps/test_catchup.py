@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from bot.core.clock import DAY, HOUR, MINUTE, to_datetime, to_milliseconds
-from bot.core.timeparse.past import read_since
+from bot.core.timeparse.past import parse_past_time
 from bot.providers.streaming import StreamingModel
 from bot.services.catchup import BRIEFING_MINUTES, BRIEFINGS_OF_A_MEMBER, MOST_DIGESTS, MOST_SECTIONS
 from tests.support.discord_objects import PRIVATE_THREAD, PUBLIC_THREAD
@@ -154,7 +154,7 @@ async def test_what_is_withdrawn_before_or_during_the_summary_stays_out(world):
 )
 def test_reading_a_time(typed, expected):
     zone = ZoneInfo("Asia/Tokyo")
-    since = read_since(typed, to_milliseconds(datetime(2025, 5, 10, tzinfo=zone)) + 12 * HOUR, zone)
+    since = parse_past_time(typed, to_milliseconds(datetime(2025, 5, 10, tzinfo=zone)) + 12 * HOUR, zone)
 
     assert (since and f"{to_datetime(since, zone):%m-%d %H:%M}") == expected
 

@@ -8,8 +8,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from bot.core.clock import to_milliseconds
-from bot.core.timeparse.future import read_when
-from bot.core.timeparse.recurrence import following
+from bot.core.timeparse.future import parse_future_time
+from bot.core.timeparse.recurrence import next_due
 from bot.core.timeparse.splitting import split_off_time
 from locales import Catalog, Refusal
 
@@ -138,10 +138,10 @@ def repeating(rng, now):
 def read(line, now):
     at = to_milliseconds(now)
     when, text = split_off_time(line, at, now.tzinfo) or (line, "")
-    timing, moments = read_when(when, at, now.tzinfo).timing, []
+    timing, moments = parse_future_time(when, at, now.tzinfo).timing, []
     while timing.due_at and len(moments) < COMPARED:
         moments.append(timing.due_at)
-        timing = replace(timing, due_at=following(timing, timing.due_at))
+        timing = replace(timing, due_at=next_due(timing, timing.due_at))
     return moments, text
 
 

@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from bot.core.clock import to_datetime, to_milliseconds
-from bot.core.timeparse.future import read_when
-from bot.core.timeparse.recurrence import following
+from bot.core.timeparse.future import parse_future_time
+from bot.core.timeparse.recurrence import next_due
 from bot.core.timeparse.splitting import split_off_time
 from locales import Catalog, Refusal
 
@@ -18,10 +18,10 @@ TEXTS = Catalog().default
 
 
 def occurrences(phrase, count, now=NOW, layout="%m-%d %H:%M"):
-    timing, found = read_when(phrase, to_milliseconds(now), ZONE).timing, []
+    timing, found = parse_future_time(phrase, to_milliseconds(now), ZONE).timing, []
     while timing.due_at and len(found) < count:
         found.append(f"{to_datetime(timing.due_at, ZONE):{layout}}")
-        timing = replace(timing, due_at=following(timing, timing.due_at))
+        timing = replace(timing, due_at=next_due(timing, timing.due_at))
     return found
 
 
@@ -113,7 +113,7 @@ def test_phrases_that_are_refused(reason):
     ],
 )
 def test_an_assumption_is_owned_up_to(phrase, hour, doubt):
-    assert read_when(phrase, to_milliseconds(NOW.replace(hour=hour)), ZONE).assumptions == (doubt,)
+    assert parse_future_time(phrase, to_milliseconds(NOW.replace(hour=hour)), ZONE).assumptions == (doubt,)
     assert TEXTS(f"reminders.doubt.{doubt}")
 
 

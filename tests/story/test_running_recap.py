@@ -8,7 +8,7 @@ from bot.chat.effects.extraction_queue import BATCH_WAIT
 from bot.core.clock import DAY
 from bot.core.prompt import estimate_tokens
 from bot.jobs.scene_recaps import MOST_ATTEMPTS, RETRY_PAUSE
-from bot.memory.story.recapper import MOST_BALKS
+from bot.memory.story.recapper import MOST_REFUSALS
 from bot.providers.streaming import StreamingModel
 from repositories.records import IMPORTED
 from tests.story.conftest import keywords, recap_in, task_of
@@ -146,7 +146,7 @@ async def test_a_failed_recap_loses_nothing_and_is_retried_even_after_a_restart(
     assert keywords(await tale.command("scene show")) == ["ALPHA", "BRAVO"]
 
 
-@pytest.mark.parametrize(("answer", "calls"), [(Refuses(401), MOST_ATTEMPTS), ("", MOST_BALKS)])
+@pytest.mark.parametrize(("answer", "calls"), [(Refuses(401), MOST_ATTEMPTS), ("", MOST_REFUSALS)])
 async def test_a_recap_that_always_fails_is_not_paid_for_without_end(tale, answer, calls):
     tale.world.model.responder = lambda request: [answer]
     await tale.scene("ALPHA")

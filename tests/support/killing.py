@@ -7,7 +7,7 @@ import os
 import signal
 import sys
 
-from bot.memory.erasure import Eraser
+from bot.memory.erasure import DataEraser
 from repositories.groups import members
 from repositories.storage import open_storage
 from tests.support.database import database_url
@@ -15,7 +15,7 @@ from tests.support.process import PRELOADED
 
 
 async def killed_at(step, data_dir, method, *arguments):
-    """Call a method of `Eraser`. Return False if it has fewer steps, and so came to its end.
+    """Call a method of `DataEraser`. Return False if it has fewer steps, and so came to its end.
 
     A step is each commit, each rewriting of the database, and each removal of a file or a folder.
     """
@@ -47,7 +47,7 @@ def _run(step, data_dir, url, method, arguments):
             database, members.ERASED_AT_ONCE = storage._database, 3
             database.write, database.scrub = counted(database.write), counted(database.scrub)
             sys.addaudithook(lambda event, _: event in ("os.remove", "os.rmdir") and count())
-            await getattr(Eraser(storage), method)(*arguments)
+            await getattr(DataEraser(storage), method)(*arguments)
             os._exit(0)
 
     asyncio.run(main())

@@ -6,9 +6,9 @@ import random
 import pytest
 import regex
 
-from bot.core.macros.expander import Macros
-from bot.memory.lore.activation import Situation, activate
-from bot.memory.lore.index import Index
+from bot.core.macros.expander import MacroExpander
+from bot.memory.lore.activation import LoreScanContext, activate
+from bot.memory.lore.index import LoreIndex
 from bot.memory.lore.patterns import compile_pattern, literals
 from bot.transfer.reader import Record
 from bot.transfer.tavern.lorebooks import read_book
@@ -19,12 +19,12 @@ from tests.tavern.files import entry, world_info
 def index_of(document):
     book, *entries = (each.fields for each in read_book(document, "Book", "") if isinstance(each, Record))
     stored = [StoredEntry(each["id"], book["id"], json.dumps(each["fields"])) for each in entries]
-    return Index([Book(book["id"], "Book", None, True, json.dumps(book["options"]), 0)], stored)
+    return LoreIndex([Book(book["id"], "Book", None, True, json.dumps(book["options"]), 0)], stored)
 
 
 def run(index, *said, tokens=1000, seed="", **more):
-    macros = Macros("Mira", "Ben (2)", values={"description": "a lighthouse keeper"}, seed=seed)
-    return activate(index, Situation([f"Ben (2): {each}" for each in said], macros, "mira", tokens, 2, **more))
+    macros = MacroExpander("Mira", "Ben (2)", values={"description": "a lighthouse keeper"}, seed=seed)
+    return activate(index, LoreScanContext([f"Ben (2): {each}" for each in said], macros, "mira", tokens, 2, **more))
 
 
 def called(document, *said, **more):

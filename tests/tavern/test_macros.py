@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bot.core.macros.expander import MOST_GROWTH, Macros, unknown_macros
+from bot.core.macros.expander import MOST_GROWTH, MacroExpander, unknown_macros
 from tests.tavern.files import bring, card, entry, preset, world_info
 
 
@@ -29,20 +29,20 @@ from tests.tavern.files import bring, card, entry, preset, world_info
     ],
 )
 def test_macros(text, expanded):
-    assert Macros("Mira", "Ben", datetime(2026, 3, 1, 18, 30, tzinfo=UTC)).expand(text) == expanded
+    assert MacroExpander("Mira", "Ben", datetime(2026, 3, 1, 18, 30, tzinfo=UTC)).expand(text) == expanded
 
 
 def test_a_name_calls_no_macro():
-    assert "secret" not in Macros("Mira", "{{description}}", values={"description": "secret"}).expand("{{user}}")
+    assert "secret" not in MacroExpander("Mira", "{{description}}", values={"description": "secret"}).expand("{{user}}")
 
 
 def test_macros_that_quote_themselves_come_to_an_end():
-    assert len(Macros("Mira", "Ben", values={"a": "{{a}}" * 200}).expand("{{a}}")) <= MOST_GROWTH
+    assert len(MacroExpander("Mira", "Ben", values={"a": "{{a}}" * 200}).expand("{{a}}")) <= MOST_GROWTH
 
 
 @pytest.mark.parametrize("said", ["{{description}}", "description", ".secret", "a::{{.secret}}", "}}{{description"])
 def test_a_message_calls_no_macro_wherever_it_is_put(said):
-    macros = Macros("Mira", "Ben", values={"description": "hidden"}, literals={"lastmessage": said})
+    macros = MacroExpander("Mira", "Ben", values={"description": "hidden"}, literals={"lastmessage": said})
     text = "{{.secret = hidden}}{{.x = {{lastMessage}}}}{{.x}} {{{{lastMessage}}}} {{pick::{{.x}}::{{.x}}}}"
 
     assert macros.expand(text) == f"{said} {{{{{said}}}}} {said}"
@@ -76,7 +76,7 @@ def test_any_text_can_be_expanded_within_the_limit():
     texts += ["{{if 1}}" * 3000 + "{{/if}}" * 3000, "{{" * 3000 + "}}" * 3000, "{{.a = x}}" + "{{.a += {{.a}}}}" * 99]
     texts += ["{{a::" * 12 + "}}" * 12, "{{if a}}" * 5 + "{{if description}}{{/if}}"]
     for text in texts:
-        macros = Macros("Mira", "Ben", values={"a": text, "description": text})
+        macros = MacroExpander("Mira", "Ben", values={"a": text, "description": text})
         assert len(macros.expand(text)) <= MOST_GROWTH + len(text)
         unknown_macros([text])
 

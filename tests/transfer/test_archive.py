@@ -11,7 +11,7 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from bot.memory.erasure import Eraser
+from bot.memory.erasure import DataEraser
 from repositories.audience.predicate import Audience
 from repositories.db.engines import DATABASE_FILE
 from repositories.groups.group import Group
@@ -172,7 +172,7 @@ async def _live(storage, steps):
         elif step == "window" and said:
             await store.conversations.move_window(here, said.position)
         elif step == "erase":
-            await Eraser(storage).erase(group.id, person, now)
+            await DataEraser(storage).erase(group.id, person, now)
         elif step == "pause":
             await store.members.opt_out(person, now)
             await store.members.opt_in(person, now)

@@ -10,7 +10,7 @@ from bot.chat.personas.persona_set import PersonaSet
 from bot.chat.rooms import Room
 from bot.config.chat import ANSWER_BOTS, CATCH_UP_MINUTES, REPLY_CHANCE, REPLY_MODE, TRIGGER_WORDS, ReplyMode
 from bot.core.clock import MINUTE
-from bot.core.messages import Addressing, ExtraKind, IncomingMessage
+from bot.core.messages import BotAddressedBy, IncomingMessage, MessageExtraKind
 from bot.core.word_matching import find_words, spellings
 from repositories.groups.configuration import SubjectKind
 from repositories.records import AuthorKind, Disposition, Verdict
@@ -27,7 +27,7 @@ class AddressingRules:
     async def judge(self, message: IncomingMessage, room: Room, now: int) -> Verdict:
         if message.author.kind is AuthorKind.SELF:
             return Verdict(Disposition.NOT_ADDRESSED, "own_message")
-        if any(each.kind is ExtraKind.POLL_RESULT for each in message.extras):
+        if any(each.kind is MessageExtraKind.POLL_RESULT for each in message.extras):
             return Verdict(Disposition.NOT_ADDRESSED, "not_addressed")
         if message.author.kind is AuthorKind.BOT:
             verdict = await self._judge_bot(message, room)
@@ -65,10 +65,10 @@ class AddressingRules:
             verdict = self._judge_person(message, room)
         elif not (is_admitted or room.settings[ANSWER_BOTS]):
             return Verdict(Disposition.FROM_BOT, "bots_off")
-        elif message.addressing is not Addressing.MENTION:  # two bots that reply to each other would never stop
+        elif message.addressing is not BotAddressedBy.MENTION:  # two bots that reply to each other would never stop
             return Verdict(Disposition.FROM_BOT, "bot_without_mention")
         else:
-            verdict = Verdict(Disposition.RUN, Addressing.MENTION)
+            verdict = Verdict(Disposition.RUN, BotAddressedBy.MENTION)
         is_loop = verdict.disposition is Disposition.RUN and await _bots_have_had_their_turns(room)
         return Verdict(Disposition.FROM_BOT, "bot_loop") if is_loop else verdict
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from bot.chat.rooms import Room
-from bot.core.messages import Addressing, IncomingMessage
+from bot.core.messages import BotAddressedBy, IncomingMessage
 from bot.core.platform.bridge import is_copy
 from repositories.records import AuthorKind
 
@@ -18,5 +18,5 @@ async def resolve_bridged_reply(message: IncomingMessage, room: Room) -> Incomin
         is_to_a_copy |= bool(parent and parent.author.kind is not AuthorKind.SELF)
     if not is_to_a_copy:
         return message
-    addressing = None if message.addressing is Addressing.REPLY else message.addressing
+    addressing = None if message.addressing is BotAddressedBy.REPLY else message.addressing
     return replace(message, reply_to=reply_to, quoted=None, addressing=addressing)

@@ -11,9 +11,9 @@ from bot.chat.rooms import Room
 from bot.chat.spending import spending_account_for
 from bot.core.log import Log
 from bot.core.model_output.reasoning import without_reasoning
-from bot.core.prompt import Image
+from bot.core.prompt import PromptImage
 from bot.memory.documents.worker_client import ask_worker
-from bot.memory.summaries import ask
+from bot.memory.summaries import ask_model
 from bot.providers.errors import Fault, ModelError, OverBudget
 from bot.providers.spending.meter import Meter
 from bot.providers.spending.prices import for_units
@@ -48,24 +48,24 @@ class AttachmentDecoder:
     second_rate: Rate
     _decoding: asyncio.Semaphore = field(default_factory=partial(asyncio.Semaphore, DECODED_AT_ONCE))
 
-    async def decode(self, data: bytes) -> Image:
+    async def decode(self, data: bytes) -> PromptImage:
         from tools.images import pixels  # Pillow loads on first use
 
         async with self._decoding:
             scaled = await asyncio.to_thread(pixels.fit_for_a_model, data)
         if not scaled:
             raise UnreadableAttachment(AttachmentProblem.BROKEN)
-        return Image("image/jpeg", scaled)
+        return PromptImage("image/jpeg", scaled)
 
     def can_describe(self, room: Room) -> bool:
         return self.models.chain(room, ModelPurpose.VISION).sees_images
 
-    async def describe(self, room: Room, member: Member, image: Image) -> str:
+    async def describe(self, room: Room, member: Member, image: PromptImage) -> str:
         """The model is given nothing of the conversation, so its words stem from the picture alone."""
         model, texts = self.models.chain(room, ModelPurpose.VISION, member), room.texts
         task, request = texts("attachments.describe.task"), [texts("attachments.describe.request")]
         try:
-            answer = await ask(
+            answer = await ask_model(
                 model, task, request, images=(image,), tokens=DESCRIPTION_TOKENS, seconds=SERVICE_SECONDS
             )
         except OverBudget:

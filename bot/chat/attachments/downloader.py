@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from bot.chat.attachments.problems import AttachmentProblem, UnreadableAttachment
 from bot.chat.rooms import Room
 from bot.core.log import Log
-from bot.core.platform.actions import Actions
+from bot.core.platform.actions import PlatformActions
 from bot.core.platform.errors import PlatformError
 from bot.core.uploads import Upload
 from locales import Refusal
@@ -19,7 +19,7 @@ FETCHING_SECONDS = 45
 
 
 class AttachmentDownloader:
-    def __init__(self, room: Room, actions: Actions, message: Message) -> None:
+    def __init__(self, room: Room, actions: PlatformActions, message: Message) -> None:
         self._room, self._actions, self._message = room, actions, message
         self._uploads: Sequence[Upload] | None = None
         self._listing = asyncio.Lock()

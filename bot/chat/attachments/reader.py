@@ -15,7 +15,7 @@ from bot.core.locks import KeyedLocks
 from bot.core.log import Log
 from bot.core.messages import platform_of
 from bot.core.platform.protocol import Platform
-from bot.core.prompt import Image, clip
+from bot.core.prompt import PromptImage, clip
 from bot.core.transcript import one_line, plain_name
 from repositories.db.database import storable
 from repositories.messages.attachments import FileKind, Reading, file_names
@@ -38,7 +38,7 @@ class AttachedFile:
     message: Message
     name: str
     reading: Reading
-    image: Image | None = None
+    image: PromptImage | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +56,7 @@ class AttachmentReader:
     senses: AttachmentDecoder
     platforms: Mapping[str, Platform]
     _locks: KeyedLocks = field(default_factory=KeyedLocks)
-    _pictures: OrderedDict[tuple[int, int, int], Image] = field(default_factory=OrderedDict)
+    _pictures: OrderedDict[tuple[int, int, int], PromptImage] = field(default_factory=OrderedDict)
 
     async def read(
         self, room: Room, asker: Member, seq: int, aim: ReadMode, most: int, *, insists: bool = False
@@ -122,7 +122,7 @@ class AttachmentReader:
             return True
         return not known.text and (not is_picture or self.senses.can_describe(errand.room))
 
-    async def _in_words(self, errand: _ReadRequest, kind: FileKind, data: bytes, image: Image | None) -> str:
+    async def _in_words(self, errand: _ReadRequest, kind: FileKind, data: bytes, image: PromptImage | None) -> str:
         """Nothing for a picture that is to be shown, or that no model sees."""
         room = errand.room
         if image:
@@ -134,7 +134,7 @@ class AttachmentReader:
             return await self.senses.read(data)
         raise UnreadableAttachment(AttachmentProblem.UNSUPPORTED)
 
-    def _keep_at_hand(self, key: tuple[int, int, int], image: Image) -> Image:
+    def _keep_at_hand(self, key: tuple[int, int, int], image: PromptImage) -> PromptImage:
         if key not in self._pictures:
             asyncio.get_running_loop().call_later(PICTURE_CACHE_SECONDS, self._pictures.pop, key, None)
         self._pictures[key] = image

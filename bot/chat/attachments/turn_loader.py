@@ -9,7 +9,7 @@ from bot.chat.attachments.reader import AttachedFile, AttachmentReader, ReadMode
 from bot.chat.planning import Turn
 from bot.config.attachments import READ_ATTACHMENTS, REMEMBER_PICTURES
 from bot.core.clock import MINUTE
-from bot.core.tasks import Tasks
+from bot.core.tasks import BackgroundTasks
 from bot.core.transcript import plain_name
 from repositories.messages.attachments import Reading, file_names
 from repositories.messages.timeline import Window
@@ -22,7 +22,7 @@ RECENT_MESSAGES, RECENT = 10, 30 * MINUTE
 @dataclass(frozen=True)
 class TurnAttachmentLoader:
     reader: AttachmentReader
-    tasks: Tasks
+    tasks: BackgroundTasks
 
     async def read(self, turn: Turn, window: Window) -> tuple[Turn, Window, Sequence[AttachedFile]]:
         """The turn and the window come back with what was read in their messages. The files come by importance."""

@@ -8,7 +8,7 @@ from bot.chat.attachments.reader import AttachmentReader, ReadMode
 from bot.chat.intake.intake import Intake
 from bot.chat.rooms import Room
 from bot.config.attachments import HEAR_VOICE_NOTES, READ_ATTACHMENTS
-from bot.core.messages import ExtraKind, IncomingMessage
+from bot.core.messages import IncomingMessage, MessageExtraKind
 from repositories.messages.attachments import FileKind
 from repositories.records import AuthorKind, Disposition
 
@@ -40,6 +40,6 @@ class VoiceNoteListener:
 
 def _is_a_voice_note(message: IncomingMessage) -> bool:
     match message.extras:
-        case [extra] if extra.kind is ExtraKind.ATTACHMENT:
+        case [extra] if extra.kind is MessageExtraKind.ATTACHMENT:
             return message.author.kind is AuthorKind.PERSON and bool(NAMED_LIKE_SPEECH.search(extra.text))
     return False

@@ -17,7 +17,7 @@ from bot.config.chat import CONTEXT_TOKENS, HISTORY_MESSAGES
 from bot.config.setting import SettingOrigin, Settings
 from bot.core.clock import MINUTE, Clock
 from bot.core.prompt import PromptMessage, estimate_tokens, merge_runs
-from bot.core.transcript import Transcript
+from bot.core.transcript import TranscriptRenderer
 from repositories.messages.timeline import Window
 from repositories.records import Message
 
@@ -102,7 +102,7 @@ class ContextBuilder:
         window = window if room.shows_history else _since_arrival(window, turn.record.questions)
         window = replace(window, messages=tuple(await witnessed(room, window.messages)))
         turn, window, attached = await self.files.read(turn, window)
-        transcript = Transcript(
+        transcript = TranscriptRenderer(
             turn.persona.name,
             room.zone,
             room.texts,

@@ -7,10 +7,10 @@ from bot.chat.history.verifier import StoredMessageVerifier
 from bot.chat.personas.witnessed import known_facts, search_limit, witnessed
 from bot.chat.rooms import Room
 from bot.core.prompt import clip
-from bot.core.transcript import Transcript, indent
+from bot.core.transcript import TranscriptRenderer, indent
 from bot.memory.documents.search import find_excerpts, render_excerpts
 from bot.memory.facts import describe, most_relevant
-from bot.memory.recall.service import Recall
+from bot.memory.recall.service import RecallService
 from repositories.memory.documents import Excerpt
 from repositories.memory.facts import Fact
 from repositories.records import Member, Message
@@ -26,7 +26,10 @@ class MemorySearchResult:
     excerpts: Sequence[Excerpt]
 
     def render_for_model(self, room: Room, reader: Member) -> str:
-        texts, transcript = room.texts, Transcript(reader.name, room.zone, room.texts, persona_id=reader.persona_id)
+        texts, transcript = (
+            room.texts,
+            TranscriptRenderer(reader.name, room.zone, room.texts, persona_id=reader.persona_id),
+        )
         lines = [describe(fact, texts, room.zone) for fact in self.facts]
         lines += [
             texts(
@@ -42,7 +45,7 @@ class MemorySearchResult:
 
 @dataclass(frozen=True)
 class MemorySearch:
-    recall: Recall
+    recall: RecallService
     verifier: StoredMessageVerifier
 
     async def find(

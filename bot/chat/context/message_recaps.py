@@ -8,7 +8,7 @@ from bot.chat.personas.witnessed import witnessed
 from bot.config.message_recaps import MESSAGE_RECAP_TOKENS, MESSAGE_RECAPS
 from bot.core.prompt import PromptMessage, clip, estimate_tokens, fitting
 from bot.core.transcript import one_line
-from bot.memory.message_recaps import passes_filters, wording
+from bot.memory.message_recaps import passes_filters, recap_text
 from repositories.audience.predicate import NO_HORIZON
 
 LARGEST_SHARE = 0.3  # of the history's tokens
@@ -50,7 +50,7 @@ async def _recaps(material: Material, tokens: int) -> list[PromptMessage]:
     ]
     heading = room.texts("recaps.heading")
     left = tokens - estimate_tokens(f"{heading}\n")
-    worded = ((post.author, one_line(clip(wording(room.settings, recap), left // 2))) for post, recap in usable)
+    worded = ((post.author, one_line(clip(recap_text(room.settings, recap), left // 2))) for post, recap in usable)
     lines = fitting((f"- {transcript.label(author)}: {text}" for author, text in worded), left)
     included = {message for message, _ in usable[: len(lines)]}
     if room.horizon == NO_HORIZON and included != {message for message, recap in found if recap.is_included}:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from bot.chat.context.builder import LARGEST_TOOLS, full_budget
 from bot.config.chat import REPLY_TOKENS
 from bot.config.setting import Settings
-from bot.core.macros.expander import Macros
+from bot.core.macros.expander import MacroExpander
 from bot.core.prompt import estimate_tokens
 from bot.providers.chain import Chain
 
@@ -30,7 +30,7 @@ class TokenOverrun(NamedTuple):
 
 def overrun(texts: Iterable[str], share: float, settings: Settings, model: ModelLimits) -> TokenOverrun | None:
     """Comments and branches not taken count for nothing."""
-    macros = Macros("char", "user")
+    macros = MacroExpander("char", "user")
     tokens = sum(estimate_tokens(macros.expand(each)) for each in texts)
     tools = min(TOOL_TOKENS, int((model.context_tokens or 0) * LARGEST_TOOLS)) if model.calls_tools else 0
     budget = full_budget(settings, settings[REPLY_TOKENS], model.context_tokens, tools)

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from bot.chat.context.source import Material
 from bot.config.chat import INSTRUCTIONS
-from bot.core.macros.expander import Macros
+from bot.core.macros.expander import MacroExpander
 from bot.core.prompt import PromptMessage, clip, estimate_tokens, fitting
-from bot.core.prompt_slots import Placed, Slot
+from bot.core.prompt_slots import PositionedPromptMessage, PromptSlot
 from bot.core.transcript import indent, plain_name
 from repositories.personas.feedback import MOST_OF_A_PERSONA
 
@@ -30,7 +30,7 @@ class GroupInstructionsSource:
 
     async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
         turn, preset = material.turn, material.preset
-        has_description = not preset or any(prompt["id"] == Slot.DESCRIPTION for prompt in preset.prompts)
+        has_description = not preset or any(prompt["id"] == PromptSlot.DESCRIPTION for prompt in preset.prompts)
         if not (text := turn.room.settings[INSTRUCTIONS]) or (has_description and not turn.author.persona_id):
             return []
         text = turn.room.texts("prompt.instructions", name=turn.persona.name, text=_macros(material).expand(text))
@@ -95,13 +95,17 @@ def _chosen_languages(material: Material) -> Iterator[str]:
             yield room.texts("language.prompt", name=name, language=own.name, tag=own.language)
 
 
-def _cards_note(material: Material, tokens: int) -> list[Placed]:
+def _cards_note(material: Material, tokens: int) -> list[PositionedPromptMessage]:
     if tokens <= 0 or not (note := material.sheet.note):
         return []
-    return [Placed(note.role, clip(_macros(material).expand(note.prompt).strip(), tokens), depth=note.depth)]
+    return [
+        PositionedPromptMessage(
+            note.role, clip(_macros(material).expand(note.prompt).strip(), tokens), depth=note.depth
+        )
+    ]
 
 
-def _macros(material: Material) -> Macros:
+def _macros(material: Material) -> MacroExpander:
     """The seed stays the same in a conversation, so that `{{random}}` does not spoil providers' prompt caches."""
     return replace(material.sheet.macros, seed=material.turn.room.id)
 

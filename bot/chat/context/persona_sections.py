@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 from bot.chat.planning import Turn
 from bot.core.clock import to_datetime
-from bot.core.macros.expander import Macros
+from bot.core.macros.expander import MacroExpander
 from bot.core.macros.times import duration
 from bot.core.prompt import clip
-from bot.core.transcript import Transcript, one_line
-from bot.memory.personas.cards import Note, character_of, macro_values, note_of, sections_of
+from bot.core.transcript import TranscriptRenderer, one_line
+from bot.memory.personas.cards import CharacterNote, character_of, macro_values, note_of, sections_of
 from repositories.personas.personas import Persona
 from repositories.records import AuthorKind, Message
 
@@ -23,8 +23,8 @@ class PersonaSections:
     persona: Persona
     sections: Mapping[str, str]  # of its prompt, by the card's field
     labels: Collection[str]  # its name and tags, case-folded
-    note: Note | None
-    macros: Macros  # their variables last through the turn
+    note: CharacterNote | None
+    macros: MacroExpander  # their variables last through the turn
 
     def framed(self, frame: str | None, text: str) -> str:
         """`text` in one of a preset's formats."""
@@ -35,19 +35,19 @@ class PersonaSections:
 
 
 async def load_persona_sections(
-    turn: Turn, messages: Sequence[Message], transcript: Transcript, now: int
+    turn: Turn, messages: Sequence[Message], transcript: TranscriptRenderer, now: int
 ) -> PersonaSections:
     """`messages` are those in view, oldest first."""
     persona = turn.persona
     card = await turn.room.store.personas.card(persona.id) if turn.author.persona_id else {}
     character, user = character_of(persona, card), transcript.label(turn.record.questions[-1].author)
     values, literals = macro_values(persona, card), _chat_texts(turn, messages, transcript, now)
-    macros = Macros(persona.name, user, to_datetime(now, turn.room.zone), values, literals, seed=turn.id)
+    macros = MacroExpander(persona.name, user, to_datetime(now, turn.room.zone), values, literals, seed=turn.id)
     labels = {each.casefold() for each in (persona.name, *character.tags)}
     return PersonaSections(persona, sections_of(persona, character), labels, note_of(card), macros)
 
 
-def _chat_texts(turn: Turn, messages: Sequence[Message], transcript: Transcript, now: int) -> dict[str, str]:
+def _chat_texts(turn: Turn, messages: Sequence[Message], transcript: TranscriptRenderer, now: int) -> dict[str, str]:
     asked, newest_first = turn.record.questions[-1], messages[::-1]
     own = next((each.text for each in newest_first if transcript.is_own(each)), "")
     before = (each for each in newest_first if each.position < asked.position and each.author.kind is AuthorKind.PERSON)

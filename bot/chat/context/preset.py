@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from bot.chat.context.history import fair_share
 from bot.chat.context.source import ContextSource, Material
 from bot.core.prompt import PromptMessage, clip, estimate_tokens
-from bot.core.prompt_slots import Placed, Slot
+from bot.core.prompt_slots import PositionedPromptMessage, PromptSlot
 from bot.memory.personas.cards import SECTIONS
 
 KEEPS_ORIGINAL = re.compile(r"\{\{original\}\}", re.IGNORECASE)
@@ -23,15 +23,22 @@ class PresetPromptSource:
             return []
         sheet, placed = material.sheet, []
         overrides: dict[str, str] = {
-            Slot.MAIN: sheet.sections["system_prompt"],
-            Slot.AFTER_HISTORY: sheet.persona.post_history,
+            PromptSlot.MAIN: sheet.sections["system_prompt"],
+            PromptSlot.AFTER_HISTORY: sheet.persona.post_history,
         }
         for prompt in material.preset.prompts:
             override = overrides.get(prompt["id"])
             if override and not prompt["forbids_override"] and not KEEPS_ORIGINAL.search(override):
                 continue
-            slot, text = prompt["id"] if prompt["depth"] is None else Slot.HISTORY, sheet.macros.expand(prompt["text"])
-            placed.append(Placed(prompt["role"], text, slot=slot, depth=prompt["depth"] or 0, rank=BEFORE_THE_CARD))
+            slot, text = (
+                prompt["id"] if prompt["depth"] is None else PromptSlot.HISTORY,
+                sheet.macros.expand(prompt["text"]),
+            )
+            placed.append(
+                PositionedPromptMessage(
+                    prompt["role"], text, slot=slot, depth=prompt["depth"] or 0, rank=BEFORE_THE_CARD
+                )
+            )
         return _within(tokens, placed)
 
 
@@ -51,16 +58,18 @@ class PersonaSectionsSource:
             return await self.whole.render(material, tokens)
         sheet, wanted = material.sheet, {prompt["id"] for prompt in preset.prompts}
         texts = {slot: sheet.sections[name] for name, slot in SECTIONS.items()}
-        texts[Slot.DESCRIPTION] = "\n- ".join([texts[Slot.DESCRIPTION], *sheet.persona.attributes])
+        texts[PromptSlot.DESCRIPTION] = "\n- ".join([texts[PromptSlot.DESCRIPTION], *sheet.persona.attributes])
         placed = [
-            Placed("system", sheet.framed(preset.formats.get(slot), sheet.macros.expand(text)), slot=slot)
+            PositionedPromptMessage(
+                "system", sheet.framed(preset.formats.get(slot), sheet.macros.expand(text)), slot=slot
+            )
             for slot, text in texts.items()
             if text and slot in wanted
         ]
         return _within(tokens, placed)
 
 
-def _within(tokens: int, placed: Sequence[Placed]) -> list[Placed]:
+def _within(tokens: int, placed: Sequence[PositionedPromptMessage]) -> list[PositionedPromptMessage]:
     """The longest are cut first."""
     longest = fair_share([estimate_tokens(each.text) for each in placed] or [0], tokens)
     return [replace(each, text=clip(each.text.strip(), longest)) for each in placed if longest and each.text.strip()]

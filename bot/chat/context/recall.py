@@ -9,8 +9,8 @@ from bot.chat.history.verifier import StoredMessageVerifier
 from bot.chat.personas.witnessed import hears_other_conversations, search_limit, witnessed
 from bot.config.recall import RECALLED_MESSAGES
 from bot.core.prompt import PromptMessage, clip, estimate_tokens, fitting
-from bot.core.transcript import Transcript, indent
-from bot.memory.recall.service import Recall
+from bot.core.transcript import TranscriptRenderer, indent
+from bot.memory.recall.service import RecallService
 from repositories.records import Message
 
 LONGEST_MESSAGE_TOKENS = 200
@@ -18,7 +18,7 @@ LONGEST_MESSAGE_TOKENS = 200
 
 @dataclass(frozen=True)
 class RecalledMessagesSource:
-    recall: Recall
+    recall: RecallService
     verifier: StoredMessageVerifier
     name = "recalled"
     share = 0.15
@@ -58,6 +58,6 @@ class RecalledMessagesSource:
         return await self.verifier.verified(room, found)
 
 
-def _line(transcript: Transcript, message: Message, tokens: int) -> str:
+def _line(transcript: TranscriptRenderer, message: Message, tokens: int) -> str:
     said = f"{transcript.label(message.author)}: {indent(clip(message.text, tokens))}"
     return f"[{transcript.moment(message.sent_at)}] {said}"

@@ -9,7 +9,7 @@ from bot.chat.personas.witnessed import as_witnessed
 from bot.config.scenes import RUNNING_RECAP
 from bot.core.prompt import PromptMessage, clip, estimate_tokens
 from bot.core.transcript import indent
-from bot.memory.story.writer import Sizes
+from bot.memory.story.writer import RecapTokenBudget
 from repositories.memory.story import Story
 
 LARGEST_SHARE = 0.5  # of what it has to share with the history
@@ -26,7 +26,7 @@ class RunningRecapSource:
         if not room.settings[RUNNING_RECAP] or not (story := await room.store.recaps.story(room.audience)).pieces:
             return []
         story = await as_witnessed(room, story)
-        limit = min(Sizes.of(room.settings, material.turn.model).share, int(tokens * LARGEST_SHARE))
+        limit = min(RecapTokenBudget.of(room.settings, material.turn.model).share, int(tokens * LARGEST_SHARE))
         dropped, text = 0, _recap_text(material, story, 0, limit)
         while (more := _pushed_out(material, tokens - estimate_tokens(text))) > dropped:  # a longer text pushes harder
             dropped, text = more, _recap_text(material, story, more, limit)

@@ -14,10 +14,10 @@ from bot.core.clock import HOUR, Clock
 from bot.core.locks import KeyedLocks
 from bot.core.log import Log
 from bot.core.rate_limiter import RateLimiter
-from bot.memory.story.breaks import BreakFinder, is_long_silence
-from bot.memory.story.recapper import Recapper
-from bot.memory.story.writer import Writer
-from bot.memory.summaries import NoAnswer
+from bot.memory.story.breaks import SceneBreakFinder, is_long_silence
+from bot.memory.story.recapper import StoryRecapper
+from bot.memory.story.writer import StoryRecapWriter
+from bot.memory.summaries import NoUsableSummary
 from bot.providers.errors import ModelError, OverBudget
 from locales import Refusal
 from repositories.audience.predicate import NO_HORIZON
@@ -76,11 +76,11 @@ class SceneRecapService:
         await room.store.jobs.request(RECAP_JOB, room.id)
 
     async def catch_up(self, room: Room) -> None:
-        """The background work. Raises what `Recapper` does."""
+        """The background work. Raises what `StoryRecapper` does."""
         async with self._at_work.hold(room.id):
             writer = self._writer(room)
             await writer.model.refresh()
-            await BreakFinder(room.store, room.id, writer).run()
+            await SceneBreakFinder(room.store, room.id, writer).run()
             if len(self._refusal_counts) > MOST_REFUSAL_COUNTS:
                 self._refusal_counts.clear()
             if self.recaps_automatically(room):
@@ -113,7 +113,7 @@ class SceneRecapService:
         return len(leaving)
 
     @contextlib.asynccontextmanager
-    async def _now(self, room: Room, member: Member) -> AsyncIterator[Recapper]:
+    async def _now(self, room: Room, member: Member) -> AsyncIterator[StoryRecapper]:
         """For work that someone waits for. Whatever it leaves undone is left to the job."""
         model = self._writer(room).model
         if model.is_tiny:
@@ -124,7 +124,7 @@ class SceneRecapService:
                 yield self._recapper(room, Counter(), member)  # a person's wish is worth another try
         except OverBudget as over:
             raise as_refusal(over) from None
-        except (ModelError, NoAnswer) as error:
+        except (ModelError, NoUsableSummary) as error:
             log.warning("recap_failed", conversation=room.id, cause=repr(error))
             raise Refusal("story.failed") from error
         finally:
@@ -133,11 +133,13 @@ class SceneRecapService:
     async def _mark_for_recap(self, room: Room, stretch: Stretch, *, with_imported: bool) -> None:
         await room.store.recaps.want(room.id, Span(stretch, with_imported), MOST_MESSAGES)
 
-    def _writer(self, room: Room, member: Member | None = None) -> Writer:
-        return Writer(self._models.chain(room, ModelPurpose.RECAP, member), room.settings, room.texts, self._bot_name)
+    def _writer(self, room: Room, member: Member | None = None) -> StoryRecapWriter:
+        return StoryRecapWriter(
+            self._models.chain(room, ModelPurpose.RECAP, member), room.settings, room.texts, self._bot_name
+        )
 
-    def _recapper(self, room: Room, balks: Counter[str], member: Member | None = None) -> Recapper:
-        return Recapper(room.store, room.id, self._writer(room, member), self._clock, balks)
+    def _recapper(self, room: Room, balks: Counter[str], member: Member | None = None) -> StoryRecapper:
+        return StoryRecapper(room.store, room.id, self._writer(room, member), self._clock, balks)
 
 
 async def _is_unrecapped(room: Room, message: Message) -> bool:

@@ -8,7 +8,7 @@ from bot.chat.attachments.reader import AttachedFile
 from bot.chat.context.persona_sections import PersonaSections
 from bot.chat.planning import Turn
 from bot.core.prompt import PromptMessage
-from bot.core.transcript import Transcript
+from bot.core.transcript import TranscriptRenderer
 from repositories.messages.timeline import Window
 from repositories.personas.presets import Preset
 from repositories.records import Message
@@ -21,7 +21,7 @@ class Material:
     window: Window
     earlier: tuple[Message, ...]  # the window, up to what this turn answers
     current: tuple[Message, ...]  # what it answers, with whatever was said in between
-    transcript: Transcript
+    transcript: TranscriptRenderer
     sheet: PersonaSections
     attached: Sequence[AttachedFile] = ()  # the files in view, most important first
     preset: Preset | None = None

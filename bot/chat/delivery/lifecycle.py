@@ -13,7 +13,7 @@ from bot.chat.personas.speaker_selection import SpeakerSelector
 from bot.chat.planning import Turn
 from bot.core.clock import Clock
 from bot.core.log import Log
-from bot.core.platform.errors import MessageGone, NotSent, PlatformError, PlatformUnavailable
+from bot.core.platform.errors import MessageGone, MessageNotSent, PlatformError, PlatformUnavailable
 from repositories.db.database import StorageError
 from repositories.records import Disposition, NewMessage, TurnState, Verdict
 from repositories.turns.swipe_steps import rule_for
@@ -131,7 +131,7 @@ async def _draft_after_send_error(turn: Turn, delivery: ReplySender, error: Exce
         log.warning("reply_not_delivered", conversation=turn.room.id, turn=turn.id, cause=error)
     else:
         log.exception("delivery_crashed", conversation=turn.room.id, turn=turn.id)
-    may_try_again = isinstance(error, NotSent) or turn.record.attempt < MOST_DELIVERY_ATTEMPTS
+    may_try_again = isinstance(error, MessageNotSent) or turn.record.attempt < MOST_DELIVERY_ATTEMPTS
     if isinstance(error, PlatformUnavailable) and may_try_again:
         return Draft("", TurnState.DELIVERING)
     draft = Draft("", TurnState.FAILED, "undeliverable" if isinstance(error, PlatformError) else "internal")

@@ -8,8 +8,8 @@ from functools import partial
 from bot.core.formatting.splitting import split_message
 from bot.core.messages import platform_of
 from bot.core.platform.actions import LONGEST_CAPTION
-from bot.core.platform.errors import NotSent, PlatformUnavailable
-from bot.core.platform.protocol import Platform, Traits
+from bot.core.platform.errors import MessageNotSent, PlatformUnavailable
+from bot.core.platform.protocol import Platform, PlatformTraits
 from tools import OutgoingFile
 
 
@@ -39,9 +39,9 @@ class MessageSender:
         return await send_with_retries(send, self.retry_seconds, platform.traits)
 
 
-async def send_with_retries(send: Callable[[], Awaitable[str]], pauses: Sequence[float], traits: Traits) -> str:
+async def send_with_retries(send: Callable[[], Awaitable[str]], pauses: Sequence[float], traits: PlatformTraits) -> str:
     """Try again after each pause, as long as that cannot double the message."""
-    harmless = PlatformUnavailable if traits.sends_once_per_key else NotSent
+    harmless = PlatformUnavailable if traits.sends_once_per_key else MessageNotSent
     for pause in pauses:
         try:
             return await send()

@@ -6,7 +6,7 @@ from bot.chat.delivery.footer import reply_buttons
 from bot.chat.personas.voice import format_for_platform, voice_of
 from bot.chat.planning import Turn
 from bot.core.formatting.splitting import split_message
-from bot.core.platform.errors import NotSent
+from bot.core.platform.errors import MessageNotSent
 from bot.core.platform.protocol import Button
 from bot.core.prompt import ELLIPSIS
 
@@ -71,7 +71,7 @@ class ReplySender:
             message_id = await self._voice.send(
                 turn.room.id, part.text, key=f"{turn.id}-{position}", reply_to=reply_to, buttons=part.buttons
             )
-        except NotSent:
+        except MessageNotSent:
             self._sends_begun = position
             await self._turns.note_sends_begun(turn.id, position)
             raise

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from bot.chat.delivery.message_sender import send_with_retries
 from bot.chat.planning import Turn
 from bot.chat.rooms import Room
-from bot.core.messages import ExtraKind, IncomingMessage
-from bot.core.platform.errors import NotSent, PlatformRefused, PlatformUnavailable
+from bot.core.messages import IncomingMessage, MessageExtraKind
+from bot.core.platform.errors import MessageNotSent, PlatformRefused, PlatformUnavailable
 from bot.core.platform.protocol import Platform
 from repositories.db.database import storable
 from repositories.records import ASIDE, Disposition, Member, NewMessage, Verdict
@@ -26,7 +26,7 @@ class SidePost:
 
     @classmethod
     def of_file(cls, file: OutgoingFile, caption: str) -> "SidePost":
-        return cls(f"{caption}\n[{ExtraKind.ATTACHMENT}] {file.name}".strip(), file)
+        return cls(f"{caption}\n[{MessageExtraKind.ATTACHMENT}] {file.name}".strip(), file)
 
     @property
     def digest(self) -> str:
@@ -45,7 +45,7 @@ class SidePost:
 
 def is_side_post(own: IncomingMessage) -> bool:
     return own.text.startswith(DIE) or any(
-        each.kind in (ExtraKind.ATTACHMENT, ExtraKind.STICKER) for each in own.extras
+        each.kind in (MessageExtraKind.ATTACHMENT, MessageExtraKind.STICKER) for each in own.extras
     )
 
 
@@ -65,7 +65,7 @@ async def send_once(
     await turns.record_effect(turn.id, slot, IN_DOUBT)
     try:
         message_id = await send_with_retries(lambda: send(slot), retry_seconds, platform.traits)
-    except (NotSent, PlatformRefused):
+    except (MessageNotSent, PlatformRefused):
         await turns.record_effect(turn.id, slot, state)
         raise
     await aside.record(turn.room, platform, message_id, turn.author, turn.record.horizon.sent_at, turn.record.asker_ids)

@@ -10,7 +10,7 @@ from bot.chat.planning import Turn
 from bot.config.chat import FAILURE_STRATEGY, STREAMING, FailureStrategy
 from bot.core.model_output.repetition import before_loop
 from bot.core.model_output.reply_filter import ReplyFilter
-from bot.core.model_output.text_tool_calls import CallReader
+from bot.core.model_output.text_tool_calls import TextToolCallParser
 from bot.core.platform.errors import PlatformError, PlatformUnavailable
 from bot.core.transcript import one_line
 from tools.chat import DIE
@@ -46,7 +46,7 @@ class ReplySink:
     def round_has_begun(self) -> bool:
         return bool(self._written)
 
-    def begin_round(self, other_speakers: frozenset[str], calls: CallReader) -> None:
+    def begin_round(self, other_speakers: frozenset[str], calls: TextToolCallParser) -> None:
         """The model is about to answer, perhaps not for the first time in this turn."""
         self._earlier_rounds, self._written = self.text, ""
         name, is_tiny = self._turn.persona.name, self._turn.model.is_tiny

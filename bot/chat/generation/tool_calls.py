@@ -14,7 +14,7 @@ from bot.chat.generation.tool_context import TurnContextFactory
 from bot.chat.planning import Turn
 from bot.core.log import Log
 from bot.core.model_output.reasoning import without_reasoning
-from bot.core.model_output.text_tool_calls import CallReader
+from bot.core.model_output.text_tool_calls import TextToolCallParser
 from bot.core.prompt import BYTES_PER_TOKEN, PromptMessage, ToolCall, clip
 from bot.core.transcript import indent
 from bot.providers.model import Completion, ModelRequest
@@ -128,11 +128,11 @@ class ToolboxFactory:
         return found | {name: Withheld("tools.withheld.no_room") for name in offers if name not in kept}
 
 
-def call_reader(request: ModelRequest) -> CallReader:
-    return CallReader({each.name: each.parameters for each in request.tools}, request.messages)
+def call_reader(request: ModelRequest) -> TextToolCallParser:
+    return TextToolCallParser({each.name: each.parameters for each in request.tools}, request.messages)
 
 
-def with_written_calls(completion: Completion, reader: CallReader) -> Completion:
+def with_written_calls(completion: Completion, reader: TextToolCallParser) -> Completion:
     """As if its server had parsed the calls in its text. What the provider wanted back no longer fits it then."""
     if completion.tool_calls:
         return replace(completion, tool_calls=tuple(map(reader.tidy, completion.tool_calls)))

@@ -8,9 +8,9 @@ from bot.chat.delivery.side_posts import SidePost, send_once
 from bot.chat.planning import Turn
 from bot.core.formatting.splitting import split_message
 from bot.core.log import Log
-from bot.core.messages import ExtraKind
+from bot.core.messages import MessageExtraKind
 from bot.core.platform.actions import LONGEST_CAPTION, MOST_PICTURES, Capabilities
-from bot.core.platform.errors import MessageGone, NotSent, PlatformError, PlatformUnavailable
+from bot.core.platform.errors import MessageGone, MessageNotSent, PlatformError, PlatformUnavailable
 from locales import Refusal
 from tools.chat import DIE, Ability, OutgoingFile, Target
 
@@ -38,7 +38,7 @@ class TurnChatActions:
         for message_id in dict.fromkeys(filter(None, message_ids)):
             # What is not in the timeline was deleted, or is from someone who has opted out.
             message = await store.timeline.find(self._here, message_id)
-            if message and f"[{ExtraKind.ATTACHMENT}]" in message.text and len(found) < MOST_PICTURES:
+            if message and f"[{MessageExtraKind.ATTACHMENT}]" in message.text and len(found) < MOST_PICTURES:
                 try:
                     found += await self._actions.pictures(self._here, message_id, store.media)
                 except MessageGone:
@@ -61,7 +61,7 @@ class TurnChatActions:
 
     async def send_sticker(self, name: str) -> None:
         self._require(Ability.STICKER)
-        text = f"[{ExtraKind.STICKER}] {name}"
+        text = f"[{MessageExtraKind.STICKER}] {name}"
         await self._send(text, SidePost(text), lambda key: self._actions.send_sticker(self._here, name, key=key))
 
     async def show_roll(self, title: str, outcome: str) -> None:
@@ -122,5 +122,5 @@ class TurnChatActions:
             raise Refusal("actions.no_message") from None
         except PlatformError as error:
             log.warning("action_failed", conversation=self._here, turn=self._turn.id, cause=error)
-            is_in_doubt = isinstance(error, PlatformUnavailable) and not isinstance(error, NotSent)
+            is_in_doubt = isinstance(error, PlatformUnavailable) and not isinstance(error, MessageNotSent)
             raise Refusal("actions.unconfirmed" if is_in_doubt else "actions.refused") from None

@@ -3,7 +3,7 @@
 from collections import OrderedDict
 
 from bot.chat.planning import Turn
-from bot.core.trace import Trace
+from bot.core.trace import TurnTrace
 from repositories.storage import GroupStore
 
 TURNS_KEPT = 100  # of all groups together
@@ -13,7 +13,7 @@ class TurnTraceCache:
     """Whatever edits, deletes or hides something is a retraction in its group, whichever process does it."""
 
     def __init__(self, *, is_wanted: bool) -> None:
-        self._is_wanted, self._kept = is_wanted, OrderedDict[str, tuple[int, Trace]]()
+        self._is_wanted, self._kept = is_wanted, OrderedDict[str, tuple[int, TurnTrace]]()
 
     async def follow(self, turn: Turn) -> None:
         """Call this before the prompt's sources are read, so that a deletion in between counts too."""
@@ -22,6 +22,6 @@ class TurnTraceCache:
             if len(self._kept) > TURNS_KEPT:
                 self._kept.popitem(last=False)
 
-    async def find(self, store: GroupStore, turn_id: str) -> Trace | None:
+    async def find(self, store: GroupStore, turn_id: str) -> TurnTrace | None:
         revision, trace = self._kept.get(turn_id, (0, None))
         return None if await store.activity.has_retracted_since(revision) else trace

@@ -11,7 +11,7 @@ from bot.core.clock import Clock
 from bot.core.log import Log
 from bot.core.messages import ChannelInfo
 from bot.core.platform.errors import PlatformError
-from bot.core.platform.history import Channel, History
+from bot.core.platform.history import ListedChannel, PlatformHistory
 from locales import Refusal
 from repositories.installation.directory import InstallationDirectory
 from repositories.messages.backfills import Scope, Stage, Target
@@ -38,7 +38,7 @@ class BackfillPlanner:
     bot_name: str
     clock: Clock
 
-    def history(self, room: Room) -> History:
+    def history(self, room: Room) -> PlatformHistory:
         if room.conversation.is_direct or not (history := self.reader.history(room.id)):
             raise Refusal("history.no_server")
         return history
@@ -84,7 +84,7 @@ class BackfillPlanner:
                 targets.append(Target(place.id, Stage.LISTING, limit, place.last_message_at or now))
         await room.store.backfills.start(plan.scope, targets, now)
 
-    def _notice_channel(self, room: Room, channels: Sequence[Channel]) -> str:
+    def _notice_channel(self, room: Room, channels: Sequence[ListedChannel]) -> str:
         others = [each.info.id for each in channels if self.reader.rooms.belongs_to(each.info, room.group)]
         if not (found := self.history(room).notice_channel([room.id, *others])):
             raise Refusal("history.cannot_announce")

@@ -14,7 +14,7 @@ from bot.core.locks import KeyedLocks
 from bot.core.messages import ChannelInfo, IncomingMessage, platform_of
 from bot.core.platform.bridge import is_copy
 from bot.core.platform.errors import PlatformError
-from bot.core.platform.history import Page
+from bot.core.platform.history import HistoryPage
 from repositories.messages.gaps import NEWEST_PAGE, Gap, InstallationGaps
 from repositories.records import BACKFILLED, AuthorKind, Disposition, Verdict
 
@@ -86,14 +86,14 @@ class MissedMessageReader:
         await self._admit(await self._unknown(room, page.messages[::-1]))
         await room.store.gaps.advance(gap, self._next_cursor(room, page, gap.since))
 
-    async def _read_back_to(self, room: Room, since: int) -> list[Page]:
+    async def _read_back_to(self, room: Room, since: int) -> list[HistoryPage]:
         async with asyncio.timeout(READING_SECONDS):
             pages = [await self.reader.page_before(room, None)]
             while len(pages) < PAGES_AT_ONCE and (cursor := self._next_cursor(room, pages[-1], since)):
                 pages.append(await self.reader.page_before(room, cursor))
         return pages
 
-    def _next_cursor(self, room: Room, page: Page, since: int) -> str | None:
+    def _next_cursor(self, room: Room, page: HistoryPage, since: int) -> str | None:
         """None if the page ends the gap. What was said before the bot came is left to a backfill."""
         if page.since < max(since, kept_from(room, self.clock())) or any(each.is_background for each in page.messages):
             return None

@@ -7,9 +7,9 @@ from functools import partial
 from bot.chat.admission.stage import Admission
 from bot.chat.rooms import Room, RoomService
 from bot.core.clock import MINUTE
-from bot.core.messages import ExtraKind, platform_of
+from bot.core.messages import MessageExtraKind, platform_of
 from bot.core.platform.errors import ConversationGone, PlatformRefused
-from bot.core.platform.history import END_OF_TIME, History, Page, history_of
+from bot.core.platform.history import END_OF_TIME, HistoryPage, PlatformHistory, history_of
 from bot.core.platform.protocol import Platform
 from repositories.records import AuthorKind, Message
 
@@ -61,14 +61,14 @@ class HistoryReader:
     platforms: Mapping[str, Platform]
     checked: CheckedRanges = field(default_factory=CheckedRanges)
 
-    def history(self, qualified_id: str) -> History | None:
+    def history(self, qualified_id: str) -> PlatformHistory | None:
         """That of a conversation's or a home's platform."""
         return history_of(self.platforms.get(platform_of(qualified_id)))
 
-    async def page_before(self, room: Room, cursor: str | None) -> Page:
+    async def page_before(self, room: Room, cursor: str | None) -> HistoryPage:
         return await self._read(room, lambda history: history.page_before(room.conversation, cursor))
 
-    async def page_from(self, room: Room, since: int) -> Page:
+    async def page_from(self, room: Room, since: int) -> HistoryPage:
         return await self._read(room, lambda history: history.page_from(room.conversation, since))
 
     async def forget_deleted(self, conversation_id: str) -> None:
@@ -78,8 +78,8 @@ class HistoryReader:
             while await store.timeline.clear(conversation_id, DELETED_AT_ONCE):
                 pass
 
-    async def _read(self, room: Room, fetch: Callable[[History], Awaitable[Page]]) -> Page:
-        page = Page()
+    async def _read(self, room: Room, fetch: Callable[[PlatformHistory], Awaitable[HistoryPage]]) -> HistoryPage:
+        page = HistoryPage()
         if history := self.history(room.id):
             try:
                 page = await self._apply_deletions(room, history, partial(fetch, history))
@@ -89,7 +89,9 @@ class HistoryReader:
         self.checked.add(room.id, page.since, page.until)
         return page
 
-    async def _apply_deletions(self, room: Room, history: History, fetch: Callable[[], Awaitable[Page]]) -> Page:
+    async def _apply_deletions(
+        self, room: Room, history: PlatformHistory, fetch: Callable[[], Awaitable[HistoryPage]]
+    ) -> HistoryPage:
         page = await fetch()
         stored = await room.store.timeline.platform_ids(room.id, page.since - POSTING_DELAY, page.until)
         if any(map(page.lacks, stored)):
@@ -103,10 +105,12 @@ class HistoryReader:
             raise PlatformRefused("the history is withheld")
         return page
 
-    async def _apply_edits(self, room: Room, page: Page) -> None:
+    async def _apply_edits(self, room: Room, page: HistoryPage) -> None:
         for message in page.messages:
             is_edited = message.edited_at and message.author.kind is not AuthorKind.SELF
-            has_closed = any(each.kind is ExtraKind.CLOSED_POLL for each in message.extras)  # with no time of edit
+            has_closed = any(
+                each.kind is MessageExtraKind.CLOSED_POLL for each in message.extras
+            )  # with no time of edit
             if has_closed or (
                 is_edited and await room.store.timeline.is_outdated(room.id, message.id, message.edited_at)
             ):

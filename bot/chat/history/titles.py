@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from bot.chat.admission.stage import Admission
 from bot.chat.rooms import Room
 from bot.core.clock import Clock
-from bot.core.messages import ChannelInfo, Extra, ExtraKind, IncomingMessage
+from bot.core.messages import ChannelInfo, IncomingMessage, MessageExtra, MessageExtraKind
 from bot.core.transcript import one_line
 from repositories.messages.thread_titles import TITLE_ID
 from repositories.records import TITLE, AuthorKind, Member
@@ -22,7 +22,7 @@ class ThreadTitleRecorder:
         """Store it, or its new wording. Does nothing for a place that is no thread."""
         if not place.thread or place.is_masked:
             return
-        owner, extra = Member(place.thread.owner_id, ""), Extra(ExtraKind.THREAD, one_line(place.name))
+        owner, extra = Member(place.thread.owner_id, ""), MessageExtra(MessageExtraKind.THREAD, one_line(place.name))
         message = IncomingMessage(place, TITLE_ID, owner, "", place.thread.created_at - 1, extras=(extra,))
         for title in await self.admission.to_past_records(room, [message], TITLE):
             if (stored := await room.store.titles.text(room.id)) is None:

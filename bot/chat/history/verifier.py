@@ -11,7 +11,7 @@ from bot.core.locks import KeyedLocks
 from bot.core.log import Log
 from bot.core.platform.errors import PlatformError, PlatformRefused
 from bot.core.platform.history import END_OF_TIME
-from bot.core.tasks import Tasks
+from bot.core.tasks import BackgroundTasks
 from repositories.records import IMPORTED, Message
 
 log = Log(__name__)
@@ -21,7 +21,7 @@ DEADLINE_SECONDS = 3.0  # a check that takes longer goes on in the background
 @dataclass(frozen=True)
 class StoredMessageVerifier:
     reader: HistoryReader
-    tasks: Tasks
+    tasks: BackgroundTasks
     _locks: KeyedLocks = field(default_factory=KeyedLocks)
 
     async def check(self, room: Room, messages: Iterable[Message]) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 
 from bot.core.log import Log
-from bot.core.tasks import Tasks
+from bot.core.tasks import BackgroundTasks
 from repositories.db.database import StorageError
 
 log = Log(__name__)
@@ -12,7 +12,7 @@ RETRY_SECONDS = 10.0
 
 
 class DeferredEvents:
-    def __init__(self, tasks: Tasks) -> None:
+    def __init__(self, tasks: BackgroundTasks) -> None:
         self._tasks = tasks
         self._owed: list[Errand] = []
 

@@ -20,7 +20,7 @@ from bot.core.log import Log
 from bot.core.messages import ChannelInfo, IncomingMessage, platform_of
 from bot.core.platform.errors import PlatformError, PlatformUnavailable
 from bot.core.platform.protocol import Platform
-from bot.core.tasks import Tasks
+from bot.core.tasks import BackgroundTasks
 from repositories.db.database import StorageError
 from repositories.installation.state import InstallationBacklog
 from repositories.messages.gaps import Gap
@@ -40,7 +40,7 @@ class Intake:
     titles: ThreadTitleRecorder
     backlog: InstallationBacklog
     platforms: Mapping[str, Platform]
-    tasks: Tasks
+    tasks: BackgroundTasks
     clock: Clock
     _gates: KeyedLocks = field(default_factory=KeyedLocks)
     _level: set[str] = field(default_factory=set)  # conversations of which we have missed nothing

@@ -10,7 +10,7 @@ from bot.chat.rooms import Room
 from bot.core.clock import Clock, to_datetime
 from bot.core.formatting.discord_markup import readable
 from bot.core.formatting.splitting import split_message
-from bot.core.macros.expander import Macros
+from bot.core.macros.expander import MacroExpander
 from bot.core.messages import platform_of
 from bot.core.platform.errors import PlatformError
 from bot.core.platform.protocol import Platform
@@ -37,7 +37,9 @@ class PersonaGreeter:
         platform, key = self.platforms[platform_of(room.id)], secrets.token_hex(8)
         voice = voice_of(persona, room, platform)
         values = macro_values(persona, await room.store.personas.card(persona.id))
-        macros = Macros(persona.name, plain_name(member.name), to_datetime(self.clock(), room.zone), values, seed=key)
+        macros = MacroExpander(
+            persona.name, plain_name(member.name), to_datetime(self.clock(), room.zone), values, seed=key
+        )
         macros.expand(persona.prompt)  # for the variables that it sets
         text = format_for_platform(macros.expand(persona.greetings[number - 1]), room, platform)
         verdict = Verdict(Disposition.NOT_ADDRESSED, OWN_MESSAGE)

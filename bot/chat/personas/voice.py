@@ -6,7 +6,13 @@ from functools import partial
 
 from bot.chat.rooms import Room
 from bot.core.platform.protocol import Platform
-from bot.core.platform.senders import Face, HasEmoji, Prefixed, Voice, with_face
+from bot.core.platform.senders import (
+    HasCustomEmoji,
+    MessageSender,
+    NamePrefixSender,
+    SenderProfile,
+    sender_with_profile,
+)
 from repositories.personas.personas import Persona
 from repositories.records import DEFAULT_PERSONA
 
@@ -15,16 +21,18 @@ MARKUP = re.compile(r"[*_~|\\]")
 SHORTCODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`|<a?:\w+:\d+>|:(?P<name>\w+):", re.DOTALL)
 
 
-def voice_of(persona: Persona, room: Room, platform: Platform) -> Voice:
+def voice_of(persona: Persona, room: Room, platform: Platform) -> MessageSender:
     if persona.id == DEFAULT_PERSONA:
         return platform
-    prefixed = Prefixed(platform, f"**{MARKUP.sub(' ', persona.name).strip()}:**")
-    face = Face(persona.name, persona.avatar_url, persona.avatar_id, partial(room.store.personas.avatar, persona))
-    return with_face(face, prefixed, platform, room.id)
+    prefixed = NamePrefixSender(platform, f"**{MARKUP.sub(' ', persona.name).strip()}:**")
+    face = SenderProfile(
+        persona.name, persona.avatar_url, persona.avatar_id, partial(room.store.personas.avatar, persona)
+    )
+    return sender_with_profile(face, prefixed, platform, room.id)
 
 
 def emoji_in(room: Room, platform: Platform) -> Mapping[str, str]:
-    return platform.emoji(room.id) if isinstance(platform, HasEmoji) else {}
+    return platform.emoji(room.id) if isinstance(platform, HasCustomEmoji) else {}
 
 
 def format_for_platform(markdown: str, room: Room, platform: Platform) -> str:

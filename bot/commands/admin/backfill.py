@@ -8,7 +8,7 @@ from bot.commands.framework.declaration import command
 from bot.commands.framework.pickers import PickedChannel
 from bot.core.clock import to_datetime, to_milliseconds
 from bot.core.platform.protocol import Button
-from bot.core.timeparse.past import read_since
+from bot.core.timeparse.past import parse_past_time
 from locales import Refusal
 from repositories.messages.backfills import Progress, Scope, State
 from repositories.records import Role
@@ -37,7 +37,7 @@ async def backfill(
 
 def _start_of_day(call: Call, typed: str) -> int:
     """Whole days, so that the preview, its button and a later resumption all mean the same moment."""
-    if (moment := read_since(typed, call.caller.at, call.room.zone)) is None:
+    if (moment := parse_past_time(typed, call.caller.at, call.room.zone)) is None:
         raise Refusal("commands.group.backfill.bad_time")
     day = to_datetime(moment, call.room.zone).replace(hour=0, minute=0, second=0, microsecond=0)
     return max(to_milliseconds(day), 0)

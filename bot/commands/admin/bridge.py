@@ -5,7 +5,7 @@ import re
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import command
 from bot.core.messages import platform_of
-from bot.core.platform.bridge import FAR_PLATFORM
+from bot.core.platform.bridge import BRIDGED_PLATFORM
 from bot.core.transcript import plain_name
 from locales import Refusal
 from repositories.records import Role
@@ -17,7 +17,7 @@ ROOM_ID = re.compile(r"![!-~]{1,254}")
 @command("bridge link", role=Role.ADMIN, of_place=True)
 async def link(call: Call, room: str = "", code: str = "") -> Reply:
     """Each side takes only one of the options, so it need not be named."""
-    if platform_of(call.caller.channel.id) == FAR_PLATFORM:
+    if platform_of(call.caller.channel.id) == BRIDGED_PLATFORM:
         return await _accept(call, code or room)
     return await _offer(call, room.strip("`"))
 
@@ -25,7 +25,7 @@ async def link(call: Call, room: str = "", code: str = "") -> Reply:
 @command("bridge unlink", role=Role.ADMIN, of_place=True)
 async def unlink(call: Call) -> Reply:
     ties, here = call.services.ties, call.caller.channel.id
-    if platform_of(here) == FAR_PLATFORM:
+    if platform_of(here) == BRIDGED_PLATFORM:
         bridge = await ties.storage.bridges.to_room(here)
     else:
         bridge = await call.room.store.bridges.of(here)
@@ -41,7 +41,7 @@ async def _offer(call: Call, room_id: str) -> Reply:
     if not ROOM_ID.fullmatch(room_id):
         raise Refusal("bridge.refused.no_room")
     intake = call.services.intake
-    if FAR_PLATFORM in intake.platforms and not intake.serves(f"{FAR_PLATFORM}:{room_id}", "", is_direct=False):
+    if BRIDGED_PLATFORM in intake.platforms and not intake.serves(f"{BRIDGED_PLATFORM}:{room_id}", "", is_direct=False):
         raise Refusal("bridge.refused.out_of_reach")  # a bridge needs both of its ends in one process
     code = await call.services.ties.offer(call.room, room_id)
     return Reply(call.texts("commands.bridge.link.offered", code=code, group=call.room.group.name))

@@ -8,7 +8,7 @@ from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import Suggest, Suggestion, command
 from bot.commands.framework.paging import Page
 from bot.core.platform.protocol import Button
-from bot.memory.name_linking import called, describe, make_tie, plan_tie
+from bot.memory.name_linking import apply_name_link, describe, display_name, plan_name_link
 from repositories.groups.identities import NAME_ONLY
 from repositories.names import is_in_name
 from repositories.records import Role
@@ -23,7 +23,7 @@ async def _names(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
 
 async def _members(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
     members = [each for each in await call.room.store.identities.people() if not each.id.startswith(NAME_ONLY)]
-    labelled = (Suggestion(each.id, f"{called(each, call.texts)} ({each.id})") for each in members)
+    labelled = (Suggestion(each.id, f"{display_name(each, call.texts)} ({each.id})") for each in members)
     return [each for each in labelled if is_in_name(typed["member"], each.label)]
 
 
@@ -41,9 +41,9 @@ async def tie(
     call: Call, name: Annotated[str, Suggest(_names)], member: Annotated[str, Suggest(_members)], confirm: bool = False
 ) -> Reply:
     room, texts = call.room, call.texts
-    plan = await plan_tie(room.store.identities, name, DISCORD_MENTION.sub(r"discord:\1", member))
+    plan = await plan_name_link(room.store.identities, name, DISCORD_MENTION.sub(r"discord:\1", member))
     if not confirm:
         line = f'/names tie "{plan.name.id}" "{plan.member.id}" confirm:true'
         return Reply(plan.preview(texts, room.zone), buttons=(Button(texts("commands.names.tie.button"), line),))
-    await make_tie(call.services.eraser, room.group.id, plan, call.caller.at)
+    await apply_name_link(call.services.eraser, room.group.id, plan, call.caller.at)
     return Reply(plan.receipt(texts))

@@ -19,13 +19,13 @@ from bot.chat.rooms import Room, RoomService
 from bot.commands.framework.permissions import CommandGuard
 from bot.config.registry import SettingRegistry
 from bot.core.clock import Clock
-from bot.core.messages import Caller
+from bot.core.messages import CommandCaller
 from bot.core.platform.errors import PlatformError
 from bot.core.platform.protocol import Button
 from bot.memory.documents.uploader import DocumentUploader
 from bot.memory.editor import MemoryEditor
-from bot.memory.erasure import Eraser
-from bot.memory.lore.index_cache import Indexes
+from bot.memory.erasure import DataEraser
+from bot.memory.lore.index_cache import LoreIndexCache
 from bot.providers.spending.reports import Reports
 from bot.services.bridge.service import BridgeService
 from bot.services.catchup import CatchupService
@@ -65,12 +65,12 @@ class Services:
     usage: Reports
     health: ModelHealth
     library: DocumentUploader
-    lore: Indexes
+    lore: LoreIndexCache
     linker: Linker
     ties: BridgeService
     memory_search: MemorySearch
     backfill_planner: BackfillPlanner
-    eraser: Eraser
+    eraser: DataEraser
     mcp: Hub
     scheduling: Scheduling
     recap_queue: MessageRecapEnqueuer
@@ -85,7 +85,7 @@ class Services:
 
 @dataclass(frozen=True)
 class Call:
-    caller: Caller
+    caller: CommandCaller
     services: Services
     texts: Texts
     mapped_room: Room | None
@@ -93,7 +93,7 @@ class Call:
     known_audience: Audience | None = None  # of a caller who is in no chat, as on the dashboard
 
     @classmethod
-    async def begin(cls, caller: Caller, services: Services) -> Self:
+    async def begin(cls, caller: CommandCaller, services: Services) -> Self:
         room, catalog = await services.rooms.resolve_or_map(caller.channel), services.rooms.catalog
         of_client = catalog.preferred(caller.languages)
         return cls(
@@ -187,7 +187,7 @@ class Reply:
     is_error: bool = False
     is_receipt: bool = False  # its effect will be plain to see, so it is shown only where an answer is a must
     buttons: tuple[Button, ...] = ()
-    file: OutgoingFile | None = None  # of at most `Caller.largest_file` bytes
+    file: OutgoingFile | None = None  # of at most `CommandCaller.largest_file` bytes
     form: Form | None = None  # takes the place of the text, on a platform that has forms
     language: str = DEFAULT_LANGUAGE  # set by the router, for what a platform has to add
 

@@ -9,7 +9,7 @@ from bot.commands.framework.declaration import Command, Suggestion
 from bot.commands.framework.forms import ask_for_the_rest
 from bot.commands.framework.text_syntax import find_command, read_options
 from bot.core.log import Log
-from bot.core.messages import Caller
+from bot.core.messages import CommandCaller
 from bot.core.uploads import Upload
 from locales import Catalog, Refusal
 from repositories.db.database import StorageError
@@ -40,7 +40,7 @@ class CommandRouter:
     def commands(self) -> Sequence[Command]:
         return self._services.commands
 
-    async def run(self, caller: Caller, name: str, given: Mapping[str, object]) -> Reply:
+    async def run(self, caller: CommandCaller, name: str, given: Mapping[str, object]) -> Reply:
         """For a platform that has parsed the command itself."""
 
         async def execute(call: Call) -> Reply:
@@ -51,7 +51,11 @@ class CommandRouter:
         return await self._answer(caller, execute)
 
     async def run_line(
-        self, caller: Caller, line: str, open_path: Callable[[str], Upload] | None = None, file: Upload | None = None
+        self,
+        caller: CommandCaller,
+        line: str,
+        open_path: Callable[[str], Upload] | None = None,
+        file: Upload | None = None,
     ) -> Reply:
         """`file` came with the line. Only with `open_path` can a typed path stand for one."""
 
@@ -66,7 +70,7 @@ class CommandRouter:
 
         return await self._answer(caller, execute)
 
-    async def submit(self, caller: Caller, line: str, filled: Mapping[str, str]) -> Reply:
+    async def submit(self, caller: CommandCaller, line: str, filled: Mapping[str, str]) -> Reply:
         """A form's line, and what was entered in its fields."""
 
         async def execute(call: Call) -> Reply:
@@ -75,7 +79,9 @@ class CommandRouter:
 
         return await self._answer(caller, execute)
 
-    async def suggest(self, caller: Caller, name: str, focused: str, typed: Mapping[str, str]) -> Sequence[Suggestion]:
+    async def suggest(
+        self, caller: CommandCaller, name: str, focused: str, typed: Mapping[str, str]
+    ) -> Sequence[Suggestion]:
         call, command = await Call.begin(caller, self._services), self._by_name.get(name)
         if not command or not command.is_allowed(call) or await self._services.guard.check(command, call):
             return []
@@ -85,7 +91,7 @@ class CommandRouter:
         except Refusal:
             return []
 
-    async def _answer(self, caller: Caller, execute: Callable[[Call], Awaitable[Reply]]) -> Reply:
+    async def _answer(self, caller: CommandCaller, execute: Callable[[Call], Awaitable[Reply]]) -> Reply:
         texts = self.catalog.preferred(caller.languages) or self.catalog.default
         try:
             call = await Call.begin(caller, self._services)

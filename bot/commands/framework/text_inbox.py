@@ -18,9 +18,9 @@ from bot.commands.framework.text_syntax import find_command, own_command
 from bot.core.clock import DAY, MINUTE, SECOND
 from bot.core.locks import KeyedLocks
 from bot.core.log import Log
-from bot.core.messages import Caller, ChannelInfo, IncomingMessage
+from bot.core.messages import ChannelInfo, CommandCaller, IncomingMessage
 from bot.core.platform.errors import PlatformError
-from bot.core.platform.protocol import TextPlatform
+from bot.core.platform.protocol import TextCommandPlatform
 from bot.core.rate_limiter import RateLimiter
 from bot.core.transcript import one_line
 from bot.core.uploads import Upload
@@ -63,7 +63,7 @@ class TextInbox:
 
     async def message(
         self,
-        platform: TextPlatform,
+        platform: TextCommandPlatform,
         message: IncomingMessage,
         file: Upload | None = None,
         as_if: IncomingMessage | None = None,
@@ -130,7 +130,12 @@ class TextInbox:
             self._intake.request_turn(room.id)
 
     async def _start_command(
-        self, platform: TextPlatform, message: IncomingMessage, as_if: IncomingMessage, line: str, file: Upload | None
+        self,
+        platform: TextCommandPlatform,
+        message: IncomingMessage,
+        as_if: IncomingMessage,
+        line: str,
+        file: Upload | None,
     ) -> None:
         now, has_run = self._clock(), asyncio.Event()
         if message.sent_at < now - self._lifetime(line):
@@ -141,7 +146,7 @@ class TextInbox:
 
         async def run() -> None:
             at, is_overheard = min(message.sent_at, now), not message.channel.is_direct or message.is_from_our_side
-            caller = Caller(
+            caller = CommandCaller(
                 as_if.channel, as_if.author, as_if.role, at, as_if.reply_to, platform.largest_file, is_overheard
             )
             caller = replace(caller, show_progress=self._progress_notes(message))
@@ -177,7 +182,7 @@ class TextInbox:
                 return RECEIPT_LIFETIME
         return COMMAND_LIFETIME
 
-    async def _answer(self, platform: TextPlatform, command: IncomingMessage, reply: Reply) -> None:
+    async def _answer(self, platform: TextCommandPlatform, command: IncomingMessage, reply: Reply) -> None:
         place, texts = command.channel, self._router.catalog.texts(reply.language)
         if place.is_direct and not command.is_from_our_side:
             return await self._post(platform, place.id, reply, texts, command)
@@ -195,7 +200,7 @@ class TextInbox:
 
     async def _post(
         self,
-        platform: TextPlatform,
+        platform: TextCommandPlatform,
         chat_id: str,
         reply: Reply,
         texts: Texts,

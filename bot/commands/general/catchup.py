@@ -9,7 +9,7 @@ from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import command
 from bot.core.clock import DAY, to_datetime
 from bot.core.prompt import clip
-from bot.core.timeparse.past import read_since
+from bot.core.timeparse.past import parse_past_time
 from bot.core.transcript import one_line, plain_name
 from bot.services.catchup import FEW_MESSAGES, Section
 from bot.services.reminders import zone_of
@@ -39,7 +39,7 @@ async def catch_up(call: Call, since: str = "") -> Reply:
 
 async def _start(call: Call, typed: str, zone: ZoneInfo) -> tuple[int, str]:
     if typed:
-        if (given := read_since(typed, call.caller.at, zone)) is None:
+        if (given := parse_past_time(typed, call.caller.at, zone)) is None:
             raise Refusal("commands.catchup.bad_time")
         return given, "given"
     last_spoke = await call.room.store.absence.last_spoke(call.caller.member)

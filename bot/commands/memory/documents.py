@@ -10,7 +10,7 @@ from bot.core.clock import to_datetime
 from bot.core.prompt import clip
 from bot.core.transcript import one_line, plain_name
 from bot.core.uploads import Upload
-from bot.memory.documents.uploader import Submission, needs_approval
+from bot.memory.documents.uploader import DocumentSubmission, needs_approval
 from locales import Refusal
 from repositories.memory.documents import Document, Rejection
 from repositories.records import Role
@@ -35,7 +35,7 @@ async def _pending(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
 async def add(call: Call, file: Upload) -> Reply:
     room, texts, is_admin = call.room, call.texts, call.role >= Role.ADMIN
     is_pending = not is_admin and await needs_approval(room.store, room.conversation)
-    submission = Submission(file, call.caller.member, room.id, call.caller.at, is_admin, is_pending)
+    submission = DocumentSubmission(file, call.caller.member, room.id, call.caller.at, is_admin, is_pending)
     added, reading = await call.services.library.add(room.store.documents, submission, room.settings[DOCUMENT_LIMIT])
     document = added.document
     lines = [

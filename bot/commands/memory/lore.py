@@ -12,13 +12,13 @@ from bot.commands.framework.paging import Page
 from bot.config.chat import CONTEXT_TOKENS
 from bot.config.lore import LORE_RECURSION, LORE_SCAN_DEPTH, LORE_TOKENS
 from bot.core.clock import to_datetime
-from bot.core.macros.expander import Macros
+from bot.core.macros.expander import MacroExpander
 from bot.core.prompt import clip, estimate_tokens
 from bot.core.transcript import one_line, plain_name
-from bot.memory.lore.activation import Situation, activate
-from bot.memory.lore.editor import Changes, LoreEditor, read_entry, split_keys
-from bot.memory.lore.entry import Entry, Logic, Position
-from bot.memory.lore.index import Index, Indexed
+from bot.memory.lore.activation import LoreScanContext, activate
+from bot.memory.lore.editor import LoreEditor, LoreEntryChanges, read_entry, split_keys
+from bot.memory.lore.entry import LoreEntry, LorePromptPosition, SecondaryKeyLogic
+from bot.memory.lore.index import IndexedLoreEntry, LoreIndex
 from bot.memory.personas.cards import character_of, macro_values
 from locales import Refusal
 from repositories.groups.settings import WHOLE_GROUP
@@ -60,14 +60,14 @@ async def add(
     depth: int | None = None,
     scan_depth: int | None = None,
 ) -> Reply:
-    changes = Changes(
+    changes = LoreEntryChanges(
         split_keys(keys),
         text,
         secondary_keys=None if secondary is None else split_keys(secondary),
-        logic=logic and Logic[logic.upper()],
+        logic=logic and SecondaryKeyLogic[logic.upper()],
         constant=constant,
         insertion_order=order,
-        position=position and Position[position.upper()],
+        position=position and LorePromptPosition[position.upper()],
         depth=depth,
         scan_depth=scan_depth,
     )
@@ -94,23 +94,23 @@ async def edit(
     case_sensitive: bool | None = None,
     whole_words: bool | None = None,
 ) -> Reply:
-    changes = Changes(
+    changes = LoreEntryChanges(
         None if keys is None else split_keys(keys),
         text,
         title,
         None if secondary is None else split_keys(secondary),
-        logic and Logic[logic.upper()],
+        logic and SecondaryKeyLogic[logic.upper()],
         constant,
         enabled,
         order,
-        position and Position[position.upper()],
+        position and LorePromptPosition[position.upper()],
         depth,
         scan_depth,
         probability,
         case_sensitive,
         whole_words,
     )
-    if changes == Changes():
+    if changes == LoreEntryChanges():
         raise Refusal("commands.lore.edit.nothing", usage=edit.usage)
     changed = await _editor(call).edit(id, changes)
     return Reply(call.texts("commands.lore.edit.done", id=changed.id, when=_when(call, read_entry(changed))))
@@ -156,9 +156,9 @@ async def try_out(call: Call, text: str, persona: str = "") -> Reply:
     speaker = await _persona(call, persona) if persona else Persona(call.services.bot_name)
     character = character_of(speaker, card := await room.store.personas.card(speaker.id))
     budget = min(room.settings[LORE_TOKENS], int(room.settings[CONTEXT_TOKENS] * ActiveLoreSource.share))
-    situation = Situation(
+    situation = LoreScanContext(
         [f"{user}: {text}"],
-        Macros(
+        MacroExpander(
             speaker.name,
             user,
             to_datetime(call.caller.at, room.zone),
@@ -241,11 +241,11 @@ def _editor(call: Call) -> LoreEditor:
     return LoreEditor(call.room.store.lore)
 
 
-async def _index(call: Call) -> Index:
-    return await call.services.lore.of(call.room.group.id, call.room.store.lore) or Index((), ())
+async def _index(call: Call) -> LoreIndex:
+    return await call.services.lore.of(call.room.group.id, call.room.store.lore) or LoreIndex((), ())
 
 
-async def _found(call: Call, words: str) -> list[Indexed]:
+async def _found(call: Call, words: str) -> list[IndexedLoreEntry]:
     return (await _index(call)).search(words)
 
 
@@ -255,7 +255,7 @@ async def _persona(call: Call, name: str) -> Persona:
     return persona
 
 
-def _when(call: Call, entry: Entry) -> str:
+def _when(call: Call, entry: LoreEntry) -> str:
     if not entry.enabled or entry.constant:
         return call.texts("lore.when.constant" if entry.enabled else "lore.when.disabled")
     logic = entry.logic.name.lower() if entry.selective and entry.secondary_keys else "keys"

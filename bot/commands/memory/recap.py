@@ -10,7 +10,7 @@ from bot.config.message_recaps import LONG_POST_LENGTH, MESSAGE_RECAPS
 from bot.core.platform.protocol import Button
 from bot.core.prompt import clip
 from bot.core.transcript import one_line, plain_name
-from bot.memory.message_recaps import passes_filters, wants_recap, wording
+from bot.memory.message_recaps import passes_filters, recap_text, wants_recap
 from locales import Refusal
 from repositories.memory.message_recaps import RECAPPED_KINDS, Recap
 from repositories.records import AuthorKind, Message, Role
@@ -44,7 +44,7 @@ async def view(call: Call, message: Target = "") -> Reply:
 async def _as_it_stands(call: Call, given: Mapping[str, str]) -> dict[str, str]:
     subject = await _own(call, given.get("message", ""))
     recap = await call.room.store.message_recaps.get(subject)
-    return {"text": wording(call.room.settings, recap), "message": subject.platform_id + _version(subject)}
+    return {"text": recap_text(call.room.settings, recap), "message": subject.platform_id + _version(subject)}
 
 
 @command("recap edit", in_menu=True, prefill=_as_it_stands)
@@ -141,7 +141,7 @@ async def _shown(call: Call, message: Message, *preface: str) -> Reply:
     if link := await call.services.rooms.link(room, room.id, message.platform_id):
         quote = texts("commands.recap.view.linked", line=quote, link=link)
     state = "none" if not recap.text else "edited" if recap.is_edited else "text"
-    lines = [*preface, quote, texts(f"commands.recap.view.{state}", text=wording(room.settings, recap))]
+    lines = [*preface, quote, texts(f"commands.recap.view.{state}", text=recap_text(room.settings, recap))]
     if recap.error:
         lines.append(texts("commands.recap.view.failed"))
     if recap.is_due:

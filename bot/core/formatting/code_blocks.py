@@ -12,7 +12,7 @@ INLINE_CODE_OR_OPENING = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Fence:
+class CodeFence:
     marker: str
     language: str
 
@@ -25,7 +25,7 @@ class Fence:
 class CodeBlock:
     """Positions in a text: the block runs from `start` to `end`, and the code between its fences."""
 
-    fence: Fence
+    fence: CodeFence
     start: int
     code_start: int
     code_end: int
@@ -42,7 +42,7 @@ def code_blocks(text: str) -> list[CodeBlock]:
         at = match.end()
         if not match["marker"]:
             continue
-        fence = Fence(match["marker"], match["language"] or "")
+        fence = CodeFence(match["marker"], match["language"] or "")
         if closing := re.compile(f"{fence.marker}+").search(text, at):
             blocks.append(CodeBlock(fence, match.start(), at, *closing.span()))
             at = closing.end()
@@ -72,7 +72,7 @@ def lines_with_fences(text: str) -> Iterator[tuple[str, bool]]:
         at += len(line) + 1
 
 
-def open_fence(text: str) -> Fence | None:
+def open_fence(text: str) -> CodeFence | None:
     """The fence that is still open at the end of `text`."""
     return next((block.fence for block in code_blocks(text) if not block.is_closed), None)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from bot.core.messages import Extra, ExtraKind
+from bot.core.messages import MessageExtra, MessageExtraKind
 
 Component = Mapping[str, Any]  # in Discord's JSON, whose field names exports keep
 
@@ -13,27 +13,27 @@ def text_with_layout(content: str, components: Iterable[Component]) -> str:
     return "\n".join(filter(None, [content, *(_field(each, "content") for each in _flattened(components))]))
 
 
-def layout_extras(components: Iterable[Component]) -> Iterator[Extra]:
+def layout_extras(components: Iterable[Component]) -> Iterator[MessageExtra]:
     """The pictures and files by their descriptions or names, then the labels of all buttons and menu options."""
     labels = []
     for each in _flattened(components):
         if isinstance(media := each.get("media") or each.get("file"), Mapping):
             file_name = _field(media, "url").partition("?")[0].rpartition("/")[2]
-            yield Extra(ExtraKind.EMBED, _field(each, "description") or _field(each, "name") or file_name)
+            yield MessageExtra(MessageExtraKind.EMBED, _field(each, "description") or _field(each, "name") or file_name)
         elif any(map(str.isalpha, label := _field(each, "label"))):  # arrows and page numbers say nothing
             labels.append(f"{label} ({url})" if (url := _field(each, "url")) else label)
     if labels:
-        yield Extra(ExtraKind.BUTTONS, " / ".join(labels))
+        yield MessageExtra(MessageExtraKind.BUTTONS, " / ".join(labels))
 
 
-def poll_result(fields: Mapping[str, str]) -> Extra:
+def poll_result(fields: Mapping[str, str]) -> MessageExtra:
     """From the embed fields of the message that Discord posts when a poll closes. A tie names no answer."""
     total = fields.get("total_votes", "0")
     if winner := fields.get("victor_answer_text") or fields.get("victor_answer_emoji_name"):
         outcome = f"{winner} won with {fields.get('victor_answer_votes', '?')} of {total} votes"
     else:
         outcome = f"no winner, {total} votes"
-    return Extra(ExtraKind.POLL_RESULT, f"{fields.get('poll_question_text', '')} ({outcome})")
+    return MessageExtra(MessageExtraKind.POLL_RESULT, f"{fields.get('poll_question_text', '')} ({outcome})")
 
 
 def _flattened(components: Iterable[Component]) -> Iterator[Component]:

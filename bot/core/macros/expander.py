@@ -10,9 +10,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
-from bot.core.macros.syntax import Macro, Nodes, dedented, parse, trimmed
+from bot.core.macros.syntax import MacroNode, Nodes, dedented, parse, trimmed
 from bot.core.macros.times import time_macro
-from bot.core.macros.variables import LONG_FORMS, OPERATOR, Variables, is_truthy
+from bot.core.macros.variables import LONG_FORMS, OPERATOR, MacroVariables, is_truthy
 
 DICE = re.compile(r"(?:([0-9]{1,2})?d)?([1-9][0-9]{0,5})([+-][0-9]{1,6})?", re.IGNORECASE)
 COUNT = re.compile(r"[0-9]{0,3}")
@@ -41,8 +41,8 @@ ALIASES = dict.fromkeys(("bot", "group", "groupnotmuted", "charifnotgroup"), "ch
 
 
 @dataclass(frozen=True)
-class Macros:
-    """`Macros("Aria", "Ines").expand("{{char}} greets {{user}}")`. Variables last from one text to the next."""
+class MacroExpander:
+    """`MacroExpander("Aria", "Ines").expand("{{char}} greets {{user}}")`. Variables last from one text to the next."""
 
     char: str
     user: str
@@ -50,7 +50,7 @@ class Macros:
     values: Mapping[str, str] = field(default_factory=dict)  # the card's fields, whose own macros are expanded
     literals: Mapping[str, str] = field(default_factory=dict)  # texts from the chat, which stay as they are
     seed: str = ""  # with the same one, `random` and `roll` give the same again
-    variables: Variables = field(default_factory=Variables)
+    variables: MacroVariables = field(default_factory=MacroVariables)
 
     def expand(self, text: str) -> str:
         if "{" not in text and "<" not in text:
@@ -61,7 +61,7 @@ class Macros:
 
 def unknown_macros(texts: Iterable[str]) -> list[str]:
     """The macros that would stay as they are written, in any branch, each as `{{name}}`."""
-    macros, names = Macros("char", "user", datetime.fromtimestamp(0, UTC)), list[str]()
+    macros, names = MacroExpander("char", "user", datetime.fromtimestamp(0, UTC)), list[str]()
     for text in (each for each in texts if "{{" in each):
         expansion = _Expansion(macros, len(text), takes_both_branches=True)
         expansion.render(parse(text))
@@ -73,7 +73,7 @@ def unknown_macros(texts: Iterable[str]) -> list[str]:
 class _Expansion:
     """Of one text, from left to right."""
 
-    macros: Macros
+    macros: MacroExpander
     length: int  # of the text, so that two texts make different choices
     takes_both_branches: bool = False
     unknown: list[str] = field(default_factory=list)
@@ -85,7 +85,7 @@ class _Expansion:
     def render(self, nodes: Nodes) -> str:
         return "".join(each if isinstance(each, str) else self._expanded(each) for each in nodes)
 
-    def _expanded(self, macro: Macro) -> str:
+    def _expanded(self, macro: MacroNode) -> str:
         if self._room <= 0 or self._depth >= DEEPEST:
             return ""
         room = self._room = self._room - COST_OF_A_MACRO
@@ -100,7 +100,7 @@ class _Expansion:
         self._room = min(self._room, room - len(value))  # what its inner macros gave is paid for already
         return value[: max(room, 0)]
 
-    def _value(self, macro: Macro) -> str | None:
+    def _value(self, macro: MacroNode) -> str | None:
         """None if it cannot be expanded."""
         if (name := ALIASES.get(macro.name, macro.name)) in SILENT:
             return ""
@@ -155,14 +155,14 @@ class _Expansion:
         self._choices += 1
         return random.Random(f"{self.length}:{self._choices}:{seed}")
 
-    def _block(self, macro: Macro, body: Nodes) -> str:
+    def _block(self, macro: MacroNode, body: Nodes) -> str:
         return self.render(body) if macro.flag == "#" else dedented(self.render(body))
 
-    def _conditional(self, macro: Macro, arguments: list[Nodes]) -> str | None:
+    def _conditional(self, macro: MacroNode, arguments: list[Nodes]) -> str | None:
         if len(arguments) != (2 if macro.body is None else 1):
             return None
         body = arguments[1] if macro.body is None else macro.body
-        elses = (at for at, each in enumerate(body) if isinstance(each, Macro) and _is_else(each))
+        elses = (at for at, each in enumerate(body) if isinstance(each, MacroNode) and _is_else(each))
         middle, holds = next(elses, len(body)), self._holds(arguments[0])
         if self.takes_both_branches:
             return self.render(body[:middle]) + self.render(body[middle + 1 :])
@@ -171,11 +171,11 @@ class _Expansion:
     def _holds(self, condition: Nodes) -> bool:
         """A condition may name a variable or a macro without braces, but only in its own words."""
         first, *rest = trimmed(condition) or [""]
-        if isinstance(first, Macro):
+        if isinstance(first, MacroNode):
             return is_truthy(self.render([first, *rest]))
         is_negated, first = first.startswith("!"), first.removeprefix("!").lstrip()
         value = None
-        if isinstance(bare := parse("{{" + first + "}}")[0], Macro) and bare.name:
+        if isinstance(bare := parse("{{" + first + "}}")[0], MacroNode) and bare.name:
             value = self._value(replace(bare, rest=[*bare.rest, *rest]))
         return is_truthy(self.render([first, *rest]) if value is None else value) != is_negated
 
@@ -187,7 +187,7 @@ class _Expansion:
         operand = trimmed([first[symbol.end() :], *rest[1:]])
         return self.macros.variables.apply(name, symbol[1], lambda: self.render(operand))
 
-    def _variable(self, name: str, macro: Macro, arguments: list[Nodes]) -> str | None:
+    def _variable(self, name: str, macro: MacroNode, arguments: list[Nodes]) -> str | None:
         if not arguments:
             return None
         (sign, symbol), (variable, *others) = LONG_FORMS[name], arguments
@@ -201,7 +201,7 @@ class _Expansion:
         return self.macros.variables.apply(sign + self.render(variable).strip(), symbol, operand)
 
 
-def _is_else(macro: Macro) -> bool:
+def _is_else(macro: MacroNode) -> bool:
     return macro.name == "else" and not macro.arguments
 
 

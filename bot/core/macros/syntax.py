@@ -17,7 +17,7 @@ SCOPED = {"if": 1, "//": 0, "trim": 0, "reverse": 0} | {
 
 
 @dataclass(frozen=True)
-class Macro:
+class MacroNode:
     name: str  # in lower case, unless it is a variable such as `.Mood`. Empty if it has none
     flag: str  # `/` closes a block, and `#` keeps a block's white space
     inside: "Nodes"  # all between its braces
@@ -27,9 +27,9 @@ class Macro:
     @property
     def arguments(self) -> list["Nodes"]:
         """They are divided before they are expanded, so that no value can add one."""
-        divided: list[list[str | Macro]] = [[]]
+        divided: list[list[str | MacroNode]] = [[]]
         for place, node in enumerate(self.rest):
-            if isinstance(node, Macro):
+            if isinstance(node, MacroNode):
                 divided[-1].append(node)
                 continue
             first, *others = (node if place else SEPARATOR.sub("", node, count=1)).split("::")
@@ -38,11 +38,11 @@ class Macro:
         return [] if len(divided) == 1 and not trimmed(divided[0]) else [*divided]
 
 
-Nodes = Sequence[str | Macro]
+Nodes = Sequence[str | MacroNode]
 
 
 def parse(text: str) -> Nodes:
-    opened: list[list[str | Macro]] = [[]]
+    opened: list[list[str | MacroNode]] = [[]]
     for piece in filter(None, BRACES.split(OLD_NAME.sub(r"{{\1}}", text))):
         if piece == "{{" and len(opened) <= DEEPEST:
             opened.append([])
@@ -68,20 +68,20 @@ def dedented(block: str) -> str:
     return textwrap.dedent(block).strip()
 
 
-def _macro(inside: Nodes) -> Macro:
+def _macro(inside: Nodes) -> MacroNode:
     if not inside or not isinstance(first := inside[0], str) or not (head := HEAD.match(first)):
-        return Macro("", "", inside, inside)
+        return MacroNode("", "", inside, inside)
     name = head["name"] or ""
     name = name if name.startswith((".", "$")) else name.lower()
-    return Macro(name, head["flag"] or "", inside, [first[head.end() :], *inside[1:]])
+    return MacroNode(name, head["flag"] or "", inside, [first[head.end() :], *inside[1:]])
 
 
 def _with_blocks(nodes: Nodes) -> Nodes:
     """Moves what stands between an opening and a closing tag into the opening one."""
-    done: list[str | Macro] = []
-    opened: dict[str, list[tuple[int, Macro]]] = {name: [] for name in SCOPED}
+    done: list[str | MacroNode] = []
+    opened: dict[str, list[tuple[int, MacroNode]]] = {name: [] for name in SCOPED}
     for node in nodes:
-        if isinstance(node, Macro) and node.name in SCOPED:
+        if isinstance(node, MacroNode) and node.name in SCOPED:
             if node.flag == "/" and opened[node.name]:
                 start, opening = opened[node.name].pop()
                 done[start:] = [replace(opening, body=done[start + 1 :])]

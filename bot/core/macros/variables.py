@@ -24,7 +24,7 @@ def is_truthy(value: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Variables:
+class MacroVariables:
     _values: dict[str, str] = field(default_factory=dict)  # by name, with the sign of its scope
 
     def apply(self, name: str, symbol: str, operand: Callable[[], str]) -> str:

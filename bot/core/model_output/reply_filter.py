@@ -11,7 +11,7 @@ from typing import NamedTuple
 from bot.core.formatting.code_blocks import lines_with_fences
 from bot.core.formatting.latex import with_plain_math
 from bot.core.model_output.reasoning import without_reasoning
-from bot.core.model_output.text_tool_calls import CallReader
+from bot.core.model_output.text_tool_calls import TextToolCallParser
 
 ROW = re.compile(r"[^\s:：][^:：]{0,40}(?:: |：)\s*\S")
 SENTENCE_END = tuple(".!?:。！？：")
@@ -24,7 +24,7 @@ OPENS_LIKE_SPEECH = re.compile(
 )
 
 
-class Line(NamedTuple):
+class _Line(NamedTuple):
     text: str
     is_code: bool
     speaker: str | None  # the label of another speaker, if it begins with one
@@ -40,11 +40,11 @@ class ReplyFilter:
         own_name: str,
         other_speakers: Iterable[str] = (),
         *,
-        calls: CallReader | None = None,
+        calls: TextToolCallParser | None = None,
         mislabels_itself: bool = False,
     ) -> None:
         """A model that `mislabels_itself` may begin its own answer with the name of whoever asked."""
-        self._calls, self._mislabels_itself = calls or CallReader(), mislabels_itself
+        self._calls, self._mislabels_itself = calls or TextToolCallParser(), mislabels_itself
         own_labels = (f"{own_name}:", f"**{own_name}:**", f"**{own_name}**:", f"{own_name}：")
         self._own_labels = tuple(label.casefold() for label in own_labels)
         self._own_tag = re.compile(rf"^(?:(?:{'|'.join(map(re.escape, own_labels))})\s*)+", re.IGNORECASE)
@@ -63,19 +63,19 @@ class ReplyFilter:
         lines = self._lines(text)
         return with_plain_math(self._cleaned(lines[:-1] if lines[-1].speaker else lines), is_whole=False).rstrip()
 
-    def _lines(self, text: str) -> list[Line]:
+    def _lines(self, text: str) -> list[_Line]:
         lines = [
-            Line(line, is_code, None if is_code else self._speaker(line))
+            _Line(line, is_code, None if is_code else self._speaker(line))
             for line, is_code in lines_with_fences(text.strip())
         ]
         if self._mislabels_itself and len(_speakers(lines)) == 1:
-            lines[0] = Line(lines[0].words, False, None)
+            lines[0] = _Line(lines[0].words, False, None)
         return lines
 
     def _speaker(self, line: str) -> str | None:
         return next(filter(line.casefold().startswith, self._other_labels), None)
 
-    def _cleaned(self, lines: Sequence[Line]) -> str:
+    def _cleaned(self, lines: Sequence[_Line]) -> str:
         if self._has_invented_speech(lines):
             lines = _without_speakers(lines)
         texts = [line.text for line in lines]
@@ -85,7 +85,7 @@ class ReplyFilter:
             texts[0] = self._own_tag.sub("", texts[0])
         return "\n".join(texts).strip()
 
-    def _has_invented_speech(self, lines: Sequence[Line]) -> bool:
+    def _has_invented_speech(self, lines: Sequence[_Line]) -> bool:
         """Whether the model has carried the conversation on as one other speaker. Several names make a list."""
         if len(_speakers(lines)) != 1:
             return False
@@ -98,7 +98,7 @@ class ReplyFilter:
             self._is_speech(lines, at) for at, line in enumerate(lines) if line.speaker
         )
 
-    def _is_speech(self, lines: Sequence[Line], at: int) -> bool:
+    def _is_speech(self, lines: Sequence[_Line], at: int) -> bool:
         """A reply that opens with a name may be addressing that member."""
         words, following = lines[at].words, lines[at + 1 : at + 2]
         is_answered = any(self._own_tag.match(line.text) for line in following)
@@ -106,17 +106,17 @@ class ReplyFilter:
             return is_answered or (at > 0 and not any(line.text.startswith(" ") for line in following))
         return is_answered and words.endswith(EXCLAMATION_OR_QUESTION) and words[0].isalpha()
 
-    def _is_anothers_row(self, line: Line) -> bool:
+    def _is_anothers_row(self, line: _Line) -> bool:
         return bool(line.speaker or (not line.is_code and ROW.match(line.text) and not self._own_tag.match(line.text)))
 
-    def _opens_with_own_row(self, lines: Sequence[Line]) -> bool:
+    def _opens_with_own_row(self, lines: Sequence[_Line]) -> bool:
         first, *rest = (line for line in lines if line.text.strip())
         if not rest or not self._is_anothers_row(rest[0]):
             return False
         return not first.words.endswith(SENTENCE_END) or first.words[-1] == rest[0].words[-1:]
 
 
-def _without_speakers(lines: Sequence[Line]) -> list[Line]:
+def _without_speakers(lines: Sequence[_Line]) -> list[_Line]:
     """A blank line after one of theirs goes too."""
     return [
         line
@@ -125,7 +125,7 @@ def _without_speakers(lines: Sequence[Line]) -> list[Line]:
     ]
 
 
-def _speakers(lines: Iterable[Line]) -> set[str]:
+def _speakers(lines: Iterable[_Line]) -> set[str]:
     return {line.speaker for line in lines if line.speaker}
 
 

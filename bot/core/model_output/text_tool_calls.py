@@ -10,7 +10,14 @@ from typing import Any, NamedTuple
 
 from bot.core.formatting.code_blocks import code_blocks, mask_code
 from bot.core.model_output.reasoning import without_partial
-from bot.core.model_output.tool_call_formats import DSML, Written, read_element, read_json, read_marked, read_python
+from bot.core.model_output.tool_call_formats import (
+    DSML,
+    TextToolCall,
+    read_element,
+    read_json,
+    read_marked,
+    read_python,
+)
 from bot.core.prompt import PromptMessage, ToolCall
 
 TAGS = (
@@ -59,14 +66,14 @@ REPORTS_WORDS = re.compile(r"\b(?:wrote|writes|said|says|looks? like|would be)\W
 NOT_PART_OF_A_NAME = re.compile(r"\A\s*(?:functions?|tools?|default_api)[.:]|<.*|:\d+\Z|\s+\Z", re.DOTALL)
 
 
-class Span(NamedTuple):
+class _CallSpan(NamedTuple):
     start: int
     end: int
-    calls: list[Written]
+    calls: list[TextToolCall]
 
 
 @dataclass(frozen=True)
-class CallReader:
+class TextToolCallParser:
     """For one request. A call counts if it is the model's own: not in code, not an example, and not copied."""
 
     schemas: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # of the tools that were offered, by name
@@ -103,7 +110,7 @@ class CallReader:
         name = NOT_PART_OF_A_NAME.sub("", call.name)
         return replace(call, name=name) if call.name not in self.schemas and name in self.schemas else call
 
-    def _spans(self, text: str) -> Iterator[Span]:
+    def _spans(self, text: str) -> Iterator[_CallSpan]:
         masked, at = mask_code(text), 0
         starts = _envelope_starts(text, masked)
         starts |= {match.end() for match in BARE_START.finditer(masked)} if self.schemas else set()
@@ -112,13 +119,13 @@ class CallReader:
                 at = span.end
                 yield span
 
-    def _unmarked(self, text: str, start: int) -> Span | None:
+    def _unmarked(self, text: str, start: int) -> _CallSpan | None:
         """Without an envelope, only the name of an offered tool tells a call from other text."""
         rest = text[start:]
         if JSON_CALL.match(rest):
             calls, end = read_json(text, start)
             if not calls and (name := JSON_NAME.match(rest)):
-                calls, end = [Written(name[1], None)], end if end > start else len(text)
+                calls, end = [TextToolCall(name[1], None)], end if end > start else len(text)
         elif (tag := re.match(r"<(\w+)", rest)) and tag[1] in self.schemas:
             if not (tag := re.match(r"<(\w+)([^<>]*?)(?:/>|>(.*?)</\1>)", rest, re.DOTALL)):
                 return None
@@ -130,7 +137,7 @@ class CallReader:
                 calls, end = read_python(rest), len(text)
         else:
             return None
-        return Span(start, end, calls) if calls and self._are_offered(calls) else None
+        return _CallSpan(start, end, calls) if calls and self._are_offered(calls) else None
 
     def _may_begin(self, rest: str) -> bool:
         if not self.schemas:
@@ -143,12 +150,12 @@ class CallReader:
             return any(each.startswith(name) for each in self.schemas)
         return name in self.schemas and following in ("> /" if mark == "<" else "({")
 
-    def _are_offered(self, calls: Sequence[Written]) -> bool:
+    def _are_offered(self, calls: Sequence[TextToolCall]) -> bool:
         return all(NOT_PART_OF_A_NAME.sub("", each.name) in self.schemas for each in calls)
 
-    def _is_quotation(self, text: str, span: Span, spans: Sequence[Span]) -> bool:
+    def _is_quotation(self, text: str, span: _CallSpan, spans: Sequence[_CallSpan]) -> bool:
         before = _outside(text[: span.start], [each for each in spans if each.end <= span.start])
-        after = _outside(text, [Span(0, span.end, []), *(each for each in spans if each.start >= span.end)])
+        after = _outside(text, [_CallSpan(0, span.end, []), *(each for each in spans if each.start >= span.end)])
         line = before.rpartition("\n")[2]
         is_unfinished = bool(line.strip()) and not line.rstrip().endswith(tuple(".!?。！？"))
         is_only_a_tag = not any(each.name for each in span.calls)
@@ -160,7 +167,7 @@ class CallReader:
         copied = _squeezed(text[span.start : span.end])
         return any(copied in _squeezed(each.text) for each in self.prompt if each.role in ("user", "tool"))
 
-    def _to_call(self, written: Written, key: str) -> ToolCall:
+    def _to_call(self, written: TextToolCall, key: str) -> ToolCall:
         call = self.tidy(ToolCall(hashlib.sha256(key.encode()).hexdigest()[:9], written.name or "unknown", "{"))
         arguments = written.arguments
         if written.is_untyped and isinstance(arguments, dict):
@@ -185,17 +192,17 @@ def _is_introduced(before: str, after: str) -> bool:
     return bool(is_explained or REPORTS_WORDS.search(sentence)) and not ANNOUNCES_AN_ACTION.search(sentence)
 
 
-def _marked(text: str, start: int) -> Span | None:
+def _marked(text: str, start: int) -> _CallSpan | None:
     if not (opening := OPENING.match(text, start)):
         return None
     if not HAS_A_BODY.match(text, opening.end()):  # a tag that is being talked about
         return None
     closing = re.compile(re.escape(tag), re.IGNORECASE) if (tag := ENVELOPES[opening[0].casefold()]) else DSML_CLOSING
     end = found.end() if (found := closing.search(text, opening.end())) else len(text)
-    return Span(start, end, read_marked(text[start:end]))
+    return _CallSpan(start, end, read_marked(text[start:end]))
 
 
-def _outside(text: str, spans: Sequence[Span]) -> str:
+def _outside(text: str, spans: Sequence[_CallSpan]) -> str:
     edges = [0, *(edge for each in spans for edge in (each.start, each.end)), len(text)]
     return "".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 
-class Written(NamedTuple):
+class TextToolCall(NamedTuple):
     name: str
     arguments: object  # None if they cannot be read
     is_untyped: bool = False  # every value was written as text, whatever its type
@@ -41,16 +41,16 @@ ARGUMENT_KEYS = ("arguments", "parameters", "args", "input", "action_input")
 DECODER = json.JSONDecoder(strict=False)  # models put real line breaks in strings
 
 
-def read_marked(body: str) -> list[Written]:
+def read_marked(body: str) -> list[TextToolCall]:
     """The calls in a text that a tag or a token has marked as calls. One that cannot be read has no arguments."""
     for read in (_xml, _name_then_json, _arrows, _gemma, _name_then_values, _json_within, _python_within):
         if calls := list(read(body)):
             return calls
     name = re.search(rf"\"name\"\s*:\s*\"{NAME}", body)
-    return [Written(name["name"] if name else "", None)]
+    return [TextToolCall(name["name"] if name else "", None)]
 
 
-def read_json(text: str, start: int) -> tuple[list[Written], int]:
+def read_json(text: str, start: int) -> tuple[list[TextToolCall], int]:
     """The calls that the JSON value at `start` stands for, and where it ends."""
     try:
         value, end = DECODER.raw_decode(text, start)
@@ -59,57 +59,57 @@ def read_json(text: str, start: int) -> tuple[list[Written], int]:
     return list(_in_value(value)), end
 
 
-def read_python(text: str) -> list[Written]:
+def read_python(text: str) -> list[TextToolCall]:
     """`name(key="value")` or a list of those, perhaps within `print()`. Or a name and a JSON object."""
     if match := NAME_AND_OBJECT.fullmatch(text.strip()):
         arguments = _object_at(match["body"], 0)
-        return [Written(match["name"], arguments)] if arguments is not None else []
+        return [TextToolCall(match["name"], arguments)] if arguments is not None else []
     with contextlib.suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
         node = ast.parse(re.sub(r"\Aprint(?=\()", "", text.strip()), mode="eval").body
         nodes = node.elts if isinstance(node, ast.List) else [node]
         if calls := [each for each in nodes if isinstance(each, ast.Call) and not each.args]:
             return [
-                Written(ast.unparse(call.func), {each.arg: ast.literal_eval(each.value) for each in call.keywords})
+                TextToolCall(ast.unparse(call.func), {each.arg: ast.literal_eval(each.value) for each in call.keywords})
                 for call in calls
             ]
     return []
 
 
-def read_element(name: str, attributes: str, body: str) -> Written:
+def read_element(name: str, attributes: str, body: str) -> TextToolCall:
     """`<name key="value">`, with further elements or JSON inside."""
     if body.lstrip().startswith("{"):
-        return Written(name, _object_at(body, body.index("{")))
+        return TextToolCall(name, _object_at(body, body.index("{")))
     found = (list(filter(lambda each: each is not None, match.groups())) for match in XML_VALUE.finditer(body))
     values = {key.strip(): value.strip("\n") for key, value in found}
-    return Written(name, dict(ATTRIBUTE.findall(attributes)) | values, is_untyped=True)
+    return TextToolCall(name, dict(ATTRIBUTE.findall(attributes)) | values, is_untyped=True)
 
 
-def _xml(body: str) -> Iterator[Written]:
+def _xml(body: str) -> Iterator[TextToolCall]:
     for match in XML_CALL.finditer(body):
         is_cut_off = not match[0].endswith(">") or match.end("body") == match.end()
-        yield Written(match["name"], None) if is_cut_off else read_element(match["name"], "", match["body"])
+        yield TextToolCall(match["name"], None) if is_cut_off else read_element(match["name"], "", match["body"])
 
 
-def _name_then_json(body: str) -> Iterator[Written]:
-    return (Written(match["name"], _object_at(body, match.end())) for match in NAME_THEN_JSON.finditer(body))
+def _name_then_json(body: str) -> Iterator[TextToolCall]:
+    return (TextToolCall(match["name"], _object_at(body, match.end())) for match in NAME_THEN_JSON.finditer(body))
 
 
-def _arrows(body: str) -> Iterator[Written]:
+def _arrows(body: str) -> Iterator[TextToolCall]:
     for match in ARROW_CALL.finditer(body):
         pairs = FLAG.findall(match["body"])
         values = {flag or key: re.sub(r"\\([\"\\])", r"\1", quoted) or bare for flag, key, quoted, bare in pairs}
-        yield Written(match["name"], values, is_untyped=True)
+        yield TextToolCall(match["name"], values, is_untyped=True)
 
 
-def _gemma(body: str) -> Iterator[Written]:
+def _gemma(body: str) -> Iterator[TextToolCall]:
     if body.startswith("<|tool_call>") and (match := GEMMA_CALL.search(body)):
         quoted = GEMMA_PART.sub(
             lambda part: json.dumps(part[part.lastgroup]) if part.lastgroup else part[0], match["body"][1:-1]
         )
-        yield Written(match["name"], _object_at(f"{{{quoted}}}", 0))
+        yield TextToolCall(match["name"], _object_at(f"{{{quoted}}}", 0))
 
 
-def _name_then_values(body: str) -> Iterator[Written]:
+def _name_then_values(body: str) -> Iterator[TextToolCall]:
     """GLM's, and `<name>` followed by `<arguments>`."""
     if match := re.match(rf"<[^>]+>\s*{NAME}\s*(?=<|\{{)(?P<body>.*)", body, re.DOTALL) or re.match(
         rf"<[^>]+>\s*<(?:tool_)?name>{NAME}</\w+>\s*<(?:arguments|parameters)>(?P<body>.*)", body, re.DOTALL
@@ -117,7 +117,7 @@ def _name_then_values(body: str) -> Iterator[Written]:
         yield read_element(match["name"], "", match["body"])
 
 
-def _json_within(body: str) -> Iterator[Written]:
+def _json_within(body: str) -> Iterator[TextToolCall]:
     at = 0
     while (start := body.find("{", at)) >= 0:
         calls, at = read_json(body, start)
@@ -126,11 +126,11 @@ def _json_within(body: str) -> Iterator[Written]:
         yield from calls
 
 
-def _python_within(body: str) -> Iterator[Written]:
+def _python_within(body: str) -> Iterator[TextToolCall]:
     yield from read_python(re.sub(r"\A(?:<[^>]+>|```\w+)|(?:<[^<>]+>|```)\s*\Z", "", body))
 
 
-def _in_value(value: Any) -> Iterator[Written]:
+def _in_value(value: Any) -> Iterator[TextToolCall]:
     if isinstance(value, list):
         for each in value:
             yield from _in_value(each)
@@ -141,7 +141,7 @@ def _in_value(value: Any) -> Iterator[Written]:
         if isinstance(inner, list | dict):
             yield from _in_value(inner)
         elif name and value.keys() <= {*NAME_KEYS, *ARGUMENT_KEYS, "type", "id", "tool_call_id"}:
-            yield Written(name, _object_at(arguments, 0) if isinstance(arguments, str) else arguments)
+            yield TextToolCall(name, _object_at(arguments, 0) if isinstance(arguments, str) else arguments)
 
 
 def _object_at(text: str, start: int) -> object:

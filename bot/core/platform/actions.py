@@ -23,7 +23,7 @@ class Capabilities:
     stickers: tuple[str, ...] = ()
 
 
-class Actions(ABC):
+class PlatformActions(ABC):
     """All but `leeway` raise `PlatformError`. A platform overrides those for which it ever grants the ability."""
 
     @abstractmethod
@@ -39,7 +39,7 @@ class Actions(ABC):
     async def files(self, conversation_id: str, message_id: str, kept: Media) -> Sequence[Upload]:
         """Those that came with a message, in the order of its extras. By default, the one that was kept."""
         data = await kept.read(conversation_id, message_id)
-        return [Upload.at_hand(data)] if data else []
+        return [Upload.from_bytes(data)] if data else []
 
     async def pictures(self, conversation_id: str, message_id: str, kept: Media) -> Sequence[bytes]:
         """Those that came with a message."""

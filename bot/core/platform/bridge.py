@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
 from bot.core.messages import IncomingMessage
-from bot.core.platform.protocol import TextPlatform
+from bot.core.platform.protocol import TextCommandPlatform
 from bot.core.uploads import Upload
 from repositories.records import AuthorKind
 
-FAR_PLATFORM = "matrix"
+BRIDGED_PLATFORM = "matrix"
 COPY_MARK = "\u2063"  # invisible; it begins all that the bot's account posts for a bridge and not in its own voice
 
 
@@ -17,26 +17,26 @@ def is_copy(message: IncomingMessage) -> bool:
 
 
 @dataclass(frozen=True, slots=True)
-class Said:
+class BridgedPost:
     message: IncomingMessage
     file: Upload | None = None
     media_type: str = ""
 
 
 @dataclass(frozen=True, slots=True)
-class Edited:
+class BridgedEdit:
     message: IncomingMessage  # with the id of the original
 
 
 @dataclass(frozen=True, slots=True)
-class Removed:
+class BridgedDeletion:
     message_id: str
 
 
-Happening = Said | Edited | Removed
+BridgeEvent = BridgedPost | BridgedEdit | BridgedDeletion
 
 
 @runtime_checkable
-class FarEnd(TextPlatform, Protocol):
-    async def look_up(self, conversation_id: str, event_id: str) -> Happening | None:
+class BridgeablePlatform(TextCommandPlatform, Protocol):
+    async def look_up(self, conversation_id: str, event_id: str) -> BridgeEvent | None:
         """None if it has been deleted since. So a bridge queues only ids, and nobody's words."""

@@ -9,7 +9,7 @@ class PlatformUnavailable(PlatformError):
     """A passing fault. The call may or may not have taken effect."""
 
 
-class NotSent(PlatformUnavailable):
+class MessageNotSent(PlatformUnavailable):
     """A passing fault, such as a rate limit. The message surely did not go out, so it may be sent again."""
 
 

@@ -12,7 +12,7 @@ END_OF_TIME = 2**62
 
 
 @dataclass(frozen=True, slots=True)
-class Page:
+class HistoryPage:
     """All that a conversation has between two times. It takes one request."""
 
     messages: Sequence[IncomingMessage] = ()  # newest first, the bot's own among them
@@ -23,7 +23,7 @@ class Page:
 
 
 @dataclass(frozen=True, slots=True)
-class Channel:
+class ListedChannel:
     """A place that has messages, threads, or both."""
 
     info: ChannelInfo
@@ -31,17 +31,17 @@ class Channel:
     category_id: str | None
 
 
-class History(Protocol):
+class PlatformHistory(Protocol):
     """Each may raise `PlatformError`. `ConversationGone` says that the conversation was deleted."""
 
-    async def page_before(self, conversation: Conversation, cursor: str | None) -> Page:
+    async def page_before(self, conversation: Conversation, cursor: str | None) -> HistoryPage:
         """Without a cursor, the newest page."""
 
-    async def page_from(self, conversation: Conversation, since: int) -> Page: ...
+    async def page_from(self, conversation: Conversation, since: int) -> HistoryPage: ...
 
     async def is_deleted(self, conversation: Conversation, message_id: str) -> bool: ...
 
-    def channels(self, home_id: str) -> Sequence[Channel]: ...
+    def channels(self, home_id: str) -> Sequence[ListedChannel]: ...
 
     def threads(self, channel_id: str, archived_since: int) -> AsyncIterator[Sequence[ChannelInfo]]:
         """A channel's active threads, then its archived ones. Each batch takes at most one request."""
@@ -56,10 +56,10 @@ class History(Protocol):
 @runtime_checkable
 class HasHistory(Protocol):
     @property
-    def history(self) -> History: ...
+    def history(self) -> PlatformHistory: ...
 
 
-def history_of(platform: Platform | None) -> History | None:
+def history_of(platform: Platform | None) -> PlatformHistory | None:
     return platform.history if isinstance(platform, HasHistory) else None
 
 

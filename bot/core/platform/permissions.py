@@ -15,7 +15,7 @@ class ServerRole:
 
 
 @runtime_checkable
-class KnowsReaders(Protocol):
+class HasChannelPermissions(Protocol):
     def permissions_version(self, home_id: str) -> Hashable | None:
         """It changes as soon as a role or a channel does. None while the server is out of this process's view."""
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
-from bot.core.platform.actions import Actions
+from bot.core.platform.actions import PlatformActions
 from repositories.groups.conversations import Conversation
 
 
@@ -16,7 +16,7 @@ class Button:
 
 
 @dataclass(frozen=True)
-class Traits:
+class PlatformTraits:
     message_length: int  # in UTF-16 code units
     edit_interval: float | None = None  # seconds between the edits of a streamed reply; None: sent whole
     typing_interval: float | None = None  # seconds until the indicator needs renewing; None: it has none
@@ -30,8 +30,8 @@ class Traits:
 
 class Platform(Protocol):
     name: str
-    traits: Traits
-    actions: Actions
+    traits: PlatformTraits
+    actions: PlatformActions
 
     def format(self, markdown: str) -> str:
         """Markdown as this platform shows it best."""
@@ -57,13 +57,13 @@ class Platform(Protocol):
 
 
 @runtime_checkable
-class PingingPlatform(Protocol):
+class SupportsPing(Protocol):
     async def ping(self, conversation_id: str, member_id: str, text: str, *, key: str) -> str:
         """Like `Platform.send`, but it notifies this one member."""
 
 
 @runtime_checkable
-class OwnedPlatform(Protocol):
+class HasAccountOwner(Protocol):
     """One that says who owns the bot's account, and on which a direct chat has to be opened."""
 
     @property
@@ -75,7 +75,7 @@ class OwnedPlatform(Protocol):
 
 
 @runtime_checkable
-class TextPlatform(Platform, Protocol):
+class TextCommandPlatform(Platform, Protocol):
     """One on which commands are typed as messages, and nothing can be shown to just one person in a shared chat."""
 
     largest_file: int  # in bytes, and the same in every chat

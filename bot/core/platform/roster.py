@@ -11,11 +11,11 @@ class MemberRoles(NamedTuple):
     role_ids: frozenset[str]
 
 
-NO_STANDING = MemberRoles(Role.MEMBER, frozenset())
+NO_ROLES = MemberRoles(Role.MEMBER, frozenset())
 
 
-class Roster(Protocol):
-    async def standing(self, home_id: str, member_id: str, *, reloaded: bool) -> MemberRoles:
+class ServerRoster(Protocol):
+    async def member_roles(self, home_id: str, member_id: str, *, refresh: bool) -> MemberRoles:
         """As when they were last heard there, unless `afresh`. Raises `PlatformError` if it cannot be told."""
 
     def containers(self, conversation_id: str) -> Sequence[str]:
@@ -25,11 +25,11 @@ class Roster(Protocol):
 @runtime_checkable
 class HasRoster(Protocol):
     @property
-    def roster(self) -> Roster: ...
+    def roster(self) -> ServerRoster: ...
 
 
 @runtime_checkable
-class KnowsAdmins(Protocol):
+class HasChatAdmins(Protocol):
     """For a platform whose shared chats have admins, but no roles."""
 
     async def is_admin(self, home_id: str, member_id: str) -> bool:

@@ -5,16 +5,16 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol, runtime_checkable
 
-from bot.core.platform.protocol import Button, Platform, Traits
+from bot.core.platform.protocol import Button, Platform, PlatformTraits
 
-NEEDS_THE_MARGIN = re.compile(r"```|~~~|[#>|]|[-*+] |\d+\. ")
+BLOCK_MARKDOWN = re.compile(r"```|~~~|[#>|]|[-*+] |\d+\. ")
 
 
-class Voice(Protocol):
+class MessageSender(Protocol):
     """The part of `Platform` that shows messages. A platform is the voice of the bot itself."""
 
     @property
-    def traits(self) -> Traits: ...
+    def traits(self) -> PlatformTraits: ...
 
     async def send(
         self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None, buttons: Sequence[Button] = ()
@@ -30,7 +30,7 @@ async def _no_picture() -> None:
 
 
 @dataclass(frozen=True, slots=True)
-class Face:
+class SenderProfile:
     name: str
     avatar_url: str = ""
     avatar_id: str | None = None
@@ -38,17 +38,17 @@ class Face:
 
 
 @runtime_checkable
-class ShowsFaces(Protocol):
-    def voice(self, conversation_id: str, face: Face, fallback: Voice) -> Voice: ...
+class SupportsSenderProfiles(Protocol):
+    def sender(self, conversation_id: str, profile: SenderProfile, fallback: MessageSender) -> MessageSender: ...
 
 
 @runtime_checkable
-class HasEmoji(Protocol):
+class HasCustomEmoji(Protocol):
     def emoji(self, conversation_id: str) -> Mapping[str, str]:
         """The markup of each custom emoji that can be used there, by its name."""
 
 
-class Prefixed:
+class NamePrefixSender:
     """The bot posts, and every message begins with a label. A mark that a text begins with stays in front."""
 
     def __init__(self, platform: Platform, label: str, mark: str = "") -> None:
@@ -71,8 +71,14 @@ class Prefixed:
 
     def _named(self, text: str) -> str:
         text = text.removeprefix(self._mark).lstrip("\n")
-        return self._mark + self._prefix + ("\n" if NEEDS_THE_MARGIN.match(text) else " ") + text
+        return self._mark + self._prefix + ("\n" if BLOCK_MARKDOWN.match(text) else " ") + text
 
 
-def with_face(face: Face, fallback: Voice, platform: Platform, conversation_id: str) -> Voice:
-    return platform.voice(conversation_id, face, fallback) if isinstance(platform, ShowsFaces) else fallback
+def sender_with_profile(
+    profile: SenderProfile, fallback: MessageSender, platform: Platform, conversation_id: str
+) -> MessageSender:
+    return (
+        platform.sender(conversation_id, profile, fallback)
+        if isinstance(platform, SupportsSenderProfiles)
+        else fallback
+    )

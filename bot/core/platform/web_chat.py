@@ -17,14 +17,14 @@ def web_home_id(group_id: str) -> str:
     return f"{WEB}:{group_id}"
 
 
-def web_place(group: Group, name: str) -> ChannelInfo:
+def web_channel(group: Group, name: str) -> ChannelInfo:
     """It is open only in a group that began on the web. In any other it is a chat that was linked in."""
     workspace = Workspace(web_home_id(group.id), group.name)
     return ChannelInfo(f"{workspace.id}:{name}", name, workspace, is_public=True)
 
 
 @dataclass(frozen=True, slots=True)
-class Shown:
+class WebReplyUpdate:
     """All of one of the bot's messages so far. It replaces what was shown under this id; empty, it takes it back."""
 
     message_id: str
@@ -33,7 +33,7 @@ class Shown:
 
 
 @dataclass(frozen=True, slots=True)
-class Answered:
+class WebCommandAnswer:
     """A command's answer, which is no part of the timeline."""
 
     text: str
@@ -43,7 +43,7 @@ class Answered:
 
 
 @dataclass(frozen=True, slots=True)
-class Ended:
+class WebChatEnd:
     """Always the last."""
 
     message_id: str | None = None  # of what was said; a command has none
@@ -52,10 +52,10 @@ class Ended:
     failure: str | None = None
 
 
-Event = Shown | Answered | Ended
+WebChatEvent = WebReplyUpdate | WebCommandAnswer | WebChatEnd
 
 
-class Chat(Protocol):
+class WebChatBackend(Protocol):
     def say(
         self,
         channel: ChannelInfo,
@@ -65,5 +65,5 @@ class Chat(Protocol):
         role: Role = Role.MEMBER,
         to_bot: bool = True,
         languages: tuple[str, ...] = (),
-    ) -> AsyncGenerator[Event]:
+    ) -> AsyncGenerator[WebChatEvent]:
         """A message or a `/command`. Once begun, it runs to its end even if nobody listens any more."""

@@ -7,13 +7,13 @@ from datetime import date, datetime, timedelta
 from enum import IntEnum
 from typing import TypeVar
 
-from bot.core.timeparse.english import MONTHS, Ambiguous
+from bot.core.timeparse.english import MONTHS, AmbiguousTime
 from bot.core.timeparse.scanning import Parts, has, weekdays_in
 from locales import Refusal
 
 DAYS_AHEAD = {"day before yesterday": -2, "yesterday": -1, "today": 0, "tomorrow": 1, "day after tomorrow": 2}
 PERIODS_AHEAD = {"last": -1, "this": 0, "next": 1}
-OFF_THE_CLOCK = {"seconds", "minutes", "hours"}
+ELAPSED_UNITS = {"seconds", "minutes", "hours"}
 LAST_DAY = -1
 SATURDAY = 5
 LONGEST_LEAP = 8  # years between two 29ths of February
@@ -22,12 +22,12 @@ WEEK = timedelta(weeks=1)
 Day = TypeVar("Day", date, datetime)
 
 
-class Direction(IntEnum):
+class TimeDirection(IntEnum):
     BACK = -1
     FORWARD = 1
 
 
-def named_day(parts: Parts, today: date, direction: Direction, *, skips_today: bool = False) -> date | None:
+def named_day(parts: Parts, today: date, direction: TimeDirection, *, skips_today: bool = False) -> date | None:
     """A phrase may name its day in several ways, as "Friday the 8th" does. They must agree.
 
     `skips_today` says that today's own weekday means the one a week away.
@@ -39,7 +39,7 @@ def named_day(parts: Parts, today: date, direction: Direction, *, skips_today: b
     if days:
         day = days.pop()
         if weekdays and weekdays != [day.weekday()]:
-            raise Ambiguous("reminders.when.other_weekday", day=day)
+            raise AmbiguousTime("reminders.when.other_weekday", day=day)
         return day
     if not weekdays:
         return None
@@ -50,12 +50,12 @@ def named_day(parts: Parts, today: date, direction: Direction, *, skips_today: b
     says_next = has(parts, "weekday", "next")
     nearest = today + timedelta(direction * (direction * (weekdays[0] - today.weekday()) % 7))
     if says_next and weekdays[0] > today.weekday():  # people disagree on whether that is still in this week
-        raise Ambiguous("reminders.when.which_week", sooner=nearest, later=nearest + WEEK)
+        raise AmbiguousTime("reminders.when.which_week", sooner=nearest, later=nearest + WEEK)
     is_a_week_away = nearest == today and (skips_today or has(parts, "weekday", "next", "last"))
     return nearest + direction * WEEK if is_a_week_away else nearest
 
 
-def _days_named_outright(parts: Parts, today: date, direction: Direction) -> set[date]:
+def _days_named_outright(parts: Parts, today: date, direction: TimeDirection) -> set[date]:
     days, period = set(), parts["period"][0] if "period" in parts else None
     within = period_start(period, today) if period else today
     unit = period["unit"] if period else None
@@ -97,9 +97,9 @@ def shifted(day: Day, amounts: dict[str, int]) -> Day:
     return day + relativedelta(years=years, months=months, weeks=weeks, days=days) if amounts else day
 
 
-def calendar_and_elapsed(amounts: dict[str, float], direction: Direction) -> tuple[dict[str, int], int]:
+def calendar_and_elapsed(amounts: dict[str, float], direction: TimeDirection) -> tuple[dict[str, int], int]:
     """The whole days, weeks, months and years, and the milliseconds of the rest."""
-    whole = {unit: amount for unit, amount in amounts.items() if unit not in OFF_THE_CLOCK and amount.is_integer()}
+    whole = {unit: amount for unit, amount in amounts.items() if unit not in ELAPSED_UNITS and amount.is_integer()}
     rest = {unit: amount for unit, amount in amounts.items() if unit not in whole}
     if rest.keys() & {"months", "years"}:
         raise Refusal("reminders.when.conflict")
@@ -121,7 +121,7 @@ def written_date(parts: Parts) -> tuple[int | None, int, int] | None:
         [match] = parts["slashed_date"]
         month, day = sorted((int(match["a"]), int(match["b"])))
         if 0 < month < day <= len(MONTHS):
-            raise Ambiguous("reminders.when.which_order", date=match[0])
+            raise AmbiguousTime("reminders.when.which_order", date=match[0])
     else:
         return None
     year = match["year"]
@@ -137,7 +137,7 @@ def month_day(parts: Parts) -> int:
     return date.max.replace(day=int(match["day"])).day if match["day"] else LAST_DAY
 
 
-def nearest_date(year: int | None, month: int, day: int, today: date, direction: Direction) -> date:
+def nearest_date(year: int | None, month: int, day: int, today: date, direction: TimeDirection) -> date:
     if year is not None:
         return date(year, month, day)
     for years in range(LONGEST_LEAP + 1):
@@ -148,7 +148,7 @@ def nearest_date(year: int | None, month: int, day: int, today: date, direction:
     raise ValueError((month, day))
 
 
-def _nearest_month_day(wanted: int, day: date, direction: Direction) -> date:
+def _nearest_month_day(wanted: int, day: date, direction: TimeDirection) -> date:
     while day.day != _day_in(day, wanted):
         day += timedelta(direction)
     return day

@@ -52,7 +52,7 @@ NOT_AN_AMOUNT = r"(?<!\bin )(?<!after )(?<!every )(?<!for )(?<!last )(?<!past )(
 DOTTED = r"(?<![\d.:/-])(?P<a>\d\d?)\.(?P<b>\d\d?)(?![\d:]|\.\d)"
 
 
-class Ambiguous(Refusal):
+class AmbiguousTime(Refusal):
     """A phrase with two meanings. Its text asks which one is meant."""
 
 
@@ -109,7 +109,7 @@ def _dotted(match: re.Match[str]) -> str:
     before, after = match.string[: match.start()], match.string[match.end() :]
     others, hour, minute = f"{before} {after}", int(match["a"]), int(match["b"])
     as_time, as_date = f"{match['a']}:{match['b']}", f"{match['a']}/{match['b']}"
-    question = Ambiguous("reminders.when.date_or_time", written=match[0], time=as_time)
+    question = AmbiguousTime("reminders.when.date_or_time", written=match[0], time=as_time)
     is_time = len(match["b"]) == 2 and hour < 24
     if re.match(rf" ?{UNIT}", after):
         return match[0]
@@ -132,7 +132,7 @@ def _biweekly(match: re.Match[str]) -> str:
     """It can also mean twice a week, but not with one weekday."""
     if match[1] == "week" and len(re.findall(rf"\b{WEEKDAY}s?\b", match.string)) == 1:
         return "every 2 weeks"
-    raise Ambiguous("reminders.when.how_often", words=match[0])
+    raise AmbiguousTime("reminders.when.how_often", words=match[0])
 
 
 # They apply in this order.

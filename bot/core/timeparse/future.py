@@ -7,19 +7,19 @@ from zoneinfo import ZoneInfo
 from bot.core.clock import DAY, MINUTE, to_datetime, to_milliseconds
 from bot.core.timeparse.days import (
     DAYS_AHEAD,
-    OFF_THE_CLOCK,
+    ELAPSED_UNITS,
     WEEK,
-    Direction,
+    TimeDirection,
     calendar_and_elapsed,
     milliseconds,
     named_day,
     period_start,
     shifted,
 )
-from bot.core.timeparse.english import Ambiguous
-from bot.core.timeparse.recurrence import MOST_YEARS, calendar_rule, following, last_due, occurrence_after, scattered
-from bot.core.timeparse.scanning import TIMES_OF_DAY, Parts, Phrase, amounts_in, has, joined, require_single, scan
-from bot.core.timeparse.time_of_day import DAWN, UNSAID, TimeOfDay, offset_of, time_of_day
+from bot.core.timeparse.english import AmbiguousTime
+from bot.core.timeparse.recurrence import MOST_YEARS, calendar_rule, last_due, next_due, occurrence_after, with_jitter
+from bot.core.timeparse.scanning import TIMES_OF_DAY, Parts, TimePhrase, amounts_in, has, joined, require_single, scan
+from bot.core.timeparse.time_of_day import DAWN, DEFAULT_TIME, TimeOfDay, offset_of, time_of_day
 from bot.core.timeparse.zones import check_season, read_zone
 from locales import Refusal
 from repositories.work.schedules import Timing
@@ -29,13 +29,13 @@ FURTHEST = MOST_YEARS * 366 * DAY
 
 
 @dataclass(frozen=True)
-class Reading:
+class ParsedTime:
     timing: Timing
     assumptions: tuple[str, ...] = ()  # what had to be assumed, as the texts `reminders.doubt.<doubt>`
     depends_on_zone: bool = True
 
 
-def read_when(typed: str, now: int, zone: ZoneInfo) -> Reading:
+def parse_future_time(typed: str, now: int, zone: ZoneInfo) -> ParsedTime:
     """Raises `Refusal` for a phrase that is unknown, ambiguous, impossible or past."""
     phrase = scan(typed)
     for parts in (phrase.parts, phrase.start or {}, phrase.end or {}):
@@ -66,7 +66,7 @@ def _require_future(parts: Parts) -> None:
         raise Refusal("reminders.when.incomplete")
 
 
-def _in_its_zone(phrase: Phrase, now: datetime) -> Reading:
+def _in_its_zone(phrase: TimePhrase, now: datetime) -> ParsedTime:
     read, parts = _repeating if phrase.repeats else _once, dict(phrase.parts)
     named = parts.pop("zone", None)
     if not (zone := read_zone(named[0]) if named else offset_of(parts)):
@@ -77,17 +77,17 @@ def _in_its_zone(phrase: Phrase, now: datetime) -> Reading:
     reading = read(replace(phrase, parts=parts), there)
     if named:
         check_season(named[0], to_datetime(reading.timing.due_at, zone))
-    assumptions = [doubt for doubt in reading.assumptions if doubt != "small_hours"]
+    assumptions = [assumption for assumption in reading.assumptions if assumption != "small_hours"]
     if "day" in parts and (apart := now.date() - there.date()):
         if str(now.tzinfo) != "UTC":  # with no zone set, the one that is named is most likely the speaker's
             day = to_datetime(reading.timing.due_at, zone).date()
-            raise Ambiguous("reminders.when.which_week", sooner=min(day, day + apart), later=max(day, day + apart))
+            raise AmbiguousTime("reminders.when.which_week", sooner=min(day, day + apart), later=max(day, day + apart))
         assumptions.append("other_day")
     kept_zone = zone if isinstance(zone, ZoneInfo) else now.tzinfo
-    return Reading(replace(reading.timing, zone=str(kept_zone)), tuple(assumptions), depends_on_zone=False)
+    return ParsedTime(replace(reading.timing, zone=str(kept_zone)), tuple(assumptions), depends_on_zone=False)
 
 
-def _once(phrase: Phrase, now: datetime) -> Reading:
+def _once(phrase: TimePhrase, now: datetime) -> ParsedTime:
     parts, amounts = joined(phrase.parts, phrase.start or {}), amounts_in(phrase.parts)
     if phrase.end is not None or parts.keys() & ENDS or (phrase.start is not None and not amounts):
         raise Refusal("reminders.when.no_repeat")
@@ -97,19 +97,19 @@ def _once(phrase: Phrase, now: datetime) -> Reading:
     clock = time_of_day(parts)
     if phrase.start is not None:  # "a week from Friday"
         day = _required_day(phrase.start, now.date())
-        return _after(amounts, clock or UNSAID, datetime.combine(day, now.timetz()))
+        return _after(amounts, clock or DEFAULT_TIME, datetime.combine(day, now.timetz()))
     if "period" in parts and parts.keys() <= {"period", *TIMES_OF_DAY} and parts["period"][0]["which"] == "next":
-        amounts, clock = {f"{parts['period'][0]['unit']}s": 1.0}, clock or UNSAID
+        amounts, clock = {f"{parts['period'][0]['unit']}s": 1.0}, clock or DEFAULT_TIME
     return _after(amounts, clock, now) if amounts else _day_and_time(parts, clock, now)
 
 
-def _day_and_time(parts: Parts, clock: TimeOfDay | None, now: datetime) -> Reading:
+def _day_and_time(parts: Parts, clock: TimeOfDay | None, now: datetime) -> ParsedTime:
     today = now.date()
     is_too_late = not clock or (not clock.is_past_midnight and clock.at <= now.time())
-    day = named_day(parts, today, Direction.FORWARD, skips_today=is_too_late)
+    day = named_day(parts, today, TimeDirection.FORWARD, skips_today=is_too_late)
     if (not clock and day in (None, today)) or (not day and "period" in parts):
         raise Refusal("reminders.when.incomplete")
-    clock = clock or UNSAID
+    clock = clock or DEFAULT_TIME
     if day is None or (day == today and clock.is_past_midnight and "weekday" not in parts):
         day = _next_day_with(clock, now)
     elif clock.is_past_midnight:
@@ -124,39 +124,39 @@ def _day_and_time(parts: Parts, clock: TimeOfDay | None, now: datetime) -> Readi
 def _next_day_with(clock: TimeOfDay, now: datetime) -> date:
     if clock.at > now.time():
         return now.date()
-    if clock.doubt == "morning" and clock.at.replace(hour=clock.at.hour + 12) > now.time():
-        raise Ambiguous("reminders.when.which_half", time=f"{clock.at.hour}:{clock.at:%M}")
+    if clock.assumption == "morning" and clock.at.replace(hour=clock.at.hour + 12) > now.time():
+        raise AmbiguousTime("reminders.when.which_half", time=f"{clock.at.hour}:{clock.at:%M}")
     return now.date() + timedelta(1)
 
 
-def _after(amounts: dict[str, float], clock: TimeOfDay | None, now: datetime) -> Reading:
-    whole, elapsed = calendar_and_elapsed(amounts, Direction.FORWARD)
+def _after(amounts: dict[str, float], clock: TimeOfDay | None, now: datetime) -> ParsedTime:
+    whole, elapsed = calendar_and_elapsed(amounts, TimeDirection.FORWARD)
     if clock and elapsed:
         raise Refusal("reminders.when.conflict")
     then = shifted(now, whole)
     if clock:
         return _on(then.date() + timedelta(clock.is_past_midnight), clock, now)
-    return Reading(Timing(to_milliseconds(then) + elapsed, str(now.tzinfo)), depends_on_zone=False)
+    return ParsedTime(Timing(to_milliseconds(then) + elapsed, str(now.tzinfo)), depends_on_zone=False)
 
 
-def _on(day: date, clock: TimeOfDay, now: datetime) -> Reading:
+def _on(day: date, clock: TimeOfDay, now: datetime) -> ParsedTime:
     wall = datetime.combine(day, clock.at, now.tzinfo)
     first, second = to_milliseconds(wall), to_milliseconds(wall.replace(fold=1))
     if first > second:
         raise Refusal("reminders.when.skipped", moment=wall)
-    assumptions = filter(None, [clock.doubt, "twice" if first < second else None])
-    return Reading(Timing(first if first > to_milliseconds(now) else second, str(now.tzinfo)), tuple(assumptions))
+    assumptions = filter(None, [clock.assumption, "twice" if first < second else None])
+    return ParsedTime(Timing(first if first > to_milliseconds(now) else second, str(now.tzinfo)), tuple(assumptions))
 
 
 def _required_day(parts: Parts, today: date) -> date:
-    if not (day := named_day(parts, today, Direction.FORWARD)):
+    if not (day := named_day(parts, today, TimeDirection.FORWARD)):
         raise Refusal("reminders.when.incomplete")
     if day == today and parts.keys() - TIMES_OF_DAY == {"weekday"}:
-        raise Ambiguous("reminders.when.which_week", sooner=day, later=day + WEEK)
+        raise AmbiguousTime("reminders.when.which_week", sooner=day, later=day + WEEK)
     return day
 
 
-def _repeating(phrase: Phrase, now: datetime) -> Reading:
+def _repeating(phrase: TimePhrase, now: datetime) -> ParsedTime:
     parts = phrase.parts
     for match in parts.get("duration", ()):  # "every Monday in 2 weeks" names no interval
         before = match.string[: match.start()]
@@ -165,7 +165,7 @@ def _repeating(phrase: Phrase, now: datetime) -> Reading:
         )
         if match["ahead"] or match["later"] or not (before.endswith("every ") or is_continued or "random" in parts):
             raise Refusal("reminders.when.conflict")
-    if "random" in parts or amounts_in(parts).keys() & OFF_THE_CLOCK:
+    if "random" in parts or amounts_in(parts).keys() & ELAPSED_UNITS:
         reading = _by_gap(phrase, now)
     else:
         phrase = _with_time_of_day_in_front(phrase)
@@ -176,7 +176,7 @@ def _repeating(phrase: Phrase, now: datetime) -> Reading:
     return replace(reading, timing=_with_end(reading.timing, phrase, now)) if ends else reading
 
 
-def _by_gap(phrase: Phrase, now: datetime) -> Reading:
+def _by_gap(phrase: TimePhrase, now: datetime) -> ParsedTime:
     parts, amounts = phrase.parts, amounts_in(phrase.parts)
     if all(bound and bound.keys() <= TIMES_OF_DAY for bound in (phrase.start, phrase.end)):
         raise Refusal("reminders.when.daily_window")
@@ -187,12 +187,12 @@ def _by_gap(phrase: Phrase, now: datetime) -> Reading:
     if phrase.start is not None:
         first = _day_and_time(phrase.start, time_of_day(phrase.start), now)
     else:
-        due_at = to_milliseconds(now) + (scattered(gap) if "random" in parts else gap)
-        first = Reading(Timing(due_at, str(now.tzinfo)), depends_on_zone=phrase.end is not None)
+        due_at = to_milliseconds(now) + (with_jitter(gap) if "random" in parts else gap)
+        first = ParsedTime(Timing(due_at, str(now.tzinfo)), depends_on_zone=phrase.end is not None)
     return replace(first, timing=replace(first.timing, gap=gap, is_random="random" in parts))
 
 
-def _with_time_of_day_in_front(phrase: Phrase) -> Phrase:
+def _with_time_of_day_in_front(phrase: TimePhrase) -> TimePhrase:
     """In "every day until Friday at 9am", nine is when it repeats."""
     parts, bounds = phrase.parts, [phrase.start, phrase.end]
     for index, bound in enumerate(bounds):
@@ -200,23 +200,23 @@ def _with_time_of_day_in_front(phrase: Phrase) -> Phrase:
             parts = joined(parts, {kind: bound[kind] for kind in bound.keys() & TIMES_OF_DAY})
             bounds[index] = {kind: bound[kind] for kind in bound.keys() - TIMES_OF_DAY}
     require_single(parts)
-    return Phrase(parts, *bounds)
+    return TimePhrase(parts, *bounds)
 
 
-def _by_calendar(phrase: Phrase, now: datetime) -> Reading:
-    parts, clock = phrase.parts, time_of_day(phrase.parts) or UNSAID
+def _by_calendar(phrase: TimePhrase, now: datetime) -> ParsedTime:
+    parts, clock = phrase.parts, time_of_day(phrase.parts) or DEFAULT_TIME
     if parts.keys() & {"day", "period"} or has(parts, "weekday", "next") or has(parts, "day_part", "today"):
         raise Refusal("reminders.when.conflict")
     if clock.is_past_midnight and (phrase.start or parts.keys() - TIMES_OF_DAY - {"every", "duration", *ENDS}):
-        raise Ambiguous("reminders.when.which_night")
-    if "count" in parts and clock is UNSAID:  # "every day 3 times" may mean three a day
-        raise Ambiguous("reminders.when.how_often", words=parts["count"][0][0])
+        raise AmbiguousTime("reminders.when.which_night")
+    if "count" in parts and clock is DEFAULT_TIME:  # "every day 3 times" may mean three a day
+        raise AmbiguousTime("reminders.when.how_often", words=parts["count"][0][0])
     assert now.tzinfo
     begins = now if phrase.start is None else datetime.combine(_first_day(phrase.start, now), time(), now.tzinfo)
     after = max(to_milliseconds(begins) - 1, to_milliseconds(now))
     rule = calendar_rule(parts, datetime.combine(begins.date(), clock.at), now.tzinfo, after)
     timing = Timing(occurrence_after(rule, now.tzinfo, after), str(now.tzinfo), rule)
-    return Reading(timing, (clock.doubt,) if clock.doubt else ())
+    return ParsedTime(timing, (clock.assumption,) if clock.assumption else ())
 
 
 def _first_day(start: Parts, now: datetime) -> date:
@@ -230,7 +230,7 @@ def _first_day(start: Parts, now: datetime) -> date:
     return max(day, now.date())
 
 
-def _with_end(timing: Timing, phrase: Phrase, now: datetime) -> Timing:
+def _with_end(timing: Timing, phrase: TimePhrase, now: datetime) -> Timing:
     furthest, count = to_milliseconds(now) + FURTHEST, None
     if "count" in phrase.parts:
         [match] = phrase.parts["count"]
@@ -244,12 +244,12 @@ def _with_end(timing: Timing, phrase: Phrase, now: datetime) -> Timing:
     ended = replace(timing, ends_at=last_due(timing, min(limit, furthest + FURTHEST), count))
     if ended.ends_at > furthest:
         raise Refusal("reminders.when.too_far", years=MOST_YEARS)
-    if "span" in phrase.parts and timing.rule and not following(ended, 0):  # "every day for 30 minutes"
+    if "span" in phrase.parts and timing.rule and not next_due(ended, 0):  # "every day for 30 minutes"
         raise Refusal("reminders.when.ends_first")
     return ended
 
 
-def _span_end(timing: Timing, phrase: Phrase, now: datetime) -> int:
+def _span_end(timing: Timing, phrase: TimePhrase, now: datetime) -> int:
     """A daily reminder "for 7 days" comes seven times, and an hourly one "for 3 hours" three."""
     span = amounts_in(phrase.parts, "span")
     if timing.gap and phrase.start is None:
@@ -257,7 +257,7 @@ def _span_end(timing: Timing, phrase: Phrase, now: datetime) -> int:
     return _after(span, None, to_datetime(timing.due_at, ZoneInfo(timing.zone))).timing.due_at - 1
 
 
-def _until(timing: Timing, phrase: Phrase, end: Parts, now: datetime) -> int:
+def _until(timing: Timing, phrase: TimePhrase, end: Parts, now: datetime) -> int:
     """The day or minute that is named still counts."""
     begins = now if phrase.start is None else to_datetime(timing.due_at, ZoneInfo(timing.zone))
     if end.keys() & TIMES_OF_DAY:

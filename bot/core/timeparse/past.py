@@ -8,8 +8,8 @@ from datetime import date, datetime, time, timedelta, tzinfo
 
 from bot.core.clock import to_datetime, to_milliseconds
 from bot.core.timeparse.days import (
-    OFF_THE_CLOCK,
-    Direction,
+    ELAPSED_UNITS,
+    TimeDirection,
     calendar_and_elapsed,
     month_number,
     named_day,
@@ -18,7 +18,7 @@ from bot.core.timeparse.days import (
     shifted,
     start_of,
 )
-from bot.core.timeparse.english import FULL_WEEKDAY, MONTH, Ambiguous
+from bot.core.timeparse.english import FULL_WEEKDAY, MONTH, AmbiguousTime
 from bot.core.timeparse.japanese import PAST_DAYS
 from bot.core.timeparse.scanning import DAYS, TIMES_OF_DAY, Parts, amounts_in, has, joined, require_single, scan
 from bot.core.timeparse.time_of_day import offset_of, time_of_day
@@ -41,8 +41,8 @@ PAST_TENSE = re.compile(r"\b(?:did|was|were|said|happened)\b")
 INTRODUCED = re.compile(r"(?:in|of|during|since|last|this|early|late|mid)\b")
 
 
-def read_since(typed: str, now: int, zone: tzinfo) -> int | None:
-    """The beginning of what the phrase names, or None if that is not in the past. Raises `Ambiguous`."""
+def parse_past_time(typed: str, now: int, zone: tzinfo) -> int | None:
+    """The beginning of what the phrase names, or None if that is not in the past. Raises `AmbiguousTime`."""
     try:
         phrase = scan(typed)
         parts = dict(joined(phrase.parts, phrase.start or {}))
@@ -54,7 +54,7 @@ def read_since(typed: str, now: int, zone: tzinfo) -> int | None:
         since = _beginning(parts, to_datetime(now, zone))
         if named and since is not None:
             check_season(named[0], to_datetime(since, zone))
-    except Ambiguous:
+    except AmbiguousTime:
         raise
     except (Refusal, ValueError, OverflowError):
         return None
@@ -66,7 +66,7 @@ def _beginning(parts: Parts, now: datetime) -> int | None:
     if not parts or parts.keys() - DAYS - TIMES_OF_DAY - {"duration"} or _looks_ahead(parts):
         return None
     if parts.keys() == {"duration"}:
-        whole, elapsed = calendar_and_elapsed(amounts_in(parts), Direction.BACK)
+        whole, elapsed = calendar_and_elapsed(amounts_in(parts), TimeDirection.BACK)
         return to_milliseconds(shifted(now, whole)) + elapsed
     clock = time_of_day(parts)
     at, is_next_day = (clock.at, clock.is_past_midnight) if clock else (time(), False)
@@ -85,7 +85,7 @@ def _looks_ahead(parts: Parts) -> bool:
 
 def _days(parts: Parts, today: date, *, skips_today: bool = False) -> Days | None:
     if amounts := amounts_in(parts):
-        whole, elapsed = calendar_and_elapsed(amounts, Direction.BACK)
+        whole, elapsed = calendar_and_elapsed(amounts, TimeDirection.BACK)
         if elapsed or parts.keys() & DAYS:
             raise Refusal("reminders.when.conflict")
         if has(parts, "duration", "back"):
@@ -98,7 +98,7 @@ def _days(parts: Parts, today: date, *, skips_today: bool = False) -> Days | Non
         return _one("months", first.replace(month=month_number(parts["month"][0]["month"])))
     if len(wider) > 1 or (wider - {"period"} and "weekday" in parts):
         raise Refusal("reminders.when.conflict")
-    if day := named_day(parts, today, Direction.BACK, skips_today=skips_today):
+    if day := named_day(parts, today, TimeDirection.BACK, skips_today=skips_today):
         return _one("days", day)
     if "period" in parts:
         [period] = parts["period"]
@@ -107,7 +107,7 @@ def _days(parts: Parts, today: date, *, skips_today: bool = False) -> Days | Non
     if "month" in parts:
         [month] = parts["month"]
         year = int(month["year"]) if month["year"] else None
-        return _one("months", nearest_date(year, month_number(month["month"]), 1, today, Direction.BACK))
+        return _one("months", nearest_date(year, month_number(month["month"]), 1, today, TimeDirection.BACK))
     return _one("years", date(int(parts["year"][0]["year"]), 1, 1)) if "year" in parts else None
 
 
@@ -151,7 +151,7 @@ def _days_mentioned(text: str, start: int, end: int, today: date) -> Days | None
     require_single(parts)
     if phrase.start is not None or phrase.end is not None or parts.keys() - DAYS - {"duration", "day_part"}:
         return None
-    if phrase.repeats or _looks_ahead(parts) or amounts_in(parts).keys() & OFF_THE_CLOCK:
+    if phrase.repeats or _looks_ahead(parts) or amounts_in(parts).keys() & ELAPSED_UNITS:
         return None
     if "duration" in parts and not has(parts, "duration", "ago", "back"):
         return None

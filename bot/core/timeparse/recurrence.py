@@ -20,14 +20,14 @@ FREQUENCIES = {"days": ("DAILY", 365), "weeks": ("WEEKLY", 52), "months": ("MONT
 MOST_YEARS = 10
 LEAP_YEAR = 2000
 SHORTEST_MONTH = 28
-SCATTER = 0.5  # a random gap is its average, give or take this share
+JITTER = 0.5  # a random gap is its average, give or take this share
 
 
-def following(timing: Timing, now: int) -> int | None:
+def next_due(timing: Timing, now: int) -> int | None:
     """The first occurrence after both `now` and the one that is due. Those in between are passed over."""
     after = max(now, timing.due_at)
     if timing.is_random:
-        due_at = after + scattered(timing.gap)
+        due_at = after + with_jitter(timing.gap)
     elif timing.gap:
         due_at = after + timing.gap - (after - timing.due_at) % timing.gap
     elif timing.rule:
@@ -47,8 +47,8 @@ def last_due(timing: Timing, limit: int, count: int | None) -> int:
     return max(itertools.takewhile(lambda moment: moment <= limit, itertools.islice(coming, count)))
 
 
-def scattered(gap: int) -> int:
-    return round(gap * random.uniform(1 - SCATTER, 1 + SCATTER))
+def with_jitter(gap: int) -> int:
+    return round(gap * random.uniform(1 - JITTER, 1 + JITTER))
 
 
 def occurrence_after(rule: str, zone: tzinfo, after: int) -> int:

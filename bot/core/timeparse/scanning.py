@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from bot.core.timeparse.english import DAY_PART, MONTH, TH, UNIT, UNITS, WEEKDAY, WEEKDAYS, Ambiguous, plain_english
+from bot.core.timeparse.english import DAY_PART, MONTH, TH, UNIT, UNITS, WEEKDAY, WEEKDAYS, AmbiguousTime, plain_english
 from bot.core.timeparse.japanese import in_english
 from bot.core.timeparse.zones import ZONE, match_place
 from locales import Refusal
@@ -67,7 +67,7 @@ PATTERNS = tuple((kind, re.compile(pattern)) for kind, pattern in _PATTERNS)
 
 
 @dataclass(frozen=True)
-class Phrase:
+class TimePhrase:
     parts: Parts
     start: Parts | None = None  # those after "starting"
     end: Parts | None = None  # those after "until"
@@ -77,7 +77,7 @@ class Phrase:
         return bool(self.parts.keys() & {"every", "random"}) or has(self.parts, "weekday", "plural")
 
 
-def scan(phrase: str) -> Phrase:
+def scan(phrase: str) -> TimePhrase:
     """Raises `Refusal` at the first word that is no part of a time."""
     if len(phrase) > LONGEST_PHRASE:
         raise Refusal("reminders.when.too_long", longest=LONGEST_PHRASE)
@@ -94,7 +94,7 @@ def scan(phrase: str) -> Phrase:
             current.setdefault(kind, []).append(match)
         elif match[0] in ("and", "&"):
             current = main
-    return Phrase(main, clauses.get("start"), clauses.get("end"))
+    return TimePhrase(main, clauses.get("start"), clauses.get("end"))
 
 
 def require_single(parts: Parts) -> None:
@@ -145,9 +145,9 @@ def _token_at(text: str, at: int) -> tuple[str, re.Match[str]]:
     if match := match_place(text, at):
         return "zone", match
     if text.endswith("every ", 0, at) and (nth := re.match(rf"\d+{TH} {WEEKDAY}", text[at:])):
-        raise Ambiguous("reminders.when.which_weeks", weekday=nth[0].split()[1].title())
+        raise AmbiguousTime("reminders.when.which_weeks", weekday=nth[0].split()[1].title())
     if often := re.match(r"(?:twice|thrice|\d+ times)(?: a| per| every 1) \w+", text[at:]):
-        raise Ambiguous("reminders.when.how_often", words=often[0].replace("every 1", "a"))
+        raise AmbiguousTime("reminders.when.how_often", words=often[0].replace("every 1", "a"))
     raise Refusal("reminders.when.unknown_word", word=text[at:].split()[0])
 
 

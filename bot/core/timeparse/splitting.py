@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from zoneinfo import ZoneInfo
 
-from bot.core.timeparse.days import OFF_THE_CLOCK
+from bot.core.timeparse.days import ELAPSED_UNITS
 from bot.core.timeparse.english import (
     DAY_PART,
     FULL_WEEKDAY,
@@ -20,10 +20,10 @@ from bot.core.timeparse.english import (
     TOMORROW,
     UNIT,
     WEEKDAY,
-    Ambiguous,
+    AmbiguousTime,
 )
-from bot.core.timeparse.future import read_when
-from bot.core.timeparse.scanning import DAYS, FILLER, LONGEST_PHRASE, Phrase, amounts_in, has, scan
+from bot.core.timeparse.future import parse_future_time
+from bot.core.timeparse.scanning import DAYS, FILLER, LONGEST_PHRASE, TimePhrase, amounts_in, has, scan
 from bot.core.timeparse.zones import ABBREVIATION, FULL_NAME, REGIONS, match_place
 from locales import Refusal
 from repositories.work.schedules import Timing
@@ -125,11 +125,11 @@ A_ZONE = (
 
 
 def split_off_time(line: str, now: int, zone: ZoneInfo) -> tuple[str, str] | None:
-    """The beginning of `line` that says when, and the text. None if it begins with no time. Raises `Ambiguous`."""
+    """The beginning of `line` that says when, and the text. None if it begins with no time. Raises `AmbiguousTime`."""
 
     def meaning(when: str) -> Timing | None:
         with contextlib.suppress(Refusal):
-            timing = read_when(when, now, zone).timing
+            timing = parse_future_time(when, now, zone).timing
             return replace(timing, phrase="", due_at=0 if timing.is_random else timing.due_at)
         return None
 
@@ -156,7 +156,7 @@ def _cuts(line: str) -> Iterator[int]:
             break
         try:
             scan(line[: word.end()])
-        except Ambiguous as ambiguous:
+        except AmbiguousTime as ambiguous:
             question = question or ambiguous
         except Refusal:
             continue
@@ -204,24 +204,24 @@ def _belongs_to_the_time(also_text: re.Match[str], before: str) -> bool:
     return bool(re.search(rf"\b(?:every|each|{MONTH}|{WEEKDAY},?)$", before))
 
 
-def _is_doubtful_zone(phrase: Phrase, words: str, rest: str) -> bool:
+def _is_doubtful_zone(phrase: TimePhrase, words: str, rest: str) -> bool:
     """As in "central heating", "CT scan" and "Paris tickets"."""
     is_a_word = words in ("central", "mountain") or match_place(words, 0) or NAMED_THING.match(rest)
     return bool(is_a_word and "zone" in phrase.parts and words == phrase.parts["zone"][0][0] and " time" not in words)
 
 
-def _is_elapsed(phrase: Phrase) -> bool:
+def _is_elapsed(phrase: TimePhrase) -> bool:
     """As in "in 10 minutes", which no day, time of day or zone can add to."""
     with contextlib.suppress(Refusal):
-        return phrase.parts.keys() == {"duration"} and bool(amounts_in(phrase.parts).keys() & OFF_THE_CLOCK)
+        return phrase.parts.keys() == {"duration"} and bool(amounts_in(phrase.parts).keys() & ELAPSED_UNITS)
     return False
 
 
-def _is_complete(phrase: Phrase) -> bool:
+def _is_complete(phrase: TimePhrase) -> bool:
     return _is_elapsed(phrase) or phrase.parts.keys() >= {"day", "clock"}
 
 
-def _continuation(phrase: Phrase, when: str, rest: str, text: str) -> str | None:
+def _continuation(phrase: TimePhrase, when: str, rest: str, text: str) -> str | None:
     """The first words of the text, if they may belong to the time."""
     folded, opening = _folded(text), " ".join(text.split()[:2])
     if re.match(r"\W*to\s", rest, re.IGNORECASE):
@@ -241,7 +241,7 @@ def _continuation(phrase: Phrase, when: str, rest: str, text: str) -> str | None
     return _misspelt(folded.split()[0], FIRST_WORD_SPELLINGS)
 
 
-def _later_times(phrase: Phrase, text: str) -> Iterator[str]:
+def _later_times(phrase: TimePhrase, text: str) -> Iterator[str]:
     parts, sought = phrase.parts, [A_REPEAT]
     has_day = bool(parts.keys() & (DAYS | {"nth_weekday", "duration"})) or has(parts, "day_part", "today")
     if not _is_elapsed(phrase):
@@ -278,5 +278,5 @@ def _folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
-def _doubt(words: str, when: str) -> Ambiguous:
-    return Ambiguous("reminders.when.time_or_text", words=words, when=" ".join(when.split()).rstrip(":,"))
+def _doubt(words: str, when: str) -> AmbiguousTime:
+    return AmbiguousTime("reminders.when.time_or_text", words=words, when=" ".join(when.split()).rstrip(":,"))

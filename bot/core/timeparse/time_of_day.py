@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from datetime import datetime, time, tzinfo
 
-from bot.core.timeparse.english import Ambiguous
+from bot.core.timeparse.english import AmbiguousTime
 from bot.core.timeparse.scanning import Parts
 from locales import Refusal
 
@@ -17,10 +17,10 @@ EARLIEST_LIKELY_MORNING = 7
 class TimeOfDay:
     at: time
     is_past_midnight: bool = False  # "Friday night at 1" is on Saturday
-    doubt: str | None = None  # what was assumed, as the text `reminders.doubt.<doubt>`
+    assumption: str | None = None  # what was assumed, as the text `reminders.doubt.<doubt>`
 
 
-UNSAID = TimeOfDay(DAY_PARTS["morning"], doubt="no_time")
+DEFAULT_TIME = TimeOfDay(DAY_PARTS["morning"], assumption="no_time")
 
 
 def time_of_day(parts: Parts) -> TimeOfDay | None:
@@ -48,7 +48,7 @@ def offset_of(parts: Parts) -> tzinfo | None:
 
 def _read_clock(clock: re.Match[str], day_part: str | None) -> TimeOfDay:
     written = time(int(clock["hour"]), int(clock["minute"] or 0), int(clock["second"] or 0))
-    hour, doubt = written.hour, None
+    hour, assumption = written.hour, None
     is_on_either_clock = (
         1 <= hour <= 12 and not clock["hour"].startswith("0") and not (clock["second"] and not day_part)
     )
@@ -60,10 +60,10 @@ def _read_clock(clock: re.Match[str], day_part: str | None) -> TimeOfDay:
         is_early = day_part == "morning" or (day_part == "night" and hour % 12 < DAWN)
         hour = hour % 12 + 12 * (not is_early)
     elif is_on_either_clock and hour < EARLIEST_LIKELY_MORNING:
-        raise Ambiguous("reminders.when.which_half", time=clock[0])
+        raise AmbiguousTime("reminders.when.which_half", time=clock[0])
     elif is_on_either_clock and hour < 12:
-        doubt = "morning"
+        assumption = "morning"
     is_past_midnight = day_part == "night" and hour < DAWN
     if day_part and not is_past_midnight and (hour < 12) != (day_part == "morning"):
         raise Refusal("reminders.when.conflict")
-    return TimeOfDay(written.replace(hour=hour), is_past_midnight, doubt)
+    return TimeOfDay(written.replace(hour=hour), is_past_midnight, assumption)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo
 
-from bot.core.timeparse.english import Ambiguous
+from bot.core.timeparse.english import AmbiguousTime
 from locales import Refusal
 
 # Names that mean a place's clock all year.
@@ -91,7 +91,7 @@ def read_zone(part: re.Match[str]) -> tzinfo:
         ahead = timedelta(hours=int(offset["hours"]), minutes=int(offset["minutes"] or 0))
         return timezone(ahead if offset["sign"] == "+" else -ahead)
     if likely := _key_for(name, SHARED):
-        raise Ambiguous("reminders.when.which_zone", name=name.upper(), zone=likely)
+        raise AmbiguousTime("reminders.when.which_zone", name=name.upper(), zone=likely)
     seasonal = next((key for key, names in SEASONAL.items() if name in names), None)
     return ZoneInfo(seasonal or zone_named(name))
 
@@ -102,7 +102,7 @@ def check_season(part: re.Match[str], moment: datetime) -> None:
     hours = SEASONAL.get(zone, {}).get(name)
     is_other_offset = hours is not None and moment.utcoffset() != timedelta(hours=hours)
     if is_other_offset or (season and bool(moment.dst()) != (season == "daylight")):
-        raise Ambiguous("reminders.when.which_season", name=part[0].upper(), zone=zone)
+        raise AmbiguousTime("reminders.when.which_season", name=part[0].upper(), zone=zone)
 
 
 def zone_named(typed: str) -> str:

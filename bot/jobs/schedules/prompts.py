@@ -10,7 +10,7 @@ from bot.chat.triggers import ScheduledTrigger
 from bot.config.schedules import is_quiet
 from bot.core.clock import HOUR, MINUTE
 from bot.core.messages import platform_of
-from bot.core.timeparse.recurrence import following
+from bot.core.timeparse.recurrence import next_due
 from bot.jobs.schedules.retries import window_closed_since
 from repositories.installation.reply_windows import InstallationReplyWindows
 from repositories.records import AuthorKind
@@ -31,7 +31,7 @@ class ScheduledPromptRunner:
             schedule = replace(schedule, unheard=0)
         trouble = await self._obstacle(room, schedule, now)
         if trouble and timing.repeats and not (timing.is_random and trouble is MissReason.QUIET_HOURS):
-            await schedules.move_on(schedule, following(timing, now), trouble=trouble)
+            await schedules.move_on(schedule, next_due(timing, now), trouble=trouble)
         elif trouble:
             await schedules.postpone(schedule, now + random.randint(MINUTE, HOUR), trouble)
         elif await room.store.queue.is_owed_a_turn(room.id):  # people's questions keep their own turn, and their rights
@@ -42,7 +42,7 @@ class ScheduledPromptRunner:
             note_id = f"schedule-{schedule.occurrence}"
             await self.intake.submit(ScheduledTrigger(room.id, note_id, schedule.text, rule, schedule.owner.id))
             fired = replace(schedule, fired_at=now, unheard=schedule.unheard + 1)
-            await schedules.move_on(fired, following(timing, now))
+            await schedules.move_on(fired, next_due(timing, now))
 
     async def _obstacle(self, room: Room, schedule: Schedule, now: int) -> MissReason | None:
         timing = schedule.timing

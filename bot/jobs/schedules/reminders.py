@@ -12,10 +12,10 @@ from bot.chat.triggers import to_utterance
 from bot.core.clock import DAY, MINUTE, Clock
 from bot.core.log import Log
 from bot.core.messages import platform_of
-from bot.core.platform.errors import NotSent, PlatformError, PlatformUnavailable
+from bot.core.platform.errors import MessageNotSent, PlatformError, PlatformUnavailable
 from bot.core.platform.history import messages_since
-from bot.core.platform.protocol import PingingPlatform, Platform
-from bot.core.timeparse.recurrence import following
+from bot.core.platform.protocol import Platform, SupportsPing
+from bot.core.timeparse.recurrence import next_due
 from bot.core.transcript import plain_name
 from bot.jobs.schedules.retries import retry_after_outage, retry_after_refusal, window_closed_since
 from bot.services.reminders import moment
@@ -54,12 +54,12 @@ class ReminderSender:
                 if not (has_begun := await schedules.begin_send(reminder, self.clock())):
                     return
                 sent = await self._send(platform, room, reminder)
-            await schedules.move_on(reminder, following(reminder.timing, self.clock()), sent=sent)
+            await schedules.move_on(reminder, next_due(reminder.timing, self.clock()), sent=sent)
         except PlatformError as error:
             log.warning("reminder_not_sent", conversation=room.id, reminder=reminder.id, cause=error)
             if isinstance(error, PlatformUnavailable):
                 await retry_after_outage(
-                    schedules, reminder, self.clock(), in_doubt=has_begun and not isinstance(error, NotSent)
+                    schedules, reminder, self.clock(), in_doubt=has_begun and not isinstance(error, MessageNotSent)
                 )
             else:
                 await retry_after_refusal(schedules, reminder, self.clock())
@@ -69,7 +69,7 @@ class ReminderSender:
         text = texts("reminders.post.body", mark=_mark(room, reminder), name=plain_name(owner.name), text=reminder.text)
         if self.clock() - timing.due_at > LATE:
             text += "\n" + texts("reminders.post.late", when=moment(timing.due_at, timing.zone, texts))
-        if isinstance(platform, PingingPlatform) and platform_of(owner.id) == platform.name:  # not over a bridge
+        if isinstance(platform, SupportsPing) and platform_of(owner.id) == platform.name:  # not over a bridge
             message_id = await platform.ping(room.id, owner.id, platform.format(text), key=reminder.occurrence)
         else:
             message_id = await platform.send(room.id, platform.format(text), key=reminder.occurrence)
@@ -79,7 +79,7 @@ class ReminderSender:
     async def _leave_unconfirmed(self, room: Room, reminder: Schedule) -> None:
         """`/remind list` says so: until the next occurrence, or without one for some days."""
         schedules, now = room.store.schedules, self.clock()
-        next_at = following(reminder.timing, now)
+        next_at = next_due(reminder.timing, now)
         if next_at or reminder.trouble is MissReason.UNCONFIRMED:
             await schedules.move_on(reminder, next_at, trouble=MissReason.UNCONFIRMED)
         else:

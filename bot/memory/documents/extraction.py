@@ -23,26 +23,26 @@ INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\ufeff]")
 
 
 @dataclass(frozen=True)
-class Extracted:
+class ExtractedText:
     pages: Sequence[str]  # only a PDF has more than one
     is_paged: bool = False
     guessed_encoding: str | None = None
     halves: Mapping[str, str] = field(default_factory=dict)  # of the words that were split over two lines
 
 
-def extract(data: bytes) -> Extracted:
+def extract(data: bytes) -> ExtractedText:
     """Raises `Refusal` for what it recognises as unreadable. A damaged file may raise anything."""
     if data.startswith(ZIP):
-        return Extracted(_tidy([_read_office_file(data)], "empty"))
+        return ExtractedText(_tidy([_read_office_file(data)], "empty"))
     if PDF.search(data, 0, PDF_HEAD):
         from bot.memory.documents.pdf import read_pdf  # slow to import
 
         pages, halves = join_split_words(_tidy((SOFT_BREAK.sub("-", page) for page in read_pdf(data)), "scan"))
-        return Extracted(pages, is_paged=True, halves=halves)
+        return ExtractedText(pages, is_paged=True, halves=halves)
     if data.startswith((OLD_OFFICE, RTF)):
         raise Refusal("documents.refused.encrypted" if LOCKED_OFFICE_FILE in data else "documents.refused.old_office")
     text, guess = read_text(data)
-    return Extracted(_tidy([text], "empty"), guessed_encoding=guess)
+    return ExtractedText(_tidy([text], "empty"), guessed_encoding=guess)
 
 
 def _read_office_file(data: bytes) -> str:

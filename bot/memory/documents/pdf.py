@@ -20,7 +20,7 @@ TICKED, UNTICKED = "☑", "☐"
 NEAR = 24  # points between a field and a label above it, or a box and a label after it
 
 
-class Span(NamedTuple):
+class _TextSpan(NamedTuple):
     """Text in one font on one line: where it is in the page's text, and where it begins on the paper."""
 
     start: int
@@ -30,7 +30,7 @@ class Span(NamedTuple):
     size: float
 
 
-class Field(NamedTuple):
+class _FormField(NamedTuple):
     name: str
     value: str
     left: float
@@ -39,7 +39,7 @@ class Field(NamedTuple):
     top: float
 
 
-class Edit(NamedTuple):
+class _TextEdit(NamedTuple):
     start: int
     end: int
     text: str
@@ -58,7 +58,7 @@ def read_pdf(data: bytes) -> Iterator[str]:
         yield "".join(pieces) + text[at:]
 
 
-def _text_and_spans(page: PageObject) -> tuple[str, list[Span]]:
+def _text_and_spans(page: PageObject) -> tuple[str, list[_TextSpan]]:
     drawn: list[tuple[str, list[float], float]] = []
 
     def visit(piece: str, page_matrix: list[float], text_matrix: list[float], _font: object, size: float) -> None:
@@ -68,38 +68,38 @@ def _text_and_spans(page: PageObject) -> tuple[str, list[Span]]:
     for piece, matrix, size in drawn:
         if piece and (start := text.find(piece, at)) >= 0 and not text[at:start].strip():
             at = start + len(piece)
-            spans.append(Span(start, at, matrix[4], matrix[5], size * math.hypot(matrix[2], matrix[3])))
+            spans.append(_TextSpan(start, at, matrix[4], matrix[5], size * math.hypot(matrix[2], matrix[3])))
     return text, spans
 
 
-def _shifted_digits(text: str, spans: Sequence[Span]) -> Iterator[Edit]:
+def _shifted_digits(text: str, spans: Sequence[_TextSpan]) -> Iterator[_TextEdit]:
     """Exponents and note marks are smaller than the text before them, and a little above its line."""
     for before, span in itertools.pairwise(spans):
         piece, rise = text[span.start : span.end], span.y - before.y
         is_shifted = span.size < before.size * 0.9 and 0.05 * before.size < abs(rise) < 0.7 * before.size
         if is_shifted and span.x > before.x and piece.lstrip("-−").isdigit():
-            yield Edit(before.end, span.end, superscript(piece) if rise > 0 else subscript(piece))
+            yield _TextEdit(before.end, span.end, superscript(piece) if rise > 0 else subscript(piece))
 
 
-def _filled_in(text: str, spans: Sequence[Span], page: PageObject) -> Iterator[Edit]:
+def _filled_in(text: str, spans: Sequence[_TextSpan], page: PageObject) -> Iterator[_TextEdit]:
     """Each value goes beside its label. Without a label of its own, it is given with the field's name."""
-    by_label = defaultdict[Span | None, list[Field]](list)
+    by_label = defaultdict[_TextSpan | None, list[_FormField]](list)
     for field in sorted(_fields(page), key=lambda each: (-round(each.top), each.left)):
         by_label[_label(field, spans)].append(field)
     for label, fields in by_label.items():
         if label and len(fields) == 1:
             [field] = fields
             if field.value in (TICKED, UNTICKED) and label.x > field.left:
-                yield Edit(label.start, label.start, f"{field.value} ")
+                yield _TextEdit(label.start, label.start, f"{field.value} ")
             elif field.value:
-                yield Edit(label.end, label.end, f" {field.value} ")
+                yield _TextEdit(label.end, label.end, f" {field.value} ")
             continue
         named = [f"{each.name}: {each.value}".removeprefix(": ") for each in fields if each.value]
         at = label.end if label else len(text)
-        yield Edit(at, at, f" {'; '.join(named)} " if label else "".join(f"\n{each}" for each in named))
+        yield _TextEdit(at, at, f" {'; '.join(named)} " if label else "".join(f"\n{each}" for each in named))
 
 
-def _label(field: Field, spans: Sequence[Span]) -> Span | None:
+def _label(field: _FormField, spans: Sequence[_TextSpan]) -> _TextSpan | None:
     level = [span for span in spans if field.bottom - 3 <= span.y <= field.top]
     after = [span for span in level if field.left < span.x <= field.right + NEAR and field.value in (TICKED, UNTICKED)]
     before = [span for span in level if span.x <= field.left]
@@ -109,7 +109,7 @@ def _label(field: Field, spans: Sequence[Span]) -> Span | None:
     return min(after or before or above, key=lambda span: math.dist(span[2:4], (field.left, field.top)), default=None)
 
 
-def _fields(page: PageObject) -> Iterator[Field]:
+def _fields(page: PageObject) -> Iterator[_FormField]:
     """Those of the form, and the text boxes that people type onto a form that has none."""
     for reference in page.annotations or ():
         note = reference.get_object()
@@ -119,9 +119,11 @@ def _fields(page: PageObject) -> Iterator[Field]:
             corners = [float(each.get_object()) for each in _entry(note, "/Rect")]
             (left, right), (bottom, top) = sorted(corners[::2]), sorted(corners[1::2])
             if note.get("/Subtype") == "/FreeText":
-                yield Field("", _written(_entry(note, "/Contents")), left, bottom, right, top)
+                yield _FormField("", _written(_entry(note, "/Contents")), left, bottom, right, top)
             else:
-                yield Field(_written(_entry(note, "/TU") or _entry(note, "/T")), _value(note), left, bottom, right, top)
+                yield _FormField(
+                    _written(_entry(note, "/TU") or _entry(note, "/T")), _value(note), left, bottom, right, top
+                )
 
 
 def _value(widget: DictionaryObject) -> str:

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from bot.core.transcript import one_line
 from bot.core.uploads import Upload
 from bot.memory.documents.limits import LARGEST_FILE, MEGABYTE
-from bot.memory.documents.worker_client import Reading, read_document
+from bot.memory.documents.worker_client import ParsedDocument, read_document
 from locales import Refusal
 from repositories.groups.conversations import Conversation
 from repositories.memory.documents import Added, Documents, NewDocument, Rejection
@@ -22,7 +22,7 @@ UNFIT_FOR_NAMES = str.maketrans("[]`", "()'")  # these would end a note in a pro
 
 
 @dataclass(frozen=True)
-class Submission:
+class DocumentSubmission:
     upload: Upload
     uploader: Member
     conversation_id: str
@@ -40,7 +40,9 @@ class DocumentUploader:
     def __init__(self) -> None:
         self._slots = asyncio.Semaphore(READ_AT_ONCE)
 
-    async def add(self, documents: Documents, submission: Submission, most: int) -> tuple[Added, Reading]:
+    async def add(
+        self, documents: Documents, submission: DocumentSubmission, most: int
+    ) -> tuple[Added, ParsedDocument]:
         """`most` is how many documents the group may hold. Raises `Refusal`, and then has kept nothing."""
         _check_size(submission.upload.size)
         async with self._slots:

@@ -20,7 +20,7 @@ REWORDED = {
 }
 
 
-class PageReader:
+class WebPageReader:
     def __init__(self, seconds: float = READING_SECONDS) -> None:
         self._seconds, self._slots = seconds, asyncio.Semaphore(READ_AT_ONCE)
 

@@ -22,17 +22,17 @@ WORKER = "bot.memory.documents.worker"
 
 
 @dataclass(frozen=True)
-class Reading:
+class ParsedDocument:
     passages: Sequence[Passage]
     positions: Mapping[str, Sequence[int]]  # by search term: the passage of each occurrence
     blank_pages: int
     guessed_encoding: str | None
 
 
-async def read_document(data: bytes, seconds: float = READING_SECONDS) -> Reading:
+async def read_document(data: bytes, seconds: float = READING_SECONDS) -> ParsedDocument:
     """Raises `Refusal`, with the reason, for a file that cannot be read."""
     answer = await ask_worker(WORKER, data, seconds)
-    return Reading(**answer | {"passages": [Passage(*each) for each in answer["passages"]]})
+    return ParsedDocument(**answer | {"passages": [Passage(*each) for each in answer["passages"]]})
 
 
 async def ask_worker(module: str, data: bytes, seconds: float) -> Any:

@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 
-from bot.core.macros.expander import Macros
+from bot.core.macros.expander import MacroExpander
 from bot.core.prompt import estimate_tokens
-from bot.memory.lore.entry import Logic
-from bot.memory.lore.index import Index, Indexed
-from bot.memory.lore.keys import Haystack, Search
+from bot.memory.lore.entry import SecondaryKeyLogic
+from bot.memory.lore.index import IndexedLoreEntry, LoreIndex
+from bot.memory.lore.keys import LoreKeySearch, LoreScanText
 from repositories.memory.lore import Book
 
 MOST_ROUNDS = 6
@@ -19,9 +19,9 @@ MESSAGE_START = "\n\x01"  # as in SillyTavern, whose patterns use it to tell who
 
 
 @dataclass(frozen=True)
-class Situation:
+class LoreScanContext:
     lines: Sequence[str]  # `Name: text`, the latest last
-    macros: Macros
+    macros: MacroExpander
     persona_id: str
     tokens: int
     scan_depth: int
@@ -37,21 +37,21 @@ class Situation:
 
 
 @dataclass(frozen=True, slots=True)
-class Activated:
-    indexed: Indexed
+class ActivatedLoreEntry:
+    indexed: IndexedLoreEntry
     text: str
     key: str  # that called it up; empty for a constant entry
     is_recursive: bool
 
 
 @dataclass
-class Activation:
-    entries: list[Activated] = field(default_factory=list)
-    over_budget: list[Indexed] = field(default_factory=list)
+class LoreScanResult:
+    entries: list[ActivatedLoreEntry] = field(default_factory=list)
+    over_budget: list[IndexedLoreEntry] = field(default_factory=list)
     too_slow: set[str] = field(default_factory=set)
 
 
-def activate(index: Index, situation: Situation) -> Activation:
+def activate(index: LoreIndex, situation: LoreScanContext) -> LoreScanResult:
     """Each round admits what matches. The next one also looks into what that has added, until the budget is full."""
     scan = _Scan(situation)
     waiting = {*index.unconditional, *index.candidates(scan.haystack(index.deepest(situation.scan_depth)))}
@@ -65,32 +65,32 @@ def activate(index: Index, situation: Situation) -> Activation:
         added = scan.admit(matched, level)
         if scan.is_full or not (added or any(each.entry.delay_until_recursion > level for each in waiting)):
             break
-        waiting.update(index.candidates(Haystack(added)))
+        waiting.update(index.candidates(LoreScanText(added)))
     return scan.result
 
 
 class _Scan:
-    def __init__(self, situation: Situation) -> None:
-        self._situation, self._search = situation, Search(situation.macros)
+    def __init__(self, situation: LoreScanContext) -> None:
+        self._situation, self._search = situation, LoreKeySearch(situation.macros)
         self._chance = random.Random(situation.macros.seed)
-        self._haystacks: dict[tuple[int, bool, tuple[str, ...]], Haystack] = {}
+        self._haystacks: dict[tuple[int, bool, tuple[str, ...]], LoreScanText] = {}
         self._added = ""  # the text of the admitted entries that may call up others
-        self._settled: set[Indexed] = set()
+        self._settled: set[IndexedLoreEntry] = set()
         self._won_groups: set[str] = set()
         self._texts: set[str] = set()
         self._spent: Counter[str] = Counter()  # by book
         self._left, self.is_full = situation.tokens, False
-        self.result = Activation(too_slow=self._search.too_slow)
+        self.result = LoreScanResult(too_slow=self._search.too_slow)
 
-    def haystack(self, depth: int, fields: tuple[str, ...] = (), *, with_added: bool = False) -> Haystack:
+    def haystack(self, depth: int, fields: tuple[str, ...] = (), *, with_added: bool = False) -> LoreScanText:
         lines, depth = self._situation.lines, depth and depth + self._situation.unanswered - 1
         if (key := (min(depth, len(lines)), with_added, fields)) not in self._haystacks:
             chat = "".join(MESSAGE_START + line for line in lines[len(lines) - key[0] :])[-LONGEST_SCAN:]
             more = [self._situation.macros.values.get(name, "") for name in fields]
-            self._haystacks[key] = Haystack(MESSAGE_START.join([chat, *more, *[self._added] * with_added]))
+            self._haystacks[key] = LoreScanText(MESSAGE_START.join([chat, *more, *[self._added] * with_added]))
         return self._haystacks[key]
 
-    def is_eligible(self, each: Indexed) -> bool:
+    def is_eligible(self, each: IndexedLoreEntry) -> bool:
         entry, situation = each.entry, self._situation
         if each in self._settled or not situation.uses(each.book):
             return False
@@ -101,7 +101,7 @@ class _Scan:
             not entry.triggers or not occasions.isdisjoint(map(str.lower, entry.triggers))
         )
 
-    def match(self, each: Indexed, level: int) -> str | None:
+    def match(self, each: IndexedLoreEntry, level: int) -> str | None:
         """The key that calls it up."""
         entry, situation, search = each.entry, self._situation, self._search
         if level < entry.delay_until_recursion:
@@ -119,26 +119,26 @@ class _Scan:
                 return key.written if not found or _satisfies(entry.logic, found) else None
         return None
 
-    def admit(self, matched: dict[Indexed, str], level: int) -> str:
+    def admit(self, matched: dict[IndexedLoreEntry, str], level: int) -> str:
         """Returns the text that may call up further entries."""
         self._settled.update(matched)
         lucky = [each for each in matched if self._is_lucky(each)]
         losers, added = self._losers(lucky), []
         for each in lucky:
             if each not in losers and (text := self._pay(each)):
-                self.result.entries.append(Activated(each, text, matched[each], level > 0))
+                self.result.entries.append(ActivatedLoreEntry(each, text, matched[each], level > 0))
                 self._won_groups.update(each.entry.groups)
                 added += [] if each.entry.prevent_recursion else [text]
         self._added = MESSAGE_START.join([self._added, *added])
         self._haystacks.clear()
         return MESSAGE_START.join(added)
 
-    def _is_lucky(self, each: Indexed) -> bool:
+    def _is_lucky(self, each: IndexedLoreEntry) -> bool:
         return not each.entry.use_probability or self._chance.random() * 100 < each.entry.probability
 
-    def _losers(self, rivals: Iterable[Indexed]) -> set[Indexed]:
+    def _losers(self, rivals: Iterable[IndexedLoreEntry]) -> set[IndexedLoreEntry]:
         """Of an inclusion group, one entry gets in."""
-        groups, losers = defaultdict[str, list[Indexed]](list), set[Indexed]()
+        groups, losers = defaultdict[str, list[IndexedLoreEntry]](list), set[IndexedLoreEntry]()
         for each in rivals:
             for name in each.entry.groups:
                 groups[name].append(each)
@@ -152,7 +152,7 @@ class _Scan:
                 losers.update(each for each in members if each is not winner)
         return losers
 
-    def _pay(self, each: Indexed) -> str:
+    def _pay(self, each: IndexedLoreEntry) -> str:
         """Its text, if that fits and is not there yet: a card's book is often imported by itself too."""
         room = min(self._left, (each.options.token_budget or self._situation.tokens) - self._spent[each.book.id])
         if each.tokens <= room:
@@ -169,6 +169,6 @@ class _Scan:
         return ""
 
 
-def _satisfies(logic: Logic, found: Sequence[bool]) -> bool:
-    holds = any(found) if logic in (Logic.AND_ANY, Logic.NOT_ANY) else all(found)
-    return holds == (logic in (Logic.AND_ANY, Logic.AND_ALL))
+def _satisfies(logic: SecondaryKeyLogic, found: Sequence[bool]) -> bool:
+    holds = any(found) if logic in (SecondaryKeyLogic.AND_ANY, SecondaryKeyLogic.NOT_ANY) else all(found)
+    return holds == (logic in (SecondaryKeyLogic.AND_ANY, SecondaryKeyLogic.AND_ALL))

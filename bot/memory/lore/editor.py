@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 
 from bot.core.transcript import one_line
-from bot.memory.lore.entry import Entry, Logic, Position
+from bot.memory.lore.entry import LoreEntry, LorePromptPosition, SecondaryKeyLogic
 from bot.memory.lore.keys import unusable_keys
 from locales import Refusal
 from repositories.db.database import storable
@@ -23,18 +23,18 @@ NEW_ENTRY = {"keys": [], "content": "", "enabled": True, "insertion_order": 100,
 
 
 @dataclass(frozen=True)
-class Changes:
+class LoreEntryChanges:
     """None leaves a field as it is."""
 
     keys: Sequence[str] | None = None
     content: str | None = None
     comment: str | None = None
     secondary_keys: Sequence[str] | None = None
-    logic: Logic | None = None
+    logic: SecondaryKeyLogic | None = None
     constant: bool | None = None
     enabled: bool | None = None
     insertion_order: int | None = None
-    position: Position | None = None
+    position: LorePromptPosition | None = None
     depth: int | None = None
     scan_depth: int | None = None
     probability: int | None = None
@@ -52,17 +52,19 @@ class LoreEditor:
 
     lore: Lore
 
-    async def add(self, changes: Changes, book_name: str) -> StoredEntry:
+    async def add(self, changes: LoreEntryChanges, book_name: str) -> StoredEntry:
         """The book is made if there is none of that name."""
         fields = _changed(NEW_ENTRY, changes)
         if changes.position is None and not changes.constant:  # late, so that it does not spoil providers' caches
-            late = Changes(position=Position.IN_CHAT, depth=1 if changes.depth is None else changes.depth)
+            late = LoreEntryChanges(
+                position=LorePromptPosition.IN_CHAT, depth=1 if changes.depth is None else changes.depth
+            )
             fields = _changed(orjson.loads(fields), late)
         name = one_line(storable(book_name))[:LONGEST_BOOK_NAME]
         book = await self.book(name) if await self._books_called(name) else None
         return await self.lore.add(fields, book.id if book else None, name)
 
-    async def edit(self, entry_id: str, changes: Changes) -> StoredEntry:
+    async def edit(self, entry_id: str, changes: LoreEntryChanges) -> StoredEntry:
         stored = await self.entry(entry_id)
         await self.lore.change(changed := stored._replace(fields=_changed(orjson.loads(stored.fields), changes)))
         return changed
@@ -85,11 +87,11 @@ class LoreEditor:
         return [each for each in await self.lore.books() if id_or_name.casefold() in (each.id, each.name.casefold())]
 
 
-def read_entry(stored: StoredEntry) -> Entry:
-    return Entry.read(orjson.loads(stored.fields))
+def read_entry(stored: StoredEntry) -> LoreEntry:
+    return LoreEntry.read(orjson.loads(stored.fields))
 
 
-def _changed(fields: dict[str, Any], changes: Changes) -> str:
+def _changed(fields: dict[str, Any], changes: LoreEntryChanges) -> str:
     given = {name: value for name, value in asdict(changes).items() if value is not None}
     if any(isinstance(value, int) and abs(value) >= 2**31 for value in given.values()):
         raise Refusal("lore.bad_number")
@@ -100,10 +102,10 @@ def _changed(fields: dict[str, Any], changes: Changes) -> str:
     if changes.probability is not None:
         extensions["useProbability"] = True
     if changes.position is not None:
-        given["position"] = "before_char" if changes.position is Position.BEFORE_PERSONA else "after_char"
+        given["position"] = "before_char" if changes.position is LorePromptPosition.BEFORE_PERSONA else "after_char"
     if changes.secondary_keys:
         given["selective"] = True
-    entry = Entry.read(fields := fields | given | {"extensions": extensions})
+    entry = LoreEntry.read(fields := fields | given | {"extensions": extensions})
     if not entry.content.strip():
         raise Refusal("lore.no_text")
     if not entry.keys and not entry.constant and entry.enabled:

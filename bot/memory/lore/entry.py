@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from bot.core.lenient_model import Lenient, Phrases, without_blanks
+from bot.core.lenient_model import LenientModel, StringList, without_blanks
 
 DECORATORS = re.compile(r"\s*(?:@@[^\n]*(?:\n|$))+")
 DECORATOR = re.compile(r"@@+(\w+)[ \t]*(\S*)")
@@ -24,7 +24,7 @@ OWN_FIELDS = ("keys", "content", "enabled", "constant", "case_sensitive")  # no 
 Count = Annotated[int, Field(ge=0, le=10**9)]
 
 
-class Logic(IntEnum):
+class SecondaryKeyLogic(IntEnum):
     """What an entry asks of its secondary keys."""
 
     AND_ANY = 0
@@ -33,7 +33,7 @@ class Logic(IntEnum):
     AND_ALL = 3
 
 
-class Position(IntEnum):
+class LorePromptPosition(IntEnum):
     BEFORE_PERSONA = 0
     AFTER_PERSONA = 1
     BEFORE_NOTE = 2
@@ -44,22 +44,22 @@ class Position(IntEnum):
     OUTLET = 7
 
 
-class Speaker(IntEnum):
+class LorePromptRole(IntEnum):
     SYSTEM = 0
     USER = 1
     ASSISTANT = 2
 
 
-class BookOptions(Lenient):
+class LorebookOptions(LenientModel):
     name: str = ""
     scan_depth: Count | None = None
     token_budget: Count | None = None
     recursive_scanning: bool | None = None
 
 
-class PersonaFilter(Lenient):
-    names: Phrases = ()
-    tags: Phrases = ()
+class LorePersonaFilter(LenientModel):
+    names: StringList = ()
+    tags: StringList = ()
     excludes: bool = Field(False, alias="isExclude")
 
     def admits(self, labels: Collection[str]) -> bool:
@@ -67,14 +67,14 @@ class PersonaFilter(Lenient):
         return not listed or any(each in labels for each in listed) != self.excludes
 
 
-class Entry(Lenient):
+class LoreEntry(LenientModel):
     content: str = Field("", max_length=100_000)
     comment: str = ""
     name: str = ""
-    keys: Phrases = Field((), max_length=500)
-    secondary_keys: Phrases = Field((), max_length=500)
+    keys: StringList = Field((), max_length=500)
+    secondary_keys: StringList = Field((), max_length=500)
     selective: bool = True
-    logic: Logic = Field(Logic.AND_ANY, alias="selectiveLogic")
+    logic: SecondaryKeyLogic = Field(SecondaryKeyLogic.AND_ANY, alias="selectiveLogic")
     case_sensitive: bool = False
     match_whole_words: bool = True
     use_regex: bool = False
@@ -82,23 +82,23 @@ class Entry(Lenient):
     constant: bool = False
     order: float = Field(100, alias="insertion_order")
     priority: float | None = None
-    position: Position = Position.BEFORE_PERSONA
+    position: LorePromptPosition = LorePromptPosition.BEFORE_PERSONA
     depth: Count = 4
-    role: Speaker = Speaker.SYSTEM
+    role: LorePromptRole = LorePromptRole.SYSTEM
     scan_depth: Count | None = None
     sticky: Count = 0
     delay: Count = 0
     probability: float = 100
     use_probability: bool = Field(True, alias="useProbability")
-    groups: Phrases = Field((), alias="group")
+    groups: StringList = Field((), alias="group")
     group_override: bool = False
     group_weight: float = Field(100, le=10**9)
     exclude_recursion: bool = False
     prevent_recursion: bool = False
     delay_until_recursion: Count = 0
-    triggers: Phrases = ()
-    persona_filter: PersonaFilter | None = Field(None, alias="character_filter")
-    scanned_fields: Phrases = ()  # of the persona, besides the chat
+    triggers: StringList = ()
+    persona_filter: LorePersonaFilter | None = Field(None, alias="character_filter")
+    scanned_fields: StringList = ()  # of the persona, besides the chat
 
     @property
     def title(self) -> str:
@@ -110,9 +110,11 @@ class Entry(Lenient):
         fields = (
             without_blanks(given) | extensions | {key: given[key] for key in OWN_FIELDS if given.get(key) is not None}
         )
-        position = fields.get("position", Position.BEFORE_PERSONA)
+        position = fields.get("position", LorePromptPosition.BEFORE_PERSONA)
         if isinstance(position, str) and not position.isdigit():
-            position = Position.BEFORE_PERSONA if position.startswith("before") else Position.AFTER_PERSONA
+            position = (
+                LorePromptPosition.BEFORE_PERSONA if position.startswith("before") else LorePromptPosition.AFTER_PERSONA
+            )
         fields |= {"position": position, "scanned_fields": [to for key, to in FIELD_SCANS.items() if fields.get(key)]}
         if "display_index" in extensions:  # SillyTavern sets it on every entry, and marks its patterns with slashes
             fields["use_regex"] = False
@@ -131,9 +133,9 @@ def _decorated(content: object) -> dict[str, Any]:
         if re.fullmatch("[0-9]{1,6}", asked.get(name, ""))
     }
     if "depth" in fields:
-        fields["position"] = Position.IN_CHAT
-    if (role := asked.get("role", "").upper()) in Speaker.__members__:
-        fields["role"] = Speaker[role]
+        fields["position"] = LorePromptPosition.IN_CHAT
+    if (role := asked.get("role", "").upper()) in LorePromptRole.__members__:
+        fields["role"] = LorePromptRole[role]
     if "activate" in asked:
         fields["constant"] = True
     elif "dont_activate" in asked:

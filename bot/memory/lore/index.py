@@ -9,8 +9,8 @@ from typing import NamedTuple
 import orjson
 
 from bot.core.prompt import estimate_tokens
-from bot.memory.lore.entry import BookOptions, Entry
-from bot.memory.lore.keys import WORD, Haystack, Key, Pattern, Phrase, fold, make_key
+from bot.memory.lore.entry import LorebookOptions, LoreEntry
+from bot.memory.lore.keys import WORD, LiteralLoreKey, LoreKey, LoreScanText, RegexLoreKey, fold, make_key
 from repositories.memory.lore import Book, StoredEntry
 
 FRAGMENTS = (
@@ -21,21 +21,21 @@ FRAGMENTS = (
 )  # a size, and a step: a key is filed under that many, so a text needs fewer
 
 
-class _Read(NamedTuple):
-    entry: Entry
-    keys: Sequence[Key]
-    secondary_keys: Sequence[Key]
+class _ParsedEntry(NamedTuple):
+    entry: LoreEntry
+    keys: Sequence[LoreKey]
+    secondary_keys: Sequence[LoreKey]
     tokens: int
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Indexed:
+class IndexedLoreEntry:
     id: str
     book: Book
-    options: BookOptions
-    entry: Entry
-    keys: Sequence[Key]
-    secondary_keys: Sequence[Key]
+    options: LorebookOptions
+    entry: LoreEntry
+    keys: Sequence[LoreKey]
+    secondary_keys: Sequence[LoreKey]
     tokens: int  # before its macros are expanded
     claim: tuple[bool, float, int]  # on the budget: the smallest is served first
 
@@ -44,20 +44,24 @@ class Indexed:
         return self.options.scan_depth if self.entry.scan_depth is None else self.entry.scan_depth
 
 
-class Index:
-    def __init__(self, books: Sequence[Book], stored: Sequence[StoredEntry], earlier: "Index | None" = None) -> None:
+class LoreIndex:
+    def __init__(
+        self, books: Sequence[Book], stored: Sequence[StoredEntry], earlier: "LoreIndex | None" = None
+    ) -> None:
         """Slow for a large book, so make it in a thread. What an `earlier` one has read is not read again."""
         known = earlier._read if earlier else {}
-        self._read: dict[str, _Read] = {each.fields: known.get(each.fields) or _read(each.fields) for each in stored}
-        options = {book.id: (book, BookOptions.read(orjson.loads(book.options))) for book in books}
+        self._read: dict[str, _ParsedEntry] = {
+            each.fields: known.get(each.fields) or _read(each.fields) for each in stored
+        }
+        options = {book.id: (book, LorebookOptions.read(orjson.loads(book.options))) for book in books}
         self.entries = [
             _indexed(place, each.id, self._read[each.fields], *options[each.book_id])
             for place, each in enumerate(stored)
             if each.book_id in options
         ]
-        self.unconditional: list[Indexed] = []  # to be looked at whatever the text is
-        self._by_word: dict[str, list[Indexed]] = defaultdict(list)
-        self._by_fragment: dict[str, list[tuple[str, Indexed]]] = defaultdict(list)
+        self.unconditional: list[IndexedLoreEntry] = []  # to be looked at whatever the text is
+        self._by_word: dict[str, list[IndexedLoreEntry]] = defaultdict(list)
+        self._by_fragment: dict[str, list[tuple[str, IndexedLoreEntry]]] = defaultdict(list)
         usable = [each for each in self.entries if each.book.is_enabled and each.entry.enabled and each.entry.content]
         for each in usable:
             if each.entry.constant or each.entry.scanned_fields or not all(self._file(key, each) for key in each.keys):
@@ -70,7 +74,7 @@ class Index:
         """How many messages any entry looks back."""
         return max(((default if depth is None else depth) + sticky for depth, sticky in self._depths), default=0)
 
-    def search(self, words: str) -> list[Indexed]:
+    def search(self, words: str) -> list[IndexedLoreEntry]:
         """For people, who may know its id, its book or some of its text."""
         wanted = fold(words.strip())
         return [
@@ -80,7 +84,7 @@ class Index:
             in fold("\n".join([each.id, each.book.name, each.entry.title, *each.entry.keys, each.entry.content]))
         ]
 
-    def candidates(self, haystack: Haystack) -> Iterator[Indexed]:
+    def candidates(self, haystack: LoreScanText) -> Iterator[IndexedLoreEntry]:
         text = haystack.folded
         for word in self._by_word.keys() & WORD.findall(text):
             yield from self._by_word[word]
@@ -88,12 +92,18 @@ class Index:
             for fragment in self._by_fragment.keys() & [text[at : at + size] for at in range(0, len(text), step)]:
                 yield from (owner for needle, owner in self._by_fragment[fragment] if needle in text)
 
-    def _file(self, key: Key, owner: Indexed) -> bool:
+    def _file(self, key: LoreKey, owner: IndexedLoreEntry) -> bool:
         """Under something that a text must hold for the key to occur, if there is such a thing."""
-        if isinstance(key, Phrase) and key.is_whole and (words := WORD.findall(fold(key.needle))):
+        if isinstance(key, LiteralLoreKey) and key.is_whole and (words := WORD.findall(fold(key.needle))):
             self._by_word[max(words, key=len)].append(owner)
             return True
-        needles = [fold(key.needle)] if isinstance(key, Phrase) else key.literals if isinstance(key, Pattern) else []
+        needles = (
+            [fold(key.needle)]
+            if isinstance(key, LiteralLoreKey)
+            else key.literals
+            if isinstance(key, RegexLoreKey)
+            else []
+        )
         for needle in needles:
             size, step = next((size, step) for size, step in FRAGMENTS if size + step - 1 <= len(needle))
             for at in range(step):
@@ -101,19 +111,19 @@ class Index:
         return bool(needles)
 
 
-def _read(fields: str) -> _Read:
-    entry = Entry.read(orjson.loads(fields))
+def _read(fields: str) -> _ParsedEntry:
+    entry = LoreEntry.read(orjson.loads(fields))
     secondary = _keys(entry.secondary_keys, entry) if entry.selective else []
-    return _Read(entry, _keys(entry.keys, entry), secondary, estimate_tokens(entry.content))
+    return _ParsedEntry(entry, _keys(entry.keys, entry), secondary, estimate_tokens(entry.content))
 
 
-def _indexed(place: int, entry_id: str, read: _Read, book: Book, options: BookOptions) -> Indexed:
+def _indexed(place: int, entry_id: str, read: _ParsedEntry, book: Book, options: LorebookOptions) -> IndexedLoreEntry:
     entry = read.entry
     claim = (not entry.constant, -(entry.order if entry.priority is None else entry.priority), place)
-    return Indexed(entry_id, book, options, *read, claim)
+    return IndexedLoreEntry(entry_id, book, options, *read, claim)
 
 
-def _keys(written: Sequence[str], entry: Entry) -> list[Key]:
+def _keys(written: Sequence[str], entry: LoreEntry) -> list[LoreKey]:
     keys = []
     for each in written:
         with contextlib.suppress(ValueError):  # whoever imported it was told

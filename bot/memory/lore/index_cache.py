@@ -4,18 +4,18 @@ import asyncio
 from collections import OrderedDict
 
 from bot.core.locks import KeyedLocks
-from bot.memory.lore.index import Index
+from bot.memory.lore.index import LoreIndex
 from repositories.memory.lore import Book, Lore
 
 ENTRIES_KEPT = 30_000
 
 
-class Indexes:
+class LoreIndexCache:
     def __init__(self) -> None:
-        self._kept: OrderedDict[str, tuple[tuple[Book, ...], Index]] = OrderedDict()
+        self._kept: OrderedDict[str, tuple[tuple[Book, ...], LoreIndex]] = OrderedDict()
         self._building = KeyedLocks()  # turns that come together wait for one index
 
-    async def of(self, group_id: str, lore: Lore) -> Index | None:
+    async def of(self, group_id: str, lore: Lore) -> LoreIndex | None:
         """None if the group has no book."""
         books, kept = await lore.books(), self._kept.get(group_id)
         if not books:
@@ -24,12 +24,15 @@ class Indexes:
         if not kept or kept[0] != books:
             async with self._building.hold(group_id):
                 if not (kept := self._kept.get(group_id)) or kept[0] != books:
-                    kept = books, await asyncio.to_thread(Index, books, await lore.entries(), kept[1] if kept else None)
+                    kept = (
+                        books,
+                        await asyncio.to_thread(LoreIndex, books, await lore.entries(), kept[1] if kept else None),
+                    )
                     self._keep(group_id, kept)
         self._kept.move_to_end(group_id)
         return kept[1]
 
-    def _keep(self, group_id: str, kept: tuple[tuple[Book, ...], Index]) -> None:
+    def _keep(self, group_id: str, kept: tuple[tuple[Book, ...], LoreIndex]) -> None:
         self._kept[group_id] = kept
         self._kept.move_to_end(group_id)
         while len(self._kept) > 1 and sum(len(index.entries) for _, index in self._kept.values()) > ENTRIES_KEPT:

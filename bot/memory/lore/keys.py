@@ -8,8 +8,8 @@ from functools import cached_property
 
 import regex
 
-from bot.core.macros.expander import Macros
-from bot.memory.lore.entry import Entry
+from bot.core.macros.expander import MacroExpander
+from bot.memory.lore.entry import LoreEntry
 from bot.memory.lore.patterns import SLASHED, compile_pattern, literals
 
 # Thai, Japanese, Chinese and Korean do not set words apart, so a key may begin and end anywhere in them.
@@ -20,7 +20,7 @@ MOST_TIMEOUTS = 3  # in a row, since a busy machine may cause one
 
 
 @dataclass(frozen=True)
-class Haystack:
+class LoreScanText:
     text: str
 
     @cached_property
@@ -29,22 +29,22 @@ class Haystack:
 
 
 @dataclass
-class Search:
+class LoreKeySearch:
     """What the keys of one turn share."""
 
-    macros: Macros
+    macros: MacroExpander
     seconds_left: float = SECONDS_A_TURN
     too_slow: set[str] = field(default_factory=set)  # the keys that were given up on
 
 
 @dataclass(frozen=True, slots=True)
-class Phrase:
+class LiteralLoreKey:
     written: str
     needle: str
     is_exact: bool
     is_whole: bool
 
-    def occurs(self, haystack: Haystack, search: Search) -> bool:
+    def occurs(self, haystack: LoreScanText, search: LoreKeySearch) -> bool:
         text, at = haystack.text if self.is_exact else haystack.folded, -1
         while (at := text.find(self.needle, at + 1)) >= 0:
             if not self.is_whole or not (_is_inside_word(text, at) or _is_inside_word(text, at + len(self.needle))):
@@ -53,13 +53,13 @@ class Phrase:
 
 
 @dataclass(slots=True)
-class Pattern:
+class RegexLoreKey:
     written: str
     compiled: regex.Pattern[str]
     literals: Sequence[str]
     timeouts: int = 0
 
-    def occurs(self, haystack: Haystack, search: Search) -> bool:
+    def occurs(self, haystack: LoreScanText, search: LoreKeySearch) -> bool:
         if self.literals and not any(each in haystack.folded for each in self.literals):
             return False
         if self.timeouts < MOST_TIMEOUTS and search.seconds_left > 0:
@@ -76,14 +76,14 @@ class Pattern:
 
 
 @dataclass(slots=True)
-class Template:
+class MacroLoreKey:
     """A key that holds a macro, such as `{{user}}`. It is made anew when that changes."""
 
     written: str
-    entry: Entry
-    _made: Phrase | Pattern | None = None
+    entry: LoreEntry
+    _made: LiteralLoreKey | RegexLoreKey | None = None
 
-    def occurs(self, haystack: Haystack, search: Search) -> bool:
+    def occurs(self, haystack: LoreScanText, search: LoreKeySearch) -> bool:
         macros, began = search.macros, time.thread_time()
         if SLASHED.fullmatch(self.written):
             literals = {name: regex.escape(text) for name, text in macros.literals.items()}
@@ -103,15 +103,15 @@ class Template:
         return self._made.occurs(haystack, search)
 
 
-Key = Phrase | Pattern | Template
+LoreKey = LiteralLoreKey | RegexLoreKey | MacroLoreKey
 
 
-def make_key(written: str, entry: Entry) -> Key:
+def make_key(written: str, entry: LoreEntry) -> LoreKey:
     """Raises `ValueError` for a pattern that cannot be used."""
-    return Template(written, entry) if "{{" in written else _literal_key(written, entry)
+    return MacroLoreKey(written, entry) if "{{" in written else _literal_key(written, entry)
 
 
-def unusable_keys(entry: Entry) -> list[str]:
+def unusable_keys(entry: LoreEntry) -> list[str]:
     unusable = []
     for written in (*entry.keys, *entry.secondary_keys):
         try:
@@ -125,15 +125,15 @@ def fold(text: str) -> str:
     return text.casefold().replace("’", "'")
 
 
-def _literal_key(written: str, entry: Entry) -> Phrase | Pattern:
+def _literal_key(written: str, entry: LoreEntry) -> LiteralLoreKey | RegexLoreKey:
     if slashed := SLASHED.fullmatch(written):
         source, flags = slashed.groups()
     elif entry.use_regex and SPECIAL.search(written):
         source, flags = written, "" if entry.case_sensitive else "i"
     else:
         needle = written if entry.case_sensitive else fold(written)
-        return Phrase(written, needle, entry.case_sensitive, entry.match_whole_words)
-    return Pattern(written, compile_pattern(source, flags), [fold(each) for each in literals(source)])
+        return LiteralLoreKey(written, needle, entry.case_sensitive, entry.match_whole_words)
+    return RegexLoreKey(written, compile_pattern(source, flags), [fold(each) for each in literals(source)])
 
 
 def _is_inside_word(text: str, at: int) -> bool:

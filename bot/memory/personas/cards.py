@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from pydantic import NonNegativeInt
 
-from bot.core.lenient_model import Lenient, Phrases, without_blanks
-from bot.core.prompt_slots import Slot
+from bot.core.lenient_model import LenientModel, StringList, without_blanks
+from bot.core.prompt_slots import PromptSlot
 from locales import Refusal
 from repositories.db.database import storable
 from repositories.personas.personas import Card, Persona
@@ -15,10 +15,10 @@ from repositories.personas.personas import Card, Persona
 EXAMPLE_START = re.compile(r"<START>", re.IGNORECASE)
 OWN_EXTENSION = "kith"
 SECTIONS = {
-    "system_prompt": Slot.MAIN,
-    "description": Slot.DESCRIPTION,
-    "personality": Slot.PERSONALITY,
-    "scenario": Slot.SCENARIO,
+    "system_prompt": PromptSlot.MAIN,
+    "description": PromptSlot.DESCRIPTION,
+    "personality": PromptSlot.PERSONALITY,
+    "scenario": PromptSlot.SCENARIO,
 }
 # Of the cards that Pygmalion's and oobabooga's editors wrote.
 OLD_NAMES = {
@@ -40,7 +40,7 @@ REQUIRED_TEXTS = (
 REQUIRED_LISTS = ("alternate_greetings", "group_only_greetings", "tags")
 
 
-class Extras(Lenient):
+class KithCardExtension(LenientModel):
     """What a persona has and a card has no field for."""
 
     attributes: tuple[str, ...] = ()
@@ -48,7 +48,7 @@ class Extras(Lenient):
     image_tags: str = ""
 
 
-class Note(Lenient):
+class CharacterNote(LenientModel):
     """SillyTavern's "character's note", which stands in the conversation."""
 
     prompt: str = ""
@@ -56,7 +56,7 @@ class Note(Lenient):
     role: Literal["system", "user", "assistant"] = "system"
 
 
-class Character(Lenient):
+class CharacterCard(LenientModel):
     name: str
     nickname: str = ""
     system_prompt: str = ""
@@ -68,8 +68,8 @@ class Character(Lenient):
     group_only_greetings: tuple[str, ...] = ()
     mes_example: str = ""
     post_history_instructions: str = ""
-    tags: Phrases = ()
-    extras: Extras | None = None
+    tags: StringList = ()
+    extras: KithCardExtension | None = None
 
     @classmethod
     def prepare(cls, given: dict[str, Any]) -> dict[str, Any]:
@@ -88,7 +88,7 @@ class Character(Lenient):
 
     @property
     def persona(self) -> Persona:
-        extras, greetings = self.extras or Extras(), (*self.alternate_greetings, *self.group_only_greetings)
+        extras, greetings = self.extras or KithCardExtension(), (*self.alternate_greetings, *self.group_only_greetings)
         return Persona(
             self.name,
             "\n\n".join(filter(None, self.sections.values())),
@@ -110,24 +110,24 @@ def extensions_of(fields: Mapping[str, Any]) -> dict[str, Any]:
     return dict(fields["extensions"]) if isinstance(fields.get("extensions"), dict) else {}
 
 
-def note_of(card: Card) -> Note | None:
+def note_of(card: Card) -> CharacterNote | None:
     """None if it has none, or one that cannot be read."""
     try:
-        note = Note.read(extensions_of(data_of(card)).get("depth_prompt") or {})
+        note = CharacterNote.read(extensions_of(data_of(card)).get("depth_prompt") or {})
     except Refusal:
         return None
     return note if note.prompt.strip() else None
 
 
-def character_of(persona: Persona, card: Card) -> Character:
+def character_of(persona: Persona, card: Card) -> CharacterCard:
     """A card that cannot be read, as an edited archive may hold, counts as none."""
     try:
-        return Character.read({"name": persona.name} | without_blanks(data_of(card)))
+        return CharacterCard.read({"name": persona.name} | without_blanks(data_of(card)))
     except Refusal:
-        return Character(name=persona.name)
+        return CharacterCard(name=persona.name)
 
 
-def sections_of(persona: Persona, character: Character) -> dict[str, str]:
+def sections_of(persona: Persona, character: CharacterCard) -> dict[str, str]:
     """A prompt that was edited is all description."""
     if character.persona.prompt == persona.prompt:
         return character.sections
@@ -163,7 +163,7 @@ def to_card(persona: Persona, card: Card, book: Mapping[str, Any] | None) -> dic
     if was.greetings != persona.greetings:
         first, *others = persona.greetings or [""]
         changed |= {"first_mes": first, "alternate_greetings": others, "group_only_greetings": []}
-    data, extras = data_of(card), {name: getattr(persona, name) for name in Extras.model_fields}
+    data, extras = data_of(card), {name: getattr(persona, name) for name in KithCardExtension.model_fields}
     extensions = extensions_of(data)
     if any(value != getattr(was, name) for name, value in extras.items()):
         extensions[OWN_EXTENSION] = extras

@@ -43,14 +43,14 @@ async def save_persona(
 
     Without a `card` or a `picture`, it keeps those that it has.
     """
-    persona = vetted(persona, bot_name)
+    persona = validated_persona(persona, bot_name)
     if card and len(orjson.dumps(card)) > LARGEST_CARD:
         raise Refusal("personas.card_too_large", most=LARGEST_CARD >> 20)
     avatar = None if picture is None else await asyncio.to_thread(to_png, picture)
     return await store.personas.put(persona, MOST_PERSONAS, card, avatar)
 
 
-def vetted(persona: Persona, bot_name: str) -> Persona:
+def validated_persona(persona: Persona, bot_name: str) -> Persona:
     """Tidied up. Raises `Refusal` if its name will not do, or a field is over its limit."""
     fields: dict[str, Any] = {name: storable(getattr(persona, name)).strip() for name in TEXTS}
     fields |= {name: _tidy(getattr(persona, name)) for name in LISTS}

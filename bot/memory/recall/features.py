@@ -30,7 +30,7 @@ class MessageFeatures(NamedTuple):
     is_bot_exchange: bool  # a question to the bot, or the bot's own words: these repeat what people know
 
 
-def shape_of(message: Candidate) -> MessageFeatures:
+def features_of(message: Candidate) -> MessageFeatures:
     text = message.text
     statements, questions = _divide(text)
     told, asked = frozenset(index_terms(statements)), frozenset(index_terms(questions) if questions else ())

@@ -47,7 +47,7 @@ class ParsedQuery:
 
 
 @dataclass(frozen=True, slots=True)
-class Question:
+class InterpretedQuery:
     """What a query means in one group."""
 
     topic: str  # the text as the speaker would put it; empty if it only names people
@@ -58,7 +58,7 @@ class Question:
     asks_when: bool
 
 
-def read_wording(query: str, bot_name: str, now: int, zone: tzinfo) -> ParsedQuery:
+def parse_query(query: str, bot_name: str, now: int, zone: tzinfo) -> ParsedQuery:
     name = rf"@?(?<![a-z0-9]){re.escape(fold(bot_name))}(?![a-z0-9])[,:]?"
     query = query[-LONGEST_QUERY:]
     text = re.sub(name, " ", fold(query)).strip()
@@ -71,14 +71,14 @@ def read_wording(query: str, bot_name: str, now: int, zone: tzinfo) -> ParsedQue
 
 def interpret(
     wording: ParsedQuery, frequencies: Frequencies, asker: Member | None, *, is_search: bool = False
-) -> Question:
+) -> InterpretedQuery:
     names = [term for term in wording.terms if _names_a_speaker(term, wording, frequencies)]
     speakers = {name: FURTHER_SPEAKER if position else 1 for position, name in enumerate(names)}
     if asker and ABOUT_THE_ASKER.search(wording.text):
         speakers = dict.fromkeys(name_terms(asker.name), FURTHER_SPEAKER) | speakers
     weights = {term: frequencies.rarity(term) * (NAME_AS_A_WORD if term in names else 1) for term in wording.terms}
     looks_back = bool(speakers) or (is_search and all(frequencies.written[term] for term in weights))
-    return Question(
+    return InterpretedQuery(
         topic="" if names and names == wording.terms else _in_first_person(wording.text, names),
         weights={term: weight for term, weight in weights.items() if frequencies.written[term]},
         relevant_weight=_relevant_weight(wording.text, weights, frequencies, looks_back),

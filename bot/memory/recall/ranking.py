@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from bot.core.clock import DAY, HOUR
-from bot.memory.recall.features import MessageFeatures, shape_of
-from bot.memory.recall.query import Question
+from bot.memory.recall.features import MessageFeatures, features_of
+from bot.memory.recall.query import InterpretedQuery
 from repositories.search.shortlist import Candidate, Period, Shortlist
 from repositories.search.terms import name_terms
 
@@ -44,18 +44,18 @@ WEAKEST_BEST_SIMILARITY = 0.3  # so that the best of a poor lot does not count i
 RELEVANT_SIMILARITY = 0.35
 
 
-class Ranked(NamedTuple):
+class RankedMessage(NamedTuple):
     points: float
     candidate: Candidate
     is_relevant: bool
     is_bot_exchange: bool
 
 
-def rank(question: Question, shortlist: Shortlist, similarities: Mapping[int, float]) -> list[Ranked]:
+def rank(question: InterpretedQuery, shortlist: Shortlist, similarities: Mapping[int, float]) -> list[RankedMessage]:
     """The best first, and the newer of equals. A text that one person has repeated comes once."""
     ranking = _Ranking(question, shortlist, similarities)
     scored = [ranked for sitting in _sessions(shortlist.candidates) for ranked in ranking.score(sitting)]
-    distinct: dict[tuple[str, str], Ranked] = {}
+    distinct: dict[tuple[str, str], RankedMessage] = {}
     echoes = 0
     for ranked in sorted(scored, reverse=True):
         if (key := (ranked.candidate.author_id, ranked.candidate.text)) not in distinct:
@@ -65,10 +65,10 @@ def rank(question: Question, shortlist: Shortlist, similarities: Mapping[int, fl
 
 
 class _Ranking:
-    def __init__(self, question: Question, shortlist: Shortlist, similarities: Mapping[int, float]) -> None:
+    def __init__(self, question: InterpretedQuery, shortlist: Shortlist, similarities: Mapping[int, float]) -> None:
         candidates = shortlist.candidates
         self._question = question
-        self._shapes = {each.seq: shape_of(each) for each in candidates}
+        self._shapes = {each.seq: features_of(each) for each in candidates}
         self._matches = _match_terms(question.weights, self._shapes)
         self._best_words = max(sum(match.values()) for match in self._matches.values()) or 1
         self._similarities = {seq: value * _kept(self._shapes[seq]) for seq, value in similarities.items()}
@@ -80,13 +80,13 @@ class _Ranking:
             for name in {each.author_name for each in candidates}
         }
 
-    def score(self, sitting: Sequence[Candidate]) -> Iterator[Ranked]:
+    def score(self, sitting: Sequence[Candidate]) -> Iterator[RankedMessage]:
         alone = [self._score_alone(candidate) for candidate in sitting]
         crowding = math.log1p(sum(self._words(each.seq) for each in sitting))
         shared = SITTING_SHARE * max(ranked.points for ranked in alone) + CROWDING * crowding
         return (ranked._replace(points=ranked.points + shared) for ranked in alone)
 
-    def _score_alone(self, candidate: Candidate) -> Ranked:
+    def _score_alone(self, candidate: Candidate) -> RankedMessage:
         seq, shape = candidate.seq, self._shapes[candidate.seq]
         neighbours = list(self._neighbours(seq))
         weight_around = self._words_around(seq, neighbours)
@@ -102,7 +102,7 @@ class _Ranking:
             + REACTING * self._reaction(seq)
             + _shape_points(shape)
         )
-        return Ranked(points, candidate, self._is_relevant(candidate, weight_around), shape.is_bot_exchange)
+        return RankedMessage(points, candidate, self._is_relevant(candidate, weight_around), shape.is_bot_exchange)
 
     def _neighbours(self, seq: int) -> Iterator[tuple[int, float]]:
         """Each with the share of its evidence that carries over."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bot.core.locks import KeyedLocks
-from bot.memory.recall.vector_index import MOST_SKETCHES, BinaryVectorIndex, pack, unpack
+from bot.memory.recall.vector_index import MOST_VECTORS, BinaryVectorIndex, pack, unpack
 from bot.providers.embeddings.embedder import Embedder, Vectors
 from bot.providers.errors import Fault, ModelError, OverBudget
 from bot.providers.spending.embeddings import EmbeddingMeter
@@ -25,7 +25,7 @@ FAULTS_OF_A_TEXT = frozenset({Fault.REJECTED, Fault.TOO_LONG})
 
 
 @dataclass
-class Meaning:
+class QuerySimilarities:
     """A query's place among one group's messages.
 
     Similarity runs from 0 for just any message to 1 for the same meaning, since models differ in their usual cosine.
@@ -54,7 +54,7 @@ class Meaning:
 class SemanticIndex:
     def __init__(self, embedder: Embedder, meter: EmbeddingMeter | None = None) -> None:
         self.embedder, self._meter = embedder, meter
-        self.unsketched: set[str] = set()  # groups with more vectors than a search could wait to read
+        self.partly_loaded: set[str] = set()  # groups with more vectors than a search could wait to read
         self._sketches: OrderedDict[tuple[str, str], BinaryVectorIndex] = OrderedDict()  # by group and space
         self._locks = KeyedLocks()
 
@@ -73,14 +73,14 @@ class SemanticIndex:
         await store.vectors.save(space, {each: vectors.get(each) for each in waiting})
         return len(waiting)
 
-    async def sketch(self, store: GroupStore) -> None:
+    async def load_vectors(self, store: GroupStore) -> None:
         """Read all of a group's vectors, so that a search compares them all."""
-        self.unsketched.add(group_id := store.vectors.group_id)
-        while group_id in self.unsketched and (space := self.embedder.space):
+        self.partly_loaded.add(group_id := store.vectors.group_id)
+        while group_id in self.partly_loaded and (space := self.embedder.space):
             async with self._locks.hold(group_id):
                 await self._sketch_more(store, space)
 
-    async def look_up(self, store: GroupStore, text: str, member_id: str = "") -> Meaning | None:
+    async def look_up(self, store: GroupStore, text: str, member_id: str = "") -> QuerySimilarities | None:
         """None if there is nothing to compare, or no model to do it with just now."""
         space = self.embedder.space
         if not (space and text.strip()) or (embedded := await self._embed_query(store, text, member_id)) is None:
@@ -90,7 +90,7 @@ class SemanticIndex:
             if not (sketches := await self._sketch_more(store, space)):
                 return None
             closest = await asyncio.to_thread(sketches.nearest, query, COMPARED)
-            meaning = Meaning(store.vectors, space, query, sketches.usual_cosine(query))
+            meaning = QuerySimilarities(store.vectors, space, query, sketches.usual_cosine(query))
         await meaning.similarities(closest)
         return meaning
 
@@ -131,10 +131,10 @@ class SemanticIndex:
         if added := await store.vectors.added_after(space, sketches.last_id, READ_AT_ONCE):
             await asyncio.to_thread(sketches.add, added)
         if len(added) == READ_AT_ONCE:
-            self.unsketched.add(group_id)
+            self.partly_loaded.add(group_id)
         else:
-            self.unsketched.discard(group_id)
+            self.partly_loaded.discard(group_id)
         self._sketches[group_id, space] = sketches
-        while len(self._sketches) > GROUPS_KEPT or sum(map(len, self._sketches.values())) > MOST_SKETCHES:
+        while len(self._sketches) > GROUPS_KEPT or sum(map(len, self._sketches.values())) > MOST_VECTORS:
             self._sketches.popitem(last=False)
         return sketches

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, tzinfo
 from typing import TYPE_CHECKING
 
-from bot.memory.recall.query import interpret, read_wording
+from bot.memory.recall.query import interpret, parse_query
 from bot.memory.recall.ranking import rank
 from repositories.audience.predicate import Audience
 from repositories.records import Member, Message
@@ -21,7 +21,7 @@ FEWEST_HITS = 20
 
 
 @dataclass(frozen=True)
-class Recall:
+class RecallService:
     bot_name: str
     semantic: "SemanticIndex | None" = None
 
@@ -45,7 +45,7 @@ class Recall:
         `exclude` holds the seqs of those to pass over, and `within` the id of the only conversation to search.
         A query that `is_search` is taken to be about the past, however it is worded.
         """
-        wording = read_wording(query, self.bot_name, now, zone)
+        wording = parse_query(query, self.bot_name, now, zone)
         if not (wording.terms or wording.period):
             return []
         if await store.index.is_behind(ignoring=exclude):

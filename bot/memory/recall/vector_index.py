@@ -12,7 +12,7 @@ from repositories.search.vectors import StoredVector
 
 BITS = 384
 BLOCK = 8192  # sketches
-MOST_SKETCHES = 1_050_000  # at 56 bytes each
+MOST_VECTORS = 1_050_000  # at 56 bytes each
 PRIOR = 10  # a handful of messages says little about what is usual
 
 
@@ -39,7 +39,7 @@ class BinaryVectorIndex:
         self._added = 0
 
     def __len__(self) -> int:
-        return min(self._added, MOST_SKETCHES)
+        return min(self._added, MOST_VECTORS)
 
     def add(self, stored: Sequence[StoredVector]) -> None:
         vectors = unpack([each.vector for each in stored])
@@ -48,7 +48,7 @@ class BinaryVectorIndex:
             last = self._blocks.pop()
             block = _Block(np.hstack([last.seqs, block.seqs]), np.hstack([last.signs, block.signs]))
         self._blocks.append(block)
-        while sum(len(each.seqs) for each in self._blocks) > MOST_SKETCHES:
+        while sum(len(each.seqs) for each in self._blocks) > MOST_VECTORS:
             self._blocks.popleft()
         self._sum = self._sum + vectors.sum(axis=0)
         self._added += len(stored)

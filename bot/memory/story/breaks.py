@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from bot.config.scenes import SCENE_BREAKS, SCENE_SILENCE_HOURS, SHORTEST_SCENE
 from bot.config.setting import Settings
 from bot.core.clock import HOUR
-from bot.memory.story.writer import Writer
+from bot.memory.story.writer import StoryRecapWriter
 from repositories.audience.predicate import Audience
 from repositories.memory.story import NO_END, Stretch
 from repositories.records import PAST_RULES, Message, Position
@@ -22,10 +22,10 @@ def is_long_silence(settings: Settings, before: Message, after: Message) -> bool
 
 
 @dataclass(frozen=True)
-class BreakFinder:
+class SceneBreakFinder:
     store: GroupStore
     conversation_id: str
-    writer: Writer
+    writer: StoryRecapWriter
 
     async def run(self) -> None:
         method = self.writer.settings[SCENE_BREAKS]

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from bot.core.clock import Clock
-from bot.memory.story.writer import Writer
-from bot.memory.summaries import NoAnswer
+from bot.memory.story.writer import StoryRecapWriter
+from bot.memory.summaries import NoUsableSummary
 from locales import Refusal
 from repositories.memory.scene_recaps import NewRecap
 from repositories.memory.story import Kind, Scene, Span, Story, Stretch, hash_of_messages, hash_of_passages
@@ -16,16 +16,16 @@ from repositories.storage import GroupStore
 
 LONGEST_PASSAGE = 200  # messages
 MOST_DECLINED = 3  # passages that are passed over in one run, so that one which the model balks at holds up no other
-MOST_BALKS = 3  # at one passage, after which it is left out
+MOST_REFUSALS = 3  # at one passage, after which it is left out
 
 
 @dataclass(frozen=True)
-class Recapper:
-    """For one run. It raises `ModelError` or `NoAnswer`, or `Refusal` if the story changed under it."""
+class StoryRecapper:
+    """For one run. It raises `ModelError` or `NoUsableSummary`, or `Refusal` if the story changed under it."""
 
     store: GroupStore
     conversation_id: str
-    writer: Writer
+    writer: StoryRecapWriter
     clock: Clock
     balks: Counter[str]  # in this run and earlier ones, by the passage's hash
     _declined: list[Stretch] = field(default_factory=list)
@@ -40,7 +40,7 @@ class Recapper:
                     await self._sum_up(scene, is_redo=False)
         await self._merge()
         if self._declined:
-            raise NoAnswer
+            raise NoUsableSummary
 
     async def redo(self, scene: Scene) -> None:
         """Read an ended scene again, as far as its messages are still there, and make the result current."""
@@ -50,7 +50,7 @@ class Recapper:
                 await self._recap_passage(passage.stretch, messages)
         await self._fill(scene)
         if self._declined:
-            raise NoAnswer
+            raise NoUsableSummary
         if not await self._sum_up(scene, is_redo=True):
             raise Refusal("story.nothing_to_recap")
 
@@ -71,11 +71,11 @@ class Recapper:
             after = end
 
     async def _try_passage(self, stretch: Stretch, messages: Sequence[Message]) -> bool:
-        if self.balks[hash_ := hash_of_messages(messages)] >= MOST_BALKS:
+        if self.balks[hash_ := hash_of_messages(messages)] >= MOST_REFUSALS:
             return False
         try:
             await self._recap_passage(stretch, messages)
-        except NoAnswer:
+        except NoUsableSummary:
             self.balks[hash_] += 1
             self._declined.append(stretch)
             if len(self._declined) >= MOST_DECLINED:

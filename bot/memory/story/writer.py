@@ -9,8 +9,8 @@ from bot.config.scenes import RECAP_PERCENT
 from bot.config.setting import Settings
 from bot.core.model_output.reasoning import without_reasoning
 from bot.core.prompt import clip, estimate_tokens, fitting
-from bot.core.transcript import Transcript, indent, one_line
-from bot.memory.summaries import NoAnswer, ask, numbered
+from bot.core.transcript import TranscriptRenderer, indent, one_line
+from bot.memory.summaries import NoUsableSummary, ask_model, numbered
 from bot.providers.model import Finish, Model
 from locales import Texts
 from repositories.memory.story import Wording
@@ -26,14 +26,14 @@ LONGEST_MESSAGE = 0.4  # of the material
 
 
 @dataclass(frozen=True, slots=True)
-class Sizes:
+class RecapTokenBudget:
     """In tokens."""
 
     budget: int
     share: int  # that the running recap has of a prompt
 
     @classmethod
-    def of(cls, settings: Settings, model: Model) -> "Sizes":
+    def of(cls, settings: Settings, model: Model) -> "RecapTokenBudget":
         budget = settings[CONTEXT_TOKENS]
         if model.context_tokens:
             budget = min(budget, int(model.context_tokens * PROMPT_SHARE))
@@ -53,8 +53,8 @@ class Sizes:
 
 
 @dataclass(frozen=True)
-class Writer:
-    """Its requests raise `ModelError` or `NoAnswer`."""
+class StoryRecapWriter:
+    """Its requests raise `ModelError` or `NoUsableSummary`."""
 
     model: Model
     settings: Settings
@@ -62,8 +62,8 @@ class Writer:
     bot_name: str
 
     @property
-    def sizes(self) -> Sizes:
-        return Sizes.of(self.settings, self.model)
+    def sizes(self) -> RecapTokenBudget:
+        return RecapTokenBudget.of(self.settings, self.model)
 
     def readable(self, messages: Sequence[Message]) -> Sequence[Message]:
         """As many of the first as one request can hold."""
@@ -92,13 +92,13 @@ class Writer:
         task = self.texts("story.task.break", earliest=earliest + 1)
         try:
             number = re.search(r"\d{1,6}", await self._ask(task, self._lines(messages)))
-        except NoAnswer:
+        except NoUsableSummary:
             return None
         index = int(number[0]) - 1 if number else -1
         return index if earliest <= index < len(messages) else None
 
     def _lines(self, messages: Sequence[Message]) -> list[str]:
-        transcript = Transcript(self.bot_name, zone_of(self.settings), self.texts)
+        transcript = TranscriptRenderer(self.bot_name, zone_of(self.settings), self.texts)
         return numbered(messages, transcript, int(self.sizes.material * LONGEST_MESSAGE))
 
     async def _write(self, kind: str, lines: Sequence[str], tokens: int) -> Wording:
@@ -109,7 +109,7 @@ class Writer:
         room = max(self.settings[REPLY_TOKENS], self.sizes.running)
         if self.model.context_tokens:
             room = min(room, self.model.context_tokens - self.sizes.budget)
-        answer = await ask(self.model, task, lines, tokens=room, seconds=DEADLINE_SECONDS)
+        answer = await ask_model(self.model, task, lines, tokens=room, seconds=DEADLINE_SECONDS)
         if not (text := without_reasoning(answer.text).strip()) or answer.finish is Finish.FILTERED:
-            raise NoAnswer
+            raise NoUsableSummary
         return text

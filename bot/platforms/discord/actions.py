@@ -9,8 +9,8 @@ from typing import Any
 import discord
 
 from bot.core.messages import platform_of
-from bot.core.platform.actions import LARGEST_PICTURE, MOST_PICTURES, Actions, Capabilities
-from bot.core.platform.bridge import FAR_PLATFORM
+from bot.core.platform.actions import LARGEST_PICTURE, MOST_PICTURES, Capabilities, PlatformActions
+from bot.core.platform.bridge import BRIDGED_PLATFORM
 from bot.core.platform.errors import PlatformError, PlatformRefused
 from bot.core.uploads import Upload
 from bot.platforms.discord.client import KithClient
@@ -28,7 +28,7 @@ OVER_A_BRIDGE = frozenset({Ability.FILE, Ability.VOICE})  # all that the asker w
 IN_A_DM = Capabilities(frozenset({Ability.FILE, Ability.VOICE, Ability.REACT, Ability.PIN}), DEFAULT_UPLOAD_LIMIT)
 
 
-class DiscordActions(Actions):
+class DiscordActions(PlatformActions):
     def __init__(self, client: KithClient) -> None:
         self._client = client
 
@@ -41,7 +41,7 @@ class DiscordActions(Actions):
         guild = channel.guild
         abilities = _abilities(channel, guild.me)
         for member_id in member_ids:
-            if platform_of(member_id) == FAR_PLATFORM:
+            if platform_of(member_id) == BRIDGED_PLATFORM:
                 abilities &= OVER_A_BRIDGE
                 continue
             member = await self._member(guild, member_id)

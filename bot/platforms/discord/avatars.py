@@ -14,7 +14,7 @@ import discord
 
 from bot.core.log import Log
 from bot.core.platform.errors import PlatformError
-from bot.core.platform.senders import Face
+from bot.core.platform.senders import SenderProfile
 from bot.memory.personas.avatars import to_png
 from bot.platforms.discord.rest import request
 from locales import Refusal
@@ -33,7 +33,7 @@ class Avatars:
         self._client, self._one_at_a_time = client, asyncio.Lock()
         self._addresses: OrderedDict[tuple[int, str], asyncio.Task[str]] = OrderedDict()
 
-    async def address(self, server_id: int, face: Face) -> str:
+    async def address(self, server_id: int, face: SenderProfile) -> str:
         """No reply waits long for a picture, or fails for one."""
         if face.avatar_url or not face.avatar_id:
             return face.avatar_url or PLAIN_AVATAR
@@ -49,7 +49,7 @@ class Avatars:
         for each in self._addresses.values():
             each.cancel()
 
-    async def _find(self, key: tuple[int, str], face: Face) -> str:
+    async def _find(self, key: tuple[int, str], face: SenderProfile) -> str:
         try:
             if picture := await face.read_avatar():
                 async with self._one_at_a_time:

@@ -7,7 +7,7 @@ import discord
 
 from bot.core.messages import ChannelInfo
 from bot.core.platform.errors import ConversationGone, MessageGone, PlatformRefused, PlatformUnavailable
-from bot.core.platform.history import END_OF_TIME, Channel, Page
+from bot.core.platform.history import END_OF_TIME, HistoryPage, ListedChannel
 from bot.platforms.discord.client import KithClient
 from bot.platforms.discord.identity import qualified, snowflake, time_of, to_place
 from bot.platforms.discord.rest import request
@@ -23,14 +23,14 @@ ThreadParent = discord.TextChannel | discord.ForumChannel
 class DiscordHistory:
     _client: KithClient
 
-    async def page_before(self, conversation: Conversation, cursor: str | None) -> Page:
+    async def page_before(self, conversation: Conversation, cursor: str | None) -> HistoryPage:
         before = int(cursor) if cursor else None
         messages = await self._fetch(conversation, before=before)
         # A thread's first message stands for an older one, whose id must count as part of the same page.
         is_last = len(messages) < PAGE_SIZE or messages[-1].type is discord.MessageType.thread_starter_message
         return self._page(conversation, messages, None if is_last else messages[-1].id, before)
 
-    async def page_from(self, conversation: Conversation, since: int) -> Page:
+    async def page_from(self, conversation: Conversation, since: int) -> HistoryPage:
         first = max(since - discord.utils.DISCORD_EPOCH, 1) << 22
         messages = await self._fetch(conversation, after=first - 1)
         return self._page(conversation, messages, first, messages[0].id + 1 if len(messages) == PAGE_SIZE else None)
@@ -42,12 +42,12 @@ class DiscordHistory:
             return True
         return False
 
-    def channels(self, home_id: str) -> list[Channel]:
+    def channels(self, home_id: str) -> list[ListedChannel]:
         if not (guild := self._client.get_guild(snowflake(home_id))) or guild.unavailable:
             raise PlatformUnavailable(f"{home_id} is not available")
         channels: list[ThreadParent] = [*guild.text_channels, *guild.forums]
         return [
-            Channel(to_place(each), _may_read(each), qualified(each.category_id) if each.category_id else None)
+            ListedChannel(to_place(each), _may_read(each), qualified(each.category_id) if each.category_id else None)
             for each in channels
         ]
 
@@ -95,7 +95,7 @@ class DiscordHistory:
 
     def _page(
         self, conversation: Conversation, messages: Sequence[discord.Message], first: int | None, end: int | None
-    ) -> Page:
+    ) -> HistoryPage:
         """`messages` are all that have an id from `first` up to, but not including, `end`. None is no bound."""
         channel_info = ChannelInfo.of(conversation)
         spoken = [each for message in messages if (each := self._client.translator.incoming(message, channel_info))]
@@ -107,7 +107,7 @@ class DiscordHistory:
             return (first is None or first <= int(message_id)) and (end is None or int(message_id) < end)
 
         since, until = time_of(first) if first else 0, time_of(end - 1) if end else END_OF_TIME
-        return Page(spoken, since, until, str(first) if first else None, lacks)
+        return HistoryPage(spoken, since, until, str(first) if first else None, lacks)
 
     async def _archived(self, channel: ThreadParent, kind: str, since: int) -> AsyncIterator[list[ChannelInfo]]:
         http, before = self._client.http, None

@@ -5,7 +5,7 @@ from typing import Any
 import discord
 
 from bot.core.clock import to_milliseconds
-from bot.core.messages import ChannelInfo, Thread, Workspace
+from bot.core.messages import ChannelInfo, ThreadInfo, Workspace
 from repositories.records import Member
 
 NAME = "discord"
@@ -64,9 +64,9 @@ def to_place(channel: Any, speaker: User | None = None) -> ChannelInfo:
     )
 
 
-def _to_thread(thread: discord.Thread) -> Thread:
+def _to_thread(thread: discord.Thread) -> ThreadInfo:
     archived_at = to_milliseconds(thread.archive_timestamp) if thread.archived else 0
-    return Thread(qualified(thread.owner_id), time_of(thread.id), archived_at)
+    return ThreadInfo(qualified(thread.owner_id), time_of(thread.id), archived_at)
 
 
 def places_in(guild: discord.Guild) -> list[ChannelInfo]:

@@ -16,7 +16,7 @@ from bot.commands.framework.router import CommandRouter
 from bot.core.clock import to_milliseconds
 from bot.core.formatting.splitting import split_message
 from bot.core.log import Log
-from bot.core.messages import Caller
+from bot.core.messages import CommandCaller
 from bot.core.platform.protocol import Button
 from bot.platforms.discord.actions import to_attachment
 from bot.platforms.discord.buttons import to_view
@@ -66,7 +66,7 @@ class Interactions:
 
     async def _run(self, interaction: discord.Interaction) -> None:
         permissions = interaction.permissions if interaction.guild_id else None
-        caller = Caller(
+        caller = CommandCaller(
             to_place(interaction.channel, interaction.user),
             to_member(interaction.user),
             self._client.translator.role(interaction.user, permissions),
@@ -95,7 +95,9 @@ class Interactions:
     def _value(self, interaction: discord.Interaction, option: Any) -> object:
         return picked(interaction, option) or option_value(self._client, interaction.data, option)
 
-    async def _suggest(self, interaction: discord.Interaction, caller: Caller, name: str, options: list[Any]) -> None:
+    async def _suggest(
+        self, interaction: discord.Interaction, caller: CommandCaller, name: str, options: list[Any]
+    ) -> None:
         focused = next(option["name"] for option in options if option.get("focused"))
         typed = {option["name"]: str(option.get("value", "")) for option in options}
         suggestions = await self._router.suggest(caller, name, focused, typed)

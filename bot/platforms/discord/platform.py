@@ -7,12 +7,12 @@ from functools import partial
 import discord
 
 from bot.core.formatting.tables import flatten_tables
-from bot.core.platform.actions import Actions
+from bot.core.platform.actions import PlatformActions
 from bot.core.platform.errors import MessageGone
-from bot.core.platform.history import History
+from bot.core.platform.history import PlatformHistory
 from bot.core.platform.permissions import ServerRole
-from bot.core.platform.protocol import Button, Traits
-from bot.core.platform.senders import Face, Voice
+from bot.core.platform.protocol import Button, PlatformTraits
+from bot.core.platform.senders import MessageSender, SenderProfile
 from bot.platforms.discord.actions import DiscordActions
 from bot.platforms.discord.buttons import to_view
 from bot.platforms.discord.client import KithClient
@@ -29,7 +29,7 @@ from repositories.messages.thread_titles import TITLE_ID
 
 MESSAGE_LENGTH = 2000
 CANNOT_REPLY_WITHOUT_HISTORY = 160002
-TRAITS = Traits(
+TRAITS = PlatformTraits(
     MESSAGE_LENGTH,
     edit_interval=1.3,  # with the final edit, this stays within five in five seconds
     typing_interval=8,
@@ -43,10 +43,10 @@ TRAITS = Traits(
 class DiscordPlatform:
     name = NAME
 
-    def __init__(self, client: KithClient, webhooks: Webhooks, traits: Traits = TRAITS) -> None:
+    def __init__(self, client: KithClient, webhooks: Webhooks, traits: PlatformTraits = TRAITS) -> None:
         self._client, self._webhooks, self.traits = client, webhooks, traits
-        self.actions: Actions = DiscordActions(client)
-        self.history: History = DiscordHistory(client)
+        self.actions: PlatformActions = DiscordActions(client)
+        self.history: PlatformHistory = DiscordHistory(client)
 
     def format(self, markdown: str) -> str:
         return flatten_tables(markdown)
@@ -62,7 +62,7 @@ class DiscordPlatform:
     async def open_direct_chat(self, member_id: str) -> str:
         return qualified((await request(self._client.http.start_private_message(snowflake(member_id))))["id"])
 
-    def voice(self, conversation_id: str, face: Face, fallback: Voice) -> Voice:
+    def sender(self, conversation_id: str, face: SenderProfile, fallback: MessageSender) -> MessageSender:
         channel = self._client.get_channel(snowflake(conversation_id))
         return voice_in(channel, face, fallback, self._webhooks) if isinstance(channel, Channel) else fallback
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import discord
 
 from bot.core.platform.errors import PlatformError
-from bot.core.platform.roster import NO_STANDING, MemberRoles
+from bot.core.platform.roster import NO_ROLES, MemberRoles
 from bot.platforms.discord.client import KithClient
 from bot.platforms.discord.identity import is_account, qualified, role_ids, snowflake
 from bot.platforms.discord.rest import request
@@ -16,14 +16,14 @@ from bot.platforms.discord.rest import request
 class DiscordRoster:
     client: KithClient
 
-    async def standing(self, home_id: str, member_id: str, *, reloaded: bool) -> MemberRoles:
+    async def member_roles(self, home_id: str, member_id: str, *, refresh: bool) -> MemberRoles:
         if not is_account(member_id):
-            return NO_STANDING
+            return NO_ROLES
         if not (guild := self.client.get_guild(snowflake(home_id))):
             raise PlatformError("the server is out of sight")
-        known = None if reloaded else self.client.speakers.get(guild.id, snowflake(member_id))
+        known = None if refresh else self.client.speakers.get(guild.id, snowflake(member_id))
         if not (member := known or await request(_fetch(guild, snowflake(member_id)))):
-            return NO_STANDING
+            return NO_ROLES
         self.client.speakers.note(member)
         return MemberRoles(
             self.client.translator.role(member, member.guild_permissions), role_ids(member) or frozenset()

@@ -9,7 +9,7 @@ import discord
 from bot.core.clock import to_milliseconds
 from bot.core.formatting.discord_content import Component, layout_extras, poll_result, text_with_layout
 from bot.core.formatting.discord_markup import readable
-from bot.core.messages import Addressing, ChannelInfo, Extra, ExtraKind, IncomingMessage
+from bot.core.messages import BotAddressedBy, ChannelInfo, IncomingMessage, MessageExtra, MessageExtraKind
 from bot.platforms.discord.identity import User, qualified, role_ids, time_of, to_member, to_place
 from bot.platforms.discord.readers import may_be_named
 from repositories.records import SELF_ID, AuthorKind, Member, Role
@@ -100,29 +100,29 @@ class Translator:
             return Member(qualified(f"{author.id}/{author.name}"), author.name, AuthorKind.BOT)
         return Member(qualified(author.id), author.display_name, AuthorKind.BOT) if author.bot else to_member(author)
 
-    def _addressing(self, message: discord.Message, parent: discord.Message | None) -> Addressing | None:
+    def _addressing(self, message: discord.Message, parent: discord.Message | None) -> BotAddressedBy | None:
         if "<@" in (text := _text(message)):
             if f"<@{self.bot_id}>" in text or f"<@!{self.bot_id}>" in text:
-                return Addressing.MENTION
+                return BotAddressedBy.MENTION
             if message.guild and (role := message.guild.self_role) and role.mention in text:
-                return Addressing.ROLE
-        return Addressing.REPLY if parent and self.is_own(parent) else None
+                return BotAddressedBy.ROLE
+        return BotAddressedBy.REPLY if parent and self.is_own(parent) else None
 
-    def _extras(self, message: discord.Message) -> Iterator[Extra]:
+    def _extras(self, message: discord.Message) -> Iterator[MessageExtra]:
         if message.type is discord.MessageType.poll_result:
             yield poll_result({each.name or "": each.value or "" for embed in message.embeds for each in embed.fields})
             return
         for snapshot in message.message_snapshots:
-            yield Extra(ExtraKind.FORWARD, self._readable(_text(snapshot), message))
+            yield MessageExtra(MessageExtraKind.FORWARD, self._readable(_text(snapshot), message))
         holders: list[discord.Message | discord.MessageSnapshot] = [message, *message.message_snapshots]
         for holder in holders:
             yield from (
-                Extra(ExtraKind.EMBED, self._readable(text, message))
+                MessageExtra(MessageExtraKind.EMBED, self._readable(text, message))
                 for text in map(_embed_text, holder.embeds)
                 if text
             )
-            yield from (Extra(ExtraKind.ATTACHMENT, each.filename) for each in holder.attachments)
-            yield from (Extra(ExtraKind.STICKER, each.name) for each in holder.stickers)
+            yield from (MessageExtra(MessageExtraKind.ATTACHMENT, each.filename) for each in holder.attachments)
+            yield from (MessageExtra(MessageExtraKind.STICKER, each.name) for each in holder.stickers)
             if (components := _components(holder)) and not self.is_own(message):
                 yield from layout_extras(components)
         if message.poll:
@@ -164,12 +164,14 @@ def _components(message: discord.Message | discord.MessageSnapshot) -> list[Comp
     return [each.to_dict() for each in getattr(message, "components", ())]
 
 
-def _poll(poll: discord.Poll) -> Extra:
+def _poll(poll: discord.Poll) -> MessageExtra:
     """An open poll gets no counts, since they would be out of date by the next vote."""
     if not poll.is_finalized():
-        return Extra(ExtraKind.POLL, f"{poll.question} ({' / '.join(answer.text for answer in poll.answers)})")
+        return MessageExtra(
+            MessageExtraKind.POLL, f"{poll.question} ({' / '.join(answer.text for answer in poll.answers)})"
+        )
     counts = " / ".join(f"{answer.text}: {answer.vote_count}" for answer in poll.answers)
-    return Extra(ExtraKind.CLOSED_POLL, f"{poll.question} ({counts})")
+    return MessageExtra(MessageExtraKind.CLOSED_POLL, f"{poll.question} ({counts})")
 
 
 def _addressee_id(own: discord.Message, parent: discord.Message | None) -> str | None:

@@ -9,9 +9,9 @@ import aiohttp
 import discord
 
 from bot.core.log import Log
-from bot.core.platform.errors import MessageGone, NotSent, PlatformError, PlatformRefused, PlatformUnavailable
+from bot.core.platform.errors import MessageGone, MessageNotSent, PlatformError, PlatformRefused, PlatformUnavailable
 from bot.core.platform.protocol import Button
-from bot.core.platform.senders import Face, Voice
+from bot.core.platform.senders import MessageSender, SenderProfile
 from bot.platforms.discord.buttons import to_view
 from bot.platforms.discord.rest import request
 from bot.platforms.discord.webhooks import ServerFault, Webhooks
@@ -23,13 +23,13 @@ NOBODY = discord.AllowedMentions.none()
 LANDING_SECONDS = 1.0  # for a post that Discord has failed to confirm
 
 
-def voice_in(channel: Channel, face: Face, fallback: Voice, webhooks: Webhooks) -> Voice:
+def voice_in(channel: Channel, face: SenderProfile, fallback: MessageSender, webhooks: Webhooks) -> MessageSender:
     voice = WebhookVoice(channel, face, fallback, webhooks)
     return voice if _may_post(channel) or webhooks.known(voice.parent_id) else fallback
 
 
 class WebhookVoice:
-    def __init__(self, channel: Channel, face: Face, fallback: Voice, webhooks: Webhooks) -> None:
+    def __init__(self, channel: Channel, face: SenderProfile, fallback: MessageSender, webhooks: Webhooks) -> None:
         self._channel, self._face, self._fallback, self._webhooks = channel, face, fallback, webhooks
         self.traits = replace(fallback.traits, sends_once_per_key=False)  # a webhook's post has no nonce
         self.parent_id = channel.parent_id if isinstance(channel, discord.Thread) else channel.id
@@ -64,7 +64,7 @@ class WebhookVoice:
             try:
                 webhook = await self._webhooks.ensure(self.parent_id)
             except PlatformUnavailable as error:
-                raise NotSent(str(error)) from error
+                raise MessageNotSent(str(error)) from error
             try:
                 return await self._execute(webhook, text, buttons, avatar_url) if webhook else None
             except PlatformRefused as error:
@@ -80,11 +80,11 @@ class WebhookVoice:
             return str((await request(webhook.send(text, wait=True, allowed_mentions=NOBODY, **post))).id)
         except PlatformUnavailable as error:
             if isinstance(error.__cause__, aiohttp.ClientConnectorError | discord.HTTPException):  # or a rate limit
-                raise NotSent(str(error)) from error
+                raise MessageNotSent(str(error)) from error
             if landed := await self._find_landed(webhook, text, since):
                 return landed
             # After a timeout it may still be on its way.
-            raise NotSent(str(error)) if isinstance(error.__cause__, ServerFault) else error from None
+            raise MessageNotSent(str(error)) if isinstance(error.__cause__, ServerFault) else error from None
 
     async def _find_landed(self, webhook: discord.Webhook, text: str, since: int) -> str | None:
         """Raises `PlatformUnavailable` if that cannot be told."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from bot.core.platform.actions import LARGEST_PICTURE, Actions, Capabilities
+from bot.core.platform.actions import LARGEST_PICTURE, Capabilities, PlatformActions
 from bot.core.uploads import Upload
 from bot.platforms.matrix.content import file_content, in_reply
 from bot.platforms.matrix.events import Event
@@ -17,7 +17,7 @@ ABILITIES = frozenset({Ability.FILE, Ability.VOICE, Ability.REACT})
 USUAL_UPLOAD_LIMIT = 10 << 20
 
 
-class MatrixActions(Actions):
+class MatrixActions(PlatformActions):
     def __init__(self, poster: Poster) -> None:
         self._poster, self._homeserver = poster, poster.homeserver
         self.largest_file = USUAL_UPLOAD_LIMIT

@@ -16,7 +16,7 @@ import orjson
 from nio.api import Api, MessageDirection, RelationshipType, RoomPreset
 from nio.client.async_client import AsyncClient
 
-from bot.core.platform.errors import MessageGone, NotSent, PlatformRefused, PlatformUnavailable
+from bot.core.platform.errors import MessageGone, MessageNotSent, PlatformRefused, PlatformUnavailable
 from bot.platforms.matrix.events import Event, Fields
 
 REQUEST_SECONDS, TRANSFER_SECONDS, POLL_SECONDS = 30, 120, 30
@@ -156,7 +156,7 @@ class Homeserver:
             if status != HTTPStatus.TOO_MANY_REQUESTS:
                 return _checked(status, answer)
             await asyncio.sleep(min(answer.number("retry_after_ms", 1000) / 1000, LONGEST_WAIT_SECONDS))
-        raise NotSent("the homeserver's rate limit")
+        raise MessageNotSent("the homeserver's rate limit")
 
     @contextlib.asynccontextmanager
     async def _response(

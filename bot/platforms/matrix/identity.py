@@ -1,8 +1,8 @@
 """Matrix's rooms and users as conversations and members. A direct chat has the id of the person that it is with."""
 
-from bot.core.platform.bridge import FAR_PLATFORM
+from bot.core.platform.bridge import BRIDGED_PLATFORM
 
-NAME = FAR_PLATFORM
+NAME = BRIDGED_PLATFORM
 
 
 def qualified(matrix_id: str) -> str:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from urllib.parse import quote
 
 from bot.core.formatting.tables import flatten_tables
-from bot.core.platform.actions import Actions
-from bot.core.platform.bridge import Happening
+from bot.core.platform.actions import PlatformActions
+from bot.core.platform.bridge import BridgeEvent
 from bot.core.platform.errors import MessageGone, PlatformRefused
-from bot.core.platform.protocol import Button, Traits
+from bot.core.platform.protocol import Button, PlatformTraits
 from bot.platforms.matrix.actions import MatrixActions
 from bot.platforms.matrix.content import edit_content, in_reply, text_content
 from bot.platforms.matrix.files import LARGEST_FILE
@@ -23,12 +23,12 @@ MESSAGE_LENGTH = 4096  # so that an edit, which holds the text three times, fits
 class MatrixPlatform:
     name = NAME
     # A reply is sent whole, since each edit is one more event that every server in the room keeps.
-    traits = Traits(MESSAGE_LENGTH, typing_interval=10, sends_once_per_key=True, is_by_invitation=True)
+    traits = PlatformTraits(MESSAGE_LENGTH, typing_interval=10, sends_once_per_key=True, is_by_invitation=True)
 
     def __init__(self, poster: Poster, translator: Translator) -> None:
         self._poster, self._rooms, self._homeserver = poster, poster.rooms, poster.homeserver
         self._translator, self._actions = translator, MatrixActions(poster)
-        self.actions: Actions = self._actions
+        self.actions: PlatformActions = self._actions
         self.largest_file = self._actions.largest_file
 
     async def sign_in(self) -> None:
@@ -84,7 +84,7 @@ class MatrixPlatform:
         room_id = matrix_id_of(conversation.id)
         return None if is_user(room_id) else f"https://matrix.to/#/{quote(room_id, '!:')}/{quote(message_id, '$')}"
 
-    async def look_up(self, conversation_id: str, event_id: str) -> Happening | None:
+    async def look_up(self, conversation_id: str, event_id: str) -> BridgeEvent | None:
         room = await self._rooms.of(conversation_id)
         try:
             return await self._translator.happening(room, await self._homeserver.event(room.id, event_id))

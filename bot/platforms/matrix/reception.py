@@ -8,7 +8,7 @@ from bot.chat.intake.intake import Intake
 from bot.commands.admin.bridge import TOPIC
 from bot.commands.framework.text_inbox import TextInbox
 from bot.core.log import Log
-from bot.core.platform.bridge import Edited, Happening, Removed, Said
+from bot.core.platform.bridge import BridgedDeletion, BridgedEdit, BridgedPost, BridgeEvent
 from bot.core.platform.errors import PlatformRefused
 from bot.platforms.matrix.content import text_content
 from bot.platforms.matrix.events import MESSAGE, Event
@@ -56,30 +56,30 @@ class Reception:
         await self.intake.rooms.leave_homes(lambda home_id: home_id == qualified(room_id))
         await self._end_bridge(room_id)
 
-    async def _hand_in(self, room: RoomState, happening: Happening) -> None:
+    async def _hand_in(self, room: RoomState, happening: BridgeEvent) -> None:
         match happening:
-            case Said(message, file):
+            case BridgedPost(message, file):
                 await self.door.message(self.platform, message, file)
-            case Edited(message):
+            case BridgedEdit(message):
                 await self.door.edited(message)
-            case Removed(message_id):
+            case BridgedDeletion(message_id):
                 await self.door.deleted(room.channel.id, [message_id])
 
-    async def _hand_to_bridge(self, bridge: Bridge, event: Event, happening: Happening) -> None:
+    async def _hand_to_bridge(self, bridge: Bridge, event: Event, happening: BridgeEvent) -> None:
         """A command does not cross. It acts on the conversation, unless it is about the bridge itself."""
-        line = None if isinstance(happening, Removed) else self.door.command_in(happening.message)
+        line = None if isinstance(happening, BridgedDeletion) else self.door.command_in(happening.message)
         if not line:
-            if event.sent_at >= bridge.linked_at or not isinstance(happening, Said):
+            if event.sent_at >= bridge.linked_at or not isinstance(happening, BridgedPost):
                 await self.storage.group(bridge.group_id).crossings(bridge).announce(event.id)
-        elif isinstance(happening, Said):
+        elif isinstance(happening, BridgedPost):
             is_about_the_bridge = line.removeprefix("/").split()[0].casefold() == TOPIC
             span = None if is_about_the_bridge else await self.ties.span(bridge)
             as_if = await span.as_said_here(happening.message) if span else None
             await self.door.message(self.platform, happening.message, happening.file, as_if)
 
-    def _with_a_slash(self, happening: Happening) -> Happening:
+    def _with_a_slash(self, happening: BridgeEvent) -> BridgeEvent:
         """Clients keep `/` for their own commands, so `!help` is as good as `/help`."""
-        if isinstance(happening, Removed) or not happening.message.text.startswith("!"):
+        if isinstance(happening, BridgedDeletion) or not happening.message.text.startswith("!"):
             return happening
         command = replace(happening.message, text=f"/{happening.message.text[1:]}")
         return replace(happening, message=command) if self.door.command_in(command) else happening

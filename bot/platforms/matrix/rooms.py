@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from bot.core.locks import KeyedLocks
 from bot.core.messages import ChannelInfo, Workspace
-from bot.core.platform.errors import NotSent, PlatformRefused
+from bot.core.platform.errors import MessageNotSent, PlatformRefused
 from bot.core.transcript import one_line
 from bot.platforms.matrix.events import MEMBER, Event, Fields
 from bot.platforms.matrix.homeserver import Homeserver
@@ -89,7 +89,7 @@ class JoinedRooms:
     @property
     def own_id(self) -> str:
         if not self._own_id:
-            raise NotSent("not signed in yet")
+            raise MessageNotSent("not signed in yet")
         return self._own_id
 
     async def sign_in(self) -> None:

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from urllib.parse import unquote
 
 from bot.core.clock import Clock
-from bot.core.messages import Addressing, Extra, ExtraKind, IncomingMessage
-from bot.core.platform.bridge import COPY_MARK, Edited, Happening, Removed, Said
+from bot.core.messages import BotAddressedBy, IncomingMessage, MessageExtra, MessageExtraKind
+from bot.core.platform.bridge import COPY_MARK, BridgedDeletion, BridgedEdit, BridgedPost, BridgeEvent
 from bot.core.platform.errors import MessageGone
 from bot.platforms.matrix.events import MESSAGE, REDACTION, STICKER, Event, Fields
 from bot.platforms.matrix.files import FILE_TYPES, file_name, media_type, to_upload
@@ -31,12 +31,12 @@ class Translator:
     owner_ids: Collection[str]
     clock: Clock
 
-    async def happening(self, room: RoomState, event: Event) -> Happening | None:
+    async def happening(self, room: RoomState, event: Event) -> BridgeEvent | None:
         """None for what is not conversation, and for our own events."""
         if event.sender == room.own_id or event.state_key is not None:
             return None
         if event.type == REDACTION:
-            return Removed(event.redacts) if event.redacts else None
+            return BridgedDeletion(event.redacts) if event.redacts else None
         if event.type not in (MESSAGE, STICKER):
             return None
         relation = event.content["m.relates_to"]
@@ -44,17 +44,19 @@ class Translator:
             return await self._edit(room, event, relation.text("event_id"))
         message = await self._message(room, event, event.content)
         return (
-            Said(message, to_upload(event, self.homeserver), media_type(event.content)) if message.full_text else None
+            BridgedPost(message, to_upload(event, self.homeserver), media_type(event.content))
+            if message.full_text
+            else None
         )
 
-    async def _edit(self, room: RoomState, edit: Event, original_id: str) -> Edited | None:
+    async def _edit(self, room: RoomState, edit: Event, original_id: str) -> BridgedEdit | None:
         """No server checks that an edit is of its sender's own message."""
         original, content = await self._find(room, original_id), edit.content["m.new_content"]
         if not (original and original.content and content and original.sender == edit.sender):
             return None
         if original.content["m.relates_to"].text("rel_type") == "m.replace":
             return None
-        return Edited(replace(await self._message(room, original, content), edited_at=edit.sent_at))
+        return BridgedEdit(replace(await self._message(room, original, content), edited_at=edit.sent_at))
 
     async def _message(self, room: RoomState, event: Event, content: Fields) -> IncomingMessage:
         relation, kind, name = event.content["m.relates_to"], content.text("msgtype"), room.name_of(event.sender)
@@ -65,7 +67,7 @@ class Translator:
         text, is_mentioned = self._with_our_name(text, content, room.own_id)
         # Clients list the author of what is replied to as mentioned, and our account also posts other people's words.
         is_mentioned |= not replied_to and room.own_id in content["m.mentions"].listed("user_ids")
-        addressing = Addressing.MENTION if is_mentioned else await self._replying(room, reply_to)
+        addressing = BotAddressedBy.MENTION if is_mentioned else await self._replying(room, reply_to)
         return IncomingMessage(
             room.channel,
             event.id,
@@ -88,10 +90,10 @@ class Translator:
         text, count = re.subn("|".join(spellings), lambda _: f"@{self.bot_name}", text, count=1)
         return text, bool(count or label)
 
-    async def _replying(self, room: RoomState, reply_to: str | None) -> Addressing | None:
+    async def _replying(self, room: RoomState, reply_to: str | None) -> BotAddressedBy | None:
         parent = await self._find(room, reply_to) if reply_to else None
         is_ours = parent and parent.sender == room.own_id and not parent.content.text("body").startswith(COPY_MARK)
-        return Addressing.REPLY if is_ours else None
+        return BotAddressedBy.REPLY if is_ours else None
 
     async def _find(self, room: RoomState, event_id: str) -> Event | None:
         with contextlib.suppress(MessageGone):
@@ -104,13 +106,13 @@ class Translator:
         return Role.ADMIN if room.partner or room.is_moderator(user_id) else Role.MEMBER
 
 
-def _words(event: Event, content: Fields) -> tuple[str, tuple[Extra, ...]]:
+def _words(event: Event, content: Fields) -> tuple[str, tuple[MessageExtra, ...]]:
     body, kind = content.text("body"), content.text("msgtype")
     if event.type == STICKER:
-        return "", (Extra(ExtraKind.STICKER, body),) if content else ()
+        return "", (MessageExtra(MessageExtraKind.STICKER, body),) if content else ()
     if kind in FILE_TYPES:  # the body is a caption only where the file has another name
         caption = body if content.text("filename") not in ("", body) else ""
-        return caption, (Extra(ExtraKind.ATTACHMENT, file_name(content)),)
+        return caption, (MessageExtra(MessageExtraKind.ATTACHMENT, file_name(content)),)
     if kind == "m.location":
-        return "", (Extra(ExtraKind.LOCATION, f"{body} ({content.text('geo_uri')})"),)
+        return "", (MessageExtra(MessageExtraKind.LOCATION, f"{body} ({content.text('geo_uri')})"),)
     return body, ()

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
-from bot.core.platform.actions import Actions, Capabilities
+from bot.core.platform.actions import Capabilities, PlatformActions
 from bot.core.platform.errors import PlatformRefused
 from bot.core.uploads import Upload
 from bot.platforms.terminal.uploads import attached_files
@@ -20,7 +20,7 @@ LARGEST_FILE = 1 << 30
 LONGEST_NAME = 50
 
 
-class TerminalActions(Actions):
+class TerminalActions(PlatformActions):
     def __init__(self, show: Callable[[str], None], folder: Path | None) -> None:
         """With no `folder`, files go among the system's temporary ones."""
         self._show, self._folder = show, folder

@@ -11,9 +11,9 @@ from rich.live import Live
 from rich.markdown import Markdown
 from rich.segment import SegmentLines
 
-from bot.core.platform.actions import Actions
+from bot.core.platform.actions import PlatformActions
 from bot.core.platform.errors import PlatformRefused
-from bot.core.platform.protocol import Button, Traits
+from bot.core.platform.protocol import Button, PlatformTraits
 from bot.platforms.terminal.actions import TerminalActions
 from repositories.groups.conversations import Conversation
 
@@ -31,9 +31,9 @@ class TerminalPlatform:
 
     def __init__(self, console: Console, bot_name: str, downloads: Path | None = None) -> None:
         self.console, self._bot_name = console, bot_name
-        self.actions: Actions = TerminalActions(self._interject, downloads)
+        self.actions: PlatformActions = TerminalActions(self._interject, downloads)
         is_screen = console.is_terminal
-        self.traits = Traits(
+        self.traits = PlatformTraits(
             UNLIMITED, edit_interval=0.05 if is_screen else None, typing_interval=60 if is_screen else None
         )
         self.has_reader = True

@@ -17,7 +17,7 @@ from bot.commands.framework.call import Reply
 from bot.commands.framework.router import CommandRouter
 from bot.commands.framework.text_syntax import looks_like_command
 from bot.core.clock import Clock
-from bot.core.messages import Addressing, Caller, ChannelInfo, IncomingMessage, Workspace
+from bot.core.messages import BotAddressedBy, ChannelInfo, CommandCaller, IncomingMessage, Workspace
 from bot.core.platform.errors import PlatformError
 from bot.platforms.terminal.actions import LARGEST_FILE
 from bot.platforms.terminal.platform import NAME, TerminalPlatform
@@ -65,7 +65,7 @@ class TerminalSession:
     async def say(self, line: str) -> bool:
         # Whoever runs the terminal has the database itself, so there is nothing to keep from them.
         if looks_like_command(line):
-            caller = Caller(self.channel, self.member, Role.OWNER, self.clock(), largest_file=LARGEST_FILE)
+            caller = CommandCaller(self.channel, self.member, Role.OWNER, self.clock(), largest_file=LARGEST_FILE)
             caller = replace(
                 caller, show_progress=self.platform.show_progress, languages=self.router.catalog.operators_languages
             )
@@ -79,7 +79,7 @@ class TerminalSession:
         await self.model.prepare()
         now = self.clock()
         message = IncomingMessage(
-            self.channel, secrets.token_hex(6), self.member, line, now, Role.OWNER, Addressing.MENTION
+            self.channel, secrets.token_hex(6), self.member, line, now, Role.OWNER, BotAddressedBy.MENTION
         )
         return await self._answer(with_files(message))
 

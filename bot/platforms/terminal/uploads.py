@@ -7,7 +7,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from bot.core.messages import Extra, ExtraKind, IncomingMessage
+from bot.core.messages import IncomingMessage, MessageExtra, MessageExtraKind
 from bot.core.uploads import Upload
 from locales import Refusal
 
@@ -26,7 +26,7 @@ def with_files(message: IncomingMessage) -> IncomingMessage:
         return paths[-1].name
 
     text = MENTIONED_PATH.sub(attach, message.text)
-    extras = tuple(Extra(ExtraKind.ATTACHMENT, path.name) for path in paths)
+    extras = tuple(MessageExtra(MessageExtraKind.ATTACHMENT, path.name) for path in paths)
     return replace(message, text=text, extras=extras, file_source=json.dumps(list(map(str, paths))) if paths else None)
 
 

@@ -9,8 +9,8 @@ from bot.chat.intake.intake import Intake
 from bot.chat.triggers import RecoveryTrigger
 from bot.commands.framework.router import CommandRouter
 from bot.commands.framework.text_syntax import looks_like_command
-from bot.core.messages import Addressing, Caller, ChannelInfo, IncomingMessage
-from bot.core.platform.web_chat import WEB, Answered, Ended, Event
+from bot.core.messages import BotAddressedBy, ChannelInfo, CommandCaller, IncomingMessage
+from bot.core.platform.web_chat import WEB, WebChatEnd, WebChatEvent, WebCommandAnswer
 from bot.core.transcript import one_line
 from bot.platforms.web.platform import LARGEST_FILE, WebPlatform
 from repositories.db.database import storable
@@ -32,13 +32,15 @@ class WebChat:
         role: Role = Role.MEMBER,
         to_bot: bool = True,
         languages: tuple[str, ...] = (),
-    ) -> AsyncGenerator[Event]:
-        events, name = asyncio.Queue[Event](), one_line(storable(speaker))
+    ) -> AsyncGenerator[WebChatEvent]:
+        events, name = asyncio.Queue[WebChatEvent](), one_line(storable(speaker))
         member = Member(f"{WEB}:{name.casefold()}", name)
-        caller = Caller(channel, member, role, self.intake.clock(), largest_file=LARGEST_FILE, languages=languages)
+        caller = CommandCaller(
+            channel, member, role, self.intake.clock(), largest_file=LARGEST_FILE, languages=languages
+        )
 
         async def work() -> None:
-            ended = Ended(state=TurnState.FAILED, failure="interrupted")
+            ended = WebChatEnd(state=TurnState.FAILED, failure="interrupted")
             try:
                 if looks_like_command(text):
                     ended = await self._command(caller, storable(text), events.put_nowait)
@@ -49,24 +51,24 @@ class WebChat:
 
         with self.platform.listening(channel.id, events.put_nowait):
             self.intake.tasks.spawn(work())
-            while not isinstance(event := await events.get(), Ended):
+            while not isinstance(event := await events.get(), WebChatEnd):
                 yield event
         yield event
 
-    async def _message(self, caller: Caller, text: str, to_bot: bool) -> Ended:
-        message_id, addressing = secrets.token_hex(8), Addressing.MENTION if to_bot else None
+    async def _message(self, caller: CommandCaller, text: str, to_bot: bool) -> WebChatEnd:
+        message_id, addressing = secrets.token_hex(8), BotAddressedBy.MENTION if to_bot else None
         handled = await self.intake.pipeline.handle(
             IncomingMessage(caller.channel, message_id, caller.member, text, caller.at, caller.role, addressing)
         )
         if not handled.outcomes:
-            return Ended(message_id, handled.disposition)
+            return WebChatEnd(message_id, handled.disposition)
         draft = handled.outcomes[-1].draft
-        return Ended(message_id, handled.disposition, draft.ending, draft.failure)
+        return WebChatEnd(message_id, handled.disposition, draft.ending, draft.failure)
 
-    async def _command(self, caller: Caller, line: str, tell: Callable[[Event], None]) -> Ended:
+    async def _command(self, caller: CommandCaller, line: str, tell: Callable[[WebChatEvent], None]) -> WebChatEnd:
         reply = await self.router.run_line(caller, line)
         if reply.is_receipt:  # as for `/retry`, whose answer is the turn that it has asked for
             await self.intake.pipeline.handle(RecoveryTrigger(caller.channel.id))
         else:
-            tell(Answered(reply.text, reply.is_error, reply.buttons, reply.file))
-        return Ended()
+            tell(WebCommandAnswer(reply.text, reply.is_error, reply.buttons, reply.file))
+        return WebChatEnd()

@@ -4,24 +4,24 @@ import contextlib
 import hashlib
 from collections.abc import Callable, Collection, Iterator, Sequence
 
-from bot.core.platform.actions import Actions, Capabilities
-from bot.core.platform.protocol import Button, Traits
-from bot.core.platform.web_chat import WEB, Shown
+from bot.core.platform.actions import Capabilities, PlatformActions
+from bot.core.platform.protocol import Button, PlatformTraits
+from bot.core.platform.web_chat import WEB, WebReplyUpdate
 from repositories.groups.conversations import Conversation
 from repositories.records import Role
 from tools import Ability, OutgoingFile
 
 LONGEST_MESSAGE = 1_000_000
 LARGEST_FILE = 16 << 20
-Listener = Callable[[Shown], None]
+Listener = Callable[[WebReplyUpdate], None]
 
 
 class WebPlatform:
     name = WEB
-    traits = Traits(LONGEST_MESSAGE, edit_interval=0.05, sends_once_per_key=True, redoes_in_place=True)
+    traits = PlatformTraits(LONGEST_MESSAGE, edit_interval=0.05, sends_once_per_key=True, redoes_in_place=True)
 
     def __init__(self) -> None:
-        self.actions: Actions = _WebActions(self._tell)
+        self.actions: PlatformActions = _WebActions(self._tell)
         self._listeners: list[tuple[str, Listener]] = []
 
     @contextlib.contextmanager
@@ -45,10 +45,10 @@ class WebPlatform:
         return message_id
 
     async def edit(self, conversation_id: str, message_id: str, text: str, buttons: Sequence[Button] = ()) -> None:
-        self._tell(conversation_id, Shown(message_id, text))
+        self._tell(conversation_id, WebReplyUpdate(message_id, text))
 
     async def delete(self, conversation_id: str, message_id: str) -> None:
-        self._tell(conversation_id, Shown(message_id, ""))
+        self._tell(conversation_id, WebReplyUpdate(message_id, ""))
 
     async def show_typing(self, conversation_id: str) -> None:
         """A stream that is open says as much."""
@@ -59,14 +59,14 @@ class WebPlatform:
     def link(self, conversation: Conversation, message_id: str) -> None:
         return None
 
-    def _tell(self, conversation_id: str, shown: Shown) -> None:
+    def _tell(self, conversation_id: str, shown: WebReplyUpdate) -> None:
         for listened_to, listener in self._listeners:
             if listened_to == conversation_id:
                 listener(shown)
 
 
-class _WebActions(Actions):
-    def __init__(self, tell: Callable[[str, Shown], None]) -> None:
+class _WebActions(PlatformActions):
+    def __init__(self, tell: Callable[[str, WebReplyUpdate], None]) -> None:
         self._tell = tell
 
     async def capabilities(self, conversation: Conversation, member_ids: Collection[str], role: Role) -> Capabilities:
@@ -75,7 +75,7 @@ class _WebActions(Actions):
     async def send_file(
         self, conversation_id: str, file: OutgoingFile, caption: str, *, key: str, reply_to: str | None = None
     ) -> str:
-        self._tell(conversation_id, Shown(message_id := _id_for(key), caption, file))
+        self._tell(conversation_id, WebReplyUpdate(message_id := _id_for(key), caption, file))
         return message_id
 
 

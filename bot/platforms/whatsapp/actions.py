@@ -3,7 +3,7 @@
 from abc import ABC
 from collections.abc import Awaitable, Callable, Sequence
 
-from bot.core.platform.actions import Actions
+from bot.core.platform.actions import PlatformActions
 from bot.core.uploads import Upload
 from bot.platforms.whatsapp.limits import LARGEST_FILE, LARGEST_SHELF
 from repositories.messages.media import Media
@@ -14,7 +14,7 @@ AUDIO_TYPES = ("audio/aac", "audio/amr", "audio/mpeg", "audio/mp4", "audio/ogg")
 LARGEST_IMAGE, LARGEST_AUDIO = 5_000_000, 16_000_000
 
 
-class WhatsAppActions(Actions, ABC):
+class WhatsAppActions(PlatformActions, ABC):
     def __init__(self, fetch_awaited: Callable[[], Awaitable[None]]) -> None:
         self._fetch_awaited = fetch_awaited
 

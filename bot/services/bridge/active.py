@@ -7,9 +7,15 @@ from dataclasses import dataclass, replace
 from bot.chat.rooms import Room
 from bot.core.formatting.splitting import split_message
 from bot.core.messages import ChannelInfo, IncomingMessage, platform_of
-from bot.core.platform.bridge import COPY_MARK, FAR_PLATFORM, FarEnd
+from bot.core.platform.bridge import BRIDGED_PLATFORM, COPY_MARK, BridgeablePlatform
 from bot.core.platform.protocol import Platform
-from bot.core.platform.senders import NEEDS_THE_MARGIN, Face, Prefixed, Voice, with_face
+from bot.core.platform.senders import (
+    BLOCK_MARKDOWN,
+    MessageSender,
+    NamePrefixSender,
+    SenderProfile,
+    sender_with_profile,
+)
 from bot.core.transcript import plain_name
 from repositories.messages.bridged_messages import BridgedMessageRepository
 from repositories.messages.bridges import Bridge
@@ -24,7 +30,7 @@ class Copier:
 
     platform: Platform
     where: str
-    voice: Voice
+    voice: MessageSender
     mark: str = ""
     label: str = ""
     face: str = ""
@@ -32,7 +38,7 @@ class Copier:
     def texts(self, text: str) -> list[str]:
         """As many as it takes. A fence is one only at the start of a line."""
         parts = split_message(self.platform.format(text), self.voice.traits.message_length - 2)
-        return [self.mark + ("\n" if self.mark and NEEDS_THE_MARGIN.match(part) else "") + part for part in parts]
+        return [self.mark + ("\n" if self.mark and BLOCK_MARKDOWN.match(part) else "") + part for part in parts]
 
     def is_its_own(self, post: IncomingMessage) -> bool:
         return post.author.name == self.face or post.text.startswith(self.mark + self.label)
@@ -43,7 +49,7 @@ class ActiveBridge:
     bridge: Bridge
     room: Room  # the conversation
     near: Platform
-    far: FarEnd
+    far: BridgeablePlatform
 
     @property
     def crossings(self) -> BridgedMessageRepository:
@@ -60,8 +66,8 @@ class ActiveBridge:
         name, texts = MARKUP.sub("", plain_name(author.name)).strip() or "?", self.room.texts
         label = texts("bridge.label.inbound" if is_inbound else "bridge.label.outbound", name=name)
         mark = "" if author.persona_id else _mark_for(platform)  # a reply to a persona's copy is for the bot
-        voice, face = Prefixed(platform, label, mark), Face(texts("bridge.label.face", name=name))
-        shown = voice if is_reply else with_face(face, voice, platform, where)
+        voice, face = NamePrefixSender(platform, label, mark), SenderProfile(texts("bridge.label.face", name=name))
+        shown = voice if is_reply else sender_with_profile(face, voice, platform, where)
         return Copier(platform, where, shown, mark, label, face.name)
 
     async def as_said_here(self, message: IncomingMessage) -> IncomingMessage:
@@ -77,4 +83,4 @@ def _mark_for(platform: Platform) -> str:
 
 
 def is_from_afar(member: Member) -> bool:
-    return platform_of(member.id) == FAR_PLATFORM
+    return platform_of(member.id) == BRIDGED_PLATFORM

@@ -17,8 +17,8 @@ from bot.chat.triggers import to_utterance
 from bot.core.clock import MINUTE
 from bot.core.log import Log
 from bot.core.messages import IncomingMessage
-from bot.core.platform.bridge import COPY_MARK, Edited, Removed, Said, is_copy
-from bot.core.platform.errors import MessageGone, NotSent, PlatformError, PlatformRefused
+from bot.core.platform.bridge import COPY_MARK, BridgedDeletion, BridgedEdit, BridgedPost, is_copy
+from bot.core.platform.errors import MessageGone, MessageNotSent, PlatformError, PlatformRefused
 from bot.core.platform.history import messages_since
 from bot.services.bridge.active import ActiveBridge
 from locales import Refusal
@@ -60,11 +60,11 @@ class Inbound:
     async def _take(self, arrival: Arrival) -> None:
         span, admission = self.span, self.intake.pipeline.admission
         match await span.far.look_up(span.bridge.room_id, arrival.event_id):
-            case Said() as said if await self._is_welcome(said.message):
+            case BridgedPost() as said if await self._is_welcome(said.message):
                 await self._admit(said.message, *await self._post(said, arrival))
-            case Edited(message) if own_id := await self._id_of_original(message.id):
+            case BridgedEdit(message) if own_id := await self._id_of_original(message.id):
                 await admission.edit(await self._as_said_here(message, own_id))
-            case Removed(message_id) if own_id := await self._id_of_original(message_id):
+            case BridgedDeletion(message_id) if own_id := await self._id_of_original(message_id):
                 await admission.delete(span.room.id, [own_id])
                 await span.room.store.media.sweep()
 
@@ -95,7 +95,7 @@ class Inbound:
         if admitted.disposition is Disposition.RUN:
             self.intake.request_turn(room.id)
 
-    async def _post(self, said: Said, arrival: Arrival) -> tuple[str, OutgoingFile | None]:
+    async def _post(self, said: BridgedPost, arrival: Arrival) -> tuple[str, OutgoingFile | None]:
         """Return the id of the copy that stands for the message, and its file if that has crossed."""
         span, message = self.span, said.message
         parts, copies = await self._parts(said), await span.crossings.copies_of_event(message.id)
@@ -111,7 +111,7 @@ class Inbound:
             await span.crossings.add(copies[-1], None)
         return (copies[-1].id, parts[-1].file) if copies[-1].is_file else (copies[0].id, None)
 
-    async def _parts(self, said: Said) -> list[Part]:
+    async def _parts(self, said: BridgedPost) -> list[Part]:
         span, message, here = self.span, said.message, self.span.room.id
         reply_to = (await span.as_said_here(message)).reply_to
         copier = span.copier(message.author, is_inbound=True, is_reply=bool(reply_to))
@@ -124,7 +124,7 @@ class Inbound:
             parts.append(Part(send, lambda post: post.text == mark, file))
         return parts
 
-    async def _fetch(self, said: Said) -> OutgoingFile | None:
+    async def _fetch(self, said: BridgedPost) -> OutgoingFile | None:
         if not said.file:
             return None
         capabilities = await self.span.near.actions.capabilities(self.span.room.conversation, (), Role.MEMBER)
@@ -149,7 +149,7 @@ class Inbound:
             await span.crossings.note(arrival)
         try:
             return await part.send(key=span.key(arrival.event_id, position))
-        except NotSent:
+        except MessageNotSent:
             await span.crossings.note(arrival._replace(sends_begun=position))
             raise
 

@@ -12,7 +12,7 @@ from bot.chat.admission.stage import retained_from
 from bot.core.clock import DAY, Clock
 from bot.core.log import Log
 from bot.core.platform.bridge import COPY_MARK
-from bot.core.platform.errors import MessageGone, NotSent, PlatformRefused, PlatformUnavailable
+from bot.core.platform.errors import MessageGone, MessageNotSent, PlatformRefused, PlatformUnavailable
 from bot.services.bridge.active import ActiveBridge, is_from_afar
 from bot.services.bridge.files import files_of
 from repositories.messages.bridged_messages import Copy
@@ -89,7 +89,7 @@ class Mirror:
             try:
                 copy_id = await voice.send(where, text, key=key)
             except PlatformUnavailable as error:
-                if voice.traits.sends_once_per_key or isinstance(error, NotSent):
+                if voice.traits.sends_once_per_key or isinstance(error, MessageNotSent):
                     raise
                 raise PlatformRefused("it may have gone out") from error
             await span.crossings.add(

@@ -9,7 +9,7 @@ from bot.chat.rooms import Room, RoomService
 from bot.core.clock import HOUR, Clock
 from bot.core.log import Log
 from bot.core.messages import ChannelInfo, platform_of
-from bot.core.platform.bridge import COPY_MARK, FAR_PLATFORM, FarEnd
+from bot.core.platform.bridge import BRIDGED_PLATFORM, COPY_MARK, BridgeablePlatform
 from bot.core.platform.errors import PlatformError
 from bot.core.platform.protocol import Platform
 from bot.core.transcript import plain_name
@@ -32,13 +32,13 @@ class BridgeService:
 
     async def offer(self, room: Room, room_id: str) -> str:
         """The near side's consent. Return the code with which that Matrix room gives its own."""
-        if FAR_PLATFORM not in self._platforms:
+        if BRIDGED_PLATFORM not in self._platforms:
             raise Refusal("bridge.refused.no_matrix")
         if room.conversation.is_direct:
             raise Refusal("bridge.refused.direct")
         if await room.store.bridges.of(room.id):
             raise Refusal("bridge.refused.taken")
-        return await room.store.bridges.offer(room.id, f"{FAR_PLATFORM}:{room_id}", self.clock() + OFFER_LIFETIME)
+        return await room.store.bridges.offer(room.id, f"{BRIDGED_PLATFORM}:{room_id}", self.clock() + OFFER_LIFETIME)
 
     async def require_free(self, channel: ChannelInfo) -> None:
         if channel.is_direct:
@@ -85,7 +85,7 @@ class BridgeService:
         """None while one of its ends is out of reach."""
         near, far = (self._platforms.get(platform_of(each)) for each in (bridge.conversation_id, bridge.room_id))
         room = None if self.has_lapsed(bridge) else await self.rooms.find(bridge.conversation_id)
-        return ActiveBridge(bridge, room, near, far) if room and near and isinstance(far, FarEnd) else None
+        return ActiveBridge(bridge, room, near, far) if room and near and isinstance(far, BridgeablePlatform) else None
 
     @property
     def _platforms(self) -> Mapping[str, Platform]:

@@ -8,8 +8,8 @@ from typing import BinaryIO
 from bot.core.macros.expander import unknown_macros
 from bot.core.transcript import LONGEST_NAME, one_line
 from bot.memory.personas.avatars import to_png
-from bot.memory.personas.cards import Character, data_of, extensions_of, note_of
-from bot.memory.personas.saving import LONGEST, UNFIT_FOR_A_NAME, WEB_ADDRESS, vetted
+from bot.memory.personas.cards import CharacterCard, data_of, extensions_of, note_of
+from bot.memory.personas.saving import LONGEST, UNFIT_FOR_A_NAME, WEB_ADDRESS, validated_persona
 from bot.transfer.reader import Attachment, Found, ImportNotice, Record
 from bot.transfer.tavern import tomori
 from bot.transfer.tavern.documents import Document, has_key, id_of, listing, read_whole
@@ -41,7 +41,7 @@ class CardReader:
             card, unused = tomori.to_card(card)
         else:
             unused = [name for name in UNUSED_EXTENSIONS if extensions_of(data_of(card)).get(name)]
-        character = Character.read(data_of(card), "data" if "data" in card else "")
+        character = CharacterCard.read(data_of(card), "data" if "data" in card else "")
         name = self.rename_to or one_line(UNFIT_FOR_A_NAME.sub(" ", character.name))[:LONGEST_NAME]
         is_usable = WEB_ADDRESS.fullmatch(picture_url) and len(picture_url) <= LONGEST["avatar_url"]
         persona = replace(character.persona, name=name, avatar_url=picture_url if is_usable else "")
@@ -72,7 +72,7 @@ class CardReader:
 
 def _vetted(persona: Persona, bot_name: str) -> Persona:
     try:
-        return vetted(persona, bot_name)
+        return validated_persona(persona, bot_name)
     except Refusal as refusal:
         if "name" in refusal.key:
             raise Refusal("tavern.unfit_name", name=persona.name) from None

@@ -7,7 +7,7 @@ from typing import BinaryIO
 from pydantic.alias_generators import to_snake
 
 from bot.core.macros.expander import unknown_macros
-from bot.memory.lore.entry import BookOptions, Entry, Position
+from bot.memory.lore.entry import LorebookOptions, LoreEntry, LorePromptPosition
 from bot.memory.lore.keys import unusable_keys
 from bot.memory.personas.cards import data_of, extensions_of
 from bot.transfer.reader import Found, ImportNotice, Record
@@ -46,7 +46,7 @@ class LorebookReader:
 
 
 def read_book(book: object, default_name: str, where: str, persona_id: str | None = None) -> Iterator[Found]:
-    options = BookOptions.read(book, where)
+    options = LorebookOptions.read(book, where)
     assert isinstance(book, dict)
     where, listed = f"{where}.entries".lstrip("."), book.get("entries") or []
     if not isinstance(listed, dict | list) or (not persona_id and "entries" not in book):
@@ -65,7 +65,7 @@ def read_book(book: object, default_name: str, where: str, persona_id: str | Non
     name = title(options.name or default_name, "")
     yield Record("lorebooks", {"id": book_id, "name": name, "persona_id": persona_id, "options": kept}, where)
     for position, (path, fields) in enumerate(entries.items()):
-        unusable += unusable_keys(entry := Entry.read(fields, path))
+        unusable += unusable_keys(entry := LoreEntry.read(fields, path))
         texts += [entry.content, *entry.keys, *entry.secondary_keys]
         line = {"id": id_of(book_id, position), "book_id": book_id, "position": position, "fields": fields}
         yield Record("lore", line, path)
@@ -91,7 +91,7 @@ def _as_in_a_card(entry: object, where: str) -> Document:
         ours: value for key, ours in FLAT_FILTER.items() if (value := others.pop(f"character_filter_{key}", 0))
     }:
         others["character_filter"] = flat
-    is_before = others.get("position", Position.BEFORE_PERSONA) == Position.BEFORE_PERSONA
+    is_before = others.get("position", LorePromptPosition.BEFORE_PERSONA) == LorePromptPosition.BEFORE_PERSONA
     return (
         {"keys": [], "insertion_order": 100}
         | {ours: entry[key] for key, ours in FIELDS.items() if key in entry}

@@ -7,9 +7,9 @@ from typing import Any, BinaryIO, Literal
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from bot.core.lenient_model import Lenient
+from bot.core.lenient_model import LenientModel
 from bot.core.macros.expander import unknown_macros
-from bot.core.prompt_slots import Slot
+from bot.core.prompt_slots import PromptSlot
 from bot.memory.personas.cards import data_of
 from bot.transfer.reader import Found, ImportNotice, Record
 from bot.transfer.tavern.documents import Document, has_key, id_of, listing, parse, read_whole, title
@@ -21,9 +21,9 @@ SAMPLERS = {name: name for name in Samplers.__annotations__ if name != "max_toke
 }
 SWITCHED_OFF = {"top_k": 0, "top_a": 0, "min_p": 0, "repetition_penalty": 1, "seed": -1}
 FORMATS = {
-    "wi_format": ("{0}", (Slot.LORE_BEFORE, Slot.LORE_AFTER)),
-    "personality_format": ("{{personality}}", (Slot.PERSONALITY,)),
-    "scenario_format": ("{{scenario}}", (Slot.SCENARIO,)),
+    "wi_format": ("{0}", (PromptSlot.LORE_BEFORE, PromptSlot.LORE_AFTER)),
+    "personality_format": ("{{personality}}", (PromptSlot.PERSONALITY,)),
+    "scenario_format": ("{{scenario}}", (PromptSlot.SCENARIO,)),
 }
 SECRET = re.compile(r"password|secret|api_?key|(?<!max_)token$|proxy|_url|url_|custom_include|service_account", re.I)
 ORDER_IN_USE = "100001"  # 100000 is left over from early versions
@@ -31,7 +31,7 @@ MOST_PROMPTS = 1000
 LONGEST_PROMPT = 100_000
 
 
-class Step(Lenient):
+class Step(LenientModel):
     identifier: str
     enabled: bool = True
 
@@ -79,13 +79,13 @@ def _prompts(document: Document) -> tuple[list[Prompt], list[str]]:
     """Those that are switched on, and the names of those among them that have no effect."""
     listed = [GivenPrompt.read(each, where) for where, each in _items(document.get("prompts"), "prompts")]
     given = {each.identifier: each for each in listed}
-    steps = _order(document) or listed or [Step(identifier=slot) for slot in Slot]
+    steps = _order(document) or listed or [Step(identifier=slot) for slot in PromptSlot]
     prompts, unknown = list[Prompt](), list[str]()
     for key in dict.fromkeys(step.identifier for step in steps if step.enabled):
         each = given.get(key) or GivenPrompt(identifier=key, marker=True)
-        if each.marker and key not in list(Slot):
+        if each.marker and key not in list(PromptSlot):
             unknown.append(key)
-        elif each.content.strip() or key in list(Slot):
+        elif each.content.strip() or key in list(PromptSlot):
             role = "assistant" if each.role == "model" else each.role
             depth = each.injection_depth if each.injection_position == 1 and not each.marker else None
             text, name = "" if each.marker else each.content, title(each.name or key, "")
@@ -100,7 +100,9 @@ def _prompts(document: Document) -> tuple[list[Prompt], list[str]]:
 def _is_prefill(prompts: list[Prompt]) -> bool:
     """The beginning of the model's answer, which most providers refuse."""
     *earlier, last = prompts
-    return last["role"] == "assistant" and not last["depth"] and any(each["id"] == Slot.HISTORY for each in earlier)
+    return (
+        last["role"] == "assistant" and not last["depth"] and any(each["id"] == PromptSlot.HISTORY for each in earlier)
+    )
 
 
 def _order(document: Document) -> list[Step]:

@@ -3,7 +3,7 @@
 import itertools
 import re
 
-from bot.core.lenient_model import Lenient, Phrases
+from bot.core.lenient_model import LenientModel, StringList
 from bot.memory.personas.cards import OWN_EXTENSION, data_of
 from bot.transfer.tavern.documents import Document
 
@@ -13,14 +13,14 @@ SINGLE_BRACES = re.compile(r"(?<!\{)\{(bot|char|user)\}(?!\})", re.IGNORECASE)
 MENTION = re.compile(r"<@[!&]?\d+>")  # of its own account
 
 
-class TomoriPersona(Lenient):
+class TomoriPersona(LenientModel):
     tomori_nickname: str
     persona_prompt: str = ""
     attribute_list: tuple[str, ...] = ()
     sample_dialogues_in: tuple[str, ...] = ()
     sample_dialogues_out: tuple[str, ...] = ()
-    trigger_words: Phrases = ()
-    physical_appearance_tags: Phrases = ()
+    trigger_words: StringList = ()
+    physical_appearance_tags: StringList = ()
 
 
 def to_card(document: Document) -> tuple[Document, list[str]]:

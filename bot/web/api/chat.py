@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from bot.core.platform.web_chat import Answered, Event, Shown
+from bot.core.platform.web_chat import WebChatEvent, WebCommandAnswer, WebReplyUpdate
 from bot.web.api.declaration import route
 from bot.web.api.models import LONGEST_TEXT, ApiModel, Name
 from bot.web.backend import Backend
@@ -72,10 +72,10 @@ async def say(visit: GroupAccess, backend: Backend, chat: ChatName, body: Uttera
     return stream()
 
 
-def _event(event: Event, conversation_id: str) -> ChatEvent:
-    if isinstance(event, Shown):
+def _event(event: WebChatEvent, conversation_id: str) -> ChatEvent:
+    if isinstance(event, WebReplyUpdate):
         return MessageEvent(id=event.message_id, text=event.text, file=_file(event.file))
-    if isinstance(event, Answered):
+    if isinstance(event, WebCommandAnswer):
         buttons = {button.label: button.line for button in event.buttons}
         return AnswerEvent(text=event.text, error=event.is_error, buttons=buttons, file=_file(event.file))
     return EndEvent(

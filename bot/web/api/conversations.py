@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from bot.config.chat import zone_of
-from bot.memory.recall.service import Recall
+from bot.memory.recall.service import RecallService
 from bot.web.api.declaration import route
 from bot.web.api.models import ApiModel, moment
 from bot.web.group_access import GroupAccess
@@ -79,7 +79,7 @@ async def list_messages(
 @route("GET /groups/{group}/recall")
 async def recall(
     visit: GroupAccess,
-    service: Recall,
+    service: RecallService,
     query: Annotated[str, Field(min_length=1, max_length=LONGEST_QUERY)],
     limit: Annotated[int, Field(ge=1, le=100)] = 10,
     seen_from: str | None = None,

@@ -15,14 +15,14 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, create_model
 
-from bot.memory.recall.service import Recall
+from bot.memory.recall.service import RecallService
 from bot.web.authentication import Principal
 from bot.web.backend import Backend
 from bot.web.group_access import GroupAccess
 from locales import Texts
 
 PREFIX = "/api/v1"
-SUPPLIED = (Backend, Recall, Texts, GroupAccess, Principal)
+SUPPLIED = (Backend, RecallService, Texts, GroupAccess, Principal)
 BODY, GROUP = "body", "group"
 PLACEHOLDER = re.compile(r"{(\w+)}")
 Handler = Callable[..., Awaitable[Any]]

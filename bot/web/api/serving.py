@@ -11,7 +11,7 @@ from aiohttp import web
 from pydantic import BaseModel, ValidationError
 
 from bot.core.uploads import Upload
-from bot.memory.recall.service import Recall
+from bot.memory.recall.service import RecallService
 from bot.services.transfers import OF_AN_ADMIN
 from bot.web.api.declaration import BODY, GROUP, PLACEHOLDER, PREFIX, Route
 from bot.web.api.openapi import DOCUMENT_PATH, openapi_document
@@ -50,7 +50,7 @@ class Api:
         visitor = await bearer(request, backend.doorkeeper, owner_only=route.owner_only)
         supplies: dict[type, object] = {
             Backend: backend,
-            Recall: backend.services.memory_search.recall,
+            RecallService: backend.services.memory_search.recall,
             Texts: backend.catalog.default,
             Principal: visitor,
         }

@@ -7,7 +7,7 @@ from bot.chat.rooms import Room
 from bot.commands.framework.call import Call, Services
 from bot.commands.framework.declaration import Command
 from bot.commands.framework.router import run_command
-from bot.core.messages import Caller, ChannelInfo
+from bot.core.messages import ChannelInfo, CommandCaller
 from bot.web.backend import Backend
 from bot.web.dashboard.forms import Form
 from bot.web.dashboard.sessions import Session
@@ -86,7 +86,7 @@ class PageContext:
             audience = replace(audience, conversation_id=within.id)
         readers = await self.visit.audience_in(within) if within else room.readers
         room = replace(room, group=replace(group, home_id=at_home.home_id), readers=readers)
-        caller = Caller(
+        caller = CommandCaller(
             ChannelInfo.of(at_home),
             visitor.member,
             visitor.role,

@@ -7,7 +7,7 @@ from urllib.parse import quote, urlencode
 import orjson
 from aiohttp import web
 
-from bot.core.platform.web_chat import Answered
+from bot.core.platform.web_chat import WebCommandAnswer
 from bot.web.backend import Backend
 from bot.web.dashboard.declaration import Done, Result, Route, Stream, View
 from bot.web.dashboard.forms import Form, read_form
@@ -78,7 +78,7 @@ class Dashboard:
         except Refusal as refusal:
             if not changes:
                 raise
-            session.leftovers = Flash(Answered(refusal.explain(desk.texts), is_error=True), Form(form.fields))
+            session.leftovers = Flash(WebCommandAnswer(refusal.explain(desk.texts), is_error=True), Form(form.fields))
             return _back(route, desk, Done())
 
     async def _respond(
@@ -86,7 +86,9 @@ class Dashboard:
     ) -> web.StreamResponse:
         match result:
             case Done():
-                desk.session.leftovers.notice = Answered(result.notice, is_error=False) if result.notice else None
+                desk.session.leftovers.notice = (
+                    WebCommandAnswer(result.notice, is_error=False) if result.notice else None
+                )
                 return _back(route, desk, result)
             case View():
                 values = {

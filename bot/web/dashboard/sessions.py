@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from bot.core.clock import HOUR, MINUTE, Clock
 from bot.core.expiring_tokens import ExpiringTokens
-from bot.core.platform.web_chat import Answered
+from bot.core.platform.web_chat import WebCommandAnswer
 from bot.services.login_links import Admin, LoginLinks, Pass
 from bot.web.authentication import Principal
 from bot.web.dashboard.forms import Form
@@ -21,9 +21,9 @@ ANSWERS_KEPT = 5
 class Flash:
     """What a form leaves for the page that follows it."""
 
-    notice: Answered | None = None
+    notice: WebCommandAnswer | None = None
     typed: Form = field(default_factory=Form)  # only if it was refused
-    answers: deque[Answered] = field(default_factory=lambda: deque(maxlen=ANSWERS_KEPT))  # in the playground
+    answers: deque[WebCommandAnswer] = field(default_factory=lambda: deque(maxlen=ANSWERS_KEPT))  # in the playground
     imported: Mapping[str, object] | None = None  # an import's report
 
 

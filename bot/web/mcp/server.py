@@ -10,7 +10,7 @@ from mcp.server.lowlevel import Server
 from pydantic import ValidationError
 
 from bot.core.log import Log
-from bot.memory.recall.service import Recall
+from bot.memory.recall.service import RecallService
 from bot.web.api import conversations, facts, notes
 from bot.web.api.declaration import Route
 from bot.web.group_access import GroupAccess
@@ -33,7 +33,7 @@ HARMLESS = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
 @dataclass(frozen=True)
 class GroupTools:
     visit: Callable[[], Awaitable[GroupAccess]]  # asked for each call, since a token can be revoked
-    recall: Recall
+    recall: RecallService
     texts: Texts
 
     def server(self) -> Server[Any]:
@@ -68,5 +68,5 @@ class GroupTools:
             parameters = route.parameters.model_validate(given)
         except ValidationError as error:
             raise invalid(error) from None
-        answer = await route.call({GroupAccess: await self.visit(), Recall: self.recall}, parameters)
+        answer = await route.call({GroupAccess: await self.visit(), RecallService: self.recall}, parameters)
         return route.answer.dump_python(answer, mode="json")

@@ -8,7 +8,7 @@ from bot.core.log import Log
 from bot.core.messages import platform_of
 from bot.core.platform.errors import PlatformError
 from bot.core.platform.protocol import Platform
-from bot.core.platform.roster import HasRoster, Roster
+from bot.core.platform.roster import HasRoster, ServerRoster
 from repositories.records import Member, Role
 
 log = Log(__name__)
@@ -42,7 +42,7 @@ class RoleResolver:
         if not (roster := self._of(home_id)):
             return replace(asker, role_ids=frozenset())
         try:
-            standing = await roster.standing(home_id, asker.member.id, reloaded=not room.is_home)
+            standing = await roster.member_roles(home_id, asker.member.id, refresh=not room.is_home)
         except PlatformError as error:
             log.warning("roles_unknown", conversation=room.id, cause=error)
             return asker
@@ -54,6 +54,6 @@ class RoleResolver:
         around = roster.containers(room.id) if roster else ()
         return [each for each in (room.id, room.conversation.follows_id, *around) if each]
 
-    def _of(self, qualified_id: str) -> Roster | None:
+    def _of(self, qualified_id: str) -> ServerRoster | None:
         platform = self.platforms.get(platform_of(qualified_id))
         return platform.roster if isinstance(platform, HasRoster) else None

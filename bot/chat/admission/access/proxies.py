@@ -15,7 +15,7 @@ from bot.chat.admission.access.rules import PROXIES
 from bot.chat.rooms import Room
 from bot.config.chat import PROXY_WAIT_SECONDS
 from bot.core.clock import MINUTE, Clock
-from bot.core.messages import ExtraKind, IncomingMessage, platform_of
+from bot.core.messages import IncomingMessage, MessageExtraKind, platform_of
 from bot.core.transcript import one_line, plain_name
 from repositories.groups.configuration import SubjectKind
 from repositories.records import Disposition, Verdict
@@ -117,4 +117,4 @@ def _could_be_copy(copy: IncomingMessage, words: str, original: OriginalMessage)
 
 
 def _files(message: IncomingMessage) -> list[str]:
-    return [extra.text for extra in message.extras if extra.kind is ExtraKind.ATTACHMENT]
+    return [extra.text for extra in message.extras if extra.kind is MessageExtraKind.ATTACHMENT]

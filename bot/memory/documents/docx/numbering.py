@@ -5,7 +5,7 @@ from collections import defaultdict
 from string import ascii_lowercase
 from xml.etree.ElementTree import Element
 
-from bot.memory.documents.docx.styles import Styles, is_on, value
+from bot.memory.documents.docx.styles import DocxStyles, is_on, value
 
 PLACEHOLDER = re.compile(r"%([1-9])")
 ROMAN_DIGITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
@@ -21,8 +21,8 @@ SEQUENCES = {
 }
 
 
-class Numbering:
-    def __init__(self, part: Element, styles: Styles) -> None:
+class DocxNumbering:
+    def __init__(self, part: Element, styles: DocxStyles) -> None:
         self._styles = styles
         self._lists = {each.get("numId", ""): each for each in part.iterfind("num")}
         self._definitions = {each.get("abstractNumId", ""): each for each in part.iterfind("abstractNum")}

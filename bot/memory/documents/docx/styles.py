@@ -23,7 +23,7 @@ def is_on(written: str) -> bool:
     return bool(written) and written not in OFF
 
 
-class Styles:
+class DocxStyles:
     def __init__(self, part: Element) -> None:
         self._by_id = {style.get("styleId", ""): style for style in part.iterfind("style")}
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from bot.memory.documents.docx.equations import STRUCTURES, write_structure
-from bot.memory.documents.docx.numbering import Numbering
-from bot.memory.documents.docx.styles import Styles, is_on, parse, value
+from bot.memory.documents.docx.numbering import DocxNumbering
+from bot.memory.documents.docx.styles import DocxStyles, is_on, parse, value
 from bot.memory.documents.tables import markdown_table
 from tools.superscripts import subscript, superscript
 
@@ -28,14 +28,14 @@ def read_docx(archive: zipfile.ZipFile) -> str:
         return parse(archive.read(name)) if name in names else Element("missing")
 
     names = archive.namelist()
-    styles = Styles(part("word/styles.xml"))
-    writer = _Writer(styles, Numbering(part("word/numbering.xml"), styles))
+    styles = DocxStyles(part("word/styles.xml"))
+    writer = _Writer(styles, DocxNumbering(part("word/numbering.xml"), styles))
     read = [*sorted(filter(BODY.fullmatch, names)), *sorted(filter(MARGINS.fullmatch, names))]
     return "".join(writer.text(part(name)) for name in read)
 
 
 class _Writer:
-    def __init__(self, styles: Styles, numbering: Numbering) -> None:
+    def __init__(self, styles: DocxStyles, numbering: DocxNumbering) -> None:
         self._styles, self._numbering = styles, numbering
         self._notes: dict[tuple[str, str | None], int] = {}
 

@@ -10,7 +10,7 @@ from urllib.parse import quote
 import aiohttp
 import httpx
 
-from bot.core.platform.errors import NotSent, PlatformError, PlatformRefused, PlatformUnavailable
+from bot.core.platform.errors import MessageNotSent, PlatformError, PlatformRefused, PlatformUnavailable
 
 REQUEST_SECONDS = 30
 TRANSFER_SECONDS = 120
@@ -52,7 +52,7 @@ class Graph:
         try:
             stored = await self._request("POST", f"{self.phone_id}/media", TRANSFER_SECONDS, data=form, files=file)
         except PlatformUnavailable as error:  # nobody sees an upload
-            raise NotSent(str(error)) from error
+            raise MessageNotSent(str(error)) from error
         return str(stored.get("id"))
 
     async def download(self, media_id: str, largest: int) -> bytes:
@@ -76,7 +76,7 @@ class Graph:
 
     async def _request(self, method: str, path: str, seconds: float, **content: Any) -> dict[str, Any]:
         if self.http.is_closed:
-            raise NotSent("this platform has stopped")
+            raise MessageNotSent("this platform has stopped")
         with _network_errors():
             async with asyncio.timeout(seconds):
                 url = f"{self.base_url.rstrip('/')}/{path}"
@@ -95,7 +95,7 @@ def _failure(response: httpx.Response, error: object) -> PlatformError:
     code = details.get("code")
     cause = f"HTTP {response.status_code}" + (f", error {code}: {details.get('message')}"[:300] if details else "")
     if code in RATE_LIMITS or response.status_code == httpx.codes.TOO_MANY_REQUESTS:
-        return NotSent(cause)
+        return MessageNotSent(cause)
     if code in BAD_TOKEN:
         return TokenRefused(cause)
     if response.is_client_error and code not in OF_UNKNOWN_EFFECT:
@@ -108,5 +108,5 @@ def _network_errors() -> Iterator[None]:
     try:
         yield
     except (httpx.HTTPError, httpx.InvalidURL, aiohttp.ClientError, TimeoutError) as error:
-        kind = NotSent if isinstance(error.__cause__, NEVER_CONNECTED) else PlatformUnavailable
+        kind = MessageNotSent if isinstance(error.__cause__, NEVER_CONNECTED) else PlatformUnavailable
         raise kind(str(error) or type(error).__name__) from error

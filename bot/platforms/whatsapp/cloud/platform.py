@@ -4,9 +4,9 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from bot.core.clock import DAY, Clock
 from bot.core.log import Log
-from bot.core.platform.actions import Actions
+from bot.core.platform.actions import PlatformActions
 from bot.core.platform.errors import PlatformRefused, PlatformUnavailable
-from bot.core.platform.protocol import Button, Traits
+from bot.core.platform.protocol import Button, PlatformTraits
 from bot.platforms.whatsapp.cloud.actions import CloudActions
 from bot.platforms.whatsapp.cloud.graph import Graph, TokenRefused
 from bot.platforms.whatsapp.formatting import to_whatsapp
@@ -18,7 +18,7 @@ from repositories.installation.reply_windows import InstallationReplyWindows, Re
 
 log = Log(__name__)
 WINDOW = DAY  # after it, Meta delivers only templates
-TRAITS = Traits(message_length=4096, typing_interval=20, is_by_invitation=True, reply_window=WINDOW)
+TRAITS = PlatformTraits(message_length=4096, typing_interval=20, is_by_invitation=True, reply_window=WINDOW)
 
 
 def group_conversation(group_id: str) -> str:
@@ -40,7 +40,7 @@ class CloudPlatform:
         fetch_awaited: Callable[[], Awaitable[None]],
     ) -> None:
         self._graph, self._windows, self._texts, self._clock = graph, windows, texts, clock
-        self.actions: Actions = CloudActions(graph, self._address, fetch_awaited)
+        self.actions: PlatformActions = CloudActions(graph, self._address, fetch_awaited)
 
     def format(self, markdown: str) -> str:
         return to_whatsapp(markdown)

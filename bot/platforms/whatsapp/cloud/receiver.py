@@ -8,7 +8,7 @@ from bot.commands.framework.text_inbox import TextInbox
 from bot.core.clock import SECOND
 from bot.core.locks import KeyedLocks
 from bot.core.log import Log
-from bot.core.messages import Caller, ChannelInfo, Workspace
+from bot.core.messages import ChannelInfo, CommandCaller, Workspace
 from bot.memory.member_merging import merge_members
 from bot.platforms.whatsapp.cloud.downloads import Downloads
 from bot.platforms.whatsapp.cloud.payloads import Arrival, GroupEvent, Status, read_batch
@@ -74,7 +74,7 @@ class Receiver:
         if incoming and incoming.file_source:
             self.intake.tasks.spawn(self.downloads.fetch_awaited())
 
-    async def _caller(self, arrival: Arrival, addresses: list[str]) -> Caller:
+    async def _caller(self, arrival: Arrival, addresses: list[str]) -> CommandCaller:
         message, profile = arrival.message, arrival.sender.profile
         name = profile.name or profile.username.removeprefix("@") or self.texts("cloud_api.unnamed")
         member = Member((await self._people(addresses))[0], name)
@@ -88,7 +88,7 @@ class Receiver:
             )
         if is_among([*addresses, address_of(member.id)], self.owner_ids):
             role = Role.OWNER
-        return Caller(channel, member, role, min(message.timestamp * SECOND, self.intake.clock()))
+        return CommandCaller(channel, member, role, min(message.timestamp * SECOND, self.intake.clock()))
 
     async def _people(self, addresses: list[str]) -> list[str]:
         """Their number comes and goes, as they take a username or write again. The id to go by is the first."""
@@ -102,7 +102,7 @@ class Receiver:
         }
         return sorted(distinct, key=standing.__getitem__, reverse=True)
 
-    async def _pair(self, who: Caller, addresses: list[str]) -> None:
+    async def _pair(self, who: CommandCaller, addresses: list[str]) -> None:
         """Only in a chat that is enabled: a stranger's number is not kept."""
         if self.storage.directory.mapping(who.channel.id) and len(ids := await self._people(addresses)) > 1:
             for other in set(ids) - {who.member.id}:

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from bot.core.messages import Addressing, Caller, Extra, ExtraKind, IncomingMessage
+from bot.core.messages import BotAddressedBy, CommandCaller, IncomingMessage, MessageExtra, MessageExtraKind
 from bot.platforms.whatsapp.cloud.payloads import Arrival, Content
 from bot.platforms.whatsapp.identity import phone_number
 
 
-def to_incoming(arrival: Arrival, who: Caller, bot_name: str) -> IncomingMessage | None:
+def to_incoming(arrival: Arrival, who: CommandCaller, bot_name: str) -> IncomingMessage | None:
     """None for what says nothing to keep: a reaction, an order, a system notice, or a type that Meta withholds."""
     edit, our_number = arrival.message.edit, phone_number(arrival.our_number)
     content = edit.message if edit else arrival.message
@@ -17,7 +17,7 @@ def to_incoming(arrival: Arrival, who: Caller, bot_name: str) -> IncomingMessage
     text, mentions = re.subn(rf"@\+?{our_number}\b", lambda _: f"@{bot_name}", written) if our_number else (written, 0)
     context, extras = content.context, tuple(_extras(content))
     if text and (context.forwarded or context.frequently_forwarded):  # someone else's words, and so no command
-        text, mentions, extras = "", 0, (Extra(ExtraKind.FORWARD, text), *extras)
+        text, mentions, extras = "", 0, (MessageExtra(MessageExtraKind.FORWARD, text), *extras)
     if not text.strip() and not extras:
         return None
     is_reply_to_us = our_number and phone_number(context.author) == our_number
@@ -28,7 +28,7 @@ def to_incoming(arrival: Arrival, who: Caller, bot_name: str) -> IncomingMessage
         text,
         who.at,
         who.role,
-        Addressing.MENTION if mentions else Addressing.REPLY if is_reply_to_us else None,
+        BotAddressedBy.MENTION if mentions else BotAddressedBy.REPLY if is_reply_to_us else None,
         extras,
         reply_to=context.id,
         edited_at=who.at if edit else 0,
@@ -36,13 +36,13 @@ def to_incoming(arrival: Arrival, who: Caller, bot_name: str) -> IncomingMessage
     )
 
 
-def _extras(content: Content) -> Iterator[Extra]:
+def _extras(content: Content) -> Iterator[MessageExtra]:
     if file := content.file:
-        yield Extra(ExtraKind.ATTACHMENT, file.filename or ("voice" if file.voice else content.type))
+        yield MessageExtra(MessageExtraKind.ATTACHMENT, file.filename or ("voice" if file.voice else content.type))
     if content.type == "sticker":
-        yield Extra(ExtraKind.STICKER, "")
+        yield MessageExtra(MessageExtraKind.STICKER, "")
     if spot := content.location:
         details = (spot.name, spot.address, f"{spot.latitude} {spot.longitude}")
-        yield Extra(ExtraKind.LOCATION, ", ".join(filter(None, details)))
+        yield MessageExtra(MessageExtraKind.LOCATION, ", ".join(filter(None, details)))
     for card in content.contacts:  # without the numbers: these people are not in the chat to object
-        yield Extra(ExtraKind.CONTACT, card.name.formatted_name)
+        yield MessageExtra(MessageExtraKind.CONTACT, card.name.formatted_name)

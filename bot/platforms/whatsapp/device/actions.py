@@ -14,7 +14,7 @@ from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import ContextInfo, Message, Reac
 from neonize.utils.enum import MediaType
 
 from bot.core.platform.actions import Capabilities
-from bot.core.platform.errors import NotSent, PlatformUnavailable
+from bot.core.platform.errors import MessageNotSent, PlatformUnavailable
 from bot.platforms.whatsapp.actions import WhatsAppActions, is_voice_note, kind_of
 from bot.platforms.whatsapp.device.connection import Connection, to_jid
 from bot.platforms.whatsapp.identity import address_of, is_group
@@ -50,7 +50,7 @@ class DeviceActions(WhatsAppActions):
         try:
             stored = await self._connection.call(lambda client: client.upload(file.data, SHELVES[kind]))
         except PlatformUnavailable as error:  # nobody sees an upload
-            raise NotSent(str(error)) from error
+            raise MessageNotSent(str(error)) from error
         media: dict[str, Any] = {
             "URL": stored.url,
             "directPath": stored.DirectPath,

@@ -19,7 +19,7 @@ from neonize.client import NewClient
 from neonize.proto import Neonize_pb2 as wire
 from neonize.proto.waCompanionReg.WAWebProtobufsCompanionReg_pb2 import DeviceProps
 
-from bot.core.platform.errors import NotSent, PlatformError, PlatformRefused, PlatformUnavailable
+from bot.core.platform.errors import MessageNotSent, PlatformError, PlatformRefused, PlatformUnavailable
 from bot.platforms.whatsapp.identity import address
 from locales import SetupError
 
@@ -89,7 +89,7 @@ class Connection:
     async def call(self, work: Callable[[NewClient], T]) -> T:
         """Raises `PlatformError`."""
         if not (client := self._client):
-            raise NotSent("not connected")
+            raise MessageNotSent("not connected")
         self._calls.add(running := asyncio.wrap_future(_in_thread(lambda: work(client))))
         running.add_done_callback(self._call_ended)
         try:
@@ -131,7 +131,7 @@ def to_jid(an_address: str) -> wire.JID:
 def _translated(error: Exception) -> PlatformError:
     cause = str(error) or repr(error)
     if NEVER_LEFT.search(cause):
-        return NotSent(cause)
+        return MessageNotSent(cause)
     return PlatformRefused(cause) if REFUSED.search(cause) else PlatformUnavailable(cause)
 
 

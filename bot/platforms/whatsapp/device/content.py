@@ -5,7 +5,7 @@ from typing import Any
 
 from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import ContextInfo, FutureProofMessage, Message, MessageAssociation
 
-from bot.core.messages import Extra, ExtraKind
+from bot.core.messages import MessageExtra, MessageExtraKind
 
 VIEW_ONCE = ("viewOnceMessage", "viewOnceMessageV2", "viewOnceMessageV2Extension")
 SECONDARY_MEDIA = (
@@ -21,7 +21,7 @@ SECONDARY_MEDIA = (
 @dataclass(frozen=True)
 class Content:
     text: str = ""
-    extra: Extra | None = None
+    extra: MessageExtra | None = None
     context: ContextInfo = field(default_factory=ContextInfo)  # its mentions, and what it replies to
 
 
@@ -53,30 +53,32 @@ def content_of(message: Message) -> Content | None:
         if (said := _read(descriptor.name, part)) and not getattr(part, "viewOnce", False):
             text, extra = said
             if part.contextInfo.isForwarded and text:  # someone else's words: never a command, or a call by name
-                text, extra = "", Extra(ExtraKind.FORWARD, _joined(extra.text if extra else "", text))
+                text, extra = "", MessageExtra(MessageExtraKind.FORWARD, _joined(extra.text if extra else "", text))
             return Content(text, extra, part.contextInfo)
     return None
 
 
-def _read(kind: str, part: Any) -> tuple[str, Extra | None] | None:
+def _read(kind: str, part: Any) -> tuple[str, MessageExtra | None] | None:
     match kind:
         case "extendedTextMessage":
             preview = _joined(part.title, part.description)
-            return part.text, Extra(ExtraKind.EMBED, preview) if preview else None
+            return part.text, MessageExtra(MessageExtraKind.EMBED, preview) if preview else None
         case "imageMessage" | "videoMessage" | "ptvMessage" | "documentMessage" | "audioMessage":
             name = getattr(part, "fileName", "") or part.mimetype.partition(";")[0]
-            return getattr(part, "caption", ""), Extra(ExtraKind.ATTACHMENT, name)
+            return getattr(part, "caption", ""), MessageExtra(MessageExtraKind.ATTACHMENT, name)
         case "stickerMessage":
-            return "", Extra(ExtraKind.STICKER, part.accessibilityLabel or part.emojis)
+            return "", MessageExtra(MessageExtraKind.STICKER, part.accessibilityLabel or part.emojis)
         case "locationMessage":
             point = f"geo:{part.degreesLatitude:.5f},{part.degreesLongitude:.5f}"
-            return part.comment, Extra(ExtraKind.LOCATION, _joined(part.name, part.address, point))
+            return part.comment, MessageExtra(MessageExtraKind.LOCATION, _joined(part.name, part.address, point))
         case "contactMessage" | "contactsArrayMessage":
-            return "", Extra(ExtraKind.CONTACT, part.displayName)
+            return "", MessageExtra(MessageExtraKind.CONTACT, part.displayName)
         case "eventMessage":
-            return "", Extra(ExtraKind.EMBED, _joined(part.name, part.description, part.location.name))
+            return "", MessageExtra(MessageExtraKind.EMBED, _joined(part.name, part.description, part.location.name))
         case _ if kind.startswith("pollCreationMessage"):
-            return "", Extra(ExtraKind.POLL, f"{part.name} ({' / '.join(each.optionName for each in part.options)})")
+            return "", MessageExtra(
+                MessageExtraKind.POLL, f"{part.name} ({' / '.join(each.optionName for each in part.options)})"
+            )
     return None
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import Message
 
 from bot.core.log import Log
-from bot.core.platform.errors import NotSent, PlatformError
+from bot.core.platform.errors import MessageNotSent, PlatformError
 from bot.core.uploads import Upload
 from bot.platforms.whatsapp.device.connection import Connection
 from bot.platforms.whatsapp.identity import DEVICE
@@ -50,7 +50,7 @@ class Downloads:
             data = await self._download(file.source_id)
         except PlatformError as error:  # whatsmeow has already tried several times
             log.warning("media_not_fetched", group=file.group_id, cause=error)
-            if self.connection.is_online and not isinstance(error, NotSent):
+            if self.connection.is_online and not isinstance(error, MessageNotSent):
                 await media.give_up(file.id)
             return
         if len(data) <= min(LARGEST_FILE, LARGEST_SHELF - await media.total_size()):

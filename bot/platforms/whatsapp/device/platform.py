@@ -10,9 +10,9 @@ from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import ContextInfo, ExtendedTextM
 from neonize.utils.enum import ChatPresence, ChatPresenceMedia
 
 from bot.core.messages import IncomingMessage, platform_of
-from bot.core.platform.actions import Actions
-from bot.core.platform.errors import NotSent, PlatformRefused
-from bot.core.platform.protocol import Button, Traits
+from bot.core.platform.actions import PlatformActions
+from bot.core.platform.errors import MessageNotSent, PlatformRefused
+from bot.core.platform.protocol import Button, PlatformTraits
 from bot.platforms.whatsapp.device.actions import DeviceActions
 from bot.platforms.whatsapp.device.connection import Connection, to_jid
 from bot.platforms.whatsapp.device.downloads import Downloads
@@ -31,7 +31,7 @@ QUOTE_LENGTH = 300
 
 class DevicePlatform:
     name = DEVICE
-    traits = Traits(MESSAGE_LENGTH, typing_interval=10, is_by_invitation=True)
+    traits = PlatformTraits(MESSAGE_LENGTH, typing_interval=10, is_by_invitation=True)
     largest_file = LARGEST_DOCUMENT
 
     def __init__(
@@ -42,7 +42,7 @@ class DevicePlatform:
         self._have_waited: set[str] = set()
         self._quotes = OrderedDict[tuple[str, str], ContextInfo]()
         self._sent_ids = deque[str](maxlen=RECENT_MESSAGES)
-        self.actions: Actions = DeviceActions(connection, self._paced, self._quotes, downloads.fetch_awaited)
+        self.actions: PlatformActions = DeviceActions(connection, self._paced, self._quotes, downloads.fetch_awaited)
 
     def may_quote(self, message: IncomingMessage, sender: str, expiration: int) -> None:
         """A reply has to bring along what it quotes, and should disappear when that does."""
@@ -118,7 +118,7 @@ class DevicePlatform:
             await self.wait_to_send(conversation_id)
         self._have_waited.remove(conversation_id)
         if not self._connection.is_online:
-            raise NotSent("not connected")
+            raise MessageNotSent("not connected")
         response = await self._connection.call(send)
         self._sent_ids.append(response.ID)
         return response.ID

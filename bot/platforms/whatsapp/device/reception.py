@@ -10,9 +10,9 @@ from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import ContextInfo, Message, Prot
 from bot.chat.rooms import RoomService
 from bot.commands.framework.text_inbox import TextInbox
 from bot.core.log import Log
-from bot.core.messages import Addressing, ChannelInfo, IncomingMessage
+from bot.core.messages import BotAddressedBy, ChannelInfo, IncomingMessage
 from bot.core.platform.errors import PlatformError, PlatformRefused
-from bot.core.tasks import Tasks
+from bot.core.tasks import BackgroundTasks
 from bot.platforms.whatsapp.device.connection import addresses
 from bot.platforms.whatsapp.device.content import Content, content_of, is_secondary_media, unwrapped
 from bot.platforms.whatsapp.device.downloads import Downloads, file_source
@@ -57,7 +57,7 @@ class Reception:
     groups: Groups
     door: TextInbox
     rooms: RoomService
-    tasks: Tasks
+    tasks: BackgroundTasks
     directory: InstallationDirectory
     bot_name: str
     owner_ids: Collection[str]
@@ -179,13 +179,13 @@ class Reception:
             return Role.OWNER
         return Role.ADMIN if origin.is_group_admin or origin.channel.is_direct else Role.MEMBER
 
-    async def _addressing(self, context: ContextInfo, channel: ChannelInfo) -> Addressing | None:
+    async def _addressing(self, context: ContextInfo, channel: ChannelInfo) -> BotAddressedBy | None:
         if any(map(self._means_the_bot, context.mentionedJID)) and not context.isForwarded:
-            return Addressing.MENTION
+            return BotAddressedBy.MENTION
         if not context.stanzaID:
             return None
         if self._means_the_bot(context.participant) or await self._author_of(channel, context.stanzaID) == SELF_ID:
-            return Addressing.REPLY
+            return BotAddressedBy.REPLY
         return None
 
     def _means_the_bot(self, jid: str) -> bool:

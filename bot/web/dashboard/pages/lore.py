@@ -3,8 +3,8 @@
 from collections import Counter
 
 from bot.commands.memory import lore as commands
-from bot.memory.lore.editor import Changes, LoreEditor, read_entry, split_keys
-from bot.memory.lore.index import Index
+from bot.memory.lore.editor import LoreEditor, LoreEntryChanges, read_entry, split_keys
+from bot.memory.lore.index import LoreIndex
 from bot.web.dashboard.declaration import Done, View, action, page
 from bot.web.dashboard.page_context import PageContext
 from bot.web.dashboard.paging import Paged
@@ -14,7 +14,7 @@ LARGEST_ENTRY = 1 << 20
 
 @page("lore")
 async def show(desk: PageContext) -> View:
-    index = await desk.services.lore.of(desk.visit.group.id, desk.store.lore) or Index((), ())
+    index = await desk.services.lore.of(desk.visit.group.id, desk.store.lore) or LoreIndex((), ())
     values = {
         "books": await desk.store.lore.books(),
         "sizes": Counter(each.book.id for each in index.entries),
@@ -27,7 +27,7 @@ async def show(desk: PageContext) -> View:
 @action("lore/add", LARGEST_ENTRY)
 async def add(desk: PageContext) -> Done:
     form = desk.form
-    changes = Changes(split_keys(form["keys"]), form["text"], form["title"], constant=bool(form["constant"]))
+    changes = LoreEntryChanges(split_keys(form["keys"]), form["text"], form["title"], constant=bool(form["constant"]))
     await LoreEditor(desk.store.lore).add(changes, form["book"].strip() or desk.texts("lore.default_book"))
     return Done(desk.texts("dashboard.saved"))
 
@@ -39,7 +39,9 @@ async def edit(desk: PageContext) -> Done:
     is_untouched = form["keys"] == ", ".join(read_entry(await editor.entry(form["id"])).keys)
     keys = None if is_untouched else split_keys(form["keys"])
     constant, enabled = bool(form["constant"]), bool(form["enabled"])
-    await editor.edit(form["id"], Changes(keys, form["text"], form["title"], constant=constant, enabled=enabled))
+    await editor.edit(
+        form["id"], LoreEntryChanges(keys, form["text"], form["title"], constant=constant, enabled=enabled)
+    )
     return Done(desk.texts("dashboard.saved"))
 
 

@@ -3,7 +3,7 @@
 import contextlib
 import re
 
-from bot.core.platform.web_chat import Answered, Ended, Shown, web_place
+from bot.core.platform.web_chat import WebChatEnd, WebCommandAnswer, WebReplyUpdate, web_channel
 from bot.core.transcript import LONGEST_NAME, one_line
 from bot.web.dashboard.declaration import Done, Stream, View, action, page
 from bot.web.dashboard.page_context import PageContext
@@ -19,7 +19,7 @@ MESSAGES_SHOWN, MOST_SPEAKERS, LONGEST_MESSAGE = 60, 6, 20_000
 
 @page("playground")
 async def show(desk: PageContext) -> View:
-    channel = web_place(desk.visit.group, _chat(desk))
+    channel = web_channel(desk.visit.group, _chat(desk))
     latest = await desk.store.onlooking.page(channel.id, Audience(channel.id), NO_END, MESSAGES_SHOWN)
     spoke = [each.author.name for each in latest if each.author.kind is AuthorKind.PERSON]
     people = list(dict.fromkeys([*spoke, *desk.texts("dashboard.playground.people").split(",")]))[:MOST_SPEAKERS]
@@ -58,7 +58,7 @@ async def say(desk: PageContext) -> Done | Stream:
             async for event in said:
                 if aside := _aside(desk, event):
                     desk.session.leftovers.answers.append(aside)
-                elif isinstance(event, Shown):
+                elif isinstance(event, WebReplyUpdate):
                     yield {"id": event.message_id, "text": event.text}
 
     if form["streams"]:
@@ -74,15 +74,15 @@ def _chat(desk: PageContext) -> str:
     return name
 
 
-def _aside(desk: PageContext, event: Shown | Answered | Ended) -> Answered | None:
+def _aside(desk: PageContext, event: WebReplyUpdate | WebCommandAnswer | WebChatEnd) -> WebCommandAnswer | None:
     """What the timeline will not show."""
     match event:
-        case Answered():
+        case WebCommandAnswer():
             return event
-        case Shown(file=file) if file:
-            return Answered("", is_error=False, file=file)
-        case Ended(failure=failure) if failure:
-            return Answered(desk.texts(f"chat.failed.{failure}"), is_error=True)
-        case Ended(disposition=refused) if refused not in (None, Disposition.RUN, Disposition.NOT_ADDRESSED):
-            return Answered(desk.texts("dashboard.playground.declined", disposition=refused), is_error=True)
+        case WebReplyUpdate(file=file) if file:
+            return WebCommandAnswer("", is_error=False, file=file)
+        case WebChatEnd(failure=failure) if failure:
+            return WebCommandAnswer(desk.texts(f"chat.failed.{failure}"), is_error=True)
+        case WebChatEnd(disposition=refused) if refused not in (None, Disposition.RUN, Disposition.NOT_ADDRESSED):
+            return WebCommandAnswer(desk.texts("dashboard.playground.declined", disposition=refused), is_error=True)
     return None

@@ -5,7 +5,7 @@ from typing import Any
 
 from bot.commands.admin.transfer import LARGEST_EXPORT
 from bot.core.clock import to_datetime
-from bot.core.platform.web_chat import Answered
+from bot.core.platform.web_chat import WebCommandAnswer
 from bot.services.transfers import OF_AN_ADMIN, ImportRequest
 from bot.transfer.whatsapp.dates import DATE_ORDERS
 from bot.web.dashboard.declaration import Done, View, action, page
@@ -41,7 +41,7 @@ async def export(desk: PageContext) -> OutgoingFile:
         sight=visitor.sight,
     )
     if lines := written.explain_left_out(desk.texts):  # a download is no page, so the next one says it
-        desk.session.leftovers.notice = Answered(" ".join(lines), is_error=False)
+        desk.session.leftovers.notice = WebCommandAnswer(" ".join(lines), is_error=False)
     return OutgoingFile(f"kith-{what}-{to_datetime(desk.now, desk.room.zone):%Y-%m-%d}.zip", "application/zip", data)
 
 
