@@ -8,8 +8,8 @@ from bot.chat.intake.intake import Intake
 from bot.core.clock import SECOND
 from bot.core.log import Log
 from bot.core.platform.errors import PlatformUnavailable
-from bot.services.bridge.inbound import Inbound
-from bot.services.bridge.mirror import Mirror
+from bot.services.bridge.inbound import InboundRelay
+from bot.services.bridge.mirror import TimelineMirror
 from bot.services.bridge.service import BridgeService
 from repositories.messages.bridges import Bridge
 
@@ -46,10 +46,10 @@ class BridgeRelayWorker:
     async def _round(self, bridge: Bridge) -> bool:
         if self.ties.has_lapsed(bridge):
             await self.ties.end(bridge)
-        span = await self.ties.span(bridge)
+        span = await self.ties.find_active(bridge)
         if not span or not self.intake.serves(span.room.id, span.room.conversation.home_id, is_direct=False):
             return True
-        inbound, mirror = Inbound(span, self.intake, self.access_checker), Mirror(span, self.intake.clock)
+        inbound, mirror = InboundRelay(span, self.intake, self.access_checker), TimelineMirror(span, self.intake.clock)
 
         async def take_arrivals() -> None:
             for _ in range(ARRIVALS_A_ROUND):

@@ -9,7 +9,7 @@ from bot.core.log import Log
 from bot.core.messages import platform_of
 from bot.core.platform.errors import PlatformError
 from bot.providers.spending.meter import Meter
-from bot.services.owners import Owner, Owners
+from bot.services.owners import OwnerResolver, ReachableOwner
 from locales import Texts
 from repositories.spending.records import LimitStatus, Unit, digest
 from repositories.spending.totals import Grouping, overall
@@ -42,7 +42,7 @@ class BudgetAlert:
 class BudgetAlertWorker:
     meter: Meter
     storage: Storage
-    owners: Owners
+    owners: OwnerResolver
     message_sender: MessageSender
     texts: Texts
     _retry_at: dict[str, int] = field(default_factory=dict)  # by owner
@@ -59,7 +59,7 @@ class BudgetAlertWorker:
                 for owner in self.owners.reachable():
                     await self._tell(owner, alert)
 
-    async def _tell(self, owner: Owner, alert: BudgetAlert) -> None:
+    async def _tell(self, owner: ReachableOwner, alert: BudgetAlert) -> None:
         """It is recorded only once it is sent, so a crash or a refusal delays it and does not lose it."""
         state, record, now = self.storage.state, f"budget_alert:{alert.kind}:{digest(owner.id)}", self.meter.clock()
         if now < self._retry_at.get(owner.id, 0) or await state.get(record) == alert.occasion:

@@ -23,40 +23,40 @@ log = Log(__name__)
 MOST_SECTIONS, MOST_DIGESTS = 6, 3
 MOST_MESSAGES = 300  # of one conversation
 FEW_MESSAGES = 3  # are quicker to read than a summary
-BRIEFINGS_OF_A_MEMBER, BRIEFING_MINUTES = 5, 10
+CATCHUPS_OF_A_MEMBER, CATCHUP_MINUTES = 5, 10
 DIGESTS_OF_A_GROUP = 30  # in an hour
 OF_EVERYONE = 1000
 
 
 @dataclass(frozen=True)
-class Section:
+class CatchupSection:
     conversation: Conversation
     stretch: Stretch
     digest: ChatDigest | None
 
 
 @dataclass(frozen=True)
-class Briefing:
-    sections: Sequence[Section]
+class CatchupReport:
+    sections: Sequence[CatchupSection]
     left_out: int  # further conversations with news
 
 
 class CatchupService:
     def __init__(self, models: ModelSelector, verifier: StoredMessageVerifier, bot_name: str, clock: Clock) -> None:
         self._models, self._verifier, self._bot_name, self._clock = models, verifier, bot_name, clock
-        self._briefings = RateLimiter(BRIEFINGS_OF_A_MEMBER, OF_EVERYONE, BRIEFING_MINUTES * MINUTE)
+        self._requests = RateLimiter(CATCHUPS_OF_A_MEMBER, OF_EVERYONE, CATCHUP_MINUTES * MINUTE)
         self._digests = RateLimiter(DIGESTS_OF_A_GROUP, OF_EVERYONE, HOUR)
 
-    async def brief(self, room: Room, member: Member, audience: Audience, since: int) -> Briefing:
+    async def report(self, room: Room, member: Member, audience: Audience, since: int) -> CatchupReport:
         """This conversation comes first, and then the busiest."""
-        if not self._briefings.take(f"{room.group.id}/{member.id}", self._clock()):
-            raise Refusal("commands.catchup.too_often", count=BRIEFINGS_OF_A_MEMBER, minutes=BRIEFING_MINUTES)
+        if not self._requests.take(f"{room.group.id}/{member.id}", self._clock()):
+            raise Refusal("commands.catchup.too_often", count=CATCHUPS_OF_A_MEMBER, minutes=CATCHUP_MINUTES)
         conversations = {each.id: each for each in await room.store.conversations.all()}
         counts = await room.store.absence.counts(since, await room.store.conversations.readable_by(audience), audience)
         active = sorted(filter(counts.get, counts), key=lambda key: (key != room.id, -counts[key], key))
         worth_a_digest = [key for key in active if counts[key] > FEW_MESSAGES][:MOST_DIGESTS]
 
-        async def section(key: str) -> Section | None:
+        async def section(key: str) -> CatchupSection | None:
             absence = room.store.absence
             stretch, digest = await absence.stretch(key, since, audience, MOST_MESSAGES), None
             if stretch and await self._verifier.check(room, (stretch.first, *stretch.latest)):
@@ -65,10 +65,10 @@ class CatchupService:
                 digest = await self._digest(room, member, stretch)
                 if not await absence.are_unchanged((stretch.first, *stretch.latest), audience):
                     stretch, digest = await absence.stretch(key, since, audience, MOST_MESSAGES), None
-            return Section(conversations[key], stretch, digest) if stretch else None
+            return CatchupSection(conversations[key], stretch, digest) if stretch else None
 
         sections = await asyncio.gather(*map(section, active[:MOST_SECTIONS]))
-        return Briefing([each for each in sections if each], len(active[MOST_SECTIONS:]))
+        return CatchupReport([each for each in sections if each], len(active[MOST_SECTIONS:]))
 
     async def _digest(self, room: Room, member: Member, stretch: Stretch) -> ChatDigest | None:
         model = self._models.chain(room, ModelPurpose.CATCHUP, member)

@@ -11,7 +11,7 @@ from bot.transfer.validation import CheckedFile
 from repositories.transfer.archive.tables import BY_NAME
 
 
-def overrun_remarks(file: CheckedFile, settings: Settings, model: ModelLimits) -> Iterator[ImportNotice]:
+def overrun_notices(file: CheckedFile, settings: Settings, model: ModelLimits) -> Iterator[ImportNotice]:
     if file.origin:  # an archive brings settings of its own
         return
     for preset in file.lines(BY_NAME["presets"]):

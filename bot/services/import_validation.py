@@ -34,7 +34,7 @@ LONGEST_NOTE = 8000  # the most that `notes_length` allows
 YEAR_2100 = 4_102_444_800_000
 
 
-def vets(settings: Iterable[Setting[Any]]) -> Mapping[str, Vet]:
+def row_validators(settings: Iterable[Setting[Any]]) -> Mapping[str, Vet]:
     by_key = {setting.key: setting for setting in settings}
     return {
         "settings": lambda line: _setting(by_key.get(line["key"]), line),

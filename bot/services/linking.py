@@ -18,7 +18,7 @@ LONGEST_NAME = 100
 
 
 @dataclass(frozen=True)
-class Linker:
+class GroupLinkService:
     storage: Storage
     rooms: RoomService
 
@@ -46,8 +46,8 @@ class Linker:
     async def select(self, who: CommandCaller, id_or_name: str) -> Group:
         """A group that is not theirs to select is refused just as one that does not exist."""
         self._require_no_invitation(who)
-        matches: dict[Group, str | None] = dict.fromkeys(named(await self._belonging(who), id_or_name))
-        for group in named(await self._visitable(who), id_or_name):
+        matches: dict[Group, str | None] = dict.fromkeys(groups_named(await self._belonging(who), id_or_name))
+        for group in groups_named(await self._visitable(who), id_or_name):
             if (
                 group not in matches
                 and await self._may_visit(who, group)
@@ -139,6 +139,6 @@ class Linker:
         return who.role is Role.OWNER or not who.channel.is_direct or self.rooms.is_auto_mapped(who.channel)
 
 
-def named(groups: list[Group], id_or_name: str) -> list[Group]:
+def groups_named(groups: list[Group], id_or_name: str) -> list[Group]:
     wanted = id_or_name.strip().casefold()
     return [group for group in groups if wanted in (group.id, group.name.casefold())]

@@ -10,17 +10,17 @@ from bot.core.messages import platform_of
 from bot.core.platform.errors import PlatformError
 from bot.core.platform.protocol import Platform
 from bot.core.platform.roster import HasChatAdmins, HasRoster
-from bot.services.transfers import ChatTransfers
+from bot.services.transfers import TransferService
 from bot.transfer.destinations import Sight
 from locales import Refusal
 from repositories.records import Member, Role
 
 LINK_MINUTES = 10
-ENTRANCE = "/dashboard/enter"
+LOGIN_LINK_PATH = "/dashboard/enter"
 
 
 @dataclass(frozen=True, slots=True)
-class Admin:
+class DashboardAdmin:
     member: Member
     role: Role
     group_id: str
@@ -28,25 +28,25 @@ class Admin:
 
 
 @dataclass(frozen=True, slots=True)
-class Pass:
-    admin: Admin | None  # None: the owner, for every group
+class LoginGrant:
+    admin: DashboardAdmin | None  # None: the owner, for every group
 
 
-class LoginLinks:
+class LoginLinkService:
     def __init__(
-        self, rooms: RoomService, platforms: Mapping[str, Platform], transfers: ChatTransfers, clock: Clock
+        self, rooms: RoomService, platforms: Mapping[str, Platform], transfers: TransferService, clock: Clock
     ) -> None:
         self._rooms, self._platforms, self._transfers = rooms, platforms, transfers
         self.address: str | None = None  # while this process serves the dashboard
-        self.links = ExpiringTokens[Pass](clock, each=1, overall=1000)
+        self.links = ExpiringTokens[LoginGrant](clock, each=1, overall=1000)
 
     def link_for_admin(self, room: Room, member: Member, role: Role) -> str:
-        return self._link(member.id, Pass(Admin(member, role, room.group.id, room.id)))
+        return self._link(member.id, LoginGrant(DashboardAdmin(member, role, room.group.id, room.id)))
 
     def link_for_owner(self) -> str:
-        return self._link("", Pass(None))
+        return self._link("", LoginGrant(None))
 
-    async def sight(self, admin: Admin) -> Sight | None:
+    async def sight(self, admin: DashboardAdmin) -> Sight | None:
         """What they can read now; None if they are no admin any more. Raises `Refusal` if that cannot be told."""
         room = await self._rooms.find(admin.conversation_id)
         try:
@@ -56,12 +56,12 @@ class LoginLinks:
             raise Refusal("dashboard.errors.role_unknown") from None
         return await self._transfers.sight(room, admin.member)
 
-    def _link(self, holder: str, admits: Pass) -> str:
+    def _link(self, holder: str, admits: LoginGrant) -> str:
         if not self.address:
             raise Refusal("commands.dashboard.not_served")
-        return f"{self.address}{ENTRANCE}?key={self.links.issue(holder, admits, LINK_MINUTES * MINUTE)}"
+        return f"{self.address}{LOGIN_LINK_PATH}?key={self.links.issue(holder, admits, LINK_MINUTES * MINUTE)}"
 
-    async def _is_admin(self, admin: Admin, room: Room) -> bool:
+    async def _is_admin(self, admin: DashboardAdmin, room: Room) -> bool:
         if admin.role is Role.OWNER or room.conversation.is_direct:  # no platform can take these away
             return True
         platform, home_id = self._platforms.get(platform_of(room.id)), room.conversation.home_id

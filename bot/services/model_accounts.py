@@ -28,10 +28,10 @@ WAIT_MINUTES = 15
 
 
 @dataclass(frozen=True)
-class AwaitedKey:
+class PendingKeyRequest:
     """An application whose key is to come in a direct message."""
 
-    application: AccountRequest
+    request: AccountRequest
     offers: Sequence[Offer]  # of the conversation where it was made
     until: int
 
@@ -40,47 +40,47 @@ class ModelAccountService:
     def __init__(self, models: ModelSelector, storage: Storage, clock: Clock) -> None:
         self._models, self._storage, self._clock = models, storage, clock
         self._requests = RateLimiter(REQUESTS_OF_A_GROUP, OF_EVERYONE, HOUR)
-        self._awaiting_keys: dict[str, AwaitedKey] = {}  # by member
+        self._awaiting_keys: dict[str, PendingKeyRequest] = {}  # by member
         self._refresh_at = 0
 
-    async def add(self, application: AccountRequest, offers: Sequence[Offer], texts: Texts) -> None:
+    async def add(self, request: AccountRequest, offers: Sequence[Offer], texts: Texts) -> None:
         """Nothing is stored unless each of its keys passes the trial with these tools."""
-        own, group_id = self._models.own, application.group_id
+        own, group_id = self._models.own, request.group_id
         self._take_a_request(group_id)
-        if application.url:
-            await own.guard.check(application.url)
-        stored = own.seal(application)
+        if request.url:
+            await own.guard.check(request.url)
+        stored = own.seal(request)
         if not (account := own.unseal(group_id, stored)):
             raise Refusal("vault.key_lost")
-        cut_at = await _test(account, application.model, offers, texts)
+        cut_at = await _test(account, request.model, offers, texts)
         learned = Learned()
         with contextlib.suppress(Refusal):  # not every server has a list
             listed = await _listing(account)
-            wanted = {name: info for name, info in listed.items() if name == application.model or not stored.member_id}
+            wanted = {name: info for name, info in listed.items() if name == request.model or not stored.member_id}
             learned = learned.relisted(wanted, self._clock())
         keys = self._storage.group(group_id).model_keys
         for earlier in await keys.all():  # a new key to the same account keeps what was registered
             if (earlier.member_id, earlier.name, earlier.host) == (stored.member_id, stored.name, stored.host):
                 learned = Learned.model_validate_json(earlier.learned).relisted(learned.listed, learned.listed_at)
         if cut_at:
-            learned = learned.registering(application.model, ModelInfo(context_tokens=cut_at))
+            learned = learned.registering(request.model, ModelInfo(context_tokens=cut_at))
         await keys.put(replace(stored, learned=learned.dump()), self._clock())
 
-    def await_key(self, member_id: str, application: AccountRequest, offers: Sequence[Offer]) -> None:
+    def await_key(self, member_id: str, request: AccountRequest, offers: Sequence[Offer]) -> None:
         now = self._clock()
         self._awaiting_keys = {member: each for member, each in self._awaiting_keys.items() if each.until > now}
-        self._awaiting_keys[member_id] = AwaitedKey(application, offers, now + WAIT_MINUTES * MINUTE)
+        self._awaiting_keys[member_id] = PendingKeyRequest(request, offers, now + WAIT_MINUTES * MINUTE)
 
-    def awaited(self, member_id: str) -> AwaitedKey | None:
+    def awaited(self, member_id: str) -> PendingKeyRequest | None:
         awaited = self._awaiting_keys.get(member_id)
         return awaited if awaited and awaited.until > self._clock() else None
 
     async def finish(self, member_id: str, keys: str, texts: Texts) -> AccountRequest:
         if not (awaited := self.awaited(member_id)):
             raise Refusal("models.no_key_awaited")
-        await self.add(awaited.application.with_keys(keys), awaited.offers, texts)
+        await self.add(awaited.request.with_keys(keys), awaited.offers, texts)
         self._awaiting_keys.pop(member_id, None)
-        return awaited.application
+        return awaited.request
 
     async def register(self, room: Room, account: Account, model: str, info: ModelInfo) -> None:
         if len(account.learned.registered) >= MOST_LISTED:

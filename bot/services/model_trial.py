@@ -19,7 +19,7 @@ CUT_SIZES = range(512, FILLER_WORDS * 9 // 10)  # a smaller count is not credibl
 
 
 @dataclass(frozen=True)
-class TrialResult:
+class ModelTrialResult:
     """What a model that answered has shown."""
 
     tools_taken: int
@@ -27,7 +27,7 @@ class TrialResult:
     cut_at: int | None = None  # the server kept only so many tokens of the prompt, and did not say so
 
 
-async def run_trial(model: Model, offers: Sequence[Offer], texts: Texts) -> TrialResult:
+async def run_trial(model: Model, offers: Sequence[Offer], texts: Texts) -> ModelTrialResult:
     """A model of unknown size gets a prompt of full length, to see whether all of it arrives. Raises `ModelError`."""
     await model.refresh()
     is_padded = not model.context_tokens
@@ -44,7 +44,7 @@ async def run_trial(model: Model, offers: Sequence[Offer], texts: Texts) -> Tria
         raise ModelError(Fault.SERVER, f"the reply was empty, and its ending was `{first.finish}`")
     counted = first.usage.prompt_tokens
     taken = len(request.tools) if model.calls_tools else 0
-    return TrialResult(taken, bool(first.tool_calls), counted if is_padded and counted in CUT_SIZES else None)
+    return ModelTrialResult(taken, bool(first.tool_calls), counted if is_padded and counted in CUT_SIZES else None)
 
 
 def _request(model: Model, offers: Sequence[Offer], texts: Texts, *, is_padded: bool) -> ModelRequest:

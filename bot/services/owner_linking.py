@@ -9,7 +9,7 @@ from repositories.storage import Storage
 
 
 @dataclass(frozen=True)
-class Assigner:
+class OwnerLinkService:
     storage: Storage
 
     async def assign(self, conversation_id: str, group: Group, now: int) -> None:

@@ -8,7 +8,7 @@ from bot.core.platform.protocol import HasAccountOwner, Platform, TextCommandPla
 
 
 @dataclass(frozen=True)
-class Owner:
+class ReachableOwner:
     id: str
     platform: HasAccountOwner | TextCommandPlatform
 
@@ -20,18 +20,18 @@ class Owner:
 
 
 @dataclass(frozen=True)
-class Owners:
+class OwnerResolver:
     configured: Collection[str]
     platforms: Mapping[str, Platform]
 
-    def reachable(self) -> list[Owner]:
+    def reachable(self) -> list[ReachableOwner]:
         """Return those of `OWNER_IDS` whose platform runs here, and the owner of the bot's account."""
-        found: dict[str, Owner] = {}
+        found: dict[str, ReachableOwner] = {}
         # A phone number may be on both WhatsApp transports. The later one wins, and has no reply window.
         for platform in sorted(self.platforms.values(), key=lambda each: not each.traits.reply_window):
             ids = [each for each in self.configured if network_of(platform_of(each)) == network_of(platform.name)]
             if isinstance(platform, HasAccountOwner) and platform.owner_id:
-                found |= {each: Owner(each, platform) for each in (*ids, platform.owner_id)}
+                found |= {each: ReachableOwner(each, platform) for each in (*ids, platform.owner_id)}
             elif isinstance(platform, TextCommandPlatform):
-                found |= {each: Owner(each, platform) for each in ids}
+                found |= {each: ReachableOwner(each, platform) for each in ids}
         return list(found.values())

@@ -12,7 +12,7 @@ TICK_SECONDS = 3
 
 
 @dataclass
-class Progress:
+class TransferProgress:
     """Any thread may advance it."""
 
     stage: str = "waiting"  # its text is `transfer.stage.<stage>`
@@ -28,8 +28,8 @@ class Progress:
 
 
 @contextlib.asynccontextmanager
-async def shown_progress(caller: CommandCaller, texts: Texts) -> AsyncIterator[Progress]:
-    progress, has_ended = Progress(), asyncio.Event()
+async def shown_progress(caller: CommandCaller, texts: Texts) -> AsyncIterator[TransferProgress]:
+    progress, has_ended = TransferProgress(), asyncio.Event()
 
     async def show() -> None:
         while caller.show_progress:

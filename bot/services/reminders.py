@@ -28,7 +28,7 @@ OCCURRENCES_TRIED = 24  # for one outside the quiet hours
 
 
 @dataclass(frozen=True)
-class Scheduling:
+class ReminderService:
     rooms: RoomService
     platforms: Mapping[str, Platform]
     clock: Clock
@@ -40,15 +40,15 @@ class Scheduling:
         if not 0 < len(text) <= LONGEST_TEXT:
             raise Refusal("reminders.bad_text", longest=LONGEST_TEXT)
         # "In ten minutes" counts from when it was said.
-        reading = parse_future_time(storable(when), provenance.at, ZoneInfo(own_zone) if own_zone else room.zone)
-        _check(room, kind, reading.timing)
-        schedule_id = await room.store.schedules.add(kind, text, reading.timing, provenance, QUOTAS[kind])
+        parsed = parse_future_time(storable(when), provenance.at, ZoneInfo(own_zone) if own_zone else room.zone)
+        _check(room, kind, parsed.timing)
+        schedule_id = await room.store.schedules.add(kind, text, parsed.timing, provenance, QUOTAS[kind])
         self._changed()
-        said = describe(reading.timing, texts)
+        said = describe(parsed.timing, texts)
         # What stands under a reply outlives an erasure, so it leaves the text out.
         wording = "by_tool" if provenance.turn_id else kind
         lines = [texts(f"reminders.set.{wording}", id=schedule_id, when=said, text=text)]
-        return "\n".join([*lines, *self._caveats(room, kind, reading, texts, has_own_zone=bool(own_zone))])
+        return "\n".join([*lines, *self._caveats(room, kind, parsed, texts, has_own_zone=bool(own_zone))])
 
     async def remind(self, turn: TurnContext, member: Member, when: str, text: str) -> str:
         """It stands on no message, so that editing or deleting the request does not lose it."""
@@ -66,12 +66,12 @@ class Scheduling:
         for watcher in self.watchers:
             watcher()
 
-    def _caveats(self, room: Room, kind: Kind, reading: ParsedTime, texts: Texts, has_own_zone: bool) -> Iterator[str]:
-        timing, now = reading.timing, self.clock()
+    def _caveats(self, room: Room, kind: Kind, parsed: ParsedTime, texts: Texts, has_own_zone: bool) -> Iterator[str]:
+        timing, now = parsed.timing, self.clock()
         if not timing.is_random and (then := next_due(timing, now)):
             yield texts("reminders.then", when=moment(then, timing.zone, texts))
-        yield from (texts(f"reminders.doubt.{doubt}") for doubt in reading.assumptions)
-        if reading.depends_on_zone and not has_own_zone and room.settings.origin(TIME_ZONE) is SettingOrigin.DEFAULT:
+        yield from (texts(f"reminders.doubt.{doubt}") for doubt in parsed.assumptions)
+        if parsed.depends_on_zone and not has_own_zone and room.settings.origin(TIME_ZONE) is SettingOrigin.DEFAULT:
             yield texts("reminders.no_zone")
         if kind is Kind.PROMPT and timing.repeats:
             yield texts("reminders.restraint", hours=room.settings[QUIET_HOURS])

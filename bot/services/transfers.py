@@ -18,8 +18,8 @@ from bot.core.platform.errors import PlatformError
 from bot.core.rate_limiter import RateLimiter
 from bot.core.uploads import Upload
 from bot.memory.documents.uploader import needs_approval
-from bot.services.import_overruns import overrun_remarks
-from bot.services.progress import Progress
+from bot.services.import_overruns import overrun_notices
+from bot.services.progress import TransferProgress
 from bot.services.reminders import QUOTAS
 from bot.transfer.archive.writing import Exporter, Written
 from bot.transfer.destinations import ImportingMember, Sight
@@ -46,15 +46,15 @@ AT_ONCE = 1  # an export holds one of the database's few readers, and either hol
 
 
 @dataclass(frozen=True)
-class Limits:
+class ImportLimits:
     largest_file: int
     largest_unpacked: int
     most_lines: int
     quotas: Mapping[str, int]  # of all imports together
 
 
-OF_AN_ADMIN = Limits(25 * MEGABYTE, 150 * MEGABYTE, 300_000, {"messages": 500, "media": 1000, "items": 100_000})
-OF_A_MEMBER = Limits(10 * MEGABYTE, 25 * MEGABYTE, 50_000, {"messages": 25, "items": 2000})
+ADMIN_LIMITS = ImportLimits(25 * MEGABYTE, 150 * MEGABYTE, 300_000, {"messages": 500, "media": 1000, "items": 100_000})
+MEMBER_LIMITS = ImportLimits(10 * MEGABYTE, 25 * MEGABYTE, 50_000, {"messages": 25, "items": 2000})
 
 
 @dataclass(frozen=True)
@@ -69,18 +69,18 @@ class ImportRequest:
 
 
 @dataclass
-class ChatTransfers:
+class TransferService:
     storage: Storage
     rooms: RoomService
-    vets: Mapping[str, Vet]
+    validators: Mapping[str, Vet]
     clock: Clock
     bot_name: str
     models: ModelSelector
     own_account: Mapping[str, Member]  # the bot, by the id that it has in a file
-    running: dict[str, Progress] = field(default_factory=dict)  # imports, by group
+    running: dict[str, TransferProgress] = field(default_factory=dict)  # imports, by group
     _previewed: dict[tuple[str, str], tuple[int, ImportRequest]] = field(default_factory=dict)
     _slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(AT_ONCE))
-    _allowance: RateLimiter = field(default_factory=lambda: RateLimiter(each=20, overall=600, period=HOUR))
+    _rate_limiter: RateLimiter = field(default_factory=lambda: RateLimiter(each=20, overall=600, period=HOUR))
 
     async def export(
         self,
@@ -92,22 +92,24 @@ class ChatTransfers:
         own: bool,
         is_operator: bool = False,
         sight: Sight | None = None,
-        progress: Progress | None = None,
+        progress: TransferProgress | None = None,
     ) -> tuple[bytes, Written]:
         """Without `sight`, it holds what the member can read from this room."""
-        self._take_turn(member, is_operator)
+        self._count_request(member, is_operator)
         audience = OPERATOR if is_operator else (sight or await self.sight(room, member)).audience
         selection = Selection(parts, audience, member.id if own else None)
-        return await self._written(Exporter(room.store, room.group, selection, largest), progress or Progress())
+        return await self._written(Exporter(room.store, room.group, selection, largest), progress or TransferProgress())
 
-    async def export_chat(self, room: Room, member: Member, bot_name: str, largest: int, progress: Progress) -> bytes:
-        self._take_turn(member)
+    async def export_chat(
+        self, room: Room, member: Member, bot_name: str, largest: int, progress: TransferProgress
+    ) -> bytes:
+        self._count_request(member)
         from bot.transfer.sillytavern_chat.writing import ChatExporter
 
         data, _ = await self._written(ChatExporter(room.store, room.id, bot_name, largest), progress)
         return data
 
-    async def _written(self, exporter: "Exporter | ChatExporter", progress: Progress) -> tuple[bytes, Written]:
+    async def _written(self, exporter: "Exporter | ChatExporter", progress: TransferProgress) -> tuple[bytes, Written]:
         async with self._slots:
             progress.stage = "exporting"
             await self.storage.data_buffer.flush()
@@ -115,68 +117,81 @@ class ChatTransfers:
         return file.getvalue(), written
 
     async def preview(
-        self, room: Room, member: Member, wish: ImportRequest, progress: Progress, *, is_admin: bool
+        self, room: Room, member: Member, request: ImportRequest, progress: TransferProgress, *, is_admin: bool
     ) -> str:
-        report = await self.report_on(room, member, wish, is_admin=is_admin, dry_run=True, progress=progress)
-        self.note_preview(room, member, wish)
+        report = await self.report_on(room, member, request, is_admin=is_admin, dry_run=True, progress=progress)
+        self.note_preview(room, member, request)
         return summarise(report, room.texts)
 
-    def note_preview(self, room: Room, member: Member, wish: ImportRequest) -> None:
+    def note_preview(self, room: Room, member: Member, request: ImportRequest) -> None:
         now = self.clock()
         self._previewed = {key: each for key, each in self._previewed.items() if each[0] > now}
-        self._previewed[room.id, member.id] = (now + PREVIEW_LIFETIME, wish)
+        self._previewed[room.id, member.id] = (now + PREVIEW_LIFETIME, request)
 
     def previewed(self, room: Room, member: Member) -> ImportRequest:
-        expires_at, wish = self._previewed.pop((room.id, member.id), (0, None))
-        if not wish or expires_at <= self.clock():
+        expires_at, request = self._previewed.pop((room.id, member.id), (0, None))
+        if not request or expires_at <= self.clock():
             raise Refusal("commands.import.nothing_previewed")
-        return wish
+        return request
 
     async def carry_out(
-        self, room: Room, member: Member, wish: ImportRequest, progress: Progress | None = None, *, is_admin: bool
+        self,
+        room: Room,
+        member: Member,
+        request: ImportRequest,
+        progress: TransferProgress | None = None,
+        *,
+        is_admin: bool,
     ) -> str:
-        report = await self.report_on(room, member, wish, is_admin=is_admin, dry_run=False, progress=progress)
+        report = await self.report_on(room, member, request, is_admin=is_admin, dry_run=False, progress=progress)
         return summarise(report, room.texts)
 
     async def report_on(
         self,
         room: Room,
         member: Member,
-        wish: ImportRequest,
+        request: ImportRequest,
         *,
         is_admin: bool,
         dry_run: bool,
         is_operator: bool = False,
-        progress: Progress | None = None,
+        progress: TransferProgress | None = None,
     ) -> dict[str, Any]:
         """Carry an import out. The operator vouches for the file, and has no quota."""
-        limits = OF_AN_ADMIN if is_admin else OF_A_MEMBER
-        if wish.file.size > limits.largest_file:
+        limits = ADMIN_LIMITS if is_admin else MEMBER_LIMITS
+        if request.file.size > limits.largest_file:
             raise Refusal("commands.import.too_large", megabytes=limits.largest_file // MEGABYTE)
         if room.group.id in self.running:
             raise Refusal("transfer.busy")
-        self._take_turn(member, is_operator)
-        reading = ImportOptions(
-            wish.file.name, room.zone, wish.date_order, self.vets, limits.largest_unpacked, limits.most_lines
+        self._count_request(member, is_operator)
+        options = ImportOptions(
+            request.file.name,
+            room.zone,
+            request.date_order,
+            self.validators,
+            limits.largest_unpacked,
+            limits.most_lines,
         )
-        reading = replace(reading, member=member, here=room.conversation)
-        reading = replace(reading, persona_name=wish.persona_name, bot_name=self.bot_name, tavern_only=wish.tavern_only)
+        options = replace(options, member=member, here=room.conversation)
+        options = replace(
+            options, persona_name=request.persona_name, bot_name=self.bot_name, tavern_only=request.tavern_only
+        )
         with contextlib.ExitStack() as opened:
-            self.running[room.group.id] = progress = progress or Progress()
+            self.running[room.group.id] = progress = progress or TransferProgress()
             opened.callback(self.running.pop, room.group.id)
             async with self._slots:
                 progress.stage = "checking"
-                checking = check_file(io.BytesIO(await wish.file.read()), room.texts, self.clock(), reading)
+                checking = check_file(io.BytesIO(await request.file.read()), room.texts, self.clock(), options)
                 file = await asyncio.to_thread(opened.enter_context, checking)
                 progress.stage, progress.total = "previewing" if dry_run else "storing", file.counts.total()
                 importer = Importer(
                     self.storage,
                     room.group,
-                    wish.restricted,
+                    request.restricted,
                     dry_run,
-                    wish.replaces,
-                    wish.remapping,
-                    None if is_operator else await self._visitor(room, member, file, is_admin),
+                    request.replaces,
+                    request.remapping,
+                    None if is_operator else await self._importing_member(room, member, file, is_admin),
                     {} if is_operator else _quotas(room, limits),
                     aliases=self.own_account,
                     advance=progress.advance,
@@ -187,14 +202,14 @@ class ChatTransfers:
                 remarks = [*imported.remarks]
                 if file.format in TAVERN_FORMATS:
                     model = await limits_of(self.models.chain(room, ModelPurpose.REPLY))
-                    remarks += overrun_remarks(file, room.settings, model)
+                    remarks += overrun_notices(file, room.settings, model)
                 return make_report(file, importer, replace(imported, remarks=remarks), room.texts)
 
-    def _take_turn(self, member: Member, is_operator: bool = False) -> None:
-        if not is_operator and not self._allowance.take(member.id, self.clock()):
+    def _count_request(self, member: Member, is_operator: bool = False) -> None:
+        if not is_operator and not self._rate_limiter.take(member.id, self.clock()):
             raise Refusal("transfer.too_often")
 
-    async def _visitor(self, room: Room, member: Member, file: CheckedFile, is_admin: bool) -> ImportingMember:
+    async def _importing_member(self, room: Room, member: Member, file: CheckedFile, is_admin: bool) -> ImportingMember:
         known = {each.id for each in await room.store.conversations.all()}
         new = file.conversations.keys() - known
         if new and len(known) + len(new) > MOST_CONVERSATIONS:
@@ -231,7 +246,7 @@ def _asking_the_platform() -> Iterator[None]:
         raise Refusal("transfer.readers_unknown") from None
 
 
-def _quotas(room: Room, limits: Limits) -> dict[str, int]:
+def _quotas(room: Room, limits: ImportLimits) -> dict[str, int]:
     return {
         "facts": room.settings[FACT_LIMIT],
         "documents": room.settings[DOCUMENT_LIMIT],

@@ -13,19 +13,19 @@ log = Log(__name__)
 
 
 @dataclass(frozen=True)
-class Welcome:
+class WelcomeService:
     rooms: RoomService
     chats: InstallationSeenChats
     message_sender: MessageSender
     bot_name: str
-    _put_off: set[str] = field(default_factory=set)  # out of reach, until they are next heard from
+    _postponed: set[str] = field(default_factory=set)  # out of reach, until they are next heard from
 
     def heard_from(self, conversation_id: str) -> None:
-        self._put_off.discard(conversation_id)
+        self._postponed.discard(conversation_id)
 
-    async def say_all(self) -> None:
+    async def send_owed(self) -> None:
         for conversation_id in await self.chats.owed_a_welcome():
-            if platform_of(conversation_id) in self.message_sender.platforms and conversation_id not in self._put_off:
+            if platform_of(conversation_id) in self.message_sender.platforms and conversation_id not in self._postponed:
                 await self._say(conversation_id)
 
     async def _say(self, conversation_id: str) -> None:
@@ -38,5 +38,5 @@ class Welcome:
         except PlatformError as error:
             log.warning("welcome_not_sent", conversation=conversation_id, cause=error)
             if isinstance(error, MessageNotSent | PlatformRefused):
-                self._put_off.add(conversation_id)
+                self._postponed.add(conversation_id)
                 await self.chats.set_owed_welcome(conversation_id, True)

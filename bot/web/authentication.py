@@ -33,7 +33,7 @@ class Principal:
         return Role.OWNER if self.is_owner else Role.ADMIN
 
 
-async def holder_of(secret: str, tokens: InstallationApiTokens) -> Principal | None:
+async def token_principal(secret: str, tokens: InstallationApiTokens) -> Principal | None:
     """Of a group's token. Nothing is cached, so one that any process has revoked fails at once."""
     if token := await tokens.find(secret):
         return Principal(Member(TOKEN_ID.format(token.id), token.name), token.group_id, token.is_read_only)
@@ -54,7 +54,7 @@ class Authenticator:
         is_right = self._owner_token and hmac.compare_digest(storable(secret).encode(), self._owner_token.encode())
         if is_right and len(secret) >= UNGUESSABLE_LENGTH:
             return self.owner
-        if holder := await holder_of(secret, self._tokens):
+        if holder := await token_principal(secret, self._tokens):
             return holder
         # Nothing is awaited from here on, so guesses that come at once are counted one by one.
         if not secret or hash(secret) in self._known_wrong:

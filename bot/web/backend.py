@@ -13,16 +13,16 @@ from repositories.storage import Storage
 
 
 @dataclass(frozen=True)
-class Backend:
+class WebBackend:
     storage: Storage
     services: Services
     catalog: Catalog
-    doorkeeper: Authenticator
+    authenticator: Authenticator
     chat: WebChatBackend
     platforms_running: Callable[[], Mapping[str, bool]]  # of those that are set up, by name
 
-    async def visit(self, visitor: Principal, group_id: str) -> GroupAccess:
-        return await GroupAccess.begin(visitor, group_id, self.storage, self.services.clock)
+    async def group_access(self, principal: Principal, group_id: str) -> GroupAccess:
+        return await GroupAccess.begin(principal, group_id, self.storage, self.services.clock)
 
     async def create_group(self, name: str) -> Group:
         """For the owner. It is at home on the web, so its web chats are open."""

@@ -25,46 +25,46 @@ from repositories.memory.story import Story, Stretch
 from repositories.provenance import Provenance
 from repositories.storage import GroupStore, Storage
 
-DESK_NAME = "API"
+ORIGIN_NAME = "API"
 
 
 @dataclass(frozen=True)
 class GroupAccess:
     """Its methods raise `Refusal`. What is not theirs to see is refused just as what does not exist."""
 
-    visitor: Principal
+    principal: Principal
     group: Group
     store: GroupStore
     storage: Storage
     clock: Clock
 
     @classmethod
-    async def begin(cls, visitor: Principal, group_id: str, storage: Storage, clock: Clock) -> Self:
-        store = storage.group(group_id) if visitor.group_id in (None, group_id) else None
+    async def begin(cls, principal: Principal, group_id: str, storage: Storage, clock: Clock) -> Self:
+        store = storage.group(group_id) if principal.group_id in (None, group_id) else None
         if not store or not (group := await store.profile.get()):
             raise Refusal("api.errors.no_such_group")
-        return cls(visitor, group, store, storage, clock)
+        return cls(principal, group, store, storage, clock)
 
     async def audience(self) -> Audience:
         """For the group as a whole."""
-        if self.visitor.is_owner:
+        if self.principal.is_owner:
             return OPERATOR
-        if sight := self.visitor.sight:
+        if sight := self.principal.sight:
             return replace(sight.audience, conversation_id="")
         return await self.store.audiences.of_outsider()
 
     def is_inside(self, conversation: Conversation) -> bool:
         """Whoever may speak in the group's web chats is inside them."""
-        visitor = self.visitor
-        speaks_there = conversation.home_id == web_home_id(self.group.id) and not visitor.is_read_only
-        return visitor.is_owner or speaks_there or bool(visitor.sight and conversation.id in visitor.sight.inside)
+        principal = self.principal
+        speaks_there = conversation.home_id == web_home_id(self.group.id) and not principal.is_read_only
+        return principal.is_owner or speaks_there or bool(principal.sight and conversation.id in principal.sight.inside)
 
     async def audience_in(self, conversation: Conversation) -> Audience:
         """An outsider does not get what a conversation keeps to itself."""
         if not self.is_inside(conversation):
             return await self.audience()
         there = await self.store.audiences.of(conversation.id)
-        if not (sight := self.visitor.sight):
+        if not (sight := self.principal.sight):
             return there
         # Its usual readers may hold the members' role, which the admin need not.
         return replace(there, can_read=both(there.can_read, sight.audience.can_read))
@@ -81,7 +81,7 @@ class GroupAccess:
 
     async def conversation(self, conversation_id: str) -> Conversation:
         conversation = await self.store.conversations.get(conversation_id)
-        if not conversation and self.visitor.is_owner and not self.storage.directory.mapping(conversation_id):
+        if not conversation and self.principal.is_owner and not self.storage.directory.mapping(conversation_id):
             raise Refusal("api.errors.group_selection_required")
         readable = await self.store.conversations.readable_by(await self.audience())
         if not conversation or not self._may_read(conversation, readable):
@@ -97,33 +97,35 @@ class GroupAccess:
     async def settings(self, conversation: Conversation | None = None) -> Settings:
         return Settings(await self.store.settings.all(), conversation)
 
-    async def keeper(self, conversation: Conversation | None = None, audience: Audience | None = None) -> MemoryEditor:
+    async def memory_editor(
+        self, conversation: Conversation | None = None, audience: Audience | None = None
+    ) -> MemoryEditor:
         """With no conversation, what it saves is known to the whole group."""
         self.require_writer()
         if not (origin := conversation):
-            await self.store.conversations.save(origin := self._desk)
-        provenance = Provenance(origin.id, self.visitor.member, self.clock())
+            await self.store.conversations.save(origin := self._origin)
+        provenance = Provenance(origin.id, self.principal.member, self.clock())
         audience = audience or await self.store.audiences.of(origin.id)
-        return MemoryEditor(self.store, await self.settings(origin), provenance, self.visitor.role, audience)
+        return MemoryEditor(self.store, await self.settings(origin), provenance, self.principal.role, audience)
 
-    async def keeper_at(self, conversation_id: str | None) -> MemoryEditor:
+    async def memory_editor_at(self, conversation_id: str | None) -> MemoryEditor:
         """One that sees what `audience_at` does. An outsider's changes are the whole group's, wherever they point."""
         conversation = None if conversation_id is None else await self.conversation(conversation_id)
-        return await self.keeper(conversation if conversation and self.is_inside(conversation) else None)
+        return await self.memory_editor(conversation if conversation and self.is_inside(conversation) else None)
 
-    async def keeper_of(self, fact: Fact, audience: Audience) -> MemoryEditor:
+    async def memory_editor_of(self, fact: Fact, audience: Audience) -> MemoryEditor:
         """For a fact that they have been shown. A change is made where it came from, and so reaches no further."""
-        return await self.keeper(await self.store.conversations.get(fact.conversation_id), audience)
+        return await self.memory_editor(await self.store.conversations.get(fact.conversation_id), audience)
 
-    async def desk_room(self, catalog: Catalog) -> Room:
+    async def group_room(self, catalog: Catalog) -> Room:
         """For the services that take a room."""
-        group, desk, settings = self.group, self._desk, await self.settings()
-        mapping = Mapping(desk.id, group.id, group.name, 0, 0, None, group.home_id)
+        group, origin, settings = self.group, self._origin, await self.settings()
+        mapping = Mapping(origin.id, group.id, group.name, 0, 0, None, group.home_id)
         return await build_context(
-            catalog, group, mapping, desk, self.store, settings, await self.store.model_keys.all()
+            catalog, group, mapping, origin, self.store, settings, await self.store.model_keys.all()
         )
 
-    async def take_a_seat(self, name: str) -> ChannelInfo:
+    async def open_web_chat(self, name: str) -> ChannelInfo:
         """The group's web chat of this name, which is begun if it is new."""
         self.require_writer()
         channel, directory = web_channel(self.group, name), self.storage.directory
@@ -138,14 +140,14 @@ class GroupAccess:
             raise Refusal("api.errors.group_selection_required")
 
     def require_writer(self) -> None:
-        if self.visitor.is_read_only:
+        if self.principal.is_read_only:
             raise Refusal("api.errors.read_only")
 
     def _may_read(self, conversation: Conversation, readable: Collection[str]) -> bool:
-        return conversation.id != self._desk.id and (conversation.id in readable or self.is_inside(conversation))
+        return conversation.id != self._origin.id and (conversation.id in readable or self.is_inside(conversation))
 
     @property
-    def _desk(self) -> Conversation:
+    def _origin(self) -> Conversation:
         """Every item needs an origin. This one is open, and nobody can speak in it."""
         home_id = web_home_id(self.group.id)
-        return Conversation(home_id, DESK_NAME, home_id, self.group.name, None, False, Access.GROUP)
+        return Conversation(home_id, ORIGIN_NAME, home_id, self.group.name, None, False, Access.GROUP)

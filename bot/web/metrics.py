@@ -9,7 +9,7 @@ CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 STAGE_BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
 
 
-class Metrics:
+class PrometheusMetrics:
     def __init__(self) -> None:
         from prometheus_client import (
             CollectorRegistry,

@@ -5,8 +5,8 @@ from http import HTTPStatus
 
 from aiohttp import web
 
-from bot.web.backend import Backend
-from bot.web.metrics import CONTENT_TYPE, Metrics
+from bot.web.backend import WebBackend
+from bot.web.metrics import CONTENT_TYPE, PrometheusMetrics
 from bot.web.problems import answering_problems
 from bot.web.requests import bearer
 from repositories.spending.records import Period
@@ -14,9 +14,9 @@ from repositories.spending.totals import Grouping
 
 
 @dataclass(frozen=True)
-class Monitoring:
-    backend: Backend
-    metrics: Metrics
+class MonitoringRoutes:
+    backend: WebBackend
+    metrics: PrometheusMetrics
 
     def routes(self) -> list[web.RouteDef]:
         texts = self.backend.catalog.default
@@ -33,7 +33,7 @@ class Monitoring:
         return web.json_response({"status": "degraded"}, status=HTTPStatus.SERVICE_UNAVAILABLE)
 
     async def _metrics(self, request: web.Request) -> web.Response:
-        await bearer(request, self.backend.doorkeeper, owner_only=True)
+        await bearer(request, self.backend.authenticator, owner_only=True)
         usage = self.backend.services.usage
         spent = await usage.ledger.totals(Grouping.PURPOSE, Period.MONTH.around(usage.meter.today))
         body = self.metrics.render(await self.backend.storage.backlog.depths(), spent)

@@ -12,14 +12,14 @@ LARGEST_JSON = 256 << 10
 READING_SECONDS = 120
 
 
-async def bearer(request: web.Request, doorkeeper: Authenticator, *, owner_only: bool = False) -> Principal:
+async def bearer(request: web.Request, authenticator: Authenticator, *, owner_only: bool = False) -> Principal:
     scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
     secret = secret.strip() if scheme.casefold() == "bearer" else ""
-    if not (visitor := await doorkeeper.identify(secret, request.remote or "")):
+    if not (principal := await authenticator.identify(secret, request.remote or "")):
         raise Refusal("api.errors.unauthorized")
-    if owner_only and not visitor.is_owner:
+    if owner_only and not principal.is_owner:
         raise Refusal("api.errors.owner_only")
-    return visitor
+    return principal
 
 
 async def read_body(request: web.Request, largest: int = LARGEST_JSON) -> bytes:

@@ -13,7 +13,7 @@ from bot.plugins.discovery import discover
 from bot.providers.errors import ModelError
 from bot.providers.model import Model
 from bot.providers.operators import OperatorModels
-from bot.services.model_trial import TrialResult, run_trial
+from bot.services.model_trial import ModelTrialResult, run_trial
 from init.environment import Environment
 from init.wiring.assemble import assemble
 from init.wiring.dependencies import Dependencies
@@ -89,7 +89,7 @@ async def _check(models: OperatorModels, wanted: dict[str, Sequence[Offer]], tex
     return " ".join(findings)
 
 
-def _describe(model: Model, result: TrialResult, offered: int, texts: Texts) -> list[str]:
+def _describe(model: Model, result: ModelTrialResult, offered: int, texts: Texts) -> list[str]:
     lines = [texts("operator.doctor.model", model=model.name)]
     if offered and not model.calls_tools:
         lines.append(texts("models.trial.no_tools"))

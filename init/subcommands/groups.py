@@ -11,7 +11,7 @@ from bot.core.transcript import one_line
 from bot.memory.erasure import DataEraser
 from bot.platforms.terminal.platform import printable
 from bot.platforms.terminal.session import terminal_place
-from bot.services.owner_linking import Assigner
+from bot.services.owner_linking import OwnerLinkService
 from init.environment import Environment
 from init.subcommands.group_option import find_group
 from locales import Catalog, SetupError, Texts
@@ -52,7 +52,7 @@ async def _map(storage: Storage, chat: SeenChat, group_name: str | None) -> None
     if not (group := await find_group(storage, group_name) if group_name else None):
         group_id = new_group_id() if group_name else own_group_id(workspace)
         group = await storage.group(group_id).profile.ensure(group_name or chat.name, workspace.id, now)
-    await Assigner(storage).assign(chat.id, group, now)
+    await OwnerLinkService(storage).assign(chat.id, group, now)
 
 
 async def _unmap(storage: Storage, conversation_id: str) -> None:

@@ -27,8 +27,8 @@ from bot.platforms.terminal.session import terminal_place
 from bot.plugins.discovery import discover
 from bot.plugins.plugin import Plugin
 from bot.providers.errors import ModelError
-from bot.services.import_overruns import overrun_remarks
-from bot.services.import_validation import vets
+from bot.services.import_overruns import overrun_notices
+from bot.services.import_validation import row_validators
 from bot.transfer.importing import Importer
 from bot.transfer.reader import ImportNotice
 from bot.transfer.report import make_report, summarise
@@ -106,7 +106,7 @@ class _Job:
             )
             imported = await importer.run(file, system_clock())
             remarks = [*imported.remarks, *_out_of_reach(storage, group, file)]
-            remarks += overrun_remarks(file, settings, ModelLimits(self.environment.llm_context_tokens))
+            remarks += overrun_notices(file, settings, ModelLimits(self.environment.llm_context_tokens))
             if not arguments.dry_run:
                 remarks += await _embed(self.recall, storage.group(group.id), progress, texts)
             return make_report(file, importer, replace(imported, remarks=remarks), texts)
@@ -116,7 +116,7 @@ class _Job:
             path.name,
             zone_of(settings),
             self.arguments.date_order,
-            vets(self.declared),
+            row_validators(self.declared),
             persona_name=self.arguments.name,
             bot_name=self.environment.bot_name,
         )

@@ -5,7 +5,7 @@ import signal
 from argparse import Namespace
 
 from bot.core.clock import system_clock
-from bot.web.authentication import OWNER_ID, Principal, holder_of
+from bot.web.authentication import OWNER_ID, Principal, token_principal
 from bot.web.group_access import GroupAccess
 from bot.web.mcp.loading import load_server
 from init.environment import Environment
@@ -24,17 +24,17 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
         open_recall(environment) as recall,
     ):
 
-        async def visit() -> GroupAccess:
+        async def access() -> GroupAccess:
             await storage.directory.refresh()  # the bot writes in another process
             return await _visit(arguments, environment, storage)
 
-        store = (await visit()).store
+        store = (await access()).store
         await asyncio.gather(load_server(), load_embeddings(recall, store))
         from mcp.server.stdio import stdio_server
 
-        from bot.web.mcp.server import GroupTools
+        from bot.web.mcp.server import GroupMcpTools
 
-        server = GroupTools(visit, recall, catalog.default).server()
+        server = GroupMcpTools(access, recall, catalog.default).server()
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
     return 0
@@ -45,10 +45,10 @@ async def _visit(arguments: Namespace, environment: Environment, storage: Storag
     if arguments.group:
         if not (group := await find_group(storage, arguments.group)):
             raise SetupError("operator.group.unknown", name=arguments.group)
-        visitor = Principal(Member(OWNER_ID, ""), None if arguments.restricted else group.id, is_read_only=True)
-        return await GroupAccess.begin(visitor, group.id, storage, system_clock)
+        principal = Principal(Member(OWNER_ID, ""), None if arguments.restricted else group.id, is_read_only=True)
+        return await GroupAccess.begin(principal, group.id, storage, system_clock)
     secret = environment.api_token.get_secret_value() if environment.api_token else ""
-    holder = await holder_of(secret, storage.api_tokens)
+    holder = await token_principal(secret, storage.api_tokens)
     if arguments.restricted or not (holder and holder.group_id):
         raise Refusal("cli.mcp.no_group")
     return await GroupAccess.begin(holder, holder.group_id, storage, system_clock)

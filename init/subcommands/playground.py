@@ -23,7 +23,7 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
         raise SetupError("cli.playground.bad_port")
 
     async def invite(base: Dependencies, bot: Bot) -> None:
-        link = f"{bot.services.passes.link_for_owner()}&group={(await _group(base)).id}"
+        link = f"{bot.services.login_links.link_for_owner()}&group={(await _group(base)).id}"
         print(catalog.operator("cli.playground.ready", link=link, minutes=LINK_MINUTES), flush=True)
         if not arguments.no_browser:  # some browsers' commands return only when they are closed
             threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()

@@ -48,11 +48,11 @@ from bot.plugins.installing import Installed
 from bot.plugins.plugin import Plugin
 from bot.providers.spending.reports import Reports
 from bot.services.bridge.service import BridgeService
-from bot.services.linking import Linker
-from bot.services.login_links import LoginLinks
-from bot.services.owners import Owners
-from bot.services.welcome import Welcome
-from bot.web.metrics import Metrics
+from bot.services.linking import GroupLinkService
+from bot.services.login_links import LoginLinkService
+from bot.services.owners import OwnerResolver
+from bot.services.welcome import WelcomeService
+from bot.web.metrics import PrometheusMetrics
 from init.wiring.built_ins import BuiltIns
 from init.wiring.dependencies import Dependencies
 from init.wiring.history import history_tasks
@@ -74,7 +74,7 @@ class Bot:
     periodic_tasks: Sequence[PeriodicTask]
     tasks: BackgroundTasks
     opened: AsyncExitStack  # what the parts have opened, such as HTTP clients
-    metrics: Metrics | None  # only if there is a server to show them
+    metrics: PrometheusMetrics | None  # only if there is a server to show them
 
     async def drain(self, seconds: float) -> None:
         """Let running turns end if they can. Those that cannot are on disk, and the next start finishes them."""
@@ -93,7 +93,7 @@ def assemble(base: Dependencies) -> Bot:
     for broken in installed.broken:
         log.error("plugin_left_out", plugin=broken.name, cause=broken.cause)
     pipeline = _pipeline(base, rooms, installed.additions, built_ins, tasks)
-    if metrics := Metrics() if base.environment.http_port else None:
+    if metrics := PrometheusMetrics() if base.environment.http_port else None:
         pipeline = replace(pipeline, effects=[metrics.count_turn, *pipeline.effects])
     missed = MissedMessageReader(built_ins.verifier.reader, base.storage.gaps, base.clock)
     titles = ThreadTitleRecorder(pipeline.admission, base.clock)
@@ -103,14 +103,14 @@ def assemble(base: Dependencies) -> Bot:
     ties = BridgeService(base.storage, rooms, message_sender, base.catalog.default, base.clock)
     services = _services(base, built_ins, installed, intake, ties, message_sender)
     router = CommandRouter(services, base.catalog)
-    welcome = Welcome(rooms, base.storage.seen_chats, message_sender, name)
+    welcome = WelcomeService(rooms, base.storage.seen_chats, message_sender, name)
     door = TextInbox(intake, router, message_sender, welcome, built_ins.model_accounts, base.storage, name)
-    owners = Owners(base.environment.owners, base.platforms)
+    owners = OwnerResolver(base.environment.owners, base.platforms)
     alerts = BudgetAlertWorker(built_ins.meter, base.storage, owners, message_sender, base.catalog.operator)
     periodic_tasks = [
         *_periodic_tasks(base, built_ins, intake),
         schedules_task(built_ins.scheduling, base.storage, intake, name, opened),
-        PeriodicTask("welcome", welcome.say_all, pause_seconds=2),
+        PeriodicTask("welcome", welcome.send_owed, pause_seconds=2),
         PeriodicTask("budget_alerts", alerts, pause_seconds=5),
         PeriodicTask("erasures", services.eraser.finish, pause_seconds=10, longest_pause_seconds=600),
         PeriodicTask("front_door", door.sweep, pause_seconds=600),
@@ -185,10 +185,10 @@ def _services(
         model_accounts=built_ins.model_accounts,
         usage=Reports(built_ins.meter, base.storage.ledger),
         health=built_ins.health,
-        library=DocumentUploader(),
+        uploader=DocumentUploader(),
         lore=built_ins.lore,
-        linker=Linker(base.storage, intake.rooms),
-        ties=ties,
+        linking=GroupLinkService(base.storage, intake.rooms),
+        bridges=ties,
         memory_search=built_ins.memory_search,
         backfill_planner=BackfillPlanner(
             intake.reader, base.storage.directory, message_sender, base.environment.bot_name, base.clock
@@ -196,12 +196,12 @@ def _services(
         eraser=DataEraser(base.storage, built_ins.attachments.clear_picture_cache),
         mcp=built_ins.mcp,
         image_tool=built_ins.media.image,
-        scheduling=built_ins.scheduling,
+        reminders=built_ins.scheduling,
         scene_recap_service=built_ins.scene_recap_service,
         transfers=transfers,
-        passes=LoginLinks(intake.rooms, base.platforms, transfers, base.clock),
+        login_links=LoginLinkService(intake.rooms, base.platforms, transfers, base.clock),
         recap_queue=built_ins.recapping.queue,
-        briefings=built_ins.recapping.briefings,
+        catchup=built_ins.recapping.briefings,
         clock=base.clock,
         started_at=base.clock(),
     )

@@ -45,7 +45,7 @@ from bot.plugins.installing import Installed, install
 from bot.plugins.plugin import Plugin
 from bot.providers.own_accounts import OwnAccounts
 from bot.services.model_accounts import ModelAccountService
-from bot.services.reminders import Scheduling
+from bot.services.reminders import ReminderService
 from init.wiring.attachments import attachment_reader
 from init.wiring.dependencies import Dependencies
 from init.wiring.http import lazy_client
@@ -68,7 +68,7 @@ class BuiltIns:
         self.guard = Guard(base.environment.allowed_hosts)
         self.lore = LoreIndexCache()
         self.health = ModelHealth()
-        self.scheduling = Scheduling(rooms, base.platforms, base.clock)
+        self.scheduling = ReminderService(rooms, base.platforms, base.clock)
         self.media = media_tools(base.environment, self._texts, self._client, base.models.accounts.values())
         self.meter = make_meter(base.environment, base.clock)
         self.access_checker = AccessChecker(RoleResolver(base.platforms))

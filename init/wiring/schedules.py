@@ -7,13 +7,13 @@ from bot.jobs.periodic import PeriodicTask
 from bot.jobs.schedules.dispatch import ScheduleDispatcher, ScheduleHandler
 from bot.jobs.schedules.prompts import ScheduledPromptRunner
 from bot.jobs.schedules.reminders import ReminderSender
-from bot.services.reminders import Scheduling
+from bot.services.reminders import ReminderService
 from repositories.storage import Storage
 from repositories.work.schedules import Kind
 
 
 def schedules_task(
-    scheduling: Scheduling, storage: Storage, intake: Intake, bot_name: str, opened: AsyncExitStack
+    scheduling: ReminderService, storage: Storage, intake: Intake, bot_name: str, opened: AsyncExitStack
 ) -> PeriodicTask:
     fire: dict[Kind, ScheduleHandler] = {
         Kind.REMINDER: ReminderSender(intake.platforms, storage.reply_windows, bot_name, intake.clock),

@@ -8,8 +8,8 @@ from typing import Any
 from bot.chat.model_selection import ModelSelector
 from bot.chat.rooms import RoomService
 from bot.config.setting import Setting
-from bot.services.import_validation import vets
-from bot.services.transfers import ChatTransfers
+from bot.services.import_validation import row_validators
+from bot.services.transfers import TransferService
 from init.environment import Environment
 from init.wiring.dependencies import Dependencies
 from repositories.records import SELF_ID, AuthorKind, Member
@@ -17,9 +17,9 @@ from repositories.records import SELF_ID, AuthorKind, Member
 
 def chat_transfers(
     base: Dependencies, rooms: RoomService, models: ModelSelector, settings: Iterable[Setting[Any]]
-) -> ChatTransfers:
+) -> TransferService:
     name, account = base.environment.bot_name, own_account(base.environment)
-    return ChatTransfers(base.storage, rooms, vets(settings), base.clock, name, models, account)
+    return TransferService(base.storage, rooms, row_validators(settings), base.clock, name, models, account)
 
 
 def own_account(environment: Environment) -> dict[str, Member]:

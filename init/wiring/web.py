@@ -9,8 +9,8 @@ from bot.core.log import Log
 from bot.core.platform.web_chat import WEB
 from bot.platforms.web.chat import WebChat
 from bot.web.authentication import Authenticator
-from bot.web.backend import Backend
-from bot.web.metrics import Metrics
+from bot.web.backend import WebBackend
+from bot.web.metrics import PrometheusMetrics
 from bot.web.server import serving
 from init.platforms.supervisor import Supervisor
 from init.wiring.assemble import Bot
@@ -27,7 +27,7 @@ async def serving_http(base: Dependencies, bot: Bot, supervisor: Supervisor) -> 
         yield
         return
     owner_token = environment.api_token.get_secret_value() if environment.api_token else None
-    backend = Backend(
+    backend = WebBackend(
         base.storage,
         bot.services,
         base.catalog,
@@ -40,21 +40,21 @@ async def serving_http(base: Dependencies, bot: Bot, supervisor: Supervisor) -> 
     routes = [*supervisor.webhooks(bot), *_routes(backend, bot.metrics, environment.web_address)]
     async with serving(environment.http_host, environment.http_port, routes):
         bot.intake.connected(WEB)
-        bot.services.passes.address = environment.web_address
+        bot.services.login_links.address = environment.web_address
         yield
 
 
-def _routes(backend: Backend, metrics: Metrics, address: str) -> list[web.AbstractRouteDef]:
+def _routes(backend: WebBackend, metrics: PrometheusMetrics, address: str) -> list[web.AbstractRouteDef]:
     """Imported only now, so that a bot with no port does not pay for them."""
     from bot.web.api.built_in import built_in_routes
-    from bot.web.api.serving import Api
-    from bot.web.dashboard.serving import Dashboard
+    from bot.web.api.serving import ApiRouter
+    from bot.web.dashboard.serving import DashboardRouter
     from bot.web.mcp.endpoint import McpEndpoint
-    from bot.web.monitoring import Monitoring
+    from bot.web.monitoring import MonitoringRoutes
 
     return [
-        *Api(backend, built_in_routes()).routes(),
-        *Dashboard(backend, address).routes(),
+        *ApiRouter(backend, built_in_routes()).routes(),
+        *DashboardRouter(backend, address).routes(),
         *McpEndpoint(backend).routes(),
-        *Monitoring(backend, metrics).routes(),
+        *MonitoringRoutes(backend, metrics).routes(),
     ]

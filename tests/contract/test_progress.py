@@ -10,7 +10,7 @@ from tests.support.loopback import eventually
 
 @on_chat_services
 async def test_a_slow_export_shows_progress_and_then_answers(on, chat, monkeypatch):
-    read, describe, notes = Exports.read, progress.Progress.describe, []
+    read, describe, notes = Exports.read, progress.TransferProgress.describe, []
 
     async def slow(*arguments):
         left_out = await read(*arguments)
@@ -23,7 +23,7 @@ async def test_a_slow_export_shows_progress_and_then_answers(on, chat, monkeypat
         return note
 
     monkeypatch.setattr(Exports, "read", slow)
-    monkeypatch.setattr(progress.Progress, "describe", noted)
+    monkeypatch.setattr(progress.TransferProgress, "describe", noted)
     monkeypatch.setattr(progress, "TICK_SECONDS", 0.02)
     monkeypatch.setattr(interactions, "DEFER_AFTER_SECONDS", 0.01)
     await on.say(chat, "Ben", "morning")

@@ -8,7 +8,7 @@ import pytest
 from bot.core.clock import DAY, HOUR, MINUTE, to_datetime, to_milliseconds
 from bot.core.timeparse.past import parse_past_time
 from bot.providers.streaming import StreamingModel
-from bot.services.catchup import BRIEFING_MINUTES, BRIEFINGS_OF_A_MEMBER, MOST_DIGESTS, MOST_SECTIONS
+from bot.services.catchup import CATCHUP_MINUTES, CATCHUPS_OF_A_MEMBER, MOST_DIGESTS, MOST_SECTIONS
 from tests.support.discord_objects import PRIVATE_THREAD, PUBLIC_THREAD
 from tests.support.loopback import eventually
 from tests.support.model import Gate, Refuses
@@ -98,9 +98,9 @@ async def test_it_is_bounded_and_rate_limited(world):
     assert "not shown: 2" in await catchup(world)
     assert len(world.model.requests) == MOST_DIGESTS
 
-    answers = [await catchup(world) for _ in range(BRIEFINGS_OF_A_MEMBER)]
-    assert ["try again" in answer for answer in answers] == [False] * (BRIEFINGS_OF_A_MEMBER - 1) + [True]
-    world.clock.advance(BRIEFING_MINUTES * MINUTE)
+    answers = [await catchup(world) for _ in range(CATCHUPS_OF_A_MEMBER)]
+    assert ["try again" in answer for answer in answers] == [False] * (CATCHUPS_OF_A_MEMBER - 1) + [True]
+    world.clock.advance(CATCHUP_MINUTES * MINUTE)
     assert "try again" not in await catchup(world)
 
 

@@ -6,7 +6,7 @@ import zipfile
 
 from bot.config.registry import built_in_settings
 from bot.core.clock import system_clock
-from bot.services.import_validation import vets
+from bot.services.import_validation import row_validators
 from bot.transfer.archive.writing import Exporter
 from bot.transfer.importing import Importer
 from bot.transfer.validation import ImportOptions, check_file
@@ -83,7 +83,9 @@ async def export_of(storage, group, **selected):
 
 
 async def import_archive(storage, group, data, **options):
-    with check_file(io.BytesIO(data), TEXTS, system_clock(), ImportOptions(vets=vets(built_in_settings()))) as file:
+    with check_file(
+        io.BytesIO(data), TEXTS, system_clock(), ImportOptions(vets=row_validators(built_in_settings()))
+    ) as file:
         return await Importer(storage, group, **options).run(file, system_clock())
 
 

@@ -7,7 +7,7 @@ from bot.chat.admission.access.checker import rules_of
 from bot.chat.admission.access.rules import BLOCKS, BOTS, CHAT, COMMAND, EXEMPTIONS, PERSONA, PROXIES, TOOL
 from bot.commands.admin.access_view import describe, overview
 from bot.commands.framework.call import Call, Reply
-from bot.commands.framework.declaration import Suggest, Suggestion, command
+from bot.commands.framework.declaration import Autocomplete, OptionSuggestion, command
 from bot.commands.framework.pickers import PickedChannel, PickedMember, PickedRole
 from bot.commands.personas.options import personas_for
 from bot.config.access import COOLDOWNS
@@ -29,17 +29,17 @@ async def _names(call: Call, prefix: str) -> list[str]:
     elif prefix == COMMAND:
         names = [name for each in call.services.commands if each.obeys_rules for name in (each.path[0], each.name)]
     else:
-        names = [each.id for each in call.company.all]
+        names = [each.id for each in call.personas.all]
     ruled = (each.removeprefix(prefix) for each in await call.room.store.access.all() if each.startswith(prefix))
     return sorted({*names, *ruled})
 
 
-def _suggest(prefix: str) -> Suggest:
-    async def source(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
+def _suggest(prefix: str) -> Autocomplete:
+    async def source(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
         part = typed[prefix.removesuffix(":")].casefold().removeprefix("/")
-        return [Suggestion(name, name) for name in await _names(call, prefix) if part in name.casefold()]
+        return [OptionSuggestion(name, name) for name in await _names(call, prefix) if part in name.casefold()]
 
-    return Suggest(source)
+    return Autocomplete(source)
 
 
 PersonaId = Annotated[str, personas_for("persona")]
@@ -158,7 +158,7 @@ async def dismiss(call: Call, bot: PickedMember | None = None, webhook: str = ""
 
 
 async def _feature(call: Call, persona: str, tool: str, command: str) -> str:
-    persona = known.id if (known := call.company.find(persona)) else persona
+    persona = known.id if (known := call.personas.find(persona)) else persona
     typed = {PERSONA: persona, TOOL: tool, COMMAND: " ".join(command.removeprefix("/").split())}
     if not (given := [(prefix, name) for prefix, name in typed.items() if name]):
         return CHAT

@@ -35,7 +35,7 @@ async def describe(call: Call, *features: str) -> str:
 
 def _feature(call: Call, feature: str, entries: Sequence[Rule], names: Mapping[str, str]) -> str:
     texts, (about, _, name) = call.texts, feature.partition(":")
-    if feature.startswith(PERSONA) and name != DEFAULT_PERSONA and (persona := call.company.find(name)):
+    if feature.startswith(PERSONA) and name != DEFAULT_PERSONA and (persona := call.personas.find(name)):
         name = persona.name
     title = texts(f"commands.access.view.feature.{about}", name=name)
     if feature in LISTS:

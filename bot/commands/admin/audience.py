@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 from bot.chat.admission.access.rules import EVERYONE
 from bot.commands.framework.call import Call, Reply
-from bot.commands.framework.declaration import Suggest, Suggestion, command
-from bot.commands.framework.pickers import Picked, PickedChannel, PickedRole
+from bot.commands.framework.declaration import Autocomplete, OptionSuggestion, command
+from bot.commands.framework.pickers import PickedChannel, PickedRole, PickerValue
 from bot.core.platform.protocol import Button
 from bot.core.transcript import plain_name
 from bot.services.sharing import Obstacle, report_sharing, suggest_members_role
@@ -20,11 +20,11 @@ DECLARATIONS = {"open": True, "restricted": False, "auto": None}
 MOST_NAMES, MOST_REASONS = 12, 4
 
 
-async def _imported(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
+async def _imported(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
     """Channels that are known only from a file, which a platform's picker does not offer."""
     found = await call.room.store.conversations.all() if call.role >= Role.ADMIN else []
     named = (each for each in found if typed["imported"].casefold() in each.name.casefold())
-    return [Suggestion(each.id, each.name) for each in named if each.access is Access.IMPORTED]
+    return [OptionSuggestion(each.id, each.name) for each in named if each.access is Access.IMPORTED]
 
 
 @command("group audience", role=Role.ADMIN, of_place=True)
@@ -32,7 +32,7 @@ async def set_audience(
     call: Call,
     audience: Literal["open", "restricted", "auto", "share"] | None = None,
     channel: PickedChannel | None = None,
-    imported: Annotated[str, Suggest(_imported)] = "",
+    imported: Annotated[str, Autocomplete(_imported)] = "",
     members_role: PickedRole | None = None,
     confirm: bool = False,
 ) -> Reply:
@@ -70,7 +70,7 @@ def listed(names: Sequence[str], texts: Texts) -> str:
     return texts("commands.group.and_more", names=shown, count=more) if (more := len(names) - MOST_NAMES) > 0 else shown
 
 
-async def _find(call: Call, channel: Picked) -> Conversation:
+async def _find(call: Call, channel: PickerValue) -> Conversation:
     """One that the caller cannot read is refused just as one that does not exist."""
     room, conversations = call.room, call.room.store.conversations
     home_id = room.conversation.home_id

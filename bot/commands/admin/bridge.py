@@ -24,14 +24,14 @@ async def link(call: Call, room: str = "", code: str = "") -> Reply:
 
 @command("bridge unlink", role=Role.ADMIN, of_place=True)
 async def unlink(call: Call) -> Reply:
-    ties, here = call.services.ties, call.caller.channel.id
+    bridges, here = call.services.bridges, call.caller.channel.id
     if platform_of(here) == BRIDGED_PLATFORM:
-        bridge = await ties.storage.bridges.to_room(here)
+        bridge = await bridges.storage.bridges.to_room(here)
     else:
         bridge = await call.room.store.bridges.of(here)
     if not bridge:
         raise Refusal("bridge.refused.none")
-    await ties.end(bridge, untold=here)
+    await bridges.end(bridge, untold=here)
     return Reply(call.texts("bridge.ended"), is_private=False)
 
 
@@ -43,16 +43,16 @@ async def _offer(call: Call, room_id: str) -> Reply:
     intake = call.services.intake
     if BRIDGED_PLATFORM in intake.platforms and not intake.serves(f"{BRIDGED_PLATFORM}:{room_id}", "", is_direct=False):
         raise Refusal("bridge.refused.out_of_reach")  # a bridge needs both of its ends in one process
-    code = await call.services.ties.offer(call.room, room_id)
+    code = await call.services.bridges.offer(call.room, room_id)
     return Reply(call.texts("commands.bridge.link.offered", code=code, group=call.room.group.name))
 
 
 async def _accept(call: Call, code: str) -> Reply:
-    ties, channel = call.services.ties, call.caller.channel
+    bridges, channel = call.services.bridges, call.caller.channel
     if not code:
-        await ties.require_free(channel)
+        await bridges.require_free(channel)
         return Reply(call.texts("commands.bridge.link.first_step", id=channel.id.partition(":")[2]), is_private=False)
-    room = await ties.accept(channel, code)
+    room = await bridges.accept(channel, code)
     names = {"conversation": plain_name(room.conversation.name), "group": plain_name(room.group.name)}
     reach = room.texts(f"commands.group.reach.{room.conversation.reach}")
     return Reply(f"{room.texts('bridge.built.far', **names)}\n{reach}", is_private=False)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 from bot.commands.framework.call import Call, Reply
-from bot.commands.framework.declaration import Suggest, Suggestion, command
+from bot.commands.framework.declaration import Autocomplete, OptionSuggestion, command
 from bot.config.editor import SettingsEditor
 from bot.config.setting import Setting
 from bot.core.prompt import clip
@@ -15,16 +15,18 @@ Scope = Literal["group", "conversation"]
 LISTED_VALUE_TOKENS = 20
 
 
-async def _keys(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
-    return [Suggestion(each.key, each.key) for each in call.services.settings if typed["key"].casefold() in each.key]
+async def _keys(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
+    return [
+        OptionSuggestion(each.key, each.key) for each in call.services.settings if typed["key"].casefold() in each.key
+    ]
 
 
-async def _values(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
+async def _values(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
     values = call.services.settings.find(typed.get("key", "")).kind.suggestions()
-    return [Suggestion(value, value) for value in values if typed["value"].casefold() in value.casefold()]
+    return [OptionSuggestion(value, value) for value in values if typed["value"].casefold() in value.casefold()]
 
 
-Key = Annotated[str, Suggest(_keys)]
+Key = Annotated[str, Autocomplete(_keys)]
 
 
 @command("config view")
@@ -38,7 +40,9 @@ async def view(call: Call, key: Key = "") -> Reply:
 
 
 @command("config set", role=Role.ADMIN)
-async def set_value(call: Call, key: Key, value: Annotated[str, Suggest(_values)], scope: Scope = "group") -> Reply:
+async def set_value(
+    call: Call, key: Key, value: Annotated[str, Autocomplete(_values)], scope: Scope = "group"
+) -> Reply:
     setting = call.services.settings.find(key)
     parsed = await _editor(call, scope).set(setting, value)
     shown = _shown(call, setting, parsed, LISTED_VALUE_TOKENS)

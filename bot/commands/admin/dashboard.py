@@ -8,6 +8,6 @@ from repositories.records import Role
 
 @command("dashboard", role=Role.ADMIN)
 async def give_link(call: Call) -> Reply:
-    link = call.services.passes.link_for_admin(call.room, call.caller.member, call.role)
+    link = call.services.login_links.link_for_admin(call.room, call.caller.member, call.role)
     text = call.texts("commands.dashboard.link", link=link, group=call.room.group.name, minutes=LINK_MINUTES)
     return Reply(text, is_private=True)

@@ -5,19 +5,21 @@ from typing import Annotated, Literal
 
 from bot.commands.admin.audience import listed
 from bot.commands.framework.call import Call, Reply
-from bot.commands.framework.declaration import Suggest, Suggestion, command
-from bot.commands.general.privacy import with_word_of_backups
+from bot.commands.framework.declaration import Autocomplete, OptionSuggestion, command
+from bot.commands.general.privacy import with_backups_note
 from bot.core.clock import to_datetime
 from bot.core.platform.protocol import Button
-from bot.services.linking import named
+from bot.services.linking import groups_named
 from locales import Refusal
 from repositories.groups.group import Group
 from repositories.records import Role
 
 
-async def _groups(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
-    groups = await call.services.linker.choices(call.caller)
-    return [Suggestion(group.id, group.name) for group in groups if typed["group"].casefold() in group.name.casefold()]
+async def _groups(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
+    groups = await call.services.linking.choices(call.caller)
+    return [
+        OptionSuggestion(group.id, group.name) for group in groups if typed["group"].casefold() in group.name.casefold()
+    ]
 
 
 @command("group info")
@@ -41,29 +43,29 @@ async def info(call: Call) -> Reply:
 
 @command("group create", role=Role.ADMIN, of_place=True)
 async def create(call: Call, name: str) -> Reply:
-    return await _joined(call, await call.services.linker.create(call.caller, name))
+    return await _joined(call, await call.services.linking.create(call.caller, name))
 
 
 @command("group select", role=Role.ADMIN, of_place=True)
-async def select(call: Call, group: Annotated[str, Suggest(_groups)]) -> Reply:
-    return await _joined(call, await call.services.linker.select(call.caller, group))
+async def select(call: Call, group: Annotated[str, Autocomplete(_groups)]) -> Reply:
+    return await _joined(call, await call.services.linking.select(call.caller, group))
 
 
 @command("group invite", role=Role.ADMIN)
 async def invite(call: Call, audience: Literal["restricted", "open"] = "restricted") -> Reply:
-    code = await call.services.linker.invite(call.caller, call.room, audience == "open")
+    code = await call.services.linking.invite(call.caller, call.room, audience == "open")
     return Reply(call.texts("commands.group.invite.done", code=code, name=call.room.group.name))
 
 
 @command("group link", role=Role.ADMIN, of_place=True)
 async def link(call: Call, code: str) -> Reply:
-    return await _joined(call, await call.services.linker.redeem(call.caller, code))
+    return await _joined(call, await call.services.linking.redeem(call.caller, code))
 
 
 @command("group unlink", role=Role.ADMIN, of_place=True)
 async def unlink(call: Call) -> Reply:
     name = call.room.group.name
-    await call.services.linker.unlink(call.caller.channel)
+    await call.services.linking.unlink(call.caller.channel)
     return Reply(call.texts("commands.group.unlink.done", name=name), is_private=False)
 
 
@@ -74,7 +76,7 @@ async def evict(call: Call, confirm: bool = False, group: str = "") -> Reply:
     if not confirm:
         button = Button(call.texts("commands.group.evict.button"), f"/group evict confirm:true group:{this.id}")
         return Reply(call.texts("commands.group.evict.warning"), buttons=(button,))
-    return Reply(call.texts("commands.group.evict.done", count=await call.services.linker.evict_outsiders(call.room)))
+    return Reply(call.texts("commands.group.evict.done", count=await call.services.linking.evict_outsiders(call.room)))
 
 
 @command("group purge", role=Role.ADMIN)
@@ -84,12 +86,12 @@ async def purge(call: Call, confirm: bool = False, group: str = "") -> Reply:
         button = Button(call.texts("commands.group.purge.button"), f"/group purge confirm:true group:{this.id}")
         return Reply(call.texts("commands.group.purge.warning", name=this.name), buttons=(button,))
     await call.services.eraser.purge(this.id, call.caller.at)
-    return with_word_of_backups(call, call.texts("commands.group.purge.done", name=this.name))
+    return with_backups_note(call, call.texts("commands.group.purge.done", name=this.name))
 
 
 def _this_group(call: Call, meant: str) -> Group:
     """A confirmation may be typed in another chat than the one that it is for, or after this one has moved."""
-    if meant and not named([call.room.group], meant):
+    if meant and not groups_named([call.room.group], meant):
         raise Refusal("commands.group.another_group", name=call.room.group.name)
     return call.room.group
 

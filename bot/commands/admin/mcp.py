@@ -4,19 +4,19 @@ from collections.abc import Mapping
 from typing import Annotated
 
 from bot.commands.framework.call import Call, Reply
-from bot.commands.framework.declaration import Suggest, Suggestion, command
+from bot.commands.framework.declaration import Autocomplete, OptionSuggestion, command
 from locales import Refusal, Texts
 from repositories.records import Role
 from tools.mcp.hub import Server
 from tools.mcp.requests import WAIT_MINUTES, Request
 
 
-async def _names(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
+async def _names(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
     servers = await call.room.store.mcp_servers.all()
-    return [Suggestion(each.name, each.name) for each in servers if typed["name"].casefold() in each.name]
+    return [OptionSuggestion(each.name, each.name) for each in servers if typed["name"].casefold() in each.name]
 
 
-Name = Annotated[str, Suggest(_names)]
+Name = Annotated[str, Autocomplete(_names)]
 
 
 @command("mcp add", role=Role.ADMIN)

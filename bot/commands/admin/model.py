@@ -10,8 +10,8 @@ from pydantic import ValidationError
 from bot.chat.model_selection import DEFAULT, ModelPurpose
 from bot.chat.rooms import Room
 from bot.commands.framework.call import Call, Reply
-from bot.commands.framework.declaration import Suggest, Suggestion, command
-from bot.commands.framework.paging import PAGE_SIZE, Page
+from bot.commands.framework.declaration import Autocomplete, OptionSuggestion, command
+from bot.commands.framework.paging import PAGE_SIZE, ListPage
 from bot.commands.framework.pickers import PickedChannel
 from bot.commands.personas.options import personas_for
 from bot.config.model_choices import (
@@ -56,10 +56,10 @@ def available_models(call: Call, room: Room) -> list[str]:
     return list(dict.fromkeys([*tested, *call.services.models.operator.offered(), *own]))
 
 
-def _completing(option: str) -> Suggest:
+def _completing(option: str) -> Autocomplete:
     """The last of a list of references."""
 
-    async def source(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
+    async def source(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
         before, comma, last = typed[option].rpartition(",")
         found = (
             each
@@ -67,9 +67,9 @@ def _completing(option: str) -> Suggest:
             if last.strip().lower() in each.lower()
         )
         values = [value for each in found if len(value := before + comma + each) <= LONGEST_SUGGESTION]
-        return [Suggestion(value, value) for value in values[:MOST_SUGGESTIONS]]
+        return [OptionSuggestion(value, value) for value in values[:MOST_SUGGESTIONS]]
 
-    return Suggest(source)
+    return Autocomplete(source)
 
 
 Reference = Annotated[str, _completing("model")]
@@ -109,7 +109,7 @@ async def view(call: Call) -> Reply:
 async def list_models(call: Call, search: str = "", page: int = 1) -> Reply:
     room, search = await room_with_keys(call), "".join(search.lower().split())[:40]
     found = [each for each in available_models(call, room) if search in each.lower()]
-    shown = Page(page, len(found))
+    shown = ListPage(page, len(found))
     links = call.services.models.resolve(room, found[shown.offset : shown.offset + PAGE_SIZE])
     lines = [
         call.texts("commands.model.list.heading", count=len(found)),
@@ -165,7 +165,7 @@ async def register(
     retires: str | None = None,
 ) -> Reply:
     room, (name, _, model_name) = await room_with_keys(call), model.partition("/")
-    if not (account := _kept_by_caller(call, room).get(name)):
+    if not (account := _managed_accounts(call, room).get(name)):
         raise Refusal("models.not_your_account")
     if not MODEL_NAME.fullmatch(model_name):
         raise Refusal("models.bad_name")
@@ -184,7 +184,7 @@ async def register(
 @command("model refresh", role=Role.ADMIN)
 async def refresh(call: Call) -> Reply:
     room, lines = await room_with_keys(call), []
-    if not (accounts := _kept_by_caller(call, room)):
+    if not (accounts := _managed_accounts(call, room)):
         raise Refusal("models.not_your_account")
     for name, account in accounts.items():
         try:
@@ -214,7 +214,7 @@ def chain_states(chain: Chain, texts: Texts) -> list[str]:
     return [] if is_plain else [_describe(link, texts) for link in chain.links]
 
 
-def _kept_by_caller(call: Call, room: Room) -> dict[str, Account]:
+def _managed_accounts(call: Call, room: Room) -> dict[str, Account]:
     """A price that a group names must never count for the operator's key."""
     operators = call.services.models.operator.accounts if call.role is Role.OWNER else {}
     return {**operators, **{account.name: account for account in _groups_accounts(call, room)}}
@@ -237,7 +237,7 @@ async def _store(call: Call, scope: Scope, persona: str, references: Sequence[st
     """Return the scope that it took effect in: naming a persona is enough."""
     room, value = call.room, references or None
     if persona or scope == "persona":
-        if not (whose := call.company.find(persona) if persona else call.company.default):
+        if not (whose := call.personas.find(persona) if persona else call.personas.default):
             raise Refusal("models.unknown_persona")
         chains = {**room.settings[PERSONA_MODELS], whose.id: references}
         await room.store.settings.put(WHOLE_GROUP, PERSONA_MODELS.key, {who: it for who, it in chains.items() if it})

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from bot.chat.model_selection import allows_member_key
 from bot.commands.framework.call import Call, Reply
-from bot.commands.framework.declaration import InForm, Suggest, Suggestion, command
+from bot.commands.framework.declaration import Autocomplete, InForm, OptionSuggestion, command
 from bot.core.messages import IncomingMessage
 from bot.providers.own_accounts import AccountRequest
 from bot.providers.registry import PROVIDERS
@@ -18,23 +18,23 @@ CUSTOM = "custom"  # the name of an account at an address of its own, unless it 
 LIKE_A_KEY = re.compile(r"(?!.*://)[!-~]{20,}")
 
 
-def bare_key_as_command(keeper: ModelAccountService, message: IncomingMessage) -> str | None:
+def bare_key_as_command(accounts: ModelAccountService, message: IncomingMessage) -> str | None:
     """Someone who was asked for a key may send it without the command. As talk it would be stored, and prompted."""
     text = message.text.strip()
-    is_key = message.channel.is_direct and keeper.awaited(message.author.id) and LIKE_A_KEY.fullmatch(text)
+    is_key = message.channel.is_direct and accounts.awaited(message.author.id) and LIKE_A_KEY.fullmatch(text)
     return f"/model secret {text}" if is_key else None
 
 
-async def _providers(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
-    return [Suggestion(name, name) for name in PROVIDERS if typed["provider"].casefold() in name]
+async def _providers(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
+    return [OptionSuggestion(name, name) for name in PROVIDERS if typed["provider"].casefold() in name]
 
 
-async def _accounts(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
+async def _accounts(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
     names = (key.name for key in await call.room.store.model_keys.all() if not key.member_id)
-    return [Suggestion(name, name) for name in names if typed["name"].casefold() in name]
+    return [OptionSuggestion(name, name) for name in names if typed["name"].casefold() in name]
 
 
-async def _before_the_form(call: Call, given: Mapping[str, str]) -> Mapping[str, str]:
+async def _check_before_form(call: Call, given: Mapping[str, str]) -> Mapping[str, str]:
     """Where there are no forms, the answer would invite people to type the key in front of everyone."""
     if call.caller.is_overheard:
         raise Refusal("models.overheard" if given.get("key") else "models.model_first")
@@ -43,19 +43,19 @@ async def _before_the_form(call: Call, given: Mapping[str, str]) -> Mapping[str,
     return {"key": ""}
 
 
-ProviderName = Annotated[str, Suggest(_providers)]
+ProviderName = Annotated[str, Autocomplete(_providers)]
 ModelName = Annotated[str, InForm(longest=500)]
 Secret = Annotated[str, InForm(longest=2000, may_be_empty=True)]
 
 
-@command("model key", role=Role.ADMIN, prefill=_before_the_form)
+@command("model key", role=Role.ADMIN, prefill=_check_before_form)
 async def add_groups(
     call: Call, provider: ProviderName, model: ModelName, key: Secret = "", url: Secret = "", name: str = ""
 ) -> Reply:
     return await _apply(call, None, name, provider, model, key, url)
 
 
-@command("model mykey", prefill=_before_the_form)
+@command("model mykey", prefill=_check_before_form)
 async def add_members(
     call: Call, provider: ProviderName, model: ModelName, key: Secret = "", url: Secret = ""
 ) -> Reply:
@@ -72,7 +72,7 @@ async def give_key(call: Call, key: str) -> Reply:
 
 
 @command("model forget")
-async def forget(call: Call, name: Annotated[str, Suggest(_accounts)] = "") -> Reply:
+async def forget(call: Call, name: Annotated[str, Autocomplete(_accounts)] = "") -> Reply:
     if name and call.role < Role.ADMIN:
         raise Refusal("commands.errors.needs_admin")
     member_id = None if name else call.caller.member.id
@@ -83,13 +83,13 @@ async def forget(call: Call, name: Annotated[str, Suggest(_accounts)] = "") -> R
 
 async def _apply(call: Call, member_id: str | None, name: str, provider: str, model: str, key: str, url: str) -> Reply:
     model, *rest = model.split(maxsplit=1)  # typed as text, the model takes the rest of the line
-    key, provider, keeper = key or "".join(rest), provider.casefold(), call.services.model_accounts
+    key, provider, accounts = key or "".join(rest), provider.casefold(), call.services.model_accounts
     is_exposed = bool(key) and call.caller.is_overheard
     try:
         if member_id and not allows_member_key(call.room, has_url=bool(url)):
             raise Refusal("models.no_consent", value="endpoints" if url else "providers")
         name = name.casefold() or (CUSTOM if url and provider == "openai" else provider)
-        application = AccountRequest(call.room.group.id, member_id, name, provider, model, url)
+        request = AccountRequest(call.room.group.id, member_id, name, provider, model, url)
     except Refusal:
         if is_exposed:  # that matters more than any other slip
             raise Refusal("models.overheard") from None
@@ -99,15 +99,15 @@ async def _apply(call: Call, member_id: str | None, name: str, provider: str, mo
         pipeline.planner.preview_turn(call.room, call.role, member), member
     )
     if call.caller.is_overheard:
-        keeper.await_key(member.id, application, offers)
+        accounts.await_key(member.id, request, offers)
         how = call.texts("commands.model.secret.how", minutes=WAIT_MINUTES)
         return Reply(f"{call.texts('models.overheard')} {how}" if is_exposed else how, is_error=is_exposed)
     if not key and not url:
         raise Refusal("models.needs_key")
-    await keeper.add(application.with_keys(key), offers, call.texts)
-    return _added(call, application)
+    await accounts.add(request.with_keys(key), offers, call.texts)
+    return _added(call, request)
 
 
-def _added(call: Call, application: AccountRequest) -> Reply:
-    which = "mykey" if application.member_id else "key"
-    return Reply(call.texts(f"commands.model.{which}.done", name=f"{application.name}/{application.model}"))
+def _added(call: Call, request: AccountRequest) -> Reply:
+    which = "mykey" if request.member_id else "key"
+    return Reply(call.texts(f"commands.model.{which}.done", name=f"{request.name}/{request.model}"))

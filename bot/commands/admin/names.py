@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import Annotated
 
 from bot.commands.framework.call import Call, Reply
-from bot.commands.framework.declaration import Suggest, Suggestion, command
-from bot.commands.framework.paging import Page
+from bot.commands.framework.declaration import Autocomplete, OptionSuggestion, command
+from bot.commands.framework.paging import ListPage
 from bot.core.platform.protocol import Button
 from bot.memory.name_linking import apply_name_link, describe, display_name, plan_name_link
 from repositories.groups.identities import NAME_ONLY
@@ -16,14 +16,14 @@ from repositories.records import Role
 DISCORD_MENTION = re.compile(r"<@!?(\d+)>")
 
 
-async def _names(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
+async def _names(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
     names = [each for each in await call.room.store.identities.people() if each.id.startswith(NAME_ONLY) and each.name]
-    return [Suggestion(each.id, each.name) for each in names if is_in_name(typed["name"], each.name)]
+    return [OptionSuggestion(each.id, each.name) for each in names if is_in_name(typed["name"], each.name)]
 
 
-async def _members(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
+async def _members(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
     members = [each for each in await call.room.store.identities.people() if not each.id.startswith(NAME_ONLY)]
-    labelled = (Suggestion(each.id, f"{display_name(each, call.texts)} ({each.id})") for each in members)
+    labelled = (OptionSuggestion(each.id, f"{display_name(each, call.texts)} ({each.id})") for each in members)
     return [each for each in labelled if is_in_name(typed["member"], each.label)]
 
 
@@ -31,14 +31,17 @@ async def _members(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
 async def list_names(call: Call, page: int = 1) -> Reply:
     if not (names := await call.room.store.identities.untied()):
         return Reply(call.texts("commands.names.list.none"))
-    shown = Page(page, len(names))
+    shown = ListPage(page, len(names))
     lines = [describe(each, call.texts, call.room.zone) for each in names[shown.slice]]
     return shown.reply(lines, "/names list", call.texts)
 
 
 @command("names tie", role=Role.ADMIN)
 async def tie(
-    call: Call, name: Annotated[str, Suggest(_names)], member: Annotated[str, Suggest(_members)], confirm: bool = False
+    call: Call,
+    name: Annotated[str, Autocomplete(_names)],
+    member: Annotated[str, Autocomplete(_members)],
+    confirm: bool = False,
 ) -> Reply:
     room, texts = call.room, call.texts
     plan = await plan_name_link(room.store.identities, name, DISCORD_MENTION.sub(r"discord:\1", member))

@@ -9,7 +9,7 @@ from bot.chat.admission.access.rules import CHAT
 from bot.chat.model_selection import DEFAULT
 from bot.commands.admin.audience import advise_on_members_role
 from bot.commands.admin.model import available_models, read_reference, room_with_keys
-from bot.commands.framework.call import Call, Field, Form, Reply
+from bot.commands.framework.call import Call, CommandForm, FormField, Reply
 from bot.commands.framework.declaration import InForm, command
 from bot.commands.framework.pickers import QUALIFIED_ID, PickedChannel
 from bot.config.budgets import BUDGET, LONGEST_BUDGET
@@ -30,7 +30,7 @@ Answer = Annotated[str | None, InForm(LONGEST_ANSWER)]
 
 
 @dataclass
-class Changes:
+class SetupChanges:
     settings: dict[str, object] = field(default_factory=dict)
     channels: dict[str, Sequence[Subject]] = field(default_factory=dict)
 
@@ -48,7 +48,7 @@ async def set_up(
     answers = {name: typed for name, typed in given.items() if typed is not None}
     if not answers:
         return await _ask(call)
-    changes, problems = Changes(), []
+    changes, problems = SetupChanges(), []
     for name, typed in answers.items():
         try:
             await _read(call, name, typed, changes)
@@ -74,11 +74,11 @@ async def _ask(call: Call) -> Reply:
     models = tuple(dict.fromkeys([present["model"], DEFAULT, *available_models(call, await room_with_keys(call))]))
     languages, allowed = tuple(LANGUAGE.kind.suggestions()), await _allowed(call)
 
-    def asked(name: str, choices: tuple[str, ...] = ()) -> Field:
-        return Field(name, texts(f"commands.setup.field.{name}"), present[name], LONGEST_ANSWER, True, choices)
+    def asked(name: str, choices: tuple[str, ...] = ()) -> FormField:
+        return FormField(name, texts(f"commands.setup.field.{name}"), present[name], LONGEST_ANSWER, True, choices)
 
     picked = ",".join(each.id for each in allowed)
-    picker = Field("channels", texts("commands.setup.field.channels"), picked, 0, False, picks_channels=True)
+    picker = FormField("channels", texts("commands.setup.field.channels"), picked, 0, False, picks_channels=True)
     # A picker that could not show all that are allowed would take the others off the list.
     shows_all = len(allowed) <= MOST_CHANNELS and all(platform_of(it.id) == platform_of(call.room.id) for it in allowed)
     can_pick = shows_all and not call.room.conversation.is_direct
@@ -87,10 +87,10 @@ async def _ask(call: Call) -> Reply:
         asked("timezone"),
         asked("model", tuple(each for each in models if len(each) <= LONGEST_ANSWER)),
         *([picker] if can_pick else []),
-        Field("budget", texts("commands.setup.field.budget"), present["budget"], LONGEST_BUDGET, is_required=False),
+        FormField("budget", texts("commands.setup.field.budget"), present["budget"], LONGEST_BUDGET, is_required=False),
     )
     guide = texts("commands.setup.guide", languages=_listed(languages), models=_listed(models[:MODELS_NAMED]))
-    return Reply(f"{guide}\n`{_line(present)}`", form=Form(texts("commands.setup.title"), "/setup", fields))
+    return Reply(f"{guide}\n`{_line(present)}`", form=CommandForm(texts("commands.setup.title"), "/setup", fields))
 
 
 async def _present(call: Call) -> dict[str, str]:
@@ -105,7 +105,7 @@ async def _present(call: Call) -> dict[str, str]:
     }
 
 
-async def _read(call: Call, name: str, typed: str, changes: Changes) -> None:
+async def _read(call: Call, name: str, typed: str, changes: SetupChanges) -> None:
     """Raises `Refusal`."""
     if name == "channels":
         changes.channels[CHAT] = await _channels(call, typed)

@@ -83,7 +83,7 @@ async def import_file(
     if mode == "replace" and not is_admin:
         raise Refusal("commands.errors.needs_admin")
     remapping = [each for each in map.split(",") if each.strip()]
-    wish = (
+    request = (
         ImportRequest(file, mode == "replace", restricted, remapping, date_order)
         if file
         else transfers.previewed(room, member)
@@ -91,8 +91,8 @@ async def import_file(
     async with shown_progress(call.caller, call.texts) as progress:
         if confirm:
             return Reply(
-                await transfers.carry_out(call.room_in_own_language, member, wish, progress, is_admin=is_admin)
+                await transfers.carry_out(call.room_in_own_language, member, request, progress, is_admin=is_admin)
             )
-        preview = await transfers.preview(call.room_in_own_language, member, wish, progress, is_admin=is_admin)
+        preview = await transfers.preview(call.room_in_own_language, member, request, progress, is_admin=is_admin)
     label = call.texts(f"commands.import.button.{mode}")
     return Reply(preview, buttons=(Button(label, "/import confirm:true"),))

@@ -35,7 +35,7 @@ async def show_usage(
     lines = [texts(f"commands.usage.heading.{of}.{period}", figures=describe(report.total, texts))]
     lines += _remarks(report.total, texts)
     lines += await _breakdowns(call, report)
-    shown = [describe_standing(call, each) for each in standings if each.limit.unit in BUDGETED or each.spent]
+    shown = [describe_limit(call, each) for each in standings if each.limit.unit in BUDGETED or each.spent]
     return Reply("\n".join([*lines, texts("commands.usage.limits" if shown else "commands.usage.no_limits"), *shown]))
 
 
@@ -93,10 +93,10 @@ async def _names(call: Call, by: Grouping, keys: list[str]) -> Mapping[str, str]
     return {key: texts.templates.get(f"{prefix}.{key}", key) for key in keys}  # a plugin may have its own purpose
 
 
-def describe_standing(call: Call, standing: LimitStatus) -> str:
-    texts, limit = call.texts, standing.limit
-    state = "reached" if standing.is_reached else "near" if standing.is_near else "within"
-    figures = describe_use(standing, texts)
+def describe_limit(call: Call, status: LimitStatus) -> str:
+    texts, limit = call.texts, status.limit
+    state = "reached" if status.is_reached else "near" if status.is_near else "within"
+    figures = describe_use(status, texts)
     if limit.whose is Whose.INSTALLATION and call.role is not Role.OWNER:  # what is spent tells of other groups
         figures = texts(f"commands.usage.withheld.{limit.unit}", amount=_amount(limit.amount, limit.unit, texts))
     return texts(
@@ -107,10 +107,10 @@ def describe_standing(call: Call, standing: LimitStatus) -> str:
     )
 
 
-def describe_use(standing: LimitStatus, texts: Texts) -> str:
+def describe_use(status: LimitStatus, texts: Texts) -> str:
     """As in `$4.10 of $5.00`."""
-    unit = standing.limit.unit
-    used, amount = (_amount(each, unit, texts) for each in (standing.spent, standing.limit.amount))
+    unit = status.limit.unit
+    used, amount = (_amount(each, unit, texts) for each in (status.spent, status.limit.amount))
     return texts(f"commands.usage.unit.{unit}", used=used, amount=amount)
 
 

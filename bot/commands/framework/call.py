@@ -29,11 +29,11 @@ from bot.memory.lore.index_cache import LoreIndexCache
 from bot.providers.spending.reports import Reports
 from bot.services.bridge.service import BridgeService
 from bot.services.catchup import CatchupService
-from bot.services.linking import Linker
-from bot.services.login_links import LoginLinks
+from bot.services.linking import GroupLinkService
+from bot.services.login_links import LoginLinkService
 from bot.services.model_accounts import ModelAccountService
-from bot.services.reminders import Scheduling
-from bot.services.transfers import ChatTransfers
+from bot.services.reminders import ReminderService
+from bot.services.transfers import TransferService
 from locales import DEFAULT_LANGUAGE, Refusal, Texts
 from repositories.audience.predicate import Audience
 from repositories.provenance import Provenance
@@ -64,21 +64,21 @@ class Services:
     model_accounts: ModelAccountService
     usage: Reports
     health: ModelHealth
-    library: DocumentUploader
+    uploader: DocumentUploader
     lore: LoreIndexCache
-    linker: Linker
-    ties: BridgeService
+    linking: GroupLinkService
+    bridges: BridgeService
     memory_search: MemorySearch
     backfill_planner: BackfillPlanner
     eraser: DataEraser
     mcp: Hub
-    scheduling: Scheduling
+    reminders: ReminderService
     recap_queue: MessageRecapEnqueuer
-    briefings: CatchupService
+    catchup: CatchupService
     image_tool: GenerateImage
     scene_recap_service: SceneRecapService
-    transfers: ChatTransfers
-    passes: LoginLinks
+    transfers: TransferService
+    login_links: LoginLinkService
     clock: Clock
     started_at: int
 
@@ -127,7 +127,7 @@ class Call:
         return Asker.in_room(self.room, self.caller.member, self.caller.role, self.caller.role_ids)
 
     @property
-    def company(self) -> PersonaSet:
+    def personas(self) -> PersonaSet:
         return PersonaSet(self.room, self.services.bot_name)
 
     async def audience(self) -> Audience:
@@ -148,7 +148,7 @@ class Call:
         if not await self.may_read_history():
             raise Refusal("commands.errors.needs_history")
 
-    async def keeper(self) -> MemoryEditor:
+    async def memory_editor(self) -> MemoryEditor:
         room, provenance = self.room, Provenance(self.room.id, self.caller.member, self.caller.at)
         return MemoryEditor(room.store, room.settings, provenance, self.role, await self.audience())
 
@@ -163,7 +163,7 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Field:
+class FormField:
     name: str  # of the option that it fills
     label: str
     value: str
@@ -174,10 +174,10 @@ class Field:
 
 
 @dataclass(frozen=True)
-class Form:
+class CommandForm:
     title: str
     line: str  # the command that it is sent to, with the options that are settled
-    fields: tuple[Field, ...]
+    fields: tuple[FormField, ...]
 
 
 @dataclass(frozen=True)
@@ -188,7 +188,7 @@ class Reply:
     is_receipt: bool = False  # its effect will be plain to see, so it is shown only where an answer is a must
     buttons: tuple[Button, ...] = ()
     file: OutgoingFile | None = None  # of at most `CommandCaller.largest_file` bytes
-    form: Form | None = None  # takes the place of the text, on a platform that has forms
+    form: CommandForm | None = None  # takes the place of the text, on a platform that has forms
     language: str = DEFAULT_LANGUAGE  # set by the router, for what a platform has to add
 
     def as_text(self) -> str:

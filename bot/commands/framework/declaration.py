@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal, NamedTuple
 
 from bot.commands.framework.call import Call, Reply
-from bot.commands.framework.pickers import Picked, PickedChannel, PickedMember, PickedRole
+from bot.commands.framework.pickers import PickedChannel, PickedMember, PickedRole, PickerValue
 from bot.config.setting_types import Switch
 from bot.core.uploads import Upload
 from bot.core.word_matching import narrowed
@@ -29,16 +29,16 @@ OPTION_TYPES = (str, int, bool, Upload, PickedMember, PickedRole, PickedChannel)
 BEYOND_RULES = ("access", "privacy", "why")  # the topics that no access rule can take from anyone
 
 
-class Suggestion(NamedTuple):
+class OptionSuggestion(NamedTuple):
     value: str
     label: str
 
 
 @dataclass(frozen=True)
-class Suggest:
+class Autocomplete:
     """Marks an option as having autocomplete. `source` gets the options as typed so far."""
 
-    source: Callable[[Call, Mapping[str, str]], Awaitable[Sequence[Suggestion]]]
+    source: Callable[[Call, Mapping[str, str]], Awaitable[Sequence[OptionSuggestion]]]
 
 
 @dataclass(frozen=True)
@@ -50,17 +50,17 @@ class InForm:
 
 
 @dataclass(frozen=True)
-class Option:
+class CommandOption:
     name: str
     type: type
     is_required: bool
     choices: tuple[str, ...] = ()
-    suggest: Suggest | None = None
+    suggest: Autocomplete | None = None
     in_form: InForm | None = None
 
     async def read(self, call: Call, given: object) -> object:
         """The value for the handler, from what was typed or from what the platform has parsed already."""
-        if issubclass(self.type, Picked):
+        if issubclass(self.type, PickerValue):
             return given if isinstance(given, self.type) else await self.type.read(call, self.name, str(given))
         return self._parse(given)
 
@@ -88,7 +88,7 @@ class Option:
 class Command:
     path: tuple[str, ...]
     run: Handler
-    options: tuple[Option, ...]
+    options: tuple[CommandOption, ...]
     role: Role
     of_place: bool = False  # the role counts in the conversation's own home, not in its group
     never_stale: bool = False  # typed as a message, it is run however late that arrives
@@ -116,14 +116,14 @@ class Command:
     def about(self, texts: Texts) -> str:
         return texts(f"commands.{'.'.join(self.path)}.about")
 
-    def about_option(self, option: Option, texts: Texts) -> str:
+    def about_option(self, option: CommandOption, texts: Texts) -> str:
         return texts(f"commands.{'.'.join(self.path)}.option.{option.name}")
 
     def title(self, texts: Texts) -> str:
         """In the menu, and on its form."""
         return texts(f"commands.{'.'.join(self.path)}.title")
 
-    def form_label(self, option: Option, texts: Texts) -> str:
+    def form_label(self, option: CommandOption, texts: Texts) -> str:
         return texts(f"commands.{'.'.join(self.path)}.field.{option.name}")
 
 
@@ -146,13 +146,13 @@ def command(
     return declare
 
 
-def _option(name: str, hint: Any, is_required: bool) -> Option:
+def _option(name: str, hint: Any, is_required: bool) -> CommandOption:
     hint, *listed = typing.get_args(hint) if typing.get_origin(hint) is Annotated else (hint,)
     marks = {type(mark): mark for mark in listed}
     if typing.get_origin(hint) in (types.UnionType, typing.Union):
         hint, _ = typing.get_args(hint)  # `X | None`
     if typing.get_origin(hint) is Literal:
-        return Option(name, str, is_required, typing.get_args(hint))
+        return CommandOption(name, str, is_required, typing.get_args(hint))
     if hint not in OPTION_TYPES:
         raise TypeError(f"the option {name} cannot be of type {hint}")
-    return Option(name, hint, is_required, suggest=marks.get(Suggest), in_form=marks.get(InForm))
+    return CommandOption(name, hint, is_required, suggest=marks.get(Autocomplete), in_form=marks.get(InForm))

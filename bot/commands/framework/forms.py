@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from bot.commands.framework.call import Call, Field, Form, Reply
+from bot.commands.framework.call import Call, CommandForm, FormField, Reply
 from bot.commands.framework.declaration import Command
 
 
@@ -11,7 +11,7 @@ async def ask_for_the_rest(command: Command, call: Call, given: Mapping[str, obj
     if command.prefill:
         values |= await command.prefill(call, values)
     fields = tuple(
-        Field(
+        FormField(
             option.name,
             command.form_label(option, texts),
             values.pop(option.name, "")[: option.in_form.longest],
@@ -22,7 +22,7 @@ async def ask_for_the_rest(command: Command, call: Call, given: Mapping[str, obj
         if option.in_form
     )
     line = " ".join([f"/{command.name}", *(f"{name}:{value}" for name, value in values.items() if value)])
-    form = Form(command.title(texts), line, fields)
+    form = CommandForm(command.title(texts), line, fields)
     example = " ".join([line, *(f"{field.name}:…" for field in fields)])
     present = [texts("commands.forms.value", label=field.label, value=field.value) for field in fields if field.value]
     return Reply("\n".join([texts("commands.forms.type", line=example), *present]), form=form)

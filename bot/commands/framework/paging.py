@@ -11,7 +11,7 @@ PAGE_SIZE = 8
 
 
 @dataclass(frozen=True)
-class Page:
+class ListPage:
     """Asking for one that is past either end gives the nearest."""
 
     wanted: int

@@ -16,17 +16,17 @@ NUMBER = re.compile(r"\+?[\d ()-]+")
 
 
 @dataclass(frozen=True)
-class Picked:
+class PickerValue:
     id: str
     name: str
 
     @classmethod
-    async def known(cls, call: Call) -> Sequence["Picked"]:
+    async def known(cls, call: Call) -> Sequence["PickerValue"]:
         """Those that can be named in words."""
         raise NotImplementedError
 
     @classmethod
-    async def read(cls, call: Call, option: str, typed: str) -> "Picked":
+    async def read(cls, call: Call, option: str, typed: str) -> "PickerValue":
         """From a name, a phone number or an id."""
         wanted = typed.strip().lstrip("@#")
         known = await cls.known(call)
@@ -45,17 +45,17 @@ class Picked:
 
 
 @dataclass(frozen=True)
-class PickedMember(Picked):
+class PickedMember(PickerValue):
     is_bot: bool = False
 
     @classmethod
-    async def known(cls, call: Call) -> Sequence[Picked]:
+    async def known(cls, call: Call) -> Sequence[PickerValue]:
         return [cls(member.id, member.name) for member in await call.room.store.members.consenting()]
 
 
-class PickedRole(Picked):
+class PickedRole(PickerValue):
     @classmethod
-    async def known(cls, call: Call) -> Sequence[Picked]:
+    async def known(cls, call: Call) -> Sequence[PickerValue]:
         subjects = (rule.subject for rules in (await call.room.store.access.all()).values() for rule in rules)
         return [
             cls(EVERYONE, EVERYONE),
@@ -64,13 +64,13 @@ class PickedRole(Picked):
 
 
 @dataclass(frozen=True)
-class PickedChannel(Picked):
+class PickedChannel(PickerValue):
     is_category: bool = False
 
     @classmethod
-    async def known(cls, call: Call) -> Sequence[Picked]:
+    async def known(cls, call: Call) -> Sequence[PickerValue]:
         return [cls(each.id, each.name) for each in await call.room.store.conversations.all()]
 
     @classmethod
-    async def read(cls, call: Call, option: str, typed: str) -> Picked:
+    async def read(cls, call: Call, option: str, typed: str) -> PickerValue:
         return await super().read(call, option, call.room.id if typed.strip().casefold() == HERE else typed)

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 
 from bot.commands.framework.call import Call, Reply, Services
-from bot.commands.framework.declaration import Command, Suggestion
+from bot.commands.framework.declaration import Command, OptionSuggestion
 from bot.commands.framework.forms import ask_for_the_rest
 from bot.commands.framework.text_syntax import find_command, read_options
 from bot.core.log import Log
@@ -27,7 +27,7 @@ HOLD_NO_DATA = (
 )  # how the keys of such refusals begin
 
 
-class Correction(Reply):
+class PublicErrorReply(Reply):
     """A usage line or a refusal that tells nothing of what is remembered, so it does no harm if others see it."""
 
 
@@ -81,7 +81,7 @@ class CommandRouter:
 
     async def suggest(
         self, caller: CommandCaller, name: str, focused: str, typed: Mapping[str, str]
-    ) -> Sequence[Suggestion]:
+    ) -> Sequence[OptionSuggestion]:
         call, command = await Call.begin(caller, self._services), self._by_name.get(name)
         if not command or not command.is_allowed(call) or await self._services.guard.check(command, call):
             return []
@@ -98,14 +98,14 @@ class CommandRouter:
             texts = call.texts
             reply = await execute(call)
         except Refusal as refusal:
-            kind = Correction if refusal.key.startswith(HOLD_NO_DATA) else Reply
+            kind = PublicErrorReply if refusal.key.startswith(HOLD_NO_DATA) else Reply
             reply = kind(refusal.explain(texts), is_error=True)
         except StorageError as error:
             log.error("command_failed", conversation=caller.channel.id, cause=error)
-            reply = Correction(texts("commands.errors.storage"), is_error=True)
+            reply = PublicErrorReply(texts("commands.errors.storage"), is_error=True)
         except Exception:
             log.exception("command_crashed", conversation=caller.channel.id)
-            reply = Correction(texts("commands.errors.internal"), is_error=True)
+            reply = PublicErrorReply(texts("commands.errors.internal"), is_error=True)
         return replace(reply, language=texts.language)
 
 

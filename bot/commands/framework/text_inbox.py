@@ -13,7 +13,7 @@ from bot.chat.rooms import Room
 from bot.chat.triggers import to_utterance
 from bot.commands.admin.model_keys import bare_key_as_command
 from bot.commands.framework.call import Reply
-from bot.commands.framework.router import CommandRouter, Correction
+from bot.commands.framework.router import CommandRouter, PublicErrorReply
 from bot.commands.framework.text_syntax import find_command, own_command
 from bot.core.clock import DAY, MINUTE, SECOND
 from bot.core.locks import KeyedLocks
@@ -25,7 +25,7 @@ from bot.core.rate_limiter import RateLimiter
 from bot.core.transcript import one_line
 from bot.core.uploads import Upload
 from bot.services.model_accounts import ModelAccountService
-from bot.services.welcome import Welcome
+from bot.services.welcome import WelcomeService
 from locales import Refusal, Texts
 from repositories.db.database import storable
 from repositories.installation.unmapped_chats import SeenChat
@@ -49,7 +49,7 @@ class TextInbox:
         intake: Intake,
         router: CommandRouter,
         message_sender: MessageSender,
-        welcome: Welcome,
+        welcome: WelcomeService,
         model_accounts: ModelAccountService,
         storage: Storage,
         bot_name: str,
@@ -186,7 +186,7 @@ class TextInbox:
         place, texts = command.channel, self._router.catalog.texts(reply.language)
         if place.is_direct and not command.is_from_our_side:
             return await self._post(platform, place.id, reply, texts, command)
-        if not reply.is_private or isinstance(reply, Correction):
+        if not reply.is_private or isinstance(reply, PublicErrorReply):
             return await self._post(platform, place.id, reply, texts, command, reply_to=command.id)
         # The direct chat has another group or none, so a command that is typed there would mean something else.
         heading = texts("front_door.from_elsewhere", chat=one_line(place.name))

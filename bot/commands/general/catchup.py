@@ -11,7 +11,7 @@ from bot.core.clock import DAY, to_datetime
 from bot.core.prompt import clip
 from bot.core.timeparse.past import parse_past_time
 from bot.core.transcript import one_line, plain_name
-from bot.services.catchup import FEW_MESSAGES, Section
+from bot.services.catchup import FEW_MESSAGES, CatchupSection
 from bot.services.reminders import zone_of
 from locales import Refusal
 from repositories.records import Message
@@ -26,14 +26,14 @@ async def catch_up(call: Call, since: str = "") -> Reply:
     zone = await zone_of(room, call.caller.member)
     start, reason = await _start(call, since, zone)
     audience = replace(await call.audience(), is_visiting=True)
-    briefing = await call.services.briefings.brief(call.room_in_own_language, call.caller.member, audience, start)
+    report = await call.services.catchup.report(call.room_in_own_language, call.caller.member, audience, start)
     when = texts(f"commands.catchup.since.{reason}", moment=to_datetime(start, zone))
-    if not briefing.sections:
+    if not report.sections:
         return Reply(texts("commands.catchup.nothing", when=when))
     parts = [texts("commands.catchup.heading", when=when)]
-    parts += ["\n".join(await _describe(call, section)) for section in briefing.sections]
-    if briefing.left_out:
-        parts.append(texts("commands.catchup.left_out", count=briefing.left_out))
+    parts += ["\n".join(await _describe(call, section)) for section in report.sections]
+    if report.left_out:
+        parts.append(texts("commands.catchup.left_out", count=report.left_out))
     return Reply("\n\n".join(parts))
 
 
@@ -46,7 +46,7 @@ async def _start(call: Call, typed: str, zone: ZoneInfo) -> tuple[int, str]:
     return (last_spoke, "last_spoke") if last_spoke else (call.caller.at - DAY, "given")
 
 
-async def _describe(call: Call, section: Section) -> list[str]:
+async def _describe(call: Call, section: CatchupSection) -> list[str]:
     texts, stretch, digest = call.texts, section.stretch, section.digest
     speakers = Counter(plain_name(message.author.name) for message in stretch.latest).most_common()
     names = ", ".join([name for name, _ in speakers[:MOST_SPEAKERS]] + ["…"] * (len(speakers) > MOST_SPEAKERS))

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Annotated
 
 from bot.commands.framework.call import Call, Reply
-from bot.commands.framework.declaration import Command, Suggest, Suggestion, command
+from bot.commands.framework.declaration import Autocomplete, Command, OptionSuggestion, command
 from locales import Refusal, Texts
 
 
@@ -23,12 +23,12 @@ def _usable(call: Call) -> dict[str, list[Command]]:
     return by_topic([each for each in call.services.commands if each.is_allowed(call)])
 
 
-async def _topics(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
-    return [Suggestion(topic, f"/{topic}") for topic in _usable(call) if typed["topic"].casefold() in topic]
+async def _topics(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
+    return [OptionSuggestion(topic, f"/{topic}") for topic in _usable(call) if typed["topic"].casefold() in topic]
 
 
 @command("help")
-async def show_help(call: Call, topic: Annotated[str, Suggest(_topics)] = "") -> Reply:
+async def show_help(call: Call, topic: Annotated[str, Autocomplete(_topics)] = "") -> Reply:
     texts = call.texts
     if not topic:
         lines = [texts("commands.help.intro", name=call.services.bot_name), ""]

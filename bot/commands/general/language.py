@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Annotated
 
 from bot.commands.framework.call import Call, Reply
-from bot.commands.framework.declaration import Suggest, Suggestion, command
+from bot.commands.framework.declaration import Autocomplete, OptionSuggestion, command
 from bot.core.word_matching import narrowed
 from locales import Catalog, Refusal
 from locales.tags import closest
@@ -12,14 +12,14 @@ from locales.tags import closest
 AUTOMATIC = "auto"
 
 
-async def _languages(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
-    offered = [Suggestion(tag, f"{name} ({tag})") for tag, name in _names(call.services.rooms.catalog).items()]
+async def _languages(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
+    offered = [OptionSuggestion(tag, f"{name} ({tag})") for tag, name in _names(call.services.rooms.catalog).items()]
     wanted = typed["name"].casefold()
-    return [each for each in (*offered, Suggestion(AUTOMATIC, AUTOMATIC)) if wanted in each.label.casefold()]
+    return [each for each in (*offered, OptionSuggestion(AUTOMATIC, AUTOMATIC)) if wanted in each.label.casefold()]
 
 
 @command("language")
-async def choose(call: Call, name: Annotated[str, Suggest(_languages)] = "") -> Reply:
+async def choose(call: Call, name: Annotated[str, Autocomplete(_languages)] = "") -> Reply:
     catalog, member = call.services.rooms.catalog, call.caller.member
     if name:
         await call.room.store.members.set_language(member, _language_named(name, catalog), call.caller.at)

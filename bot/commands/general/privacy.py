@@ -5,19 +5,21 @@ from dataclasses import replace
 from typing import Annotated
 
 from bot.commands.framework.call import Call, Reply
-from bot.commands.framework.declaration import Suggest, Suggestion, command
-from bot.commands.framework.paging import PAGE_SIZE, Page
+from bot.commands.framework.declaration import Autocomplete, OptionSuggestion, command
+from bot.commands.framework.paging import PAGE_SIZE, ListPage
 from bot.core.clock import to_datetime
 from bot.core.platform.protocol import Button
 from bot.core.transcript import one_line
-from bot.services.linking import named
+from bot.services.linking import groups_named
 from locales import Refusal
 from repositories.groups.group import Group
 
 
-async def _groups(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
+async def _groups(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
     groups = await call.services.eraser.groups_knowing(call.caller.member)
-    return [Suggestion(group.id, group.name) for group in groups if typed["group"].casefold() in group.name.casefold()]
+    return [
+        OptionSuggestion(group.id, group.name) for group in groups if typed["group"].casefold() in group.name.casefold()
+    ]
 
 
 @command("privacy view")
@@ -34,7 +36,7 @@ async def view(call: Call, page: int = 1) -> Reply:
         lines.append(texts("memory.opted_out"))
     if holdings.withheld:
         lines.append(texts("commands.privacy.view.withheld", count=holdings.withheld))
-    shown = Page(page, holdings.shown)
+    shown = ListPage(page, holdings.shown)
     lines += [
         texts(f"commands.privacy.view.item.{item.kind}", text=one_line(item.text), date=to_datetime(item.at, room.zone))
         for item in await room.store.members.kept_items(member, audience, shown.offset, PAGE_SIZE)
@@ -55,23 +57,23 @@ async def opt_in(call: Call) -> Reply:
 
 
 @command("privacy erase", never_stale=True)
-async def erase(call: Call, confirm: bool = False, group: Annotated[str, Suggest(_groups)] = "") -> Reply:
+async def erase(call: Call, confirm: bool = False, group: Annotated[str, Autocomplete(_groups)] = "") -> Reply:
     target = await _named_group(call, group) if group else call.room.group
     if not confirm:
         button = Button(call.texts("commands.privacy.erase.button"), f"/privacy erase confirm:true group:{target.id}")
         return Reply(call.texts("commands.privacy.erase.warning", group=target.name), buttons=(button,))
     count = await call.services.eraser.erase(target.id, call.caller.member, call.caller.at)
-    return with_word_of_backups(call, call.texts("commands.privacy.erase.done", group=target.name, count=count))
+    return with_backups_note(call, call.texts("commands.privacy.erase.done", group=target.name, count=count))
 
 
-def with_word_of_backups(call: Call, done: str) -> Reply:
+def with_backups_note(call: Call, done: str) -> Reply:
     has_backups = call.services.eraser.storage.has_backups()
     return Reply(f"{done}\n{call.texts('commands.privacy.erase.backups')}" if has_backups else done)
 
 
 async def _named_group(call: Call, id_or_name: str) -> Group:
     here = [call.mapped_room.group] if call.mapped_room else []
-    matches = named(list({*here, *await call.services.eraser.groups_knowing(call.caller.member)}), id_or_name)
+    matches = groups_named(list({*here, *await call.services.eraser.groups_knowing(call.caller.member)}), id_or_name)
     if len(matches) != 1:
         raise Refusal("groups.several" if matches else "commands.privacy.erase.unknown_group")
     return matches[0]

@@ -5,8 +5,8 @@ from typing import Annotated
 from zoneinfo import ZoneInfo
 
 from bot.commands.framework.call import Call, Reply
-from bot.commands.framework.declaration import Suggest, Suggestion, command
-from bot.commands.framework.paging import Page
+from bot.commands.framework.declaration import Autocomplete, OptionSuggestion, command
+from bot.commands.framework.paging import ListPage
 from bot.config.setting_types import TimeZoneChoice
 from bot.core.clock import to_datetime
 from bot.core.prompt import clip
@@ -23,22 +23,24 @@ GROUPS_ZONE = "default"
 LISTED_TOKENS = 20
 
 
-async def _in_reach(call: Call) -> list[Schedule]:
+async def _visible_schedules(call: Call) -> list[Schedule]:
     """What the caller may see, and so may cancel: their own, or as an admin everyone's."""
     shown = await call.room.store.schedules.shown(await call.audience())
     is_admin = call.role >= Role.ADMIN
     return [each for each in shown if is_admin or each.owner.id == call.caller.member.id]
 
 
-async def _ids(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
-    labelled = (Suggestion(each.id, f"{each.id}: {_gist(each)}") for each in await _in_reach(call))
+async def _ids(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
+    labelled = (OptionSuggestion(each.id, f"{each.id}: {_gist(each)}") for each in await _visible_schedules(call))
     return [each for each in labelled if typed["id"].casefold() in each.label.casefold()]
 
 
-async def _zones(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
+async def _zones(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
     wanted = typed["name"].casefold().replace(" ", "_")
     return [
-        Suggestion(name, name) for name in (GROUPS_ZONE, *TimeZoneChoice().suggestions()) if wanted in name.casefold()
+        OptionSuggestion(name, name)
+        for name in (GROUPS_ZONE, *TimeZoneChoice().suggestions())
+        if wanted in name.casefold()
     ]
 
 
@@ -49,23 +51,23 @@ async def add(call: Call, when: str, text: str) -> Reply:
 
 @command("remind list")
 async def list_all(call: Call, page: int = 1) -> Reply:
-    if not (schedules := await _in_reach(call)):
+    if not (schedules := await _visible_schedules(call)):
         return Reply(call.texts("commands.remind.list.none"))
-    shown = Page(page, len(schedules))
+    shown = ListPage(page, len(schedules))
     return shown.reply([_line(call, each) for each in schedules[shown.slice]], "/remind list", call.texts)
 
 
 @command("remind cancel")
-async def cancel(call: Call, id: Annotated[str, Suggest(_ids)]) -> Reply:
-    for each in await _in_reach(call):
+async def cancel(call: Call, id: Annotated[str, Autocomplete(_ids)]) -> Reply:
+    for each in await _visible_schedules(call):
         if each.id == id.strip("`").casefold():
-            await call.services.scheduling.cancel(call.room, each.id)
+            await call.services.reminders.cancel(call.room, each.id)
             return Reply(call.texts("commands.remind.cancel.done", text=_gist(each)))
     raise Refusal("commands.remind.cancel.unknown")
 
 
 @command("remind zone")
-async def set_zone(call: Call, name: Annotated[str, Suggest(_zones)] = "") -> Reply:
+async def set_zone(call: Call, name: Annotated[str, Autocomplete(_zones)] = "") -> Reply:
     members, member = call.room.store.members, call.caller.member
     if name:
         await members.set_zone(member, None if name.casefold() == GROUPS_ZONE else zone_named(name), call.caller.at)
@@ -86,7 +88,7 @@ async def _set(call: Call, kind: Kind, when: str, text: str) -> Reply:
         zone = await zone_of(call.room, call.caller.member)
         when, text = split_off_time(call.typed, call.caller.at, zone) or (when, text)
     provenance = Provenance(call.room.id, call.caller.member, call.caller.at)
-    confirmation = await call.services.scheduling.add(call.room, kind, when, text, provenance, call.texts)
+    confirmation = await call.services.reminders.add(call.room, kind, when, text, provenance, call.texts)
     return Reply(confirmation, is_private=not call.typed)  # everyone has seen a command that was typed
 
 

@@ -5,7 +5,7 @@ from importlib import metadata
 from bot.chat.model_selection import ModelPurpose
 from bot.commands.admin.mcp import server_states
 from bot.commands.admin.model import chain_states
-from bot.commands.admin.usage import describe_standing
+from bot.commands.admin.usage import describe_limit
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import command
 from bot.core.clock import MINUTE
@@ -58,7 +58,7 @@ async def _budget(call: Call) -> list[str]:
     """The installation's limits. `/usage` has the group's too."""
     standings = await call.services.usage.installation_standings()
     heading = call.texts("commands.status.budget" if standings else "commands.status.no_budget")
-    return [heading, *(describe_standing(call, each) for each in standings)]
+    return [heading, *(describe_limit(call, each) for each in standings)]
 
 
 async def _tools(call: Call) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated
 
 from bot.commands.framework.call import Call, Reply
-from bot.commands.framework.declaration import Suggest, Suggestion, command
+from bot.commands.framework.declaration import Autocomplete, OptionSuggestion, command
 from bot.config.documents import DOCUMENT_LIMIT
 from bot.core.clock import to_datetime
 from bot.core.prompt import clip
@@ -18,16 +18,16 @@ from repositories.records import Role
 SAMPLE_TOKENS = 30
 
 
-def _matching(documents: Iterable[Document], typed: str) -> list[Suggestion]:
-    labelled = (Suggestion(each.id, f"{each.name} ({each.id})") for each in documents)
+def _matching(documents: Iterable[Document], typed: str) -> list[OptionSuggestion]:
+    labelled = (OptionSuggestion(each.id, f"{each.name} ({each.id})") for each in documents)
     return [each for each in labelled if typed.casefold() in each.label.casefold()]
 
 
-async def _removable(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
+async def _removable(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
     return _matching((each for each in await _shown(call) if _may_remove(call, each)), typed["id"])
 
 
-async def _pending(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
+async def _pending(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
     return _matching((each for each in await _shown(call) if each.is_pending), typed["id"])
 
 
@@ -36,17 +36,17 @@ async def add(call: Call, file: Upload) -> Reply:
     room, texts, is_admin = call.room, call.texts, call.role >= Role.ADMIN
     is_pending = not is_admin and await needs_approval(room.store, room.conversation)
     submission = DocumentSubmission(file, call.caller.member, room.id, call.caller.at, is_admin, is_pending)
-    added, reading = await call.services.library.add(room.store.documents, submission, room.settings[DOCUMENT_LIMIT])
+    added, parsed = await call.services.uploader.add(room.store.documents, submission, room.settings[DOCUMENT_LIMIT])
     document = added.document
     lines = [
         texts("commands.docs.add.done", name=document.name, id=document.id, passages=document.passages),
         *_replacements(call, added.replaced),
         texts(f"commands.docs.add.{'pending' if is_pending else room.conversation.reach}", id=document.id),
     ]
-    if reading.blank_pages:
-        lines.append(texts("commands.docs.add.blank_pages", count=reading.blank_pages))
-    if encoding := reading.guessed_encoding:
-        words = [word for passage in reading.passages for word in passage.text.split() if not word.isascii()]
+    if parsed.blank_pages:
+        lines.append(texts("commands.docs.add.blank_pages", count=parsed.blank_pages))
+    if encoding := parsed.guessed_encoding:
+        words = [word for passage in parsed.passages for word in passage.text.split() if not word.isascii()]
         sample = one_line(clip(" ".join(words), SAMPLE_TOKENS))
         lines.append(texts("commands.docs.add.guessed", encoding=encoding, sample=sample))
     return Reply("\n".join(lines))
@@ -66,7 +66,7 @@ async def list_documents(call: Call) -> Reply:
 
 
 @command("docs approve", role=Role.ADMIN)
-async def approve(call: Call, id: Annotated[str, Suggest(_pending)]) -> Reply:
+async def approve(call: Call, id: Annotated[str, Autocomplete(_pending)]) -> Reply:
     document, most = (
         _pick([each for each in await _shown(call) if each.is_pending], id),
         call.room.settings[DOCUMENT_LIMIT],
@@ -78,7 +78,7 @@ async def approve(call: Call, id: Annotated[str, Suggest(_pending)]) -> Reply:
 
 
 @command("docs remove")
-async def remove(call: Call, id: Annotated[str, Suggest(_removable)]) -> Reply:
+async def remove(call: Call, id: Annotated[str, Autocomplete(_removable)]) -> Reply:
     if not _may_remove(call, document := _pick(await _shown(call), id)):
         raise Refusal("commands.docs.remove.not_yours")
     await call.room.store.documents.remove(document.id)

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Annotated
 
 from bot.commands.framework.call import Call, Reply
-from bot.commands.framework.declaration import Suggest, Suggestion, command
-from bot.commands.framework.paging import Page
+from bot.commands.framework.declaration import Autocomplete, OptionSuggestion, command
+from bot.commands.framework.paging import ListPage
 from bot.commands.personas.options import personas_for
 from bot.config.memory import FACT_LIMIT
 from bot.core.clock import to_datetime
@@ -18,28 +18,30 @@ from repositories.records import Message, Role
 QUOTE_TOKENS = 60
 
 
-def _matching(facts: Sequence[Fact], typed: str) -> list[Suggestion]:
-    labelled = (Suggestion(fact.id, f"{fact.id}: {fact.text}") for fact in reversed(facts))
+def _matching(facts: Sequence[Fact], typed: str) -> list[OptionSuggestion]:
+    labelled = (OptionSuggestion(fact.id, f"{fact.id}: {fact.text}") for fact in reversed(facts))
     return [each for each in labelled if typed.casefold() in each.label.casefold()]
 
 
-async def _changeable(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
-    keeper = await call.keeper()
-    facts = await call.room.store.facts.current(keeper.audience)
-    return _matching([fact for fact in facts if keeper.may_change(fact)], typed["id"])
+async def _changeable(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
+    editor = await call.memory_editor()
+    facts = await call.room.store.facts.current(editor.audience)
+    return _matching([fact for fact in facts if editor.may_change(fact)], typed["id"])
 
 
-async def _pending(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
+async def _pending(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
     return _matching(await call.room.store.facts.pending(await call.audience()), typed["id"])
 
 
-FactId = Annotated[str, Suggest(_changeable)]
-PendingId = Annotated[str, Suggest(_pending)]
+FactId = Annotated[str, Autocomplete(_changeable)]
+PendingId = Annotated[str, Autocomplete(_pending)]
 
 
 @command("memory add")
 async def add(call: Call, text: str, about: str = "", persona: Annotated[str, personas_for("persona")] = "") -> Reply:
-    fact_id = await (await call.keeper()).remember(text, about, call.company.pick(persona).id if persona else None)
+    fact_id = await (await call.memory_editor()).remember(
+        text, about, call.personas.pick(persona).id if persona else None
+    )
     return Reply(call.with_visibility_note(call.texts("commands.memory.add.done", id=fact_id)))
 
 
@@ -51,7 +53,7 @@ async def list_facts(call: Call, page: int = 1) -> Reply:
     heading = call.texts(
         "memory.full" if len(facts) >= limit else "commands.memory.list.heading", count=len(facts), limit=limit
     )
-    shown = Page(page, len(facts))
+    shown = ListPage(page, len(facts))
     lines = [await _fact_line(call, fact) for fact in facts[::-1][shown.slice]]
     return shown.reply([heading, *lines], "/memory list", call.texts)
 
@@ -73,18 +75,18 @@ async def search(call: Call, query: str) -> Reply:
 
 @command("memory edit")
 async def edit(call: Call, id: FactId, text: str) -> Reply:
-    await (await call.keeper()).reword(id, text)
+    await (await call.memory_editor()).reword(id, text)
     return Reply(call.with_visibility_note(call.texts("commands.memory.edit.done")))
 
 
 @command("memory forget")
 async def forget(call: Call, id: FactId) -> Reply:
-    return Reply(call.texts("commands.memory.forget.done", text=(await (await call.keeper()).forget(id)).text))
+    return Reply(call.texts("commands.memory.forget.done", text=(await (await call.memory_editor()).forget(id)).text))
 
 
 @command("memory undo")
 async def undo(call: Call) -> Reply:
-    fact, was_forgotten = await (await call.keeper()).undo()
+    fact, was_forgotten = await (await call.memory_editor()).undo()
     return Reply(call.texts(f"commands.memory.undo.{'restored' if was_forgotten else 'taken_back'}", text=fact.text))
 
 
@@ -92,20 +94,20 @@ async def undo(call: Call) -> Reply:
 async def review(call: Call, page: int = 1) -> Reply:
     if not (facts := await call.room.store.facts.pending(await call.audience())):
         return Reply(call.texts("commands.memory.review.none"))
-    shown = Page(page, len(facts))
+    shown = ListPage(page, len(facts))
     lines = [await _fact_line(call, fact) for fact in facts[shown.slice]]
     return shown.reply([call.texts("commands.memory.review.heading"), *lines], "/memory review", call.texts)
 
 
 @command("memory approve", role=Role.ADMIN)
 async def approve(call: Call, id: PendingId) -> Reply:
-    fact = await (await call.keeper()).approve(id)
+    fact = await (await call.memory_editor()).approve(id)
     return Reply(call.texts("commands.memory.approve.done", text=fact.text))
 
 
 @command("memory reject", role=Role.ADMIN)
 async def reject(call: Call, id: PendingId) -> Reply:
-    fact = await (await call.keeper()).reject(id)
+    fact = await (await call.memory_editor()).reject(id)
     return Reply(call.texts("commands.memory.reject.done", text=fact.text))
 
 
@@ -117,7 +119,7 @@ async def _fact_line(call: Call, fact: Fact) -> str:
         subject=fact.subject and fact.subject.name,
         credit=await _credit(call, fact.speaker.name, fact.at, fact.conversation_id, fact.source_id),
     )
-    persona = call.company.find(fact.known_to) if fact.known_to else None
+    persona = call.personas.find(fact.known_to) if fact.known_to else None
     return call.texts("commands.memory.known_to", line=line, name=persona.name) if persona else line
 
 

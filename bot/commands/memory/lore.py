@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 from bot.chat.context.lore import ActiveLoreSource
 from bot.commands.admin.config import Scope
 from bot.commands.framework.call import Call, Reply
-from bot.commands.framework.declaration import Suggest, Suggestion, command
-from bot.commands.framework.paging import Page
+from bot.commands.framework.declaration import Autocomplete, OptionSuggestion, command
+from bot.commands.framework.paging import ListPage
 from bot.config.chat import CONTEXT_TOKENS
 from bot.config.lore import LORE_RECURSION, LORE_SCAN_DEPTH, LORE_TOKENS
 from bot.core.clock import to_datetime
@@ -33,17 +33,17 @@ LogicName = Literal["and_any", "and_all", "not_any", "not_all"]
 PositionName = Literal["before_persona", "after_persona", "before_examples", "after_examples", "in_chat"]
 
 
-async def _entries(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
-    return [Suggestion(each.id, _short(each.entry.title)) for each in await _found(call, typed["id"])]
+async def _entries(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
+    return [OptionSuggestion(each.id, _short(each.entry.title)) for each in await _found(call, typed["id"])]
 
 
-async def _books(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
+async def _books(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
     books = await call.room.store.lore.books()
-    return [Suggestion(each.id, each.name) for each in books if typed["book"].casefold() in each.name.casefold()]
+    return [OptionSuggestion(each.id, each.name) for each in books if typed["book"].casefold() in each.name.casefold()]
 
 
-EntryId = Annotated[str, Suggest(_entries)]
-BookName = Annotated[str, Suggest(_books)]
+EntryId = Annotated[str, Autocomplete(_entries)]
+BookName = Annotated[str, Autocomplete(_books)]
 
 
 @command("lore add", role=Role.ADMIN)
@@ -120,7 +120,7 @@ async def edit(
 async def list_entries(call: Call, search: str = "", page: int = 1) -> Reply:
     if not (found := await _found(call, search)):
         return Reply(call.texts("commands.lore.list.none"))
-    shown = Page(page, len(found))
+    shown = ListPage(page, len(found))
     lines = [
         call.texts(
             "commands.lore.list.line",
@@ -191,7 +191,7 @@ async def try_out(call: Call, text: str, persona: str = "") -> Reply:
 async def list_books(call: Call, page: int = 1) -> Reply:
     store, texts = call.room.store, call.texts
     books, names = await store.lore.books(), {each.id: each.name for each in await store.personas.all()}
-    sizes, shown = Counter(each.book.id for each in (await _index(call)).entries), Page(page, len(books))
+    sizes, shown = Counter(each.book.id for each in (await _index(call)).entries), ListPage(page, len(books))
     lines = [
         texts(
             "commands.lore.books.line" if each.is_enabled else "commands.lore.books.off",

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Annotated
 
 from bot.commands.framework.call import Call, Reply
-from bot.commands.framework.declaration import InForm, Suggest, Suggestion, command
+from bot.commands.framework.declaration import Autocomplete, InForm, OptionSuggestion, command
 from bot.config.message_recaps import LONG_POST_LENGTH, MESSAGE_RECAPS
 from bot.core.platform.protocol import Button
 from bot.core.prompt import clip
@@ -23,16 +23,16 @@ HOW_FAR_BACK = re.compile(r"[1-9][0-9]{0,2}")
 VERSION = re.compile(r"~\d+\.\d+$")  # after the id that a form carries
 
 
-async def _recapped(call: Call, _: Mapping[str, str]) -> list[Suggestion]:
+async def _recapped(call: Call, _: Mapping[str, str]) -> list[OptionSuggestion]:
     await call.require_past()
     latest = await call.room.store.message_recaps.latest(call.room.id, SUGGESTED)
     return [
-        Suggestion(message.platform_id, f"{plain_name(message.author.name)}: {one_line(message.text)}")
+        OptionSuggestion(message.platform_id, f"{plain_name(message.author.name)}: {one_line(message.text)}")
         for message, _ in latest
     ]
 
 
-Target = Annotated[str, Suggest(_recapped)]
+Target = Annotated[str, Autocomplete(_recapped)]
 
 
 @command("recap view", in_menu=True)
@@ -41,13 +41,13 @@ async def view(call: Call, message: Target = "") -> Reply:
     return await _shown(call, subject)
 
 
-async def _as_it_stands(call: Call, given: Mapping[str, str]) -> dict[str, str]:
+async def _prefill(call: Call, given: Mapping[str, str]) -> dict[str, str]:
     subject = await _own(call, given.get("message", ""))
     recap = await call.room.store.message_recaps.get(subject)
     return {"text": recap_text(call.room.settings, recap), "message": subject.platform_id + _version(subject)}
 
 
-@command("recap edit", in_menu=True, prefill=_as_it_stands)
+@command("recap edit", in_menu=True, prefill=_prefill)
 async def edit(
     call: Call, text: Annotated[str, InForm(LONGEST_RECAP, may_be_empty=True)], message: Target = ""
 ) -> Reply:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Annotated
 
 from bot.commands.framework.call import Call, Reply
-from bot.commands.framework.declaration import Suggest, Suggestion, command
-from bot.commands.framework.paging import Page
+from bot.commands.framework.declaration import Autocomplete, OptionSuggestion, command
+from bot.commands.framework.paging import ListPage
 from bot.core.clock import to_datetime
 from bot.core.prompt import clip
 from bot.core.transcript import one_line, plain_name
@@ -18,12 +18,14 @@ LONGEST_NAME, LONGEST_RECAP = 80, 4000  # characters
 PREVIEW_TOKENS = 30
 
 
-async def _scenes(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
-    found = [Suggestion(str(scene.number), _title(call, scene)) for scene in reversed((await _story(call)).scenes)]
+async def _scenes(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
+    found = [
+        OptionSuggestion(str(scene.number), _title(call, scene)) for scene in reversed((await _story(call)).scenes)
+    ]
     return [each for each in found if typed["scene"].casefold() in each.label.casefold()]
 
 
-SceneName = Annotated[str, Suggest(_scenes)]
+SceneName = Annotated[str, Autocomplete(_scenes)]
 
 
 @command("compact", is_paid=True)
@@ -43,7 +45,7 @@ async def end(call: Call, name: str = "") -> Reply:
 @command("scene list")
 async def list_scenes(call: Call, page: int = 1) -> Reply:
     story = await _story(call)
-    shown = Page(page, len(story.scenes))
+    shown = ListPage(page, len(story.scenes))
     entries = [await _entry(call, story, scene) for scene in story.scenes[::-1][shown.slice]]
     return shown.reply([call.texts("commands.scene.list.heading"), *entries], "/scene list", call.texts)
 

@@ -18,9 +18,9 @@ MEDIA_TYPE = "application/octet-stream"  # WhatsApp would compress a picture, an
 
 @command("persona import", role=Role.ADMIN)
 async def import_persona(call: Call, file: Upload, name: str = "") -> Reply:
-    wish = ImportRequest(file, persona_name=name.strip(), tavern_only=True)
+    request = ImportRequest(file, persona_name=name.strip(), tavern_only=True)
     return Reply(
-        await call.services.transfers.carry_out(call.room_in_own_language, call.caller.member, wish, is_admin=True)
+        await call.services.transfers.carry_out(call.room_in_own_language, call.caller.member, request, is_admin=True)
     )
 
 

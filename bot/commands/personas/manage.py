@@ -10,7 +10,7 @@ from bot.chat.personas.management import remove_persona, set_default_persona
 from bot.commands.admin.access_view import describe
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import InForm, command
-from bot.commands.framework.paging import Page
+from bot.commands.framework.paging import ListPage
 from bot.commands.personas.options import personas_for
 from bot.config.model_choices import PERSONA_MODELS
 from bot.core.platform.protocol import Button
@@ -86,7 +86,7 @@ async def edit(
     return Reply(call.texts("commands.persona.edit.done", name=(await _save(call, persona, typed, avatar)).name))
 
 
-async def _as_it_stands(call: Call, given: Mapping[str, str]) -> Mapping[str, str]:
+async def _prefill(call: Call, given: Mapping[str, str]) -> Mapping[str, str]:
     if "name" not in given:
         raise Refusal("commands.persona.write.whose")
     persona = _own(call, given["name"])
@@ -96,7 +96,7 @@ async def _as_it_stands(call: Call, given: Mapping[str, str]) -> Mapping[str, st
     return {**boxes, "name": persona.id}
 
 
-@command("persona write", role=Role.ADMIN, prefill=_as_it_stands)
+@command("persona write", role=Role.ADMIN, prefill=_prefill)
 async def write(
     call: Call, name: OwnName, prompt: Box, attributes: Box, sample_dialogues: Box, greetings: Box, post_history: Box
 ) -> Reply:
@@ -111,12 +111,12 @@ async def write(
 
 @command("persona list")
 async def list_personas(call: Call, name: AnyName = "", page: int = 1) -> Reply:
-    company = call.company
+    personas = call.personas
     if name:
-        return Reply(await _details(call, company.pick(name)))
-    shown, lines = Page(page, len(company.all)), []
-    for persona in company.all[shown.slice]:
-        key = "commands.persona.list.usual" if persona.id == company.default.id else "commands.persona.list.line"
+        return Reply(await _details(call, personas.pick(name)))
+    shown, lines = ListPage(page, len(personas.all)), []
+    for persona in personas.all[shown.slice]:
+        key = "commands.persona.list.usual" if persona.id == personas.default.id else "commands.persona.list.line"
         words = ", ".join([persona.name, *persona.trigger_words])
         lines.append(call.texts(key, name=persona.name, words=clip(one_line(words), SUMMARY_TOKENS)))
     return shown.reply([call.texts("commands.persona.list.heading"), *lines], "/persona list", call.texts)
@@ -124,7 +124,7 @@ async def list_personas(call: Call, name: AnyName = "", page: int = 1) -> Reply:
 
 @command("persona default", role=Role.ADMIN)
 async def default(call: Call, name: AnyName, here: bool = False) -> Reply:
-    persona = call.company.pick(name)
+    persona = call.personas.pick(name)
     await set_default_persona(call.room.store, persona, call.room.id if here else WHOLE_GROUP)
     return Reply(call.texts(f"commands.persona.default.{'here' if here else 'done'}", name=persona.name))
 
@@ -142,7 +142,7 @@ async def remove(call: Call, name: OwnName, confirm: bool = False) -> Reply:
 
 
 def _own(call: Call, name: str) -> Persona:
-    if (persona := call.company.pick(name)).id == DEFAULT_PERSONA:
+    if (persona := call.personas.pick(name)).id == DEFAULT_PERSONA:
         raise Refusal("commands.persona.built_in", name=persona.name)
     return persona
 

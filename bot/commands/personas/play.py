@@ -6,7 +6,7 @@ from typing import Annotated
 from bot.chat.personas.management import add_feedback, set_spotlight
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import command
-from bot.commands.framework.paging import Page
+from bot.commands.framework.paging import ListPage
 from bot.commands.personas.options import personas_for
 from bot.core.clock import to_datetime
 from bot.core.transcript import plain_name
@@ -25,18 +25,18 @@ Name = Annotated[str, personas_for("name")]
 
 @command("persona spotlight")
 async def spotlight(call: Call, names: Annotated[str, personas_for("names")] = "") -> Reply:
-    room, member, company = call.room, call.caller.member, call.company
+    room, member, personas = call.room, call.caller.member, call.personas
     if names:
-        typed = [names] if company.find(names) else [] if names.casefold() in OFF else COMMA.split(names)
-        picked = [await _allowed(call, company.pick(name)) for name in filter(str.strip, typed)]
+        typed = [names] if personas.find(names) else [] if names.casefold() in OFF else COMMA.split(names)
+        picked = [await _allowed(call, personas.pick(name)) for name in filter(str.strip, typed)]
         await set_spotlight(room, member, list(dict.fromkeys(picked)), call.caller.at)
-    lit = [each.name for each in map(company.find, await room.store.spotlights.of(room.id, member.id)) if each]
+    lit = [each.name for each in map(personas.find, await room.store.spotlights.of(room.id, member.id)) if each]
     return Reply(call.texts(f"commands.persona.spotlight.{'on' if lit else 'off'}", names=", ".join(lit)))
 
 
 @command("persona greet")
 async def greet(call: Call, name: Name, number: int = 1) -> Reply:
-    persona = await _allowed(call, call.company.pick(name))
+    persona = await _allowed(call, call.personas.pick(name))
     async with call.services.guard.paying(call):  # it costs nothing, but is as loud as an answer
         await call.services.greeter.greet(call.room, persona, call.caller.member, number)
     return Reply(call.texts("commands.persona.greet.done"), is_receipt=True)
@@ -54,19 +54,19 @@ async def correct(call: Call, reason: str, name: Name = "") -> Reply:
 
 @command("persona review", role=Role.ADMIN)
 async def review(call: Call, name: Name = "", remove: int = 0, page: int = 1) -> Reply:
-    room, whose = call.room, call.company.pick(name).id if name else None
-    lessons = [
+    room, whose = call.room, call.personas.pick(name).id if name else None
+    given = [
         each for each in await room.store.conditioning.shown(await call.audience()) if whose in (None, each.persona_id)
     ]
     if remove:
-        if not (lesson := next((each for each in lessons if each.id == remove), None)):
+        if not (feedback := next((each for each in given if each.id == remove), None)):
             raise Refusal("commands.persona.review.unknown")
-        await room.store.conditioning.remove(lesson)
-        return Reply(call.texts("commands.persona.review.removed", reason=lesson.reason))
-    if not lessons:
+        await room.store.conditioning.remove(feedback)
+        return Reply(call.texts("commands.persona.review.removed", reason=feedback.reason))
+    if not given:
         return Reply(call.texts("commands.persona.review.none"))
-    shown = Page(page, len(lessons))
-    lines = [call.texts("commands.persona.review.heading"), *(_line(call, each) for each in lessons[shown.slice])]
+    shown = ListPage(page, len(given))
+    lines = [call.texts("commands.persona.review.heading"), *(_line(call, each) for each in given[shown.slice])]
     return shown.reply(lines, f"/persona review name:{whose}" if whose else "/persona review", call.texts)
 
 
@@ -77,7 +77,7 @@ async def _allowed(call: Call, persona: Persona) -> Persona:
 
 
 async def _teach(call: Call, kind: Kind, reason: str, name: str) -> Reply:
-    persona = await _allowed(call, call.company.pick(name) if name else await _meant(call))
+    persona = await _allowed(call, call.personas.pick(name) if name else await _meant(call))
     await add_feedback(
         call.room.store, persona, kind, reason, Provenance(call.room.id, call.caller.member, call.caller.at)
     )
@@ -87,22 +87,22 @@ async def _teach(call: Call, kind: Kind, reason: str, name: str) -> Reply:
 
 async def _meant(call: Call) -> Persona:
     """The one whose message the command replies to, or else that spoke last."""
-    room, company = call.room, call.company
+    room, personas = call.room, call.personas
     latest = await room.store.timeline.latest(room.id, LOOKBACK)
     last = next((each.platform_id for each in latest if each.author.kind is AuthorKind.SELF), None)
     for message_id in filter(None, (call.caller.message_id, last)):
-        if persona := company.find(await room.store.personas.author_of(room.id, message_id) or ""):
+        if persona := personas.find(await room.store.personas.author_of(room.id, message_id) or ""):
             return persona
-    return company.default
+    return personas.default
 
 
-def _line(call: Call, lesson: PersonaFeedback) -> str:
-    persona = call.company.find(lesson.persona_id)
+def _line(call: Call, feedback: PersonaFeedback) -> str:
+    persona = call.personas.find(feedback.persona_id)
     return call.texts(
-        f"commands.persona.review.{lesson.kind}",
-        id=lesson.id,
-        persona=persona.name if persona else lesson.persona_id,
-        giver=lesson.giver.name,
-        date=to_datetime(lesson.at, call.room.zone),
-        reason=lesson.reason,
+        f"commands.persona.review.{feedback.kind}",
+        id=feedback.id,
+        persona=persona.name if persona else feedback.persona_id,
+        giver=feedback.giver.name,
+        date=to_datetime(feedback.at, call.room.zone),
+        reason=feedback.reason,
     )

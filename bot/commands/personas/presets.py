@@ -9,7 +9,7 @@ from bot.chat.model_selection import ModelPurpose
 from bot.chat.presets import SAMPLER_SETTINGS, chosen_preset, overridden_samplers
 from bot.commands.admin.config import Scope
 from bot.commands.framework.call import Call, Reply
-from bot.commands.framework.declaration import Suggest, Suggestion, command
+from bot.commands.framework.declaration import Autocomplete, OptionSuggestion, command
 from bot.config.lore import FOLLOW_PRESET, PRESET
 from bot.config.setting import SettingOrigin
 from bot.core.prompt import clip
@@ -22,12 +22,14 @@ from repositories.records import Role
 ORDER_TOKENS = 300
 
 
-async def _presets(call: Call, typed: Mapping[str, str]) -> list[Suggestion]:
+async def _presets(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
     presets = await call.room.store.presets.all()
-    return [Suggestion(each.id, each.name) for each in presets if typed["name"].casefold() in each.name.casefold()]
+    return [
+        OptionSuggestion(each.id, each.name) for each in presets if typed["name"].casefold() in each.name.casefold()
+    ]
 
 
-PresetName = Annotated[str, Suggest(_presets)]
+PresetName = Annotated[str, Autocomplete(_presets)]
 
 
 @command("preset view", role=Role.ADMIN)

@@ -4,18 +4,18 @@ from typing import Any
 
 import discord
 
-from bot.commands.framework.call import Field, Form
+from bot.commands.framework.call import CommandForm, FormField
 from bot.platforms.discord.identity import qualified
 
 LONGEST_LINE, LONGEST_ONE_LINE_FIELD = 100, 200
 MOST_SELECTED = 25
 
 
-def fits(form: Form) -> bool:
+def fits(form: CommandForm) -> bool:
     return len(form.line) <= LONGEST_LINE
 
 
-def to_modal(form: Form) -> discord.ui.Modal:
+def to_modal(form: CommandForm) -> discord.ui.Modal:
     modal = discord.ui.Modal(title=form.title, custom_id=form.line)
     for field in form.fields:
         modal.add_item(discord.ui.Label(text=field.label, component=_input(field)))
@@ -28,7 +28,7 @@ def filled_in(data: Any) -> dict[str, str]:
     return {box["custom_id"]: box.get("value") or _selected(box, data) for box in boxes}
 
 
-def _input(field: Field) -> discord.ui.Item[discord.ui.Modal]:
+def _input(field: FormField) -> discord.ui.Item[discord.ui.Modal]:
     if field.picks_channels:
         ids = (each.partition("#")[0].rpartition(":")[2] for each in field.value.split(","))
         chosen = [discord.Object(each, type=discord.TextChannel) for each in ids if each.isdigit()]

@@ -5,13 +5,13 @@ from typing import Any
 import discord
 
 from bot.chat.admission.access.rules import EVERYONE
-from bot.commands.framework.pickers import Picked, PickedChannel, PickedMember, PickedRole
+from bot.commands.framework.pickers import PickedChannel, PickedMember, PickedRole, PickerValue
 from bot.platforms.discord.identity import qualified
 
 OptionType = discord.AppCommandOptionType
 
 
-def picked(interaction: discord.Interaction, option: Any) -> Picked | None:
+def picked(interaction: discord.Interaction, option: Any) -> PickerValue | None:
     """None for an option of another type."""
     data: Any = interaction.data
     key, resolved = str(option["value"]), data.get("resolved", {})

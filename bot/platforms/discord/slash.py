@@ -10,7 +10,7 @@ import aiohttp
 import discord
 import orjson
 
-from bot.commands.framework.declaration import Command, Option
+from bot.commands.framework.declaration import Command, CommandOption
 from bot.commands.framework.pickers import PickedChannel, PickedMember, PickedRole
 from bot.commands.framework.router import CommandRouter
 from bot.commands.general.help import about_topic, by_topic
@@ -113,7 +113,7 @@ def _options(command: Command, wording: Wording) -> list[Json]:
     return sorted(options, key=lambda each: not each["required"])
 
 
-def _option(option: Option, description: Json) -> Json:
+def _option(option: CommandOption, description: Json) -> Json:
     described: Json = {
         "type": OPTION_TYPES[option.type].value,
         "name": option.name,

@@ -73,7 +73,7 @@ class Reception:
                 await self.storage.group(bridge.group_id).crossings(bridge).announce(event.id)
         elif isinstance(happening, BridgedPost):
             is_about_the_bridge = line.removeprefix("/").split()[0].casefold() == TOPIC
-            span = None if is_about_the_bridge else await self.ties.span(bridge)
+            span = None if is_about_the_bridge else await self.ties.find_active(bridge)
             as_if = await span.as_said_here(happening.message) if span else None
             await self.door.message(self.platform, happening.message, happening.file, as_if)
 

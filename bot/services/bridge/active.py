@@ -25,7 +25,7 @@ MARKUP = re.compile(r"[*_~`|\\<>]")
 
 
 @dataclass(frozen=True)
-class Copier:
+class CopyPoster:
     """Posts one author's words on one side: under a face with their name, or else after a label."""
 
     platform: Platform
@@ -58,17 +58,17 @@ class ActiveBridge:
     def key(self, *parts: object) -> str:
         return hashlib.sha256(repr((self.bridge.room_id, *parts)).encode()).hexdigest()[:24]
 
-    def copier(self, author: Member, is_inbound: bool, *, is_reply: bool = False) -> Copier:
+    def poster(self, author: Member, is_inbound: bool, *, is_reply: bool = False) -> CopyPoster:
         """A post under a face cannot quote, so a reply gets none."""
         platform, where = (self.near, self.room.id) if is_inbound else (self.far, self.bridge.room_id)
         if author.kind is AuthorKind.SELF and not author.persona_id:
-            return Copier(platform, where, platform)
+            return CopyPoster(platform, where, platform)
         name, texts = MARKUP.sub("", plain_name(author.name)).strip() or "?", self.room.texts
         label = texts("bridge.label.inbound" if is_inbound else "bridge.label.outbound", name=name)
         mark = "" if author.persona_id else _mark_for(platform)  # a reply to a persona's copy is for the bot
         voice, face = NamePrefixSender(platform, label, mark), SenderProfile(texts("bridge.label.face", name=name))
         shown = voice if is_reply else sender_with_profile(face, voice, platform, where)
-        return Copier(platform, where, shown, mark, label, face.name)
+        return CopyPoster(platform, where, shown, mark, label, face.name)
 
     async def as_said_here(self, message: IncomingMessage) -> IncomingMessage:
         """Whatever people are in the Matrix room, in the conversation they are members without a role."""
@@ -82,5 +82,5 @@ def _mark_for(platform: Platform) -> str:
     return COPY_MARK if platform.traits.sends_once_per_key else ""
 
 
-def is_from_afar(member: Member) -> bool:
+def is_from_matrix(member: Member) -> bool:
     return platform_of(member.id) == BRIDGED_PLATFORM

@@ -22,13 +22,13 @@ SIGNATURES = {
 }
 
 
-async def files_of(message: Message, span: ActiveBridge) -> list[OutgoingFile]:
+async def files_of(message: Message, active: ActiveBridge) -> list[OutgoingFile]:
     """One that cannot be had, or is too large, is still named in the text."""
-    room, files = span.room, []
+    room, files = active.room, []
     try:
         names = file_names(message.text)
-        for upload in await span.near.actions.files(room.id, message.platform_id, room.store.media) if names else ():
-            if upload.size <= span.far.largest_file:
+        for upload in await active.near.actions.files(room.id, message.platform_id, room.store.media) if names else ():
+            if upload.size <= active.far.largest_file:
                 name, data = upload.name or names[-1], await upload.read()
                 files.append(OutgoingFile(name, mimetypes.guess_type(name)[0] or _sniffed(data), data))
     except (PlatformRefused, MessageGone) as error:

@@ -31,46 +31,46 @@ CLOCK_SKEW = MINUTE  # between us and the platform
 
 
 @dataclass(frozen=True)
-class Part:
+class MessagePart:
     send: Callable[..., Awaitable[str]]  # takes the key
     may_be: Callable[[IncomingMessage], bool]  # of a copy in the history
     file: OutgoingFile | None = None
 
 
 @dataclass(frozen=True)
-class Inbound:
-    span: ActiveBridge
+class InboundRelay:
+    active: ActiveBridge
     intake: Intake
     access_checker: AccessChecker
 
     async def take_next(self) -> bool:
         """False if nothing is waiting. After `PlatformUnavailable`, the next call goes on where this one stopped."""
-        span = self.span
-        if not (arrival := await span.crossings.next_arrival()):
+        active = self.active
+        if not (arrival := await active.crossings.next_arrival()):
             return False
-        await self.intake.catch_up(span.room.id)  # what was missed there must not end up behind newer messages
+        await self.intake.catch_up(active.room.id)  # what was missed there must not end up behind newer messages
         try:
             await self._take(arrival)
         except (PlatformRefused, MessageGone) as error:
-            log.warning("not_bridged", conversation=span.room.id, event=arrival.event_id, cause=error)
+            log.warning("not_bridged", conversation=active.room.id, event=arrival.event_id, cause=error)
             await self._tell_sender(arrival.event_id, "bridge.not_crossed")
-        await span.crossings.settle(arrival.event_id)
+        await active.crossings.settle(arrival.event_id)
         return True
 
     async def _take(self, arrival: Arrival) -> None:
-        span, admission = self.span, self.intake.pipeline.admission
-        match await span.far.look_up(span.bridge.room_id, arrival.event_id):
+        active, admission = self.active, self.intake.pipeline.admission
+        match await active.far.look_up(active.bridge.room_id, arrival.event_id):
             case BridgedPost() as said if await self._is_welcome(said.message):
                 await self._admit(said.message, *await self._post(said, arrival))
             case BridgedEdit(message) if own_id := await self._id_of_original(message.id):
                 await admission.edit(await self._as_said_here(message, own_id))
             case BridgedDeletion(message_id) if own_id := await self._id_of_original(message_id):
-                await admission.delete(span.room.id, [own_id])
-                await span.room.store.media.sweep()
+                await admission.delete(active.room.id, [own_id])
+                await active.room.store.media.sweep()
 
     async def _is_welcome(self, message: IncomingMessage) -> bool:
         """What admission would not keep is not posted either."""
-        room = self.span.room
+        room = self.active.room
         if message.sent_at < retained_from(room.settings, self.intake.clock()):
             return False
         is_blocked = await self.access_checker.check_block(room, Asker(message.author, role_ids=frozenset()))
@@ -78,27 +78,27 @@ class Inbound:
 
     async def _id_of_original(self, event_id: str) -> str | None:
         """None for our own copies: removing one in the room gives no power over the conversation."""
-        crossings = self.span.crossings
+        crossings = self.active.crossings
         return await crossings.id_in_timeline(event_id) if await crossings.copies_of_event(event_id) else None
 
     async def _as_said_here(self, message: IncomingMessage, own_id: str) -> IncomingMessage:
         """Who can read the conversation may have changed while we were waiting for a platform."""
-        if not (room := await self.intake.rooms.find(self.span.room.id)):
+        if not (room := await self.intake.rooms.find(self.active.room.id)):
             raise PlatformRefused("the conversation has left its group")
-        return replace(await replace(self.span, room=room).as_said_here(message), id=own_id)
+        return replace(await replace(self.active, room=room).as_said_here(message), id=own_id)
 
     async def _admit(self, message: IncomingMessage, own_id: str, file: OutgoingFile | None) -> None:
-        room = self.span.room
+        room = self.active.room
         admitted = await self.intake.pipeline.admission.admit(to_utterance(await self._as_said_here(message, own_id)))
         if file:
-            await self.span.near.actions.keep_picture(room.id, own_id, file.data, room.store.media)
+            await self.active.near.actions.keep_picture(room.id, own_id, file.data, room.store.media)
         if admitted.disposition is Disposition.RUN:
             self.intake.request_turn(room.id)
 
     async def _post(self, said: BridgedPost, arrival: Arrival) -> tuple[str, OutgoingFile | None]:
         """Return the id of the copy that stands for the message, and its file if that has crossed."""
-        span, message = self.span, said.message
-        parts, copies = await self._parts(said), await span.crossings.copies_of_event(message.id)
+        active, message = self.active, said.message
+        parts, copies = await self._parts(said), await active.crossings.copies_of_event(message.id)
         for position, part in enumerate(parts[len(copies) :], len(copies)):
             try:
                 copy_id = await self._send_once(part, position, arrival)
@@ -108,26 +108,28 @@ class Inbound:
                 await self._tell_sender(message.id, "bridge.file_not_crossed")
                 break
             copies.append(Copy(copy_id, message.id, True, bool(part.file), position, message.sent_at))
-            await span.crossings.add(copies[-1], None)
+            await active.crossings.add(copies[-1], None)
         return (copies[-1].id, parts[-1].file) if copies[-1].is_file else (copies[0].id, None)
 
-    async def _parts(self, said: BridgedPost) -> list[Part]:
-        span, message, here = self.span, said.message, self.span.room.id
-        reply_to = (await span.as_said_here(message)).reply_to
-        copier = span.copier(message.author, is_inbound=True, is_reply=bool(reply_to))
+    async def _parts(self, said: BridgedPost) -> list[MessagePart]:
+        active, message, here = self.active, said.message, self.active.room.id
+        reply_to = (await active.as_said_here(message)).reply_to
+        poster = active.poster(message.author, is_inbound=True, is_reply=bool(reply_to))
         parts = [
-            Part(partial(copier.voice.send, here, text, reply_to=None if position else reply_to), copier.is_its_own)
-            for position, text in enumerate(copier.texts(message.full_text) or [copier.mark])
+            MessagePart(
+                partial(poster.voice.send, here, text, reply_to=None if position else reply_to), poster.is_its_own
+            )
+            for position, text in enumerate(poster.texts(message.full_text) or [poster.mark])
         ]
         if file := await self._fetch(said):
-            send = partial(span.near.actions.send_file, here, file, mark := copier.mark)
-            parts.append(Part(send, lambda post: post.text == mark, file))
+            send = partial(active.near.actions.send_file, here, file, mark := poster.mark)
+            parts.append(MessagePart(send, lambda post: post.text == mark, file))
         return parts
 
     async def _fetch(self, said: BridgedPost) -> OutgoingFile | None:
         if not said.file:
             return None
-        capabilities = await self.span.near.actions.capabilities(self.span.room.conversation, (), Role.MEMBER)
+        capabilities = await self.active.near.actions.capabilities(self.active.room.conversation, (), Role.MEMBER)
         if Ability.FILE in capabilities.abilities and said.file.size <= capabilities.largest_file:
             with contextlib.suppress(Refusal):
                 file = OutgoingFile(said.file.name, said.media_type, await said.file.read())
@@ -136,33 +138,33 @@ class Inbound:
         await self._tell_sender(said.message.id, "bridge.file_not_crossed")
         return None
 
-    async def _send_once(self, part: Part, position: int, arrival: Arrival) -> str:
-        span = self.span
+    async def _send_once(self, part: MessagePart, position: int, arrival: Arrival) -> str:
+        active = self.active
         if position < arrival.sends_begun:
-            if not span.near.traits.sends_once_per_key:
+            if not active.near.traits.sends_once_per_key:
                 raise PlatformRefused("it may have gone out before")
             if copy_id := await self._find_in_history(part, arrival.begun_at):
                 return copy_id
         else:
-            await span.near.wait_to_send(span.room.id)
+            await active.near.wait_to_send(active.room.id)
             arrival = Arrival(arrival.event_id, position + 1, self.intake.clock())
-            await span.crossings.note(arrival)
+            await active.crossings.note(arrival)
         try:
-            return await part.send(key=span.key(arrival.event_id, position))
+            return await part.send(key=active.key(arrival.event_id, position))
         except MessageNotSent:
-            await span.crossings.note(arrival._replace(sends_begun=position))
+            await active.crossings.note(arrival._replace(sends_begun=position))
             raise
 
-    async def _find_in_history(self, part: Part, since: int) -> str | None:
+    async def _find_in_history(self, part: MessagePart, since: int) -> str | None:
         """A repeated key is dropped for a few minutes at best. At most one copy can have gone unrecorded."""
-        span = self.span
-        for message in await messages_since(span.near, span.room.conversation, since - CLOCK_SKEW):
-            if is_copy(message) and part.may_be(message) and not await span.crossings.is_copy(message.id):
+        active = self.active
+        for message in await messages_since(active.near, active.room.conversation, since - CLOCK_SKEW):
+            if is_copy(message) and part.may_be(message) and not await active.crossings.is_copy(message.id):
                 return message.id
         return None
 
     async def _tell_sender(self, event_id: str, text_key: str) -> None:
-        span = self.span
-        text, key = COPY_MARK + span.room.texts(text_key), span.key(event_id, text_key)
+        active = self.active
+        text, key = COPY_MARK + active.room.texts(text_key), active.key(event_id, text_key)
         with contextlib.suppress(PlatformError):
-            await span.far.send(span.bridge.room_id, text, key=key, reply_to=event_id)
+            await active.far.send(active.bridge.room_id, text, key=key, reply_to=event_id)

@@ -13,7 +13,7 @@ from bot.core.clock import DAY, Clock
 from bot.core.log import Log
 from bot.core.platform.bridge import COPY_MARK
 from bot.core.platform.errors import MessageGone, MessageNotSent, PlatformRefused, PlatformUnavailable
-from bot.services.bridge.active import ActiveBridge, is_from_afar
+from bot.services.bridge.active import ActiveBridge, is_from_matrix
 from bot.services.bridge.files import files_of
 from repositories.messages.bridged_messages import Copy
 from repositories.records import PAST_RULES, AuthorKind, Disposition, Member, Message
@@ -25,95 +25,95 @@ ANYBODY = Member("", "")  # the author of a copy whose original is gone
 
 
 @dataclass(frozen=True)
-class Mirror:
+class TimelineMirror:
     """All raise `PlatformUnavailable`, and may be called again after it."""
 
-    span: ActiveBridge
+    active: ActiveBridge
     clock: Clock
 
     async def relay_new(self) -> None:
-        crossings = self.span.crossings
+        crossings = self.active.crossings
         for message in await crossings.unrelayed():
-            if self._crosses(message):
-                with self._come_what_may():
+            if self._is_bridged(message):
+                with self._skipping_refusals():
                     await self._relay(message)
             await crossings.move_past(message, self.clock())
 
     async def follow_changes(self) -> None:
-        span, now = self.span, self.clock()
-        for copy in await span.crossings.orphans():
+        active, now = self.active, self.clock()
+        for copy in await active.crossings.orphans():
             # Retention is about what the bot keeps. It takes no original out of a chat, and so no copy.
-            await self._remove(copy, only_forget=copy.sent_at < retained_from(span.room.settings, now))
-        for message in await span.crossings.outdated(now - EDITS_FOLLOWED):
-            with self._come_what_may():
+            await self._remove(copy, only_forget=copy.sent_at < retained_from(active.room.settings, now))
+        for message in await active.crossings.outdated(now - EDITS_FOLLOWED):
+            with self._skipping_refusals():
                 await self._update(message)
-            await span.crossings.note_shown(message)
+            await active.crossings.note_shown(message)
 
-    def _crosses(self, message: Message) -> bool:
-        if is_from_afar(message.author) or message.author.kind is AuthorKind.SYSTEM:
+    def _is_bridged(self, message: Message) -> bool:
+        if is_from_matrix(message.author) or message.author.kind is AuthorKind.SYSTEM:
             return False
         is_kept_out = message.disposition == Disposition.BLOCKED or message.rule in PAST_RULES
-        return not is_kept_out and message.sent_at >= self.span.bridge.linked_at
+        return not is_kept_out and message.sent_at >= self.active.bridge.linked_at
 
     async def _relay(self, message: Message) -> None:
         """A transaction id makes a repeated send harmless, and what has been recorded is not even repeated."""
-        span, room_id = self.span, self.span.bridge.room_id
-        copier = span.copier(message.author, is_inbound=False)
-        done, texts = len(await span.crossings.copies_of(message)), copier.texts(await self._text(message))
-        answered = message.reply_to or await span.crossings.question_of(message)
-        reply_to = await span.crossings.id_in_room(answered) if answered else None
-        parts: list[str | OutgoingFile] = [*texts, *await files_of(message, span)]
+        active, room_id = self.active, self.active.bridge.room_id
+        poster = active.poster(message.author, is_inbound=False)
+        done, texts = len(await active.crossings.copies_of(message)), poster.texts(await self._text(message))
+        answered = message.reply_to or await active.crossings.question_of(message)
+        reply_to = await active.crossings.id_in_room(answered) if answered else None
+        parts: list[str | OutgoingFile] = [*texts, *await files_of(message, active)]
         for position, part in enumerate(parts[done:], done):
-            key = span.key(message.platform_id, position)
+            key = active.key(message.platform_id, position)
             if isinstance(part, str):
-                copy_id = await copier.voice.send(room_id, part, key=key, reply_to=None if position else reply_to)
+                copy_id = await poster.voice.send(room_id, part, key=key, reply_to=None if position else reply_to)
             else:
                 caption = "" if message.author.kind is AuthorKind.SELF else COPY_MARK
-                copy_id = await span.far.actions.send_file(room_id, part, caption, key=key)
+                copy_id = await active.far.actions.send_file(room_id, part, caption, key=key)
             copy = Copy(copy_id, message.platform_id, False, not isinstance(part, str), position, message.sent_at)
-            await span.crossings.add(copy, message)
+            await active.crossings.add(copy, message)
 
     async def _update(self, message: Message) -> None:
-        span, copies = self.span, await self.span.crossings.copies_of(message)
+        active, copies = self.active, await self.active.crossings.copies_of(message)
         if not copies:
             return
         first, shown = copies[0], [each for each in copies if not each.is_file]
-        copier = span.copier(message.author, first.is_inbound)
-        voice, where, texts = copier.voice, copier.where, copier.texts(await self._text(message))
+        poster = active.poster(message.author, first.is_inbound)
+        voice, where, texts = poster.voice, poster.where, poster.texts(await self._text(message))
         for copy, text in zip(shown, texts, strict=False):
             await voice.edit(where, copy.id, text)
         for copy in shown[len(texts) :]:
             await self._remove(copy)
         for position, text in enumerate(texts[len(shown) :], copies[-1].position + 1):
-            key = span.key(first.original_id, position, message.revision, message.swipe)
+            key = active.key(first.original_id, position, message.revision, message.swipe)
             try:
                 copy_id = await voice.send(where, text, key=key)
             except PlatformUnavailable as error:
                 if voice.traits.sends_once_per_key or isinstance(error, MessageNotSent):
                     raise
                 raise PlatformRefused("it may have gone out") from error
-            await span.crossings.add(
+            await active.crossings.add(
                 Copy(copy_id, first.original_id, first.is_inbound, False, position, first.sent_at), message
             )
 
     async def _remove(self, copy: Copy, *, only_forget: bool = False) -> None:
-        copier = self.span.copier(ANYBODY, copy.is_inbound)
+        poster = self.active.poster(ANYBODY, copy.is_inbound)
         if not only_forget:
-            with self._come_what_may():
-                await copier.voice.delete(copier.where, copy.id)
-        await self.span.crossings.drop(copy)
+            with self._skipping_refusals():
+                await poster.voice.delete(poster.where, copy.id)
+        await self.active.crossings.drop(copy)
 
     async def _text(self, message: Message) -> str:
-        room = self.span.room
+        room = self.active.room
         if message.author.kind is AuthorKind.SELF and (report := await room.store.turns.report(message)):
             failure = room.texts(f"chat.failed.{report.failure}") if report.failure else ""
             return f"{message.text}\n\n{failure}".strip()
         return message.text
 
     @contextlib.contextmanager
-    def _come_what_may(self) -> Iterator[None]:
+    def _skipping_refusals(self) -> Iterator[None]:
         """What a platform will never do must not hold up what follows."""
         try:
             yield
         except (PlatformRefused, MessageGone) as error:
-            log.warning("not_bridged", conversation=self.span.room.id, cause=error)
+            log.warning("not_bridged", conversation=self.active.room.id, cause=error)

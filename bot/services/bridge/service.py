@@ -52,9 +52,9 @@ class BridgeService:
         """Nothing crosses unless the conversation has been told."""
         await self.require_free(channel)
         bridge = await self.storage.bridges.redeem(code, channel.id, self.clock())
-        if not bridge or not (span := await self.span(bridge)):
+        if not bridge or not (active := await self.find_active(bridge)):
             raise Refusal("bridge.refused.bad_code")
-        room = span.room
+        room = active.room
         if await room.store.bridges.of(room.id):
             raise Refusal("bridge.refused.taken")
         try:
@@ -81,7 +81,7 @@ class BridgeService:
         is_the_same = mapping and mapping.group_id == bridge.group_id and mapping.history_from <= bridge.linked_at
         return not is_the_same or bool(self.storage.directory.mapping(bridge.room_id))
 
-    async def span(self, bridge: Bridge) -> ActiveBridge | None:
+    async def find_active(self, bridge: Bridge) -> ActiveBridge | None:
         """None while one of its ends is out of reach."""
         near, far = (self._platforms.get(platform_of(each)) for each in (bridge.conversation_id, bridge.room_id))
         room = None if self.has_lapsed(bridge) else await self.rooms.find(bridge.conversation_id)

@@ -10,7 +10,7 @@ from pydantic import Field
 from bot.core.platform.web_chat import WebChatEvent, WebCommandAnswer, WebReplyUpdate
 from bot.web.api.declaration import route
 from bot.web.api.models import LONGEST_TEXT, ApiModel, Name
-from bot.web.backend import Backend
+from bot.web.backend import WebBackend
 from bot.web.group_access import GroupAccess
 from repositories.records import Disposition, Role, TurnState
 from tools import OutgoingFile
@@ -58,10 +58,10 @@ ChatEvent = MessageEvent | AnswerEvent | EndEvent
 
 
 @route("POST /groups/{group}/chats/{chat}")
-async def say(visit: GroupAccess, backend: Backend, chat: ChatName, body: Utterance) -> AsyncGenerator[ChatEvent]:
-    channel = await visit.take_a_seat(chat)
+async def say(access: GroupAccess, backend: WebBackend, chat: ChatName, body: Utterance) -> AsyncGenerator[ChatEvent]:
+    channel = await access.open_web_chat(chat)
     # Those who speak through a group's token are plain members, or `/group` would take them out of the group.
-    role = Role.OWNER if visit.visitor.is_owner else Role.MEMBER
+    role = Role.OWNER if access.principal.is_owner else Role.MEMBER
 
     async def stream() -> AsyncGenerator[ChatEvent]:
         said = backend.chat.say(channel, body.speaker, body.text, role=role, to_bot=body.to_bot)

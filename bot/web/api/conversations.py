@@ -55,43 +55,46 @@ class Recaps(ApiModel):
 
 
 @route("GET /groups/{group}/conversations")
-async def list_conversations(visit: GroupAccess) -> list[Conversation]:
-    mapped = visit.storage.directory.conversations(visit.group.id)
-    shared = await visit.store.conversations.readable_by(await visit.store.audiences.of_outsider())
+async def list_conversations(access: GroupAccess) -> list[Conversation]:
+    mapped = access.storage.directory.conversations(access.group.id)
+    shared = await access.store.conversations.readable_by(await access.store.audiences.of_outsider())
     return [
         Conversation(
             id=each.id, name=each.name, open=each.id in shared, direct=each.is_direct, mapped=each.id in mapped
         )
-        for each in await visit.conversations()
+        for each in await access.conversations()
     ]
 
 
 @route("GET /groups/{group}/conversations/{conversation}/messages")
 async def list_messages(
-    visit: GroupAccess, conversation: str, before: Cursor | None = None, limit: Annotated[int, Field(ge=1, le=200)] = 50
+    access: GroupAccess,
+    conversation: str,
+    before: Cursor | None = None,
+    limit: Annotated[int, Field(ge=1, le=200)] = 50,
 ) -> MessagePage:
     end = Position(*map(int, before.split("_"))) if before else NO_END
-    found = await visit.store.onlooking.page(conversation, await visit.audience_at(conversation), end, limit + 1)
+    found = await access.store.onlooking.page(conversation, await access.audience_at(conversation), end, limit + 1)
     cursor = "{}_{}".format(*found[limit - 1].position) if len(found) > limit else None
     return MessagePage(messages=[_message(each) for each in found[:limit]], next=cursor)
 
 
 @route("GET /groups/{group}/recall")
 async def recall(
-    visit: GroupAccess,
+    access: GroupAccess,
     service: RecallService,
     query: Annotated[str, Field(min_length=1, max_length=LONGEST_QUERY)],
     limit: Annotated[int, Field(ge=1, le=100)] = 10,
     seen_from: str | None = None,
 ) -> list[Message]:
-    audience, zone = await visit.audience_at(seen_from), zone_of(await visit.settings())
-    found = await service.search(visit.store, audience, query, limit=limit, now=visit.clock(), zone=zone)
+    audience, zone = await access.audience_at(seen_from), zone_of(await access.settings())
+    found = await service.search(access.store, audience, query, limit=limit, now=access.clock(), zone=zone)
     return [_message(each) for each in found]
 
 
 @route("GET /groups/{group}/conversations/{conversation}/recaps")
-async def get_recaps(visit: GroupAccess, conversation: str) -> Recaps:
-    story, withheld = await visit.story(await visit.conversation(conversation))
+async def get_recaps(access: GroupAccess, conversation: str) -> Recaps:
+    story, withheld = await access.story(await access.conversation(conversation))
     scenes = [
         SceneRecap(number=scene.number, name=scene.name, open=scene.is_open, text=text)
         for scene in story.scenes

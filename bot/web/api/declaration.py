@@ -17,19 +17,19 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter, create_model
 
 from bot.memory.recall.service import RecallService
 from bot.web.authentication import Principal
-from bot.web.backend import Backend
+from bot.web.backend import WebBackend
 from bot.web.group_access import GroupAccess
 from locales import Texts
 
 PREFIX = "/api/v1"
-SUPPLIED = (Backend, RecallService, Texts, GroupAccess, Principal)
+SUPPLIED = (WebBackend, RecallService, Texts, GroupAccess, Principal)
 BODY, GROUP = "body", "group"
 PLACEHOLDER = re.compile(r"{(\w+)}")
 Handler = Callable[..., Awaitable[Any]]
 
 
 @dataclass(frozen=True)
-class Route:
+class ApiRoute:
     method: str
     path: str
     run: Handler
@@ -90,12 +90,12 @@ class Route:
         return inspect.signature(self.run)
 
 
-def route(line: str, *, owner_only: bool = False, status: HTTPStatus = HTTPStatus.OK) -> Callable[[Handler], Route]:
+def route(line: str, *, owner_only: bool = False, status: HTTPStatus = HTTPStatus.OK) -> Callable[[Handler], ApiRoute]:
     """Any method but GET takes a token that may write. A function that returns None answers 204."""
     method, path = line.split()
 
-    def declare(run: Handler) -> Route:
+    def declare(run: Handler) -> ApiRoute:
         is_empty = run.__annotations__["return"] is None
-        return Route(method, PREFIX + path, run, owner_only, HTTPStatus.NO_CONTENT if is_empty else status)
+        return ApiRoute(method, PREFIX + path, run, owner_only, HTTPStatus.NO_CONTENT if is_empty else status)
 
     return declare

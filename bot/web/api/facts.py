@@ -30,49 +30,49 @@ class NewFact(Wording):
 
 
 @route("GET /groups/{group}/facts")
-async def list_facts(visit: GroupAccess, pending: bool = False, seen_from: str | None = None) -> list[Fact]:
-    find = visit.store.facts.pending if pending else visit.store.facts.current
-    return [_fact(each) for each in await find(await visit.audience_at(seen_from))]
+async def list_facts(access: GroupAccess, pending: bool = False, seen_from: str | None = None) -> list[Fact]:
+    find = access.store.facts.pending if pending else access.store.facts.current
+    return [_fact(each) for each in await find(await access.audience_at(seen_from))]
 
 
 @route("POST /groups/{group}/facts", status=HTTPStatus.CREATED)
-async def add_fact(visit: GroupAccess, body: NewFact, seen_from: str | None = None) -> Fact:
-    keeper = await visit.keeper_at(seen_from)
-    return await _as_it_stands(keeper, await keeper.remember(body.text, body.about or ""))
+async def add_fact(access: GroupAccess, body: NewFact, seen_from: str | None = None) -> Fact:
+    editor = await access.memory_editor_at(seen_from)
+    return await _current(editor, await editor.remember(body.text, body.about or ""))
 
 
 @route("PUT /groups/{group}/facts/{fact}")
-async def reword_fact(visit: GroupAccess, fact: str, body: Wording, seen_from: str | None = None) -> Fact:
-    audience = await visit.audience_at(seen_from)
-    keeper = await visit.keeper_of(pick(await visit.store.facts.current(audience), fact), audience)
-    await keeper.reword(fact, body.text)
-    return _fact(pick(await visit.store.facts.current(audience), fact))
+async def reword_fact(access: GroupAccess, fact: str, body: Wording, seen_from: str | None = None) -> Fact:
+    audience = await access.audience_at(seen_from)
+    editor = await access.memory_editor_of(pick(await access.store.facts.current(audience), fact), audience)
+    await editor.reword(fact, body.text)
+    return _fact(pick(await access.store.facts.current(audience), fact))
 
 
 @route("DELETE /groups/{group}/facts/{fact}")
-async def forget_fact(visit: GroupAccess, fact: str, seen_from: str | None = None) -> None:
-    audience = await visit.audience_at(seen_from)
-    keeper = await visit.keeper_of(pick(await visit.store.facts.current(audience), fact), audience)
-    await keeper.forget(fact)
+async def forget_fact(access: GroupAccess, fact: str, seen_from: str | None = None) -> None:
+    audience = await access.audience_at(seen_from)
+    editor = await access.memory_editor_of(pick(await access.store.facts.current(audience), fact), audience)
+    await editor.forget(fact)
 
 
 @route("POST /groups/{group}/facts/{fact}/approve")
-async def approve_fact(visit: GroupAccess, fact: str, seen_from: str | None = None) -> None:
-    await (await _keeper_of_pending(visit, fact, seen_from)).approve(fact)
+async def approve_fact(access: GroupAccess, fact: str, seen_from: str | None = None) -> None:
+    await (await _editor_of_pending(access, fact, seen_from)).approve(fact)
 
 
 @route("POST /groups/{group}/facts/{fact}/reject")
-async def reject_fact(visit: GroupAccess, fact: str, seen_from: str | None = None) -> None:
-    await (await _keeper_of_pending(visit, fact, seen_from)).reject(fact)
+async def reject_fact(access: GroupAccess, fact: str, seen_from: str | None = None) -> None:
+    await (await _editor_of_pending(access, fact, seen_from)).reject(fact)
 
 
-async def _keeper_of_pending(visit: GroupAccess, fact_id: str, seen_from: str | None) -> MemoryEditor:
-    audience = await visit.audience_at(seen_from)
-    return await visit.keeper_of(pick(await visit.store.facts.pending(audience), fact_id), audience)
+async def _editor_of_pending(access: GroupAccess, fact_id: str, seen_from: str | None) -> MemoryEditor:
+    audience = await access.audience_at(seen_from)
+    return await access.memory_editor_of(pick(await access.store.facts.pending(audience), fact_id), audience)
 
 
-async def _as_it_stands(keeper: MemoryEditor, fact_id: str) -> Fact:
-    return _fact(pick(await keeper.store.facts.current(keeper.audience), fact_id))
+async def _current(editor: MemoryEditor, fact_id: str) -> Fact:
+    return _fact(pick(await editor.store.facts.current(editor.audience), fact_id))
 
 
 def _fact(fact: facts.Fact) -> Fact:

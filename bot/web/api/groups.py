@@ -6,11 +6,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from bot.services.owner_linking import Assigner
+from bot.services.owner_linking import OwnerLinkService
 from bot.web.api.declaration import route
 from bot.web.api.models import ApiModel, Name, moment
 from bot.web.authentication import Principal
-from bot.web.backend import Backend
+from bot.web.backend import WebBackend
 from bot.web.group_access import GroupAccess
 from locales import Refusal
 from repositories.groups import group as groups
@@ -42,47 +42,49 @@ class NewMapping(ApiModel):
 
 
 @route("GET /groups")
-async def list_groups(backend: Backend, visitor: Principal) -> list[Group]:
-    return [_group(each) for each in await backend.storage.directory.groups() if visitor.group_id in (None, each.id)]
+async def list_groups(backend: WebBackend, principal: Principal) -> list[Group]:
+    return [_group(each) for each in await backend.storage.directory.groups() if principal.group_id in (None, each.id)]
 
 
 @route("POST /groups", owner_only=True, status=HTTPStatus.CREATED)
-async def create_group(backend: Backend, body: NewGroup) -> Group:
+async def create_group(backend: WebBackend, body: NewGroup) -> Group:
     return _group(await backend.create_group(body.name))
 
 
 @route("GET /groups/{group}")
-async def get_group(visit: GroupAccess) -> Group:
-    return _group(visit.group)
+async def get_group(access: GroupAccess) -> Group:
+    return _group(access.group)
 
 
 @route("GET /groups/{group}/mappings")
-async def list_mappings(visit: GroupAccess) -> list[Mapping]:
-    mappings = visit.storage.directory
-    readable = {each.id for each in await visit.conversations()}
-    shown = [each for each in mappings.conversations(visit.group.id) if visit.visitor.is_owner or each in readable]
+async def list_mappings(access: GroupAccess) -> list[Mapping]:
+    mappings = access.storage.directory
+    readable = {each.id for each in await access.conversations()}
+    shown = [each for each in mappings.conversations(access.group.id) if access.principal.is_owner or each in readable]
     return [_mapping(mappings.mapping(each)) for each in shown]
 
 
 @route("GET /mappings/{conversation}")
-async def get_mapping(backend: Backend, visitor: Principal, conversation: str) -> Mapping:
-    if visitor.group_id:
-        visit = await backend.visit(visitor, visitor.group_id)
-        visit.require_mapped((await visit.conversation(conversation)).id)
+async def get_mapping(backend: WebBackend, principal: Principal, conversation: str) -> Mapping:
+    if principal.group_id:
+        access = await backend.group_access(principal, principal.group_id)
+        access.require_mapped((await access.conversation(conversation)).id)
     return _mapping(backend.storage.directory.mapping(conversation))
 
 
 @route("PUT /mappings/{conversation}", owner_only=True)
-async def set_mapping(backend: Backend, visitor: Principal, conversation: QualifiedId, body: NewMapping) -> Mapping:
-    visit = await backend.visit(visitor, body.group_id)
-    await Assigner(backend.storage).assign(conversation, visit.group, visit.clock())
+async def set_mapping(
+    backend: WebBackend, principal: Principal, conversation: QualifiedId, body: NewMapping
+) -> Mapping:
+    access = await backend.group_access(principal, body.group_id)
+    await OwnerLinkService(backend.storage).assign(conversation, access.group, access.clock())
     if body.open is not None:
-        await visit.store.conversations.declare(conversation, body.open, visit.clock())
+        await access.store.conversations.declare(conversation, body.open, access.clock())
     return _mapping(backend.storage.directory.mapping(conversation))
 
 
 @route("DELETE /mappings/{conversation}", owner_only=True)
-async def remove_mapping(backend: Backend, conversation: str) -> None:
+async def remove_mapping(backend: WebBackend, conversation: str) -> None:
     mappings = backend.storage.directory
     await mappings.unlink(_mapping(mappings.mapping(conversation)).conversation)
 

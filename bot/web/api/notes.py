@@ -32,40 +32,40 @@ class PartValue(ApiModel):
 
 
 @route("GET /groups/{group}/notes")
-async def get_notes(visit: GroupAccess, seen_from: str | None = None) -> dict[str, Any]:
+async def get_notes(access: GroupAccess, seen_from: str | None = None) -> dict[str, Any]:
     # Not all that the owner could see, since a restricted conversation's value would hide the group's.
-    audience = await (visit.audience_at(seen_from) if seen_from else visit.store.audiences.of_outsider())
-    return dict(await visit.store.notes.get(audience))
+    audience = await (access.audience_at(seen_from) if seen_from else access.store.audiences.of_outsider())
+    return dict(await access.store.notes.get(audience))
 
 
 @route("PUT /groups/{group}/notes/{key}")
-async def set_note(visit: GroupAccess, key: str, body: NoteValue, seen_from: str | None = None) -> None:
-    await (await visit.keeper_at(seen_from)).set_note(key, json.dumps(body.value))
+async def set_note(access: GroupAccess, key: str, body: NoteValue, seen_from: str | None = None) -> None:
+    await (await access.memory_editor_at(seen_from)).set_note(key, json.dumps(body.value))
 
 
 @route("DELETE /groups/{group}/notes/{key}")
-async def remove_note(visit: GroupAccess, key: str, seen_from: str | None = None) -> None:
-    await (await visit.keeper_at(seen_from)).set_note(key, None)
+async def remove_note(access: GroupAccess, key: str, seen_from: str | None = None) -> None:
+    await (await access.memory_editor_at(seen_from)).set_note(key, None)
 
 
 @route(f"GET {WORKING_MEMORY}")
-async def get_working_memory(visit: GroupAccess, conversation: str) -> dict[str, str]:
-    audience = await visit.audience_at(conversation)
-    visit.require_mapped(conversation)
-    return dict(await visit.store.working_memory.load(audience, conversation))
+async def get_working_memory(access: GroupAccess, conversation: str) -> dict[str, str]:
+    audience = await access.audience_at(conversation)
+    access.require_mapped(conversation)
+    return dict(await access.store.working_memory.load(audience, conversation))
 
 
 @route(f"PUT {WORKING_MEMORY}/{{part}}")
-async def set_part(visit: GroupAccess, conversation: str, part: str, body: PartValue) -> None:
-    await (await _keeper_in(visit, conversation)).set_part(part, body.value)
+async def set_part(access: GroupAccess, conversation: str, part: str, body: PartValue) -> None:
+    await (await _editor_in(access, conversation)).set_part(part, body.value)
 
 
 @route(f"DELETE {WORKING_MEMORY}/{{part}}")
-async def clear_part(visit: GroupAccess, conversation: str, part: str) -> None:
-    await (await _keeper_in(visit, conversation)).set_part(part, None)
+async def clear_part(access: GroupAccess, conversation: str, part: str) -> None:
+    await (await _editor_in(access, conversation)).set_part(part, None)
 
 
-async def _keeper_in(visit: GroupAccess, conversation_id: str) -> MemoryEditor:
-    conversation = await visit.conversation(conversation_id)
-    visit.require_mapped(conversation_id)
-    return await visit.keeper(conversation)
+async def _editor_in(access: GroupAccess, conversation_id: str) -> MemoryEditor:
+    conversation = await access.conversation(conversation_id)
+    access.require_mapped(conversation_id)
+    return await access.memory_editor(conversation)

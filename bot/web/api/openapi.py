@@ -6,7 +6,7 @@ from typing import Any, get_args, get_origin
 from pydantic import TypeAdapter
 
 from bot.core.uploads import Upload
-from bot.web.api.declaration import GROUP, PREFIX, Route
+from bot.web.api.declaration import GROUP, PREFIX, ApiRoute
 from bot.web.api.models import Problem
 from locales import Texts
 from tools import OutgoingFile
@@ -30,7 +30,7 @@ class _Components:
         return {"schema": found["", "validation"]}
 
 
-def openapi_document(routes: Sequence[Route], texts: Texts) -> Json:
+def openapi_document(routes: Sequence[ApiRoute], texts: Texts) -> Json:
     components, paths = _Components(), dict[str, Json]()
     for route in routes:
         paths.setdefault(route.path, {})[route.method.lower()] = _operation(route, components, texts)
@@ -46,7 +46,7 @@ def openapi_document(routes: Sequence[Route], texts: Texts) -> Json:
     }
 
 
-def _operation(route: Route, components: _Components, texts: Texts) -> Json:
+def _operation(route: ApiRoute, components: _Components, texts: Texts) -> Json:
     problem = {"description": texts("api.problem"), "content": {"application/json": components.describe(Problem)}}
     not_http = {"description": texts("api.not_http"), "content": {"text/plain": {"schema": {"type": "string"}}}}
     answer = {"description": route.status.phrase} | _answer(route, components)
@@ -67,7 +67,7 @@ def _operation(route: Route, components: _Components, texts: Texts) -> Json:
     return operation
 
 
-def _parameters(route: Route, texts: Texts) -> list[Json]:
+def _parameters(route: ApiRoute, texts: Texts) -> list[Json]:
     schema = route.parameter_schema(texts)
     group = {GROUP: {"type": "string", "description": texts("api.parameters.group")}} if GROUP in route.in_path else {}
     return [
@@ -82,7 +82,7 @@ def _parameters(route: Route, texts: Texts) -> list[Json]:
     ]
 
 
-def _answer(route: Route, components: _Components) -> Json:
+def _answer(route: ApiRoute, components: _Components) -> Json:
     if route.returns is None:
         return {}
     if route.returns is OutgoingFile:

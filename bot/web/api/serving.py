@@ -12,11 +12,11 @@ from pydantic import BaseModel, ValidationError
 
 from bot.core.uploads import Upload
 from bot.memory.recall.service import RecallService
-from bot.services.transfers import OF_AN_ADMIN
-from bot.web.api.declaration import BODY, GROUP, PLACEHOLDER, PREFIX, Route
+from bot.services.transfers import ADMIN_LIMITS
+from bot.web.api.declaration import BODY, GROUP, PLACEHOLDER, PREFIX, ApiRoute
 from bot.web.api.openapi import DOCUMENT_PATH, openapi_document
 from bot.web.authentication import Principal
-from bot.web.backend import Backend
+from bot.web.backend import WebBackend
 from bot.web.group_access import GroupAccess
 from bot.web.problems import answering_problems, invalid, refused
 from bot.web.requests import bearer, read_body
@@ -28,9 +28,9 @@ PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 
 @dataclass(frozen=True)
-class Api:
-    backend: Backend
-    declared: Sequence[Route]
+class ApiRouter:
+    backend: WebBackend
+    declared: Sequence[ApiRoute]
 
     def routes(self) -> list[web.RouteDef]:
         texts = self.backend.catalog.default
@@ -45,21 +45,21 @@ class Api:
         ]
         return [web.get(DOCUMENT_PATH, describe), *served, web.route("*", PREFIX + "/{rest:(?s:.*)}", self._unknown)]
 
-    async def _handle(self, route: Route, request: web.Request) -> web.StreamResponse:
+    async def _handle(self, route: ApiRoute, request: web.Request) -> web.StreamResponse:
         backend = self.backend
-        visitor = await bearer(request, backend.doorkeeper, owner_only=route.owner_only)
+        principal = await bearer(request, backend.authenticator, owner_only=route.owner_only)
         supplies: dict[type, object] = {
-            Backend: backend,
+            WebBackend: backend,
             RecallService: backend.services.memory_search.recall,
             Texts: backend.catalog.default,
-            Principal: visitor,
+            Principal: principal,
         }
         given = {
             storable(name): storable(value) for name, value in [*request.query.items(), *request.match_info.items()]
         }
         if GROUP in route.in_path:
-            supplies[GroupAccess] = await backend.visit(visitor, given.pop(GROUP))
-        if route.writes and visitor.is_read_only:
+            supplies[GroupAccess] = await backend.group_access(principal, given.pop(GROUP))
+        if route.writes and principal.is_read_only:
             raise Refusal("api.errors.read_only")
         try:
             parameters, body = route.parameters.model_validate(given), await _body(route, request)
@@ -82,12 +82,12 @@ def _pattern(path: str) -> str:
     return PLACEHOLDER.sub(r"{\1:[^/]+}", path)
 
 
-async def _body(route: Route, request: web.Request) -> dict[str, object]:
+async def _body(route: ApiRoute, request: web.Request) -> dict[str, object]:
     if not route.body_type:
         return {}
     if route.body_type is not Upload:
         return {BODY: route.body_type.model_validate_json(await read_body(request))}
-    data = await read_body(request, OF_AN_ADMIN.largest_file)
+    data = await read_body(request, ADMIN_LIMITS.largest_file)
 
     async def read() -> bytes:
         return data
@@ -95,7 +95,7 @@ async def _body(route: Route, request: web.Request) -> dict[str, object]:
     return {BODY: Upload("", len(data), read)}
 
 
-async def _respond(route: Route, request: web.Request, answer: Any) -> web.StreamResponse:
+async def _respond(route: ApiRoute, request: web.Request, answer: Any) -> web.StreamResponse:
     if answer is None:
         return web.Response(status=route.status)
     if isinstance(answer, OutgoingFile):

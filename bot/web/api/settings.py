@@ -6,7 +6,7 @@ from bot.config import setting as declared
 from bot.config.editor import SettingsEditor
 from bot.web.api.declaration import route
 from bot.web.api.models import ApiModel, Text
-from bot.web.backend import Backend
+from bot.web.backend import WebBackend
 from bot.web.group_access import GroupAccess
 from locales import Texts
 from repositories.groups.conversations import Conversation
@@ -31,31 +31,33 @@ class SettingValue(ApiModel):
 
 
 @route("GET /groups/{group}/settings")
-async def list_settings(visit: GroupAccess, backend: Backend, texts: Texts, scope: str | None = None) -> list[Setting]:
-    in_force = await visit.settings(await _conversation(visit, scope))
+async def list_settings(
+    access: GroupAccess, backend: WebBackend, texts: Texts, scope: str | None = None
+) -> list[Setting]:
+    in_force = await access.settings(await _conversation(access, scope))
     return [_setting(each, in_force, texts) for each in backend.services.settings]
 
 
 @route("PUT /groups/{group}/settings/{setting}")
 async def set_setting(
-    visit: GroupAccess, backend: Backend, texts: Texts, setting: str, body: SettingValue, scope: str | None = None
+    access: GroupAccess, backend: WebBackend, texts: Texts, setting: str, body: SettingValue, scope: str | None = None
 ) -> Setting:
-    found, conversation = backend.services.settings.find(setting), await _conversation(visit, scope)
-    await SettingsEditor(visit.store.settings, texts, scope).set(found, body.as_typed)
-    return _setting(found, await visit.settings(conversation), texts)
+    found, conversation = backend.services.settings.find(setting), await _conversation(access, scope)
+    await SettingsEditor(access.store.settings, texts, scope).set(found, body.as_typed)
+    return _setting(found, await access.settings(conversation), texts)
 
 
 @route("DELETE /groups/{group}/settings/{setting}")
 async def reset_setting(
-    visit: GroupAccess, backend: Backend, texts: Texts, setting: str, scope: str | None = None
+    access: GroupAccess, backend: WebBackend, texts: Texts, setting: str, scope: str | None = None
 ) -> Setting:
-    found, conversation = backend.services.settings.find(setting), await _conversation(visit, scope)
-    await SettingsEditor(visit.store.settings, texts, scope).reset(found)
-    return _setting(found, await visit.settings(conversation), texts)
+    found, conversation = backend.services.settings.find(setting), await _conversation(access, scope)
+    await SettingsEditor(access.store.settings, texts, scope).reset(found)
+    return _setting(found, await access.settings(conversation), texts)
 
 
-async def _conversation(visit: GroupAccess, scope: str | None) -> Conversation | None:
-    return None if scope is None else await visit.conversation(scope)
+async def _conversation(access: GroupAccess, scope: str | None) -> Conversation | None:
+    return None if scope is None else await access.conversation(scope)
 
 
 def _setting(setting: declared.Setting[Any], in_force: declared.Settings, texts: Texts) -> Setting:

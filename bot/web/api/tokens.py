@@ -27,19 +27,19 @@ class IssuedToken(Token):
 
 
 @route("GET /groups/{group}/tokens", owner_only=True)
-async def list_tokens(visit: GroupAccess) -> list[Token]:
-    return [describe(each) for each in await visit.store.api_tokens.all()]
+async def list_tokens(access: GroupAccess) -> list[Token]:
+    return [describe(each) for each in await access.store.api_tokens.all()]
 
 
 @route("POST /groups/{group}/tokens", owner_only=True, status=HTTPStatus.CREATED)
-async def create_token(visit: GroupAccess, body: NewToken) -> IssuedToken:
-    token, secret = await visit.store.api_tokens.issue(body.name, body.read_only, visit.clock())
+async def create_token(access: GroupAccess, body: NewToken) -> IssuedToken:
+    token, secret = await access.store.api_tokens.issue(body.name, body.read_only, access.clock())
     return IssuedToken(**dict(describe(token)), token=secret)
 
 
 @route("DELETE /groups/{group}/tokens/{token_id}", owner_only=True)
-async def revoke_token(visit: GroupAccess, token_id: str) -> None:
-    if not await visit.store.api_tokens.revoke(token_id):
+async def revoke_token(access: GroupAccess, token_id: str) -> None:
+    if not await access.store.api_tokens.revoke(token_id):
         raise Refusal("api.errors.no_such_token")
 
 

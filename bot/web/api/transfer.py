@@ -11,7 +11,7 @@ from bot.services.transfers import ImportRequest
 from bot.transfer.whatsapp.dates import DateOrder
 from bot.web.api.declaration import route
 from bot.web.api.models import ApiModel, moment
-from bot.web.backend import Backend
+from bot.web.backend import WebBackend
 from bot.web.group_access import GroupAccess
 from repositories.transfer.archive.table import EVERYTHING, Part
 from tools import OutgoingFile
@@ -37,20 +37,20 @@ class ImportReport(ApiModel):
 
 @route("GET /groups/{group}/export")
 async def export_group(
-    visit: GroupAccess, backend: Backend, only: Literal["config", "memories"] | None = None
+    access: GroupAccess, backend: WebBackend, only: Literal["config", "memories"] | None = None
 ) -> OutgoingFile:
-    visitor, parts = visit.visitor, frozenset({Part(only)}) if only else EVERYTHING
-    room = await visit.desk_room(backend.catalog)
+    principal, parts = access.principal, frozenset({Part(only)}) if only else EVERYTHING
+    room = await access.group_room(backend.catalog)
     data, _ = await backend.services.transfers.export(
-        room, visitor.member, parts, LARGEST_EXPORT, own=False, is_operator=visitor.is_owner
+        room, principal.member, parts, LARGEST_EXPORT, own=False, is_operator=principal.is_owner
     )
-    return OutgoingFile(f"kith-{only or 'everything'}-{moment(visit.clock()):%Y-%m-%d}.zip", "application/zip", data)
+    return OutgoingFile(f"kith-{only or 'everything'}-{moment(access.clock()):%Y-%m-%d}.zip", "application/zip", data)
 
 
 @route("POST /groups/{group}/import")
 async def import_file(
-    visit: GroupAccess,
-    backend: Backend,
+    access: GroupAccess,
+    backend: WebBackend,
     body: Upload,
     filename: Annotated[str, Field(max_length=200)] = "",
     dry_run: bool = False,
@@ -59,10 +59,10 @@ async def import_file(
     date_order: DateOrder | None = None,
     map: str = "",
 ) -> ImportReport:
-    remapping, visitor = [each for each in map.split(",") if each.strip()], visit.visitor
-    wish = ImportRequest(replace(body, name=filename), mode == "replace", restricted, remapping, date_order)
-    room = await visit.desk_room(backend.catalog)
+    remapping, principal = [each for each in map.split(",") if each.strip()], access.principal
+    request = ImportRequest(replace(body, name=filename), mode == "replace", restricted, remapping, date_order)
+    room = await access.group_room(backend.catalog)
     report = await backend.services.transfers.report_on(
-        room, visitor.member, wish, is_admin=True, is_operator=visitor.is_owner, dry_run=dry_run
+        room, principal.member, request, is_admin=True, is_operator=principal.is_owner, dry_run=dry_run
     )
     return ImportReport.model_validate(report)

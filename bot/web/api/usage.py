@@ -5,7 +5,7 @@ from typing import Literal
 from bot.providers.spending.reports import Report
 from bot.web.api.declaration import route
 from bot.web.api.models import ApiModel
-from bot.web.backend import Backend
+from bot.web.backend import WebBackend
 from bot.web.group_access import GroupAccess
 from repositories.spending import records
 from repositories.spending.records import DOLLAR, LimitStatus, Period, Unit, Whose
@@ -38,15 +38,17 @@ class Usage(ApiModel):
 
 
 @route("GET /groups/{group}/usage")
-async def get_usage(visit: GroupAccess, backend: Backend, period: Span = "month") -> Usage:
-    report = await backend.services.usage.of_group(visit.store, Period(period))
+async def get_usage(access: GroupAccess, backend: WebBackend, period: Span = "month") -> Usage:
+    report = await backend.services.usage.of_group(access.store, Period(period))
     # The installation's limit tells of other groups.
-    shown = [each for each in report.standings if visit.visitor.is_owner or each.limit.whose is not Whose.INSTALLATION]
+    shown = [
+        each for each in report.standings if access.principal.is_owner or each.limit.whose is not Whose.INSTALLATION
+    ]
     return _usage(Report(report.totals, shown))
 
 
 @route("GET /usage", owner_only=True)
-async def get_all_usage(backend: Backend, period: Span = "month") -> Usage:
+async def get_all_usage(backend: WebBackend, period: Span = "month") -> Usage:
     return _usage(await backend.services.usage.of_installation(Period(period)))
 
 
@@ -66,14 +68,14 @@ def _figures(figures: records.Figures) -> Figures:
     )
 
 
-def _limit(standing: LimitStatus) -> Limit:
-    limit = standing.limit
+def _limit(status: LimitStatus) -> Limit:
+    limit = status.limit
     per = DOLLAR if limit.unit is Unit.COST else 1
     return Limit(
         of=limit.whose,
         period=limit.period,
         unit=limit.unit,
         amount=limit.amount / per,
-        spent=standing.spent / per,
+        spent=status.spent / per,
         set_by_operator=limit.is_operators,
     )

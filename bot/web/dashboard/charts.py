@@ -6,43 +6,45 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 
-class Column(NamedTuple):
+class ChartColumn(NamedTuple):
     label: str
     hint: str
     value: float
     flagged: float = 0  # the part of the value that stands out
 
 
-class Bar(NamedTuple):
-    column: Column
+class ChartBar(NamedTuple):
+    column: ChartColumn
     left: float
     width: float
     height: float
     flagged_height: float
 
 
-class Rule(NamedTuple):
+class ChartLine(NamedTuple):
     label: str
     height: float
 
 
 @dataclass(frozen=True)
-class Chart:
-    bars: Sequence[Bar]
-    grid: Sequence[Rule]
-    limit: Rule | None
+class BarChart:
+    bars: Sequence[ChartBar]
+    grid: Sequence[ChartLine]
+    limit: ChartLine | None
 
 
-def bar_chart(columns: Sequence[Column], show: Callable[[float], str], least: float, limit: float | None) -> Chart:
+def bar_chart(
+    columns: Sequence[ChartColumn], show: Callable[[float], str], least: float, limit: float | None
+) -> BarChart:
     """The scale reaches at least to `least`, and to the limit."""
     top = _round_up(max(least, limit or 0, *(each.value for each in columns)))
     step = 100 / len(columns)
     bars = [
-        Bar(each, step * (index + 0.16), step * 0.68, 100 * each.value / top, 100 * each.flagged / top)
+        ChartBar(each, step * (index + 0.16), step * 0.68, 100 * each.value / top, 100 * each.flagged / top)
         for index, each in enumerate(columns)
     ]
-    grid = [Rule(show(top * percent / 100), percent) for percent in (0, 50, 100)]
-    return Chart(bars, grid, None if limit is None else Rule(show(limit), 100 * limit / top))
+    grid = [ChartLine(show(top * percent / 100), percent) for percent in (0, 50, 100)]
+    return BarChart(bars, grid, None if limit is None else ChartLine(show(limit), 100 * limit / top))
 
 
 def _round_up(value: float) -> float:

@@ -12,7 +12,7 @@ from tools import OutgoingFile
 
 
 @dataclass(frozen=True)
-class Done:
+class RedirectBack:
     """The browser goes back to the section, with the same query but for these changes."""
 
     notice: str = ""  # Markdown
@@ -20,18 +20,18 @@ class Done:
 
 
 @dataclass(frozen=True)
-class View:
+class TemplateView:
     template: str
     values: Mapping[str, object]
 
 
 Stream = AsyncGenerator[Mapping[str, object]]  # a line of JSON for each
-Result = Done | View | OutgoingFile | Stream
+Result = RedirectBack | TemplateView | OutgoingFile | Stream
 Handler = Callable[[PageContext], Awaitable[Result]]
 
 
 @dataclass(frozen=True)
-class Route:
+class PageRoute:
     method: str
     path: str  # within the group: a section, and for an action its name
     handler: Handler
@@ -42,9 +42,9 @@ class Route:
         return self.path.partition("/")[0]
 
 
-def page(section: str) -> Callable[[Handler], Route]:
-    return lambda handler: Route("GET", section, handler)
+def page(section: str) -> Callable[[Handler], PageRoute]:
+    return lambda handler: PageRoute("GET", section, handler)
 
 
-def action(path: str, largest_body: int = LARGEST_FORM) -> Callable[[Handler], Route]:
-    return lambda handler: Route("POST", path, handler, largest_body)
+def action(path: str, largest_body: int = LARGEST_FORM) -> Callable[[Handler], PageRoute]:
+    return lambda handler: PageRoute("POST", path, handler, largest_body)

@@ -19,7 +19,7 @@ MALFORMED = (ValueError, LookupError, AssertionError, RuntimeError, HttpProcessi
 
 
 @dataclass(frozen=True)
-class Form:
+class FormData:
     """A field that is missing reads as empty."""
 
     fields: Mapping[str, list[str]] = field(default_factory=dict)
@@ -50,7 +50,7 @@ class Form:
         return self.files[name]
 
 
-async def read_form(request: web.Request, largest: int = LARGEST_FORM) -> Form:
+async def read_form(request: web.Request, largest: int = LARGEST_FORM) -> FormData:
     """The limit holds whether or not the sender has declared a length."""
     too_large = Refusal("dashboard.errors.too_large", kilobytes=largest >> 10)
     if (request.content_length or 0) > largest:
@@ -62,7 +62,7 @@ async def read_form(request: web.Request, largest: int = LARGEST_FORM) -> Form:
         raise too_large from None
     except (TimeoutError, ConnectionError, *MALFORMED):
         raise Refusal("dashboard.errors.unreadable") from None
-    return await asyncio.to_thread(Form.of, posted.items())
+    return await asyncio.to_thread(FormData.of, posted.items())
 
 
 def _upload(sent: web.FileField) -> Upload:

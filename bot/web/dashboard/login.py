@@ -6,12 +6,12 @@ from urllib.parse import quote
 from aiohttp import web
 
 from bot.core.transcript import one_line
-from bot.services.login_links import ENTRANCE, Pass
-from bot.web.backend import Backend
+from bot.services.login_links import LOGIN_LINK_PATH, LoginGrant
+from bot.web.backend import WebBackend
 from bot.web.dashboard.forms import read_form
 from bot.web.dashboard.middleware import COOKIE, browsers_texts, redirect, require_token
-from bot.web.dashboard.rendering import ROOT, Renderer
-from bot.web.dashboard.sessions import Session, Sessions
+from bot.web.dashboard.rendering import ROOT, PageRenderer
+from bot.web.dashboard.sessions import DashboardSession, SessionStore
 from bot.web.problems import Handler
 from locales import Refusal, Texts
 
@@ -25,9 +25,9 @@ def group_url(group_id: str, path: str = "overview") -> str:
 
 
 class LoginRoutes:
-    def __init__(self, backend: Backend, sessions: Sessions, renderer: Renderer, *, is_secure: bool) -> None:
+    def __init__(self, backend: WebBackend, sessions: SessionStore, renderer: PageRenderer, *, is_secure: bool) -> None:
         self._backend, self._sessions, self._renderer, self._is_secure = backend, sessions, renderer, is_secure
-        self._links = backend.services.passes.links
+        self._links = backend.services.login_links.links
 
     def handlers(self) -> list[tuple[str, str, Handler]]:
         return [
@@ -35,20 +35,20 @@ class LoginRoutes:
             ("POST", f"{ROOT}/new-group", self._create_group),
             ("GET", SIGN_IN, self._ask_for_token),
             ("POST", SIGN_IN, self._sign_in),
-            ("GET", ENTRANCE, self._offer_entry),
-            ("POST", ENTRANCE, self._enter),
+            ("GET", LOGIN_LINK_PATH, self._offer_entry),
+            ("POST", LOGIN_LINK_PATH, self._enter),
             ("POST", f"{ROOT}/sign-out", self._sign_out),
         ]
 
     async def _groups(self, request: web.Request) -> web.Response:
         if not (session := self._session(request)):
             return redirect(ROOT if request.path == "/" else SIGN_IN)  # the cookie is sent only within the dashboard
-        if group_id := session.visitor.group_id:
+        if group_id := session.principal.group_id:
             return redirect(group_url(group_id))
         return await self._list_groups(request, session)
 
     async def _list_groups(
-        self, request: web.Request, session: Session, problem: str = "", name: str = ""
+        self, request: web.Request, session: DashboardSession, problem: str = "", name: str = ""
     ) -> web.Response:
         directory = self._backend.storage.directory
         groups = sorted(await directory.groups(), key=lambda each: (each.is_archived, each.name.casefold()))
@@ -63,7 +63,7 @@ class LoginRoutes:
         )
 
     async def _create_group(self, request: web.Request) -> web.Response:
-        if not (session := self._session(request)) or not session.visitor.is_owner:
+        if not (session := self._session(request)) or not session.principal.is_owner:
             return redirect(SIGN_IN)
         require_token(session, form := await read_form(request, LARGEST_BODY))
         try:
@@ -78,10 +78,10 @@ class LoginRoutes:
 
     async def _sign_in(self, request: web.Request) -> web.Response:
         form = await read_form(request, LARGEST_BODY)
-        visitor = await self._backend.doorkeeper.identify(form["token"].strip(), request.remote or "")
-        if not visitor or not visitor.is_owner:
+        principal = await self._backend.authenticator.identify(form["token"].strip(), request.remote or "")
+        if not principal or not principal.is_owner:
             return self._renderer.html("sign_in", self._texts(request), {"was_wrong": True}, HTTPStatus.FORBIDDEN)
-        return self._admit(request, Pass(None), ROOT)
+        return self._admit(request, LoginGrant(None), ROOT)
 
     async def _offer_entry(self, request: web.Request) -> web.Response:
         """It spends nothing and names nobody, since a chat app's link preview fetches it too."""
@@ -104,7 +104,7 @@ class LoginRoutes:
             response.del_cookie(COOKIE, path=ROOT)
         return response
 
-    def _admit(self, request: web.Request, admitted: Pass, location: str) -> web.Response:
+    def _admit(self, request: web.Request, admitted: LoginGrant, location: str) -> web.Response:
         self._sessions.end(request.cookies.get(COOKIE, ""))
         response, secret = redirect(location), self._sessions.begin(admitted)
         response.set_cookie(COOKIE, secret, path=ROOT, httponly=True, samesite="Lax", secure=self._is_secure)
@@ -113,5 +113,5 @@ class LoginRoutes:
     def _texts(self, request: web.Request) -> Texts:
         return browsers_texts(request, self._backend.catalog)
 
-    def _session(self, request: web.Request) -> Session | None:
+    def _session(self, request: web.Request) -> DashboardSession | None:
         return self._sessions.find(request.cookies.get(COOKIE, ""))

@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 from aiohttp import web
 
 from bot.core.log import Log
-from bot.web.dashboard.forms import Form
-from bot.web.dashboard.rendering import Renderer
-from bot.web.dashboard.sessions import Session
+from bot.web.dashboard.forms import FormData
+from bot.web.dashboard.rendering import PageRenderer
+from bot.web.dashboard.sessions import DashboardSession
 from bot.web.problems import Handler
 from locales import Catalog, Refusal, Texts
 from locales.tags import tags_in_header
@@ -41,7 +41,7 @@ STATUSES = {
 }  # by how a refusal's key ends; any other is for something that is not there
 
 
-def guarded(handler: Handler, renderer: Renderer, catalog: Catalog, address: str) -> Handler:
+def guarded(handler: Handler, renderer: PageRenderer, catalog: Catalog, address: str) -> Handler:
     def problem(request: web.Request, refusal: Refusal) -> web.Response:
         texts = browsers_texts(request, catalog)
         status = STATUSES.get(refusal.key.rpartition(".")[2], HTTPStatus.NOT_FOUND)
@@ -76,7 +76,7 @@ def browsers_texts(request: web.Request, catalog: Catalog) -> Texts:
     return catalog.preferred(browsers_languages(request)) or catalog.default
 
 
-def require_token(session: Session, form: Form) -> None:
+def require_token(session: DashboardSession, form: FormData) -> None:
     if not hmac.compare_digest(form["csrf"].encode(), session.csrf_token.encode()):
         raise Refusal("dashboard.errors.forged")
 

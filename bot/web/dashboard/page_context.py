@@ -8,9 +8,9 @@ from bot.commands.framework.call import Call, Services
 from bot.commands.framework.declaration import Command
 from bot.commands.framework.router import run_command
 from bot.core.messages import ChannelInfo, CommandCaller
-from bot.web.backend import Backend
-from bot.web.dashboard.forms import Form
-from bot.web.dashboard.sessions import Session
+from bot.web.backend import WebBackend
+from bot.web.dashboard.forms import FormData
+from bot.web.dashboard.sessions import DashboardSession
 from bot.web.group_access import GroupAccess
 from locales import Refusal, Texts
 from repositories.audience.predicate import Audience
@@ -21,12 +21,12 @@ from repositories.storage import GroupStore
 
 @dataclass(frozen=True)
 class PageContext:
-    backend: Backend
-    session: Session
-    visit: GroupAccess
+    backend: WebBackend
+    session: DashboardSession
+    access: GroupAccess
     room: Room  # the group as a whole
-    query: Form
-    form: Form
+    query: FormData
+    form: FormData
     languages: tuple[str, ...]  # the browser's
 
     @property
@@ -35,11 +35,11 @@ class PageContext:
 
     @property
     def store(self) -> GroupStore:
-        return self.visit.store
+        return self.access.store
 
     @cached_property
     def texts(self) -> Texts:
-        return self.room.texts_for(self.visit.visitor.member, self.backend.catalog.preferred(self.languages))
+        return self.room.texts_for(self.access.principal.member, self.backend.catalog.preferred(self.languages))
 
     @cached_property
     def now(self) -> int:
@@ -47,7 +47,7 @@ class PageContext:
 
     async def conversations(self) -> dict[str, Conversation]:
         """Those that the visitor can read, by id."""
-        found = await self.visit.conversations()
+        found = await self.access.conversations()
         return {each.id: each for each in sorted(found, key=lambda each: (each.reach, each.name.casefold()))}
 
     async def chosen(self) -> Conversation | None:
@@ -64,32 +64,32 @@ class PageContext:
     async def audience(self) -> Audience:
         """For the chosen conversation, or else for the whole group."""
         conversation = await self.chosen()
-        return await (self.visit.audience_in(conversation) if conversation else self.visit.audience())
+        return await (self.access.audience_in(conversation) if conversation else self.access.audience())
 
     async def message(self, conversation_id: str, message_id: str) -> Message | None:
         """None also if it is not theirs to read."""
         if not (conversation := (await self.conversations()).get(conversation_id)):
             return None
         found = await self.store.timeline.find(conversation_id, message_id, even_hidden=True)
-        if not found or self.visit.is_inside(conversation):
+        if not found or self.access.is_inside(conversation):
             return found
-        just_after, audience = Position(found.sent_at, found.seq + 1), await self.visit.audience_in(conversation)
+        just_after, audience = Position(found.sent_at, found.seq + 1), await self.access.audience_in(conversation)
         return found if found in await self.store.onlooking.page(conversation_id, audience, just_after, 1) else None
 
     async def command(self, command: Command, within: Conversation | None = None, /, **options: object) -> str:
         """Give a chat command as an admin would there, and return its answer. Raises `Refusal`."""
-        visitor, group = self.visit.visitor, self.visit.group
+        principal, group = self.access.principal, self.access.group
         at_home = replace(within or self.room.conversation, home_id=group.home_id or "")  # where their role counts
-        room = replace(self.room, conversation=at_home, settings=await self.visit.settings(within))
-        audience = await self.visit.audience()
-        if within and not visitor.is_owner and self.visit.is_inside(within):
+        room = replace(self.room, conversation=at_home, settings=await self.access.settings(within))
+        audience = await self.access.audience()
+        if within and not principal.is_owner and self.access.is_inside(within):
             audience = replace(audience, conversation_id=within.id)
-        readers = await self.visit.audience_in(within) if within else room.readers
+        readers = await self.access.audience_in(within) if within else room.readers
         room = replace(room, group=replace(group, home_id=at_home.home_id), readers=readers)
         caller = CommandCaller(
             ChannelInfo.of(at_home),
-            visitor.member,
-            visitor.role,
+            principal.member,
+            principal.role,
             self.now,
             role_ids=frozenset(),
             languages=self.languages,

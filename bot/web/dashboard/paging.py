@@ -9,7 +9,7 @@ PAGE_SIZE = 25
 
 
 @dataclass(frozen=True)
-class Paged(Generic[T]):
+class PagedList(Generic[T]):
     """Asking for a page that is not there gives the nearest."""
 
     all: Sequence[T]

@@ -24,7 +24,7 @@ HEADING_AFTER_ITEM = re.compile(r"^(- .*\n)(?=\*\*)", re.MULTILINE)  # in a chat
 MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 
-class Renderer:
+class PageRenderer:
     def __init__(self) -> None:
         self._static = {file.name: file.read_bytes() for file in sorted((FOLDER / "static").iterdir())}
         # No links and no pictures: what a model or a member wrote must not lead an admin anywhere under another name.

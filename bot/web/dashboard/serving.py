@@ -8,9 +8,9 @@ import orjson
 from aiohttp import web
 
 from bot.core.platform.web_chat import WebCommandAnswer
-from bot.web.backend import Backend
-from bot.web.dashboard.declaration import Done, Result, Route, Stream, View
-from bot.web.dashboard.forms import Form, read_form
+from bot.web.backend import WebBackend
+from bot.web.dashboard.declaration import PageRoute, RedirectBack, Result, Stream, TemplateView
+from bot.web.dashboard.forms import FormData, read_form
 from bot.web.dashboard.login import SIGN_IN, LoginRoutes, group_url
 from bot.web.dashboard.middleware import COOKIE, HEADERS, browsers_languages, guarded, redirect, require_token
 from bot.web.dashboard.page_context import PageContext
@@ -26,29 +26,27 @@ from bot.web.dashboard.pages import (
     transfer,
     turns,
 )
-from bot.web.dashboard.rendering import ROOT, Renderer
-from bot.web.dashboard.sessions import Flash, Sessions
+from bot.web.dashboard.rendering import ROOT, PageRenderer
+from bot.web.dashboard.sessions import FlashData, SessionStore
 from bot.web.problems import Handler
 from locales import Refusal
 from repositories.db.database import storable
 from tools import OutgoingFile
 
 SECTIONS = (overview, playground, turns, facts, scenes, documents, personas, lore, settings, transfer)
-ROUTES = [value for section in SECTIONS for value in vars(section).values() if isinstance(value, Route)]
+ROUTES = [value for section in SECTIONS for value in vars(section).values() if isinstance(value, PageRoute)]
 
 
-class Dashboard:
-    def __init__(self, backend: Backend, address: str) -> None:
+class DashboardRouter:
+    def __init__(self, backend: WebBackend, address: str) -> None:
         """`address` is where browsers reach the server."""
-        self._backend, self._address, self._renderer = backend, address, Renderer()
-        self._sessions = Sessions(backend.services.passes, backend.doorkeeper.owner, backend.services.clock)
+        self._backend, self._address, self._renderer = backend, address, PageRenderer()
+        self._sessions = SessionStore(backend.services.login_links, backend.authenticator.owner, backend.services.clock)
 
     def routes(self) -> list[web.RouteDef]:
-        entrance = LoginRoutes(
-            self._backend, self._sessions, self._renderer, is_secure=self._address.startswith("https")
-        )
+        login = LoginRoutes(self._backend, self._sessions, self._renderer, is_secure=self._address.startswith("https"))
         handlers: list[tuple[str, str, Handler]] = [
-            *entrance.handlers(),
+            *login.handlers(),
             *((each.method, f"{ROOT}/groups/{{group}}/{each.path}", partial(self._serve, each)) for each in ROUTES),
             ("GET", f"{ROOT}/{{rest:.+}}", _no_such_page),
         ]
@@ -58,49 +56,51 @@ class Dashboard:
             *(web.route(method, path, guard(handler)) for method, path, handler in handlers),
         ]
 
-    async def _serve(self, route: Route, request: web.Request) -> web.StreamResponse:
+    async def _serve(self, route: PageRoute, request: web.Request) -> web.StreamResponse:
         changes = route.method == "POST"
         if not (session := await self._sessions.resume(request.cookies.get(COOKIE, ""), is_change=changes)):
             return redirect(SIGN_IN)
         try:
-            visit = await self._backend.visit(session.visitor, storable(request.match_info["group"]))
+            access = await self._backend.group_access(session.principal, storable(request.match_info["group"]))
         except Refusal:
             raise Refusal("dashboard.errors.no_such_page") from None
-        form = await read_form(request, route.largest_body) if changes else Form()
+        form = await read_form(request, route.largest_body) if changes else FormData()
         if changes:
             require_token(session, form)
-        room = await visit.desk_room(self._backend.catalog)
-        desk = PageContext(
-            self._backend, session, visit, room, Form.of(request.query.items()), form, browsers_languages(request)
+        room = await access.group_room(self._backend.catalog)
+        context = PageContext(
+            self._backend, session, access, room, FormData.of(request.query.items()), form, browsers_languages(request)
         )
         try:
-            return await self._respond(route, desk, await route.handler(desk), request)
+            return await self._respond(route, context, await route.handler(context), request)
         except Refusal as refusal:
             if not changes:
                 raise
-            session.leftovers = Flash(WebCommandAnswer(refusal.explain(desk.texts), is_error=True), Form(form.fields))
-            return _back(route, desk, Done())
+            session.flash = FlashData(
+                WebCommandAnswer(refusal.explain(context.texts), is_error=True), FormData(form.fields)
+            )
+            return _back(route, context, RedirectBack())
 
     async def _respond(
-        self, route: Route, desk: PageContext, result: Result, request: web.Request
+        self, route: PageRoute, context: PageContext, result: Result, request: web.Request
     ) -> web.StreamResponse:
         match result:
-            case Done():
-                desk.session.leftovers.notice = (
+            case RedirectBack():
+                context.session.flash.notice = (
                     WebCommandAnswer(result.notice, is_error=False) if result.notice else None
                 )
-                return _back(route, desk, result)
-            case View():
+                return _back(route, context, result)
+            case TemplateView():
                 values = {
-                    "desk": desk,
-                    "session": desk.session,
+                    "context": context,
+                    "session": context.session,
                     "section": route.section,
-                    "url": partial(_url, desk),
-                    "left": desk.session.take_leftovers(),
-                    "conversations": await desk.conversations(),
+                    "url": partial(_url, context),
+                    "flash": context.session.take_flash(),
+                    "conversations": await context.conversations(),
                     **result.values,
                 }
-                return self._renderer.html(result.template, desk.texts, values, zone=desk.room.zone)
+                return self._renderer.html(result.template, context.texts, values, zone=context.room.zone)
             case OutgoingFile():
                 headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(result.name, safe='')}"}
                 return web.Response(body=result.data, content_type=result.media_type, headers=headers)
@@ -112,16 +112,16 @@ async def _no_such_page(_: web.Request) -> web.Response:
     raise Refusal("dashboard.errors.no_such_page")
 
 
-def _url(desk: PageContext, path: str, keep: bool = False, **query: object) -> str:
+def _url(context: PageContext, path: str, keep: bool = False, **query: object) -> str:
     """With `keep`, the query of this request goes along."""
-    whole = (desk.query.only(*desk.query.fields) if keep else {}) | query
+    whole = (context.query.only(*context.query.fields) if keep else {}) | query
     encoded = urlencode({name: value for name, value in whole.items() if value})
-    return group_url(desk.visit.group.id, path) + (f"?{encoded}" if encoded else "")
+    return group_url(context.access.group.id, path) + (f"?{encoded}" if encoded else "")
 
 
-def _back(route: Route, desk: PageContext, done: Done) -> web.Response:
-    anchor = f"#{quote(desk.form['form'][:100], safe='')}" if desk.form["form"] else ""
-    return redirect(_url(desk, route.section, True, **done.query) + anchor)
+def _back(route: PageRoute, context: PageContext, done: RedirectBack) -> web.Response:
+    anchor = f"#{quote(context.form['form'][:100], safe='')}" if context.form["form"] else ""
+    return redirect(_url(context, route.section, True, **done.query) + anchor)
 
 
 async def _stream(request: web.Request, lines: Stream) -> web.StreamResponse:

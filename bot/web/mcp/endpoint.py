@@ -8,7 +8,7 @@ from typing import Any
 
 from aiohttp import web
 
-from bot.web.backend import Backend
+from bot.web.backend import WebBackend
 from bot.web.mcp.loading import load_server
 from bot.web.problems import answering_problems
 from bot.web.requests import bearer, read_body
@@ -21,25 +21,25 @@ Message = MutableMapping[str, Any]
 
 @dataclass(frozen=True)
 class McpEndpoint:
-    backend: Backend
+    backend: WebBackend
 
     def routes(self) -> list[web.RouteDef]:
         return [web.post(PATH, answering_problems(self._handle, self.backend.catalog.default))]
 
     async def _handle(self, request: web.Request) -> web.Response:
         backend = self.backend
-        visitor = await bearer(request, backend.doorkeeper)
-        if not (group_id := storable(request.query.get("group", "")) or visitor.group_id):
+        principal = await bearer(request, backend.authenticator)
+        if not (group_id := storable(request.query.get("group", "")) or principal.group_id):
             raise Refusal("api.mcp.which_group")
-        visit = partial(backend.visit, visitor, group_id)
-        await visit()
+        access = partial(backend.group_access, principal, group_id)
+        await access()
         body = await read_body(request)
         await load_server()
         from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
-        from bot.web.mcp.server import GroupTools
+        from bot.web.mcp.server import GroupMcpTools
 
-        server = GroupTools(visit, backend.services.memory_search.recall, backend.catalog.default).server()
+        server = GroupMcpTools(access, backend.services.memory_search.recall, backend.catalog.default).server()
         manager = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
         async with manager.run():
             return await _through_asgi(manager.handle_request, request, body)

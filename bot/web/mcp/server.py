@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from bot.core.log import Log
 from bot.memory.recall.service import RecallService
 from bot.web.api import conversations, facts, notes
-from bot.web.api.declaration import Route
+from bot.web.api.declaration import ApiRoute
 from bot.web.group_access import GroupAccess
 from bot.web.problems import invalid
 from locales import Refusal, Texts
@@ -31,8 +31,8 @@ HARMLESS = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
 
 
 @dataclass(frozen=True)
-class GroupTools:
-    visit: Callable[[], Awaitable[GroupAccess]]  # asked for each call, since a token can be revoked
+class GroupMcpTools:
+    access: Callable[[], Awaitable[GroupAccess]]  # asked for each call, since a token can be revoked
     recall: RecallService
     texts: Texts
 
@@ -43,7 +43,7 @@ class GroupTools:
     async def _list(self, _: object, params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[self._describe(route) for route in OFFERED])
 
-    def _describe(self, route: Route) -> types.Tool:
+    def _describe(self, route: ApiRoute) -> types.Tool:
         about, schema = self.texts(f"api.routes.{route.name}"), route.parameter_schema(self.texts)
         return types.Tool(name=route.name, description=about, input_schema=schema, annotations=HARMLESS)
 
@@ -68,5 +68,5 @@ class GroupTools:
             parameters = route.parameters.model_validate(given)
         except ValidationError as error:
             raise invalid(error) from None
-        answer = await route.call({GroupAccess: await self.visit(), RecallService: self.recall}, parameters)
+        answer = await route.call({GroupAccess: await self.access(), RecallService: self.recall}, parameters)
         return route.answer.dump_python(answer, mode="json")

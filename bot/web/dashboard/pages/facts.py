@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from bot.memory.editor import MemoryEditor, pick
 from bot.memory.facts import most_relevant
-from bot.web.dashboard.declaration import Done, View, action, page
+from bot.web.dashboard.declaration import RedirectBack, TemplateView, action, page
 from bot.web.dashboard.page_context import PageContext
-from bot.web.dashboard.paging import PAGE_SIZE, Paged
+from bot.web.dashboard.paging import PAGE_SIZE, PagedList
 from repositories.memory.facts import Fact
 from repositories.records import Message
 
@@ -14,57 +14,57 @@ LONGEST_QUERY, MOST_MESSAGES = 1000, 8
 
 
 @page("facts")
-async def show(desk: PageContext) -> View:
-    audience, query = await desk.audience(), desk.query["q"].strip()[:LONGEST_QUERY]
-    current, pending = await desk.store.facts.current(audience), await desk.store.facts.pending(audience)
-    facts = Paged(_matching(current, query), desk.query["page"])
+async def show(context: PageContext) -> TemplateView:
+    audience, query = await context.audience(), context.query["q"].strip()[:LONGEST_QUERY]
+    current, pending = await context.store.facts.current(audience), await context.store.facts.pending(audience)
+    facts = PagedList(_matching(current, query), context.query["page"])
     waiting = _matching(pending, query)
     values = {
         "facts": facts,
-        "pending": await _with_sources(desk, waiting[:PAGE_SIZE]),
+        "pending": await _with_sources(context, waiting[:PAGE_SIZE]),
         "pending_count": len(waiting),
-        "current": await _with_sources(desk, facts.shown),
-        "messages": await _recalled(desk, query) if query else [],
+        "current": await _with_sources(context, facts.shown),
+        "messages": await _recalled(context, query) if query else [],
     }
-    return View("facts", values)
+    return TemplateView("facts", values)
 
 
 @action("facts/add")
-async def add(desk: PageContext) -> Done:
-    conversation = await desk.chosen()
-    keeper = await desk.visit.keeper_at(conversation.id if conversation else None)
-    await keeper.remember(desk.form["text"], desk.form["about"])
-    return Done(desk.texts("dashboard.facts.added"), {"q": "", "page": ""})
+async def add(context: PageContext) -> RedirectBack:
+    conversation = await context.chosen()
+    editor = await context.access.memory_editor_at(conversation.id if conversation else None)
+    await editor.remember(context.form["text"], context.form["about"])
+    return RedirectBack(context.texts("dashboard.facts.added"), {"q": "", "page": ""})
 
 
 @action("facts/edit")
-async def edit(desk: PageContext) -> Done:
-    await (await _keeper(desk)).reword(desk.form["id"], desk.form["text"])
-    return Done(desk.texts("dashboard.saved"))
+async def edit(context: PageContext) -> RedirectBack:
+    await (await _editor(context)).reword(context.form["id"], context.form["text"])
+    return RedirectBack(context.texts("dashboard.saved"))
 
 
 @action("facts/forget")
-async def forget(desk: PageContext) -> Done:
-    fact = await (await _keeper(desk)).forget(desk.form["id"])
-    return Done(desk.texts("dashboard.facts.forgotten", text=fact.text))
+async def forget(context: PageContext) -> RedirectBack:
+    fact = await (await _editor(context)).forget(context.form["id"])
+    return RedirectBack(context.texts("dashboard.facts.forgotten", text=fact.text))
 
 
 @action("facts/approve")
-async def approve(desk: PageContext) -> Done:
-    fact = await (await _keeper(desk, is_pending=True)).approve(desk.form["id"])
-    return Done(desk.texts("commands.memory.approve.done", text=fact.text))
+async def approve(context: PageContext) -> RedirectBack:
+    fact = await (await _editor(context, is_pending=True)).approve(context.form["id"])
+    return RedirectBack(context.texts("commands.memory.approve.done", text=fact.text))
 
 
 @action("facts/reject")
-async def reject(desk: PageContext) -> Done:
-    fact = await (await _keeper(desk, is_pending=True)).reject(desk.form["id"])
-    return Done(desk.texts("commands.memory.reject.done", text=fact.text))
+async def reject(context: PageContext) -> RedirectBack:
+    fact = await (await _editor(context, is_pending=True)).reject(context.form["id"])
+    return RedirectBack(context.texts("commands.memory.reject.done", text=fact.text))
 
 
-async def _keeper(desk: PageContext, *, is_pending: bool = False) -> MemoryEditor:
-    find = desk.store.facts.pending if is_pending else desk.store.facts.current
-    audience = await desk.audience()
-    return await desk.visit.keeper_of(pick(await find(audience), desk.form["id"]), audience)
+async def _editor(context: PageContext, *, is_pending: bool = False) -> MemoryEditor:
+    find = context.store.facts.pending if is_pending else context.store.facts.current
+    audience = await context.audience()
+    return await context.access.memory_editor_of(pick(await find(audience), context.form["id"]), audience)
 
 
 def _matching(facts: Sequence[Fact], query: str) -> list[Fact]:
@@ -73,21 +73,22 @@ def _matching(facts: Sequence[Fact], query: str) -> list[Fact]:
     return list(dict.fromkeys([*(most_relevant(facts, query) if query else ()), *literal]))
 
 
-async def _with_sources(desk: PageContext, facts: Sequence[Fact]) -> list[tuple[Fact, Message | None]]:
+async def _with_sources(context: PageContext, facts: Sequence[Fact]) -> list[tuple[Fact, Message | None]]:
     return [
-        (each, await desk.message(each.conversation_id, each.source_id) if each.source_id else None) for each in facts
+        (each, await context.message(each.conversation_id, each.source_id) if each.source_id else None)
+        for each in facts
     ]
 
 
-async def _recalled(desk: PageContext, query: str) -> list[Message]:
-    audience = await desk.audience()
-    return await desk.services.memory_search.recall.search(
-        desk.store,
+async def _recalled(context: PageContext, query: str) -> list[Message]:
+    audience = await context.audience()
+    return await context.services.memory_search.recall.search(
+        context.store,
         audience,
         query,
         limit=MOST_MESSAGES,
-        now=desk.now,
-        zone=desk.room.zone,
+        now=context.now,
+        zone=context.room.zone,
         only_relevant=True,
         is_search=True,
     )

@@ -5,36 +5,36 @@ from collections import Counter
 from bot.commands.memory import lore as commands
 from bot.memory.lore.editor import LoreEditor, LoreEntryChanges, read_entry, split_keys
 from bot.memory.lore.index import LoreIndex
-from bot.web.dashboard.declaration import Done, View, action, page
+from bot.web.dashboard.declaration import RedirectBack, TemplateView, action, page
 from bot.web.dashboard.page_context import PageContext
-from bot.web.dashboard.paging import Paged
+from bot.web.dashboard.paging import PagedList
 
 LARGEST_ENTRY = 1 << 20
 
 
 @page("lore")
-async def show(desk: PageContext) -> View:
-    index = await desk.services.lore.of(desk.visit.group.id, desk.store.lore) or LoreIndex((), ())
+async def show(context: PageContext) -> TemplateView:
+    index = await context.services.lore.of(context.access.group.id, context.store.lore) or LoreIndex((), ())
     values = {
-        "books": await desk.store.lore.books(),
+        "books": await context.store.lore.books(),
         "sizes": Counter(each.book.id for each in index.entries),
-        "personas": await desk.store.personas.all(),
-        "entries": Paged(index.search(desk.query["q"]), desk.query["page"]),
+        "personas": await context.store.personas.all(),
+        "entries": PagedList(index.search(context.query["q"]), context.query["page"]),
     }
-    return View("lore", values)
+    return TemplateView("lore", values)
 
 
 @action("lore/add", LARGEST_ENTRY)
-async def add(desk: PageContext) -> Done:
-    form = desk.form
+async def add(context: PageContext) -> RedirectBack:
+    form = context.form
     changes = LoreEntryChanges(split_keys(form["keys"]), form["text"], form["title"], constant=bool(form["constant"]))
-    await LoreEditor(desk.store.lore).add(changes, form["book"].strip() or desk.texts("lore.default_book"))
-    return Done(desk.texts("dashboard.saved"))
+    await LoreEditor(context.store.lore).add(changes, form["book"].strip() or context.texts("lore.default_book"))
+    return RedirectBack(context.texts("dashboard.saved"))
 
 
 @action("lore/edit", LARGEST_ENTRY)
-async def edit(desk: PageContext) -> Done:
-    form, editor = desk.form, LoreEditor(desk.store.lore)
+async def edit(context: PageContext) -> RedirectBack:
+    form, editor = context.form, LoreEditor(context.store.lore)
     # Untouched keys are not split anew, since an imported one may hold a comma.
     is_untouched = form["keys"] == ", ".join(read_entry(await editor.entry(form["id"])).keys)
     keys = None if is_untouched else split_keys(form["keys"])
@@ -42,20 +42,20 @@ async def edit(desk: PageContext) -> Done:
     await editor.edit(
         form["id"], LoreEntryChanges(keys, form["text"], form["title"], constant=constant, enabled=enabled)
     )
-    return Done(desk.texts("dashboard.saved"))
+    return RedirectBack(context.texts("dashboard.saved"))
 
 
 @action("lore/remove", LARGEST_ENTRY)
-async def remove(desk: PageContext) -> Done:
-    return Done(await desk.command(commands.remove, id=desk.form["id"]))
+async def remove(context: PageContext) -> RedirectBack:
+    return RedirectBack(await context.command(commands.remove, id=context.form["id"]))
 
 
 @action("lore/book")
-async def change_book(desk: PageContext) -> Done:
-    options = desk.form.only("book", "persona", "remove")
-    return Done(await desk.command(commands.change_book, enabled=bool(desk.form["enabled"]), **options))
+async def change_book(context: PageContext) -> RedirectBack:
+    options = context.form.only("book", "persona", "remove")
+    return RedirectBack(await context.command(commands.change_book, enabled=bool(context.form["enabled"]), **options))
 
 
 @action("lore/test")
-async def try_out(desk: PageContext) -> Done:
-    return Done(await desk.command(commands.try_out, **desk.form.only("text", "persona")))
+async def try_out(context: PageContext) -> RedirectBack:
+    return RedirectBack(await context.command(commands.try_out, **context.form.only("text", "persona")))

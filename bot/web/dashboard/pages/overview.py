@@ -11,8 +11,8 @@ from bot.commands.admin.usage import dollars
 from bot.core.clock import DAY, MINUTE
 from bot.core.messages import platform_of
 from bot.providers.spending.reports import Report
-from bot.web.dashboard.charts import Chart, Column, bar_chart
-from bot.web.dashboard.declaration import View, page
+from bot.web.dashboard.charts import BarChart, ChartColumn, bar_chart
+from bot.web.dashboard.declaration import TemplateView, page
 from bot.web.dashboard.page_context import PageContext
 from repositories.records import TurnState
 from repositories.spending.records import DOLLAR, Figures, LimitStatus, Payer, Period, Unit, Whose, to_date
@@ -23,7 +23,7 @@ TURN_DAYS = 30
 LEAST_TURNS, LEAST_COST = 10, DOLLAR // 10  # at the top of a chart
 
 
-class Gauge(NamedTuple):
+class LimitGauge(NamedTuple):
     label: str
     figures: str
     percent: float
@@ -31,50 +31,50 @@ class Gauge(NamedTuple):
 
 
 @page("overview")
-async def show(desk: PageContext) -> View:
-    services, today = desk.services, desk.now // DAY
+async def show(context: PageContext) -> TemplateView:
+    services, today = context.services, context.now // DAY
     days = range(today - TURN_DAYS + 1, today + 1)
-    counts = await desk.store.activity.turns_by_day(days.start, DAY)
-    report = await services.usage.of_group(desk.store, Period.MONTH)
-    chain = services.models.chain(desk.room, ModelPurpose.REPLY)
+    counts = await context.store.activity.turns_by_day(days.start, DAY)
+    report = await services.usage.of_group(context.store, Period.MONTH)
+    chain = services.models.chain(context.room, ModelPurpose.REPLY)
     values = {
-        "platforms": _platforms(desk),
+        "platforms": _platforms(context),
         "model": chain.name,
         "fault": services.health.fault if chain.current.payer is Payer.OPERATOR else None,
-        "uptime": divmod((desk.now - services.started_at) // MINUTE, 60),
+        "uptime": divmod((context.now - services.started_at) // MINUTE, 60),
         "turns": sum(each.turns for each in counts),
         "failed": sum(each.turns for each in counts if each.state is TurnState.FAILED),
-        "facts": len(await desk.store.facts.current(await desk.visit.audience())),
-        "pending": len(await desk.store.facts.pending(await desk.visit.audience())),
+        "facts": len(await context.store.facts.current(await context.access.audience())),
+        "pending": len(await context.store.facts.pending(await context.access.audience())),
         "report": report,
         "purposes": report.totals[Grouping.PURPOSE],
-        "dollars": partial(dollars, texts=desk.texts),
-        "turn_chart": _turn_chart(desk, days, counts),
-        "spending_chart": _spending_chart(desk, today, report),
-        "gauges": [_gauge(desk, each) for each in report.standings if _is_shown(desk, each)],
+        "dollars": partial(dollars, texts=context.texts),
+        "turn_chart": _turn_chart(context, days, counts),
+        "spending_chart": _spending_chart(context, today, report),
+        "gauges": [_gauge(context, each) for each in report.standings if _is_shown(context, each)],
     }
-    return View("overview", values)
+    return TemplateView("overview", values)
 
 
-def _platforms(desk: PageContext) -> dict[str, bool]:
+def _platforms(context: PageContext) -> dict[str, bool]:
     """An admin learns only of those that the group uses."""
-    used = {platform_of(each) for each in desk.services.rooms.conversations_of(desk.visit.group)}
-    running = desk.backend.platforms_running()
+    used = {platform_of(each) for each in context.services.rooms.conversations_of(context.access.group)}
+    running = context.backend.platforms_running()
     return {
         name: is_running
         for name, is_running in running.items()
-        if desk.visit.visitor.is_owner or any(name.startswith(each.partition("-")[0]) for each in used)
+        if context.access.principal.is_owner or any(name.startswith(each.partition("-")[0]) for each in used)
     }
 
 
-def _turn_chart(desk: PageContext, days: range, counts: Sequence[TurnCount]) -> Chart:
+def _turn_chart(context: PageContext, days: range, counts: Sequence[TurnCount]) -> BarChart:
     total, failed = Counter[int](), {each.day: each.turns for each in counts if each.state is TurnState.FAILED}
     for each in counts:
         total[each.day] += each.turns
     columns = [
-        Column(
-            label := desk.texts("dashboard.day", date=to_date(day)),
-            desk.texts("dashboard.overview.turns_on", day=label, turns=total[day], failed=failed.get(day, 0)),
+        ChartColumn(
+            label := context.texts("dashboard.day", date=to_date(day)),
+            context.texts("dashboard.overview.turns_on", day=label, turns=total[day], failed=failed.get(day, 0)),
             total[day],
             failed.get(day, 0),
         )
@@ -83,36 +83,34 @@ def _turn_chart(desk: PageContext, days: range, counts: Sequence[TurnCount]) -> 
     return bar_chart(columns, lambda value: f"{value:,.0f}", LEAST_TURNS, None)
 
 
-def _spending_chart(desk: PageContext, today: int, report: Report) -> Chart:
+def _spending_chart(context: PageContext, today: int, report: Report) -> BarChart:
     """The month's running total, under its tightest budget."""
-    texts, month = desk.texts, Period.MONTH.around(today)
+    texts, month = context.texts, Period.MONTH.around(today)
     costs = [report.totals[Grouping.DAY].get(to_date(day).isoformat(), Figures()).cost for day in month]
     columns = []
     for day, cost, so_far in zip(month, costs, accumulate(costs), strict=True):
         label, total = texts("dashboard.day", date=to_date(day)), so_far if day <= today else 0
         hint = texts("dashboard.overview.spent_on", day=label, cost=dollars(cost, texts), total=dollars(so_far, texts))
-        columns.append(Column(label, hint, total))
+        columns.append(ChartColumn(label, hint, total))
     monthly = (Whose.GROUP, Period.MONTH, Unit.COST)
     limits = (each.limit for each in report.standings)
     budget = min((each.amount for each in limits if (each.whose, each.period, each.unit) == monthly), default=None)
     return bar_chart(columns, lambda value: dollars(round(value), texts), LEAST_COST, budget)
 
 
-def _is_shown(desk: PageContext, standing: LimitStatus) -> bool:
+def _is_shown(context: PageContext, status: LimitStatus) -> bool:
     """The installation's figures tell of other groups."""
-    if standing.limit.whose is Whose.INSTALLATION and not desk.visit.visitor.is_owner:
+    if status.limit.whose is Whose.INSTALLATION and not context.access.principal.is_owner:
         return False
-    return standing.limit.unit in (Unit.COST, Unit.TOKENS) or standing.spent > 0
+    return status.limit.unit in (Unit.COST, Unit.TOKENS) or status.spent > 0
 
 
-def _gauge(desk: PageContext, standing: LimitStatus) -> Gauge:
-    texts, limit = desk.texts, standing.limit
-    used, amount = (
-        dollars(it, texts) if limit.unit is Unit.COST else f"{it:,}" for it in (standing.spent, limit.amount)
-    )
-    return Gauge(
+def _gauge(context: PageContext, status: LimitStatus) -> LimitGauge:
+    texts, limit = context.texts, status.limit
+    used, amount = (dollars(it, texts) if limit.unit is Unit.COST else f"{it:,}" for it in (status.spent, limit.amount))
+    return LimitGauge(
         texts(f"commands.usage.scope.{limit.whose}.{limit.period}"),
         texts(f"commands.usage.unit.{limit.unit}", used=used, amount=amount),
-        100 if standing.is_reached else 100 * standing.spent / limit.amount,
-        "bad" if standing.is_reached else "warn" if standing.is_near else "good",
+        100 if status.is_reached else 100 * status.spent / limit.amount,
+        "bad" if status.is_reached else "warn" if status.is_near else "good",
     )

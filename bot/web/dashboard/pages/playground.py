@@ -5,7 +5,7 @@ import re
 
 from bot.core.platform.web_chat import WebChatEnd, WebCommandAnswer, WebReplyUpdate, web_channel
 from bot.core.transcript import LONGEST_NAME, one_line
-from bot.web.dashboard.declaration import Done, Stream, View, action, page
+from bot.web.dashboard.declaration import RedirectBack, Stream, TemplateView, action, page
 from bot.web.dashboard.page_context import PageContext
 from locales import Refusal
 from repositories.audience.predicate import Audience
@@ -18,46 +18,46 @@ MESSAGES_SHOWN, MOST_SPEAKERS, LONGEST_MESSAGE = 60, 6, 20_000
 
 
 @page("playground")
-async def show(desk: PageContext) -> View:
-    channel = web_channel(desk.visit.group, _chat(desk))
-    latest = await desk.store.onlooking.page(channel.id, Audience(channel.id), NO_END, MESSAGES_SHOWN)
+async def show(context: PageContext) -> TemplateView:
+    channel = web_channel(context.access.group, _chat(context))
+    latest = await context.store.onlooking.page(channel.id, Audience(channel.id), NO_END, MESSAGES_SHOWN)
     spoke = [each.author.name for each in latest if each.author.kind is AuthorKind.PERSON]
-    people = list(dict.fromkeys([*spoke, *desk.texts("dashboard.playground.people").split(",")]))[:MOST_SPEAKERS]
-    chats = [each.name for each in (await desk.conversations()).values() if each.home_id == channel.workspace.id]
+    people = list(dict.fromkeys([*spoke, *context.texts("dashboard.playground.people").split(",")]))[:MOST_SPEAKERS]
+    chats = [each.name for each in (await context.conversations()).values() if each.home_id == channel.workspace.id]
     values = {
         "channel": channel,
-        "is_open": desk.visit.group.home_id == channel.workspace.id,
+        "is_open": context.access.group.home_id == channel.workspace.id,
         "chats": sorted({*chats, channel.name}),
         "messages": latest[::-1],
         "people": sorted(people),
         "speaker": people[0],
     }
-    return View("playground", values)
+    return TemplateView("playground", values)
 
 
 @action("playground/say")
-async def say(desk: PageContext) -> Done | Stream:
+async def say(context: PageContext) -> RedirectBack | Stream:
     """A script asks for the reply as it is written. Without one, the page comes when the reply is whole."""
-    form = desk.form
+    form = context.form
     speaker = one_line(form["someone_else"]) or one_line(form["speaker"])
     text = form["pressed"] or form["text"].strip()
     if not 0 < len(speaker) <= LONGEST_NAME or not 0 < len(text) <= LONGEST_MESSAGE:
         raise Refusal("dashboard.playground.unfit", name=LONGEST_NAME, text=LONGEST_MESSAGE)
-    is_owner = desk.visit.visitor.is_owner
-    if not is_owner and desk.services.usage.meter.caps.bind_members_of(desk.visit.group.id):
+    is_owner = context.access.principal.is_owner
+    if not is_owner and context.services.usage.meter.caps.bind_members_of(context.access.group.id):
         raise Refusal("dashboard.playground.capped")  # each new name would have a budget of its own
-    channel = await desk.visit.take_a_seat(_chat(desk))
+    channel = await context.access.open_web_chat(_chat(context))
     # An admin's people are plain members, or `/group` would take them out of the group.
     role = Role.OWNER if is_owner else Role.MEMBER
 
     async def stream() -> Stream:
-        said = desk.backend.chat.say(
-            channel, speaker, text, role=role, to_bot=bool(form["to_bot"]), languages=desk.languages
+        said = context.backend.chat.say(
+            channel, speaker, text, role=role, to_bot=bool(form["to_bot"]), languages=context.languages
         )
         async with contextlib.aclosing(said):
             async for event in said:
-                if aside := _aside(desk, event):
-                    desk.session.leftovers.answers.append(aside)
+                if aside := _aside(context, event):
+                    context.session.flash.answers.append(aside)
                 elif isinstance(event, WebReplyUpdate):
                     yield {"id": event.message_id, "text": event.text}
 
@@ -65,16 +65,16 @@ async def say(desk: PageContext) -> Done | Stream:
         return stream()
     async for _ in stream():
         pass
-    return Done()
+    return RedirectBack()
 
 
-def _chat(desk: PageContext) -> str:
-    if not CHAT_NAME.fullmatch(name := desk.query["chat"] or FIRST_CHAT):
+def _chat(context: PageContext) -> str:
+    if not CHAT_NAME.fullmatch(name := context.query["chat"] or FIRST_CHAT):
         raise Refusal("dashboard.playground.bad_chat")
     return name
 
 
-def _aside(desk: PageContext, event: WebReplyUpdate | WebCommandAnswer | WebChatEnd) -> WebCommandAnswer | None:
+def _aside(context: PageContext, event: WebReplyUpdate | WebCommandAnswer | WebChatEnd) -> WebCommandAnswer | None:
     """What the timeline will not show."""
     match event:
         case WebCommandAnswer():
@@ -82,7 +82,7 @@ def _aside(desk: PageContext, event: WebReplyUpdate | WebCommandAnswer | WebChat
         case WebReplyUpdate(file=file) if file:
             return WebCommandAnswer("", is_error=False, file=file)
         case WebChatEnd(failure=failure) if failure:
-            return WebCommandAnswer(desk.texts(f"chat.failed.{failure}"), is_error=True)
+            return WebCommandAnswer(context.texts(f"chat.failed.{failure}"), is_error=True)
         case WebChatEnd(disposition=refused) if refused not in (None, Disposition.RUN, Disposition.NOT_ADDRESSED):
-            return WebCommandAnswer(desk.texts("dashboard.playground.declined", disposition=refused), is_error=True)
+            return WebCommandAnswer(context.texts("dashboard.playground.declined", disposition=refused), is_error=True)
     return None

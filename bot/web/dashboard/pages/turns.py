@@ -5,7 +5,7 @@ from functools import partial
 
 from bot.commands.admin.usage import dollars
 from bot.commands.general.why import investigate
-from bot.web.dashboard.declaration import View, page
+from bot.web.dashboard.declaration import TemplateView, page
 from bot.web.dashboard.page_context import PageContext
 from locales import Refusal
 from repositories.groups.conversations import Conversation
@@ -17,32 +17,32 @@ CURSOR = re.compile(r"(-?[0-9]{1,18})_([0-9]{1,18})")
 
 
 @page("turns")
-async def show(desk: PageContext) -> View:
-    if not (conversation := await desk.chosen_or_first()):
-        return View("turns", {"conversation": None})
-    if wanted := desk.query["message"].strip():
-        return await _inspect(desk, conversation, wanted)
-    cursor = CURSOR.fullmatch(desk.query["before"])
+async def show(context: PageContext) -> TemplateView:
+    if not (conversation := await context.chosen_or_first()):
+        return TemplateView("turns", {"conversation": None})
+    if wanted := context.query["message"].strip():
+        return await _inspect(context, conversation, wanted)
+    cursor = CURSOR.fullmatch(context.query["before"])
     end = Position(*map(int, cursor.groups())) if cursor else NO_END
-    audience = await desk.visit.audience_in(conversation)
-    found = await desk.store.onlooking.page(conversation.id, audience, end, PAGE_SIZE + 1)
+    audience = await context.access.audience_in(conversation)
+    found = await context.store.onlooking.page(conversation.id, audience, end, PAGE_SIZE + 1)
     older = "{}_{}".format(*found[PAGE_SIZE - 1].position) if len(found) > PAGE_SIZE else None
-    return View("turns", {"conversation": conversation, "messages": found[:PAGE_SIZE], "older": older})
+    return TemplateView("turns", {"conversation": conversation, "messages": found[:PAGE_SIZE], "older": older})
 
 
-async def _inspect(desk: PageContext, conversation: Conversation, id_or_link: str) -> View:
-    by_id = await desk.message(conversation.id, id_or_link)
-    if not (message := by_id or await desk.message(conversation.id, id_or_link.rstrip("/").rpartition("/")[2])):
+async def _inspect(context: PageContext, conversation: Conversation, id_or_link: str) -> TemplateView:
+    by_id = await context.message(conversation.id, id_or_link)
+    if not (message := by_id or await context.message(conversation.id, id_or_link.rstrip("/").rpartition("/")[2])):
         raise Refusal("dashboard.errors.no_such_message")
-    subject, reason, report = await investigate(desk.store, message, desk.texts, desk.services.bot_name)
+    subject, reason, report = await investigate(context.store, message, context.texts, context.services.bot_name)
     values: dict[str, object] = {"conversation": conversation, "message": message, "subject": subject}
-    values |= {"reason": reason, "report": report, "dollars": partial(dollars, texts=desk.texts)}
+    values |= {"reason": reason, "report": report, "dollars": partial(dollars, texts=context.texts)}
     if report:
-        is_inside = desk.visit.is_inside(conversation)  # a prompt holds all that its conversation may see
+        is_inside = context.access.is_inside(conversation)  # a prompt holds all that its conversation may see
         values |= {
             "is_inside": is_inside,
-            "trace": await desk.services.pipeline.traces.find(desk.store, report.id) if is_inside else None,
-            "tools": await desk.store.activity.tool_use(report.id),
-            "cost": await desk.store.ledger.of_turn(report.id),
+            "trace": await context.services.pipeline.traces.find(context.store, report.id) if is_inside else None,
+            "tools": await context.store.activity.tool_use(report.id),
+            "cost": await context.store.ledger.of_turn(report.id),
         }
-    return View("turn", values)
+    return TemplateView("turn", values)
