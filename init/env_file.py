@@ -31,7 +31,7 @@ READ_DIFFERENTLY = re.compile(r"""[^ -~]|["'\\]|\$\{|(?:^| )#|^ | $""")
 
 
 @dataclass(frozen=True)
-class Line:
+class EnvFileLine:
     number: int
     text: str  # with its line ending
     name: str = ""  # in capitals; empty if the line sets nothing
@@ -54,8 +54,8 @@ class EnvFile:
     def __init__(self, path: Path) -> None:
         self.path = path.resolve()  # so that a link stays a link
 
-    def lines(self) -> list[Line]:
-        lines: list[Line] = []
+    def lines(self) -> list[EnvFileLine]:
+        lines: list[EnvFileLine] = []
         known = ChainMap[str, str]({}, process_variables())
         for number, text in enumerate(io.StringIO(self._read(), newline=""), 1):
             lines.append(line := _parse(number, text, known))
@@ -120,22 +120,22 @@ class EnvFile:
             raise SetupError(key, path=self.path, cause=error.strerror) from None
 
 
-def _parse(number: int, text: str, known: Mapping[str, str]) -> Line:
+def _parse(number: int, text: str, known: Mapping[str, str]) -> EnvFileLine:
     if not text.strip() or text.lstrip().startswith("#"):
-        return Line(number, text)
+        return EnvFileLine(number, text)
     if not (assignment := ASSIGNMENT.fullmatch(text.rstrip("\r\n"))):
-        return Line(number, text, problem="syntax")
+        return EnvFileLine(number, text, problem="syntax")
     name = assignment["name"].upper()
     if not (parts := VALUE.fullmatch(assignment["rest"])):
-        return Line(number, text, name, problem="quote")
+        return EnvFileLine(number, text, name, problem="quote")
     try:
-        value = parts["single"] or _filled_in(parts["double"] or (parts["bare"] or "").strip(), known)
+        value = parts["single"] or _expand_references(parts["double"] or (parts["bare"] or "").strip(), known)
     except KeyError:
-        return Line(number, text, name, problem="reference")
-    return Line(number, text, name, value, parts["comment"] or "")
+        return EnvFileLine(number, text, name, problem="reference")
+    return EnvFileLine(number, text, name, value, parts["comment"] or "")
 
 
-def _filled_in(value: str, known: Mapping[str, str]) -> str:
+def _expand_references(value: str, known: Mapping[str, str]) -> str:
     """Replace `${NAME}` and `${NAME:-default}`. Raises `KeyError` for a name with neither a value nor a default."""
 
     def look_up(reference: re.Match[str]) -> str:

@@ -10,11 +10,11 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, Validati
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from bot.config.budgets import DEFAULT_INSTALLATION_BUDGET, NO_BUDGET, parse_budget
-from bot.platforms.whatsapp.device.session import Session
+from bot.platforms.whatsapp.device.session import WhatsAppSessionFiles
 from bot.providers.catalogue import Dollars
 from bot.providers.registry import PROVIDERS
-from init.env_file import ENV_FILE, EnvFile, Line, process_variables
-from init.near_misses import meant_in_file, meant_in_process
+from init.env_file import ENV_FILE, EnvFile, EnvFileLine, process_variables
+from init.misspellings import meant_in_file, meant_in_process
 from locales import SetupError
 from repositories.db.engines import POSTGRES_SCHEMES
 from repositories.spending.records import Whose
@@ -231,7 +231,7 @@ class Environment(BaseSettings):
         """Those that are set up, even in part, each by the name of its module in `init`."""
         signs: dict[str, list[object]] = {
             "discord": [self.discord_token],
-            "whatsapp_device": [Session(self.data_dir).was_paired],
+            "whatsapp_device": [WhatsAppSessionFiles(self.data_dir).was_paired],
             "whatsapp_cloud": [
                 self.whatsapp_token,
                 self.whatsapp_phone_id,
@@ -294,7 +294,7 @@ def export_for_libraries(env_file: Path = ENV_FILE) -> None:
     os.environ.update({name: stored[name] for name in LIBRARY_VARIABLES if name in stored and name not in process})
 
 
-def _check_line(line: Line, path: Path, names: Collection[str]) -> None:
+def _check_line(line: EnvFileLine, path: Path, names: Collection[str]) -> None:
     if line.problem:
         raise SetupError(f"operator.environment.line.{line.problem}", path=path, number=line.number, name=line.name)
     if line.value and (meant := meant_in_file(line.name, names)):

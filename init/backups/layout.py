@@ -21,7 +21,7 @@ def locations(environment: Environment) -> dict[str, Path]:
     return {part: moved.get(part) or environment.data_dir / part for part in PARTS}
 
 
-def stamp(now: int) -> str:
+def file_timestamp(now: int) -> str:
     return f"{to_datetime(now, UTC):%Y%m%d-%H%M%S}"
 
 

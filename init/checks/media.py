@@ -25,8 +25,8 @@ SAMPLES_A_SECOND = 16_000
 
 
 async def check_pictures(environment: Environment, texts: Texts, clock: Clock = system_clock) -> str:
-    async with AsyncExitStack() as opened:
-        if not (backend := image_backend(environment, lazy_client(opened))):
+    async with AsyncExitStack() as exit_stack:
+        if not (backend := image_backend(environment, lazy_client(exit_stack))):
             return texts("media.doctor.off")
         retirement = _retirement("IMAGE", backend.model, backend.service, texts, clock)
         async with _explaining_failure("IMAGE"):
@@ -36,8 +36,8 @@ async def check_pictures(environment: Environment, texts: Texts, clock: Clock = 
 
 
 async def check_voice(environment: Environment, texts: Texts, clock: Clock = system_clock) -> str:
-    async with AsyncExitStack() as opened:
-        if not (backend := voice_backend(environment, lazy_client(opened))):
+    async with AsyncExitStack() as exit_stack:
+        if not (backend := voice_backend(environment, lazy_client(exit_stack))):
             return texts("media.doctor.off")
         retirement = _retirement("VOICE", backend.model, backend.service, texts, clock)
         async with _explaining_failure("VOICE"):
@@ -49,8 +49,8 @@ async def check_voice(environment: Environment, texts: Texts, clock: Clock = sys
 
 
 async def check_transcription(environment: Environment, texts: Texts, clock: Clock = system_clock) -> str:
-    async with AsyncExitStack() as opened:
-        if not (transcriber := make_transcriber(environment, lazy_client(opened))):
+    async with AsyncExitStack() as exit_stack:
+        if not (transcriber := make_transcriber(environment, lazy_client(exit_stack))):
             return texts("media.doctor.off")
         retirement = _retirement("TRANSCRIPTION", transcriber.model, transcriber.service, texts, clock)
         async with _explaining_failure("TRANSCRIPTION"):

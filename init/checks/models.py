@@ -8,7 +8,7 @@ from rich.console import Console
 
 from bot.core.clock import system_clock
 from bot.platforms.terminal.platform import TerminalPlatform
-from bot.platforms.terminal.session import terminal_member, terminal_place
+from bot.platforms.terminal.session import terminal_channel, terminal_member
 from bot.plugins.discovery import discover
 from bot.providers.errors import ModelError
 from bot.providers.model import Model
@@ -16,7 +16,7 @@ from bot.providers.operators import OperatorModels
 from bot.services.model_trial import ModelTrialResult, run_trial
 from init.environment import Environment
 from init.wiring.assemble import assemble
-from init.wiring.dependencies import Dependencies
+from init.wiring.dependencies import BotDependencies
 from init.wiring.models import open_models
 from init.wiring.recall import open_recall
 from locales import Catalog, SetupError, Texts
@@ -54,9 +54,9 @@ async def _tools_of_a_turn(environment: Environment, models: OperatorModels) -> 
             open_recall(environment.model_copy(update={"embeddings": "off"})) as recall,
         ):
             plugins, platforms = discover(environment.plugins_folder), {terminal.name: terminal}
-            bot = assemble(Dependencies(environment, Catalog(), storage, models, recall, platforms, plugins))
+            bot = assemble(BotDependencies(environment, Catalog(), storage, models, recall, platforms, plugins))
             try:
-                channel, now = terminal_place(group_id := new_group_id(), environment.bot_name), system_clock()
+                channel, now = terminal_channel(group_id := new_group_id(), environment.bot_name), system_clock()
                 group = await storage.group(group_id).profile.ensure(environment.bot_name, channel.workspace.id, now)
                 await storage.directory.map(channel.id, group, now)
                 if not (room := await bot.intake.rooms.resolve_or_map(channel)):

@@ -6,15 +6,15 @@ from bot.chat.rooms import RoomService
 from bot.core.tasks import BackgroundTasks
 from bot.plugins.discovery import discover
 from init.environment import Environment
-from init.wiring.built_ins import BuiltIns
-from init.wiring.dependencies import Dependencies
+from init.wiring.built_ins import BuiltInFeatures
+from init.wiring.dependencies import BotDependencies
 from init.wiring.models import open_models
 from init.wiring.recall import open_recall
 from locales import Catalog, SetupError, Texts
 from repositories.storage import open_storage
 
 
-async def check(environment: Environment, texts: Texts) -> str:
+async def check_plugins(environment: Environment, texts: Texts) -> str:
     """They are installed beside the built-in ones as for a start, since a name may be taken."""
     if not (found := discover(environment.plugins_folder)):
         return texts("plugins.none")
@@ -22,11 +22,11 @@ async def check(environment: Environment, texts: Texts) -> str:
         open_storage(environment.data_dir, environment.postgres_url) as storage,
         open_models(environment) as models,
         open_recall(environment) as recall,
-        AsyncExitStack() as opened,
+        AsyncExitStack() as exit_stack,
     ):
-        base = Dependencies(environment, Catalog(), storage, models, recall, {}, found)
-        rooms = RoomService(storage, {}, base.catalog, base.clock, environment.auto_map)
-        installed = BuiltIns(base, rooms, opened, BackgroundTasks()).install()
+        deps = BotDependencies(environment, Catalog(), storage, models, recall, {}, found)
+        rooms = RoomService(storage, {}, deps.catalog, deps.clock, environment.auto_map)
+        installed = BuiltInFeatures(deps, rooms, exit_stack, BackgroundTasks()).install()
     if installed.broken:
         left_out = (texts("plugins.left_out", name=each.name, cause=each.cause) for each in installed.broken)
         raise SetupError("plugins.findings", findings=" ".join(left_out))

@@ -1,9 +1,9 @@
 """Starts and checks Discord."""
 
-from bot.platforms.discord.client import DiscordOptions, KithClient
-from bot.platforms.discord.gateway import Gateway
+from bot.platforms.discord.client import DiscordClient, DiscordOptions
+from bot.platforms.discord.gateway import DiscordGatewayListener
 from bot.platforms.discord.platform import DiscordPlatform
-from bot.platforms.discord.webhooks import Webhooks
+from bot.platforms.discord.webhooks import DiscordWebhookManager
 from init.environment import Environment
 from init.platforms.supervisor import PlatformDependencies
 from init.wiring.assemble import Bot
@@ -12,26 +12,28 @@ from locales import SetupError, Texts
 
 
 class DiscordTransport:
-    def __init__(self, site: PlatformDependencies) -> None:
-        self._state = site.storage.state
-        self.client = KithClient(discord_options(site.environment))
-        self.webhooks = Webhooks(self.client, site.storage.webhooks, make_vault(site.environment), site.catalog.default)
+    def __init__(self, deps: PlatformDependencies) -> None:
+        self._state = deps.storage.state
+        self.client = DiscordClient(discord_options(deps.environment))
+        self.webhooks = DiscordWebhookManager(
+            self.client, deps.storage.webhooks, make_vault(deps.environment), deps.catalog.default
+        )
         self.platform = DiscordPlatform(self.client, self.webhooks)
 
     async def run(self, bot: Bot) -> None:
-        await Gateway(self.client, bot.intake, bot.router, self._state, self.webhooks).run()
+        await DiscordGatewayListener(self.client, bot.intake, bot.router, self._state, self.webhooks).run()
 
     async def close(self) -> None:
         await self.client.close()
         await self.webhooks.close()
 
 
-def transport(site: PlatformDependencies) -> DiscordTransport:
-    return DiscordTransport(site)
+def transport(deps: PlatformDependencies) -> DiscordTransport:
+    return DiscordTransport(deps)
 
 
 async def check(environment: Environment, texts: Texts) -> str:
-    async with KithClient(discord_options(environment)) as client:
+    async with DiscordClient(discord_options(environment)) as client:
         await client.sign_in()
         finding = texts("operator.doctor.discord", user=client.user, link=client.invite_link)
         is_public = client.application and client.application.bot_public  # it may be meant, so it is no failure

@@ -15,61 +15,64 @@ from init.wiring.assemble import Bot
 from locales import SetupError, Texts
 
 try:
-    from bot.platforms.matrix.homeserver import Homeserver, TokenRefused
+    from bot.platforms.matrix.homeserver import MatrixHomeserverClient, MatrixTokenRefused
 except ModuleNotFoundError:
     raise SetupError("matrix.operator.no_extra") from None
+from bot.platforms.matrix.event_handler import MatrixEventHandler
+from bot.platforms.matrix.event_sender import MatrixEventSender
 from bot.platforms.matrix.identity import NAME
 from bot.platforms.matrix.platform import MatrixPlatform
-from bot.platforms.matrix.posting import Poster
-from bot.platforms.matrix.reception import Reception
-from bot.platforms.matrix.rooms import JoinedRooms
-from bot.platforms.matrix.syncing import Syncing
-from bot.platforms.matrix.translate import Translator
+from bot.platforms.matrix.rooms import MatrixRoomCache
+from bot.platforms.matrix.sync_loop import MatrixSyncLoop
+from bot.platforms.matrix.translate import MatrixEventTranslator
 
 RELAY_SECONDS = 0.5
 
 
 class MatrixTransport:
-    def __init__(self, site: PlatformDependencies) -> None:
-        environment, homeserver = site.environment, _homeserver(site.environment)
-        self._site, self._poster = site, Poster(homeserver, JoinedRooms(homeserver, site.storage.state))
-        self._translator = Translator(homeserver, environment.bot_name, environment.owners, site.clock)
-        self.platform = MatrixPlatform(self._poster, self._translator)
+    def __init__(self, deps: PlatformDependencies) -> None:
+        environment, homeserver = deps.environment, _homeserver(deps.environment)
+        self._deps, self._event_sender = (
+            deps,
+            MatrixEventSender(homeserver, MatrixRoomCache(homeserver, deps.storage.state)),
+        )
+        self._translator = MatrixEventTranslator(homeserver, environment.bot_name, environment.owners, deps.clock)
+        self.platform = MatrixPlatform(self._event_sender, self._translator)
 
     async def run(self, bot: Bot) -> None:
-        site, intake = self._site, bot.intake
-        reception = Reception(
+        deps, intake = self._deps, bot.intake
+        handler = MatrixEventHandler(
             self.platform,
-            self._poster,
+            self._event_sender,
             self._translator,
-            bot.door,
+            bot.text_inbox,
             intake,
-            bot.ties,
-            site.storage,
-            site.catalog.default,
+            bot.bridge_service,
+            deps.storage,
+            deps.catalog.default,
         )
-        self.relay_worker = BridgeRelayWorker(bot.ties, intake, AccessChecker(RoleResolver(intake.platforms)))
+        self.relay_worker = BridgeRelayWorker(bot.bridge_service, intake, AccessChecker(RoleResolver(intake.platforms)))
         repeating = asyncio.create_task(PeriodicTask("bridges", self.relay_worker, RELAY_SECONDS).repeat())
         try:
-            await Syncing(reception).run()
-        except TokenRefused as error:
+            await MatrixSyncLoop(handler).run()
+        except MatrixTokenRefused as error:
             raise _explained(error) from None
         finally:
             repeating.cancel()
 
     async def close(self) -> None:
-        await self._poster.homeserver.close()
+        await self._event_sender.homeserver.close()
 
 
-def transport(site: PlatformDependencies) -> MatrixTransport:
-    return MatrixTransport(site)
+def transport(deps: PlatformDependencies) -> MatrixTransport:
+    return MatrixTransport(deps)
 
 
 async def check(environment: Environment, texts: Texts) -> str:
     """It does not sync, so it takes nothing from a running Kith."""
     homeserver = _homeserver(environment)
-    async with contextlib.AsyncExitStack() as opened:
-        opened.push_async_callback(homeserver.close)
+    async with contextlib.AsyncExitStack() as exit_stack:
+        exit_stack.push_async_callback(homeserver.close)
         try:
             user, rooms = await homeserver.who_am_i(), await homeserver.joined_rooms()
             encrypted = [each for each in rooms if await homeserver.is_encrypted(each)]
@@ -83,12 +86,12 @@ async def check(environment: Environment, texts: Texts) -> str:
     return " ".join(findings)
 
 
-def _homeserver(environment: Environment) -> Homeserver:
+def _homeserver(environment: Environment) -> MatrixHomeserverClient:
     if not (environment.matrix_homeserver and environment.matrix_token):
         raise SetupError("matrix.operator.missing")
-    return Homeserver(environment.matrix_homeserver, environment.matrix_token.get_secret_value())
+    return MatrixHomeserverClient(environment.matrix_homeserver, environment.matrix_token.get_secret_value())
 
 
 def _explained(error: PlatformError) -> SetupError:
-    key = "matrix.operator.token" if isinstance(error, TokenRefused) else "matrix.operator.unreachable"
+    key = "matrix.operator.token" if isinstance(error, MatrixTokenRefused) else "matrix.operator.unreachable"
     return SetupError(key, cause=error)

@@ -36,7 +36,7 @@ class PlatformDependencies:
     clock: Clock = system_clock
 
 
-class Transport(Protocol):
+class PlatformTransport(Protocol):
     @property
     def platform(self) -> Platform: ...
 
@@ -56,7 +56,7 @@ class HasWebhook(Protocol):
 class PlatformModule(Protocol):
     """Both raise `SetupError`."""
 
-    def transport(self, site: PlatformDependencies) -> Transport:
+    def transport(self, deps: PlatformDependencies) -> PlatformTransport:
         """It connects to nothing yet."""
 
     async def check(self, environment: Environment, texts: Texts) -> str:
@@ -68,28 +68,28 @@ def platform_module(name: str) -> PlatformModule:
     return cast(PlatformModule, importlib.import_module(f"init.platforms.{name}"))
 
 
-def make_transport(name: str, site: PlatformDependencies) -> Transport:
-    return platform_module(name).transport(site)
+def make_transport(name: str, deps: PlatformDependencies) -> PlatformTransport:
+    return platform_module(name).transport(deps)
 
 
-class Supervisor:
+class PlatformSupervisor:
     """A platform that fails is logged and left out. The failure of the last one is raised."""
 
     def __init__(
         self,
-        site: PlatformDependencies,
+        deps: PlatformDependencies,
         names: Sequence[str],
-        make: Callable[[str, PlatformDependencies], Transport] = make_transport,
+        make: Callable[[str, PlatformDependencies], PlatformTransport] = make_transport,
     ) -> None:
-        self._site, self._texts, self._left = site, site.catalog.default, set(names)
+        self._deps, self._texts, self._running = deps, deps.catalog.default, set(names)
         self._names = names
-        self.web = WebPlatform() if site.environment.http_port else None  # it has no connection that could fail
-        self.transports: dict[str, Transport] = {}
+        self.web = WebPlatform() if deps.environment.http_port else None  # it has no connection that could fail
+        self.transports: dict[str, PlatformTransport] = {}
         for name in names:
             try:
-                self.transports[name] = make(name, site)
+                self.transports[name] = make(name, deps)
             except Exception as error:
-                self._give_up(name, error)
+                self._record_failure(name, error)
 
     @property
     def platforms(self) -> dict[str, Platform]:
@@ -97,7 +97,7 @@ class Supervisor:
         return {each.name: each for each in platforms if each}
 
     def running(self) -> dict[str, bool]:
-        return {name: name in self._left for name in self._names}
+        return {name: name in self._running for name in self._names}
 
     def webhooks(self, bot: Bot) -> list[web.RouteDef]:
         return [
@@ -117,23 +117,23 @@ class Supervisor:
         transport = self.transports[name]
         try:
             async with contextlib.AsyncExitStack() as leases:
-                for connection in self._site.environment.connections(name):
-                    await self._take_over(connection, leases)
+                for connection in self._deps.environment.connections(name):
+                    await self._acquire_lease(connection, leases)
                 await transport.run(bot)
             raise SetupError("platforms.ended", name=transport.platform.name)
         except LeaseLost:
-            self._give_up(name, SetupError("platforms.taken_over", name=name))
+            self._record_failure(name, SetupError("platforms.taken_over", name=name))
         except Exception as error:
-            self._give_up(name, error)
+            self._record_failure(name, error)
         finally:
             try:
                 await transport.close()
             except Exception:
                 log.exception("platform_not_closed", platform=name)
 
-    async def _take_over(self, connection: str, leases: contextlib.AsyncExitStack) -> None:
+    async def _acquire_lease(self, connection: str, leases: contextlib.AsyncExitStack) -> None:
         """A second process for the same connection stands by until the first has ended."""
-        lease = self._site.storage.lease
+        lease = self._deps.storage.lease
         if await leases.enter_async_context(lease(connection, 0)):
             return
         log.info("standing_by", connection=connection)
@@ -146,11 +146,11 @@ class Supervisor:
             else:
                 return
 
-    def _give_up(self, name: str, error: Exception) -> None:
-        self._left.remove(name)
+    def _record_failure(self, name: str, error: Exception) -> None:
+        self._running.remove(name)
         if not isinstance(error, SetupError):
             log.exception("platform_crashed", platform=name)
             error = SetupError("platforms.ended", name=name)
-        if not self._left:
+        if not self._running:
             raise error
         log.error("platform_stopped", platform=name, advice=error.explain(self._texts))

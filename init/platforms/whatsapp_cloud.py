@@ -10,12 +10,12 @@ from bot.core.log import Log
 from bot.core.messages import network_of, platform_of
 from bot.core.platform.errors import PlatformError, PlatformRefused, PlatformUnavailable
 from bot.jobs.periodic import PeriodicTask
-from bot.platforms.whatsapp.cloud.downloads import Downloads
-from bot.platforms.whatsapp.cloud.graph import Graph, TokenRefused
-from bot.platforms.whatsapp.cloud.platform import WINDOW, CloudPlatform
-from bot.platforms.whatsapp.cloud.receiver import Receiver
-from bot.platforms.whatsapp.cloud.subjects import Subjects
-from bot.platforms.whatsapp.cloud.webhook import PATH, Webhook
+from bot.platforms.whatsapp.cloud.downloads import WhatsAppCloudDownloader
+from bot.platforms.whatsapp.cloud.event_handler import WhatsAppCloudEventHandler
+from bot.platforms.whatsapp.cloud.graph import WhatsAppGraphClient, WhatsAppTokenRefused
+from bot.platforms.whatsapp.cloud.group_names import WhatsAppGroupNameCache
+from bot.platforms.whatsapp.cloud.platform import WINDOW, WhatsAppCloudPlatform
+from bot.platforms.whatsapp.cloud.webhook import PATH, WhatsAppCloudWebhook
 from bot.platforms.whatsapp.identity import CLOUD, DEVICE
 from bot.providers.http import create_http_client
 from init.environment import Environment
@@ -30,7 +30,7 @@ RETRY_SECONDS = 60
 
 
 @dataclass(frozen=True)
-class CloudOptions:
+class WhatsAppCloudOptions:
     api_base: str
     phone_id: str
     port: int
@@ -38,17 +38,17 @@ class CloudOptions:
     app_secret: str = field(repr=False)
     verify_token: str = field(repr=False)
 
-    def graph(self, http: httpx.AsyncClient) -> Graph:
-        return Graph(http, self.api_base, self.phone_id, self.token)
+    def graph(self, http: httpx.AsyncClient) -> WhatsAppGraphClient:
+        return WhatsAppGraphClient(http, self.api_base, self.phone_id, self.token)
 
 
-class CloudTransport:
-    def __init__(self, site: PlatformDependencies) -> None:
-        self._site, self._texts, self._options = site, site.catalog.default, _options(site.environment)
+class WhatsAppCloudTransport:
+    def __init__(self, deps: PlatformDependencies) -> None:
+        self._deps, self._texts, self._options = deps, deps.catalog.default, _options(deps.environment)
         self._graph = self._options.graph(create_http_client())
-        self._downloads = Downloads(self._graph, site.storage, site.clock)
-        self.platform = CloudPlatform(
-            self._graph, site.storage.reply_windows, self._texts, site.clock, self._downloads.fetch_awaited
+        self._downloader = WhatsAppCloudDownloader(self._graph, deps.storage, deps.clock)
+        self.platform = WhatsAppCloudPlatform(
+            self._graph, deps.storage.reply_windows, self._texts, deps.clock, self._downloader.fetch_awaited
         )
         self.listening = asyncio.Event()
 
@@ -61,43 +61,43 @@ class CloudTransport:
             raise _explained(error) from None
         bot.intake.connected(CLOUD)
         self.listening.set()
-        await PeriodicTask(CLOUD, self.keep_up, RETRY_SECONDS).repeat()
+        await PeriodicTask(CLOUD, self.run_maintenance, RETRY_SECONDS).repeat()
 
     def webhook(self, bot: Bot) -> list[web.RouteDef]:
-        receiver = self._receiver(bot)
+        handler = self._event_handler(bot)
 
         async def store(payload: object) -> None:
             if self._graph.http.is_closed:  # nothing could be answered, and Meta will send it again
                 raise web.HTTPServiceUnavailable
-            await receiver.store(payload)
+            await handler.store(payload)
 
-        return Webhook(self._options.app_secret, self._options.verify_token, store, self._texts).routes
+        return WhatsAppCloudWebhook(self._options.app_secret, self._options.verify_token, store, self._texts).routes
 
     async def close(self) -> None:
         await self._graph.http.aclose()
 
-    async def keep_up(self) -> None:
-        await self._downloads.fetch_awaited()
-        await self._site.storage.reply_windows.expire(self._site.clock() - WINDOW)
+    async def run_maintenance(self) -> None:
+        await self._downloader.fetch_awaited()
+        await self._deps.storage.reply_windows.expire(self._deps.clock() - WINDOW)
 
-    def _receiver(self, bot: Bot) -> Receiver:
-        site = self._site
-        return Receiver(
+    def _event_handler(self, bot: Bot) -> WhatsAppCloudEventHandler:
+        deps = self._deps
+        return WhatsAppCloudEventHandler(
             phone_id=self._options.phone_id,
-            bot_name=site.environment.bot_name,
-            owner_ids=site.environment.owners,
+            bot_name=deps.environment.bot_name,
+            owner_ids=deps.environment.owners,
             platform=self.platform,
-            door=bot.door,
+            text_inbox=bot.text_inbox,
             intake=bot.intake,
-            storage=site.storage,
-            subjects=Subjects(self._graph, bot.intake.rooms, site.clock),
-            downloads=self._downloads,
+            storage=deps.storage,
+            group_names=WhatsAppGroupNameCache(self._graph, bot.intake.rooms, deps.clock),
+            downloader=self._downloader,
             texts=self._texts,
         )
 
 
-def transport(site: PlatformDependencies) -> CloudTransport:
-    return CloudTransport(site)
+def transport(deps: PlatformDependencies) -> WhatsAppCloudTransport:
+    return WhatsAppCloudTransport(deps)
 
 
 async def check(environment: Environment, texts: Texts) -> str:
@@ -112,22 +112,22 @@ async def check(environment: Environment, texts: Texts) -> str:
     return ready if has_an_owner else f"{ready} {texts('cloud_api.operator.no_owner')}"
 
 
-def _options(environment: Environment) -> CloudOptions:
+def _options(environment: Environment) -> WhatsAppCloudOptions:
     given = [getattr(environment, name) for name in REQUIRED]
     if missing := [name.upper() for name, value in zip(REQUIRED, given, strict=True) if not value]:
         raise SetupError("cloud_api.operator.missing", names=", ".join(missing))
     token, phone_id, app_secret, verify_token, port = given
     secrets = (each.get_secret_value() for each in (token, app_secret, verify_token))
-    return CloudOptions(environment.whatsapp_api_base, phone_id, port, *secrets)
+    return WhatsAppCloudOptions(environment.whatsapp_api_base, phone_id, port, *secrets)
 
 
-async def _our_number(graph: Graph) -> object:
+async def _our_number(graph: WhatsAppGraphClient) -> object:
     profile = await graph.get(graph.phone_id, "display_phone_number", seconds=CHECKING_SECONDS)
     return profile.get("display_phone_number")
 
 
 def _explained(error: PlatformError) -> SetupError:
-    if isinstance(error, TokenRefused):
+    if isinstance(error, WhatsAppTokenRefused):
         return SetupError("cloud_api.operator.token", cause=error)
     if isinstance(error, PlatformRefused):
         return SetupError("cloud_api.operator.phone_id", cause=error)

@@ -3,32 +3,34 @@
 from typing import TYPE_CHECKING
 
 from bot.platforms.whatsapp.device.library import load_neonize
-from bot.platforms.whatsapp.device.session import Session
+from bot.platforms.whatsapp.device.session import WhatsAppSessionFiles
 from init.environment import Environment
 from init.platforms.supervisor import PlatformDependencies
 from init.wiring.assemble import Bot
 from locales import SetupError, Texts
 
 if TYPE_CHECKING:
-    from bot.platforms.whatsapp.device.transport import LinkedDevice
+    from bot.platforms.whatsapp.device.linked_device import WhatsAppLinkedDevice
 
 
-class DeviceTransport:
-    def __init__(self, device: "LinkedDevice") -> None:
+class WhatsAppDeviceTransport:
+    def __init__(self, device: "WhatsAppLinkedDevice") -> None:
         self._device, self.platform = device, device.platform
 
     async def run(self, bot: Bot) -> None:
-        await self._device.listen(bot.intake, bot.door)
+        await self._device.listen(bot.intake, bot.text_inbox)
 
     async def close(self) -> None:
         """`run` disconnects as it ends."""
 
 
-def transport(site: PlatformDependencies) -> DeviceTransport:
-    environment, session = site.environment, _usable_session(site.environment)
-    from bot.platforms.whatsapp.device.transport import DeviceOptions, LinkedDevice
+def transport(deps: PlatformDependencies) -> WhatsAppDeviceTransport:
+    environment, session = deps.environment, _usable_session(deps.environment)
+    from bot.platforms.whatsapp.device.linked_device import WhatsAppDeviceOptions, WhatsAppLinkedDevice
 
-    return DeviceTransport(LinkedDevice(DeviceOptions(session, environment.bot_name, environment.owners), site.storage))
+    return WhatsAppDeviceTransport(
+        WhatsAppLinkedDevice(WhatsAppDeviceOptions(session, environment.bot_name, environment.owners), deps.storage)
+    )
 
 
 async def check(environment: Environment, texts: Texts) -> str:
@@ -36,8 +38,8 @@ async def check(environment: Environment, texts: Texts) -> str:
     return texts("whatsapp_device.doctor", number=_usable_session(environment).number)
 
 
-def _usable_session(environment: Environment) -> Session:
-    session = Session(environment.data_dir)
+def _usable_session(environment: Environment) -> WhatsAppSessionFiles:
+    session = WhatsAppSessionFiles(environment.data_dir)
     if not session.is_usable:
         raise SetupError("whatsapp_device.logged_out")
     load_neonize()

@@ -10,10 +10,10 @@ from bot.providers.errors import Fault, ModelError
 from bot.providers.model import ModelRequest
 from bot.providers.registry import PROVIDERS
 from init.checks.models import CUTS_PROMPTS, check_replies
-from init.setup.prompts import Back, Prompts
-from init.setup.servers import HOST_VARIABLES, Server, running_servers, text_models, usual_server
-from init.setup.settings import Settings, environment_of, require_portable
-from init.setup.switching import further_accounts, knock_on_changes, stored_server
+from init.setup.prompts import BackPressed, TerminalPrompter
+from init.setup.servers import HOST_VARIABLES, ModelServer, running_servers, text_models, usual_server
+from init.setup.settings import SetupSettings, environment_of, require_portable
+from init.setup.switching import dependent_changes, further_accounts, stored_server
 from init.wiring.models import LOCAL, open_models
 from locales import SetupError, Texts
 
@@ -28,80 +28,80 @@ def is_free(info: ModelInfo) -> bool:
 
 
 @dataclass(frozen=True)
-class Passed:
+class TestedModel:
     """A model that has answered."""
 
-    server: Server
+    server: ModelServer
     model: str
     info: ModelInfo
-    needs: Mapping[str, str]  # further variables, without which it would not have passed
+    extra_variables: Mapping[str, str]  # further variables, without which it would not have passed
 
 
-class ModelQuestions:
-    def __init__(self, settings: Settings, prompts: Prompts) -> None:
-        self._settings, self._prompts, self._texts = settings, prompts, prompts.texts
+class ModelSetupStep:
+    def __init__(self, settings: SetupSettings, prompter: TerminalPrompter) -> None:
+        self._settings, self._prompter, self._texts = settings, prompter, prompter.texts
 
     async def ask(self) -> ModelInfo:
         """Save a model that has answered, and return what is known of it."""
         while True:
             choice = await self._ask_provider()
             try:
-                with contextlib.suppress(Back):
+                with contextlib.suppress(BackPressed):
                     return await self._set_up(choice)
             except SetupError as error:
-                self._prompts.explain(error)
+                self._prompter.explain(error)
 
-    async def _ask_provider(self) -> Server | str:
+    async def _ask_provider(self) -> ModelServer | str:
         """A server's address is known. A bare name still needs one."""
         texts, present = self._texts, stored_server(self._settings.file.values())
-        with self._prompts.waiting(texts("setup.model.detecting")):
+        with self._prompter.waiting(texts("setup.model.detecting")):
             running = await running_servers()
-        choices: dict[Server | str, str] = {}
+        choices: dict[ModelServer | str, str] = {}
         if present and present.provider != LOCAL and not present.is_hosted:
             choices[present] = texts("setup.model.present", address=present.address)
         for server in running:
             choices[server] = texts("setup.model.running", name=self._name(server.provider), address=server.address)
         hosted = sorted((name for name, provider in PROVIDERS.items() if provider.is_hosted), key=self._name)
-        choices |= {Server(name): self._name(name) for name in hosted}
+        choices |= {ModelServer(name): self._name(name) for name in hosted}
         missing = (name for name in HOST_VARIABLES if all(server.provider != name for server in running))
         choices |= {name: texts("setup.model.not_running", name=self._name(name)) for name in missing}
         choices |= {ANOTHER: texts("setup.model.another"), LOCAL: texts("setup.model.local")}
-        choice = await self._prompts.choose(texts("setup.model.provider"), choices, present)
+        choice = await self._prompter.choose(texts("setup.model.provider"), choices, present)
         return present if present and choice == present else choice  # only then is the stored key on offer
 
-    async def _set_up(self, choice: Server | str) -> ModelInfo:
+    async def _set_up(self, choice: ModelServer | str) -> ModelInfo:
         if choice == LOCAL:
-            self._save(await self._try_until_authorised(Server(LOCAL), ""))
+            self._save(await self._try_until_authorised(ModelServer(LOCAL), ""))
             return FREE
-        provider = choice.provider if isinstance(choice, Server) else "openai" if choice == ANOTHER else choice
+        provider = choice.provider if isinstance(choice, ModelServer) else "openai" if choice == ANOTHER else choice
         if provider in further_accounts(self._settings.file.values()):
             raise SetupError("models.operator.main_again", name=provider)
-        if isinstance(choice, Server):
+        if isinstance(choice, ModelServer):
             return await self._ask_model(*await self._sign_in(choice))
         return await self._ask_model(*await self._ask_address(provider))
 
-    async def _ask_address(self, provider: str) -> tuple[Server, Mapping[str, ModelInfo] | None]:
+    async def _ask_address(self, provider: str) -> tuple[ModelServer, Mapping[str, ModelInfo] | None]:
         typed = usual_server(provider).address if provider in HOST_VARIABLES else ""
         while True:
-            typed = await self._prompts.text(self._texts("setup.model.address"), typed)
+            typed = await self._prompter.text(self._texts("setup.model.address"), typed)
             url = (typed if "://" in typed else f"http://{typed}").rstrip("/")
             has_a_path = "/" in url.partition("://")[2]
             try:
-                return await self._sign_in(Server.at(provider, url if has_a_path else f"{url}/v1"))
+                return await self._sign_in(ModelServer.at(provider, url if has_a_path else f"{url}/v1"))
             except SetupError as error:
-                self._prompts.explain(error)
+                self._prompter.explain(error)
 
-    async def _sign_in(self, server: Server) -> tuple[Server, Mapping[str, ModelInfo] | None]:
+    async def _sign_in(self, server: ModelServer) -> tuple[ModelServer, Mapping[str, ModelInfo] | None]:
         """One's own server is asked for a key only if it wants one."""
         wants_a_key = server.is_hosted or bool(server.key)
         if server.is_hosted:
-            self._prompts.say(
+            self._prompter.say(
                 self._texts("setup.model.key_page", page=self._texts(f"setup.key_page.{server.provider}"))
             )
         while True:
             server = await self._ask_key(server) if wants_a_key else server
             try:
-                with self._prompts.waiting(self._texts("setup.model.listing")):
+                with self._prompter.waiting(self._texts("setup.model.listing")):
                     return server, await text_models(server)
             except ModelError as error:
                 if error.fault is not Fault.UNAUTHORISED:
@@ -109,37 +109,37 @@ class ModelQuestions:
                 self._explain_refusal(server, error)
                 server, wants_a_key = replace(server, key=""), True
 
-    async def _ask_key(self, server: Server) -> Server:
-        return replace(server, key=await self._prompts.secret(self._texts("setup.model.key"), server.key))
+    async def _ask_key(self, server: ModelServer) -> ModelServer:
+        return replace(server, key=await self._prompter.secret(self._texts("setup.model.key"), server.key))
 
-    async def _ask_model(self, server: Server, listed: Mapping[str, ModelInfo] | None) -> ModelInfo:
+    async def _ask_model(self, server: ModelServer, listed: Mapping[str, ModelInfo] | None) -> ModelInfo:
         if not listed:
             empty = "no_pulled_models" if server.provider == "ollama" else "no_models"
-            self._prompts.warn(self._texts(f"setup.model.{'no_list' if listed is None else empty}"))
+            self._prompter.warn(self._texts(f"setup.model.{'no_list' if listed is None else empty}"))
         stored = self._settings.file.values()
         model = stored.get("LLM_MODEL", "") if server == stored_server(stored) else ""
         while True:
             model = await self._pick(listed or {}, model)
             try:
-                passed = await self._try_until_authorised(server, model)
+                tested = await self._try_until_authorised(server, model)
             except SetupError as error:
-                self._prompts.explain(error)
+                self._prompter.explain(error)
             else:
-                self._save(passed)
-                return passed.info.overlaid((listed or {}).get(model, UNKNOWN))
+                self._save(tested)
+                return tested.info.overlaid((listed or {}).get(model, UNKNOWN))
 
     async def _pick(self, listed: Mapping[str, ModelInfo], default: str) -> str:
         width = max(map(len, listed), default=0)
         choices = {name: f"{name:{width}}  {_facts(info, self._texts)}".rstrip() for name, info in listed.items()}
         if not choices:
-            return await self._prompts.text(self._texts("setup.model.name"), default)
+            return await self._prompter.text(self._texts("setup.model.name"), default)
         if any(info.input_price for info in listed.values()):
-            self._prompts.say(self._texts("setup.model.prices"))
+            self._prompter.say(self._texts("setup.model.prices"))
         choices[""] = self._texts("setup.model.by_hand")
-        picked = await self._prompts.choose(self._texts("setup.model.which"), choices, default or None)
-        return picked or await self._prompts.text(self._texts("setup.model.name"))
+        picked = await self._prompter.choose(self._texts("setup.model.which"), choices, default or None)
+        return picked or await self._prompter.text(self._texts("setup.model.name"))
 
-    async def _try_until_authorised(self, server: Server, model: str) -> Passed:
+    async def _try_until_authorised(self, server: ModelServer, model: str) -> TestedModel:
         """OpenRouter and llama.cpp list their models for anyone, so a wrong key may show only now."""
         while True:
             try:
@@ -155,9 +155,9 @@ class ModelQuestions:
     async def _prefers_another_model(self) -> bool:
         """A good key may have no right to this model."""
         choices = {False: self._texts("setup.model.other_key"), True: self._texts("setup.model.other_model")}
-        return await self._prompts.choose(self._texts("setup.what_now"), choices)
+        return await self._prompter.choose(self._texts("setup.what_now"), choices)
 
-    async def _try(self, server: Server, model: str) -> Passed:
+    async def _try(self, server: ModelServer, model: str) -> TestedModel:
         texts = self._texts
         require_portable(model)
         variables = self._settings.in_effect("LLM_IDLE_SECONDS", "LOCAL_MODEL") | server.variables(model)
@@ -165,37 +165,37 @@ class ModelQuestions:
         async with open_models(environment_of(variables)) as models:
             chosen = models.default
             await chosen.prepare()
-            with self._prompts.waiting(texts("setup.model.asking", model=chosen.name)):
+            with self._prompter.waiting(texts("setup.model.asking", model=chosen.name)):
                 reply = await chosen.complete(request, lambda _: None)
         if said := " ".join(reply.text.rpartition("</think>")[2].split()):
-            self._prompts.say(texts("setup.model.reply", model=chosen.name, reply=said[:LONGEST_REPLY]))
-        needs = {}
+            self._prompter.say(texts("setup.model.reply", model=chosen.name, reply=said[:LONGEST_REPLY]))
+        extra_variables = {}
         try:
             await self._check_a_turn(variables)
         except SetupError as error:
             if error.key != CUTS_PROMPTS:
                 raise
-            self._prompts.warn(texts("setup.model.cuts_prompts", **error.values))
-            needs = {"LLM_CONTEXT_TOKENS": str(error.values["tokens"])}
-            await self._check_a_turn(variables | needs)
-        return Passed(server, model, chosen.info, needs)
+            self._prompter.warn(texts("setup.model.cuts_prompts", **error.values))
+            extra_variables = {"LLM_CONTEXT_TOKENS": str(error.values["tokens"])}
+            await self._check_a_turn(variables | extra_variables)
+        return TestedModel(server, model, chosen.info, extra_variables)
 
     async def _check_a_turn(self, variables: Mapping[str, str]) -> None:
-        with self._prompts.waiting(self._texts("setup.model.checking")):
+        with self._prompter.waiting(self._texts("setup.model.checking")):
             finding = await check_replies(environment_of(variables), self._texts)
-        self._prompts.confirm(finding)
+        self._prompter.confirm(finding)
 
-    def _save(self, passed: Passed) -> None:
-        others = knock_on_changes(self._settings.file.values(), passed.server, passed.model)
-        self._settings.save({**passed.server.variables(passed.model), **others, **passed.needs})
+    def _save(self, tested: TestedModel) -> None:
+        others = dependent_changes(self._settings.file.values(), tested.server, tested.model)
+        self._settings.save({**tested.server.variables(tested.model), **others, **tested.extra_variables})
         if others:
-            self._prompts.warn(self._texts("setup.model.also_changed", names=", ".join(others)))
+            self._prompter.warn(self._texts("setup.model.also_changed", names=", ".join(others)))
 
-    def _explain_refusal(self, server: Server, error: ModelError) -> None:
+    def _explain_refusal(self, server: ModelServer, error: ModelError) -> None:
         if server.key:
-            self._prompts.explain(_explained(error))
+            self._prompter.explain(_explained(error))
         else:
-            self._prompts.say(self._texts("setup.model.wants_key"))
+            self._prompter.say(self._texts("setup.model.wants_key"))
 
     def _name(self, provider: str) -> str:
         return self._texts(f"setup.provider.{provider}")

@@ -4,10 +4,10 @@ import contextlib
 import re
 import secrets
 
-from bot.platforms.whatsapp.device.session import Session
+from bot.platforms.whatsapp.device.session import WhatsAppSessionFiles
 from init.platforms import discord, whatsapp_cloud
-from init.setup.prompts import Back, Prompts
-from init.setup.settings import Settings, environment_of
+from init.setup.prompts import BackPressed, TerminalPrompter
+from init.setup.settings import SetupSettings, environment_of
 from init.subcommands import whatsapp
 from locales import SetupError
 
@@ -15,54 +15,56 @@ DEFAULT_PORT = "8080"
 PHONE_NUMBER = re.compile(r"\+[1-9][0-9]{6,14}")
 
 
-class PlatformQuestions:
-    def __init__(self, settings: Settings, prompts: Prompts) -> None:
-        self._settings, self._prompts, self._texts = settings, prompts, prompts.texts
+class PlatformSetupStep:
+    def __init__(self, settings: SetupSettings, prompter: TerminalPrompter) -> None:
+        self._settings, self._prompter, self._texts = settings, prompter, prompter.texts
 
     async def ask(self) -> None:
         steps = {"discord": self._discord, "whatsapp_device": self._linked_device, "whatsapp_cloud": self._cloud_api}
         choices = {name: self._texts(f"setup.platform.{name}") for name in [*steps, "none"]}
-        while (choice := await self._prompts.choose(self._texts("setup.platform.question"), choices)) in steps:
+        while (choice := await self._prompter.choose(self._texts("setup.platform.question"), choices)) in steps:
             try:
-                with contextlib.suppress(Back):
+                with contextlib.suppress(BackPressed):
                     return await steps[choice]()
             except SetupError as error:
-                self._prompts.explain(error)
+                self._prompter.explain(error)
         return None
 
     async def _discord(self) -> None:
-        prompts, token = self._prompts, self._settings.stored("DISCORD_TOKEN")
+        prompter, token = self._prompter, self._settings.stored("DISCORD_TOKEN")
         carried = self._settings.in_effect("DISCORD_API_BASE", "DISCORD_GATEWAY_URL")
-        prompts.say(self._texts("setup.discord.steps"))
+        prompter.say(self._texts("setup.discord.steps"))
         while True:
-            token = await prompts.secret(self._texts("setup.discord.token"), token)
+            token = await prompter.secret(self._texts("setup.discord.token"), token)
             try:
-                with prompts.waiting(self._texts("setup.discord.checking")):
+                with prompter.waiting(self._texts("setup.discord.checking")):
                     finding = await discord.check(environment_of(carried | {"DISCORD_TOKEN": token}), self._texts)
             except SetupError as error:
-                prompts.explain(error)
+                prompter.explain(error)
                 if error.key == "operator.discord.token":  # after any other failure, Enter tries the same again
                     token = ""
             else:
                 self._settings.save({"DISCORD_TOKEN": token})
-                prompts.confirm(self._texts("setup.discord.done", finding=finding))
+                prompter.confirm(self._texts("setup.discord.done", finding=finding))
                 return
 
     async def _linked_device(self) -> None:
         environment = environment_of(self._settings.in_effect("DATA_DIR", "BOT_NAME"))
-        if (session := Session(environment.data_dir)).is_usable:
-            self._prompts.confirm(
+        if (session := WhatsAppSessionFiles(environment.data_dir)).is_usable:
+            self._prompter.confirm(
                 self._texts("whatsapp_device.pair.already", number=session.number, path=session.folder)
             )
         else:
             await whatsapp.pair(session, environment.bot_name, self._texts)
-            self._prompts.confirm(self._texts("setup.whatsapp.paired", number=session.number))
+            self._prompter.confirm(self._texts("setup.whatsapp.paired", number=session.number))
         self._settings.save(await self._ask_owner())
 
     async def _cloud_api(self) -> None:
-        settings, prompts = self._settings, self._prompts
-        prompts.say(self._texts("setup.cloud.steps"))
-        app_secret = await prompts.secret(self._texts("setup.cloud.app_secret"), settings.stored("WHATSAPP_APP_SECRET"))
+        settings, prompter = self._settings, self._prompter
+        prompter.say(self._texts("setup.cloud.steps"))
+        app_secret = await prompter.secret(
+            self._texts("setup.cloud.app_secret"), settings.stored("WHATSAPP_APP_SECRET")
+        )
         variables = await self._ask_owner() | {
             "WHATSAPP_APP_SECRET": app_secret,
             "WHATSAPP_VERIFY_TOKEN": settings.stored("WHATSAPP_VERIFY_TOKEN") or secrets.token_hex(16),
@@ -71,29 +73,29 @@ class PlatformQuestions:
         carried = settings.in_effect("WHATSAPP_API_BASE", "HTTP_HOST", "OWNER_IDS")
         phone_id, token = settings.stored("WHATSAPP_PHONE_ID"), settings.stored("WHATSAPP_TOKEN")
         while True:
-            phone_id = await prompts.text(self._texts("setup.cloud.phone_id"), phone_id)
+            phone_id = await prompter.text(self._texts("setup.cloud.phone_id"), phone_id)
             if not (phone_id.isascii() and phone_id.isdigit()):
-                prompts.explain(SetupError("setup.wrong.phone_id"))
+                prompter.explain(SetupError("setup.wrong.phone_id"))
                 continue
-            token = await prompts.secret(self._texts("setup.cloud.token"), token)
+            token = await prompter.secret(self._texts("setup.cloud.token"), token)
             variables |= {"WHATSAPP_PHONE_ID": phone_id, "WHATSAPP_TOKEN": token}
             try:
-                with prompts.waiting(self._texts("setup.cloud.checking")):
+                with prompter.waiting(self._texts("setup.cloud.checking")):
                     finding = await whatsapp_cloud.check(environment_of(carried | variables), self._texts)
             except SetupError as error:
-                prompts.explain(error)
+                prompter.explain(error)
             else:
                 settings.save(variables)
-                prompts.confirm(self._texts("setup.cloud.done", finding=finding))
-                prompts.say(self._texts("setup.cloud.webhook", phrase=variables["WHATSAPP_VERIFY_TOKEN"]))
+                prompter.confirm(self._texts("setup.cloud.done", finding=finding))
+                prompter.say(self._texts("setup.cloud.webhook", phrase=variables["WHATSAPP_VERIFY_TOKEN"]))
                 return
 
     async def _ask_owner(self) -> dict[str, str]:
         """Only an owner can enable a WhatsApp chat from within it."""
         owners, typed = self._settings.stored("OWNER_IDS"), ""
-        self._prompts.say(self._texts("setup.whatsapp.owner_about"))
-        while typed := await self._prompts.text(self._texts("setup.whatsapp.owner"), typed, is_optional=True):
+        self._prompter.say(self._texts("setup.whatsapp.owner_about"))
+        while typed := await self._prompter.text(self._texts("setup.whatsapp.owner"), typed, is_optional=True):
             if PHONE_NUMBER.fullmatch(number := re.sub(r"[ ().-]", "", typed)):
                 return {} if number in owners.split(",") else {"OWNER_IDS": f"{owners},{number}".lstrip(",")}
-            self._prompts.explain(SetupError("whatsapp_device.pair.bad_number", typed=typed))
+            self._prompter.explain(SetupError("whatsapp_device.pair.bad_number", typed=typed))
         return {}

@@ -33,11 +33,11 @@ STYLE = questionary.Style(
 )
 
 
-class Back(Exception):
+class BackPressed(Exception):
     """Esc was pressed at a question."""
 
 
-class Prompts:
+class TerminalPrompter:
     def __init__(self, texts: Texts) -> None:
         self.texts, self._console = texts, Console(highlight=False)
         self._secrets: list[str] = []
@@ -119,7 +119,7 @@ class Prompts:
 
 async def _answer(question: questionary.Question) -> Any:
     application, escape = question.application, KeyBindings()
-    escape.add("escape")(lambda event: event.app.exit(exception=Back))
+    escape.add("escape")(lambda event: event.app.exit(exception=BackPressed))
     application.key_bindings = merge_key_bindings([application.key_bindings or KeyBindings(), escape])
     application.ttimeoutlen = application.timeoutlen = ESCAPE_SECONDS
     return await question.unsafe_ask_async()

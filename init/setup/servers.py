@@ -24,13 +24,13 @@ NOT_FOR_TEXT = re.compile(
 
 
 @dataclass(frozen=True)
-class Server:
+class ModelServer:
     provider: str
     url: str = ""  # empty for the provider's own
     key: str = field(default="", repr=False, compare=False)
 
     @classmethod
-    def at(cls, provider: str, url: str, key: str = "") -> "Server":
+    def at(cls, provider: str, url: str, key: str = "") -> "ModelServer":
         base = base_of(url)
         return cls(provider, "" if provider in PROVIDERS and base == PROVIDERS[provider].base_url else base, key)
 
@@ -46,21 +46,21 @@ class Server:
         return {"LLM_PROVIDER": self.provider, "LLM_BASE_URL": self.url, "LLM_MODEL": model, "LLM_API_KEY": self.key}
 
 
-def usual_server(provider: str) -> Server:
+def usual_server(provider: str) -> ModelServer:
     """Return where Ollama or LM Studio should be. Both variables are read as Ollama reads its own."""
     usual = urlsplit(PROVIDERS[provider].base_url)
     if not (host := os.environ.get(HOST_VARIABLES[provider], "").strip(" \"'").rstrip("/")):
-        return Server(provider)
+        return ModelServer(provider)
     if "://" not in host:
         authority, slash, path = host.partition("/")
         port = "" if re.search(r":\d+$", authority) else f":{usual.port}"
         host = f"http://{authority}{port}{slash}{path}"
     host = re.sub(r"//(0\.0\.0\.0|\[::\]|)(?=:)", "//localhost", host)  # these say where to listen, not where to call
-    return Server.at(provider, host.removesuffix(usual.path) + usual.path)
+    return ModelServer.at(provider, host.removesuffix(usual.path) + usual.path)
 
 
-async def running_servers() -> list[Server]:
-    async def answers(server: Server) -> bool:
+async def running_servers() -> list[ModelServer]:
+    async def answers(server: ModelServer) -> bool:
         try:
             return await text_models(server, DETECTING_SECONDS) is not None
         except (ModelError, SetupError):
@@ -72,7 +72,7 @@ async def running_servers() -> list[Server]:
     ]
 
 
-async def text_models(server: Server, seconds: float = LISTING_SECONDS) -> dict[str, ModelInfo] | None:
+async def text_models(server: ModelServer, seconds: float = LISTING_SECONDS) -> dict[str, ModelInfo] | None:
     """Return the listed models that can chat today, or None if there is no list. Raises `ModelError`, `SetupError`."""
     require_portable(server.url)
     async with open_models(environment_of(server.variables(model="none"))) as models:

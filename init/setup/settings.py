@@ -7,11 +7,11 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource
 
 from init.env_file import EnvFile, is_portable, process_variables
 from init.environment import Environment
-from init.setup.prompts import Prompts
+from init.setup.prompts import TerminalPrompter
 from locales import SetupError
 
 
-class _Isolated(Environment):
+class _IsolatedEnvironment(Environment):
     @classmethod
     def settings_customise_sources(
         cls,
@@ -27,7 +27,7 @@ class _Isolated(Environment):
 def environment_of(variables: Mapping[str, str]) -> Environment:
     """Use these variables alone, so that no old key or wrong setting has a part in a test. Raises `SetupError`."""
     try:
-        return _Isolated.model_validate({name.lower(): value for name, value in variables.items() if value})
+        return _IsolatedEnvironment.model_validate({name.lower(): value for name, value in variables.items() if value})
     except ValidationError as error:
         raise SetupError("setup.wrong.form", name=str(error.errors()[0]["loc"][0]).upper()) from None
 
@@ -37,9 +37,9 @@ def require_portable(value: str) -> None:
         raise SetupError("setup.wrong.characters")
 
 
-class Settings:
-    def __init__(self, file: EnvFile, prompts: Prompts) -> None:
-        self.file, self._prompts = file, prompts
+class SetupSettings:
+    def __init__(self, file: EnvFile, prompter: TerminalPrompter) -> None:
+        self.file, self._prompter = file, prompter
         self._process = process_variables()
         self.saved: list[str] = []  # the names that this run has changed
 
@@ -55,4 +55,4 @@ class Settings:
         self.file.update(changes)
         self.saved += [name for name in changes if changes[name] != before.get(name, "") and name not in self.saved]
         if overridden := [name for name, value in changes.items() if self._process.get(name, value) != value]:
-            self._prompts.warn(self._prompts.texts("setup.file.overridden", names=", ".join(overridden)))
+            self._prompter.warn(self._prompter.texts("setup.file.overridden", names=", ".join(overridden)))

@@ -3,17 +3,17 @@
 from collections.abc import Mapping
 
 from bot.providers.registry import PROVIDERS
-from init.setup.servers import Server
+from init.setup.servers import ModelServer
 from init.wiring.models import LOCAL
 
 ABOUT_THE_MODEL = ("LLM_CONTEXT_TOKENS", "LLM_SEES_IMAGES")
 NAMING_MODELS = ("LLM_BACKGROUND_MODEL", "LLM_CHEAPER_MODEL", "LLM_VISION_MODEL", "LLM_FALLBACKS", "LLM_GROUP_MODELS")
 
 
-def stored_server(stored: Mapping[str, str]) -> Server | None:
+def stored_server(stored: Mapping[str, str]) -> ModelServer | None:
     url = stored.get("LLM_BASE_URL", "")
     provider = stored.get("LLM_PROVIDER", "openai" if url else "").lower()
-    return Server.at(provider, url, stored.get("LLM_API_KEY", "")) if provider in (*PROVIDERS, LOCAL) else None
+    return ModelServer.at(provider, url, stored.get("LLM_API_KEY", "")) if provider in (*PROVIDERS, LOCAL) else None
 
 
 def further_accounts(stored: Mapping[str, str]) -> set[str]:
@@ -21,7 +21,7 @@ def further_accounts(stored: Mapping[str, str]) -> set[str]:
     return {entry.partition("=")[0].lower() for entry in entries}
 
 
-def knock_on_changes(stored: Mapping[str, str], server: Server, model: str) -> dict[str, str]:
+def dependent_changes(stored: Mapping[str, str], server: ModelServer, model: str) -> dict[str, str]:
     old, changes = stored_server(stored), dict[str, str]()
     if (server, model) != (old, stored.get("LLM_MODEL", "")):
         changes |= dict.fromkeys(ABOUT_THE_MODEL, "")
@@ -35,7 +35,7 @@ def knock_on_changes(stored: Mapping[str, str], server: Server, model: str) -> d
     return {name: value for name, value in changes.items() if value != stored.get(name, "")}
 
 
-def _embeddings_left_at(old: Server | None, stored: Mapping[str, str]) -> dict[str, str]:
+def _embeddings_left_at(old: ModelServer | None, stored: Mapping[str, str]) -> dict[str, str]:
     """With no address of their own they would follow the chat model, and take their key along."""
     follows = stored.get("EMBEDDINGS", "auto").lower() not in ("auto", "off") and "EMBEDDINGS_BASE_URL" not in stored
     if not (follows and old and old.provider != LOCAL):

@@ -3,8 +3,8 @@
 from argparse import Namespace
 
 from bot.core.clock import system_clock
-from init.backups.layout import locations, stamp
-from init.backups.making import make_backup
+from init.backups.create import make_backup
+from init.backups.layout import file_timestamp, locations
 from init.environment import Environment
 from locales import Catalog, SetupError
 from repositories.db.engines import DATABASE_FILE
@@ -17,7 +17,7 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
         raise SetupError("backup.nothing", path=data_dir.absolute())
     target = arguments.file or data_dir / BACKUPS_FOLDER
     if not arguments.file or target.is_dir():
-        target /= f"kith-{stamp(now)}.zip"
+        target /= f"kith-{file_timestamp(now)}.zip"
     try:
         await make_backup(data_dir, environment.postgres_url, locations(environment), target, now)
     except OSError as error:

@@ -12,13 +12,13 @@ from rich.console import Console
 from bot.core.clock import system_clock
 from bot.core.messages import ChannelInfo
 from bot.platforms.terminal.platform import TerminalPlatform
-from bot.platforms.terminal.session import TerminalSession, terminal_member, terminal_place
+from bot.platforms.terminal.session import TerminalSession, terminal_channel, terminal_member
 from bot.plugins.discovery import discover
 from init.environment import Environment
 from init.signals import on_signals
 from init.subcommands.group_option import find_group
 from init.wiring.assemble import assemble
-from init.wiring.dependencies import Dependencies
+from init.wiring.dependencies import BotDependencies
 from init.wiring.models import open_models
 from init.wiring.recall import open_recall
 from locales import Catalog
@@ -34,8 +34,10 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
         open_recall(environment) as recall,
     ):
         plugins = discover(environment.plugins_folder)
-        bot = assemble(Dependencies(environment, catalog, storage, models, recall, {terminal.name: terminal}, plugins))
-        channel = await _take_a_seat(storage, arguments.group)
+        bot = assemble(
+            BotDependencies(environment, catalog, storage, models, recall, {terminal.name: terminal}, plugins)
+        )
+        channel = await _map_terminal(storage, arguments.group)
         bot.intake.serve_home(channel.workspace.id)
         member = terminal_member(arguments.speaker)
         lock_file = environment.data_dir / "locks" / quote(channel.id, safe="")
@@ -52,7 +54,7 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
         try:
             went_well = await _converse(session, is_interactive)
         finally:
-            terminal.settle()
+            terminal.finish_live_reply()
             if is_interactive:
                 terminal.console.line()
             await bot.drain(0)
@@ -73,12 +75,12 @@ async def _converse(session: TerminalSession, is_interactive: bool) -> bool:
     return False
 
 
-async def _take_a_seat(storage: Storage, id_or_name: str) -> ChannelInfo:
+async def _map_terminal(storage: Storage, id_or_name: str) -> ChannelInfo:
     now = system_clock()
     if not (group := await find_group(storage, id_or_name)):
         group_id = new_group_id()
-        workspace = terminal_place(group_id, id_or_name).workspace
+        workspace = terminal_channel(group_id, id_or_name).workspace
         group = await storage.group(group_id).profile.ensure(id_or_name, workspace.id, now)
-    channel = terminal_place(group.id, group.name)
+    channel = terminal_channel(group.id, group.name)
     await storage.directory.map(channel.id, group, now)
     return channel

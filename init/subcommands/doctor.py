@@ -5,10 +5,10 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Literal
 
-from init.checks import models as model_checks
-from init.checks import plugins
 from init.checks.budget import check_budget
 from init.checks.media import check_pictures, check_transcription, check_voice
+from init.checks.models import check_background, check_replies
+from init.checks.plugins import check_plugins
 from init.environment import Environment
 from init.logs import redact
 from init.platforms.supervisor import platform_module
@@ -28,16 +28,16 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
         "database": _database,
         "memory": partial(_working_memory, keep=None if arguments.repair == "recaps" else arguments.repair),
         "recaps": partial(_recaps, repair=arguments.repair == "recaps"),
-        "model": model_checks.check_replies,
+        "model": check_replies,
         "budget": check_budget,
-        "plugins": plugins.check,
+        "plugins": check_plugins,
         "search": check_search,
         "pictures": check_pictures,
         "voice": check_voice,
         "transcription": check_transcription,
     }
     if environment.llm_background_model:
-        checks["background_model"] = model_checks.check_background
+        checks["background_model"] = check_background
     if mcp.servers_file(environment):
         checks["mcp"] = mcp.check
     platforms: dict[str, Check] = {name: partial(_platform, name=name) for name in environment.platforms}

@@ -10,7 +10,7 @@ from bot.core.messages import Workspace
 from bot.core.transcript import one_line
 from bot.memory.erasure import DataEraser
 from bot.platforms.terminal.platform import printable
-from bot.platforms.terminal.session import terminal_place
+from bot.platforms.terminal.session import terminal_channel
 from bot.services.owner_linking import OwnerLinkService
 from init.environment import Environment
 from init.subcommands.group_option import find_group
@@ -78,7 +78,7 @@ async def _purge(storage: Storage, id_or_name: str, is_confirmed: bool) -> None:
         raise SetupError("operator.group.unknown", name=id_or_name)
     if not is_confirmed:
         raise SetupError("operator.group.confirm_purge", name=group.name)
-    await storage.directory.unlink(terminal_place(group.id, group.name).id)
+    await storage.directory.unlink(terminal_channel(group.id, group.name).id)
     await DataEraser(storage).purge(group.id, system_clock())
 
 

@@ -23,7 +23,7 @@ from bot.core.clock import system_clock
 from bot.core.log import Log
 from bot.memory.recall.service import RecallService
 from bot.platforms.terminal.platform import printable
-from bot.platforms.terminal.session import terminal_place
+from bot.platforms.terminal.session import terminal_channel
 from bot.plugins.discovery import discover
 from bot.plugins.plugin import Plugin
 from bot.providers.errors import ModelError
@@ -60,17 +60,19 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
         open_storage(environment.data_dir, environment.postgres_url) as storage,
         open_recall(environment) as recall,
     ):
-        job = _Job(arguments, environment, texts, console, storage, recall, _declared_settings(environment))
+        command = _ImportCommand(
+            arguments, environment, texts, console, storage, recall, _declared_settings(environment)
+        )
         if not is_single:
-            return await _import_several(job, paths)
-        report = await job.import_file(paths[0])
+            return await _import_several(command, paths)
+        report = await command.import_file(paths[0])
     lines = [summarise(report, texts), *[texts("transfer.summary.snapshot", **report)] * bool(report["snapshot"])]
     print(orjson.dumps(report).decode() if arguments.json else printable("\n".join(lines)))
     return 0
 
 
 @dataclass(frozen=True)
-class _Job:
+class _ImportCommand:
     """What the files of one command have in common."""
 
     arguments: Namespace
@@ -87,8 +89,8 @@ class _Job:
         found = await find_group(storage, arguments.group)
         settings = Settings(await storage.group(found.id).settings.all() if found else {})
         member = await _named_member(storage, found, arguments.member)
-        reading = replace(self._reading(path, settings), member=member)
-        with progress, _checked(path, reading, progress, texts) as file:
+        options = replace(self._options(path, settings), member=member)
+        with progress, _checked(path, options, progress, texts) as file:
             if member and file.format != TOMORIBOT:
                 raise SetupError("tomoribot.needless_member")
             group = found or await _new_group(storage, arguments.group, file)
@@ -102,16 +104,16 @@ class _Job:
                 arguments.map,
                 aliases=own_account(self.environment),
                 advance=lambda count: progress.advance(task, count),
-                at_hand=terminal_place(group.id, group.name).id,
+                at_hand=terminal_channel(group.id, group.name).id,
             )
             imported = await importer.run(file, system_clock())
-            remarks = [*imported.remarks, *_out_of_reach(storage, group, file)]
+            remarks = [*imported.remarks, *_separate_group_notices(storage, group, file)]
             remarks += overrun_notices(file, settings, ModelLimits(self.environment.llm_context_tokens))
             if not arguments.dry_run:
                 remarks += await _embed(self.recall, storage.group(group.id), progress, texts)
             return make_report(file, importer, replace(imported, remarks=remarks), texts)
 
-    def _reading(self, path: Path, settings: Settings) -> ImportOptions:
+    def _options(self, path: Path, settings: Settings) -> ImportOptions:
         return ImportOptions(
             path.name,
             zone_of(settings),
@@ -122,23 +124,23 @@ class _Job:
         )
 
 
-async def _import_several(job: _Job, paths: Sequence[Path]) -> int:
+async def _import_several(command: _ImportCommand, paths: Sequence[Path]) -> int:
     """Each file is taken whole or not at all, and one that is refused does not hold up the others."""
-    texts, reports, failures = job.texts, list[Report](), list[Report]()
+    texts, reports, failures = command.texts, list[Report](), list[Report]()
     for path in paths:
         name = os.fsencode(path).decode(errors="replace")  # a file's name need not be valid Unicode
         try:
-            reports.append({"file": name} | await job.import_file(path))
+            reports.append({"file": name} | await command.import_file(path))
         except SetupError as error:
             failures.append({"file": name, "error": error.explain(texts).encode(errors="replace").decode()})
             print(printable(failures[-1]["error"]), file=sys.stderr)
         else:
-            if not job.arguments.json:
+            if not command.arguments.json:
                 print(printable(f"{name}\n{summarise(reports[-1], texts)}\n"), flush=True)
     total = _total(reports) | {"files": reports, "failed": failures}
-    key = "transfer.several.dry_run" if job.arguments.dry_run else "transfer.several.done"
+    key = "transfer.several.dry_run" if command.arguments.dry_run else "transfer.several.done"
     counts = {"count": len(reports), "total": len(paths), "messages": total["messages"], "added": total["added"]}
-    print(orjson.dumps(total).decode() if job.arguments.json else texts(key, **counts))
+    print(orjson.dumps(total).decode() if command.arguments.json else texts(key, **counts))
     return 1 if failures else 0
 
 
@@ -184,12 +186,12 @@ async def _named_member(storage: Storage, group: Group | None, member_id: str | 
 
 
 @contextlib.contextmanager
-def _checked(path: Path, reading: ImportOptions, progress: Progress, texts: Texts) -> Iterator[CheckedFile]:
+def _checked(path: Path, options: ImportOptions, progress: Progress, texts: Texts) -> Iterator[CheckedFile]:
     try:
-        with contextlib.ExitStack() as opened:
+        with contextlib.ExitStack() as exit_stack:
             description = texts("transfer.progress.checking")
-            file = opened.enter_context(progress.open(path, "rb", description=description))
-            yield opened.enter_context(check_file(file, texts, system_clock(), reading))
+            file = exit_stack.enter_context(progress.open(path, "rb", description=description))
+            yield exit_stack.enter_context(check_file(file, texts, system_clock(), options))
     except OSError as error:
         raise SetupError("transfer.unreadable", path=path, cause=error.strerror or error) from error
     except Refusal as refusal:
@@ -221,7 +223,7 @@ async def _embed(recall: RecallService, store: GroupStore, progress: Progress, t
     return []
 
 
-def _out_of_reach(storage: Storage, group: Group, file: CheckedFile) -> list[ImportNotice]:
+def _separate_group_notices(storage: Storage, group: Group, file: CheckedFile) -> list[ImportNotice]:
     """An import maps nothing, so it may land in a group that the live bot does not look at."""
     if storage.directory.conversations(group.id):
         return []

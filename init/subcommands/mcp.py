@@ -26,7 +26,7 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
 
         async def access() -> GroupAccess:
             await storage.directory.refresh()  # the bot writes in another process
-            return await _visit(arguments, environment, storage)
+            return await _group_access(arguments, environment, storage)
 
         store = (await access()).store
         await asyncio.gather(load_server(), load_embeddings(recall, store))
@@ -40,7 +40,7 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
     return 0
 
 
-async def _visit(arguments: Namespace, environment: Environment, storage: Storage) -> GroupAccess:
+async def _group_access(arguments: Namespace, environment: Environment, storage: Storage) -> GroupAccess:
     """Whoever runs this holds the database, so naming a group takes no token."""
     if arguments.group:
         if not (group := await find_group(storage, arguments.group)):

@@ -9,7 +9,7 @@ from bot.services.login_links import LINK_MINUTES
 from init.environment import Environment
 from init.subcommands.run import run_until_stopped
 from init.wiring.assemble import Bot
-from init.wiring.dependencies import Dependencies
+from init.wiring.dependencies import BotDependencies
 from locales import Catalog, SetupError
 from repositories.groups.group import Group
 
@@ -22,8 +22,8 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
     if port not in PORTS:
         raise SetupError("cli.playground.bad_port")
 
-    async def invite(base: Dependencies, bot: Bot) -> None:
-        link = f"{bot.services.login_links.link_for_owner()}&group={(await _group(base)).id}"
+    async def invite(deps: BotDependencies, bot: Bot) -> None:
+        link = f"{bot.services.login_links.link_for_owner()}&group={(await _group(deps)).id}"
         print(catalog.operator("cli.playground.ready", link=link, minutes=LINK_MINUTES), flush=True)
         if not arguments.no_browser:  # some browsers' commands return only when they are closed
             threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
@@ -31,6 +31,6 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
     return await run_until_stopped(environment.model_copy(update={"http_port": port}), catalog, invite)
 
 
-async def _group(base: Dependencies) -> Group:
-    name = base.catalog.default("cli.playground.group")
-    return await base.storage.group(GROUP_ID).profile.ensure(name, web_home_id(GROUP_ID), base.clock())
+async def _group(deps: BotDependencies) -> Group:
+    name = deps.catalog.default("cli.playground.group")
+    return await deps.storage.group(GROUP_ID).profile.ensure(name, web_home_id(GROUP_ID), deps.clock())

@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from bot.core.clock import system_clock
 from init.backups.layout import locations
-from init.backups.restoring import restore
+from init.backups.restore import restore
 from init.environment import Environment
 from locales import Catalog, Refusal, SetupError
 
@@ -20,11 +20,11 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
     except Refusal as refusal:
         raise SetupError("backup.restore.refused", path=source, cause=refusal.explain(texts)) from refusal
     print(texts(f"backup.restore.{'sound' if arguments.dry_run else 'done'}", path=source, groups=restored.groups))
-    if restored.kept:
-        print(texts("backup.restore.kept", path=restored.kept))
+    if restored.replaced_folder:
+        print(texts("backup.restore.kept", path=restored.replaced_folder))
     if environment.postgres_url and not arguments.dry_run:
         print(texts("backup.restore.postgres"))
-    if restored.lost_wishes:
+    if restored.lost_privacy_choices:
         print(texts("backup.restore.lost_wishes"))
     for part, used in locations(environment).items():
         if used.resolve() != (copy := data_dir / part).resolve() and copy.exists() and not arguments.dry_run:

@@ -11,10 +11,10 @@ from bot.plugins.discovery import discover
 from bot.providers.errors import ModelError
 from bot.providers.model import Model
 from init.environment import Environment
-from init.platforms.supervisor import PlatformDependencies, Supervisor
+from init.platforms.supervisor import PlatformDependencies, PlatformSupervisor
 from init.signals import on_signals
 from init.wiring.assemble import Bot, assemble
-from init.wiring.dependencies import Dependencies
+from init.wiring.dependencies import BotDependencies
 from init.wiring.models import open_models
 from init.wiring.recall import open_recall
 from init.wiring.web import serving_http
@@ -25,7 +25,7 @@ from repositories.storage import open_storage
 log = Log(__name__)
 DRAIN_SECONDS = 6
 DISCONNECT_SECONDS = 2
-OnReady = Callable[[Dependencies, Bot], Awaitable[None]]
+OnReady = Callable[[BotDependencies, Bot], Awaitable[None]]
 
 
 async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
@@ -49,35 +49,39 @@ async def _run(environment: Environment, catalog: Catalog, on_ready: OnReady | N
         open_models(environment) as models,
         open_recall(environment) as recall,
     ):
-        supervisor = Supervisor(PlatformDependencies(environment, catalog, storage), environment.platforms)
+        supervisor = PlatformSupervisor(PlatformDependencies(environment, catalog, storage), environment.platforms)
         await models.default.prepare()
-        base = Dependencies(
+        deps = BotDependencies(
             environment, catalog, storage, models, recall, supervisor.platforms, discover(environment.plugins_folder)
         )
-        bot = assemble(base)
+        bot = assemble(deps)
         gc.freeze()  # what exists by now stays for good, so the collector need not walk it again and again
-        await serve(base, bot, supervisor, DRAIN_SECONDS, on_ready)
+        await serve(deps, bot, supervisor, DRAIN_SECONDS, on_ready)
 
 
 async def serve(
-    base: Dependencies, bot: Bot, supervisor: Supervisor, drain_seconds: float, on_ready: OnReady | None = None
+    deps: BotDependencies,
+    bot: Bot,
+    supervisor: PlatformSupervisor,
+    drain_seconds: float,
+    on_ready: OnReady | None = None,
 ) -> None:
     """Until it is cancelled, or no platform is left."""
     try:
-        async with serving_http(base, bot, supervisor):
+        async with serving_http(deps, bot, supervisor):
             if on_ready:
-                await on_ready(base, bot)
-            await _listen(base, bot, supervisor, drain_seconds)
+                await on_ready(deps, bot)
+            await _listen(deps, bot, supervisor, drain_seconds)
     finally:
         await bot.drain(0)
         await bot.close()
 
 
-async def _listen(base: Dependencies, bot: Bot, supervisor: Supervisor, drain_seconds: float) -> None:
+async def _listen(deps: BotDependencies, bot: Bot, supervisor: PlatformSupervisor, drain_seconds: float) -> None:
     listening = asyncio.create_task(supervisor.run(bot))
     periodic_tasks = [
         *(periodic_task.repeat() for periodic_task in bot.periodic_tasks),
-        _warn_if_unusable(base.models.default, base.catalog),
+        _warn_if_unusable(deps.models.default, deps.catalog),
     ]
     background = [listening, *map(asyncio.create_task, periodic_tasks)]
     try:

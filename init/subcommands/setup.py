@@ -14,10 +14,10 @@ from bot.providers.catalogue import ModelInfo
 from init.env_file import ENV_FILE, EnvFile
 from init.environment import Environment, load_environment
 from init.setup import budget
-from init.setup.model import ModelQuestions, is_free
-from init.setup.platforms import PlatformQuestions
-from init.setup.prompts import Back, Prompts
-from init.setup.settings import Settings
+from init.setup.model import ModelSetupStep, is_free
+from init.setup.platforms import PlatformSetupStep
+from init.setup.prompts import BackPressed, TerminalPrompter
+from init.setup.settings import SetupSettings
 from locales import Catalog, SetupError
 
 STEPS = ("model", "budget", "platform")
@@ -27,25 +27,25 @@ async def main(catalog: Catalog) -> int:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise SetupError("setup.no_terminal")
     logging.disable()  # each failure is explained in its place, and a log line might quote a key
-    prompts, file = Prompts(catalog.operator), EnvFile(ENV_FILE)
+    prompter, file = TerminalPrompter(catalog.operator), EnvFile(ENV_FILE)
     file.check_writable()
-    settings = Settings(file, prompts)
+    settings = SetupSettings(file, prompter)
     try:
-        return await Setup(settings, prompts).run()
+        return await SetupWizard(settings, prompter).run()
     except (KeyboardInterrupt, EOFError, asyncio.CancelledError):
         key = "setup.stopped.kept" if settings.saved else "setup.stopped.unchanged"
-        prompts.say("\n" + prompts.texts(key, names=", ".join(settings.saved), path=file.path))
+        prompter.say("\n" + prompter.texts(key, names=", ".join(settings.saved), path=file.path))
         raise KeyboardInterrupt from None
 
 
-class Setup:
-    def __init__(self, settings: Settings, prompts: Prompts) -> None:
-        self._settings, self._prompts, self._texts = settings, prompts, prompts.texts
+class SetupWizard:
+    def __init__(self, settings: SetupSettings, prompter: TerminalPrompter) -> None:
+        self._settings, self._prompter, self._texts = settings, prompter, prompter.texts
         self._model: ModelInfo | None = None  # once one has been chosen in this run
 
     async def run(self) -> int:
-        self._prompts.heading(self._texts("setup.title"))
-        self._prompts.say(self._texts("setup.welcome", path=self._settings.file.path))
+        self._prompter.heading(self._texts("setup.title"))
+        self._prompter.say(self._texts("setup.welcome", path=self._settings.file.path))
         if any(map(self._settings.stored, ("LLM_PROVIDER", "LLM_MODEL"))):
             await self._change_some()
         else:
@@ -59,17 +59,17 @@ class Setup:
         position = 0
         while position < len(STEPS):
             title = self._texts(f"setup.step.{STEPS[position]}")
-            self._prompts.heading(self._texts("setup.progress", number=position + 1, count=len(STEPS), title=title))
+            self._prompter.heading(self._texts("setup.progress", number=position + 1, count=len(STEPS), title=title))
             try:
                 await self._ask(STEPS[position])
                 position += 1
-            except Back:
+            except BackPressed:
                 position = max(position - 1, 0)
 
     async def _change_some(self) -> None:
         default = STEPS[0]
         while step := await self._pick_step(default):
-            with contextlib.suppress(Back):
+            with contextlib.suppress(BackPressed):
                 await self._ask(step)
                 if step == "model" and self._needs_a_budget:
                     await self._ask("budget")
@@ -77,7 +77,7 @@ class Setup:
 
     async def _pick_step(self, default: str) -> str:
         texts, stored = self._texts, self._settings.stored
-        self._prompts.say("")
+        self._prompter.say("")
         environment = self._load()
         platforms = environment.platforms if environment else ["discord"] if stored("DISCORD_TOKEN") else []
         present = {
@@ -89,19 +89,19 @@ class Setup:
             step: texts("setup.menu.entry", title=texts(f"setup.step.{step}"), value=value or texts("setup.menu.unset"))
             for step, value in present.items()
         }
-        with contextlib.suppress(Back):
-            return await self._prompts.choose(
+        with contextlib.suppress(BackPressed):
+            return await self._prompter.choose(
                 texts("setup.menu.question"), choices | {"": texts("setup.menu.done")}, default
             )
         return ""
 
     async def _ask(self, step: str) -> None:
         if step == "model":
-            self._model = await ModelQuestions(self._settings, self._prompts).ask()
+            self._model = await ModelSetupStep(self._settings, self._prompter).ask()
         elif step == "budget":
-            await budget.ask_budget(self._settings, self._prompts, self._model)
+            await budget.ask_budget(self._settings, self._prompter, self._model)
         else:
-            await PlatformQuestions(self._settings, self._prompts).ask()
+            await PlatformSetupStep(self._settings, self._prompter).ask()
 
     @property
     def _needs_a_budget(self) -> bool:
@@ -113,22 +113,22 @@ class Setup:
         try:
             return load_environment()
         except SetupError as error:
-            self._prompts.explain(error)
+            self._prompter.explain(error)
             return None
 
     def _say_what_is_next(self, environment: Environment) -> None:
         texts = self._texts
-        self._prompts.heading(texts("setup.end.title"))
-        self._prompts.say(
+        self._prompter.heading(texts("setup.end.title"))
+        self._prompter.say(
             texts("setup.end.places", file=self._settings.file.path, data=environment.data_dir.absolute())
         )
         kith = "kith" if shutil.which("kith") else _quoted(Path(sysconfig.get_path("scripts"), "kith"))
         command = f"{kith} {'run' if environment.platforms else 'chat'}"
-        self._prompts.say(texts("setup.end.start", folder=_quoted(Path.cwd()), command=command))
+        self._prompter.say(texts("setup.end.start", folder=_quoted(Path.cwd()), command=command))
         for name in environment.platforms:
             if (key := f"setup.end.{name.partition('_')[0]}") in texts.templates:
-                self._prompts.say(texts(key))
-        self._prompts.say(texts("setup.end.again"))
+                self._prompter.say(texts(key))
+        self._prompter.say(texts("setup.end.again"))
 
 
 def _quoted(path: Path) -> str:

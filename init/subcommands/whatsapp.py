@@ -5,7 +5,7 @@ from argparse import Namespace
 from functools import partial
 
 from bot.platforms.whatsapp.device.library import load_neonize
-from bot.platforms.whatsapp.device.session import Session
+from bot.platforms.whatsapp.device.session import WhatsAppSessionFiles
 from bot.platforms.whatsapp.identity import phone_number
 from init.environment import Environment
 from init.signals import on_signals
@@ -15,7 +15,7 @@ NUMBER_LENGTHS = range(7, 16)
 
 
 async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
-    session, texts = Session(environment.data_dir), catalog.operator
+    session, texts = WhatsAppSessionFiles(environment.data_dir), catalog.operator
     phone = None if arguments.phone is None else _international(arguments.phone)
     if session.is_usable:
         raise SetupError("whatsapp_device.pair.already", number=session.number, path=session.folder)
@@ -24,15 +24,15 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
     return 0
 
 
-async def pair(session: Session, bot_name: str, texts: Texts, phone: str | None = None) -> None:
+async def pair(session: WhatsAppSessionFiles, bot_name: str, texts: Texts, phone: str | None = None) -> None:
     """Show a QR code, or with `phone` a code to type, until it has been used. Raises `SetupError`."""
     load_neonize()
-    from bot.platforms.whatsapp.device.connection import Connection
-    from bot.platforms.whatsapp.device.pairing import Pairing
+    from bot.platforms.whatsapp.device.connection import WhatsAppDeviceConnection
+    from bot.platforms.whatsapp.device.pairing import WhatsAppPairingFlow
 
     show = partial(print, flush=True)
     show(texts("whatsapp_device.pair.warning"))
-    pairing = Pairing(session, Connection(session.keys, bot_name), show, texts)
+    pairing = WhatsAppPairingFlow(session, WhatsAppDeviceConnection(session.keys, bot_name), show, texts)
     running = asyncio.create_task(pairing.run(phone))
     with on_signals(lambda _: running.cancel()):
         await asyncio.wait([running])

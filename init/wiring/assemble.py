@@ -53,8 +53,8 @@ from bot.services.login_links import LoginLinkService
 from bot.services.owners import OwnerResolver
 from bot.services.welcome import WelcomeService
 from bot.web.metrics import PrometheusMetrics
-from init.wiring.built_ins import BuiltIns
-from init.wiring.dependencies import Dependencies
+from init.wiring.built_ins import BuiltInFeatures
+from init.wiring.dependencies import BotDependencies
 from init.wiring.history import history_tasks
 from init.wiring.schedules import schedules_task
 from init.wiring.transfer import chat_transfers
@@ -69,11 +69,11 @@ class Bot:
     pipeline: Pipeline
     intake: Intake
     router: CommandRouter
-    door: TextInbox
-    ties: BridgeService
+    text_inbox: TextInbox
+    bridge_service: BridgeService
     periodic_tasks: Sequence[PeriodicTask]
     tasks: BackgroundTasks
-    opened: AsyncExitStack  # what the parts have opened, such as HTTP clients
+    exit_stack: AsyncExitStack  # what the parts have opened, such as HTTP clients
     metrics: PrometheusMetrics | None  # only if there is a server to show them
 
     async def drain(self, seconds: float) -> None:
@@ -82,46 +82,48 @@ class Bot:
         await self.tasks.drain(seconds)
 
     async def close(self) -> None:
-        await self.opened.aclose()
+        await self.exit_stack.aclose()
 
 
-def assemble(base: Dependencies) -> Bot:
-    name, tasks, opened = base.environment.bot_name, BackgroundTasks(), AsyncExitStack()
-    rooms = RoomService(base.storage, base.platforms, base.catalog, base.clock, base.environment.auto_map)
-    built_ins = BuiltIns(base, rooms, opened, tasks)
+def assemble(deps: BotDependencies) -> Bot:
+    name, tasks, exit_stack = deps.environment.bot_name, BackgroundTasks(), AsyncExitStack()
+    rooms = RoomService(deps.storage, deps.platforms, deps.catalog, deps.clock, deps.environment.auto_map)
+    built_ins = BuiltInFeatures(deps, rooms, exit_stack, tasks)
     installed = built_ins.install()
     for broken in installed.broken:
         log.error("plugin_left_out", plugin=broken.name, cause=broken.cause)
-    pipeline = _pipeline(base, rooms, installed.additions, built_ins, tasks)
-    if metrics := PrometheusMetrics() if base.environment.http_port else None:
+    pipeline = _pipeline(deps, rooms, installed.additions, built_ins, tasks)
+    if metrics := PrometheusMetrics() if deps.environment.http_port else None:
         pipeline = replace(pipeline, effects=[metrics.count_turn, *pipeline.effects])
-    missed = MissedMessageReader(built_ins.verifier.reader, base.storage.gaps, base.clock)
-    titles = ThreadTitleRecorder(pipeline.admission, base.clock)
-    intake = Intake(pipeline, rooms, missed, titles, base.storage.backlog, base.platforms, tasks, base.clock)
+    missed = MissedMessageReader(built_ins.verifier.reader, deps.storage.gaps, deps.clock)
+    titles = ThreadTitleRecorder(pipeline.admission, deps.clock)
+    intake = Intake(pipeline, rooms, missed, titles, deps.storage.backlog, deps.platforms, tasks, deps.clock)
     pipeline.admission.overhearers.append(VoiceNoteListener(built_ins.attachments, intake))
-    message_sender = MessageSender(base.platforms, base.redelivery_seconds)
-    ties = BridgeService(base.storage, rooms, message_sender, base.catalog.default, base.clock)
-    services = _services(base, built_ins, installed, intake, ties, message_sender)
-    router = CommandRouter(services, base.catalog)
-    welcome = WelcomeService(rooms, base.storage.seen_chats, message_sender, name)
-    door = TextInbox(intake, router, message_sender, welcome, built_ins.model_accounts, base.storage, name)
-    owners = OwnerResolver(base.environment.owners, base.platforms)
-    alerts = BudgetAlertWorker(built_ins.meter, base.storage, owners, message_sender, base.catalog.operator)
+    message_sender = MessageSender(deps.platforms, deps.redelivery_seconds)
+    bridge_service = BridgeService(deps.storage, rooms, message_sender, deps.catalog.default, deps.clock)
+    services = _services(deps, built_ins, installed, intake, bridge_service, message_sender)
+    router = CommandRouter(services, deps.catalog)
+    welcome = WelcomeService(rooms, deps.storage.seen_chats, message_sender, name)
+    text_inbox = TextInbox(intake, router, message_sender, welcome, built_ins.model_accounts, deps.storage, name)
+    owners = OwnerResolver(deps.environment.owners, deps.platforms)
+    alerts = BudgetAlertWorker(built_ins.meter, deps.storage, owners, message_sender, deps.catalog.operator)
     periodic_tasks = [
-        *_periodic_tasks(base, built_ins, intake),
-        schedules_task(built_ins.scheduling, base.storage, intake, name, opened),
+        *_periodic_tasks(deps, built_ins, intake),
+        schedules_task(built_ins.scheduling, deps.storage, intake, name, exit_stack),
         PeriodicTask("welcome", welcome.send_owed, pause_seconds=2),
         PeriodicTask("budget_alerts", alerts, pause_seconds=5),
         PeriodicTask("erasures", services.eraser.finish, pause_seconds=10, longest_pause_seconds=600),
-        PeriodicTask("front_door", door.sweep, pause_seconds=600),
+        PeriodicTask("front_door", text_inbox.sweep, pause_seconds=600),
     ]
-    return Bot(services, pipeline, intake, router, door, ties, periodic_tasks, tasks, opened, metrics)
+    return Bot(
+        services, pipeline, intake, router, text_inbox, bridge_service, periodic_tasks, tasks, exit_stack, metrics
+    )
 
 
 def _pipeline(
-    base: Dependencies, rooms: RoomService, added: Plugin, built_ins: BuiltIns, tasks: BackgroundTasks
+    deps: BotDependencies, rooms: RoomService, added: Plugin, built_ins: BuiltInFeatures, tasks: BackgroundTasks
 ) -> Pipeline:
-    environment, clock = base.environment, base.clock
+    environment, clock = deps.environment, deps.clock
     turn_context_factory = built_ins.turn_context_factory
     history = HistoryWithRecapsSource(HistoryWithReasoningSource(ChatHistorySource(built_ins.scene_recap_service)))
     # What changes least comes first, so that providers' prompt caches hit.
@@ -144,15 +146,15 @@ def _pipeline(
     )
     return Pipeline(
         admission=built_ins.admission,
-        channel_locks=ChannelLocks(base.storage.lease),
-        planner=TurnPlanner(rooms, base.platforms, built_ins.budget, environment.bot_name, clock),
+        channel_locks=ChannelLocks(deps.storage.lease),
+        planner=TurnPlanner(rooms, deps.platforms, built_ins.budget, environment.bot_name, clock),
         contexts=contexts,
         generator=ReplyGenerator(
             contexts, ToolboxFactory(ToolRegistry(added.tools, added.tool_sources), turn_context_factory)
         ),
         traces=TurnTraceCache(is_wanted=bool(environment.http_port)),
         replies=ReplyService(
-            ReplyTimeouts(environment.llm_turn_seconds, base.redelivery_seconds),
+            ReplyTimeouts(environment.llm_turn_seconds, deps.redelivery_seconds),
             added.hooks,
             built_ins.speaker_selector,
             clock,
@@ -162,16 +164,16 @@ def _pipeline(
 
 
 def _services(
-    base: Dependencies,
-    built_ins: BuiltIns,
+    deps: BotDependencies,
+    built_ins: BuiltInFeatures,
     installed: Installed,
     intake: Intake,
-    ties: BridgeService,
+    bridge_service: BridgeService,
     message_sender: MessageSender,
 ) -> Services:
-    transfers = chat_transfers(base, intake.rooms, built_ins.models, installed.additions.settings)
+    transfers = chat_transfers(deps, intake.rooms, built_ins.models, installed.additions.settings)
     return Services(
-        bot_name=base.environment.bot_name,
+        bot_name=deps.environment.bot_name,
         commands=installed.additions.commands,
         settings=SettingRegistry(installed.additions.settings),
         plugins=installed.names,
@@ -180,54 +182,54 @@ def _services(
         pipeline=intake.pipeline,
         intake=intake,
         guard=CommandGuard(built_ins.access_checker),
-        greeter=PersonaGreeter(base.platforms, intake.pipeline.channel_locks, base.clock),
+        greeter=PersonaGreeter(deps.platforms, intake.pipeline.channel_locks, deps.clock),
         models=built_ins.models,
         model_accounts=built_ins.model_accounts,
-        usage=Reports(built_ins.meter, base.storage.ledger),
+        usage=Reports(built_ins.meter, deps.storage.ledger),
         health=built_ins.health,
         uploader=DocumentUploader(),
         lore=built_ins.lore,
-        linking=GroupLinkService(base.storage, intake.rooms),
-        bridges=ties,
+        linking=GroupLinkService(deps.storage, intake.rooms),
+        bridges=bridge_service,
         memory_search=built_ins.memory_search,
         backfill_planner=BackfillPlanner(
-            intake.reader, base.storage.directory, message_sender, base.environment.bot_name, base.clock
+            intake.reader, deps.storage.directory, message_sender, deps.environment.bot_name, deps.clock
         ),
-        eraser=DataEraser(base.storage, built_ins.attachments.clear_picture_cache),
+        eraser=DataEraser(deps.storage, built_ins.attachments.clear_picture_cache),
         mcp=built_ins.mcp,
         image_tool=built_ins.media.image,
         reminders=built_ins.scheduling,
         scene_recap_service=built_ins.scene_recap_service,
         transfers=transfers,
-        login_links=LoginLinkService(intake.rooms, base.platforms, transfers, base.clock),
+        login_links=LoginLinkService(intake.rooms, deps.platforms, transfers, deps.clock),
         recap_queue=built_ins.recapping.queue,
         catchup=built_ins.recapping.briefings,
-        clock=base.clock,
-        started_at=base.clock(),
+        clock=deps.clock,
+        started_at=deps.clock(),
     )
 
 
-def _periodic_tasks(base: Dependencies, built_ins: BuiltIns, intake: Intake) -> list[PeriodicTask]:
-    name = base.environment.bot_name
-    extraction = FactExtractionWorker(base.storage, intake.rooms, built_ins.models, name, base.clock)
+def _periodic_tasks(deps: BotDependencies, built_ins: BuiltInFeatures, intake: Intake) -> list[PeriodicTask]:
+    name = deps.environment.bot_name
+    extraction = FactExtractionWorker(deps.storage, intake.rooms, built_ins.models, name, deps.clock)
     indexing = SearchIndexWorker(
-        base.storage, base.recall.semantic, is_busy=lambda: bool(intake.pipeline.channel_locks)
+        deps.storage, deps.recall.semantic, is_busy=lambda: bool(intake.pipeline.channel_locks)
     )
     return [
-        PeriodicTask("revisions", base.storage.directory.follow, pause_seconds=0),
+        PeriodicTask("revisions", deps.storage.directory.follow, pause_seconds=0),
         PeriodicTask("extraction", extraction, pause_seconds=5),
         PeriodicTask(
             "recaps",
-            SceneRecapWorker(base.storage, intake.rooms, built_ins.scene_recap_service, base.clock),
+            SceneRecapWorker(deps.storage, intake.rooms, built_ins.scene_recap_service, deps.clock),
             pause_seconds=5,
         ),
-        PeriodicTask("housekeeping", ExpiredDataCleaner(base.storage, base.clock), pause_seconds=600),
+        PeriodicTask("housekeeping", ExpiredDataCleaner(deps.storage, deps.clock), pause_seconds=600),
         PeriodicTask("models", built_ins.model_accounts.run_maintenance, pause_seconds=60),
-        PeriodicTask("imports", base.storage.settle_imports, pause_seconds=10),
+        PeriodicTask("imports", deps.storage.settle_imports, pause_seconds=10),
         PeriodicTask("mcp", built_ins.mcp.run_maintenance, pause_seconds=30),
-        PeriodicTask("message_data", base.storage.data_buffer.flush, pause_seconds=1),
-        PeriodicTask("charges", base.storage.ledger.unbooked.flush, pause_seconds=1),
+        PeriodicTask("message_data", deps.storage.data_buffer.flush, pause_seconds=1),
+        PeriodicTask("charges", deps.storage.ledger.unbooked.flush, pause_seconds=1),
         built_ins.recapping.periodic_task,
         *indexing.periodic_tasks(),
-        *history_tasks(base, intake),
+        *history_tasks(deps, intake),
     ]

@@ -4,12 +4,14 @@ from bot.chat.attachments.decoder import AttachmentDecoder
 from bot.chat.attachments.reader import AttachmentReader
 from bot.chat.model_selection import ModelSelector
 from bot.providers.spending.meter import Meter
-from init.wiring.dependencies import Dependencies
+from init.wiring.dependencies import BotDependencies
 from init.wiring.http import LazyClient
 from init.wiring.media import make_transcriber
 from init.wiring.spending import transcription_rate
 
 
-def attachment_reader(base: Dependencies, models: ModelSelector, meter: Meter, client: LazyClient) -> AttachmentReader:
-    transcriber, rate = make_transcriber(base.environment, client), transcription_rate(base.environment)
-    return AttachmentReader(AttachmentDecoder(models, transcriber, meter, rate), base.platforms)
+def attachment_reader(
+    deps: BotDependencies, models: ModelSelector, meter: Meter, client: LazyClient
+) -> AttachmentReader:
+    transcriber, rate = make_transcriber(deps.environment, client), transcription_rate(deps.environment)
+    return AttachmentReader(AttachmentDecoder(models, transcriber, meter, rate), deps.platforms)

@@ -47,7 +47,7 @@ from bot.providers.own_accounts import OwnAccounts
 from bot.services.model_accounts import ModelAccountService
 from bot.services.reminders import ReminderService
 from init.wiring.attachments import attachment_reader
-from init.wiring.dependencies import Dependencies
+from init.wiring.dependencies import BotDependencies
 from init.wiring.http import lazy_client
 from init.wiring.mcp import make_hub
 from init.wiring.media import media_tools
@@ -62,41 +62,43 @@ from tools.memory import memory_tools
 from tools.reminders import CreateReminder
 
 
-class BuiltIns:
-    def __init__(self, base: Dependencies, rooms: RoomService, opened: AsyncExitStack, tasks: BackgroundTasks) -> None:
-        self._base, self._client, self._texts = base, lazy_client(opened), base.catalog.default
-        self.guard = Guard(base.environment.allowed_hosts)
+class BuiltInFeatures:
+    def __init__(
+        self, deps: BotDependencies, rooms: RoomService, exit_stack: AsyncExitStack, tasks: BackgroundTasks
+    ) -> None:
+        self._deps, self._client, self._texts = deps, lazy_client(exit_stack), deps.catalog.default
+        self.guard = Guard(deps.environment.allowed_hosts)
         self.lore = LoreIndexCache()
         self.health = ModelHealth()
-        self.scheduling = ReminderService(rooms, base.platforms, base.clock)
-        self.media = media_tools(base.environment, self._texts, self._client, base.models.accounts.values())
-        self.meter = make_meter(base.environment, base.clock)
-        self.access_checker = AccessChecker(RoleResolver(base.platforms))
-        self.speaker_selector = SpeakerSelector(self.access_checker, base.environment.bot_name)
-        own_accounts = OwnAccounts(base.models.wire, make_vault(base.environment), self.guard)
-        self.models = ModelSelector(base.models, own_accounts, [SpendingMiddleware(self.meter)])
+        self.scheduling = ReminderService(rooms, deps.platforms, deps.clock)
+        self.media = media_tools(deps.environment, self._texts, self._client, deps.models.accounts.values())
+        self.meter = make_meter(deps.environment, deps.clock)
+        self.access_checker = AccessChecker(RoleResolver(deps.platforms))
+        self.speaker_selector = SpeakerSelector(self.access_checker, deps.environment.bot_name)
+        own_accounts = OwnAccounts(deps.models.wire, make_vault(deps.environment), self.guard)
+        self.models = ModelSelector(deps.models, own_accounts, [SpendingMiddleware(self.meter)])
         self.budget = BudgetCheck(self.meter, self.models)
-        recap_queue = MessageRecapEnqueuer(base.clock)
+        recap_queue = MessageRecapEnqueuer(deps.clock)
         self.admission = self._admission(rooms, recap_queue)
-        self.verifier = StoredMessageVerifier(HistoryReader(self.admission, rooms, base.platforms), tasks)
-        self.memory_search = MemorySearch(base.recall, self.verifier)
+        self.verifier = StoredMessageVerifier(HistoryReader(self.admission, rooms, deps.platforms), tasks)
+        self.memory_search = MemorySearch(deps.recall, self.verifier)
         self.turn_context_factory = TurnContextFactory(
-            self.memory_search, self.meter, base.clock, base.redelivery_seconds, self.access_checker
+            self.memory_search, self.meter, deps.clock, deps.redelivery_seconds, self.access_checker
         )
-        self.attachments = attachment_reader(base, self.models, self.meter, self._client)
-        self.model_accounts = ModelAccountService(self.models, base.storage, base.clock)
-        self._log_thoughts = ThoughtLogPoster(rooms, base.platforms)
-        self.scene_recap_service = SceneRecapService(self.models, base.environment.bot_name, base.clock)
-        self.recapping = Recapping(base, rooms, self.models, recap_queue, self.verifier)
-        self.mcp = make_hub(base.environment, base.storage, self.guard, base.clock)
-        opened.push_async_callback(self.mcp.close)
+        self.attachments = attachment_reader(deps, self.models, self.meter, self._client)
+        self.model_accounts = ModelAccountService(self.models, deps.storage, deps.clock)
+        self._log_thoughts = ThoughtLogPoster(rooms, deps.platforms)
+        self.scene_recap_service = SceneRecapService(self.models, deps.environment.bot_name, deps.clock)
+        self.recapping = Recapping(deps, rooms, self.models, recap_queue, self.verifier)
+        self.mcp = make_hub(deps.environment, deps.storage, self.guard, deps.clock)
+        exit_stack.push_async_callback(self.mcp.close)
 
     def install(self) -> Installed:
         """Together with the operator's plugins. Sources enter the prompt in this order."""
         plugins = [
             self._chat(),
             self._memory(),
-            Plugin("web", tools=web_tools(self._base.environment, self.guard, self._texts, self._client)),
+            Plugin("web", tools=web_tools(self._deps.environment, self.guard, self._texts, self._client)),
             Plugin("lore", steady_sources=[PresetPromptSource(), ActiveLoreSource(self.lore)]),
             self._media(),
             Plugin("actions", tools=[*action_tools(self._texts), RollDice(self._texts)]),
@@ -104,19 +106,19 @@ class BuiltIns:
             Plugin("recaps", effects=[self.recapping.queue.enqueue_reply]),
             Plugin("mcp", tool_sources=[self.mcp.tools]),
         ]
-        return install(plugins, self._base.plugins, self._base.catalog)
+        return install(plugins, self._deps.plugins, self._deps.catalog)
 
     def _admission(self, rooms: RoomService, recaps: MessageRecapEnqueuer) -> Admission:
-        base = self._base
+        deps = self._deps
         return Admission(
             rooms,
-            AddressingRules(base.environment.bot_name),
+            AddressingRules(deps.environment.bot_name),
             self.speaker_selector,
             self.budget,
-            AdmissionNotices(base.platforms, base.storage.state, self._texts),
-            [FactExtractionEnqueuer(base.clock), recaps.enqueue_message],
+            AdmissionNotices(deps.platforms, deps.storage.state, self._texts),
+            [FactExtractionEnqueuer(deps.clock), recaps.enqueue_message],
             [recaps.enqueue_message],
-            base.clock,
+            deps.clock,
         )
 
     def _chat(self) -> Plugin:
@@ -137,7 +139,7 @@ class BuiltIns:
         )
 
     def _memory(self) -> Plugin:
-        recalled = RecalledMessagesSource(self._base.recall, self.verifier)
+        recalled = RecalledMessagesSource(self._deps.recall, self.verifier)
         return Plugin(
             "memory",
             tools=memory_tools(self._texts, MEMORY_TOOLS),

@@ -16,7 +16,7 @@ from repositories.storage import Storage
 
 
 @dataclass(frozen=True)
-class Dependencies:
+class BotDependencies:
     environment: Environment
     catalog: Catalog
     storage: Storage

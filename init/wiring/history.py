@@ -3,12 +3,12 @@
 from bot.chat.intake.intake import Intake
 from bot.jobs.history import BackfillWorker, DowntimeCatchUpWorker, HistoryGapWorker, HistoryThrottle
 from bot.jobs.periodic import PeriodicTask
-from init.wiring.dependencies import Dependencies
+from init.wiring.dependencies import BotDependencies
 
 
-def history_tasks(base: Dependencies, intake: Intake) -> list[PeriodicTask]:
+def history_tasks(deps: BotDependencies, intake: Intake) -> list[PeriodicTask]:
     throttle = HistoryThrottle(is_busy=lambda: bool(intake.pipeline.channel_locks))
-    parts = (base.storage, intake, intake.reader, throttle, base.clock)
+    parts = (deps.storage, intake, intake.reader, throttle, deps.clock)
     return [
         PeriodicTask("gaps", HistoryGapWorker(*parts), pause_seconds=2),
         PeriodicTask("absences", DowntimeCatchUpWorker(*parts), pause_seconds=5),

@@ -11,13 +11,13 @@ from bot.providers.http import create_http_client
 LazyClient = Callable[[], httpx.AsyncClient]
 
 
-def lazy_client(opened: AsyncExitStack) -> LazyClient:
-    """It is made when it is first asked for, and closed with `opened`."""
+def lazy_client(exit_stack: AsyncExitStack) -> LazyClient:
+    """It is made when it is first asked for, and closed with `exit_stack`."""
 
     @cache
     def client() -> httpx.AsyncClient:
         http = create_http_client()
-        opened.push_async_callback(http.aclose)
+        exit_stack.push_async_callback(http.aclose)
         return http
 
     return client

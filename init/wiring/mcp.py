@@ -26,7 +26,7 @@ DEFAULT_FILE = "mcp.json"
 SDK_LOGGERS = ("mcp.client", "mcp.shared.jsonrpc_dispatcher", "client")
 
 
-class _Entry(BaseModel):
+class _ServerConfig(BaseModel):
     """One server, as other MCP clients write it. Keys that only they know are ignored."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
@@ -105,7 +105,7 @@ def _read(path: Path) -> dict[str, object]:
 def _endpoint(written: object, shows_errors: bool) -> Endpoint:
     """An entry is read when it is connected to, so that a wrong one costs only its own tools."""
     try:
-        entry = _Entry.model_validate(written)
+        entry = _ServerConfig.model_validate(written)
     except ValidationError as error:
         if channel := error.errors()[0]["loc"]:
             raise Refusal("mcp.fault.bad_field", field=channel[0]) from None

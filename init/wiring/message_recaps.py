@@ -7,20 +7,20 @@ from bot.chat.rooms import RoomService
 from bot.jobs.message_recaps import MessageRecapWorker
 from bot.jobs.periodic import PeriodicTask
 from bot.services.catchup import CatchupService
-from init.wiring.dependencies import Dependencies
+from init.wiring.dependencies import BotDependencies
 
 
 class Recapping:
     def __init__(
         self,
-        base: Dependencies,
+        deps: BotDependencies,
         rooms: RoomService,
         models: ModelSelector,
         queue: MessageRecapEnqueuer,
         verifier: StoredMessageVerifier,
     ) -> None:
         self.queue = queue
-        self.briefings = CatchupService(models, verifier, base.environment.bot_name, base.clock)
+        self.briefings = CatchupService(models, verifier, deps.environment.bot_name, deps.clock)
         self.periodic_task = PeriodicTask(
-            "message_recaps", MessageRecapWorker(base.storage, rooms, models, base.clock), 5
+            "message_recaps", MessageRecapWorker(deps.storage, rooms, models, deps.clock), 5
         )

@@ -28,11 +28,11 @@ async def open_models(
     retry_policy = retry_policy or RetryPolicy(
         environment.llm_idle_seconds, loading_seconds=environment.llm_turn_seconds
     )
-    async with create_http_client() as http, contextlib.AsyncExitStack() as opened:
+    async with create_http_client() as http, contextlib.AsyncExitStack() as exit_stack:
         wire, local = ProviderDependencies(http, retry_policy, Catalogue(), clock), None
         if environment.uses_local_model:
             model = LocalModel(http, environment.local_model, environment.llm_context_tokens, retry_policy)
-            opened.push_async_callback(model.close)
+            exit_stack.push_async_callback(model.close)
             local = Link(f"{LOCAL}/{model.name}", model, Payer.OPERATOR, CircuitBreaker(clock))
         yield _operators_models(environment, wire, local)
 

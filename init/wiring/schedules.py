@@ -13,7 +13,7 @@ from repositories.work.schedules import Kind
 
 
 def schedules_task(
-    scheduling: ReminderService, storage: Storage, intake: Intake, bot_name: str, opened: AsyncExitStack
+    scheduling: ReminderService, storage: Storage, intake: Intake, bot_name: str, exit_stack: AsyncExitStack
 ) -> PeriodicTask:
     fire: dict[Kind, ScheduleHandler] = {
         Kind.REMINDER: ReminderSender(intake.platforms, storage.reply_windows, bot_name, intake.clock),
@@ -21,5 +21,5 @@ def schedules_task(
     }
     dispatcher = ScheduleDispatcher(storage, intake, fire)
     scheduling.watchers.append(dispatcher.poll_soon)
-    opened.callback(dispatcher.close)
+    exit_stack.callback(dispatcher.close)
     return PeriodicTask("schedules", dispatcher.poll, pause_seconds=2)

@@ -11,15 +11,15 @@ from bot.config.setting import Setting
 from bot.services.import_validation import row_validators
 from bot.services.transfers import TransferService
 from init.environment import Environment
-from init.wiring.dependencies import Dependencies
+from init.wiring.dependencies import BotDependencies
 from repositories.records import SELF_ID, AuthorKind, Member
 
 
 def chat_transfers(
-    base: Dependencies, rooms: RoomService, models: ModelSelector, settings: Iterable[Setting[Any]]
+    deps: BotDependencies, rooms: RoomService, models: ModelSelector, settings: Iterable[Setting[Any]]
 ) -> TransferService:
-    name, account = base.environment.bot_name, own_account(base.environment)
-    return TransferService(base.storage, rooms, row_validators(settings), base.clock, name, models, account)
+    name, account = deps.environment.bot_name, own_account(deps.environment)
+    return TransferService(deps.storage, rooms, row_validators(settings), deps.clock, name, models, account)
 
 
 def own_account(environment: Environment) -> dict[str, Member]:

@@ -12,31 +12,31 @@ from bot.web.authentication import Authenticator
 from bot.web.backend import WebBackend
 from bot.web.metrics import PrometheusMetrics
 from bot.web.server import serving
-from init.platforms.supervisor import Supervisor
+from init.platforms.supervisor import PlatformSupervisor
 from init.wiring.assemble import Bot
-from init.wiring.dependencies import Dependencies
+from init.wiring.dependencies import BotDependencies
 
 log = Log(__name__)
 SHORTEST_TOKEN = 16
 
 
 @contextlib.asynccontextmanager
-async def serving_http(base: Dependencies, bot: Bot, supervisor: Supervisor) -> AsyncIterator[None]:
-    environment = base.environment
+async def serving_http(deps: BotDependencies, bot: Bot, supervisor: PlatformSupervisor) -> AsyncIterator[None]:
+    environment = deps.environment
     if not (environment.http_port and supervisor.web and bot.metrics):
         yield
         return
     owner_token = environment.api_token.get_secret_value() if environment.api_token else None
     backend = WebBackend(
-        base.storage,
+        deps.storage,
         bot.services,
-        base.catalog,
-        Authenticator(base.storage.api_tokens, base.catalog.default("api.owner"), owner_token, base.clock),
+        deps.catalog,
+        Authenticator(deps.storage.api_tokens, deps.catalog.default("api.owner"), owner_token, deps.clock),
         WebChat(supervisor.web, bot.intake, bot.router),
         supervisor.running,
     )
     if owner_token and len(owner_token) < SHORTEST_TOKEN:
-        log.warning("api_token_short", advice=base.catalog.default("api.short_token"))
+        log.warning("api_token_short", advice=deps.catalog.default("api.short_token"))
     routes = [*supervisor.webhooks(bot), *_routes(backend, bot.metrics, environment.web_address)]
     async with serving(environment.http_host, environment.http_port, routes):
         bot.intake.connected(WEB)

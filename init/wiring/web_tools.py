@@ -49,8 +49,8 @@ async def check_search(environment: Environment, texts: Texts) -> str:
     """Sends one query to each engine of the chain."""
     if OFF in environment.search_engines:
         return texts("web.doctor.off")
-    async with AsyncExitStack() as opened:
-        engines = _search_engines(environment, partial(Service, lazy_client(opened)))
+    async with AsyncExitStack() as exit_stack:
+        engines = _search_engines(environment, partial(Service, lazy_client(exit_stack)))
         names = list(dict.fromkeys(environment.search_engines or engines))
         problems = await asyncio.gather(*(_problem(name, engines.get(name), texts) for name in names))
     findings = " ".join(

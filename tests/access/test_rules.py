@@ -2,7 +2,7 @@ import pytest
 
 from bot.chat.admission.access.rules import EVERYONE, FeatureRules
 from bot.core.messages import CommandCaller
-from bot.platforms.discord.identity import to_place
+from bot.platforms.discord.identity import to_channel_info
 from repositories.db.sqlite import SqliteDatabase
 from repositories.groups.configuration import Rule, Subject, SubjectKind
 from repositories.records import Member, Role
@@ -159,7 +159,7 @@ async def test_typed_commands_name_people_and_chats_in_words(world):
     await world.say(world.discord.user("Ana Maria"), "hello")
     for _ in range(2):
         await world.say(world.discord.user("Twin"), "hello")
-    place = to_place(world.client.get_channel(int(world.general.id)))
+    place = to_channel_info(world.client.get_channel(int(world.general.id)))
 
     async def typed(line):
         caller = CommandCaller(place, Member("terminal:ines", "Ines"), Role.OWNER, world.clock())

@@ -46,7 +46,10 @@ async def test_a_crash_before_the_download_loses_no_file(stage, start, kind, mon
 
     with monkeypatch.context() as slow_network:
         slow_network.setattr(
-            f"bot.platforms.whatsapp.{'cloud' if kind is CloudApi else 'device'}.downloads.Downloads._fetch", never
+            "bot.platforms.whatsapp.cloud.downloads.WhatsAppCloudDownloader._fetch"
+            if kind is CloudApi
+            else "bot.platforms.whatsapp.device.downloads.WhatsAppDeviceDownloader._fetch",
+            never,
         )
         await on.interrupt(on.send_picture(chat, "Ben", "Kith, look", picture()), gate)
     await on.restart()

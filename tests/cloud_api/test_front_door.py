@@ -86,7 +86,7 @@ async def test_a_command_runs_once_across_redelivery_restarts_and_weeks(cloud, s
     await stage.start()
     await cloud.deliver(command)
     stage.clock.advance(31 * DAY)
-    await stage.bot.door.sweep()
+    await stage.bot.text_inbox.sweep()
     await cloud.say(family, cloud.ben, "the window is open")
     await cloud.deliver(command)
 

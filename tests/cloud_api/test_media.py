@@ -59,7 +59,7 @@ async def test_a_download_that_failed_is_made_after_a_restart(cloud, stage, fami
 
     cloud.is_down = False
     await stage.start()
-    await cloud.transport.keep_up()
+    await cloud.transport.run_maintenance()
     assert kept(stage) == [b"a photo"]
 
 

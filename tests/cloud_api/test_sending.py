@@ -3,7 +3,7 @@ from aiohttp import web
 
 from bot.core.clock import HOUR
 from bot.core.platform.errors import MessageNotSent, PlatformRefused
-from bot.platforms.whatsapp.cloud.graph import Graph
+from bot.platforms.whatsapp.cloud.graph import WhatsAppGraphClient
 from bot.providers.http import create_http_client
 from tests.cloud_api.conftest import answer, timeline
 from tests.operating.test_run import dead_address  # noqa: F401
@@ -81,7 +81,7 @@ async def test_a_send_that_may_have_gone_out_is_not_repeated(cloud, stage, famil
 async def test_a_request_that_found_no_server_was_surely_not_sent(dead_address):  # noqa: F811
     async with create_http_client() as http:
         with pytest.raises(MessageNotSent):
-            await Graph(http, dead_address, "1", "token").post_message({})
+            await WhatsAppGraphClient(http, dead_address, "1", "token").post_message({})
 
 
 async def test_an_expired_token_fails_the_turn_and_tells_the_operator(cloud, family, caplog):

@@ -14,7 +14,7 @@ from pathlib import Path
 from rich.console import Console
 
 from bot.platforms.terminal.platform import TerminalPlatform
-from bot.platforms.terminal.session import TerminalSession, terminal_member, terminal_place
+from bot.platforms.terminal.session import TerminalSession, terminal_channel, terminal_member
 from init.wiring.models import open_models
 from repositories.groups.group import new_group_id
 from tests.support.graph import FakeCloud
@@ -344,8 +344,8 @@ class Terminal(Driver):
         )
         self.world.stand_ins["terminal"] = self._as_transport
 
-    def _as_transport(self, site):
-        self._environment = site.environment
+    def _as_transport(self, deps):
+        self._environment = deps.environment
         return self
 
     async def run(self, bot):
@@ -355,7 +355,7 @@ class Terminal(Driver):
         pass
 
     async def open(self, name):
-        storage, place = self.world.storage, terminal_place(group_id := new_group_id(), name)
+        storage, place = self.world.storage, terminal_channel(group_id := new_group_id(), name)
         group = await storage.group(group_id).profile.ensure(name, place.workspace.id, self.world.clock())
         await storage.directory.map(place.id, group, self.world.clock())
         return place

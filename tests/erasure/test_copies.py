@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from init.backups.restoring import restore
+from init.backups.restore import restore
 from repositories.db.engines import DATABASE_FILE
 from repositories.privacy.data_copies import BACKUPS_ELSEWHERE, BACKUPS_FOLDER
 from tests.erasure.support import WORD, confide, files_with, is_gone
@@ -96,7 +96,7 @@ async def test_a_restore_reads_the_wishes_in_a_database_of_the_first_release(tmp
     query(tmp_path, "UPDATE members SET opted_out = 1 WHERE name = 'Cleo'")
     cleo = query(tmp_path, "SELECT id FROM members WHERE name = 'Cleo'")
 
-    assert not (await restore(RELEASED / "backup-1.zip", tmp_path, 0)).lost_wishes
+    assert not (await restore(RELEASED / "backup-1.zip", tmp_path, 0)).lost_privacy_choices
     assert query(tmp_path, "SELECT id FROM members WHERE opted_out = 1") == cleo
 
 
@@ -108,7 +108,7 @@ async def test_what_a_newer_backup_replaces_is_cleaned(world, backup, tmp_path):
     await world.start()
     await world.command(world.cleo, "privacy erase", confirm=True)
 
-    kept = (await restore(await backup(), old, world.clock())).kept
+    kept = (await restore(await backup(), old, world.clock())).replaced_folder
     assert not files_with(WORD, old)
     assert files_with("benword", kept)
 
@@ -121,7 +121,7 @@ async def test_an_erasure_spares_the_operators_own_files_and_says_that_there_are
     await confide(world, world.ada)
     file, backups = await backup(), world.data_dir / BACKUPS_FOLDER
     (world.data_dir / "mcp.json").write_text("{}")
-    kept = (await go_back(world, file)).kept
+    kept = (await go_back(world, file)).replaced_folder
     (killed := backups / ".kith-backup-abcdefgh").mkdir()
     (killed / "draft").write_text(WORD)
 

@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from init.backups.restoring import restore
+from init.backups.restore import restore
 from repositories.db.database import StorageError
 from repositories.privacy.data_copies import BACKUPS_FOLDER, BEFORE_UPGRADE
 from repositories.records import Member

@@ -8,7 +8,7 @@ import pytest
 
 from bot.commands.built_in import built_in_commands
 from bot.commands.general.help import about_topic, by_topic
-from bot.platforms.discord.slash import Wording, describe_commands
+from bot.platforms.discord.slash import SlashCommandLocalizer, describe_commands
 from locales import DEFAULT_LANGUAGE, Catalog, Texts, catalog, languages
 from locales.tags import closest, tags_in_environment, tags_in_header
 
@@ -69,7 +69,10 @@ def test_no_command_is_too_large_with_all_its_translations():
         own = sum(max(map(len, [item.get(f, ""), *item.get(f"{f}_localizations", {}).values()])) for f in fields)
         return own + sum(map(size, [*item.get("options", []), *item.get("choices", [])]))
 
-    assert max(map(size, describe_commands(built_in_commands(), Wording.in_all_languages(Catalog())))) <= 8000
+    assert (
+        max(map(size, describe_commands(built_in_commands(), SlashCommandLocalizer.in_all_languages(Catalog()))))
+        <= 8000
+    )
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,6 @@ from aiohttp import web
 
 from bot.core.clock import to_milliseconds
 from bot.providers.media_catalogue import find_media_model
-from init.checks import media as media_checks
 from init.checks.media import check_pictures, check_transcription, check_voice
 from init.environment import Environment
 from init.wiring.spending import image_rate, transcription_rate, voice_rate
@@ -81,7 +80,7 @@ async def test_a_wrong_voice_key_or_answer_is_named(stage, studio, scribe, monke
     assert "is not audio" in await finding(check_voice, studio.openai_speech())
     scribe.status = 429
     assert "out of credit" in await finding(check_transcription, stage.more_variables)
-    monkeypatch.setattr(media_checks, "DEADLINE_SECONDS", 0)
+    monkeypatch.setattr("init.checks.media.DEADLINE_SECONDS", 0)
     assert "no answer in" in await finding(check_voice, studio.openai_speech())
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from init.backups.create import make_backup
 from init.backups.layout import MANIFEST, locations
-from init.backups.making import make_backup
-from init.backups.restoring import restore
+from init.backups.restore import restore
 from init.environment import Environment
 from locales import Catalog, Refusal, SetupError
 from repositories.db import migrations
@@ -88,7 +88,7 @@ async def test_a_backup_of_a_running_bot_comes_back_but_for_those_who_left(world
 
 async def test_a_restore_can_be_undone_and_mends_a_damaged_database(saved):
     data_dir, file = saved
-    kept = (await restore(file, data_dir, 0)).kept
+    kept = (await restore(file, data_dir, 0)).replaced_folder
     assert await get(data_dir) == "old"
     await restore(kept, data_dir, 0)
     assert await get(data_dir) == "new"
@@ -97,7 +97,7 @@ async def test_a_restore_can_be_undone_and_mends_a_damaged_database(saved):
     (data_dir / UNFINISHED_RESTORE).touch()
     with pytest.raises(SetupError, match="unfinished"):
         await get(data_dir)
-    assert (await restore(file, data_dir, 0)).lost_wishes
+    assert (await restore(file, data_dir, 0)).lost_privacy_choices
     assert await get(data_dir) == "old"
 
 

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from init.environment import Environment, export_for_libraries, load_environment
-from init.near_misses import meant_in_file
+from init.misspellings import meant_in_file
 from locales import Catalog, SetupError
 from tests.support.process import finish, spawn
 

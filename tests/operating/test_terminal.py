@@ -73,7 +73,7 @@ async def test_on_a_screen_a_reply_is_redrawn_in_place():
     await terminal.show_typing("terminal:1")
     message_id = await terminal.send("terminal:1", "Once", key="1")
     await terminal.edit("terminal:1", message_id, "Once upon a time" + "\nList<String>" * 50)
-    terminal.settle()
+    terminal.finish_live_reply()
 
     erase_line = "\x1b[2K"
     assert screen.getvalue().count("Kith") == 1

@@ -5,7 +5,7 @@ import io
 import pytest
 from PIL import Image
 
-from bot.platforms.discord import avatars, webhook_voice
+from bot.platforms.discord import avatars, webhook_sender
 from tests.personas.troupe import answered_by, picture, posts, swipe
 from tests.support.discord_objects import FORUM, MANAGE_WEBHOOKS, PUBLIC_THREAD, TEXT, File
 from tests.support.discord_webhooks import MOST_WEBHOOKS
@@ -111,7 +111,7 @@ async def test_a_webhook_that_an_admin_has_taken_is_replaced(world, fate):
 
 @pytest.mark.parametrize("takes_effect", [True, False])
 async def test_a_server_error_neither_doubles_nor_loses_a_post(world, monkeypatch, takes_effect):
-    monkeypatch.setattr(webhook_voice, "LANDING_SECONDS", 0)
+    monkeypatch.setattr(webhook_sender, "LANDING_SECONDS", 0)
     await world.say(world.ben, "Mira?")
     world.discord.api.fail("execute_webhook", 502, takes_effect=takes_effect)
 

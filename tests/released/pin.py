@@ -10,8 +10,8 @@ import tempfile
 from pathlib import Path
 
 from bot.transfer.archive.manifest import VERSION
+from init.backups.create import make_backup
 from init.backups.layout import FORMAT, locations
-from init.backups.making import make_backup
 from init.environment import Environment
 from repositories.db import migrations
 from repositories.db.engines import DATABASE_FILE

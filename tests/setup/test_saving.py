@@ -5,8 +5,8 @@ from hypothesis import given, strategies
 
 from bot.providers.registry import PROVIDERS
 from init.env_file import EnvFile, is_portable
-from init.setup.servers import Server, usual_server
-from init.setup.switching import knock_on_changes
+from init.setup.servers import ModelServer, usual_server
+from init.setup.switching import dependent_changes
 from locales import Catalog, SetupError
 from tests.support.env_files import read_by_all
 
@@ -88,9 +88,9 @@ def test_what_belonged_to_the_old_provider_does_not_follow_to_the_new():
         "EMBEDDINGS": "text-embedding-3-small",
     }
 
-    assert knock_on_changes(stored, Server("openai"), "big") == {}
-    assert knock_on_changes(stored, Server("openai"), "bigger") == {"LLM_CONTEXT_TOKENS": ""}
-    assert knock_on_changes(stored, Server("groq"), "big") == {
+    assert dependent_changes(stored, ModelServer("openai"), "big") == {}
+    assert dependent_changes(stored, ModelServer("openai"), "bigger") == {"LLM_CONTEXT_TOKENS": ""}
+    assert dependent_changes(stored, ModelServer("groq"), "big") == {
         "LLM_CONTEXT_TOKENS": "",
         "LLM_BACKGROUND_MODEL": "",
         "LLM_FALLBACKS": "gemini/flash",

@@ -20,7 +20,7 @@ import pytest
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from bot.platforms.whatsapp.device.library import load_neonize
-from bot.platforms.whatsapp.device.session import Session
+from bot.platforms.whatsapp.device.session import WhatsAppSessionFiles
 from locales import Catalog, SetupError
 from tests.support.loopback import eventually
 
@@ -34,8 +34,8 @@ from neonize.events import EVENT_TO_INT
 from neonize.proto import Neonize_pb2 as wire
 from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import Message, ProtocolMessage
 
-from bot.platforms.whatsapp.device.transport import DeviceOptions, LinkedDevice
-from init.platforms.whatsapp_device import DeviceTransport
+from bot.platforms.whatsapp.device.linked_device import WhatsAppDeviceOptions, WhatsAppLinkedDevice
+from init.platforms.whatsapp_device import WhatsAppDeviceTransport
 
 OUR_DEVICE = 7
 NOT_A_PARTICIPANT = "you're not participating in that group"
@@ -134,15 +134,17 @@ class FakeWhatsApp:
     def attach(self, world, monkeypatch, **options):
         """Give the world a paired session, for its next start."""
         self.install(monkeypatch)
-        session = Session(world.data_dir)
+        session = WhatsAppSessionFiles(world.data_dir)
         session.start_afresh()
         session.keys.touch()
         self.session_database = session.keys
         session.note_paired(jid(self.bot.phone).User)
 
-        def transport(site):
-            quick = DeviceOptions(session, "Kith", site.environment.owners, send_interval=0, reconnect_seconds=(0,))
-            return DeviceTransport(LinkedDevice(replace(quick, **options), site.storage))
+        def transport(deps):
+            quick = WhatsAppDeviceOptions(
+                session, "Kith", deps.environment.owners, send_interval=0, reconnect_seconds=(0,)
+            )
+            return WhatsAppDeviceTransport(WhatsAppLinkedDevice(replace(quick, **options), deps.storage))
 
         world.stand_ins["whatsapp_device"] = transport
 

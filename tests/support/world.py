@@ -11,10 +11,10 @@ from bot.plugins import Plugin
 from bot.providers.streaming import RetryPolicy
 from init.environment import Environment
 from init.platforms.discord import DiscordTransport
-from init.platforms.supervisor import PlatformDependencies, Supervisor, make_transport
+from init.platforms.supervisor import PlatformDependencies, PlatformSupervisor, make_transport
 from init.subcommands.run import serve
 from init.wiring.assemble import assemble
-from init.wiring.dependencies import Dependencies
+from init.wiring.dependencies import BotDependencies
 from init.wiring.models import open_models
 from init.wiring.recall import open_recall
 from locales import Catalog
@@ -90,32 +90,32 @@ class World:
         self.storage = await self._opened.enter_async_context(open_storage(self.data_dir, environment.postgres_url))
         models = await self._opened.enter_async_context(open_models(environment, retry_policy, self.clock))
         recall = await self._opened.enter_async_context(open_recall(environment, self.clock))
-        site, self.client = PlatformDependencies(environment, Catalog(), self.storage, self.clock), None
+        platform_deps, self.client = PlatformDependencies(environment, Catalog(), self.storage, self.clock), None
         makers = {"discord": self._discord_transport} if environment.discord_token else {}
         makers |= self.stand_ins
-        self.supervisor = Supervisor(
-            site,
+        self.supervisor = PlatformSupervisor(
+            platform_deps,
             list(dict.fromkeys([*environment.platforms, *makers])),
-            lambda name, site: makers.get(name, partial(make_transport, name))(site),
+            lambda name, platform_deps: makers.get(name, partial(make_transport, name))(platform_deps),
         )
         platforms = self.supervisor.platforms
         plugins = [*plugins, *([Plugin("test", tools=list(tools), effects=list(effects))] if tools or effects else [])]
-        base = Dependencies(
-            environment, site.catalog, self.storage, models, recall, platforms, plugins, self.clock, (0, 0)
+        deps = BotDependencies(
+            environment, platform_deps.catalog, self.storage, models, recall, platforms, plugins, self.clock, (0, 0)
         )
-        self.bot = assemble(base)
+        self.bot = assemble(deps)
         unattended = replace(
             self.bot, periodic_tasks=[task for task in self.bot.periodic_tasks if task.name not in ON_REQUEST]
         )
-        self._serving = asyncio.create_task(serve(base, unattended, self.supervisor, drain_seconds=0))
+        self._serving = asyncio.create_task(serve(deps, unattended, self.supervisor, drain_seconds=0))
         await eventually(
             lambda: (self._serving.done() and self._serving.result()) or not self.client or self.discord.is_connected
         )
         if wait:
             await self.settle()
 
-    def _discord_transport(self, site):
-        transport = DiscordTransport(site)
+    def _discord_transport(self, platform_deps):
+        transport = DiscordTransport(platform_deps)
         self.client, transport.platform = (
             transport.client,
             DiscordPlatform(transport.client, transport.webhooks, self.traits),

@@ -6,7 +6,7 @@ from datetime import UTC
 import pytest
 
 from bot.core.clock import DAY, to_datetime
-from init.backups.restoring import restore
+from init.backups.restore import restore
 from tests.support.database import only_on_sqlite
 from tests.support.discord_objects import File
 from tests.support.process import kith

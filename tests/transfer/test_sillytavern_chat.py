@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from bot.platforms.terminal.session import terminal_place
+from bot.platforms.terminal.session import terminal_channel
 from bot.transfer.sillytavern_chat.times import parse_time, write_time
 from locales import Refusal
 from repositories.transfer import exports
@@ -243,7 +243,9 @@ async def test_from_the_command_line_a_story_goes_to_the_terminal(world, tmp_pat
     await run(world, "export", out := tmp_path / "out.jsonl", "--group", "Voyage", "--format", "sillytavern")
 
     [group] = await world.storage.directory.groups()
-    assert world.query("SELECT DISTINCT conversation_id FROM messages") == [(terminal_place(group.id, group.name).id,)]
+    assert world.query("SELECT DISTINCT conversation_id FROM messages") == [
+        (terminal_channel(group.id, group.name).id,)
+    ]
     assert decode(out.read_bytes()) == story()
 
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from bot.core.log import FIELDS
-from bot.platforms.whatsapp.device.session import Session
+from bot.platforms.whatsapp.device.session import WhatsAppSessionFiles
 from tests.support.linked_device import wire
 from tests.support.loopback import eventually
 from tests.support.process import ROOT, finish
@@ -90,7 +90,7 @@ async def test_being_turned_away_is_explained_and_stops_only_whatsapp(unstarted,
     assert advice in report["advice"]
     assert (whatsapp.attempts, whatsapp.is_connected) == (1, False)
     assert world.general.shown == ["Okay."]
-    assert Session(world.data_dir).is_usable == ("pair" not in advice)
+    assert WhatsAppSessionFiles(world.data_dir).is_usable == ("pair" not in advice)
 
 
 async def test_pairing_by_qr_code_is_what_sets_the_platform_up(stage):
@@ -102,13 +102,13 @@ async def test_pairing_by_qr_code_is_what_sets_the_platform_up(stage):
     assert paired.out.count("scan this") == 2
     assert "█" in paired.out
     assert "Paired with +15550100001" in paired.out
-    assert Session(stage.data_dir).folder.stat().st_mode & 0o077 == 0
+    assert WhatsAppSessionFiles(stage.data_dir).folder.stat().st_mode & 0o077 == 0
     assert "paired with +15550100001" in doctor.out
     assert (again.status, "already paired" in again.err) == (1, True)
 
 
 async def test_pairing_by_phone_number_shows_one_code_and_mends_a_logout(unstarted):
-    session = Session(unstarted.world.data_dir)
+    session = WhatsAppSessionFiles(unstarted.world.data_dir)
     session.note_logged_out()
 
     paired = await finish(await launch(unstarted.world, "pairs", "whatsapp", "pair", "--phone", "+1 555 010-0001"))
@@ -129,7 +129,7 @@ async def test_a_pairing_that_fails_says_why_and_sets_nothing_up(stage, behaviou
     failed = await finish(await launch(stage, behaviour, "whatsapp", "pair", *options))
 
     assert (failed.status, advice in failed.err) == (1, True)
-    assert not Session(stage.data_dir).was_paired
+    assert not WhatsAppSessionFiles(stage.data_dir).was_paired
 
 
 async def test_ctrl_c_ends_a_pairing_even_if_neonize_is_stuck(stage):
@@ -140,7 +140,7 @@ async def test_ctrl_c_ends_a_pairing_even_if_neonize_is_stuck(stage):
     ended = await finish(process)
 
     assert (ended.status, ended.err) == (130, "")
-    assert not Session(stage.data_dir).was_paired
+    assert not WhatsAppSessionFiles(stage.data_dir).was_paired
 
 
 async def test_the_bot_exits_even_if_neonize_is_stuck(unstarted):

@@ -37,10 +37,10 @@ def test_what_is_missing_is_named(tmp_path, monkeypatch, failure, advice):
 def test_neonize_is_loaded_only_on_demand_and_keeps_out_of_the_log():
     report = python("""
 import contextlib, logging, sys
-import init.cli, init.subcommands.run, init.subcommands.whatsapp, init.whatsapp_device
+import init.cli, init.subcommands.run, init.subcommands.whatsapp, init.platforms.whatsapp_device
 print("neonize" in sys.modules)
 with contextlib.suppress(init.cli.SetupError):
-    init.whatsapp_device.load_neonize()
+    init.platforms.whatsapp_device.load_neonize()
 print(logging.root.handlers, logging.root.level)
 logging.basicConfig(stream=sys.stdout)
 for name in ("whatsmeow.Client", "whatsmeow.Client.Recv", "Whatsmeow.Database", "neonize.events"):

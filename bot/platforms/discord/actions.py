@@ -13,7 +13,7 @@ from bot.core.platform.actions import LARGEST_PICTURE, MOST_PICTURES, Capabiliti
 from bot.core.platform.bridge import BRIDGED_PLATFORM
 from bot.core.platform.errors import PlatformError, PlatformRefused
 from bot.core.uploads import Upload
-from bot.platforms.discord.client import KithClient
+from bot.platforms.discord.client import DiscordClient
 from bot.platforms.discord.identity import snowflake
 from bot.platforms.discord.rest import request
 from repositories.groups.conversations import Conversation
@@ -29,7 +29,7 @@ IN_A_DM = Capabilities(frozenset({Ability.FILE, Ability.VOICE, Ability.REACT, Ab
 
 
 class DiscordActions(PlatformActions):
-    def __init__(self, client: KithClient) -> None:
+    def __init__(self, client: DiscordClient) -> None:
         self._client = client
 
     async def capabilities(self, conversation: Conversation, member_ids: Collection[str], role: Role) -> Capabilities:
@@ -101,7 +101,7 @@ class DiscordActions(PlatformActions):
         """A live message brings its author's roles along. Only for one out of the history must Discord be asked."""
         with contextlib.suppress(ValueError, PlatformError):  # a webhook is no member, and its id no snowflake
             user_id = snowflake(member_id)
-            return self._client.speakers.get(guild.id, user_id) or await request(guild.fetch_member(user_id))
+            return self._client.recent_members.get(guild.id, user_id) or await request(guild.fetch_member(user_id))
         return None
 
     def _channel(self, conversation_id: str) -> discord.abc.GuildChannel | discord.Thread | None:

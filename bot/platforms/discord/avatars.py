@@ -22,41 +22,41 @@ from locales import Refusal
 log = Log(__name__)
 CDN = "https://cdn.discordapp.com"
 PLAIN_AVATAR = f"{CDN}/embed/avatars/0.png"  # without any, clients show that of the webhook's last speaker
-SIDE, MOST_EMOJI = 128, 2000
+AVATAR_PIXELS, MOST_EMOJI = 128, 2000
 PREFIX = "avatar_"
-PATIENCE_SECONDS = 3.0
+WAIT_SECONDS = 3.0
 RETRY_SECONDS = 60.0
 
 
-class Avatars:
+class DiscordAvatarUploader:
     def __init__(self, client: discord.Client) -> None:
-        self._client, self._one_at_a_time = client, asyncio.Lock()
-        self._addresses: OrderedDict[tuple[int, str], asyncio.Task[str]] = OrderedDict()
+        self._client, self._upload_lock = client, asyncio.Lock()
+        self._urls: OrderedDict[tuple[int, str], asyncio.Task[str]] = OrderedDict()
 
-    async def address(self, server_id: int, face: SenderProfile) -> str:
+    async def url_for(self, server_id: int, face: SenderProfile) -> str:
         """No reply waits long for a picture, or fails for one."""
         if face.avatar_url or not face.avatar_id:
             return face.avatar_url or PLAIN_AVATAR
-        if (key := (server_id, face.avatar_id)) not in self._addresses:
-            self._addresses[key] = asyncio.create_task(self._find(key, face))
-            if len(self._addresses) > MOST_EMOJI:
-                self._addresses.popitem(last=False)
+        if (key := (server_id, face.avatar_id)) not in self._urls:
+            self._urls[key] = asyncio.create_task(self._find(key, face))
+            if len(self._urls) > MOST_EMOJI:
+                self._urls.popitem(last=False)
         with contextlib.suppress(TimeoutError):
-            return await asyncio.wait_for(asyncio.shield(self._addresses[key]), PATIENCE_SECONDS)
+            return await asyncio.wait_for(asyncio.shield(self._urls[key]), WAIT_SECONDS)
         return PLAIN_AVATAR
 
     def close(self) -> None:
-        for each in self._addresses.values():
+        for each in self._urls.values():
             each.cancel()
 
     async def _find(self, key: tuple[int, str], face: SenderProfile) -> str:
         try:
             if picture := await face.read_avatar():
-                async with self._one_at_a_time:
+                async with self._upload_lock:
                     return f"{CDN}/emojis/{await self._emoji_id(picture)}.png"
         except (PlatformError, Refusal, OSError) as error:  # an archive may hold what is no picture
             log.warning("avatar_not_uploaded", cause=error)
-            asyncio.get_running_loop().call_later(RETRY_SECONDS, self._addresses.pop, key, None)
+            asyncio.get_running_loop().call_later(RETRY_SECONDS, self._urls.pop, key, None)
         return PLAIN_AVATAR
 
     async def _emoji_id(self, picture: bytes) -> int:
@@ -67,7 +67,7 @@ class Avatars:
         ours = {each["name"]: int(each["id"] or 0) for each in listed if (each["name"] or "").startswith(PREFIX)}
         if name in ours:
             return ours[name]
-        image = base64.b64encode(await asyncio.to_thread(to_png, picture, SIDE)).decode()
+        image = base64.b64encode(await asyncio.to_thread(to_png, picture, AVATAR_PIXELS)).decode()
         if ours and len(listed) >= MOST_EMOJI:
             await request(http.delete_application_emoji(application, min(ours.values())))
         made = await request(http.create_application_emoji(application, name, f"data:image/png;base64,{image}"))

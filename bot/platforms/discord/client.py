@@ -12,10 +12,10 @@ import discord
 import yarl
 
 from bot.core.messages import ChannelInfo
-from bot.platforms.discord.identity import qualified, to_place
-from bot.platforms.discord.readers import ServerPermissions
-from bot.platforms.discord.speakers import Speakers
-from bot.platforms.discord.translate import Translator, with_forwarded_mentions
+from bot.platforms.discord.identity import qualified, to_channel_info
+from bot.platforms.discord.member_cache import DiscordMemberCache
+from bot.platforms.discord.permissions import DiscordServerPermissions
+from bot.platforms.discord.translate import DiscordMessageTranslator, with_forwarded_mentions
 from locales import SetupError
 
 AUTHENTICATION_FAILED = 4004
@@ -50,17 +50,17 @@ class DiscordOptions:
     shard_ids: list[int] | None = None
 
 
-class KithClient(discord.AutoShardedClient):
+class DiscordClient(discord.AutoShardedClient):
     """Keeps no members and no messages: the database has what is needed."""
 
-    translator: Translator
+    translator: DiscordMessageTranslator
 
     def __init__(self, options: DiscordOptions) -> None:
-        self.options, self.speakers = options, Speakers()
-        self._places: dict[int, ChannelInfo] = {}
+        self.options, self.recent_members = options, DiscordMemberCache()
+        self._channel_infos: dict[int, ChannelInfo] = {}
         self._guild_ids: dict[int, int] = {}  # by the id of a channel that has been heard from
-        self._permissions: dict[int, ServerPermissions] = {}  # by server, until it changes
-        self._servers_due = time.monotonic() + SERVERS_DUE_SECONDS
+        self._permissions: dict[int, DiscordServerPermissions] = {}  # by server, until it changes
+        self._servers_deadline = time.monotonic() + SERVERS_DUE_SECONDS
         self.own_webhook_ids: set[int] = set()
         self.owner_id: str | None = None  # the application's, once it has signed in
         # discord.py has no other place for these than its classes.
@@ -82,25 +82,25 @@ class KithClient(discord.AutoShardedClient):
         if options.shard_count or options.gateway_url:  # given a count, discord.py asks for no other gateway
             self.shard_count, self.shard_ids = options.shard_count or 1, options.shard_ids
 
-    def place_of(self, message: discord.Message) -> ChannelInfo:
+    def channel_info_of(self, message: discord.Message) -> ChannelInfo:
         if not message.guild:
-            return to_place(message.channel, message.author)
-        if not (channel_info := self._places.get(message.channel.id)):
-            channel_info = self._places[message.channel.id] = to_place(message.channel)
+            return to_channel_info(message.channel, message.author)
+        if not (channel_info := self._channel_infos.get(message.channel.id)):
+            channel_info = self._channel_infos[message.channel.id] = to_channel_info(message.channel)
             self._guild_ids[message.channel.id] = message.guild.id
         return channel_info
 
-    def permissions_in(self, guild_id: int) -> ServerPermissions | None:
+    def permissions_in(self, guild_id: int) -> DiscordServerPermissions | None:
         """None while the server is out of view."""
         if not (guild := self.get_guild(guild_id)) or guild.unavailable:
             return None
         if guild_id not in self._permissions:
-            self._permissions[guild_id] = ServerPermissions(guild)
+            self._permissions[guild_id] = DiscordServerPermissions(guild)
         return self._permissions[guild_id]
 
     async def wait_for_server(self, guild_id: int) -> None:
         """Until it has arrived, is known to be none of this process's, or is overdue."""
-        while time.monotonic() < self._servers_due:
+        while time.monotonic() < self._servers_deadline:
             guild = self.get_guild(guild_id)
             if not guild.unavailable if guild else self.is_ready():
                 return
@@ -113,10 +113,10 @@ class KithClient(discord.AutoShardedClient):
 
     def dispatch(self, event: str, /, *args: Any, **kwargs: Any) -> None:
         if event not in ("message", "socket_event_type"):
-            self._places.clear()  # whatever else happens may change a name
+            self._channel_infos.clear()  # whatever else happens may change a name
         if event == "shard_connect":
             self._permissions.clear()
-            self._servers_due = time.monotonic() + SERVERS_DUE_SECONDS
+            self._servers_deadline = time.monotonic() + SERVERS_DUE_SECONDS
         elif event in CHANGING_PERMISSIONS:  # discord.py has just updated its cache
             self._permissions.pop(getattr(args[0], "guild", args[0]).id, None)
         if not self.is_closed():  # discord.py's timers outlive it, and by then the database is closed too
@@ -136,7 +136,7 @@ class KithClient(discord.AutoShardedClient):
         if not (application.flags.gateway_message_content or application.flags.gateway_message_content_limited):
             raise SetupError("operator.discord.intent")
         self.owner_id = qualified((application.team and application.team.owner_id) or application.owner.id)
-        self.translator = Translator(
+        self.translator = DiscordMessageTranslator(
             self.user.id,
             self.options.bot_name,
             {self.owner_id, *self.options.owner_ids},

@@ -11,7 +11,7 @@ LONGEST_LINE, LONGEST_ONE_LINE_FIELD = 100, 200
 MOST_SELECTED = 25
 
 
-def fits(form: CommandForm) -> bool:
+def fits_in_modal(form: CommandForm) -> bool:
     return len(form.line) <= LONGEST_LINE
 
 
@@ -23,7 +23,7 @@ def to_modal(form: CommandForm) -> discord.ui.Modal:
     return modal
 
 
-def filled_in(data: Any) -> dict[str, str]:
+def submitted_values(data: Any) -> dict[str, str]:
     boxes = (label["component"] for label in data["components"])
     return {box["custom_id"]: box.get("value") or _selected(box, data) for box in boxes}
 

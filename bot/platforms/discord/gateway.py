@@ -9,23 +9,36 @@ from bot.chat.intake.intake import Intake
 from bot.commands.framework.router import CommandRouter
 from bot.core.log import Log
 from bot.core.messages import platform_of
-from bot.platforms.discord.client import KithClient, explained_errors
-from bot.platforms.discord.identity import NAME, is_masked, places_in, qualified, snowflake, to_place, with_threads
-from bot.platforms.discord.interactions import Interactions
+from bot.platforms.discord.client import DiscordClient, explained_errors
+from bot.platforms.discord.identity import (
+    NAME,
+    channels_in,
+    is_masked,
+    qualified,
+    snowflake,
+    to_channel_info,
+    with_threads,
+)
+from bot.platforms.discord.interactions import DiscordInteractionHandler
 from bot.platforms.discord.slash import sync_commands
-from bot.platforms.discord.webhooks import Webhooks
+from bot.platforms.discord.webhooks import DiscordWebhookManager
 from repositories.installation.state import InstallationState
 
 log = Log(__name__)
 
 
-class Gateway:
+class DiscordGatewayListener:
     def __init__(
-        self, client: KithClient, intake: Intake, router: CommandRouter, state: InstallationState, webhooks: Webhooks
+        self,
+        client: DiscordClient,
+        intake: Intake,
+        router: CommandRouter,
+        state: InstallationState,
+        webhooks: DiscordWebhookManager,
     ) -> None:
         self._webhooks = webhooks
         self._client, self._intake, self._router, self._state = client, intake, router, state
-        self._interactions = Interactions(client, router)
+        self._interactions = DiscordInteractionHandler(client, router)
         for name in dir(self):
             if name.startswith("on_"):
                 client.event(getattr(self, name))
@@ -39,17 +52,17 @@ class Gateway:
 
     async def on_shard_connect(self, shard_id: int) -> None:
         log.info("discord_connected", shard=shard_id, user=self._client.user, invite=self._client.invite_link)
-        self._client.speakers.clear()  # roles may have changed since
-        self._webhooks.doubt()
+        self._client.recent_members.clear()  # roles may have changed since
+        self._webhooks.mark_unchecked()
         self._intake.connected(NAME, direct=shard_id == 0, shared=False)  # DMs come to shard 0; servers are yet to come
         if shard_id == 0:  # commands are global, so one shard speaks for all
             self._intake.tasks.spawn(sync_commands(self._client, self._router, self._state))
 
     async def on_message(self, message: discord.Message) -> None:
         translator = self._client.translator
-        self._client.speakers.note(message.author)
+        self._client.recent_members.remember(message.author)
         is_known = translator.is_own(message) and not translator.is_answer(message)  # turns write down their own
-        if not is_known and (incoming := translator.incoming(message, self._client.place_of(message))):
+        if not is_known and (incoming := translator.incoming(message, self._client.channel_info_of(message))):
             self._intake.message(incoming)
 
     async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
@@ -59,7 +72,7 @@ class Gateway:
         elif not translator.is_own(event.message) and (incoming := translator.incoming(event.message)):
             self._intake.edited(incoming)
             if thread := event.message.thread:
-                self._intake.edited(replace(incoming, channel=to_place(thread)))
+                self._intake.edited(replace(incoming, channel=to_channel_info(thread)))
 
     async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
         self._deleted(event.channel_id, [event.message_id])
@@ -76,10 +89,10 @@ class Gateway:
         self._intake.tasks.spawn(self._interactions.handle(interaction))
 
     async def on_guild_available(self, guild: discord.Guild) -> None:
-        self._intake.home_found(qualified(guild.id), places_in(guild))
+        self._intake.home_found(qualified(guild.id), channels_in(guild))
 
     async def on_guild_join(self, guild: discord.Guild) -> None:
-        self._intake.home_found(qualified(guild.id), places_in(guild))
+        self._intake.home_found(qualified(guild.id), channels_in(guild))
 
     async def on_guild_remove(self, guild: discord.Guild) -> None:
         self._intake.homes_left(lambda home_id: home_id == qualified(guild.id))
@@ -112,10 +125,10 @@ class Gateway:
         if is_masked(before) and not is_masked(after):
             self._intake.places_unmasked(with_threads(after))
         else:
-            self._intake.places_changed([to_place(after)])
+            self._intake.places_changed([to_channel_info(after)])
 
     async def on_webhooks_update(self, channel: discord.abc.GuildChannel) -> None:
-        self._webhooks.doubt(channel.id)
+        self._webhooks.mark_unchecked(channel.id)
 
     async def on_guild_channel_delete(self, channel: discord.abc.GuildChannel) -> None:
         self._intake.tasks.spawn(self._webhooks.forget(channel.id))
@@ -123,11 +136,11 @@ class Gateway:
 
     async def on_thread_update(self, before: discord.Thread, after: discord.Thread) -> None:
         if before.name != after.name:
-            self._intake.thread_renamed(to_place(after))
+            self._intake.thread_renamed(to_channel_info(after))
 
     async def on_thread_join(self, thread: discord.Thread) -> None:
         """The bot has been added to it, may view its channel again, or it is no longer archived."""
-        self._intake.places_unmasked([to_place(thread)])
+        self._intake.places_unmasked([to_channel_info(thread)])
 
     async def on_raw_thread_delete(self, event: discord.RawThreadDeleteEvent) -> None:
         self._intake.place_gone(qualified(event.thread_id))

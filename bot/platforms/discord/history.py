@@ -8,8 +8,8 @@ import discord
 from bot.core.messages import ChannelInfo
 from bot.core.platform.errors import ConversationGone, MessageGone, PlatformRefused, PlatformUnavailable
 from bot.core.platform.history import END_OF_TIME, HistoryPage, ListedChannel
-from bot.platforms.discord.client import KithClient
-from bot.platforms.discord.identity import qualified, snowflake, time_of, to_place
+from bot.platforms.discord.client import DiscordClient
+from bot.platforms.discord.identity import qualified, snowflake, time_of, to_channel_info
 from bot.platforms.discord.rest import request
 from bot.platforms.discord.translate import with_forwarded_mentions
 from repositories.groups.conversations import Conversation
@@ -21,7 +21,7 @@ ThreadParent = discord.TextChannel | discord.ForumChannel
 
 @dataclass(frozen=True)
 class DiscordHistory:
-    _client: KithClient
+    _client: DiscordClient
 
     async def page_before(self, conversation: Conversation, cursor: str | None) -> HistoryPage:
         before = int(cursor) if cursor else None
@@ -47,7 +47,9 @@ class DiscordHistory:
             raise PlatformUnavailable(f"{home_id} is not available")
         channels: list[ThreadParent] = [*guild.text_channels, *guild.forums]
         return [
-            ListedChannel(to_place(each), _may_read(each), qualified(each.category_id) if each.category_id else None)
+            ListedChannel(
+                to_channel_info(each), _may_read(each), qualified(each.category_id) if each.category_id else None
+            )
             for each in channels
         ]
 
@@ -55,7 +57,7 @@ class DiscordHistory:
         if not isinstance(channel := self._client.get_channel(snowflake(channel_id)), ThreadParent):
             return
         _require_readable(channel)
-        yield [to_place(thread) for thread in channel.threads]
+        yield [to_channel_info(thread) for thread in channel.threads]
         kinds = ["public"]
         if channel.type is discord.ChannelType.text:  # no other has private threads
             kinds.append("private" if channel.permissions_for(channel.guild.me).manage_threads else "joined")
@@ -121,11 +123,11 @@ class DiscordHistory:
             threads = [
                 discord.Thread(guild=channel.guild, state=channel._state, data=each) for each in found["threads"]
             ]
-            places = [to_place(each) for each in threads]
-            recent = [each for each in places if each.thread and each.thread.archived_at >= since]
+            infos = [to_channel_info(each) for each in threads]
+            recent = [each for each in infos if each.thread and each.thread.archived_at >= since]
             yield recent
             # Joined threads are listed by id, and the others by when they were archived.
-            if not threads or not found.get("has_more") or (kind != "joined" and len(recent) < len(places)):
+            if not threads or not found.get("has_more") or (kind != "joined" and len(recent) < len(infos)):
                 return
             before = str(threads[-1].id) if kind == "joined" else threads[-1].archive_timestamp.isoformat()
 

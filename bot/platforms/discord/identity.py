@@ -41,18 +41,18 @@ def to_member(user: User) -> Member:
     return Member(qualified(user.id), user.display_name)
 
 
-def to_place(channel: Any, speaker: User | None = None) -> ChannelInfo:
+def to_channel_info(channel: Any, speaker: User | None = None) -> ChannelInfo:
     """`speaker` names a DM, because Discord's events do not say whose it is."""
-    place_id, guild = qualified(channel.id), getattr(channel, "guild", None)
+    channel_id, guild = qualified(channel.id), getattr(channel, "guild", None)
     if guild is None:
         person = getattr(channel, "recipient", None) or speaker
         name = person.name if person else str(channel.id)
-        return ChannelInfo(place_id, name, Workspace(place_id, name), is_public=True, is_direct=True)
+        return ChannelInfo(channel_id, name, Workspace(channel_id, name), is_public=True, is_direct=True)
     follows_parent = isinstance(channel, discord.Thread) and not channel.is_private()
     masked = is_masked(channel.parent if isinstance(channel, discord.Thread) else channel)
     last_message_id = None if masked else getattr(channel, "last_message_id", None)
     return ChannelInfo(
-        place_id,
+        channel_id,
         str(channel.id) if masked else getattr(channel, "name", str(channel.id)),
         Workspace(qualified(guild.id), guild.name or str(guild.id)),
         is_public=None,
@@ -69,13 +69,13 @@ def _to_thread(thread: discord.Thread) -> ThreadInfo:
     return ThreadInfo(qualified(thread.owner_id), time_of(thread.id), archived_at)
 
 
-def places_in(guild: discord.Guild) -> list[ChannelInfo]:
-    return [to_place(channel) for channel in (*guild.channels, *guild.threads)]
+def channels_in(guild: discord.Guild) -> list[ChannelInfo]:
+    return [to_channel_info(channel) for channel in (*guild.channels, *guild.threads)]
 
 
 def with_threads(channel: discord.abc.GuildChannel) -> list[ChannelInfo]:
     threads = (thread for thread in channel.guild.threads if thread.parent_id == channel.id)
-    return [to_place(each) for each in (channel, *threads)]
+    return [to_channel_info(each) for each in (channel, *threads)]
 
 
 def is_masked(channel: object) -> bool:

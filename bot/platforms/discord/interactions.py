@@ -20,13 +20,12 @@ from bot.core.messages import CommandCaller
 from bot.core.platform.protocol import Button
 from bot.platforms.discord.actions import to_attachment
 from bot.platforms.discord.buttons import to_view
-from bot.platforms.discord.client import KithClient
-from bot.platforms.discord.forms import filled_in, fits, to_modal
-from bot.platforms.discord.identity import qualified, role_ids, to_member, to_place
-from bot.platforms.discord.picks import picked
+from bot.platforms.discord.client import DiscordClient
+from bot.platforms.discord.forms import fits_in_modal, submitted_values, to_modal
+from bot.platforms.discord.identity import qualified, role_ids, to_channel_info, to_member
+from bot.platforms.discord.options import option_value
 from bot.platforms.discord.platform import MESSAGE_LENGTH
 from bot.platforms.discord.slash import menu_entries
-from bot.platforms.discord.uploads import option_value
 from locales import Catalog, Refusal
 
 log = Log(__name__)
@@ -37,8 +36,8 @@ PLACEHOLDER = "placeholder"  # in `Interaction.extras`: the deferral has become 
 NOBODY = discord.AllowedMentions.none()
 
 
-class Interactions:
-    def __init__(self, client: KithClient, router: CommandRouter) -> None:
+class DiscordInteractionHandler:
+    def __init__(self, client: DiscordClient, router: CommandRouter) -> None:
         self._client, self._router = client, router
         self._menu = menu_entries(router.commands, router.catalog.default)
 
@@ -67,7 +66,7 @@ class Interactions:
     async def _run(self, interaction: discord.Interaction) -> None:
         permissions = interaction.permissions if interaction.guild_id else None
         caller = CommandCaller(
-            to_place(interaction.channel, interaction.user),
+            to_channel_info(interaction.channel, interaction.user),
             to_member(interaction.user),
             self._client.translator.role(interaction.user, permissions),
             to_milliseconds(interaction.created_at),
@@ -77,23 +76,20 @@ class Interactions:
             show_progress=partial(_show_progress, interaction),
             languages=(interaction.locale.value,),
         )
-        self._client.speakers.note(interaction.user)
+        self._client.recent_members.remember(interaction.user)
         catalog = self._router.catalog
         name, options = _invocation(interaction.data)
         if interaction.type is discord.InteractionType.autocomplete:
             await self._suggest(interaction, caller, name, options)
         elif interaction.type is discord.InteractionType.application_command:
-            given = {each["name"]: self._value(interaction, each) for each in options}
+            given = {each["name"]: option_value(self._client, interaction, each) for each in options}
             await _answer(interaction, self._router.run(caller, self._menu.get(name, name), given), catalog)
-        elif not (line := _carried_line(interaction.data)):
+        elif not (line := _command_line(interaction.data)):
             return
         elif interaction.type is discord.InteractionType.modal_submit:
-            await _answer(interaction, self._router.submit(caller, line, filled_in(interaction.data)), catalog)
+            await _answer(interaction, self._router.submit(caller, line, submitted_values(interaction.data)), catalog)
         else:
             await _answer(interaction, self._router.run_line(caller, line), catalog)
-
-    def _value(self, interaction: discord.Interaction, option: Any) -> object:
-        return picked(interaction, option) or option_value(self._client, interaction.data, option)
 
     async def _suggest(
         self, interaction: discord.Interaction, caller: CommandCaller, name: str, options: list[Any]
@@ -121,7 +117,7 @@ def _pointed_at(interaction: discord.Interaction) -> str | None:
     return str(interaction.message.id) if interaction.message else data.get("target_id")
 
 
-def _carried_line(data: Any) -> str | None:
+def _command_line(data: Any) -> str | None:
     custom_id: str = data.get("custom_id", "")
     return custom_id if custom_id.startswith("/") else None
 
@@ -166,7 +162,7 @@ async def _show_progress(interaction: discord.Interaction, text: str) -> None:
 async def _answer(interaction: discord.Interaction, pending: Awaitable[Reply], catalog: Catalog) -> None:
     reply, is_quick = await _wait_for(interaction, pending)
     texts = catalog.texts(reply.language)
-    if reply.form and fits(reply.form):
+    if reply.form and fits_in_modal(reply.form):
         if not interaction.response.is_done():
             await interaction.response.send_modal(to_modal(reply.form))
             return

@@ -15,14 +15,14 @@ from bot.core.platform.protocol import Button, PlatformTraits
 from bot.core.platform.senders import MessageSender, SenderProfile
 from bot.platforms.discord.actions import DiscordActions
 from bot.platforms.discord.buttons import to_view
-from bot.platforms.discord.client import KithClient
+from bot.platforms.discord.client import DiscordClient
 from bot.platforms.discord.history import DiscordHistory
 from bot.platforms.discord.identity import NAME, qualified, snowflake
-from bot.platforms.discord.readers import fetch_role_ids, to_reader
+from bot.platforms.discord.permissions import fetch_role_ids, to_reader
 from bot.platforms.discord.rest import request
 from bot.platforms.discord.roster import DiscordRoster
-from bot.platforms.discord.webhook_voice import Channel, voice_in
-from bot.platforms.discord.webhooks import Webhooks
+from bot.platforms.discord.webhook_sender import PostableChannel, voice_in
+from bot.platforms.discord.webhooks import DiscordWebhookManager
 from repositories.audience.permissions import Permissions, Reader
 from repositories.groups.conversations import Conversation
 from repositories.messages.thread_titles import TITLE_ID
@@ -43,7 +43,7 @@ TRAITS = PlatformTraits(
 class DiscordPlatform:
     name = NAME
 
-    def __init__(self, client: KithClient, webhooks: Webhooks, traits: PlatformTraits = TRAITS) -> None:
+    def __init__(self, client: DiscordClient, webhooks: DiscordWebhookManager, traits: PlatformTraits = TRAITS) -> None:
         self._client, self._webhooks, self.traits = client, webhooks, traits
         self.actions: PlatformActions = DiscordActions(client)
         self.history: PlatformHistory = DiscordHistory(client)
@@ -64,12 +64,12 @@ class DiscordPlatform:
 
     def sender(self, conversation_id: str, face: SenderProfile, fallback: MessageSender) -> MessageSender:
         channel = self._client.get_channel(snowflake(conversation_id))
-        return voice_in(channel, face, fallback, self._webhooks) if isinstance(channel, Channel) else fallback
+        return voice_in(channel, face, fallback, self._webhooks) if isinstance(channel, PostableChannel) else fallback
 
     def emoji(self, conversation_id: str) -> Mapping[str, str]:
         """discord.py keeps them up to date from the gateway's events."""
         channel = self._client.get_channel(snowflake(conversation_id))
-        emoji = channel.guild.emojis if isinstance(channel, Channel) else ()
+        emoji = channel.guild.emojis if isinstance(channel, PostableChannel) else ()
         return {each.name: str(each) for each in emoji if each.available and not each.roles}
 
     async def wait_to_send(self, conversation_id: str) -> None:

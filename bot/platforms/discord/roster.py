@@ -7,24 +7,24 @@ import discord
 
 from bot.core.platform.errors import PlatformError
 from bot.core.platform.roster import NO_ROLES, MemberRoles
-from bot.platforms.discord.client import KithClient
+from bot.platforms.discord.client import DiscordClient
 from bot.platforms.discord.identity import is_account, qualified, role_ids, snowflake
 from bot.platforms.discord.rest import request
 
 
 @dataclass(frozen=True)
 class DiscordRoster:
-    client: KithClient
+    client: DiscordClient
 
     async def member_roles(self, home_id: str, member_id: str, *, refresh: bool) -> MemberRoles:
         if not is_account(member_id):
             return NO_ROLES
         if not (guild := self.client.get_guild(snowflake(home_id))):
             raise PlatformError("the server is out of sight")
-        known = None if refresh else self.client.speakers.get(guild.id, snowflake(member_id))
+        known = None if refresh else self.client.recent_members.get(guild.id, snowflake(member_id))
         if not (member := known or await request(_fetch(guild, snowflake(member_id)))):
             return NO_ROLES
-        self.client.speakers.note(member)
+        self.client.recent_members.remember(member)
         return MemberRoles(
             self.client.translator.role(member, member.guild_permissions), role_ids(member) or frozenset()
         )

@@ -37,16 +37,16 @@ LONGEST = {"name": 32, "description": 100}
 
 
 @dataclass(frozen=True)
-class Wording:
+class SlashCommandLocalizer:
     default: Texts
     translations: Mapping[str, Texts] = field(default_factory=dict)  # by Discord's locale
 
     @classmethod
-    def in_all_languages(cls, catalog: Catalog) -> "Wording":
+    def in_all_languages(cls, catalog: Catalog) -> "SlashCommandLocalizer":
         found = {locale.value: catalog.preferred([locale.value]) for locale in discord.Locale}
         return cls(catalog.default, {locale: texts for locale, texts in found.items() if texts})
 
-    def of(self, name: str, write: Callable[[Texts], str]) -> Json:
+    def localize(self, name: str, write: Callable[[Texts], str]) -> Json:
         """A field with its localisations. One that is too long is left out, or Discord would refuse every command."""
         usual, written = write(self.default), {locale: write(texts) for locale, texts in self.translations.items()}
         fitting = {locale: text for locale, text in written.items() if text != usual and 0 < len(text) <= LONGEST[name]}
@@ -56,11 +56,13 @@ class Wording:
 async def sync_commands(client: discord.Client, router: CommandRouter, state: InstallationState) -> None:
     """Only when they have changed, because Discord limits how many may be created in a day."""
     catalog = router.catalog
-    outline = orjson.dumps([describe_commands(router.commands, Wording(catalog.default)), catalog.fingerprint()])
+    outline = orjson.dumps(
+        [describe_commands(router.commands, SlashCommandLocalizer(catalog.default)), catalog.fingerprint()]
+    )
     key, digest = f"discord_commands:{client.application_id}", hashlib.sha256(outline).hexdigest()
     if await state.get(key) == digest or client.is_closed():
         return
-    payload: Any = describe_commands(router.commands, Wording.in_all_languages(catalog))
+    payload: Any = describe_commands(router.commands, SlashCommandLocalizer.in_all_languages(catalog))
     try:
         await client.http.bulk_upsert_global_commands(client.application_id or 0, payload)
     except (discord.HTTPException, aiohttp.ClientError, OSError) as error:
@@ -70,10 +72,10 @@ async def sync_commands(client: discord.Client, router: CommandRouter, state: In
         await state.put(key, digest)
 
 
-def describe_commands(commands: Sequence[Command], wording: Wording) -> list[Json]:
-    topics = [_topic(name, group, wording) for name, group in by_topic(commands).items()]
+def describe_commands(commands: Sequence[Command], localizer: SlashCommandLocalizer) -> list[Json]:
+    topics = [_topic(name, group, localizer) for name, group in by_topic(commands).items()]
     menu = [
-        {"type": discord.AppCommandType.message.value, **wording.of("name", each.title), **AVAILABILITY}
+        {"type": discord.AppCommandType.message.value, **localizer.localize("name", each.title), **AVAILABILITY}
         for each in commands
         if each.in_menu
     ]
@@ -85,30 +87,31 @@ def menu_entries(commands: Sequence[Command], texts: Texts) -> dict[str, str]:
     return {each.title(texts): each.name for each in commands if each.in_menu}
 
 
-def _topic(name: str, commands: Sequence[Command], wording: Wording) -> Json:
-    options = _options(commands[0], wording)
+def _topic(name: str, commands: Sequence[Command], localizer: SlashCommandLocalizer) -> Json:
+    options = _options(commands[0], localizer)
     if len(commands[0].path) > 1:
         options = [
             {
                 "type": OptionType.subcommand.value,
                 "name": each.path[1],
-                **wording.of("description", each.about),
-                "options": _options(each, wording),
+                **localizer.localize("description", each.about),
+                "options": _options(each, localizer),
             }
             for each in commands
         ]
     return {
         "type": discord.AppCommandType.chat_input.value,
         "name": name,
-        **wording.of("description", partial(about_topic, commands)),
+        **localizer.localize("description", partial(about_topic, commands)),
         "options": options,
         **AVAILABILITY,
     }
 
 
-def _options(command: Command, wording: Wording) -> list[Json]:
+def _options(command: Command, localizer: SlashCommandLocalizer) -> list[Json]:
     options = [
-        _option(option, wording.of("description", partial(command.about_option, option))) for option in command.options
+        _option(option, localizer.localize("description", partial(command.about_option, option)))
+        for option in command.options
     ]
     return sorted(options, key=lambda each: not each["required"])
 

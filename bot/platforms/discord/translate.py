@@ -10,8 +10,8 @@ from bot.core.clock import to_milliseconds
 from bot.core.formatting.discord_content import Component, layout_extras, poll_result, text_with_layout
 from bot.core.formatting.discord_markup import readable
 from bot.core.messages import BotAddressedBy, ChannelInfo, IncomingMessage, MessageExtra, MessageExtraKind
-from bot.platforms.discord.identity import User, qualified, role_ids, time_of, to_member, to_place
-from bot.platforms.discord.readers import may_be_named
+from bot.platforms.discord.identity import User, qualified, role_ids, time_of, to_channel_info, to_member
+from bot.platforms.discord.permissions import may_be_named
 from repositories.records import SELF_ID, AuthorKind, Member, Role
 
 UNKNOWN_PERSONA = "unknown"  # only a turn knows whose post it is, and has written that down if it was ours
@@ -28,7 +28,7 @@ SPOKEN_TYPES = frozenset(
 
 
 @dataclass(frozen=True)
-class Translator:
+class DiscordMessageTranslator:
     bot_id: int
     bot_name: str
     owner_ids: Collection[str]
@@ -36,13 +36,13 @@ class Translator:
     webhook_ids: Collection[int]
 
     def is_own(self, message: discord.Message) -> bool:
-        return message.author.id == self.bot_id or self._is_a_personas(message)
+        return message.author.id == self.bot_id or self._is_persona_post(message)
 
     def is_answer(self, message: discord.Message) -> bool:
         """Ours, to a command."""
         return message.author.id == self.bot_id and bool(message.webhook_id)
 
-    def _is_a_personas(self, message: discord.Message) -> bool:
+    def _is_persona_post(self, message: discord.Message) -> bool:
         """The application's id tells even of a webhook that has since been deleted."""
         is_ours = message.webhook_id in self.webhook_ids or message.application_id == self.application_id
         return is_ours and _is_webhook_post(message) and message.author.id != self.bot_id
@@ -56,7 +56,7 @@ class Translator:
 
     def incoming(self, message: discord.Message, channel_info: ChannelInfo | None = None) -> IncomingMessage | None:
         """None for what is not conversation: Discord's notices, and our pictureless answers to commands."""
-        channel_info = channel_info or to_place(message.channel, message.author)
+        channel_info = channel_info or to_channel_info(message.channel, message.author)
         if message.type is discord.MessageType.thread_starter_message:
             return self._thread_starter(message, channel_info)
         is_answer = self.is_answer(message)  # it may repeat the caller's words, which are not ours
@@ -66,7 +66,7 @@ class Translator:
         reference = message.reference if message.type is discord.MessageType.reply else None
         parent = reference.resolved if reference and isinstance(reference.resolved, discord.Message) else None
         permissions = getattr(message.author, "guild_permissions", NO_PERMISSIONS)
-        is_foreign_post = _is_webhook_post(message) and not self._is_a_personas(message)
+        is_foreign_post = _is_webhook_post(message) and not self._is_persona_post(message)
         return IncomingMessage(
             channel_info,
             str(message.id),
@@ -92,7 +92,7 @@ class Translator:
 
     def _author(self, message: discord.Message) -> Member:
         author = message.author
-        if self._is_a_personas(message):
+        if self._is_persona_post(message):
             return Member(SELF_ID, author.name, AuthorKind.SELF, UNKNOWN_PERSONA)
         if self.is_own(message):
             return Member(SELF_ID, self.bot_name, AuthorKind.SELF)

@@ -9,8 +9,8 @@ import discord
 from bot.core.locks import KeyedLocks
 from bot.core.log import Log
 from bot.core.platform.errors import PlatformRefused
-from bot.platforms.discord.avatars import Avatars
-from bot.platforms.discord.client import KithClient
+from bot.platforms.discord.avatars import DiscordAvatarUploader
+from bot.platforms.discord.client import DiscordClient
 from bot.platforms.discord.rest import request
 from locales import Refusal, Texts
 from repositories.installation.discord_webhooks import InstallationWebhooks, StoredWebhook
@@ -19,15 +19,15 @@ from repositories.vault import Vault
 log = Log(__name__)
 
 
-class Webhooks:
-    def __init__(self, client: KithClient, store: InstallationWebhooks, vault: Vault, texts: Texts) -> None:
+class DiscordWebhookManager:
+    def __init__(self, client: DiscordClient, store: InstallationWebhooks, vault: Vault, texts: Texts) -> None:
         self._client, self._store, self._vault, self._texts = client, store, vault, texts
         self._stored: dict[int, StoredWebhook] = {}
         self._hooks: dict[int, discord.Webhook] = {}
         self._checked: dict[int, bool] = {}  # by channel: whether it has ours, or else would not give us one
         self._session: aiohttp.ClientSession | None = None
         self._locks = KeyedLocks()  # by channel, whose threads share its webhook
-        self.avatars = Avatars(client)
+        self.avatars = DiscordAvatarUploader(client)
 
     async def load(self) -> None:
         self._stored = await self._store.all()
@@ -38,7 +38,7 @@ class Webhooks:
         if self._session:
             await self._session.close()
 
-    def doubt(self, channel_id: int | None = None) -> None:
+    def mark_unchecked(self, channel_id: int | None = None) -> None:
         """An admin may have deleted it, or moved it to where a persona's words do not belong. None: in any channel."""
         self._checked = (
             {} if channel_id is None else {key: it for key, it in self._checked.items() if key != channel_id}
@@ -66,7 +66,7 @@ class Webhooks:
             return self.known(channel_id) if self._checked[channel_id] else None
 
     async def forget(self, channel_id: int) -> None:
-        self.doubt(channel_id)
+        self.mark_unchecked(channel_id)
         self._hooks.pop(channel_id, None)
         if self._stored.pop(channel_id, None):
             await self._store.remove(channel_id)
@@ -94,7 +94,7 @@ class Webhooks:
         self._client.own_webhook_ids.add(webhook_id)
 
 
-class ServerFault(aiohttp.ClientError):
+class WebhookServerError(aiohttp.ClientError):
     """Unlike aiohttp's own error, it does not quote the address, which holds the token."""
 
 
@@ -102,7 +102,7 @@ async def _stop_retries(response: aiohttp.ClientResponse) -> None:
     """discord.py would post again after a server error, and a webhook has no nonce to drop the repeat by."""
     if response.status >= 500:
         response.release()
-        raise ServerFault(response.status)
+        raise WebhookServerError(response.status)
 
 
 def _owner(webhook_id: int) -> str:

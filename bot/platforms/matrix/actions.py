@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 from bot.core.platform.actions import LARGEST_PICTURE, Capabilities, PlatformActions
 from bot.core.uploads import Upload
 from bot.platforms.matrix.content import file_content, in_reply
-from bot.platforms.matrix.events import Event
+from bot.platforms.matrix.event_sender import MatrixEventSender
+from bot.platforms.matrix.events import MatrixEvent
 from bot.platforms.matrix.files import media_type, to_upload
-from bot.platforms.matrix.posting import Poster
 from repositories.groups.conversations import Conversation
 from repositories.messages.media import Media
 from repositories.records import Role
@@ -18,8 +18,8 @@ USUAL_UPLOAD_LIMIT = 10 << 20
 
 
 class MatrixActions(PlatformActions):
-    def __init__(self, poster: Poster) -> None:
-        self._poster, self._homeserver = poster, poster.homeserver
+    def __init__(self, event_sender: MatrixEventSender) -> None:
+        self._event_sender, self._homeserver = event_sender, event_sender.homeserver
         self.largest_file = USUAL_UPLOAD_LIMIT
 
     async def capabilities(self, conversation: Conversation, member_ids: Collection[str], role: Role) -> Capabilities:
@@ -29,7 +29,9 @@ class MatrixActions(PlatformActions):
         self, conversation_id: str, file: OutgoingFile, caption: str, *, key: str, reply_to: str | None = None
     ) -> str:
         address = await self._homeserver.upload(file.name, file.media_type, file.data)
-        return await self._poster.post(conversation_id, in_reply(file_content(file, address, caption), reply_to), key)
+        return await self._event_sender.post(
+            conversation_id, in_reply(file_content(file, address, caption), reply_to), key
+        )
 
     async def files(self, conversation_id: str, message_id: str, kept: Media) -> Sequence[Upload]:
         """None is kept here: the homeserver has them for as long as their messages."""
@@ -44,7 +46,9 @@ class MatrixActions(PlatformActions):
 
     async def react(self, conversation_id: str, message_id: str, author_id: str, emoji: str) -> None:
         relation = {"rel_type": "m.annotation", "event_id": message_id, "key": emoji}
-        await self._poster.post(conversation_id, {"m.relates_to": relation}, f"{message_id} {emoji}", "m.reaction")
+        await self._event_sender.post(
+            conversation_id, {"m.relates_to": relation}, f"{message_id} {emoji}", "m.reaction"
+        )
 
-    async def _event(self, conversation_id: str, message_id: str) -> Event:
-        return await self._homeserver.event((await self._poster.rooms.of(conversation_id)).id, message_id)
+    async def _event(self, conversation_id: str, message_id: str) -> MatrixEvent:
+        return await self._homeserver.event((await self._event_sender.rooms.of(conversation_id)).id, message_id)

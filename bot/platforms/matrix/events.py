@@ -10,7 +10,7 @@ MESSAGE, STICKER, REDACTION, MEMBER = "m.room.message", "m.sticker", "m.room.red
 
 
 @dataclass(frozen=True, slots=True)
-class Fields:
+class MatrixJsonObject:
     """A JSON object in which a value of the wrong type counts as missing."""
 
     raw: Mapping[str, Any]
@@ -18,8 +18,8 @@ class Fields:
     def __bool__(self) -> bool:
         return bool(self.raw)
 
-    def __getitem__(self, key: str) -> "Fields":
-        return Fields(value if isinstance(value := self.raw.get(key), dict) else {})
+    def __getitem__(self, key: str) -> "MatrixJsonObject":
+        return MatrixJsonObject(value if isinstance(value := self.raw.get(key), dict) else {})
 
     def text(self, key: str) -> str:
         return storable(value) if isinstance(value := self.raw.get(key), str) else ""
@@ -33,23 +33,23 @@ class Fields:
     def listed(self, key: str) -> list[Any]:
         return value if isinstance(value := self.raw.get(key), list) else []
 
-    def events(self, key: str = "events") -> list["Event"]:
-        return [Event.of(Fields(each)) for each in self.listed(key) if isinstance(each, dict)]
+    def events(self, key: str = "events") -> list["MatrixEvent"]:
+        return [MatrixEvent.of(MatrixJsonObject(each)) for each in self.listed(key) if isinstance(each, dict)]
 
 
 @dataclass(frozen=True, slots=True)
-class Event:
+class MatrixEvent:
     id: str
     type: str
     sender: str
     sent_at: int
-    content: Fields
+    content: MatrixJsonObject
     state_key: str | None
     redacts: str
-    earlier_content: Fields
+    earlier_content: MatrixJsonObject
 
     @classmethod
-    def of(cls, event: Fields) -> "Event":
+    def of(cls, event: MatrixJsonObject) -> "MatrixEvent":
         return cls(
             event.text("event_id"),
             event.text("type"),
@@ -61,7 +61,7 @@ class Event:
             event["unsigned"]["prev_content"],
         )
 
-    def is_joining_of(self, user_id: str) -> bool:
+    def is_join_of(self, user_id: str) -> bool:
         """A change of name is a join too, but one that follows another."""
         now, before = (each.text("membership") for each in (self.content, self.earlier_content))
         return (self.type, self.state_key, now) == (MEMBER, user_id, "join") and before != "join"

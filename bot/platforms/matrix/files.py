@@ -6,8 +6,8 @@ import re
 from bot.core.platform.errors import PlatformError
 from bot.core.transcript import one_line
 from bot.core.uploads import Upload
-from bot.platforms.matrix.events import STICKER, Event, Fields
-from bot.platforms.matrix.homeserver import Homeserver
+from bot.platforms.matrix.events import STICKER, MatrixEvent, MatrixJsonObject
+from bot.platforms.matrix.homeserver import MatrixHomeserverClient
 from locales import Refusal
 
 LARGEST_FILE = 50 << 20
@@ -15,7 +15,7 @@ FILE_TYPES = ("m.image", "m.file", "m.audio", "m.video")
 MEDIA_TYPE = re.compile(r"[\w.+-]{1,100}/[\w.+-]{1,100}", re.ASCII)
 
 
-def to_upload(event: Event, homeserver: Homeserver) -> Upload | None:
+def to_upload(event: MatrixEvent, homeserver: MatrixHomeserverClient) -> Upload | None:
     """The size is the sender's word, so no more than that is read."""
     content, size = event.content, event.content["info"].number("size")
 
@@ -29,14 +29,14 @@ def to_upload(event: Event, homeserver: Homeserver) -> Upload | None:
     return Upload(file_name(content), size, read) if has_file else None
 
 
-def file_name(content: Fields) -> str:
+def file_name(content: MatrixJsonObject) -> str:
     name = one_line(content.text("filename") or content.text("body")).replace("\\", "/").rpartition("/")[2][-200:]
     return (name or "file") + ("" if "." in name else mimetypes.guess_extension(_stated_type(content)) or "")
 
 
-def media_type(content: Fields) -> str:
+def media_type(content: MatrixJsonObject) -> str:
     return _stated_type(content) or mimetypes.guess_type(file_name(content))[0] or "application/octet-stream"
 
 
-def _stated_type(content: Fields) -> str:
+def _stated_type(content: MatrixJsonObject) -> str:
     return match[0] if (match := MEDIA_TYPE.match(content["info"].text("mimetype"))) else ""

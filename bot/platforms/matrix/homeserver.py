@@ -17,7 +17,7 @@ from nio.api import Api, MessageDirection, RelationshipType, RoomPreset
 from nio.client.async_client import AsyncClient
 
 from bot.core.platform.errors import MessageGone, MessageNotSent, PlatformRefused, PlatformUnavailable
-from bot.platforms.matrix.events import Event, Fields
+from bot.platforms.matrix.events import MatrixEvent, MatrixJsonObject
 
 REQUEST_SECONDS, TRANSFER_SECONDS, POLL_SECONDS = 30, 120, 30
 LONGEST_WAIT_SECONDS, RATE_LIMIT_TRIES = 10, 3
@@ -33,11 +33,11 @@ SYNC_FILTER = {
 }
 
 
-class TokenRefused(PlatformUnavailable):
+class MatrixTokenRefused(PlatformUnavailable):
     """What was to be sent can still go out once the operator has mended it."""
 
 
-class Homeserver:
+class MatrixHomeserverClient:
     def __init__(self, address: str, token: str) -> None:
         self._client, self._headers = AsyncClient(address.rstrip("/")), {"Authorization": f"Bearer {token}"}
 
@@ -57,15 +57,15 @@ class Homeserver:
     async def joined_rooms(self) -> list[str]:
         return (await self._call(*Api.joined_rooms(NO_TOKEN))).listed("joined_rooms")
 
-    async def sync(self, since: str | None) -> Fields:
+    async def sync(self, since: str | None) -> MatrixJsonObject:
         request = Api.sync(NO_TOKEN, since, POLL_SECONDS * 1000 if since else None, SYNC_FILTER)
-        news = await self._call(*request, seconds=POLL_SECONDS + TRANSFER_SECONDS)
-        _required(news, "next_batch")
-        return news
+        update = await self._call(*request, seconds=POLL_SECONDS + TRANSFER_SECONDS)
+        _required(update, "next_batch")
+        return update
 
-    async def events_between(self, room_id: str, start: str, end: str) -> list[Event]:
+    async def events_between(self, room_id: str, start: str, end: str) -> list[MatrixEvent]:
         """Oldest first."""
-        events: list[Event] = []
+        events: list[MatrixEvent] = []
         while start:
             page = await self._call(
                 *Api.room_messages(NO_TOKEN, room_id, start, end, MessageDirection.front, PAGE_SIZE)
@@ -74,7 +74,7 @@ class Homeserver:
             start = page.text("end") if page.text("end") != start else ""
         return events
 
-    async def state(self, room_id: str) -> list[Event]:
+    async def state(self, room_id: str) -> list[MatrixEvent]:
         return (await self._call(*Api.room_get_state(NO_TOKEN, room_id))).events()
 
     async def is_encrypted(self, room_id: str) -> bool:
@@ -82,14 +82,14 @@ class Homeserver:
             return bool(await self._call(*Api.room_get_state_event(NO_TOKEN, room_id, "m.room.encryption")))
         return False
 
-    async def event(self, room_id: str, event_id: str) -> Event:
+    async def event(self, room_id: str, event_id: str) -> MatrixEvent:
         try:
-            return Event.of(await self._call(*Api.room_get_event(NO_TOKEN, room_id, event_id)))
+            return MatrixEvent.of(await self._call(*Api.room_get_event(NO_TOKEN, room_id, event_id)))
         except PlatformRefused as error:
             raise MessageGone(str(error)) from error
 
-    async def edits_of(self, room_id: str, event_id: str) -> list[Event]:
-        edits: list[Event] = []
+    async def edits_of(self, room_id: str, event_id: str) -> list[MatrixEvent]:
+        edits: list[MatrixEvent] = []
         start = None
         while start != "":
             request = Api.room_get_event_relations(
@@ -149,7 +149,7 @@ class Homeserver:
         *,
         media_type: str = "application/json",
         seconds: float = REQUEST_SECONDS,
-    ) -> Fields:
+    ) -> MatrixJsonObject:
         for _ in range(RATE_LIMIT_TRIES):
             async with self._response(method, path, body, {"Content-Type": media_type}, seconds) as response:
                 status, answer = response.status, _parsed(await response.read())
@@ -170,27 +170,27 @@ class Homeserver:
             raise PlatformUnavailable(f"{type(error).__name__}: {error}") from error
 
 
-def _parsed(body: bytes) -> Fields:
+def _parsed(body: bytes) -> MatrixJsonObject:
     """A list is read as one of events."""
     with contextlib.suppress(orjson.JSONDecodeError):
         value = orjson.loads(body)
-        return Fields(value if isinstance(value, dict) else {"events": value})
-    return Fields({})
+        return MatrixJsonObject(value if isinstance(value, dict) else {"events": value})
+    return MatrixJsonObject({})
 
 
-def _checked(status: int, answer: Fields) -> Fields:
+def _checked(status: int, answer: MatrixJsonObject) -> MatrixJsonObject:
     if status == HTTPStatus.OK:
         return answer
     cause = f"{status} {answer.text('errcode')} {answer.text('error')[:200]}".strip()
     if status == HTTPStatus.UNAUTHORIZED:
-        raise TokenRefused(cause)
+        raise MatrixTokenRefused(cause)
     # An error without a code is a proxy's, in front of a homeserver that is away.
-    is_passing = status >= HTTPStatus.INTERNAL_SERVER_ERROR or not answer.text("errcode")
-    is_final = status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE or not is_passing
+    is_transient = status >= HTTPStatus.INTERNAL_SERVER_ERROR or not answer.text("errcode")
+    is_final = status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE or not is_transient
     raise (PlatformRefused if is_final else PlatformUnavailable)(cause)
 
 
-def _required(answer: Fields, key: str) -> str:
+def _required(answer: MatrixJsonObject, key: str) -> str:
     if not (value := answer.text(key)):
         raise PlatformUnavailable(f"the answer has no {key}")
     return value

@@ -11,10 +11,10 @@ from bot.core.platform.errors import MessageGone, PlatformRefused
 from bot.core.platform.protocol import Button, PlatformTraits
 from bot.platforms.matrix.actions import MatrixActions
 from bot.platforms.matrix.content import edit_content, in_reply, text_content
+from bot.platforms.matrix.event_sender import MatrixEventSender
 from bot.platforms.matrix.files import LARGEST_FILE
 from bot.platforms.matrix.identity import NAME, is_user, matrix_id_of
-from bot.platforms.matrix.posting import Poster
-from bot.platforms.matrix.translate import Translator
+from bot.platforms.matrix.translate import MatrixEventTranslator
 from repositories.groups.conversations import Conversation
 
 MESSAGE_LENGTH = 4096  # so that an edit, which holds the text three times, fits in an event
@@ -25,9 +25,9 @@ class MatrixPlatform:
     # A reply is sent whole, since each edit is one more event that every server in the room keeps.
     traits = PlatformTraits(MESSAGE_LENGTH, typing_interval=10, sends_once_per_key=True, is_by_invitation=True)
 
-    def __init__(self, poster: Poster, translator: Translator) -> None:
-        self._poster, self._rooms, self._homeserver = poster, poster.rooms, poster.homeserver
-        self._translator, self._actions = translator, MatrixActions(poster)
+    def __init__(self, event_sender: MatrixEventSender, translator: MatrixEventTranslator) -> None:
+        self._event_sender, self._rooms, self._homeserver = event_sender, event_sender.rooms, event_sender.homeserver
+        self._translator, self._actions = translator, MatrixActions(event_sender)
         self.actions: PlatformActions = self._actions
         self.largest_file = self._actions.largest_file
 
@@ -48,24 +48,24 @@ class MatrixPlatform:
     async def send(
         self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None, buttons: Sequence[Button] = ()
     ) -> str:
-        return await self._poster.post(conversation_id, in_reply(text_content(text), reply_to), key)
+        return await self._event_sender.post(conversation_id, in_reply(text_content(text), reply_to), key)
 
     async def ping(self, conversation_id: str, member_id: str, text: str, *, key: str) -> str:
         only_them = {"m.mentions": {"user_ids": [matrix_id_of(member_id)]}}
-        return await self._poster.post(conversation_id, text_content(text) | only_them, key)
+        return await self._event_sender.post(conversation_id, text_content(text) | only_them, key)
 
     async def edit(self, conversation_id: str, message_id: str, text: str, buttons: Sequence[Button] = ()) -> None:
         """The homeserver would take an edit of a removed message, and some clients would show it."""
         room = await self._rooms.of(conversation_id)
         if not (await self._homeserver.event(room.id, message_id)).content:
             raise MessageGone("it has been redacted")
-        await self._poster.post(conversation_id, edit_content(message_id, text), secrets.token_hex(8))
+        await self._event_sender.post(conversation_id, edit_content(message_id, text), secrets.token_hex(8))
 
     async def delete(self, conversation_id: str, message_id: str) -> None:
-        await self._poster.redact(conversation_id, message_id)
+        await self._event_sender.redact(conversation_id, message_id)
 
     async def show_typing(self, conversation_id: str) -> None:
-        await self._poster.show_typing(conversation_id)
+        await self._event_sender.show_typing(conversation_id)
 
     async def has_member(self, home_id: str, member_id: str) -> bool:
         if is_user(room_id := matrix_id_of(home_id)):

@@ -9,25 +9,25 @@ from bot.core.locks import KeyedLocks
 from bot.core.messages import ChannelInfo, Workspace
 from bot.core.platform.errors import MessageNotSent, PlatformRefused
 from bot.core.transcript import one_line
-from bot.platforms.matrix.events import MEMBER, Event, Fields
-from bot.platforms.matrix.homeserver import Homeserver
+from bot.platforms.matrix.events import MEMBER, MatrixEvent, MatrixJsonObject
+from bot.platforms.matrix.homeserver import MatrixHomeserverClient
 from bot.platforms.matrix.identity import is_user, matrix_id_of, qualified
 from repositories.installation.state import InstallationState
 
 MODERATOR = 50
 LONGEST_NAME = 100
-FIRST_VERSION_WITH_MIGHTY_CREATORS = 12  # from which they outrank every power level, and are not listed with one
-NO_FIELDS = Fields({})
+FIRST_VERSION_WITH_PRIVILEGED_CREATORS = 12  # from which they outrank every power level, and are not listed with one
+NO_FIELDS = MatrixJsonObject({})
 
 
 @dataclass
-class RoomState:
+class MatrixRoomState:
     id: str
     own_id: str
-    members: dict[str, Fields] = field(default_factory=dict)  # those who have left too
-    _settings: dict[str, Event] = field(default_factory=dict)
+    members: dict[str, MatrixJsonObject] = field(default_factory=dict)  # those who have left too
+    _settings: dict[str, MatrixEvent] = field(default_factory=dict)
 
-    def take_in(self, events: Iterable[Event]) -> None:
+    def apply(self, events: Iterable[MatrixEvent]) -> None:
         for event in events:
             if event.type == MEMBER and event.state_key:
                 self.members[event.state_key] = event.content
@@ -39,19 +39,24 @@ class RoomState:
         return "m.room.encryption" in self._settings
 
     @property
-    def partner(self) -> str | None:
+    def direct_user_id(self) -> str | None:
         """Whom it is a direct chat with: it has no name, nobody else was ever in it, and nobody can walk in."""
         is_closed = self._setting("m.room.join_rules").text("join_rule") == "invite"
-        is_peeked_at = self._setting("m.room.history_visibility").text("history_visibility") == "world_readable"
-        if len(self.members) != 2 or self._name or not is_closed or is_peeked_at:
+        is_world_readable = self._setting("m.room.history_visibility").text("history_visibility") == "world_readable"
+        if len(self.members) != 2 or self._name or not is_closed or is_world_readable:
             return None
         return next(each for each in self.members if each != self.own_id)
 
     @property
     def channel(self) -> ChannelInfo:
-        partner = self.partner
-        place_id, name = qualified(partner or self.id), self.name_of(partner) if partner else self._name or self.id
-        return ChannelInfo(place_id, name, Workspace(place_id, name), is_public=True, is_direct=bool(partner))
+        direct_user_id = self.direct_user_id
+        channel_id, name = (
+            qualified(direct_user_id or self.id),
+            self.name_of(direct_user_id) if direct_user_id else self._name or self.id,
+        )
+        return ChannelInfo(
+            channel_id, name, Workspace(channel_id, name), is_public=True, is_direct=bool(direct_user_id)
+        )
 
     def has(self, user_id: str, *memberships: str) -> bool:
         return self.members.get(user_id, NO_FIELDS).text("membership") in memberships
@@ -63,9 +68,9 @@ class RoomState:
     def is_moderator(self, user_id: str) -> bool:
         levels = self._setting("m.room.power_levels")
         if creation := self._settings.get("m.room.create"):
-            is_mighty = creation.content.number("room_version") >= FIRST_VERSION_WITH_MIGHTY_CREATORS
-            others = creation.content.listed("additional_creators") if is_mighty else []
-            if user_id in (creation.sender, *others) and (is_mighty or not levels):
+            are_privileged = creation.content.number("room_version") >= FIRST_VERSION_WITH_PRIVILEGED_CREATORS
+            others = creation.content.listed("additional_creators") if are_privileged else []
+            if user_id in (creation.sender, *others) and (are_privileged or not levels):
                 return True
         return levels["users"].number(user_id, levels.number("users_default")) >= MODERATOR
 
@@ -74,16 +79,16 @@ class RoomState:
         name = self._setting("m.room.name").text("name") or self._setting("m.room.canonical_alias").text("alias")
         return one_line(name)[:LONGEST_NAME]
 
-    def _setting(self, kind: str) -> Fields:
+    def _setting(self, kind: str) -> MatrixJsonObject:
         return self._settings[kind].content if kind in self._settings else NO_FIELDS
 
 
-class JoinedRooms:
+class MatrixRoomCache:
     """A room's state is fetched when it is first needed, and follows the sync from then on."""
 
-    def __init__(self, homeserver: Homeserver, kept: InstallationState) -> None:
-        self._homeserver, self._kept, self._own_id = homeserver, kept, ""
-        self._states: dict[str, RoomState] = {}
+    def __init__(self, homeserver: MatrixHomeserverClient, installation_state: InstallationState) -> None:
+        self._homeserver, self._installation_state, self._own_id = homeserver, installation_state, ""
+        self._states: dict[str, MatrixRoomState] = {}
         self._opening = KeyedLocks()
 
     @property
@@ -95,23 +100,23 @@ class JoinedRooms:
     async def sign_in(self) -> None:
         self._own_id = await self._homeserver.who_am_i()
 
-    async def get(self, room_id: str, news: Iterable[Event] = ()) -> RoomState:
+    async def get(self, room_id: str, new_events: Iterable[MatrixEvent] = ()) -> MatrixRoomState:
         if state := self._states.get(room_id):
-            state.take_in(news)
+            state.apply(new_events)
             return state
-        state = RoomState(room_id, self.own_id)
-        state.take_in(await self._homeserver.state(room_id))
+        state = MatrixRoomState(room_id, self.own_id)
+        state.apply(await self._homeserver.state(room_id))
         return self._states.setdefault(room_id, state)
 
     def forget(self, room_id: str) -> None:
         self._states.pop(room_id, None)
 
-    async def heard_in(self, room: RoomState) -> None:
+    async def note_activity(self, room: MatrixRoomState) -> None:
         """Of several direct chats with one person, the answer goes to the one that they used last."""
-        if room.partner:
-            await self._kept.put(_direct_key(room.partner), room.id)
+        if room.direct_user_id:
+            await self._installation_state.put(_direct_key(room.direct_user_id), room.id)
 
-    async def of(self, conversation_id: str) -> RoomState:
+    async def of(self, conversation_id: str) -> MatrixRoomState:
         """Where to write. A direct chat is opened if there is none that will do."""
         if not is_user(target := matrix_id_of(conversation_id)):
             if (room := await self.get(target)).is_encrypted:
@@ -119,15 +124,15 @@ class JoinedRooms:
             return room
         async with self._opening.hold(target):
             with contextlib.suppress(PlatformRefused):
-                if room_id := await self._kept.get(_direct_key(target)):
+                if room_id := await self._installation_state.get(_direct_key(target)):
                     self.forget(room_id)  # the sync may be yet to tell that somebody else has come in
                     room = await self.get(room_id)
-                    if room.partner == target and room.has(target, "join", "invite") and not room.is_encrypted:
+                    if room.direct_user_id == target and room.has(target, "join", "invite") and not room.is_encrypted:
                         return room
             room = await self.get(await self._homeserver.create_direct_room(target))
             if room.is_encrypted:
                 raise PlatformRefused("this homeserver encrypts every direct chat")
-            await self._kept.put(_direct_key(target), room.id)
+            await self._installation_state.put(_direct_key(target), room.id)
             return room
 
 

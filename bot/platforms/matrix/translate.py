@@ -11,11 +11,11 @@ from bot.core.clock import Clock
 from bot.core.messages import BotAddressedBy, IncomingMessage, MessageExtra, MessageExtraKind
 from bot.core.platform.bridge import COPY_MARK, BridgedDeletion, BridgedEdit, BridgedPost, BridgeEvent
 from bot.core.platform.errors import MessageGone
-from bot.platforms.matrix.events import MESSAGE, REDACTION, STICKER, Event, Fields
+from bot.platforms.matrix.events import MESSAGE, REDACTION, STICKER, MatrixEvent, MatrixJsonObject
 from bot.platforms.matrix.files import FILE_TYPES, file_name, media_type, to_upload
-from bot.platforms.matrix.homeserver import Homeserver
+from bot.platforms.matrix.homeserver import MatrixHomeserverClient
 from bot.platforms.matrix.identity import qualified
-from bot.platforms.matrix.rooms import RoomState
+from bot.platforms.matrix.rooms import MatrixRoomState
 from repositories.records import AuthorKind, Member, Role
 
 QUOTE_FALLBACK = re.compile(r"\A> (?:\* )?<@.*\n(?:>.*\n)*\n?")  # older clients repeat what they reply to
@@ -25,13 +25,13 @@ PILL = re.compile(
 
 
 @dataclass(frozen=True)
-class Translator:
-    homeserver: Homeserver
+class MatrixEventTranslator:
+    homeserver: MatrixHomeserverClient
     bot_name: str
     owner_ids: Collection[str]
     clock: Clock
 
-    async def happening(self, room: RoomState, event: Event) -> BridgeEvent | None:
+    async def happening(self, room: MatrixRoomState, event: MatrixEvent) -> BridgeEvent | None:
         """None for what is not conversation, and for our own events."""
         if event.sender == room.own_id or event.state_key is not None:
             return None
@@ -49,7 +49,7 @@ class Translator:
             else None
         )
 
-    async def _edit(self, room: RoomState, edit: Event, original_id: str) -> BridgedEdit | None:
+    async def _edit(self, room: MatrixRoomState, edit: MatrixEvent, original_id: str) -> BridgedEdit | None:
         """No server checks that an edit is of its sender's own message."""
         original, content = await self._find(room, original_id), edit.content["m.new_content"]
         if not (original and original.content and content and original.sender == edit.sender):
@@ -58,11 +58,11 @@ class Translator:
             return None
         return BridgedEdit(replace(await self._message(room, original, content), edited_at=edit.sent_at))
 
-    async def _message(self, room: RoomState, event: Event, content: Fields) -> IncomingMessage:
+    async def _message(self, room: MatrixRoomState, event: MatrixEvent, content: MatrixJsonObject) -> IncomingMessage:
         relation, kind, name = event.content["m.relates_to"], content.text("msgtype"), room.name_of(event.sender)
         replied_to = relation["m.in_reply_to"].text("event_id")
         reply_to = None if relation.raw.get("is_falling_back") else replied_to or None  # a thread's plain message
-        text, extras = _words(event, content)
+        text, extras = _text_and_extras(event, content)
         text = QUOTE_FALLBACK.sub("", text) if replied_to else text
         text, is_mentioned = self._with_our_name(text, content, room.own_id)
         # Clients list the author of what is replied to as mentioned, and our account also posts other people's words.
@@ -80,7 +80,7 @@ class Translator:
             reply_to,
         )
 
-    def _with_our_name(self, text: str, content: Fields, own_id: str) -> tuple[str, bool]:
+    def _with_our_name(self, text: str, content: MatrixJsonObject, own_id: str) -> tuple[str, bool]:
         """The text with a mention of the bot spelt as on other platforms, and whether there is one."""
         pills = PILL.finditer(content.text("formatted_body").rpartition("</mx-reply>")[2])
         label = next((html.unescape(each["label"]) for each in pills if unquote(each["user"]) == own_id), None)
@@ -90,23 +90,23 @@ class Translator:
         text, count = re.subn("|".join(spellings), lambda _: f"@{self.bot_name}", text, count=1)
         return text, bool(count or label)
 
-    async def _replying(self, room: RoomState, reply_to: str | None) -> BotAddressedBy | None:
+    async def _replying(self, room: MatrixRoomState, reply_to: str | None) -> BotAddressedBy | None:
         parent = await self._find(room, reply_to) if reply_to else None
         is_ours = parent and parent.sender == room.own_id and not parent.content.text("body").startswith(COPY_MARK)
         return BotAddressedBy.REPLY if is_ours else None
 
-    async def _find(self, room: RoomState, event_id: str) -> Event | None:
+    async def _find(self, room: MatrixRoomState, event_id: str) -> MatrixEvent | None:
         with contextlib.suppress(MessageGone):
             return await self.homeserver.event(room.id, event_id) if event_id.startswith("$") else None
         return None
 
-    def _role(self, room: RoomState, user_id: str) -> Role:
+    def _role(self, room: MatrixRoomState, user_id: str) -> Role:
         if qualified(user_id) in self.owner_ids:
             return Role.OWNER
-        return Role.ADMIN if room.partner or room.is_moderator(user_id) else Role.MEMBER
+        return Role.ADMIN if room.direct_user_id or room.is_moderator(user_id) else Role.MEMBER
 
 
-def _words(event: Event, content: Fields) -> tuple[str, tuple[MessageExtra, ...]]:
+def _text_and_extras(event: MatrixEvent, content: MatrixJsonObject) -> tuple[str, tuple[MessageExtra, ...]]:
     body, kind = content.text("body"), content.text("msgtype")
     if event.type == STICKER:
         return "", (MessageExtra(MessageExtraKind.STICKER, body),) if content else ()

@@ -31,7 +31,7 @@ class TerminalPlatform:
 
     def __init__(self, console: Console, bot_name: str, downloads: Path | None = None) -> None:
         self.console, self._bot_name = console, bot_name
-        self.actions: PlatformActions = TerminalActions(self._interject, downloads)
+        self.actions: PlatformActions = TerminalActions(self._show_above, downloads)
         is_screen = console.is_terminal
         self.traits = PlatformTraits(
             UNLIMITED, edit_interval=0.05 if is_screen else None, typing_interval=60 if is_screen else None
@@ -68,7 +68,7 @@ class TerminalPlatform:
 
     async def edit(self, conversation_id: str, message_id: str, text: str, buttons: Sequence[Button] = ()) -> None:
         if self._live_message not in (None, message_id):
-            self.settle()
+            self.finish_live_reply()
         self._live_message = message_id
         self._draw(text)
 
@@ -92,20 +92,20 @@ class TerminalPlatform:
 
     def show(self, markdown: str) -> None:
         """Print something that will not change."""
-        self.settle()
+        self.finish_live_reply()
         if self.console.is_terminal:
             self.console.print(_rendered(markdown))
         else:
             print(printable(markdown), file=self.console.file, flush=True)
 
-    def settle(self) -> None:
+    def finish_live_reply(self) -> None:
         """Leave the reply that is on the screen as it is, and move on below it."""
         if self._live:
             self._live.update(_rendered(self._live_text))
             self._live.stop()
         self._live = self._live_message = None
 
-    def _interject(self, markdown: str) -> None:
+    def _show_above(self, markdown: str) -> None:
         """Print above the reply that is being written, and let that go on."""
         if self._live:
             self.console.print(_rendered(markdown))

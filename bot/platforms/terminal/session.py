@@ -28,10 +28,10 @@ from repositories.records import Disposition, Member, Role, TurnState
 QUIT = ("/quit", "/exit")
 
 
-def terminal_place(group_id: str, group_name: str) -> ChannelInfo:
+def terminal_channel(group_id: str, group_name: str) -> ChannelInfo:
     """Each group has one terminal conversation."""
-    place_id = f"{NAME}:{group_id}"
-    return ChannelInfo(place_id, NAME, Workspace(place_id, group_name), is_public=True)
+    channel_id = f"{NAME}:{group_id}"
+    return ChannelInfo(channel_id, NAME, Workspace(channel_id, group_name), is_public=True)
 
 
 def terminal_member(name: str) -> Member:
@@ -51,12 +51,12 @@ class TerminalSession:
 
     async def run(self) -> bool:
         """Until the input ends, or nobody reads the output. Returns whether every line went well."""
-        async with self._alone():
+        async with self._lock():
             await self.pipeline.handle(RecoveryTrigger(self.channel.id))
         went_well = True
         while (line := await self._read_line()) is not None and line.strip().casefold() not in QUIT:
             if line.strip():
-                async with self._alone():
+                async with self._lock():
                     went_well &= await self.say(line)
             if not self.platform.has_reader:
                 raise BrokenPipeError
@@ -87,7 +87,7 @@ class TerminalSession:
         try:
             handled = await self.pipeline.handle(trigger)
         finally:
-            self.platform.settle()
+            self.platform.finish_live_reply()
         if handled.disposition is not Disposition.RUN:  # with no outcome, a swipe's or a schedule's task has answered
             self.platform.show(self.router.catalog.operator("chat.not_answered", disposition=handled.disposition))
             return False
@@ -95,9 +95,9 @@ class TerminalSession:
 
     def interrupt(self) -> bool:
         """Stop the reply that is being written, and return whether there was one."""
-        if writing := self.pipeline.replies.in_progress(self.channel.id):
-            writing.stop()
-        return writing is not None
+        if run := self.pipeline.replies.in_progress(self.channel.id):
+            run.stop()
+        return run is not None
 
     async def _show(self, reply: Reply) -> bool:
         self.platform.show(reply.as_text())
@@ -109,11 +109,11 @@ class TerminalSession:
                 return False
         return not reply.is_error
 
-    def _alone(self) -> AsyncFileLock:
+    def _lock(self) -> AsyncFileLock:
         return AsyncFileLock(self.lock_file, run_in_executor=False)
 
     async def _read_line(self) -> str | None:
-        self.platform.settle()
+        self.platform.finish_live_reply()
         if sys.stdin.isatty():
             self.platform.console.print(f"\n{self.member.name}", style="bold green", markup=False)
         line: Future[str | None] = Future()

@@ -65,10 +65,10 @@ class WebChat:
         draft = handled.outcomes[-1].draft
         return WebChatEnd(message_id, handled.disposition, draft.ending, draft.failure)
 
-    async def _command(self, caller: CommandCaller, line: str, tell: Callable[[WebChatEvent], None]) -> WebChatEnd:
+    async def _command(self, caller: CommandCaller, line: str, publish: Callable[[WebChatEvent], None]) -> WebChatEnd:
         reply = await self.router.run_line(caller, line)
         if reply.is_receipt:  # as for `/retry`, whose answer is the turn that it has asked for
             await self.intake.pipeline.handle(RecoveryTrigger(caller.channel.id))
         else:
-            tell(WebCommandAnswer(reply.text, reply.is_error, reply.buttons, reply.file))
+            publish(WebCommandAnswer(reply.text, reply.is_error, reply.buttons, reply.file))
         return WebChatEnd()

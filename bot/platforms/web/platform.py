@@ -21,7 +21,7 @@ class WebPlatform:
     traits = PlatformTraits(LONGEST_MESSAGE, edit_interval=0.05, sends_once_per_key=True, redoes_in_place=True)
 
     def __init__(self) -> None:
-        self.actions: PlatformActions = _WebActions(self._tell)
+        self.actions: PlatformActions = _WebActions(self._publish)
         self._listeners: list[tuple[str, Listener]] = []
 
     @contextlib.contextmanager
@@ -45,10 +45,10 @@ class WebPlatform:
         return message_id
 
     async def edit(self, conversation_id: str, message_id: str, text: str, buttons: Sequence[Button] = ()) -> None:
-        self._tell(conversation_id, WebReplyUpdate(message_id, text))
+        self._publish(conversation_id, WebReplyUpdate(message_id, text))
 
     async def delete(self, conversation_id: str, message_id: str) -> None:
-        self._tell(conversation_id, WebReplyUpdate(message_id, ""))
+        self._publish(conversation_id, WebReplyUpdate(message_id, ""))
 
     async def show_typing(self, conversation_id: str) -> None:
         """A stream that is open says as much."""
@@ -59,15 +59,15 @@ class WebPlatform:
     def link(self, conversation: Conversation, message_id: str) -> None:
         return None
 
-    def _tell(self, conversation_id: str, shown: WebReplyUpdate) -> None:
+    def _publish(self, conversation_id: str, shown: WebReplyUpdate) -> None:
         for listened_to, listener in self._listeners:
             if listened_to == conversation_id:
                 listener(shown)
 
 
 class _WebActions(PlatformActions):
-    def __init__(self, tell: Callable[[str, WebReplyUpdate], None]) -> None:
-        self._tell = tell
+    def __init__(self, publish: Callable[[str, WebReplyUpdate], None]) -> None:
+        self._publish = publish
 
     async def capabilities(self, conversation: Conversation, member_ids: Collection[str], role: Role) -> Capabilities:
         return Capabilities(frozenset({Ability.FILE, Ability.VOICE}), LARGEST_FILE)
@@ -75,7 +75,7 @@ class _WebActions(PlatformActions):
     async def send_file(
         self, conversation_id: str, file: OutgoingFile, caption: str, *, key: str, reply_to: str | None = None
     ) -> str:
-        self._tell(conversation_id, WebReplyUpdate(message_id := _id_for(key), caption, file))
+        self._publish(conversation_id, WebReplyUpdate(message_id := _id_for(key), caption, file))
         return message_id
 
 

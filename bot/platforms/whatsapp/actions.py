@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from bot.core.platform.actions import PlatformActions
 from bot.core.uploads import Upload
-from bot.platforms.whatsapp.limits import LARGEST_FILE, LARGEST_SHELF
+from bot.platforms.whatsapp.limits import GROUP_MEDIA_QUOTA, LARGEST_FILE
 from repositories.messages.media import Media
 from tools import OutgoingFile
 
@@ -29,7 +29,7 @@ class WhatsAppActions(PlatformActions, ABC):
         return [data] if data and (data.startswith(PICTURE_SIGNATURES) or data[8:12] == b"WEBP") else []
 
     async def keep_picture(self, conversation_id: str, message_id: str, data: bytes, kept: Media) -> None:
-        if len(data) <= min(LARGEST_FILE, LARGEST_SHELF - await kept.total_size()):
+        if len(data) <= min(LARGEST_FILE, GROUP_MEDIA_QUOTA - await kept.total_size()):
             await kept.add(conversation_id, message_id, data)
 
 

@@ -2,5 +2,5 @@
 
 LARGEST_MEGABYTES = 16
 LARGEST_FILE = LARGEST_MEGABYTES << 20
-LARGEST_SHELF = 1 << 30  # all the media of one group
+GROUP_MEDIA_QUOTA = 1 << 30  # all the media of one group
 LARGEST_DOCUMENT = 95 << 20  # that is sent; within the 100 MB of the Cloud API

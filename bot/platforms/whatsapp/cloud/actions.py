@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Collection, Mapping
 from bot.core.platform.actions import Capabilities
 from bot.core.platform.errors import PlatformUnavailable
 from bot.platforms.whatsapp.actions import WhatsAppActions, is_voice_note, kind_of
-from bot.platforms.whatsapp.cloud.graph import Graph
+from bot.platforms.whatsapp.cloud.graph import WhatsAppGraphClient
 from bot.platforms.whatsapp.limits import LARGEST_DOCUMENT
 from repositories.groups.conversations import Conversation
 from repositories.records import Role
@@ -16,10 +16,10 @@ OFFICE = "application/vnd.openxmlformats-officedocument"
 DOCUMENT_TYPES = ("application/pdf", "application/msword", "application/vnd.ms-", OFFICE)
 
 
-class CloudActions(WhatsAppActions):
+class WhatsAppCloudActions(WhatsAppActions):
     def __init__(
         self,
-        graph: Graph,
+        graph: WhatsAppGraphClient,
         recipient: Callable[[str], Awaitable[dict[str, object]]],
         fetch_awaited: Callable[[], Awaitable[None]],
     ) -> None:

@@ -7,10 +7,10 @@ from bot.core.clock import DAY, Clock
 from bot.core.log import Log
 from bot.core.platform.errors import PlatformError, PlatformRefused
 from bot.core.uploads import Upload
-from bot.platforms.whatsapp.cloud.graph import FileTooLarge, Graph, TokenRefused
-from bot.platforms.whatsapp.cloud.payloads import File
+from bot.platforms.whatsapp.cloud.graph import DownloadTooLarge, WhatsAppGraphClient, WhatsAppTokenRefused
+from bot.platforms.whatsapp.cloud.payloads import WhatsAppFilePayload
 from bot.platforms.whatsapp.identity import CLOUD
-from bot.platforms.whatsapp.limits import LARGEST_FILE, LARGEST_MEGABYTES, LARGEST_SHELF
+from bot.platforms.whatsapp.limits import GROUP_MEDIA_QUOTA, LARGEST_FILE, LARGEST_MEGABYTES
 from locales import Refusal
 from repositories.messages.media import AwaitedFile
 from repositories.storage import Storage
@@ -20,19 +20,19 @@ KEPT_BY_META = 7 * DAY
 
 
 @dataclass(frozen=True)
-class Downloads:
-    graph: Graph
+class WhatsAppCloudDownloader:
+    graph: WhatsAppGraphClient
     storage: Storage
     clock: Clock
     _fetching: asyncio.Lock = field(default_factory=asyncio.Lock)
 
-    def upload(self, file: File) -> Upload:
+    def upload(self, file: WhatsAppFilePayload) -> Upload:
         """For a command. The payload does not give its size."""
 
         async def read() -> bytes:
             try:
                 return await self.graph.download(file.id, LARGEST_FILE)
-            except FileTooLarge:
+            except DownloadTooLarge:
                 raise Refusal("cloud_api.too_large", megabytes=LARGEST_MEGABYTES) from None
             except PlatformError as error:
                 log.warning("media_not_fetched", cause=error)
@@ -49,10 +49,10 @@ class Downloads:
     async def _fetch(self, file: AwaitedFile) -> None:
         media = self.storage.group(file.group_id).media
         try:
-            room_left = LARGEST_SHELF - await media.total_size()
+            room_left = GROUP_MEDIA_QUOTA - await media.total_size()
             await media.keep(file.id, await self.graph.download(file.source_id, min(LARGEST_FILE, room_left)))
         except PlatformError as error:
             log.warning("media_not_fetched", group=file.group_id, cause=error)
-            is_final = isinstance(error, PlatformRefused) and not isinstance(error, TokenRefused)
+            is_final = isinstance(error, PlatformRefused) and not isinstance(error, WhatsAppTokenRefused)
             if is_final or file.sent_at < self.clock() - KEPT_BY_META:
                 await media.give_up(file.id)

@@ -21,16 +21,16 @@ OF_UNKNOWN_EFFECT = frozenset({1, 2, 131000, 131016})  # Meta's own faults, what
 NEVER_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
 
 
-class TokenRefused(PlatformRefused):
+class WhatsAppTokenRefused(PlatformRefused):
     """The access token is wrong or has expired."""
 
 
-class FileTooLarge(PlatformRefused):
+class DownloadTooLarge(PlatformRefused):
     """It is larger than the caller will take."""
 
 
 @dataclass(frozen=True)
-class Graph:
+class WhatsAppGraphClient:
     """Every method raises `PlatformError`, and none tries twice."""
 
     http: httpx.AsyncClient
@@ -67,7 +67,7 @@ class Graph:
                 async for chunk in file.aiter_bytes():
                     data += chunk
                     if len(data) > largest:
-                        raise FileTooLarge(f"more than {largest} bytes")
+                        raise DownloadTooLarge(f"more than {largest} bytes")
         return bytes(data)
 
     @property
@@ -97,7 +97,7 @@ def _failure(response: httpx.Response, error: object) -> PlatformError:
     if code in RATE_LIMITS or response.status_code == httpx.codes.TOO_MANY_REQUESTS:
         return MessageNotSent(cause)
     if code in BAD_TOKEN:
-        return TokenRefused(cause)
+        return WhatsAppTokenRefused(cause)
     if response.is_client_error and code not in OF_UNKNOWN_EFFECT:
         return PlatformRefused(cause)
     return PlatformUnavailable(cause)

@@ -12,152 +12,157 @@ log = Log(__name__)
 Id = Annotated[str, Field(min_length=1)]
 
 
-class Part(BaseModel):
+class WhatsAppPayloadModel(BaseModel):
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
 
 
-class Text(Part):
+class WhatsAppTextPayload(WhatsAppPayloadModel):
     body: str
 
 
-class File(Part):
+class WhatsAppFilePayload(WhatsAppPayloadModel):
     id: Id
     caption: str = ""
     filename: str = ""
     voice: bool = False
 
 
-class Location(Part):
+class WhatsAppLocationPayload(WhatsAppPayloadModel):
     latitude: float
     longitude: float
     name: str = ""
     address: str = ""
 
 
-class CardName(Part):
+class WhatsAppContactNamePayload(WhatsAppPayloadModel):
     formatted_name: str = ""
 
 
-class Card(Part):
-    name: CardName = CardName()
+class WhatsAppContactCardPayload(WhatsAppPayloadModel):
+    name: WhatsAppContactNamePayload = WhatsAppContactNamePayload()
 
 
-class Context(Part):
+class WhatsAppReplyContextPayload(WhatsAppPayloadModel):
     id: str | None = None
     author: str = Field("", alias="from")
     forwarded: bool = False
     frequently_forwarded: bool = False
 
 
-class Content(Part):
+class WhatsAppContentPayload(WhatsAppPayloadModel):
     type: str
-    context: Context = Context()
-    text: Text | None = None
-    image: File | None = None
-    video: File | None = None
-    audio: File | None = None
-    document: File | None = None
-    location: Location | None = None
-    contacts: tuple[Card, ...] = ()
+    context: WhatsAppReplyContextPayload = WhatsAppReplyContextPayload()
+    text: WhatsAppTextPayload | None = None
+    image: WhatsAppFilePayload | None = None
+    video: WhatsAppFilePayload | None = None
+    audio: WhatsAppFilePayload | None = None
+    document: WhatsAppFilePayload | None = None
+    location: WhatsAppLocationPayload | None = None
+    contacts: tuple[WhatsAppContactCardPayload, ...] = ()
 
     @property
-    def file(self) -> File | None:
+    def file(self) -> WhatsAppFilePayload | None:
         return self.image or self.video or self.audio or self.document
 
 
-class Revoke(Part):
+class WhatsAppRevokePayload(WhatsAppPayloadModel):
     original_message_id: Id
 
 
-class Edit(Revoke):
-    message: Content
+class WhatsAppEditPayload(WhatsAppRevokePayload):
+    message: WhatsAppContentPayload
 
 
-class Message(Content):
+class WhatsAppMessagePayload(WhatsAppContentPayload):
     id: Id
     timestamp: Annotated[int, Field(ge=0)]
     phone: str | None = Field(None, alias="from")
     from_user_id: str | None = None
     group_id: str | None = None
-    edit: Edit | None = None
-    revoke: Revoke | None = None
+    edit: WhatsAppEditPayload | None = None
+    revoke: WhatsAppRevokePayload | None = None
 
 
-class Profile(Part):
+class WhatsAppProfilePayload(WhatsAppPayloadModel):
     name: str = ""
     username: str = ""
 
 
-class Contact(Part):
-    profile: Profile = Profile()
+class WhatsAppSenderPayload(WhatsAppPayloadModel):
+    profile: WhatsAppProfilePayload = WhatsAppProfilePayload()
     wa_id: str | None = None
     user_id: str | None = None
 
 
-class Problem(Part):
+class WhatsAppErrorPayload(WhatsAppPayloadModel):
     code: int
     title: str = ""
 
 
-class Status(Part):
+class WhatsAppDeliveryStatusPayload(WhatsAppPayloadModel):
     id: Id
     status: str
     recipient_type: str = "individual"
     recipient_id: str | None = None
     recipient_user_id: str | None = None
-    errors: tuple[Problem, ...] = ()
+    errors: tuple[WhatsAppErrorPayload, ...] = ()
 
 
-class GroupEvent(Part):
+class WhatsAppGroupEventPayload(WhatsAppPayloadModel):
     group_id: Id
     type: str
     errors: tuple[Any, ...] = ()
 
 
 @dataclass(frozen=True)
-class Arrival:
+class WhatsAppReceivedMessage:
     """A message, with what its payload says of its two ends."""
 
-    message: Message
-    sender: Contact
+    message: WhatsAppMessagePayload
+    sender: WhatsAppSenderPayload
     our_number: str
 
 
 @dataclass(frozen=True)
-class Batch:
-    arrivals: list[Arrival] = field(default_factory=list)  # oldest first
-    statuses: list[Status] = field(default_factory=list)
-    group_events: list[GroupEvent] = field(default_factory=list)
+class WhatsAppWebhookBatch:
+    messages: list[WhatsAppReceivedMessage] = field(default_factory=list)  # oldest first
+    statuses: list[WhatsAppDeliveryStatusPayload] = field(default_factory=list)
+    group_events: list[WhatsAppGroupEventPayload] = field(default_factory=list)
 
 
-P = TypeVar("P", bound=Part)
+P = TypeVar("P", bound=WhatsAppPayloadModel)
 
 
-def read_batch(payload: object, phone_id: str) -> Batch:
+def read_batch(payload: object, phone_id: str) -> WhatsAppWebhookBatch:
     """One app's webhook hears of all its numbers, and only this one is ours."""
-    batch = Batch()
+    batch = WhatsAppWebhookBatch()
     for change in (change for entry in _listed(payload, "entry") for change in _listed(entry, "changes")):
         match change:
             case {"value": {"metadata": {"phone_number_id": addressee} as metadata} as value} if addressee == phone_id:
-                contacts, our_number = list(_parsed(Contact, value, "contacts")), metadata.get("display_phone_number")
-                for message in _parsed(Message, value, "messages"):
-                    batch.arrivals.append(Arrival(message, _sender(message, contacts), str(our_number or "")))
-                batch.statuses.extend(_parsed(Status, value, "statuses"))
-                batch.group_events.extend(_parsed(GroupEvent, value, "groups"))
-                for problem in _parsed(Problem, value, "errors"):
+                contacts, our_number = (
+                    list(_parsed(WhatsAppSenderPayload, value, "contacts")),
+                    metadata.get("display_phone_number"),
+                )
+                for message in _parsed(WhatsAppMessagePayload, value, "messages"):
+                    batch.messages.append(
+                        WhatsAppReceivedMessage(message, _sender(message, contacts), str(our_number or ""))
+                    )
+                batch.statuses.extend(_parsed(WhatsAppDeliveryStatusPayload, value, "statuses"))
+                batch.group_events.extend(_parsed(WhatsAppGroupEventPayload, value, "groups"))
+                for problem in _parsed(WhatsAppErrorPayload, value, "errors"):
                     log.warning("webhook_reports_error", code=problem.code, cause=problem.title)
             case _:
                 log.info("webhook_not_for_this_number", phone_id=phone_id)
-    batch.arrivals.sort(key=lambda arrival: arrival.message.timestamp)
+    batch.messages.sort(key=lambda received: received.message.timestamp)
     return batch
 
 
-def _sender(message: Message, contacts: list[Contact]) -> Contact:
+def _sender(message: WhatsAppMessagePayload, contacts: list[WhatsAppSenderPayload]) -> WhatsAppSenderPayload:
     """The message's own word on who sent it stands. The contact adds the name, and any id that is missing."""
     ids = {message.phone, message.from_user_id} - {None, ""}
-    contact = next((each for each in contacts if ids & {each.wa_id, each.user_id}), Contact())
+    contact = next((each for each in contacts if ids & {each.wa_id, each.user_id}), WhatsAppSenderPayload())
     phone, user_id = message.phone or contact.wa_id, message.from_user_id or contact.user_id
-    return Contact(profile=contact.profile, wa_id=phone, user_id=user_id)
+    return WhatsAppSenderPayload(profile=contact.profile, wa_id=phone, user_id=user_id)
 
 
 def _listed(holder: object, key: str) -> list[object]:

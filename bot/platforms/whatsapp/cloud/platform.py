@@ -7,8 +7,8 @@ from bot.core.log import Log
 from bot.core.platform.actions import PlatformActions
 from bot.core.platform.errors import PlatformRefused, PlatformUnavailable
 from bot.core.platform.protocol import Button, PlatformTraits
-from bot.platforms.whatsapp.cloud.actions import CloudActions
-from bot.platforms.whatsapp.cloud.graph import Graph, TokenRefused
+from bot.platforms.whatsapp.cloud.actions import WhatsAppCloudActions
+from bot.platforms.whatsapp.cloud.graph import WhatsAppGraphClient, WhatsAppTokenRefused
 from bot.platforms.whatsapp.formatting import to_whatsapp
 from bot.platforms.whatsapp.identity import CLOUD, address, address_of, phone_number, qualified
 from bot.platforms.whatsapp.limits import LARGEST_DOCUMENT
@@ -26,21 +26,21 @@ def group_conversation(group_id: str) -> str:
     return f"{CLOUD}:{group_id}"
 
 
-class CloudPlatform:
+class WhatsAppCloudPlatform:
     name = CLOUD
     traits = TRAITS
     largest_file = LARGEST_DOCUMENT
 
     def __init__(
         self,
-        graph: Graph,
+        graph: WhatsAppGraphClient,
         windows: InstallationReplyWindows,
         texts: Texts,
         clock: Clock,
         fetch_awaited: Callable[[], Awaitable[None]],
     ) -> None:
         self._graph, self._windows, self._texts, self._clock = graph, windows, texts, clock
-        self.actions: PlatformActions = CloudActions(graph, self._address, fetch_awaited)
+        self.actions: PlatformActions = WhatsAppCloudActions(graph, self._address, fetch_awaited)
 
     def format(self, markdown: str) -> str:
         return to_whatsapp(markdown)
@@ -57,7 +57,7 @@ class CloudPlatform:
         body = _recipient(await self._window(conversation_id)) | {"type": "text", "text": {"body": text}}
         try:
             sent = await self._graph.post_message(body | ({"context": {"message_id": reply_to}} if reply_to else {}))
-        except TokenRefused as error:
+        except WhatsAppTokenRefused as error:
             log.error("token_refused", advice=self._texts("cloud_api.operator.token", cause=error))
             raise
         match sent:

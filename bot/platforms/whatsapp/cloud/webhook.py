@@ -16,7 +16,7 @@ PATH = "/webhooks/whatsapp"
 READING_SECONDS = 30
 
 
-class Webhook:
+class WhatsAppCloudWebhook:
     def __init__(
         self, app_secret: str, verify_token: str, store: Callable[[object], Awaitable[None]], texts: Texts
     ) -> None:
@@ -25,9 +25,9 @@ class Webhook:
 
     @property
     def routes(self) -> list[web.RouteDef]:
-        return [web.get(PATH, self._shake_hands), web.post(PATH, self._receive)]
+        return [web.get(PATH, self._verify), web.post(PATH, self._receive)]
 
-    async def _shake_hands(self, request: web.Request) -> web.Response:
+    async def _verify(self, request: web.Request) -> web.Response:
         query = request.query
         if query.get("hub.mode") != "subscribe" or not _is_same(query.get("hub.verify_token", ""), self._verify_token):
             raise web.HTTPForbidden

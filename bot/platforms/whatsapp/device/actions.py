@@ -16,39 +16,39 @@ from neonize.utils.enum import MediaType
 from bot.core.platform.actions import Capabilities
 from bot.core.platform.errors import MessageNotSent, PlatformUnavailable
 from bot.platforms.whatsapp.actions import WhatsAppActions, is_voice_note, kind_of
-from bot.platforms.whatsapp.device.connection import Connection, to_jid
+from bot.platforms.whatsapp.device.connection import WhatsAppDeviceConnection, to_jid
 from bot.platforms.whatsapp.identity import address_of, is_group
 from bot.platforms.whatsapp.limits import LARGEST_DOCUMENT
 from repositories.groups.conversations import Conversation
 from repositories.records import SELF_ID, Role
 from tools import Ability, OutgoingFile
 
-Paced = Callable[[str, Callable[[NewClient], wire.SendResponse]], Awaitable[str]]
-LEEWAY = Capabilities(frozenset({Ability.FILE, Ability.VOICE, Ability.REACT}), LARGEST_DOCUMENT)
-SHELVES = {"image": MediaType.MediaImage, "audio": MediaType.MediaAudio, "document": MediaType.MediaDocument}
+PacedSend = Callable[[str, Callable[[NewClient], wire.SendResponse]], Awaitable[str]]
+CAPABILITIES = Capabilities(frozenset({Ability.FILE, Ability.VOICE, Ability.REACT}), LARGEST_DOCUMENT)
+MEDIA_TYPES = {"image": MediaType.MediaImage, "audio": MediaType.MediaAudio, "document": MediaType.MediaDocument}
 OPUS_SAMPLES_A_SECOND = 48_000
 
 
-class DeviceActions(WhatsAppActions):
+class WhatsAppDeviceActions(WhatsAppActions):
     def __init__(
         self,
-        connection: Connection,
-        paced: Paced,
+        connection: WhatsAppDeviceConnection,
+        send_paced: PacedSend,
         quotes: Mapping[tuple[str, str], ContextInfo],
         fetch_awaited: Callable[[], Awaitable[None]],
     ) -> None:
         super().__init__(fetch_awaited)
-        self._connection, self._paced, self._quotes = connection, paced, quotes
+        self._connection, self._send_paced, self._quotes = connection, send_paced, quotes
 
     async def capabilities(self, conversation: Conversation, member_ids: Collection[str], role: Role) -> Capabilities:
-        return LEEWAY
+        return CAPABILITIES
 
     async def send_file(
         self, conversation_id: str, file: OutgoingFile, caption: str, *, key: str, reply_to: str | None = None
     ) -> str:
         kind = kind_of(file)
         try:
-            stored = await self._connection.call(lambda client: client.upload(file.data, SHELVES[kind]))
+            stored = await self._connection.call(lambda client: client.upload(file.data, MEDIA_TYPES[kind]))
         except PlatformUnavailable as error:  # nobody sees an upload
             raise MessageNotSent(str(error)) from error
         media: dict[str, Any] = {
@@ -61,7 +61,7 @@ class DeviceActions(WhatsAppActions):
             "mimetype": file.media_type,
             "contextInfo": self._quotes.get((conversation_id, reply_to or "")),
         }
-        parts: dict[str, Any] = {f"{kind}Message": media | _particulars(kind, file, caption)}
+        parts: dict[str, Any] = {f"{kind}Message": media | _kind_specific_fields(kind, file, caption)}
         return await self._send(conversation_id, Message(**parts))
 
     async def react(self, conversation_id: str, message_id: str, author_id: str, emoji: str) -> None:
@@ -75,10 +75,10 @@ class DeviceActions(WhatsAppActions):
 
     async def _send(self, conversation_id: str, message: Message) -> str:
         chat = to_jid(address_of(conversation_id))
-        return await self._paced(conversation_id, lambda client: client.send_message(chat, message))
+        return await self._send_paced(conversation_id, lambda client: client.send_message(chat, message))
 
 
-def _particulars(kind: str, file: OutgoingFile, caption: str) -> dict[str, object]:
+def _kind_specific_fields(kind: str, file: OutgoingFile, caption: str) -> dict[str, object]:
     if kind == "document":
         return {"fileName": file.name, "caption": caption or None}
     if kind == "image":

@@ -27,7 +27,7 @@ T = TypeVar("T")
 CALL_SECONDS = 90  # longer than whatsmeow's own limit on a request
 CLOSE_SECONDS = 0.7  # for the calls under way, and again for the disconnection
 # neonize passes on whatsmeow's errors only as text.
-NEVER_LEFT = re.compile(r"websocket not connected|doesn't contain a device JID|rate-overlimit|error 429")
+NOT_SENT = re.compile(r"websocket not connected|doesn't contain a device JID|rate-overlimit|error 429")
 REFUSED = re.compile(r"not participating in that group|group does not exist|(?:status|error) 4\d\d")
 SUBSCRIBED = (
     *(wire.Message, wire.GroupInfoEvent, wire.JoinedGroup, wire.PairStatus, wire.Connected, wire.Disconnected),
@@ -36,18 +36,18 @@ SUBSCRIBED = (
 
 
 @dataclass(frozen=True)
-class QrCode:
+class PairingQrCode:
     """WhatsApp does not know this device, and offers to pair it."""
 
     content: bytes
 
 
 @dataclass(frozen=True)
-class Ended:
+class ConnectionEnded:
     cause: str
 
 
-class Connection:
+class WhatsAppDeviceConnection:
     def __init__(self, keys: Path, device_name: str) -> None:
         self._keys, self._device_name = keys, device_name
         self._client: NewClient | None = None  # only while the Go half knows it: any other call would end the process
@@ -75,9 +75,11 @@ class Connection:
 
         for kind in SUBSCRIBED:
             client.event(kind)(pass_on)
-        client.qr(lambda _, content: pass_on(client, QrCode(content)))
+        client.qr(lambda _, content: pass_on(client, PairingQrCode(content)))
         self._events = events
-        _in_thread(client.connect).add_done_callback(lambda done: pass_on(client, Ended(str(done.exception() or ""))))
+        _in_thread(client.connect).add_done_callback(
+            lambda done: pass_on(client, ConnectionEnded(str(done.exception() or "")))
+        )
         try:
             yield events
         finally:
@@ -102,12 +104,12 @@ class Connection:
         call.exception()  # its caller may have stopped waiting, and then a failure is of no interest
 
     def _note(self, client: NewClient, event: object) -> None:
-        self._client = None if isinstance(event, Ended) else client
-        if isinstance(event, wire.Connected | wire.Disconnected | Ended):
+        self._client = None if isinstance(event, ConnectionEnded) else client
+        if isinstance(event, wire.Connected | wire.Disconnected | ConnectionEnded):
             self.is_online = isinstance(event, wire.Connected)
 
 
-def raise_if_turned_away(event: object) -> None:
+def raise_if_rejected(event: object) -> None:
     """For the refusals that no reconnection would mend."""
     match event:
         case wire.ClientOutdated() | wire.ConnectFailure(Reason=wire.CLIENT_OUTDATED | wire.BAD_USER_AGENT):
@@ -130,7 +132,7 @@ def to_jid(an_address: str) -> wire.JID:
 
 def _translated(error: Exception) -> PlatformError:
     cause = str(error) or repr(error)
-    if NEVER_LEFT.search(cause):
+    if NOT_SENT.search(cause):
         return MessageNotSent(cause)
     return PlatformRefused(cause) if REFUSED.search(cause) else PlatformUnavailable(cause)
 

@@ -19,7 +19,7 @@ SECONDARY_MEDIA = (
 
 
 @dataclass(frozen=True)
-class Content:
+class WhatsAppMessageContent:
     text: str = ""
     extra: MessageExtra | None = None
     context: ContextInfo = field(default_factory=ContextInfo)  # its mentions, and what it replies to
@@ -45,16 +45,16 @@ def is_secondary_media(message: Message) -> bool:
     return any(is_secondary_media(each.message) for each in envelopes)
 
 
-def content_of(message: Message) -> Content | None:
+def content_of(message: Message) -> WhatsAppMessageContent | None:
     """None for what is no part of the conversation: reactions, votes, keys and the like."""
     if message.conversation:
-        return Content(message.conversation)
+        return WhatsAppMessageContent(message.conversation)
     for descriptor, part in message.ListFields():
         if (said := _read(descriptor.name, part)) and not getattr(part, "viewOnce", False):
             text, extra = said
             if part.contextInfo.isForwarded and text:  # someone else's words: never a command, or a call by name
                 text, extra = "", MessageExtra(MessageExtraKind.FORWARD, _joined(extra.text if extra else "", text))
-            return Content(text, extra, part.contextInfo)
+            return WhatsAppMessageContent(text, extra, part.contextInfo)
     return None
 
 

@@ -9,9 +9,9 @@ from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import Message
 from bot.core.log import Log
 from bot.core.platform.errors import MessageNotSent, PlatformError
 from bot.core.uploads import Upload
-from bot.platforms.whatsapp.device.connection import Connection
+from bot.platforms.whatsapp.device.connection import WhatsAppDeviceConnection
 from bot.platforms.whatsapp.identity import DEVICE
-from bot.platforms.whatsapp.limits import LARGEST_FILE, LARGEST_SHELF
+from bot.platforms.whatsapp.limits import GROUP_MEDIA_QUOTA, LARGEST_FILE
 from locales import Refusal
 from repositories.messages.media import AwaitedFile
 from repositories.storage import Storage
@@ -22,8 +22,8 @@ NEEDED_TO_FETCH = ("directPath", "mediaKey", "fileSHA256", "fileEncSHA256", "fil
 
 
 @dataclass(frozen=True)
-class Downloads:
-    connection: Connection
+class WhatsAppDeviceDownloader:
+    connection: WhatsAppDeviceConnection
     storage: Storage
     _fetching: asyncio.Lock = field(default_factory=asyncio.Lock)
 
@@ -53,7 +53,7 @@ class Downloads:
             if self.connection.is_online and not isinstance(error, MessageNotSent):
                 await media.give_up(file.id)
             return
-        if len(data) <= min(LARGEST_FILE, LARGEST_SHELF - await media.total_size()):
+        if len(data) <= min(LARGEST_FILE, GROUP_MEDIA_QUOTA - await media.total_size()):
             await media.keep(file.id, data)
         else:
             await media.give_up(file.id)

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from neonize.proto import Neonize_pb2 as wire
 
 from bot.core.messages import ChannelInfo, Workspace
-from bot.platforms.whatsapp.device.connection import Connection, addresses, to_jid
+from bot.platforms.whatsapp.device.connection import WhatsAppDeviceConnection, addresses, to_jid
 from bot.platforms.whatsapp.identity import DEVICE, qualified
 
 
 @dataclass(frozen=True)
-class Roster:
+class WhatsAppGroupInfo:
     channel: ChannelInfo
     members: Mapping[str, list[str]]  # all of a member's addresses, by each of them
     admins: frozenset[str]
@@ -20,36 +20,36 @@ class Roster:
         return any(each in self.members for each in any_of)
 
 
-def chat_place(chat_id: str, name: str, *, is_direct: bool = False) -> ChannelInfo:
+def chat_channel(chat_id: str, name: str, *, is_direct: bool = False) -> ChannelInfo:
     return ChannelInfo(chat_id, name, Workspace(chat_id, name), is_public=True, is_direct=is_direct)
 
 
-class Groups:
+class WhatsAppGroupCache:
     """All that asks WhatsApp raises `PlatformError`: `PlatformRefused` if the number is not in the group."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: WhatsAppDeviceConnection) -> None:
         self._connection = connection
-        self._rosters: dict[str, Roster] = {}
+        self._infos: dict[str, WhatsAppGroupInfo] = {}
 
-    async def roster(self, group: str) -> Roster:
-        if known := self._rosters.get(group):
+    async def group_info(self, group: str) -> WhatsAppGroupInfo:
+        if known := self._infos.get(group):
             return known
-        return self.take_in(await self._connection.call(lambda client: client.get_group_info(to_jid(group))))
+        return self.remember(await self._connection.call(lambda client: client.get_group_info(to_jid(group))))
 
-    async def reload(self) -> list[Roster]:
-        self._rosters.clear()
+    async def reload(self) -> list[WhatsAppGroupInfo]:
+        self._infos.clear()
         joined = await self._connection.call(lambda client: client.get_joined_groups())
-        return [self.take_in(info) for info in joined if not info.GroupParent.IsParent]  # a community has no chat
+        return [self.remember(info) for info in joined if not info.GroupParent.IsParent]  # a community has no chat
 
     def forget(self, group: str) -> None:
-        self._rosters.pop(group, None)
+        self._infos.pop(group, None)
 
-    def take_in(self, info: wire.GroupInfo) -> Roster:
+    def remember(self, info: wire.GroupInfo) -> WhatsAppGroupInfo:
         [group], members, admins = addresses(info.JID), dict[str, list[str]](), set[str]()
         for participant in info.Participants:
             theirs = addresses(participant.JID, participant.PhoneNumber, participant.LID)
             members |= dict.fromkeys(theirs, theirs)
             admins.update(theirs if participant.IsAdmin or participant.IsSuperAdmin else ())
-        channel = chat_place(qualified(DEVICE, group), info.GroupName.Name or info.JID.User)
-        self._rosters[group] = Roster(channel, members, frozenset(admins))
-        return self._rosters[group]
+        channel = chat_channel(qualified(DEVICE, group), info.GroupName.Name or info.JID.User)
+        self._infos[group] = WhatsAppGroupInfo(channel, members, frozenset(admins))
+        return self._infos[group]

@@ -11,8 +11,13 @@ from neonize.proto import Neonize_pb2 as wire
 from neonize.utils.enum import ClientType
 
 from bot.core.platform.errors import PlatformError
-from bot.platforms.whatsapp.device.connection import Connection, Ended, QrCode, raise_if_turned_away
-from bot.platforms.whatsapp.device.session import Session
+from bot.platforms.whatsapp.device.connection import (
+    ConnectionEnded,
+    PairingQrCode,
+    WhatsAppDeviceConnection,
+    raise_if_rejected,
+)
+from bot.platforms.whatsapp.device.session import WhatsAppSessionFiles
 from locales import SetupError, Texts
 
 OFFER_SECONDS = 180  # WhatsApp's codes run out sooner, and neonize does not pass that on
@@ -20,15 +25,15 @@ FIRST_LOGIN_SECONDS = 30
 
 
 @dataclass(frozen=True)
-class Pairing:
-    session: Session
-    connection: Connection
+class WhatsAppPairingFlow:
+    session: WhatsAppSessionFiles
+    connection: WhatsAppDeviceConnection
     show: Callable[[str], None]
     texts: Texts
 
     async def run(self, phone: str | None) -> None:
         """With `phone`, by a code to type, and otherwise by one to scan. Raises `SetupError`."""
-        self.session.start_afresh()
+        self.session.reset()
         async with self.connection.opened() as events:
             try:
                 async with asyncio.timeout(OFFER_SECONDS):
@@ -37,23 +42,23 @@ class Pairing:
                 raise SetupError("whatsapp_device.pair.expired") from None
             with contextlib.suppress(TimeoutError):  # the phone goes on waiting until the device has logged in
                 async with asyncio.timeout(FIRST_LOGIN_SECONDS):
-                    while not isinstance(event := await events.get(), wire.Connected | Ended):
-                        raise_if_turned_away(event)
+                    while not isinstance(event := await events.get(), wire.Connected | ConnectionEnded):
+                        raise_if_rejected(event)
 
     async def _offer(self, events: asyncio.Queue[object], phone: str | None) -> str:
         """Return the number that accepted."""
         has_a_code = False
         while True:
-            raise_if_turned_away(event := await events.get())
+            raise_if_rejected(event := await events.get())
             match event:
-                case QrCode(content) if not phone:
-                    self.show(self.texts("whatsapp_device.pair.scan", code=_drawn(content)))
-                case QrCode() if phone and not has_a_code:  # it is the sign that WhatsApp is ready to be asked
+                case PairingQrCode(content) if not phone:
+                    self.show(self.texts("whatsapp_device.pair.scan", code=_render_qr_code(content)))
+                case PairingQrCode() if phone and not has_a_code:  # it is the sign that WhatsApp is ready to be asked
                     self.show(self.texts("whatsapp_device.pair.type", code=await self._code_for(phone)))
                     has_a_code = True
                 case wire.PairStatus(Status=wire.PairStatus.SUCCESS):
                     return event.ID.User
-                case wire.PairStatus(Error=cause) | wire.ConnectFailure(Message=cause) | Ended(cause):
+                case wire.PairStatus(Error=cause) | wire.ConnectFailure(Message=cause) | ConnectionEnded(cause):
                     raise SetupError("whatsapp_device.pair.failed", cause=cause)
 
     async def _code_for(self, phone: str) -> str:
@@ -65,7 +70,7 @@ class Pairing:
             raise SetupError("whatsapp_device.pair.failed", cause=error) from None
 
 
-def _drawn(content: bytes) -> str:
+def _render_qr_code(content: bytes) -> str:
     drawing = io.StringIO()
     segno.make_qr(content).terminal(drawing, compact=True)
     return drawing.getvalue()

@@ -13,11 +13,11 @@ from bot.core.messages import IncomingMessage, platform_of
 from bot.core.platform.actions import PlatformActions
 from bot.core.platform.errors import MessageNotSent, PlatformRefused
 from bot.core.platform.protocol import Button, PlatformTraits
-from bot.platforms.whatsapp.device.actions import DeviceActions
-from bot.platforms.whatsapp.device.connection import Connection, to_jid
-from bot.platforms.whatsapp.device.downloads import Downloads
-from bot.platforms.whatsapp.device.groups import Groups
-from bot.platforms.whatsapp.device.people import People
+from bot.platforms.whatsapp.device.actions import WhatsAppDeviceActions
+from bot.platforms.whatsapp.device.connection import WhatsAppDeviceConnection, to_jid
+from bot.platforms.whatsapp.device.downloads import WhatsAppDeviceDownloader
+from bot.platforms.whatsapp.device.groups import WhatsAppGroupCache
+from bot.platforms.whatsapp.device.users import WhatsAppUserResolver
 from bot.platforms.whatsapp.formatting import to_whatsapp
 from bot.platforms.whatsapp.identity import DEVICE, address_of, is_group, qualified
 from bot.platforms.whatsapp.limits import LARGEST_DOCUMENT
@@ -29,22 +29,29 @@ RECENT_MESSAGES = 500
 QUOTE_LENGTH = 300
 
 
-class DevicePlatform:
+class WhatsAppDevicePlatform:
     name = DEVICE
     traits = PlatformTraits(MESSAGE_LENGTH, typing_interval=10, is_by_invitation=True)
     largest_file = LARGEST_DOCUMENT
 
     def __init__(
-        self, connection: Connection, groups: Groups, people: People, downloads: Downloads, send_interval: float
+        self,
+        connection: WhatsAppDeviceConnection,
+        groups: WhatsAppGroupCache,
+        users: WhatsAppUserResolver,
+        downloader: WhatsAppDeviceDownloader,
+        send_interval: float,
     ) -> None:
-        self._connection, self._groups, self._people = connection, groups, people
+        self._connection, self._groups, self._users = connection, groups, users
         self._send_interval, self._next_send_at, self._sending = send_interval, 0.0, asyncio.Lock()
         self._have_waited: set[str] = set()
         self._quotes = OrderedDict[tuple[str, str], ContextInfo]()
         self._sent_ids = deque[str](maxlen=RECENT_MESSAGES)
-        self.actions: PlatformActions = DeviceActions(connection, self._paced, self._quotes, downloads.fetch_awaited)
+        self.actions: PlatformActions = WhatsAppDeviceActions(
+            connection, self._send_paced, self._quotes, downloader.fetch_awaited
+        )
 
-    def may_quote(self, message: IncomingMessage, sender: str, expiration: int) -> None:
+    def remember_quote(self, message: IncomingMessage, sender: str, expiration: int) -> None:
         """A reply has to bring along what it quotes, and should disappear when that does."""
         quoted = Message(conversation=message.full_text[:QUOTE_LENGTH])
         context = ContextInfo(stanzaID=message.id, participant=sender, quotedMessage=quoted, expiration=expiration)
@@ -52,7 +59,7 @@ class DevicePlatform:
         if len(self._quotes) > RECENT_MESSAGES:
             self._quotes.popitem(last=False)
 
-    def must_not_quote(self, conversation_id: str, message_id: str) -> None:
+    def forget_quote(self, conversation_id: str, message_id: str) -> None:
         self._quotes.pop((conversation_id, message_id), None)
 
     def has_sent(self, message_id: str) -> bool:
@@ -77,16 +84,18 @@ class DevicePlatform:
         # Never as a string, in which neonize would turn every @number into a mention.
         quote = self._quotes.get((conversation_id, reply_to or ""))
         message = Message(extendedTextMessage=ExtendedTextMessage(text=text, contextInfo=quote))
-        return await self._paced(conversation_id, lambda client: client.send_message(_chat(conversation_id), message))
+        return await self._send_paced(
+            conversation_id, lambda client: client.send_message(_chat(conversation_id), message)
+        )
 
     async def edit(self, conversation_id: str, message_id: str, text: str, buttons: Sequence[Button] = ()) -> None:
-        await self._paced(
+        await self._send_paced(
             conversation_id,
             lambda client: client.edit_message(_chat(conversation_id), message_id, Message(conversation=text)),
         )
 
     async def delete(self, conversation_id: str, message_id: str) -> None:
-        await self._paced(
+        await self._send_paced(
             conversation_id,
             lambda client: client.revoke_message(_chat(conversation_id), client.get_me().JID, message_id),
         )
@@ -99,21 +108,21 @@ class DevicePlatform:
         if platform_of(member_id) != DEVICE or not is_group(home_id):
             return False
         try:
-            roster = await self._groups.roster(address_of(home_id))
+            group_info = await self._groups.group_info(address_of(home_id))
         except PlatformRefused:
             return False
-        return roster.has((await self._people.identify(address_of(member_id))).addresses)
+        return group_info.has((await self._users.identify(address_of(member_id))).addresses)
 
     async def is_admin(self, home_id: str, member_id: str) -> bool:
         if not await self.has_member(home_id, member_id):
             return False
-        admins = (await self._groups.roster(address_of(home_id))).admins
-        return not admins.isdisjoint((await self._people.identify(address_of(member_id))).addresses)
+        admins = (await self._groups.group_info(address_of(home_id))).admins
+        return not admins.isdisjoint((await self._users.identify(address_of(member_id))).addresses)
 
     def link(self, conversation: Conversation, message_id: str) -> None:
         return None
 
-    async def _paced(self, conversation_id: str, send: Callable[[NewClient], wire.SendResponse]) -> str:
+    async def _send_paced(self, conversation_id: str, send: Callable[[NewClient], wire.SendResponse]) -> str:
         if conversation_id not in self._have_waited:
             await self.wait_to_send(conversation_id)
         self._have_waited.remove(conversation_id)

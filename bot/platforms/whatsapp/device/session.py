@@ -5,7 +5,7 @@ from pathlib import Path
 from locales import SetupError
 
 
-class Session:
+class WhatsAppSessionFiles:
     def __init__(self, data_dir: Path) -> None:
         self.folder = data_dir.absolute() / "whatsapp"
         self.keys = self.folder / "session.sqlite3"  # neonize creates it before any pairing, so it proves nothing
@@ -24,7 +24,7 @@ class Session:
     def number(self) -> str:
         return self._paired.read_text("utf-8").strip()
 
-    def start_afresh(self) -> None:
+    def reset(self) -> None:
         try:
             for file in (self._paired, self._logged_out, *self.folder.glob(f"{self.keys.name}*")):
                 file.unlink(missing_ok=True)

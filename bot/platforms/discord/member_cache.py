@@ -4,18 +4,18 @@ from collections import OrderedDict
 
 import discord
 
-MOST_SPEAKERS = 1000
+MOST_MEMBERS = 1000
 
 
-class Speakers:
+class DiscordMemberCache:
     def __init__(self) -> None:
         self._members = OrderedDict[tuple[int, int], discord.Member]()
 
-    def note(self, user: discord.User | discord.Member) -> None:
+    def remember(self, user: discord.User | discord.Member) -> None:
         if isinstance(user, discord.Member):
             self._members[user.guild.id, user.id] = user
             self._members.move_to_end((user.guild.id, user.id))
-            if len(self._members) > MOST_SPEAKERS:
+            if len(self._members) > MOST_MEMBERS:
                 self._members.popitem(last=False)
 
     def get(self, guild_id: int, user_id: int) -> discord.Member | None:

@@ -25,30 +25,30 @@ KEY_LABELS = {
 }
 
 
-def is_sealed_edit(message: Message) -> bool:
+def is_encrypted_edit(message: Message) -> bool:
     """Other things come in the same envelope, such as an option that anyone may add to a poll."""
-    sealed = message.secretEncryptedMessage
-    return sealed.secretEncType in KEY_LABELS and bool(sealed.targetMessageKey.ID)
+    encrypted = message.secretEncryptedMessage
+    return encrypted.secretEncType in KEY_LABELS and bool(encrypted.targetMessageKey.ID)
 
 
 @dataclass(frozen=True)
-class SealedEdits:
+class WhatsAppEditDecryptor:
     session_database: Path
 
-    async def open(
-        self, sealed: SecretEncryptedMessage, chats: Sequence[str], editor: Sequence[str]
+    async def decrypt(
+        self, encrypted: SecretEncryptedMessage, chats: Sequence[str], editor: Sequence[str]
     ) -> ProtocolMessage:
         """Return it as a plain edit, which has no new content if it cannot be decrypted.
 
         `chats` and `editor` are all the known addresses of each. Only the editor's own messages are looked up.
         """
-        target = sealed.targetMessageKey
+        target = encrypted.targetMessageKey
         try:
             secrets = await read_secrets(self.session_database, chats, editor, target.ID)
         except SecretsUnreadable as error:
             log.warning("whatsapp_secrets_not_read", cause=error)
             secrets = []
-        opened = unwrapped(_decrypt(sealed, secrets, editor))
+        opened = unwrapped(_decrypt(encrypted, secrets, editor))
         inner = opened.protocolMessage if opened.HasField("protocolMessage") else ProtocolMessage(editedMessage=opened)
         # The target that is named inside is not believed, since the key was derived for the outer one.
         return ProtocolMessage(
@@ -59,12 +59,12 @@ class SealedEdits:
         )
 
 
-def _decrypt(sealed: SecretEncryptedMessage, secrets: Sequence[bytes], addresses: Sequence[str]) -> Message:
+def _decrypt(encrypted: SecretEncryptedMessage, secrets: Sequence[bytes], addresses: Sequence[str]) -> Message:
     """The key names the sender as author and as editor, each time by phone number or by LID, and nothing says which."""
     for secret, author, editor in itertools.product(secrets, addresses, addresses):
-        info = f"{sealed.targetMessageKey.ID}{author}{editor}{KEY_LABELS[sealed.secretEncType]}"
+        info = f"{encrypted.targetMessageKey.ID}{author}{editor}{KEY_LABELS[encrypted.secretEncType]}"
         key = HKDF(SHA256(), length=32, salt=None, info=info.encode()).derive(secret)
         with contextlib.suppress(InvalidTag, ValueError, DecodeError):  # a `ValueError` is for an IV of a wrong size
-            message: Message = Message.FromString(AESGCM(key).decrypt(sealed.encIV, sealed.encPayload, None))
+            message: Message = Message.FromString(AESGCM(key).decrypt(encrypted.encIV, encrypted.encPayload, None))
             return message
     return Message()

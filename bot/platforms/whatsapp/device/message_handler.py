@@ -14,12 +14,12 @@ from bot.core.messages import BotAddressedBy, ChannelInfo, IncomingMessage
 from bot.core.platform.errors import PlatformError, PlatformRefused
 from bot.core.tasks import BackgroundTasks
 from bot.platforms.whatsapp.device.connection import addresses
-from bot.platforms.whatsapp.device.content import Content, content_of, is_secondary_media, unwrapped
-from bot.platforms.whatsapp.device.downloads import Downloads, file_source
-from bot.platforms.whatsapp.device.groups import Groups, Roster, chat_place
-from bot.platforms.whatsapp.device.people import People, Person
-from bot.platforms.whatsapp.device.platform import DevicePlatform
-from bot.platforms.whatsapp.device.sealed_edits import SealedEdits, is_sealed_edit
+from bot.platforms.whatsapp.device.content import WhatsAppMessageContent, content_of, is_secondary_media, unwrapped
+from bot.platforms.whatsapp.device.downloads import WhatsAppDeviceDownloader, file_source
+from bot.platforms.whatsapp.device.encrypted_edits import WhatsAppEditDecryptor, is_encrypted_edit
+from bot.platforms.whatsapp.device.groups import WhatsAppGroupCache, WhatsAppGroupInfo, chat_channel
+from bot.platforms.whatsapp.device.platform import WhatsAppDevicePlatform
+from bot.platforms.whatsapp.device.users import WhatsAppUser, WhatsAppUserResolver
 from bot.platforms.whatsapp.identity import DEVICE, LID_SERVER, PHONE_SERVER, address, is_among, is_group, qualified
 from repositories.installation.directory import InstallationDirectory
 from repositories.records import SELF_ID, Member, Role
@@ -30,7 +30,7 @@ MOST_MENTIONS = 50
 
 
 @dataclass(frozen=True)
-class Account:
+class WhatsAppLinkedAccount:
     """The number that the device is linked to."""
 
     addresses: frozenset[str]
@@ -39,23 +39,23 @@ class Account:
 
 
 @dataclass(frozen=True)
-class Origin:
+class WhatsAppMessageOrigin:
     """Who sent something, and where."""
 
     channel: ChannelInfo
-    person: Person
+    user: WhatsAppUser
     is_group_admin: bool = False
 
 
 @dataclass(frozen=True)
-class Reception:
-    account: Account
-    downloads: Downloads
-    sealed_edits: SealedEdits
-    platform: DevicePlatform
-    people: People
-    groups: Groups
-    door: TextInbox
+class WhatsAppDeviceMessageHandler:
+    account: WhatsAppLinkedAccount
+    downloader: WhatsAppDeviceDownloader
+    edit_decryptor: WhatsAppEditDecryptor
+    platform: WhatsAppDevicePlatform
+    users: WhatsAppUserResolver
+    groups: WhatsAppGroupCache
+    text_inbox: TextInbox
     rooms: RoomService
     tasks: BackgroundTasks
     directory: InstallationDirectory
@@ -66,56 +66,62 @@ class Reception:
         info, message = event.Info, unwrapped(event.Message)
         change = message.protocolMessage if message.protocolMessage.key.ID else None
         content = None if any(map(is_secondary_media, (event.Message, event.Raw))) else content_of(message)
-        if event.IsViewOnce or not (change or content or is_sealed_edit(message)) or self._is_own(info):
+        if event.IsViewOnce or not (change or content or is_encrypted_edit(message)) or self._is_own(info):
             return
         if not (origin := await self._origin(info)):
             return
-        if self.directory.was_ever_mapped(origin.channel.id) or await self.people.is_a_member_somewhere(origin.person):
-            await self.people.remember(origin.person)
+        if self.directory.was_ever_mapped(origin.channel.id) or await self.users.is_a_member_somewhere(origin.user):
+            await self.users.remember(origin.user)
         if change and change.type == ProtocolMessage.REVOKE:
             await self._revoke(change, origin)
         elif change:
             await self._edit(change, info, origin)
-        elif is_sealed_edit(message):
-            await self._edit_sealed(message.secretEncryptedMessage, info, origin)
+        elif is_encrypted_edit(message):
+            await self._edit_encrypted(message.secretEncryptedMessage, info, origin)
         elif content:
             incoming = await self._incoming(info, origin, content)
-            self.platform.may_quote(incoming, addresses(info.MessageSource.Sender)[0], content.context.expiration)
-            await self._hand_in(incoming, message)
+            self.platform.remember_quote(incoming, addresses(info.MessageSource.Sender)[0], content.context.expiration)
+            await self._pass_to_inbox(incoming, message)
 
-    async def _hand_in(self, incoming: IncomingMessage, message: Message) -> None:
+    async def _pass_to_inbox(self, incoming: IncomingMessage, message: Message) -> None:
         source = file_source(message) if incoming.extras else None
-        await self.door.message(self.platform, replace(incoming, file_source=source), self.downloads.upload(message))
+        await self.text_inbox.message(
+            self.platform, replace(incoming, file_source=source), self.downloader.upload(message)
+        )
         if source:
-            self.tasks.spawn(self.downloads.fetch_awaited())
+            self.tasks.spawn(self.downloader.fetch_awaited())
 
     # Messages are encrypted end to end, so no server has checked whose message an edit or a revoke names.
 
-    async def _edit(self, change: ProtocolMessage, info: wire.MessageInfo, origin: Origin) -> None:
+    async def _edit(self, change: ProtocolMessage, info: wire.MessageInfo, origin: WhatsAppMessageOrigin) -> None:
         if change.type != ProtocolMessage.MESSAGE_EDIT or not await self._is_their_own(change, origin):
             return
-        self.platform.must_not_quote(origin.channel.id, change.key.ID)
+        self.platform.forget_quote(origin.channel.id, change.key.ID)
         if content := content_of(unwrapped(change.editedMessage)):
             edited = await self._incoming(info, origin, content)
-            await self.door.edited(replace(edited, id=change.key.ID, edited_at=change.timestampMS or edited.sent_at))
+            await self.text_inbox.edited(
+                replace(edited, id=change.key.ID, edited_at=change.timestampMS or edited.sent_at)
+            )
         else:  # the edit may have been made to take the old text back
             log.warning("whatsapp_edit_not_read", conversation=origin.channel.id, message=change.key.ID)
-            await self.door.deleted(origin.channel.id, [change.key.ID])
+            await self.text_inbox.deleted(origin.channel.id, [change.key.ID])
 
-    async def _edit_sealed(self, sealed: SecretEncryptedMessage, info: wire.MessageInfo, origin: Origin) -> None:
+    async def _edit_encrypted(
+        self, encrypted: SecretEncryptedMessage, info: wire.MessageInfo, origin: WhatsAppMessageOrigin
+    ) -> None:
         if self.directory.was_ever_mapped(origin.channel.id):
-            source, editor = info.MessageSource, origin.person.addresses
+            source, editor = info.MessageSource, origin.user.addresses
             chats = [*addresses(source.Chat, source.RecipientAlt), *editor]  # a direct chat goes by either address
-            await self._edit(await self.sealed_edits.open(sealed, chats, editor), info, origin)
+            await self._edit(await self.edit_decryptor.decrypt(encrypted, chats, editor), info, origin)
 
-    async def _revoke(self, change: ProtocolMessage, origin: Origin) -> None:
+    async def _revoke(self, change: ProtocolMessage, origin: WhatsAppMessageOrigin) -> None:
         if origin.is_group_admin or await self._is_their_own(change, origin):
-            self.platform.must_not_quote(origin.channel.id, change.key.ID)
-            await self.door.deleted(origin.channel.id, [change.key.ID])
+            self.platform.forget_quote(origin.channel.id, change.key.ID)
+            await self.text_inbox.deleted(origin.channel.id, [change.key.ID])
 
-    async def _is_their_own(self, change: ProtocolMessage, origin: Origin) -> bool:
+    async def _is_their_own(self, change: ProtocolMessage, origin: WhatsAppMessageOrigin) -> bool:
         author_id = await self._author_of(origin.channel, change.key.ID)
-        return author_id in origin.person.ids if author_id else change.key.fromMe
+        return author_id in origin.user.ids if author_id else change.key.fromMe
 
     async def _author_of(self, channel: ChannelInfo, message_id: str) -> str | None:
         for store in await self.rooms.stores_with_messages(channel.id):
@@ -129,53 +135,59 @@ class Reception:
             return False
         return not account.is_shared or source.Sender.Device == account.device or self.platform.has_sent(info.ID)
 
-    async def _origin(self, info: wire.MessageInfo) -> Origin | None:
+    async def _origin(self, info: wire.MessageInfo) -> WhatsAppMessageOrigin | None:
         """None for status updates, channels, and groups that the number has left."""
         source = info.MessageSource
         [chat], sender = addresses(source.Chat) or [""], addresses(source.Sender, source.SenderAlt)
-        if is_group(chat) and (roster := await self._roster(chat)):
-            person = await self.people.identify(*sender, *roster.members.get(sender[0], ()))
-            return Origin(roster.channel, person, not roster.admins.isdisjoint(person.addresses))
+        if is_group(chat) and (group_info := await self._group_info(chat)):
+            user = await self.users.identify(*sender, *group_info.members.get(sender[0], ()))
+            return WhatsAppMessageOrigin(group_info.channel, user, not group_info.admins.isdisjoint(user.addresses))
         if not chat.endswith((f"@{PHONE_SERVER}", f"@{LID_SERVER}")):
             return None
-        person = await self.people.identify(*sender)
+        user = await self.users.identify(*sender)
         if not source.IsFromMe:
-            return Origin(chat_place(self.people.direct_chat(person), _name(info, person), is_direct=True), person)
-        other = await self.people.identify(*addresses(source.Chat, source.RecipientAlt))
-        return Origin(await self._as_last_known(self.people.direct_chat(other), is_direct=True), person)
+            return WhatsAppMessageOrigin(
+                chat_channel(self.users.direct_chat(user), _name(info, user), is_direct=True), user
+            )
+        other = await self.users.identify(*addresses(source.Chat, source.RecipientAlt))
+        return WhatsAppMessageOrigin(await self._as_last_known(self.users.direct_chat(other), is_direct=True), user)
 
-    async def _roster(self, group: str) -> Roster | None:
+    async def _group_info(self, group: str) -> WhatsAppGroupInfo | None:
         try:
-            return await self.groups.roster(group)
+            return await self.groups.group_info(group)
         except PlatformRefused:
             return None
         except PlatformError as error:  # the message will not come again, so it goes in with nobody as an admin
             log.warning("whatsapp_group_not_read", group=group, cause=error)
-            return Roster(await self._as_last_known(qualified(DEVICE, group), is_direct=False), {}, frozenset())
+            return WhatsAppGroupInfo(
+                await self._as_last_known(qualified(DEVICE, group), is_direct=False), {}, frozenset()
+            )
 
     async def _as_last_known(self, chat_id: str, is_direct: bool) -> ChannelInfo:
         known = [await store.conversations.get(chat_id) for store in await self.rooms.stores_with_messages(chat_id)]
-        return chat_place(chat_id, next((each.name for each in known if each), chat_id), is_direct=is_direct)
+        return chat_channel(chat_id, next((each.name for each in known if each), chat_id), is_direct=is_direct)
 
-    async def _incoming(self, info: wire.MessageInfo, origin: Origin, content: Content) -> IncomingMessage:
+    async def _incoming(
+        self, info: wire.MessageInfo, origin: WhatsAppMessageOrigin, content: WhatsAppMessageContent
+    ) -> IncomingMessage:
         """The copy of a quoted message is not taken: its sender could have written anything, in anyone's name."""
         channel, context = origin.channel, content.context
         return IncomingMessage(
             channel,
             info.ID,
-            Member(origin.person.id, _name(info, origin.person)),
+            Member(origin.user.id, _name(info, origin.user)),
             await self._readable(content, channel),
             info.Timestamp,
             self._role(origin),
             await self._addressing(context, channel),
             (content.extra,) if content.extra else (),
             reply_to=context.stanzaID or None,
-            is_from_our_side=info.MessageSource.IsFromMe and channel.id not in origin.person.ids,
+            is_from_our_side=info.MessageSource.IsFromMe and channel.id not in origin.user.ids,
             expires_at=info.Timestamp + context.expiration * 1000 if context.expiration else None,
         )
 
-    def _role(self, origin: Origin) -> Role:
-        if is_among(origin.person.addresses, self.owner_ids):
+    def _role(self, origin: WhatsAppMessageOrigin) -> Role:
+        if is_among(origin.user.addresses, self.owner_ids):
             return Role.OWNER
         return Role.ADMIN if origin.is_group_admin or origin.channel.is_direct else Role.MEMBER
 
@@ -191,7 +203,7 @@ class Reception:
     def _means_the_bot(self, jid: str) -> bool:
         return not self.account.is_shared and address(jid) in self.account.addresses
 
-    async def _readable(self, content: Content, channel: ChannelInfo) -> str:
+    async def _readable(self, content: WhatsAppMessageContent, channel: ChannelInfo) -> str:
         """A mention is written as digits. It gets the name by which this group knows the person."""
         if not (mentioned := content.context.mentionedJID[:MOST_MENTIONS]):
             return content.text
@@ -199,12 +211,12 @@ class Reception:
         known = {member.id: member.name for member in await room.store.members.consenting()} if room else {}
         names = {}
         for each in map(address, mentioned):
-            ids = (await self.people.identify(each)).ids
+            ids = (await self.users.identify(each)).ids
             name = next(filter(None, map(known.get, ids)), "unknown")
             names[each.partition("@")[0]] = self.bot_name if self._means_the_bot(each) else name
         return MENTION.sub(lambda match: f"@{names.get(match[1], match[1])}", content.text)
 
 
-def _name(info: wire.MessageInfo, person: Person) -> str:
+def _name(info: wire.MessageInfo, user: WhatsAppUser) -> str:
     """Names are sent to the model, and a whole phone number should not be."""
-    return info.Pushname.strip() or f"…{person.addresses[0].partition('@')[0][-4:]}"
+    return info.Pushname.strip() or f"…{user.addresses[0].partition('@')[0][-4:]}"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bot.core.platform.errors import PlatformError
 from bot.memory.member_merging import merge_members
-from bot.platforms.whatsapp.device.connection import Connection, addresses, to_jid
+from bot.platforms.whatsapp.device.connection import WhatsAppDeviceConnection, addresses, to_jid
 from bot.platforms.whatsapp.identity import DEVICE, phone_number, qualified
 from repositories.storage import Storage
 
@@ -13,7 +13,7 @@ OTHER_ADDRESS = "whatsapp_other_address:{}"
 
 
 @dataclass(frozen=True, slots=True)
-class Person:
+class WhatsAppUser:
     addresses: tuple[str, ...]  # the phone's first
 
     @property
@@ -25,33 +25,33 @@ class Person:
         return self.ids[0]
 
 
-class People:
-    def __init__(self, connection: Connection, storage: Storage) -> None:
+class WhatsAppUserResolver:
+    def __init__(self, connection: WhatsAppDeviceConnection, storage: Storage) -> None:
         self._connection, self._storage = connection, storage
 
-    async def identify(self, *known: str) -> Person:
+    async def identify(self, *known: str) -> WhatsAppUser:
         """From any of their addresses, the surest first. Nothing is stored."""
         found = [*known, *await self._other_address(known[0])] if len(set(known)) == 1 else known
         phones, lids = ([each for each in found if bool(phone_number(each)) is wanted] for wanted in (True, False))
-        return Person((*phones[:1], *lids[:1]))
+        return WhatsAppUser((*phones[:1], *lids[:1]))
 
-    def direct_chat(self, person: Person) -> str:
+    def direct_chat(self, user: WhatsAppUser) -> str:
         """It keeps the id under which it was enabled."""
         directory = self._storage.directory
-        return min(person.ids, key=lambda each: (not directory.mapping(each), not directory.was_ever_mapped(each)))
+        return min(user.ids, key=lambda each: (not directory.mapping(each), not directory.was_ever_mapped(each)))
 
-    async def is_a_member_somewhere(self, person: Person) -> bool:
-        return any([await self._storage.directory.groups_of(each) for each in person.ids])
+    async def is_a_member_somewhere(self, user: WhatsAppUser) -> bool:
+        return any([await self._storage.directory.groups_of(each) for each in user.ids])
 
-    async def remember(self, person: Person) -> None:
+    async def remember(self, user: WhatsAppUser) -> None:
         """Keep the pair of addresses, and bring what is stored under an earlier id to the present one."""
-        if len(person.addresses) != 2:
+        if len(user.addresses) != 2:
             return
-        state, (phone, lid) = self._storage.state, person.addresses
+        state, (phone, lid) = self._storage.state, user.addresses
         if (earlier_phone := await state.get(OTHER_ADDRESS.format(lid))) == phone:
             return
         for earlier in filter(None, (lid, earlier_phone)):
-            await merge_members(self._storage, qualified(DEVICE, earlier), person.id)
+            await merge_members(self._storage, qualified(DEVICE, earlier), user.id)
         await state.put(OTHER_ADDRESS.format(phone), lid)
         await state.put(OTHER_ADDRESS.format(lid), phone)  # last, so that a merge which was cut short is done again
 

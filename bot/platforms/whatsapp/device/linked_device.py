@@ -13,14 +13,20 @@ from bot.commands.framework.text_inbox import TextInbox
 from bot.core.log import Log
 from bot.core.messages import platform_of
 from bot.core.platform.errors import PlatformError, PlatformRefused
-from bot.platforms.whatsapp.device.connection import Connection, Ended, QrCode, addresses, raise_if_turned_away
-from bot.platforms.whatsapp.device.downloads import Downloads
-from bot.platforms.whatsapp.device.groups import Groups
-from bot.platforms.whatsapp.device.people import People
-from bot.platforms.whatsapp.device.platform import SEND_INTERVAL, DevicePlatform
-from bot.platforms.whatsapp.device.reception import Account, Reception
-from bot.platforms.whatsapp.device.sealed_edits import SealedEdits
-from bot.platforms.whatsapp.device.session import Session
+from bot.platforms.whatsapp.device.connection import (
+    ConnectionEnded,
+    PairingQrCode,
+    WhatsAppDeviceConnection,
+    addresses,
+    raise_if_rejected,
+)
+from bot.platforms.whatsapp.device.downloads import WhatsAppDeviceDownloader
+from bot.platforms.whatsapp.device.encrypted_edits import WhatsAppEditDecryptor
+from bot.platforms.whatsapp.device.groups import WhatsAppGroupCache
+from bot.platforms.whatsapp.device.message_handler import WhatsAppDeviceMessageHandler, WhatsAppLinkedAccount
+from bot.platforms.whatsapp.device.platform import SEND_INTERVAL, WhatsAppDevicePlatform
+from bot.platforms.whatsapp.device.session import WhatsAppSessionFiles
+from bot.platforms.whatsapp.device.users import WhatsAppUserResolver
 from bot.platforms.whatsapp.identity import DEVICE, address_of, is_among, qualified
 from locales import SetupError
 from repositories.db.database import StorageError
@@ -31,116 +37,119 @@ STABLE_SECONDS = 300  # after a connection that lasted this long, the pauses sta
 
 
 @dataclass(frozen=True)
-class DeviceOptions:
-    session: Session
+class WhatsAppDeviceOptions:
+    session: WhatsAppSessionFiles
     bot_name: str
     owner_ids: Collection[str]
     send_interval: float = SEND_INTERVAL
     reconnect_seconds: Sequence[float] = (2, 5, 15, 60, 180, 600)
 
 
-class LinkedDevice:
-    def __init__(self, options: DeviceOptions, storage: Storage) -> None:
+class WhatsAppLinkedDevice:
+    def __init__(self, options: WhatsAppDeviceOptions, storage: Storage) -> None:
         self._options, self._directory, self._state = options, storage.directory, storage.state
-        self._connection = Connection(options.session.keys, options.bot_name)
-        self._groups, self._people = Groups(self._connection), People(self._connection, storage)
-        self._downloads = Downloads(self._connection, storage)
-        self.platform = DevicePlatform(
-            self._connection, self._groups, self._people, self._downloads, options.send_interval
+        self._connection = WhatsAppDeviceConnection(options.session.keys, options.bot_name)
+        self._groups, self._users = (
+            WhatsAppGroupCache(self._connection),
+            WhatsAppUserResolver(self._connection, storage),
         )
-        self._reception: Reception | None = None
+        self._downloader = WhatsAppDeviceDownloader(self._connection, storage)
+        self.platform = WhatsAppDevicePlatform(
+            self._connection, self._groups, self._users, self._downloader, options.send_interval
+        )
+        self._handler: WhatsAppDeviceMessageHandler | None = None
 
-    async def listen(self, intake: Intake, door: TextInbox) -> None:
+    async def listen(self, intake: Intake, text_inbox: TextInbox) -> None:
         """Until it is cancelled. Raises `SetupError` if WhatsApp will not have us."""
         loop, pauses, failures = asyncio.get_running_loop(), self._options.reconnect_seconds, 0
         while True:
             began = loop.time()
             async with self._connection.opened() as events:
-                cause = await self._follow(events, intake, door)
+                cause = await self._follow(events, intake, text_inbox)
             failures = 0 if loop.time() - began > STABLE_SECONDS else failures
             pause = pauses[min(failures, len(pauses) - 1)] * random.uniform(0.8, 1)
             log.warning("whatsapp_unreachable", cause=cause, retry_seconds=round(pause, 3))
             await asyncio.sleep(pause)
             failures += 1
 
-    async def _follow(self, events: asyncio.Queue[object], intake: Intake, door: TextInbox) -> str:
+    async def _follow(self, events: asyncio.Queue[object], intake: Intake, text_inbox: TextInbox) -> str:
         """Return why the connection has ended."""
         while True:
-            raise_if_turned_away(event := await events.get())
+            raise_if_rejected(event := await events.get())
             match event:
-                case wire.LoggedOut() | QrCode():
+                case wire.LoggedOut() | PairingQrCode():
                     self._options.session.note_logged_out()
                     raise SetupError("whatsapp_device.logged_out")
-                case wire.ConnectFailure(Message=cause) | Ended(cause):
+                case wire.ConnectFailure(Message=cause) | ConnectionEnded(cause):
                     return cause
             try:
-                await self._handle_patiently(event, intake, door)
+                await self._handle_with_storage_retry(event, intake, text_inbox)
             except PlatformError as error:
                 log.warning("whatsapp_event_not_handled", kind=type(event).__name__, cause=error)
             except Exception:  # anyone can send anything, and one odd message must not end the rest
                 log.exception("whatsapp_event_crashed", kind=type(event).__name__)
 
-    async def _handle_patiently(self, event: object, intake: Intake, door: TextInbox) -> None:
+    async def _handle_with_storage_retry(self, event: object, intake: Intake, text_inbox: TextInbox) -> None:
         """WhatsApp sends nothing twice, so this event and those behind it wait out a failure of the database."""
         try:
-            await self._handle(event, intake, door)
+            await self._handle(event, intake, text_inbox)
         except StorageError as error:
             log.error("whatsapp_event_put_off", cause=error)
             await self._state.until_writable()
-            await self._handle(event, intake, door)
+            await self._handle(event, intake, text_inbox)
 
-    async def _handle(self, event: object, intake: Intake, door: TextInbox) -> None:
+    async def _handle(self, event: object, intake: Intake, text_inbox: TextInbox) -> None:
         match event:
             case wire.Message():
-                await (await self._receiving(intake, door)).receive(event)
+                await (await self._message_handler(intake, text_inbox)).receive(event)
             case wire.Connected():
                 log.info("whatsapp_connected")
-                await self._receiving(intake, door)
+                await self._message_handler(intake, text_inbox)
                 intake.connected(DEVICE)
-                intake.tasks.spawn(self._downloads.fetch_awaited())
-                await self._survey_groups(intake, door)
+                intake.tasks.spawn(self._downloader.fetch_awaited())
+                await self._sync_groups(intake, text_inbox)
             case wire.Disconnected():
                 log.warning("whatsapp_disconnected")
             case wire.JoinedGroup() if not event.GroupInfo.GroupParent.IsParent:
-                await door.seen(self._groups.take_in(event.GroupInfo).channel)
+                await text_inbox.seen(self._groups.remember(event.GroupInfo).channel)
             case wire.GroupInfoEvent():
-                await self._check_group(addresses(event.JID)[0], intake, door)
+                await self._check_group(addresses(event.JID)[0], intake, text_inbox)
 
-    async def _receiving(self, intake: Intake, door: TextInbox) -> Reception:
+    async def _message_handler(self, intake: Intake, text_inbox: TextInbox) -> WhatsAppDeviceMessageHandler:
         """It needs to know who we are, and the backlog may come ahead of `Connected`."""
-        if not self._reception:
+        if not self._handler:
             me, options = await self._connection.call(lambda client: client.get_me()), self._options
-            own = (await self._people.identify(*addresses(me.JID, me.LID))).addresses
-            self._reception = Reception(
-                Account(frozenset(own), me.JID.Device, is_shared=is_among(own, options.owner_ids)),
-                self._downloads,
-                SealedEdits(options.session.keys),
+            own = (await self._users.identify(*addresses(me.JID, me.LID))).addresses
+            self._handler = WhatsAppDeviceMessageHandler(
+                WhatsAppLinkedAccount(frozenset(own), me.JID.Device, is_shared=is_among(own, options.owner_ids)),
+                self._downloader,
+                WhatsAppEditDecryptor(options.session.keys),
                 self.platform,
-                self._people,
+                self._users,
                 self._groups,
-                door,
+                text_inbox,
                 intake.rooms,
                 intake.tasks,
                 self._directory,
                 options.bot_name,
                 options.owner_ids,
             )
-        return self._reception
+        return self._handler
 
-    async def _survey_groups(self, intake: Intake, door: TextInbox) -> None:
+    async def _sync_groups(self, intake: Intake, text_inbox: TextInbox) -> None:
         """The number may have been added to some, and removed from others, while we were away."""
-        joined = {roster.channel.id: roster.channel for roster in await self._groups.reload()}
+        joined = {group_info.channel.id: group_info.channel for group_info in await self._groups.reload()}
         for channel in joined.values():
-            await door.seen(channel)
+            await text_inbox.seen(channel)
         for home_id in await self._directory.homes():
             if platform_of(home_id) == DEVICE and home_id not in joined:
                 with contextlib.suppress(PlatformError):
-                    await self._check_group(address_of(home_id), intake, door)
+                    await self._check_group(address_of(home_id), intake, text_inbox)
 
-    async def _check_group(self, group: str, intake: Intake, door: TextInbox) -> None:
+    async def _check_group(self, group: str, intake: Intake, text_inbox: TextInbox) -> None:
         """An event may be days old, so WhatsApp is asked how things stand now."""
         self._groups.forget(group)
         try:
-            await door.seen((await self._groups.roster(group)).channel)
+            await text_inbox.seen((await self._groups.group_info(group)).channel)
         except PlatformRefused:
             await intake.rooms.leave_homes(lambda home_id: home_id == qualified(DEVICE, group))

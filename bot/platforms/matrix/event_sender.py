@@ -5,21 +5,21 @@ import hashlib
 from dataclasses import dataclass, field
 
 from bot.core.platform.errors import PlatformError
-from bot.platforms.matrix.content import Content
+from bot.platforms.matrix.content import EventContent
 from bot.platforms.matrix.events import MESSAGE
-from bot.platforms.matrix.homeserver import Homeserver
-from bot.platforms.matrix.rooms import JoinedRooms
+from bot.platforms.matrix.homeserver import MatrixHomeserverClient
+from bot.platforms.matrix.rooms import MatrixRoomCache
 
 TYPING_MILLISECONDS = 12_000
 
 
 @dataclass(frozen=True)
-class Poster:
-    homeserver: Homeserver
-    rooms: JoinedRooms
+class MatrixEventSender:
+    homeserver: MatrixHomeserverClient
+    rooms: MatrixRoomCache
     _typing_in: set[str] = field(default_factory=set)
 
-    async def post(self, conversation_id: str, content: Content, key: str, kind: str = MESSAGE) -> str:
+    async def post(self, conversation_id: str, content: EventContent, key: str, kind: str = MESSAGE) -> str:
         room = await self.rooms.of(conversation_id)
         if room.id in self._typing_in:  # a message does not end the indicator
             self._typing_in.remove(room.id)

@@ -7,16 +7,16 @@ from bot.core.clock import HOUR, MINUTE, Clock
 from bot.core.log import Log
 from bot.core.messages import ChannelInfo, Workspace
 from bot.core.platform.errors import PlatformError
-from bot.platforms.whatsapp.cloud.graph import Graph
+from bot.platforms.whatsapp.cloud.graph import WhatsAppGraphClient
 from bot.platforms.whatsapp.cloud.platform import group_conversation
 
 log = Log(__name__)
-ASKING_SECONDS = 2  # the webhook's answer waits for it
+LOOKUP_SECONDS = 2  # the webhook's answer waits for it
 
 
 @dataclass(frozen=True)
-class Subjects:
-    graph: Graph
+class WhatsAppGroupNameCache:
+    graph: WhatsAppGraphClient
     rooms: RoomService
     clock: Clock
     _known: dict[str, tuple[str, int]] = field(default_factory=dict)  # the subject, and until when it holds
@@ -24,16 +24,16 @@ class Subjects:
     async def channel(self, group_id: str) -> ChannelInfo:
         subject, until = self._known.get(group_id, ("", 0))
         if until <= self.clock():
-            subject, _ = self._known[group_id] = await self._ask(group_id)
-        place_id = group_conversation(group_id)
-        return ChannelInfo(place_id, subject, Workspace(place_id, subject), is_public=True)
+            subject, _ = self._known[group_id] = await self._look_up(group_id)
+        channel_id = group_conversation(group_id)
+        return ChannelInfo(channel_id, subject, Workspace(channel_id, subject), is_public=True)
 
     def forget(self, group_id: str) -> None:
         self._known.pop(group_id, None)
 
-    async def _ask(self, group_id: str) -> tuple[str, int]:
+    async def _look_up(self, group_id: str) -> tuple[str, int]:
         try:
-            if subject := (await self.graph.get(group_id, "subject", seconds=ASKING_SECONDS)).get("subject"):
+            if subject := (await self.graph.get(group_id, "subject", seconds=LOOKUP_SECONDS)).get("subject"):
                 return str(subject), self.clock() + HOUR
         except PlatformError as error:
             log.warning("subject_unknown", conversation=group_conversation(group_id), cause=error)

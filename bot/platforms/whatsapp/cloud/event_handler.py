@@ -10,10 +10,15 @@ from bot.core.locks import KeyedLocks
 from bot.core.log import Log
 from bot.core.messages import ChannelInfo, CommandCaller, Workspace
 from bot.memory.member_merging import merge_members
-from bot.platforms.whatsapp.cloud.downloads import Downloads
-from bot.platforms.whatsapp.cloud.payloads import Arrival, GroupEvent, Status, read_batch
-from bot.platforms.whatsapp.cloud.platform import CloudPlatform, group_conversation
-from bot.platforms.whatsapp.cloud.subjects import Subjects
+from bot.platforms.whatsapp.cloud.downloads import WhatsAppCloudDownloader
+from bot.platforms.whatsapp.cloud.group_names import WhatsAppGroupNameCache
+from bot.platforms.whatsapp.cloud.payloads import (
+    WhatsAppDeliveryStatusPayload,
+    WhatsAppGroupEventPayload,
+    WhatsAppReceivedMessage,
+    read_batch,
+)
+from bot.platforms.whatsapp.cloud.platform import WhatsAppCloudPlatform, group_conversation
 from bot.platforms.whatsapp.cloud.translate import to_incoming
 from bot.platforms.whatsapp.identity import DEVICE, address_of, is_among, qualified
 from locales import Texts
@@ -26,16 +31,16 @@ OUTSIDE_THE_WINDOW = 131047
 
 
 @dataclass(frozen=True)
-class Receiver:
+class WhatsAppCloudEventHandler:
     phone_id: str
     bot_name: str
     owner_ids: Collection[str]
-    platform: CloudPlatform
-    door: TextInbox
+    platform: WhatsAppCloudPlatform
+    text_inbox: TextInbox
     intake: Intake
     storage: Storage
-    subjects: Subjects
-    downloads: Downloads
+    group_names: WhatsAppGroupNameCache
+    downloader: WhatsAppCloudDownloader
     texts: Texts
     _order: KeyedLocks = field(default_factory=KeyedLocks)
 
@@ -44,42 +49,44 @@ class Receiver:
         batch = read_batch(payload, self.phone_id)
         for event in batch.group_events:
             await self._group_changed(event)
-        for arrival in batch.arrivals:
-            async with self._order.hold(arrival.message.group_id or arrival.sender.user_id or ""):
-                await self._arrived(arrival)
+        for received in batch.messages:
+            async with self._order.hold(received.message.group_id or received.sender.user_id or ""):
+                await self._handle_message(received)
         for status in batch.statuses:
             if status.status == "failed":
                 await self._not_delivered(status)
 
-    async def _arrived(self, arrival: Arrival) -> None:
-        message = arrival.message
-        addresses = [each for each in (arrival.sender.wa_id, arrival.sender.user_id) if each]
+    async def _handle_message(self, received: WhatsAppReceivedMessage) -> None:
+        message = received.message
+        addresses = [each for each in (received.sender.wa_id, received.sender.user_id) if each]
         if not addresses or message.type == "system":  # nobody wrote it
             return
-        who = await self._caller(arrival, addresses)
-        await self._pair(who, addresses)
+        caller = await self._caller(received, addresses)
+        await self._pair(caller, addresses)
         if message.revoke:
-            await self.door.deleted(who.channel.id, [message.revoke.original_message_id])
+            await self.text_inbox.deleted(caller.channel.id, [message.revoke.original_message_id])
             return
-        recipient, is_group = message.group_id or addresses[0], not who.channel.is_direct
-        await self.storage.reply_windows.open(ReplyWindow(who.channel.id, recipient, is_group, message.id, who.at))
-        if not (incoming := to_incoming(arrival, who, self.bot_name)):
-            log.debug("message_ignored", conversation=who.channel.id, type=message.type)
+        recipient, is_group = message.group_id or addresses[0], not caller.channel.is_direct
+        await self.storage.reply_windows.open(
+            ReplyWindow(caller.channel.id, recipient, is_group, message.id, caller.at)
+        )
+        if not (incoming := to_incoming(received, caller, self.bot_name)):
+            log.debug("message_ignored", conversation=caller.channel.id, type=message.type)
         elif message.edit:
-            await self.door.edited(incoming)
+            await self.text_inbox.edited(incoming)
         else:
-            upload = self.downloads.upload(message.file) if message.file else None
-            await self.door.message(self.platform, incoming, upload)
-            await self._pair(who, addresses)  # it may have been the command that enables the chat
+            upload = self.downloader.upload(message.file) if message.file else None
+            await self.text_inbox.message(self.platform, incoming, upload)
+            await self._pair(caller, addresses)  # it may have been the command that enables the chat
         if incoming and incoming.file_source:
-            self.intake.tasks.spawn(self.downloads.fetch_awaited())
+            self.intake.tasks.spawn(self.downloader.fetch_awaited())
 
-    async def _caller(self, arrival: Arrival, addresses: list[str]) -> CommandCaller:
-        message, profile = arrival.message, arrival.sender.profile
+    async def _caller(self, received: WhatsAppReceivedMessage, addresses: list[str]) -> CommandCaller:
+        message, profile = received.message, received.sender.profile
         name = profile.name or profile.username.removeprefix("@") or self.texts("cloud_api.unnamed")
-        member = Member((await self._people(addresses))[0], name)
+        member = Member((await self._member_ids(addresses))[0], name)
         if message.group_id:  # its only admin is the business, which is to say the owner
-            channel, role = await self.subjects.channel(message.group_id), Role.MEMBER
+            channel, role = await self.group_names.channel(message.group_id), Role.MEMBER
         else:
             chat_id = self.platform.direct_chat(member.id)
             channel, role = (
@@ -90,45 +97,45 @@ class Receiver:
             role = Role.OWNER
         return CommandCaller(channel, member, role, min(message.timestamp * SECOND, self.intake.clock()))
 
-    async def _people(self, addresses: list[str]) -> list[str]:
+    async def _member_ids(self, addresses: list[str]) -> list[str]:
         """Their number comes and goes, as they take a username or write again. The id to go by is the first."""
         ids = await self.storage.person_aliases.people([qualified(DEVICE, each) for each in addresses])
         if len(distinct := list(dict.fromkeys(ids))) == 1:
             return distinct
         directory = self.storage.directory
-        standing = {
+        rank = {
             each: (bool(directory.mapping(self.platform.direct_chat(each))), bool(await directory.groups_of(each)))
             for each in distinct
         }
-        return sorted(distinct, key=standing.__getitem__, reverse=True)
+        return sorted(distinct, key=rank.__getitem__, reverse=True)
 
-    async def _pair(self, who: CommandCaller, addresses: list[str]) -> None:
+    async def _pair(self, caller: CommandCaller, addresses: list[str]) -> None:
         """Only in a chat that is enabled: a stranger's number is not kept."""
-        if self.storage.directory.mapping(who.channel.id) and len(ids := await self._people(addresses)) > 1:
-            for other in set(ids) - {who.member.id}:
-                await merge_members(self.storage, other, who.member.id)
-            await self.storage.person_aliases.pair(ids, who.member.id)
+        if self.storage.directory.mapping(caller.channel.id) and len(ids := await self._member_ids(addresses)) > 1:
+            for other in set(ids) - {caller.member.id}:
+                await merge_members(self.storage, other, caller.member.id)
+            await self.storage.person_aliases.pair(ids, caller.member.id)
 
-    async def _not_delivered(self, status: Status) -> None:
+    async def _not_delivered(self, status: WhatsAppDeliveryStatusPayload) -> None:
         addresses = [each for each in (status.recipient_id, status.recipient_user_id) if each]
         if not addresses:
             return
         if status.recipient_type == "group":
             conversation_id = group_conversation(addresses[0])
         else:
-            conversation_id = self.platform.direct_chat((await self._people(addresses))[0])
+            conversation_id = self.platform.direct_chat((await self._member_ids(addresses))[0])
         causes = {problem.code: problem.title for problem in status.errors}
         log.warning("message_not_delivered", conversation=conversation_id, message=status.id, cause=causes)
         if room := await self.intake.rooms.find(conversation_id):
             failure = "window_closed" if OUTSIDE_THE_WINDOW in causes else "not_delivered"
             await room.store.turns.note_failed_send(status.id, failure)
 
-    async def _group_changed(self, event: GroupEvent) -> None:
+    async def _group_changed(self, event: WhatsAppGroupEventPayload) -> None:
         """Who joins or leaves does not matter: the bot keeps no roster."""
         if event.errors:
             return
         if event.type == "group_delete":
             await self.intake.rooms.leave_homes(lambda home_id: home_id == group_conversation(event.group_id))
         elif event.type in ("group_create", "group_settings_update"):
-            self.subjects.forget(event.group_id)
-            await self.door.seen(await self.subjects.channel(event.group_id))
+            self.group_names.forget(event.group_id)
+            await self.text_inbox.seen(await self.group_names.channel(event.group_id))

@@ -14,27 +14,31 @@ from bot.core.platform.protocol import Button
 from bot.core.platform.senders import MessageSender, SenderProfile
 from bot.platforms.discord.buttons import to_view
 from bot.platforms.discord.rest import request
-from bot.platforms.discord.webhooks import ServerFault, Webhooks
+from bot.platforms.discord.webhooks import DiscordWebhookManager, WebhookServerError
 
 log = Log(__name__)
-Channel = discord.TextChannel | discord.VoiceChannel | discord.StageChannel | discord.Thread
+PostableChannel = discord.TextChannel | discord.VoiceChannel | discord.StageChannel | discord.Thread
 WEBHOOK_IS_GONE = (10015, 50027)  # unknown webhook, or its token is no longer valid
 NOBODY = discord.AllowedMentions.none()
 LANDING_SECONDS = 1.0  # for a post that Discord has failed to confirm
 
 
-def voice_in(channel: Channel, face: SenderProfile, fallback: MessageSender, webhooks: Webhooks) -> MessageSender:
-    voice = WebhookVoice(channel, face, fallback, webhooks)
+def voice_in(
+    channel: PostableChannel, face: SenderProfile, fallback: MessageSender, webhooks: DiscordWebhookManager
+) -> MessageSender:
+    voice = DiscordWebhookSender(channel, face, fallback, webhooks)
     return voice if _may_post(channel) or webhooks.known(voice.parent_id) else fallback
 
 
-class WebhookVoice:
-    def __init__(self, channel: Channel, face: SenderProfile, fallback: MessageSender, webhooks: Webhooks) -> None:
+class DiscordWebhookSender:
+    def __init__(
+        self, channel: PostableChannel, face: SenderProfile, fallback: MessageSender, webhooks: DiscordWebhookManager
+    ) -> None:
         self._channel, self._face, self._fallback, self._webhooks = channel, face, fallback, webhooks
         self.traits = replace(fallback.traits, sends_once_per_key=False)  # a webhook's post has no nonce
         self.parent_id = channel.parent_id if isinstance(channel, discord.Thread) else channel.id
         self._where: dict[str, Any] = {"thread": channel} if isinstance(channel, discord.Thread) else {}
-        self._not_the_webhooks: set[str] = set()
+        self._fallback_message_ids: set[str] = set()
 
     async def send(
         self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None, buttons: Sequence[Button] = ()
@@ -45,7 +49,7 @@ class WebhookVoice:
             message_id = await self._fallback.send(conversation_id, text, key=key, reply_to=reply_to, buttons=buttons)
         except PlatformUnavailable:  # its nonce makes one more try harmless
             message_id = await self._fallback.send(conversation_id, text, key=key, reply_to=reply_to, buttons=buttons)
-        self._not_the_webhooks.add(message_id)
+        self._fallback_message_ids.add(message_id)
         return message_id
 
     async def edit(self, conversation_id: str, message_id: str, text: str, buttons: Sequence[Button] = ()) -> None:
@@ -59,7 +63,7 @@ class WebhookVoice:
 
     async def _post(self, text: str, buttons: Sequence[Button]) -> str | None:
         """None if Discord refuses. A webhook that turns out to be gone is replaced, once."""
-        avatar_url = await self._webhooks.avatars.address(self._channel.guild.id, self._face)
+        avatar_url = await self._webhooks.avatars.url_for(self._channel.guild.id, self._face)
         for _ in range(2):
             try:
                 webhook = await self._webhooks.ensure(self.parent_id)
@@ -81,12 +85,12 @@ class WebhookVoice:
         except PlatformUnavailable as error:
             if isinstance(error.__cause__, aiohttp.ClientConnectorError | discord.HTTPException):  # or a rate limit
                 raise MessageNotSent(str(error)) from error
-            if landed := await self._find_landed(webhook, text, since):
-                return landed
+            if posted := await self._find_posted(webhook, text, since):
+                return posted
             # After a timeout it may still be on its way.
-            raise MessageNotSent(str(error)) if isinstance(error.__cause__, ServerFault) else error from None
+            raise MessageNotSent(str(error)) if isinstance(error.__cause__, WebhookServerError) else error from None
 
-    async def _find_landed(self, webhook: discord.Webhook, text: str, since: int) -> str | None:
+    async def _find_posted(self, webhook: discord.Webhook, text: str, since: int) -> str | None:
         """Raises `PlatformUnavailable` if that cannot be told."""
 
         async def latest() -> list[discord.Message]:
@@ -103,13 +107,13 @@ class WebhookVoice:
 
     async def _change(self, message_id: str, call: Callable[[discord.Webhook], Awaitable[object]]) -> bool:
         """False if the message is not the webhook's. After a restart, only trying tells."""
-        if message_id in self._not_the_webhooks or not (webhook := self._webhooks.known(self.parent_id)):
+        if message_id in self._fallback_message_ids or not (webhook := self._webhooks.known(self.parent_id)):
             return False
         try:
             await request(call(webhook))
         except (MessageGone, PlatformRefused) as error:
             await self._forget_if_gone(error)
-            self._not_the_webhooks.add(message_id)
+            self._fallback_message_ids.add(message_id)
             return False
         return True
 
@@ -120,7 +124,7 @@ class WebhookVoice:
         return is_gone
 
 
-def _may_post(channel: Channel) -> bool:
+def _may_post(channel: PostableChannel) -> bool:
     """A webhook could post where the bot has been silenced, and must not."""
     is_thread = isinstance(channel, discord.Thread)
     if not channel.guild.me or (isinstance(channel, discord.Thread) and not channel.parent):

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from bot.memory.erasure import DataEraser
 from bot.memory.name_linking import assign_name
-from init.backups.layout import stamp
-from init.backups.unpacking import unpack
+from init.backups.layout import file_timestamp
+from init.backups.unpack import unpack
 from locales import Refusal, SetupError
 from repositories.db.database import StorageError
 from repositories.db.engines import DATABASE_FILE, DATABASE_FILES, open_engine
@@ -23,15 +23,15 @@ from repositories.storage import Storage, open_storage
 
 
 @dataclass(frozen=True)
-class Restored:
+class RestoreResult:
     groups: int
-    kept: Path | None = None  # what was replaced
-    lost_wishes: bool = False  # the replaced database could not say who has opted out or been erased
+    replaced_folder: Path | None = None  # what was replaced
+    lost_privacy_choices: bool = False  # the replaced database could not say who has opted out or been erased
 
 
 async def restore(
     source: Path, data_dir: Path, now: int, *, database_url: str | None = None, dry_run: bool = False
-) -> Restored:
+) -> RestoreResult:
     """It becomes the SQLite database in `data_dir`. One at `database_url` is only read, for its members' wishes."""
     backups = data_dir / BACKUPS_FOLDER
     for folder in (data_dir, backups):
@@ -43,16 +43,16 @@ async def restore(
         parts = unpack(source, staged := Path(name))
         async with _open_checked(staged) as storage:
             if dry_run:
-                return Restored(len(await storage.directory.groups()))
+                return RestoreResult(len(await storage.directory.groups()))
             present, in_backup = await _wishes_in(data_dir, database_url), await _wishes_in(staged) or Wishes()
             await _honour(present or Wishes(), storage, in_backup, now)
             groups = len(await storage.directory.groups())
-        kept = _exchange((*DATABASE_FILES, *parts), staged, data_dir, now)
-        if kept and present and (present.is_unfinished or in_backup.erased_more_than(present)):
-            await _clean(kept, in_backup, now)
+        replaced_folder = _swap_in((*DATABASE_FILES, *parts), staged, data_dir, now)
+        if replaced_folder and present and (present.is_unfinished or in_backup.erased_more_than(present)):
+            await _clean(replaced_folder, in_backup, now)
     if zipfile.is_zipfile(source):
         note_backup(data_dir, source)
-    return Restored(groups, kept, present is None)
+    return RestoreResult(groups, replaced_folder, present is None)
 
 
 @contextlib.asynccontextmanager
@@ -104,20 +104,22 @@ async def _honour(wishes: Wishes, storage: Storage, known: Wishes, now: int) -> 
     await eraser.finish()
 
 
-async def _clean(kept: Path, wishes: Wishes, now: int) -> None:
+async def _clean(replaced_folder: Path, wishes: Wishes, now: int) -> None:
     """What was replaced may be the older of the two, or in the middle of an erasure."""
-    if (kept / DATABASE_FILE).exists():
-        async with open_storage(kept, None) as storage:
-            await _honour(wishes, storage, await _wishes_in(kept) or Wishes(), now)
+    if (replaced_folder / DATABASE_FILE).exists():
+        async with open_storage(replaced_folder, None) as storage:
+            await _honour(wishes, storage, await _wishes_in(replaced_folder) or Wishes(), now)
 
 
-def _exchange(names: Sequence[str], staged: Path, data_dir: Path, now: int) -> Path | None:
+def _swap_in(names: Sequence[str], staged: Path, data_dir: Path, now: int) -> Path | None:
     """Return the folder of what was replaced, if anything was.
 
     The renames are undone if one fails. If the process dies instead, the marker keeps Kith from starting.
     """
-    kept = Path(tempfile.mkdtemp(prefix=f"{REPLACED}{stamp(now)}-", dir=data_dir / BACKUPS_FOLDER))
-    moves = [(old / name, new / name) for old, new in ((data_dir, kept), (staged, data_dir)) for name in names]
+    replaced_folder = Path(tempfile.mkdtemp(prefix=f"{REPLACED}{file_timestamp(now)}-", dir=data_dir / BACKUPS_FOLDER))
+    moves = [
+        (old / name, new / name) for old, new in ((data_dir, replaced_folder), (staged, data_dir)) for name in names
+    ]
     marker = data_dir / UNFINISHED_RESTORE
     with contextlib.ExitStack() as undo:
         if not marker.exists():
@@ -129,7 +131,7 @@ def _exchange(names: Sequence[str], staged: Path, data_dir: Path, now: int) -> P
                 undo.callback(new.rename, old)
         undo.pop_all()
     marker.unlink()
-    if any(kept.iterdir()):
-        return kept
-    kept.rmdir()
+    if any(replaced_folder.iterdir()):
+        return replaced_folder
+    replaced_folder.rmdir()
     return None
