@@ -167,7 +167,7 @@ async def test_typed_commands_name_people_and_chats_in_words(world):
 
     assert "**Blocked**: Ana Maria" in await typed("/access block @ana maria")
     assert "more than one" in await typed("/access block Twin")
-    assert "I know nobody" in await typed("/access block Zed")
+    assert "I can't find that `member`" in await typed("/access block Zed")
     assert "`whatsapp:1555@s.whatsapp.net`" in await typed("/access block member:whatsapp:1555@s.whatsapp.net")
     shown = await typed("/access deny role:everyone channel:here command:memory add")
     assert ("denied: #general" in shown, "Who: admins only" in shown) == (True, True)

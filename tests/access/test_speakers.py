@@ -22,7 +22,7 @@ async def proxied(world, proxy, author, text):
 
 async def test_only_a_chosen_bot_is_answered_and_not_for_ever(world, club):
     parrot, dice = (world.discord.user(name, is_bot=True) for name in ("Parrot", "Dice"))
-    assert "cannot be a person" in await club.access("admit", kind="bot", bot=world.ben)
+    assert "not a person's" in await club.access("admit", kind="bot", bot=world.ben)
     await club.access("admit", kind="bot", bot=parrot)
     await club.access("allow", role="players")
     await club.access("replies", mode="always")

@@ -117,7 +117,7 @@ async def test_what_cannot_be_done_is_explained_to_the_model(stage):
         "the character itself": Calls("react", {"emoji": ":wave:"}),
         "do not fit": Calls("send_sticker", {"name": "Shrug"}),
         "needs a name": Calls("create_thread", {"name": " "}),
-        "would not take": Calls("create_thread", {"name": "Trip"}),
+        "rejected that request": Calls("create_thread", {"name": "Trip"}),
         "no such message": Calls("pin_message"),
     }
     stage.model.will(*cases.values())

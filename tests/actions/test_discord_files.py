@@ -39,8 +39,8 @@ async def test_the_picture_of_someone_who_opted_out_is_not_fetched(stage):
     ("file", "everyone_may", "status", "reason"),
     [
         (TOO_LARGE, EVERYDAY_PERMISSIONS, None, "larger than the 20 MB"),
-        (PICTURE, EVERYDAY_PERMISSIONS & ~ATTACH_FILES, None, "not allowed here"),
-        (PICTURE, EVERYDAY_PERMISSIONS, 403, "would not take that"),
+        (PICTURE, EVERYDAY_PERMISSIONS & ~ATTACH_FILES, None, "lacks the permission"),
+        (PICTURE, EVERYDAY_PERMISSIONS, 403, "rejected that request"),
     ],
 )
 async def test_the_model_is_told_why_a_file_was_not_sent(stage, file, everyone_may, status, reason):

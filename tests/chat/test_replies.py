@@ -120,12 +120,12 @@ async def test_no_send_or_edit_can_ping(world):
     ("steps", "notice"),
     [
         ([Refuses(500, "secret trace")], "having trouble"),
-        ([Refuses(401, "secret key")], "won't let me in"),
+        ([Refuses(401, "secret key")], "rejected the API key"),
         ([Refuses(429)], "too busy"),
-        ([Refuses(400, "prompt is too long")], "more than my model can take"),
+        ([Refuses(400, "prompt is too long")], "too long for my model"),
         ([Cut()], "cut off"),
-        ([], "came up with nothing"),
-        ([{"reasoning_content": "secret"}, Finishes("length")], "ran out of room"),
+        ([], "gave an empty reply"),
+        ([{"reasoning_content": "secret"}, Finishes("length")], "length limit"),
         ([Finishes("content_filter")], "blocked"),
     ],
 )

@@ -119,7 +119,7 @@ async def test_a_private_answer_that_cannot_be_sent_never_lands_in_the_group(clo
     await cloud.say(family, cloud.ben, "/privacy view")
 
     [notice] = family.shown
-    assert ("couldn't message you privately" in notice, "job" in notice, cloud.ben.dm.shown) == (True, False, [])
+    assert ("couldn't message you directly" in notice, "job" in notice, cloud.ben.dm.shown) == (True, False, [])
 
 
 async def test_a_mistake_gets_its_usage_line_where_it_was_made(cloud, family):

@@ -50,9 +50,9 @@ async def test_a_reset_names_who_asked_and_anyone_can_undo_it_with_all_later_one
     prompt = await world.prompt()
     assert all(word in prompt for word in ("alpha", "bravo", "charlie"))
     assert (await world.command(world.ben, "scene list")).text.count("left out") == 1
-    assert "undone already" in (await world.click(first, "Undo", world.cleo)).text
+    assert "already undone" in (await world.click(first, "Undo", world.cleo)).text
     for number in (0, 9):
-        assert "none with that number" in (await world.command(world.ben, "reset", undo=number)).text
+        assert "no reset with that number" in (await world.command(world.ben, "reset", undo=number)).text
 
 
 async def test_only_an_admin_undoes_an_admins_reset(world):
@@ -92,7 +92,7 @@ async def test_why_names_the_rule(world):
     assert "`reply_mode` is `mentions`" in (await world.command(world.ben, "why", message=named.id)).text
     assert "RUN: mention" in (await world.command(world.ben, "why")).text
     assert (
-        "no such message"
+        "can't find that message"
         in (await world.command(world.ben, "why", world.discord.dm(world.ben), message=mention.id)).text
     )
 
@@ -112,7 +112,7 @@ async def test_status_tells_of_the_model_and_its_last_failure(world):
     await world.prompt()
     status = (await world.command(world.ben, "status")).text
 
-    assert all(part in status for part in ("test-model", "won't let me in", "Harbour", "Messages kept: 1"))
+    assert all(part in status for part in ("test-model", "rejected the API key", "Harbour", "Messages kept: 1"))
     assert "secret" not in status
 
 

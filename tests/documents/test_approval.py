@@ -89,7 +89,7 @@ async def test_waiting_documents_are_few_and_take_no_room_from_the_admins(world)
     answers = [await add(world, world.ben, f"{number}.txt", f"Spam number {number}") for number in range(6)]
     await add(world, world.cleo, "6.txt", "Spam number 6")
 
-    assert "wait for an admin already" in answers[-1]
+    assert "too many documents waiting" in answers[-1]
     assert "Added" in await add(world, world.ada, "0.txt", "Spam number 0")
 
 
@@ -97,7 +97,7 @@ async def test_a_hidden_channel_cannot_replace_what_everyone_reads(world):
     await add(world, world.ada, "faq.md", "Our refund policy is 30 days.")
     staff = world.discord.channel(world.server, "staff", is_hidden=True)
 
-    assert "more readers" in await add(world, world.ada, "faq.md", "Our refund policy is 14 days.", staff)
+    assert "more people can read" in await add(world, world.ada, "faq.md", "Our refund policy is 14 days.", staff)
     assert await days_told(world, world.cleo) == ["30"]
 
 

@@ -346,7 +346,7 @@ async def test_what_cannot_be_done_is_refused(world):
 
     thread = world.discord.thread(world.general, "Boats", world.cleo)
     assert "admin" in await answer(world.ben, confirm=True)
-    assert "Only a Discord server" in await answer(where=world.discord.dm(world.ada))
+    assert "only in a Discord server" in await answer(where=world.discord.dm(world.ada))
     assert "Threads are read with their channel" in await answer(channel=thread)
     assert "a day in the past" in await answer(since="soon")
     assert "No backfill is running" in await answer(stop=True)

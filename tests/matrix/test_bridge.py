@@ -59,7 +59,7 @@ async def test_a_file_that_cannot_cross_is_named_and_its_sender_told(bridge):
     await bridge.settle()
 
     assert bridge.here == ["**Cleo** (Matrix): [attachment] film.mp4"]
-    assert "Only the name" in bridge.there[0]
+    assert "only this file's name" in bridge.there[0]
 
 
 @pytest.mark.parametrize("near_kind", [Discord, LinkedDevice])

@@ -31,7 +31,7 @@ async def test_what_cannot_be_bridged_is_told_why(sides, stage):
     stage.clock.advance(DAY)
     assert "expired" in await matrix.command(sides.room, "Olga", "bridge link", code=code)
     assert "direct chat" in await sides.near.command(stage.discord.dm(stage.ben), "Ben", "bridge link", room="!a:b")
-    assert "of its own" in await matrix.command(await matrix.open("Den"), "Olga", "bridge link")
+    assert "already belongs to a group" in await matrix.command(await matrix.open("Den"), "Olga", "bridge link")
     assert "no bridge" in await matrix.command(sides.room, "Olga", "bridge unlink")
 
     stage.discord.api.fail("send", 403, 50013)

@@ -51,7 +51,7 @@ async def test_a_token_is_sent_to_its_server_and_shows_nowhere_else(stage, serve
     served.token = TOKEN
     served.url += "?key=in-the-address"
     served.server.add_tool(lambda: f"You sent {TOKEN}", "whoami", description=f"Knows {TOKEN}")
-    assert "wants a token" in await add(stage, served)
+    assert "needs a token" in await add(stage, served)
     shown = [await add(stage, served, token=f"Bearer {TOKEN}")]
     await stage.start()
 
@@ -135,7 +135,7 @@ async def test_bad_input_is_explained_and_servers_are_limited(stage, served):
     for options, problem in [
         ({"name": "two_words"}, "letters, digits and hyphens"),
         ({"url": "npx some-server"}, "not a web address"),
-        ({"url": served.url.replace("//", "//ada:pw@")}, "no user name or password"),
+        ({"url": served.url.replace("//", "//ada:pw@")}, "must not contain a user name or password"),
         ({"url": f"{served.url}/nowhere"}, "status 404"),
         ({"token": "naïve"}, "Copy it again"),
     ]:

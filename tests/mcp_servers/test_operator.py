@@ -82,7 +82,7 @@ async def test_each_entry_stands_or_falls_alone(stage, serve):
     assert "High tide" in await result(stage, "mcp_old_tide", port="Leith")
     assert (await listed(stage)).splitlines()[2:] == [
         "`missing` (set up by the operator): Down. The server's program could not be started.",
-        "`wrong` (set up by the operator): Down. Its entry in the operator's file has a wrong `args`.",
+        "`wrong` (set up by the operator): Down. Its entry in the MCP file has an invalid `args`.",
     ]
     assert "Choose another name" in await add(stage, served, "web")
 

@@ -59,7 +59,7 @@ async def test_tags_stay_in_their_group_and_in_a_restricted_conversation(world):
 
 async def test_tags_are_hidden_by_opting_out_and_deleted_by_erasure(world):
     await world.command(world.cleo, "appearance set", tags="tagword")
-    assert "the most is 400" in (await world.command(world.cleo, "appearance set", tags="x" * 401)).text
+    assert "the limit is 400" in (await world.command(world.cleo, "appearance set", tags="x" * 401)).text
     await world.command(world.cleo, "privacy optout")
 
     assert "tagword" not in await world.prompt(text="draw Cleo")

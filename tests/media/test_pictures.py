@@ -141,13 +141,13 @@ async def test_a_failure_is_told_in_plain_words(stage, studio):
     await stage.start(**studio.openai_images())
     for response, said in [
         (openai_error(400, "rawword", "moderation_blocked"), "content rules"),
-        (openai_error(401, "rawword"), "refuses the bot's key"),
+        (openai_error(401, "rawword"), "rejected the bot's API key"),
         (openai_error(429, "rawword"), "busy"),
         (web.Response(status=502, text="<h1>rawword</h1>"), "failed"),
-        (web.Response(text="<h1>rawword</h1>"), "cannot be used"),
-        (json_response({"data": []}), "cannot be used"),
-        (json_response({"data": [{"b64_json": "cmF3d29yZA=="}]}), "cannot be used"),
-        (web.Response(body=b" " * LARGEST_ANSWER + b'{"data": [{"url": "/blobs/made"}]}'), "cannot be used"),
+        (web.Response(text="<h1>rawword</h1>"), "unusable answer"),
+        (json_response({"data": []}), "unusable answer"),
+        (json_response({"data": [{"b64_json": "cmF3d29yZA=="}]}), "unusable answer"),
+        (web.Response(body=b" " * LARGEST_ANSWER + b'{"data": [{"url": "/blobs/made"}]}'), "unusable answer"),
     ]:
         studio.instead = response
         result = await draw(stage)
@@ -179,7 +179,7 @@ async def test_imagine_shares_the_tools_allowance_and_switch_and_a_refused_reque
 
     await stage.start(**studio.openai_images("flux", PAID_CALLS_A_DAY="2"))
     assert "only these shapes: square" in (await imagine(shape="portrait")).text
-    assert "takes no `avoid`" in (await imagine(avoid="blur")).text
+    assert "does not support `avoid`" in (await imagine(avoid="blur")).text
     assert "cannot start from a picture" in (await imagine(image=File("me.png", picture()))).text
     assert "2000 characters" in (await imagine(prompt="x" * 2001)).text
     await draw(stage)

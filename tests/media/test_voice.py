@@ -38,7 +38,7 @@ async def test_the_type_of_the_audio_is_read_from_its_bytes(stage, studio):
     await speak(stage, "Hello")
     studio.instead = web.Response(text="<html>", content_type="audio/ogg")
 
-    assert "cannot be used" in await speak(stage, "Hello")
+    assert "unusable answer" in await speak(stage, "Hello")
     assert sent(stage) == [("voice-message.mp3", MP3)]
 
 
@@ -56,5 +56,5 @@ async def test_elevenlabs_acts_cues_and_designs_a_voice_if_the_script_is_long_en
 async def test_a_wrong_key_is_named_and_voice_counts_against_the_allowance(stage, studio):
     await stage.start(**studio.elevenlabs(VOICE_API_KEY="wrong", PAID_CALLS_A_DAY="1"))
 
-    assert "refuses the bot's key" in await speak(stage, "Hello")
+    assert "rejected the bot's API key" in await speak(stage, "Hello")
     assert "no such tool" in await speak(stage, "Hello")

@@ -69,12 +69,12 @@ async def test_members_change_their_own_facts_and_admins_all_by_command_or_tool(
     await world.say(world.cleo, "hello")
     about_cleo, bens = await add(world, world.ben, "alpha", about="cleo"), await add(world, world.ben, "bravo")
 
-    assert "Only whoever" in (await world.command(world.cleo, "memory forget", id=bens)).text
+    assert "Only the person who said" in (await world.command(world.cleo, "memory forget", id=bens)).text
     world.model.will(
         Calls("update_memory", {"id": bens}), Calls("update_memory", {"id": about_cleo, "text": "charlie"})
     )
     await world.prompt(author=world.cleo)
-    assert "Only whoever" in world.model.last.results[0]
+    assert "Only the person who said" in world.model.last.results[0]
     assert list(await world.suggest(world.cleo, "memory edit", id="")) == [about_cleo]
     await world.command(world.ada, "memory edit", id=bens, text="delta")
 
@@ -96,7 +96,7 @@ async def test_undo_takes_back_ones_own_changes_in_turn_for_a_day(world):
     fact_id = await add(world, world.ben, "alpha")
     await world.command(world.ben, "memory edit", id=fact_id, text="bravo")
     await world.command(world.ben, "memory forget", id=fact_id)
-    assert "changed no fact" in (await world.command(world.cleo, "memory undo")).text
+    assert "nothing to undo" in (await world.command(world.cleo, "memory undo")).text
 
     for expected in ("bravo", "alpha", "no facts"):
         await world.command(world.ben, "memory undo")

@@ -28,7 +28,7 @@ async def test_notes_are_capped_on_write_and_whole_in_even_a_small_prompt(world)
     await world.configure(context_tokens=1000)
     await world.command(world.ben, "notes set", key="a", value="x" * 1900)
 
-    assert "may be 2000" in (await world.command(world.ben, "notes set", key="b", value="y" * 100)).text
+    assert "the limit is 2000" in (await world.command(world.ben, "notes set", key="b", value="y" * 100)).text
     assert "x" * 1900 in await world.prompt()
 
 

@@ -120,7 +120,7 @@ async def test_someone_who_has_left_can_erase_from_their_dm(world):
     await world.say(world.cleo, "cleoword")
     assert list((await world.suggest(world.cleo, "privacy erase", dm, group="")).values()) == ["Harbour"]
     assert (
-        "No group"
+        "no data of yours"
         in (await world.command(world.ben, "privacy erase", world.discord.dm(world.ben), group="Harbour")).text
     )
 

@@ -108,7 +108,7 @@ async def test_a_restore_can_be_undone_and_mends_a_damaged_database(saved):
         (lambda members: members.update({MANIFEST: '{"format": 2}'}), "Upgrade Kith"),
         (lambda members: members.update({DATABASE_FILE: b""}), "no database"),
         (lambda members: members.update({DATABASE_FILE: members[DATABASE_FILE][:9000]}), "database is damaged"),
-        (lambda members: members.update({"groups/../../../out": "x"}), "no place in a data folder"),
+        (lambda members: members.update({"groups/../../../out": "x"}), "does not belong in a data folder"),
     ],
 )
 async def test_a_bad_backup_changes_nothing(saved, change, cause):

@@ -32,7 +32,7 @@ async def test_the_nearest_choice_wins_among_what_the_operator_offers(stage, mon
 
     assert "admin" in (await stage.command(stage.ben, "model set", model="openai/small-a")).text
     assert "cannot choose" in (await stage.command(ada, "model set", model="openai/large")).text
-    assert "not write text" in (await stage.command(ada, "model set", model="openai/text-embedding-3-small")).text
+    assert "not a text model" in (await stage.command(ada, "model set", model="openai/text-embedding-3-small")).text
     assert "not known to see" in (await stage.command(ada, "model set", model="cheap", scope="vision")).text
     assert "owner" in (await stage.command(ada, "model register", model="openai/cheap", input_price="0")).text
     assert list(await stage.suggest(ada, "model set", model="default,CH")) == ["default,openai/cheap"]

@@ -70,7 +70,7 @@ async def test_a_conversation_with_reasoning_and_tools_breaks_no_rule(apis, stag
     api.will("Enough.")
     await stage.say(stage.ben, "@bot ring on")
 
-    assert "came up with nothing" in stage.general.shown[1]
+    assert "gave an empty reply" in stage.general.shown[1]
     assert stage.general.shown[2:] == ["Enough."]
     assert (set(api.keys), api.declined) == ({"a-key-for-tests"}, [])
     assert "tools" not in api.bodies[-1] or '"none"' in api.sent.lower()

@@ -90,7 +90,7 @@ def test_what_is_neither_a_file_nor_a_repository_is_explained(source):
 def test_a_repository_with_nothing_that_fits_is_explained(hub, files, source):
     hub.files = files
 
-    assert "has no GGUF file that fits" in explanation_for(source)
+    assert "has no suitable GGUF file" in explanation_for(source)
 
 
 def test_a_failed_download_is_explained_in_one_line_and_not_remembered(hub):

@@ -30,8 +30,8 @@ async def test_a_message_is_named_by_link_or_distance_and_only_in_its_own_conver
     assert "Gist" in await shown(f"https://discord.com/channels/{story.server.id}/{story.general.id}/{posted.id}")
     assert "Gist" in await shown("2")
     assert "Only people's messages" in await shown("1")
-    assert "no such message" in await shown("3")
-    assert "no such message" in await shown(posted.id, story.discord.channel(story.server, "other"))
+    assert "can't find that message" in await shown("3")
+    assert "can't find that message" in await shown(posted.id, story.discord.channel(story.server, "other"))
     assert "Say which" in (await story.command(story.ben, "recap clear")).text
     assert list(await story.suggest(story.ben, "recap view", message="")) == [posted.id]
     assert "2000 characters" in await edit(story, posted, "x" * 2001)

@@ -113,7 +113,7 @@ async def test_listing_and_cancelling_obey_the_audience_and_the_owner(world):
     assert "no reminders" in await listed(world, world.cleo)
     assert set(await world.suggest(world.ben, "remind cancel", id="")) == {public, secret}
     for user, which in ((world.cleo, public), (world.ada, secret)):
-        assert "nothing with that id" in (await world.command(user, "remind cancel", id=which)).text
+        assert "no reminder or schedule with that id" in (await world.command(user, "remind cancel", id=which)).text
     await world.command(world.ada, "remind cancel", id=public)
     await world.command(world.ben, "remind cancel", hidden, id=secret.upper())
     await wait(world, DAY)

@@ -33,7 +33,7 @@ async def test_an_installation_moves_to_postgresql_and_back_unchanged(stage):
     assert (await kith(stage, "migrate", "--to", url, DATABASE_URL="")).status == 0
     assert not file.exists()
     (stage.data_dir / BACKUPS_FOLDER / BEFORE_MOVE).rename(file)
-    assert "holds an installation already" in (await kith(stage, "migrate", "--to", url, DATABASE_URL="")).err
+    assert "already contains a Kith installation" in (await kith(stage, "migrate", "--to", url, DATABASE_URL="")).err
     assert "exists already" in (await kith(stage, "migrate", "--to", "sqlite")).err
     before = file.rename(file.with_name("before"))
     assert (await kith(stage, "migrate", "--to", "sqlite")).status == 0

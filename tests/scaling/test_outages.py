@@ -100,7 +100,7 @@ async def test_the_operator_is_told_what_to_check_and_the_chat_to_try_again(stag
     formatter = StructuredFormatter(Environment(database_url=database_url(stage.data_dir)), Catalog().default)
     logged = [formatter.format(record) for record in caplog.records if record.levelname == "ERROR"]
     assert all(("the server is running" if SERVER else "Check the free space") in line for line in logged)
-    assert "could not be saved or read" in answer.text
+    assert "my database is not working" in answer.text
 
 
 async def test_a_chore_without_a_pause_does_not_spin_while_it_fails():

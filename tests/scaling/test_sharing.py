@@ -39,7 +39,7 @@ async def test_no_bridge_is_offered_where_matrix_only_stands_by(stage):
         answer = await stage.command(stage.ada, "bridge link", room="!a:b")
         await stage.kill()
 
-    assert "nothing would cross" in answer.text
+    assert "different Kith processes" in answer.text
 
 
 async def test_a_standby_serves_a_web_chat_too_and_waits_for_the_turn_that_runs_elsewhere(stage):

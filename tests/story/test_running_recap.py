@@ -158,7 +158,7 @@ async def test_a_recap_that_always_fails_is_not_paid_for_without_end(tale, answe
 
 
 async def test_compact_empties_the_window_but_only_once_there_is_a_recap(tale):
-    assert "too little" in await tale.command("compact")
+    assert "too few recent messages" in await tale.command("compact")
     await tale.tell("the DRAGON sleeps", "two", "three", "four")
     tale.world.model.will(Refuses(401))
     assert "Nothing was lost" in await tale.command("compact")

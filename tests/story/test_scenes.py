@@ -31,7 +31,7 @@ async def test_the_list_links_to_each_scene_and_shows_its_recap_unless_it_is_col
 @pytest.mark.parametrize(
     ("command", "options", "answer"),
     [
-        ("scene end", {}, "Nothing has been said"),
+        ("scene end", {}, "nothing has been said"),
         ("scene show", {"scene": "9"}, "no such scene"),
         ("scene use", {"scene": "1", "version": 7}, "no such version"),
         ("scene redo", {"scene": "2"}, "still open"),

@@ -46,7 +46,7 @@ SOUND = {
 }
 UNSOUND = {
     "no character card": png(),
-    "breaks off": png(chara=MIRA)[:-40],
+    "is incomplete": png(chara=MIRA)[:-40],
     "damaged": png(chara=MIRA).replace(b"eyJ", b"eyK"),
     "lacks card.json": zipped({"assets/a.png": png()}),
     "data.name is missing": encode(card("")),

@@ -20,9 +20,9 @@ async def test_a_bad_archive_is_refused_with_its_cause_and_place(tmp_path):
     manifest = json.loads(found["manifest.json"])
     at = sound.index(b"messages.jsonl") + 60
     complaints = {
-        "breaks off after": sound[:-300],
+        "is cut off after": sound[:-300],
         "messages.jsonl in the archive is damaged": sound[:at] + bytes(20) + sound[at + 20 :],
-        "not that of a Kith archive": zipped({"manifest.json": "{}"}),
+        "not a Kith archive": zipped({"manifest.json": "{}"}),
         "of format 3": zipped(found | {"manifest.json": json.dumps(manifest | {"version": 3})}),
         "the table invites": edited(sound, invites=[]),
         "lacks facts.jsonl": zipped({name: data for name, data in found.items() if name != "facts.jsonl"}),
@@ -38,7 +38,7 @@ async def test_a_bad_archive_is_refused_with_its_cause_and_place(tmp_path):
         "not valid for 'timezone'": changed(sound, "settings", value="Mars/Olympus"),
         "not valid for 'rule'": changed(sound, "schedules", rule="DTSTART:20200101T000000\nRRULE:FREQ=SECONDLY"),
         "not valid for 'gap'": changed(sound, "schedules", gap=1),
-        "do not agree": edited(sound, swipes=lines(sound, "swipes")[:1]),
+        "does not match its swipes": edited(sound, swipes=lines(sound, "swipes")[:1]),
     }
     async with open_storage(tmp_path) as storage:
         for complaint, data in complaints.items():

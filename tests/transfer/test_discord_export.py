@@ -103,7 +103,7 @@ def test_a_file_cut_anywhere_is_called_truncated():
     whole = encode(SOUND)
     for length in range(whole.index(b":") + 1, len(whole)):
         line = whole.count(b"\n", 0, length) + 1
-        assert f"breaks off at line {line}," in complaint(whole[:length])
+        assert f"is cut off at line {line}," in complaint(whole[:length])
 
 
 @pytest.mark.parametrize(

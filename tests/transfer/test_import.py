@@ -71,7 +71,7 @@ async def test_a_dry_run_and_a_file_that_goes_bad_at_its_end_change_nothing(worl
 
     assert "2500 of 2500 messages" in trial.out
     assert (cut.status, cut.out) == (1, "")
-    assert "export.txt: The file breaks off at line" in cut.err
+    assert "export.txt: The file is cut off at line" in cut.err
     assert "nowhere.json cannot be read" in missing.err
     assert dump(world) == before
 

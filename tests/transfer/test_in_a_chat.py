@@ -88,7 +88,7 @@ async def test_an_import_into_another_server_is_previewed_and_reaches_nothing_el
     assert "Ben sails" in prompt
     assert prompt.count("staffword") == prompt.count("stafffact") == 1
     assert "Added 0 of" in await imported(world, rui, archive, deck, map="general=here")
-    assert "No preview" in (await world.click(preview, "Import")).text
+    assert "no import to confirm" in (await world.click(preview, "Import")).text
 
 
 async def test_a_member_imports_only_their_own_data_and_within_the_limits(world):

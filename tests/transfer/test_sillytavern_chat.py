@@ -198,8 +198,8 @@ async def test_the_files_order_wins_over_its_times_and_odd_lines_are_taken(world
 @pytest.mark.parametrize(
     ("ending", "cause"),
     [
-        (encode([post(1)])[:-9], "breaks off at line 3"),
-        (encode([post(1)])[:-1], "breaks off at line 3"),
+        (encode([post(1)])[:-9], "is cut off at line 3"),
+        (encode([post(1)])[:-1], "is cut off at line 3"),
         (b'{"name": Rui}\n', "not valid at line 3, column 10"),
         (b'{"name": "\xe9"}\n', "line 3, column 11 is not valid Unicode"),
         (b"[1]\n", "Line 3 is not a JSON object"),
@@ -254,7 +254,7 @@ async def test_the_command_line_exports_the_conversation_that_is_named(world, tm
     await bring(world, story())
     export = partial(run, world, "export", path := tmp_path / "out.jsonl", "--group", "Harbour")
 
-    assert "goes with --format" in await export("--conversation", "general")
+    assert "only be used with --format" in await export("--conversation", "general")
     assert "Say which conversation" in await export("--format", "sillytavern")
     assert "Say which conversation" in await export("--format", "sillytavern", "--conversation", "nowhere")
     assert not path.exists()

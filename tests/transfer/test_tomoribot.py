@@ -119,7 +119,7 @@ async def test_what_does_not_carry_over_is_reported(world):
         (export("2.0", "workspace_memories", buckets=[bucket("a", "b", 5)]), "data.buckets[0].memories[1] cannot be 5"),
         (export("2.0", "workspace_config", chat={"llm_temperature": "hot"}), "data.chat.llm_temperature cannot be"),
         (export("1.0", "personal_memories", personal_memories=[TEA]), "--member"),
-        (export("1.0", "server_memories", server_memories=[HARBOUR])[:-9], "breaks off at line 1"),
+        (export("1.0", "server_memories", server_memories=[HARBOUR])[:-9], "is cut off at line 1"),
     ],
     ids=lambda each: each if isinstance(each, str) else "",
 )
