@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from bot.providers.errors import Fault
+from bot.providers.errors import ModelErrorKind
 from init.reference import reference_pages
 from locales import Catalog
 from repositories.records import TurnState
@@ -38,7 +38,7 @@ def test_every_text_that_the_code_names_exists_and_gets_its_values():
 
 
 def test_every_fault_and_state_has_its_texts():
-    wanted = {f"{prefix}.{fault}" for fault in Fault for prefix in ("chat.failed", "operator.model")}
+    wanted = {f"{prefix}.{fault}" for fault in ModelErrorKind for prefix in ("chat.failed", "operator.model")}
     wanted |= {f"commands.why.state.{state}" for state in TurnState}
 
     assert wanted <= TEXTS.templates.keys()

@@ -7,7 +7,7 @@ from typing import Any
 import regex
 
 from locales import Refusal, Texts
-from tools.chat import Ability, Target
+from tools.chat import Ability, TargetMessage
 from tools.context import TurnContext
 from tools.tool import Tool, ToolSpec
 
@@ -16,7 +16,7 @@ ONE_EMOJI = regex.compile(r"(?=\p{Extended_Pictographic}|\p{Regional_Indicator}{
 LONGEST_THREAD_NAME = 100
 
 
-class _Action(Tool):
+class _ChatActionTool(Tool):
     ability: Ability
     has_effects = shows_itself = True
     absence = "actions.absent"
@@ -25,7 +25,7 @@ class _Action(Tool):
         return self.spec if self.ability in turn.chat.abilities else None
 
 
-class React(_Action):
+class ReactTool(_ChatActionTool):
     ability = Ability.REACT
 
     def __init__(self, texts: Texts) -> None:
@@ -35,11 +35,11 @@ class React(_Action):
     async def run(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
         if not ONE_EMOJI.fullmatch(emoji := arguments["emoji"].strip()):
             raise Refusal("actions.not_an_emoji")
-        await turn.chat.react(emoji, Target(arguments.get("message", Target.LATEST)))
+        await turn.chat.react(emoji, TargetMessage(arguments.get("message", TargetMessage.LATEST)))
         return turn.texts("tools.done")
 
 
-class SendSticker(_Action):
+class SendStickerTool(_ChatActionTool):
     ability = Ability.STICKER
     absence = "actions.no_stickers"
 
@@ -55,7 +55,7 @@ class SendSticker(_Action):
         return turn.texts("tools.done")
 
 
-class CreateThread(_Action):
+class CreateThreadTool(_ChatActionTool):
     ability = Ability.THREAD
 
     def __init__(self, texts: Texts) -> None:
@@ -66,29 +66,29 @@ class CreateThread(_Action):
     async def run(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
         if not (name := " ".join(arguments["name"].split())):
             raise Refusal("actions.no_name")
-        await turn.chat.create_thread(name, Target(arguments.get("message", Target.LATEST)))
+        await turn.chat.create_thread(name, TargetMessage(arguments.get("message", TargetMessage.LATEST)))
         return turn.texts("actions.thread_created")
 
 
-class PinMessage(_Action):
+class PinMessageTool(_ChatActionTool):
     ability = Ability.PIN
 
     def __init__(self, texts: Texts) -> None:
         self.spec = ToolSpec("pin_message", texts("actions.about.pin_message"), _object({"message": _target()}))
 
     async def run(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
-        meant = Target.REPLIED_TO if turn.chat.is_reply else Target.LATEST
-        await turn.chat.pin(Target(arguments.get("message", meant)))
+        meant = TargetMessage.REPLIED_TO if turn.chat.is_reply else TargetMessage.LATEST
+        await turn.chat.pin(TargetMessage(arguments.get("message", meant)))
         return turn.texts("tools.done")
 
 
 def action_tools(texts: Texts) -> list[Tool]:
-    return [React(texts), SendSticker(texts), CreateThread(texts), PinMessage(texts)]
+    return [ReactTool(texts), SendStickerTool(texts), CreateThreadTool(texts), PinMessageTool(texts)]
 
 
 def _target() -> dict[str, Any]:
     """The same whether or not the question is a reply, so that providers' prompt caches hit."""
-    return {"type": "string", "enum": [each.value for each in Target]}
+    return {"type": "string", "enum": [each.value for each in TargetMessage]}
 
 
 def _object(properties: Mapping[str, Any], *required: str) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import socket
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from urllib.parse import urlsplit
 
-Address = IPv4Address | IPv6Address
+IPAddress = IPv4Address | IPv6Address
 
 PRIVATE_DOMAINS = (".localhost", ".local", ".lan", ".internal", ".home.arpa", ".ts.net")
 NAT64 = ip_network("64:ff9b::/96")
@@ -25,7 +25,7 @@ NOT_PUBLIC = tuple(
 )
 
 
-def is_public(address: Address) -> bool:
+def is_public(address: IPAddress) -> bool:
     if isinstance(address, IPv6Address):
         if address.ipv4_mapped or address in NAT64:
             return is_public(IPv4Address(address.packed[-4:]))
@@ -34,7 +34,7 @@ def is_public(address: Address) -> bool:
     return address.is_global and not address.is_multicast and not any(address in each for each in NOT_PUBLIC)
 
 
-def literal_address(host: str) -> Address | None:
+def literal_address(host: str) -> IPAddress | None:
     """The address that a host spells out, also as `2130706433`, `0x7f.1` or `0177.1`. None for a name."""
     try:
         return ip_address(host) if ":" in host else IPv4Address(socket.inet_aton(host.removesuffix(".")))

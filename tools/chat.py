@@ -19,7 +19,7 @@ class Ability(StrEnum):
     PIN = "pin"
 
 
-class Target(StrEnum):
+class TargetMessage(StrEnum):
     """The messages that can be acted on. No id is taken from the model, so none can lead to another conversation."""
 
     LATEST = "latest"  # the turn's last question
@@ -42,7 +42,7 @@ class OutgoingFile:
             raise Refusal("actions.too_large", megabytes=round(largest / (1 << 20)))
 
 
-class Chat(Protocol):
+class ChatActions(Protocol):
     """Each action raises `Refusal` unless it is done. None pings anybody, and no retry or restart doubles one."""
 
     @property
@@ -58,7 +58,7 @@ class Chat(Protocol):
 
     @property
     def is_reply(self) -> bool:
-        """Whether `Target.REPLIED_TO` names anything."""
+        """Whether `TargetMessage.REPLIED_TO` names anything."""
 
     async def images(self) -> Sequence[bytes]:
         """The pictures that came with the turn's questions, then those that they reply to. Fetched now."""
@@ -70,8 +70,8 @@ class Chat(Protocol):
     async def show_roll(self, title: str, outcome: str) -> None:
         """Post it under the sign that the model cannot write."""
 
-    async def react(self, emoji: str, target: Target) -> None: ...
+    async def react(self, emoji: str, target: TargetMessage) -> None: ...
 
-    async def pin(self, target: Target) -> None: ...
+    async def pin(self, target: TargetMessage) -> None: ...
 
-    async def create_thread(self, name: str, target: Target) -> None: ...
+    async def create_thread(self, name: str, target: TargetMessage) -> None: ...

@@ -7,7 +7,7 @@ import sys
 from asyncio.subprocess import PIPE
 
 
-class ChildFailed(Exception):
+class ChildProcessFailed(Exception):
     """The child ended with an error. The message is the last line of its standard error."""
 
 
@@ -31,5 +31,7 @@ async def run_module(module: str, data: bytes = b"") -> bytes:
                 child.kill()
             await child.communicate()
     if child.returncode:
-        raise ChildFailed(errors.decode(errors="replace").strip().rpartition("\n")[2] or f"status {child.returncode}")
+        raise ChildProcessFailed(
+            errors.decode(errors="replace").strip().rpartition("\n")[2] or f"status {child.returncode}"
+        )
     return output

@@ -9,13 +9,13 @@ from zoneinfo import ZoneInfo
 from locales import Refusal, Texts
 from repositories.groups.plugin_data import PluginStore
 from repositories.records import Member, Role
-from tools.chat import Chat
+from tools.chat import ChatActions
 
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
 
 
-class Declared(Protocol[T_co]):
+class DeclaredSetting(Protocol[T_co]):
     """A setting's declaration."""
 
     @property
@@ -25,14 +25,14 @@ class Declared(Protocol[T_co]):
     def default(self) -> T_co: ...
 
 
-class Settings(Protocol):
+class SettingsView(Protocol):
     """The values in force in the turn's conversation."""
 
-    def __getitem__(self, setting: Declared[T]) -> T: ...
+    def __getitem__(self, setting: DeclaredSetting[T]) -> T: ...
 
 
 @dataclass(frozen=True)
-class Rate:
+class BillingRate:
     """The price of work that is paid for by the unit, such as a picture, a character or a second."""
 
     purpose: str
@@ -41,23 +41,23 @@ class Rate:
     is_assumed: bool = False
 
 
-class Unbilled(Refusal):
+class UnbilledRefusal(Refusal):
     """A paid call has failed in a way that surely cost nothing."""
 
 
-class Spending(Protocol):
+class ToolBudget(Protocol):
     @property
     def has_room(self) -> bool:
         """As it stood when the turn began."""
 
-    def paying(self, rate: Rate, units: float = 1) -> AbstractAsyncContextManager[None]:
+    def paying(self, rate: BillingRate, units: float = 1) -> AbstractAsyncContextManager[None]:
         """Around one call of a paid tool. Raises `Refusal` if the allowance or a budget is used up."""
 
-    def charging(self, rate: Rate, *, unless: type[Exception]) -> AbstractAsyncContextManager[None]:
+    def charging(self, rate: BillingRate, *, unless: type[Exception]) -> AbstractAsyncContextManager[None]:
         """As `paying`, for a request that the allowance does not count, and that is free if it raises `unless`."""
 
 
-class Memory(Protocol):
+class MemoryAccess(Protocol):
     """The memory of the turn's group, as far as its conversation may see it. A change may raise `Refusal`."""
 
     async def remember(self, text: str, about: str) -> str:
@@ -90,9 +90,9 @@ class TurnContext:
     texts: Texts
     model_calls_tools: bool
     disabled_tools: Collection[str]
-    settings: Settings
-    spending: Spending
-    memory: Memory
-    chat: Chat
+    settings: SettingsView
+    spending: ToolBudget
+    memory: MemoryAccess
+    chat: ChatActions
     plugin_store: Callable[[str, Member | None], PluginStore]  # `Plugin.storage` calls it
     forbidden_tools: Collection[str] = ()  # by the access rules, here or to any of those who asked

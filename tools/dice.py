@@ -22,7 +22,7 @@ NOT_PLAIN_WORDS = re.compile(r"[^\w,.'’()?!-]+|_+")  # so that a reason cannot
 
 
 @dataclass(frozen=True)
-class Number:
+class DiceModifier:
     sign: int
     value: int
     count = 0
@@ -32,7 +32,7 @@ class Number:
 
 
 @dataclass(frozen=True)
-class Dice:
+class DiceTerm:
     sign: int
     count: int
     faces: range
@@ -47,7 +47,7 @@ class Dice:
         return sum(fallen[at] for at in counted), f"[{', '.join(shown)}]"
 
 
-def parse(notation: str) -> list[Dice | Number]:
+def parse(notation: str) -> list[DiceTerm | DiceModifier]:
     rest, terms = notation if notation.startswith(("+", "-")) else f"+{notation}", []
     while found := TERM.match(rest):
         terms.append(_term(found))
@@ -57,10 +57,10 @@ def parse(notation: str) -> list[Dice | Number]:
     return terms
 
 
-def _term(found: re.Match[str]) -> Dice | Number:
+def _term(found: re.Match[str]) -> DiceTerm | DiceModifier:
     sign = -1 if found["sign"] == "-" else 1
     if found["number"]:
-        return Number(sign, int(found["number"]))
+        return DiceModifier(sign, int(found["number"]))
     count, some, rule = int(found["count"] or 1), int(found["some"] or 1), found["rule"]
     faces = NAMED_FACES.get(found["sides"]) or range(1, int(found["sides"]) + 1)
     if not count or not faces or faces[-1] > MOST_SIDES:
@@ -68,10 +68,10 @@ def _term(found: re.Match[str]) -> Dice | Number:
     kept = count if not rule else some if rule.startswith("k") else count - some
     if not 0 < kept <= count:
         raise Refusal("dice.bad_keep")
-    return Dice(sign, count, faces, kept, keeps_highest=rule in ("k", "kh", "dl"))
+    return DiceTerm(sign, count, faces, kept, keeps_highest=rule in ("k", "kh", "dl"))
 
 
-def roll(terms: list[Dice | Number]) -> str:
+def roll(terms: list[DiceTerm | DiceModifier]) -> str:
     total, parts = 0, []
     for term in terms:
         value, shown = term.roll()
@@ -80,7 +80,7 @@ def roll(terms: list[Dice | Number]) -> str:
     return f"{' '.join(parts).removeprefix('+ ')} = **{total}**"
 
 
-class RollDice(Tool):
+class RollDiceTool(Tool):
     has_effects = shows_itself = True
 
     def __init__(self, texts: Texts) -> None:

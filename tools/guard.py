@@ -11,10 +11,10 @@ from ipaddress import ip_address
 import httpx
 
 from locales import Refusal
-from tools.addresses import Address, is_public, literal_address
-from tools.capping import ACCEPTED_ENCODING, LARGEST_BODY, capped
+from tools.addresses import IPAddress, is_public, literal_address
+from tools.response_limit import ACCEPTED_ENCODING, LARGEST_BODY, capped
 
-Resolver = Callable[[str], Awaitable[Sequence[str]]]  # a name's IP addresses; raises `OSError` if it has none
+DnsResolver = Callable[[str], Awaitable[Sequence[str]]]  # a name's IP addresses; raises `OSError` if it has none
 DEFAULT_PORTS = {"http": 80, "https": 443}
 PORTS = range(1, 1 << 16)
 LOOKUP_SECONDS = 10
@@ -47,11 +47,11 @@ def parse_allowed_host(entry: str) -> tuple[str, int | None]:
 
 
 class Guard:
-    def __init__(self, allowed_hosts: Iterable[str] = (), resolver: Resolver = system_resolver) -> None:
+    def __init__(self, allowed_hosts: Iterable[str] = (), resolver: DnsResolver = system_resolver) -> None:
         self._allowed = frozenset(map(parse_allowed_host, allowed_hosts))
         self._resolver = resolver
 
-    async def check(self, url: str | httpx.URL) -> Sequence[Address]:
+    async def check(self, url: str | httpx.URL) -> Sequence[IPAddress]:
         """The addresses at which `url` may be reached. Raises `Refusal` unless all are public or its host is allowed.
 
         A name may point elsewhere a moment later, so make the request itself through `client` or `transport`.
@@ -84,7 +84,7 @@ class Guard:
     def _tls(self) -> ssl.SSLContext:
         return httpx.create_ssl_context()
 
-    async def _resolve(self, url: httpx.URL) -> list[Address]:
+    async def _resolve(self, url: httpx.URL) -> list[IPAddress]:
         with contextlib.suppress(OSError, ValueError):
             async with asyncio.timeout(LOOKUP_SECONDS):
                 if found := await self._resolver(url.raw_host.decode()):
@@ -106,7 +106,7 @@ class _GuardedTransport(httpx.AsyncBaseTransport):
     async def aclose(self) -> None:
         await self._direct.aclose()
 
-    async def _send(self, request: httpx.Request, address: Address) -> httpx.Response:
+    async def _send(self, request: httpx.Request, address: IPAddress) -> httpx.Response:
         """To the very address that was checked. The `Host` header and TLS still have the name."""
         pinned = httpx.Request(
             request.method,

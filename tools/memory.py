@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from locales import Texts
-from tools.context import Declared, TurnContext
+from tools.context import DeclaredSetting, TurnContext
 from tools.tool import Tool, ToolSpec
 
 SAVED = "saved"
@@ -21,12 +21,12 @@ def _spec(name: str, texts: Texts, required: str, *optional: str) -> ToolSpec:
     )
 
 
-class _Writing(Tool):
+class _MemoryWriteTool(Tool):
     has_effects = True
     mark: str | None = SAVED
 
 
-class Remember(_Writing):
+class RememberTool(_MemoryWriteTool):
     def __init__(self, texts: Texts) -> None:
         self.spec = _spec("remember", texts, "text", "about")
 
@@ -36,7 +36,7 @@ class Remember(_Writing):
         )
 
 
-class UpdateMemory(_Writing):
+class UpdateMemoryTool(_MemoryWriteTool):
     def __init__(self, texts: Texts) -> None:
         self.spec = _spec("update_memory", texts, "id", "text")
 
@@ -45,7 +45,7 @@ class UpdateMemory(_Writing):
         return turn.texts("tools.done")
 
 
-class UpdateNotes(_Writing):
+class UpdateNotesTool(_MemoryWriteTool):
     def __init__(self, texts: Texts) -> None:
         self.spec = _spec("update_notes", texts, "key", "value")
 
@@ -54,7 +54,7 @@ class UpdateNotes(_Writing):
         return turn.texts("tools.done")
 
 
-class UpdateWorkingMemory(_Writing):
+class UpdateWorkingMemoryTool(_MemoryWriteTool):
     mark = None  # scratch state changes all the time, and is not worth a sign
 
     def __init__(self, texts: Texts) -> None:
@@ -64,7 +64,7 @@ class UpdateWorkingMemory(_Writing):
         return await turn.memory.set_part(arguments["part"], arguments.get("value") or None)
 
 
-class SearchMemory(Tool):
+class SearchMemoryTool(Tool):
     brings_data = True
 
     def __init__(self, texts: Texts) -> None:
@@ -74,9 +74,10 @@ class SearchMemory(Tool):
         return await turn.memory.search(arguments["query"]) or turn.texts("tools.search_memory.nothing")
 
 
-def memory_tools(texts: Texts, switch: Declared[bool]) -> list[Tool]:
+def memory_tools(texts: Texts, switch: DeclaredSetting[bool]) -> list[Tool]:
     tools: list[Tool] = [
-        tool(texts) for tool in (Remember, UpdateMemory, SearchMemory, UpdateNotes, UpdateWorkingMemory)
+        tool(texts)
+        for tool in (RememberTool, UpdateMemoryTool, SearchMemoryTool, UpdateNotesTool, UpdateWorkingMemoryTool)
     ]
     for tool in tools:
         tool.switch = switch

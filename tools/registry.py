@@ -18,14 +18,14 @@ ToolSource = Callable[[TurnContext], Awaitable[Sequence[Tool]]]
 
 
 @dataclass(frozen=True)
-class Offer:
+class OfferedTool:
     tool: Tool
     spec: ToolSpec
     size: int  # the bytes that it adds to a request
 
 
 @dataclass(frozen=True)
-class Withheld:
+class WithheldTool:
     reason: str  # a text's key
 
 
@@ -38,7 +38,7 @@ class ToolRegistry:
             if not PORTABLE_NAME.fullmatch(name) or self._tools.setdefault(name, tool) is not tool:
                 raise ValueError(f"the tool name {name!r} is taken or not portable")
 
-    async def survey(self, turn: TurnContext) -> dict[str, Offer | Withheld]:
+    async def survey(self, turn: TurnContext) -> dict[str, OfferedTool | WithheldTool]:
         """Every tool by its name. Whatever breaks costs only its own tools."""
         tools = dict(self._tools)
         for source in self._sources:
@@ -49,15 +49,15 @@ class ToolRegistry:
         return {name: _consider(tool, turn) for name, tool in tools.items()}
 
 
-def _consider(tool: Tool, turn: TurnContext) -> Offer | Withheld:
+def _consider(tool: Tool, turn: TurnContext) -> OfferedTool | WithheldTool:
     try:
         if reason := why_unavailable(tool, turn):
-            return Withheld(reason)
+            return WithheldTool(reason)
         if not (spec := tool.assemble(turn)):
-            return Withheld(tool.absence)
+            return WithheldTool(tool.absence)
         if not PORTABLE_NAME.fullmatch(spec.name):  # a provider would refuse the whole request
             raise ValueError(f"the tool name {spec.name!r} is not portable")
-        return Offer(tool, spec, len(orjson.dumps(spec, default=dict)))
+        return OfferedTool(tool, spec, len(orjson.dumps(spec, default=dict)))
     except Exception:
         log.exception("tool_not_assembled")
-        return Withheld("tools.withheld.broken")
+        return WithheldTool("tools.withheld.broken")

@@ -11,16 +11,16 @@ from tools.context import TurnContext
 from tools.tool import Tool, ToolSpec
 
 
-class Reminders(Protocol):
+class ReminderScheduler(Protocol):
     async def remind(self, turn: TurnContext, member: Member, when: str, text: str) -> str:
         """Set one, and say what was understood. Raises `Refusal`."""
 
 
-class CreateReminder(Tool):
+class CreateReminderTool(Tool):
     has_effects = True
     mark = "reminder"
 
-    def __init__(self, texts: Texts, reminders: Reminders) -> None:
+    def __init__(self, texts: Texts, reminders: ReminderScheduler) -> None:
         self._reminders = reminders
         properties = {
             name: {"type": "string", "description": texts(f"reminders.tool.{name}")} for name in ("when", "text")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from repositories.records import Role
-from tools.context import Declared, Rate, TurnContext
+from tools.context import BillingRate, DeclaredSetting, TurnContext
 
 
 @dataclass(frozen=True)
@@ -22,11 +22,11 @@ class Tool(ABC):
     spec: ToolSpec
 
     # Who is offered it.
-    switch: Declared[bool] | None = None  # a setting that must be on
+    switch: DeclaredSetting[bool] | None = None  # a setting that must be on
     role: Role = Role.MEMBER
     platforms: frozenset[str] | None = None  # None: all of them
     is_paid: bool = False  # each call counts against the group's allowance
-    rate: Rate = Rate("tool", "", 0)  # and against its budgets, for as many `units` as it takes
+    rate: BillingRate = BillingRate("tool", "", 0)  # and against its budgets, for as many `units` as it takes
     absence: str = "tools.withheld.not_here"  # the text with which `/status` explains that `assemble` gave nothing
 
     # What a call does.
@@ -40,7 +40,7 @@ class Tool(ABC):
         """The variant to offer in this turn, or None to offer nothing."""
         return self.spec
 
-    def current_rate(self) -> Rate:
+    def current_rate(self) -> BillingRate:
         """To be overridden by a tool whose price can change while the bot runs."""
         return self.rate
 

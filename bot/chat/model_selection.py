@@ -9,11 +9,11 @@ from bot.chat.rooms import Room
 from bot.config.model_choices import BACKGROUND_MODELS, CHEAPER_MODELS, PERSONA_MODELS, REPLY_MODELS, VISION_MODELS
 from bot.config.models import MEMBER_KEYS, REASONING_EFFORT
 from bot.config.setting import SettingOrigin
-from bot.providers.account import Account
+from bot.providers.account import ProviderAccount
 from bot.providers.catalogue import Effort
-from bot.providers.chain import Chain, Link
-from bot.providers.operators import OperatorModels
-from bot.providers.own_accounts import OwnAccounts
+from bot.providers.chain import ModelChainLink, ModelFallbackChain
+from bot.providers.operator_models import OperatorModels
+from bot.providers.private_accounts import PrivateAccountFactory
 from repositories.records import DEFAULT_PERSONA, Member
 from repositories.spending.records import Payer
 
@@ -34,16 +34,16 @@ class ModelChainRequest:
     purpose: ModelPurpose
     member: Member | None  # for whom it is done
     turn_id: str
-    cheaper: Sequence[Link]  # for when a budget is nearly spent
+    cheaper: Sequence[ModelChainLink]  # for when a budget is nearly spent
 
 
-ChainMiddleware = Callable[[ModelChainRequest, Sequence[Link]], Sequence[Link]]
+ChainMiddleware = Callable[[ModelChainRequest, Sequence[ModelChainLink]], Sequence[ModelChainLink]]
 
 
 @dataclass(frozen=True)
 class ModelSelector:
     operator: OperatorModels
-    own: OwnAccounts
+    own: PrivateAccountFactory
     middleware: Sequence[
         ChainMiddleware
     ] = ()  # each may wrap, add or drop links of every chain, and leaves at least one
@@ -57,9 +57,9 @@ class ModelSelector:
         persona_id: str = DEFAULT_PERSONA,
         member_may_pay: bool = True,
         turn_id: str = "",
-    ) -> Chain:
+    ) -> ModelFallbackChain:
         """It reads nothing but the room, so make one for each piece of work."""
-        links: Sequence[Link]
+        links: Sequence[ModelChainLink]
         if purpose is ModelPurpose.REPLY:
             theirs = self._members_own(room, member) if member and member_may_pay else []
             links = [*theirs, *self._for_replies(room, persona_id)]
@@ -69,10 +69,10 @@ class ModelSelector:
             links = arrange(ModelChainRequest(room, purpose, member, turn_id, self.cheaper(room, links)), links)
         effort = room.settings[REASONING_EFFORT]
         if purpose is not ModelPurpose.REPLY:  # other work gets no more thinking than the model gives it anyway
-            return Chain(links, "none" if effort == "none" else None)
-        return Chain(links, None if effort == "auto" else cast(Effort, effort), will_recur=True)
+            return ModelFallbackChain(links, "none" if effort == "none" else None)
+        return ModelFallbackChain(links, None if effort == "auto" else cast(Effort, effort), will_recur=True)
 
-    def resolve(self, room: Room, references: Sequence[str]) -> list[Link]:
+    def resolve(self, room: Room, references: Sequence[str]) -> list[ModelChainLink]:
         """Those that the group may use now. An account of its own hides the operator's of the same name."""
         links = []
         for reference in references:
@@ -85,11 +85,11 @@ class ModelSelector:
                 links += self.operator.links([reference])
         return links
 
-    def group_account(self, room: Room, name: str) -> Account | None:
+    def group_account(self, room: Room, name: str) -> ProviderAccount | None:
         stored = next((key for key in room.model_keys if key.name == name and not key.member_id), None)
         return self.own.open(room.group.id, stored) if stored else None
 
-    def _for_replies(self, room: Room, persona_id: str | None = None) -> list[Link]:
+    def _for_replies(self, room: Room, persona_id: str | None = None) -> list[ModelChainLink]:
         """The conversation's choice, the persona's, the group's, or the operator's."""
         settings = room.settings
         choices = [settings[PERSONA_MODELS].get(persona_id or "", ()), settings[REPLY_MODELS]]
@@ -97,7 +97,7 @@ class ModelSelector:
             choices.reverse()
         return next(links for choice in (*choices, [DEFAULT]) if (links := self.resolve(room, choice)))
 
-    def _for_background(self, room: Room) -> list[Link]:
+    def _for_background(self, room: Room) -> list[ModelChainLink]:
         """A group that pays for its replies also pays for this, and its words go nowhere else."""
         if chosen := self.resolve(room, room.settings[BACKGROUND_MODELS]):
             return chosen
@@ -105,7 +105,7 @@ class ModelSelector:
         cheaper = self.operator.links(self.operator.for_background)
         return cheaper if cheaper and replying[0].payer is Payer.OPERATOR else replying
 
-    def _for_vision(self, room: Room) -> list[Link]:
+    def _for_vision(self, room: Room) -> list[ModelChainLink]:
         """If none sees, the chain's `sees_images` says so."""
         candidates = [
             *(self.resolve(room, room.settings[VISION_MODELS]) or self.operator.links(self.operator.for_vision)),
@@ -114,12 +114,12 @@ class ModelSelector:
         ]
         return list({link.reference: link for link in candidates if link.model.sees_images}.values()) or candidates[:1]
 
-    def cheaper(self, room: Room, links: Sequence[Link]) -> list[Link]:
+    def cheaper(self, room: Room, links: Sequence[ModelChainLink]) -> list[ModelChainLink]:
         """The operator's choice gets no words that the group keeps to its own key."""
         operators = () if any(link.payer is Payer.GROUP for link in links) else self.operator.near_limit
         return self.resolve(room, room.settings[CHEAPER_MODELS]) or self.operator.links(operators)
 
-    def _members_own(self, room: Room, member: Member) -> list[Link]:
+    def _members_own(self, room: Room, member: Member) -> list[ModelChainLink]:
         """Whoever holds a key can read the prompts that are sent with it, so that takes an admin's consent."""
         stored = next((key for key in room.model_keys if key.member_id == member.id), None)
         if not stored or not allows_member_key(room, has_url=bool(stored.host)):

@@ -13,7 +13,7 @@ from bot.core.messages import platform_of
 from bot.core.platform.protocol import Platform
 from bot.core.stopwatch import TurnStopwatch
 from bot.core.trace import TurnTrace
-from bot.providers.chain import Chain
+from bot.providers.chain import ModelFallbackChain
 from locales import Texts
 from repositories.personas.personas import Persona
 from repositories.records import Member, Position, Role, TurnState
@@ -30,7 +30,7 @@ class Turn:
     room: Room
     platform: Platform
     persona: Persona
-    model: Chain
+    model: ModelFallbackChain
     stopwatch: TurnStopwatch = field(default_factory=TurnStopwatch, compare=False)
     trace: TurnTrace = field(default_factory=TurnTrace, compare=False)
 

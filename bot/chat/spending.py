@@ -7,30 +7,30 @@ from dataclasses import dataclass, replace
 from bot.chat.model_selection import ModelChainRequest, ModelPurpose
 from bot.chat.rooms import Room, own_group_id
 from bot.core.messages import Workspace
-from bot.providers.chain import Link
+from bot.providers.chain import ModelChainLink
 from bot.providers.errors import OverBudget
-from bot.providers.model import Usage
-from bot.providers.spending.meter import NOTHING, Bill, Meter, SpendingAccount
+from bot.providers.model import TokenUsage
+from bot.providers.spending.meter import FREE_CALL, PendingCost, SpendingAccount, SpendingMeter
 from bot.providers.spending.metered import MeteredModel
 from bot.providers.spending.prices import for_tokens, for_units
 from locales import Refusal
 from repositories.records import AuthorKind, Member
 from repositories.spending.records import Figures, Payer, Unit
-from tools.context import Rate
+from tools.context import BillingRate
 
-TYPICAL_USAGE = Usage(prompt_tokens=5000, completion_tokens=300)
+TYPICAL_USAGE = TokenUsage(prompt_tokens=5000, completion_tokens=300)
 
 
 @dataclass(frozen=True)
 class SpendingMiddleware:
     """Arranges every chain."""
 
-    meter: Meter
+    meter: SpendingMeter
 
-    def __call__(self, use: ModelChainRequest, links: Sequence[Link]) -> Sequence[Link]:
+    def __call__(self, use: ModelChainRequest, links: Sequence[ModelChainLink]) -> Sequence[ModelChainLink]:
         tab = spending_account_for(use.room, self.meter, use.member, use.turn_id)
 
-        def metered(link: Link, cheaper: Sequence[Link] = ()) -> Link:
+        def metered(link: ModelChainLink, cheaper: Sequence[ModelChainLink] = ()) -> ModelChainLink:
             model = MeteredModel(link, tab, use.purpose, stops_near=bool(cheaper))
             # If the cheaper ones fail, the usual ones are better than no answer.
             return replace(link, model=model, near_limit=[*map(metered, [*cheaper, *links])] if cheaper else ())
@@ -48,21 +48,21 @@ class ToolSpendingTracker:
         return cls(tab, await tab.store.ledger.paid_calls(tab.meter.today) < tab.meter.caps.paid_calls.amount)
 
     @contextlib.asynccontextmanager
-    async def paying(self, rate: Rate, units: float = 1) -> AsyncIterator[None]:
+    async def paying(self, rate: BillingRate, units: float = 1) -> AsyncIterator[None]:
         async with self._holding(rate, for_units(rate, units)._replace(paid_calls=1)):
             yield
 
     @contextlib.asynccontextmanager
-    async def charging(self, rate: Rate, *, unless: type[Exception]) -> AsyncIterator[None]:
+    async def charging(self, rate: BillingRate, *, unless: type[Exception]) -> AsyncIterator[None]:
         async with self._holding(rate, for_units(rate, 1)) as bill:
             try:
                 yield
             except unless:
-                bill.figures = NOTHING
+                bill.figures = FREE_CALL
                 raise
 
     @contextlib.asynccontextmanager
-    async def _holding(self, rate: Rate, most: Figures) -> AsyncIterator[Bill]:
+    async def _holding(self, rate: BillingRate, most: Figures) -> AsyncIterator[PendingCost]:
         try:
             async with self.tab.holding(rate.purpose, rate.model, Payer.OPERATOR, most) as bill:
                 yield bill
@@ -76,7 +76,7 @@ def as_refusal(over: OverBudget) -> Refusal:
     return Refusal(f"chat.failed.{over.reason}")
 
 
-def spending_account_for(room: Room, meter: Meter, member: Member | None, turn_id: str = "") -> SpendingAccount:
+def spending_account_for(room: Room, meter: SpendingMeter, member: Member | None, turn_id: str = "") -> SpendingAccount:
     """A schedule's turn is the whole group's. A direct chat keeps its personal cap in any group that it selects."""
     member_id = member.id if member and member.kind is not AuthorKind.SYSTEM else ""
     workspace = Workspace(room.conversation.home_id, room.conversation.home_name)
@@ -84,7 +84,7 @@ def spending_account_for(room: Room, meter: Meter, member: Member | None, turn_i
     return meter.tab(room.store, member_id, turn_id, workspace.id if is_capped else "")
 
 
-def _can_stand_in(cheaper: Link, link: Link, use: ModelChainRequest) -> bool:
+def _can_stand_in(cheaper: ModelChainLink, link: ModelChainLink, use: ModelChainRequest) -> bool:
     if cheaper.reference == link.reference or (use.purpose is ModelPurpose.VISION and not cheaper.model.sees_images):
         return False
     new, old = (for_tokens(TYPICAL_USAGE, each.model.info) for each in (cheaper, link))

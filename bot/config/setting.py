@@ -11,7 +11,7 @@ from bot.core.word_matching import narrowed
 from locales import Refusal, Texts
 from repositories.groups.conversations import Conversation
 from repositories.groups.settings import WHOLE_GROUP
-from tools.context import Declared
+from tools.context import DeclaredSetting
 
 T = TypeVar("T")
 
@@ -50,8 +50,8 @@ class Settings:
         self._layers.append((SettingOrigin.GROUP, stored.get(WHOLE_GROUP, {})))
         self._values = {key: value for _, values in reversed(self._layers) for key, value in values.items()}
 
-    def __getitem__(self, setting: Declared[T]) -> T:
+    def __getitem__(self, setting: DeclaredSetting[T]) -> T:
         return cast(T, self._values.get(setting.key, setting.default))
 
-    def origin(self, setting: Declared[Any]) -> SettingOrigin:
+    def origin(self, setting: DeclaredSetting[Any]) -> SettingOrigin:
         return next((origin for origin, values in self._layers if setting.key in values), SettingOrigin.DEFAULT)

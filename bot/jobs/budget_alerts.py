@@ -8,7 +8,7 @@ from bot.core.clock import MINUTE
 from bot.core.log import Log
 from bot.core.messages import platform_of
 from bot.core.platform.errors import PlatformError
-from bot.providers.spending.meter import Meter
+from bot.providers.spending.meter import SpendingMeter
 from bot.services.owners import OwnerResolver, ReachableOwner
 from locales import Texts
 from repositories.spending.records import LimitStatus, Unit, digest
@@ -40,7 +40,7 @@ class BudgetAlert:
 
 @dataclass(frozen=True)
 class BudgetAlertWorker:
-    meter: Meter
+    meter: SpendingMeter
     storage: Storage
     owners: OwnerResolver
     message_sender: MessageSender

@@ -11,7 +11,7 @@ from bot.core.prompt import clip, fitting
 from bot.core.transcript import TranscriptRenderer, one_line
 from bot.memory.message_recaps import summary_budget
 from bot.memory.summaries import NoUsableSummary, ask_model, numbered
-from bot.providers.model import Finish, Model
+from bot.providers.model import FinishReason, LanguageModel
 from locales import Texts
 from repositories.records import Member, Message
 
@@ -36,7 +36,7 @@ class ChatDigest:
 
 @dataclass(frozen=True)
 class ChatDigestWriter:
-    model: Model
+    model: LanguageModel
     settings: Settings
     texts: Texts
     bot_name: str
@@ -51,7 +51,7 @@ class ChatDigestWriter:
         skipped = len(lines) - max(len(fitting(reversed(lines), material)), 1)
         completion = await ask_model(self.model, task, lines[skipped:], tokens=answer, seconds=DEADLINE_SECONDS)
         written = without_reasoning(completion.text).splitlines()
-        whole = written if completion.finish is Finish.COMPLETE else written[:-1]
+        whole = written if completion.finish is FinishReason.COMPLETE else written[:-1]
         by_number = dict(enumerate(messages[skipped:], skipped + 1))
         points = [point for line in whole if (point := _point(line, by_number)).text]
         if not points:

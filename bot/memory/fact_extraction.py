@@ -14,7 +14,7 @@ from bot.core.prompt import PromptMessage, clip, estimate_tokens, fitting
 from bot.core.transcript import TranscriptRenderer, indent, one_line, plain_name
 from bot.memory.editor import belongs_to, find_duplicate
 from bot.memory.facts import describe, most_relevant
-from bot.providers.model import Model, ModelRequest
+from bot.providers.model import LanguageModel, ModelRequest
 from locales import Refusal, Texts
 from repositories.memory.facts import Fact, NewFact
 from repositories.names import fold_name, only_match
@@ -54,7 +54,7 @@ class FactExtractor:
     bot_name: str
     batch: Batch
 
-    async def run(self, model: Model) -> Message:
+    async def run(self, model: LanguageModel) -> Message:
         """Return the last message that was dealt with. Raises `ModelError` or `UnreadableFactsAnswer`."""
         await model.refresh()
         budget = min(self.settings[CONTEXT_TOKENS], model.context_tokens or self.settings[CONTEXT_TOKENS])

@@ -7,7 +7,7 @@ from bot.core.model_output.reasoning import without_reasoning
 from bot.core.prompt import clip
 from bot.core.transcript import indent, one_line, plain_name
 from bot.memory.summaries import NoUsableSummary, ask_model
-from bot.providers.model import Finish, Model
+from bot.providers.model import FinishReason, LanguageModel
 from locales import Texts
 from repositories.memory.message_recaps import RECAPPED_KINDS, Recap
 from repositories.records import IMPORTED, AuthorKind, Member, Message
@@ -37,14 +37,14 @@ def recap_text(settings: Settings, recap: Recap) -> str:
     return f"{recap.prefill}{recap.text}" if settings[SHOW_RECAP_PREFILL] else recap.text
 
 
-def summary_budget(settings: Settings, model: Model) -> tuple[int, int]:
+def summary_budget(settings: Settings, model: LanguageModel) -> tuple[int, int]:
     """The tokens for what is to be summed up, and for the answer with any reasoning."""
     capacity = model.context_tokens or settings[CONTEXT_TOKENS] + settings[REPLY_TOKENS]
     material = min(settings[CONTEXT_TOKENS], int(capacity * MATERIAL_SHARE))
     return material, max(min(settings[REPLY_TOKENS], int(capacity * ANSWER_SHARE)), LONGEST_RECAP_TOKENS)
 
 
-async def write_recap(model: Model, message: Message, settings: Settings, texts: Texts) -> Recap:
+async def write_recap(model: LanguageModel, message: Message, settings: Settings, texts: Texts) -> Recap:
     """From that one message, so that it has no other source. Raises `ModelError` or `NoUsableSummary`."""
     await model.refresh()
     material, answer = summary_budget(settings, model)
@@ -56,7 +56,7 @@ async def write_recap(model: Model, message: Message, settings: Settings, texts:
     said = without_reasoning(completion.text).strip()
     whole = one_line(said)
     text = whole.removeprefix(opening).lstrip()
-    if not text or completion.finish is not Finish.COMPLETE:
+    if not text or completion.finish is not FinishReason.COMPLETE:
         raise NoUsableSummary
     reasoning = completion.reasoning or completion.text.rpartition(said)[0]
     return Recap(

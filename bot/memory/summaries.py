@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from bot.core.prompt import PromptImage, PromptMessage, clip
 from bot.core.transcript import TranscriptRenderer, indent
-from bot.providers.errors import Fault, ModelError
-from bot.providers.model import Completion, Model, ModelRequest
+from bot.providers.errors import ModelError, ModelErrorKind
+from bot.providers.model import Completion, LanguageModel, ModelRequest
 from repositories.records import Message
 
 
@@ -23,7 +23,13 @@ def numbered(messages: Sequence[Message], transcript: TranscriptRenderer, longes
 
 
 async def ask_model(
-    model: Model, task: str, lines: Sequence[str], *, tokens: int, seconds: float, images: tuple[PromptImage, ...] = ()
+    model: LanguageModel,
+    task: str,
+    lines: Sequence[str],
+    *,
+    tokens: int,
+    seconds: float,
+    images: tuple[PromptImage, ...] = (),
 ) -> Completion:
     """Raises `ModelError`, also when the time is up."""
     prompt = [PromptMessage("system", task), PromptMessage("user", "\n".join(lines), images=images)]
@@ -31,4 +37,4 @@ async def ask_model(
         async with asyncio.timeout(seconds):
             return await model.complete(ModelRequest(prompt, tokens), lambda _: None)
     except TimeoutError:
-        raise ModelError(Fault.STALLED, f"no end after {seconds:g} s") from None
+        raise ModelError(ModelErrorKind.STALLED, f"no end after {seconds:g} s") from None

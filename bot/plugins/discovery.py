@@ -14,14 +14,14 @@ ENTRY_POINT_GROUP = "kith.plugins"
 
 
 @dataclass(frozen=True)
-class Broken:
+class BrokenPlugin:
     """A plugin that is left out."""
 
     name: str
     cause: str
 
 
-def discover(folder: Path) -> list[Plugin | Broken]:
+def discover(folder: Path) -> list[Plugin | BrokenPlugin]:
     installed = sorted(metadata.entry_points(group=ENTRY_POINT_GROUP), key=lambda each: each.name)
     paths = sorted(path for path in (*folder.glob("*.py"), *folder.glob("*/__init__.py")) if _name(path)[0] not in "._")
     return [
@@ -34,14 +34,14 @@ def _name(path: Path) -> str:
     return path.parent.name if path.name == "__init__.py" else path.stem
 
 
-def _load(name: str, load: Callable[[], object]) -> Plugin | Broken:
+def _load(name: str, load: Callable[[], object]) -> Plugin | BrokenPlugin:
     try:
         loaded = load()
         plugin = loaded if isinstance(loaded, Plugin) else getattr(loaded, "plugin", None)
         if not isinstance(plugin, Plugin):
             raise TypeError("it has no `plugin = Plugin(...)`")
     except (Exception, SystemExit) as error:
-        return Broken(name, f"{type(error).__name__}: {error}")
+        return BrokenPlugin(name, f"{type(error).__name__}: {error}")
     return plugin
 
 

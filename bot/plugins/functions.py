@@ -17,7 +17,7 @@ from tools.context import TurnContext
 from tools.tool import Tool, ToolSpec
 
 
-class _WithoutTitles(GenerateJsonSchema):
+class _SchemaWithoutTitles(GenerateJsonSchema):
     """They only repeat the names, and are paid for in every prompt."""
 
     def field_title_should_be_set(self, schema: object) -> bool:
@@ -35,7 +35,7 @@ class FunctionTool(Tool):
             for each in parameters
         }
         self._function, self._arguments = function, pydantic.create_model("Arguments", **fields)
-        schema = self._arguments.model_json_schema(schema_generator=_WithoutTitles)
+        schema = self._arguments.model_json_schema(schema_generator=_SchemaWithoutTitles)
         del schema["title"]
         self.spec = ToolSpec(function.__name__, inspect.getdoc(function) or "", schema)
 
@@ -49,7 +49,7 @@ class FunctionTool(Tool):
 
 
 @dataclass(frozen=True)
-class FunctionSource:
+class FunctionContextSource:
     name: str
     share: float
     function: Callable[[Material], Awaitable[str | None]]

@@ -13,11 +13,11 @@ from bot.commands.framework.call import Call
 from bot.commands.framework.declaration import Command, Handler, Prefill, command
 from bot.config.setting import Setting
 from bot.config.setting_types import SettingType
-from bot.plugins.functions import FunctionSource, FunctionTool
+from bot.plugins.functions import FunctionContextSource, FunctionTool
 from locales import DEFAULT_LANGUAGE
 from repositories.groups.plugin_data import PluginStore
 from repositories.records import Member, Role
-from tools.context import Declared, TurnContext
+from tools.context import DeclaredSetting, TurnContext
 from tools.registry import ToolSource
 from tools.tool import Tool
 
@@ -43,7 +43,7 @@ class Plugin:
     texts: dict[str, dict[str, str]] = field(default_factory=dict)  # templates by language, then by key
 
     def tool(
-        self, *, role: Role = Role.MEMBER, switch: Declared[bool] | None = None, has_effects: bool = False
+        self, *, role: Role = Role.MEMBER, switch: DeclaredSetting[bool] | None = None, has_effects: bool = False
     ) -> Callable[[ToolFunction], Tool]:
         """For `async def name(turn: TurnContext, ...) -> str`. The other parameters give its schema."""
 
@@ -93,7 +93,7 @@ class Plugin:
         """For a function that returns a note for the prompt, or nothing. It gets at most `share` of the budget."""
 
         def declare(function: SourceFunction) -> ContextSource:
-            source = FunctionSource(f"{self.name}_{function.__name__}", share, function, is_steady)
+            source = FunctionContextSource(f"{self.name}_{function.__name__}", share, function, is_steady)
             (self.steady_sources if is_steady else self.sources).append(source)
             self._describe(f"commands.why.source.{source.name}", f"{self.name}: {function.__name__}")
             return source

@@ -7,23 +7,23 @@ from functools import lru_cache
 import httpx
 
 from bot.core.clock import Clock
-from bot.providers.catalogue import OPENAI_MODEL, UNKNOWN, Catalogue, Learned, Listing, ModelInfo
-from bot.providers.chain import Link
+from bot.providers.catalogue import OPENAI_MODEL, UNKNOWN, DiscoveredModels, ModelCatalogue, ModelInfo, ModelListing
+from bot.providers.chain import ModelChainLink
 from bot.providers.circuit_breaker import CircuitBreaker
+from bot.providers.key_rotation import KeyRotatingModel
 from bot.providers.price_list import published_facts
-from bot.providers.provider import Provider
-from bot.providers.rotation import RotatingModel
-from bot.providers.streaming import Endpoint, RetryPolicy, StreamingModel
+from bot.providers.provider import ModelProvider
+from bot.providers.streaming import ModelEndpoint, RetryPolicy, StreamingModel
 from repositories.spending.records import Payer
 
 LINKS_KEPT = 64
 
 
 @dataclass(frozen=True)
-class Credentials:
+class ProviderCredentials:
     """Keys never travel apart from the address that their owner gave them for."""
 
-    provider: Provider
+    provider: ModelProvider
     base_url: str = field(repr=False)
     keys: Sequence[str] = field(repr=False)
 
@@ -34,28 +34,28 @@ class ProviderDependencies:
 
     http: httpx.AsyncClient
     retry_policy: RetryPolicy
-    catalogue: Catalogue
+    catalogue: ModelCatalogue
     clock: Clock
 
 
-class Account:
-    def __init__(self, name: str, payer: Payer, credentials: Credentials, wire: ProviderDependencies) -> None:
+class ProviderAccount:
+    def __init__(self, name: str, payer: Payer, credentials: ProviderCredentials, wire: ProviderDependencies) -> None:
         self.name, self.payer, self.provider = name, payer, credentials.provider
-        self._credentials, self._wire, self._learned = credentials, wire, Learned()
+        self._credentials, self._wire, self._learned = credentials, wire, DiscoveredModels()
         self._keys = credentials.keys or [""]
         self._key_rests = [CircuitBreaker(wire.clock) for _ in self._keys]
         self.pinned: dict[str, ModelInfo] = {}  # by the environment, which has the last word
         self.link = lru_cache(LINKS_KEPT)(self._link)  # a link remembers its rest, and what its model refuses
 
     @property
-    def learned(self) -> Learned:
+    def learned(self) -> DiscoveredModels:
         return self._learned
 
     @property
     def is_at_providers_own(self) -> bool:
         return self.provider.is_hosted and self._credentials.base_url == self.provider.base_url
 
-    def learn(self, learned: Learned) -> None:
+    def learn(self, learned: DiscoveredModels) -> None:
         if learned != self._learned:
             self._learned = learned
             self.link.cache_clear()
@@ -75,10 +75,10 @@ class Account:
         """One for each key."""
         wire, address, is_private = self._wire, self._credentials.base_url, self.payer is not Payer.OPERATOR
         overrides = self._learned.registered.get(model, UNKNOWN).overlaid(self.pinned.get(model, UNKNOWN))
-        endpoints = (Endpoint(address, model, key, self.info(model), is_private, overrides) for key in self._keys)
+        endpoints = (ModelEndpoint(address, model, key, self.info(model), is_private, overrides) for key in self._keys)
         return [self.provider.api(wire.http, endpoint, wire.retry_policy) for endpoint in endpoints]
 
-    async def fetch_listing(self) -> Listing:
+    async def fetch_listing(self) -> ModelListing:
         """Raises `ModelError`."""
         return await self.clients("")[0].list_models()
 
@@ -86,6 +86,6 @@ class Account:
         """The provider `openai` also stands for any compatible server, whose models may be called anything."""
         return self.provider.name != "openai" or self.is_at_providers_own or bool(OPENAI_MODEL.match(model))
 
-    def _link(self, model: str) -> Link:
-        rotating = RotatingModel(self.clients(model), self._key_rests)
-        return Link(f"{self.name}/{model}", rotating, self.payer, CircuitBreaker(self._wire.clock))
+    def _link(self, model: str) -> ModelChainLink:
+        rotating = KeyRotatingModel(self.clients(model), self._key_rests)
+        return ModelChainLink(f"{self.name}/{model}", rotating, self.payer, CircuitBreaker(self._wire.clock))

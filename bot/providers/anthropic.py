@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from bot.core.prompt import PromptMessage
-from bot.providers.anthropic_stream import BLOCKS, MessageDecoder
-from bot.providers.dialect import Dialect, Json
+from bot.providers.anthropic_stream import BLOCKS, AnthropicStreamDecoder
+from bot.providers.dialect import ApiDialect, Json
 from bot.providers.model import ModelRequest, OnText
 from bot.providers.tool_specs import acceptable
 
@@ -18,7 +18,7 @@ HOTTEST = 1.0
 THINKING_TYPES = {"none": "disabled", "minimal": "between_tools"}  # for the efforts that are no level of its own
 
 
-class Messages(Dialect):
+class AnthropicDialect(ApiDialect):
     list_path = "models?limit=1000"
     dispensable = (
         ("temperature", re.compile(r"temperature")),
@@ -60,8 +60,8 @@ class Messages(Dialect):
             return {"thinking": {"type": "enabled", "budget_tokens": budget}}
         return {}
 
-    def decoder(self, on_text: OnText) -> MessageDecoder:
-        return MessageDecoder(on_text)
+    def decoder(self, on_text: OnText) -> AnthropicStreamDecoder:
+        return AnthropicStreamDecoder(on_text)
 
     def read_list(self, document: Any) -> Iterator[tuple[object, Json]]:
         for entry in document["data"]:

@@ -1,12 +1,16 @@
 """Reads a stream of Anthropic's Messages API."""
 
 from bot.core.prompt import ToolCall
-from bot.providers.dialect import Json, JsonDecoder
+from bot.providers.dialect import Json, StreamDecoder
 from bot.providers.errors import error_from_event
-from bot.providers.model import Completion, Finish, OnText, Usage
+from bot.providers.model import Completion, FinishReason, OnText, TokenUsage
 
 BLOCKS = "content"  # the key under which a completion's `opaque` has its blocks as they came
-FINISHES = {"max_tokens": Finish.LENGTH, "model_context_window_exceeded": Finish.LENGTH, "refusal": Finish.FILTERED}
+FINISHES = {
+    "max_tokens": FinishReason.LENGTH,
+    "model_context_window_exceeded": FinishReason.LENGTH,
+    "refusal": FinishReason.FILTERED,
+}
 STREAMED_FIELDS = ("text", "thinking", "signature", "partial_json")
 STATUS_BY_ERROR = {
     "invalid_request_error": 400,
@@ -18,7 +22,7 @@ STATUS_BY_ERROR = {
 }
 
 
-class MessageDecoder(JsonDecoder):
+class AnthropicStreamDecoder(StreamDecoder):
     def __init__(self, on_text: OnText) -> None:
         super().__init__(on_text)
         self._blocks: dict[int, Json] = {}
@@ -38,7 +42,7 @@ class MessageDecoder(JsonDecoder):
             case "message_delta":
                 self._count(chunk)
                 if reason := chunk["delta"].get("stop_reason"):
-                    self._finish, self.is_complete = FINISHES.get(reason, Finish.COMPLETE), True
+                    self._finish, self.is_complete = FINISHES.get(reason, FinishReason.COMPLETE), True
             case "message_stop":
                 self.is_complete = True
             case _:  # a ping, the end of a block, or something new
@@ -67,5 +71,5 @@ class MessageDecoder(JsonDecoder):
             for name in ("input", "cache_read_input", "cache_creation_input", "output")
         )
         reasoning = "".join(block.get("thinking", "") for block in blocks)
-        usage = Usage(fresh + read + written, read, output, written)
+        usage = TokenUsage(fresh + read + written, read, output, written)
         return Completion("".join(self._text), reasoning, calls, self._finish, usage, {BLOCKS: blocks})

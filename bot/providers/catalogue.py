@@ -49,30 +49,30 @@ class ModelInfo(BaseModel):
 
 
 UNKNOWN = ModelInfo()
-Listing = Mapping[str, ModelInfo]
+ModelListing = Mapping[str, ModelInfo]
 
 
-class Learned(BaseModel):
+class DiscoveredModels(BaseModel):
     """What has been found out about one account's models. An admin's word outweighs the provider's list."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
-    listed: Listing = {}
+    listed: ModelListing = {}
     listed_at: int = 0
-    registered: Listing = {}
+    registered: ModelListing = {}
 
     def registering(self, name: str, info: ModelInfo) -> Self:
         merged = self.registered.get(name, UNKNOWN).overlaid(info)
         return self.model_copy(update={"registered": {**self.registered, name: merged}})
 
-    def relisted(self, listed: Listing, now: int) -> Self:
+    def relisted(self, listed: ModelListing, now: int) -> Self:
         return self.model_copy(update={"listed": listed, "listed_at": now})
 
     def dump(self) -> str:
         return self.model_dump_json(exclude_none=True)
 
 
-class Catalogue:
+class ModelCatalogue:
     """The facts that come with Kith, by provider."""
 
     def __init__(self) -> None:
@@ -81,7 +81,7 @@ class Catalogue:
     def names(self, provider: str) -> list[str]:
         return [name for name in self._facts.get(provider, {}) if name != EVERY_MODEL]
 
-    def find(self, provider: str, name: str, learned: Learned | None = None) -> ModelInfo:
+    def find(self, provider: str, name: str, learned: DiscoveredModels | None = None) -> ModelInfo:
         """A dated snapshot has the facts of its family."""
         known = self._facts.get(provider, {})
         shipped = known.get(EVERY_MODEL, {}) | (known.get(name) or known.get(SNAPSHOT.sub("", name), {}))
@@ -89,7 +89,7 @@ class Catalogue:
         return reduce(ModelInfo.overlaid, (each[name] for each in layers if name in each), ModelInfo(**shipped))
 
 
-def to_listing(entries: Iterable[tuple[object, Mapping[str, Any]]]) -> Listing:
+def to_listing(entries: Iterable[tuple[object, Mapping[str, Any]]]) -> ModelListing:
     """From a provider's model list, which is trusted no further than it makes sense."""
     listing = {
         name: sensible_info(facts) for name, facts in entries if isinstance(name, str) and MODEL_NAME.fullmatch(name)

@@ -8,32 +8,34 @@ from bot.core.log import Log
 from bot.core.prompt import PromptMessage
 from bot.providers.catalogue import Effort, ModelInfo
 from bot.providers.circuit_breaker import CircuitBreaker
-from bot.providers.errors import Fault, ModelError, NearLimit
-from bot.providers.model import Completion, Model, ModelRequest, OnText, Watched
+from bot.providers.errors import ModelError, ModelErrorKind, NearBudgetLimit
+from bot.providers.model import Completion, LanguageModel, ModelRequest, OnText, TrackedTextCallback
 from repositories.spending.records import Payer
 
 log = Log(__name__)
 
 
 @dataclass(frozen=True)
-class Link:
+class ModelChainLink:
     reference: str  # `account/model`, as people write it
-    model: Model
+    model: LanguageModel
     payer: Payer  # whose key it uses
     rest: CircuitBreaker
-    near_limit: Sequence["Link"] = ()  # what the chain goes on with once most of a budget is spent
+    near_limit: Sequence["ModelChainLink"] = ()  # what the chain goes on with once most of a budget is spent
 
 
-class Chain:
-    """A `Model`, whose name and abilities are those of the link that will be asked next."""
+class ModelFallbackChain:
+    """A `LanguageModel`, whose name and abilities are those of the link that will be asked next."""
 
-    def __init__(self, links: Sequence[Link], effort: Effort | None = None, *, will_recur: bool = False) -> None:
+    def __init__(
+        self, links: Sequence[ModelChainLink], effort: Effort | None = None, *, will_recur: bool = False
+    ) -> None:
         self.links, self._effort, self._will_recur = links, effort, will_recur
         self._untried = sorted(links, key=lambda link: link.rest.is_on)
         self.completions: list[Completion] = []
 
     @property
-    def current(self) -> Link:
+    def current(self) -> ModelChainLink:
         return self._untried[0]
 
     @property
@@ -71,19 +73,19 @@ class Chain:
         await self.current.model.check()
 
     async def complete(self, request: ModelRequest, on_text: OnText) -> Completion:
-        """On `Fault.TOO_LONG`, ask again with less: `context_tokens` may now be that of a smaller model."""
-        watched = Watched(on_text)
+        """On `ModelErrorKind.TOO_LONG`, ask again with less: `context_tokens` may now be that of a smaller model."""
+        watched = TrackedTextCallback(on_text)
         while True:
             link = self.current
             try:
                 completion = await link.model.complete(self._fitted(request), watched)
-            except NearLimit as error:
+            except NearBudgetLimit as error:
                 self._untried[1:] = sorted(link.near_limit, key=lambda each: each.rest.is_on)
                 self._fall_back(request, error)
             except ModelError as error:
                 link.rest.begin(error)
                 # People have read the text, so another model would say it twice.
-                if watched.has_text or error.fault is Fault.TOO_LONG or len(self._untried) == 1:
+                if watched.has_text or error.fault is ModelErrorKind.TOO_LONG or len(self._untried) == 1:
                     raise
                 self._fall_back(request, error)
             else:
@@ -93,11 +95,11 @@ class Chain:
 
     def _fall_back(self, request: ModelRequest, error: ModelError) -> None:
         failed = self._untried.pop(0)
-        if error.fault is not Fault.OVER_BUDGET:
+        if error.fault is not ModelErrorKind.OVER_BUDGET:
             log.warning("model_fell_back", model=failed.reference, to=self.current.reference, cause=error)
         size = request.estimated_tokens
         if size > (self.context_tokens or size):  # some servers would cut it without a word
-            raise ModelError(Fault.TOO_LONG, f"about {size} tokens are too many for {self.name}") from error
+            raise ModelError(ModelErrorKind.TOO_LONG, f"about {size} tokens are too many for {self.name}") from error
 
     def _fitted(self, request: ModelRequest) -> ModelRequest:
         return replace(
@@ -105,11 +107,13 @@ class Chain:
             messages=list(_as_known_to(self.current, request.messages)),
             effort=self._effort,
             will_recur=self._will_recur,
-            gives_up_on=frozenset(Fault) if any(not link.rest.is_on for link in self._untried[1:]) else frozenset(),
+            gives_up_on=frozenset(ModelErrorKind)
+            if any(not link.rest.is_on for link in self._untried[1:])
+            else frozenset(),
         )
 
 
-def _as_known_to(link: Link, messages: Sequence[PromptMessage]) -> Iterator[PromptMessage]:
+def _as_known_to(link: ModelChainLink, messages: Sequence[PromptMessage]) -> Iterator[PromptMessage]:
     """Without what only another model would understand: its signatures, its reasoning, its form of ids."""
     new_ids: dict[str | None, str] = {}
     for position, message in enumerate(messages):

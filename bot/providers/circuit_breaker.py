@@ -1,18 +1,18 @@
 """A key or a model that has failed is left alone for a while, as long as there is another to turn to."""
 
 from bot.core.clock import HOUR, MINUTE, SECOND, Clock
-from bot.providers.errors import Fault, ModelError
+from bot.providers.errors import ModelError, ModelErrorKind
 
 LONGEST_REST = HOUR
 RESTS = {
-    Fault.UNAUTHORISED: 10 * MINUTE,
-    Fault.NO_CREDIT: 10 * MINUTE,
-    Fault.NOT_FOUND: 10 * MINUTE,
-    Fault.RATE_LIMITED: MINUTE,
-    Fault.UNREACHABLE: MINUTE,
-    Fault.SERVER: MINUTE,
-    Fault.STALLED: MINUTE,
-    Fault.CUT: MINUTE,
+    ModelErrorKind.UNAUTHORISED: 10 * MINUTE,
+    ModelErrorKind.NO_CREDIT: 10 * MINUTE,
+    ModelErrorKind.NOT_FOUND: 10 * MINUTE,
+    ModelErrorKind.RATE_LIMITED: MINUTE,
+    ModelErrorKind.UNREACHABLE: MINUTE,
+    ModelErrorKind.SERVER: MINUTE,
+    ModelErrorKind.STALLED: MINUTE,
+    ModelErrorKind.CUT: MINUTE,
 }  # the other faults are those of one request
 
 

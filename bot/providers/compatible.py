@@ -7,13 +7,13 @@ import re
 import httpx
 
 from bot.providers.catalogue import OPENAI_MODEL
-from bot.providers.dialect import Dialect
-from bot.providers.errors import Fault, ModelError
-from bot.providers.ollama import OllamaChat
-from bot.providers.openai import WANTS_RESPONSES, ChatCompletions
-from bot.providers.responses import Responses
-from bot.providers.servers import Served, ServerProbe
-from bot.providers.streaming import Endpoint, RetryPolicy, StreamingModel
+from bot.providers.dialect import ApiDialect
+from bot.providers.errors import ModelError, ModelErrorKind
+from bot.providers.ollama import OllamaDialect
+from bot.providers.openai import WANTS_RESPONSES, ChatCompletionsDialect
+from bot.providers.responses import OpenAIResponsesDialect
+from bot.providers.server_probe import ModelServerProbe, ServedModelInfo
+from bot.providers.streaming import ModelEndpoint, RetryPolicy, StreamingModel
 
 OPENAI_URL = "https://api.openai.com/v1"
 PROBE_SECONDS = 5
@@ -22,29 +22,31 @@ NO_SUCH_ROUTE = (404, 405, 501)
 WANTS_CHAT = re.compile(r"not supported (with|in|on) the (v1/)?responses", re.I)
 
 
-class CompatibleModel(StreamingModel):
+class OpenAICompatibleModel(StreamingModel):
     """Speaks Responses to OpenAI's models, Ollama's own API to Ollama, and chat completions to the rest."""
 
     def __init__(
         self,
         http: httpx.AsyncClient,
-        endpoint: Endpoint,
+        endpoint: ModelEndpoint,
         retry_policy: RetryPolicy,
-        dialect: type[Dialect] | None = None,
+        dialect: type[ApiDialect] | None = None,
     ) -> None:
         is_openai = endpoint.base_url == OPENAI_URL
-        usual = Responses if is_openai or OPENAI_MODEL.match(endpoint.model) else ChatCompletions
+        usual = OpenAIResponsesDialect if is_openai or OPENAI_MODEL.match(endpoint.model) else ChatCompletionsDialect
         super().__init__(http, endpoint, retry_policy, dialect or usual)
         self._dialects = {type(self._dialect): self._dialect}  # each keeps what it has learned
-        self._probe, self._probing = ServerProbe(self._fetch, endpoint.base_url, endpoint.model), asyncio.Lock()
-        self._expects_ollama, self._probe_at = dialect is OllamaChat, math.inf if is_openai else -math.inf
+        self._probe, self._probing = ModelServerProbe(self._fetch, endpoint.base_url, endpoint.model), asyncio.Lock()
+        self._expects_ollama, self._probe_at = dialect is OllamaDialect, math.inf if is_openai else -math.inf
 
-    def _change_dialect(self, error: ModelError, tried: set[Dialect]) -> bool:
-        if isinstance(self._dialect, Responses) and (error.status in NO_SUCH_ROUTE or WANTS_CHAT.search(error.detail)):
-            self._speak(ChatCompletions)
+    def _change_dialect(self, error: ModelError, tried: set[ApiDialect]) -> bool:
+        if isinstance(self._dialect, OpenAIResponsesDialect) and (
+            error.status in NO_SUCH_ROUTE or WANTS_CHAT.search(error.detail)
+        ):
+            self._speak(ChatCompletionsDialect)
             return True
-        if WANTS_RESPONSES.search(error.detail) and self._dialects.get(Responses) not in tried:
-            self._speak(Responses)
+        if WANTS_RESPONSES.search(error.detail) and self._dialects.get(OpenAIResponsesDialect) not in tried:
+            self._speak(OpenAIResponsesDialect)
             return True
         return False
 
@@ -60,14 +62,14 @@ class CompatibleModel(StreamingModel):
                 async with asyncio.timeout(PROBE_SECONDS):
                     served = await self._probe.identify(expects_ollama=self._expects_ollama)
             except (ModelError, TimeoutError) as error:
-                if isinstance(error, ModelError) and error.fault is Fault.UNREACHABLE:
+                if isinstance(error, ModelError) and error.fault is ModelErrorKind.UNREACHABLE:
                     raise
                 self._probe_at = loop.time() + PROBE_SECONDS  # it may still be loading
             else:
                 self._learn(served)
                 self._probe_at = loop.time() + FRESH_SECONDS if served.dialect else math.inf
 
-    def _learn(self, served: Served) -> None:
+    def _learn(self, served: ServedModelInfo) -> None:
         info = self._endpoint.info.overlaid(served.info).overlaid(self._endpoint.overrides)
         if served.token_limit and served.token_limit < (info.context_tokens or math.inf):
             info = info.model_copy(update={"context_tokens": served.token_limit})
@@ -76,5 +78,5 @@ class CompatibleModel(StreamingModel):
         for dialect in self._dialects.values():
             dialect.info = info
 
-    def _speak(self, kind: type[Dialect]) -> None:
+    def _speak(self, kind: type[ApiDialect]) -> None:
         self._dialect = self._dialects.setdefault(kind, kind(self.name, self.info))

@@ -9,8 +9,8 @@ from typing import Any, ClassVar
 import orjson
 
 from bot.providers.catalogue import Effort, ModelInfo
-from bot.providers.errors import Fault, ModelError
-from bot.providers.model import Completion, Finish, ModelRequest, OnText
+from bot.providers.errors import ModelError, ModelErrorKind
+from bot.providers.model import Completion, FinishReason, ModelRequest, OnText
 
 Json = dict[str, Any]
 MALFORMED = (orjson.JSONDecodeError, AttributeError, TypeError, KeyError)
@@ -26,13 +26,13 @@ NEAREST_EFFORTS: Mapping[Effort, Sequence[Effort]] = {
 PLAN_LIMIT = re.compile(r"tokens per min.*Limit:? (\d{4,})", re.IGNORECASE)
 
 
-class JsonDecoder(ABC):
+class StreamDecoder(ABC):
     """Assembles one response from events that each hold a JSON object."""
 
     def __init__(self, on_text: OnText) -> None:
         self._on_text = on_text
         self._text: list[str] = []
-        self._finish = Finish.COMPLETE
+        self._finish = FinishReason.COMPLETE
         self.is_complete = False  # the provider has said that the response is whole
 
     @property
@@ -47,7 +47,9 @@ class JsonDecoder(ABC):
         try:
             return self._read_chunk(orjson.loads(data))
         except MALFORMED as error:
-            raise ModelError(Fault.SERVER, f"the response is not a chat completion ({type(error).__name__})") from error
+            raise ModelError(
+                ModelErrorKind.SERVER, f"the response is not a chat completion ({type(error).__name__})"
+            ) from error
 
     @abstractmethod
     def completion(self) -> Completion: ...
@@ -61,7 +63,7 @@ class JsonDecoder(ABC):
             self._on_text(text)
 
 
-class Dialect(ABC):
+class ApiDialect(ABC):
     """Encodes one model's requests, and learns from its refusals what to leave out of them."""
 
     list_path: ClassVar[str]
@@ -86,7 +88,7 @@ class Dialect(ABC):
         """The path and the JSON body."""
 
     @abstractmethod
-    def decoder(self, on_text: OnText) -> JsonDecoder: ...
+    def decoder(self, on_text: OnText) -> StreamDecoder: ...
 
     @abstractmethod
     def read_list(self, document: Any) -> Iterable[tuple[object, Json]]:
@@ -102,14 +104,19 @@ class Dialect(ABC):
 
     def adapt(self, error: ModelError, request: ModelRequest) -> bool:
         """Learn from the refusal of a request, and return whether it would now be sent differently."""
-        if error.fault is Fault.TOO_LONG:
+        if error.fault is ModelErrorKind.TOO_LONG:
             if limit := PLAN_LIMIT.search(error.detail):
                 self._token_limit = int(limit[1])
             return False
         sent = self._parameters(self.encode(request)[1])
         refused = {name for name, wording in self.dispensable if name in sent and wording.search(error.detail)}
         effort = self._effort(request)
-        if effort and not refused and error.fault is Fault.REJECTED and self.effort_refusal.search(error.detail):
+        if (
+            effort
+            and not refused
+            and error.fault is ModelErrorKind.REJECTED
+            and self.effort_refusal.search(error.detail)
+        ):
             self._refused_efforts.add(effort)
             return True
         self._refused |= refused

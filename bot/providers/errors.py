@@ -28,7 +28,7 @@ RETRY_DELAY = re.compile(rb'"retryDelay":\s*"(\d+(?:\.\d+)?)s"')  # Gemini's, wh
 BAD_KEY = re.compile(r"API key (not valid|expired)")  # Gemini says so with HTTP 400
 
 
-class Fault(StrEnum):
+class ModelErrorKind(StrEnum):
     UNREACHABLE = "unreachable"
     UNAUTHORISED = "unauthorised"
     NO_CREDIT = "no_credit"
@@ -43,22 +43,24 @@ class Fault(StrEnum):
     OVER_BUDGET = "over_budget"
 
 
-PASSING_FAULTS = frozenset({Fault.UNREACHABLE, Fault.RATE_LIMITED, Fault.SERVER, Fault.CUT})
+PASSING_FAULTS = frozenset(
+    {ModelErrorKind.UNREACHABLE, ModelErrorKind.RATE_LIMITED, ModelErrorKind.SERVER, ModelErrorKind.CUT}
+)
 FAULT_BY_STATUS = {
-    401: Fault.UNAUTHORISED,
-    402: Fault.NO_CREDIT,
-    403: Fault.UNAUTHORISED,
-    404: Fault.NOT_FOUND,
-    408: Fault.SERVER,
-    413: Fault.TOO_LONG,
-    429: Fault.RATE_LIMITED,
+    401: ModelErrorKind.UNAUTHORISED,
+    402: ModelErrorKind.NO_CREDIT,
+    403: ModelErrorKind.UNAUTHORISED,
+    404: ModelErrorKind.NOT_FOUND,
+    408: ModelErrorKind.SERVER,
+    413: ModelErrorKind.TOO_LONG,
+    429: ModelErrorKind.RATE_LIMITED,
 }
 
 
 class ModelError(Exception):
     """`detail` is the provider's own words: for the operator, never for a chat."""
 
-    def __init__(self, fault: Fault, detail: str, retry_after: float | None = None, status: int = 0) -> None:
+    def __init__(self, fault: ModelErrorKind, detail: str, retry_after: float | None = None, status: int = 0) -> None:
         self.status = status  # of HTTP, if that is what failed
         self.fault, self.detail, self.retry_after = fault, " ".join(detail.split())[:LONGEST_DETAIL], retry_after
         super().__init__(f"{fault}: {self.detail}")
@@ -82,15 +84,19 @@ class OverBudget(ModelError):
 
     def __init__(self, limit: Limit, day: int) -> None:
         self.limit, self.day = limit, day
-        self.reason = f"{Fault.OVER_BUDGET}_{limit.whose}_{limit.period}"  # of a failed turn, or a refused message
-        super().__init__(Fault.OVER_BUDGET, f"the {limit.whose}'s limit on {limit.unit} for the {limit.period}")
+        self.reason = (
+            f"{ModelErrorKind.OVER_BUDGET}_{limit.whose}_{limit.period}"  # of a failed turn, or a refused message
+        )
+        super().__init__(
+            ModelErrorKind.OVER_BUDGET, f"the {limit.whose}'s limit on {limit.unit} for the {limit.period}"
+        )
 
 
-class NearLimit(ModelError):
+class NearBudgetLimit(ModelError):
     """The call was not made, and is for its link's `near_limit`."""
 
     def __init__(self) -> None:
-        super().__init__(Fault.OVER_BUDGET, "a limit is near")
+        super().__init__(ModelErrorKind.OVER_BUDGET, "a limit is near")
 
 
 def error_from_status(status: int, body: bytes, headers: httpx.Headers) -> ModelError:
@@ -109,16 +115,16 @@ def error_from_event(error: Any) -> ModelError:
     return ModelError(_classify(status, detail), detail, _retry_after(httpx.Headers(), orjson.dumps(error)))
 
 
-def _classify(status: int, detail: str) -> Fault:
+def _classify(status: int, detail: str) -> ModelErrorKind:
     if NO_CREDIT.search(detail) or (status == 403 and SPENDING_LIMIT.search(detail)):
-        return Fault.NO_CREDIT
+        return ModelErrorKind.NO_CREDIT
     if BAD_KEY.search(detail):
-        return Fault.UNAUTHORISED
+        return ModelErrorKind.UNAUTHORISED
     if status in (400, 403) and FLAGGED.search(detail):
-        return Fault.FILTERED
+        return ModelErrorKind.FILTERED
     if (OVER_THE_ALLOWANCE if status == 429 else TOO_LONG).search(detail):
-        return Fault.TOO_LONG
-    return FAULT_BY_STATUS.get(status, Fault.SERVER if status >= 500 else Fault.REJECTED)
+        return ModelErrorKind.TOO_LONG
+    return FAULT_BY_STATUS.get(status, ModelErrorKind.SERVER if status >= 500 else ModelErrorKind.REJECTED)
 
 
 def _describe(error: Any) -> str:

@@ -9,8 +9,8 @@ from urllib.parse import quote
 from pydantic.alias_generators import to_camel
 
 from bot.core.prompt import PromptMessage, ToolCall
-from bot.providers.dialect import Dialect, Json
-from bot.providers.gemini_stream import SIGNATURE, ContentDecoder
+from bot.providers.dialect import ApiDialect, Json
+from bot.providers.gemini_stream import SIGNATURE, GeminiStreamDecoder
 from bot.providers.model import ModelRequest, OnText
 from bot.providers.tool_specs import acceptable
 
@@ -21,7 +21,7 @@ NOT_FOR_CHAT = re.compile(r"\b(tts|image|audio|live|banana|lyria|robotics|resear
 UNSIGNED = "skip_thought_signature_validator"  # stands in on a call that another model made
 
 
-class GenerateContent(Dialect):
+class GeminiDialect(ApiDialect):
     list_path = "models?pageSize=1000"
     dispensable = (
         ("temperature", re.compile(r"temperature", re.I)),
@@ -68,8 +68,8 @@ class GenerateContent(Dialect):
     def _parameters(self, body: Json) -> set[str]:
         return {*body, *body["generationConfig"]}
 
-    def decoder(self, on_text: OnText) -> ContentDecoder:
-        return ContentDecoder(on_text)
+    def decoder(self, on_text: OnText) -> GeminiStreamDecoder:
+        return GeminiStreamDecoder(on_text)
 
     def read_list(self, document: Any) -> Iterator[tuple[object, Json]]:
         for entry in document["models"]:

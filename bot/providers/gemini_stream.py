@@ -3,28 +3,28 @@
 import orjson
 
 from bot.core.prompt import ToolCall
-from bot.providers.dialect import Json, JsonDecoder, new_call_id
-from bot.providers.errors import Fault, ModelError, error_from_event
-from bot.providers.model import Completion, Finish, OnText, Usage
+from bot.providers.dialect import Json, StreamDecoder, new_call_id
+from bot.providers.errors import ModelError, ModelErrorKind, error_from_event
+from bot.providers.model import Completion, FinishReason, OnText, TokenUsage
 
 SIGNATURE = "thoughtSignature"
 BLOCKED = (
     *("SAFETY", "RECITATION", "PROHIBITED_CONTENT", "BLOCKLIST", "SPII", "LANGUAGE", "ESCALATION", "MODEL_ARMOR"),
     *("IMAGE_SAFETY", "IMAGE_RECITATION", "IMAGE_PROHIBITED_CONTENT"),
 )
-FINISHES = {"STOP": Finish.COMPLETE, "MAX_TOKENS": Finish.LENGTH, "CONTINUATION": Finish.LENGTH}
-FINISHES |= dict.fromkeys(BLOCKED, Finish.FILTERED)
+FINISHES = {"STOP": FinishReason.COMPLETE, "MAX_TOKENS": FinishReason.LENGTH, "CONTINUATION": FinishReason.LENGTH}
+FINISHES |= dict.fromkeys(BLOCKED, FinishReason.FILTERED)
 # Any other ending, such as a malformed call, is the server's fault, and another try usually goes well.
-FAULTS = {"MISSING_THOUGHT_SIGNATURE": Fault.REJECTED, "PUP_LIMITED_DISABLED": Fault.UNAUTHORISED}
+FAULTS = {"MISSING_THOUGHT_SIGNATURE": ModelErrorKind.REJECTED, "PUP_LIMITED_DISABLED": ModelErrorKind.UNAUTHORISED}
 
 
-class ContentDecoder(JsonDecoder):
+class GeminiStreamDecoder(StreamDecoder):
     def __init__(self, on_text: OnText) -> None:
         super().__init__(on_text)
         self._reasoning: list[str] = []
         self._calls: list[ToolCall] = []
         self._opaque: Json = {}
-        self._usage = Usage()
+        self._usage = TokenUsage()
 
     def completion(self) -> Completion:
         text, reasoning = "".join(self._text), "".join(self._reasoning)
@@ -35,16 +35,18 @@ class ContentDecoder(JsonDecoder):
             raise error_from_event(error)
         if counts := chunk.get("usageMetadata"):
             output = counts.get("candidatesTokenCount", 0) + counts.get("thoughtsTokenCount", 0)
-            self._usage = Usage(counts.get("promptTokenCount", 0), counts.get("cachedContentTokenCount", 0), output)
+            self._usage = TokenUsage(
+                counts.get("promptTokenCount", 0), counts.get("cachedContentTokenCount", 0), output
+            )
         if chunk.get("promptFeedback", {}).get("blockReason"):
-            self._finish, self.is_complete = Finish.FILTERED, True
+            self._finish, self.is_complete = FinishReason.FILTERED, True
         candidate = (chunk.get("candidates") or [{}])[0]
         for part in (parts := candidate.get("content", {}).get("parts", ())):
             self._read_part(part)
         if (reason := candidate.get("finishReason")) in FINISHES:
             self._finish, self.is_complete = FINISHES[reason], True
         elif reason and reason != "FINISH_REASON_UNSPECIFIED":
-            raise ModelError(FAULTS.get(reason, Fault.SERVER), f"the model finished with {reason}")
+            raise ModelError(FAULTS.get(reason, ModelErrorKind.SERVER), f"the model finished with {reason}")
         return bool(parts)
 
     def _read_part(self, part: Json) -> None:

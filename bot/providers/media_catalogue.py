@@ -11,7 +11,7 @@ SHIPPED = Path(__file__).with_suffix(".toml")
 
 
 @dataclass(frozen=True)
-class MediaModel:
+class MediaModelInfo:
     """What is known of one model. None means unknown. Prices are in US dollars."""
 
     host: str | None = None  # of its provider's API
@@ -21,10 +21,10 @@ class MediaModel:
     retires_on: date | None = None
 
 
-def find_media_model(name: str) -> MediaModel:
+def find_media_model(name: str) -> MediaModelInfo:
     """A dated snapshot has the facts of its family, unless it has its own."""
     if name:
         for host, models in tomllib.loads(SHIPPED.read_text("utf-8")).items():
             if (facts := models.get(name, models.get(SNAPSHOT.sub("", name)))) is not None:
-                return MediaModel(host, **facts)
-    return MediaModel()
+                return MediaModelInfo(host, **facts)
+    return MediaModelInfo()

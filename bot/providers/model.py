@@ -9,14 +9,14 @@ import orjson
 
 from bot.core.prompt import PromptMessage, ToolCall, estimate_tokens
 from bot.providers.catalogue import Effort, ModelInfo
-from bot.providers.errors import Fault
+from bot.providers.errors import ModelErrorKind
 from tools.tool import ToolSpec
 
 OnText = Callable[[str], None]
 
 
 @dataclass
-class Watched:
+class TrackedTextCallback:
     """An `OnText` that tells whether any text has passed."""
 
     on_text: OnText
@@ -36,7 +36,9 @@ class ModelRequest:
     on_connected: Callable[[], None] = lambda: None  # the provider has accepted it
     effort: Effort | None = None  # of reasoning; None leaves it to the model
     will_recur: bool = False  # later requests will begin like this one, so a prompt cache pays
-    gives_up_on: frozenset[Fault] = frozenset()  # not worth a second try, because there is somewhere else to turn
+    gives_up_on: frozenset[ModelErrorKind] = (
+        frozenset()
+    )  # not worth a second try, because there is somewhere else to turn
     samplers: Mapping[str, float] = field(default_factory=dict)  # besides temperature, by OpenRouter's names
     forbids_calls: bool = False  # the model must answer in words
 
@@ -47,21 +49,21 @@ class ModelRequest:
         return self.max_tokens + estimate_tokens(schemas) + sum(estimate_tokens(each.text) for each in self.messages)
 
 
-class Finish(StrEnum):
+class FinishReason(StrEnum):
     COMPLETE = "complete"
     LENGTH = "length"
     FILTERED = "filtered"
 
 
 @dataclass(frozen=True)
-class Usage:
+class TokenUsage:
     prompt_tokens: int = 0  # including those that were read from the cache or written to it
     cached_tokens: int = 0
     completion_tokens: int = 0  # including reasoning
     cache_write_tokens: int = 0
 
-    def __add__(self, other: "Usage") -> "Usage":
-        return Usage(
+    def __add__(self, other: "TokenUsage") -> "TokenUsage":
+        return TokenUsage(
             self.prompt_tokens + other.prompt_tokens,
             self.cached_tokens + other.cached_tokens,
             self.completion_tokens + other.completion_tokens,
@@ -74,8 +76,8 @@ class Completion:
     text: str
     reasoning: str = ""
     tool_calls: tuple[ToolCall, ...] = ()
-    finish: Finish = Finish.COMPLETE
-    usage: Usage = field(default_factory=Usage)
+    finish: FinishReason = FinishReason.COMPLETE
+    usage: TokenUsage = field(default_factory=TokenUsage)
     opaque: Mapping[str, Any] = field(default_factory=dict)
     origin: str = ""  # the reference of the link that gave it, if it came through a chain
 
@@ -83,7 +85,7 @@ class Completion:
         return PromptMessage("assistant", self.text, self.tool_calls, opaque=self.opaque, origin=self.origin)
 
 
-class Model(Protocol):
+class LanguageModel(Protocol):
     @property
     def name(self) -> str: ...
 

@@ -9,9 +9,9 @@ import orjson
 
 from bot.core.prompt import PromptMessage, ToolCall
 from bot.providers.catalogue import ModelInfo
-from bot.providers.dialect import Dialect, Json, JsonDecoder, new_call_id
+from bot.providers.dialect import ApiDialect, Json, StreamDecoder, new_call_id
 from bot.providers.errors import ModelError, error_from_event
-from bot.providers.model import Completion, Finish, ModelRequest, OnText, Usage
+from bot.providers.model import Completion, FinishReason, ModelRequest, OnText, TokenUsage
 from bot.providers.openai import NO_TOOLS, encode_tool
 from bot.providers.tool_specs import acceptable
 
@@ -29,7 +29,7 @@ def root_of(base_url: str) -> str:
     return base_url.rstrip("/").removesuffix("/v1").removesuffix("/api")
 
 
-class OllamaChat(Dialect):
+class OllamaDialect(ApiDialect):
     list_path = "api/tags"
     dispensable = (("think", re.compile(r"not support thinking")), ("tools", NO_TOOLS))
     effort_refusal = re.compile(r"think value")
@@ -59,8 +59,8 @@ class OllamaChat(Dialect):
         }
         return "api/chat", body | self._accepted(optional)
 
-    def decoder(self, on_text: OnText) -> "OllamaDecoder":
-        return OllamaDecoder(on_text)
+    def decoder(self, on_text: OnText) -> "OllamaStreamDecoder":
+        return OllamaStreamDecoder(on_text)
 
     def read_list(self, document: Any) -> Iterator[tuple[object, Json]]:
         for entry in document["models"]:
@@ -105,12 +105,12 @@ def _encode_messages(messages: Sequence[PromptMessage]) -> Iterator[Json]:
         yield {"role": message.role, "content": message.text} | {name: it for name, it in optional.items() if it}
 
 
-class OllamaDecoder(JsonDecoder):
+class OllamaStreamDecoder(StreamDecoder):
     def __init__(self, on_text: OnText) -> None:
         super().__init__(on_text)
         self._reasoning: list[str] = []
         self._calls: list[ToolCall] = []
-        self._usage = Usage()
+        self._usage = TokenUsage()
 
     def completion(self) -> Completion:
         reasoning = "".join(self._reasoning)
@@ -127,7 +127,7 @@ class OllamaDecoder(JsonDecoder):
             arguments = orjson.dumps(call["function"].get("arguments") or {}).decode()
             self._calls.append(ToolCall(call.get("id") or new_call_id(), call["function"]["name"], arguments))
         if chunk["done"]:
-            self._usage = Usage(chunk.get("prompt_eval_count", 0), 0, chunk.get("eval_count", 0))
-            self._finish = Finish.LENGTH if chunk.get("done_reason") == "length" else Finish.COMPLETE
+            self._usage = TokenUsage(chunk.get("prompt_eval_count", 0), 0, chunk.get("eval_count", 0))
+            self._finish = FinishReason.LENGTH if chunk.get("done_reason") == "length" else FinishReason.COMPLETE
             self.is_complete = True
         return True

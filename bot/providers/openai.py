@@ -7,10 +7,10 @@ from typing import Any
 
 from bot.core.prompt import PromptMessage
 from bot.providers.catalogue import Effort, ModelInfo
-from bot.providers.dialect import Dialect, Json
-from bot.providers.errors import Fault, ModelError
+from bot.providers.dialect import ApiDialect, Json
+from bot.providers.errors import ModelError, ModelErrorKind
 from bot.providers.model import ModelRequest, OnText
-from bot.providers.openai_stream import DETAILS, REASONING, ChatCompletionDecoder
+from bot.providers.openai_stream import DETAILS, REASONING, ChatCompletionsStreamDecoder
 from bot.providers.tool_specs import acceptable
 from tools.tool import ToolSpec
 
@@ -40,7 +40,7 @@ KINDS_BY_NAME = {"embedding": re.compile(r"embed"), "image": re.compile(r"^(gpt-
 NOT_FOR_CHAT = re.compile(r"\b(whisper|tts|transcribe|realtime|audio|moderation|sora|davinci|babbage|ocr|rerank)\b")
 
 
-class ChatCompletions(Dialect):
+class ChatCompletionsDialect(ApiDialect):
     list_path = "models"
     dispensable = (
         ("max_tokens", re.compile(r"max_completion_tokens")),
@@ -79,14 +79,14 @@ class ChatCompletions(Dialect):
         body = {"model": self.model, "stream": True, "messages": messages}
         return "chat/completions", body | self._accepted(optional)
 
-    def decoder(self, on_text: OnText) -> ChatCompletionDecoder:
-        return ChatCompletionDecoder(on_text)
+    def decoder(self, on_text: OnText) -> ChatCompletionsStreamDecoder:
+        return ChatCompletionsStreamDecoder(on_text)
 
     def read_list(self, document: Any) -> Iterator[tuple[object, Json]]:
         return read_model_list(document)
 
     def adapt(self, error: ModelError, request: ModelRequest) -> bool:
-        if error.fault is Fault.REJECTED and WANTS_REASONING.search(error.detail):
+        if error.fault is ModelErrorKind.REJECTED and WANTS_REASONING.search(error.detail):
             was_known, self._wants_reasoning = self._wants_reasoning, True
             return not was_known and any(_lacks_reasoning(_encode_message(each)) for each in request.messages)
         if WANTS_RESPONSES.search(error.detail) and request.tools and self.calls_tools:

@@ -5,18 +5,18 @@ from dataclasses import dataclass, field
 import orjson
 
 from bot.core.prompt import ToolCall
-from bot.providers.dialect import Json, JsonDecoder, new_call_id
-from bot.providers.errors import Fault, ModelError, error_from_event
-from bot.providers.model import Completion, Finish, OnText, Usage
+from bot.providers.dialect import Json, StreamDecoder, new_call_id
+from bot.providers.errors import ModelError, ModelErrorKind, error_from_event
+from bot.providers.model import Completion, FinishReason, OnText, TokenUsage
 from tools.arguments import is_json
 
 REASONING, DETAILS = "reasoning_content", "reasoning_details"
-FINISHES = {"length": Finish.LENGTH, "model_length": Finish.LENGTH, "content_filter": Finish.FILTERED}
+FINISHES = {"length": FinishReason.LENGTH, "model_length": FinishReason.LENGTH, "content_filter": FinishReason.FILTERED}
 STREAMED_DETAIL_FIELDS = ("text", "summary")
 
 
 @dataclass
-class _PartialCall:
+class _PartialToolCall:
     index: int | None
     id: str
     name: str = ""
@@ -27,13 +27,13 @@ class _PartialCall:
         return ToolCall(self.id or new_call_id(), self.name, self.arguments.strip() or "{}", self.opaque)
 
 
-class ChatCompletionDecoder(JsonDecoder):
+class ChatCompletionsStreamDecoder(StreamDecoder):
     def __init__(self, on_text: OnText) -> None:
         super().__init__(on_text)
         self._reasoning: list[str] = []
-        self._calls: list[_PartialCall] = []
+        self._calls: list[_PartialToolCall] = []
         self._opaque: Json = {}
-        self._usage = Usage()
+        self._usage = TokenUsage()
 
     def completion(self) -> Completion:
         calls = tuple(call.whole() for call in self._calls)
@@ -47,9 +47,9 @@ class ChatCompletionDecoder(JsonDecoder):
         if error := chunk.get("error") or choice.get("error") or (chunk.get("object") == "error" and chunk):
             raise error_from_event(error)
         if reason in ("error", "insufficient_system_resource"):
-            raise ModelError(Fault.SERVER, f"the model finished with {reason}")
+            raise ModelError(ModelErrorKind.SERVER, f"the model finished with {reason}")
         if reason or "message" in choice:  # a server that does not stream sends one whole message
-            self._finish, self.is_complete = FINISHES.get(reason, Finish.COMPLETE), True
+            self._finish, self.is_complete = FINISHES.get(reason, FinishReason.COMPLETE), True
         return self._read_delta(choice.get("delta") or choice.get("message") or {})
 
     def _read_delta(self, delta: Json) -> bool:
@@ -94,7 +94,7 @@ class ChatCompletionDecoder(JsonDecoder):
         if extra := fragment.get("extra_content"):
             call.opaque["extra_content"] = extra
 
-    def _call_for(self, index: int | None, call_id: str, name: str) -> _PartialCall:
+    def _call_for(self, index: int | None, call_id: str, name: str) -> _PartialToolCall:
         """Servers omit or repeat the index, and some send no id, so each is trusted only as far as it goes."""
         candidates = [call for call in self._calls if index is None or call.index in (index, None)]
         if call_id:
@@ -102,12 +102,12 @@ class ChatCompletionDecoder(JsonDecoder):
         elif name and candidates and (candidates[-1].name not in ("", name) or is_json(candidates[-1].arguments)):
             candidates = []
         if not candidates:
-            self._calls.append(_PartialCall(index, call_id))
+            self._calls.append(_PartialToolCall(index, call_id))
         return (candidates or self._calls)[-1]
 
 
-def _read_usage(usage: Json) -> Usage:
+def _read_usage(usage: Json) -> TokenUsage:
     details, prompt = usage.get("prompt_tokens_details") or {}, usage.get("prompt_tokens") or 0
     # xAI and Google count reasoning in the total, but not in `completion_tokens`.
     written = max(usage.get("completion_tokens") or 0, (usage.get("total_tokens") or 0) - prompt)
-    return Usage(prompt, details.get("cached_tokens") or 0, written, details.get("cache_write_tokens") or 0)
+    return TokenUsage(prompt, details.get("cached_tokens") or 0, written, details.get("cache_write_tokens") or 0)

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import httpx
 
-from bot.providers.streaming import Endpoint, RetryPolicy, StreamingModel
+from bot.providers.streaming import ModelEndpoint, RetryPolicy, StreamingModel
 
 
 @dataclass(frozen=True)
-class Provider:
+class ModelProvider:
     name: str
-    api: Callable[[httpx.AsyncClient, Endpoint, RetryPolicy], StreamingModel]
+    api: Callable[[httpx.AsyncClient, ModelEndpoint, RetryPolicy], StreamingModel]
     base_url: str
     is_hosted: bool = True  # otherwise people run it themselves, and it needs no key

@@ -3,26 +3,26 @@
 from collections.abc import Mapping
 from functools import partial
 
-from bot.providers.anthropic import Messages
-from bot.providers.compatible import OPENAI_URL, CompatibleModel
-from bot.providers.dialect import Dialect
-from bot.providers.gemini import GenerateContent
-from bot.providers.ollama import OllamaChat
-from bot.providers.openai import ChatCompletions
-from bot.providers.provider import Provider
+from bot.providers.anthropic import AnthropicDialect
+from bot.providers.compatible import OPENAI_URL, OpenAICompatibleModel
+from bot.providers.dialect import ApiDialect
+from bot.providers.gemini import GeminiDialect
+from bot.providers.ollama import OllamaDialect
+from bot.providers.openai import ChatCompletionsDialect
+from bot.providers.provider import ModelProvider
 from bot.providers.streaming import StreamingModel
 
 
-def _hosted(name: str, base_url: str, dialect: type[Dialect] = ChatCompletions) -> Provider:
-    return Provider(name, partial(StreamingModel, dialect=dialect), base_url)
+def _hosted(name: str, base_url: str, dialect: type[ApiDialect] = ChatCompletionsDialect) -> ModelProvider:
+    return ModelProvider(name, partial(StreamingModel, dialect=dialect), base_url)
 
 
-PROVIDERS: Mapping[str, Provider] = {
+PROVIDERS: Mapping[str, ModelProvider] = {
     provider.name: provider
     for provider in (
-        Provider("openai", CompatibleModel, OPENAI_URL),
-        _hosted("anthropic", "https://api.anthropic.com/v1", Messages),
-        _hosted("gemini", "https://generativelanguage.googleapis.com/v1beta", GenerateContent),
+        ModelProvider("openai", OpenAICompatibleModel, OPENAI_URL),
+        _hosted("anthropic", "https://api.anthropic.com/v1", AnthropicDialect),
+        _hosted("gemini", "https://generativelanguage.googleapis.com/v1beta", GeminiDialect),
         _hosted("openrouter", "https://openrouter.ai/api/v1"),
         _hosted("deepseek", "https://api.deepseek.com/v1"),
         _hosted("groq", "https://api.groq.com/openai/v1"),
@@ -31,13 +31,18 @@ PROVIDERS: Mapping[str, Provider] = {
         _hosted("cerebras", "https://api.cerebras.ai/v1"),
         _hosted("together", "https://api.together.ai/v1"),
         _hosted("fireworks", "https://api.fireworks.ai/inference/v1"),
-        Provider("ollama", partial(CompatibleModel, dialect=OllamaChat), "http://localhost:11434/v1", is_hosted=False),
-        Provider("lmstudio", CompatibleModel, "http://localhost:1234/v1", is_hosted=False),
+        ModelProvider(
+            "ollama",
+            partial(OpenAICompatibleModel, dialect=OllamaDialect),
+            "http://localhost:11434/v1",
+            is_hosted=False,
+        ),
+        ModelProvider("lmstudio", OpenAICompatibleModel, "http://localhost:1234/v1", is_hosted=False),
     )
 }
 
 
-def provider_at(base_url: str) -> Provider:
+def provider_at(base_url: str) -> ModelProvider:
     """The hosted provider at this address. Any other server is taken to speak as OpenAI does."""
     hosted = {each.base_url.removesuffix("/v1"): each for each in PROVIDERS.values() if each.is_hosted}
     return hosted.get(base_url.removesuffix("/v1"), PROVIDERS["openai"])

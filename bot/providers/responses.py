@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from typing import Any
 
 from bot.core.prompt import PromptMessage, ToolCall
-from bot.providers.dialect import Dialect, Json, JsonDecoder
+from bot.providers.dialect import ApiDialect, Json, StreamDecoder
 from bot.providers.errors import ModelError, error_from_event
-from bot.providers.model import Completion, Finish, ModelRequest, OnText, Usage
+from bot.providers.model import Completion, FinishReason, ModelRequest, OnText, TokenUsage
 from bot.providers.openai import NO_EFFORT, NO_TEMPERATURE, NO_TOOLS, read_model_list
 from bot.providers.tool_specs import acceptable
 
 ITEMS = "output"  # the key under which a completion's `opaque` has its items as they came
 SMALLEST_REPLY = 16
-FINISHES = {"max_output_tokens": Finish.LENGTH, "content_filter": Finish.FILTERED}
+FINISHES = {"max_output_tokens": FinishReason.LENGTH, "content_filter": FinishReason.FILTERED}
 STATUS_BY_ERROR = {"rate_limit_exceeded": 429, "model_not_found": 404, "server_error": 500}
 
 
-class Responses(Dialect):
+class OpenAIResponsesDialect(ApiDialect):
     list_path = "models"
     dispensable = (
         ("summary", re.compile(r"reasoning[. ]summar")),  # only verified organisations get them
@@ -54,8 +54,8 @@ class Responses(Dialect):
         }
         return "responses", body | self._accepted(optional)
 
-    def decoder(self, on_text: OnText) -> "ResponseDecoder":
-        return ResponseDecoder(on_text)
+    def decoder(self, on_text: OnText) -> "OpenAIResponsesStreamDecoder":
+        return OpenAIResponsesStreamDecoder(on_text)
 
     def read_list(self, document: Any) -> Iterator[tuple[object, Json]]:
         return read_model_list(document)
@@ -86,11 +86,11 @@ def _items(message: PromptMessage) -> Iterator[Json]:
         yield from calls.values()
 
 
-class ResponseDecoder(JsonDecoder):
+class OpenAIResponsesStreamDecoder(StreamDecoder):
     def __init__(self, on_text: OnText) -> None:
         super().__init__(on_text)
         self._items: list[Json] = []
-        self._usage = Usage()
+        self._usage = TokenUsage()
         self._calls: tuple[ToolCall, ...] = ()
         self._reasoning = ""
         self._speaking: int | None = None  # the index of the item whose text is arriving
@@ -141,9 +141,11 @@ class ResponseDecoder(JsonDecoder):
         if usage := response.get("usage"):
             details = usage.get("input_tokens_details") or {}
             cached, written = details.get("cached_tokens") or 0, details.get("cache_write_tokens") or 0
-            self._usage = Usage(usage["input_tokens"], cached, usage["output_tokens"], written)
+            self._usage = TokenUsage(usage["input_tokens"], cached, usage["output_tokens"], written)
         if response["status"] == "incomplete":
-            self._finish = FINISHES.get((response.get("incomplete_details") or {}).get("reason", ""), Finish.LENGTH)
+            self._finish = FINISHES.get(
+                (response.get("incomplete_details") or {}).get("reason", ""), FinishReason.LENGTH
+            )
         self.is_complete = True
 
 

@@ -13,9 +13,9 @@ import orjson
 from httpx_sse import EventSource
 
 from bot.core.log import Log
-from bot.providers.catalogue import UNKNOWN, Listing, ModelInfo, to_listing
-from bot.providers.dialect import MALFORMED, Dialect, Json, JsonDecoder
-from bot.providers.errors import PASSING_FAULTS, Fault, ModelError, PrivateModelError, error_from_status
+from bot.providers.catalogue import UNKNOWN, ModelInfo, ModelListing, to_listing
+from bot.providers.dialect import MALFORMED, ApiDialect, Json, StreamDecoder
+from bot.providers.errors import PASSING_FAULTS, ModelError, ModelErrorKind, PrivateModelError, error_from_status
 from bot.providers.model import Completion, ModelRequest, OnText
 from locales import Refusal
 
@@ -31,7 +31,7 @@ STALE_REASONING = re.compile(
 
 
 @dataclass(frozen=True)
-class Endpoint:
+class ModelEndpoint:
     base_url: str
     model: str
     api_key: str = field(default="", repr=False)
@@ -55,7 +55,7 @@ class StreamingModel:
     is_tiny = False
 
     def __init__(
-        self, http: httpx.AsyncClient, endpoint: Endpoint, retry_policy: RetryPolicy, dialect: type[Dialect]
+        self, http: httpx.AsyncClient, endpoint: ModelEndpoint, retry_policy: RetryPolicy, dialect: type[ApiDialect]
     ) -> None:
         self._http, self._endpoint, self._retry_policy = http, endpoint, retry_policy
         self.name, self._dialect = endpoint.model, dialect(endpoint.model, endpoint.info)
@@ -89,44 +89,44 @@ class StreamingModel:
         try:
             body = await self._fetch_list()
         except ModelError as error:
-            if error.fault in (Fault.NOT_FOUND, Fault.REJECTED):
+            if error.fault in (ModelErrorKind.NOT_FOUND, ModelErrorKind.REJECTED):
                 return  # it is there, but lists no models
             raise
         if body.lstrip().startswith(b"<"):
-            raise ModelError(Fault.NOT_FOUND, "the address answers with a web page")
+            raise ModelError(ModelErrorKind.NOT_FOUND, "the address answers with a web page")
         with contextlib.suppress(*MALFORMED):
             names = [str(name) for name, _ in self._dialect.read_list(orjson.loads(body))]
             # A server with one model answers to any name, and a tag or a variant may follow a colon.
             if len(names) > 1 and not any(self.name.partition(":")[0] in name for name in names):
-                raise ModelError(Fault.NOT_FOUND, f"{self.name} is not among {', '.join(names)}")
+                raise ModelError(ModelErrorKind.NOT_FOUND, f"{self.name} is not among {', '.join(names)}")
 
-    async def list_models(self) -> Listing:
+    async def list_models(self) -> ModelListing:
         """Raises `ModelError`."""
         await self.refresh()
         with self._discretion():
             try:
                 return to_listing(self._dialect.read_list(orjson.loads(await self._fetch_list())))
             except MALFORMED:
-                raise ModelError(Fault.NOT_FOUND, "the response is not a list of models") from None
+                raise ModelError(ModelErrorKind.NOT_FOUND, "the response is not a list of models") from None
 
     async def complete(self, request: ModelRequest, on_text: OnText) -> Completion:
         with self._discretion():
             return await self._complete(request, on_text)
 
     async def _complete(self, request: ModelRequest, on_text: OnText) -> Completion:
-        pauses, tried, assumed = iter(self._retry_policy.retry_seconds), set[Dialect](), self.context_tokens
+        pauses, tried, assumed = iter(self._retry_policy.retry_seconds), set[ApiDialect](), self.context_tokens
         while True:
             dialect, decoder = self._dialect, None
             try:
                 await self._identify()
                 if (size := self.context_tokens) and size != assumed and size < request.estimated_tokens:
                     # The prompt was made for another size, and some servers would cut it without a word.
-                    raise ModelError(Fault.TOO_LONG, f"{self.name} has a context of {size} tokens")
+                    raise ModelError(ModelErrorKind.TOO_LONG, f"{self.name} has a context of {size} tokens")
                 dialect = self._dialect
                 await self._stream(dialect, request, decoder := dialect.decoder(on_text))
                 return decoder.completion()
             except ModelError as error:
-                if decoder and decoder.is_complete and error.fault in (Fault.CUT, Fault.STALLED):
+                if decoder and decoder.is_complete and error.fault in (ModelErrorKind.CUT, ModelErrorKind.STALLED):
                     return decoder.completion()  # only the trailer is missing
                 if decoder and decoder.has_text:  # people have read it, so another try would say it twice
                     raise
@@ -139,7 +139,7 @@ class StreamingModel:
     async def _identify(self) -> None:
         """Find out what serves the address. A provider's own needs no asking."""
 
-    def _change_dialect(self, error: ModelError, tried: set[Dialect]) -> bool:
+    def _change_dialect(self, error: ModelError, tried: set[ApiDialect]) -> bool:
         """Return whether the failure calls for a dialect that this request has not been sent in."""
         return False
 
@@ -166,9 +166,9 @@ class StreamingModel:
         log.debug("model_retry", fault=error.fault, cause=None if self._endpoint.is_private else error.detail)
         await asyncio.sleep(max(asked, pause * random.uniform(0.75, 1.25)))
 
-    async def _stream(self, dialect: Dialect, request: ModelRequest, decoder: JsonDecoder) -> None:
+    async def _stream(self, dialect: ApiDialect, request: ModelRequest, decoder: StreamDecoder) -> None:
         (path, body), seconds = dialect.encode(request), self._retry_policy.idle_seconds
-        if self._is_self_hosted and Fault.STALLED not in request.gives_up_on:
+        if self._is_self_hosted and ModelErrorKind.STALLED not in request.gives_up_on:
             seconds = max(seconds, self._retry_policy.loading_seconds)  # a CPU takes minutes over a long prompt
         async with self._exchange(dialect.url(self._endpoint.base_url, path), body, seconds) as (response, idle):
             request.on_connected()
@@ -184,7 +184,7 @@ class StreamingModel:
                         idle.reschedule(now + self._retry_policy.idle_seconds)
                         renew_at = now + self._retry_policy.idle_seconds / 100
         if not decoder.is_complete:
-            raise ModelError(Fault.CUT, "the response ended without its last event")
+            raise ModelError(ModelErrorKind.CUT, "the response ended without its last event")
 
     @contextlib.asynccontextmanager
     async def _exchange(
@@ -193,18 +193,18 @@ class StreamingModel:
         """A successful response and its idle deadline. Whatever goes wrong on the wire becomes a `ModelError`."""
         headers = {"Content-Type": "application/json", **self._dialect.headers(self._endpoint.api_key)}
         method, content = ("GET", None) if body is None else ("POST", orjson.dumps(body))
-        fault = Fault.UNREACHABLE
+        fault = ModelErrorKind.UNREACHABLE
         try:
             async with (
                 asyncio.timeout(seconds) as idle,
                 self._http.stream(method, url, headers=headers, content=content) as response,
             ):
-                fault = Fault.CUT
+                fault = ModelErrorKind.CUT
                 if not response.is_success:
                     raise error_from_status(response.status_code, await read_body(response), response.headers)
                 yield response, idle
         except TimeoutError:
-            raise ModelError(Fault.STALLED, f"no progress for {self._retry_policy.idle_seconds:g} s") from None
+            raise ModelError(ModelErrorKind.STALLED, f"no progress for {self._retry_policy.idle_seconds:g} s") from None
         except WIRE_ERRORS as error:
             raise ModelError(fault, str(error) or type(error).__name__) from error
 
@@ -224,7 +224,7 @@ async def _events(response: httpx.Response) -> AsyncGenerator[str]:
             for line in lines:
                 yield line
             if len(rest) > LARGEST_BODY:
-                raise ModelError(Fault.SERVER, "a line of the response has no end")
+                raise ModelError(ModelErrorKind.SERVER, "a line of the response has no end")
         yield rest
     else:
         yield (await read_body(response)).decode("utf-8", "replace")
@@ -239,6 +239,6 @@ async def read_body(response: httpx.Response, limit: int = LARGEST_BODY) -> byte
     return bytes(body)
 
 
-def base_of(url: str) -> str:
+def base_url_of(url: str) -> str:
     """People paste the whole address of the call."""
     return re.sub(r"/(chat/completions|responses|messages|api/chat)$", "", url.rstrip("/"))

@@ -7,7 +7,7 @@ from dataclasses import replace
 import orjson
 
 from bot.core.log import Log
-from tools.mcp.schemas import BadSchema, portable_schema
+from tools.mcp.schemas import UnsupportedToolSchema, portable_schema
 from tools.tool import ToolSpec
 
 log = Log(__name__)
@@ -19,9 +19,9 @@ def acceptable(specs: Iterable[ToolSpec], name: re.Pattern[str] = USUAL_NAME) ->
     for spec in specs:
         try:
             if not name.fullmatch(spec.name):
-                raise BadSchema("the provider takes no such name")
+                raise UnsupportedToolSchema("the provider takes no such name")
             yield spec if _is_plain(spec) else replace(spec, parameters=portable_schema(spec.parameters))
-        except BadSchema as problem:
+        except UnsupportedToolSchema as problem:
             log.warning("tool_skipped", tool=spec.name, cause=problem)
 
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 
 import orjson
 
-from tools.media.service import Service, reading_an_answer
+from tools.media.client import MediaApiClient, reading_an_answer
 
 LONGEST_BILLED = 24 * 60 * 60  # seconds
 
 
 @dataclass(frozen=True, slots=True)
-class Recording:
+class AudioRecording:
     extension: str  # servers tell the format by it
     seconds: int
     data: bytes = field(repr=False)
@@ -20,11 +20,11 @@ class Recording:
 
 @dataclass(frozen=True)
 class Transcriber:
-    service: Service
+    service: MediaApiClient
     model: str
     vocabulary: str  # such as the bot's name, which would otherwise be spelt like some commoner word
 
-    async def transcribe(self, recording: Recording) -> tuple[str, int]:
+    async def transcribe(self, recording: AudioRecording) -> tuple[str, int]:
         """What was said, and how many seconds it is billed for. Raises `Refusal`."""
         answer = await self.service.ask(
             "POST",

@@ -7,11 +7,11 @@ from bot.chat.context.persona import PersonaPromptSource
 from bot.chat.context.preset import PresetPromptSource
 from bot.config.setting import Settings
 from bot.transfer.reader import ImportNotice
-from bot.transfer.validation import CheckedFile
+from bot.transfer.validation import ValidatedImportFile
 from repositories.transfer.archive.tables import BY_NAME
 
 
-def overrun_notices(file: CheckedFile, settings: Settings, model: ModelLimits) -> Iterator[ImportNotice]:
+def overrun_notices(file: ValidatedImportFile, settings: Settings, model: ModelLimits) -> Iterator[ImportNotice]:
     if file.origin:  # an archive brings settings of its own
         return
     for preset in file.lines(BY_NAME["presets"]):

@@ -16,7 +16,7 @@ from bot.memory.personas.saving import validated_persona
 from bot.providers.catalogue import MODEL_NAME
 from bot.services.reminders import SHORTEST_GAP
 from bot.transfer.reader import ImportNotice
-from bot.transfer.validation import Vet
+from bot.transfer.validation import RowValidator
 from locales import Refusal
 from repositories.groups.plugin_data import LARGEST_VALUE
 from repositories.memory.notes import dump_notes
@@ -34,7 +34,7 @@ LONGEST_NOTE = 8000  # the most that `notes_length` allows
 YEAR_2100 = 4_102_444_800_000
 
 
-def row_validators(settings: Iterable[Setting[Any]]) -> Mapping[str, Vet]:
+def row_validators(settings: Iterable[Setting[Any]]) -> Mapping[str, RowValidator]:
     by_key = {setting.key: setting for setting in settings}
     return {
         "settings": lambda line: _setting(by_key.get(line["key"]), line),

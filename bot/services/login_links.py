@@ -11,7 +11,7 @@ from bot.core.platform.errors import PlatformError
 from bot.core.platform.protocol import Platform
 from bot.core.platform.roster import HasChatAdmins, HasRoster
 from bot.services.transfers import TransferService
-from bot.transfer.destinations import Sight
+from bot.transfer.destinations import MemberReadAccess
 from locales import Refusal
 from repositories.records import Member, Role
 
@@ -46,7 +46,7 @@ class LoginLinkService:
     def link_for_owner(self) -> str:
         return self._link("", LoginGrant(None))
 
-    async def sight(self, admin: DashboardAdmin) -> Sight | None:
+    async def sight(self, admin: DashboardAdmin) -> MemberReadAccess | None:
         """What they can read now; None if they are no admin any more. Raises `Refusal` if that cannot be told."""
         room = await self._rooms.find(admin.conversation_id)
         try:

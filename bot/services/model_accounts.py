@@ -10,16 +10,16 @@ from bot.chat.rooms import Room
 from bot.core.clock import DAY, HOUR, MINUTE, Clock
 from bot.core.log import Log
 from bot.core.rate_limiter import RateLimiter
-from bot.providers.account import Account
-from bot.providers.catalogue import MOST_LISTED, Learned, Listing, ModelInfo
-from bot.providers.errors import Fault, ModelError
-from bot.providers.own_accounts import AccountRequest
+from bot.providers.account import ProviderAccount
+from bot.providers.catalogue import MOST_LISTED, DiscoveredModels, ModelInfo, ModelListing
+from bot.providers.errors import ModelError, ModelErrorKind
+from bot.providers.private_accounts import AccountRequest
 from bot.services.model_trial import run_trial
 from locales import Refusal, Texts
 from repositories.installation.state import InstallationState
 from repositories.spending.records import Payer
 from repositories.storage import Storage
-from tools.registry import Offer
+from tools.registry import OfferedTool
 
 log = Log(__name__)
 DEADLINE_SECONDS = 120
@@ -32,7 +32,7 @@ class PendingKeyRequest:
     """An application whose key is to come in a direct message."""
 
     request: AccountRequest
-    offers: Sequence[Offer]  # of the conversation where it was made
+    offers: Sequence[OfferedTool]  # of the conversation where it was made
     until: int
 
 
@@ -43,7 +43,7 @@ class ModelAccountService:
         self._awaiting_keys: dict[str, PendingKeyRequest] = {}  # by member
         self._refresh_at = 0
 
-    async def add(self, request: AccountRequest, offers: Sequence[Offer], texts: Texts) -> None:
+    async def add(self, request: AccountRequest, offers: Sequence[OfferedTool], texts: Texts) -> None:
         """Nothing is stored unless each of its keys passes the trial with these tools."""
         own, group_id = self._models.own, request.group_id
         self._take_a_request(group_id)
@@ -53,7 +53,7 @@ class ModelAccountService:
         if not (account := own.unseal(group_id, stored)):
             raise Refusal("vault.key_lost")
         cut_at = await _test(account, request.model, offers, texts)
-        learned = Learned()
+        learned = DiscoveredModels()
         with contextlib.suppress(Refusal):  # not every server has a list
             listed = await _listing(account)
             wanted = {name: info for name, info in listed.items() if name == request.model or not stored.member_id}
@@ -61,12 +61,14 @@ class ModelAccountService:
         keys = self._storage.group(group_id).model_keys
         for earlier in await keys.all():  # a new key to the same account keeps what was registered
             if (earlier.member_id, earlier.name, earlier.host) == (stored.member_id, stored.name, stored.host):
-                learned = Learned.model_validate_json(earlier.learned).relisted(learned.listed, learned.listed_at)
+                learned = DiscoveredModels.model_validate_json(earlier.learned).relisted(
+                    learned.listed, learned.listed_at
+                )
         if cut_at:
             learned = learned.registering(request.model, ModelInfo(context_tokens=cut_at))
         await keys.put(replace(stored, learned=learned.dump()), self._clock())
 
-    def await_key(self, member_id: str, request: AccountRequest, offers: Sequence[Offer]) -> None:
+    def await_key(self, member_id: str, request: AccountRequest, offers: Sequence[OfferedTool]) -> None:
         now = self._clock()
         self._awaiting_keys = {member: each for member, each in self._awaiting_keys.items() if each.until > now}
         self._awaiting_keys[member_id] = PendingKeyRequest(request, offers, now + WAIT_MINUTES * MINUTE)
@@ -82,12 +84,12 @@ class ModelAccountService:
         self._awaiting_keys.pop(member_id, None)
         return awaited.request
 
-    async def register(self, room: Room, account: Account, model: str, info: ModelInfo) -> None:
+    async def register(self, room: Room, account: ProviderAccount, model: str, info: ModelInfo) -> None:
         if len(account.learned.registered) >= MOST_LISTED:
             raise Refusal("models.too_many_models", most=MOST_LISTED)
         await self._save(room, account, account.learned.registering(model, info))
 
-    async def refresh(self, room: Room, account: Account) -> int:
+    async def refresh(self, room: Room, account: ProviderAccount) -> int:
         """Return how many models it lists."""
         self._take_a_request(room.group.id)
         listed = await _listing(account)
@@ -107,13 +109,13 @@ class ModelAccountService:
                     listed = await _listing(account)
                     await self._save_operators(account, account.learned.relisted(listed, now))
 
-    async def _save(self, room: Room, account: Account, learned: Learned) -> None:
+    async def _save(self, room: Room, account: ProviderAccount, learned: DiscoveredModels) -> None:
         if account.payer is Payer.OPERATOR:
             await self._save_operators(account, learned)
         else:
             await room.store.model_keys.learn(account.name, learned.dump())
 
-    async def _save_operators(self, account: Account, learned: Learned) -> None:
+    async def _save_operators(self, account: ProviderAccount, learned: DiscoveredModels) -> None:
         await self._storage.state.put(_state_key(account), learned.dump())
         account.learn(learned)
 
@@ -122,30 +124,30 @@ class ModelAccountService:
             raise Refusal("models.too_often")
 
 
-async def load_learned(accounts: Iterable[Account], state: InstallationState) -> None:
+async def load_learned(accounts: Iterable[ProviderAccount], state: InstallationState) -> None:
     """Give the operator's accounts the models that were listed or registered for them."""
     for account in accounts:
         if kept := await state.get(_state_key(account)):
-            account.learn(Learned.model_validate_json(kept))
+            account.learn(DiscoveredModels.model_validate_json(kept))
 
 
-def _state_key(account: Account) -> str:
+def _state_key(account: ProviderAccount) -> str:
     return f"models/{account.name}"
 
 
-async def _test(account: Account, model: str, offers: Sequence[Offer], texts: Texts) -> int | None:
+async def _test(account: ProviderAccount, model: str, offers: Sequence[OfferedTool], texts: Texts) -> int | None:
     """Return the size at which the server cuts prompts without saying so, if it does."""
     for number, client in enumerate(account.clients(model), 1):
         try:
             async with asyncio.timeout(DEADLINE_SECONDS):
                 result = await run_trial(client, offers, texts)
         except (ModelError, TimeoutError) as error:
-            fault = error.fault if isinstance(error, ModelError) else Fault.STALLED
+            fault = error.fault if isinstance(error, ModelError) else ModelErrorKind.STALLED
             raise Refusal("models.trial_failed", key=number, reason=texts(f"models.fault.{fault}")) from None
     return result.cut_at
 
 
-async def _listing(account: Account) -> Listing:
+async def _listing(account: ProviderAccount) -> ModelListing:
     try:
         async with asyncio.timeout(DEADLINE_SECONDS):
             return await account.fetch_listing()

@@ -21,11 +21,11 @@ from bot.memory.documents.uploader import needs_approval
 from bot.services.import_overruns import overrun_notices
 from bot.services.progress import TransferProgress
 from bot.services.reminders import QUOTAS
-from bot.transfer.archive.writing import Exporter, Written
-from bot.transfer.destinations import ImportingMember, Sight
-from bot.transfer.importing import Importer
+from bot.transfer.archive.exporter import ArchiveExporter, ExportResult
+from bot.transfer.destinations import ImportingMember, MemberReadAccess
+from bot.transfer.importer import FileImporter
 from bot.transfer.report import TAVERN_FORMATS, make_report, summarise
-from bot.transfer.validation import CheckedFile, ImportOptions, Vet, check_file
+from bot.transfer.validation import ImportOptions, RowValidator, ValidatedImportFile, validate_file
 from bot.transfer.whatsapp.dates import DateOrder
 from locales import Refusal
 from repositories.audience.predicate import OPERATOR
@@ -37,7 +37,7 @@ from repositories.transfer.archive.table import Part
 from repositories.work.schedules import Kind
 
 if TYPE_CHECKING:  # its schemas load on first use
-    from bot.transfer.sillytavern_chat.writing import ChatExporter
+    from bot.transfer.sillytavern_chat.exporter import SillyTavernChatExporter
 
 MEGABYTE = 1 << 20
 PREVIEW_LIFETIME = 10 * MINUTE
@@ -72,7 +72,7 @@ class ImportRequest:
 class TransferService:
     storage: Storage
     rooms: RoomService
-    validators: Mapping[str, Vet]
+    validators: Mapping[str, RowValidator]
     clock: Clock
     bot_name: str
     models: ModelSelector
@@ -91,25 +91,29 @@ class TransferService:
         *,
         own: bool,
         is_operator: bool = False,
-        sight: Sight | None = None,
+        sight: MemberReadAccess | None = None,
         progress: TransferProgress | None = None,
-    ) -> tuple[bytes, Written]:
+    ) -> tuple[bytes, ExportResult]:
         """Without `sight`, it holds what the member can read from this room."""
         self._count_request(member, is_operator)
         audience = OPERATOR if is_operator else (sight or await self.sight(room, member)).audience
         selection = Selection(parts, audience, member.id if own else None)
-        return await self._written(Exporter(room.store, room.group, selection, largest), progress or TransferProgress())
+        return await self._written(
+            ArchiveExporter(room.store, room.group, selection, largest), progress or TransferProgress()
+        )
 
     async def export_chat(
         self, room: Room, member: Member, bot_name: str, largest: int, progress: TransferProgress
     ) -> bytes:
         self._count_request(member)
-        from bot.transfer.sillytavern_chat.writing import ChatExporter
+        from bot.transfer.sillytavern_chat.exporter import SillyTavernChatExporter
 
-        data, _ = await self._written(ChatExporter(room.store, room.id, bot_name, largest), progress)
+        data, _ = await self._written(SillyTavernChatExporter(room.store, room.id, bot_name, largest), progress)
         return data
 
-    async def _written(self, exporter: "Exporter | ChatExporter", progress: TransferProgress) -> tuple[bytes, Written]:
+    async def _written(
+        self, exporter: "ArchiveExporter | SillyTavernChatExporter", progress: TransferProgress
+    ) -> tuple[bytes, ExportResult]:
         async with self._slots:
             progress.stage = "exporting"
             await self.storage.data_buffer.flush()
@@ -181,10 +185,10 @@ class TransferService:
             opened.callback(self.running.pop, room.group.id)
             async with self._slots:
                 progress.stage = "checking"
-                checking = check_file(io.BytesIO(await request.file.read()), room.texts, self.clock(), options)
+                checking = validate_file(io.BytesIO(await request.file.read()), room.texts, self.clock(), options)
                 file = await asyncio.to_thread(opened.enter_context, checking)
                 progress.stage, progress.total = "previewing" if dry_run else "storing", file.counts.total()
-                importer = Importer(
+                importer = FileImporter(
                     self.storage,
                     room.group,
                     request.restricted,
@@ -209,7 +213,9 @@ class TransferService:
         if not is_operator and not self._rate_limiter.take(member.id, self.clock()):
             raise Refusal("transfer.too_often")
 
-    async def _importing_member(self, room: Room, member: Member, file: CheckedFile, is_admin: bool) -> ImportingMember:
+    async def _importing_member(
+        self, room: Room, member: Member, file: ValidatedImportFile, is_admin: bool
+    ) -> ImportingMember:
         known = {each.id for each in await room.store.conversations.all()}
         new = file.conversations.keys() - known
         if new and len(known) + len(new) > MOST_CONVERSATIONS:
@@ -220,12 +226,12 @@ class TransferService:
             member.id, is_admin, room.conversation, sight, unseen, await needs_approval(room.store, room.conversation)
         )
 
-    async def sight(self, room: Room, member: Member) -> Sight:
+    async def sight(self, room: Room, member: Member) -> MemberReadAccess:
         """The platform is asked afresh, since a dashboard session may outlast their right to read a channel."""
         with _asking_the_platform():
             audience = replace(await self.rooms.private_audience(room, member), is_visiting=True)
         readable_by = room.store.conversations.readable_by
-        return Sight(audience, await readable_by(audience), await readable_by(audience, wholly=True))
+        return MemberReadAccess(audience, await readable_by(audience), await readable_by(audience, wholly=True))
 
     async def _readable(self, room: Room, member: Member, channel_ids: Collection[str]) -> set[str]:
         """Those that are channels of the room's server, and that the member can read."""

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from bot.transfer.validation import CheckedFile
+from bot.transfer.validation import ValidatedImportFile
 from repositories.records import SELF_ID, SYSTEM_ID
 from repositories.transfer.archive.table import Fields
 from repositories.transfer.archive.tables import ADDRESSEES, BY_NAME, MESSAGES
@@ -11,8 +11,8 @@ from repositories.transfer.archive.tables import ADDRESSEES, BY_NAME, MESSAGES
 Key = tuple[str, str]  # of a message: its conversation and its platform id
 
 
-class Addressees:
-    def __init__(self, file: CheckedFile) -> None:
+class AddresseeResolver:
+    def __init__(self, file: ValidatedImportFile) -> None:
         self._file, self._last_speakers = file, dict[str, str]()
         stated = defaultdict[Key, list[str]](list)
         for line in file.lines(ADDRESSEES):

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from bot.core.messages import network_of, platform_of
-from bot.transfer.validation import CheckedFile
+from bot.transfer.validation import ValidatedImportFile
 from locales import Refusal
 from repositories.audience.permissions import Permissions
 from repositories.audience.predicate import Access, Audience, Sharing
@@ -19,7 +19,7 @@ DETACHED = "-export"  # ends the name of a platform that is none: its conversati
 
 
 @dataclass(frozen=True)
-class Sight:
+class MemberReadAccess:
     """What one member can read of a group."""
 
     audience: Audience
@@ -34,7 +34,7 @@ class ImportingMember:
     member_id: str
     is_admin: bool
     here: Conversation
-    sight: Sight
+    sight: MemberReadAccess
     unseen: Collection[str] = ()  # of the file's conversations: those in their home that the bot has yet to hear from
     needs_approval: bool = False  # whether a member's document waits for an admin here
 
@@ -46,7 +46,7 @@ class ImportingMember:
 
 
 @dataclass(frozen=True)
-class Placement:
+class ImportDestination:
     line: Fields  # of the conversation that it goes into
     reach: str  # its text is `transfer.visibility.<reach>`
     reason: str  # its text is `transfer.visibility.reason.<reason>`
@@ -69,14 +69,14 @@ class Placement:
 
 
 @dataclass(frozen=True)
-class Placer:
-    file: CheckedFile
+class ImportDestinationResolver:
+    file: ValidatedImportFile
     known: Mapping[str, Conversation]
     restricted: bool
     visitor: ImportingMember | None
     home_id: str | None  # the group's
 
-    def place(self, remapping: Sequence[str], recognised: Mapping[str, str]) -> dict[str, Placement]:
+    def place(self, remapping: Sequence[str], recognised: Mapping[str, str]) -> dict[str, ImportDestination]:
         """By the id in the file, without those that are out of the visitor's reach. Each remapping is `OLD=NEW`."""
         targets = {**recognised, **dict(map(self._parse, remapping))}
         placed = {key: self._place(line, targets.get(key)) for key, line in self.file.conversations.items()}
@@ -96,7 +96,7 @@ class Placer:
             raise Refusal("transfer.map.no_target", name=reprlib.repr(new))
         return source, target or new
 
-    def _place(self, line: Fields, target_id: str | None) -> Placement | None:
+    def _place(self, line: Fields, target_id: str | None) -> ImportDestination | None:
         target = self.known.get(target_id or "") if target_id != line["id"] else None
         if target and not line["is_open"] and target.reach == "open":
             raise Refusal("transfer.map.would_open", name=line["name"], target=target.name)
@@ -118,7 +118,7 @@ class Placer:
         if self.restricted:
             placed |= {"declared_open": 0} if placed["declared_open"] else {}
             reach, reason = "restricted", "asked"
-        return Placement(placed, reach, reason, sharing)
+        return ImportDestination(placed, reach, reason, sharing)
 
     def _host(self) -> Conversation | None:
         """The channel that the file is imported in, if not everyone in the server can read it."""

@@ -11,14 +11,21 @@ from pydantic import ValidationError
 from bot.core.formatting.discord_content import layout_extras, poll_result, text_with_layout
 from bot.core.formatting.discord_markup import readable
 from bot.core.messages import ChannelInfo, IncomingMessage, MessageExtra, MessageExtraKind, Workspace
-from bot.transfer.discord_schema import Body, Channel, Embed, Guild, Message, Part
+from bot.transfer.discord_schema import (
+    DiscordExportModel,
+    ExportedChannel,
+    ExportedEmbed,
+    ExportedGuild,
+    ExportedMessage,
+    ExportedMessageBody,
+)
 from bot.transfer.json_stream import JsonStream
-from bot.transfer.reader import Found, ImportNotice
+from bot.transfer.reader import ImportItem, ImportNotice
 from locales import Refusal
 from repositories.records import AuthorKind, Member
 from tools.decoding import peek_text
 
-P = TypeVar("P", bound=Part)
+P = TypeVar("P", bound=DiscordExportModel)
 SIGNATURE = re.compile(r'\s*\{.*?"(?:guild|timestampEdited)"\s*:', re.DOTALL)
 # The exporter writes a type's name, or its number if it has no name for it. 20 and 23 are answers to commands.
 SPOKEN_TYPES = frozenset({"default", "0", "reply", "19", "chatinputcommand", "20", "contextmenucommand", "23"})
@@ -30,13 +37,13 @@ SHARED = PUBLIC_THREADS | {"GuildTextChat", "0", "GuildVoiceChat", "2", "GuildNe
 WEBHOOK_DISCRIMINATOR = "0000"
 
 
-class DiscordExport:
+class DiscordExportReader:
     name = "discord-chat-exporter"
 
     def recognises(self, head: bytes) -> bool:
         return bool(SIGNATURE.match(peek_text(head)))
 
-    def read(self, file: BinaryIO) -> Iterator[Found]:
+    def read(self, file: BinaryIO) -> Iterator[ImportItem]:
         yield (channel := _read_place(JsonStream(file)))
         stream, stated, total, notices = JsonStream(file), None, None, Counter[str]()
         names: dict[str, str] = {}  # by id, of all who were seen so far: a forward does not list its mentions
@@ -44,7 +51,7 @@ class DiscordExport:
             if key == "messages" and stream.is_at_array:
                 total = 0
                 for total, raw in enumerate(stream.items(), 1):
-                    message = _parse(Message, raw, f"messages[{total - 1}]")
+                    message = _parse(ExportedMessage, raw, f"messages[{total - 1}]")
                     names.update((each.id, each.display_name) for each in (message.author, *(message.mentions or ())))
                     if (kind := message.type.strip().casefold()) in SPOKEN_TYPES:
                         yield _incoming(message, channel, names)
@@ -73,9 +80,9 @@ def _read_place(stream: JsonStream) -> ChannelInfo:
     guild = channel = None
     for key in stream.keys():  # noqa: SIM118
         if key == "guild":
-            guild = _parse(Guild, stream.value(), key)
+            guild = _parse(ExportedGuild, stream.value(), key)
         elif key == "channel":
-            channel = _parse(Channel, stream.value(), key)
+            channel = _parse(ExportedChannel, stream.value(), key)
         else:
             stream.skip()
         if guild and channel:
@@ -97,7 +104,7 @@ def _qualified(snowflake: str) -> str:
     return f"discord:{snowflake}"
 
 
-def _place(guild: Guild, channel: Channel) -> ChannelInfo:
+def _place(guild: ExportedGuild, channel: ExportedChannel) -> ChannelInfo:
     place_id, name = _qualified(channel.id), channel.name or channel.id
     if channel.type in OUTSIDE_SERVERS:
         return ChannelInfo(place_id, name, Workspace(place_id, name), is_public=False, is_direct=channel.type in DIRECT)
@@ -108,7 +115,7 @@ def _place(guild: Guild, channel: Channel) -> ChannelInfo:
     )
 
 
-def _incoming(message: Message, channel: ChannelInfo, names: Mapping[str, str]) -> IncomingMessage:
+def _incoming(message: ExportedMessage, channel: ChannelInfo, names: Mapping[str, str]) -> IncomingMessage:
     return IncomingMessage(
         channel,
         message.id,
@@ -121,14 +128,14 @@ def _incoming(message: Message, channel: ChannelInfo, names: Mapping[str, str]) 
     )
 
 
-def _author(message: Message) -> Member:
+def _author(message: ExportedMessage) -> Member:
     author = message.author
     if author.is_bot and author.discriminator == WEBHOOK_DISCRIMINATOR and not message.interaction:
         return Member(_qualified(f"{author.id}/{author.name}"), author.name, AuthorKind.BOT)
     return Member(_qualified(author.id), author.display_name, AuthorKind.BOT if author.is_bot else AuthorKind.PERSON)
 
 
-def _replied_to(message: Message, channel: ChannelInfo) -> str | None:
+def _replied_to(message: ExportedMessage, channel: ChannelInfo) -> str | None:
     """Forwards and crossposts have a reference too. Old exports give a reply the type Default."""
     if not (reference := message.reference) or reference.type == "Forward":
         return None
@@ -136,7 +143,7 @@ def _replied_to(message: Message, channel: ChannelInfo) -> str | None:
     return reference.message_id if is_here else None
 
 
-def _extras(message: Message, names: Mapping[str, str]) -> Iterator[MessageExtra]:
+def _extras(message: ExportedMessage, names: Mapping[str, str]) -> Iterator[MessageExtra]:
     if forwarded := message.forwarded_message:
         yield MessageExtra(MessageExtraKind.FORWARD, _text(forwarded, names))
     for body in filter(None, (message, forwarded)):
@@ -149,16 +156,16 @@ def _extras(message: Message, names: Mapping[str, str]) -> Iterator[MessageExtra
         yield from layout_extras(body.components or ())
 
 
-def _poll_result(message: Message) -> MessageExtra | None:
+def _poll_result(message: ExportedMessage) -> MessageExtra | None:
     fields = {each.name: each.value for embed in message.embeds or () for each in embed.fields or ()}
     return poll_result(fields) if fields else None
 
 
-def _text(body: Body, names: Mapping[str, str]) -> str:
+def _text(body: ExportedMessageBody, names: Mapping[str, str]) -> str:
     return _readable(text_with_layout(body.content or "", body.components or ()), names)
 
 
-def _embed_text(embed: Embed) -> str:
+def _embed_text(embed: ExportedEmbed) -> str:
     author, footer = embed.author.name if embed.author else None, embed.footer.text if embed.footer else None
     fields = (f"{field.name}: {field.value}" for field in embed.fields or ())
     return "\n".join(filter(None, (author, embed.title, embed.description, *fields, footer)))

@@ -33,23 +33,23 @@ Time = Annotated[int, PlainValidator(_time)]
 BLANK_IS_NONE = BeforeValidator(lambda given: given or None)
 
 
-class Part(BaseModel):
+class DiscordExportModel(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, coerce_numbers_to_str=True)
 
 
-class Guild(Part):
+class ExportedGuild(DiscordExportModel):
     id: Id
     name: str | None = None
 
 
-class Channel(Part):
+class ExportedChannel(DiscordExportModel):
     id: Id
     name: str | None = None
     type: str = "GuildTextChat"
     category_id: Annotated[Id | None, BLANK_IS_NONE] = None  # of a thread: its channel
 
 
-class User(Part):
+class ExportedUser(DiscordExportModel):
     id: Id
     name: str
     nickname: str | None = None
@@ -61,52 +61,52 @@ class User(Part):
         return self.nickname or self.name
 
 
-class Named(Part):
+class ExportedName(DiscordExportModel):
     name: str | None = None
 
 
-class Footer(Part):
+class ExportedEmbedFooter(DiscordExportModel):
     text: str | None = None
 
 
-class EmbedField(Part):
+class ExportedEmbedField(DiscordExportModel):
     name: str
     value: str
 
 
-class Embed(Part):
-    author: Named | None = None
+class ExportedEmbed(DiscordExportModel):
+    author: ExportedName | None = None
     title: str | None = None
     description: str | None = None
-    fields: list[EmbedField] | None = None
-    footer: Footer | None = None
+    fields: list[ExportedEmbedField] | None = None
+    footer: ExportedEmbedFooter | None = None
 
 
-class Attachment(Part):
+class ExportedAttachment(DiscordExportModel):
     file_name: str
 
 
-class Reference(Part):
+class ExportedMessageReference(DiscordExportModel):
     type: str = "Default"
     message_id: Annotated[Id | None, BLANK_IS_NONE] = None
     channel_id: Annotated[Id | None, BLANK_IS_NONE] = None
 
 
-class Body(Part):
+class ExportedMessageBody(DiscordExportModel):
     content: str | None
-    embeds: list[Embed] | None = None
-    attachments: list[Attachment] | None = None
-    stickers: list[Named] | None = None
+    embeds: list[ExportedEmbed] | None = None
+    attachments: list[ExportedAttachment] | None = None
+    stickers: list[ExportedName] | None = None
     components: list[dict[str, Any]] | None = None
 
 
-class Message(Body):
+class ExportedMessage(ExportedMessageBody):
     id: Id
     type: str = "Default"
     timestamp: Time
     timestamp_edited: Annotated[Time | None, BLANK_IS_NONE] = None
-    author: User
-    mentions: list[User] | None = None
-    reference: Reference | None = None
-    forwarded_message: Body | None = None
-    interaction: Named | None = None
+    author: ExportedUser
+    mentions: list[ExportedUser] | None = None
+    reference: ExportedMessageReference | None = None
+    forwarded_message: ExportedMessageBody | None = None
+    interaction: ExportedName | None = None

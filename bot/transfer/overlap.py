@@ -4,18 +4,18 @@ import itertools
 from collections.abc import Iterator, Mapping
 
 from bot.core.messages import ChannelInfo, network_of, platform_of
-from bot.transfer.destinations import Placement
+from bot.transfer.destinations import ImportDestination
 from bot.transfer.sillytavern_chat.ids import is_story
-from bot.transfer.validation import CheckedFile
-from bot.transfer.whatsapp.alignment import CONVINCING_RUN, Aligner, Alignment
-from bot.transfer.whatsapp.export import FILE_MARK, ID_PATTERN, PLACE_PREFIX
+from bot.transfer.validation import ValidatedImportFile
+from bot.transfer.whatsapp.alignment import CONVINCING_RUN, WhatsAppExportAligner, WhatsAppExportAlignment
+from bot.transfer.whatsapp.reader import FILE_MARK, ID_PATTERN, PLACE_PREFIX
 from repositories.storage import GroupStore
 from repositories.transfer.archive.tables import MESSAGES
 
 LOOKED_FOR = 20  # of a story's first messages
 
 
-async def continuations(store: GroupStore, file: CheckedFile, at_hand: str | None) -> dict[str, str]:
+async def continuations(store: GroupStore, file: ValidatedImportFile, at_hand: str | None) -> dict[str, str]:
     """The conversation that each of the file's places goes on in, where the file's own id does not settle that."""
     found = {}
     for key, channel in file.places.items():
@@ -26,15 +26,17 @@ async def continuations(store: GroupStore, file: CheckedFile, at_hand: str | Non
     return found
 
 
-async def alignment(store: GroupStore, file: CheckedFile, placements: Mapping[str, Placement]) -> Alignment:
+async def alignment(
+    store: GroupStore, file: ValidatedImportFile, placements: Mapping[str, ImportDestination]
+) -> WhatsAppExportAlignment:
     """It changes nothing unless the file is a WhatsApp export, and goes into a conversation that exists."""
     for key, placement in placements.items():
         if key in file.places and key.startswith(PLACE_PREFIX) and await store.conversations.get(placement.id):
-            return await Aligner(store.imports, placement.id, file).align()
-    return Alignment()
+            return await WhatsAppExportAligner(store.imports, placement.id, file).align()
+    return WhatsAppExportAlignment()
 
 
-def _ids(file: CheckedFile) -> Iterator[str]:
+def _ids(file: ValidatedImportFile) -> Iterator[str]:
     return (line["platform_id"] for line in file.lines(MESSAGES))
 
 
@@ -47,13 +49,13 @@ async def _seat(store: GroupStore, ids: Iterator[str], at_hand: str | None) -> s
     return at_hand if at_hand and not await store.timeline.latest(at_hand, even_hidden=True) else None
 
 
-async def _overlapped(store: GroupStore, channel: ChannelInfo, file: CheckedFile) -> str | None:
+async def _overlapped(store: GroupStore, channel: ChannelInfo, file: ValidatedImportFile) -> str | None:
     chats = await store.imports.conversations_with_ids(ID_PATTERN)
     if channel.id in chats:
         return None
     live = [each.id for each in await store.conversations.all() if network_of(platform_of(each.id)) == "whatsapp"]
     for chat_id in dict.fromkeys([*chats, *live]):
-        if await Aligner(store.imports, chat_id, file).holds_the_chat():
+        if await WhatsAppExportAligner(store.imports, chat_id, file).holds_the_chat():
             return chat_id
     # A file that is too short for a run is known by all of it, but only where somebody has mapped a chat.
     texts = list(itertools.islice((each for each in _ids(file) if FILE_MARK not in each), CONVINCING_RUN))

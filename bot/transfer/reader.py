@@ -21,7 +21,7 @@ class ImportNotice:
         return texts(f"transfer.remark.{self.key}", **self.values)
 
 
-class Record(NamedTuple):
+class ImportRow(NamedTuple):
     """A line of one of an archive's tables, yet to be checked. It comes after the record that it belongs to."""
 
     table: str
@@ -31,7 +31,7 @@ class Record(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Attachment:
+class ImportAttachment:
     """The file of a record. `read` works for as long as the imported file is open."""
 
     table: str
@@ -40,7 +40,7 @@ class Attachment:
 
 
 @dataclass(frozen=True, slots=True)
-class Origin:
+class ArchiveOrigin:
     """Says that the file holds these parts of a group whole, so that it can replace them."""
 
     group: Group
@@ -49,10 +49,10 @@ class Origin:
     member_id: str | None = None  # it has only their data
 
 
-Found = ChannelInfo | IncomingMessage | ImportNotice | Record | Attachment | Origin
+ImportItem = ChannelInfo | IncomingMessage | ImportNotice | ImportRow | ImportAttachment | ArchiveOrigin
 
 
-class Reader(Protocol):
+class ImportFormatReader(Protocol):
     @property
     def name(self) -> str:
         """The report's `format`. People see it as the text `transfer.format.<name>`."""
@@ -60,7 +60,7 @@ class Reader(Protocol):
     def recognises(self, head: bytes) -> bool:
         """Whether a file that begins like this is meant to be of this format, sound or not."""
 
-    def read(self, file: BinaryIO) -> Iterator[Found]:
+    def read(self, file: BinaryIO) -> Iterator[ImportItem]:
         """Each place, and its messages in any order. Raises `Refusal`, naming the cause and where it lies.
 
         A place that is not `is_public` is one that the file itself marks as private.

@@ -5,8 +5,8 @@ from typing import Any
 
 from bot.core.clock import to_datetime
 from bot.core.transcript import one_line
-from bot.transfer.importing import Imported, Importer
-from bot.transfer.validation import CheckedFile
+from bot.transfer.importer import FileImporter, ImportResult
+from bot.transfer.validation import ValidatedImportFile
 from locales import Texts
 from repositories.transfer.archive.tables import BY_NAME, MESSAGES
 
@@ -15,7 +15,9 @@ LONGEST_NAME = 80
 TAVERN_FORMATS = ("character-card", "lorebook", "sillytavern-preset")  # they hold no messages
 
 
-def make_report(file: CheckedFile, importer: Importer, imported: Imported, texts: Texts) -> dict[str, Any]:
+def make_report(
+    file: ValidatedImportFile, importer: FileImporter, imported: ImportResult, texts: Texts
+) -> dict[str, Any]:
     personas = file.lines(BY_NAME["personas"]) if file.counts["personas"] else ()
     return {
         "format": file.format,

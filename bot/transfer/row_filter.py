@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from bot.core.clock import DAY
-from bot.transfer.addressees import Addressees
-from bot.transfer.destinations import ImportingMember, Placement
+from bot.transfer.addressees import AddresseeResolver
+from bot.transfer.destinations import ImportDestination, ImportingMember
 from bot.transfer.sillytavern_chat.ids import is_story, seated
-from bot.transfer.validation import CheckedFile
-from bot.transfer.whatsapp.alignment import Alignment
+from bot.transfer.validation import ValidatedImportFile
+from bot.transfer.whatsapp.alignment import WhatsAppExportAlignment
 from locales import Refusal
 from repositories.groups.settings import WHOLE_GROUP
 from repositories.names import fold_name
@@ -26,13 +26,13 @@ ALSO_NAMING = {"scenes": ["named_by"], ADDRESSEES.name: ["member_id"]}  # member
 
 @dataclass
 class RowFilter:
-    file: CheckedFile
-    placements: Mapping[str, Placement]
+    file: ValidatedImportFile
+    placements: Mapping[str, ImportDestination]
     aliases: Mapping[str, Member]
     visitor: ImportingMember | None
     now: int
     personas: Sequence[Persona] = ()  # the group's
-    alignment: Alignment = field(default_factory=Alignment)
+    alignment: WhatsAppExportAlignment = field(default_factory=WhatsAppExportAlignment)
     applies_in: str = WHOLE_GROUP
     held_back: Counter[str] = field(default_factory=Counter)  # by the key of a remark
 
@@ -51,8 +51,8 @@ class RowFilter:
                 self.held_back[line] += 1
 
     @cached_property
-    def _addressees(self) -> Addressees:
-        return Addressees(self.file)
+    def _addressees(self) -> AddresseeResolver:
+        return AddresseeResolver(self.file)
 
     def _addressed(self, given: Fields, line: Fields) -> Fields:
         if not (member_ids := self._addressees.of(given, is_the_bots=line["author_id"] == SELF_ID)):

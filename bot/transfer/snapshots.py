@@ -6,8 +6,8 @@ from datetime import UTC
 from pathlib import Path
 
 from bot.core.clock import to_datetime
-from bot.transfer.archive.writing import Exporter, Written
-from bot.transfer.sillytavern_chat.writing import ChatExporter
+from bot.transfer.archive.exporter import ArchiveExporter, ExportResult
+from bot.transfer.sillytavern_chat.exporter import SillyTavernChatExporter
 from repositories.db.database import StorageError
 from repositories.files import SNAPSHOTS
 from repositories.groups.group import Group
@@ -21,7 +21,7 @@ async def take_snapshot(store: GroupStore, group: Group, now: int) -> Path:
     folder = store.files.path(SNAPSHOTS)
     path = folder / f"{to_datetime(now, UTC):%Y%m%d-%H%M%S}-{now % 1000:03}.zip"
     try:
-        await write_whole(Exporter(store, group, Selection()), path, now, make_folders=True)
+        await export_atomically(ArchiveExporter(store, group, Selection()), path, now, make_folders=True)
         for old in sorted(folder.glob("*.zip"))[:-KEPT]:
             old.unlink()
     except OSError as error:
@@ -29,9 +29,9 @@ async def take_snapshot(store: GroupStore, group: Group, now: int) -> Path:
     return path
 
 
-async def write_whole(
-    exporter: Exporter | ChatExporter, path: Path, now: int, *, make_folders: bool = False
-) -> Written:
+async def export_atomically(
+    exporter: ArchiveExporter | SillyTavernChatExporter, path: Path, now: int, *, make_folders: bool = False
+) -> ExportResult:
     """The file appears complete or not at all, and only its owner can read it."""
     for folder in reversed(path.parents[:3]) if make_folders else ():
         folder.mkdir(mode=0o700, exist_ok=True)

@@ -10,8 +10,8 @@ from typing import BinaryIO, cast
 
 from bot.core.clock import DAY
 from bot.core.messages import ChannelInfo, IncomingMessage
-from bot.transfer.reader import Attachment, Found, ImportNotice, Origin, Reader, Record
-from bot.transfer.shapes import check_shape
+from bot.transfer.reader import ArchiveOrigin, ImportAttachment, ImportFormatReader, ImportItem, ImportNotice, ImportRow
+from bot.transfer.row_schema import check_shape
 from bot.transfer.whatsapp.dates import DateOrder
 from locales import Refusal, Texts
 from repositories.db.database import storable
@@ -29,7 +29,7 @@ DEFAULTS = {
     table: {each.field: each.default for each in table.columns if each.default is not REQUIRED} for table in TABLES
 }
 # Of a table's line, what its shape cannot say. It raises ValueError, or gives a remark to have the line left out.
-Vet = Callable[[Fields], ImportNotice | None]
+RowValidator = Callable[[Fields], ImportNotice | None]
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class ImportOptions:
     file_name: str = ""
     zone: tzinfo = UTC
     date_order: DateOrder | None = None
-    vets: Mapping[str, Vet] = field(default_factory=dict)  # by table
+    vets: Mapping[str, RowValidator] = field(default_factory=dict)  # by table
     largest_unpacked: int | None = None
     most_lines: int | None = None
     member: Member | None = None  # whose the file is, if it is one person's
@@ -49,37 +49,37 @@ class ImportOptions:
     tavern_only: bool = False
 
     @property
-    def readers(self) -> Sequence[Reader]:
+    def readers(self) -> Sequence[ImportFormatReader]:
         """The first that recognises a file reads it. They load only now, to spare every start their schemas."""
-        from bot.transfer.archive.reading import KithArchive
-        from bot.transfer.discord_export import DiscordExport
-        from bot.transfer.sillytavern_chat.reading import SillyTavernChat
-        from bot.transfer.tavern.cards import CardReader
+        from bot.transfer.archive.reader import KithArchiveReader
+        from bot.transfer.discord_export import DiscordExportReader
+        from bot.transfer.sillytavern_chat.reader import SillyTavernChatReader
+        from bot.transfer.tavern.cards import CharacterCardReader
         from bot.transfer.tavern.lorebooks import LorebookReader
         from bot.transfer.tavern.presets import PresetReader
-        from bot.transfer.tomoribot.export import TomoriExport
-        from bot.transfer.whatsapp.export import WhatsAppExport
+        from bot.transfer.tomoribot.reader import TomoriExportReader
+        from bot.transfer.whatsapp.reader import WhatsAppExportReader
 
-        card = CardReader(self.largest_unpacked, self.persona_name, self.bot_name)
+        card = CharacterCardReader(self.largest_unpacked, self.persona_name, self.bot_name)
         tavern = card, PresetReader(self.file_name), LorebookReader(self.file_name)
         if self.tavern_only:
             return tavern
-        whatsapp = WhatsAppExport(self.zone, self.date_order, self.file_name)
-        others = SillyTavernChat(self.zone), TomoriExport(self.member, self.here), DiscordExport()
-        return KithArchive(self.largest_unpacked), *others, *tavern, whatsapp
+        whatsapp = WhatsAppExportReader(self.zone, self.date_order, self.file_name)
+        others = SillyTavernChatReader(self.zone), TomoriExportReader(self.member, self.here), DiscordExportReader()
+        return KithArchiveReader(self.largest_unpacked), *others, *tavern, whatsapp
 
 
 @dataclass
-class CheckedFile:
+class ValidatedImportFile:
     format: str
     staging: Staging  # the lines of each table, on the shelf of its name; but not conversations and members
-    origin: Origin | None = None
+    origin: ArchiveOrigin | None = None
     places: dict[str, ChannelInfo] = field(
         default_factory=dict
     )  # conversations of which the file cannot say who reads them
     conversations: dict[str, Fields] = field(default_factory=dict)
     members: dict[str, Fields] = field(default_factory=dict)
-    attachments: list[Attachment] = field(default_factory=list)
+    attachments: list[ImportAttachment] = field(default_factory=list)
     remarks: list[ImportNotice] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)  # by table
     authors: Counter[str] = field(default_factory=Counter)  # messages by name
@@ -92,12 +92,14 @@ class CheckedFile:
 
 
 @contextlib.contextmanager
-def check_file(file: BinaryIO, texts: Texts, now: int, reading: ImportOptions | None = None) -> Iterator[CheckedFile]:
+def validate_file(
+    file: BinaryIO, texts: Texts, now: int, reading: ImportOptions | None = None
+) -> Iterator[ValidatedImportFile]:
     """Blocks while it reads. Raises `Refusal` for a file that is not sound from its first byte to its last."""
     reading = reading or ImportOptions()
     reader = _detect(file, reading.readers, texts)
     with open_staging() as staging:
-        intake = _Intake(CheckedFile(reader.name, staging), reading)
+        intake = _ItemCollector(ValidatedImportFile(reader.name, staging), reading)
         for number, found in enumerate(reader.read(file), 1):
             if reading.most_lines and number > reading.most_lines:
                 raise Refusal("transfer.too_many_lines", limit=reading.most_lines)
@@ -105,7 +107,7 @@ def check_file(file: BinaryIO, texts: Texts, now: int, reading: ImportOptions | 
         yield intake.finish(now)
 
 
-def _detect(file: BinaryIO, readers: Sequence[Reader], texts: Texts) -> Reader:
+def _detect(file: BinaryIO, readers: Sequence[ImportFormatReader], texts: Texts) -> ImportFormatReader:
     head = file.read(HEAD_BYTES)
     file.seek(0)
     if not head:
@@ -117,29 +119,29 @@ def _detect(file: BinaryIO, readers: Sequence[Reader], texts: Texts) -> Reader:
 
 
 @dataclass
-class _Intake:
-    file: CheckedFile
+class _ItemCollector:
+    file: ValidatedImportFile
     reading: ImportOptions
     repeats: int = 0
 
-    def take(self, found: Found) -> None:
+    def take(self, found: ImportItem) -> None:
         match found:
             case IncomingMessage():
                 self._message(found)
-            case Record() if found.is_made:
+            case ImportRow() if found.is_made:
                 self._made(BY_NAME[found.table], found)
-            case Record():
+            case ImportRow():
                 self._record(BY_NAME[found.table], found)
             case ChannelInfo():
                 self._place(found)
-            case Attachment():
+            case ImportAttachment():
                 self.file.attachments.append(found)
-            case Origin():
+            case ArchiveOrigin():
                 self.file.origin = found
             case ImportNotice():
                 self.file.remarks.append(found)
 
-    def finish(self, now: int) -> CheckedFile:
+    def finish(self, now: int) -> ValidatedImportFile:
         file = self.file
         if (more := len(file.remarks) - MOST_REMARKS) > 0:
             file.remarks[MOST_REMARKS:] = [ImportNotice("more", {"count": more})]
@@ -194,7 +196,7 @@ class _Intake:
         file.first = sent_at if file.first is None else min(file.first, sent_at)
         file.last = max(file.last or 0, sent_at)
 
-    def _made(self, table: Table, record: Record) -> None:
+    def _made(self, table: Table, record: ImportRow) -> None:
         file, line = self.file, DEFAULTS[table] | cast(Fields, record.fields)
         file.staging.append(table.name, line)
         if table is MESSAGES:
@@ -202,7 +204,7 @@ class _Intake:
         else:
             file.counts[table.name] += 1
 
-    def _record(self, table: Table, record: Record) -> None:
+    def _record(self, table: Table, record: ImportRow) -> None:
         file, line = self.file, check_shape(table, record.fields, record.where)
         self._require_references(table, line, record.where)
         try:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from bot.core.clock import MINUTE, Clock
 from bot.core.rate_limiter import RateLimiter
-from bot.transfer.destinations import Sight
+from bot.transfer.destinations import MemberReadAccess
 from locales import Refusal
 from repositories.db.database import storable
 from repositories.groups.api_tokens import InstallationApiTokens
@@ -22,7 +22,7 @@ class Principal:
     member: Member  # whom their changes are credited to
     group_id: str | None = None  # they are an admin of this group. None: the owner, who has all of them
     is_read_only: bool = False
-    sight: Sight | None = None  # of an admin who has signed in from a platform
+    sight: MemberReadAccess | None = None  # of an admin who has signed in from a platform
 
     @property
     def is_owner(self) -> bool:

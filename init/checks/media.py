@@ -12,12 +12,12 @@ import httpx
 
 from bot.core.clock import Clock, system_clock, to_datetime
 from bot.providers.media_catalogue import find_media_model
-from bot.providers.transcription import Recording
+from bot.providers.transcription import AudioRecording
 from init.environment import Environment
 from init.wiring.http import lazy_client
 from init.wiring.media import image_backend, make_transcriber, voice_backend
 from locales import Refusal, SetupError, Texts
-from tools.media.service import Service
+from tools.media.client import MediaApiClient
 from tools.voice.tool import as_voice_file
 
 DEADLINE_SECONDS = 60  # a server of one's own may have to load its model
@@ -59,7 +59,7 @@ async def check_transcription(environment: Environment, texts: Texts, clock: Clo
     return " ".join([texts("attachments.operator.doctor", model=transcriber.model, minutes=minutes), *retirement])
 
 
-def _retirement(prefix: str, model: str, service: Service, texts: Texts, clock: Clock) -> list[str]:
+def _retirement(prefix: str, model: str, service: MediaApiClient, texts: Texts, clock: Clock) -> list[str]:
     """A retired model fails only at its own provider, since other servers answer to names such as `whisper-1` too."""
     known = find_media_model(model)
     if not (day := known.retires_on):
@@ -83,10 +83,10 @@ async def _explaining_failure(prefix: str) -> AsyncIterator[None]:
         raise SetupError(f"media.doctor.failed.{fault}", prefix=prefix, cause=cause) from None
 
 
-def _one_silent_second() -> Recording:
+def _one_silent_second() -> AudioRecording:
     with wave.open(file := io.BytesIO(), "wb") as sound:
         sound.setnchannels(1)
         sound.setsampwidth(2)
         sound.setframerate(SAMPLES_A_SECOND)
         sound.writeframes(bytes(2 * SAMPLES_A_SECOND))
-    return Recording("wav", 1, file.getvalue())
+    return AudioRecording("wav", 1, file.getvalue())

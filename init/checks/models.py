@@ -11,8 +11,8 @@ from bot.platforms.terminal.platform import TerminalPlatform
 from bot.platforms.terminal.session import terminal_channel, terminal_member
 from bot.plugins.discovery import discover
 from bot.providers.errors import ModelError
-from bot.providers.model import Model
-from bot.providers.operators import OperatorModels
+from bot.providers.model import LanguageModel
+from bot.providers.operator_models import OperatorModels
 from bot.services.model_trial import ModelTrialResult, run_trial
 from init.environment import Environment
 from init.wiring.assemble import assemble
@@ -23,14 +23,14 @@ from locales import Catalog, SetupError, Texts
 from repositories.groups.group import new_group_id
 from repositories.records import Role
 from repositories.storage import open_storage
-from tools.registry import Offer
+from tools.registry import OfferedTool
 
 CUTS_PROMPTS = "models.trial.cuts_prompts"
 
 
 async def check_replies(environment: Environment, texts: Texts) -> str:
     async with open_models(environment) as models:
-        offers: Sequence[Offer] = ()
+        offers: Sequence[OfferedTool] = ()
         remarks = []
         try:
             offers = await _tools_of_a_turn(environment, models)
@@ -45,7 +45,7 @@ async def check_background(environment: Environment, texts: Texts) -> str:
         return await _check(models, dict.fromkeys(models.for_background, ()), texts)
 
 
-async def _tools_of_a_turn(environment: Environment, models: OperatorModels) -> Sequence[Offer]:
+async def _tools_of_a_turn(environment: Environment, models: OperatorModels) -> Sequence[OfferedTool]:
     """Those that an admin of a new group is offered, with the plugins' and MCP servers'. The group is thrown away."""
     with tempfile.TemporaryDirectory() as folder:
         terminal = TerminalPlatform(Console(quiet=True), environment.bot_name, Path(folder))
@@ -68,12 +68,12 @@ async def _tools_of_a_turn(environment: Environment, models: OperatorModels) -> 
                 await bot.close()
 
 
-async def _check(models: OperatorModels, wanted: dict[str, Sequence[Offer]], texts: Texts) -> str:
+async def _check(models: OperatorModels, wanted: dict[str, Sequence[OfferedTool]], texts: Texts) -> str:
     """Only a real request proves a key, the credit and the model's name."""
     findings = []
     for link, offers in zip(models.links(list(wanted)), wanted.values(), strict=True):
         name, _, model = link.reference.partition("/")
-        clients: list[Model] = [link.model] if link is models.local else [*models.accounts[name].clients(model)]
+        clients: list[LanguageModel] = [link.model] if link is models.local else [*models.accounts[name].clients(model)]
         for number, client in enumerate(clients, 1):
             await client.prepare()
             try:
@@ -89,7 +89,7 @@ async def _check(models: OperatorModels, wanted: dict[str, Sequence[Offer]], tex
     return " ".join(findings)
 
 
-def _describe(model: Model, result: ModelTrialResult, offered: int, texts: Texts) -> list[str]:
+def _describe(model: LanguageModel, result: ModelTrialResult, offered: int, texts: Texts) -> list[str]:
     lines = [texts("operator.doctor.model", model=model.name)]
     if offered and not model.calls_tools:
         lines.append(texts("models.trial.no_tools"))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from bot.core.prompt import PromptMessage
 from bot.providers.catalogue import UNKNOWN, ModelInfo
-from bot.providers.errors import Fault, ModelError
+from bot.providers.errors import ModelError, ModelErrorKind
 from bot.providers.model import ModelRequest
 from bot.providers.registry import PROVIDERS
 from init.checks.models import CUTS_PROMPTS, check_replies
@@ -104,7 +104,7 @@ class ModelSetupStep:
                 with self._prompter.waiting(self._texts("setup.model.listing")):
                     return server, await text_models(server)
             except ModelError as error:
-                if error.fault is not Fault.UNAUTHORISED:
+                if error.fault is not ModelErrorKind.UNAUTHORISED:
                     raise _explained(error) from None
                 self._explain_refusal(server, error)
                 server, wants_a_key = replace(server, key=""), True
@@ -145,7 +145,7 @@ class ModelSetupStep:
             try:
                 return await self._try(server, model)
             except ModelError as error:
-                if error.fault is not Fault.UNAUTHORISED:
+                if error.fault is not ModelErrorKind.UNAUTHORISED:
                     raise _explained(error) from None
                 self._explain_refusal(server, error)
             if server.key and await self._prefers_another_model():

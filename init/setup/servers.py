@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from urllib.parse import urlsplit
 
-from bot.providers.catalogue import Learned, ModelInfo
-from bot.providers.errors import Fault, ModelError
+from bot.providers.catalogue import DiscoveredModels, ModelInfo
+from bot.providers.errors import ModelError, ModelErrorKind
 from bot.providers.registry import PROVIDERS
-from bot.providers.streaming import base_of
+from bot.providers.streaming import base_url_of
 from init.setup.settings import environment_of, require_portable
 from init.wiring.models import open_models
 from locales import SetupError
@@ -31,7 +31,7 @@ class ModelServer:
 
     @classmethod
     def at(cls, provider: str, url: str, key: str = "") -> "ModelServer":
-        base = base_of(url)
+        base = base_url_of(url)
         return cls(provider, "" if provider in PROVIDERS and base == PROVIDERS[provider].base_url else base, key)
 
     @property
@@ -81,12 +81,12 @@ async def text_models(server: ModelServer, seconds: float = LISTING_SECONDS) -> 
             async with asyncio.timeout(seconds):
                 listing = await account.fetch_listing()
         except TimeoutError:
-            raise ModelError(Fault.UNREACHABLE, "timeout") from None
+            raise ModelError(ModelErrorKind.UNREACHABLE, "timeout") from None
         except ModelError as error:
-            if error.fault in (Fault.NOT_FOUND, Fault.REJECTED):
+            if error.fault in (ModelErrorKind.NOT_FOUND, ModelErrorKind.REJECTED):
                 return None
             raise
-        account.learn(Learned(listed=listing))
+        account.learn(DiscoveredModels(listed=listing))
         listed = {name: account.info(name) for name in account.text_models() if name in listing}
     return {name: info for name, info in listed.items() if _can_chat(name, info)}
 

@@ -9,9 +9,9 @@ from rich.progress import Progress
 
 from bot.core.clock import system_clock
 from bot.platforms.terminal.platform import printable
-from bot.transfer.archive.writing import Exporter
-from bot.transfer.sillytavern_chat.writing import ChatExporter
-from bot.transfer.snapshots import write_whole
+from bot.transfer.archive.exporter import ArchiveExporter
+from bot.transfer.sillytavern_chat.exporter import SillyTavernChatExporter
+from bot.transfer.snapshots import export_atomically
 from init.environment import Environment
 from init.subcommands.chat_export import chosen_conversation
 from init.subcommands.group_option import find_group
@@ -36,10 +36,12 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
         with Progress(columns, console=console, transient=True, disable=not console.is_terminal) as progress:
             task = progress.add_task(texts("transfer.progress.exporting"))
             advance = partial(progress.advance, task)
-            archive = Exporter(store, group, Selection(parts, member_id=arguments.member), advance=advance)
-            exporter = ChatExporter(store, chat.id, environment.bot_name, advance=advance) if chat else archive
+            archive = ArchiveExporter(store, group, Selection(parts, member_id=arguments.member), advance=advance)
+            exporter = (
+                SillyTavernChatExporter(store, chat.id, environment.bot_name, advance=advance) if chat else archive
+            )
             try:
-                written = await write_whole(exporter, path, system_clock())
+                written = await export_atomically(exporter, path, system_clock())
             except OSError as error:
                 raise SetupError("transfer.unwritable", path=path, cause=error.strerror or error) from error
     counts = written.counts

@@ -29,13 +29,13 @@ from bot.plugins.plugin import Plugin
 from bot.providers.errors import ModelError
 from bot.services.import_overruns import overrun_notices
 from bot.services.import_validation import row_validators
-from bot.transfer.importing import Importer
+from bot.transfer.importer import FileImporter
 from bot.transfer.reader import ImportNotice
 from bot.transfer.report import make_report, summarise
 from bot.transfer.sillytavern_chat.ids import is_story
-from bot.transfer.tomoribot.export import FORMAT as TOMORIBOT
-from bot.transfer.tomoribot.export import SHARED
-from bot.transfer.validation import CheckedFile, ImportOptions, check_file
+from bot.transfer.tomoribot.reader import FORMAT as TOMORIBOT
+from bot.transfer.tomoribot.reader import SHARED
+from bot.transfer.validation import ImportOptions, ValidatedImportFile, validate_file
 from init.environment import Environment
 from init.subcommands.group_option import find_group
 from init.wiring.recall import open_recall
@@ -95,7 +95,7 @@ class _ImportCommand:
                 raise SetupError("tomoribot.needless_member")
             group = found or await _new_group(storage, arguments.group, file)
             task = progress.add_task(texts("transfer.progress.storing"), total=file.counts.total())
-            importer = Importer(
+            importer = FileImporter(
                 storage,
                 group,
                 arguments.restricted,
@@ -186,19 +186,19 @@ async def _named_member(storage: Storage, group: Group | None, member_id: str | 
 
 
 @contextlib.contextmanager
-def _checked(path: Path, options: ImportOptions, progress: Progress, texts: Texts) -> Iterator[CheckedFile]:
+def _checked(path: Path, options: ImportOptions, progress: Progress, texts: Texts) -> Iterator[ValidatedImportFile]:
     try:
         with contextlib.ExitStack() as exit_stack:
             description = texts("transfer.progress.checking")
             file = exit_stack.enter_context(progress.open(path, "rb", description=description))
-            yield exit_stack.enter_context(check_file(file, texts, system_clock(), options))
+            yield exit_stack.enter_context(validate_file(file, texts, system_clock(), options))
     except OSError as error:
         raise SetupError("transfer.unreadable", path=path, cause=error.strerror or error) from error
     except Refusal as refusal:
         raise SetupError("transfer.refused", path=path, cause=refusal.explain(texts)) from refusal
 
 
-async def _new_group(storage: Storage, name: str, file: CheckedFile) -> Group:
+async def _new_group(storage: Storage, name: str, file: ValidatedImportFile) -> Group:
     """If it can, it gets the id that it had, or that the bot will give the server after which it is named."""
     workspace = next((channel.workspace for channel in file.places.values()), None)
     if file.origin:
@@ -223,7 +223,7 @@ async def _embed(recall: RecallService, store: GroupStore, progress: Progress, t
     return []
 
 
-def _separate_group_notices(storage: Storage, group: Group, file: CheckedFile) -> list[ImportNotice]:
+def _separate_group_notices(storage: Storage, group: Group, file: ValidatedImportFile) -> list[ImportNotice]:
     """An import maps nothing, so it may land in a group that the live bot does not look at."""
     if storage.directory.conversations(group.id):
         return []

@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable
 from bot.core.log import Log
 from bot.plugins.discovery import discover
 from bot.providers.errors import ModelError
-from bot.providers.model import Model
+from bot.providers.model import LanguageModel
 from init.environment import Environment
 from init.platforms.supervisor import PlatformDependencies, PlatformSupervisor
 from init.signals import on_signals
@@ -93,7 +93,7 @@ async def _listen(deps: BotDependencies, bot: Bot, supervisor: PlatformSuperviso
         await asyncio.wait(background, timeout=DISCONNECT_SECONDS)
 
 
-async def _warn_if_unusable(model: Model, catalog: Catalog) -> None:
+async def _warn_if_unusable(model: LanguageModel, catalog: Catalog) -> None:
     """The bot runs on: it can still remember what is said, and the model may come back."""
     try:
         await model.check()

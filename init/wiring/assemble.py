@@ -44,9 +44,9 @@ from bot.jobs.periodic import PeriodicTask
 from bot.jobs.scene_recaps import SceneRecapWorker
 from bot.memory.documents.uploader import DocumentUploader
 from bot.memory.erasure import DataEraser
-from bot.plugins.installing import Installed
+from bot.plugins.installer import InstalledPlugins
 from bot.plugins.plugin import Plugin
-from bot.providers.spending.reports import Reports
+from bot.providers.spending.reports import SpendingReportService
 from bot.services.bridge.service import BridgeService
 from bot.services.linking import GroupLinkService
 from bot.services.login_links import LoginLinkService
@@ -166,7 +166,7 @@ def _pipeline(
 def _services(
     deps: BotDependencies,
     built_ins: BuiltInFeatures,
-    installed: Installed,
+    installed: InstalledPlugins,
     intake: Intake,
     bridge_service: BridgeService,
     message_sender: MessageSender,
@@ -185,7 +185,7 @@ def _services(
         greeter=PersonaGreeter(deps.platforms, intake.pipeline.channel_locks, deps.clock),
         models=built_ins.models,
         model_accounts=built_ins.model_accounts,
-        usage=Reports(built_ins.meter, deps.storage.ledger),
+        usage=SpendingReportService(built_ins.meter, deps.storage.ledger),
         health=built_ins.health,
         uploader=DocumentUploader(),
         lore=built_ins.lore,

@@ -41,9 +41,9 @@ from bot.config.memory import MEMORY_TOOLS
 from bot.config.registry import built_in_settings
 from bot.core.tasks import BackgroundTasks
 from bot.memory.lore.index_cache import LoreIndexCache
-from bot.plugins.installing import Installed, install
+from bot.plugins.installer import InstalledPlugins, install
 from bot.plugins.plugin import Plugin
-from bot.providers.own_accounts import OwnAccounts
+from bot.providers.private_accounts import PrivateAccountFactory
 from bot.services.model_accounts import ModelAccountService
 from bot.services.reminders import ReminderService
 from init.wiring.attachments import attachment_reader
@@ -56,10 +56,10 @@ from init.wiring.spending import make_meter
 from init.wiring.vault import make_vault
 from init.wiring.web_tools import web_tools
 from tools.actions import action_tools
-from tools.dice import RollDice
+from tools.dice import RollDiceTool
 from tools.guard import Guard
 from tools.memory import memory_tools
-from tools.reminders import CreateReminder
+from tools.reminders import CreateReminderTool
 
 
 class BuiltInFeatures:
@@ -75,7 +75,7 @@ class BuiltInFeatures:
         self.meter = make_meter(deps.environment, deps.clock)
         self.access_checker = AccessChecker(RoleResolver(deps.platforms))
         self.speaker_selector = SpeakerSelector(self.access_checker, deps.environment.bot_name)
-        own_accounts = OwnAccounts(deps.models.wire, make_vault(deps.environment), self.guard)
+        own_accounts = PrivateAccountFactory(deps.models.wire, make_vault(deps.environment), self.guard)
         self.models = ModelSelector(deps.models, own_accounts, [SpendingMiddleware(self.meter)])
         self.budget = BudgetCheck(self.meter, self.models)
         recap_queue = MessageRecapEnqueuer(deps.clock)
@@ -93,7 +93,7 @@ class BuiltInFeatures:
         self.mcp = make_hub(deps.environment, deps.storage, self.guard, deps.clock)
         exit_stack.push_async_callback(self.mcp.close)
 
-    def install(self) -> Installed:
+    def install(self) -> InstalledPlugins:
         """Together with the operator's plugins. Sources enter the prompt in this order."""
         plugins = [
             self._chat(),
@@ -101,8 +101,8 @@ class BuiltInFeatures:
             Plugin("web", tools=web_tools(self._deps.environment, self.guard, self._texts, self._client)),
             Plugin("lore", steady_sources=[PresetPromptSource(), ActiveLoreSource(self.lore)]),
             self._media(),
-            Plugin("actions", tools=[*action_tools(self._texts), RollDice(self._texts)]),
-            Plugin("reminders", tools=[CreateReminder(self._texts, self.scheduling)]),
+            Plugin("actions", tools=[*action_tools(self._texts), RollDiceTool(self._texts)]),
+            Plugin("reminders", tools=[CreateReminderTool(self._texts, self.scheduling)]),
             Plugin("recaps", effects=[self.recapping.queue.enqueue_reply]),
             Plugin("mcp", tool_sources=[self.mcp.tools]),
         ]

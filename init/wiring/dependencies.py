@@ -7,9 +7,9 @@ from bot.chat.delivery.lifecycle import ReplyTimeouts
 from bot.core.clock import Clock, system_clock
 from bot.core.platform.protocol import Platform
 from bot.memory.recall.service import RecallService
-from bot.plugins.discovery import Broken
+from bot.plugins.discovery import BrokenPlugin
 from bot.plugins.plugin import Plugin
-from bot.providers.operators import OperatorModels
+from bot.providers.operator_models import OperatorModels
 from init.environment import Environment
 from locales import Catalog
 from repositories.storage import Storage
@@ -23,6 +23,6 @@ class BotDependencies:
     models: OperatorModels
     recall: RecallService
     platforms: Mapping[str, Platform]
-    plugins: Sequence[Plugin | Broken] = ()
+    plugins: Sequence[Plugin | BrokenPlugin] = ()
     clock: Clock = system_clock
     redelivery_seconds: tuple[float, ...] = ReplyTimeouts.redelivery_seconds

@@ -17,10 +17,10 @@ from locales import Refusal, SetupError, Texts
 from repositories.storage import Storage
 from tools.decoding import decode
 from tools.guard import Guard
-from tools.mcp.connection import Connection
-from tools.mcp.endpoints import Address, Endpoint, Program
-from tools.mcp.hub import Hub
-from tools.mcp.operator_server import ServerEntry
+from tools.mcp.connection import McpConnection
+from tools.mcp.endpoints import McpHttpEndpoint, McpServerEndpoint, McpStdioEndpoint
+from tools.mcp.manager import McpConnectionManager
+from tools.mcp.operator_server import McpServerConfig
 
 DEFAULT_FILE = "mcp.json"
 SDK_LOGGERS = ("mcp.client", "mcp.shared.jsonrpc_dispatcher", "client")
@@ -40,9 +40,9 @@ class _ServerConfig(BaseModel):
     headers: dict[str, str] = {}
 
 
-def make_hub(environment: Environment, storage: Storage, guard: Guard, clock: Clock) -> Hub:
+def make_hub(environment: Environment, storage: Storage, guard: Guard, clock: Clock) -> McpConnectionManager:
     _silence_the_sdk()
-    return Hub(_operators_servers(environment), storage, make_vault(environment), guard, clock)
+    return McpConnectionManager(_operators_servers(environment), storage, make_vault(environment), guard, clock)
 
 
 def servers_file(environment: Environment) -> Path | None:
@@ -54,7 +54,7 @@ async def check(environment: Environment, texts: Texts) -> str:
     """Connects to each server. What a program writes to its standard error is shown, as it tells why one fails."""
     _silence_the_sdk()
     servers = _operators_servers(environment, shows_errors=True)
-    connections = [Connection(name, entry.locate, system_clock) for name, entry in servers.items()]
+    connections = [McpConnection(name, entry.locate, system_clock) for name, entry in servers.items()]
     try:
         for connection in connections:
             connection.wake()
@@ -75,10 +75,10 @@ def _silence_the_sdk() -> None:
         logging.getLogger(name).setLevel(logging.CRITICAL)
 
 
-def _operators_servers(environment: Environment, shows_errors: bool = False) -> dict[str, ServerEntry]:
+def _operators_servers(environment: Environment, shows_errors: bool = False) -> dict[str, McpServerConfig]:
     if not (path := servers_file(environment)):
         return {}
-    servers: dict[str, ServerEntry] = {}
+    servers: dict[str, McpServerConfig] = {}
     for title, entry in _read(path).items():
         if isinstance(entry, dict) and entry.get("disabled") is True:
             continue
@@ -86,7 +86,7 @@ def _operators_servers(environment: Environment, shows_errors: bool = False) -> 
         if name in servers:
             raise SetupError("mcp.operator.same_name", path=path, name=name)
         is_shared = isinstance(entry, dict) and entry.get("shared") is True
-        servers[name] = ServerEntry(partial(_endpoint, entry, shows_errors), is_shared)
+        servers[name] = McpServerConfig(partial(_endpoint, entry, shows_errors), is_shared)
     return servers
 
 
@@ -102,7 +102,7 @@ def _read(path: Path) -> dict[str, object]:
     return entries
 
 
-def _endpoint(written: object, shows_errors: bool) -> Endpoint:
+def _endpoint(written: object, shows_errors: bool) -> McpServerEndpoint:
     """An entry is read when it is connected to, so that a wrong one costs only its own tools."""
     try:
         entry = _ServerConfig.model_validate(written)
@@ -111,7 +111,7 @@ def _endpoint(written: object, shows_errors: bool) -> Endpoint:
             raise Refusal("mcp.fault.bad_field", field=channel[0]) from None
         raise Refusal("mcp.fault.bad_entry") from None
     if entry.command and not entry.url:
-        return Program(entry.command, entry.args, entry.env, entry.cwd, shows_errors)
+        return McpStdioEndpoint(entry.command, entry.args, entry.env, entry.cwd, shows_errors)
     if entry.url and not entry.command:
-        return Address(entry.url, entry.headers, is_sse=entry.type == "sse")
+        return McpHttpEndpoint(entry.url, entry.headers, is_sse=entry.type == "sse")
     raise Refusal("mcp.fault.bad_entry")

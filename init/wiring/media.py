@@ -10,7 +10,7 @@ from typing import TypeVar
 from pydantic import SecretStr
 
 from bot.config.images import IMAGE_NEGATIVE_TAGS, IMAGE_TAGS
-from bot.providers.account import Account
+from bot.providers.account import ProviderAccount
 from bot.providers.transcription import Transcriber
 from init.environment import OPENAI_URL, Environment
 from init.wiring.http import LazyClient
@@ -18,14 +18,14 @@ from init.wiring.spending import image_rate, voice_rate
 from locales import SetupError, Texts
 from tools.images import comfyui
 from tools.images import openai as openai_images
-from tools.images.backend import Feature, ImageBackend, Size
-from tools.images.tool import DefaultTags, GenerateImage
+from tools.images.backend import ImageBackend, ImageFeature, ImageSize
+from tools.images.tool import GenerateImageTool, ImageTagSettings
 from tools.images.workflow import DEFAULT_WORKFLOW, load_workflow
-from tools.media.service import Service
+from tools.media.client import MediaApiClient
 from tools.voice import elevenlabs
 from tools.voice import openai as openai_speech
 from tools.voice.backend import VoiceBackend, VoiceFeature
-from tools.voice.tool import GenerateVoiceMessage
+from tools.voice.tool import GenerateVoiceMessageTool
 
 F = TypeVar("F", bound=StrEnum)
 COMFYUI_URL = "http://127.0.0.1:8188"
@@ -35,30 +35,30 @@ ENDPOINT_PATH = re.compile(r"(/images/generations|/audio/\w+)?/*$")  # people pa
 
 @dataclass(frozen=True)
 class MediaTools:
-    image: GenerateImage
-    voice: GenerateVoiceMessage
+    image: GenerateImageTool
+    voice: GenerateVoiceMessageTool
 
 
 def media_tools(
-    environment: Environment, texts: Texts, client: LazyClient, accounts: Collection[Account]
+    environment: Environment, texts: Texts, client: LazyClient, accounts: Collection[ProviderAccount]
 ) -> MediaTools:
     """A tool with no back end is still registered, so that `/status` can say why it is not offered."""
     return MediaTools(
-        GenerateImage(
+        GenerateImageTool(
             image_backend(environment, client),
-            DefaultTags(IMAGE_TAGS, IMAGE_NEGATIVE_TAGS),
+            ImageTagSettings(IMAGE_TAGS, IMAGE_NEGATIVE_TAGS),
             partial(image_rate, environment, accounts),
             texts,
         ),
-        GenerateVoiceMessage(voice_backend(environment, client), voice_rate(environment), texts),
+        GenerateVoiceMessageTool(voice_backend(environment, client), voice_rate(environment), texts),
     )
 
 
 def image_backend(environment: Environment, client: LazyClient) -> ImageBackend | None:
     if not _is_set_up(environment, "image"):
         return None
-    declared = _features(environment.image_workflow_supports, Feature, "IMAGE_WORKFLOW_SUPPORTS")
-    if declared is not None and not declared - {Feature.NEGATIVE_PROMPT}:
+    declared = _features(environment.image_workflow_supports, ImageFeature, "IMAGE_WORKFLOW_SUPPORTS")
+    if declared is not None and not declared - {ImageFeature.NEGATIVE_PROMPT}:
         raise SetupError("media.operator.no_mode")
     if environment.image_provider == "comfyui":
         return _comfyui(environment, declared, client)
@@ -67,10 +67,10 @@ def image_backend(environment: Environment, client: LazyClient) -> ImageBackend 
     model = _required(environment.image_model, "IMAGE_MODEL")
     sizes = _sizes(environment.image_sizes, openai_images.default_sizes(model))
     service = _openai(environment.image_base_url, environment.image_api_key, "IMAGE_API_KEY", client)
-    return openai_images.OpenAIImages(service, model, declared or openai_images.DEFAULT_SUPPORTS, sizes)
+    return openai_images.OpenAIImageBackend(service, model, declared or openai_images.DEFAULT_SUPPORTS, sizes)
 
 
-def _comfyui(environment: Environment, declared: frozenset[Feature] | None, client: LazyClient) -> ImageBackend:
+def _comfyui(environment: Environment, declared: frozenset[ImageFeature] | None, client: LazyClient) -> ImageBackend:
     path = environment.image_workflow or DEFAULT_WORKFLOW
     workflow = load_workflow(path)
     supports = declared or comfyui.DEFAULT_SUPPORTS & workflow.features
@@ -79,7 +79,7 @@ def _comfyui(environment: Environment, declared: frozenset[Feature] | None, clie
     model = _required(environment.image_model, "IMAGE_MODEL") if workflow.uses("model") else ""
     sizes = _sizes(environment.image_sizes, comfyui.DEFAULT_SIZES)
     service = _service(environment.image_base_url or COMFYUI_URL, _bearer(environment.image_api_key), client)
-    return comfyui.ComfyUI(service, model, supports, sizes, workflow)
+    return comfyui.ComfyUIBackend(service, model, supports, sizes, workflow)
 
 
 def voice_backend(environment: Environment, client: LazyClient) -> VoiceBackend | None:
@@ -92,11 +92,11 @@ def voice_backend(environment: Environment, client: LazyClient) -> VoiceBackend 
         credentials = {"xi-api-key": _required(key.get_secret_value() if key else None, "VOICE_API_KEY")}
         supports = elevenlabs.default_supports(model) if declared is None else declared
         root = (base_url or elevenlabs.BASE_URL).rstrip("/").removesuffix("/v1")
-        return elevenlabs.ElevenLabs(_service(f"{root}/v1", credentials, client), model, voice, supports)
+        return elevenlabs.ElevenLabsVoiceBackend(_service(f"{root}/v1", credentials, client), model, voice, supports)
     model = _required(environment.voice_model, "VOICE_MODEL")
     voice = environment.voice_id or openai_speech.DEFAULT_VOICE
     supports = openai_speech.default_supports(model) if declared is None else declared
-    return openai_speech.OpenAISpeech(_openai(base_url, key, "VOICE_API_KEY", client), model, voice, supports)
+    return openai_speech.OpenAIVoiceBackend(_openai(base_url, key, "VOICE_API_KEY", client), model, voice, supports)
 
 
 def _is_set_up(environment: Environment, prefix: str) -> bool:
@@ -122,15 +122,17 @@ def _features(typed: Sequence[str] | None, known: type[F], name: str) -> frozens
     return frozenset(map(known, words))
 
 
-def _sizes(typed: Sequence[str] | None, default: Sequence[Size]) -> dict[str, Size]:
-    sizes = [Size(int(match[1]), int(match[2])) for each in typed or () if (match := SIZE.fullmatch(each.casefold()))]
+def _sizes(typed: Sequence[str] | None, default: Sequence[ImageSize]) -> dict[str, ImageSize]:
+    sizes = [
+        ImageSize(int(match[1]), int(match[2])) for each in typed or () if (match := SIZE.fullmatch(each.casefold()))
+    ]
     by_shape = {size.shape: size for size in sizes or default}
     if typed and not len(typed) == len(sizes) == len(by_shape):
         raise SetupError("media.operator.sizes")
     return by_shape
 
 
-def _openai(base_url: str | None, key: SecretStr | None, key_name: str, client: LazyClient) -> Service:
+def _openai(base_url: str | None, key: SecretStr | None, key_name: str, client: LazyClient) -> MediaApiClient:
     if not base_url and not key:  # other servers may need none
         raise SetupError("media.operator.missing", name=key_name)
     return _service(base_url or OPENAI_URL, _bearer(key), client)
@@ -140,8 +142,8 @@ def _bearer(key: SecretStr | None) -> dict[str, str]:
     return {"Authorization": f"Bearer {key.get_secret_value()}"} if key else {}
 
 
-def _service(base_url: str, credentials: dict[str, str], client: LazyClient) -> Service:
-    return Service(client(), ENDPOINT_PATH.sub("", base_url), credentials)
+def _service(base_url: str, credentials: dict[str, str], client: LazyClient) -> MediaApiClient:
+    return MediaApiClient(client(), ENDPOINT_PATH.sub("", base_url), credentials)
 
 
 def make_transcriber(environment: Environment, client: LazyClient) -> Transcriber | None:

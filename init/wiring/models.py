@@ -4,16 +4,16 @@ import contextlib
 from collections.abc import AsyncIterator, Mapping
 
 from bot.core.clock import Clock, system_clock
-from bot.providers.account import Account, Credentials, ProviderDependencies
-from bot.providers.catalogue import Catalogue, ModelInfo
-from bot.providers.chain import Link
+from bot.providers.account import ProviderAccount, ProviderCredentials, ProviderDependencies
+from bot.providers.catalogue import ModelCatalogue, ModelInfo
+from bot.providers.chain import ModelChainLink
 from bot.providers.circuit_breaker import CircuitBreaker
 from bot.providers.http import create_http_client
 from bot.providers.local.model import LocalModel
-from bot.providers.operators import OperatorModels
-from bot.providers.provider import Provider
+from bot.providers.operator_models import OperatorModels
+from bot.providers.provider import ModelProvider
 from bot.providers.registry import PROVIDERS, provider_at
-from bot.providers.streaming import RetryPolicy, base_of
+from bot.providers.streaming import RetryPolicy, base_url_of
 from init.environment import Environment
 from locales import SetupError
 from repositories.spending.records import Payer
@@ -29,16 +29,20 @@ async def open_models(
         environment.llm_idle_seconds, loading_seconds=environment.llm_turn_seconds
     )
     async with create_http_client() as http, contextlib.AsyncExitStack() as exit_stack:
-        wire, local = ProviderDependencies(http, retry_policy, Catalogue(), clock), None
+        wire, local = ProviderDependencies(http, retry_policy, ModelCatalogue(), clock), None
         if environment.uses_local_model:
             model = LocalModel(http, environment.local_model, environment.llm_context_tokens, retry_policy)
             exit_stack.push_async_callback(model.close)
-            local = Link(f"{LOCAL}/{model.name}", model, Payer.OPERATOR, CircuitBreaker(clock))
+            local = ModelChainLink(f"{LOCAL}/{model.name}", model, Payer.OPERATOR, CircuitBreaker(clock))
         yield _operators_models(environment, wire, local)
 
 
-def _operators_models(environment: Environment, wire: ProviderDependencies, local: Link | None) -> OperatorModels:
-    accounts = {name: Account(name, Payer.OPERATOR, each, wire) for name, each in _credentials(environment).items()}
+def _operators_models(
+    environment: Environment, wire: ProviderDependencies, local: ModelChainLink | None
+) -> OperatorModels:
+    accounts = {
+        name: ProviderAccount(name, Payer.OPERATOR, each, wire) for name, each in _credentials(environment).items()
+    }
     main = LOCAL if local else _main_provider(environment).name
 
     def references(*names: str | None) -> list[str]:
@@ -59,24 +63,24 @@ def _operators_models(environment: Environment, wire: ProviderDependencies, loca
     return OperatorModels(wire, accounts, replies, background, vision, on_offer, local, cheaper)
 
 
-def _is_qualified(name: str, accounts: Mapping[str, Account]) -> bool:
+def _is_qualified(name: str, accounts: Mapping[str, ProviderAccount]) -> bool:
     return "/" in name and name.partition("/")[0] in accounts
 
 
-def _pin(accounts: Mapping[str, Account], references: list[str], **facts: int | None) -> None:
+def _pin(accounts: Mapping[str, ProviderAccount], references: list[str], **facts: int | None) -> None:
     for reference in references:
         name, _, model = reference.partition("/")
         pinned = accounts[name].pinned
         pinned[model] = pinned.get(model, ModelInfo()).overlaid(ModelInfo.model_validate(facts))
 
 
-def _main_provider(environment: Environment) -> Provider:
+def _main_provider(environment: Environment) -> ModelProvider:
     if environment.llm_provider in (None, "openai"):
-        return provider_at(base_of(environment.llm_base_url or ""))
+        return provider_at(base_url_of(environment.llm_base_url or ""))
     return PROVIDERS[environment.llm_provider or ""]
 
 
-def _credentials(environment: Environment) -> dict[str, Credentials]:
+def _credentials(environment: Environment) -> dict[str, ProviderCredentials]:
     keys: dict[str, list[str]] = {}
     urls = dict(_pairs("LLM_MORE_URLS", environment.llm_more_urls))
     for name, key in _pairs("LLM_MORE_KEYS", environment.llm_more_key_entries):
@@ -86,7 +90,9 @@ def _credentials(environment: Environment) -> dict[str, Credentials]:
             raise SetupError("models.operator.main_again", name=main)
         keys[main], urls[main] = environment.llm_keys, environment.llm_base_url or ""
     return {
-        name: Credentials(PROVIDERS[name], base_of(urls.get(name) or PROVIDERS[name].base_url), keys.get(name, []))
+        name: ProviderCredentials(
+            PROVIDERS[name], base_url_of(urls.get(name) or PROVIDERS[name].base_url), keys.get(name, [])
+        )
         for name in keys | urls
     }
 

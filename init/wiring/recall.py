@@ -9,13 +9,13 @@ from pydantic import SecretStr
 
 from bot.core.clock import Clock, system_clock
 from bot.memory.recall.service import RecallService
-from bot.providers.streaming import Endpoint
+from bot.providers.streaming import ModelEndpoint
 from init.environment import OPENAI_URL, Environment
 from init.wiring.spending import embedding_rate, make_meter
 from locales import SetupError
 
 if TYPE_CHECKING:
-    from bot.providers.embeddings.embedder import Backend
+    from bot.providers.embeddings.embedder import EmbeddingBackend
     from bot.providers.spending.embeddings import EmbeddingMeter
 
 SEMANTIC_EXTRA = ("numpy", "onnxruntime", "tokenizers", "huggingface_hub")
@@ -28,23 +28,23 @@ async def open_recall(environment: Environment, clock: Clock = system_clock) -> 
     if choice == "off" or (choice == "auto" and not all(map(find_spec, SEMANTIC_EXTRA))):
         yield RecallService(environment.bot_name)
     elif choice == "auto":
-        from bot.providers.embeddings.local import LocalEmbeddings
+        from bot.providers.embeddings.local import LocalEmbeddingBackend
 
-        yield _with_embeddings(environment, LocalEmbeddings())
+        yield _with_embeddings(environment, LocalEmbeddingBackend())
     else:
         if not find_spec("numpy"):
             raise SetupError("recall.operator.no_extra")
-        from bot.providers.embeddings.endpoint import EndpointEmbeddings
+        from bot.providers.embeddings.endpoint import RemoteEmbeddingBackend
         from bot.providers.http import create_http_client
         from bot.providers.spending.embeddings import EmbeddingMeter
 
         meter = EmbeddingMeter(make_meter(environment, clock), embedding_rate(environment))
         async with create_http_client() as http:
-            yield _with_embeddings(environment, EndpointEmbeddings(http, _endpoint(environment)), meter)
+            yield _with_embeddings(environment, RemoteEmbeddingBackend(http, _endpoint(environment)), meter)
 
 
 def _with_embeddings(
-    environment: Environment, backend: "Backend", meter: "EmbeddingMeter | None" = None
+    environment: Environment, backend: "EmbeddingBackend", meter: "EmbeddingMeter | None" = None
 ) -> RecallService:
     from bot.memory.recall.semantic import SemanticIndex
     from bot.providers.embeddings.embedder import Embedder
@@ -52,7 +52,7 @@ def _with_embeddings(
     return RecallService(environment.bot_name, SemanticIndex(Embedder(backend), meter))
 
 
-def _endpoint(environment: Environment) -> Endpoint:
+def _endpoint(environment: Environment) -> ModelEndpoint:
     """The chat model's key goes only to the chat model's address."""
     base_url, key = environment.embeddings_base_url, environment.embeddings_api_key
     if not base_url:
@@ -61,4 +61,4 @@ def _endpoint(environment: Environment) -> Endpoint:
     if not base_url:
         raise SetupError("recall.operator.no_endpoint", model=environment.embeddings)
     base_url = base_url.rstrip("/").removesuffix("/chat/completions").removesuffix("/embeddings")
-    return Endpoint(base_url, environment.embeddings, key.get_secret_value() if key else "")
+    return ModelEndpoint(base_url, environment.embeddings, key.get_secret_value() if key else "")

@@ -6,28 +6,28 @@ from pydantic import SecretStr
 
 from bot.config.budgets import parse_budget
 from bot.core.clock import Clock
-from bot.providers.account import Account
-from bot.providers.catalogue import UNKNOWN, Catalogue, ModelInfo
+from bot.providers.account import ProviderAccount
+from bot.providers.catalogue import UNKNOWN, ModelCatalogue, ModelInfo
 from bot.providers.media_catalogue import find_media_model
 from bot.providers.registry import PROVIDERS
 from bot.providers.spending import prices
-from bot.providers.spending.caps import Caps
-from bot.providers.spending.meter import Meter
+from bot.providers.spending.caps import SpendingCaps
+from bot.providers.spending.meter import SpendingMeter
 from init.environment import Environment
 from repositories.spending.records import Limit, Period, Unit, Whose
 from tools.addresses import is_on_own_network
-from tools.context import Rate
+from tools.context import BillingRate
 from tools.voice import elevenlabs
 
 
-def make_meter(environment: Environment, clock: Clock) -> Meter:
+def make_meter(environment: Environment, clock: Clock) -> SpendingMeter:
     def cap(typed: str, whose: Whose) -> tuple[Limit, ...]:
         return parse_budget(typed, whose, is_operators=True)
 
     def allowance(unit: Unit, amount: int) -> Limit:
         return Limit(Whose.GROUP, Period.DAY, unit, amount, is_operators=True)
 
-    caps = Caps(
+    caps = SpendingCaps(
         installation=cap(environment.budget_installation, Whose.INSTALLATION),
         everywhere=cap(environment.budget_group, Whose.GROUP) + cap(environment.budget_member, Whose.MEMBER),
         personal=cap(environment.budget_personal, Whose.GROUP),
@@ -35,10 +35,10 @@ def make_meter(environment: Environment, clock: Clock) -> Meter:
         paid_calls=allowance(Unit.PAID_CALLS, environment.paid_calls_a_day),
         transcribed=allowance(Unit.SECONDS, environment.transcribed_minutes_a_day * 60),
     )
-    return Meter(caps, clock)
+    return SpendingMeter(caps, clock)
 
 
-def embedding_rate(environment: Environment) -> Rate:
+def embedding_rate(environment: Environment) -> BillingRate:
     """For a token."""
     model = environment.embeddings
     url, key = environment.embeddings_base_url, environment.embeddings_api_key
@@ -47,7 +47,7 @@ def embedding_rate(environment: Environment) -> Rate:
     return _rate("embedding", model, known, prices.ASSUMED_EMBEDDING, per=prices.MILLION)
 
 
-def image_rate(environment: Environment, accounts: Iterable[Account] = ()) -> Rate:
+def image_rate(environment: Environment, accounts: Iterable[ProviderAccount] = ()) -> BillingRate:
     """For a picture. `accounts` are the operator's, on which an owner may have registered the model's price."""
     model, is_comfyui = environment.image_model or "", environment.image_provider == "comfyui"
     registered = (account.learned.registered.get(model, UNKNOWN).image_price for account in accounts)
@@ -56,7 +56,7 @@ def image_rate(environment: Environment, accounts: Iterable[Account] = ()) -> Ra
     return _rate("image", model or "comfyui", known, prices.ASSUMED_PICTURE)
 
 
-def voice_rate(environment: Environment) -> Rate:
+def voice_rate(environment: Environment) -> BillingRate:
     """For a character."""
     model = environment.voice_model or (elevenlabs.DEFAULT_MODEL if environment.voice_provider == "elevenlabs" else "")
     own = _if_own_server(environment.voice_base_url, environment.voice_api_key)
@@ -64,7 +64,7 @@ def voice_rate(environment: Environment) -> Rate:
     return _rate("speech", model, known, prices.ASSUMED_SPEECH, per=prices.MILLION)
 
 
-def transcription_rate(environment: Environment) -> Rate:
+def transcription_rate(environment: Environment) -> BillingRate:
     """For a second."""
     model = environment.transcription_model or ""
     own = _if_own_server(environment.transcription_base_url, environment.transcription_api_key)
@@ -72,12 +72,12 @@ def transcription_rate(environment: Environment) -> Rate:
     return _rate("transcription", model, known, prices.ASSUMED_TRANSCRIPTION, per=60)
 
 
-def search_rate(environment: Environment) -> Rate:
+def search_rate(environment: Environment) -> BillingRate:
     """For a search with the Brave API."""
     return _rate("search", "brave", (environment.search_price,), prices.ASSUMED_SEARCH)
 
 
-def fetch_rate(environment: Environment, engine: str, url: str) -> Rate | None:
+def fetch_rate(environment: Environment, engine: str, url: str) -> BillingRate | None:
     """For a page from a remote browser. None for one that the operator runs, which needs a token all the same."""
     if is_on_own_network(url) and environment.fetch_price is None:
         return None
@@ -90,10 +90,10 @@ def _if_own_server(url: str | None, key: SecretStr | None) -> float | None:
 
 
 def _catalogued(model: str) -> list[ModelInfo]:
-    catalogue = Catalogue()
+    catalogue = ModelCatalogue()
     return [catalogue.find(name, model) for name, provider in PROVIDERS.items() if provider.is_hosted]
 
 
-def _rate(purpose: str, model: str, known: tuple[float | None, ...], assumed: float, per: int = 1) -> Rate:
+def _rate(purpose: str, model: str, known: tuple[float | None, ...], assumed: float, per: int = 1) -> BillingRate:
     price = next((each for each in known if each is not None), None)
-    return Rate(purpose, model, (assumed if price is None else price) / per, is_assumed=price is None)
+    return BillingRate(purpose, model, (assumed if price is None else price) / per, is_assumed=price is None)

@@ -16,18 +16,18 @@ from init.wiring.spending import fetch_rate, search_rate
 from locales import SetupError, Texts
 from tools.guard import Guard
 from tools.tool import Tool
-from tools.web.chain import EngineFailure
-from tools.web.fetch.browserless import Browserless
-from tools.web.fetch.built_in import BuiltIn
-from tools.web.fetch.crawl4ai import Crawl4ai
+from tools.web.chain import WebEngineError
+from tools.web.client import WebEngineClient
+from tools.web.fetch.browserless import BrowserlessFetchEngine
+from tools.web.fetch.built_in import BuiltInFetchEngine
+from tools.web.fetch.crawl4ai import Crawl4aiFetchEngine
 from tools.web.fetch.engine import FetchEngine
-from tools.web.fetch.tool import FetchUrl
-from tools.web.search.brave import Brave
-from tools.web.search.engine import TEST_QUERY, Category, SearchEngine
-from tools.web.search.keyless import SITES, Keyless
-from tools.web.search.searxng import Searxng
-from tools.web.search.tool import WebSearch
-from tools.web.service import Service
+from tools.web.fetch.tool import FetchUrlTool
+from tools.web.search.brave import BraveSearchEngine
+from tools.web.search.engine import TEST_QUERY, SearchCategory, SearchEngine
+from tools.web.search.keyless import SITES, KeylessSearchEngine
+from tools.web.search.searxng import SearxngSearchEngine
+from tools.web.search.tool import WebSearchTool
 
 log = Log(__name__)
 E = TypeVar("E", SearchEngine, FetchEngine)
@@ -35,9 +35,9 @@ OFF = "none"
 
 
 def web_tools(environment: Environment, guard: Guard, texts: Texts, client: LazyClient) -> list[Tool]:
-    service = partial(Service, client)
-    search = WebSearch(_chain(environment.search_engines, _search_engines(environment, service), texts), texts)
-    fetch = FetchUrl(
+    service = partial(WebEngineClient, client)
+    search = WebSearchTool(_chain(environment.search_engines, _search_engines(environment, service), texts), texts)
+    fetch = FetchUrlTool(
         _chain(environment.fetch_engines, _fetch_engines(environment, service, guard), texts), guard, texts
     )
     search.absence = _absence(environment.search_engines, "web.absent.search")
@@ -50,7 +50,7 @@ async def check_search(environment: Environment, texts: Texts) -> str:
     if OFF in environment.search_engines:
         return texts("web.doctor.off")
     async with AsyncExitStack() as exit_stack:
-        engines = _search_engines(environment, partial(Service, lazy_client(exit_stack)))
+        engines = _search_engines(environment, partial(WebEngineClient, lazy_client(exit_stack)))
         names = list(dict.fromkeys(environment.search_engines or engines))
         problems = await asyncio.gather(*(_problem(name, engines.get(name), texts) for name in names))
     findings = " ".join(
@@ -66,43 +66,45 @@ async def _problem(name: str, engine: SearchEngine | None, texts: Texts) -> str 
         return texts("web.doctor.not_set_up", engine=name, cause=texts(f"web.absent.{name}"))
     try:
         async with asyncio.timeout(engine.seconds):
-            if await engine.search(TEST_QUERY, Category.TEXT):
+            if await engine.search(TEST_QUERY, SearchCategory.TEXT):
                 return None
         cause = texts("web.doctor.no_results")
-    except EngineFailure as failure:
+    except WebEngineError as failure:
         cause = str(failure)
     except TimeoutError:
         cause = texts("web.doctor.too_slow", seconds=engine.seconds)
     return texts("web.doctor.fails", engine=name, cause=cause, advice=texts(f"web.doctor.advice.{name}"))
 
 
-def _search_engines(environment: Environment, service: Callable[[str], Service]) -> dict[str, SearchEngine]:
+def _search_engines(environment: Environment, service: Callable[[str], WebEngineClient]) -> dict[str, SearchEngine]:
     """Those that are set up, in the default order."""
     engines: list[SearchEngine] = []
     if environment.searxng_url:
-        engines.append(Searxng(service(environment.searxng_url.rstrip("/").removesuffix("/search"))))
+        engines.append(SearxngSearchEngine(service(environment.searxng_url.rstrip("/").removesuffix("/search"))))
     if environment.brave_api_key:
         key = _reveal(environment.brave_api_key)
-        engines.append(Brave(service(environment.brave_api_base), key, search_rate(environment)))
+        engines.append(BraveSearchEngine(service(environment.brave_api_base), key, search_rate(environment)))
     wanted, gateway = environment.search_engines, environment.duckduckgo_url
     # Queries can reveal a conversation, so once the operator has chosen an engine, no other site gets them unasked.
     if "ddgs" in wanted or not (engines or gateway):
-        engines.append(Keyless("ddgs", SITES, gateway))
+        engines.append(KeylessSearchEngine("ddgs", SITES, gateway))
     if "duckduckgo" in wanted or gateway:
-        engines.append(Keyless("duckduckgo", ["duckduckgo"], gateway))
+        engines.append(KeylessSearchEngine("duckduckgo", ["duckduckgo"], gateway))
     return {engine.name: engine for engine in engines}
 
 
-def _fetch_engines(environment: Environment, service: Callable[[str], Service], guard: Guard) -> dict[str, FetchEngine]:
+def _fetch_engines(
+    environment: Environment, service: Callable[[str], WebEngineClient], guard: Guard
+) -> dict[str, FetchEngine]:
     engines: list[FetchEngine] = []
     read = WebPageReader()
     if url := environment.crawl4ai_url:
-        rate = fetch_rate(environment, Crawl4ai.name, url)
-        engines.append(Crawl4ai(service(url), _reveal(environment.crawl4ai_token), rate))
+        rate = fetch_rate(environment, Crawl4aiFetchEngine.name, url)
+        engines.append(Crawl4aiFetchEngine(service(url), _reveal(environment.crawl4ai_token), rate))
     if url := environment.browserless_url:
-        rate = fetch_rate(environment, Browserless.name, url)
-        engines.append(Browserless(service(url), _reveal(environment.browserless_token), guard, read, rate))
-    engines.append(BuiltIn(guard, read))
+        rate = fetch_rate(environment, BrowserlessFetchEngine.name, url)
+        engines.append(BrowserlessFetchEngine(service(url), _reveal(environment.browserless_token), guard, read, rate))
+    engines.append(BuiltInFetchEngine(guard, read))
     return {engine.name: engine for engine in engines}
 
 

@@ -11,7 +11,7 @@ from tests.contract.conftest import start  # noqa: F401
 from tests.contract.drivers import CloudApi
 from tests.mcp_servers.conftest import TOKEN, add, listed, offered, result
 from tests.support.model import Calls
-from tools.mcp.hub import MOST_SERVERS
+from tools.mcp.manager import MOST_SERVERS
 
 TOOLS = {"mcp_port_tide", "mcp_port_book", "mcp_port_read_page"}
 

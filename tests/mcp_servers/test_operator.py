@@ -12,7 +12,7 @@ from locales import Catalog, SetupError
 from tests.mcp_servers import harbour
 from tests.mcp_servers.conftest import TOKEN, add, listed, offered, result
 from tests.support.process import kith
-from tools.mcp import connection, hub
+from tools.mcp import connection, manager
 
 PROGRAM = {"command": sys.executable, "args": [harbour.__file__]}
 TEXTS = Catalog().default
@@ -58,7 +58,7 @@ async def test_each_group_has_a_process_of_its_own_until_it_is_idle(stage, monke
     servers, bens, servers_again = [await process_of(each) for each in (None, stage.discord.dm(stage.ben), None)]
     assert (servers == servers_again, servers == bens) == (True, is_shared)
 
-    stage.clock.advance(2 * hub.IDLE_AFTER)
+    stage.clock.advance(2 * manager.IDLE_AFTER)
     await stage.run_periodic_task("mcp")
     assert await process_of(None) == servers
     assert (await process_of(stage.discord.dm(stage.ben)) == bens) is is_shared

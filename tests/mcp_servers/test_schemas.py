@@ -9,7 +9,7 @@ from tests.mcp_servers.conftest import add, offered, result
 from tests.support.model import Refuses
 from tools.arguments import parse_arguments
 from tools.mcp.remote_tool import MOST_TOOLS
-from tools.mcp.schemas import ANYTHING, BadSchema, portable_schema
+from tools.mcp.schemas import ANYTHING, UnsupportedToolSchema, portable_schema
 from tools.registry import PORTABLE_NAME
 from tools.tool import ToolSpec
 
@@ -63,7 +63,7 @@ def test_a_choice_at_the_top_becomes_one_object():
     "given", [{"$ref": "other.json"}, {"$ref": "#/nowhere"}, {"$ref": "#/$defs/L0"}, {"type": "text"}, {"anyOf": 7}, 7]
 )
 def test_a_schema_that_cannot_be_rewritten_is_refused(given):
-    with pytest.raises(BadSchema):
+    with pytest.raises(UnsupportedToolSchema):
         portable_schema(taking(given))
 
 

@@ -9,7 +9,7 @@ from tests.media.studio import KEY, openai_error, opened, picture
 from tests.support.discord_objects import ATTACH_FILES, File
 from tests.support.loopback import eventually, json_response
 from tests.support.model import Calls
-from tools.media.service import LARGEST_ANSWER
+from tools.media.client import LARGEST_ANSWER
 
 EVERYTHING = "txt2img,img2img,inpaint,outpaint"
 

@@ -21,7 +21,7 @@ from tests.support.discord_objects import File
 from tests.support.loopback import eventually
 from tests.support.model import Calls, FakeModel, Gate, Refuses, Reports
 from tests.transfer.archives import edited, export_of, import_archive, lines
-from tools.context import Rate
+from tools.context import BillingRate
 
 
 @pytest.fixture(autouse=True)
@@ -100,7 +100,7 @@ async def test_a_call_for_a_group_that_is_deleted_meanwhile_still_counts_for_the
     await ask(world)
     [group] = await world.storage.directory.groups()
     store = world.storage.group(group.id)
-    async with make_meter(Environment(), world.clock).tab(store).paying(Rate("transcription", "ears", 0.001), 7):
+    async with make_meter(Environment(), world.clock).tab(store).paying(BillingRate("transcription", "ears", 0.001), 7):
         world.query("DELETE FROM groups")
     await world.run_periodic_task("charges")
 

@@ -253,7 +253,7 @@ async def test_a_source_of_tools_that_hangs_or_gives_a_bad_one_costs_only_its_ow
     async def careless(turn):
         return [Given("two words"), Given("fine")]
 
-    monkeypatch.setattr("bot.plugins.installing.SOURCE_SECONDS", 0.01)
+    monkeypatch.setattr("bot.plugins.installer.SOURCE_SECONDS", 0.01)
     await stage.start(plugins=[Plugin("sources", tool_sources=[hanging, careless])])
     await stage.prompt()
 

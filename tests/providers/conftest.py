@@ -4,8 +4,8 @@ import pytest
 from aiohttp.test_utils import RawTestServer
 
 from bot.providers.http import create_http_client
-from bot.providers.openai import ChatCompletions
-from bot.providers.streaming import Endpoint, RetryPolicy, StreamingModel
+from bot.providers.openai import ChatCompletionsDialect
+from bot.providers.streaming import ModelEndpoint, RetryPolicy, StreamingModel
 
 from .strict import Anthropic, DeepSeek, Gemini, Groq, Ollama, OpenAI
 from .wire import QUESTION, ModelServer
@@ -27,7 +27,7 @@ async def http():
 
 @pytest.fixture
 def model(http, server, pauses):
-    return StreamingModel(http, Endpoint(server.url, "small", "sk-test"), RetryPolicy(), ChatCompletions)
+    return StreamingModel(http, ModelEndpoint(server.url, "small", "sk-test"), RetryPolicy(), ChatCompletionsDialect)
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.providers.errors import Fault, ModelError
+from bot.providers.errors import ModelError, ModelErrorKind
 
 from .wire import document, refusal
 
@@ -30,10 +30,10 @@ async def test_a_model_within_reach_passes_at_no_cost(server, model, answer):
 @pytest.mark.parametrize(
     ("answer", "fault", "words"),
     [
-        (listing("large", "medium"), Fault.NOT_FOUND, "small is not among large, medium"),
-        (document("<!doctype html><title>Chat</title>"), Fault.NOT_FOUND, "web page"),
-        (refusal(401, "bad key"), Fault.UNAUTHORISED, "bad key"),
-        (refusal(503, "loading model"), Fault.SERVER, "loading model"),
+        (listing("large", "medium"), ModelErrorKind.NOT_FOUND, "small is not among large, medium"),
+        (document("<!doctype html><title>Chat</title>"), ModelErrorKind.NOT_FOUND, "web page"),
+        (refusal(401, "bad key"), ModelErrorKind.UNAUTHORISED, "bad key"),
+        (refusal(503, "loading model"), ModelErrorKind.SERVER, "loading model"),
     ],
 )
 async def test_the_check_says_what_is_wrong(server, model, answer, fault, words):

@@ -6,7 +6,7 @@ import pytest
 
 from bot.chat.generation.stage import MOST_ROUNDS
 from bot.core.clock import HOUR
-from bot.providers.model import Usage
+from bot.providers.model import TokenUsage
 from tests.support.model import Calls, Cut, Refuses
 from tools.tool import Tool, ToolSpec
 
@@ -151,7 +151,7 @@ async def test_a_turn_passes_through_three_providers_and_says_and_does_each_thin
     assert "of deepseek" not in anthropic.sent + gemini.sent
     assert "signed" not in gemini.sent
     assert (set(anthropic.keys), gemini.keys) == ({"key-of-anthropic"}, ["key-of-gemini"])
-    assert outcomes[0].usage == Usage(249, 200, 7, 30)
+    assert outcomes[0].usage == TokenUsage(249, 200, 7, 30)
     assert (await stage.command(stage.ben, "status")).text.count("resting") == 2
 
     await stage.say(stage.ben, "@bot while they rest")

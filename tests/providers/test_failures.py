@@ -6,9 +6,9 @@ import pytest
 
 from bot.core.clock import to_milliseconds
 from bot.providers import errors
-from bot.providers.compatible import CompatibleModel
-from bot.providers.errors import Fault, ModelError
-from bot.providers.streaming import Endpoint, RetryPolicy
+from bot.providers.compatible import OpenAICompatibleModel
+from bot.providers.errors import ModelError, ModelErrorKind
+from bot.providers.streaming import ModelEndpoint, RetryPolicy
 from locales import Catalog
 from tools.tool import ToolSpec
 
@@ -90,12 +90,12 @@ async def test_retry_after_is_obeyed(server, ask, pauses, monkeypatch, retry_aft
 @pytest.mark.parametrize(
     ("answer", "fault"),
     [
-        (refusal(400, "bad request"), Fault.REJECTED),
-        (refusal(401, "bad key"), Fault.UNAUTHORISED),
-        (refusal(402, "Insufficient Balance"), Fault.NO_CREDIT),
-        (document({"error": {"code": "insufficient_quota"}}, 429), Fault.NO_CREDIT),
-        (document({"error": "model not found"}, 404), Fault.NOT_FOUND),
-        (refusal(429, "Too many tokens today", {"Retry-After": "3600"}), Fault.RATE_LIMITED),
+        (refusal(400, "bad request"), ModelErrorKind.REJECTED),
+        (refusal(401, "bad key"), ModelErrorKind.UNAUTHORISED),
+        (refusal(402, "Insufficient Balance"), ModelErrorKind.NO_CREDIT),
+        (document({"error": {"code": "insufficient_quota"}}, 429), ModelErrorKind.NO_CREDIT),
+        (document({"error": "model not found"}, 404), ModelErrorKind.NOT_FOUND),
+        (refusal(429, "Too many tokens today", {"Retry-After": "3600"}), ModelErrorKind.RATE_LIMITED),
     ],
 )
 async def test_a_lasting_failure_is_reported_at_once_with_advice(server, ask, answer, fault):
@@ -118,24 +118,26 @@ async def test_a_huge_error_page_is_cut_short(server, ask):
 async def test_a_server_that_is_not_running_is_unreachable(http, pauses):
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
-        model = CompatibleModel(http, Endpoint(f"http://127.0.0.1:{reserved.getsockname()[1]}", "small"), RetryPolicy())
+        model = OpenAICompatibleModel(
+            http, ModelEndpoint(f"http://127.0.0.1:{reserved.getsockname()[1]}", "small"), RetryPolicy()
+        )
 
-        with pytest.raises(ModelError, match=f"^{Fault.UNREACHABLE}"):
+        with pytest.raises(ModelError, match=f"^{ModelErrorKind.UNREACHABLE}"):
             await model.complete(QUESTION, print)
     assert len(pauses) == 3
 
 
 @pytest.mark.parametrize("port", ["eleven", "114340"])
 async def test_a_mistyped_address_is_unreachable(http, port):
-    with pytest.raises(ModelError, match=f"^{Fault.UNREACHABLE}"):
-        await CompatibleModel(http, Endpoint(f"http://127.0.0.1:{port}/v1", "small"), RetryPolicy()).check()
+    with pytest.raises(ModelError, match=f"^{ModelErrorKind.UNREACHABLE}"):
+        await OpenAICompatibleModel(http, ModelEndpoint(f"http://127.0.0.1:{port}/v1", "small"), RetryPolicy()).check()
 
 
 @pytest.mark.parametrize("provider", TOO_LONG)
 async def test_too_long_is_recognised_and_left_to_the_caller(server, ask, provider):
     server.will_send(TOO_LONG[provider])
 
-    with pytest.raises(ModelError, match=f"^{Fault.TOO_LONG}"):
+    with pytest.raises(ModelError, match=f"^{ModelErrorKind.TOO_LONG}"):
         await ask(FULL_REQUEST)
     assert len(server.requests) == 1
 
@@ -189,6 +191,6 @@ async def test_a_refused_parameter_is_left_out_from_then_on(server, ask, pauses,
 async def test_a_refusal_that_leaving_out_does_not_mend_ends_the_tries(server, ask):
     server.will_send(refusal(400, "max_completion_tokens must be at least 200"))
 
-    with pytest.raises(ModelError, match=f"^{Fault.REJECTED}"):
+    with pytest.raises(ModelError, match=f"^{ModelErrorKind.REJECTED}"):
         await ask(FULL_REQUEST)
     assert len(server.requests) == 2

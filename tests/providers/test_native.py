@@ -7,11 +7,11 @@ from dataclasses import replace
 import pytest
 
 from bot.core.prompt import PromptImage, PromptMessage, merge_runs
-from bot.providers.catalogue import Catalogue
-from bot.providers.errors import Fault, ModelError
-from bot.providers.model import Finish, ModelRequest, Usage
+from bot.providers.catalogue import ModelCatalogue
+from bot.providers.errors import ModelError, ModelErrorKind
+from bot.providers.model import FinishReason, ModelRequest, TokenUsage
 from bot.providers.registry import PROVIDERS
-from bot.providers.streaming import Endpoint, RetryPolicy
+from bot.providers.streaming import ModelEndpoint, RetryPolicy
 from init.environment import Environment
 from init.wiring.models import open_models
 
@@ -32,7 +32,7 @@ def openrouter_403(message, **metadata):
 def client(http, server, pauses):
     def client(provider, model="some-model"):
         return PROVIDERS[provider].api(
-            http, Endpoint(server.url, model, "k", Catalogue().find(provider, model)), RetryPolicy()
+            http, ModelEndpoint(server.url, model, "k", ModelCatalogue().find(provider, model)), RetryPolicy()
         )
 
     return client
@@ -58,10 +58,10 @@ async def test_images_survive_merging_and_are_sent_in_the_providers_form(server,
 @pytest.mark.parametrize(
     ("provider", "last", "finish"),
     [
-        ("anthropic", {"type": "message_delta", "delta": {"stop_reason": "refusal"}}, Finish.FILTERED),
-        ("anthropic", {"type": "message_delta", "delta": {"stop_reason": "max_tokens"}}, Finish.LENGTH),
-        ("gemini", {"promptFeedback": {"blockReason": "SAFETY"}}, Finish.FILTERED),
-        ("gemini", {"candidates": [{"finishReason": "MAX_TOKENS"}]}, Finish.LENGTH),
+        ("anthropic", {"type": "message_delta", "delta": {"stop_reason": "refusal"}}, FinishReason.FILTERED),
+        ("anthropic", {"type": "message_delta", "delta": {"stop_reason": "max_tokens"}}, FinishReason.LENGTH),
+        ("gemini", {"promptFeedback": {"blockReason": "SAFETY"}}, FinishReason.FILTERED),
+        ("gemini", {"candidates": [{"finishReason": "MAX_TOKENS"}]}, FinishReason.LENGTH),
     ],
 )
 async def test_an_early_end_is_told_apart(server, client, provider, last, finish):
@@ -73,15 +73,31 @@ async def test_an_early_end_is_told_apart(server, client, provider, last, finish
 @pytest.mark.parametrize(
     ("provider", "answer", "fault"),
     [
-        ("anthropic", stream(event({"type": "error", "error": {"type": "overloaded_error"}})), Fault.SERVER),
-        ("anthropic", stream(event({"type": "error", "error": {"type": "rate_limit_error"}})), Fault.RATE_LIMITED),
-        ("anthropic", refusal(400, "Your credit balance is too low to access the API."), Fault.NO_CREDIT),
-        ("gemini", stream(event({"error": {"code": 429, "status": "RESOURCE_EXHAUSTED"}})), Fault.RATE_LIMITED),
-        ("gemini", stream(event({"candidates": [{"finishReason": "MALFORMED_FUNCTION_CALL"}]})), Fault.SERVER),
-        ("openrouter", openrouter_403("Blocked", reasons=["violence"], flagged_input="chatword"), Fault.FILTERED),
-        ("openrouter", openrouter_403("Provider error", error_type="content_policy_violation"), Fault.FILTERED),
-        ("openrouter", openrouter_403("Key limit exceeded (total limit)"), Fault.NO_CREDIT),
-        ("openrouter", openrouter_403("This key is disabled"), Fault.UNAUTHORISED),
+        ("anthropic", stream(event({"type": "error", "error": {"type": "overloaded_error"}})), ModelErrorKind.SERVER),
+        (
+            "anthropic",
+            stream(event({"type": "error", "error": {"type": "rate_limit_error"}})),
+            ModelErrorKind.RATE_LIMITED,
+        ),
+        ("anthropic", refusal(400, "Your credit balance is too low to access the API."), ModelErrorKind.NO_CREDIT),
+        (
+            "gemini",
+            stream(event({"error": {"code": 429, "status": "RESOURCE_EXHAUSTED"}})),
+            ModelErrorKind.RATE_LIMITED,
+        ),
+        ("gemini", stream(event({"candidates": [{"finishReason": "MALFORMED_FUNCTION_CALL"}]})), ModelErrorKind.SERVER),
+        (
+            "openrouter",
+            openrouter_403("Blocked", reasons=["violence"], flagged_input="chatword"),
+            ModelErrorKind.FILTERED,
+        ),
+        (
+            "openrouter",
+            openrouter_403("Provider error", error_type="content_policy_violation"),
+            ModelErrorKind.FILTERED,
+        ),
+        ("openrouter", openrouter_403("Key limit exceeded (total limit)"), ModelErrorKind.NO_CREDIT),
+        ("openrouter", openrouter_403("This key is disabled"), ModelErrorKind.UNAUTHORISED),
     ],
 )
 async def test_failures_are_sorted(server, client, provider, answer, fault):
@@ -100,7 +116,9 @@ async def test_no_ending_of_gemini_but_stop_passes_for_a_whole_reply(server, cli
     for reason in FinishReason:
         server.will_send(stream(event({"candidates": [{"finishReason": reason.value}]})))
         with contextlib.suppress(ModelError):
-            whole += [reason] if (await client("gemini").complete(QUESTION, print)).finish is Finish.COMPLETE else []
+            whole += (
+                [reason] if (await client("gemini").complete(QUESTION, print)).finish is FinishReason.COMPLETE else []
+            )
 
     assert whole == [FinishReason.STOP]
 
@@ -122,7 +140,7 @@ async def test_reasoning_is_counted_once_wherever_it_is_reported(server, client,
     usage["completion_tokens_details"] = {"reasoning_tokens": 1500}
     server.will_send(stream(event({"choices": [], "usage": usage}), ENDED["groq"]))
 
-    assert (await client("xai").complete(QUESTION, print)).usage == Usage(1000, 0, 1600)
+    assert (await client("xai").complete(QUESTION, print)).usage == TokenUsage(1000, 0, 1600)
 
 
 @pytest.mark.parametrize(
@@ -167,7 +185,7 @@ async def test_an_effort_is_sent_as_the_nearest_that_the_model_takes(server, cli
 )
 async def test_a_new_model_that_must_think_is_found_to_and_thinks_least(apis, http, provider, model, lowest):
     api = apis[provider]
-    client = PROVIDERS[provider].api(http, Endpoint(api.url, model, "k"), RetryPolicy())
+    client = PROVIDERS[provider].api(http, ModelEndpoint(api.url, model, "k"), RetryPolicy())
 
     for _ in range(2):
         await client.complete(replace(QUESTION, effort="none"), print)
@@ -212,7 +230,7 @@ async def test_model_lists_give_sizes_and_no_prices(server, client):
 
 
 def test_every_shipped_entry_is_valid():
-    catalogue = Catalogue()
+    catalogue = ModelCatalogue()
 
     kinds = {catalogue.find(provider, name).kind for provider in PROVIDERS for name in catalogue.names(provider)}
 

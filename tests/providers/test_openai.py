@@ -7,11 +7,11 @@ import pytest
 
 from bot.core.prompt import PromptImage, PromptMessage
 from bot.providers import compatible
-from bot.providers.catalogue import Catalogue
-from bot.providers.errors import Fault, ModelError
-from bot.providers.model import Finish, ModelRequest, Usage
-from bot.providers.responses import Responses
-from bot.providers.streaming import Endpoint, RetryPolicy, StreamingModel
+from bot.providers.catalogue import ModelCatalogue
+from bot.providers.errors import ModelError, ModelErrorKind
+from bot.providers.model import FinishReason, ModelRequest, TokenUsage
+from bot.providers.responses import OpenAIResponsesDialect
+from bot.providers.streaming import ModelEndpoint, RetryPolicy, StreamingModel
 from tests.support.model import Calls, Refuses
 
 from . import sdk_types
@@ -20,7 +20,9 @@ from .test_conversations import Ring, chained
 from .wire import QUESTION, document, event, refusal, stream
 
 WITH_TOOLS = replace(QUESTION, tools=[Ring.spec], temperature=0.7)
-TEXT_MODELS = [name for name in Catalogue().names("openai") if Catalogue().find("openai", name).kind == "text"]
+TEXT_MODELS = [
+    name for name in ModelCatalogue().names("openai") if ModelCatalogue().find("openai", name).kind == "text"
+]
 
 
 @pytest.fixture
@@ -31,15 +33,15 @@ def openai(apis):
 @pytest.fixture
 def client(http, openai):
     def client(model):
-        endpoint = Endpoint(openai.url, model, "k", Catalogue().find("openai", model))
-        return compatible.CompatibleModel(http, endpoint, RetryPolicy())
+        endpoint = ModelEndpoint(openai.url, model, "k", ModelCatalogue().find("openai", model))
+        return compatible.OpenAICompatibleModel(http, endpoint, RetryPolicy())
 
     return client
 
 
 @pytest.fixture
 def model(http, server, pauses):
-    return StreamingModel(http, Endpoint(server.url, "gpt-7"), RetryPolicy(), Responses)
+    return StreamingModel(http, ModelEndpoint(server.url, "gpt-7"), RetryPolicy(), OpenAIResponsesDialect)
 
 
 def ended(status="completed", **more):
@@ -103,7 +105,7 @@ async def test_reasoning_is_handed_back_sealed_and_the_turn_is_metered(apis, ope
     kinds = [item.get("type") or item["role"] for item in openai.bodies[1]["input"]]
     assert kinds == ["system", "user", "reasoning", "function_call", "function_call_output"]
     assert stage.general.shown == ["Rung.\n\nAnything else?"]
-    assert outcomes[0].usage == Usage(480, 400, 14, 60)
+    assert outcomes[0].usage == TokenUsage(480, 400, 14, 60)
     assert outcomes[0].turn.model.completions[0].reasoning == "a musing"
 
 
@@ -125,7 +127,7 @@ async def test_a_picture_is_sent_as_an_input_image(openai, client):
 
 
 @pytest.mark.parametrize(
-    ("reason", "finish"), [("max_output_tokens", Finish.LENGTH), ("content_filter", Finish.FILTERED)]
+    ("reason", "finish"), [("max_output_tokens", FinishReason.LENGTH), ("content_filter", FinishReason.FILTERED)]
 )
 async def test_an_incomplete_response_is_told_apart(server, ask, reason, finish):
     server.will_send(stream(event({"type": "keepalive"}), ended("incomplete", incomplete_details={"reason": reason})))
@@ -136,12 +138,12 @@ async def test_an_incomplete_response_is_told_apart(server, ask, reason, finish)
 @pytest.mark.parametrize(
     ("last", "fault"),
     [
-        (ended("failed", error={"code": "server_error", "message": "Oops"}), Fault.SERVER),
-        (ended("failed", error={"code": "rate_limit_exceeded", "message": "Wait"}), Fault.RATE_LIMITED),
-        (event({"type": "error", "code": "context_length_exceeded", "message": "No"}), Fault.TOO_LONG),
-        (event({"type": "error", "error": {"code": "insufficient_quota", "message": "Pay"}}), Fault.NO_CREDIT),
-        (event({"type": "error", "code": "invalid_prompt", "message": "It was flagged"}), Fault.FILTERED),
-        (event({"type": "response.in_progress"}), Fault.CUT),
+        (ended("failed", error={"code": "server_error", "message": "Oops"}), ModelErrorKind.SERVER),
+        (ended("failed", error={"code": "rate_limit_exceeded", "message": "Wait"}), ModelErrorKind.RATE_LIMITED),
+        (event({"type": "error", "code": "context_length_exceeded", "message": "No"}), ModelErrorKind.TOO_LONG),
+        (event({"type": "error", "error": {"code": "insufficient_quota", "message": "Pay"}}), ModelErrorKind.NO_CREDIT),
+        (event({"type": "error", "code": "invalid_prompt", "message": "It was flagged"}), ModelErrorKind.FILTERED),
+        (event({"type": "response.in_progress"}), ModelErrorKind.CUT),
     ],
 )
 async def test_a_failure_within_the_stream_is_sorted(server, ask, last, fault):

@@ -3,10 +3,10 @@
 import pytest
 
 from bot.core.prompt import PromptMessage
-from bot.providers.catalogue import Catalogue
+from bot.providers.catalogue import ModelCatalogue
 from bot.providers.model import ModelRequest
 from bot.providers.registry import PROVIDERS
-from bot.providers.streaming import Endpoint, RetryPolicy
+from bot.providers.streaming import ModelEndpoint, RetryPolicy
 
 from .test_native import ENDED
 from .wire import stream
@@ -26,7 +26,7 @@ SAMPLERS = {"top_p": 0.9, "top_k": 40, "min_p": 0.1, "presence_penalty": 0}
 async def test_samplers(http, server, provider, temperature, expected):
     server.will_send(stream(ENDED[provider]))
     model = PROVIDERS[provider].api(
-        http, Endpoint(server.url, "m", "k", Catalogue().find(provider, "m")), RetryPolicy()
+        http, ModelEndpoint(server.url, "m", "k", ModelCatalogue().find(provider, "m")), RetryPolicy()
     )
 
     await model.complete(ModelRequest([PromptMessage("user", "hi")], 10, temperature, samplers=SAMPLERS), print)

@@ -8,11 +8,11 @@ import pytest
 from aiohttp import web
 
 from bot.core.prompt import PromptMessage
-from bot.providers.compatible import FRESH_SECONDS, CompatibleModel
-from bot.providers.errors import Fault, ModelError
+from bot.providers.compatible import FRESH_SECONDS, OpenAICompatibleModel
+from bot.providers.errors import ModelError, ModelErrorKind
 from bot.providers.model import ModelRequest
-from bot.providers.ollama import OllamaChat
-from bot.providers.streaming import Endpoint, RetryPolicy, StreamingModel
+from bot.providers.ollama import OllamaDialect
+from bot.providers.streaming import ModelEndpoint, RetryPolicy, StreamingModel
 from tests.support.loopback import json_response, start_server
 from tests.support.model import Calls
 
@@ -147,7 +147,7 @@ async def test_background_work_fits_a_model_that_has_had_no_turn(ollama, stage, 
 
 
 async def test_ollama_lists_its_models_by_kind(ollama, http):
-    listing = await CompatibleModel(http, Endpoint(ollama.url, ""), RetryPolicy()).list_models()
+    listing = await OpenAICompatibleModel(http, ModelEndpoint(ollama.url, ""), RetryPolicy()).list_models()
 
     assert {name: info.kind for name, info in listing.items()} == {"qwen3:8b": "text", "all-minilm:latest": "embedding"}
 
@@ -159,17 +159,17 @@ async def test_lines_are_read_in_any_pieces_and_a_late_error_is_one(http, server
     server.will_send(Answer(list(in_pieces(body, size)), headers=NDJSON))
 
     with pytest.raises(ModelError, match=r"^server: the runner"):
-        await StreamingModel(http, Endpoint(server.url, "m"), RetryPolicy(), OllamaChat).complete(
+        await StreamingModel(http, ModelEndpoint(server.url, "m"), RetryPolicy(), OllamaDialect).complete(
             QUESTION, shown.append
         )
 
     assert shown == ["é\u2028😀"]
 
 
-@pytest.mark.parametrize(("gives_up_on", "is_answered"), [(frozenset(), True), (frozenset(Fault), False)])
+@pytest.mark.parametrize(("gives_up_on", "is_answered"), [(frozenset(), True), (frozenset(ModelErrorKind), False)])
 async def test_a_slow_start_is_waited_for_unless_a_fallback_is_ready(ollama, http, pass_time, gives_up_on, is_answered):
     ollama.check = lambda *_: pass_time(200)
-    model = CompatibleModel(http, Endpoint(ollama.url, ollama.model), RetryPolicy(loading_seconds=300))
+    model = OpenAICompatibleModel(http, ModelEndpoint(ollama.url, ollama.model), RetryPolicy(loading_seconds=300))
 
     [outcome] = await asyncio.gather(
         model.complete(replace(QUESTION, gives_up_on=gives_up_on), print), return_exceptions=True
@@ -186,7 +186,7 @@ async def test_llama_cpp_tells_its_context_and_abilities(http, serving):
     }
     url = await serving({"/v1/models": {"data": [{"id": "a.gguf", "owned_by": "llamacpp"}]}, "/props": properties})
 
-    await (model := CompatibleModel(http, Endpoint(url, "any name"), RetryPolicy())).refresh()
+    await (model := OpenAICompatibleModel(http, ModelEndpoint(url, "any name"), RetryPolicy())).refresh()
 
     assert (model.context_tokens, model.sees_images, model.calls_tools, model.info.input_price) == (
         2048,
@@ -200,7 +200,7 @@ async def test_lm_studio_is_followed_as_it_loads_a_model(http, serving, pass_tim
     entry = {"key": "gemma", "loaded_instances": [], "max_context_length": 131072, "capabilities": {"vision": True}}
     listing = {"data": [{"id": "gemma", "owned_by": "organization_owner"}]}
     url = await serving({"/v1/models": listing, "/api/v1/models": {"models": [entry]}})
-    model = CompatibleModel(http, Endpoint(url, "gemma"), RetryPolicy())
+    model = OpenAICompatibleModel(http, ModelEndpoint(url, "gemma"), RetryPolicy())
 
     with pytest.raises(ModelError, match=r"^too_long"):  # and it is not sent, to be cut there
         await model.complete(ModelRequest([PromptMessage("user", "word " * 5000)], 100), print)
@@ -216,13 +216,15 @@ async def test_lm_studio_is_followed_as_it_loads_a_model(http, serving, pass_tim
     ("documents", "dialect", "context"),
     [
         ({"/v1/models": {"data": [{"id": "m", "owned_by": "vllm", "max_model_len": 9000}]}}, None, 9000),
-        ({"/v1/models": {"data": [{"id": "m"}]}}, OllamaChat, 4096),
+        ({"/v1/models": {"data": [{"id": "m"}]}}, OllamaDialect, 4096),
         ({"/v1/models": ["m"]}, None, None),
         ({"/v1/models": {"data": [{"id": "m", "owned_by": "llamacpp"}]}, "/props": []}, None, None),
         ({}, None, None),
     ],
 )
 async def test_other_servers_tell_what_they_can(http, serving, documents, dialect, context):
-    await (model := CompatibleModel(http, Endpoint(await serving(documents), "m"), RetryPolicy(), dialect)).refresh()
+    await (
+        model := OpenAICompatibleModel(http, ModelEndpoint(await serving(documents), "m"), RetryPolicy(), dialect)
+    ).refresh()
 
     assert model.context_tokens == context

@@ -3,8 +3,8 @@ import itertools
 
 import pytest
 
-from bot.providers.errors import Fault, ModelError
-from bot.providers.model import Finish, Usage
+from bot.providers.errors import ModelError, ModelErrorKind
+from bot.providers.model import FinishReason, TokenUsage
 
 from .wire import DONE, HANG_UP, STALL, Answer, delta, document, event, finish, in_pieces, says, stream
 
@@ -29,7 +29,8 @@ async def test_a_stream_is_utf8_whatever_it_claims_and_may_begin_with_a_bom(serv
 
 
 @pytest.mark.parametrize(
-    ("reason", "expected"), [("stop", Finish.COMPLETE), ("length", Finish.LENGTH), ("content_filter", Finish.FILTERED)]
+    ("reason", "expected"),
+    [("stop", FinishReason.COMPLETE), ("length", FinishReason.LENGTH), ("content_filter", FinishReason.FILTERED)],
 )
 async def test_the_finish_and_the_usage_after_it_are_read(server, ask, expected, reason):
     usage = {"prompt_tokens": 90, "completion_tokens": 3, "prompt_tokens_details": {"cached_tokens": 64}}
@@ -37,18 +38,18 @@ async def test_the_finish_and_the_usage_after_it_are_read(server, ask, expected,
 
     completion = await ask()
 
-    assert (completion.finish, completion.usage) == (expected, Usage(90, 64, 3))
+    assert (completion.finish, completion.usage) == (expected, TokenUsage(90, 64, 3))
 
 
 @pytest.mark.parametrize(
     ("chunk", "fault", "words"),
     [
-        ({"error": {"code": 502, "message": "upstream died"}, "choices": []}, Fault.SERVER, "upstream died"),
-        ({"error": "out of memory"}, Fault.SERVER, "out of memory"),
-        ({"object": "error", "code": 400, "message": "bad template"}, Fault.REJECTED, "bad template"),
-        ({"choices": [{"error": {"code": 429, "message": "slow down"}}]}, Fault.RATE_LIMITED, "slow down"),
-        ({"choices": [{"delta": {}, "finish_reason": "error"}]}, Fault.SERVER, "finished with error"),
-        (["no", "object"], Fault.SERVER, "not a chat completion"),
+        ({"error": {"code": 502, "message": "upstream died"}, "choices": []}, ModelErrorKind.SERVER, "upstream died"),
+        ({"error": "out of memory"}, ModelErrorKind.SERVER, "out of memory"),
+        ({"object": "error", "code": 400, "message": "bad template"}, ModelErrorKind.REJECTED, "bad template"),
+        ({"choices": [{"error": {"code": 429, "message": "slow down"}}]}, ModelErrorKind.RATE_LIMITED, "slow down"),
+        ({"choices": [{"delta": {}, "finish_reason": "error"}]}, ModelErrorKind.SERVER, "finished with error"),
+        (["no", "object"], ModelErrorKind.SERVER, "not a chat completion"),
     ],
 )
 async def test_an_error_inside_a_200_is_a_failure_with_its_reason(server, ask, chunk, fault, words):
@@ -63,7 +64,7 @@ async def test_an_error_inside_a_200_is_a_failure_with_its_reason(server, ask, c
 async def test_a_stream_without_its_last_event_has_failed(server, ask, beginning, ending):
     server.will_send(stream(beginning, *ending))
 
-    with pytest.raises(ModelError, match=f"^{Fault.CUT}"):
+    with pytest.raises(ModelError, match=f"^{ModelErrorKind.CUT}"):
         await ask()
 
 
@@ -101,7 +102,7 @@ async def test_a_silent_server_is_given_up_on(server, ask, pass_time, beginning)
     server.on_stall = lambda: asyncio.get_running_loop().call_later(0.05, pass_time, 100)
     server.will_send(stream(*beginning, STALL))
 
-    with pytest.raises(ModelError, match=f"^{Fault.STALLED}"):
+    with pytest.raises(ModelError, match=f"^{ModelErrorKind.STALLED}"):
         await ask()
     assert len(server.requests) == 1
 
@@ -116,7 +117,7 @@ async def test_keep_alives_are_not_progress(server, ask, pass_time, keep_alive):
 
     server.will_send(Answer(pieces()))
 
-    with pytest.raises(ModelError, match=f"^{Fault.STALLED}"):
+    with pytest.raises(ModelError, match=f"^{ModelErrorKind.STALLED}"):
         await ask()
 
 

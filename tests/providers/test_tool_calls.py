@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from bot.core.prompt import PromptMessage
-from bot.providers.model import Finish
+from bot.providers.model import FinishReason
 from locales import Refusal
 from tools.arguments import parse_arguments
 from tools.tool import ToolSpec
@@ -100,7 +100,7 @@ async def test_truncated_arguments_are_refused_rather_than_mended(server, ask):
 
     completion = await ask()
 
-    assert completion.finish is Finish.LENGTH
+    assert completion.finish is FinishReason.LENGTH
     with pytest.raises(Refusal, match="bad_json"):
         parse_arguments(completion.tool_calls[0].arguments, WEATHER)
 

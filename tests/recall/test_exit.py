@@ -7,7 +7,7 @@ import pytest
 from aiohttp import web
 
 from bot.providers.embeddings import download
-from bot.providers.embeddings.local import LocalEmbeddings
+from bot.providers.embeddings.local import LocalEmbeddingBackend
 from bot.providers.errors import ModelError
 from tests.support.loopback import PATIENCE, eventually, start_server
 from tests.support.process import finish, spawn
@@ -24,7 +24,7 @@ def test_no_thread_is_left_in_the_runtime_when_the_program_ends(monkeypatch):
         raise RuntimeError("the weights are not real")
 
     async def main():
-        loading = asyncio.create_task(LocalEmbeddings().load(may_download=False))
+        loading = asyncio.create_task(LocalEmbeddingBackend().load(may_download=False))
         await eventually(lambda: inside)
         loading.cancel()
         ending.set()
@@ -63,5 +63,5 @@ async def test_a_download_that_fails_says_why(monkeypatch, tmp_path):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
 
     with pytest.raises(ModelError) as failure:
-        await LocalEmbeddings().load(may_download=True)
+        await LocalEmbeddingBackend().load(may_download=True)
     assert "cache" in failure.value.detail

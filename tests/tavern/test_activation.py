@@ -10,14 +10,14 @@ from bot.core.macros.expander import MacroExpander
 from bot.memory.lore.activation import LoreScanContext, activate
 from bot.memory.lore.index import LoreIndex
 from bot.memory.lore.patterns import compile_pattern, literals
-from bot.transfer.reader import Record
+from bot.transfer.reader import ImportRow
 from bot.transfer.tavern.lorebooks import read_book
 from repositories.memory.lore import Book, StoredEntry
 from tests.tavern.files import entry, world_info
 
 
 def index_of(document):
-    book, *entries = (each.fields for each in read_book(document, "Book", "") if isinstance(each, Record))
+    book, *entries = (each.fields for each in read_book(document, "Book", "") if isinstance(each, ImportRow))
     stored = [StoredEntry(each["id"], book["id"], json.dumps(each["fields"])) for each in entries]
     return LoreIndex([Book(book["id"], "Book", None, True, json.dumps(book["options"]), 0)], stored)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from bot.transfer import importing
+from bot.transfer import importer
 from locales import Refusal
 from repositories.transfer.archive.tables import BY_NAME
 from tests.personas.troupe import own_lines
@@ -161,7 +161,7 @@ async def test_no_import_takes_a_group_past_the_cap_on_personas_not_even_the_ope
         await bring(world, card(name))
     [archive] = (await world.command(world.ada, "export")).files.values()
     await world.command(world.ada, "persona remove", name="Otto", confirm=True)
-    monkeypatch.setitem(importing.CAPS, "personas", 1)
+    monkeypatch.setitem(importer.CAPS, "personas", 1)
 
     for data in (archive, encode(card("Pia"))):
         answer = await world.command(world.discord.owner, "import", file=File("a", data), confirm=True)

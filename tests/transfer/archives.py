@@ -7,9 +7,9 @@ import zipfile
 from bot.config.registry import built_in_settings
 from bot.core.clock import system_clock
 from bot.services.import_validation import row_validators
-from bot.transfer.archive.writing import Exporter
-from bot.transfer.importing import Importer
-from bot.transfer.validation import ImportOptions, check_file
+from bot.transfer.archive.exporter import ArchiveExporter
+from bot.transfer.importer import FileImporter
+from bot.transfer.validation import ImportOptions, validate_file
 from repositories.personas.personas import Persona
 from repositories.transfer.archive.selection import Selection
 from tests.support.discord_objects import File
@@ -78,15 +78,17 @@ async def fill(world):
 
 
 async def export_of(storage, group, **selected):
-    await Exporter(storage.group(group.id), group, Selection(**selected)).write(file := io.BytesIO(), system_clock())
+    await ArchiveExporter(storage.group(group.id), group, Selection(**selected)).write(
+        file := io.BytesIO(), system_clock()
+    )
     return file.getvalue()
 
 
 async def import_archive(storage, group, data, **options):
-    with check_file(
+    with validate_file(
         io.BytesIO(data), TEXTS, system_clock(), ImportOptions(vets=row_validators(built_in_settings()))
     ) as file:
-        return await Importer(storage, group, **options).run(file, system_clock())
+        return await FileImporter(storage, group, **options).run(file, system_clock())
 
 
 def entries(data):

@@ -4,8 +4,8 @@ import io
 import json
 
 from bot.core.clock import system_clock
-from bot.transfer.importing import Importer
-from bot.transfer.validation import check_file
+from bot.transfer.importer import FileImporter
+from bot.transfer.validation import validate_file
 from locales import Catalog
 
 TEXTS = Catalog().default
@@ -42,9 +42,9 @@ def encode(document, encoding="utf-8"):
 
 
 def checked(data):
-    return check_file(io.BytesIO(data), TEXTS, system_clock())
+    return validate_file(io.BytesIO(data), TEXTS, system_clock())
 
 
 async def import_into(world, store, document, **options):
     with checked(encode(document)) as file:
-        return await Importer(world.storage, await store.profile.get(), **options).run(file, system_clock())
+        return await FileImporter(world.storage, await store.profile.get(), **options).run(file, system_clock())

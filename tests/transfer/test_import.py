@@ -7,7 +7,7 @@ import pytest
 
 from bot.chat.rooms import own_group_id
 from bot.core.messages import Workspace
-from bot.transfer import importing
+from bot.transfer import importer
 from repositories.audience.predicate import Sharing
 from tests.support.database import columns
 from tests.support.discord_objects import PUBLIC_THREAD
@@ -138,7 +138,7 @@ async def test_an_import_that_fails_half_way_leaves_nothing(world, store, monkey
         if len(world.query("SELECT 1 FROM messages")) > 3:
             raise InterruptedError
 
-    monkeypatch.setattr(importing, "BATCH", 2)
+    monkeypatch.setattr(importer, "BATCH", 2)
     document, before = export([message(number) for number in range(5)]), dump(world)
     with pytest.raises(InterruptedError):
         await import_into(world, store, document, advance=fail)

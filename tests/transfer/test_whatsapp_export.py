@@ -9,7 +9,7 @@ import pytest
 from bot.core.clock import to_datetime
 from bot.core.messages import ChannelInfo, IncomingMessage
 from bot.transfer.reader import ImportNotice
-from bot.transfer.whatsapp.export import WhatsAppExport
+from bot.transfer.whatsapp.reader import WhatsAppExportReader
 from locales import Catalog, Refusal
 
 TEXTS = Catalog().default
@@ -17,7 +17,7 @@ CHAT = "18/03/2022, 14:56 - Ines: hello\n"
 
 
 def read(data, kind=IncomingMessage, zone=UTC, **options):
-    data, reader = data.encode() if isinstance(data, str) else data, WhatsAppExport(zone, **options)
+    data, reader = data.encode() if isinstance(data, str) else data, WhatsAppExportReader(zone, **options)
     assert reader.recognises(data[: 1 << 16])
     return [each for each in reader.read(io.BytesIO(data)) if isinstance(each, kind)]
 

@@ -7,8 +7,8 @@ import pytest
 
 from tests.support.loopback import eventually
 from tests.web_tools.search_sites import GATEWAY, HOSTS, UNKNOWN_WORD
-from tools.web.search.engine import Category
-from tools.web.search.keyless import SITES, Keyless
+from tools.web.search.engine import SearchCategory
+from tools.web.search.keyless import SITES, KeylessSearchEngine
 
 
 async def test_search_needs_no_setting_and_leaves_out_advertisements(stage, sites, use):
@@ -69,7 +69,7 @@ async def test_a_gateway_gets_every_query_and_is_reached_through_the_proxy(stage
 
 async def test_a_search_that_is_cancelled_stops_and_asks_no_further_site(sites):
     sites.silent = set(sites.NAMES)
-    search = asyncio.create_task(Keyless("ddgs", SITES, None).search("tides", Category.TEXT))
+    search = asyncio.create_task(KeylessSearchEngine("ddgs", SITES, None).search("tides", SearchCategory.TEXT))
     await eventually(lambda: sites.asked)
     search.cancel()
 

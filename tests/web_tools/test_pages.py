@@ -5,7 +5,7 @@ import pytest
 from bot.memory.documents.web_page_reader import WebPageReader
 from bot.memory.documents.web_page_worker import text_of
 from locales import Refusal
-from tools.web.fetch.engine import Download
+from tools.web.fetch.engine import DownloadedPage
 
 URL = "https://tides.test/a/b"
 
@@ -54,4 +54,4 @@ def test_a_download_is_read_as_a_browser_would(body, media_type, charset, text):
 )
 async def test_a_file_that_defeats_its_parser_is_refused(body, seconds, reason):
     with pytest.raises(Refusal, match=f"web.fetch.{reason}"):
-        await WebPageReader(seconds)(Download(URL, body, "application/octet-stream", None), False)
+        await WebPageReader(seconds)(DownloadedPage(URL, body, "application/octet-stream", None), False)

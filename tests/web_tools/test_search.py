@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.support.process import kith
-from tools.web.search.searxng import Searxng
+from tools.web.search.searxng import SearxngSearchEngine
 
 EVERY = ["text", "image", "video", "news", "map", "music", "it", "science", "files", "social"]
 BRAVES = ["text", "image", "video", "news"]
@@ -145,7 +145,7 @@ async def test_the_operator_sets_the_order_and_a_silent_engine_is_passed_over(st
     assert "duckduckgo on tides" in await use("web_search", query="tides")
     assert "SearXNG on" in await use("web_search", query="tides", category="news")
 
-    monkeypatch.setattr(Searxng, "seconds", 0)
+    monkeypatch.setattr(SearxngSearchEngine, "seconds", 0)
     await start(*BOTH)
     assert "Brave on" in await use("web_search", query="tides")
 

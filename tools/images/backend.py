@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple, Protocol
 
-from tools.media.service import Service
+from tools.media.client import MediaApiClient
 
 
-class Feature(StrEnum):
+class ImageFeature(StrEnum):
     """The values of `workflow_supports`."""
 
     TXT2IMG = "txt2img"
@@ -18,7 +18,7 @@ class Feature(StrEnum):
     NEGATIVE_PROMPT = "negative_prompt"
 
 
-class Size(NamedTuple):
+class ImageSize(NamedTuple):
     width: int
     height: int
 
@@ -30,35 +30,35 @@ class Size(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Canvas:
+class SourceImage:
     """A picture to start from. Both files are PNGs of that size."""
 
-    size: Size
+    size: ImageSize
     picture: bytes
     mask: bytes | None = None  # transparent where there is to be new paint
 
 
 @dataclass(frozen=True)
 class ImageRequest:
-    mode: Feature
+    mode: ImageFeature
     prompt: str
     negative_prompt: str  # empty for a back end that takes none
-    size: Size
-    canvas: Canvas | None  # None in text-to-image
+    size: ImageSize
+    canvas: SourceImage | None  # None in text-to-image
 
 
 class ImageBackend(Protocol):
     @property
-    def service(self) -> Service: ...
+    def service(self) -> MediaApiClient: ...
 
     @property
     def model(self) -> str: ...
 
     @property
-    def workflow_supports(self) -> frozenset[Feature]: ...
+    def workflow_supports(self) -> frozenset[ImageFeature]: ...
 
     @property
-    def sizes(self) -> Mapping[str, Size]:
+    def sizes(self) -> Mapping[str, ImageSize]:
         """By shape. The first is the default."""
 
     async def paint(self, order: ImageRequest) -> bytes:

@@ -10,23 +10,23 @@ from typing import Any
 import orjson
 
 from locales import Refusal, SetupError
-from tools.images.backend import Feature, ImageRequest, Size
-from tools.images.workflow import PLACEHOLDER, Workflow
-from tools.media.service import Service, explanation, failure, reading_an_answer
+from tools.images.backend import ImageFeature, ImageRequest, ImageSize
+from tools.images.workflow import PLACEHOLDER, ComfyUIWorkflow
+from tools.media.client import MediaApiClient, explanation, failure, reading_an_answer
 
-DEFAULT_SUPPORTS = frozenset({Feature.TXT2IMG, Feature.IMG2IMG, Feature.NEGATIVE_PROMPT})
-DEFAULT_SIZES = (Size(1024, 1024), Size(1216, 832), Size(832, 1216))
+DEFAULT_SUPPORTS = frozenset({ImageFeature.TXT2IMG, ImageFeature.IMG2IMG, ImageFeature.NEGATIVE_PROMPT})
+DEFAULT_SIZES = (ImageSize(1024, 1024), ImageSize(1216, 832), ImageSize(832, 1216))
 FIRST_PAUSE, LONGEST_PAUSE = 0.02, 1.0  # seconds between looks at the history
 WITHDRAWAL_SECONDS = 2
 
 
 @dataclass(frozen=True)
-class ComfyUI:
-    service: Service
+class ComfyUIBackend:
+    service: MediaApiClient
     model: str
-    workflow_supports: frozenset[Feature]
-    sizes: Mapping[str, Size]
-    workflow: Workflow
+    workflow_supports: frozenset[ImageFeature]
+    sizes: Mapping[str, ImageSize]
+    workflow: ComfyUIWorkflow
 
     async def paint(self, order: ImageRequest) -> bytes:
         values: dict[str, object] = {

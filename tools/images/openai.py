@@ -9,26 +9,26 @@ import httpx
 import orjson
 
 from locales import SetupError
-from tools.images.backend import Feature, ImageRequest, Size
-from tools.media.service import Service, reading_an_answer, refused
+from tools.images.backend import ImageFeature, ImageRequest, ImageSize
+from tools.media.client import MediaApiClient, reading_an_answer, refused
 
-DEFAULT_SUPPORTS = frozenset({Feature.TXT2IMG})
+DEFAULT_SUPPORTS = frozenset({ImageFeature.TXT2IMG})
 QUALITY = "medium"  # the one that the catalogue prices; left to itself, the model may choose a far dearer one
 NO_LIST = (401, 403, 404, 405)  # some keys may not read the list of models, and some servers have none
 
 
-def default_sizes(model: str) -> list[Size]:
+def default_sizes(model: str) -> list[ImageSize]:
     if model.startswith("gpt-image"):
-        return [Size(1024, 1024), Size(1536, 1024), Size(1024, 1536)]
-    return [Size(1024, 1024)]
+        return [ImageSize(1024, 1024), ImageSize(1536, 1024), ImageSize(1024, 1536)]
+    return [ImageSize(1024, 1024)]
 
 
 @dataclass(frozen=True)
-class OpenAIImages:
-    service: Service
+class OpenAIImageBackend:
+    service: MediaApiClient
     model: str
-    workflow_supports: frozenset[Feature]
-    sizes: Mapping[str, Size]
+    workflow_supports: frozenset[ImageFeature]
+    sizes: Mapping[str, ImageSize]
 
     async def paint(self, order: ImageRequest) -> bytes:
         # No `response_format`: GPT image models refuse it, so both forms of answer are read instead.

@@ -8,8 +8,8 @@ from collections.abc import Collection, Sequence
 from PIL import Image, ImageOps
 
 from locales import Refusal
-from tools.images.backend import Canvas, Size
-from tools.media.service import failure
+from tools.images.backend import ImageSize, SourceImage
+from tools.media.client import failure
 
 READ_FORMATS = ("PNG", "JPEG", "WEBP", "GIF")
 MOST_PIXELS = 50_000_000
@@ -20,11 +20,11 @@ GROWTH = 0.25  # of the picture, on each side that is extended
 OPAQUE, CLEAR = (0, 0, 0, 255), (0, 0, 0, 0)
 
 
-def whole(data: bytes, like: Size) -> Canvas:
+def whole(data: bytes, like: ImageSize) -> SourceImage:
     return _canvas(_source(data), None, like)
 
 
-def with_hole(data: bytes, like: Size, percentages: Sequence[float]) -> Canvas:
+def with_hole(data: bytes, like: ImageSize, percentages: Sequence[float]) -> SourceImage:
     """`percentages` are the hole's left, top, right and bottom."""
     picture = _source(data)
     left, top, right, bottom = (round(at * side / 100) for at, side in zip(percentages, picture.size * 2, strict=True))
@@ -35,7 +35,7 @@ def with_hole(data: bytes, like: Size, percentages: Sequence[float]) -> Canvas:
     return _canvas(picture, mask, like)
 
 
-def with_margins(data: bytes, like: Size, sides: Collection[str]) -> Canvas:
+def with_margins(data: bytes, like: ImageSize, sides: Collection[str]) -> SourceImage:
     picture = _source(data)
     left, top, right, bottom = (
         round(length * GROWTH) if side in sides else 0
@@ -97,13 +97,13 @@ def _flattened(picture: Image.Image) -> Image.Image:
     return flat
 
 
-def _canvas(picture: Image.Image, mask: Image.Image | None, like: Size) -> Canvas:
+def _canvas(picture: Image.Image, mask: Image.Image | None, like: ImageSize) -> SourceImage:
     """At the number of pixels that the back end works best with."""
     scale = math.sqrt(like.width * like.height / (picture.width * picture.height))
     scale = min(scale, 2 * max(like) / max(picture.size))
-    size = Size(*(max(round(side * scale / GRID), 1) * GRID for side in picture.size))
+    size = ImageSize(*(max(round(side * scale / GRID), 1) * GRID for side in picture.size))
     hole = _encode(mask.resize(size, Image.Resampling.NEAREST), "PNG") if mask else None
-    return Canvas(size, _encode(picture.resize(size), "PNG"), hole)
+    return SourceImage(size, _encode(picture.resize(size), "PNG"), hole)
 
 
 def _encode(picture: Image.Image, kind: str, **options: int) -> bytes:

@@ -8,33 +8,33 @@ from typing import Any
 from locales import Texts
 from tools.availability import why_unavailable
 from tools.chat import Ability, OutgoingFile
-from tools.context import Declared, Rate, TurnContext, Unbilled
-from tools.images.backend import Canvas, Feature, ImageBackend, ImageRequest, Size
+from tools.context import BillingRate, DeclaredSetting, TurnContext, UnbilledRefusal
+from tools.images.backend import ImageBackend, ImageFeature, ImageRequest, ImageSize, SourceImage
 from tools.tool import Tool, ToolSpec
 
 LONGEST_PROMPT = 2000
 SIDES = ("left", "right", "top", "bottom")
 BOX = {"type": "array", "items": {"type": "number", "minimum": 0, "maximum": 100}, "minItems": 4, "maxItems": 4}
-ARGUMENTS: Mapping[str, tuple[Feature, Mapping[str, Any]]] = {
-    "negative_prompt": (Feature.NEGATIVE_PROMPT, {"type": "string"}),
-    "edit": (Feature.IMG2IMG, {"type": "boolean"}),
-    "inpaint": (Feature.INPAINT, BOX),
-    "outpaint": (Feature.OUTPAINT, {"type": "array", "items": {"type": "string", "enum": list(SIDES)}}),
+ARGUMENTS: Mapping[str, tuple[ImageFeature, Mapping[str, Any]]] = {
+    "negative_prompt": (ImageFeature.NEGATIVE_PROMPT, {"type": "string"}),
+    "edit": (ImageFeature.IMG2IMG, {"type": "boolean"}),
+    "inpaint": (ImageFeature.INPAINT, BOX),
+    "outpaint": (ImageFeature.OUTPAINT, {"type": "array", "items": {"type": "string", "enum": list(SIDES)}}),
 }
 
 
 @dataclass(frozen=True)
-class DefaultTags:
-    positive: Declared[str]
-    negative: Declared[str]
+class ImageTagSettings:
+    positive: DeclaredSetting[str]
+    negative: DeclaredSetting[str]
 
 
-class GenerateImage(Tool):
+class GenerateImageTool(Tool):
     is_paid = has_effects = shows_itself = True
     seconds = 240
 
     def __init__(
-        self, backend: ImageBackend | None, tags: DefaultTags, find_rate: Callable[[], Rate], texts: Texts
+        self, backend: ImageBackend | None, tags: ImageTagSettings, find_rate: Callable[[], BillingRate], texts: Texts
     ) -> None:
         self._backend, self._tags, self._find_rate = backend, tags, find_rate
         self.spec = ToolSpec("generate_image", texts("media.image.about"), _parameters(backend, texts))
@@ -47,7 +47,7 @@ class GenerateImage(Tool):
     def assemble(self, turn: TurnContext) -> ToolSpec | None:
         return self.spec if self._backend and Ability.FILE in turn.chat.abilities else None
 
-    def current_rate(self) -> Rate:
+    def current_rate(self) -> BillingRate:
         return self._find_rate()
 
     def why_withheld(self, turn: TurnContext) -> str | None:
@@ -55,7 +55,7 @@ class GenerateImage(Tool):
         return why_unavailable(self, turn) or (None if self.assemble(turn) else self.absence)
 
     async def run(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
-        sources = await turn.chat.images() if _mode(arguments) is not Feature.TXT2IMG else []
+        sources = await turn.chat.images() if _mode(arguments) is not ImageFeature.TXT2IMG else []
         await turn.chat.send_file(await self.paint(await self.order(turn, arguments, sources)))
         return turn.texts("media.image.done")
 
@@ -64,19 +64,19 @@ class GenerateImage(Tool):
         assert self._backend
         supports, sizes, mode = self._backend.workflow_supports, self._backend.sizes, _mode(arguments)
         if mode not in supports:
-            raise Unbilled(f"media.image.unsupported.{mode}")
+            raise UnbilledRefusal(f"media.image.unsupported.{mode}")
         if (shape := arguments.get("shape") or next(iter(sizes))) not in sizes:
-            raise Unbilled("media.image.unsupported.shape", shapes=", ".join(sizes))
+            raise UnbilledRefusal("media.image.unsupported.shape", shapes=", ".join(sizes))
         size, canvas = sizes[shape], None
-        if mode is not Feature.TXT2IMG:
+        if mode is not ImageFeature.TXT2IMG:
             if not sources:
-                raise Unbilled("media.image.no_source")
+                raise UnbilledRefusal("media.image.no_source")
             canvas = await asyncio.to_thread(_canvas, mode, arguments, sources[0], size)
         negative = _joined(arguments.get("negative_prompt", ""), turn.settings[self._tags.negative])
         return ImageRequest(
             mode,
             _joined(arguments["prompt"], turn.settings[self._tags.positive]),
-            negative if Feature.NEGATIVE_PROMPT in supports else "",
+            negative if ImageFeature.NEGATIVE_PROMPT in supports else "",
             canvas.size if canvas else size,
             canvas,
         )
@@ -101,18 +101,18 @@ def _parameters(backend: ImageBackend | None, texts: Texts) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": ["prompt"], "additionalProperties": False}
 
 
-def _mode(arguments: Mapping[str, Any]) -> Feature:
+def _mode(arguments: Mapping[str, Any]) -> ImageFeature:
     """Models often set `edit` along with a more exact argument."""
     given = (ARGUMENTS[name][0] for name in ("outpaint", "inpaint", "edit") if arguments.get(name))
-    return next(given, Feature.TXT2IMG)
+    return next(given, ImageFeature.TXT2IMG)
 
 
-def _canvas(mode: Feature, arguments: Mapping[str, Any], source: bytes, like: Size) -> Canvas:
+def _canvas(mode: ImageFeature, arguments: Mapping[str, Any], source: bytes, like: ImageSize) -> SourceImage:
     from tools.images import pixels
 
-    if mode is Feature.OUTPAINT:
+    if mode is ImageFeature.OUTPAINT:
         return pixels.with_margins(source, like, arguments["outpaint"])
-    if mode is Feature.INPAINT:
+    if mode is ImageFeature.INPAINT:
         return pixels.with_hole(source, like, arguments["inpaint"])
     return pixels.whole(source, like)
 

@@ -10,21 +10,21 @@ import orjson
 
 from locales import SetupError
 from tools.decoding import decode
-from tools.images.backend import Feature
+from tools.images.backend import ImageFeature
 
 DEFAULT_WORKFLOW = Path(__file__).with_name("default_workflow.json")
 PLACEHOLDER = re.compile(r"{{\s*(\w+)\s*}}")
 ALWAYS_FILLED = frozenset({"prompt", "negative_prompt", "model", "seed", "width", "height"})
 NEEDED = {
-    Feature.TXT2IMG: frozenset({"prompt"}),
-    Feature.IMG2IMG: frozenset({"prompt", "image"}),
-    Feature.INPAINT: frozenset({"prompt", "image", "mask"}),
-    Feature.OUTPAINT: frozenset({"prompt", "image", "mask"}),
+    ImageFeature.TXT2IMG: frozenset({"prompt"}),
+    ImageFeature.IMG2IMG: frozenset({"prompt", "image"}),
+    ImageFeature.INPAINT: frozenset({"prompt", "image", "mask"}),
+    ImageFeature.OUTPAINT: frozenset({"prompt", "image", "mask"}),
 }
 
 
 @dataclass(frozen=True)
-class Graph:
+class ComfyUIGraph:
     nodes: Mapping[str, Mapping[str, Any]]
 
     @property
@@ -49,36 +49,38 @@ class Graph:
 
 
 @dataclass(frozen=True)
-class Workflow:
-    graphs: Mapping[Feature, Graph]
+class ComfyUIWorkflow:
+    graphs: Mapping[ImageFeature, ComfyUIGraph]
 
     def uses(self, placeholder: str) -> bool:
         return any(placeholder in graph.placeholders for graph in self.graphs.values())
 
     @property
-    def features(self) -> frozenset[Feature]:
-        return frozenset([*self.graphs, *([Feature.NEGATIVE_PROMPT] if self.uses("negative_prompt") else [])])
+    def features(self) -> frozenset[ImageFeature]:
+        return frozenset([*self.graphs, *([ImageFeature.NEGATIVE_PROMPT] if self.uses("negative_prompt") else [])])
 
 
-def load_workflow(path: Path) -> Workflow:
+def load_workflow(path: Path) -> ComfyUIWorkflow:
     """The file holds one text-to-image graph, or a graph for each mode under the mode's name."""
     try:
         content = orjson.loads(decode(path.read_bytes()))
     except (OSError, ValueError) as error:
         raise SetupError("media.operator.workflow_unreadable", path=path, cause=error) from None
-    by_mode = content if isinstance(content, dict) and Feature.TXT2IMG in content else {Feature.TXT2IMG: content}
+    by_mode = (
+        content if isinstance(content, dict) and ImageFeature.TXT2IMG in content else {ImageFeature.TXT2IMG: content}
+    )
     if unknown := by_mode.keys() - NEEDED.keys():
         raise SetupError("media.operator.workflow_mode", path=path, name=min(unknown), modes=", ".join(NEEDED))
-    graphs = {Feature(mode): _graph(nodes, Feature(mode), path) for mode, nodes in by_mode.items()}
-    if Feature.INPAINT in graphs:  # outpainting is inpainting on a larger canvas
-        graphs.setdefault(Feature.OUTPAINT, graphs[Feature.INPAINT])
-    return Workflow(graphs)
+    graphs = {ImageFeature(mode): _graph(nodes, ImageFeature(mode), path) for mode, nodes in by_mode.items()}
+    if ImageFeature.INPAINT in graphs:  # outpainting is inpainting on a larger canvas
+        graphs.setdefault(ImageFeature.OUTPAINT, graphs[ImageFeature.INPAINT])
+    return ComfyUIWorkflow(graphs)
 
 
-def _graph(nodes: object, mode: Feature, path: Path) -> Graph:
+def _graph(nodes: object, mode: ImageFeature, path: Path) -> ComfyUIGraph:
     if not isinstance(nodes, dict) or not all(map(_is_node, nodes.values())):
         raise SetupError("media.operator.workflow_format", path=path)
-    graph = Graph(nodes)
+    graph = ComfyUIGraph(nodes)
     if unknown := graph.placeholders - ALWAYS_FILLED - NEEDED[mode]:
         raise SetupError("media.operator.placeholder_unknown", path=path, mode=mode, name=min(unknown))
     if missing := NEEDED[mode] - graph.placeholders:

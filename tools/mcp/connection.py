@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 import anyio
 
 from locales import Refusal, Texts
-from tools.mcp.endpoints import Endpoint, Program
-from tools.mcp.listing import Declaration, Listing, make_listing
+from tools.mcp.endpoints import McpServerEndpoint, McpStdioEndpoint
+from tools.mcp.listing import McpToolDeclaration, McpToolListing, make_listing
 
 if TYPE_CHECKING:
-    from tools.mcp.session import Answer, Session
+    from tools.mcp.session import McpSession, McpToolResult
 
 log = logging.getLogger(__name__)
 GRACE_SECONDS = 4.0  # from the start of an attempt, turns wait this long for it
@@ -26,17 +26,17 @@ STEADY_AFTER = 60_000  # a connection that breaks sooner counts as a failed atte
 LISTING_LIFETIME = 300_000
 
 
-class Connection:
+class McpConnection:
     """One task of its own opens and closes each session, as the SDK's cancel scopes demand. Others only signal it."""
 
-    def __init__(self, name: str, locate: Callable[[], Endpoint], clock: Callable[[], int]) -> None:
+    def __init__(self, name: str, locate: Callable[[], McpServerEndpoint], clock: Callable[[], int]) -> None:
         """`locate` is asked at each attempt, and may raise `Refusal`."""
         self.name, self._locate, self._clock = name, locate, clock
-        self.listing: Listing | None = None  # outlasts an idle session, but not a failure
+        self.listing: McpToolListing | None = None  # outlasts an idle session, but not a failure
         self.fault: Refusal | None = None
         self.wanted_at = clock()
-        self._declared: list[Declaration | None] | None = None
-        self._session: Session | None = None
+        self._declared: list[McpToolDeclaration | None] | None = None
+        self._session: McpSession | None = None
         self._task: asyncio.Task[None] | None = None
         self._scope: anyio.CancelScope | None = None
         self._settled, self._doubted = asyncio.Event(), asyncio.Event()
@@ -76,7 +76,7 @@ class Connection:
             async with asyncio.timeout_at(self._grace_ends):
                 await self.settle()
 
-    async def call(self, tool: str, arguments: Mapping[str, Any]) -> "Answer":
+    async def call(self, tool: str, arguments: Mapping[str, Any]) -> "McpToolResult":
         await self.settle()  # it may be closing
         self.wake()
         await self.settle()
@@ -110,8 +110,11 @@ class Connection:
             self._task = self._session = None
             self._settled.set()
 
-    async def _serve(self, endpoint: Endpoint, new_session: "type[Session]") -> None:
-        seconds, session = PROGRAM_SECONDS if isinstance(endpoint, Program) else ANSWER_SECONDS, new_session(endpoint)
+    async def _serve(self, endpoint: McpServerEndpoint, new_session: "type[McpSession]") -> None:
+        seconds, session = (
+            PROGRAM_SECONDS if isinstance(endpoint, McpStdioEndpoint) else ANSWER_SECONDS,
+            new_session(endpoint),
+        )
         with anyio.fail_after(seconds) as limit:
             async with session.opened():
                 while True:
@@ -120,7 +123,7 @@ class Connection:
                     await self._doubted.wait()
                     limit.deadline = anyio.current_time() + ANSWER_SECONDS
 
-    def _note_success(self, session: "Session", declared: list[Declaration | None]) -> None:
+    def _note_success(self, session: "McpSession", declared: list[McpToolDeclaration | None]) -> None:
         if not self.listing or declared != self._declared:
             self.listing, self._declared = make_listing(self.name, declared), declared
         self._session, self.fault, self._listed_at = session, None, self._clock()
@@ -135,11 +138,11 @@ class Connection:
         log.warning("mcp_server_down", extra={"fields": {"server": self.name, "fault": fault.key, "pause_ms": pause}})
 
 
-async def _load_sdk() -> "type[Session]":
+async def _load_sdk() -> "type[McpSession]":
     """On a thread, since the import takes about a second."""
     try:
         module = await asyncio.to_thread(importlib.import_module, "tools.mcp.session")
     except ImportError:
         raise Refusal("mcp.fault.no_extra") from None
-    session: type[Session] = module.Session
+    session: type[McpSession] = module.McpSession
     return session

@@ -12,7 +12,7 @@ SHORTEST_SECRET = 8
 
 
 @dataclass(frozen=True, repr=False)
-class Program:
+class McpStdioEndpoint:
     """A child process that speaks on its standard input and output."""
 
     command: str
@@ -27,7 +27,7 @@ class Program:
 
 
 @dataclass(frozen=True, repr=False)
-class Address:
+class McpHttpEndpoint:
     url: str
     headers: Mapping[str, str] = field(default_factory=dict)
     guard: Guard | None = None  # None only for what the operator wrote
@@ -39,7 +39,7 @@ class Address:
         return _long([self.url, *(value.removeprefix("Bearer ") for name, value in named if _sounds_secret(name))])
 
 
-Endpoint = Program | Address
+McpServerEndpoint = McpStdioEndpoint | McpHttpEndpoint
 
 
 def _sounds_secret(name: str) -> bool:

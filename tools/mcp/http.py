@@ -6,7 +6,7 @@ import httpx
 import httpx2
 
 
-class BridgedTransport(httpx2.AsyncBaseTransport):
+class HttpxTransportAdapter(httpx2.AsyncBaseTransport):
     def __init__(self, inner: httpx.AsyncBaseTransport) -> None:
         self._inner = inner
 
@@ -19,13 +19,15 @@ class BridgedTransport(httpx2.AsyncBaseTransport):
             response = await self._inner.handle_async_request(sent)
         except httpx.RequestError as error:
             raise httpx2.NetworkError(type(error).__name__) from error
-        return httpx2.Response(response.status_code, headers=response.headers.raw, stream=_BridgedBody(response))
+        return httpx2.Response(
+            response.status_code, headers=response.headers.raw, stream=_ResponseStreamAdapter(response)
+        )
 
     async def aclose(self) -> None:
         await self._inner.aclose()
 
 
-class _BridgedBody(httpx2.AsyncByteStream):
+class _ResponseStreamAdapter(httpx2.AsyncByteStream):
     def __init__(self, response: httpx.Response) -> None:
         self._response = response
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from locales import Texts
-from tools.mcp.schemas import BadSchema, portable_schema
+from tools.mcp.schemas import UnsupportedToolSchema, portable_schema
 from tools.tool import ToolSpec
 
 log = logging.getLogger(__name__)
@@ -19,7 +19,7 @@ LONGEST_NAME, LONGEST_DESCRIPTION, LARGEST_TOOL = 64, 1_000, 8_000  # characters
 FETCHING_WORDS = ("fetch", "scrape", "read", "markdown", "crawl")  # the surest sign first
 
 
-class Declaration(NamedTuple):
+class McpToolDeclaration(NamedTuple):
     """A tool in its server's own words."""
 
     name: str
@@ -29,7 +29,7 @@ class Declaration(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Listed:
+class ListedMcpTool:
     remote_name: str
     spec: ToolSpec
     is_read_only: bool
@@ -37,12 +37,12 @@ class Listed:
 
 
 @dataclass(frozen=True)
-class Listing:
-    tools: Sequence[Listed]
+class McpToolListing:
+    tools: Sequence[ListedMcpTool]
     skipped: int
 
     @property
-    def fetcher(self) -> Listed | None:
+    def fetcher(self) -> ListedMcpTool | None:
         """The tool that reads a web page, if one can be told."""
         able = [tool for tool in self.tools if "url" in tool.spec.parameters["properties"]]
         able.sort(key=lambda tool: len(tool.remote_name))
@@ -55,33 +55,33 @@ class Listing:
         )
 
 
-def make_listing(server: str, declarations: Iterable[Declaration | None]) -> Listing:
+def make_listing(server: str, declarations: Iterable[McpToolDeclaration | None]) -> McpToolListing:
     """None stands for an entry that is no tool at all."""
-    tools: dict[str, Listed] = {}
+    tools: dict[str, ListedMcpTool] = {}
     skipped = 0
     for declared in declarations:
         try:
             tool = _adapt(server, declared, tools)
             tools[tool.spec.name] = tool
-        except BadSchema as problem:
+        except UnsupportedToolSchema as problem:
             skipped += 1
             name = declared.name[:LONGEST_NAME] if declared else None
             log.warning("mcp_tool_skipped", extra={"fields": {"server": server, "tool": name, "cause": problem}})
-    return Listing(list(tools.values()), skipped)
+    return McpToolListing(list(tools.values()), skipped)
 
 
-def _adapt(server: str, declared: Declaration | None, taken: Collection[str]) -> Listed:
+def _adapt(server: str, declared: McpToolDeclaration | None, taken: Collection[str]) -> ListedMcpTool:
     if not declared:
-        raise BadSchema("it does not follow the protocol")
+        raise UnsupportedToolSchema("it does not follow the protocol")
     name, description = _portable_name(server, declared.name, taken), declared.description[:LONGEST_DESCRIPTION]
     spec = ToolSpec(name, description.strip() or name, portable_schema(declared.schema))
     try:
         size = len(orjson.dumps(spec))
     except orjson.JSONEncodeError:
-        raise BadSchema("it holds a value that cannot be sent") from None
+        raise UnsupportedToolSchema("it holds a value that cannot be sent") from None
     if size > LARGEST_TOOL:
-        raise BadSchema("it is too large")
-    return Listed(declared.name, spec, declared.is_read_only, size)
+        raise UnsupportedToolSchema("it is too large")
+    return ListedMcpTool(declared.name, spec, declared.is_read_only, size)
 
 
 def _portable_name(server: str, tool: str, taken: Collection[str]) -> str:

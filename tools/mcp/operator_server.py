@@ -5,25 +5,25 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from tools.mcp.connection import Connection
-from tools.mcp.endpoints import Endpoint
+from tools.mcp.connection import McpConnection
+from tools.mcp.endpoints import McpServerEndpoint
 
 
 @dataclass(frozen=True)
-class ServerEntry:
-    locate: Callable[[], Endpoint]
+class McpServerConfig:
+    locate: Callable[[], McpServerEndpoint]
     is_shared: bool  # all groups use one session
 
 
-class OperatorServer:
+class OperatorMcpServer:
     """Each group calls it in a session of its own, so that what a session keeps does not reach another group."""
 
-    def __init__(self, name: str, entry: ServerEntry, clock: Callable[[], int]) -> None:
-        self._connect, self._is_shared = partial(Connection, name, entry.locate, clock), entry.is_shared
+    def __init__(self, name: str, entry: McpServerConfig, clock: Callable[[], int]) -> None:
+        self._connect, self._is_shared = partial(McpConnection, name, entry.locate, clock), entry.is_shared
         self.connection = self._connect()  # it lists the tools for all, and serves the first group that calls one
-        self._by_group: dict[str, Connection] = {}
+        self._by_group: dict[str, McpConnection] = {}
 
-    def connection_of(self, group_id: str) -> Connection:
+    def connection_of(self, group_id: str) -> McpConnection:
         if self._is_shared:
             return self.connection
         if group_id not in self._by_group:

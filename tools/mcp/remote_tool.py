@@ -6,22 +6,22 @@ from typing import Any
 
 from locales import Refusal
 from tools.context import TurnContext
-from tools.mcp.connection import Connection
-from tools.mcp.listing import Listed
+from tools.mcp.connection import McpConnection
+from tools.mcp.listing import ListedMcpTool
 from tools.tool import Tool, ToolSpec
 
 FETCH_URL = "fetch_url"
 # For a group's servers together, and again for the operator's. Some providers stop at 128 tools.
 MOST_TOOLS, MOST_CHARACTERS = 48, 32_000
 LONGEST_RESULT = 50_000  # characters
-Route = Callable[[str], Connection]  # gives the one that takes a group's calls
+ConnectionForGroup = Callable[[str], McpConnection]  # gives the one that takes a group's calls
 
 
-class RemoteTool(Tool):
+class RemoteMcpTool(Tool):
     brings_data = True
     absence = "mcp.no_room"
 
-    def __init__(self, route: Route, listed: Listed, *, is_fetcher: bool = False) -> None:
+    def __init__(self, route: ConnectionForGroup, listed: ListedMcpTool, *, is_fetcher: bool = False) -> None:
         self._route, self._remote_name = route, listed.remote_name
         self.spec = replace(listed.spec, name=FETCH_URL) if is_fetcher else listed.spec
         self.has_effects, self.size, self.has_room = not listed.is_read_only, listed.size, True
@@ -40,15 +40,17 @@ class RemoteTool(Tool):
         return turn.texts("mcp.tool_error", text=text) if answer.is_error else text
 
 
-def tools_of(connection: Connection, *, route: Route | None = None, is_fetcher: bool = False) -> Iterator[RemoteTool]:
+def tools_of(
+    connection: McpConnection, *, route: ConnectionForGroup | None = None, is_fetcher: bool = False
+) -> Iterator[RemoteMcpTool]:
     """Those that it has listed. Without a `route`, it takes their calls too."""
     route = route or (lambda _: connection)
     if listing := connection.listing:
         fetcher = listing.fetcher if is_fetcher else None
-        yield from (RemoteTool(route, listed, is_fetcher=listed is fetcher) for listed in listing.tools)
+        yield from (RemoteMcpTool(route, listed, is_fetcher=listed is fetcher) for listed in listing.tools)
 
 
-def ration(tools: Iterable[RemoteTool], disabled: Collection[str]) -> list[RemoteTool]:
+def ration(tools: Iterable[RemoteMcpTool], disabled: Collection[str]) -> list[RemoteMcpTool]:
     """Room goes to the fetcher, then to the others in their order. One that is switched off takes none."""
     ordered = sorted(tools, key=lambda tool: tool.spec.name != FETCH_URL)
     count = size = 0

@@ -13,7 +13,7 @@ WAIT_MINUTES = 15
 
 
 @dataclass(frozen=True, repr=False)
-class Request:
+class AddMcpServerRequest:
     group_id: str
     name: str
     url: str
@@ -26,24 +26,24 @@ class Request:
         if parse_url(self.url).userinfo:
             raise Refusal("mcp.password_in_url")
 
-    def with_token(self, typed: str) -> "Request":
+    def with_token(self, typed: str) -> "AddMcpServerRequest":
         if not TOKEN.fullmatch(token := re.sub(r"(?i)^bearer\s+", "", typed)):
             raise Refusal("mcp.bad_token")
         return replace(self, token=token)
 
 
-class AwaitedTokens:
+class PendingMcpServerRequests:
     """Each member's latest request. They are kept in memory alone."""
 
     def __init__(self, clock: Callable[[], int]) -> None:
         self._clock = clock
-        self._waiting: dict[str, tuple[Request, int]] = {}
+        self._waiting: dict[str, tuple[AddMcpServerRequest, int]] = {}
 
-    def expect(self, member_id: str, request: Request) -> None:
+    def expect(self, member_id: str, request: AddMcpServerRequest) -> None:
         self._expire()
         self._waiting[member_id] = (request, self._clock() + WAIT_MINUTES * 60_000)
 
-    def request_of(self, member_id: str) -> Request:
+    def request_of(self, member_id: str) -> AddMcpServerRequest:
         self._expire()
         if member_id not in self._waiting:
             raise Refusal("mcp.no_token_awaited")

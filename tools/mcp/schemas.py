@@ -26,27 +26,27 @@ ANY_ITEM = [{"type": kind} for kind in ("string", "number", "boolean", "object")
 ANYTHING = {"anyOf": [*ANY_ITEM, {"type": "array", "items": {"anyOf": ANY_ITEM}}]}  # some providers insist on types
 
 
-class BadSchema(Exception):
+class UnsupportedToolSchema(Exception):
     """Its message quotes nothing that the server wrote."""
 
 
 def portable_schema(schema: Mapping[str, Any]) -> Schema:
     try:
-        root = _Rewriter(schema).rewrite({"type": "object", **schema}, inside=("#",), depth=0)
+        root = _SchemaRewriter(schema).rewrite({"type": "object", **schema}, inside=("#",), depth=0)
     except (AttributeError, LookupError, TypeError, ValueError):
-        raise BadSchema("it is malformed") from None
+        raise UnsupportedToolSchema("it is malformed") from None
     variants = root.get("anyOf", [root])  # no provider takes a choice at the top
     if any(variant.get("type") != "object" for variant in variants):
-        raise BadSchema("it is not of an object")
+        raise UnsupportedToolSchema("it is not of an object")
     properties = {name: each for variant in variants for name, each in variant.get("properties", {}).items()}
     required = [name for name in properties if all(name in variant.get("required", ()) for variant in variants)]
     if not all(map(ARGUMENT_NAME.fullmatch, required)):
-        raise BadSchema("the name of a required argument is not portable")
+        raise UnsupportedToolSchema("the name of a required argument is not portable")
     properties = {name: each for name, each in properties.items() if ARGUMENT_NAME.fullmatch(name)}
     return {"type": "object", "properties": properties} | ({"required": required} if required else {})
 
 
-class _Rewriter:
+class _SchemaRewriter:
     def __init__(self, document: Mapping[str, Any]) -> None:
         self._document, self._nodes = document, 0
 
@@ -76,7 +76,7 @@ class _Rewriter:
         """One node, merged with what its `$ref` and `allOf` stand for."""
         self._nodes += 1
         if self._nodes > MOST_NODES or depth > DEEPEST:
-            raise BadSchema("it is too large")
+            raise UnsupportedToolSchema("it is too large")
         node: Schema = {} if given is True else {**given}
         parts = [self._flatten(part, inside, depth + 1) for part in node.pop("allOf", ())]
         if (reference := node.pop("$ref", None)) in inside:
@@ -94,7 +94,7 @@ class _Rewriter:
 
     def _resolve(self, reference: str) -> Any:
         if not reference.startswith("#/"):
-            raise BadSchema("it refers to something outside itself")
+            raise UnsupportedToolSchema("it refers to something outside itself")
         target: Any = self._document
         for step in unquote(reference).split("/")[1:]:
             target = target[int(step) if isinstance(target, list) else step.replace("~1", "/").replace("~0", "~")]

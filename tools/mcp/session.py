@@ -21,9 +21,9 @@ from mcp.types.methods import validate_server_result
 from pydantic import ValidationError
 
 from locales import Refusal
-from tools.mcp.endpoints import Address, Endpoint, Program
-from tools.mcp.http import BridgedTransport
-from tools.mcp.listing import MOST_LISTED, Declaration
+from tools.mcp.endpoints import McpHttpEndpoint, McpServerEndpoint, McpStdioEndpoint
+from tools.mcp.http import HttpxTransportAdapter
+from tools.mcp.listing import MOST_LISTED, McpToolDeclaration
 
 MOST_PAGES = 20
 LARGEST_RESPONSE = 4 << 20  # bytes
@@ -31,17 +31,17 @@ TIMEOUT = httpx2.Timeout(10, read=None)  # the callers bound each request, and a
 HIDDEN = "[secret]"
 
 
-class Answer(NamedTuple):
+class McpToolResult(NamedTuple):
     text: str
     is_error: bool
 
 
-class Session:
+class McpSession:
     """`opened` and `call` raise no error but `Refusal`, which gives the reason in our own words."""
 
     _client: Client
 
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: McpServerEndpoint) -> None:
         self._endpoint, self._secrets = endpoint, endpoint.secrets
         self._status = 200  # of the last request over HTTP, which the SDK's errors do not tell
         self._malformed = 0  # entries of the last listing
@@ -62,7 +62,7 @@ class Session:
         except Exception as error:
             raise self._diagnose(error) from None
 
-    async def declarations(self) -> list[Declaration | None]:
+    async def declarations(self) -> list[McpToolDeclaration | None]:
         """None for each entry that breaks the protocol."""
         tools: list[types.Tool] = []
         cursor, self._malformed = None, 0
@@ -73,17 +73,17 @@ class Session:
                 break
         return [*map(self._declaration, tools), *[None] * self._malformed][:MOST_LISTED]
 
-    async def call(self, name: str, arguments: Mapping[str, Any]) -> Answer:
+    async def call(self, name: str, arguments: Mapping[str, Any]) -> McpToolResult:
         try:
             result = await self._client.call_tool(name, dict(arguments))
         except Exception as error:
             if type(error) is MCPError and error.code == types.INVALID_PARAMS:  # the model can mend that
-                return Answer(self._redact(error.message), is_error=True)
+                return McpToolResult(self._redact(error.message), is_error=True)
             raise self._diagnose(error) from None
         text = "\n".join(map(_as_text, result.content))
         if not text and result.structured_content is not None:
             text = json.dumps(result.structured_content, ensure_ascii=False)
-        return Answer(self._redact(text), bool(result.is_error))
+        return McpToolResult(self._redact(text), bool(result.is_error))
 
     async def _sift(self, message: MCPMessage, call_next: SendNext) -> dict[str, Any]:
         """The SDK would reject a whole listing for one malformed tool."""
@@ -103,18 +103,18 @@ class Session:
 
     async def _transport(self, stack: contextlib.AsyncExitStack) -> Transport:
         match self._endpoint:
-            case Program(command, args, env, cwd, shows_errors):
+            case McpStdioEndpoint(command, args, env, cwd, shows_errors):
                 # The SDK adds only PATH, HOME and a few like them to `env`.
                 program = StdioServerParameters(command=command, args=list(args), env=dict(env), cwd=cwd)
                 errors = sys.stderr if shows_errors else stack.enter_context(Path(os.devnull).open("w"))  # noqa: ASYNC230, SIM115
                 return stdio_client(program, errors)
-            case Address(is_sse=True) as address:
+            case McpHttpEndpoint(is_sse=True) as address:
                 return sse_client(address.url, httpx_client_factory=lambda *_, **__: self._http_client(address))
             case address:
                 http = await stack.enter_async_context(self._http_client(address))
                 return streamable_http_client(address.url, http_client=http, max_sse_event_size=LARGEST_RESPONSE)
 
-    def _http_client(self, address: Address) -> httpx2.AsyncClient:
+    def _http_client(self, address: McpHttpEndpoint) -> httpx2.AsyncClient:
         async def note_status(response: httpx2.Response) -> None:
             if response.request.method == "POST" or address.is_sse:
                 self._status = response.status_code
@@ -123,12 +123,12 @@ class Session:
             headers=address.headers,
             timeout=TIMEOUT,
             event_hooks={"response": [note_status]},
-            transport=BridgedTransport(address.guard.transport(LARGEST_RESPONSE)) if address.guard else None,
+            transport=HttpxTransportAdapter(address.guard.transport(LARGEST_RESPONSE)) if address.guard else None,
             trust_env=not address.guard,  # a proxy would go round the guard
         )
 
-    def _declaration(self, tool: types.Tool) -> Declaration:
-        return Declaration(
+    def _declaration(self, tool: types.Tool) -> McpToolDeclaration:
+        return McpToolDeclaration(
             self._redact(tool.name),
             self._redact(tool.description or tool.title or ""),
             self._redact(tool.input_schema),
@@ -158,7 +158,7 @@ class Session:
             return Refusal("mcp.fault.unauthorised")
         if self._status >= HTTPStatus.MULTIPLE_CHOICES:
             return Refusal("mcp.fault.status", status=self._status)
-        if isinstance(error, OSError) and isinstance(self._endpoint, Program):
+        if isinstance(error, OSError) and isinstance(self._endpoint, McpStdioEndpoint):
             return Refusal("mcp.fault.not_started")
         return Refusal("mcp.fault.closed" if isinstance(error, ConnectionClosedError) else "mcp.fault.protocol")
 

@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Protocol
 
-from tools.media.service import Service
+from tools.media.client import MediaApiClient
 
 LONGEST_SCRIPT = 1000
 
@@ -15,7 +15,7 @@ class VoiceFeature(StrEnum):
 
 class VoiceBackend(Protocol):
     @property
-    def service(self) -> Service: ...
+    def service(self) -> MediaApiClient: ...
 
     @property
     def model(self) -> str: ...

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import orjson
 
-from tools.media.service import Service, reading_an_answer
+from tools.media.client import MediaApiClient, reading_an_answer
 from tools.voice.backend import VoiceFeature
 
 BASE_URL = "https://api.elevenlabs.io/v1"
@@ -20,8 +20,8 @@ def default_supports(model: str) -> frozenset[VoiceFeature]:
 
 
 @dataclass(frozen=True)
-class ElevenLabs:
-    service: Service
+class ElevenLabsVoiceBackend:
+    service: MediaApiClient
     model: str
     voice: str
     supports: frozenset[VoiceFeature]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tools.media.service import Service
+from tools.media.client import MediaApiClient
 from tools.voice.backend import VoiceFeature
 
 DEFAULT_VOICE = "alloy"
@@ -14,8 +14,8 @@ def default_supports(model: str) -> frozenset[VoiceFeature]:
 
 
 @dataclass(frozen=True)
-class OpenAISpeech:
-    service: Service
+class OpenAIVoiceBackend:
+    service: MediaApiClient
     model: str
     voice: str
     supports: frozenset[VoiceFeature]

@@ -6,8 +6,8 @@ from typing import Any
 
 from locales import Texts
 from tools.chat import Ability, OutgoingFile
-from tools.context import Rate, TurnContext, Unbilled
-from tools.media.service import failure
+from tools.context import BillingRate, TurnContext, UnbilledRefusal
+from tools.media.client import failure
 from tools.tool import Tool, ToolSpec
 from tools.voice.backend import LONGEST_SCRIPT, VoiceBackend, VoiceFeature
 
@@ -21,11 +21,11 @@ FORMATS = (
 )
 
 
-class GenerateVoiceMessage(Tool):
+class GenerateVoiceMessageTool(Tool):
     is_paid = has_effects = shows_itself = True
     seconds = 120
 
-    def __init__(self, backend: VoiceBackend | None, rate: Rate, texts: Texts) -> None:
+    def __init__(self, backend: VoiceBackend | None, rate: BillingRate, texts: Texts) -> None:
         self._backend, self.rate = backend, rate
         self.spec = ToolSpec("generate_voice_message", texts("media.voice.about"), _parameters(backend, texts))
         self.absence = "media.withheld.no_files" if backend else "tools.withheld.no_back_end"
@@ -43,7 +43,7 @@ class GenerateVoiceMessage(Tool):
         if VoiceFeature.SCRIPT_MARKUP not in self._backend.supports:  # it would read the cues out
             script = words
         if not script:
-            raise Unbilled("media.voice.nothing_to_say")
+            raise UnbilledRefusal("media.voice.nothing_to_say")
         # The call is paid for by now, so the usual voice is better than a refusal.
         is_too_short = design and len(script) < self._backend.shortest_designed_script
         audio = await self._backend.speak(script, "" if is_too_short else design)

@@ -7,31 +7,31 @@ from contextlib import nullcontext
 from typing import TypeVar
 
 from locales import Refusal
-from tools.context import Rate, Spending
+from tools.context import BillingRate, ToolBudget
 
 log = logging.getLogger(__name__)
 
 
-class Engine:
+class WebToolEngine:
     name: str
     seconds: float  # after which the next one is asked
-    rate: Rate | None = None  # for one request, if it costs money
+    rate: BillingRate | None = None  # for one request, if it costs money
 
 
-class EngineFailure(Exception):
+class WebEngineError(Exception):
     """The engine is at fault, and not the request. The reason goes to the log, so it holds no URL and no query."""
 
 
-class FinalRefusal(Refusal):
+class NoFallbackRefusal(Refusal):
     """No further engine may try."""
 
 
-E = TypeVar("E", bound=Engine)
+E = TypeVar("E", bound=WebToolEngine)
 T = TypeVar("T")
 
 
 async def first_answer(
-    engines: Iterable[E], ask: Callable[[E], Awaitable[T]], spending: Spending, if_all_fail: Refusal
+    engines: Iterable[E], ask: Callable[[E], Awaitable[T]], spending: ToolBudget, if_all_fail: Refusal
 ) -> T:
     """An engine raises `Refusal` to say why a request has no answer. If none does better, the model reads the last.
 
@@ -39,15 +39,15 @@ async def first_answer(
     """
     verdict = if_all_fail
     for engine in engines:
-        charged = spending.charging(engine.rate, unless=EngineFailure) if engine.rate else nullcontext()
+        charged = spending.charging(engine.rate, unless=WebEngineError) if engine.rate else nullcontext()
         try:
             async with charged, asyncio.timeout(engine.seconds):
                 return await ask(engine)
-        except FinalRefusal:
+        except NoFallbackRefusal:
             raise
         except Refusal as refusal:
             verdict = refusal
-        except (EngineFailure, TimeoutError) as failure:
+        except (WebEngineError, TimeoutError) as failure:
             log.warning("engine_failed engine=%s cause=%r", engine.name, str(failure) or "timeout")
         except Exception:
             log.exception("engine_crashed engine=%s", engine.name)

@@ -7,8 +7,8 @@ from functools import partial
 from bot.chat.model_selection import ModelPurpose, ModelSelector
 from bot.chat.rooms import Room
 from bot.chat.spending import TYPICAL_USAGE, spending_account_for
-from bot.providers.errors import Fault, OverBudget
-from bot.providers.spending.meter import Meter, last_to_end
+from bot.providers.errors import ModelErrorKind, OverBudget
+from bot.providers.spending.meter import SpendingMeter, longest_reached_limit
 from bot.providers.spending.prices import for_tokens
 from repositories.records import DEFAULT_PERSONA, Disposition, Member, Verdict
 from repositories.spending.records import Figures, Payer, digest
@@ -19,7 +19,7 @@ ANY_REQUEST = Figures(cost=1, tokens=1)
 
 @dataclass(frozen=True)
 class BudgetCheck:
-    meter: Meter
+    meter: SpendingMeter
     models: ModelSelector
 
     async def __call__(self, room: Room, member: Member, persona_ids: Sequence[str]) -> Verdict | None:
@@ -46,7 +46,7 @@ class BudgetCheck:
         links = (link for speaker in persona_ids or [DEFAULT_PERSONA] for link in chain(persona_id=speaker).links)
         for link in (each for first in links for each in first.near_limit or [first]):
             limits = await tab.limits_on(link.payer, for_tokens(TYPICAL_USAGE, link.model.info))
-            if not (limit := last_to_end(await tab.standings(limits))):
+            if not (limit := longest_reached_limit(await tab.standings(limits))):
                 return None
             over = OverBudget(limit, self.meter.today)
         return over
@@ -61,7 +61,7 @@ async def failure_at_limit(room: Room, record: TurnRecord, over: OverBudget, *, 
         return over.reason
     occasions = {_occasion(over, question.author) for question in record.questions}
     is_news = [await room.store.ledger.claim_notice(room.id, each, record.id, over.day + 1) for each in occasions]
-    return over.reason if any(is_news) or has_text or record.redo else Fault.OVER_BUDGET
+    return over.reason if any(is_news) or has_text or record.redo else ModelErrorKind.OVER_BUDGET
 
 
 def _occasion(over: OverBudget, member: Member) -> str:

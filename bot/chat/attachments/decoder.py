@@ -14,14 +14,14 @@ from bot.core.model_output.reasoning import without_reasoning
 from bot.core.prompt import PromptImage
 from bot.memory.documents.worker_client import ask_worker
 from bot.memory.summaries import ask_model
-from bot.providers.errors import Fault, ModelError, OverBudget
-from bot.providers.spending.meter import Meter
+from bot.providers.errors import ModelError, ModelErrorKind, OverBudget
+from bot.providers.spending.meter import SpendingMeter
 from bot.providers.spending.prices import for_units
 from bot.providers.transcription import Transcriber
 from locales import Refusal
 from repositories.records import Member
 from repositories.spending.records import Figures, Payer, Unit
-from tools.context import Rate
+from tools.context import BillingRate
 
 log = Log(__name__)
 WORKER = "bot.memory.documents.attachment_worker"
@@ -44,8 +44,8 @@ DOCUMENT_PROBLEMS = {
 class AttachmentDecoder:
     models: ModelSelector
     transcriber: Transcriber | None
-    meter: Meter
-    second_rate: Rate
+    meter: SpendingMeter
+    second_rate: BillingRate
     _decoding: asyncio.Semaphore = field(default_factory=partial(asyncio.Semaphore, DECODED_AT_ONCE))
 
     async def decode(self, data: bytes) -> PromptImage:
@@ -73,7 +73,9 @@ class AttachmentDecoder:
         except ModelError as error:
             log.warning("picture_not_described", conversation=room.id, cause=error)
             raise UnreadableAttachment(
-                AttachmentProblem.REFUSED if error.fault is Fault.REJECTED else AttachmentProblem.SERVICE_FAILED
+                AttachmentProblem.REFUSED
+                if error.fault is ModelErrorKind.REJECTED
+                else AttachmentProblem.SERVICE_FAILED
             ) from None
         if not (description := without_reasoning(answer.text).strip()):
             raise UnreadableAttachment(AttachmentProblem.SERVICE_FAILED)

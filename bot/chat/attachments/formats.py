@@ -5,7 +5,7 @@ import io
 import math
 import re
 
-from bot.providers.transcription import Recording
+from bot.providers.transcription import AudioRecording
 from repositories.messages.attachments import FileKind
 
 PICTURE = re.compile(rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP", re.DOTALL)
@@ -28,11 +28,11 @@ def kind_of(data: bytes) -> FileKind:
     return FileKind.SPEECH if is_sound_alone else FileKind.UNKNOWN
 
 
-def to_recording(speech: bytes) -> Recording:
+def to_recording(speech: bytes) -> AudioRecording:
     """It may read the whole file, so call it in a thread."""
     from tinytag import TinyTag, TinyTagException
 
     extension, seconds = (audio := AUDIO.match(speech)) and audio.lastgroup, None
     with contextlib.suppress(TinyTagException):
         seconds = TinyTag.get(f"recording.{extension}", io.BytesIO(speech), tags=False).duration
-    return Recording(str(extension), max(math.ceil(seconds or len(speech) / SLOWEST_SPEECH), 1), speech)
+    return AudioRecording(str(extension), max(math.ceil(seconds or len(speech) / SLOWEST_SPEECH), 1), speech)

@@ -10,14 +10,14 @@ from bot.core.transcript import one_line
 from bot.core.word_matching import find_words, spellings
 from repositories.personas.image_tags import Appearance
 from repositories.records import Message
-from tools.images.tool import GenerateImage
+from tools.images.tool import GenerateImageTool
 
 
 @dataclass(frozen=True)
 class PhysicalAppearanceSource:
     """Late in the prompt, because who is named changes from turn to turn."""
 
-    tool: GenerateImage
+    tool: GenerateImageTool
     context_factory: TurnContextFactory
     name = "appearances"
     share = 0.1

@@ -8,7 +8,7 @@ from bot.config.chat import REPLY_TOKENS
 from bot.config.setting import Settings
 from bot.core.macros.expander import MacroExpander
 from bot.core.prompt import estimate_tokens
-from bot.providers.chain import Chain
+from bot.providers.chain import ModelFallbackChain
 
 TOOL_TOKENS = 2000  # a guess, since only a turn knows which tools it offers
 
@@ -18,7 +18,7 @@ class ModelLimits(NamedTuple):
     calls_tools: bool = True
 
 
-async def limits_of(model: Chain) -> ModelLimits:
+async def limits_of(model: ModelFallbackChain) -> ModelLimits:
     await model.refresh()  # a self-hosted server tells its context size
     return ModelLimits(model.context_tokens, model.calls_tools)
 

@@ -4,7 +4,7 @@ from bot.chat.planning import Turn
 from bot.config.chat import REPLY_BUTTONS
 from bot.core.formatting.code_blocks import close_fence
 from bot.core.platform.protocol import Button
-from bot.providers.errors import Fault
+from bot.providers.errors import ModelErrorKind
 from repositories.turns.swipe_requests import Versions
 from repositories.turns.turns import Draft
 
@@ -12,7 +12,7 @@ from repositories.turns.turns import Draft
 def final_text(turn: Turn, draft: Draft) -> str:
     texts, versions = turn.notice_texts, _versions(turn)
     notes = list(draft.marks)
-    if draft.failure and draft.failure != Fault.OVER_BUDGET and not turn.record.is_unasked:
+    if draft.failure and draft.failure != ModelErrorKind.OVER_BUDGET and not turn.record.is_unasked:
         notes.append(texts(f"chat.failed.{draft.failure}"))
     if versions.count > 1 and not (reply_buttons(turn) and (draft.text or notes)):
         notes.append(texts("chat.versions.in_words", number=versions.number, count=versions.count))

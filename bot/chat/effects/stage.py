@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 
 from bot.chat.generation.run import Outcome
 from bot.core.log import Log
-from bot.providers.errors import Fault
+from bot.providers.errors import ModelErrorKind
 from locales import Texts
 from repositories.spending.records import Payer
 
@@ -48,7 +48,7 @@ class ModelHealth:
     """Remembers how the last request to the model went, for `/status`."""
 
     def __init__(self) -> None:
-        self.fault: Fault | None = None
+        self.fault: ModelErrorKind | None = None
 
     async def __call__(self, outcome: Outcome) -> None:
         if outcome.turn.model.current.payer is Payer.OPERATOR:  # a group's own is no other group's business

@@ -12,23 +12,23 @@ from bot.chat.generation.stage import GenerationResult
 from bot.chat.planning import Turn
 from bot.config.chat import FAILURE_STRATEGY, FailureStrategy
 from bot.core.log import Log
-from bot.providers.errors import Fault, ModelError, OverBudget
-from bot.providers.model import Finish, Usage
+from bot.providers.errors import ModelError, ModelErrorKind, OverBudget
+from bot.providers.model import FinishReason, TokenUsage
 from repositories.db.database import StorageError
 from repositories.records import TurnState
 from repositories.turns.turns import Draft
 
 log = Log(__name__)
 Compose = Callable[[Turn, ReplySink], Awaitable[GenerationResult]]
-WHY_EMPTY = {Finish.COMPLETE: "empty", Finish.LENGTH: "out_of_room", Finish.FILTERED: "filtered"}
-WHY_SHORT = {Finish.LENGTH: "truncated", Finish.FILTERED: "filtered"}
+WHY_EMPTY = {FinishReason.COMPLETE: "empty", FinishReason.LENGTH: "out_of_room", FinishReason.FILTERED: "filtered"}
+WHY_SHORT = {FinishReason.LENGTH: "truncated", FinishReason.FILTERED: "filtered"}
 
 
 @dataclass(frozen=True)
 class Outcome:
     turn: Turn
     draft: Draft
-    usage: Usage = field(default_factory=Usage)
+    usage: TokenUsage = field(default_factory=TokenUsage)
     error: ModelError | None = None
 
 
@@ -39,7 +39,9 @@ def is_discarded(turn: Turn, draft: Draft) -> bool:
 def _to_keep(turn: Turn, draft: Draft) -> Draft:
     """Nothing is kept of a retry that broke off, so that the version before it returns."""
     has_failed, redo = draft.ending is TurnState.FAILED, turn.record.redo
-    is_broken_retry = redo and redo.can_be_taken_back and (has_failed or draft.failure == WHY_SHORT[Finish.FILTERED])
+    is_broken_retry = (
+        redo and redo.can_be_taken_back and (has_failed or draft.failure == WHY_SHORT[FinishReason.FILTERED])
+    )
     if is_broken_retry or (has_failed and turn.record.is_unasked) or is_discarded(turn, draft):
         return Draft("", TurnState.FAILED, draft.failure)
     return draft
@@ -83,7 +85,7 @@ class GenerationRun:
                 return self._looped()
             if self._was_stopped:
                 return Outcome(turn, Draft(sink.text, TurnState.STOPPED))
-            return self._failed(ModelError(Fault.STALLED, f"no end after {self._seconds:g} s"))
+            return self._failed(ModelError(ModelErrorKind.STALLED, f"no end after {self._seconds:g} s"))
         except OverBudget as over:
             self.is_running = False  # the deadline has ended, so `stop` must not move it during the write below
             failure = await failure_at_limit(turn.room, turn.record, over, has_text=bool(sink.text))
@@ -101,7 +103,7 @@ class GenerationRun:
 
     def _ended(self, generated: GenerationResult) -> Outcome:
         turn, sink = self.turn, self.sink
-        if generated.finish is Finish.LENGTH:
+        if generated.finish is FinishReason.LENGTH:
             sink.note_cut_off()
         if sink.has_looped:
             return self._looped()

@@ -7,20 +7,22 @@ from bot.chat.delivery.sink import ReplySink
 from bot.chat.generation.tool_calls import Toolbox, ToolboxFactory, call_reader, with_written_calls
 from bot.chat.presets import sampling_params
 from bot.core.prompt import PromptMessage, clip, estimate_tokens
-from bot.providers.errors import Fault, ModelError
-from bot.providers.model import Completion, Finish, ModelRequest, Usage
+from bot.providers.errors import ModelError, ModelErrorKind
+from bot.providers.model import Completion, FinishReason, ModelRequest, TokenUsage
 
 MOST_ROUNDS = 6
 MOST_SHRINKS = 4
 SMALLEST_RESULT = 100  # tokens, below which shrinking gains nothing
 # Servers refuse a picture in words of their own, with 400, 404 or 500.
-BLAMED_ON_PICTURES = frozenset({Fault.REJECTED, Fault.FILTERED, Fault.NOT_FOUND, Fault.SERVER})
+BLAMED_ON_PICTURES = frozenset(
+    {ModelErrorKind.REJECTED, ModelErrorKind.FILTERED, ModelErrorKind.NOT_FOUND, ModelErrorKind.SERVER}
+)
 
 
 @dataclass(frozen=True)
 class GenerationResult:
-    finish: Finish
-    usage: Usage
+    finish: FinishReason
+    usage: TokenUsage
 
 
 @dataclass
@@ -42,7 +44,7 @@ class ReplyGenerator:
     toolbox_factory: ToolboxFactory
 
     async def generate(self, context: PromptContext, toolbox: Toolbox, sink: ReplySink) -> GenerationResult:
-        usage, rounds = Usage(), _ToolLoopState(context, toolbox, sink)
+        usage, rounds = TokenUsage(), _ToolLoopState(context, toolbox, sink)
         await _note_size(context)
         for rounds_left in reversed(range(MOST_ROUNDS)):
             completion = await self._ask_as_able(rounds, is_last=not rounds_left)
@@ -87,7 +89,7 @@ class ReplyGenerator:
             try:
                 return with_written_calls(await turn.model.complete(request, sink.write), reader)
             except ModelError as error:
-                if error.fault is not Fault.TOO_LONG or not shrinks_left or sink.round_has_begun:
+                if error.fault is not ModelErrorKind.TOO_LONG or not shrinks_left or sink.round_has_begun:
                     raise
             shrinks_left -= 1
             rounds.change_prompt(await self.contexts.shrink(context))

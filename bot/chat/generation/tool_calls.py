@@ -23,7 +23,7 @@ from repositories.db.database import storable
 from repositories.records import Member
 from tools.arguments import is_json, parse_arguments
 from tools.context import TurnContext
-from tools.registry import Offer, ToolRegistry, Withheld
+from tools.registry import OfferedTool, ToolRegistry, WithheldTool
 from tools.tool import Tool, ToolSpec
 
 log = Log(__name__)
@@ -39,7 +39,7 @@ class Toolbox:
 
     turn: Turn
     context: TurnContext
-    offers: Mapping[str, Offer]
+    offers: Mapping[str, OfferedTool]
     on_success: OnSuccess
 
     @property
@@ -104,28 +104,28 @@ class ToolboxFactory:
         """`on_success` also hears of what the turn did before it was interrupted."""
         context = await self.context_factory.make(turn, turn.record.questions[-1].author)
         found = await self._availability(turn, context)
-        offers = {name: each for name, each in found.items() if isinstance(each, Offer)}
+        offers = {name: each for name, each in found.items() if isinstance(each, OfferedTool)}
         for name, result in await earlier_effects(turn):
             if offer := offers.get(name):
                 on_success(offer.tool, result)
         turn.trace.offered = list(offers)
         return Toolbox(turn, context, offers, on_success)
 
-    async def availability(self, turn: Turn, asker: Member) -> Mapping[str, Offer | Withheld]:
+    async def availability(self, turn: Turn, asker: Member) -> Mapping[str, OfferedTool | WithheldTool]:
         return await self._availability(turn, await self.context_factory.make(turn, asker))
 
-    async def potential_offers(self, turn: Turn, asker: Member) -> list[Offer]:
+    async def potential_offers(self, turn: Turn, asker: Member) -> list[OfferedTool]:
         """What the turn would be offered on a model that takes all tools."""
         context = replace(await self.context_factory.make(turn, asker), model_calls_tools=True)
-        return [each for each in (await self.registry.survey(context)).values() if isinstance(each, Offer)]
+        return [each for each in (await self.registry.survey(context)).values() if isinstance(each, OfferedTool)]
 
-    async def _availability(self, turn: Turn, context: TurnContext) -> Mapping[str, Offer | Withheld]:
+    async def _availability(self, turn: Turn, context: TurnContext) -> Mapping[str, OfferedTool | WithheldTool]:
         found = await self.registry.survey(context)
         if not (capacity := turn.model.context_tokens):
             return found
-        offers = {name: each for name, each in found.items() if isinstance(each, Offer)}
+        offers = {name: each for name, each in found.items() if isinstance(each, OfferedTool)}
         kept = {each.spec.name for each in fitting_offers(offers.values(), int(capacity * LARGEST_TOOLS))}
-        return found | {name: Withheld("tools.withheld.no_room") for name in offers if name not in kept}
+        return found | {name: WithheldTool("tools.withheld.no_room") for name in offers if name not in kept}
 
 
 def call_reader(request: ModelRequest) -> TextToolCallParser:
@@ -156,11 +156,11 @@ async def earlier_effects(turn: Turn) -> list[tuple[str, str]]:
     return [(key.partition(" ")[0], result) for key, result in effects if " " in key]  # the others are asides'
 
 
-def _tokens(offer: Offer) -> int:
+def _tokens(offer: OfferedTool) -> int:
     return offer.size // BYTES_PER_TOKEN + FRAMING_TOKENS
 
 
-def fitting_offers(offers: Iterable[Offer], tokens: int) -> Iterator[Offer]:
+def fitting_offers(offers: Iterable[OfferedTool], tokens: int) -> Iterator[OfferedTool]:
     """Room goes to them in their order, in which ours come before those of plugins and servers."""
     for offer in offers:
         if _tokens(offer) <= tokens:

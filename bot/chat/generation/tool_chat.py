@@ -12,7 +12,7 @@ from bot.core.messages import MessageExtraKind
 from bot.core.platform.actions import LONGEST_CAPTION, MOST_PICTURES, Capabilities
 from bot.core.platform.errors import MessageGone, MessageNotSent, PlatformError, PlatformUnavailable
 from locales import Refusal
-from tools.chat import DIE, Ability, OutgoingFile, Target
+from tools.chat import DIE, Ability, OutgoingFile, TargetMessage
 
 log = Log(__name__)
 MOST_SIDE_POSTS = 10  # in one turn
@@ -72,19 +72,19 @@ class TurnChatActions:
             lambda key: platform.send(self._here, platform.format(text), key=key, reply_to=self._quoted),
         )
 
-    async def react(self, emoji: str, target: Target) -> None:
+    async def react(self, emoji: str, target: TargetMessage) -> None:
         self._require(Ability.REACT)
         message_id, author_id = await self._find(target)
         with self._explained():
             await self._actions.react(self._here, message_id, author_id, emoji)
 
-    async def pin(self, target: Target) -> None:
+    async def pin(self, target: TargetMessage) -> None:
         self._require(Ability.PIN)
         message_id, _ = await self._find(target)
         with self._explained():
             await self._actions.pin(self._here, message_id)
 
-    async def create_thread(self, name: str, target: Target) -> None:
+    async def create_thread(self, name: str, target: TargetMessage) -> None:
         self._require(Ability.THREAD)
         message_id, _ = await self._find(target)
         with self._explained():
@@ -98,10 +98,10 @@ class TurnChatActions:
         if ability not in self.abilities:
             raise Refusal("actions.not_allowed")
 
-    async def _find(self, target: Target) -> tuple[str, str]:
+    async def _find(self, target: TargetMessage) -> tuple[str, str]:
         """The ids of the message and of its author."""
         question = self._turn.record.questions[-1]
-        message_id = question.platform_id if target is Target.LATEST else question.reply_to
+        message_id = question.platform_id if target is TargetMessage.LATEST else question.reply_to
         if not message_id or not (message := await self._turn.room.store.timeline.find(self._here, message_id)):
             raise Refusal("actions.no_message")
         return message_id, message.author.id

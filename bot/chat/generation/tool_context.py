@@ -13,7 +13,7 @@ from bot.chat.planning import Turn
 from bot.chat.spending import ToolSpendingTracker, spending_account_for
 from bot.config.tools import DISABLED_TOOLS
 from bot.core.clock import Clock
-from bot.providers.spending.meter import Meter
+from bot.providers.spending.meter import SpendingMeter
 from repositories.records import Member
 from tools.context import TurnContext
 
@@ -21,7 +21,7 @@ from tools.context import TurnContext
 @dataclass(frozen=True)
 class TurnContextFactory:
     memory_search: MemorySearch
-    meter: Meter
+    meter: SpendingMeter
     clock: Clock
     retry_seconds: Sequence[float]
     access_checker: AccessChecker

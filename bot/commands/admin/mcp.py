@@ -7,8 +7,8 @@ from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import Autocomplete, OptionSuggestion, command
 from locales import Refusal, Texts
 from repositories.records import Role
-from tools.mcp.hub import Server
-from tools.mcp.requests import WAIT_MINUTES, Request
+from tools.mcp.manager import McpServerStatus
+from tools.mcp.requests import WAIT_MINUTES, AddMcpServerRequest
 
 
 async def _names(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
@@ -25,7 +25,7 @@ async def add(call: Call, name: str, url: str, token: str | None = None, fetcher
     token = token or "".join(rest)
     is_exposed = bool(token) and call.caller.is_overheard
     try:
-        request = Request(call.room.group.id, name.casefold(), url, fetcher)
+        request = AddMcpServerRequest(call.room.group.id, name.casefold(), url, fetcher)
     except Refusal:
         if is_exposed:  # that matters more than a slip in the name or the address
             raise Refusal("commands.mcp.token.overheard") from None
@@ -85,7 +85,7 @@ async def server_states(call: Call) -> list[str]:
     ]
 
 
-async def _add(call: Call, request: Request) -> Reply:
+async def _add(call: Call, request: AddMcpServerRequest) -> Reply:
     listing = await call.services.mcp.add(request)
     lines = [call.texts("commands.mcp.add.done", name=request.name, tools=listing.describe(call.texts))]
     if request.is_fetcher and listing.fetcher:
@@ -93,7 +93,7 @@ async def _add(call: Call, request: Request) -> Reply:
     return Reply("\n".join(lines))
 
 
-def _await_token(call: Call, request: Request, reason: str) -> Reply:
+def _await_token(call: Call, request: AddMcpServerRequest, reason: str) -> Reply:
     call.services.mcp.awaited_tokens.expect(call.caller.member.id, request)
     how = call.texts("commands.mcp.token.how", minutes=WAIT_MINUTES)
     return Reply(f"{call.texts(reason)} {how}", is_error=True)
@@ -106,5 +106,5 @@ async def _changed(call: Call, name: str, action: str, was_found: bool) -> Reply
     return Reply(call.texts(f"commands.mcp.{action}.done", name=name.casefold()))
 
 
-def _state(server: Server, texts: Texts) -> str:
+def _state(server: McpServerStatus, texts: Texts) -> str:
     return server.connection.describe(texts) if server.connection else texts("mcp.state.disabled")

@@ -24,9 +24,9 @@ from bot.config.model_choices import (
     VISION_MODELS,
 )
 from bot.core.transcript import one_line
-from bot.providers.account import Account
+from bot.providers.account import ProviderAccount
 from bot.providers.catalogue import MODEL_NAME, ModelInfo
-from bot.providers.chain import Chain, Link
+from bot.providers.chain import ModelChainLink, ModelFallbackChain
 from locales import Refusal, Texts
 from repositories.groups.settings import WHOLE_GROUP
 from repositories.records import Role
@@ -44,7 +44,7 @@ async def room_with_keys(call: Call) -> Room:
     return replace(call.room, model_keys=await call.room.store.model_keys.all())
 
 
-def _groups_accounts(call: Call, room: Room) -> list[Account]:
+def _groups_accounts(call: Call, room: Room) -> list[ProviderAccount]:
     names = (key.name for key in room.model_keys if not key.member_id)
     return [account for name in names if (account := call.services.models.group_account(room, name))]
 
@@ -208,13 +208,13 @@ async def log_thoughts(call: Call, on: bool, channel: PickedChannel | None = Non
     return Reply(call.texts("commands.model.thoughts.on", channel=one_line(target.conversation.name)))
 
 
-def chain_states(chain: Chain, texts: Texts) -> list[str]:
+def chain_states(chain: ModelFallbackChain, texts: Texts) -> list[str]:
     """Lines for `/status`, unless the operator's one model is all there is."""
     is_plain = len(chain.links) == 1 and chain.current.payer is Payer.OPERATOR
     return [] if is_plain else [_describe(link, texts) for link in chain.links]
 
 
-def _managed_accounts(call: Call, room: Room) -> dict[str, Account]:
+def _managed_accounts(call: Call, room: Room) -> dict[str, ProviderAccount]:
     """A price that a group names must never count for the operator's key."""
     operators = call.services.models.operator.accounts if call.role is Role.OWNER else {}
     return {**operators, **{account.name: account for account in _groups_accounts(call, room)}}
@@ -247,7 +247,7 @@ async def _store(call: Call, scope: Scope, persona: str, references: Sequence[st
     return scope
 
 
-def _describe(link: Link, texts: Texts) -> str:
+def _describe(link: ModelChainLink, texts: Texts) -> str:
     model, info = link.model, link.model.info
     is_priced = info.input_price is not None and info.output_price is not None
     facts = [

@@ -8,7 +8,7 @@ from bot.chat.model_selection import allows_member_key
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import Autocomplete, InForm, OptionSuggestion, command
 from bot.core.messages import IncomingMessage
-from bot.providers.own_accounts import AccountRequest
+from bot.providers.private_accounts import AccountRequest
 from bot.providers.registry import PROVIDERS
 from bot.services.model_accounts import WAIT_MINUTES, ModelAccountService
 from locales import Refusal

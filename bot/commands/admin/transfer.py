@@ -9,7 +9,7 @@ from bot.core.platform.protocol import Button
 from bot.core.uploads import Upload
 from bot.services.progress import shown_progress
 from bot.services.transfers import ImportRequest
-from bot.transfer.archive.writing import TooLarge
+from bot.transfer.archive.exporter import ExportTooLarge
 from bot.transfer.whatsapp.dates import DateOrder
 from locales import Refusal
 from repositories.records import Role
@@ -37,7 +37,7 @@ async def export(
         async with shown_progress(call.caller, call.texts) as progress:
             member, transfers = call.caller.member, call.services.transfers
             data, written = await transfers.export(room, member, parts, largest, own=what == "mine", progress=progress)
-    except TooLarge as refusal:
+    except ExportTooLarge as refusal:
         only = {"everything": "", "mine": f" --member {call.caller.member.id}"}.get(what, f" --only {what}")
         line = f"kith export archive.zip --group {room.group.id}{only}"
         raise Refusal("commands.export.too_large", line=line, **refusal.values) from None
@@ -57,7 +57,7 @@ async def _export_chat(call: Call, *, is_narrowed: bool) -> Reply:
         async with shown_progress(call.caller, call.texts) as progress:
             member, transfers = call.caller.member, call.services.transfers
             data = await transfers.export_chat(room, member, call.services.bot_name, largest, progress)
-    except TooLarge as refusal:
+    except ExportTooLarge as refusal:
         line = f"kith export chat.jsonl --group {room.group.id} --format sillytavern --conversation {room.id}"
         raise Refusal("commands.export.too_large", line=line, **refusal.values) from None
     name = f"kith-chat-{to_datetime(call.caller.at, room.zone):%Y-%m-%d}.jsonl"

@@ -7,7 +7,7 @@ from bot.chat.spending import spending_account_for
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import command
 from bot.core.transcript import one_line
-from bot.providers.spending.reports import Report
+from bot.providers.spending.reports import SpendingReport
 from locales import Refusal, Texts
 from repositories.records import Role
 from repositories.spending.records import DOLLAR, Figures, LimitStatus, Payer, Period, Unit, Whose
@@ -57,7 +57,7 @@ def _remarks(total: Figures, texts: Texts) -> list[str]:
     return lines
 
 
-async def _breakdowns(call: Call, report: Report) -> list[str]:
+async def _breakdowns(call: Call, report: SpendingReport) -> list[str]:
     """Who asked how much is for admins."""
     texts, lines = call.texts, []
     for by, totals in report.totals.items():

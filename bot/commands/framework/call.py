@@ -26,7 +26,7 @@ from bot.memory.documents.uploader import DocumentUploader
 from bot.memory.editor import MemoryEditor
 from bot.memory.erasure import DataEraser
 from bot.memory.lore.index_cache import LoreIndexCache
-from bot.providers.spending.reports import Reports
+from bot.providers.spending.reports import SpendingReportService
 from bot.services.bridge.service import BridgeService
 from bot.services.catchup import CatchupService
 from bot.services.linking import GroupLinkService
@@ -39,8 +39,8 @@ from repositories.audience.predicate import Audience
 from repositories.provenance import Provenance
 from repositories.records import Role
 from tools import OutgoingFile
-from tools.images.tool import GenerateImage
-from tools.mcp.hub import Hub
+from tools.images.tool import GenerateImageTool
+from tools.mcp.manager import McpConnectionManager
 
 if TYPE_CHECKING:
     from bot.commands.framework.declaration import Command
@@ -62,7 +62,7 @@ class Services:
     greeter: PersonaGreeter
     models: ModelSelector
     model_accounts: ModelAccountService
-    usage: Reports
+    usage: SpendingReportService
     health: ModelHealth
     uploader: DocumentUploader
     lore: LoreIndexCache
@@ -71,11 +71,11 @@ class Services:
     memory_search: MemorySearch
     backfill_planner: BackfillPlanner
     eraser: DataEraser
-    mcp: Hub
+    mcp: McpConnectionManager
     reminders: ReminderService
     recap_queue: MessageRecapEnqueuer
     catchup: CatchupService
-    image_tool: GenerateImage
+    image_tool: GenerateImageTool
     scene_recap_service: SceneRecapService
     transfers: TransferService
     login_links: LoginLinkService

@@ -11,7 +11,7 @@ from bot.commands.framework.declaration import command
 from bot.core.clock import MINUTE
 from repositories.records import Role
 from repositories.spending.records import Payer
-from tools.registry import Withheld
+from tools.registry import WithheldTool
 
 
 @command("status")
@@ -67,7 +67,7 @@ async def _tools(call: Call) -> list[str]:
     turn = pipeline.planner.preview_turn(call.room, call.role, call.caller.member)
     by_reason: dict[str, list[str]] = {}
     for name, found in (await pipeline.generator.toolbox_factory.availability(turn, call.caller.member)).items():
-        by_reason.setdefault(found.reason if isinstance(found, Withheld) else "", []).append(f"`{name}`")
+        by_reason.setdefault(found.reason if isinstance(found, WithheldTool) else "", []).append(f"`{name}`")
     return [
         texts("commands.status.withheld", reason=texts(reason), names=", ".join(names))
         if reason

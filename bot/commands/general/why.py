@@ -7,7 +7,7 @@ from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import command
 from bot.core.prompt import clip
 from bot.core.transcript import one_line
-from bot.providers.errors import Fault
+from bot.providers.errors import ModelErrorKind
 from locales import Refusal, Texts
 from repositories.records import SYSTEM_ID, Disposition, Message, Role
 from repositories.storage import GroupStore
@@ -51,10 +51,12 @@ async def investigate(
     """The message that stands behind this one, the reason for its disposition, and how its turn went."""
     subject = await store.schedules.note_behind(subject) or subject
     report = await store.turns.report(subject)
-    if report and report.failure and report.failure.startswith(Fault.OVER_BUDGET):  # let in, it then met the limit
+    if (
+        report and report.failure and report.failure.startswith(ModelErrorKind.OVER_BUDGET)
+    ):  # let in, it then met the limit
         subject = replace(subject, disposition=Disposition.OVER_BUDGET, rule=report.failure)
         report = replace(report, failure=None)
-    topic = "chat.failed" if subject.rule.startswith(Fault.OVER_BUDGET) else "commands.why.rule"
+    topic = "chat.failed" if subject.rule.startswith(ModelErrorKind.OVER_BUDGET) else "commands.why.rule"
     return subject, texts(f"{topic}.{subject.rule}", name=bot_name), report
 
 

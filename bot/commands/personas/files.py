@@ -8,7 +8,7 @@ from bot.commands.framework.declaration import command
 from bot.commands.personas.options import personas_for
 from bot.core.uploads import Upload
 from bot.services.transfers import MEGABYTE, ImportRequest
-from bot.transfer.tavern.exporting import export_card
+from bot.transfer.tavern.card_export import export_card
 from locales import Refusal
 from repositories.records import Role
 from tools import OutgoingFile

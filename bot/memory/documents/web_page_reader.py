@@ -6,7 +6,7 @@ import orjson
 
 from bot.memory.documents.worker_client import ask_worker
 from locales import Refusal
-from tools.web.fetch.engine import READING_SECONDS, Download
+from tools.web.fetch.engine import READING_SECONDS, DownloadedPage
 
 WORKER = "bot.memory.documents.web_page_worker"
 READ_AT_ONCE = 2  # in the whole installation
@@ -24,7 +24,7 @@ class WebPageReader:
     def __init__(self, seconds: float = READING_SECONDS) -> None:
         self._seconds, self._slots = seconds, asyncio.Semaphore(READ_AT_ONCE)
 
-    async def __call__(self, download: Download, raw: bool) -> str:
+    async def __call__(self, download: DownloadedPage, raw: bool) -> str:
         about = {"url": download.url, "media_type": download.media_type, "charset": download.charset, "raw": raw}
         try:
             async with self._slots:

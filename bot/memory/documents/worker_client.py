@@ -15,7 +15,7 @@ from bot.core.log import Log
 from bot.memory.documents.limits import READING_SECONDS
 from locales import Refusal
 from repositories.memory.documents import Passage
-from tools.child_process import ChildFailed, run_module
+from tools.child_process import ChildProcessFailed, run_module
 
 log = Log(__name__)
 WORKER = "bot.memory.documents.worker"
@@ -40,7 +40,7 @@ async def ask_worker(module: str, data: bytes, seconds: float) -> Any:
         output = await asyncio.wait_for(run_module(module, data), seconds)
     except TimeoutError:
         raise Refusal("documents.refused.too_slow", seconds=seconds) from None
-    except ChildFailed as error:
+    except ChildProcessFailed as error:
         log.warning("document_unreadable", cause=str(error).partition(":")[0], text=str(error))
         raise Refusal("documents.refused.broken") from None
     answer = orjson.loads(output)

@@ -11,7 +11,7 @@ import numpy as np
 from bot.core.locks import KeyedLocks
 from bot.memory.recall.vector_index import MOST_VECTORS, BinaryVectorIndex, pack, unpack
 from bot.providers.embeddings.embedder import Embedder, Vectors
-from bot.providers.errors import Fault, ModelError, OverBudget
+from bot.providers.errors import ModelError, ModelErrorKind, OverBudget
 from bot.providers.spending.embeddings import EmbeddingMeter
 from repositories.search.vectors import MessageVectors, Unembedded
 from repositories.storage import GroupStore
@@ -21,7 +21,7 @@ READ_AT_ONCE = 4096
 COMPARED = 250  # vectors that are read for a query
 FAINTEST_SIMILARITY = 0.15
 GROUPS_KEPT = 512
-FAULTS_OF_A_TEXT = frozenset({Fault.REJECTED, Fault.TOO_LONG})
+FAULTS_OF_A_TEXT = frozenset({ModelErrorKind.REJECTED, ModelErrorKind.TOO_LONG})
 
 
 @dataclass

@@ -11,7 +11,7 @@ from bot.core.model_output.reasoning import without_reasoning
 from bot.core.prompt import clip, estimate_tokens, fitting
 from bot.core.transcript import TranscriptRenderer, indent, one_line
 from bot.memory.summaries import NoUsableSummary, ask_model, numbered
-from bot.providers.model import Finish, Model
+from bot.providers.model import FinishReason, LanguageModel
 from locales import Texts
 from repositories.memory.story import Wording
 from repositories.records import Message
@@ -33,7 +33,7 @@ class RecapTokenBudget:
     share: int  # that the running recap has of a prompt
 
     @classmethod
-    def of(cls, settings: Settings, model: Model) -> "RecapTokenBudget":
+    def of(cls, settings: Settings, model: LanguageModel) -> "RecapTokenBudget":
         budget = settings[CONTEXT_TOKENS]
         if model.context_tokens:
             budget = min(budget, int(model.context_tokens * PROMPT_SHARE))
@@ -56,7 +56,7 @@ class RecapTokenBudget:
 class StoryRecapWriter:
     """Its requests raise `ModelError` or `NoUsableSummary`."""
 
-    model: Model
+    model: LanguageModel
     settings: Settings
     texts: Texts
     bot_name: str
@@ -110,6 +110,6 @@ class StoryRecapWriter:
         if self.model.context_tokens:
             room = min(room, self.model.context_tokens - self.sizes.budget)
         answer = await ask_model(self.model, task, lines, tokens=room, seconds=DEADLINE_SECONDS)
-        if not (text := without_reasoning(answer.text).strip()) or answer.finish is Finish.FILTERED:
+        if not (text := without_reasoning(answer.text).strip()) or answer.finish is FinishReason.FILTERED:
             raise NoUsableSummary
         return text

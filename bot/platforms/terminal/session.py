@@ -22,7 +22,7 @@ from bot.core.platform.errors import PlatformError
 from bot.platforms.terminal.actions import LARGEST_FILE
 from bot.platforms.terminal.platform import NAME, TerminalPlatform
 from bot.platforms.terminal.uploads import upload_from_path, with_files
-from bot.providers.model import Model
+from bot.providers.model import LanguageModel
 from repositories.records import Disposition, Member, Role, TurnState
 
 QUIT = ("/quit", "/exit")
@@ -45,7 +45,7 @@ class TerminalSession:
     platform: TerminalPlatform
     pipeline: Pipeline
     router: CommandRouter
-    model: Model
+    model: LanguageModel
     clock: Clock
     lock_file: Path  # the channel lock, between the terminals that are open on one group
 

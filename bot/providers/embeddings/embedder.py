@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bot.core.log import Log
-from bot.providers.errors import Fault, ModelError
+from bot.providers.errors import ModelError, ModelErrorKind
 
 log = Log(__name__)
 Vectors = NDArray[np.float32]  # one row a text, each of length 1
@@ -18,7 +18,7 @@ PATIENCE_SECONDS = 1.5
 REST_SECONDS = 60
 
 
-class Backend(Protocol):
+class EmbeddingBackend(Protocol):
     @property
     def name(self) -> str: ...
 
@@ -30,7 +30,7 @@ class Backend(Protocol):
 
 
 class Embedder:
-    def __init__(self, backend: Backend, seconds: Callable[[], float] = time.monotonic) -> None:
+    def __init__(self, backend: EmbeddingBackend, seconds: Callable[[], float] = time.monotonic) -> None:
         self._backend, self._seconds = backend, seconds
         self._resting_until = 0.0
         self.space: str | None = None  # the same for vectors that can be compared; None until it is prepared
@@ -52,7 +52,7 @@ class Embedder:
         vectors = await self._backend.embed([text[:LONGEST_TEXT] for text in texts])
         if self.space != f"{self._backend.name}/{vectors.shape[1]}":
             self.space = None
-            raise ModelError(Fault.SERVER, "the size of the vectors has changed")
+            raise ModelError(ModelErrorKind.SERVER, "the size of the vectors has changed")
         return normalised(vectors)
 
     async def check(self) -> None:

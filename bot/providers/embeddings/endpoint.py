@@ -10,17 +10,17 @@ import numpy as np
 import orjson
 
 from bot.providers.embeddings.embedder import Vectors
-from bot.providers.errors import Fault, ModelError, error_from_status
-from bot.providers.streaming import Endpoint
+from bot.providers.errors import ModelError, ModelErrorKind, error_from_status
+from bot.providers.streaming import ModelEndpoint
 from repositories.db.database import storable
 
 DEADLINE_SECONDS = 60
 
 
 @dataclass(frozen=True)
-class EndpointEmbeddings:
+class RemoteEmbeddingBackend:
     http: httpx.AsyncClient
-    endpoint: Endpoint
+    endpoint: ModelEndpoint
 
     @property
     def name(self) -> str:
@@ -36,9 +36,9 @@ class EndpointEmbeddings:
             async with asyncio.timeout(DEADLINE_SECONDS):
                 response = await self.http.post(f"{self.endpoint.base_url}/embeddings", json=body, headers=headers)
         except TimeoutError as error:
-            raise ModelError(Fault.STALLED, f"no embeddings within {DEADLINE_SECONDS} s") from error
+            raise ModelError(ModelErrorKind.STALLED, f"no embeddings within {DEADLINE_SECONDS} s") from error
         except (httpx.HTTPError, aiohttp.ClientError) as error:  # the transport lets some of aiohttp's through
-            raise ModelError(Fault.UNREACHABLE, repr(error)) from error
+            raise ModelError(ModelErrorKind.UNREACHABLE, repr(error)) from error
         if not response.is_success:
             raise error_from_status(response.status_code, response.content, response.headers)
         return _parse(response.content, len(texts))
@@ -49,7 +49,7 @@ def _parse(body: bytes, expected: int) -> Vectors:
         items = sorted(orjson.loads(body)["data"], key=lambda item: item.get("index", 0))
         vectors = np.array([item["embedding"] for item in items], np.float32)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise ModelError(Fault.SERVER, f"the answer holds no embeddings: {error!r}") from error
+        raise ModelError(ModelErrorKind.SERVER, f"the answer holds no embeddings: {error!r}") from error
     if vectors.ndim != 2 or len(vectors) != expected or not vectors.size or not np.isfinite(vectors).all():
-        raise ModelError(Fault.SERVER, f"the answer does not hold {expected} embeddings")
+        raise ModelError(ModelErrorKind.SERVER, f"the answer does not hold {expected} embeddings")
     return vectors

@@ -8,7 +8,7 @@ import numpy as np
 from bot.core.log import Log
 from bot.providers.embeddings import download
 from bot.providers.embeddings.embedder import Vectors
-from bot.providers.errors import Fault, ModelError
+from bot.providers.errors import ModelError, ModelErrorKind
 from repositories.db.database import storable
 from tools.child_process import run_module
 
@@ -18,7 +18,7 @@ MOST_TOKENS = 128
 Encoder = Callable[[Sequence[str]], Vectors]
 
 
-class LocalEmbeddings:
+class LocalEmbeddingBackend:
     name = download.REPOSITORY
     _encode: Encoder
 
@@ -32,7 +32,7 @@ class LocalEmbeddings:
                 await run_module(download.__name__)
             self._encode = await asyncio.to_thread(_load)
         except Exception as error:  # the runtime, the tokenizer and the system each raise their own
-            raise ModelError(Fault.UNREACHABLE, f"{self.name}: {error}") from error
+            raise ModelError(ModelErrorKind.UNREACHABLE, f"{self.name}: {error}") from error
 
     async def embed(self, texts: Sequence[str]) -> Vectors:
         return await asyncio.to_thread(self._encode, texts)

@@ -11,10 +11,10 @@ import httpx
 import orjson
 
 from bot.providers.catalogue import ModelInfo
-from bot.providers.errors import Fault, ModelError
+from bot.providers.errors import ModelError, ModelErrorKind
 from bot.providers.model import Completion, ModelRequest, OnText
-from bot.providers.openai import ChatCompletions
-from bot.providers.streaming import Endpoint, RetryPolicy, StreamingModel
+from bot.providers.openai import ChatCompletionsDialect
+from bot.providers.streaming import ModelEndpoint, RetryPolicy, StreamingModel
 from locales import SetupError
 
 NEEDED_MODULES = ("xllamacpp", "huggingface_hub", "gguf")
@@ -49,7 +49,7 @@ class LocalModel:
         try:
             client = await self._running_client()
         except SetupError as error:
-            raise ModelError(Fault.UNREACHABLE, f"{error.key} {error.values}") from error
+            raise ModelError(ModelErrorKind.UNREACHABLE, f"{error.key} {error.values}") from error
         return await client.complete(request if self.calls_tools else replace(request, tools=()), on_text)
 
     async def close(self) -> None:
@@ -82,5 +82,7 @@ class LocalModel:
         if "error" in report:
             raise SetupError(report["error"], **report["values"])
         self.calls_tools, self.is_tiny = report["knows_tools"], report["bytes"] < TINY_MODEL_BYTES
-        endpoint = Endpoint(f"{report['url']}/v1", self.name, key, ModelInfo(thinking_switch="chat_template_kwargs"))
-        return StreamingModel(self._http, endpoint, self._retry_policy, ChatCompletions)
+        endpoint = ModelEndpoint(
+            f"{report['url']}/v1", self.name, key, ModelInfo(thinking_switch="chat_template_kwargs")
+        )
+        return StreamingModel(self._http, endpoint, self._retry_policy, ChatCompletionsDialect)

@@ -10,7 +10,7 @@ from repositories.storage import GroupStore
 
 
 @dataclass(frozen=True)
-class Caps:
+class SpendingCaps:
     installation: Sequence[Limit]
     everywhere: Sequence[Limit]  # for each group, and for each member of one
     personal: Sequence[Limit]  # for each direct chat, in its own group or in one that it has selected

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 
 from bot.core.prompt import estimate_tokens
 from bot.providers.embeddings.embedder import LONGEST_TEXT
-from bot.providers.errors import Fault, ModelError
-from bot.providers.spending.meter import NOTHING, Meter
+from bot.providers.errors import ModelError, ModelErrorKind
+from bot.providers.spending.meter import FREE_CALL, SpendingMeter
 from repositories.storage import GroupStore
-from tools.context import Rate
+from tools.context import BillingRate
 
 
 @dataclass(frozen=True)
 class EmbeddingMeter:
-    meter: Meter
-    rate: Rate
+    meter: SpendingMeter
+    rate: BillingRate
 
     @contextlib.asynccontextmanager
     async def paying(self, store: GroupStore, texts: Sequence[str], member_id: str) -> AsyncIterator[None]:
@@ -26,6 +26,6 @@ class EmbeddingMeter:
             try:
                 yield
             except ModelError as error:
-                if error.fault is not Fault.STALLED:
-                    bill.figures = NOTHING
+                if error.fault is not ModelErrorKind.STALLED:
+                    bill.figures = FREE_CALL
                 raise

@@ -13,30 +13,30 @@ from dataclasses import dataclass, replace
 
 from bot.core.clock import DAY, MINUTE, Clock
 from bot.core.locks import KeyedLocks
-from bot.providers.errors import NearLimit, OverBudget
-from bot.providers.spending.caps import Caps
+from bot.providers.errors import NearBudgetLimit, OverBudget
+from bot.providers.spending.caps import SpendingCaps
 from bot.providers.spending.prices import for_units
 from repositories.db.database import StorageError
 from repositories.spending.records import Charge, Figures, Limit, LimitStatus, Payer, Period, Spender, Whose
 from repositories.storage import GroupStore
-from tools.context import Rate, Unbilled
+from tools.context import BillingRate, UnbilledRefusal
 
 HELD_FOR = 2 * MINUTE
 RENEWAL_SECONDS = 30
 POLL_SECONDS = 0.25  # for the holds of other processes
 ASKS_AGAIN_AFTER = 15 * MINUTE  # background work at a limit, which may be raised before its period ends
-NOTHING = Figures(calls=1)
+FREE_CALL = Figures(calls=1)
 
 
 @dataclass
-class Bill:
+class PendingCost:
     """What a running call will be settled at, however it ends. It begins as what was reserved."""
 
     figures: Figures
 
 
-class Meter:
-    def __init__(self, caps: Caps, clock: Clock) -> None:
+class SpendingMeter:
+    def __init__(self, caps: SpendingCaps, clock: Clock) -> None:
         self.caps, self.clock = caps, clock
         self._queues, self._settled = KeyedLocks(), asyncio.Event()
 
@@ -50,7 +50,7 @@ class Meter:
         return SpendingAccount(self, store, Spender(member_id, direct_home_id), turn_id)
 
     async def reserve(self, store: GroupStore, charge: Charge, limits: Sequence[Limit], stops_near: bool) -> Charge:
-        """Return it as it was booked. Raises `OverBudget`, or with `stops_near` also `NearLimit`."""
+        """Return it as it was booked. Raises `OverBudget`, or with `stops_near` also `NearBudgetLimit`."""
 
         def is_near(standing: LimitStatus) -> bool:
             return stops_near and standing.is_near
@@ -64,8 +64,8 @@ class Meter:
                 if not in_the_way:
                     return held
                 if any(map(is_near, in_the_way)):  # the cheaper model may be free, or on another key
-                    raise NearLimit
-                if limit := last_to_end(in_the_way):
+                    raise NearBudgetLimit
+                if limit := longest_reached_limit(in_the_way):
                     raise OverBudget(limit, held.day)
                 if is_queued:
                     with contextlib.suppress(TimeoutError):
@@ -91,12 +91,12 @@ class Meter:
 class SpendingAccount:
     """Whom calls are charged to."""
 
-    meter: Meter
+    meter: SpendingMeter
     store: GroupStore
     spender: Spender
     turn_id: str
 
-    def paying(self, rate: Rate, units: float) -> contextlib.AbstractAsyncContextManager[Bill]:
+    def paying(self, rate: BillingRate, units: float) -> contextlib.AbstractAsyncContextManager[PendingCost]:
         """Around a call on the operator's key that is priced by the unit. Raises `OverBudget`."""
         return self.holding(rate.purpose, rate.model, Payer.OPERATOR, for_units(rate, units))
 
@@ -111,9 +111,9 @@ class SpendingAccount:
         likely: Figures | None = None,
         stops_near: bool = False,
         stricter: Sequence[Limit] = (),
-    ) -> AsyncIterator[Bill]:
+    ) -> AsyncIterator[PendingCost]:
         """`likely` is charged if the process dies. Where no limit applies, nothing is written before the call."""
-        meter, bill, renewing = self.meter, Bill(most), None
+        meter, bill, renewing = self.meter, PendingCost(most), None
         key = f"{meter.clock():x}{secrets.token_hex(6)}"  # in order, which keeps the index's writes together
         charge = Charge(key, self.spender, self.turn_id, purpose, model, payer, meter.today, likely or most, most)
         if limits := [*await self.limits_on(payer, most), *stricter]:
@@ -121,8 +121,8 @@ class SpendingAccount:
             renewing = asyncio.create_task(meter.keep_holding(self.store, charge))
         try:
             yield bill
-        except Unbilled:
-            bill.figures = NOTHING._replace(paid_calls=most.paid_calls)
+        except UnbilledRefusal:
+            bill.figures = FREE_CALL._replace(paid_calls=most.paid_calls)
             raise
         finally:
             if renewing:
@@ -141,7 +141,7 @@ class SpendingAccount:
         return await self.store.ledger.standings(limits, self.spender, now // DAY, now) if limits else []
 
 
-def last_to_end(standings: Sequence[LimitStatus]) -> Limit | None:
+def longest_reached_limit(standings: Sequence[LimitStatus]) -> Limit | None:
     """Of the limits that are reached."""
     reached = (standing.limit for standing in standings if standing.is_reached)
     return max(reached, key=lambda limit: limit.period is Period.MONTH, default=None)

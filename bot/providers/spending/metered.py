@@ -6,10 +6,10 @@ import orjson
 
 from bot.core.prompt import BYTES_PER_TOKEN, estimate_tokens
 from bot.providers.catalogue import ModelInfo
-from bot.providers.chain import Link
-from bot.providers.errors import Fault, ModelError
-from bot.providers.model import Completion, ModelRequest, OnText, Usage
-from bot.providers.spending.meter import NOTHING, SpendingAccount
+from bot.providers.chain import ModelChainLink
+from bot.providers.errors import ModelError, ModelErrorKind
+from bot.providers.model import Completion, ModelRequest, OnText, TokenUsage
+from bot.providers.spending.meter import FREE_CALL, SpendingAccount
 from bot.providers.spending.prices import for_tokens
 
 FRAMING_BYTES = 30  # around a message, a call or a tool
@@ -18,7 +18,7 @@ LARGEST_COUNT = 10**9
 
 
 @dataclass
-class _Progress:
+class _RequestProgress:
     request: ModelRequest
     on_text: OnText
     attempts: int = 0  # that the provider has accepted, and so may bill
@@ -34,7 +34,7 @@ class _Progress:
 
 
 class MeteredModel:
-    def __init__(self, link: Link, tab: SpendingAccount, purpose: str, *, stops_near: bool = False) -> None:
+    def __init__(self, link: ModelChainLink, tab: SpendingAccount, purpose: str, *, stops_near: bool = False) -> None:
         self._link, self._tab, self._purpose, self._stops_near = link, tab, purpose, stops_near
         model = self._model = link.model
         self.name, self.prepare, self.refresh, self.check = model.name, model.prepare, model.refresh, model.check
@@ -61,25 +61,31 @@ class MeteredModel:
 
     async def complete(self, request: ModelRequest, on_text: OnText) -> Completion:
         await self.refresh()  # a fallback's server may not have been asked yet whether it is free
-        link, size, progress = self._link, _prompt_bytes(request), _Progress(request, on_text)
+        link, size, progress = self._link, _prompt_bytes(request), _RequestProgress(request, on_text)
         # No token is shorter than a byte, and all of the prompt may be written to the cache at a surcharge.
         stored = size if (self.info.cache_write_price or 0) > (self.info.input_price or 0) else 0
-        most = for_tokens(Usage(size, 0, request.max_tokens, stored), self.info, is_estimate=True)._replace(saved=0)
-        prompt = Usage(size // BYTES_PER_TOKEN)
+        most = for_tokens(TokenUsage(size, 0, request.max_tokens, stored), self.info, is_estimate=True)._replace(
+            saved=0
+        )
+        prompt = TokenUsage(size // BYTES_PER_TOKEN)
         likely = for_tokens(prompt, self.info, is_estimate=True)
         async with self._tab.holding(
             self._purpose, link.reference, link.payer, most, likely=likely, stops_near=self._stops_near
         ) as bill:
 
-            def charge(last: Usage, *, is_estimate: bool) -> None:
+            def charge(last: TokenUsage, *, is_estimate: bool) -> None:
                 broken = [prompt] * (progress.attempts - 1)
                 bill.figures = for_tokens(sum(broken, last), self.info, is_estimate=is_estimate or bool(broken))
 
             try:
                 completion = await self._model.complete(replace(request, on_connected=progress.accept), progress.write)
             except BaseException as error:
-                if isinstance(error, ModelError) and error.fault is not Fault.STALLED and not progress.attempts:
-                    bill.figures = NOTHING
+                if (
+                    isinstance(error, ModelError)
+                    and error.fault is not ModelErrorKind.STALLED
+                    and not progress.attempts
+                ):
+                    bill.figures = FREE_CALL
                 else:
                     charge(_with_reply(prompt, progress.characters), is_estimate=True)
                 raise
@@ -101,11 +107,11 @@ def _prompt_bytes(request: ModelRequest) -> int:
     return words + len(schemas) + images * IMAGE_BYTES
 
 
-def _with_reply(prompt: Usage, written: str) -> Usage:
+def _with_reply(prompt: TokenUsage, written: str) -> TokenUsage:
     return replace(prompt, completion_tokens=estimate_tokens(written))
 
 
-def _is_credible(usage: Usage) -> bool:
+def _is_credible(usage: TokenUsage) -> bool:
     counts = usage.prompt_tokens, usage.cached_tokens, usage.completion_tokens, usage.cache_write_tokens
     are_counts = all(isinstance(count, int) and 0 <= count < LARGEST_COUNT for count in counts)
     return are_counts and usage.prompt_tokens > 0

@@ -3,9 +3,9 @@
 import math
 
 from bot.providers.catalogue import ModelInfo
-from bot.providers.model import Usage
+from bot.providers.model import TokenUsage
 from repositories.spending.records import DOLLAR, Figures
-from tools.context import Rate
+from tools.context import BillingRate
 
 MILLION = 1_000_000
 DEAREST_CALL = 1000  # US dollars, so that no absurd price that a group registers can overflow a sum
@@ -16,7 +16,7 @@ ASSUMED_TRANSCRIPTION = 0.006  # for a minute
 ASSUMED_PICTURE, ASSUMED_SEARCH, ASSUMED_FETCH = 0.05, 0.005, 0.002  # for one
 
 
-def for_tokens(usage: Usage, info: ModelInfo, *, is_estimate: bool = False) -> Figures:
+def for_tokens(usage: TokenUsage, info: ModelInfo, *, is_estimate: bool = False) -> Figures:
     reading = ASSUMED_INPUT if info.input_price is None else info.input_price
     writing = ASSUMED_OUTPUT if info.output_price is None else info.output_price
     recalling = reading if info.cached_price is None else info.cached_price
@@ -36,7 +36,7 @@ def for_tokens(usage: Usage, info: ModelInfo, *, is_estimate: bool = False) -> F
     )
 
 
-def for_units(rate: Rate, units: float) -> Figures:
+def for_units(rate: BillingRate, units: float) -> Figures:
     cost = _money(rate.dollars * units)
     return Figures(calls=1, cost=cost, units=math.ceil(units), assumed_cost=cost if rate.is_assumed else 0)
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from bot.providers.spending.meter import Meter
+from bot.providers.spending.meter import SpendingMeter
 from repositories.spending.ledger import InstallationLedger
 from repositories.spending.records import Figures, LimitStatus, Period, to_date
 from repositories.spending.totals import Grouping, Totals, overall
@@ -14,7 +14,7 @@ OF_THE_INSTALLATION = (Grouping.PURPOSE, Grouping.MODEL, Grouping.GROUP, Groupin
 
 
 @dataclass(frozen=True)
-class Report:
+class SpendingReport:
     totals: Mapping[Grouping, Totals]  # days are ISO dates, in order
     standings: Sequence[LimitStatus]
 
@@ -24,20 +24,20 @@ class Report:
 
 
 @dataclass(frozen=True)
-class Reports:
-    meter: Meter
+class SpendingReportService:
+    meter: SpendingMeter
     ledger: InstallationLedger
 
-    async def of_group(self, store: GroupStore, period: Period, member_id: str | None = None) -> Report:
+    async def of_group(self, store: GroupStore, period: Period, member_id: str | None = None) -> SpendingReport:
         """With a member, only their spending, and their limits too."""
         days = period.around(self.meter.today)
         totals = {by: await store.ledger.totals(by, days, member_id) for by in OF_A_GROUP}
-        return Report(_dated(totals), await self.meter.tab(store, member_id or "").standings())
+        return SpendingReport(_dated(totals), await self.meter.tab(store, member_id or "").standings())
 
-    async def of_installation(self, period: Period) -> Report:
+    async def of_installation(self, period: Period) -> SpendingReport:
         today = self.meter.today
         totals = {by: await self.ledger.totals(by, period.around(today)) for by in OF_THE_INSTALLATION}
-        return Report(_dated(totals), await self.installation_standings())
+        return SpendingReport(_dated(totals), await self.installation_standings())
 
     async def installation_standings(self) -> list[LimitStatus]:
         return await self.ledger.standings(self.meter.caps.installation, self.meter.today)

@@ -17,7 +17,7 @@ class ArchivedGroup(BaseModel):
     home_id: Id | None = None
 
 
-class Manifest(BaseModel):
+class ArchiveManifest(BaseModel):
     format: Literal["kith-archive"]
     version: Literal[1, 2]
     exported_at: Time

@@ -24,7 +24,7 @@ TEXTS = {"memory": "text", "error": "error", "reasoning": "reasoning", "prefill"
 LONGEST_NAME = 1000
 
 
-class Flag(NamedTuple):
+class AutoRecapFlag(NamedTuple):
     key: str
     column: str = ""
     default: bool = False
@@ -40,24 +40,27 @@ class Flag(NamedTuple):
 
 
 RECAP_FLAGS = (
-    Flag("include", "is_included", when_set="Recap of message(s)", when_unset=None),
-    Flag("exclude", "is_excluded"),
-    Flag("edited", "is_edited"),
+    AutoRecapFlag("include", "is_included", when_set="Recap of message(s)", when_unset=None),
+    AutoRecapFlag("exclude", "is_excluded"),
+    AutoRecapFlag("edited", "is_edited"),
 )
-SCENE_FLAGS = (Flag("scene_break_collapsed", "is_collapsed"), Flag("scene_recap_include", "is_included", default=True))
-VISIBLE = Flag("scene_break_visible", default=True)
+SCENE_FLAGS = (
+    AutoRecapFlag("scene_break_collapsed", "is_collapsed"),
+    AutoRecapFlag("scene_recap_include", "is_included", default=True),
+)
+VISIBLE = AutoRecapFlag("scene_break_visible", default=True)
 
 
-class SceneRecap(NamedTuple):
+class SceneRecapVersion(NamedTuple):
     text: str
     created_at: int
     metadata: Json  # the version's object without its content. Empty if it was a plain string, or is Kith's own
 
 
 @dataclass(frozen=True)
-class Break:
+class SceneBreak:
     fields: Fields  # of its scene
-    recaps: Sequence[SceneRecap]
+    recaps: Sequence[SceneRecapVersion]
     current: int
 
 
@@ -74,7 +77,7 @@ def put_recap(values: Json, recap: Fields) -> None:
         flag.write(values, recap.get(flag.column))
 
 
-def take_break(values: Json, sent_at: int) -> Break | None:
+def take_break(values: Json, sent_at: int) -> SceneBreak | None:
     """The break that follows the message. Its flags become its scene's metadata."""
     if not values.get(BREAK):
         return None
@@ -86,18 +89,18 @@ def take_break(values: Json, sent_at: int) -> Break | None:
     current = index if isinstance(index, int) and 0 <= index < len(recaps) else len(recaps) - 1
     if shown and texts[current : current + 1] != [shown]:  # what the extension shows is what it uses
         current = texts.index(shown) if shown in texts else len(recaps)
-        recaps += [SceneRecap(shown, sent_at, {})] * (shown not in texts)
+        recaps += [SceneRecapVersion(shown, sent_at, {})] * (shown not in texts)
     if listed:
         del kept[VERSIONS]
     form = {"kept": kept, "has_strings": any(isinstance(each, str) for each in listed), "is_listed": bool(listed)}
     fields = {flag.column: int(flag.read(kept)) for flag in SCENE_FLAGS}
     metadata = form | {"current": current, "is_shown": bool(shown)}
     named = {"name": name[:LONGEST_NAME], "is_hidden": int(not VISIBLE.read(kept)), "metadata": metadata}
-    return Break(fields | named, recaps, current)
+    return SceneBreak(fields | named, recaps, current)
 
 
-def put_break(values: Json, ending: Break | None) -> None:
-    Flag(BREAK).write(values, False)  # another swipe's, which may have become the active one
+def put_break(values: Json, ending: SceneBreak | None) -> None:
+    AutoRecapFlag(BREAK).write(values, False)  # another swipe's, which may have become the active one
     if not ending:
         return
     for key in _of_the_scene(values):
@@ -133,13 +136,13 @@ def _take_text(values: Json, key: str) -> str:
     return storable(values.pop(key)) if isinstance(values.get(key), str) and values[key] else ""
 
 
-def _version(given: object, sent_at: int) -> SceneRecap:
+def _version(given: object, sent_at: int) -> SceneRecapVersion:
     kept = {"content": given} if isinstance(given, str) else as_object(given)
     text, moment = _take_text(kept, "content"), parse_time(kept.get("timestamp"), UTC)
-    return SceneRecap(text, moment.at if moment else sent_at, kept)
+    return SceneRecapVersion(text, moment.at if moment else sent_at, kept)
 
 
-def _written(recap: SceneRecap, number: int, as_string: bool) -> Json | str:
+def _written(recap: SceneRecapVersion, number: int, as_string: bool) -> Json | str:
     if as_string and not recap.metadata:
         return recap.text
     described = recap.metadata or {"version": number, "timestamp": recap.created_at, "metadata": {}}

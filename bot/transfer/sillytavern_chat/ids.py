@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from bot.transfer.destinations import Placement
+from bot.transfer.destinations import ImportDestination
 from bot.transfer.reader import ImportNotice
 from repositories.memory.story import digest
 from repositories.transfer.archive.table import Fields
@@ -27,7 +27,7 @@ def seated(table: str, line: Fields) -> Fields:
     return line | {each: digest(line["conversation_id"], line[each]) for each in GROUP_WIDE_IDS[table]}
 
 
-def seat_remarks(placements: Mapping[str, Placement], at_hand: str | None) -> list[ImportNotice]:
+def seat_remarks(placements: Mapping[str, ImportDestination], at_hand: str | None) -> list[ImportNotice]:
     return [
         ImportNotice("sillytavern.seated" if each.id == at_hand else "sillytavern.apart", {"name": each.line["name"]})
         for key, each in placements.items()

@@ -9,7 +9,7 @@ import orjson
 from pydantic import BaseModel, ValidationError
 
 from bot.transfer.json_stream import LARGEST_VALUE, json_encoding
-from bot.transfer.shapes import DEEPEST, explain_fault, require_shallow
+from bot.transfer.row_schema import DEEPEST, explain_fault, require_shallow
 from locales import Refusal
 
 Json = dict[str, Any]
@@ -17,7 +17,7 @@ HEADER_KEYS = frozenset({"user_name", "character_name", "chat_metadata"})
 UNDECODED = range(0xDC80, 0xDD00)  # what `surrogateescape` makes of a byte
 
 
-class Post(BaseModel):
+class SillyTavernMessage(BaseModel):
     """A message's line. SillyTavern leaves holes in its lists, which JSON shows as null."""
 
     name: str
@@ -30,7 +30,7 @@ class Post(BaseModel):
     swipe_info: list[Json | None] | None = None
 
 
-class Line(NamedTuple):
+class ChatFileLine(NamedTuple):
     number: int
     fields: Json
 
@@ -42,16 +42,16 @@ class Line(NamedTuple):
     def is_header(self) -> bool:
         return "mes" not in self.fields and not HEADER_KEYS.isdisjoint(self.fields)
 
-    def post(self) -> Post:
+    def post(self) -> SillyTavernMessage:
         if self.is_header:
             raise Refusal("sillytavern_chat.second_header", line=self.number)
         try:
-            return Post.model_validate(self.fields)
+            return SillyTavernMessage.model_validate(self.fields)
         except ValidationError as error:
             raise explain_fault(error, self.where) from None
 
 
-def read_lines(file: BinaryIO) -> Iterator[Line]:
+def read_lines(file: BinaryIO) -> Iterator[ChatFileLine]:
     """From the start, without the blank ones."""
     text, number = io.TextIOWrapper(file, json_encoding(file), "surrogateescape"), 0
     try:
@@ -65,14 +65,14 @@ def read_lines(file: BinaryIO) -> Iterator[Line]:
             text.detach()
 
 
-def _parse(written: str, number: int) -> Line:
+def _parse(written: str, number: int) -> ChatFileLine:
     try:
         fields = orjson.loads(written)
     except orjson.JSONDecodeError:
         fields = _parse_leniently(written, number)
     if not isinstance(fields, dict):
         raise Refusal("sillytavern_chat.no_object", line=number)
-    line = Line(number, fields)
+    line = ChatFileLine(number, fields)
     if written.count("{") + written.count("[") >= DEEPEST - 3:
         require_shallow([[[fields]]], line.where)  # message data wraps its values, and must still fit an archive
     return line

@@ -9,8 +9,8 @@ from typing import BinaryIO
 
 from bot.transfer.reader import ImportNotice
 from bot.transfer.sillytavern_chat.extras import KITH, as_object
-from bot.transfer.sillytavern_chat.lines import Json, Line, read_lines
-from bot.transfer.sillytavern_chat.times import Moment, Timeline, parse_time
+from bot.transfer.sillytavern_chat.lines import ChatFileLine, Json, read_lines
+from bot.transfer.sillytavern_chat.times import ChatFileTimestamp, MessageTimestamps, parse_time
 from locales import Refusal
 from repositories.memory.story import digest
 
@@ -18,7 +18,7 @@ LONGEST_ID = 200
 
 
 @dataclass(frozen=True)
-class Outline:
+class ChatFileOutline:
     id: str
     header: Json | None  # old group chats have none
     character: str | None  # whose part the bot takes
@@ -28,16 +28,16 @@ class Outline:
     remarks: Sequence[ImportNotice]
 
 
-def posts(file: BinaryIO) -> Iterator[Line]:
+def posts(file: BinaryIO) -> Iterator[ChatFileLine]:
     return (line for index, line in enumerate(read_lines(file)) if index or not line.is_header)
 
 
-def outline(file: BinaryIO, zone: tzinfo) -> Outline:
+def outline(file: BinaryIO, zone: tzinfo) -> ChatFileOutline:
     """It takes lines of any shape. They are checked when they are read for their messages."""
     first = next(read_lines(file))
     header = first.fields if first.is_header else None
     story, keeper = "", None
-    timeline, seen, characters = Timeline(), dict[str, int](), dict[str, None]()
+    timeline, seen, characters = MessageTimestamps(), dict[str, int](), dict[str, None]()
     for index, line in enumerate(posts(file)):
         post = line.fields
         story = story or _story_id(header or {}, post)
@@ -58,10 +58,10 @@ def outline(file: BinaryIO, zone: tzinfo) -> Outline:
     if moved := sum(written != at for written, at in zip(timeline.written, times, strict=True)):
         remarks.append(ImportNotice("sillytavern.retimed", {"count": moved}))
     character = named if named in characters else next(iter(characters), None)
-    return Outline(story, header, character, list(seen), times, keeper or 0, remarks)
+    return ChatFileOutline(story, header, character, list(seen), times, keeper or 0, remarks)
 
 
-def _sent_at(line: Line, zone: tzinfo) -> Moment | None:
+def _sent_at(line: ChatFileLine, zone: tzinfo) -> ChatFileTimestamp | None:
     written = line.fields.get("send_date")
     if not (moment := parse_time(written, zone)) and written:
         raise Refusal("transfer.field.time", path=f"{line.where}: send_date", value=reprlib.repr(written))

@@ -8,13 +8,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from bot.transfer.sillytavern_chat.auto_recap import NAMESPACE, SCENE_PREFIXES
 from bot.transfer.sillytavern_chat.extras import OWN, as_object, gather, spread
 from bot.transfer.sillytavern_chat.lines import Json
-from bot.transfer.sillytavern_chat.versions import Version
+from bot.transfer.sillytavern_chat.swipes import SillyTavernSwipe
 from repositories.memory.story import digest
 
 LODGED = f"{OWN}.of-"  # begins the name of a namespace
 
 
-def lodge(message_id: str, versions: Sequence[Version]) -> dict[str, Json]:
+def lodge(message_id: str, versions: Sequence[SillyTavernSwipe]) -> dict[str, Json]:
     """Takes it out of the versions, and gives it by namespace."""
     taken: Json = {}
     for place, extra in _extras(versions):
@@ -25,14 +25,14 @@ def lodge(message_id: str, versions: Sequence[Version]) -> dict[str, Json]:
     return spread(LODGED + digest(message_id), taken) if taken else {}
 
 
-def restore(message_id: str, versions: Sequence[Version], lodged: Mapping[str, Json]) -> None:
+def restore(message_id: str, versions: Sequence[SillyTavernSwipe], lodged: Mapping[str, Json]) -> None:
     if lodged and (taken := gather(LODGED + digest(message_id), lodged)):
         for place, extra in _extras(versions):
             if place in taken:
                 extra[NAMESPACE] = as_object(extra.get(NAMESPACE)) | as_object(taken[place])
 
 
-def _extras(versions: Sequence[Version]) -> Iterator[tuple[str, Json]]:
+def _extras(versions: Sequence[SillyTavernSwipe]) -> Iterator[tuple[str, Json]]:
     for position, version in enumerate(versions):
         yield str(position), version.extra
         if isinstance(stale := version.kept.get("stale"), dict):

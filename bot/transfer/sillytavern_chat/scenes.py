@@ -5,57 +5,59 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from bot.transfer.reader import Record
-from bot.transfer.sillytavern_chat.auto_recap import Break
-from bot.transfer.sillytavern_chat.outline import Outline
+from bot.transfer.reader import ImportRow
+from bot.transfer.sillytavern_chat.auto_recap import SceneBreak
+from bot.transfer.sillytavern_chat.outline import ChatFileOutline
 from repositories.memory.story import Kind, digest
 from repositories.records import SELF_ID
 from repositories.transfer.archive.table import Fields
 
 
-class _Said(NamedTuple):
+class _SceneMessage(NamedTuple):
     author_id: str
     swipe: int
     hidden_by: str | None
 
 
-_said = functools.lru_cache(_Said)  # a scene may have a million messages, and they are much alike
+_said = functools.lru_cache(_SceneMessage)  # a scene may have a million messages, and they are much alike
 
 
 @dataclass
-class SceneRecords:
+class SceneRowBuilder:
     """Is told of each message, and then of the break after it."""
 
     conversation_id: str
-    chat: Outline
+    chat: ChatFileOutline
     _start: int = 0  # the index of the first message after the last break that counts
     _after: Fields = field(default_factory=lambda: {"after_at": 0, "after": None})
-    _since: list[_Said] = field(default_factory=list)  # the messages from there on
+    _since: list[_SceneMessage] = field(default_factory=list)  # the messages from there on
 
     def see(self, message: Fields) -> None:
         self._since.append(_said(message["author_id"], message["swipe"], message["hidden_by"]))
 
-    def end(self, ending: Break, player_id: str | None, where: str) -> Iterator[Record]:
+    def end(self, ending: SceneBreak, player_id: str | None, where: str) -> Iterator[ImportRow]:
         """The scene's name counts as the player's words, so that it is erased with them."""
         end, here = self._start + len(self._since), {"conversation_id": self.conversation_id}
         last, at = self.chat.ids[end - 1], self.chat.times[end - 1]
         scene_id = digest(last)
         edges = {"opened_at": self.chat.times[self._start], "ended_at": at, "end": last}
         named_by = player_id if ending.fields["name"] else None
-        yield Record("scenes", here | edges | ending.fields | {"id": scene_id, "named_by": named_by}, where)
+        yield ImportRow("scenes", here | edges | ending.fields | {"id": scene_id, "named_by": named_by}, where)
         stretch = here | self._after | {"through_at": at, "through": last}
         written = [(index, recap) for index, recap in enumerate(ending.recaps) if recap.text.strip()]
         for index, recap in written:
             uid = digest(scene_id, index, recap.text)
-            yield Record("provenance", here | {"uid": uid, "author_id": SELF_ID, "created_at": recap.created_at}, where)
+            yield ImportRow(
+                "provenance", here | {"uid": uid, "author_id": SELF_ID, "created_at": recap.created_at}, where
+            )
             for each in self._sources():
-                yield Record("provenance_sources", here | each | {"provenance": uid}, where, is_made=True)
+                yield ImportRow("provenance_sources", here | each | {"provenance": uid}, where, is_made=True)
             version = {"version": index + 1, "preference": int(index == ending.current), "metadata": recap.metadata}
             identity = {"provenance": uid, "basis": uid, "hash": uid, "kind": Kind.SCENE.value, "scene_id": scene_id}
-            yield Record("recaps", stretch | version | identity | {"text": recap.text}, where)
+            yield ImportRow("recaps", stretch | version | identity | {"text": recap.text}, where)
         if not ending.fields["is_hidden"]:
             if written and self._after["after_at"] < at:  # so that it is remade if one of its messages changes
-                yield Record("recap_spans", stretch | {"with_imported": 1}, where)
+                yield ImportRow("recap_spans", stretch | {"with_imported": 1}, where)
             self._after, self._start, self._since = {"after_at": at, "after": last}, end, []
 
     def _sources(self) -> Iterator[Fields]:

@@ -17,20 +17,20 @@ EPOCH = re.compile(r"\d{9,15}(\.\d*)?")
 FEWEST_MILLISECONDS = 10**11  # a smaller number counts seconds
 
 
-class Moment(NamedTuple):
+class ChatFileTimestamp(NamedTuple):
     at: int
     is_local: bool = False  # it was written without a zone
 
 
-def parse_time(written: object, zone: tzinfo) -> Moment | None:
+def parse_time(written: object, zone: tzinfo) -> ChatFileTimestamp | None:
     text = " ".join(str(written).split())
     try:
         if EPOCH.fullmatch(text):
-            moment = Moment(int(number if (number := float(text)) >= FEWEST_MILLISECONDS else number * 1000))
+            moment = ChatFileTimestamp(int(number if (number := float(text)) >= FEWEST_MILLISECONDS else number * 1000))
         elif (read := _on_the_clock(text)).tzinfo:
-            moment = Moment(to_milliseconds(read))
+            moment = ChatFileTimestamp(to_milliseconds(read))
         else:
-            moment = Moment(to_milliseconds(read.replace(tzinfo=zone)), is_local=True)
+            moment = ChatFileTimestamp(to_milliseconds(read.replace(tzinfo=zone)), is_local=True)
     except (ValueError, OverflowError):
         return None
     return moment if 0 < moment.at < END_OF_TIME else None
@@ -40,13 +40,13 @@ def write_time(milliseconds: int) -> str:
     return to_datetime(milliseconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-class Timeline:
+class MessageTimestamps:
     """The times of a chat's messages as they were written, in nine bytes each."""
 
     def __init__(self) -> None:
         self.written, self.are_local = array("q"), bytearray()  # 0 if a message has none
 
-    def add(self, moment: Moment | None) -> None:
+    def add(self, moment: ChatFileTimestamp | None) -> None:
         self.written.append(moment.at if moment else 0)
         self.are_local.append(bool(moment and moment.is_local))
 

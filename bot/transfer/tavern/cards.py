@@ -10,11 +10,11 @@ from bot.core.transcript import LONGEST_NAME, one_line
 from bot.memory.personas.avatars import to_png
 from bot.memory.personas.cards import CharacterCard, data_of, extensions_of, note_of
 from bot.memory.personas.saving import LONGEST, UNFIT_FOR_A_NAME, WEB_ADDRESS, validated_persona
-from bot.transfer.reader import Attachment, Found, ImportNotice, Record
+from bot.transfer.reader import ImportAttachment, ImportItem, ImportNotice, ImportRow
 from bot.transfer.tavern import tomori
-from bot.transfer.tavern.documents import Document, has_key, id_of, listing, read_whole
+from bot.transfer.tavern.card_files import is_wrapped, unwrap
+from bot.transfer.tavern.json_files import JsonDocument, has_key, id_of, listing, read_whole
 from bot.transfer.tavern.lorebooks import read_book
-from bot.transfer.tavern.unwrapping import is_wrapped, unwrap
 from locales import Refusal
 from repositories.personas.personas import LISTS, TEXTS, Persona
 
@@ -23,7 +23,7 @@ UNUSED_EXTENSIONS = ("regex_scripts", "risuai", "tavern_helper")
 
 
 @dataclass(frozen=True)
-class CardReader:
+class CharacterCardReader:
     largest_unpacked: int | None = None
     rename_to: str = ""
     bot_name: str = ""
@@ -35,7 +35,7 @@ class CardReader:
         is_described = has_key(head, "name") and has_key(head, "description", "personality", "scenario")
         return is_described and not has_key(head, "entries", "prompts", "version")
 
-    def read(self, file: BinaryIO) -> Iterator[Found]:
+    def read(self, file: BinaryIO) -> Iterator[ImportItem]:
         card, picture, picture_url, other_assets = unwrap(read_whole(file), self.largest_unpacked)
         if tomori.NAME_KEY in data_of(card):
             card, unused = tomori.to_card(card)
@@ -48,7 +48,7 @@ class CardReader:
         persona = _vetted(replace(persona, id=id_of(card, name)), self.bot_name)
         book = _take_book(card)
         fields = {each: getattr(persona, each) for each in TEXTS} | {each: [*getattr(persona, each)] for each in LISTS}
-        yield Record("personas", fields | {"id": persona.id, "card": card}, "card")
+        yield ImportRow("personas", fields | {"id": persona.id, "card": card}, "card")
         if picture:
             yield from _avatar(persona.id, picture)
         if book:
@@ -79,18 +79,18 @@ def _vetted(persona: Persona, bot_name: str) -> Persona:
         raise
 
 
-def _take_book(card: Document) -> object:
+def _take_book(card: JsonDocument) -> object:
     """Its entries become lore, which can be edited, so the card keeps no copy."""
     holders = [card["data"], card] if isinstance(card.get("data"), dict) else [card]
     return next(filter(None, [each.pop("character_book") for each in holders if each.get("character_book")]), None)
 
 
-def _avatar(persona_id: str, picture: bytes) -> Iterator[Found]:
+def _avatar(persona_id: str, picture: bytes) -> Iterator[ImportItem]:
     try:
         avatar = to_png(picture)
     except Refusal:
         yield ImportNotice("tavern.bad_picture", {})
     else:
         avatar_id = id_of(persona_id, hashlib.sha256(avatar).hexdigest())  # a platform remembers a picture by it
-        yield Record("persona_avatars", {"persona_id": persona_id, "id": avatar_id, "size": len(avatar)}, "picture")
-        yield Attachment("persona_avatars", avatar_id, lambda: avatar)
+        yield ImportRow("persona_avatars", {"persona_id": persona_id, "id": avatar_id, "size": len(avatar)}, "picture")
+        yield ImportAttachment("persona_avatars", avatar_id, lambda: avatar)

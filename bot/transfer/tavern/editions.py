@@ -7,12 +7,12 @@ from typing import Any
 import orjson
 
 from bot.transfer.tavern.lorebooks import LorebookReader, id_of_book
-from bot.transfer.validation import CheckedFile
+from bot.transfer.validation import ValidatedImportFile
 from repositories.memory.lore import Book, Edition, Lore, StoredEntry
 from repositories.transfer.archive.tables import BY_NAME
 
 
-async def earlier_edition(lore: Lore, file: CheckedFile) -> Edition | None:
+async def earlier_edition(lore: Lore, file: ValidatedImportFile) -> Edition | None:
     """Files get all sorts of names, so the two must also have an entry's keys or text in common."""
     if file.format != LorebookReader.name:
         return None

@@ -10,8 +10,8 @@ from bot.core.macros.expander import unknown_macros
 from bot.memory.lore.entry import LorebookOptions, LoreEntry, LorePromptPosition
 from bot.memory.lore.keys import unusable_keys
 from bot.memory.personas.cards import data_of, extensions_of
-from bot.transfer.reader import Found, ImportNotice, Record
-from bot.transfer.tavern.documents import Document, has_key, id_of, listing, parse, read_whole, title
+from bot.transfer.reader import ImportItem, ImportNotice, ImportRow
+from bot.transfer.tavern.json_files import JsonDocument, has_key, id_of, listing, parse, read_whole, title
 from locales import Refusal
 from repositories.memory.lore import MOST_ENTRIES
 
@@ -41,11 +41,11 @@ class LorebookReader:
     def recognises(self, head: bytes) -> bool:
         return has_key(head, "entries")
 
-    def read(self, file: BinaryIO) -> Iterator[Found]:
+    def read(self, file: BinaryIO) -> Iterator[ImportItem]:
         yield from read_book(data_of(parse(read_whole(file))), title("", self.file_name), "")
 
 
-def read_book(book: object, default_name: str, where: str, persona_id: str | None = None) -> Iterator[Found]:
+def read_book(book: object, default_name: str, where: str, persona_id: str | None = None) -> Iterator[ImportItem]:
     options = LorebookOptions.read(book, where)
     assert isinstance(book, dict)
     where, listed = f"{where}.entries".lstrip("."), book.get("entries") or []
@@ -63,12 +63,12 @@ def read_book(book: object, default_name: str, where: str, persona_id: str | Non
     book_id, unusable = id_of_book(list(entries.values()), kept, persona_id), []
     texts: list[str] = []
     name = title(options.name or default_name, "")
-    yield Record("lorebooks", {"id": book_id, "name": name, "persona_id": persona_id, "options": kept}, where)
+    yield ImportRow("lorebooks", {"id": book_id, "name": name, "persona_id": persona_id, "options": kept}, where)
     for position, (path, fields) in enumerate(entries.items()):
         unusable += unusable_keys(entry := LoreEntry.read(fields, path))
         texts += [entry.content, *entry.keys, *entry.secondary_keys]
         line = {"id": id_of(book_id, position), "book_id": book_id, "position": position, "fields": fields}
-        yield Record("lore", line, path)
+        yield ImportRow("lore", line, path)
     if unknown := unknown_macros(texts):
         yield ImportNotice("tavern.lore_macros", {"names": listing(unknown)})
     if unusable:
@@ -77,11 +77,11 @@ def read_book(book: object, default_name: str, where: str, persona_id: str | Non
         yield ImportNotice("tavern.lore_fields", {"names": listing(unused)})
 
 
-def id_of_book(entries: list[Document], options: Document, persona_id: str | None) -> str:
+def id_of_book(entries: list[JsonDocument], options: JsonDocument, persona_id: str | None) -> str:
     return id_of(entries, options, persona_id)
 
 
-def _as_in_a_card(entry: object, where: str) -> Document:
+def _as_in_a_card(entry: object, where: str) -> JsonDocument:
     if not isinstance(entry, dict) or "content" not in entry:
         raise Refusal("transfer.field.missing", path=f"{where}.content")
     if "keys" in entry or not entry.keys() & {"key", "uid", "disable"}:

@@ -11,8 +11,8 @@ from bot.core.lenient_model import LenientModel
 from bot.core.macros.expander import unknown_macros
 from bot.core.prompt_slots import PromptSlot
 from bot.memory.personas.cards import data_of
-from bot.transfer.reader import Found, ImportNotice, Record
-from bot.transfer.tavern.documents import Document, has_key, id_of, listing, parse, read_whole, title
+from bot.transfer.reader import ImportItem, ImportNotice, ImportRow
+from bot.transfer.tavern.json_files import JsonDocument, has_key, id_of, listing, parse, read_whole, title
 from locales import Refusal
 from repositories.personas.presets import Prompt, Samplers
 
@@ -31,12 +31,12 @@ MOST_PROMPTS = 1000
 LONGEST_PROMPT = 100_000
 
 
-class Step(LenientModel):
+class PromptOrderEntry(LenientModel):
     identifier: str
     enabled: bool = True
 
 
-class GivenPrompt(Step):
+class PresetFilePrompt(PromptOrderEntry):
     name: str = ""
     role: Literal["system", "user", "assistant", "model"] = "system"
     content: str = Field("", max_length=LONGEST_PROMPT)
@@ -55,7 +55,7 @@ class PresetReader:
         is_named = has_key(head, "chat_completion_source", "prompt_order", "openai_max_tokens")
         return is_named or (has_key(head, "prompts") and has_key(head, "identifier"))
 
-    def read(self, file: BinaryIO) -> Iterator[Found]:
+    def read(self, file: BinaryIO) -> Iterator[ImportItem]:
         document = data_of(parse(read_whole(file)))
         prompts, unknown = _prompts(document)
         samplers, unfit = _samplers(document)
@@ -66,7 +66,7 @@ class PresetReader:
             if isinstance(text := document.get(key), str) and mark in text and len(text) <= LONGEST_PROMPT
         }
         fields = {"prompts": prompts, "samplers": samplers, "formats": formats}
-        yield Record("presets", fields | {"id": id_of(fields), "name": title("", self.file_name)}, "preset")
+        yield ImportRow("presets", fields | {"id": id_of(fields), "name": title("", self.file_name)}, "preset")
         others = [key for key in document if key not in (*SAMPLERS, *FORMATS, "prompts", "prompt_order")]
         secrets = [key for key in others if SECRET.search(key) and document[key]]
         ignored = [key for key in others if key not in secrets]
@@ -75,14 +75,14 @@ class PresetReader:
         yield from (ImportNotice(f"tavern.{key}", {"names": listing(names)}) for key, names in noted.items() if names)
 
 
-def _prompts(document: Document) -> tuple[list[Prompt], list[str]]:
+def _prompts(document: JsonDocument) -> tuple[list[Prompt], list[str]]:
     """Those that are switched on, and the names of those among them that have no effect."""
-    listed = [GivenPrompt.read(each, where) for where, each in _items(document.get("prompts"), "prompts")]
+    listed = [PresetFilePrompt.read(each, where) for where, each in _items(document.get("prompts"), "prompts")]
     given = {each.identifier: each for each in listed}
-    steps = _order(document) or listed or [Step(identifier=slot) for slot in PromptSlot]
+    steps = _order(document) or listed or [PromptOrderEntry(identifier=slot) for slot in PromptSlot]
     prompts, unknown = list[Prompt](), list[str]()
     for key in dict.fromkeys(step.identifier for step in steps if step.enabled):
-        each = given.get(key) or GivenPrompt(identifier=key, marker=True)
+        each = given.get(key) or PresetFilePrompt(identifier=key, marker=True)
         if each.marker and key not in list(PromptSlot):
             unknown.append(key)
         elif each.content.strip() or key in list(PromptSlot):
@@ -105,13 +105,13 @@ def _is_prefill(prompts: list[Prompt]) -> bool:
     )
 
 
-def _order(document: Document) -> list[Step]:
+def _order(document: JsonDocument) -> list[PromptOrderEntry]:
     items = _items(document.get("prompt_order"), "prompt_order")
     if orders := {
         str(each.get("character_id")): each for _, each in items if isinstance(each, dict) and "order" in each
     }:
         items = _items(orders.get(ORDER_IN_USE, [*orders.values()][-1])["order"], "prompt_order.order")
-    return [Step.read(each, where) for where, each in items]
+    return [PromptOrderEntry.read(each, where) for where, each in items]
 
 
 def _items(listed: object, where: str) -> list[tuple[str, Any]]:
@@ -120,7 +120,7 @@ def _items(listed: object, where: str) -> list[tuple[str, Any]]:
     return [(f"{where}.{number}", each) for number, each in enumerate(listed or ()) if each is not None]
 
 
-def _samplers(document: Document) -> tuple[Samplers, list[str]]:
+def _samplers(document: JsonDocument) -> tuple[Samplers, list[str]]:
     """With the names of those whose value no provider takes."""
     samplers, unfit, adapter = Samplers(), [], TypeAdapter(Samplers)
     for key, name in SAMPLERS.items():

@@ -5,7 +5,7 @@ import re
 
 from bot.core.lenient_model import LenientModel, StringList
 from bot.memory.personas.cards import OWN_EXTENSION, data_of
-from bot.transfer.tavern.documents import Document
+from bot.transfer.tavern.json_files import JsonDocument
 
 NAME_KEY = "tomori_nickname"
 UNPAIRED = "__UNPAIRED_SAMPLE_DIALOGUE__"
@@ -23,7 +23,7 @@ class TomoriPersona(LenientModel):
     physical_appearance_tags: StringList = ()
 
 
-def to_card(document: Document) -> tuple[Document, list[str]]:
+def to_card(document: JsonDocument) -> tuple[JsonDocument, list[str]]:
     """With the names of the fields that have no effect. The card keeps them."""
     data = data_of(document)
     given = TomoriPersona.read(data, "data")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from bot.transfer.tomoribot.settings import Options
+from bot.transfer.tomoribot.settings import TomoriSettings
 from locales import Refusal
 from repositories.db.database import storable
 
@@ -15,7 +15,7 @@ LONGEST_FACT = 1500
 
 
 @dataclass(frozen=True)
-class Memory:
+class TomoriMemory:
     text: str
     has_tags: bool
     bucket: str
@@ -35,14 +35,14 @@ def require(holder: dict[str, Any], key: str, kind: type[T], path: str) -> T:
     return _of_kind(holder.pop(key), kind, where)
 
 
-def in_list(holder: dict[str, Any], key: str, path: str, bucket: str = "") -> Iterator[Memory]:
+def in_list(holder: dict[str, Any], key: str, path: str, bucket: str = "") -> Iterator[TomoriMemory]:
     for index, item in enumerate(require(holder, key, list, path)):
         where = f"{path}.{key}[{index}]"
         fields = {"content": item} if isinstance(item, str) else _of_kind(item, dict, where)
-        yield Memory(require(fields, "content", str, where), bool(fields.get("tags")), bucket, where)
+        yield TomoriMemory(require(fields, "content", str, where), bool(fields.get("tags")), bucket, where)
 
 
-def in_buckets(data: dict[str, Any], others: Options) -> Iterator[Memory]:
+def in_buckets(data: dict[str, Any], others: TomoriSettings) -> Iterator[TomoriMemory]:
     for index, each in enumerate(require(data, "buckets", list, "data")):
         bucket = _of_kind(each, dict, path := f"data.buckets[{index}]")
         name, label = bucket.pop("name", index), bucket.pop("label", None)

@@ -12,7 +12,7 @@ from bot.config.memory import MEMORY_TOOLS
 from bot.config.models import REASONING_EFFORT
 from bot.config.setting import Setting
 from bot.config.tools import DISABLED_TOOLS
-from bot.transfer.reader import ImportNotice, Record
+from bot.transfer.reader import ImportNotice, ImportRow
 from locales import Refusal
 
 T = TypeVar("T")
@@ -51,7 +51,7 @@ DIRECT: tuple[tuple[str, Any, Setting[Any], Callable[[Any], str]], ...] = (
 
 
 @dataclass
-class Options:
+class TomoriSettings:
     """A file's keys, whichever section each is in. Those that nobody takes have no equivalent."""
 
     _left: dict[str, Any] = field(default_factory=dict)  # by their path in the file
@@ -72,19 +72,19 @@ class Options:
         return [path.rpartition(".")[2] for path, value in self._left.items() if value not in (None, "", [], {})]
 
 
-def group_settings(options: Options) -> Iterator[Record | ImportNotice]:
+def group_settings(options: TomoriSettings) -> Iterator[ImportRow | ImportNotice]:
     for key, setting, typed in _wanted(options):
         try:
             value = setting.kind.parse(typed.strip())
         except ValueError:
             yield ImportNotice("tomoribot.unfit", {"theirs": key, "value": reprlib.repr(typed), "ours": setting.key})
         else:
-            yield Record(
+            yield ImportRow(
                 "settings", {"key": setting.key, "value": list(value) if isinstance(value, tuple) else value}, key
             )
 
 
-def _wanted(options: Options) -> Iterator[tuple[str, Setting[Any], str]]:
+def _wanted(options: TomoriSettings) -> Iterator[tuple[str, Setting[Any], str]]:
     for key, kind, setting, convert in DIRECT:
         if (value := options.take(key, kind)) not in (None, "", []):
             yield key, setting, convert(value)

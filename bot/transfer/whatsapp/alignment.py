@@ -13,8 +13,16 @@ from datetime import UTC
 from typing import NamedTuple
 
 from bot.core.clock import DAY, MINUTE, to_datetime
-from bot.transfer.validation import CheckedFile
-from bot.transfer.whatsapp.export import FILE_MARK, ID_FORM, ID_PATTERN, MINUTES_A_DAY, MessageId, content_of, minute_of
+from bot.transfer.validation import ValidatedImportFile
+from bot.transfer.whatsapp.reader import (
+    FILE_MARK,
+    ID_FORM,
+    ID_PATTERN,
+    MINUTES_A_DAY,
+    WhatsAppExportMessageId,
+    content_of,
+    minute_of,
+)
 from repositories.transfer.archive.table import Fields
 from repositories.transfer.archive.tables import MESSAGES
 from repositories.transfer.imports import Imports
@@ -24,7 +32,7 @@ CONVINCING_RUN = 3  # texts in a row; one or two may have been sent to two chats
 BATCH = 1000
 
 
-class Shift(NamedTuple):
+class TimeZoneShift(NamedTuple):
     """What to add to an export's messages, from one minute of its own clock on, for them to equal the stored ones."""
 
     since: int
@@ -32,14 +40,14 @@ class Shift(NamedTuple):
     milliseconds: int  # to the time; it differs from `minutes` if the group's zone was changed too
 
 
-class Match(NamedTuple):
-    id: MessageId
+class StoredMessageMatch(NamedTuple):
+    id: WhatsAppExportMessageId
     milliseconds: int | None  # None if the stored message has been deleted
 
 
 @dataclass(frozen=True)
-class Alignment:
-    shifts: Sequence[Shift] = ()
+class WhatsAppExportAlignment:
+    shifts: Sequence[TimeZoneShift] = ()
     known: set[str] = field(default_factory=set)  # the file's ids of stored messages that the shifts would miss
 
     @property
@@ -50,7 +58,7 @@ class Alignment:
         """The first shift also holds for what comes before it."""
         if not self.shifts:
             return line
-        message_id = MessageId.parse(line["platform_id"])
+        message_id = WhatsAppExportMessageId.parse(line["platform_id"])
         shift = self.shifts[max(bisect.bisect(self.shifts, message_id.minute, key=lambda each: each.since) - 1, 0)]
         return line | {
             "platform_id": str(message_id.shifted(shift.minutes)),
@@ -59,22 +67,22 @@ class Alignment:
 
 
 @dataclass(frozen=True)
-class Aligner:
+class WhatsAppExportAligner:
     imports: Imports
     conversation_id: str
-    file: CheckedFile
+    file: ValidatedImportFile
 
     async def holds_the_chat(self) -> bool:
         return await anext(self._shifts(), None) is not None
 
-    async def align(self) -> Alignment:
-        alignment = Alignment([each async for each in self._shifts()])
+    async def align(self) -> WhatsAppExportAlignment:
+        alignment = WhatsAppExportAlignment([each async for each in self._shifts()])
         for batch in self._batches():
             alignment.known.update(await self._heard_live(batch, alignment))
             alignment.known.update(await self._stored_at_a_change(batch, alignment.shifts))
         return alignment
 
-    async def _heard_live(self, batch: Sequence[Fields], alignment: Alignment) -> list[str]:
+    async def _heard_live(self, batch: Sequence[Fields], alignment: WhatsAppExportAlignment) -> list[str]:
         times, found = [alignment.apply(line)["sent_at"] for line in batch], []
         live = await self._live(min(times) - 2 * MINUTE, max(times) + MINUTE)
         unmatched = Counter((sent_at // MINUTE, each.content) for each, sent_at in live.items())
@@ -86,22 +94,25 @@ class Aligner:
                 found.append(line["platform_id"])
         return found
 
-    async def _stored_at_a_change(self, batch: Sequence[Fields], shifts: Sequence[Shift]) -> list[str]:
+    async def _stored_at_a_change(self, batch: Sequence[Fields], shifts: Sequence[TimeZoneShift]) -> list[str]:
         """Around the point at which the offset changes, a message may be stored under either one."""
-        ids, found = [MessageId.parse(line["platform_id"]) for line in batch] if len(shifts) > 1 else [], []
+        ids, found = (
+            [WhatsAppExportMessageId.parse(line["platform_id"]) for line in batch] if len(shifts) > 1 else [],
+            [],
+        )
         for before, after in itertools.pairwise(shifts):
             if near := [each for each in ids if abs(each.minute - after.since) < MINUTES_A_DAY]:
                 stored, offsets = await self._imported(min(near), max(near)), (before.minutes, after.minutes)
                 found += [str(each) for each in near if any(each.shifted(offset) in stored for offset in offsets)]
         return found
 
-    async def _shifts(self) -> AsyncIterator[Shift]:
+    async def _shifts(self) -> AsyncIterator[TimeZoneShift]:
         """One for each point at which the offset changes, and none if the conversation does not hold this chat."""
-        current, runs = None, dict[int, list[Match]]()
+        current, runs = None, dict[int, list[StoredMessageMatch]]()
         for batch in self._batches():
-            ids = [MessageId.parse(line["platform_id"]) for line in batch]
+            ids = [WhatsAppExportMessageId.parse(line["platform_id"]) for line in batch]
             live = await self._live(batch[0]["sent_at"] - DAY, batch[-1]["sent_at"] + DAY)
-            stored = _Stored({**await self._imported(min(ids), max(ids)), **live})
+            stored = _StoredMessageIndex({**await self._imported(min(ids), max(ids)), **live})
             for message_id, line in zip(ids, batch, strict=True):
                 if current is not None and message_id.shifted(current) in stored.times:
                     runs = {}
@@ -116,40 +127,42 @@ class Aligner:
         lines = self.file.lines(MESSAGES)
         return iter(lambda: list(itertools.islice(lines, BATCH)), [])
 
-    async def _imported(self, first: MessageId, last: MessageId) -> dict[MessageId, int | None]:
+    async def _imported(
+        self, first: WhatsAppExportMessageId, last: WhatsAppExportMessageId
+    ) -> dict[WhatsAppExportMessageId, int | None]:
         """The times of the messages within a day of these, by id."""
         span = str(first.shifted(-MINUTES_A_DAY)), str(last.shifted(MINUTES_A_DAY))
         found = await self.imports.times_by_id(self.conversation_id, *span)
-        return {MessageId.parse(key): sent_at for key, sent_at in found.items() if ID_FORM.fullmatch(key)}
+        return {WhatsAppExportMessageId.parse(key): sent_at for key, sent_at in found.items() if ID_FORM.fullmatch(key)}
 
-    async def _live(self, since: int, until: int) -> dict[MessageId, int]:
+    async def _live(self, since: int, until: int) -> dict[WhatsAppExportMessageId, int]:
         """The times of the messages that were heard live, by the id that an export made in UTC would give them."""
         times, seen = {}, Counter[tuple[int, str]]()
         for sent_at, text in await self.imports.texts_between(self.conversation_id, since, until, ID_PATTERN):
             seen[key := (minute_of(to_datetime(sent_at, UTC)), content_of(text))] += 1
-            times[MessageId(*key, seen[key])] = sent_at
+            times[WhatsAppExportMessageId(*key, seen[key])] = sent_at
         return times
 
 
-class _Stored:
-    def __init__(self, times: dict[MessageId, int | None]) -> None:
+class _StoredMessageIndex:
+    def __init__(self, times: dict[WhatsAppExportMessageId, int | None]) -> None:
         self.times, self._minutes = times, defaultdict[tuple[str, int, int], list[int]](list)
         for each in times:
             self._minutes[_whatever_the_zone(each)].append(each.minute)
 
-    def matches(self, message_id: MessageId, sent_at: int) -> Iterator[tuple[int, Match]]:
+    def matches(self, message_id: WhatsAppExportMessageId, sent_at: int) -> Iterator[tuple[int, StoredMessageMatch]]:
         """By offset. A whole day is none, or a daily routine would pass for one."""
         for minute in self._minutes.get(_whatever_the_zone(message_id), ()):
             if abs(offset := minute - message_id.minute) < MINUTES_A_DAY:
                 stored_at = self.times[message_id.shifted(offset)]
-                yield offset, Match(message_id, None if stored_at is None else stored_at - sent_at)
+                yield offset, StoredMessageMatch(message_id, None if stored_at is None else stored_at - sent_at)
 
 
-def _whatever_the_zone(message_id: MessageId) -> tuple[str, int, int]:
+def _whatever_the_zone(message_id: WhatsAppExportMessageId) -> tuple[str, int, int]:
     return message_id.content, message_id.number, message_id.minute % ZONE_STEP
 
 
-def _is_convincing(run: Sequence[Match], offset: int) -> bool:
+def _is_convincing(run: Sequence[StoredMessageMatch], offset: int) -> bool:
     """Texts that were forwarded together share a minute, so at another time only the gaps between them are proof."""
     texts = [match.id for match in run if match.id.content != FILE_MARK]
     if not offset:
@@ -157,7 +170,7 @@ def _is_convincing(run: Sequence[Match], offset: int) -> bool:
     return min(len({each.minute for each in texts}), len({each.content for each in texts})) >= CONVINCING_RUN
 
 
-def _shift(run: Sequence[Match], offset: int) -> Shift:
+def _shift(run: Sequence[StoredMessageMatch], offset: int) -> TimeZoneShift:
     step = ZONE_STEP * MINUTE  # one side may have seconds, and the other none
     differences = (round(match.milliseconds / step) * step for match in run if match.milliseconds is not None)
-    return Shift(run[0].id.minute, offset, next(differences, offset * MINUTE))
+    return TimeZoneShift(run[0].id.minute, offset, next(differences, offset * MINUTE))

@@ -8,7 +8,15 @@ from dataclasses import dataclass
 from typing import IO
 
 from bot.transfer.whatsapp.dates import may_be_in_order
-from bot.transfer.whatsapp.stamps import Date, Layout, Stamp, find_layout, is_dated, opening_date, without_marks
+from bot.transfer.whatsapp.timestamps import (
+    RawDate,
+    TimestampFormat,
+    TranscriptTimestamp,
+    find_layout,
+    is_dated,
+    opening_date,
+    without_marks,
+)
 from locales import Refusal
 from tools.decoding import WIDE, encoding_of_file, peek_text
 
@@ -20,14 +28,14 @@ Line = tuple[int, str]  # its number, and its text with the line end
 
 
 @dataclass(slots=True)
-class Entry:
+class TranscriptEntry:
     line: int
-    stamp: Stamp
+    stamp: TranscriptTimestamp
     is_marked: bool  # an iPhone puts a direction mark before an entry that has an attachment
     lines: list[str]
 
 
-class Transcript:
+class WhatsAppTranscript:
     """Can be gone through more than once. It notes the numbers of the lines that it had doubts about."""
 
     def __init__(self, file: IO[bytes]) -> None:
@@ -38,9 +46,9 @@ class Transcript:
         self.preamble: list[int] = []
         self.lookalikes: list[int] = []  # dated, but part of a message
 
-    def first_lines(self) -> dict[Date, int]:
+    def first_lines(self) -> dict[RawDate, int]:
         """Where each date first begins an entry. It passes over the rest of each day without parsing it."""
-        found, same_day = dict[Date, int](), ""
+        found, same_day = dict[RawDate, int](), ""
         for number, raw, is_quoted in self._lines_with_quoting():
             if is_quoted or (same_day and raw.startswith(same_day)):
                 continue
@@ -54,7 +62,7 @@ class Transcript:
         words = (word for _, raw in self._lines() for word in raw.split() if not word.isascii())
         return " ".join(word[:20] for word in itertools.islice(words, SAMPLE_WORDS))
 
-    def __iter__(self) -> Iterator[Entry]:
+    def __iter__(self) -> Iterator[TranscriptEntry]:
         self.preamble, self.lookalikes = [], []
         entry, length = None, 0
         for number, raw, is_quoted in self._lines_with_quoting():
@@ -64,7 +72,10 @@ class Transcript:
             if stamp and not stamp.unknown_word and not is_quoted:
                 if entry:
                     yield entry
-                entry, length = Entry(number, stamp, raw.startswith(("\u200e[", "\u200f[", "?[")), [stamp.rest]), 0
+                entry, length = (
+                    TranscriptEntry(number, stamp, raw.startswith(("\u200e[", "\u200f[", "?[")), [stamp.rest]),
+                    0,
+                )
             elif entry:
                 entry.lines.append(line)
                 if is_dated(line):
@@ -120,7 +131,7 @@ def is_transcript(head: bytes) -> bool:
     return bool(_layout_of(peek_text(head).splitlines()))
 
 
-def _layout_of(lines: Iterable[str]) -> Layout | None:
+def _layout_of(lines: Iterable[str]) -> TimestampFormat | None:
     return find_layout(list(itertools.islice(filter(None, map(_plain, lines)), HEAD_LINES)))
 
 

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from bot.providers.spending.reports import Report
+from bot.providers.spending.reports import SpendingReport
 from bot.web.api.declaration import route
 from bot.web.api.models import ApiModel
 from bot.web.backend import WebBackend
@@ -44,7 +44,7 @@ async def get_usage(access: GroupAccess, backend: WebBackend, period: Span = "mo
     shown = [
         each for each in report.standings if access.principal.is_owner or each.limit.whose is not Whose.INSTALLATION
     ]
-    return _usage(Report(report.totals, shown))
+    return _usage(SpendingReport(report.totals, shown))
 
 
 @route("GET /usage", owner_only=True)
@@ -52,7 +52,7 @@ async def get_all_usage(backend: WebBackend, period: Span = "month") -> Usage:
     return _usage(await backend.services.usage.of_installation(Period(period)))
 
 
-def _usage(report: Report) -> Usage:
+def _usage(report: SpendingReport) -> Usage:
     by = {by.value: {key: _figures(each) for key, each in totals.items()} for by, totals in report.totals.items()}
     return Usage(total=_figures(report.total), by=by, limits=[_limit(each) for each in report.standings])
 

@@ -3,11 +3,11 @@
 import httpx
 
 from locales import Refusal
-from tools.context import Rate
+from tools.context import BillingRate
 from tools.guard import Guard
-from tools.web.chain import FinalRefusal
-from tools.web.fetch.engine import Download, FetchEngine, Reader
-from tools.web.service import Service
+from tools.web.chain import NoFallbackRefusal
+from tools.web.client import WebEngineClient
+from tools.web.fetch.engine import DownloadedPage, FetchEngine, PageTextExtractor
 
 OPTIONS = {
     "gotoOptions": {"waitUntil": "networkidle2", "timeout": 20_000},
@@ -16,10 +16,12 @@ OPTIONS = {
 }
 
 
-class Browserless(FetchEngine):
+class BrowserlessFetchEngine(FetchEngine):
     name = "browserless"
 
-    def __init__(self, service: Service, token: str, guard: Guard, read: Reader, rate: Rate | None) -> None:
+    def __init__(
+        self, service: WebEngineClient, token: str, guard: Guard, read: PageTextExtractor, rate: BillingRate | None
+    ) -> None:
         self._service, self._guard, self._read, self.rate = service, guard, read, rate
         self._parameters = {"token": token} if token else {}
 
@@ -29,8 +31,8 @@ class Browserless(FetchEngine):
         try:
             await self._guard.check(reached := answer.headers.get("X-Response-URL", str(url)))
         except Refusal as refusal:  # its browser follows redirects unchecked; at least keep the page from the model
-            raise FinalRefusal(refusal.key) from None
+            raise NoFallbackRefusal(refusal.key) from None
         status = answer.headers.get("X-Response-Code", "")
         if status.isdecimal() and httpx.codes.is_error(int(status)):
             raise Refusal("web.fetch.status", status=int(status))
-        return await self._read(Download(reached, answer.content, "text/html", "utf-8"), raw)
+        return await self._read(DownloadedPage(reached, answer.content, "text/html", "utf-8"), raw)

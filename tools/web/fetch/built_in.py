@@ -7,7 +7,7 @@ import httpx
 
 from locales import Refusal
 from tools.guard import Guard
-from tools.web.fetch.engine import Download, FetchEngine, Reader
+from tools.web.fetch.engine import DownloadedPage, FetchEngine, PageTextExtractor
 
 DOWNLOAD_SECONDS = 25
 HEADERS = {
@@ -17,10 +17,10 @@ HEADERS = {
 NEVER_TEXT = ("image/", "audio/", "video/", "font/")
 
 
-class BuiltIn(FetchEngine):
+class BuiltInFetchEngine(FetchEngine):
     name = "builtin"
 
-    def __init__(self, guard: Guard, read: Reader) -> None:
+    def __init__(self, guard: Guard, read: PageTextExtractor) -> None:
         self._guard, self._read = guard, read
 
     async def fetch(self, url: httpx.URL, raw: bool) -> str:
@@ -35,7 +35,7 @@ class BuiltIn(FetchEngine):
             raise Refusal("web.fetch.unreachable") from None
         return await self._read(download, raw)
 
-    async def _download(self, url: httpx.URL) -> Download:
+    async def _download(self, url: httpx.URL) -> DownloadedPage:
         # With a client of its own, cookies last through the redirects and no longer.
         async with self._guard.client(HEADERS) as client, client.stream("GET", url) as response:
             if not response.is_success:  # an error page is never read, however large
@@ -43,4 +43,4 @@ class BuiltIn(FetchEngine):
             media_type = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
             if media_type.startswith(NEVER_TEXT):
                 raise Refusal("web.fetch.unsupported")
-            return Download(str(response.url), await response.aread(), media_type, response.charset_encoding)
+            return DownloadedPage(str(response.url), await response.aread(), media_type, response.charset_encoding)

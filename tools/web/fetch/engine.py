@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import httpx
 
-from tools.web.chain import Engine
+from tools.web.chain import WebToolEngine
 
 READING_SECONDS = 20
 
 
 @dataclass(frozen=True)
-class Download:
+class DownloadedPage:
     url: str  # after redirects
     body: bytes
     media_type: str
@@ -21,10 +21,10 @@ class Download:
 
 # Gives a download's text, with HTML as Markdown unless asked for it raw. It is safe with any bytes, gives up after
 # `READING_SECONDS`, and raises `Refusal` for what it cannot read.
-Reader = Callable[[Download, bool], Awaitable[str]]
+PageTextExtractor = Callable[[DownloadedPage, bool], Awaitable[str]]
 
 
-class FetchEngine(Engine, ABC):
+class FetchEngine(WebToolEngine, ABC):
     seconds: float = 30 + READING_SECONDS
     gives_raw: bool = True
 

@@ -6,24 +6,24 @@ from typing import Any
 import httpx
 
 from locales import Refusal, Texts
-from tools.context import Spending, TurnContext
+from tools.context import ToolBudget, TurnContext
 from tools.guard import LOOKUP_SECONDS, Guard, parse_url
 from tools.tool import Tool, ToolSpec
 from tools.web.chain import first_answer
 from tools.web.fetch.engine import FetchEngine
 from tools.web.fetch.excerpt import excerpt
-from tools.web.fetch.recent import RecentPages
+from tools.web.fetch.page_cache import FetchedPageCache
 
 DEFAULT_LENGTH = 5000  # characters; about what the default prompt has room for
 LONGEST_PART = 100_000
 LONGEST_PAGE = 1_000_000
 
 
-class FetchUrl(Tool):
+class FetchUrlTool(Tool):
     brings_data = True
 
     def __init__(self, engines: Sequence[FetchEngine], guard: Guard, texts: Texts) -> None:
-        self._engines, self._guard, self._recent = engines, guard, RecentPages()
+        self._engines, self._guard, self._recent = engines, guard, FetchedPageCache()
         self._gives_raw = any(engine.gives_raw for engine in engines)
         self.seconds = LOOKUP_SECONDS + sum(engine.seconds for engine in engines) + 1
         length = texts("web.fetch.max_length_argument", default=DEFAULT_LENGTH)
@@ -53,7 +53,7 @@ class FetchUrl(Tool):
             self._recent.keep(turn, str(url), raw, text)
         return excerpt(text, start, min(length, LONGEST_PART), turn.texts)
 
-    async def _fetch(self, url: httpx.URL, raw: bool, spending: Spending) -> str:
+    async def _fetch(self, url: httpx.URL, raw: bool, spending: ToolBudget) -> str:
         async def ask(engine: FetchEngine) -> str:
             if not (text := (await engine.fetch(url, raw)).strip()):
                 raise Refusal("web.fetch.no_text")

@@ -6,48 +6,55 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from tools.context import Rate
-from tools.web.search.engine import MOST_HITS, Category, Hit, SearchEngine
-from tools.web.service import Service, parse
+from tools.context import BillingRate
+from tools.web.client import WebEngineClient, parse
+from tools.web.search.engine import MOST_HITS, SearchCategory, SearchEngine, WebSearchResult
 
-ENDPOINTS = {Category.TEXT: "web", Category.IMAGE: "images", Category.VIDEO: "videos", Category.NEWS: "news"}
+ENDPOINTS = {
+    SearchCategory.TEXT: "web",
+    SearchCategory.IMAGE: "images",
+    SearchCategory.VIDEO: "videos",
+    SearchCategory.NEWS: "news",
+}
 MOST_WORDS = 50
 
 
-class _Image(BaseModel):
+class _BraveImage(BaseModel):
     url: str | None = None
 
 
-class _Result(BaseModel):
+class _BraveResult(BaseModel):
     title: str | None = None
     url: str | None = None
     description: str | None = None
     age: str | None = None
-    properties: _Image | None = None
+    properties: _BraveImage | None = None
 
 
-class _Results(BaseModel):
-    results: list[_Result] = []
+class _BraveResultList(BaseModel):
+    results: list[_BraveResult] = []
 
 
-class _Found(_Results):
-    web: _Results | None = None  # a search for text has its results here, and none if it found nothing
+class _BraveResponse(_BraveResultList):
+    web: _BraveResultList | None = None  # a search for text has its results here, and none if it found nothing
 
 
-class Brave(SearchEngine):
+class BraveSearchEngine(SearchEngine):
     name = "brave"
     categories = tuple(ENDPOINTS)
 
-    def __init__(self, service: Service, key: str, rate: Rate) -> None:
+    def __init__(self, service: WebEngineClient, key: str, rate: BillingRate) -> None:
         self.rate = rate
         self._service, self._headers = service, {"Accept": "application/json", "X-Subscription-Token": key}
 
-    async def search(self, query: str, category: Category) -> Sequence[Hit]:
+    async def search(self, query: str, category: SearchCategory) -> Sequence[WebSearchResult]:
         parameters = {"q": " ".join(query.split()[:MOST_WORDS]), "count": MOST_HITS}
         answer = await self._service.request("GET", f"/{ENDPOINTS[category]}/search", self._headers, params=parameters)
-        found = parse(answer, _Found)
+        found = parse(answer, _BraveResponse)
         return [
-            Hit(_plain(each.title), each.url, _plain(each.description), each.age, (each.properties or _Image()).url)
+            WebSearchResult(
+                _plain(each.title), each.url, _plain(each.description), each.age, (each.properties or _BraveImage()).url
+            )
             for each in (found.web or found).results
         ]
 

@@ -6,13 +6,13 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from tools.web.chain import Engine
+from tools.web.chain import WebToolEngine
 
 MOST_HITS = 8
 TEST_QUERY = "weather"  # an engine that finds nothing for it is not working
 
 
-class Category(StrEnum):
+class SearchCategory(StrEnum):
     TEXT = "text"
     IMAGE = "image"
     VIDEO = "video"
@@ -26,7 +26,7 @@ class Category(StrEnum):
 
 
 @dataclass(frozen=True)
-class Hit:
+class WebSearchResult:
     title: str | None
     url: str | None
     snippet: str | None = None
@@ -34,12 +34,12 @@ class Hit:
     image_url: str | None = None
 
 
-class SearchEngine(Engine, ABC):
+class SearchEngine(WebToolEngine, ABC):
     seconds: float = 12
-    categories: Collection[Category]
+    categories: Collection[SearchCategory]
 
     @abstractmethod
-    async def search(self, query: str, category: Category) -> Sequence[Hit]:
+    async def search(self, query: str, category: SearchCategory) -> Sequence[WebSearchResult]:
         """Best first. Raises `EngineFailure`."""
 
 

@@ -4,19 +4,19 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from tools.web.chain import EngineFailure
-from tools.web.search.engine import Category, Hit, SearchEngine, without_bangs
-from tools.web.service import Service, parse
+from tools.web.chain import WebEngineError
+from tools.web.client import WebEngineClient, parse
+from tools.web.search.engine import SearchCategory, SearchEngine, WebSearchResult, without_bangs
 
 OWN_NAMES = {
-    Category.TEXT: "general",
-    Category.IMAGE: "images",
-    Category.VIDEO: "videos",
-    Category.SOCIAL: "social media",
+    SearchCategory.TEXT: "general",
+    SearchCategory.IMAGE: "images",
+    SearchCategory.VIDEO: "videos",
+    SearchCategory.SOCIAL: "social media",
 }
 
 
-class _Result(BaseModel):
+class _SearxngResult(BaseModel):
     title: str | None = None
     url: str | None = None
     content: str | None = None
@@ -24,32 +24,32 @@ class _Result(BaseModel):
     img_src: str | None = None
 
 
-class _Infobox(BaseModel):
+class _SearxngInfobox(BaseModel):
     infobox: str | None = None
     id: str | None = None
     content: str | None = None
 
 
-class _Found(BaseModel):
-    results: list[_Result]
-    infoboxes: list[_Infobox] = []  # Wikipedia's summary comes only as one of these
+class _SearxngResponse(BaseModel):
+    results: list[_SearxngResult]
+    infoboxes: list[_SearxngInfobox] = []  # Wikipedia's summary comes only as one of these
     unresponsive_engines: list[object] = []
 
 
-class Searxng(SearchEngine):
+class SearxngSearchEngine(SearchEngine):
     name = "searxng"
-    categories = tuple(Category)
+    categories = tuple(SearchCategory)
 
-    def __init__(self, service: Service) -> None:
+    def __init__(self, service: WebEngineClient) -> None:
         self._service = service
 
-    async def search(self, query: str, category: Category) -> Sequence[Hit]:
+    async def search(self, query: str, category: SearchCategory) -> Sequence[WebSearchResult]:
         parameters = {"q": without_bangs(query), "categories": OWN_NAMES.get(category, category), "format": "json"}
-        found = parse(await self._service.request("GET", "/search", params=parameters), _Found)
-        hits = [Hit(box.infobox, box.id, box.content) for box in found.infoboxes[:1]]
+        found = parse(await self._service.request("GET", "/search", params=parameters), _SearxngResponse)
+        hits = [WebSearchResult(box.infobox, box.id, box.content) for box in found.infoboxes[:1]]
         for each in found.results:
-            image_url = each.img_src if category is Category.IMAGE else None
-            hits.append(Hit(each.title, each.url, each.content, (each.publishedDate or "")[:10], image_url))
+            image_url = each.img_src if category is SearchCategory.IMAGE else None
+            hits.append(WebSearchResult(each.title, each.url, each.content, (each.publishedDate or "")[:10], image_url))
         if not hits and found.unresponsive_engines:
-            raise EngineFailure("the engines behind it did not answer")
+            raise WebEngineError("the engines behind it did not answer")
         return hits

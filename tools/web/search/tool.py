@@ -7,7 +7,7 @@ from locales import Refusal, Texts
 from tools.context import TurnContext
 from tools.tool import Tool, ToolSpec
 from tools.web.chain import first_answer
-from tools.web.search.engine import MOST_HITS, Category, Hit, SearchEngine
+from tools.web.search.engine import MOST_HITS, SearchCategory, SearchEngine, WebSearchResult
 
 LONGEST_QUERY = 400  # Brave's limit, which is the lowest
 LONGEST_TITLE = 150
@@ -15,12 +15,14 @@ LONGEST_SNIPPET = 300
 LONGEST_URL = 600
 
 
-class WebSearch(Tool):
+class WebSearchTool(Tool):
     brings_data = True
 
     def __init__(self, engines: Sequence[SearchEngine], texts: Texts) -> None:
         self._engines = engines
-        self._categories = [each.value for each in Category if any(each in engine.categories for engine in engines)]
+        self._categories = [
+            each.value for each in SearchCategory if any(each in engine.categories for engine in engines)
+        ]
         self.seconds = sum(engine.seconds for engine in engines) + 1
         properties: dict[str, Any] = {"query": {"type": "string"}}
         if len(self._categories) > 1:
@@ -36,7 +38,7 @@ class WebSearch(Tool):
         if not (query := _shortened(arguments["query"], LONGEST_QUERY)):
             raise Refusal("web.search.no_query")
         wanted = arguments.get("category")
-        category = Category(wanted) if wanted in self._categories else Category.TEXT
+        category = SearchCategory(wanted) if wanted in self._categories else SearchCategory.TEXT
 
         async def ask(engine: SearchEngine) -> str:
             if not (hits := [hit for hit in await engine.search(query, category) if _link(hit.url)]):
@@ -47,7 +49,7 @@ class WebSearch(Tool):
         return await first_answer(able, ask, turn.spending, Refusal("web.search.unavailable"))
 
 
-def _entry(number: int, hit: Hit, texts: Texts) -> str:
+def _entry(number: int, hit: WebSearchResult, texts: Texts) -> str:
     title, date = _shortened(hit.title, LONGEST_TITLE), _shortened(hit.date, LONGEST_TITLE)
     lines = [f"{number}. {title} ({date})" if date else f"{number}. {title}", _link(hit.url)]
     if image_url := _link(hit.image_url):

@@ -10,7 +10,7 @@ from bot.chat.model_selection import ModelPurpose
 from bot.commands.admin.usage import dollars
 from bot.core.clock import DAY, MINUTE
 from bot.core.messages import platform_of
-from bot.providers.spending.reports import Report
+from bot.providers.spending.reports import SpendingReport
 from bot.web.dashboard.charts import BarChart, ChartColumn, bar_chart
 from bot.web.dashboard.declaration import TemplateView, page
 from bot.web.dashboard.page_context import PageContext
@@ -83,7 +83,7 @@ def _turn_chart(context: PageContext, days: range, counts: Sequence[TurnCount]) 
     return bar_chart(columns, lambda value: f"{value:,.0f}", LEAST_TURNS, None)
 
 
-def _spending_chart(context: PageContext, today: int, report: Report) -> BarChart:
+def _spending_chart(context: PageContext, today: int, report: SpendingReport) -> BarChart:
     """The month's running total, under its tightest budget."""
     texts, month = context.texts, Period.MONTH.around(today)
     costs = [report.totals[Grouping.DAY].get(to_date(day).isoformat(), Figures()).cost for day in month]

@@ -11,38 +11,38 @@ from repositories.storage import Storage
 from repositories.vault import Vault
 from tools.context import TurnContext
 from tools.guard import Guard, parse_url
-from tools.mcp.connection import Connection
-from tools.mcp.endpoints import Address
-from tools.mcp.listing import Listing
-from tools.mcp.operator_server import OperatorServer, ServerEntry
+from tools.mcp.connection import McpConnection
+from tools.mcp.endpoints import McpHttpEndpoint
+from tools.mcp.listing import McpToolListing
+from tools.mcp.operator_server import McpServerConfig, OperatorMcpServer
 from tools.mcp.remote_tool import ration, tools_of
-from tools.mcp.requests import AwaitedTokens, Request
+from tools.mcp.requests import AddMcpServerRequest, PendingMcpServerRequests
 from tools.tool import Tool
 
 MOST_SERVERS = 5  # of one group
 IDLE_AFTER, FORGOTTEN_AFTER = 600_000, 86_400_000  # milliseconds since a group's last turn
 
 
-class Server(NamedTuple):
+class McpServerStatus(NamedTuple):
     name: str
     stored: StoredServer | None  # None: it is the operator's
-    connection: Connection | None  # None: it is disabled
+    connection: McpConnection | None  # None: it is disabled
 
 
-class Hub:
+class McpConnectionManager:
     def __init__(
         self,
-        operators: Mapping[str, ServerEntry],
+        operators: Mapping[str, McpServerConfig],
         storage: Storage,
         vault: Vault,
         guard: Guard,
         clock: Callable[[], int],
     ) -> None:
         self._storage, self._vault, self._guard, self._clock = storage, vault, guard, clock
-        self.awaited_tokens = AwaitedTokens(clock)
-        self._operators = [OperatorServer(name, entry, clock) for name, entry in operators.items()]
+        self.awaited_tokens = PendingMcpServerRequests(clock)
+        self._operators = [OperatorMcpServer(name, entry, clock) for name, entry in operators.items()]
         self._operators_connections = [each.connection for each in self._operators]
-        self._groups: dict[str, dict[StoredServer, Connection]] = {}
+        self._groups: dict[str, dict[StoredServer, McpConnection]] = {}
         self._closing: set[asyncio.Task[None]] = set()
 
     async def tools(self, turn: TurnContext) -> list[Tool]:
@@ -60,7 +60,7 @@ class Hub:
         operators = (tool for each in self._operators for tool in tools_of(each.connection, route=each.connection_of))
         return [*ration(groups, turn.disabled_tools), *ration(operators, turn.disabled_tools)]
 
-    async def survey(self, group_id: str) -> list[Server]:
+    async def survey(self, group_id: str) -> list[McpServerStatus]:
         """The servers that a group has, each asked afresh unless it is in a pause after a failure."""
         own = await self._connections_of(group_id)
         connections = [*self._operators_connections, *own.values()]
@@ -69,11 +69,11 @@ class Hub:
         for connection in connections:
             await connection.settle_briefly()
         stored = await self._storage.group(group_id).mcp_servers.all()
-        return [Server(each.name, None, each) for each in self._operators_connections] + [
-            Server(each.name, each, own.get(each)) for each in stored
+        return [McpServerStatus(each.name, None, each) for each in self._operators_connections] + [
+            McpServerStatus(each.name, each, own.get(each)) for each in stored
         ]
 
-    async def add(self, request: Request) -> Listing:
+    async def add(self, request: AddMcpServerRequest) -> McpToolListing:
         """Stores the server if it works, and otherwise raises `Refusal`."""
         group_id, name, servers = request.group_id, request.name, self._storage.group(request.group_id).mcp_servers
         if any(name == each.name for each in self._operators_connections):
@@ -114,12 +114,12 @@ class Hub:
             *(each.close() for each in self._operators), *(each.close() for each in own), *self._closing
         )
 
-    async def _connections_of(self, group_id: str) -> dict[StoredServer, Connection]:
+    async def _connections_of(self, group_id: str) -> dict[StoredServer, McpConnection]:
         """Follows the stored servers, which another process or a purge may have changed."""
         stored = await self._storage.group(group_id).mcp_servers.all()
         before = self._groups.pop(group_id, {})
         now = {
-            each: before.get(each) or Connection(each.name, partial(self._locate, group_id, each), self._clock)
+            each: before.get(each) or McpConnection(each.name, partial(self._locate, group_id, each), self._clock)
             for each in stored
             if each.is_enabled
         }
@@ -130,8 +130,8 @@ class Hub:
             task.add_done_callback(self._closing.discard)
         return dict(now)
 
-    async def _try(self, name: str, address: Address) -> Listing:
-        trial = Connection(name, lambda: address, self._clock)
+    async def _try(self, name: str, address: McpHttpEndpoint) -> McpToolListing:
+        trial = McpConnection(name, lambda: address, self._clock)
         trial.wake()
         try:
             await trial.settle()
@@ -141,12 +141,12 @@ class Hub:
             raise trial.fault or Refusal("mcp.fault.closed")
         return trial.listing
 
-    def _locate(self, group_id: str, stored: StoredServer) -> Address:
+    def _locate(self, group_id: str, stored: StoredServer) -> McpHttpEndpoint:
         unseal = partial(self._vault.unseal, owner=_owner(group_id, stored.name))
         return self._address(unseal(stored.sealed_url), stored.sealed_token and unseal(stored.sealed_token))
 
-    def _address(self, url: str, token: str | None) -> Address:
-        return Address(url, {"Authorization": f"Bearer {token}"} if token else {}, self._guard)
+    def _address(self, url: str, token: str | None) -> McpHttpEndpoint:
+        return McpHttpEndpoint(url, {"Authorization": f"Bearer {token}"} if token else {}, self._guard)
 
 
 def _owner(group_id: str, name: str) -> str:

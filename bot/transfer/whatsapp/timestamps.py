@@ -44,14 +44,14 @@ PERIOD_AND_SPACE = ("", rf"[\s?]?(?i:{PERIOD})\.?", r"\s+")
 SPACE = ("", "", r"\s+")
 
 
-class Form(NamedTuple):
+class TimestampPattern(NamedTuple):
     pattern: re.Pattern[str]
     is_bracketed: bool
     is_distinct: bool  # no other form can be mistaken for it
 
 
 FORMS = tuple(
-    Form(
+    TimestampPattern(
         re.compile(rf"{opening}(?P<before>{before}){first}(?P<between>{WORDS}){second}(?P<after>{after}){closing}"),
         is_bracketed=bool(opening),
         is_distinct=(opening, after, closing) in (BRACKETS, DASH),
@@ -61,7 +61,7 @@ FORMS = tuple(
 )
 
 
-class Date(NamedTuple):
+class RawDate(NamedTuple):
     """As written: which is the day, the month and the year depends on the whole file."""
 
     a: str
@@ -69,7 +69,7 @@ class Date(NamedTuple):
     c: str
 
 
-class Style(NamedTuple):
+class TimestampStyle(NamedTuple):
     """What the stamps of one export have in common, as a phone writes them all at once."""
 
     separator: str
@@ -79,9 +79,9 @@ class Style(NamedTuple):
     has_period: bool
 
 
-class Stamp(NamedTuple):
-    style: Style
-    date: Date
+class TranscriptTimestamp(NamedTuple):
+    style: TimestampStyle
+    date: RawDate
     hour: int
     minute: int
     second: int
@@ -89,28 +89,28 @@ class Stamp(NamedTuple):
     rest: str
 
 
-class Layout(NamedTuple):
+class TimestampFormat(NamedTuple):
     """How one export writes its stamps."""
 
-    form: Form
-    style: Style
+    form: TimestampPattern
+    style: TimestampStyle
 
-    def read(self, line: str) -> Stamp | None:
+    def read(self, line: str) -> TranscriptTimestamp | None:
         """None for a line that is dated in another way, since it is part of a message."""
         stamp = read_stamp(line, self.form)
         return stamp if stamp and stamp.style == self.style else None
 
 
-def find_layout(lines: Sequence[str]) -> Layout | None:
+def find_layout(lines: Sequence[str]) -> TimestampFormat | None:
     """That of the first dated line. If it has several readings, the one that finds the most senders in `lines`."""
 
-    def fit(layout: Layout) -> tuple[bool, int]:
+    def fit(layout: TimestampFormat) -> tuple[bool, int]:
         stamps = list(filter(None, map(layout.read, lines)))
         is_certain = layout.form.is_distinct and not stamps[0].unknown_word
         return is_certain, sum(bool(SENDER.match(each.rest)) for each in stamps)
 
     for line in lines[:LONGEST_PREAMBLE]:
-        layouts = [Layout(form, stamp.style) for form in FORMS if (stamp := read_stamp(line, form))]
+        layouts = [TimestampFormat(form, stamp.style) for form in FORMS if (stamp := read_stamp(line, form))]
         if layouts := [each for each in layouts if each.form.is_distinct or fit(each)[1]]:
             return max(layouts, key=fit)
     return None
@@ -121,7 +121,7 @@ def is_dated(line: str) -> bool:
     return bool(EARLY_DIGIT.match(line)) and any(form.pattern.match(line) for form in FORMS)
 
 
-def opening_date(line: str, date: Date) -> str:
+def opening_date(line: str, date: RawDate) -> str:
     """The line up to just after this date, if it opens with it, and else nothing."""
     match = OPENING_DATE.match(line)
     return match[0] if match and match.group("a", "b", "c") == date else ""
@@ -131,17 +131,17 @@ def without_marks(text: str) -> str:
     return text if text.isascii() else MARKS.sub("", text)
 
 
-def read_stamp(line: str, form: Form) -> Stamp | None:
+def read_stamp(line: str, form: TimestampPattern) -> TranscriptTimestamp | None:
     """Of a line without marks."""
     if not (match := form.pattern.match(line)):
         return None
     before, between, after, separator, second = match.group("before", "between", "after", "separator", "second")
-    date, hour, words = Date(*match.group("a", "b", "c")), int(match["hour"]), _words(f"{before} {between} {after}")
+    date, hour, words = RawDate(*match.group("a", "b", "c")), int(match["hour"]), _words(f"{before} {between} {after}")
     if words in PERIODS and hour <= 12:
         hour = ((hour - PERIODS[words]) % 12 + PERIODS[words]) % 24
     has_long_year = (len(date.a) == 4 and date.a.isdigit()) or (len(date.c) == 4 and date.c.isdigit())
-    return Stamp(
-        Style(separator, "," in between, has_long_year, bool(second), bool(words)),
+    return TranscriptTimestamp(
+        TimestampStyle(separator, "," in between, has_long_year, bool(second), bool(words)),
         date,
         hour,
         int(match["minute"]),

@@ -12,10 +12,10 @@ import orjson
 from pydantic import ValidationError
 
 from bot.config.lore import PRESET
-from bot.transfer.archive.container import LONGEST_LINE, MEGABYTE, Container
-from bot.transfer.archive.manifest import FORMAT, MANIFEST, VERSION, Manifest, file_entry, table_entry
-from bot.transfer.reader import Attachment, Found, ImportNotice, Origin, Record
-from bot.transfer.shapes import explain_fault
+from bot.transfer.archive.manifest import FORMAT, MANIFEST, VERSION, ArchiveManifest, file_entry, table_entry
+from bot.transfer.archive.safe_zip import LONGEST_LINE, MEGABYTE, SafeZipReader
+from bot.transfer.reader import ArchiveOrigin, ImportAttachment, ImportItem, ImportNotice, ImportRow
+from bot.transfer.row_schema import explain_fault
 from locales import Refusal
 from repositories.audience.predicate import Sharing
 from repositories.groups.group import Group
@@ -28,7 +28,7 @@ SIGNATURE = re.compile(rb"PK\x03\x04.{26}(?:[^\x00-\x1f]*/)?(?:manifest\.json|[a
 
 
 @dataclass(frozen=True)
-class KithArchive:
+class KithArchiveReader:
     largest_unpacked: int | None = None
 
     @property
@@ -38,15 +38,15 @@ class KithArchive:
     def recognises(self, head: bytes) -> bool:
         return head.startswith(b"PK") and bool(SIGNATURE.search(head))
 
-    def read(self, file: BinaryIO) -> Iterator[Found]:
-        container = Container(file, self.largest_unpacked)
+    def read(self, file: BinaryIO) -> Iterator[ImportItem]:
+        container = SafeZipReader(file, self.largest_unpacked)
         manifest = _read_manifest(container)
         selection = Selection(frozenset(manifest.parts), member_id=manifest.member_id)
         if strays := manifest.tables.keys() - {table.name for table in selection.tables}:
             raise Refusal("transfer.archive.unknown_table", name=min(strays))
         group = Group(manifest.group.id, manifest.group.name, manifest.group.home_id)
-        yield Origin(group, selection.parts, manifest.exported_at, manifest.member_id)
-        homing, channel_ids = _Homing(), set[str]()
+        yield ArchiveOrigin(group, selection.parts, manifest.exported_at, manifest.member_id)
+        homing, channel_ids = _WorkingMemoryLocator(), set[str]()
         for table in selection.tables:
             if table.name in manifest.tables or table_entry(table.name) in container:
                 for record in self._records(container, table.name, manifest.tables.get(table.name, 0)):
@@ -58,24 +58,24 @@ class KithArchive:
                     yield from split_off
                     yield from _attachments(container, record)
 
-    def _records(self, container: Container, table: str, stated: int) -> Iterator[Record]:
+    def _records(self, container: SafeZipReader, table: str, stated: int) -> Iterator[ImportRow]:
         name, found = table_entry(table), 0
         longest = 2 * MEGABYTE if self.largest_unpacked else LONGEST_LINE
         for number, line in container.lines(name, longest):
             found += 1
-            yield Record(table, _parse(line, name, number), f"{name}:{number}")
+            yield ImportRow(table, _parse(line, name, number), f"{name}:{number}")
         if found != stated:
             raise Refusal("transfer.archive.miscounted", name=name, stated=stated, found=found)
 
 
-class _Homing:
+class _WorkingMemoryLocator:
     """Finds the conversation of working memory that lacks one. Its group is the one that it is imported into."""
 
     def __init__(self) -> None:
         self._by_scene: dict[str, object] = {}
         self._conversations: set[str] = set()
 
-    def see(self, record: Record) -> Iterator[Found]:
+    def see(self, record: ImportRow) -> Iterator[ImportItem]:
         if not isinstance(fields := record.fields, dict):
             yield record
             return
@@ -101,7 +101,7 @@ class _Homing:
         return None
 
 
-def _upgrade(record: Record, channel_ids: set[str]) -> None:
+def _upgrade(record: ImportRow, channel_ids: set[str]) -> None:
     """Version 1 knew only open and restricted conversations. What it kept in one stays there."""
     if not isinstance(fields := record.fields, dict):
         return
@@ -118,13 +118,13 @@ def _upgrade(record: Record, channel_ids: set[str]) -> None:
         fields["sharing"] = int(Sharing.OPEN if was_open else Sharing.AUTO if follows else Sharing.RESTRICTED)
 
 
-def _chosen_preset(record: Record) -> Iterator[Record]:
+def _chosen_preset(record: ImportRow) -> Iterator[ImportRow]:
     """Version 1 marked the group's preset in its own line, where later ones have a setting."""
     if record.table == "presets" and isinstance(fields := record.fields, dict) and fields.pop("is_active", 0):
-        yield Record("settings", {"key": PRESET.key, "value": fields.get("id")}, record.where)
+        yield ImportRow("settings", {"key": PRESET.key, "value": fields.get("id")}, record.where)
 
 
-def _upgrade_consent(record: Record) -> list[Record]:
+def _upgrade_consent(record: ImportRow) -> list[ImportRow]:
     """Version 1 had an addressee as a field of the message, and used `erased_at` for opting in too."""
     if not isinstance(fields := record.fields, dict):
         return []
@@ -133,11 +133,11 @@ def _upgrade_consent(record: Record) -> list[Record]:
         fields |= {"opted_in_at": at + 1, "erased_at": 0}
     if record.table == "messages" and (member_id := fields.pop("posted_for", None)):
         line = {"conversation_id": fields.get("conversation_id"), "message": fields.get("platform_id")}
-        return [Record("addressees", line | {"member_id": member_id}, record.where)]
+        return [ImportRow("addressees", line | {"member_id": member_id}, record.where)]
     return []
 
 
-def _attachments(container: Container, record: Record) -> Iterator[Found]:
+def _attachments(container: SafeZipReader, record: ImportRow) -> Iterator[ImportItem]:
     """Each is read once now, to find damage before anything is written."""
     if BY_NAME[record.table].shelf and isinstance(fields := record.fields, dict):
         if (name := file_entry(record.table, fields["id"])) not in container:
@@ -145,17 +145,17 @@ def _attachments(container: Container, record: Record) -> Iterator[Found]:
         elif len(container.read(name)) != fields["size"]:
             raise Refusal("transfer.archive.damaged", name=name)
         else:
-            yield Attachment(record.table, fields["id"], partial(container.read, name))
+            yield ImportAttachment(record.table, fields["id"], partial(container.read, name))
 
 
-def _read_manifest(container: Container) -> Manifest:
+def _read_manifest(container: SafeZipReader) -> ArchiveManifest:
     given = _parse(container.read(MANIFEST, MEGABYTE).removeprefix(codecs.BOM_UTF8), MANIFEST, 1)
     if not isinstance(given, dict) or given.get("format") != FORMAT:
         raise Refusal("transfer.archive.foreign")
     if isinstance(version := given.get("version"), int) and version > VERSION:
         raise Refusal("transfer.archive.newer", found=version, known=VERSION)
     try:
-        return Manifest.model_validate(given)
+        return ArchiveManifest.model_validate(given)
     except ValidationError as error:
         raise explain_fault(error, MANIFEST) from None
 

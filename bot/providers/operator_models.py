@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from bot.providers.account import Account, ProviderDependencies
-from bot.providers.chain import Chain, Link
+from bot.providers.account import ProviderAccount, ProviderDependencies
+from bot.providers.chain import ModelChainLink, ModelFallbackChain
 
 
 @dataclass(frozen=True)
@@ -13,19 +13,19 @@ class OperatorModels:
     """Models are named by their references: `account/model`."""
 
     wire: ProviderDependencies
-    accounts: Mapping[str, Account]
+    accounts: Mapping[str, ProviderAccount]
     for_replies: Sequence[str]  # the default model, then its fallbacks
     for_background: Sequence[str] = ()
     for_vision: Sequence[str] = ()
     on_offer: Sequence[str] = ()  # further references that groups may pick, in which `*` stands for anything
-    local: Link | None = None
+    local: ModelChainLink | None = None
     near_limit: Sequence[str] = ()
 
     @property
-    def default(self) -> Chain:
-        return Chain(self.links(self.for_replies))
+    def default(self) -> ModelFallbackChain:
+        return ModelFallbackChain(self.links(self.for_replies))
 
-    def links(self, references: Sequence[str]) -> list[Link]:
+    def links(self, references: Sequence[str]) -> list[ModelChainLink]:
         return [self._link(reference) for reference in references]
 
     def offers(self, reference: str) -> bool:
@@ -43,7 +43,7 @@ class OperatorModels:
     def _always_offered(self) -> list[str]:
         return [self.for_replies[0], *self.for_background, *self.near_limit]
 
-    def _link(self, reference: str) -> Link:
+    def _link(self, reference: str) -> ModelChainLink:
         if self.local and reference == self.local.reference:
             return self.local
         account, _, model = reference.partition("/")

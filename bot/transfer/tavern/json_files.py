@@ -20,7 +20,7 @@ LARGEST_FILE = 64 << 20
 DEEPEST = 64
 LONGEST_NAME = 80
 MOST_NAMES = 80
-Document = dict[str, Any]
+JsonDocument = dict[str, Any]
 
 
 def has_key(head: bytes, *keys: str) -> bool:
@@ -36,7 +36,7 @@ def read_whole(file: BinaryIO) -> bytes:
     return data
 
 
-def parse(data: bytes) -> Document:
+def parse(data: bytes) -> JsonDocument:
     stream = JsonStream(io.BytesIO(data))
     document = stream.value()
     stream.finish()

@@ -10,7 +10,7 @@ MOST_PAGES = 200
 MOST_CHARACTERS = 4_000_000  # of all pages together
 
 
-class _Key(NamedTuple):
+class _PageCacheKey(NamedTuple):
     group_id: str
     conversation_id: str
     url: str
@@ -18,25 +18,25 @@ class _Key(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Page:
+class CachedPage:
     text: str
     turn_id: str
     fetched_at: int
 
 
-class RecentPages:
+class FetchedPageCache:
     """A conversation finds only what it fetched itself."""
 
     def __init__(self) -> None:
-        self._pages: dict[_Key, Page] = {}  # oldest first
+        self._pages: dict[_PageCacheKey, CachedPage] = {}  # oldest first
 
-    def find(self, turn: TurnContext, url: str, raw: bool) -> Page | None:
+    def find(self, turn: TurnContext, url: str, raw: bool) -> CachedPage | None:
         self._pages = {key: page for key, page in self._pages.items() if turn.now - page.fetched_at < KEPT_MILLISECONDS}
-        return self._pages.get(_Key(turn.group_id, turn.conversation_id, url, raw))
+        return self._pages.get(_PageCacheKey(turn.group_id, turn.conversation_id, url, raw))
 
     def keep(self, turn: TurnContext, url: str, raw: bool, text: str) -> None:
-        key = _Key(turn.group_id, turn.conversation_id, url, raw)
+        key = _PageCacheKey(turn.group_id, turn.conversation_id, url, raw)
         self._pages.pop(key, None)
-        self._pages[key] = Page(text, turn.turn_id, turn.now)
+        self._pages[key] = CachedPage(text, turn.turn_id, turn.now)
         while len(self._pages) > MOST_PAGES or sum(len(page.text) for page in self._pages.values()) > MOST_CHARACTERS:
             del self._pages[next(iter(self._pages))]

@@ -1,17 +1,17 @@
 """Puts an imported preset or card to use. This is also done if the group had its contents already."""
 
 from bot.config.lore import PRESET
-from bot.transfer.validation import CheckedFile
+from bot.transfer.validation import ValidatedImportFile
 from repositories.storage import GroupStore
 from repositories.transfer.archive.tables import BY_NAME
 
 
-async def choose_preset(store: GroupStore, file: CheckedFile, conversation_id: str) -> None:
+async def choose_preset(store: GroupStore, file: ValidatedImportFile, conversation_id: str) -> None:
     for preset in file.lines(BY_NAME["presets"]):
         await store.settings.put(conversation_id, PRESET.key, preset["id"])
 
 
-async def return_book(store: GroupStore, file: CheckedFile) -> None:
+async def return_book(store: GroupStore, file: ValidatedImportFile) -> None:
     """A card's book was switched off when its persona was removed, and comes back with it."""
     owners = {line["id"]: line["persona_id"] for line in file.lines(BY_NAME["lorebooks"])}
     for book in await store.lore.books():

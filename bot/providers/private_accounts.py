@@ -9,11 +9,11 @@ from functools import cached_property, lru_cache
 import httpx
 
 from bot.core.log import Log
-from bot.providers.account import Account, Credentials, ProviderDependencies
-from bot.providers.catalogue import MODEL_NAME, Learned
+from bot.providers.account import ProviderAccount, ProviderCredentials, ProviderDependencies
+from bot.providers.catalogue import MODEL_NAME, DiscoveredModels
 from bot.providers.http import CONNECT_SECONDS
 from bot.providers.registry import PROVIDERS
-from bot.providers.streaming import base_of
+from bot.providers.streaming import base_url_of
 from locales import Refusal
 from repositories.groups.model_keys import StoredKey
 from repositories.spending.records import Payer
@@ -57,7 +57,7 @@ class AccountRequest:
         return replace(self, keys=re.sub(r"(?i)^bearer\s+", "", typed).replace(",", " ").split())
 
 
-class OwnAccounts:
+class PrivateAccountFactory:
     def __init__(self, wire: ProviderDependencies, vault: Vault, guard: Guard) -> None:
         self._wire, self._vault, self.guard = wire, vault, guard
         self.open = lru_cache(ACCOUNTS_KEPT)(self.unseal)  # an account remembers which keys are resting
@@ -72,11 +72,11 @@ class OwnAccounts:
             provider=application.provider,
             model=application.model,
             host=parse_url(url).host if url else None,
-            sealed_url=self._vault.seal(base_of(url), owner) if url else None,
+            sealed_url=self._vault.seal(base_url_of(url), owner) if url else None,
             sealed_keys=self._vault.seal(" ".join(application.keys), owner),
         )
 
-    def unseal(self, group_id: str, stored: StoredKey) -> Account | None:
+    def unseal(self, group_id: str, stored: StoredKey) -> ProviderAccount | None:
         """None if its secrets cannot be read any more."""
         owner, provider, wire = _owner(group_id, stored.id), PROVIDERS[stored.provider], self._wire
         try:
@@ -89,8 +89,10 @@ class OwnAccounts:
             timeout = httpx.Timeout(None, connect=CONNECT_SECONDS)
             wire = replace(wire, http=httpx.AsyncClient(transport=self._guarded, timeout=timeout, trust_env=False))
         payer = Payer.MEMBER if stored.member_id else Payer.GROUP
-        account = Account(stored.name, payer, Credentials(provider, url or provider.base_url, keys), wire)
-        account.learn(Learned.model_validate_json(stored.learned))
+        account = ProviderAccount(
+            stored.name, payer, ProviderCredentials(provider, url or provider.base_url, keys), wire
+        )
+        account.learn(DiscoveredModels.model_validate_json(stored.learned))
         return account
 
     @cached_property

@@ -11,11 +11,11 @@ from typing import BinaryIO, NamedTuple, Self
 
 from bot.core.clock import MINUTE, to_milliseconds
 from bot.core.messages import ChannelInfo, IncomingMessage, Workspace
-from bot.transfer.reader import Found, ImportNotice
-from bot.transfer.whatsapp.container import ZIP_MAGIC, open_chat
+from bot.transfer.reader import ImportItem, ImportNotice
+from bot.transfer.whatsapp.chat_file import ZIP_MAGIC, open_chat
 from bot.transfer.whatsapp.dates import DateOrder, resolve
-from bot.transfer.whatsapp.stamps import SENDER, Date, without_marks
-from bot.transfer.whatsapp.transcript import Entry, Transcript, is_transcript
+from bot.transfer.whatsapp.timestamps import SENDER, RawDate, without_marks
+from bot.transfer.whatsapp.transcript import TranscriptEntry, WhatsAppTranscript, is_transcript
 from locales import Refusal
 from repositories.groups.identities import NAME_ONLY
 from repositories.records import Member
@@ -43,7 +43,7 @@ MINUTES_A_DAY = 24 * 60
 LONGEST_STEP_BACK = MINUTES_A_DAY * MINUTE
 
 
-class MessageId(NamedTuple):
+class WhatsAppExportMessageId(NamedTuple):
     """What differs between exports is left out: the sender's name, the seconds, and how a file is shown."""
 
     minute: int  # on the exporting phone's clock, counted from the beginning of the calendar
@@ -64,7 +64,7 @@ class MessageId(NamedTuple):
 
 
 @dataclass(frozen=True)
-class WhatsAppExport:
+class WhatsAppExportReader:
     """It takes any zip for its own, so it comes after the readers of other zips."""
 
     zone: tzinfo
@@ -78,9 +78,9 @@ class WhatsAppExport:
     def recognises(self, head: bytes) -> bool:
         return head.startswith(ZIP_MAGIC) or is_transcript(head)
 
-    def read(self, file: BinaryIO) -> Iterator[Found]:
+    def read(self, file: BinaryIO) -> Iterator[ImportItem]:
         with open_chat(file) as (chat, inner_name):
-            transcript = Transcript(chat)
+            transcript = WhatsAppTranscript(chat)
             days = resolve(transcript.first_lines(), self.date_order)
             yield (channel := _place(transcript, inner_name, self.file_name))
             yield from self._messages(transcript, days, channel)
@@ -90,7 +90,9 @@ class WhatsAppExport:
         if is_code_page(transcript.encoding):
             yield ImportNotice("whatsapp.code_page", {"encoding": transcript.encoding, "sample": transcript.sample()})
 
-    def _messages(self, transcript: Transcript, days: Mapping[Date, date], channel: ChannelInfo) -> Iterator[Found]:
+    def _messages(
+        self, transcript: WhatsAppTranscript, days: Mapping[RawDate, date], channel: ChannelInfo
+    ) -> Iterator[ImportItem]:
         authors, seen = dict[str, Member](), Counter[int]()
         notices = sent_at = 0
         steps_back = []
@@ -110,7 +112,9 @@ class WhatsAppExport:
             content = FILE_MARK if entry.is_marked or _is_attachment(opening) else content_of(text)
             minute = minute_of(local)
             seen[key := hash((minute, content))] += 1  # a number takes half the memory of the pair
-            yield IncomingMessage(channel, str(MessageId(minute, content, seen[key])), authors[name], text, sent_at)
+            yield IncomingMessage(
+                channel, str(WhatsAppExportMessageId(minute, content, seen[key])), authors[name], text, sent_at
+            )
         if steps_back:
             yield ImportNotice("whatsapp.out_of_order", {"count": len(steps_back), "line": steps_back[0]})
         if notices:
@@ -118,7 +122,7 @@ class WhatsAppExport:
         if authors:
             yield ImportNotice("whatsapp.local", {"zone": self.zone})
 
-    def _local_time(self, entry: Entry, day: date) -> datetime:
+    def _local_time(self, entry: TranscriptEntry, day: date) -> datetime:
         stamp = entry.stamp
         try:
             return datetime(day.year, day.month, day.day, stamp.hour, stamp.minute, stamp.second, tzinfo=self.zone)
@@ -153,15 +157,21 @@ def _is_attachment(opening: str) -> bool:
     return opening.endswith((">", ")")) and len(opening) < 300 and bool(ATTACHMENT.fullmatch(opening))
 
 
-def _place(transcript: Transcript, *file_names: str) -> ChannelInfo:
+def _place(transcript: WhatsAppTranscript, *file_names: str) -> ChannelInfo:
     """Chats without a title are told apart by their first message."""
     matches = (TITLE.fullmatch(without_marks(name)) for name in file_names)
     title = next((match["title"] for match in matches if match), UNTITLED)
     key = title.casefold()
     if title == UNTITLED:
-        key = next((f"{each.stamp.date} {each.lines[0]}" for each in transcript if _split_sender(each.lines[0])), key)
+        key = next((_entry_key(each) for each in transcript if _split_sender(each.lines[0])), key)
     place_id = f"{PLACE_PREFIX}{_digest(key):x}"
     return ChannelInfo(place_id, title, Workspace(place_id, title), is_public=True)
+
+
+def _entry_key(entry: TranscriptEntry) -> str:
+    """Stored conversation ids are hashed from this text, so its form may not change."""
+    a, b, c = entry.stamp.date
+    return f"Date(a={a!r}, b={b!r}, c={c!r}) {entry.lines[0]}"
 
 
 def _digest(text: str) -> int:

@@ -12,16 +12,16 @@ from typing import BinaryIO
 from bot.config.message_recaps import MESSAGE_RECAPS
 from bot.core.messages import ChannelInfo, Workspace
 from bot.core.transcript import plain_name
-from bot.transfer.reader import Found, ImportNotice, Record
+from bot.transfer.reader import ImportItem, ImportNotice, ImportRow
 from bot.transfer.sillytavern_chat import auto_recap
 from bot.transfer.sillytavern_chat.extras import KITH, as_object, pack
 from bot.transfer.sillytavern_chat.ids import PLACE_PREFIX
-from bot.transfer.sillytavern_chat.lines import Json, Line, Post
-from bot.transfer.sillytavern_chat.outline import Outline, outline, posts
+from bot.transfer.sillytavern_chat.lines import ChatFileLine, Json, SillyTavernMessage
+from bot.transfer.sillytavern_chat.outline import ChatFileOutline, outline, posts
 from bot.transfer.sillytavern_chat.scene_extras import lodge
-from bot.transfer.sillytavern_chat.scenes import SceneRecords
+from bot.transfer.sillytavern_chat.scenes import SceneRowBuilder
+from bot.transfer.sillytavern_chat.swipes import SillyTavernSwipe, split
 from bot.transfer.sillytavern_chat.times import parse_time
-from bot.transfer.sillytavern_chat.versions import Version, split
 from locales import Refusal
 from repositories.db.database import storable
 from repositories.groups.identities import NAME_ONLY
@@ -36,7 +36,7 @@ SIGNATURE = re.compile(r'\s*\{[^\n\r]*?(?<!\\)"(?:chat_metadata|character_name|i
 
 
 @dataclass(frozen=True)
-class SillyTavernChat:
+class SillyTavernChatReader:
     zone: tzinfo
 
     @property
@@ -46,34 +46,34 @@ class SillyTavernChat:
     def recognises(self, head: bytes) -> bool:
         return bool(SIGNATURE.match(peek_text(head)))
 
-    def read(self, file: BinaryIO) -> Iterator[Found]:
+    def read(self, file: BinaryIO) -> Iterator[ImportItem]:
         chat = outline(file, self.zone)
         if not chat.ids:
             return
         place_id, title = f"{PLACE_PREFIX}{chat.id}", plain_name(chat.character or "SillyTavern")
         yield ChannelInfo(place_id, title, Workspace(place_id, title), is_public=True)
-        records = _Records(chat, place_id, self.zone, SceneRecords(place_id, chat))
+        records = _RowBuilder(chat, place_id, self.zone, SceneRowBuilder(place_id, chat))
         for index, line in enumerate(posts(file)):
             yield from records.of(index, line, line.post())
         yield from chat.remarks
         if records.noted["recaps"]:
-            yield Record("settings", {"conversation_id": place_id, "key": MESSAGE_RECAPS.key, "value": True}, title)
+            yield ImportRow("settings", {"conversation_id": place_id, "key": MESSAGE_RECAPS.key, "value": True}, title)
         yield from (
             ImportNotice(f"sillytavern.{key}", {"count": count}) for key, count in records.noted.items() if count
         )
 
 
 @dataclass
-class _Records:
-    chat: Outline
+class _RowBuilder:
+    chat: ChatFileOutline
     conversation_id: str
     zone: tzinfo
-    scenes: SceneRecords
+    scenes: SceneRowBuilder
     noted: Counter[str] = field(default_factory=Counter)  # by the key of a remark
     _authors: set[str] = field(default_factory=set)
     _played: Fields | None = None  # the player's latest message
 
-    def of(self, index: int, line: Line, post: Post) -> Iterator[Record]:
+    def of(self, index: int, line: ChatFileLine, post: SillyTavernMessage) -> Iterator[ImportRow]:
         versions, active = split(line.fields, post)
         if index == self.chat.keeper and self.chat.header:
             versions[0].kept["header"] = self.chat.header
@@ -91,7 +91,7 @@ class _Records:
             "swipe": active,
             "hidden_by": HIDDEN if is_hidden else None,
         }
-        yield Record("messages", message, where, is_made=True)
+        yield ImportRow("messages", message, where, is_made=True)
         self.scenes.see(message)
         self._played = message if post.is_user else self._played
         if marks.get(auto_recap.CHECKED):
@@ -105,7 +105,7 @@ class _Records:
                 yield from self._recaps(message, position, version.extra, where)
         yield from self._data(message, versions, where)
 
-    def _data(self, message: Fields, versions: Sequence[Version], where: str) -> Iterator[Record]:
+    def _data(self, message: Fields, versions: Sequence[SillyTavernSwipe], where: str) -> Iterator[ImportRow]:
         if self._played and self._played is not message:
             for namespace, entries in lodge(message["platform_id"], versions).items():
                 yield _detail("message_data", self._played, {"namespace": namespace, "entries": entries}, where)
@@ -117,7 +117,7 @@ class _Records:
                     data["version"] = _count(migrated[namespace], where)
                 yield _detail("message_data", message, data, where)
 
-    def _recaps(self, message: Fields, position: int, extra: Json, where: str) -> Iterator[Record]:
+    def _recaps(self, message: Fields, position: int, extra: Json, where: str) -> Iterator[ImportRow]:
         """Takes them out of a version's `extra`. Only the active one can end a scene."""
         if not (values := as_object(extra[auto_recap.NAMESPACE])):
             return
@@ -129,15 +129,17 @@ class _Records:
             yield from self._introduce(Member(SELF_ID, self.chat.character or "", AuthorKind.SELF), where)
             yield from self.scenes.end(ending, self._played["author_id"] if self._played else None, where)
 
-    def _introduce(self, member: Member, where: str) -> Iterator[Record]:
+    def _introduce(self, member: Member, where: str) -> Iterator[ImportRow]:
         if member.id not in self._authors:
             self._authors.add(member.id)
-            yield Record("members", {"id": member.id, "name": storable(member.name), "kind": member.kind.value}, where)
+            yield ImportRow(
+                "members", {"id": member.id, "name": storable(member.name), "kind": member.kind.value}, where
+            )
 
 
-def _detail(table: str, message: Fields, fields: Fields, where: str) -> Record:
+def _detail(table: str, message: Fields, fields: Fields, where: str) -> ImportRow:
     owner = {"conversation_id": message["conversation_id"], "message": message["platform_id"]}
-    return Record(table, owner | fields, where, is_made=True)
+    return ImportRow(table, owner | fields, where, is_made=True)
 
 
 def _count(given: object, where: str) -> int:

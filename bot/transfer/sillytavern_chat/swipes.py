@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from bot.transfer.sillytavern_chat.extras import as_object
-from bot.transfer.sillytavern_chat.lines import Json, Post
+from bot.transfer.sillytavern_chat.lines import Json, SillyTavernMessage
 from bot.transfer.sillytavern_chat.times import write_time
 
 
-class Version(NamedTuple):
+class SillyTavernSwipe(NamedTuple):
     text: str
     extra: Json
     kept: Json  # `info` is its entry in `swipe_info`. The first version also has `line`, the rest of the message
 
 
-def split(fields: Json, post: Post) -> tuple[list[Version], int]:
+def split(fields: Json, post: SillyTavernMessage) -> tuple[list[SillyTavernSwipe], int]:
     """Also gives which is active. A swipe that was broken off is in `mes` alone."""
     texts, infos = [each or "" for each in post.swipes or ()], post.swipe_info or []
     active = post.swipe_id if post.swipe_id is not None else texts.index(post.mes) if post.mes in texts else 0
@@ -31,7 +31,7 @@ def split(fields: Json, post: Post) -> tuple[list[Version], int]:
             kept |= _differences(extra, own) if info is not None else {}
             kept |= {"listed": text} if text != post.mes else {}
             text, extra = post.mes, dict(own)
-        versions.append(Version(text, extra, kept))
+        versions.append(SillyTavernSwipe(text, extra, kept))
     taken = {"mes", *["swipes"] * bool(post.swipes), *["swipe_info"] * bool(post.swipes and any(infos))}
     line = {key: value for key, value in fields.items() if key not in taken}
     versions[0].kept.update(
@@ -40,7 +40,7 @@ def split(fields: Json, post: Post) -> tuple[list[Version], int]:
     return versions, active
 
 
-def join(line: Json, versions: Sequence[Version], active: int, times: Sequence[int]) -> Json:
+def join(line: Json, versions: Sequence[SillyTavernSwipe], active: int, times: Sequence[int]) -> Json:
     """`line` says who wrote it and when. `times` are those of the versions."""
     shown, first = versions[active], versions[0].kept
     line = line | {"mes": shown.text} | ({"extra": shown.extra} if shown.extra else {})
@@ -62,7 +62,7 @@ def _differences(copy: Json, extra: Json) -> Json:
     return {name: each for name, each in found.items() if each}
 
 
-def _info(version: Version, at: int, *, is_active: bool) -> Json | None:
+def _info(version: SillyTavernSwipe, at: int, *, is_active: bool) -> Json | None:
     kept, extra = version.kept, version.extra
     if "info" not in kept:
         is_needless = kept.get("is_imported") and (is_active or not extra)

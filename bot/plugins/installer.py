@@ -7,9 +7,9 @@ from dataclasses import dataclass, fields, replace
 from bot.chat.context.source import ContextSource, Material
 from bot.core.log import Log
 from bot.core.prompt import PromptMessage, estimate_tokens
-from bot.plugins.checking import check
-from bot.plugins.discovery import Broken
+from bot.plugins.discovery import BrokenPlugin
 from bot.plugins.plugin import Plugin
+from bot.plugins.validation import check
 from locales import DEFAULT_LANGUAGE, Catalog, SetupError, Texts
 from tools.context import TurnContext
 from tools.registry import ToolSource
@@ -20,14 +20,14 @@ SOURCE_SECONDS = 5
 
 
 @dataclass(frozen=True)
-class Installed:
+class InstalledPlugins:
     additions: Plugin
     names: Sequence[str]  # of the plugins from outside
-    broken: Sequence[Broken]
+    broken: Sequence[BrokenPlugin]
 
 
 @dataclass(frozen=True)
-class _FencedSource:
+class _IsolatedContextSource:
     name: str
     share: float | None
     source: ContextSource
@@ -44,23 +44,25 @@ class _FencedSource:
         return messages
 
 
-def install(built_in: Iterable[Plugin], found: Iterable[Plugin | Broken], catalog: Catalog) -> Installed:
+def install(built_in: Iterable[Plugin], found: Iterable[Plugin | BrokenPlugin], catalog: Catalog) -> InstalledPlugins:
     """Also adds the plugins' texts to the catalog."""
-    additions, names, broken = Plugin("all"), list[str](), list[Broken]()
+    additions, names, broken = Plugin("all"), list[str](), list[BrokenPlugin]()
     for plugin in built_in:
         _add(plugin, additions)
     for each in found:
-        if isinstance(verdict := _examine(each, additions, names, catalog.default), Broken):
+        if isinstance(verdict := _examine(each, additions, names, catalog.default), BrokenPlugin):
             broken.append(verdict)
         else:
             _add(verdict, additions)
             names.append(verdict.name)
             catalog.extend(verdict.texts)
-    return Installed(additions, names, broken)
+    return InstalledPlugins(additions, names, broken)
 
 
-def _examine(plugin: Plugin | Broken, others: Plugin, names: Sequence[str], texts: Texts) -> Plugin | Broken:
-    if isinstance(plugin, Broken):
+def _examine(
+    plugin: Plugin | BrokenPlugin, others: Plugin, names: Sequence[str], texts: Texts
+) -> Plugin | BrokenPlugin:
+    if isinstance(plugin, BrokenPlugin):
         return plugin
     try:
         if plugin.name in names:  # they would share their storage
@@ -68,9 +70,9 @@ def _examine(plugin: Plugin | Broken, others: Plugin, names: Sequence[str], text
         plugin = replace(plugin, commands=sorted(plugin.commands, key=lambda each: each.path[0]))
         check(plugin, others, Texts(texts.language, {**plugin.texts.get(DEFAULT_LANGUAGE, {}), **texts.templates}))
     except SetupError as error:
-        return Broken(plugin.name, error.explain(texts))
+        return BrokenPlugin(plugin.name, error.explain(texts))
     except Exception as error:
-        return Broken(plugin.name, f"{type(error).__name__}: {error}")
+        return BrokenPlugin(plugin.name, f"{type(error).__name__}: {error}")
     return replace(
         plugin,
         sources=_fenced(plugin.sources),
@@ -88,7 +90,7 @@ def _with_a_deadline(source: ToolSource) -> ToolSource:
 
 
 def _fenced(sources: Iterable[ContextSource]) -> list[ContextSource]:
-    return [_FencedSource(source.name, source.share, source) for source in sources]
+    return [_IsolatedContextSource(source.name, source.share, source) for source in sources]
 
 
 def _add(plugin: Plugin, additions: Plugin) -> None:

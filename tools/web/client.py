@@ -9,37 +9,37 @@ import httpx
 from pydantic import BaseModel, ValidationError
 
 from locales import Refusal
-from tools.capping import ACCEPTED_ENCODING, capped
-from tools.web.chain import EngineFailure
+from tools.response_limit import ACCEPTED_ENCODING, capped
+from tools.web.chain import WebEngineError
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
 
 @dataclass(frozen=True)
-class Service:
+class WebEngineClient:
     client: Callable[[], httpx.AsyncClient]  # so that none is made until a tool is used
     base_url: str
 
     async def request(
         self, method: str, path: str, headers: Mapping[str, str] | None = None, **content: Any
     ) -> httpx.Response:
-        """The whole answer, if its status is 200. Raises `EngineFailure` otherwise."""
+        """The whole answer, if its status is 200. Raises `WebEngineError` otherwise."""
         url, headers = self.base_url.rstrip("/") + path, {"Accept-Encoding": ACCEPTED_ENCODING, **(headers or {})}
         try:
             async with self.client().stream(method, url, headers=headers, **content) as response:
                 if response.status_code != httpx.codes.OK:
-                    raise EngineFailure(f"HTTP {response.status_code}")
+                    raise WebEngineError(f"HTTP {response.status_code}")
                 async with contextlib.aclosing(capped(response)) as answer:
                     await answer.aread()
                     return answer
         except httpx.HTTPError as error:
-            raise EngineFailure(type(error).__name__) from None  # its message may hold a token
+            raise WebEngineError(type(error).__name__) from None  # its message may hold a token
         except Refusal:
-            raise EngineFailure("the answer is too large") from None
+            raise WebEngineError("the answer is too large") from None
 
 
 def parse(response: httpx.Response, shape: type[Shape]) -> Shape:
     try:
         return shape.model_validate_json(response.content)
     except ValidationError:
-        raise EngineFailure("the answer is not the JSON that was expected") from None
+        raise WebEngineError("the answer is not the JSON that was expected") from None

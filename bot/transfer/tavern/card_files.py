@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from bot.memory.personas.avatars import LARGEST_PICTURE
 from bot.memory.personas.cards import data_of
-from bot.transfer.archive.container import Container
+from bot.transfer.archive.safe_zip import SafeZipReader
 from bot.transfer.tavern import png
-from bot.transfer.tavern.documents import Document, parse
+from bot.transfer.tavern.json_files import JsonDocument, parse
 from locales import Refusal
 
 CARD_KEYWORDS = ("ccv3", "tomoripreset", "chara")  # the first that a PNG has counts
@@ -22,8 +22,8 @@ OTHER_PICTURE = re.compile(rb"\xff\xd8\xff|RIFF....WEBP|GIF8", re.DOTALL)
 EMBEDDED = re.compile(r"embedd?ed://|__asset:")  # the specification spells it with one d
 
 
-class Unwrapped(NamedTuple):
-    card: Document
+class CardFileContents(NamedTuple):
+    card: JsonDocument
     picture: bytes | None
     picture_url: str = ""
     other_assets: int = 0
@@ -34,7 +34,7 @@ def is_wrapped(head: bytes) -> bool:
     return bool(head.startswith(png.MAGIC) or is_charx or OTHER_PICTURE.match(head))
 
 
-def unwrap(data: bytes, largest_unpacked: int | None) -> Unwrapped:
+def unwrap(data: bytes, largest_unpacked: int | None) -> CardFileContents:
     if data.startswith(png.MAGIC):
         texts = png.read_texts(data, (*CARD_KEYWORDS, BLANK_PICTURE))
         if not (text := next(filter(None, map(texts.get, CARD_KEYWORDS)), None)):
@@ -44,12 +44,12 @@ def unwrap(data: bytes, largest_unpacked: int | None) -> Unwrapped:
     if OTHER_PICTURE.match(data) and not zipfile.is_zipfile(io.BytesIO(data)):  # RisuAI puts a JPEG before its zip
         raise Refusal("tavern.no_card")
     if data.startswith(b"PK") or OTHER_PICTURE.match(data):
-        container = Container(io.BytesIO(data), largest_unpacked, CARD_FILE)
+        container = SafeZipReader(io.BytesIO(data), largest_unpacked, CARD_FILE)
         return _with_icon(parse(container.read(CARD_FILE, png.LONGEST_TEXT)), container)
     return _with_icon(parse(data), None)
 
 
-def _with_icon(card: Document, container: Container | None) -> Unwrapped:
+def _with_icon(card: JsonDocument, container: SafeZipReader | None) -> CardFileContents:
     listed = data_of(card).get("assets")
     assets = [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
     icons = sorted((each for each in assets if each.get("type") == "icon"), key=lambda each: each.get("name") != "main")
@@ -59,7 +59,7 @@ def _with_icon(card: Document, container: Container | None) -> Unwrapped:
     elif uri.startswith("data:"):
         with contextlib.suppress(Refusal):
             picture = _decode(uri.partition(",")[2].encode())
-    return Unwrapped(card, picture, uri if uri.startswith("https://") else "", len(assets) - bool(icons))
+    return CardFileContents(card, picture, uri if uri.startswith("https://") else "", len(assets) - bool(icons))
 
 
 def _decode(text: bytes) -> bytes:

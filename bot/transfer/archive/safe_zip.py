@@ -19,7 +19,7 @@ DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueEr
 IS_ENCRYPTED = 1
 
 
-class Container:
+class SafeZipReader:
     """Its entries are named from the manifest's folder, so an archive may be unpacked and zipped again."""
 
     def __init__(self, file: BinaryIO, largest_unpacked: int | None, manifest: str = MANIFEST) -> None:

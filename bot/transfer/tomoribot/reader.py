@@ -11,9 +11,9 @@ from bot.core.clock import to_milliseconds
 from bot.core.messages import ChannelInfo, Workspace
 from bot.core.transcript import plain_name
 from bot.transfer.json_stream import JsonStream
-from bot.transfer.reader import Found, ImportNotice, Record
-from bot.transfer.tomoribot.memories import LONGEST_FACT, Memory, in_buckets, in_list, require
-from bot.transfer.tomoribot.settings import Options, group_settings, tags, zone_name
+from bot.transfer.reader import ImportItem, ImportNotice, ImportRow
+from bot.transfer.tomoribot.memories import LONGEST_FACT, TomoriMemory, in_buckets, in_list, require
+from bot.transfer.tomoribot.settings import TomoriSettings, group_settings, tags, zone_name
 from locales import Refusal
 from repositories.db.database import storable
 from repositories.groups.conversations import Conversation
@@ -50,7 +50,7 @@ MOST_NAMES = 80
 
 
 @dataclass(frozen=True)
-class TomoriExport:
+class TomoriExportReader:
     member: Member | None  # whose a personal export is, which it does not say itself
     here: Conversation | None  # where they import it
 
@@ -61,7 +61,7 @@ class TomoriExport:
     def recognises(self, head: bytes) -> bool:
         return bool(ENVELOPE.match(text := peek_text(head)) and TYPE.search(text))
 
-    def read(self, file: BinaryIO) -> Iterator[Found]:
+    def read(self, file: BinaryIO) -> Iterator[ImportItem]:
         document = (stream := JsonStream(file)).value()
         stream.finish()
         version, kind = require(document, "version", str, ""), require(document, "type", str, "")
@@ -70,15 +70,15 @@ class TomoriExport:
         at, data = _time(require(document, "exported_at", str, "")), require(document, "data", dict, "")
         if (is_personal := "personal" in kind) and not self.member:
             raise Refusal("tomoribot.whose")
-        options, key = Options(), LAYOUTS[version, kind]
+        options, key = TomoriSettings(), LAYOUTS[version, kind]
         memories = list(in_buckets(data, options) if key == BUCKETS else in_list(data, key, "data") if key else ())
         if kind in ("server", "server_config"):
             options.add("data.config", require(data, "config", dict, "data"))
         _add_sections(options, data, are_settings=key is None)
         if is_personal and self.member:
-            yield from _Rememberer(self._own_place(), self.member, self.member, at).personal(memories, options)
+            yield from _MemoryRowBuilder(self._own_place(), self.member, self.member, at).personal(memories, options)
         else:
-            yield from _Rememberer(SHARED, TOMORI, None, at).shared(memories)
+            yield from _MemoryRowBuilder(SHARED, TOMORI, None, at).shared(memories)
             yield from group_settings(options)
         yield from _losses(memories, options, is_personal)
 
@@ -93,18 +93,18 @@ class TomoriExport:
 
 
 @dataclass(frozen=True)
-class _Rememberer:
+class _MemoryRowBuilder:
     channel: ChannelInfo
     speaker: Member
     subject: Member | None
     at: int
 
-    def shared(self, memories: Sequence[Memory]) -> Iterator[Found]:
+    def shared(self, memories: Sequence[TomoriMemory]) -> Iterator[ImportItem]:
         if memories:
             yield from self._opening({})
             yield from self._facts(memories)
 
-    def personal(self, memories: Sequence[Memory], options: Options) -> Iterator[Found]:
+    def personal(self, memories: Sequence[TomoriMemory], options: TomoriSettings) -> Iterator[ImportItem]:
         hours = options.take("timezone_offset", int)
         yield from self._opening({} if hours is None else {"zone": zone_name(hours), "zone_set_at": self.at})
         yield from self._facts(memories)
@@ -112,12 +112,12 @@ class _Rememberer:
         if looks := storable(tags(newer or older or [])):
             yield from self._item("appearances", digest(self.speaker.id, looks), {"tags": looks}, "data")
 
-    def _opening(self, more: Fields) -> Iterator[Found]:
+    def _opening(self, more: Fields) -> Iterator[ImportItem]:
         yield self.channel
         speaker = self.speaker
-        yield Record("members", {"id": speaker.id, "name": speaker.name, "kind": speaker.kind.value} | more, "data")
+        yield ImportRow("members", {"id": speaker.id, "name": speaker.name, "kind": speaker.kind.value} | more, "data")
 
-    def _facts(self, memories: Sequence[Memory]) -> Iterator[Record]:
+    def _facts(self, memories: Sequence[TomoriMemory]) -> Iterator[ImportRow]:
         about = {"subject_id": self.subject and self.subject.id, "speaker_id": self.speaker.id}
         for text, where in {piece: each.where for each in memories for piece in each.pieces}.items():
             uid = digest(PLACE_PREFIX, about["subject_id"], text)
@@ -126,13 +126,13 @@ class _Rememberer:
             fact = about | {"id": uid[:6], "text": named if len(named) <= LONGEST_FACT else text}
             yield from self._item("facts", uid, fact, where)
 
-    def _item(self, table: str, uid: str, fields: Fields, where: str) -> Iterator[Record]:
+    def _item(self, table: str, uid: str, fields: Fields, where: str) -> Iterator[ImportRow]:
         origin = {"uid": uid, "conversation_id": self.channel.id, "author_id": self.speaker.id, "created_at": self.at}
-        yield Record("provenance", origin, where)
-        yield Record(table, fields | {"provenance": uid}, where)
+        yield ImportRow("provenance", origin, where)
+        yield ImportRow(table, fields | {"provenance": uid}, where)
 
 
-def _add_sections(options: Options, data: dict[str, Any], *, are_settings: bool) -> None:
+def _add_sections(options: TomoriSettings, data: dict[str, Any], *, are_settings: bool) -> None:
     for name, value in data.items():
         is_section = are_settings and isinstance(value, dict)
         options.add(f"data.{name}" if is_section else "data", value if is_section else {name: value})
@@ -146,7 +146,7 @@ def _time(written: str) -> int:
         raise Refusal("transfer.field.time", path="exported_at", value=reprlib.repr(written)) from None
 
 
-def _losses(memories: Sequence[Memory], options: Options, is_personal: bool) -> Iterator[ImportNotice]:
+def _losses(memories: Sequence[TomoriMemory], options: TomoriSettings, is_personal: bool) -> Iterator[ImportNotice]:
     if unused := options.unused():
         yield ImportNotice("tomoribot.no_equivalent", {"names": _listed(unused)})
     if "privacy_level" in unused:

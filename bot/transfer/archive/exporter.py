@@ -18,13 +18,13 @@ from repositories.transfer.archive.table import Fields, Table
 from repositories.transfer.exports import LeftOut
 
 
-class TooLarge(Refusal):
+class ExportTooLarge(Refusal):
     def __init__(self, largest: int) -> None:
         super().__init__("transfer.too_large_to_attach", megabytes=round(largest / (1 << 20)))
 
 
 @dataclass(frozen=True)
-class Written:
+class ExportResult:
     counts: Mapping[str, int]  # of lines, by table
     left_out: LeftOut = field(default_factory=dict)
 
@@ -46,16 +46,16 @@ class Written:
 
 
 @dataclass(frozen=True)
-class Exporter:
+class ArchiveExporter:
     store: GroupStore
     group: Group
     selection: Selection
-    largest: int | None = None  # bytes, beyond which it gives up with `TooLarge`
+    largest: int | None = None  # bytes, beyond which it gives up with `ExportTooLarge`
     advance: Callable[[int], None] = lambda count: None  # told of every so many lines, on another thread
 
-    async def write(self, file: IO[bytes], now: int) -> Written:
+    async def write(self, file: IO[bytes], now: int) -> ExportResult:
         with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-            pages = _Pages(archive)
+            pages = _TableEntryWriter(archive)
 
             def take(table: Table, lines: Sequence[Fields]) -> None:
                 pages.add(table, lines)
@@ -73,16 +73,16 @@ class Exporter:
                 else:
                     missing = left_out.setdefault("no_file", {})
                     missing[table.name] = missing.get(table.name, 0) + 1
-            written = Written(dict(pages.counts), left_out)
+            written = ExportResult(dict(pages.counts), left_out)
             archive.writestr(_entry(MANIFEST), self._manifest(written, now))
         self._require_room(file)
         return written
 
     def _require_room(self, file: IO[bytes]) -> None:
         if self.largest is not None and file.tell() > self.largest:
-            raise TooLarge(self.largest)
+            raise ExportTooLarge(self.largest)
 
-    def _manifest(self, written: Written, now: int) -> bytes:
+    def _manifest(self, written: ExportResult, now: int) -> bytes:
         manifest = {
             "format": FORMAT,
             "version": VERSION,
@@ -96,7 +96,7 @@ class Exporter:
         return orjson.dumps(manifest, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
 
 
-class _Pages:
+class _TableEntryWriter:
     """Turns the pages of each table into one entry."""
 
     def __init__(self, archive: zipfile.ZipFile) -> None:

@@ -9,15 +9,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bot.memory.personas.saving import MOST_PERSONAS
-from bot.transfer.destinations import ImportingMember, Placement, Placer
+from bot.transfer.destinations import ImportDestination, ImportDestinationResolver, ImportingMember
 from bot.transfer.overlap import alignment, continuations
 from bot.transfer.reader import ImportNotice
 from bot.transfer.row_filter import RowFilter
 from bot.transfer.sillytavern_chat.ids import seat_remarks
 from bot.transfer.snapshots import take_snapshot
-from bot.transfer.tavern.applying import choose_preset, return_book
+from bot.transfer.tavern.activation import choose_preset, return_book
 from bot.transfer.tavern.editions import earlier_edition
-from bot.transfer.validation import CheckedFile
+from bot.transfer.validation import ValidatedImportFile
 from locales import Refusal
 from repositories.audience.predicate import OPERATOR
 from repositories.groups.group import Group
@@ -45,14 +45,14 @@ CAPS = {
 
 
 @dataclass(frozen=True)
-class Imported:
+class ImportResult:
     added: Counter[str]  # by table. On a dry run: what the group has never had, whether or not its authors consent
-    conversations: Sequence[Placement]
+    conversations: Sequence[ImportDestination]
     remarks: Sequence[ImportNotice]
     snapshot: Path | None = None
 
 
-class _Pace:
+class _WriteThrottle:
     """Leaves a gap after each write. SQLite's lock has no queue, so without one a running bot might never get it."""
 
     def __init__(self) -> None:
@@ -68,7 +68,7 @@ class _Pace:
 
 
 @dataclass(frozen=True)
-class Importer:
+class FileImporter:
     storage: Storage
     group: Group  # it is created if it does not exist
     restricted: bool = False
@@ -86,11 +86,11 @@ class Importer:
         """Where a preset or a lorebook takes effect: in the chat that it is imported in, or else in the whole group."""
         return self.at_hand if self.visitor and self.at_hand else WHOLE_GROUP
 
-    async def run(self, file: CheckedFile, now: int) -> Imported:
+    async def run(self, file: ValidatedImportFile, now: int) -> ImportResult:
         """Returns once all can be found by its words. If it fails, or its process ends, nothing of it stays."""
         store, snapshot = self.storage.group(self.group.id), None
         known = {each.id: each for each in await store.conversations.all()}
-        placer = Placer(file, known, self.restricted, self.visitor, self.group.home_id)
+        placer = ImportDestinationResolver(file, known, self.restricted, self.visitor, self.group.home_id)
         placements = placer.place(self.remapping, await continuations(store, file, self.at_hand))
         aliases, personas = {**self.aliases, **await store.identities.ties()}, await store.personas.all()
         aligned = await alignment(store, file, placements)
@@ -126,9 +126,9 @@ class Importer:
             key = "tavern.book_kept" if edition.was_changed_here else "tavern.book_replaced"
             remarks.append(ImportNotice(key, {"name": edition.old.name}))
         added = Counter({name: count for (name, outcome), count in tally.items() if outcome == ADDED})
-        return Imported(added, list(placements.values()), [*file.remarks, *remarks], snapshot)
+        return ImportResult(added, list(placements.values()), [*file.remarks, *remarks], snapshot)
 
-    def _terms(self, file: CheckedFile, member_id: str | None, edition: lore.Edition | None, now: int) -> Terms:
+    def _terms(self, file: ValidatedImportFile, member_id: str | None, edition: lore.Edition | None, now: int) -> Terms:
         origin, visitor = file.origin, self.visitor
         if self.replaces and (not origin or member_id):
             raise Refusal("transfer.cannot_replace")
@@ -149,7 +149,7 @@ class Importer:
         return tally
 
     async def _write(self, store: GroupStore, writing: Import, screen: RowFilter) -> Tally:
-        tally, pace, staging = Tally(), _Pace(), screen.file.staging
+        tally, pace, staging = Tally(), _WriteThrottle(), screen.file.staging
         for table in TABLES:
             async for batch in _batches(screen.lines(table)):
                 rest = batch
@@ -166,7 +166,7 @@ class Importer:
         await _copy_files(store, writing, screen.file)
         return tally + await writing.finish(lambda table: staging.lines(_ready(table)))
 
-    async def _unheeded_wishes(self, store: GroupStore, file: CheckedFile) -> list[ImportNotice]:
+    async def _unheeded_wishes(self, store: GroupStore, file: ValidatedImportFile) -> list[ImportNotice]:
         wishing = {key for key, member in file.members.items() if member["opted_out"]}
         unheeded = wishing and wishing & {each.id for each in await store.members.consenting()}
         return [ImportNotice("own_consent", {"count": len(unheeded)})] if unheeded else []
@@ -186,7 +186,7 @@ async def _batches(lines: Iterator[Fields]) -> AsyncIterator[list[Fields]]:
         yield batch
 
 
-async def _copy_files(store: GroupStore, writing: Import, file: CheckedFile) -> None:
+async def _copy_files(store: GroupStore, writing: Import, file: ValidatedImportFile) -> None:
     """None takes the place of a file that the group has."""
     for name, group in itertools.groupby(file.attachments, lambda each: each.table):
         table, attachments = BY_NAME[name], list(group)

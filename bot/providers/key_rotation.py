@@ -6,14 +6,14 @@ from dataclasses import replace
 
 from bot.providers.catalogue import ModelInfo
 from bot.providers.circuit_breaker import CircuitBreaker
-from bot.providers.errors import Fault, ModelError
-from bot.providers.model import Completion, ModelRequest, OnText, Watched
+from bot.providers.errors import ModelError, ModelErrorKind
+from bot.providers.model import Completion, ModelRequest, OnText, TrackedTextCallback
 from bot.providers.streaming import StreamingModel
 
-KEY_FAULTS = frozenset({Fault.UNAUTHORISED, Fault.NO_CREDIT, Fault.RATE_LIMITED})
+KEY_FAULTS = frozenset({ModelErrorKind.UNAUTHORISED, ModelErrorKind.NO_CREDIT, ModelErrorKind.RATE_LIMITED})
 
 
-class RotatingModel:
+class KeyRotatingModel:
     def __init__(self, clients: Sequence[StreamingModel], rests: Sequence[CircuitBreaker]) -> None:
         """A client and a rest for each key."""
         self._first, self._keys = clients[0], list(zip(clients, rests, strict=True))
@@ -50,7 +50,7 @@ class RotatingModel:
         await self._first.check()
 
     async def complete(self, request: ModelRequest, on_text: OnText) -> Completion:
-        start, watched = next(self._turns), Watched(on_text)
+        start, watched = next(self._turns), TrackedTextCallback(on_text)
         in_turn = [*self._keys[start:], *self._keys[:start]]
         waiting = [(client, rest) for client, rest in in_turn if not rest.is_on] or in_turn
         while True:

@@ -8,8 +8,8 @@ from typing import Any
 import orjson
 
 from bot.memory.personas.cards import to_card
+from bot.transfer.tavern.card_files import BLANK_PICTURE
 from bot.transfer.tavern.png import with_texts
-from bot.transfer.tavern.unwrapping import BLANK_PICTURE
 from repositories.memory.lore import Lore
 from repositories.personas.personas import Persona
 from repositories.storage import GroupStore

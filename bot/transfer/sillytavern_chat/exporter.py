@@ -10,15 +10,15 @@ from typing import IO
 
 import orjson
 
-from bot.transfer.archive.writing import TooLarge, Written
+from bot.transfer.archive.exporter import ExportResult, ExportTooLarge
 from bot.transfer.sillytavern_chat import auto_recap
-from bot.transfer.sillytavern_chat.auto_recap import Break, SceneRecap
+from bot.transfer.sillytavern_chat.auto_recap import SceneBreak, SceneRecapVersion
 from bot.transfer.sillytavern_chat.extras import KITH, as_object, unpack
 from bot.transfer.sillytavern_chat.lines import Json
-from bot.transfer.sillytavern_chat.reading import HIDDEN
+from bot.transfer.sillytavern_chat.reader import HIDDEN
 from bot.transfer.sillytavern_chat.scene_extras import LODGED, restore
+from bot.transfer.sillytavern_chat.swipes import SillyTavernSwipe, join
 from bot.transfer.sillytavern_chat.times import write_time
-from bot.transfer.sillytavern_chat.versions import Version, join
 from locales import Refusal
 from repositories.memory.story import Recap, Story
 from repositories.records import SELF_ID, AuthorKind
@@ -33,16 +33,16 @@ Rows = defaultdict[tuple[str, object], list[Fields]]
 
 
 @dataclass(frozen=True)
-class ChatExporter:
+class SillyTavernChatExporter:
     store: GroupStore
     conversation_id: str
     bot_name: str
-    largest: int | None = None  # bytes, beyond which it gives up with `TooLarge`
+    largest: int | None = None  # bytes, beyond which it gives up with `ExportTooLarge`
     advance: Callable[[int], None] = lambda count: None  # told of every so many messages, on another thread
 
-    async def write(self, file: IO[bytes], now: int) -> Written:
+    async def write(self, file: IO[bytes], now: int) -> ExportResult:
         story = await self.store.recaps.story(await self.store.audiences.of(self.conversation_id))
-        chat, cast = _Chat(story, self.bot_name), _Cast(self.bot_name)
+        chat, cast = _LineBuilder(story, self.bot_name), _HeaderBuilder(self.bot_name)
         with tempfile.TemporaryFile() as body:  # the header comes first, but is known last
 
             def take(table: Table, lines: Sequence[Fields]) -> None:
@@ -59,15 +59,15 @@ class ChatExporter:
             body.seek(0)
             await asyncio.to_thread(shutil.copyfileobj, body, file)
         self._require_room(file.tell())
-        return Written({"messages": cast.lines})
+        return ExportResult({"messages": cast.lines})
 
     def _require_room(self, size: int) -> None:
         if self.largest is not None and size > self.largest:
-            raise TooLarge(self.largest)
+            raise ExportTooLarge(self.largest)
 
 
 @dataclass
-class _Cast:
+class _HeaderBuilder:
     """Makes the header of a chat that was imported without one, or not at all."""
 
     bot_name: str
@@ -91,7 +91,7 @@ class _Cast:
 
 
 @dataclass
-class _Chat:
+class _LineBuilder:
     story: Story
     character: str  # the bot's name, until an imported message gives it another
     header: Json = field(default_factory=dict)  # the imported one, once it has gone by
@@ -136,7 +136,7 @@ class _Chat:
             "send_date": write_time(message["sent_at"]),
         }
 
-    def _version(self, message: Fields, swipe: Fields) -> Version:
+    def _version(self, message: Fields, swipe: Fields) -> SillyTavernSwipe:
         position = swipe["position"]
         data = [each for each in self._of("message_data", message) if each["swipe"] == position]
         kept, extra = unpack({each["namespace"]: each["entries"] for each in data})
@@ -144,7 +144,7 @@ class _Chat:
             extra[KITH] = {"id": message["platform_id"]}
         if migrations := {each["namespace"]: each["version"] for each in data if each["version"]}:
             extra[KITH] = as_object(extra.get(KITH)) | {"migrations": migrations}
-        return Version(message["text"] if position == message["swipe"] else swipe["text"], extra, kept)
+        return SillyTavernSwipe(message["text"] if position == message["swipe"] else swipe["text"], extra, kept)
 
     def _put_recaps(self, message: Fields, position: int, extra: Json) -> None:
         values = as_object(extra.get(auto_recap.NAMESPACE))
@@ -152,21 +152,21 @@ class _Chat:
         auto_recap.put_recap(values, next((each for each in recaps if not each["is_outdated"]), {}))
         if position == message["swipe"]:
             auto_recap.put_break(values, self._break(message))
-            auto_recap.Flag(auto_recap.CHECKED).write(values, self._of("break_checks", message))
+            auto_recap.AutoRecapFlag(auto_recap.CHECKED).write(values, self._of("break_checks", message))
         extra |= {auto_recap.NAMESPACE: values} if values else {}
 
-    def _break(self, message: Fields) -> Break | None:
+    def _break(self, message: Fields) -> SceneBreak | None:
         """If several have come to follow one message, the first: the others' messages are gone."""
         stored = sorted(self.rows.get(("scenes", message["platform_id"]), ()), key=lambda each: each["ended_at"])
         if not (scene := next((each for each in self.story.scenes if stored and each.id == stored[0]["id"]), None)):
             return None
         versions, current = self.story.versions(scene), self.story.current(scene)
         recaps = [self._recap(each) for each in versions] if current else []
-        return Break(stored[0], recaps, versions.index(current) if current else 0)
+        return SceneBreak(stored[0], recaps, versions.index(current) if current else 0)
 
-    def _recap(self, recap: Recap) -> SceneRecap:
+    def _recap(self, recap: Recap) -> SceneRecapVersion:
         rows = (each for each in self.rows["recaps", recap.scene_id] if each["hash"] == recap.hash)
-        return SceneRecap(recap.text, recap.created_at, next((each["metadata"] for each in rows), {}))
+        return SceneRecapVersion(recap.text, recap.created_at, next((each["metadata"] for each in rows), {}))
 
     def _of(self, table: str, message: Fields) -> list[Fields]:
         return self._details.get((table, message["platform_id"]), [])

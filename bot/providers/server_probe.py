@@ -10,35 +10,39 @@ from urllib.parse import quote
 import orjson
 
 from bot.providers.catalogue import UNKNOWN, ModelInfo, sensible_info, to_listing
-from bot.providers.dialect import MALFORMED, Dialect, Json
-from bot.providers.errors import Fault, ModelError
-from bot.providers.ollama import OllamaChat, root_of
-from bot.providers.openai import ChatCompletions, read_model_list
+from bot.providers.dialect import MALFORMED, ApiDialect, Json
+from bot.providers.errors import ModelError, ModelErrorKind
+from bot.providers.ollama import OllamaDialect, root_of
+from bot.providers.openai import ChatCompletionsDialect, read_model_list
 from tools.addresses import is_on_own_network
 
 Fetch = Callable[[str, Json | None], Awaitable[bytes]]  # a GET, or with a body a POST
 FREE = {"input_price": 0, "output_price": 0}
 OLLAMA_BANNER = b"Ollama is running"
 DEFAULT_CONTEXT = 4096  # with which Ollama and LM Studio load a model, unless they are told otherwise
-ABSENT = (Fault.NOT_FOUND, Fault.REJECTED, Fault.UNAUTHORISED)  # what servers answer for a route that they lack
+ABSENT = (
+    ModelErrorKind.NOT_FOUND,
+    ModelErrorKind.REJECTED,
+    ModelErrorKind.UNAUTHORISED,
+)  # what servers answer for a route that they lack
 
 
 @dataclass(frozen=True)
-class Served:
+class ServedModelInfo:
     """What a server says of a model."""
 
-    dialect: type[Dialect] | None = None  # None: the program is none that Kith knows
+    dialect: type[ApiDialect] | None = None  # None: the program is none that Kith knows
     info: ModelInfo = UNKNOWN
     token_limit: int | None = None  # which no setting of ours can raise
 
 
 @dataclass(frozen=True)
-class ServerProbe:
+class ModelServerProbe:
     fetch: Fetch
     base_url: str
     model: str
 
-    async def identify(self, *, expects_ollama: bool) -> Served:
+    async def identify(self, *, expects_ollama: bool) -> ServedModelInfo:
         """Raises `ModelError`."""
         try:
             listing = await self._document(f"{self.base_url.rstrip('/')}/models")
@@ -50,16 +54,18 @@ class ServerProbe:
                 case "vllm" | "sglang":
                     return self._vllm(listing)
                 case "koboldcpp" | "tabbyAPI":
-                    return Served(ChatCompletions, self._listed(listing).overlaid(sensible_info(FREE)))
+                    return ServedModelInfo(ChatCompletionsDialect, self._listed(listing).overlaid(sensible_info(FREE)))
             if expects_ollama and "models" not in await self._document(f"{self._root}/api/tags"):
-                return Served(ChatCompletions, ModelInfo(context_tokens=DEFAULT_CONTEXT))  # a proxy passes on only /v1
+                return ServedModelInfo(
+                    ChatCompletionsDialect, ModelInfo(context_tokens=DEFAULT_CONTEXT)
+                )  # a proxy passes on only /v1
             if expects_ollama or await self._body(f"{self._root}/") == OLLAMA_BANNER:
                 return await self._ollama()
-            return Served(info=self._listed(listing))
+            return ServedModelInfo(info=self._listed(listing))
         except (*MALFORMED, ValueError):
-            return Served()
+            return ServedModelInfo()
 
-    async def _ollama(self) -> Served:
+    async def _ollama(self) -> ServedModelInfo:
         shown = await self._document(f"{self._root}/api/show", {"model": self.model}) if self.model else {}
         model_facts, able = shown.get("model_info") or {}, shown.get("capabilities")
         family = model_facts.get("general.architecture")
@@ -75,9 +81,9 @@ class ServerProbe:
             facts |= {"calls_tools": "tools" in able, "sees_images": "vision" in able}
             facts |= {"reasoning": "effort" if "thinking" in able else "none"}
         info = sensible_info(facts | FREE)
-        return Served(OllamaChat, info, info.context_tokens)
+        return ServedModelInfo(OllamaDialect, info, info.context_tokens)
 
-    async def _llama_cpp(self) -> Served:
+    async def _llama_cpp(self) -> ServedModelInfo:
         properties = await self._document(f"{self._root}/props?model={quote(self.model, safe='')}")
         facts = {
             "context_tokens": properties.get("default_generation_settings", {}).get("n_ctx"),  # of one request
@@ -86,15 +92,15 @@ class ServerProbe:
             "thinking_switch": "chat_template_kwargs",
         }
         info = sensible_info(facts | FREE)
-        return Served(ChatCompletions, info, info.context_tokens)
+        return ServedModelInfo(ChatCompletionsDialect, info, info.context_tokens)
 
-    def _vllm(self, listing: Json) -> Served:
+    def _vllm(self, listing: Json) -> ServedModelInfo:
         """Paid services run it too, so it is taken to be free only on the operator's own network."""
         facts = {"thinking_switch": "chat_template_kwargs", **(FREE if is_on_own_network(self.base_url) else {})}
         info = self._listed(listing).overlaid(sensible_info(facts))
-        return Served(ChatCompletions, info, info.context_tokens)
+        return ServedModelInfo(ChatCompletionsDialect, info, info.context_tokens)
 
-    async def _lm_studio(self) -> Served:
+    async def _lm_studio(self) -> ServedModelInfo:
         entry: Json = {}
         for each in (await self._document(f"{self._root}/api/v1/models")).get("models") or ():
             if self.model in (each["key"], *(instance["id"] for instance in each["loaded_instances"])):
@@ -105,7 +111,7 @@ class ServerProbe:
             "sees_images": entry.get("capabilities", {}).get("vision"),
         }
         limit = sensible_info({"context_tokens": loaded or entry.get("max_context_length")}).context_tokens
-        return Served(ChatCompletions, sensible_info(facts | FREE), limit)
+        return ServedModelInfo(ChatCompletionsDialect, sensible_info(facts | FREE), limit)
 
     @property
     def _root(self) -> str:

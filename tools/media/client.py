@@ -11,7 +11,7 @@ import httpx
 import orjson
 
 from locales import Refusal
-from tools.context import Unbilled
+from tools.context import UnbilledRefusal
 
 log = logging.getLogger(__name__)
 LARGEST_ANSWER = 32 << 20
@@ -25,7 +25,7 @@ def failure(fault: str, cause: object) -> Refusal:
     """The chat's text leaves out the values, which are for the operator."""
     values = {"fault": fault, "cause": str(cause)[:LONGEST_CAUSE]}
     log.warning("media_not_made", extra={"fields": values})
-    return (Unbilled if fault in ("content", *FAULTS.values()) else Refusal)(f"media.failed.{fault}", **values)
+    return (UnbilledRefusal if fault in ("content", *FAULTS.values()) else Refusal)(f"media.failed.{fault}", **values)
 
 
 def explanation(answer: object) -> str:
@@ -43,7 +43,7 @@ def reading_an_answer() -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class Service:
+class MediaApiClient:
     http: httpx.AsyncClient
     base_url: str
     credentials: Mapping[str, str] = field(repr=False)  # headers
