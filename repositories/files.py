@@ -13,7 +13,7 @@ from repositories.db.database import StorageError
 
 T = TypeVar("T")
 GROUPS_FOLDER = "groups"
-SNAPSHOTS = "snapshots"  # the shelf of the archives that are made before a replacing import
+SNAPSHOTS_FOLDER = "snapshots"  # the shelf of the archives that are made before a replacing import
 
 
 class GroupFiles:
@@ -22,7 +22,7 @@ class GroupFiles:
     def __init__(self, data_dir: Path, group_id: str) -> None:
         self._data_dir, self._group_id = data_dir, group_id
 
-    async def write(self, shelf: str, name: str, data: bytes) -> None:
+    async def write(self, subfolder: str, name: str, data: bytes) -> None:
         def work(path: Path) -> None:
             for folder in reversed(path.parents[:3]):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -31,20 +31,20 @@ class GroupFiles:
                 file.flush()
                 os.fsync(file.fileno())
 
-        await self._at([shelf, name], work)
+        await self._at([subfolder, name], work)
 
-    async def read(self, shelf: str, name: str) -> bytes | None:
-        return await self._at([shelf, name], lambda path: path.read_bytes() if path.exists() else None)
+    async def read(self, subfolder: str, name: str) -> bytes | None:
+        return await self._at([subfolder, name], lambda path: path.read_bytes() if path.exists() else None)
 
-    async def remove(self, shelf: str, name: str) -> None:
+    async def remove(self, subfolder: str, name: str) -> None:
         def work(path: Path) -> None:
             with contextlib.suppress(FileNotFoundError, NotADirectoryError):
                 path.unlink()
 
-        await self._at([shelf, name], work)
+        await self._at([subfolder, name], work)
 
-    async def remove_all(self, *shelf: str) -> None:
-        await self._at([*shelf], remove_path)
+    async def remove_all(self, *subfolder: str) -> None:
+        await self._at([*subfolder], remove_path)
 
     def path(self, *names: str) -> Path:
         return self._data_dir.joinpath(GROUPS_FOLDER, *map(_path_step, [self._group_id, *names]))

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from locales import Refusal
-from repositories.audience.predicate import OPERATOR, Sharing, sharing_now, stamp_now, visible
+from repositories.audience.predicate import OPERATOR, SharingMode, sharing_now, stamp_now, visible
 from repositories.db.database import Transaction
 from repositories.db.scope import GroupRepository
 from repositories.messages.queries import register_author
@@ -51,7 +51,7 @@ async def record_provenance(tx: Transaction, provenance: Provenance, *, keeps_ac
     """
     if not provenance.sources and await register_author(tx, provenance.author, provenance.at):
         raise Refusal("memory.opted_out")
-    sharing = min([await _sharing_of(tx, source) for source in provenance.sources], default=Sharing.OPEN)
+    sharing = min([await _sharing_of(tx, source) for source in provenance.sources], default=SharingMode.OPEN)
     stamp = stamp_now(":conversation") if keeps_access else f"{sharing_now(':conversation')}, NULL"
     [(seq, stamped)] = await tx.fetch(
         f"""INSERT INTO provenance (group_id, conversation_id, sharing, access, author_id, turn_id, created_at)
@@ -77,7 +77,7 @@ async def record_provenance(tx: Transaction, provenance: Provenance, *, keeps_ac
     return int(seq)
 
 
-async def limit_sharing(tx: Transaction, seq: int, sharing: Sharing) -> None:
+async def limit_sharing(tx: Transaction, seq: int, sharing: SharingMode) -> None:
     await tx.execute(
         "UPDATE provenance SET sharing = :sharing WHERE group_id = :group AND seq = :seq AND sharing > :sharing",
         seq=seq,
@@ -117,7 +117,7 @@ class ProvenanceCleanup(GroupRepository):
             )
 
 
-async def _sharing_of(tx: Transaction, source: Message) -> Sharing:
+async def _sharing_of(tx: Transaction, source: Message) -> SharingMode:
     rows = await tx.fetch(
         f"""SELECT sharing FROM messages m
             WHERE group_id = :group AND seq = :seq AND revision = :revision AND swipe = :swipe AND hidden_by IS NULL
@@ -128,4 +128,4 @@ async def _sharing_of(tx: Transaction, source: Message) -> Sharing:
     )
     if not rows:
         raise Refusal("memory.source_changed")
-    return Sharing(rows[0][0])
+    return SharingMode(rows[0][0])

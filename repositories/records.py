@@ -54,7 +54,7 @@ class TurnState(StrEnum):
     FAILED = "failed"
 
 
-class Verdict(NamedTuple):
+class AdmissionVerdict(NamedTuple):
     """A disposition, and the name of the rule that led to it."""
 
     disposition: Disposition
@@ -62,7 +62,7 @@ class Verdict(NamedTuple):
     lineup: tuple[str, ...] = ()  # the personas that are to answer, in order; none: the bot by itself
 
 
-class Position(NamedTuple):
+class TimelinePosition(NamedTuple):
     """A place in a timeline. Positions sort in reading order."""
 
     sent_at: int
@@ -84,7 +84,7 @@ class NewMessage:
     author: Member
     text: str
     sent_at: int
-    verdict: Verdict
+    verdict: AdmissionVerdict
     reply_to: str | None = None
     edited_at: int = 0
     file_source: str | None = None
@@ -108,5 +108,5 @@ class Message:
     swipe: int = 0
 
     @property
-    def position(self) -> Position:
-        return Position(self.sent_at, self.seq)
+    def position(self) -> TimelinePosition:
+        return TimelinePosition(self.sent_at, self.seq)

@@ -9,80 +9,80 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from locales import SetupError
-from repositories.audience.factory import Audiences
+from repositories.audience.resolver import AudienceResolver
 from repositories.db.cache import MAX_CACHED_GROUPS, GroupCache
 from repositories.db.database import DatabaseEngine, StorageError
 from repositories.db.engines import DATABASE_FILE, open_engine
 from repositories.db.folder_locks import shared_lock
 from repositories.db.migrations import migrate
 from repositories.db.scope import GroupScopedDatabase
-from repositories.files import SNAPSHOTS, GroupFiles
-from repositories.groups.access import AccessRules
-from repositories.groups.api_tokens import ApiTokens, InstallationApiTokens
-from repositories.groups.conversations import Conversations
-from repositories.groups.cooldowns import Cooldowns
-from repositories.groups.group import Profile
-from repositories.groups.identities import Identities
-from repositories.groups.invites import InstallationInvites, Invites
-from repositories.groups.mcp_servers import McpServers
-from repositories.groups.members import Members
-from repositories.groups.model_keys import ModelKeys
-from repositories.groups.plugin_data import PluginData
-from repositories.groups.settings import StoredSettings
-from repositories.groups.setup import Setup
-from repositories.installation.command_receipts import InstallationReceipts
-from repositories.installation.directory import InstallationDirectory
-from repositories.installation.discord_webhooks import InstallationWebhooks
-from repositories.installation.person_aliases import InstallationPersonAliases
-from repositories.installation.reply_windows import InstallationReplyWindows
-from repositories.installation.state import InstallationBacklog, InstallationState
-from repositories.installation.unmapped_chats import InstallationSeenChats
+from repositories.files import SNAPSHOTS_FOLDER, GroupFiles
+from repositories.groups.access import AccessRuleRepository
+from repositories.groups.api_tokens import ApiTokenRepository, InstallationApiTokenRepository
+from repositories.groups.conversations import ConversationRepository
+from repositories.groups.cooldowns import CooldownRepository
+from repositories.groups.group import GroupProfileRepository
+from repositories.groups.identities import IdentityRepository
+from repositories.groups.invites import InstallationInviteRepository, InviteRepository
+from repositories.groups.mcp_servers import McpServerRepository
+from repositories.groups.members import MemberRepository
+from repositories.groups.model_keys import ModelKeyRepository
+from repositories.groups.plugin_data import PluginDataRepository
+from repositories.groups.settings import SettingsRepository
+from repositories.groups.setup import SetupRepository
+from repositories.installation.command_receipts import InstallationCommandReceiptRepository
+from repositories.installation.directory import InstallationGroupDirectory
+from repositories.installation.discord_webhooks import InstallationWebhookRepository
+from repositories.installation.person_aliases import InstallationPersonAliasRepository
+from repositories.installation.reply_windows import InstallationReplyWindowRepository
+from repositories.installation.state import InstallationBacklogRepository, InstallationStateRepository
+from repositories.installation.unmapped_chats import InstallationUnmappedChatRepository
 from repositories.memory import documents
-from repositories.memory.documents import Documents
-from repositories.memory.facts import Facts
-from repositories.memory.lore import Lore
-from repositories.memory.message_recap_queue import RecapQueue
-from repositories.memory.message_recaps import MessageRecaps
-from repositories.memory.notes import Notes
-from repositories.memory.scene_recaps import Recaps
-from repositories.memory.scenes import Scenes
-from repositories.memory.working_memory import WorkingMemory
-from repositories.messages.attachments import Attachments
-from repositories.messages.backfills import Backfills, InstallationBackfills
+from repositories.memory.documents import DocumentRepository
+from repositories.memory.facts import FactRepository
+from repositories.memory.lore import LoreRepository
+from repositories.memory.message_recap_queue import MessageRecapQueue
+from repositories.memory.message_recaps import MessageRecapRepository
+from repositories.memory.notes import NotesRepository
+from repositories.memory.scene_recaps import SceneRecapRepository
+from repositories.memory.scenes import SceneRepository
+from repositories.memory.working_memory import WorkingMemoryRepository
+from repositories.messages.attachments import AttachmentRepository
+from repositories.messages.backfills import BackfillRepository, InstallationBackfillRepository
 from repositories.messages.bridged_messages import BridgedMessageRepository
-from repositories.messages.bridges import Bridge, Bridges, InstallationBridges
-from repositories.messages.gaps import Gaps, InstallationGaps
-from repositories.messages.media import InstallationMedia, Media
-from repositories.messages.message_data import DataBuffer, MessageData, data_buffer
+from repositories.messages.bridges import BridgeRepository, InstallationBridgeRepository, MatrixBridge
+from repositories.messages.gaps import HistoryGapRepository, InstallationHistoryGapRepository
+from repositories.messages.media import InstallationMediaRepository, MediaRepository
+from repositories.messages.message_data import DataBuffer, MessageDataRepository, data_buffer
 from repositories.messages.missed import MissedMessagesRepository
 from repositories.messages.outside_view import OutsideViewRepository
-from repositories.messages.resets import Resets
-from repositories.messages.thread_titles import Titles
-from repositories.messages.timeline import Timeline
+from repositories.messages.resets import ResetRepository
+from repositories.messages.thread_titles import ThreadTitleRepository
+from repositories.messages.timeline import TimelineRepository
 from repositories.personas.feedback import PersonaFeedbackRepository
-from repositories.personas.image_tags import Appearances
+from repositories.personas.image_tags import ImageTagRepository
 from repositories.personas.member_picks import PersonaPickRepository
-from repositories.personas.personas import Personas
-from repositories.personas.presets import Presets
+from repositories.personas.personas import PersonaRepository
+from repositories.personas.presets import PresetRepository
 from repositories.privacy.data_copies import BACKUPS_FOLDER, has_backups, remove_unasked_copies
-from repositories.privacy.erasures import InstallationErasures, Step
+from repositories.privacy.erasures import ErasureStep, InstallationErasureRepository
 from repositories.provenance import ProvenanceCleanup
-from repositories.search.index import InstallationSearchIndex, MessageIndex
-from repositories.search.shortlist import MessageSearch
-from repositories.search.vectors import MessageVectors
+from repositories.search.index import InstallationSearchIndexRepository, MessageIndexRepository
+from repositories.search.shortlist import MessageSearchRepository
+from repositories.search.vectors import MessageVectorRepository
 from repositories.spending.booking import ChargeBuffer
-from repositories.spending.ledger import InstallationLedger, Ledger
-from repositories.transfer.exports import Exports
-from repositories.transfer.import_journal import ImportSteps, InstallationImports
-from repositories.transfer.imports import Imports
+from repositories.spending.ledger import InstallationSpendingLedger, SpendingLedger
+from repositories.transfer.exports import ExportRepository
+from repositories.transfer.import_journal import ImportJournal, InstallationImportRepository
+from repositories.transfer.imports import ImportRepository
 from repositories.turns.proxy_handoff import ProxyHandoffRepository
 from repositories.turns.queue import TurnQueue
-from repositories.turns.reasoning import Reasonings
-from repositories.turns.stats import Activity
+from repositories.turns.reasoning import ReasoningRepository
+from repositories.turns.stats import TurnStatsRepository
 from repositories.turns.swipe_requests import SwipeRequestRepository
-from repositories.turns.turns import Turns
-from repositories.work.jobs import InstallationJobs, Jobs
-from repositories.work.schedules import InstallationSchedules, Schedules
+from repositories.turns.turns import TurnRepository
+from repositories.work.jobs import InstallationJobRepository, JobRepository
+from repositories.work.schedules import InstallationScheduleRepository, ScheduleRepository
 
 log = logging.getLogger(__name__)
 
@@ -91,126 +91,128 @@ class GroupStore:
     """The repositories of one group. None of them can reach another group's data."""
 
     def __init__(
-        self, scope: GroupScopedDatabase, files: GroupFiles, buffer: DataBuffer, unbooked: ChargeBuffer
+        self, scope: GroupScopedDatabase, files: GroupFiles, buffer: DataBuffer, charge_buffer: ChargeBuffer
     ) -> None:
         self.files = files
         self.cached = scope.cached  # for what is made of cached values alone
-        self.profile = Profile(scope)
-        self.conversations = Conversations(scope)
-        self.audiences = Audiences(scope)
-        self.settings = StoredSettings(scope)
-        self.access = AccessRules(scope)
-        self.cooldowns = Cooldowns(scope)
-        self.handovers = ProxyHandoffRepository(scope)
-        self.timeline = Timeline(scope)
-        self.titles = Titles(scope)
-        self.gaps = Gaps(scope)
-        self.backfills = Backfills(scope)
-        self.onlooking = OutsideViewRepository(scope)
-        self.message_data = MessageData(scope, buffer)
-        self.message_recaps = MessageRecaps(scope)
-        self.recap_queue = RecapQueue(scope)
-        self.absence = MissedMessagesRepository(scope)
+        self.profile = GroupProfileRepository(scope)
+        self.conversations = ConversationRepository(scope)
+        self.audiences = AudienceResolver(scope)
+        self.settings = SettingsRepository(scope)
+        self.access = AccessRuleRepository(scope)
+        self.cooldowns = CooldownRepository(scope)
+        self.proxy_handoffs = ProxyHandoffRepository(scope)
+        self.timeline = TimelineRepository(scope)
+        self.thread_titles = ThreadTitleRepository(scope)
+        self.gaps = HistoryGapRepository(scope)
+        self.backfills = BackfillRepository(scope)
+        self.outside_view = OutsideViewRepository(scope)
+        self.message_data = MessageDataRepository(scope, buffer)
+        self.message_recaps = MessageRecapRepository(scope)
+        self.message_recap_queue = MessageRecapQueue(scope)
+        self.missed_messages = MissedMessagesRepository(scope)
         self.queue = TurnQueue(scope)
-        self.turns = Turns(scope, unbooked)
-        self.activity = Activity(scope)
-        self.redos = SwipeRequestRepository(scope)
-        self.members = Members(scope)
-        self.identities = Identities(scope)
-        self.invites = Invites(scope)
-        self.api_tokens = ApiTokens(scope)
-        self.bridges = Bridges(scope)
-        self.crossings: Callable[[Bridge], BridgedMessageRepository] = partial(BridgedMessageRepository, scope)
-        self.facts = Facts(scope)
-        self.notes = Notes(scope)
-        self.leftovers = ProvenanceCleanup(scope)
-        self.schedules = Schedules(scope)
-        self.appearances = Appearances(scope)
-        self.personas = Personas(scope, files)
-        self.spotlights = PersonaPickRepository(scope)
-        self.conditioning = PersonaFeedbackRepository(scope)
-        self.lore = Lore(scope)
-        self.presets = Presets(scope)
-        self.scenes = Scenes(scope)
-        self.resets = Resets(scope)
-        self.recaps = Recaps(scope)
-        self.working_memory = WorkingMemory(scope)
-        self.jobs = Jobs(scope)
-        self.ledger = Ledger(scope, unbooked)
-        self.setup = Setup(scope)
-        self.plugin_data = PluginData(scope)
-        self.mcp_servers = McpServers(scope)
-        self.model_keys = ModelKeys(scope)
-        self.reasonings = Reasonings(scope)
-        self.imports = Imports(scope)
-        self.import_steps = ImportSteps(scope, files)
-        self.exports = Exports(scope)
-        self.documents = Documents(scope, files)
-        self.media = Media(scope, files)
-        self.attachments = Attachments(scope)
-        self.index = MessageIndex(scope)
-        self.search = MessageSearch(scope)
-        self.vectors = MessageVectors(scope)
+        self.turns = TurnRepository(scope, charge_buffer)
+        self.turn_stats = TurnStatsRepository(scope)
+        self.swipe_requests = SwipeRequestRepository(scope)
+        self.members = MemberRepository(scope)
+        self.identities = IdentityRepository(scope)
+        self.invites = InviteRepository(scope)
+        self.api_tokens = ApiTokenRepository(scope)
+        self.bridges = BridgeRepository(scope)
+        self.bridged_messages: Callable[[MatrixBridge], BridgedMessageRepository] = partial(
+            BridgedMessageRepository, scope
+        )
+        self.facts = FactRepository(scope)
+        self.notes = NotesRepository(scope)
+        self.provenance_cleanup = ProvenanceCleanup(scope)
+        self.schedules = ScheduleRepository(scope)
+        self.image_tags = ImageTagRepository(scope)
+        self.personas = PersonaRepository(scope, files)
+        self.persona_picks = PersonaPickRepository(scope)
+        self.persona_feedback = PersonaFeedbackRepository(scope)
+        self.lore = LoreRepository(scope)
+        self.presets = PresetRepository(scope)
+        self.scenes = SceneRepository(scope)
+        self.resets = ResetRepository(scope)
+        self.scene_recaps = SceneRecapRepository(scope)
+        self.working_memory = WorkingMemoryRepository(scope)
+        self.jobs = JobRepository(scope)
+        self.ledger = SpendingLedger(scope, charge_buffer)
+        self.setup = SetupRepository(scope)
+        self.plugin_data = PluginDataRepository(scope)
+        self.mcp_servers = McpServerRepository(scope)
+        self.model_keys = ModelKeyRepository(scope)
+        self.reasoning = ReasoningRepository(scope)
+        self.imports = ImportRepository(scope)
+        self.import_journal = ImportJournal(scope, files)
+        self.exports = ExportRepository(scope)
+        self.documents = DocumentRepository(scope, files)
+        self.media = MediaRepository(scope, files)
+        self.attachments = AttachmentRepository(scope)
+        self.index = MessageIndexRepository(scope)
+        self.search = MessageSearchRepository(scope)
+        self.vectors = MessageVectorRepository(scope)
 
 
 class Storage:
     def __init__(self, database: DatabaseEngine, data_dir: Path) -> None:
         self._database, self._cache, self._data_dir = database, GroupCache(), data_dir
-        self.directory = InstallationDirectory(database, self._cache)
+        self.directory = InstallationGroupDirectory(database, self._cache)
         self.group: Callable[[str], GroupStore] = lru_cache(MAX_CACHED_GROUPS)(self._make_store)
         self.lease = database.lease
         self.data_buffer = data_buffer()
-        self.ledger = InstallationLedger(database, ChargeBuffer())
-        self.state = InstallationState(database)
-        self.backlog = InstallationBacklog(database)
-        self.gaps = InstallationGaps(database)
-        self.backfills = InstallationBackfills(database)
-        self.webhooks = InstallationWebhooks(database)
-        self.receipts = InstallationReceipts(database)
-        self.schedules = InstallationSchedules(database)
-        self.seen_chats = InstallationSeenChats(database)
-        self.reply_windows = InstallationReplyWindows(database)
-        self.person_aliases = InstallationPersonAliases(database)
-        self.media = InstallationMedia(database)
-        self.invites = InstallationInvites(database)
-        self.api_tokens = InstallationApiTokens(database)
-        self.bridges = InstallationBridges(database)
-        self.jobs = InstallationJobs(database)
-        self.imports = InstallationImports(database, data_dir)
-        self.erasures = InstallationErasures(database)
+        self.ledger = InstallationSpendingLedger(database, ChargeBuffer())
+        self.state = InstallationStateRepository(database)
+        self.backlog = InstallationBacklogRepository(database)
+        self.gaps = InstallationHistoryGapRepository(database)
+        self.backfills = InstallationBackfillRepository(database)
+        self.webhooks = InstallationWebhookRepository(database)
+        self.command_receipts = InstallationCommandReceiptRepository(database)
+        self.schedules = InstallationScheduleRepository(database)
+        self.unmapped_chats = InstallationUnmappedChatRepository(database)
+        self.reply_windows = InstallationReplyWindowRepository(database)
+        self.person_aliases = InstallationPersonAliasRepository(database)
+        self.media = InstallationMediaRepository(database)
+        self.invites = InstallationInviteRepository(database)
+        self.api_tokens = InstallationApiTokenRepository(database)
+        self.bridges = InstallationBridgeRepository(database)
+        self.jobs = InstallationJobRepository(database)
+        self.imports = InstallationImportRepository(database, data_dir)
+        self.erasures = InstallationErasureRepository(database)
         self.has_backups = partial(has_backups, data_dir)
-        self.search_index = InstallationSearchIndex(database)
+        self.search_index = InstallationSearchIndexRepository(database)
 
     def _make_store(self, group_id: str) -> GroupStore:
         scope = GroupScopedDatabase(self._database, self._cache, group_id)
-        return GroupStore(scope, GroupFiles(self._data_dir, group_id), self.data_buffer, self.ledger.unbooked)
+        return GroupStore(scope, GroupFiles(self._data_dir, group_id), self.data_buffer, self.ledger.charge_buffer)
 
     async def settle_imports(self) -> None:
         """Take back what an import had written when its process ended."""
         if await self.imports.unsettled():
             async with self.imports.lock() as is_held:
                 for group_id in await self.imports.unsettled() if is_held else ():
-                    await self.group(group_id).import_steps.settle()
+                    await self.group(group_id).import_journal.settle()
 
     async def delete_erased(self) -> None:
         """Take each unfinished erasure and purge up to its last step, which is `scrub`."""
-        for purge in await self.erasures.unfinished(Step.GROUP_ROWS):
+        for purge in await self.erasures.unfinished(ErasureStep.GROUP_ROWS):
             await self.directory.purge(purge)
-        for purge in await self.erasures.unfinished(Step.GROUP_FILES):
+        for purge in await self.erasures.unfinished(ErasureStep.GROUP_FILES):
             await self.group(purge.group_id).files.remove_all()
-            await self.erasures.advance(purge, Step.SCRUB)
-        for erasure in await self.erasures.unfinished(Step.MESSAGES):
+            await self.erasures.advance(purge, ErasureStep.SCRUB)
+        for erasure in await self.erasures.unfinished(ErasureStep.MESSAGES):
             store = self.group(erasure.group_id)
             await store.members.delete_erased(erasure.requested_at)
             await store.media.sweep()
             for document_id in erasure.document_ids:
-                await store.files.remove(documents.SHELF, document_id)
-            await store.files.remove_all(SNAPSHOTS)
-            await self.erasures.advance(erasure, Step.SCRUB)
+                await store.files.remove(documents.FOLDER, document_id)
+            await store.files.remove_all(SNAPSHOTS_FOLDER)
+            await self.erasures.advance(erasure, ErasureStep.SCRUB)
 
     async def scrub(self) -> None:
         """Make sure that nothing which was deleted can still be read from a file that Kith made unasked."""
-        covered = await self.erasures.unfinished(Step.SCRUB)
+        covered = await self.erasures.unfinished(ErasureStep.SCRUB)
         await asyncio.to_thread(remove_unasked_copies, self._data_dir)
         await self.search_index.scrub()
         await self._database.scrub()
@@ -235,7 +237,7 @@ async def open_storage(data_dir: Path, database_url: str | None) -> AsyncIterato
             await migrate(database, data_dir / BACKUPS_FOLDER)
             storage = Storage(database, data_dir)
             opened.push_async_callback(storage.data_buffer.flush)
-            opened.push_async_callback(storage.ledger.unbooked.flush)
+            opened.push_async_callback(storage.ledger.charge_buffer.flush)
             await storage.settle_imports()
             await _resume_erasures(storage)
             await storage.directory.refresh()
@@ -253,7 +255,7 @@ async def _resume_erasures(storage: Storage) -> None:
             await storage.delete_erased()
             await storage.scrub()
     except StorageError as error:
-        if await storage.erasures.unfinished(Step.GROUP_ROWS):
+        if await storage.erasures.unfinished(ErasureStep.GROUP_ROWS):
             raise
         log.error("erasure_unfinished", extra={"fields": {"cause": error}})
 

@@ -20,7 +20,7 @@ SHORTEST_KEY = 32  # characters
 NONCE_BYTES = 12
 
 
-class Vault:
+class SecretVault:
     """Its key is the one given, or else that of a file which is made when the first secret is sealed.
 
     A secret opens only for the `owner` that it was sealed for, such as `mcp/<group id>/<server>`, so a value that is

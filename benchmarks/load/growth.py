@@ -7,11 +7,11 @@ from benchmarks.load.bench import Bench
 from benchmarks.load.costs import INDEXING_SECONDS, Figures, latency
 from benchmarks.recall.chatter import Chatter
 from benchmarks.recall.groups import append
-from repositories.records import IMPORTED, Disposition, Verdict
+from repositories.records import IMPORTED, AdmissionVerdict, Disposition
 from repositories.storage import open_storage
 
 AT_ONCE = 100  # groups
-FROM_A_FILE = Verdict(Disposition.TOO_OLD, IMPORTED)  # or the bot would find that Discord does not have them
+FROM_A_FILE = AdmissionVerdict(Disposition.TOO_OLD, IMPORTED)  # or the bot would find that Discord does not have them
 
 
 async def with_messages(bench: Bench, count: int) -> Figures:

@@ -4,12 +4,12 @@ import asyncio
 import itertools
 from collections.abc import Iterable
 
-from repositories.audience.predicate import Access
+from repositories.audience.predicate import AccessLevel
 from repositories.groups.conversations import Conversation
-from repositories.records import Disposition, Member, NewMessage, Verdict
+from repositories.records import AdmissionVerdict, Disposition, Member, NewMessage
 from repositories.storage import GroupStore, Storage
 
-CHATTER = Verdict(Disposition.NOT_ADDRESSED, "not_addressed")
+CHATTER = AdmissionVerdict(Disposition.NOT_ADDRESSED, "not_addressed")
 AT_ONCE = 1000
 
 
@@ -21,7 +21,9 @@ async def fill(storage: Storage, name: str, conversations: Iterable[str], messag
     store = storage.group(name)
     await store.profile.ensure(name, None, now=0)
     for each in conversations:
-        await store.conversations.save(Conversation(each, each, name, name, None, is_direct=False, access=Access.GROUP))
+        await store.conversations.save(
+            Conversation(each, each, name, name, None, is_direct=False, access=AccessLevel.GROUP)
+        )
     await append(store, messages)
     return store
 

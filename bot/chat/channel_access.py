@@ -7,8 +7,8 @@ from bot.core.locks import KeyedLocks
 from bot.core.messages import platform_of
 from bot.core.platform.permissions import HasChannelPermissions
 from bot.core.platform.protocol import Platform
-from repositories.audience.permissions import Permissions
-from repositories.audience.predicate import Access
+from repositories.audience.permissions import ChannelPermissions
+from repositories.audience.predicate import AccessLevel
 from repositories.groups.conversations import Conversation
 from repositories.storage import GroupStore
 
@@ -64,14 +64,16 @@ async def _compare(
         await store.conversations.set_access(changes)
 
 
-def _to_access(permissions: Permissions | None) -> Access | Permissions:
+def _to_access(permissions: ChannelPermissions | None) -> AccessLevel | ChannelPermissions:
     if not permissions:
-        return Access.UNKNOWN
-    return Access.PUBLIC if permissions.is_public else permissions
+        return AccessLevel.UNKNOWN
+    return AccessLevel.PUBLIC if permissions.is_public else permissions
 
 
-def _access(conversation: Conversation, channels: Mapping[str, Access | Permissions]) -> Access | Permissions:
+def _access(
+    conversation: Conversation, channels: Mapping[str, AccessLevel | ChannelPermissions]
+) -> AccessLevel | ChannelPermissions:
     """A thread has its channel's."""
     if access := channels.get(conversation.id) or channels.get(conversation.parent_id or ""):
         return access
-    return Access.IMPORTED if conversation.access is Access.IMPORTED else Access.UNKNOWN
+    return AccessLevel.IMPORTED if conversation.access is AccessLevel.IMPORTED else AccessLevel.UNKNOWN

@@ -16,10 +16,10 @@ from bot.core.trace import TurnTrace
 from bot.providers.chain import ModelFallbackChain
 from locales import Texts
 from repositories.personas.personas import Persona
-from repositories.records import Member, Position, Role, TurnState
+from repositories.records import Member, Role, TimelinePosition, TurnState
 from repositories.turns.queue import TurnRecord
-from repositories.turns.rounds import Round
-from repositories.turns.turns import Draft
+from repositories.turns.rounds import PersonaRound
+from repositories.turns.turns import ReplyDraft
 
 MOST_ATTEMPTS = 3  # a turn that is interrupted this often may well be the cause
 
@@ -86,8 +86,8 @@ class TurnPlanner:
 
     def preview_turn(self, room: Room, role: Role, member: Member | None = None) -> Turn:
         """The turn that someone with this role would get now. It has no question, and is never run."""
-        alone = Round(PersonaSet(room, self._bot_name).default.id)
-        return self._cast(TurnRecord("", Position(self._clock(), 0), (), role, round=alone), room, member)
+        alone = PersonaRound(PersonaSet(room, self._bot_name).default.id)
+        return self._cast(TurnRecord("", TimelinePosition(self._clock(), 0), (), role, round=alone), room, member)
 
     async def _plan(self, record: TurnRecord, room: Room, cutoff: int) -> Turn:
         askers = {question.author for question in record.questions}
@@ -101,7 +101,7 @@ class TurnPlanner:
     def _cast(self, record: TurnRecord, room: Room, payer: Member | None) -> Turn:
         if not (persona := PersonaSet(room, self._bot_name).find(record.round.speaker)):  # removed meanwhile
             persona = Persona(self._bot_name, id=record.round.speaker)
-            record = replace(record, draft=record.draft or Draft("", TurnState.STOPPED))
+            record = replace(record, draft=record.draft or ReplyDraft("", TurnState.STOPPED))
         room = replace(room, persona_id=persona.id) if room.personas else room
         room = replace(room, horizon=record.horizon.seq) if record.redo else room
         # A member's key answers that member alone, and anyone can ask for another version.
@@ -112,12 +112,12 @@ class TurnPlanner:
         return Turn(record, room, self._platforms[platform_of(room.id)], persona, model)
 
 
-def _draft_without_model(record: TurnRecord, cutoff: int) -> Draft | None:
+def _draft_without_model(record: TurnRecord, cutoff: int) -> ReplyDraft | None:
     """The reply, if it takes no model: because it is written already, or because there is a reason to give up."""
     redo = record.redo
     if not (redo.reply if redo and not redo.is_retry else record.questions):  # deleted meanwhile
-        return Draft("", TurnState.STOPPED)
+        return ReplyDraft("", TurnState.STOPPED)
     asked_at = redo.asked_at if redo else record.questions[-1].sent_at
     if not record.draft and (record.attempt > MOST_ATTEMPTS or asked_at < cutoff):
-        return Draft("", TurnState.FAILED, "interrupted")
+        return ReplyDraft("", TurnState.FAILED, "interrupted")
     return record.draft

@@ -16,12 +16,12 @@ from bot.core.platform.errors import PlatformError
 from bot.core.platform.history import history_of
 from bot.core.platform.protocol import Platform
 from locales import Catalog, Texts
-from repositories.audience.permissions import Permissions
-from repositories.audience.predicate import NO_HORIZON, Access, Audience
+from repositories.audience.permissions import ChannelPermissions
+from repositories.audience.predicate import NO_HORIZON, AccessLevel, Audience
 from repositories.groups.conversations import Conversation
 from repositories.groups.group import Group
-from repositories.groups.model_keys import StoredKey
-from repositories.installation.directory import Mapping
+from repositories.groups.model_keys import StoredModelKey
+from repositories.installation.directory import ConversationMapping
 from repositories.personas.personas import Persona
 from repositories.records import AuthorKind, Member, Role
 from repositories.storage import GroupStore, Storage
@@ -34,14 +34,14 @@ class Room:
     """A mapped conversation as it stands now, with all that its group gives it."""
 
     group: Group
-    mapping: Mapping
+    mapping: ConversationMapping
     conversation: Conversation
     store: GroupStore
     settings: Settings
     texts: Texts
     readers: Audience  # everyone who sees a reply here
     horizon: int = NO_HORIZON  # for a reply that is redone
-    model_keys: abc.Sequence[StoredKey] = ()  # only if a choice of model may call for them
+    model_keys: abc.Sequence[StoredModelKey] = ()  # only if a choice of model may call for them
     personas: abc.Sequence[Persona] = ()  # besides the bot itself
     persona_id: str | None = None  # whose turn it is, in a group that has personas
     chosen_texts: abc.Mapping[str, Texts] = field(default_factory=dict)  # by the id of a member who chose a language
@@ -87,11 +87,11 @@ def own_group_id(workspace: Workspace) -> str:
 async def build_context(
     catalog: Catalog,
     group: Group,
-    mapping: Mapping,
+    mapping: ConversationMapping,
     conversation: Conversation,
     store: GroupStore,
     settings: Settings,
-    keys: abc.Sequence[StoredKey],
+    keys: abc.Sequence[StoredModelKey],
 ) -> Room:
     """A room, with its group's personas and languages."""
     texts, personas = catalog.texts(settings[LANGUAGE]), await store.personas.all()
@@ -154,7 +154,7 @@ class RoomService:
     async def may_read_history(self, room: Room, member: Member, role_ids: frozenset[str] | None = None) -> bool:
         """False for someone who sees the room's channel but not its history, or whose roles cannot be told."""
         access = room.conversation.access
-        if not isinstance(access, Permissions) or not access.history or access.find_outsider(access) is None:
+        if not isinstance(access, ChannelPermissions) or not access.history or access.find_outsider(access) is None:
             return True
         try:
             is_known = member.kind is not AuthorKind.BOT  # a proxy's post does not say whose it is
@@ -166,20 +166,20 @@ class RoomService:
         self, conversation_id: str, other_than: Room | None = None, *, or_thread: bool = False
     ) -> list[GroupStore]:
         """Every group that has messages of this conversation, whatever it is mapped to now."""
-        group_ids = await self._directory.holders(conversation_id, or_thread=or_thread)
+        group_ids = await self._directory.groups_with_conversation(conversation_id, or_thread=or_thread)
         return [self._storage.group(each) for each in group_ids if not other_than or each != other_than.group.id]
 
     async def update_channel(self, channel: ChannelInfo) -> None:
         """Take in a new name or visibility, and that the bot is back if it was away. Nothing new is mapped."""
         if self._directory.is_suspended(channel.id):
             await self._directory.resume(channel.id, self._clock())
-        for group_id in await self._directory.holders(channel.id):
+        for group_id in await self._directory.groups_with_conversation(channel.id):
             if group := await self._storage.group(group_id).profile.get():  # an import's may have no home yet
                 await self._save(group, channel, group.home_id in (channel.workspace.id, None))
 
     async def mark_visibility_unknown(self, conversation_id: str) -> None:
         """It has been deleted."""
-        for group_id in await self._directory.holders(conversation_id, or_thread=True):
+        for group_id in await self._directory.groups_with_conversation(conversation_id, or_thread=True):
             store = self._storage.group(group_id)
             await store.conversations.mark_deleted(conversation_id)
             if group := await store.profile.get():
@@ -226,7 +226,7 @@ class RoomService:
         conversation = await room.store.conversations.get(conversation_id)
         return platform.link(conversation, message_id) if platform and conversation else None
 
-    async def _take_in(self, channel: ChannelInfo, mapping: Mapping) -> None:
+    async def _take_in(self, channel: ChannelInfo, mapping: ConversationMapping) -> None:
         """Whatever it changes empties the group's cache, so only a description that changes nothing stays there."""
         store = self._storage.group(mapping.group_id)
         group = await store.profile.get() or await self._heal(mapping)
@@ -236,7 +236,9 @@ class RoomService:
 
     async def _save(self, group: Group, channel: ChannelInfo, is_at_home: bool) -> None:
         store, workspace = self._storage.group(group.id), channel.workspace
-        access = {True: Access.GROUP, False: Access.PRIVATE, None: Access.UNKNOWN}[is_at_home and channel.is_public]
+        access = {True: AccessLevel.GROUP, False: AccessLevel.PRIVATE, None: AccessLevel.UNKNOWN}[
+            is_at_home and channel.is_public
+        ]
         known = await store.conversations.get(channel.id) if channel.is_masked else None
         name = known.name if known else channel.name
         described = Conversation(
@@ -253,7 +255,7 @@ class RoomService:
             self.access.note_description(group.id)
             await self.access.sync(store, group.id, group.home_id)
 
-    async def _load(self, mapping: Mapping) -> Room | None:
+    async def _load(self, mapping: ConversationMapping) -> Room | None:
         store = self._storage.group(mapping.group_id)
         if mapping.group_home_id and (platform := self.access.platform(mapping.group_home_id)):
             await platform.wait_for_permissions(mapping.group_home_id)
@@ -280,7 +282,7 @@ class RoomService:
             await self._directory.unlink(room.id)
         return None
 
-    async def _auto_map_channel(self, channel: ChannelInfo) -> Mapping | None:
+    async def _auto_map_channel(self, channel: ChannelInfo) -> ConversationMapping | None:
         now = self._clock()
         if self._directory.is_suspended(channel.id):
             await self._directory.resume(channel.id, now)
@@ -297,6 +299,6 @@ class RoomService:
                 await self._directory.map(channel.id, group, now, with_its_past=True)
         return self._directory.mapping(channel.id)
 
-    async def _heal(self, mapping: Mapping) -> Group:
+    async def _heal(self, mapping: ConversationMapping) -> Group:
         profile = self._storage.group(mapping.group_id).profile
         return await profile.ensure(mapping.group_name, mapping.group_home_id, self._clock())

@@ -15,7 +15,7 @@ from bot.providers.spending.metered import MeteredModel
 from bot.providers.spending.prices import for_tokens, for_units
 from locales import Refusal
 from repositories.records import AuthorKind, Member
-from repositories.spending.records import Figures, Payer, Unit
+from repositories.spending.records import Payer, Unit, UsageFigures
 from tools.context import BillingRate
 
 TYPICAL_USAGE = TokenUsage(prompt_tokens=5000, completion_tokens=300)
@@ -62,7 +62,7 @@ class ToolSpendingTracker:
                 raise
 
     @contextlib.asynccontextmanager
-    async def _holding(self, rate: BillingRate, most: Figures) -> AsyncIterator[PendingCost]:
+    async def _holding(self, rate: BillingRate, most: UsageFigures) -> AsyncIterator[PendingCost]:
         try:
             async with self.tab.holding(rate.purpose, rate.model, Payer.OPERATOR, most) as bill:
                 yield bill

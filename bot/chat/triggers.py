@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from bot.chat.admission.access.askers import Asker
 from bot.core.messages import IncomingMessage
 from repositories.db.database import storable
-from repositories.records import SYSTEM_ID, AuthorKind, Disposition, Member, NewMessage, Verdict
-from repositories.turns.swipe_requests import Step
+from repositories.records import SYSTEM_ID, AdmissionVerdict, AuthorKind, Disposition, Member, NewMessage
+from repositories.turns.swipe_requests import SwipeAction
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +28,7 @@ class ScheduledTrigger:
 
     def to_record(self, author_name: str, now: int) -> NewMessage:
         author = Member(SYSTEM_ID, author_name, AuthorKind.SYSTEM)
-        verdict = Verdict(Disposition.RUN, self.rule)
+        verdict = AdmissionVerdict(Disposition.RUN, self.rule)
         return NewMessage(
             self.conversation_id, self.id, author, self.text, now, verdict, addressee_ids=(self.owner_id,)
         )
@@ -40,7 +40,7 @@ class SwipeTrigger:
 
     conversation_id: str
     reply: int  # its seq
-    step: Step
+    step: SwipeAction
     asker: Asker
     persona_id: str  # that wrote it
 
@@ -55,7 +55,7 @@ class Utterance:
     source: IncomingMessage
     text: str
 
-    def to_record(self, verdict: Verdict) -> NewMessage:
+    def to_record(self, verdict: AdmissionVerdict) -> NewMessage:
         message = self.source
         return NewMessage(
             message.channel.id,

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from bot.config.setting import Setting
 from locales import Texts
-from repositories.spending.records import DOLLAR, Limit, Period, Unit, Whose
+from repositories.spending.records import DOLLAR, Period, SpendingLimit, Unit, Whose
 
 NO_BUDGET = "none"
 DEFAULT_INSTALLATION_BUDGET = "$5/day, $50/month"
@@ -25,7 +25,7 @@ LARGEST_AMOUNT = 10**18
 
 
 @lru_cache(1024)
-def parse_budget(typed: str, whose: Whose, *, is_operators: bool = False) -> tuple[Limit, ...]:
+def parse_budget(typed: str, whose: Whose, *, is_operators: bool = False) -> tuple[SpendingLimit, ...]:
     """Raises `ValueError`."""
     rest, limits = typed.strip().lower(), {}
     if rest in (NO_BUDGET, "off", ""):
@@ -38,7 +38,7 @@ def parse_budget(typed: str, whose: Whose, *, is_operators: bool = False) -> tup
         period = Period.DAY if part["period"].startswith("d") else Period.MONTH
         if (period, unit) in limits or amount > LARGEST_AMOUNT:
             raise ValueError("it has the same limit twice, or one that is too large")
-        limits[period, unit], rest = Limit(whose, period, unit, amount, is_operators), rest[part.end() :]
+        limits[period, unit], rest = SpendingLimit(whose, period, unit, amount, is_operators), rest[part.end() :]
     return tuple(limits.values())
 
 

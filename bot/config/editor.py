@@ -5,14 +5,14 @@ from typing import Any, TypeVar
 
 from bot.config.setting import Setting
 from locales import Refusal, Texts
-from repositories.groups.settings import WHOLE_GROUP, StoredSettings
+from repositories.groups.settings import WHOLE_GROUP, SettingsRepository
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class SettingsEditor:
-    stored: StoredSettings
+    stored: SettingsRepository
     texts: Texts
     conversation_id: str | None = None  # None: for the whole group
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from bot.core.prompt import PromptMessage, ToolCall, clip
-from repositories.turns.stats import ToolUse
+from repositories.turns.stats import TurnToolUse
 
 KEPT_TOKENS = 1000  # of a call's arguments, and of its result
 NO_SUCH_TOOL = "?"
@@ -25,9 +25,9 @@ class TurnTrace:
     calls: list[TracedToolCall] = field(default_factory=list)
 
     @property
-    def tool_use(self) -> ToolUse:
+    def tool_use(self) -> TurnToolUse:
         """The part that quotes nobody, and so may be stored."""
-        return ToolUse(self.offered, [(call.name, call.succeeded) for call in self.calls])
+        return TurnToolUse(self.offered, [(call.name, call.succeeded) for call in self.calls])
 
     def note_prompt(self, rendered: Mapping[str, Sequence[PromptMessage]]) -> None:
         self.prompt = {source: [each.text for each in messages] for source, messages in rendered.items()}

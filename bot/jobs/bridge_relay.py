@@ -11,7 +11,7 @@ from bot.core.platform.errors import PlatformUnavailable
 from bot.services.bridge.inbound import InboundRelay
 from bot.services.bridge.mirror import TimelineMirror
 from bot.services.bridge.service import BridgeService
-from repositories.messages.bridges import Bridge
+from repositories.messages.bridges import MatrixBridge
 
 log = Log(__name__)
 RETRY_AFTER = 10 * SECOND
@@ -33,7 +33,7 @@ class BridgeRelayWorker:
                 self._busy.add(bridge.room_id)
                 self.intake.tasks.spawn(self._work(bridge))
 
-    async def _work(self, bridge: Bridge) -> None:
+    async def _work(self, bridge: MatrixBridge) -> None:
         has_succeeded = False
         try:
             has_succeeded = await self._round(bridge)
@@ -43,7 +43,7 @@ class BridgeRelayWorker:
             if not has_succeeded:
                 self._resting[bridge.room_id] = self.intake.clock() + RETRY_AFTER
 
-    async def _round(self, bridge: Bridge) -> bool:
+    async def _round(self, bridge: MatrixBridge) -> bool:
         if self.ties.has_lapsed(bridge):
             await self.ties.end(bridge)
         span = await self.ties.find_active(bridge)
@@ -60,7 +60,7 @@ class BridgeRelayWorker:
         return all([await _attempt(step, bridge) for step in (mirror.relay_new, take_arrivals, mirror.follow_changes)])
 
 
-async def _attempt(step: Callable[[], Awaitable[None]], bridge: Bridge) -> bool:
+async def _attempt(step: Callable[[], Awaitable[None]], bridge: MatrixBridge) -> bool:
     try:
         await step()
     except PlatformUnavailable as error:

@@ -12,7 +12,7 @@ from bot.providers.spending.meter import SpendingMeter
 from bot.services.owners import OwnerResolver, ReachableOwner
 from locales import Texts
 from repositories.spending.records import LimitStatus, Unit, digest
-from repositories.spending.totals import Grouping, overall
+from repositories.spending.totals import SpendingGrouping, overall
 from repositories.storage import Storage
 
 log = Log(__name__)
@@ -49,7 +49,7 @@ class BudgetAlertWorker:
 
     async def __call__(self) -> None:
         today = self.meter.today
-        standings = await self.storage.ledger.standings(self.meter.caps.installation, today)
+        standings = await self.storage.ledger.limit_statuses(self.meter.caps.installation, today)
         if not (alerts := [BudgetAlert(each, each.limit.period.around(today)) for each in standings if _is_due(each)]):
             return
         async with self.storage.lease("budget alerts", 0) as is_held:
@@ -79,7 +79,7 @@ class BudgetAlertWorker:
             texts(f"money.alert.{alert.level}.{limit.period}", figures=describe_use(alert.standing, texts)),
             texts("money.alert.advice"),
         ]
-        spent = overall(await self.storage.ledger.totals(Grouping.PAYER, alert.days))
+        spent = overall(await self.storage.ledger.totals(SpendingGrouping.PAYER, alert.days))
         if limit.unit is Unit.COST and spent.assumed_cost:
             lines.append(texts("money.alert.assumed"))
         return "\n".join(lines)

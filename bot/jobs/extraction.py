@@ -13,7 +13,7 @@ from bot.memory.fact_extraction import FactExtractor, UnreadableFactsAnswer
 from bot.providers.errors import ModelError, OverBudget
 from bot.providers.spending.meter import ASKS_AGAIN_AFTER
 from repositories.storage import Storage
-from repositories.work.jobs import Job
+from repositories.work.jobs import BackgroundJob
 
 log = Log(__name__)
 LARGEST_BATCH = 100
@@ -34,7 +34,7 @@ class FactExtractionWorker:
         while job := await self.storage.jobs.claim(EXTRACTION_JOB, self.clock(), lease=BATCH_WAIT):
             await self._run(job)
 
-    async def _run(self, job: Job) -> None:
+    async def _run(self, job: BackgroundJob) -> None:
         store, room = self.storage.group(job.group_id), await self.rooms.find(job.conversation_id)
         batch = await store.jobs.next_batch(job, LARGEST_BATCH)
         if not room or room.group.id != job.group_id or room.settings[EXTRACTION] == "off" or not batch.messages:

@@ -14,8 +14,8 @@ from bot.core.log import Log
 from bot.core.messages import ChannelInfo
 from bot.core.platform.errors import ConversationGone, PlatformError, PlatformRefused
 from bot.core.platform.history import PlatformHistory
-from repositories.messages.backfills import Run, Stage, Target
-from repositories.messages.gaps import DueGap, HomeAbsence
+from repositories.messages.backfills import BackfillRun, BackfillStage, BackfillTarget
+from repositories.messages.gaps import BotAbsence, DueHistoryGap
 from repositories.records import BACKFILLED
 from repositories.storage import Storage
 
@@ -72,10 +72,10 @@ class HistoryGapWorker(_HistoryWorker):
             for each in due:
                 await self._read_page(each)
 
-    def _is_ours(self, due: DueGap) -> bool:
+    def _is_ours(self, due: DueHistoryGap) -> bool:
         return self.intake.serves(due.gap.conversation_id, due.home_id, due.is_direct)
 
-    async def _read_page(self, due: DueGap) -> None:
+    async def _read_page(self, due: DueHistoryGap) -> None:
         gaps, gap = self.storage.group(due.group_id).gaps, due.gap
         await self.throttle.wait()
         if not (room := await self._room(gap.conversation_id, due.group_id)):
@@ -101,7 +101,7 @@ class DowntimeCatchUpWorker(_HistoryWorker):
                 else:
                     await self.storage.gaps.end_absence(absence)
 
-    async def _check(self, absence: HomeAbsence, history: PlatformHistory) -> None:
+    async def _check(self, absence: BotAbsence, history: PlatformHistory) -> None:
         channels, rooms = history.channels(absence.home_id), self.intake.rooms
         unchecked = await self.storage.gaps.last_messages(absence.home_id)
         channel_ids = {each.info.id for each in channels}
@@ -132,7 +132,7 @@ class DowntimeCatchUpWorker(_HistoryWorker):
         except PlatformRefused as error:
             log.warning("threads_not_listed", conversation=channel_id, cause=repr(error))
 
-    async def _check_thread(self, channel: ChannelInfo, absence: HomeAbsence, *, is_known: bool) -> None:
+    async def _check_thread(self, channel: ChannelInfo, absence: BotAbsence, *, is_known: bool) -> None:
         was_active = channel.thread and (not channel.thread.archived_at or channel.thread.archived_at > absence.since)
         if was_active and (is_known or channel.last_message_at > absence.since):
             await self.throttle.wait()
@@ -145,7 +145,7 @@ class BackfillWorker(_HistoryWorker):
         while any([await self._step(run) for run in await self.storage.backfills.running()]):
             pass
 
-    async def _step(self, run: Run) -> bool:
+    async def _step(self, run: BackfillRun) -> bool:
         """Return whether there was anything to do."""
         if not self.intake.serves_home(run.home_id) or not (history := self.reader.history(run.home_id)):
             return False
@@ -155,32 +155,36 @@ class BackfillWorker(_HistoryWorker):
             return False
         try:
             if not (room := await self._room(target.conversation_id, run.group_id)):
-                await backfills.advance(run, target._replace(stage=Stage.DONE))
-            elif target.stage is Stage.LISTING:
+                await backfills.advance(run, target._replace(stage=BackfillStage.DONE))
+            elif target.stage is BackfillStage.LISTING:
                 await self._list_threads(run, target, room, history)
             else:
                 await self._read_page(run, target, room)
         except PlatformRefused as error:
-            stage = Stage.DONE if isinstance(error, ConversationGone) else Stage.UNREADABLE
+            stage = BackfillStage.DONE if isinstance(error, ConversationGone) else BackfillStage.UNREADABLE
             await backfills.advance(run, target._replace(stage=stage))
         except PlatformError as error:
             log.warning("backfill_put_off", conversation=target.conversation_id, cause=repr(error))
             await backfills.advance(run, target, retry_at=self.clock() + RETRY_AFTER_FAULT)
         return True
 
-    async def _list_threads(self, run: Run, channel: Target, room: Room, history: PlatformHistory) -> None:
+    async def _list_threads(
+        self, run: BackfillRun, channel: BackfillTarget, room: Room, history: PlatformHistory
+    ) -> None:
         since = max(channel.since, kept_from(room, self.clock()))
         async for batch in self._threads(history, room.id, since):
             targets = []
             for channel_info in (each for each in batch if each.last_message_at >= since or not each.last_message_at):
                 if (thread := await self.intake.rooms.resolve_or_map(channel_info)) and thread.group.id == run.group_id:
                     await self.intake.titles.record(thread, channel_info)
-                    targets.append(Target(channel_info.id, Stage.READING, since, channel_info.last_message_at))
+                    targets.append(
+                        BackfillTarget(channel_info.id, BackfillStage.READING, since, channel_info.last_message_at)
+                    )
             if not await room.store.backfills.add_targets(run, targets):
                 return
-        await room.store.backfills.advance(run, channel._replace(stage=Stage.READING))
+        await room.store.backfills.advance(run, channel._replace(stage=BackfillStage.READING))
 
-    async def _read_page(self, run: Run, target: Target, room: Room) -> None:
+    async def _read_page(self, run: BackfillRun, target: BackfillTarget, room: Room) -> None:
         await self.throttle.wait()
         if not target.cursor and await room.store.gaps.last_message(room.id):
             await self.intake.catch_up(room.id)  # first, or a missed question would be stored as one from the past
@@ -188,7 +192,7 @@ class BackfillWorker(_HistoryWorker):
         wanted = [each for each in reversed(page.messages) if target.since <= each.sent_at < run.started_at]
         records = await self.reader.admission.to_past_records(room, wanted, BACKFILLED)
         goes_on = page.cursor and page.since >= max(target.since, kept_from(room, self.clock()))
-        stage = Stage.READING if goes_on else Stage.DONE
+        stage = BackfillStage.READING if goes_on else BackfillStage.DONE
         await room.store.backfills.advance(
             run, target._replace(stage=stage, unread_until=page.since, cursor=page.cursor), records
         )

@@ -22,7 +22,7 @@ class ExpiredDataCleaner:
         for group in await self.storage.directory.groups():
             store, now = self.storage.group(group.id), self.clock()
             await store.facts.drop_discarded(before=now - UNDO_WINDOW)
-            await store.leftovers.drop(retired_before=now - SWIPE_WINDOW)
+            await store.provenance_cleanup.drop(retired_before=now - SWIPE_WINDOW)
             await store.audiences.drop_unused_sets()
             await store.cooldowns.expire(now)
             if cutoff := retained_from(Settings(await store.settings.all()), now):

@@ -14,7 +14,7 @@ from bot.providers.spending.meter import ASKS_AGAIN_AFTER
 from repositories.memory.message_recap_queue import KIND
 from repositories.records import Message
 from repositories.storage import Storage
-from repositories.work.jobs import Job
+from repositories.work.jobs import BackgroundJob
 
 log = Log(__name__)
 MOST_ATTEMPTS = 3  # after which a post is passed over, so that it cannot be paid for again and again
@@ -36,8 +36,8 @@ class MessageRecapWorker:
             except OverBudget:
                 await self.storage.group(job.group_id).jobs.postpone(job, self.clock() + ASKS_AGAIN_AFTER)
 
-    async def _run(self, job: Job) -> None:
-        queue, room = self.storage.group(job.group_id).recap_queue, await self.rooms.find(job.conversation_id)
+    async def _run(self, job: BackgroundJob) -> None:
+        queue, room = self.storage.group(job.group_id).message_recap_queue, await self.rooms.find(job.conversation_id)
         if not room or room.group.id != job.group_id or not room.settings[MESSAGE_RECAPS]:
             await queue.abandon(job.conversation_id)
         elif (message := await queue.next(room.id)) and (error := await self._write(room, message)):
@@ -49,7 +49,7 @@ class MessageRecapWorker:
 
     async def _write(self, room: Room, message: Message) -> str | None:
         """Return what went wrong, if anything did."""
-        queue = room.store.recap_queue
+        queue = room.store.message_recap_queue
         if not wants_recap(room.settings, message.author, message.text):  # it, or a setting, has changed since
             await queue.drop(message)
             return None

@@ -12,7 +12,7 @@ from bot.providers.spending.meter import ASKS_AGAIN_AFTER
 from locales import Refusal
 from repositories.memory.scene_recaps import RECAP_JOB
 from repositories.storage import Storage
-from repositories.work.jobs import Job
+from repositories.work.jobs import BackgroundJob
 
 log = Log(__name__)
 RETRY_PAUSE = 5 * MINUTE  # times the number of attempts so far
@@ -31,7 +31,7 @@ class SceneRecapWorker:
         while job := await self.storage.jobs.claim(RECAP_JOB, self.clock(), lease=RETRY_PAUSE):
             await self._run(job)
 
-    async def _run(self, job: Job) -> None:
+    async def _run(self, job: BackgroundJob) -> None:
         jobs, room = self.storage.group(job.group_id).jobs, await self.rooms.find(job.conversation_id)
         try:
             if room and room.group.id == job.group_id:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 
 from repositories.groups.group import Group
-from repositories.privacy.erasures import Step
+from repositories.privacy.erasures import ErasureStep
 from repositories.records import Member
 from repositories.storage import Storage
 
@@ -45,7 +45,7 @@ class DataEraser:
         await self._scrubbing.acquire()
         began = loop.time()
         try:
-            if await self.storage.erasures.unfinished(Step.SCRUB):
+            if await self.storage.erasures.unfinished(ErasureStep.SCRUB):
                 await self.storage.scrub()
         finally:
             loop.call_later((loop.time() - began) * REST_AFTER_A_SCRUB, self._scrubbing.release)

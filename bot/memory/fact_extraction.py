@@ -21,7 +21,7 @@ from repositories.names import fold_name, only_match
 from repositories.provenance import Provenance
 from repositories.records import AuthorKind, Member, Message
 from repositories.storage import GroupStore
-from repositories.work.jobs import Batch
+from repositories.work.jobs import MessageBatch
 
 log = Log(__name__)
 MESSAGES_SHARE, KNOWN_FACTS_SHARE = 0.5, 0.15  # of the prompt's budget
@@ -52,7 +52,7 @@ class FactExtractor:
     settings: Settings
     texts: Texts
     bot_name: str
-    batch: Batch
+    batch: MessageBatch
 
     async def run(self, model: LanguageModel) -> Message:
         """Return the last message that was dealt with. Raises `ModelError` or `UnreadableFactsAnswer`."""

@@ -9,7 +9,7 @@ from bot.core.transcript import indent, one_line, plain_name
 from bot.memory.summaries import NoUsableSummary, ask_model
 from bot.providers.model import FinishReason, LanguageModel
 from locales import Texts
-from repositories.memory.message_recaps import RECAPPED_KINDS, Recap
+from repositories.memory.message_recaps import RECAPPED_KINDS, MessageRecap
 from repositories.records import IMPORTED, AuthorKind, Member, Message
 
 KINDS = {"everyone": RECAPPED_KINDS, "people": (AuthorKind.PERSON,), "bot": (AuthorKind.SELF,)}
@@ -26,14 +26,14 @@ def wants_recap(settings: Settings, author: Member, text: str) -> bool:
     )
 
 
-def passes_filters(settings: Settings, message: Message, recap: Recap) -> bool:
+def passes_filters(settings: Settings, message: Message, recap: MessageRecap) -> bool:
     """What a person took the trouble to write or to import counts, however short the message is."""
     if recap.is_edited or message.rule == IMPORTED:
         return settings[MESSAGE_RECAPS] and message.author.kind in KINDS[settings[RECAP_AUTHORS]]
     return wants_recap(settings, message.author, message.text)
 
 
-def recap_text(settings: Settings, recap: Recap) -> str:
+def recap_text(settings: Settings, recap: MessageRecap) -> str:
     return f"{recap.prefill}{recap.text}" if settings[SHOW_RECAP_PREFILL] else recap.text
 
 
@@ -44,7 +44,7 @@ def summary_budget(settings: Settings, model: LanguageModel) -> tuple[int, int]:
     return material, max(min(settings[REPLY_TOKENS], int(capacity * ANSWER_SHARE)), LONGEST_RECAP_TOKENS)
 
 
-async def write_recap(model: LanguageModel, message: Message, settings: Settings, texts: Texts) -> Recap:
+async def write_recap(model: LanguageModel, message: Message, settings: Settings, texts: Texts) -> MessageRecap:
     """From that one message, so that it has no other source. Raises `ModelError` or `NoUsableSummary`."""
     await model.refresh()
     material, answer = summary_budget(settings, model)
@@ -59,6 +59,6 @@ async def write_recap(model: LanguageModel, message: Message, settings: Settings
     if not text or completion.finish is not FinishReason.COMPLETE:
         raise NoUsableSummary
     reasoning = completion.reasoning or completion.text.rpartition(said)[0]
-    return Recap(
+    return MessageRecap(
         clip(text, LONGEST_RECAP_TOKENS), whole.removesuffix(text), clip(reasoning.strip(), LONGEST_REASONING_TOKENS)
     )

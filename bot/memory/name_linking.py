@@ -9,7 +9,7 @@ from bot.core.clock import to_datetime
 from bot.core.transcript import plain_name
 from bot.memory.erasure import DataEraser
 from locales import Refusal, Texts
-from repositories.groups.identities import NAME_ONLY, Identities, ImportedName
+from repositories.groups.identities import NAME_ONLY, IdentityRepository, ImportedAuthor
 from repositories.names import best_matches
 from repositories.records import Member
 
@@ -18,7 +18,7 @@ MEMBER_ID = re.compile(rf"(?!{NAME_ONLY})[a-z]+:\S+")
 
 @dataclass(frozen=True)
 class ImportedNameLink:
-    name: ImportedName
+    name: ImportedAuthor
     member: Member
     is_stranger: bool  # the group has never seen the member
     unwanted: int  # messages that the member's erasure or opt-out rules out
@@ -38,9 +38,9 @@ class ImportedNameLink:
         )
 
 
-async def plan_name_link(identities: Identities, name: str, member: str) -> ImportedNameLink:
+async def plan_name_link(identities: IdentityRepository, name: str, member: str) -> ImportedNameLink:
     """Each is given by its name or its id. Changes nothing, and raises `Refusal` unless both are clear."""
-    untied = {each.id: each for each in await identities.untied()}
+    untied = {each.id: each for each in await identities.unlinked_authors()}
     names = _matching([Member(each.id, each.name) for each in untied.values()], name)
     if len(names) != 1:
         raise Refusal("commands.names.tie.unknown_name")
@@ -62,13 +62,13 @@ async def apply_name_link(eraser: DataEraser, group_id: str, tie: ImportedNameLi
 async def assign_name(eraser: DataEraser, group_id: str, name_id: str, member: Member, now: int) -> None:
     """The member gets what the name has said, and what their wishes rule out is erased."""
     identities = eraser.storage.group(group_id).identities
-    await identities.tie(name_id, member)
+    await identities.link_name(name_id, member)
     if await identities.count_unwanted(name_id, member.id):
         await eraser.erase(group_id, Member(name_id, ""), now)
     await identities.retire_name(name_id, member.id)
 
 
-def describe(name: ImportedName, texts: Texts, zone: tzinfo) -> str:
+def describe(name: ImportedAuthor, texts: Texts, zone: tzinfo) -> str:
     return texts("commands.names.list.line", **_details(name, zone))
 
 
@@ -76,7 +76,7 @@ def display_name(member: Member, texts: Texts) -> str:
     return plain_name(member.name) if member.name else texts("commands.names.nameless")
 
 
-def _details(name: ImportedName, zone: tzinfo) -> dict[str, object]:
+def _details(name: ImportedAuthor, zone: tzinfo) -> dict[str, object]:
     first, last = to_datetime(name.first, zone), to_datetime(name.last, zone)
     return {"name": plain_name(name.name), "count": name.messages, "first": first, "last": last}
 

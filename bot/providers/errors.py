@@ -11,7 +11,7 @@ import orjson
 
 from bot.core.clock import SECOND, system_clock, to_milliseconds
 from locales import Texts
-from repositories.spending.records import Limit
+from repositories.spending.records import SpendingLimit
 
 LONGEST_DETAIL = 400
 TOO_LONG = re.compile(
@@ -82,7 +82,7 @@ class PrivateModelError(ModelError):
 class OverBudget(ModelError):
     """The call was not made."""
 
-    def __init__(self, limit: Limit, day: int) -> None:
+    def __init__(self, limit: SpendingLimit, day: int) -> None:
         self.limit, self.day = limit, day
         self.reason = (
             f"{ModelErrorKind.OVER_BUDGET}_{limit.whose}_{limit.period}"  # of a failed turn, or a refused message

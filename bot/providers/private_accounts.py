@@ -15,9 +15,9 @@ from bot.providers.http import CONNECT_SECONDS
 from bot.providers.registry import PROVIDERS
 from bot.providers.streaming import base_url_of
 from locales import Refusal
-from repositories.groups.model_keys import StoredKey
+from repositories.groups.model_keys import StoredModelKey
 from repositories.spending.records import Payer
-from repositories.vault import Vault
+from repositories.vault import SecretVault
 from tools.guard import Guard, parse_url
 
 log = Log(__name__)
@@ -58,14 +58,14 @@ class AccountRequest:
 
 
 class PrivateAccountFactory:
-    def __init__(self, wire: ProviderDependencies, vault: Vault, guard: Guard) -> None:
+    def __init__(self, wire: ProviderDependencies, vault: SecretVault, guard: Guard) -> None:
         self._wire, self._vault, self.guard = wire, vault, guard
         self.open = lru_cache(ACCOUNTS_KEPT)(self.unseal)  # an account remembers which keys are resting
 
-    def seal(self, application: AccountRequest) -> StoredKey:
+    def seal(self, application: AccountRequest) -> StoredModelKey:
         key_id, url = secrets.token_hex(8), application.url
         owner = _owner(application.group_id, key_id)
-        return StoredKey(
+        return StoredModelKey(
             id=key_id,
             member_id=application.member_id,
             name=application.name,
@@ -76,7 +76,7 @@ class PrivateAccountFactory:
             sealed_keys=self._vault.seal(" ".join(application.keys), owner),
         )
 
-    def unseal(self, group_id: str, stored: StoredKey) -> ProviderAccount | None:
+    def unseal(self, group_id: str, stored: StoredModelKey) -> ProviderAccount | None:
         """None if its secrets cannot be read any more."""
         owner, provider, wire = _owner(group_id, stored.id), PROVIDERS[stored.provider], self._wire
         try:

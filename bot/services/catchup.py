@@ -16,7 +16,7 @@ from bot.providers.errors import ModelError
 from locales import Refusal
 from repositories.audience.predicate import Audience
 from repositories.groups.conversations import Conversation
-from repositories.messages.missed import Stretch
+from repositories.messages.missed import MissedMessages
 from repositories.records import Member
 
 log = Log(__name__)
@@ -31,7 +31,7 @@ OF_EVERYONE = 1000
 @dataclass(frozen=True)
 class CatchupSection:
     conversation: Conversation
-    stretch: Stretch
+    stretch: MissedMessages
     digest: ChatDigest | None
 
 
@@ -52,25 +52,27 @@ class CatchupService:
         if not self._requests.take(f"{room.group.id}/{member.id}", self._clock()):
             raise Refusal("commands.catchup.too_often", count=CATCHUPS_OF_A_MEMBER, minutes=CATCHUP_MINUTES)
         conversations = {each.id: each for each in await room.store.conversations.all()}
-        counts = await room.store.absence.counts(since, await room.store.conversations.readable_by(audience), audience)
+        counts = await room.store.missed_messages.counts(
+            since, await room.store.conversations.readable_by(audience), audience
+        )
         active = sorted(filter(counts.get, counts), key=lambda key: (key != room.id, -counts[key], key))
         worth_a_digest = [key for key in active if counts[key] > FEW_MESSAGES][:MOST_DIGESTS]
 
         async def section(key: str) -> CatchupSection | None:
-            absence = room.store.absence
-            stretch, digest = await absence.stretch(key, since, audience, MOST_MESSAGES), None
+            absence = room.store.missed_messages
+            stretch, digest = await absence.since(key, since, audience, MOST_MESSAGES), None
             if stretch and await self._verifier.check(room, (stretch.first, *stretch.latest)):
-                stretch = await absence.stretch(key, since, audience, MOST_MESSAGES)
+                stretch = await absence.since(key, since, audience, MOST_MESSAGES)
             if stretch and key in worth_a_digest:
                 digest = await self._digest(room, member, stretch)
                 if not await absence.are_unchanged((stretch.first, *stretch.latest), audience):
-                    stretch, digest = await absence.stretch(key, since, audience, MOST_MESSAGES), None
+                    stretch, digest = await absence.since(key, since, audience, MOST_MESSAGES), None
             return CatchupSection(conversations[key], stretch, digest) if stretch else None
 
         sections = await asyncio.gather(*map(section, active[:MOST_SECTIONS]))
         return CatchupReport([each for each in sections if each], len(active[MOST_SECTIONS:]))
 
-    async def _digest(self, room: Room, member: Member, stretch: Stretch) -> ChatDigest | None:
+    async def _digest(self, room: Room, member: Member, stretch: MissedMessages) -> ChatDigest | None:
         model = self._models.chain(room, ModelPurpose.CATCHUP, member)
         # A tiny model copies or invents, where the messages themselves would be true.
         if model.is_tiny or not self._digests.take(room.group.id, self._clock()):

@@ -22,8 +22,8 @@ from repositories.groups.plugin_data import LARGEST_VALUE
 from repositories.memory.notes import dump_notes
 from repositories.messages.message_data import LARGEST_ENTRIES
 from repositories.personas.personas import LISTS, TEXTS, Persona
-from repositories.transfer.archive.table import Fields
-from repositories.work.schedules import Kind
+from repositories.transfer.archive.table import ArchiveLine
+from repositories.work.schedules import ScheduleKind
 
 # What `calendar_rule` writes. Other rules can fire every second, or take minutes to evaluate.
 RULE = re.compile(
@@ -49,7 +49,7 @@ def row_validators(settings: Iterable[Setting[Any]]) -> Mapping[str, RowValidato
     }
 
 
-def _setting(setting: Setting[Any] | None, line: Fields) -> ImportNotice | None:
+def _setting(setting: Setting[Any] | None, line: ArchiveLine) -> ImportNotice | None:
     if not setting and _is_a_model_choice(line["key"], line["value"]):
         return None
     if not setting:
@@ -62,7 +62,7 @@ def _setting(setting: Setting[Any] | None, line: Fields) -> ImportNotice | None:
     raise ValueError(setting.key)
 
 
-def _persona(line: Fields) -> None:
+def _persona(line: ArchiveLine) -> None:
     try:
         validated_persona(Persona(**{name: line[name] for name in TEXTS + LISTS}), bot_name="")
     except Refusal as refusal:
@@ -84,16 +84,16 @@ def _is_a_chain(value: object) -> bool:
     return all(isinstance(each, str) and all(map(MODEL_NAME.fullmatch, each.split("/", 1))) for each in value)
 
 
-def _zone(line: Fields) -> None:
+def _zone(line: ArchiveLine) -> None:
     try:
         ZoneInfo(line["zone"])
     except (KeyError, ValueError, OSError):
         raise ValueError("zone") from None
 
 
-def _schedule(line: Fields) -> None:
+def _schedule(line: ArchiveLine) -> None:
     _zone(line)
-    if (line["gap"] or line["is_random"]) and line["gap"] < SHORTEST_GAP[Kind(line["kind"])]:
+    if (line["gap"] or line["is_random"]) and line["gap"] < SHORTEST_GAP[ScheduleKind(line["kind"])]:
         raise ValueError("gap")
     if rule := line["rule"]:
         with contextlib.suppress(ValueError, StopIteration, OverflowError):
@@ -107,6 +107,6 @@ def _readable(shape: type[LenientModel], value: object) -> None:
     shape.read(value)
 
 
-def _fits(line: Fields, name: str, longest: int) -> None:
+def _fits(line: ArchiveLine, name: str, longest: int) -> None:
     if len(dump_notes(line[name])) > longest:
         raise ValueError(name)

@@ -7,8 +7,8 @@ from bot.core.clock import DAY
 from bot.core.messages import ChannelInfo, CommandCaller, Workspace, platform_of
 from bot.core.transcript import one_line
 from locales import Refusal
-from repositories.audience.permissions import Permissions
-from repositories.audience.predicate import Access
+from repositories.audience.permissions import ChannelPermissions
+from repositories.audience.predicate import AccessLevel
 from repositories.groups.group import Group, new_group_id
 from repositories.records import Role
 from repositories.storage import Storage
@@ -108,11 +108,13 @@ class GroupLinkService:
             return True
         mapped = self.rooms.conversations_of(group)
         accesses = {each.access for each in await store.conversations.all() if each.id in mapped and not each.parent_id}
-        if not accesses.isdisjoint((Access.GROUP, Access.PUBLIC)):
+        if not accesses.isdisjoint((AccessLevel.GROUP, AccessLevel.PUBLIC)):
             return True
         platform = self.rooms.access.platform(home_id)
         reader = await platform.reader(home_id, who.member.id, None) if platform else None
-        return bool(reader and any(isinstance(each, Permissions) and each.lets_read(reader) for each in accesses))
+        return bool(
+            reader and any(isinstance(each, ChannelPermissions) and each.lets_read(reader) for each in accesses)
+        )
 
     async def _belonging(self, who: CommandCaller) -> list[Group]:
         """The groups of this place's home, or for the owner all."""

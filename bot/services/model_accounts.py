@@ -16,7 +16,7 @@ from bot.providers.errors import ModelError, ModelErrorKind
 from bot.providers.private_accounts import AccountRequest
 from bot.services.model_trial import run_trial
 from locales import Refusal, Texts
-from repositories.installation.state import InstallationState
+from repositories.installation.state import InstallationStateRepository
 from repositories.spending.records import Payer
 from repositories.storage import Storage
 from tools.registry import OfferedTool
@@ -124,7 +124,7 @@ class ModelAccountService:
             raise Refusal("models.too_often")
 
 
-async def load_learned(accounts: Iterable[ProviderAccount], state: InstallationState) -> None:
+async def load_learned(accounts: Iterable[ProviderAccount], state: InstallationStateRepository) -> None:
     """Give the operator's accounts the models that were listed or registered for them."""
     for account in accounts:
         if kept := await state.get(_state_key(account)):

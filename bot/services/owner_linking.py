@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from repositories.audience.predicate import Access
+from repositories.audience.predicate import AccessLevel
 from repositories.groups.conversations import Conversation
 from repositories.groups.group import Group
 from repositories.storage import Storage
@@ -18,12 +18,16 @@ class OwnerLinkService:
         earlier = directory.mapping(conversation_id)
         if earlier and earlier.group_id == group.id:
             return
-        seen = {chat.id: chat for chat in await self.storage.seen_chats.unmapped()}.get(conversation_id)
+        seen = {chat.id: chat for chat in await self.storage.unmapped_chats.unmapped()}.get(conversation_id)
         if known := await self._as_last_known(conversation_id):
-            conversation = replace(known, access=Access.UNKNOWN if known.home_id == group.home_id else Access.PRIVATE)
+            conversation = replace(
+                known, access=AccessLevel.UNKNOWN if known.home_id == group.home_id else AccessLevel.PRIVATE
+            )
         else:
             name, is_direct = (seen.name, seen.is_direct) if seen else (conversation_id, False)
-            conversation = Conversation(conversation_id, name, conversation_id, name, None, is_direct, Access.PRIVATE)
+            conversation = Conversation(
+                conversation_id, name, conversation_id, name, None, is_direct, AccessLevel.PRIVATE
+            )
         if (known or seen) and not conversation.is_direct:
             await store.profile.adopt_home(conversation.home_id)
         if group.home_id != conversation.home_id:  # an earlier invite's word does not hold for this link
@@ -33,7 +37,7 @@ class OwnerLinkService:
                 await store.members.opt_out(member, now)
         await store.conversations.save(conversation)
         if seen:
-            await self.storage.seen_chats.set_owed_welcome(conversation_id, True)
+            await self.storage.unmapped_chats.set_owed_welcome(conversation_id, True)
         await directory.map(conversation_id, group, now)
 
     async def _as_last_known(self, conversation_id: str) -> Conversation | None:
@@ -42,5 +46,9 @@ class OwnerLinkService:
         if mapping := directory.mapping(conversation_id):
             holders = [mapping.group_id]
         else:
-            holders = await directory.holders(conversation_id) if directory.was_ever_mapped(conversation_id) else []
+            holders = (
+                await directory.groups_with_conversation(conversation_id)
+                if directory.was_ever_mapped(conversation_id)
+                else []
+            )
         return await self.storage.group(holders[0]).conversations.get(conversation_id) if holders else None

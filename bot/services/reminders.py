@@ -18,12 +18,15 @@ from locales import Refusal, Texts
 from repositories.db.database import storable
 from repositories.provenance import Provenance
 from repositories.records import Member
-from repositories.work.schedules import Kind, Quota, Timing
+from repositories.work.schedules import ScheduleKind, ScheduleQuota, ScheduleTiming
 from tools.context import TurnContext
 
 LONGEST_TEXT = 500  # so that a reminder is one message on every platform
-QUOTAS = {Kind.REMINDER: Quota(of_a_member=25, of_a_group=250), Kind.PROMPT: Quota(of_a_member=5, of_a_group=5)}
-SHORTEST_GAP = {Kind.REMINDER: 10 * MINUTE, Kind.PROMPT: HOUR}
+QUOTAS = {
+    ScheduleKind.REMINDER: ScheduleQuota(of_a_member=25, of_a_group=250),
+    ScheduleKind.PROMPT: ScheduleQuota(of_a_member=5, of_a_group=5),
+}
+SHORTEST_GAP = {ScheduleKind.REMINDER: 10 * MINUTE, ScheduleKind.PROMPT: HOUR}
 OCCURRENCES_TRIED = 24  # for one outside the quiet hours
 
 
@@ -34,7 +37,9 @@ class ReminderService:
     clock: Clock
     watchers: list[Callable[[], None]] = field(default_factory=list)  # each is told of every change
 
-    async def add(self, room: Room, kind: Kind, when: str, text: str, provenance: Provenance, texts: Texts) -> str:
+    async def add(
+        self, room: Room, kind: ScheduleKind, when: str, text: str, provenance: Provenance, texts: Texts
+    ) -> str:
         """Return the confirmation. Raises `Refusal`."""
         text, own_zone = storable(text).strip(), await room.store.members.zone(provenance.author)
         if not 0 < len(text) <= LONGEST_TEXT:
@@ -56,7 +61,7 @@ class ReminderService:
         if not room or room.group.id != turn.group_id:
             raise Refusal("chat.unmapped")
         provenance = Provenance(room.id, member, self.clock(), turn_id=turn.turn_id)
-        return await self.add(room, Kind.REMINDER, when, text, provenance, room.texts_for(member))
+        return await self.add(room, ScheduleKind.REMINDER, when, text, provenance, room.texts_for(member))
 
     async def cancel(self, room: Room, schedule_id: str) -> None:
         await room.store.schedules.remove(schedule_id)
@@ -66,14 +71,16 @@ class ReminderService:
         for watcher in self.watchers:
             watcher()
 
-    def _caveats(self, room: Room, kind: Kind, parsed: ParsedTime, texts: Texts, has_own_zone: bool) -> Iterator[str]:
+    def _caveats(
+        self, room: Room, kind: ScheduleKind, parsed: ParsedTime, texts: Texts, has_own_zone: bool
+    ) -> Iterator[str]:
         timing, now = parsed.timing, self.clock()
         if not timing.is_random and (then := next_due(timing, now)):
             yield texts("reminders.then", when=moment(then, timing.zone, texts))
         yield from (texts(f"reminders.doubt.{doubt}") for doubt in parsed.assumptions)
         if parsed.depends_on_zone and not has_own_zone and room.settings.origin(TIME_ZONE) is SettingOrigin.DEFAULT:
             yield texts("reminders.no_zone")
-        if kind is Kind.PROMPT and timing.repeats:
+        if kind is ScheduleKind.PROMPT and timing.repeats:
             yield texts("reminders.restraint", hours=room.settings[QUIET_HOURS])
         window = self.platforms[platform_of(room.id)].traits.reply_window
         if window and (timing.repeats or timing.due_at >= now + window - MINUTE):
@@ -90,7 +97,7 @@ def moment(at: int, zone: str, texts: Texts) -> str:
     return texts("reminders.moment", moment=to_datetime(at, ZoneInfo(zone)), zone=zone)
 
 
-def describe(timing: Timing, texts: Texts) -> str:
+def describe(timing: ScheduleTiming, texts: Texts) -> str:
     if timing.is_random:
         least, most = (timing.gap * share / HOUR for share in (1 - JITTER, 1 + JITTER))
         said = texts("reminders.timing.random", least=least, most=most)
@@ -102,19 +109,19 @@ def describe(timing: Timing, texts: Texts) -> str:
     return texts("reminders.timing.ending", timing=said, last=moment(timing.ends_at, timing.zone, texts))
 
 
-def _check(room: Room, kind: Kind, timing: Timing) -> None:
-    if timing.is_random and kind is Kind.REMINDER:
+def _check(room: Room, kind: ScheduleKind, timing: ScheduleTiming) -> None:
+    if timing.is_random and kind is ScheduleKind.REMINDER:
         raise Refusal("reminders.not_at_random")
     least = round(SHORTEST_GAP[kind] / (1 - JITTER)) if timing.is_random else SHORTEST_GAP[kind]
     if 0 < timing.gap < least:
         raise Refusal("reminders.too_often", minutes=least // MINUTE)
-    if kind is Kind.PROMPT and not timing.is_random:
+    if kind is ScheduleKind.PROMPT and not timing.is_random:
         coming = itertools.islice(_occurrences(timing), OCCURRENCES_TRIED)
         if all(is_quiet(room.settings, at) for at in coming):
             raise Refusal("reminders.in_quiet_hours", hours=room.settings[QUIET_HOURS], zone=room.zone.key)
 
 
-def _occurrences(timing: Timing) -> Iterator[int]:
+def _occurrences(timing: ScheduleTiming) -> Iterator[int]:
     at: int | None = timing.due_at
     while at:
         yield at

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bot.core.platform.permissions import HasChannelPermissions, ServerRole
-from repositories.audience.permissions import EVERYONE, Permissions, Reader
-from repositories.audience.predicate import Sharing
+from repositories.audience.permissions import EVERYONE, ChannelPermissions, ServerMember
+from repositories.audience.predicate import SharingMode
 from repositories.groups.conversations import Conversation
 from repositories.storage import GroupStore
 
 # Why one conversation's memory does not show in another: one of them is so, or this reader sees only the second.
-Obstacle = Literal["restricted", "open"] | Reader
+Obstacle = Literal["restricted", "open"] | ServerMember
 
 
 @dataclass(frozen=True)
@@ -43,11 +43,11 @@ async def report_sharing(store: GroupStore, subject: Conversation, among: Collec
 
 
 def _obstacle(origin: Conversation, destination: Conversation, members_role_id: str | None) -> Obstacle:
-    if origin.reach == "restricted" or not isinstance(origin.access, Permissions):
+    if origin.reach == "restricted" or not isinstance(origin.access, ChannelPermissions):
         return "restricted"
-    if destination.sharing is Sharing.OPEN:
+    if destination.sharing is SharingMode.OPEN:
         return "open"
-    viewed = destination.access if isinstance(destination.access, Permissions) else EVERYONE
+    viewed = destination.access if isinstance(destination.access, ChannelPermissions) else EVERYONE
     outsider = origin.access.find_outsider(viewed, members_role_id)
     return "restricted" if outsider is None else outsider
 
@@ -55,10 +55,10 @@ def _obstacle(origin: Conversation, destination: Conversation, members_role_id: 
 def suggest_members_role(platform: HasChannelPermissions, home_id: str) -> ServerRole | None:
     """The role that opens the most channels, if those are at least as many as a stranger can read."""
     channels = Counter(filter(None, platform.permissions(home_id).values()))
-    closed = {each: count for each, count in channels.items() if not each.lets_read(Reader())}
+    closed = {each: count for each, count in channels.items() if not each.lets_read(ServerMember())}
 
     def opened_by(role: ServerRole) -> int:
-        holder = Reader(role_ids=frozenset([role.id]))
+        holder = ServerMember(role_ids=frozenset([role.id]))
         return sum(count for each, count in closed.items() if each.lets_read(holder))
 
     best = max((role for role in platform.roles(home_id) if not role.moderates), key=opened_by, default=None)

@@ -32,9 +32,9 @@ from repositories.audience.predicate import OPERATOR
 from repositories.memory import lore
 from repositories.records import Member
 from repositories.storage import Storage
-from repositories.transfer.archive.selection import Selection
-from repositories.transfer.archive.table import Part
-from repositories.work.schedules import Kind
+from repositories.transfer.archive.selection import ArchiveSelection
+from repositories.transfer.archive.table import ArchivePart
+from repositories.work.schedules import ScheduleKind
 
 if TYPE_CHECKING:  # its schemas load on first use
     from bot.transfer.sillytavern_chat.exporter import SillyTavernChatExporter
@@ -86,7 +86,7 @@ class TransferService:
         self,
         room: Room,
         member: Member,
-        parts: frozenset[Part],
+        parts: frozenset[ArchivePart],
         largest: int,
         *,
         own: bool,
@@ -97,7 +97,7 @@ class TransferService:
         """Without `sight`, it holds what the member can read from this room."""
         self._count_request(member, is_operator)
         audience = OPERATOR if is_operator else (sight or await self.sight(room, member)).audience
-        selection = Selection(parts, audience, member.id if own else None)
+        selection = ArchiveSelection(parts, audience, member.id if own else None)
         return await self._written(
             ArchiveExporter(room.store, room.group, selection, largest), progress or TransferProgress()
         )
@@ -256,8 +256,8 @@ def _quotas(room: Room, limits: ImportLimits) -> dict[str, int]:
     return {
         "facts": room.settings[FACT_LIMIT],
         "documents": room.settings[DOCUMENT_LIMIT],
-        "reminders": QUOTAS[Kind.REMINDER].of_a_member,
-        "prompts": QUOTAS[Kind.PROMPT].of_a_group,
+        "reminders": QUOTAS[ScheduleKind.REMINDER].of_a_member,
+        "prompts": QUOTAS[ScheduleKind.PROMPT].of_a_group,
         "lore_size": lore.MOST_MEGABYTES,
         **limits.quotas,
     }

@@ -7,7 +7,7 @@ from bot.chat.rooms import RoomService
 from bot.core.log import Log
 from bot.core.messages import platform_of
 from bot.core.platform.errors import MessageNotSent, PlatformError, PlatformRefused
-from repositories.installation.unmapped_chats import InstallationSeenChats
+from repositories.installation.unmapped_chats import InstallationUnmappedChatRepository
 
 log = Log(__name__)
 
@@ -15,7 +15,7 @@ log = Log(__name__)
 @dataclass(frozen=True)
 class WelcomeService:
     rooms: RoomService
-    chats: InstallationSeenChats
+    chats: InstallationUnmappedChatRepository
     message_sender: MessageSender
     bot_name: str
     _postponed: set[str] = field(default_factory=set)  # out of reach, until they are next heard from

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from bot.transfer.validation import ValidatedImportFile
 from repositories.records import SELF_ID, SYSTEM_ID
-from repositories.transfer.archive.table import Fields
+from repositories.transfer.archive.table import ArchiveLine
 from repositories.transfer.archive.tables import ADDRESSEES, BY_NAME, MESSAGES
 
 Key = tuple[str, str]  # of a message: its conversation and its platform id
@@ -19,12 +19,12 @@ class AddresseeResolver:
             stated[line["conversation_id"], line["message"]].append(line["member_id"])
         self._known = self._askers(but_for=set(stated)) | stated
 
-    def lines(self) -> Iterator[Fields]:
+    def lines(self) -> Iterator[ArchiveLine]:
         for (conversation_id, platform_id), member_ids in self._known.items():
             for member_id in member_ids:
                 yield {"conversation_id": conversation_id, "message": platform_id, "member_id": member_id}
 
-    def of(self, message: Fields, *, is_the_bots: bool) -> list[str]:
+    def of(self, message: ArchiveLine, *, is_the_bots: bool) -> list[str]:
         """Call it for every message, in order. Where the file does not say, it does as `presume_addressees`."""
         here = message["conversation_id"]
         if known := self._known.get((here, message["platform_id"])):
@@ -58,5 +58,5 @@ class AddresseeResolver:
             if max(member["erased_at"], member["opted_at"] if member["opted_out"] else 0) >= max(sent_at, 1)
         }
 
-    def _message(self, conversation_id: str, platform_id: str | None) -> Fields | None:
+    def _message(self, conversation_id: str, platform_id: str | None) -> ArchiveLine | None:
         return self._file.staging.get(MESSAGES.name, [conversation_id, platform_id]) if platform_id else None

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from bot.core.messages import network_of, platform_of
 from bot.transfer.validation import ValidatedImportFile
 from locales import Refusal
-from repositories.audience.permissions import Permissions
-from repositories.audience.predicate import Access, Audience, Sharing
+from repositories.audience.permissions import ChannelPermissions
+from repositories.audience.predicate import AccessLevel, Audience, SharingMode
 from repositories.groups.conversations import Conversation
 from repositories.records import IMPORTED
-from repositories.transfer.archive.table import Fields
+from repositories.transfer.archive.table import ArchiveLine
 
 HERE = "here"
 SERVER_PLATFORM = "discord"
@@ -41,22 +41,22 @@ class ImportingMember:
     def may_write(self, conversation: Conversation) -> bool:
         if not self.is_admin:
             return conversation.id == self.here.id
-        is_detached = conversation.access is Access.IMPORTED and conversation.id == _detached(conversation.id)
+        is_detached = conversation.access is AccessLevel.IMPORTED and conversation.id == _detached(conversation.id)
         return is_detached or conversation.id in self.sight.readable
 
 
 @dataclass(frozen=True)
 class ImportDestination:
-    line: Fields  # of the conversation that it goes into
+    line: ArchiveLine  # of the conversation that it goes into
     reach: str  # its text is `transfer.visibility.<reach>`
     reason: str  # its text is `transfer.visibility.reason.<reason>`
-    sharing: Sharing  # the most that an imported item gets
+    sharing: SharingMode  # the most that an imported item gets
 
     @property
     def id(self) -> str:
         return str(self.line["id"])
 
-    def stamp(self, item: Fields, source_id: str) -> Fields:
+    def stamp(self, item: ArchiveLine, source_id: str) -> ArchiveLine:
         """The permissions that an item keeps mean nothing in another conversation, so there it is restricted.
 
         A message that is moved counts as imported, or it would be taken for one that the platform has deleted.
@@ -64,7 +64,7 @@ class ImportDestination:
         if "rule" in item and source_id != self.id:
             item = item | {"rule": IMPORTED}
         if item.get("access") and source_id != self.id:
-            return item | {"sharing": int(Sharing.RESTRICTED), "access": None}
+            return item | {"sharing": int(SharingMode.RESTRICTED), "access": None}
         return item | {"sharing": int(self.sharing)} if self.sharing < item["sharing"] else item
 
 
@@ -96,7 +96,7 @@ class ImportDestinationResolver:
             raise Refusal("transfer.map.no_target", name=reprlib.repr(new))
         return source, target or new
 
-    def _place(self, line: Fields, target_id: str | None) -> ImportDestination | None:
+    def _place(self, line: ArchiveLine, target_id: str | None) -> ImportDestination | None:
         target = self.known.get(target_id or "") if target_id != line["id"] else None
         if target and not line["is_open"] and target.reach == "open":
             raise Refusal("transfer.map.would_open", name=line["name"], target=target.name)
@@ -105,15 +105,15 @@ class ImportDestinationResolver:
             return None
         known = self.known.get(placed["id"])
         access, reach, reason = self._visibility(line["id"], placed)
-        if not known and access is Access.GROUP and line["id"] in self.file.places and (host := self._host()):
+        if not known and access is AccessLevel.GROUP and line["id"] in self.file.places and (host := self._host()):
             placed |= _as_thread_of(host)
-            access, reach, reason = Access.UNKNOWN, host.reach, "imported_here"
+            access, reach, reason = AccessLevel.UNKNOWN, host.reach, "imported_here"
         if self.restricted or (not line["is_open"] and placed["id"] != line["id"]):
-            sharing = Sharing.RESTRICTED
+            sharing = SharingMode.RESTRICTED
         elif line["id"] in self.file.places:  # as if it were said there now
-            sharing = known.sharing if known else Sharing.AUTO
+            sharing = known.sharing if known else SharingMode.AUTO
         else:  # an archive has each item's own, which cannot be trusted in a conversation that has since been opened
-            sharing = Sharing.RESTRICTED if not line["is_open"] and _is_opened(known) else Sharing.OPEN
+            sharing = SharingMode.RESTRICTED if not line["is_open"] and _is_opened(known) else SharingMode.OPEN
         placed = placed | {"name": known.name if known else placed["name"], "access": int(access)}
         if self.restricted:
             placed |= {"declared_open": 0} if placed["declared_open"] else {}
@@ -125,7 +125,7 @@ class ImportDestinationResolver:
         here = self.visitor.here if self.visitor else None
         return here if here and here.reach != "open" and _is_described(here.access) else None
 
-    def _within_reach(self, line: Fields, visitor: ImportingMember) -> Fields:
+    def _within_reach(self, line: ArchiveLine, visitor: ImportingMember) -> ArchiveLine:
         """Empty if it is not. An id that cannot be verified is detached, as it might be another group's."""
         if known := self.known.get(line["id"]):
             return line if visitor.may_write(known) else {}
@@ -141,24 +141,24 @@ class ImportDestinationResolver:
         line |= home | {"follows_id": parent_id, "parent_id": parent_id} if parent_id else {}
         return {} if (known := self.known.get(line["id"])) and not visitor.may_write(known) else line
 
-    def _visibility(self, source_id: str, line: Fields) -> tuple[Access, str, str]:
+    def _visibility(self, source_id: str, line: ArchiveLine) -> tuple[AccessLevel, str, str]:
         """The access of a conversation that is new, how far it reaches, and why."""
         if known := self.known.get(line["id"]):
-            is_imported = known.access is Access.IMPORTED and known.sharing is Sharing.AUTO
-            return Access.UNKNOWN, self._imported_reach(line) if is_imported else known.reach, "known"
+            is_imported = known.access is AccessLevel.IMPORTED and known.sharing is SharingMode.AUTO
+            return AccessLevel.UNKNOWN, self._imported_reach(line) if is_imported else known.reach, "known"
         is_archived = source_id not in self.file.places
         is_alone = not is_archived and not self.known and len(self.file.conversations) == 1
         if self.restricted or not (line["is_open"] or is_alone):
             if is_archived and _is_a_channel(line) and line["home_id"] == self.home_id:
-                return Access.UNKNOWN, "pending", "channel"
-            return Access.PRIVATE, "restricted", "archived" if is_archived else "private"
+                return AccessLevel.UNKNOWN, "pending", "channel"
+            return AccessLevel.PRIVATE, "restricted", "archived" if is_archived else "private"
         if line["declared_open"] is not None or not _is_a_channel(line):
             reach = "restricted" if line["declared_open"] == 0 else "open"
             reason = "archived" if is_archived else "declared" if line["is_open"] else "alone"
-            return Access.IMPORTED if _is_a_channel(line) else Access.GROUP, reach, reason
-        return Access.IMPORTED, self._imported_reach(line), "channel"
+            return AccessLevel.IMPORTED if _is_a_channel(line) else AccessLevel.GROUP, reach, reason
+        return AccessLevel.IMPORTED, self._imported_reach(line), "channel"
 
-    def _imported_reach(self, line: Fields) -> str:
+    def _imported_reach(self, line: ArchiveLine) -> str:
         """As `Audiences.of_outsider` has it."""
         if line["home_id"] == self.home_id:
             return "pending"
@@ -166,12 +166,12 @@ class ImportDestinationResolver:
         return "unshared" if is_a_server else "open"
 
 
-def _as_thread_of(host: Conversation) -> Fields:
+def _as_thread_of(host: Conversation) -> ArchiveLine:
     """It takes the channel's readers from then on. What is imported in a private thread shows nowhere."""
     channel_id = host.parent_id or host.id
     follows_id = None if host.is_private_thread else channel_id
     home = {"home_id": host.home_id, "home_name": host.home_name}
-    is_restricted_alone = host.parent_id and host.sharing is Sharing.RESTRICTED
+    is_restricted_alone = host.parent_id and host.sharing is SharingMode.RESTRICTED
     return home | {
         "parent_id": channel_id,
         "follows_id": follows_id,
@@ -179,19 +179,19 @@ def _as_thread_of(host: Conversation) -> Fields:
     }
 
 
-def _is_a_channel(line: Fields) -> bool:
+def _is_a_channel(line: ArchiveLine) -> bool:
     """Of a server, whose platform alone can say who reads it."""
     network = network_of(platform_of(line["id"]))
     return network == SERVER_PLATFORM and not line["is_direct"] and line["home_id"] != line["id"]
 
 
-def _is_described(access: Access | Permissions) -> bool:
-    return access is Access.PUBLIC or isinstance(access, Permissions)
+def _is_described(access: AccessLevel | ChannelPermissions) -> bool:
+    return access is AccessLevel.PUBLIC or isinstance(access, ChannelPermissions)
 
 
 def _is_opened(conversation: Conversation | None) -> bool:
     """Other than by a server's permissions, which its messages follow."""
-    return bool(conversation and conversation.reach == "open" and conversation.access is not Access.PUBLIC)
+    return bool(conversation and conversation.reach == "open" and conversation.access is not AccessLevel.PUBLIC)
 
 
 def _find(id_or_name: str, names: Mapping[str, str]) -> str | None:

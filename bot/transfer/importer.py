@@ -27,10 +27,10 @@ from repositories.personas import presets
 from repositories.records import Member
 from repositories.search.index import word_tokens
 from repositories.storage import GroupStore, Storage
-from repositories.transfer.archive.selection import Selection
-from repositories.transfer.archive.table import EVERYTHING, Fields, Table
+from repositories.transfer.archive.selection import ArchiveSelection
+from repositories.transfer.archive.table import EVERYTHING, ArchiveLine, ArchiveTable
 from repositories.transfer.archive.tables import BY_NAME, CONVERSATIONS, MEMBERS, MESSAGES, TABLES
-from repositories.transfer.imports import ADDED, KNOWN, OPTED_OUT, Import, Tally, Terms
+from repositories.transfer.imports import ADDED, KNOWN, OPTED_OUT, ImportCounts, ImportPolicy, ImportRun
 
 BATCH = 1000  # lines in one transaction, which a running bot has to wait for
 REST = 0.3  # of the time that a batch took
@@ -92,7 +92,7 @@ class FileImporter:
         known = {each.id: each for each in await store.conversations.all()}
         placer = ImportDestinationResolver(file, known, self.restricted, self.visitor, self.group.home_id)
         placements = placer.place(self.remapping, await continuations(store, file, self.at_hand))
-        aliases, personas = {**self.aliases, **await store.identities.ties()}, await store.personas.all()
+        aliases, personas = {**self.aliases, **await store.identities.name_links()}, await store.personas.all()
         aligned = await alignment(store, file, placements)
         screen = RowFilter(file, placements, aliases, self.visitor, now, personas, aligned, self.applies_in)
         edition = None if screen.member_id else await earlier_edition(store.lore, file)
@@ -103,13 +103,13 @@ class FileImporter:
             async with self.storage.imports.lock(LOCK_SECONDS) as is_held:
                 if not is_held:
                     raise Refusal("transfer.busy")
-                await store.import_steps.settle()
+                await store.import_journal.settle()
                 if self.replaces and await store.profile.get():
                     snapshot = await take_snapshot(store, self.group, now)
                 try:
                     tally = await self._write(store, await store.imports.begin(self.group, terms, now), screen)
                 finally:
-                    await store.import_steps.settle()
+                    await store.import_journal.settle()
             await store.index.catch_up()
             if not file.origin:
                 await choose_preset(store, file, self.applies_in)
@@ -128,19 +128,21 @@ class FileImporter:
         added = Counter({name: count for (name, outcome), count in tally.items() if outcome == ADDED})
         return ImportResult(added, list(placements.values()), [*file.remarks, *remarks], snapshot)
 
-    def _terms(self, file: ValidatedImportFile, member_id: str | None, edition: lore.Edition | None, now: int) -> Terms:
+    def _terms(
+        self, file: ValidatedImportFile, member_id: str | None, edition: lore.LorebookReplacement | None, now: int
+    ) -> ImportPolicy:
         origin, visitor = file.origin, self.visitor
         if self.replaces and (not origin or member_id):
             raise Refusal("transfer.cannot_replace")
         if visitor and origin and origin.member_id not in (None, visitor.member_id):
             raise Refusal("transfer.someone_elses")
         audience = visitor.sight.audience if visitor else OPERATOR
-        selection = Selection(origin.parts if origin else EVERYTHING, audience, member_id)
+        selection = ArchiveSelection(origin.parts if origin else EVERYTHING, audience, member_id)
         exported_at = origin.exported_at if origin else file.last or now
-        return Terms(selection, exported_at, self.replaces, not visitor, {**CAPS, **self.quotas}, edition)
+        return ImportPolicy(selection, exported_at, self.replaces, not visitor, {**CAPS, **self.quotas}, edition)
 
-    async def _preview(self, store: GroupStore, screen: RowFilter) -> Tally:
-        tally = Tally()
+    async def _preview(self, store: GroupStore, screen: RowFilter) -> ImportCounts:
+        tally = ImportCounts()
         for table in TABLES:
             async for batch in _batches(screen.lines(table)):
                 new = len(batch) if self.replaces else await store.imports.count_new(table, batch)
@@ -148,8 +150,8 @@ class FileImporter:
                 self.advance(len(batch))
         return tally
 
-    async def _write(self, store: GroupStore, writing: Import, screen: RowFilter) -> Tally:
-        tally, pace, staging = Tally(), _WriteThrottle(), screen.file.staging
+    async def _write(self, store: GroupStore, writing: ImportRun, screen: RowFilter) -> ImportCounts:
+        tally, pace, staging = ImportCounts(), _WriteThrottle(), screen.file.staging
         for table in TABLES:
             async for batch in _batches(screen.lines(table)):
                 rest = batch
@@ -172,21 +174,21 @@ class FileImporter:
         return [ImportNotice("own_consent", {"count": len(unheeded)})] if unheeded else []
 
 
-def _word_tokens(messages: Sequence[Fields]) -> dict[str, str]:
+def _word_tokens(messages: Sequence[ArchiveLine]) -> dict[str, str]:
     return {each["text"]: word_tokens(each["text"]) for each in messages}
 
 
-def _ready(table: Table) -> str:
+def _ready(table: ArchiveTable) -> str:
     """The shelf of the lines that wait for the last transaction."""
     return f"ready {table.name}"
 
 
-async def _batches(lines: Iterator[Fields]) -> AsyncIterator[list[Fields]]:
+async def _batches(lines: Iterator[ArchiveLine]) -> AsyncIterator[list[ArchiveLine]]:
     while batch := await asyncio.to_thread(lambda: list(itertools.islice(lines, BATCH))):
         yield batch
 
 
-async def _copy_files(store: GroupStore, writing: Import, file: ValidatedImportFile) -> None:
+async def _copy_files(store: GroupStore, writing: ImportRun, file: ValidatedImportFile) -> None:
     """None takes the place of a file that the group has."""
     for name, group in itertools.groupby(file.attachments, lambda each: each.table):
         table, attachments = BY_NAME[name], list(group)
@@ -194,4 +196,4 @@ async def _copy_files(store: GroupStore, writing: Import, file: ValidatedImportF
         taken = await store.imports.file_ids(table)
         for each in attachments:
             if each.id not in taken:
-                await store.files.write(table.shelf or "", each.id, await asyncio.to_thread(each.read))
+                await store.files.write(table.folder or "", each.id, await asyncio.to_thread(each.read))

@@ -7,7 +7,7 @@ from typing import BinaryIO, NamedTuple, Protocol
 from bot.core.messages import ChannelInfo, IncomingMessage
 from locales import Texts
 from repositories.groups.group import Group
-from repositories.transfer.archive.table import Part
+from repositories.transfer.archive.table import ArchivePart
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +44,7 @@ class ArchiveOrigin:
     """Says that the file holds these parts of a group whole, so that it can replace them."""
 
     group: Group
-    parts: frozenset[Part]
+    parts: frozenset[ArchivePart]
     exported_at: int
     member_id: str | None = None  # it has only their data
 

@@ -16,9 +16,9 @@ from repositories.groups.settings import WHOLE_GROUP
 from repositories.names import fold_name
 from repositories.personas.personas import Persona
 from repositories.records import IMPORTED, SELF_ID, SYSTEM_ID, AuthorKind, Disposition, Member
-from repositories.transfer.archive.table import Fields, Table
+from repositories.transfer.archive.table import ArchiveLine, ArchiveTable
 from repositories.transfer.archive.tables import ADDRESSEES, CONVERSATIONS, MEMBERS, MESSAGES, PROVENANCE
-from repositories.transfer.imports import ADDRESSEE_IDS, NO_WISHES
+from repositories.transfer.imports import ADDRESSEE_IDS, NO_PRIVACY_CHOICES
 
 RESERVED_KINDS = {SELF_ID: AuthorKind.SELF, SYSTEM_ID: AuthorKind.SYSTEM}
 ALSO_NAMING = {"scenes": ["named_by"], ADDRESSEES.name: ["member_id"]}  # members, beside a table's `member_fields`
@@ -43,7 +43,7 @@ class RowFilter:
             return self.visitor.member_id
         return self.file.origin.member_id if self.file.origin else None
 
-    def lines(self, table: Table) -> Iterator[Fields]:
+    def lines(self, table: ArchiveTable) -> Iterator[ArchiveLine]:
         for given in self._addressees.lines() if table is ADDRESSEES else self.file.lines(table):
             if isinstance(line := self._fit(table, given), dict):
                 yield self._addressed(given, line) if table is MESSAGES else line
@@ -54,12 +54,12 @@ class RowFilter:
     def _addressees(self) -> AddresseeResolver:
         return AddresseeResolver(self.file)
 
-    def _addressed(self, given: Fields, line: Fields) -> Fields:
+    def _addressed(self, given: ArchiveLine, line: ArchiveLine) -> ArchiveLine:
         if not (member_ids := self._addressees.of(given, is_the_bots=line["author_id"] == SELF_ID)):
             return line
         return line | {ADDRESSEE_IDS: [self.aliases[each].id if each in self.aliases else each for each in member_ids]}
 
-    def _fit(self, table: Table, line: Fields) -> Fields | str:
+    def _fit(self, table: ArchiveTable, line: ArchiveLine) -> ArchiveLine | str:
         """A string is the reason for leaving it out, and an empty one not worth a remark."""
         if table is MESSAGES and line["platform_id"] in self.alignment.known:
             return "known"
@@ -85,18 +85,18 @@ class RowFilter:
             line = line | {"conversation_id": self.applies_in}
         return self._distrusted(table, line, self.visitor) if self.visitor else line
 
-    def _adapted(self, table: Table, line: Fields) -> Fields:
+    def _adapted(self, table: ArchiveTable, line: ArchiveLine) -> ArchiveLine:
         """For another program's file, which knows nothing of the group."""
         line = self.alignment.apply(line) if table is MESSAGES else line
         return self._cast(table, line) if self.personas else line
 
-    def _attributed(self, table: Table, line: Fields) -> Fields:
+    def _attributed(self, table: ArchiveTable, line: ArchiveLine) -> ArchiveLine:
         if table is MEMBERS and (member := self.aliases.get(line["id"])):
             return line | {"id": member.id, "name": member.name, "kind": member.kind.value}
         naming = (*table.member_fields, *ALSO_NAMING.get(table.name, ()))
         return line | {each: self.aliases[line[each]].id for each in naming if line[each] in self.aliases}
 
-    def _cast(self, table: Table, line: Fields) -> Fields:
+    def _cast(self, table: ArchiveTable, line: ArchiveLine) -> ArchiveLine:
         """A story's character is the persona of its name, and so the bot."""
         if table is MEMBERS and is_story(line["id"]) and self._persona(line):
             return line | {"id": SELF_ID, "name": "", "kind": AuthorKind.SELF.value}
@@ -105,18 +105,18 @@ class RowFilter:
             return line | {"author_id": SELF_ID, "persona_id": persona.id, "persona_name": persona.name}
         return line
 
-    def _persona(self, member: Fields) -> Persona | None:
+    def _persona(self, member: ArchiveLine) -> Persona | None:
         namesakes = (each for each in self.personas if fold_name(each.name) == fold_name(member["name"]))
         return None if member["kind"] == AuthorKind.PERSON else next(namesakes, None)
 
-    def _is_own(self, table: Table, line: Fields) -> bool:
+    def _is_own(self, table: ArchiveTable, line: ArchiveLine) -> bool:
         if not (table.member_may_import if self.visitor else table.personal):
             return False
         if table is MEMBERS:
             return bool(line["id"] == self.member_id)
         return all(line[each] in (self.member_id, None) for each in table.member_fields)
 
-    def _distrusted(self, table: Table, line: Fields, visitor: ImportingMember) -> Fields | str:
+    def _distrusted(self, table: ArchiveTable, line: ArchiveLine, visitor: ImportingMember) -> ArchiveLine | str:
         if table.dated_by and line[table.dated_by] > self.now + DAY:
             raise Refusal("transfer.from_the_future")
         if table is MESSAGES and line["author_id"] != SELF_ID:
@@ -127,7 +127,7 @@ class RowFilter:
             return line | {"window_at": min(line["window_at"], self.now)}
         if table is MEMBERS:
             kind = RESERVED_KINDS.get(line["id"], AuthorKind.BOT if line["kind"] == "bot" else AuthorKind.PERSON)
-            wishes = NO_WISHES if line["id"] in RESERVED_KINDS else {}
+            wishes = NO_PRIVACY_CHOICES if line["id"] in RESERVED_KINDS else {}
             times = {
                 name: min(line[name], self.now)
                 for name in ("named_at", "opted_at", "opted_in_at", "erased_at", "zone_set_at")
@@ -141,7 +141,7 @@ class RowFilter:
             return "schedules"
         return line
 
-    def _may_schedule(self, schedule: Fields, visitor: ImportingMember) -> bool:
+    def _may_schedule(self, schedule: ArchiveLine, visitor: ImportingMember) -> bool:
         """Only what they could have set here themselves."""
         provenance = self.file.staging.get(PROVENANCE.name, [schedule["provenance"]]) or {}
         placement = self.placements.get(provenance["conversation_id"])

@@ -11,12 +11,12 @@ from typing_extensions import TypedDict
 
 from locales import Refusal
 from repositories.transfer.archive.columns import REQUIRED
-from repositories.transfer.archive.table import Fields, Table
+from repositories.transfer.archive.table import ArchiveLine, ArchiveTable
 
 DEEPEST = 100  # levels of a JSON value
 
 
-def check_shape(table: Table, given: object, where: str) -> Fields:
+def check_shape(table: ArchiveTable, given: object, where: str) -> ArchiveLine:
     """Gives all the table's fields, with defaults for those that may be left out."""
     try:
         fields = _adapter(table).validate_python(given)
@@ -58,7 +58,7 @@ def _is_too_deep(value: object) -> bool:
 
 
 @functools.cache
-def _adapter(table: Table) -> TypeAdapter[Fields]:
+def _adapter(table: ArchiveTable) -> TypeAdapter[ArchiveLine]:
     shapes: Any = {
         each.field: each.shape if each.default is REQUIRED else Annotated[each.shape, Field(default=each.default)]
         for each in table.all_columns

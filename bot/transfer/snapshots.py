@@ -9,19 +9,19 @@ from bot.core.clock import to_datetime
 from bot.transfer.archive.exporter import ArchiveExporter, ExportResult
 from bot.transfer.sillytavern_chat.exporter import SillyTavernChatExporter
 from repositories.db.database import StorageError
-from repositories.files import SNAPSHOTS
+from repositories.files import SNAPSHOTS_FOLDER
 from repositories.groups.group import Group
 from repositories.storage import GroupStore
-from repositories.transfer.archive.selection import Selection
+from repositories.transfer.archive.selection import ArchiveSelection
 
 KEPT = 5
 
 
 async def take_snapshot(store: GroupStore, group: Group, now: int) -> Path:
-    folder = store.files.path(SNAPSHOTS)
+    folder = store.files.path(SNAPSHOTS_FOLDER)
     path = folder / f"{to_datetime(now, UTC):%Y%m%d-%H%M%S}-{now % 1000:03}.zip"
     try:
-        await export_atomically(ArchiveExporter(store, group, Selection()), path, now, make_folders=True)
+        await export_atomically(ArchiveExporter(store, group, ArchiveSelection()), path, now, make_folders=True)
         for old in sorted(folder.glob("*.zip"))[:-KEPT]:
             old.unlink()
     except OSError as error:

@@ -18,9 +18,9 @@ from repositories.db.database import storable
 from repositories.groups.conversations import Conversation
 from repositories.records import Member
 from repositories.transfer.archive.columns import REQUIRED
-from repositories.transfer.archive.table import Fields, Table
+from repositories.transfer.archive.table import ArchiveLine, ArchiveTable
 from repositories.transfer.archive.tables import BY_NAME, CONVERSATIONS, MEMBERS, MESSAGES, TABLES
-from repositories.transfer.staging import Staging, open_staging
+from repositories.transfer.staging import ImportStagingArea, open_staging
 
 HEAD_BYTES = 1 << 16
 MOST_REMARKS = 20
@@ -29,7 +29,7 @@ DEFAULTS = {
     table: {each.field: each.default for each in table.columns if each.default is not REQUIRED} for table in TABLES
 }
 # Of a table's line, what its shape cannot say. It raises ValueError, or gives a remark to have the line left out.
-RowValidator = Callable[[Fields], ImportNotice | None]
+RowValidator = Callable[[ArchiveLine], ImportNotice | None]
 
 
 @dataclass(frozen=True)
@@ -72,13 +72,13 @@ class ImportOptions:
 @dataclass
 class ValidatedImportFile:
     format: str
-    staging: Staging  # the lines of each table, on the shelf of its name; but not conversations and members
+    staging: ImportStagingArea  # the lines of each table, on the shelf of its name; but not conversations and members
     origin: ArchiveOrigin | None = None
     places: dict[str, ChannelInfo] = field(
         default_factory=dict
     )  # conversations of which the file cannot say who reads them
-    conversations: dict[str, Fields] = field(default_factory=dict)
-    members: dict[str, Fields] = field(default_factory=dict)
+    conversations: dict[str, ArchiveLine] = field(default_factory=dict)
+    members: dict[str, ArchiveLine] = field(default_factory=dict)
     attachments: list[ImportAttachment] = field(default_factory=list)
     remarks: list[ImportNotice] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)  # by table
@@ -86,7 +86,7 @@ class ValidatedImportFile:
     first: int | None = None
     last: int | None = None
 
-    def lines(self, table: Table) -> Iterator[Fields]:
+    def lines(self, table: ArchiveTable) -> Iterator[ArchiveLine]:
         held = {CONVERSATIONS: self.conversations, MEMBERS: self.members}.get(table)
         return self.staging.lines(table.name) if held is None else iter(held.values())
 
@@ -183,28 +183,28 @@ class _ItemCollector:
         }
         self._stage_message(DEFAULTS[MESSAGES] | line, name)
 
-    def _stage_message(self, line: Fields, author: str) -> None:
+    def _stage_message(self, line: ArchiveLine, author: str) -> None:
         if self.file.staging.add(MESSAGES.name, line, [line["conversation_id"], line["platform_id"]], line["sent_at"]):
             self._count_message(line, author)
         else:
             self.repeats += 1
 
-    def _count_message(self, line: Fields, author: str) -> None:
+    def _count_message(self, line: ArchiveLine, author: str) -> None:
         file, sent_at = self.file, line["sent_at"]
         file.counts[MESSAGES.name] += 1
         file.authors[author] += 1
         file.first = sent_at if file.first is None else min(file.first, sent_at)
         file.last = max(file.last or 0, sent_at)
 
-    def _made(self, table: Table, record: ImportRow) -> None:
-        file, line = self.file, DEFAULTS[table] | cast(Fields, record.fields)
+    def _made(self, table: ArchiveTable, record: ImportRow) -> None:
+        file, line = self.file, DEFAULTS[table] | cast(ArchiveLine, record.fields)
         file.staging.append(table.name, line)
         if table is MESSAGES:
             self._count_message(line, file.members[line["author_id"]]["name"])
         else:
             file.counts[table.name] += 1
 
-    def _record(self, table: Table, record: ImportRow) -> None:
+    def _record(self, table: ArchiveTable, record: ImportRow) -> None:
         file, line = self.file, check_shape(table, record.fields, record.where)
         self._require_references(table, line, record.where)
         try:
@@ -222,7 +222,7 @@ class _ItemCollector:
         else:
             file.counts[table.name] += 1
 
-    def _require_references(self, table: Table, line: Fields, where: str) -> None:
+    def _require_references(self, table: ArchiveTable, line: ArchiveLine, where: str) -> None:
         file, dangling = self.file, []
         # A source may lie in a conversation that whoever exported could not read.
         if table.origin and table is not CONVERSATIONS and not table.is_detail:

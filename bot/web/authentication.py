@@ -9,7 +9,7 @@ from bot.core.rate_limiter import RateLimiter
 from bot.transfer.destinations import MemberReadAccess
 from locales import Refusal
 from repositories.db.database import storable
-from repositories.groups.api_tokens import InstallationApiTokens
+from repositories.groups.api_tokens import InstallationApiTokenRepository
 from repositories.records import Member, Role
 
 OWNER_ID, TOKEN_ID = "api:owner", "api:{}"
@@ -33,7 +33,7 @@ class Principal:
         return Role.OWNER if self.is_owner else Role.ADMIN
 
 
-async def token_principal(secret: str, tokens: InstallationApiTokens) -> Principal | None:
+async def token_principal(secret: str, tokens: InstallationApiTokenRepository) -> Principal | None:
     """Of a group's token. Nothing is cached, so one that any process has revoked fails at once."""
     if token := await tokens.find(secret):
         return Principal(Member(TOKEN_ID.format(token.id), token.name), token.group_id, token.is_read_only)
@@ -43,7 +43,9 @@ async def token_principal(secret: str, tokens: InstallationApiTokens) -> Princip
 class Authenticator:
     """It limits guessing, at every door together. A token that is too long to guess is never locked out."""
 
-    def __init__(self, tokens: InstallationApiTokens, owner_name: str, owner_token: str | None, clock: Clock) -> None:
+    def __init__(
+        self, tokens: InstallationApiTokenRepository, owner_name: str, owner_token: str | None, clock: Clock
+    ) -> None:
         self.owner = Principal(Member(OWNER_ID, owner_name))
         self._tokens, self._owner_token, self._clock = tokens, owner_token, clock
         self._guesses = RateLimiter(GUESSES_OF_AN_ADDRESS, GUESSES_OF_ALL, GUESS_MINUTES * MINUTE)

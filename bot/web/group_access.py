@@ -16,12 +16,12 @@ from bot.core.platform.web_chat import web_channel, web_home_id
 from bot.memory.editor import MemoryEditor
 from bot.web.authentication import Principal
 from locales import Catalog, Refusal
-from repositories.audience.predicate import OPERATOR, Access, Audience, both
+from repositories.audience.predicate import OPERATOR, AccessLevel, Audience, both
 from repositories.groups.conversations import Conversation
 from repositories.groups.group import Group
-from repositories.installation.directory import Mapping
+from repositories.installation.directory import ConversationMapping
 from repositories.memory.facts import Fact
-from repositories.memory.story import Story, Stretch
+from repositories.memory.story import ConversationStory, TimelineStretch
 from repositories.provenance import Provenance
 from repositories.storage import GroupStore, Storage
 
@@ -88,11 +88,11 @@ class GroupAccess:
             raise Refusal("api.errors.no_such_conversation")
         return conversation
 
-    async def story(self, conversation: Conversation) -> tuple[Story, list[Stretch]]:
+    async def story(self, conversation: Conversation) -> tuple[ConversationStory, list[TimelineStretch]]:
         """With the stretches of which they must be shown no recap."""
-        story = await self.store.recaps.story(await self.store.audiences.of(conversation.id))
+        story = await self.store.scene_recaps.story(await self.store.audiences.of(conversation.id))
         audience = await self.audience_in(conversation)
-        return story, await self.store.onlooking.withheld_stretches(conversation.id, audience)
+        return story, await self.store.outside_view.withheld_stretches(conversation.id, audience)
 
     async def settings(self, conversation: Conversation | None = None) -> Settings:
         return Settings(await self.store.settings.all(), conversation)
@@ -120,7 +120,7 @@ class GroupAccess:
     async def group_room(self, catalog: Catalog) -> Room:
         """For the services that take a room."""
         group, origin, settings = self.group, self._origin, await self.settings()
-        mapping = Mapping(origin.id, group.id, group.name, 0, 0, None, group.home_id)
+        mapping = ConversationMapping(origin.id, group.id, group.name, 0, 0, None, group.home_id)
         return await build_context(
             catalog, group, mapping, origin, self.store, settings, await self.store.model_keys.all()
         )
@@ -150,4 +150,4 @@ class GroupAccess:
     def _origin(self) -> Conversation:
         """Every item needs an origin. This one is open, and nobody can speak in it."""
         home_id = web_home_id(self.group.id)
-        return Conversation(home_id, ORIGIN_NAME, home_id, self.group.name, None, False, Access.GROUP)
+        return Conversation(home_id, ORIGIN_NAME, home_id, self.group.name, None, False, AccessLevel.GROUP)

@@ -3,7 +3,7 @@
 from bot.chat.generation.run import Outcome
 from repositories.records import TurnState
 from repositories.spending.records import DOLLAR
-from repositories.spending.totals import Totals, overall
+from repositories.spending.totals import SpendingTotals, overall
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 STAGE_BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
@@ -38,7 +38,7 @@ class PrometheusMetrics:
         for stage, milliseconds in outcome.turn.stopwatch.stop().items():
             self._stages.labels(stage).observe(milliseconds / 1000)
 
-    def render(self, queue_depths: dict[str, int], month_by_purpose: Totals) -> bytes:
+    def render(self, queue_depths: dict[str, int], month_by_purpose: SpendingTotals) -> bytes:
         """Spending is the ledger's, so that it has the background work and that of other processes."""
         from prometheus_client import generate_latest
 

@@ -10,7 +10,7 @@ from bot.web.metrics import CONTENT_TYPE, PrometheusMetrics
 from bot.web.problems import answering_problems
 from bot.web.requests import bearer
 from repositories.spending.records import Period
-from repositories.spending.totals import Grouping
+from repositories.spending.totals import SpendingGrouping
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,6 @@ class MonitoringRoutes:
     async def _metrics(self, request: web.Request) -> web.Response:
         await bearer(request, self.backend.authenticator, owner_only=True)
         usage = self.backend.services.usage
-        spent = await usage.ledger.totals(Grouping.PURPOSE, Period.MONTH.around(usage.meter.today))
+        spent = await usage.ledger.totals(SpendingGrouping.PURPOSE, Period.MONTH.around(usage.meter.today))
         body = self.metrics.render(await self.backend.storage.backlog.depths(), spent)
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE})

@@ -17,7 +17,7 @@ from repositories.db.engines import DATABASE_FILE, DATABASE_FILES, open_engine
 from repositories.db.folder_locks import UNFINISHED_RESTORE, exclusive_lock
 from repositories.db.migrations import is_outdated, migrate, require_schema
 from repositories.privacy.data_copies import BACKUPS_FOLDER, REPLACED, RESTORING, note_backup
-from repositories.privacy.opt_outs import Wishes, read_wishes
+from repositories.privacy.opt_outs import PrivacyRecords, read_privacy_records
 from repositories.records import Member
 from repositories.storage import Storage, open_storage
 
@@ -44,8 +44,8 @@ async def restore(
         async with _open_checked(staged) as storage:
             if dry_run:
                 return RestoreResult(len(await storage.directory.groups()))
-            present, in_backup = await _wishes_in(data_dir, database_url), await _wishes_in(staged) or Wishes()
-            await _honour(present or Wishes(), storage, in_backup, now)
+            present, in_backup = await _wishes_in(data_dir, database_url), await _wishes_in(staged) or PrivacyRecords()
+            await _honour(present or PrivacyRecords(), storage, in_backup, now)
             groups = len(await storage.directory.groups())
         replaced_folder = _swap_in((*DATABASE_FILES, *parts), staged, data_dir, now)
         if replaced_folder and present and (present.is_unfinished or in_backup.erased_more_than(present)):
@@ -67,24 +67,24 @@ async def _open_checked(staged: Path) -> AsyncIterator[Storage]:
         yield storage
 
 
-async def _wishes_in(data_dir: Path, database_url: str | None = None) -> Wishes | None:
+async def _wishes_in(data_dir: Path, database_url: str | None = None) -> PrivacyRecords | None:
     """None if the database is damaged or away, which is a common reason to restore. It is left as it is."""
     if not database_url and not (data_dir / DATABASE_FILE).exists():
-        return Wishes()
+        return PrivacyRecords()
     try:
         async with open_engine(data_dir, database_url) as database:
             if not await is_outdated(database):
-                return await read_wishes(database)
+                return await read_privacy_records(database)
             with tempfile.TemporaryDirectory(prefix=RESTORING, dir=data_dir / BACKUPS_FOLDER) as name:
                 await database.snapshot((scratch := Path(name)) / DATABASE_FILE)
                 async with open_engine(scratch, None) as copy:
                     await migrate(copy, scratch)
-                    return await read_wishes(copy)
+                    return await read_privacy_records(copy)
     except (StorageError, SetupError):
         return None
 
 
-async def _honour(wishes: Wishes, storage: Storage, known: Wishes, now: int) -> None:
+async def _honour(wishes: PrivacyRecords, storage: Storage, known: PrivacyRecords, now: int) -> None:
     """Going back in time must not bring back what has since been hidden or deleted. `known` are the storage's own."""
     eraser = DataEraser(storage)
     for group_id, purged_at in wishes.purges.items():
@@ -99,16 +99,16 @@ async def _honour(wishes: Wishes, storage: Storage, known: Wishes, now: int) -> 
     for (group_id, conversation_id), deleted in wishes.tombstones.items():
         if group_id in group_ids and (news := deleted - known.tombstones.get((group_id, conversation_id), set())):
             await storage.group(group_id).timeline.delete(conversation_id, news)
-    for (group_id, name_id), member_id in wishes.ties.items():
+    for (group_id, name_id), member_id in wishes.name_links.items():
         await assign_name(eraser, group_id, name_id, Member(member_id, ""), now)
     await eraser.finish()
 
 
-async def _clean(replaced_folder: Path, wishes: Wishes, now: int) -> None:
+async def _clean(replaced_folder: Path, wishes: PrivacyRecords, now: int) -> None:
     """What was replaced may be the older of the two, or in the middle of an erasure."""
     if (replaced_folder / DATABASE_FILE).exists():
         async with open_storage(replaced_folder, None) as storage:
-            await _honour(wishes, storage, await _wishes_in(replaced_folder) or Wishes(), now)
+            await _honour(wishes, storage, await _wishes_in(replaced_folder) or PrivacyRecords(), now)
 
 
 def _swap_in(names: Sequence[str], staged: Path, data_dir: Path, now: int) -> Path | None:

@@ -20,7 +20,7 @@ async def check_budget(environment: Environment, texts: Texts) -> str:
         open_storage(environment.data_dir, environment.postgres_url) as storage,
         open_models(environment) as models,
     ):
-        standings = await storage.ledger.standings(meter.caps.installation, meter.today)
+        standings = await storage.ledger.limit_statuses(meter.caps.installation, meter.today)
         await load_learned(models.accounts.values(), storage.state)
         await (model := models.default).refresh()
     if not standings:

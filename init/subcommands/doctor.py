@@ -74,7 +74,7 @@ async def _working_memory(environment: Environment, texts: Texts, keep: Literal[
     async with open_storage(environment.data_dir, environment.postgres_url) as storage:
         for group in await storage.directory.groups():
             memory = storage.group(group.id).working_memory
-            doubled = await memory.doubled()
+            doubled = await memory.duplicates()
             found += [
                 texts("operator.doctor.doubled_part", part=part, conversation=where, group=group.name)
                 for where, part in doubled
@@ -92,8 +92,8 @@ async def _recaps(environment: Environment, texts: Texts, repair: bool) -> str:
     found = []
     async with open_storage(environment.data_dir, environment.postgres_url) as storage:
         for group in await storage.directory.groups():
-            recaps = storage.group(group.id).recaps
-            flaws = await recaps.flaws()
+            recaps = storage.group(group.id).scene_recaps
+            flaws = await recaps.defects()
             found += [
                 texts(f"story.doctor.{problem}", kind=kind, conversation=where, group=group.name)
                 for _, where, kind, problem in flaws

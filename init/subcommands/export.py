@@ -17,15 +17,15 @@ from init.subcommands.chat_export import chosen_conversation
 from init.subcommands.group_option import find_group
 from locales import Catalog, SetupError
 from repositories.storage import open_storage
-from repositories.transfer.archive.selection import Selection
-from repositories.transfer.archive.table import EVERYTHING, Part
+from repositories.transfer.archive.selection import ArchiveSelection
+from repositories.transfer.archive.table import EVERYTHING, ArchivePart
 
 
 async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
     texts, console, path = catalog.operator, Console(stderr=True), arguments.file.resolve()
     if path.exists() and not path.is_file():
         raise SetupError("transfer.not_a_file", path=path)
-    parts = frozenset({Part(arguments.only)}) if arguments.only else EVERYTHING
+    parts = frozenset({ArchivePart(arguments.only)}) if arguments.only else EVERYTHING
     async with open_storage(environment.data_dir, environment.postgres_url) as storage:
         if not (group := await find_group(storage, arguments.group)):
             raise SetupError("transfer.no_group", name=arguments.group)
@@ -36,7 +36,9 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
         with Progress(columns, console=console, transient=True, disable=not console.is_terminal) as progress:
             task = progress.add_task(texts("transfer.progress.exporting"))
             advance = partial(progress.advance, task)
-            archive = ArchiveExporter(store, group, Selection(parts, member_id=arguments.member), advance=advance)
+            archive = ArchiveExporter(
+                store, group, ArchiveSelection(parts, member_id=arguments.member), advance=advance
+            )
             exporter = (
                 SillyTavernChatExporter(store, chat.id, environment.bot_name, advance=advance) if chat else archive
             )

@@ -16,7 +16,7 @@ from init.environment import Environment
 from init.subcommands.group_option import find_group
 from locales import Catalog, SetupError, Texts
 from repositories.groups.group import new_group_id
-from repositories.installation.unmapped_chats import SeenChat
+from repositories.installation.unmapped_chats import UnmappedChat
 from repositories.storage import Storage, open_storage
 
 
@@ -34,9 +34,9 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
     return 0
 
 
-async def _unmapped_chat(storage: Storage, id_or_name: str) -> SeenChat:
+async def _unmapped_chat(storage: Storage, id_or_name: str) -> UnmappedChat:
     """Anyone can give a chat any name, so an id comes first, and a name must be unique."""
-    chats = await storage.seen_chats.unmapped()
+    chats = await storage.unmapped_chats.unmapped()
     matches = [chat for chat in chats if chat.id == id_or_name] or [
         chat for chat in chats if chat.name.casefold() == id_or_name.casefold()
     ]
@@ -47,7 +47,7 @@ async def _unmapped_chat(storage: Storage, id_or_name: str) -> SeenChat:
     return matches[0]
 
 
-async def _map(storage: Storage, chat: SeenChat, group_name: str | None) -> None:
+async def _map(storage: Storage, chat: UnmappedChat, group_name: str | None) -> None:
     now, workspace = system_clock(), Workspace(chat.id, chat.name)
     if not (group := await find_group(storage, group_name) if group_name else None):
         group_id = new_group_id() if group_name else own_group_id(workspace)
@@ -62,7 +62,7 @@ async def _unmap(storage: Storage, conversation_id: str) -> None:
 
 
 async def _list_unmapped(storage: Storage, as_json: bool, texts: Texts) -> None:
-    chats = await storage.seen_chats.unmapped()
+    chats = await storage.unmapped_chats.unmapped()
     if as_json:
         print(orjson.dumps([{"id": chat.id, "name": chat.name, "direct": chat.is_direct} for chat in chats]).decode())
         return

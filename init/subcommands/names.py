@@ -10,7 +10,7 @@ from bot.platforms.terminal.platform import printable
 from init.environment import Environment
 from init.subcommands.group_option import find_group
 from locales import Catalog, SetupError, Texts
-from repositories.groups.identities import NAME_ONLY, Identities
+from repositories.groups.identities import NAME_ONLY, IdentityRepository
 from repositories.storage import open_storage
 
 
@@ -33,8 +33,8 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
     return 0
 
 
-async def _listing(identities: Identities, texts: Texts) -> str:
-    if not (names := [describe(each, texts, UTC) for each in await identities.untied()]):
+async def _listing(identities: IdentityRepository, texts: Texts) -> str:
+    if not (names := [describe(each, texts, UTC) for each in await identities.unlinked_authors()]):
         return texts("commands.names.list.none")
     members = [
         texts("cli.names.member", name=display_name(each, texts), id=each.id)

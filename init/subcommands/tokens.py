@@ -13,7 +13,7 @@ from init.environment import Environment
 from init.subcommands.group_option import find_group
 from locales import Catalog, Refusal, SetupError, Texts
 from repositories.db.database import storable
-from repositories.groups.api_tokens import ApiToken, ApiTokens
+from repositories.groups.api_tokens import ApiToken, ApiTokenRepository
 from repositories.storage import open_storage
 
 
@@ -30,7 +30,7 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
     return 0
 
 
-async def _create(tokens: ApiTokens, arguments: Namespace, texts: Texts) -> None:
+async def _create(tokens: ApiTokenRepository, arguments: Namespace, texts: Texts) -> None:
     token, secret = await tokens.issue(one_line(storable(arguments.create)), arguments.read_only, system_clock())
     if arguments.json:
         print(orjson.dumps(_fields(token) | {"token": secret}).decode())
@@ -39,7 +39,7 @@ async def _create(tokens: ApiTokens, arguments: Namespace, texts: Texts) -> None
     print(secret)
 
 
-async def _list(tokens: ApiTokens, arguments: Namespace, texts: Texts) -> None:
+async def _list(tokens: ApiTokenRepository, arguments: Namespace, texts: Texts) -> None:
     found = [_fields(each) for each in await tokens.all()]
     lines = [texts("cli.tokens.reader" if each["read_only"] else "cli.tokens.writer", **each) for each in found]
     print(orjson.dumps(found).decode() if arguments.json else printable("\n".join(lines) or texts("cli.tokens.none")))

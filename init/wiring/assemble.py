@@ -103,7 +103,7 @@ def assemble(deps: BotDependencies) -> Bot:
     bridge_service = BridgeService(deps.storage, rooms, message_sender, deps.catalog.default, deps.clock)
     services = _services(deps, built_ins, installed, intake, bridge_service, message_sender)
     router = CommandRouter(services, deps.catalog)
-    welcome = WelcomeService(rooms, deps.storage.seen_chats, message_sender, name)
+    welcome = WelcomeService(rooms, deps.storage.unmapped_chats, message_sender, name)
     text_inbox = TextInbox(intake, router, message_sender, welcome, built_ins.model_accounts, deps.storage, name)
     owners = OwnerResolver(deps.environment.owners, deps.platforms)
     alerts = BudgetAlertWorker(built_ins.meter, deps.storage, owners, message_sender, deps.catalog.operator)
@@ -228,7 +228,7 @@ def _periodic_tasks(deps: BotDependencies, built_ins: BuiltInFeatures, intake: I
         PeriodicTask("imports", deps.storage.settle_imports, pause_seconds=10),
         PeriodicTask("mcp", built_ins.mcp.run_maintenance, pause_seconds=30),
         PeriodicTask("message_data", deps.storage.data_buffer.flush, pause_seconds=1),
-        PeriodicTask("charges", deps.storage.ledger.unbooked.flush, pause_seconds=1),
+        PeriodicTask("charges", deps.storage.ledger.charge_buffer.flush, pause_seconds=1),
         built_ins.recapping.periodic_task,
         *indexing.periodic_tasks(),
         *history_tasks(deps, intake),

@@ -9,15 +9,15 @@ from bot.jobs.schedules.prompts import ScheduledPromptRunner
 from bot.jobs.schedules.reminders import ReminderSender
 from bot.services.reminders import ReminderService
 from repositories.storage import Storage
-from repositories.work.schedules import Kind
+from repositories.work.schedules import ScheduleKind
 
 
 def schedules_task(
     scheduling: ReminderService, storage: Storage, intake: Intake, bot_name: str, exit_stack: AsyncExitStack
 ) -> PeriodicTask:
-    fire: dict[Kind, ScheduleHandler] = {
-        Kind.REMINDER: ReminderSender(intake.platforms, storage.reply_windows, bot_name, intake.clock),
-        Kind.PROMPT: ScheduledPromptRunner(intake, storage.reply_windows),
+    fire: dict[ScheduleKind, ScheduleHandler] = {
+        ScheduleKind.REMINDER: ReminderSender(intake.platforms, storage.reply_windows, bot_name, intake.clock),
+        ScheduleKind.PROMPT: ScheduledPromptRunner(intake, storage.reply_windows),
     }
     dispatcher = ScheduleDispatcher(storage, intake, fire)
     scheduling.watchers.append(dispatcher.poll_soon)

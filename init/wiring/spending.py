@@ -14,18 +14,18 @@ from bot.providers.spending import prices
 from bot.providers.spending.caps import SpendingCaps
 from bot.providers.spending.meter import SpendingMeter
 from init.environment import Environment
-from repositories.spending.records import Limit, Period, Unit, Whose
+from repositories.spending.records import Period, SpendingLimit, Unit, Whose
 from tools.addresses import is_on_own_network
 from tools.context import BillingRate
 from tools.voice import elevenlabs
 
 
 def make_meter(environment: Environment, clock: Clock) -> SpendingMeter:
-    def cap(typed: str, whose: Whose) -> tuple[Limit, ...]:
+    def cap(typed: str, whose: Whose) -> tuple[SpendingLimit, ...]:
         return parse_budget(typed, whose, is_operators=True)
 
-    def allowance(unit: Unit, amount: int) -> Limit:
-        return Limit(Whose.GROUP, Period.DAY, unit, amount, is_operators=True)
+    def allowance(unit: Unit, amount: int) -> SpendingLimit:
+        return SpendingLimit(Whose.GROUP, Period.DAY, unit, amount, is_operators=True)
 
     caps = SpendingCaps(
         installation=cap(environment.budget_installation, Whose.INSTALLATION),

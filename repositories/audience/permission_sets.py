@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from repositories.audience.permissions import EVERYONE, Permissions, Reader, load_permissions
-from repositories.audience.predicate import FIRST_PERMISSION_SET, Access
+from repositories.audience.permissions import EVERYONE, ChannelPermissions, ServerMember, load_permissions
+from repositories.audience.predicate import FIRST_PERMISSION_SET, AccessLevel
 from repositories.db.database import Transaction
 from repositories.db.scope import GroupScopedDatabase
 
@@ -14,12 +14,12 @@ SUMMARY = f"""
     SELECT members_role_id,
            (SELECT token FROM permission_sets WHERE group_id = :group ORDER BY number DESC LIMIT 1),
            (SELECT COUNT(*) FROM conversations WHERE group_id = :group),
-           EXISTS (SELECT 1 FROM conversations WHERE group_id = :group AND (access >= {Access.PUBLIC:d}
-                   OR access = {Access.IMPORTED:d} AND home_id = groups.home_id))
+           EXISTS (SELECT 1 FROM conversations WHERE group_id = :group AND (access >= {AccessLevel.PUBLIC:d}
+                   OR access = {AccessLevel.IMPORTED:d} AND home_id = groups.home_id))
     FROM groups WHERE id = :group"""
 
 
-class Summary(NamedTuple):
+class PermissionSummary(NamedTuple):
     members_role_id: str | None = None
     token: str | None = None
     conversations: int = 0
@@ -30,45 +30,47 @@ class Summary(NamedTuple):
 class PermissionSets:
     """Answers with a flag for each access number, and remembers its answers."""
 
-    sets: Mapping[int, Permissions]
+    sets: Mapping[int, ChannelPermissions]
     members_role_id: str | None
-    _answers: dict[tuple[str, Permissions], str] = field(default_factory=dict)
+    _answers: dict[tuple[str, ChannelPermissions], str] = field(default_factory=dict)
 
-    def readable_by(self, reader: Reader) -> str:
+    def readable_by(self, reader: ServerMember) -> str:
         return self._flags(lambda each: each.lets_read(reader))
 
-    def readable_in(self, channel: Permissions) -> str:
+    def readable_in(self, channel: ChannelPermissions) -> str:
         """Those that everyone who may view the channel can read."""
         return self._remembered("in", channel, lambda each: self._includes(each, channel))
 
-    def within(self, channel: Permissions) -> str:
+    def within(self, channel: ChannelPermissions) -> str:
         """Those whose viewers can all read the channel."""
         return self._remembered("within", channel, lambda each: self._includes(channel, each))
 
-    def _includes(self, origin: Permissions, viewed: Permissions) -> bool:
+    def _includes(self, origin: ChannelPermissions, viewed: ChannelPermissions) -> bool:
         return origin.find_outsider(viewed, self.members_role_id) is None
 
-    def _remembered(self, question: str, channel: Permissions, holds: Callable[[Permissions], bool]) -> str:
+    def _remembered(
+        self, question: str, channel: ChannelPermissions, holds: Callable[[ChannelPermissions], bool]
+    ) -> str:
         if (key := (question, channel)) not in self._answers:
             self._answers[key] = self._flags(holds)
         return self._answers[key]
 
-    def _flags(self, holds: Callable[[Permissions], bool]) -> str:
+    def _flags(self, holds: Callable[[ChannelPermissions], bool]) -> str:
         public = holds(EVERYONE)
-        flags: dict[int, bool] = {Access.GROUP: public, Access.PUBLIC: public}
+        flags: dict[int, bool] = {AccessLevel.GROUP: public, AccessLevel.PUBLIC: public}
         flags |= {number: holds(each) for number, each in self.sets.items()}
         return "".join("1" if flags.get(number) else "0" for number in range(1, max(flags) + 1))
 
 
-async def load_summary(db: GroupScopedDatabase) -> Summary:
-    async def load() -> Summary:
+async def load_summary(db: GroupScopedDatabase) -> PermissionSummary:
+    async def load() -> PermissionSummary:
         rows = await db.fetch(SUMMARY)
-        return Summary(*rows[0]) if rows else Summary()
+        return PermissionSummary(*rows[0]) if rows else PermissionSummary()
 
     return await db.cached("permissions", load)
 
 
-async def load_sets(db: GroupScopedDatabase, summary: Summary) -> PermissionSets:
+async def load_sets(db: GroupScopedDatabase, summary: PermissionSummary) -> PermissionSets:
     async def load() -> PermissionSets:
         rows = await db.fetch("SELECT number, permissions FROM permission_sets WHERE group_id = :group")
         return PermissionSets({number: load_permissions(text) for number, text in rows}, summary.members_role_id)
@@ -78,9 +80,9 @@ async def load_sets(db: GroupScopedDatabase, summary: Summary) -> PermissionSets
     return await db.cached_by_version((summary.token, summary.members_role_id), load)
 
 
-async def number_of(tx: Transaction, access: Access | Permissions) -> int:
+async def number_of(tx: Transaction, access: AccessLevel | ChannelPermissions) -> int:
     """A set that is new gets the next number."""
-    if isinstance(access, Access):
+    if isinstance(access, AccessLevel):
         return int(access)
     permissions = access.dump()
     rows = await tx.fetch(

@@ -11,7 +11,7 @@ Ids = frozenset[str]
 NONE: Ids = frozenset()
 
 
-class Reader(NamedTuple):
+class ServerMember(NamedTuple):
     """A member of a server. With no id, any member who holds just these roles."""
 
     member_id: str | None = None
@@ -20,7 +20,7 @@ class Reader(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Rule:
+class PermissionRule:
     """Who has one permission in one channel. A later field overrides an earlier one, as in Discord.
 
     Administrators have every permission, so their roles are left out.
@@ -33,21 +33,21 @@ class Rule:
     denied_members: Ids = NONE
     allowed_members: Ids = NONE
 
-    def holds_for(self, reader: Reader) -> bool:
+    def holds_for(self, reader: ServerMember) -> bool:
         return self._for_member(reader.member_id)._holds_with(reader.role_ids)
 
-    def find_excess(self, other: "Rule", members_role: str | None) -> Reader | None:
+    def find_excess(self, other: "PermissionRule", members_role: str | None) -> ServerMember | None:
         """Someone who has this permission and lacks the other, if any member and set of roles does."""
         for member_id in (None, *sorted(self.allowed_members | other.denied_members)):
             ours, theirs = self._for_member(member_id), other._for_member(member_id)
             if ours._holds_with(NONE) and not theirs._holds_with(NONE):
-                return Reader(member_id)
+                return ServerMember(member_id)
             for held, avoided in theirs._ways_to_lack(frozenset([members_role]) if members_role else NONE):
                 if (role_ids := ours._extend(held, avoided)) is not None:
-                    return Reader(member_id, role_ids)
+                    return ServerMember(member_id, role_ids)
         return None
 
-    def _for_member(self, member_id: str | None) -> "Rule":
+    def _for_member(self, member_id: str | None) -> "PermissionRule":
         if member_id in self.allowed_members:
             return ALWAYS
         return NEVER if member_id in self.denied_members else self
@@ -74,24 +74,24 @@ class Rule:
         return held | {min(helpful)} if helpful else None
 
 
-ALWAYS, NEVER = Rule(everyone=True), Rule()
+ALWAYS, NEVER = PermissionRule(everyone=True), PermissionRule()
 
 
 @dataclass(frozen=True, slots=True)
-class Permissions:
+class ChannelPermissions:
     """Whoever may view a channel sees what is posted there. Reading its past also takes each of `history`."""
 
-    view: Rule
-    history: tuple[Rule, ...] = ()
+    view: PermissionRule
+    history: tuple[PermissionRule, ...] = ()
 
     @property
     def is_public(self) -> bool:
         return self.find_outsider(EVERYONE) is None
 
-    def lets_read(self, reader: Reader) -> bool:
+    def lets_read(self, reader: ServerMember) -> bool:
         return reader.is_administrator or all(rule.holds_for(reader) for rule in (self.view, *self.history))
 
-    def find_outsider(self, other: "Permissions", members_role: str | None = None) -> Reader | None:
+    def find_outsider(self, other: "ChannelPermissions", members_role: str | None = None) -> ServerMember | None:
         """Someone who may view the other channel and cannot read this one.
 
         Whoever has any role is taken to hold `members_role` too.
@@ -105,14 +105,14 @@ class Permissions:
         return orjson.dumps(rules, default=sorted).decode()
 
 
-EVERYONE = Permissions(ALWAYS)
+EVERYONE = ChannelPermissions(ALWAYS)
 
 
 @lru_cache(maxsize=2048)
-def load_permissions(text: str) -> Permissions:
-    """Raises `ValueError` or `TypeError` for a text that `Permissions.dump` did not write."""
-    view, *history = (Rule(bool(everyone), *map(_ids, lists)) for everyone, *lists in orjson.loads(text))
-    return Permissions(view, tuple(history))
+def load_permissions(text: str) -> ChannelPermissions:
+    """Raises `ValueError` or `TypeError` for a text that `ChannelPermissions.dump` did not write."""
+    view, *history = (PermissionRule(bool(everyone), *map(_ids, lists)) for everyone, *lists in orjson.loads(text))
+    return ChannelPermissions(view, tuple(history))
 
 
 def _ids(values: list[object]) -> Ids:

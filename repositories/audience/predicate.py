@@ -1,7 +1,7 @@
 """The audience rule: an item shows only where all who will see it can read its origin.
 
-A conversation's `access` says who can read it now: a number of `Access`, or of one of the group's permission sets. An
-audience has a flag for each number, which says whether all of it are among those readers.
+A conversation's `access` says who can read it now: a number of `AccessLevel`, or of one of the group's permission sets.
+An audience has a flag for each number, which says whether all of it are among those readers.
 
 An item's `sharing` is what an admin had declared of its conversation when it was written. An item that cannot be read
 on the platform, such as a fact that a command added, also keeps the `access` that its conversation had then.
@@ -13,7 +13,7 @@ from enum import IntEnum
 NO_HORIZON = 2**62
 
 
-class Access(IntEnum):
+class AccessLevel(IntEnum):
     UNKNOWN = 1  # the platform has not said, hides it from the bot, or has deleted it
     PRIVATE = 2  # its own people, as in a chat that was linked in
     IMPORTED = 3  # a server's channel that is known only from a file
@@ -21,10 +21,10 @@ class Access(IntEnum):
     PUBLIC = 5  # a channel that everyone in the server can read
 
 
-FIRST_PERMISSION_SET = max(Access) + 1
+FIRST_PERMISSION_SET = max(AccessLevel) + 1
 
 
-class Sharing(IntEnum):
+class SharingMode(IntEnum):
     RESTRICTED = -1
     AUTO = 0
     OPEN = 1
@@ -62,7 +62,7 @@ OPERATOR = Audience(None)
 # A public thread takes its channel's declaration, unless it has its own.
 ORIGIN = """conversations origin
     LEFT JOIN conversations followed ON followed.group_id = origin.group_id AND followed.id = origin.follows_id"""
-DECLARED = "COALESCE(2 * COALESCE(origin.declared_open, followed.declared_open) - 1, 0)"  # as a `Sharing`
+DECLARED = "COALESCE(2 * COALESCE(origin.declared_open, followed.declared_open) - 1, 0)"  # as a `SharingMode`
 IS_PRIVATE_THREAD = "(origin.parent_id IS NOT NULL AND origin.follows_id IS NULL)"
 
 
@@ -74,7 +74,7 @@ def visible(table: str, *, keeps_access: bool = False) -> str:
     return _shows(f"{table}.conversation_id", f"{table}.sharing", f"{table}.access" if keeps_access else None)
 
 
-def readable(conversation_id: str, sharing: Sharing = Sharing.OPEN) -> str:
+def readable(conversation_id: str, sharing: SharingMode = SharingMode.OPEN) -> str:
     """SQL that holds if a message of that conversation, written under this declaration, may be shown."""
     return _shows(conversation_id, f"{sharing:d}", None)
 
@@ -90,7 +90,7 @@ def reached(conversation_id: str) -> str:
 
     Only then may it replace one of those, or their other readers would lose it.
     """
-    readers = f"CASE WHEN {DECLARED} = {Sharing.OPEN:d} THEN {Access.GROUP:d} ELSE origin.access END"
+    readers = f"CASE WHEN {DECLARED} = {SharingMode.OPEN:d} THEN {AccessLevel.GROUP:d} ELSE origin.access END"
     return (
         f"({conversation_id} = :here OR EXISTS ({_of_origin('1', conversation_id)} AND {_flag(':reaches', readers)}))"
     )
@@ -98,8 +98,9 @@ def reached(conversation_id: str) -> str:
 
 def readable_by_all(conversation_id: str) -> str:
     """SQL that holds if everyone in the group can read that conversation, whatever their roles."""
-    return f"""EXISTS ({_of_origin("1", conversation_id)} AND origin.access IN ({Access.GROUP:d}, {Access.PUBLIC:d})
-        AND {DECLARED} <> {Sharing.RESTRICTED:d} AND NOT {IS_PRIVATE_THREAD})"""
+    return f"""EXISTS ({_of_origin("1", conversation_id)}
+        AND origin.access IN ({AccessLevel.GROUP:d}, {AccessLevel.PUBLIC:d})
+        AND {DECLARED} <> {SharingMode.RESTRICTED:d} AND NOT {IS_PRIVATE_THREAD})"""
 
 
 def sharing_now(conversation_id: str) -> str:
@@ -110,19 +111,19 @@ def sharing_now(conversation_id: str) -> str:
 def sharing_at(conversation_id: str, sent_at: str) -> str:
     """Likewise for one that may be read late. Declaring a conversation open does not publish its past."""
     declared_at = "CASE WHEN origin.declared_open IS NULL THEN followed.declared_at ELSE origin.declared_at END"
-    is_earlier = f"{DECLARED} = {Sharing.OPEN:d} AND {sent_at} < {declared_at}"
-    return f"({_of_origin(f'CASE WHEN {is_earlier} THEN {Sharing.AUTO:d} ELSE {DECLARED} END', conversation_id)})"
+    is_earlier = f"{DECLARED} = {SharingMode.OPEN:d} AND {sent_at} < {declared_at}"
+    return f"({_of_origin(f'CASE WHEN {is_earlier} THEN {SharingMode.AUTO:d} ELSE {DECLARED} END', conversation_id)})"
 
 
 def stamp_now(conversation_id: str) -> str:
     """SQL for the `sharing` and the `access` of an item that is added there by command."""
-    sharing = f"CASE WHEN origin.access = {Access.UNKNOWN:d} THEN {Sharing.RESTRICTED:d} ELSE {DECLARED} END"
+    sharing = f"CASE WHEN origin.access = {AccessLevel.UNKNOWN:d} THEN {SharingMode.RESTRICTED:d} ELSE {DECLARED} END"
     return f"({_of_origin(sharing, conversation_id)}), {access_now(conversation_id)}"
 
 
 def access_now(conversation_id: str) -> str:
     """SQL for that `access` alone. It is NULL if the conversation's readers are not a permission set."""
-    is_limited = f"origin.access >= {FIRST_PERMISSION_SET} AND {DECLARED} <> {Sharing.OPEN:d}"
+    is_limited = f"origin.access >= {FIRST_PERMISSION_SET} AND {DECLARED} <> {SharingMode.OPEN:d}"
     return f"({_of_origin('origin.access', conversation_id)} AND {is_limited})"
 
 
@@ -130,11 +131,11 @@ def _shows(conversation_id: str, sharing: str, access: str | None) -> str:
     has_no_limit = f"{access} IS NULL" if access else "1 = 1"
     could_read_then = f"({has_no_limit} OR {_flag(':can_read', access)})" if access else "1 = 1"
     is_unchanged_here = f"origin.id = :here AND ({could_read_then} OR {access} = origin.access)" if access else "1 = 0"
-    is_declared_open = f"""{DECLARED} = {Sharing.OPEN:d} AND {sharing} = {Sharing.OPEN:d}
-        AND origin.access <> {Access.UNKNOWN:d}"""
-    is_permitted = f"""{DECLARED} <> {Sharing.RESTRICTED:d} AND NOT {IS_PRIVATE_THREAD}
+    is_declared_open = f"""{DECLARED} = {SharingMode.OPEN:d} AND {sharing} = {SharingMode.OPEN:d}
+        AND origin.access <> {AccessLevel.UNKNOWN:d}"""
+    is_permitted = f"""{DECLARED} <> {SharingMode.RESTRICTED:d} AND NOT {IS_PRIVATE_THREAD}
         AND {_flag(":can_read", "origin.access")} AND {could_read_then}
-        AND ({sharing} <> {Sharing.RESTRICTED:d} OR :is_visiting = 1 AND origin.access >= {Access.PUBLIC:d})"""
+        AND ({sharing} <> {SharingMode.RESTRICTED:d} OR :is_visiting = 1 AND origin.access >= {AccessLevel.PUBLIC:d})"""
     return f"""(:sees_all = 1 OR {conversation_id} = :here AND {has_no_limit} OR EXISTS (
         {_of_origin("1", conversation_id)} AND ({is_unchanged_here} OR {is_declared_open} OR {is_permitted})))"""
 

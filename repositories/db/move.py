@@ -61,4 +61,4 @@ async def _load(file: Path, url: str, data_dir: Path) -> None:
 async def _index(storage: Storage) -> None:
     for group_id in await storage.search_index.groups_to_index():
         await storage.group(group_id).index.catch_up()
-    await storage.search_index.spare_the_embedded()
+    await storage.search_index.dequeue_embedded()

@@ -5,26 +5,26 @@ from collections.abc import Mapping, Sequence
 from locales import Refusal
 from repositories.db.database import Transaction
 from repositories.db.scope import GroupRepository
-from repositories.groups.configuration import Rule, Subject, configuration
+from repositories.groups.configuration import AccessRule, AccessSubject, configuration
 
 MOST_RULES = 500
 
 
-class AccessRules(GroupRepository):
-    async def all(self) -> Mapping[str, Sequence[Rule]]:
+class AccessRuleRepository(GroupRepository):
+    async def all(self) -> Mapping[str, Sequence[AccessRule]]:
         """By feature."""
         return (await configuration(self._db)).rules
 
-    async def put(self, feature: str, subjects: Sequence[Subject], *, allows: bool) -> None:
+    async def put(self, feature: str, subjects: Sequence[AccessSubject], *, allows: bool) -> None:
         """Raises `Refusal` if the group has too many."""
         await self._db.write_cached(lambda tx: put_rules(tx, feature, subjects, allows=allows))
 
-    async def remove(self, feature: str, subjects: Sequence[Subject]) -> int:
+    async def remove(self, feature: str, subjects: Sequence[AccessSubject]) -> int:
         """Return how many rules there were."""
         return await self._db.write_cached(lambda tx: _remove(tx, feature, subjects))
 
 
-async def put_rules(tx: Transaction, feature: str, subjects: Sequence[Subject], *, allows: bool) -> None:
+async def put_rules(tx: Transaction, feature: str, subjects: Sequence[AccessSubject], *, allows: bool) -> None:
     await _remove(tx, feature, subjects)
     [(count,)] = await tx.fetch("SELECT COUNT(*) FROM access_rules WHERE group_id = :group")
     if count + len(subjects) > MOST_RULES:
@@ -36,7 +36,7 @@ async def put_rules(tx: Transaction, feature: str, subjects: Sequence[Subject], 
     )
 
 
-async def _remove(tx: Transaction, feature: str, subjects: Sequence[Subject]) -> int:
+async def _remove(tx: Transaction, feature: str, subjects: Sequence[AccessSubject]) -> int:
     sql = (
         "DELETE FROM access_rules WHERE group_id = :group AND feature = :feature AND kind = :kind AND subject_id = :id"
     )

@@ -20,7 +20,7 @@ class ApiToken:
     created_at: int
 
 
-class ApiTokens(GroupRepository):
+class ApiTokenRepository(GroupRepository):
     async def issue(self, name: str, is_read_only: bool, now: int) -> tuple[ApiToken, str]:
         """Return the token and its secret, which cannot be had again."""
         token = ApiToken(secrets.token_hex(4), self._db.group_id, name, is_read_only, now)
@@ -45,7 +45,7 @@ class ApiTokens(GroupRepository):
 
 
 @dataclass(frozen=True)
-class InstallationApiTokens:
+class InstallationApiTokenRepository:
     _db: Database
 
     async def find(self, secret: str) -> ApiToken | None:

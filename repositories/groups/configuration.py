@@ -14,37 +14,39 @@ SETTINGS_AND_RULES = """
 """
 
 
-class SubjectKind(StrEnum):
+class AccessSubjectKind(StrEnum):
     MEMBER = "member"
     ROLE = "role"
     CHANNEL = "channel"
 
 
-class Subject(NamedTuple):
-    kind: SubjectKind
+class AccessSubject(NamedTuple):
+    kind: AccessSubjectKind
     id: str
     label: str = ""
 
 
-class Rule(NamedTuple):
-    subject: Subject
+class AccessRule(NamedTuple):
+    subject: AccessSubject
     allows: bool
 
 
-class Configuration(NamedTuple):
+class GroupConfiguration(NamedTuple):
     settings: Mapping[str, Mapping[str, object]]  # by conversation, and then by key
-    rules: Mapping[str, Sequence[Rule]]  # by feature
+    rules: Mapping[str, Sequence[AccessRule]]  # by feature
 
 
-async def configuration(db: GroupScopedDatabase) -> Configuration:
-    async def load() -> Configuration:
+async def configuration(db: GroupScopedDatabase) -> GroupConfiguration:
+    async def load() -> GroupConfiguration:
         settings: dict[str, dict[str, object]] = {}
-        rules: dict[str, list[Rule]] = {}
+        rules: dict[str, list[AccessRule]] = {}
         for under, key, value, label, allows in await db.fetch(SETTINGS_AND_RULES):
             if allows is None:
                 settings.setdefault(under, {})[key] = orjson.loads(value)
             else:
-                rules.setdefault(under, []).append(Rule(Subject(SubjectKind(key), value, label), bool(allows)))
-        return Configuration(settings, rules)
+                rules.setdefault(under, []).append(
+                    AccessRule(AccessSubject(AccessSubjectKind(key), value, label), bool(allows))
+                )
+        return GroupConfiguration(settings, rules)
 
     return await db.cached("configuration", load)

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from repositories.audience.permission_sets import number_of
-from repositories.audience.permissions import Permissions, load_permissions
+from repositories.audience.permissions import ChannelPermissions, load_permissions
 from repositories.audience.predicate import (
     DECLARED,
     FIRST_PERMISSION_SET,
     ORIGIN,
-    Access,
+    AccessLevel,
     Audience,
-    Sharing,
+    SharingMode,
     access_now,
     permitted,
     reached,
@@ -22,7 +22,7 @@ from repositories.audience.predicate import (
 from repositories.db.database import Row, Transaction
 from repositories.db.scope import GroupRepository
 from repositories.messages.thread_titles import IS_FORGOTTEN
-from repositories.records import Position
+from repositories.records import TimelinePosition
 
 CONVERSATIONS = f"""
     SELECT origin.id, origin.name, origin.home_id, origin.home_name, origin.follows_id, origin.is_direct,
@@ -42,9 +42,9 @@ class Conversation:
     home_name: str
     follows_id: str | None  # of a public thread: its channel
     is_direct: bool
-    access: Access | Permissions  # of a thread: its channel's
+    access: AccessLevel | ChannelPermissions  # of a thread: its channel's
     parent_id: str | None = None  # of any thread: its channel
-    sharing: Sharing = Sharing.AUTO  # as an admin has declared of it, or of the channel that it follows
+    sharing: SharingMode = SharingMode.AUTO  # as an admin has declared of it, or of the channel that it follows
 
     @property
     def is_private_thread(self) -> bool:
@@ -53,16 +53,16 @@ class Conversation:
     @property
     def reach(self) -> Literal["open", "permitted", "restricted"]:
         """Where what is said here may show: in the whole group, where its permissions allow, or only here."""
-        if self.sharing is Sharing.OPEN and self.access is not Access.UNKNOWN:
+        if self.sharing is SharingMode.OPEN and self.access is not AccessLevel.UNKNOWN:
             return "open"
-        if self.sharing is Sharing.RESTRICTED or self.is_private_thread:
+        if self.sharing is SharingMode.RESTRICTED or self.is_private_thread:
             return "restricted"
-        if isinstance(self.access, Permissions):
+        if isinstance(self.access, ChannelPermissions):
             return "permitted"
-        return "open" if self.access >= Access.GROUP else "restricted"
+        return "open" if self.access >= AccessLevel.GROUP else "restricted"
 
 
-class Conversations(GroupRepository):
+class ConversationRepository(GroupRepository):
     async def get(self, conversation_id: str) -> Conversation | None:
         async def load() -> Conversation | None:
             rows = await self._db.fetch(f"{CONVERSATIONS} AND origin.id = :id", id=conversation_id)
@@ -76,12 +76,12 @@ class Conversations(GroupRepository):
 
     async def undescribed(self) -> list[Conversation]:
         """Those whose access no server has given."""
-        rows = await self._db.fetch(f"{CONVERSATIONS} AND origin.access < {Access.PUBLIC:d}")
+        rows = await self._db.fetch(f"{CONVERSATIONS} AND origin.access < {AccessLevel.PUBLIC:d}")
         return [_to_conversation(row) for row in rows]
 
     async def readable_by(self, audience: Audience, *, wholly: bool = False) -> frozenset[str]:
         """The ids of those whose messages it may see: some of them, or also those that are kept in the conversation."""
-        return await self._ids(readable("c.id", Sharing.RESTRICTED if wholly else Sharing.OPEN), audience)
+        return await self._ids(readable("c.id", SharingMode.RESTRICTED if wholly else SharingMode.OPEN), audience)
 
     async def permitted_to(self, audience: Audience) -> frozenset[str]:
         """The ids of those that its people can open on their platform, whatever an admin has declared."""
@@ -96,7 +96,7 @@ class Conversations(GroupRepository):
         if described.parent_id and await self._db.fetch(IS_FORGOTTEN, conversation=described.id):
             described = replace(described, name=described.id)
         if stored := await self.get(described.id):
-            access = stored.access if described.access is Access.UNKNOWN else described.access
+            access = stored.access if described.access is AccessLevel.UNKNOWN else described.access
             if (described := replace(described, access=access, sharing=stored.sharing)) == stored:
                 return False
 
@@ -118,14 +118,14 @@ class Conversations(GroupRepository):
                 parent_id=described.parent_id,
                 is_direct=described.is_direct,
                 access=await number_of(tx, described.access),
-                replaces_access=int(is_new_access and described.access is not Access.UNKNOWN),
+                replaces_access=int(is_new_access and described.access is not AccessLevel.UNKNOWN),
             )
 
         hides = bool(stored and stored.reach != "restricted" and stored.reach != described.reach)
         await self._db.write_cached(work, retracts=hides)
         return True
 
-    async def set_access(self, changes: Mapping[Conversation, Access | Permissions]) -> None:
+    async def set_access(self, changes: Mapping[Conversation, AccessLevel | ChannelPermissions]) -> None:
         """All at once, since one change to a role can affect every channel."""
 
         async def work(tx: Transaction) -> None:
@@ -136,11 +136,11 @@ class Conversations(GroupRepository):
             )
 
         # A channel's earlier prompts hold what its readers of that time could see.
-        await self._db.write_cached(work, retracts=any(each.access is not Access.UNKNOWN for each in changes))
+        await self._db.write_cached(work, retracts=any(each.access is not AccessLevel.UNKNOWN for each in changes))
 
     async def mark_deleted(self, conversation_id: str) -> None:
         """Its past shows nowhere any more. A thread no longer takes its channel's access."""
-        sql = f"""UPDATE conversations SET access = {Access.UNKNOWN:d}, follows_id = NULL, parent_id = NULL
+        sql = f"""UPDATE conversations SET access = {AccessLevel.UNKNOWN:d}, follows_id = NULL, parent_id = NULL
                   WHERE group_id = :group AND id = :id"""
         await self._db.write_cached(lambda tx: tx.execute(sql, id=conversation_id))
 
@@ -169,7 +169,7 @@ class Conversations(GroupRepository):
         async def work(tx: Transaction) -> None:
             for table in (*ITEM_TABLES, *MESSAGE_TABLES):
                 origin = f"{table}.conversation_id"
-                keeps_access = f"({table}.access IS NOT NULL OR {table}.sharing = {Sharing.RESTRICTED:d})"
+                keeps_access = f"({table}.access IS NOT NULL OR {table}.sharing = {SharingMode.RESTRICTED:d})"
                 change = f"sharing = {sharing_now(origin)}"
                 if table in ITEM_TABLES:
                     change += f", access = CASE WHEN {keeps_access} THEN {access_now(origin)} END"
@@ -178,7 +178,7 @@ class Conversations(GroupRepository):
 
         await self._db.write_cached(work, retracts=False)
 
-    async def move_window(self, conversation_id: str, after: Position) -> None:
+    async def move_window(self, conversation_id: str, after: TimelinePosition) -> None:
         """Start the model's view after this position. This never moves the window back."""
         await self._db.execute(
             """UPDATE conversations SET window_at = :sent_at, window_seq = :seq
@@ -200,7 +200,7 @@ def _is_withheld(table: str) -> str:
 
 def _to_conversation(row: Row) -> Conversation:
     conversation_id, name, home_id, home_name, follows_id, is_direct, number, permissions, parent_id, sharing = row
-    access = load_permissions(permissions) if number >= FIRST_PERMISSION_SET else Access(number)
+    access = load_permissions(permissions) if number >= FIRST_PERMISSION_SET else AccessLevel(number)
     return Conversation(
-        conversation_id, name, home_id, home_name, follows_id, bool(is_direct), access, parent_id, Sharing(sharing)
+        conversation_id, name, home_id, home_name, follows_id, bool(is_direct), access, parent_id, SharingMode(sharing)
     )

@@ -15,20 +15,20 @@ class Cooldown(NamedTuple):
     length: int
 
 
-class Wait(NamedTuple):
+class RemainingCooldown(NamedTuple):
     left: int
     scope: str
 
 
-class Cooldowns(GroupRepository):
-    async def wait(self, cooldowns: Sequence[Cooldown], at: int) -> Wait | None:
+class CooldownRepository(GroupRepository):
+    async def wait(self, cooldowns: Sequence[Cooldown], at: int) -> RemainingCooldown | None:
         """The longest that is left of these."""
         return await self._db.read(lambda tx: _wait(tx, cooldowns, at))
 
-    async def start(self, cooldowns: Sequence[Cooldown], at: int) -> Wait | None:
+    async def start(self, cooldowns: Sequence[Cooldown], at: int) -> RemainingCooldown | None:
         """Start them all, unless one is still running."""
 
-        async def work(tx: Transaction) -> Wait | None:
+        async def work(tx: Transaction) -> RemainingCooldown | None:
             if not (wait := await _wait(tx, cooldowns, at)):
                 await tx.execute_many(
                     """INSERT INTO cooldowns (group_id, scope, subject_id, started_at, ends_at)
@@ -53,10 +53,10 @@ def _params(cooldown: Cooldown) -> dict[str, object]:
     return {"scope": cooldown.scope, "subject": cooldown.subject}
 
 
-async def _wait(tx: Transaction, cooldowns: Sequence[Cooldown], at: int) -> Wait | None:
+async def _wait(tx: Transaction, cooldowns: Sequence[Cooldown], at: int) -> RemainingCooldown | None:
     """A cooldown that has been shortened since it began ends sooner. A question that is read late counts when asked."""
     waits = [
-        Wait(min(ends_at, started_at + each.length) - at, each.scope)
+        RemainingCooldown(min(ends_at, started_at + each.length) - at, each.scope)
         for each in cooldowns
         for started_at, ends_at in await tx.fetch(
             f"SELECT started_at, ends_at FROM cooldowns WHERE {THIS_ONE} AND started_at < :until",

@@ -27,7 +27,7 @@ def new_group_id() -> str:
     return secrets.token_hex(8)
 
 
-class Profile(GroupRepository):
+class GroupProfileRepository(GroupRepository):
     async def get(self) -> Group | None:
         async def load() -> Group | None:
             rows = await self._db.fetch(f"SELECT {GROUP_COLUMNS} FROM groups WHERE id = :group")

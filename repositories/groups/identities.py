@@ -36,7 +36,7 @@ UNWANTED = """EXISTS (SELECT 1 FROM members w WHERE w.group_id = :group AND w.id
 
 
 @dataclass(frozen=True, slots=True)
-class ImportedName:
+class ImportedAuthor:
     id: str
     name: str
     messages: int
@@ -44,7 +44,7 @@ class ImportedName:
     last: int
 
 
-class Identities(GroupRepository):
+class IdentityRepository(GroupRepository):
     async def author_of(self, conversation_id: str, platform_id: str) -> str | None:
         """Even one who has opted out."""
         rows = await self._db.fetch(
@@ -69,7 +69,7 @@ class Identities(GroupRepository):
         sql = "SELECT id, name FROM members WHERE group_id = :group AND kind = :person ORDER BY name, id"
         return [Member(*row) for row in await self._db.fetch(sql, person=AuthorKind.PERSON)]
 
-    async def untied(self) -> list[ImportedName]:
+    async def unlinked_authors(self) -> list[ImportedAuthor]:
         """The name with the most messages first."""
         rows = await self._db.fetch(
             """SELECT a.id, a.name, said.messages, said.earliest, said.latest FROM members a JOIN (
@@ -78,9 +78,9 @@ class Identities(GroupRepository):
                ) said ON said.author_id = a.id WHERE a.group_id = :group ORDER BY 3 DESC, 2""",
             prefix=f"{NAME_ONLY}%",
         )
-        return [ImportedName(*row) for row in rows]
+        return [ImportedAuthor(*row) for row in rows]
 
-    async def ties(self) -> dict[str, Member]:
+    async def name_links(self) -> dict[str, Member]:
         """Who each tied name stands for, by the id that a file's reader gives it."""
         rows = await self._db.fetch(
             """SELECT t.name_id, a.id, a.name FROM name_ties t
@@ -94,7 +94,7 @@ class Identities(GroupRepository):
         [(count,)] = await self._db.fetch(sql, name=name_id, member=member_id)
         return int(count)
 
-    async def tie(self, name_id: str, member: Member) -> None:
+    async def link_name(self, name_id: str, member: Member) -> None:
         """Give the member the name's messages, but for the unwanted ones, which stay with the name to be erased."""
 
         async def work(tx: Transaction) -> None:

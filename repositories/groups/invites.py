@@ -12,13 +12,13 @@ ALPHABET = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789"  # nothing that looks like somethi
 CODE_GROUPS, GROUP_LENGTH = 3, 4
 
 
-class Invitation(NamedTuple):
+class GroupInvite(NamedTuple):
     group_id: str
     makes_open: bool
     is_personal: bool
 
 
-class Invites(GroupRepository):
+class InviteRepository(GroupRepository):
     async def issue(self, makes_open: bool, is_personal: bool, expires_at: int) -> str:
         code = new_code()
         await self._db.execute(
@@ -33,16 +33,16 @@ class Invites(GroupRepository):
 
 
 @dataclass(frozen=True)
-class InstallationInvites:
+class InstallationInviteRepository:
     _db: Database
 
-    async def redeem(self, code: str, now: int) -> Invitation | None:
+    async def redeem(self, code: str, now: int) -> GroupInvite | None:
         sql = """DELETE FROM invites WHERE code_hash = :hash OR expires_at <= :now
                  RETURNING expires_at, group_id, makes_open, is_personal"""
         rows = await self._db.write(lambda tx: tx.fetch(sql, hash=code_digest(code), now=now))
         for expires_at, group_id, *flags in rows:
             if expires_at > now:
-                return Invitation(group_id, *map(bool, flags))
+                return GroupInvite(group_id, *map(bool, flags))
         return None
 
 

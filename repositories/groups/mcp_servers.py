@@ -8,7 +8,7 @@ from repositories.db.scope import GroupRepository
 
 
 @dataclass(frozen=True, slots=True)
-class StoredServer:
+class StoredMcpServer:
     name: str
     host: str
     sealed_url: str
@@ -17,21 +17,21 @@ class StoredServer:
     is_enabled: bool = True
 
 
-class McpServers(GroupRepository):
-    async def all(self) -> Sequence[StoredServer]:
-        async def load() -> list[StoredServer]:
+class McpServerRepository(GroupRepository):
+    async def all(self) -> Sequence[StoredMcpServer]:
+        async def load() -> list[StoredMcpServer]:
             rows = await self._db.fetch(
                 """SELECT name, host, sealed_url, sealed_token, is_fetcher, is_enabled FROM mcp_servers
                    WHERE group_id = :group ORDER BY name"""
             )
             return [
-                StoredServer(name, host, url, token, bool(is_fetcher), bool(is_enabled))
+                StoredMcpServer(name, host, url, token, bool(is_fetcher), bool(is_enabled))
                 for name, host, url, token, is_fetcher, is_enabled in rows
             ]
 
         return await self._db.cached("mcp_servers", load)
 
-    async def put(self, server: StoredServer, most: int) -> bool:
+    async def put(self, server: StoredMcpServer, most: int) -> bool:
         """Replaces one of the same name, and a fetcher relieves the last. False if there are `most` others."""
 
         async def work(tx: Transaction) -> bool:

@@ -87,7 +87,7 @@ THEIR_ITEMS = f"""
 IS_SHOWN = visible("item", keeps_access=True)
 
 
-class Consent(NamedTuple):
+class MemberConsent(NamedTuple):
     """A member's wishes, as `repositories.privacy.consent` explains them."""
 
     opted_out: int = 0
@@ -104,7 +104,7 @@ class Consent(NamedTuple):
         return bool(self.opted_out or (self.erased_at and made_at <= self.erased_at))
 
 
-class KeptItem(NamedTuple):
+class MemberDataItem(NamedTuple):
     kind: str  # its text is `commands.privacy.view.item.<kind>`
     text: str
     at: int
@@ -117,14 +117,14 @@ class MemberData:
     withheld: int  # in conversations that this audience may not see
 
 
-class _Erased(NamedTuple):
+class _ErasedMessage(NamedTuple):
     seq: int
     conversation_id: str
     platform_id: str
     needs_a_tombstone: bool
 
 
-class Members(GroupRepository):
+class MemberRepository(GroupRepository):
     async def consenting(self) -> list[Member]:
         rows = await self._db.fetch(
             "SELECT id, name FROM members WHERE group_id = :group AND kind = :person AND opted_out = 0 AND name <> ''",
@@ -159,18 +159,18 @@ class Members(GroupRepository):
                  WHERE group_id = :group AND id = :id AND opted_out = 1 AND opted_at <= :at"""
         await self._db.write_cached(lambda tx: tx.execute(sql, id=member.id, at=at))
 
-    async def adopt(self, member: Member, wishes: Consent) -> None:
+    async def adopt(self, member: Member, consent: MemberConsent) -> None:
         """Take over what another database knows of their wishes, as far as it is newer."""
-        sql = f"SELECT {', '.join(Consent._fields)} FROM members WHERE group_id = :group AND id = :id"
+        sql = f"SELECT {', '.join(MemberConsent._fields)} FROM members WHERE group_id = :group AND id = :id"
         rows = await self._db.fetch(sql, id=member.id)
-        known = Consent(*rows[0]) if rows else Consent()
-        if wishes.erased_at > known.erased_at:
-            await self.request_erasure(member, wishes.erased_at + 1)
-        if wishes.opted_in_at > max(known.opted_in_at, known.opted_at):
-            await self.opt_out(member, min(wishes.opted_at, wishes.opted_in_at))
-            await self.opt_in(member, wishes.opted_in_at)
-        if wishes.opted_out and wishes.opted_at >= max(known.opted_in_at, known.opted_at):
-            await self.opt_out(member, wishes.opted_at)
+        known = MemberConsent(*rows[0]) if rows else MemberConsent()
+        if consent.erased_at > known.erased_at:
+            await self.request_erasure(member, consent.erased_at + 1)
+        if consent.opted_in_at > max(known.opted_in_at, known.opted_at):
+            await self.opt_out(member, min(consent.opted_at, consent.opted_in_at))
+            await self.opt_in(member, consent.opted_in_at)
+        if consent.opted_out and consent.opted_at >= max(known.opted_in_at, known.opted_at):
+            await self.opt_out(member, consent.opted_at)
 
     async def zone(self, member: Member) -> str | None:
         """The time zone that they have chosen."""
@@ -194,7 +194,7 @@ class Members(GroupRepository):
         """Raises `Refusal` if they have opted out."""
         await self._db.write_cached(lambda tx: _keep_choice(tx, member, "language", language, at))
 
-    async def holdings(self, member: Member, audience: Audience) -> MemberData:
+    async def data_summary(self, member: Member, audience: Audience) -> MemberData:
         async def work(tx: Transaction) -> MemberData:
             names = await tx.fetch("SELECT name FROM members WHERE group_id = :group AND id = :id", id=member.id)
             [(total, shown)] = await tx.fetch(
@@ -206,7 +206,7 @@ class Members(GroupRepository):
 
         return await self._db.read(work)
 
-    async def kept_items(self, member: Member, audience: Audience, offset: int, limit: int) -> list[KeptItem]:
+    async def data_items(self, member: Member, audience: Audience, offset: int, limit: int) -> list[MemberDataItem]:
         """They are shown to the member even while opted out."""
         rows = await self._db.fetch(
             f"""SELECT kind, text, at FROM ({THEIR_ITEMS}) item WHERE {IS_SHOWN}
@@ -216,7 +216,7 @@ class Members(GroupRepository):
             limit=limit,
             **audience.params,
         )
-        return [KeptItem(*row) for row in rows]
+        return [MemberDataItem(*row) for row in rows]
 
     async def request_erasure(self, member: Member, now: int) -> int:
         """Record the request, delete all but their messages, and hide those, in one transaction.
@@ -287,16 +287,16 @@ async def _delete_items(tx: Transaction, member: Member) -> int:
     return sum([await tx.execute(sql, member=member.id) for sql in deletions])
 
 
-async def _find(tx: Transaction, which: str, now: int, **params: object) -> list[_Erased]:
+async def _find(tx: Transaction, which: str, now: int, **params: object) -> list[_ErasedMessage]:
     rows = await tx.fetch(
         f"SELECT m.seq, m.conversation_id, m.platform_id, {NEEDS_A_TOMBSTONE} FROM messages m WHERE {which}",
         editable_from=now - STILL_EDITABLE,
         **params,
     )
-    return [_Erased(*row) for row in rows]
+    return [_ErasedMessage(*row) for row in rows]
 
 
-async def _delete(tx: Transaction, messages: Sequence[_Erased]) -> None:
+async def _delete(tx: Transaction, messages: Sequence[_ErasedMessage]) -> None:
     await delete_for_good(tx, [(each.conversation_id, each.platform_id) for each in messages if each.needs_a_tombstone])
     await tx.execute_many(
         "DELETE FROM messages WHERE group_id = :group AND seq = :seq",

@@ -15,7 +15,7 @@ SAME_PLACE = "group_id = :group AND (member_id = :member_id OR (member_id IS NUL
 
 
 @dataclass(frozen=True, slots=True)
-class StoredKey:
+class StoredModelKey:
     id: str
     member_id: str | None  # None: the group's own
     name: str
@@ -27,17 +27,17 @@ class StoredKey:
     learned: str = "{}"
 
 
-class ModelKeys(GroupRepository):
-    async def all(self) -> Sequence[StoredKey]:
+class ModelKeyRepository(GroupRepository):
+    async def all(self) -> Sequence[StoredModelKey]:
         """The newest first."""
 
-        async def load() -> list[StoredKey]:
+        async def load() -> list[StoredModelKey]:
             sql = f"SELECT {COLUMNS} FROM model_keys WHERE group_id = :group ORDER BY added_at DESC"
-            return [StoredKey(*row) for row in await self._db.fetch(sql)]
+            return [StoredModelKey(*row) for row in await self._db.fetch(sql)]
 
         return await self._db.cached("model_keys", load)
 
-    async def put(self, key: StoredKey, now: int) -> None:
+    async def put(self, key: StoredModelKey, now: int) -> None:
         """Raises `Refusal` if the group has too many, or if its member has opted out."""
 
         async def work(tx: Transaction) -> None:

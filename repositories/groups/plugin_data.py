@@ -77,7 +77,7 @@ class PluginStore:
         )
 
 
-class PluginData(GroupRepository):
+class PluginDataRepository(GroupRepository):
     def of(self, audience: Audience, plugin: str, member: Member | None) -> PluginStore:
         owner = {"plugin": plugin, "member": member.id if member else ""}
         return PluginStore(self._db, audience.params | owner)

@@ -13,7 +13,7 @@ PUT = """INSERT INTO settings (group_id, conversation_id, key, value) VALUES (:g
 REMOVE = "DELETE FROM settings WHERE group_id = :group AND conversation_id = :conversation AND key = :key"
 
 
-class StoredSettings(GroupRepository):
+class SettingsRepository(GroupRepository):
     async def all(self) -> Mapping[str, Mapping[str, object]]:
         """Values by conversation id, or `WHOLE_GROUP`, and then by key."""
         return (await configuration(self._db)).settings

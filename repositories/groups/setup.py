@@ -7,12 +7,12 @@ import orjson
 from repositories.db.database import Transaction
 from repositories.db.scope import GroupRepository
 from repositories.groups.access import put_rules
-from repositories.groups.configuration import Subject, SubjectKind
+from repositories.groups.configuration import AccessSubject, AccessSubjectKind
 from repositories.groups.settings import PUT, REMOVE, WHOLE_GROUP
 
 
-class Setup(GroupRepository):
-    async def apply(self, settings: Mapping[str, object], channels: Mapping[str, Sequence[Subject]]) -> None:
+class SetupRepository(GroupRepository):
+    async def apply(self, settings: Mapping[str, object], channels: Mapping[str, Sequence[AccessSubject]]) -> None:
         """A setting of None is removed. `channels` replace those in which each feature is allowed."""
 
         async def work(tx: Transaction) -> None:
@@ -26,7 +26,7 @@ class Setup(GroupRepository):
                     """DELETE FROM access_rules
                        WHERE group_id = :group AND feature = :feature AND kind = :kind AND allows = 1""",
                     feature=feature,
-                    kind=SubjectKind.CHANNEL,
+                    kind=AccessSubjectKind.CHANNEL,
                 )
                 await put_rules(tx, feature, subjects, allows=True)
 

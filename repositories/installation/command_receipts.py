@@ -6,7 +6,7 @@ from repositories.db.database import Database
 
 
 @dataclass(frozen=True)
-class InstallationReceipts:
+class InstallationCommandReceiptRepository:
     _db: Database
 
     async def claim(self, conversation_id: str, platform_id: str, sent_at: int) -> bool:

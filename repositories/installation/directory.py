@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from repositories.audience.predicate import Access
+from repositories.audience.predicate import AccessLevel
 from repositories.db.cache import GroupCache, bump_revision
 from repositories.db.database import INSTALLATION_LOCK, DatabaseEngine, Row, Transaction, UnitOfWork
 from repositories.groups.group import GROUP_COLUMNS, Group, to_group
-from repositories.privacy.erasures import Erasure, Step, advance
+from repositories.privacy.erasures import ErasureRequest, ErasureStep, advance
 from repositories.privacy.purge import empty_group
 
 MAPPING_COLUMNS = (
@@ -18,7 +18,7 @@ IN_FORCE = "SELECT 1 FROM mappings WHERE group_id = :group AND is_suspended = 0"
 
 
 @dataclass(frozen=True, slots=True)
-class Mapping:
+class ConversationMapping:
     conversation_id: str
     group_id: str
     group_name: str
@@ -28,17 +28,17 @@ class Mapping:
     group_home_id: str | None
 
 
-class InstallationDirectory:
+class InstallationGroupDirectory:
     """Holds every mapping in memory, both ways."""
 
     def __init__(self, database: DatabaseEngine, cache: GroupCache) -> None:
         self._db, self._cache = database, cache
-        self._mappings: dict[str, Mapping | None] = {}  # None: unlinked on purpose, or suspended
+        self._mappings: dict[str, ConversationMapping | None] = {}  # None: unlinked on purpose, or suspended
         self._suspended: set[str] = set()
         self._conversations: defaultdict[str, set[str]] = defaultdict(set)
         self._revision = -1
 
-    def mapping(self, conversation_id: str) -> Mapping | None:
+    def mapping(self, conversation_id: str) -> ConversationMapping | None:
         return self._mappings.get(conversation_id)
 
     def was_ever_mapped(self, conversation_id: str) -> bool:
@@ -65,7 +65,7 @@ class InstallationDirectory:
         rows = await self._db.fetch(f"SELECT {GROUP_COLUMNS} FROM groups WHERE home_id = :home", home=home_id)
         return [to_group(row) for row in rows]
 
-    async def holders(self, conversation_id: str, *, or_thread: bool = False) -> list[str]:
+    async def groups_with_conversation(self, conversation_id: str, *, or_thread: bool = False) -> list[str]:
         """The ids of the groups that have, or once had, this conversation, or else a thread of it."""
         which = "id = :id OR parent_id = :id" if or_thread else "id = :id"
         rows = await self._db.fetch(f"SELECT DISTINCT group_id FROM conversations WHERE {which}", id=conversation_id)
@@ -123,7 +123,7 @@ class InstallationDirectory:
 
         async def work(tx: Transaction) -> list[str]:
             closed = await tx.fetch(
-                f"UPDATE conversations SET access = {Access.UNKNOWN:d} WHERE home_id = :home RETURNING group_id",
+                f"UPDATE conversations SET access = {AccessLevel.UNKNOWN:d} WHERE home_id = :home RETURNING group_id",
                 home=home_id,
             )
             await tx.execute(
@@ -161,12 +161,12 @@ class InstallationDirectory:
 
         await self._change(work)
 
-    async def purge(self, request: Erasure) -> None:
+    async def purge(self, request: ErasureRequest) -> None:
         """Delete all the rows of a group. If it is still mapped, it goes on with an empty history."""
         group_id, now = request.group_id, request.requested_at
 
         async def work(tx: Transaction) -> list[str]:
-            if not await advance(tx, request, Step.GROUP_FILES):
+            if not await advance(tx, request, ErasureStep.GROUP_FILES):
                 return [group_id]
             await tx.execute("UPDATE mappings SET history_from = :now WHERE group_id = :group", group=group_id, now=now)
             await empty_group(tx, group_id)
@@ -230,7 +230,7 @@ class InstallationDirectory:
             if is_suspended:
                 self._suspended.add(conversation_id)
             elif group_id:
-                self._mappings[conversation_id] = Mapping(conversation_id, group_id, *details)
+                self._mappings[conversation_id] = ConversationMapping(conversation_id, group_id, *details)
                 self._conversations[group_id].add(conversation_id)
 
 

@@ -12,7 +12,7 @@ class StoredWebhook(NamedTuple):
 
 
 @dataclass(frozen=True)
-class InstallationWebhooks:
+class InstallationWebhookRepository:
     _db: Database
 
     async def all(self) -> dict[int, StoredWebhook]:

@@ -9,7 +9,7 @@ PERSON = "SELECT person_id FROM person_aliases WHERE alias = :alias"
 
 
 @dataclass(frozen=True)
-class InstallationPersonAliases:
+class InstallationPersonAliasRepository:
     _db: Database
 
     async def people(self, ids: Sequence[str]) -> list[str]:

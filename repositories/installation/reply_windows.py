@@ -15,7 +15,7 @@ class ReplyWindow:
 
 
 @dataclass(frozen=True)
-class InstallationReplyWindows:
+class InstallationReplyWindowRepository:
     _db: Database
 
     async def open(self, window: ReplyWindow) -> None:

@@ -12,7 +12,7 @@ PROBE_SECONDS = 2.0
 
 
 @dataclass(frozen=True)
-class InstallationState:
+class InstallationStateRepository:
     _db: Database
 
     async def get(self, key: str) -> str | None:
@@ -37,17 +37,17 @@ class InstallationState:
             await asyncio.sleep(PROBE_SECONDS)
 
 
-class Unanswered(NamedTuple):
+class UnansweredConversation(NamedTuple):
     id: str
     home_id: str
     is_direct: bool
 
 
 @dataclass(frozen=True)
-class InstallationBacklog:
+class InstallationBacklogRepository:
     _db: Database
 
-    async def unanswered(self) -> list[Unanswered]:
+    async def unanswered(self) -> list[UnansweredConversation]:
         """The conversations with a waiting trigger or an unfinished turn."""
         rows = await self._db.fetch(
             """SELECT id, home_id, is_direct FROM conversations WHERE (group_id, id) IN (
@@ -55,7 +55,10 @@ class InstallationBacklog:
                    UNION SELECT group_id, conversation_id FROM redos
                    UNION SELECT group_id, conversation_id FROM turns WHERE finished_at IS NULL)"""
         )
-        return [Unanswered(conversation_id, home_id, bool(is_direct)) for conversation_id, home_id, is_direct in rows]
+        return [
+            UnansweredConversation(conversation_id, home_id, bool(is_direct))
+            for conversation_id, home_id, is_direct in rows
+        ]
 
     async def depths(self) -> dict[str, int]:
         """How much waits in each queue."""

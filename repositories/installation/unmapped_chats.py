@@ -8,7 +8,7 @@ IS_MAPPED = "id IN (SELECT conversation_id FROM mappings WHERE group_id IS NOT N
 
 
 @dataclass(frozen=True, slots=True)
-class SeenChat:
+class UnmappedChat:
     id: str
     name: str
     is_direct: bool
@@ -16,22 +16,22 @@ class SeenChat:
 
 
 @dataclass(frozen=True)
-class InstallationSeenChats:
+class InstallationUnmappedChatRepository:
     _db: Database
 
-    async def note(self, chat: SeenChat) -> None:
+    async def note(self, chat: UnmappedChat) -> None:
         await self._db.execute(
             """INSERT INTO seen_chats (id, name, is_direct, seen_at) VALUES (:id, :name, :is_direct, :seen_at)
                ON CONFLICT (id) DO UPDATE SET name = :name, seen_at = :seen_at""",
             **asdict(chat),
         )
 
-    async def unmapped(self) -> list[SeenChat]:
+    async def unmapped(self) -> list[UnmappedChat]:
         """The last heard from first."""
         rows = await self._db.fetch(
             f"SELECT id, name, is_direct, seen_at FROM seen_chats WHERE NOT {IS_MAPPED} ORDER BY seen_at DESC, id"
         )
-        return [SeenChat(chat_id, name, bool(is_direct), seen_at) for chat_id, name, is_direct, seen_at in rows]
+        return [UnmappedChat(chat_id, name, bool(is_direct), seen_at) for chat_id, name, is_direct, seen_at in rows]
 
     async def owed_a_welcome(self) -> list[str]:
         rows = await self._db.fetch(f"SELECT id FROM seen_chats WHERE is_owed_welcome = 1 AND {IS_MAPPED}")

@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 import orjson
 
-from repositories.audience.factory import Audiences
 from repositories.audience.predicate import OPERATOR, Audience, reached, stamp_now, visible
+from repositories.audience.resolver import AudienceResolver
 from repositories.db.database import Row, StorageError, Transaction
 from repositories.db.scope import GroupRepository
 from repositories.files import GroupFiles
 from repositories.messages.queries import register_author
 from repositories.records import AuthorKind, Member
 
-SHELF = "documents"
+FOLDER = "documents"
 COLUMNS = "d.id, d.name, d.conversation_id, u.id, u.name, u.kind, d.size, d.passages, d.added_at, d.is_pending"
 DOCUMENTS = "documents d JOIN members u ON u.group_id = d.group_id AND u.id = d.uploader_id"
 SHOWN = f"d.group_id = :group AND u.opted_out = 0 AND {visible('d', keeps_access=True)}"
@@ -43,12 +43,12 @@ class Document:
         return self.name.casefold() == name.casefold()
 
 
-class Added(NamedTuple):
+class AddedDocument(NamedTuple):
     document: Document
     replaced: Sequence[Document]  # those that had its name
 
 
-class Passage(NamedTuple):
+class DocumentPassage(NamedTuple):
     text: str
     page: int | None
 
@@ -59,9 +59,9 @@ class PassageKey(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Excerpt:
+class DocumentExcerpt:
     document: Document
-    passage: Passage
+    passage: DocumentPassage
 
 
 @dataclass(frozen=True)
@@ -71,21 +71,21 @@ class NewDocument:
     uploader: Member
     added_at: int
     original: bytes
-    passages: Sequence[Passage]
+    passages: Sequence[DocumentPassage]
     positions: Mapping[str, Sequence[int]]  # by search term: the passage of each occurrence
     is_by_an_admin: bool = False  # then it may replace anybody's
     is_pending: bool = False
 
 
 @dataclass(frozen=True)
-class Postings:
+class TermPostings:
     """Where some terms occur, among the passages that an audience may see."""
 
     passages: int
     positions: Mapping[str, Mapping[str, Sequence[int]]]  # by term, then by document id
 
 
-class Rejection(StrEnum):
+class DocumentRejection(StrEnum):
     OPTED_OUT = "opted_out"
     DUPLICATE = "duplicate"
     FULL = "full"
@@ -95,32 +95,36 @@ class Rejection(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Documents(GroupRepository):
+class DocumentRepository(GroupRepository):
     _files: GroupFiles
 
-    async def add(self, new: NewDocument, most: int) -> Added | Rejection:
+    async def add(self, new: NewDocument, most: int) -> AddedDocument | DocumentRejection:
         """It replaces those of its name once it is in use. `most` is how many the group may hold."""
-        size, passages, here = len(new.original), len(new.passages), await Audiences(self._db).of(new.conversation_id)
+        size, passages, here = (
+            len(new.original),
+            len(new.passages),
+            await AudienceResolver(self._db).of(new.conversation_id),
+        )
         about = (new.name, new.conversation_id, new.uploader, size, passages, new.added_at, new.is_pending)
         document = Document(secrets.token_hex(4), *about)
         # The record comes first: a file without one would be out of the reach of erasure.
         rivals = await self._db.write_cached(lambda tx: _insert(tx, document, new, here, most), retracts=False)
-        if isinstance(rivals, Rejection):
+        if isinstance(rivals, DocumentRejection):
             return rivals
         try:
-            await self._files.write(SHELF, document.id, new.original)
+            await self._files.write(FOLDER, document.id, new.original)
         except StorageError:
             await self.remove(document.id)
             raise
         return await self._replace(document, rivals)
 
-    async def approve(self, document: Document, most: int) -> Added | Rejection:
-        here = await Audiences(self._db).of(document.conversation_id)
+    async def approve(self, document: Document, most: int) -> AddedDocument | DocumentRejection:
+        here = await AudienceResolver(self._db).of(document.conversation_id)
         document = replace(document, is_pending=False)
         rivals = await self._db.read(lambda tx: _make_room(tx, document, here, most, is_by_an_admin=True))
-        return rivals if isinstance(rivals, Rejection) else await self._replace(document, rivals)
+        return rivals if isinstance(rivals, DocumentRejection) else await self._replace(document, rivals)
 
-    async def _replace(self, document: Document, rivals: Sequence[Document]) -> Added:
+    async def _replace(self, document: Document, rivals: Sequence[Document]) -> AddedDocument:
         """One transaction swaps them, so that a crash leaves exactly one version in use."""
 
         async def work(tx: Transaction) -> None:
@@ -129,9 +133,9 @@ class Documents(GroupRepository):
             await tx.execute(sql, id=document.id, is_pending=document.is_pending)
 
         for each in rivals:
-            await self._files.remove(SHELF, each.id)
+            await self._files.remove(FOLDER, each.id)
         await self._db.write_cached(work, retracts=bool(rivals))
-        return Added(document, rivals)
+        return AddedDocument(document, rivals)
 
     async def opening(self, document: Document) -> str:
         sql = "SELECT text FROM document_passages WHERE group_id = :group AND document_id = :id AND position = 0"
@@ -145,7 +149,7 @@ class Documents(GroupRepository):
         return [_to_document(row) for row in rows]
 
     async def remove(self, document_id: str) -> None:
-        await self._files.remove(SHELF, document_id)
+        await self._files.remove(FOLDER, document_id)
         await self._db.write_cached(lambda tx: tx.execute(DELETE, id=document_id))  # a kept prompt may quote it
 
     async def may_have_any(self) -> bool:
@@ -153,13 +157,13 @@ class Documents(GroupRepository):
         sql = "SELECT 1 FROM documents WHERE group_id = :group LIMIT 1"
         return bool(await self._db.cached("has_documents", lambda: self._db.fetch(sql)))
 
-    async def postings(self, terms: Collection[str], audience: Audience, pending_of: str = "") -> Postings:
+    async def postings(self, terms: Collection[str], audience: Audience, pending_of: str = "") -> TermPostings:
         """With `pending_of`, in that member's documents that wait for approval, and in no others."""
         params = audience.params | {"pending_of": pending_of}
 
-        async def work(tx: Transaction) -> Postings:
+        async def work(tx: Transaction) -> TermPostings:
             [(passages,)] = await tx.fetch(f"SELECT SUM(d.passages) FROM {DOCUMENTS} WHERE {QUOTABLE}", **params)
-            return Postings(passages or 0, {term: await _positions(tx, term, params) for term in terms if passages})
+            return TermPostings(passages or 0, {term: await _positions(tx, term, params) for term in terms if passages})
 
         return await self._db.read(work)
 
@@ -167,7 +171,7 @@ class Documents(GroupRepository):
         sql = "SELECT DISTINCT uploader_id FROM documents WHERE group_id = :group AND is_pending = 1"
         return (member_id,) in map(tuple, await self._db.cached("pending_documents", lambda: self._db.fetch(sql)))
 
-    async def excerpts(self, keys: Iterable[PassageKey], audience: Audience) -> list[Excerpt]:
+    async def excerpts(self, keys: Iterable[PassageKey], audience: Audience) -> list[DocumentExcerpt]:
         """In the order of the keys, without those that are gone or hidden."""
         sql = f"""SELECT {COLUMNS}, p.text, p.page FROM {DOCUMENTS}
                   JOIN document_passages p ON p.group_id = d.group_id AND p.document_id = d.id
@@ -177,7 +181,9 @@ class Documents(GroupRepository):
         async def work(tx: Transaction) -> list[Row]:
             return [row for params in wanted for row in await tx.fetch(sql, **params)]
 
-        return [Excerpt(_to_document(row[:-2]), Passage(*row[-2:])) for row in await self._db.read(work)]
+        return [
+            DocumentExcerpt(_to_document(row[:-2]), DocumentPassage(*row[-2:])) for row in await self._db.read(work)
+        ]
 
 
 def _to_document(row: Row) -> Document:
@@ -204,7 +210,7 @@ async def _positions(tx: Transaction, term: str, params: Mapping[str, object]) -
 
 async def _make_room(
     tx: Transaction, document: Document, here: Audience, most: int, *, is_by_an_admin: bool
-) -> list[Document] | Rejection:
+) -> list[Document] | DocumentRejection:
     """Return those that it replaces. One that waits for approval replaces only its uploader's earlier try."""
     # What an opting out hides is not counted, since no admin can see it to remove it.
     everywhere = await tx.fetch(f"SELECT {COLUMNS} FROM {DOCUMENTS} WHERE {SHOWN}", **OPERATOR.params)
@@ -218,24 +224,26 @@ async def _make_room(
         if each.id in is_replaceable and each.has_name(document.name)
     ]
     if not all(is_replaceable[each.id] for each in rivals):
-        return Rejection.NAME_FROM_ELSEWHERE
+        return DocumentRejection.NAME_FROM_ELSEWHERE
     if not is_by_an_admin and any(each not in own for each in rivals):
-        return Rejection.NAME_OF_ANOTHER
+        return DocumentRejection.NAME_OF_ANOTHER
     if document.is_pending and len(own) - len(rivals) >= MOST_PENDING:
-        return Rejection.TOO_MANY_PENDING
-    return Rejection.FULL if len(peers) - len(rivals) >= most else rivals
+        return DocumentRejection.TOO_MANY_PENDING
+    return DocumentRejection.FULL if len(peers) - len(rivals) >= most else rivals
 
 
 async def _insert(
     tx: Transaction, document: Document, new: NewDocument, here: Audience, most: int
-) -> list[Document] | Rejection:
+) -> list[Document] | DocumentRejection:
     if await register_author(tx, new.uploader, new.added_at):
-        return Rejection.OPTED_OUT
+        return DocumentRejection.OPTED_OUT
     digest, document_id = hashlib.sha256(new.original).hexdigest(), document.id
     same = f"SELECT 1 FROM {DOCUMENTS} WHERE {SHOWN} AND d.digest = :digest AND (d.is_pending = 0 OR u.id = :uploader)"
     if await tx.fetch(same, digest=digest, uploader=new.uploader.id, **here.params):
-        return Rejection.DUPLICATE
-    if isinstance(rivals := await _make_room(tx, document, here, most, is_by_an_admin=new.is_by_an_admin), Rejection):
+        return DocumentRejection.DUPLICATE
+    if isinstance(
+        rivals := await _make_room(tx, document, here, most, is_by_an_admin=new.is_by_an_admin), DocumentRejection
+    ):
         return rivals
     await tx.execute(
         f"""INSERT INTO documents (group_id, id, conversation_id, uploader_id, name, size, digest, passages, added_at,

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from locales import Refusal
-from repositories.audience.factory import Audiences
-from repositories.audience.predicate import OPERATOR, Audience, Sharing, readable_by_all, visible
+from repositories.audience.predicate import OPERATOR, Audience, SharingMode, readable_by_all, visible
+from repositories.audience.resolver import AudienceResolver
 from repositories.db.database import Row, Transaction
 from repositories.db.scope import GroupRepository
 from repositories.provenance import (
@@ -40,7 +40,7 @@ FORGOTTEN_AT, FORGOTTEN_BY = (f"(SELECT MAX(r.{column}) {RETIREMENTS})" for colu
 # The version `p` shows wherever the version `earlier` does.
 SHOWS_AS_WIDELY = f"""(p.conversation_id = earlier.conversation_id AND p.sharing >= earlier.sharing
     AND (p.access IS NULL OR p.access = earlier.access)
-    OR p.access IS NULL AND p.sharing <> {Sharing.RESTRICTED:d} AND {readable_by_all("p.conversation_id")})"""
+    OR p.access IS NULL AND p.sharing <> {SharingMode.RESTRICTED:d} AND {readable_by_all("p.conversation_id")})"""
 DELETE_VERSION = "DELETE FROM provenance WHERE group_id = :group AND seq = :seq"
 
 
@@ -69,8 +69,8 @@ class NewFact:
     known_to: str | None = None  # of a new fact; a later version is known to whoever knew the first
 
 
-class Facts(GroupRepository):
-    async def current(self, audience: Audience, sharing: Sharing = Sharing.RESTRICTED) -> Sequence[Fact]:
+class FactRepository(GroupRepository):
+    async def current(self, audience: Audience, sharing: SharingMode = SharingMode.RESTRICTED) -> Sequence[Fact]:
         """The one that changed last comes last. Of the audience's own, those that are shared less are left out."""
         key = ("facts", replace(audience, persona_id=None), sharing)
         facts = await self._db.cached(key, lambda: self._db.read(lambda tx: _current(tx, audience, sharing)))
@@ -79,17 +79,17 @@ class Facts(GroupRepository):
         )
 
     async def pending(self, audience: Audience) -> list[Fact]:
-        rows = await self._db.fetch(LIVE, pending=1, sharing=int(Sharing.RESTRICTED), **audience.params)
+        rows = await self._db.fetch(LIVE, pending=1, sharing=int(SharingMode.RESTRICTED), **audience.params)
         return [_to_fact(row) for row in rows]
 
     async def add(self, fact: NewFact, limit: int) -> str:
         """Raises `Refusal` if the limit is reached, or the provenance no longer holds."""
-        audience = await Audiences(self._db).of(fact.provenance.conversation_id)
+        audience = await AudienceResolver(self._db).of(fact.provenance.conversation_id)
         return await self._db.write_cached(lambda tx: _add(tx, fact, audience, limit), retracts=False)
 
     async def reword(self, fact: Fact, text: str, provenance: Provenance) -> None:
         """A version that also stands on all that the old one stood on, so that it goes when that does."""
-        audience = await Audiences(self._db).of(provenance.conversation_id)
+        audience = await AudienceResolver(self._db).of(provenance.conversation_id)
 
         async def work(tx: Transaction) -> None:
             seq = await _insert_version(
@@ -217,7 +217,7 @@ async def _inherit_limits(tx: Transaction, seq: int, old: int, audience: Audienc
         old=old,
         **audience.params,
     ):
-        await limit_sharing(tx, seq, Sharing(sharing))
+        await limit_sharing(tx, seq, SharingMode(sharing))
         await tx.execute(
             f"""UPDATE provenance SET access = {"COALESCE(access, :access)" if shows_here else ":access"}
                 WHERE group_id = :group AND seq = :seq""",
@@ -247,7 +247,7 @@ async def _require_room(
         raise Refusal("memory.full", limit=limit)
 
 
-async def _current(tx: Transaction, audience: Audience, sharing: Sharing) -> list[Fact]:
+async def _current(tx: Transaction, audience: Audience, sharing: SharingMode) -> list[Fact]:
     rows = await tx.fetch(LIVE, pending=0, sharing=int(sharing), **audience.params)
     newest = {row[0]: row for row in rows}
     return sorted(map(_to_fact, newest.values()), key=lambda fact: fact.version)

@@ -18,7 +18,7 @@ COUNT_ENTRIES = "SELECT COUNT(*) FROM lore WHERE group_id = :group"
 MEASURE_ENTRIES = "SELECT SUM(LENGTH(fields)) / 1048576 FROM lore WHERE group_id = :group"
 
 
-class Book(NamedTuple):
+class Lorebook(NamedTuple):
     id: str
     name: str
     persona_id: str | None
@@ -28,47 +28,47 @@ class Book(NamedTuple):
     conversation_id: str = WHOLE_GROUP  # the only one in which it applies, with its threads
 
 
-class StoredEntry(NamedTuple):
+class StoredLoreEntry(NamedTuple):
     id: str
     book_id: str
     fields: str  # JSON
 
 
-class Edition(NamedTuple):
+class LorebookReplacement(NamedTuple):
     """An imported book that takes the place of another."""
 
-    old: Book
+    old: Lorebook
     new_id: str
     was_changed_here: bool  # then no file has all that the old one holds
 
 
-class Lore(GroupRepository):
-    async def books(self) -> tuple[Book, ...]:
-        async def load() -> tuple[Book, ...]:
+class LoreRepository(GroupRepository):
+    async def books(self) -> tuple[Lorebook, ...]:
+        async def load() -> tuple[Lorebook, ...]:
             rows = await self._db.fetch(
                 """SELECT id, name, persona_id, is_enabled, options, stamp, conversation_id
                    FROM lorebooks WHERE group_id = :group"""
             )
-            books = (Book(key, name, persona, bool(is_on), *rest) for key, name, persona, is_on, *rest in rows)
+            books = (Lorebook(key, name, persona, bool(is_on), *rest) for key, name, persona, is_on, *rest in rows)
             return tuple(sorted(books, key=lambda book: (book.name.casefold(), book.id)))
 
         return await self._db.cached("lorebooks", load)
 
-    async def entries(self, book_id: str | None = None) -> Sequence[StoredEntry]:
+    async def entries(self, book_id: str | None = None) -> Sequence[StoredLoreEntry]:
         rows = await self._db.fetch(
             """SELECT id, book_id, fields FROM lore WHERE group_id = :group AND :book IN ('', book_id)
                ORDER BY book_id, position""",
             book=book_id or "",
         )
-        return [StoredEntry(*row) for row in rows]
+        return [StoredLoreEntry(*row) for row in rows]
 
-    async def entry(self, entry_id: str) -> StoredEntry | None:
+    async def entry(self, entry_id: str) -> StoredLoreEntry | None:
         rows = await self._db.fetch(f"SELECT id, book_id, fields FROM lore WHERE {THIS}", id=entry_id)
-        return StoredEntry(*rows[0]) if rows else None
+        return StoredLoreEntry(*rows[0]) if rows else None
 
-    async def add(self, fields: str, book_id: str | None, name: str, persona_id: str | None = None) -> StoredEntry:
+    async def add(self, fields: str, book_id: str | None, name: str, persona_id: str | None = None) -> StoredLoreEntry:
         """Without a `book_id`, into a new book of this name. Raises `Refusal` if the group has too many."""
-        added = StoredEntry(secrets.token_hex(ID_BYTES), book_id or secrets.token_hex(ID_BYTES), fields)
+        added = StoredLoreEntry(secrets.token_hex(ID_BYTES), book_id or secrets.token_hex(ID_BYTES), fields)
 
         async def work(tx: Transaction) -> None:
             await tx.execute(
@@ -91,19 +91,19 @@ class Lore(GroupRepository):
         await self._db.write_cached(work)
         return added
 
-    async def change(self, entry: StoredEntry) -> None:
+    async def change(self, entry: StoredLoreEntry) -> None:
         await self._write_entry(f"UPDATE lore SET fields = :fields WHERE {THIS}", entry)
 
-    async def remove(self, entry: StoredEntry) -> None:
+    async def remove(self, entry: StoredLoreEntry) -> None:
         await self._write_entry(f"DELETE FROM lore WHERE {THIS}", entry)
 
-    async def change_book(self, book: Book) -> None:
+    async def change_book(self, book: Lorebook) -> None:
         await self._db.write_cached(lambda tx: _change_book(tx, book))
 
     async def remove_book(self, book_id: str) -> None:
         await self._db.write_cached(lambda tx: tx.execute(f"DELETE FROM lorebooks WHERE {THIS}", id=book_id))
 
-    async def _write_entry(self, sql: str, entry: StoredEntry) -> None:
+    async def _write_entry(self, sql: str, entry: StoredLoreEntry) -> None:
         async def work(tx: Transaction) -> None:
             await tx.execute(sql, **entry._asdict())
             await _stamp(tx, entry.book_id)
@@ -111,16 +111,16 @@ class Lore(GroupRepository):
         await self._db.write_cached(work)
 
 
-async def supersede(tx: Transaction, edition: Edition) -> None:
-    await _change_book(tx, edition.old._replace(id=edition.new_id))
-    if edition.was_changed_here:
-        await _change_book(tx, edition.old._replace(is_enabled=False))
+async def supersede(tx: Transaction, replacement: LorebookReplacement) -> None:
+    await _change_book(tx, replacement.old._replace(id=replacement.new_id))
+    if replacement.was_changed_here:
+        await _change_book(tx, replacement.old._replace(is_enabled=False))
     else:  # its stamp tells of a change that was made during the import
         sql = f"DELETE FROM lorebooks WHERE {THIS} AND stamp = :stamp"
-        await tx.execute(sql, id=edition.old.id, stamp=edition.old.stamp)
+        await tx.execute(sql, id=replacement.old.id, stamp=replacement.old.stamp)
 
 
-async def _change_book(tx: Transaction, book: Book) -> None:
+async def _change_book(tx: Transaction, book: Lorebook) -> None:
     await tx.execute(
         f"UPDATE lorebooks SET persona_id = :persona, is_enabled = :is_enabled, conversation_id = :place WHERE {THIS}",
         id=book.id,

@@ -2,7 +2,7 @@
 
 from repositories.db.database import Transaction
 from repositories.db.scope import GroupRepository
-from repositories.memory.message_recaps import ACTIVE, THIS_RECAP, Recap, ensure_row
+from repositories.memory.message_recaps import ACTIVE, THIS_RECAP, MessageRecap, ensure_row
 from repositories.messages.queries import HERE, SELECT_MESSAGES, to_message
 from repositories.records import Message
 
@@ -12,7 +12,7 @@ NEXT_DUE = f"""{SELECT_MESSAGES} {ACTIVE}
                ORDER BY r.message_seq LIMIT 1"""
 
 
-class RecapQueue(GroupRepository):
+class MessageRecapQueue(GroupRepository):
     async def add(self, message: Message, now: int, *, replacing: bool = False) -> None:
         """A recap that exists, or that a person has emptied, stays unless this is `replacing` it."""
 
@@ -39,7 +39,7 @@ class RecapQueue(GroupRepository):
         rows = await self._db.fetch(NEXT_DUE, conversation=conversation_id)
         return to_message(rows[0]) if rows else None
 
-    async def complete(self, message: Message, recap: Recap) -> None:
+    async def complete(self, message: Message, recap: MessageRecap) -> None:
         """Nothing is kept if the message has changed meanwhile, or a person has written or cleared its recap."""
         await self._settle(
             message,

@@ -9,7 +9,7 @@ from repositories.db.scope import GroupRepository
 from repositories.messages.queries import HERE, IN_CONTEXT, SELECT_MESSAGES, register_author, to_message
 from repositories.privacy.consent import consented
 from repositories.provenance import OPTED_OUT
-from repositories.records import AuthorKind, Member, Message, Position
+from repositories.records import AuthorKind, Member, Message, TimelinePosition
 
 RECAPPED_KINDS = (AuthorKind.PERSON, AuthorKind.SELF)
 THIS_RECAP = "group_id = :group AND message_seq = :seq AND swipe = :swipe"
@@ -20,7 +20,7 @@ EDITOR_CONSENTS = f"COALESCE(r.editor_id, '') NOT IN ({OPTED_OUT})"
 
 
 @dataclass(frozen=True, slots=True)
-class Recap:
+class MessageRecap:
     text: str = ""
     prefill: str = ""
     reasoning: str = ""
@@ -32,14 +32,14 @@ class Recap:
     is_due: bool = False
 
 
-class MessageRecaps(GroupRepository):
-    async def get(self, message: Message) -> Recap:
+class MessageRecapRepository(GroupRepository):
+    async def get(self, message: Message) -> MessageRecap:
         """A blank one if the message has none."""
         return await self._db.read(lambda tx: _get(tx, message))
 
     async def latest(
-        self, conversation_id: str, limit: int, before: Position | None = None
-    ) -> list[tuple[Message, Recap]]:
+        self, conversation_id: str, limit: int, before: TimelinePosition | None = None
+    ) -> list[tuple[Message, MessageRecap]]:
         """Those that have a text, newest first. With `before`, only such as a prompt may hold."""
         usable = "AND r.is_excluded = 0 AND r.is_outdated = 0 AND (m.sent_at, m.seq) < (:sent_at, :seq)"
         rows = await self._db.fetch(
@@ -55,7 +55,7 @@ class MessageRecaps(GroupRepository):
         if before and found:  # only now, or a search for recaps above the floor would read all that lie below it
             sql = f"SELECT sent_at, seq FROM recap_floors WHERE {HERE}"
             for floor in await self._db.fetch(sql, conversation=conversation_id):
-                found = [each for each in found if each[0].position > Position(*floor)]
+                found = [each for each in found if each[0].position > TimelinePosition(*floor)]
         return sorted(found, key=lambda each: each[0].position, reverse=True)
 
     async def note_included(self, conversation_id: str, messages: Collection[Message]) -> None:
@@ -153,17 +153,17 @@ async def _require_row(tx: Transaction, message: Message) -> None:
         raise Refusal("recaps.message_changed")
 
 
-async def _get(tx: Transaction, message: Message) -> Recap:
+async def _get(tx: Transaction, message: Message) -> MessageRecap:
     rows = await tx.fetch(
         f"SELECT {COLUMNS} FROM message_recaps r WHERE {THIS_RECAP} AND {EDITOR_CONSENTS}", **_key(message)
     )
-    return _to_recap(rows[0]) if rows else Recap()
+    return _to_recap(rows[0]) if rows else MessageRecap()
 
 
 def _key(message: Message) -> dict[str, object]:
     return {"seq": message.seq, "swipe": message.swipe}
 
 
-def _to_recap(row: Row) -> Recap:
+def _to_recap(row: Row) -> MessageRecap:
     text, prefill, reasoning, error, *flags = row
-    return Recap(text, prefill, reasoning, error, *map(bool, flags))
+    return MessageRecap(text, prefill, reasoning, error, *map(bool, flags))

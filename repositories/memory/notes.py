@@ -7,8 +7,8 @@ from typing import NamedTuple
 import orjson
 
 from locales import Refusal
-from repositories.audience.factory import Audiences
 from repositories.audience.predicate import Audience, reached
+from repositories.audience.resolver import AudienceResolver
 from repositories.db.database import Transaction
 from repositories.db.scope import GroupRepository
 from repositories.provenance import SHOWN, Provenance, record_provenance, remove
@@ -19,7 +19,7 @@ SHOWN_NOTES = f"FROM notes n JOIN provenance p ON p.seq = n.provenance_seq WHERE
 REPLACEABLE_NOTES = f"{SHOWN_NOTES} AND n.key = :key AND {reached('p.conversation_id')}"
 
 
-class Note(NamedTuple):
+class NoteEntry(NamedTuple):
     value: object
     author: Member
 
@@ -29,7 +29,7 @@ def dump_notes(notes: object) -> str:
     return orjson.dumps(notes, option=orjson.OPT_SORT_KEYS).decode()
 
 
-class Notes(GroupRepository):
+class NotesRepository(GroupRepository):
     async def get(self, audience: Audience) -> Mapping[str, object]:
         return _values(await self._current(audience))
 
@@ -42,7 +42,7 @@ class Notes(GroupRepository):
 
     async def put(self, key: str, value: object, provenance: Provenance, longest: int) -> None:
         """A value that more people can see is hidden where this one shows, and left alone elsewhere."""
-        audience = await Audiences(self._db).of(provenance.conversation_id)
+        audience = await AudienceResolver(self._db).of(provenance.conversation_id)
 
         async def work(tx: Transaction) -> None:
             notes = _values(await _load(tx, audience))
@@ -66,7 +66,7 @@ class Notes(GroupRepository):
 
     async def remove(self, key: str, by: Provenance) -> bool:
         """As with `put`, a value that more people can see is left alone."""
-        audience = await Audiences(self._db).of(by.conversation_id)
+        audience = await AudienceResolver(self._db).of(by.conversation_id)
 
         async def work(tx: Transaction) -> bool:
             values = await tx.fetch(f"SELECT p.seq {REPLACEABLE_NOTES}", key=key, **audience.params)
@@ -75,15 +75,15 @@ class Notes(GroupRepository):
 
         return await self._db.write_cached(work)
 
-    async def _current(self, audience: Audience) -> Mapping[str, Note]:
+    async def _current(self, audience: Audience) -> Mapping[str, NoteEntry]:
         return await self._db.cached(("notes", audience), lambda: self._db.read(lambda tx: _load(tx, audience)))
 
 
-async def _load(tx: Transaction, audience: Audience) -> dict[str, Note]:
+async def _load(tx: Transaction, audience: Audience) -> dict[str, NoteEntry]:
     name = "(SELECT name FROM members WHERE group_id = :group AND id = p.author_id)"
     rows = await tx.fetch(f"SELECT n.key, n.value, p.author_id, {name} {SHOWN_NOTES} ORDER BY p.seq", **audience.params)
-    return {key: Note(orjson.loads(value), Member(author_id, name or "")) for key, value, author_id, name in rows}
+    return {key: NoteEntry(orjson.loads(value), Member(author_id, name or "")) for key, value, author_id, name in rows}
 
 
-def _values(notes: Mapping[str, Note]) -> dict[str, object]:
+def _values(notes: Mapping[str, NoteEntry]) -> dict[str, object]:
     return {key: note.value for key, note in notes.items()}

@@ -5,16 +5,26 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from locales import Refusal
-from repositories.audience.factory import Audiences
-from repositories.audience.predicate import Audience, Sharing
+from repositories.audience.predicate import Audience, SharingMode
+from repositories.audience.resolver import AudienceResolver
 from repositories.db.database import Row, Transaction
 from repositories.db.scope import GroupRepository
 from repositories.memory.scenes import MESSAGES_IN_STRETCH, NO_SCENE, load_scenes
-from repositories.memory.story import IN_STRETCH, Kind, Recap, Scene, Span, Story, Stretch, Wording, hash_of_messages
+from repositories.memory.story import (
+    IN_STRETCH,
+    ConversationStory,
+    RecapContent,
+    RecapKind,
+    RecapSpan,
+    Scene,
+    StoryRecap,
+    TimelineStretch,
+    hash_of_messages,
+)
 from repositories.messages.queries import HEARD_LIVE, HERE, IN_CONTEXT, to_message
 from repositories.privacy.consent import consented
 from repositories.provenance import AWAKE, OPTED_OUT, PERMITTED, Provenance, limit_sharing, record_provenance
-from repositories.records import Message, Position
+from repositories.records import Message, TimelinePosition
 
 RECAP_JOB = "recaps"  # triggers ask for it by this name too
 RUNNING_VERSIONS_KEPT = 30
@@ -22,7 +32,7 @@ STRETCH = "after_at, after_seq, through_at, through_seq"
 OVERLAPS = "(through_at, through_seq) > (:after_at, :after_seq) AND (after_at, after_seq) < (:through_at, :through_seq)"
 SIBLINGS = f"FROM recaps WHERE {HERE} AND kind = :kind AND scene_id = :scene"
 # A message that was away when a passage was recapped, and is back.
-MISSED_A_MESSAGE = f"""r.kind = '{Kind.PASSAGE}' AND EXISTS (
+MISSED_A_MESSAGE = f"""r.kind = '{RecapKind.PASSAGE}' AND EXISTS (
     SELECT 1 FROM messages m WHERE m.group_id = :group AND m.conversation_id = r.conversation_id
     AND (m.sent_at, m.seq) > (r.after_at, r.after_seq) AND (m.sent_at, m.seq) <= (r.through_at, r.through_seq)
     AND +m.seq <= r.through_seq
@@ -35,17 +45,17 @@ SELECT_RECAPS = f"""
            {STRETCH}
     FROM recaps r JOIN provenance p ON p.seq = r.provenance_seq
     WHERE r.group_id = :group AND r.conversation_id = :here AND {PERMITTED}"""
-FLAWS = {
+DEFECTS = {
     "empty": "TRIM(r.text) = ''",
     "stale": """EXISTS (
         SELECT 1 FROM provenance_sources s LEFT JOIN messages m ON m.seq = s.message_seq
         WHERE s.provenance_seq = r.basis_seq AND s.message_seq IS NOT NULL
         AND (m.seq IS NULL OR m.revision <> s.revision OR m.conversation_id <> r.conversation_id))""",
-    "no_scene": f"""r.kind = '{Kind.SCENE}' AND NOT EXISTS (
+    "no_scene": f"""r.kind = '{RecapKind.SCENE}' AND NOT EXISTS (
         SELECT 1 FROM scenes WHERE group_id = :group AND id = r.scene_id AND conversation_id = r.conversation_id)""",
     "no_sources": f"""r.is_edited = 0
         AND NOT EXISTS (SELECT 1 FROM provenance_sources WHERE provenance_seq = r.basis_seq)
-        AND (r.kind = '{Kind.PASSAGE}' OR NOT EXISTS (
+        AND (r.kind = '{RecapKind.PASSAGE}' OR NOT EXISTS (
             SELECT 1 FROM recaps part WHERE part.group_id = :group AND part.conversation_id = r.conversation_id
             AND (part.basis_seq IS NOT NULL OR part.is_edited = 1)
             AND (part.after_at, part.after_seq) < (r.through_at, r.through_seq)
@@ -54,47 +64,47 @@ FLAWS = {
 
 
 @dataclass(frozen=True, slots=True)
-class NewRecap:
+class NewStoryRecap:
     """It is made either of messages, which are its provenance's sources, or of other recaps."""
 
-    kind: Kind
-    stretch: Stretch
+    kind: RecapKind
+    stretch: TimelineStretch
     hash: str
-    wording: Wording
+    content: RecapContent
     provenance: Provenance
-    inputs: Sequence[Recap] = ()
+    inputs: Sequence[StoryRecap] = ()
     scene_id: str = NO_SCENE
     is_chosen: bool = False  # otherwise it is current only for as long as no version that someone chose holds
     metadata: str = "{}"  # JSON from an imported file
 
 
-class Flaw(NamedTuple):
+class RecapDefect(NamedTuple):
     seq: int
     conversation_id: str
     kind: str
     problem: str
 
 
-class Recaps(GroupRepository):
-    async def story(self, audience: Audience) -> Story:
+class SceneRecapRepository(GroupRepository):
+    async def story(self, audience: Audience) -> ConversationStory:
         """Of the audience's own conversation."""
 
-        async def work(tx: Transaction) -> Story:
+        async def work(tx: Transaction) -> ConversationStory:
             here = audience.conversation_id or ""
             spans = await tx.fetch(
                 f"SELECT with_imported, {STRETCH} FROM recap_spans WHERE {HERE} ORDER BY with_imported DESC, {STRETCH}",
                 conversation=here,
             )
             recaps = await tx.fetch(f"{SELECT_RECAPS} ORDER BY r.provenance_seq", **audience.params)
-            return Story(
+            return ConversationStory(
                 await load_scenes(tx, here),
-                [Span(Stretch.of(*edges), bool(with_imported)) for with_imported, *edges in spans],
+                [RecapSpan(TimelineStretch.of(*edges), bool(with_imported)) for with_imported, *edges in spans],
                 [_to_recap(row) for row in recaps],
             )
 
         return await self._db.cached(("story", audience), lambda: self._db.read(work))
 
-    async def want(self, conversation_id: str, span: Span, most_messages: int) -> None:
+    async def mark_for_recap(self, conversation_id: str, span: RecapSpan, most_messages: int) -> None:
         """Declare the end of a stretch to be worth recapping."""
         params = {"conversation": conversation_id, "with_imported": int(span.with_imported)}
 
@@ -107,29 +117,29 @@ class Recaps(GroupRepository):
                 most=most_messages,
                 **span.stretch.params,
             ):
-                after = Position(*too_old)
+                after = TimelinePosition(*too_old)
             for touching in await tx.fetch(
                 f"""DELETE FROM recap_spans WHERE {HERE} AND with_imported = :with_imported
                     AND (through_at, through_seq) >= (:after_at, :after_seq)
                     AND (after_at, after_seq) <= (:through_at, :through_seq) RETURNING {STRETCH}""",
                 **params,
-                **Stretch(after, through).params,
+                **TimelineStretch(after, through).params,
             ):
-                other = Stretch.of(*touching)
+                other = TimelineStretch.of(*touching)
                 after, through = min(after, other.after), max(through, other.through)
             await tx.execute(
                 f"""INSERT INTO recap_spans (group_id, conversation_id, with_imported, {STRETCH})
                     VALUES (:group, :conversation, :with_imported, :after_at, :after_seq, :through_at, :through_seq)""",
                 **params,
-                **Stretch(after, through).params,
+                **TimelineStretch(after, through).params,
             )
 
         await self._db.write_cached(work, retracts=False)
 
-    async def add(self, recap: NewRecap) -> None:
+    async def add(self, recap: NewStoryRecap) -> None:
         """Raises `Refusal` if a message or a recap that it was made of has changed since it was read."""
         conversation_id = recap.provenance.conversation_id
-        audience = await Audiences(self._db).of(conversation_id)
+        audience = await AudienceResolver(self._db).of(conversation_id)
 
         async def work(tx: Transaction) -> None:
             for each in recap.inputs:
@@ -141,12 +151,12 @@ class Recaps(GroupRepository):
             repeats_an_edit = any([await tx.fetch(limited, seq=each.seq) for each in recap.inputs])
             seq = await record_provenance(tx, recap.provenance, keeps_access=repeats_an_edit)
             await _insert(tx, recap, seq, seq if recap.provenance.sources else None, is_edited=False)
-            if recap.kind is Kind.RUNNING:
+            if recap.kind is RecapKind.RUNNING:
                 await tx.execute(
                     f"""DELETE FROM provenance WHERE seq IN (SELECT provenance_seq {SIBLINGS}
                         AND version <= (SELECT MAX(version) {SIBLINGS}) - {RUNNING_VERSIONS_KEPT})""",
                     conversation=conversation_id,
-                    kind=Kind.RUNNING,
+                    kind=RecapKind.RUNNING,
                     scene=NO_SCENE,
                 )
 
@@ -159,14 +169,14 @@ class Recaps(GroupRepository):
             seq = await record_provenance(tx, by, keeps_access=True)
             messages = await _messages(tx, by.conversation_id, scene)
             [(sharing,)] = await tx.fetch(
-                f"""SELECT COALESCE(MIN(sharing), {Sharing.OPEN:d}) FROM (
+                f"""SELECT COALESCE(MIN(sharing), {SharingMode.OPEN:d}) FROM (
                         SELECT sharing FROM messages m WHERE {HERE} AND {IN_STRETCH}
                         UNION SELECT p.sharing FROM recaps r JOIN provenance p ON p.seq = r.provenance_seq
                         WHERE r.group_id = :group AND r.conversation_id = :conversation AND {OVERLAPS}) told""",
                 conversation=by.conversation_id,
                 **scene.stretch.params,
             )
-            await limit_sharing(tx, seq, Sharing(sharing))
+            await limit_sharing(tx, seq, SharingMode(sharing))
             await tx.execute(  # the text may repeat any earlier recap, whose messages may have expired
                 f"""INSERT INTO provenance_sources (group_id, provenance_seq, author_id, revision)
                     SELECT :group, :seq, author_id, 0 FROM (
@@ -178,13 +188,13 @@ class Recaps(GroupRepository):
                 conversation=by.conversation_id,
                 **scene.stretch.params,
             )
-            recap = NewRecap(Kind.SCENE, scene.stretch, hash_of_messages(messages), Wording(text), by)
+            recap = NewStoryRecap(RecapKind.SCENE, scene.stretch, hash_of_messages(messages), RecapContent(text), by)
             basis = await record_provenance(tx, replace(by, sources=messages))
             await _insert(tx, replace(recap, scene_id=scene.id, is_chosen=True), seq, basis, is_edited=True)
 
         await self._db.write_cached(work)
 
-    async def use(self, conversation_id: str, version: Recap) -> None:
+    async def use(self, conversation_id: str, version: StoryRecap) -> None:
         await self._db.write_cached(
             lambda tx: tx.execute(
                 f"""UPDATE recaps SET preference = (SELECT MAX(preference) + 1 {SIBLINGS})
@@ -196,18 +206,18 @@ class Recaps(GroupRepository):
             )
         )
 
-    async def flaws(self) -> list[Flaw]:
+    async def defects(self) -> list[RecapDefect]:
         """What no write of ours leaves behind."""
         select = "SELECT provenance_seq, conversation_id, kind, '{}' FROM recaps r WHERE group_id = :group AND {}"
-        rows = await self._db.fetch(" UNION ALL ".join(select.format(*each) for each in FLAWS.items()))
-        return [Flaw(*row) for row in rows]
+        rows = await self._db.fetch(" UNION ALL ".join(select.format(*each) for each in DEFECTS.items()))
+        return [RecapDefect(*row) for row in rows]
 
-    async def discard(self, flaws: Sequence[Flaw]) -> None:
+    async def discard(self, defects: Sequence[RecapDefect]) -> None:
         sql = "DELETE FROM provenance WHERE group_id = :group AND seq = :seq"
-        await self._db.write_cached(lambda tx: tx.execute_many(sql, [{"seq": flaw.seq} for flaw in flaws]))
+        await self._db.write_cached(lambda tx: tx.execute_many(sql, [{"seq": defect.seq} for defect in defects]))
 
 
-async def _insert(tx: Transaction, recap: NewRecap, seq: int, basis_seq: int | None, *, is_edited: bool) -> None:
+async def _insert(tx: Transaction, recap: NewStoryRecap, seq: int, basis_seq: int | None, *, is_edited: bool) -> None:
     await tx.execute(
         f"""INSERT INTO recaps (provenance_seq, group_id, conversation_id, kind, scene_id, version, preference,
                                 {STRETCH}, basis_seq, hash, text, is_edited, model, prompt, metadata)
@@ -223,7 +233,7 @@ async def _insert(tx: Transaction, recap: NewRecap, seq: int, basis_seq: int | N
         hash=recap.hash,
         is_edited=int(is_edited),
         metadata=recap.metadata,
-        **recap.wording._asdict(),
+        **recap.content._asdict(),
         **recap.stretch.params,
     )
 
@@ -233,9 +243,19 @@ async def _messages(tx: Transaction, conversation_id: str, scene: Scene) -> tupl
     return tuple(map(to_message, await tx.fetch(sql, conversation=conversation_id, **scene.stretch.params)))
 
 
-def _to_recap(row: Row) -> Recap:
+def _to_recap(row: Row) -> StoryRecap:
     seq, kind, scene_id, version, preference, hash_, text, model, prompt, editor, created_at, has_basis, *edges = row
-    stretch, wording = Stretch.of(*edges), Wording(text, model, prompt)
-    return Recap(
-        seq, Kind(kind), scene_id, version, preference, stretch, hash_, wording, editor, created_at, bool(has_basis)
+    stretch, content = TimelineStretch.of(*edges), RecapContent(text, model, prompt)
+    return StoryRecap(
+        seq,
+        RecapKind(kind),
+        scene_id,
+        version,
+        preference,
+        stretch,
+        hash_,
+        content,
+        editor,
+        created_at,
+        bool(has_basis),
     )

@@ -7,18 +7,18 @@ from typing import Literal, NamedTuple
 from locales import Refusal
 from repositories.db.database import Transaction
 from repositories.db.scope import GroupRepository
-from repositories.memory.story import BEGINNING, IN_STRETCH, NO_END, Scene, Stretch
+from repositories.memory.story import BEGINNING, IN_STRETCH, NO_END, Scene, TimelineStretch
 from repositories.messages.queries import HEARD_LIVE, HERE, SELECT_MESSAGES, register_author, to_message
 from repositories.provenance import OPTED_OUT
-from repositories.records import Member, Message, Position
+from repositories.records import Member, Message, TimelinePosition
 
 NO_SCENE = ""
 OPEN_SCENE = f"COALESCE((SELECT id FROM scenes WHERE {HERE} AND ended_at IS NULL), '{NO_SCENE}')"
 MESSAGES_IN_STRETCH = f"{SELECT_MESSAGES} WHERE m.{HERE} AND {IN_STRETCH}"
-Attribute = Literal["is_hidden", "is_collapsed", "is_included"]
+SceneFlag = Literal["is_hidden", "is_collapsed", "is_included"]
 
 
-class Naming(NamedTuple):
+class NewSceneName(NamedTuple):
     name: str
     by: Member
     at: int
@@ -45,32 +45,32 @@ async def load_scenes(tx: Transaction, conversation_id: str) -> list[Scene]:
     )
     scenes, after = [], BEGINNING
     for number, (scene_id, ended_at, end_seq, name, *flags) in enumerate(rows, 1):
-        end = NO_END if ended_at is None else Position(ended_at, end_seq)
-        scenes.append(scene := Scene(scene_id, number, Stretch(after, end), name, *map(bool, flags)))
+        end = NO_END if ended_at is None else TimelinePosition(ended_at, end_seq)
+        scenes.append(scene := Scene(scene_id, number, TimelineStretch(after, end), name, *map(bool, flags)))
         after = after if scene.is_hidden else end
     if not scenes or not scenes[-1].is_open:
-        scenes.append(Scene(NO_SCENE, len(scenes) + 1, Stretch(after, NO_END)))
+        scenes.append(Scene(NO_SCENE, len(scenes) + 1, TimelineStretch(after, NO_END)))
     return scenes
 
 
-class Scenes(GroupRepository):
-    async def end(self, conversation_id: str, last: Position, naming: Naming | None = None) -> bool:
+class SceneRepository(GroupRepository):
+    async def end(self, conversation_id: str, last: TimelinePosition, new_name: NewSceneName | None = None) -> bool:
         """End the open scene at this message. False if it has no message up to there."""
 
         async def work(tx: Transaction) -> bool:
-            if (scene_id := await end_scene(tx, conversation_id, last)) and naming:
-                await _name(tx, scene_id, naming)
+            if (scene_id := await end_scene(tx, conversation_id, last)) and new_name:
+                await _name(tx, scene_id, new_name)
             return bool(scene_id)
 
         return await self._db.write_cached(work, retracts=False)
 
-    async def rename(self, conversation_id: str, scene: Scene, naming: Naming) -> None:
+    async def rename(self, conversation_id: str, scene: Scene, new_name: NewSceneName) -> None:
         async def work(tx: Transaction) -> None:
-            await _name(tx, await _stored_id(tx, conversation_id, scene, naming.at), naming)
+            await _name(tx, await _stored_id(tx, conversation_id, scene, new_name.at), new_name)
 
         await self._db.write_cached(work)
 
-    async def change(self, conversation_id: str, scene: Scene, attribute: Attribute, value: bool, now: int) -> None:
+    async def change(self, conversation_id: str, scene: Scene, attribute: SceneFlag, value: bool, now: int) -> None:
         async def work(tx: Transaction) -> None:
             sql = f"UPDATE scenes SET {attribute} = :value WHERE group_id = :group AND id = :id"
             await tx.execute(sql, id=await _stored_id(tx, conversation_id, scene, now), value=int(value))
@@ -87,7 +87,7 @@ class Scenes(GroupRepository):
         await self._db.write_cached(work)
 
     async def messages(
-        self, conversation_id: str, stretch: Stretch, limit: int, *, with_imported: bool = True
+        self, conversation_id: str, stretch: TimelineStretch, limit: int, *, with_imported: bool = True
     ) -> list[Message]:
         """The first of a stretch."""
         rows = await self._db.fetch(
@@ -100,7 +100,7 @@ class Scenes(GroupRepository):
         )
         return [to_message(row) for row in rows]
 
-    async def last_messages(self, conversation_id: str, stretch: Stretch, limit: int) -> list[Message]:
+    async def last_messages(self, conversation_id: str, stretch: TimelineStretch, limit: int) -> list[Message]:
         """Oldest first."""
         rows = await self._db.fetch(
             f"{MESSAGES_IN_STRETCH} ORDER BY m.sent_at DESC, m.seq DESC LIMIT :limit",
@@ -110,7 +110,7 @@ class Scenes(GroupRepository):
         )
         return [to_message(row) for row in reversed(rows)]
 
-    async def checked(self, conversation_id: str, stretch: Stretch) -> set[int]:
+    async def checked(self, conversation_id: str, stretch: TimelineStretch) -> set[int]:
         """The sequence numbers of the messages that the model has searched for a break."""
         rows = await self._db.fetch(
             f"""SELECT seq FROM messages m JOIN break_checks c ON c.message_seq = m.seq
@@ -124,7 +124,7 @@ class Scenes(GroupRepository):
         """Mark messages as checked, and end the scene at `last`. False, and neither, if what was read has changed."""
         sources, marks = tuple(read), [{"seq": message.seq} for message in checked]
         conversation_id, seqs = sources[0].conversation_id, {message.seq for message in sources}
-        stretch = Stretch(Position(sources[0].sent_at, sources[0].seq - 1), sources[-1].position)
+        stretch = TimelineStretch(TimelinePosition(sources[0].sent_at, sources[0].seq - 1), sources[-1].position)
 
         async def work(tx: Transaction) -> bool:
             rows = await tx.fetch(MESSAGES_IN_STRETCH, conversation=conversation_id, **stretch.params)
@@ -139,10 +139,10 @@ class Scenes(GroupRepository):
         return await (self._db.write_cached(work, retracts=False) if last else self._db.write(work))
 
 
-async def end_scene(tx: Transaction, conversation_id: str, last: Position) -> str | None:
+async def end_scene(tx: Transaction, conversation_id: str, last: TimelinePosition) -> str | None:
     """Return the id of the scene that has ended, if one has."""
     scenes = await load_scenes(tx, conversation_id)
-    stretch = Stretch(scenes[-1].stretch.after, last)
+    stretch = TimelineStretch(scenes[-1].stretch.after, last)
     if not await tx.fetch(f"{MESSAGES_IN_STRETCH} LIMIT 1", conversation=conversation_id, **stretch.params):
         return None
     await open_scene(tx, conversation_id, secrets.token_hex(8), last.sent_at)
@@ -168,12 +168,12 @@ async def _stored_id(tx: Transaction, conversation_id: str, scene: Scene, now: i
     return str(scene_id)
 
 
-async def _name(tx: Transaction, scene_id: str, naming: Naming) -> None:
+async def _name(tx: Transaction, scene_id: str, new_name: NewSceneName) -> None:
     """Raises `Refusal` if the member has opted out."""
-    if await register_author(tx, naming.by, naming.at):
+    if await register_author(tx, new_name.by, new_name.at):
         raise Refusal("memory.opted_out")
     sql = "UPDATE scenes SET name = :name, named_by = :member WHERE group_id = :group AND id = :id"
-    await tx.execute(sql, id=scene_id, name=naming.name, member=naming.by.id)
+    await tx.execute(sql, id=scene_id, name=new_name.name, member=new_name.by.id)
 
 
 async def release_working_memory(tx: Transaction, conversation_id: str) -> None:

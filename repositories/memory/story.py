@@ -14,21 +14,21 @@ from functools import cached_property
 from typing import NamedTuple
 
 from repositories.audience.predicate import NO_HORIZON
-from repositories.records import Message, Position
+from repositories.records import Message, TimelinePosition
 
-BEGINNING, NO_END = Position(0, 0), Position(NO_HORIZON, 0)
+BEGINNING, NO_END = TimelinePosition(0, 0), TimelinePosition(NO_HORIZON, 0)
 IN_STRETCH = "(m.sent_at, m.seq) > (:after_at, :after_seq) AND (m.sent_at, m.seq) <= (:through_at, :through_seq)"
 
 
-class Stretch(NamedTuple):
-    after: Position
-    through: Position
+class TimelineStretch(NamedTuple):
+    after: TimelinePosition
+    through: TimelinePosition
 
     @classmethod
-    def of(cls, after_at: int, after_seq: int, through_at: int, through_seq: int) -> "Stretch":
-        return cls(Position(after_at, after_seq), Position(through_at, through_seq))
+    def of(cls, after_at: int, after_seq: int, through_at: int, through_seq: int) -> "TimelineStretch":
+        return cls(TimelinePosition(after_at, after_seq), TimelinePosition(through_at, through_seq))
 
-    def overlaps(self, other: "Stretch") -> bool:
+    def overlaps(self, other: "TimelineStretch") -> bool:
         return self.after < other.through and other.after < self.through
 
     @property
@@ -37,10 +37,10 @@ class Stretch(NamedTuple):
         return dict(zip(names, (*self.after, *self.through), strict=True))
 
 
-class Span(NamedTuple):
+class RecapSpan(NamedTuple):
     """A stretch that is worth recapping."""
 
-    stretch: Stretch
+    stretch: TimelineStretch
     with_imported: bool
 
 
@@ -48,7 +48,7 @@ class Span(NamedTuple):
 class Scene:
     id: str
     number: int
-    stretch: Stretch
+    stretch: TimelineStretch
     name: str = ""
     is_hidden: bool = False
     is_collapsed: bool = False
@@ -59,13 +59,13 @@ class Scene:
         return self.stretch.through == NO_END
 
 
-class Kind(StrEnum):
+class RecapKind(StrEnum):
     PASSAGE = "passage"
     SCENE = "scene"
     RUNNING = "running"
 
 
-class Wording(NamedTuple):
+class RecapContent(NamedTuple):
     """A recap's text, and how it came about. Texts that were only joined have no model."""
 
     text: str
@@ -74,22 +74,22 @@ class Wording(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Recap:
+class StoryRecap:
     seq: int
-    kind: Kind
+    kind: RecapKind
     scene_id: str
     version: int
     preference: int
-    stretch: Stretch
+    stretch: TimelineStretch
     hash: str
-    wording: Wording
+    content: RecapContent
     editor: str | None  # the name of the person who wrote it
     created_at: int
     has_basis: bool  # it was made straight from messages, and they are as they were
 
     @property
     def text(self) -> str:
-        return self.wording.text
+        return self.content.text
 
 
 def digest(*parts: object) -> str:
@@ -100,18 +100,18 @@ def hash_of_messages(messages: Iterable[Message]) -> str:
     return digest(*(f"{each.platform_id} {each.revision} {each.swipe}" for each in messages))
 
 
-def hash_of_passages(passages: Iterable[Recap]) -> str:
+def hash_of_passages(passages: Iterable[StoryRecap]) -> str:
     return digest(*(passage.hash for passage in passages))
 
 
 @dataclass(frozen=True)
-class Story:
+class ConversationStory:
     scenes: Sequence[Scene]  # in order, hidden ones too; the last is open
-    spans: Sequence[Span]
-    recaps: Sequence[Recap]  # oldest first
+    spans: Sequence[RecapSpan]
+    recaps: Sequence[StoryRecap]  # oldest first
 
     @property
-    def reach(self) -> Position:
+    def reach(self) -> TimelinePosition:
         """How far it is to be recapped."""
         return max((span.stretch.through for span in self.spans), default=BEGINNING)
 
@@ -119,7 +119,7 @@ class Story:
     def included(self) -> list[Scene]:
         return [scene for scene in self.scenes if scene.is_included and not scene.is_hidden]
 
-    def passages(self, scene: Scene) -> list[Recap]:
+    def passages(self, scene: Scene) -> list[StoryRecap]:
         """In order and without overlap. Of two for one stretch, the newer."""
         chosen, reached = [], scene.stretch.after
         for passage in self._passages:
@@ -128,41 +128,41 @@ class Story:
                 reached = passage.stretch.through
         return chosen
 
-    def gaps(self, scene: Scene, span: Span) -> Iterator[Stretch]:
+    def gaps(self, scene: Scene, span: RecapSpan) -> Iterator[TimelineStretch]:
         """The parts of a span that lie in this scene, and in none of its passages."""
         edges = [scene.stretch.after, *(edge for each in self.passages(scene) for edge in each.stretch)]
         for after, through in zip(edges[::2], [*edges[1::2], scene.stretch.through], strict=True):
-            gap = Stretch(max(after, span.stretch.after), min(through, span.stretch.through))
+            gap = TimelineStretch(max(after, span.stretch.after), min(through, span.stretch.through))
             if gap.after < gap.through:
                 yield gap
 
-    def versions(self, scene: Scene) -> list[Recap]:
+    def versions(self, scene: Scene) -> list[StoryRecap]:
         """Those that hold, and what people wrote even if the scene has changed since."""
         return [each for each in self._by_scene.get(scene.id, ()) if each.editor is not None or self.holds(each, scene)]
 
-    def holds(self, version: Recap, scene: Scene) -> bool:
+    def holds(self, version: StoryRecap, scene: Scene) -> bool:
         if version.stretch != scene.stretch:
             return False
         return version.has_basis or (version.editor is None and version.hash == hash_of_passages(self.passages(scene)))
 
-    def current(self, scene: Scene) -> Recap | None:
+    def current(self, scene: Scene) -> StoryRecap | None:
         holding = (each for each in self._by_scene.get(scene.id, ()) if self.holds(each, scene))
         return max(holding, key=_rank, default=None)
 
-    def told(self, scene: Scene) -> list[Recap]:
+    def current_recaps(self, scene: Scene) -> list[StoryRecap]:
         """Its recap, or until it has one, its passages."""
         current = self.current(scene)
         return [current] if current else self.passages(scene)
 
-    def set_aside(self, scene: Scene) -> Recap | None:
+    def outdated_edit(self, scene: Scene) -> StoryRecap | None:
         """What a person wrote, and would be current had the scene not changed."""
         preferred = max(self.versions(scene), key=_rank, default=None)
         return preferred if preferred and not self.holds(preferred, scene) else None
 
     @cached_property
-    def pieces(self) -> list[Recap]:
+    def pieces(self) -> list[StoryRecap]:
         """What the running recap merges."""
-        return [piece for scene in self.included for piece in self.told(scene)]
+        return [piece for scene in self.included for piece in self.current_recaps(scene)]
 
     @cached_property
     def hashes(self) -> list[str]:
@@ -172,12 +172,12 @@ class Story:
         )
 
     @cached_property
-    def running(self) -> dict[int, Recap]:
+    def running(self) -> dict[int, StoryRecap]:
         """The versions of the running recap that hold, by how many pieces each has merged, in that order."""
-        by_hash = {each.hash: each for each in self.recaps if each.kind is Kind.RUNNING}
+        by_hash = {each.hash: each for each in self.recaps if each.kind is RecapKind.RUNNING}
         return {count: by_hash[hash_] for count, hash_ in enumerate(self.hashes) if hash_ in by_hash}
 
-    def before(self, position: Position) -> list[Recap]:
+    def before(self, position: TimelinePosition) -> list[StoryRecap]:
         """The recaps that tell the story up to here. A later version is not used until it is needed, so that the
         prompt changes only when the window does. Pieces that are not merged yet follow as they are.
         """
@@ -190,18 +190,18 @@ class Story:
         return [*([self.running[merged]] if merged else []), *self.pieces[merged:needed]]
 
     @cached_property
-    def _passages(self) -> list[Recap]:
-        holding = (each for each in self.recaps if each.kind is Kind.PASSAGE and each.has_basis)
+    def _passages(self) -> list[StoryRecap]:
+        holding = (each for each in self.recaps if each.kind is RecapKind.PASSAGE and each.has_basis)
         return sorted(holding, key=lambda each: (each.stretch.after, -each.seq))
 
     @cached_property
-    def _by_scene(self) -> dict[str, list[Recap]]:
-        found: dict[str, list[Recap]] = {}
+    def _by_scene(self) -> dict[str, list[StoryRecap]]:
+        found: dict[str, list[StoryRecap]] = {}
         for each in self.recaps:
-            if each.kind is Kind.SCENE:
+            if each.kind is RecapKind.SCENE:
                 found.setdefault(each.scene_id, []).append(each)
         return found
 
 
-def _rank(version: Recap) -> tuple[int, int]:
+def _rank(version: StoryRecap) -> tuple[int, int]:
     return version.preference, version.seq

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from locales import Refusal
-from repositories.audience.factory import Audiences
 from repositories.audience.predicate import OPERATOR, Audience
+from repositories.audience.resolver import AudienceResolver
 from repositories.db.database import Transaction
 from repositories.db.scope import GroupRepository
 from repositories.memory.scenes import NO_SCENE, OPEN_SCENE
@@ -15,16 +15,16 @@ from repositories.provenance import IN_FORCE, SHOWN, Provenance, record_provenan
 IN_REACH = f"scene_id IN ('{NO_SCENE}', {OPEN_SCENE})"
 CURRENT_PARTS = f"""SELECT w.* FROM working_parts w JOIN provenance p ON p.seq = w.provenance_seq
                     WHERE w.group_id = :group AND {IN_FORCE}"""
-DOUBLED = f"""FROM ({CURRENT_PARTS}) scene JOIN ({CURRENT_PARTS}) fallback USING (conversation_id, part)
+DUPLICATES = f"""FROM ({CURRENT_PARTS}) scene JOIN ({CURRENT_PARTS}) fallback USING (conversation_id, part)
               WHERE scene.scene_id <> '{NO_SCENE}' AND fallback.scene_id = '{NO_SCENE}'"""
 
 
-class DoubledPart(NamedTuple):
+class DuplicateWorkingMemoryPart(NamedTuple):
     conversation_id: str
     part: str
 
 
-class WorkingMemory(GroupRepository):
+class WorkingMemoryRepository(GroupRepository):
     async def load(self, audience: Audience, conversation_id: str | None = None) -> Mapping[str, str]:
         """The one resolver: part by part, the open scene's record, or else the fallback.
 
@@ -35,7 +35,7 @@ class WorkingMemory(GroupRepository):
 
     async def save(self, part: str, value: str, provenance: Provenance, longest: int) -> None:
         """Saving in a scene deletes the part's fallback."""
-        audience = await Audiences(self._db).of(provenance.conversation_id)
+        audience = await AudienceResolver(self._db).of(provenance.conversation_id)
 
         async def work(tx: Transaction) -> None:
             parts = {**await _resolve(tx, audience), part: value}
@@ -56,14 +56,14 @@ class WorkingMemory(GroupRepository):
     async def clear(self, part: str, by: Provenance) -> bool:
         return await self._db.write_cached(lambda tx: _clear(tx, part, by))
 
-    async def doubled(self) -> list[DoubledPart]:
+    async def duplicates(self) -> list[DuplicateWorkingMemoryPart]:
         """The parts that have both records, which saving never leaves behind."""
-        rows = await self._db.fetch(f"SELECT conversation_id, part {DOUBLED}", **OPERATOR.params)
-        return [DoubledPart(*row) for row in rows]
+        rows = await self._db.fetch(f"SELECT conversation_id, part {DUPLICATES}", **OPERATOR.params)
+        return [DuplicateWorkingMemoryPart(*row) for row in rows]
 
     async def repair(self, keep: Literal["scene", "fallback"]) -> None:
         dropped = "fallback" if keep == "scene" else "scene"
-        sql = f"DELETE FROM provenance WHERE seq IN (SELECT {dropped}.provenance_seq {DOUBLED})"
+        sql = f"DELETE FROM provenance WHERE seq IN (SELECT {dropped}.provenance_seq {DUPLICATES})"
         await self._db.write_cached(lambda tx: tx.execute(sql, **OPERATOR.params))
 
 

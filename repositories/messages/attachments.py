@@ -11,14 +11,14 @@ from enum import StrEnum
 from repositories.db.database import Transaction
 from repositories.db.scope import GroupRepository
 from repositories.messages.queries import SELECT_MESSAGES, to_message
-from repositories.records import Disposition, Message, Role, Verdict
+from repositories.records import AdmissionVerdict, Disposition, Message, Role
 
 MARK = "[attachment]"
 FILE_LINE = re.compile(rf"^{re.escape(MARK)} ?(.*)$", re.MULTILINE)
 OF_MESSAGE = "group_id = :group AND message_seq = :seq"
 
 
-class FileKind(StrEnum):
+class AttachmentKind(StrEnum):
     PICTURE = "picture"
     SPEECH = "speech"
     DOCUMENT = "document"
@@ -26,9 +26,9 @@ class FileKind(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class AttachmentText:
     position: int  # among the files of its message
-    kind: FileKind = FileKind.UNKNOWN
+    kind: AttachmentKind = AttachmentKind.UNKNOWN
     text: str = ""
     line: str = ""
     problem: str = ""
@@ -39,11 +39,11 @@ def file_names(text: str) -> list[str]:
     return FILE_LINE.findall(text) if MARK in text else []
 
 
-class Attachments(GroupRepository):
-    async def load(self, seq: int) -> tuple[Message, dict[int, Reading]] | None:
+class AttachmentRepository(GroupRepository):
+    async def load(self, seq: int) -> tuple[Message, dict[int, AttachmentText]] | None:
         """The message as it stands now, and its readings by position. None if it may no longer be shown."""
 
-        async def work(tx: Transaction) -> tuple[Message, dict[int, Reading]] | None:
+        async def work(tx: Transaction) -> tuple[Message, dict[int, AttachmentText]] | None:
             if not (message := await _message(tx, seq)):
                 return None
             rows = await tx.fetch(
@@ -52,11 +52,13 @@ class Attachments(GroupRepository):
                 seq=seq,
                 listing=_listing(message.text),
             )
-            return message, {position: Reading(position, FileKind(kind), *rest) for position, kind, *rest in rows}
+            return message, {
+                position: AttachmentText(position, AttachmentKind(kind), *rest) for position, kind, *rest in rows
+            }
 
         return await self._db.read(work)
 
-    async def keep(self, read: Message, readings: Sequence[Reading]) -> Message | None:
+    async def keep(self, read: Message, readings: Sequence[AttachmentText]) -> Message | None:
         """Return the message with their lines. Nothing is kept if it has gone, or has other files by now."""
         listing = _listing(read.text)
 
@@ -77,7 +79,7 @@ class Attachments(GroupRepository):
 
         return await self._db.write(work)
 
-    async def judge_anew(self, seq: int, verdict: Verdict, role: Role) -> bool:
+    async def readmit(self, seq: int, verdict: AdmissionVerdict, role: Role) -> bool:
         """For a message that seemed not to ask for a turn. Return whether it now waits for one."""
 
         async def work(tx: Transaction) -> bool:

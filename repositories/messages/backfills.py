@@ -12,13 +12,13 @@ from repositories.messages.thread_titles import attribute_title
 from repositories.records import Disposition, NewMessage
 
 
-class State(StrEnum):
+class BackfillState(StrEnum):
     RUNNING = "running"
     STOPPED = "stopped"
     DONE = "done"
 
 
-class Stage(StrEnum):
+class BackfillStage(StrEnum):
     """Of one conversation. Those with work left sort in the order of that work."""
 
     LISTING = "listing"  # its threads
@@ -27,27 +27,27 @@ class Stage(StrEnum):
     UNREADABLE = "unreadable"
 
 
-UNFINISHED = f"stage IN ('{Stage.LISTING}', '{Stage.READING}')"
-THIS_RUN = f"group_id = :group AND started_at = :started_at AND state = '{State.RUNNING}'"
+UNFINISHED = f"stage IN ('{BackfillStage.LISTING}', '{BackfillStage.READING}')"
+THIS_RUN = f"group_id = :group AND started_at = :started_at AND state = '{BackfillState.RUNNING}'"
 
 
-class Scope(NamedTuple):
+class BackfillScope(NamedTuple):
     home_id: str
     channel_id: str  # or a category's; empty for all
     since: int
 
 
-class Target(NamedTuple):
+class BackfillTarget(NamedTuple):
     """A conversation to read."""
 
     conversation_id: str
-    stage: Stage
+    stage: BackfillStage
     since: int
     unread_until: int
     cursor: str | None = None
 
 
-class Run(NamedTuple):
+class BackfillRun(NamedTuple):
     """A running backfill. Once it is stopped or replaced, nothing more is written in its name."""
 
     group_id: str
@@ -56,9 +56,9 @@ class Run(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Progress:
-    scope: Scope
-    state: State
+class BackfillProgress:
+    scope: BackfillScope
+    state: BackfillState
     started_at: int
     messages: int  # that were added
     conversations: int  # that have been found so far, without the unreadable
@@ -67,11 +67,11 @@ class Progress:
     unreadable: Sequence[str]  # ids
 
 
-class Backfills(GroupRepository):
-    async def progress(self) -> Progress | None:
+class BackfillRepository(GroupRepository):
+    async def progress(self) -> BackfillProgress | None:
         """Of the latest backfill, if there has been one."""
 
-        async def work(tx: Transaction) -> Progress | None:
+        async def work(tx: Transaction) -> BackfillProgress | None:
             sql = "SELECT home_id, channel_id, since, state, started_at FROM backfills WHERE group_id = :group"
             if not (rows := await tx.fetch(sql)):
                 return None
@@ -80,38 +80,43 @@ class Backfills(GroupRepository):
             stages = await tx.fetch(
                 f"SELECT stage, COUNT(*), CAST(SUM(messages) AS BIGINT), MAX(unread_until) {targets} GROUP BY stage"
             )
-            counts = {stage: count for stage, count, _, _ in stages if stage != Stage.UNREADABLE}
-            reached = next((until for stage, _, _, until in stages if stage == Stage.READING), None)
-            unreadable = await tx.fetch(f"SELECT conversation_id {targets} AND stage = '{Stage.UNREADABLE}' ORDER BY 1")
-            return Progress(
-                Scope(*scope),
-                State(state),
+            counts = {stage: count for stage, count, _, _ in stages if stage != BackfillStage.UNREADABLE}
+            reached = next((until for stage, _, _, until in stages if stage == BackfillStage.READING), None)
+            unreadable = await tx.fetch(
+                f"SELECT conversation_id {targets} AND stage = '{BackfillStage.UNREADABLE}' ORDER BY 1"
+            )
+            return BackfillProgress(
+                BackfillScope(*scope),
+                BackfillState(state),
                 started_at,
                 messages=sum(messages for _, _, messages, _ in stages),
                 conversations=sum(counts.values()),
-                finished=counts.get(Stage.DONE, 0),
-                read_back_to=None if Stage.LISTING in counts else reached,
+                finished=counts.get(BackfillStage.DONE, 0),
+                read_back_to=None if BackfillStage.LISTING in counts else reached,
                 unreadable=[conversation_id for (conversation_id,) in unreadable],
             )
 
         return await self._db.read(work)
 
-    async def start(self, scope: Scope, targets: Sequence[Target], now: int) -> None:
+    async def start(self, scope: BackfillScope, targets: Sequence[BackfillTarget], now: int) -> None:
         """A stopped backfill with the same scope goes on where it was. Any other is replaced."""
 
         async def work(tx: Transaction) -> None:
             is_resumed = await tx.execute(
-                f"""UPDATE backfills SET state = '{State.RUNNING}' WHERE group_id = :group AND state <> '{State.DONE}'
+                f"""UPDATE backfills SET state = '{BackfillState.RUNNING}'
+                    WHERE group_id = :group AND state <> '{BackfillState.DONE}'
                     AND home_id = :home_id AND channel_id = :channel_id AND since = :since""",
                 **scope._asdict(),
             )
-            obsolete = f"AND stage = '{Stage.UNREADABLE}'" if is_resumed else ""  # the bot may have been let in since
+            obsolete = (
+                f"AND stage = '{BackfillStage.UNREADABLE}'" if is_resumed else ""
+            )  # the bot may have been let in since
             await tx.execute(f"DELETE FROM backfill_conversations WHERE group_id = :group {obsolete}")
             if not is_resumed:
                 await tx.execute("DELETE FROM backfills WHERE group_id = :group")
                 await tx.execute(
                     f"""INSERT INTO backfills (group_id, home_id, channel_id, since, started_at, state)
-                        VALUES (:group, :home_id, :channel_id, :since, :now, '{State.RUNNING}')""",
+                        VALUES (:group, :home_id, :channel_id, :since, :now, '{BackfillState.RUNNING}')""",
                     now=now,
                     **scope._asdict(),
                 )
@@ -121,10 +126,11 @@ class Backfills(GroupRepository):
 
     async def stop(self) -> bool:
         """Return whether one was running."""
-        sql = f"UPDATE backfills SET state = '{State.STOPPED}' WHERE group_id = :group AND state = '{State.RUNNING}'"
+        sql = f"""UPDATE backfills SET state = '{BackfillState.STOPPED}'
+                  WHERE group_id = :group AND state = '{BackfillState.RUNNING}'"""
         return bool(await self._db.execute(sql))
 
-    async def next_target(self, now: int) -> Target | None:
+    async def next_target(self, now: int) -> BackfillTarget | None:
         """Threads are listed first. Then it is always the conversation with the newest unread messages."""
         rows = await self._db.fetch(
             f"""SELECT conversation_id, stage, since, unread_until, page_cursor FROM backfill_conversations
@@ -132,9 +138,9 @@ class Backfills(GroupRepository):
                 ORDER BY stage, unread_until DESC LIMIT 1""",
             now=now,
         )
-        return next((Target(key, Stage(stage), *rest) for key, stage, *rest in rows), None)
+        return next((BackfillTarget(key, BackfillStage(stage), *rest) for key, stage, *rest in rows), None)
 
-    async def add_targets(self, run: Run, targets: Sequence[Target]) -> bool:
+    async def add_targets(self, run: BackfillRun, targets: Sequence[BackfillTarget]) -> bool:
         """Return whether the run goes on."""
 
         async def work(tx: Transaction) -> bool:
@@ -144,7 +150,9 @@ class Backfills(GroupRepository):
 
         return await self._db.write(work)
 
-    async def advance(self, run: Run, target: Target, messages: Sequence[NewMessage] = (), retry_at: int = 0) -> None:
+    async def advance(
+        self, run: BackfillRun, target: BackfillTarget, messages: Sequence[NewMessage] = (), retry_at: int = 0
+    ) -> None:
         """Store a page together with where the target now stands, so that a crash can neither skip nor repeat it."""
 
         async def work(tx: Transaction) -> None:
@@ -165,19 +173,19 @@ class Backfills(GroupRepository):
 
         await self._db.write(work)
 
-    async def finish_if_complete(self, run: Run) -> None:
+    async def finish_if_complete(self, run: BackfillRun) -> None:
         await self._db.execute(
-            f"""UPDATE backfills SET state = '{State.DONE}' WHERE {THIS_RUN}
+            f"""UPDATE backfills SET state = '{BackfillState.DONE}' WHERE {THIS_RUN}
                 AND NOT EXISTS (SELECT 1 FROM backfill_conversations WHERE group_id = :group AND {UNFINISHED})""",
             started_at=run.started_at,
         )
 
 
-async def _is_running(tx: Transaction, run: Run) -> bool:
+async def _is_running(tx: Transaction, run: BackfillRun) -> bool:
     return bool(await tx.fetch(f"SELECT 1 FROM backfills WHERE {THIS_RUN}", started_at=run.started_at))
 
 
-async def _add_targets(tx: Transaction, targets: Sequence[Target]) -> None:
+async def _add_targets(tx: Transaction, targets: Sequence[BackfillTarget]) -> None:
     await tx.execute_many(
         """INSERT INTO backfill_conversations (group_id, conversation_id, stage, since, unread_until)
            VALUES (:group, :conversation_id, :stage, :since, :unread_until) ON CONFLICT DO NOTHING""",
@@ -186,9 +194,9 @@ async def _add_targets(tx: Transaction, targets: Sequence[Target]) -> None:
 
 
 @dataclass(frozen=True)
-class InstallationBackfills:
+class InstallationBackfillRepository:
     _db: Database
 
-    async def running(self) -> list[Run]:
-        sql = f"SELECT group_id, home_id, started_at FROM backfills WHERE state = '{State.RUNNING}'"
-        return [Run(*row) for row in await self._db.fetch(sql)]
+    async def running(self) -> list[BackfillRun]:
+        sql = f"SELECT group_id, home_id, started_at FROM backfills WHERE state = '{BackfillState.RUNNING}'"
+        return [BackfillRun(*row) for row in await self._db.fetch(sql)]

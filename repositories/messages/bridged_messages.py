@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from repositories.db.database import Row, Transaction
 from repositories.db.scope import GroupRepository
-from repositories.messages.bridges import Bridge
+from repositories.messages.bridges import MatrixBridge
 from repositories.messages.queries import HERE, SELECT_EVEN_HIDDEN, SELECT_MESSAGES, SEQ_BY_PLATFORM_ID, to_message
 from repositories.records import Message
 
@@ -17,14 +17,14 @@ AT_ONCE = 100
 LATEST_STRAGGLER = 24 * 60 * 60 * 1000  # how much older than the last relayed message a later one can be
 
 
-class Arrival(NamedTuple):
+class PendingBridgeEvent(NamedTuple):
     event_id: str
     sends_begun: int
     begun_at: int
 
 
 @dataclass(frozen=True, slots=True)
-class Copy:
+class BridgedCopy:
     id: str
     original_id: str
     is_inbound: bool
@@ -35,9 +35,9 @@ class Copy:
 
 @dataclass(frozen=True, slots=True)
 class BridgedMessageRepository(GroupRepository):
-    _bridge: Bridge
+    _bridge: MatrixBridge
 
-    async def announce(self, event_id: str) -> None:
+    async def enqueue(self, event_id: str) -> None:
         await self._db.execute(
             f"""INSERT INTO bridge_arrivals (group_id, room_id, event_id)
                 SELECT group_id, room_id, :event FROM bridges WHERE {THIS_BRIDGE} ON CONFLICT DO NOTHING""",
@@ -45,16 +45,16 @@ class BridgedMessageRepository(GroupRepository):
             **self._where,
         )
 
-    async def next_arrival(self) -> Arrival | None:
+    async def next_pending(self) -> PendingBridgeEvent | None:
         sql = f"SELECT event_id, sends_begun, begun_at FROM bridge_arrivals WHERE {THIS_BRIDGE} ORDER BY seq LIMIT 1"
         rows = await self._db.fetch(sql, **self._where)
-        return Arrival(*rows[0]) if rows else None
+        return PendingBridgeEvent(*rows[0]) if rows else None
 
-    async def note(self, arrival: Arrival) -> None:
+    async def save_progress(self, event: PendingBridgeEvent) -> None:
         await self._db.execute(
             f"""UPDATE bridge_arrivals SET sends_begun = :sends_begun, begun_at = :begun_at
                 WHERE {THIS_BRIDGE} AND event_id = :event_id""",
-            **arrival._asdict(),
+            **event._asdict(),
             **self._where,
         )
 
@@ -100,7 +100,7 @@ class BridgedMessageRepository(GroupRepository):
             **self._where,
         )
 
-    async def add(self, copy: Copy, shown: Message | None) -> None:
+    async def add(self, copy: BridgedCopy, shown: Message | None) -> None:
         """Without `shown`, it is of an event that has yet to be settled."""
         await self._db.execute(
             f"""INSERT INTO bridge_copies (group_id, room_id, copy_id, original_id, is_inbound, is_file, position,
@@ -115,20 +115,20 @@ class BridgedMessageRepository(GroupRepository):
             **self._where,
         )
 
-    async def drop(self, copy: Copy) -> None:
+    async def drop(self, copy: BridgedCopy) -> None:
         sql = f"DELETE FROM bridge_copies WHERE {THIS_BRIDGE} AND copy_id = :id"
         await self._db.execute(sql, id=copy.id, **self._where)
 
-    async def copies_of_event(self, event_id: str) -> list[Copy]:
+    async def copies_of_event(self, event_id: str) -> list[BridgedCopy]:
         return await self._copies("original_id = :event ORDER BY position", event=event_id)
 
-    async def copies_of(self, message: Message) -> list[Copy]:
+    async def copies_of(self, message: Message) -> list[BridgedCopy]:
         return await self._copies("message_seq = :seq ORDER BY position", seq=message.seq)
 
     async def is_copy(self, platform_id: str) -> bool:
         return bool(await self._copies("copy_id = :id", id=platform_id))
 
-    async def orphans(self) -> list[Copy]:
+    async def orphans(self) -> list[BridgedCopy]:
         """Those whose message has left the timeline."""
         return await self._copies(
             f"""message_seq IS NULL AND original_id NOT IN (SELECT event_id FROM bridge_arrivals WHERE {THIS_BRIDGE})
@@ -187,10 +187,10 @@ class BridgedMessageRepository(GroupRepository):
     def _where(self) -> dict[str, object]:
         return {"room": self._bridge.room_id, "conversation": self._bridge.conversation_id}
 
-    async def _copies(self, which: str, **params: object) -> list[Copy]:
+    async def _copies(self, which: str, **params: object) -> list[BridgedCopy]:
         return [_to_copy(row) for row in await self._db.fetch(f"{SELECT_COPIES} AND {which}", **params, **self._where)]
 
 
-def _to_copy(row: Row) -> Copy:
+def _to_copy(row: Row) -> BridgedCopy:
     copy_id, original_id, is_inbound, is_file, position, sent_at = row
-    return Copy(copy_id, original_id, bool(is_inbound), bool(is_file), position, sent_at)
+    return BridgedCopy(copy_id, original_id, bool(is_inbound), bool(is_file), position, sent_at)

@@ -10,17 +10,17 @@ SELECT_BRIDGES = "SELECT room_id, group_id, conversation_id, linked_at FROM brid
 
 
 @dataclass(frozen=True, slots=True)
-class Bridge:
+class MatrixBridge:
     room_id: str
     group_id: str
     conversation_id: str
     linked_at: int
 
 
-class Bridges(GroupRepository):
-    async def of(self, conversation_id: str) -> Bridge | None:
-        async def load() -> dict[str, Bridge]:
-            bridges = [Bridge(*row) for row in await self._db.fetch(f"{SELECT_BRIDGES} WHERE group_id = :group")]
+class BridgeRepository(GroupRepository):
+    async def of(self, conversation_id: str) -> MatrixBridge | None:
+        async def load() -> dict[str, MatrixBridge]:
+            bridges = [MatrixBridge(*row) for row in await self._db.fetch(f"{SELECT_BRIDGES} WHERE group_id = :group")]
             return {each.conversation_id: each for each in bridges}
 
         return (await self._db.cached("bridges", load)).get(conversation_id)
@@ -61,20 +61,20 @@ class Bridges(GroupRepository):
 
 
 @dataclass(frozen=True)
-class InstallationBridges:
+class InstallationBridgeRepository:
     _db: Database
 
-    async def all(self) -> list[Bridge]:
-        return [Bridge(*row) for row in await self._db.fetch(SELECT_BRIDGES)]
+    async def all(self) -> list[MatrixBridge]:
+        return [MatrixBridge(*row) for row in await self._db.fetch(SELECT_BRIDGES)]
 
-    async def to_room(self, room_id: str) -> Bridge | None:
+    async def to_room(self, room_id: str) -> MatrixBridge | None:
         rows = await self._db.fetch(f"{SELECT_BRIDGES} WHERE room_id = :room", room=room_id)
-        return Bridge(*rows[0]) if rows else None
+        return MatrixBridge(*rows[0]) if rows else None
 
-    async def redeem(self, code: str, room_id: str, now: int) -> Bridge | None:
+    async def redeem(self, code: str, room_id: str, now: int) -> MatrixBridge | None:
         """The bridge that the code offers to this room. It is not built yet."""
         sql = """DELETE FROM bridge_offers WHERE (code_hash = :hash AND room_id = :room) OR expires_at <= :now
                  RETURNING expires_at, group_id, conversation_id"""
         rows = await self._db.write(lambda tx: tx.fetch(sql, hash=code_digest(code), room=room_id, now=now))
-        offers = (Bridge(room_id, group_id, host_id, now) for until, group_id, host_id in rows if until > now)
+        offers = (MatrixBridge(room_id, group_id, host_id, now) for until, group_id, host_id in rows if until > now)
         return next(offers, None)

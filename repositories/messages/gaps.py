@@ -15,7 +15,7 @@ LAST_MESSAGE = f"""FROM messages m WHERE m.group_id = c.group_id AND m.conversat
     AND m.author_id NOT IN ('{SYSTEM_ID}', :ignored) AND m.rule <> '{TITLE}' ORDER BY m.sent_at DESC LIMIT 1"""
 
 
-class Gap(NamedTuple):
+class HistoryGap(NamedTuple):
     """The messages from `since` up to the cursor are unread."""
 
     conversation_id: str
@@ -27,13 +27,13 @@ class Gap(NamedTuple):
         return {"conversation": self.conversation_id, "cursor": self.cursor}
 
 
-class LastMessage(NamedTuple):
+class LastMessageInfo(NamedTuple):
     sent_at: int
     rule: str
 
 
-class Gaps(GroupRepository):
-    async def last_message(self, conversation_id: str, *, by_others: bool = False) -> LastMessage | None:
+class HistoryGapRepository(GroupRepository):
+    async def last_message(self, conversation_id: str, *, by_others: bool = False) -> LastMessageInfo | None:
         """Only a message `by_others` shows that the bot was listening: it can post while it gets no events."""
         rows = await self._db.fetch(
             f"""SELECT sent_at, rule FROM messages WHERE seq = (
@@ -42,17 +42,17 @@ class Gaps(GroupRepository):
             conversation=conversation_id,
             ignored=SELF_ID if by_others else "",
         )
-        return LastMessage(*rows[0]) if rows else None
+        return LastMessageInfo(*rows[0]) if rows else None
 
-    async def up_to_the_present(self, conversation_id: str) -> Gap | None:
+    async def up_to_the_present(self, conversation_id: str) -> HistoryGap | None:
         sql = f"SELECT conversation_id, page_cursor, since FROM gaps WHERE {THIS_GAP}"
         rows = await self._db.fetch(sql, conversation=conversation_id, cursor=NEWEST_PAGE)
-        return Gap(*rows[0]) if rows else None
+        return HistoryGap(*rows[0]) if rows else None
 
-    async def add(self, gap: Gap) -> None:
+    async def add(self, gap: HistoryGap) -> None:
         await self._db.write(lambda tx: _add(tx, gap))
 
-    async def advance(self, gap: Gap, cursor: str | None) -> None:
+    async def advance(self, gap: HistoryGap, cursor: str | None) -> None:
         """A page has been read. Without a cursor for the next one, the gap is closed."""
 
         async def work(tx: Transaction) -> None:
@@ -61,11 +61,11 @@ class Gaps(GroupRepository):
 
         await self._db.write(work)
 
-    async def postpone(self, gap: Gap, retry_at: int) -> None:
+    async def postpone(self, gap: HistoryGap, retry_at: int) -> None:
         await self._db.execute(f"UPDATE gaps SET retry_at = :at WHERE {THIS_GAP}", at=retry_at, **gap.key)
 
 
-async def _add(tx: Transaction, gap: Gap) -> None:
+async def _add(tx: Transaction, gap: HistoryGap) -> None:
     await tx.execute(
         """INSERT INTO gaps (group_id, conversation_id, page_cursor, since)
            VALUES (:group, :conversation, :cursor, :since)
@@ -76,24 +76,24 @@ async def _add(tx: Transaction, gap: Gap) -> None:
     )
 
 
-class DueGap(NamedTuple):
+class DueHistoryGap(NamedTuple):
     group_id: str
     home_id: str
     is_direct: bool
-    gap: Gap
+    gap: HistoryGap
 
 
-class HomeAbsence(NamedTuple):
+class BotAbsence(NamedTuple):
     home_id: str
     since: int
     returned_at: int
 
 
 @dataclass(frozen=True)
-class InstallationGaps:
+class InstallationHistoryGapRepository:
     _db: Database
 
-    async def due(self, now: int) -> list[DueGap]:
+    async def due(self, now: int) -> list[DueHistoryGap]:
         """Without those that reach up to the present, which the next catch-up reads."""
         rows = await self._db.fetch(
             """SELECT g.group_id, c.home_id, c.is_direct, g.conversation_id, g.page_cursor, g.since FROM gaps g
@@ -102,7 +102,10 @@ class InstallationGaps:
             newest=NEWEST_PAGE,
             now=now,
         )
-        return [DueGap(group_id, home_id, bool(is_direct), Gap(*gap)) for group_id, home_id, is_direct, *gap in rows]
+        return [
+            DueHistoryGap(group_id, home_id, bool(is_direct), HistoryGap(*gap))
+            for group_id, home_id, is_direct, *gap in rows
+        ]
 
     async def unread(self, home_id: str) -> list[str]:
         """The ids of a home's conversations that have a gap up to the present."""
@@ -147,12 +150,12 @@ class InstallationGaps:
         rows = await self._db.fetch("SELECT since FROM absences WHERE home_id = :home", home=home_id)
         return rows[0][0] if rows else None
 
-    async def absences(self) -> list[HomeAbsence]:
+    async def absences(self) -> list[BotAbsence]:
         """The home that was active last comes first."""
         rows = await self._db.fetch("SELECT home_id, since, returned_at FROM absences ORDER BY since DESC")
-        return [HomeAbsence(*row) for row in rows]
+        return [BotAbsence(*row) for row in rows]
 
-    async def end_absence(self, absence: HomeAbsence) -> None:
+    async def end_absence(self, absence: BotAbsence) -> None:
         """Unless the bot has been away again since it was read."""
         await self._db.execute(
             "DELETE FROM absences WHERE home_id = :home AND returned_at = :at",

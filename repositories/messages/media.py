@@ -9,11 +9,11 @@ from repositories.db.scope import GroupRepository
 from repositories.files import GroupFiles
 from repositories.messages.queries import HERE
 
-SHELF = "media"
+FOLDER = "media"
 THIS_FILE = "group_id = :group AND id = :id"
 
 
-class AwaitedFile(NamedTuple):
+class PendingDownload(NamedTuple):
     group_id: str
     id: str
     source_id: str
@@ -21,14 +21,14 @@ class AwaitedFile(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Media(GroupRepository):
+class MediaRepository(GroupRepository):
     _files: GroupFiles
 
     async def keep(self, file_id: str, data: bytes) -> None:
-        await self._files.write(SHELF, file_id, data)
+        await self._files.write(FOLDER, file_id, data)
         sql = f"UPDATE media SET source_id = NULL, size = :size WHERE {THIS_FILE} AND message_seq IS NOT NULL"
         if not await self._db.execute(sql, id=file_id, size=len(data)):  # it was erased while it was being fetched
-            await self._files.remove(SHELF, file_id)
+            await self._files.remove(FOLDER, file_id)
 
     async def add(self, conversation_id: str, platform_id: str, data: bytes) -> None:
         """Keep a file that needs no fetching, provided that its message was stored."""
@@ -50,7 +50,7 @@ class Media(GroupRepository):
             conversation=conversation_id,
             message=platform_id,
         )
-        return await self._files.read(SHELF, rows[0][0]) if rows else None
+        return await self._files.read(FOLDER, rows[0][0]) if rows else None
 
     async def source(self, conversation_id: str, platform_id: str) -> str | None:
         """Of a file that has not been fetched."""
@@ -72,18 +72,18 @@ class Media(GroupRepository):
     async def sweep(self) -> None:
         """Remove the files whose messages are gone."""
         for (file_id,) in await self._db.fetch("SELECT id FROM media WHERE group_id = :group AND message_seq IS NULL"):
-            await self._files.remove(SHELF, file_id)
+            await self._files.remove(FOLDER, file_id)
             await self._db.execute(f"DELETE FROM media WHERE {THIS_FILE}", id=file_id)
 
 
 @dataclass(frozen=True)
-class InstallationMedia:
+class InstallationMediaRepository:
     _db: Database
 
-    async def awaited(self, platform: str) -> list[AwaitedFile]:
+    async def pending_downloads(self, platform: str) -> list[PendingDownload]:
         rows = await self._db.fetch(
             """SELECT f.group_id, f.id, f.source_id, m.sent_at FROM media f JOIN messages m ON m.seq = f.message_seq
                WHERE f.source_id IS NOT NULL AND m.conversation_id LIKE :prefix""",
             prefix=f"{platform}:%",
         )
-        return [AwaitedFile(*row) for row in rows]
+        return [PendingDownload(*row) for row in rows]

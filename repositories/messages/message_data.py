@@ -51,27 +51,27 @@ def rename_keys(**new_names: str) -> Migration:
     return lambda entries: {new_names.get(key, key): value for key, value in entries.items()}
 
 
-class _Slot(NamedTuple):
+class _EntriesKey(NamedTuple):
     seq: int
     swipe: int
     namespace: str
 
 
-class _Stored(NamedTuple):
+class _StoredEntries(NamedTuple):
     version: int
     entries: str
 
 
-DataBuffer = WriteBuffer[_Slot, _Stored]
+DataBuffer = WriteBuffer[_EntriesKey, _StoredEntries]
 
 
-class MessageData:
+class MessageDataRepository:
     def __init__(self, scope: GroupScopedDatabase, buffer: DataBuffer) -> None:
         self._db, self._buffer = scope, buffer
 
     def of(self, message: Message, namespace: Namespace, *, swipe: int | None = None) -> "MessageValues":
         """Those of the swipe that was active when the message was read, unless another is named."""
-        slot = _Slot(message.seq, message.swipe if swipe is None else swipe, namespace.name)
+        slot = _EntriesKey(message.seq, message.swipe if swipe is None else swipe, namespace.name)
         return MessageValues(self._db, self._buffer, slot, namespace.migrations)
 
 
@@ -81,7 +81,7 @@ class MessageValues:
 
     _db: GroupScopedDatabase
     _buffer: DataBuffer
-    _slot: _Slot
+    _slot: _EntriesKey
     _migrations: Sequence[Migration]
 
     async def all(self) -> Entries:
@@ -122,7 +122,7 @@ class MessageValues:
     async def _save(self, entries: Entries) -> None:
         if len(dumped := _dump(entries)) > LARGEST_ENTRIES:
             raise Refusal("message_data.too_large", namespace=self._slot.namespace, limit=LARGEST_ENTRIES // 1024)
-        await self._buffer.put(self._db, self._slot, _Stored(len(self._migrations), dumped.decode()))
+        await self._buffer.put(self._db, self._slot, _StoredEntries(len(self._migrations), dumped.decode()))
 
 
 def data_buffer() -> DataBuffer:

@@ -16,7 +16,7 @@ COUNT_SINCE = f"SELECT COUNT(*) FROM ({SINCE}) missed"
 
 
 @dataclass(frozen=True)
-class Stretch:
+class MissedMessages:
     """Of one conversation."""
 
     count: int
@@ -46,14 +46,16 @@ class MissedMessagesRepository(GroupRepository):
 
         return await self._db.read(work)
 
-    async def stretch(self, conversation_id: str, since: int, audience: Audience, limit: int) -> Stretch | None:
+    async def since(self, conversation_id: str, since: int, audience: Audience, limit: int) -> MissedMessages | None:
         params = {"conversation": conversation_id, "since": since, **audience.params}
 
-        async def work(tx: Transaction) -> Stretch | None:
+        async def work(tx: Transaction) -> MissedMessages | None:
             [(count,)] = await tx.fetch(COUNT_SINCE, **params)
             first = await tx.fetch(f"{SINCE} ORDER BY m.sent_at, m.seq LIMIT 1", **params)
             latest = await tx.fetch(f"{SINCE} ORDER BY m.sent_at DESC, m.seq DESC LIMIT :limit", limit=limit, **params)
-            return Stretch(count, to_message(first[0]), tuple(map(to_message, reversed(latest)))) if first else None
+            return (
+                MissedMessages(count, to_message(first[0]), tuple(map(to_message, reversed(latest)))) if first else None
+            )
 
         return await self._db.read(work)
 

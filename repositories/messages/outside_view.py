@@ -2,13 +2,15 @@
 
 from repositories.audience.predicate import Audience, visible
 from repositories.db.scope import GroupRepository
-from repositories.memory.story import Stretch
+from repositories.memory.story import TimelineStretch
 from repositories.messages.queries import HERE, SELECT_MESSAGES, to_message
-from repositories.records import Message, Position
+from repositories.records import Message, TimelinePosition
 
 
 class OutsideViewRepository(GroupRepository):
-    async def page(self, conversation_id: str, audience: Audience, before: Position, limit: int) -> list[Message]:
+    async def page(
+        self, conversation_id: str, audience: Audience, before: TimelinePosition, limit: int
+    ) -> list[Message]:
         """Newest first."""
         rows = await self._db.fetch(
             f"""{SELECT_MESSAGES} WHERE m.{HERE} AND (m.sent_at, m.seq) < (:sent_at, :seq) AND {visible("m")}
@@ -20,7 +22,7 @@ class OutsideViewRepository(GroupRepository):
         )
         return [to_message(row) for row in rows]
 
-    async def withheld_stretches(self, conversation_id: str, audience: Audience) -> list[Stretch]:
+    async def withheld_stretches(self, conversation_id: str, audience: Audience) -> list[TimelineStretch]:
         """Those with a recap that this audience may not see. Any recap that touches one may repeat it."""
         rows = await self._db.fetch(
             f"""SELECT after_at, after_seq, through_at, through_seq
@@ -30,4 +32,4 @@ class OutsideViewRepository(GroupRepository):
             conversation=conversation_id,
             **audience.params,
         )
-        return [Stretch.of(*row) for row in rows]
+        return [TimelineStretch.of(*row) for row in rows]

@@ -7,7 +7,7 @@ from repositories.db.database import Transaction
 from repositories.db.scope import GroupRepository
 from repositories.memory.scenes import end_scene, release_working_memory
 from repositories.messages.queries import HERE
-from repositories.records import Position, Role
+from repositories.records import Role, TimelinePosition
 
 THIS_CONVERSATION = "group_id = :group AND id = :conversation"
 SET_WINDOW = f"UPDATE conversations SET window_at = :sent_at, window_seq = :seq WHERE {THIS_CONVERSATION}"
@@ -23,8 +23,8 @@ RECORD = f"""
     WHERE c.group_id = :group AND c.id = :conversation RETURNING number"""
 
 
-class Resets(GroupRepository):
-    async def add(self, conversation_id: str, last: Position, role: Role) -> int:
+class ResetRepository(GroupRepository):
+    async def add(self, conversation_id: str, last: TimelinePosition, role: Role) -> int:
         """End the scene at `last`, and leave all up to there out of the window and the recaps. Return its number."""
         here = {"conversation": conversation_id}
 

@@ -12,7 +12,7 @@ THE_TITLE = f"{HERE} AND platform_id = '{TITLE_ID}' AND rule = '{TITLE}'"
 IS_FORGOTTEN = f"SELECT 1 FROM tombstones WHERE {HERE} AND platform_id = '{TITLE_ID}'"
 
 
-class Titles(GroupRepository):
+class ThreadTitleRepository(GroupRepository):
     async def text(self, conversation_id: str) -> str | None:
         rows = await self._db.fetch(f"SELECT text FROM messages WHERE {THE_TITLE}", conversation=conversation_id)
         return rows[0][0] if rows else None

@@ -17,7 +17,7 @@ from repositories.messages.queries import (
     to_message,
 )
 from repositories.messages.thread_titles import TITLE_ID, forget_name
-from repositories.records import IMPORTED, SELF_ID, TITLE, Disposition, Message, NewMessage, Position
+from repositories.records import IMPORTED, SELF_ID, TITLE, Disposition, Message, NewMessage, TimelinePosition
 from repositories.turns.queue import TurnRecord
 
 SHARING = sharing_now(":conversation")
@@ -28,14 +28,14 @@ WITHDRAW_IF_HIDDEN = """UPDATE turns SET is_withdrawn = 1 WHERE group_id = :grou
 
 
 @dataclass(frozen=True)
-class Window:
+class HistoryWindow:
     """The stretch of a timeline that the model may see, oldest first."""
 
     messages: tuple[Message, ...]
     replied_to: Mapping[str, Message]  # by the platform id that the reply names
 
 
-class Timeline(GroupRepository):
+class TimelineRepository(GroupRepository):
     async def append(self, message: NewMessage) -> Disposition:
         """Return the message's own disposition if it was stored, or else the reason why it was not."""
         return await self._db.write(lambda tx: append_message(tx, message))
@@ -141,15 +141,17 @@ class Timeline(GroupRepository):
 
         return await self._db.write_cached(work) if await self._db.fetch(due, now=now, limit=1) else 0
 
-    async def window(self, conversation_id: str, turn: TurnRecord, limit: int) -> Window:
+    async def window(self, conversation_id: str, turn: TurnRecord, limit: int) -> HistoryWindow:
         """The newest messages that the turn may see. What its questions reply to is looked up too.
 
         Past its horizon that is only the replies of earlier turns, which were written down after it was planned.
         """
 
-        async def work(tx: Transaction) -> Window:
+        async def work(tx: Transaction) -> HistoryWindow:
             sql = "SELECT window_at, window_seq FROM conversations WHERE group_id = :group AND id = :id"
-            start = turn.redo.window_start if turn.redo else Position(*(await tx.fetch(sql, id=conversation_id))[0])
+            start = (
+                turn.redo.window_start if turn.redo else TimelinePosition(*(await tx.fetch(sql, id=conversation_id))[0])
+            )
             rows = await tx.fetch(
                 f"""{SELECT_MESSAGES} WHERE m.{HERE} AND (m.sent_at, m.seq) > (:sent_at, :seq)
                     AND (m.seq <= :horizon OR (m.author_id = :bot AND m.seq < :own)) {NEWEST_FIRST} LIMIT :limit""",
@@ -164,7 +166,7 @@ class Timeline(GroupRepository):
             known = {message.platform_id: message for message in messages}
             wanted = {message.reply_to for message in (*messages, *turn.questions) if message.reply_to}
             found = {key: known.get(key) or await _find(tx, conversation_id, key) for key in wanted}
-            return Window(messages, {key: message for key, message in found.items() if message})
+            return HistoryWindow(messages, {key: message for key, message in found.items() if message})
 
         return await self._db.read(work)
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from repositories.audience.factory import Audiences
 from repositories.audience.predicate import Audience, reached
+from repositories.audience.resolver import AudienceResolver
 from repositories.db.database import Transaction
 from repositories.db.scope import GroupRepository
 from repositories.provenance import SHOWN, Provenance, record_provenance, remove
@@ -14,7 +14,7 @@ from repositories.records import Member
 MOST_OF_A_PERSONA, MOST_OF_A_MEMBER = 20, 5
 
 
-class Kind(StrEnum):
+class FeedbackKind(StrEnum):
     REWARD = "reward"
     CORRECTION = "correction"
 
@@ -23,7 +23,7 @@ class Kind(StrEnum):
 class PersonaFeedback:
     id: int
     persona_id: str
-    kind: Kind
+    kind: FeedbackKind
     reason: str
     giver: Member
     at: int
@@ -34,9 +34,9 @@ class PersonaFeedbackRepository(GroupRepository):
         """Of all personas, newest first."""
         return await self._db.cached(("conditioning", audience), lambda: self._db.read(lambda tx: _load(tx, audience)))
 
-    async def add(self, persona_id: str, kind: Kind, reason: str, provenance: Provenance) -> None:
+    async def add(self, persona_id: str, kind: FeedbackKind, reason: str, provenance: Provenance) -> None:
         """The oldest make room. It pushes out none that more people can see."""
-        audience = await Audiences(self._db).of(provenance.conversation_id)
+        audience = await AudienceResolver(self._db).of(provenance.conversation_id)
 
         async def work(tx: Transaction) -> None:
             await tx.execute(
@@ -58,9 +58,9 @@ class PersonaFeedbackRepository(GroupRepository):
 
         await self._db.write_cached(work)
 
-    async def remove(self, lesson: PersonaFeedback) -> None:
+    async def remove(self, feedback: PersonaFeedback) -> None:
         sql = "DELETE FROM provenance WHERE group_id = :group AND seq = :seq"
-        await self._db.write_cached(lambda tx: tx.execute(sql, seq=lesson.id))
+        await self._db.write_cached(lambda tx: tx.execute(sql, seq=feedback.id))
 
 
 async def _load(tx: Transaction, audience: Audience, condition: str = "1 = 1") -> list[PersonaFeedback]:
@@ -72,6 +72,6 @@ async def _load(tx: Transaction, audience: Audience, condition: str = "1 = 1") -
         **audience.params,
     )
     return [
-        PersonaFeedback(seq, persona_id, Kind(kind), reason, Member(member_id, name), at)
+        PersonaFeedback(seq, persona_id, FeedbackKind(kind), reason, Member(member_id, name), at)
         for seq, persona_id, kind, reason, member_id, name, at in rows
     ]

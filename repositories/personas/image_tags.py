@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from repositories.audience.factory import Audiences
 from repositories.audience.predicate import Audience, reached
+from repositories.audience.resolver import AudienceResolver
 from repositories.db.database import Transaction
 from repositories.db.scope import GroupRepository
 from repositories.provenance import SHOWN, Provenance, record_provenance
@@ -14,29 +14,29 @@ WITH_PROVENANCE = "appearances a JOIN provenance p ON p.seq = a.provenance_seq"
 THEIRS = f"SELECT p.seq FROM {WITH_PROVENANCE} WHERE a.group_id = :group AND p.author_id = :member"
 
 
-class Appearance(NamedTuple):
+class MemberImageTags(NamedTuple):
     member: Member
     tags: str
 
 
-class Appearances(GroupRepository):
-    async def shown(self, audience: Audience) -> Mapping[str, Appearance]:
+class ImageTagRepository(GroupRepository):
+    async def shown(self, audience: Audience) -> Mapping[str, MemberImageTags]:
         """By member id. A member's tags from the audience's own conversation hide their others."""
 
-        async def load() -> dict[str, Appearance]:
+        async def load() -> dict[str, MemberImageTags]:
             rows = await self._db.fetch(
                 f"""SELECT m.id, m.name, a.tags FROM {WITH_PROVENANCE}
                     JOIN members m ON m.group_id = p.group_id AND m.id = p.author_id
                     WHERE a.group_id = :group AND {SHOWN} ORDER BY p.conversation_id = :here, p.seq""",
                 **audience.params,
             )
-            return {member_id: Appearance(Member(member_id, name), tags) for member_id, name, tags in rows}
+            return {member_id: MemberImageTags(Member(member_id, name), tags) for member_id, name, tags in rows}
 
         return await self._db.cached(("appearances", audience), load)
 
     async def put(self, tags: str, provenance: Provenance) -> None:
         """For the provenance's author. Tags that more people can see are left alone."""
-        audience = await Audiences(self._db).of(provenance.conversation_id)
+        audience = await AudienceResolver(self._db).of(provenance.conversation_id)
 
         async def work(tx: Transaction) -> None:
             await tx.execute(

@@ -11,12 +11,12 @@ from locales import Refusal
 from repositories.db.database import Row, Transaction
 from repositories.db.scope import GroupScopedDatabase
 from repositories.files import GroupFiles
-from repositories.memory.story import IN_STRETCH, Stretch
+from repositories.memory.story import IN_STRETCH, TimelineStretch
 from repositories.messages.queries import HERE
 from repositories.names import fold_name, only_match
 from repositories.records import DEFAULT_PERSONA, SELF_ID, AuthorKind, Member
 
-SHELF = "avatars"
+FOLDER = "avatars"
 TEXTS = ("name", "prompt", "post_history", "image_tags", "avatar_url")
 LISTS = ("attributes", "sample_dialogues", "trigger_words", "greetings")
 THIS_PERSONA = "group_id = :group AND id = :id"
@@ -52,7 +52,7 @@ class Persona:
         return Member(SELF_ID, self.name, AuthorKind.SELF, None if self.id == DEFAULT_PERSONA else self.id)
 
 
-class Personas:
+class PersonaRepository:
     def __init__(self, scope: GroupScopedDatabase, files: GroupFiles) -> None:
         self._db, self._files = scope, files
 
@@ -71,7 +71,7 @@ class Personas:
 
     async def avatar(self, persona: Persona) -> bytes | None:
         """A PNG."""
-        return await self._files.read(SHELF, persona.avatar_id) if persona.avatar_id else None
+        return await self._files.read(FOLDER, persona.avatar_id) if persona.avatar_id else None
 
     async def author_of(self, conversation_id: str, platform_id: str) -> str | None:
         """The id of the persona that wrote this message, or is still writing it."""
@@ -86,14 +86,16 @@ class Personas:
             return persona_id or DEFAULT_PERSONA
         return None
 
-    async def spoke_in(self, persona_id: str, conversation_id: str, stretches: Sequence[Stretch]) -> list[Stretch]:
+    async def spoke_in(
+        self, persona_id: str, conversation_id: str, stretches: Sequence[TimelineStretch]
+    ) -> list[TimelineStretch]:
         is_theirs = (
             "m.author_id = :bot AND m.persona_id IS NULL" if persona_id == DEFAULT_PERSONA else "m.persona_id = :id"
         )
         sql = f"SELECT 1 FROM messages m WHERE {HERE} AND {is_theirs} AND {IN_STRETCH} AND m.hidden_by IS NULL LIMIT 1"
         params = {"conversation": conversation_id, "id": persona_id, "bot": SELF_ID}
 
-        async def work(tx: Transaction) -> list[Stretch]:
+        async def work(tx: Transaction) -> list[TimelineStretch]:
             return [each for each in stretches if await tx.fetch(sql, **params, **each.params)]
 
         return await self._db.read(work)
@@ -137,7 +139,7 @@ class Personas:
             return next(each for each in await _load(tx) if each.id == persona_id), unused
 
         if avatar and new_avatar:
-            await self._files.write(SHELF, new_avatar, avatar)
+            await self._files.write(FOLDER, new_avatar, avatar)
         try:
             saved, unused = await self._db.write_cached(work)
         except Refusal:
@@ -159,7 +161,7 @@ class Personas:
 
     async def _remove_files(self, names: Sequence[str]) -> None:
         for name in names:
-            await self._files.remove(SHELF, name)
+            await self._files.remove(FOLDER, name)
 
 
 async def _load(tx: Transaction) -> list[Persona]:

@@ -17,7 +17,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Penalty = Annotated[float, Field(ge=-2, le=2)]
 
 
-class Prompt(TypedDict):
+class PresetPrompt(TypedDict):
     """A text of the preset's own, or without one, the place of something else."""
 
     id: str
@@ -28,7 +28,7 @@ class Prompt(TypedDict):
     forbids_override: bool  # by a character card
 
 
-class Samplers(TypedDict, total=False):
+class SamplerSettings(TypedDict, total=False):
     temperature: Annotated[float, Field(ge=0, le=2)]
     max_tokens: Annotated[int, Field(ge=1, le=10**7)]
     top_p: Share
@@ -45,12 +45,12 @@ class Samplers(TypedDict, total=False):
 class Preset:
     id: str
     name: str
-    prompts: Sequence[Prompt]  # those that are switched on, in their order
-    samplers: Samplers
+    prompts: Sequence[PresetPrompt]  # those that are switched on, in their order
+    samplers: SamplerSettings
     formats: Mapping[str, str]  # by slot: a text around what goes there, which `{0}` stands for
 
 
-class Presets(GroupRepository):
+class PresetRepository(GroupRepository):
     async def find(self, id_or_name: str) -> Preset | None:
         async def load() -> Preset | None:
             rows = await self._db.fetch(f"{SELECT} AND :wanted IN (id, name) ORDER BY stamp DESC", wanted=id_or_name)

@@ -14,7 +14,7 @@ from collections.abc import Iterable
 from repositories.db.database import Transaction
 from repositories.records import SELF_ID, SYSTEM_ID
 
-HAS_WISHES = "(opted_out = 1 OR erased_at > 0 OR opted_in_at > 0)"  # of a row of `members`
+HAS_PRIVACY_CHOICES = "(opted_out = 1 OR erased_at > 0 OR opted_in_at > 0)"  # of a row of `members`
 SPOKEN_THERE = f"""FROM messages q WHERE q.group_id = :group AND q.conversation_id = m.conversation_id
     AND q.author_id NOT IN ('{SELF_ID}', '{SYSTEM_ID}')"""
 

@@ -15,7 +15,7 @@ from repositories.db.database import Database, Transaction
 INSERT = "INSERT INTO erasures (group_id, step, requested_at, documents) VALUES (:group, :step, :now, :documents)"
 
 
-class Step(StrEnum):
+class ErasureStep(StrEnum):
     MESSAGES = "messages"  # of an erasure: delete the messages that it hides, and the files that lost their rows
     GROUP_ROWS = "group_rows"  # of a purge
     GROUP_FILES = "group_files"  # of a purge
@@ -23,16 +23,16 @@ class Step(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Erasure:
+class ErasureRequest:
     seq: int
     group_id: str
-    step: Step
+    step: ErasureStep
     requested_at: int
     document_ids: Sequence[str]
 
 
 @dataclass(frozen=True)
-class InstallationErasures:
+class InstallationErasureRepository:
     _db: Database
 
     async def request_purge(self, group_id: str, now: int) -> None:
@@ -43,32 +43,35 @@ class InstallationErasures:
                 group=group_id,
                 now=now,
             )
-            await tx.execute(INSERT, group=group_id, step=Step.GROUP_ROWS, now=now, documents="[]")
+            await tx.execute(INSERT, group=group_id, step=ErasureStep.GROUP_ROWS, now=now, documents="[]")
 
         await self._db.write(work)
 
-    async def unfinished(self, step: Step | None = None) -> list[Erasure]:
+    async def unfinished(self, step: ErasureStep | None = None) -> list[ErasureRequest]:
         """All, or those whose next step is this one."""
         rows = await self._db.fetch(
             "SELECT seq, group_id, step, requested_at, documents FROM erasures WHERE :step IN ('', step) ORDER BY seq",
             step=step or "",
         )
-        return [Erasure(seq, group, Step(due), at, orjson.loads(documents)) for seq, group, due, at, documents in rows]
+        return [
+            ErasureRequest(seq, group, ErasureStep(due), at, orjson.loads(documents))
+            for seq, group, due, at, documents in rows
+        ]
 
-    async def advance(self, erasure: Erasure, to: Step) -> None:
+    async def advance(self, erasure: ErasureRequest, to: ErasureStep) -> None:
         await self._db.write(lambda tx: advance(tx, erasure, to))
 
-    async def finish(self, erasures: Sequence[Erasure]) -> None:
+    async def finish(self, erasures: Sequence[ErasureRequest]) -> None:
         rows = [{"seq": each.seq} for each in erasures]
         await self._db.write(lambda tx: tx.execute_many("DELETE FROM erasures WHERE seq = :seq", rows))
 
 
 async def request_erasure(tx: Transaction, now: int, document_ids: Sequence[str] = ()) -> None:
     """In the transaction of a group that raises a member's `erased_at`."""
-    await tx.execute(INSERT, step=Step.MESSAGES, now=now, documents=orjson.dumps(document_ids).decode())
+    await tx.execute(INSERT, step=ErasureStep.MESSAGES, now=now, documents=orjson.dumps(document_ids).decode())
 
 
-async def advance(tx: Transaction, erasure: Erasure, to: Step) -> bool:
+async def advance(tx: Transaction, erasure: ErasureRequest, to: ErasureStep) -> bool:
     """False if somebody else has taken its step."""
     sql = "UPDATE erasures SET step = :to WHERE seq = :seq AND step = :step"
     return bool(await tx.execute(sql, seq=erasure.seq, step=erasure.step, to=to))

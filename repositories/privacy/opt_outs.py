@@ -6,22 +6,22 @@ from dataclasses import dataclass, field
 
 from repositories.db.database import Database, Transaction
 from repositories.groups.group import GROUP_COLUMNS, Group, to_group
-from repositories.groups.members import Consent
-from repositories.privacy.consent import HAS_WISHES
+from repositories.groups.members import MemberConsent
+from repositories.privacy.consent import HAS_PRIVACY_CHOICES
 
 
 @dataclass(frozen=True)
-class Wishes:
+class PrivacyRecords:
     """Each key begins with the id of a group."""
 
     groups: Sequence[Group] = ()  # those that have a member with wishes
-    consents: Mapping[tuple[str, str], Consent] = field(default_factory=dict)  # by member
-    ties: Mapping[tuple[str, str], str] = field(default_factory=dict)  # by imported name: a member with wishes
+    consents: Mapping[tuple[str, str], MemberConsent] = field(default_factory=dict)  # by member
+    name_links: Mapping[tuple[str, str], str] = field(default_factory=dict)  # by imported name: a member with wishes
     purges: Mapping[str, int] = field(default_factory=dict)  # when each group was last purged
     tombstones: Mapping[tuple[str, str], set[str]] = field(default_factory=dict)  # by conversation
     is_unfinished: bool = False  # some of it has yet to be deleted
 
-    def erased_more_than(self, other: "Wishes") -> bool:
+    def erased_more_than(self, other: "PrivacyRecords") -> bool:
         """Whether the other database may hold what this one has erased or purged."""
         erased = {key: consent.erased_at for key, consent in other.consents.items()}
         return any(consent.erased_at > erased.get(key, 0) for key, consent in self.consents.items()) or any(
@@ -29,24 +29,24 @@ class Wishes:
         )
 
 
-async def read_wishes(database: Database) -> Wishes:
-    async def work(tx: Transaction) -> Wishes:
-        wishing = f"FROM members WHERE {HAS_WISHES}"
-        groups = await tx.fetch(f"SELECT {GROUP_COLUMNS} FROM groups WHERE id IN (SELECT group_id {wishing})")
-        consents = await tx.fetch(f"SELECT group_id, id, {', '.join(Consent._fields)} {wishing}")
-        ties = await tx.fetch(
+async def read_privacy_records(database: Database) -> PrivacyRecords:
+    async def work(tx: Transaction) -> PrivacyRecords:
+        with_choices = f"FROM members WHERE {HAS_PRIVACY_CHOICES}"
+        groups = await tx.fetch(f"SELECT {GROUP_COLUMNS} FROM groups WHERE id IN (SELECT group_id {with_choices})")
+        consents = await tx.fetch(f"SELECT group_id, id, {', '.join(MemberConsent._fields)} {with_choices}")
+        name_links = await tx.fetch(
             f"""SELECT group_id, name_id, member_id FROM name_ties
-                WHERE (group_id, member_id) IN (SELECT group_id, id {wishing})"""
+                WHERE (group_id, member_id) IN (SELECT group_id, id {with_choices})"""
         )
         tombstones = defaultdict(set)
         for group_id, conversation_id, platform_id in await tx.fetch(
             "SELECT group_id, conversation_id, platform_id FROM tombstones"
         ):
             tombstones[group_id, conversation_id].add(platform_id)
-        return Wishes(
+        return PrivacyRecords(
             [to_group(row) for row in groups],
-            {(group_id, member_id): Consent(*consent) for group_id, member_id, *consent in consents},
-            {(group_id, name_id): member_id for group_id, name_id, member_id in ties},
+            {(group_id, member_id): MemberConsent(*consent) for group_id, member_id, *consent in consents},
+            {(group_id, name_id): member_id for group_id, name_id, member_id in name_links},
             dict(await tx.fetch("SELECT group_id, purged_at FROM purges")),
             dict(tombstones),
             bool(await tx.fetch("SELECT 1 FROM erasures")),

@@ -2,7 +2,7 @@
 
 from repositories.db.database import Transaction
 from repositories.messages.thread_titles import TITLE_ID
-from repositories.privacy.consent import HAS_WISHES
+from repositories.privacy.consent import HAS_PRIVACY_CHOICES
 
 THREADS = "group_id = :group AND parent_id IS NOT NULL"
 # Who can read which conversation, and who has opted out, must hold for what is said afterwards too.
@@ -28,11 +28,12 @@ OUTLIVES_A_PURGE = {
     "tombstones": (("group_id", "conversation_id", "platform_id"), f"group_id = :group AND platform_id = '{TITLE_ID}'"),
     "members": (
         ("group_id", "id", "name", "named_at", "kind", "opted_out", "opted_at", "opted_in_at", "erased_at"),
-        f"group_id = :group AND {HAS_WISHES}",
+        f"group_id = :group AND {HAS_PRIVACY_CHOICES}",
     ),
     "name_ties": (
         ("group_id", "name_id", "member_id"),
-        f"group_id = :group AND member_id IN (SELECT id FROM members WHERE group_id = :group AND {HAS_WISHES})",
+        f"""group_id = :group
+            AND member_id IN (SELECT id FROM members WHERE group_id = :group AND {HAS_PRIVACY_CHOICES})""",
     ),
 }
 

@@ -20,7 +20,7 @@ GROUP_NUMBER = "COALESCE((SELECT CAST(id AS TEXT) FROM search_groups WHERE group
 QUEUED = "FROM unindexed_messages WHERE group_id = :group"
 
 
-class Facet(StrEnum):
+class SearchFacet(StrEnum):
     """How a token begins. The `#` stands for the group's number."""
 
     WORD = "#w"
@@ -32,25 +32,25 @@ def week_of(moment: int) -> int:
     return max(moment, 0) // WEEK
 
 
-class MessageIndex(GroupRepository):
+class MessageIndexRepository(GroupRepository):
     async def catch_up(self) -> None:
         """Return once every message is searchable. Other writes get their turn between the batches."""
         while await self.index_batch():
             pass
 
-    async def index_batch(self, foreseen: Mapping[str, str] | None = None) -> bool:
+    async def index_batch(self, precomputed: Mapping[str, str] | None = None) -> bool:
         """Index the newest of the messages that wait, and return whether more may be waiting.
 
         `foreseen` has the `word_tokens` of texts, so that making them need not hold up other writes.
         """
-        return await self._db.write(lambda tx: _index_batch(tx, foreseen or {}))
+        return await self._db.write(lambda tx: _index_batch(tx, precomputed or {}))
 
     async def is_behind(self, ignoring: Collection[int] = ()) -> bool:
         sql = f"SELECT 1 {QUEUED} AND seq NOT IN {self._db.dialect.among(':ignoring')} LIMIT 1"
         return bool(await self._db.fetch(sql, ignoring=as_json(ignoring)))
 
 
-async def _index_batch(tx: Transaction, foreseen: Mapping[str, str]) -> bool:
+async def _index_batch(tx: Transaction, precomputed: Mapping[str, str]) -> bool:
     rows = await tx.fetch(
         f"""SELECT m.seq, m.text, m.sent_at, COALESCE(m.persona_name, a.name, '') FROM messages m
             LEFT JOIN members a ON a.group_id = m.group_id AND a.id = m.author_id
@@ -64,9 +64,9 @@ async def _index_batch(tx: Transaction, foreseen: Mapping[str, str]) -> bool:
            ON CONFLICT (group_id) DO UPDATE SET indexed = search_groups.indexed + :count""",
         count=len(rows),
     )
-    speakers = {name: _joined(Facet.SPEAKER, name_terms(name)) for name in {name for *_, name in rows}}
+    speakers = {name: _joined(SearchFacet.SPEAKER, name_terms(name)) for name in {name for *_, name in rows}}
     entries = {
-        str(seq): f"{foreseen.get(text) or word_tokens(text)} {speakers[name]} {Facet.WEEK}{week_of(sent_at)}"
+        str(seq): f"{precomputed.get(text) or word_tokens(text)} {speakers[name]} {SearchFacet.WEEK}{week_of(sent_at)}"
         for seq, text, sent_at, name in rows
     }
     tokens = tx.dialect.tokens.format(f"replace(entry.value, '#', {GROUP_NUMBER})")
@@ -87,21 +87,21 @@ async def _index_batch(tx: Transaction, foreseen: Mapping[str, str]) -> bool:
 
 
 def word_tokens(text: str) -> str:
-    return _joined(Facet.WORD, list(dict.fromkeys(index_terms(text)))[:MOST_WORDS])
+    return _joined(SearchFacet.WORD, list(dict.fromkeys(index_terms(text)))[:MOST_WORDS])
 
 
-def _joined(facet: Facet, terms: list[str]) -> str:
+def _joined(facet: SearchFacet, terms: list[str]) -> str:
     return facet + f" {facet}".join(terms) if terms else ""
 
 
 @dataclass(frozen=True)
-class InstallationSearchIndex:
+class InstallationSearchIndexRepository:
     _db: Database
 
     async def groups_to_index(self) -> list[str]:
         return [group_id for (group_id,) in await self._db.fetch("SELECT DISTINCT group_id FROM unindexed_messages")]
 
-    async def spare_the_embedded(self) -> None:
+    async def dequeue_embedded(self) -> None:
         """After the index was built anew, which queues even messages that have their vector."""
         await self._db.execute("DELETE FROM unembedded_messages WHERE seq IN (SELECT seq FROM message_vectors)")
 

@@ -21,7 +21,7 @@ from repositories.db.scope import GroupRepository
 from repositories.messages.queries import IN_CONTEXT, SELECT_MESSAGES, to_message
 from repositories.privacy.consent import consented
 from repositories.records import SELF_ID, SYSTEM_ID, Disposition, Message
-from repositories.search.index import GROUP_NUMBER, Facet, week_of
+from repositories.search.index import GROUP_NUMBER, SearchFacet, week_of
 
 MOST_COUNTED = 30_000  # a term in more messages than this is simply common
 MOST_HITS = 1500  # read for one term, the newest first
@@ -43,13 +43,13 @@ AFTER = f"""m.sent_at BETWEEN seed.sent_at AND seed.sent_at + {LONGEST_PAUSE}
 REPLIES = f"m.reply_to = seed.platform_id ORDER BY m.seq LIMIT {MOST_REPLIES}"
 
 
-class Period(NamedTuple):
+class SearchPeriod(NamedTuple):
     start: int
     end: int  # the first moment after it
 
 
 @dataclass(frozen=True, slots=True)
-class Frequencies:
+class TermFrequencies:
     """How many messages there are, how many hold each term, and how many have an author with it in their name."""
 
     messages: int
@@ -62,17 +62,17 @@ class Frequencies:
 
 
 @dataclass(frozen=True, slots=True)
-class Lookup:
+class ShortlistQuery:
     weights: Mapping[str, float]  # by term
     speakers: Collection[str]  # terms of their names
-    period: Period | None
+    period: SearchPeriod | None
     similar: Sequence[int]  # messages that were found by their meaning, the best first
     exclude: Collection[int]
     size: int
     within: str | None = None  # the id of the only conversation to search
 
 
-class Candidate(NamedTuple):
+class SearchCandidate(NamedTuple):
     seq: int
     conversation_id: str
     platform_id: str
@@ -85,43 +85,46 @@ class Candidate(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Shortlist:
-    candidates: Sequence[Candidate]  # by conversation, in reading order
+class SearchShortlist:
+    candidates: Sequence[SearchCandidate]  # by conversation, in reading order
     previous: Mapping[int, int]  # the message just before each, if it is on the list
 
 
-class MessageSearch(GroupRepository):
-    async def frequencies(self, terms: Sequence[str], exclude: Collection[int] = ()) -> Frequencies:
+class MessageSearchRepository(GroupRepository):
+    async def frequencies(self, terms: Sequence[str], exclude: Collection[int] = ()) -> TermFrequencies:
         """The words of excluded messages do not count: the question itself is usually among them."""
 
-        async def work(tx: Transaction) -> Frequencies:
+        async def work(tx: Transaction) -> TermFrequencies:
             size = await tx.fetch("SELECT indexed FROM search_groups WHERE group_id = :group")
             if not size:
-                return Frequencies(0, dict.fromkeys(terms, 0), dict.fromkeys(terms, 0))
-            written, spoken = await _count(tx, Facet.WORD, terms, exclude), await _count(tx, Facet.SPEAKER, terms, ())
-            return Frequencies(size[0][0], written, spoken)
+                return TermFrequencies(0, dict.fromkeys(terms, 0), dict.fromkeys(terms, 0))
+            written, spoken = (
+                await _count(tx, SearchFacet.WORD, terms, exclude),
+                await _count(tx, SearchFacet.SPEAKER, terms, ()),
+            )
+            return TermFrequencies(size[0][0], written, spoken)
 
         return await self._db.read(work)
 
     async def holds_any(self, terms: Sequence[str], exclude: Collection[int]) -> bool:
         """Whether one of the terms is in a message other than those excluded."""
-        return any((await self._db.read(lambda tx: _count(tx, Facet.WORD, terms, exclude, most=1))).values())
+        return any((await self._db.read(lambda tx: _count(tx, SearchFacet.WORD, terms, exclude, most=1))).values())
 
-    async def shortlist(self, audience: Audience, lookup: Lookup) -> Shortlist:
+    async def shortlist(self, audience: Audience, query: ShortlistQuery) -> SearchShortlist:
         """The best hits that the audience may see, each with its neighbours and its replies."""
-        bounds = {**audience.params, "exclude": as_json(lookup.exclude), "within": lookup.within or ""}
+        bounds = {**audience.params, "exclude": as_json(query.exclude), "within": query.within or ""}
 
-        async def work(tx: Transaction) -> Shortlist:
-            hits, half = await _hits(tx, lookup), lookup.size // 2
+        async def work(tx: Transaction) -> SearchShortlist:
+            hits, half = await _hits(tx, query), query.size // 2
             seeds = {
-                *await _first_eligible(tx, hits, lookup.size, bounds),
+                *await _first_eligible(tx, hits, query.size, bounds),
                 # However often the bot was asked the same, what people told each other keeps a place.
                 *await _first_eligible(tx, hits, half, bounds, among_people=True),
-                *await _first_eligible(tx, lookup.similar, half, bounds),
+                *await _first_eligible(tx, query.similar, half, bounds),
             }
-            if lookup.period:
-                seeds.update(await _first_eligible(tx, await _sent_during(tx, lookup.period), half, bounds))
-            return await _surround(tx, seeds, bounds) if seeds else Shortlist((), {})
+            if query.period:
+                seeds.update(await _first_eligible(tx, await _sent_during(tx, query.period), half, bounds))
+            return await _surround(tx, seeds, bounds) if seeds else SearchShortlist((), {})
 
         return await self._db.read(work)
 
@@ -162,7 +165,7 @@ def _eligible(dialect: SqlDialect) -> str:
 
 
 async def _count(
-    tx: Transaction, facet: Facet, terms: Sequence[str], exclude: Collection[int], most: int = MOST_COUNTED
+    tx: Transaction, facet: SearchFacet, terms: Sequence[str], exclude: Collection[int], most: int = MOST_COUNTED
 ) -> dict[str, int]:
     dialect = tx.dialect
     count = f"""(SELECT COUNT(*) FROM ({_matches(dialect, "entry.value")}
@@ -181,31 +184,31 @@ async def _newest(tx: Transaction, match: str) -> set[int]:
     return set(await _fetch_seqs(tx, _newest_matches(tx.dialect), match=match, most=MOST_HITS))
 
 
-def _any_of(facet: Facet, values: Iterable[object]) -> str:
+def _any_of(facet: SearchFacet, values: Iterable[object]) -> str:
     return f"({' OR '.join(f'{facet}{value}' for value in values)})"
 
 
-async def _hits(tx: Transaction, lookup: Lookup) -> list[int]:
+async def _hits(tx: Transaction, query: ShortlistQuery) -> list[int]:
     """Messages by the weight of the terms that they hold.
 
     Of a common term we read the newest uses, and those that come with another term, the speaker or the period.
     """
-    terms = heapq.nlargest(MOST_TERMS, lookup.weights, key=lookup.weights.__getitem__)
-    facets = [_any_of(Facet.SPEAKER, lookup.speakers)] if lookup.speakers else []
-    if lookup.period:
-        facets.append(_any_of(Facet.WEEK, range(week_of(lookup.period.start), week_of(lookup.period.end) + 1)))
+    terms = heapq.nlargest(MOST_TERMS, query.weights, key=query.weights.__getitem__)
+    facets = [_any_of(SearchFacet.SPEAKER, query.speakers)] if query.speakers else []
+    if query.period:
+        facets.append(_any_of(SearchFacet.WEEK, range(week_of(query.period.start), week_of(query.period.end) + 1)))
     scores = defaultdict[int, float](float)
     fitting = {facet: set[int]() for facet in facets}
     for rank, term in enumerate(terms):
-        holders = await _newest(tx, word := Facet.WORD + term)
+        holders = await _newest(tx, word := SearchFacet.WORD + term)
         if len(holders) == MOST_HITS:
             for others in filter(None, (terms[:rank], terms[rank + 1 :])):  # apart, or the commoner would fill the list
-                holders |= await _newest(tx, f"{word} AND {_any_of(Facet.WORD, others)}")
+                holders |= await _newest(tx, f"{word} AND {_any_of(SearchFacet.WORD, others)}")
         for facet, fits in fitting.items():
             fits |= (found := await _newest(tx, f"{word} AND {facet}"))
             holders |= found
         for seq in holders:
-            scores[seq] += lookup.weights[term]
+            scores[seq] += query.weights[term]
     bonus = FACET_BONUS * max(scores.values(), default=0)
     for fits in fitting.values():
         for seq in fits:
@@ -214,13 +217,13 @@ async def _hits(tx: Transaction, lookup: Lookup) -> list[int]:
     return sorted(newest_first, key=scores.__getitem__, reverse=True)[:MOST_CONSIDERED]
 
 
-async def _sent_during(tx: Transaction, period: Period) -> list[int]:
+async def _sent_during(tx: Transaction, period: SearchPeriod) -> list[int]:
     """The longest messages of a period: where a question names only a time, they have the most to tell."""
     return await _fetch_seqs(
         tx,
         f"""SELECT seq FROM messages WHERE seq IN ({_newest_matches(tx.dialect)})
             AND sent_at >= :start AND sent_at < :end ORDER BY length(text) DESC, seq""",
-        match=_any_of(Facet.WEEK, range(week_of(period.start), week_of(period.end) + 1)),
+        match=_any_of(SearchFacet.WEEK, range(week_of(period.start), week_of(period.end) + 1)),
         most=MOST_COUNTED // 5,
         **period._asdict(),
     )
@@ -238,7 +241,7 @@ async def _first_eligible(
     return await _fetch_seqs(tx, sql, seqs=as_json(seqs), limit=limit, **bounds)
 
 
-async def _surround(tx: Transaction, seeds: Collection[int], bounds: Mapping[str, object]) -> Shortlist:
+async def _surround(tx: Transaction, seeds: Collection[int], bounds: Mapping[str, object]) -> SearchShortlist:
     dialect, listed = tx.dialect, tx.dialect.listed.format(":seqs")
     near = f"SELECT m.seq FROM {WITH_AUTHOR} WHERE {_eligible(dialect)} AND m.conversation_id = seed.conversation_id"
     around = ", ".join(dialect.array.format(f"{near} AND {which}") for which in (BEFORE, AFTER, REPLIES))
@@ -262,5 +265,5 @@ async def _surround(tx: Transaction, seeds: Collection[int], bounds: Mapping[str
             WHERE m.seq = listed.value AND {BY_AUTHOR} AND m.group_id = :group""",
         seqs=as_json(seqs),
     )
-    in_order = sorted(map(Candidate._make, rows), key=lambda each: (each.conversation_id, each.sent_at, each.seq))
-    return Shortlist(in_order, previous)
+    in_order = sorted(map(SearchCandidate._make, rows), key=lambda each: (each.conversation_id, each.sent_at, each.seq))
+    return SearchShortlist(in_order, previous)

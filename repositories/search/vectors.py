@@ -11,7 +11,7 @@ from repositories.privacy.consent import consented
 IN_SPACE = "EXISTS (SELECT 1 FROM search_groups WHERE group_id = :group AND embedding_space = :space)"
 
 
-class Unembedded(NamedTuple):
+class UnembeddedMessage(NamedTuple):
     seq: int
     revision: int
     text: str
@@ -23,7 +23,7 @@ class StoredVector(NamedTuple):
     vector: bytes
 
 
-class MessageVectors(GroupRepository):
+class MessageVectorRepository(GroupRepository):
     @property
     def group_id(self) -> str:
         return self._db.group_id
@@ -44,7 +44,7 @@ class MessageVectors(GroupRepository):
 
         await self._db.write(work)
 
-    async def waiting(self, limit: int) -> list[Unembedded]:
+    async def waiting(self, limit: int) -> list[UnembeddedMessage]:
         """The oldest first. What is hidden for lack of consent comes without its text."""
         rows = await self._db.fetch(
             f"""SELECT m.seq, m.revision, CASE WHEN {consented("m")} THEN m.text ELSE '' END
@@ -52,9 +52,9 @@ class MessageVectors(GroupRepository):
                WHERE u.group_id = :group ORDER BY u.seq LIMIT :limit""",
             limit=limit,
         )
-        return [Unembedded(*row) for row in rows]
+        return [UnembeddedMessage(*row) for row in rows]
 
-    async def save(self, space: str, vectors: Mapping[Unembedded, bytes | None]) -> None:
+    async def save(self, space: str, vectors: Mapping[UnembeddedMessage, bytes | None]) -> None:
         """Take these messages off the queue, except those that have changed meanwhile. None leaves one without."""
 
         async def work(tx: Transaction) -> None:

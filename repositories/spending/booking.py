@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from repositories.db.database import Transaction
 from repositories.db.scope import GroupScopedDatabase
-from repositories.spending.records import Charge, Figures, Unit, digest
+from repositories.spending.records import Unit, UsageCharge, UsageFigures, digest
 
-FIGURES = (*Figures._fields, "held_until", "held_cost", "held_tokens", "held_for")
+FIGURES = (*UsageFigures._fields, "held_until", "held_cost", "held_tokens", "held_for")
 LABELS = ("id", "purpose", "model", "payer", "day")
 # A call that was running when its member was erased does not bring their id back.
 UNLESS_ERASED = """CASE WHEN EXISTS (
@@ -31,20 +31,20 @@ ADD_TO_SUMS = f"""
     ) owners WHERE 1 = 1 {ADDING_UP}"""
 
 
-class Booking(NamedTuple):
-    charge: Charge
-    replaces: Figures = Figures()  # the estimate that was booked for it
+class PendingCharge(NamedTuple):
+    charge: UsageCharge
+    replaces: UsageFigures = UsageFigures()  # the estimate that was booked for it
 
 
-async def book(tx: Transaction, bookings: Sequence[Booking]) -> None:
-    if bookings:
+async def book(tx: Transaction, charges: Sequence[PendingCharge]) -> None:
+    if charges:
         await lock_sums(tx)
-        await book_locked(tx, await find_home(tx), bookings)
+        await book_locked(tx, await find_home(tx), charges)
 
 
-async def book_locked(tx: Transaction, home_id: str, bookings: Sequence[Booking]) -> None:
+async def book_locked(tx: Transaction, home_id: str, charges: Sequence[PendingCharge]) -> None:
     """For a caller that has locked the sums. A settled charge that is booked twice counts once."""
-    for charge, replaces in bookings:
+    for charge, replaces in charges:
         member_id, direct_home = charge.spender.member_id, digest(charge.spender.direct_home_id)
         labels = {name: getattr(charge, name) for name in LABELS} | {"member": member_id, "turn": charge.turn_id}
         hold = {
@@ -83,13 +83,13 @@ async def hand_over_sums(tx: Transaction, earlier_id: str, member_id: str) -> No
 
 class ChargeBuffer:
     def __init__(self) -> None:
-        self._groups: dict[str, tuple[GroupScopedDatabase, list[Booking]]] = {}
+        self._groups: dict[str, tuple[GroupScopedDatabase, list[PendingCharge]]] = {}
 
-    def add(self, scope: GroupScopedDatabase, *bookings: Booking) -> None:
-        self._groups.setdefault(scope.group_id, (scope, []))[1].extend(bookings)
+    def add(self, scope: GroupScopedDatabase, *charges: PendingCharge) -> None:
+        self._groups.setdefault(scope.group_id, (scope, []))[1].extend(charges)
 
     @contextlib.contextmanager
-    def taking(self, scope: GroupScopedDatabase) -> Iterator[Sequence[Booking]]:
+    def taking(self, scope: GroupScopedDatabase) -> Iterator[Sequence[PendingCharge]]:
         """Around a unit of work that books them. If it fails, they go on waiting."""
         _, taken = self._groups.pop(scope.group_id, (scope, []))
         try:

@@ -6,9 +6,19 @@ from dataclasses import dataclass, replace
 
 from repositories.db.database import Database, Row, Transaction
 from repositories.db.scope import GroupRepository
-from repositories.spending.booking import Booking, ChargeBuffer, book_locked, find_home, lock_sums
-from repositories.spending.records import Charge, Figures, Limit, LimitStatus, Period, Spender, Unit, Whose, digest
-from repositories.spending.totals import Grouping, Totals, to_totals, totals_sql
+from repositories.spending.booking import ChargeBuffer, PendingCharge, book_locked, find_home, lock_sums
+from repositories.spending.records import (
+    LimitStatus,
+    Period,
+    Spender,
+    SpendingLimit,
+    Unit,
+    UsageCharge,
+    UsageFigures,
+    Whose,
+    digest,
+)
+from repositories.spending.totals import SpendingGrouping, SpendingTotals, to_totals, totals_sql
 
 # A row has whose it is, whether it is this group's, the payer and the day; then for each unit what is spent and held.
 SUMS = f"payer, day, {', '.join(f'{unit}, 0' for unit in Unit)} FROM spending_days"
@@ -31,15 +41,15 @@ SPENT_BY_ALL = f"SELECT 'installation', 0, {SUMS} WHERE id = '' AND day >= :sinc
 
 
 @dataclass(frozen=True, slots=True)
-class Ledger(GroupRepository):
-    _unbooked: ChargeBuffer
+class SpendingLedger(GroupRepository):
+    _charge_buffer: ChargeBuffer
 
     @property
     def group_id(self) -> str:
         return self._db.group_id
 
     async def reserve(
-        self, charge: Charge, limits: Sequence[Limit], now: int, objects: Callable[[LimitStatus], bool]
+        self, charge: UsageCharge, limits: Sequence[SpendingLimit], now: int, objects: Callable[[LimitStatus], bool]
     ) -> list[LimitStatus]:
         """Book the charge unless a limit stands in its way, as one step for all processes. Return those that do."""
 
@@ -47,16 +57,16 @@ class Ledger(GroupRepository):
             await lock_sums(tx)
             home_id = await find_home(tx)
             await book_locked(tx, home_id, settled)
-            standings = await _standings(tx, home_id, limits, charge.spender, charge.day, now)
-            if not (in_the_way := list(filter(objects, standings))):
-                await book_locked(tx, home_id, [Booking(charge)])
+            statuses = await _limit_statuses(tx, home_id, limits, charge.spender, charge.day, now)
+            if not (in_the_way := list(filter(objects, statuses))):
+                await book_locked(tx, home_id, [PendingCharge(charge)])
             return in_the_way
 
         def release(done: asyncio.Future[list[LimitStatus]]) -> None:
             if not done.cancelled() and not done.exception() and not done.result():
-                self.settle(charge, Figures())
+                self.settle(charge, UsageFigures())
 
-        with self._unbooked.taking(self._db) as settled:
+        with self._charge_buffer.taking(self._db) as settled:
             write = self._db.write_cached(work, retracts=False) if charge.figures.paid_calls else self._db.write(work)
             writing = asyncio.ensure_future(write)
             try:
@@ -65,20 +75,22 @@ class Ledger(GroupRepository):
                 writing.add_done_callback(release)
                 raise
 
-    async def renew(self, charge: Charge, until: int) -> None:
+    async def renew(self, charge: UsageCharge, until: int) -> None:
         sql = "UPDATE charges SET held_until = :until WHERE group_id = :group AND id = :id AND held_until > 0"
         await self._db.execute(sql, id=charge.id, until=until)
 
-    def settle(self, charge: Charge, figures: Figures) -> None:
+    def settle(self, charge: UsageCharge, figures: UsageFigures) -> None:
         """It does not wait, so a call that is being cancelled can do it too."""
-        booked = charge.figures if charge.held_until else Figures()
-        self._unbooked.add(self._db, Booking(replace(charge, figures=figures, held_until=0), booked))
+        booked = charge.figures if charge.held_until else UsageFigures()
+        self._charge_buffer.add(self._db, PendingCharge(replace(charge, figures=figures, held_until=0), booked))
 
-    async def standings(self, limits: Sequence[Limit], spender: Spender, day: int, now: int) -> list[LimitStatus]:
+    async def limit_statuses(
+        self, limits: Sequence[SpendingLimit], spender: Spender, day: int, now: int
+    ) -> list[LimitStatus]:
         async def work(tx: Transaction) -> list[LimitStatus]:
-            return await _standings(tx, await find_home(tx), limits, spender, day, now)
+            return await _limit_statuses(tx, await find_home(tx), limits, spender, day, now)
 
-        await self._unbooked.flush()
+        await self._charge_buffer.flush()
         return await self._db.read(work)
 
     async def paid_calls(self, day: int) -> int:
@@ -90,17 +102,17 @@ class Ledger(GroupRepository):
 
         return await self._db.cached(("paid_calls", day), load)
 
-    async def totals(self, by: Grouping, days: range, member_id: str | None = None) -> Totals:
-        await self._unbooked.flush()
+    async def totals(self, by: SpendingGrouping, days: range, member_id: str | None = None) -> SpendingTotals:
+        await self._charge_buffer.flush()
         theirs = {} if member_id is None else {"member": member_id}
         sql = totals_sql(by, "group_id = :group" + " AND member_id = :member" * len(theirs))
         return to_totals(await self._db.fetch(sql, since=days.start, until=days.stop, **theirs))
 
-    async def of_turn(self, turn_id: str) -> Figures:
+    async def of_turn(self, turn_id: str) -> UsageFigures:
         """All its rounds, attempts and paid tools."""
-        await self._unbooked.flush()
-        sql = f"SELECT {', '.join(Figures._fields)} FROM charges WHERE group_id = :group AND turn_id = :turn"
-        return Figures(*map(sum, zip(*await self._db.fetch(sql, turn=turn_id), strict=True)))
+        await self._charge_buffer.flush()
+        sql = f"SELECT {', '.join(UsageFigures._fields)} FROM charges WHERE group_id = :group AND turn_id = :turn"
+        return UsageFigures(*map(sum, zip(*await self._db.fetch(sql, turn=turn_id), strict=True)))
 
     async def claim_notice(self, conversation_id: str, occasion: str, turn_id: str, ends_on: int) -> bool:
         """True for the first turn to ask, however often it does."""
@@ -111,29 +123,29 @@ class Ledger(GroupRepository):
         params = {"conversation": conversation_id, "occasion": occasion, "turn": turn_id, "ends_on": ends_on}
         return await self._db.execute(sql, **params) > 0
 
-    async def was_told(self, conversation_id: str, occasion: str) -> bool:
+    async def was_notified(self, conversation_id: str, occasion: str) -> bool:
         sql = """SELECT 1 FROM limit_notices
                  WHERE group_id = :group AND conversation_id = :conversation AND occasion = :occasion"""
         return bool(await self._db.fetch(sql, conversation=conversation_id, occasion=occasion))
 
 
 @dataclass(frozen=True)
-class InstallationLedger:
+class InstallationSpendingLedger:
     _db: Database
-    unbooked: ChargeBuffer
+    charge_buffer: ChargeBuffer
 
-    async def totals(self, by: Grouping, days: range) -> Totals:
+    async def totals(self, by: SpendingGrouping, days: range) -> SpendingTotals:
         """Without groups that have been purged since."""
-        await self.unbooked.flush()
+        await self.charge_buffer.flush()
         return to_totals(await self._db.fetch(totals_sql(by, "1 = 1"), since=days.start, until=days.stop))
 
-    async def standings(self, limits: Sequence[Limit], day: int) -> list[LimitStatus]:
+    async def limit_statuses(self, limits: Sequence[SpendingLimit], day: int) -> list[LimitStatus]:
         """Running calls count as spent here, at their estimates."""
         if not limits:
             return []
-        await self.unbooked.flush()
+        await self.charge_buffer.flush()
         rows = await self._db.fetch(SPENT_BY_ALL, since=Period.MONTH.around(day).start)
-        return [_standing(rows, limit, day) for limit in limits]
+        return [_limit_status(rows, limit, day) for limit in limits]
 
     async def expire(self, day: int) -> None:
         """Members' sums are kept only while a budget can count them."""
@@ -146,8 +158,8 @@ class InstallationLedger:
         await self._db.write(work)
 
 
-async def _standings(
-    tx: Transaction, home_id: str, limits: Sequence[Limit], spender: Spender, day: int, now: int
+async def _limit_statuses(
+    tx: Transaction, home_id: str, limits: Sequence[SpendingLimit], spender: Spender, day: int, now: int
 ) -> list[LimitStatus]:
     since = min((limit.period.around(day).start for limit in limits), default=day)
     hashed = {
@@ -156,10 +168,10 @@ async def _standings(
         "direct_home": digest(spender.direct_home_id),
     }
     rows = await tx.fetch(SPENT_AND_HELD, since=since, now=now, home_id=home_id, member_id=spender.member_id, **hashed)
-    return [_standing(rows, limit, day) for limit in limits]
+    return [_limit_status(rows, limit, day) for limit in limits]
 
 
-def _standing(rows: Sequence[Row], limit: Limit, today: int) -> LimitStatus:
+def _limit_status(rows: Sequence[Row], limit: SpendingLimit, today: int) -> LimitStatus:
     """An admin can start any number of groups, so the operator's caps count all that share a home as one."""
     days, column = limit.period.around(today), 2 * list(Unit).index(limit.unit)
     counted = [

@@ -52,7 +52,7 @@ class Spender(NamedTuple):
     direct_home_id: str = ""  # the home of the direct chat that it came from, if that was linked in from elsewhere
 
 
-class Figures(NamedTuple):
+class UsageFigures(NamedTuple):
     """Of one call, or the sum of many."""
 
     calls: int = 0
@@ -72,7 +72,7 @@ class Figures(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Charge:
+class UsageCharge:
     id: str
     spender: Spender
     turn_id: str
@@ -80,13 +80,13 @@ class Charge:
     model: str
     payer: Payer
     day: int
-    figures: Figures  # while the call runs an estimate, which stands if its process dies
-    most: Figures  # that it can take
+    figures: UsageFigures  # while the call runs an estimate, which stands if its process dies
+    most: UsageFigures  # that it can take
     held_until: int = 0  # others reckon with the most until then; 0 if it is not held, or no longer
 
 
 @dataclass(frozen=True, slots=True)
-class Limit:
+class SpendingLimit:
     whose: Whose
     period: Period
     unit: Unit
@@ -100,7 +100,7 @@ class Limit:
 
 @dataclass(frozen=True, slots=True)
 class LimitStatus:
-    limit: Limit
+    limit: SpendingLimit
     spent: int
     held: int = 0  # for calls that are running
 

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from enum import StrEnum
 
 from repositories.db.database import Row
-from repositories.spending.records import Figures
+from repositories.spending.records import UsageFigures
 
-Totals = Mapping[str, Figures]  # the dearest first
+SpendingTotals = Mapping[str, UsageFigures]  # the dearest first
 
 
-class Grouping(StrEnum):
+class SpendingGrouping(StrEnum):
     DAY = "day"
     PURPOSE = "purpose"
     MEMBER = "member_id"
@@ -18,15 +18,15 @@ class Grouping(StrEnum):
     GROUP = "group_id"
 
 
-def totals_sql(by: Grouping, condition: str) -> str:
-    sums = ", ".join(f"CAST(SUM({name}) AS BIGINT)" for name in Figures._fields)
+def totals_sql(by: SpendingGrouping, condition: str) -> str:
+    sums = ", ".join(f"CAST(SUM({name}) AS BIGINT)" for name in UsageFigures._fields)
     return f"""SELECT {by}, {sums} FROM charges WHERE {condition} AND day >= :since AND day < :until
                GROUP BY {by} ORDER BY SUM(cost) DESC, SUM(tokens) DESC, {by}"""
 
 
-def to_totals(rows: Sequence[Row]) -> Totals:
-    return {str(key): Figures(*figures) for key, *figures in rows}
+def to_totals(rows: Sequence[Row]) -> SpendingTotals:
+    return {str(key): UsageFigures(*figures) for key, *figures in rows}
 
 
-def overall(totals: Totals) -> Figures:
-    return Figures(*map(sum, zip(*totals.values(), strict=True)))
+def overall(totals: SpendingTotals) -> UsageFigures:
+    return UsageFigures(*map(sum, zip(*totals.values(), strict=True)))

@@ -9,16 +9,16 @@ import orjson
 from repositories.audience.predicate import OPERATOR, Audience
 from repositories.db.database import Transaction
 from repositories.db.scope import GroupRepository
-from repositories.memory.story import IN_STRETCH, NO_END, Stretch
+from repositories.memory.story import IN_STRETCH, NO_END, TimelineStretch
 from repositories.messages.queries import HERE
-from repositories.records import Position
-from repositories.transfer.archive.selection import Selection
-from repositories.transfer.archive.table import Fields, Part, Table
+from repositories.records import TimelinePosition
+from repositories.transfer.archive.selection import ArchiveSelection
+from repositories.transfer.archive.table import ArchiveLine, ArchivePart, ArchiveTable
 from repositories.transfer.archive.tables import MESSAGES
 
 PAGE = 2000
 STRETCH = f"FROM messages m WHERE {HERE} AND {IN_STRETCH}"
-Take = Callable[[Table, Sequence[Fields]], None]
+PageHandler = Callable[[ArchiveTable, Sequence[ArchiveLine]], None]
 LeftOut = dict[str, dict[str, int]]  # by reason, then by table
 # What people would miss. The other tables only say more about these.
 COUNTED = (
@@ -28,43 +28,45 @@ COUNTED = (
 NEVER_EXPORTED = ("model_keys", "mcp_servers", "api_tokens", "bridges")
 
 
-class Exports(GroupRepository):
-    async def read(self, selection: Selection, take: Take) -> LeftOut:
+class ExportRepository(GroupRepository):
+    async def read(self, selection: ArchiveSelection, on_page: PageHandler) -> LeftOut:
         """From one snapshot, table by table and a page at a time. `take` may be called on another thread."""
 
         async def work(tx: Transaction) -> LeftOut:
             for table in selection.tables:
-                await _read_table(tx, table, selection, take)
+                await _read_table(tx, table, selection, on_page)
             return await _count_left_out(tx, selection)
 
         return await self._db.scan(work)
 
     async def read_timeline(
-        self, conversation_id: str, ahead: Sequence[Table], details: Sequence[Table], take: Take
+        self, conversation_id: str, ahead: Sequence[ArchiveTable], details: Sequence[ArchiveTable], on_page: PageHandler
     ) -> None:
         """From one snapshot: the tables `ahead`, then each page of the conversation's messages after its `details`."""
-        selection = Selection(audience=Audience(conversation_id))
+        selection = ArchiveSelection(audience=Audience(conversation_id))
 
         async def work(tx: Transaction) -> None:
             for table in ahead:
-                await _read_table(tx, table, selection, take)
-            after = Position(-1, 0)
+                await _read_table(tx, table, selection, on_page)
+            after = TimelinePosition(-1, 0)
             while after != NO_END:
                 ends = await tx.fetch(
                     f"SELECT sent_at, seq {STRETCH} ORDER BY sent_at, seq LIMIT 1 OFFSET :page",
                     conversation=conversation_id,
                     page=PAGE,
-                    **Stretch(after, NO_END).params,
+                    **TimelineStretch(after, NO_END).params,
                 )
-                page = Stretch(after, after := Position(*ends[0]) if ends else NO_END)
+                page = TimelineStretch(after, after := TimelinePosition(*ends[0]) if ends else NO_END)
                 for table in (*details, MESSAGES):
                     which = f"{table.name}.{'seq' if table is MESSAGES else 'message_seq'} IN (SELECT seq {STRETCH})"
-                    take(table, await _lines(tx, table, selection, which, conversation=conversation_id, **page.params))
+                    on_page(
+                        table, await _lines(tx, table, selection, which, conversation=conversation_id, **page.params)
+                    )
 
         await self._db.scan(work)
 
 
-async def _count_left_out(tx: Transaction, selection: Selection) -> LeftOut:
+async def _count_left_out(tx: Transaction, selection: ArchiveSelection) -> LeftOut:
     async def count(name: str, which: str, params: Mapping[str, object] = selection.params) -> int:
         [(rows,)] = await tx.fetch(f"SELECT COUNT(*) FROM {name} WHERE group_id = :group AND {which}", **params)
         return int(rows)
@@ -76,13 +78,13 @@ async def _count_left_out(tx: Transaction, selection: Selection) -> LeftOut:
             left_out["unreadable"][table.name] = consented - await count(table.name, selection.holds(table))
         if not selection.member_id:
             left_out["withheld"][table.name] = await count(table.name, table.where) - consented
-    if Part.CONFIG in selection.parts and not selection.member_id:
+    if ArchivePart.CONFIG in selection.parts and not selection.member_id:
         left_out["private"] = {name: await count(name, "1 = 1") for name in NEVER_EXPORTED}
     found = {reason: {name: rows for name, rows in counts.items() if rows} for reason, counts in left_out.items()}
     return {reason: counts for reason, counts in found.items() if counts}
 
 
-async def _read_table(tx: Transaction, table: Table, selection: Selection, take: Take) -> None:
+async def _read_table(tx: Transaction, table: ArchiveTable, selection: ArchiveSelection, on_page: PageHandler) -> None:
     name, first, after = table.name, f"{table.name}.{(table.order or table.key)[0]}", None
     while True:
         # A page ends with a value of the first column, so that need not be unique.
@@ -94,12 +96,14 @@ async def _read_table(tx: Transaction, table: Table, selection: Selection, take:
         )
         through = last[0][0] if last else None
         which = f"{onward} AND {first} <= :through" if last else onward
-        take(table, await _lines(tx, table, selection, which, after=after, through=through))
+        on_page(table, await _lines(tx, table, selection, which, after=after, through=through))
         if (after := through) is None:
             return
 
 
-async def _lines(tx: Transaction, table: Table, selection: Selection, which: str, **params: object) -> list[Fields]:
+async def _lines(
+    tx: Transaction, table: ArchiveTable, selection: ArchiveSelection, which: str, **params: object
+) -> list[ArchiveLine]:
     name, fields = table.name, [each.field for each in table.all_columns]
     rows = await tx.fetch(
         f"""SELECT {", ".join(each.read(name) for each in table.all_columns)} FROM {name}

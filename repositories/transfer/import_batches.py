@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from repositories.db.database import Transaction
-from repositories.transfer.archive.table import Fields, Table
+from repositories.transfer.archive.table import ArchiveLine, ArchiveTable
 from repositories.transfer.archive.tables import MESSAGES
 
 AT_ONCE = 50  # SQLite finds a named parameter by going through them all
@@ -14,7 +14,7 @@ MAY_RULE_OUT = """SELECT 1 WHERE EXISTS (SELECT 1 FROM tombstones WHERE group_id
                   OR EXISTS (SELECT 1 FROM reply_parts WHERE group_id = :group)"""
 
 
-async def insert_messages(tx: Transaction, lines: Sequence[Fields]) -> list[Fields]:
+async def insert_messages(tx: Transaction, lines: Sequence[ArchiveLine]) -> list[ArchiveLine]:
     """Does what `MESSAGES.insert` does, for lines that are not hidden. Gives those that were added."""
     if await tx.fetch(MAY_RULE_OUT):
         lines = [line for line in lines if not await _is_ruled_out(tx, line)]
@@ -25,7 +25,7 @@ async def insert_messages(tx: Transaction, lines: Sequence[Fields]) -> list[Fiel
     return added
 
 
-async def insert_details(tx: Transaction, table: Table, lines: Sequence[Fields], last_message: int) -> int:
+async def insert_details(tx: Transaction, table: ArchiveTable, lines: Sequence[ArchiveLine], last_message: int) -> int:
     """Does what `table.insert` does, for a table whose owner is a message. Gives how many were added."""
     varying, added = _varying(lines, [each.field for each in table.all_columns]) or ("message",), 0
     for some, params in _chunks(lines, varying):
@@ -33,17 +33,19 @@ async def insert_details(tx: Transaction, table: Table, lines: Sequence[Fields],
     return added
 
 
-async def _is_ruled_out(tx: Transaction, line: Fields) -> bool:
+async def _is_ruled_out(tx: Transaction, line: ArchiveLine) -> bool:
     sql = f"SELECT 1 WHERE {MESSAGES.unless}"
     return bool(await tx.fetch(sql, conversation_id=line["conversation_id"], platform_id=line["platform_id"]))
 
 
-def _varying(lines: Sequence[Fields], fields: Sequence[str]) -> tuple[str, ...]:
+def _varying(lines: Sequence[ArchiveLine], fields: Sequence[str]) -> tuple[str, ...]:
     """Binding is much of the cost, and most fields of a chat export are the same in every line."""
     return tuple(field for field in fields if len({line[field] for line in lines}) > 1)
 
 
-def _chunks(lines: Sequence[Fields], varying: tuple[str, ...]) -> Iterator[tuple[Sequence[Fields], Fields]]:
+def _chunks(
+    lines: Sequence[ArchiveLine], varying: tuple[str, ...]
+) -> Iterator[tuple[Sequence[ArchiveLine], ArchiveLine]]:
     """The lines of each statement, and its parameters."""
     names = [f"{field}_{row}" for row in range(AT_ONCE) for field in varying]
     for start in range(0, len(lines), AT_ONCE):
@@ -60,7 +62,7 @@ def _messages_statement(count: int, varying: tuple[str, ...]) -> str:
 
 
 @functools.lru_cache
-def _details_statement(table: Table, count: int, varying: tuple[str, ...]) -> str:
+def _details_statement(table: ArchiveTable, count: int, varying: tuple[str, ...]) -> str:
     columns = {f":{field}": f"given.column{number}" for number, field in enumerate(varying, 1)}
     values = table.values | {"message_seq": "message.seq"}
     # A cross join keeps SQLite from going through the messages instead.

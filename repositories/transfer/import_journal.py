@@ -16,8 +16,8 @@ import orjson
 from repositories.db.database import Database, StorageError, Transaction
 from repositories.db.scope import GroupRepository
 from repositories.files import GroupFiles
-from repositories.privacy.consent import HAS_WISHES
-from repositories.transfer.archive.table import Fields, Table
+from repositories.privacy.consent import HAS_PRIVACY_CHOICES
+from repositories.transfer.archive.table import ArchiveLine, ArchiveTable
 from repositories.transfer.archive.tables import BY_NAME, CONVERSATIONS, MEMBERS, TABLES
 
 GROUP = "groups"  # the step of an import that made its group
@@ -25,7 +25,7 @@ LOCK_FILE = "import.lock"
 MAPPED = "SELECT conversation_id FROM mappings WHERE group_id = :group"
 NAMED_MEMBERS = " UNION ".join(
     [
-        f"SELECT id FROM members WHERE group_id = :group AND {HAS_WISHES}",
+        f"SELECT id FROM members WHERE group_id = :group AND {HAS_PRIVACY_CHOICES}",
         *(
             f"SELECT {field} FROM {each.name} WHERE group_id = :group"
             for each in TABLES
@@ -45,7 +45,7 @@ async def note_step(tx: Transaction, table_name: str, keys: Sequence[object], *,
 
 
 @dataclass(frozen=True, slots=True)
-class ImportSteps(GroupRepository):
+class ImportJournal(GroupRepository):
     _files: GroupFiles
 
     async def settle(self) -> None:
@@ -57,10 +57,10 @@ class ImportSteps(GroupRepository):
                 await self._remove_strays(BY_NAME[name], orjson.loads(keys))
             await self._take_back(seq, name, [] if of_files else orjson.loads(keys))
 
-    async def _remove_strays(self, table: Table, names: Sequence[str]) -> None:
+    async def _remove_strays(self, table: ArchiveTable, names: Sequence[str]) -> None:
         kept = {name for (name,) in await self._db.fetch(f"SELECT id FROM {table.name} WHERE group_id = :group")}
         for name in set(names) - kept:
-            await self._files.remove(table.shelf or "", name)
+            await self._files.remove(table.folder or "", name)
 
     async def _take_back(self, seq: int, name: str, keys: Sequence[Sequence[object]]) -> None:
         async def work(tx: Transaction) -> None:
@@ -69,7 +69,7 @@ class ImportSteps(GroupRepository):
                 await tx.execute(f"DELETE FROM groups WHERE id = :group AND NOT EXISTS ({MAPPED})")
                 return
             table = BY_NAME[name]
-            rows: list[Fields] = [dict(zip(table.key_fields, key, strict=True)) for key in keys]
+            rows: list[ArchiveLine] = [dict(zip(table.key_fields, key, strict=True)) for key in keys]
             if table in (CONVERSATIONS, MEMBERS):  # the live bot may have come to rely on them
                 in_use = {each for (each,) in await tx.fetch(MAPPED if table is CONVERSATIONS else NAMED_MEMBERS)}
                 rows = [row for row in rows if row["id"] not in in_use]
@@ -79,7 +79,7 @@ class ImportSteps(GroupRepository):
 
 
 @dataclass(frozen=True)
-class InstallationImports:
+class InstallationImportRepository:
     _db: Database
     _data_dir: Path
 
@@ -88,10 +88,10 @@ class InstallationImports:
         return [group_id for (group_id,) in await self._db.fetch("SELECT DISTINCT group_id FROM import_steps")]
 
     @contextlib.asynccontextmanager
-    async def lock(self, patience_seconds: float = 0) -> AsyncIterator[bool]:
+    async def lock(self, timeout_seconds: float = 0) -> AsyncIterator[bool]:
         """Gives whether it was free. It is SQLite's lock on an empty file, which always ends with its process."""
         try:
-            connection = sqlite3.connect(self._data_dir / LOCK_FILE, patience_seconds, check_same_thread=False)
+            connection = sqlite3.connect(self._data_dir / LOCK_FILE, timeout_seconds, check_same_thread=False)
         except sqlite3.Error as error:
             raise StorageError(str(error)) from error
         with contextlib.closing(connection):

@@ -12,12 +12,12 @@ from repositories.audience.permissions import load_permissions
 from repositories.db.database import Row, Transaction
 from repositories.db.scope import GroupRepository, GroupScopedDatabase
 from repositories.groups.group import Group
-from repositories.groups.members import Consent
-from repositories.memory.lore import Edition, supersede
-from repositories.privacy.consent import HAS_WISHES, add_as_source, unerased
+from repositories.groups.members import MemberConsent
+from repositories.memory.lore import LorebookReplacement, supersede
+from repositories.privacy.consent import HAS_PRIVACY_CHOICES, add_as_source, unerased
 from repositories.privacy.erasures import request_erasure
-from repositories.transfer.archive.selection import Selection
-from repositories.transfer.archive.table import Fields, Table
+from repositories.transfer.archive.selection import ArchiveSelection
+from repositories.transfer.archive.table import ArchiveLine, ArchiveTable
 from repositories.transfer.archive.tables import CONVERSATIONS, MEMBERS, MESSAGES, PROVENANCE, SOURCES, TABLES
 from repositories.transfer.import_batches import insert_details, insert_messages
 from repositories.transfer.import_checks import measure, require_room, require_sound_replies
@@ -25,8 +25,8 @@ from repositories.transfer.import_journal import GROUP, note_step
 
 ADDED, KNOWN, OPTED_OUT = "added", "known", "opted_out"
 ADDRESSEE_IDS = "addressee_ids"  # a further field of a message's line, for the check of consent alone
-NO_WISHES: Fields = Consent()._asdict()
-NO_WINDOW: Fields = {"window_at": 0, "window": None, "conversation_id": ""}
+NO_PRIVACY_CHOICES: ArchiveLine = MemberConsent()._asdict()
+NO_WINDOW: ArchiveLine = {"window_at": 0, "window": None, "conversation_id": ""}
 UNCHANGED = " AND ".join(
     f"messages.{name} = :{name}" for name in ("author_id", "text", "sent_at", "revision", "swipe", "sharing")
 )
@@ -43,24 +43,24 @@ TIDYING = (
        SELECT group_id, seq, author_id, 0 FROM provenance p WHERE group_id = :group AND seq > :last
        AND NOT EXISTS (SELECT 1 FROM provenance_sources WHERE provenance_seq = p.seq)""",
 )
-Tally = Counter[tuple[str, str]]  # by table and outcome
-Lines = Callable[[Table], Iterable[Fields]]
+ImportCounts = Counter[tuple[str, str]]  # by table and outcome
+Lines = Callable[[ArchiveTable], Iterable[ArchiveLine]]
 
 
 @dataclass(frozen=True)
-class Terms:
+class ImportPolicy:
     """On which an import is made."""
 
-    selection: Selection  # what the file holds, and what a replacing import deletes
+    selection: ArchiveSelection  # what the file holds, and what a replacing import deletes
     exported_at: int  # stands in for the time of a row that has none
     replaces: bool = False
     by_operator: bool = True  # then the file's word on the consent of known members counts, and reminders are replaced
     quotas: Mapping[str, int] = field(default_factory=dict)  # by the name of a measure
-    edition: Edition | None = None
+    lorebook_replacement: LorebookReplacement | None = None
 
 
-class Imports(GroupRepository):
-    async def count_new(self, table: Table, lines: Sequence[Fields]) -> int:
+class ImportRepository(GroupRepository):
+    async def count_new(self, table: ArchiveTable, lines: Sequence[ArchiveLine]) -> int:
         """How many of these the group has never had."""
         sql = f"SELECT 1 WHERE EXISTS (SELECT 1 FROM {table.name} WHERE {table.same_row})"
         sql += f" OR {table.unless}" if table.name in (MESSAGES.name, "personas") else ""
@@ -88,13 +88,13 @@ class Imports(GroupRepository):
                  AND sent_at BETWEEN :since AND :until AND platform_id NOT LIKE :pattern"""
         return await self._db.fetch(sql, conversation=conversation_id, since=since, until=until, pattern=unlike)
 
-    async def file_ids(self, table: Table) -> set[str]:
+    async def file_ids(self, table: ArchiveTable) -> set[str]:
         return {each for (each,) in await self._db.fetch(f"SELECT id FROM {table.name} WHERE group_id = :group")}
 
-    async def begin(self, group: Group, terms: Terms, now: int) -> "Import":
+    async def begin(self, group: Group, policy: ImportPolicy, now: int) -> "ImportRun":
         """Hold the import lock, and whatever happens, call `ImportSteps.settle` at the end."""
 
-        async def work(tx: Transaction) -> Import:
+        async def work(tx: Transaction) -> ImportRun:
             if await tx.execute(
                 """INSERT INTO groups (id, name, home_id, created_at) VALUES (:group, :name, :home, :now)
                    ON CONFLICT DO NOTHING""",
@@ -104,29 +104,29 @@ class Imports(GroupRepository):
             ):
                 await note_step(tx, GROUP, [])
             [(last_message,)] = await tx.fetch("SELECT COALESCE(MAX(seq), 0) FROM messages WHERE group_id = :group")
-            return Import(self._db, terms, last_message)
+            return ImportRun(self._db, policy, last_message)
 
         return await self._db.write_cached(work)
 
 
 @dataclass
-class Import:
+class ImportRun:
     """Bulky tables come in batches, which can be taken back. Then one transaction adds the rest, and commits to all."""
 
     _db: GroupScopedDatabase
-    _terms: Terms
+    _policy: ImportPolicy
     _last_message: int
     _unchanged: set[int] = field(default_factory=set)  # the messages that a replacing import has no need to write
     _newcomers: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # members and conversations
 
-    def comes_early(self, table: Table) -> bool:
-        return table in (CONVERSATIONS, MEMBERS, MESSAGES) if self._terms.replaces else table.is_bulky
+    def comes_early(self, table: ArchiveTable) -> bool:
+        return table in (CONVERSATIONS, MEMBERS, MESSAGES) if self._policy.replaces else table.is_bulky
 
-    async def add(self, table: Table, lines: Sequence[Fields]) -> tuple[Tally, list[Fields]]:
+    async def add(self, table: ArchiveTable, lines: Sequence[ArchiveLine]) -> tuple[ImportCounts, list[ArchiveLine]]:
         """Also gives the lines that `finish` has to get: messages that will take the place of different ones."""
-        blank = {MEMBERS: NO_WISHES, CONVERSATIONS: NO_WINDOW}.get(table)
+        blank = {MEMBERS: NO_PRIVACY_CHOICES, CONVERSATIONS: NO_WINDOW}.get(table)
 
-        async def work(tx: Transaction) -> tuple[Tally, list[Fields], list[Fields], list[int]]:
+        async def work(tx: Transaction) -> tuple[ImportCounts, list[ArchiveLine], list[ArchiveLine], list[int]]:
             writer = await self._writer(tx)
             if table is MESSAGES:
                 added = await writer.add_messages(lines)
@@ -137,64 +137,67 @@ class Import:
                 added = [line for line in lines if await writer.add(table, line | blank if blank else line)]
             if added:
                 await note_step(tx, table.name, [[line[each] for each in table.key_fields] for line in added])
-            if not self._terms.replaces or table is not MESSAGES or len(added) == len(lines):
-                return writer.tally, added, [], []
+            if not self._policy.replaces or table is not MESSAGES or len(added) == len(lines):
+                return writer.counts, added, [], []
             same = f"SELECT seq FROM messages WHERE {table.same_row} AND {UNCHANGED}"
             same += " AND (messages.hidden_by IS NULL) = (:hidden_by IS NULL)"
             found = [(line, await tx.fetch(same, **line)) for line in lines]
             later, unchanged = [line for line, rows in found if not rows], [rows[0][0] for _, rows in found if rows]
             return Counter({(table.name, ADDED): len(unchanged)}), added, later, unchanged
 
-        tally, added, later, unchanged = await (self._db.write_cached if blank else self._db.write)(work)
+        counts, added, later, unchanged = await (self._db.write_cached if blank else self._db.write)(work)
         self._unchanged.update(unchanged)
         if blank:
             self._newcomers[table.name].update(line["id"] for line in added)
-        return tally, later
+        return counts, later
 
-    async def expect_files(self, table: Table, names: Sequence[str]) -> None:
+    async def expect_files(self, table: ArchiveTable, names: Sequence[str]) -> None:
         """Before they are written, so that none is left without its row."""
         await self._db.write(lambda tx: note_step(tx, table.name, names, of_files=True))
 
-    async def finish(self, lines: Lines) -> Tally:
+    async def finish(self, lines: Lines) -> ImportCounts:
         """`lines` gives what `add` has not dealt with, and conversations and members again. Raises `Refusal`."""
-        terms = self._terms
+        policy = self._policy
 
-        async def work(tx: Transaction) -> Tally:
-            before = await measure(tx, terms.quotas, terms.selection.member_id, self._last_message)
-            if terms.replaces:
+        async def work(tx: Transaction) -> ImportCounts:
+            before = await measure(tx, policy.quotas, policy.selection.member_id, self._last_message)
+            if policy.replaces:
                 await self._clear(tx)
             writer = await self._writer(tx)
             for table in TABLES:
                 if table not in (CONVERSATIONS, MEMBERS):
                     for line in lines(table):
                         await writer.add(table, line)
-            if terms.edition:
-                await supersede(tx, terms.edition)
+            if policy.lorebook_replacement:
+                await supersede(tx, policy.lorebook_replacement)
             for sql in TIDYING:
                 await tx.execute(sql, last=writer.last_provenance)
             await self._take_windows(tx, lines(CONVERSATIONS))
-            await self._take_wishes(tx, lines(MEMBERS))
-            await require_sound_replies(tx, 0 if terms.replaces else self._last_message)
-            await require_room(tx, terms.quotas, terms.selection.member_id, before)
+            await self._take_member_choices(tx, lines(MEMBERS))
+            await require_sound_replies(tx, 0 if policy.replaces else self._last_message)
+            await require_room(tx, policy.quotas, policy.selection.member_id, before)
             await tx.execute("DELETE FROM import_steps WHERE group_id = :group AND of_files = 0")
-            return writer.tally
+            return writer.counts
 
         return await self._db.write_cached(work)
 
-    async def _writer(self, tx: Transaction) -> "_Writer":
-        wishes = await tx.fetch(
-            f"SELECT id, {', '.join(Consent._fields)} FROM members WHERE group_id = :group AND {HAS_WISHES}"
+    async def _writer(self, tx: Transaction) -> "_RowWriter":
+        consents = await tx.fetch(
+            f"""SELECT id, {", ".join(MemberConsent._fields)} FROM members
+                WHERE group_id = :group AND {HAS_PRIVACY_CHOICES}"""
         )
         [(last_provenance,)] = await tx.fetch("SELECT COALESCE(MAX(seq), 0) FROM provenance WHERE group_id = :group")
-        last_message = 0 if self._terms.replaces else self._last_message
-        return _Writer(tx, self._terms, last_message, last_provenance, {row[0]: Consent(*row[1:]) for row in wishes})
+        last_message = 0 if self._policy.replaces else self._last_message
+        return _RowWriter(
+            tx, self._policy, last_message, last_provenance, {row[0]: MemberConsent(*row[1:]) for row in consents}
+        )
 
     async def _clear(self, tx: Transaction) -> None:
         """Who can read what, who consents, and what was deleted for good, all stay."""
-        selection = self._terms.selection
+        selection = self._policy.selection
         spared = "provenance.seq NOT IN (SELECT provenance_seq FROM schedules WHERE group_id = :group)"
         for table in selection.tables:
-            if table.shelf:
+            if table.folder:
                 names = await tx.fetch(f"SELECT id FROM {table.name} WHERE group_id = :group")
                 await note_step(tx, table.name, [name for (name,) in names], of_files=True)
         for table in reversed(selection.tables):
@@ -205,13 +208,13 @@ class Import:
                 )
                 stale = [{"seq": seq} for (seq,) in old if seq not in self._unchanged]
                 await tx.execute_many("DELETE FROM messages WHERE group_id = :group AND seq = :seq", stale)
-            elif table is PROVENANCE and not self._terms.by_operator:
+            elif table is PROVENANCE and not self._policy.by_operator:
                 await tx.execute(f"DELETE {which} AND {spared}", **selection.params)
             elif not table.is_lasting and (not table.owner or table.owner.to == MESSAGES.name):  # others cascade
                 await tx.execute(f"DELETE {which}", **selection.params)
 
-    async def _take_windows(self, tx: Transaction, conversations: Iterable[Fields]) -> None:
-        is_replaced = self._terms.replaces and self._terms.selection.with_replies
+    async def _take_windows(self, tx: Transaction, conversations: Iterable[ArchiveLine]) -> None:
+        is_replaced = self._policy.replaces and self._policy.selection.with_replies
         await tx.execute_many(
             f"""UPDATE conversations SET window_at = :window_at, window_seq = {CONVERSATIONS.columns[-1].write()}
                 WHERE group_id = :group AND id = :id""",
@@ -222,26 +225,26 @@ class Import:
             ],
         )
 
-    async def _take_wishes(self, tx: Transaction, members: Iterable[Fields]) -> None:
+    async def _take_member_choices(self, tx: Transaction, members: Iterable[ArchiveLine]) -> None:
         """Of two wishes the stricter holds, unless the member has opted in here since."""
-        this, terms = "group_id = :group AND id = :id", self._terms
+        this, policy = "group_id = :group AND id = :id", self._policy
         for member in members:
             await tx.execute(
                 f"""UPDATE members SET name = :name, named_at = :named_at
                     WHERE {this} AND name = '' AND opted_out = 0 AND erased_at < :named_at""",
                 **member,
             )
-            if terms.by_operator or member["id"] == terms.selection.member_id:
+            if policy.by_operator or member["id"] == policy.selection.member_id:
                 for choice in ("zone", "language"):
                     await tx.execute(
                         f"""UPDATE members SET {choice} = :{choice}, {choice}_set_at = :{choice}_set_at
                             WHERE {this} AND {choice} IS NULL AND opted_out = 0 AND erased_at < :{choice}_set_at""",
                         **member,
                     )
-            if terms.by_operator or member["id"] in self._newcomers[MEMBERS.name]:
+            if policy.by_operator or member["id"] in self._newcomers[MEMBERS.name]:
                 await self._take_consent(tx, member)
 
-    async def _take_consent(self, tx: Transaction, member: Fields) -> None:
+    async def _take_consent(self, tx: Transaction, member: ArchiveLine) -> None:
         this = "group_id = :group AND id = :id"
         if member["opted_at"] or member["opted_out"]:
             await tx.execute(
@@ -262,24 +265,24 @@ class Import:
 
 
 @dataclass
-class _Writer:
+class _RowWriter:
     """Within one transaction."""
 
     tx: Transaction
-    terms: Terms
+    policy: ImportPolicy
     last_message: int
     last_provenance: int
-    wishes: Mapping[str, Consent]  # by member
-    tally: Tally = field(default_factory=Counter)
-    _owners: dict[tuple[str, str], Fields] = field(default_factory=dict)  # those that were added, except messages
+    consents: Mapping[str, MemberConsent]  # by member
+    counts: ImportCounts = field(default_factory=Counter)
+    _owners: dict[tuple[str, str], ArchiveLine] = field(default_factory=dict)  # those that were added, except messages
     _with_gaps: set[str] = field(default_factory=set)  # conversations in which an item has lost a source
 
-    async def add(self, table: Table, line: Fields) -> bool:
+    async def add(self, table: ArchiveTable, line: ArchiveLine) -> bool:
         outcome = await self._add(table, line)
-        self.tally[table.name, outcome] += 1
+        self.counts[table.name, outcome] += 1
         return outcome == ADDED
 
-    async def add_messages(self, lines: Sequence[Fields]) -> list[Fields]:
+    async def add_messages(self, lines: Sequence[ArchiveLine]) -> list[ArchiveLine]:
         """Gives those that were added. A hidden one may refer to any before it, so it goes in by itself."""
         added = []
         for is_hidden, run in itertools.groupby(lines, lambda line: line["hidden_by"] is not None):
@@ -287,27 +290,27 @@ class _Writer:
                 added += [line for line in run if await self.add(MESSAGES, line)]
                 continue
             given = list(run)
-            wanted = [line for line in given if not self.wishes or self._is_consented(MESSAGES, line, {})]
+            wanted = [line for line in given if not self.consents or self._is_consented(MESSAGES, line, {})]
             added += (new := await insert_messages(self.tx, wanted))
             self._count(MESSAGES, len(given), len(wanted), len(new))
         return added
 
-    async def add_details(self, table: Table, lines: Sequence[Fields]) -> None:
+    async def add_details(self, table: ArchiveTable, lines: Sequence[ArchiveLine]) -> None:
         """Of a table whose owner is a message."""
-        wanted = [_bound(table, line) for line in lines if not self.wishes or self._is_consented(table, line, {})]
+        wanted = [_bound(table, line) for line in lines if not self.consents or self._is_consented(table, line, {})]
         self._count(table, len(lines), len(wanted), await insert_details(self.tx, table, wanted, self.last_message))
 
-    def _count(self, table: Table, given: int, wanted: int, added: int) -> None:
+    def _count(self, table: ArchiveTable, given: int, wanted: int, added: int) -> None:
         outcomes = {ADDED: added, KNOWN: wanted - added, OPTED_OUT: given - wanted}
-        self.tally += Counter({(table.name, outcome): count for outcome, count in outcomes.items()})
+        self.counts += Counter({(table.name, outcome): count for outcome, count in outcomes.items()})
 
-    async def _add(self, table: Table, line: Fields) -> str:
-        owner: Fields = {}
+    async def _add(self, table: ArchiveTable, line: ArchiveLine) -> str:
+        owner: ArchiveLine = {}
         if table.owner and table.owner.to != MESSAGES.name:
             owner = self._owners.get((table.owner.to, line[table.owner.field]), {})
             if not owner:
                 return KNOWN
-        if self.wishes and not self._is_consented(table, line, owner):
+        if self.consents and not self._is_consented(table, line, owner):
             outcome = OPTED_OUT
         elif table.is_digest(line) and line["conversation_id"] in self._with_gaps:
             outcome = KNOWN
@@ -318,8 +321,8 @@ class _Writer:
                 table.insert,
                 last_message=self.last_message,
                 last_provenance=self.last_provenance,
-                exported_at=self.terms.exported_at,
-                with_replies=int(self.terms.selection.with_replies),
+                exported_at=self.policy.exported_at,
+                with_replies=int(self.policy.selection.with_replies),
                 **_bound(table, line),
             )
             outcome = ADDED if is_added else KNOWN
@@ -329,12 +332,12 @@ class _Writer:
             self._with_gaps.add(self._owners.pop((PROVENANCE.name, owner["uid"]))["conversation_id"])
         return outcome
 
-    def _is_consented(self, table: Table, line: Fields, owner: Fields) -> bool:
-        at = line[table.dated_by] if table.dated_by else owner.get("created_at", self.terms.exported_at)
+    def _is_consented(self, table: ArchiveTable, line: ArchiveLine, owner: ArchiveLine) -> bool:
+        at = line[table.dated_by] if table.dated_by else owner.get("created_at", self.policy.exported_at)
         member_ids = [*(line[each] for each in table.member_fields), *line.get(ADDRESSEE_IDS, ())]
-        rules_out = Consent.refuses if table is MESSAGES else Consent.withholds
-        return not any(rules_out(self.wishes[each], at) for each in member_ids if each in self.wishes)
+        rules_out = MemberConsent.refuses if table is MESSAGES else MemberConsent.withholds
+        return not any(rules_out(self.consents[each], at) for each in member_ids if each in self.consents)
 
 
-def _bound(table: Table, line: Fields) -> Fields:
+def _bound(table: ArchiveTable, line: ArchiveLine) -> ArchiveLine:
     return line | {each: orjson.dumps(line[each]).decode() for each in table.json_fields} if table.json_fields else line

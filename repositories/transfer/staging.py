@@ -12,14 +12,14 @@ from collections.abc import Iterator
 import orjson
 
 from repositories.db.database import StorageError
-from repositories.transfer.archive.table import Fields
+from repositories.transfer.archive.table import ArchiveLine
 
 SCHEMA = "CREATE TABLE staged (shelf, key, rank, lines, UNIQUE (shelf, key))"
 INSERT = "INSERT OR IGNORE INTO staged VALUES (?, ?, ?, ?)"
 PAGE_BYTES = 1 << 16
 
 
-class Staging:
+class ImportStagingArea:
     """One thread at a time may use it."""
 
     def __init__(self) -> None:
@@ -27,28 +27,28 @@ class Staging:
         self._connection.execute(SCHEMA)
         self._pages = defaultdict[str, bytearray](bytearray)  # by shelf: lines that are yet to be stored
 
-    def add(self, shelf: str, fields: Fields, key: object = None, rank: int = 0) -> bool:
+    def add(self, bucket: str, fields: ArchiveLine, key: object = None, rank: int = 0) -> bool:
         """Return False for a key that is here already."""
-        row = (shelf, orjson.dumps(key) if key else None, rank, orjson.dumps(fields))
+        row = (bucket, orjson.dumps(key) if key else None, rank, orjson.dumps(fields))
         return self._connection.execute(INSERT, row).rowcount == 1
 
-    def append(self, shelf: str, fields: Fields) -> None:
+    def append(self, bucket: str, fields: ArchiveLine) -> None:
         """Many times quicker than `add`, for a shelf whose lines come in order and are never looked up."""
-        page = self._pages[shelf]
+        page = self._pages[bucket]
         page += orjson.dumps(fields, option=orjson.OPT_APPEND_NEWLINE)
         if len(page) >= PAGE_BYTES:
-            self._connection.execute(INSERT, (shelf, None, 0, self._pages.pop(shelf)))
+            self._connection.execute(INSERT, (bucket, None, 0, self._pages.pop(bucket)))
 
-    def get(self, shelf: str, key: object) -> Fields | None:
+    def get(self, bucket: str, key: object) -> ArchiveLine | None:
         sql = "SELECT lines FROM staged WHERE shelf = ? AND key = ?"
-        row = self._connection.execute(sql, [shelf, orjson.dumps(key)]).fetchone()
+        row = self._connection.execute(sql, [bucket, orjson.dumps(key)]).fetchone()
         return orjson.loads(row[0]) if row else None
 
-    def lines(self, shelf: str) -> Iterator[Fields]:
+    def lines(self, bucket: str) -> Iterator[ArchiveLine]:
         """By rank, and then as they were added."""
         try:
-            cursor = self._connection.execute("SELECT lines FROM staged WHERE shelf = ? ORDER BY rank, rowid", [shelf])
-            for (page,) in itertools.chain(cursor, [[self._pages[shelf]]]):
+            cursor = self._connection.execute("SELECT lines FROM staged WHERE shelf = ? ORDER BY rank, rowid", [bucket])
+            for (page,) in itertools.chain(cursor, [[self._pages[bucket]]]):
                 yield from map(orjson.loads, page.splitlines())
         except sqlite3.Error as error:
             raise StorageError(str(error)) from error
@@ -58,9 +58,9 @@ class Staging:
 
 
 @contextlib.contextmanager
-def open_staging() -> Iterator[Staging]:
+def open_staging() -> Iterator[ImportStagingArea]:
     try:
-        with contextlib.closing(Staging()) as staging:
+        with contextlib.closing(ImportStagingArea()) as staging:
             yield staging
     except sqlite3.Error as error:
         raise StorageError(str(error)) from error

@@ -8,23 +8,32 @@ from repositories.db.database import Transaction
 from repositories.db.scope import GroupRepository
 from repositories.memory.scenes import open_scene
 from repositories.messages.queries import HERE, SELECT_MESSAGES, insert_message, to_message
-from repositories.records import AuthorKind, Disposition, Message, NewMessage, Position, Role, TurnState, Verdict
-from repositories.turns.rounds import Round
-from repositories.turns.swipe_requests import SwipeTransaction, Versions, versions_of
-from repositories.turns.turns import THIS_TURN, Draft, end_turn
+from repositories.records import (
+    AdmissionVerdict,
+    AuthorKind,
+    Disposition,
+    Message,
+    NewMessage,
+    Role,
+    TimelinePosition,
+    TurnState,
+)
+from repositories.turns.rounds import PersonaRound
+from repositories.turns.swipe_requests import SwipeCounter, SwipeTransaction, versions_of
+from repositories.turns.turns import THIS_TURN, ReplyDraft, end_turn
 
 WAITING = f"{HERE} AND turn_id IS NULL"
 MOST_OF_ONE_MEMBER = 10  # of the triggers that wait, so that a flood leaves room for the others
 
 
 @dataclass(frozen=True, slots=True)
-class Redo:
+class ReplyRedo:
     """What there is to know of a turn that changes an earlier reply."""
 
     reply: int | None  # its seq; None if it has been deleted meanwhile
-    versions: Versions
+    versions: SwipeCounter
     asked_at: int
-    window_start: Position  # as it was for the first turn
+    window_start: TimelinePosition  # as it was for the first turn
     is_retry: bool  # or else it only shows a version that there is
     can_be_taken_back: bool
 
@@ -32,15 +41,15 @@ class Redo:
 @dataclass(frozen=True, slots=True)
 class TurnRecord:
     id: str
-    horizon: Position  # the end of the timeline when the turn was planned
+    horizon: TimelinePosition  # the end of the timeline when the turn was planned
     questions: tuple[Message, ...]
     role: Role  # the lowest among those who asked, so that nobody can borrow another's rights
     attempt: int = 1
     parts: tuple[str, ...] = ()  # the platform ids of what it has sent
     sends_begun: int = 0
-    draft: Draft | None = None  # set once nothing is left but to deliver it
-    redo: Redo | None = None
-    round: Round = field(default_factory=Round)
+    draft: ReplyDraft | None = None  # set once nothing is left but to deliver it
+    redo: ReplyRedo | None = None
+    round: PersonaRound = field(default_factory=PersonaRound)
     follows_on: bool = False  # another persona has answered its questions before it
 
     @property
@@ -59,7 +68,7 @@ class TurnRecord:
         return not self.redo and bool(self.questions) and self.questions[-1].author.kind is AuthorKind.SYSTEM
 
 
-class Unfinished(NamedTuple):
+class InterruptedTurn(NamedTuple):
     id: str
     horizon_at: int
 
@@ -77,7 +86,7 @@ class TurnQueue(GroupRepository):
                 author=message.author.id,
             )
             full = "queue_full" if waiting >= capacity else "queue_share" if theirs >= MOST_OF_ONE_MEMBER else None
-            verdict = Verdict(Disposition.QUEUE_FULL, full) if full else message.verdict
+            verdict = AdmissionVerdict(Disposition.QUEUE_FULL, full) if full else message.verdict
             stored = await insert_message(tx, replace(message, verdict=verdict))
             if isinstance(stored, Disposition):
                 return stored
@@ -111,7 +120,7 @@ class TurnQueue(GroupRepository):
 
         while (due := await self._db.write(work)) is None:
             await self._db.write_cached(
-                lambda tx: SwipeTransaction(tx, conversation_id, now, in_place).take_up(stale_before)
+                lambda tx: SwipeTransaction(tx, conversation_id, now, in_place).open_requested_turns(stale_before)
             )
         return due
 
@@ -131,7 +140,7 @@ class TurnQueue(GroupRepository):
         return await self._db.write(work)
 
     async def take_back(
-        self, conversation_id: str, turn_id: str, draft: Draft, now: int, in_place: bool
+        self, conversation_id: str, turn_id: str, draft: ReplyDraft, now: int, in_place: bool
     ) -> TurnRecord | None:
         """End a retry that came to nothing. Return the turn that is to show the earlier version again."""
 
@@ -142,7 +151,7 @@ class TurnQueue(GroupRepository):
 
         return await self._db.write_cached(work)
 
-    async def interrupted(self, conversation_id: str) -> Unfinished | None:
+    async def interrupted(self, conversation_id: str) -> InterruptedTurn | None:
         """The last turn that began to write and has not ended."""
         rows = await self._db.fetch(
             f"""SELECT id, horizon_at FROM turns
@@ -150,7 +159,7 @@ class TurnQueue(GroupRepository):
             conversation=conversation_id,
             pending=TurnState.PENDING,
         )
-        return Unfinished(*rows[0]) if rows else None
+        return InterruptedTurn(*rows[0]) if rows else None
 
     async def is_owed_a_turn(self, conversation_id: str) -> bool:
         return bool(
@@ -184,7 +193,7 @@ async def _load_unfinished(tx: Transaction, turn_id: str) -> TurnRecord:
         "SELECT platform_id FROM reply_parts WHERE group_id = :group AND turn_id = :turn ORDER BY position",
         turn=turn_id,
     )
-    first = await _load(tx, lead_id or first_id or turn_id, Position(sent_at, seq))
+    first = await _load(tx, lead_id or first_id or turn_id, TimelinePosition(sent_at, seq))
     return replace(
         first,
         id=turn_id,
@@ -192,14 +201,14 @@ async def _load_unfinished(tx: Transaction, turn_id: str) -> TurnRecord:
         attempt=attempt,
         parts=tuple(part for (part,) in parts),
         sends_begun=sends_begun,
-        draft=Draft(text, TurnState(ending), failure, tuple(marks.splitlines())) if ending else None,
+        draft=ReplyDraft(text, TurnState(ending), failure, tuple(marks.splitlines())) if ending else None,
         redo=await _load_redo(tx, turn_id) if first_id else None,
-        round=Round.stored(persona_id, progress),
+        round=PersonaRound.stored(persona_id, progress),
         follows_on=lead_id is not None,
     )
 
 
-async def _load_redo(tx: Transaction, turn_id: str) -> Redo:
+async def _load_redo(tx: Transaction, turn_id: str) -> ReplyRedo:
     [(reply, asked_at, window_at, window_seq, previous, is_retry)] = await tx.fetch(
         f"""SELECT message_seq, created_at, window_at, window_seq, previous_swipe,
                    EXISTS (SELECT 1 FROM swipes WHERE message_seq = turns.message_seq AND turn_id = :turn)
@@ -207,7 +216,9 @@ async def _load_redo(tx: Transaction, turn_id: str) -> Redo:
         turn=turn_id,
     )
     versions = await versions_of(tx, reply)
-    return Redo(reply, versions, asked_at, Position(window_at, window_seq), bool(is_retry), previous is not None)
+    return ReplyRedo(
+        reply, versions, asked_at, TimelinePosition(window_at, window_seq), bool(is_retry), previous is not None
+    )
 
 
 async def _expire(tx: Transaction, conversation_id: str, stale_before: int) -> None:
@@ -236,7 +247,7 @@ async def _open_turns(tx: Transaction, conversation_id: str, now: int) -> list[T
 
 
 async def _open_turn(tx: Transaction, conversation_id: str, lineup: str, now: int) -> TurnRecord:
-    turn_id, opening = secrets.token_hex(8), Round.of(lineup.split())
+    turn_id, opening = secrets.token_hex(8), PersonaRound.of(lineup.split())
     [horizon] = await tx.fetch(
         f"""INSERT INTO turns (id, group_id, conversation_id, state, horizon_at, horizon_seq, window_at, window_seq,
                                persona_id, round, created_at)
@@ -257,10 +268,10 @@ async def _open_turn(tx: Transaction, conversation_id: str, lineup: str, now: in
         lineup=lineup,
     )
     await open_scene(tx, conversation_id, turn_id, now)
-    return replace(await _load(tx, turn_id, Position(*horizon)), round=opening)
+    return replace(await _load(tx, turn_id, TimelinePosition(*horizon)), round=opening)
 
 
-async def _load(tx: Transaction, turn_id: str, horizon: Position) -> TurnRecord:
+async def _load(tx: Transaction, turn_id: str, horizon: TimelinePosition) -> TurnRecord:
     [(role,)] = await tx.fetch(
         "SELECT COALESCE(MIN(role), 0) FROM triggers WHERE turn_id = :turn AND group_id = :group", turn=turn_id
     )

@@ -8,13 +8,13 @@ from repositories.provenance import OPTED_OUT
 from repositories.records import Message
 
 
-class Reasoning(NamedTuple):
+class StoredReasoning(NamedTuple):
     origin: str
     text: str
 
 
-class Reasonings(GroupRepository):
-    async def keep(self, turn_id: str, question: Message, reasoning: Reasoning) -> None:
+class ReasoningRepository(GroupRepository):
+    async def keep(self, turn_id: str, question: Message, reasoning: StoredReasoning) -> None:
         """With the version that this turn has just written, unless the question has changed meanwhile."""
         await self._db.execute(
             """INSERT INTO reasonings (group_id, message_seq, swipe, question_seq, origin, text)
@@ -27,7 +27,7 @@ class Reasonings(GroupRepository):
             **reasoning._asdict(),
         )
 
-    async def since(self, conversation_id: str, first_seq: int) -> Mapping[int, Reasoning]:
+    async def since(self, conversation_id: str, first_seq: int) -> Mapping[int, StoredReasoning]:
         """Of the active versions, by their message's sequence number."""
         rows = await self._db.fetch(
             f"""SELECT r.message_seq, r.origin, r.text FROM reasonings r
@@ -38,4 +38,4 @@ class Reasonings(GroupRepository):
             conversation=conversation_id,
             first=first_seq,
         )
-        return {seq: Reasoning(origin, text) for seq, origin, text in rows}
+        return {seq: StoredReasoning(origin, text) for seq, origin, text in rows}

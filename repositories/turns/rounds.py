@@ -13,38 +13,38 @@ from repositories.records import DEFAULT_PERSONA, TurnState
 
 
 @dataclass(frozen=True, slots=True)
-class Round:
+class PersonaRound:
     """As it stands at one of its turns. Personas go by their ids."""
 
     speaker: str = DEFAULT_PERSONA
     waiting: tuple[str, ...] = ()
     heard: tuple[str, ...] = ()
-    hand_ons: int = 0
+    handoffs: int = 0
 
     @classmethod
-    def of(cls, lineup: list[str]) -> "Round":
+    def of(cls, lineup: list[str]) -> "PersonaRound":
         return cls(lineup[0], tuple(lineup[1:])) if lineup else cls()
 
     @classmethod
-    def stored(cls, persona_id: str | None, progress: str) -> "Round":
-        waiting, heard, hand_ons = orjson.loads(progress) if progress else ((), (), 0)
-        return cls(persona_id or DEFAULT_PERSONA, tuple(waiting), tuple(heard), hand_ons)
+    def stored(cls, persona_id: str | None, progress: str) -> "PersonaRound":
+        waiting, heard, handoffs = orjson.loads(progress) if progress else ((), (), 0)
+        return cls(persona_id or DEFAULT_PERSONA, tuple(waiting), tuple(heard), handoffs)
 
     @property
     def params(self) -> dict[str, object]:
         progress = orjson.dumps(astuple(self)[1:]).decode() if self.waiting or self.heard else ""
         return {"persona": None if self.speaker == DEFAULT_PERSONA else self.speaker, "round": progress}
 
-    def handed_to(self, persona_id: str) -> "Round":
-        return replace(self, waiting=(*self.waiting, persona_id), hand_ons=self.hand_ons + 1)
+    def handed_to(self, persona_id: str) -> "PersonaRound":
+        return replace(self, waiting=(*self.waiting, persona_id), handoffs=self.handoffs + 1)
 
-    def moved_on(self) -> "Round | None":
+    def moved_on(self) -> "PersonaRound | None":
         if not self.waiting:
             return None
-        return Round(self.waiting[0], self.waiting[1:], (*self.heard, self.speaker), self.hand_ons)
+        return PersonaRound(self.waiting[0], self.waiting[1:], (*self.heard, self.speaker), self.handoffs)
 
 
-async def open_next_turn(tx: Transaction, after_turn_id: str, following: Round, now: int) -> None:
+async def open_next_turn(tx: Transaction, after_turn_id: str, following: PersonaRound, now: int) -> None:
     """It has the same horizon, beyond which it sees only the replies that were written before it."""
     await tx.execute(
         """INSERT INTO turns (id, group_id, conversation_id, state, horizon_at, horizon_seq, window_at, window_seq,

@@ -10,30 +10,30 @@ from repositories.db.scope import GroupRepository
 from repositories.records import TurnState
 
 
-class TurnCount(NamedTuple):
+class DailyTurnCount(NamedTuple):
     day: int
     state: TurnState
     turns: int
 
 
-class ToolUse(NamedTuple):
+class TurnToolUse(NamedTuple):
     offered: Sequence[str] = ()
     called: Sequence[tuple[str, bool]] = ()  # each with whether it succeeded
 
 
-class Activity(GroupRepository):
-    async def turns_by_day(self, first_day: int, day_length: int) -> list[TurnCount]:
+class TurnStatsRepository(GroupRepository):
+    async def turns_by_day(self, first_day: int, day_length: int) -> list[DailyTurnCount]:
         rows = await self._db.fetch(
             """SELECT created_at / :length AS day, state, COUNT(*) FROM turns
                WHERE group_id = :group AND created_at >= :since GROUP BY day, state""",
             length=day_length,
             since=first_day * day_length,
         )
-        return [TurnCount(day, TurnState(state), count) for day, state, count in rows]
+        return [DailyTurnCount(day, TurnState(state), count) for day, state, count in rows]
 
-    async def tool_use(self, turn_id: str) -> ToolUse:
+    async def tool_use(self, turn_id: str) -> TurnToolUse:
         rows = await self._db.fetch("SELECT tool_use FROM turns WHERE group_id = :group AND id = :turn", turn=turn_id)
-        return ToolUse(**orjson.loads(rows[0][0])) if rows else ToolUse()
+        return TurnToolUse(**orjson.loads(rows[0][0])) if rows else TurnToolUse()
 
     async def last_known_revision(self) -> int:
         async def load() -> int:

@@ -29,14 +29,14 @@ COUNT_TAKEN_BACK = f"""
     AND NOT EXISTS (SELECT 1 FROM swipes WHERE {THIS_REPLY} AND turn_id = turns.id)"""
 
 
-class Step(IntEnum):
+class SwipeAction(IntEnum):
     PREVIOUS = -1
-    ANEW = 0
+    RETRY = 0
     NEXT = 1
 
 
 @dataclass(frozen=True, slots=True)
-class Versions:
+class SwipeCounter:
     """Where a reply stands among its versions, counted from 1."""
 
     number: int = 1
@@ -44,20 +44,20 @@ class Versions:
 
 
 @dataclass(frozen=True, slots=True)
-class Redoable:
+class SwipeableReply:
     seq: int
-    versions: Versions
+    versions: SwipeCounter
     asker_ids: frozenset[str]  # none if its questions are gone
     persona_id: str
 
 
 class SwipeRequestRepository(GroupRepository):
-    async def find(self, conversation_id: str, platform_id: str | None) -> Redoable | None:
+    async def find(self, conversation_id: str, platform_id: str | None) -> SwipeableReply | None:
         """The reply with this id, the reply to the question with this id, or with None the latest."""
         named = f"""AND m.seq IN ({SEQ_BY_PLATFORM_ID} UNION SELECT turns.message_seq FROM turns WHERE id = (
                         SELECT turn_id FROM triggers WHERE {HERE} AND platform_id = :id))"""
 
-        async def work(tx: Transaction) -> Redoable | None:
+        async def work(tx: Transaction) -> SwipeableReply | None:
             for reply, persona_id in await tx.fetch(
                 f"""SELECT m.seq, m.persona_id FROM messages m
                     WHERE m.{HERE} AND {IS_REDOABLE} {named if platform_id else ""}
@@ -66,12 +66,12 @@ class SwipeRequestRepository(GroupRepository):
                 id=platform_id,
             ):
                 versions, askers = await versions_of(tx, reply), await _askers(tx, reply)
-                return Redoable(reply, versions, askers, persona_id or DEFAULT_PERSONA)
+                return SwipeableReply(reply, versions, askers, persona_id or DEFAULT_PERSONA)
             return None
 
         return await self._db.read(work)
 
-    async def has_asked_in_vain(self, conversation_id: str, member_id: str, since_reply: int) -> bool:
+    async def has_unanswered_question(self, conversation_id: str, member_id: str, since_reply: int) -> bool:
         """Whether a later question of theirs has had its turn and is left without a reply, as after an early stop."""
         return bool(
             await self._db.fetch(
@@ -87,7 +87,7 @@ class SwipeRequestRepository(GroupRepository):
             )
         )
 
-    async def offer(self, conversation_id: str, reply: int, step: Step, role: Role, now: int) -> bool:
+    async def offer(self, conversation_id: str, reply: int, step: SwipeAction, role: Role, now: int) -> bool:
         """Return whether it will wait. An impatient second click on retry does not."""
         offered = await self._db.execute(
             f"""INSERT INTO redos (group_id, conversation_id, message_seq, step, role, asked_at)
@@ -100,17 +100,17 @@ class SwipeRequestRepository(GroupRepository):
             step=step,
             role=role,
             now=now,
-            anew=Step.ANEW,
+            anew=SwipeAction.RETRY,
             most=MOST_WAITING,
         )
         return offered > 0
 
 
-async def versions_of(tx: Transaction, reply: int) -> Versions:
+async def versions_of(tx: Transaction, reply: int) -> SwipeCounter:
     [(number, count)] = await tx.fetch(
         f"SELECT COUNT(CASE WHEN position <= {ACTIVE} THEN 1 END), COUNT(*) FROM swipes WHERE {THIS_REPLY}", reply=reply
     )
-    return Versions(number, count) if count else Versions()
+    return SwipeCounter(number, count) if count else SwipeCounter()
 
 
 @dataclass(frozen=True)
@@ -122,12 +122,12 @@ class SwipeTransaction:
     now: int
     in_place: bool  # the platform can change what it has shown
 
-    async def take_up(self, stale_before: int) -> None:
-        wishes = await self.tx.fetch(
+    async def open_requested_turns(self, stale_before: int) -> None:
+        requests = await self.tx.fetch(
             f"DELETE FROM redos WHERE {HERE} RETURNING seq, message_seq, step, role, asked_at",
             conversation=self.conversation_id,
         )
-        for _, reply, step, role, asked_at in sorted(wishes):
+        for _, reply, step, role, asked_at in sorted(requests):
             if asked_at >= stale_before and await self._is_ready(reply):
                 await keep_first_version(self.tx, reply)
                 await (self._move(reply, step) if step else self._retry(reply, role))

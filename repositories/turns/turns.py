@@ -10,15 +10,15 @@ from repositories.db.scope import GroupRepository
 from repositories.messages.queries import insert_message
 from repositories.records import Disposition, Message, NewMessage, TurnState
 from repositories.spending.booking import ChargeBuffer, book
-from repositories.turns.rounds import Round, open_next_turn
-from repositories.turns.stats import ToolUse
+from repositories.turns.rounds import PersonaRound, open_next_turn
+from repositories.turns.stats import TurnToolUse
 from repositories.turns.swipe_steps import discard_exchange, enter_version
 
 THIS_TURN = "group_id = :group AND id = :turn"
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
+class ReplyDraft:
     """A reply whose text is final, and the state that its turn will end in."""
 
     text: str
@@ -26,7 +26,7 @@ class Draft:
     failure: str | None = None
     marks: tuple[str, ...] = ()  # lines that stand under it
     stage_times: Mapping[str, float] = field(default_factory=dict)  # milliseconds; known once it is delivered
-    tool_use: ToolUse = field(default_factory=ToolUse)
+    tool_use: TurnToolUse = field(default_factory=TurnToolUse)
 
     @property
     def params(self) -> dict[str, object]:
@@ -43,8 +43,8 @@ class TurnReport:
 
 
 @dataclass(frozen=True, slots=True)
-class Turns(GroupRepository):
-    _unbooked: ChargeBuffer
+class TurnRepository(GroupRepository):
+    _charge_buffer: ChargeBuffer
 
     async def begin(self, turn_id: str, prompt_tokens: Mapping[str, int]) -> None:
         await self._db.execute(
@@ -54,7 +54,7 @@ class Turns(GroupRepository):
             report=orjson.dumps(prompt_tokens).decode(),
         )
 
-    async def settle(self, turn_id: str, draft: Draft) -> None:
+    async def settle(self, turn_id: str, draft: ReplyDraft) -> None:
         """From here on, recovery delivers this text and does not ask the model again. Its cost is booked with it."""
 
         async def work(tx: Transaction) -> None:
@@ -67,7 +67,7 @@ class Turns(GroupRepository):
                 **draft.params,
             )
 
-        with self._unbooked.taking(self._db) as charges:
+        with self._charge_buffer.taking(self._db) as charges:
             await self._db.write(work)
 
     async def note_sends_begun(self, turn_id: str, count: int) -> None:
@@ -103,12 +103,12 @@ class Turns(GroupRepository):
     async def finish(
         self,
         turn_id: str,
-        draft: Draft,
+        draft: ReplyDraft,
         reply: NewMessage | None,
         now: int,
         *,
         discards: bool,
-        then: Round | None = None,
+        then: PersonaRound | None = None,
     ) -> None:
         """End a first turn. The same transaction adds its reply to the timeline, and opens the next of its round."""
 
@@ -132,7 +132,7 @@ class Turns(GroupRepository):
 
         await (self._db.write_cached if discards else self._db.write)(work)
 
-    async def finish_redo(self, turn_id: str, draft: Draft, now: int, *, discards: bool) -> None:
+    async def finish_redo(self, turn_id: str, draft: ReplyDraft, now: int, *, discards: bool) -> None:
         """End a turn that has redone a reply. If it wrote a version, that gets its text."""
 
         async def work(tx: Transaction) -> None:
@@ -195,7 +195,7 @@ class Turns(GroupRepository):
         return None
 
 
-async def end_turn(tx: Transaction, turn_id: str, draft: Draft, now: int, reply: int | None = None) -> None:
+async def end_turn(tx: Transaction, turn_id: str, draft: ReplyDraft, now: int, reply: int | None = None) -> None:
     await tx.execute(
         f"""UPDATE turns SET state = :state, failure = :failure, text = '', message_seq = COALESCE(:reply, message_seq),
             finished_at = :now, stage_times = :stage_times, tool_use = :tool_use WHERE {THIS_TURN}""",

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from repositories.audience.predicate import Sharing
+from repositories.audience.predicate import SharingMode
 from repositories.db.database import Database, Transaction
 from repositories.db.scope import GroupRepository
 from repositories.messages.queries import HEARD_LIVE, HERE, SELECT_MESSAGES, to_message
@@ -16,7 +16,7 @@ THIS_JOB = f"{HERE} AND kind = :kind"
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
+class BackgroundJob:
     group_id: str
     conversation_id: str
     kind: str
@@ -30,12 +30,12 @@ class Job:
 
 
 @dataclass(frozen=True, slots=True)
-class Batch:
+class MessageBatch:
     messages: Sequence[Message]
-    sharing: Sharing  # the same for all of them
+    sharing: SharingMode  # the same for all of them
 
 
-class Jobs(GroupRepository):
+class JobRepository(GroupRepository):
     async def note_message(
         self, kind: str, conversation_id: str, platform_id: str, due_at: int, full_batch: int
     ) -> None:
@@ -53,10 +53,10 @@ class Jobs(GroupRepository):
             full=full_batch,
         )
 
-    async def next_batch(self, job: Job, limit: int) -> Batch:
+    async def next_batch(self, job: BackgroundJob, limit: int) -> MessageBatch:
         """The job's next messages, as far as they were all written under the same declaration."""
 
-        async def work(tx: Transaction) -> Batch:
+        async def work(tx: Transaction) -> MessageBatch:
             params = {"conversation": job.conversation_id, "after": job.after_seq, "limit": limit}
             rows = await tx.fetch(f"{SELECT_MESSAGES} WHERE {TO_DO} ORDER BY m.seq LIMIT :limit", **params)
             messages, sharing = [], None
@@ -68,11 +68,11 @@ class Jobs(GroupRepository):
                     break
                 messages.append(message)
                 sharing = own
-            return Batch(messages, Sharing(sharing or 0))
+            return MessageBatch(messages, SharingMode(sharing or 0))
 
         return await self._db.read(work)
 
-    async def advance(self, job: Job, past_seq: int, due_at: int, full_batch: int) -> None:
+    async def advance(self, job: BackgroundJob, past_seq: int, due_at: int, full_batch: int) -> None:
         """The job has dealt with all up to `past_seq`. It ends if nothing is left."""
 
         async def work(tx: Transaction) -> None:
@@ -96,7 +96,7 @@ class Jobs(GroupRepository):
             kind=kind,
         )
 
-    async def finish(self, job: Job) -> None:
+    async def finish(self, job: BackgroundJob) -> None:
         """End a requested job. If it was requested again while it ran, it is due again."""
 
         async def work(tx: Transaction) -> None:
@@ -105,22 +105,22 @@ class Jobs(GroupRepository):
 
         await self._db.write(work)
 
-    async def postpone(self, job: Job, due_at: int) -> None:
+    async def postpone(self, job: BackgroundJob, due_at: int) -> None:
         """It could not be tried, which brings it no nearer to being given up."""
         await self._db.execute(
             f"UPDATE jobs SET attempts = 1, due_at = :due_at WHERE {THIS_JOB}", due_at=due_at, **job.params
         )
 
-    async def cancel(self, job: Job) -> None:
+    async def cancel(self, job: BackgroundJob) -> None:
         await self._db.execute(f"DELETE FROM jobs WHERE {THIS_JOB}", **job.params)
 
 
 @dataclass(frozen=True)
-class InstallationJobs:
+class InstallationJobRepository:
     _db: Database
     _served_last: dict[str, str] = field(default_factory=dict)  # a group, by kind
 
-    async def claim(self, kind: str, now: int, lease: int) -> Job | None:
+    async def claim(self, kind: str, now: int, lease: int) -> BackgroundJob | None:
         """The next group's most overdue job: groups take turns, so one with endless work keeps no other waiting.
 
         Unless the job is advanced, it comes due again, later with each attempt.
@@ -135,6 +135,6 @@ class InstallationJobs:
         last = self._served_last.get(kind, "")
         if not (rows := await self._db.write(lambda tx: tx.fetch(sql, kind=kind, now=now, lease=lease, last=last))):
             return None
-        job = Job(*rows[0])
+        job = BackgroundJob(*rows[0])
         self._served_last[kind] = job.group_id
         return job

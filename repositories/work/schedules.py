@@ -28,7 +28,7 @@ THIS = "group_id = :group AND id = :id"
 THIS_OCCURRENCE = f"{THIS} AND due_at = :due"  # so that a process which was overtaken changes nothing
 
 
-class Kind(StrEnum):
+class ScheduleKind(StrEnum):
     REMINDER = "reminder"  # its text is posted as it is
     PROMPT = "prompt"  # its text asks the model for a turn
 
@@ -46,7 +46,7 @@ class MissReason(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Timing:
+class ScheduleTiming:
     due_at: int
     zone: str
     rule: str = ""
@@ -63,10 +63,10 @@ class Timing:
 @dataclass(frozen=True, slots=True)
 class Schedule:
     id: str
-    kind: Kind
+    kind: ScheduleKind
     owner: Member
-    trouble: MissReason | None
-    timing: Timing
+    miss_reason: MissReason | None
+    timing: ScheduleTiming
     conversation_id: str
     text: str
     attempts: int
@@ -80,7 +80,7 @@ class Schedule:
         return f"{self.id}-{self.timing.due_at}"
 
 
-class Quota(NamedTuple):
+class ScheduleQuota(NamedTuple):
     of_a_member: int
     of_a_group: int
 
@@ -94,8 +94,10 @@ class DueSchedule(NamedTuple):
     is_direct: bool
 
 
-class Schedules(GroupRepository):
-    async def add(self, kind: Kind, text: str, timing: Timing, provenance: Provenance, quota: Quota) -> str:
+class ScheduleRepository(GroupRepository):
+    async def add(
+        self, kind: ScheduleKind, text: str, timing: ScheduleTiming, provenance: Provenance, quota: ScheduleQuota
+    ) -> str:
         """Return its id. Raises `Refusal`. A turn that asks for the same again, after a crash, gets the first."""
 
         async def work(tx: Transaction) -> str:
@@ -163,7 +165,7 @@ class Schedules(GroupRepository):
         )
 
     async def postpone(
-        self, schedule: Schedule, until: int, trouble: MissReason | None, *, in_doubt: bool = False
+        self, schedule: Schedule, until: int, miss_reason: MissReason | None, *, in_doubt: bool = False
     ) -> None:
         """A doubt from an earlier try stays. `in_doubt` adds that of the send which has just been begun."""
         await self._db.execute(
@@ -171,7 +173,7 @@ class Schedules(GroupRepository):
                 attempts = CASE WHEN trouble = :trouble THEN attempts + 1 ELSE 1 END,
                 sending_since = CASE WHEN :in_doubt = 1 THEN sending_since END WHERE {THIS_OCCURRENCE}""",
             until=until,
-            trouble=trouble,
+            trouble=miss_reason,
             in_doubt=int(in_doubt or bool(schedule.sending_since)),
             **_occurrence(schedule),
         )
@@ -190,7 +192,7 @@ class Schedules(GroupRepository):
         schedule: Schedule,
         next_at: int | None,
         *,
-        trouble: MissReason | None = None,
+        miss_reason: MissReason | None = None,
         sent: NewMessage | None = None,
     ) -> None:
         """End this occurrence, and without a next one the schedule. `sent` joins the timeline in the same step."""
@@ -212,7 +214,7 @@ class Schedules(GroupRepository):
                 f"""UPDATE schedules SET due_at = :next, wake_at = :next, attempts = 0, sending_since = NULL,
                     trouble = :trouble, fired_at = :fired_at, unheard = :unheard WHERE {THIS_OCCURRENCE}""",
                 next=next_at,
-                trouble=trouble,
+                trouble=miss_reason,
                 fired_at=schedule.fired_at,
                 unheard=schedule.unheard,
                 **_occurrence(schedule),
@@ -233,10 +235,10 @@ class Schedules(GroupRepository):
 
 
 @dataclass(frozen=True)
-class InstallationSchedules:
+class InstallationScheduleRepository:
     _db: Database
 
-    async def wakes(self, before: int) -> list[DueSchedule]:
+    async def due_before(self, before: int) -> list[DueSchedule]:
         """The soonest first, without those that are hidden or wait for a reply window."""
         rows = await self._db.fetch(
             f"""SELECT r.wake_at, r.group_id, r.id, c.id, c.home_id, c.is_direct
@@ -252,7 +254,7 @@ class InstallationSchedules:
         return [DueSchedule(*row) for row in rows]
 
 
-async def _require_room(tx: Transaction, kind: Kind, member: Member, quota: Quota) -> None:
+async def _require_room(tx: Transaction, kind: ScheduleKind, member: Member, quota: ScheduleQuota) -> None:
     [(everyones, theirs)] = await tx.fetch(
         f"SELECT COUNT(*), COUNT(CASE WHEN a.id = :member THEN 1 END) {SHOWN_SCHEDULES} AND r.kind = :kind",
         member=member.id,
@@ -276,6 +278,8 @@ def _occurrence(schedule: Schedule) -> dict[str, object]:
 
 
 def _to_schedule(row: Row) -> Schedule:
-    schedule_id, kind, owner_id, name, trouble, due_at, zone, rule, gap, is_random, phrase, ends_at, *rest = row
-    timing = Timing(due_at, zone, rule, gap, bool(is_random), phrase, ends_at)
-    return Schedule(schedule_id, Kind(kind), Member(owner_id, name), trouble and MissReason(trouble), timing, *rest)
+    schedule_id, kind, owner_id, name, miss_reason, due_at, zone, rule, gap, is_random, phrase, ends_at, *rest = row
+    timing = ScheduleTiming(due_at, zone, rule, gap, bool(is_random), phrase, ends_at)
+    return Schedule(
+        schedule_id, ScheduleKind(kind), Member(owner_id, name), miss_reason and MissReason(miss_reason), timing, *rest
+    )

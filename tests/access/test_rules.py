@@ -4,7 +4,7 @@ from bot.chat.admission.access.rules import EVERYONE, FeatureRules
 from bot.core.messages import CommandCaller
 from bot.platforms.discord.identity import to_channel_info
 from repositories.db.sqlite import SqliteDatabase
-from repositories.groups.configuration import Rule, Subject, SubjectKind
+from repositories.groups.configuration import AccessRule, AccessSubject, AccessSubjectKind
 from repositories.records import Member, Role
 from repositories.turns.queue import MOST_OF_ONE_MEMBER
 from tests.support.discord_objects import CATEGORY, PRIVATE_THREAD
@@ -28,8 +28,12 @@ from tests.support.model import Gate
 )
 def test_the_nearest_rule_wins_and_a_denied_role_beats_an_allowed_one(written, allowed):
     people = {"ann": ["players"], "bob": ["players", "muted"], "cy": []}
-    kinds = dict.fromkeys(people, SubjectKind.MEMBER) | dict.fromkeys(["players", "muted", EVERYONE], SubjectKind.ROLE)
-    rules = FeatureRules([Rule(Subject(kinds[each[1:]], each[1:]), each[0] == "+") for each in written.split()])
+    kinds = dict.fromkeys(people, AccessSubjectKind.MEMBER) | dict.fromkeys(
+        ["players", "muted", EVERYONE], AccessSubjectKind.ROLE
+    )
+    rules = FeatureRules(
+        [AccessRule(AccessSubject(kinds[each[1:]], each[1:]), each[0] == "+") for each in written.split()]
+    )
 
     assert [name for name, roles in people.items() if rules.allow_person(name, roles)] == allowed.split()
 

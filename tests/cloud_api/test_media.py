@@ -69,7 +69,7 @@ async def test_a_file_that_is_too_large_or_gone_is_given_up_and_its_message_kept
     await cloud.say(family, cloud.ben, video={"id": media_id})
 
     assert (kept(stage), timeline(stage)) == ([], ["[attachment] video"])
-    assert await stage.storage.media.awaited("whatsapp-cloud") == []
+    assert await stage.storage.media.pending_downloads("whatsapp-cloud") == []
 
 
 async def test_a_document_s_caption_can_be_the_command_that_adds_it(cloud, stage, family):

@@ -2,7 +2,7 @@
 
 from bot.platforms.discord import interactions
 from bot.services import progress
-from repositories.transfer.exports import Exports
+from repositories.transfer.exports import ExportRepository
 from tests.contract.drivers import Discord
 from tests.contract.test_conversations import on_chat_services
 from tests.support.loopback import eventually
@@ -10,7 +10,7 @@ from tests.support.loopback import eventually
 
 @on_chat_services
 async def test_a_slow_export_shows_progress_and_then_answers(on, chat, monkeypatch):
-    read, describe, notes = Exports.read, progress.TransferProgress.describe, []
+    read, describe, notes = ExportRepository.read, progress.TransferProgress.describe, []
 
     async def slow(*arguments):
         left_out = await read(*arguments)
@@ -22,7 +22,7 @@ async def test_a_slow_export_shows_progress_and_then_answers(on, chat, monkeypat
         notes.append(note := describe(*arguments))
         return note
 
-    monkeypatch.setattr(Exports, "read", slow)
+    monkeypatch.setattr(ExportRepository, "read", slow)
     monkeypatch.setattr(progress.TransferProgress, "describe", noted)
     monkeypatch.setattr(progress, "TICK_SECONDS", 0.02)
     monkeypatch.setattr(interactions, "DEFER_AFTER_SECONDS", 0.01)

@@ -1,6 +1,6 @@
 import pytest
 
-from repositories.audience.predicate import Access
+from repositories.audience.predicate import AccessLevel
 from tests.support.discord_objects import ADMINISTRATOR, PUBLIC_THREAD
 
 
@@ -23,7 +23,7 @@ async def is_recalled(world):
 def stored(world, channel):
     """Its name, and whether it is known who reads it."""
     return world.query(
-        f"SELECT name, access <> {Access.UNKNOWN:d} FROM conversations WHERE id = 'discord:{channel.id}'"
+        f"SELECT name, access <> {AccessLevel.UNKNOWN:d} FROM conversations WHERE id = 'discord:{channel.id}'"
     )[0]
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.core.clock import DAY
-from repositories.audience.predicate import Access
+from repositories.audience.predicate import AccessLevel
 from tests.support.discord_objects import FORUM, LONG_AGO, PRIVATE_THREAD, PUBLIC_THREAD, TEXT
 
 
@@ -96,7 +96,7 @@ async def test_who_can_read_a_conversation_follows_discord(world):
 
     world.discord.set_hidden(world.general, True)
     await world.settle()
-    assert world.query(f"SELECT id FROM conversations WHERE access = {Access.PUBLIC:d}") == []
+    assert world.query(f"SELECT id FROM conversations WHERE access = {AccessLevel.PUBLIC:d}") == []
 
 
 async def test_a_thread_sees_the_message_it_was_started_from_for_as_long_as_that_exists(world):

@@ -7,11 +7,11 @@ from bot.core.prompt import estimate_tokens
 from bot.memory.documents.search import find_excerpts, render_excerpts
 from bot.memory.erasure import DataEraser
 from locales import Catalog
-from repositories.audience.predicate import Access, Audience
+from repositories.audience.predicate import AccessLevel, Audience
 from repositories.db.database import StorageError
 from repositories.files import GroupFiles
 from repositories.groups.conversations import Conversation
-from repositories.memory.documents import NewDocument, Passage
+from repositories.memory.documents import DocumentPassage, NewDocument
 from repositories.records import Member
 from repositories.search.terms import index_terms
 from tests.support.database import open_storage
@@ -29,7 +29,7 @@ HANDBOOK = [
 async def group_in(storage):
     store = storage.group("g")
     await store.profile.ensure("g", None, 0)
-    await store.conversations.save(Conversation("here", "here", "home", "home", None, False, Access.GROUP))
+    await store.conversations.save(Conversation("here", "here", "home", "home", None, False, AccessLevel.GROUP))
     return store
 
 
@@ -38,7 +38,7 @@ async def add(store, uploader, texts):
     for position, text in enumerate(texts):
         for term in index_terms(text):
             positions[term].append(position)
-    passages, original = [Passage(text, None) for text in texts], " ".join(texts).encode()
+    passages, original = [DocumentPassage(text, None) for text in texts], " ".join(texts).encode()
     new = NewDocument(f"{texts[0][:12]}.txt", "here", Member(uploader, uploader), 1, original, passages, positions)
     return await store.documents.add(new, most=100)
 

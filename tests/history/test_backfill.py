@@ -7,7 +7,7 @@ import pytest
 from bot.chat.history.reader import HistoryReader
 from bot.core.clock import DAY, HOUR, to_datetime
 from bot.jobs import history
-from repositories.groups.conversations import Conversations
+from repositories.groups.conversations import ConversationRepository
 from tests.history.support import backfill, fill_past, found, requests, stored, work_in_the_background
 from tests.support.discord_objects import CATEGORY, FORUM, MANAGE_THREADS, PRIVATE_THREAD, PUBLIC_THREAD
 from tests.support.loopback import eventually
@@ -357,8 +357,8 @@ async def test_finding_a_thread_takes_no_look_at_all_the_others(world, monkeypat
     for number in range(20):
         world.discord.thread(forum, f"Post {number}", world.cleo)
     await world.say(world.ben, "hello")
-    looks, load = [], Conversations.all
-    monkeypatch.setattr(Conversations, "all", lambda self: looks.append(self) or load(self))
+    looks, load = [], ConversationRepository.all
+    monkeypatch.setattr(ConversationRepository, "all", lambda self: looks.append(self) or load(self))
     await backfill(world)
 
     assert (len(world.query("SELECT 1 FROM messages WHERE rule = 'title'")), looks) == (20, [])

@@ -25,7 +25,7 @@ async def test_a_room_is_silent_until_the_owner_enables_it(matrix, stage):
 
     assert "Only the owner" in await matrix.command(room, "Ben", "group create Den")
     assert (matrix.replies(room), b"secretword" in stage.stored_bytes()) == ([], False)
-    assert f"matrix:{room.id}" in [each.id for each in await stage.storage.seen_chats.unmapped()]
+    assert f"matrix:{room.id}" in [each.id for each in await stage.storage.unmapped_chats.unmapped()]
 
 
 @pytest.mark.parametrize("version", ["10", "12"])

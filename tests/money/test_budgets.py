@@ -14,7 +14,7 @@ from bot.providers.spending import meter
 from init.environment import Environment, load_environment
 from init.wiring.spending import make_meter
 from locales import SetupError
-from repositories.spending.records import DOLLAR, Figures, Payer, Period, Whose
+from repositories.spending.records import DOLLAR, Payer, Period, UsageFigures, Whose
 from tests.story.conftest import Tale
 from tests.support.database import open_storage
 from tests.support.discord_objects import File
@@ -58,9 +58,9 @@ async def test_processes_that_share_a_database_share_a_budget(tmp_path):
 
     async def call(tab):
         with contextlib.suppress(OverBudget):
-            async with tab.holding("reply", "m", Payer.OPERATOR, Figures(tokens=100)) as bill:
+            async with tab.holding("reply", "m", Payer.OPERATOR, UsageFigures(tokens=100)) as bill:
                 made.append(await asyncio.sleep(0))
-                bill.figures = Figures(tokens=70)
+                bill.figures = UsageFigures(tokens=70)
             await tab.store.ledger.of_turn("")  # books it, as the end of a turn would
 
     async with open_storage(tmp_path) as one, open_storage(tmp_path) as other:
@@ -77,7 +77,7 @@ async def test_groups_that_write_side_by_side_share_a_budget_even_across_midnigh
 
     async def call(tab, payer):
         with contextlib.suppress(OverBudget):
-            async with tab.holding("reply", "m", payer, Figures(tokens=100)):
+            async with tab.holding("reply", "m", payer, UsageFigures(tokens=100)):
                 return payer
 
     async with open_storage(tmp_path) as one, open_storage(tmp_path) as other:
@@ -92,7 +92,7 @@ async def test_groups_that_write_side_by_side_share_a_budget_even_across_midnigh
             tabs = [meters[each].tab(each.group(f"g{number}")) for number, each in enumerate([one, other] * 4)]
             calling = asyncio.gather(*(call(tab, payer) for payer in (Payer.GROUP, Payer.OPERATOR) for tab in tabs))
             while not (await asyncio.wait([calling], timeout=0.02))[0]:
-                await asyncio.gather(one.ledger.unbooked.flush(), other.ledger.unbooked.flush())
+                await asyncio.gather(one.ledger.charge_buffer.flush(), other.ledger.charge_buffer.flush())
             assert calling.result().count(Payer.OPERATOR) == 1
 
 
@@ -180,7 +180,9 @@ async def test_spending_follows_a_member_to_a_new_id_and_a_running_call_does_not
     await ask(world)
     [group] = await world.storage.directory.groups()
     store, ben = world.storage.group(group.id), f"discord:{world.ben.id}"
-    async with make_meter(Environment(), world.clock).tab(store, ben).holding("x", "m", Payer.OPERATOR, Figures(1)):
+    async with (
+        make_meter(Environment(), world.clock).tab(store, ben).holding("x", "m", Payer.OPERATOR, UsageFigures(1))
+    ):
         await world.command(world.ben, "privacy erase", confirm=True)
     await world.run_periodic_task("charges")
     assert world.query("SELECT member_id FROM charges") == [("",), ("",)]
@@ -279,7 +281,9 @@ async def test_calls_that_run_at_once_for_a_direct_chat_cannot_pass_its_cap(tmp_
 
     async def call(tab):
         with contextlib.suppress(OverBudget):
-            async with tab.holding("reply", "m", Payer.OPERATOR, Figures(tokens=100), likely=Figures(tokens=1)):
+            async with tab.holding(
+                "reply", "m", Payer.OPERATOR, UsageFigures(tokens=100), likely=UsageFigures(tokens=1)
+            ):
                 made.append(await asyncio.sleep(0))
 
     async with open_storage(tmp_path) as storage:
@@ -369,7 +373,7 @@ async def test_the_hold_of_a_process_that_died_lapses_and_leaves_an_estimate(wor
     world.discord.say(world.general, world.ben, "@bot hello")
     await gate.reached.wait()
     [(held, likely)] = world.query("SELECT held_tokens, tokens FROM charges WHERE held_until > 0")
-    world.storage.ledger.unbooked.add = lambda *_: None  # it gets no chance to settle
+    world.storage.ledger.charge_buffer.add = lambda *_: None  # it gets no chance to settle
     assert likely < 5000 < held
 
     await world.start(wait=False)

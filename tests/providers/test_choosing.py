@@ -6,7 +6,7 @@ import pytest
 
 from bot.core.clock import HOUR
 from init.environment import Environment
-from repositories.groups.model_keys import ModelKeys
+from repositories.groups.model_keys import ModelKeyRepository
 from tests.support.graph import FakeCloud
 from tests.support.model import Calls, Refuses
 from tests.transfer.archives import edited, export_of, import_archive
@@ -27,7 +27,7 @@ async def test_the_nearest_choice_wins_among_what_the_operator_offers(stage, mon
     await stage.start(LLM_GROUP_MODELS="small-*,gpt-5.4*,text-*", LLM_BACKGROUND_MODEL="cheap")
     ada, side = stage.ada, stage.discord.channel(stage.server, "side")
     with monkeypatch.context() as patch:
-        patch.delattr(ModelKeys, "all")  # with nothing chosen, a turn does not look for keys
+        patch.delattr(ModelKeyRepository, "all")  # with nothing chosen, a turn does not look for keys
         assert await answering(stage) == "test-model"
 
     assert "admin" in (await stage.command(stage.ben, "model set", model="openai/small-a")).text

@@ -6,9 +6,9 @@ from aiohttp import web
 
 from bot.core.clock import DAY, MINUTE, to_milliseconds
 from bot.memory.recall.service import RecallService
-from repositories.audience.predicate import Access, Audience
+from repositories.audience.predicate import AccessLevel, Audience
 from repositories.groups.conversations import Conversation
-from repositories.records import SELF_ID, AuthorKind, Disposition, Member, NewMessage, Verdict
+from repositories.records import SELF_ID, AdmissionVerdict, AuthorKind, Disposition, Member, NewMessage
 from tests.support.database import query
 from tests.support.loopback import json_response, start_server
 
@@ -32,7 +32,7 @@ class Chat:
     async def create(self):
         await self.store.profile.ensure("Harbour", None, 0)
         for name in ("general", "other", "staff"):
-            access = Access.PRIVATE if name == "staff" else Access.GROUP
+            access = AccessLevel.PRIVATE if name == "staff" else AccessLevel.GROUP
             await self.store.conversations.save(Conversation(name, name, "home", "Home", None, False, access))
         return self
 
@@ -40,7 +40,7 @@ class Chat:
         """By default a day after the last message, so that it has no neighbours."""
         self.now += after
         author = Member(SELF_ID, name, AuthorKind.SELF) if name == "Kith" else Member(name, name)
-        verdict = Verdict(Disposition.RUN if to_bot else Disposition.NOT_ADDRESSED, "test")
+        verdict = AdmissionVerdict(Disposition.RUN if to_bot else Disposition.NOT_ADDRESSED, "test")
         message = NewMessage(where, next(self._ids), author, text, self.now, verdict, reply_to)
         await self.store.timeline.append(message)
         return message.platform_id

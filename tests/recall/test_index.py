@@ -5,7 +5,7 @@ import pytest
 from bot.core.clock import DAY
 from bot.jobs.indexing import SearchIndexWorker
 from repositories.audience.predicate import Audience
-from repositories.search.shortlist import Lookup
+from repositories.search.shortlist import ShortlistQuery
 from tests.recall.support import Chat, run_sql
 from tests.support.database import only_on_sqlite
 
@@ -118,7 +118,7 @@ async def test_a_member_who_opted_out_is_neither_found_nor_a_neighbour(chat, tmp
     run_sql(tmp_path, "UPDATE members SET opted_out = 1 WHERE id = 'Ada'")
 
     assert await chat.find("diagnosis") == []
-    shortlist = await chat.store.search.shortlist(Audience(None), Lookup({"lunch": 1}, (), None, (), (), 10))
+    shortlist = await chat.store.search.shortlist(Audience(None), ShortlistQuery({"lunch": 1}, (), None, (), (), 10))
     assert [each.text for each in shortlist.candidates] == ["fancy lunch"]
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from bot.core.clock import DAY, HOUR, MINUTE
 from bot.jobs.schedules.alarm import Alarm
-from repositories.work.schedules import Schedules
+from repositories.work.schedules import ScheduleRepository
 from tests.reminders.conftest import id_in, listed, only_pinged, remind, wait
 from tests.support.loopback import PATIENCE
 from tests.support.model import Calls
@@ -91,7 +91,7 @@ async def test_a_crash_on_either_side_of_the_send_neither_loses_nor_doubles_it(w
     reached = asyncio.Event()
     await remind(world, "in 1 hour")
     with monkeypatch.context() as patch:
-        patch.setattr(Schedules, step, hang)
+        patch.setattr(ScheduleRepository, step, hang)
         world.clock.advance(HOUR)
         await world.run_periodic_task("schedules")
         await reached.wait()

@@ -11,7 +11,7 @@ from bot.jobs.periodic import PeriodicTask
 from init.environment import Environment
 from init.logs import StructuredFormatter
 from locales import Catalog
-from repositories.audience.predicate import Access
+from repositories.audience.predicate import AccessLevel
 from repositories.db.database import StorageError
 from repositories.db.engines import DATABASE_FILE
 from repositories.db.postgres import connections
@@ -89,7 +89,7 @@ async def test_a_deletion_and_a_channel_being_hidden_take_effect_afterwards(stag
         stage.discord.delete(secret)
 
     await eventually(lambda: stage.query("SELECT text FROM messages") == [("good morning",)])
-    await eventually(lambda: stage.query(f"SELECT 1 FROM conversations WHERE access = {Access.PUBLIC:d}") == [])
+    await eventually(lambda: stage.query(f"SELECT 1 FROM conversations WHERE access = {AccessLevel.PUBLIC:d}") == [])
 
 
 async def test_the_operator_is_told_what_to_check_and_the_chat_to_try_again(stage, outage, caplog):

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from repositories.records import SELF_ID, AuthorKind, Disposition, Member, NewMessage, Verdict
+from repositories.records import SELF_ID, AdmissionVerdict, AuthorKind, Disposition, Member, NewMessage
 
 KEYWORD = re.compile(r"\b[A-Z]{3,}\d*\b")
 TASKS = {"Recap this": "passage", "Merge these": "merge", "These are numbered": "break"}
@@ -50,7 +50,7 @@ class Tale:
         """Many messages at once, every other one the bot's."""
         [(group_id, conversation_id)] = self.world.query("SELECT DISTINCT group_id, conversation_id FROM messages")
         authors = [Member(f"discord:{self.world.ben.id}", "Ben"), Member(SELF_ID, "Kith", AuthorKind.SELF)]
-        verdict, discord = Verdict(Disposition.NOT_ADDRESSED, rule), self.world.discord
+        verdict, discord = AdmissionVerdict(Disposition.NOT_ADDRESSED, rule), self.world.discord
         messages = [
             NewMessage(
                 conversation_id, str(discord.snowflake()), authors[number % 2], line, self.world.clock(), verdict

@@ -12,14 +12,14 @@ from bot.memory.lore.index import LoreIndex
 from bot.memory.lore.patterns import compile_pattern, literals
 from bot.transfer.reader import ImportRow
 from bot.transfer.tavern.lorebooks import read_book
-from repositories.memory.lore import Book, StoredEntry
+from repositories.memory.lore import Lorebook, StoredLoreEntry
 from tests.tavern.files import entry, world_info
 
 
 def index_of(document):
     book, *entries = (each.fields for each in read_book(document, "Book", "") if isinstance(each, ImportRow))
-    stored = [StoredEntry(each["id"], book["id"], json.dumps(each["fields"])) for each in entries]
-    return LoreIndex([Book(book["id"], "Book", None, True, json.dumps(book["options"]), 0)], stored)
+    stored = [StoredLoreEntry(each["id"], book["id"], json.dumps(each["fields"])) for each in entries]
+    return LoreIndex([Lorebook(book["id"], "Book", None, True, json.dumps(book["options"]), 0)], stored)
 
 
 def run(index, *said, tokens=1000, seed="", **more):

@@ -11,7 +11,7 @@ from bot.transfer.archive.exporter import ArchiveExporter
 from bot.transfer.importer import FileImporter
 from bot.transfer.validation import ImportOptions, validate_file
 from repositories.personas.personas import Persona
-from repositories.transfer.archive.selection import Selection
+from repositories.transfer.archive.selection import ArchiveSelection
 from tests.support.discord_objects import File
 from tests.transfer.exports import TEXTS
 
@@ -78,7 +78,7 @@ async def fill(world):
 
 
 async def export_of(storage, group, **selected):
-    await ArchiveExporter(storage.group(group.id), group, Selection(**selected)).write(
+    await ArchiveExporter(storage.group(group.id), group, ArchiveSelection(**selected)).write(
         file := io.BytesIO(), system_clock()
     )
     return file.getvalue()

@@ -18,11 +18,11 @@ from repositories.groups.group import Group
 from repositories.groups.identities import MEMBER_COLUMNS
 from repositories.memory.facts import NewFact
 from repositories.provenance import Provenance
-from repositories.records import Disposition, Member, NewMessage, Verdict
-from repositories.transfer.archive.table import Part
+from repositories.records import AdmissionVerdict, Disposition, Member, NewMessage
+from repositories.transfer.archive.table import ArchivePart
 from repositories.transfer.archive.tables import BY_NAME, LEFT_OUT, MESSAGES, TABLES
-from repositories.transfer.import_journal import ImportSteps
-from repositories.transfer.imports import Import
+from repositories.transfer.import_journal import ImportJournal
+from repositories.transfer.imports import ImportRun
 from tests.released.pin import RELEASED
 from tests.support.database import copy_installation, only_on_sqlite, open_storage
 from tests.support.model import Refuses
@@ -161,7 +161,7 @@ async def _live(storage, steps):
         by = Provenance(here, person, now, (said,) if said else ())
         if step == "say":
             await store.timeline.append(
-                NewMessage(here, str(number), person, text, now + at, Verdict(Disposition.RUN, ""))
+                NewMessage(here, str(number), person, text, now + at, AdmissionVerdict(Disposition.RUN, ""))
             )
         elif step == "fact":
             await store.facts.add(NewFact(text, None, by), 100)
@@ -205,8 +205,8 @@ async def test_the_next_start_takes_back_an_import_whose_process_ended(tmp_path,
 
     async with open_storage(tmp_path) as storage:
         with monkeypatch.context() as patched:
-            patched.setattr(Import, "finish", crash)
-            patched.setattr(ImportSteps, "settle", lambda _: asyncio.sleep(0))
+            patched.setattr(ImportRun, "finish", crash)
+            patched.setattr(ImportJournal, "settle", lambda _: asyncio.sleep(0))
             with pytest.raises(InterruptedError):
                 await import_archive(storage, NEW, ARCHIVE.read_bytes())
         assert lines(await export_of(storage, NEW), "swipes")
@@ -223,9 +223,12 @@ async def test_a_replace_undoes_changes_to_the_parts_that_the_archive_has_and_ke
     async with open_storage(tmp_path) as storage:
         store = storage.group(NEW.id)
         await import_archive(storage, NEW, archive)
-        whole, memories = await export_of(storage, NEW), await export_of(storage, NEW, parts=frozenset({Part.MEMORIES}))
+        whole, memories = (
+            await export_of(storage, NEW),
+            await export_of(storage, NEW, parts=frozenset({ArchivePart.MEMORIES})),
+        )
         await store.facts.add(NewFact("a later fact", None, Provenance(here, person, 5)), 100)
-        await store.timeline.append(NewMessage(here, "1", person, "later", 5, Verdict(Disposition.RUN, "")))
+        await store.timeline.append(NewMessage(here, "1", person, "later", 5, AdmissionVerdict(Disposition.RUN, "")))
         await store.timeline.edit(here, said["platform_id"], "changed", said["sent_at"] + 1)
 
         imported = await import_archive(storage, NEW, memories, replaces=True)

@@ -8,7 +8,7 @@ import pytest
 from bot.chat.rooms import own_group_id
 from bot.core.messages import Workspace
 from bot.transfer import importer
-from repositories.audience.predicate import Sharing
+from repositories.audience.predicate import SharingMode
 from tests.support.database import columns
 from tests.support.discord_objects import PUBLIC_THREAD
 from tests.support.process import kith
@@ -204,7 +204,7 @@ async def test_a_hidden_channel_and_its_threads_stay_restricted(world, store):
 async def test_restricting_an_import_leaves_a_known_channel_open(world, store):
     await import_into(world, store, of_channel(world.general, [message(1)]), restricted=True)
 
-    assert world.query("SELECT sharing FROM messages ORDER BY seq") == [(Sharing.AUTO,), (Sharing.RESTRICTED,)]
+    assert world.query("SELECT sharing FROM messages ORDER BY seq") == [(SharingMode.AUTO,), (SharingMode.RESTRICTED,)]
     assert (await store.conversations.get(f"discord:{world.general.id}")).reach == "open"
 
 

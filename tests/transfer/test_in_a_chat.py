@@ -5,7 +5,7 @@ import pytest
 from bot.commands.admin import transfer
 from bot.platforms.discord import interactions
 from bot.services import progress
-from repositories.transfer.imports import Import
+from repositories.transfer.imports import ImportRun
 from tests.support.discord_objects import File
 from tests.support.loopback import eventually
 from tests.support.model import Gate
@@ -113,14 +113,14 @@ async def test_a_member_imports_only_their_own_data_and_within_the_limits(world)
 
 
 async def test_the_bot_answers_and_shows_progress_during_an_import(world, monkeypatch):
-    gate, finish = Gate(), Import.finish
+    gate, finish = Gate(), ImportRun.finish
 
     async def held_up(*arguments):
         gate.reached.set()
         await gate.opened.wait()
         return await finish(*arguments)
 
-    monkeypatch.setattr(Import, "finish", held_up)
+    monkeypatch.setattr(ImportRun, "finish", held_up)
     monkeypatch.setattr(progress, "TICK_SECONDS", 0.02)
     monkeypatch.setattr(interactions, "DEFER_AFTER_SECONDS", 0.01)
     chat = File("chat.txt", b"18/03/2022, 09:00 - Mum: the boat is called Marigold\n")

@@ -60,7 +60,7 @@ async def test_a_story_is_played_on_with_its_history_recaps_and_scenes(world):
     assert len(world.query("SELECT 1 FROM break_checks")) == 1
     assert world.query("SELECT entries FROM message_data WHERE namespace = 'mood'") == [('{"calm":true}',)]
     [group] = await world.storage.directory.groups()
-    assert await world.storage.group(group.id).recaps.flaws() == []
+    assert await world.storage.group(group.id).scene_recaps.defects() == []
 
 
 async def test_what_changes_here_is_in_the_export_which_adds_nothing_when_it_returns(world):

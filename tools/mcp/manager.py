@@ -6,9 +6,9 @@ from functools import partial
 from typing import NamedTuple
 
 from locales import Refusal
-from repositories.groups.mcp_servers import StoredServer
+from repositories.groups.mcp_servers import StoredMcpServer
 from repositories.storage import Storage
-from repositories.vault import Vault
+from repositories.vault import SecretVault
 from tools.context import TurnContext
 from tools.guard import Guard, parse_url
 from tools.mcp.connection import McpConnection
@@ -25,7 +25,7 @@ IDLE_AFTER, FORGOTTEN_AFTER = 600_000, 86_400_000  # milliseconds since a group'
 
 class McpServerStatus(NamedTuple):
     name: str
-    stored: StoredServer | None  # None: it is the operator's
+    stored: StoredMcpServer | None  # None: it is the operator's
     connection: McpConnection | None  # None: it is disabled
 
 
@@ -34,7 +34,7 @@ class McpConnectionManager:
         self,
         operators: Mapping[str, McpServerConfig],
         storage: Storage,
-        vault: Vault,
+        vault: SecretVault,
         guard: Guard,
         clock: Callable[[], int],
     ) -> None:
@@ -42,7 +42,7 @@ class McpConnectionManager:
         self.awaited_tokens = PendingMcpServerRequests(clock)
         self._operators = [OperatorMcpServer(name, entry, clock) for name, entry in operators.items()]
         self._operators_connections = [each.connection for each in self._operators]
-        self._groups: dict[str, dict[StoredServer, McpConnection]] = {}
+        self._groups: dict[str, dict[StoredMcpServer, McpConnection]] = {}
         self._closing: set[asyncio.Task[None]] = set()
 
     async def tools(self, turn: TurnContext) -> list[Tool]:
@@ -83,7 +83,9 @@ class McpConnectionManager:
             raise Refusal("mcp.no_fetching_tool")
         seal = partial(self._vault.seal, owner=_owner(group_id, name))
         host, token = parse_url(request.url).host, request.token and seal(request.token)
-        if not await servers.put(StoredServer(name, host, seal(request.url), token, request.is_fetcher), MOST_SERVERS):
+        if not await servers.put(
+            StoredMcpServer(name, host, seal(request.url), token, request.is_fetcher), MOST_SERVERS
+        ):
             raise Refusal("mcp.too_many", most=MOST_SERVERS)
         await self._connections_of(group_id)
         return listing
@@ -114,7 +116,7 @@ class McpConnectionManager:
             *(each.close() for each in self._operators), *(each.close() for each in own), *self._closing
         )
 
-    async def _connections_of(self, group_id: str) -> dict[StoredServer, McpConnection]:
+    async def _connections_of(self, group_id: str) -> dict[StoredMcpServer, McpConnection]:
         """Follows the stored servers, which another process or a purge may have changed."""
         stored = await self._storage.group(group_id).mcp_servers.all()
         before = self._groups.pop(group_id, {})
@@ -141,7 +143,7 @@ class McpConnectionManager:
             raise trial.fault or Refusal("mcp.fault.closed")
         return trial.listing
 
-    def _locate(self, group_id: str, stored: StoredServer) -> McpHttpEndpoint:
+    def _locate(self, group_id: str, stored: StoredMcpServer) -> McpHttpEndpoint:
         unseal = partial(self._vault.unseal, owner=_owner(group_id, stored.name))
         return self._address(unseal(stored.sealed_url), stored.sealed_token and unseal(stored.sealed_token))
 

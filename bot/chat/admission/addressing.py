@@ -12,8 +12,8 @@ from bot.config.chat import ANSWER_BOTS, CATCH_UP_MINUTES, REPLY_CHANCE, REPLY_M
 from bot.core.clock import MINUTE
 from bot.core.messages import BotAddressedBy, IncomingMessage, MessageExtraKind
 from bot.core.word_matching import find_words, spellings
-from repositories.groups.configuration import SubjectKind
-from repositories.records import AuthorKind, Disposition, Verdict
+from repositories.groups.configuration import AccessSubjectKind
+from repositories.records import AdmissionVerdict, AuthorKind, Disposition
 
 MOST_BOT_TURNS = 3  # without a person speaking in between
 BOT_TURN_LOOKBACK = 50
@@ -24,53 +24,55 @@ class AddressingRules:
     def __init__(self, bot_name: str) -> None:
         self._bot_name = bot_name
 
-    async def judge(self, message: IncomingMessage, room: Room, now: int) -> Verdict:
+    async def judge(self, message: IncomingMessage, room: Room, now: int) -> AdmissionVerdict:
         if message.author.kind is AuthorKind.SELF:
-            return Verdict(Disposition.NOT_ADDRESSED, "own_message")
+            return AdmissionVerdict(Disposition.NOT_ADDRESSED, "own_message")
         if any(each.kind is MessageExtraKind.POLL_RESULT for each in message.extras):
-            return Verdict(Disposition.NOT_ADDRESSED, "not_addressed")
+            return AdmissionVerdict(Disposition.NOT_ADDRESSED, "not_addressed")
         if message.author.kind is AuthorKind.BOT:
             verdict = await self._judge_bot(message, room)
         else:
             verdict = self._judge_person(message, room)
         if verdict.disposition is Disposition.RUN and message.is_background:
-            return Verdict(Disposition.TOO_OLD, "before_first_contact")
+            return AdmissionVerdict(Disposition.TOO_OLD, "before_first_contact")
         if verdict.disposition is Disposition.RUN and message.sent_at < stale_before(room, now):
-            return Verdict(Disposition.TOO_OLD, "too_old")
+            return AdmissionVerdict(Disposition.TOO_OLD, "too_old")
         return verdict
 
     def calls_directly(self, message: IncomingMessage) -> bool:
         return message.author.kind is AuthorKind.PERSON and bool(message.addressing or message.channel.is_direct)
 
-    def _judge_person(self, message: IncomingMessage, room: Room) -> Verdict:
+    def _judge_person(self, message: IncomingMessage, room: Room) -> AdmissionVerdict:
         if message.addressing or message.channel.is_direct:
-            return Verdict(Disposition.RUN, message.addressing or "direct")
+            return AdmissionVerdict(Disposition.RUN, message.addressing or "direct")
         mode, words = room.settings[REPLY_MODE], room.settings[TRIGGER_WORDS]
         has_name = find_words(message.text, spellings(self._bot_name))
         has_persona = room.personas and PersonaSet(room, self._bot_name).named_in(message.text)
         if has_name or has_persona or find_words(message.text, words):
             if mode == ReplyMode.MENTIONS:
-                return Verdict(Disposition.NOT_ADDRESSED, "mentions_only")
-            return Verdict(Disposition.RUN, "name" if has_name else "persona" if has_persona else "trigger_word")
+                return AdmissionVerdict(Disposition.NOT_ADDRESSED, "mentions_only")
+            return AdmissionVerdict(
+                Disposition.RUN, "name" if has_name else "persona" if has_persona else "trigger_word"
+            )
         if mode == ReplyMode.ALWAYS:
-            return Verdict(Disposition.RUN, "always")
+            return AdmissionVerdict(Disposition.RUN, "always")
         # Seeded, so that a message which is delivered twice has one chance.
         if mode == ReplyMode.SOMETIMES and random.Random(message.id).randrange(100) < room.settings[REPLY_CHANCE]:
-            return Verdict(Disposition.RUN, BY_CHANCE)
-        return Verdict(Disposition.NOT_ADDRESSED, "not_addressed")
+            return AdmissionVerdict(Disposition.RUN, BY_CHANCE)
+        return AdmissionVerdict(Disposition.NOT_ADDRESSED, "not_addressed")
 
-    async def _judge_bot(self, message: IncomingMessage, room: Room) -> Verdict:
-        is_admitted = (await rules_of(room, BOTS)).lists(SubjectKind.MEMBER, message.author.id, message.via)
+    async def _judge_bot(self, message: IncomingMessage, room: Room) -> AdmissionVerdict:
+        is_admitted = (await rules_of(room, BOTS)).lists(AccessSubjectKind.MEMBER, message.author.id, message.via)
         if await is_from_proxy(message, room):  # for somebody whom we could not make out
             verdict = self._judge_person(message, room)
         elif not (is_admitted or room.settings[ANSWER_BOTS]):
-            return Verdict(Disposition.FROM_BOT, "bots_off")
+            return AdmissionVerdict(Disposition.FROM_BOT, "bots_off")
         elif message.addressing is not BotAddressedBy.MENTION:  # two bots that reply to each other would never stop
-            return Verdict(Disposition.FROM_BOT, "bot_without_mention")
+            return AdmissionVerdict(Disposition.FROM_BOT, "bot_without_mention")
         else:
-            verdict = Verdict(Disposition.RUN, BotAddressedBy.MENTION)
+            verdict = AdmissionVerdict(Disposition.RUN, BotAddressedBy.MENTION)
         is_loop = verdict.disposition is Disposition.RUN and await _bots_have_had_their_turns(room)
-        return Verdict(Disposition.FROM_BOT, "bot_loop") if is_loop else verdict
+        return AdmissionVerdict(Disposition.FROM_BOT, "bot_loop") if is_loop else verdict
 
 
 def stale_before(room: Room, now: int) -> int:

@@ -13,7 +13,7 @@ async def resolve_bridged_reply(message: IncomingMessage, room: Room) -> Incomin
         return message
     reply_to, is_to_a_copy = message.reply_to, bool(message.quoted and is_copy(message.quoted))
     if bridge := await room.store.bridges.of(room.id):
-        reply_to = await room.store.crossings(bridge).id_in_timeline(reply_to) or reply_to
+        reply_to = await room.store.bridged_messages(bridge).id_in_timeline(reply_to) or reply_to
         parent = await room.store.timeline.find(room.id, reply_to, even_hidden=True)
         is_to_a_copy |= bool(parent and parent.author.kind is not AuthorKind.SELF)
     if not is_to_a_copy:

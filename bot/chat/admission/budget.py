@@ -10,11 +10,11 @@ from bot.chat.spending import TYPICAL_USAGE, spending_account_for
 from bot.providers.errors import ModelErrorKind, OverBudget
 from bot.providers.spending.meter import SpendingMeter, longest_reached_limit
 from bot.providers.spending.prices import for_tokens
-from repositories.records import DEFAULT_PERSONA, Disposition, Member, Verdict
-from repositories.spending.records import Figures, Payer, digest
+from repositories.records import DEFAULT_PERSONA, AdmissionVerdict, Disposition, Member
+from repositories.spending.records import Payer, UsageFigures, digest
 from repositories.turns.queue import TurnRecord
 
-ANY_REQUEST = Figures(cost=1, tokens=1)
+ANY_REQUEST = UsageFigures(cost=1, tokens=1)
 
 
 @dataclass(frozen=True)
@@ -22,11 +22,11 @@ class BudgetCheck:
     meter: SpendingMeter
     models: ModelSelector
 
-    async def __call__(self, room: Room, member: Member, persona_ids: Sequence[str]) -> Verdict | None:
+    async def __call__(self, room: Room, member: Member, persona_ids: Sequence[str]) -> AdmissionVerdict | None:
         """Return a refusal if no model may answer, and the member has been told so."""
         over = await self._over(room, member, persona_ids)
-        if over and await room.store.ledger.was_told(room.id, _occasion(over, member)):
-            return Verdict(Disposition.OVER_BUDGET, over.reason)
+        if over and await room.store.ledger.was_notified(room.id, _occasion(over, member)):
+            return AdmissionVerdict(Disposition.OVER_BUDGET, over.reason)
         return None
 
     async def payer(self, room: Room, askers: Sequence[Member], persona_id: str) -> Member | None:

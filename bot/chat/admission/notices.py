@@ -10,7 +10,7 @@ from bot.core.messages import IncomingMessage, platform_of
 from bot.core.platform.errors import PlatformError
 from bot.core.platform.protocol import Platform
 from locales import Texts
-from repositories.installation.state import InstallationState
+from repositories.installation.state import InstallationStateRepository
 
 log = Log(__name__)
 
@@ -18,7 +18,7 @@ log = Log(__name__)
 @dataclass(frozen=True)
 class AdmissionNotices:
     platforms: Mapping[str, Platform]
-    state: InstallationState
+    state: InstallationStateRepository
     texts: Texts
 
     async def say_unmapped(self, message: IncomingMessage) -> None:

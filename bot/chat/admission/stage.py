@@ -21,14 +21,14 @@ from bot.core.locks import KeyedLocks
 from bot.core.log import Log
 from bot.core.messages import IncomingMessage
 from bot.core.platform.bridge import is_copy
-from repositories.records import AuthorKind, Disposition, NewMessage, Role, Verdict
-from repositories.turns.swipe_requests import Step
+from repositories.records import AdmissionVerdict, AuthorKind, Disposition, NewMessage, Role
+from repositories.turns.swipe_requests import SwipeAction
 
 log = Log(__name__)
 MessageListener = Callable[[Room, NewMessage], Awaitable[None]]  # hears of each message that is stored
 Overhearer = Callable[[Room, IncomingMessage], None]  # is told of each unaddressed message that brings more than words
 UNHEARD = (Disposition.DUPLICATE, Disposition.OPTED_OUT, Disposition.BLOCKED)
-REPOSTED = Verdict(Disposition.REPOSTED, "reposted")
+REPOSTED = AdmissionVerdict(Disposition.REPOSTED, "reposted")
 QUEUE_CAPACITY = 50  # triggers that may wait in one conversation
 
 
@@ -59,7 +59,9 @@ class Admission:
         self.overhearers: list[Overhearer] = []
 
     async def admit(
-        self, trigger: Utterance | RecoveryTrigger | ScheduledTrigger | SwipeTrigger, verdict: Verdict | None = None
+        self,
+        trigger: Utterance | RecoveryTrigger | ScheduledTrigger | SwipeTrigger,
+        verdict: AdmissionVerdict | None = None,
     ) -> Admitted:
         """A caller that already knows the `verdict` may pass it."""
         if isinstance(trigger, RecoveryTrigger):
@@ -77,7 +79,7 @@ class Admission:
         log.debug("admitted", conversation=message.channel.id, message=message.id, disposition=disposition)
         return Admitted(message.channel.id, disposition)
 
-    async def admit_missed(self, message: IncomingMessage, verdict: Verdict | None) -> None:
+    async def admit_missed(self, message: IncomingMessage, verdict: AdmissionVerdict | None) -> None:
         """For one from the platform's history, whose conversation has been entered already."""
         async with self._arrival_order.hold(message.channel.id):
             if (room := await self._rooms.find(message.channel.id)) and message.sent_at >= room.mapping.history_from:
@@ -86,11 +88,11 @@ class Admission:
     async def to_past_records(self, room: Room, messages: Sequence[IncomingMessage], rule: str) -> list[NewMessage]:
         """Those that the group may keep, ready to be stored with no turn and no listener."""
         oldest, records = kept_from(room, self._clock()), []
-        blocks: dict[tuple[str, str | None], Verdict | None] = {}  # a check may take a request
+        blocks: dict[tuple[str, str | None], AdmissionVerdict | None] = {}  # a check may take a request
         for message in (each for each in messages if each.sent_at >= oldest and not is_copy(each)):
             if (sender := (message.author.id, message.via)) not in blocks:
                 blocks[sender] = await self._check_block(message, room)
-            verdict = Verdict(Disposition.BLOCKED if blocks[sender] else Disposition.TOO_OLD, rule)
+            verdict = AdmissionVerdict(Disposition.BLOCKED if blocks[sender] else Disposition.TOO_OLD, rule)
             records.append(to_utterance(await resolve_bridged_reply(message, room)).to_record(verdict))
         return records
 
@@ -100,7 +102,7 @@ class Admission:
             if not (room := await self._rooms.find(message.channel.id)):
                 return Disposition.GROUP_SELECTION_REQUIRED
             verdict = await self._judge(message, room, self._clock())
-            is_waiting = await room.store.attachments.judge_anew(seq, verdict, room.role_for(message.role))
+            is_waiting = await room.store.attachments.readmit(seq, verdict, room.role_for(message.role))
             if verdict.disposition is Disposition.RUN and not is_waiting:  # it was deleted meanwhile
                 await self._access_checker.cancel_cooldowns(room, _asker(message, room), message.sent_at)
                 return Disposition.DUPLICATE
@@ -143,7 +145,7 @@ class Admission:
         edited = to_utterance(message)
         removed = await timeline.edit(room.id, message.id, edited.text, message.edited_at)
         for listener in self._edit_listeners:
-            await listener(room, edited.to_record(Verdict(Disposition.NOT_ADDRESSED, "edited")))
+            await listener(room, edited.to_record(AdmissionVerdict(Disposition.NOT_ADDRESSED, "edited")))
         return removed
 
     async def _store_note(self, trigger: ScheduledTrigger) -> Disposition:
@@ -161,16 +163,16 @@ class Admission:
         """Moving between versions costs nothing, so only a new one is bound by cooldowns."""
         if not (room := await self._rooms.find(swipe.conversation_id)):
             return Admitted(swipe.conversation_id, Disposition.GROUP_SELECTION_REQUIRED)
-        asker, now, is_paid = swipe.asker, self._clock(), swipe.step is Step.ANEW
+        asker, now, is_paid = swipe.asker, self._clock(), swipe.step is SwipeAction.RETRY
         denial = await self._speaker_selector.check(room, asker, swipe.persona_id)
         if denial := denial or (await self._access_checker.start_cooldowns(room, asker, now) if is_paid else None):
             return Admitted(room.id, denial.disposition, denial)
-        if await room.store.redos.offer(room.id, swipe.reply, swipe.step, asker.role, now):
+        if await room.store.swipe_requests.offer(room.id, swipe.reply, swipe.step, asker.role, now):
             return Admitted(room.id, Disposition.RUN)
         await self._access_checker.cancel_cooldowns(room, asker, now)
         return Admitted(room.id, Disposition.DUPLICATE)
 
-    async def _store(self, utterance: Utterance, room: Room, verdict: Verdict | None) -> Disposition:
+    async def _store(self, utterance: Utterance, room: Room, verdict: AdmissionVerdict | None) -> Disposition:
         message, now = await resolve_bridged_reply(utterance.source, room), self._clock()
         utterance = Utterance(message, utterance.text)
         if message.sent_at < retained_from(room.settings, now):
@@ -178,7 +180,9 @@ class Admission:
         if message.quoted and message.quoted.sent_at >= kept_from(room, now):
             # It may be older than anything that we have read.
             blocked = await self._check_block(message.quoted, room)
-            quoted = to_utterance(message.quoted).to_record(blocked or Verdict(Disposition.NOT_ADDRESSED, "quoted"))
+            quoted = to_utterance(message.quoted).to_record(
+                blocked or AdmissionVerdict(Disposition.NOT_ADDRESSED, "quoted")
+            )
             await room.store.timeline.append(quoted)
         if message.via and (original := await self._originals.claim(message, room)):
             return await self._store_copy(message, original, room)
@@ -188,7 +192,7 @@ class Admission:
             await self._access_checker.cancel_cooldowns(room, _asker(message, room), message.sent_at)
         if message.author.kind is AuthorKind.PERSON and disposition is not Disposition.DUPLICATE:
             rule = "queue_full" if disposition is Disposition.QUEUE_FULL else verdict.rule
-            await self._originals.note(message, Verdict(disposition, rule, verdict.lineup), room)
+            await self._originals.note(message, AdmissionVerdict(disposition, rule, verdict.lineup), room)
         for overhear in self.overhearers if message.extras and disposition is Disposition.NOT_ADDRESSED else ():
             overhear(room, message)
         return disposition
@@ -209,7 +213,7 @@ class Admission:
 
     async def _write(self, record: NewMessage, room: Room, role: Role, turn_id: str | None = None) -> Disposition:
         if turn_id:
-            disposition = await room.store.handovers.join(record, role, turn_id)
+            disposition = await room.store.proxy_handoffs.join(record, role, turn_id)
         elif record.verdict.disposition is Disposition.RUN:
             disposition = await room.store.queue.offer(record, role, QUEUE_CAPACITY)
         else:
@@ -218,17 +222,17 @@ class Admission:
             await listener(room, record)
         return disposition
 
-    async def _check_block(self, message: IncomingMessage, room: Room) -> Verdict | None:
+    async def _check_block(self, message: IncomingMessage, room: Room) -> AdmissionVerdict | None:
         denial = await self._access_checker.check_block(room, _asker(message, room), message.via)
         return denial.verdict if denial else None
 
-    async def _judge(self, message: IncomingMessage, room: Room, now: int) -> Verdict:
+    async def _judge(self, message: IncomingMessage, room: Room, now: int) -> AdmissionVerdict:
         """A verdict of `RUN` has started the cooldowns, unless nobody asked for the answer."""
         verdict = await self._rules.judge(message, room, now)
         if verdict.disposition is not Disposition.RUN:
             return verdict
         if await is_from_proxy(message, room) and await _shuts_anyone_out(room):
-            return Verdict(Disposition.NOT_ALLOWED, "sender_unknown")
+            return AdmissionVerdict(Disposition.NOT_ALLOWED, "sender_unknown")
         access_checker, asker = self._access_checker, _asker(message, room)
         cool = access_checker.check_cooldowns if verdict.rule == BY_CHANCE else access_checker.start_cooldowns
         if isinstance(lineup := await self._speaker_selector.select_speakers(message, room, asker), Denial):

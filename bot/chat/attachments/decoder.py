@@ -20,7 +20,7 @@ from bot.providers.spending.prices import for_units
 from bot.providers.transcription import Transcriber
 from locales import Refusal
 from repositories.records import Member
-from repositories.spending.records import Figures, Payer, Unit
+from repositories.spending.records import Payer, Unit, UsageFigures
 from tools.context import BillingRate
 
 log = Log(__name__)
@@ -108,7 +108,7 @@ class AttachmentDecoder:
             raise UnreadableAttachment(AttachmentProblem.NO_SPEECH)
         return said
 
-    def _figures(self, seconds: int) -> Figures:
+    def _figures(self, seconds: int) -> UsageFigures:
         return for_units(self.second_rate, seconds)._replace(seconds=seconds)
 
     async def read(self, data: bytes) -> str:

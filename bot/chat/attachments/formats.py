@@ -6,7 +6,7 @@ import math
 import re
 
 from bot.providers.transcription import AudioRecording
-from repositories.messages.attachments import FileKind
+from repositories.messages.attachments import AttachmentKind
 
 PICTURE = re.compile(rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP", re.DOTALL)
 AUDIO = re.compile(
@@ -18,14 +18,14 @@ SOUND_TRACK, VIDEO_TRACK = (b"hdlr" + bytes(8) + handler for handler in (b"soun"
 SLOWEST_SPEECH = 1000  # bytes a second: what a file that does not tell its length is taken to hold
 
 
-def kind_of(data: bytes) -> FileKind:
+def kind_of(data: bytes) -> AttachmentKind:
     """Whether a document is one that can be read, only its reader can tell."""
     if PICTURE.match(data):
-        return FileKind.PICTURE
+        return AttachmentKind.PICTURE
     if not (audio := AUDIO.match(data)):
-        return FileKind.DOCUMENT
+        return AttachmentKind.DOCUMENT
     is_sound_alone = not audio["m4a"] or (SOUND_TRACK in data and VIDEO_TRACK not in data)
-    return FileKind.SPEECH if is_sound_alone else FileKind.UNKNOWN
+    return AttachmentKind.SPEECH if is_sound_alone else AttachmentKind.UNKNOWN
 
 
 def to_recording(speech: bytes) -> AudioRecording:

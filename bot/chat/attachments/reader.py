@@ -18,13 +18,13 @@ from bot.core.platform.protocol import Platform
 from bot.core.prompt import PromptImage, clip
 from bot.core.transcript import one_line, plain_name
 from repositories.db.database import storable
-from repositories.messages.attachments import FileKind, Reading, file_names
+from repositories.messages.attachments import AttachmentKind, AttachmentText, file_names
 from repositories.records import Member, Message
 
 log = Log(__name__)
 CACHED_PICTURES = 64  # in the whole installation, so that a follow-up question needs no download
 PICTURE_CACHE_SECONDS = 600  # which is also how long one can outlast its deletion, or an erasure in another process
-LINE_TOKENS = {FileKind.PICTURE: 400, FileKind.SPEECH: 6000, FileKind.DOCUMENT: 100}
+LINE_TOKENS = {AttachmentKind.PICTURE: 400, AttachmentKind.SPEECH: 6000, AttachmentKind.DOCUMENT: 100}
 
 
 class ReadMode(Enum):
@@ -37,7 +37,7 @@ class ReadMode(Enum):
 class AttachedFile:
     message: Message
     name: str
-    reading: Reading
+    reading: AttachmentText
     image: PromptImage | None = None
 
 
@@ -69,7 +69,8 @@ class AttachmentReader:
             files = AttachmentDownloader(room, self.platforms[platform_of(room.id)].actions, message)
             errand, names = _ReadRequest(room, asker, message, files, aim, insists), file_names(message.text)[:most]
             before = [
-                AttachedFile(message, plain_name(name), known.get(at, Reading(at))) for at, name in enumerate(names)
+                AttachedFile(message, plain_name(name), known.get(at, AttachmentText(at)))
+                for at, name in enumerate(names)
             ]
             after = await asyncio.gather(*(self._read(errand, each) for each in before))
             if not (
@@ -102,10 +103,10 @@ class AttachmentReader:
     async def _take_in(self, errand: _ReadRequest, file: AttachedFile) -> AttachedFile:
         known, image = file.reading, self._pictures.get(key := _key(file))
         data = b"" if image else await errand.files.fetch(known.position)
-        kind = FileKind.PICTURE if image else kind_of(data)
-        if errand.aim is ReadMode.OVERHEAR and kind is not FileKind.SPEECH:
+        kind = AttachmentKind.PICTURE if image else kind_of(data)
+        if errand.aim is ReadMode.OVERHEAR and kind is not AttachmentKind.SPEECH:
             return file
-        if kind is FileKind.PICTURE:
+        if kind is AttachmentKind.PICTURE:
             image = self._keep_at_hand(key, image or await self.senses.decode(data))
         reading = replace(known, kind=kind, problem="")
         if not known.text and (text := storable(await self._in_words(errand, kind, data, image))):
@@ -114,23 +115,25 @@ class AttachmentReader:
             reading = replace(reading, text=text, line=line)
         return replace(file, reading=reading, image=image if errand.aim is ReadMode.SHOW else None)
 
-    def _is_due(self, errand: _ReadRequest, known: Reading) -> bool:
-        is_picture = known.kind is FileKind.PICTURE
+    def _is_due(self, errand: _ReadRequest, known: AttachmentText) -> bool:
+        is_picture = known.kind is AttachmentKind.PICTURE
         if known.problem and not (known.problem in TEMPORARY_PROBLEMS and (errand.insists or known.tries < MOST_TRIES)):
             return False
         if is_picture and errand.aim is ReadMode.SHOW:
             return True
         return not known.text and (not is_picture or self.senses.can_describe(errand.room))
 
-    async def _in_words(self, errand: _ReadRequest, kind: FileKind, data: bytes, image: PromptImage | None) -> str:
+    async def _in_words(
+        self, errand: _ReadRequest, kind: AttachmentKind, data: bytes, image: PromptImage | None
+    ) -> str:
         """Nothing for a picture that is to be shown, or that no model sees."""
         room = errand.room
         if image:
             is_told = errand.aim is ReadMode.TELL and self.senses.can_describe(room)
             return await self.senses.describe(room, errand.asker, image) if is_told else ""
-        if kind is FileKind.SPEECH:
+        if kind is AttachmentKind.SPEECH:
             return await self.senses.transcribe(room, errand.asker, data, is_overheard=errand.aim is ReadMode.OVERHEAR)
-        if kind is FileKind.DOCUMENT:
+        if kind is AttachmentKind.DOCUMENT:
             return await self.senses.read(data)
         raise UnreadableAttachment(AttachmentProblem.UNSUPPORTED)
 

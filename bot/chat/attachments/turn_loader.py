@@ -11,8 +11,8 @@ from bot.config.attachments import READ_ATTACHMENTS, REMEMBER_PICTURES
 from bot.core.clock import MINUTE
 from bot.core.tasks import BackgroundTasks
 from bot.core.transcript import plain_name
-from repositories.messages.attachments import Reading, file_names
-from repositories.messages.timeline import Window
+from repositories.messages.attachments import AttachmentText, file_names
+from repositories.messages.timeline import HistoryWindow
 from repositories.records import AuthorKind, Member, Message
 
 MOST_FILES = 6  # in one turn
@@ -24,7 +24,7 @@ class TurnAttachmentLoader:
     reader: AttachmentReader
     tasks: BackgroundTasks
 
-    async def read(self, turn: Turn, window: Window) -> tuple[Turn, Window, Sequence[AttachedFile]]:
+    async def read(self, turn: Turn, window: HistoryWindow) -> tuple[Turn, HistoryWindow, Sequence[AttachedFile]]:
         """The turn and the window come back with what was read in their messages. The files come by importance."""
         if not (chosen := _choose(turn, window)) or not turn.room.settings[READ_ATTACHMENTS]:
             return turn, window, ()
@@ -36,7 +36,9 @@ class TurnAttachmentLoader:
                 reads.append(self.reader.read(turn.room, _asker(turn), message.seq, aim, left, insists=is_asked_about))
             if is_asked_about and names[left:]:
                 rest = plain_name(", ".join(names[left:]))
-                passed_over.append(AttachedFile(message, rest, Reading(left, problem=AttachmentProblem.TOO_MANY)))
+                passed_over.append(
+                    AttachedFile(message, rest, AttachmentText(left, problem=AttachmentProblem.TOO_MANY))
+                )
             left = max(left - len(names), 0)
         files = [file for some in await asyncio.gather(*reads) for file in some]
         return *_with_updated_messages(
@@ -62,7 +64,7 @@ def _asker(turn: Turn) -> Member:
     return turn.record.questions[-1].author
 
 
-def _choose(turn: Turn, window: Window) -> list[tuple[Message, bool]]:
+def _choose(turn: Turn, window: HistoryWindow) -> list[tuple[Message, bool]]:
     """The messages with files, most important first, each with whether it is a question or replied to by one."""
     questions = turn.record.questions[::-1]
     asked = [*questions, *(parent for each in questions if (parent := window.replied_to.get(each.reply_to or "")))]
@@ -74,8 +76,10 @@ def _choose(turn: Turn, window: Window) -> list[tuple[Message, bool]]:
     return list(chosen.values())
 
 
-def _with_updated_messages(turn: Turn, window: Window, read: Mapping[int, Message]) -> tuple[Turn, Window]:
+def _with_updated_messages(
+    turn: Turn, window: HistoryWindow, read: Mapping[int, Message]
+) -> tuple[Turn, HistoryWindow]:
     questions = tuple(read.get(each.seq, each) for each in turn.record.questions)
     messages = tuple(read.get(each.seq, each) for each in window.messages)
     replied_to = {key: read.get(each.seq, each) for key, each in window.replied_to.items()}
-    return replace(turn, record=replace(turn.record, questions=questions)), Window(messages, replied_to)
+    return replace(turn, record=replace(turn.record, questions=questions)), HistoryWindow(messages, replied_to)

@@ -9,7 +9,7 @@ from bot.chat.intake.intake import Intake
 from bot.chat.rooms import Room
 from bot.config.attachments import HEAR_VOICE_NOTES, READ_ATTACHMENTS
 from bot.core.messages import IncomingMessage, MessageExtraKind
-from repositories.messages.attachments import FileKind
+from repositories.messages.attachments import AttachmentKind
 from repositories.records import AuthorKind, Disposition
 
 # It only spares the download of other files. What is transcribed is decided by the bytes.
@@ -32,7 +32,7 @@ class VoiceNoteListener:
     async def _listen(self, room: Room, message: IncomingMessage) -> None:
         stored = await room.store.timeline.find(room.id, message.id)
         for file in await self.reader.read(room, message.author, stored.seq, ReadMode.OVERHEAR, 1) if stored else ():
-            if file.reading.kind is FileKind.SPEECH and file.reading.text:
+            if file.reading.kind is AttachmentKind.SPEECH and file.reading.text:
                 spoken = replace(message, text=file.reading.text)
                 if await self.intake.pipeline.admission.reconsider(spoken, file.message.seq) is Disposition.RUN:
                     self.intake.request_turn(room.id)

@@ -8,7 +8,7 @@ from bot.chat.generation.tool_context import TurnContextFactory
 from bot.core.prompt import PromptMessage, fitting
 from bot.core.transcript import one_line
 from bot.core.word_matching import find_words, spellings
-from repositories.personas.image_tags import Appearance
+from repositories.personas.image_tags import MemberImageTags
 from repositories.records import Message
 from tools.images.tool import GenerateImageTool
 
@@ -26,7 +26,7 @@ class PhysicalAppearanceSource:
         turn, room = material.turn, material.turn.room
         if not self.tool.has_a_backend:
             return []
-        present = _present(list((await room.store.appearances.shown(room.audience)).values()), material)
+        present = _present(list((await room.store.image_tags.shown(room.audience)).values()), material)
         if not (present or turn.persona.image_tags):
             return []
         if self.tool.why_withheld(await self.context_factory.make(turn, turn.record.questions[-1].author)):
@@ -39,14 +39,14 @@ class PhysicalAppearanceSource:
         return [PromptMessage("user", "\n".join(lines))] if lines else []
 
 
-def _present(known: Sequence[Appearance], material: Material) -> list[Appearance]:
+def _present(known: Sequence[MemberImageTags], material: Material) -> list[MemberImageTags]:
     """Those who speak or are mentioned. The ones in what is being answered come first, in case not all fit."""
     quoted = [parent for each in material.current if (parent := material.window.replied_to.get(each.reply_to or ""))]
     now = _appearing_in([*material.current, *quoted], known)
     return list(dict.fromkeys([*now, *_appearing_in(material.earlier, known)]))
 
 
-def _appearing_in(messages: Sequence[Message], known: Sequence[Appearance]) -> list[Appearance]:
+def _appearing_in(messages: Sequence[Message], known: Sequence[MemberImageTags]) -> list[MemberImageTags]:
     if not known:
         return []
     speakers, text = {each.author.id for each in messages}, "\n".join(each.text for each in messages)

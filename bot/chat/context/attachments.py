@@ -9,7 +9,7 @@ from bot.chat.context.history import fair_share
 from bot.chat.context.source import Material
 from bot.core.prompt import PromptMessage, clip, estimate_tokens
 from bot.core.transcript import indent
-from repositories.messages.attachments import FileKind
+from repositories.messages.attachments import AttachmentKind
 
 TOKENS_FOR_A_PICTURE = 300  # of the share, which is less than it costs: it only lets a small prompt hold fewer
 HEADING_TOKENS = 70
@@ -43,7 +43,7 @@ def _within(files: Sequence[AttachedFile], most_pictures: int) -> list[AttachedF
 
 def _needs_quoting(file: AttachedFile, is_message_shown: bool) -> bool:
     """A message holds the whole of a description or a transcript, but only the first words of a document."""
-    has_more = file.reading.kind is FileKind.DOCUMENT or not is_message_shown
+    has_more = file.reading.kind is AttachmentKind.DOCUMENT or not is_message_shown
     return bool(file.reading.text) and not file.image and has_more
 
 

@@ -18,7 +18,7 @@ from bot.config.setting import SettingOrigin, Settings
 from bot.core.clock import MINUTE, Clock
 from bot.core.prompt import PromptMessage, estimate_tokens, merge_runs
 from bot.core.transcript import TranscriptRenderer
-from repositories.messages.timeline import Window
+from repositories.messages.timeline import HistoryWindow
 from repositories.records import Message
 
 LARGEST_REPLY = 0.25  # of a model's whole context
@@ -138,11 +138,11 @@ def full_budget(settings: Settings, reply_tokens: int, capacity: int | None, too
     return TokenBudget(prompt, reply, tool_tokens, capacity, spare)
 
 
-def _since_arrival(window: Window, questions: Sequence[Message]) -> Window:
+def _since_arrival(window: HistoryWindow, questions: Sequence[Message]) -> HistoryWindow:
     """What the askers have seen as it was posted: all since each of them first spoke in the last half hour."""
     asked_at = questions[0].sent_at
     recent = [each for each in window.messages if each.sent_at >= asked_at - LONGEST_STAY]
     first_spoke = {each.author.id: each.sent_at for each in reversed(recent)}
     start = min(asked_at, max(first_spoke.get(each.author.id, asked_at) for each in questions))
     replied_to = {key: each for key, each in window.replied_to.items() if each.sent_at >= start}
-    return Window(tuple(each for each in recent if each.sent_at >= start), replied_to)
+    return HistoryWindow(tuple(each for each in recent if each.sent_at >= start), replied_to)

@@ -8,7 +8,7 @@ from bot.chat.context.scene_recaps import SceneRecapService
 from bot.chat.context.source import Material
 from bot.config.chat import HISTORY_MESSAGES
 from bot.core.prompt import PromptMessage, estimate_tokens
-from repositories.messages.timeline import Window
+from repositories.messages.timeline import HistoryWindow
 from repositories.records import AuthorKind, Message
 from repositories.turns.queue import TurnRecord
 
@@ -54,7 +54,7 @@ class CurrentMessagesSource:
         return _render(material, messages, previous, longest)
 
 
-def split_window(window: Window, turn: TurnRecord) -> tuple[tuple[Message, ...], tuple[Message, ...]]:
+def split_window(window: HistoryWindow, turn: TurnRecord) -> tuple[tuple[Message, ...], tuple[Message, ...]]:
     """What came earlier, and what is to be answered now.
 
     The latter holds every question, and no reply unless the turn follows on from what other personas have said to them.

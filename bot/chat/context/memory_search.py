@@ -11,7 +11,7 @@ from bot.core.transcript import TranscriptRenderer, indent
 from bot.memory.documents.search import find_excerpts, render_excerpts
 from bot.memory.facts import describe, most_relevant
 from bot.memory.recall.service import RecallService
-from repositories.memory.documents import Excerpt
+from repositories.memory.documents import DocumentExcerpt
 from repositories.memory.facts import Fact
 from repositories.records import Member, Message
 
@@ -23,7 +23,7 @@ MESSAGE_TOKENS, EXCERPTS_TOKENS = 120, 700
 class MemorySearchResult:
     facts: Sequence[Fact]
     messages: Sequence[Message]
-    excerpts: Sequence[Excerpt]
+    excerpts: Sequence[DocumentExcerpt]
 
     def render_for_model(self, room: Room, reader: Member) -> str:
         texts, transcript = (

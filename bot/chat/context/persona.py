@@ -62,7 +62,7 @@ class PersonaFeedbackSource:
         room, persona = material.turn.room, material.turn.persona
         lines = [
             room.texts(f"prompt.lesson.{each.kind}", name=plain_name(each.giver.name), reason=indent(each.reason))
-            for each in await room.store.conditioning.shown(room.audience)
+            for each in await room.store.persona_feedback.shown(room.audience)
             if each.persona_id == persona.id
         ]
         return _listed(room.texts("prompt.lessons"), lines[:MOST_OF_A_PERSONA], tokens) if lines else []

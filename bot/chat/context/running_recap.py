@@ -10,7 +10,7 @@ from bot.config.scenes import RUNNING_RECAP
 from bot.core.prompt import PromptMessage, clip, estimate_tokens
 from bot.core.transcript import indent
 from bot.memory.story.writer import RecapTokenBudget
-from repositories.memory.story import Story
+from repositories.memory.story import ConversationStory
 
 LARGEST_SHARE = 0.5  # of what it has to share with the history
 
@@ -23,7 +23,7 @@ class RunningRecapSource:
 
     async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
         room = material.turn.room
-        if not room.settings[RUNNING_RECAP] or not (story := await room.store.recaps.story(room.audience)).pieces:
+        if not room.settings[RUNNING_RECAP] or not (story := await room.store.scene_recaps.story(room.audience)).pieces:
             return []
         story = await as_witnessed(room, story)
         limit = min(RecapTokenBudget.of(room.settings, material.turn.model).share, int(tokens * LARGEST_SHARE))
@@ -37,7 +37,7 @@ def _pushed_out(material: Material, tokens_left: int) -> int:
     return messages_to_drop(material, tokens_left - reserved_for_recaps(material, tokens_left))
 
 
-def _recap_text(material: Material, story: Story, dropped: int, tokens: int) -> str:
+def _recap_text(material: Material, story: ConversationStory, dropped: int, tokens: int) -> str:
     first = (material.earlier[dropped:] or material.current)[0]
     heading = material.turn.room.texts("story.heading")
     texts = [f"\n  {indent(recap.text)}" for recap in story.before(first.position)]

@@ -22,9 +22,9 @@ from bot.providers.errors import ModelError, OverBudget
 from locales import Refusal
 from repositories.audience.predicate import NO_HORIZON
 from repositories.memory.scene_recaps import RECAP_JOB
-from repositories.memory.scenes import Naming
-from repositories.memory.story import BEGINNING, Scene, Span, Stretch
-from repositories.records import PAST_RULES, AuthorKind, Member, Message, Position, Role
+from repositories.memory.scenes import NewSceneName
+from repositories.memory.story import BEGINNING, RecapSpan, Scene, TimelineStretch
+from repositories.records import PAST_RULES, AuthorKind, Member, Message, Role, TimelinePosition
 from repositories.turns.queue import TurnRecord
 
 log = Log(__name__)
@@ -57,15 +57,15 @@ class SceneRecapService:
         )
         if needs_recaps:  # of what is still in the window too, so that they are ready for its next step
             last = window[max(len(window) - STILL_CHANGING, dropped, leaving_soon) - 1]
-            await self._mark_for_recap(room, Stretch(BEGINNING, last.position), with_imported=False)
+            await self._mark_for_recap(room, TimelineStretch(BEGINNING, last.position), with_imported=False)
         if needs_recaps or _may_hold_a_break(room, window):
             await self.request(room)
 
-    async def end_scene(self, room: Room, naming: Naming | None) -> Scene:
+    async def end_scene(self, room: Room, naming: NewSceneName | None) -> Scene:
         latest = await room.store.timeline.latest(room.id)
         if not latest or not await room.store.scenes.end(room.id, latest[0].position, naming):
             raise Refusal("story.empty_scene")
-        scenes = (await room.store.recaps.story(room.audience)).scenes
+        scenes = (await room.store.scene_recaps.story(room.audience)).scenes
         ended = next(scene for scene in scenes if scene.stretch.through == latest[0].position)
         if self.recaps_automatically(room):
             await self._mark_for_recap(room, ended.stretch, with_imported=True)
@@ -97,16 +97,16 @@ class SceneRecapService:
         """Recap the window, and only then empty it. Call it under the channel lock. Returns how many messages left."""
         if not room.settings[RUNNING_RECAP]:
             raise Refusal("story.off")
-        next_turn = TurnRecord("", Position(self._clock(), NO_HORIZON), (), Role.MEMBER)
+        next_turn = TurnRecord("", TimelinePosition(self._clock(), NO_HORIZON), (), Role.MEMBER)
         window = await room.store.timeline.window(room.id, next_turn, room.settings[HISTORY_MESSAGES])
         if not (leaving := window.messages[:-KEPT_BY_COMPACTING]):
             raise Refusal("story.nothing_to_compact")
         first, last = leaving[0], leaving[-1].position
         async with self._now(room, member) as recapper:
-            await self._mark_for_recap(room, Stretch(BEGINNING, last), with_imported=False)
+            await self._mark_for_recap(room, TimelineStretch(BEGINNING, last), with_imported=False)
             if any(message.rule in PAST_RULES for message in leaving):
                 await self._mark_for_recap(
-                    room, Stretch(Position(first.sent_at, first.seq - 1), last), with_imported=True
+                    room, TimelineStretch(TimelinePosition(first.sent_at, first.seq - 1), last), with_imported=True
                 )
             await recapper.catch_up()
         await room.store.conversations.move_window(room.id, last)
@@ -130,8 +130,8 @@ class SceneRecapService:
         finally:
             await self.request(room)
 
-    async def _mark_for_recap(self, room: Room, stretch: Stretch, *, with_imported: bool) -> None:
-        await room.store.recaps.want(room.id, Span(stretch, with_imported), MOST_MESSAGES)
+    async def _mark_for_recap(self, room: Room, stretch: TimelineStretch, *, with_imported: bool) -> None:
+        await room.store.scene_recaps.mark_for_recap(room.id, RecapSpan(stretch, with_imported), MOST_MESSAGES)
 
     def _writer(self, room: Room, member: Member | None = None) -> StoryRecapWriter:
         return StoryRecapWriter(
@@ -143,12 +143,12 @@ class SceneRecapService:
 
 
 async def _is_unrecapped(room: Room, message: Message) -> bool:
-    return (await room.store.recaps.story(room.audience)).reach < message.position
+    return (await room.store.scene_recaps.story(room.audience)).reach < message.position
 
 
 async def _is_a_story(room: Room, window: Sequence[Message]) -> bool:
     replies = sum(each.author.kind is AuthorKind.SELF and each.rule not in PAST_RULES for each in window)
-    return replies >= FEWEST_REPLIES or bool((await room.store.recaps.story(room.audience)).spans)
+    return replies >= FEWEST_REPLIES or bool((await room.store.scene_recaps.story(room.audience)).spans)
 
 
 def _may_hold_a_break(room: Room, window: Sequence[Message]) -> bool:

@@ -9,7 +9,7 @@ from bot.chat.context.persona_sections import PersonaSections
 from bot.chat.planning import Turn
 from bot.core.prompt import PromptMessage
 from bot.core.transcript import TranscriptRenderer
-from repositories.messages.timeline import Window
+from repositories.messages.timeline import HistoryWindow
 from repositories.personas.presets import Preset
 from repositories.records import Message
 
@@ -18,7 +18,7 @@ from repositories.records import Message
 class Material:
     turn: Turn
     now: int
-    window: Window
+    window: HistoryWindow
     earlier: tuple[Message, ...]  # the window, up to what this turn answers
     current: tuple[Message, ...]  # what it answers, with whatever was said in between
     transcript: TranscriptRenderer

@@ -5,11 +5,11 @@ from bot.config.chat import REPLY_BUTTONS
 from bot.core.formatting.code_blocks import close_fence
 from bot.core.platform.protocol import Button
 from bot.providers.errors import ModelErrorKind
-from repositories.turns.swipe_requests import Versions
-from repositories.turns.turns import Draft
+from repositories.turns.swipe_requests import SwipeCounter
+from repositories.turns.turns import ReplyDraft
 
 
-def final_text(turn: Turn, draft: Draft) -> str:
+def final_text(turn: Turn, draft: ReplyDraft) -> str:
     texts, versions = turn.notice_texts, _versions(turn)
     notes = list(draft.marks)
     if draft.failure and draft.failure != ModelErrorKind.OVER_BUDGET and not turn.record.is_unasked:
@@ -35,5 +35,5 @@ def reply_buttons(turn: Turn) -> tuple[Button, ...]:
     )
 
 
-def _versions(turn: Turn) -> Versions:
-    return turn.record.redo.versions if turn.record.redo else Versions()
+def _versions(turn: Turn) -> SwipeCounter:
+    return turn.record.redo.versions if turn.record.redo else SwipeCounter()

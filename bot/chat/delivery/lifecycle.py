@@ -15,9 +15,9 @@ from bot.core.clock import Clock
 from bot.core.log import Log
 from bot.core.platform.errors import MessageGone, MessageNotSent, PlatformError, PlatformUnavailable
 from repositories.db.database import StorageError
-from repositories.records import Disposition, NewMessage, TurnState, Verdict
+from repositories.records import AdmissionVerdict, Disposition, NewMessage, TurnState
 from repositories.turns.swipe_steps import rule_for
-from repositories.turns.turns import Draft
+from repositories.turns.turns import ReplyDraft
 
 log = Log(__name__)
 MOST_DELIVERY_ATTEMPTS = 60  # about an hour of trying
@@ -66,7 +66,7 @@ class ReplyService:
     async def _write_and_show(
         self, turn: Turn, delivery: ReplySender, announcer: HookRunner, compose: Compose
     ) -> Outcome:
-        outcome = Outcome(turn, turn.record.draft or Draft("", TurnState.STOPPED))
+        outcome = Outcome(turn, turn.record.draft or ReplyDraft("", TurnState.STOPPED))
         try:
             if not turn.record.draft:
                 outcome = await self._write(turn, delivery, announcer, compose)
@@ -74,7 +74,7 @@ class ReplyService:
             if not _is_failed_retry(turn, outcome.draft):
                 await self._show_final(delivery, final_text(turn, outcome.draft))
             if delivery.is_in_doubt:
-                return replace(outcome, draft=Draft(outcome.draft.text, TurnState.FAILED, "unconfirmed"))
+                return replace(outcome, draft=ReplyDraft(outcome.draft.text, TurnState.FAILED, "unconfirmed"))
         except StorageError:
             raise
         except Exception as error:
@@ -96,7 +96,7 @@ class ReplyService:
                 await asyncio.sleep(pause)
         return await delivery.show(text, is_final=True)
 
-    async def _finish(self, turn: Turn, draft: Draft, delivery: ReplySender, compose: Compose) -> None:
+    async def _finish(self, turn: Turn, draft: ReplyDraft, delivery: ReplySender, compose: Compose) -> None:
         turns, now = turn.room.store.turns, self._clock()
         discards = is_discarded(turn, draft) and not draft.text  # words that may have gone out are kept
         if _is_failed_retry(turn, draft):
@@ -109,7 +109,7 @@ class ReplyService:
             entry = _timeline_entry(turn, draft, delivery.first_id)
             await turns.finish(turn.id, draft, entry, now, discards=discards, then=then)
 
-    async def _take_back(self, turn: Turn, failed: Draft, compose: Compose) -> None:
+    async def _take_back(self, turn: Turn, failed: ReplyDraft, compose: Compose) -> None:
         """Return to the version before the retry, and say under it what went wrong."""
         in_place = turn.platform.traits.redoes_in_place
         showing = await turn.room.store.queue.take_back(turn.room.id, turn.id, failed, self._clock(), in_place)
@@ -118,30 +118,30 @@ class ReplyService:
             await self.deliver(replace(turn, record=replace(showing, draft=draft)), compose)
 
 
-def _is_failed_retry(turn: Turn, draft: Draft) -> bool:
+def _is_failed_retry(turn: Turn, draft: ReplyDraft) -> bool:
     redo = turn.record.redo
     return bool(redo and redo.can_be_taken_back and not draft.text and draft.ending is not TurnState.DONE)
 
 
-async def _draft_after_send_error(turn: Turn, delivery: ReplySender, error: Exception) -> Draft:
+async def _draft_after_send_error(turn: Turn, delivery: ReplySender, error: Exception) -> ReplyDraft:
     """How a turn ends whose reply could not be shown. `DELIVERING` means that it is to be tried again later."""
     if isinstance(error, MessageGone):
-        return Draft("", TurnState.STOPPED)
+        return ReplyDraft("", TurnState.STOPPED)
     if isinstance(error, PlatformError):
         log.warning("reply_not_delivered", conversation=turn.room.id, turn=turn.id, cause=error)
     else:
         log.exception("delivery_crashed", conversation=turn.room.id, turn=turn.id)
     may_try_again = isinstance(error, MessageNotSent) or turn.record.attempt < MOST_DELIVERY_ATTEMPTS
     if isinstance(error, PlatformUnavailable) and may_try_again:
-        return Draft("", TurnState.DELIVERING)
-    draft = Draft("", TurnState.FAILED, "undeliverable" if isinstance(error, PlatformError) else "internal")
+        return ReplyDraft("", TurnState.DELIVERING)
+    draft = ReplyDraft("", TurnState.FAILED, "undeliverable" if isinstance(error, PlatformError) else "internal")
     if not (turn.record.is_unasked or _is_failed_retry(turn, draft)):
         with contextlib.suppress(PlatformError):  # it may have been the words that were refused, and not the bot
             await delivery.add_notice(turn.notice_texts(f"chat.failed.{draft.failure}"))
     return draft
 
 
-def _timeline_entry(turn: Turn, draft: Draft, platform_id: str | None) -> NewMessage | None:
+def _timeline_entry(turn: Turn, draft: ReplyDraft, platform_id: str | None) -> NewMessage | None:
     """It stands right after the last message that it saw, ahead of what arrived while it was being written."""
     if not platform_id:
         return None
@@ -151,6 +151,6 @@ def _timeline_entry(turn: Turn, draft: Draft, platform_id: str | None) -> NewMes
         turn.author,
         draft.text,
         turn.record.horizon.sent_at,
-        Verdict(Disposition.NOT_ADDRESSED, rule_for(draft.ending)),
+        AdmissionVerdict(Disposition.NOT_ADDRESSED, rule_for(draft.ending)),
         addressee_ids=turn.record.asker_ids,
     )

@@ -21,17 +21,17 @@ class MessageRecapEnqueuer:
         if not wants_recap(room.settings, stored.author, stored.text):
             return
         if (message := await room.store.timeline.find(room.id, stored.platform_id)) and message.rule not in PAST_RULES:
-            await room.store.recap_queue.add(message, self._clock())
+            await room.store.message_recap_queue.add(message, self._clock())
 
     async def enqueue_reply(self, outcome: Outcome) -> None:
         turn, room = outcome.turn, outcome.turn.room
         if wants_recap(room.settings, turn.author, outcome.draft.text) and (
-            reply := await room.store.recap_queue.reply_of(turn.id)
+            reply := await room.store.message_recap_queue.reply_of(turn.id)
         ):
-            await room.store.recap_queue.add(reply, self._clock())
+            await room.store.message_recap_queue.add(reply, self._clock())
 
     async def redo(self, room: Room, message: Message, asker: Member) -> None:
         """The recap that it has stays until the new one is written."""
         if not self._redos.take(asker.id, self._clock()):
             raise Refusal("commands.recap.redo.too_often")
-        await room.store.recap_queue.add(message, self._clock(), replacing=True)
+        await room.store.message_recap_queue.add(message, self._clock(), replacing=True)

@@ -21,7 +21,7 @@ from bot.providers.model import Completion
 from bot.providers.openai_stream import REASONING
 from locales import Texts
 from repositories.db.database import storable
-from repositories.turns.reasoning import Reasoning
+from repositories.turns.reasoning import StoredReasoning
 
 log = Log(__name__)
 KEPT_TOKENS = 1000  # of one reply's reasoning, which is paid for again in each later turn
@@ -34,8 +34,8 @@ async def keep_reasoning(outcome: Outcome) -> None:
         return
     origin = turn.model.current.reference
     if text := "\n".join(filter(None, (each.opaque.get(REASONING) for each in completions if each.origin == origin))):
-        reasoning = Reasoning(origin, storable(clip(text, KEPT_TOKENS)))
-        await turn.room.store.reasonings.keep(turn.id, turn.record.questions[-1], reasoning)
+        reasoning = StoredReasoning(origin, storable(clip(text, KEPT_TOKENS)))
+        await turn.room.store.reasoning.keep(turn.id, turn.record.questions[-1], reasoning)
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class HistoryWithReasoningSource:
         if not any(link.model.info.needs_reasoning_back for link in turn.model.links):
             return rendered
         replies = [message.seq for message in material.history_shown if material.transcript.is_own(message)]
-        kept = await turn.room.store.reasonings.since(turn.room.id, min(replies)) if replies else {}
+        kept = await turn.room.store.reasoning.since(turn.room.id, min(replies)) if replies else {}
         places = [place for place, message in enumerate(rendered) if message.role == "assistant"]
         for place, seq in zip(places, replies, strict=True):
             if reasoning := kept.get(seq):

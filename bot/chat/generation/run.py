@@ -16,7 +16,7 @@ from bot.providers.errors import ModelError, ModelErrorKind, OverBudget
 from bot.providers.model import FinishReason, TokenUsage
 from repositories.db.database import StorageError
 from repositories.records import TurnState
-from repositories.turns.turns import Draft
+from repositories.turns.turns import ReplyDraft
 
 log = Log(__name__)
 Compose = Callable[[Turn, ReplySink], Awaitable[GenerationResult]]
@@ -27,23 +27,23 @@ WHY_SHORT = {FinishReason.LENGTH: "truncated", FinishReason.FILTERED: "filtered"
 @dataclass(frozen=True)
 class Outcome:
     turn: Turn
-    draft: Draft
+    draft: ReplyDraft
     usage: TokenUsage = field(default_factory=TokenUsage)
     error: ModelError | None = None
 
 
-def is_discarded(turn: Turn, draft: Draft) -> bool:
+def is_discarded(turn: Turn, draft: ReplyDraft) -> bool:
     return draft.ending is TurnState.FAILED and turn.room.settings[FAILURE_STRATEGY] != FailureStrategy.KEEP_FAILED
 
 
-def _to_keep(turn: Turn, draft: Draft) -> Draft:
+def _to_keep(turn: Turn, draft: ReplyDraft) -> ReplyDraft:
     """Nothing is kept of a retry that broke off, so that the version before it returns."""
     has_failed, redo = draft.ending is TurnState.FAILED, turn.record.redo
     is_broken_retry = (
         redo and redo.can_be_taken_back and (has_failed or draft.failure == WHY_SHORT[FinishReason.FILTERED])
     )
     if is_broken_retry or (has_failed and turn.record.is_unasked) or is_discarded(turn, draft):
-        return Draft("", TurnState.FAILED, draft.failure)
+        return ReplyDraft("", TurnState.FAILED, draft.failure)
     return draft
 
 
@@ -84,19 +84,19 @@ class GenerationRun:
             if sink.has_looped:
                 return self._looped()
             if self._was_stopped:
-                return Outcome(turn, Draft(sink.text, TurnState.STOPPED))
+                return Outcome(turn, ReplyDraft(sink.text, TurnState.STOPPED))
             return self._failed(ModelError(ModelErrorKind.STALLED, f"no end after {self._seconds:g} s"))
         except OverBudget as over:
             self.is_running = False  # the deadline has ended, so `stop` must not move it during the write below
             failure = await failure_at_limit(turn.room, turn.record, over, has_text=bool(sink.text))
-            return Outcome(turn, Draft(sink.text, TurnState.FAILED, failure))
+            return Outcome(turn, ReplyDraft(sink.text, TurnState.FAILED, failure))
         except ModelError as error:
             return self._failed(error)
         except StorageError:
             raise
         except Exception:
             log.exception("turn_crashed", conversation=turn.room.id, turn=turn.id)
-            return Outcome(turn, Draft(sink.text, TurnState.FAILED, "internal"))
+            return Outcome(turn, ReplyDraft(sink.text, TurnState.FAILED, "internal"))
         finally:
             self.is_running = False
         return self._ended(generated)
@@ -108,12 +108,14 @@ class GenerationRun:
         if sink.has_looped:
             return self._looped()
         if sink.text or sink.marks or sink.has_acted:
-            return Outcome(turn, Draft(sink.text, TurnState.DONE, WHY_SHORT.get(generated.finish)), generated.usage)
-        return Outcome(turn, Draft("", TurnState.FAILED, WHY_EMPTY[generated.finish]), generated.usage)
+            return Outcome(
+                turn, ReplyDraft(sink.text, TurnState.DONE, WHY_SHORT.get(generated.finish)), generated.usage
+            )
+        return Outcome(turn, ReplyDraft("", TurnState.FAILED, WHY_EMPTY[generated.finish]), generated.usage)
 
     def _looped(self) -> Outcome:
         text = self.sink.text
-        return Outcome(self.turn, Draft(text, TurnState.DONE if text else TurnState.FAILED, "looped"))
+        return Outcome(self.turn, ReplyDraft(text, TurnState.DONE if text else TurnState.FAILED, "looped"))
 
     def _failed(self, error: ModelError) -> Outcome:
-        return Outcome(self.turn, Draft(self.sink.text, TurnState.FAILED, error.fault), error=error)
+        return Outcome(self.turn, ReplyDraft(self.sink.text, TurnState.FAILED, error.fault), error=error)

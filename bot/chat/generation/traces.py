@@ -18,10 +18,10 @@ class TurnTraceCache:
     async def follow(self, turn: Turn) -> None:
         """Call this before the prompt's sources are read, so that a deletion in between counts too."""
         if self._is_wanted:
-            self._kept[turn.id] = await turn.room.store.activity.last_known_revision(), turn.trace
+            self._kept[turn.id] = await turn.room.store.turn_stats.last_known_revision(), turn.trace
             if len(self._kept) > TURNS_KEPT:
                 self._kept.popitem(last=False)
 
     async def find(self, store: GroupStore, turn_id: str) -> TurnTrace | None:
         revision, trace = self._kept.get(turn_id, (0, None))
-        return None if await store.activity.has_retracted_since(revision) else trace
+        return None if await store.turn_stats.has_retracted_since(revision) else trace

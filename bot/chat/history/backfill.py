@@ -13,15 +13,15 @@ from bot.core.messages import ChannelInfo
 from bot.core.platform.errors import PlatformError
 from bot.core.platform.history import ListedChannel, PlatformHistory
 from locales import Refusal
-from repositories.installation.directory import InstallationDirectory
-from repositories.messages.backfills import Scope, Stage, Target
+from repositories.installation.directory import InstallationGroupDirectory
+from repositories.messages.backfills import BackfillScope, BackfillStage, BackfillTarget
 
 log = Log(__name__)
 
 
 @dataclass(frozen=True)
 class BackfillPlan:
-    scope: Scope
+    scope: BackfillScope
     readable: Sequence[ChannelInfo]
     unreadable: Sequence[str]  # ids, as are the following
     left_out: Sequence[str]  # they are unlinked, or in another group
@@ -33,7 +33,7 @@ class BackfillPlan:
 @dataclass(frozen=True)
 class BackfillPlanner:
     reader: HistoryReader
-    directory: InstallationDirectory
+    directory: InstallationGroupDirectory
     message_sender: MessageSender
     bot_name: str
     clock: Clock
@@ -58,7 +58,7 @@ class BackfillPlanner:
         mappings = filter(None, (self.directory.mapping(place.id) for place in readable))
         is_told = await room.store.backfills.progress() is not None
         return BackfillPlan(
-            Scope(home_id, channel_id, since),
+            BackfillScope(home_id, channel_id, since),
             readable,
             unreadable=[each.info.id for each in ours if not each.is_readable],
             left_out=[each.info.id for each in chosen if each not in ours],
@@ -77,11 +77,11 @@ class BackfillPlanner:
             except PlatformError as error:
                 log.warning("backfill_not_announced", conversation=plan.notice_in, cause=error)
                 raise Refusal("history.cannot_announce") from error
-        targets = [Target(each, Stage.UNREADABLE, since, now) for each in plan.unreadable]
+        targets = [BackfillTarget(each, BackfillStage.UNREADABLE, since, now) for each in plan.unreadable]
         for place in plan.readable:
             if entered := await self.reader.rooms.resolve_or_map(place):
                 limit = max(since, entered.mapping.history_from)
-                targets.append(Target(place.id, Stage.LISTING, limit, place.last_message_at or now))
+                targets.append(BackfillTarget(place.id, BackfillStage.LISTING, limit, place.last_message_at or now))
         await room.store.backfills.start(plan.scope, targets, now)
 
     def _notice_channel(self, room: Room, channels: Sequence[ListedChannel]) -> str:

@@ -15,8 +15,8 @@ from bot.core.messages import ChannelInfo, IncomingMessage, platform_of
 from bot.core.platform.bridge import is_copy
 from bot.core.platform.errors import PlatformError
 from bot.core.platform.history import HistoryPage
-from repositories.messages.gaps import NEWEST_PAGE, Gap, InstallationGaps
-from repositories.records import BACKFILLED, AuthorKind, Disposition, Verdict
+from repositories.messages.gaps import NEWEST_PAGE, HistoryGap, InstallationHistoryGapRepository
+from repositories.records import BACKFILLED, AdmissionVerdict, AuthorKind, Disposition
 
 PAGES_AT_ONCE = 5  # which the conversation's next turn waits for
 READING_SECONDS = 30
@@ -26,7 +26,7 @@ NEW_PLACE_LOOKBACK = HOUR  # in a home that is new to the bot, a place is read u
 @dataclass(frozen=True)
 class MissedMessageReader:
     reader: HistoryReader
-    gaps: InstallationGaps
+    gaps: InstallationHistoryGapRepository
     clock: Clock
     _noted: set[str] = field(default_factory=set)  # homes whose latest absence is stored
     _noting: KeyedLocks = field(default_factory=KeyedLocks)
@@ -68,10 +68,10 @@ class MissedMessageReader:
         try:
             pages = await self._read_back_to(room, since)
         except (PlatformError, TimeoutError):
-            await gaps.add(Gap(room.id, NEWEST_PAGE, since))
+            await gaps.add(HistoryGap(room.id, NEWEST_PAGE, since))
             raise
         if cursor := self._next_cursor(room, pages[-1], since):
-            await gaps.add(Gap(room.id, cursor, since))
+            await gaps.add(HistoryGap(room.id, cursor, since))
         # What is older than the gap serves as context, unless an admin has chosen how far back to read.
         oldest = since if last and last.rule == BACKFILLED else 0
         messages = [each for page in pages for each in page.messages if each.sent_at >= oldest][::-1]
@@ -80,7 +80,7 @@ class MissedMessageReader:
         if unread:
             await gaps.advance(unread, None)
 
-    async def read_gap(self, room: Room, gap: Gap) -> None:
+    async def read_gap(self, room: Room, gap: HistoryGap) -> None:
         """Store its next page. Raises `PlatformError`."""
         page = await self.reader.page_before(room, gap.cursor)
         await self._admit(await self._unknown(room, page.messages[::-1]))
@@ -123,7 +123,7 @@ class MissedMessageReader:
         # A reply that we do not know was sent with another database, which has answered all that came before it.
         answered = max((at for at, message in enumerate(missed) if _is_a_reply(message)), default=0)
         for at, message in enumerate(missed):
-            verdict = Verdict(Disposition.TOO_OLD, "before_first_contact") if at < answered else None
+            verdict = AdmissionVerdict(Disposition.TOO_OLD, "before_first_contact") if at < answered else None
             await self.reader.admission.admit_missed(message, verdict)
 
 

@@ -25,7 +25,9 @@ class ThreadTitleRecorder:
         owner, extra = Member(place.thread.owner_id, ""), MessageExtra(MessageExtraKind.THREAD, one_line(place.name))
         message = IncomingMessage(place, TITLE_ID, owner, "", place.thread.created_at - 1, extras=(extra,))
         for title in await self.admission.to_past_records(room, [message], TITLE):
-            if (stored := await room.store.titles.text(room.id)) is None:
-                await room.store.titles.add(title, Member(STAND_IN_ID, room.texts("history.thread"), AuthorKind.BOT))
+            if (stored := await room.store.thread_titles.text(room.id)) is None:
+                await room.store.thread_titles.add(
+                    title, Member(STAND_IN_ID, room.texts("history.thread"), AuthorKind.BOT)
+                )
             elif stored != title.text:
                 await room.store.timeline.edit(room.id, TITLE_ID, title.text, self.clock())

@@ -22,8 +22,8 @@ from bot.core.platform.errors import PlatformError, PlatformUnavailable
 from bot.core.platform.protocol import Platform
 from bot.core.tasks import BackgroundTasks
 from repositories.db.database import StorageError
-from repositories.installation.state import InstallationBacklog
-from repositories.messages.gaps import Gap
+from repositories.installation.state import InstallationBacklogRepository
+from repositories.messages.gaps import HistoryGap
 from repositories.records import TurnState
 
 log = Log(__name__)
@@ -38,7 +38,7 @@ class Intake:
     rooms: RoomService
     missed: MissedMessageReader
     titles: ThreadTitleRecorder
-    backlog: InstallationBacklog
+    backlog: InstallationBacklogRepository
     platforms: Mapping[str, Platform]
     tasks: BackgroundTasks
     clock: Clock
@@ -194,7 +194,7 @@ class Intake:
             await self._sweep(place.id)
             await self.titles.record(room, place)
 
-    async def read_gap(self, room: Room, gap: Gap) -> None:
+    async def read_gap(self, room: Room, gap: HistoryGap) -> None:
         """Store its next page, and answer the questions on it that are still recent. Raises `PlatformError`."""
         await self.missed.read_gap(room, gap)
         await self._answer_if_owed(room)

@@ -18,7 +18,7 @@ from bot.core.transcript import plain_name
 from bot.memory.personas.cards import macro_values
 from locales import Refusal
 from repositories.personas.personas import Persona
-from repositories.records import OWN_MESSAGE, Disposition, Member, NewMessage, Verdict
+from repositories.records import OWN_MESSAGE, AdmissionVerdict, Disposition, Member, NewMessage
 
 MOST_MESSAGES = 8
 
@@ -42,7 +42,7 @@ class PersonaGreeter:
         )
         macros.expand(persona.prompt)  # for the variables that it sets
         text = format_for_platform(macros.expand(persona.greetings[number - 1]), room, platform)
-        verdict = Verdict(Disposition.NOT_ADDRESSED, OWN_MESSAGE)
+        verdict = AdmissionVerdict(Disposition.NOT_ADDRESSED, OWN_MESSAGE)
         async with self.channel_locks.hold(room.id):
             for position, part in enumerate(split_message(text, voice.traits.message_length)[:MOST_MESSAGES]):
                 try:

@@ -9,7 +9,7 @@ from bot.core.transcript import one_line
 from locales import Refusal
 from repositories.db.database import storable
 from repositories.groups.settings import WHOLE_GROUP
-from repositories.personas.feedback import Kind
+from repositories.personas.feedback import FeedbackKind
 from repositories.personas.personas import Persona
 from repositories.provenance import Provenance
 from repositories.records import Member
@@ -37,10 +37,12 @@ async def set_spotlight(room: Room, member: Member, personas: Sequence[Persona],
     """None at all turns it off. It gets nobody past an access rule: those are checked at every message."""
     if len(personas) > room.settings[MOST_SPEAKERS]:
         raise Refusal("personas.spotlight_too_wide", most=room.settings[MOST_SPEAKERS])
-    await room.store.spotlights.put(room.id, member, [persona.id for persona in personas], at)
+    await room.store.persona_picks.put(room.id, member, [persona.id for persona in personas], at)
 
 
-async def add_feedback(store: GroupStore, persona: Persona, kind: Kind, reason: str, provenance: Provenance) -> None:
+async def add_feedback(
+    store: GroupStore, persona: Persona, kind: FeedbackKind, reason: str, provenance: Provenance
+) -> None:
     if not 0 < len(reason := one_line(storable(reason))) <= LONGEST_REASON:
         raise Refusal("personas.bad_reason", most=LONGEST_REASON)
-    await store.conditioning.add(persona.id, kind, reason, provenance)
+    await store.persona_feedback.add(persona.id, kind, reason, provenance)

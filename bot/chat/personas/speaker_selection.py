@@ -12,7 +12,7 @@ from bot.core.messages import IncomingMessage
 from repositories.personas.personas import Persona
 from repositories.records import DEFAULT_PERSONA, Disposition
 from repositories.turns.queue import TurnRecord
-from repositories.turns.rounds import Round
+from repositories.turns.rounds import PersonaRound
 
 OUTSIDE_SPOTLIGHT = Denial(Disposition.NOT_ADDRESSED, "outside_spotlight")
 REMOVED = Denial(Disposition.NOT_ALLOWED, "persona_removed")
@@ -40,7 +40,7 @@ class SpeakerSelector:
             else REMOVED
         )
 
-    async def next_round(self, room: Room, turn: TurnRecord, said: str) -> Round | None:
+    async def next_round(self, room: Room, turn: TurnRecord, said: str) -> PersonaRound | None:
         """The round at its next turn, once this one has said its words. None if it is over."""
         if not room.personas or turn.is_unasked:
             return None
@@ -51,7 +51,7 @@ class SpeakerSelector:
         for persona, by_at_sign in persona_set.named_in(said, by_trigger_words=False):
             # "I agree with Mira" is no reason for Mira to speak again.
             is_called = persona.id not in (now.speaker, *now.waiting) and (by_at_sign or persona.id not in now.heard)
-            if is_called and now.hand_ons < room.settings[MOST_HANDOFFS] and await self._may_join(persona, room, turn):
+            if is_called and now.handoffs < room.settings[MOST_HANDOFFS] and await self._may_join(persona, room, turn):
                 now = now.handed_to(persona.id)
         return now.moved_on()
 
@@ -65,7 +65,7 @@ class SpeakerSelector:
             for each, by_at_sign in persona_set.named_in(message.text)
             if not (by_at_sign and each is persona_set.bot)
         ]
-        spotlight = list(filter(persona_set.find, await room.store.spotlights.of(room.id, message.author.id)))
+        spotlight = list(filter(persona_set.find, await room.store.persona_picks.of(room.id, message.author.id)))
         if called := [*replied_to, *(each for each in named if not spotlight or each in spotlight)]:
             return called
         if named and not (message.addressing or message.channel.is_direct):
@@ -75,7 +75,7 @@ class SpeakerSelector:
     async def _may_join(self, persona: Persona, room: Room, turn: TurnRecord) -> bool:
         """A hand-on reaches only those that all who asked could have called themselves."""
         for member in {question.author for question in turn.questions}:
-            spotlight = await room.store.spotlights.of(room.id, member.id)
+            spotlight = await room.store.persona_picks.of(room.id, member.id)
             if spotlight and persona.id not in spotlight:
                 return False
             if await self.access_checker.check_persona(room, Asker(member, turn.role), persona.id):

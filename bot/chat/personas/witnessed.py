@@ -8,8 +8,8 @@ from bot.chat.rooms import Room
 from bot.config.personas import HEARS_OTHER_CONVERSATIONS, OWN_SCENES_ONLY
 from repositories.audience.predicate import Audience
 from repositories.memory.facts import Fact
-from repositories.memory.story import Scene, Story, Stretch
-from repositories.records import DEFAULT_PERSONA, Message, Position
+from repositories.memory.story import ConversationStory, Scene, TimelineStretch
+from repositories.records import DEFAULT_PERSONA, Message, TimelinePosition
 
 WIDER_SEARCH = 4
 Item = TypeVar("Item", Message, Fact)
@@ -38,24 +38,26 @@ async def known_facts(room: Room) -> Sequence[Fact]:
     facts = await room.store.facts.current(room.audience)
     if not knows_own_scenes_only(room):
         return facts
-    heard = await _witnessed(room, [each for each in facts if each.is_extracted], lambda fact: Position(fact.at, 0))
+    heard = await _witnessed(
+        room, [each for each in facts if each.is_extracted], lambda fact: TimelinePosition(fact.at, 0)
+    )
     ids = {fact.id for fact in heard}
     return [fact for fact in facts if not fact.is_extracted or fact.known_to or fact.id in ids]
 
 
-async def _witnessed(room: Room, items: Sequence[Item], position: Callable[[Item], Position]) -> list[Item]:
+async def _witnessed(room: Room, items: Sequence[Item], position: Callable[[Item], TimelinePosition]) -> list[Item]:
     if not knows_own_scenes_only(room):
         return list(items)
-    attended: dict[str, set[Stretch]] = {}
+    attended: dict[str, set[TimelineStretch]] = {}
     for conversation_id in {item.conversation_id for item in items}:
-        story = await room.store.recaps.story(Audience(conversation_id))
+        story = await room.store.scene_recaps.story(Audience(conversation_id))
         there = [position(item) for item in items if item.conversation_id == conversation_id]
         scenes = [scene for scene in story.scenes if any(_holds(scene.stretch, each) for each in there)]
         attended[conversation_id] = await _attended(room, conversation_id, scenes)
     return [item for item in items if any(_holds(each, position(item)) for each in attended[item.conversation_id])]
 
 
-async def as_witnessed(room: Room, story: Story) -> Story:
+async def as_witnessed(room: Room, story: ConversationStory) -> ConversationStory:
     """A running recap that has merged any other scene does not hold for this story, and so is not told."""
     if not knows_own_scenes_only(room):
         return story
@@ -63,7 +65,7 @@ async def as_witnessed(room: Room, story: Story) -> Story:
     return replace(story, scenes=[replace(each, is_included=each.stretch in attended) for each in story.scenes])
 
 
-async def _attended(room: Room, conversation_id: str, scenes: Sequence[Scene]) -> set[Stretch]:
+async def _attended(room: Room, conversation_id: str, scenes: Sequence[Scene]) -> set[TimelineStretch]:
     """Those that it has spoken in, and the one that it is speaking in now."""
     shown = [scene for scene in scenes if not scene.is_hidden]
     present = {scene.stretch for scene in shown if scene.is_open and conversation_id == room.id}
@@ -73,5 +75,5 @@ async def _attended(room: Room, conversation_id: str, scenes: Sequence[Scene]) -
     )
 
 
-def _holds(stretch: Stretch, position: Position) -> bool:
+def _holds(stretch: TimelineStretch, position: TimelinePosition) -> bool:
     return stretch.after < position <= stretch.through

@@ -15,7 +15,7 @@ from bot.config.chat import REPLY_CHANCE, REPLY_MODE, TRIGGER_WORDS
 from bot.config.setting import Setting
 from bot.core.messages import platform_of
 from locales import Refusal
-from repositories.groups.configuration import Subject, SubjectKind
+from repositories.groups.configuration import AccessSubject, AccessSubjectKind
 from repositories.groups.settings import WHOLE_GROUP
 from repositories.records import Role
 
@@ -172,29 +172,31 @@ async def _feature(call: Call, persona: str, tool: str, command: str) -> str:
 
 def _subjects(
     member: PickedMember | None, role: PickedRole | None = None, channel: PickedChannel | None = None
-) -> list[Subject]:
-    subjects = [Subject(SubjectKind.MEMBER, member.id, member.name if member.is_bot else "")] if member else []
-    subjects += [Subject(SubjectKind.ROLE, role.id, role.name)] if role else []
-    subjects += [Subject(SubjectKind.CHANNEL, channel.id, channel.name)] if channel else []
+) -> list[AccessSubject]:
+    subjects = (
+        [AccessSubject(AccessSubjectKind.MEMBER, member.id, member.name if member.is_bot else "")] if member else []
+    )
+    subjects += [AccessSubject(AccessSubjectKind.ROLE, role.id, role.name)] if role else []
+    subjects += [AccessSubject(AccessSubjectKind.CHANNEL, channel.id, channel.name)] if channel else []
     if not subjects:
         raise Refusal("commands.access.no_subject")
     return subjects
 
 
-def _speaker(call: Call, bot: PickedMember | None, webhook: str) -> Subject:
+def _speaker(call: Call, bot: PickedMember | None, webhook: str) -> AccessSubject:
     if bot and bot.is_bot and not webhook:
-        return Subject(SubjectKind.MEMBER, bot.id, bot.name)
+        return AccessSubject(AccessSubjectKind.MEMBER, bot.id, bot.name)
     if bot or not (webhook.isascii() and webhook.isdigit()):
         raise Refusal("commands.access.no_speaker")
-    return Subject(SubjectKind.MEMBER, f"{platform_of(call.room.group.home_id or call.room.id)}:{webhook}")
+    return AccessSubject(AccessSubjectKind.MEMBER, f"{platform_of(call.room.group.home_id or call.room.id)}:{webhook}")
 
 
-async def _put(call: Call, feature: str, subjects: Sequence[Subject], *, allows: bool) -> Reply:
+async def _put(call: Call, feature: str, subjects: Sequence[AccessSubject], *, allows: bool) -> Reply:
     await call.room.store.access.put(feature, subjects, allows=allows)
     return Reply(await describe(call, feature))
 
 
-async def _remove(call: Call, feature: str, subjects: Sequence[Subject]) -> Reply:
+async def _remove(call: Call, feature: str, subjects: Sequence[AccessSubject]) -> Reply:
     if not await call.room.store.access.remove(feature, subjects):
         raise Refusal("commands.access.no_such_rule")
     return Reply(await describe(call, feature))

@@ -7,7 +7,7 @@ from bot.commands.framework.call import Call
 from bot.config.access import COOLDOWNS
 from bot.config.chat import REPLY_CHANCE, REPLY_MODE, TRIGGER_WORDS
 from bot.core.transcript import plain_name
-from repositories.groups.configuration import Rule, Subject, SubjectKind
+from repositories.groups.configuration import AccessRule, AccessSubject, AccessSubjectKind
 from repositories.records import DEFAULT_PERSONA
 
 LISTS = (BLOCKS, EXEMPTIONS, BOTS, PROXIES)
@@ -33,7 +33,7 @@ async def describe(call: Call, *features: str) -> str:
     return "\n".join(_feature(call, feature, stored.get(feature, ()), names) for feature in features)
 
 
-def _feature(call: Call, feature: str, entries: Sequence[Rule], names: Mapping[str, str]) -> str:
+def _feature(call: Call, feature: str, entries: Sequence[AccessRule], names: Mapping[str, str]) -> str:
     texts, (about, _, name) = call.texts, feature.partition(":")
     if feature.startswith(PERSONA) and name != DEFAULT_PERSONA and (persona := call.personas.find(name)):
         name = persona.name
@@ -42,13 +42,13 @@ def _feature(call: Call, feature: str, entries: Sequence[Rule], names: Mapping[s
         listed = ", ".join(sorted(_name(rule.subject, names) for rule in entries))
         return f"{title}: {listed or texts('settings.empty')}"
     rules = FeatureRules(entries)
-    places = [rule for rule in entries if rule.subject.kind is SubjectKind.CHANNEL]
+    places = [rule for rule in entries if rule.subject.kind is AccessSubjectKind.CHANNEL]
     people = [rule for rule in entries if rule not in places and rule.subject.id != EVERYONE]  # they are the rest
     where = _side(call, "where", places, rules.allow_other_places, names)
     return "\n".join([title, where, _side(call, "who", people, rules.allow_other_people, names)])
 
 
-def _side(call: Call, side: str, entries: Sequence[Rule], allows_others: bool, names: Mapping[str, str]) -> str:
+def _side(call: Call, side: str, entries: Sequence[AccessRule], allows_others: bool, names: Mapping[str, str]) -> str:
     parts = [
         call.texts(f"commands.access.view.{word}", names=", ".join(sorted(listed)))
         for word, allows in (("allowed", True), ("denied", False))
@@ -58,7 +58,7 @@ def _side(call: Call, side: str, entries: Sequence[Rule], allows_others: bool, n
     return call.texts(f"commands.access.view.{side}.{rest}", rules="; ".join(parts))
 
 
-def _name(subject: Subject, names: Mapping[str, str]) -> str:
+def _name(subject: AccessSubject, names: Mapping[str, str]) -> str:
     if not (name := subject.label or names.get(subject.id)):
         return f"`{subject.id}`"
-    return {SubjectKind.CHANNEL: "#", SubjectKind.ROLE: "@"}.get(subject.kind, "") + plain_name(name)
+    return {AccessSubjectKind.CHANNEL: "#", AccessSubjectKind.ROLE: "@"}.get(subject.kind, "") + plain_name(name)

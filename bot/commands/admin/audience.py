@@ -12,7 +12,7 @@ from bot.core.platform.protocol import Button
 from bot.core.transcript import plain_name
 from bot.services.sharing import Obstacle, report_sharing, suggest_members_role
 from locales import Refusal, Texts
-from repositories.audience.predicate import Access
+from repositories.audience.predicate import AccessLevel
 from repositories.groups.conversations import Conversation
 from repositories.records import Role
 
@@ -24,7 +24,7 @@ async def _imported(call: Call, typed: Mapping[str, str]) -> list[OptionSuggesti
     """Channels that are known only from a file, which a platform's picker does not offer."""
     found = await call.room.store.conversations.all() if call.role >= Role.ADMIN else []
     named = (each for each in found if typed["imported"].casefold() in each.name.casefold())
-    return [OptionSuggestion(each.id, each.name) for each in named if each.access is Access.IMPORTED]
+    return [OptionSuggestion(each.id, each.name) for each in named if each.access is AccessLevel.IMPORTED]
 
 
 @command("group audience", role=Role.ADMIN, of_place=True)
@@ -77,11 +77,13 @@ async def _find(call: Call, channel: PickerValue) -> Conversation:
     platform = call.services.rooms.access.platform(home_id) if room.is_home else None
     if platform and not await conversations.get(channel.id) and platform.permissions(home_id, {channel.id}):
         await conversations.save(  # such as a forum, where nobody speaks
-            Conversation(channel.id, channel.name, home_id, room.conversation.home_name, None, False, Access.UNKNOWN)
+            Conversation(
+                channel.id, channel.name, home_id, room.conversation.home_name, None, False, AccessLevel.UNKNOWN
+            )
         )
         await call.services.rooms.sync_access(home_id)
     found = await conversations.get(channel.id)
-    if not found or not (found.access is Access.IMPORTED or found.id in await _permitted(call)):
+    if not found or not (found.access is AccessLevel.IMPORTED or found.id in await _permitted(call)):
         raise Refusal("commands.picked.unknown.PickedChannel", name="channel")
     return found
 
@@ -99,7 +101,7 @@ async def _set_members_role(call: Call, role: PickedRole) -> None:
 
 async def _declare(call: Call, subject: Conversation, is_open: bool | None) -> Reply:
     # Declaring open what is open anyway would only keep it so after it has been hidden.
-    is_redundant = is_open and not subject.parent_id and subject.access in (Access.GROUP, Access.PUBLIC)
+    is_redundant = is_open and not subject.parent_id and subject.access in (AccessLevel.GROUP, AccessLevel.PUBLIC)
     await call.room.store.conversations.declare(subject.id, None if is_redundant else is_open, call.caller.at)
     subject = await call.room.store.conversations.get(subject.id) or subject
     lines, buttons = await _withheld(call, subject) if is_open is not False else ([], ())
@@ -112,7 +114,7 @@ async def _declare(call: Call, subject: Conversation, is_open: bool | None) -> R
 async def _share(call: Call, subject: Conversation, confirm: bool) -> Reply:
     """Of an imported channel that no platform describes, that takes declaring it open."""
     conversations, name = call.room.store.conversations, plain_name(subject.name)
-    is_imported = subject.access is Access.IMPORTED
+    is_imported = subject.access is AccessLevel.IMPORTED
     if subject.reach == "restricted" and not is_imported:
         raise Refusal("commands.group.audience.share.restricted", name=name)
     if not confirm:
@@ -143,7 +145,7 @@ async def _report(call: Call, subject: Conversation) -> Reply:
     lines += _explain(call, "not_drawn_on", report.not_drawn_on)
     lines += _explain(call, "not_shown_in", report.not_shown_in) if subject.reach != "restricted" else []
     readable = await store.conversations.readable_by(await call.audience())
-    unshared = [each for each in await store.conversations.all() if each.access is Access.IMPORTED]
+    unshared = [each for each in await store.conversations.all() if each.access is AccessLevel.IMPORTED]
     if names := [each.name for each in unshared if each.id not in readable]:
         lines.append(texts("commands.group.audience.imported", names=listed(names, texts)))
     withheld, share = await _withheld(call, subject)

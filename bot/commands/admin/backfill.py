@@ -10,7 +10,7 @@ from bot.core.clock import to_datetime, to_milliseconds
 from bot.core.platform.protocol import Button
 from bot.core.timeparse.past import parse_past_time
 from locales import Refusal
-from repositories.messages.backfills import Progress, Scope, State
+from repositories.messages.backfills import BackfillProgress, BackfillScope, BackfillState
 from repositories.records import Role
 
 MOST_NAMED = 40  # channels in one list
@@ -25,7 +25,7 @@ async def backfill(
     if stop and not await room.store.backfills.stop():
         raise Refusal("commands.group.backfill.not_running")
     progress = await room.store.backfills.progress()
-    if progress and (stop or progress.state is State.RUNNING):
+    if progress and (stop or progress.state is BackfillState.RUNNING):
         return _report(call, progress)
     plan = await backfill_planner.plan(room, channel.id if channel else "", _start_of_day(call, since) if since else 0)
     if not confirm or not plan.readable:
@@ -43,7 +43,7 @@ def _start_of_day(call: Call, typed: str) -> int:
     return max(to_milliseconds(day), 0)
 
 
-def _preview(call: Call, plan: BackfillPlan, earlier: Progress | None) -> Reply:
+def _preview(call: Call, plan: BackfillPlan, earlier: BackfillProgress | None) -> Reply:
     texts, since = call.texts, max(plan.scope.since, plan.retained_from)
     lines = [*_describe(call, earlier), ""] if earlier else []
     if plan.readable:
@@ -59,13 +59,13 @@ def _preview(call: Call, plan: BackfillPlan, earlier: Progress | None) -> Reply:
     return Reply("\n".join(lines), buttons=(_confirmation(call, "start", plan.scope),) if plan.readable else ())
 
 
-def _report(call: Call, progress: Progress) -> Reply:
-    is_running = progress.state is State.RUNNING
+def _report(call: Call, progress: BackfillProgress) -> Reply:
+    is_running = progress.state is BackfillState.RUNNING
     buttons = _buttons_while_running(call) if is_running else (_confirmation(call, "resume", progress.scope),)
     return Reply("\n".join(_describe(call, progress)), buttons=buttons)
 
 
-def _describe(call: Call, progress: Progress) -> list[str]:
+def _describe(call: Call, progress: BackfillProgress) -> list[str]:
     counts = {"messages": progress.messages, "finished": progress.finished, "conversations": progress.conversations}
     lines = [call.texts(f"commands.group.backfill.state.{progress.state}", **counts)]
     if progress.read_back_to:
@@ -82,7 +82,7 @@ def _list(call: Call, kind: str, conversation_ids: Sequence[str]) -> list[str]:
     return [line] if names else []
 
 
-def _confirmation(call: Call, label: str, scope: Scope) -> Button:
+def _confirmation(call: Call, label: str, scope: BackfillScope) -> Button:
     line = "/group backfill confirm:true"
     line += f" channel:{scope.channel_id}" if scope.channel_id else ""
     line += f" since:{to_datetime(scope.since, call.room.zone):%Y-%m-%d}" if scope.since else ""

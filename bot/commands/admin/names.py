@@ -29,7 +29,7 @@ async def _members(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestio
 
 @command("names list", role=Role.ADMIN)
 async def list_names(call: Call, page: int = 1) -> Reply:
-    if not (names := await call.room.store.identities.untied()):
+    if not (names := await call.room.store.identities.unlinked_authors()):
         return Reply(call.texts("commands.names.list.none"))
     shown = ListPage(page, len(names))
     lines = [describe(each, call.texts, call.room.zone) for each in names[shown.slice]]

@@ -20,7 +20,7 @@ from bot.core.messages import platform_of
 from bot.core.platform.protocol import Button
 from bot.core.transcript import one_line
 from locales import Refusal
-from repositories.groups.configuration import Subject, SubjectKind
+from repositories.groups.configuration import AccessSubject, AccessSubjectKind
 from repositories.records import Role
 
 ALL_CHANNELS = "all"
@@ -32,7 +32,7 @@ Answer = Annotated[str | None, InForm(LONGEST_ANSWER)]
 @dataclass
 class SetupChanges:
     settings: dict[str, object] = field(default_factory=dict)
-    channels: dict[str, Sequence[Subject]] = field(default_factory=dict)
+    channels: dict[str, Sequence[AccessSubject]] = field(default_factory=dict)
 
 
 @command("setup", role=Role.ADMIN)
@@ -134,7 +134,7 @@ def _short_names(name: str) -> tuple[str, ...]:
     return name, name.rpartition("/")[2] if "/" in name else name.partition("-")[0]
 
 
-async def _channels(call: Call, typed: str) -> list[Subject]:
+async def _channels(call: Call, typed: str) -> list[AccessSubject]:
     if typed.casefold() in ("", ALL_CHANNELS):
         return []
     allowed, subjects = await _allowed(call), {}
@@ -142,17 +142,17 @@ async def _channels(call: Call, typed: str) -> list[Subject]:
         key, _, name = entry.partition("#")
         subject = next((each for each in allowed if each.label == entry.lstrip("#")), None)
         if QUALIFIED_ID.fullmatch(key) and name:  # from a picker
-            subject = Subject(SubjectKind.CHANNEL, key, name[:LONGEST_ANSWER])
+            subject = AccessSubject(AccessSubjectKind.CHANNEL, key, name[:LONGEST_ANSWER])
         elif not subject:
             channel = await PickedChannel.read(call, "channels", entry)
-            subject = Subject(SubjectKind.CHANNEL, channel.id, channel.name)
+            subject = AccessSubject(AccessSubjectKind.CHANNEL, channel.id, channel.name)
         subjects[subject.id] = subject
     return list(subjects.values())
 
 
-async def _allowed(call: Call) -> list[Subject]:
+async def _allowed(call: Call) -> list[AccessSubject]:
     rules = (await rules_of(call.room, CHAT)).entries
-    return [rule.subject for rule in rules if rule.allows and rule.subject.kind is SubjectKind.CHANNEL]
+    return [rule.subject for rule in rules if rule.allows and rule.subject.kind is AccessSubjectKind.CHANNEL]
 
 
 def _line(answers: Mapping[str, str]) -> str:

@@ -13,7 +13,7 @@ from bot.transfer.archive.exporter import ExportTooLarge
 from bot.transfer.whatsapp.dates import DateOrder
 from locales import Refusal
 from repositories.records import Role
-from repositories.transfer.archive.table import EVERYTHING, Part
+from repositories.transfer.archive.table import EVERYTHING, ArchivePart
 from tools import OutgoingFile
 
 LARGEST_EXPORT = 100 << 20  # it is held in memory
@@ -31,7 +31,7 @@ async def export(
     what = what or ("everything" if is_admin else "mine")
     if what != "mine" and not is_admin:
         raise Refusal("commands.errors.needs_admin")
-    parts = EVERYTHING if what in ("everything", "mine") else frozenset({Part(what)})
+    parts = EVERYTHING if what in ("everything", "mine") else frozenset({ArchivePart(what)})
     largest = min(call.caller.largest_file, LARGEST_EXPORT)
     try:
         async with shown_progress(call.caller, call.texts) as progress:

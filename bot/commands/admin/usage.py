@@ -10,8 +10,8 @@ from bot.core.transcript import one_line
 from bot.providers.spending.reports import SpendingReport
 from locales import Refusal, Texts
 from repositories.records import Role
-from repositories.spending.records import DOLLAR, Figures, LimitStatus, Payer, Period, Unit, Whose
-from repositories.spending.totals import Grouping
+from repositories.spending.records import DOLLAR, LimitStatus, Payer, Period, Unit, UsageFigures, Whose
+from repositories.spending.totals import SpendingGrouping
 
 MOST_LINES = 8  # under one heading
 CENT = DOLLAR // 100
@@ -39,12 +39,12 @@ async def show_usage(
     return Reply("\n".join([*lines, texts("commands.usage.limits" if shown else "commands.usage.no_limits"), *shown]))
 
 
-def describe(figures: Figures, texts: Texts) -> str:
+def describe(figures: UsageFigures, texts: Texts) -> str:
     key = "money.figures" if figures.tokens or not figures.calls else "money.figures_without_tokens"
     return texts(key, cost=dollars(figures.cost, texts), tokens=figures.tokens, calls=figures.calls)
 
 
-def _remarks(total: Figures, texts: Texts) -> list[str]:
+def _remarks(total: UsageFigures, texts: Texts) -> list[str]:
     lines = []
     if total.cached_tokens or total.saved:
         share = total.cached_tokens / max(total.tokens - total.completion_tokens, 1)
@@ -61,35 +61,35 @@ async def _breakdowns(call: Call, report: SpendingReport) -> list[str]:
     """Who asked how much is for admins."""
     texts, lines = call.texts, []
     for by, totals in report.totals.items():
-        is_plain = (by is Grouping.PAYER and set(totals) == {Payer.OPERATOR}) or (
-            by is Grouping.DAY and len(totals) < 2
+        is_plain = (by is SpendingGrouping.PAYER and set(totals) == {Payer.OPERATOR}) or (
+            by is SpendingGrouping.DAY and len(totals) < 2
         )
-        if not totals or is_plain or (by is Grouping.MEMBER and call.role < Role.ADMIN):
+        if not totals or is_plain or (by is SpendingGrouping.MEMBER and call.role < Role.ADMIN):
             continue
         names, keys = await _names(call, by, list(totals)), list(totals)
         lines.append(texts(f"commands.usage.by.{by}"))
         lines += [
             texts("commands.usage.line", name=one_line(names[key]), figures=describe(totals[key], texts))
-            for key in (keys[-MOST_LINES:] if by is Grouping.DAY else keys[:MOST_LINES])
+            for key in (keys[-MOST_LINES:] if by is SpendingGrouping.DAY else keys[:MOST_LINES])
         ]
         if len(keys) > MOST_LINES:
             lines.append(texts("commands.usage.more", count=len(keys) - MOST_LINES))
     return lines
 
 
-async def _names(call: Call, by: Grouping, keys: list[str]) -> Mapping[str, str]:
+async def _names(call: Call, by: SpendingGrouping, keys: list[str]) -> Mapping[str, str]:
     texts = call.texts
-    if by is Grouping.MEMBER:
+    if by is SpendingGrouping.MEMBER:
         known = {member.id: member.name for member in await call.room.store.members.consenting()}
         return {
             key: known.get(key) or texts("commands.usage.unnamed" if key else "commands.usage.shared") for key in keys
         }
-    if by is Grouping.GROUP:
+    if by is SpendingGrouping.GROUP:
         known = {group.id: group.name for group in await call.services.eraser.storage.directory.groups()}
         return {key: known.get(key, key) for key in keys}
-    if by is Grouping.MODEL:
+    if by is SpendingGrouping.MODEL:
         return {key: f"`{key}`" if key else texts("money.purpose.tool") for key in keys}
-    prefix = "models.payer" if by is Grouping.PAYER else "money.purpose"
+    prefix = "models.payer" if by is SpendingGrouping.PAYER else "money.purpose"
     return {key: texts.templates.get(f"{prefix}.{key}", key) for key in keys}  # a plugin may have its own purpose
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from bot.chat.admission.access.rules import EVERYONE
 from bot.commands.framework.call import Call
 from locales import Refusal
-from repositories.groups.configuration import SubjectKind
+from repositories.groups.configuration import AccessSubjectKind
 from repositories.names import best_matches
 
 HERE = "here"
@@ -59,7 +59,7 @@ class PickedRole(PickerValue):
         subjects = (rule.subject for rules in (await call.room.store.access.all()).values() for rule in rules)
         return [
             cls(EVERYONE, EVERYONE),
-            *(cls(each.id, each.label) for each in subjects if each.kind is SubjectKind.ROLE),
+            *(cls(each.id, each.label) for each in subjects if each.kind is AccessSubjectKind.ROLE),
         ]
 
 

@@ -28,7 +28,7 @@ from bot.services.model_accounts import ModelAccountService
 from bot.services.welcome import WelcomeService
 from locales import Refusal, Texts
 from repositories.db.database import storable
-from repositories.installation.unmapped_chats import SeenChat
+from repositories.installation.unmapped_chats import UnmappedChat
 from repositories.records import SELF_ID, AuthorKind, Disposition, Member, Role
 from repositories.storage import Storage
 
@@ -105,12 +105,12 @@ class TextInbox:
             await self._enter(place)
 
     async def sweep(self) -> None:
-        await self._storage.receipts.expire(self._clock() - RECEIPT_LIFETIME)
-        await self._storage.seen_chats.expire(self._clock() - SEEN_CHAT_LIFETIME)
+        await self._storage.command_receipts.expire(self._clock() - RECEIPT_LIFETIME)
+        await self._storage.unmapped_chats.expire(self._clock() - SEEN_CHAT_LIFETIME)
 
     async def _enter(self, place: ChannelInfo) -> Room | None:
         if not (room := await self._rooms.resolve_or_map(place)):
-            await self._storage.seen_chats.note(SeenChat(place.id, place.name, place.is_direct, self._clock()))
+            await self._storage.unmapped_chats.note(UnmappedChat(place.id, place.name, place.is_direct, self._clock()))
             log.debug("not_admitted", conversation=place.id, disposition=Disposition.GROUP_SELECTION_REQUIRED)
         return room
 
@@ -141,7 +141,7 @@ class TextInbox:
         if message.sent_at < now - self._lifetime(line):
             log.info("stale_command_ignored", conversation=message.channel.id, message=message.id)
             return
-        if not await self._storage.receipts.claim(message.channel.id, message.id, message.sent_at):
+        if not await self._storage.command_receipts.claim(message.channel.id, message.id, message.sent_at):
             return
 
         async def run() -> None:

@@ -10,7 +10,7 @@ from repositories.provenance import Provenance
 
 @command("appearance view")
 async def view(call: Call) -> Reply:
-    shown = await call.room.store.appearances.shown(call.room.audience)
+    shown = await call.room.store.image_tags.shown(call.room.audience)
     if own := shown.get(call.caller.member.id):
         return Reply(call.texts("commands.appearance.view.tags", tags=own.tags))
     return Reply(call.texts("commands.appearance.view.none"))
@@ -20,11 +20,11 @@ async def view(call: Call) -> Reply:
 async def set_tags(call: Call, tags: str) -> Reply:
     if len(tags := one_line(tags)) > LONGEST_TAGS:
         raise Refusal("commands.appearance.set.too_long", length=len(tags), limit=LONGEST_TAGS)
-    await call.room.store.appearances.put(tags, Provenance(call.room.id, call.caller.member, call.caller.at))
+    await call.room.store.image_tags.put(tags, Provenance(call.room.id, call.caller.member, call.caller.at))
     return Reply(call.with_visibility_note(call.texts("commands.appearance.set.done")))
 
 
 @command("appearance clear", never_stale=True)
 async def clear(call: Call) -> Reply:
-    await call.room.store.appearances.clear(call.caller.member)
+    await call.room.store.image_tags.clear(call.caller.member)
     return Reply(call.texts("commands.appearance.clear.done"))

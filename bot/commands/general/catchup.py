@@ -42,7 +42,7 @@ async def _start(call: Call, typed: str, zone: ZoneInfo) -> tuple[int, str]:
         if (given := parse_past_time(typed, call.caller.at, zone)) is None:
             raise Refusal("commands.catchup.bad_time")
         return given, "given"
-    last_spoke = await call.room.store.absence.last_spoke(call.caller.member)
+    last_spoke = await call.room.store.missed_messages.last_spoke(call.caller.member)
     return (last_spoke, "last_spoke") if last_spoke else (call.caller.at - DAY, "given")
 
 

@@ -5,7 +5,7 @@ from bot.commands.framework.declaration import command
 from bot.core.platform.protocol import Button
 from bot.core.transcript import plain_name
 from locales import Refusal
-from repositories.records import Position, Role
+from repositories.records import Role, TimelinePosition
 
 LOOKBACK = 200
 
@@ -40,7 +40,7 @@ async def _reset(call: Call) -> int:
             each.position for each in await room.store.timeline.latest(room.id, LOOKBACK) if each.sent_at <= last_said
         ]
         # By the platform's time as well, so that history which is read later stays out.
-        last = max([Position(call.caller.at, 0), *earlier])
+        last = max([TimelinePosition(call.caller.at, 0), *earlier])
         await room.store.message_recaps.note_included(room.id, ())
         return await room.store.resets.add(room.id, last, min(call.role, Role.ADMIN))
 

@@ -26,7 +26,7 @@ async def _groups(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion
 async def view(call: Call, page: int = 1) -> Reply:
     room, texts, member = call.room, call.texts, call.caller.member
     audience = replace(await call.audience(), conversation_id=room.id)  # their own words, even without its history
-    holdings = await room.store.members.holdings(member, audience)
+    holdings = await room.store.members.data_summary(member, audience)
     lines = [texts("commands.privacy.view.heading", group=room.group.name, count=holdings.shown + holdings.withheld)]
     if holdings.name:
         lines.append(texts("commands.privacy.view.identity", name=holdings.name, id=member.id))
@@ -39,7 +39,7 @@ async def view(call: Call, page: int = 1) -> Reply:
     shown = ListPage(page, holdings.shown)
     lines += [
         texts(f"commands.privacy.view.item.{item.kind}", text=one_line(item.text), date=to_datetime(item.at, room.zone))
-        for item in await room.store.members.kept_items(member, audience, shown.offset, PAGE_SIZE)
+        for item in await room.store.members.data_items(member, audience, shown.offset, PAGE_SIZE)
     ]
     return shown.reply(lines, "/privacy view", texts)
 

@@ -17,7 +17,7 @@ from bot.services.reminders import describe, zone_of
 from locales import Refusal
 from repositories.provenance import Provenance
 from repositories.records import Role
-from repositories.work.schedules import Kind, Schedule
+from repositories.work.schedules import Schedule, ScheduleKind
 
 GROUPS_ZONE = "default"
 LISTED_TOKENS = 20
@@ -46,7 +46,7 @@ async def _zones(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]
 
 @command("remind add")
 async def add(call: Call, when: str, text: str) -> Reply:
-    return await _set(call, Kind.REMINDER, when, text)
+    return await _set(call, ScheduleKind.REMINDER, when, text)
 
 
 @command("remind list")
@@ -80,10 +80,10 @@ async def set_zone(call: Call, name: Annotated[str, Autocomplete(_zones)] = "") 
 
 @command("remind schedule", role=Role.ADMIN)
 async def schedule(call: Call, when: str, prompt: str) -> Reply:
-    return await _set(call, Kind.PROMPT, when, prompt)
+    return await _set(call, ScheduleKind.PROMPT, when, prompt)
 
 
-async def _set(call: Call, kind: Kind, when: str, text: str) -> Reply:
+async def _set(call: Call, kind: ScheduleKind, when: str, text: str) -> Reply:
     if call.typed.split() == [when, *text.split()]:  # with no names and no quotes, `when` got only the first word
         zone = await zone_of(call.room, call.caller.member)
         when, text = split_off_time(call.typed, call.caller.at, zone) or (when, text)
@@ -96,7 +96,7 @@ def _line(call: Call, schedule: Schedule) -> str:
     texts = call.texts
     values = {"id": schedule.id, "when": describe(schedule.timing, texts), "text": _gist(schedule)}
     line = texts(f"commands.remind.list.{schedule.kind}", name=schedule.owner.name, **values)
-    return f"{line} {texts(f'reminders.trouble.{schedule.trouble}')}" if schedule.trouble else line
+    return f"{line} {texts(f'reminders.trouble.{schedule.miss_reason}')}" if schedule.miss_reason else line
 
 
 def _gist(schedule: Schedule) -> str:

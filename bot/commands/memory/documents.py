@@ -12,7 +12,7 @@ from bot.core.transcript import one_line, plain_name
 from bot.core.uploads import Upload
 from bot.memory.documents.uploader import DocumentSubmission, needs_approval
 from locales import Refusal
-from repositories.memory.documents import Document, Rejection
+from repositories.memory.documents import Document, DocumentRejection
 from repositories.records import Role
 
 SAMPLE_TOKENS = 30
@@ -71,7 +71,7 @@ async def approve(call: Call, id: Annotated[str, Autocomplete(_pending)]) -> Rep
         _pick([each for each in await _shown(call) if each.is_pending], id),
         call.room.settings[DOCUMENT_LIMIT],
     )
-    if isinstance(added := await call.room.store.documents.approve(document, most), Rejection):
+    if isinstance(added := await call.room.store.documents.approve(document, most), DocumentRejection):
         raise Refusal(f"documents.refused.{added}", most=most)
     done = call.texts("commands.docs.approve.done", name=document.name)
     return Reply("\n".join([done, *_replacements(call, added.replaced)]))

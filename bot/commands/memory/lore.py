@@ -22,7 +22,7 @@ from bot.memory.lore.index import IndexedLoreEntry, LoreIndex
 from bot.memory.personas.cards import character_of, macro_values
 from locales import Refusal
 from repositories.groups.settings import WHOLE_GROUP
-from repositories.memory.lore import Book
+from repositories.memory.lore import Lorebook
 from repositories.personas.personas import Persona
 from repositories.records import Role
 
@@ -231,7 +231,7 @@ async def change_book(
     return Reply(call.texts("commands.lore.book.done", name=_short(found.name)))
 
 
-def _where(call: Call, book: Book) -> str:
+def _where(call: Call, book: Lorebook) -> str:
     if book.conversation_id == WHOLE_GROUP:
         return "group"
     return "here" if book.conversation_id in (call.room.id, call.room.conversation.follows_id) else "elsewhere"

@@ -12,7 +12,7 @@ from bot.core.prompt import clip
 from bot.core.transcript import one_line, plain_name
 from bot.memory.message_recaps import passes_filters, recap_text, wants_recap
 from locales import Refusal
-from repositories.memory.message_recaps import RECAPPED_KINDS, Recap
+from repositories.memory.message_recaps import RECAPPED_KINDS, MessageRecap
 from repositories.records import AuthorKind, Message, Role
 
 LONGEST_RECAP = 2000  # characters
@@ -125,7 +125,7 @@ async def _may_change(call: Call, message: Message) -> bool:
         return True
     if message.author.kind is not AuthorKind.SELF:
         return False
-    reply = await call.room.store.redos.find(call.room.id, message.platform_id)
+    reply = await call.room.store.swipe_requests.find(call.room.id, message.platform_id)
     return reply is not None and call.caller.member.id in reply.asker_ids
 
 
@@ -154,7 +154,7 @@ async def _shown(call: Call, message: Message, *preface: str) -> Reply:
     return Reply("\n".join(lines), buttons=buttons)
 
 
-def _use(call: Call, message: Message, recap: Recap) -> str:
+def _use(call: Call, message: Message, recap: MessageRecap) -> str:
     reasons = {
         "excluded": recap.is_excluded,
         "outdated": recap.is_outdated,
@@ -165,7 +165,7 @@ def _use(call: Call, message: Message, recap: Recap) -> str:
     return next((reason for reason, holds in reasons.items() if holds), "waiting")
 
 
-def _buttons(call: Call, message: Message, recap: Recap) -> tuple[Button, ...]:
+def _buttons(call: Call, message: Message, recap: MessageRecap) -> tuple[Button, ...]:
     actions = {"edit": "edit", "include" if recap.is_excluded else "exclude": "exclude"}
     if recap.text:
         actions["clear"] = "clear"

@@ -10,8 +10,8 @@ from bot.core.clock import to_datetime
 from bot.core.prompt import clip
 from bot.core.transcript import one_line, plain_name
 from locales import Refusal
-from repositories.memory.scenes import Attribute, Naming
-from repositories.memory.story import NO_END, Recap, Scene, Story
+from repositories.memory.scenes import NewSceneName, SceneFlag
+from repositories.memory.story import NO_END, ConversationStory, Scene, StoryRecap
 from repositories.provenance import Provenance
 
 LONGEST_NAME, LONGEST_RECAP = 80, 4000  # characters
@@ -56,7 +56,7 @@ async def show(call: Call, scene: SceneName = "", version: int | None = None) ->
     if scene:
         chosen = _pick(story, scene)
         heading, versions = await _headline(call, story, chosen), story.versions(chosen)
-        parts, current = story.told(chosen), story.current(chosen)
+        parts, current = story.current_recaps(chosen), story.current(chosen)
     else:
         heading, versions = texts("commands.scene.show.running"), list(story.running.values())
         parts = story.before(NO_END)
@@ -132,7 +132,7 @@ async def use(call: Call, scene: SceneName, version: int) -> Reply:
     chosen = _ended(story, scene)
     recap = _version(story.versions(chosen), version)
     if story.holds(recap, chosen):
-        await call.room.store.recaps.use(call.room.id, recap)
+        await call.room.store.scene_recaps.use(call.room.id, recap)
         await call.services.scene_recap_service.request(call.room)
     else:  # the caller vouches for it as the scene is now, which makes it a new version
         await _write(call, chosen, recap.text)
@@ -145,21 +145,21 @@ def _announce(call: Call, key: str, **values: object) -> Reply:
     return Reply(call.texts("commands.scene.changed_by", change=change, name=name), is_private=False)
 
 
-async def _story(call: Call) -> Story:
+async def _story(call: Call) -> ConversationStory:
     await call.require_past()
-    return await call.room.store.recaps.story(call.room.audience)
+    return await call.room.store.scene_recaps.story(call.room.audience)
 
 
-async def _change(call: Call, scene: Scene, attribute: Attribute, value: bool) -> None:
+async def _change(call: Call, scene: Scene, attribute: SceneFlag, value: bool) -> None:
     await call.room.store.scenes.change(call.room.id, scene, attribute, value, call.caller.at)
 
 
 async def _write(call: Call, scene: Scene, text: str) -> None:
-    await call.room.store.recaps.edit(scene, text, Provenance(call.room.id, call.caller.member, call.caller.at))
+    await call.room.store.scene_recaps.edit(scene, text, Provenance(call.room.id, call.caller.member, call.caller.at))
     await call.services.scene_recap_service.request(call.room)
 
 
-def _pick(story: Story, number_or_name: str) -> Scene:
+def _pick(story: ConversationStory, number_or_name: str) -> Scene:
     typed = number_or_name.casefold()
     by_number = (scene for scene in story.scenes if str(scene.number) == typed.removeprefix("#"))
     by_name = (scene for scene in reversed(story.scenes) if scene.name.casefold() == typed)
@@ -168,37 +168,37 @@ def _pick(story: Story, number_or_name: str) -> Scene:
     return scene
 
 
-def _ended(story: Story, number_or_name: str) -> Scene:
+def _ended(story: ConversationStory, number_or_name: str) -> Scene:
     scene = _pick(story, number_or_name)
     if scene.is_open or scene.is_hidden:
         raise Refusal("commands.scene.still_open" if scene.is_open else "commands.scene.is_hidden")
     return scene
 
 
-def _version(versions: list[Recap], number: int) -> Recap:
+def _version(versions: list[StoryRecap], number: int) -> StoryRecap:
     if not (found := next((each for each in versions if each.version == number), None)):
         raise Refusal("commands.scene.unknown_version")
     return found
 
 
-def _naming(call: Call, name: str) -> Naming:
+def _naming(call: Call, name: str) -> NewSceneName:
     if len(name := one_line(name)) > LONGEST_NAME:
         raise Refusal("commands.scene.too_long", limit=LONGEST_NAME)
-    return Naming(name, call.caller.member, call.caller.at)
+    return NewSceneName(name, call.caller.member, call.caller.at)
 
 
 def _title(call: Call, scene: Scene) -> str:
     return call.texts(f"commands.scene.{'named' if scene.name else 'unnamed'}", number=scene.number, name=scene.name)
 
 
-async def _entry(call: Call, story: Story, scene: Scene) -> str:
+async def _entry(call: Call, story: ConversationStory, scene: Scene) -> str:
     headline = f"- {await _headline(call, story, scene)}"
     if scene.is_collapsed or scene.is_hidden or not (recap := story.current(scene)):
         return headline
     return f"{headline}\n  {one_line(clip(recap.text, PREVIEW_TOKENS))}"
 
 
-async def _headline(call: Call, story: Story, scene: Scene) -> str:
+async def _headline(call: Call, story: ConversationStory, scene: Scene) -> str:
     """Its title, when it began with a link to there, and whatever is unusual about it."""
     room, texts = call.room, call.texts
     parts = [f"**{_title(call, scene)}**"]
@@ -208,15 +208,15 @@ async def _headline(call: Call, story: Story, scene: Scene) -> str:
         parts.append(texts(f"commands.scene.{'start_with_link' if link else 'start'}", date=date, link=link))
     states = {"open": scene.is_open, "hidden": scene.is_hidden, "left_out": not scene.is_included}
     parts += [texts(f"commands.scene.state.{state}") for state, applies in states.items() if applies]
-    if aside := story.set_aside(scene):
+    if aside := story.outdated_edit(scene):
         parts.append(texts("commands.scene.state.set_aside", name=aside.editor, version=aside.version))
     return " · ".join(parts)
 
 
-def _credit(call: Call, recap: Recap, *, with_prompt: bool = False) -> str:
-    maker = recap.editor if recap.editor is not None else recap.wording.model
+def _credit(call: Call, recap: StoryRecap, *, with_prompt: bool = False) -> str:
+    maker = recap.editor if recap.editor is not None else recap.content.model
     key = "commands.scene.show.credit" if maker else "commands.scene.show.joined"
     credit = call.texts(key, version=recap.version, date=to_datetime(recap.created_at, call.room.zone), maker=maker)
-    if with_prompt and recap.wording.prompt:
-        return f"{credit}\n{call.texts('commands.scene.show.prompt', prompt=recap.wording.prompt)}"
+    if with_prompt and recap.content.prompt:
+        return f"{credit}\n{call.texts('commands.scene.show.prompt', prompt=recap.content.prompt)}"
     return credit

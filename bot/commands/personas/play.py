@@ -11,7 +11,7 @@ from bot.commands.personas.options import personas_for
 from bot.core.clock import to_datetime
 from bot.core.transcript import plain_name
 from locales import Refusal
-from repositories.personas.feedback import Kind, PersonaFeedback
+from repositories.personas.feedback import FeedbackKind, PersonaFeedback
 from repositories.personas.personas import Persona
 from repositories.provenance import Provenance
 from repositories.records import AuthorKind, Role
@@ -30,7 +30,7 @@ async def spotlight(call: Call, names: Annotated[str, personas_for("names")] = "
         typed = [names] if personas.find(names) else [] if names.casefold() in OFF else COMMA.split(names)
         picked = [await _allowed(call, personas.pick(name)) for name in filter(str.strip, typed)]
         await set_spotlight(room, member, list(dict.fromkeys(picked)), call.caller.at)
-    lit = [each.name for each in map(personas.find, await room.store.spotlights.of(room.id, member.id)) if each]
+    lit = [each.name for each in map(personas.find, await room.store.persona_picks.of(room.id, member.id)) if each]
     return Reply(call.texts(f"commands.persona.spotlight.{'on' if lit else 'off'}", names=", ".join(lit)))
 
 
@@ -44,24 +44,26 @@ async def greet(call: Call, name: Name, number: int = 1) -> Reply:
 
 @command("persona reward")
 async def reward(call: Call, reason: str, name: Name = "") -> Reply:
-    return await _teach(call, Kind.REWARD, reason, name)
+    return await _teach(call, FeedbackKind.REWARD, reason, name)
 
 
 @command("persona correct")
 async def correct(call: Call, reason: str, name: Name = "") -> Reply:
-    return await _teach(call, Kind.CORRECTION, reason, name)
+    return await _teach(call, FeedbackKind.CORRECTION, reason, name)
 
 
 @command("persona review", role=Role.ADMIN)
 async def review(call: Call, name: Name = "", remove: int = 0, page: int = 1) -> Reply:
     room, whose = call.room, call.personas.pick(name).id if name else None
     given = [
-        each for each in await room.store.conditioning.shown(await call.audience()) if whose in (None, each.persona_id)
+        each
+        for each in await room.store.persona_feedback.shown(await call.audience())
+        if whose in (None, each.persona_id)
     ]
     if remove:
         if not (feedback := next((each for each in given if each.id == remove), None)):
             raise Refusal("commands.persona.review.unknown")
-        await room.store.conditioning.remove(feedback)
+        await room.store.persona_feedback.remove(feedback)
         return Reply(call.texts("commands.persona.review.removed", reason=feedback.reason))
     if not given:
         return Reply(call.texts("commands.persona.review.none"))
@@ -76,7 +78,7 @@ async def _allowed(call: Call, persona: Persona) -> Persona:
     return persona
 
 
-async def _teach(call: Call, kind: Kind, reason: str, name: str) -> Reply:
+async def _teach(call: Call, kind: FeedbackKind, reason: str, name: str) -> Reply:
     persona = await _allowed(call, call.personas.pick(name) if name else await _meant(call))
     await add_feedback(
         call.room.store, persona, kind, reason, Provenance(call.room.id, call.caller.member, call.caller.at)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from bot.core.platform.errors import PlatformRefused
 from bot.core.uploads import Upload
 from repositories.groups.conversations import Conversation
-from repositories.messages.media import Media
+from repositories.messages.media import MediaRepository
 from repositories.records import Role
 from tools import Ability, OutgoingFile
 
@@ -36,16 +36,16 @@ class PlatformActions(ABC):
     ) -> str:
         """As `Platform.send`."""
 
-    async def files(self, conversation_id: str, message_id: str, kept: Media) -> Sequence[Upload]:
+    async def files(self, conversation_id: str, message_id: str, kept: MediaRepository) -> Sequence[Upload]:
         """Those that came with a message, in the order of its extras. By default, the one that was kept."""
         data = await kept.read(conversation_id, message_id)
         return [Upload.from_bytes(data)] if data else []
 
-    async def pictures(self, conversation_id: str, message_id: str, kept: Media) -> Sequence[bytes]:
+    async def pictures(self, conversation_id: str, message_id: str, kept: MediaRepository) -> Sequence[bytes]:
         """Those that came with a message."""
         return ()
 
-    async def keep_picture(self, conversation_id: str, message_id: str, data: bytes, kept: Media) -> None:
+    async def keep_picture(self, conversation_id: str, message_id: str, data: bytes, kept: MediaRepository) -> None:
         """The bot has sent it. Only a platform that could not give it back later needs a copy."""
         return
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
-from repositories.audience.permissions import Permissions, Reader
+from repositories.audience.permissions import ChannelPermissions, ServerMember
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,11 +22,13 @@ class HasChannelPermissions(Protocol):
     async def wait_for_permissions(self, home_id: str) -> None:
         """Under a deadline, while a new connection has yet to bring them. The stored ones may be out of date."""
 
-    def permissions(self, home_id: str, among: Collection[str] | None = None) -> Mapping[str, Permissions | None]:
+    def permissions(
+        self, home_id: str, among: Collection[str] | None = None
+    ) -> Mapping[str, ChannelPermissions | None]:
         """By the id of each channel that exists, without threads. None for one that is hidden from the bot."""
 
     def roles(self, home_id: str) -> Sequence[ServerRole]:
         """Those that people can be given, the lowest first."""
 
-    async def reader(self, home_id: str, member_id: str, role_ids: frozenset[str] | None) -> Reader | None:
+    async def reader(self, home_id: str, member_id: str, role_ids: frozenset[str] | None) -> ServerMember | None:
         """The platform is asked for roles that are not given. None if they have left. Raises `PlatformError`."""

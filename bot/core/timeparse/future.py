@@ -22,7 +22,7 @@ from bot.core.timeparse.scanning import TIMES_OF_DAY, Parts, TimePhrase, amounts
 from bot.core.timeparse.time_of_day import DAWN, DEFAULT_TIME, TimeOfDay, offset_of, time_of_day
 from bot.core.timeparse.zones import check_season, read_zone
 from locales import Refusal
-from repositories.work.schedules import Timing
+from repositories.work.schedules import ScheduleTiming
 
 ENDS = {"span", "count"}
 FURTHEST = MOST_YEARS * 366 * DAY
@@ -30,7 +30,7 @@ FURTHEST = MOST_YEARS * 366 * DAY
 
 @dataclass(frozen=True)
 class ParsedTime:
-    timing: Timing
+    timing: ScheduleTiming
     assumptions: tuple[str, ...] = ()  # what had to be assumed, as the texts `reminders.doubt.<doubt>`
     depends_on_zone: bool = True
 
@@ -136,7 +136,7 @@ def _after(amounts: dict[str, float], clock: TimeOfDay | None, now: datetime) ->
     then = shifted(now, whole)
     if clock:
         return _on(then.date() + timedelta(clock.is_past_midnight), clock, now)
-    return ParsedTime(Timing(to_milliseconds(then) + elapsed, str(now.tzinfo)), depends_on_zone=False)
+    return ParsedTime(ScheduleTiming(to_milliseconds(then) + elapsed, str(now.tzinfo)), depends_on_zone=False)
 
 
 def _on(day: date, clock: TimeOfDay, now: datetime) -> ParsedTime:
@@ -145,7 +145,9 @@ def _on(day: date, clock: TimeOfDay, now: datetime) -> ParsedTime:
     if first > second:
         raise Refusal("reminders.when.skipped", moment=wall)
     assumptions = filter(None, [clock.assumption, "twice" if first < second else None])
-    return ParsedTime(Timing(first if first > to_milliseconds(now) else second, str(now.tzinfo)), tuple(assumptions))
+    return ParsedTime(
+        ScheduleTiming(first if first > to_milliseconds(now) else second, str(now.tzinfo)), tuple(assumptions)
+    )
 
 
 def _required_day(parts: Parts, today: date) -> date:
@@ -188,7 +190,7 @@ def _by_gap(phrase: TimePhrase, now: datetime) -> ParsedTime:
         first = _day_and_time(phrase.start, time_of_day(phrase.start), now)
     else:
         due_at = to_milliseconds(now) + (with_jitter(gap) if "random" in parts else gap)
-        first = ParsedTime(Timing(due_at, str(now.tzinfo)), depends_on_zone=phrase.end is not None)
+        first = ParsedTime(ScheduleTiming(due_at, str(now.tzinfo)), depends_on_zone=phrase.end is not None)
     return replace(first, timing=replace(first.timing, gap=gap, is_random="random" in parts))
 
 
@@ -215,7 +217,7 @@ def _by_calendar(phrase: TimePhrase, now: datetime) -> ParsedTime:
     begins = now if phrase.start is None else datetime.combine(_first_day(phrase.start, now), time(), now.tzinfo)
     after = max(to_milliseconds(begins) - 1, to_milliseconds(now))
     rule = calendar_rule(parts, datetime.combine(begins.date(), clock.at), now.tzinfo, after)
-    timing = Timing(occurrence_after(rule, now.tzinfo, after), str(now.tzinfo), rule)
+    timing = ScheduleTiming(occurrence_after(rule, now.tzinfo, after), str(now.tzinfo), rule)
     return ParsedTime(timing, (clock.assumption,) if clock.assumption else ())
 
 
@@ -230,7 +232,7 @@ def _first_day(start: Parts, now: datetime) -> date:
     return max(day, now.date())
 
 
-def _with_end(timing: Timing, phrase: TimePhrase, now: datetime) -> Timing:
+def _with_end(timing: ScheduleTiming, phrase: TimePhrase, now: datetime) -> ScheduleTiming:
     furthest, count = to_milliseconds(now) + FURTHEST, None
     if "count" in phrase.parts:
         [match] = phrase.parts["count"]
@@ -249,7 +251,7 @@ def _with_end(timing: Timing, phrase: TimePhrase, now: datetime) -> Timing:
     return ended
 
 
-def _span_end(timing: Timing, phrase: TimePhrase, now: datetime) -> int:
+def _span_end(timing: ScheduleTiming, phrase: TimePhrase, now: datetime) -> int:
     """A daily reminder "for 7 days" comes seven times, and an hourly one "for 3 hours" three."""
     span = amounts_in(phrase.parts, "span")
     if timing.gap and phrase.start is None:
@@ -257,7 +259,7 @@ def _span_end(timing: Timing, phrase: TimePhrase, now: datetime) -> int:
     return _after(span, None, to_datetime(timing.due_at, ZoneInfo(timing.zone))).timing.due_at - 1
 
 
-def _until(timing: Timing, phrase: TimePhrase, end: Parts, now: datetime) -> int:
+def _until(timing: ScheduleTiming, phrase: TimePhrase, end: Parts, now: datetime) -> int:
     """The day or minute that is named still counts."""
     begins = now if phrase.start is None else to_datetime(timing.due_at, ZoneInfo(timing.zone))
     if end.keys() & TIMES_OF_DAY:

@@ -24,7 +24,7 @@ from bot.core.timeparse.scanning import DAYS, TIMES_OF_DAY, Parts, amounts_in, h
 from bot.core.timeparse.time_of_day import offset_of, time_of_day
 from bot.core.timeparse.zones import check_season, read_zone
 from locales import Refusal
-from repositories.search.shortlist import Period
+from repositories.search.shortlist import SearchPeriod
 
 Days = tuple[date, date]  # the first, and the one after the last
 DAY_PART_STARTS = {"morning": time(5), "afternoon": time(12), "evening": time(17), "night": time(18)}
@@ -115,7 +115,7 @@ def _one(unit: str, first: date) -> Days:
     return first, shifted(first, {unit: 1})
 
 
-def extract_period(folded: str, now: int, zone: tzinfo) -> tuple[Period | None, str]:
+def extract_period(folded: str, now: int, zone: tzinfo) -> tuple[SearchPeriod | None, str]:
     """The days that a folded text names, and the text without those words.
 
     Of several mentions, a date comes before words such as "last Friday", and fewer days before more.
@@ -127,7 +127,7 @@ def extract_period(folded: str, now: int, zone: tzinfo) -> tuple[Period | None, 
                 if days := _days_mentioned(folded, start, end, today):
                     first, after = (to_milliseconds(datetime.combine(day, time(), zone)) for day in days)
                     rank = (not ON_THE_CALENDAR.search(folded, start, end), after - first)
-                    found.append((rank, Period(first, after), f"{folded[:start]} {folded[end:]}"))
+                    found.append((rank, SearchPeriod(first, after), f"{folded[:start]} {folded[end:]}"))
                     break
     return min(found, key=lambda each: each[0])[1:] if found else (None, folded)
 

@@ -14,7 +14,7 @@ from bot.core.timeparse.days import LAST_DAY, month_day, written_date
 from bot.core.timeparse.english import WEEKDAYS
 from bot.core.timeparse.scanning import Parts, amounts_in, weekdays_in
 from locales import Refusal
-from repositories.work.schedules import Timing
+from repositories.work.schedules import ScheduleTiming
 
 FREQUENCIES = {"days": ("DAILY", 365), "weeks": ("WEEKLY", 52), "months": ("MONTHLY", 12), "years": ("YEARLY", 1)}
 MOST_YEARS = 10
@@ -23,7 +23,7 @@ SHORTEST_MONTH = 28
 JITTER = 0.5  # a random gap is its average, give or take this share
 
 
-def next_due(timing: Timing, now: int) -> int | None:
+def next_due(timing: ScheduleTiming, now: int) -> int | None:
     """The first occurrence after both `now` and the one that is due. Those in between are passed over."""
     after = max(now, timing.due_at)
     if timing.is_random:
@@ -37,7 +37,7 @@ def next_due(timing: Timing, now: int) -> int | None:
     return None if 0 < timing.ends_at < due_at else due_at
 
 
-def last_due(timing: Timing, limit: int, count: int | None) -> int:
+def last_due(timing: ScheduleTiming, limit: int, count: int | None) -> int:
     """The last occurrence that is no later than `limit`, among the first `count`. At random, it is the limit."""
     if timing.is_random:
         return limit

@@ -26,9 +26,9 @@ from bot.core.timeparse.future import parse_future_time
 from bot.core.timeparse.scanning import DAYS, FILLER, LONGEST_PHRASE, TimePhrase, amounts_in, has, scan
 from bot.core.timeparse.zones import ABBREVIATION, FULL_NAME, REGIONS, match_place
 from locales import Refusal
-from repositories.work.schedules import Timing
+from repositories.work.schedules import ScheduleTiming
 
-Meaning = Callable[[str], Timing | None]
+Meaning = Callable[[str], ScheduleTiming | None]
 
 WORD = re.compile(r"[^\sに]+に?")  # in Japanese, no space need follow a time
 SEPARATOR = re.compile(r"^\s*(?:[-–—:,]\s+)?(?:to\s+)?", re.IGNORECASE)
@@ -127,7 +127,7 @@ A_ZONE = (
 def split_off_time(line: str, now: int, zone: ZoneInfo) -> tuple[str, str] | None:
     """The beginning of `line` that says when, and the text. None if it begins with no time. Raises `AmbiguousTime`."""
 
-    def meaning(when: str) -> Timing | None:
+    def meaning(when: str) -> ScheduleTiming | None:
         with contextlib.suppress(Refusal):
             timing = parse_future_time(when, now, zone).timing
             return replace(timing, phrase="", due_at=0 if timing.is_random else timing.due_at)

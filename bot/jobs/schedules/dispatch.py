@@ -11,7 +11,7 @@ from bot.core.messages import platform_of
 from bot.jobs.schedules.alarm import Alarm
 from bot.jobs.schedules.retries import retry_after_refusal
 from repositories.storage import Storage
-from repositories.work.schedules import DueSchedule, Kind, Schedule
+from repositories.work.schedules import DueSchedule, Schedule, ScheduleKind
 
 ScheduleHandler = Callable[[Room, Schedule], Awaitable[None]]
 CLAIM_DURATION = 2 * MINUTE  # after a crash, it takes this long until the next try
@@ -20,7 +20,7 @@ FIRED_AT_ONCE = 8  # on each platform
 
 
 class ScheduleDispatcher:
-    def __init__(self, storage: Storage, intake: Intake, fire: Mapping[Kind, ScheduleHandler]) -> None:
+    def __init__(self, storage: Storage, intake: Intake, fire: Mapping[ScheduleKind, ScheduleHandler]) -> None:
         self._storage, self._intake, self._fire, self._clock = storage, intake, fire, intake.clock
         self._alarm, self._polling, self._in_order = Alarm(self.poll_soon), asyncio.Lock(), KeyedLocks()
         self._slots = {name: asyncio.Semaphore(FIRED_AT_ONCE) for name in intake.platforms}
@@ -33,7 +33,7 @@ class ScheduleDispatcher:
         """Start what is due, and set the alarm for what comes next. Repeated, it finds other processes' changes."""
         async with self._polling:
             now = self._clock()
-            for wake in await self._storage.schedules.wakes(before=now + LOOKAHEAD):
+            for wake in await self._storage.schedules.due_before(before=now + LOOKAHEAD):
                 key = (wake.group_id, wake.id)
                 if key in self._under_way or not self._intake.serves(
                     wake.conversation_id, wake.home_id, wake.is_direct

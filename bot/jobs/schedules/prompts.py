@@ -12,7 +12,7 @@ from bot.core.clock import HOUR, MINUTE
 from bot.core.messages import platform_of
 from bot.core.timeparse.recurrence import next_due
 from bot.jobs.schedules.retries import window_closed_since
-from repositories.installation.reply_windows import InstallationReplyWindows
+from repositories.installation.reply_windows import InstallationReplyWindowRepository
 from repositories.records import AuthorKind
 from repositories.work.schedules import MissReason, Schedule
 
@@ -23,17 +23,17 @@ LOOKBACK = 200  # messages, for one from a person
 @dataclass(frozen=True)
 class ScheduledPromptRunner:
     intake: Intake
-    windows: InstallationReplyWindows
+    windows: InstallationReplyWindowRepository
 
     async def __call__(self, room: Room, schedule: Schedule) -> None:
         schedules, timing, now = room.store.schedules, schedule.timing, self.intake.clock()
         if await _has_been_heard(room, schedule):
             schedule = replace(schedule, unheard=0)
-        trouble = await self._obstacle(room, schedule, now)
-        if trouble and timing.repeats and not (timing.is_random and trouble is MissReason.QUIET_HOURS):
-            await schedules.move_on(schedule, next_due(timing, now), trouble=trouble)
-        elif trouble:
-            await schedules.postpone(schedule, now + random.randint(MINUTE, HOUR), trouble)
+        miss_reason = await self._obstacle(room, schedule, now)
+        if miss_reason and timing.repeats and not (timing.is_random and miss_reason is MissReason.QUIET_HOURS):
+            await schedules.move_on(schedule, next_due(timing, now), miss_reason=miss_reason)
+        elif miss_reason:
+            await schedules.postpone(schedule, now + random.randint(MINUTE, HOUR), miss_reason)
         elif await room.store.queue.is_owed_a_turn(room.id):  # people's questions keep their own turn, and their rights
             await schedules.postpone(schedule, now + MINUTE, None)
         else:

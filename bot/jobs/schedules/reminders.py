@@ -19,21 +19,21 @@ from bot.core.timeparse.recurrence import next_due
 from bot.core.transcript import plain_name
 from bot.jobs.schedules.retries import retry_after_outage, retry_after_refusal, window_closed_since
 from bot.services.reminders import moment
-from repositories.installation.reply_windows import InstallationReplyWindows
-from repositories.records import REMINDER, SELF_ID, AuthorKind, Disposition, Member, NewMessage, Verdict
+from repositories.installation.reply_windows import InstallationReplyWindowRepository
+from repositories.records import REMINDER, SELF_ID, AdmissionVerdict, AuthorKind, Disposition, Member, NewMessage
 from repositories.work.schedules import MissReason, Schedule
 
 log = Log(__name__)
 LATE = MINUTE
 CLOCK_SKEW = MINUTE  # between us and the platform
 UNCONFIRMED_LISTED = 7 * DAY
-POSTED = Verdict(Disposition.NOT_ADDRESSED, REMINDER)
+POSTED = AdmissionVerdict(Disposition.NOT_ADDRESSED, REMINDER)
 
 
 @dataclass(frozen=True)
 class ReminderSender:
     platforms: Mapping[str, Platform]
-    windows: InstallationReplyWindows
+    windows: InstallationReplyWindowRepository
     bot_name: str
     clock: Clock
 
@@ -80,8 +80,8 @@ class ReminderSender:
         """`/remind list` says so: until the next occurrence, or without one for some days."""
         schedules, now = room.store.schedules, self.clock()
         next_at = next_due(reminder.timing, now)
-        if next_at or reminder.trouble is MissReason.UNCONFIRMED:
-            await schedules.move_on(reminder, next_at, trouble=MissReason.UNCONFIRMED)
+        if next_at or reminder.miss_reason is MissReason.UNCONFIRMED:
+            await schedules.move_on(reminder, next_at, miss_reason=MissReason.UNCONFIRMED)
         else:
             await schedules.postpone(reminder, now + UNCONFIRMED_LISTED, MissReason.UNCONFIRMED)
 

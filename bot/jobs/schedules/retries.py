@@ -3,24 +3,24 @@
 from bot.core.clock import HOUR, MINUTE, SECOND
 from bot.core.log import Log
 from bot.core.platform.protocol import Platform
-from repositories.installation.reply_windows import InstallationReplyWindows
-from repositories.work.schedules import MissReason, Schedule, Schedules
+from repositories.installation.reply_windows import InstallationReplyWindowRepository
+from repositories.work.schedules import MissReason, Schedule, ScheduleRepository
 
 log = Log(__name__)
 FIRST_PAUSE = 5 * SECOND
 MOST_REFUSALS = 30 * 24  # about a month of them
 
 
-async def retry_after_outage(schedules: Schedules, schedule: Schedule, now: int, *, in_doubt: bool) -> None:
+async def retry_after_outage(schedules: ScheduleRepository, schedule: Schedule, now: int, *, in_doubt: bool) -> None:
     """However long it lasts, nothing is given up."""
     await schedules.postpone(
         schedule, now + _pause(schedule, MissReason.OUTAGE, MINUTE), MissReason.OUTAGE, in_doubt=in_doubt
     )
 
 
-async def retry_after_refusal(schedules: Schedules, schedule: Schedule, now: int) -> None:
+async def retry_after_refusal(schedules: ScheduleRepository, schedule: Schedule, now: int) -> None:
     """A permission or a mapping may come back. A deleted channel will not, and must not use up a quota for ever."""
-    if schedule.trouble is not MissReason.REFUSED or schedule.attempts < MOST_REFUSALS:
+    if schedule.miss_reason is not MissReason.REFUSED or schedule.attempts < MOST_REFUSALS:
         await schedules.postpone(schedule, now + _pause(schedule, MissReason.REFUSED, HOUR), MissReason.REFUSED)
     else:
         log.warning("schedule_given_up", conversation=schedule.conversation_id, schedule=schedule.id)
@@ -28,7 +28,7 @@ async def retry_after_refusal(schedules: Schedules, schedule: Schedule, now: int
 
 
 async def window_closed_since(
-    windows: InstallationReplyWindows, platform: Platform, schedule: Schedule, now: int
+    windows: InstallationReplyWindowRepository, platform: Platform, schedule: Schedule, now: int
 ) -> int | None:
     """If the chat's reply window is shut: a message that was sent after this moment would open it."""
     if not (window := platform.traits.reply_window):
@@ -36,5 +36,5 @@ async def window_closed_since(
     return None if await windows.get(schedule.conversation_id, opened_after=now - window) else now - window
 
 
-def _pause(schedule: Schedule, trouble: MissReason, longest: int) -> int:
-    return min(FIRST_PAUSE << schedule.attempts, longest) if schedule.trouble is trouble else FIRST_PAUSE
+def _pause(schedule: Schedule, miss_reason: MissReason, longest: int) -> int:
+    return min(FIRST_PAUSE << schedule.attempts, longest) if schedule.miss_reason is miss_reason else FIRST_PAUSE

@@ -10,7 +10,7 @@ from bot.core.prompt import clip, estimate_tokens
 from bot.core.transcript import indent, plain_name
 from locales import Texts
 from repositories.audience.predicate import Audience
-from repositories.memory.documents import Documents, Excerpt, PassageKey, Postings
+from repositories.memory.documents import DocumentExcerpt, DocumentRepository, PassageKey, TermPostings
 from repositories.records import Member
 from repositories.search.terms import query_terms
 
@@ -23,8 +23,8 @@ SHORTEST_EXCERPT_TOKENS = 40
 
 
 async def find_excerpts(
-    documents: Documents, query: str, audience: Audience, limit: int, asker: Member | None = None
-) -> list[Excerpt]:
+    documents: DocumentRepository, query: str, audience: Audience, limit: int, asker: Member | None = None
+) -> list[DocumentExcerpt]:
     """Best first, and none if nothing is relevant. The asker's own that wait for approval get only the room left."""
     keys: list[PassageKey] = []
     for pending_of in ("", asker.id) if asker and await documents.has_pending(asker.id) else ("",):
@@ -34,7 +34,7 @@ async def find_excerpts(
     return await documents.excerpts(keys, audience) if keys else []
 
 
-def render_excerpts(excerpts: Iterable[Excerpt], texts: Texts, tokens: int) -> str:
+def render_excerpts(excerpts: Iterable[DocumentExcerpt], texts: Texts, tokens: int) -> str:
     """As many as fit, each under a note that names its source. No line of a document starts at the margin."""
     blocks = []
     for excerpt in excerpts:
@@ -49,7 +49,7 @@ def render_excerpts(excerpts: Iterable[Excerpt], texts: Texts, tokens: int) -> s
     return "\n".join(blocks)
 
 
-def _rank(postings: Postings, limit: int) -> list[PassageKey]:
+def _rank(postings: TermPostings, limit: int) -> list[PassageKey]:
     def rarity(passages: int) -> float:
         return math.log((postings.passages + UNSEEN_PASSAGES) / max(passages, 1))
 

@@ -11,7 +11,7 @@ from bot.memory.documents.limits import LARGEST_FILE, MEGABYTE
 from bot.memory.documents.worker_client import ParsedDocument, read_document
 from locales import Refusal
 from repositories.groups.conversations import Conversation
-from repositories.memory.documents import Added, Documents, NewDocument, Rejection
+from repositories.memory.documents import AddedDocument, DocumentRejection, DocumentRepository, NewDocument
 from repositories.records import Member
 from repositories.search.terms import index_terms
 from repositories.storage import GroupStore
@@ -41,8 +41,8 @@ class DocumentUploader:
         self._slots = asyncio.Semaphore(READ_AT_ONCE)
 
     async def add(
-        self, documents: Documents, submission: DocumentSubmission, most: int
-    ) -> tuple[Added, ParsedDocument]:
+        self, documents: DocumentRepository, submission: DocumentSubmission, most: int
+    ) -> tuple[AddedDocument, ParsedDocument]:
         """`most` is how many documents the group may hold. Raises `Refusal`, and then has kept nothing."""
         _check_size(submission.upload.size)
         async with self._slots:
@@ -56,7 +56,7 @@ class DocumentUploader:
             name, *origin, data, reading.passages, positions, submission.is_by_an_admin, submission.is_pending
         )
         added = await documents.add(new, most)
-        if isinstance(added, Rejection):
+        if isinstance(added, DocumentRejection):
             raise Refusal(f"documents.refused.{added}", most=most)
         return added, reading
 

@@ -14,7 +14,7 @@ import orjson
 from bot.core.log import Log
 from bot.memory.documents.limits import READING_SECONDS
 from locales import Refusal
-from repositories.memory.documents import Passage
+from repositories.memory.documents import DocumentPassage
 from tools.child_process import ChildProcessFailed, run_module
 
 log = Log(__name__)
@@ -23,7 +23,7 @@ WORKER = "bot.memory.documents.worker"
 
 @dataclass(frozen=True)
 class ParsedDocument:
-    passages: Sequence[Passage]
+    passages: Sequence[DocumentPassage]
     positions: Mapping[str, Sequence[int]]  # by search term: the passage of each occurrence
     blank_pages: int
     guessed_encoding: str | None
@@ -32,7 +32,7 @@ class ParsedDocument:
 async def read_document(data: bytes, seconds: float = READING_SECONDS) -> ParsedDocument:
     """Raises `Refusal`, with the reason, for a file that cannot be read."""
     answer = await ask_worker(WORKER, data, seconds)
-    return ParsedDocument(**answer | {"passages": [Passage(*each) for each in answer["passages"]]})
+    return ParsedDocument(**answer | {"passages": [DocumentPassage(*each) for each in answer["passages"]]})
 
 
 async def ask_worker(module: str, data: bytes, seconds: float) -> Any:

@@ -11,7 +11,7 @@ from bot.core.prompt import estimate_tokens
 from bot.memory.lore.entry import SecondaryKeyLogic
 from bot.memory.lore.index import IndexedLoreEntry, LoreIndex
 from bot.memory.lore.keys import LoreKeySearch, LoreScanText
-from repositories.memory.lore import Book
+from repositories.memory.lore import Lorebook
 
 MOST_ROUNDS = 6
 LONGEST_SCAN = 16_000  # characters
@@ -31,7 +31,7 @@ class LoreScanContext:
     unanswered: int = 1  # of the lines. They count as one, so that chatter cannot push a question out of sight
     conversation_ids: Collection[str | None] = ()  # where this is: a conversation, and the channel that it follows
 
-    def uses(self, book: Book) -> bool:
+    def uses(self, book: Lorebook) -> bool:
         applies_here = not book.conversation_id or book.conversation_id in self.conversation_ids
         return applies_here and book.persona_id in (None, self.persona_id)
 

@@ -13,7 +13,7 @@ from bot.memory.lore.entry import LoreEntry, LorePromptPosition, SecondaryKeyLog
 from bot.memory.lore.keys import unusable_keys
 from locales import Refusal
 from repositories.db.database import storable
-from repositories.memory.lore import Book, Lore, StoredEntry
+from repositories.memory.lore import Lorebook, LoreRepository, StoredLoreEntry
 
 LONGEST_BOOK_NAME = 80
 KEY = re.compile(r"\s*(/(?:\\.|[^/\\])+/[a-z]*(?=\s*(?:,|$))|[^,，、]+)")  # a pattern may hold commas
@@ -50,9 +50,9 @@ def split_keys(typed: str) -> list[str]:
 class LoreEditor:
     """Each method raises `Refusal` for what it cannot do, and then changes nothing."""
 
-    lore: Lore
+    lore: LoreRepository
 
-    async def add(self, changes: LoreEntryChanges, book_name: str) -> StoredEntry:
+    async def add(self, changes: LoreEntryChanges, book_name: str) -> StoredLoreEntry:
         """The book is made if there is none of that name."""
         fields = _changed(NEW_ENTRY, changes)
         if changes.position is None and not changes.constant:  # late, so that it does not spoil providers' caches
@@ -64,30 +64,30 @@ class LoreEditor:
         book = await self.book(name) if await self._books_called(name) else None
         return await self.lore.add(fields, book.id if book else None, name)
 
-    async def edit(self, entry_id: str, changes: LoreEntryChanges) -> StoredEntry:
+    async def edit(self, entry_id: str, changes: LoreEntryChanges) -> StoredLoreEntry:
         stored = await self.entry(entry_id)
         await self.lore.change(changed := stored._replace(fields=_changed(orjson.loads(stored.fields), changes)))
         return changed
 
-    async def remove(self, entry_id: str) -> StoredEntry:
+    async def remove(self, entry_id: str) -> StoredLoreEntry:
         await self.lore.remove(stored := await self.entry(entry_id))
         return stored
 
-    async def entry(self, entry_id: str) -> StoredEntry:
+    async def entry(self, entry_id: str) -> StoredLoreEntry:
         if not (stored := await self.lore.entry(entry_id.strip("` ").casefold())):
             raise Refusal("lore.unknown_entry")
         return stored
 
-    async def book(self, id_or_name: str) -> Book:
+    async def book(self, id_or_name: str) -> Lorebook:
         if len(found := await self._books_called(id_or_name)) != 1:
             raise Refusal("lore.ambiguous_book" if found else "lore.unknown_book")
         return found[0]
 
-    async def _books_called(self, id_or_name: str) -> list[Book]:
+    async def _books_called(self, id_or_name: str) -> list[Lorebook]:
         return [each for each in await self.lore.books() if id_or_name.casefold() in (each.id, each.name.casefold())]
 
 
-def read_entry(stored: StoredEntry) -> LoreEntry:
+def read_entry(stored: StoredLoreEntry) -> LoreEntry:
     return LoreEntry.read(orjson.loads(stored.fields))
 
 

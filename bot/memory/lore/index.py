@@ -11,7 +11,7 @@ import orjson
 from bot.core.prompt import estimate_tokens
 from bot.memory.lore.entry import LorebookOptions, LoreEntry
 from bot.memory.lore.keys import WORD, LiteralLoreKey, LoreKey, LoreScanText, RegexLoreKey, fold, make_key
-from repositories.memory.lore import Book, StoredEntry
+from repositories.memory.lore import Lorebook, StoredLoreEntry
 
 FRAGMENTS = (
     (6, 2),
@@ -31,7 +31,7 @@ class _ParsedEntry(NamedTuple):
 @dataclass(frozen=True, slots=True, eq=False)
 class IndexedLoreEntry:
     id: str
-    book: Book
+    book: Lorebook
     options: LorebookOptions
     entry: LoreEntry
     keys: Sequence[LoreKey]
@@ -46,7 +46,7 @@ class IndexedLoreEntry:
 
 class LoreIndex:
     def __init__(
-        self, books: Sequence[Book], stored: Sequence[StoredEntry], earlier: "LoreIndex | None" = None
+        self, books: Sequence[Lorebook], stored: Sequence[StoredLoreEntry], earlier: "LoreIndex | None" = None
     ) -> None:
         """Slow for a large book, so make it in a thread. What an `earlier` one has read is not read again."""
         known = earlier._read if earlier else {}
@@ -117,7 +117,9 @@ def _read(fields: str) -> _ParsedEntry:
     return _ParsedEntry(entry, _keys(entry.keys, entry), secondary, estimate_tokens(entry.content))
 
 
-def _indexed(place: int, entry_id: str, read: _ParsedEntry, book: Book, options: LorebookOptions) -> IndexedLoreEntry:
+def _indexed(
+    place: int, entry_id: str, read: _ParsedEntry, book: Lorebook, options: LorebookOptions
+) -> IndexedLoreEntry:
     entry = read.entry
     claim = (not entry.constant, -(entry.order if entry.priority is None else entry.priority), place)
     return IndexedLoreEntry(entry_id, book, options, *read, claim)

@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from repositories.records import SELF_ID, Disposition
-from repositories.search.shortlist import Candidate
+from repositories.search.shortlist import SearchCandidate
 from repositories.search.terms import index_terms
 
 SENTENCE_END = re.compile(r"((?<![.!?])[.!?]+(?:\s|$)|[。！？\n])")
@@ -30,7 +30,7 @@ class MessageFeatures(NamedTuple):
     is_bot_exchange: bool  # a question to the bot, or the bot's own words: these repeat what people know
 
 
-def features_of(message: Candidate) -> MessageFeatures:
+def features_of(message: SearchCandidate) -> MessageFeatures:
     text = message.text
     statements, questions = _divide(text)
     told, asked = frozenset(index_terms(statements)), frozenset(index_terms(questions) if questions else ())

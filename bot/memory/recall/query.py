@@ -9,7 +9,7 @@ from datetime import tzinfo
 from bot.core.timeparse.past import extract_period
 from bot.memory.recall.features import asks
 from repositories.records import Member
-from repositories.search.shortlist import Frequencies, Period
+from repositories.search.shortlist import SearchPeriod, TermFrequencies
 from repositories.search.terms import fold, index_terms, name_terms, query_terms
 from repositories.search.word_lists import NAMES_OR_VERBS
 
@@ -43,7 +43,7 @@ class ParsedQuery:
     text: str  # folded, and without the bot's name
     terms: list[str]
     sure_names: frozenset[str]  # words such as "will", where they are no verbs
-    period: Period | None
+    period: SearchPeriod | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +54,7 @@ class InterpretedQuery:
     weights: Mapping[str, float]  # of the terms that the group has used
     relevant_weight: float  # a message with less of the weights has nothing to do with it
     speakers: Mapping[str, float]  # by the terms of their names
-    period: Period | None
+    period: SearchPeriod | None
     asks_when: bool
 
 
@@ -70,7 +70,7 @@ def parse_query(query: str, bot_name: str, now: int, zone: tzinfo) -> ParsedQuer
 
 
 def interpret(
-    wording: ParsedQuery, frequencies: Frequencies, asker: Member | None, *, is_search: bool = False
+    wording: ParsedQuery, frequencies: TermFrequencies, asker: Member | None, *, is_search: bool = False
 ) -> InterpretedQuery:
     names = [term for term in wording.terms if _names_a_speaker(term, wording, frequencies)]
     speakers = {name: FURTHER_SPEAKER if position else 1 for position, name in enumerate(names)}
@@ -88,7 +88,7 @@ def interpret(
     )
 
 
-def _names_a_speaker(term: str, wording: ParsedQuery, frequencies: Frequencies) -> bool:
+def _names_a_speaker(term: str, wording: ParsedQuery, frequencies: TermFrequencies) -> bool:
     if not frequencies.spoken[term]:
         return False
     if term in NAMES_OR_VERBS:
@@ -108,7 +108,7 @@ def _in_first_person(text: str, names: Collection[str]) -> str:
     return re.sub(r"\bi (?=(?:i|my)\b)", "", WORD.sub(reword, text))  # a full name is one person
 
 
-def _relevant_weight(text: str, weights: Mapping[str, float], frequencies: Frequencies, looks_back: bool) -> float:
+def _relevant_weight(text: str, weights: Mapping[str, float], frequencies: TermFrequencies, looks_back: bool) -> float:
     """A question about the group's past gets the benefit of the doubt.
 
     In any other, a word that the group never used suggests a new subject. A mere remark needs more than everyday words.

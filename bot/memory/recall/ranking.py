@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bot.core.clock import DAY, HOUR
 from bot.memory.recall.features import MessageFeatures, features_of
 from bot.memory.recall.query import InterpretedQuery
-from repositories.search.shortlist import Candidate, Period, Shortlist
+from repositories.search.shortlist import SearchCandidate, SearchPeriod, SearchShortlist
 from repositories.search.terms import name_terms
 
 # Points. Words and meaning are measured against the best message of the shortlist, which has 1.
@@ -46,12 +46,14 @@ RELEVANT_SIMILARITY = 0.35
 
 class RankedMessage(NamedTuple):
     points: float
-    candidate: Candidate
+    candidate: SearchCandidate
     is_relevant: bool
     is_bot_exchange: bool
 
 
-def rank(question: InterpretedQuery, shortlist: Shortlist, similarities: Mapping[int, float]) -> list[RankedMessage]:
+def rank(
+    question: InterpretedQuery, shortlist: SearchShortlist, similarities: Mapping[int, float]
+) -> list[RankedMessage]:
     """The best first, and the newer of equals. A text that one person has repeated comes once."""
     ranking = _Ranking(question, shortlist, similarities)
     scored = [ranked for sitting in _sessions(shortlist.candidates) for ranked in ranking.score(sitting)]
@@ -65,7 +67,9 @@ def rank(question: InterpretedQuery, shortlist: Shortlist, similarities: Mapping
 
 
 class _Ranking:
-    def __init__(self, question: InterpretedQuery, shortlist: Shortlist, similarities: Mapping[int, float]) -> None:
+    def __init__(
+        self, question: InterpretedQuery, shortlist: SearchShortlist, similarities: Mapping[int, float]
+    ) -> None:
         candidates = shortlist.candidates
         self._question = question
         self._shapes = {each.seq: features_of(each) for each in candidates}
@@ -80,13 +84,13 @@ class _Ranking:
             for name in {each.author_name for each in candidates}
         }
 
-    def score(self, sitting: Sequence[Candidate]) -> Iterator[RankedMessage]:
+    def score(self, sitting: Sequence[SearchCandidate]) -> Iterator[RankedMessage]:
         alone = [self._score_alone(candidate) for candidate in sitting]
         crowding = math.log1p(sum(self._words(each.seq) for each in sitting))
         shared = SITTING_SHARE * max(ranked.points for ranked in alone) + CROWDING * crowding
         return (ranked._replace(points=ranked.points + shared) for ranked in alone)
 
-    def _score_alone(self, candidate: Candidate) -> RankedMessage:
+    def _score_alone(self, candidate: SearchCandidate) -> RankedMessage:
         seq, shape = candidate.seq, self._shapes[candidate.seq]
         neighbours = list(self._neighbours(seq))
         weight_around = self._words_around(seq, neighbours)
@@ -140,7 +144,7 @@ class _Ranking:
     def _meaning(self, seq: int) -> float:
         return max(self._similarities.get(seq, 0), 0) / self._best_similarity
 
-    def _is_relevant(self, candidate: Candidate, words_around: float) -> bool:
+    def _is_relevant(self, candidate: SearchCandidate, words_around: float) -> bool:
         question = self._question
         if question.period and question.weights.keys() <= question.speakers.keys():  # "what happened yesterday?"
             return question.period.start <= candidate.sent_at < question.period.end
@@ -176,13 +180,13 @@ def _related(term: str, vocabulary: set[str]) -> set[str]:
     return beginnings | {word for word in vocabulary if word.startswith(term)}
 
 
-def _replied_to(candidates: Sequence[Candidate]) -> dict[int, int]:
+def _replied_to(candidates: Sequence[SearchCandidate]) -> dict[int, int]:
     seqs = {(each.conversation_id, each.platform_id): each.seq for each in candidates}
     return {each.seq: seqs[key] for each in candidates if (key := (each.conversation_id, each.reply_to or "")) in seqs}
 
 
-def _sessions(candidates: Sequence[Candidate]) -> list[list[Candidate]]:
-    sittings: list[list[Candidate]] = []
+def _sessions(candidates: Sequence[SearchCandidate]) -> list[list[SearchCandidate]]:
+    sittings: list[list[SearchCandidate]] = []
     for before, each in zip((None, *candidates), candidates, strict=False):
         if (
             not before
@@ -194,7 +198,7 @@ def _sessions(candidates: Sequence[Candidate]) -> list[list[Candidate]]:
     return sittings
 
 
-def _nearness(sent_at: int, period: Period | None) -> float:
+def _nearness(sent_at: int, period: SearchPeriod | None) -> float:
     """1 within the period, and fading on either side."""
     if not period:
         return 0

@@ -13,7 +13,7 @@ from bot.memory.recall.vector_index import MOST_VECTORS, BinaryVectorIndex, pack
 from bot.providers.embeddings.embedder import Embedder, Vectors
 from bot.providers.errors import ModelError, ModelErrorKind, OverBudget
 from bot.providers.spending.embeddings import EmbeddingMeter
-from repositories.search.vectors import MessageVectors, Unembedded
+from repositories.search.vectors import MessageVectorRepository, UnembeddedMessage
 from repositories.storage import GroupStore
 
 BATCH = 32
@@ -31,7 +31,7 @@ class QuerySimilarities:
     Similarity runs from 0 for just any message to 1 for the same meaning, since models differ in their usual cosine.
     """
 
-    _vectors: MessageVectors
+    _vectors: MessageVectorRepository
     _space: str
     _query: Vectors
     _usual_cosine: float
@@ -108,7 +108,7 @@ class SemanticIndex:
     ) -> AbstractAsyncContextManager[None]:
         return self._meter.paying(store, texts, member_id) if self._meter else nullcontext()
 
-    async def _embed(self, store: GroupStore, messages: Sequence[Unembedded]) -> dict[Unembedded, bytes]:
+    async def _embed(self, store: GroupStore, messages: Sequence[UnembeddedMessage]) -> dict[UnembeddedMessage, bytes]:
         """A text that the endpoint refuses goes without, so that it cannot block the queue."""
         if not messages:
             return {}

@@ -10,7 +10,7 @@ from bot.memory.recall.query import interpret, parse_query
 from bot.memory.recall.ranking import rank
 from repositories.audience.predicate import Audience
 from repositories.records import Member, Message
-from repositories.search.shortlist import Lookup
+from repositories.search.shortlist import ShortlistQuery
 from repositories.storage import GroupStore
 
 if TYPE_CHECKING:  # it needs numpy
@@ -60,7 +60,7 @@ class RecallService:
         if not (question.weights or question.period or meaning):
             return []
 
-        lookup = Lookup(
+        lookup = ShortlistQuery(
             question.weights,
             question.speakers,
             question.period,

@@ -8,8 +8,8 @@ from bot.config.setting import Settings
 from bot.core.clock import HOUR
 from bot.memory.story.writer import StoryRecapWriter
 from repositories.audience.predicate import Audience
-from repositories.memory.story import NO_END, Stretch
-from repositories.records import PAST_RULES, Message, Position
+from repositories.memory.story import NO_END, TimelineStretch
+from repositories.records import PAST_RULES, Message, TimelinePosition
 from repositories.storage import GroupStore
 
 LOOKBACK = 1000  # messages
@@ -50,7 +50,7 @@ class SceneBreakFinder:
         messages, overruled = await self._open_scene()
         if not messages:
             return False
-        since = Stretch(Position(messages[0].sent_at, 0), NO_END)
+        since = TimelineStretch(TimelinePosition(messages[0].sent_at, 0), NO_END)
         checked = await self.store.scenes.checked(self.conversation_id, since)
         shortest = self.writer.settings[SHORTEST_SCENE]
         unchecked = [index for index in range(shortest, len(messages)) if messages[index].seq not in checked]
@@ -66,9 +66,9 @@ class SceneBreakFinder:
         is_new = last is not None and last.position not in overruled
         return await self.store.scenes.record_check(read, messages[:end], last if is_new else None)
 
-    async def _open_scene(self) -> tuple[Sequence[Message], set[Position]]:
+    async def _open_scene(self) -> tuple[Sequence[Message], set[TimelinePosition]]:
         """Its latest messages, and the breaks that someone has hidden, which are not to come back by themselves."""
-        scenes = (await self.store.recaps.story(Audience(self.conversation_id))).scenes
+        scenes = (await self.store.scene_recaps.story(Audience(self.conversation_id))).scenes
         messages = await self.store.scenes.last_messages(self.conversation_id, scenes[-1].stretch, LOOKBACK)
         overruled = {scene.stretch.through for scene in scenes if scene.is_hidden}
         return [message for message in messages if message.rule not in PAST_RULES], overruled

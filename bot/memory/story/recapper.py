@@ -8,8 +8,16 @@ from bot.core.clock import Clock
 from bot.memory.story.writer import StoryRecapWriter
 from bot.memory.summaries import NoUsableSummary
 from locales import Refusal
-from repositories.memory.scene_recaps import NewRecap
-from repositories.memory.story import Kind, Scene, Span, Story, Stretch, hash_of_messages, hash_of_passages
+from repositories.memory.scene_recaps import NewStoryRecap
+from repositories.memory.story import (
+    ConversationStory,
+    RecapKind,
+    RecapSpan,
+    Scene,
+    TimelineStretch,
+    hash_of_messages,
+    hash_of_passages,
+)
 from repositories.provenance import Provenance
 from repositories.records import SELF_ID, AuthorKind, Member, Message
 from repositories.storage import GroupStore
@@ -28,7 +36,7 @@ class StoryRecapper:
     writer: StoryRecapWriter
     clock: Clock
     balks: Counter[str]  # in this run and earlier ones, by the passage's hash
-    _declined: list[Stretch] = field(default_factory=list)
+    _declined: list[TimelineStretch] = field(default_factory=list)
     _incomplete: set[Scene] = field(default_factory=set)
 
     async def catch_up(self) -> None:
@@ -57,20 +65,20 @@ class StoryRecapper:
     async def _fill(self, scene: Scene) -> None:
         for span in (await self._story()).spans:
             for gap in (await self._story()).gaps(scene, span):
-                await self._fill_gap(scene, Span(gap, span.with_imported))
+                await self._fill_gap(scene, RecapSpan(gap, span.with_imported))
 
-    async def _fill_gap(self, scene: Scene, gap: Span) -> None:
+    async def _fill_gap(self, scene: Scene, gap: RecapSpan) -> None:
         after, through = gap.stretch
         while waiting := await self.store.scenes.messages(
-            self.conversation_id, Stretch(after, through), LONGEST_PASSAGE + 1, with_imported=gap.with_imported
+            self.conversation_id, TimelineStretch(after, through), LONGEST_PASSAGE + 1, with_imported=gap.with_imported
         ):
             messages = self.writer.readable(waiting[:LONGEST_PASSAGE])
             end = through if len(messages) == len(waiting) else messages[-1].position
-            if not await self._try_passage(Stretch(after, end), messages):
+            if not await self._try_passage(TimelineStretch(after, end), messages):
                 self._incomplete.add(scene)
             after = end
 
-    async def _try_passage(self, stretch: Stretch, messages: Sequence[Message]) -> bool:
+    async def _try_passage(self, stretch: TimelineStretch, messages: Sequence[Message]) -> bool:
         if self.balks[hash_ := hash_of_messages(messages)] >= MOST_REFUSALS:
             return False
         try:
@@ -83,10 +91,12 @@ class StoryRecapper:
             return False
         return True
 
-    async def _recap_passage(self, stretch: Stretch, messages: Sequence[Message]) -> None:
+    async def _recap_passage(self, stretch: TimelineStretch, messages: Sequence[Message]) -> None:
         wording = await self.writer.recap(messages)
-        recap = NewRecap(Kind.PASSAGE, stretch, hash_of_messages(messages), wording, self._provenance(messages))
-        await self.store.recaps.add(recap)
+        recap = NewStoryRecap(
+            RecapKind.PASSAGE, stretch, hash_of_messages(messages), wording, self._provenance(messages)
+        )
+        await self.store.scene_recaps.add(recap)
 
     async def _sum_up(self, scene: Scene, *, is_redo: bool) -> bool:
         """False if there is nothing to do that with, or no need."""
@@ -94,7 +104,7 @@ class StoryRecapper:
         passages, previous = story.passages(scene), story.current(scene)
         if not passages or (previous and not is_redo):
             return False
-        wording, tokens = passages[0].wording, self.writer.sizes.scene
+        wording, tokens = passages[0].content, self.writer.sizes.scene
         rest = [passage.text for passage in passages[1:]]
         while rest:
             count = self.writer.mergeable([wording.text], rest)
@@ -103,8 +113,10 @@ class StoryRecapper:
         if previous and previous.seq > max(passage.seq for passage in passages):  # none could be read again
             wording = await self.writer.condense([wording.text], tokens)
         hash_ = hash_of_passages(passages)
-        await self.store.recaps.add(
-            NewRecap(Kind.SCENE, scene.stretch, hash_, wording, self._provenance(), passages, scene.id, is_redo)
+        await self.store.scene_recaps.add(
+            NewStoryRecap(
+                RecapKind.SCENE, scene.stretch, hash_, wording, self._provenance(), passages, scene.id, is_redo
+            )
         )
         return True
 
@@ -115,14 +127,16 @@ class StoryRecapper:
             count = self.writer.mergeable([each.text for each in so_far], [each.text for each in waiting])
             inputs = [*so_far, *waiting[:count]]
             wording = await self.writer.merge([each.text for each in inputs], self.writer.sizes.running)
-            stretch = Stretch(inputs[0].stretch.after, inputs[-1].stretch.through)
-            await self.store.recaps.add(
-                NewRecap(Kind.RUNNING, stretch, story.hashes[merged + count], wording, self._provenance(), inputs)
+            stretch = TimelineStretch(inputs[0].stretch.after, inputs[-1].stretch.through)
+            await self.store.scene_recaps.add(
+                NewStoryRecap(
+                    RecapKind.RUNNING, stretch, story.hashes[merged + count], wording, self._provenance(), inputs
+                )
             )
             story = await self._story()
 
-    async def _story(self) -> Story:
-        return await self.store.recaps.story(await self.store.audiences.of(self.conversation_id))
+    async def _story(self) -> ConversationStory:
+        return await self.store.scene_recaps.story(await self.store.audiences.of(self.conversation_id))
 
     def _provenance(self, sources: Sequence[Message] = ()) -> Provenance:
         author = Member(SELF_ID, self.writer.bot_name, AuthorKind.SELF)

@@ -13,7 +13,7 @@ from bot.core.transcript import TranscriptRenderer, indent, one_line
 from bot.memory.summaries import NoUsableSummary, ask_model, numbered
 from bot.providers.model import FinishReason, LanguageModel
 from locales import Texts
-from repositories.memory.story import Wording
+from repositories.memory.story import RecapContent
 from repositories.records import Message
 
 DEADLINE_SECONDS = 300
@@ -69,19 +69,19 @@ class StoryRecapWriter:
         """As many of the first as one request can hold."""
         return messages[: len(fitting(self._lines(messages), self.sizes.material)) or 1]
 
-    async def recap(self, messages: Sequence[Message]) -> Wording:
+    async def recap(self, messages: Sequence[Message]) -> RecapContent:
         return await self._write("passage", self._lines(messages), self.sizes.scene)
 
     def mergeable(self, so_far: Sequence[str], texts: Sequence[str]) -> int:
         """How many of the first texts one request can hold, after those so far."""
         return len(fitting(texts, self.sizes.material - sum(map(estimate_tokens, so_far)))) or 1
 
-    async def merge(self, texts: Sequence[str], tokens: int) -> Wording:
+    async def merge(self, texts: Sequence[str], tokens: int) -> RecapContent:
         """While the texts fit side by side, that takes no model and loses nothing."""
         joined = "\n".join(texts)
-        return Wording(joined) if estimate_tokens(joined) <= tokens else await self.condense(texts, tokens)
+        return RecapContent(joined) if estimate_tokens(joined) <= tokens else await self.condense(texts, tokens)
 
-    async def condense(self, texts: Sequence[str], tokens: int) -> Wording:
+    async def condense(self, texts: Sequence[str], tokens: int) -> RecapContent:
         return await self._write("merge", [f"- {indent(text)}" for text in texts], tokens)
 
     async def find_break(self, messages: Sequence[Message], earliest: int) -> int | None:
@@ -101,9 +101,9 @@ class StoryRecapWriter:
         transcript = TranscriptRenderer(self.bot_name, zone_of(self.settings), self.texts)
         return numbered(messages, transcript, int(self.sizes.material * LONGEST_MESSAGE))
 
-    async def _write(self, kind: str, lines: Sequence[str], tokens: int) -> Wording:
+    async def _write(self, kind: str, lines: Sequence[str], tokens: int) -> RecapContent:
         task = self.texts(f"story.task.{kind}", words=int(tokens * WORDS_PER_TOKEN), name=self.bot_name)
-        return Wording(clip(one_line(await self._ask(task, lines)), tokens), self.model.name, task)
+        return RecapContent(clip(one_line(await self._ask(task, lines)), tokens), self.model.name, task)
 
     async def _ask(self, task: str, lines: Sequence[str]) -> str:
         room = max(self.settings[REPLY_TOKENS], self.sizes.running)

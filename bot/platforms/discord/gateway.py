@@ -22,7 +22,7 @@ from bot.platforms.discord.identity import (
 from bot.platforms.discord.interactions import DiscordInteractionHandler
 from bot.platforms.discord.slash import sync_commands
 from bot.platforms.discord.webhooks import DiscordWebhookManager
-from repositories.installation.state import InstallationState
+from repositories.installation.state import InstallationStateRepository
 
 log = Log(__name__)
 
@@ -33,7 +33,7 @@ class DiscordGatewayListener:
         client: DiscordClient,
         intake: Intake,
         router: CommandRouter,
-        state: InstallationState,
+        state: InstallationStateRepository,
         webhooks: DiscordWebhookManager,
     ) -> None:
         self._webhooks = webhooks

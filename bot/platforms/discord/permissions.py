@@ -1,4 +1,4 @@
-"""A server's roles and overwrites as `Permissions`, from what the gateway has sent."""
+"""A server's roles and overwrites as `ChannelPermissions`, from what the gateway has sent."""
 
 from collections.abc import Collection
 from functools import cached_property
@@ -7,7 +7,7 @@ import discord
 
 from bot.core.platform.permissions import ServerRole
 from bot.platforms.discord.identity import is_masked, qualified, role_ids, snowflake
-from repositories.audience.permissions import ALWAYS, NONE, Permissions, Reader, Rule
+from repositories.audience.permissions import ALWAYS, NONE, ChannelPermissions, PermissionRule, ServerMember
 
 VIEW, HISTORY = discord.Permissions.view_channel.flag, discord.Permissions.read_message_history.flag
 CONNECT = discord.Permissions.connect.flag
@@ -31,7 +31,7 @@ class DiscordServerPermissions:
             for role in self._roles.values()
         ]
 
-    def of_channels(self, among: Collection[str] | None) -> dict[str, Permissions | None]:
+    def of_channels(self, among: Collection[str] | None) -> dict[str, ChannelPermissions | None]:
         channels = {qualified(each.id): each for each in self._guild.channels}
         return {
             key: None if is_masked(channel) else self.of(channel)
@@ -39,10 +39,10 @@ class DiscordServerPermissions:
             if not isinstance(channel, discord.CategoryChannel) and (among is None or key in among)
         }
 
-    def of(self, channel: discord.abc.GuildChannel) -> Permissions:
+    def of(self, channel: discord.abc.GuildChannel) -> ChannelPermissions:
         is_voice = isinstance(channel, discord.VoiceChannel | discord.StageChannel)  # its chat takes Connect too
         history = (self._rule(channel, bit) for bit in ((HISTORY, CONNECT) if is_voice else (HISTORY,)))
-        return Permissions(self._rule(channel, VIEW), tuple(rule for rule in history if rule != ALWAYS))
+        return ChannelPermissions(self._rule(channel, VIEW), tuple(rule for rule in history if rule != ALWAYS))
 
     @cached_property
     def _roles(self) -> dict[int, discord.Role]:
@@ -57,7 +57,7 @@ class DiscordServerPermissions:
         bots = (role.tags.bot_id for role in self._guild.roles if role.tags)
         return {self._guild.owner_id, getattr(self._guild.me, "id", None), *bots}
 
-    def _rule(self, channel: discord.abc.GuildChannel, bit: int) -> Rule:
+    def _rule(self, channel: discord.abc.GuildChannel, bit: int) -> PermissionRule:
         everyone = self._guild.default_role.permissions
         if everyone.administrator:
             return ALWAYS
@@ -78,7 +78,7 @@ class DiscordServerPermissions:
         if by_default and not roles[False]:  # allowing changes nothing, and equal rules should look alike
             roles[True], members[True] = set(), set()
         listed = (roles[False], roles[True], members[False], members[True])
-        return Rule(by_default, granted, *map(frozenset, listed))
+        return PermissionRule(by_default, granted, *map(frozenset, listed))
 
     def _roles_with(self, bit: int) -> frozenset[str]:
         if bit not in self._granted:
@@ -114,8 +114,8 @@ async def fetch_role_ids(client: discord.Client, guild_id: int, user_id: int) ->
         return next((role_ids(each) for each in members if each.id == user_id), None)
 
 
-def to_reader(guild: discord.Guild | None, user_id: int, held: frozenset[str]) -> Reader:
+def to_reader(guild: discord.Guild | None, user_id: int, held: frozenset[str]) -> ServerMember:
     """In a server that another process serves, nobody is known to be an administrator."""
     roles = [guild.get_role(snowflake(each)) for each in held] if guild else []
     is_administrator = any(role and role.permissions.administrator for role in roles)
-    return Reader(qualified(user_id), held, is_administrator or bool(guild and guild.owner_id == user_id))
+    return ServerMember(qualified(user_id), held, is_administrator or bool(guild and guild.owner_id == user_id))

@@ -23,7 +23,7 @@ from bot.platforms.discord.rest import request
 from bot.platforms.discord.roster import DiscordRoster
 from bot.platforms.discord.webhook_sender import PostableChannel, voice_in
 from bot.platforms.discord.webhooks import DiscordWebhookManager
-from repositories.audience.permissions import Permissions, Reader
+from repositories.audience.permissions import ChannelPermissions, ServerMember
 from repositories.groups.conversations import Conversation
 from repositories.messages.thread_titles import TITLE_ID
 
@@ -110,7 +110,9 @@ class DiscordPlatform:
     async def wait_for_permissions(self, home_id: str) -> None:
         await self._client.wait_for_server(snowflake(home_id))
 
-    def permissions(self, home_id: str, among: Collection[str] | None = None) -> Mapping[str, Permissions | None]:
+    def permissions(
+        self, home_id: str, among: Collection[str] | None = None
+    ) -> Mapping[str, ChannelPermissions | None]:
         server = self._client.permissions_in(snowflake(home_id))
         return server.of_channels(among) if server else {}
 
@@ -118,7 +120,7 @@ class DiscordPlatform:
         server = self._client.permissions_in(snowflake(home_id))
         return server.roles if server else ()
 
-    async def reader(self, home_id: str, member_id: str, role_ids: frozenset[str] | None) -> Reader | None:
+    async def reader(self, home_id: str, member_id: str, role_ids: frozenset[str] | None) -> ServerMember | None:
         guild_id, user_id = snowflake(home_id), snowflake(member_id)
         if role_ids is None and (role_ids := await request(fetch_role_ids(self._client, guild_id, user_id))) is None:
             return None

@@ -17,7 +17,7 @@ from bot.commands.general.help import about_topic, by_topic
 from bot.core.log import Log
 from bot.core.uploads import Upload
 from locales import Catalog, Texts
-from repositories.installation.state import InstallationState
+from repositories.installation.state import InstallationStateRepository
 
 log = Log(__name__)
 Json = dict[str, Any]
@@ -53,7 +53,7 @@ class SlashCommandLocalizer:
         return {name: usual, f"{name}_localizations": fitting} if fitting else {name: usual}
 
 
-async def sync_commands(client: discord.Client, router: CommandRouter, state: InstallationState) -> None:
+async def sync_commands(client: discord.Client, router: CommandRouter, state: InstallationStateRepository) -> None:
     """Only when they have changed, because Discord limits how many may be created in a day."""
     catalog = router.catalog
     outline = orjson.dumps(

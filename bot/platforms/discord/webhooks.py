@@ -13,14 +13,16 @@ from bot.platforms.discord.avatars import DiscordAvatarUploader
 from bot.platforms.discord.client import DiscordClient
 from bot.platforms.discord.rest import request
 from locales import Refusal, Texts
-from repositories.installation.discord_webhooks import InstallationWebhooks, StoredWebhook
-from repositories.vault import Vault
+from repositories.installation.discord_webhooks import InstallationWebhookRepository, StoredWebhook
+from repositories.vault import SecretVault
 
 log = Log(__name__)
 
 
 class DiscordWebhookManager:
-    def __init__(self, client: DiscordClient, store: InstallationWebhooks, vault: Vault, texts: Texts) -> None:
+    def __init__(
+        self, client: DiscordClient, store: InstallationWebhookRepository, vault: SecretVault, texts: Texts
+    ) -> None:
         self._client, self._store, self._vault, self._texts = client, store, vault, texts
         self._stored: dict[int, StoredWebhook] = {}
         self._hooks: dict[int, discord.Webhook] = {}

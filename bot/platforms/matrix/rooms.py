@@ -12,7 +12,7 @@ from bot.core.transcript import one_line
 from bot.platforms.matrix.events import MEMBER, MatrixEvent, MatrixJsonObject
 from bot.platforms.matrix.homeserver import MatrixHomeserverClient
 from bot.platforms.matrix.identity import is_user, matrix_id_of, qualified
-from repositories.installation.state import InstallationState
+from repositories.installation.state import InstallationStateRepository
 
 MODERATOR = 50
 LONGEST_NAME = 100
@@ -86,7 +86,7 @@ class MatrixRoomState:
 class MatrixRoomCache:
     """A room's state is fetched when it is first needed, and follows the sync from then on."""
 
-    def __init__(self, homeserver: MatrixHomeserverClient, installation_state: InstallationState) -> None:
+    def __init__(self, homeserver: MatrixHomeserverClient, installation_state: InstallationStateRepository) -> None:
         self._homeserver, self._installation_state, self._own_id = homeserver, installation_state, ""
         self._states: dict[str, MatrixRoomState] = {}
         self._opening = KeyedLocks()

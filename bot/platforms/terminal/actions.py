@@ -12,7 +12,7 @@ from bot.core.platform.errors import PlatformRefused
 from bot.core.uploads import Upload
 from bot.platforms.terminal.uploads import attached_files
 from repositories.groups.conversations import Conversation
-from repositories.messages.media import Media
+from repositories.messages.media import MediaRepository
 from repositories.records import Role
 from tools import Ability, OutgoingFile
 
@@ -38,7 +38,7 @@ class TerminalActions(PlatformActions):
         self._show(f"{caption}\n📎 `{path}`".strip())
         return secrets.token_hex(6)
 
-    async def files(self, conversation_id: str, message_id: str, kept: Media) -> Sequence[Upload]:
+    async def files(self, conversation_id: str, message_id: str, kept: MediaRepository) -> Sequence[Upload]:
         source = await kept.source(conversation_id, message_id)
         return attached_files(source) if source else []
 

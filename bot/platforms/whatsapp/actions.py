@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from bot.core.platform.actions import PlatformActions
 from bot.core.uploads import Upload
 from bot.platforms.whatsapp.limits import GROUP_MEDIA_QUOTA, LARGEST_FILE
-from repositories.messages.media import Media
+from repositories.messages.media import MediaRepository
 from tools import OutgoingFile
 
 PICTURE_SIGNATURES = (b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff", b"GIF8")
@@ -18,17 +18,17 @@ class WhatsAppActions(PlatformActions, ABC):
     def __init__(self, fetch_awaited: Callable[[], Awaitable[None]]) -> None:
         self._fetch_awaited = fetch_awaited
 
-    async def files(self, conversation_id: str, message_id: str, kept: Media) -> Sequence[Upload]:
+    async def files(self, conversation_id: str, message_id: str, kept: MediaRepository) -> Sequence[Upload]:
         if await kept.source(conversation_id, message_id):  # the turn has overtaken the download
             await self._fetch_awaited()
         return await super().files(conversation_id, message_id, kept)
 
-    async def pictures(self, conversation_id: str, message_id: str, kept: Media) -> Sequence[bytes]:
+    async def pictures(self, conversation_id: str, message_id: str, kept: MediaRepository) -> Sequence[bytes]:
         await self._fetch_awaited()  # the turn may have overtaken the download
         data = await kept.read(conversation_id, message_id)
         return [data] if data and (data.startswith(PICTURE_SIGNATURES) or data[8:12] == b"WEBP") else []
 
-    async def keep_picture(self, conversation_id: str, message_id: str, data: bytes, kept: Media) -> None:
+    async def keep_picture(self, conversation_id: str, message_id: str, data: bytes, kept: MediaRepository) -> None:
         if len(data) <= min(LARGEST_FILE, GROUP_MEDIA_QUOTA - await kept.total_size()):
             await kept.add(conversation_id, message_id, data)
 

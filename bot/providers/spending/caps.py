@@ -5,20 +5,20 @@ from dataclasses import dataclass, replace
 
 from bot.config.budgets import BUDGET, MEMBER_BUDGET, parse_budget
 from bot.config.setting import Settings
-from repositories.spending.records import Limit, Spender, Whose
+from repositories.spending.records import Spender, SpendingLimit, Whose
 from repositories.storage import GroupStore
 
 
 @dataclass(frozen=True)
 class SpendingCaps:
-    installation: Sequence[Limit]
-    everywhere: Sequence[Limit]  # for each group, and for each member of one
-    personal: Sequence[Limit]  # for each direct chat, in its own group or in one that it has selected
+    installation: Sequence[SpendingLimit]
+    everywhere: Sequence[SpendingLimit]  # for each group, and for each member of one
+    personal: Sequence[SpendingLimit]  # for each direct chat, in its own group or in one that it has selected
     exempt: Collection[str]  # the ids of groups to which neither of those two applies
-    paid_calls: Limit
-    transcribed: Limit
+    paid_calls: SpendingLimit
+    transcribed: SpendingLimit
 
-    async def limits(self, store: GroupStore, spender: Spender) -> list[Limit]:
+    async def limits(self, store: GroupStore, spender: Spender) -> list[SpendingLimit]:
         """All that it reads is cached."""
         settings, is_capped = Settings(await store.settings.all()), store.ledger.group_id not in self.exempt
         limits = [

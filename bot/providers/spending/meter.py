@@ -17,7 +17,16 @@ from bot.providers.errors import NearBudgetLimit, OverBudget
 from bot.providers.spending.caps import SpendingCaps
 from bot.providers.spending.prices import for_units
 from repositories.db.database import StorageError
-from repositories.spending.records import Charge, Figures, Limit, LimitStatus, Payer, Period, Spender, Whose
+from repositories.spending.records import (
+    LimitStatus,
+    Payer,
+    Period,
+    Spender,
+    SpendingLimit,
+    UsageCharge,
+    UsageFigures,
+    Whose,
+)
 from repositories.storage import GroupStore
 from tools.context import BillingRate, UnbilledRefusal
 
@@ -25,14 +34,14 @@ HELD_FOR = 2 * MINUTE
 RENEWAL_SECONDS = 30
 POLL_SECONDS = 0.25  # for the holds of other processes
 ASKS_AGAIN_AFTER = 15 * MINUTE  # background work at a limit, which may be raised before its period ends
-FREE_CALL = Figures(calls=1)
+FREE_CALL = UsageFigures(calls=1)
 
 
 @dataclass
 class PendingCost:
     """What a running call will be settled at, however it ends. It begins as what was reserved."""
 
-    figures: Figures
+    figures: UsageFigures
 
 
 class SpendingMeter:
@@ -49,7 +58,9 @@ class SpendingMeter:
     ) -> "SpendingAccount":
         return SpendingAccount(self, store, Spender(member_id, direct_home_id), turn_id)
 
-    async def reserve(self, store: GroupStore, charge: Charge, limits: Sequence[Limit], stops_near: bool) -> Charge:
+    async def reserve(
+        self, store: GroupStore, charge: UsageCharge, limits: Sequence[SpendingLimit], stops_near: bool
+    ) -> UsageCharge:
         """Return it as it was booked. Raises `OverBudget`, or with `stops_near` also `NearBudgetLimit`."""
 
         def is_near(standing: LimitStatus) -> bool:
@@ -74,13 +85,13 @@ class SpendingMeter:
                     await queued.enter_async_context(self._queues.hold(_queue(store, charge, in_the_way[0].limit)))
                     is_queued = True
 
-    async def keep_holding(self, store: GroupStore, charge: Charge) -> None:
+    async def keep_holding(self, store: GroupStore, charge: UsageCharge) -> None:
         while True:
             await asyncio.sleep(RENEWAL_SECONDS)
             with contextlib.suppress(StorageError):  # there is time for more tries
                 await store.ledger.renew(charge, self.clock() + HELD_FOR)
 
-    def settle(self, store: GroupStore, charge: Charge, figures: Figures) -> None:
+    def settle(self, store: GroupStore, charge: UsageCharge, figures: UsageFigures) -> None:
         store.ledger.settle(charge, figures)
         if charge.held_until:
             self._settled.set()
@@ -106,16 +117,16 @@ class SpendingAccount:
         purpose: str,
         model: str,
         payer: Payer,
-        most: Figures,
+        most: UsageFigures,
         *,
-        likely: Figures | None = None,
+        likely: UsageFigures | None = None,
         stops_near: bool = False,
-        stricter: Sequence[Limit] = (),
+        stricter: Sequence[SpendingLimit] = (),
     ) -> AsyncIterator[PendingCost]:
         """`likely` is charged if the process dies. Where no limit applies, nothing is written before the call."""
         meter, bill, renewing = self.meter, PendingCost(most), None
         key = f"{meter.clock():x}{secrets.token_hex(6)}"  # in order, which keeps the index's writes together
-        charge = Charge(key, self.spender, self.turn_id, purpose, model, payer, meter.today, likely or most, most)
+        charge = UsageCharge(key, self.spender, self.turn_id, purpose, model, payer, meter.today, likely or most, most)
         if limits := [*await self.limits_on(payer, most), *stricter]:
             charge = await meter.reserve(self.store, charge, limits, stops_near)
             renewing = asyncio.create_task(meter.keep_holding(self.store, charge))
@@ -129,24 +140,24 @@ class SpendingAccount:
                 renewing.cancel()
             meter.settle(self.store, charge, bill.figures)
 
-    async def limits_on(self, payer: Payer, most: Figures) -> list[Limit]:
+    async def limits_on(self, payer: Payer, most: UsageFigures) -> list[SpendingLimit]:
         """A budget in money does not stop what is free, nor one in tokens a picture."""
         limits = await self.meter.caps.limits(self.store, self.spender)
         return [limit for limit in limits if limit.counts(payer) and most.of(limit.unit)]
 
-    async def standings(self, limits: Sequence[Limit] | None = None) -> list[LimitStatus]:
+    async def standings(self, limits: Sequence[SpendingLimit] | None = None) -> list[LimitStatus]:
         """By default against every limit that applies."""
         limits = await self.meter.caps.limits(self.store, self.spender) if limits is None else limits
         now = self.meter.clock()
-        return await self.store.ledger.standings(limits, self.spender, now // DAY, now) if limits else []
+        return await self.store.ledger.limit_statuses(limits, self.spender, now // DAY, now) if limits else []
 
 
-def longest_reached_limit(standings: Sequence[LimitStatus]) -> Limit | None:
+def longest_reached_limit(standings: Sequence[LimitStatus]) -> SpendingLimit | None:
     """Of the limits that are reached."""
     reached = (standing.limit for standing in standings if standing.is_reached)
     return max(reached, key=lambda limit: limit.period is Period.MONTH, default=None)
 
 
-def _queue(store: GroupStore, charge: Charge, limit: Limit) -> str:
+def _queue(store: GroupStore, charge: UsageCharge, limit: SpendingLimit) -> str:
     group = "" if limit.whose is Whose.INSTALLATION else store.ledger.group_id
     return f"{group} {charge.spender if limit.whose in (Whose.MEMBER, Whose.DIRECT_CHAT) else ''} {charge.payer}"

@@ -4,7 +4,7 @@ import math
 
 from bot.providers.catalogue import ModelInfo
 from bot.providers.model import TokenUsage
-from repositories.spending.records import DOLLAR, Figures
+from repositories.spending.records import DOLLAR, UsageFigures
 from tools.context import BillingRate
 
 MILLION = 1_000_000
@@ -16,7 +16,7 @@ ASSUMED_TRANSCRIPTION = 0.006  # for a minute
 ASSUMED_PICTURE, ASSUMED_SEARCH, ASSUMED_FETCH = 0.05, 0.005, 0.002  # for one
 
 
-def for_tokens(usage: TokenUsage, info: ModelInfo, *, is_estimate: bool = False) -> Figures:
+def for_tokens(usage: TokenUsage, info: ModelInfo, *, is_estimate: bool = False) -> UsageFigures:
     reading = ASSUMED_INPUT if info.input_price is None else info.input_price
     writing = ASSUMED_OUTPUT if info.output_price is None else info.output_price
     recalling = reading if info.cached_price is None else info.cached_price
@@ -24,7 +24,7 @@ def for_tokens(usage: TokenUsage, info: ModelInfo, *, is_estimate: bool = False)
     uncached = usage.prompt_tokens * reading + usage.completion_tokens * writing
     saved = usage.cached_tokens * (reading - recalling) + usage.cache_write_tokens * (reading - storing)
     cost = max(_money((uncached - saved) / MILLION), 0)
-    return Figures(
+    return UsageFigures(
         calls=1,
         cost=cost,
         tokens=usage.prompt_tokens + usage.completion_tokens,
@@ -36,9 +36,9 @@ def for_tokens(usage: TokenUsage, info: ModelInfo, *, is_estimate: bool = False)
     )
 
 
-def for_units(rate: BillingRate, units: float) -> Figures:
+def for_units(rate: BillingRate, units: float) -> UsageFigures:
     cost = _money(rate.dollars * units)
-    return Figures(calls=1, cost=cost, units=math.ceil(units), assumed_cost=cost if rate.is_assumed else 0)
+    return UsageFigures(calls=1, cost=cost, units=math.ceil(units), assumed_cost=cost if rate.is_assumed else 0)
 
 
 def _money(dollars: float) -> int:

@@ -4,29 +4,41 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from bot.providers.spending.meter import SpendingMeter
-from repositories.spending.ledger import InstallationLedger
-from repositories.spending.records import Figures, LimitStatus, Period, to_date
-from repositories.spending.totals import Grouping, Totals, overall
+from repositories.spending.ledger import InstallationSpendingLedger
+from repositories.spending.records import LimitStatus, Period, UsageFigures, to_date
+from repositories.spending.totals import SpendingGrouping, SpendingTotals, overall
 from repositories.storage import GroupStore
 
-OF_A_GROUP = (Grouping.PURPOSE, Grouping.MODEL, Grouping.MEMBER, Grouping.PAYER, Grouping.DAY)
-OF_THE_INSTALLATION = (Grouping.PURPOSE, Grouping.MODEL, Grouping.GROUP, Grouping.PAYER, Grouping.DAY)
+OF_A_GROUP = (
+    SpendingGrouping.PURPOSE,
+    SpendingGrouping.MODEL,
+    SpendingGrouping.MEMBER,
+    SpendingGrouping.PAYER,
+    SpendingGrouping.DAY,
+)
+OF_THE_INSTALLATION = (
+    SpendingGrouping.PURPOSE,
+    SpendingGrouping.MODEL,
+    SpendingGrouping.GROUP,
+    SpendingGrouping.PAYER,
+    SpendingGrouping.DAY,
+)
 
 
 @dataclass(frozen=True)
 class SpendingReport:
-    totals: Mapping[Grouping, Totals]  # days are ISO dates, in order
+    totals: Mapping[SpendingGrouping, SpendingTotals]  # days are ISO dates, in order
     standings: Sequence[LimitStatus]
 
     @property
-    def total(self) -> Figures:
-        return overall(self.totals[Grouping.PAYER])
+    def total(self) -> UsageFigures:
+        return overall(self.totals[SpendingGrouping.PAYER])
 
 
 @dataclass(frozen=True)
 class SpendingReportService:
     meter: SpendingMeter
-    ledger: InstallationLedger
+    ledger: InstallationSpendingLedger
 
     async def of_group(self, store: GroupStore, period: Period, member_id: str | None = None) -> SpendingReport:
         """With a member, only their spending, and their limits too."""
@@ -40,9 +52,9 @@ class SpendingReportService:
         return SpendingReport(_dated(totals), await self.installation_standings())
 
     async def installation_standings(self) -> list[LimitStatus]:
-        return await self.ledger.standings(self.meter.caps.installation, self.meter.today)
+        return await self.ledger.limit_statuses(self.meter.caps.installation, self.meter.today)
 
 
-def _dated(totals: Mapping[Grouping, Totals]) -> Mapping[Grouping, Totals]:
-    days = sorted((to_date(int(day)).isoformat(), figures) for day, figures in totals[Grouping.DAY].items())
-    return {**totals, Grouping.DAY: dict(days)}
+def _dated(totals: Mapping[SpendingGrouping, SpendingTotals]) -> Mapping[SpendingGrouping, SpendingTotals]:
+    days = sorted((to_date(int(day)).isoformat(), figures) for day, figures in totals[SpendingGrouping.DAY].items())
+    return {**totals, SpendingGrouping.DAY: dict(days)}

@@ -18,7 +18,7 @@ from bot.core.platform.senders import (
 )
 from bot.core.transcript import plain_name
 from repositories.messages.bridged_messages import BridgedMessageRepository
-from repositories.messages.bridges import Bridge
+from repositories.messages.bridges import MatrixBridge
 from repositories.records import AuthorKind, Member, Role
 
 MARKUP = re.compile(r"[*_~`|\\<>]")
@@ -46,14 +46,14 @@ class CopyPoster:
 
 @dataclass(frozen=True)
 class ActiveBridge:
-    bridge: Bridge
+    bridge: MatrixBridge
     room: Room  # the conversation
     near: Platform
     far: BridgeablePlatform
 
     @property
     def crossings(self) -> BridgedMessageRepository:
-        return self.room.store.crossings(self.bridge)
+        return self.room.store.bridged_messages(self.bridge)
 
     def key(self, *parts: object) -> str:
         return hashlib.sha256(repr((self.bridge.room_id, *parts)).encode()).hexdigest()[:24]

@@ -22,7 +22,7 @@ from bot.core.platform.errors import MessageGone, MessageNotSent, PlatformError,
 from bot.core.platform.history import messages_since
 from bot.services.bridge.active import ActiveBridge
 from locales import Refusal
-from repositories.messages.bridged_messages import Arrival, Copy
+from repositories.messages.bridged_messages import BridgedCopy, PendingBridgeEvent
 from repositories.records import Disposition, Role
 from tools import Ability, OutgoingFile
 
@@ -46,7 +46,7 @@ class InboundRelay:
     async def take_next(self) -> bool:
         """False if nothing is waiting. After `PlatformUnavailable`, the next call goes on where this one stopped."""
         active = self.active
-        if not (arrival := await active.crossings.next_arrival()):
+        if not (arrival := await active.crossings.next_pending()):
             return False
         await self.intake.catch_up(active.room.id)  # what was missed there must not end up behind newer messages
         try:
@@ -57,7 +57,7 @@ class InboundRelay:
         await active.crossings.settle(arrival.event_id)
         return True
 
-    async def _take(self, arrival: Arrival) -> None:
+    async def _take(self, arrival: PendingBridgeEvent) -> None:
         active, admission = self.active, self.intake.pipeline.admission
         match await active.far.look_up(active.bridge.room_id, arrival.event_id):
             case BridgedPost() as said if await self._is_welcome(said.message):
@@ -95,7 +95,7 @@ class InboundRelay:
         if admitted.disposition is Disposition.RUN:
             self.intake.request_turn(room.id)
 
-    async def _post(self, said: BridgedPost, arrival: Arrival) -> tuple[str, OutgoingFile | None]:
+    async def _post(self, said: BridgedPost, arrival: PendingBridgeEvent) -> tuple[str, OutgoingFile | None]:
         """Return the id of the copy that stands for the message, and its file if that has crossed."""
         active, message = self.active, said.message
         parts, copies = await self._parts(said), await active.crossings.copies_of_event(message.id)
@@ -107,7 +107,7 @@ class InboundRelay:
                     raise
                 await self._tell_sender(message.id, "bridge.file_not_crossed")
                 break
-            copies.append(Copy(copy_id, message.id, True, bool(part.file), position, message.sent_at))
+            copies.append(BridgedCopy(copy_id, message.id, True, bool(part.file), position, message.sent_at))
             await active.crossings.add(copies[-1], None)
         return (copies[-1].id, parts[-1].file) if copies[-1].is_file else (copies[0].id, None)
 
@@ -138,7 +138,7 @@ class InboundRelay:
         await self._tell_sender(said.message.id, "bridge.file_not_crossed")
         return None
 
-    async def _send_once(self, part: MessagePart, position: int, arrival: Arrival) -> str:
+    async def _send_once(self, part: MessagePart, position: int, arrival: PendingBridgeEvent) -> str:
         active = self.active
         if position < arrival.sends_begun:
             if not active.near.traits.sends_once_per_key:
@@ -147,12 +147,12 @@ class InboundRelay:
                 return copy_id
         else:
             await active.near.wait_to_send(active.room.id)
-            arrival = Arrival(arrival.event_id, position + 1, self.intake.clock())
-            await active.crossings.note(arrival)
+            arrival = PendingBridgeEvent(arrival.event_id, position + 1, self.intake.clock())
+            await active.crossings.save_progress(arrival)
         try:
             return await part.send(key=active.key(arrival.event_id, position))
         except MessageNotSent:
-            await active.crossings.note(arrival._replace(sends_begun=position))
+            await active.crossings.save_progress(arrival._replace(sends_begun=position))
             raise
 
     async def _find_in_history(self, part: MessagePart, since: int) -> str | None:

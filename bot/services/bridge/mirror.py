@@ -15,7 +15,7 @@ from bot.core.platform.bridge import COPY_MARK
 from bot.core.platform.errors import MessageGone, MessageNotSent, PlatformRefused, PlatformUnavailable
 from bot.services.bridge.active import ActiveBridge, is_from_matrix
 from bot.services.bridge.files import files_of
-from repositories.messages.bridged_messages import Copy
+from repositories.messages.bridged_messages import BridgedCopy
 from repositories.records import PAST_RULES, AuthorKind, Disposition, Member, Message
 from tools import OutgoingFile
 
@@ -70,7 +70,9 @@ class TimelineMirror:
             else:
                 caption = "" if message.author.kind is AuthorKind.SELF else COPY_MARK
                 copy_id = await active.far.actions.send_file(room_id, part, caption, key=key)
-            copy = Copy(copy_id, message.platform_id, False, not isinstance(part, str), position, message.sent_at)
+            copy = BridgedCopy(
+                copy_id, message.platform_id, False, not isinstance(part, str), position, message.sent_at
+            )
             await active.crossings.add(copy, message)
 
     async def _update(self, message: Message) -> None:
@@ -93,10 +95,10 @@ class TimelineMirror:
                     raise
                 raise PlatformRefused("it may have gone out") from error
             await active.crossings.add(
-                Copy(copy_id, first.original_id, first.is_inbound, False, position, first.sent_at), message
+                BridgedCopy(copy_id, first.original_id, first.is_inbound, False, position, first.sent_at), message
             )
 
-    async def _remove(self, copy: Copy, *, only_forget: bool = False) -> None:
+    async def _remove(self, copy: BridgedCopy, *, only_forget: bool = False) -> None:
         poster = self.active.poster(ANYBODY, copy.is_inbound)
         if not only_forget:
             with self._skipping_refusals():

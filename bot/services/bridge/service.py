@@ -15,7 +15,7 @@ from bot.core.platform.protocol import Platform
 from bot.core.transcript import plain_name
 from bot.services.bridge.active import ActiveBridge
 from locales import Refusal, Texts
-from repositories.messages.bridges import Bridge
+from repositories.messages.bridges import MatrixBridge
 from repositories.storage import Storage
 
 log = Log(__name__)
@@ -65,7 +65,7 @@ class BridgeService:
             raise Refusal("bridge.refused.taken")
         return room
 
-    async def end(self, bridge: Bridge, *, untold: str | None = None) -> None:
+    async def end(self, bridge: MatrixBridge, *, untold: str | None = None) -> None:
         """Both sides are told, but for one that hears of it in another way."""
         if await self.storage.group(bridge.group_id).bridges.remove(bridge.room_id):
             room = await self.rooms.find(bridge.conversation_id)
@@ -75,13 +75,13 @@ class BridgeService:
                     with contextlib.suppress(PlatformError):
                         await self._tell(side, text, bridge, "ended")
 
-    def has_lapsed(self, bridge: Bridge) -> bool:
+    def has_lapsed(self, bridge: MatrixBridge) -> bool:
         """The consent was for this conversation in this group, and for a room that has no other."""
         mapping = self.storage.directory.mapping(bridge.conversation_id)
         is_the_same = mapping and mapping.group_id == bridge.group_id and mapping.history_from <= bridge.linked_at
         return not is_the_same or bool(self.storage.directory.mapping(bridge.room_id))
 
-    async def find_active(self, bridge: Bridge) -> ActiveBridge | None:
+    async def find_active(self, bridge: MatrixBridge) -> ActiveBridge | None:
         """None while one of its ends is out of reach."""
         near, far = (self._platforms.get(platform_of(each)) for each in (bridge.conversation_id, bridge.room_id))
         room = None if self.has_lapsed(bridge) else await self.rooms.find(bridge.conversation_id)
@@ -91,7 +91,7 @@ class BridgeService:
     def _platforms(self) -> Mapping[str, Platform]:
         return self.message_sender.platforms
 
-    async def _tell(self, conversation_id: str, text: str, bridge: Bridge, occasion: str = "built") -> None:
+    async def _tell(self, conversation_id: str, text: str, bridge: MatrixBridge, occasion: str = "built") -> None:
         try:
             await self.message_sender.post(conversation_id, COPY_MARK + text, key=f"{occasion}-{bridge.linked_at}")
         except PlatformError as error:

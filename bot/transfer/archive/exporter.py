@@ -13,8 +13,8 @@ from bot.transfer.archive.manifest import FORMAT, MANIFEST, VERSION, file_entry,
 from locales import Refusal, Texts
 from repositories.groups.group import Group
 from repositories.storage import GroupStore
-from repositories.transfer.archive.selection import Selection
-from repositories.transfer.archive.table import Fields, Table
+from repositories.transfer.archive.selection import ArchiveSelection
+from repositories.transfer.archive.table import ArchiveLine, ArchiveTable
 from repositories.transfer.exports import LeftOut
 
 
@@ -49,7 +49,7 @@ class ExportResult:
 class ArchiveExporter:
     store: GroupStore
     group: Group
-    selection: Selection
+    selection: ArchiveSelection
     largest: int | None = None  # bytes, beyond which it gives up with `ExportTooLarge`
     advance: Callable[[int], None] = lambda count: None  # told of every so many lines, on another thread
 
@@ -57,7 +57,7 @@ class ArchiveExporter:
         with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
             pages = _TableEntryWriter(archive)
 
-            def take(table: Table, lines: Sequence[Fields]) -> None:
+            def take(table: ArchiveTable, lines: Sequence[ArchiveLine]) -> None:
                 pages.add(table, lines)
                 self._require_room(file)
                 self.advance(len(lines))
@@ -67,7 +67,7 @@ class ArchiveExporter:
             finally:
                 pages.close()
             for table, file_id in pages.files:
-                if (data := await self.store.files.read(table.shelf or "", file_id)) is not None:
+                if (data := await self.store.files.read(table.folder or "", file_id)) is not None:
                     await asyncio.to_thread(archive.writestr, _entry(file_entry(table.name, file_id)), data)
                     self._require_room(file)
                 else:
@@ -103,15 +103,15 @@ class _TableEntryWriter:
         self._archive = archive
         self._entry: IO[bytes] | None = None
         self.counts = Counter[str]()
-        self.files: list[tuple[Table, str]] = []
+        self.files: list[tuple[ArchiveTable, str]] = []
 
-    def add(self, table: Table, lines: Sequence[Fields]) -> None:
+    def add(self, table: ArchiveTable, lines: Sequence[ArchiveLine]) -> None:
         if not self._entry or table.name not in self.counts:
             self.close()
             self._entry = self._archive.open(_entry(table_entry(table.name)), "w", force_zip64=table.is_bulky)
         self._entry.write(b"".join(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE) for line in lines))
         self.counts[table.name] += len(lines)
-        self.files += [(table, line["id"]) for line in lines if table.shelf]
+        self.files += [(table, line["id"]) for line in lines if table.folder]
 
     def close(self) -> None:
         if self._entry:

@@ -17,10 +17,10 @@ from bot.transfer.archive.safe_zip import LONGEST_LINE, MEGABYTE, SafeZipReader
 from bot.transfer.reader import ArchiveOrigin, ImportAttachment, ImportItem, ImportNotice, ImportRow
 from bot.transfer.row_schema import explain_fault
 from locales import Refusal
-from repositories.audience.predicate import Sharing
+from repositories.audience.predicate import SharingMode
 from repositories.groups.group import Group
 from repositories.records import IMPORTED
-from repositories.transfer.archive.selection import Selection
+from repositories.transfer.archive.selection import ArchiveSelection
 from repositories.transfer.archive.tables import BY_NAME
 
 # The names of entries are not compressed, and each follows a header of 30 bytes.
@@ -41,7 +41,7 @@ class KithArchiveReader:
     def read(self, file: BinaryIO) -> Iterator[ImportItem]:
         container = SafeZipReader(file, self.largest_unpacked)
         manifest = _read_manifest(container)
-        selection = Selection(frozenset(manifest.parts), member_id=manifest.member_id)
+        selection = ArchiveSelection(frozenset(manifest.parts), member_id=manifest.member_id)
         if strays := manifest.tables.keys() - {table.name for table in selection.tables}:
             raise Refusal("transfer.archive.unknown_table", name=min(strays))
         group = Group(manifest.group.id, manifest.group.name, manifest.group.home_id)
@@ -115,7 +115,9 @@ def _upgrade(record: ImportRow, channel_ids: set[str]) -> None:
         # A message that a server's channel really had follows its permissions.
         is_live = record.table == "messages" and fields.get("rule", IMPORTED) != IMPORTED
         follows = is_live and str(fields.get("conversation_id")) in channel_ids
-        fields["sharing"] = int(Sharing.OPEN if was_open else Sharing.AUTO if follows else Sharing.RESTRICTED)
+        fields["sharing"] = int(
+            SharingMode.OPEN if was_open else SharingMode.AUTO if follows else SharingMode.RESTRICTED
+        )
 
 
 def _chosen_preset(record: ImportRow) -> Iterator[ImportRow]:
@@ -139,7 +141,7 @@ def _upgrade_consent(record: ImportRow) -> list[ImportRow]:
 
 def _attachments(container: SafeZipReader, record: ImportRow) -> Iterator[ImportItem]:
     """Each is read once now, to find damage before anything is written."""
-    if BY_NAME[record.table].shelf and isinstance(fields := record.fields, dict):
+    if BY_NAME[record.table].folder and isinstance(fields := record.fields, dict):
         if (name := file_entry(record.table, fields["id"])) not in container:
             yield ImportNotice("no_file", {"where": record.where})
         elif len(container.read(name)) != fields["size"]:

@@ -13,7 +13,7 @@ from bot.transfer.sillytavern_chat.extras import as_object
 from bot.transfer.sillytavern_chat.lines import Json
 from bot.transfer.sillytavern_chat.times import parse_time
 from repositories.db.database import storable
-from repositories.transfer.archive.table import Fields
+from repositories.transfer.archive.table import ArchiveLine
 
 NAMESPACE = "auto_recap_memory"
 BREAK, CHECKED, SYSTEM_MEMORY = "scene_break", "auto_scene_break_checked", "is_auto_recap_system_memory"
@@ -59,19 +59,19 @@ class SceneRecapVersion(NamedTuple):
 
 @dataclass(frozen=True)
 class SceneBreak:
-    fields: Fields  # of its scene
+    fields: ArchiveLine  # of its scene
     recaps: Sequence[SceneRecapVersion]
     current: int
 
 
-def take_recap(values: Json) -> Fields:
+def take_recap(values: Json) -> ArchiveLine:
     """The fields of a message recap, or none."""
-    fields: Fields = {column: _take_text(values, key) for key, column in TEXTS.items()}
+    fields: ArchiveLine = {column: _take_text(values, key) for key, column in TEXTS.items()}
     fields |= {flag.column: int(flag.read(values)) for flag in RECAP_FLAGS}
     return fields if any(fields.values()) else {}
 
 
-def put_recap(values: Json, recap: Fields) -> None:
+def put_recap(values: Json, recap: ArchiveLine) -> None:
     values.update({key: recap[column] for key, column in TEXTS.items() if recap.get(column)})
     for flag in RECAP_FLAGS:
         flag.write(values, recap.get(flag.column))

@@ -20,16 +20,16 @@ from bot.transfer.sillytavern_chat.scene_extras import LODGED, restore
 from bot.transfer.sillytavern_chat.swipes import SillyTavernSwipe, join
 from bot.transfer.sillytavern_chat.times import write_time
 from locales import Refusal
-from repositories.memory.story import Recap, Story
+from repositories.memory.story import ConversationStory, StoryRecap
 from repositories.records import SELF_ID, AuthorKind
 from repositories.storage import GroupStore
-from repositories.transfer.archive.table import Fields, Table
+from repositories.transfer.archive.table import ArchiveLine, ArchiveTable
 from repositories.transfer.archive.tables import BY_NAME, MESSAGES
 
 # The tables that are needed, and the field by which their lines are looked up.
 AHEAD = {BY_NAME[name]: by for name, by in {"members": "id", "scenes": "end", "recaps": "scene_id"}.items()}
 DETAILS = [BY_NAME[name] for name in ("swipes", "message_data", "message_recaps", "break_checks")]
-Rows = defaultdict[tuple[str, object], list[Fields]]
+Rows = defaultdict[tuple[str, object], list[ArchiveLine]]
 
 
 @dataclass(frozen=True)
@@ -41,11 +41,11 @@ class SillyTavernChatExporter:
     advance: Callable[[int], None] = lambda count: None  # told of every so many messages, on another thread
 
     async def write(self, file: IO[bytes], now: int) -> ExportResult:
-        story = await self.store.recaps.story(await self.store.audiences.of(self.conversation_id))
+        story = await self.store.scene_recaps.story(await self.store.audiences.of(self.conversation_id))
         chat, cast = _LineBuilder(story, self.bot_name), _HeaderBuilder(self.bot_name)
         with tempfile.TemporaryFile() as body:  # the header comes first, but is known last
 
-            def take(table: Table, lines: Sequence[Fields]) -> None:
+            def take(table: ArchiveTable, lines: Sequence[ArchiveLine]) -> None:
                 for line in chat.take(table, lines):
                     cast.see(line)
                     body.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
@@ -92,14 +92,14 @@ class _HeaderBuilder:
 
 @dataclass
 class _LineBuilder:
-    story: Story
+    story: ConversationStory
     character: str  # the bot's name, until an imported message gives it another
     header: Json = field(default_factory=dict)  # the imported one, once it has gone by
     rows: Rows = field(default_factory=lambda: Rows(list))
     _details: Rows = field(default_factory=lambda: Rows(list))  # of the page of messages that comes next
     _lodged: dict[str, Json] = field(default_factory=dict)  # with the latest message that has any
 
-    def take(self, table: Table, lines: Sequence[Fields]) -> Iterator[Json]:
+    def take(self, table: ArchiveTable, lines: Sequence[ArchiveLine]) -> Iterator[Json]:
         """Gives the chat's lines for a page of messages, and keeps any other for those."""
         if table is not MESSAGES:
             kept, by = (self.rows, AHEAD[table]) if table in AHEAD else (self._details, "message")
@@ -114,7 +114,7 @@ class _LineBuilder:
                 yield self._line(message)
         self._details.clear()
 
-    def _line(self, message: Fields) -> Json:
+    def _line(self, message: ArchiveLine) -> Json:
         swipes = self._of("swipes", message) or [{"position": message["swipe"], "created_at": message["sent_at"]}]
         active = [each["position"] for each in swipes].index(message["swipe"])
         versions = [self._version(message, each) for each in swipes]
@@ -127,7 +127,7 @@ class _LineBuilder:
             self.character = line.get("name", self.character)
         return join(line, versions, active, [each["created_at"] for each in swipes])
 
-    def _own_line(self, message: Fields) -> Json:
+    def _own_line(self, message: ArchiveLine) -> Json:
         [author] = self.rows["members", message["author_id"]]
         return {
             "name": message["persona_name"] or (self.character if author["id"] == SELF_ID else author["name"]),
@@ -136,7 +136,7 @@ class _LineBuilder:
             "send_date": write_time(message["sent_at"]),
         }
 
-    def _version(self, message: Fields, swipe: Fields) -> SillyTavernSwipe:
+    def _version(self, message: ArchiveLine, swipe: ArchiveLine) -> SillyTavernSwipe:
         position = swipe["position"]
         data = [each for each in self._of("message_data", message) if each["swipe"] == position]
         kept, extra = unpack({each["namespace"]: each["entries"] for each in data})
@@ -146,7 +146,7 @@ class _LineBuilder:
             extra[KITH] = as_object(extra.get(KITH)) | {"migrations": migrations}
         return SillyTavernSwipe(message["text"] if position == message["swipe"] else swipe["text"], extra, kept)
 
-    def _put_recaps(self, message: Fields, position: int, extra: Json) -> None:
+    def _put_recaps(self, message: ArchiveLine, position: int, extra: Json) -> None:
         values = as_object(extra.get(auto_recap.NAMESPACE))
         recaps = (each for each in self._of("message_recaps", message) if each["swipe"] == position)
         auto_recap.put_recap(values, next((each for each in recaps if not each["is_outdated"]), {}))
@@ -155,7 +155,7 @@ class _LineBuilder:
             auto_recap.AutoRecapFlag(auto_recap.CHECKED).write(values, self._of("break_checks", message))
         extra |= {auto_recap.NAMESPACE: values} if values else {}
 
-    def _break(self, message: Fields) -> SceneBreak | None:
+    def _break(self, message: ArchiveLine) -> SceneBreak | None:
         """If several have come to follow one message, the first: the others' messages are gone."""
         stored = sorted(self.rows.get(("scenes", message["platform_id"]), ()), key=lambda each: each["ended_at"])
         if not (scene := next((each for each in self.story.scenes if stored and each.id == stored[0]["id"]), None)):
@@ -164,9 +164,9 @@ class _LineBuilder:
         recaps = [self._recap(each) for each in versions] if current else []
         return SceneBreak(stored[0], recaps, versions.index(current) if current else 0)
 
-    def _recap(self, recap: Recap) -> SceneRecapVersion:
+    def _recap(self, recap: StoryRecap) -> SceneRecapVersion:
         rows = (each for each in self.rows["recaps", recap.scene_id] if each["hash"] == recap.hash)
         return SceneRecapVersion(recap.text, recap.created_at, next((each["metadata"] for each in rows), {}))
 
-    def _of(self, table: str, message: Fields) -> list[Fields]:
+    def _of(self, table: str, message: ArchiveLine) -> list[ArchiveLine]:
         return self._details.get((table, message["platform_id"]), [])

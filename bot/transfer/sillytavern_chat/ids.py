@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from bot.transfer.destinations import ImportDestination
 from bot.transfer.reader import ImportNotice
 from repositories.memory.story import digest
-from repositories.transfer.archive.table import Fields
+from repositories.transfer.archive.table import ArchiveLine
 
 PLACE_PREFIX = "sillytavern:"
 GROUP_WIDE_IDS = {
@@ -20,7 +20,7 @@ def is_story(place_id: str) -> bool:
     return place_id.startswith(PLACE_PREFIX)
 
 
-def seated(table: str, line: Fields) -> Fields:
+def seated(table: str, line: ArchiveLine) -> ArchiveLine:
     """With ids of its conversation's own, so that a story can be played on in two."""
     if table not in GROUP_WIDE_IDS:
         return line

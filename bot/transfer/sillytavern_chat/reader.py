@@ -27,7 +27,7 @@ from repositories.db.database import storable
 from repositories.groups.identities import NAME_ONLY
 from repositories.memory.story import digest
 from repositories.records import SELF_ID, AuthorKind, Member
-from repositories.transfer.archive.table import Fields
+from repositories.transfer.archive.table import ArchiveLine
 from tools.decoding import peek_text
 
 FORMAT = "sillytavern-chat"
@@ -71,7 +71,7 @@ class _RowBuilder:
     scenes: SceneRowBuilder
     noted: Counter[str] = field(default_factory=Counter)  # by the key of a remark
     _authors: set[str] = field(default_factory=set)
-    _played: Fields | None = None  # the player's latest message
+    _played: ArchiveLine | None = None  # the player's latest message
 
     def of(self, index: int, line: ChatFileLine, post: SillyTavernMessage) -> Iterator[ImportRow]:
         versions, active = split(line.fields, post)
@@ -82,7 +82,7 @@ class _RowBuilder:
         marks = as_object(versions[active].extra.get(auto_recap.NAMESPACE))
         is_hidden = bool(post.is_system or marks.get(auto_recap.SYSTEM_MEMORY))
         self.noted["hidden"] += is_hidden
-        message: Fields = {
+        message: ArchiveLine = {
             "conversation_id": self.conversation_id,
             "platform_id": self.chat.ids[index],
             "author_id": author.id,
@@ -105,7 +105,7 @@ class _RowBuilder:
                 yield from self._recaps(message, position, version.extra, where)
         yield from self._data(message, versions, where)
 
-    def _data(self, message: Fields, versions: Sequence[SillyTavernSwipe], where: str) -> Iterator[ImportRow]:
+    def _data(self, message: ArchiveLine, versions: Sequence[SillyTavernSwipe], where: str) -> Iterator[ImportRow]:
         if self._played and self._played is not message:
             for namespace, entries in lodge(message["platform_id"], versions).items():
                 yield _detail("message_data", self._played, {"namespace": namespace, "entries": entries}, where)
@@ -117,7 +117,7 @@ class _RowBuilder:
                     data["version"] = _count(migrated[namespace], where)
                 yield _detail("message_data", message, data, where)
 
-    def _recaps(self, message: Fields, position: int, extra: Json, where: str) -> Iterator[ImportRow]:
+    def _recaps(self, message: ArchiveLine, position: int, extra: Json, where: str) -> Iterator[ImportRow]:
         """Takes them out of a version's `extra`. Only the active one can end a scene."""
         if not (values := as_object(extra[auto_recap.NAMESPACE])):
             return
@@ -137,7 +137,7 @@ class _RowBuilder:
             )
 
 
-def _detail(table: str, message: Fields, fields: Fields, where: str) -> ImportRow:
+def _detail(table: str, message: ArchiveLine, fields: ArchiveLine, where: str) -> ImportRow:
     owner = {"conversation_id": message["conversation_id"], "message": message["platform_id"]}
     return ImportRow(table, owner | fields, where, is_made=True)
 

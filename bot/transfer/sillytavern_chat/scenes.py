@@ -8,9 +8,9 @@ from typing import NamedTuple
 from bot.transfer.reader import ImportRow
 from bot.transfer.sillytavern_chat.auto_recap import SceneBreak
 from bot.transfer.sillytavern_chat.outline import ChatFileOutline
-from repositories.memory.story import Kind, digest
+from repositories.memory.story import RecapKind, digest
 from repositories.records import SELF_ID
-from repositories.transfer.archive.table import Fields
+from repositories.transfer.archive.table import ArchiveLine
 
 
 class _SceneMessage(NamedTuple):
@@ -29,10 +29,10 @@ class SceneRowBuilder:
     conversation_id: str
     chat: ChatFileOutline
     _start: int = 0  # the index of the first message after the last break that counts
-    _after: Fields = field(default_factory=lambda: {"after_at": 0, "after": None})
+    _after: ArchiveLine = field(default_factory=lambda: {"after_at": 0, "after": None})
     _since: list[_SceneMessage] = field(default_factory=list)  # the messages from there on
 
-    def see(self, message: Fields) -> None:
+    def see(self, message: ArchiveLine) -> None:
         self._since.append(_said(message["author_id"], message["swipe"], message["hidden_by"]))
 
     def end(self, ending: SceneBreak, player_id: str | None, where: str) -> Iterator[ImportRow]:
@@ -53,14 +53,20 @@ class SceneRowBuilder:
             for each in self._sources():
                 yield ImportRow("provenance_sources", here | each | {"provenance": uid}, where, is_made=True)
             version = {"version": index + 1, "preference": int(index == ending.current), "metadata": recap.metadata}
-            identity = {"provenance": uid, "basis": uid, "hash": uid, "kind": Kind.SCENE.value, "scene_id": scene_id}
+            identity = {
+                "provenance": uid,
+                "basis": uid,
+                "hash": uid,
+                "kind": RecapKind.SCENE.value,
+                "scene_id": scene_id,
+            }
             yield ImportRow("recaps", stretch | version | identity | {"text": recap.text}, where)
         if not ending.fields["is_hidden"]:
             if written and self._after["after_at"] < at:  # so that it is remade if one of its messages changes
                 yield ImportRow("recap_spans", stretch | {"with_imported": 1}, where)
             self._after, self._start, self._since = {"after_at": at, "after": last}, end, []
 
-    def _sources(self) -> Iterator[Fields]:
+    def _sources(self) -> Iterator[ArchiveLine]:
         """A hidden message would put the recap to sleep, so of those only the authors are named."""
         for index, each in enumerate(self._since, self._start):
             if not each.hidden_by:

@@ -10,7 +10,7 @@ import orjson
 from bot.memory.personas.cards import to_card
 from bot.transfer.tavern.card_files import BLANK_PICTURE
 from bot.transfer.tavern.png import with_texts
-from repositories.memory.lore import Lore
+from repositories.memory.lore import LoreRepository
 from repositories.personas.personas import Persona
 from repositories.storage import GroupStore
 
@@ -23,7 +23,7 @@ async def export_card(store: GroupStore, persona: Persona) -> bytes:
     return await asyncio.to_thread(_wrap, card, await store.personas.avatar(persona))
 
 
-async def _book(lore: Lore, persona_id: str) -> dict[str, Any] | None:
+async def _book(lore: LoreRepository, persona_id: str) -> dict[str, Any] | None:
     """A card has room for one, so several are joined."""
     if not (books := [each for each in await lore.books() if each.persona_id == persona_id]):
         return None

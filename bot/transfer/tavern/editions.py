@@ -8,11 +8,11 @@ import orjson
 
 from bot.transfer.tavern.lorebooks import LorebookReader, id_of_book
 from bot.transfer.validation import ValidatedImportFile
-from repositories.memory.lore import Book, Edition, Lore, StoredEntry
+from repositories.memory.lore import Lorebook, LorebookReplacement, LoreRepository, StoredLoreEntry
 from repositories.transfer.archive.tables import BY_NAME
 
 
-async def earlier_edition(lore: Lore, file: ValidatedImportFile) -> Edition | None:
+async def earlier_edition(lore: LoreRepository, file: ValidatedImportFile) -> LorebookReplacement | None:
     """Files get all sorts of names, so the two must also have an entry's keys or text in common."""
     if file.format != LorebookReader.name:
         return None
@@ -28,11 +28,17 @@ async def earlier_edition(lore: Lore, file: ValidatedImportFile) -> Edition | No
     return None
 
 
-def _compare(book: Book, stored: Sequence[StoredEntry], new_id: str, marks: set[str]) -> Edition | None:
+def _compare(
+    book: Lorebook, stored: Sequence[StoredLoreEntry], new_id: str, marks: set[str]
+) -> LorebookReplacement | None:
     entries = [orjson.loads(each.fields) for each in stored]
     is_as_imported = book.id == id_of_book(entries, orjson.loads(book.options), None)
     may_be_a_cards = book.persona_id and not is_as_imported
-    return None if may_be_a_cards or marks.isdisjoint(_marks(entries)) else Edition(book, new_id, not is_as_imported)
+    return (
+        None
+        if may_be_a_cards or marks.isdisjoint(_marks(entries))
+        else LorebookReplacement(book, new_id, not is_as_imported)
+    )
 
 
 def _marks(entries: Iterable[dict[str, Any]]) -> set[str]:

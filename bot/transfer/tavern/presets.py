@@ -14,9 +14,9 @@ from bot.memory.personas.cards import data_of
 from bot.transfer.reader import ImportItem, ImportNotice, ImportRow
 from bot.transfer.tavern.json_files import JsonDocument, has_key, id_of, listing, parse, read_whole, title
 from locales import Refusal
-from repositories.personas.presets import Prompt, Samplers
+from repositories.personas.presets import PresetPrompt, SamplerSettings
 
-SAMPLERS = {name: name for name in Samplers.__annotations__ if name != "max_tokens"} | {
+SAMPLERS = {name: name for name in SamplerSettings.__annotations__ if name != "max_tokens"} | {
     "openai_max_tokens": "max_tokens"
 }
 SWITCHED_OFF = {"top_k": 0, "top_a": 0, "min_p": 0, "repetition_penalty": 1, "seed": -1}
@@ -75,12 +75,12 @@ class PresetReader:
         yield from (ImportNotice(f"tavern.{key}", {"names": listing(names)}) for key, names in noted.items() if names)
 
 
-def _prompts(document: JsonDocument) -> tuple[list[Prompt], list[str]]:
+def _prompts(document: JsonDocument) -> tuple[list[PresetPrompt], list[str]]:
     """Those that are switched on, and the names of those among them that have no effect."""
     listed = [PresetFilePrompt.read(each, where) for where, each in _items(document.get("prompts"), "prompts")]
     given = {each.identifier: each for each in listed}
     steps = _order(document) or listed or [PromptOrderEntry(identifier=slot) for slot in PromptSlot]
-    prompts, unknown = list[Prompt](), list[str]()
+    prompts, unknown = list[PresetPrompt](), list[str]()
     for key in dict.fromkeys(step.identifier for step in steps if step.enabled):
         each = given.get(key) or PresetFilePrompt(identifier=key, marker=True)
         if each.marker and key not in list(PromptSlot):
@@ -90,14 +90,16 @@ def _prompts(document: JsonDocument) -> tuple[list[Prompt], list[str]]:
             depth = each.injection_depth if each.injection_position == 1 and not each.marker else None
             text, name = "" if each.marker else each.content, title(each.name or key, "")
             prompts.append(
-                Prompt(id=key, name=name, role=role, text=text, depth=depth, forbids_override=each.forbid_overrides)
+                PresetPrompt(
+                    id=key, name=name, role=role, text=text, depth=depth, forbids_override=each.forbid_overrides
+                )
             )
     while prompts and _is_prefill(prompts):
         unknown.append(prompts.pop()["name"])
     return prompts, unknown
 
 
-def _is_prefill(prompts: list[Prompt]) -> bool:
+def _is_prefill(prompts: list[PresetPrompt]) -> bool:
     """The beginning of the model's answer, which most providers refuse."""
     *earlier, last = prompts
     return (
@@ -120,9 +122,9 @@ def _items(listed: object, where: str) -> list[tuple[str, Any]]:
     return [(f"{where}.{number}", each) for number, each in enumerate(listed or ()) if each is not None]
 
 
-def _samplers(document: JsonDocument) -> tuple[Samplers, list[str]]:
+def _samplers(document: JsonDocument) -> tuple[SamplerSettings, list[str]]:
     """With the names of those whose value no provider takes."""
-    samplers, unfit, adapter = Samplers(), [], TypeAdapter(Samplers)
+    samplers, unfit, adapter = SamplerSettings(), [], TypeAdapter(SamplerSettings)
     for key, name in SAMPLERS.items():
         if (value := document.get(key)) not in (None, SWITCHED_OFF.get(key)):
             try:

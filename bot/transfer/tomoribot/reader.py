@@ -19,7 +19,7 @@ from repositories.db.database import storable
 from repositories.groups.conversations import Conversation
 from repositories.memory.story import digest
 from repositories.records import AuthorKind, Member
-from repositories.transfer.archive.table import Fields
+from repositories.transfer.archive.table import ArchiveLine
 from tools.decoding import peek_text
 
 BUCKETS = "buckets"
@@ -112,7 +112,7 @@ class _MemoryRowBuilder:
         if looks := storable(tags(newer or older or [])):
             yield from self._item("appearances", digest(self.speaker.id, looks), {"tags": looks}, "data")
 
-    def _opening(self, more: Fields) -> Iterator[ImportItem]:
+    def _opening(self, more: ArchiveLine) -> Iterator[ImportItem]:
         yield self.channel
         speaker = self.speaker
         yield ImportRow("members", {"id": speaker.id, "name": speaker.name, "kind": speaker.kind.value} | more, "data")
@@ -126,7 +126,7 @@ class _MemoryRowBuilder:
             fact = about | {"id": uid[:6], "text": named if len(named) <= LONGEST_FACT else text}
             yield from self._item("facts", uid, fact, where)
 
-    def _item(self, table: str, uid: str, fields: Fields, where: str) -> Iterator[ImportRow]:
+    def _item(self, table: str, uid: str, fields: ArchiveLine, where: str) -> Iterator[ImportRow]:
         origin = {"uid": uid, "conversation_id": self.channel.id, "author_id": self.speaker.id, "created_at": self.at}
         yield ImportRow("provenance", origin, where)
         yield ImportRow(table, fields | {"provenance": uid}, where)

@@ -23,9 +23,9 @@ from bot.transfer.whatsapp.reader import (
     content_of,
     minute_of,
 )
-from repositories.transfer.archive.table import Fields
+from repositories.transfer.archive.table import ArchiveLine
 from repositories.transfer.archive.tables import MESSAGES
-from repositories.transfer.imports import Imports
+from repositories.transfer.imports import ImportRepository
 
 ZONE_STEP = 15  # minutes; all zones differ by a multiple of it
 CONVINCING_RUN = 3  # texts in a row; one or two may have been sent to two chats in the same minute
@@ -54,7 +54,7 @@ class WhatsAppExportAlignment:
     def moves_times(self) -> bool:
         return any(each.milliseconds for each in self.shifts)
 
-    def apply(self, line: Fields) -> Fields:
+    def apply(self, line: ArchiveLine) -> ArchiveLine:
         """The first shift also holds for what comes before it."""
         if not self.shifts:
             return line
@@ -68,7 +68,7 @@ class WhatsAppExportAlignment:
 
 @dataclass(frozen=True)
 class WhatsAppExportAligner:
-    imports: Imports
+    imports: ImportRepository
     conversation_id: str
     file: ValidatedImportFile
 
@@ -82,7 +82,7 @@ class WhatsAppExportAligner:
             alignment.known.update(await self._stored_at_a_change(batch, alignment.shifts))
         return alignment
 
-    async def _heard_live(self, batch: Sequence[Fields], alignment: WhatsAppExportAlignment) -> list[str]:
+    async def _heard_live(self, batch: Sequence[ArchiveLine], alignment: WhatsAppExportAlignment) -> list[str]:
         times, found = [alignment.apply(line)["sent_at"] for line in batch], []
         live = await self._live(min(times) - 2 * MINUTE, max(times) + MINUTE)
         unmatched = Counter((sent_at // MINUTE, each.content) for each, sent_at in live.items())
@@ -94,7 +94,7 @@ class WhatsAppExportAligner:
                 found.append(line["platform_id"])
         return found
 
-    async def _stored_at_a_change(self, batch: Sequence[Fields], shifts: Sequence[TimeZoneShift]) -> list[str]:
+    async def _stored_at_a_change(self, batch: Sequence[ArchiveLine], shifts: Sequence[TimeZoneShift]) -> list[str]:
         """Around the point at which the offset changes, a message may be stored under either one."""
         ids, found = (
             [WhatsAppExportMessageId.parse(line["platform_id"]) for line in batch] if len(shifts) > 1 else [],
@@ -123,7 +123,7 @@ class WhatsAppExportAligner:
                     current = min(convincing, key=abs)
                     yield _shift(runs[current], current)
 
-    def _batches(self) -> Iterator[list[Fields]]:
+    def _batches(self) -> Iterator[list[ArchiveLine]]:
         lines = self.file.lines(MESSAGES)
         return iter(lambda: list(itertools.islice(lines, BATCH)), [])
 

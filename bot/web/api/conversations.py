@@ -12,7 +12,7 @@ from bot.web.api.models import ApiModel, moment
 from bot.web.group_access import GroupAccess
 from repositories import records
 from repositories.memory.story import NO_END
-from repositories.records import Position
+from repositories.records import TimelinePosition
 
 LONGEST_QUERY = 500  # percent-encoded in any script, it still fits in a request line
 Cursor = Annotated[str, Field(pattern=r"^-?[0-9]{1,18}_[0-9]{1,18}$")]
@@ -73,8 +73,8 @@ async def list_messages(
     before: Cursor | None = None,
     limit: Annotated[int, Field(ge=1, le=200)] = 50,
 ) -> MessagePage:
-    end = Position(*map(int, before.split("_"))) if before else NO_END
-    found = await access.store.onlooking.page(conversation, await access.audience_at(conversation), end, limit + 1)
+    end = TimelinePosition(*map(int, before.split("_"))) if before else NO_END
+    found = await access.store.outside_view.page(conversation, await access.audience_at(conversation), end, limit + 1)
     cursor = "{}_{}".format(*found[limit - 1].position) if len(found) > limit else None
     return MessagePage(messages=[_message(each) for each in found[:limit]], next=cursor)
 
@@ -99,7 +99,7 @@ async def get_recaps(access: GroupAccess, conversation: str) -> Recaps:
         SceneRecap(number=scene.number, name=scene.name, open=scene.is_open, text=text)
         for scene in story.scenes
         if not scene.is_hidden and not any(map(scene.stretch.overlaps, withheld))
-        if (text := "\n\n".join(recap.text for recap in story.told(scene)))
+        if (text := "\n\n".join(recap.text for recap in story.current_recaps(scene)))
     ]
     so_far = "" if withheld else "\n\n".join(recap.text for recap in story.before(NO_END))
     return Recaps(story_so_far=so_far or None, scenes=scenes)

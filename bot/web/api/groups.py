@@ -93,7 +93,7 @@ def _group(group: groups.Group) -> Group:
     return Group(id=group.id, name=group.name, archived=group.is_archived)
 
 
-def _mapping(mapping: directory.Mapping | None) -> Mapping:
+def _mapping(mapping: directory.ConversationMapping | None) -> Mapping:
     if not mapping:
         raise Refusal("api.errors.group_selection_required")
     return Mapping(

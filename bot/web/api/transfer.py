@@ -13,7 +13,7 @@ from bot.web.api.declaration import route
 from bot.web.api.models import ApiModel, moment
 from bot.web.backend import WebBackend
 from bot.web.group_access import GroupAccess
-from repositories.transfer.archive.table import EVERYTHING, Part
+from repositories.transfer.archive.table import EVERYTHING, ArchivePart
 from tools import OutgoingFile
 
 
@@ -39,7 +39,7 @@ class ImportReport(ApiModel):
 async def export_group(
     access: GroupAccess, backend: WebBackend, only: Literal["config", "memories"] | None = None
 ) -> OutgoingFile:
-    principal, parts = access.principal, frozenset({Part(only)}) if only else EVERYTHING
+    principal, parts = access.principal, frozenset({ArchivePart(only)}) if only else EVERYTHING
     room = await access.group_room(backend.catalog)
     data, _ = await backend.services.transfers.export(
         room, principal.member, parts, LARGEST_EXPORT, own=False, is_operator=principal.is_owner

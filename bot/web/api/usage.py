@@ -57,7 +57,7 @@ def _usage(report: SpendingReport) -> Usage:
     return Usage(total=_figures(report.total), by=by, limits=[_limit(each) for each in report.standings])
 
 
-def _figures(figures: records.Figures) -> Figures:
+def _figures(figures: records.UsageFigures) -> Figures:
     return Figures(
         calls=figures.calls,
         cost_usd=figures.cost / DOLLAR,

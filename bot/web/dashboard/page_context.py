@@ -15,7 +15,7 @@ from bot.web.group_access import GroupAccess
 from locales import Refusal, Texts
 from repositories.audience.predicate import Audience
 from repositories.groups.conversations import Conversation
-from repositories.records import Message, Position
+from repositories.records import Message, TimelinePosition
 from repositories.storage import GroupStore
 
 
@@ -73,8 +73,11 @@ class PageContext:
         found = await self.store.timeline.find(conversation_id, message_id, even_hidden=True)
         if not found or self.access.is_inside(conversation):
             return found
-        just_after, audience = Position(found.sent_at, found.seq + 1), await self.access.audience_in(conversation)
-        return found if found in await self.store.onlooking.page(conversation_id, audience, just_after, 1) else None
+        just_after, audience = (
+            TimelinePosition(found.sent_at, found.seq + 1),
+            await self.access.audience_in(conversation),
+        )
+        return found if found in await self.store.outside_view.page(conversation_id, audience, just_after, 1) else None
 
     async def command(self, command: Command, within: Conversation | None = None, /, **options: object) -> str:
         """Give a chat command as an admin would there, and return its answer. Raises `Refusal`."""

@@ -10,7 +10,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import AfterValidator, Field
 
 from repositories.audience.permissions import load_permissions
-from repositories.audience.predicate import Access, Sharing, readable_by_all, sharing_now
+from repositories.audience.predicate import AccessLevel, SharingMode, readable_by_all, sharing_now
 
 REQUIRED: Any = ...
 END_OF_TIME = 253_370_764_800_000  # the year 9999
@@ -51,14 +51,14 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Json(Column):
+class JsonColumn(Column):
     """Text in the database, and the value itself in an archive."""
 
     shape: Any = Any
 
 
 @dataclass(frozen=True)
-class Computed(Column):
+class ComputedColumn(Column):
     """Exported as `sql` gives it."""
 
     sql: str = ""
@@ -68,7 +68,7 @@ class Computed(Column):
 
 
 @dataclass(frozen=True)
-class IsShared(Column):
+class IsOpenColumn(Column):
     """A conversation's `access`. An archive says only whether its whole group could read it.
 
     Who can read it after an import is for the importer to say, in the line's `access`.
@@ -83,8 +83,8 @@ class IsShared(Column):
         return "is_open"
 
     def read(self, table: str) -> str:
-        is_imported = f"{table}.access = {Access.IMPORTED:d}"
-        is_declared = f"{sharing_now(f'{table}.id')} = {Sharing.OPEN:d}"
+        is_imported = f"{table}.access = {AccessLevel.IMPORTED:d}"
+        is_declared = f"{sharing_now(f'{table}.id')} = {SharingMode.OPEN:d}"
         return f"CASE WHEN {is_imported} OR {is_declared} OR {readable_by_all(f'{table}.id')} THEN 1 ELSE 0 END"
 
     def write(self) -> str:
@@ -99,7 +99,7 @@ def _canonical(permissions: str) -> str:
 
 
 @dataclass(frozen=True)
-class KeptAccess(Column):
+class PermissionsColumn(Column):
     """The permissions that an item's conversation had when it was added. The importer has given them a number."""
 
     name: str = "access"
@@ -114,14 +114,14 @@ class KeptAccess(Column):
 
 
 @dataclass(frozen=True)
-class MemberId(Column):
+class MemberIdColumn(Column):
     """The row is neither exported nor imported against this member's wishes."""
 
     shape: Any = Id
 
 
 @dataclass(frozen=True)
-class WordsOf(Column):
+class MemberTextColumn(Column):
     """A text that is blanked against the wishes of the member in the column `member`, while its row stays."""
 
     member: str = ""
@@ -140,7 +140,7 @@ class WordsOf(Column):
 
 
 @dataclass(frozen=True)
-class ConversationId(Column):
+class ConversationIdColumn(Column):
     """The row's origin. Empty, where the shape allows it, is the whole group."""
 
     name: str = "conversation_id"
@@ -148,7 +148,7 @@ class ConversationId(Column):
 
 
 @dataclass(frozen=True)
-class ConversationOfMessage(ConversationId):
+class MessageConversationColumn(ConversationIdColumn):
     """For a table that has `message_seq` and no conversation of its own."""
 
     is_stored: ClassVar[bool] = False
@@ -158,7 +158,7 @@ class ConversationOfMessage(ConversationId):
 
 
 @dataclass(frozen=True)
-class Reference(Column):
+class ForeignKeyColumn(Column):
     """Holds the `by` column of a row of `to`, which an archive knows by its `known_by` column."""
 
     shape: Any = Id
@@ -175,7 +175,7 @@ class Reference(Column):
 
 
 @dataclass(frozen=True)
-class ProvenanceSeq(Reference):
+class ProvenanceRefColumn(ForeignKeyColumn):
     name: str = "provenance_seq"
     to: str = "provenance"
     by: str = "seq"
@@ -183,7 +183,7 @@ class ProvenanceSeq(Reference):
 
 
 @dataclass(frozen=True)
-class MessageSeq(Reference):
+class MessageRefColumn(ForeignKeyColumn):
     """By its platform id, in the row's conversation."""
 
     name: str = "message_seq"
@@ -196,7 +196,7 @@ class MessageSeq(Reference):
 
 
 @dataclass(frozen=True)
-class PositionSeq(Column):
+class TimelinePositionColumn(Column):
     """With the column `at`, a place in a timeline. It is named by the last message up to there."""
 
     shape: Any = Id | None
@@ -217,7 +217,7 @@ class PositionSeq(Column):
 
 
 @dataclass(frozen=True)
-class TurnId(Column):
+class TurnIdColumn(Column):
     """Turns have ids that are unique in the installation, so one that is imported gets its group's as a prefix."""
 
     name: str = "turn_id"
@@ -232,7 +232,7 @@ class TurnId(Column):
 
 
 @dataclass(frozen=True)
-class HiddenBy(TurnId):
+class HiddenByColumn(TurnIdColumn):
     """A turn, or `<reply>/<swipe>`."""
 
     name: str = "hidden_by"
@@ -251,7 +251,7 @@ class HiddenBy(TurnId):
 
 
 def position(at: str, seq: str, shape: Any = Edge, default: Any = 0) -> tuple[Column, Column]:
-    return Column(at, shape, default), PositionSeq(seq, at=at)
+    return Column(at, shape, default), TimelinePositionColumn(seq, at=at)
 
 
 def _message(platform_id: str) -> str:

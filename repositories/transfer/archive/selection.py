@@ -6,30 +6,30 @@ from functools import cached_property
 from repositories.audience.predicate import OPERATOR, Audience, readable, visible
 from repositories.privacy.consent import consented, unerased
 from repositories.provenance import OPTED_OUT
-from repositories.transfer.archive.table import EVERYTHING, Part, Table
+from repositories.transfer.archive.table import EVERYTHING, ArchivePart, ArchiveTable
 from repositories.transfer.archive.tables import BY_NAME, MESSAGES, TABLES
 
 
 @dataclass(frozen=True)
-class Selection:
-    parts: frozenset[Part] = EVERYTHING
+class ArchiveSelection:
+    parts: frozenset[ArchivePart] = EVERYTHING
     audience: Audience = OPERATOR
     member_id: str | None = None  # only this member's own data
 
     @property
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[ArchiveTable]:
         return [each for each in TABLES if each.is_in(self.parts) and (each.personal or not self.member_id)]
 
     @property
     def with_replies(self) -> bool:
         """Whether it has every message that its items stand on, and the turns that made them."""
-        return Part.TIMELINE in self.parts and not self.member_id
+        return ArchivePart.TIMELINE in self.parts and not self.member_id
 
     @cached_property
     def params(self) -> dict[str, object]:
         return self.audience.params | {"member": self.member_id or "", "with_replies": int(self.with_replies)}
 
-    def holds(self, table: Table) -> str:
+    def holds(self, table: ArchiveTable) -> str:
         """SQL for a row of `table`. Bind `params` with it."""
         name = table.name
         conditions = [f"{name}.group_id = :group", table.where]

@@ -6,29 +6,41 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
-from repositories.transfer.archive.columns import Column, ConversationId, Json, KeptAccess, MemberId, Reference
+from repositories.transfer.archive.columns import (
+    Column,
+    ConversationIdColumn,
+    ForeignKeyColumn,
+    JsonColumn,
+    MemberIdColumn,
+    PermissionsColumn,
+)
 
-Fields = dict[str, Any]  # one line of an archive
+ArchiveLine = dict[str, Any]  # one line of an archive
 
 
-class Part(StrEnum):
+class ArchivePart(StrEnum):
     CONFIG = "config"
     MEMORIES = "memories"
     TIMELINE = "timeline"
 
 
-EVERYTHING = frozenset(Part)
+EVERYTHING = frozenset(ArchivePart)
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
-    """Its audience follows from its columns: `ConversationId`, `sharing` and `access`, `MemberId`, and `owner`."""
+class ArchiveTable:
+    """Declares how one database table is exported and imported.
+
+    Who may see a row follows from its `ConversationIdColumn`, `sharing`, `access`, `MemberIdColumn` and `owner`.
+    """
 
     name: str
-    part: Part | None  # None: every archive needs it
+    part: ArchivePart | None  # None: every archive needs it
     key: Sequence[str]  # the columns by which an import knows a row again
     columns: Sequence[Column]
-    owner: Reference | None = None  # a further column: the row is exported and imported only together with that one
+    owner: ForeignKeyColumn | None = (
+        None  # a further column: the row is exported and imported only together with that one
+    )
     order: Sequence[str] = ()  # of the lines, if not by key. The first column should be indexed
     dated_by: str | None = None  # the column that tells whether a row is from before an erasure
     omitted: Mapping[str, str | None] = field(default_factory=dict)  # columns, with SQL where the default will not do
@@ -39,8 +51,8 @@ class Table:
     is_bulky: bool = False  # it grows with the timeline, so it is written in batches ahead of the rest
     is_lasting: bool = False  # it guards privacy or is the bill, so a replacing import only adds to it
     is_detail: bool = False  # it says more about a provenance, and is no item by itself
-    is_digest: Callable[[Fields], bool] = lambda fields: False  # made of other items, which it does not list
-    shelf: str | None = None  # where each row has a file that is named by its `id`
+    is_digest: Callable[[ArchiveLine], bool] = lambda fields: False  # made of other items, which it does not list
+    folder: str | None = None  # where each row has a file that is named by its `id`
 
     @cached_property
     def all_columns(self) -> Sequence[Column]:
@@ -48,15 +60,15 @@ class Table:
 
     @cached_property
     def member_fields(self) -> Sequence[str]:
-        return [each.field for each in self.columns if isinstance(each, MemberId)]
+        return [each.field for each in self.columns if isinstance(each, MemberIdColumn)]
 
     @cached_property
     def json_fields(self) -> Sequence[str]:
-        return [each.field for each in self.columns if isinstance(each, Json)]
+        return [each.field for each in self.columns if isinstance(each, JsonColumn)]
 
     @cached_property
-    def origin(self) -> ConversationId | None:
-        return next((each for each in self.columns if isinstance(each, ConversationId)), None)
+    def origin(self) -> ConversationIdColumn | None:
+        return next((each for each in self.columns if isinstance(each, ConversationIdColumn)), None)
 
     @cached_property
     def has_sharing(self) -> bool:
@@ -64,14 +76,14 @@ class Table:
 
     @cached_property
     def keeps_access(self) -> bool:
-        return any(isinstance(each, KeptAccess) for each in self.columns)
+        return any(isinstance(each, PermissionsColumn) for each in self.columns)
 
     @cached_property
     def key_fields(self) -> Sequence[str]:
         fields = [each.field for each in self.all_columns if each.name in self.key]
         return [*fields, "conversation_id"] if "message_seq" in self.key else fields
 
-    def is_in(self, parts: frozenset[Part]) -> bool:
+    def is_in(self, parts: frozenset[ArchivePart]) -> bool:
         return self.part is None or self.part in parts
 
     @cached_property

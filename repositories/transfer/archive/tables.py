@@ -4,40 +4,40 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from repositories.audience.predicate import Sharing
+from repositories.audience.predicate import SharingMode
 from repositories.db.cache import REVISION
 from repositories.memory import documents
 from repositories.messages import media
 from repositories.personas import personas, presets
 from repositories.provenance import AWAKE, OPTED_OUT
 from repositories.records import IMPORTED, Disposition
-from repositories.spending.records import Figures, Payer
+from repositories.spending.records import Payer, UsageFigures
 from repositories.transfer.archive.columns import (
     Column,
-    Computed,
-    ConversationId,
-    ConversationOfMessage,
+    ComputedColumn,
+    ConversationIdColumn,
     Count,
     Flag,
-    HiddenBy,
+    ForeignKeyColumn,
+    HiddenByColumn,
     Id,
-    IsShared,
-    Json,
-    KeptAccess,
-    MemberId,
-    MessageSeq,
+    IsOpenColumn,
+    JsonColumn,
+    MemberIdColumn,
+    MemberTextColumn,
+    MessageConversationColumn,
+    MessageRefColumn,
     Name,
-    ProvenanceSeq,
-    Reference,
+    PermissionsColumn,
+    ProvenanceRefColumn,
     Text,
     Time,
     Token,
-    TurnId,
-    WordsOf,
+    TurnIdColumn,
     position,
     text,
 )
-from repositories.transfer.archive.table import Part, Table
+from repositories.transfer.archive.table import ArchivePart, ArchiveTable
 
 LEFT_OUT = {
     "invites": "secrets",
@@ -60,14 +60,14 @@ LEFT_OUT = {
 
 ALWAYS = "1 = 1"
 SEQ = {"seq": None}
-SHARING = Column("sharing", Annotated[int, Field(ge=min(Sharing), le=max(Sharing))], int(Sharing.OPEN))
+SHARING = Column("sharing", Annotated[int, Field(ge=min(SharingMode), le=max(SharingMode))], int(SharingMode.OPEN))
 PERSONA = Column("persona_id", Token | None, None)
 Ending = Literal["done", "stopped", "failed"]
 Object = dict[str, Any]
 Amount = Annotated[int, Field(ge=-(10**12), le=10**12)]
 HERE = "group_id = :group AND conversation_id = :conversation_id"
 IS_DELETED = f"EXISTS (SELECT 1 FROM tombstones WHERE {HERE} AND platform_id = :{{}})"
-NO_SUCH_TURN = f"NOT EXISTS (SELECT 1 FROM turns WHERE group_id = :group AND id = {TurnId().write()})"
+NO_SUCH_TURN = f"NOT EXISTS (SELECT 1 FROM turns WHERE group_id = :group AND id = {TurnIdColumn().write()})"
 HAS_ENDED = "EXISTS (SELECT 1 FROM turns WHERE id = {}.turn_id AND finished_at IS NOT NULL)"
 WITHOUT_CONSENT = (
     f"SELECT provenance_seq FROM provenance_sources WHERE group_id = :group AND author_id IN ({OPTED_OUT})"
@@ -88,46 +88,48 @@ def _had(table: str, same: str) -> str:
                        AND had.provenance_seq <= :last_provenance)"""
 
 
-CONVERSATIONS = Table(
+CONVERSATIONS = ArchiveTable(
     "conversations", None, ["id"],
-    [ConversationId("id"), Column("name", Name), Column("home_id", Id), Column("home_name", Name, ""),
-     Column("follows_id", Id | None, None), Column("parent_id", Id | None, None), *_flags("is_direct"), IsShared(),
+    [ConversationIdColumn("id"), Column("name", Name), Column("home_id", Id), Column("home_name", Name, ""),
+     Column("follows_id", Id | None, None), Column("parent_id", Id | None, None), *_flags("is_direct"), IsOpenColumn(),
      Column("declared_open", Flag | None, None), Column("declared_at", Time, 0),
      *position("window_at", "window_seq", Time)],
     personal=ALWAYS, member_may_import=True, is_bulky=True, is_lasting=True,
 )  # fmt: skip
-MEMBERS = Table(
-    "members", Part.MEMORIES, ["id"],
+MEMBERS = ArchiveTable(
+    "members", ArchivePart.MEMORIES, ["id"],
     [Column("id", Id), Column("name", Name), Column("kind", Literal["person", "bot", "self", "system"], "person"),
      *_flags("opted_out"), *(Column(name, Name | None, None) for name in ("zone", "language")),
      *(Column(name, Time, 0) for name in ("named_at", "opted_at", "opted_in_at", "erased_at", "zone_set_at",
                                           "language_set_at"))],
     personal="members.id = :member", member_may_import=True, is_bulky=True, is_lasting=True,
 )  # fmt: skip
-MESSAGES = Table(
-    "messages", Part.TIMELINE, ["conversation_id", "platform_id"],
-    [ConversationId(), Column("platform_id", Id), MemberId("author_id"), Column("text"), Column("sent_at", Time),
-     Column("reply_to", Id | None, None), SHARING, Column("revision", Count, 0), Column("edited_at", Time, 0),
-     Column("disposition", Token, Disposition.TOO_OLD.value), Column("rule", text(64), IMPORTED),
-     Column("swipe", Count, 0), HiddenBy(), PERSONA, Column("persona_name", Name | None, None),
-     Column("expires_at", Time | None, None)],
+MESSAGES = ArchiveTable(
+    "messages", ArchivePart.TIMELINE, ["conversation_id", "platform_id"],
+    [ConversationIdColumn(), Column("platform_id", Id), MemberIdColumn("author_id"), Column("text"),
+     Column("sent_at", Time), Column("reply_to", Id | None, None), SHARING, Column("revision", Count, 0),
+     Column("edited_at", Time, 0), Column("disposition", Token, Disposition.TOO_OLD.value),
+     Column("rule", text(64), IMPORTED), Column("swipe", Count, 0), HiddenByColumn(), PERSONA,
+     Column("persona_name", Name | None, None), Column("expires_at", Time | None, None)],
     order=["sent_at", "seq"], dated_by="sent_at", omitted=SEQ,
     unless=f"""{IS_DELETED.format("platform_id")}
                OR EXISTS (SELECT 1 FROM reply_parts WHERE {HERE} AND platform_id = :platform_id)""",
     personal="messages.author_id = :member", member_may_import=True, is_bulky=True,
 )  # fmt: skip
-ADDRESSEES = Table(
-    "addressees", Part.TIMELINE, ["message_seq", "member_id"], [ConversationOfMessage(), Column("member_id", Id)],
-    owner=MessageSeq(), is_bulky=True, is_lasting=True,
+ADDRESSEES = ArchiveTable(
+    "addressees", ArchivePart.TIMELINE, ["message_seq", "member_id"],
+    [MessageConversationColumn(), Column("member_id", Id)],
+    owner=MessageRefColumn(), is_bulky=True, is_lasting=True,
 )  # fmt: skip
-TOMBSTONES = Table(
-    "tombstones", Part.TIMELINE, ["conversation_id", "platform_id"], [ConversationId(), Column("platform_id", Id)],
+TOMBSTONES = ArchiveTable(
+    "tombstones", ArchivePart.TIMELINE, ["conversation_id", "platform_id"],
+    [ConversationIdColumn(), Column("platform_id", Id)],
     unless=f"EXISTS (SELECT 1 FROM messages WHERE {HERE} AND platform_id = :platform_id)", is_lasting=True,
 )  # fmt: skip
-PROVENANCE = Table(
-    "provenance", Part.MEMORIES, ["uid"],
-    [Column("uid", Id), ConversationId(), SHARING, KeptAccess(), MemberId("author_id"), TurnId(default=None),
-     Column("created_at", Time)],
+PROVENANCE = ArchiveTable(
+    "provenance", ArchivePart.MEMORIES, ["uid"],
+    [Column("uid", Id), ConversationIdColumn(), SHARING, PermissionsColumn(), MemberIdColumn("author_id"),
+     TurnIdColumn(default=None), Column("created_at", Time)],
     order=["seq"], dated_by="created_at", omitted=SEQ,
     # Without the timeline, nothing could tell that an item sleeps behind a swipe.
     where=f"""(:member <> '' OR provenance.seq NOT IN ({WITHOUT_CONSENT})) AND (
@@ -143,11 +145,11 @@ PROVENANCE = Table(
                  AND provenance.seq NOT IN ({WITHOUT_CONSENT} AND author_id <> :member)""",
     member_may_import=True,
 )  # fmt: skip
-SOURCES = Table(
-    "provenance_sources", Part.MEMORIES, [],
-    [MemberId("author_id"), ConversationOfMessage(shape=Id | None, default=None),
-     MessageSeq(shape=Id | None, default=None), Column("revision", Count, 0), Column("swipe", Count, 0)],
-    owner=ProvenanceSeq(), order=["provenance_seq", "message_seq", "author_id"],
+SOURCES = ArchiveTable(
+    "provenance_sources", ArchivePart.MEMORIES, [],
+    [MemberIdColumn("author_id"), MessageConversationColumn(shape=Id | None, default=None),
+     MessageRefColumn(shape=Id | None, default=None), Column("revision", Count, 0), Column("swipe", Count, 0)],
+    owner=ProvenanceRefColumn(), order=["provenance_seq", "message_seq", "author_id"],
     unless=f"""{IS_DELETED.format("message")} OR :message IS NOT NULL AND COALESCE(
                (SELECT revision <> :revision FROM messages WHERE {HERE} AND platform_id = :message),
                :with_replies = 1)""",
@@ -157,216 +159,231 @@ SOURCES = Table(
 TABLES = (
     CONVERSATIONS,
     MEMBERS,
-    Table(
-        "settings", Part.CONFIG, ["conversation_id", "key"],
-        [ConversationId(shape=Id | Literal[""], default=""), Column("key", Name), Json("value")],
+    ArchiveTable(
+        "settings", ArchivePart.CONFIG, ["conversation_id", "key"],
+        [ConversationIdColumn(shape=Id | Literal[""], default=""), Column("key", Name), JsonColumn("value")],
     ),
-    Table(
-        "access_rules", Part.CONFIG, ["feature", "kind", "subject_id"],
+    ArchiveTable(
+        "access_rules", ArchivePart.CONFIG, ["feature", "kind", "subject_id"],
         [Column("feature", Id), Column("kind", Literal["member", "role", "channel"]), Column("subject_id", Id),
          Column("label", Name, ""), Column("allows", Flag)],
     ),
-    Table(
-        "personas", Part.CONFIG, ["id"],
+    ArchiveTable(
+        "personas", ArchivePart.CONFIG, ["id"],
         [Column("id", Token), Column("name", Annotated[str, Field(min_length=1, max_length=64)]),
          *_texts("post_history", "prompt", "image_tags", "avatar_url"),
-         *(Json(name, list[str], []) for name in personas.LISTS), Json("card", Object, {})],
+         *(JsonColumn(name, list[str], []) for name in personas.LISTS), JsonColumn("card", Object, {})],
         unless="EXISTS (SELECT 1 FROM personas WHERE group_id = :group AND LOWER(name) = LOWER(:name))",
     ),
-    Table(
-        "persona_avatars", Part.CONFIG, ["persona_id"], [Column("id", Token), Column("size", Count)],
-        owner=Reference("persona_id", to="personas"), shelf=personas.SHELF,
+    ArchiveTable(
+        "persona_avatars", ArchivePart.CONFIG, ["persona_id"], [Column("id", Token), Column("size", Count)],
+        owner=ForeignKeyColumn("persona_id", to="personas"), folder=personas.FOLDER,
     ),
-    Table(
-        "lorebooks", Part.CONFIG, ["id"],
+    ArchiveTable(
+        "lorebooks", ArchivePart.CONFIG, ["id"],
         [Column("id", Token), Column("name", Name), Column("persona_id", Token | None, None),
-         *_flags("is_enabled", default=1), Json("options", Object, {}),
-         ConversationId(shape=Id | Literal[""], default="")],
+         *_flags("is_enabled", default=1), JsonColumn("options", Object, {}),
+         ConversationIdColumn(shape=Id | Literal[""], default="")],
         omitted={"stamp": REVISION},
         unless=":persona_id IS NOT NULL AND :persona_id NOT IN (SELECT id FROM personas WHERE group_id = :group)",
     ),
-    Table(
-        "lore", Part.CONFIG, ["id"], [Column("id", Token), Column("position", Count), Json("fields", Object)],
-        owner=Reference("book_id", to="lorebooks"),
+    ArchiveTable(
+        "lore", ArchivePart.CONFIG, ["id"],
+        [Column("id", Token), Column("position", Count), JsonColumn("fields", Object)],
+        owner=ForeignKeyColumn("book_id", to="lorebooks"),
     ),
-    Table(
-        "presets", Part.CONFIG, ["id"],
-        [Column("id", Token), Column("name", text(80)), Json("prompts", list[presets.Prompt]),
-         Json("samplers", presets.Samplers), Json("formats", dict[str, str])],
+    ArchiveTable(
+        "presets", ArchivePart.CONFIG, ["id"],
+        [Column("id", Token), Column("name", text(80)), JsonColumn("prompts", list[presets.PresetPrompt]),
+         JsonColumn("samplers", presets.SamplerSettings), JsonColumn("formats", dict[str, str])],
         omitted={"stamp": REVISION},
     ),
-    Table(
-        "name_ties", Part.MEMORIES, ["name_id"], [Column("name_id", Id), Column("member_id", Id)], is_lasting=True
+    ArchiveTable(
+        "name_ties", ArchivePart.MEMORIES, ["name_id"], [Column("name_id", Id), Column("member_id", Id)],
+        is_lasting=True,
     ),
     MESSAGES,
     ADDRESSEES,
     TOMBSTONES,
-    Table(
-        "turns", Part.TIMELINE, ["id"],
-        [TurnId("id", Token), ConversationId(), Column("state", Ending, "done"),
-         *position("horizon_at", "horizon_seq"), *position("window_at", "window_seq"), TurnId("first_id", default=None),
-         *_flags("is_withdrawn"), Column("failure", Token | None, None), Column("marks", Name, ""),
-         Json("prompt_report", dict[str, Count], {}), MessageSeq(shape=Id | None, default=None),
-         PERSONA, TurnId("lead_id", default=None),
+    ArchiveTable(
+        "turns", ArchivePart.TIMELINE, ["id"],
+        [TurnIdColumn("id", Token), ConversationIdColumn(), Column("state", Ending, "done"),
+         *position("horizon_at", "horizon_seq"), *position("window_at", "window_seq"),
+         TurnIdColumn("first_id", default=None), *_flags("is_withdrawn"), Column("failure", Token | None, None),
+         Column("marks", Name, ""), JsonColumn("prompt_report", dict[str, Count], {}),
+         MessageRefColumn(shape=Id | None, default=None), PERSONA, TurnIdColumn("lead_id", default=None),
          Column("previous_swipe", Count | None, None), Column("created_at", Time), Column("finished_at", Time)],
         omitted=dict.fromkeys(("role", "attempts", "text", "ending", "sends_begun", "round", "stage_times",
                                "tool_use")),
-        where="turns.finished_at IS NOT NULL", unless=f"COALESCE({MessageSeq().write()} <= :last_message, 1 = 0)",
+        where="turns.finished_at IS NOT NULL", unless=f"COALESCE({MessageRefColumn().write()} <= :last_message, 1 = 0)",
         is_bulky=True,
     ),
-    Table(
-        "triggers", Part.TIMELINE, ["conversation_id", "platform_id"],
-        [ConversationId(), Column("platform_id", Id), TurnId(shape=Token)],
-        owner=MessageSeq(), order=["message_seq"], omitted={"role": "0", "lineup": None},
+    ArchiveTable(
+        "triggers", ArchivePart.TIMELINE, ["conversation_id", "platform_id"],
+        [ConversationIdColumn(), Column("platform_id", Id), TurnIdColumn(shape=Token)],
+        owner=MessageRefColumn(), order=["message_seq"], omitted={"role": "0", "lineup": None},
         where=HAS_ENDED.format("triggers"),
         unless=NO_SUCH_TURN, is_bulky=True,
     ),
-    Table(
-        "reply_parts", Part.TIMELINE, ["conversation_id", "platform_id"],
-        [ConversationId(), Column("platform_id", Id), TurnId(shape=Token), Column("position", Count | None, None)],
+    ArchiveTable(
+        "reply_parts", ArchivePart.TIMELINE, ["conversation_id", "platform_id"],
+        [ConversationIdColumn(), Column("platform_id", Id), TurnIdColumn(shape=Token),
+         Column("position", Count | None, None)],
         where=HAS_ENDED.format("reply_parts"), unless=NO_SUCH_TURN, is_bulky=True,
     ),
-    Table(
-        "swipes", Part.TIMELINE, ["message_seq", "position"],
-        [ConversationOfMessage(), Column("position", Count), TurnId(default=None), Column("text"),
-         Computed("ending", Ending, "done", "REPLACE(swipes.ending, 'pending', 'stopped')"),
+    ArchiveTable(
+        "swipes", ArchivePart.TIMELINE, ["message_seq", "position"],
+        [MessageConversationColumn(), Column("position", Count), TurnIdColumn(default=None), Column("text"),
+         ComputedColumn("ending", Ending, "done", "REPLACE(swipes.ending, 'pending', 'stopped')"),
          Column("failure", Token | None, None), Column("marks", Name, ""), *_flags("is_discarded"),
          Column("created_at", Time)],
-        owner=MessageSeq(), is_bulky=True,
+        owner=MessageRefColumn(), is_bulky=True,
     ),
-    Table(
-        "message_data", Part.TIMELINE, ["message_seq", "swipe", "namespace"],
-        [ConversationOfMessage(), Column("swipe", Count, 0), Column("namespace", Name), Column("version", Count, 0),
-         Json("entries", Object)],
-        owner=MessageSeq(), personal=ALWAYS, is_bulky=True,
+    ArchiveTable(
+        "message_data", ArchivePart.TIMELINE, ["message_seq", "swipe", "namespace"],
+        [MessageConversationColumn(), Column("swipe", Count, 0), Column("namespace", Name), Column("version", Count, 0),
+         JsonColumn("entries", Object)],
+        owner=MessageRefColumn(), personal=ALWAYS, is_bulky=True,
     ),
-    Table(
-        "message_recaps", Part.TIMELINE, ["message_seq", "swipe"],
-        [ConversationId(), Column("swipe", Count, 0), *_texts("text", "prefill", "reasoning", "error"),
-         *_flags("is_included", "is_excluded", "is_edited", "is_outdated"), MemberId("editor_id", Id | None, None)],
-        owner=MessageSeq(), omitted={"is_due": None}, personal=ALWAYS, is_bulky=True,
+    ArchiveTable(
+        "message_recaps", ArchivePart.TIMELINE, ["message_seq", "swipe"],
+        [ConversationIdColumn(), Column("swipe", Count, 0), *_texts("text", "prefill", "reasoning", "error"),
+         *_flags("is_included", "is_excluded", "is_edited", "is_outdated"),
+         MemberIdColumn("editor_id", Id | None, None)],
+        owner=MessageRefColumn(), omitted={"is_due": None}, personal=ALWAYS, is_bulky=True,
     ),
-    Table("break_checks", Part.TIMELINE, ["message_seq"], [ConversationOfMessage()], owner=MessageSeq(), is_bulky=True),
-    Table(
-        "media", Part.TIMELINE, ["id"], [Column("id", Token), ConversationOfMessage(), Column("size", Count)],
-        owner=MessageSeq(), omitted={"source_id": None}, where="media.size > 0", personal=ALWAYS, shelf=media.SHELF,
+    ArchiveTable(
+        "break_checks", ArchivePart.TIMELINE, ["message_seq"], [MessageConversationColumn()], owner=MessageRefColumn(),
+        is_bulky=True,
     ),
-    Table(
-        "attachment_readings", Part.TIMELINE, ["message_seq", "position"],
-        [ConversationOfMessage(), Column("position", Count), *_texts("listing", "text", "line"),
+    ArchiveTable(
+        "media", ArchivePart.TIMELINE, ["id"],
+        [Column("id", Token), MessageConversationColumn(), Column("size", Count)],
+        owner=MessageRefColumn(), omitted={"source_id": None}, where="media.size > 0", personal=ALWAYS,
+        folder=media.FOLDER,
+    ),
+    ArchiveTable(
+        "attachment_readings", ArchivePart.TIMELINE, ["message_seq", "position"],
+        [MessageConversationColumn(), Column("position", Count), *_texts("listing", "text", "line"),
          Column("kind", Literal["picture", "speech", "document", "unknown"])],
-        owner=MessageSeq(), omitted={"problem": "''", "tries": "0"}, where="attachment_readings.text <> ''",
+        owner=MessageRefColumn(), omitted={"problem": "''", "tries": "0"}, where="attachment_readings.text <> ''",
         personal=ALWAYS,
     ),
-    Table(
-        "charges", Part.TIMELINE, ["id"],
-        [Column("id", Token), MemberId("member_id", Id | Literal[""], ""), TurnId(default=None),
+    ArchiveTable(
+        "charges", ArchivePart.TIMELINE, ["id"],
+        [Column("id", Token), MemberIdColumn("member_id", Id | Literal[""], ""), TurnIdColumn(default=None),
          Column("purpose", Name), Column("model", Name, ""), Column("payer", Literal[*map(str, Payer)]),
-         Column("day", Annotated[int, Field(ge=0, lt=10**6)]), *(Column(name, Amount, 0) for name in Figures._fields)],
+         Column("day", Annotated[int, Field(ge=0, lt=10**6)]),
+         *(Column(name, Amount, 0) for name in UsageFigures._fields)],
         omitted=dict.fromkeys(("held_until", "held_cost", "held_tokens"), "0") | {"held_for": "''"},
         personal="charges.member_id = :member", is_bulky=True, is_lasting=True,
     ),
-    Table("recap_floors", Part.TIMELINE, ["conversation_id"], [ConversationId(), *position("sent_at", "seq")]),
-    Table(
-        "recap_spans", Part.TIMELINE, ["conversation_id", "with_imported", "after_at", "through_at"],
-        [ConversationId(), *_flags("with_imported"), *position("after_at", "after_seq"),
+    ArchiveTable(
+        "recap_floors", ArchivePart.TIMELINE, ["conversation_id"],
+        [ConversationIdColumn(), *position("sent_at", "seq")],
+    ),
+    ArchiveTable(
+        "recap_spans", ArchivePart.TIMELINE, ["conversation_id", "with_imported", "after_at", "through_at"],
+        [ConversationIdColumn(), *_flags("with_imported"), *position("after_at", "after_seq"),
          *position("through_at", "through_seq")],
     ),
-    Table(
-        "scenes", Part.MEMORIES, ["id"],
-        [Column("id", Token), ConversationId(), Column("opened_at", Time),
+    ArchiveTable(
+        "scenes", ArchivePart.MEMORIES, ["id"],
+        [Column("id", Token), ConversationIdColumn(), Column("opened_at", Time),
          *position("ended_at", "end_seq", Time | None, None),
-         WordsOf("named_by", Id | None, None, member="named_by", blank="NULL"),
-         WordsOf("name", Name, "", member="named_by"),
-         *_flags("is_hidden", "is_collapsed"), *_flags("is_included", default=1), Json("metadata", Object, {})],
-        unless=f"EXISTS (SELECT 1 FROM scenes WHERE {HERE} AND end_seq = {MessageSeq('end_seq').write()})",
+         MemberTextColumn("named_by", Id | None, None, member="named_by", blank="NULL"),
+         MemberTextColumn("name", Name, "", member="named_by"),
+         *_flags("is_hidden", "is_collapsed"), *_flags("is_included", default=1), JsonColumn("metadata", Object, {})],
+        unless=f"EXISTS (SELECT 1 FROM scenes WHERE {HERE} AND end_seq = {MessageRefColumn('end_seq').write()})",
     ),
     PROVENANCE,
     SOURCES,
-    Table(
-        "retirements", Part.MEMORIES, [], [Column("member_id", Id), TurnId(default=None), Column("retired_at", Time)],
-        owner=ProvenanceSeq(), order=["provenance_seq", "retired_at"],
+    ArchiveTable(
+        "retirements", ArchivePart.MEMORIES, [],
+        [Column("member_id", Id), TurnIdColumn(default=None), Column("retired_at", Time)],
+        owner=ProvenanceRefColumn(), order=["provenance_seq", "retired_at"],
         where="""(:with_replies = 1
                   OR NOT EXISTS (SELECT 1 FROM turns WHERE id = retirements.turn_id AND is_withdrawn = 1))""",
         personal=ALWAYS, member_may_import=True, is_detail=True,
     ),
-    Table(
-        "facts", Part.MEMORIES, ["provenance_seq"],
-        [Column("id", Token), Column("text", text(1500)), MemberId("subject_id", Id | None, None),
-         MemberId("speaker_id"), *_flags("is_extracted", "is_pending"), Column("known_to", Token | None, None)],
-        owner=ProvenanceSeq(), unless=_had("facts", "had.id = :id"), personal=ALWAYS, member_may_import=True,
+    ArchiveTable(
+        "facts", ArchivePart.MEMORIES, ["provenance_seq"],
+        [Column("id", Token), Column("text", text(1500)), MemberIdColumn("subject_id", Id | None, None),
+         MemberIdColumn("speaker_id"), *_flags("is_extracted", "is_pending"), Column("known_to", Token | None, None)],
+        owner=ProvenanceRefColumn(), unless=_had("facts", "had.id = :id"), personal=ALWAYS, member_may_import=True,
     ),
-    Table(
-        "notes", Part.MEMORIES, ["provenance_seq"], [Column("key", text(64)), Json("value")],
-        owner=ProvenanceSeq(), unless=_had("notes", "had.key = :key"),
+    ArchiveTable(
+        "notes", ArchivePart.MEMORIES, ["provenance_seq"], [Column("key", text(64)), JsonColumn("value")],
+        owner=ProvenanceRefColumn(), unless=_had("notes", "had.key = :key"),
     ),
-    Table(
-        "working_parts", Part.MEMORIES, ["provenance_seq"],
-        [ConversationId(), Column("scene_id", Token | Literal[""], ""), Column("part", text(64)),
+    ArchiveTable(
+        "working_parts", ArchivePart.MEMORIES, ["provenance_seq"],
+        [ConversationIdColumn(), Column("scene_id", Token | Literal[""], ""), Column("part", text(64)),
          Column("value", text(64_000))],
-        owner=ProvenanceSeq(),
+        owner=ProvenanceRefColumn(),
         unless=_had("working_parts", "had.conversation_id = :conversation_id AND had.part = :part"),
     ),
-    Table(
-        "appearances", Part.MEMORIES, ["provenance_seq"], [Column("tags", Name)],
-        owner=ProvenanceSeq(), personal=ALWAYS, member_may_import=True,
+    ArchiveTable(
+        "appearances", ArchivePart.MEMORIES, ["provenance_seq"], [Column("tags", Name)],
+        owner=ProvenanceRefColumn(), personal=ALWAYS, member_may_import=True,
         unless=_had("appearances", """had.provenance_seq IN (
             SELECT old.seq FROM provenance old JOIN provenance new USING (group_id, author_id)
             WHERE new.group_id = :group AND new.uid = :provenance)"""),
     ),
-    Table(
-        "conditioning", Part.MEMORIES, ["provenance_seq"],
+    ArchiveTable(
+        "conditioning", ArchivePart.MEMORIES, ["provenance_seq"],
         [Column("persona_id", Token), Column("kind", Literal["reward", "correction"]), Column("reason", text(300))],
-        owner=ProvenanceSeq(), personal=ALWAYS,
+        owner=ProvenanceRefColumn(), personal=ALWAYS,
     ),
-    Table(
-        "spotlights", Part.MEMORIES, ["conversation_id", "member_id", "persona_id"],
-        [ConversationId(), MemberId("member_id"), Column("persona_id", Token), Column("position", Count)],
+    ArchiveTable(
+        "spotlights", ArchivePart.MEMORIES, ["conversation_id", "member_id", "persona_id"],
+        [ConversationIdColumn(), MemberIdColumn("member_id"), Column("persona_id", Token), Column("position", Count)],
         personal="spotlights.member_id = :member",
     ),
-    Table(
-        "schedules", Part.MEMORIES, ["provenance_seq"],
+    ArchiveTable(
+        "schedules", ArchivePart.MEMORIES, ["provenance_seq"],
         [Column("id", Token), Column("kind", Literal["reminder", "prompt"]), Column("text", text(500)),
          Column("due_at", Time), Column("zone", Name), Column("rule", Name, ""), Column("gap", Time, 0),
          *_flags("is_random"), Column("phrase", Name, ""), Column("fired_at", Time, 0), Column("unheard", Count, 0),
          Column("ends_at", Time, 0)],
-        owner=ProvenanceSeq(), personal=ALWAYS, member_may_import=True,
+        owner=ProvenanceRefColumn(), personal=ALWAYS, member_may_import=True,
         omitted={"wake_at": ":due_at", **dict.fromkeys(("attempts", "sending_since", "window_after", "trouble"))},
     ),
-    Table(
-        "recaps", Part.MEMORIES, ["provenance_seq"],
-        [ConversationId(), Column("kind", Literal["passage", "scene", "running"]),
+    ArchiveTable(
+        "recaps", ArchivePart.MEMORIES, ["provenance_seq"],
+        [ConversationIdColumn(), Column("kind", Literal["passage", "scene", "running"]),
          Column("scene_id", Token | Literal[""], ""), Column("version", Count, 1), Column("preference", Count, 0),
          *position("after_at", "after_seq"), *position("through_at", "through_seq"),
-         ProvenanceSeq("basis_seq", Id | None, None), Column("text"), *_texts("hash", "model", "prompt"),
-         *_flags("is_edited"), Json("metadata", Object, {})],
-        owner=ProvenanceSeq(), is_digest=lambda recap: not recap["basis"] and not recap["is_edited"],
+         ProvenanceRefColumn("basis_seq", Id | None, None), Column("text"), *_texts("hash", "model", "prompt"),
+         *_flags("is_edited"), JsonColumn("metadata", Object, {})],
+        owner=ProvenanceRefColumn(), is_digest=lambda recap: not recap["basis"] and not recap["is_edited"],
         unless=f""":scene_id <> '' AND (NOT EXISTS (SELECT 1 FROM scenes WHERE {HERE} AND id = :scene_id)
                    OR {_had("recaps", "had.scene_id = :scene_id AND had.text = :text")})""",
         where=f"""(recaps.basis_seq IS NOT NULL OR recaps.is_edited = 1 OR recaps.conversation_id NOT IN (
                    SELECT r.conversation_id FROM recaps r WHERE r.basis_seq IN ({WITHOUT_CONSENT})))""",
     ),
-    Table(
-        "documents", Part.MEMORIES, ["id"],
-        [Column("id", Token), ConversationId(), SHARING, KeptAccess(), MemberId("uploader_id"), Column("name", Name),
-         Column("size", Count), Column("digest", Token), Column("passages", Count), Column("added_at", Time),
-         *_flags("is_pending")],
-        dated_by="added_at", personal="documents.uploader_id = :member", member_may_import=True, shelf=documents.SHELF,
+    ArchiveTable(
+        "documents", ArchivePart.MEMORIES, ["id"],
+        [Column("id", Token), ConversationIdColumn(), SHARING, PermissionsColumn(), MemberIdColumn("uploader_id"),
+         Column("name", Name), Column("size", Count), Column("digest", Token), Column("passages", Count),
+         Column("added_at", Time), *_flags("is_pending")],
+        dated_by="added_at", personal="documents.uploader_id = :member", member_may_import=True,
+        folder=documents.FOLDER,
     ),
-    Table(
-        "document_passages", Part.MEMORIES, ["document_id", "position"],
+    ArchiveTable(
+        "document_passages", ArchivePart.MEMORIES, ["document_id", "position"],
         [Column("position", Count), Column("page", Count | None, None), Column("text", text(64_000))],
-        owner=Reference("document_id", to="documents"), personal=ALWAYS, member_may_import=True,
+        owner=ForeignKeyColumn("document_id", to="documents"), personal=ALWAYS, member_may_import=True,
     ),
-    Table(
-        "document_terms", Part.MEMORIES, ["document_id", "term"],
-        [Column("term", Annotated[int, Field(ge=-(2**63), lt=2**63)]), Json("positions", list[Count])],
-        owner=Reference("document_id", to="documents"), personal=ALWAYS, member_may_import=True,
+    ArchiveTable(
+        "document_terms", ArchivePart.MEMORIES, ["document_id", "term"],
+        [Column("term", Annotated[int, Field(ge=-(2**63), lt=2**63)]), JsonColumn("positions", list[Count])],
+        owner=ForeignKeyColumn("document_id", to="documents"), personal=ALWAYS, member_may_import=True,
     ),
-    Table(
-        "plugin_data", Part.MEMORIES, ["plugin", "member_id", "key", "conversation_id"],
-        [Column("plugin", Name), MemberId("member_id", Id | Literal[""], ""), Column("key", text(64 << 10)),
-         Json("value"), ConversationId(), SHARING],
+    ArchiveTable(
+        "plugin_data", ArchivePart.MEMORIES, ["plugin", "member_id", "key", "conversation_id"],
+        [Column("plugin", Name), MemberIdColumn("member_id", Id | Literal[""], ""), Column("key", text(64 << 10)),
+         JsonColumn("value"), ConversationIdColumn(), SHARING],
         order=["seq"], omitted=SEQ, personal="plugin_data.member_id = :member",
     ),
 )  # fmt: skip

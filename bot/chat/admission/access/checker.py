@@ -20,9 +20,9 @@ from bot.chat.rooms import Room
 from bot.config.access import COOLDOWNS
 from bot.core.clock import SECOND
 from locales import Texts
-from repositories.groups.configuration import SubjectKind
-from repositories.groups.cooldowns import Cooldown, Wait
-from repositories.records import Disposition, Verdict
+from repositories.groups.configuration import AccessSubjectKind
+from repositories.groups.cooldowns import Cooldown, RemainingCooldown
+from repositories.records import AdmissionVerdict, Disposition
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,8 +32,8 @@ class Denial:
     seconds: int = 0  # until it would be allowed
 
     @property
-    def verdict(self) -> Verdict:
-        return Verdict(self.disposition, self.rule)
+    def verdict(self) -> AdmissionVerdict:
+        return AdmissionVerdict(self.disposition, self.rule)
 
     def explain(self, texts: Texts) -> str:
         reason = texts(f"commands.why.rule.{self.rule}")
@@ -52,13 +52,13 @@ class AccessChecker:
 
     async def check_block(self, room: Room, asker: Asker, via: str | None = None) -> Denial | None:
         """`via` is the webhook or application that spoke for them."""
-        if not (await rules_of(room, BLOCKS)).lists(SubjectKind.MEMBER, asker.member.id, via):
+        if not (await rules_of(room, BLOCKS)).lists(AccessSubjectKind.MEMBER, asker.member.id, via):
             return None
         return None if (await self.roles.complete(room, asker)).is_admin else Denial(Disposition.BLOCKED, "blocked")
 
     async def check_chat(self, room: Room, asker: Asker, via: str | None = None) -> Denial | None:
         """A bot that was admitted by name is on every list of people."""
-        is_admitted = (await rules_of(room, BOTS)).lists(SubjectKind.MEMBER, asker.member.id, via)
+        is_admitted = (await rules_of(room, BOTS)).lists(AccessSubjectKind.MEMBER, asker.member.id, via)
         return await self.check_block(room, asker, via) or await self._check(room, CHAT, [] if is_admitted else [asker])
 
     async def check_persona(self, room: Room, asker: Asker, persona_id: str, via: str | None = None) -> Denial | None:
@@ -120,11 +120,11 @@ class AccessChecker:
         exempt, asker = await rules_of(room, EXEMPTIONS), await self.roles.complete(room, asker)
         return (
             asker.is_admin
-            or exempt.lists(SubjectKind.MEMBER, asker.member.id)
-            or exempt.lists(SubjectKind.ROLE, EVERYONE, *(asker.role_ids or ()))
-            or exempt.lists(SubjectKind.CHANNEL, *self.roles.places(room))
+            or exempt.lists(AccessSubjectKind.MEMBER, asker.member.id)
+            or exempt.lists(AccessSubjectKind.ROLE, EVERYONE, *(asker.role_ids or ()))
+            or exempt.lists(AccessSubjectKind.CHANNEL, *self.roles.places(room))
         )
 
 
-def _cooling(wait: Wait | None) -> Denial | None:
+def _cooling(wait: RemainingCooldown | None) -> Denial | None:
     return Denial(Disposition.COOLDOWN, f"{wait.scope}_cooldown", math.ceil(wait.left / SECOND)) if wait else None

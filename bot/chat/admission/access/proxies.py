@@ -17,8 +17,8 @@ from bot.config.chat import PROXY_WAIT_SECONDS
 from bot.core.clock import MINUTE, Clock
 from bot.core.messages import IncomingMessage, MessageExtraKind, platform_of
 from bot.core.transcript import one_line, plain_name
-from repositories.groups.configuration import SubjectKind
-from repositories.records import Disposition, Verdict
+from repositories.groups.configuration import AccessSubjectKind
+from repositories.records import AdmissionVerdict, Disposition
 
 SLOWEST_PROXY = 2 * MINUTE
 LONGEST_TAGS = 40
@@ -31,7 +31,7 @@ class OriginalMessage:
     """A person's message that a proxy may yet repost."""
 
     message: IncomingMessage
-    verdict: Verdict
+    verdict: AdmissionVerdict
     unclaimed: str  # of its text; one message may be reposted in parts, under several names
     awaited_until: float  # by the event loop's clock
     copy_ids: set[str] = field(default_factory=set)
@@ -41,7 +41,7 @@ class OriginalMessage:
 
     async def leave_queue(self, room: Room) -> None:
         if self.verdict.disposition is Disposition.RUN and not self.turn_id:
-            self.turn_id = await room.store.handovers.withdraw(room.id, self.message.id)
+            self.turn_id = await room.store.proxy_handoffs.withdraw(room.id, self.message.id)
 
     def as_reposted(self, copy: IncomingMessage, room: Room) -> IncomingMessage:
         """It stays its sender's, for consent and erasure, and stands ahead of any reply that the original has got."""
@@ -54,7 +54,7 @@ class ProxyTracker:
         self._clock = clock
         self._recent = OrderedDict[tuple[str, str], OriginalMessage]()
 
-    async def note(self, message: IncomingMessage, verdict: Verdict, room: Room) -> None:
+    async def note(self, message: IncomingMessage, verdict: AdmissionVerdict, room: Room) -> None:
         """Where no proxy is admitted, only what must not come in by way of one is of interest."""
         self._forget_old()
         proxies = (await rules_of(room, PROXIES)).entries
@@ -101,7 +101,7 @@ class ProxyTracker:
 
 
 async def is_from_proxy(message: IncomingMessage, room: Room) -> bool:
-    return bool(message.via) and (await rules_of(room, PROXIES)).lists(SubjectKind.MEMBER, message.via)
+    return bool(message.via) and (await rules_of(room, PROXIES)).lists(AccessSubjectKind.MEMBER, message.via)
 
 
 def in_character(copy: IncomingMessage, room: Room) -> str:

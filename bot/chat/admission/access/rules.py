@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from repositories.groups.configuration import Rule, SubjectKind
+from repositories.groups.configuration import AccessRule, AccessSubjectKind
 
 EVERYONE = "everyone"  # the id of the role that all have
 
@@ -16,44 +16,44 @@ BLOCKS, EXEMPTIONS, BOTS, PROXIES = "blocks", "exemptions", "bots", "proxies"  #
 class FeatureRules:
     """Those of one feature."""
 
-    entries: Sequence[Rule] = ()
+    entries: Sequence[AccessRule] = ()
 
-    def lists(self, kind: SubjectKind, *ids: str | None) -> bool:
+    def lists(self, kind: AccessSubjectKind, *ids: str | None) -> bool:
         return self._say(kind, ids) is not None
 
     def allow_place(self, nearest_first: Sequence[str]) -> bool:
-        said = (self._say(SubjectKind.CHANNEL, [each]) for each in nearest_first)
+        said = (self._say(AccessSubjectKind.CHANNEL, [each]) for each in nearest_first)
         return next((each for each in said if each is not None), self.allow_other_places)
 
     def allow_person(self, member_id: str, role_ids: Collection[str]) -> bool:
-        said = self._say(SubjectKind.MEMBER, [member_id]), self._say(SubjectKind.ROLE, role_ids)
+        said = self._say(AccessSubjectKind.MEMBER, [member_id]), self._say(AccessSubjectKind.ROLE, role_ids)
         return next((each for each in said if each is not None), self.allow_other_people)
 
     @property
     def allow_other_places(self) -> bool:
-        return not self._has(SubjectKind.CHANNEL, allows=True)
+        return not self._has(AccessSubjectKind.CHANNEL, allows=True)
 
     @property
     def allow_other_people(self) -> bool:
-        if (said := self._say(SubjectKind.ROLE, [EVERYONE])) is not None:
+        if (said := self._say(AccessSubjectKind.ROLE, [EVERYONE])) is not None:
             return said
-        if self._has(SubjectKind.ROLE, allows=True):
+        if self._has(AccessSubjectKind.ROLE, allows=True):
             return False
         # Beside a denied role, an allowed member is an exception to it and not the start of a list.
-        return self._has(SubjectKind.ROLE, allows=False) or not self._has(SubjectKind.MEMBER, allows=True)
+        return self._has(AccessSubjectKind.ROLE, allows=False) or not self._has(AccessSubjectKind.MEMBER, allows=True)
 
     @property
     def name_people(self) -> bool:
-        return any(rule.subject.kind is not SubjectKind.CHANNEL for rule in self.entries)
+        return any(rule.subject.kind is not AccessSubjectKind.CHANNEL for rule in self.entries)
 
     @property
     def name_roles(self) -> bool:
-        return any(rule.subject.kind is SubjectKind.ROLE and rule.subject.id != EVERYONE for rule in self.entries)
+        return any(rule.subject.kind is AccessSubjectKind.ROLE and rule.subject.id != EVERYONE for rule in self.entries)
 
-    def _has(self, kind: SubjectKind, *, allows: bool) -> bool:
+    def _has(self, kind: AccessSubjectKind, *, allows: bool) -> bool:
         return any(rule.subject.kind is kind and rule.allows == allows for rule in self.entries)
 
-    def _say(self, kind: SubjectKind, ids: Collection[str | None]) -> bool | None:
+    def _say(self, kind: AccessSubjectKind, ids: Collection[str | None]) -> bool | None:
         """None if no rule names any of them. A denial beats an allowance."""
         said = [rule.allows for rule in self.entries if rule.subject.kind is kind and rule.subject.id in ids]
         return all(said) if said else None

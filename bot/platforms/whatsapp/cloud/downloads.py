@@ -12,7 +12,7 @@ from bot.platforms.whatsapp.cloud.payloads import WhatsAppFilePayload
 from bot.platforms.whatsapp.identity import CLOUD
 from bot.platforms.whatsapp.limits import GROUP_MEDIA_QUOTA, LARGEST_FILE, LARGEST_MEGABYTES
 from locales import Refusal
-from repositories.messages.media import AwaitedFile
+from repositories.messages.media import PendingDownload
 from repositories.storage import Storage
 
 log = Log(__name__)
@@ -43,10 +43,10 @@ class WhatsAppCloudDownloader:
     async def fetch_awaited(self) -> None:
         """What fails for a passing reason stays awaited."""
         async with self._fetching:
-            for file in await self.storage.media.awaited(CLOUD):
+            for file in await self.storage.media.pending_downloads(CLOUD):
                 await self._fetch(file)
 
-    async def _fetch(self, file: AwaitedFile) -> None:
+    async def _fetch(self, file: PendingDownload) -> None:
         media = self.storage.group(file.group_id).media
         try:
             room_left = GROUP_MEDIA_QUOTA - await media.total_size()

@@ -14,7 +14,7 @@ from bot.platforms.whatsapp.identity import CLOUD, address, address_of, phone_nu
 from bot.platforms.whatsapp.limits import LARGEST_DOCUMENT
 from locales import Texts
 from repositories.groups.conversations import Conversation
-from repositories.installation.reply_windows import InstallationReplyWindows, ReplyWindow
+from repositories.installation.reply_windows import InstallationReplyWindowRepository, ReplyWindow
 
 log = Log(__name__)
 WINDOW = DAY  # after it, Meta delivers only templates
@@ -34,7 +34,7 @@ class WhatsAppCloudPlatform:
     def __init__(
         self,
         graph: WhatsAppGraphClient,
-        windows: InstallationReplyWindows,
+        windows: InstallationReplyWindowRepository,
         texts: Texts,
         clock: Clock,
         fetch_awaited: Callable[[], Awaitable[None]],

@@ -13,7 +13,7 @@ from bot.platforms.whatsapp.device.connection import WhatsAppDeviceConnection
 from bot.platforms.whatsapp.identity import DEVICE
 from bot.platforms.whatsapp.limits import GROUP_MEDIA_QUOTA, LARGEST_FILE
 from locales import Refusal
-from repositories.messages.media import AwaitedFile
+from repositories.messages.media import PendingDownload
 from repositories.storage import Storage
 
 log = Log(__name__)
@@ -41,10 +41,10 @@ class WhatsAppDeviceDownloader:
 
     async def fetch_awaited(self) -> None:
         async with self._fetching:
-            for file in await self.storage.media.awaited(DEVICE):
+            for file in await self.storage.media.pending_downloads(DEVICE):
                 await self._fetch(file)
 
-    async def _fetch(self, file: AwaitedFile) -> None:
+    async def _fetch(self, file: PendingDownload) -> None:
         media = self.storage.group(file.group_id).media
         try:
             data = await self._download(file.source_id)

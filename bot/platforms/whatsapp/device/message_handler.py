@@ -21,7 +21,7 @@ from bot.platforms.whatsapp.device.groups import WhatsAppGroupCache, WhatsAppGro
 from bot.platforms.whatsapp.device.platform import WhatsAppDevicePlatform
 from bot.platforms.whatsapp.device.users import WhatsAppUser, WhatsAppUserResolver
 from bot.platforms.whatsapp.identity import DEVICE, LID_SERVER, PHONE_SERVER, address, is_among, is_group, qualified
-from repositories.installation.directory import InstallationDirectory
+from repositories.installation.directory import InstallationGroupDirectory
 from repositories.records import SELF_ID, Member, Role
 
 log = Log(__name__)
@@ -58,7 +58,7 @@ class WhatsAppDeviceMessageHandler:
     text_inbox: TextInbox
     rooms: RoomService
     tasks: BackgroundTasks
-    directory: InstallationDirectory
+    directory: InstallationGroupDirectory
     bot_name: str
     owner_ids: Collection[str]
 

@@ -15,9 +15,9 @@ from bot.web.dashboard.charts import BarChart, ChartColumn, bar_chart
 from bot.web.dashboard.declaration import TemplateView, page
 from bot.web.dashboard.page_context import PageContext
 from repositories.records import TurnState
-from repositories.spending.records import DOLLAR, Figures, LimitStatus, Payer, Period, Unit, Whose, to_date
-from repositories.spending.totals import Grouping
-from repositories.turns.stats import TurnCount
+from repositories.spending.records import DOLLAR, LimitStatus, Payer, Period, Unit, UsageFigures, Whose, to_date
+from repositories.spending.totals import SpendingGrouping
+from repositories.turns.stats import DailyTurnCount
 
 TURN_DAYS = 30
 LEAST_TURNS, LEAST_COST = 10, DOLLAR // 10  # at the top of a chart
@@ -34,7 +34,7 @@ class LimitGauge(NamedTuple):
 async def show(context: PageContext) -> TemplateView:
     services, today = context.services, context.now // DAY
     days = range(today - TURN_DAYS + 1, today + 1)
-    counts = await context.store.activity.turns_by_day(days.start, DAY)
+    counts = await context.store.turn_stats.turns_by_day(days.start, DAY)
     report = await services.usage.of_group(context.store, Period.MONTH)
     chain = services.models.chain(context.room, ModelPurpose.REPLY)
     values = {
@@ -47,7 +47,7 @@ async def show(context: PageContext) -> TemplateView:
         "facts": len(await context.store.facts.current(await context.access.audience())),
         "pending": len(await context.store.facts.pending(await context.access.audience())),
         "report": report,
-        "purposes": report.totals[Grouping.PURPOSE],
+        "purposes": report.totals[SpendingGrouping.PURPOSE],
         "dollars": partial(dollars, texts=context.texts),
         "turn_chart": _turn_chart(context, days, counts),
         "spending_chart": _spending_chart(context, today, report),
@@ -67,7 +67,7 @@ def _platforms(context: PageContext) -> dict[str, bool]:
     }
 
 
-def _turn_chart(context: PageContext, days: range, counts: Sequence[TurnCount]) -> BarChart:
+def _turn_chart(context: PageContext, days: range, counts: Sequence[DailyTurnCount]) -> BarChart:
     total, failed = Counter[int](), {each.day: each.turns for each in counts if each.state is TurnState.FAILED}
     for each in counts:
         total[each.day] += each.turns
@@ -86,7 +86,7 @@ def _turn_chart(context: PageContext, days: range, counts: Sequence[TurnCount]) 
 def _spending_chart(context: PageContext, today: int, report: SpendingReport) -> BarChart:
     """The month's running total, under its tightest budget."""
     texts, month = context.texts, Period.MONTH.around(today)
-    costs = [report.totals[Grouping.DAY].get(to_date(day).isoformat(), Figures()).cost for day in month]
+    costs = [report.totals[SpendingGrouping.DAY].get(to_date(day).isoformat(), UsageFigures()).cost for day in month]
     columns = []
     for day, cost, so_far in zip(month, costs, accumulate(costs), strict=True):
         label, total = texts("dashboard.day", date=to_date(day)), so_far if day <= today else 0

@@ -6,7 +6,7 @@ from bot.web.dashboard.page_context import PageContext
 from bot.web.dashboard.paging import PagedList
 from locales import Refusal
 from repositories.groups.conversations import Conversation
-from repositories.memory.story import NO_END, Scene, Story
+from repositories.memory.story import NO_END, ConversationStory, Scene
 
 
 @page("scenes")
@@ -46,7 +46,7 @@ async def rename(context: PageContext) -> RedirectBack:
     )
 
 
-async def _readable(context: PageContext, conversation: Conversation) -> tuple[Story, list[Scene]]:
+async def _readable(context: PageContext, conversation: Conversation) -> tuple[ConversationStory, list[Scene]]:
     story, withheld = await context.access.story(conversation)
     return story, [scene for scene in story.scenes if not any(map(scene.stretch.overlaps, withheld))]
 

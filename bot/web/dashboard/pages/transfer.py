@@ -12,10 +12,14 @@ from bot.web.dashboard.declaration import RedirectBack, TemplateView, action, pa
 from bot.web.dashboard.forms import FORM_OVERHEAD
 from bot.web.dashboard.page_context import PageContext
 from locales import Refusal
-from repositories.transfer.archive.table import EVERYTHING, Part
+from repositories.transfer.archive.table import EVERYTHING, ArchivePart
 from tools import OutgoingFile
 
-EXPORTS = {"everything": EVERYTHING, "memories": frozenset({Part("memories")}), "config": frozenset({Part("config")})}
+EXPORTS = {
+    "everything": EVERYTHING,
+    "memories": frozenset({ArchivePart("memories")}),
+    "config": frozenset({ArchivePart("config")}),
+}
 
 
 @page("transfer")

@@ -10,7 +10,7 @@ from bot.web.dashboard.page_context import PageContext
 from locales import Refusal
 from repositories.groups.conversations import Conversation
 from repositories.memory.story import NO_END
-from repositories.records import Position
+from repositories.records import TimelinePosition
 
 PAGE_SIZE = 30
 CURSOR = re.compile(r"(-?[0-9]{1,18})_([0-9]{1,18})")
@@ -23,9 +23,9 @@ async def show(context: PageContext) -> TemplateView:
     if wanted := context.query["message"].strip():
         return await _inspect(context, conversation, wanted)
     cursor = CURSOR.fullmatch(context.query["before"])
-    end = Position(*map(int, cursor.groups())) if cursor else NO_END
+    end = TimelinePosition(*map(int, cursor.groups())) if cursor else NO_END
     audience = await context.access.audience_in(conversation)
-    found = await context.store.onlooking.page(conversation.id, audience, end, PAGE_SIZE + 1)
+    found = await context.store.outside_view.page(conversation.id, audience, end, PAGE_SIZE + 1)
     older = "{}_{}".format(*found[PAGE_SIZE - 1].position) if len(found) > PAGE_SIZE else None
     return TemplateView("turns", {"conversation": conversation, "messages": found[:PAGE_SIZE], "older": older})
 
@@ -42,7 +42,7 @@ async def _inspect(context: PageContext, conversation: Conversation, id_or_link:
         values |= {
             "is_inside": is_inside,
             "trace": await context.services.pipeline.traces.find(context.store, report.id) if is_inside else None,
-            "tools": await context.store.activity.tool_use(report.id),
+            "tools": await context.store.turn_stats.tool_use(report.id),
             "cost": await context.store.ledger.of_turn(report.id),
         }
     return TemplateView("turn", values)

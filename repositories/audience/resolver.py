@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from repositories.audience.permission_sets import PermissionSets, Summary, load_sets, load_summary
-from repositories.audience.permissions import EVERYONE, NONE, Permissions, Reader
-from repositories.audience.predicate import Access, Audience, Sharing, both
+from repositories.audience.permission_sets import PermissionSets, PermissionSummary, load_sets, load_summary
+from repositories.audience.permissions import EVERYONE, NONE, ChannelPermissions, ServerMember
+from repositories.audience.predicate import AccessLevel, Audience, SharingMode, both
 from repositories.db.scope import GroupRepository
-from repositories.groups.conversations import Conversation, Conversations
-from repositories.messages.bridges import Bridges
+from repositories.groups.conversations import Conversation, ConversationRepository
+from repositories.messages.bridges import BridgeRepository
 
 UNUSED_SETS = """FROM permission_sets WHERE group_id = :group AND number NOT IN (
     SELECT MAX(number) FROM permission_sets WHERE group_id = :group
@@ -16,40 +16,42 @@ UNUSED_SETS = """FROM permission_sets WHERE group_id = :group AND number NOT IN 
     UNION SELECT access FROM documents WHERE group_id = :group AND access IS NOT NULL)"""
 
 
-class Audiences(GroupRepository):
-    async def summary(self) -> Summary:
+class AudienceResolver(GroupRepository):
+    async def summary(self) -> PermissionSummary:
         return await load_summary(self._db)
 
     async def of(self, conversation_id: str) -> Audience:
         """Everyone who would see a reply there."""
 
         async def load() -> Audience:
-            conversation = await Conversations(self._db).get(conversation_id)
+            conversation = await ConversationRepository(self._db).get(conversation_id)
             return await self.of_known(conversation) if conversation else Audience(conversation_id)
 
         return await self._db.cached(("audience", conversation_id), load)
 
     async def of_known(self, conversation: Conversation) -> Audience:
         access, sets = conversation.access, await self._sets()
-        if conversation.sharing is Sharing.OPEN and access is not Access.GROUP:  # its replies are recalled everywhere
-            can_read = sets.readable_in(EVERYONE)
-        elif isinstance(access, Permissions):
+        if conversation.sharing is SharingMode.OPEN and access is not AccessLevel.GROUP:
+            can_read = sets.readable_in(EVERYONE)  # its replies are recalled everywhere
+        elif isinstance(access, ChannelPermissions):
             can_read = sets.readable_in(access)
-        elif access is Access.GROUP:
+        elif access is AccessLevel.GROUP:
             can_read = (await self.of_outsider()).can_read
-        elif access is Access.PRIVATE:  # whoever linked it has agreed to this
+        elif access is AccessLevel.PRIVATE:  # whoever linked it has agreed to this
             can_read = sets.readable_by(_ordinary_member(sets))
         else:
             can_read = sets.readable_in(EVERYONE)
         # The people of a bridged room have no roles.
-        if isinstance(access, Permissions) and await Bridges(self._db).of(conversation.id):
+        if isinstance(access, ChannelPermissions) and await BridgeRepository(self._db).of(conversation.id):
             can_read = both(can_read, (await self.of_outsider()).can_read)
         channel = {"open": EVERYONE, "permitted": access, "restricted": None}[conversation.reach]
-        return Audience(conversation.id, can_read, sets.within(channel) if isinstance(channel, Permissions) else "")
+        return Audience(
+            conversation.id, can_read, sets.within(channel) if isinstance(channel, ChannelPermissions) else ""
+        )
 
-    async def of_member(self, reader: Reader, here: Conversation) -> Audience:
+    async def of_member(self, reader: ServerMember, here: Conversation) -> Audience:
         """For an answer that one member of the server alone sees."""
-        can_read_here = not isinstance(here.access, Permissions) or here.access.lets_read(reader)
+        can_read_here = not isinstance(here.access, ChannelPermissions) or here.access.lets_read(reader)
         can_read = (await self._sets()).readable_by(reader)
         return replace(await self.of(here.id), conversation_id=here.id if can_read_here else "", can_read=can_read)
 
@@ -58,7 +60,7 @@ class Audiences(GroupRepository):
 
         A group that belongs to no server has no platform to ask about an imported channel, and was given it to read.
         """
-        sets, index = await self._sets(), Access.IMPORTED - 1
+        sets, index = await self._sets(), AccessLevel.IMPORTED - 1
         flags = sets.readable_by(_ordinary_member(sets))
         return Audience("", flags if (await self.summary()).is_a_server else f"{flags[:index]}1{flags[index + 1 :]}")
 
@@ -75,5 +77,5 @@ class Audiences(GroupRepository):
         return await load_sets(self._db, await self.summary())
 
 
-def _ordinary_member(sets: PermissionSets) -> Reader:
-    return Reader(role_ids=frozenset([sets.members_role_id]) if sets.members_role_id else NONE)
+def _ordinary_member(sets: PermissionSets) -> ServerMember:
+    return ServerMember(role_ids=frozenset([sets.members_role_id]) if sets.members_role_id else NONE)
