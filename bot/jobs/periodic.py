@@ -1,4 +1,4 @@
-"""Work that is repeated for as long as the bot runs."""
+"""Declares the background work that repeats for as long as the bot runs."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -9,24 +9,16 @@ from bot.providers.errors import ModelError
 from repositories.db.database import StorageError
 
 log = Log(__name__)
-RESPITE_SECONDS = 1  # after a failure of one that takes no pause
+RETRY_SECONDS = 1  # after a continuous task has failed
 
 
 @dataclass(frozen=True)
-class PeriodicTask:
+class _RepeatedTask:
     name: str
     work: Callable[[], Awaitable[object]]
-    pause_seconds: float
-    longest_pause_seconds: float = 0  # each failure in a row doubles the pause, up to this
 
-    async def repeat(self) -> None:
-        """A round that fails is logged, and the next one comes all the same."""
-        pause, longest = self.pause_seconds, max(self.pause_seconds, self.longest_pause_seconds)
-        while True:
-            pause = self.pause_seconds if await self._attempt() else min(pause * 2, longest) or RESPITE_SECONDS
-            await asyncio.sleep(pause)
-
-    async def _attempt(self) -> bool:
+    async def run_once(self) -> bool:
+        """Return whether the work succeeded. A failure is logged, not raised."""
         try:
             await self.work()
         except ModelError as error:
@@ -38,3 +30,24 @@ class PeriodicTask:
         else:
             return True
         return False
+
+
+@dataclass(frozen=True)
+class PeriodicTask(_RepeatedTask):
+    """Describes work that `TaskScheduler` repeats, with a pause between the end of one run and the next."""
+
+    pause_seconds: float
+    longest_pause_seconds: float = 0  # each failure in a row doubles the pause, up to this
+
+    def pause_after_failure(self, last_pause: float) -> float:
+        return min(last_pause * 2, max(self.pause_seconds, self.longest_pause_seconds))
+
+
+@dataclass(frozen=True)
+class ContinuousTask(_RepeatedTask):
+    """Repeats work that does its own waiting, such as listening for changes, and so needs no scheduler."""
+
+    async def run_forever(self) -> None:
+        while True:
+            has_succeeded = await self.run_once()
+            await asyncio.sleep(0 if has_succeeded else RETRY_SECONDS)

@@ -1,6 +1,5 @@
 """Starts and checks Matrix."""
 
-import asyncio
 import contextlib
 
 from bot.chat.admission.access.askers import RoleResolver
@@ -52,13 +51,11 @@ class MatrixTransport:
             deps.catalog.default,
         )
         self.relay_worker = BridgeRelayWorker(bot.bridge_service, intake, AccessChecker(RoleResolver(intake.platforms)))
-        repeating = asyncio.create_task(PeriodicTask("bridges", self.relay_worker, RELAY_SECONDS).repeat())
         try:
-            await MatrixSyncLoop(handler).run()
+            async with bot.scheduler.repeating(PeriodicTask("bridges", self.relay_worker, RELAY_SECONDS)):
+                await MatrixSyncLoop(handler).run()
         except MatrixTokenRefused as error:
             raise _explained(error) from None
-        finally:
-            repeating.cancel()
 
     async def close(self) -> None:
         await self._event_sender.homeserver.close()

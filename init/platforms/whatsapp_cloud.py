@@ -61,7 +61,8 @@ class WhatsAppCloudTransport:
             raise _explained(error) from None
         bot.intake.connected(CLOUD)
         self.listening.set()
-        await PeriodicTask(CLOUD, self.run_maintenance, RETRY_SECONDS).repeat()
+        async with bot.scheduler.repeating(PeriodicTask(CLOUD, self.run_maintenance, RETRY_SECONDS)):
+            await asyncio.Event().wait()  # messages arrive through the webhook
 
     def webhook(self, bot: Bot) -> list[web.RouteDef]:
         handler = self._event_handler(bot)

@@ -49,8 +49,7 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
             terminal.show(catalog.operator("operator.chat.welcome", **values))
         if environment.uses_local_model and not environment.model_fields_set & {"llm_provider", "local_model"}:
             print(catalog.operator("cli.chat.trial_model"), file=sys.stderr)
-        for periodic_task in bot.periodic_tasks:
-            bot.tasks.spawn(periodic_task.repeat())
+        bot.tasks.spawn(bot.run_background_work())
         try:
             went_well = await _converse(session, is_interactive)
         finally:

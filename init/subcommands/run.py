@@ -79,11 +79,11 @@ async def serve(
 
 async def _listen(deps: BotDependencies, bot: Bot, supervisor: PlatformSupervisor, drain_seconds: float) -> None:
     listening = asyncio.create_task(supervisor.run(bot))
-    periodic_tasks = [
-        *(periodic_task.repeat() for periodic_task in bot.periodic_tasks),
-        _warn_if_unusable(deps.models.default, deps.catalog),
+    background = [
+        listening,
+        asyncio.create_task(bot.run_background_work()),
+        asyncio.create_task(_warn_if_unusable(deps.models.default, deps.catalog)),
     ]
-    background = [listening, *map(asyncio.create_task, periodic_tasks)]
     try:
         await asyncio.shield(listening)  # on shutdown it goes on storing messages while the turns drain
     finally:

@@ -1,5 +1,6 @@
 """Puts the bot together from its parts."""
 
+import asyncio
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
@@ -40,8 +41,9 @@ from bot.jobs.budget_alerts import BudgetAlertWorker
 from bot.jobs.extraction import FactExtractionWorker
 from bot.jobs.housekeeping import ExpiredDataCleaner
 from bot.jobs.indexing import SearchIndexWorker
-from bot.jobs.periodic import PeriodicTask
+from bot.jobs.periodic import ContinuousTask, PeriodicTask
 from bot.jobs.scene_recaps import SceneRecapWorker
+from bot.jobs.scheduler import TaskScheduler
 from bot.memory.documents.uploader import DocumentUploader
 from bot.memory.erasure import DataEraser
 from bot.plugins.installer import InstalledPlugins
@@ -71,10 +73,18 @@ class Bot:
     router: CommandRouter
     text_inbox: TextInbox
     bridge_service: BridgeService
+    scheduler: TaskScheduler
     periodic_tasks: Sequence[PeriodicTask]
+    revision_follower: ContinuousTask  # takes in what other processes change
     tasks: BackgroundTasks
     exit_stack: AsyncExitStack  # what the parts have opened, such as HTTP clients
     metrics: PrometheusMetrics | None  # only if there is a server to show them
+
+    async def run_background_work(self) -> None:
+        """Run the periodic tasks and follow other processes' changes, until cancelled."""
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self.revision_follower.run_forever())
+            group.create_task(self.scheduler.run(self.periodic_tasks))
 
     async def drain(self, seconds: float) -> None:
         """Let running turns end if they can. Those that cannot are on disk, and the next start finishes them."""
@@ -107,16 +117,29 @@ def assemble(deps: BotDependencies) -> Bot:
     text_inbox = TextInbox(intake, router, message_sender, welcome, built_ins.model_accounts, deps.storage, name)
     owners = OwnerResolver(deps.environment.owners, deps.platforms)
     alerts = BudgetAlertWorker(built_ins.meter, deps.storage, owners, message_sender, deps.catalog.operator)
+    scheduler = TaskScheduler()
     periodic_tasks = [
         *_periodic_tasks(deps, built_ins, intake),
-        schedules_task(built_ins.scheduling, deps.storage, intake, name, exit_stack),
+        schedules_task(built_ins.scheduling, deps.storage, intake, name, scheduler),
         PeriodicTask("welcome", welcome.send_owed, pause_seconds=2),
         PeriodicTask("budget_alerts", alerts, pause_seconds=5),
         PeriodicTask("erasures", services.eraser.finish, pause_seconds=10, longest_pause_seconds=600),
         PeriodicTask("front_door", text_inbox.sweep, pause_seconds=600),
     ]
+    revision_follower = ContinuousTask("revisions", deps.storage.directory.follow)
     return Bot(
-        services, pipeline, intake, router, text_inbox, bridge_service, periodic_tasks, tasks, exit_stack, metrics
+        services,
+        pipeline,
+        intake,
+        router,
+        text_inbox,
+        bridge_service,
+        scheduler,
+        periodic_tasks,
+        revision_follower,
+        tasks,
+        exit_stack,
+        metrics,
     )
 
 
@@ -216,7 +239,6 @@ def _periodic_tasks(deps: BotDependencies, built_ins: BuiltInFeatures, intake: I
         deps.storage, deps.recall.semantic, is_busy=lambda: bool(intake.pipeline.channel_locks)
     )
     return [
-        PeriodicTask("revisions", deps.storage.directory.follow, pause_seconds=0),
         PeriodicTask("extraction", extraction, pause_seconds=5),
         PeriodicTask(
             "recaps",

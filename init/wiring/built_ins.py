@@ -1,4 +1,4 @@
-"""Kith's own features, as plugins, and the parts that they share with commands and chores."""
+"""Kith's own features, as plugins, and the parts that they share with commands and periodic tasks."""
 
 from contextlib import AsyncExitStack
 

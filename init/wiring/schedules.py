@@ -1,9 +1,8 @@
 """Wires up the firing of reminders and scheduled prompts."""
 
-from contextlib import AsyncExitStack
-
 from bot.chat.intake.intake import Intake
 from bot.jobs.periodic import PeriodicTask
+from bot.jobs.scheduler import TaskScheduler
 from bot.jobs.schedules.dispatch import ScheduleDispatcher, ScheduleHandler
 from bot.jobs.schedules.prompts import ScheduledPromptRunner
 from bot.jobs.schedules.reminders import ReminderSender
@@ -13,13 +12,12 @@ from repositories.work.schedules import ScheduleKind
 
 
 def schedules_task(
-    scheduling: ReminderService, storage: Storage, intake: Intake, bot_name: str, exit_stack: AsyncExitStack
+    scheduling: ReminderService, storage: Storage, intake: Intake, bot_name: str, scheduler: TaskScheduler
 ) -> PeriodicTask:
     fire: dict[ScheduleKind, ScheduleHandler] = {
         ScheduleKind.REMINDER: ReminderSender(intake.platforms, storage.reply_windows, bot_name, intake.clock),
         ScheduleKind.PROMPT: ScheduledPromptRunner(intake, storage.reply_windows),
     }
-    dispatcher = ScheduleDispatcher(storage, intake, fire)
+    dispatcher = ScheduleDispatcher(storage, intake, scheduler, fire)
     scheduling.watchers.append(dispatcher.poll_soon)
-    exit_stack.callback(dispatcher.close)
     return PeriodicTask("schedules", dispatcher.poll, pause_seconds=2)

@@ -143,7 +143,7 @@ async def test_a_kept_prompt_outlasts_what_only_adds(stage, owner):
     await owner.press(await owner.open("documents"), "Upload", file=("rules.txt", b"Mooring costs nine crowns."))
     await stage.command(stage.ada, "scene end")
     await stage.run_periodic_task("recaps")
-    await stage.run_periodic_task("revisions")
+    await stage.bot.revision_follower.work()
 
     words = await inspect(stage, owner, question)
     assert ("note my hobby" in words, '"text": "Ben rows"' in words) == (True, True)

@@ -93,7 +93,7 @@ async def test_a_document_is_added_searched_and_removed(stage, admin):
 async def test_the_inspector_tells_all_of_a_turn_and_its_figures_outlast_a_restart(stage, owner):
     stage.model.will(Calls("search_memory", {"query": "picnic"}), Calls("my_secret_plan"))
     await stage.say(stage.ben, "@bot where is the picnic?")
-    await stage.run_periodic_task("revisions")
+    await stage.bot.revision_follower.work()
     _, question, overheard = (await owner.open("turns")).soup.select("a.message")
 
     assert "NOT_ADDRESSED It does not mention me" in (await owner.open(overheard["href"])).text

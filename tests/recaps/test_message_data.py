@@ -73,7 +73,7 @@ async def test_a_version_inherits_nothing_from_a_retry_that_came_to_nothing(worl
 async def test_writes_wait_for_one_commit_which_shutdown_makes(stage):
     await stage.start()
     posted = await stage.say(stage.ben, "hello")
-    async with stage.storage.data_buffer._flushing:  # as between two rounds of the chore
+    async with stage.storage.data_buffer._flushing:  # as between two runs of the periodic task
         dice = await values(stage, posted)
         await asyncio.gather(*(dice.set(f"key{number}", number) for number in range(20)))
         assert stage.query("SELECT * FROM message_data") == []

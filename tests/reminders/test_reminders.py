@@ -3,10 +3,8 @@ import asyncio
 import pytest
 
 from bot.core.clock import DAY, HOUR, MINUTE
-from bot.jobs.schedules.alarm import Alarm
 from repositories.work.schedules import ScheduleRepository
 from tests.reminders.conftest import id_in, listed, only_pinged, remind, wait
-from tests.support.loopback import PATIENCE
 from tests.support.model import Calls
 from tests.support.process import kith
 
@@ -152,13 +150,3 @@ async def test_a_terminals_reminder_is_left_to_that_terminal(world):
 
     assert set_in_a_terminal.out.strip().endswith("**: stretch")
     assert world.query("SELECT wake_at = due_at FROM schedules") == [(1,)]
-
-
-async def test_the_alarm_rings_however_late_it_is():
-    rung = asyncio.Event()
-    alarm = Alarm(rung.set)
-    await alarm.set(DAY)
-    await alarm.set(-5000)
-
-    await asyncio.wait_for(rung.wait(), PATIENCE)
-    alarm.close()

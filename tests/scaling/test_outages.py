@@ -7,7 +7,7 @@ import pytest
 
 from bot.chat.intake import deferred_events as errands
 from bot.chat.intake import intake
-from bot.jobs.periodic import PeriodicTask
+from bot.jobs.periodic import ContinuousTask
 from init.environment import Environment
 from init.logs import StructuredFormatter
 from locales import Catalog
@@ -103,14 +103,14 @@ async def test_the_operator_is_told_what_to_check_and_the_chat_to_try_again(stag
     assert "my database is not working" in answer.text
 
 
-async def test_a_chore_without_a_pause_does_not_spin_while_it_fails():
+async def test_a_continuous_task_does_not_spin_while_it_fails():
     rounds = []
 
     async def fail():
         rounds.append(1)
         raise StorageError("password authentication failed")
 
-    repeating = asyncio.create_task(PeriodicTask("revisions", fail, pause_seconds=0).repeat())
+    repeating = asyncio.create_task(ContinuousTask("revisions", fail).run_forever())
     await asyncio.sleep(0.02)
     repeating.cancel()
     assert len(rounds) == 1

@@ -5,10 +5,10 @@ from collections.abc import Awaitable, Callable, Mapping
 
 from bot.chat.intake.intake import Intake
 from bot.chat.rooms import Room
-from bot.core.clock import MINUTE
+from bot.core.clock import MINUTE, SECOND
 from bot.core.locks import KeyedLocks
 from bot.core.messages import platform_of
-from bot.jobs.schedules.alarm import Alarm
+from bot.jobs.scheduler import TaskScheduler
 from bot.jobs.schedules.retries import retry_after_refusal
 from repositories.storage import Storage
 from repositories.work.schedules import DueSchedule, Schedule, ScheduleKind
@@ -20,9 +20,11 @@ FIRED_AT_ONCE = 8  # on each platform
 
 
 class ScheduleDispatcher:
-    def __init__(self, storage: Storage, intake: Intake, fire: Mapping[ScheduleKind, ScheduleHandler]) -> None:
+    def __init__(
+        self, storage: Storage, intake: Intake, scheduler: TaskScheduler, fire: Mapping[ScheduleKind, ScheduleHandler]
+    ) -> None:
         self._storage, self._intake, self._fire, self._clock = storage, intake, fire, intake.clock
-        self._alarm, self._polling, self._in_order = Alarm(self.poll_soon), asyncio.Lock(), KeyedLocks()
+        self._scheduler, self._polling, self._in_order = scheduler, asyncio.Lock(), KeyedLocks()
         self._slots = {name: asyncio.Semaphore(FIRED_AT_ONCE) for name in intake.platforms}
         self._under_way: set[tuple[str, str]] = set()
 
@@ -30,7 +32,7 @@ class ScheduleDispatcher:
         self._intake.tasks.spawn(self.poll())
 
     async def poll(self) -> None:
-        """Start what is due, and set the alarm for what comes next. Repeated, it finds other processes' changes."""
+        """Start what is due, and set a timer for what comes next. Repeated, it finds other processes' changes."""
         async with self._polling:
             now = self._clock()
             for wake in await self._storage.schedules.due_before(before=now + LOOKAHEAD):
@@ -40,13 +42,10 @@ class ScheduleDispatcher:
                 ):
                     continue
                 if wake.at > now:
-                    await self._alarm.set(wake.at - now)
+                    self._scheduler.call_later("next_schedule", (wake.at - now) / SECOND, self.poll_soon)
                     break
                 self._under_way.add(key)
                 self._intake.tasks.spawn(self._take(wake))
-
-    def close(self) -> None:
-        self._alarm.close()
 
     async def _take(self, wake: DueSchedule) -> None:
         try:
