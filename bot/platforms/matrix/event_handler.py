@@ -19,7 +19,7 @@ from bot.platforms.matrix.rooms import MatrixRoomState
 from bot.platforms.matrix.translate import MatrixEventTranslator
 from bot.services.bridge.service import BridgeService
 from locales import Texts
-from repositories.messages.bridges import Bridge
+from repositories.messages.bridges import MatrixBridge
 from repositories.storage import Storage
 
 log = Log(__name__)
@@ -65,12 +65,12 @@ class MatrixEventHandler:
             case BridgedDeletion(message_id):
                 await self.text_inbox.deleted(room.channel.id, [message_id])
 
-    async def _pass_to_bridge(self, bridge: Bridge, event: MatrixEvent, happening: BridgeEvent) -> None:
+    async def _pass_to_bridge(self, bridge: MatrixBridge, event: MatrixEvent, happening: BridgeEvent) -> None:
         """A command does not cross. It acts on the conversation, unless it is about the bridge itself."""
         line = None if isinstance(happening, BridgedDeletion) else self.text_inbox.command_in(happening.message)
         if not line:
             if event.sent_at >= bridge.linked_at or not isinstance(happening, BridgedPost):
-                await self.storage.group(bridge.group_id).crossings(bridge).announce(event.id)
+                await self.storage.group(bridge.group_id).bridged_messages(bridge).enqueue(event.id)
         elif isinstance(happening, BridgedPost):
             is_about_the_bridge = line.removeprefix("/").split()[0].casefold() == TOPIC
             span = None if is_about_the_bridge else await self.bridge_service.find_active(bridge)
@@ -98,7 +98,7 @@ class MatrixEventHandler:
         if bridge := await self._bridge_to(room_id):
             await self.bridge_service.end(bridge, untold=bridge.room_id)
 
-    async def _bridge_to(self, room_id: str) -> Bridge | None:
+    async def _bridge_to(self, room_id: str) -> MatrixBridge | None:
         """A room that has a group of its own has no bridge, and costs no query."""
         channel_id = qualified(room_id)
         return None if self.storage.directory.mapping(channel_id) else await self.storage.bridges.to_room(channel_id)
