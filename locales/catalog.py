@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from locales.dates import DateNaming
+from locales.formatting import LocaleFormatter, needs_locale
 from locales.tags import closest
 
 DEFAULT_LANGUAGE = "en-US"
@@ -41,10 +41,12 @@ class Texts:
 
     language: str
     templates: Mapping[str, str]
+    untranslated: frozenset[str] = frozenset()  # keys whose template, and so whose grammar, is the default language's
 
     def __call__(self, key: str, /, **values: object) -> str:
-        if "%" in (template := self.templates[key]):
-            return DateNaming(self.templates).vformat(template, (), values)
+        if needs_locale(template := self.templates[key]):
+            language = DEFAULT_LANGUAGE if key in self.untranslated else self.language
+            return LocaleFormatter(language).vformat(template, (), values)
         return template.format_map(values)
 
     @property
@@ -92,5 +94,6 @@ class Catalog:
     def texts(self, language: str) -> Texts:
         if language not in self._loaded:
             own = {**self._added.get(language, {}), **load_templates(language)}
-            self._loaded[language] = Texts(language, {**self.default.templates, **own})
+            untranslated = frozenset(self.default.templates.keys() - own.keys())
+            self._loaded[language] = Texts(language, {**self.default.templates, **own}, untranslated)
         return self._loaded[language]

@@ -114,7 +114,7 @@ async def test_limits_are_said_and_keep_nothing(world):
     await add(world, world.ben)
 
     assert "already" in await answer(File("copy.md", CABIN.data))
-    assert "limit of 1 documents" in await answer(File("b.txt", b"bicycle"))
+    assert "limit of 1 document." in await answer(File("b.txt", b"bicycle"))
     assert "limit is 10 MB" in await answer(File("big.txt", bytes(LARGEST_FILE + 1)))
     assert originals(world) == [CABIN.data]
 

@@ -10,6 +10,7 @@ from bot.commands.built_in import built_in_commands
 from bot.commands.general.help import about_topic, by_topic
 from bot.platforms.discord.slash import SlashCommandLocalizer, describe_commands
 from locales import DEFAULT_LANGUAGE, Catalog, Texts, catalog, languages
+from locales.formatting import plural_forms
 from locales.tags import closest, tags_in_environment, tags_in_header
 
 TRANSLATIONS = [each for each in languages() if each != DEFAULT_LANGUAGE]
@@ -17,10 +18,10 @@ BUTTON = re.compile(r"commands\..*\.(button|again|open|next|previous)|chat\.vers
 
 
 def placeholders(template):
-    """Each language lays a date out in its own way. Any other format must be kept."""
+    """Each language lays a date out in its own way, and has plurals of its own. Any other format must be kept."""
     found = set()
     for _, field, layout, _ in Formatter().parse(template):
-        if field is not None:
+        if field is not None and not plural_forms(layout):
             name, _, attribute = field.partition(".")
             is_date = re.search("%-?[A-Za-z]", layout) or (attribute and hasattr(datetime, attribute))
             found.add((name, "date") if is_date else (field, layout))
@@ -39,6 +40,14 @@ def test_it_has_the_placeholders_of_the_default_language(language):
     usual, own = catalog.load_templates(DEFAULT_LANGUAGE), catalog.load_templates(language)
 
     assert [key for key in own if key in usual and placeholders(own[key]) != placeholders(usual[key])] == []
+
+
+@pytest.mark.parametrize("language", languages())
+def test_its_plurals_have_a_form_for_other_numbers_and_only_known_categories(language):
+    for key, template in catalog.load_templates(language).items():
+        for _, _, layout, _ in Formatter().parse(template):
+            if forms := plural_forms(layout or ""):
+                assert {"other"} <= forms.keys() <= {"zero", "one", "two", "few", "many", "other"}, key
 
 
 @pytest.mark.parametrize("language", languages())
