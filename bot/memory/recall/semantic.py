@@ -1,12 +1,12 @@
 """Recall by meaning: embeds a group's messages, and finds those that are close to a query."""
 
 import asyncio
-from collections import OrderedDict
 from collections.abc import Collection, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, field
 
 import numpy as np
+from cachetools import LRUCache
 
 from bot.core.locks import KeyedLocks
 from bot.memory.recall.vector_index import MOST_VECTORS, BinaryVectorIndex, pack, unpack
@@ -55,7 +55,7 @@ class SemanticIndex:
     def __init__(self, embedder: Embedder, meter: EmbeddingMeter | None = None) -> None:
         self.embedder, self._meter = embedder, meter
         self.partly_loaded: set[str] = set()  # groups with more vectors than a search could wait to read
-        self._sketches: OrderedDict[tuple[str, str], BinaryVectorIndex] = OrderedDict()  # by group and space
+        self._sketches: LRUCache[tuple[str, str], BinaryVectorIndex] = LRUCache(MOST_VECTORS, len)  # by group and space
         self._locks = KeyedLocks()
 
     async def catch_up(self, store: GroupStore) -> None:
@@ -135,6 +135,6 @@ class SemanticIndex:
         else:
             self.partly_loaded.discard(group_id)
         self._sketches[group_id, space] = sketches
-        while len(self._sketches) > GROUPS_KEPT or sum(map(len, self._sketches.values())) > MOST_VECTORS:
-            self._sketches.popitem(last=False)
+        while len(self._sketches) > GROUPS_KEPT:
+            self._sketches.popitem()
         return sketches
