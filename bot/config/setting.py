@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import Any, Generic, TypeVar, cast
 
 from bot.config.setting_types import SettingType
-from bot.core.word_matching import narrowed
+from bot.core.word_matching import to_half_width
 from locales import Refusal, Texts
 from repositories.groups.conversations import Conversation
 from repositories.groups.settings import WHOLE_GROUP
@@ -35,7 +35,7 @@ class Setting(Generic[T]):
         return texts(f"settings.about.{self.key}")
 
     def parse(self, typed: str, texts: Texts) -> T:
-        for attempt in (typed, narrowed(typed)):  # free text keeps its full-width characters
+        for attempt in (typed, to_half_width(typed)):  # free text keeps its full-width characters
             with contextlib.suppress(ValueError):
                 return self.kind.parse(attempt.strip())
         raise Refusal("settings.invalid", name=self.key, expected=self.kind.expects(texts))

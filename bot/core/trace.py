@@ -29,9 +29,9 @@ class TurnTrace:
         """The part that quotes nobody, and so may be stored."""
         return TurnToolUse(self.offered, [(call.name, call.succeeded) for call in self.calls])
 
-    def note_prompt(self, rendered: Mapping[str, Sequence[PromptMessage]]) -> None:
+    def record_prompt(self, rendered: Mapping[str, Sequence[PromptMessage]]) -> None:
         self.prompt = {source: [each.text for each in messages] for source, messages in rendered.items()}
 
-    def note_call(self, call: ToolCall, result: str, *, succeeded: bool) -> None:
+    def record_call(self, call: ToolCall, result: str, *, succeeded: bool) -> None:
         name = call.name if call.name in self.offered else NO_SUCH_TOOL  # a made-up name could be anybody's words
         self.calls.append(TracedToolCall(name, succeeded, clip(call.arguments, KEPT_TOKENS), clip(result, KEPT_TOKENS)))

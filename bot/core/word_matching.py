@@ -13,7 +13,7 @@ WORD_LETTER = r"[\w--[_ー\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{La
 FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)} | {0x3000: ord(" ")}
 
 
-def narrowed(text: str) -> str:
+def to_half_width(text: str) -> str:
     """With ASCII for the full-width forms that East Asian keyboards give. Every character keeps its place."""
     return text.translate(FULL_WIDTH)
 

@@ -32,18 +32,18 @@ class MemoryEditor:
     provenance: Provenance
     role: Role
     audience: Audience  # what whoever asks may see, and so may change
-    fellow_askers: frozenset[Member] = frozenset()  # in a turn that answers several, it is unknown who wants what
+    other_askers: frozenset[Member] = frozenset()  # in a turn that answers several, it is unknown who wants what
 
     async def remember(self, text: str, about: str = "", known_to: str | None = None) -> str:
         """Return the fact's id. Something that is known already is not added again."""
         text, subject = self._checked(text), await self._subject(about)
         provenance = (
-            replace(self.provenance, author=subject) if subject and subject in self.fellow_askers else self.provenance
+            replace(self.provenance, author=subject) if subject and subject in self.other_askers else self.provenance
         )
         known = [each for each in await self._known_here() if each.known_to in (None, known_to)]
         known = [each for each in known if not (known_to and each.is_extracted)]  # it may not have heard those
-        if twin := find_duplicate(known, text, subject, provenance.author):
-            return twin.id
+        if duplicate := find_duplicate(known, text, subject, provenance.author):
+            return duplicate.id
         return await self.store.facts.add(
             NewFact(text, subject, provenance, known_to=known_to), self.settings[FACT_LIMIT]
         )
@@ -61,12 +61,12 @@ class MemoryEditor:
         return fact
 
     async def approve(self, fact_id: str) -> Fact:
-        fact = pick(await self.store.facts.pending(self.audience), fact_id)
+        fact = find_fact(await self.store.facts.pending(self.audience), fact_id)
         await self.store.facts.approve(fact, self.audience, self.settings[FACT_LIMIT])
         return fact
 
     async def reject(self, fact_id: str) -> Fact:
-        fact = pick(await self.store.facts.pending(self.audience), fact_id)
+        fact = find_fact(await self.store.facts.pending(self.audience), fact_id)
         await self.store.facts.reject(fact)
         return fact
 
@@ -79,7 +79,7 @@ class MemoryEditor:
 
     def may_change(self, fact: Fact) -> bool:
         return self.role >= Role.ADMIN or all(
-            belongs_to(fact, each) for each in (self.provenance.author, *self.fellow_askers)
+            belongs_to(fact, each) for each in (self.provenance.author, *self.other_askers)
         )
 
     async def set_note(self, key: str, value: str | None) -> None:
@@ -104,7 +104,7 @@ class MemoryEditor:
         return await self.store.facts.current(await self.store.audiences.of(self.provenance.conversation_id))
 
     async def _changeable(self, fact_id: str) -> Fact:
-        fact = pick(await self.store.facts.current(self.audience), fact_id)
+        fact = find_fact(await self.store.facts.current(self.audience), fact_id)
         if not self.may_change(fact):
             raise Refusal("memory.not_yours")
         return fact
@@ -113,7 +113,7 @@ class MemoryEditor:
         name, author = about.strip().removeprefix("@").casefold(), self.provenance.author
         if name in THE_GROUP:
             return None
-        if name in THE_SPEAKER and self.fellow_askers:
+        if name in THE_SPEAKER and self.other_askers:
             raise Refusal("memory.several_askers")
         if name in THE_SPEAKER:
             return author
@@ -133,7 +133,7 @@ class MemoryEditor:
         return text
 
 
-def pick(facts: Sequence[Fact], fact_id: str) -> Fact:
+def find_fact(facts: Sequence[Fact], fact_id: str) -> Fact:
     """A fact that may not be seen here is refused just as one that does not exist."""
     wanted = fact_id.strip(" `#()").casefold()
     if not (fact := next((fact for fact in facts if fact.id == wanted), None)):
@@ -147,15 +147,15 @@ def belongs_to(fact: Fact, member: Member) -> bool:
 
 def find_duplicate(facts: Iterable[Fact], text: str, subject: Member | None, speaker: Member) -> Fact | None:
     """The same words about the same member. With no subject, "I" means the speaker, so that must match instead."""
-    wording = _wording(text)
+    wording = _normalised_words(text)
     for fact in facts:
         about_the_same = fact.subject and fact.subject.id == subject.id if subject else fact.speaker.id == speaker.id
-        if about_the_same and _wording(fact.text) == wording:
+        if about_the_same and _normalised_words(fact.text) == wording:
             return fact
     return None
 
 
-def _wording(text: str) -> list[str]:
+def _normalised_words(text: str) -> list[str]:
     """Without case and the punctuation that ends a word. Any other sign may be the whole point, as in -18 or C#."""
     return [word.rstrip(CLOSING_MARKS) or word for word in unicodedata.normalize("NFKC", text).casefold().split()]
 

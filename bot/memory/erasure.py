@@ -8,7 +8,7 @@ from repositories.privacy.erasures import ErasureStep
 from repositories.records import Member
 from repositories.storage import Storage
 
-REST_AFTER_A_SCRUB = 10  # times as long as it took, during which other writes have the database to themselves
+PAUSE_AFTER_A_SCRUB = 10  # times as long as it took, during which other writes have the database to themselves
 
 
 class DataEraser:
@@ -48,4 +48,4 @@ class DataEraser:
             if await self.storage.erasures.unfinished(ErasureStep.SCRUB):
                 await self.storage.scrub()
         finally:
-            loop.call_later((loop.time() - began) * REST_AFTER_A_SCRUB, self._scrubbing.release)
+            loop.call_later((loop.time() - began) * PAUSE_AFTER_A_SCRUB, self._scrubbing.release)

@@ -55,8 +55,8 @@ async def plan_name_link(identities: IdentityRepository, name: str, member: str)
     return ImportedNameLink(imported, chosen, not matches, await identities.count_unwanted(imported.id, chosen.id))
 
 
-async def apply_name_link(eraser: DataEraser, group_id: str, tie: ImportedNameLink, now: int) -> None:
-    await assign_name(eraser, group_id, tie.name.id, tie.member, now)
+async def apply_name_link(eraser: DataEraser, group_id: str, link: ImportedNameLink, now: int) -> None:
+    await assign_name(eraser, group_id, link.name.id, link.member, now)
 
 
 async def assign_name(eraser: DataEraser, group_id: str, name_id: str, member: Member, now: int) -> None:

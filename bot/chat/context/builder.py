@@ -89,7 +89,7 @@ class ContextBuilder:
             rendered[source.name] = await source.render(material, left + spare)
             tokens[source.name] = sum(estimate_tokens(message.text) for message in rendered[source.name])
             overdrawn += min(max(tokens[source.name] - left, 0), spare)
-        turn.trace.note_prompt(rendered)
+        turn.trace.record_prompt(rendered)
         messages = merge_runs(arrange(rendered, material))
         return PromptContext(turn, budget, messages, tokens, material.transcript.speakers, material.attached)
 

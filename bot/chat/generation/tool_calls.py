@@ -67,7 +67,7 @@ class Toolbox:
             async with asyncio.timeout(offer.tool.seconds):
                 result = await self._run_once(offer.tool, parse_arguments(call.arguments, offer.spec))
             self.on_success(offer.tool, result)
-            self.turn.trace.note_call(call, result, succeeded=True)
+            self.turn.trace.record_call(call, result, succeeded=True)
             return texts("prompt.tools.data", tool=call.name, data=indent(result)) if offer.tool.brings_data else result
         except Refusal as refusal:
             problem = refusal.explain(texts)
@@ -76,7 +76,7 @@ class Toolbox:
         except Exception:
             log.exception("tool_crashed", tool=call.name, turn=self.turn.id)
             problem = texts("prompt.tools.crashed")
-        self.turn.trace.note_call(call, problem, succeeded=False)
+        self.turn.trace.record_call(call, problem, succeeded=False)
         return texts("prompt.tools.error", problem=problem)
 
     async def _run_once(self, tool: Tool, arguments: Mapping[str, Any]) -> str:

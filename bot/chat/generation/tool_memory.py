@@ -48,6 +48,6 @@ class TurnMemoryActions:
         ]
         sources = (*filter(None, replied_to), *record.questions)
         provenance = Provenance(room.id, record.questions[-1].author, self.clock(), sources, record.id)
-        fellow_askers = frozenset(question.author for question in record.questions) - {provenance.author}
+        other_askers = frozenset(question.author for question in record.questions) - {provenance.author}
         audience = replace(room.audience, horizon=NO_HORIZON)
-        return MemoryEditor(room.store, room.settings, provenance, record.role, audience, fellow_askers)
+        return MemoryEditor(room.store, room.settings, provenance, record.role, audience, other_askers)

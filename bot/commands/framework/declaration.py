@@ -18,7 +18,7 @@ from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.pickers import PickedChannel, PickedMember, PickedRole, PickerValue
 from bot.config.setting_types import Switch
 from bot.core.uploads import Upload
-from bot.core.word_matching import narrowed
+from bot.core.word_matching import to_half_width
 from locales import Refusal, Texts
 from repositories.records import Role
 
@@ -73,7 +73,7 @@ class CommandOption:
         if self.in_form and len(typed) > self.in_form.longest:
             raise Refusal("commands.forms.too_long", name=self.name, limit=self.in_form.longest, length=len(typed))
         if self.choices or self.type is not str:
-            typed = narrowed(typed)
+            typed = to_half_width(typed)
         try:
             if self.choices:
                 return self.choices[self.choices.index(typed.casefold())]

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from bot.commands.framework.declaration import Command
 from bot.core.uploads import Upload
-from bot.core.word_matching import narrowed
+from bot.core.word_matching import to_half_width
 from locales import Refusal
 
 COMMAND_START = re.compile(r"\s*/\s*[^\W\d_]+(?:\s|$)")
@@ -21,7 +21,7 @@ QUOTED_OR_NAME = re.compile(rf"(?<![^\s:：]){QUOTED}(?!\S)|(?<!\S)(?P<name>\w+)
 
 
 def looks_like_command(line: str) -> bool:
-    return bool(COMMAND_START.match(narrowed(line)))
+    return bool(COMMAND_START.match(to_half_width(line)))
 
 
 def own_command(text: str, commands: Sequence[Command], bot_name: str) -> str | None:
@@ -32,7 +32,7 @@ def own_command(text: str, commands: Sequence[Command], bot_name: str) -> str | 
         line = copied[1]
     if not looks_like_command(line):
         return None
-    topic = narrowed(line).strip().removeprefix("/").split()[0].casefold()
+    topic = to_half_width(line).strip().removeprefix("/").split()[0].casefold()
     return line if any(command.path[0] == topic for command in commands) else None
 
 
@@ -41,9 +41,9 @@ def find_command(line: str, commands: Sequence[Command]) -> tuple[Command, str]:
     typed = re.sub("^[/／]", "", line.strip())
     for command in commands:
         words = typed.split(maxsplit=len(command.path))
-        if tuple(narrowed(word).casefold() for word in words[: len(command.path)]) == command.path:
+        if tuple(to_half_width(word).casefold() for word in words[: len(command.path)]) == command.path:
             return command, "".join(words[len(command.path) :])
-    topic = narrowed(typed).casefold().split()[:1]
+    topic = to_half_width(typed).casefold().split()[:1]
     if usages := [f"`{command.usage}`" for command in commands if [command.path[0]] == topic]:
         raise Refusal("commands.errors.incomplete", usages="\n".join(usages))
     raise Refusal("commands.errors.unknown")
@@ -74,7 +74,7 @@ def _split_at_names(text: str, names: Collection[str]) -> tuple[str, dict[str, s
     """What stands before the first name, and each name's value. A name that is quoted or repeated is just text."""
     marks: dict[str, re.Match[str]] = {}
     for match in QUOTED_OR_NAME.finditer(text):
-        if (name := narrowed(match["name"] or "").casefold()) in names:
+        if (name := to_half_width(match["name"] or "").casefold()) in names:
             marks.setdefault(name, match)
     first, *ends = [*(mark.start() for mark in marks.values()), len(text)]
     values = {name: _unquote(text[mark.end() : end]) for (name, mark), end in zip(marks.items(), ends, strict=True)}

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import Autocomplete, OptionSuggestion, command
-from bot.core.word_matching import narrowed
+from bot.core.word_matching import to_half_width
 from locales import Catalog, Refusal
 from locales.tags import closest
 
@@ -30,7 +30,7 @@ async def choose(call: Call, name: Annotated[str, Autocomplete(_languages)] = ""
 
 
 def _language_named(typed: str, catalog: Catalog) -> str | None:
-    if (wanted := narrowed(typed).casefold()) == AUTOMATIC:
+    if (wanted := to_half_width(typed).casefold()) == AUTOMATIC:
         return None
     by_name = (tag for tag, name in _names(catalog).items() if name.casefold() == wanted)
     if not (language := closest([wanted, *by_name], catalog.languages)):

@@ -28,11 +28,11 @@ class MacroNode:
     def arguments(self) -> list["Nodes"]:
         """They are divided before they are expanded, so that no value can add one."""
         divided: list[list[str | MacroNode]] = [[]]
-        for place, node in enumerate(self.rest):
+        for position, node in enumerate(self.rest):
             if isinstance(node, MacroNode):
                 divided[-1].append(node)
                 continue
-            first, *others = (node if place else SEPARATOR.sub("", node, count=1)).split("::")
+            first, *others = (node if position else SEPARATOR.sub("", node, count=1)).split("::")
             divided[-1].append(first)
             divided += [[each] for each in others]
         return [] if len(divided) == 1 and not trimmed(divided[0]) else [*divided]

@@ -36,16 +36,16 @@ class PlatformActions(ABC):
     ) -> str:
         """As `Platform.send`."""
 
-    async def files(self, conversation_id: str, message_id: str, kept: MediaRepository) -> Sequence[Upload]:
+    async def files(self, conversation_id: str, message_id: str, media: MediaRepository) -> Sequence[Upload]:
         """Those that came with a message, in the order of its extras. By default, the one that was kept."""
-        data = await kept.read(conversation_id, message_id)
+        data = await media.read(conversation_id, message_id)
         return [Upload.from_bytes(data)] if data else []
 
-    async def pictures(self, conversation_id: str, message_id: str, kept: MediaRepository) -> Sequence[bytes]:
+    async def pictures(self, conversation_id: str, message_id: str, media: MediaRepository) -> Sequence[bytes]:
         """Those that came with a message."""
         return ()
 
-    async def keep_picture(self, conversation_id: str, message_id: str, data: bytes, kept: MediaRepository) -> None:
+    async def keep_picture(self, conversation_id: str, message_id: str, data: bytes, media: MediaRepository) -> None:
         """The bot has sent it. Only a platform that could not give it back later needs a copy."""
         return
 

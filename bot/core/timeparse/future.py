@@ -42,15 +42,15 @@ def parse_future_time(typed: str, now: int, zone: ZoneInfo) -> ParsedTime:
         _require_future(parts)
         require_single(parts)
     try:
-        reading = _in_its_zone(phrase, to_datetime(now, zone))
+        parsed = _in_its_zone(phrase, to_datetime(now, zone))
     except (ValueError, OverflowError):
         raise Refusal("reminders.when.impossible") from None
-    timing = reading.timing
+    timing = parsed.timing
     if timing.due_at > now + FURTHEST:
         raise Refusal("reminders.when.too_far", years=MOST_YEARS)
     if timing.due_at <= now:
         raise Refusal("reminders.when.past", now=to_datetime(now, ZoneInfo(timing.zone)), zone=timing.zone)
-    return replace(reading, timing=replace(timing, phrase=" ".join(typed.split())))
+    return replace(parsed, timing=replace(timing, phrase=" ".join(typed.split())))
 
 
 def _require_future(parts: Parts) -> None:
@@ -74,17 +74,17 @@ def _in_its_zone(phrase: TimePhrase, now: datetime) -> ParsedTime:
     if phrase.repeats and not isinstance(zone, ZoneInfo):
         raise Refusal("reminders.unknown_zone")  # an offset does not say when the clocks change
     there = now.astimezone(zone)
-    reading = read(replace(phrase, parts=parts), there)
+    parsed = read(replace(phrase, parts=parts), there)
     if named:
-        check_season(named[0], to_datetime(reading.timing.due_at, zone))
-    assumptions = [assumption for assumption in reading.assumptions if assumption != "small_hours"]
+        check_season(named[0], to_datetime(parsed.timing.due_at, zone))
+    assumptions = [assumption for assumption in parsed.assumptions if assumption != "small_hours"]
     if "day" in parts and (apart := now.date() - there.date()):
         if str(now.tzinfo) != "UTC":  # with no zone set, the one that is named is most likely the speaker's
-            day = to_datetime(reading.timing.due_at, zone).date()
+            day = to_datetime(parsed.timing.due_at, zone).date()
             raise AmbiguousTime("reminders.when.which_week", sooner=min(day, day + apart), later=max(day, day + apart))
         assumptions.append("other_day")
     kept_zone = zone if isinstance(zone, ZoneInfo) else now.tzinfo
-    return ParsedTime(replace(reading.timing, zone=str(kept_zone)), tuple(assumptions), depends_on_zone=False)
+    return ParsedTime(replace(parsed.timing, zone=str(kept_zone)), tuple(assumptions), depends_on_zone=False)
 
 
 def _once(phrase: TimePhrase, now: datetime) -> ParsedTime:
@@ -114,11 +114,11 @@ def _day_and_time(parts: Parts, clock: TimeOfDay | None, now: datetime) -> Parse
         day = _next_day_with(clock, now)
     elif clock.is_past_midnight:
         day += timedelta(1)
-    reading = _on(day, clock, now)
+    parsed = _on(day, clock, now)
     assumptions = ["small_hours"] if now.hour < DAWN and "day" in parts and day > today else []
     if any(not match["year"] for kind in ("date", "slashed_date") for match in parts.get(kind, ())):
         assumptions += ["next_year"] if day - today > timedelta(weeks=48) and "period" not in parts else []
-    return replace(reading, assumptions=(*reading.assumptions, *assumptions))
+    return replace(parsed, assumptions=(*parsed.assumptions, *assumptions))
 
 
 def _next_day_with(clock: TimeOfDay, now: datetime) -> date:
@@ -168,14 +168,14 @@ def _repeating(phrase: TimePhrase, now: datetime) -> ParsedTime:
         if match["ahead"] or match["later"] or not (before.endswith("every ") or is_continued or "random" in parts):
             raise Refusal("reminders.when.conflict")
     if "random" in parts or amounts_in(parts).keys() & ELAPSED_UNITS:
-        reading = _by_gap(phrase, now)
+        parsed = _by_gap(phrase, now)
     else:
         phrase = _with_time_of_day_in_front(phrase)
-        reading = _by_calendar(phrase, now)
+        parsed = _by_calendar(phrase, now)
     ends = len(parts.keys() & ENDS) + (phrase.end is not None)
     if ends > 1:
         raise Refusal("reminders.when.conflict")
-    return replace(reading, timing=_with_end(reading.timing, phrase, now)) if ends else reading
+    return replace(parsed, timing=_with_end(parsed.timing, phrase, now)) if ends else parsed
 
 
 def _by_gap(phrase: TimePhrase, now: datetime) -> ParsedTime:

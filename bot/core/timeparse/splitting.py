@@ -140,11 +140,11 @@ def split_off_time(line: str, now: int, zone: ZoneInfo) -> tuple[str, str] | Non
     text = SEPARATOR.sub("", rest).strip()
     phrase = scan(when)
     if cut == cuts[-1] and not when.endswith(":") and (words := _continuation(phrase, when, rest, text)):
-        raise _doubt(words, when)
+        raise _ambiguity(words, when)
     if timing := meaning(when):
         for words in _later_times(phrase, _folded(text)):
             if not (MAY_AGREE.fullmatch(words) and meaning(f"{when.rstrip(':,')} {words}") == timing):
-                raise _doubt(words, when)
+                raise _ambiguity(words, when)
     return when.rstrip(":,"), text
 
 
@@ -176,7 +176,7 @@ def _without_words_of_the_text(line: str, cuts: list[int], meaning: Meaning) -> 
     for cut in cuts[:-1]:
         before, words = _folded(line[:cut]), _folded(line[cut : cuts[-1]])
         if _is_doubtful_zone(scan(when), words, rest):
-            raise _doubt(words, line[:cut])
+            raise _ambiguity(words, line[:cut])
         is_numbering = re.fullmatch(rf"(?:on )?(?:the )?(?:\d+{TH}|{ORDINAL})", words) and NUMBERED_THING.match(rest)
         match = ALSO_TEXT.fullmatch(words)
         if not is_numbering and (not match or _belongs_to_the_time(match, before)):
@@ -187,7 +187,7 @@ def _without_words_of_the_text(line: str, cuts: list[int], meaning: Meaning) -> 
         is_adverb = match and match["adverb"]
         if shorter and (shorter == longer or (not longer and not is_adverb and _is_complete(scan(before)))):
             return cut
-        raise _doubt(words, line[:cut])
+        raise _ambiguity(words, line[:cut])
     return cuts[-1]
 
 
@@ -278,5 +278,5 @@ def _folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
-def _doubt(words: str, when: str) -> AmbiguousTime:
+def _ambiguity(words: str, when: str) -> AmbiguousTime:
     return AmbiguousTime("reminders.when.time_or_text", words=words, when=" ".join(when.split()).rstrip(":,"))

@@ -48,17 +48,17 @@ class DocumentUploader:
         async with self._slots:
             data = await submission.upload.read()
             _check_size(len(data))
-            reading = await read_document(data)
+            parsed = await read_document(data)
         name = _fit_name(submission.upload.name)
-        positions = _with_name(reading.positions, name)
+        positions = _with_name(parsed.positions, name)
         origin = (submission.conversation_id, submission.uploader, submission.at)
         new = NewDocument(
-            name, *origin, data, reading.passages, positions, submission.is_by_an_admin, submission.is_pending
+            name, *origin, data, parsed.passages, positions, submission.is_by_an_admin, submission.is_pending
         )
         added = await documents.add(new, most)
         if isinstance(added, DocumentRejection):
             raise Refusal(f"documents.refused.{added}", most=most)
-        return added, reading
+        return added, parsed
 
 
 def _check_size(size: int) -> None:

@@ -51,15 +51,15 @@ class LoreScanResult:
     too_slow: set[str] = field(default_factory=set)
 
 
-def activate(index: LoreIndex, situation: LoreScanContext) -> LoreScanResult:
+def activate(index: LoreIndex, context: LoreScanContext) -> LoreScanResult:
     """Each round admits what matches. The next one also looks into what that has added, until the budget is full."""
-    scan = _Scan(situation)
-    waiting = {*index.unconditional, *index.candidates(scan.haystack(index.deepest(situation.scan_depth)))}
+    scan = _Scan(context)
+    waiting = {*index.unconditional, *index.candidates(scan.haystack(index.deepest(context.scan_depth)))}
     for level in range(MOST_ROUNDS):
         waiting = {each for each in waiting if scan.is_eligible(each)}
         matched = {
             each: key
-            for each in sorted(waiting, key=attrgetter("claim"))
+            for each in sorted(waiting, key=attrgetter("budget_order"))
             if (key := scan.match(each, level)) is not None
         }
         added = scan.admit(matched, level)
@@ -70,48 +70,48 @@ def activate(index: LoreIndex, situation: LoreScanContext) -> LoreScanResult:
 
 
 class _Scan:
-    def __init__(self, situation: LoreScanContext) -> None:
-        self._situation, self._search = situation, LoreKeySearch(situation.macros)
-        self._chance = random.Random(situation.macros.seed)
+    def __init__(self, context: LoreScanContext) -> None:
+        self._context, self._search = context, LoreKeySearch(context.macros)
+        self._chance = random.Random(context.macros.seed)
         self._haystacks: dict[tuple[int, bool, tuple[str, ...]], LoreScanText] = {}
         self._added = ""  # the text of the admitted entries that may call up others
         self._settled: set[IndexedLoreEntry] = set()
         self._won_groups: set[str] = set()
         self._texts: set[str] = set()
         self._spent: Counter[str] = Counter()  # by book
-        self._left, self.is_full = situation.tokens, False
+        self._left, self.is_full = context.tokens, False
         self.result = LoreScanResult(too_slow=self._search.too_slow)
 
     def haystack(self, depth: int, fields: tuple[str, ...] = (), *, with_added: bool = False) -> LoreScanText:
-        lines, depth = self._situation.lines, depth and depth + self._situation.unanswered - 1
+        lines, depth = self._context.lines, depth and depth + self._context.unanswered - 1
         if (key := (min(depth, len(lines)), with_added, fields)) not in self._haystacks:
             chat = "".join(MESSAGE_START + line for line in lines[len(lines) - key[0] :])[-LONGEST_SCAN:]
-            more = [self._situation.macros.values.get(name, "") for name in fields]
+            more = [self._context.macros.values.get(name, "") for name in fields]
             self._haystacks[key] = LoreScanText(MESSAGE_START.join([chat, *more, *[self._added] * with_added]))
         return self._haystacks[key]
 
     def is_eligible(self, each: IndexedLoreEntry) -> bool:
-        entry, situation = each.entry, self._situation
-        if each in self._settled or not situation.uses(each.book):
+        entry, context = each.entry, self._context
+        if each in self._settled or not context.uses(each.book):
             return False
-        if entry.persona_filter and not entry.persona_filter.admits(situation.persona_labels):
+        if entry.persona_filter and not entry.persona_filter.admits(context.persona_labels):
             return False
-        occasions = {"swipe", "regenerate"} if situation.is_retry else {"normal"}
-        return entry.delay <= len(situation.lines) and (
+        occasions = {"swipe", "regenerate"} if context.is_retry else {"normal"}
+        return entry.delay <= len(context.lines) and (
             not entry.triggers or not occasions.isdisjoint(map(str.lower, entry.triggers))
         )
 
     def match(self, each: IndexedLoreEntry, level: int) -> str | None:
         """The key that calls it up."""
-        entry, situation, search = each.entry, self._situation, self._search
+        entry, context, search = each.entry, self._context, self._search
         if level < entry.delay_until_recursion:
             return None
         if entry.constant:
             return ""
-        recurses = situation.recurses if each.options.recursive_scanning is None else each.options.recursive_scanning
+        recurses = context.recurses if each.options.recursive_scanning is None else each.options.recursive_scanning
         if level and (entry.exclude_recursion or not recurses):
             return None
-        depth = situation.scan_depth if each.scan_depth is None else each.scan_depth
+        depth = context.scan_depth if each.scan_depth is None else each.scan_depth
         haystack = self.haystack(depth + entry.sticky, entry.scanned_fields, with_added=level > 0)
         for key in each.keys:
             if key.occurs(haystack, search):
@@ -122,10 +122,10 @@ class _Scan:
     def admit(self, matched: dict[IndexedLoreEntry, str], level: int) -> str:
         """Returns the text that may call up further entries."""
         self._settled.update(matched)
-        lucky = [each for each in matched if self._is_lucky(each)]
-        losers, added = self._losers(lucky), []
-        for each in lucky:
-            if each not in losers and (text := self._pay(each)):
+        drawn = [each for each in matched if self._passes_probability(each)]
+        losers, added = self._losers(drawn), []
+        for each in drawn:
+            if each not in losers and (text := self._charge_budget(each)):
                 self.result.entries.append(ActivatedLoreEntry(each, text, matched[each], level > 0))
                 self._won_groups.update(each.entry.groups)
                 added += [] if each.entry.prevent_recursion else [text]
@@ -133,7 +133,7 @@ class _Scan:
         self._haystacks.clear()
         return MESSAGE_START.join(added)
 
-    def _is_lucky(self, each: IndexedLoreEntry) -> bool:
+    def _passes_probability(self, each: IndexedLoreEntry) -> bool:
         return not each.entry.use_probability or self._chance.random() * 100 < each.entry.probability
 
     def _losers(self, rivals: Iterable[IndexedLoreEntry]) -> set[IndexedLoreEntry]:
@@ -152,11 +152,11 @@ class _Scan:
                 losers.update(each for each in members if each is not winner)
         return losers
 
-    def _pay(self, each: IndexedLoreEntry) -> str:
+    def _charge_budget(self, each: IndexedLoreEntry) -> str:
         """Its text, if that fits and is not there yet: a card's book is often imported by itself too."""
-        room = min(self._left, (each.options.token_budget or self._situation.tokens) - self._spent[each.book.id])
+        room = min(self._left, (each.options.token_budget or self._context.tokens) - self._spent[each.book.id])
         if each.tokens <= room:
-            text = self._situation.macros.expand(each.entry.content).strip()
+            text = self._context.macros.expand(each.entry.content).strip()
             if not text or text in self._texts:
                 return ""
             if (tokens := estimate_tokens(text)) <= room:
@@ -165,7 +165,7 @@ class _Scan:
                 self._left -= tokens
                 return text
         self.result.over_budget.append(each)
-        self.is_full |= self._left < each.tokens <= self._situation.tokens
+        self.is_full |= self._left < each.tokens <= self._context.tokens
         return ""
 
 

@@ -37,7 +37,7 @@ class IndexedLoreEntry:
     keys: Sequence[LoreKey]
     secondary_keys: Sequence[LoreKey]
     tokens: int  # before its macros are expanded
-    claim: tuple[bool, float, int]  # on the budget: the smallest is served first
+    budget_order: tuple[bool, float, int]  # on the budget: the smallest is served first
 
     @property
     def scan_depth(self) -> int | None:
@@ -49,14 +49,14 @@ class LoreIndex:
         self, books: Sequence[Lorebook], stored: Sequence[StoredLoreEntry], earlier: "LoreIndex | None" = None
     ) -> None:
         """Slow for a large book, so make it in a thread. What an `earlier` one has read is not read again."""
-        known = earlier._read if earlier else {}
-        self._read: dict[str, _ParsedEntry] = {
-            each.fields: known.get(each.fields) or _read(each.fields) for each in stored
+        known = earlier._parsed if earlier else {}
+        self._parsed: dict[str, _ParsedEntry] = {
+            each.fields: known.get(each.fields) or _parse_entry(each.fields) for each in stored
         }
         options = {book.id: (book, LorebookOptions.read(orjson.loads(book.options))) for book in books}
         self.entries = [
-            _indexed(place, each.id, self._read[each.fields], *options[each.book_id])
-            for place, each in enumerate(stored)
+            _indexed(position, each.id, self._parsed[each.fields], *options[each.book_id])
+            for position, each in enumerate(stored)
             if each.book_id in options
         ]
         self.unconditional: list[IndexedLoreEntry] = []  # to be looked at whatever the text is
@@ -64,7 +64,11 @@ class LoreIndex:
         self._by_fragment: dict[str, list[tuple[str, IndexedLoreEntry]]] = defaultdict(list)
         usable = [each for each in self.entries if each.book.is_enabled and each.entry.enabled and each.entry.content]
         for each in usable:
-            if each.entry.constant or each.entry.scanned_fields or not all(self._file(key, each) for key in each.keys):
+            if (
+                each.entry.constant
+                or each.entry.scanned_fields
+                or not all(self._add_key(key, each) for key in each.keys)
+            ):
                 self.unconditional.append(each)
         sizes = set(map(len, self._by_fragment))
         self._fragments = [(size, step) for size, step in FRAGMENTS if size in sizes]
@@ -92,7 +96,7 @@ class LoreIndex:
             for fragment in self._by_fragment.keys() & [text[at : at + size] for at in range(0, len(text), step)]:
                 yield from (owner for needle, owner in self._by_fragment[fragment] if needle in text)
 
-    def _file(self, key: LoreKey, owner: IndexedLoreEntry) -> bool:
+    def _add_key(self, key: LoreKey, owner: IndexedLoreEntry) -> bool:
         """Under something that a text must hold for the key to occur, if there is such a thing."""
         if isinstance(key, LiteralLoreKey) and key.is_whole and (words := WORD.findall(fold(key.needle))):
             self._by_word[max(words, key=len)].append(owner)
@@ -111,18 +115,18 @@ class LoreIndex:
         return bool(needles)
 
 
-def _read(fields: str) -> _ParsedEntry:
+def _parse_entry(fields: str) -> _ParsedEntry:
     entry = LoreEntry.read(orjson.loads(fields))
     secondary = _keys(entry.secondary_keys, entry) if entry.selective else []
     return _ParsedEntry(entry, _keys(entry.keys, entry), secondary, estimate_tokens(entry.content))
 
 
 def _indexed(
-    place: int, entry_id: str, read: _ParsedEntry, book: Lorebook, options: LorebookOptions
+    position: int, entry_id: str, read: _ParsedEntry, book: Lorebook, options: LorebookOptions
 ) -> IndexedLoreEntry:
     entry = read.entry
-    claim = (not entry.constant, -(entry.order if entry.priority is None else entry.priority), place)
-    return IndexedLoreEntry(entry_id, book, options, *read, claim)
+    budget_order = (not entry.constant, -(entry.order if entry.priority is None else entry.priority), position)
+    return IndexedLoreEntry(entry_id, book, options, *read, budget_order)
 
 
 def _keys(written: Sequence[str], entry: LoreEntry) -> list[LoreKey]:

@@ -70,29 +70,29 @@ def parse_query(query: str, bot_name: str, now: int, zone: tzinfo) -> ParsedQuer
 
 
 def interpret(
-    wording: ParsedQuery, frequencies: TermFrequencies, asker: Member | None, *, is_search: bool = False
+    parsed: ParsedQuery, frequencies: TermFrequencies, asker: Member | None, *, is_search: bool = False
 ) -> InterpretedQuery:
-    names = [term for term in wording.terms if _names_a_speaker(term, wording, frequencies)]
+    names = [term for term in parsed.terms if _names_a_speaker(term, parsed, frequencies)]
     speakers = {name: FURTHER_SPEAKER if position else 1 for position, name in enumerate(names)}
-    if asker and ABOUT_THE_ASKER.search(wording.text):
+    if asker and ABOUT_THE_ASKER.search(parsed.text):
         speakers = dict.fromkeys(name_terms(asker.name), FURTHER_SPEAKER) | speakers
-    weights = {term: frequencies.rarity(term) * (NAME_AS_A_WORD if term in names else 1) for term in wording.terms}
+    weights = {term: frequencies.rarity(term) * (NAME_AS_A_WORD if term in names else 1) for term in parsed.terms}
     looks_back = bool(speakers) or (is_search and all(frequencies.written[term] for term in weights))
     return InterpretedQuery(
-        topic="" if names and names == wording.terms else _in_first_person(wording.text, names),
+        topic="" if names and names == parsed.terms else _in_first_person(parsed.text, names),
         weights={term: weight for term, weight in weights.items() if frequencies.written[term]},
-        relevant_weight=_relevant_weight(wording.text, weights, frequencies, looks_back),
+        relevant_weight=_relevant_weight(parsed.text, weights, frequencies, looks_back),
         speakers=speakers,
-        period=wording.period,
-        asks_when=bool(ASKS_WHEN.search(wording.text)),
+        period=parsed.period,
+        asks_when=bool(ASKS_WHEN.search(parsed.text)),
     )
 
 
-def _names_a_speaker(term: str, wording: ParsedQuery, frequencies: TermFrequencies) -> bool:
+def _names_a_speaker(term: str, parsed: ParsedQuery, frequencies: TermFrequencies) -> bool:
     if not frequencies.spoken[term]:
         return False
     if term in NAMES_OR_VERBS:
-        return term in wording.sure_names
+        return term in parsed.sure_names
     # A member called "Pizza Lover" does not take the word away from a group that talks about pizza more than they talk.
     return frequencies.spoken[term] >= frequencies.written[term]
 

@@ -24,17 +24,17 @@ TELLS_WHEN = 2  # times the words around it, if the question asks when
 SUBSTANCE = 0.5  # each for length, a time, and a name or number
 REACTING = -0.5  # it takes up the words of the message before, where the news is
 ASKING = -0.5
-ECHO = -1  # for the best of the questions to the bot and its replies; twice that for the next, and so on
+BOT_EXCHANGE = -1  # for the best of the questions to the bot and its replies; twice that for the next, and so on
 
-SITTING_SHARE = 0.5  # of its best message's points, which all of a sitting get
+SESSION_SHARE = 0.5  # of its best message's points, which all of a sitting get
 CROWDING = -0.5  # times the logarithm of the words in a whole sitting, so that one long talk does not fill the list
-ECHO_SHARE = 0.5  # of its words and meaning that an echo keeps, so that it does not lift its neighbours either
+BOT_EXCHANGE_SHARE = 0.5  # of its words and meaning that an echo keeps, so that it does not lift its neighbours either
 FADING_BEFORE = (0.8, 0.7)
 FADING_AFTER = (0.7, 0.3)
 FADING_AFTER_PERIOD = 14 * DAY  # people tell of things in the weeks that follow
 FADING_BEFORE_PERIOD = 5 * DAY
 FULL_REACTION = 3  # terms
-SITTING_PAUSE = HOUR
+SESSION_PAUSE = HOUR
 LENGTH_PENALTY = 0.15
 LONGEST_PENALISED = 3  # times the usual length
 FULL_LENGTH = 20  # terms
@@ -51,62 +51,63 @@ class RankedMessage(NamedTuple):
     is_bot_exchange: bool
 
 
-def rank(
-    question: InterpretedQuery, shortlist: SearchShortlist, similarities: Mapping[int, float]
-) -> list[RankedMessage]:
+def rank(query: InterpretedQuery, shortlist: SearchShortlist, similarities: Mapping[int, float]) -> list[RankedMessage]:
     """The best first, and the newer of equals. A text that one person has repeated comes once."""
-    ranking = _Ranking(question, shortlist, similarities)
-    scored = [ranked for sitting in _sessions(shortlist.candidates) for ranked in ranking.score(sitting)]
+    ranking = _Ranking(query, shortlist, similarities)
+    scored = [ranked for session in _sessions(shortlist.candidates) for ranked in ranking.score(session)]
     distinct: dict[tuple[str, str], RankedMessage] = {}
-    echoes = 0
+    bot_exchanges = 0
     for ranked in sorted(scored, reverse=True):
         if (key := (ranked.candidate.author_id, ranked.candidate.text)) not in distinct:
-            echoes += ranked.is_bot_exchange
-            distinct[key] = ranked._replace(points=ranked.points + ECHO * echoes) if ranked.is_bot_exchange else ranked
+            bot_exchanges += ranked.is_bot_exchange
+            distinct[key] = (
+                ranked._replace(points=ranked.points + BOT_EXCHANGE * bot_exchanges)
+                if ranked.is_bot_exchange
+                else ranked
+            )
     return sorted(distinct.values(), reverse=True)
 
 
 class _Ranking:
-    def __init__(
-        self, question: InterpretedQuery, shortlist: SearchShortlist, similarities: Mapping[int, float]
-    ) -> None:
+    def __init__(self, query: InterpretedQuery, shortlist: SearchShortlist, similarities: Mapping[int, float]) -> None:
         candidates = shortlist.candidates
-        self._question = question
-        self._shapes = {each.seq: features_of(each) for each in candidates}
-        self._matches = _match_terms(question.weights, self._shapes)
+        self._query = query
+        self._features = {each.seq: features_of(each) for each in candidates}
+        self._matches = _match_terms(query.weights, self._features)
         self._best_words = max(sum(match.values()) for match in self._matches.values()) or 1
-        self._similarities = {seq: value * _kept(self._shapes[seq]) for seq, value in similarities.items()}
+        self._similarities = {seq: value * _evidence_share(self._features[seq]) for seq, value in similarities.items()}
         self._best_similarity = max([WEAKEST_BEST_SIMILARITY, *self._similarities.values()])
         self._following = {before: seq for seq, before in shortlist.previous.items()}
         self._previous = {**shortlist.previous, **_replied_to(candidates)}
         self._speakers = {
-            name: max((question.speakers.get(term, 0) for term in name_terms(name)), default=0)
+            name: max((query.speakers.get(term, 0) for term in name_terms(name)), default=0)
             for name in {each.author_name for each in candidates}
         }
 
-    def score(self, sitting: Sequence[SearchCandidate]) -> Iterator[RankedMessage]:
-        alone = [self._score_alone(candidate) for candidate in sitting]
-        crowding = math.log1p(sum(self._words(each.seq) for each in sitting))
-        shared = SITTING_SHARE * max(ranked.points for ranked in alone) + CROWDING * crowding
+    def score(self, session: Sequence[SearchCandidate]) -> Iterator[RankedMessage]:
+        alone = [self._score_alone(candidate) for candidate in session]
+        crowding = math.log1p(sum(self._words(each.seq) for each in session))
+        shared = SESSION_SHARE * max(ranked.points for ranked in alone) + CROWDING * crowding
         return (ranked._replace(points=ranked.points + shared) for ranked in alone)
 
     def _score_alone(self, candidate: SearchCandidate) -> RankedMessage:
-        seq, shape = candidate.seq, self._shapes[candidate.seq]
+        seq, features = candidate.seq, self._features[candidate.seq]
         neighbours = list(self._neighbours(seq))
         weight_around = self._words_around(seq, neighbours)
         around = weight_around / self._best_words
         points = (
-            (WORDS * self._words_in(seq, shape.told) + WORDS_ASKED * self._words_asked_before(seq)) / self._best_words
+            (WORDS * self._words_in(seq, features.told) + WORDS_ASKED * self._words_asked_before(seq))
+            / self._best_words
             + WORDS_AROUND * around
             + (MEANING + OVERLAP * self._words(seq)) * self._meaning(seq)
             + MEANING_AROUND * max((self._meaning(other) * share for other, share in neighbours), default=0)
             + SPEAKER * self._speakers[candidate.author_name]
-            + (PERIOD + TOLD_OF_PERIOD * shape.tells_time) * _nearness(candidate.sent_at, self._question.period)
-            + TELLS_WHEN * around * (self._question.asks_when and shape.tells_time)
+            + (PERIOD + TOLD_OF_PERIOD * features.tells_time) * _nearness(candidate.sent_at, self._query.period)
+            + TELLS_WHEN * around * (self._query.asks_when and features.tells_time)
             + REACTING * self._reaction(seq)
-            + _shape_points(shape)
+            + _feature_points(features)
         )
-        return RankedMessage(points, candidate, self._is_relevant(candidate, weight_around), shape.is_bot_exchange)
+        return RankedMessage(points, candidate, self._is_relevant(candidate, weight_around), features.is_bot_exchange)
 
     def _neighbours(self, seq: int) -> Iterator[tuple[int, float]]:
         """Each with the share of its evidence that carries over."""
@@ -134,42 +135,46 @@ class _Ranking:
 
     def _words_asked_before(self, seq: int) -> float:
         before = self._previous.get(seq)
-        return 0 if before is None else self._words_in(before, self._shapes[before].asked)
+        return 0 if before is None else self._words_in(before, self._features[before].asked)
 
     def _reaction(self, seq: int) -> float:
         before = self._previous.get(seq)
-        repeated = () if before is None else self._shapes[seq].terms & self._shapes[before].terms
+        repeated = () if before is None else self._features[seq].terms & self._features[before].terms
         return min(len(repeated) / FULL_REACTION, 1)
 
     def _meaning(self, seq: int) -> float:
         return max(self._similarities.get(seq, 0), 0) / self._best_similarity
 
     def _is_relevant(self, candidate: SearchCandidate, words_around: float) -> bool:
-        question = self._question
-        if question.period and question.weights.keys() <= question.speakers.keys():  # "what happened yesterday?"
-            return question.period.start <= candidate.sent_at < question.period.end
-        has_words = words_around > question.relevant_weight
+        query = self._query
+        if query.period and query.weights.keys() <= query.speakers.keys():  # "what happened yesterday?"
+            return query.period.start <= candidate.sent_at < query.period.end
+        has_words = words_around > query.relevant_weight
         return has_words or self._similarities.get(candidate.seq, 0) >= RELEVANT_SIMILARITY
 
 
-def _match_terms(weights: Mapping[str, float], shapes: Mapping[int, MessageFeatures]) -> dict[int, dict[str, float]]:
+def _match_terms(
+    weights: Mapping[str, float], features_by_seq: Mapping[int, MessageFeatures]
+) -> dict[int, dict[str, float]]:
     """The weight of each query term in each message: bm25, but chat is too short for repeats to matter."""
-    vocabulary = set[str]().union(*(shape.terms for shape in shapes.values()))
+    vocabulary = set[str]().union(*(features.terms for features in features_by_seq.values()))
     related = {term: _related(term, vocabulary) for term in weights}
-    usual_length = sum(len(shape.terms) for shape in shapes.values()) / len(shapes) or 1
+    usual_length = sum(len(features.terms) for features in features_by_seq.values()) / len(features_by_seq) or 1
     matches: dict[int, dict[str, float]] = {}
-    for seq, shape in shapes.items():
-        strength = _kept(shape) / (1 + LENGTH_PENALTY * (min(len(shape.terms) / usual_length, LONGEST_PENALISED) - 1))
+    for seq, features in features_by_seq.items():
+        strength = _evidence_share(features) / (
+            1 + LENGTH_PENALTY * (min(len(features.terms) / usual_length, LONGEST_PENALISED) - 1)
+        )
         matches[seq] = {
-            term: weight * strength * (1 if term in shape.terms else RELATED_WORD)
+            term: weight * strength * (1 if term in features.terms else RELATED_WORD)
             for term, weight in weights.items()
-            if not shape.terms.isdisjoint(related[term])
+            if not features.terms.isdisjoint(related[term])
         }
     return matches
 
 
-def _kept(shape: MessageFeatures) -> float:
-    return ECHO_SHARE if shape.is_bot_exchange else 1
+def _evidence_share(features: MessageFeatures) -> float:
+    return BOT_EXCHANGE_SHARE if features.is_bot_exchange else 1
 
 
 def _related(term: str, vocabulary: set[str]) -> set[str]:
@@ -186,16 +191,16 @@ def _replied_to(candidates: Sequence[SearchCandidate]) -> dict[int, int]:
 
 
 def _sessions(candidates: Sequence[SearchCandidate]) -> list[list[SearchCandidate]]:
-    sittings: list[list[SearchCandidate]] = []
+    sessions: list[list[SearchCandidate]] = []
     for before, each in zip((None, *candidates), candidates, strict=False):
         if (
             not before
             or before.conversation_id != each.conversation_id
-            or each.sent_at - before.sent_at > SITTING_PAUSE
+            or each.sent_at - before.sent_at > SESSION_PAUSE
         ):
-            sittings.append([])
-        sittings[-1].append(each)
-    return sittings
+            sessions.append([])
+        sessions[-1].append(each)
+    return sessions
 
 
 def _nearness(sent_at: int, period: SearchPeriod | None) -> float:
@@ -206,6 +211,6 @@ def _nearness(sent_at: int, period: SearchPeriod | None) -> float:
     return math.exp(-max(early, late, 0))
 
 
-def _shape_points(shape: MessageFeatures) -> float:
-    length = min(math.log1p(len(shape.told)) / math.log1p(FULL_LENGTH), 1)
-    return SUBSTANCE * (length + shape.tells_time + shape.is_specific) + ASKING * shape.ends_asking
+def _feature_points(features: MessageFeatures) -> float:
+    length = min(math.log1p(len(features.told)) / math.log1p(FULL_LENGTH), 1)
+    return SUBSTANCE * (length + features.tells_time + features.is_specific) + ASKING * features.ends_asking

@@ -21,7 +21,7 @@ READ_AT_ONCE = 4096
 COMPARED = 250  # vectors that are read for a query
 FAINTEST_SIMILARITY = 0.15
 GROUPS_KEPT = 512
-FAULTS_OF_A_TEXT = frozenset({ModelErrorKind.REJECTED, ModelErrorKind.TOO_LONG})
+TEXT_FAULTS = frozenset({ModelErrorKind.REJECTED, ModelErrorKind.TOO_LONG})
 
 
 @dataclass
@@ -55,7 +55,7 @@ class SemanticIndex:
     def __init__(self, embedder: Embedder, meter: EmbeddingMeter | None = None) -> None:
         self.embedder, self._meter = embedder, meter
         self.partly_loaded: set[str] = set()  # groups with more vectors than a search could wait to read
-        self._sketches: LRUCache[tuple[str, str], BinaryVectorIndex] = LRUCache(MOST_VECTORS, len)  # by group and space
+        self._indexes: LRUCache[tuple[str, str], BinaryVectorIndex] = LRUCache(MOST_VECTORS, len)  # by group and space
         self._locks = KeyedLocks()
 
     async def catch_up(self, store: GroupStore) -> None:
@@ -78,7 +78,7 @@ class SemanticIndex:
         self.partly_loaded.add(group_id := store.vectors.group_id)
         while group_id in self.partly_loaded and (space := self.embedder.space):
             async with self._locks.hold(group_id):
-                await self._sketch_more(store, space)
+                await self._load_more(store, space)
 
     async def look_up(self, store: GroupStore, text: str, member_id: str = "") -> QuerySimilarities | None:
         """None if there is nothing to compare, or no model to do it with just now."""
@@ -87,12 +87,12 @@ class SemanticIndex:
             return None
         [query] = embedded
         async with self._locks.hold(store.vectors.group_id):
-            if not (sketches := await self._sketch_more(store, space)):
+            if not (index := await self._load_more(store, space)):
                 return None
-            closest = await asyncio.to_thread(sketches.nearest, query, COMPARED)
-            meaning = QuerySimilarities(store.vectors, space, query, sketches.usual_cosine(query))
-        await meaning.similarities(closest)
-        return meaning
+            closest = await asyncio.to_thread(index.nearest, query, COMPARED)
+            compared = QuerySimilarities(store.vectors, space, query, index.usual_cosine(query))
+        await compared.similarities(closest)
+        return compared
 
     async def _embed_query(self, store: GroupStore, text: str, member_id: str) -> Vectors | None:
         if self.embedder.is_resting:
@@ -116,7 +116,7 @@ class SemanticIndex:
             async with self._paying(store, texts := [each.text for each in messages]):
                 vectors = await self.embedder.embed(texts)
         except ModelError as error:
-            if error.fault not in FAULTS_OF_A_TEXT:
+            if error.fault not in TEXT_FAULTS:
                 raise
             if half := len(messages) // 2:
                 return await self._embed(store, messages[:half]) | await self._embed(store, messages[half:])
@@ -124,17 +124,17 @@ class SemanticIndex:
             return {}
         return dict(zip(messages, map(pack, vectors), strict=True))
 
-    async def _sketch_more(self, store: GroupStore, space: str) -> BinaryVectorIndex:
+    async def _load_more(self, store: GroupStore, space: str) -> BinaryVectorIndex:
         """Take in the next of the group's new vectors, and note whether any remain."""
         group_id = store.vectors.group_id
-        sketches = self._sketches.pop((group_id, space), None) or BinaryVectorIndex()
-        if added := await store.vectors.added_after(space, sketches.last_id, READ_AT_ONCE):
-            await asyncio.to_thread(sketches.add, added)
+        index = self._indexes.pop((group_id, space), None) or BinaryVectorIndex()
+        if added := await store.vectors.added_after(space, index.last_id, READ_AT_ONCE):
+            await asyncio.to_thread(index.add, added)
         if len(added) == READ_AT_ONCE:
             self.partly_loaded.add(group_id)
         else:
             self.partly_loaded.discard(group_id)
-        self._sketches[group_id, space] = sketches
-        while len(self._sketches) > GROUPS_KEPT:
-            self._sketches.popitem()
-        return sketches
+        self._indexes[group_id, space] = index
+        while len(self._indexes) > GROUPS_KEPT:
+            self._indexes.popitem()
+        return index

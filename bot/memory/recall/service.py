@@ -45,26 +45,26 @@ class RecallService:
         `exclude` holds the seqs of those to pass over, and `within` the id of the only conversation to search.
         A query that `is_search` is taken to be about the past, however it is worded.
         """
-        wording = parse_query(query, self.bot_name, now, zone)
-        if not (wording.terms or wording.period):
+        parsed = parse_query(query, self.bot_name, now, zone)
+        if not (parsed.terms or parsed.period):
             return []
         if await store.index.is_behind(ignoring=exclude):
             await store.index.index_batch()  # only one: the backlog of a running import must not hold up a turn
-        frequencies = await store.search.frequencies(wording.terms, exclude)
+        frequencies = await store.search.frequencies(parsed.terms, exclude)
         if not frequencies.messages:
             return []
-        question = interpret(wording, frequencies, asker, is_search=is_search)
-        meaning = (
-            await self.semantic.look_up(store, question.topic, asker.id if asker else "") if self.semantic else None
+        interpreted = interpret(parsed, frequencies, asker, is_search=is_search)
+        compared = (
+            await self.semantic.look_up(store, interpreted.topic, asker.id if asker else "") if self.semantic else None
         )
-        if not (question.weights or question.period or meaning):
+        if not (interpreted.weights or interpreted.period or compared):
             return []
 
         lookup = ShortlistQuery(
-            question.weights,
-            question.speakers,
-            question.period,
-            similar=meaning.nearest if meaning else (),
+            interpreted.weights,
+            interpreted.speakers,
+            interpreted.period,
+            similar=compared.nearest if compared else (),
             exclude=exclude,
             size=max(limit * HITS_PER_RESULT, FEWEST_HITS),
             within=within,
@@ -72,7 +72,7 @@ class RecallService:
         shortlist = await store.search.shortlist(audience, lookup)
         if not shortlist.candidates:
             return []
-        similarities = await meaning.similarities([each.seq for each in shortlist.candidates]) if meaning else {}
-        ranking = await asyncio.to_thread(rank, question, shortlist, similarities)
+        similarities = await compared.similarities([each.seq for each in shortlist.candidates]) if compared else {}
+        ranking = await asyncio.to_thread(rank, interpreted, shortlist, similarities)
         best = [ranked.candidate.seq for ranked in ranking if ranked.is_relevant or not only_relevant][:limit]
         return await store.search.messages(audience, best)

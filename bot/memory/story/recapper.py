@@ -35,7 +35,7 @@ class StoryRecapper:
     conversation_id: str
     writer: StoryRecapWriter
     clock: Clock
-    balks: Counter[str]  # in this run and earlier ones, by the passage's hash
+    refusal_counts: Counter[str]  # in this run and earlier ones, by the passage's hash
     _declined: list[TimelineStretch] = field(default_factory=list)
     _incomplete: set[Scene] = field(default_factory=set)
 
@@ -79,12 +79,12 @@ class StoryRecapper:
             after = end
 
     async def _try_passage(self, stretch: TimelineStretch, messages: Sequence[Message]) -> bool:
-        if self.balks[hash_ := hash_of_messages(messages)] >= MOST_REFUSALS:
+        if self.refusal_counts[hash_ := hash_of_messages(messages)] >= MOST_REFUSALS:
             return False
         try:
             await self._recap_passage(stretch, messages)
         except NoUsableSummary:
-            self.balks[hash_] += 1
+            self.refusal_counts[hash_] += 1
             self._declined.append(stretch)
             if len(self._declined) >= MOST_DECLINED:
                 raise

@@ -65,11 +65,11 @@ class DiscordActions(PlatformActions):
             raise PlatformRefused("the server has no such sticker")
         return await self._post(conversation_id, key, stickers=[sticker])
 
-    async def files(self, conversation_id: str, message_id: str, kept: MediaRepository) -> Sequence[Upload]:
+    async def files(self, conversation_id: str, message_id: str, media: MediaRepository) -> Sequence[Upload]:
         attached = await self._attachments(conversation_id, message_id)
         return [Upload(each.filename, each.size, partial(_download, each)) for each in attached]
 
-    async def pictures(self, conversation_id: str, message_id: str, kept: MediaRepository) -> Sequence[bytes]:
+    async def pictures(self, conversation_id: str, message_id: str, media: MediaRepository) -> Sequence[bytes]:
         attached = await self._attachments(conversation_id, message_id)
         wanted = [each for each in attached if each.content_type in PICTURE_TYPES and each.size <= LARGEST_PICTURE]
         return [await _download(each) for each in wanted[:MOST_PICTURES]]

@@ -33,12 +33,12 @@ class MatrixActions(PlatformActions):
             conversation_id, in_reply(file_content(file, address, caption), reply_to), key
         )
 
-    async def files(self, conversation_id: str, message_id: str, kept: MediaRepository) -> Sequence[Upload]:
+    async def files(self, conversation_id: str, message_id: str, media: MediaRepository) -> Sequence[Upload]:
         """None is kept here: the homeserver has them for as long as their messages."""
         upload = to_upload(await self._event(conversation_id, message_id), self._homeserver)
         return [upload] if upload else []
 
-    async def pictures(self, conversation_id: str, message_id: str, kept: MediaRepository) -> Sequence[bytes]:
+    async def pictures(self, conversation_id: str, message_id: str, media: MediaRepository) -> Sequence[bytes]:
         content = (await self._event(conversation_id, message_id)).content
         if not media_type(content).startswith("image/") or content["info"].number("size") > LARGEST_PICTURE:
             return ()

@@ -38,8 +38,8 @@ class TerminalActions(PlatformActions):
         self._show(f"{caption}\n📎 `{path}`".strip())
         return secrets.token_hex(6)
 
-    async def files(self, conversation_id: str, message_id: str, kept: MediaRepository) -> Sequence[Upload]:
-        source = await kept.source(conversation_id, message_id)
+    async def files(self, conversation_id: str, message_id: str, media: MediaRepository) -> Sequence[Upload]:
+        source = await media.source(conversation_id, message_id)
         return attached_files(source) if source else []
 
     def _save(self, file: OutgoingFile) -> str:

@@ -18,19 +18,19 @@ class WhatsAppActions(PlatformActions, ABC):
     def __init__(self, fetch_awaited: Callable[[], Awaitable[None]]) -> None:
         self._fetch_awaited = fetch_awaited
 
-    async def files(self, conversation_id: str, message_id: str, kept: MediaRepository) -> Sequence[Upload]:
-        if await kept.source(conversation_id, message_id):  # the turn has overtaken the download
+    async def files(self, conversation_id: str, message_id: str, media: MediaRepository) -> Sequence[Upload]:
+        if await media.source(conversation_id, message_id):  # the turn has overtaken the download
             await self._fetch_awaited()
-        return await super().files(conversation_id, message_id, kept)
+        return await super().files(conversation_id, message_id, media)
 
-    async def pictures(self, conversation_id: str, message_id: str, kept: MediaRepository) -> Sequence[bytes]:
+    async def pictures(self, conversation_id: str, message_id: str, media: MediaRepository) -> Sequence[bytes]:
         await self._fetch_awaited()  # the turn may have overtaken the download
-        data = await kept.read(conversation_id, message_id)
+        data = await media.read(conversation_id, message_id)
         return [data] if data and (data.startswith(PICTURE_SIGNATURES) or data[8:12] == b"WEBP") else []
 
-    async def keep_picture(self, conversation_id: str, message_id: str, data: bytes, kept: MediaRepository) -> None:
-        if len(data) <= min(LARGEST_FILE, GROUP_MEDIA_QUOTA - await kept.total_size()):
-            await kept.add(conversation_id, message_id, data)
+    async def keep_picture(self, conversation_id: str, message_id: str, data: bytes, media: MediaRepository) -> None:
+        if len(data) <= min(LARGEST_FILE, GROUP_MEDIA_QUOTA - await media.total_size()):
+            await media.add(conversation_id, message_id, data)
 
 
 def kind_of(file: OutgoingFile) -> str:

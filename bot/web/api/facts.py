@@ -3,7 +3,7 @@
 from datetime import datetime
 from http import HTTPStatus
 
-from bot.memory.editor import MemoryEditor, pick
+from bot.memory.editor import MemoryEditor, find_fact
 from bot.web.api.declaration import route
 from bot.web.api.models import ApiModel, Name, Text, moment
 from bot.web.group_access import GroupAccess
@@ -44,15 +44,15 @@ async def add_fact(access: GroupAccess, body: NewFact, seen_from: str | None = N
 @route("PUT /groups/{group}/facts/{fact}")
 async def reword_fact(access: GroupAccess, fact: str, body: Wording, seen_from: str | None = None) -> Fact:
     audience = await access.audience_at(seen_from)
-    editor = await access.memory_editor_of(pick(await access.store.facts.current(audience), fact), audience)
+    editor = await access.memory_editor_of(find_fact(await access.store.facts.current(audience), fact), audience)
     await editor.reword(fact, body.text)
-    return _fact(pick(await access.store.facts.current(audience), fact))
+    return _fact(find_fact(await access.store.facts.current(audience), fact))
 
 
 @route("DELETE /groups/{group}/facts/{fact}")
 async def forget_fact(access: GroupAccess, fact: str, seen_from: str | None = None) -> None:
     audience = await access.audience_at(seen_from)
-    editor = await access.memory_editor_of(pick(await access.store.facts.current(audience), fact), audience)
+    editor = await access.memory_editor_of(find_fact(await access.store.facts.current(audience), fact), audience)
     await editor.forget(fact)
 
 
@@ -68,11 +68,11 @@ async def reject_fact(access: GroupAccess, fact: str, seen_from: str | None = No
 
 async def _editor_of_pending(access: GroupAccess, fact_id: str, seen_from: str | None) -> MemoryEditor:
     audience = await access.audience_at(seen_from)
-    return await access.memory_editor_of(pick(await access.store.facts.pending(audience), fact_id), audience)
+    return await access.memory_editor_of(find_fact(await access.store.facts.pending(audience), fact_id), audience)
 
 
 async def _current(editor: MemoryEditor, fact_id: str) -> Fact:
-    return _fact(pick(await editor.store.facts.current(editor.audience), fact_id))
+    return _fact(find_fact(await editor.store.facts.current(editor.audience), fact_id))
 
 
 def _fact(fact: facts.Fact) -> Fact:

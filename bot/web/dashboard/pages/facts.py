@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bot.memory.editor import MemoryEditor, pick
+from bot.memory.editor import MemoryEditor, find_fact
 from bot.memory.facts import most_relevant
 from bot.web.dashboard.declaration import RedirectBack, TemplateView, action, page
 from bot.web.dashboard.page_context import PageContext
@@ -64,7 +64,7 @@ async def reject(context: PageContext) -> RedirectBack:
 async def _editor(context: PageContext, *, is_pending: bool = False) -> MemoryEditor:
     find = context.store.facts.pending if is_pending else context.store.facts.current
     audience = await context.audience()
-    return await context.access.memory_editor_of(pick(await find(audience), context.form["id"]), audience)
+    return await context.access.memory_editor_of(find_fact(await find(audience), context.form["id"]), audience)
 
 
 def _matching(facts: Sequence[Fact], query: str) -> list[Fact]:
