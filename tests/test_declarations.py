@@ -1,10 +1,15 @@
 """What is declared once has all that it needs, and what is generated from it is up to date."""
 
 import ast
+import importlib
+import pkgutil
 import re
 
 import pytest
 
+from bot import config
+from bot.config.registry import built_in_settings
+from bot.config.setting import Setting
 from bot.providers.errors import ModelErrorKind
 from init.reference import reference_pages
 from locales import Catalog
@@ -35,6 +40,13 @@ def test_every_text_that_the_code_names_exists_and_gets_its_values():
     assert len(lookups) > 50
     for key, given in lookups:
         assert None in given or set(re.findall(r"{(\w+)", TEXTS.templates[key])) <= given, key
+
+
+def test_every_declared_setting_is_listed_once():
+    modules = [importlib.import_module(f"bot.config.{each.name}") for each in pkgutil.iter_modules(config.__path__)]
+    declared = {value.key for module in modules for value in vars(module).values() if isinstance(value, Setting)}
+
+    assert sorted(setting.key for setting in built_in_settings()) == sorted(declared)
 
 
 def test_every_fault_and_state_has_its_texts():

@@ -63,3 +63,5 @@ class BudgetSettingType:
 
 BUDGET = Setting("budget", BudgetSettingType(), NO_BUDGET, per_conversation=False)
 MEMBER_BUDGET = Setting("member_budget", BudgetSettingType(), NO_BUDGET, per_conversation=False)
+
+SETTINGS = (BUDGET, MEMBER_BUDGET)

@@ -45,3 +45,23 @@ TEMPERATURE = Setting("temperature", NumberOrAuto(0, 2), None)
 
 def zone_of(settings: Settings) -> ZoneInfo:
     return ZoneInfo(settings[TIME_ZONE])
+
+
+SETTINGS = (
+    LANGUAGE,
+    TIME_ZONE,
+    INSTRUCTIONS,
+    REPLY_MODE,
+    TRIGGER_WORDS,
+    REPLY_CHANCE,
+    ANSWER_BOTS,
+    PROXY_WAIT_SECONDS,
+    CATCH_UP_MINUTES,
+    STREAMING,
+    REPLY_BUTTONS,
+    FAILURE_STRATEGY,
+    CONTEXT_TOKENS,
+    HISTORY_MESSAGES,
+    REPLY_TOKENS,
+    TEMPERATURE,
+)

@@ -8,3 +8,5 @@ LORE_SCAN_DEPTH = Setting("lore_scan_depth", WholeNumber(0, 100), 4)
 LORE_RECURSION = Setting("lore_recursion", Switch(), True)
 PRESET = Setting("preset", Text(longest=80), "")  # its id, or its name
 FOLLOW_PRESET = Setting("follow_preset", Switch(), True)
+
+SETTINGS = (LORE_TOKENS, LORE_SCAN_DEPTH, LORE_RECURSION, PRESET, FOLLOW_PRESET)

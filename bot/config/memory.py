@@ -10,3 +10,5 @@ NOTES_LENGTH = Setting("notes_length", WholeNumber(100, 8000), 2000, per_convers
 MEMORY_TOOLS = Setting("memory_tools", Switch(), True)
 EXTRACTION = Setting("extraction", Choice(lambda: ("off", "review", "on")), "off")
 BRIEF_MINUTES = Setting("brief_minutes", WholeNumber(0, 1440), 120)
+
+SETTINGS = (RETENTION_DAYS, FACT_LIMIT, FACT_LENGTH, NOTES_LENGTH, MEMORY_TOOLS, EXTRACTION, BRIEF_MINUTES)

@@ -5,3 +5,5 @@ from bot.config.setting_types import Choice
 
 MEMBER_KEYS = Setting("member_keys", Choice(lambda: ("off", "providers", "endpoints")), "off")
 REASONING_EFFORT = Setting("reasoning_effort", Choice(lambda: ("auto", "none", "low", "medium", "high")), "auto")
+
+SETTINGS = (MEMBER_KEYS, REASONING_EFFORT)

@@ -4,3 +4,5 @@ from bot.config.setting import Setting
 from bot.config.setting_types import WholeNumber
 
 RECALLED_MESSAGES = Setting("recalled_messages", WholeNumber(0, 30), 8)
+
+SETTINGS = (RECALLED_MESSAGES,)

@@ -2,7 +2,6 @@
 
 import difflib
 from collections.abc import Iterable, Iterator
-from types import ModuleType
 from typing import Any
 
 from bot.config import (
@@ -14,6 +13,7 @@ from bot.config import (
     images,
     lore,
     memory,
+    message_recaps,
     models,
     personas,
     recall,
@@ -21,33 +21,29 @@ from bot.config import (
     schedules,
     tools,
 )
-from bot.config import message_recaps as recaps
 from bot.config.setting import Setting
 from locales import Refusal
 
 
-def declared_in(*modules: ModuleType) -> list[Setting[Any]]:
-    return [value for module in modules for value in vars(module).values() if isinstance(value, Setting)]
-
-
 def built_in_settings() -> list[Setting[Any]]:
-    return declared_in(
-        chat,
-        access,
-        attachments,
-        budgets,
-        documents,
-        images,
-        lore,
-        memory,
-        models,
-        personas,
-        recall,
-        recaps,
-        scenes,
-        schedules,
-        tools,
-    )
+    """Return Kith's own settings, in the order of `/config` and the reference."""
+    return [
+        *chat.SETTINGS,
+        *access.SETTINGS,
+        *attachments.SETTINGS,
+        *budgets.SETTINGS,
+        *documents.SETTINGS,
+        *images.SETTINGS,
+        *lore.SETTINGS,
+        *memory.SETTINGS,
+        *models.SETTINGS,
+        *personas.SETTINGS,
+        *recall.SETTINGS,
+        *message_recaps.SETTINGS,
+        *scenes.SETTINGS,
+        *schedules.SETTINGS,
+        *tools.SETTINGS,
+    ]
 
 
 class SettingRegistry:

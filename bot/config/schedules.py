@@ -46,3 +46,6 @@ def is_quiet(settings: Settings, at: int) -> bool:
     start, end = map(time.fromisoformat, settings[QUIET_HOURS].split("-"))
     moment = to_datetime(at, zone_of(settings)).time()
     return start <= moment < end if start < end else not end <= moment < start
+
+
+SETTINGS = (QUIET_HOURS,)
