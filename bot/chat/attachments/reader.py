@@ -1,10 +1,11 @@
 """Reads the files of a message, each once, and keeps what comes of it."""
 
 import asyncio
-from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+
+from cachetools import LRUCache
 
 from bot.chat.attachments.decoder import AttachmentDecoder
 from bot.chat.attachments.downloader import AttachmentDownloader
@@ -56,7 +57,7 @@ class AttachmentReader:
     senses: AttachmentDecoder
     platforms: Mapping[str, Platform]
     _locks: KeyedLocks = field(default_factory=KeyedLocks)
-    _pictures: OrderedDict[tuple[int, int, int], PromptImage] = field(default_factory=OrderedDict)
+    _pictures: LRUCache[tuple[int, int, int], PromptImage] = field(default_factory=lambda: LRUCache(CACHED_PICTURES))
 
     async def read(
         self, room: Room, asker: Member, seq: int, aim: ReadMode, most: int, *, insists: bool = False
@@ -138,12 +139,9 @@ class AttachmentReader:
         raise UnreadableAttachment(AttachmentProblem.UNSUPPORTED)
 
     def _keep_at_hand(self, key: tuple[int, int, int], image: PromptImage) -> PromptImage:
-        if key not in self._pictures:
+        if key not in self._pictures:  # a TTLCache would hold an expired picture in memory until its next write
             asyncio.get_running_loop().call_later(PICTURE_CACHE_SECONDS, self._pictures.pop, key, None)
         self._pictures[key] = image
-        self._pictures.move_to_end(key)
-        if len(self._pictures) > CACHED_PICTURES:
-            self._pictures.popitem(last=False)
         return image
 
 
