@@ -38,7 +38,7 @@ class ToolRegistry:
             if not PORTABLE_NAME.fullmatch(name) or self._tools.setdefault(name, tool) is not tool:
                 raise ValueError(f"the tool name {name!r} is taken or not portable")
 
-    async def survey(self, turn: TurnContext) -> dict[str, OfferedTool | WithheldTool]:
+    async def evaluate(self, turn: TurnContext) -> dict[str, OfferedTool | WithheldTool]:
         """Every tool by its name. Whatever breaks costs only its own tools."""
         tools = dict(self._tools)
         for source in self._sources:
@@ -46,10 +46,10 @@ class ToolRegistry:
                 tools |= {tool.spec.name: tool for tool in await source(turn)}
             except Exception:
                 log.exception("tool_source_crashed")
-        return {name: _consider(tool, turn) for name, tool in tools.items()}
+        return {name: _evaluate_tool(tool, turn) for name, tool in tools.items()}
 
 
-def _consider(tool: Tool, turn: TurnContext) -> OfferedTool | WithheldTool:
+def _evaluate_tool(tool: Tool, turn: TurnContext) -> OfferedTool | WithheldTool:
     try:
         if reason := why_unavailable(tool, turn):
             return WithheldTool(reason)

@@ -39,15 +39,15 @@ class _CappedBody(httpx.AsyncByteStream):
         unpacker = zlib.decompressobj(GZIP_OR_ZLIB) if self.encoding in ("gzip", "x-gzip", "deflate") else None
         received = unpacked = 0
         async for chunk in self.source:
-            self._admit(received := received + len(chunk))
+            self._check_size(received := received + len(chunk))
             for piece in _unpack(unpacker, chunk) if unpacker else [chunk]:
-                self._admit(unpacked := unpacked + len(piece))
+                self._check_size(unpacked := unpacked + len(piece))
                 yield piece
 
     async def aclose(self) -> None:
         await self.source.aclose()
 
-    def _admit(self, size: int) -> None:
+    def _check_size(self, size: int) -> None:
         if size > self.largest:
             raise Refusal("guard.too_large", megabytes=f"{self.largest / MEGABYTE:g}")
 

@@ -70,7 +70,7 @@ class ModelSelector:
         effort = room.settings[REASONING_EFFORT]
         if purpose is not ModelPurpose.REPLY:  # other work gets no more thinking than the model gives it anyway
             return ModelFallbackChain(links, "none" if effort == "none" else None)
-        return ModelFallbackChain(links, None if effort == "auto" else cast(Effort, effort), will_recur=True)
+        return ModelFallbackChain(links, None if effort == "auto" else cast(Effort, effort), caches_prompt=True)
 
     def resolve(self, room: Room, references: Sequence[str]) -> list[ModelChainLink]:
         """Those that the group may use now. An account of its own hides the operator's of the same name."""

@@ -81,7 +81,7 @@ def spending_account_for(room: Room, meter: SpendingMeter, member: Member | None
     member_id = member.id if member and member.kind is not AuthorKind.SYSTEM else ""
     workspace = Workspace(room.conversation.home_id, room.conversation.home_name)
     is_capped = room.conversation.is_direct and not room.is_home and own_group_id(workspace) not in meter.caps.exempt
-    return meter.tab(room.store, member_id, turn_id, workspace.id if is_capped else "")
+    return meter.account_for(room.store, member_id, turn_id, workspace.id if is_capped else "")
 
 
 def _can_stand_in(cheaper: ModelChainLink, link: ModelChainLink, use: ModelChainRequest) -> bool:

@@ -11,7 +11,7 @@ from bot.core.clock import Clock
 from bot.core.log import Log
 from bot.memory.fact_extraction import FactExtractor, UnreadableFactsAnswer
 from bot.providers.errors import ModelError, OverBudget
-from bot.providers.spending.meter import ASKS_AGAIN_AFTER
+from bot.providers.spending.meter import RETRY_AT_LIMIT_AFTER
 from repositories.storage import Storage
 from repositories.work.jobs import BackgroundJob
 
@@ -45,7 +45,7 @@ class FactExtractionWorker:
             async with asyncio.timeout(DEADLINE_SECONDS):
                 last = await FactExtractor(store, room.settings, room.texts, self.bot_name, batch).run(model)
         except OverBudget:
-            await store.jobs.postpone(job, self.clock() + ASKS_AGAIN_AFTER)
+            await store.jobs.postpone(job, self.clock() + RETRY_AT_LIMIT_AFTER)
             return
         except (ModelError, UnreadableFactsAnswer, TimeoutError) as error:
             log.warning("extraction_failed", conversation=room.id, attempt=job.attempt, cause=repr(error))

@@ -10,7 +10,7 @@ from bot.core.log import Log
 from bot.memory.message_recaps import wants_recap, write_recap
 from bot.memory.summaries import NoUsableSummary
 from bot.providers.errors import ModelError, OverBudget
-from bot.providers.spending.meter import ASKS_AGAIN_AFTER
+from bot.providers.spending.meter import RETRY_AT_LIMIT_AFTER
 from repositories.memory.message_recap_queue import KIND
 from repositories.records import Message
 from repositories.storage import Storage
@@ -34,7 +34,7 @@ class MessageRecapWorker:
             try:
                 await self._run(job)
             except OverBudget:
-                await self.storage.group(job.group_id).jobs.postpone(job, self.clock() + ASKS_AGAIN_AFTER)
+                await self.storage.group(job.group_id).jobs.postpone(job, self.clock() + RETRY_AT_LIMIT_AFTER)
 
     async def _run(self, job: BackgroundJob) -> None:
         queue, room = self.storage.group(job.group_id).message_recap_queue, await self.rooms.find(job.conversation_id)
@@ -58,7 +58,7 @@ class MessageRecapWorker:
         except OverBudget:
             raise
         except ModelError as error:
-            return error.fault
+            return error.kind
         except NoUsableSummary:
             return "no_answer"
         await queue.complete(message, recap)

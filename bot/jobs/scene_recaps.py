@@ -8,7 +8,7 @@ from bot.core.clock import MINUTE, Clock
 from bot.core.log import Log
 from bot.memory.summaries import NoUsableSummary
 from bot.providers.errors import ModelError, OverBudget
-from bot.providers.spending.meter import ASKS_AGAIN_AFTER
+from bot.providers.spending.meter import RETRY_AT_LIMIT_AFTER
 from locales import Refusal
 from repositories.memory.scene_recaps import RECAP_JOB
 from repositories.storage import Storage
@@ -37,7 +37,7 @@ class SceneRecapWorker:
             if room and room.group.id == job.group_id:
                 await self._catch_up(room)
         except OverBudget:
-            await jobs.postpone(job, self.clock() + ASKS_AGAIN_AFTER)
+            await jobs.postpone(job, self.clock() + RETRY_AT_LIMIT_AFTER)
             return
         except (ModelError, NoUsableSummary, Refusal) as error:
             log.warning("recap_failed", conversation=job.conversation_id, attempt=job.attempt, cause=repr(error))

@@ -9,7 +9,7 @@ from bot.core.log import Log
 from bot.core.prompt import PromptMessage, estimate_tokens
 from bot.plugins.discovery import BrokenPlugin
 from bot.plugins.plugin import Plugin
-from bot.plugins.validation import check
+from bot.plugins.validation import validate_plugin
 from locales import DEFAULT_LANGUAGE, Catalog, SetupError, Texts
 from tools.context import TurnContext
 from tools.registry import ToolSource
@@ -50,33 +50,33 @@ def install(built_in: Iterable[Plugin], found: Iterable[Plugin | BrokenPlugin], 
     for plugin in built_in:
         _add(plugin, additions)
     for each in found:
-        if isinstance(verdict := _examine(each, additions, names, catalog.default), BrokenPlugin):
-            broken.append(verdict)
+        if isinstance(result := _accept(each, additions, names, catalog.default), BrokenPlugin):
+            broken.append(result)
         else:
-            _add(verdict, additions)
-            names.append(verdict.name)
-            catalog.extend(verdict.texts)
+            _add(result, additions)
+            names.append(result.name)
+            catalog.extend(result.texts)
     return InstalledPlugins(additions, names, broken)
 
 
-def _examine(
-    plugin: Plugin | BrokenPlugin, others: Plugin, names: Sequence[str], texts: Texts
-) -> Plugin | BrokenPlugin:
+def _accept(plugin: Plugin | BrokenPlugin, others: Plugin, names: Sequence[str], texts: Texts) -> Plugin | BrokenPlugin:
     if isinstance(plugin, BrokenPlugin):
         return plugin
     try:
         if plugin.name in names:  # they would share their storage
             raise SetupError("plugins.name_taken", name=plugin.name)
         plugin = replace(plugin, commands=sorted(plugin.commands, key=lambda each: each.path[0]))
-        check(plugin, others, Texts(texts.language, {**plugin.texts.get(DEFAULT_LANGUAGE, {}), **texts.templates}))
+        validate_plugin(
+            plugin, others, Texts(texts.language, {**plugin.texts.get(DEFAULT_LANGUAGE, {}), **texts.templates})
+        )
     except SetupError as error:
         return BrokenPlugin(plugin.name, error.explain(texts))
     except Exception as error:
         return BrokenPlugin(plugin.name, f"{type(error).__name__}: {error}")
     return replace(
         plugin,
-        sources=_fenced(plugin.sources),
-        steady_sources=_fenced(plugin.steady_sources),
+        sources=_isolated(plugin.sources),
+        steady_sources=_isolated(plugin.steady_sources),
         tool_sources=list(map(_with_a_deadline, plugin.tool_sources)),
     )
 
@@ -89,7 +89,7 @@ def _with_a_deadline(source: ToolSource) -> ToolSource:
     return tools
 
 
-def _fenced(sources: Iterable[ContextSource]) -> list[ContextSource]:
+def _isolated(sources: Iterable[ContextSource]) -> list[ContextSource]:
     return [_IsolatedContextSource(source.name, source.share, source) for source in sources]
 
 

@@ -18,7 +18,7 @@ LONGEST_DESCRIPTION, MOST_OPTIONS, MOST_TOPICS = 100, 25, 100
 TITLE, MOST_MENU_ENTRIES = re.compile(r".{1,32}"), 15
 
 
-def check(plugin: Plugin, others: Plugin, texts: Texts) -> None:
+def validate_plugin(plugin: Plugin, others: Plugin, texts: Texts) -> None:
     """`others` is all that has been accepted, and `texts` has the plugin's own too. Raises `SetupError`."""
     _require_names([plugin.name], ())
     _require_names((each.key for each in plugin.settings), (each.key for each in others.settings))

@@ -7,12 +7,12 @@ from functools import lru_cache
 import httpx
 
 from bot.core.clock import Clock
-from bot.providers.catalogue import OPENAI_MODEL, UNKNOWN, DiscoveredModels, ModelCatalogue, ModelInfo, ModelListing
+from bot.providers.catalogue import OPENAI_MODEL, UNKNOWN, LearnedModelInfo, ModelCatalogue, ModelInfo, ModelListing
 from bot.providers.chain import ModelChainLink
 from bot.providers.circuit_breaker import CircuitBreaker
 from bot.providers.key_rotation import KeyRotatingModel
-from bot.providers.price_list import published_facts
-from bot.providers.provider import ModelProvider
+from bot.providers.price_list import published_model_info
+from bot.providers.registry import ModelProvider
 from bot.providers.streaming import ModelEndpoint, RetryPolicy, StreamingModel
 from repositories.spending.records import Payer
 
@@ -39,44 +39,50 @@ class ProviderDependencies:
 
 
 class ProviderAccount:
-    def __init__(self, name: str, payer: Payer, credentials: ProviderCredentials, wire: ProviderDependencies) -> None:
+    def __init__(
+        self, name: str, payer: Payer, credentials: ProviderCredentials, dependencies: ProviderDependencies
+    ) -> None:
         self.name, self.payer, self.provider = name, payer, credentials.provider
-        self._credentials, self._wire, self._learned = credentials, wire, DiscoveredModels()
+        self._credentials, self._dependencies, self._learned = credentials, dependencies, LearnedModelInfo()
         self._keys = credentials.keys or [""]
-        self._key_rests = [CircuitBreaker(wire.clock) for _ in self._keys]
+        self._key_breakers = [CircuitBreaker(dependencies.clock) for _ in self._keys]
         self.pinned: dict[str, ModelInfo] = {}  # by the environment, which has the last word
         self.link = lru_cache(LINKS_KEPT)(self._link)  # a link remembers its rest, and what its model refuses
 
     @property
-    def learned(self) -> DiscoveredModels:
+    def learned(self) -> LearnedModelInfo:
         return self._learned
 
     @property
-    def is_at_providers_own(self) -> bool:
+    def uses_official_url(self) -> bool:
         return self.provider.is_hosted and self._credentials.base_url == self.provider.base_url
 
-    def learn(self, learned: DiscoveredModels) -> None:
+    def learn(self, learned: LearnedModelInfo) -> None:
         if learned != self._learned:
             self._learned = learned
             self.link.cache_clear()
 
     def info(self, model: str) -> ModelInfo:
-        found = self._wire.catalogue.find(self.provider.name, model, self._learned)
+        found = self._dependencies.catalogue.find(self.provider.name, model, self._learned)
         if found.input_price is None and self._has_list_prices(model):
-            found = published_facts(self.provider.name, model).overlaid(found)
+            found = published_model_info(self.provider.name, model).overlaid(found)
         return found.overlaid(self.pinned.get(model, UNKNOWN))
 
     def text_models(self) -> list[str]:
-        shipped = self._wire.catalogue.names(self.provider.name) if self.is_at_providers_own else []
+        shipped = self._dependencies.catalogue.names(self.provider.name) if self.uses_official_url else []
         names = dict.fromkeys([*self.pinned, *self._learned.registered, *shipped, *self._learned.listed])
         return [name for name in names if self.info(name).kind in ("text", None)]
 
     def clients(self, model: str) -> list[StreamingModel]:
         """One for each key."""
-        wire, address, is_private = self._wire, self._credentials.base_url, self.payer is not Payer.OPERATOR
+        dependencies, address, is_private = (
+            self._dependencies,
+            self._credentials.base_url,
+            self.payer is not Payer.OPERATOR,
+        )
         overrides = self._learned.registered.get(model, UNKNOWN).overlaid(self.pinned.get(model, UNKNOWN))
         endpoints = (ModelEndpoint(address, model, key, self.info(model), is_private, overrides) for key in self._keys)
-        return [self.provider.api(wire.http, endpoint, wire.retry_policy) for endpoint in endpoints]
+        return [self.provider.api(dependencies.http, endpoint, dependencies.retry_policy) for endpoint in endpoints]
 
     async def fetch_listing(self) -> ModelListing:
         """Raises `ModelError`."""
@@ -84,8 +90,8 @@ class ProviderAccount:
 
     def _has_list_prices(self, model: str) -> bool:
         """The provider `openai` also stands for any compatible server, whose models may be called anything."""
-        return self.provider.name != "openai" or self.is_at_providers_own or bool(OPENAI_MODEL.match(model))
+        return self.provider.name != "openai" or self.uses_official_url or bool(OPENAI_MODEL.match(model))
 
     def _link(self, model: str) -> ModelChainLink:
-        rotating = KeyRotatingModel(self.clients(model), self._key_rests)
-        return ModelChainLink(f"{self.name}/{model}", rotating, self.payer, CircuitBreaker(self._wire.clock))
+        rotating = KeyRotatingModel(self.clients(model), self._key_breakers)
+        return ModelChainLink(f"{self.name}/{model}", rotating, self.payer, CircuitBreaker(self._dependencies.clock))

@@ -9,18 +9,18 @@ from bot.core.prompt import PromptMessage
 from bot.providers.anthropic_stream import BLOCKS, AnthropicStreamDecoder
 from bot.providers.dialect import ApiDialect, Json
 from bot.providers.model import ModelRequest, OnText
-from bot.providers.tool_specs import acceptable
+from bot.providers.tool_specs import portable_tools
 
 VERSION = "2023-06-01"
 CACHED = {"cache_control": {"type": "ephemeral"}}
 SMALLEST_THINKING_BUDGET = 1024
-HOTTEST = 1.0
+MAX_TEMPERATURE = 1.0
 THINKING_TYPES = {"none": "disabled", "minimal": "between_tools"}  # for the efforts that are no level of its own
 
 
 class AnthropicDialect(ApiDialect):
     list_path = "models?limit=1000"
-    dispensable = (
+    optional_parameters = (
         ("temperature", re.compile(r"temperature")),
         ("top_p", re.compile(r"top_p")),
         ("top_k", re.compile(r"top_k")),
@@ -34,11 +34,11 @@ class AnthropicDialect(ApiDialect):
         opening = list(itertools.takewhile(lambda message: message.role == "system", request.messages))
         system = [block for message in opening for block in _blocks(message)]
         messages = _encode_messages(request.messages[len(opening) :])
-        if request.will_recur:
+        if request.caches_prompt:
             _mark_for_caching(system, messages)
         thinking = self._thinking(request)
         thinks = bool(thinking) and thinking["thinking"]["type"] != "disabled"
-        temperature = None if thinks or request.temperature is None else min(request.temperature, HOTTEST)
+        temperature = None if thinks or request.temperature is None else min(request.temperature, MAX_TEMPERATURE)
         optional = {"system": system or None, "temperature": temperature, **thinking, **_encode_tools(request)}
         if not thinks and self.info.takes_temperature is not False:  # and it takes only one of temperature and top_p
             optional["top_k"] = request.samplers.get("top_k")
@@ -78,7 +78,7 @@ def _listed_thinking(entry: Json) -> Json:
 def _encode_tools(request: ModelRequest) -> Json:
     tools = [
         {"name": spec.name, "description": spec.description, "input_schema": spec.parameters}
-        for spec in acceptable(request.tools)
+        for spec in portable_tools(request.tools)
     ]
     called = dict.fromkeys(call.name for message in request.messages for call in message.tool_calls)
     if tools or not called:

@@ -36,7 +36,7 @@ class AnthropicStreamDecoder(StreamDecoder):
                 self._count(chunk["message"])
             case "content_block_start":
                 self._blocks[chunk["index"]] = chunk["content_block"]
-                self._say(chunk["content_block"].get("text"))
+                self._emit_text(chunk["content_block"].get("text"))
             case "content_block_delta":
                 self._read_delta(self._blocks[chunk["index"]], chunk["delta"])
             case "message_delta":
@@ -53,7 +53,7 @@ class AnthropicStreamDecoder(StreamDecoder):
         for name in STREAMED_FIELDS:
             if name in delta:
                 block[name] = (block.get(name) or "") + delta[name]
-        self._say(delta.get("text"))
+        self._emit_text(delta.get("text"))
 
     def _count(self, holder: Json) -> None:
         """The counts are running totals."""

@@ -52,7 +52,7 @@ UNKNOWN = ModelInfo()
 ModelListing = Mapping[str, ModelInfo]
 
 
-class DiscoveredModels(BaseModel):
+class LearnedModelInfo(BaseModel):
     """What has been found out about one account's models. An admin's word outweighs the provider's list."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
@@ -76,14 +76,14 @@ class ModelCatalogue:
     """The facts that come with Kith, by provider."""
 
     def __init__(self) -> None:
-        self._facts: dict[str, dict[str, Any]] = tomllib.loads(SHIPPED.read_text("utf-8"))
+        self._shipped: dict[str, dict[str, Any]] = tomllib.loads(SHIPPED.read_text("utf-8"))
 
     def names(self, provider: str) -> list[str]:
-        return [name for name in self._facts.get(provider, {}) if name != EVERY_MODEL]
+        return [name for name in self._shipped.get(provider, {}) if name != EVERY_MODEL]
 
-    def find(self, provider: str, name: str, learned: DiscoveredModels | None = None) -> ModelInfo:
+    def find(self, provider: str, name: str, learned: LearnedModelInfo | None = None) -> ModelInfo:
         """A dated snapshot has the facts of its family."""
-        known = self._facts.get(provider, {})
+        known = self._shipped.get(provider, {})
         shipped = known.get(EVERY_MODEL, {}) | (known.get(name) or known.get(SNAPSHOT.sub("", name), {}))
         layers = (learned.listed, learned.registered) if learned else ()
         return reduce(ModelInfo.overlaid, (each[name] for each in layers if name in each), ModelInfo(**shipped))
@@ -92,15 +92,17 @@ class ModelCatalogue:
 def to_listing(entries: Iterable[tuple[object, Mapping[str, Any]]]) -> ModelListing:
     """From a provider's model list, which is trusted no further than it makes sense."""
     listing = {
-        name: sensible_info(facts) for name, facts in entries if isinstance(name, str) and MODEL_NAME.fullmatch(name)
+        name: valid_model_info(fields)
+        for name, fields in entries
+        if isinstance(name, str) and MODEL_NAME.fullmatch(name)
     }
     return dict(list(listing.items())[:MOST_LISTED])
 
 
-def sensible_info(facts: Mapping[str, Any]) -> ModelInfo:
+def valid_model_info(fields: Mapping[str, Any]) -> ModelInfo:
     """Those of the facts that are valid."""
     try:
-        return ModelInfo(**facts)
+        return ModelInfo(**fields)
     except ValidationError as error:
         wrong = {problem["loc"][0] for problem in error.errors()}
-        return ModelInfo(**{name: value for name, value in facts.items() if name not in wrong})
+        return ModelInfo(**{name: value for name, value in fields.items() if name not in wrong})

@@ -20,7 +20,7 @@ class ModelChainLink:
     reference: str  # `account/model`, as people write it
     model: LanguageModel
     payer: Payer  # whose key it uses
-    rest: CircuitBreaker
+    breaker: CircuitBreaker
     near_limit: Sequence["ModelChainLink"] = ()  # what the chain goes on with once most of a budget is spent
 
 
@@ -28,10 +28,10 @@ class ModelFallbackChain:
     """A `LanguageModel`, whose name and abilities are those of the link that will be asked next."""
 
     def __init__(
-        self, links: Sequence[ModelChainLink], effort: Effort | None = None, *, will_recur: bool = False
+        self, links: Sequence[ModelChainLink], effort: Effort | None = None, *, caches_prompt: bool = False
     ) -> None:
-        self.links, self._effort, self._will_recur = links, effort, will_recur
-        self._untried = sorted(links, key=lambda link: link.rest.is_on)
+        self.links, self._effort, self._caches_prompt = links, effort, caches_prompt
+        self._untried = sorted(links, key=lambda link: link.breaker.is_open)
         self.completions: list[Completion] = []
 
     @property
@@ -74,46 +74,46 @@ class ModelFallbackChain:
 
     async def complete(self, request: ModelRequest, on_text: OnText) -> Completion:
         """On `ModelErrorKind.TOO_LONG`, ask again with less: `context_tokens` may now be that of a smaller model."""
-        watched = TrackedTextCallback(on_text)
+        tracked = TrackedTextCallback(on_text)
         while True:
             link = self.current
             try:
-                completion = await link.model.complete(self._fitted(request), watched)
+                completion = await link.model.complete(self._request_for_current(request), tracked)
             except NearBudgetLimit as error:
-                self._untried[1:] = sorted(link.near_limit, key=lambda each: each.rest.is_on)
+                self._untried[1:] = sorted(link.near_limit, key=lambda each: each.breaker.is_open)
                 self._fall_back(request, error)
             except ModelError as error:
-                link.rest.begin(error)
+                link.breaker.record_failure(error)
                 # People have read the text, so another model would say it twice.
-                if watched.has_text or error.fault is ModelErrorKind.TOO_LONG or len(self._untried) == 1:
+                if tracked.has_text or error.kind is ModelErrorKind.TOO_LONG or len(self._untried) == 1:
                     raise
                 self._fall_back(request, error)
             else:
-                link.rest.end()
+                link.breaker.record_success()
                 self.completions.append(replace(completion, origin=link.reference))
                 return self.completions[-1]
 
     def _fall_back(self, request: ModelRequest, error: ModelError) -> None:
         failed = self._untried.pop(0)
-        if error.fault is not ModelErrorKind.OVER_BUDGET:
+        if error.kind is not ModelErrorKind.OVER_BUDGET:
             log.warning("model_fell_back", model=failed.reference, to=self.current.reference, cause=error)
         size = request.estimated_tokens
         if size > (self.context_tokens or size):  # some servers would cut it without a word
             raise ModelError(ModelErrorKind.TOO_LONG, f"about {size} tokens are too many for {self.name}") from error
 
-    def _fitted(self, request: ModelRequest) -> ModelRequest:
+    def _request_for_current(self, request: ModelRequest) -> ModelRequest:
         return replace(
             request,
-            messages=list(_as_known_to(self.current, request.messages)),
+            messages=list(_adapted_for(self.current, request.messages)),
             effort=self._effort,
-            will_recur=self._will_recur,
-            gives_up_on=frozenset(ModelErrorKind)
-            if any(not link.rest.is_on for link in self._untried[1:])
+            caches_prompt=self._caches_prompt,
+            no_retry_on=frozenset(ModelErrorKind)
+            if any(not link.breaker.is_open for link in self._untried[1:])
             else frozenset(),
         )
 
 
-def _as_known_to(link: ModelChainLink, messages: Sequence[PromptMessage]) -> Iterator[PromptMessage]:
+def _adapted_for(link: ModelChainLink, messages: Sequence[PromptMessage]) -> Iterator[PromptMessage]:
     """Without what only another model would understand: its signatures, its reasoning, its form of ids."""
     new_ids: dict[str | None, str] = {}
     for position, message in enumerate(messages):

@@ -3,8 +3,8 @@
 from bot.core.clock import HOUR, MINUTE, SECOND, Clock
 from bot.providers.errors import ModelError, ModelErrorKind
 
-LONGEST_REST = HOUR
-RESTS = {
+LONGEST_OPEN = HOUR
+OPEN_FOR = {
     ModelErrorKind.UNAUTHORISED: 10 * MINUTE,
     ModelErrorKind.NO_CREDIT: 10 * MINUTE,
     ModelErrorKind.NOT_FOUND: 10 * MINUTE,
@@ -21,12 +21,12 @@ class CircuitBreaker:
         self._clock, self._until = clock, 0
 
     @property
-    def is_on(self) -> bool:
+    def is_open(self) -> bool:
         return bool(self._until) and self._clock() < self._until
 
-    def begin(self, error: ModelError) -> None:
-        if usual := RESTS.get(error.fault):
-            self._until = self._clock() + int(min((error.retry_after or 0) * SECOND or usual, LONGEST_REST))
+    def record_failure(self, error: ModelError) -> None:
+        if usual := OPEN_FOR.get(error.kind):
+            self._until = self._clock() + int(min((error.retry_after or 0) * SECOND or usual, LONGEST_OPEN))
 
-    def end(self) -> None:
+    def record_success(self) -> None:
         self._until = 0

@@ -43,10 +43,10 @@ class OpenAICompatibleModel(StreamingModel):
         if isinstance(self._dialect, OpenAIResponsesDialect) and (
             error.status in NO_SUCH_ROUTE or WANTS_CHAT.search(error.detail)
         ):
-            self._speak(ChatCompletionsDialect)
+            self._use_dialect(ChatCompletionsDialect)
             return True
         if WANTS_RESPONSES.search(error.detail) and self._dialects.get(OpenAIResponsesDialect) not in tried:
-            self._speak(OpenAIResponsesDialect)
+            self._use_dialect(OpenAIResponsesDialect)
             return True
         return False
 
@@ -62,7 +62,7 @@ class OpenAICompatibleModel(StreamingModel):
                 async with asyncio.timeout(PROBE_SECONDS):
                     served = await self._probe.identify(expects_ollama=self._expects_ollama)
             except (ModelError, TimeoutError) as error:
-                if isinstance(error, ModelError) and error.fault is ModelErrorKind.UNREACHABLE:
+                if isinstance(error, ModelError) and error.kind is ModelErrorKind.UNREACHABLE:
                     raise
                 self._probe_at = loop.time() + PROBE_SECONDS  # it may still be loading
             else:
@@ -74,9 +74,9 @@ class OpenAICompatibleModel(StreamingModel):
         if served.token_limit and served.token_limit < (info.context_tokens or math.inf):
             info = info.model_copy(update={"context_tokens": served.token_limit})
         self._is_self_hosted = served.dialect is not None
-        self._speak(served.dialect or type(self._dialect))
+        self._use_dialect(served.dialect or type(self._dialect))
         for dialect in self._dialects.values():
             dialect.info = info
 
-    def _speak(self, kind: type[ApiDialect]) -> None:
+    def _use_dialect(self, kind: type[ApiDialect]) -> None:
         self._dialect = self._dialects.setdefault(kind, kind(self.name, self.info))

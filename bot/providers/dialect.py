@@ -57,7 +57,7 @@ class StreamDecoder(ABC):
     @abstractmethod
     def _read_chunk(self, chunk: Json) -> bool: ...
 
-    def _say(self, text: str | None) -> None:
+    def _emit_text(self, text: str | None) -> None:
         if text:
             self._text.append(text)
             self._on_text(text)
@@ -68,7 +68,7 @@ class ApiDialect(ABC):
 
     list_path: ClassVar[str]
     # Parameters that a request can do without, and how a server words its refusal of each.
-    dispensable: ClassVar[Sequence[tuple[str, re.Pattern[str]]]]
+    optional_parameters: ClassVar[Sequence[tuple[str, re.Pattern[str]]]]
     effort_refusal: ClassVar[re.Pattern[str]]
 
     def __init__(self, model: str, info: ModelInfo) -> None:
@@ -104,17 +104,17 @@ class ApiDialect(ABC):
 
     def adapt(self, error: ModelError, request: ModelRequest) -> bool:
         """Learn from the refusal of a request, and return whether it would now be sent differently."""
-        if error.fault is ModelErrorKind.TOO_LONG:
+        if error.kind is ModelErrorKind.TOO_LONG:
             if limit := PLAN_LIMIT.search(error.detail):
                 self._token_limit = int(limit[1])
             return False
         sent = self._parameters(self.encode(request)[1])
-        refused = {name for name, wording in self.dispensable if name in sent and wording.search(error.detail)}
+        refused = {name for name, wording in self.optional_parameters if name in sent and wording.search(error.detail)}
         effort = self._effort(request)
         if (
             effort
             and not refused
-            and error.fault is ModelErrorKind.REJECTED
+            and error.kind is ModelErrorKind.REJECTED
             and self.effort_refusal.search(error.detail)
         ):
             self._refused_efforts.add(effort)

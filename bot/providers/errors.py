@@ -20,7 +20,7 @@ TOO_LONG = re.compile(
     re.IGNORECASE,
 )
 # Worded as a rate limit, but this one request is over a whole minute's allowance, so waiting cannot help.
-OVER_THE_ALLOWANCE = re.compile(r"request too large for", re.IGNORECASE)
+OVER_MINUTE_QUOTA = re.compile(r"request too large for", re.IGNORECASE)
 NO_CREDIT = re.compile(r"insufficient[ _](quota|credit|balance|funds)|credit balance is too low", re.IGNORECASE)
 SPENDING_LIMIT = re.compile(r"(key|budget).*limit exceeded", re.IGNORECASE)  # OpenRouter says so with HTTP 403
 FLAGGED = re.compile(r"moderation|flagged|content[ _](policy|filter|management)|guardrail|request blocked", re.I)
@@ -43,10 +43,10 @@ class ModelErrorKind(StrEnum):
     OVER_BUDGET = "over_budget"
 
 
-PASSING_FAULTS = frozenset(
+TRANSIENT_ERRORS = frozenset(
     {ModelErrorKind.UNREACHABLE, ModelErrorKind.RATE_LIMITED, ModelErrorKind.SERVER, ModelErrorKind.CUT}
 )
-FAULT_BY_STATUS = {
+KIND_BY_STATUS = {
     401: ModelErrorKind.UNAUTHORISED,
     402: ModelErrorKind.NO_CREDIT,
     403: ModelErrorKind.UNAUTHORISED,
@@ -60,20 +60,20 @@ FAULT_BY_STATUS = {
 class ModelError(Exception):
     """`detail` is the provider's own words: for the operator, never for a chat."""
 
-    def __init__(self, fault: ModelErrorKind, detail: str, retry_after: float | None = None, status: int = 0) -> None:
+    def __init__(self, kind: ModelErrorKind, detail: str, retry_after: float | None = None, status: int = 0) -> None:
         self.status = status  # of HTTP, if that is what failed
-        self.fault, self.detail, self.retry_after = fault, " ".join(detail.split())[:LONGEST_DETAIL], retry_after
-        super().__init__(f"{fault}: {self.detail}")
+        self.kind, self.detail, self.retry_after = kind, " ".join(detail.split())[:LONGEST_DETAIL], retry_after
+        super().__init__(f"{kind}: {self.detail}")
 
     def advice(self, texts: Texts) -> str:
-        return texts(f"operator.model.{self.fault}", cause=self.detail)
+        return texts(f"operator.model.{self.kind}", cause=self.detail)
 
 
 class PrivateModelError(ModelError):
     """Of a group's or a member's own account. Their provider's words may quote a secret, so none are kept."""
 
     def __init__(self, error: ModelError) -> None:
-        super().__init__(error.fault, "on a key that is not the operator's", error.retry_after)
+        super().__init__(error.kind, "on a key that is not the operator's", error.retry_after)
 
     def advice(self, texts: Texts) -> str:
         return texts("models.operator.not_yours")
@@ -122,9 +122,9 @@ def _classify(status: int, detail: str) -> ModelErrorKind:
         return ModelErrorKind.UNAUTHORISED
     if status in (400, 403) and FLAGGED.search(detail):
         return ModelErrorKind.FILTERED
-    if (OVER_THE_ALLOWANCE if status == 429 else TOO_LONG).search(detail):
+    if (OVER_MINUTE_QUOTA if status == 429 else TOO_LONG).search(detail):
         return ModelErrorKind.TOO_LONG
-    return FAULT_BY_STATUS.get(status, ModelErrorKind.SERVER if status >= 500 else ModelErrorKind.REJECTED)
+    return KIND_BY_STATUS.get(status, ModelErrorKind.SERVER if status >= 500 else ModelErrorKind.REJECTED)
 
 
 def _describe(error: Any) -> str:

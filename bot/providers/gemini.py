@@ -12,7 +12,7 @@ from bot.core.prompt import PromptMessage, ToolCall
 from bot.providers.dialect import ApiDialect, Json
 from bot.providers.gemini_stream import SIGNATURE, GeminiStreamDecoder
 from bot.providers.model import ModelRequest, OnText
-from bot.providers.tool_specs import acceptable
+from bot.providers.tool_specs import portable_tools
 
 TOOL_NAME = re.compile(r"[A-Za-z_][\w.:-]{0,127}", re.ASCII)
 SAMPLERS = ("top_p", "top_k", "presence_penalty", "frequency_penalty", "seed")
@@ -23,7 +23,7 @@ UNSIGNED = "skip_thought_signature_validator"  # stands in on a call that anothe
 
 class GeminiDialect(ApiDialect):
     list_path = "models?pageSize=1000"
-    dispensable = (
+    optional_parameters = (
         ("temperature", re.compile(r"temperature", re.I)),
         ("topK", re.compile(r"top_?k", re.I)),
         *((name, re.compile(r"penalty", re.I)) for name in ("presencePenalty", "frequencyPenalty")),
@@ -39,7 +39,7 @@ class GeminiDialect(ApiDialect):
         opening = list(itertools.takewhile(lambda message: message.role == "system", request.messages))
         declarations = [
             {"name": spec.name, "description": spec.description, "parametersJsonSchema": spec.parameters}
-            for spec in acceptable(request.tools if self.calls_tools else (), TOOL_NAME)
+            for spec in portable_tools(request.tools if self.calls_tools else (), TOOL_NAME)
         ]
         config = {
             "maxOutputTokens": self._reply_tokens(request),
@@ -74,11 +74,11 @@ class GeminiDialect(ApiDialect):
     def read_list(self, document: Any) -> Iterator[tuple[object, Json]]:
         for entry in document["models"]:
             methods = entry.get("supportedGenerationMethods", ())
-            facts = {"context_tokens": entry.get("inputTokenLimit"), "reply_tokens": entry.get("outputTokenLimit")}
+            fields = {"context_tokens": entry.get("inputTokenLimit"), "reply_tokens": entry.get("outputTokenLimit")}
             if "embedContent" in methods:
-                yield entry["name"].removeprefix("models/"), facts | {"kind": "embedding"}
+                yield entry["name"].removeprefix("models/"), fields | {"kind": "embedding"}
             elif "generateContent" in methods and not NOT_FOR_CHAT.search(entry["name"]):
-                yield entry["name"].removeprefix("models/"), facts
+                yield entry["name"].removeprefix("models/"), fields
 
 
 def _encode_contents(messages: Sequence[PromptMessage]) -> list[Json]:

@@ -15,7 +15,10 @@ BLOCKED = (
 FINISHES = {"STOP": FinishReason.COMPLETE, "MAX_TOKENS": FinishReason.LENGTH, "CONTINUATION": FinishReason.LENGTH}
 FINISHES |= dict.fromkeys(BLOCKED, FinishReason.FILTERED)
 # Any other ending, such as a malformed call, is the server's fault, and another try usually goes well.
-FAULTS = {"MISSING_THOUGHT_SIGNATURE": ModelErrorKind.REJECTED, "PUP_LIMITED_DISABLED": ModelErrorKind.UNAUTHORISED}
+ERROR_KINDS = {
+    "MISSING_THOUGHT_SIGNATURE": ModelErrorKind.REJECTED,
+    "PUP_LIMITED_DISABLED": ModelErrorKind.UNAUTHORISED,
+}
 
 
 class GeminiStreamDecoder(StreamDecoder):
@@ -46,7 +49,7 @@ class GeminiStreamDecoder(StreamDecoder):
         if (reason := candidate.get("finishReason")) in FINISHES:
             self._finish, self.is_complete = FINISHES[reason], True
         elif reason and reason != "FINISH_REASON_UNSPECIFIED":
-            raise ModelError(FAULTS.get(reason, ModelErrorKind.SERVER), f"the model finished with {reason}")
+            raise ModelError(ERROR_KINDS.get(reason, ModelErrorKind.SERVER), f"the model finished with {reason}")
         return bool(parts)
 
     def _read_part(self, part: Json) -> None:
@@ -60,4 +63,4 @@ class GeminiStreamDecoder(StreamDecoder):
         if part.get("thought"):
             self._reasoning.append(part.get("text", ""))
         else:
-            self._say(part.get("text"))
+            self._emit_text(part.get("text"))

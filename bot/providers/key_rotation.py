@@ -10,13 +10,13 @@ from bot.providers.errors import ModelError, ModelErrorKind
 from bot.providers.model import Completion, ModelRequest, OnText, TrackedTextCallback
 from bot.providers.streaming import StreamingModel
 
-KEY_FAULTS = frozenset({ModelErrorKind.UNAUTHORISED, ModelErrorKind.NO_CREDIT, ModelErrorKind.RATE_LIMITED})
+KEY_ERRORS = frozenset({ModelErrorKind.UNAUTHORISED, ModelErrorKind.NO_CREDIT, ModelErrorKind.RATE_LIMITED})
 
 
 class KeyRotatingModel:
-    def __init__(self, clients: Sequence[StreamingModel], rests: Sequence[CircuitBreaker]) -> None:
+    def __init__(self, clients: Sequence[StreamingModel], breakers: Sequence[CircuitBreaker]) -> None:
         """A client and a rest for each key."""
-        self._first, self._keys = clients[0], list(zip(clients, rests, strict=True))
+        self._first, self._keys = clients[0], list(zip(clients, breakers, strict=True))
         self._turns = itertools.cycle(range(len(clients)))
         self.name = self._first.name
 
@@ -50,20 +50,20 @@ class KeyRotatingModel:
         await self._first.check()
 
     async def complete(self, request: ModelRequest, on_text: OnText) -> Completion:
-        start, watched = next(self._turns), TrackedTextCallback(on_text)
+        start, tracked = next(self._turns), TrackedTextCallback(on_text)
         in_turn = [*self._keys[start:], *self._keys[:start]]
-        waiting = [(client, rest) for client, rest in in_turn if not rest.is_on] or in_turn
+        waiting = [(client, breaker) for client, breaker in in_turn if not breaker.is_open] or in_turn
         while True:
-            client, rest = waiting.pop(0)
-            impatient = replace(request, gives_up_on=request.gives_up_on | KEY_FAULTS)
+            client, breaker = waiting.pop(0)
+            without_retries = replace(request, no_retry_on=request.no_retry_on | KEY_ERRORS)
             try:
-                completion = await client.complete(impatient if waiting else request, watched)
+                completion = await client.complete(without_retries if waiting else request, tracked)
             except ModelError as error:
-                if error.fault not in KEY_FAULTS:
+                if error.kind not in KEY_ERRORS:
                     raise
-                rest.begin(error)
-                if watched.has_text or not waiting:
+                breaker.record_failure(error)
+                if tracked.has_text or not waiting:
                     raise
             else:
-                rest.end()
+                breaker.record_success()
                 return completion

@@ -25,6 +25,6 @@ def find_media_model(name: str) -> MediaModelInfo:
     """A dated snapshot has the facts of its family, unless it has its own."""
     if name:
         for host, models in tomllib.loads(SHIPPED.read_text("utf-8")).items():
-            if (facts := models.get(name, models.get(SNAPSHOT.sub("", name)))) is not None:
-                return MediaModelInfo(host, **facts)
+            if (fields := models.get(name, models.get(SNAPSHOT.sub("", name)))) is not None:
+                return MediaModelInfo(host, **fields)
     return MediaModelInfo()

@@ -35,8 +35,8 @@ class ModelRequest:
     tools: Sequence[ToolSpec] = ()
     on_connected: Callable[[], None] = lambda: None  # the provider has accepted it
     effort: Effort | None = None  # of reasoning; None leaves it to the model
-    will_recur: bool = False  # later requests will begin like this one, so a prompt cache pays
-    gives_up_on: frozenset[ModelErrorKind] = (
+    caches_prompt: bool = False  # later requests will begin like this one, so a prompt cache pays
+    no_retry_on: frozenset[ModelErrorKind] = (
         frozenset()
     )  # not worth a second try, because there is somewhere else to turn
     samplers: Mapping[str, float] = field(default_factory=dict)  # besides temperature, by OpenRouter's names

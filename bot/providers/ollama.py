@@ -13,7 +13,7 @@ from bot.providers.dialect import ApiDialect, Json, StreamDecoder, new_call_id
 from bot.providers.errors import ModelError, error_from_event
 from bot.providers.model import Completion, FinishReason, ModelRequest, OnText, TokenUsage
 from bot.providers.openai import NO_TOOLS, encode_tool
-from bot.providers.tool_specs import acceptable
+from bot.providers.tool_specs import portable_tools
 
 THINKING = "thinking"
 USUAL_CONTEXT = 16_384  # holds a turn at the default settings
@@ -24,14 +24,14 @@ SAMPLERS = {name: name for name in ("top_p", "top_k", "min_p", "frequency_penalt
 }
 
 
-def root_of(base_url: str) -> str:
+def server_root(base_url: str) -> str:
     """A server's own API is beside its compatible one."""
     return base_url.rstrip("/").removesuffix("/v1").removesuffix("/api")
 
 
 class OllamaDialect(ApiDialect):
     list_path = "api/tags"
-    dispensable = (("think", re.compile(r"not support thinking")), ("tools", NO_TOOLS))
+    optional_parameters = (("think", re.compile(r"not support thinking")), ("tools", NO_TOOLS))
     effort_refusal = re.compile(r"think value")
 
     def __init__(self, model: str, info: ModelInfo) -> None:
@@ -39,7 +39,7 @@ class OllamaDialect(ApiDialect):
         self._needed_context = USUAL_CONTEXT
 
     def url(self, base_url: str, path: str) -> str:
-        return f"{root_of(base_url)}/{path}"
+        return f"{server_root(base_url)}/{path}"
 
     def encode(self, request: ModelRequest) -> tuple[str, Json]:
         options = {
@@ -49,7 +49,7 @@ class OllamaDialect(ApiDialect):
             **{theirs: request.samplers.get(ours) for ours, theirs in SAMPLERS.items()},
         }
         tools = () if request.forbids_calls else request.tools  # it has no way to forbid calls
-        optional = {"think": self._think(request), "tools": list(map(encode_tool, acceptable(tools))) or None}
+        optional = {"think": self._think(request), "tools": list(map(encode_tool, portable_tools(tools))) or None}
         body = {
             "model": self.model,
             "messages": list(_encode_messages(request.messages)),
@@ -122,7 +122,7 @@ class OllamaStreamDecoder(StreamDecoder):
             raise error_from_event(error)
         message = chunk.get("message") or {}
         self._reasoning.append(message.get(THINKING) or "")
-        self._say(message.get("content"))
+        self._emit_text(message.get("content"))
         for call in message.get("tool_calls") or ():
             arguments = orjson.dumps(call["function"].get("arguments") or {}).decode()
             self._calls.append(ToolCall(call.get("id") or new_call_id(), call["function"]["name"], arguments))

@@ -11,7 +11,7 @@ from bot.providers.dialect import ApiDialect, Json
 from bot.providers.errors import ModelError, ModelErrorKind
 from bot.providers.model import ModelRequest, OnText
 from bot.providers.openai_stream import DETAILS, REASONING, ChatCompletionsStreamDecoder
-from bot.providers.tool_specs import acceptable
+from bot.providers.tool_specs import portable_tools
 from tools.tool import ToolSpec
 
 CONTEXT_FIELDS = ("context_length", "context_window", "max_context_length", "max_model_len")
@@ -42,7 +42,7 @@ NOT_FOR_CHAT = re.compile(r"\b(whisper|tts|transcribe|realtime|audio|moderation|
 
 class ChatCompletionsDialect(ApiDialect):
     list_path = "models"
-    dispensable = (
+    optional_parameters = (
         ("max_tokens", re.compile(r"max_completion_tokens")),
         ("stream_options", re.compile(r"stream_options")),
         ("temperature", NO_TEMPERATURE),
@@ -63,7 +63,7 @@ class ChatCompletionsDialect(ApiDialect):
         # Many servers ignore `tool_choice`, so the tools stay only if signed reasoning is bound to them.
         is_bound = any(DETAILS in message.opaque for message in request.messages)
         may_offer = self.calls_tools and (not request.forbids_calls or is_bound)
-        tools = list(map(encode_tool, acceptable(request.tools if may_offer else ())))
+        tools = list(map(encode_tool, portable_tools(request.tools if may_offer else ())))
         optional = {
             "stream_options": {"include_usage": True},
             "max_tokens" if self._takes("max_tokens") else "max_completion_tokens": self._reply_tokens(request),
@@ -86,7 +86,7 @@ class ChatCompletionsDialect(ApiDialect):
         return read_model_list(document)
 
     def adapt(self, error: ModelError, request: ModelRequest) -> bool:
-        if error.fault is ModelErrorKind.REJECTED and WANTS_REASONING.search(error.detail):
+        if error.kind is ModelErrorKind.REJECTED and WANTS_REASONING.search(error.detail):
             was_known, self._wants_reasoning = self._wants_reasoning, True
             return not was_known and any(_lacks_reasoning(_encode_message(each)) for each in request.messages)
         if WANTS_RESPONSES.search(error.detail) and request.tools and self.calls_tools:
@@ -113,26 +113,26 @@ def read_model_list(document: Any) -> Iterator[tuple[object, Json]]:
     for entry in document["data"]:
         if not NOT_FOR_CHAT.search(name := str(entry["id"])):
             kind = next((kind for kind, names in KINDS_BY_NAME.items() if names.search(name)), None)
-            yield entry["id"], _listed_facts(entry) | {"kind": kind}
+            yield entry["id"], _listed_info(entry) | {"kind": kind}
 
 
-def _listed_facts(entry: Json) -> Json:
+def _listed_info(entry: Json) -> Json:
     """OpenRouter, Groq, Mistral and vLLM each tell some, in words of their own."""
-    able = entry["capabilities"] if isinstance(entry.get("capabilities"), dict) else {}
-    facts = {
+    capabilities = entry["capabilities"] if isinstance(entry.get("capabilities"), dict) else {}
+    fields = {
         "context_tokens": next(filter(None, map(entry.get, CONTEXT_FIELDS)), None),
-        "calls_tools": able.get("function_calling"),
-        "sees_images": able.get("vision"),
+        "calls_tools": capabilities.get("function_calling"),
+        "sees_images": capabilities.get("vision"),
         "retires_on": str(entry.get("expiration_date") or entry.get("deprecation") or "")[:10] or None,
     }
     if taken := entry.get("supported_parameters"):
-        facts |= {"calls_tools": "tools" in taken, "takes_temperature": "temperature" in taken}
+        fields |= {"calls_tools": "tools" in taken, "takes_temperature": "temperature" in taken}
     if modalities := (entry.get("architecture") or {}).get("input_modalities"):
-        facts["sees_images"] = "image" in modalities
+        fields["sees_images"] = "image" in modalities
     for ours, theirs in PRICE_FIELDS.items():
         with contextlib.suppress(KeyError, TypeError, ValueError):
-            facts[ours] = round(float(entry["pricing"][theirs]) * 1_000_000, 6)
-    return facts
+            fields[ours] = round(float(entry["pricing"][theirs]) * 1_000_000, 6)
+    return fields
 
 
 def _lacks_reasoning(message: Json) -> bool:

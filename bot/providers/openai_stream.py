@@ -67,7 +67,7 @@ class ChatCompletionsStreamDecoder(StreamDecoder):
 
     def _read_content(self, content: str | list[Json]) -> None:
         if isinstance(content, str):
-            self._say(content)
+            self._emit_text(content)
             return
         for part in content:
             if part.get("type") == "thinking":

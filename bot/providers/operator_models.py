@@ -12,12 +12,12 @@ from bot.providers.chain import ModelChainLink, ModelFallbackChain
 class OperatorModels:
     """Models are named by their references: `account/model`."""
 
-    wire: ProviderDependencies
+    dependencies: ProviderDependencies
     accounts: Mapping[str, ProviderAccount]
     for_replies: Sequence[str]  # the default model, then its fallbacks
     for_background: Sequence[str] = ()
     for_vision: Sequence[str] = ()
-    on_offer: Sequence[str] = ()  # further references that groups may pick, in which `*` stands for anything
+    offered_patterns: Sequence[str] = ()  # further references that groups may pick, in which `*` stands for anything
     local: ModelChainLink | None = None
     near_limit: Sequence[str] = ()
 
@@ -32,11 +32,11 @@ class OperatorModels:
         if reference in self._always_offered:
             return True
         is_reachable = reference.partition("/")[0] in self.accounts
-        return is_reachable and any(fnmatchcase(reference, pattern) for pattern in self.on_offer)
+        return is_reachable and any(fnmatchcase(reference, pattern) for pattern in self.offered_patterns)
 
     def offered(self) -> list[str]:
         known = (f"{name}/{model}" for name, account in self.accounts.items() for model in account.text_models())
-        named = (pattern for pattern in self.on_offer if not set(pattern) & set("*?["))
+        named = (pattern for pattern in self.offered_patterns if not set(pattern) & set("*?["))
         return list(filter(self.offers, dict.fromkeys([*self._always_offered, *named, *known])))
 
     @property

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from bot.providers.catalogue import UNKNOWN, ModelInfo, sensible_info
+from bot.providers.catalogue import UNKNOWN, ModelInfo, valid_model_info
 
 PROVIDER_IDS = {"gemini": "google", "xai": "x-ai"}  # where they differ from ours
 PRICE_FIELDS = {
@@ -13,7 +13,7 @@ PRICE_FIELDS = {
 }
 
 
-def published_facts(provider: str, model: str) -> ModelInfo:
+def published_model_info(provider: str, model: str) -> ModelInfo:
     """From the copy of the list that is installed. Nothing is downloaded."""
     if not model:
         return UNKNOWN
@@ -26,5 +26,5 @@ def published_facts(provider: str, model: str) -> ModelInfo:
     listed = found.get_prices(datetime.now(UTC))
     prices = {ours: getattr(listed, theirs, None) for ours, theirs in PRICE_FIELDS.items()}
     # A price with tiers has a `base`, for prompts of ordinary length.
-    facts = {name: getattr(price, "base", price) for name, price in prices.items()}
-    return sensible_info(facts | {"context_tokens": found.context_window})
+    fields = {name: getattr(price, "base", price) for name, price in prices.items()}
+    return valid_model_info(fields | {"context_tokens": found.context_window})

@@ -10,7 +10,7 @@ import httpx
 
 from bot.core.log import Log
 from bot.providers.account import ProviderAccount, ProviderCredentials, ProviderDependencies
-from bot.providers.catalogue import MODEL_NAME, DiscoveredModels
+from bot.providers.catalogue import MODEL_NAME, LearnedModelInfo
 from bot.providers.http import CONNECT_SECONDS
 from bot.providers.registry import PROVIDERS
 from bot.providers.streaming import base_url_of
@@ -58,27 +58,27 @@ class AccountRequest:
 
 
 class PrivateAccountFactory:
-    def __init__(self, wire: ProviderDependencies, vault: SecretVault, guard: Guard) -> None:
-        self._wire, self._vault, self.guard = wire, vault, guard
+    def __init__(self, dependencies: ProviderDependencies, vault: SecretVault, guard: Guard) -> None:
+        self._dependencies, self._vault, self.guard = dependencies, vault, guard
         self.open = lru_cache(ACCOUNTS_KEPT)(self.unseal)  # an account remembers which keys are resting
 
-    def seal(self, application: AccountRequest) -> StoredModelKey:
-        key_id, url = secrets.token_hex(8), application.url
-        owner = _owner(application.group_id, key_id)
+    def seal(self, request: AccountRequest) -> StoredModelKey:
+        key_id, url = secrets.token_hex(8), request.url
+        owner = _owner(request.group_id, key_id)
         return StoredModelKey(
             id=key_id,
-            member_id=application.member_id,
-            name=application.name,
-            provider=application.provider,
-            model=application.model,
+            member_id=request.member_id,
+            name=request.name,
+            provider=request.provider,
+            model=request.model,
             host=parse_url(url).host if url else None,
             sealed_url=self._vault.seal(base_url_of(url), owner) if url else None,
-            sealed_keys=self._vault.seal(" ".join(application.keys), owner),
+            sealed_keys=self._vault.seal(" ".join(request.keys), owner),
         )
 
     def unseal(self, group_id: str, stored: StoredModelKey) -> ProviderAccount | None:
         """None if its secrets cannot be read any more."""
-        owner, provider, wire = _owner(group_id, stored.id), PROVIDERS[stored.provider], self._wire
+        owner, provider, dependencies = _owner(group_id, stored.id), PROVIDERS[stored.provider], self._dependencies
         try:
             keys = self._vault.unseal(stored.sealed_keys, owner).split()
             url = self._vault.unseal(stored.sealed_url, owner) if stored.sealed_url else None
@@ -87,12 +87,14 @@ class PrivateAccountFactory:
             return None
         if url:  # with cookies of its own, and following no redirect, which would take the key along
             timeout = httpx.Timeout(None, connect=CONNECT_SECONDS)
-            wire = replace(wire, http=httpx.AsyncClient(transport=self._guarded, timeout=timeout, trust_env=False))
+            dependencies = replace(
+                dependencies, http=httpx.AsyncClient(transport=self._guarded, timeout=timeout, trust_env=False)
+            )
         payer = Payer.MEMBER if stored.member_id else Payer.GROUP
         account = ProviderAccount(
-            stored.name, payer, ProviderCredentials(provider, url or provider.base_url, keys), wire
+            stored.name, payer, ProviderCredentials(provider, url or provider.base_url, keys), dependencies
         )
-        account.learn(DiscoveredModels.model_validate_json(stored.learned))
+        account.learn(LearnedModelInfo.model_validate_json(stored.learned))
         return account
 
     @cached_property

@@ -1,7 +1,10 @@
 """All the providers that exist."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import partial
+
+import httpx
 
 from bot.providers.anthropic import AnthropicDialect
 from bot.providers.compatible import OPENAI_URL, OpenAICompatibleModel
@@ -9,8 +12,15 @@ from bot.providers.dialect import ApiDialect
 from bot.providers.gemini import GeminiDialect
 from bot.providers.ollama import OllamaDialect
 from bot.providers.openai import ChatCompletionsDialect
-from bot.providers.provider import ModelProvider
-from bot.providers.streaming import StreamingModel
+from bot.providers.streaming import ModelEndpoint, RetryPolicy, StreamingModel
+
+
+@dataclass(frozen=True)
+class ModelProvider:
+    name: str
+    api: Callable[[httpx.AsyncClient, ModelEndpoint, RetryPolicy], StreamingModel]
+    base_url: str
+    is_hosted: bool = True  # otherwise people run it themselves, and it needs no key
 
 
 def _hosted(name: str, base_url: str, dialect: type[ApiDialect] = ChatCompletionsDialect) -> ModelProvider:

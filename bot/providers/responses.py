@@ -9,7 +9,7 @@ from bot.providers.dialect import ApiDialect, Json, StreamDecoder
 from bot.providers.errors import ModelError, error_from_event
 from bot.providers.model import Completion, FinishReason, ModelRequest, OnText, TokenUsage
 from bot.providers.openai import NO_EFFORT, NO_TEMPERATURE, NO_TOOLS, read_model_list
-from bot.providers.tool_specs import acceptable
+from bot.providers.tool_specs import portable_tools
 
 ITEMS = "output"  # the key under which a completion's `opaque` has its items as they came
 SMALLEST_REPLY = 16
@@ -19,7 +19,7 @@ STATUS_BY_ERROR = {"rate_limit_exceeded": 429, "model_not_found": 404, "server_e
 
 class OpenAIResponsesDialect(ApiDialect):
     list_path = "models"
-    dispensable = (
+    optional_parameters = (
         ("summary", re.compile(r"reasoning[. ]summar")),  # only verified organisations get them
         ("stream", re.compile(r"verified to stream")),
         ("include", re.compile(r"encrypted content is not supported", re.I)),
@@ -34,7 +34,7 @@ class OpenAIResponsesDialect(ApiDialect):
         tools = [
             {"type": "function", "name": it.name, "description": it.description, "parameters": it.parameters}
             | {"strict": False}  # by default it would make every optional argument required
-            for it in acceptable(request.tools if self.calls_tools else ())
+            for it in portable_tools(request.tools if self.calls_tools else ())
         ]
         reasoning = self._accepted({"effort": self._effort(request), "summary": "auto" if reasons else None})
         optional = {
@@ -93,7 +93,7 @@ class OpenAIResponsesStreamDecoder(StreamDecoder):
         self._usage = TokenUsage()
         self._calls: tuple[ToolCall, ...] = ()
         self._reasoning = ""
-        self._speaking: int | None = None  # the index of the item whose text is arriving
+        self._streaming_index: int | None = None  # the index of the item whose text is arriving
 
     def completion(self) -> Completion:
         # Nothing is stored at the provider, so it would not know reasoning that came back as a mere id.
@@ -104,7 +104,7 @@ class OpenAIResponsesStreamDecoder(StreamDecoder):
     def _read_chunk(self, chunk: Json) -> bool:
         match chunk.get("type"):
             case "response.output_text.delta" | "response.refusal.delta":
-                self._say_in(chunk.get("output_index", 0), chunk["delta"])
+                self._emit_item_text(chunk.get("output_index", 0), chunk["delta"])
             case "response.output_item.done":
                 self._read_item(chunk["item"])
             case "response.completed" | "response.incomplete" | "response.failed":
@@ -117,10 +117,10 @@ class OpenAIResponsesStreamDecoder(StreamDecoder):
                 return bool(kind.startswith("response.") and kind != "response.in_progress")
         return True
 
-    def _say_in(self, index: int, text: str) -> None:
+    def _emit_item_text(self, index: int, text: str) -> None:
         if text:
-            self._say(text if self._speaking in (None, index) else f"\n\n{text}")
-            self._speaking = index
+            self._emit_text(text if self._streaming_index in (None, index) else f"\n\n{text}")
+            self._streaming_index = index
 
     def _read_item(self, item: Json) -> None:
         self._items.append({name: value for name, value in item.items() if value is not None})
@@ -137,7 +137,7 @@ class OpenAIResponsesStreamDecoder(StreamDecoder):
             self._read_item(item)
         for index, item in enumerate(() if self.has_text else self._items):
             for part in item["content"] if item["type"] == "message" else ():
-                self._say_in(index, part.get("text") or part.get("refusal"))
+                self._emit_item_text(index, part.get("text") or part.get("refusal"))
         if usage := response.get("usage"):
             details = usage.get("input_tokens_details") or {}
             cached, written = details.get("cached_tokens") or 0, details.get("cache_write_tokens") or 0

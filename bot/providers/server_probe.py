@@ -9,10 +9,10 @@ from urllib.parse import quote
 
 import orjson
 
-from bot.providers.catalogue import UNKNOWN, ModelInfo, sensible_info, to_listing
+from bot.providers.catalogue import UNKNOWN, ModelInfo, to_listing, valid_model_info
 from bot.providers.dialect import MALFORMED, ApiDialect, Json
 from bot.providers.errors import ModelError, ModelErrorKind
-from bot.providers.ollama import OllamaDialect, root_of
+from bot.providers.ollama import OllamaDialect, server_root
 from bot.providers.openai import ChatCompletionsDialect, read_model_list
 from tools.addresses import is_on_own_network
 
@@ -54,7 +54,9 @@ class ModelServerProbe:
                 case "vllm" | "sglang":
                     return self._vllm(listing)
                 case "koboldcpp" | "tabbyAPI":
-                    return ServedModelInfo(ChatCompletionsDialect, self._listed(listing).overlaid(sensible_info(FREE)))
+                    return ServedModelInfo(
+                        ChatCompletionsDialect, self._listed(listing).overlaid(valid_model_info(FREE))
+                    )
             if expects_ollama and "models" not in await self._document(f"{self._root}/api/tags"):
                 return ServedModelInfo(
                     ChatCompletionsDialect, ModelInfo(context_tokens=DEFAULT_CONTEXT)
@@ -67,37 +69,37 @@ class ModelServerProbe:
 
     async def _ollama(self) -> ServedModelInfo:
         shown = await self._document(f"{self._root}/api/show", {"model": self.model}) if self.model else {}
-        model_facts, able = shown.get("model_info") or {}, shown.get("capabilities")
-        family = model_facts.get("general.architecture")
+        details, capabilities = shown.get("model_info") or {}, shown.get("capabilities")
+        family = details.get("general.architecture")
         running = (await self._document(f"{self._root}/api/ps")).get("models") or ()
         sizes = [each.get("context_length", 0) for each in running if self._is_named(each["name"])]
         sizes += map(int, re.findall(r"^num_ctx\s+(\d+)", shown.get("parameters", ""), re.MULTILINE))
-        facts = {
-            "context_tokens": model_facts.get(f"{family}.context_length"),
+        fields = {
+            "context_tokens": details.get(f"{family}.context_length"),
             "loaded_tokens": max(sizes, default=None),
             "efforts": ("low", "medium", "high") if family == "gptoss" else None,
         }
-        if able:
-            facts |= {"calls_tools": "tools" in able, "sees_images": "vision" in able}
-            facts |= {"reasoning": "effort" if "thinking" in able else "none"}
-        info = sensible_info(facts | FREE)
+        if capabilities:
+            fields |= {"calls_tools": "tools" in capabilities, "sees_images": "vision" in capabilities}
+            fields |= {"reasoning": "effort" if "thinking" in capabilities else "none"}
+        info = valid_model_info(fields | FREE)
         return ServedModelInfo(OllamaDialect, info, info.context_tokens)
 
     async def _llama_cpp(self) -> ServedModelInfo:
         properties = await self._document(f"{self._root}/props?model={quote(self.model, safe='')}")
-        facts = {
+        fields = {
             "context_tokens": properties.get("default_generation_settings", {}).get("n_ctx"),  # of one request
             "sees_images": properties.get("modalities", {}).get("vision"),
             "calls_tools": properties.get("chat_template_caps", {}).get("supports_tools"),
             "thinking_switch": "chat_template_kwargs",
         }
-        info = sensible_info(facts | FREE)
+        info = valid_model_info(fields | FREE)
         return ServedModelInfo(ChatCompletionsDialect, info, info.context_tokens)
 
     def _vllm(self, listing: Json) -> ServedModelInfo:
         """Paid services run it too, so it is taken to be free only on the operator's own network."""
-        facts = {"thinking_switch": "chat_template_kwargs", **(FREE if is_on_own_network(self.base_url) else {})}
-        info = self._listed(listing).overlaid(sensible_info(facts))
+        fields = {"thinking_switch": "chat_template_kwargs", **(FREE if is_on_own_network(self.base_url) else {})}
+        info = self._listed(listing).overlaid(valid_model_info(fields))
         return ServedModelInfo(ChatCompletionsDialect, info, info.context_tokens)
 
     async def _lm_studio(self) -> ServedModelInfo:
@@ -106,16 +108,16 @@ class ModelServerProbe:
             if self.model in (each["key"], *(instance["id"] for instance in each["loaded_instances"])):
                 entry = each
         loaded = min((each["config"]["context_length"] for each in entry.get("loaded_instances", ())), default=None)
-        facts = {
+        fields = {
             "context_tokens": loaded or DEFAULT_CONTEXT,
             "sees_images": entry.get("capabilities", {}).get("vision"),
         }
-        limit = sensible_info({"context_tokens": loaded or entry.get("max_context_length")}).context_tokens
-        return ServedModelInfo(ChatCompletionsDialect, sensible_info(facts | FREE), limit)
+        limit = valid_model_info({"context_tokens": loaded or entry.get("max_context_length")}).context_tokens
+        return ServedModelInfo(ChatCompletionsDialect, valid_model_info(fields | FREE), limit)
 
     @property
     def _root(self) -> str:
-        return root_of(self.base_url)
+        return server_root(self.base_url)
 
     def _is_named(self, name: str) -> bool:
         return name in (self.model, f"{self.model}:latest")
@@ -133,6 +135,6 @@ class ModelServerProbe:
         try:
             return await self.fetch(url, body)
         except ModelError as error:
-            if error.fault in ABSENT:
+            if error.kind in ABSENT:
                 return b""
             raise

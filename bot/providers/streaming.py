@@ -15,7 +15,7 @@ from httpx_sse import EventSource
 from bot.core.log import Log
 from bot.providers.catalogue import UNKNOWN, ModelInfo, ModelListing, to_listing
 from bot.providers.dialect import MALFORMED, ApiDialect, Json, StreamDecoder
-from bot.providers.errors import PASSING_FAULTS, ModelError, ModelErrorKind, PrivateModelError, error_from_status
+from bot.providers.errors import TRANSIENT_ERRORS, ModelError, ModelErrorKind, PrivateModelError, error_from_status
 from bot.providers.model import Completion, ModelRequest, OnText
 from locales import Refusal
 
@@ -23,7 +23,7 @@ log = Log(__name__)
 LARGEST_DOCUMENT = 16 << 20  # such as a list of models
 LARGEST_BODY = 1 << 20  # of a response that is not a stream, and of one line of a stream
 # `ValueError` is for a port out of range, and `Refusal` is the guard's.
-WIRE_ERRORS = (httpx.HTTPError, httpx.InvalidURL, aiohttp.ClientError, ValueError, Refusal)
+TRANSPORT_ERRORS = (httpx.HTTPError, httpx.InvalidURL, aiohttp.ClientError, ValueError, Refusal)
 # Signed reasoning holds only for the prompt that led to it, or for the organisation whose key asked for it.
 STALE_REASONING = re.compile(
     r"bound to a different conversation|invalid.{0,3}signature|invalid_encrypted_content", re.I
@@ -89,7 +89,7 @@ class StreamingModel:
         try:
             body = await self._fetch_list()
         except ModelError as error:
-            if error.fault in (ModelErrorKind.NOT_FOUND, ModelErrorKind.REJECTED):
+            if error.kind in (ModelErrorKind.NOT_FOUND, ModelErrorKind.REJECTED):
                 return  # it is there, but lists no models
             raise
         if body.lstrip().startswith(b"<"):
@@ -103,14 +103,14 @@ class StreamingModel:
     async def list_models(self) -> ModelListing:
         """Raises `ModelError`."""
         await self.refresh()
-        with self._discretion():
+        with self._hide_private_errors():
             try:
                 return to_listing(self._dialect.read_list(orjson.loads(await self._fetch_list())))
             except MALFORMED:
                 raise ModelError(ModelErrorKind.NOT_FOUND, "the response is not a list of models") from None
 
     async def complete(self, request: ModelRequest, on_text: OnText) -> Completion:
-        with self._discretion():
+        with self._hide_private_errors():
             return await self._complete(request, on_text)
 
     async def _complete(self, request: ModelRequest, on_text: OnText) -> Completion:
@@ -126,7 +126,7 @@ class StreamingModel:
                 await self._stream(dialect, request, decoder := dialect.decoder(on_text))
                 return decoder.completion()
             except ModelError as error:
-                if decoder and decoder.is_complete and error.fault in (ModelErrorKind.CUT, ModelErrorKind.STALLED):
+                if decoder and decoder.is_complete and error.kind in (ModelErrorKind.CUT, ModelErrorKind.STALLED):
                     return decoder.completion()  # only the trailer is missing
                 if decoder and decoder.has_text:  # people have read it, so another try would say it twice
                     raise
@@ -134,7 +134,7 @@ class StreamingModel:
                 if STALE_REASONING.search(error.detail) and any(message.opaque for message in request.messages):
                     request = replace(request, messages=[each.without_reasoning() for each in request.messages])
                 elif not (self._change_dialect(error, tried) or dialect.adapt(error, request)):
-                    await self._wait_to_retry(error, None if error.fault in request.gives_up_on else next(pauses, None))
+                    await self._wait_to_retry(error, None if error.kind in request.no_retry_on else next(pauses, None))
 
     async def _identify(self) -> None:
         """Find out what serves the address. A provider's own needs no asking."""
@@ -144,7 +144,7 @@ class StreamingModel:
         return False
 
     @contextlib.contextmanager
-    def _discretion(self) -> Iterator[None]:
+    def _hide_private_errors(self) -> Iterator[None]:
         try:
             yield
         except ModelError as error:
@@ -161,14 +161,14 @@ class StreamingModel:
 
     async def _wait_to_retry(self, error: ModelError, pause: float | None) -> None:
         asked = error.retry_after or 0
-        if pause is None or error.fault not in PASSING_FAULTS or asked > self._retry_policy.longest_retry_after:
+        if pause is None or error.kind not in TRANSIENT_ERRORS or asked > self._retry_policy.longest_retry_after:
             raise error
-        log.debug("model_retry", fault=error.fault, cause=None if self._endpoint.is_private else error.detail)
+        log.debug("model_retry", fault=error.kind, cause=None if self._endpoint.is_private else error.detail)
         await asyncio.sleep(max(asked, pause * random.uniform(0.75, 1.25)))
 
     async def _stream(self, dialect: ApiDialect, request: ModelRequest, decoder: StreamDecoder) -> None:
         (path, body), seconds = dialect.encode(request), self._retry_policy.idle_seconds
-        if self._is_self_hosted and ModelErrorKind.STALLED not in request.gives_up_on:
+        if self._is_self_hosted and ModelErrorKind.STALLED not in request.no_retry_on:
             seconds = max(seconds, self._retry_policy.loading_seconds)  # a CPU takes minutes over a long prompt
         async with self._exchange(dialect.url(self._endpoint.base_url, path), body, seconds) as (response, idle):
             request.on_connected()
@@ -193,20 +193,20 @@ class StreamingModel:
         """A successful response and its idle deadline. Whatever goes wrong on the wire becomes a `ModelError`."""
         headers = {"Content-Type": "application/json", **self._dialect.headers(self._endpoint.api_key)}
         method, content = ("GET", None) if body is None else ("POST", orjson.dumps(body))
-        fault = ModelErrorKind.UNREACHABLE
+        kind = ModelErrorKind.UNREACHABLE
         try:
             async with (
                 asyncio.timeout(seconds) as idle,
                 self._http.stream(method, url, headers=headers, content=content) as response,
             ):
-                fault = ModelErrorKind.CUT
+                kind = ModelErrorKind.CUT
                 if not response.is_success:
                     raise error_from_status(response.status_code, await read_body(response), response.headers)
                 yield response, idle
         except TimeoutError:
             raise ModelError(ModelErrorKind.STALLED, f"no progress for {self._retry_policy.idle_seconds:g} s") from None
-        except WIRE_ERRORS as error:
-            raise ModelError(fault, str(error) or type(error).__name__) from error
+        except TRANSPORT_ERRORS as error:
+            raise ModelError(kind, str(error) or type(error).__name__) from error
 
 
 async def _events(response: httpx.Response) -> AsyncGenerator[str]:

@@ -15,7 +15,7 @@ USUAL_NAME = re.compile(r"[\w-]{1,64}", re.ASCII)
 CHOICES = frozenset({"anyOf", "oneOf", "allOf"})
 
 
-def acceptable(specs: Iterable[ToolSpec], name: re.Pattern[str] = USUAL_NAME) -> Iterator[ToolSpec]:
+def portable_tools(specs: Iterable[ToolSpec], name: re.Pattern[str] = USUAL_NAME) -> Iterator[ToolSpec]:
     for spec in specs:
         try:
             if not name.fullmatch(spec.name):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import orjson
 
-from tools.media.client import MediaApiClient, reading_an_answer
+from tools.media.client import MediaApiClient, parsing_response
 
 LONGEST_BILLED = 24 * 60 * 60  # seconds
 
@@ -20,19 +20,19 @@ class AudioRecording:
 
 @dataclass(frozen=True)
 class Transcriber:
-    service: MediaApiClient
+    client: MediaApiClient
     model: str
     vocabulary: str  # such as the bot's name, which would otherwise be spelt like some commoner word
 
     async def transcribe(self, recording: AudioRecording) -> tuple[str, int]:
         """What was said, and how many seconds it is billed for. Raises `Refusal`."""
-        answer = await self.service.ask(
+        answer = await self.client.request(
             "POST",
             "/audio/transcriptions",
             data={"model": self.model, "response_format": "json", "prompt": self.vocabulary},
             files={"file": (f"recording.{recording.extension}", recording.data)},
         )
-        with reading_an_answer():
+        with parsing_response():
             transcript, seconds = orjson.loads(answer), recording.seconds
             with contextlib.suppress(KeyError, TypeError):  # a file's header may understate its length
                 seconds = min(max(math.ceil(transcript["usage"]["seconds"]), seconds), LONGEST_BILLED)

@@ -11,7 +11,7 @@ from bot.core.clock import DAY, HOUR, MINUTE, Clock
 from bot.core.log import Log
 from bot.core.rate_limiter import RateLimiter
 from bot.providers.account import ProviderAccount
-from bot.providers.catalogue import MOST_LISTED, DiscoveredModels, ModelInfo, ModelListing
+from bot.providers.catalogue import MOST_LISTED, LearnedModelInfo, ModelInfo, ModelListing
 from bot.providers.errors import ModelError, ModelErrorKind
 from bot.providers.private_accounts import AccountRequest
 from bot.services.model_trial import run_trial
@@ -53,7 +53,7 @@ class ModelAccountService:
         if not (account := own.unseal(group_id, stored)):
             raise Refusal("vault.key_lost")
         cut_at = await _test(account, request.model, offers, texts)
-        learned = DiscoveredModels()
+        learned = LearnedModelInfo()
         with contextlib.suppress(Refusal):  # not every server has a list
             listed = await _listing(account)
             wanted = {name: info for name, info in listed.items() if name == request.model or not stored.member_id}
@@ -61,7 +61,7 @@ class ModelAccountService:
         keys = self._storage.group(group_id).model_keys
         for earlier in await keys.all():  # a new key to the same account keeps what was registered
             if (earlier.member_id, earlier.name, earlier.host) == (stored.member_id, stored.name, stored.host):
-                learned = DiscoveredModels.model_validate_json(earlier.learned).relisted(
+                learned = LearnedModelInfo.model_validate_json(earlier.learned).relisted(
                     learned.listed, learned.listed_at
                 )
         if cut_at:
@@ -104,18 +104,18 @@ class ModelAccountService:
             return
         self._refresh_at = now + HOUR
         for account in accounts:
-            if account.is_at_providers_own and account.learned.listed_at < now - DAY:
+            if account.uses_official_url and account.learned.listed_at < now - DAY:
                 with contextlib.suppress(Refusal):
                     listed = await _listing(account)
                     await self._save_operators(account, account.learned.relisted(listed, now))
 
-    async def _save(self, room: Room, account: ProviderAccount, learned: DiscoveredModels) -> None:
+    async def _save(self, room: Room, account: ProviderAccount, learned: LearnedModelInfo) -> None:
         if account.payer is Payer.OPERATOR:
             await self._save_operators(account, learned)
         else:
             await room.store.model_keys.learn(account.name, learned.dump())
 
-    async def _save_operators(self, account: ProviderAccount, learned: DiscoveredModels) -> None:
+    async def _save_operators(self, account: ProviderAccount, learned: LearnedModelInfo) -> None:
         await self._storage.state.put(_state_key(account), learned.dump())
         account.learn(learned)
 
@@ -128,7 +128,7 @@ async def load_learned(accounts: Iterable[ProviderAccount], state: InstallationS
     """Give the operator's accounts the models that were listed or registered for them."""
     for account in accounts:
         if kept := await state.get(_state_key(account)):
-            account.learn(DiscoveredModels.model_validate_json(kept))
+            account.learn(LearnedModelInfo.model_validate_json(kept))
 
 
 def _state_key(account: ProviderAccount) -> str:
@@ -142,7 +142,7 @@ async def _test(account: ProviderAccount, model: str, offers: Sequence[OfferedTo
             async with asyncio.timeout(DEADLINE_SECONDS):
                 result = await run_trial(client, offers, texts)
         except (ModelError, TimeoutError) as error:
-            fault = error.fault if isinstance(error, ModelError) else ModelErrorKind.STALLED
+            fault = error.kind if isinstance(error, ModelError) else ModelErrorKind.STALLED
             raise Refusal("models.trial_failed", key=number, reason=texts(f"models.fault.{fault}")) from None
     return result.cut_at
 

@@ -34,7 +34,7 @@ async def run_trial(model: LanguageModel, offers: Sequence[OfferedTool], texts: 
     try:
         first = await _ask(model, request := _request(model, offers, texts, is_padded=is_padded))
     except ModelError as error:
-        if error.fault is not ModelErrorKind.TOO_LONG:  # which a turn would also meet with a smaller request
+        if error.kind is not ModelErrorKind.TOO_LONG:  # which a turn would also meet with a smaller request
             raise
         is_padded, request = False, _request(model, offers, texts, is_padded=False)
         first = await _ask(model, request := replace(request, max_tokens=request.max_tokens // 4))
@@ -65,10 +65,10 @@ async def _return_results(model: LanguageModel, request: ModelRequest, first: Co
     try:
         await _ask(model, replace(request, messages=messages))
     except ModelError as error:
-        if error.fault not in (ModelErrorKind.RATE_LIMITED, ModelErrorKind.TOO_LONG):  # a turn would wait, or shrink
+        if error.kind not in (ModelErrorKind.RATE_LIMITED, ModelErrorKind.TOO_LONG):  # a turn would wait, or shrink
             raise
 
 
 async def _ask(model: LanguageModel, request: ModelRequest) -> Completion:
-    completion = await model.complete(replace(request, gives_up_on=frozenset(ModelErrorKind)), lambda _: None)
+    completion = await model.complete(replace(request, no_retry_on=frozenset(ModelErrorKind)), lambda _: None)
     return with_written_calls(completion, call_reader(request))

@@ -117,7 +117,7 @@ class TransferService:
         async with self._slots:
             progress.stage = "exporting"
             await self.storage.data_buffer.flush()
-            written = await replace(exporter, advance=progress.advance).write(file := io.BytesIO(), self.clock())
+            written = await replace(exporter, on_progress=progress.advance).write(file := io.BytesIO(), self.clock())
         return file.getvalue(), written
 
     async def preview(
@@ -198,16 +198,16 @@ class TransferService:
                     None if is_operator else await self._importing_member(room, member, file, is_admin),
                     {} if is_operator else _quotas(room, limits),
                     aliases=self.own_account,
-                    advance=progress.advance,
-                    at_hand=room.id if self.storage.directory.mapping(room.id) else None,
+                    on_progress=progress.advance,
+                    current_conversation_id=room.id if self.storage.directory.mapping(room.id) else None,
                 )
                 await self.storage.data_buffer.flush()
                 imported = await importer.run(file, self.clock())
-                remarks = [*imported.remarks]
+                remarks = [*imported.notices]
                 if file.format in TAVERN_FORMATS:
                     model = await limits_of(self.models.chain(room, ModelPurpose.REPLY))
                     remarks += overrun_notices(file, room.settings, model)
-                return make_report(file, importer, replace(imported, remarks=remarks), room.texts)
+                return make_report(file, importer, replace(imported, notices=remarks), room.texts)
 
     def _count_request(self, member: Member, is_operator: bool = False) -> None:
         if not is_operator and not self._rate_limiter.take(member.id, self.clock()):

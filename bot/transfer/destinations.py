@@ -34,7 +34,7 @@ class ImportingMember:
     member_id: str
     is_admin: bool
     here: Conversation
-    sight: MemberReadAccess
+    read_access: MemberReadAccess
     unseen: Collection[str] = ()  # of the file's conversations: those in their home that the bot has yet to hear from
     needs_approval: bool = False  # whether a member's document waits for an admin here
 
@@ -42,7 +42,7 @@ class ImportingMember:
         if not self.is_admin:
             return conversation.id == self.here.id
         is_detached = conversation.access is AccessLevel.IMPORTED and conversation.id == _detached(conversation.id)
-        return is_detached or conversation.id in self.sight.readable
+        return is_detached or conversation.id in self.read_access.readable
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class ImportDestination:
     def id(self) -> str:
         return str(self.line["id"])
 
-    def stamp(self, item: ArchiveLine, source_id: str) -> ArchiveLine:
+    def with_sharing(self, item: ArchiveLine, source_id: str) -> ArchiveLine:
         """The permissions that an item keeps mean nothing in another conversation, so there it is restricted.
 
         A message that is moved counts as imported, or it would be taken for one that the platform has deleted.
@@ -73,44 +73,46 @@ class ImportDestinationResolver:
     file: ValidatedImportFile
     known: Mapping[str, Conversation]
     restricted: bool
-    visitor: ImportingMember | None
+    imported_by: ImportingMember | None
     home_id: str | None  # the group's
 
-    def place(self, remapping: Sequence[str], recognised: Mapping[str, str]) -> dict[str, ImportDestination]:
+    def resolve(self, remapping: Sequence[str], recognised: Mapping[str, str]) -> dict[str, ImportDestination]:
         """By the id in the file, without those that are out of the visitor's reach. Each remapping is `OLD=NEW`."""
         targets = {**recognised, **dict(map(self._parse, remapping))}
-        placed = {key: self._place(line, targets.get(key)) for key, line in self.file.conversations.items()}
-        return {key: placement for key, placement in placed.items() if placement}
+        placed = {key: self._destination(line, targets.get(key)) for key, line in self.file.conversations.items()}
+        return {key: destination for key, destination in placed.items() if destination}
 
     def _parse(self, remapping: str) -> tuple[str, str]:
         old, _, new = (each.strip().removeprefix("#") for each in remapping.partition("="))
         if not old or not new:
             raise Refusal("transfer.map.syntax", given=reprlib.repr(remapping))
-        visitor = self.visitor
+        imported_by = self.imported_by
         if not (source := _find(old, {key: line["name"] for key, line in self.file.conversations.items()})):
             raise Refusal("transfer.map.no_source", name=reprlib.repr(old))
-        if visitor and new.casefold() == HERE:
-            return source, visitor.here.id
-        reachable = {key: each.name for key, each in self.known.items() if not visitor or visitor.may_write(each)}
-        if not (target := _find(new, reachable)) and (visitor or ":" not in new):
+        if imported_by and new.casefold() == HERE:
+            return source, imported_by.here.id
+        reachable = {
+            key: each.name for key, each in self.known.items() if not imported_by or imported_by.may_write(each)
+        }
+        if not (target := _find(new, reachable)) and (imported_by or ":" not in new):
             raise Refusal("transfer.map.no_target", name=reprlib.repr(new))
         return source, target or new
 
-    def _place(self, line: ArchiveLine, target_id: str | None) -> ImportDestination | None:
+    def _destination(self, line: ArchiveLine, target_id: str | None) -> ImportDestination | None:
         target = self.known.get(target_id or "") if target_id != line["id"] else None
         if target and not line["is_open"] and target.reach == "open":
             raise Refusal("transfer.map.would_open", name=line["name"], target=target.name)
         placed = line | {"id": target_id or line["id"]}
-        if self.visitor and not (placed := self._within_reach(placed, self.visitor)):
+        if self.imported_by and not (placed := self._within_reach(placed, self.imported_by)):
             return None
         known = self.known.get(placed["id"])
         access, reach, reason = self._visibility(line["id"], placed)
-        if not known and access is AccessLevel.GROUP and line["id"] in self.file.places and (host := self._host()):
+        if not known and access is AccessLevel.GROUP and line["id"] in self.file.channels and (host := self._host()):
             placed |= _as_thread_of(host)
             access, reach, reason = AccessLevel.UNKNOWN, host.reach, "imported_here"
         if self.restricted or (not line["is_open"] and placed["id"] != line["id"]):
             sharing = SharingMode.RESTRICTED
-        elif line["id"] in self.file.places:  # as if it were said there now
+        elif line["id"] in self.file.channels:  # as if it were said there now
             sharing = known.sharing if known else SharingMode.AUTO
         else:  # an archive has each item's own, which cannot be trusted in a conversation that has since been opened
             sharing = SharingMode.RESTRICTED if not line["is_open"] and _is_opened(known) else SharingMode.OPEN
@@ -122,31 +124,35 @@ class ImportDestinationResolver:
 
     def _host(self) -> Conversation | None:
         """The channel that the file is imported in, if not everyone in the server can read it."""
-        here = self.visitor.here if self.visitor else None
+        here = self.imported_by.here if self.imported_by else None
         return here if here and here.reach != "open" and _is_described(here.access) else None
 
-    def _within_reach(self, line: ArchiveLine, visitor: ImportingMember) -> ArchiveLine:
+    def _within_reach(self, line: ArchiveLine, imported_by: ImportingMember) -> ArchiveLine:
         """Empty if it is not. An id that cannot be verified is detached, as it might be another group's."""
         if known := self.known.get(line["id"]):
-            return line if visitor.may_write(known) else {}
-        if not visitor.is_admin:
-            return line | {"id": visitor.here.id} if line["is_open"] or visitor.here.is_direct else {}
-        parent_id = line["follows_id"] if line["follows_id"] in {*visitor.sight.readable, *visitor.unseen} else None
-        home = {"home_id": visitor.here.home_id, "home_name": visitor.here.home_name, "is_direct": 0}
+            return line if imported_by.may_write(known) else {}
+        if not imported_by.is_admin:
+            return line | {"id": imported_by.here.id} if line["is_open"] or imported_by.here.is_direct else {}
+        parent_id = (
+            line["follows_id"]
+            if line["follows_id"] in {*imported_by.read_access.readable, *imported_by.unseen}
+            else None
+        )
+        home = {"home_id": imported_by.here.home_id, "home_name": imported_by.here.home_name, "is_direct": 0}
         line = line | {"follows_id": None, "parent_id": None}
         line["declared_open"] = 0 if line["declared_open"] == 0 else None
-        if line["id"] in visitor.unseen:
+        if line["id"] in imported_by.unseen:
             return line | home
         line |= {"id": _detached(line["id"]), "home_id": _detached(line["home_id"])}
         line |= home | {"follows_id": parent_id, "parent_id": parent_id} if parent_id else {}
-        return {} if (known := self.known.get(line["id"])) and not visitor.may_write(known) else line
+        return {} if (known := self.known.get(line["id"])) and not imported_by.may_write(known) else line
 
     def _visibility(self, source_id: str, line: ArchiveLine) -> tuple[AccessLevel, str, str]:
         """The access of a conversation that is new, how far it reaches, and why."""
         if known := self.known.get(line["id"]):
             is_imported = known.access is AccessLevel.IMPORTED and known.sharing is SharingMode.AUTO
             return AccessLevel.UNKNOWN, self._imported_reach(line) if is_imported else known.reach, "known"
-        is_archived = source_id not in self.file.places
+        is_archived = source_id not in self.file.channels
         is_alone = not is_archived and not self.known and len(self.file.conversations) == 1
         if self.restricted or not (line["is_open"] or is_alone):
             if is_archived and _is_a_channel(line) and line["home_id"] == self.home_id:

@@ -44,7 +44,7 @@ class DiscordExportReader:
         return bool(SIGNATURE.match(peek_text(head)))
 
     def read(self, file: BinaryIO) -> Iterator[ImportItem]:
-        yield (channel := _read_place(JsonStream(file)))
+        yield (channel := _read_channel(JsonStream(file)))
         stream, stated, total, notices = JsonStream(file), None, None, Counter[str]()
         names: dict[str, str] = {}  # by id, of all who were seen so far: a forward does not list its mentions
         for key in stream.keys():  # noqa: SIM118
@@ -75,7 +75,7 @@ class DiscordExportReader:
             yield ImportNotice("miscounted", {"stated": stated, "found": total})
 
 
-def _read_place(stream: JsonStream) -> ChannelInfo:
+def _read_channel(stream: JsonStream) -> ChannelInfo:
     """A pass of its own, which is short unless some tool has put the messages first."""
     guild = channel = None
     for key in stream.keys():  # noqa: SIM118
@@ -86,7 +86,7 @@ def _read_place(stream: JsonStream) -> ChannelInfo:
         else:
             stream.skip()
         if guild and channel:
-            return _place(guild, channel)
+            return _channel_info(guild, channel)
     raise Refusal("transfer.discord.incomplete", part="channel" if guild else "guild")
 
 
@@ -104,14 +104,16 @@ def _qualified(snowflake: str) -> str:
     return f"discord:{snowflake}"
 
 
-def _place(guild: ExportedGuild, channel: ExportedChannel) -> ChannelInfo:
-    place_id, name = _qualified(channel.id), channel.name or channel.id
+def _channel_info(guild: ExportedGuild, channel: ExportedChannel) -> ChannelInfo:
+    channel_id, name = _qualified(channel.id), channel.name or channel.id
     if channel.type in OUTSIDE_SERVERS:
-        return ChannelInfo(place_id, name, Workspace(place_id, name), is_public=False, is_direct=channel.type in DIRECT)
+        return ChannelInfo(
+            channel_id, name, Workspace(channel_id, name), is_public=False, is_direct=channel.type in DIRECT
+        )
     parent = channel.category_id if channel.type in PUBLIC_THREADS else None
     workspace = Workspace(_qualified(guild.id), guild.name or guild.id)
     return ChannelInfo(
-        place_id, name, workspace, is_public=channel.type in SHARED, follows_id=parent and _qualified(parent)
+        channel_id, name, workspace, is_public=channel.type in SHARED, follows_id=parent and _qualified(parent)
     )
 
 

@@ -10,12 +10,12 @@ from pathlib import Path
 
 from bot.memory.personas.saving import MOST_PERSONAS
 from bot.transfer.destinations import ImportDestination, ImportDestinationResolver, ImportingMember
-from bot.transfer.overlap import alignment, continuations
+from bot.transfer.overlap import align_whatsapp_export, find_existing_conversations
 from bot.transfer.reader import ImportNotice
 from bot.transfer.row_filter import RowFilter
-from bot.transfer.sillytavern_chat.ids import seat_remarks
+from bot.transfer.sillytavern_chat.ids import CHANNEL_PREFIX, is_story
 from bot.transfer.snapshots import take_snapshot
-from bot.transfer.tavern.activation import choose_preset, return_book
+from bot.transfer.tavern.activation import choose_preset, enable_card_lorebook
 from bot.transfer.tavern.editions import earlier_edition
 from bot.transfer.validation import ValidatedImportFile
 from locales import Refusal
@@ -33,7 +33,7 @@ from repositories.transfer.archive.tables import BY_NAME, CONVERSATIONS, MEMBERS
 from repositories.transfer.imports import ADDED, KNOWN, OPTED_OUT, ImportCounts, ImportPolicy, ImportRun
 
 BATCH = 1000  # lines in one transaction, which a running bot has to wait for
-REST = 0.3  # of the time that a batch took
+PAUSE_SHARE = 0.3  # of the time that a batch took
 LOCK_SECONDS = 1
 # Each turn pays for these, so they bind the operator too.
 CAPS = {
@@ -48,7 +48,7 @@ CAPS = {
 class ImportResult:
     added: Counter[str]  # by table. On a dry run: what the group has never had, whether or not its authors consent
     conversations: Sequence[ImportDestination]
-    remarks: Sequence[ImportNotice]
+    notices: Sequence[ImportNotice]
     snapshot: Path | None = None
 
 
@@ -64,7 +64,7 @@ class _WriteThrottle:
 
     async def __aexit__(self, *_: object) -> None:
         now = time.monotonic()
-        self._rested = now + (now - self._began) * REST
+        self._rested = now + (now - self._began) * PAUSE_SHARE
 
 
 @dataclass(frozen=True)
@@ -75,30 +75,32 @@ class FileImporter:
     dry_run: bool = False
     replaces: bool = False
     remapping: Sequence[str] = ()
-    visitor: ImportingMember | None = None  # None: the operator
+    imported_by: ImportingMember | None = None  # None: the operator
     quotas: Mapping[str, int] = field(default_factory=dict)
     aliases: Mapping[str, Member] = field(default_factory=dict)  # who an author's id in the file stands for
-    advance: Callable[[int], None] = lambda count: None  # told of every so many lines that are dealt with
-    at_hand: str | None = None  # the conversation in which whoever imports would play a story on
+    on_progress: Callable[[int], None] = lambda count: None  # told of every so many lines that are dealt with
+    current_conversation_id: str | None = None  # the conversation in which whoever imports would play a story on
 
     @property
     def applies_in(self) -> str:
         """Where a preset or a lorebook takes effect: in the chat that it is imported in, or else in the whole group."""
-        return self.at_hand if self.visitor and self.at_hand else WHOLE_GROUP
+        return self.current_conversation_id if self.imported_by and self.current_conversation_id else WHOLE_GROUP
 
     async def run(self, file: ValidatedImportFile, now: int) -> ImportResult:
         """Returns once all can be found by its words. If it fails, or its process ends, nothing of it stays."""
         store, snapshot = self.storage.group(self.group.id), None
         known = {each.id: each for each in await store.conversations.all()}
-        placer = ImportDestinationResolver(file, known, self.restricted, self.visitor, self.group.home_id)
-        placements = placer.place(self.remapping, await continuations(store, file, self.at_hand))
+        resolver = ImportDestinationResolver(file, known, self.restricted, self.imported_by, self.group.home_id)
+        destinations = resolver.resolve(
+            self.remapping, await find_existing_conversations(store, file, self.current_conversation_id)
+        )
         aliases, personas = {**self.aliases, **await store.identities.name_links()}, await store.personas.all()
-        aligned = await alignment(store, file, placements)
-        screen = RowFilter(file, placements, aliases, self.visitor, now, personas, aligned, self.applies_in)
-        edition = None if screen.member_id else await earlier_edition(store.lore, file)
-        terms = self._terms(file, screen.member_id, edition, now)
+        aligned = await align_whatsapp_export(store, file, destinations)
+        row_filter = RowFilter(file, destinations, aliases, self.imported_by, now, personas, aligned, self.applies_in)
+        edition = None if row_filter.member_id else await earlier_edition(store.lore, file)
+        terms = self._terms(file, row_filter.member_id, edition, now)
         if self.dry_run:
-            tally = await self._preview(store, screen)
+            tally = await self._preview(store, row_filter)
         else:
             async with self.storage.imports.lock(LOCK_SECONDS) as is_held:
                 if not is_held:
@@ -107,78 +109,91 @@ class FileImporter:
                 if self.replaces and await store.profile.get():
                     snapshot = await take_snapshot(store, self.group, now)
                 try:
-                    tally = await self._write(store, await store.imports.begin(self.group, terms, now), screen)
+                    tally = await self._write(store, await store.imports.begin(self.group, terms, now), row_filter)
                 finally:
                     await store.import_journal.settle()
             await store.index.catch_up()
             if not file.origin:
                 await choose_preset(store, file, self.applies_in)
                 if tally["personas", ADDED]:
-                    await return_book(store, file)
-        counts = screen.held_back + Counter(known=tally[MESSAGES.name, KNOWN])
+                    await enable_card_lorebook(store, file)
+        counts = row_filter.held_back + Counter(known=tally[MESSAGES.name, KNOWN])
         counts[OPTED_OUT] = sum(tally[table.name, OPTED_OUT] for table in TABLES if not table.is_detail)
-        remarks = [ImportNotice(key, {"count": count}) for key, count in counts.items() if count]
-        remarks += [ImportNotice("whatsapp.other_zone", {})] if aligned.moves_times else []
-        remarks += seat_remarks(placements, self.at_hand)
-        remarks += [] if self.dry_run else await self._unheeded_wishes(store, file)
-        remarks += [ImportNotice("tavern.name_taken", {})] if tally["personas", KNOWN] and not file.origin else []
+        notices = [ImportNotice(key, {"count": count}) for key, count in counts.items() if count]
+        notices += [ImportNotice("whatsapp.other_zone", {})] if aligned.moves_times else []
+        notices += _story_notices(destinations, self.current_conversation_id)
+        notices += [] if self.dry_run else await self._ignored_opt_out_notices(store, file)
+        notices += [ImportNotice("tavern.name_taken", {})] if tally["personas", KNOWN] and not file.origin else []
         if edition:
             key = "tavern.book_kept" if edition.was_changed_here else "tavern.book_replaced"
-            remarks.append(ImportNotice(key, {"name": edition.old.name}))
+            notices.append(ImportNotice(key, {"name": edition.old.name}))
         added = Counter({name: count for (name, outcome), count in tally.items() if outcome == ADDED})
-        return ImportResult(added, list(placements.values()), [*file.remarks, *remarks], snapshot)
+        return ImportResult(added, list(destinations.values()), [*file.notices, *notices], snapshot)
 
     def _terms(
         self, file: ValidatedImportFile, member_id: str | None, edition: lore.LorebookReplacement | None, now: int
     ) -> ImportPolicy:
-        origin, visitor = file.origin, self.visitor
+        origin, imported_by = file.origin, self.imported_by
         if self.replaces and (not origin or member_id):
             raise Refusal("transfer.cannot_replace")
-        if visitor and origin and origin.member_id not in (None, visitor.member_id):
+        if imported_by and origin and origin.member_id not in (None, imported_by.member_id):
             raise Refusal("transfer.someone_elses")
-        audience = visitor.sight.audience if visitor else OPERATOR
+        audience = imported_by.read_access.audience if imported_by else OPERATOR
         selection = ArchiveSelection(origin.parts if origin else EVERYTHING, audience, member_id)
         exported_at = origin.exported_at if origin else file.last or now
-        return ImportPolicy(selection, exported_at, self.replaces, not visitor, {**CAPS, **self.quotas}, edition)
+        return ImportPolicy(selection, exported_at, self.replaces, not imported_by, {**CAPS, **self.quotas}, edition)
 
-    async def _preview(self, store: GroupStore, screen: RowFilter) -> ImportCounts:
+    async def _preview(self, store: GroupStore, row_filter: RowFilter) -> ImportCounts:
         tally = ImportCounts()
         for table in TABLES:
-            async for batch in _batches(screen.lines(table)):
+            async for batch in _batches(row_filter.lines(table)):
                 new = len(batch) if self.replaces else await store.imports.count_new(table, batch)
                 tally += Counter({(table.name, ADDED): new, (table.name, KNOWN): len(batch) - new})
-                self.advance(len(batch))
+                self.on_progress(len(batch))
         return tally
 
-    async def _write(self, store: GroupStore, writing: ImportRun, screen: RowFilter) -> ImportCounts:
-        tally, pace, staging = ImportCounts(), _WriteThrottle(), screen.file.staging
+    async def _write(self, store: GroupStore, writing: ImportRun, row_filter: RowFilter) -> ImportCounts:
+        tally, throttle, staging = ImportCounts(), _WriteThrottle(), row_filter.file.staging
         for table in TABLES:
-            async for batch in _batches(screen.lines(table)):
+            async for batch in _batches(row_filter.lines(table)):
                 rest = batch
                 if writing.comes_early(table):
                     foreseen = await asyncio.to_thread(_word_tokens, batch) if table is MESSAGES else {}
-                    async with pace:
+                    async with throttle:
                         outcomes, rest = await writing.add(table, batch)
                         if table is MESSAGES:
                             await store.index.index_batch(foreseen)
                     tally += outcomes
                 for line in batch if table in (CONVERSATIONS, MEMBERS) else rest:
-                    staging.append(_ready(table), line)
-                self.advance(len(batch))
-        await _copy_files(store, writing, screen.file)
-        return tally + await writing.finish(lambda table: staging.lines(_ready(table)))
+                    staging.append(_pending_table(table), line)
+                self.on_progress(len(batch))
+        await _copy_files(store, writing, row_filter.file)
+        return tally + await writing.finish(lambda table: staging.lines(_pending_table(table)))
 
-    async def _unheeded_wishes(self, store: GroupStore, file: ValidatedImportFile) -> list[ImportNotice]:
-        wishing = {key for key, member in file.members.items() if member["opted_out"]}
-        unheeded = wishing and wishing & {each.id for each in await store.members.consenting()}
-        return [ImportNotice("own_consent", {"count": len(unheeded)})] if unheeded else []
+    async def _ignored_opt_out_notices(self, store: GroupStore, file: ValidatedImportFile) -> list[ImportNotice]:
+        opted_out = {key for key, member in file.members.items() if member["opted_out"]}
+        ignored = opted_out and opted_out & {each.id for each in await store.members.consenting()}
+        return [ImportNotice("own_consent", {"count": len(ignored)})] if ignored else []
+
+
+def _story_notices(
+    destinations: Mapping[str, ImportDestination], current_conversation_id: str | None
+) -> list[ImportNotice]:
+    return [
+        ImportNotice(
+            "sillytavern.seated" if each.id == current_conversation_id else "sillytavern.apart",
+            {"name": each.line["name"]},
+        )
+        for key, each in destinations.items()
+        if is_story(key) and (each.id == current_conversation_id or each.id.endswith(key.removeprefix(CHANNEL_PREFIX)))
+    ]
 
 
 def _word_tokens(messages: Sequence[ArchiveLine]) -> dict[str, str]:
     return {each["text"]: word_tokens(each["text"]) for each in messages}
 
 
-def _ready(table: ArchiveTable) -> str:
+def _pending_table(table: ArchiveTable) -> str:
     """The shelf of the lines that wait for the last transaction."""
     return f"ready {table.name}"
 

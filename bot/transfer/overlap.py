@@ -8,31 +8,33 @@ from bot.transfer.destinations import ImportDestination
 from bot.transfer.sillytavern_chat.ids import is_story
 from bot.transfer.validation import ValidatedImportFile
 from bot.transfer.whatsapp.alignment import CONVINCING_RUN, WhatsAppExportAligner, WhatsAppExportAlignment
-from bot.transfer.whatsapp.reader import FILE_MARK, ID_PATTERN, PLACE_PREFIX
+from bot.transfer.whatsapp.reader import CHANNEL_PREFIX, FILE_MARK, ID_PATTERN
 from repositories.storage import GroupStore
 from repositories.transfer.archive.tables import MESSAGES
 
-LOOKED_FOR = 20  # of a story's first messages
+STORY_IDS_COMPARED = 20  # of a story's first messages
 
 
-async def continuations(store: GroupStore, file: ValidatedImportFile, at_hand: str | None) -> dict[str, str]:
+async def find_existing_conversations(
+    store: GroupStore, file: ValidatedImportFile, current_conversation_id: str | None
+) -> dict[str, str]:
     """The conversation that each of the file's places goes on in, where the file's own id does not settle that."""
     found = {}
-    for key, channel in file.places.items():
-        if key.startswith(PLACE_PREFIX):
-            found[key] = await _overlapped(store, channel, file) or key
+    for key, channel in file.channels.items():
+        if key.startswith(CHANNEL_PREFIX):
+            found[key] = await _conversation_for_whatsapp_export(store, channel, file) or key
         elif is_story(key):
-            found[key] = await _seat(store, _ids(file), at_hand) or key
+            found[key] = await _conversation_for_story(store, _ids(file), current_conversation_id) or key
     return found
 
 
-async def alignment(
-    store: GroupStore, file: ValidatedImportFile, placements: Mapping[str, ImportDestination]
+async def align_whatsapp_export(
+    store: GroupStore, file: ValidatedImportFile, destinations: Mapping[str, ImportDestination]
 ) -> WhatsAppExportAlignment:
     """It changes nothing unless the file is a WhatsApp export, and goes into a conversation that exists."""
-    for key, placement in placements.items():
-        if key in file.places and key.startswith(PLACE_PREFIX) and await store.conversations.get(placement.id):
-            return await WhatsAppExportAligner(store.imports, placement.id, file).align()
+    for key, destination in destinations.items():
+        if key in file.channels and key.startswith(CHANNEL_PREFIX) and await store.conversations.get(destination.id):
+            return await WhatsAppExportAligner(store.imports, destination.id, file).align()
     return WhatsAppExportAlignment()
 
 
@@ -40,26 +42,34 @@ def _ids(file: ValidatedImportFile) -> Iterator[str]:
     return (line["platform_id"] for line in file.lines(MESSAGES))
 
 
-async def _seat(store: GroupStore, ids: Iterator[str], at_hand: str | None) -> str | None:
+async def _conversation_for_story(
+    store: GroupStore, ids: Iterator[str], current_conversation_id: str | None
+) -> str | None:
     """The conversation that has the story already, or else the one at hand if that is empty."""
-    first = set(itertools.islice(ids, LOOKED_FOR))
-    for each in sorted(await store.conversations.all(), key=lambda each: each.id != at_hand):
+    first = set(itertools.islice(ids, STORY_IDS_COMPARED))
+    for each in sorted(await store.conversations.all(), key=lambda each: each.id != current_conversation_id):
         if await store.timeline.unknown(each.id, first) != first:
             return each.id
-    return at_hand if at_hand and not await store.timeline.latest(at_hand, even_hidden=True) else None
+    return (
+        current_conversation_id
+        if current_conversation_id and not await store.timeline.latest(current_conversation_id, even_hidden=True)
+        else None
+    )
 
 
-async def _overlapped(store: GroupStore, channel: ChannelInfo, file: ValidatedImportFile) -> str | None:
+async def _conversation_for_whatsapp_export(
+    store: GroupStore, channel: ChannelInfo, file: ValidatedImportFile
+) -> str | None:
     chats = await store.imports.conversations_with_ids(ID_PATTERN)
     if channel.id in chats:
         return None
     live = [each.id for each in await store.conversations.all() if network_of(platform_of(each.id)) == "whatsapp"]
     for chat_id in dict.fromkeys([*chats, *live]):
-        if await WhatsAppExportAligner(store.imports, chat_id, file).holds_the_chat():
+        if await WhatsAppExportAligner(store.imports, chat_id, file).has_same_chat():
             return chat_id
     # A file that is too short for a run is known by all of it, but only where somebody has mapped a chat.
     texts = list(itertools.islice((each for each in _ids(file) if FILE_MARK not in each), CONVINCING_RUN))
     for chat_id in chats:
-        if texts and not chat_id.startswith(PLACE_PREFIX) and not await store.timeline.unknown(chat_id, texts):
+        if texts and not chat_id.startswith(CHANNEL_PREFIX) and not await store.timeline.unknown(chat_id, texts):
             return chat_id
     return None

@@ -27,7 +27,7 @@ class ImportRow(NamedTuple):
     table: str
     fields: object
     where: str  # in the file, for an error message
-    is_made: bool = False  # the reader has built it, in order, from checked values, so it needs no further check
+    is_trusted: bool = False  # the reader has built it, in order, from checked values, so it needs no further check
 
 
 @dataclass(frozen=True, slots=True)

@@ -28,7 +28,7 @@ def make_report(
         "facts": len({line["id"] for line in file.lines(BY_NAME["facts"])}),
         "personas": [line["name"] for line in personas],
         "lore": file.counts["lore"],
-        "warnings": [remark.explain(texts) for remark in imported.remarks],
+        "warnings": [notice.explain(texts) for notice in imported.notices],
         "added": imported.added[MESSAGES.name],
         "tables": {name: {"lines": count, "added": imported.added[name]} for name, count in file.counts.items()},
         "scope": "conversation" if importer.applies_in else "group",

@@ -8,7 +8,7 @@ from functools import cached_property
 from bot.core.clock import DAY
 from bot.transfer.addressees import AddresseeResolver
 from bot.transfer.destinations import ImportDestination, ImportingMember
-from bot.transfer.sillytavern_chat.ids import is_story, seated
+from bot.transfer.sillytavern_chat.ids import is_story, with_conversation_ids
 from bot.transfer.validation import ValidatedImportFile
 from bot.transfer.whatsapp.alignment import WhatsAppExportAlignment
 from locales import Refusal
@@ -27,9 +27,9 @@ ALSO_NAMING = {"scenes": ["named_by"], ADDRESSEES.name: ["member_id"]}  # member
 @dataclass
 class RowFilter:
     file: ValidatedImportFile
-    placements: Mapping[str, ImportDestination]
+    destinations: Mapping[str, ImportDestination]
     aliases: Mapping[str, Member]
-    visitor: ImportingMember | None
+    imported_by: ImportingMember | None
     now: int
     personas: Sequence[Persona] = ()  # the group's
     alignment: WhatsAppExportAlignment = field(default_factory=WhatsAppExportAlignment)
@@ -39,14 +39,14 @@ class RowFilter:
     @property
     def member_id(self) -> str | None:
         """Set if only this member's data is taken."""
-        if self.visitor and not self.visitor.is_admin:
-            return self.visitor.member_id
+        if self.imported_by and not self.imported_by.is_admin:
+            return self.imported_by.member_id
         return self.file.origin.member_id if self.file.origin else None
 
     def lines(self, table: ArchiveTable) -> Iterator[ArchiveLine]:
         for given in self._addressees.lines() if table is ADDRESSEES else self.file.lines(table):
             if isinstance(line := self._fit(table, given), dict):
-                yield self._addressed(given, line) if table is MESSAGES else line
+                yield self._with_addressees(given, line) if table is MESSAGES else line
             elif line:
                 self.held_back[line] += 1
 
@@ -54,7 +54,7 @@ class RowFilter:
     def _addressees(self) -> AddresseeResolver:
         return AddresseeResolver(self.file)
 
-    def _addressed(self, given: ArchiveLine, line: ArchiveLine) -> ArchiveLine:
+    def _with_addressees(self, given: ArchiveLine, line: ArchiveLine) -> ArchiveLine:
         if not (member_ids := self._addressees.of(given, is_the_bots=line["author_id"] == SELF_ID)):
             return line
         return line | {ADDRESSEE_IDS: [self.aliases[each].id if each in self.aliases else each for each in member_ids]}
@@ -66,37 +66,37 @@ class RowFilter:
         if not self.file.origin:
             line = self._adapted(table, line)
         if self.aliases:
-            line = self._attributed(table, line)
+            line = self._with_aliases(table, line)
         is_counted = table.dated_by or table.part == "config"
         if self.member_id and not self._is_own(table, line):
             return "not_yours" if is_counted else ""
         if table.origin and (source := line[table.origin.field]):
-            if placement := self.placements.get(source):
-                if table.name == "reply_parts" and (self.visitor or placement.id != source):
+            if destination := self.destinations.get(source):
+                if table.name == "reply_parts" and (self.imported_by or destination.id != source):
                     return ""  # the bot would edit and delete the platform messages that these name
-                line = placement.line if table is CONVERSATIONS else line | {"conversation_id": placement.id}
-                line = placement.stamp(line, source) if table.has_sharing else line
-                line = seated(table.name, line) if is_story(source) else line
+                line = destination.line if table is CONVERSATIONS else line | {"conversation_id": destination.id}
+                line = destination.with_sharing(line, source) if table.has_sharing else line
+                line = with_conversation_ids(table.name, line) if is_story(source) else line
             elif table.is_detail:
                 line = line | {"conversation_id": None, "message": None}
             else:
                 return "out_of_reach" if is_counted else ""
         elif table.name == "lorebooks" and not (self.file.origin or line["persona_id"]):
             line = line | {"conversation_id": self.applies_in}
-        return self._distrusted(table, line, self.visitor) if self.visitor else line
+        return self._limit_to_member(table, line, self.imported_by) if self.imported_by else line
 
     def _adapted(self, table: ArchiveTable, line: ArchiveLine) -> ArchiveLine:
         """For another program's file, which knows nothing of the group."""
         line = self.alignment.apply(line) if table is MESSAGES else line
-        return self._cast(table, line) if self.personas else line
+        return self._with_personas(table, line) if self.personas else line
 
-    def _attributed(self, table: ArchiveTable, line: ArchiveLine) -> ArchiveLine:
+    def _with_aliases(self, table: ArchiveTable, line: ArchiveLine) -> ArchiveLine:
         if table is MEMBERS and (member := self.aliases.get(line["id"])):
             return line | {"id": member.id, "name": member.name, "kind": member.kind.value}
         naming = (*table.member_fields, *ALSO_NAMING.get(table.name, ()))
         return line | {each: self.aliases[line[each]].id for each in naming if line[each] in self.aliases}
 
-    def _cast(self, table: ArchiveTable, line: ArchiveLine) -> ArchiveLine:
+    def _with_personas(self, table: ArchiveTable, line: ArchiveLine) -> ArchiveLine:
         """A story's character is the persona of its name, and so the bot."""
         if table is MEMBERS and is_story(line["id"]) and self._persona(line):
             return line | {"id": SELF_ID, "name": "", "kind": AuthorKind.SELF.value}
@@ -110,13 +110,15 @@ class RowFilter:
         return None if member["kind"] == AuthorKind.PERSON else next(namesakes, None)
 
     def _is_own(self, table: ArchiveTable, line: ArchiveLine) -> bool:
-        if not (table.member_may_import if self.visitor else table.personal):
+        if not (table.member_may_import if self.imported_by else table.personal):
             return False
         if table is MEMBERS:
             return bool(line["id"] == self.member_id)
         return all(line[each] in (self.member_id, None) for each in table.member_fields)
 
-    def _distrusted(self, table: ArchiveTable, line: ArchiveLine, visitor: ImportingMember) -> ArchiveLine | str:
+    def _limit_to_member(
+        self, table: ArchiveTable, line: ArchiveLine, imported_by: ImportingMember
+    ) -> ArchiveLine | str:
         if table.dated_by and line[table.dated_by] > self.now + DAY:
             raise Refusal("transfer.from_the_future")
         if table is MESSAGES and line["author_id"] != SELF_ID:
@@ -133,17 +135,20 @@ class RowFilter:
                 for name in ("named_at", "opted_at", "opted_in_at", "erased_at", "zone_set_at")
             }
             return line | times | wishes | {"kind": kind.value}
-        if table.name == "documents" and not visitor.is_admin and visitor.needs_approval:
+        if table.name == "documents" and not imported_by.is_admin and imported_by.needs_approval:
             return line | {"is_pending": 1}
         if table.name == "charges":
             return ""  # the operator reads the bill, so only the operator may add to it
-        if table.name == "schedules" and not self._may_schedule(line, visitor):
+        if table.name == "schedules" and not self._may_schedule(line, imported_by):
             return "schedules"
         return line
 
-    def _may_schedule(self, schedule: ArchiveLine, visitor: ImportingMember) -> bool:
+    def _may_schedule(self, schedule: ArchiveLine, imported_by: ImportingMember) -> bool:
         """Only what they could have set here themselves."""
         provenance = self.file.staging.get(PROVENANCE.name, [schedule["provenance"]]) or {}
-        placement = self.placements.get(provenance["conversation_id"])
-        is_theirs = placement and (placement.id, provenance["author_id"]) == (visitor.here.id, visitor.member_id)
-        return bool(is_theirs) and (visitor.is_admin or schedule["kind"] == "reminder")
+        destination = self.destinations.get(provenance["conversation_id"])
+        is_theirs = destination and (destination.id, provenance["author_id"]) == (
+            imported_by.here.id,
+            imported_by.member_id,
+        )
+        return bool(is_theirs) and (imported_by.is_admin or schedule["kind"] == "reminder")

@@ -16,12 +16,12 @@ from repositories.transfer.archive.table import ArchiveLine, ArchiveTable
 DEEPEST = 100  # levels of a JSON value
 
 
-def check_shape(table: ArchiveTable, given: object, where: str) -> ArchiveLine:
+def validate_row(table: ArchiveTable, given: object, where: str) -> ArchiveLine:
     """Gives all the table's fields, with defaults for those that may be left out."""
     try:
         fields = _adapter(table).validate_python(given)
     except ValidationError as error:
-        raise explain_fault(error, where) from None
+        raise explain_validation_error(error, where) from None
     for each in table.json_fields:
         require_shallow(fields[each], where)
     return fields
@@ -32,7 +32,7 @@ def require_shallow(value: object, where: str) -> None:
         raise Refusal("transfer.field.nested", path=where, limit=DEEPEST)
 
 
-def explain_fault(error: ValidationError, where: str) -> Refusal:
+def explain_validation_error(error: ValidationError, where: str) -> Refusal:
     fault = error.errors()[0]
     path = ": ".join([where, *(str(step)[:64] for step in fault["loc"][:1])])
     cause = {"missing": "missing", "extra_forbidden": "unknown"}.get(fault["type"], "type")

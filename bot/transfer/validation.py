@@ -11,7 +11,7 @@ from typing import BinaryIO, cast
 from bot.core.clock import DAY
 from bot.core.messages import ChannelInfo, IncomingMessage
 from bot.transfer.reader import ArchiveOrigin, ImportAttachment, ImportFormatReader, ImportItem, ImportNotice, ImportRow
-from bot.transfer.row_schema import check_shape
+from bot.transfer.row_schema import validate_row
 from bot.transfer.whatsapp.dates import DateOrder
 from locales import Refusal, Texts
 from repositories.db.database import storable
@@ -23,7 +23,7 @@ from repositories.transfer.archive.tables import BY_NAME, CONVERSATIONS, MEMBERS
 from repositories.transfer.staging import ImportStagingArea, open_staging
 
 HEAD_BYTES = 1 << 16
-MOST_REMARKS = 20
+MOST_NOTICES = 20
 SHOWN_WITH = {"messages": "author_id", "documents": "uploader_id"}  # the member without whom a row cannot be shown
 DEFAULTS = {
     table: {each.field: each.default for each in table.columns if each.default is not REQUIRED} for table in TABLES
@@ -39,7 +39,7 @@ class ImportOptions:
     file_name: str = ""
     zone: tzinfo = UTC
     date_order: DateOrder | None = None
-    vets: Mapping[str, RowValidator] = field(default_factory=dict)  # by table
+    validators: Mapping[str, RowValidator] = field(default_factory=dict)  # by table
     largest_unpacked: int | None = None
     most_lines: int | None = None
     member: Member | None = None  # whose the file is, if it is one person's
@@ -74,13 +74,13 @@ class ValidatedImportFile:
     format: str
     staging: ImportStagingArea  # the lines of each table, on the shelf of its name; but not conversations and members
     origin: ArchiveOrigin | None = None
-    places: dict[str, ChannelInfo] = field(
+    channels: dict[str, ChannelInfo] = field(
         default_factory=dict
     )  # conversations of which the file cannot say who reads them
     conversations: dict[str, ArchiveLine] = field(default_factory=dict)
     members: dict[str, ArchiveLine] = field(default_factory=dict)
     attachments: list[ImportAttachment] = field(default_factory=list)
-    remarks: list[ImportNotice] = field(default_factory=list)
+    notices: list[ImportNotice] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)  # by table
     authors: Counter[str] = field(default_factory=Counter)  # messages by name
     first: int | None = None
@@ -93,18 +93,18 @@ class ValidatedImportFile:
 
 @contextlib.contextmanager
 def validate_file(
-    file: BinaryIO, texts: Texts, now: int, reading: ImportOptions | None = None
+    file: BinaryIO, texts: Texts, now: int, options: ImportOptions | None = None
 ) -> Iterator[ValidatedImportFile]:
     """Blocks while it reads. Raises `Refusal` for a file that is not sound from its first byte to its last."""
-    reading = reading or ImportOptions()
-    reader = _detect(file, reading.readers, texts)
+    options = options or ImportOptions()
+    reader = _detect(file, options.readers, texts)
     with open_staging() as staging:
-        intake = _ItemCollector(ValidatedImportFile(reader.name, staging), reading)
-        for number, found in enumerate(reader.read(file), 1):
-            if reading.most_lines and number > reading.most_lines:
-                raise Refusal("transfer.too_many_lines", limit=reading.most_lines)
-            intake.take(found)
-        yield intake.finish(now)
+        collector = _ItemCollector(ValidatedImportFile(reader.name, staging), options)
+        for number, item in enumerate(reader.read(file), 1):
+            if options.most_lines and number > options.most_lines:
+                raise Refusal("transfer.too_many_lines", limit=options.most_lines)
+            collector.take(item)
+        yield collector.finish(now)
 
 
 def _detect(file: BinaryIO, readers: Sequence[ImportFormatReader], texts: Texts) -> ImportFormatReader:
@@ -121,40 +121,40 @@ def _detect(file: BinaryIO, readers: Sequence[ImportFormatReader], texts: Texts)
 @dataclass
 class _ItemCollector:
     file: ValidatedImportFile
-    reading: ImportOptions
+    options: ImportOptions
     repeats: int = 0
 
-    def take(self, found: ImportItem) -> None:
-        match found:
+    def take(self, item: ImportItem) -> None:
+        match item:
             case IncomingMessage():
-                self._message(found)
-            case ImportRow() if found.is_made:
-                self._made(BY_NAME[found.table], found)
+                self._add_message(item)
+            case ImportRow() if item.is_trusted:
+                self._add_trusted_row(BY_NAME[item.table], item)
             case ImportRow():
-                self._record(BY_NAME[found.table], found)
+                self._add_row(BY_NAME[item.table], item)
             case ChannelInfo():
-                self._place(found)
+                self._add_channel(item)
             case ImportAttachment():
-                self.file.attachments.append(found)
+                self.file.attachments.append(item)
             case ArchiveOrigin():
-                self.file.origin = found
+                self.file.origin = item
             case ImportNotice():
-                self.file.remarks.append(found)
+                self.file.notices.append(item)
 
     def finish(self, now: int) -> ValidatedImportFile:
         file = self.file
-        if (more := len(file.remarks) - MOST_REMARKS) > 0:
-            file.remarks[MOST_REMARKS:] = [ImportNotice("more", {"count": more})]
+        if (more := len(file.notices) - MOST_NOTICES) > 0:
+            file.notices[MOST_NOTICES:] = [ImportNotice("more", {"count": more})]
         if self.repeats:
-            file.remarks.append(ImportNotice("repeats", {"count": self.repeats}))
+            file.notices.append(ImportNotice("repeats", {"count": self.repeats}))
         if not file.counts and not file.origin:
-            file.remarks.append(ImportNotice("empty", {}))
+            file.notices.append(ImportNotice("empty", {}))
         elif file.last and file.last > now + DAY:
-            file.remarks.append(ImportNotice("future", {}))
+            file.notices.append(ImportNotice("future", {}))
         return file
 
-    def _place(self, channel: ChannelInfo) -> None:
-        self.file.places[channel.id] = channel
+    def _add_channel(self, channel: ChannelInfo) -> None:
+        self.file.channels[channel.id] = channel
         self.file.conversations[channel.id] = DEFAULTS[CONVERSATIONS] | {
             "id": channel.id,
             "name": storable(channel.name),
@@ -166,7 +166,7 @@ class _ItemCollector:
             "is_open": int(bool(channel.is_public)),
         }
 
-    def _message(self, message: IncomingMessage) -> None:
+    def _add_message(self, message: IncomingMessage) -> None:
         author, members = message.author, self.file.members
         author_id, name = storable(author.id), storable(author.name)
         if author_id not in members or members[author_id]["named_at"] <= message.sent_at:
@@ -196,27 +196,27 @@ class _ItemCollector:
         file.first = sent_at if file.first is None else min(file.first, sent_at)
         file.last = max(file.last or 0, sent_at)
 
-    def _made(self, table: ArchiveTable, record: ImportRow) -> None:
-        file, line = self.file, DEFAULTS[table] | cast(ArchiveLine, record.fields)
+    def _add_trusted_row(self, table: ArchiveTable, row: ImportRow) -> None:
+        file, line = self.file, DEFAULTS[table] | cast(ArchiveLine, row.fields)
         file.staging.append(table.name, line)
         if table is MESSAGES:
             self._count_message(line, file.members[line["author_id"]]["name"])
         else:
             file.counts[table.name] += 1
 
-    def _record(self, table: ArchiveTable, record: ImportRow) -> None:
-        file, line = self.file, check_shape(table, record.fields, record.where)
-        self._require_references(table, line, record.where)
+    def _add_row(self, table: ArchiveTable, row: ImportRow) -> None:
+        file, line = self.file, validate_row(table, row.fields, row.where)
+        self._require_references(table, line, row.where)
         try:
-            remark = vet(line) if (vet := self.reading.vets.get(table.name)) else None
+            notice = validator(line) if (validator := self.options.validators.get(table.name)) else None
         except ValueError as error:
-            raise Refusal("transfer.field.invalid", path=record.where, name=reprlib.repr(error.args[0])) from None
-        if remark:
-            file.remarks.append(remark)
+            raise Refusal("transfer.field.invalid", path=row.where, name=reprlib.repr(error.args[0])) from None
+        if notice:
+            file.notices.append(notice)
         elif table is MESSAGES:
             self._stage_message(line, file.members[line["author_id"]]["name"])
         elif not file.staging.add(table.name, line, [line[each] for each in table.key_fields]):
-            raise Refusal("transfer.field.repeated", path=record.where)
+            raise Refusal("transfer.field.repeated", path=row.where)
         elif table in (CONVERSATIONS, MEMBERS):
             (file.members if table is MEMBERS else file.conversations)[line["id"]] = line
         else:

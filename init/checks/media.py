@@ -28,7 +28,7 @@ async def check_pictures(environment: Environment, texts: Texts, clock: Clock = 
     async with AsyncExitStack() as exit_stack:
         if not (backend := image_backend(environment, lazy_client(exit_stack))):
             return texts("media.doctor.off")
-        retirement = _retirement("IMAGE", backend.model, backend.service, texts, clock)
+        retirement = _retirement("IMAGE", backend.model, backend.client, texts, clock)
         async with _explaining_failure("IMAGE"):
             finding = texts(await backend.check(), model=backend.model)
     features = texts("media.doctor.features", features=", ".join(sorted(backend.workflow_supports)))
@@ -39,7 +39,7 @@ async def check_voice(environment: Environment, texts: Texts, clock: Clock = sys
     async with AsyncExitStack() as exit_stack:
         if not (backend := voice_backend(environment, lazy_client(exit_stack))):
             return texts("media.doctor.off")
-        retirement = _retirement("VOICE", backend.model, backend.service, texts, clock)
+        retirement = _retirement("VOICE", backend.model, backend.client, texts, clock)
         async with _explaining_failure("VOICE"):
             as_voice_file(await backend.speak(texts("media.doctor.word"), design=""))
     features = (
@@ -52,7 +52,7 @@ async def check_transcription(environment: Environment, texts: Texts, clock: Clo
     async with AsyncExitStack() as exit_stack:
         if not (transcriber := make_transcriber(environment, lazy_client(exit_stack))):
             return texts("media.doctor.off")
-        retirement = _retirement("TRANSCRIPTION", transcriber.model, transcriber.service, texts, clock)
+        retirement = _retirement("TRANSCRIPTION", transcriber.model, transcriber.client, texts, clock)
         async with _explaining_failure("TRANSCRIPTION"):
             await transcriber.transcribe(_one_silent_second())
     minutes = environment.transcribed_minutes_a_day

@@ -80,7 +80,7 @@ async def _check(models: OperatorModels, wanted: dict[str, Sequence[OfferedTool]
                 result = await run_trial(client, offers, texts)
             except ModelError as error:
                 if len(wanted) == len(clients) == 1:
-                    raise SetupError(f"operator.model.{error.fault}", cause=error.detail) from error
+                    raise SetupError(f"operator.model.{error.kind}", cause=error.detail) from error
                 advice = error.advice(texts)
                 raise SetupError("models.operator.failed", model=link.reference, key=number, advice=advice) from error
             if result.cut_at:

@@ -104,7 +104,7 @@ class ModelSetupStep:
                 with self._prompter.waiting(self._texts("setup.model.listing")):
                     return server, await text_models(server)
             except ModelError as error:
-                if error.fault is not ModelErrorKind.UNAUTHORISED:
+                if error.kind is not ModelErrorKind.UNAUTHORISED:
                     raise _explained(error) from None
                 self._explain_refusal(server, error)
                 server, wants_a_key = replace(server, key=""), True
@@ -145,7 +145,7 @@ class ModelSetupStep:
             try:
                 return await self._try(server, model)
             except ModelError as error:
-                if error.fault is not ModelErrorKind.UNAUTHORISED:
+                if error.kind is not ModelErrorKind.UNAUTHORISED:
                     raise _explained(error) from None
                 self._explain_refusal(server, error)
             if server.key and await self._prefers_another_model():
@@ -202,7 +202,7 @@ class ModelSetupStep:
 
 
 def _explained(error: ModelError) -> SetupError:
-    return SetupError(f"operator.model.{error.fault}", cause=error.detail)
+    return SetupError(f"operator.model.{error.kind}", cause=error.detail)
 
 
 def _facts(info: ModelInfo, texts: Texts) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from urllib.parse import urlsplit
 
-from bot.providers.catalogue import DiscoveredModels, ModelInfo
+from bot.providers.catalogue import LearnedModelInfo, ModelInfo
 from bot.providers.errors import ModelError, ModelErrorKind
 from bot.providers.registry import PROVIDERS
 from bot.providers.streaming import base_url_of
@@ -83,10 +83,10 @@ async def text_models(server: ModelServer, seconds: float = LISTING_SECONDS) -> 
         except TimeoutError:
             raise ModelError(ModelErrorKind.UNREACHABLE, "timeout") from None
         except ModelError as error:
-            if error.fault in (ModelErrorKind.NOT_FOUND, ModelErrorKind.REJECTED):
+            if error.kind in (ModelErrorKind.NOT_FOUND, ModelErrorKind.REJECTED):
                 return None
             raise
-        account.learn(DiscoveredModels(listed=listing))
+        account.learn(LearnedModelInfo(listed=listing))
         listed = {name: account.info(name) for name in account.text_models() if name in listing}
     return {name: info for name, info in listed.items() if _can_chat(name, info)}
 

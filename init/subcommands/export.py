@@ -37,10 +37,10 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
             task = progress.add_task(texts("transfer.progress.exporting"))
             advance = partial(progress.advance, task)
             archive = ArchiveExporter(
-                store, group, ArchiveSelection(parts, member_id=arguments.member), advance=advance
+                store, group, ArchiveSelection(parts, member_id=arguments.member), on_progress=advance
             )
             exporter = (
-                SillyTavernChatExporter(store, chat.id, environment.bot_name, advance=advance) if chat else archive
+                SillyTavernChatExporter(store, chat.id, environment.bot_name, on_progress=advance) if chat else archive
             )
             try:
                 written = await export_atomically(exporter, path, system_clock())

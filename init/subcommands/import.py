@@ -103,15 +103,15 @@ class _ImportCommand:
                 arguments.replace,
                 arguments.map,
                 aliases=own_account(self.environment),
-                advance=lambda count: progress.advance(task, count),
-                at_hand=terminal_channel(group.id, group.name).id,
+                on_progress=lambda count: progress.advance(task, count),
+                current_conversation_id=terminal_channel(group.id, group.name).id,
             )
             imported = await importer.run(file, system_clock())
-            remarks = [*imported.remarks, *_separate_group_notices(storage, group, file)]
+            remarks = [*imported.notices, *_separate_group_notices(storage, group, file)]
             remarks += overrun_notices(file, settings, ModelLimits(self.environment.llm_context_tokens))
             if not arguments.dry_run:
                 remarks += await _embed(self.recall, storage.group(group.id), progress, texts)
-            return make_report(file, importer, replace(imported, remarks=remarks), texts)
+            return make_report(file, importer, replace(imported, notices=remarks), texts)
 
     def _options(self, path: Path, settings: Settings) -> ImportOptions:
         return ImportOptions(
@@ -200,7 +200,7 @@ def _checked(path: Path, options: ImportOptions, progress: Progress, texts: Text
 
 async def _new_group(storage: Storage, name: str, file: ValidatedImportFile) -> Group:
     """If it can, it gets the id that it had, or that the bot will give the server after which it is named."""
-    workspace = next((channel.workspace for channel in file.places.values()), None)
+    workspace = next((channel.workspace for channel in file.channels.values()), None)
     if file.origin:
         group = replace(file.origin.group, name=name)
     elif workspace and workspace.name.casefold() == name.casefold():
@@ -227,7 +227,7 @@ def _separate_group_notices(storage: Storage, group: Group, file: ValidatedImpor
     """An import maps nothing, so it may land in a group that the live bot does not look at."""
     if storage.directory.conversations(group.id):
         return []
-    homes = (channel.workspace for channel in file.places.values() if channel != SHARED and not is_story(channel.id))
+    homes = (channel.workspace for channel in file.channels.values() if channel != SHARED and not is_story(channel.id))
     return [
         ImportNotice("apart", {"home": workspace.name}) for workspace in homes if own_group_id(workspace) != group.id
     ]

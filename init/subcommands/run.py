@@ -98,4 +98,4 @@ async def _warn_if_unusable(model: LanguageModel, catalog: Catalog) -> None:
     try:
         await model.check()
     except ModelError as error:
-        log.error("model_unusable", advice=error.advice(catalog.operator), fault=error.fault)
+        log.error("model_unusable", advice=error.advice(catalog.operator), fault=error.kind)

@@ -75,7 +75,7 @@ class BuiltInFeatures:
         self.meter = make_meter(deps.environment, deps.clock)
         self.access_checker = AccessChecker(RoleResolver(deps.platforms))
         self.speaker_selector = SpeakerSelector(self.access_checker, deps.environment.bot_name)
-        own_accounts = PrivateAccountFactory(deps.models.wire, make_vault(deps.environment), self.guard)
+        own_accounts = PrivateAccountFactory(deps.models.dependencies, make_vault(deps.environment), self.guard)
         self.models = ModelSelector(deps.models, own_accounts, [SpendingMiddleware(self.meter)])
         self.budget = BudgetCheck(self.meter, self.models)
         recap_queue = MessageRecapEnqueuer(deps.clock)

@@ -57,8 +57,8 @@ async def check(environment: Environment, texts: Texts) -> str:
     connections = [McpConnection(name, entry.locate, system_clock) for name, entry in servers.items()]
     try:
         for connection in connections:
-            connection.wake()
-        await asyncio.gather(*(connection.settle() for connection in connections))
+            connection.refresh()
+        await asyncio.gather(*(connection.wait() for connection in connections))
     finally:
         await asyncio.gather(*(connection.close() for connection in connections))
     findings = " ".join(

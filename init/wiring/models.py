@@ -11,8 +11,7 @@ from bot.providers.circuit_breaker import CircuitBreaker
 from bot.providers.http import create_http_client
 from bot.providers.local.model import LocalModel
 from bot.providers.operator_models import OperatorModels
-from bot.providers.provider import ModelProvider
-from bot.providers.registry import PROVIDERS, provider_at
+from bot.providers.registry import PROVIDERS, ModelProvider, provider_at
 from bot.providers.streaming import RetryPolicy, base_url_of
 from init.environment import Environment
 from locales import SetupError
@@ -29,19 +28,20 @@ async def open_models(
         environment.llm_idle_seconds, loading_seconds=environment.llm_turn_seconds
     )
     async with create_http_client() as http, contextlib.AsyncExitStack() as exit_stack:
-        wire, local = ProviderDependencies(http, retry_policy, ModelCatalogue(), clock), None
+        dependencies, local = ProviderDependencies(http, retry_policy, ModelCatalogue(), clock), None
         if environment.uses_local_model:
             model = LocalModel(http, environment.local_model, environment.llm_context_tokens, retry_policy)
             exit_stack.push_async_callback(model.close)
             local = ModelChainLink(f"{LOCAL}/{model.name}", model, Payer.OPERATOR, CircuitBreaker(clock))
-        yield _operators_models(environment, wire, local)
+        yield _operators_models(environment, dependencies, local)
 
 
 def _operators_models(
-    environment: Environment, wire: ProviderDependencies, local: ModelChainLink | None
+    environment: Environment, dependencies: ProviderDependencies, local: ModelChainLink | None
 ) -> OperatorModels:
     accounts = {
-        name: ProviderAccount(name, Payer.OPERATOR, each, wire) for name, each in _credentials(environment).items()
+        name: ProviderAccount(name, Payer.OPERATOR, each, dependencies)
+        for name, each in _credentials(environment).items()
     }
     main = LOCAL if local else _main_provider(environment).name
 
@@ -58,9 +58,12 @@ def _operators_models(
     _pin(accounts, [each for each in background if each.startswith(f"{main}/")], context_tokens=size)
     _pin(accounts, [] if local else [default], context_tokens=size, sees_images=environment.llm_sees_images)
     _pin(accounts, vision, sees_images=True)
-    replies, on_offer = [default, *references(*environment.llm_fallbacks)], references(*environment.llm_group_models)
+    replies, offered_patterns = (
+        [default, *references(*environment.llm_fallbacks)],
+        references(*environment.llm_group_models),
+    )
     cheaper = references(environment.llm_cheaper_model)
-    return OperatorModels(wire, accounts, replies, background, vision, on_offer, local, cheaper)
+    return OperatorModels(dependencies, accounts, replies, background, vision, offered_patterns, local, cheaper)
 
 
 def _is_qualified(name: str, accounts: Mapping[str, ProviderAccount]) -> bool:

@@ -29,7 +29,7 @@ def make_meter(environment: Environment, clock: Clock) -> SpendingMeter:
 
     caps = SpendingCaps(
         installation=cap(environment.budget_installation, Whose.INSTALLATION),
-        everywhere=cap(environment.budget_group, Whose.GROUP) + cap(environment.budget_member, Whose.MEMBER),
+        per_group=cap(environment.budget_group, Whose.GROUP) + cap(environment.budget_member, Whose.MEMBER),
         personal=cap(environment.budget_personal, Whose.GROUP),
         exempt=frozenset(environment.budget_exempt_groups),
         paid_calls=allowance(Unit.PAID_CALLS, environment.paid_calls_a_day),

@@ -65,7 +65,7 @@ async def test_processes_that_share_a_database_share_a_budget(tmp_path):
 
     async with open_storage(tmp_path) as one, open_storage(tmp_path) as other:
         await one.group("g").profile.ensure("G", None, 0)
-        tabs = [make_meter(environment, system_clock).tab(each.group("g")) for each in (one, other)]
+        tabs = [make_meter(environment, system_clock).account_for(each.group("g")) for each in (one, other)]
         await asyncio.gather(*map(call, tabs * 50))
 
     assert len(made) == 15
@@ -89,7 +89,7 @@ async def test_groups_that_write_side_by_side_share_a_budget_even_across_midnigh
                 one: make_meter(environment, lambda: midnight - 1),
                 other: make_meter(environment, lambda: midnight),
             }
-            tabs = [meters[each].tab(each.group(f"g{number}")) for number, each in enumerate([one, other] * 4)]
+            tabs = [meters[each].account_for(each.group(f"g{number}")) for number, each in enumerate([one, other] * 4)]
             calling = asyncio.gather(*(call(tab, payer) for payer in (Payer.GROUP, Payer.OPERATOR) for tab in tabs))
             while not (await asyncio.wait([calling], timeout=0.02))[0]:
                 await asyncio.gather(one.ledger.charge_buffer.flush(), other.ledger.charge_buffer.flush())
@@ -100,7 +100,9 @@ async def test_a_call_for_a_group_that_is_deleted_meanwhile_still_counts_for_the
     await ask(world)
     [group] = await world.storage.directory.groups()
     store = world.storage.group(group.id)
-    async with make_meter(Environment(), world.clock).tab(store).paying(BillingRate("transcription", "ears", 0.001), 7):
+    async with (
+        make_meter(Environment(), world.clock).account_for(store).paying(BillingRate("transcription", "ears", 0.001), 7)
+    ):
         world.query("DELETE FROM groups")
     await world.run_periodic_task("charges")
 
@@ -181,7 +183,9 @@ async def test_spending_follows_a_member_to_a_new_id_and_a_running_call_does_not
     [group] = await world.storage.directory.groups()
     store, ben = world.storage.group(group.id), f"discord:{world.ben.id}"
     async with (
-        make_meter(Environment(), world.clock).tab(store, ben).holding("x", "m", Payer.OPERATOR, UsageFigures(1))
+        make_meter(Environment(), world.clock)
+        .account_for(store, ben)
+        .holding("x", "m", Payer.OPERATOR, UsageFigures(1))
     ):
         await world.command(world.ben, "privacy erase", confirm=True)
     await world.run_periodic_task("charges")
@@ -289,7 +293,7 @@ async def test_calls_that_run_at_once_for_a_direct_chat_cannot_pass_its_cap(tmp_
     async with open_storage(tmp_path) as storage:
         await storage.group("g").profile.ensure("G", None, 0)
         meter = make_meter(Environment(budget_personal="300 tokens/day"), system_clock)
-        await asyncio.gather(*map(call, [meter.tab(storage.group("g"), "ben", direct_home_id="dm")] * 10))
+        await asyncio.gather(*map(call, [meter.account_for(storage.group("g"), "ben", direct_home_id="dm")] * 10))
 
     assert len(made) == 3
 

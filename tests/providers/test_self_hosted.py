@@ -166,13 +166,13 @@ async def test_lines_are_read_in_any_pieces_and_a_late_error_is_one(http, server
     assert shown == ["é\u2028😀"]
 
 
-@pytest.mark.parametrize(("gives_up_on", "is_answered"), [(frozenset(), True), (frozenset(ModelErrorKind), False)])
-async def test_a_slow_start_is_waited_for_unless_a_fallback_is_ready(ollama, http, pass_time, gives_up_on, is_answered):
+@pytest.mark.parametrize(("no_retry_on", "is_answered"), [(frozenset(), True), (frozenset(ModelErrorKind), False)])
+async def test_a_slow_start_is_waited_for_unless_a_fallback_is_ready(ollama, http, pass_time, no_retry_on, is_answered):
     ollama.check = lambda *_: pass_time(200)
     model = OpenAICompatibleModel(http, ModelEndpoint(ollama.url, ollama.model), RetryPolicy(loading_seconds=300))
 
     [outcome] = await asyncio.gather(
-        model.complete(replace(QUESTION, gives_up_on=gives_up_on), print), return_exceptions=True
+        model.complete(replace(QUESTION, no_retry_on=no_retry_on), print), return_exceptions=True
     )
 
     assert isinstance(outcome, ModelError) != is_answered

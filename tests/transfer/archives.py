@@ -86,7 +86,7 @@ async def export_of(storage, group, **selected):
 
 async def import_archive(storage, group, data, **options):
     with validate_file(
-        io.BytesIO(data), TEXTS, system_clock(), ImportOptions(vets=row_validators(built_in_settings()))
+        io.BytesIO(data), TEXTS, system_clock(), ImportOptions(validators=row_validators(built_in_settings()))
     ) as file:
         return await FileImporter(storage, group, **options).run(file, system_clock())
 

@@ -77,4 +77,4 @@ async def test_working_memory_finds_its_conversation_by_its_scene_or_else_its_va
         placed = lines(await export_of(storage, NEW), "working_parts")
 
     assert [(each["part"], each["conversation_id"]) for each in placed] == [("a", here), ("b", here)]
-    assert "working_parts.jsonl:3" in imported.remarks[0].explain(TEXTS)
+    assert "working_parts.jsonl:3" in imported.notices[0].explain(TEXTS)

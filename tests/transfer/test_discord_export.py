@@ -34,7 +34,7 @@ def complaint(data):
 def test_public_samples(shared_data, name, authors, first, last, remarks):
     with checked((shared_data / "samples/discord-exports" / f"{name}.json").read_bytes()) as file:
         assert (file.authors, file.first, file.last) == (authors, first, last)
-        assert [remark.key for remark in file.remarks] == remarks
+        assert [remark.key for remark in file.notices] == remarks
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])

@@ -130,7 +130,7 @@ async def test_consent_is_respected(world, store):
     imported = await import_into(world, store, of_channel(world.general, messages))
 
     assert world.query("SELECT text FROM messages WHERE rule = 'imported'") == [("since",)]
-    assert [(each.key, each.values) for each in imported.remarks] == [("opted_out", {"count": 2})]
+    assert [(each.key, each.values) for each in imported.notices] == [("opted_out", {"count": 2})]
 
 
 async def test_an_import_that_fails_half_way_leaves_nothing(world, store, monkeypatch):
@@ -141,7 +141,7 @@ async def test_an_import_that_fails_half_way_leaves_nothing(world, store, monkey
     monkeypatch.setattr(importer, "BATCH", 2)
     document, before = export([message(number) for number in range(5)]), dump(world)
     with pytest.raises(InterruptedError):
-        await import_into(world, store, document, advance=fail)
+        await import_into(world, store, document, on_progress=fail)
 
     after = dump(world)
     assert all(after[name] == before[name] for name in ("messages", "members", "conversations", "import_steps"))

@@ -44,12 +44,12 @@ class ImageRequest:
     prompt: str
     negative_prompt: str  # empty for a back end that takes none
     size: ImageSize
-    canvas: SourceImage | None  # None in text-to-image
+    source_image: SourceImage | None  # None in text-to-image
 
 
 class ImageBackend(Protocol):
     @property
-    def service(self) -> MediaApiClient: ...
+    def client(self) -> MediaApiClient: ...
 
     @property
     def model(self) -> str: ...
@@ -61,7 +61,7 @@ class ImageBackend(Protocol):
     def sizes(self) -> Mapping[str, ImageSize]:
         """By shape. The first is the default."""
 
-    async def paint(self, order: ImageRequest) -> bytes:
+    async def generate(self, request: ImageRequest) -> bytes:
         """Raises `Refusal`."""
 
     async def check(self) -> str:

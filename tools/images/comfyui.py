@@ -12,48 +12,48 @@ import orjson
 from locales import Refusal, SetupError
 from tools.images.backend import ImageFeature, ImageRequest, ImageSize
 from tools.images.workflow import PLACEHOLDER, ComfyUIWorkflow
-from tools.media.client import MediaApiClient, explanation, failure, reading_an_answer
+from tools.media.client import MediaApiClient, error_text, media_error, parsing_response
 
 DEFAULT_SUPPORTS = frozenset({ImageFeature.TXT2IMG, ImageFeature.IMG2IMG, ImageFeature.NEGATIVE_PROMPT})
 DEFAULT_SIZES = (ImageSize(1024, 1024), ImageSize(1216, 832), ImageSize(832, 1216))
 FIRST_PAUSE, LONGEST_PAUSE = 0.02, 1.0  # seconds between looks at the history
-WITHDRAWAL_SECONDS = 2
+CANCEL_SECONDS = 2
 
 
 @dataclass(frozen=True)
 class ComfyUIBackend:
-    service: MediaApiClient
+    client: MediaApiClient
     model: str
     workflow_supports: frozenset[ImageFeature]
     sizes: Mapping[str, ImageSize]
     workflow: ComfyUIWorkflow
 
-    async def paint(self, order: ImageRequest) -> bytes:
+    async def generate(self, request: ImageRequest) -> bytes:
         values: dict[str, object] = {
-            "prompt": order.prompt,
-            "negative_prompt": order.negative_prompt,
+            "prompt": request.prompt,
+            "negative_prompt": request.negative_prompt,
             "model": self.model,
             "seed": secrets.randbits(32),  # a graph that it has seen before is answered from its cache
-            **order.size._asdict(),
+            **request.size._asdict(),
         }
-        if canvas := order.canvas:
-            parts = {"image": canvas.picture, "mask": canvas.mask}
+        if source_image := request.source_image:
+            parts = {"image": source_image.picture, "mask": source_image.mask}
             values |= {name: await self._upload(data) for name, data in parts.items() if data}
-        graph = self.workflow.graphs[order.mode].filled(values)
-        with reading_an_answer():
-            job = orjson.loads(await self.service.ask("POST", "/prompt", json={"prompt": graph}))["prompt_id"]
+        graph = self.workflow.graphs[request.mode].filled(values)
+        with parsing_response():
+            job = orjson.loads(await self.client.request("POST", "/prompt", json={"prompt": graph}))["prompt_id"]
             try:
-                channel = _place_of_the_picture(await self._outcome(job))
+                channel = _image_location(await self._wait_for_job(job))
             except asyncio.CancelledError:
-                await self._withdraw(job)
+                await self._cancel_job(job)
                 raise
-        return await self.service.ask("GET", "/view", params=channel)
+        return await self.client.request("GET", "/view", params=channel)
 
     async def check(self) -> str:
         """The server must have each node of the graphs in use, and offer the model where they name it."""
         graphs = (graph for mode, graph in self.workflow.graphs.items() if mode in self.workflow_supports)
-        with reading_an_answer():
-            installed = orjson.loads(await self.service.ask("GET", "/object_info"))
+        with parsing_response():
+            installed = orjson.loads(await self.client.request("GET", "/object_info"))
             for node in (node for graph in graphs for node in graph.nodes.values()):
                 if not (declaration := installed.get(node["class_type"])):
                     raise SetupError("media.doctor.no_node", node=node["class_type"])
@@ -68,23 +68,23 @@ class ComfyUIBackend:
     async def _upload(self, png: bytes) -> str:
         """Into the folder that ComfyUI empties when it starts, so that members' pictures do not pile up there."""
         files = {"image": (f"kith-{secrets.token_hex(8)}.png", png, "image/png")}
-        answer = await self.service.ask("POST", "/upload/image", data={"type": "temp"}, files=files)
-        with reading_an_answer():
+        answer = await self.client.request("POST", "/upload/image", data={"type": "temp"}, files=files)
+        with parsing_response():
             return f"{orjson.loads(answer)['name']} [temp]"
 
-    async def _outcome(self, job: str) -> Any:
+    async def _wait_for_job(self, job: str) -> Any:
         """A job enters the history only when it has ended."""
         pause = FIRST_PAUSE
-        while job not in (history := orjson.loads(await self.service.ask("GET", f"/history/{job}"))):
+        while job not in (history := orjson.loads(await self.client.request("GET", f"/history/{job}"))):
             await asyncio.sleep(pause)
             pause = min(pause * 2, LONGEST_PAUSE)
         return history[job]
 
-    async def _withdraw(self, job: str) -> None:
+    async def _cancel_job(self, job: str) -> None:
         """Only if it is still waiting: on older servers `/interrupt` stops whichever job runs, whoever's it is."""
         with contextlib.suppress(Refusal, TimeoutError):
-            async with asyncio.timeout(WITHDRAWAL_SECONDS):
-                await self.service.ask("POST", "/queue", json={"delete": [job]})
+            async with asyncio.timeout(CANCEL_SECONDS):
+                await self.client.request("POST", "/queue", json={"delete": [job]})
 
 
 def _model_inputs(node: Mapping[str, Any]) -> list[str]:
@@ -100,10 +100,10 @@ def _choices(declared_input: object) -> list[str] | None:
     return None
 
 
-def _place_of_the_picture(outcome: Any) -> dict[str, str]:
+def _image_location(outcome: Any) -> dict[str, str]:
     status = outcome.get("status") or {}
     pictures = [picture for output in outcome["outputs"].values() for picture in output.get("images", [])]
     if status.get("status_str") == "error" or not pictures:
-        raise failure("broken", explanation(status) or "the workflow gave no picture")
+        raise media_error("broken", error_text(status) or "the workflow gave no picture")
     saved = [picture for picture in pictures if picture["type"] == "output"]  # the others are previews
     return {key: (saved or pictures)[-1][key] for key in ("filename", "subfolder", "type")}

@@ -10,7 +10,7 @@ import orjson
 
 from locales import SetupError
 from tools.images.backend import ImageFeature, ImageRequest, ImageSize
-from tools.media.client import MediaApiClient, reading_an_answer, refused
+from tools.media.client import MediaApiClient, error_from_status, parsing_response
 
 DEFAULT_SUPPORTS = frozenset({ImageFeature.TXT2IMG})
 QUALITY = "medium"  # the one that the catalogue prices; left to itself, the model may choose a far dearer one
@@ -25,52 +25,52 @@ def default_sizes(model: str) -> list[ImageSize]:
 
 @dataclass(frozen=True)
 class OpenAIImageBackend:
-    service: MediaApiClient
+    client: MediaApiClient
     model: str
     workflow_supports: frozenset[ImageFeature]
     sizes: Mapping[str, ImageSize]
 
-    async def paint(self, order: ImageRequest) -> bytes:
+    async def generate(self, request: ImageRequest) -> bytes:
         # No `response_format`: GPT image models refuse it, so both forms of answer are read instead.
-        fields = {"model": self.model, "prompt": order.prompt}
+        fields = {"model": self.model, "prompt": request.prompt}
         if "gpt-image" in self.model:  # other servers have other qualities, or refuse the field
             fields["quality"] = QUALITY
-        if order.negative_prompt:  # not OpenAI's, but several compatible servers have it
-            fields["negative_prompt"] = order.negative_prompt
-        if canvas := order.canvas:
-            parts = {"image": canvas.picture, "mask": canvas.mask}
+        if request.negative_prompt:  # not OpenAI's, but several compatible servers have it
+            fields["negative_prompt"] = request.negative_prompt
+        if source_image := request.source_image:
+            parts = {"image": source_image.picture, "mask": source_image.mask}
             files = {name: (f"{name}.png", data, "image/png") for name, data in parts.items() if data}
-            answer = await self.service.ask("POST", "/images/edits", data=fields, files=files)
+            answer = await self.client.request("POST", "/images/edits", data=fields, files=files)
         else:
-            fields["size"] = f"{order.size.width}x{order.size.height}"
-            answer = await self.service.ask("POST", "/images/generations", json=fields)
-        with reading_an_answer():
+            fields["size"] = f"{request.size.width}x{request.size.height}"
+            answer = await self.client.request("POST", "/images/generations", json=fields)
+        with parsing_response():
             made = orjson.loads(answer)["data"][0]
             if made.get("b64_json"):
                 return base64.b64decode(made["b64_json"])
             if made["url"].startswith("data:"):
                 return base64.b64decode(made["url"].partition(",")[2])
-            url = urljoin(f"{self.service.base_url}/", made["url"])
-        return await self.service.download(url)
+            url = urljoin(f"{self.client.base_url}/", made["url"])
+        return await self.client.download(url)
 
     async def check(self) -> str:
-        status, body = await self.service.exchange("GET", "/models")
+        status, body = await self.client.exchange("GET", "/models")
         if status == httpx.codes.OK:
             if self.model not in _listed_models(body):
                 raise SetupError("media.doctor.not_listed", model=self.model)
             return "media.doctor.listed"
         if status not in NO_LIST:
-            raise refused(status, body)
+            raise error_from_status(status, body)
         # A request with no prompt costs nothing.
-        status, body = await self.service.exchange("POST", "/images/generations", json={"model": self.model})
+        status, body = await self.client.exchange("POST", "/images/generations", json={"model": self.model})
         if status not in (httpx.codes.BAD_REQUEST, httpx.codes.UNPROCESSABLE_ENTITY):
-            raise refused(status, body)
+            raise error_from_status(status, body)
         return "media.doctor.no_list"
 
 
 def _listed_models(body: bytes) -> set[str]:
     """Together's list is a bare array, and Gemini's ids begin with `models/`."""
-    with reading_an_answer():
+    with parsing_response():
         listing = orjson.loads(body)
         names = {each["id"] for each in (listing if isinstance(listing, list) else listing["data"])}
         return names | {name.removeprefix("models/") for name in names}

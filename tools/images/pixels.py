@@ -9,7 +9,7 @@ from PIL import Image, ImageOps
 
 from locales import Refusal
 from tools.images.backend import ImageSize, SourceImage
-from tools.media.client import failure
+from tools.media.client import media_error
 
 READ_FORMATS = ("PNG", "JPEG", "WEBP", "GIF")
 MOST_PIXELS = 50_000_000
@@ -21,7 +21,7 @@ OPAQUE, CLEAR = (0, 0, 0, 255), (0, 0, 0, 0)
 
 
 def whole(data: bytes, like: ImageSize) -> SourceImage:
-    return _canvas(_source(data), None, like)
+    return _source_image(_source(data), None, like)
 
 
 def with_hole(data: bytes, like: ImageSize, percentages: Sequence[float]) -> SourceImage:
@@ -32,7 +32,7 @@ def with_hole(data: bytes, like: ImageSize, percentages: Sequence[float]) -> Sou
         raise Refusal("media.image.empty_box")
     mask = Image.new("RGBA", picture.size, OPAQUE)
     mask.paste(CLEAR, (left, top, right, bottom))
-    return _canvas(picture, mask, like)
+    return _source_image(picture, mask, like)
 
 
 def with_margins(data: bytes, like: ImageSize, sides: Collection[str]) -> SourceImage:
@@ -43,13 +43,13 @@ def with_margins(data: bytes, like: ImageSize, sides: Collection[str]) -> Source
     )
     margins = (left, top, right, bottom)
     mask = ImageOps.expand(Image.new("RGBA", picture.size, OPAQUE), margins, CLEAR)
-    return _canvas(ImageOps.expand(picture, margins, "grey"), mask, like)
+    return _source_image(ImageOps.expand(picture, margins, "grey"), mask, like)
 
 
 def fit_for_a_chat(data: bytes) -> tuple[bytes, str]:
     """A file that every platform shows, and its format: png or jpeg."""
     if not (picture := _decode(data)):
-        raise failure("garbled", "the answer is not a picture")
+        raise media_error("garbled", "the answer is not a picture")
     # ComfyUI writes the whole graph into its files, with any path or key that a node holds.
     if picture.format in ("PNG", "JPEG") and len(data) <= LARGEST_FILE and "prompt" not in picture.info:
         return data, picture.format.lower()
@@ -97,7 +97,7 @@ def _flattened(picture: Image.Image) -> Image.Image:
     return flat
 
 
-def _canvas(picture: Image.Image, mask: Image.Image | None, like: ImageSize) -> SourceImage:
+def _source_image(picture: Image.Image, mask: Image.Image | None, like: ImageSize) -> SourceImage:
     """At the number of pixels that the back end works best with."""
     scale = math.sqrt(like.width * like.height / (picture.width * picture.height))
     scale = min(scale, 2 * max(like) / max(picture.size))

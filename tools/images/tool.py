@@ -56,10 +56,12 @@ class GenerateImageTool(Tool):
 
     async def run(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
         sources = await turn.chat.images() if _mode(arguments) is not ImageFeature.TXT2IMG else []
-        await turn.chat.send_file(await self.paint(await self.order(turn, arguments, sources)))
+        await turn.chat.send_file(await self.generate(await self.build_request(turn, arguments, sources)))
         return turn.texts("media.image.done")
 
-    async def order(self, turn: TurnContext, arguments: Mapping[str, Any], sources: Sequence[bytes]) -> ImageRequest:
+    async def build_request(
+        self, turn: TurnContext, arguments: Mapping[str, Any], sources: Sequence[bytes]
+    ) -> ImageRequest:
         """What to ask the back end for. It costs nothing. An edit starts from the first of `sources`."""
         assert self._backend
         supports, sizes, mode = self._backend.workflow_supports, self._backend.sizes, _mode(arguments)
@@ -67,25 +69,25 @@ class GenerateImageTool(Tool):
             raise UnbilledRefusal(f"media.image.unsupported.{mode}")
         if (shape := arguments.get("shape") or next(iter(sizes))) not in sizes:
             raise UnbilledRefusal("media.image.unsupported.shape", shapes=", ".join(sizes))
-        size, canvas = sizes[shape], None
+        size, source_image = sizes[shape], None
         if mode is not ImageFeature.TXT2IMG:
             if not sources:
                 raise UnbilledRefusal("media.image.no_source")
-            canvas = await asyncio.to_thread(_canvas, mode, arguments, sources[0], size)
+            source_image = await asyncio.to_thread(_source_image, mode, arguments, sources[0], size)
         negative = _joined(arguments.get("negative_prompt", ""), turn.settings[self._tags.negative])
         return ImageRequest(
             mode,
             _joined(arguments["prompt"], turn.settings[self._tags.positive]),
             negative if ImageFeature.NEGATIVE_PROMPT in supports else "",
-            canvas.size if canvas else size,
-            canvas,
+            source_image.size if source_image else size,
+            source_image,
         )
 
-    async def paint(self, order: ImageRequest) -> OutgoingFile:
+    async def generate(self, request: ImageRequest) -> OutgoingFile:
         from tools.images import pixels  # Pillow loads on first use
 
         assert self._backend
-        data, kind = await asyncio.to_thread(pixels.fit_for_a_chat, await self._backend.paint(order))
+        data, kind = await asyncio.to_thread(pixels.fit_for_a_chat, await self._backend.generate(request))
         return OutgoingFile(f"picture.{kind}", f"image/{kind}", data)
 
 
@@ -107,7 +109,7 @@ def _mode(arguments: Mapping[str, Any]) -> ImageFeature:
     return next(given, ImageFeature.TXT2IMG)
 
 
-def _canvas(mode: ImageFeature, arguments: Mapping[str, Any], source: bytes, like: ImageSize) -> SourceImage:
+def _source_image(mode: ImageFeature, arguments: Mapping[str, Any], source: bytes, like: ImageSize) -> SourceImage:
     from tools.images import pixels
 
     if mode is ImageFeature.OUTPAINT:

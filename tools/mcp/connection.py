@@ -34,17 +34,17 @@ class McpConnection:
         self.name, self._locate, self._clock = name, locate, clock
         self.listing: McpToolListing | None = None  # outlasts an idle session, but not a failure
         self.fault: Refusal | None = None
-        self.wanted_at = clock()
+        self.last_used_at = clock()
         self._declared: list[McpToolDeclaration | None] | None = None
         self._session: McpSession | None = None
         self._task: asyncio.Task[None] | None = None
         self._scope: anyio.CancelScope | None = None
-        self._settled, self._doubted = asyncio.Event(), asyncio.Event()
+        self._ready, self._needs_listing = asyncio.Event(), asyncio.Event()
         self._failures, self._retry_at, self._listed_at, self._grace_ends = 0, 0, 0, 0.0
-        self._is_retired = False
+        self._is_closed = False
 
     @property
-    def is_worth_a_wait(self) -> bool:
+    def is_connecting(self) -> bool:
         """Its tools are not known, and its last attempt did not fail."""
         return not self.listing and not self._failures
 
@@ -53,51 +53,51 @@ class McpConnection:
             return texts("mcp.state.down", reason=self.fault.explain(texts))
         return self.listing.describe(texts) if self.listing else texts("mcp.state.connecting")
 
-    def wake(self, *, recheck: bool = False) -> None:
+    def refresh(self, *, recheck: bool = False) -> None:
         """Begin to connect, or to list the tools anew, if that is due."""
-        now = self.wanted_at = self._clock()
-        if not self._task and now >= self._retry_at and not self._is_retired:
+        now = self.last_used_at = self._clock()
+        if not self._task and now >= self._retry_at and not self._is_closed:
             self._scope = anyio.CancelScope()
-            self._task = asyncio.create_task(self._live(self._scope))
-        elif self._session and self._settled.is_set() and (recheck or now - self._listed_at > LISTING_LIFETIME):
-            self._doubted.set()
+            self._task = asyncio.create_task(self._run(self._scope))
+        elif self._session and self._ready.is_set() and (recheck or now - self._listed_at > LISTING_LIFETIME):
+            self._needs_listing.set()
         else:
             return
-        self._settled.clear()
+        self._ready.clear()
         self._grace_ends = asyncio.get_running_loop().time() + GRACE_SECONDS
 
-    async def settle(self) -> None:
+    async def wait(self) -> None:
         """Wait for the outcome of what `wake` began."""
         if self._task:
-            await self._settled.wait()
+            await self._ready.wait()
 
-    async def settle_briefly(self) -> None:
+    async def wait_briefly(self) -> None:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout_at(self._grace_ends):
-                await self.settle()
+                await self.wait()
 
     async def call(self, tool: str, arguments: Mapping[str, Any]) -> "McpToolResult":
-        await self.settle()  # it may be closing
-        self.wake()
-        await self.settle()
+        await self.wait()  # it may be closing
+        self.refresh()
+        await self.wait()
         if not self._session:
             raise self.fault or Refusal("mcp.fault.closed")
         try:
             return await self._session.call(tool, arguments)
         except (Refusal, asyncio.CancelledError):
             if self._session:
-                self.wake(recheck=True)  # that tells whether the call failed, or the server
+                self.refresh(recheck=True)  # that tells whether the call failed, or the server
             raise
 
-    async def close(self, *, for_good: bool = True) -> None:
-        self._is_retired |= for_good
+    async def close(self, *, permanently: bool = True) -> None:
+        self._is_closed |= permanently
         if self._task and self._scope:
             self._session = None
-            self._settled.clear()
+            self._ready.clear()
             self._scope.cancel()
             await asyncio.wait([self._task])
 
-    async def _live(self, scope: anyio.CancelScope) -> None:
+    async def _run(self, scope: anyio.CancelScope) -> None:
         began = self._clock()
         try:
             with scope:
@@ -108,7 +108,7 @@ class McpConnection:
             self._note_failure(fault, began)
         finally:
             self._task = self._session = None
-            self._settled.set()
+            self._ready.set()
 
     async def _serve(self, endpoint: McpServerEndpoint, new_session: "type[McpSession]") -> None:
         seconds, session = (
@@ -120,15 +120,15 @@ class McpConnection:
                 while True:
                     self._note_success(session, await session.declarations())
                     limit.deadline = math.inf
-                    await self._doubted.wait()
+                    await self._needs_listing.wait()
                     limit.deadline = anyio.current_time() + ANSWER_SECONDS
 
     def _note_success(self, session: "McpSession", declared: list[McpToolDeclaration | None]) -> None:
         if not self.listing or declared != self._declared:
             self.listing, self._declared = make_listing(self.name, declared), declared
         self._session, self.fault, self._listed_at = session, None, self._clock()
-        self._doubted.clear()
-        self._settled.set()
+        self._needs_listing.clear()
+        self._ready.set()
 
     def _note_failure(self, fault: Refusal, began: int) -> None:
         now = self._clock()

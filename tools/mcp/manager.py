@@ -15,7 +15,7 @@ from tools.mcp.connection import McpConnection
 from tools.mcp.endpoints import McpHttpEndpoint
 from tools.mcp.listing import McpToolListing
 from tools.mcp.operator_server import McpServerConfig, OperatorMcpServer
-from tools.mcp.remote_tool import ration, tools_of
+from tools.mcp.remote_tool import apply_turn_limits, tools_of
 from tools.mcp.requests import AddMcpServerRequest, PendingMcpServerRequests
 from tools.tool import Tool
 
@@ -39,44 +39,46 @@ class McpConnectionManager:
         clock: Callable[[], int],
     ) -> None:
         self._storage, self._vault, self._guard, self._clock = storage, vault, guard, clock
-        self.awaited_tokens = PendingMcpServerRequests(clock)
-        self._operators = [OperatorMcpServer(name, entry, clock) for name, entry in operators.items()]
-        self._operators_connections = [each.connection for each in self._operators]
+        self.pending_requests = PendingMcpServerRequests(clock)
+        self._operator_servers = [OperatorMcpServer(name, entry, clock) for name, entry in operators.items()]
+        self._operator_connections = [each.connection for each in self._operator_servers]
         self._groups: dict[str, dict[StoredMcpServer, McpConnection]] = {}
         self._closing: set[asyncio.Task[None]] = set()
 
     async def tools(self, turn: TurnContext) -> list[Tool]:
         """A `ToolSource`. It waits, briefly, only for a server whose tools are not known yet."""
         own = await self._connections_of(turn.group_id)
-        if not own and not self._operators:
+        if not own and not self._operator_servers:
             return []
-        connections = [*self._operators_connections, *own.values()]
+        connections = [*self._operator_connections, *own.values()]
         for connection in connections:
-            connection.wake()
+            connection.refresh()
         for connection in connections:
-            if connection.is_worth_a_wait and turn.model_calls_tools:
-                await connection.settle_briefly()
+            if connection.is_connecting and turn.model_calls_tools:
+                await connection.wait_briefly()
         groups = (tool for stored, each in own.items() for tool in tools_of(each, is_fetcher=stored.is_fetcher))
-        operators = (tool for each in self._operators for tool in tools_of(each.connection, route=each.connection_of))
-        return [*ration(groups, turn.disabled_tools), *ration(operators, turn.disabled_tools)]
+        operators = (
+            tool for each in self._operator_servers for tool in tools_of(each.connection, route=each.connection_of)
+        )
+        return [*apply_turn_limits(groups, turn.disabled_tools), *apply_turn_limits(operators, turn.disabled_tools)]
 
-    async def survey(self, group_id: str) -> list[McpServerStatus]:
+    async def list_servers(self, group_id: str) -> list[McpServerStatus]:
         """The servers that a group has, each asked afresh unless it is in a pause after a failure."""
         own = await self._connections_of(group_id)
-        connections = [*self._operators_connections, *own.values()]
+        connections = [*self._operator_connections, *own.values()]
         for connection in connections:
-            connection.wake(recheck=True)
+            connection.refresh(recheck=True)
         for connection in connections:
-            await connection.settle_briefly()
+            await connection.wait_briefly()
         stored = await self._storage.group(group_id).mcp_servers.all()
-        return [McpServerStatus(each.name, None, each) for each in self._operators_connections] + [
+        return [McpServerStatus(each.name, None, each) for each in self._operator_connections] + [
             McpServerStatus(each.name, each, own.get(each)) for each in stored
         ]
 
     async def add(self, request: AddMcpServerRequest) -> McpToolListing:
         """Stores the server if it works, and otherwise raises `Refusal`."""
         group_id, name, servers = request.group_id, request.name, self._storage.group(request.group_id).mcp_servers
-        if any(name == each.name for each in self._operators_connections):
+        if any(name == each.name for each in self._operator_connections):
             raise Refusal("mcp.name_taken", name=name)
         listing = await self._try(name, self._address(request.url, request.token))
         if request.is_fetcher and not listing.fetcher:
@@ -99,21 +101,21 @@ class McpConnectionManager:
 
     async def run_maintenance(self) -> None:
         """Keeps the operator's servers up, and lets go of those that no group is using."""
-        for server in self._operators:
-            server.connection.wake()
+        for server in self._operator_servers:
+            server.connection.refresh()
             await server.close_idle(self._clock() - IDLE_AFTER)
         for group_id in list(self._groups):
             connections = (await self._connections_of(group_id)).values()
-            idle = self._clock() - max((each.wanted_at for each in connections), default=0)
+            idle = self._clock() - max((each.last_used_at for each in connections), default=0)
             if idle > FORGOTTEN_AFTER:
                 self._groups.pop(group_id, None)
             if idle > IDLE_AFTER:
-                await asyncio.gather(*(each.close(for_good=False) for each in connections))
+                await asyncio.gather(*(each.close(permanently=False) for each in connections))
 
     async def close(self) -> None:
         own = [connection for connections in self._groups.values() for connection in connections.values()]
         await asyncio.gather(
-            *(each.close() for each in self._operators), *(each.close() for each in own), *self._closing
+            *(each.close() for each in self._operator_servers), *(each.close() for each in own), *self._closing
         )
 
     async def _connections_of(self, group_id: str) -> dict[StoredMcpServer, McpConnection]:
@@ -134,9 +136,9 @@ class McpConnectionManager:
 
     async def _try(self, name: str, address: McpHttpEndpoint) -> McpToolListing:
         trial = McpConnection(name, lambda: address, self._clock)
-        trial.wake()
+        trial.refresh()
         try:
-            await trial.settle()
+            await trial.wait()
         finally:
             await trial.close()
         if not trial.listing:

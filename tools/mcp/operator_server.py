@@ -32,7 +32,7 @@ class OperatorMcpServer:
 
     async def close_idle(self, unused_since: int) -> None:
         further = (each for each in self._by_group.values() if each is not self.connection)
-        await asyncio.gather(*(each.close(for_good=False) for each in further if each.wanted_at < unused_since))
+        await asyncio.gather(*(each.close(permanently=False) for each in further if each.last_used_at < unused_since))
 
     async def close(self) -> None:
         await asyncio.gather(*(each.close() for each in {self.connection, *self._by_group.values()}))

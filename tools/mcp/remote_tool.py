@@ -50,7 +50,7 @@ def tools_of(
         yield from (RemoteMcpTool(route, listed, is_fetcher=listed is fetcher) for listed in listing.tools)
 
 
-def ration(tools: Iterable[RemoteMcpTool], disabled: Collection[str]) -> list[RemoteMcpTool]:
+def apply_turn_limits(tools: Iterable[RemoteMcpTool], disabled: Collection[str]) -> list[RemoteMcpTool]:
     """Room goes to the fetcher, then to the others in their order. One that is switched off takes none."""
     ordered = sorted(tools, key=lambda tool: tool.spec.name != FETCH_URL)
     count = size = 0

@@ -55,7 +55,7 @@ class McpSession:
                     client_info=types.Implementation(name="kith", version=metadata.version("kithbot")),
                     validate_tool_results=False,  # that would run the server's own regular expressions
                     cache=None,
-                    middleware=[self._sift],
+                    middleware=[self._drop_malformed_tools],
                 )
                 self._client = await stack.enter_async_context(client)
                 yield
@@ -85,7 +85,7 @@ class McpSession:
             text = json.dumps(result.structured_content, ensure_ascii=False)
         return McpToolResult(self._redact(text), bool(result.is_error))
 
-    async def _sift(self, message: MCPMessage, call_next: SendNext) -> dict[str, Any]:
+    async def _drop_malformed_tools(self, message: MCPMessage, call_next: SendNext) -> dict[str, Any]:
         """The SDK would reject a whole listing for one malformed tool."""
 
         def is_sound(tool: object) -> bool:

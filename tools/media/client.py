@@ -18,28 +18,28 @@ LARGEST_ANSWER = 32 << 20
 LONGEST_CAUSE = 500
 FAULTS = {400: "rejected", 401: "unauthorised", 403: "unauthorised", 404: "rejected", 422: "rejected", 429: "busy"}
 CONTENT_RULES = ("moderation_blocked", "content_policy_violation")
-EXPLAINING_KEYS = ("code", "status", "message", "msg", "details", "exception_message")  # none echoes the request
+ERROR_KEYS = ("code", "status", "message", "msg", "details", "exception_message")  # none echoes the request
 
 
-def failure(fault: str, cause: object) -> Refusal:
+def media_error(fault: str, cause: object) -> Refusal:
     """The chat's text leaves out the values, which are for the operator."""
     values = {"fault": fault, "cause": str(cause)[:LONGEST_CAUSE]}
     log.warning("media_not_made", extra={"fields": values})
     return (UnbilledRefusal if fault in ("content", *FAULTS.values()) else Refusal)(f"media.failed.{fault}", **values)
 
 
-def explanation(answer: object) -> str:
+def error_text(answer: object) -> str:
     """The words of an error, however deep the service has nested them."""
-    return "; ".join(_explaining(answer))
+    return "; ".join(_error_strings(answer))
 
 
 @contextlib.contextmanager
-def reading_an_answer() -> Iterator[None]:
+def parsing_response() -> Iterator[None]:
     """For code that takes a JSON answer to have its documented shape."""
     try:
         yield
     except (ValueError, LookupError, TypeError, AttributeError) as error:
-        raise failure("garbled", type(error).__name__) from None
+        raise media_error("garbled", type(error).__name__) from None
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class MediaApiClient:
     base_url: str
     credentials: Mapping[str, str] = field(repr=False)  # headers
 
-    async def ask(self, method: str, path: str, **content: Any) -> bytes:
+    async def request(self, method: str, path: str, **content: Any) -> bytes:
         return _accepted(*await self.exchange(method, path, **content))
 
     async def exchange(self, method: str, path: str, **content: Any) -> tuple[int, bytes]:
@@ -66,33 +66,33 @@ class MediaApiClient:
                 async for chunk in response.aiter_bytes():
                     body += chunk
                     if len(body) > LARGEST_ANSWER:
-                        raise failure("garbled", f"more than {LARGEST_ANSWER} bytes")
+                        raise media_error("garbled", f"more than {LARGEST_ANSWER} bytes")
         except (httpx.HTTPError, httpx.InvalidURL, aiohttp.ClientError) as error:  # the transport lets some through
-            raise failure("unreachable", f"{type(error).__name__} from {httpx.URL(self.base_url).host}") from None
+            raise media_error("unreachable", f"{type(error).__name__} from {httpx.URL(self.base_url).host}") from None
         return response.status_code, bytes(body)
 
 
 def _accepted(status: int, body: bytes) -> bytes:
     if not httpx.codes.is_success(status):
-        raise refused(status, body)
+        raise error_from_status(status, body)
     return body
 
 
-def refused(status: int, body: bytes) -> Refusal:
+def error_from_status(status: int, body: bytes) -> Refusal:
     try:
-        said = explanation(orjson.loads(body))
+        said = error_text(orjson.loads(body))
     except orjson.JSONDecodeError:
         said = ""
     fault = "content" if any(code in said for code in CONTENT_RULES) else FAULTS.get(status, "broken")
-    return failure(fault, f"HTTP {status} {said}".strip())
+    return media_error(fault, f"HTTP {status} {said}".strip())
 
 
-def _explaining(value: object, key: str = "") -> Iterator[str]:
+def _error_strings(value: object, key: str = "") -> Iterator[str]:
     if isinstance(value, dict):
         for name, inner in value.items():
-            yield from _explaining(inner, name)
+            yield from _error_strings(inner, name)
     elif isinstance(value, list):
         for inner in value:
-            yield from _explaining(inner)
-    elif isinstance(value, str) and value and key in EXPLAINING_KEYS:
+            yield from _error_strings(inner)
+    elif isinstance(value, str) and value and key in ERROR_KEYS:
         yield value

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import orjson
 
-from tools.media.client import MediaApiClient, reading_an_answer
+from tools.media.client import MediaApiClient, parsing_response
 from tools.voice.backend import VoiceFeature
 
 BASE_URL = "https://api.elevenlabs.io/v1"
@@ -21,7 +21,7 @@ def default_supports(model: str) -> frozenset[VoiceFeature]:
 
 @dataclass(frozen=True)
 class ElevenLabsVoiceBackend:
-    service: MediaApiClient
+    client: MediaApiClient
     model: str
     voice: str
     supports: frozenset[VoiceFeature]
@@ -31,12 +31,12 @@ class ElevenLabsVoiceBackend:
         if design:
             return await self._preview(script, design)
         path = f"/text-to-speech/{quote(self.voice, safe='')}"
-        return await self.service.ask("POST", path, params=FORMAT, json={"text": script, "model_id": self.model})
+        return await self.client.request("POST", path, params=FORMAT, json={"text": script, "model_id": self.model})
 
     async def _preview(self, script: str, design: str) -> bytes:
         """The script is the new voice's sample. The voice is not saved, so it takes none of the account's slots."""
         model = "eleven_ttv_v3" if VoiceFeature.SCRIPT_MARKUP in self.supports else "eleven_multilingual_ttv_v2"
         fields = {"voice_description": design, "text": script, "model_id": model}
-        answer = await self.service.ask("POST", "/text-to-voice/design", params=FORMAT, json=fields)
-        with reading_an_answer():
+        answer = await self.client.request("POST", "/text-to-voice/design", params=FORMAT, json=fields)
+        with parsing_response():
             return base64.b64decode(orjson.loads(answer)["previews"][0]["audio_base_64"])

@@ -15,7 +15,7 @@ def default_supports(model: str) -> frozenset[VoiceFeature]:
 
 @dataclass(frozen=True)
 class OpenAIVoiceBackend:
-    service: MediaApiClient
+    client: MediaApiClient
     model: str
     voice: str
     supports: frozenset[VoiceFeature]
@@ -25,4 +25,4 @@ class OpenAIVoiceBackend:
         fields = {"model": self.model, "input": script, "voice": self.voice, "response_format": "opus"}
         if design:
             fields["instructions"] = design
-        return await self.service.ask("POST", "/audio/speech", json=fields)
+        return await self.client.request("POST", "/audio/speech", json=fields)

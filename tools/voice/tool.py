@@ -7,7 +7,7 @@ from typing import Any
 from locales import Texts
 from tools.chat import Ability, OutgoingFile
 from tools.context import BillingRate, TurnContext, UnbilledRefusal
-from tools.media.client import failure
+from tools.media.client import media_error
 from tools.tool import Tool, ToolSpec
 from tools.voice.backend import LONGEST_SCRIPT, VoiceBackend, VoiceFeature
 
@@ -67,4 +67,4 @@ def as_voice_file(audio: bytes) -> OutgoingFile:
     for signature, extension, media_type in FORMATS:
         if signature.match(audio):
             return OutgoingFile(f"voice-message.{extension}", media_type, audio, is_voice=True)
-    raise failure("garbled", "the answer is not audio")
+    raise media_error("garbled", "the answer is not audio")

@@ -12,7 +12,7 @@ from locales import Refusal
 from tools.response_limit import ACCEPTED_ENCODING, capped
 from tools.web.chain import WebEngineError
 
-Shape = TypeVar("Shape", bound=BaseModel)
+ModelT = TypeVar("ModelT", bound=BaseModel)
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class WebEngineClient:
             raise WebEngineError("the answer is too large") from None
 
 
-def parse(response: httpx.Response, shape: type[Shape]) -> Shape:
+def parse(response: httpx.Response, shape: type[ModelT]) -> ModelT:
     try:
         return shape.model_validate_json(response.content)
     except ValidationError:

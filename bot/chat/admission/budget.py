@@ -46,7 +46,7 @@ class BudgetCheck:
         links = (link for speaker in persona_ids or [DEFAULT_PERSONA] for link in chain(persona_id=speaker).links)
         for link in (each for first in links for each in first.near_limit or [first]):
             limits = await tab.limits_on(link.payer, for_tokens(TYPICAL_USAGE, link.model.info))
-            if not (limit := longest_reached_limit(await tab.standings(limits))):
+            if not (limit := longest_reached_limit(await tab.limit_statuses(limits))):
                 return None
             over = OverBudget(limit, self.meter.today)
         return over

@@ -73,9 +73,7 @@ class AttachmentDecoder:
         except ModelError as error:
             log.warning("picture_not_described", conversation=room.id, cause=error)
             raise UnreadableAttachment(
-                AttachmentProblem.REFUSED
-                if error.fault is ModelErrorKind.REJECTED
-                else AttachmentProblem.SERVICE_FAILED
+                AttachmentProblem.REFUSED if error.kind is ModelErrorKind.REJECTED else AttachmentProblem.SERVICE_FAILED
             ) from None
         if not (description := without_reasoning(answer.text).strip()):
             raise UnreadableAttachment(AttachmentProblem.SERVICE_FAILED)

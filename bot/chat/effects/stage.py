@@ -32,7 +32,7 @@ class TurnLogger:
         turn, draft = outcome.turn, outcome.draft
         where = {"conversation": turn.room.id, "turn": turn.id, "model": turn.model.name}
         if error := outcome.error:
-            log.error("turn_failed", advice=error.advice(self.operator_texts), fault=error.fault, **where)
+            log.error("turn_failed", advice=error.advice(self.operator_texts), fault=error.kind, **where)
         else:
             log.info(
                 "turn_ended",
@@ -52,4 +52,4 @@ class ModelHealth:
 
     async def __call__(self, outcome: Outcome) -> None:
         if outcome.turn.model.current.payer is Payer.OPERATOR:  # a group's own is no other group's business
-            self.fault = outcome.error.fault if outcome.error else None
+            self.fault = outcome.error.kind if outcome.error else None

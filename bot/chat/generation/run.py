@@ -118,4 +118,4 @@ class GenerationRun:
         return Outcome(self.turn, ReplyDraft(text, TurnState.DONE if text else TurnState.FAILED, "looped"))
 
     def _failed(self, error: ModelError) -> Outcome:
-        return Outcome(self.turn, ReplyDraft(self.sink.text, TurnState.FAILED, error.fault), error=error)
+        return Outcome(self.turn, ReplyDraft(self.sink.text, TurnState.FAILED, error.kind), error=error)

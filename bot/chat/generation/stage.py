@@ -61,7 +61,7 @@ class ReplyGenerator:
             return await self._ask(rounds, is_last=is_last)
         except ModelError as error:
             has_pictures = any(message.images for message in rounds.context.messages)
-            if not has_pictures or error.fault not in BLAMED_ON_PICTURES or rounds.sink.round_has_begun:
+            if not has_pictures or error.kind not in BLAMED_ON_PICTURES or rounds.sink.round_has_begun:
                 raise
         seeing = rounds.context
         blind = tuple(message.without_images() for message in seeing.messages)
@@ -89,7 +89,7 @@ class ReplyGenerator:
             try:
                 return with_written_calls(await turn.model.complete(request, sink.write), reader)
             except ModelError as error:
-                if error.fault is not ModelErrorKind.TOO_LONG or not shrinks_left or sink.round_has_begun:
+                if error.kind is not ModelErrorKind.TOO_LONG or not shrinks_left or sink.round_has_begun:
                     raise
             shrinks_left -= 1
             rounds.change_prompt(await self.contexts.shrink(context))

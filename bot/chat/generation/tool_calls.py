@@ -117,10 +117,10 @@ class ToolboxFactory:
     async def potential_offers(self, turn: Turn, asker: Member) -> list[OfferedTool]:
         """What the turn would be offered on a model that takes all tools."""
         context = replace(await self.context_factory.make(turn, asker), model_calls_tools=True)
-        return [each for each in (await self.registry.survey(context)).values() if isinstance(each, OfferedTool)]
+        return [each for each in (await self.registry.evaluate(context)).values() if isinstance(each, OfferedTool)]
 
     async def _availability(self, turn: Turn, context: TurnContext) -> Mapping[str, OfferedTool | WithheldTool]:
-        found = await self.registry.survey(context)
+        found = await self.registry.evaluate(context)
         if not (capacity := turn.model.context_tokens):
             return found
         offers = {name: each for name, each in found.items() if isinstance(each, OfferedTool)}

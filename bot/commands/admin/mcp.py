@@ -45,7 +45,7 @@ async def give_token(call: Call, token: str) -> Reply:
     """Anyone may call it, since a direct chat is not in the group. It finishes only what they began there as admin."""
     if call.caller.is_overheard:
         raise Refusal("commands.mcp.token.overheard")
-    awaited, member_id = call.services.mcp.awaited_tokens, call.caller.member.id
+    awaited, member_id = call.services.mcp.pending_requests, call.caller.member.id
     reply = await _add(call, awaited.request_of(member_id).with_token(token))
     awaited.finish(member_id)
     return reply
@@ -54,7 +54,7 @@ async def give_token(call: Call, token: str) -> Reply:
 @command("mcp list", role=Role.ADMIN)
 async def list_servers(call: Call) -> Reply:
     texts, lines = call.texts, []
-    for server in await call.services.mcp.survey(call.room.group.id):
+    for server in await call.services.mcp.list_servers(call.room.group.id):
         stored = server.stored
         origin = "operator" if not stored else "fetcher" if stored.is_fetcher else "own"
         where = texts(f"commands.mcp.list.{origin}", host=stored and stored.host)
@@ -81,7 +81,7 @@ async def server_states(call: Call) -> list[str]:
     """Lines for `/status`. Any member may read them, so they name no host."""
     return [
         call.texts("commands.mcp.status", name=server.name, state=_state(server, call.texts))
-        for server in await call.services.mcp.survey(call.room.group.id)
+        for server in await call.services.mcp.list_servers(call.room.group.id)
     ]
 
 
@@ -94,7 +94,7 @@ async def _add(call: Call, request: AddMcpServerRequest) -> Reply:
 
 
 def _await_token(call: Call, request: AddMcpServerRequest, reason: str) -> Reply:
-    call.services.mcp.awaited_tokens.expect(call.caller.member.id, request)
+    call.services.mcp.pending_requests.expect(call.caller.member.id, request)
     how = call.texts("commands.mcp.token.how", minutes=WAIT_MINUTES)
     return Reply(f"{call.texts(reason)} {how}", is_error=True)
 

@@ -258,7 +258,7 @@ def _describe(link: ModelChainLink, texts: Texts) -> str:
         texts("models.prices", input=info.input_price, output=info.output_price)
         if is_priced
         else texts("models.unpriced"),
-        link.rest.is_on and texts("models.resting"),
+        link.breaker.is_open and texts("models.resting"),
     ]
     line = texts("models.line", name=link.reference, facts=", ".join(each for each in facts if isinstance(each, str)))
     return f"{line} {texts('models.retires', day=info.retires_on)}" if info.retires_on else line

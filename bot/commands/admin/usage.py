@@ -27,11 +27,11 @@ async def show_usage(
         if call.role is not Role.OWNER:
             raise Refusal("commands.errors.needs_owner")
         report = await reports.of_installation(span)
-        standings = report.standings
+        standings = report.limit_statuses
     else:
         store, member_id = call.room.store, call.caller.member.id
         report = await reports.of_group(store, span, member_id if of == "me" else None)
-        standings = await spending_account_for(call.room, reports.meter, call.caller.member).standings()
+        standings = await spending_account_for(call.room, reports.meter, call.caller.member).limit_statuses()
     lines = [texts(f"commands.usage.heading.{of}.{period}", figures=describe(report.total, texts))]
     lines += _remarks(report.total, texts)
     lines += await _breakdowns(call, report)

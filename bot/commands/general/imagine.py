@@ -37,10 +37,10 @@ async def imagine(
     if image and image.size > LARGEST_SOURCE:
         raise Refusal("commands.imagine.too_large", limit=LARGEST_SOURCE >> 20)
     arguments = {"prompt": prompt, "shape": shape, "negative_prompt": avoid, "edit": image is not None}
-    order = await tool.order(turn, arguments, [await image.read()] if image else [])
+    order = await tool.build_request(turn, arguments, [await image.read()] if image else [])
     try:
         async with turn.spending.paying(tool.current_rate()), asyncio.timeout(tool.seconds):
-            picture = await tool.paint(order)
+            picture = await tool.generate(order)
     except TimeoutError:
         raise Refusal("commands.imagine.timeout") from None
     return Reply(call.texts("commands.imagine.done", name=call.caller.member.name), is_private=False, file=picture)

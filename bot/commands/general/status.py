@@ -56,7 +56,7 @@ async def show_status(call: Call) -> Reply:
 
 async def _budget(call: Call) -> list[str]:
     """The installation's limits. `/usage` has the group's too."""
-    standings = await call.services.usage.installation_standings()
+    standings = await call.services.usage.installation_limit_statuses()
     heading = call.texts("commands.status.budget" if standings else "commands.status.no_budget")
     return [heading, *(describe_limit(call, each) for each in standings)]
 

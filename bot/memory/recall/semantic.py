@@ -95,11 +95,11 @@ class SemanticIndex:
         return compared
 
     async def _embed_query(self, store: GroupStore, text: str, member_id: str) -> Vectors | None:
-        if self.embedder.is_resting:
+        if self.embedder.is_paused:
             return None
         try:
             async with self._paying(store, [text], member_id):
-                return await self.embedder.embed_now([text])
+                return await self.embedder.try_embed([text])
         except OverBudget:
             return None
 
@@ -116,7 +116,7 @@ class SemanticIndex:
             async with self._paying(store, texts := [each.text for each in messages]):
                 vectors = await self.embedder.embed(texts)
         except ModelError as error:
-            if error.fault not in TEXT_FAULTS:
+            if error.kind not in TEXT_FAULTS:
                 raise
             if half := len(messages) // 2:
                 return await self._embed(store, messages[:half]) | await self._embed(store, messages[half:])

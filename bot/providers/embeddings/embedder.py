@@ -14,8 +14,8 @@ from bot.providers.errors import ModelError, ModelErrorKind
 log = Log(__name__)
 Vectors = NDArray[np.float32]  # one row a text, each of length 1
 LONGEST_TEXT = 1000  # characters
-PATIENCE_SECONDS = 1.5
-REST_SECONDS = 60
+TURN_TIMEOUT_SECONDS = 1.5
+PAUSE_SECONDS = 60
 
 
 class EmbeddingBackend(Protocol):
@@ -32,12 +32,12 @@ class EmbeddingBackend(Protocol):
 class Embedder:
     def __init__(self, backend: EmbeddingBackend, seconds: Callable[[], float] = time.monotonic) -> None:
         self._backend, self._seconds = backend, seconds
-        self._resting_until = 0.0
+        self._paused_until = 0.0
         self.space: str | None = None  # the same for vectors that can be compared; None until it is prepared
 
     @property
-    def is_resting(self) -> bool:
-        return self._seconds() < self._resting_until
+    def is_paused(self) -> bool:
+        return self._seconds() < self._paused_until
 
     async def prepare(self, may_download: bool = True) -> str:
         """Load the model and prove that it works. Return its space, or raise `ModelError`."""
@@ -59,15 +59,15 @@ class Embedder:
         """Raise `ModelError` unless a harmless text can be embedded."""
         await self.embed([self._backend.name])
 
-    async def embed_now(self, texts: Sequence[str]) -> Vectors | None:
+    async def try_embed(self, texts: Sequence[str]) -> Vectors | None:
         """For a turn: None if the model is not ready, is slow or fails. After a failure it gets a rest."""
-        if not self.space or self.is_resting:
+        if not self.space or self.is_paused:
             return None
         try:
-            async with asyncio.timeout(PATIENCE_SECONDS):
+            async with asyncio.timeout(TURN_TIMEOUT_SECONDS):
                 return await self.embed(texts)
         except (ModelError, TimeoutError) as error:
-            self._resting_until = self._seconds() + REST_SECONDS
+            self._paused_until = self._seconds() + PAUSE_SECONDS
             log.warning("embeddings_skipped", cause=repr(error))
             return None
 

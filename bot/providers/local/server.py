@@ -21,16 +21,18 @@ ERRORS_ONLY = 1
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is meant for the bot
-    order = json.loads(sys.stdin.readline())
+    options = json.loads(sys.stdin.readline())
     threading.Thread(target=_exit_with_parent).start()
     try:
-        weights = locate_gguf(order["source"])
-        server = _serve(weights, order["context"], order["key"])
+        weights = locate_gguf(options["source"])
+        server = _serve(weights, options["context"], options["key"])
     except SetupError as error:
         _report({"error": error.key, "values": error.values})
         return
     url = server.listening_address
-    properties = httpx.get(f"{url}/props", headers={"Authorization": f"Bearer {order['key']}"}, trust_env=False).json()
+    properties = httpx.get(
+        f"{url}/props", headers={"Authorization": f"Bearer {options['key']}"}, trust_env=False
+    ).json()
     knows_tools = "tools" in properties.get("chat_template", "")
     _report({"url": url, "knows_tools": knows_tools, "bytes": weights.stat().st_size})
     threading.Event().wait()

@@ -12,7 +12,7 @@ from repositories.storage import GroupStore
 @dataclass(frozen=True)
 class SpendingCaps:
     installation: Sequence[SpendingLimit]
-    everywhere: Sequence[SpendingLimit]  # for each group, and for each member of one
+    per_group: Sequence[SpendingLimit]  # for each group, and for each member of one
     personal: Sequence[SpendingLimit]  # for each direct chat, in its own group or in one that it has selected
     exempt: Collection[str]  # the ids of groups to which neither of those two applies
     paid_calls: SpendingLimit
@@ -23,7 +23,7 @@ class SpendingCaps:
         settings, is_capped = Settings(await store.settings.all()), store.ledger.group_id not in self.exempt
         limits = [
             *self.installation,
-            *(self.everywhere if is_capped else ()),
+            *(self.per_group if is_capped else ()),
             *(self.personal if is_capped and self.personal and await _is_personal(store) else ()),
             *(replace(each, whose=Whose.DIRECT_CHAT) for each in self.personal if is_capped and spender.direct_home_id),
             *parse_budget(settings[BUDGET], Whose.GROUP),
@@ -33,8 +33,8 @@ class SpendingCaps:
         ]
         return [limit for limit in limits if spender.member_id or limit.whose is not Whose.MEMBER]
 
-    def bind_members_of(self, group_id: str) -> bool:
-        return group_id not in self.exempt and any(limit.whose is Whose.MEMBER for limit in self.everywhere)
+    def limits_members_of(self, group_id: str) -> bool:
+        return group_id not in self.exempt and any(limit.whose is Whose.MEMBER for limit in self.per_group)
 
 
 async def _is_personal(store: GroupStore) -> bool:

@@ -21,11 +21,11 @@ class EmbeddingMeter:
     async def paying(self, store: GroupStore, texts: Sequence[str], member_id: str) -> AsyncIterator[None]:
         """Raises `OverBudget`."""
         tokens = sum(estimate_tokens(text[:LONGEST_TEXT]) for text in texts)
-        async with self.meter.tab(store, member_id).paying(self.rate, tokens) as bill:
-            bill.figures = bill.figures._replace(estimated_calls=1)
+        async with self.meter.account_for(store, member_id).paying(self.rate, tokens) as cost:
+            cost.figures = cost.figures._replace(estimated_calls=1)
             try:
                 yield
             except ModelError as error:
-                if error.fault is not ModelErrorKind.STALLED:
-                    bill.figures = FREE_CALL
+                if error.kind is not ModelErrorKind.STALLED:
+                    cost.figures = FREE_CALL
                 raise

@@ -33,7 +33,7 @@ from tools.context import BillingRate, UnbilledRefusal
 HELD_FOR = 2 * MINUTE
 RENEWAL_SECONDS = 30
 POLL_SECONDS = 0.25  # for the holds of other processes
-ASKS_AGAIN_AFTER = 15 * MINUTE  # background work at a limit, which may be raised before its period ends
+RETRY_AT_LIMIT_AFTER = 15 * MINUTE  # background work at a limit, which may be raised before its period ends
 FREE_CALL = UsageFigures(calls=1)
 
 
@@ -53,7 +53,7 @@ class SpendingMeter:
     def today(self) -> int:
         return self.clock() // DAY
 
-    def tab(
+    def account_for(
         self, store: GroupStore, member_id: str = "", turn_id: str = "", direct_home_id: str = ""
     ) -> "SpendingAccount":
         return SpendingAccount(self, store, Spender(member_id, direct_home_id), turn_id)
@@ -63,29 +63,29 @@ class SpendingMeter:
     ) -> UsageCharge:
         """Return it as it was booked. Raises `OverBudget`, or with `stops_near` also `NearBudgetLimit`."""
 
-        def is_near(standing: LimitStatus) -> bool:
-            return stops_near and standing.is_near
+        def is_near(status: LimitStatus) -> bool:
+            return stops_near and status.is_near
 
         async with contextlib.AsyncExitStack() as queued:
             is_queued = False
             while True:
                 now, settled = self.clock(), self._settled
                 held = replace(charge, day=now // DAY, held_until=now + HELD_FOR)
-                in_the_way = await store.ledger.reserve(held, limits, now, lambda it: is_near(it) or not it.has_room)
-                if not in_the_way:
+                blocking = await store.ledger.reserve(held, limits, now, lambda it: is_near(it) or not it.has_room)
+                if not blocking:
                     return held
-                if any(map(is_near, in_the_way)):  # the cheaper model may be free, or on another key
+                if any(map(is_near, blocking)):  # the cheaper model may be free, or on another key
                     raise NearBudgetLimit
-                if limit := longest_reached_limit(in_the_way):
+                if limit := longest_reached_limit(blocking):
                     raise OverBudget(limit, held.day)
                 if is_queued:
                     with contextlib.suppress(TimeoutError):
                         await asyncio.wait_for(settled.wait(), POLL_SECONDS)
                 else:  # only the first of those who wait keeps asking
-                    await queued.enter_async_context(self._queues.hold(_queue(store, charge, in_the_way[0].limit)))
+                    await queued.enter_async_context(self._queues.hold(_queue(store, charge, blocking[0].limit)))
                     is_queued = True
 
-    async def keep_holding(self, store: GroupStore, charge: UsageCharge) -> None:
+    async def renew_hold(self, store: GroupStore, charge: UsageCharge) -> None:
         while True:
             await asyncio.sleep(RENEWAL_SECONDS)
             with contextlib.suppress(StorageError):  # there is time for more tries
@@ -124,37 +124,37 @@ class SpendingAccount:
         stricter: Sequence[SpendingLimit] = (),
     ) -> AsyncIterator[PendingCost]:
         """`likely` is charged if the process dies. Where no limit applies, nothing is written before the call."""
-        meter, bill, renewing = self.meter, PendingCost(most), None
+        meter, cost, renewing = self.meter, PendingCost(most), None
         key = f"{meter.clock():x}{secrets.token_hex(6)}"  # in order, which keeps the index's writes together
         charge = UsageCharge(key, self.spender, self.turn_id, purpose, model, payer, meter.today, likely or most, most)
         if limits := [*await self.limits_on(payer, most), *stricter]:
             charge = await meter.reserve(self.store, charge, limits, stops_near)
-            renewing = asyncio.create_task(meter.keep_holding(self.store, charge))
+            renewing = asyncio.create_task(meter.renew_hold(self.store, charge))
         try:
-            yield bill
+            yield cost
         except UnbilledRefusal:
-            bill.figures = FREE_CALL._replace(paid_calls=most.paid_calls)
+            cost.figures = FREE_CALL._replace(paid_calls=most.paid_calls)
             raise
         finally:
             if renewing:
                 renewing.cancel()
-            meter.settle(self.store, charge, bill.figures)
+            meter.settle(self.store, charge, cost.figures)
 
     async def limits_on(self, payer: Payer, most: UsageFigures) -> list[SpendingLimit]:
         """A budget in money does not stop what is free, nor one in tokens a picture."""
         limits = await self.meter.caps.limits(self.store, self.spender)
         return [limit for limit in limits if limit.counts(payer) and most.of(limit.unit)]
 
-    async def standings(self, limits: Sequence[SpendingLimit] | None = None) -> list[LimitStatus]:
+    async def limit_statuses(self, limits: Sequence[SpendingLimit] | None = None) -> list[LimitStatus]:
         """By default against every limit that applies."""
         limits = await self.meter.caps.limits(self.store, self.spender) if limits is None else limits
         now = self.meter.clock()
         return await self.store.ledger.limit_statuses(limits, self.spender, now // DAY, now) if limits else []
 
 
-def longest_reached_limit(standings: Sequence[LimitStatus]) -> SpendingLimit | None:
+def longest_reached_limit(statuses: Sequence[LimitStatus]) -> SpendingLimit | None:
     """Of the limits that are reached."""
-    reached = (standing.limit for standing in standings if standing.is_reached)
+    reached = (status.limit for status in statuses if status.is_reached)
     return max(reached, key=lambda limit: limit.period is Period.MONTH, default=None)
 
 

@@ -34,8 +34,10 @@ class _RequestProgress:
 
 
 class MeteredModel:
-    def __init__(self, link: ModelChainLink, tab: SpendingAccount, purpose: str, *, stops_near: bool = False) -> None:
-        self._link, self._tab, self._purpose, self._stops_near = link, tab, purpose, stops_near
+    def __init__(
+        self, link: ModelChainLink, account: SpendingAccount, purpose: str, *, stops_near: bool = False
+    ) -> None:
+        self._link, self._account, self._purpose, self._stops_near = link, account, purpose, stops_near
         model = self._model = link.model
         self.name, self.prepare, self.refresh, self.check = model.name, model.prepare, model.refresh, model.check
 
@@ -69,23 +71,19 @@ class MeteredModel:
         )
         prompt = TokenUsage(size // BYTES_PER_TOKEN)
         likely = for_tokens(prompt, self.info, is_estimate=True)
-        async with self._tab.holding(
+        async with self._account.holding(
             self._purpose, link.reference, link.payer, most, likely=likely, stops_near=self._stops_near
-        ) as bill:
+        ) as cost:
 
             def charge(last: TokenUsage, *, is_estimate: bool) -> None:
                 broken = [prompt] * (progress.attempts - 1)
-                bill.figures = for_tokens(sum(broken, last), self.info, is_estimate=is_estimate or bool(broken))
+                cost.figures = for_tokens(sum(broken, last), self.info, is_estimate=is_estimate or bool(broken))
 
             try:
                 completion = await self._model.complete(replace(request, on_connected=progress.accept), progress.write)
             except BaseException as error:
-                if (
-                    isinstance(error, ModelError)
-                    and error.fault is not ModelErrorKind.STALLED
-                    and not progress.attempts
-                ):
-                    bill.figures = FREE_CALL
+                if isinstance(error, ModelError) and error.kind is not ModelErrorKind.STALLED and not progress.attempts:
+                    cost.figures = FREE_CALL
                 else:
                     charge(_with_reply(prompt, progress.characters), is_estimate=True)
                 raise

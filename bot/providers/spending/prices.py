@@ -8,7 +8,7 @@ from repositories.spending.records import DOLLAR, UsageFigures
 from tools.context import BillingRate
 
 MILLION = 1_000_000
-DEAREST_CALL = 1000  # US dollars, so that no absurd price that a group registers can overflow a sum
+MAX_CALL_DOLLARS = 1000  # US dollars, so that no absurd price that a group registers can overflow a sum
 # US dollars, for a million tokens:
 ASSUMED_INPUT, ASSUMED_OUTPUT, ASSUMED_EMBEDDING = 2.0, 10.0, 0.15
 ASSUMED_SPEECH = 100.0  # for a million characters
@@ -17,12 +17,12 @@ ASSUMED_PICTURE, ASSUMED_SEARCH, ASSUMED_FETCH = 0.05, 0.005, 0.002  # for one
 
 
 def for_tokens(usage: TokenUsage, info: ModelInfo, *, is_estimate: bool = False) -> UsageFigures:
-    reading = ASSUMED_INPUT if info.input_price is None else info.input_price
-    writing = ASSUMED_OUTPUT if info.output_price is None else info.output_price
-    recalling = reading if info.cached_price is None else info.cached_price
-    storing = reading if info.cache_write_price is None else info.cache_write_price
-    uncached = usage.prompt_tokens * reading + usage.completion_tokens * writing
-    saved = usage.cached_tokens * (reading - recalling) + usage.cache_write_tokens * (reading - storing)
+    input_price = ASSUMED_INPUT if info.input_price is None else info.input_price
+    output_price = ASSUMED_OUTPUT if info.output_price is None else info.output_price
+    cached_price = input_price if info.cached_price is None else info.cached_price
+    write_price = input_price if info.cache_write_price is None else info.cache_write_price
+    uncached = usage.prompt_tokens * input_price + usage.completion_tokens * output_price
+    saved = usage.cached_tokens * (input_price - cached_price) + usage.cache_write_tokens * (input_price - write_price)
     cost = max(_money((uncached - saved) / MILLION), 0)
     return UsageFigures(
         calls=1,
@@ -42,4 +42,4 @@ def for_units(rate: BillingRate, units: float) -> UsageFigures:
 
 
 def _money(dollars: float) -> int:
-    return round(max(-DEAREST_CALL, min(dollars, DEAREST_CALL)) * DOLLAR)
+    return round(max(-MAX_CALL_DOLLARS, min(dollars, MAX_CALL_DOLLARS)) * DOLLAR)

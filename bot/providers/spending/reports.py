@@ -28,7 +28,7 @@ OF_THE_INSTALLATION = (
 @dataclass(frozen=True)
 class SpendingReport:
     totals: Mapping[SpendingGrouping, SpendingTotals]  # days are ISO dates, in order
-    standings: Sequence[LimitStatus]
+    limit_statuses: Sequence[LimitStatus]
 
     @property
     def total(self) -> UsageFigures:
@@ -44,14 +44,14 @@ class SpendingReportService:
         """With a member, only their spending, and their limits too."""
         days = period.around(self.meter.today)
         totals = {by: await store.ledger.totals(by, days, member_id) for by in OF_A_GROUP}
-        return SpendingReport(_dated(totals), await self.meter.tab(store, member_id or "").standings())
+        return SpendingReport(_dated(totals), await self.meter.account_for(store, member_id or "").limit_statuses())
 
     async def of_installation(self, period: Period) -> SpendingReport:
         today = self.meter.today
         totals = {by: await self.ledger.totals(by, period.around(today)) for by in OF_THE_INSTALLATION}
-        return SpendingReport(_dated(totals), await self.installation_standings())
+        return SpendingReport(_dated(totals), await self.installation_limit_statuses())
 
-    async def installation_standings(self) -> list[LimitStatus]:
+    async def installation_limit_statuses(self) -> list[LimitStatus]:
         return await self.ledger.limit_statuses(self.meter.caps.installation, self.meter.today)
 
 

@@ -51,7 +51,7 @@ class ArchiveExporter:
     group: Group
     selection: ArchiveSelection
     largest: int | None = None  # bytes, beyond which it gives up with `ExportTooLarge`
-    advance: Callable[[int], None] = lambda count: None  # told of every so many lines, on another thread
+    on_progress: Callable[[int], None] = lambda count: None  # told of every so many lines, on another thread
 
     async def write(self, file: IO[bytes], now: int) -> ExportResult:
         with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -60,7 +60,7 @@ class ArchiveExporter:
             def take(table: ArchiveTable, lines: Sequence[ArchiveLine]) -> None:
                 pages.add(table, lines)
                 self._require_room(file)
-                self.advance(len(lines))
+                self.on_progress(len(lines))
 
             try:
                 left_out = await self.store.exports.read(self.selection, take)

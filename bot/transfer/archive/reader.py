@@ -15,7 +15,7 @@ from bot.config.lore import PRESET
 from bot.transfer.archive.manifest import FORMAT, MANIFEST, VERSION, ArchiveManifest, file_entry, table_entry
 from bot.transfer.archive.safe_zip import LONGEST_LINE, MEGABYTE, SafeZipReader
 from bot.transfer.reader import ArchiveOrigin, ImportAttachment, ImportItem, ImportNotice, ImportRow
-from bot.transfer.row_schema import explain_fault
+from bot.transfer.row_schema import explain_validation_error
 from locales import Refusal
 from repositories.audience.predicate import SharingMode
 from repositories.groups.group import Group
@@ -39,29 +39,29 @@ class KithArchiveReader:
         return head.startswith(b"PK") and bool(SIGNATURE.search(head))
 
     def read(self, file: BinaryIO) -> Iterator[ImportItem]:
-        container = SafeZipReader(file, self.largest_unpacked)
-        manifest = _read_manifest(container)
+        archive = SafeZipReader(file, self.largest_unpacked)
+        manifest = _read_manifest(archive)
         selection = ArchiveSelection(frozenset(manifest.parts), member_id=manifest.member_id)
         if strays := manifest.tables.keys() - {table.name for table in selection.tables}:
             raise Refusal("transfer.archive.unknown_table", name=min(strays))
         group = Group(manifest.group.id, manifest.group.name, manifest.group.home_id)
         yield ArchiveOrigin(group, selection.parts, manifest.exported_at, manifest.member_id)
-        homing, channel_ids = _WorkingMemoryLocator(), set[str]()
+        locator, channel_ids = _WorkingMemoryLocator(), set[str]()
         for table in selection.tables:
-            if table.name in manifest.tables or table_entry(table.name) in container:
-                for record in self._records(container, table.name, manifest.tables.get(table.name, 0)):
+            if table.name in manifest.tables or table_entry(table.name) in archive:
+                for row in self._rows(archive, table.name, manifest.tables.get(table.name, 0)):
                     split_off = []
                     if manifest.version == 1:
-                        _upgrade(record, channel_ids)
-                        split_off = [*_chosen_preset(record), *_upgrade_consent(record)]
-                    yield from homing.see(record)
+                        _upgrade(row, channel_ids)
+                        split_off = [*_chosen_preset(row), *_upgrade_consent(row)]
+                    yield from locator.see(row)
                     yield from split_off
-                    yield from _attachments(container, record)
+                    yield from _attachments(archive, row)
 
-    def _records(self, container: SafeZipReader, table: str, stated: int) -> Iterator[ImportRow]:
+    def _rows(self, archive: SafeZipReader, table: str, stated: int) -> Iterator[ImportRow]:
         name, found = table_entry(table), 0
         longest = 2 * MEGABYTE if self.largest_unpacked else LONGEST_LINE
-        for number, line in container.lines(name, longest):
+        for number, line in archive.lines(name, longest):
             found += 1
             yield ImportRow(table, _parse(line, name, number), f"{name}:{number}")
         if found != stated:
@@ -75,23 +75,23 @@ class _WorkingMemoryLocator:
         self._by_scene: dict[str, object] = {}
         self._conversations: set[str] = set()
 
-    def see(self, record: ImportRow) -> Iterator[ImportItem]:
-        if not isinstance(fields := record.fields, dict):
-            yield record
+    def see(self, row: ImportRow) -> Iterator[ImportItem]:
+        if not isinstance(fields := row.fields, dict):
+            yield row
             return
-        if record.table == "conversations":
+        if row.table == "conversations":
             self._conversations.add(str(fields.get("id")))
-        elif record.table == "scenes":
+        elif row.table == "scenes":
             self._by_scene[str(fields.get("id"))] = fields.get("conversation_id")
-        elif record.table == "working_parts":
+        elif row.table == "working_parts":
             fields.pop("group_id", None)
             fields["scene_id"] = fields.get("scene_id") or ""
             found = fields.get("conversation_id") or self._by_scene.get(str(fields["scene_id"]))
             if not (found := found or self._in_payload(fields.get("value"))):
-                yield ImportNotice("unplaced", {"where": record.where})
+                yield ImportNotice("unplaced", {"where": row.where})
                 return
             fields["conversation_id"] = found
-        yield record
+        yield row
 
     def _in_payload(self, value: object) -> str | None:
         with contextlib.suppress(orjson.JSONDecodeError):
@@ -101,11 +101,11 @@ class _WorkingMemoryLocator:
         return None
 
 
-def _upgrade(record: ImportRow, channel_ids: set[str]) -> None:
+def _upgrade(row: ImportRow, channel_ids: set[str]) -> None:
     """Version 1 knew only open and restricted conversations. What it kept in one stays there."""
-    if not isinstance(fields := record.fields, dict):
+    if not isinstance(fields := row.fields, dict):
         return
-    if record.table == "conversations":
+    if row.table == "conversations":
         fields["parent_id"] = fields.get("follows_id")
         is_a_channel = str(fields.get("id")).startswith("discord:") and not fields.get("is_direct")
         if is_a_channel and fields.get("declared_open") != 0:
@@ -113,45 +113,45 @@ def _upgrade(record: ImportRow, channel_ids: set[str]) -> None:
     if "was_open" in fields:
         was_open = fields.pop("was_open") == 1
         # A message that a server's channel really had follows its permissions.
-        is_live = record.table == "messages" and fields.get("rule", IMPORTED) != IMPORTED
+        is_live = row.table == "messages" and fields.get("rule", IMPORTED) != IMPORTED
         follows = is_live and str(fields.get("conversation_id")) in channel_ids
         fields["sharing"] = int(
             SharingMode.OPEN if was_open else SharingMode.AUTO if follows else SharingMode.RESTRICTED
         )
 
 
-def _chosen_preset(record: ImportRow) -> Iterator[ImportRow]:
+def _chosen_preset(row: ImportRow) -> Iterator[ImportRow]:
     """Version 1 marked the group's preset in its own line, where later ones have a setting."""
-    if record.table == "presets" and isinstance(fields := record.fields, dict) and fields.pop("is_active", 0):
-        yield ImportRow("settings", {"key": PRESET.key, "value": fields.get("id")}, record.where)
+    if row.table == "presets" and isinstance(fields := row.fields, dict) and fields.pop("is_active", 0):
+        yield ImportRow("settings", {"key": PRESET.key, "value": fields.get("id")}, row.where)
 
 
-def _upgrade_consent(record: ImportRow) -> list[ImportRow]:
+def _upgrade_consent(row: ImportRow) -> list[ImportRow]:
     """Version 1 had an addressee as a field of the message, and used `erased_at` for opting in too."""
-    if not isinstance(fields := record.fields, dict):
+    if not isinstance(fields := row.fields, dict):
         return []
     # One who has a name may also have been erased and have spoken since. Then no earlier message is left to hide.
-    if record.table == "members" and fields.get("name") and isinstance(at := fields.get("erased_at"), int) and at:
+    if row.table == "members" and fields.get("name") and isinstance(at := fields.get("erased_at"), int) and at:
         fields |= {"opted_in_at": at + 1, "erased_at": 0}
-    if record.table == "messages" and (member_id := fields.pop("posted_for", None)):
+    if row.table == "messages" and (member_id := fields.pop("posted_for", None)):
         line = {"conversation_id": fields.get("conversation_id"), "message": fields.get("platform_id")}
-        return [ImportRow("addressees", line | {"member_id": member_id}, record.where)]
+        return [ImportRow("addressees", line | {"member_id": member_id}, row.where)]
     return []
 
 
-def _attachments(container: SafeZipReader, record: ImportRow) -> Iterator[ImportItem]:
+def _attachments(archive: SafeZipReader, row: ImportRow) -> Iterator[ImportItem]:
     """Each is read once now, to find damage before anything is written."""
-    if BY_NAME[record.table].folder and isinstance(fields := record.fields, dict):
-        if (name := file_entry(record.table, fields["id"])) not in container:
-            yield ImportNotice("no_file", {"where": record.where})
-        elif len(container.read(name)) != fields["size"]:
+    if BY_NAME[row.table].folder and isinstance(fields := row.fields, dict):
+        if (name := file_entry(row.table, fields["id"])) not in archive:
+            yield ImportNotice("no_file", {"where": row.where})
+        elif len(archive.read(name)) != fields["size"]:
             raise Refusal("transfer.archive.damaged", name=name)
         else:
-            yield ImportAttachment(record.table, fields["id"], partial(container.read, name))
+            yield ImportAttachment(row.table, fields["id"], partial(archive.read, name))
 
 
-def _read_manifest(container: SafeZipReader) -> ArchiveManifest:
-    given = _parse(container.read(MANIFEST, MEGABYTE).removeprefix(codecs.BOM_UTF8), MANIFEST, 1)
+def _read_manifest(archive: SafeZipReader) -> ArchiveManifest:
+    given = _parse(archive.read(MANIFEST, MEGABYTE).removeprefix(codecs.BOM_UTF8), MANIFEST, 1)
     if not isinstance(given, dict) or given.get("format") != FORMAT:
         raise Refusal("transfer.archive.foreign")
     if isinstance(version := given.get("version"), int) and version > VERSION:
@@ -159,7 +159,7 @@ def _read_manifest(container: SafeZipReader) -> ArchiveManifest:
     try:
         return ArchiveManifest.model_validate(given)
     except ValidationError as error:
-        raise explain_fault(error, MANIFEST) from None
+        raise explain_validation_error(error, MANIFEST) from None
 
 
 def _parse(data: bytes, name: str, line: int) -> Any:

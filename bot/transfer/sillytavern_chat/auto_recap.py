@@ -99,28 +99,30 @@ def take_break(values: Json, sent_at: int) -> SceneBreak | None:
     return SceneBreak(fields | named, recaps, current)
 
 
-def put_break(values: Json, ending: SceneBreak | None) -> None:
+def put_break(values: Json, scene_break: SceneBreak | None) -> None:
     AutoRecapFlag(BREAK).write(values, False)  # another swipe's, which may have become the active one
-    if not ending:
+    if not scene_break:
         return
     for key in _of_the_scene(values):
         del values[key]
-    scene, form = ending.fields, as_object(ending.fields["metadata"])
+    scene, form = scene_break.fields, as_object(scene_break.fields["metadata"])
     values.update(as_object(form.get("kept")) or {BREAK: True, VISIBLE.key: True})
     values.update({NAME: scene["name"]} if scene["name"] else {})
     VISIBLE.write(values, not scene["is_hidden"])
     for flag in SCENE_FLAGS:
         flag.write(values, scene[flag.column])
-    if not ending.recaps:
+    if not scene_break.recaps:
         return
-    has_moved = ending.current != form.get("current")
+    has_moved = scene_break.current != form.get("current")
     if has_moved:
-        values[INDEX] = ending.current
+        values[INDEX] = scene_break.current
         values.pop(HASH, None)
     if has_moved or form.get("is_shown"):
-        values[CURRENT] = ending.recaps[ending.current].text
-    if has_moved or form.get("is_listed") or len(ending.recaps) > 1:
-        values[VERSIONS] = [_written(each, n, bool(form.get("has_strings"))) for n, each in enumerate(ending.recaps)]
+        values[CURRENT] = scene_break.recaps[scene_break.current].text
+    if has_moved or form.get("is_listed") or len(scene_break.recaps) > 1:
+        values[VERSIONS] = [
+            _written(each, n, bool(form.get("has_strings"))) for n, each in enumerate(scene_break.recaps)
+        ]
 
 
 def _of_the_scene(values: Json) -> list[str]:

@@ -16,8 +16,8 @@ from bot.transfer.sillytavern_chat.auto_recap import SceneBreak, SceneRecapVersi
 from bot.transfer.sillytavern_chat.extras import KITH, as_object, unpack
 from bot.transfer.sillytavern_chat.lines import Json
 from bot.transfer.sillytavern_chat.reader import HIDDEN
-from bot.transfer.sillytavern_chat.scene_extras import LODGED, restore
-from bot.transfer.sillytavern_chat.swipes import SillyTavernSwipe, join
+from bot.transfer.sillytavern_chat.scene_extras import SCENE_EXTRAS_PREFIX, restore_scene_extras
+from bot.transfer.sillytavern_chat.swipes import SillyTavernSwipe, join_swipes
 from bot.transfer.sillytavern_chat.times import write_time
 from locales import Refusal
 from repositories.memory.story import ConversationStory, StoryRecap
@@ -27,7 +27,7 @@ from repositories.transfer.archive.table import ArchiveLine, ArchiveTable
 from repositories.transfer.archive.tables import BY_NAME, MESSAGES
 
 # The tables that are needed, and the field by which their lines are looked up.
-AHEAD = {BY_NAME[name]: by for name, by in {"members": "id", "scenes": "end", "recaps": "scene_id"}.items()}
+LOOKUP_TABLES = {BY_NAME[name]: by for name, by in {"members": "id", "scenes": "end", "recaps": "scene_id"}.items()}
 DETAILS = [BY_NAME[name] for name in ("swipes", "message_data", "message_recaps", "break_checks")]
 Rows = defaultdict[tuple[str, object], list[ArchiveLine]]
 
@@ -38,28 +38,28 @@ class SillyTavernChatExporter:
     conversation_id: str
     bot_name: str
     largest: int | None = None  # bytes, beyond which it gives up with `ExportTooLarge`
-    advance: Callable[[int], None] = lambda count: None  # told of every so many messages, on another thread
+    on_progress: Callable[[int], None] = lambda count: None  # told of every so many messages, on another thread
 
     async def write(self, file: IO[bytes], now: int) -> ExportResult:
         story = await self.store.scene_recaps.story(await self.store.audiences.of(self.conversation_id))
-        chat, cast = _LineBuilder(story, self.bot_name), _HeaderBuilder(self.bot_name)
+        chat, header_builder = _LineBuilder(story, self.bot_name), _HeaderBuilder(self.bot_name)
         with tempfile.TemporaryFile() as body:  # the header comes first, but is known last
 
             def take(table: ArchiveTable, lines: Sequence[ArchiveLine]) -> None:
                 for line in chat.take(table, lines):
-                    cast.see(line)
+                    header_builder.see(line)
                     body.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
                 self._require_room(body.tell())
-                self.advance(len(lines) if table is MESSAGES else 0)
+                self.on_progress(len(lines) if table is MESSAGES else 0)
 
-            await self.store.exports.read_timeline(self.conversation_id, list(AHEAD), DETAILS, take)
-            if not cast.lines:
+            await self.store.exports.read_timeline(self.conversation_id, list(LOOKUP_TABLES), DETAILS, take)
+            if not header_builder.lines:
                 raise Refusal("sillytavern_chat.nothing")
-            file.write(orjson.dumps(chat.header or cast.header(), option=orjson.OPT_APPEND_NEWLINE))
+            file.write(orjson.dumps(chat.header or header_builder.header(), option=orjson.OPT_APPEND_NEWLINE))
             body.seek(0)
             await asyncio.to_thread(shutil.copyfileobj, body, file)
         self._require_room(file.tell())
-        return ExportResult({"messages": cast.lines})
+        return ExportResult({"messages": header_builder.lines})
 
     def _require_room(self, size: int) -> None:
         if self.largest is not None and size > self.largest:
@@ -97,19 +97,21 @@ class _LineBuilder:
     header: Json = field(default_factory=dict)  # the imported one, once it has gone by
     rows: Rows = field(default_factory=lambda: Rows(list))
     _details: Rows = field(default_factory=lambda: Rows(list))  # of the page of messages that comes next
-    _lodged: dict[str, Json] = field(default_factory=dict)  # with the latest message that has any
+    _scene_extras: dict[str, Json] = field(default_factory=dict)  # with the latest message that has any
 
     def take(self, table: ArchiveTable, lines: Sequence[ArchiveLine]) -> Iterator[Json]:
         """Gives the chat's lines for a page of messages, and keeps any other for those."""
         if table is not MESSAGES:
-            kept, by = (self.rows, AHEAD[table]) if table in AHEAD else (self._details, "message")
+            kept, by = (self.rows, LOOKUP_TABLES[table]) if table in LOOKUP_TABLES else (self._details, "message")
             for line in lines:
                 kept[table.name, line[by]].append(line)
             return
         for message in lines:
             data = self._of("message_data", message)
-            lodged = {each["namespace"]: each["entries"] for each in data if each["namespace"].startswith(LODGED)}
-            self._lodged = lodged or self._lodged
+            scene_extras = {
+                each["namespace"]: each["entries"] for each in data if each["namespace"].startswith(SCENE_EXTRAS_PREFIX)
+            }
+            self._scene_extras = scene_extras or self._scene_extras
             if (message["text"] or data) and message["hidden_by"] in (None, HIDDEN):
                 yield self._line(message)
         self._details.clear()
@@ -118,14 +120,14 @@ class _LineBuilder:
         swipes = self._of("swipes", message) or [{"position": message["swipe"], "created_at": message["sent_at"]}]
         active = [each["position"] for each in swipes].index(message["swipe"])
         versions = [self._version(message, each) for each in swipes]
-        restore(message["platform_id"], versions, self._lodged)
+        restore_scene_extras(message["platform_id"], versions, self._scene_extras)
         for swipe, version in zip(swipes, versions, strict=True):
             self._put_recaps(message, swipe["position"], version.extra)
         self.header = self.header or as_object(versions[0].kept.get("header"))
         line = as_object(versions[0].kept.get("line")) or self._own_line(message)
         if message["author_id"] == SELF_ID and not message["persona_name"]:
             self.character = line.get("name", self.character)
-        return join(line, versions, active, [each["created_at"] for each in swipes])
+        return join_swipes(line, versions, active, [each["created_at"] for each in swipes])
 
     def _own_line(self, message: ArchiveLine) -> Json:
         [author] = self.rows["members", message["author_id"]]

@@ -1,6 +1,6 @@
 """Packs what a version of a message has besides our columns into message data, and unpacks it again.
 
-Each extension's object in `extra` is a namespace of its own, which a plugin can read. All else is in `OWN`.
+Each extension's object in `extra` is a namespace of its own, which a plugin can read. All else is in `OWN_NAMESPACE`.
 """
 
 import contextlib
@@ -12,7 +12,7 @@ import orjson
 from bot.transfer.sillytavern_chat.lines import Json
 from repositories.messages.message_data import LARGEST_ENTRIES, NAME
 
-OWN = "sillytavern"
+OWN_NAMESPACE = "sillytavern"
 KITH = "kith"  # in `extra`: what lets Kith know a message of its own again
 PIECE = LARGEST_ENTRIES // 4 - 100  # characters, of up to four bytes
 
@@ -22,17 +22,17 @@ def pack(kept: Json, extra: Json) -> dict[str, Json]:
     apart = {name: value for name, value in extra.items() if _is_namespace(name, value)}
     if rest := {name: value for name, value in extra.items() if name not in apart}:
         kept = kept | {"extra": rest}
-    return apart | spread(OWN, kept)
+    return apart | split_namespace(OWN_NAMESPACE, kept)
 
 
 def unpack(namespaces: Mapping[str, Json]) -> tuple[Json, Json]:
     """What `pack` was given."""
-    kept = gather(OWN, namespaces)
+    kept = join_namespace(OWN_NAMESPACE, namespaces)
     apart = {name: value for name, value in namespaces.items() if not _is_ours(name)}
     return kept, as_object(kept.get("extra")) | apart
 
 
-def spread(name: str, value: Json) -> dict[str, Json]:
+def split_namespace(name: str, value: Json) -> dict[str, Json]:
     """By namespace: the one of this name or, if it is too large for that, several."""
     if len(dumped := orjson.dumps(value)) <= LARGEST_ENTRIES:
         return {name: value}
@@ -40,8 +40,8 @@ def spread(name: str, value: Json) -> dict[str, Json]:
     return {f"{name}.{n}": {"json": text[at : at + PIECE]} for n, at in enumerate(range(0, len(text), PIECE))}
 
 
-def gather(name: str, namespaces: Mapping[str, Json]) -> Json:
-    """What `spread` was given."""
+def join_namespace(name: str, namespaces: Mapping[str, Json]) -> Json:
+    """What `split_namespace` was given."""
     if f"{name}.0" in namespaces:
         pieces = itertools.takewhile(bool, (namespaces.get(f"{name}.{n}", {}) for n in itertools.count()))
         with contextlib.suppress(orjson.JSONDecodeError):
@@ -55,7 +55,7 @@ def as_object(value: object) -> Json:
 
 
 def _is_ours(name: str) -> bool:
-    return name.partition(".")[0] == OWN
+    return name.partition(".")[0] == OWN_NAMESPACE
 
 
 def _is_namespace(name: str, value: object) -> bool:

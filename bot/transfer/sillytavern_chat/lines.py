@@ -9,7 +9,7 @@ import orjson
 from pydantic import BaseModel, ValidationError
 
 from bot.transfer.json_stream import LARGEST_VALUE, json_encoding
-from bot.transfer.row_schema import DEEPEST, explain_fault, require_shallow
+from bot.transfer.row_schema import DEEPEST, explain_validation_error, require_shallow
 from locales import Refusal
 
 Json = dict[str, Any]
@@ -48,7 +48,7 @@ class ChatFileLine(NamedTuple):
         try:
             return SillyTavernMessage.model_validate(self.fields)
         except ValidationError as error:
-            raise explain_fault(error, self.where) from None
+            raise explain_validation_error(error, self.where) from None
 
 
 def read_lines(file: BinaryIO) -> Iterator[ChatFileLine]:

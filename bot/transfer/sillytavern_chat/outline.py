@@ -24,21 +24,21 @@ class ChatFileOutline:
     character: str | None  # whose part the bot takes
     ids: Sequence[str]
     times: Sequence[int]
-    keeper: int  # the message that keeps the header: the user's first, so that it is erased with them
-    remarks: Sequence[ImportNotice]
+    header_index: int  # the message that keeps the header: the user's first, so that it is erased with them
+    notices: Sequence[ImportNotice]
 
 
-def posts(file: BinaryIO) -> Iterator[ChatFileLine]:
+def message_lines(file: BinaryIO) -> Iterator[ChatFileLine]:
     return (line for index, line in enumerate(read_lines(file)) if index or not line.is_header)
 
 
-def outline(file: BinaryIO, zone: tzinfo) -> ChatFileOutline:
+def read_outline(file: BinaryIO, zone: tzinfo) -> ChatFileOutline:
     """It takes lines of any shape. They are checked when they are read for their messages."""
     first = next(read_lines(file))
     header = first.fields if first.is_header else None
-    story, keeper = "", None
+    story, header_index = "", None
     timeline, seen, characters = MessageTimestamps(), dict[str, int](), dict[str, None]()
-    for index, line in enumerate(posts(file)):
+    for index, line in enumerate(message_lines(file)):
         post = line.fields
         story = story or _story_id(header or {}, post)
         key = _message_id(story, post)
@@ -48,17 +48,17 @@ def outline(file: BinaryIO, zone: tzinfo) -> ChatFileOutline:
         seen[key] = 1
         timeline.add(_sent_at(line, zone))
         if post.get("is_user"):
-            keeper = index if keeper is None else keeper
+            header_index = index if header_index is None else header_index
         elif as_object(post.get("extra")).get("type") not in ("narrator", "comment"):
             characters[str(post.get("name"))] = None
     named = str((header or {}).get("character_name"))
     created = parse_time((header or {}).get("create_date"), zone)
     times = timeline.in_order(created.at if created else 1)
-    remarks = [ImportNotice("sillytavern.local", {"zone": zone})] * any(timeline.are_local)
+    notices = [ImportNotice("sillytavern.local", {"zone": zone})] * any(timeline.are_local)
     if moved := sum(written != at for written, at in zip(timeline.written, times, strict=True)):
-        remarks.append(ImportNotice("sillytavern.retimed", {"count": moved}))
+        notices.append(ImportNotice("sillytavern.retimed", {"count": moved}))
     character = named if named in characters else next(iter(characters), None)
-    return ChatFileOutline(story, header, character, list(seen), times, keeper or 0, remarks)
+    return ChatFileOutline(story, header, character, list(seen), times, header_index or 0, notices)
 
 
 def _sent_at(line: ChatFileLine, zone: tzinfo) -> ChatFileTimestamp | None:

@@ -15,12 +15,12 @@ from bot.core.transcript import plain_name
 from bot.transfer.reader import ImportItem, ImportNotice, ImportRow
 from bot.transfer.sillytavern_chat import auto_recap
 from bot.transfer.sillytavern_chat.extras import KITH, as_object, pack
-from bot.transfer.sillytavern_chat.ids import PLACE_PREFIX
+from bot.transfer.sillytavern_chat.ids import CHANNEL_PREFIX
 from bot.transfer.sillytavern_chat.lines import ChatFileLine, Json, SillyTavernMessage
-from bot.transfer.sillytavern_chat.outline import ChatFileOutline, outline, posts
-from bot.transfer.sillytavern_chat.scene_extras import lodge
+from bot.transfer.sillytavern_chat.outline import ChatFileOutline, message_lines, read_outline
+from bot.transfer.sillytavern_chat.scene_extras import take_scene_extras
 from bot.transfer.sillytavern_chat.scenes import SceneRowBuilder
-from bot.transfer.sillytavern_chat.swipes import SillyTavernSwipe, split
+from bot.transfer.sillytavern_chat.swipes import SillyTavernSwipe, split_swipes
 from bot.transfer.sillytavern_chat.times import parse_time
 from locales import Refusal
 from repositories.db.database import storable
@@ -47,20 +47,20 @@ class SillyTavernChatReader:
         return bool(SIGNATURE.match(peek_text(head)))
 
     def read(self, file: BinaryIO) -> Iterator[ImportItem]:
-        chat = outline(file, self.zone)
+        chat = read_outline(file, self.zone)
         if not chat.ids:
             return
-        place_id, title = f"{PLACE_PREFIX}{chat.id}", plain_name(chat.character or "SillyTavern")
-        yield ChannelInfo(place_id, title, Workspace(place_id, title), is_public=True)
-        records = _RowBuilder(chat, place_id, self.zone, SceneRowBuilder(place_id, chat))
-        for index, line in enumerate(posts(file)):
-            yield from records.of(index, line, line.post())
-        yield from chat.remarks
-        if records.noted["recaps"]:
-            yield ImportRow("settings", {"conversation_id": place_id, "key": MESSAGE_RECAPS.key, "value": True}, title)
-        yield from (
-            ImportNotice(f"sillytavern.{key}", {"count": count}) for key, count in records.noted.items() if count
-        )
+        channel_id, title = f"{CHANNEL_PREFIX}{chat.id}", plain_name(chat.character or "SillyTavern")
+        yield ChannelInfo(channel_id, title, Workspace(channel_id, title), is_public=True)
+        rows = _RowBuilder(chat, channel_id, self.zone, SceneRowBuilder(channel_id, chat))
+        for index, line in enumerate(message_lines(file)):
+            yield from rows.of(index, line, line.post())
+        yield from chat.notices
+        if rows.noted["recaps"]:
+            yield ImportRow(
+                "settings", {"conversation_id": channel_id, "key": MESSAGE_RECAPS.key, "value": True}, title
+            )
+        yield from (ImportNotice(f"sillytavern.{key}", {"count": count}) for key, count in rows.noted.items() if count)
 
 
 @dataclass
@@ -71,14 +71,14 @@ class _RowBuilder:
     scenes: SceneRowBuilder
     noted: Counter[str] = field(default_factory=Counter)  # by the key of a remark
     _authors: set[str] = field(default_factory=set)
-    _played: ArchiveLine | None = None  # the player's latest message
+    _last_user_message: ArchiveLine | None = None  # the player's latest message
 
     def of(self, index: int, line: ChatFileLine, post: SillyTavernMessage) -> Iterator[ImportRow]:
-        versions, active = split(line.fields, post)
-        if index == self.chat.keeper and self.chat.header:
+        versions, active = split_swipes(line.fields, post)
+        if index == self.chat.header_index and self.chat.header:
             versions[0].kept["header"] = self.chat.header
         author, where = _author(post.name, post.is_user, self.chat.character), line.where
-        yield from self._introduce(author, where)
+        yield from self._member_row(author, where)
         marks = as_object(versions[active].extra.get(auto_recap.NAMESPACE))
         is_hidden = bool(post.is_system or marks.get(auto_recap.SYSTEM_MEMORY))
         self.noted["hidden"] += is_hidden
@@ -91,9 +91,9 @@ class _RowBuilder:
             "swipe": active,
             "hidden_by": HIDDEN if is_hidden else None,
         }
-        yield ImportRow("messages", message, where, is_made=True)
+        yield ImportRow("messages", message, where, is_trusted=True)
         self.scenes.see(message)
-        self._played = message if post.is_user else self._played
+        self._last_user_message = message if post.is_user else self._last_user_message
         if marks.get(auto_recap.CHECKED):
             yield _detail("break_checks", message, {}, where)
         for position, version in enumerate(versions):
@@ -106,9 +106,11 @@ class _RowBuilder:
         yield from self._data(message, versions, where)
 
     def _data(self, message: ArchiveLine, versions: Sequence[SillyTavernSwipe], where: str) -> Iterator[ImportRow]:
-        if self._played and self._played is not message:
-            for namespace, entries in lodge(message["platform_id"], versions).items():
-                yield _detail("message_data", self._played, {"namespace": namespace, "entries": entries}, where)
+        if self._last_user_message and self._last_user_message is not message:
+            for namespace, entries in take_scene_extras(message["platform_id"], versions).items():
+                yield _detail(
+                    "message_data", self._last_user_message, {"namespace": namespace, "entries": entries}, where
+                )
         for position, version in enumerate(versions):
             migrated = as_object(as_object(version.extra.get(KITH)).get("migrations"))
             for namespace, entries in pack(version.kept, version.extra).items():
@@ -125,11 +127,13 @@ class _RowBuilder:
         if recap := auto_recap.take_recap(values):
             self.noted["recaps"] += bool(recap["text"])
             yield _detail("message_recaps", message, recap | {"swipe": position}, where)
-        if position == message["swipe"] and (ending := auto_recap.take_break(values, message["sent_at"])):
-            yield from self._introduce(Member(SELF_ID, self.chat.character or "", AuthorKind.SELF), where)
-            yield from self.scenes.end(ending, self._played["author_id"] if self._played else None, where)
+        if position == message["swipe"] and (scene_break := auto_recap.take_break(values, message["sent_at"])):
+            yield from self._member_row(Member(SELF_ID, self.chat.character or "", AuthorKind.SELF), where)
+            yield from self.scenes.end(
+                scene_break, self._last_user_message["author_id"] if self._last_user_message else None, where
+            )
 
-    def _introduce(self, member: Member, where: str) -> Iterator[ImportRow]:
+    def _member_row(self, member: Member, where: str) -> Iterator[ImportRow]:
         if member.id not in self._authors:
             self._authors.add(member.id)
             yield ImportRow(
@@ -139,7 +143,7 @@ class _RowBuilder:
 
 def _detail(table: str, message: ArchiveLine, fields: ArchiveLine, where: str) -> ImportRow:
     owner = {"conversation_id": message["conversation_id"], "message": message["platform_id"]}
-    return ImportRow(table, owner | fields, where, is_made=True)
+    return ImportRow(table, owner | fields, where, is_trusted=True)
 
 
 def _count(given: object, where: str) -> int:
@@ -154,4 +158,4 @@ def _author(name: str, is_user: bool, character: str | None) -> Member:
         return Member(f"{NAME_ONLY}{digest(name)}", name, AuthorKind.PERSON)
     if name == character:
         return Member(SELF_ID, name, AuthorKind.SELF)
-    return Member(f"{PLACE_PREFIX}{digest(name)}", name, AuthorKind.BOT)
+    return Member(f"{CHANNEL_PREFIX}{digest(name)}", name, AuthorKind.BOT)

@@ -35,24 +35,28 @@ class SceneRowBuilder:
     def see(self, message: ArchiveLine) -> None:
         self._since.append(_said(message["author_id"], message["swipe"], message["hidden_by"]))
 
-    def end(self, ending: SceneBreak, player_id: str | None, where: str) -> Iterator[ImportRow]:
+    def end(self, scene_break: SceneBreak, player_id: str | None, where: str) -> Iterator[ImportRow]:
         """The scene's name counts as the player's words, so that it is erased with them."""
         end, here = self._start + len(self._since), {"conversation_id": self.conversation_id}
         last, at = self.chat.ids[end - 1], self.chat.times[end - 1]
         scene_id = digest(last)
         edges = {"opened_at": self.chat.times[self._start], "ended_at": at, "end": last}
-        named_by = player_id if ending.fields["name"] else None
-        yield ImportRow("scenes", here | edges | ending.fields | {"id": scene_id, "named_by": named_by}, where)
+        named_by = player_id if scene_break.fields["name"] else None
+        yield ImportRow("scenes", here | edges | scene_break.fields | {"id": scene_id, "named_by": named_by}, where)
         stretch = here | self._after | {"through_at": at, "through": last}
-        written = [(index, recap) for index, recap in enumerate(ending.recaps) if recap.text.strip()]
+        written = [(index, recap) for index, recap in enumerate(scene_break.recaps) if recap.text.strip()]
         for index, recap in written:
             uid = digest(scene_id, index, recap.text)
             yield ImportRow(
                 "provenance", here | {"uid": uid, "author_id": SELF_ID, "created_at": recap.created_at}, where
             )
             for each in self._sources():
-                yield ImportRow("provenance_sources", here | each | {"provenance": uid}, where, is_made=True)
-            version = {"version": index + 1, "preference": int(index == ending.current), "metadata": recap.metadata}
+                yield ImportRow("provenance_sources", here | each | {"provenance": uid}, where, is_trusted=True)
+            version = {
+                "version": index + 1,
+                "preference": int(index == scene_break.current),
+                "metadata": recap.metadata,
+            }
             identity = {
                 "provenance": uid,
                 "basis": uid,
@@ -61,7 +65,7 @@ class SceneRowBuilder:
                 "scene_id": scene_id,
             }
             yield ImportRow("recaps", stretch | version | identity | {"text": recap.text}, where)
-        if not ending.fields["is_hidden"]:
+        if not scene_break.fields["is_hidden"]:
             if written and self._after["after_at"] < at:  # so that it is remade if one of its messages changes
                 yield ImportRow("recap_spans", stretch | {"with_imported": 1}, where)
             self._after, self._start, self._since = {"after_at": at, "after": last}, end, []

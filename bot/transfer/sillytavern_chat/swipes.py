@@ -14,7 +14,7 @@ class SillyTavernSwipe(NamedTuple):
     kept: Json  # `info` is its entry in `swipe_info`. The first version also has `line`, the rest of the message
 
 
-def split(fields: Json, post: SillyTavernMessage) -> tuple[list[SillyTavernSwipe], int]:
+def split_swipes(fields: Json, post: SillyTavernMessage) -> tuple[list[SillyTavernSwipe], int]:
     """Also gives which is active. A swipe that was broken off is in `mes` alone."""
     texts, infos = [each or "" for each in post.swipes or ()], post.swipe_info or []
     active = post.swipe_id if post.swipe_id is not None else texts.index(post.mes) if post.mes in texts else 0
@@ -40,7 +40,7 @@ def split(fields: Json, post: SillyTavernMessage) -> tuple[list[SillyTavernSwipe
     return versions, active
 
 
-def join(line: Json, versions: Sequence[SillyTavernSwipe], active: int, times: Sequence[int]) -> Json:
+def join_swipes(line: Json, versions: Sequence[SillyTavernSwipe], active: int, times: Sequence[int]) -> Json:
     """`line` says who wrote it and when. `times` are those of the versions."""
     shown, first = versions[active], versions[0].kept
     line = line | {"mes": shown.text} | ({"extra": shown.extra} if shown.extra else {})

@@ -27,7 +27,7 @@ def parse_time(written: object, zone: tzinfo) -> ChatFileTimestamp | None:
     try:
         if EPOCH.fullmatch(text):
             moment = ChatFileTimestamp(int(number if (number := float(text)) >= FEWEST_MILLISECONDS else number * 1000))
-        elif (read := _on_the_clock(text)).tzinfo:
+        elif (read := _parse_datetime(text)).tzinfo:
             moment = ChatFileTimestamp(to_milliseconds(read))
         else:
             moment = ChatFileTimestamp(to_milliseconds(read.replace(tzinfo=zone)), is_local=True)
@@ -64,7 +64,7 @@ class MessageTimestamps:
         return array("q", itertools.accumulate((at or earliest for at in reversed(fitted)), max))
 
 
-def _on_the_clock(text: str) -> datetime:
+def _parse_datetime(text: str) -> datetime:
     if text[10:11] == "T":  # by far the most common
         return datetime.fromisoformat(text)
     if found := PROSE.fullmatch(text.casefold()):

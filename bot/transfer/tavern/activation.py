@@ -11,7 +11,7 @@ async def choose_preset(store: GroupStore, file: ValidatedImportFile, conversati
         await store.settings.put(conversation_id, PRESET.key, preset["id"])
 
 
-async def return_book(store: GroupStore, file: ValidatedImportFile) -> None:
+async def enable_card_lorebook(store: GroupStore, file: ValidatedImportFile) -> None:
     """A card's book was switched off when its persona was removed, and comes back with it."""
     owners = {line["id"]: line["persona_id"] for line in file.lines(BY_NAME["lorebooks"])}
     for book in await store.lore.books():

@@ -29,12 +29,12 @@ class CardFileContents(NamedTuple):
     other_assets: int = 0
 
 
-def is_wrapped(head: bytes) -> bool:
+def is_image_or_charx(head: bytes) -> bool:
     is_charx = head.startswith(b"PK") and CHARX.search(head)
     return bool(head.startswith(png.MAGIC) or is_charx or OTHER_PICTURE.match(head))
 
 
-def unwrap(data: bytes, largest_unpacked: int | None) -> CardFileContents:
+def read_card_file(data: bytes, largest_unpacked: int | None) -> CardFileContents:
     if data.startswith(png.MAGIC):
         texts = png.read_texts(data, (*CARD_KEYWORDS, BLANK_PICTURE))
         if not (text := next(filter(None, map(texts.get, CARD_KEYWORDS)), None)):
@@ -44,18 +44,18 @@ def unwrap(data: bytes, largest_unpacked: int | None) -> CardFileContents:
     if OTHER_PICTURE.match(data) and not zipfile.is_zipfile(io.BytesIO(data)):  # RisuAI puts a JPEG before its zip
         raise Refusal("tavern.no_card")
     if data.startswith(b"PK") or OTHER_PICTURE.match(data):
-        container = SafeZipReader(io.BytesIO(data), largest_unpacked, CARD_FILE)
-        return _with_icon(parse(container.read(CARD_FILE, png.LONGEST_TEXT)), container)
+        archive = SafeZipReader(io.BytesIO(data), largest_unpacked, CARD_FILE)
+        return _with_icon(parse(archive.read(CARD_FILE, png.LONGEST_TEXT)), archive)
     return _with_icon(parse(data), None)
 
 
-def _with_icon(card: JsonDocument, container: SafeZipReader | None) -> CardFileContents:
+def _with_icon(card: JsonDocument, archive: SafeZipReader | None) -> CardFileContents:
     listed = data_of(card).get("assets")
     assets = [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
     icons = sorted((each for each in assets if each.get("type") == "icon"), key=lambda each: each.get("name") != "main")
     uri, picture = str(icons[0].get("uri")) if icons else "", None
-    if container and (path := EMBEDDED.sub("", uri, count=1)) in container:
-        picture = container.read(path, LARGEST_PICTURE)
+    if archive and (path := EMBEDDED.sub("", uri, count=1)) in archive:
+        picture = archive.read(path, LARGEST_PICTURE)
     elif uri.startswith("data:"):
         with contextlib.suppress(Refusal):
             picture = _decode(uri.partition(",")[2].encode())

@@ -12,13 +12,13 @@ from bot.memory.personas.cards import CharacterCard, data_of, extensions_of, not
 from bot.memory.personas.saving import LONGEST, UNFIT_FOR_A_NAME, WEB_ADDRESS, validated_persona
 from bot.transfer.reader import ImportAttachment, ImportItem, ImportNotice, ImportRow
 from bot.transfer.tavern import tomori
-from bot.transfer.tavern.card_files import is_wrapped, unwrap
-from bot.transfer.tavern.json_files import JsonDocument, has_key, id_of, listing, read_whole
+from bot.transfer.tavern.card_files import is_image_or_charx, read_card_file
+from bot.transfer.tavern.json_files import JsonDocument, has_key, id_of, join_names, read_whole
 from bot.transfer.tavern.lorebooks import read_book
 from locales import Refusal
 from repositories.personas.personas import LISTS, TEXTS, Persona
 
-TELLING_KEYS = ("first_mes", "mes_example", "alternate_greetings", "character_book", "char_persona", tomori.NAME_KEY)
+CARD_KEYS = ("first_mes", "mes_example", "alternate_greetings", "character_book", "char_persona", tomori.NAME_KEY)
 UNUSED_EXTENSIONS = ("regex_scripts", "risuai", "tavern_helper")
 
 
@@ -30,13 +30,13 @@ class CharacterCardReader:
     name = "character-card"
 
     def recognises(self, head: bytes) -> bool:
-        if is_wrapped(head) or has_key(head, *TELLING_KEYS) or (has_key(head, "spec") and b"chara_card" in head):
+        if is_image_or_charx(head) or has_key(head, *CARD_KEYS) or (has_key(head, "spec") and b"chara_card" in head):
             return True
         is_described = has_key(head, "name") and has_key(head, "description", "personality", "scenario")
         return is_described and not has_key(head, "entries", "prompts", "version")
 
     def read(self, file: BinaryIO) -> Iterator[ImportItem]:
-        card, picture, picture_url, other_assets = unwrap(read_whole(file), self.largest_unpacked)
+        card, picture, picture_url, other_assets = read_card_file(read_whole(file), self.largest_unpacked)
         if tomori.NAME_KEY in data_of(card):
             card, unused = tomori.to_card(card)
         else:
@@ -45,7 +45,7 @@ class CharacterCardReader:
         name = self.rename_to or one_line(UNFIT_FOR_A_NAME.sub(" ", character.name))[:LONGEST_NAME]
         is_usable = WEB_ADDRESS.fullmatch(picture_url) and len(picture_url) <= LONGEST["avatar_url"]
         persona = replace(character.persona, name=name, avatar_url=picture_url if is_usable else "")
-        persona = _vetted(replace(persona, id=id_of(card, name)), self.bot_name)
+        persona = _validated(replace(persona, id=id_of(card, name)), self.bot_name)
         book = _take_book(card)
         fields = {each: getattr(persona, each) for each in TEXTS} | {each: [*getattr(persona, each)] for each in LISTS}
         yield ImportRow("personas", fields | {"id": persona.id, "card": card}, "card")
@@ -65,12 +65,12 @@ class CharacterCardReader:
             *persona.greetings,
         ]
         if unknown := unknown_macros([*texts, note.prompt] if (note := note_of(card)) else texts):
-            yield ImportNotice("tavern.macros", {"names": listing(unknown)})
+            yield ImportNotice("tavern.macros", {"names": join_names(unknown)})
         if unused:
-            yield ImportNotice("tavern.card_fields", {"names": listing(unused)})
+            yield ImportNotice("tavern.card_fields", {"names": join_names(unused)})
 
 
-def _vetted(persona: Persona, bot_name: str) -> Persona:
+def _validated(persona: Persona, bot_name: str) -> Persona:
     try:
         return validated_persona(persona, bot_name)
     except Refusal as refusal:

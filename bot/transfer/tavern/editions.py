@@ -19,7 +19,7 @@ async def earlier_edition(lore: LoreRepository, file: ValidatedImportFile) -> Lo
     [new], books = file.lines(BY_NAME["lorebooks"]), await lore.books()
     if any(book.id == new["id"] for book in books):
         return None
-    marks = await asyncio.to_thread(_marks, (line["fields"] for line in file.lines(BY_NAME["lore"])))
+    marks = await asyncio.to_thread(_fingerprints, (line["fields"] for line in file.lines(BY_NAME["lore"])))
     for book in sorted(books, key=lambda book: not book.is_enabled):
         if book.name.casefold() == new["name"].casefold() and (
             edition := await asyncio.to_thread(_compare, book, await lore.entries(book.id), new["id"], marks)
@@ -36,10 +36,10 @@ def _compare(
     may_be_a_cards = book.persona_id and not is_as_imported
     return (
         None
-        if may_be_a_cards or marks.isdisjoint(_marks(entries))
+        if may_be_a_cards or marks.isdisjoint(_fingerprints(entries))
         else LorebookReplacement(book, new_id, not is_as_imported)
     )
 
 
-def _marks(entries: Iterable[dict[str, Any]]) -> set[str]:
+def _fingerprints(entries: Iterable[dict[str, Any]]) -> set[str]:
     return {repr(entry[name]) for entry in entries for name in ("keys", "content") if entry.get(name)}

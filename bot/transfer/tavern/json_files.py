@@ -54,7 +54,7 @@ def title(given: str, file_name: str) -> str:
     return one_line(storable(given.strip() or PurePath(file_name).stem))[:LONGEST_NAME] or "?"
 
 
-def listing(names: list[str]) -> str:
+def join_names(names: list[str]) -> str:
     shown = [one_line(name)[:40] for name in names[:MOST_NAMES]]
     return ", ".join(shown + ["…"] * (len(names) > MOST_NAMES))
 

@@ -11,7 +11,7 @@ from bot.memory.lore.entry import LorebookOptions, LoreEntry, LorePromptPosition
 from bot.memory.lore.keys import unusable_keys
 from bot.memory.personas.cards import data_of, extensions_of
 from bot.transfer.reader import ImportItem, ImportNotice, ImportRow
-from bot.transfer.tavern.json_files import JsonDocument, has_key, id_of, listing, parse, read_whole, title
+from bot.transfer.tavern.json_files import JsonDocument, has_key, id_of, join_names, parse, read_whole, title
 from locales import Refusal
 from repositories.memory.lore import MOST_ENTRIES
 
@@ -70,11 +70,11 @@ def read_book(book: object, default_name: str, where: str, persona_id: str | Non
         line = {"id": id_of(book_id, position), "book_id": book_id, "position": position, "fields": fields}
         yield ImportRow("lore", line, path)
     if unknown := unknown_macros(texts):
-        yield ImportNotice("tavern.lore_macros", {"names": listing(unknown)})
+        yield ImportNotice("tavern.lore_macros", {"names": join_names(unknown)})
     if unusable:
-        yield ImportNotice("tavern.bad_patterns", {"keys": listing(unusable[:10]), "count": len(unusable)})
+        yield ImportNotice("tavern.bad_patterns", {"keys": join_names(unusable[:10]), "count": len(unusable)})
     if unused := [name for name in WITHOUT_EFFECT if any(extensions_of(each).get(name) for each in entries.values())]:
-        yield ImportNotice("tavern.lore_fields", {"names": listing(unused)})
+        yield ImportNotice("tavern.lore_fields", {"names": join_names(unused)})
 
 
 def id_of_book(entries: list[JsonDocument], options: JsonDocument, persona_id: str | None) -> str:

@@ -12,7 +12,7 @@ from bot.core.macros.expander import unknown_macros
 from bot.core.prompt_slots import PromptSlot
 from bot.memory.personas.cards import data_of
 from bot.transfer.reader import ImportItem, ImportNotice, ImportRow
-from bot.transfer.tavern.json_files import JsonDocument, has_key, id_of, listing, parse, read_whole, title
+from bot.transfer.tavern.json_files import JsonDocument, has_key, id_of, join_names, parse, read_whole, title
 from locales import Refusal
 from repositories.personas.presets import PresetPrompt, SamplerSettings
 
@@ -72,7 +72,9 @@ class PresetReader:
         ignored = [key for key in others if key not in secrets]
         noted = {"secrets": secrets, "unfit_samplers": unfit, "preset_fields": ignored, "prompts": unknown}
         noted["macros"] = unknown_macros([*(each["text"] for each in prompts), *formats.values()])
-        yield from (ImportNotice(f"tavern.{key}", {"names": listing(names)}) for key, names in noted.items() if names)
+        yield from (
+            ImportNotice(f"tavern.{key}", {"names": join_names(names)}) for key, names in noted.items() if names
+        )
 
 
 def _prompts(document: JsonDocument) -> tuple[list[PresetPrompt], list[str]]:

@@ -39,10 +39,10 @@ LAYOUTS = {
 }
 TYPE = re.compile(rf'"type"\s*:\s*"(?:{"|".join(sorted({kind for _, kind in LAYOUTS}))})"')
 ENVELOPE = re.compile(r'\s*\{\s*"(?:version|type|exported_at|data)"')
-PLACE_PREFIX = "tomoribot:"
-TOMORI = Member(f"{PLACE_PREFIX}bot", "TomoriBot", AuthorKind.BOT)
+CHANNEL_PREFIX = "tomoribot:"
+TOMORI = Member(f"{CHANNEL_PREFIX}bot", "TomoriBot", AuthorKind.BOT)
 SHARED = ChannelInfo(
-    f"{PLACE_PREFIX}memories", TOMORI.name, Workspace(f"{PLACE_PREFIX}memories", TOMORI.name), is_public=True
+    f"{CHANNEL_PREFIX}memories", TOMORI.name, Workspace(f"{CHANNEL_PREFIX}memories", TOMORI.name), is_public=True
 )
 PLACEHOLDER, USER = re.compile(r"\{(?:user|bot)\}"), re.compile(r"\{\{user\}\}|\{user\}")
 FORMAT = "tomoribot"
@@ -70,19 +70,19 @@ class TomoriExportReader:
         at, data = _time(require(document, "exported_at", str, "")), require(document, "data", dict, "")
         if (is_personal := "personal" in kind) and not self.member:
             raise Refusal("tomoribot.whose")
-        options, key = TomoriSettings(), LAYOUTS[version, kind]
-        memories = list(in_buckets(data, options) if key == BUCKETS else in_list(data, key, "data") if key else ())
+        settings, key = TomoriSettings(), LAYOUTS[version, kind]
+        memories = list(in_buckets(data, settings) if key == BUCKETS else in_list(data, key, "data") if key else ())
         if kind in ("server", "server_config"):
-            options.add("data.config", require(data, "config", dict, "data"))
-        _add_sections(options, data, are_settings=key is None)
+            settings.add("data.config", require(data, "config", dict, "data"))
+        _add_sections(settings, data, are_settings=key is None)
         if is_personal and self.member:
-            yield from _MemoryRowBuilder(self._own_place(), self.member, self.member, at).personal(memories, options)
+            yield from _MemoryRowBuilder(self._own_channel(), self.member, self.member, at).personal(memories, settings)
         else:
             yield from _MemoryRowBuilder(SHARED, TOMORI, None, at).shared(memories)
-            yield from group_settings(options)
-        yield from _losses(memories, options, is_personal)
+            yield from group_settings(settings)
+        yield from _loss_notices(memories, settings, is_personal)
 
-    def _own_place(self) -> ChannelInfo:
+    def _own_channel(self) -> ChannelInfo:
         """What is personal shows no further than if they had said it there."""
         if not (here := self.here):
             return SHARED
@@ -104,11 +104,11 @@ class _MemoryRowBuilder:
             yield from self._opening({})
             yield from self._facts(memories)
 
-    def personal(self, memories: Sequence[TomoriMemory], options: TomoriSettings) -> Iterator[ImportItem]:
-        hours = options.take("timezone_offset", int)
+    def personal(self, memories: Sequence[TomoriMemory], settings: TomoriSettings) -> Iterator[ImportItem]:
+        hours = settings.take("timezone_offset", int)
         yield from self._opening({} if hours is None else {"zone": zone_name(hours), "zone_set_at": self.at})
         yield from self._facts(memories)
-        newer, older = options.take("physical_appearance_tags", list), options.take("nai_char_tags", list)
+        newer, older = settings.take("physical_appearance_tags", list), settings.take("nai_char_tags", list)
         if looks := storable(tags(newer or older or [])):
             yield from self._item("appearances", digest(self.speaker.id, looks), {"tags": looks}, "data")
 
@@ -120,7 +120,7 @@ class _MemoryRowBuilder:
     def _facts(self, memories: Sequence[TomoriMemory]) -> Iterator[ImportRow]:
         about = {"subject_id": self.subject and self.subject.id, "speaker_id": self.speaker.id}
         for text, where in {piece: each.where for each in memories for piece in each.pieces}.items():
-            uid = digest(PLACE_PREFIX, about["subject_id"], text)
+            uid = digest(CHANNEL_PREFIX, about["subject_id"], text)
             name = plain_name(self.speaker.name)
             named = name.join(USER.split(text)) if self.subject else text
             fact = about | {"id": uid[:6], "text": named if len(named) <= LONGEST_FACT else text}
@@ -132,10 +132,10 @@ class _MemoryRowBuilder:
         yield ImportRow(table, fields | {"provenance": uid}, where)
 
 
-def _add_sections(options: TomoriSettings, data: dict[str, Any], *, are_settings: bool) -> None:
+def _add_sections(settings: TomoriSettings, data: dict[str, Any], *, are_settings: bool) -> None:
     for name, value in data.items():
         is_section = are_settings and isinstance(value, dict)
-        options.add(f"data.{name}" if is_section else "data", value if is_section else {name: value})
+        settings.add(f"data.{name}" if is_section else "data", value if is_section else {name: value})
 
 
 def _time(written: str) -> int:
@@ -146,8 +146,10 @@ def _time(written: str) -> int:
         raise Refusal("transfer.field.time", path="exported_at", value=reprlib.repr(written)) from None
 
 
-def _losses(memories: Sequence[TomoriMemory], options: TomoriSettings, is_personal: bool) -> Iterator[ImportNotice]:
-    if unused := options.unused():
+def _loss_notices(
+    memories: Sequence[TomoriMemory], settings: TomoriSettings, is_personal: bool
+) -> Iterator[ImportNotice]:
+    if unused := settings.unused():
         yield ImportNotice("tomoribot.no_equivalent", {"names": _listed(unused)})
     if "privacy_level" in unused:
         yield ImportNotice("tomoribot.privacy", {})

@@ -72,8 +72,8 @@ class TomoriSettings:
         return [path.rpartition(".")[2] for path, value in self._left.items() if value not in (None, "", [], {})]
 
 
-def group_settings(options: TomoriSettings) -> Iterator[ImportRow | ImportNotice]:
-    for key, setting, typed in _wanted(options):
+def group_settings(settings: TomoriSettings) -> Iterator[ImportRow | ImportNotice]:
+    for key, setting, typed in _wanted(settings):
         try:
             value = setting.kind.parse(typed.strip())
         except ValueError:
@@ -84,17 +84,20 @@ def group_settings(options: TomoriSettings) -> Iterator[ImportRow | ImportNotice
             )
 
 
-def _wanted(options: TomoriSettings) -> Iterator[tuple[str, Setting[Any], str]]:
+def _wanted(settings: TomoriSettings) -> Iterator[tuple[str, Setting[Any], str]]:
     for key, kind, setting, convert in DIRECT:
-        if (value := options.take(key, kind)) not in (None, "", []):
+        if (value := settings.take(key, kind)) not in (None, "", []):
             yield key, setting, convert(value)
-    is_always, is_deliberate = options.take("always_reply_enabled", bool), options.take("deliberate_trigger_mode", bool)
+    is_always, is_deliberate = (
+        settings.take("always_reply_enabled", bool),
+        settings.take("deliberate_trigger_mode", bool),
+    )
     if is_always or is_deliberate:
         yield "always_reply_enabled", REPLY_MODE, ReplyMode.ALWAYS if is_always else ReplyMode.MENTIONS
-    scope, seconds = options.take("cooldown_type", int), options.take("cooldown_length", int)
+    scope, seconds = settings.take("cooldown_type", int), settings.take("cooldown_length", int)
     if scope and scope not in COOLDOWNS:
         raise Refusal("transfer.field.type", path="cooldown_type", value=reprlib.repr(scope))
     if scope and seconds:
         yield "cooldown_length", COOLDOWNS[scope], str(seconds)
-    if disabled := [tool for key, tool in TOOLS.items() if options.take(key, bool) is False]:
+    if disabled := [tool for key, tool in TOOLS.items() if settings.take(key, bool) is False]:
         yield "capabilities", DISABLED_TOOLS, ", ".join(disabled)

@@ -72,17 +72,17 @@ class WhatsAppExportAligner:
     conversation_id: str
     file: ValidatedImportFile
 
-    async def holds_the_chat(self) -> bool:
+    async def has_same_chat(self) -> bool:
         return await anext(self._shifts(), None) is not None
 
     async def align(self) -> WhatsAppExportAlignment:
         alignment = WhatsAppExportAlignment([each async for each in self._shifts()])
         for batch in self._batches():
-            alignment.known.update(await self._heard_live(batch, alignment))
+            alignment.known.update(await self._stored_live(batch, alignment))
             alignment.known.update(await self._stored_at_a_change(batch, alignment.shifts))
         return alignment
 
-    async def _heard_live(self, batch: Sequence[ArchiveLine], alignment: WhatsAppExportAlignment) -> list[str]:
+    async def _stored_live(self, batch: Sequence[ArchiveLine], alignment: WhatsAppExportAlignment) -> list[str]:
         times, found = [alignment.apply(line)["sent_at"] for line in batch], []
         live = await self._live(min(times) - 2 * MINUTE, max(times) + MINUTE)
         unmatched = Counter((sent_at // MINUTE, each.content) for each, sent_at in live.items())
@@ -148,17 +148,17 @@ class _StoredMessageIndex:
     def __init__(self, times: dict[WhatsAppExportMessageId, int | None]) -> None:
         self.times, self._minutes = times, defaultdict[tuple[str, int, int], list[int]](list)
         for each in times:
-            self._minutes[_whatever_the_zone(each)].append(each.minute)
+            self._minutes[_zone_independent_key(each)].append(each.minute)
 
     def matches(self, message_id: WhatsAppExportMessageId, sent_at: int) -> Iterator[tuple[int, StoredMessageMatch]]:
         """By offset. A whole day is none, or a daily routine would pass for one."""
-        for minute in self._minutes.get(_whatever_the_zone(message_id), ()):
+        for minute in self._minutes.get(_zone_independent_key(message_id), ()):
             if abs(offset := minute - message_id.minute) < MINUTES_A_DAY:
                 stored_at = self.times[message_id.shifted(offset)]
                 yield offset, StoredMessageMatch(message_id, None if stored_at is None else stored_at - sent_at)
 
 
-def _whatever_the_zone(message_id: WhatsAppExportMessageId) -> tuple[str, int, int]:
+def _zone_independent_key(message_id: WhatsAppExportMessageId) -> tuple[str, int, int]:
     return message_id.content, message_id.number, message_id.minute % ZONE_STEP
 
 

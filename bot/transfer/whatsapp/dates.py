@@ -34,13 +34,13 @@ def resolve(first_lines: Mapping[RawDate, int], asked: DateOrder | None) -> dict
     return days
 
 
-def may_be_in_order(stamps: Sequence[TranscriptTimestamp]) -> bool:
+def may_be_in_order(timestamps: Sequence[TranscriptTimestamp]) -> bool:
     """Whether they follow each other in time, by some reading of their dates."""
-    dates = {each.date for each in stamps}
+    dates = {each.date for each in timestamps}
     readings = {order: days for order in DATE_ORDERS if len(days := _read_while_valid(dates, order)) == len(dates)}
     if len(readings) > 1:
         readings.pop("ymd", None)
-    timelines = ([(days[at.date], at.hour, at.minute, at.second) for at in stamps] for days in readings.values())
+    timelines = ([(days[at.date], at.hour, at.minute, at.second) for at in timestamps] for days in readings.values())
     return any(times == sorted(times) for times in timelines)
 
 

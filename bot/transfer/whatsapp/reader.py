@@ -21,7 +21,7 @@ from repositories.groups.identities import NAME_ONLY
 from repositories.records import Member
 from tools.decoding import is_code_page
 
-PLACE_PREFIX = "whatsapp-export:"
+CHANNEL_PREFIX = "whatsapp-export:"
 FILE_MARK = "file"  # in the id of an attachment, in place of a hash of its text
 ID_PATTERN = "______-____-%-%"  # for LIKE: the day, the minute, the content and a number
 ID_FORM = re.compile(r"[0-9]{6}-[0-9]{4}-\w+-[0-9]+")
@@ -82,7 +82,7 @@ class WhatsAppExportReader:
         with open_chat(file) as (chat, inner_name):
             transcript = WhatsAppTranscript(chat)
             days = resolve(transcript.first_lines(), self.date_order)
-            yield (channel := _place(transcript, inner_name, self.file_name))
+            yield (channel := _channel_info(transcript, inner_name, self.file_name))
             yield from self._messages(transcript, days, channel)
         for key, lines in (("preamble", transcript.preamble), ("lookalikes", transcript.lookalikes)):
             if lines:
@@ -97,7 +97,7 @@ class WhatsAppExportReader:
         notices = sent_at = 0
         steps_back = []
         for entry in transcript:
-            local = self._local_time(entry, days[entry.stamp.date])
+            local = self._local_time(entry, days[entry.timestamp.date])
             previous, sent_at = sent_at, _instant(local, sent_at)
             if authors and sent_at < previous - LONGEST_STEP_BACK:
                 steps_back.append(entry.line)
@@ -123,9 +123,11 @@ class WhatsAppExportReader:
             yield ImportNotice("whatsapp.local", {"zone": self.zone})
 
     def _local_time(self, entry: TranscriptEntry, day: date) -> datetime:
-        stamp = entry.stamp
+        timestamp = entry.timestamp
         try:
-            return datetime(day.year, day.month, day.day, stamp.hour, stamp.minute, stamp.second, tzinfo=self.zone)
+            return datetime(
+                day.year, day.month, day.day, timestamp.hour, timestamp.minute, timestamp.second, tzinfo=self.zone
+            )
         except ValueError:
             raise Refusal("whatsapp_export.time", line=entry.line) from None
 
@@ -157,20 +159,20 @@ def _is_attachment(opening: str) -> bool:
     return opening.endswith((">", ")")) and len(opening) < 300 and bool(ATTACHMENT.fullmatch(opening))
 
 
-def _place(transcript: WhatsAppTranscript, *file_names: str) -> ChannelInfo:
+def _channel_info(transcript: WhatsAppTranscript, *file_names: str) -> ChannelInfo:
     """Chats without a title are told apart by their first message."""
     matches = (TITLE.fullmatch(without_marks(name)) for name in file_names)
     title = next((match["title"] for match in matches if match), UNTITLED)
     key = title.casefold()
     if title == UNTITLED:
         key = next((_entry_key(each) for each in transcript if _split_sender(each.lines[0])), key)
-    place_id = f"{PLACE_PREFIX}{_digest(key):x}"
-    return ChannelInfo(place_id, title, Workspace(place_id, title), is_public=True)
+    channel_id = f"{CHANNEL_PREFIX}{_digest(key):x}"
+    return ChannelInfo(channel_id, title, Workspace(channel_id, title), is_public=True)
 
 
 def _entry_key(entry: TranscriptEntry) -> str:
     """Stored conversation ids are hashed from this text, so its form may not change."""
-    a, b, c = entry.stamp.date
+    a, b, c = entry.timestamp.date
     return f"Date(a={a!r}, b={b!r}, c={c!r}) {entry.lines[0]}"
 
 

@@ -50,7 +50,7 @@ class TimestampPattern(NamedTuple):
     is_distinct: bool  # no other form can be mistaken for it
 
 
-FORMS = tuple(
+PATTERNS = tuple(
     TimestampPattern(
         re.compile(rf"{opening}(?P<before>{before}){first}(?P<between>{WORDS}){second}(?P<after>{after}){closing}"),
         is_bracketed=bool(opening),
@@ -97,28 +97,30 @@ class TimestampFormat(NamedTuple):
 
     def read(self, line: str) -> TranscriptTimestamp | None:
         """None for a line that is dated in another way, since it is part of a message."""
-        stamp = read_stamp(line, self.form)
-        return stamp if stamp and stamp.style == self.style else None
+        timestamp = read_timestamp(line, self.form)
+        return timestamp if timestamp and timestamp.style == self.style else None
 
 
-def find_layout(lines: Sequence[str]) -> TimestampFormat | None:
+def find_timestamp_format(lines: Sequence[str]) -> TimestampFormat | None:
     """That of the first dated line. If it has several readings, the one that finds the most senders in `lines`."""
 
-    def fit(layout: TimestampFormat) -> tuple[bool, int]:
-        stamps = list(filter(None, map(layout.read, lines)))
-        is_certain = layout.form.is_distinct and not stamps[0].unknown_word
-        return is_certain, sum(bool(SENDER.match(each.rest)) for each in stamps)
+    def fit(timestamp_format: TimestampFormat) -> tuple[bool, int]:
+        timestamps = list(filter(None, map(timestamp_format.read, lines)))
+        is_certain = timestamp_format.form.is_distinct and not timestamps[0].unknown_word
+        return is_certain, sum(bool(SENDER.match(each.rest)) for each in timestamps)
 
     for line in lines[:LONGEST_PREAMBLE]:
-        layouts = [TimestampFormat(form, stamp.style) for form in FORMS if (stamp := read_stamp(line, form))]
-        if layouts := [each for each in layouts if each.form.is_distinct or fit(each)[1]]:
-            return max(layouts, key=fit)
+        formats = [
+            TimestampFormat(form, timestamp.style) for form in PATTERNS if (timestamp := read_timestamp(line, form))
+        ]
+        if formats := [each for each in formats if each.form.is_distinct or fit(each)[1]]:
+            return max(formats, key=fit)
     return None
 
 
 def is_dated(line: str) -> bool:
     """Whether it begins like an entry of any export."""
-    return bool(EARLY_DIGIT.match(line)) and any(form.pattern.match(line) for form in FORMS)
+    return bool(EARLY_DIGIT.match(line)) and any(form.pattern.match(line) for form in PATTERNS)
 
 
 def opening_date(line: str, date: RawDate) -> str:
@@ -131,7 +133,7 @@ def without_marks(text: str) -> str:
     return text if text.isascii() else MARKS.sub("", text)
 
 
-def read_stamp(line: str, form: TimestampPattern) -> TranscriptTimestamp | None:
+def read_timestamp(line: str, form: TimestampPattern) -> TranscriptTimestamp | None:
     """Of a line without marks."""
     if not (match := form.pattern.match(line)):
         return None

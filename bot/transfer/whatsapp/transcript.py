@@ -12,7 +12,7 @@ from bot.transfer.whatsapp.timestamps import (
     RawDate,
     TimestampFormat,
     TranscriptTimestamp,
-    find_layout,
+    find_timestamp_format,
     is_dated,
     opening_date,
     without_marks,
@@ -30,7 +30,7 @@ Line = tuple[int, str]  # its number, and its text with the line end
 @dataclass(slots=True)
 class TranscriptEntry:
     line: int
-    stamp: TranscriptTimestamp
+    timestamp: TranscriptTimestamp
     is_marked: bool  # an iPhone puts a direction mark before an entry that has an attachment
     lines: list[str]
 
@@ -40,9 +40,9 @@ class WhatsAppTranscript:
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file, self.encoding = file, encoding_of_file(file)
-        if not (layout := _layout_of(raw for _, raw in self._lines())):
+        if not (timestamp_format := _format_of(raw for _, raw in self._lines())):
             raise Refusal("whatsapp_export.no_entries")
-        self._layout = layout
+        self._format = timestamp_format
         self.preamble: list[int] = []
         self.lookalikes: list[int] = []  # dated, but part of a message
 
@@ -52,9 +52,9 @@ class WhatsAppTranscript:
         for number, raw, is_quoted in self._lines_with_quoting():
             if is_quoted or (same_day and raw.startswith(same_day)):
                 continue
-            if stamp := self._layout.read(_plain(raw)):
-                found.setdefault(stamp.date, number)
-                same_day = opening_date(raw, stamp.date)
+            if timestamp := self._format.read(_plain(raw)):
+                found.setdefault(timestamp.date, number)
+                same_day = opening_date(raw, timestamp.date)
         return found
 
     def sample(self) -> str:
@@ -66,14 +66,14 @@ class WhatsAppTranscript:
         self.preamble, self.lookalikes = [], []
         entry, length = None, 0
         for number, raw, is_quoted in self._lines_with_quoting():
-            stamp = self._layout.read(line := _plain(raw))
-            if stamp and stamp.unknown_word and not entry:
-                raise Refusal("whatsapp_export.unknown_word", line=number, word=stamp.unknown_word)
-            if stamp and not stamp.unknown_word and not is_quoted:
+            timestamp = self._format.read(line := _plain(raw))
+            if timestamp and timestamp.unknown_word and not entry:
+                raise Refusal("whatsapp_export.unknown_word", line=number, word=timestamp.unknown_word)
+            if timestamp and not timestamp.unknown_word and not is_quoted:
                 if entry:
                     yield entry
                 entry, length = (
-                    TranscriptEntry(number, stamp, raw.startswith(("\u200e[", "\u200f[", "?[")), [stamp.rest]),
+                    TranscriptEntry(number, timestamp, raw.startswith(("\u200e[", "\u200f[", "?[")), [timestamp.rest]),
                     0,
                 )
             elif entry:
@@ -93,7 +93,7 @@ class WhatsAppTranscript:
         An iPhone ends an entry with CR LF, and a line within it with LF. An editor may mix the two as well, which shows
         in a stamp that follows an LF and yet is in order. From there on, line ends mean nothing.
         """
-        if not self._layout.form.is_bracketed:
+        if not self._format.form.is_bracketed:
             yield from ((number, raw, False) for number, raw in self._lines())
             return
         is_mixed = False
@@ -101,12 +101,12 @@ class WhatsAppTranscript:
             yield *block[0], False
             if len(block) == 1:
                 continue
-            first, upcoming = (self._layout.read(_plain(each[0][1])) for each in (block, following))
+            first, upcoming = (self._format.read(_plain(each[0][1])) for each in (block, following))
             for number, raw in block[1:]:
-                stamp = None if is_mixed else self._layout.read(_plain(raw))
-                if stamp and (not first or may_be_in_order([first, stamp, upcoming or stamp])):
+                timestamp = None if is_mixed else self._format.read(_plain(raw))
+                if timestamp and (not first or may_be_in_order([first, timestamp, upcoming or timestamp])):
                     is_mixed = True
-                yield number, raw, bool(stamp) and not is_mixed
+                yield number, raw, bool(timestamp) and not is_mixed
 
     def _lines(self) -> Iterator[Line]:
         self._file.seek(0)
@@ -128,11 +128,11 @@ class WhatsAppTranscript:
 
 
 def is_transcript(head: bytes) -> bool:
-    return bool(_layout_of(peek_text(head).splitlines()))
+    return bool(_format_of(peek_text(head).splitlines()))
 
 
-def _layout_of(lines: Iterable[str]) -> TimestampFormat | None:
-    return find_layout(list(itertools.islice(filter(None, map(_plain, lines)), HEAD_LINES)))
+def _format_of(lines: Iterable[str]) -> TimestampFormat | None:
+    return find_timestamp_format(list(itertools.islice(filter(None, map(_plain, lines)), HEAD_LINES)))
 
 
 def _plain(raw: str) -> str:

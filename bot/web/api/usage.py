@@ -42,7 +42,9 @@ async def get_usage(access: GroupAccess, backend: WebBackend, period: Span = "mo
     report = await backend.services.usage.of_group(access.store, Period(period))
     # The installation's limit tells of other groups.
     shown = [
-        each for each in report.standings if access.principal.is_owner or each.limit.whose is not Whose.INSTALLATION
+        each
+        for each in report.limit_statuses
+        if access.principal.is_owner or each.limit.whose is not Whose.INSTALLATION
     ]
     return _usage(SpendingReport(report.totals, shown))
 
@@ -54,7 +56,7 @@ async def get_all_usage(backend: WebBackend, period: Span = "month") -> Usage:
 
 def _usage(report: SpendingReport) -> Usage:
     by = {by.value: {key: _figures(each) for key, each in totals.items()} for by, totals in report.totals.items()}
-    return Usage(total=_figures(report.total), by=by, limits=[_limit(each) for each in report.standings])
+    return Usage(total=_figures(report.total), by=by, limits=[_limit(each) for each in report.limit_statuses])
 
 
 def _figures(figures: records.UsageFigures) -> Figures:

@@ -20,14 +20,14 @@ class BrowserlessFetchEngine(FetchEngine):
     name = "browserless"
 
     def __init__(
-        self, service: WebEngineClient, token: str, guard: Guard, read: PageTextExtractor, rate: BillingRate | None
+        self, client: WebEngineClient, token: str, guard: Guard, read: PageTextExtractor, rate: BillingRate | None
     ) -> None:
-        self._service, self._guard, self._read, self.rate = service, guard, read, rate
+        self._client, self._guard, self._read, self.rate = client, guard, read, rate
         self._parameters = {"token": token} if token else {}
 
     async def fetch(self, url: httpx.URL, raw: bool) -> str:
-        order = {"url": str(url), **OPTIONS}
-        answer = await self._service.request("POST", "/content", params=self._parameters, json=order)
+        body = {"url": str(url), **OPTIONS}
+        answer = await self._client.request("POST", "/content", params=self._parameters, json=body)
         try:
             await self._guard.check(reached := answer.headers.get("X-Response-URL", str(url)))
         except Refusal as refusal:  # its browser follows redirects unchecked; at least keep the page from the model

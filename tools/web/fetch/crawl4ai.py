@@ -19,13 +19,13 @@ class Crawl4aiFetchEngine(FetchEngine):
     seconds = 30
     gives_raw = False
 
-    def __init__(self, service: WebEngineClient, token: str, rate: BillingRate | None) -> None:
+    def __init__(self, client: WebEngineClient, token: str, rate: BillingRate | None) -> None:
         self.rate = rate
-        self._service, self._headers = service, {"Authorization": f"Bearer {token}"} if token else {}
+        self._client, self._headers = client, {"Authorization": f"Bearer {token}"} if token else {}
 
     async def fetch(self, url: httpx.URL, raw: bool) -> str:
-        order = {"url": str(url), "f": "fit"}  # the filter that leaves out menus and footers
-        crawled = parse(await self._service.request("POST", "/md", self._headers, json=order), _CrawlResponse)
+        body = {"url": str(url), "f": "fit"}  # the filter that leaves out menus and footers
+        crawled = parse(await self._client.request("POST", "/md", self._headers, json=body), _CrawlResponse)
         if not crawled.success:
             raise WebEngineError("it reports that the crawl failed")
         return crawled.markdown or ""

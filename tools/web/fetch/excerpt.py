@@ -17,13 +17,13 @@ def excerpt(text: str, start: int, length: int, texts: Texts) -> str:
     if start == 0 and len(text) <= min(length, MARK_EVERY):
         return text
     lines = [texts("web.fetch.part", start=start, total=len(text))]
-    for begin, end in _stretches(text, start, min(start + length, len(text))):
+    for begin, end in _chunks(text, start, min(start + length, len(text))):
         mark = texts("web.fetch.mark", index=end) if end < len(text) else texts("web.fetch.end")
         lines += [text[begin:end].removesuffix("\n"), mark]
     return "\n".join(lines)
 
 
-def _stretches(text: str, begin: int, stop: int) -> Iterator[tuple[int, int]]:
+def _chunks(text: str, begin: int, stop: int) -> Iterator[tuple[int, int]]:
     """Each but the last ends with a line if it can, or else with a word."""
     while (limit := begin + MARK_EVERY) < stop:
         breaks = (text.rfind(gap, begin + MARK_EVERY // 2, limit) + 1 for gap in "\n ")

@@ -34,7 +34,7 @@ class FetchedPageCache:
         self._pages = {key: page for key, page in self._pages.items() if turn.now - page.fetched_at < KEPT_MILLISECONDS}
         return self._pages.get(_PageCacheKey(turn.group_id, turn.conversation_id, url, raw))
 
-    def keep(self, turn: TurnContext, url: str, raw: bool, text: str) -> None:
+    def put(self, turn: TurnContext, url: str, raw: bool, text: str) -> None:
         key = _PageCacheKey(turn.group_id, turn.conversation_id, url, raw)
         self._pages.pop(key, None)
         self._pages[key] = CachedPage(text, turn.turn_id, turn.now)

@@ -23,7 +23,7 @@ class FetchUrlTool(Tool):
     brings_data = True
 
     def __init__(self, engines: Sequence[FetchEngine], guard: Guard, texts: Texts) -> None:
-        self._engines, self._guard, self._recent = engines, guard, FetchedPageCache()
+        self._engines, self._guard, self._cache = engines, guard, FetchedPageCache()
         self._gives_raw = any(engine.gives_raw for engine in engines)
         self.seconds = LOOKUP_SECONDS + sum(engine.seconds for engine in engines) + 1
         length = texts("web.fetch.max_length_argument", default=DEFAULT_LENGTH)
@@ -41,16 +41,16 @@ class FetchUrlTool(Tool):
         return self.spec if self._engines else None
 
     async def run(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
-        url, raw = _understand(arguments["url"]), self._gives_raw and arguments.get("raw", False)
+        url, raw = _parse_typed_url(arguments["url"]), self._gives_raw and arguments.get("raw", False)
         start, length = int(arguments.get("start_index", 0)), int(arguments.get("max_length", DEFAULT_LENGTH))
         # Whoever starts a page again in a later turn wants to see what it says now.
-        if (page := self._recent.find(turn, str(url), raw)) and (start or page.turn_id == turn.turn_id):
+        if (page := self._cache.find(turn, str(url), raw)) and (start or page.turn_id == turn.turn_id):
             text = page.text
         else:
             text = await self._fetch(url, raw, turn.spending)
             if len(text) > LONGEST_PAGE:
                 text = turn.texts("web.fetch.cut", text=text[:LONGEST_PAGE])
-            self._recent.keep(turn, str(url), raw, text)
+            self._cache.put(turn, str(url), raw, text)
         return excerpt(text, start, min(length, LONGEST_PART), turn.texts)
 
     async def _fetch(self, url: httpx.URL, raw: bool, spending: ToolBudget) -> str:
@@ -64,7 +64,7 @@ class FetchUrlTool(Tool):
         return await first_answer(able, ask, spending, Refusal("web.fetch.unavailable"))
 
 
-def _understand(written: str) -> httpx.URL:
+def _parse_typed_url(written: str) -> httpx.URL:
     """People leave out the scheme, and put links in angle brackets."""
     written = written.strip().removeprefix("<").removesuffix(">")
     url = parse_url(written if "://" in written.partition("?")[0] else f"https://{written}")

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from tools.context import BillingRate
 from tools.web.client import WebEngineClient, parse
-from tools.web.search.engine import MOST_HITS, SearchCategory, SearchEngine, WebSearchResult
+from tools.web.search.engine import MOST_RESULTS, SearchCategory, SearchEngine, WebSearchResult
 
 ENDPOINTS = {
     SearchCategory.TEXT: "web",
@@ -43,13 +43,13 @@ class BraveSearchEngine(SearchEngine):
     name = "brave"
     categories = tuple(ENDPOINTS)
 
-    def __init__(self, service: WebEngineClient, key: str, rate: BillingRate) -> None:
+    def __init__(self, client: WebEngineClient, key: str, rate: BillingRate) -> None:
         self.rate = rate
-        self._service, self._headers = service, {"Accept": "application/json", "X-Subscription-Token": key}
+        self._client, self._headers = client, {"Accept": "application/json", "X-Subscription-Token": key}
 
     async def search(self, query: str, category: SearchCategory) -> Sequence[WebSearchResult]:
-        parameters = {"q": " ".join(query.split()[:MOST_WORDS]), "count": MOST_HITS}
-        answer = await self._service.request("GET", f"/{ENDPOINTS[category]}/search", self._headers, params=parameters)
+        parameters = {"q": " ".join(query.split()[:MOST_WORDS]), "count": MOST_RESULTS}
+        answer = await self._client.request("GET", f"/{ENDPOINTS[category]}/search", self._headers, params=parameters)
         found = parse(answer, _BraveResponse)
         return [
             WebSearchResult(

@@ -8,7 +8,7 @@ from enum import StrEnum
 
 from tools.web.chain import WebToolEngine
 
-MOST_HITS = 8
+MOST_RESULTS = 8
 TEST_QUERY = "weather"  # an engine that finds nothing for it is not working
 
 

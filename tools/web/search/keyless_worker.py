@@ -11,7 +11,7 @@ from ddgs.engines import ENGINES
 from ddgs.engines.duckduckgo import Duckduckgo
 from ddgs.exceptions import DDGSException
 
-from tools.web.search.engine import MOST_HITS, TEST_QUERY
+from tools.web.search.engine import MOST_RESULTS, TEST_QUERY
 
 REQUEST_SECONDS = 4
 NO_REGION = "wt-wt"
@@ -34,7 +34,7 @@ def _results(query: str, sites: Sequence[str]) -> list[dict[str, Any]]:
         if site not in ENGINES["text"]:  # a release has switched it off, and would ask all others in its place
             continue
         with contextlib.suppress(DDGSException):
-            found = client.text(query, backend=site, region=NO_REGION, safesearch="on", max_results=MOST_HITS)
+            found = client.text(query, backend=site, region=NO_REGION, safesearch="on", max_results=MOST_RESULTS)
             if linked := [each for each in found if each["href"]]:  # a notice is read as a result with no link
                 return linked
     return []

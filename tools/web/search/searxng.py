@@ -40,16 +40,18 @@ class SearxngSearchEngine(SearchEngine):
     name = "searxng"
     categories = tuple(SearchCategory)
 
-    def __init__(self, service: WebEngineClient) -> None:
-        self._service = service
+    def __init__(self, client: WebEngineClient) -> None:
+        self._client = client
 
     async def search(self, query: str, category: SearchCategory) -> Sequence[WebSearchResult]:
         parameters = {"q": without_bangs(query), "categories": OWN_NAMES.get(category, category), "format": "json"}
-        found = parse(await self._service.request("GET", "/search", params=parameters), _SearxngResponse)
-        hits = [WebSearchResult(box.infobox, box.id, box.content) for box in found.infoboxes[:1]]
+        found = parse(await self._client.request("GET", "/search", params=parameters), _SearxngResponse)
+        results = [WebSearchResult(box.infobox, box.id, box.content) for box in found.infoboxes[:1]]
         for each in found.results:
             image_url = each.img_src if category is SearchCategory.IMAGE else None
-            hits.append(WebSearchResult(each.title, each.url, each.content, (each.publishedDate or "")[:10], image_url))
-        if not hits and found.unresponsive_engines:
+            results.append(
+                WebSearchResult(each.title, each.url, each.content, (each.publishedDate or "")[:10], image_url)
+            )
+        if not results and found.unresponsive_engines:
             raise WebEngineError("the engines behind it did not answer")
-        return hits
+        return results

@@ -7,7 +7,7 @@ from locales import Refusal, Texts
 from tools.context import TurnContext
 from tools.tool import Tool, ToolSpec
 from tools.web.chain import first_answer
-from tools.web.search.engine import MOST_HITS, SearchCategory, SearchEngine, WebSearchResult
+from tools.web.search.engine import MOST_RESULTS, SearchCategory, SearchEngine, WebSearchResult
 
 LONGEST_QUERY = 400  # Brave's limit, which is the lowest
 LONGEST_TITLE = 150
@@ -41,20 +41,22 @@ class WebSearchTool(Tool):
         category = SearchCategory(wanted) if wanted in self._categories else SearchCategory.TEXT
 
         async def ask(engine: SearchEngine) -> str:
-            if not (hits := [hit for hit in await engine.search(query, category) if _link(hit.url)]):
+            if not (results := [result for result in await engine.search(query, category) if _link(result.url)]):
                 raise Refusal("web.search.nothing")
-            return "\n".join(_entry(number, hit, turn.texts) for number, hit in enumerate(hits[:MOST_HITS], 1))
+            return "\n".join(
+                _entry(number, result, turn.texts) for number, result in enumerate(results[:MOST_RESULTS], 1)
+            )
 
         able = [engine for engine in self._engines if category in engine.categories]
         return await first_answer(able, ask, turn.spending, Refusal("web.search.unavailable"))
 
 
-def _entry(number: int, hit: WebSearchResult, texts: Texts) -> str:
-    title, date = _shortened(hit.title, LONGEST_TITLE), _shortened(hit.date, LONGEST_TITLE)
-    lines = [f"{number}. {title} ({date})" if date else f"{number}. {title}", _link(hit.url)]
-    if image_url := _link(hit.image_url):
+def _entry(number: int, result: WebSearchResult, texts: Texts) -> str:
+    title, date = _shortened(result.title, LONGEST_TITLE), _shortened(result.date, LONGEST_TITLE)
+    lines = [f"{number}. {title} ({date})" if date else f"{number}. {title}", _link(result.url)]
+    if image_url := _link(result.image_url):
         lines.append(texts("web.search.image", url=image_url))
-    return "\n".join(filter(None, [*lines, _shortened(hit.snippet, LONGEST_SNIPPET)]))
+    return "\n".join(filter(None, [*lines, _shortened(result.snippet, LONGEST_SNIPPET)]))
 
 
 def _link(url: str | None) -> str | None:

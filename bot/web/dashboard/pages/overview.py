@@ -51,7 +51,7 @@ async def show(context: PageContext) -> TemplateView:
         "dollars": partial(dollars, texts=context.texts),
         "turn_chart": _turn_chart(context, days, counts),
         "spending_chart": _spending_chart(context, today, report),
-        "gauges": [_gauge(context, each) for each in report.standings if _is_shown(context, each)],
+        "gauges": [_gauge(context, each) for each in report.limit_statuses if _is_shown(context, each)],
     }
     return TemplateView("overview", values)
 
@@ -93,7 +93,7 @@ def _spending_chart(context: PageContext, today: int, report: SpendingReport) ->
         hint = texts("dashboard.overview.spent_on", day=label, cost=dollars(cost, texts), total=dollars(so_far, texts))
         columns.append(ChartColumn(label, hint, total))
     monthly = (Whose.GROUP, Period.MONTH, Unit.COST)
-    limits = (each.limit for each in report.standings)
+    limits = (each.limit for each in report.limit_statuses)
     budget = min((each.amount for each in limits if (each.whose, each.period, each.unit) == monthly), default=None)
     return bar_chart(columns, lambda value: dollars(round(value), texts), LEAST_COST, budget)
 

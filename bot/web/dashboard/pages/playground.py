@@ -44,7 +44,7 @@ async def say(context: PageContext) -> RedirectBack | Stream:
     if not 0 < len(speaker) <= LONGEST_NAME or not 0 < len(text) <= LONGEST_MESSAGE:
         raise Refusal("dashboard.playground.unfit", name=LONGEST_NAME, text=LONGEST_MESSAGE)
     is_owner = context.access.principal.is_owner
-    if not is_owner and context.services.usage.meter.caps.bind_members_of(context.access.group.id):
+    if not is_owner and context.services.usage.meter.caps.limits_members_of(context.access.group.id):
         raise Refusal("dashboard.playground.capped")  # each new name would have a budget of its own
     channel = await context.access.open_web_chat(_chat(context))
     # An admin's people are plain members, or `/group` would take them out of the group.
