@@ -8,9 +8,15 @@ import re
 import pytest
 
 from bot import config
+from bot.commands.built_in import built_in_commands
+from bot.commands.framework.declaration import Command
 from bot.config.registry import built_in_settings
 from bot.config.setting import Setting
 from bot.providers.errors import ModelErrorKind
+from bot.web.api.built_in import built_in_routes
+from bot.web.api.declaration import ApiRoute
+from bot.web.dashboard.declaration import PageRoute
+from bot.web.dashboard.serving import ROUTES
 from init.reference import reference_pages
 from locales import Catalog
 from repositories.records import TurnState
@@ -61,3 +67,20 @@ def test_the_reference_pages_are_up_to_date(name):
     page = ROOT / "docs/reference" / name
 
     assert page.read_text("utf-8") == reference_pages(TEXTS)[name], "python -m init.reference docs"
+
+
+@pytest.mark.parametrize(
+    ("package", "kind", "listed"),
+    [
+        ("bot.commands", Command, built_in_commands()),
+        ("bot.web.api", ApiRoute, built_in_routes()),
+        ("bot.web.dashboard", PageRoute, ROUTES),
+    ],
+)
+def test_all_that_is_declared_is_listed_once(package, kind, listed):
+    found = pkgutil.walk_packages(importlib.import_module(package).__path__, f"{package}.")
+    modules = [importlib.import_module(each.name) for each in found]
+    declared = {value for module in modules for value in vars(module).values() if isinstance(value, kind)}
+
+    assert declared == set(listed)
+    assert len(listed) == len(declared)

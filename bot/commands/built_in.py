@@ -17,54 +17,58 @@ from bot.commands.admin import (
     usage,
 )
 from bot.commands.framework.declaration import Command
-from bot.commands.general import appearance, catchup, control, imagine, language, privacy, remind, status, swipes, why
-from bot.commands.general import help as guide
-from bot.commands.memory import documents as docs
-from bot.commands.memory import facts as memory
-from bot.commands.memory import lore, notes, recap, scene
-from bot.commands.personas import files as persona_files
-from bot.commands.personas import manage as persona
-from bot.commands.personas import play as persona_play
-from bot.commands.personas import presets
-
-TOPICS = (
-    guide,
-    setup,
-    status,
-    why,
-    control,
-    swipes,
-    scene,
-    catchup,
-    recap,
-    persona,
-    persona_play,
-    persona_files,
-    config,
-    access,
-    model,
-    model_keys,
-    usage,
-    group,
-    audience,
-    backfill,
-    bridge,
-    memory,
-    notes,
-    docs,
-    lore,
-    presets,
-    remind,
-    imagine,
+from bot.commands.general import (
     appearance,
-    mcp,
-    names,
+    catchup,
+    control,
+    help,  # noqa: A004
+    imagine,
     language,
     privacy,
-    transfer,
-    dashboard,
+    remind,
+    status,
+    swipes,
+    why,
 )
+from bot.commands.memory import documents, facts, lore, notes, recap, scene
+from bot.commands.personas import files, manage, play, presets
 
 
 def built_in_commands() -> list[Command]:
-    return [value for topic in TOPICS for value in vars(topic).values() if isinstance(value, Command)]
+    return [
+        *help.COMMANDS,
+        *setup.COMMANDS,
+        *status.COMMANDS,
+        *why.COMMANDS,
+        *control.COMMANDS,
+        *swipes.COMMANDS,
+        *scene.COMMANDS,
+        *catchup.COMMANDS,
+        *recap.COMMANDS,
+        *manage.COMMANDS,
+        *play.COMMANDS,
+        *files.COMMANDS,
+        *config.COMMANDS,
+        *access.COMMANDS,
+        *model.COMMANDS,
+        *model_keys.COMMANDS,
+        *usage.COMMANDS,
+        *group.COMMANDS,
+        *audience.COMMANDS,
+        *backfill.COMMANDS,
+        *bridge.COMMANDS,
+        *facts.COMMANDS,
+        *notes.COMMANDS,
+        *documents.COMMANDS,
+        *lore.COMMANDS,
+        *presets.COMMANDS,
+        *remind.COMMANDS,
+        *imagine.COMMANDS,
+        *appearance.COMMANDS,
+        *mcp.COMMANDS,
+        *names.COMMANDS,
+        *language.COMMANDS,
+        *privacy.COMMANDS,
+        *transfer.COMMANDS,
+        *dashboard.COMMANDS,
+    ]

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field
 
 from bot.chat.delivery.message_sender import MessageSender
-from bot.commands.admin.usage import describe_use
 from bot.core.clock import MINUTE
 from bot.core.log import Log
 from bot.core.messages import platform_of
 from bot.core.platform.errors import PlatformError
 from bot.providers.spending.meter import SpendingMeter
 from bot.services.owners import OwnerResolver, ReachableOwner
+from bot.services.usage_text import describe_use
 from locales import Texts
 from repositories.spending.records import LimitStatus, Unit, digest
 from repositories.spending.totals import SpendingGrouping, overall

@@ -40,6 +40,7 @@ if TYPE_CHECKING:  # its schemas load on first use
     from bot.transfer.sillytavern_chat.exporter import SillyTavernChatExporter
 
 MEGABYTE = 1 << 20
+LARGEST_EXPORT = 100 * MEGABYTE  # it is held in memory
 PREVIEW_LIFETIME = 10 * MINUTE
 MOST_CONVERSATIONS = 1000
 AT_ONCE = 1  # an export holds one of the database's few readers, and either holds its file in memory

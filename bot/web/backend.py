@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from bot.commands.framework.call import Services
 from bot.core.platform.web_chat import WebChatBackend, web_home_id
+from bot.services.container import Services
 from bot.web.authentication import Authenticator, Principal
 from bot.web.group_access import GroupAccess
 from locales import Catalog, Refusal

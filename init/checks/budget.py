@@ -1,11 +1,11 @@
 """The check for `kith doctor` of the installation's budget, and of how the model counts toward it."""
 
 from bot.chat.spending import TYPICAL_USAGE
-from bot.commands.admin.usage import describe_use
 from bot.core.clock import system_clock
 from bot.providers.catalogue import ModelInfo
 from bot.providers.spending.prices import ASSUMED_INPUT, ASSUMED_OUTPUT, for_tokens
 from bot.services.model_accounts import load_learned
+from bot.services.usage_text import describe_use
 from init.environment import Environment
 from init.wiring.models import open_models
 from init.wiring.spending import make_meter

@@ -30,8 +30,6 @@ from bot.chat.personas.greeting import PersonaGreeter
 from bot.chat.pipeline import Pipeline
 from bot.chat.planning import TurnPlanner
 from bot.chat.rooms import RoomService
-from bot.commands.framework.call import Services
-from bot.commands.framework.permissions import CommandGuard
 from bot.commands.framework.router import CommandRouter
 from bot.commands.framework.text_inbox import TextInbox
 from bot.config.registry import SettingRegistry
@@ -50,9 +48,17 @@ from bot.plugins.installer import InstalledPlugins
 from bot.plugins.plugin import Plugin
 from bot.providers.spending.reports import SpendingReportService
 from bot.services.bridge.service import BridgeService
+from bot.services.command_guard import CommandGuard
+from bot.services.container import Services
+from bot.services.conversation_control import ConversationControlService
+from bot.services.documents import DocumentService
 from bot.services.linking import GroupLinkService
 from bot.services.login_links import LoginLinkService
+from bot.services.lore import LoreService
 from bot.services.owners import OwnerResolver
+from bot.services.personas import PersonaService
+from bot.services.scenes import SceneService
+from bot.services.tool_preview import ToolPreviewService
 from bot.services.welcome import WelcomeService
 from bot.web.metrics import PrometheusMetrics
 from init.wiring.built_ins import BuiltInFeatures
@@ -112,7 +118,7 @@ def assemble(deps: BotDependencies) -> Bot:
     message_sender = MessageSender(deps.platforms, deps.redelivery_seconds)
     bridge_service = BridgeService(deps.storage, rooms, message_sender, deps.catalog.default, deps.clock)
     services = _services(deps, built_ins, installed, intake, bridge_service, message_sender)
-    router = CommandRouter(services, deps.catalog)
+    router = CommandRouter(installed.additions.commands, services, deps.catalog)
     welcome = WelcomeService(rooms, deps.storage.unmapped_chats, message_sender, name)
     text_inbox = TextInbox(intake, router, message_sender, welcome, built_ins.model_accounts, deps.storage, name)
     owners = OwnerResolver(deps.environment.owners, deps.platforms)
@@ -194,6 +200,7 @@ def _services(
     bridge_service: BridgeService,
     message_sender: MessageSender,
 ) -> Services:
+    name, pipeline, scene_recaps = deps.environment.bot_name, intake.pipeline, built_ins.scene_recap_service
     transfers = chat_transfers(deps, intake.rooms, built_ins.models, installed.additions.settings)
     return Services(
         bot_name=deps.environment.bot_name,
@@ -202,16 +209,19 @@ def _services(
         plugins=installed.names,
         broken_plugins=[each.name for each in installed.broken],
         rooms=intake.rooms,
-        pipeline=intake.pipeline,
+        conversation_control=ConversationControlService(pipeline.channel_locks, pipeline.replies, scene_recaps),
+        tool_preview=ToolPreviewService(pipeline.planner, pipeline.generator.toolbox_factory),
+        traces=pipeline.traces,
         intake=intake,
         guard=CommandGuard(built_ins.access_checker),
-        greeter=PersonaGreeter(deps.platforms, intake.pipeline.channel_locks, deps.clock),
+        greeter=PersonaGreeter(deps.platforms, pipeline.channel_locks, deps.clock),
         models=built_ins.models,
         model_accounts=built_ins.model_accounts,
         usage=SpendingReportService(built_ins.meter, deps.storage.ledger),
         health=built_ins.health,
-        uploader=DocumentUploader(),
-        lore=built_ins.lore,
+        documents=DocumentService(DocumentUploader()),
+        lore=LoreService(built_ins.lore, name),
+        personas=PersonaService(name),
         linking=GroupLinkService(deps.storage, intake.rooms),
         bridges=bridge_service,
         memory_search=built_ins.memory_search,
@@ -222,7 +232,7 @@ def _services(
         mcp=built_ins.mcp,
         image_tool=built_ins.media.image,
         reminders=built_ins.scheduling,
-        scene_recap_service=built_ins.scene_recap_service,
+        scenes=SceneService(pipeline.channel_locks, scene_recaps),
         transfers=transfers,
         login_links=LoginLinkService(intake.rooms, deps.platforms, transfers, deps.clock),
         recap_queue=built_ins.recapping.queue,

@@ -43,5 +43,5 @@ def answer_status_with(monkeypatch, reply, wait=None):
             await wait()
         return reply
 
-    monkeypatch.setattr("bot.commands.general.status.show_status", Command(("status",), answer, (), Role.MEMBER))
+    monkeypatch.setattr("bot.commands.general.status.COMMANDS", (Command(("status",), (), Role.MEMBER, run=answer),))
     return callers

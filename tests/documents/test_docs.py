@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from bot.commands.framework.call import Caller
+from bot.core.messages import CommandCaller
 from bot.memory.documents.limits import LARGEST_FILE
 from bot.platforms.terminal.session import terminal_channel, terminal_member
 from repositories.records import Role
@@ -146,7 +146,7 @@ async def test_the_terminal_takes_a_path(stage, tmp_path):
 
 async def test_no_other_text_platform_takes_a_path(world, tmp_path):
     (path := tmp_path / "cabin.md").write_bytes(CABIN.data)
-    caller = Caller(terminal_channel("g", "g"), terminal_member("Ines"), Role.OWNER, world.clock())
+    caller = CommandCaller(terminal_channel("g", "g"), terminal_member("Ines"), Role.OWNER, world.clock())
 
     reply = await world.bot.router.run_line(caller, f"/docs add {path}")
 

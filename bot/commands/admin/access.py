@@ -23,9 +23,7 @@ from repositories.records import Role
 async def _names(call: Call, prefix: str) -> list[str]:
     """What rules can be about: all that there is, and what is gone but has left rules behind."""
     if prefix == TOOL:
-        pipeline = call.services.pipeline
-        turn = pipeline.planner.preview_turn(call.room, call.role)
-        names = list(await pipeline.generator.toolbox_factory.availability(turn, call.caller.member))
+        names = await call.services.tool_preview.names(call.actor)
     elif prefix == COMMAND:
         names = [name for each in call.services.commands if each.obeys_rules for name in (each.path[0], each.name)]
     else:
@@ -215,3 +213,6 @@ async def _configure(call: Call, typed: Mapping[Setting[Any], str], channel: Pic
     if channel:
         return call.texts("commands.access.set_in", values=shown, channel=channel.name)
     return call.texts("commands.access.set", values=shown)
+
+
+COMMANDS = (view, allow, deny, clear, block, unblock, cooldown, exempt, replies, admit, dismiss)

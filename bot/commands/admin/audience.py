@@ -191,3 +191,6 @@ def _role_names(call: Call) -> dict[str, str]:
     home_id = call.room.group.home_id or ""
     platform = call.services.rooms.access.platform(home_id)
     return {role.id: plain_name(role.name) for role in (platform.roles(home_id) if platform else ())}
+
+
+COMMANDS = (set_audience,)

@@ -94,3 +94,6 @@ def _buttons_while_running(call: Call) -> tuple[Button, ...]:
         Button(call.texts("commands.group.backfill.button.progress"), "/group backfill"),
         Button(call.texts("commands.group.backfill.button.stop"), "/group backfill stop:true"),
     )
+
+
+COMMANDS = (backfill,)

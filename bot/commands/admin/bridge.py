@@ -56,3 +56,6 @@ async def _accept(call: Call, code: str) -> Reply:
     names = {"conversation": plain_name(room.conversation.name), "group": plain_name(room.group.name)}
     reach = room.texts(f"commands.group.reach.{room.conversation.reach}")
     return Reply(f"{room.texts('bridge.built.far', **names)}\n{reach}", is_private=False)
+
+
+COMMANDS = (link, unlink)

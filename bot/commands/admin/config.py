@@ -70,3 +70,6 @@ def _line(call: Call, setting: Setting[Any], tokens: int | None = None) -> str:
 def _shown(call: Call, setting: Setting[Any], value: object, tokens: int | None) -> str:
     shown = setting.kind.show(value) or call.texts("settings.empty")
     return one_line(clip(shown, tokens)) if tokens else shown
+
+
+COMMANDS = (view, set_value, reset_value)

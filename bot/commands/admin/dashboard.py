@@ -11,3 +11,6 @@ async def give_link(call: Call) -> Reply:
     link = call.services.login_links.link_for_admin(call.room, call.caller.member, call.role)
     text = call.texts("commands.dashboard.link", link=link, group=call.room.group.name, minutes=LINK_MINUTES)
     return Reply(text, is_private=True)
+
+
+COMMANDS = (give_link,)

@@ -100,3 +100,6 @@ async def _joined(call: Call, group: Group) -> Reply:
     room = await call.services.rooms.find(call.caller.channel.id)
     reach = call.texts(f"commands.group.reach.{room.conversation.reach if room else 'restricted'}")
     return Reply(f"{call.texts('commands.group.joined', name=group.name)}\n{reach}", is_private=False)
+
+
+COMMANDS = (info, create, select, invite, link, unlink, evict, purge)

@@ -108,3 +108,6 @@ async def _changed(call: Call, name: str, action: str, was_found: bool) -> Reply
 
 def _state(server: McpServerStatus, texts: Texts) -> str:
     return server.connection.describe(texts) if server.connection else texts("mcp.state.disabled")
+
+
+COMMANDS = (add, give_token, list_servers, enable, disable, remove)

@@ -262,3 +262,6 @@ def _describe(link: ModelChainLink, texts: Texts) -> str:
     ]
     line = texts("models.line", name=link.reference, facts=", ".join(each for each in facts if isinstance(each, str)))
     return f"{line} {texts('models.retires', day=info.retires_on)}" if info.retires_on else line
+
+
+COMMANDS = (view, list_models, choose, reset, register, refresh, log_thoughts)

@@ -94,12 +94,9 @@ async def _apply(call: Call, member_id: str | None, name: str, provider: str, mo
         if is_exposed:  # that matters more than any other slip
             raise Refusal("models.overheard") from None
         raise
-    pipeline, member = call.services.pipeline, call.caller.member
-    offers = await pipeline.generator.toolbox_factory.potential_offers(
-        pipeline.planner.preview_turn(call.room, call.role, member), member
-    )
+    offers = await call.services.tool_preview.potential_offers(call.actor)
     if call.caller.is_overheard:
-        accounts.await_key(member.id, request, offers)
+        accounts.await_key(call.caller.member.id, request, offers)
         how = call.texts("commands.model.secret.how", minutes=WAIT_MINUTES)
         return Reply(f"{call.texts('models.overheard')} {how}" if is_exposed else how, is_error=is_exposed)
     if not key and not url:
@@ -111,3 +108,6 @@ async def _apply(call: Call, member_id: str | None, name: str, provider: str, mo
 def _added(call: Call, request: AccountRequest) -> Reply:
     which = "mykey" if request.member_id else "key"
     return Reply(call.texts(f"commands.model.{which}.done", name=f"{request.name}/{request.model}"))
+
+
+COMMANDS = (add_groups, add_members, give_key, forget)

@@ -50,3 +50,6 @@ async def tie(
         return Reply(plan.preview(texts, room.zone), buttons=(Button(texts("commands.names.tie.button"), line),))
     await apply_name_link(call.services.eraser, room.group.id, plan, call.caller.at)
     return Reply(plan.receipt(texts))
+
+
+COMMANDS = (list_names, tie)

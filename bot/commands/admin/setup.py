@@ -162,3 +162,6 @@ def _line(answers: Mapping[str, str]) -> str:
 
 def _listed(values: Sequence[str]) -> str:
     return ", ".join(f"`{value}`" for value in values)
+
+
+COMMANDS = (set_up,)

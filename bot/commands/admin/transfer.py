@@ -8,15 +8,13 @@ from bot.core.clock import to_datetime
 from bot.core.platform.protocol import Button
 from bot.core.uploads import Upload
 from bot.services.progress import shown_progress
-from bot.services.transfers import ImportRequest
+from bot.services.transfers import LARGEST_EXPORT, ImportRequest
 from bot.transfer.archive.exporter import ExportTooLarge
 from bot.transfer.whatsapp.dates import DateOrder
 from locales import Refusal
 from repositories.records import Role
 from repositories.transfer.archive.table import EVERYTHING, ArchivePart
 from tools import OutgoingFile
-
-LARGEST_EXPORT = 100 << 20  # it is held in memory
 
 
 @command("export")
@@ -79,7 +77,7 @@ async def import_file(
     if not file and (running := transfers.running.get(room.group.id)):
         return Reply(running.describe(call.texts))
     if not file and not confirm:
-        raise Refusal("commands.errors.missing", name="file", usage=import_file.usage)
+        raise import_file.missing("file")
     if mode == "replace" and not is_admin:
         raise Refusal("commands.errors.needs_admin")
     remapping = [each for each in map.split(",") if each.strip()]
@@ -96,3 +94,6 @@ async def import_file(
         preview = await transfers.preview(call.room_in_own_language, member, request, progress, is_admin=is_admin)
     label = call.texts(f"commands.import.button.{mode}")
     return Reply(preview, buttons=(Button(label, "/import confirm:true"),))
+
+
+COMMANDS = (export, import_file)

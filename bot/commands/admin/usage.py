@@ -8,13 +8,13 @@ from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import command
 from bot.core.transcript import one_line
 from bot.providers.spending.reports import SpendingReport
+from bot.services.usage_text import describe_amount, describe_figures, describe_use, dollars
 from locales import Refusal, Texts
 from repositories.records import Role
-from repositories.spending.records import DOLLAR, LimitStatus, Payer, Period, Unit, UsageFigures, Whose
+from repositories.spending.records import LimitStatus, Payer, Period, Unit, UsageFigures, Whose
 from repositories.spending.totals import SpendingGrouping
 
 MOST_LINES = 8  # under one heading
-CENT = DOLLAR // 100
 BUDGETED = (Unit.COST, Unit.TOKENS)  # the other limits are shown once they are drawn on
 
 
@@ -32,16 +32,11 @@ async def show_usage(
         store, member_id = call.room.store, call.caller.member.id
         report = await reports.of_group(store, span, member_id if of == "me" else None)
         standings = await spending_account_for(call.room, reports.meter, call.caller.member).limit_statuses()
-    lines = [texts(f"commands.usage.heading.{of}.{period}", figures=describe(report.total, texts))]
+    lines = [texts(f"commands.usage.heading.{of}.{period}", figures=describe_figures(report.total, texts))]
     lines += _remarks(report.total, texts)
     lines += await _breakdowns(call, report)
     shown = [describe_limit(call, each) for each in standings if each.limit.unit in BUDGETED or each.spent]
     return Reply("\n".join([*lines, texts("commands.usage.limits" if shown else "commands.usage.no_limits"), *shown]))
-
-
-def describe(figures: UsageFigures, texts: Texts) -> str:
-    key = "money.figures" if figures.tokens or not figures.calls else "money.figures_without_tokens"
-    return texts(key, cost=dollars(figures.cost, texts), tokens=figures.tokens, calls=figures.calls)
 
 
 def _remarks(total: UsageFigures, texts: Texts) -> list[str]:
@@ -69,7 +64,7 @@ async def _breakdowns(call: Call, report: SpendingReport) -> list[str]:
         names, keys = await _names(call, by, list(totals)), list(totals)
         lines.append(texts(f"commands.usage.by.{by}"))
         lines += [
-            texts("commands.usage.line", name=one_line(names[key]), figures=describe(totals[key], texts))
+            texts("commands.usage.line", name=one_line(names[key]), figures=describe_figures(totals[key], texts))
             for key in (keys[-MOST_LINES:] if by is SpendingGrouping.DAY else keys[:MOST_LINES])
         ]
         if len(keys) > MOST_LINES:
@@ -98,7 +93,9 @@ def describe_limit(call: Call, status: LimitStatus) -> str:
     state = "reached" if status.is_reached else "near" if status.is_near else "within"
     figures = describe_use(status, texts)
     if limit.whose is Whose.INSTALLATION and call.role is not Role.OWNER:  # what is spent tells of other groups
-        figures = texts(f"commands.usage.withheld.{limit.unit}", amount=_amount(limit.amount, limit.unit, texts))
+        figures = texts(
+            f"commands.usage.withheld.{limit.unit}", amount=describe_amount(limit.amount, limit.unit, texts)
+        )
     return texts(
         f"commands.usage.standing.{state}",
         scope=texts(f"commands.usage.scope.{limit.whose}.{limit.period}"),
@@ -107,17 +104,4 @@ def describe_limit(call: Call, status: LimitStatus) -> str:
     )
 
 
-def describe_use(status: LimitStatus, texts: Texts) -> str:
-    """As in `$4.10 of $5.00`."""
-    unit = status.limit.unit
-    used, amount = (_amount(each, unit, texts) for each in (status.spent, status.limit.amount))
-    return texts(f"commands.usage.unit.{unit}", used=used, amount=amount)
-
-
-def _amount(number: int, unit: Unit, texts: Texts) -> str:
-    return dollars(number, texts) if unit is Unit.COST else f"{number:,}"
-
-
-def dollars(money: int, texts: Texts) -> str:
-    is_round = money >= DOLLAR or money % CENT == 0
-    return texts("money.dollars" if is_round else "money.small_dollars", amount=money / DOLLAR)
+COMMANDS = (show_usage,)

@@ -1,86 +1,22 @@
 """What a command gets, and what it gives back."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from bot.chat.admission.access.askers import Asker
-from bot.chat.context.memory_search import MemorySearch
-from bot.chat.context.scene_recaps import SceneRecapService
-from bot.chat.effects.message_recap_queue import MessageRecapEnqueuer
-from bot.chat.effects.stage import ModelHealth
-from bot.chat.history.backfill import BackfillPlanner
-from bot.chat.intake.intake import Intake
-from bot.chat.model_selection import ModelSelector
-from bot.chat.personas.greeting import PersonaGreeter
 from bot.chat.personas.persona_set import PersonaSet
-from bot.chat.pipeline import Pipeline
-from bot.chat.rooms import Room, RoomService
-from bot.commands.framework.permissions import CommandGuard
-from bot.config.registry import SettingRegistry
-from bot.core.clock import Clock
+from bot.chat.rooms import Room
 from bot.core.messages import CommandCaller
 from bot.core.platform.errors import PlatformError
 from bot.core.platform.protocol import Button
-from bot.memory.documents.uploader import DocumentUploader
 from bot.memory.editor import MemoryEditor
-from bot.memory.erasure import DataEraser
-from bot.memory.lore.index_cache import LoreIndexCache
-from bot.providers.spending.reports import SpendingReportService
-from bot.services.bridge.service import BridgeService
-from bot.services.catchup import CatchupService
-from bot.services.linking import GroupLinkService
-from bot.services.login_links import LoginLinkService
-from bot.services.model_accounts import ModelAccountService
-from bot.services.reminders import ReminderService
-from bot.services.transfers import TransferService
+from bot.services.actor import Actor
+from bot.services.command_spec import CommandSpec
+from bot.services.container import Services
 from locales import DEFAULT_LANGUAGE, Refusal, Texts
 from repositories.audience.predicate import Audience
-from repositories.provenance import Provenance
 from repositories.records import Role
 from tools import OutgoingFile
-from tools.images.tool import GenerateImageTool
-from tools.mcp.manager import McpConnectionManager
-
-if TYPE_CHECKING:
-    from bot.commands.framework.declaration import Command
-
-
-@dataclass(frozen=True)
-class Services:
-    """The parts of the bot that commands work with."""
-
-    bot_name: str
-    commands: Sequence["Command"]
-    settings: SettingRegistry
-    plugins: Sequence[str]
-    broken_plugins: Sequence[str]
-    rooms: RoomService
-    pipeline: Pipeline
-    intake: Intake
-    guard: CommandGuard
-    greeter: PersonaGreeter
-    models: ModelSelector
-    model_accounts: ModelAccountService
-    usage: SpendingReportService
-    health: ModelHealth
-    uploader: DocumentUploader
-    lore: LoreIndexCache
-    linking: GroupLinkService
-    bridges: BridgeService
-    memory_search: MemorySearch
-    backfill_planner: BackfillPlanner
-    eraser: DataEraser
-    mcp: McpConnectionManager
-    reminders: ReminderService
-    recap_queue: MessageRecapEnqueuer
-    catchup: CatchupService
-    image_tool: GenerateImageTool
-    scene_recap_service: SceneRecapService
-    transfers: TransferService
-    login_links: LoginLinkService
-    clock: Clock
-    started_at: int
 
 
 @dataclass(frozen=True)
@@ -90,7 +26,6 @@ class Call:
     texts: Texts
     mapped_room: Room | None
     typed: str = ""  # the options as one line, if they came as text
-    known_audience: Audience | None = None  # of a caller who is in no chat, as on the dashboard
 
     @classmethod
     async def begin(cls, caller: CommandCaller, services: Services) -> Self:
@@ -127,13 +62,22 @@ class Call:
         return Asker.in_room(self.room, self.caller.member, self.caller.role, self.caller.role_ids)
 
     @property
+    def actor(self) -> Actor:
+        return Actor(self.room, self.asker, self.caller.at, self.texts)
+
+    @property
     def personas(self) -> PersonaSet:
-        return PersonaSet(self.room, self.services.bot_name)
+        return self.services.personas.in_room(self.room)
+
+    def role_for(self, command: CommandSpec) -> Role:
+        """The role that counts for this command: the caller's in the group, or in the chat's own workspace."""
+        return self.caller.role if command.of_place else self.role
+
+    def has_role_for(self, command: CommandSpec) -> bool:
+        return self.role_for(command) >= command.role
 
     async def audience(self) -> Audience:
         """What the caller may be shown in private."""
-        if self.known_audience:
-            return self.known_audience
         try:
             return await self.services.rooms.private_audience(self.room, self.caller.member, self.caller.role_ids)
         except PlatformError:
@@ -142,14 +86,14 @@ class Call:
     async def may_read_history(self) -> bool:
         """Of this conversation. Someone may be let into a channel and not into its history."""
         rooms, caller = self.services.rooms, self.caller
-        return bool(self.known_audience) or await rooms.may_read_history(self.room, caller.member, caller.role_ids)
+        return await rooms.may_read_history(self.room, caller.member, caller.role_ids)
 
     async def require_past(self) -> None:
         if not await self.may_read_history():
             raise Refusal("commands.errors.needs_history")
 
     async def memory_editor(self) -> MemoryEditor:
-        room, provenance = self.room, Provenance(self.room.id, self.caller.member, self.caller.at)
+        room, provenance = self.room, self.actor.provenance
         return MemoryEditor(room.store, room.settings, provenance, self.role, await self.audience())
 
     def pointed_at(self, link_or_id: str) -> str | None:

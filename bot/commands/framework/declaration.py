@@ -1,7 +1,7 @@
 """How a command is declared. The slash command, the text command, `/help` and the docs all come from this.
 
     @command("config set", role=Role.ADMIN)
-    async def set_value(call: Call, key: Annotated[str, Suggest(keys)], value: str) -> Reply: ...
+    async def set_value(call: Call, key: Annotated[str, Autocomplete(keys)], value: str) -> Reply: ...
 
 The parameters after `call` are its options. Its texts are `commands.<path>.about` and `commands.<path>.option.<name>`.
 One that is in the menu or has a form also needs `commands.<path>.title`, and a field `commands.<path>.field.<name>`.
@@ -11,7 +11,7 @@ import inspect
 import types
 import typing
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Annotated, Any, Literal, NamedTuple
 
 from bot.commands.framework.call import Call, Reply
@@ -19,14 +19,14 @@ from bot.commands.framework.pickers import PickedChannel, PickedMember, PickedRo
 from bot.config.setting_types import Switch
 from bot.core.uploads import Upload
 from bot.core.word_matching import to_half_width
-from locales import Refusal, Texts
+from bot.services.command_spec import CommandSpec, OptionSpec
+from locales import Refusal
 from repositories.records import Role
 
 Handler = Callable[..., Awaitable[Reply]]
 # From the options that were given, what the fields begin with. Values for other options are carried to the handler.
 Prefill = Callable[[Call, Mapping[str, str]], Awaitable[Mapping[str, str]]]
 OPTION_TYPES = (str, int, bool, Upload, PickedMember, PickedRole, PickedChannel)
-BEYOND_RULES = ("access", "privacy", "why")  # the topics that no access rule can take from anyone
 
 
 class OptionSuggestion(NamedTuple):
@@ -50,10 +50,8 @@ class InForm:
 
 
 @dataclass(frozen=True)
-class CommandOption:
-    name: str
+class CommandOption(OptionSpec):
     type: type
-    is_required: bool
     choices: tuple[str, ...] = ()
     suggest: Autocomplete | None = None
     in_form: InForm | None = None
@@ -85,46 +83,15 @@ class CommandOption:
 
 
 @dataclass(frozen=True)
-class Command:
-    path: tuple[str, ...]
-    run: Handler
+class Command(CommandSpec):
+    """A chat command with its handler. The `command` decorator makes one from a function."""
+
     options: tuple[CommandOption, ...]
-    role: Role
-    of_place: bool = False  # the role counts in the conversation's own home, not in its group
+    _: KW_ONLY
+    run: Handler
     never_stale: bool = False  # typed as a message, it is run however late that arrives
-    in_menu: bool = False  # also in a message's context menu, which gives `Caller.message_id` and no options
+    in_menu: bool = False  # also in a message's context menu, which gives `CommandCaller.message_id` and no options
     prefill: Prefill | None = None
-    is_paid: bool = False  # it calls a model, so it is bound as a question is: by the rules for answers, and cooldowns
-
-    @property
-    def obeys_rules(self) -> bool:
-        """A group's rules cannot keep a chat from leaving it, either."""
-        return self.path[0] not in BEYOND_RULES and not self.of_place
-
-    def is_allowed(self, call: Call) -> bool:
-        return (call.caller.role if self.of_place else call.role) >= self.role
-
-    @property
-    def name(self) -> str:
-        return " ".join(self.path)
-
-    @property
-    def usage(self) -> str:
-        options = (f"<{option.name}>" if option.is_required else f"[{option.name}]" for option in self.options)
-        return " ".join([f"/{self.name}", *options])
-
-    def about(self, texts: Texts) -> str:
-        return texts(f"commands.{'.'.join(self.path)}.about")
-
-    def about_option(self, option: CommandOption, texts: Texts) -> str:
-        return texts(f"commands.{'.'.join(self.path)}.option.{option.name}")
-
-    def title(self, texts: Texts) -> str:
-        """In the menu, and on its form."""
-        return texts(f"commands.{'.'.join(self.path)}.title")
-
-    def form_label(self, option: CommandOption, texts: Texts) -> str:
-        return texts(f"commands.{'.'.join(self.path)}.field.{option.name}")
 
 
 def command(
@@ -141,7 +108,17 @@ def command(
         hints = typing.get_type_hints(handler, include_extras=True)
         _, *parameters = inspect.signature(handler).parameters.values()
         options = tuple(_option(each.name, hints[each.name], each.default is each.empty) for each in parameters)
-        return Command(tuple(name.split()), handler, options, role, of_place, never_stale, in_menu, prefill, is_paid)
+        return Command(
+            tuple(name.split()),
+            options,
+            role,
+            of_place,
+            is_paid,
+            run=handler,
+            never_stale=never_stale,
+            in_menu=in_menu,
+            prefill=prefill,
+        )
 
     return declare
 
@@ -152,7 +129,7 @@ def _option(name: str, hint: Any, is_required: bool) -> CommandOption:
     if typing.get_origin(hint) in (types.UnionType, typing.Union):
         hint, _ = typing.get_args(hint)  # `X | None`
     if typing.get_origin(hint) is Literal:
-        return CommandOption(name, str, is_required, typing.get_args(hint))
+        return CommandOption(name, is_required, str, typing.get_args(hint))
     if hint not in OPTION_TYPES:
         raise TypeError(f"the option {name} cannot be of type {hint}")
-    return CommandOption(name, hint, is_required, suggest=marks.get(Autocomplete), in_form=marks.get(InForm))
+    return CommandOption(name, is_required, hint, suggest=marks.get(Autocomplete), in_form=marks.get(InForm))

@@ -4,13 +4,14 @@ import contextlib
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 
-from bot.commands.framework.call import Call, Reply, Services
+from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import Command, OptionSuggestion
 from bot.commands.framework.forms import ask_for_the_rest
 from bot.commands.framework.text_syntax import find_command, read_options
 from bot.core.log import Log
 from bot.core.messages import CommandCaller
 from bot.core.uploads import Upload
+from bot.services.container import Services
 from locales import Catalog, Refusal
 from repositories.db.database import StorageError
 
@@ -32,13 +33,9 @@ class PublicErrorReply(Reply):
 
 
 class CommandRouter:
-    def __init__(self, services: Services, catalog: Catalog) -> None:
-        self._services, self.catalog = services, catalog
-        self._by_name = {command.name: command for command in services.commands}
-
-    @property
-    def commands(self) -> Sequence[Command]:
-        return self._services.commands
+    def __init__(self, commands: Sequence[Command], services: Services, catalog: Catalog) -> None:
+        self.commands, self._services, self.catalog = commands, services, catalog
+        self._by_name = {command.name: command for command in commands}
 
     async def run(self, caller: CommandCaller, name: str, given: Mapping[str, object]) -> Reply:
         """For a platform that has parsed the command itself."""
@@ -46,7 +43,7 @@ class CommandRouter:
         async def execute(call: Call) -> Reply:
             if name not in self._by_name:
                 raise Refusal("commands.errors.unknown")
-            return await run_command(self._by_name[name], call, given)
+            return await _run_command(self._by_name[name], call, given)
 
         return await self._answer(caller, execute)
 
@@ -66,7 +63,7 @@ class CommandRouter:
             files = dict.fromkeys(wanted, file) if file else {}
             if open_path:
                 files |= {name: open_path(typed[name]) for name in wanted if typed.get(name)}
-            return await run_command(command, replace(call, typed=rest), {**typed, **files})
+            return await _run_command(command, replace(call, typed=rest), {**typed, **files})
 
         return await self._answer(caller, execute)
 
@@ -75,7 +72,7 @@ class CommandRouter:
 
         async def execute(call: Call) -> Reply:
             command, rest = find_command(line, self.commands)
-            return await run_command(command, call, {**read_options(command, rest), **filled}, is_filled=True)
+            return await _run_command(command, call, {**read_options(command, rest), **filled}, is_filled=True)
 
         return await self._answer(caller, execute)
 
@@ -83,7 +80,9 @@ class CommandRouter:
         self, caller: CommandCaller, name: str, focused: str, typed: Mapping[str, str]
     ) -> Sequence[OptionSuggestion]:
         call, command = await Call.begin(caller, self._services), self._by_name.get(name)
-        if not command or not command.is_allowed(call) or await self._services.guard.check(command, call):
+        if not command or not call.has_role_for(command):
+            return []
+        if call.mapped_room and await self._services.guard.check(call.actor, command):
             return []
         suggest = next((option.suggest for option in command.options if option.name == focused), None)
         try:
@@ -109,12 +108,11 @@ class CommandRouter:
         return replace(reply, language=texts.language)
 
 
-async def run_command(command: Command, call: Call, given: Mapping[str, object], *, is_filled: bool = False) -> Reply:
-    if not command.is_allowed(call):
-        raise Refusal(f"commands.errors.needs_{command.role.name.lower()}")
+async def _run_command(command: Command, call: Call, given: Mapping[str, object], *, is_filled: bool = False) -> Reply:
+    command.require_role(call.role_for(command))
     guard = call.services.guard
-    if denial := await guard.check(command, call):
-        raise guard.refusal(call, denial)
+    if call.mapped_room:
+        await guard.require(call.actor, command)
     fields = [option for option in command.options if option.in_form]
     if not is_filled and any(option.is_required and option.name not in given for option in fields):
         return await ask_for_the_rest(command, call, given)
@@ -125,6 +123,6 @@ async def run_command(command: Command, call: Call, given: Mapping[str, object],
         elif option.in_form and option.in_form.may_be_empty and option.name in given:
             arguments[option.name] = ""
         elif option.is_required:
-            raise Refusal("commands.errors.missing", name=option.name, usage=command.usage)
-    async with guard.paying(call) if command.is_paid and call.mapped_room else contextlib.nullcontext():
+            raise command.missing(option.name)
+    async with guard.with_cooldowns(call.actor) if command.is_paid and call.mapped_room else contextlib.nullcontext():
         return await command.run(call, **arguments)

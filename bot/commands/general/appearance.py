@@ -5,7 +5,6 @@ from bot.commands.framework.declaration import command
 from bot.config.images import LONGEST_TAGS
 from bot.core.transcript import one_line
 from locales import Refusal
-from repositories.provenance import Provenance
 
 
 @command("appearance view")
@@ -20,7 +19,7 @@ async def view(call: Call) -> Reply:
 async def set_tags(call: Call, tags: str) -> Reply:
     if len(tags := one_line(tags)) > LONGEST_TAGS:
         raise Refusal("commands.appearance.set.too_long", length=len(tags), limit=LONGEST_TAGS)
-    await call.room.store.image_tags.put(tags, Provenance(call.room.id, call.caller.member, call.caller.at))
+    await call.room.store.image_tags.put(tags, call.actor.provenance)
     return Reply(call.with_visibility_note(call.texts("commands.appearance.set.done")))
 
 
@@ -28,3 +27,6 @@ async def set_tags(call: Call, tags: str) -> Reply:
 async def clear(call: Call) -> Reply:
     await call.room.store.image_tags.clear(call.caller.member)
     return Reply(call.texts("commands.appearance.clear.done"))
+
+
+COMMANDS = (view, set_tags, clear)

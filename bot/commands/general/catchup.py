@@ -78,3 +78,6 @@ def _naming(call: Call, messages: tuple[Message, ...]) -> list[Message]:
 async def _linked(call: Call, line: str, message: Message | None) -> str:
     link = message and await call.services.rooms.link(call.room, message.conversation_id, message.platform_id)
     return call.texts("commands.catchup.linked", line=line, link=link) if link else line
+
+
+COMMANDS = (catch_up,)

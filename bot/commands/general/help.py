@@ -2,25 +2,28 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from bot.commands.framework.call import Call, Reply
-from bot.commands.framework.declaration import Autocomplete, Command, OptionSuggestion, command
+from bot.commands.framework.declaration import Autocomplete, OptionSuggestion, command
+from bot.services.command_spec import CommandSpec
 from locales import Refusal, Texts
 
+AnyCommand = TypeVar("AnyCommand", bound=CommandSpec)
 
-def about_topic(commands: Sequence[Command], texts: Texts) -> str:
+
+def about_topic(commands: Sequence[CommandSpec], texts: Texts) -> str:
     """What a top-level command is for, given all that is under it."""
     first = commands[0]
     return first.about(texts) if len(first.path) == 1 else texts(f"commands.{first.path[0]}.about")
 
 
-def by_topic(commands: Sequence[Command]) -> dict[str, list[Command]]:
+def by_topic(commands: Sequence[AnyCommand]) -> dict[str, list[AnyCommand]]:
     return {topic: list(group) for topic, group in itertools.groupby(commands, lambda each: each.path[0])}
 
 
-def _usable(call: Call) -> dict[str, list[Command]]:
-    return by_topic([each for each in call.services.commands if each.is_allowed(call)])
+def _usable(call: Call) -> dict[str, list[CommandSpec]]:
+    return by_topic([each for each in call.services.commands if call.has_role_for(each)])
 
 
 async def _topics(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
@@ -44,8 +47,11 @@ async def show_help(call: Call, topic: Annotated[str, Autocomplete(_topics)] = "
     return Reply("\n".join(line for each in found for line in _details(each, texts)))
 
 
-def _details(each: Command, texts: Texts) -> list[str]:
+def _details(each: CommandSpec, texts: Texts) -> list[str]:
     heading = texts("commands.help.line", usage=each.usage, about=each.about(texts))
     who = texts(f"commands.help.role.{each.role.name.lower()}")
     options = (texts("commands.help.option_line", name=o.name, about=each.about_option(o, texts)) for o in each.options)
     return [f"{heading} ({who})", *options]
+
+
+COMMANDS = (show_help,)

@@ -1,7 +1,6 @@
 """/imagine"""
 
 import asyncio
-from dataclasses import replace
 from typing import Literal
 
 from bot.commands.framework.call import Call, Reply
@@ -22,12 +21,7 @@ async def imagine(
     image: Upload | None = None,
 ) -> Reply:
     """`generate_image`, called by a member: the same filter, tags and allowance, but no model."""
-    tool, pipeline = call.services.image_tool, call.services.pipeline
-    imagined = pipeline.planner.preview_turn(call.room, call.role)
-    turn = replace(
-        await pipeline.generator.toolbox_factory.context_factory.make(imagined, call.caller.member),
-        model_calls_tools=True,
-    )
+    tool, turn = call.services.image_tool, await call.services.tool_preview.direct_context(call.actor)
     if reason := tool.why_withheld(turn):
         raise Refusal("commands.imagine.withheld", reason=call.texts(reason))
     if len(prompt) > LONGEST_PROMPT:
@@ -44,3 +38,6 @@ async def imagine(
     except TimeoutError:
         raise Refusal("commands.imagine.timeout") from None
     return Reply(call.texts("commands.imagine.done", name=call.caller.member.name), is_private=False, file=picture)
+
+
+COMMANDS = (imagine,)

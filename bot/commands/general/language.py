@@ -44,3 +44,6 @@ def _names(catalog: Catalog) -> dict[str, str]:
 
 def _choices(catalog: Catalog) -> str:
     return ", ".join(f"`{tag}` ({name})" for tag, name in _names(catalog).items())
+
+
+COMMANDS = (choose,)

@@ -77,3 +77,6 @@ async def _named_group(call: Call, id_or_name: str) -> Group:
     if len(matches) != 1:
         raise Refusal("groups.several" if matches else "commands.privacy.erase.unknown_group")
     return matches[0]
+
+
+COMMANDS = (view, opt_out, opt_in, erase)

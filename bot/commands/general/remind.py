@@ -15,7 +15,6 @@ from bot.core.timeparse.zones import zone_named
 from bot.core.transcript import one_line
 from bot.services.reminders import describe, zone_of
 from locales import Refusal
-from repositories.provenance import Provenance
 from repositories.records import Role
 from repositories.work.schedules import Schedule, ScheduleKind
 
@@ -87,7 +86,7 @@ async def _set(call: Call, kind: ScheduleKind, when: str, text: str) -> Reply:
     if call.typed.split() == [when, *text.split()]:  # with no names and no quotes, `when` got only the first word
         zone = await zone_of(call.room, call.caller.member)
         when, text = split_off_time(call.typed, call.caller.at, zone) or (when, text)
-    provenance = Provenance(call.room.id, call.caller.member, call.caller.at)
+    provenance = call.actor.provenance
     confirmation = await call.services.reminders.add(call.room, kind, when, text, provenance, call.texts)
     return Reply(confirmation, is_private=not call.typed)  # everyone has seen a command that was typed
 
@@ -101,3 +100,6 @@ def _line(call: Call, schedule: Schedule) -> str:
 
 def _gist(schedule: Schedule) -> str:
     return one_line(clip(schedule.text, LISTED_TOKENS))
+
+
+COMMANDS = (add, list_all, cancel, set_zone, schedule)

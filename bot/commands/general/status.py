@@ -40,12 +40,10 @@ async def show_status(call: Call) -> Reply:
         lines.append(texts("commands.status.broken_plugins", names=", ".join(services.broken_plugins)))
     if not room:
         return Reply("\n".join([*lines, texts("chat.unmapped")]))
-    writing = services.pipeline.replies.in_progress(room.id)
-    activity = ("writing" if writing.sink.is_connected else "sending") if writing else "idle"
     lines += [
         texts("commands.status.group", group=room.group.name),
         texts(f"commands.status.{room.conversation.reach}", count=await room.store.timeline.count(room.id)),
-        texts(f"commands.status.{activity}"),
+        texts(f"commands.status.{services.conversation_control.activity(room)}"),
     ]
     if room.conversation.reach != "restricted" and (
         items := (await room.store.conversations.count_withheld(room.id))[1]
@@ -63,10 +61,9 @@ async def _budget(call: Call) -> list[str]:
 
 async def _tools(call: Call) -> list[str]:
     """Those that the caller's next question would be offered, then the others by their reason."""
-    pipeline, texts = call.services.pipeline, call.texts
-    turn = pipeline.planner.preview_turn(call.room, call.role, call.caller.member)
+    texts = call.texts
     by_reason: dict[str, list[str]] = {}
-    for name, found in (await pipeline.generator.toolbox_factory.availability(turn, call.caller.member)).items():
+    for name, found in (await call.services.tool_preview.availability(call.actor)).items():
         by_reason.setdefault(found.reason if isinstance(found, WithheldTool) else "", []).append(f"`{name}`")
     return [
         texts("commands.status.withheld", reason=texts(reason), names=", ".join(names))
@@ -74,3 +71,6 @@ async def _tools(call: Call) -> list[str]:
         else texts("commands.status.tools", names=", ".join(names))
         for reason, names in sorted(by_reason.items())
     ]
+
+
+COMMANDS = (show_status,)

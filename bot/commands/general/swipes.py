@@ -27,7 +27,7 @@ async def _redo(call: Call, link_or_id: str, step: SwipeAction) -> Reply:
     room, asker, named = call.room, call.caller.member, call.pointed_at(link_or_id)
     reply = await room.store.swipe_requests.find(room.id, named)
     # A first version joins the timeline only when it is whole.
-    if (not reply or not named) and call.services.pipeline.replies.in_progress(room.id):
+    if (not reply or not named) and call.services.conversation_control.activity(room) != "idle":
         raise Refusal("swipes.being_written")
     if not reply:
         raise Refusal("swipes.no_such_reply" if named else "swipes.no_reply")
@@ -46,7 +46,10 @@ async def _redo(call: Call, link_or_id: str, step: SwipeAction) -> Reply:
     swipe = SwipeTrigger(room.id, reply.seq, step, call.asker, reply.persona_id)
     admitted = await call.services.intake.submit(swipe)
     if admitted.denial:
-        raise call.services.guard.refusal(call, admitted.denial)
+        raise call.services.guard.refusal(call.actor, admitted.denial)
     if admitted.disposition is not Disposition.RUN:
         raise Refusal("swipes.being_written")
     return Reply(call.texts("swipes.receipt"), is_receipt=True)
+
+
+COMMANDS = (retry, previous_version, next_version)

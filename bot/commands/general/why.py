@@ -1,16 +1,13 @@
 """/why"""
 
-from dataclasses import replace
-
-from bot.commands.admin.usage import describe
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import command
 from bot.core.prompt import clip
 from bot.core.transcript import one_line
-from bot.providers.errors import ModelErrorKind
-from locales import Refusal, Texts
+from bot.services.explanations import explain_message
+from bot.services.usage_text import describe_figures
+from locales import Refusal
 from repositories.records import SYSTEM_ID, Disposition, Message, Role
-from repositories.storage import GroupStore
 from repositories.turns.turns import TurnReport
 
 LOOKBACK = 200
@@ -26,12 +23,12 @@ async def explain(call: Call, message: str = "") -> Reply:
     if not message and await call.room.store.members.has_opted_out(call.caller.member):
         return Reply(texts("commands.why.verdict", disposition=Disposition.OPTED_OUT, reason=texts("memory.opted_out")))
     named, guard = call.pointed_at(message), call.services.guard
-    if not named and (denial := guard.last_refusal(call, since=await _last_spoke(call))):
+    if not named and (denial := guard.last_refusal(call.actor, since=await _last_spoke(call))):
         return Reply(texts("commands.why.last_command", verdict=denial.explain(texts)))
     subject = await _subject(call, named)
     if subject.author.id != call.caller.member.id:
         await call.require_past()
-    subject, reason, report = await investigate(call.room.store, subject, texts, call.services.bot_name)
+    subject, reason, report = await explain_message(call.room.store, subject, texts, call.services.bot_name)
     lines = [
         texts("commands.why.quote", author=subject.author.name, text=one_line(clip(subject.text, QUOTE_TOKENS))),
         texts("commands.why.verdict", disposition=f"{subject.disposition}: {subject.rule}", reason=reason),
@@ -39,25 +36,10 @@ async def explain(call: Call, message: str = "") -> Reply:
     if report:
         lines += _describe_turn(call, report)
         if call.role >= Role.ADMIN and (figures := await call.room.store.ledger.of_turn(report.id)).calls:
-            lines.append(texts("commands.why.cost", figures=describe(figures, texts)))
+            lines.append(texts("commands.why.cost", figures=describe_figures(figures, texts)))
     elif subject.disposition == Disposition.RUN:
         lines.append(texts("commands.why.state.pending"))
     return Reply("\n".join(lines))
-
-
-async def investigate(
-    store: GroupStore, subject: Message, texts: Texts, bot_name: str
-) -> tuple[Message, str, TurnReport | None]:
-    """The message that stands behind this one, the reason for its disposition, and how its turn went."""
-    subject = await store.schedules.note_behind(subject) or subject
-    report = await store.turns.report(subject)
-    if (
-        report and report.failure and report.failure.startswith(ModelErrorKind.OVER_BUDGET)
-    ):  # let in, it then met the limit
-        subject = replace(subject, disposition=Disposition.OVER_BUDGET, rule=report.failure)
-        report = replace(report, failure=None)
-    topic = "chat.failed" if subject.rule.startswith(ModelErrorKind.OVER_BUDGET) else "commands.why.rule"
-    return subject, texts(f"{topic}.{subject.rule}", name=bot_name), report
 
 
 async def _last_spoke(call: Call) -> int:
@@ -91,3 +73,6 @@ def _describe_turn(call: Call, report: TurnReport) -> list[str]:
             if tokens
         ]
     return lines
+
+
+COMMANDS = (explain,)

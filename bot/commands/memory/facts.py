@@ -133,3 +133,6 @@ async def _credit(call: Call, name: str, at: int, conversation_id: str, message_
     link = message_id and await call.services.rooms.link(call.room, conversation_id, message_id)
     key = "commands.memory.credit_with_link" if link else "commands.memory.credit"
     return call.texts(key, name=name, date=to_datetime(at, call.room.zone), link=link)
+
+
+COMMANDS = (add, list_facts, search, edit, forget, undo, review, approve, reject)

@@ -4,37 +4,27 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Annotated, Literal
 
-from bot.chat.context.lore import ActiveLoreSource
 from bot.commands.admin.config import Scope
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import Autocomplete, OptionSuggestion, command
 from bot.commands.framework.paging import ListPage
-from bot.config.chat import CONTEXT_TOKENS
-from bot.config.lore import LORE_RECURSION, LORE_SCAN_DEPTH, LORE_TOKENS
-from bot.core.clock import to_datetime
-from bot.core.macros.expander import MacroExpander
 from bot.core.prompt import clip, estimate_tokens
-from bot.core.transcript import one_line, plain_name
-from bot.memory.lore.activation import LoreScanContext, activate
 from bot.memory.lore.editor import LoreEditor, LoreEntryChanges, read_entry, split_keys
 from bot.memory.lore.entry import LoreEntry, LorePromptPosition, SecondaryKeyLogic
-from bot.memory.lore.index import IndexedLoreEntry, LoreIndex
-from bot.memory.personas.cards import character_of, macro_values
+from bot.memory.lore.index import IndexedLoreEntry
+from bot.services.lore import short_title
 from locales import Refusal
 from repositories.groups.settings import WHOLE_GROUP
 from repositories.memory.lore import Lorebook
-from repositories.personas.personas import Persona
 from repositories.records import Role
 
-TITLE_TOKENS, TEXT_TOKENS = 20, 450
-MOST_SHOWN = 15
-EVERYONE = "everyone"
+TEXT_TOKENS = 450
 LogicName = Literal["and_any", "and_all", "not_any", "not_all"]
 PositionName = Literal["before_persona", "after_persona", "before_examples", "after_examples", "in_chat"]
 
 
 async def _entries(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
-    return [OptionSuggestion(each.id, _short(each.entry.title)) for each in await _found(call, typed["id"])]
+    return [OptionSuggestion(each.id, short_title(each.entry.title)) for each in await _found(call, typed["id"])]
 
 
 async def _books(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
@@ -125,8 +115,8 @@ async def list_entries(call: Call, search: str = "", page: int = 1) -> Reply:
         call.texts(
             "commands.lore.list.line",
             id=each.id,
-            title=_short(each.entry.comment or each.entry.name or each.entry.content),
-            book=_short(each.book.name),
+            title=short_title(each.entry.comment or each.entry.name or each.entry.content),
+            book=short_title(each.book.name),
             when=_when(call, each.entry),
         )
         for each in found[shown.slice]
@@ -140,63 +130,35 @@ async def view(call: Call, id: EntryId) -> Reply:
     place = texts(f"lore.position.{entry.position.name.lower()}", depth=entry.depth)
     facts = {"when": _when(call, entry), "place": place, "order": entry.order, "tokens": estimate_tokens(entry.content)}
     return Reply(
-        texts("commands.lore.view.entry", title=_short(entry.title), text=clip(entry.content, TEXT_TOKENS), **facts)
+        texts(
+            "commands.lore.view.entry", title=short_title(entry.title), text=clip(entry.content, TEXT_TOKENS), **facts
+        )
     )
 
 
 @command("lore remove", role=Role.ADMIN)
 async def remove(call: Call, id: EntryId) -> Reply:
-    entry = read_entry(await _editor(call).remove(id))
-    return Reply(call.texts("commands.lore.remove.done", title=_short(entry.title)))
+    return Reply(await call.services.lore.remove_entry(call.actor, id))
 
 
 @command("lore test", role=Role.ADMIN)
 async def try_out(call: Call, text: str, persona: str = "") -> Reply:
-    room, texts, user = call.room, call.texts, plain_name(call.caller.member.name)
-    speaker = await _persona(call, persona) if persona else Persona(call.services.bot_name)
-    character = character_of(speaker, card := await room.store.personas.card(speaker.id))
-    budget = min(room.settings[LORE_TOKENS], int(room.settings[CONTEXT_TOKENS] * ActiveLoreSource.share))
-    situation = LoreScanContext(
-        [f"{user}: {text}"],
-        MacroExpander(
-            speaker.name,
-            user,
-            to_datetime(call.caller.at, room.zone),
-            macro_values(speaker, card),
-            seed=str(call.caller.at),
-        ),
-        speaker.id,
-        budget,
-        room.settings[LORE_SCAN_DEPTH],
-        room.settings[LORE_RECURSION],
-        {each.casefold() for each in (speaker.name, *character.tags)},
-        conversation_ids=(room.id, room.conversation.follows_id),
-    )
-    result = activate(await _index(call), situation)
-    spent = sum(estimate_tokens(each.text) for each in result.entries)
-    lines = [texts("commands.lore.test.summary", count=len(result.entries), tokens=spent, budget=budget)]
-    for each in result.entries[:MOST_SHOWN]:
-        cause = "recursive" if each.is_recursive and each.key else "key" if each.key else "constant"
-        named = {"id": each.indexed.id, "title": _short(each.indexed.entry.title), "key": _short(each.key)}
-        lines.append(texts(f"commands.lore.test.{cause}", **named))
-    lines += ["…"] * (len(result.entries) > MOST_SHOWN)
-    if result.over_budget:
-        lines.append(texts("commands.lore.test.over_budget", count=len(result.over_budget)))
-    if result.too_slow:
-        lines.append(texts("commands.lore.test.too_slow", keys=_short(", ".join(sorted(result.too_slow)))))
-    return Reply("\n".join(lines))
+    return Reply(await call.services.lore.test_activation(call.actor, text, persona))
 
 
 @command("lore books", role=Role.ADMIN)
 async def list_books(call: Call, page: int = 1) -> Reply:
     store, texts = call.room.store, call.texts
     books, names = await store.lore.books(), {each.id: each.name for each in await store.personas.all()}
-    sizes, shown = Counter(each.book.id for each in (await _index(call)).entries), ListPage(page, len(books))
+    sizes, shown = (
+        Counter(each.book.id for each in (await call.services.lore.index(call.room)).entries),
+        ListPage(page, len(books)),
+    )
     lines = [
         texts(
             "commands.lore.books.line" if each.is_enabled else "commands.lore.books.off",
             id=each.id,
-            name=_short(each.name),
+            name=short_title(each.name),
             count=sizes[each.id],
             persona=names.get(each.persona_id or "", texts("commands.lore.books.everyone")),
             where=texts(f"commands.lore.books.where.{_where(call, each)}"),
@@ -215,20 +177,13 @@ async def change_book(
     remove: bool = False,
     scope: Scope | None = None,
 ) -> Reply:
-    lore, found = call.room.store.lore, await _editor(call).book(book)
+    lore, found = call.services.lore, await _editor(call).book(book)
     if remove:
-        await lore.remove_book(found.id)
-        return Reply(call.texts("commands.lore.book.removed", name=_short(found.name)))
+        return Reply(await lore.remove_book(call.actor, found))
     if enabled is None and not persona and not scope:
         raise Refusal("commands.lore.edit.nothing", usage=change_book.usage)
-    if persona:
-        found = found._replace(
-            persona_id=None if persona.casefold() == EVERYONE else (await _persona(call, persona)).id
-        )
-    if scope:
-        found = found._replace(conversation_id=WHOLE_GROUP if scope == "group" else call.room.id)
-    await lore.change_book(found if enabled is None else found._replace(is_enabled=enabled))
-    return Reply(call.texts("commands.lore.book.done", name=_short(found.name)))
+    where = {None: None, "group": WHOLE_GROUP, "conversation": call.room.id}[scope]
+    return Reply(await lore.change_book(call.actor, found, enabled=enabled, persona=persona, conversation_id=where))
 
 
 def _where(call: Call, book: Lorebook) -> str:
@@ -241,27 +196,16 @@ def _editor(call: Call) -> LoreEditor:
     return LoreEditor(call.room.store.lore)
 
 
-async def _index(call: Call) -> LoreIndex:
-    return await call.services.lore.of(call.room.group.id, call.room.store.lore) or LoreIndex((), ())
-
-
 async def _found(call: Call, words: str) -> list[IndexedLoreEntry]:
-    return (await _index(call)).search(words)
-
-
-async def _persona(call: Call, name: str) -> Persona:
-    if not (persona := await call.room.store.personas.named(name)):
-        raise Refusal("personas.unknown", name=name)
-    return persona
+    return (await call.services.lore.index(call.room)).search(words)
 
 
 def _when(call: Call, entry: LoreEntry) -> str:
     if not entry.enabled or entry.constant:
         return call.texts("lore.when.constant" if entry.enabled else "lore.when.disabled")
     logic = entry.logic.name.lower() if entry.selective and entry.secondary_keys else "keys"
-    keys, others = (_short(", ".join(each)) for each in (entry.keys, entry.secondary_keys))
+    keys, others = (short_title(", ".join(each)) for each in (entry.keys, entry.secondary_keys))
     return call.texts(f"lore.when.{logic}", keys=keys, others=others)
 
 
-def _short(text: str) -> str:
-    return clip(one_line(text).replace("`", "'"), TITLE_TOKENS)
+COMMANDS = (add, edit, list_entries, view, remove, try_out, list_books, change_book)

@@ -60,3 +60,6 @@ async def jot(call: Call, part: Part, value: str) -> Reply:
 async def clear_part(call: Call, part: Part) -> Reply:
     await (await call.memory_editor()).set_part(part, None)
     return Reply(call.texts("commands.notes.clear.done"))
+
+
+COMMANDS = (view, set_note, remove_note, jot, clear_part)

@@ -173,3 +173,6 @@ def _buttons(call: Call, message: Message, recap: MessageRecap) -> tuple[Button,
         Button(call.texts(f"commands.recap.view.button.{label}"), f"/recap {action} message:{message.platform_id}")
         for label, action in actions.items()
     )
+
+
+COMMANDS = (view, edit, clear, exclude, redo)

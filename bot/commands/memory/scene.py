@@ -8,19 +8,18 @@ from bot.commands.framework.declaration import Autocomplete, OptionSuggestion, c
 from bot.commands.framework.paging import ListPage
 from bot.core.clock import to_datetime
 from bot.core.prompt import clip
-from bot.core.transcript import one_line, plain_name
+from bot.core.transcript import one_line
+from bot.services.scenes import SceneConfirmation, find_ended_scene, find_scene, find_version, load_story, scene_title
 from locales import Refusal
-from repositories.memory.scenes import NewSceneName, SceneFlag
 from repositories.memory.story import NO_END, ConversationStory, Scene, StoryRecap
-from repositories.provenance import Provenance
 
-LONGEST_NAME, LONGEST_RECAP = 80, 4000  # characters
 PREVIEW_TOKENS = 30
 
 
 async def _scenes(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
     found = [
-        OptionSuggestion(str(scene.number), _title(call, scene)) for scene in reversed((await _story(call)).scenes)
+        OptionSuggestion(str(scene.number), scene_title(scene, call.texts))
+        for scene in reversed((await _story(call)).scenes)
     ]
     return [each for each in found if typed["scene"].casefold() in each.label.casefold()]
 
@@ -30,16 +29,12 @@ SceneName = Annotated[str, Autocomplete(_scenes)]
 
 @command("compact", is_paid=True)
 async def compact(call: Call) -> Reply:
-    async with call.services.pipeline.channel_locks.hold(call.room.id):
-        count = await call.services.scene_recap_service.compact(call.room, call.caller.member)
-    return _announce(call, "commands.compact.done", count=count)
+    return _reply(await call.services.scenes.compact(call.actor))
 
 
 @command("scene end", is_paid=True)
 async def end(call: Call, name: str = "") -> Reply:
-    async with call.services.pipeline.channel_locks.hold(call.room.id):  # a reply under way belongs to the scene
-        scene = await call.services.scene_recap_service.end_scene(call.room, _naming(call, name) if name else None)
-    return _announce(call, "commands.scene.end.done", scene=_title(call, scene))
+    return _reply(await call.services.scenes.end(call.actor, name))
 
 
 @command("scene list")
@@ -54,7 +49,7 @@ async def list_scenes(call: Call, page: int = 1) -> Reply:
 async def show(call: Call, scene: SceneName = "", version: int | None = None) -> Reply:
     story, texts = await _story(call), call.texts
     if scene:
-        chosen = _pick(story, scene)
+        chosen = find_scene(story, scene)
         heading, versions = await _headline(call, story, chosen), story.versions(chosen)
         parts, current = story.current_recaps(chosen), story.current(chosen)
     else:
@@ -62,7 +57,7 @@ async def show(call: Call, scene: SceneName = "", version: int | None = None) ->
         parts = story.before(NO_END)
         current = versions[-1] if versions else None
     if version is not None:
-        parts = [_version(versions, version)]
+        parts = [find_version(versions, version)]
     lines = [heading, *([part.text for part in parts] or [texts("commands.scene.show.none")])]
     if len(parts) == 1 and parts[0] in versions:
         lines.append(_credit(call, parts[0], with_prompt=version is not None))
@@ -74,38 +69,33 @@ async def show(call: Call, scene: SceneName = "", version: int | None = None) ->
 
 @command("scene rename")
 async def rename(call: Call, scene: SceneName, name: str) -> Reply:
-    await call.room.store.scenes.rename(call.room.id, _pick(await _story(call), scene), _naming(call, name))
-    return Reply(call.texts("commands.scene.rename.done"))
+    await call.require_past()
+    return _reply(await call.services.scenes.rename(call.actor, scene, name))
 
 
 @command("scene hide")
 async def hide(call: Call, scene: SceneName, hidden: bool = True) -> Reply:
-    chosen = _pick(await _story(call), scene)
-    if chosen.is_open:
-        raise Refusal("commands.scene.still_open")
-    await _change(call, chosen, "is_hidden", hidden)
-    await call.services.scene_recap_service.request(call.room)
-    return _announce(call, f"commands.scene.hide.{'on' if hidden else 'off'}", scene=_title(call, chosen))
+    await call.require_past()
+    return _reply(await call.services.scenes.hide(call.actor, scene, hidden))
 
 
 @command("scene collapse")
 async def collapse(call: Call, scene: SceneName, collapsed: bool = True) -> Reply:
-    await _change(call, chosen := _pick(await _story(call), scene), "is_collapsed", collapsed)
-    return Reply(call.texts(f"commands.scene.collapse.{'on' if collapsed else 'off'}", scene=_title(call, chosen)))
+    await call.require_past()
+    return _reply(await call.services.scenes.collapse(call.actor, scene, collapsed))
 
 
 @command("scene include")
 async def include(call: Call, scene: SceneName, included: bool = True) -> Reply:
-    await _change(call, chosen := _pick(await _story(call), scene), "is_included", included)
-    await call.services.scene_recap_service.request(call.room)
-    return _announce(call, f"commands.scene.include.{'on' if included else 'off'}", scene=_title(call, chosen))
+    await call.require_past()
+    return _reply(await call.services.scenes.include(call.actor, scene, included))
 
 
 @command("scene redo", is_paid=True)
 async def redo(call: Call, scene: SceneName) -> Reply:
     story = await _story(call)
-    chosen = _ended(story, scene)
-    await call.services.scene_recap_service.redo(call.room, chosen, call.caller.member)
+    chosen = find_ended_scene(story, scene)
+    await call.services.scenes.redo_recap(call.actor, chosen)
     if not (new := (await _story(call)).current(chosen)):
         raise Refusal("memory.source_changed")
     lines = [new.text, _credit(call, new)]
@@ -116,79 +106,23 @@ async def redo(call: Call, scene: SceneName) -> Reply:
 
 @command("scene edit")
 async def edit(call: Call, scene: SceneName, text: str) -> Reply:
-    story = await _story(call)
-    chosen = _ended(story, scene)
-    if len(text) > LONGEST_RECAP:
-        raise Refusal("commands.scene.too_long", limit=LONGEST_RECAP)
-    if (current := story.current(chosen)) and current.text == text:
-        return Reply(call.texts("commands.scene.edit.same"))
-    await _write(call, chosen, text)
-    return _announce(call, "commands.scene.edit.done", scene=_title(call, chosen))
+    await call.require_past()
+    return _reply(await call.services.scenes.edit_recap(call.actor, scene, text))
 
 
 @command("scene use")
 async def use(call: Call, scene: SceneName, version: int) -> Reply:
-    story = await _story(call)
-    chosen = _ended(story, scene)
-    recap = _version(story.versions(chosen), version)
-    if story.holds(recap, chosen):
-        await call.room.store.scene_recaps.use(call.room.id, recap)
-        await call.services.scene_recap_service.request(call.room)
-    else:  # the caller vouches for it as the scene is now, which makes it a new version
-        await _write(call, chosen, recap.text)
-    return _announce(call, "commands.scene.use.done", version=version, scene=_title(call, chosen))
+    await call.require_past()
+    return _reply(await call.services.scenes.restore_recap(call.actor, scene, version))
 
 
-def _announce(call: Call, key: str, **values: object) -> Reply:
-    """A change to what the bot is told about this conversation is public, and names who made it."""
-    change, name = call.texts(key, **values), plain_name(call.caller.member.name)
-    return Reply(call.texts("commands.scene.changed_by", change=change, name=name), is_private=False)
+def _reply(confirmation: SceneConfirmation) -> Reply:
+    return Reply(confirmation.text, is_private=not confirmation.is_public)
 
 
 async def _story(call: Call) -> ConversationStory:
     await call.require_past()
-    return await call.room.store.scene_recaps.story(call.room.audience)
-
-
-async def _change(call: Call, scene: Scene, attribute: SceneFlag, value: bool) -> None:
-    await call.room.store.scenes.change(call.room.id, scene, attribute, value, call.caller.at)
-
-
-async def _write(call: Call, scene: Scene, text: str) -> None:
-    await call.room.store.scene_recaps.edit(scene, text, Provenance(call.room.id, call.caller.member, call.caller.at))
-    await call.services.scene_recap_service.request(call.room)
-
-
-def _pick(story: ConversationStory, number_or_name: str) -> Scene:
-    typed = number_or_name.casefold()
-    by_number = (scene for scene in story.scenes if str(scene.number) == typed.removeprefix("#"))
-    by_name = (scene for scene in reversed(story.scenes) if scene.name.casefold() == typed)
-    if not (scene := next(by_number, None) or next(by_name, None)):
-        raise Refusal("commands.scene.unknown")
-    return scene
-
-
-def _ended(story: ConversationStory, number_or_name: str) -> Scene:
-    scene = _pick(story, number_or_name)
-    if scene.is_open or scene.is_hidden:
-        raise Refusal("commands.scene.still_open" if scene.is_open else "commands.scene.is_hidden")
-    return scene
-
-
-def _version(versions: list[StoryRecap], number: int) -> StoryRecap:
-    if not (found := next((each for each in versions if each.version == number), None)):
-        raise Refusal("commands.scene.unknown_version")
-    return found
-
-
-def _naming(call: Call, name: str) -> NewSceneName:
-    if len(name := one_line(name)) > LONGEST_NAME:
-        raise Refusal("commands.scene.too_long", limit=LONGEST_NAME)
-    return NewSceneName(name, call.caller.member, call.caller.at)
-
-
-def _title(call: Call, scene: Scene) -> str:
-    return call.texts(f"commands.scene.{'named' if scene.name else 'unnamed'}", number=scene.number, name=scene.name)
+    return await load_story(call.room)
 
 
 async def _entry(call: Call, story: ConversationStory, scene: Scene) -> str:
@@ -201,7 +135,7 @@ async def _entry(call: Call, story: ConversationStory, scene: Scene) -> str:
 async def _headline(call: Call, story: ConversationStory, scene: Scene) -> str:
     """Its title, when it began with a link to there, and whatever is unusual about it."""
     room, texts = call.room, call.texts
-    parts = [f"**{_title(call, scene)}**"]
+    parts = [f"**{scene_title(scene, call.texts)}**"]
     for first in await room.store.scenes.messages(room.id, scene.stretch, 1):
         link = await call.services.rooms.link(room, room.id, first.platform_id)
         date = to_datetime(first.sent_at, room.zone)
@@ -220,3 +154,6 @@ def _credit(call: Call, recap: StoryRecap, *, with_prompt: bool = False) -> str:
     if with_prompt and recap.content.prompt:
         return f"{credit}\n{call.texts('commands.scene.show.prompt', prompt=recap.content.prompt)}"
     return credit
+
+
+COMMANDS = (compact, end, list_scenes, show, rename, hide, collapse, include, redo, edit, use)

@@ -32,3 +32,6 @@ async def export_persona(call: Call, name: Annotated[str, personas_for("name", w
         raise Refusal("commands.persona.export.too_large", megabytes=call.caller.largest_file // MEGABYTE)
     file = OutgoingFile(re.sub(r"\W+", "-", persona.name).strip("-") + ".png", MEDIA_TYPE, card)
     return Reply(call.texts("commands.persona.export.done", name=persona.name), file=file)
+
+
+COMMANDS = (import_persona, export_persona)

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Annotated, Any
 
 from bot.chat.admission.access.rules import PERSONA
-from bot.chat.personas.management import remove_persona, set_default_persona
 from bot.commands.admin.access_view import describe
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import InForm, command
@@ -20,9 +19,8 @@ from bot.core.uploads import Upload
 from bot.memory.personas.avatars import LARGEST_PICTURE
 from bot.memory.personas.saving import save_persona
 from locales import Refusal
-from repositories.groups.settings import WHOLE_GROUP
 from repositories.personas.personas import LISTS, Persona
-from repositories.records import DEFAULT_PERSONA, Role
+from repositories.records import Role
 
 NOTHING = "-"  # clears a field
 DIVIDER = re.compile(r"(?<!\S)---(?!\S)")
@@ -80,7 +78,7 @@ async def edit(
     typed = {"prompt": prompt, "name": new_name, "avatar_url": avatar_url, "attributes": attributes}
     typed |= {"sample_dialogues": sample_dialogues, "trigger_words": trigger_words, "image_tags": image_tags}
     typed |= {"greetings": greetings, "post_history": post_history}
-    persona = _own(call, name)
+    persona = call.services.personas.editable(call.room, name)
     if not (avatar or any(typed.values())):
         raise Refusal("commands.persona.edit.nothing")
     return Reply(call.texts("commands.persona.edit.done", name=(await _save(call, persona, typed, avatar)).name))
@@ -89,7 +87,7 @@ async def edit(
 async def _prefill(call: Call, given: Mapping[str, str]) -> Mapping[str, str]:
     if "name" not in given:
         raise Refusal("commands.persona.write.whose")
-    persona = _own(call, given["name"])
+    persona = call.services.personas.editable(call.room, given["name"])
     boxes = {field: _typed(persona, field, separator) for field, separator in IN_THE_FORM.items()}
     if max(map(len, boxes.values())) > LONGEST_BOX:
         raise Refusal("commands.persona.write.too_long", most=LONGEST_BOX)
@@ -100,7 +98,7 @@ async def _prefill(call: Call, given: Mapping[str, str]) -> Mapping[str, str]:
 async def write(
     call: Call, name: OwnName, prompt: Box, attributes: Box, sample_dialogues: Box, greetings: Box, post_history: Box
 ) -> Reply:
-    persona = _own(call, name)
+    persona = call.services.personas.editable(call.room, name)
     boxes = dict(zip(IN_THE_FORM, (prompt, attributes, sample_dialogues, greetings, post_history), strict=True))
     # What is untouched is not split anew: a card's greeting may have a divider within it.
     changed = {
@@ -124,27 +122,16 @@ async def list_personas(call: Call, name: AnyName = "", page: int = 1) -> Reply:
 
 @command("persona default", role=Role.ADMIN)
 async def default(call: Call, name: AnyName, here: bool = False) -> Reply:
-    persona = call.personas.pick(name)
-    await set_default_persona(call.room.store, persona, call.room.id if here else WHOLE_GROUP)
-    return Reply(call.texts(f"commands.persona.default.{'here' if here else 'done'}", name=persona.name))
+    return Reply(await call.services.personas.make_default(call.actor, name, only_here=here))
 
 
 @command("persona remove", role=Role.ADMIN)
 async def remove(call: Call, name: OwnName, confirm: bool = False) -> Reply:
-    persona = _own(call, name)
-    if not confirm:
-        button = Button(call.texts("commands.persona.remove.button"), f"/persona remove name:{persona.id} confirm:true")
-        return Reply(call.texts("commands.persona.remove.warning", name=persona.name), buttons=(button,))
-    books = [one_line(book.name) for book in await call.room.store.lore.books() if book.persona_id == persona.id]
-    await remove_persona(call.room.store, persona)
-    key = "commands.persona.remove.books_kept" if books else "commands.persona.remove.done"
-    return Reply(call.texts(key, name=persona.name, books=", ".join(books)))
-
-
-def _own(call: Call, name: str) -> Persona:
-    if (persona := call.personas.pick(name)).id == DEFAULT_PERSONA:
-        raise Refusal("commands.persona.built_in", name=persona.name)
-    return persona
+    if confirm:
+        return Reply(await call.services.personas.remove(call.actor, name))
+    persona = call.services.personas.editable(call.room, name)
+    button = Button(call.texts("commands.persona.remove.button"), f"/persona remove name:{persona.id} confirm:true")
+    return Reply(call.texts("commands.persona.remove.warning", name=persona.name), buttons=(button,))
 
 
 async def _save(call: Call, persona: Persona, typed: Mapping[str, str], avatar: Upload | None = None) -> Persona:
@@ -180,3 +167,6 @@ async def _details(call: Call, persona: Persona) -> str:
     if call.role >= Role.ADMIN and PERSONA + persona.id in await room.store.access.all():
         lines.append(await describe(call, PERSONA + persona.id))
     return "\n".join([texts("commands.persona.list.title", name=persona.name), *lines])
+
+
+COMMANDS = (create, edit, write, list_personas, default, remove)

@@ -13,7 +13,6 @@ from bot.core.transcript import plain_name
 from locales import Refusal
 from repositories.personas.feedback import FeedbackKind, PersonaFeedback
 from repositories.personas.personas import Persona
-from repositories.provenance import Provenance
 from repositories.records import AuthorKind, Role
 
 OFF = ("off", "-")
@@ -37,7 +36,7 @@ async def spotlight(call: Call, names: Annotated[str, personas_for("names")] = "
 @command("persona greet")
 async def greet(call: Call, name: Name, number: int = 1) -> Reply:
     persona = await _allowed(call, call.personas.pick(name))
-    async with call.services.guard.paying(call):  # it costs nothing, but is as loud as an answer
+    async with call.services.guard.with_cooldowns(call.actor):  # it costs nothing, but is as loud as an answer
         await call.services.greeter.greet(call.room, persona, call.caller.member, number)
     return Reply(call.texts("commands.persona.greet.done"), is_receipt=True)
 
@@ -73,16 +72,13 @@ async def review(call: Call, name: Name = "", remove: int = 0, page: int = 1) ->
 
 
 async def _allowed(call: Call, persona: Persona) -> Persona:
-    if denial := await call.services.guard.check_persona(call, persona.id):
-        raise call.services.guard.refusal(call, denial)
+    await call.services.guard.require_persona(call.actor, persona.id)
     return persona
 
 
 async def _teach(call: Call, kind: FeedbackKind, reason: str, name: str) -> Reply:
     persona = await _allowed(call, call.personas.pick(name) if name else await _meant(call))
-    await add_feedback(
-        call.room.store, persona, kind, reason, Provenance(call.room.id, call.caller.member, call.caller.at)
-    )
+    await add_feedback(call.room.store, persona, kind, reason, call.actor.provenance)
     taught = call.texts(f"commands.persona.taught.{kind}", name=persona.name, giver=plain_name(call.caller.member.name))
     return Reply(call.with_visibility_note(taught), is_private=False)  # it changes the persona for everyone
 
@@ -108,3 +104,6 @@ def _line(call: Call, feedback: PersonaFeedback) -> str:
         date=to_datetime(feedback.at, call.room.zone),
         reason=feedback.reason,
     )
+
+
+COMMANDS = (spotlight, greet, reward, correct, review)

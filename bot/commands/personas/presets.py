@@ -99,3 +99,6 @@ async def _describe(call: Call, preset: Preset, scope: Scope) -> list[str]:
     if found := overrun((each["text"] for each in preset.prompts), PresetPromptSource.share, room.settings, model):
         lines.append(texts("commands.preset.view.too_long", **found._asdict()))
     return lines if room.settings[FOLLOW_PRESET] else [*lines, texts("commands.preset.view.not_here")]
+
+
+COMMANDS = (view, use, turn_off, remove)

@@ -5,5 +5,14 @@ from bot.web.api.declaration import ApiRoute
 
 
 def built_in_routes() -> list[ApiRoute]:
-    modules = (groups, conversations, facts, notes, settings, usage, transfer, chat, tokens)
-    return [value for module in modules for value in vars(module).values() if isinstance(value, ApiRoute)]
+    return [
+        *groups.ROUTES,
+        *conversations.ROUTES,
+        *facts.ROUTES,
+        *notes.ROUTES,
+        *settings.ROUTES,
+        *usage.ROUTES,
+        *transfer.ROUTES,
+        *chat.ROUTES,
+        *tokens.ROUTES,
+    ]

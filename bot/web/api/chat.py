@@ -91,3 +91,6 @@ def _file(file: OutgoingFile | None) -> File | None:
     if not file:
         return None
     return File(name=file.name, media_type=file.media_type, base64=base64.b64encode(file.data).decode())
+
+
+ROUTES = (say,)

@@ -116,3 +116,6 @@ def _message(message: records.Message) -> Message:
         sent_at=moment(message.sent_at),
         reply_to=message.reply_to,
     )
+
+
+ROUTES = (list_conversations, list_messages, recall, get_recaps)

@@ -86,3 +86,6 @@ def _fact(fact: facts.Fact) -> Fact:
         source_message=fact.source_id,
         extracted=fact.is_extracted,
     )
+
+
+ROUTES = (list_facts, add_fact, reword_fact, forget_fact, approve_fact, reject_fact)

@@ -102,3 +102,6 @@ def _mapping(mapping: directory.ConversationMapping | None) -> Mapping:
         group_name=mapping.group_name,
         mapped_at=moment(mapping.mapped_at),
     )
+
+
+ROUTES = (list_groups, create_group, get_group, list_mappings, get_mapping, set_mapping, remove_mapping)

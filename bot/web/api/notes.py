@@ -69,3 +69,6 @@ async def _editor_in(access: GroupAccess, conversation_id: str) -> MemoryEditor:
     conversation = await access.conversation(conversation_id)
     access.require_mapped(conversation_id)
     return await access.memory_editor(conversation)
+
+
+ROUTES = (get_notes, set_note, remove_note, get_working_memory, set_part, clear_part)

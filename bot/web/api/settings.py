@@ -70,3 +70,6 @@ def _setting(setting: declared.Setting[Any], in_force: declared.Settings, texts:
         about=setting.about(texts),
         expects=setting.kind.expects(texts),
     )
+
+
+ROUTES = (list_settings, set_setting, reset_setting)

@@ -45,3 +45,6 @@ async def revoke_token(access: GroupAccess, token_id: str) -> None:
 
 def describe(token: ApiToken) -> Token:
     return Token(id=token.id, name=token.name, read_only=token.is_read_only, created_at=moment(token.created_at))
+
+
+ROUTES = (list_tokens, create_token, revoke_token)

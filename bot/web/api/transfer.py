@@ -5,9 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field
 
-from bot.commands.admin.transfer import LARGEST_EXPORT
 from bot.core.uploads import Upload
-from bot.services.transfers import ImportRequest
+from bot.services.transfers import LARGEST_EXPORT, ImportRequest
 from bot.transfer.whatsapp.dates import DateOrder
 from bot.web.api.declaration import route
 from bot.web.api.models import ApiModel, moment
@@ -66,3 +65,6 @@ async def import_file(
         room, principal.member, request, is_admin=True, is_operator=principal.is_owner, dry_run=dry_run
     )
     return ImportReport.model_validate(report)
+
+
+ROUTES = (export_group, import_file)

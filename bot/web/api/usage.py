@@ -81,3 +81,6 @@ def _limit(status: LimitStatus) -> Limit:
         spent=status.spent / per,
         set_by_operator=limit.is_operators,
     )
+
+
+ROUTES = (get_usage, get_all_usage)

@@ -1,13 +1,13 @@
 """What a page works with: one request of one visitor in one group."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from bot.chat.admission.access.askers import Asker
 from bot.chat.rooms import Room
-from bot.commands.framework.call import Call, Services
-from bot.commands.framework.declaration import Command
-from bot.commands.framework.router import run_command
-from bot.core.messages import ChannelInfo, CommandCaller
+from bot.services.actor import Actor
+from bot.services.container import Services
 from bot.web.backend import WebBackend
 from bot.web.dashboard.forms import FormData
 from bot.web.dashboard.sessions import DashboardSession
@@ -79,23 +79,22 @@ class PageContext:
         )
         return found if found in await self.store.outside_view.page(conversation_id, audience, just_after, 1) else None
 
-    async def command(self, command: Command, within: Conversation | None = None, /, **options: object) -> str:
-        """Give a chat command as an admin would there, and return its answer. Raises `Refusal`."""
-        principal, group = self.access.principal, self.access.group
-        at_home = replace(within or self.room.conversation, home_id=group.home_id or "")  # where their role counts
-        room = replace(self.room, conversation=at_home, settings=await self.access.settings(within))
-        audience = await self.access.audience()
-        if within and not principal.is_owner and self.access.is_inside(within):
-            audience = replace(audience, conversation_id=within.id)
-        readers = await self.access.audience_in(within) if within else room.readers
-        room = replace(room, group=replace(group, home_id=at_home.home_id), readers=readers)
-        caller = CommandCaller(
-            ChannelInfo.of(at_home),
-            principal.member,
-            principal.role,
-            self.now,
-            role_ids=frozenset(),
-            languages=self.languages,
-        )
-        call = Call(caller, self.services, self.texts, room, known_audience=audience)
-        return (await run_command(command, call, options)).text
+    async def authorise(
+        self, command_name: str, within: Conversation | None = None, *, required: Sequence[str] = ()
+    ) -> Actor:
+        """Return the actor for an action that does what this chat command does, in a conversation or the whole group.
+
+        Raises `Refusal` if the command's role or `/access` rules forbid it there, or a `required` field is blank.
+        """
+        [command] = (each for each in self.services.commands if each.name == command_name)
+        principal, room = self.access.principal, self.room
+        if within:
+            settings, readers = await self.access.settings(within), await self.access.audience_in(within)
+            room = replace(room, conversation=within, settings=settings, readers=readers)
+        actor = Actor(room, Asker(principal.member, principal.role, role_ids=frozenset()), self.now, self.texts)
+        command.require_role(actor.role)
+        await self.services.guard.require(actor, command)
+        for name in required:
+            if not self.form[name].strip():
+                raise command.missing(name)
+        return actor

@@ -33,8 +33,18 @@ from locales import Refusal
 from repositories.db.database import storable
 from tools import OutgoingFile
 
-SECTIONS = (overview, playground, turns, facts, scenes, documents, personas, lore, settings, transfer)
-ROUTES = [value for section in SECTIONS for value in vars(section).values() if isinstance(value, PageRoute)]
+ROUTES = (
+    *overview.ROUTES,
+    *playground.ROUTES,
+    *turns.ROUTES,
+    *facts.ROUTES,
+    *scenes.ROUTES,
+    *documents.ROUTES,
+    *personas.ROUTES,
+    *lore.ROUTES,
+    *settings.ROUTES,
+    *transfer.ROUTES,
+)
 
 
 class DashboardRouter:

@@ -92,3 +92,6 @@ async def _recalled(context: PageContext, query: str) -> list[Message]:
         only_relevant=True,
         is_search=True,
     )
+
+
+ROUTES = (show, add, edit, forget, approve, reject)

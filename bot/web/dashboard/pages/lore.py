@@ -2,9 +2,7 @@
 
 from collections import Counter
 
-from bot.commands.memory import lore as commands
 from bot.memory.lore.editor import LoreEditor, LoreEntryChanges, read_entry, split_keys
-from bot.memory.lore.index import LoreIndex
 from bot.web.dashboard.declaration import RedirectBack, TemplateView, action, page
 from bot.web.dashboard.page_context import PageContext
 from bot.web.dashboard.paging import PagedList
@@ -14,7 +12,7 @@ LARGEST_ENTRY = 1 << 20
 
 @page("lore")
 async def show(context: PageContext) -> TemplateView:
-    index = await context.services.lore.of(context.access.group.id, context.store.lore) or LoreIndex((), ())
+    index = await context.services.lore.index(context.room)
     values = {
         "books": await context.store.lore.books(),
         "sizes": Counter(each.book.id for each in index.entries),
@@ -47,15 +45,26 @@ async def edit(context: PageContext) -> RedirectBack:
 
 @action("lore/remove", LARGEST_ENTRY)
 async def remove(context: PageContext) -> RedirectBack:
-    return RedirectBack(await context.command(commands.remove, id=context.form["id"]))
+    actor = await context.authorise("lore remove", required=["id"])
+    return RedirectBack(await context.services.lore.remove_entry(actor, context.form["id"].strip()))
 
 
 @action("lore/book")
 async def change_book(context: PageContext) -> RedirectBack:
-    options = context.form.only("book", "persona", "remove")
-    return RedirectBack(await context.command(commands.change_book, enabled=bool(context.form["enabled"]), **options))
+    form, lore = context.form, context.services.lore
+    actor = await context.authorise("lore book", required=["book"])
+    book = await LoreEditor(context.store.lore).book(form["book"].strip())
+    if form["remove"] == "true":
+        return RedirectBack(await lore.remove_book(actor, book))
+    enabled, persona = bool(form["enabled"]), form["persona"].strip()
+    return RedirectBack(await lore.change_book(actor, book, enabled=enabled, persona=persona))
 
 
 @action("lore/test")
 async def try_out(context: PageContext) -> RedirectBack:
-    return RedirectBack(await context.command(commands.try_out, **context.form.only("text", "persona")))
+    actor = await context.authorise("lore test", required=["text"])
+    text, persona = context.form["text"].strip(), context.form["persona"].strip()
+    return RedirectBack(await context.services.lore.test_activation(actor, text, persona))
+
+
+ROUTES = (show, add, edit, remove, change_book, try_out)

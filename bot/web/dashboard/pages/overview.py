@@ -7,10 +7,10 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from bot.chat.model_selection import ModelPurpose
-from bot.commands.admin.usage import dollars
 from bot.core.clock import DAY, MINUTE
 from bot.core.messages import platform_of
 from bot.providers.spending.reports import SpendingReport
+from bot.services.usage_text import describe_use, dollars
 from bot.web.dashboard.charts import BarChart, ChartColumn, bar_chart
 from bot.web.dashboard.declaration import TemplateView, page
 from bot.web.dashboard.page_context import PageContext
@@ -107,10 +107,12 @@ def _is_shown(context: PageContext, status: LimitStatus) -> bool:
 
 def _gauge(context: PageContext, status: LimitStatus) -> LimitGauge:
     texts, limit = context.texts, status.limit
-    used, amount = (dollars(it, texts) if limit.unit is Unit.COST else f"{it:,}" for it in (status.spent, limit.amount))
     return LimitGauge(
         texts(f"commands.usage.scope.{limit.whose}.{limit.period}"),
-        texts(f"commands.usage.unit.{limit.unit}", used=used, amount=amount),
+        describe_use(status, texts),
         100 if status.is_reached else 100 * status.spent / limit.amount,
         "bad" if status.is_reached else "warn" if status.is_near else "good",
     )
+
+
+ROUTES = (show,)

@@ -3,15 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-from bot.chat.personas.persona_set import PersonaSet
-from bot.commands.personas import manage as commands
 from bot.memory.personas.avatars import LARGEST_PICTURE
 from bot.memory.personas.saving import save_persona
 from bot.web.dashboard.declaration import RedirectBack, TemplateView, action, page
 from bot.web.dashboard.page_context import PageContext
 from locales import Refusal
 from repositories.personas.personas import Persona
-from repositories.records import DEFAULT_PERSONA
 from tools import OutgoingFile
 
 NEW = "new"
@@ -24,7 +21,7 @@ LINE_FOR_EACH, BOX_FOR_EACH = ("trigger_words", "attributes"), ("greetings", "sa
 async def show(context: PageContext) -> TemplateView:
     if context.query["persona"]:
         return TemplateView("persona", {"persona": _chosen(context)})
-    return TemplateView("personas", {"personas": _personas(context)})
+    return TemplateView("personas", {"personas": context.services.personas.in_room(context.room)})
 
 
 @page("personas/avatar")
@@ -51,21 +48,20 @@ async def save(context: PageContext) -> RedirectBack:
 
 @action("personas/default")
 async def make_default(context: PageContext) -> RedirectBack:
-    return RedirectBack(await context.command(commands.default, name=context.form["id"]))
+    actor = await context.authorise("persona default", required=["id"])
+    return RedirectBack(await context.services.personas.make_default(actor, context.form["id"]))
 
 
 @action("personas/remove")
 async def remove(context: PageContext) -> RedirectBack:
-    return RedirectBack(await context.command(commands.remove, name=context.form["id"], confirm=True), {"persona": ""})
-
-
-def _personas(context: PageContext) -> PersonaSet:
-    return PersonaSet(context.room, context.services.bot_name)
+    actor = await context.authorise("persona remove", required=["id"])
+    return RedirectBack(await context.services.personas.remove(actor, context.form["id"]), {"persona": ""})
 
 
 def _chosen(context: PageContext) -> Persona:
     if context.query["persona"] == NEW:
         return Persona("")
-    if (persona := _personas(context).pick(context.query["persona"])).id == DEFAULT_PERSONA:
-        raise Refusal("commands.persona.built_in", name=persona.name)
-    return persona
+    return context.services.personas.editable(context.room, context.query["persona"])
+
+
+ROUTES = (show, avatar, save, make_default, remove)

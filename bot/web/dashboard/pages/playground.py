@@ -86,3 +86,6 @@ def _aside(context: PageContext, event: WebReplyUpdate | WebCommandAnswer | WebC
         case WebChatEnd(disposition=refused) if refused not in (None, Disposition.RUN, Disposition.NOT_ADDRESSED):
             return WebCommandAnswer(context.texts("dashboard.playground.declined", disposition=refused), is_error=True)
     return None
+
+
+ROUTES = (show, say)

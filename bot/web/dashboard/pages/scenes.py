@@ -1,6 +1,5 @@
 """A conversation's scenes, and the versions of their recaps."""
 
-from bot.commands.memory import scene as commands
 from bot.web.dashboard.declaration import RedirectBack, TemplateView, action, page
 from bot.web.dashboard.page_context import PageContext
 from bot.web.dashboard.paging import PagedList
@@ -27,23 +26,26 @@ async def show(context: PageContext) -> TemplateView:
 
 @action("scenes/edit")
 async def edit(context: PageContext) -> RedirectBack:
-    return RedirectBack(
-        await context.command(commands.edit, await _conversation(context), **context.form.only("scene", "text"))
-    )
+    actor = await context.authorise("scene edit", await _conversation(context), required=["text"])
+    done = await context.services.scenes.edit_recap(actor, context.form["scene"], context.form["text"].strip())
+    return RedirectBack(done.text)
 
 
 @action("scenes/use")
 async def use(context: PageContext) -> RedirectBack:
-    return RedirectBack(
-        await context.command(commands.use, await _conversation(context), **context.form.only("scene", "version"))
-    )
+    actor = await context.authorise("scene use", await _conversation(context), required=["version"])
+    try:
+        version = int(context.form["version"])
+    except ValueError:
+        raise Refusal("commands.errors.not_int", name="version") from None
+    return RedirectBack((await context.services.scenes.restore_recap(actor, context.form["scene"], version)).text)
 
 
 @action("scenes/rename")
 async def rename(context: PageContext) -> RedirectBack:
-    return RedirectBack(
-        await context.command(commands.rename, await _conversation(context), **context.form.only("scene", "name"))
-    )
+    actor = await context.authorise("scene rename", await _conversation(context), required=["name"])
+    done = await context.services.scenes.rename(actor, context.form["scene"], context.form["name"].strip())
+    return RedirectBack(done.text)
 
 
 async def _readable(context: PageContext, conversation: Conversation) -> tuple[ConversationStory, list[Scene]]:
@@ -58,3 +60,6 @@ async def _conversation(context: PageContext) -> Conversation:
         if context.form["scene"] in (str(scene.number) for scene in scenes):
             return conversation
     raise Refusal("commands.scene.unknown")
+
+
+ROUTES = (show, edit, use, rename)

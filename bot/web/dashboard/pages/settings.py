@@ -58,3 +58,6 @@ def _row(setting: Setting[Any], in_force: Settings) -> SettingRow:
     elif isinstance(kind, Text) and kind.longest > LONGEST_LINE:
         control = "box"
     return SettingRow(setting, kind.show(in_force[setting]), in_force.origin(setting), control)
+
+
+ROUTES = (show, set_value, reset)

@@ -3,10 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-from bot.commands.admin.transfer import LARGEST_EXPORT
 from bot.core.clock import to_datetime
 from bot.core.platform.web_chat import WebCommandAnswer
-from bot.services.transfers import ADMIN_LIMITS, ImportRequest
+from bot.services.transfers import ADMIN_LIMITS, LARGEST_EXPORT, ImportRequest
 from bot.transfer.whatsapp.dates import DATE_ORDERS
 from bot.web.dashboard.declaration import RedirectBack, TemplateView, action, page
 from bot.web.dashboard.forms import FORM_OVERHEAD
@@ -92,3 +91,6 @@ async def _report(context: PageContext, request: ImportRequest, *, dry_run: bool
 def _fingerprint(request: ImportRequest) -> str:
     """So that a page in one tab cannot confirm what was previewed later in another."""
     return str(hash((request.file, request.replaces, request.restricted)))
+
+
+ROUTES = (show, export, preview, confirm)

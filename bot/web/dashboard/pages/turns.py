@@ -3,8 +3,8 @@
 import re
 from functools import partial
 
-from bot.commands.admin.usage import dollars
-from bot.commands.general.why import investigate
+from bot.services.explanations import explain_message
+from bot.services.usage_text import dollars
 from bot.web.dashboard.declaration import TemplateView, page
 from bot.web.dashboard.page_context import PageContext
 from locales import Refusal
@@ -34,15 +34,18 @@ async def _inspect(context: PageContext, conversation: Conversation, id_or_link:
     by_id = await context.message(conversation.id, id_or_link)
     if not (message := by_id or await context.message(conversation.id, id_or_link.rstrip("/").rpartition("/")[2])):
         raise Refusal("dashboard.errors.no_such_message")
-    subject, reason, report = await investigate(context.store, message, context.texts, context.services.bot_name)
+    subject, reason, report = await explain_message(context.store, message, context.texts, context.services.bot_name)
     values: dict[str, object] = {"conversation": conversation, "message": message, "subject": subject}
     values |= {"reason": reason, "report": report, "dollars": partial(dollars, texts=context.texts)}
     if report:
         is_inside = context.access.is_inside(conversation)  # a prompt holds all that its conversation may see
         values |= {
             "is_inside": is_inside,
-            "trace": await context.services.pipeline.traces.find(context.store, report.id) if is_inside else None,
+            "trace": await context.services.traces.find(context.store, report.id) if is_inside else None,
             "tools": await context.store.turn_stats.tool_use(report.id),
             "cost": await context.store.ledger.of_turn(report.id),
         }
     return TemplateView("turn", values)
+
+
+ROUTES = (show,)

@@ -1,0 +1,62 @@
+"""Describes a chat command without its handler: what `/help`, the access rules and the dashboard need to know."""
+
+from dataclasses import dataclass
+
+from locales import Refusal, Texts
+from repositories.records import Role
+
+EXEMPT_TOPICS = ("access", "privacy", "why")  # no access rule can take these from anyone
+
+
+@dataclass(frozen=True)
+class OptionSpec:
+    """The name of a command's option, and whether it must be given."""
+
+    name: str
+    is_required: bool
+
+
+@dataclass(frozen=True)
+class CommandSpec:
+    """A command's name, options and help texts, and who may use it."""
+
+    path: tuple[str, ...]
+    options: tuple[OptionSpec, ...]
+    role: Role
+    of_place: bool = False  # the role counts in the conversation's own workspace, not in its group
+    is_paid: bool = False  # it calls a model, so the rules for answers and the cooldowns apply to it
+
+    @property
+    def obeys_rules(self) -> bool:
+        """Whether `/access` rules apply. They never do to `of_place` commands, so a chat can always leave its group."""
+        return self.path[0] not in EXEMPT_TOPICS and not self.of_place
+
+    @property
+    def name(self) -> str:
+        return " ".join(self.path)
+
+    @property
+    def usage(self) -> str:
+        options = (f"<{option.name}>" if option.is_required else f"[{option.name}]" for option in self.options)
+        return " ".join([f"/{self.name}", *options])
+
+    def about(self, texts: Texts) -> str:
+        return texts(f"commands.{'.'.join(self.path)}.about")
+
+    def about_option(self, option: OptionSpec, texts: Texts) -> str:
+        return texts(f"commands.{'.'.join(self.path)}.option.{option.name}")
+
+    def title(self, texts: Texts) -> str:
+        """Its name in the context menu and on its form."""
+        return texts(f"commands.{'.'.join(self.path)}.title")
+
+    def form_label(self, option: OptionSpec, texts: Texts) -> str:
+        return texts(f"commands.{'.'.join(self.path)}.field.{option.name}")
+
+    def require_role(self, role: Role) -> None:
+        if role < self.role:
+            raise Refusal(f"commands.errors.needs_{self.role.name.lower()}")
+
+    def missing(self, option_name: str) -> Refusal:
+        """The refusal for a required option that was left out or blank."""
+        return Refusal("commands.errors.missing", name=option_name, usage=self.usage)

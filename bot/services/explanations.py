@@ -1,0 +1,27 @@
+"""Explains what the bot did about a message, for `/why` and the dashboard's turn inspector."""
+
+from dataclasses import replace
+
+from bot.providers.errors import ModelErrorKind
+from locales import Texts
+from repositories.records import Disposition, Message
+from repositories.storage import GroupStore
+from repositories.turns.turns import TurnReport
+
+
+async def explain_message(
+    store: GroupStore, subject: Message, texts: Texts, bot_name: str
+) -> tuple[Message, str, TurnReport | None]:
+    """Return the message that was judged, the reason for its disposition, and the report of its turn.
+
+    For the bot's answer to a schedule, the judged message is the note that the schedule left in the timeline.
+    """
+    subject = await store.schedules.note_behind(subject) or subject
+    report = await store.turns.report(subject)
+    if (
+        report and report.failure and report.failure.startswith(ModelErrorKind.OVER_BUDGET)
+    ):  # let in, it then met the limit
+        subject = replace(subject, disposition=Disposition.OVER_BUDGET, rule=report.failure)
+        report = replace(report, failure=None)
+    topic = "chat.failed" if subject.rule.startswith(ModelErrorKind.OVER_BUDGET) else "commands.why.rule"
+    return subject, texts(f"{topic}.{subject.rule}", name=bot_name), report
