@@ -1,4 +1,4 @@
-"""All text for people: one folder a language, one TOML file a category."""
+"""Holds all text for people and for the model: one folder a language, one TOML file a category."""
 
 from locales.catalog import DEFAULT_LANGUAGE, Catalog, Texts, languages
 from locales.errors import Refusal, SetupError

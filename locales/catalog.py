@@ -37,7 +37,7 @@ def _flatten(table: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, str]]
 
 @dataclass(frozen=True)
 class Texts:
-    """The text of one language: `texts("commands.config.set.done", name=...)`."""
+    """Looks up and fills in the texts of one language: `texts("commands.config.set.done", name=...)`."""
 
     language: str
     templates: Mapping[str, str]
@@ -55,7 +55,7 @@ class Texts:
 
 
 class Catalog:
-    """Reads each language on first use. What a language lacks comes from the default one."""
+    """Holds the `Texts` of every language, each read on first use. What one lacks comes from the default language."""
 
     def __init__(self, operators_languages: Sequence[str] = ()) -> None:
         self.operators_languages = tuple(operators_languages)
@@ -70,22 +70,22 @@ class Catalog:
 
     @property
     def operator(self) -> Texts:
-        """For the command line."""
+        """The texts for the command line, in the operator's language."""
         return self.preferred(self.operators_languages) or self.default
 
     def preferred(self, tags: Iterable[str]) -> Texts | None:
-        """In the first of these languages that we have."""
+        """The texts in the first of these languages that we have."""
         language = closest(tags, self.languages)
         return self.texts(language) if language else None
 
     def fingerprint(self) -> str:
-        """Changes when a translation does, and opens no file."""
+        """A value that changes when a translation does. It opens no file."""
         translated = (each for each in self.languages if each != DEFAULT_LANGUAGE)
         files = {str(file): file.stat() for language in translated for file in (FOLDER / language).rglob("*.toml")}
         return repr((sorted((name, stat.st_size, stat.st_mtime_ns) for name, stat in files.items()), self._added))
 
     def extend(self, templates: Mapping[str, Mapping[str, str]]) -> None:
-        """Add a plugin's templates, by language. None replaces one of ours."""
+        """Add a plugin's templates, by language. They never replace one of ours."""
         for language, added in templates.items():
             self._added[language] = {**added, **self._added.get(language, {})}
         self._default_templates.update({**self._added.get(DEFAULT_LANGUAGE, {}), **self._default_templates})

@@ -1,4 +1,4 @@
-"""Errors that are meant to be read by a person. They carry a text key, so the reader's language is chosen later."""
+"""Defines the errors that a person reads. They carry a text key, so the reader's language is chosen later."""
 
 from locales.catalog import Texts
 
@@ -17,4 +17,4 @@ class Refusal(_Explained):
 
 
 class SetupError(_Explained):
-    """Something that only the operator can mend. It may name paths and hosts, so it never reaches a chat."""
+    """A fault that only the operator can mend. It may name paths and hosts, so it never reaches a chat."""

@@ -1,1 +1,1 @@
-"""Platform-neutral messages, the Platform protocol, and the shaping of text."""
+"""Platform-neutral messages and prompts, the interfaces of a platform, text handling, and small shared primitives."""

@@ -1,4 +1,4 @@
-"""Time is a UTC integer of milliseconds, and comes from a clock that is passed in."""
+"""Defines the clock that is passed in, and converts its times, which are UTC integers of milliseconds."""
 
 import time
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Secrets that stand for something for a while. They are held in memory only."""
+"""Issues short-lived secret tokens, such as those of login links. They are held in memory only."""
 
 import hashlib
 import secrets
@@ -10,7 +10,10 @@ T = TypeVar("T")
 
 
 class ExpiringTokens(Generic[T]):
-    """A holder who asks for more than their share loses their own oldest, and so cannot push out anyone else's."""
+    """Maps random secrets to values until they expire, with a limit for each holder and one overall.
+
+    A holder who asks for more than their share loses their own oldest, and so cannot push out anyone else's.
+    """
 
     def __init__(self, clock: Clock, *, each: int, overall: int) -> None:
         self._clock, self._each, self._overall = clock, each, overall
@@ -30,11 +33,12 @@ class ExpiringTokens(Generic[T]):
         return entry[2] if entry and entry[0] > self._clock() else None
 
     def take(self, secret: str) -> T | None:
+        """Like `find`, but the secret then stops working."""
         value = self.find(secret)
         self._held.pop(_digest(secret), None)
         return value
 
 
 def _digest(secret: str) -> bytes:
-    """How long a look-up takes then tells nothing of the secret."""
+    """Secrets are stored by their hash, so that the time of a look-up tells nothing of them."""
     return hashlib.sha256(secret.encode(errors="replace")).digest()

@@ -1,4 +1,4 @@
-"""The base of what is read from other programs' JSON, in which any field may be null, and unknown ones abound."""
+"""Provides the Pydantic base for other programs' JSON, in which any field may be null and many are unknown."""
 
 import reprlib
 from collections.abc import Mapping
@@ -25,11 +25,13 @@ def without_blanks(given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 class LenientModel(BaseModel):
+    """A frozen model that takes null and empty fields as missing, and reports a bad one as a `Refusal`."""
+
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True)
 
     @classmethod
     def read(cls, given: object, where: str = "") -> Self:
-        """Raises `Refusal`, which names the field."""
+        """Validate parsed JSON. Raises `Refusal`, which names the field, under the path `where`."""
         try:
             return cls.model_validate(cls.prepare(given) if isinstance(given, dict) else given)
         except ValidationError as error:
@@ -40,4 +42,5 @@ class LenientModel(BaseModel):
 
     @classmethod
     def prepare(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """Adjust the raw fields before they are validated."""
         return without_blanks(given)

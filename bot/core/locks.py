@@ -1,10 +1,12 @@
-"""First come, first served locks by key. A lock exists only while somebody holds it or waits for it."""
+"""Provides first come, first served locks by key."""
 
 import asyncio
 from weakref import WeakValueDictionary
 
 
 class KeyedLocks:
+    """Gives one `asyncio.Lock` for each key. A lock exists only while somebody holds it or waits for it."""
+
     def __init__(self) -> None:
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 

@@ -1,4 +1,4 @@
-"""Structured logging: an event's name, and fields beside it."""
+"""Writes structured log records: an event's name, and fields beside it."""
 
 import logging
 
@@ -7,6 +7,8 @@ PRIVATE_FIELDS = frozenset({"text"})  # written only if the operator asks for me
 
 
 class Log:
+    """A logger that takes an event's name and keyword fields, as in `log.info("turn_done", seconds=2)`."""
+
     def __init__(self, name: str) -> None:
         self._logger = logging.getLogger(name)
 
@@ -23,5 +25,5 @@ class Log:
         self._logger.error(event, extra={FIELDS: fields})
 
     def exception(self, event: str, /, **fields: object) -> None:
-        """For a fault of our own: includes the traceback."""
+        """Log an error with its traceback, for a fault of our own."""
         self._logger.exception(event, extra={FIELDS: fields})

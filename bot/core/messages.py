@@ -1,8 +1,8 @@
-"""What a platform tells the bot, in terms that belong to no platform.
+"""Defines the messages, channels and command callers that platforms hand to the bot, in platform-neutral terms.
 
-Ids of conversations, homes and people begin with the platform's name and a colon, as in `discord:1234`.
-A second way into the same network is a platform of its own, named as in `whatsapp-cloud`. Its conversations and homes
-are its own, and its people are the network's: a member id that begins `whatsapp:` is one person on both.
+Ids of conversations, workspaces and people begin with the platform's name and a colon, as in `discord:1234`.
+A second way into the same network is a platform of its own, named as in `whatsapp-cloud`. Its conversations and
+workspaces are its own, and its people are the network's: a member id that begins `whatsapp:` is one person on both.
 """
 
 from collections.abc import Awaitable, Callable
@@ -24,7 +24,10 @@ def network_of(platform: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Workspace:
-    """What a place is part of: a server, or the chat itself where it stands alone."""
+    """The server that a channel belongs to, or the chat itself where it stands alone.
+
+    Its id and name are stored as `home_id` and `home_name`.
+    """
 
     id: str
     name: str
@@ -32,7 +35,7 @@ class Workspace:
 
 @dataclass(frozen=True, slots=True)
 class ThreadInfo:
-    """What a thread or a forum post has beyond other places. Its title is the place's name."""
+    """The owner and times of a thread or a forum post. Its title is the channel's name."""
 
     owner_id: str
     created_at: int
@@ -46,7 +49,7 @@ class ChannelInfo:
     id: str
     name: str
     workspace: Workspace
-    is_public: bool | None  # whether everyone in its home can read it. None: its permissions decide
+    is_public: bool | None  # whether everyone in its workspace can read it. None: its permissions decide
     is_direct: bool = False
     follows_id: str | None = None  # the conversation whose visibility this one shares
     parent_id: str | None = None  # the conversation that this one is a thread of
@@ -56,13 +59,13 @@ class ChannelInfo:
 
     @classmethod
     def of(cls, stored: Conversation) -> Self:
-        """As it was last described. Entering it changes nothing."""
+        """Rebuild it from the stored conversation, as it was last described. Saving it again changes nothing."""
         workspace = Workspace(stored.home_id, stored.home_name)
         return cls(stored.id, stored.name, workspace, None, stored.is_direct, stored.follows_id, stored.parent_id)
 
 
 class BotAddressedBy(StrEnum):
-    """How the platform saw a message point at the bot."""
+    """The way in which a message points at the bot, as its platform saw it."""
 
     MENTION = "mention"
     ROLE = "role"
@@ -70,6 +73,8 @@ class BotAddressedBy(StrEnum):
 
 
 class MessageExtraKind(StrEnum):
+    """The kinds of content that a message can carry besides its text."""
+
     FORWARD = "forward"
     EMBED = "embed"
     ATTACHMENT = "attachment"
@@ -85,7 +90,7 @@ class MessageExtraKind(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class MessageExtra:
-    """Something that came with a message, and the text that stands for it."""
+    """An attachment, embed, poll or the like that came with a message, and the text that stands for it."""
 
     kind: MessageExtraKind
     text: str
@@ -93,12 +98,14 @@ class MessageExtra:
 
 @dataclass(frozen=True, slots=True)
 class IncomingMessage:
+    """A message as a platform delivers it, live or from a history or an export, before it is stored."""
+
     channel: ChannelInfo
     id: str
     author: Member
     text: str
     sent_at: int
-    role: Role = Role.MEMBER  # in the place's home
+    role: Role = Role.MEMBER  # in the channel's workspace
     addressing: BotAddressedBy | None = None
     extras: tuple[MessageExtra, ...] = ()
     reply_to: str | None = None
@@ -106,7 +113,7 @@ class IncomingMessage:
     edited_at: int = 0
     is_from_our_side: bool = False  # a person who shares the bot's account wrote it, to somebody else
     is_background: bool = False  # said before the bot was there, or a copy of what was said elsewhere
-    role_ids: frozenset[str] | None = None  # the author's, in the place's home; None if the platform did not say
+    role_ids: frozenset[str] | None = None  # the author's, in the channel's workspace; None if the platform did not say
     via: str | None = None  # for a webhook's post: the id of the application that owns the webhook, or else its own
     file_source: str | None = None  # where its file is to be had, on a platform that cannot be asked that later
     addressee_id: str | None = None  # of a message of the bot's: the member whom it answers, if the platform says
@@ -114,22 +121,22 @@ class IncomingMessage:
 
     @property
     def full_text(self) -> str:
-        """With all that came with it."""
+        """The text, followed by a line for each extra."""
         lines = [self.text.strip(), *(f"[{extra.kind}] {extra.text.strip()}" for extra in self.extras)]
         return "\n".join(filter(None, lines))
 
 
 @dataclass(frozen=True, slots=True)
 class CommandCaller:
-    """Who gives a command, where and when."""
+    """The member who gives a command, with where and when, and what their client can show."""
 
     channel: ChannelInfo
     member: Member
-    role: Role  # in the place's home
+    role: Role  # in the channel's workspace
     at: int
     message_id: str | None = None  # that the command points at: by its button, by its menu, or as a reply to it
     largest_file: int = 0  # in bytes, of one that goes with the answer
     is_overheard: bool = False  # the command was typed as a message that others can read
-    role_ids: frozenset[str] | None = None  # in the place's home; None if the platform did not say
+    role_ids: frozenset[str] | None = None  # in the channel's workspace; None if the platform did not say
     show_progress: Callable[[str], Awaitable[None]] | None = None  # ahead of the answer. It never raises
     languages: tuple[str, ...] = ()  # those that their client asks for, as tags, the most wanted first

@@ -1,4 +1,4 @@
-"""A prompt, in terms that belong to no provider, and the measuring of its size."""
+"""Defines provider-neutral prompt messages, and estimates and limits their size in tokens."""
 
 import base64
 import bisect
@@ -27,6 +27,8 @@ ELLIPSIS = "…"
 
 @dataclass(frozen=True, slots=True)
 class ToolCall:
+    """A model's request to run one tool."""
+
     id: str
     name: str
     arguments: str  # JSON as the model wrote it, which may not be valid
@@ -34,7 +36,7 @@ class ToolCall:
 
     @property
     def parsed_arguments(self) -> Mapping[str, Any]:
-        """For a provider that takes nothing but an object."""
+        """The arguments as an object, or an empty one, for a provider that takes nothing else."""
         with contextlib.suppress(orjson.JSONDecodeError):
             if isinstance(parsed := orjson.loads(self.arguments), dict):
                 return parsed
@@ -43,6 +45,8 @@ class ToolCall:
 
 @dataclass(frozen=True, slots=True)
 class PromptImage:
+    """A picture in a prompt, with the text that a model without vision gets in its place."""
+
     media_type: str  # JPEG, PNG and WebP are what every provider takes
     data: bytes = field(repr=False)
     if_unseen: str = ""  # what a model is told that does not get it
@@ -58,6 +62,8 @@ class PromptImage:
 
 @dataclass(frozen=True, slots=True)
 class PromptMessage:
+    """One message of a prompt: its role, its text, and any pictures or tool calls."""
+
     role: Literal["system", "user", "assistant", "tool"]
     text: str
     tool_calls: tuple[ToolCall, ...] = ()
@@ -71,7 +77,7 @@ class PromptMessage:
         return replace(self, text="\n".join([*notes, self.text]), images=())
 
     def without_reasoning(self) -> "PromptMessage":
-        """Some providers tie a model's reasoning to all that came before it, and refuse it after any change."""
+        """Drop the opaque reasoning, which some providers refuse once anything before it has changed."""
         return replace(self, opaque={})
 
 

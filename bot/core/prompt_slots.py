@@ -1,4 +1,4 @@
-"""The named places of a prompt, which lore and presets refer to. The values are SillyTavern's."""
+"""Names the positions in a prompt that lore and presets refer to. The values are SillyTavern's."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -7,7 +7,7 @@ from bot.core.prompt import PromptMessage
 
 
 class PromptSlot(StrEnum):
-    """In the order that they have without a preset."""
+    """A named position in a prompt. They are listed in the order that they have without a preset."""
 
     MAIN = "main"
     LORE_BEFORE = "worldInfoBefore"
@@ -22,7 +22,7 @@ class PromptSlot(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class PositionedPromptMessage(PromptMessage):
-    """A message that goes elsewhere than where its source is listed."""
+    """A prompt message that names its own slot and depth, instead of going where its source is listed."""
 
     slot: str = PromptSlot.HISTORY  # or the id of a preset's own prompt
     depth: int = 0  # in the history: how many messages come after it

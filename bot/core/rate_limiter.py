@@ -1,10 +1,10 @@
-"""A limit on how often something may happen."""
+"""Limits how often something may happen, in memory."""
 
 from collections import deque
 
 
 class RateLimiter:
-    """So many times in any period for each key, and so many for all keys together."""
+    """A sliding window that allows `each` events in any period for one key, and `overall` for all together."""
 
     def __init__(self, each: int, overall: int, period: int) -> None:
         self._each, self._overall, self._period = each, overall, period
@@ -16,6 +16,7 @@ class RateLimiter:
         return len(self._taken) < self._overall and sum(taker == key for _, taker in self._taken) < self._each
 
     def take(self, key: str, now: int) -> bool:
+        """Count an event if there is room for it, and return whether there was."""
         if has_room := self.has_room(key, now):
             self._taken.append((now, key))
         return has_room

@@ -1,4 +1,4 @@
-"""Where the time of a turn goes."""
+"""Measures how long each stage of a turn takes."""
 
 import time
 from typing import Literal
@@ -7,7 +7,7 @@ TurnStage = Literal["admit", "wait", "plan", "tools", "context", "generate", "de
 
 
 class TurnStopwatch:
-    """At most one stage runs at a time, and it ends when the next begins, however it went."""
+    """Adds up a turn's milliseconds by stage. One stage runs at a time, and ends when the next begins."""
 
     def __init__(self) -> None:
         self.milliseconds: dict[str, float] = {}
@@ -26,5 +26,5 @@ class TurnStopwatch:
         return self.milliseconds
 
     def take_over(self, earlier: "TurnStopwatch") -> None:
-        """What several turns have waited for together counts for the first of them."""
+        """Move the times of `earlier` here, so that what several turns shared counts only for the first."""
         self.milliseconds, earlier.milliseconds = earlier.stop(), {}

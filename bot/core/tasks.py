@@ -1,4 +1,4 @@
-"""Work that nobody awaits, kept in sight so that its faults are logged and shutdown can end it."""
+"""Runs background tasks that nobody awaits."""
 
 import asyncio
 from collections.abc import Callable, Coroutine
@@ -10,6 +10,8 @@ log = Log(__name__)
 
 
 class BackgroundTasks:
+    """Keeps track of spawned tasks, so that their failures are logged and shutdown can end them."""
+
     def __init__(self) -> None:
         self._running: set[asyncio.Task[object]] = set()
         self._timers: dict[str, asyncio.TimerHandle] = {}
@@ -24,7 +26,7 @@ class BackgroundTasks:
         return task
 
     def spawn_later(self, key: str, seconds: float, work: Callable[[], Coroutine[Any, Any, object]]) -> None:
-        """Unless work with this key is waiting already."""
+        """Spawn the work after a delay, unless work with this key is waiting already."""
 
         def start() -> None:
             del self._timers[key]

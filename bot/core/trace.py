@@ -1,4 +1,4 @@
-"""What went into a turn, and what its tools did."""
+"""Records what went into a turn's prompt, and what its tools did."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,6 +12,8 @@ NO_SUCH_TOOL = "?"
 
 
 class TracedToolCall(NamedTuple):
+    """One tool call of a turn, with its arguments and its result cut short."""
+
     name: str
     succeeded: bool
     arguments: str
@@ -20,13 +22,15 @@ class TracedToolCall(NamedTuple):
 
 @dataclass
 class TurnTrace:
+    """The prompt, the offered tools and the tool calls of one turn. Only `tool_use` is ever stored."""
+
     prompt: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by source
     offered: Sequence[str] = ()
     calls: list[TracedToolCall] = field(default_factory=list)
 
     @property
     def tool_use(self) -> TurnToolUse:
-        """The part that quotes nobody, and so may be stored."""
+        """The tools' names and outcomes. These quote nobody, and so may be stored."""
         return TurnToolUse(self.offered, [(call.name, call.succeeded) for call in self.calls])
 
     def record_prompt(self, rendered: Mapping[str, Sequence[PromptMessage]]) -> None:

@@ -21,7 +21,7 @@ UNFIT_FOR_NAMES = re.compile(r"[\s:：\[\]\x00-\x1f\x7f-\x9f]+")
 
 
 def indent(text: str) -> str:
-    """`text`, fit to follow a label: none of its lines starts at the margin."""
+    """Indent every line but the first, so that none of them can pass for a speaker's label."""
     return "\n  ".join(text.splitlines())
 
 
@@ -30,14 +30,17 @@ def one_line(text: str) -> str:
 
 
 def plain_name(name: str) -> str:
+    """A name on one line, cut short, and without the signs that make a label or a note."""
     return UNFIT_FOR_NAMES.sub(" ", name).strip()[:LONGEST_NAME] or "?"
 
 
 class TranscriptRenderer:
+    """Turns the messages of one prompt into `Name: text` lines, with a distinct label for each speaker."""
+
     def __init__(
         self, bot_name: str, zone: tzinfo, texts: Texts, *, marks_time: bool = True, persona_id: str | None = None
     ) -> None:
-        """With `persona_id`, it is for that persona, to which the bot by itself is just another speaker."""
+        """With `persona_id`, that persona is the assistant, and the bot itself is just another speaker."""
         self._zone, self._texts, self._marks_time = zone, texts, marks_time
         self._reader = (SELF_ID, persona_id)
         self._labels = {self._reader: bot_name}
@@ -46,7 +49,7 @@ class TranscriptRenderer:
 
     @property
     def speakers(self) -> frozenset[str]:
-        """The labels that have been given to others than its reader."""
+        """The labels that have been given so far, except the assistant's."""
         return frozenset(label for who, label in self._labels.items() if who != self._reader)
 
     def label(self, member: Member) -> str:

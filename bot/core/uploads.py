@@ -1,4 +1,4 @@
-"""A file that someone gives to a command, or sends with a message."""
+"""Describes a file that someone gives to a command, or sends with a message."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True)
 class Upload:
-    """Nothing is fetched before `read`, so look at `size` first.
+    """A file's name and size, and a function that fetches it. Nothing is fetched before `read`, so check `size` first.
 
     If `read` fails it raises `Refusal`, or for a message's file also `PlatformError`.
     """

@@ -14,22 +14,27 @@ FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)} | {
 
 
 def to_half_width(text: str) -> str:
-    """With ASCII for the full-width forms that East Asian keyboards give. Every character keeps its place."""
+    """Replace the full-width forms that East Asian keyboards give with ASCII. Every character keeps its position."""
     return text.translate(FULL_WIDTH)
 
 
 class WordMatch(NamedTuple):
+    """A name or keyword that was found in a text."""
+
     word: str  # folded
     follows_at_sign: bool
 
 
 def spellings(name: str) -> tuple[str, str]:
-    """What calls the bearer of a name: the whole of it, and the name without its decoration."""
+    """The two forms by which someone may be called: their whole name, and the name without its decoration."""
     return fold_name(name), bare_name(name)
 
 
 def find_words(text: str, words: Iterable[str]) -> list[WordMatch]:
-    """In order. Of two that fit, the longer counts. Not within a longer word, a path, a domain or an :emoji:."""
+    """Find these words in the text, in order. Of two that fit, the longer counts.
+
+    A word within a longer word, a path, a domain or an :emoji: does not count.
+    """
     if not (wanted := frozenset(filter(None, map(fold_name, words)))):
         return []
     text = fold_name(text)

@@ -1,1 +1,1 @@
-"""What the bot remembers, and how it finds it again."""
+"""Keeps and finds what the bot remembers: facts, recalled messages, recaps, lore, personas and documents."""

@@ -1,4 +1,4 @@
-"""Has the model boil a stretch of one conversation down to a few points, each with the message that shows it."""
+"""Has the model sum up a stretch of one conversation in a few points, for `/catchup`."""
 
 import re
 from collections.abc import Sequence
@@ -24,25 +24,31 @@ BULLET = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+")
 
 @dataclass(frozen=True)
 class DigestPoint:
+    """One line of a digest, with the message that it cites."""
+
     text: str
     source: Message | None
 
 
 @dataclass(frozen=True)
 class ChatDigest:
+    """The points of a catch-up, and the messages that they cover."""
+
     points: Sequence[DigestPoint]
     covered: Sequence[Message]  # the latest, as many as the model could take
 
 
 @dataclass(frozen=True)
 class ChatDigestWriter:
+    """Asks the model for a digest of the messages that one member has missed."""
+
     model: LanguageModel
     settings: Settings
     texts: Texts
     bot_name: str
 
     async def digest(self, messages: Sequence[Message], reader: Member) -> ChatDigest:
-        """One request. Raises `ModelError` or `NoUsableSummary`."""
+        """Write the digest in one request. Raises `ModelError` or `NoUsableSummary`."""
         await self.model.refresh()
         material, answer = summary_budget(self.settings, self.model)
         transcript = TranscriptRenderer(self.bot_name, zone_of(self.settings), self.texts)

@@ -1,4 +1,4 @@
-"""Changes to facts, notes and working memory, within one member's rights. Commands and tools both come through here."""
+"""Changes facts, notes and working memory, for commands and tools alike."""
 
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -27,6 +27,8 @@ THE_GROUP, THE_SPEAKER = ("", "group"), ("me", "myself")
 
 @dataclass(frozen=True)
 class MemoryEditor:
+    """Makes one member's changes to a group's memory, and refuses those that they have no right to."""
+
     store: GroupStore
     settings: Settings
     provenance: Provenance
@@ -35,7 +37,7 @@ class MemoryEditor:
     other_askers: frozenset[Member] = frozenset()  # in a turn that answers several, it is unknown who wants what
 
     async def remember(self, text: str, about: str = "", known_to: str | None = None) -> str:
-        """Return the fact's id. Something that is known already is not added again."""
+        """Add a fact and return its id. One that is known already is not added again."""
         text, subject = self._checked(text), await self._subject(about)
         provenance = (
             replace(self.provenance, author=subject) if subject and subject in self.other_askers else self.provenance
@@ -49,7 +51,7 @@ class MemoryEditor:
         )
 
     async def reword(self, fact_id: str, text: str) -> None:
-        """A fact that this conversation may not see is changed where it came from."""
+        """Change a fact's text. One that this conversation may not see keeps its own origin."""
         fact, provenance = await self._changeable(fact_id), self.provenance
         if fact not in await self._known_here():
             provenance = replace(provenance, conversation_id=fact.conversation_id)
@@ -71,7 +73,7 @@ class MemoryEditor:
         return fact
 
     async def undo(self) -> tuple[Fact, bool]:
-        """Return the fact, and whether it had been forgotten."""
+        """Undo the member's last recent change. Return the fact, and whether it had been forgotten."""
         undone = await self.store.facts.undo(self.audience, self.provenance.author, self.provenance.at - UNDO_WINDOW)
         if not undone:
             raise Refusal("memory.nothing_to_undo")
@@ -83,14 +85,14 @@ class MemoryEditor:
         )
 
     async def set_note(self, key: str, value: str | None) -> None:
-        """`value` is JSON, or else plain text. None removes the key."""
+        """Set a key of the notes to JSON, or else to plain text. None removes the key."""
         if value is not None:
             await self.store.notes.put(_checked_key(key), _as_json(value), self.provenance, self.settings[NOTES_LENGTH])
         elif not await self.store.notes.remove(_checked_key(key), self.provenance):
             raise Refusal("memory.no_such_note")
 
     async def set_part(self, part: str, value: str | None) -> None:
-        """None clears the part."""
+        """Set a part of the working memory. None clears it."""
         if value is not None:
             await self.store.working_memory.save(
                 _checked_key(part), value, self.provenance, self.settings[NOTES_LENGTH]
@@ -134,7 +136,7 @@ class MemoryEditor:
 
 
 def find_fact(facts: Sequence[Fact], fact_id: str) -> Fact:
-    """A fact that may not be seen here is refused just as one that does not exist."""
+    """The fact with this id. One that may not be seen here is refused just as one that does not exist."""
     wanted = fact_id.strip(" `#()").casefold()
     if not (fact := next((fact for fact in facts if fact.id == wanted), None)):
         raise Refusal("memory.no_such_fact")
@@ -146,7 +148,7 @@ def belongs_to(fact: Fact, member: Member) -> bool:
 
 
 def find_duplicate(facts: Iterable[Fact], text: str, subject: Member | None, speaker: Member) -> Fact | None:
-    """The same words about the same member. With no subject, "I" means the speaker, so that must match instead."""
+    """A fact with the same words about the same member. With no subject, the speaker must match instead."""
     wording = _normalised_words(text)
     for fact in facts:
         about_the_same = fact.subject and fact.subject.id == subject.id if subject else fact.speaker.id == speaker.id
@@ -156,7 +158,7 @@ def find_duplicate(facts: Iterable[Fact], text: str, subject: Member | None, spe
 
 
 def _normalised_words(text: str) -> list[str]:
-    """Without case and the punctuation that ends a word. Any other sign may be the whole point, as in -18 or C#."""
+    """Drop case, and the punctuation that ends a word. Any other sign may be the point, as in -18 or C#."""
     return [word.rstrip(CLOSING_MARKS) or word for word in unicodedata.normalize("NFKC", text).casefold().split()]
 
 

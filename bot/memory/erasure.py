@@ -1,4 +1,4 @@
-"""Erasing a member, and purging a group, down to the bytes on disk."""
+"""Erases a member, or purges a group, down to the bytes on disk."""
 
 import asyncio
 from collections.abc import Callable
@@ -12,7 +12,10 @@ PAUSE_AFTER_A_SCRUB = 10  # times as long as it took, during which other writes 
 
 
 class DataEraser:
-    """Each request is recorded first. If finishing it fails, or the process dies, the next `finish` completes it."""
+    """Records a request to erase or purge, deletes the rows, and scrubs the database file.
+
+    If that fails, or the process dies, the next `finish` completes it.
+    """
 
     def __init__(self, storage: Storage, drop_caches: Callable[[], None] = lambda: None) -> None:
         self.storage, self._drop_caches = storage, drop_caches
@@ -23,7 +26,7 @@ class DataEraser:
         return [group for group in await self.storage.directory.groups() if group.id in known]
 
     async def erase(self, group_id: str, member: Member, now: int) -> int:
-        """Return how many items there were."""
+        """Erase a member's data in one group, and return how many items there were."""
         count = await self.storage.group(group_id).members.request_erasure(member, now)
         await self.finish()
         return count
@@ -40,7 +43,7 @@ class DataEraser:
             await self._scrub()
 
     async def _scrub(self) -> None:
-        """It rewrites the whole file and any member can ask for it: so it rests, and all who wait share the next."""
+        """Rewrite the whole file. Any member can cause this, so it then pauses, and all who wait share the next."""
         loop = asyncio.get_running_loop()
         await self._scrubbing.acquire()
         began = loop.time()

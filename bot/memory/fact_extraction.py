@@ -46,7 +46,7 @@ class _Findings(BaseModel):
 
 @dataclass(frozen=True)
 class FactExtractor:
-    """One batch of one conversation, so that no fact mixes origins."""
+    """Extracts and saves the facts in one batch. A batch is of one conversation, so no fact mixes origins."""
 
     store: GroupStore
     settings: Settings
@@ -95,7 +95,7 @@ class FactExtractor:
         return ModelRequest(prompt, max(min(self.settings[REPLY_TOKENS], room_left), LONGEST_MESSAGE_TOKENS))
 
     async def _people(self, messages: Sequence[Message], transcript: TranscriptRenderer) -> dict[str, Member]:
-        """By name. A fact may be about someone who did not speak in this batch."""
+        """The members by name. A fact may be about someone who did not speak in this batch."""
         members = {fold_name(plain_name(member.name)): member for member in await self.store.members.consenting()}
         speakers = (message.author for message in messages if message.author.kind is AuthorKind.PERSON)
         return members | {fold_name(transcript.label(speaker)): speaker for speaker in speakers}
@@ -117,7 +117,7 @@ class FactExtractor:
         return NewFact(text, subject, provenance, old, is_extracted=True, is_pending=is_held)
 
     def _may_supersede(self, old: Fact, speaker: Member) -> bool:
-        """One's own facts, and what mere chatter had said of the group. The rest is for an admin."""
+        """A speaker may replace their own facts, and extracted ones about the group. The rest needs an admin."""
         return belongs_to(old, speaker) or (old.is_extracted and old.subject is None)
 
     async def _save(self, fact: NewFact) -> None:

@@ -1,4 +1,4 @@
-"""Facts as the model reads them, and their ranking against a question."""
+"""Writes facts out for the model, and ranks them against a question."""
 
 import math
 from collections import Counter
@@ -27,7 +27,7 @@ def describe(fact: Fact, texts: Texts, zone: tzinfo) -> str:
 
 
 def most_relevant(facts: Sequence[Fact], query: str, asker: Member | None = None) -> list[Fact]:
-    """Those that share a word with the query, or are about the asker. Rare words count most, and then recency."""
+    """Rank the facts that share a word with the query, or are about the asker: by rare words, then by recency."""
     wanted = set(query_terms(query))
     shared = [wanted.intersection(index_terms(f"{fact.text} {(fact.subject or fact.speaker).name}")) for fact in facts]
     frequency = Counter(term for terms in shared for term in terms)

@@ -6,7 +6,7 @@ from repositories.storage import Storage
 
 
 async def merge_members(storage: Storage, earlier_id: str, member_id: str) -> None:
-    """In every group. An erasure under either id is carried out for the other too."""
+    """Merge the two in every group. An erasure under either id is carried out for the other too."""
     for group_id in await storage.directory.groups_of(earlier_id):
         identities = storage.group(group_id).identities
         for erased, spared in ((earlier_id, member_id), (member_id, earlier_id)):

@@ -1,4 +1,4 @@
-"""Which messages get a recap, and how the model writes one."""
+"""Decides which messages get a recap, and has the model write one."""
 
 from bot.config.chat import CONTEXT_TOKENS, REPLY_TOKENS
 from bot.config.message_recaps import LONG_POST_LENGTH, MESSAGE_RECAPS, RECAP_AUTHORS, RECAP_PREFILL, SHOW_RECAP_PREFILL
@@ -27,7 +27,7 @@ def wants_recap(settings: Settings, author: Member, text: str) -> bool:
 
 
 def passes_filters(settings: Settings, message: Message, recap: MessageRecap) -> bool:
-    """What a person took the trouble to write or to import counts, however short the message is."""
+    """Whether a stored recap is to be used. One that a person wrote or imported counts for a short message too."""
     if recap.is_edited or message.rule == IMPORTED:
         return settings[MESSAGE_RECAPS] and message.author.kind in KINDS[settings[RECAP_AUTHORS]]
     return wants_recap(settings, message.author, message.text)
@@ -45,7 +45,7 @@ def summary_budget(settings: Settings, model: LanguageModel) -> tuple[int, int]:
 
 
 async def write_recap(model: LanguageModel, message: Message, settings: Settings, texts: Texts) -> MessageRecap:
-    """From that one message, so that it has no other source. Raises `ModelError` or `NoUsableSummary`."""
+    """Recap one message, with no other source. Raises `ModelError` or `NoUsableSummary`."""
     await model.refresh()
     material, answer = summary_budget(settings, model)
     # Few providers let a request begin the model's answer, so the model is asked to begin it so itself.

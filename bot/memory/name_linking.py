@@ -1,4 +1,4 @@
-"""Ties a name from an imported chat to the member whose name it is. A name means something in one group only."""
+"""Links a name from an imported chat to the member whose name it is. A link holds in one group only."""
 
 import re
 from collections.abc import Sequence
@@ -18,6 +18,8 @@ MEMBER_ID = re.compile(rf"(?!{NAME_ONLY})[a-z]+:\S+")
 
 @dataclass(frozen=True)
 class ImportedNameLink:
+    """A planned link from an imported name to a member, with the texts that preview and confirm it."""
+
     name: ImportedAuthor
     member: Member
     is_stranger: bool  # the group has never seen the member
@@ -39,7 +41,7 @@ class ImportedNameLink:
 
 
 async def plan_name_link(identities: IdentityRepository, name: str, member: str) -> ImportedNameLink:
-    """Each is given by its name or its id. Changes nothing, and raises `Refusal` unless both are clear."""
+    """Look up the imported name and the member, each by name or id. Raises `Refusal` unless both are clear."""
     untied = {each.id: each for each in await identities.unlinked_authors()}
     names = _matching([Member(each.id, each.name) for each in untied.values()], name)
     if len(names) != 1:
@@ -60,7 +62,7 @@ async def apply_name_link(eraser: DataEraser, group_id: str, link: ImportedNameL
 
 
 async def assign_name(eraser: DataEraser, group_id: str, name_id: str, member: Member, now: int) -> None:
-    """The member gets what the name has said, and what their wishes rule out is erased."""
+    """Give the member the name's messages, and erase those that their opt-out or erasure rules out."""
     identities = eraser.storage.group(group_id).identities
     await identities.link_name(name_id, member)
     if await identities.count_unwanted(name_id, member.id):

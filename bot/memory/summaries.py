@@ -1,4 +1,4 @@
-"""What scene recaps, message recaps and catch-ups have in common: a task, some material, and one request."""
+"""Sends the model a task and some material, for scene recaps, message recaps and catch-ups."""
 
 import asyncio
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ class NoUsableSummary(Exception):
 
 
 def numbered(messages: Sequence[Message], transcript: TranscriptRenderer, longest: int) -> list[str]:
-    """A line for each, counted from 1, so that the model can point at one."""
+    """Write a line for each message, counted from 1, so that the model can point at one."""
     return [
         f"[{number}] {transcript.label(message.author)}: {indent(clip(message.text, longest))}"
         for number, message in enumerate(messages, 1)
@@ -31,7 +31,7 @@ async def ask_model(
     seconds: float,
     images: tuple[PromptImage, ...] = (),
 ) -> Completion:
-    """Raises `ModelError`, also when the time is up."""
+    """Make one request. Raises `ModelError`, also when the time is up."""
     prompt = [PromptMessage("system", task), PromptMessage("user", "\n".join(lines), images=images)]
     try:
         async with asyncio.timeout(seconds):

@@ -1,4 +1,4 @@
-"""Where code blocks open and close. As on Discord, a fence may stand anywhere in a line."""
+"""Finds Markdown code blocks. As on Discord, a fence may stand anywhere in a line."""
 
 import re
 from collections.abc import Iterator
@@ -13,6 +13,8 @@ INLINE_CODE_OR_OPENING = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class CodeFence:
+    """The backticks and the language that open a code block."""
+
     marker: str
     language: str
 
@@ -23,7 +25,7 @@ class CodeFence:
 
 @dataclass(frozen=True, slots=True)
 class CodeBlock:
-    """Positions in a text: the block runs from `start` to `end`, and the code between its fences."""
+    """A code block's position in a text: it runs from `start` to `end`, and its code lies between the fences."""
 
     fence: CodeFence
     start: int
@@ -52,7 +54,7 @@ def code_blocks(text: str) -> list[CodeBlock]:
 
 
 def mask_code(text: str) -> str:
-    """The same positions, with NUL in place of each character of a block or of inline code."""
+    """Replace each character of a code block or of inline code with NUL, so that positions stay the same."""
     if "`" not in text:
         return text
     for block in code_blocks(text):

@@ -1,4 +1,4 @@
-"""Discord's layout components and poll results as text. Live messages and exports both have them."""
+"""Turns Discord's layout components and poll results into text, for live messages and exports alike."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -9,7 +9,7 @@ Component = Mapping[str, Any]  # in Discord's JSON, whose field names exports ke
 
 
 def text_with_layout(content: str, components: Iterable[Component]) -> str:
-    """A message that is laid out with components has its words in them."""
+    """A message's content, followed by the text of the components that it is laid out with."""
     return "\n".join(filter(None, [content, *(_field(each, "content") for each in _flattened(components))]))
 
 
@@ -27,7 +27,7 @@ def layout_extras(components: Iterable[Component]) -> Iterator[MessageExtra]:
 
 
 def poll_result(fields: Mapping[str, str]) -> MessageExtra:
-    """From the embed fields of the message that Discord posts when a poll closes. A tie names no answer."""
+    """Read the embed fields of the message that Discord posts when a poll closes. A tie names no answer."""
     total = fields.get("total_votes", "0")
     if winner := fields.get("victor_answer_text") or fields.get("victor_answer_emoji_name"):
         outcome = f"{winner} won with {fields.get('victor_answer_votes', '?')} of {total} votes"
@@ -37,7 +37,7 @@ def poll_result(fields: Mapping[str, str]) -> MessageExtra:
 
 
 def _flattened(components: Iterable[Component]) -> Iterator[Component]:
-    """In reading order. It does not recurse, since a file may nest them to any depth."""
+    """Yield all nested components in reading order. It does not recurse, since a file may nest them to any depth."""
     waiting: list[object] = [list(components)]
     while waiting:
         if isinstance(each := waiting.pop(), list):

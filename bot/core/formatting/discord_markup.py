@@ -1,4 +1,4 @@
-"""Discord's markup for mentions, emoji, times and commands, made readable. Live messages and exports both have it."""
+"""Spells out Discord's markup for mentions, emoji, times and commands, for live messages and exports alike."""
 
 import re
 from collections.abc import Callable
@@ -11,7 +11,7 @@ MARKUP = re.compile(
 
 
 def readable(text: str, name_of: Callable[[str, int], str | None]) -> str:
-    """`name_of` gets a mention's sigil and id."""
+    """Replace the markup with plain text. `name_of` gets a mention's sigil and id."""
 
     def spell_out(match: re.Match[str]) -> str:
         if match["time"]:

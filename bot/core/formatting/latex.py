@@ -67,7 +67,7 @@ class _NotUnderstood(Exception):
 
 
 def with_plain_math(text: str, *, is_whole: bool = True) -> str:
-    """Code is left alone. While the text is not whole, a formula that has yet to end is left out."""
+    """Rewrite the formulas outside code. While the text is not whole, one that has yet to end is left out."""
     if "\\" not in text and "$" not in text:
         return text
     pieces, at, masked = [], 0, mask_code(text)
@@ -104,7 +104,7 @@ def _sequence(tokens: list[str]) -> str:
 
 
 def _placed_fraction(before: str, fraction: str, following: str) -> str:
-    """In brackets where it could be misread, as in 1/2x or 6 ÷ 1/2. A mixed number is written 2 1/2."""
+    """Put a fraction in brackets where it could be misread, as in 1/2x or 6 ÷ 1/2. A mixed number is 2 1/2."""
     if FACTOR.fullmatch(following) or before.rstrip().endswith(("/", "÷")):
         return f"({fraction})"
     if before[-1:].isdecimal() and fraction.replace("/", "").isdecimal():

@@ -1,4 +1,4 @@
-"""Markdown tables, for platforms that do not draw them."""
+"""Rewrites Markdown tables for platforms that do not draw them."""
 
 import itertools
 import re

@@ -42,7 +42,10 @@ ALIASES = dict.fromkeys(("bot", "group", "groupnotmuted", "charifnotgroup"), "ch
 
 @dataclass(frozen=True)
 class MacroExpander:
-    """`MacroExpander("Aria", "Ines").expand("{{char}} greets {{user}}")`. Variables last from one text to the next."""
+    """Expands macros with the values of one prompt. Variables last from one text to the next.
+
+    For example: `MacroExpander("Aria", "Ines").expand("{{char}} greets {{user}}")`.
+    """
 
     char: str
     user: str
@@ -71,7 +74,7 @@ def unknown_macros(texts: Iterable[str]) -> list[str]:
 
 @dataclass
 class _Expansion:
-    """Of one text, from left to right."""
+    """Expands one text from left to right, within limits on its depth and growth."""
 
     macros: MacroExpander
     length: int  # of the text, so that two texts make different choices

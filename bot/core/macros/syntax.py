@@ -18,6 +18,8 @@ SCOPED = {"if": 1, "//": 0, "trim": 0, "reverse": 0} | {
 
 @dataclass(frozen=True)
 class MacroNode:
+    """One parsed `{{macro}}`: its name, what follows that, and its body if it has a closing tag."""
+
     name: str  # in lower case, unless it is a variable such as `.Mood`. Empty if it has none
     flag: str  # `/` closes a block, and `#` keeps a block's white space
     inside: "Nodes"  # all between its braces
@@ -26,7 +28,7 @@ class MacroNode:
 
     @property
     def arguments(self) -> list["Nodes"]:
-        """They are divided before they are expanded, so that no value can add one."""
+        """The parts between `::`. They are divided before they are expanded, so that no value can add one."""
         divided: list[list[str | MacroNode]] = [[]]
         for position, node in enumerate(self.rest):
             if isinstance(node, MacroNode):
@@ -55,7 +57,7 @@ def parse(text: str) -> Nodes:
 
 
 def trimmed(nodes: Nodes) -> Nodes:
-    """Without the white space that was written at either end. What a macro gives there, such as a space, stays."""
+    """Strip the white space that was written at either end. What a macro gives there, such as a space, stays."""
     kept = list(nodes)
     if kept and isinstance(kept[0], str):
         kept[0] = kept[0].lstrip()

@@ -1,4 +1,4 @@
-"""The macros that tell the date and the time."""
+"""Expands the macros that tell the date and the time. They go into prompts, and are in English."""
 
 import re
 from datetime import datetime, timedelta, timezone
@@ -16,7 +16,7 @@ OFFSET = re.compile(r"(?:time_)?utc\s*([+-](?:1[0-4]|0?[0-9]))", re.IGNORECASE)
 
 
 def time_macro(name: str, argument: str, now: datetime) -> str | None:
-    """None if it is no such macro, or has a format that cannot be read."""
+    """Expand a macro such as `{{date}}`. None if it is no such macro, or has a format that cannot be read."""
     if name == "datetimeformat":
         try:
             return _formatted(now, argument)
@@ -28,7 +28,7 @@ def time_macro(name: str, argument: str, now: datetime) -> str | None:
 
 
 def duration(milliseconds: int) -> str:
-    """In its largest unit, and in English like the dates."""
+    """Write a duration in its largest unit, as in "3 hours"."""
     for unit, length in (("day", DAY), ("hour", HOUR), ("minute", MINUTE)):
         if (count := milliseconds // length) > 0:
             return f"{count} {unit}{'s' * (count > 1)}"

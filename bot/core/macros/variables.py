@@ -1,4 +1,4 @@
-"""The variables that macros set and read, as in `{{setvar::mood::calm}}` or `{{.mood = calm}}`."""
+"""Keeps the variables that macros set and read, as in `{{setvar::mood::calm}}` or `{{.mood = calm}}`."""
 
 import operator
 import re
@@ -25,10 +25,12 @@ def is_truthy(value: str) -> bool:
 
 @dataclass(frozen=True)
 class MacroVariables:
+    """The variables of one `MacroExpander`, and the operators on them. They are never stored."""
+
     _values: dict[str, str] = field(default_factory=dict)  # by name, with the sign of its scope
 
     def apply(self, name: str, symbol: str, operand: Callable[[], str]) -> str:
-        """What the macro gives. The operand is expanded only if it is needed."""
+        """Apply an operator, and return what the macro expands to. The operand is expanded only if needed."""
         known = self._values.get(name, "")
         match symbol:
             case "=":

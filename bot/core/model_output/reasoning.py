@@ -38,7 +38,7 @@ QUOTES = "`\"'"
 
 
 def without_reasoning(raw: str, *, is_whole: bool = True) -> str:
-    """While the text is not whole, an ending that may yet turn out to be a marker is left out too."""
+    """Remove the reasoning. While the text is not whole, an ending that may yet become a marker goes too."""
     if not is_whole and "analysis".startswith(raw):
         return ""
     words, _ = _split(raw, is_whole=is_whole)
@@ -50,7 +50,7 @@ def reasoning_in(raw: str) -> str:
 
 
 def _split(raw: str, *, is_whole: bool) -> tuple[str, list[str]]:
-    """The words, and each block of reasoning."""
+    """Separate the visible text from the blocks of reasoning."""
     kept, thoughts, start = "", list[str](), 0
     if bare := BARE_HARMONY.match(raw):
         thoughts, start = [bare[1]], bare.end()
@@ -72,7 +72,7 @@ def _split(raw: str, *, is_whole: bool) -> tuple[str, list[str]]:
 
 
 def without_partial(text: str, markers: tuple[str, ...]) -> str:
-    """Without an ending that one of these lower-case markers begins with."""
+    """Remove an ending that one of these lower-case markers begins with."""
     for match in MAY_HAVE_MARKERS.finditer(text, max(len(text) - max(map(len, markers)), 0)):
         ending = text[match.start() :].casefold()
         if any(each.startswith(ending) for each in markers) and mask_code(text)[match.start()] == match[0]:

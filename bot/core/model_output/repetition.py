@@ -7,7 +7,9 @@ SHORTEST_UNSPACED_PHRASE = 20  # bytes
 
 
 def before_loop(text: str, examined: int = 0, *, even_one_word: bool = False) -> str | None:
-    """The text up to the end of the first occurrence of what it repeats, or None. Its first `examined` have no loop.
+    """If the text loops, return it up to the end of the first occurrence of what it repeats.
+
+    Its first `examined` characters are known to have no loop.
 
     One word over and over may be a scream or a joke that ends by itself.
     """

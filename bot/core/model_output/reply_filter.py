@@ -35,6 +35,8 @@ class _Line(NamedTuple):
 
 
 class ReplyFilter:
+    """Cleans one reply for the chat: while it streams with `so_far`, and when it is whole with `final`."""
+
     def __init__(
         self,
         own_name: str,
@@ -117,7 +119,7 @@ class ReplyFilter:
 
 
 def _without_speakers(lines: Sequence[_Line]) -> list[_Line]:
-    """A blank line after one of theirs goes too."""
+    """Drop the lines of other speakers, and a blank line after each."""
     return [
         line
         for previous, line in zip([lines[0], *lines], lines, strict=False)

@@ -74,13 +74,16 @@ class _CallSpan(NamedTuple):
 
 @dataclass(frozen=True)
 class TextToolCallParser:
-    """For one request. A call counts if it is the model's own: not in code, not an example, and not copied."""
+    """Finds the tool calls in the text of one model response.
+
+    A call counts only if it is the model's own: not in code, not an example, and not copied from the prompt.
+    """
 
     schemas: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # of the tools that were offered, by name
     prompt: Sequence[PromptMessage] = ()
 
     def split(self, text: str) -> tuple[str, list[ToolCall]]:
-        """The words before the first call, and the calls. What follows them was written without their results."""
+        """Return the text before the first call, and the calls. What follows lacked their results, and is dropped."""
         fenced = FENCED.match(text)
         source = fenced["code"] if fenced else text
         spans = list(self._spans(source))
@@ -95,7 +98,7 @@ class TextToolCallParser:
         return source[: own[0].start].rstrip(), calls
 
     def before_any_call(self, text: str) -> str:
-        """Of a text that is not whole: up to where a call may have begun."""
+        """Cut a text that is still streaming where a call may have begun."""
         if (fenced := FENCED.match(text)) and not self.before_any_call(fenced["code"]).strip():
             return ""
         masked = mask_code(text)
@@ -106,7 +109,7 @@ class TextToolCallParser:
         return without_partial(text[: min(starts, default=len(text))], tuple(ENVELOPES))
 
     def tidy(self, call: ToolCall) -> ToolCall:
-        """Servers that do parse a call may leave control tokens or a namespace in its name."""
+        """Remove the control tokens or the namespace that a server may leave in a call's name."""
         name = NOT_PART_OF_A_NAME.sub("", call.name)
         return replace(call, name=name) if call.name not in self.schemas and name in self.schemas else call
 
@@ -120,7 +123,7 @@ class TextToolCallParser:
                 yield span
 
     def _unmarked(self, text: str, start: int) -> _CallSpan | None:
-        """Without an envelope, only the name of an offered tool tells a call from other text."""
+        """Read a call without an envelope. Only the name of an offered tool tells it from other text."""
         rest = text[start:]
         if JSON_CALL.match(rest):
             calls, end = read_json(text, start)

@@ -1,4 +1,4 @@
-"""Reads the ways in which models write a tool call as text. Each gives names with their arguments."""
+"""Parses the formats in which models write a tool call as text: XML, JSON, Python and vendors' own."""
 
 import ast
 import contextlib
@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 
 class TextToolCall(NamedTuple):
+    """The name and the arguments of a tool call, as they were read from a model's text."""
+
     name: str
     arguments: object  # None if they cannot be read
     is_untyped: bool = False  # every value was written as text, whatever its type
@@ -60,7 +62,7 @@ def read_json(text: str, start: int) -> tuple[list[TextToolCall], int]:
 
 
 def read_python(text: str) -> list[TextToolCall]:
-    """`name(key="value")` or a list of those, perhaps within `print()`. Or a name and a JSON object."""
+    """Read `name(key="value")` or a list of those, perhaps within `print()`, or a name and a JSON object."""
     if match := NAME_AND_OBJECT.fullmatch(text.strip()):
         arguments = _object_at(match["body"], 0)
         return [TextToolCall(match["name"], arguments)] if arguments is not None else []
@@ -76,7 +78,7 @@ def read_python(text: str) -> list[TextToolCall]:
 
 
 def read_element(name: str, attributes: str, body: str) -> TextToolCall:
-    """`<name key="value">`, with further elements or JSON inside."""
+    """Read `<name key="value">`, with further elements or JSON inside."""
     if body.lstrip().startswith("{"):
         return TextToolCall(name, _object_at(body, body.index("{")))
     found = (list(filter(lambda each: each is not None, match.groups())) for match in XML_VALUE.finditer(body))
@@ -110,7 +112,7 @@ def _gemma(body: str) -> Iterator[TextToolCall]:
 
 
 def _name_then_values(body: str) -> Iterator[TextToolCall]:
-    """GLM's, and `<name>` followed by `<arguments>`."""
+    """Read GLM's format, and `<name>` followed by `<arguments>`."""
     if match := re.match(rf"<[^>]+>\s*{NAME}\s*(?=<|\{{)(?P<body>.*)", body, re.DOTALL) or re.match(
         rf"<[^>]+>\s*<(?:tool_)?name>{NAME}</\w+>\s*<(?:arguments|parameters)>(?P<body>.*)", body, re.DOTALL
     ):

@@ -1,4 +1,4 @@
-"""What a platform can do in a conversation besides posting text."""
+"""Defines what a platform can do in a conversation besides posting text."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
@@ -18,13 +18,18 @@ MOST_PICTURES = 4
 
 @dataclass(frozen=True, slots=True)
 class Capabilities:
+    """The actions that are allowed in one conversation, with its largest file and its stickers."""
+
     abilities: frozenset[Ability] = frozenset()
     largest_file: int = 0
     stickers: tuple[str, ...] = ()
 
 
 class PlatformActions(ABC):
-    """All but `leeway` raise `PlatformError`. A platform overrides those for which it ever grants the ability."""
+    """The base of a platform's actions: files, pictures, stickers, reactions, pins and threads.
+
+    A platform overrides those for which it ever grants the ability. All but `capabilities` raise `PlatformError`.
+    """
 
     @abstractmethod
     async def capabilities(self, conversation: Conversation, member_ids: Collection[str], role: Role) -> Capabilities:
@@ -34,19 +39,19 @@ class PlatformActions(ABC):
     async def send_file(
         self, conversation_id: str, file: OutgoingFile, caption: str, *, key: str, reply_to: str | None = None
     ) -> str:
-        """As `Platform.send`."""
+        """Post a file and return the message's id. `key` and `reply_to` are as in `Platform.send`."""
 
     async def files(self, conversation_id: str, message_id: str, media: MediaRepository) -> Sequence[Upload]:
-        """Those that came with a message, in the order of its extras. By default, the one that was kept."""
+        """The files that came with a message, in the order of its extras. By default, the stored one."""
         data = await media.read(conversation_id, message_id)
         return [Upload.from_bytes(data)] if data else []
 
     async def pictures(self, conversation_id: str, message_id: str, media: MediaRepository) -> Sequence[bytes]:
-        """Those that came with a message."""
+        """The pictures that came with a message."""
         return ()
 
     async def keep_picture(self, conversation_id: str, message_id: str, data: bytes, media: MediaRepository) -> None:
-        """The bot has sent it. Only a platform that could not give it back later needs a copy."""
+        """Store a picture that the bot has sent, on a platform that could not give it back later."""
         return
 
     async def send_sticker(self, conversation_id: str, name: str, *, key: str) -> str:

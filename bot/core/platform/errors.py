@@ -6,11 +6,11 @@ class PlatformError(Exception):
 
 
 class PlatformUnavailable(PlatformError):
-    """A passing fault. The call may or may not have taken effect."""
+    """The platform failed for the moment. The call may or may not have taken effect."""
 
 
 class MessageNotSent(PlatformUnavailable):
-    """A passing fault, such as a rate limit. The message surely did not go out, so it may be sent again."""
+    """The message surely did not go out, for a passing reason such as a rate limit, so it may be sent again."""
 
 
 class PlatformRefused(PlatformError):

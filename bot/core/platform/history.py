@@ -1,4 +1,4 @@
-"""What the bot asks of a platform that keeps a history. The others redeliver what was missed, or can miss nothing."""
+"""Defines how the bot reads a platform's message history. Platforms without one redeliver, or miss nothing."""
 
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ END_OF_TIME = 2**62
 
 @dataclass(frozen=True, slots=True)
 class HistoryPage:
-    """All that a conversation has between two times. It takes one request."""
+    """All messages that a conversation has between two times, fetched in one request."""
 
     messages: Sequence[IncomingMessage] = ()  # newest first, the bot's own among them
     since: int = 0
@@ -24,7 +24,7 @@ class HistoryPage:
 
 @dataclass(frozen=True, slots=True)
 class ListedChannel:
-    """A place that has messages, threads, or both."""
+    """A channel in a server's list, with its category and whether the bot may read its history."""
 
     info: ChannelInfo
     is_readable: bool  # the bot may read its history
@@ -32,10 +32,13 @@ class ListedChannel:
 
 
 class PlatformHistory(Protocol):
-    """Each may raise `PlatformError`. `ConversationGone` says that the conversation was deleted."""
+    """Reads a platform's past messages, and lists its channels and threads.
+
+    Each method may raise `PlatformError`. `ConversationGone` says that the conversation was deleted.
+    """
 
     async def page_before(self, conversation: Conversation, cursor: str | None) -> HistoryPage:
-        """Without a cursor, the newest page."""
+        """The page before the cursor, or without one the newest page."""
 
     async def page_from(self, conversation: Conversation, since: int) -> HistoryPage: ...
 
@@ -47,7 +50,7 @@ class PlatformHistory(Protocol):
         """A channel's active threads, then its archived ones. Each batch takes at most one request."""
 
     def notice_channel(self, channel_ids: Sequence[str]) -> str | None:
-        """Of those in which the bot can post, the first that the most people can read."""
+        """Pick a channel for a notice: of those where the bot can post, the first with the most readers."""
 
     def mention(self, conversation_id: str) -> str:
         """Markup that shows a conversation's name to those who can see it."""
@@ -55,6 +58,8 @@ class PlatformHistory(Protocol):
 
 @runtime_checkable
 class HasHistory(Protocol):
+    """A platform whose past messages can be read."""
+
     @property
     def history(self) -> PlatformHistory: ...
 
@@ -64,7 +69,7 @@ def history_of(platform: Platform | None) -> PlatformHistory | None:
 
 
 async def messages_since(platform: Platform, conversation: Conversation, since: int) -> list[IncomingMessage]:
-    """Newest first. Empty on a platform without a history."""
+    """Fetch the messages since a time, newest first. Empty on a platform without a history."""
     messages: list[IncomingMessage] = []
     if history := history_of(platform):
         page = await history.page_before(conversation, None)

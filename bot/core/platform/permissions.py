@@ -1,4 +1,4 @@
-"""What only a platform with servers and roles can tell: who may read each channel."""
+"""Defines how a platform with servers and roles tells who may read each channel."""
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,6 +9,8 @@ from repositories.audience.permissions import ChannelPermissions, ServerMember
 
 @dataclass(frozen=True, slots=True)
 class ServerRole:
+    """A role that a server's members can be given, and whether it has a moderator's permissions."""
+
     id: str
     name: str
     moderates: bool
@@ -16,19 +18,21 @@ class ServerRole:
 
 @runtime_checkable
 class HasChannelPermissions(Protocol):
+    """A platform that can list a server's roles and the permissions of each channel."""
+
     def permissions_version(self, home_id: str) -> Hashable | None:
-        """It changes as soon as a role or a channel does. None while the server is out of this process's view."""
+        """A value that changes with any role or channel. None while this process cannot see the server."""
 
     async def wait_for_permissions(self, home_id: str) -> None:
-        """Under a deadline, while a new connection has yet to bring them. The stored ones may be out of date."""
+        """Wait, up to a deadline, for a new connection to bring them. The stored ones may be out of date."""
 
     def permissions(
         self, home_id: str, among: Collection[str] | None = None
     ) -> Mapping[str, ChannelPermissions | None]:
-        """By the id of each channel that exists, without threads. None for one that is hidden from the bot."""
+        """The permissions by channel id, without threads. None for a channel that is hidden from the bot."""
 
     def roles(self, home_id: str) -> Sequence[ServerRole]:
-        """Those that people can be given, the lowest first."""
+        """The roles that people can be given, the lowest first."""
 
     async def reader(self, home_id: str, member_id: str, role_ids: frozenset[str] | None) -> ServerMember | None:
-        """The platform is asked for roles that are not given. None if they have left. Raises `PlatformError`."""
+        """A member with their roles, which are fetched if not given. None if they left. Raises `PlatformError`."""

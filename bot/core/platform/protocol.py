@@ -1,4 +1,4 @@
-"""What the bot asks of a platform. A platform translates, and decides nothing."""
+"""Defines `Platform`, which every chat platform implements. A platform translates, and decides nothing."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +10,8 @@ from repositories.groups.conversations import Conversation
 
 @dataclass(frozen=True)
 class Button:
+    """A button under a message. Pressing it runs a command."""
+
     label: str
     line: str  # the command that it stands for, as text
     is_enabled: bool = True
@@ -17,6 +19,8 @@ class Button:
 
 @dataclass(frozen=True)
 class PlatformTraits:
+    """A platform's fixed limits and features, such as the length of a message and whether it has buttons."""
+
     message_length: int  # in UTF-16 code units
     edit_interval: float | None = None  # seconds between the edits of a streamed reply; None: sent whole
     typing_interval: float | None = None  # seconds until the indicator needs renewing; None: it has none
@@ -29,12 +33,14 @@ class PlatformTraits:
 
 
 class Platform(Protocol):
+    """Sends, edits and deletes the bot's messages on one chat service."""
+
     name: str
     traits: PlatformTraits
     actions: PlatformActions
 
     def format(self, markdown: str) -> str:
-        """Markdown as this platform shows it best."""
+        """Convert Markdown to the form that this platform shows best."""
 
     async def wait_to_send(self, conversation_id: str) -> None:
         """Wait for whatever pacing the next `send` there would, so that nothing counts as sent while it waits."""
@@ -58,13 +64,15 @@ class Platform(Protocol):
 
 @runtime_checkable
 class SupportsPing(Protocol):
+    """A platform that can send a message which notifies a member."""
+
     async def ping(self, conversation_id: str, member_id: str, text: str, *, key: str) -> str:
         """Like `Platform.send`, but it notifies this one member."""
 
 
 @runtime_checkable
 class HasAccountOwner(Protocol):
-    """One that says who owns the bot's account, and on which a direct chat has to be opened."""
+    """A platform that says who owns the bot's account, and on which a direct chat has to be opened."""
 
     @property
     def owner_id(self) -> str | None:
@@ -76,7 +84,7 @@ class HasAccountOwner(Protocol):
 
 @runtime_checkable
 class TextCommandPlatform(Platform, Protocol):
-    """One on which commands are typed as messages, and nothing can be shown to just one person in a shared chat."""
+    """A platform on which commands are typed as messages, and nothing in a shared chat can be private."""
 
     largest_file: int  # in bytes, and the same in every chat
 

@@ -1,4 +1,4 @@
-"""What a platform with roles and nested channels can tell beyond what its events say."""
+"""Defines how the bot asks a platform for a member's roles, and for what a channel lies in."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
@@ -7,6 +7,8 @@ from repositories.records import Role
 
 
 class MemberRoles(NamedTuple):
+    """A member's role for the bot, and the ids of their roles in the server."""
+
     role: Role
     role_ids: frozenset[str]
 
@@ -15,8 +17,10 @@ NO_ROLES = MemberRoles(Role.MEMBER, frozenset())
 
 
 class ServerRoster(Protocol):
+    """Looks up members' roles and channels' parents, on a platform with roles and nested channels."""
+
     async def member_roles(self, home_id: str, member_id: str, *, refresh: bool) -> MemberRoles:
-        """As when they were last heard there, unless `afresh`. Raises `PlatformError` if it cannot be told."""
+        """The roles that they had when last heard there, unless `refresh`. Raises `PlatformError`."""
 
     def containers(self, conversation_id: str) -> Sequence[str]:
         """The ids of what a conversation lies in, nearest first: a thread's channel, and its category."""
@@ -24,13 +28,15 @@ class ServerRoster(Protocol):
 
 @runtime_checkable
 class HasRoster(Protocol):
+    """A platform whose members have roles that can be looked up."""
+
     @property
     def roster(self) -> ServerRoster: ...
 
 
 @runtime_checkable
 class HasChatAdmins(Protocol):
-    """For a platform whose shared chats have admins, but no roles."""
+    """A platform whose shared chats have admins, but no roles."""
 
     async def is_admin(self, home_id: str, member_id: str) -> bool:
         """Raises `PlatformError` if it cannot be told."""

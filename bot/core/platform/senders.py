@@ -1,4 +1,4 @@
-"""A voice is the means by which one persona's messages appear: under its own face, or after its name."""
+"""Sends messages in the name of a persona or a bridged author: under their own profile, or after a label."""
 
 import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -11,7 +11,7 @@ BLOCK_MARKDOWN = re.compile(r"```|~~~|[#>|]|[-*+] |\d+\. ")
 
 
 class MessageSender(Protocol):
-    """The part of `Platform` that shows messages. A platform is the voice of the bot itself."""
+    """The part of `Platform` that sends, edits and deletes. A platform is the sender of the bot itself."""
 
     @property
     def traits(self) -> PlatformTraits: ...
@@ -31,6 +31,8 @@ async def _no_picture() -> None:
 
 @dataclass(frozen=True, slots=True)
 class SenderProfile:
+    """The name and the avatar under which a message appears."""
+
     name: str
     avatar_url: str = ""
     avatar_id: str | None = None
@@ -39,17 +41,21 @@ class SenderProfile:
 
 @runtime_checkable
 class SupportsSenderProfiles(Protocol):
+    """A platform that can post under another name and avatar, as Discord can through a webhook."""
+
     def sender(self, conversation_id: str, profile: SenderProfile, fallback: MessageSender) -> MessageSender: ...
 
 
 @runtime_checkable
 class HasCustomEmoji(Protocol):
+    """A platform whose servers have emoji of their own."""
+
     def emoji(self, conversation_id: str) -> Mapping[str, str]:
         """The markup of each custom emoji that can be used there, by its name."""
 
 
 class NamePrefixSender:
-    """The bot posts, and every message begins with a label. A mark that a text begins with stays in front."""
+    """Posts as the bot, and begins every message with a label. The `mark`, if any, goes in front of that."""
 
     def __init__(self, platform: Platform, label: str, mark: str = "") -> None:
         self._platform, self._prefix, self._mark = platform, platform.format(label), mark
@@ -77,6 +83,7 @@ class NamePrefixSender:
 def sender_with_profile(
     profile: SenderProfile, fallback: MessageSender, platform: Platform, conversation_id: str
 ) -> MessageSender:
+    """A sender that posts under the profile if the platform can, or else the fallback."""
     return (
         platform.sender(conversation_id, profile, fallback)
         if isinstance(platform, SupportsSenderProfiles)

@@ -1,4 +1,4 @@
-"""What someone who chats over HTTP is told, as it happens."""
+"""Defines the chat over HTTP: its channels, and the events that a client is streamed."""
 
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass
@@ -18,14 +18,14 @@ def web_home_id(group_id: str) -> str:
 
 
 def web_channel(group: Group, name: str) -> ChannelInfo:
-    """It is open only in a group that began on the web. In any other it is a chat that was linked in."""
+    """A group's web chat of this name. It is open only in a group that began on the web, and else a linked chat."""
     workspace = Workspace(web_home_id(group.id), group.name)
     return ChannelInfo(f"{workspace.id}:{name}", name, workspace, is_public=True)
 
 
 @dataclass(frozen=True, slots=True)
 class WebReplyUpdate:
-    """All of one of the bot's messages so far. It replaces what was shown under this id; empty, it takes it back."""
+    """The whole of one of the bot's messages so far. It replaces the last with its id; empty, it takes that back."""
 
     message_id: str
     text: str
@@ -44,7 +44,7 @@ class WebCommandAnswer:
 
 @dataclass(frozen=True, slots=True)
 class WebChatEnd:
-    """Always the last."""
+    """The last event of every stream, which says what became of the message."""
 
     message_id: str | None = None  # of what was said; a command has none
     disposition: Disposition | None = None
@@ -56,6 +56,8 @@ WebChatEvent = WebReplyUpdate | WebCommandAnswer | WebChatEnd
 
 
 class WebChatBackend(Protocol):
+    """Takes a message from the API or the dashboard, and streams back what the bot does with it."""
+
     def say(
         self,
         channel: ChannelInfo,
@@ -66,4 +68,4 @@ class WebChatBackend(Protocol):
         to_bot: bool = True,
         languages: tuple[str, ...] = (),
     ) -> AsyncGenerator[WebChatEvent]:
-        """A message or a `/command`. Once begun, it runs to its end even if nobody listens any more."""
+        """Send a message or a `/command`. Once begun, it runs to its end even if nobody listens any more."""

@@ -1,4 +1,4 @@
-"""Which day a phrase names, looking forward or back. A date that no calendar has raises `ValueError`."""
+"""Works out which day a phrase names, looking forward or back. A date that no calendar has raises `ValueError`."""
 
 import calendar
 import contextlib
@@ -23,12 +23,14 @@ Day = TypeVar("Day", date, datetime)
 
 
 class TimeDirection(IntEnum):
+    """Whether a phrase such as "Friday" means the last one or the next."""
+
     BACK = -1
     FORWARD = 1
 
 
 def named_day(parts: Parts, today: date, direction: TimeDirection, *, skips_today: bool = False) -> date | None:
-    """A phrase may name its day in several ways, as "Friday the 8th" does. They must agree.
+    """The day that the parts name. If they name it in several ways, as "Friday the 8th" does, those must agree.
 
     `skips_today` says that today's own weekday means the one a week away.
     """
@@ -90,7 +92,7 @@ def start_of(unit: str, day: date) -> date:
 
 
 def shifted(day: Day, amounts: dict[str, int]) -> Day:
-    """By the calendar, so the time of day stays when the clocks change."""
+    """Move a day by the calendar, so that the time of day stays when the clocks change."""
     from dateutil.relativedelta import relativedelta
 
     years, months, weeks, days = (amounts.get(unit, 0) for unit in ("years", "months", "weeks", "days"))
@@ -98,7 +100,7 @@ def shifted(day: Day, amounts: dict[str, int]) -> Day:
 
 
 def calendar_and_elapsed(amounts: dict[str, float], direction: TimeDirection) -> tuple[dict[str, int], int]:
-    """The whole days, weeks, months and years, and the milliseconds of the rest."""
+    """Split amounts into whole days, weeks, months and years, and the milliseconds of the rest."""
     whole = {unit: amount for unit, amount in amounts.items() if unit not in ELAPSED_UNITS and amount.is_integer()}
     rest = {unit: amount for unit, amount in amounts.items() if unit not in whole}
     if rest.keys() & {"months", "years"}:
@@ -111,7 +113,7 @@ def milliseconds(amounts: dict[str, float]) -> int:
 
 
 def written_date(parts: Parts) -> tuple[int | None, int, int] | None:
-    """Year, month and day."""
+    """The year, month and day of a date that is written out, if there is one."""
     if "date" in parts and "slashed_date" in parts:
         raise Refusal("reminders.when.conflict")
     if "date" in parts:

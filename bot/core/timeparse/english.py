@@ -1,4 +1,4 @@
-"""The English words of time, and the rewriting of their many spellings into the few that the scanner knows."""
+"""Lists the English words of time, and rewrites their many spellings into the few that the scanner knows."""
 
 import re
 from collections.abc import Callable
@@ -53,18 +53,18 @@ DOTTED = r"(?<![\d.:/-])(?P<a>\d\d?)\.(?P<b>\d\d?)(?![\d:]|\.\d)"
 
 
 class AmbiguousTime(Refusal):
-    """A phrase with two meanings. Its text asks which one is meant."""
+    """Refuses a time phrase that has two meanings. Its text asks which one is meant."""
 
 
 def plain_english(text: str) -> str:
-    """`text` is in lower case, with single spaces."""
+    """Rewrite a phrase for the scanner. It must be in lower case, with single spaces."""
     for pattern, rewrite in REWRITES:
         text = pattern.sub(rewrite, text)
     return " ".join(text.split()).rstrip(".!?:; ")
 
 
 def value_of(number: str) -> int:
-    """Of digits, or of words such as "twenty-five", "third" and "quarter"."""
+    """The value of digits, or of words such as "twenty-five", "third" and "quarter"."""
     if number.isdigit():
         return int(number)
     return sum(VALUES[word] for word in re.findall("|".join(sorted(VALUES, key=len, reverse=True)), number))
@@ -79,7 +79,7 @@ def _ordinal(match: re.Match[str]) -> str:
 
 
 def _around_the_hour(match: re.Match[str]) -> str:
-    """As in "ten past six" and "quarter to noon"."""
+    """Rewrite times such as "ten past six" and "quarter to noon"."""
     said, is_before = match["minutes"], match["side"] not in ("past", "after", None)
     minutes, half = value_of(said), match["half"] or ""
     is_range = is_before and not match["unit"] and said != "quarter" and (said.isdigit() or minutes % 5)
@@ -129,7 +129,7 @@ def _dotted(match: re.Match[str]) -> str:
 
 
 def _biweekly(match: re.Match[str]) -> str:
-    """It can also mean twice a week, but not with one weekday."""
+    """Read "biweekly" as every two weeks only beside one weekday, since it can also mean twice a week."""
     if match[1] == "week" and len(re.findall(rf"\b{WEEKDAY}s?\b", match.string)) == 1:
         return "every 2 weeks"
     raise AmbiguousTime("reminders.when.how_often", words=match[0])

@@ -1,4 +1,4 @@
-"""From a phrase to the coming moment, or the recurrence, that it means."""
+"""Parses a phrase into the coming moment, or the recurrence, that it means."""
 
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
@@ -30,13 +30,15 @@ FURTHEST = MOST_YEARS * 366 * DAY
 
 @dataclass(frozen=True)
 class ParsedTime:
+    """The timing that a phrase means, with what had to be assumed to get it."""
+
     timing: ScheduleTiming
-    assumptions: tuple[str, ...] = ()  # what had to be assumed, as the texts `reminders.doubt.<doubt>`
+    assumptions: tuple[str, ...] = ()  # what had to be assumed, as the texts `reminders.doubt.<name>`
     depends_on_zone: bool = True
 
 
 def parse_future_time(typed: str, now: int, zone: ZoneInfo) -> ParsedTime:
-    """Raises `Refusal` for a phrase that is unknown, ambiguous, impossible or past."""
+    """Parse a phrase such as "Friday at 9". Raises `Refusal` if it is unknown, ambiguous, impossible or past."""
     phrase = scan(typed)
     for parts in (phrase.parts, phrase.start or {}, phrase.end or {}):
         _require_future(parts)

@@ -79,7 +79,7 @@ WORDS = {
 
 
 def in_english(phrase: str) -> str:
-    """`phrase` is in Unicode's NFKC, so its digits and spaces are narrow."""
+    """Rewrite a phrase, which must be in Unicode's NFKC, so that its digits and spaces are narrow."""
     if not JAPANESE.search(phrase):
         return phrase
     phrase = re.sub(rf"[{DIGITS}]?十[{DIGITS}]?|[{DIGITS}]+", _number, phrase.replace("一昨日", "おととい"))

@@ -1,4 +1,4 @@
-"""From a phrase to the past moment that it means, and from a question to the days that it asks about."""
+"""Parses a phrase into the past moment that it means, and finds the days that a question asks about."""
 
 import contextlib
 import itertools

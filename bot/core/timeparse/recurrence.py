@@ -1,4 +1,4 @@
-"""When something that repeats is next due.
+"""Works out when something that repeats is next due.
 
 Days, weeks, months and years follow the wall clock, as an iCalendar rule. Minutes and hours are time that has passed.
 """
@@ -65,7 +65,7 @@ def _occurrences(rule: str, zone: tzinfo, after: int) -> Iterator[int]:
 
 
 def calendar_rule(parts: Parts, start: datetime, zone: tzinfo, after: int) -> str:
-    """`start` is the wall time on the first day that may have an occurrence."""
+    """Build the iCalendar rule. `start` is the wall time on the first day that may have an occurrence."""
     unit, days = _days(parts)
     match list(amounts_in(parts).items()):
         case []:

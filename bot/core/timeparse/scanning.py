@@ -68,6 +68,8 @@ PATTERNS = tuple((kind, re.compile(pattern)) for kind, pattern in _PATTERNS)
 
 @dataclass(frozen=True)
 class TimePhrase:
+    """A scanned time phrase: its parts by kind, with those of its "starting" and "until" clauses apart."""
+
     parts: Parts
     start: Parts | None = None  # those after "starting"
     end: Parts | None = None  # those after "until"
@@ -78,7 +80,7 @@ class TimePhrase:
 
 
 def scan(phrase: str) -> TimePhrase:
-    """Raises `Refusal` at the first word that is no part of a time."""
+    """Cut a phrase into its parts. Raises `Refusal` at the first word that is no part of a time."""
     if len(phrase) > LONGEST_PHRASE:
         raise Refusal("reminders.when.too_long", longest=LONGEST_PHRASE)
     main: dict[str, list[re.Match[str]]] = {}
@@ -120,7 +122,7 @@ def weekdays_in(parts: Parts) -> list[int]:
 
 
 def amounts_in(parts: Parts, kind: str = "duration") -> dict[str, float]:
-    """By unit. "Every day, daily" is one day."""
+    """The amounts of time, by unit. "Every day, daily" is one day."""
     amounts: dict[str, float] = {}
     for match in parts.get(kind, ()):
         unit = next(name for name, pattern in UNITS.items() if re.fullmatch(pattern, match["unit"]))

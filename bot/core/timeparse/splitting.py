@@ -205,13 +205,13 @@ def _belongs_to_the_time(also_text: re.Match[str], before: str) -> bool:
 
 
 def _is_doubtful_zone(phrase: TimePhrase, words: str, rest: str) -> bool:
-    """As in "central heating", "CT scan" and "Paris tickets"."""
+    """Whether a zone's name may be text, as in "central heating", "CT scan" and "Paris tickets"."""
     is_a_word = words in ("central", "mountain") or match_place(words, 0) or NAMED_THING.match(rest)
     return bool(is_a_word and "zone" in phrase.parts and words == phrase.parts["zone"][0][0] and " time" not in words)
 
 
 def _is_elapsed(phrase: TimePhrase) -> bool:
-    """As in "in 10 minutes", which no day, time of day or zone can add to."""
+    """Whether it is like "in 10 minutes", which no day, time of day or zone can add to."""
     with contextlib.suppress(Refusal):
         return phrase.parts.keys() == {"duration"} and bool(amounts_in(phrase.parts).keys() & ELAPSED_UNITS)
     return False

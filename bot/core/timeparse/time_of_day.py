@@ -1,4 +1,4 @@
-"""Which time of day a phrase names."""
+"""Works out which time of day a phrase names."""
 
 import re
 from dataclasses import dataclass
@@ -15,9 +15,11 @@ EARLIEST_LIKELY_MORNING = 7
 
 @dataclass(frozen=True)
 class TimeOfDay:
+    """A wall-clock time read from a phrase, with what had to be assumed."""
+
     at: time
     is_past_midnight: bool = False  # "Friday night at 1" is on Saturday
-    assumption: str | None = None  # what was assumed, as the text `reminders.doubt.<doubt>`
+    assumption: str | None = None  # what was assumed, as the text `reminders.doubt.<name>`
 
 
 DEFAULT_TIME = TimeOfDay(DAY_PARTS["morning"], assumption="no_time")
@@ -38,7 +40,7 @@ def time_of_day(parts: Parts) -> TimeOfDay | None:
 
 
 def offset_of(parts: Parts) -> tzinfo | None:
-    """Only an ISO timestamp has one: "9:00-10:00" is a range."""
+    """The UTC offset of an ISO timestamp. No other phrase has one: "9:00-10:00" is a range."""
     if not (offset := parts["clock"][0]["offset"] if "clock" in parts else None):
         return None
     if not any(re.search(r"\dt$", match[0]) for match in parts.get("date", ())):

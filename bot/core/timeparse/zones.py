@@ -1,4 +1,4 @@
-"""Time zones as people name them: "Europe/Lisbon", "Tokyo time", "pacific", "EST", "UTC+2"."""
+"""Reads time zones as people name them: "Europe/Lisbon", "Tokyo time", "pacific", "EST", "UTC+2"."""
 
 import functools
 import re
@@ -85,7 +85,7 @@ def match_place(text: str, at: int) -> re.Match[str] | None:
 
 
 def read_zone(part: re.Match[str]) -> tzinfo:
-    """Raises `Refusal`."""
+    """The zone that a scanned part names. Raises `Refusal`."""
     name = part["name"]
     if offset := re.fullmatch(OFFSET, name):
         ahead = timedelta(hours=int(offset["hours"]), minutes=int(offset["minutes"] or 0))
@@ -97,7 +97,7 @@ def read_zone(part: re.Match[str]) -> tzinfo:
 
 
 def check_season(part: re.Match[str], moment: datetime) -> None:
-    """In July, "5pm EST" may be New York's five o'clock, or the one an hour later that it says."""
+    """Raise `AmbiguousTime` for a zone out of season: in July, "5pm EST" may be New York's five or its six."""
     name, season, zone = part["name"], part.groupdict().get("season"), str(moment.tzinfo)
     hours = SEASONAL.get(zone, {}).get(name)
     is_other_offset = hours is not None and moment.utcoffset() != timedelta(hours=hours)

@@ -1,1 +1,1 @@
-"""Documents that members add: read in a child process, cut into passages, and searched each turn."""
+"""Handles the documents that members add: reads them in a child process, cuts them up, and searches them."""

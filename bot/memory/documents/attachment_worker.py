@@ -1,4 +1,4 @@
-"""The child process that reads the opening of an attached file: its bytes in, and JSON out."""
+"""Runs as a child process that reads the opening of an attached file: its bytes in, and JSON out."""
 
 from bot.memory.documents.extraction import extract
 from bot.memory.documents.worker import serve

@@ -16,7 +16,7 @@ TABLE = re.compile(rf"^(?P<header>{ROW})\n(?P<rule>(?=.*\|)(?=.*-)[-|: ]+)(?P<ro
 
 
 def cut_passages(text: str) -> list[str]:
-    """At headings, then paragraphs, lines, sentences and words. A section's later passages repeat its heading."""
+    """Cut at headings, then paragraphs, lines, sentences and words. A section's later parts repeat its heading."""
     passages: list[str] = []
     for section in _sections(text):
         size = len(section.encode())

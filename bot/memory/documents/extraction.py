@@ -1,4 +1,4 @@
-"""The text of a file, whose type is taken from its bytes and never from its name."""
+"""Extracts the text of a file, whose type is taken from its bytes and never from its name."""
 
 import io
 import re
@@ -24,6 +24,8 @@ INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\ufeff]")
 
 @dataclass(frozen=True)
 class ExtractedText:
+    """The text of a file, page by page."""
+
     pages: Sequence[str]  # only a PDF has more than one
     is_paged: bool = False
     guessed_encoding: str | None = None
@@ -31,7 +33,7 @@ class ExtractedText:
 
 
 def extract(data: bytes) -> ExtractedText:
-    """Raises `Refusal` for what it recognises as unreadable. A damaged file may raise anything."""
+    """Extract the text. Raises `Refusal` for a file known to be unreadable; a damaged one may raise anything."""
     if data.startswith(ZIP):
         return ExtractedText(_tidy([_read_office_file(data)], "empty"))
     if PDF.search(data, 0, PDF_HEAD):

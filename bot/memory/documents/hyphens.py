@@ -13,7 +13,7 @@ CONJUNCTIONS = frozenset({"and", "or", "und", "oder", "och", "og"})  # as in "pr
 
 
 def join_split_words(pages: Sequence[str]) -> tuple[list[str], dict[str, str]]:
-    """The pages, and each joined word with its halves. It may have been a compound, so both must find it."""
+    """Return the pages, and each joined word with its halves, which must find it too if it was a compound."""
     text = PAGE_BREAK.join(pages)
     compounds, halves = {each.casefold() for each in COMPOUND.findall(text)}, {}
 

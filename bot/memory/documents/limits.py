@@ -1,4 +1,4 @@
-"""What one document may cost."""
+"""Sets the limits on one document's size, and on the time and memory that reading it may take."""
 
 MEGABYTE = 1 << 20
 LARGEST_FILE = 10 * MEGABYTE

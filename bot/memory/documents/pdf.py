@@ -1,4 +1,4 @@
-"""The text of a PDF, page by page, with what was filled into its form."""
+"""Reads the text of a PDF, page by page, with what was filled into its form."""
 
 import io
 import itertools
@@ -110,7 +110,7 @@ def _label(field: _FormField, spans: Sequence[_TextSpan]) -> _TextSpan | None:
 
 
 def _fields(page: PageObject) -> Iterator[_FormField]:
-    """Those of the form, and the text boxes that people type onto a form that has none."""
+    """The fields of the form, and the text boxes that people type onto a form that has none."""
     for reference in page.annotations or ():
         note = reference.get_object()
         if not isinstance(note, DictionaryObject) or "/Rect" not in note or _entry(note, "/F", 0) & HIDDEN:

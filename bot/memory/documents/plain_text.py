@@ -1,4 +1,4 @@
-"""Files that are text: plain, Markdown, CSV and saved web pages."""
+"""Reads files that are text: plain, Markdown, CSV and saved web pages."""
 
 import codecs
 import contextlib
@@ -26,7 +26,7 @@ META_CHARSET = re.compile(rb"<meta[^>]+charset=[\"']?([\w-]+)", re.IGNORECASE)
 
 
 def read_text(data: bytes) -> tuple[str, str | None]:
-    """As Markdown, and the name of its encoding if that had to be guessed."""
+    """Return the text as Markdown, and the name of its encoding if that had to be guessed."""
     if WEB_ARCHIVE.match(data):
         parts = (each for each in email.message_from_bytes(data).walk() if each.get_content_type() == "text/html")
         data = next((page for each in parts if isinstance(page := each.get_payload(decode=True), bytes)), data)

@@ -25,7 +25,7 @@ SHORTEST_EXCERPT_TOKENS = 40
 async def find_excerpts(
     documents: DocumentRepository, query: str, audience: Audience, limit: int, asker: Member | None = None
 ) -> list[DocumentExcerpt]:
-    """Best first, and none if nothing is relevant. The asker's own that wait for approval get only the room left."""
+    """Find the relevant passages, best first. The asker's own that await approval get only the room left."""
     keys: list[PassageKey] = []
     for pending_of in ("", asker.id) if asker and await documents.has_pending(asker.id) else ("",):
         postings = await documents.postings(query_terms(query), audience, pending_of)
@@ -35,7 +35,7 @@ async def find_excerpts(
 
 
 def render_excerpts(excerpts: Iterable[DocumentExcerpt], texts: Texts, tokens: int) -> str:
-    """As many as fit, each under a note that names its source. No line of a document starts at the margin."""
+    """Write as many as fit, each under a note that names its source. Every line of a document is indented."""
     blocks = []
     for excerpt in excerpts:
         document, (text, page) = excerpt.document, excerpt.passage

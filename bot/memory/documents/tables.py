@@ -1,4 +1,4 @@
-"""Rows of cells as Markdown tables, whose header `chunking` repeats in every passage. Also reads them from CSV."""
+"""Writes rows of cells as Markdown tables, whose header `chunking` repeats in every passage, and reads CSV."""
 
 import csv
 import io
@@ -20,7 +20,7 @@ DIGIT = re.compile(r"\d")
 
 
 def markdown_table(rows: Iterable[Row]) -> str:
-    """Titles above the header become lines of text. Empty rows are left out."""
+    """Write the rows as tables. Titles above a header become lines of text, and empty rows are left out."""
     blocks = []
     for table in _tables(rows):
         start = _header_at(table)
@@ -32,7 +32,7 @@ def markdown_table(rows: Iterable[Row]) -> str:
 
 
 def read_csv(text: str) -> str | None:
-    """None for text that is not a table with a header."""
+    """Convert CSV to Markdown. None for text that is not a table with a header."""
     text = SEPARATOR_HINT.sub("", text)
     if NOT_CSV.search(text):
         return None

@@ -1,4 +1,4 @@
-"""Takes in what members upload."""
+"""Adds the documents that members upload to their group."""
 
 import asyncio
 from collections.abc import Mapping, Sequence
@@ -23,6 +23,8 @@ UNFIT_FOR_NAMES = str.maketrans("[]`", "()'")  # these would end a note in a pro
 
 @dataclass(frozen=True)
 class DocumentSubmission:
+    """A file that a member wants added as a document, and whether it must wait for approval."""
+
     upload: Upload
     uploader: Member
     conversation_id: str
@@ -37,13 +39,15 @@ async def needs_approval(store: GroupStore, conversation: Conversation) -> bool:
 
 
 class DocumentUploader:
+    """Fetches, parses and stores submitted documents, a few at a time."""
+
     def __init__(self) -> None:
         self._slots = asyncio.Semaphore(READ_AT_ONCE)
 
     async def add(
         self, documents: DocumentRepository, submission: DocumentSubmission, most: int
     ) -> tuple[AddedDocument, ParsedDocument]:
-        """`most` is how many documents the group may hold. Raises `Refusal`, and then has kept nothing."""
+        """Add one, if the group then holds no more than `most`. Raises `Refusal`, and then has kept nothing."""
         _check_size(submission.upload.size)
         async with self._slots:
             data = await submission.upload.read()
@@ -71,6 +75,6 @@ def _fit_name(name: str) -> str:
 
 
 def _with_name(positions: Mapping[str, Sequence[int]], name: str) -> dict[str, Sequence[int]]:
-    """Asking for a document by its name finds its beginning."""
+    """Index the file's name at the first passage, so that asking for it by name finds its beginning."""
     terms = index_terms(PurePosixPath(name).stem)
     return {**positions, **{term: [0, *positions.get(term, ())] for term in terms}}

@@ -21,6 +21,8 @@ REWORDED = {
 
 
 class WebPageReader:
+    """Turns a download into text in a child process, and words any refusal for the model."""
+
     def __init__(self, seconds: float = READING_SECONDS) -> None:
         self._seconds, self._slots = seconds, asyncio.Semaphore(READ_AT_ONCE)
 

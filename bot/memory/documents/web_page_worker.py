@@ -1,4 +1,4 @@
-"""The child process that reads one download: a line of JSON about it and then its bytes in, and JSON out."""
+"""Runs as a child process that reads one download: a line of JSON about it and its bytes in, and JSON out."""
 
 import orjson
 

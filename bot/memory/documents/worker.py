@@ -1,4 +1,4 @@
-"""The child process that reads one document: the file on standard input, and JSON on standard output."""
+"""Runs as a child process that reads one document: the file on standard input, and JSON on standard output."""
 
 import contextlib
 import os
@@ -20,6 +20,7 @@ NOTE_MARK = re.compile(rf"(?<=\w\w)[{RAISED}]+")  # it would become part of the 
 
 
 def serve(read: Callable[[bytes], dict[str, object]]) -> None:
+    """Run `read` on standard input under a memory limit, and print its result or its refusal as JSON."""
     _limit_memory()
     try:
         answer = read(sys.stdin.buffer.read())

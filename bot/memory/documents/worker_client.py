@@ -23,6 +23,8 @@ WORKER = "bot.memory.documents.worker"
 
 @dataclass(frozen=True)
 class ParsedDocument:
+    """A document's passages and their search terms, as the child process returns them."""
+
     passages: Sequence[DocumentPassage]
     positions: Mapping[str, Sequence[int]]  # by search term: the passage of each occurrence
     blank_pages: int
@@ -30,12 +32,13 @@ class ParsedDocument:
 
 
 async def read_document(data: bytes, seconds: float = READING_SECONDS) -> ParsedDocument:
-    """Raises `Refusal`, with the reason, for a file that cannot be read."""
+    """Parse a file. Raises `Refusal`, with the reason, if it cannot be read."""
     answer = await ask_worker(WORKER, data, seconds)
     return ParsedDocument(**answer | {"passages": [DocumentPassage(*each) for each in answer["passages"]]})
 
 
 async def ask_worker(module: str, data: bytes, seconds: float) -> Any:
+    """Run a worker module on the data, and return its JSON. Any failure is raised as a `Refusal`."""
     try:
         output = await asyncio.wait_for(run_module(module, data), seconds)
     except TimeoutError:

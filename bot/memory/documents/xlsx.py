@@ -1,4 +1,4 @@
-"""An Excel workbook as Markdown: a heading and a table for each sheet that is not hidden."""
+"""Reads an Excel workbook as Markdown: a heading and a table for each sheet that is not hidden."""
 
 import io
 import re
@@ -62,7 +62,7 @@ def _value(value: object, number_format: str) -> str:
 
 
 def _number(number: Decimal, number_format: str) -> str:
-    """With the percent sign, unit, decimals and leading zeros that the sheet shows. Other formats give its value."""
+    """Write a number with the percent sign, unit, decimals and zeros that the sheet shows, if its format is simple."""
     tokens = FORMAT_TOKEN.findall(number_format.partition(";")[0])
     if not (shown := SIMPLE_FORMAT.fullmatch("".join(map("".join, tokens)))):
         return f"{number:f}"

@@ -1,1 +1,1 @@
-"""Lorebooks: entries that enter the prompt when their keys come up."""
+"""Handles lorebooks, whose entries enter the prompt when their keys come up."""

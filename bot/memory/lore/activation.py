@@ -1,4 +1,4 @@
-"""Decides which entries enter one prompt."""
+"""Decides which lore entries enter one prompt."""
 
 import random
 from collections import Counter, defaultdict
@@ -20,6 +20,8 @@ MESSAGE_START = "\n\x01"  # as in SillyTavern, whose patterns use it to tell who
 
 @dataclass(frozen=True)
 class LoreScanContext:
+    """The chat lines, the persona and the token budget for which lore is chosen."""
+
     lines: Sequence[str]  # `Name: text`, the latest last
     macros: MacroExpander
     persona_id: str
@@ -38,6 +40,8 @@ class LoreScanContext:
 
 @dataclass(frozen=True, slots=True)
 class ActivatedLoreEntry:
+    """An entry that enters the prompt, with its expanded text and the key that matched."""
+
     indexed: IndexedLoreEntry
     text: str
     key: str  # that called it up; empty for a constant entry
@@ -46,13 +50,15 @@ class ActivatedLoreEntry:
 
 @dataclass
 class LoreScanResult:
+    """The entries that enter a prompt, those that did not fit, and the keys that took too long."""
+
     entries: list[ActivatedLoreEntry] = field(default_factory=list)
     over_budget: list[IndexedLoreEntry] = field(default_factory=list)
     too_slow: set[str] = field(default_factory=set)
 
 
 def activate(index: LoreIndex, context: LoreScanContext) -> LoreScanResult:
-    """Each round admits what matches. The next one also looks into what that has added, until the budget is full."""
+    """Admit the entries that match. Each further round also scans what the last one added, until the budget is full."""
     scan = _Scan(context)
     waiting = {*index.unconditional, *index.candidates(scan.haystack(index.deepest(context.scan_depth)))}
     for level in range(MOST_ROUNDS):
@@ -137,7 +143,7 @@ class _Scan:
         return not each.entry.use_probability or self._chance.random() * 100 < each.entry.probability
 
     def _losers(self, rivals: Iterable[IndexedLoreEntry]) -> set[IndexedLoreEntry]:
-        """Of an inclusion group, one entry gets in."""
+        """The entries that are left out because only one of each inclusion group gets in."""
         groups, losers = defaultdict[str, list[IndexedLoreEntry]](list), set[IndexedLoreEntry]()
         for each in rivals:
             for name in each.entry.groups:
@@ -153,7 +159,7 @@ class _Scan:
         return losers
 
     def _charge_budget(self, each: IndexedLoreEntry) -> str:
-        """Its text, if that fits and is not there yet: a card's book is often imported by itself too."""
+        """Pay for its text and return it, if it fits and is new: a card's book is often imported by itself too."""
         room = min(self._left, (each.options.token_budget or self._context.tokens) - self._spent[each.book.id])
         if each.tokens <= room:
             text = self._context.macros.expand(each.entry.content).strip()

@@ -24,7 +24,7 @@ NEW_ENTRY = {"keys": [], "content": "", "enabled": True, "insertion_order": 100,
 
 @dataclass(frozen=True)
 class LoreEntryChanges:
-    """None leaves a field as it is."""
+    """The fields to set on a lore entry. None leaves a field as it is."""
 
     keys: Sequence[str] | None = None
     content: str | None = None
@@ -48,12 +48,12 @@ def split_keys(typed: str) -> list[str]:
 
 @dataclass(frozen=True)
 class LoreEditor:
-    """Each method raises `Refusal` for what it cannot do, and then changes nothing."""
+    """Adds, edits and removes a group's lore entries. A method that raises `Refusal` has changed nothing."""
 
     lore: LoreRepository
 
     async def add(self, changes: LoreEntryChanges, book_name: str) -> StoredLoreEntry:
-        """The book is made if there is none of that name."""
+        """Add an entry. The book is made if there is none of that name."""
         fields = _changed(NEW_ENTRY, changes)
         if changes.position is None and not changes.constant:  # late, so that it does not spoil providers' caches
             late = LoreEntryChanges(

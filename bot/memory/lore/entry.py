@@ -1,4 +1,4 @@
-"""What a book and its entries mean.
+"""Defines the fields of a lorebook and of its entries.
 
 They are stored as a character card holds them, with SillyTavern's `extensions`, so that an export loses nothing.
 """
@@ -25,7 +25,7 @@ Count = Annotated[int, Field(ge=0, le=10**9)]
 
 
 class SecondaryKeyLogic(IntEnum):
-    """What an entry asks of its secondary keys."""
+    """Which of its secondary keys must, or must not, occur for an entry to match."""
 
     AND_ANY = 0
     NOT_ALL = 1
@@ -34,6 +34,8 @@ class SecondaryKeyLogic(IntEnum):
 
 
 class LorePromptPosition(IntEnum):
+    """Where in the prompt an entry goes, by SillyTavern's numbers."""
+
     BEFORE_PERSONA = 0
     AFTER_PERSONA = 1
     BEFORE_NOTE = 2
@@ -45,12 +47,16 @@ class LorePromptPosition(IntEnum):
 
 
 class LorePromptRole(IntEnum):
+    """The role of the message that carries an entry in the chat history."""
+
     SYSTEM = 0
     USER = 1
     ASSISTANT = 2
 
 
 class LorebookOptions(LenientModel):
+    """A lorebook's name, and its own scan depth, budget and recursion. None leaves one to the group."""
+
     name: str = ""
     scan_depth: Count | None = None
     token_budget: Count | None = None
@@ -58,6 +64,8 @@ class LorebookOptions(LenientModel):
 
 
 class LorePersonaFilter(LenientModel):
+    """Limits an entry to the personas with these names or tags, or to all the others."""
+
     names: StringList = ()
     tags: StringList = ()
     excludes: bool = Field(False, alias="isExclude")
@@ -68,6 +76,8 @@ class LorePersonaFilter(LenientModel):
 
 
 class LoreEntry(LenientModel):
+    """One entry of a lorebook: its text, the keys that call it up, and where it goes in the prompt."""
+
     content: str = Field("", max_length=100_000)
     comment: str = ""
     name: str = ""

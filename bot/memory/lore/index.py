@@ -1,4 +1,4 @@
-"""A group's entries, arranged so that a turn looks only at the few whose keys may occur."""
+"""Indexes a group's lore entries by their keys."""
 
 import contextlib
 from collections import defaultdict
@@ -13,12 +13,8 @@ from bot.memory.lore.entry import LorebookOptions, LoreEntry
 from bot.memory.lore.keys import WORD, LiteralLoreKey, LoreKey, LoreScanText, RegexLoreKey, fold, make_key
 from repositories.memory.lore import Lorebook, StoredLoreEntry
 
-FRAGMENTS = (
-    (6, 2),
-    (4, 1),
-    (2, 1),
-    (1, 1),
-)  # a size, and a step: a key is filed under that many, so a text needs fewer
+# A fragment's size, and a step. A key is filed under `step` fragments, so a text is looked up only at every step.
+FRAGMENTS = ((6, 2), (4, 1), (2, 1), (1, 1))
 
 
 class _ParsedEntry(NamedTuple):
@@ -30,6 +26,8 @@ class _ParsedEntry(NamedTuple):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class IndexedLoreEntry:
+    """A lore entry that is ready to be matched: with its book, its compiled keys and its size."""
+
     id: str
     book: Lorebook
     options: LorebookOptions
@@ -45,10 +43,12 @@ class IndexedLoreEntry:
 
 
 class LoreIndex:
+    """A group's entries by word and fragment, so that a turn looks only at the few whose keys may occur."""
+
     def __init__(
         self, books: Sequence[Lorebook], stored: Sequence[StoredLoreEntry], earlier: "LoreIndex | None" = None
     ) -> None:
-        """Slow for a large book, so make it in a thread. What an `earlier` one has read is not read again."""
+        """This is slow for a large book, so run it in a thread. What `earlier` has parsed is not parsed again."""
         known = earlier._parsed if earlier else {}
         self._parsed: dict[str, _ParsedEntry] = {
             each.fields: known.get(each.fields) or _parse_entry(each.fields) for each in stored
@@ -79,7 +79,7 @@ class LoreIndex:
         return max(((default if depth is None else depth) + sticky for depth, sticky in self._depths), default=0)
 
     def search(self, words: str) -> list[IndexedLoreEntry]:
-        """For people, who may know its id, its book or some of its text."""
+        """Find entries for a person, by id, book, title, key or text."""
         wanted = fold(words.strip())
         return [
             each
@@ -97,7 +97,7 @@ class LoreIndex:
                 yield from (owner for needle, owner in self._by_fragment[fragment] if needle in text)
 
     def _add_key(self, key: LoreKey, owner: IndexedLoreEntry) -> bool:
-        """Under something that a text must hold for the key to occur, if there is such a thing."""
+        """File the entry under something that a text must hold for the key to occur. False if there is none."""
         if isinstance(key, LiteralLoreKey) and key.is_whole and (words := WORD.findall(fold(key.needle))):
             self._by_word[max(words, key=len)].append(owner)
             return True

@@ -1,4 +1,4 @@
-"""The kinds of key, and the text in which they are looked for."""
+"""Matches the keys of lore entries against a text. A key is a literal, a regular expression or a macro."""
 
 import re
 import time
@@ -21,6 +21,8 @@ MOST_TIMEOUTS = 3  # in a row, since a busy machine may cause one
 
 @dataclass(frozen=True)
 class LoreScanText:
+    """The text in which keys are looked for, also in its case-folded form."""
+
     text: str
 
     @cached_property
@@ -30,7 +32,7 @@ class LoreScanText:
 
 @dataclass
 class LoreKeySearch:
-    """What the keys of one turn share."""
+    """What the keys of one turn share: its macros, and the time that is left for slow keys."""
 
     macros: MacroExpander
     seconds_left: float = SECONDS_A_TURN
@@ -39,6 +41,8 @@ class LoreKeySearch:
 
 @dataclass(frozen=True, slots=True)
 class LiteralLoreKey:
+    """A key that is looked for as it is written, perhaps only as whole words or in its own case."""
+
     written: str
     needle: str
     is_exact: bool
@@ -54,6 +58,8 @@ class LiteralLoreKey:
 
 @dataclass(slots=True)
 class RegexLoreKey:
+    """A key that is a regular expression. It has a time limit, and is given up after several timeouts."""
+
     written: str
     compiled: regex.Pattern[str]
     literals: Sequence[str]
@@ -77,7 +83,7 @@ class RegexLoreKey:
 
 @dataclass(slots=True)
 class MacroLoreKey:
-    """A key that holds a macro, such as `{{user}}`. It is made anew when that changes."""
+    """A key that holds a macro, such as `{{user}}`. It is compiled anew when the macro's value changes."""
 
     written: str
     entry: LoreEntry
@@ -107,7 +113,7 @@ LoreKey = LiteralLoreKey | RegexLoreKey | MacroLoreKey
 
 
 def make_key(written: str, entry: LoreEntry) -> LoreKey:
-    """Raises `ValueError` for a pattern that cannot be used."""
+    """Compile a key. Raises `ValueError` for a pattern that cannot be used."""
     return MacroLoreKey(written, entry) if "{{" in written else _literal_key(written, entry)
 
 

@@ -1,4 +1,4 @@
-"""Keys that are regular expressions, written as in JavaScript: `/drag(on|ons)/i`."""
+"""Compiles the lore keys that are regular expressions, written as in JavaScript: `/drag(on|ons)/i`."""
 
 import math
 import re

@@ -1,1 +1,1 @@
-"""Keeping personas: what they may be called and hold."""
+"""Validates and saves personas, and converts them to and from character cards."""

@@ -11,7 +11,7 @@ FORMATS = ("PNG", "JPEG", "WEBP", "GIF")
 
 
 def to_png(data: bytes, longest_side: int = LONGEST_SIDE) -> bytes:
-    """Without its metadata, such as where a photo was taken. Raises `Refusal` for what is no picture."""
+    """Shrink a picture and drop its metadata, such as where it was taken. Raises `Refusal` for what is no picture."""
     from PIL import Image, ImageOps
 
     try:

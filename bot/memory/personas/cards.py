@@ -1,4 +1,4 @@
-"""Between a character card and a persona. The card is kept beside its persona, so that an export loses nothing."""
+"""Converts between character cards and personas. A card is kept beside its persona, so an export loses nothing."""
 
 import re
 from collections.abc import Mapping
@@ -41,7 +41,7 @@ REQUIRED_LISTS = ("alternate_greetings", "group_only_greetings", "tags")
 
 
 class KithCardExtension(LenientModel):
-    """What a persona has and a card has no field for."""
+    """The fields of a persona that a card has no place for, kept under `extensions.kith`."""
 
     attributes: tuple[str, ...] = ()
     trigger_words: tuple[str, ...] | None = None
@@ -49,7 +49,7 @@ class KithCardExtension(LenientModel):
 
 
 class CharacterNote(LenientModel):
-    """SillyTavern's "character's note", which stands in the conversation."""
+    """SillyTavern's "character's note": a prompt that is put at some depth in the chat history."""
 
     prompt: str = ""
     depth: NonNegativeInt = 4
@@ -57,6 +57,8 @@ class CharacterNote(LenientModel):
 
 
 class CharacterCard(LenientModel):
+    """The fields of a character card that a persona is made from, under their present or their old names."""
+
     name: str
     nickname: str = ""
     system_prompt: str = ""
@@ -102,7 +104,7 @@ class CharacterCard(LenientModel):
 
 
 def data_of(card: Card) -> dict[str, Any]:
-    """A V1 card has its fields at the top."""
+    """A card's fields, which are under `data`, or in a V1 card at the top."""
     return dict(card["data"] if isinstance(card.get("data"), dict) else card)
 
 
@@ -111,7 +113,7 @@ def extensions_of(fields: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def note_of(card: Card) -> CharacterNote | None:
-    """None if it has none, or one that cannot be read."""
+    """A card's character's note. None if it has none, or one that cannot be read."""
     try:
         note = CharacterNote.read(extensions_of(data_of(card)).get("depth_prompt") or {})
     except Refusal:
@@ -120,7 +122,7 @@ def note_of(card: Card) -> CharacterNote | None:
 
 
 def character_of(persona: Persona, card: Card) -> CharacterCard:
-    """A card that cannot be read, as an edited archive may hold, counts as none."""
+    """Parse a persona's card. One that cannot be read, as an edited archive may hold, counts as none."""
     try:
         return CharacterCard.read({"name": persona.name} | without_blanks(data_of(card)))
     except Refusal:
@@ -128,7 +130,7 @@ def character_of(persona: Persona, card: Card) -> CharacterCard:
 
 
 def sections_of(persona: Persona, character: CharacterCard) -> dict[str, str]:
-    """A prompt that was edited is all description."""
+    """The parts of a persona's prompt, by card field. A prompt that was edited is all description."""
     if character.persona.prompt == persona.prompt:
         return character.sections
     return dict.fromkeys(SECTIONS, "") | {"description": persona.prompt}
@@ -149,7 +151,7 @@ def macro_values(persona: Persona, card: Card) -> dict[str, str]:
 
 
 def to_card(persona: Persona, card: Card, book: Mapping[str, Any] | None) -> dict[str, Any]:
-    """The V3 card that it came from, with whatever has been changed since."""
+    """Write a persona as a V3 card: the one that it came from, with whatever has been changed since."""
     character = character_of(persona, card)
     was, changed = character.persona, dict[str, Any](name=persona.name)
     if (was.prompt, was.attributes) != (persona.prompt, persona.attributes):

@@ -1,4 +1,4 @@
-"""The one way by which a persona is saved, whether it comes from a command, a card or a form."""
+"""Validates and saves a persona, whether it comes from a command, a card or a form."""
 
 import asyncio
 import re
@@ -51,7 +51,7 @@ async def save_persona(
 
 
 def validated_persona(persona: Persona, bot_name: str) -> Persona:
-    """Tidied up. Raises `Refusal` if its name will not do, or a field is over its limit."""
+    """Return it with its texts tidied. Raises `Refusal` if its name will not do, or a field is over its limit."""
     fields: dict[str, Any] = {name: storable(getattr(persona, name)).strip() for name in TEXTS}
     fields |= {name: _tidy(getattr(persona, name)) for name in LISTS}
     fields["name"] = one_line(fields["name"])

@@ -1,4 +1,4 @@
-"""What kind of message something is, whatever the query."""
+"""Works out the features of a message that ranking uses, whatever the query."""
 
 import itertools
 import re
@@ -21,6 +21,8 @@ TIME_TERMS = frozenset(
 
 
 class MessageFeatures(NamedTuple):
+    """A message's search terms, and whether it asks, tells a time, is specific or involves the bot."""
+
     terms: frozenset[str]
     told: frozenset[str]  # the terms of its statements
     asked: frozenset[str]  # and of its questions
@@ -55,7 +57,7 @@ def _has_question_mark(text: str) -> bool:
 
 
 def _divide(text: str) -> tuple[str, str]:
-    """Its statements, and its questions."""
+    """Split a text into its statements and its questions."""
     if not _has_question_mark(text):
         return ("", text) if asks(text) else (text, "")
     parts, statements, questions = SENTENCE_END.split(text), list[str](), list[str]()

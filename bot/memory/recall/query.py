@@ -38,7 +38,7 @@ USED_AS_A_NAME = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class ParsedQuery:
-    """What a query says by itself."""
+    """The terms, names and period that a query has by itself, before the group's messages are consulted."""
 
     text: str  # folded, and without the bot's name
     terms: list[str]
@@ -48,7 +48,7 @@ class ParsedQuery:
 
 @dataclass(frozen=True, slots=True)
 class InterpretedQuery:
-    """What a query means in one group."""
+    """A query weighed against one group's messages: how much each term and each speaker counts."""
 
     topic: str  # the text as the speaker would put it; empty if it only names people
     weights: Mapping[str, float]  # of the terms that the group has used
@@ -72,6 +72,7 @@ def parse_query(query: str, bot_name: str, now: int, zone: tzinfo) -> ParsedQuer
 def interpret(
     parsed: ParsedQuery, frequencies: TermFrequencies, asker: Member | None, *, is_search: bool = False
 ) -> InterpretedQuery:
+    """Weigh the terms by how rare they are in the group, and tell which of them name speakers."""
     names = [term for term in parsed.terms if _names_a_speaker(term, parsed, frequencies)]
     speakers = {name: FURTHER_SPEAKER if position else 1 for position, name in enumerate(names)}
     if asker and ABOUT_THE_ASKER.search(parsed.text):
@@ -98,7 +99,7 @@ def _names_a_speaker(term: str, parsed: ParsedQuery, frequencies: TermFrequencie
 
 
 def _in_first_person(text: str, names: Collection[str]) -> str:
-    """People say "my dog", and never "Ada's dog" of their own."""
+    """Reword a query as its subject would say it: "my dog", and never "Ada's dog"."""
 
     def reword(word: re.Match[str]) -> str:
         if (terms := name_terms(word[1])) and all(term in names for term in terms):
@@ -109,7 +110,7 @@ def _in_first_person(text: str, names: Collection[str]) -> str:
 
 
 def _relevant_weight(text: str, weights: Mapping[str, float], frequencies: TermFrequencies, looks_back: bool) -> float:
-    """A question about the group's past gets the benefit of the doubt.
+    """The weight that makes a message relevant. A question about the group's past gets the benefit of the doubt.
 
     In any other, a word that the group never used suggests a new subject. A mere remark needs more than everyday words.
     """

@@ -26,9 +26,9 @@ REACTING = -0.5  # it takes up the words of the message before, where the news i
 ASKING = -0.5
 BOT_EXCHANGE = -1  # for the best of the questions to the bot and its replies; twice that for the next, and so on
 
-SESSION_SHARE = 0.5  # of its best message's points, which all of a sitting get
-CROWDING = -0.5  # times the logarithm of the words in a whole sitting, so that one long talk does not fill the list
-BOT_EXCHANGE_SHARE = 0.5  # of its words and meaning that an echo keeps, so that it does not lift its neighbours either
+SESSION_SHARE = 0.5  # of its best message's points, which all of a session get
+CROWDING = -0.5  # times the logarithm of the words in a whole session, so that one long talk does not fill the list
+BOT_EXCHANGE_SHARE = 0.5  # of its words and meaning that it keeps, so that it lifts no neighbour either
 FADING_BEFORE = (0.8, 0.7)
 FADING_AFTER = (0.7, 0.3)
 FADING_AFTER_PERIOD = 14 * DAY  # people tell of things in the weeks that follow
@@ -45,6 +45,8 @@ RELEVANT_SIMILARITY = 0.35
 
 
 class RankedMessage(NamedTuple):
+    """A candidate with its points, and whether it has enough to do with the query."""
+
     points: float
     candidate: SearchCandidate
     is_relevant: bool
@@ -52,7 +54,7 @@ class RankedMessage(NamedTuple):
 
 
 def rank(query: InterpretedQuery, shortlist: SearchShortlist, similarities: Mapping[int, float]) -> list[RankedMessage]:
-    """The best first, and the newer of equals. A text that one person has repeated comes once."""
+    """Rank the best first, and the newer of equals. A text that one person has repeated comes once."""
     ranking = _Ranking(query, shortlist, similarities)
     scored = [ranked for session in _sessions(shortlist.candidates) for ranked in ranking.score(session)]
     distinct: dict[tuple[str, str], RankedMessage] = {}
@@ -110,7 +112,7 @@ class _Ranking:
         return RankedMessage(points, candidate, self._is_relevant(candidate, weight_around), features.is_bot_exchange)
 
     def _neighbours(self, seq: int) -> Iterator[tuple[int, float]]:
-        """Each with the share of its evidence that carries over."""
+        """The messages around this one, each with the share of its evidence that carries over."""
         for links, fading in ((self._previous, FADING_BEFORE), (self._following, FADING_AFTER)):
             other = seq
             for share in fading:
@@ -191,6 +193,7 @@ def _replied_to(candidates: Sequence[SearchCandidate]) -> dict[int, int]:
 
 
 def _sessions(candidates: Sequence[SearchCandidate]) -> list[list[SearchCandidate]]:
+    """Group the candidates into runs of one conversation without a long pause."""
     sessions: list[list[SearchCandidate]] = []
     for before, each in zip((None, *candidates), candidates, strict=False):
         if (

@@ -1,4 +1,4 @@
-"""Recall by meaning: embeds a group's messages, and finds those that are close to a query."""
+"""Recalls by meaning: embeds a group's messages, and finds those that are close to a query."""
 
 import asyncio
 from collections.abc import Collection, Sequence
@@ -26,7 +26,7 @@ TEXT_FAULTS = frozenset({ModelErrorKind.REJECTED, ModelErrorKind.TOO_LONG})
 
 @dataclass
 class QuerySimilarities:
-    """A query's place among one group's messages.
+    """Tells how close in meaning a group's messages are to one query, and reads their vectors as needed.
 
     Similarity runs from 0 for just any message to 1 for the same meaning, since models differ in their usual cosine.
     """
@@ -52,6 +52,8 @@ class QuerySimilarities:
 
 
 class SemanticIndex:
+    """Embeds each group's messages, and keeps the indexes of the groups that were searched last in memory."""
+
     def __init__(self, embedder: Embedder, meter: EmbeddingMeter | None = None) -> None:
         self.embedder, self._meter = embedder, meter
         self.partly_loaded: set[str] = set()  # groups with more vectors than a search could wait to read
@@ -81,7 +83,7 @@ class SemanticIndex:
                 await self._load_more(store, space)
 
     async def look_up(self, store: GroupStore, text: str, member_id: str = "") -> QuerySimilarities | None:
-        """None if there is nothing to compare, or no model to do it with just now."""
+        """Compare a text with the group's messages. None if there is nothing to compare, or no model just now."""
         space = self.embedder.space
         if not (space and text.strip()) or (embedded := await self._embed_query(store, text, member_id)) is None:
             return None

@@ -1,4 +1,4 @@
-"""Recall: read the query, fetch a shortlist, rank it."""
+"""Runs a recall search: reads the query, fetches a shortlist, and ranks it."""
 
 import asyncio
 from collections.abc import Collection
@@ -22,6 +22,8 @@ FEWEST_HITS = 20
 
 @dataclass(frozen=True)
 class RecallService:
+    """Finds the old messages that answer a query: by their words, and with a `semantic` index by meaning too."""
+
     bot_name: str
     semantic: "SemanticIndex | None" = None
 

@@ -1,4 +1,4 @@
-"""Vectors in little room: a byte a dimension on disk, and in memory only their signs, to pick those worth reading."""
+"""Packs vectors small: a byte a dimension on disk, and in memory only their signs, to pick those worth reading."""
 
 from collections import deque
 from collections.abc import Collection, Sequence
@@ -11,7 +11,7 @@ from bot.providers.embeddings.embedder import Vectors, normalised
 from repositories.search.vectors import StoredVector
 
 BITS = 384
-BLOCK = 8192  # sketches
+BLOCK = 8192  # vectors
 MOST_VECTORS = 1_050_000  # at 56 bytes each
 PRIOR = 10  # a handful of messages says little about what is usual
 
@@ -30,7 +30,10 @@ class _Block(NamedTuple):
 
 
 class BinaryVectorIndex:
-    """Those of one group's newest vectors. A deleted message's stays until a restart, and leads to nothing."""
+    """Holds the sign bits of one group's newest vectors, and finds the nearest by Hamming distance.
+
+    A deleted message's bits stay until a restart, and lead to nothing.
+    """
 
     def __init__(self) -> None:
         self.last_id = 0

@@ -1,1 +1,1 @@
-"""Scenes and recaps: what keeps a long story coherent once its beginning has left the window."""
+"""Finds scene breaks and writes recaps, which keep a long story coherent once its beginning has left the window."""

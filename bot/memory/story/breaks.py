@@ -23,6 +23,8 @@ def is_long_silence(settings: Settings, before: Message, after: Message) -> bool
 
 @dataclass(frozen=True)
 class SceneBreakFinder:
+    """Looks for breaks in one conversation's open scene, by the method that its settings name, and saves them."""
+
     store: GroupStore
     conversation_id: str
     writer: StoryRecapWriter
@@ -46,7 +48,7 @@ class SceneBreakFinder:
                 start = index
 
     async def _ask_the_model(self) -> bool:
-        """About the next batch. False if there is none."""
+        """Have the model check the next batch for a break. False if there is no batch."""
         messages, overruled = await self._open_scene()
         if not messages:
             return False
@@ -67,7 +69,7 @@ class SceneBreakFinder:
         return await self.store.scenes.record_check(read, messages[:end], last if is_new else None)
 
     async def _open_scene(self) -> tuple[Sequence[Message], set[TimelinePosition]]:
-        """Its latest messages, and the breaks that someone has hidden, which are not to come back by themselves."""
+        """The open scene's latest messages, and the hidden breaks, which must not come back by themselves."""
         scenes = (await self.store.scene_recaps.story(Audience(self.conversation_id))).scenes
         messages = await self.store.scenes.last_messages(self.conversation_id, scenes[-1].stretch, LOOKBACK)
         overruled = {scene.stretch.through for scene in scenes if scene.is_hidden}

@@ -23,13 +23,16 @@ from repositories.records import SELF_ID, AuthorKind, Member, Message
 from repositories.storage import GroupStore
 
 LONGEST_PASSAGE = 200  # messages
-MOST_DECLINED = 3  # passages that are passed over in one run, so that one which the model balks at holds up no other
-MOST_REFUSALS = 3  # at one passage, after which it is left out
+MOST_DECLINED = 3  # passages that are passed over in one run, so that one which the model refuses holds up no other
+MOST_REFUSALS = 3  # of one passage, after which it is left out
 
 
 @dataclass(frozen=True)
 class StoryRecapper:
-    """For one run. It raises `ModelError` or `NoUsableSummary`, or `Refusal` if the story changed under it."""
+    """Recaps a conversation's passages, then its scenes, then the story so far. It serves for one run.
+
+    It raises `ModelError` or `NoUsableSummary`, or `Refusal` if the story changed meanwhile.
+    """
 
     store: GroupStore
     conversation_id: str
@@ -99,7 +102,7 @@ class StoryRecapper:
         await self.store.scene_recaps.add(recap)
 
     async def _sum_up(self, scene: Scene, *, is_redo: bool) -> bool:
-        """False if there is nothing to do that with, or no need."""
+        """Recap a scene from its passages. False if it has none, or needs no recap."""
         story = await self._story()
         passages, previous = story.passages(scene), story.current(scene)
         if not passages or (previous and not is_redo):

@@ -1,4 +1,4 @@
-"""What is asked of the model about a story, and how much room each part of that has."""
+"""Makes the model's requests about a story, and sets how many tokens each part of them may have."""
 
 import re
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ LONGEST_MESSAGE = 0.4  # of the material
 
 @dataclass(frozen=True, slots=True)
 class RecapTokenBudget:
-    """In tokens."""
+    """The tokens that a request's material, a scene's recap and the running recap may each have."""
 
     budget: int
     share: int  # that the running recap has of a prompt
@@ -54,7 +54,7 @@ class RecapTokenBudget:
 
 @dataclass(frozen=True)
 class StoryRecapWriter:
-    """Its requests raise `ModelError` or `NoUsableSummary`."""
+    """Asks the model to recap, to merge recaps or to find a break. Raises `ModelError` or `NoUsableSummary`."""
 
     model: LanguageModel
     settings: Settings
@@ -66,7 +66,7 @@ class StoryRecapWriter:
         return RecapTokenBudget.of(self.settings, self.model)
 
     def readable(self, messages: Sequence[Message]) -> Sequence[Message]:
-        """As many of the first as one request can hold."""
+        """As many of the first messages as one request can hold."""
         return messages[: len(fitting(self._lines(messages), self.sizes.material)) or 1]
 
     async def recap(self, messages: Sequence[Message]) -> RecapContent:
@@ -77,7 +77,7 @@ class StoryRecapWriter:
         return len(fitting(texts, self.sizes.material - sum(map(estimate_tokens, so_far)))) or 1
 
     async def merge(self, texts: Sequence[str], tokens: int) -> RecapContent:
-        """While the texts fit side by side, that takes no model and loses nothing."""
+        """Join the texts if they fit, which takes no model and loses nothing. Otherwise condense them."""
         joined = "\n".join(texts)
         return RecapContent(joined) if estimate_tokens(joined) <= tokens else await self.condense(texts, tokens)
 

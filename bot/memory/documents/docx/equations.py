@@ -1,4 +1,4 @@
-"""Word's equations, written on one line."""
+"""Writes Word's equations on one line."""
 
 import re
 from collections.abc import Callable
@@ -14,7 +14,7 @@ ONE_TERM = re.compile(r"[\w.,]*|\([^()]*\)")
 
 
 def write_structure(element: Element, text_of: Callable[[Element], str]) -> str:
-    """Of an element whose tag is in `STRUCTURES`."""
+    """Write a fraction, a root or another element whose tag is in `STRUCTURES`."""
 
     def parts(tag: str) -> list[str]:
         return [text_of(each).strip() for each in element.iterfind(tag)]

@@ -1,4 +1,4 @@
-"""The numbers of clauses and list items. A file holds only the rules, and Word counts as it shows the page."""
+"""Works out the numbers of clauses and list items. A file holds only the rules, and Word counts as it shows it."""
 
 import re
 from collections import defaultdict
@@ -22,6 +22,8 @@ SEQUENCES = {
 
 
 class DocxNumbering:
+    """Counts a Word document's numbered paragraphs as they are read, to give each its label."""
+
     def __init__(self, part: Element, styles: DocxStyles) -> None:
         self._styles = styles
         self._lists = {each.get("numId", ""): each for each in part.iterfind("num")}
@@ -30,7 +32,7 @@ class DocxNumbering:
         self._begun = set[tuple[str, int]]()
 
     def next_label(self, paragraph: Element) -> str:
-        """Such as `7.2`, or a dash for a bullet, or nothing. Call it once for each paragraph, in order."""
+        """The label, such as `7.2`, a dash for a bullet, or nothing. Call it once for each paragraph, in order."""
         style_id = value(paragraph, "pPr/pStyle")
         list_id = self._styles.setting("pPr/numPr/numId", paragraph, style_id)
         if list_id in ("", "0"):
@@ -85,7 +87,7 @@ def _label(counts: dict[int, int], levels: dict[int, Element], depth: int) -> st
 
 
 def spell(number: int, style: str) -> str:
-    """In one of Word's number formats. Digits stand in for the rare ones."""
+    """Write a number in one of Word's formats. Digits stand in for the rare ones."""
     sequence = SEQUENCES.get(style.removesuffix("FullWidth"), "")
     if 0 < number <= len(sequence):
         return sequence[number - 1]

@@ -1,4 +1,4 @@
-"""The formatting of a paragraph or a run, which may be its own or come from a style."""
+"""Looks up the formatting of a paragraph or a run, which may be its own or come from a style."""
 
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, fromstring
@@ -7,7 +7,7 @@ OFF = ("0", "false", "off")
 
 
 def parse(xml: bytes) -> Element:
-    """Without namespaces, since Word has two for the same elements."""
+    """Parse XML and drop its namespaces, since Word has two for the same elements."""
     root = fromstring(xml)
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2]
@@ -24,6 +24,8 @@ def is_on(written: str) -> bool:
 
 
 class DocxStyles:
+    """The styles of a Word document, each of which may be based on another."""
+
     def __init__(self, part: Element) -> None:
         self._by_id = {style.get("styleId", ""): style for style in part.iterfind("style")}
 

@@ -1,4 +1,4 @@
-"""The text of a Word document as Markdown: with its tables, text boxes and notes, and tracked changes accepted."""
+"""Reads a Word document as Markdown: with its tables, text boxes and notes, and tracked changes accepted."""
 
 import re
 import zipfile
