@@ -254,13 +254,13 @@ async def test_a_fault_of_ours_in_delivery_ends_that_turn_alone(world, monkeypat
 
 
 @pytest.mark.parametrize(
-    ("module", "patience", "call"), [(sink, "TYPING_TIMEOUT", "typing"), (rest, "REQUEST_SECONDS", "send")]
+    ("module", "timeout_name", "call"), [(sink, "TYPING_TIMEOUT", "typing"), (rest, "REQUEST_SECONDS", "send")]
 )
 async def test_giving_up_on_a_call_during_a_global_rate_limit_does_not_silence_the_bot(
-    world, monkeypatch, module, retry_policy, call
+    world, monkeypatch, module, timeout_name, call
 ):
     await world.say(world.ben, "first contact")
-    monkeypatch.setattr(module, retry_policy, 0.3)
+    monkeypatch.setattr(module, timeout_name, 0.3)
     world.discord.api.fail(call, 429, retry_after=0.5, **{"global": True})
     await begin(world, gate := Gate(), "Still here.")
     await eventually(lambda: "typing" in world.discord.api.calls)
