@@ -1,0 +1,54 @@
+"""An action that does what a chat command does obeys that command's `/access` rules, and needs the same input."""
+
+import pytest
+
+from tests.story.conftest import Tale
+
+COMMANDS_BY_ACTION = {
+    "documents/approve": "docs approve",
+    "documents/remove": "docs remove",
+    "lore/remove": "lore remove",
+    "lore/book": "lore book",
+    "lore/test": "lore test",
+    "personas/default": "persona default",
+    "personas/remove": "persona remove",
+    "scenes/edit": "scene edit",
+    "scenes/use": "scene use",
+    "scenes/rename": "scene rename",
+}
+RULES = ("rules.txt", b"Mooring costs nine crowns.")
+
+
+@pytest.fixture
+async def post(stage, admin):
+    """Sends an action's form and returns the notice. There is one ended scene."""
+    tale = Tale(stage)
+    await tale.tell("@bot we sail to ORKNEY")
+    await tale.command("scene end", name="Voyage")
+    csrf = await admin.csrf()
+
+    async def send(action, **fields):
+        return (await admin.request("POST", action, data={"csrf": csrf, "scene": "1", **fields})).notice
+
+    return send
+
+
+async def test_a_command_that_is_kept_to_another_channel_is_refused(stage, admin, post):
+    await admin.press(await admin.open("documents"), "Upload", file=RULES)
+    [(document,)] = stage.query("SELECT id FROM documents")
+    galley = stage.discord.channel(stage.server, "galley")
+
+    for action, command in COMMANDS_BY_ACTION.items():
+        assert "command_not_here" not in await post(action, id="none"), action
+        await stage.command(stage.ada, "access allow", channel=galley, command=command)
+        assert "command_not_here" in await post(action, id=document), action
+    await stage.command(stage.ada, "access allow", channel=galley, command="docs")
+    assert "command_not_here" in (await admin.press(await admin.open("documents"), "Upload", file=RULES)).notice
+
+
+async def test_blank_or_malformed_input_is_refused_as_the_command_refuses_it(post):
+    assert "/scene edit <scene> <text>" in await post("scenes/edit", text=" \n ")
+    assert "/scene rename <scene> <name>" in await post("scenes/rename", name=" ")
+    assert "/lore test <text> [persona]" in await post("lore/test", text=" ")
+    assert "/persona remove <name>" in await post("personas/remove", id="")
+    assert "whole number" in await post("scenes/use", version="first")
