@@ -1,1 +1,1 @@
-"""The pipeline and its stages. `pipeline.Pipeline.handle` names them all."""
+"""Turns incoming messages into replies. `pipeline.Pipeline.handle` names every stage."""

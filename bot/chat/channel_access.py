@@ -15,6 +15,8 @@ from repositories.storage import GroupStore
 
 @dataclass(frozen=True)
 class ChannelAccessSync:
+    """Copies each channel's permissions from its platform into the database whenever they have changed."""
+
     platforms: Mapping[str, Platform]
     _servers: dict[str, HasChannelPermissions | None] = field(default_factory=dict)  # by platform: the check is slow
     _compared: dict[str, Hashable] = field(default_factory=dict)  # by group: the server's version at the last sync
@@ -32,11 +34,11 @@ class ChannelAccessSync:
         return platform.permissions_version(home_id) if platform and home_id else None
 
     def note_description(self, group_id: str) -> None:
-        """One of its conversations is new, or has been described anew."""
+        """Have the next sync look again, because one of the group's conversations is new or has changed."""
         self._counted.pop(group_id, None)
 
     async def sync(self, store: GroupStore, group_id: str, home_id: str | None) -> None:
-        """A change to the server takes a look at every conversation, and a new conversation only at those like it."""
+        """Update the stored access: of every conversation if the server has changed, else only of undescribed ones."""
         if not (platform := self.platform(home_id)) or not home_id:
             return
         async with self._locks.hold(group_id):
@@ -73,7 +75,7 @@ def _to_access(permissions: ChannelPermissions | None) -> AccessLevel | ChannelP
 def _access(
     conversation: Conversation, channels: Mapping[str, AccessLevel | ChannelPermissions]
 ) -> AccessLevel | ChannelPermissions:
-    """A thread has its channel's."""
+    """Return the conversation's access. A thread has that of its channel."""
     if access := channels.get(conversation.id) or channels.get(conversation.parent_id or ""):
         return access
     return AccessLevel.IMPORTED if conversation.access is AccessLevel.IMPORTED else AccessLevel.UNKNOWN

@@ -1,4 +1,4 @@
-"""The one place where it is decided which models do a piece of work, and on whose key."""
+"""Decides which models do a piece of work, and whose key pays for it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -21,6 +21,8 @@ DEFAULT = "default"  # in a choice, it stands for the operator's model and its f
 
 
 class ModelPurpose(StrEnum):
+    """Names the kind of work that a model is chosen for."""
+
     REPLY = "reply"
     RECAP = "recap"
     EXTRACTION = "extraction"
@@ -30,6 +32,8 @@ class ModelPurpose(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class ModelChainRequest:
+    """Tells middleware what a chain of models is being built for, and for whom."""
+
     room: Room
     purpose: ModelPurpose
     member: Member | None  # for whom it is done
@@ -42,6 +46,8 @@ ChainMiddleware = Callable[[ModelChainRequest, Sequence[ModelChainLink]], Sequen
 
 @dataclass(frozen=True)
 class ModelSelector:
+    """Builds the chain of models, fallbacks included, from the member's, the group's and the operator's choices."""
+
     operator: OperatorModels
     own: PrivateAccountFactory
     middleware: Sequence[
@@ -58,22 +64,25 @@ class ModelSelector:
         member_may_pay: bool = True,
         turn_id: str = "",
     ) -> ModelFallbackChain:
-        """It reads nothing but the room, so make one for each piece of work."""
+        """Return the models to try, in order. It needs no query, so make a new chain for each piece of work."""
         links: Sequence[ModelChainLink]
         if purpose is ModelPurpose.REPLY:
-            theirs = self._members_own(room, member) if member and member_may_pay else []
+            theirs = self._member_links(room, member) if member and member_may_pay else []
             links = [*theirs, *self._for_replies(room, persona_id)]
         else:
             links = self._for_vision(room) if purpose is ModelPurpose.VISION else self._for_background(room)
-        for arrange in self.middleware:
-            links = arrange(ModelChainRequest(room, purpose, member, turn_id, self.cheaper(room, links)), links)
+        for middleware in self.middleware:
+            links = middleware(ModelChainRequest(room, purpose, member, turn_id, self.cheaper(room, links)), links)
         effort = room.settings[REASONING_EFFORT]
         if purpose is not ModelPurpose.REPLY:  # other work gets no more thinking than the model gives it anyway
             return ModelFallbackChain(links, "none" if effort == "none" else None)
         return ModelFallbackChain(links, None if effort == "auto" else cast(Effort, effort), caches_prompt=True)
 
     def resolve(self, room: Room, references: Sequence[str]) -> list[ModelChainLink]:
-        """Those that the group may use now. An account of its own hides the operator's of the same name."""
+        """Return the referenced models that the group may use now.
+
+        Its own account hides the operator's of the same name.
+        """
         links = []
         for reference in references:
             name, _, model = reference.partition("/")
@@ -90,7 +99,7 @@ class ModelSelector:
         return self.own.open(room.group.id, stored) if stored else None
 
     def _for_replies(self, room: Room, persona_id: str | None = None) -> list[ModelChainLink]:
-        """The conversation's choice, the persona's, the group's, or the operator's."""
+        """Take the first usable choice: the conversation's, the persona's, the group's, or the operator's."""
         settings = room.settings
         choices = [settings[PERSONA_MODELS].get(persona_id or "", ()), settings[REPLY_MODELS]]
         if settings.origin(REPLY_MODELS) is SettingOrigin.CONVERSATION:
@@ -98,7 +107,10 @@ class ModelSelector:
         return next(links for choice in (*choices, [DEFAULT]) if (links := self.resolve(room, choice)))
 
     def _for_background(self, room: Room) -> list[ModelChainLink]:
-        """A group that pays for its replies also pays for this, and its words go nowhere else."""
+        """Choose the models for background work.
+
+        A group that pays for its replies uses the same key, so its text goes nowhere else.
+        """
         if chosen := self.resolve(room, room.settings[BACKGROUND_MODELS]):
             return chosen
         replying = self._for_replies(room)
@@ -106,7 +118,7 @@ class ModelSelector:
         return cheaper if cheaper and replying[0].payer is Payer.OPERATOR else replying
 
     def _for_vision(self, room: Room) -> list[ModelChainLink]:
-        """If none sees, the chain's `sees_images` says so."""
+        """Choose the models that accept images. If none does, return one that does not, which `sees_images` reveals."""
         candidates = [
             *(self.resolve(room, room.settings[VISION_MODELS]) or self.operator.links(self.operator.for_vision)),
             *self._for_background(room),
@@ -115,12 +127,15 @@ class ModelSelector:
         return list({link.reference: link for link in candidates if link.model.sees_images}.values()) or candidates[:1]
 
     def cheaper(self, room: Room, links: Sequence[ModelChainLink]) -> list[ModelChainLink]:
-        """The operator's choice gets no words that the group keeps to its own key."""
+        """Choose the models for a budget that is nearly spent.
+
+        A group on its own key never falls back on the operator's.
+        """
         operators = () if any(link.payer is Payer.GROUP for link in links) else self.operator.near_limit
         return self.resolve(room, room.settings[CHEAPER_MODELS]) or self.operator.links(operators)
 
-    def _members_own(self, room: Room, member: Member) -> list[ModelChainLink]:
-        """Whoever holds a key can read the prompts that are sent with it, so that takes an admin's consent."""
+    def _member_links(self, room: Room, member: Member) -> list[ModelChainLink]:
+        """Use the member's own key, if an admin allows that: its holder can read the prompts that are sent with it."""
         stored = next((key for key in room.model_keys if key.member_id == member.id), None)
         if not stored or not allows_member_key(room, has_url=bool(stored.host)):
             return []

@@ -37,7 +37,7 @@ class Pipeline:
 
     async def handle(self, trigger: Trigger) -> PipelineResult:
         async def compose(turn: Turn, sink: ReplySink) -> GenerationResult:
-            await self.traces.follow(turn)
+            await self.traces.register(turn)
             turn.stopwatch.begin("tools")
             await turn.model.refresh()
             toolbox = await self.generator.toolbox_factory.assemble(turn, sink.note_success)

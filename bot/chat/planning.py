@@ -1,4 +1,4 @@
-"""Planning: which turns a conversation is owed, who speaks in each, and on which model."""
+"""Plans a conversation's pending turns: who speaks in each, and on which model."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -26,6 +26,8 @@ MOST_ATTEMPTS = 3  # a turn that is interrupted this often may well be the cause
 
 @dataclass(frozen=True, slots=True)
 class Turn:
+    """Holds all that one reply needs: its stored record, room, platform, persona and model."""
+
     record: TurnRecord
     room: Room
     platform: Platform
@@ -44,18 +46,20 @@ class Turn:
 
     @property
     def notice_texts(self) -> Texts:
-        """For what is shown with the reply: in the asker's language, if it answers only one."""
+        """The texts for notices under the reply: in the asker's language if there is only one asker."""
         questions = self.record.questions
         askers = {question.author.id for question in questions}
         return self.room.texts_for(questions[0].author) if len(askers) == 1 else self.room.texts
 
     @property
     def is_swipe(self) -> bool:
-        """It turns a reply to a version that was written before."""
+        """Whether the turn only switches a reply to a version that was written before."""
         return bool(self.record.redo and not self.record.redo.is_retry)
 
 
 class TurnPlanner:
+    """Claims a conversation's queued turns, and gives each its persona and model."""
+
     def __init__(
         self, rooms: RoomService, platforms: Mapping[str, Platform], budget: BudgetCheck, bot_name: str, clock: Clock
     ) -> None:
@@ -77,7 +81,7 @@ class TurnPlanner:
         return [await self._plan(record, room, cutoff) for record in due]
 
     async def plan_next(self, ended: Turn) -> list[Turn]:
-        """The turn of the persona that speaks after this one, if any does."""
+        """Return the turn of the persona that speaks after this one, if any does."""
         if self._is_closed or not ended.room.personas or not (room := await self._rooms.find(ended.room.id)):
             return []
         record = await room.store.queue.claim_next_of_round(room.id, ended.record)
@@ -85,9 +89,9 @@ class TurnPlanner:
         return [await self._plan(record, room, cutoff)] if record else []
 
     def preview_turn(self, room: Room, role: Role, member: Member | None = None) -> Turn:
-        """The turn that someone with this role would get now. It has no question, and is never run."""
+        """Return the turn that someone with this role would get now. It has no question, and is never run."""
         alone = PersonaRound(PersonaSet(room, self._bot_name).default.id)
-        return self._cast(TurnRecord("", TimelinePosition(self._clock(), 0), (), role, round=alone), room, member)
+        return self._make_turn(TurnRecord("", TimelinePosition(self._clock(), 0), (), role, round=alone), room, member)
 
     async def _plan(self, record: TurnRecord, room: Room, cutoff: int) -> Turn:
         askers = {question.author for question in record.questions}
@@ -96,9 +100,9 @@ class TurnPlanner:
         ):
             room = replace(room, readers=replace(room.readers, conversation_id=""))
         payer = await self._budget.payer(room, [each.author for each in record.questions], record.round.speaker)
-        return self._cast(replace(record, draft=_draft_without_model(record, cutoff)), room, payer)
+        return self._make_turn(replace(record, draft=_draft_without_model(record, cutoff)), room, payer)
 
-    def _cast(self, record: TurnRecord, room: Room, payer: Member | None) -> Turn:
+    def _make_turn(self, record: TurnRecord, room: Room, payer: Member | None) -> Turn:
         if not (persona := PersonaSet(room, self._bot_name).find(record.round.speaker)):  # removed meanwhile
             persona = Persona(self._bot_name, id=record.round.speaker)
             record = replace(record, draft=record.draft or ReplyDraft("", TurnState.STOPPED))
@@ -113,7 +117,7 @@ class TurnPlanner:
 
 
 def _draft_without_model(record: TurnRecord, cutoff: int) -> ReplyDraft | None:
-    """The reply, if it takes no model: because it is written already, or because there is a reason to give up."""
+    """Return the reply if it needs no model: it is written already, or there is a reason to give up."""
     redo = record.redo
     if not (redo.reply if redo and not redo.is_retry else record.questions):  # deleted meanwhile
         return ReplyDraft("", TurnState.STOPPED)

@@ -1,4 +1,4 @@
-"""Which preset a conversation follows, and the sampler values that come of it."""
+"""Finds the preset that a conversation follows, and works out its sampling parameters."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,6 +15,8 @@ SAMPLER_SETTINGS: Mapping[str, Setting[Any]] = {"temperature": TEMPERATURE, "max
 
 @dataclass(frozen=True, slots=True)
 class SamplingParams:
+    """Holds the temperature, reply length and other sampler values for a request to the model."""
+
     temperature: float | None
     reply_tokens: int
     others: Mapping[str, float]
@@ -29,7 +31,7 @@ async def active_preset(room: Room) -> Preset | None:
 
 
 def overridden_samplers(room: Room) -> list[str]:
-    """The samplers that were set with `/config`, which no preset changes."""
+    """Return the samplers that were set with `/config`, which no preset changes."""
     return [
         name for name, setting in SAMPLER_SETTINGS.items() if room.settings.origin(setting) is not SettingOrigin.DEFAULT
     ]

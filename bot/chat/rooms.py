@@ -31,7 +31,7 @@ log = Log(__name__)
 
 @dataclass(frozen=True, slots=True)
 class Room:
-    """A mapped conversation as it stands now, with all that its group gives it."""
+    """Bundles a mapped conversation with its group's settings, store and personas, as they were when it was loaded."""
 
     group: Group
     mapping: ConversationMapping
@@ -71,20 +71,20 @@ class Room:
         return self.conversation.home_id == self.group.home_id
 
     def texts_for(self, member: Member, of_client: Texts | None = None) -> Texts:
-        """For what is meant for one member. `texts` is for what the group shares, such as the prompt."""
+        """Return the texts for a message to one member. `texts` is for what the group shares, such as the prompt."""
         return self.chosen_texts.get(member.id) or of_client or self.texts
 
     def role_for(self, role_at_home: Role) -> Role:
-        """Running some other chat, or one's own DM, makes nobody an admin of this group."""
+        """Return someone's role in this group. Being admin of a linked chat or of one's own DM does not count."""
         return role_at_home if self.is_home or role_at_home is Role.OWNER else Role.MEMBER
 
 
 def own_group_id(workspace: Workspace) -> str:
-    """The id of the group that a home gets by itself. Derived, so that two processes cannot create two."""
+    """Return the id of a workspace's automatic group. It is derived, so that two processes cannot create two groups."""
     return hashlib.sha256(workspace.id.encode()).hexdigest()[:16]
 
 
-async def build_context(
+async def build_room(
     catalog: Catalog,
     group: Group,
     mapping: ConversationMapping,
@@ -93,7 +93,7 @@ async def build_context(
     settings: Settings,
     keys: abc.Sequence[StoredModelKey],
 ) -> Room:
-    """A room, with its group's personas and languages."""
+    """Build a room, loading its group's personas and its members' languages."""
     texts, personas = catalog.texts(settings[LANGUAGE]), await store.personas.all()
     # An archive may name a language that this installation lacks.
     chosen = {
@@ -104,6 +104,8 @@ async def build_context(
 
 
 class RoomService:
+    """Loads and caches rooms, maps new channels to groups, and records changes to channels."""
+
     def __init__(
         self, storage: Storage, platforms: abc.Mapping[str, Platform], catalog: Catalog, clock: Clock, auto_map: str
     ) -> None:
@@ -112,16 +114,16 @@ class RoomService:
         self.access = ChannelAccessSync(platforms)
 
     async def resolve_or_map(self, channel: ChannelInfo) -> Room | None:
-        """The room of a place where something is happening. It is mapped now, if it maps itself."""
+        """Return the channel's room, mapping the channel first if it is new and maps automatically."""
         if not (mapping := self._directory.mapping(channel.id) or await self._auto_map_channel(channel)):
             return None
         visibility = (channel.follows_id, channel.parent_id, channel.is_direct, channel.is_public, channel.is_masked)
         as_described = (channel.id, channel.name, channel.workspace, visibility)
-        await self._storage.group(mapping.group_id).cached(as_described, lambda: self._take_in(channel, mapping))
+        await self._storage.group(mapping.group_id).cached(as_described, lambda: self._record_channel(channel, mapping))
         return await self.find(channel.id)
 
     async def map_channels(self, room: Room) -> None:
-        """Enter those channels of the room's server that are its group's, though nobody has spoken in them yet."""
+        """Map the channels of the room's server that belong to its group, though nobody has spoken in them yet."""
         history = history_of(self._platforms.get(platform_of(room.id)))
         if history and room.is_home and not room.conversation.is_direct:
             for channel in (each.info for each in history.channels(room.conversation.home_id)):
@@ -140,9 +142,9 @@ class RoomService:
         return await self._as_guest(mapping.guest_id, room) if room and mapping.guest_id else room
 
     async def private_audience(self, room: Room, member: Member, role_ids: frozenset[str] | None = None) -> Audience:
-        """For an answer that only this member sees. `role_ids` are theirs in the room's own server, if known.
+        """Return the audience of an answer that only this member sees.
 
-        Raises `PlatformError` if their roles cannot be told.
+        `role_ids` are theirs in the room's own server, if known. Raises `PlatformError` if their roles cannot be told.
         """
         home_id = room.group.home_id or ""
         platform = self.access.platform(home_id) if platform_of(member.id) == platform_of(home_id) else None
@@ -165,20 +167,20 @@ class RoomService:
     async def stores_with_messages(
         self, conversation_id: str, other_than: Room | None = None, *, or_thread: bool = False
     ) -> list[GroupStore]:
-        """Every group that has messages of this conversation, whatever it is mapped to now."""
+        """Return the store of every group that has messages of this conversation, whatever it is mapped to now."""
         group_ids = await self._directory.groups_with_conversation(conversation_id, or_thread=or_thread)
         return [self._storage.group(each) for each in group_ids if not other_than or each != other_than.group.id]
 
     async def update_channel(self, channel: ChannelInfo) -> None:
-        """Take in a new name or visibility, and that the bot is back if it was away. Nothing new is mapped."""
+        """Record a channel's new name or visibility, and that the bot is back if it was away. Nothing new is mapped."""
         if self._directory.is_suspended(channel.id):
             await self._directory.resume(channel.id, self._clock())
         for group_id in await self._directory.groups_with_conversation(channel.id):
-            if group := await self._storage.group(group_id).profile.get():  # an import's may have no home yet
+            if group := await self._storage.group(group_id).profile.get():  # an imported group may have no home yet
                 await self._save(group, channel, group.home_id in (channel.workspace.id, None))
 
     async def mark_visibility_unknown(self, conversation_id: str) -> None:
-        """It has been deleted."""
+        """Record that the conversation was deleted, so that who could read it is no longer known."""
         for group_id in await self._directory.groups_with_conversation(conversation_id, or_thread=True):
             store = self._storage.group(group_id)
             await store.conversations.mark_deleted(conversation_id)
@@ -189,10 +191,10 @@ class RoomService:
         for group in await self._directory.groups_at(home_id):
             await self.access.sync(self._storage.group(group.id), group.id, home_id)
 
-    async def sync_channels(self, home_id: str, places: abc.Sequence[ChannelInfo]) -> None:
-        """`places` are all the channels that this home has now."""
+    async def sync_channels(self, home_id: str, channels: abc.Sequence[ChannelInfo]) -> None:
+        """Update a workspace's permissions and channels. `channels` are all that it has now."""
         await self.sync_access(home_id)
-        for channel in places:
+        for channel in channels:
             await self.update_channel(channel)
 
     async def leave_homes(self, is_left: abc.Callable[[str], bool]) -> None:
@@ -207,7 +209,7 @@ class RoomService:
         return platform_of(channel.id) == self._auto_map
 
     def belongs_to(self, channel: ChannelInfo, group: Group) -> bool:
-        """Whether it is in the group, or will be once it is entered."""
+        """Whether the channel is in the group, or will be once it is mapped automatically."""
         if self._directory.was_ever_mapped(channel.id):
             return (mapping := self._directory.mapping(channel.id)) is not None and mapping.group_id == group.id
         return self.is_auto_mapped(channel) and own_group_id(channel.workspace) == group.id
@@ -216,20 +218,23 @@ class RoomService:
         return self._platforms[platform_of(channel.id)].traits.is_by_invitation
 
     async def is_in_home(self, member_id: str, group: Group) -> bool:
-        """Raises `PlatformError` if that cannot be told."""
+        """Whether the member is in the group's own server or chat. Raises `PlatformError` if that cannot be told."""
         platform = self._platforms.get(platform_of(group.home_id or ""))
         return bool(platform and group.home_id and await platform.has_member(group.home_id, member_id))
 
     async def link(self, room: Room, conversation_id: str, message_id: str) -> str | None:
-        """The address of a message of this room's group."""
+        """Return the URL of a message of this room's group."""
         platform = self._platforms.get(platform_of(conversation_id))
         conversation = await room.store.conversations.get(conversation_id)
         return platform.link(conversation, message_id) if platform and conversation else None
 
-    async def _take_in(self, channel: ChannelInfo, mapping: ConversationMapping) -> None:
-        """Whatever it changes empties the group's cache, so only a description that changes nothing stays there."""
+    async def _record_channel(self, channel: ChannelInfo, mapping: ConversationMapping) -> None:
+        """Save the channel's description.
+
+        Any change empties the group's cache, so only a call that changed nothing stays cached.
+        """
         store = self._storage.group(mapping.group_id)
-        group = await store.profile.get() or await self._heal(mapping)
+        group = await store.profile.get() or await self._restore_group(mapping)
         if group.name != channel.workspace.name and group.id == own_group_id(channel.workspace):
             await self._directory.rename(group.id, channel.workspace.name)
         await self._save(group, channel, channel.workspace.id == group.home_id)
@@ -265,10 +270,10 @@ class RoomService:
             return None
         settings = Settings(await store.settings.all(), conversation)
         keys = await store.model_keys.all() if may_use_own_keys(settings) else ()
-        return await build_context(self.catalog, group, mapping, conversation, store, settings, keys)
+        return await build_room(self.catalog, group, mapping, conversation, store, settings, keys)
 
     async def _as_guest(self, guest_id: str, room: Room) -> Room | None:
-        """A DM that has selected a server reads what its person can, for as long as they are a member."""
+        """Give a DM that has selected a server the reading rights of its person, or unlink it if they have left."""
         home_id = room.group.home_id or ""
         try:
             if platform := self.access.platform(home_id):
@@ -299,6 +304,6 @@ class RoomService:
                 await self._directory.map(channel.id, group, now, with_its_past=True)
         return self._directory.mapping(channel.id)
 
-    async def _heal(self, mapping: ConversationMapping) -> Group:
+    async def _restore_group(self, mapping: ConversationMapping) -> Group:
         profile = self._storage.group(mapping.group_id).profile
         return await profile.ensure(mapping.group_name, mapping.group_home_id, self._clock())

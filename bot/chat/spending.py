@@ -1,4 +1,4 @@
-"""Puts a room's models and paid tools on the meter."""
+"""Charges a room's model requests and paid tools to its budgets."""
 
 import contextlib
 from collections.abc import AsyncIterator, Sequence
@@ -23,29 +23,35 @@ TYPICAL_USAGE = TokenUsage(prompt_tokens=5000, completion_tokens=300)
 
 @dataclass(frozen=True)
 class SpendingMiddleware:
-    """Arranges every chain."""
+    """Wraps each model of a chain to charge its requests, and adds cheaper models for a nearly spent budget."""
 
     meter: SpendingMeter
 
-    def __call__(self, use: ModelChainRequest, links: Sequence[ModelChainLink]) -> Sequence[ModelChainLink]:
-        tab = spending_account_for(use.room, self.meter, use.member, use.turn_id)
+    def __call__(self, request: ModelChainRequest, links: Sequence[ModelChainLink]) -> Sequence[ModelChainLink]:
+        account = spending_account_for(request.room, self.meter, request.member, request.turn_id)
 
         def metered(link: ModelChainLink, cheaper: Sequence[ModelChainLink] = ()) -> ModelChainLink:
-            model = MeteredModel(link, tab, use.purpose, stops_near=bool(cheaper))
+            model = MeteredModel(link, account, request.purpose, stops_near=bool(cheaper))
             # If the cheaper ones fail, the usual ones are better than no answer.
             return replace(link, model=model, near_limit=[*map(metered, [*cheaper, *links])] if cheaper else ())
 
-        return [metered(link, [each for each in use.cheaper if _can_stand_in(each, link, use)]) for link in links]
+        return [
+            metered(link, [each for each in request.cheaper if _can_stand_in(each, link, request)]) for link in links
+        ]
 
 
 @dataclass(frozen=True)
 class ToolSpendingTracker:
-    tab: SpendingAccount
+    """Reserves and charges the cost of a turn's paid tool calls, and refuses those that exceed a budget."""
+
+    account: SpendingAccount
     has_room: bool
 
     @classmethod
-    async def on(cls, tab: SpendingAccount) -> "ToolSpendingTracker":
-        return cls(tab, await tab.store.ledger.paid_calls(tab.meter.today) < tab.meter.caps.paid_calls.amount)
+    async def on(cls, account: SpendingAccount) -> "ToolSpendingTracker":
+        return cls(
+            account, await account.store.ledger.paid_calls(account.meter.today) < account.meter.caps.paid_calls.amount
+        )
 
     @contextlib.asynccontextmanager
     async def paying(self, rate: BillingRate, units: float = 1) -> AsyncIterator[None]:
@@ -64,7 +70,7 @@ class ToolSpendingTracker:
     @contextlib.asynccontextmanager
     async def _holding(self, rate: BillingRate, most: UsageFigures) -> AsyncIterator[PendingCost]:
         try:
-            async with self.tab.holding(rate.purpose, rate.model, Payer.OPERATOR, most) as bill:
+            async with self.account.holding(rate.purpose, rate.model, Payer.OPERATOR, most) as bill:
                 yield bill
         except OverBudget as over:
             raise as_refusal(over) from None
@@ -77,15 +83,20 @@ def as_refusal(over: OverBudget) -> Refusal:
 
 
 def spending_account_for(room: Room, meter: SpendingMeter, member: Member | None, turn_id: str = "") -> SpendingAccount:
-    """A schedule's turn is the whole group's. A direct chat keeps its personal cap in any group that it selects."""
+    """Return the account to charge.
+
+    A scheduled turn is the whole group's, and a DM keeps its personal cap in any group that it selects.
+    """
     member_id = member.id if member and member.kind is not AuthorKind.SYSTEM else ""
     workspace = Workspace(room.conversation.home_id, room.conversation.home_name)
     is_capped = room.conversation.is_direct and not room.is_home and own_group_id(workspace) not in meter.caps.exempt
     return meter.account_for(room.store, member_id, turn_id, workspace.id if is_capped else "")
 
 
-def _can_stand_in(cheaper: ModelChainLink, link: ModelChainLink, use: ModelChainRequest) -> bool:
-    if cheaper.reference == link.reference or (use.purpose is ModelPurpose.VISION and not cheaper.model.sees_images):
+def _can_stand_in(cheaper: ModelChainLink, link: ModelChainLink, request: ModelChainRequest) -> bool:
+    if cheaper.reference == link.reference or (
+        request.purpose is ModelPurpose.VISION and not cheaper.model.sees_images
+    ):
         return False
     new, old = (for_tokens(TYPICAL_USAGE, each.model.info) for each in (cheaper, link))
     return bool(new.assumed_cost or old.assumed_cost) or new.cost < old.cost or cheaper.payer is not link.payer

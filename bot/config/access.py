@@ -1,4 +1,4 @@
-"""The lengths of cooldowns, in seconds. 0 is none."""
+"""Declares the lengths of cooldowns, in seconds. 0 means none."""
 
 from bot.config.setting import Setting
 from bot.config.setting_types import WholeNumber

@@ -1,4 +1,4 @@
-"""The settings of the files that come with messages."""
+"""Declares the settings for the files that come with messages."""
 
 from bot.config.setting import Setting
 from bot.config.setting_types import Switch

@@ -1,4 +1,4 @@
-"""Budgets as people write them, such as `$5/month, 200k tokens/day`, and the settings that hold a group's."""
+"""Parses budgets such as `$5/month, 200k tokens/day`, and declares the settings that hold a group's."""
 
 import re
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ LARGEST_AMOUNT = 10**18
 
 @lru_cache(1024)
 def parse_budget(typed: str, whose: Whose, *, is_operators: bool = False) -> tuple[SpendingLimit, ...]:
-    """Raises `ValueError`."""
+    """Return the limits that the text sets. Raises `ValueError`."""
     rest, limits = typed.strip().lower(), {}
     if rest in (NO_BUDGET, "off", ""):
         return ()
@@ -44,7 +44,7 @@ def parse_budget(typed: str, whose: Whose, *, is_operators: bool = False) -> tup
 
 @dataclass(frozen=True)
 class BudgetSettingType:
-    """It is kept as it was written."""
+    """Accepts a budget such as `$5/month`, and stores it as it was written."""
 
     def parse(self, typed: str) -> str:
         if len(typed) > LONGEST_BUDGET:

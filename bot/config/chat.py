@@ -1,4 +1,4 @@
-"""The settings of the chat pipeline."""
+"""Declares the settings for when and how the bot replies."""
 
 from enum import StrEnum
 from zoneinfo import ZoneInfo
@@ -9,13 +9,15 @@ from locales import DEFAULT_LANGUAGE, languages
 
 
 class FailureStrategy(StrEnum):
+    """Says what becomes of a reply that fails part of the way: it is kept, deleted, or never shown."""
+
     KEEP_FAILED = "keep_failed"
     DELETE_FAILED = "delete_failed"
     ADD_ON_SUCCESS = "add_on_success"
 
 
 class ReplyMode(StrEnum):
-    """Each answers all that the one before it does."""
+    """Says which messages the bot answers. Each mode answers all that the one before it does."""
 
     MENTIONS = "mentions"
     WORDS = "words"

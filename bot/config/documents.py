@@ -1,4 +1,4 @@
-"""The settings of documents."""
+"""Declares the settings for uploaded documents."""
 
 from bot.config.setting import Setting
 from bot.config.setting_types import WholeNumber

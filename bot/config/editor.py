@@ -1,4 +1,4 @@
-"""Changes to a group's settings, wherever they are asked for. The caller has checked the role."""
+"""Changes a group's settings, for commands, the dashboard and the API alike."""
 
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -12,6 +12,8 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class SettingsEditor:
+    """Validates and stores settings for a group or one of its conversations. The caller must check the role."""
+
     stored: SettingsRepository
     texts: Texts
     conversation_id: str | None = None  # None: for the whole group

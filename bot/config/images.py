@@ -1,4 +1,4 @@
-"""The settings of generated pictures."""
+"""Declares the settings for generated pictures."""
 
 from bot.config.setting import Setting
 from bot.config.setting_types import Text

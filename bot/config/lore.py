@@ -1,4 +1,4 @@
-"""The settings of lore and presets."""
+"""Declares the settings for lore and presets."""
 
 from bot.config.setting import Setting
 from bot.config.setting_types import Switch, Text, WholeNumber

@@ -1,4 +1,4 @@
-"""The settings of what a group remembers."""
+"""Declares the settings for what a group remembers."""
 
 from bot.config.setting import Setting
 from bot.config.setting_types import Choice, Switch, WholeNumber

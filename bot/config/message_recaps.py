@@ -1,4 +1,4 @@
-"""The settings of message recaps."""
+"""Declares the settings for recaps of long messages."""
 
 from bot.config.setting import Setting
 from bot.config.setting_types import Choice, Switch, Text, WholeNumber

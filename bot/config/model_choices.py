@@ -1,4 +1,7 @@
-"""What `/model` stores. It is kept among the settings, which every turn has at hand, but `/config` cannot check it."""
+"""Declares what `/model` stores.
+
+It is kept among the settings, which every turn has loaded, but `/config` cannot validate it and does not offer it.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,6 +15,8 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class ModelSetting(Generic[T]):
+    """Declares the key and default of a value that `/model` stores and `/config` does not list."""
+
     key: str
     default: T
 
@@ -30,5 +35,5 @@ LONGEST_CHAIN = 5
 
 
 def may_use_own_keys(settings: Settings) -> bool:
-    """If not, they need not be read."""
+    """Whether any choice could call for the group's or a member's keys. If not, they need not be read."""
     return settings[MEMBER_KEYS] != "off" or bool(settings[PERSONA_MODELS]) or any(settings[each] for each in CHAINS)

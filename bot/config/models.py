@@ -1,4 +1,4 @@
-"""The settings of models. Which ones are used is chosen with `/model`."""
+"""Declares the settings for models. Which ones are used is chosen with `/model`."""
 
 from bot.config.setting import Setting
 from bot.config.setting_types import Choice

@@ -1,4 +1,4 @@
-"""The settings of personas."""
+"""Declares the settings for personas."""
 
 from bot.config.setting import Setting
 from bot.config.setting_types import Switch, Text, WholeNumber

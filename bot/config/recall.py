@@ -1,4 +1,4 @@
-"""The settings of recall."""
+"""Declares the settings for the recall of old messages."""
 
 from bot.config.setting import Setting
 from bot.config.setting_types import WholeNumber

@@ -1,4 +1,4 @@
-"""All the settings that exist."""
+"""Lists the built-in settings, and looks up any setting by name."""
 
 import difflib
 from collections.abc import Iterable, Iterator
@@ -47,6 +47,8 @@ def built_in_settings() -> list[Setting[Any]]:
 
 
 class SettingRegistry:
+    """Holds the built-in and plugin settings by key, and suggests the closest for a misspelt name."""
+
     def __init__(self, settings: Iterable[Setting[Any]]) -> None:
         self._by_key: dict[str, Setting[Any]] = {}
         for setting in settings:

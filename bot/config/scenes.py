@@ -1,4 +1,4 @@
-"""The settings of scenes and their recaps."""
+"""Declares the settings for scenes and their recaps."""
 
 from bot.config.setting import Setting
 from bot.config.setting_types import Choice, Switch, WholeNumber

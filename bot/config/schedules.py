@@ -1,4 +1,4 @@
-"""The settings of scheduled prompts."""
+"""Declares the quiet hours, in which scheduled prompts do not fire."""
 
 import re
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ OFF = "off"
 
 @dataclass(frozen=True)
 class TimeOfDayRange:
-    """A stretch of the day, which may run past midnight."""
+    """Accepts a range such as `22:00-08:00`, which may run past midnight, or `off`."""
 
     def parse(self, typed: str) -> str:
         if typed.casefold() == OFF:

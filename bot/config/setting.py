@@ -1,4 +1,4 @@
-"""How a setting is declared, and how its value is found: conversation, then group, then default."""
+"""Defines how a setting is declared, and how its value is found: conversation, then group, then default."""
 
 import contextlib
 from collections.abc import Mapping
@@ -17,6 +17,8 @@ T = TypeVar("T")
 
 
 class SettingOrigin(StrEnum):
+    """Says at which level a setting got the value that is in force."""
+
     CONVERSATION = "conversation"
     GROUP = "group"
     DEFAULT = "default"
@@ -24,7 +26,10 @@ class SettingOrigin(StrEnum):
 
 @dataclass(frozen=True)
 class Setting(Generic[T]):
-    """Validation, `/config` and the docs all come from this. Its description is the text `settings.about.<key>`."""
+    """Declares a setting's key, type and default, from which validation, `/config` and the docs all come.
+
+    Its description is the text `settings.about.<key>`.
+    """
 
     key: str
     kind: SettingType[T]
@@ -42,7 +47,7 @@ class Setting(Generic[T]):
 
 
 class Settings:
-    """The values in force in one conversation: `settings[TIME_ZONE]`. A thread takes those of its channel."""
+    """Gives the values in force in one conversation: `settings[TIME_ZONE]`. A thread inherits its channel's."""
 
     def __init__(self, stored: Mapping[str, Mapping[str, object]], conversation: Conversation | None = None) -> None:
         nearest_first = (conversation.id, conversation.follows_id) if conversation else ()

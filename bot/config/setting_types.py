@@ -1,4 +1,4 @@
-"""The kinds of value that a setting can have. Each reads what a person typed, and says what it expects."""
+"""Defines the types of value that a setting can have."""
 
 import math
 import re
@@ -14,6 +14,8 @@ YES, NO = ("on", "true", "yes", "1"), ("off", "false", "no", "0")
 
 
 class SettingType(Protocol[T]):
+    """Parses what a person typed for a setting, shows a stored value, and says what input it expects."""
+
     def parse(self, typed: str) -> T:
         """Raise ValueError if it is not such a value."""
 
@@ -26,6 +28,8 @@ class SettingType(Protocol[T]):
 
 @dataclass(frozen=True)
 class Switch:
+    """Accepts on or off, and synonyms such as yes and no."""
+
     def parse(self, typed: str) -> bool:
         if typed.casefold() not in YES + NO:
             raise ValueError(typed)
@@ -43,6 +47,8 @@ class Switch:
 
 @dataclass(frozen=True)
 class WholeNumber:
+    """Accepts an integer from `minimum` to `maximum`."""
+
     minimum: int
     maximum: int
 
@@ -63,7 +69,7 @@ class WholeNumber:
 
 @dataclass(frozen=True)
 class NumberOrAuto:
-    """`auto` leaves the choice to whoever would have received the number."""
+    """Accepts a number in a range, or `auto`, which is stored as None and leaves the choice to its recipient."""
 
     minimum: float
     maximum: float
@@ -88,6 +94,8 @@ class NumberOrAuto:
 
 @dataclass(frozen=True)
 class Text:
+    """Accepts any text of up to `longest` characters."""
+
     longest: int
 
     def parse(self, typed: str) -> str:
@@ -107,6 +115,8 @@ class Text:
 
 @dataclass(frozen=True)
 class NameList:
+    """Accepts up to `most` identifiers, separated by commas or spaces."""
+
     most: int
 
     def parse(self, typed: str) -> Sequence[str]:
@@ -127,6 +137,8 @@ class NameList:
 
 @dataclass(frozen=True)
 class PhraseList(NameList):
+    """Accepts up to `most` phrases, separated by commas."""
+
     longest: int
 
     def parse(self, typed: str) -> Sequence[str]:
@@ -141,6 +153,8 @@ class PhraseList(NameList):
 
 @dataclass(frozen=True)
 class Choice:
+    """Accepts one of a list of options, in any case."""
+
     options: Callable[[], Sequence[str]]
 
     def parse(self, typed: str) -> str:
@@ -161,6 +175,8 @@ class Choice:
 
 @dataclass(frozen=True)
 class TimeZoneChoice(Choice):
+    """Accepts the name of an IANA time zone, such as `Europe/Lisbon`."""
+
     options: Callable[[], Sequence[str]] = lambda: sorted(zoneinfo.available_timezones())
 
     def expects(self, texts: Texts) -> str:

@@ -1,4 +1,4 @@
-"""The settings that all tools share."""
+"""Declares the settings that all tools share."""
 
 from bot.config.setting import Setting
 from bot.config.setting_types import NameList

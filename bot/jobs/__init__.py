@@ -1,1 +1,1 @@
-"""Scheduled and queued work."""
+"""Runs scheduled and queued work in the background."""

@@ -1,4 +1,4 @@
-"""Works every bridge, each by itself, so that an outage at one holds up no other."""
+"""Relays messages across every bridge."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
@@ -20,16 +20,18 @@ ARRIVALS_A_ROUND = 20  # then the other direction has its turn
 
 @dataclass(frozen=True)
 class BridgeRelayWorker:
-    ties: BridgeService
+    """Starts a round of relaying for each idle bridge, in a task of its own, so that one's outage holds up no other."""
+
+    bridge_service: BridgeService
     intake: Intake
     access_checker: AccessChecker
     _busy: set[str] = field(default_factory=set)
-    _resting: dict[str, int] = field(default_factory=dict)  # until when
+    _retry_at: dict[str, int] = field(default_factory=dict)  # by room, after a failed round
 
     async def __call__(self) -> None:
         now = self.intake.clock()
-        for bridge in await self.ties.storage.bridges.all():
-            if bridge.room_id not in self._busy and self._resting.get(bridge.room_id, 0) <= now:
+        for bridge in await self.bridge_service.storage.bridges.all():
+            if bridge.room_id not in self._busy and self._retry_at.get(bridge.room_id, 0) <= now:
                 self._busy.add(bridge.room_id)
                 self.intake.tasks.spawn(self._work(bridge))
 
@@ -39,24 +41,27 @@ class BridgeRelayWorker:
             has_succeeded = await self._round(bridge)
         finally:
             self._busy.remove(bridge.room_id)
-            self._resting.pop(bridge.room_id, None)
+            self._retry_at.pop(bridge.room_id, None)
             if not has_succeeded:
-                self._resting[bridge.room_id] = self.intake.clock() + RETRY_AFTER
+                self._retry_at[bridge.room_id] = self.intake.clock() + RETRY_AFTER
 
     async def _round(self, bridge: MatrixBridge) -> bool:
-        if self.ties.has_lapsed(bridge):
-            await self.ties.end(bridge)
-        span = await self.ties.find_active(bridge)
-        if not span or not self.intake.serves(span.room.id, span.room.conversation.home_id, is_direct=False):
+        if self.bridge_service.has_lapsed(bridge):
+            await self.bridge_service.end(bridge)
+        active = await self.bridge_service.find_active(bridge)
+        if not active or not self.intake.serves(active.room.id, active.room.conversation.home_id, is_direct=False):
             return True
-        inbound, mirror = InboundRelay(span, self.intake, self.access_checker), TimelineMirror(span, self.intake.clock)
+        inbound, mirror = (
+            InboundRelay(active, self.intake, self.access_checker),
+            TimelineMirror(active, self.intake.clock),
+        )
 
         async def take_arrivals() -> None:
             for _ in range(ARRIVALS_A_ROUND):
                 if not await inbound.take_next():
                     return
 
-        # What the room may be replying to has its copy first, and a change follows the message that it is to.
+        # Copy new messages first, since the room may reply to them, and changes after the messages that they change.
         return all([await _attempt(step, bridge) for step in (mirror.relay_new, take_arrivals, mirror.follow_changes)])
 
 

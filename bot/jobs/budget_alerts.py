@@ -21,25 +21,32 @@ RETRY_AFTER = 15 * MINUTE  # an owner may have closed their DMs, and Discord cou
 
 @dataclass(frozen=True)
 class BudgetAlert:
-    standing: LimitStatus
+    """Describes an installation limit that is nearly or fully spent in the current period."""
+
+    status: LimitStatus
     days: range
 
     @property
     def level(self) -> str:
-        return "reached" if self.standing.is_reached else "near"
+        return "reached" if self.status.is_reached else "near"
 
     @property
     def kind(self) -> str:
-        return f"{self.standing.limit.period} {self.standing.limit.unit} {self.level}"
+        return f"{self.status.limit.period} {self.status.limit.unit} {self.level}"
 
     @property
     def occasion(self) -> str:
-        """It changes with each new period, and when the limit is raised."""
-        return f"{self.days.start} {self.standing.limit.amount}"
+        """The value that tells this alert from earlier ones.
+
+        It changes with each period, and when the limit changes.
+        """
+        return f"{self.days.start} {self.status.limit.amount}"
 
 
 @dataclass(frozen=True)
 class BudgetAlertWorker:
+    """Checks the installation's budget, and sends each new alert to the log and to the owners' DMs."""
+
     meter: SpendingMeter
     storage: Storage
     owners: OwnerResolver
@@ -49,18 +56,18 @@ class BudgetAlertWorker:
 
     async def __call__(self) -> None:
         today = self.meter.today
-        standings = await self.storage.ledger.limit_statuses(self.meter.caps.installation, today)
-        if not (alerts := [BudgetAlert(each, each.limit.period.around(today)) for each in standings if _is_due(each)]):
+        statuses = await self.storage.ledger.limit_statuses(self.meter.caps.installation, today)
+        if not (alerts := [BudgetAlert(each, each.limit.period.around(today)) for each in statuses if _is_due(each)]):
             return
         async with self.storage.lease("budget alerts", 0) as is_held:
             for alert in alerts if is_held else ():
                 if await self.storage.state.put(f"budget_alert:{alert.kind}", alert.occasion):
                     log.warning(f"budget_{alert.level}", advice=await self._text(alert))
                 for owner in self.owners.reachable():
-                    await self._tell(owner, alert)
+                    await self._notify(owner, alert)
 
-    async def _tell(self, owner: ReachableOwner, alert: BudgetAlert) -> None:
-        """It is recorded only once it is sent, so a crash or a refusal delays it and does not lose it."""
+    async def _notify(self, owner: ReachableOwner, alert: BudgetAlert) -> None:
+        """Send the alert to an owner once. It is recorded after the send, so a crash or a refusal only delays it."""
         state, record, now = self.storage.state, f"budget_alert:{alert.kind}:{digest(owner.id)}", self.meter.clock()
         if now < self._retry_at.get(owner.id, 0) or await state.get(record) == alert.occasion:
             return
@@ -74,9 +81,9 @@ class BudgetAlertWorker:
             await state.put(record, alert.occasion)
 
     async def _text(self, alert: BudgetAlert) -> str:
-        texts, limit = self.texts, alert.standing.limit
+        texts, limit = self.texts, alert.status.limit
         lines = [
-            texts(f"money.alert.{alert.level}.{limit.period}", figures=describe_use(alert.standing, texts)),
+            texts(f"money.alert.{alert.level}.{limit.period}", figures=describe_use(alert.status, texts)),
             texts("money.alert.advice"),
         ]
         spent = overall(await self.storage.ledger.totals(SpendingGrouping.PAYER, alert.days))
@@ -85,6 +92,6 @@ class BudgetAlertWorker:
         return "\n".join(lines)
 
 
-def _is_due(standing: LimitStatus) -> bool:
-    """A budget of $0 is reached every day, and is meant to be."""
-    return standing.is_near and standing.spent > 0
+def _is_due(status: LimitStatus) -> bool:
+    """Whether the limit calls for an alert. A budget of $0 is reached every day, and is meant to be."""
+    return status.is_near and status.spent > 0

@@ -1,4 +1,4 @@
-"""Works through the queue of chatter that facts are to be extracted from."""
+"""Works through the queue of messages that facts are to be extracted from."""
 
 import asyncio
 from dataclasses import dataclass
@@ -23,6 +23,8 @@ DEADLINE_SECONDS = 300
 
 @dataclass(frozen=True)
 class FactExtractionWorker:
+    """Has a model extract facts from each due batch of messages, and skips a batch that keeps failing."""
+
     storage: Storage
     rooms: RoomService
     models: ModelSelector
@@ -30,7 +32,7 @@ class FactExtractionWorker:
     clock: Clock
 
     async def __call__(self) -> None:
-        """Do all that is due."""
+        """Run every job that is due."""
         while job := await self.storage.jobs.claim(EXTRACTION_JOB, self.clock(), lease=BATCH_WAIT):
             await self._run(job)
 

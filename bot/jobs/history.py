@@ -21,7 +21,7 @@ from repositories.storage import Storage
 
 log = Log(__name__)
 REQUESTS_A_SECOND = 20  # Discord allows a bot 50, and the rest is left for replies
-LONGEST_YIELD_SECONDS = 2.0  # or a bot that is never idle would never get on
+LONGEST_YIELD_SECONDS = 2.0  # or a bot that is never idle would never read history
 POLL_SECONDS = 0.05
 RETRY_AFTER_FAULT, RETRY_AFTER_REFUSAL = MINUTE, HOUR
 
@@ -46,6 +46,8 @@ class HistoryThrottle:
 
 @dataclass(frozen=True)
 class _HistoryWorker:
+    """Holds what the workers that read history share."""
+
     storage: Storage
     intake: Intake
     reader: HistoryReader
@@ -53,7 +55,7 @@ class _HistoryWorker:
     clock: Clock
 
     async def _room(self, conversation_id: str, group_id: str) -> Room | None:
-        """None if the conversation has left the group."""
+        """Return the conversation's room, or None if it has left the group."""
         room = await self.intake.rooms.find(conversation_id)
         return room if room and room.group.id == group_id else None
 
@@ -66,8 +68,10 @@ class _HistoryWorker:
 
 
 class HistoryGapWorker(_HistoryWorker):
+    """Fetches the messages that are missing from timelines, where the bot was not listening."""
+
     async def __call__(self) -> None:
-        """Gaps take turns, a page each."""
+        """Read all gaps that are due, a page of each in turn."""
         while due := [each for each in await self.storage.gaps.due(self.clock()) if self._is_ours(each)]:
             for each in due:
                 await self._read_page(each)
@@ -89,7 +93,7 @@ class HistoryGapWorker(_HistoryWorker):
 
 
 class DowntimeCatchUpWorker(_HistoryWorker):
-    """Has each conversation of a server catch up, and finds the threads that began and were archived meanwhile."""
+    """Fetches what a server's conversations missed during downtime, even in threads archived since."""
 
     async def __call__(self) -> None:
         for absence in await self.storage.gaps.absences():
@@ -140,8 +144,10 @@ class DowntimeCatchUpWorker(_HistoryWorker):
 
 
 class BackfillWorker(_HistoryWorker):
+    """Reads a server's older messages and threads into its group, after an admin has run `/group backfill`."""
+
     async def __call__(self) -> None:
-        """Groups take turns, a step each."""
+        """Work on all running backfills, a step of each in turn."""
         while any([await self._step(run) for run in await self.storage.backfills.running()]):
             pass
 

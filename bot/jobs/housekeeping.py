@@ -14,6 +14,8 @@ SWIPE_WINDOW = 7 * DAY  # in which a swipe brings back the notes and working mem
 
 @dataclass(frozen=True)
 class ExpiredDataCleaner:
+    """Goes through every group, and deletes the messages, memories, cooldowns and media whose time is up."""
+
     storage: Storage
     clock: Clock
 

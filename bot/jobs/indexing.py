@@ -17,25 +17,27 @@ LONGEST_PAUSE_SECONDS = 600
 
 @dataclass(frozen=True)
 class SearchIndexWorker:
+    """Provides the periodic tasks that index new messages' words, embed them, and load vectors into memory."""
+
     storage: Storage
     semantic: "SemanticIndex | None"
     is_busy: Callable[[], bool]
 
     def periodic_tasks(self) -> list[PeriodicTask]:
-        steps = {"indexing": self.index_words, "embedding": self.embed_while_idle, "sketching": self.sketch}
+        steps = {"indexing": self.index_words, "embedding": self.embed_while_idle, "sketching": self.load_vectors}
         return [PeriodicTask(name, step, INTERVAL_SECONDS, LONGEST_PAUSE_SECONDS) for name, step in steps.items()]
 
     async def index_words(self) -> None:
         for group_id in await self.storage.search_index.groups_to_index():
             await self.storage.group(group_id).index.catch_up()
 
-    async def sketch(self) -> None:
+    async def load_vectors(self) -> None:
         if self.semantic:
             for group_id in list(self.semantic.partly_loaded):
                 await self.semantic.load_vectors(self.storage.group(group_id))
 
     async def embed_while_idle(self) -> None:
-        """In one process at a time, or each would pay for the same messages."""
+        """Embed new messages until a turn starts. Only one process does so at a time, or each would pay for them."""
         if self.semantic:
             space = await self.semantic.embedder.prepare()
             async with self.storage.lease("embedding", 0) as is_ours:
@@ -43,7 +45,7 @@ class SearchIndexWorker:
                     await self._embed(self.semantic, space)
 
     async def _embed(self, semantic: "SemanticIndex", space: str) -> None:
-        """A batch for each group in turn, so that one group's import does not keep the others waiting."""
+        """Embed a batch for each group in turn, so that one group's import does not keep the others waiting."""
         over_budget: set[str] = set()
         while groups := set(await self.storage.search_index.groups_to_embed(space)) - over_budget:
             for group_id in groups:

@@ -23,13 +23,15 @@ LEASE = 5 * MINUTE
 
 @dataclass(frozen=True)
 class MessageRecapWorker:
+    """Has a model recap each queued post, and skips one that keeps failing."""
+
     storage: Storage
     rooms: RoomService
     models: ModelSelector
     clock: Clock
 
     async def __call__(self) -> None:
-        """Do all that is due."""
+        """Run every job that is due."""
         while job := await self.storage.jobs.claim(KIND, self.clock(), lease=LEASE):
             try:
                 await self._run(job)

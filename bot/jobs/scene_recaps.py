@@ -21,13 +21,15 @@ MOST_ATTEMPTS = 8  # after which the work waits until the story moves on, so tha
 
 @dataclass(frozen=True)
 class SceneRecapWorker:
+    """Finds scene breaks and writes recaps for each queued conversation, trying again later if the model fails."""
+
     storage: Storage
     rooms: RoomService
     scene_recap_service: SceneRecapService
     clock: Clock
 
     async def __call__(self) -> None:
-        """Do all that is due."""
+        """Run every job that is due."""
         while job := await self.storage.jobs.claim(RECAP_JOB, self.clock(), lease=RETRY_PAUSE):
             await self._run(job)
 

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Self
 
-from bot.chat.rooms import Room, build_context
+from bot.chat.rooms import Room, build_room
 from bot.config.setting import Settings
 from bot.core.clock import Clock
 from bot.core.messages import ChannelInfo
@@ -121,7 +121,7 @@ class GroupAccess:
         """For the services that take a room."""
         group, origin, settings = self.group, self._origin, await self.settings()
         mapping = ConversationMapping(origin.id, group.id, group.name, 0, 0, None, group.home_id)
-        return await build_context(
+        return await build_room(
             catalog, group, mapping, origin, self.store, settings, await self.store.model_keys.all()
         )
 

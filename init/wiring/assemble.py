@@ -181,7 +181,7 @@ def _pipeline(
         generator=ReplyGenerator(
             contexts, ToolboxFactory(ToolRegistry(added.tools, added.tool_sources), turn_context_factory)
         ),
-        traces=TurnTraceCache(is_wanted=bool(environment.http_port)),
+        traces=TurnTraceCache(is_enabled=bool(environment.http_port)),
         replies=ReplyService(
             ReplyTimeouts(environment.llm_turn_seconds, deps.redelivery_seconds),
             added.hooks,

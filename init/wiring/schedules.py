@@ -14,10 +14,10 @@ from repositories.work.schedules import ScheduleKind
 def schedules_task(
     scheduling: ReminderService, storage: Storage, intake: Intake, bot_name: str, scheduler: TaskScheduler
 ) -> PeriodicTask:
-    fire: dict[ScheduleKind, ScheduleHandler] = {
+    handlers: dict[ScheduleKind, ScheduleHandler] = {
         ScheduleKind.REMINDER: ReminderSender(intake.platforms, storage.reply_windows, bot_name, intake.clock),
         ScheduleKind.PROMPT: ScheduledPromptRunner(intake, storage.reply_windows),
     }
-    dispatcher = ScheduleDispatcher(storage, intake, scheduler, fire)
+    dispatcher = ScheduleDispatcher(storage, intake, scheduler, handlers)
     scheduling.watchers.append(dispatcher.poll_soon)
     return PeriodicTask("schedules", dispatcher.poll, pause_seconds=2)

@@ -204,7 +204,7 @@ async def test_a_search_does_not_wait_to_read_a_large_groups_vectors(chat, stora
     await semantic.catch_up(chat.store)
 
     assert await chat.find("dog") == []
-    await SearchIndexWorker(storage, semantic, is_busy=lambda: False).sketch()
+    await SearchIndexWorker(storage, semantic, is_busy=lambda: False).load_vectors()
     assert await chat.find("dog") == ["puppy arrived"]
 
 

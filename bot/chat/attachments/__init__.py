@@ -1,1 +1,1 @@
-"""The files that come with messages: pictures, voice notes and documents."""
+"""Reads the files that come with messages: pictures, voice notes and documents."""

@@ -1,4 +1,4 @@
-"""Turns the bytes of a file into what a model can take in. Each way raises `UnreadableAttachment`."""
+"""Turns the bytes of a file into an image or a text that a model can take."""
 
 import asyncio
 from dataclasses import dataclass, field, replace
@@ -29,7 +29,7 @@ DECODED_AT_ONCE = 2  # in the whole installation
 READING_SECONDS, SERVICE_SECONDS = 20, 60
 DESCRIPTION_TOKENS = 1000  # with room for reasoning
 LONGEST_RECORDING, LONGEST_OVERHEARD = 15 * 60, 2 * 60  # seconds
-OVERHEARD_SHARE = 0.5  # of the day's allowance, so that chatter cannot leave the bot deaf to questions
+OVERHEARD_SHARE = 0.5  # of the day's allowance, so that unaddressed voice notes leave some for questions
 DOCUMENT_PROBLEMS = {
     "broken": AttachmentProblem.BROKEN,
     "unsupported": AttachmentProblem.UNSUPPORTED,
@@ -42,6 +42,11 @@ DOCUMENT_PROBLEMS = {
 
 @dataclass(frozen=True)
 class AttachmentDecoder:
+    """Scales and describes pictures, transcribes speech, and extracts the text of documents.
+
+    Each of these raises `UnreadableAttachment` if it fails.
+    """
+
     models: ModelSelector
     transcriber: Transcriber | None
     meter: SpendingMeter
@@ -61,7 +66,10 @@ class AttachmentDecoder:
         return self.models.chain(room, ModelPurpose.VISION).sees_images
 
     async def describe(self, room: Room, member: Member, image: PromptImage) -> str:
-        """The model is given nothing of the conversation, so its words stem from the picture alone."""
+        """Have a vision model describe the picture.
+
+        It gets nothing of the conversation, so its words stem from the picture alone.
+        """
         model, texts = self.models.chain(room, ModelPurpose.VISION, member), room.texts
         task, request = texts("attachments.describe.task"), [texts("attachments.describe.request")]
         try:
@@ -80,18 +88,18 @@ class AttachmentDecoder:
         return description
 
     async def transcribe(self, room: Room, member: Member, data: bytes, *, is_overheard: bool) -> str:
-        """Every transcription goes through here. A request counts even if it fails, since it may have been billed."""
+        """Transcribe speech within the day's allowance. A failed request counts too, since it may have been billed."""
         if not self.transcriber:
             raise UnreadableAttachment(AttachmentProblem.CANNOT_HEAR)
         recording = await asyncio.to_thread(to_recording, data)
         if recording.seconds > (LONGEST_OVERHEARD if is_overheard else LONGEST_RECORDING):
             raise UnreadableAttachment(AttachmentProblem.TOO_LONG)
         cap, rate = self.meter.caps.transcribed, self.second_rate
-        room_for_all = int(cap.amount * (OVERHEARD_SHARE if is_overheard else 1)) - recording.seconds + 1
-        most, stricter = self._figures(recording.seconds), [replace(cap, amount=room_for_all)]
-        tab = spending_account_for(room, self.meter, member)
+        limit = int(cap.amount * (OVERHEARD_SHARE if is_overheard else 1)) - recording.seconds + 1
+        most, stricter = self._figures(recording.seconds), [replace(cap, amount=limit)]
+        account = spending_account_for(room, self.meter, member)
         try:
-            async with tab.holding(rate.purpose, rate.model, Payer.OPERATOR, most, stricter=stricter) as bill:
+            async with account.holding(rate.purpose, rate.model, Payer.OPERATOR, most, stricter=stricter) as bill:
                 async with asyncio.timeout(SERVICE_SECONDS):
                     said, billed_seconds = await self.transcriber.transcribe(recording)
                 bill.figures = self._figures(billed_seconds)

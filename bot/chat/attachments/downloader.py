@@ -1,4 +1,4 @@
-"""The files of one message, fetched from its platform when they are first needed."""
+"""Downloads the files of a message from its platform."""
 
 import asyncio
 from collections.abc import Sequence
@@ -19,13 +19,15 @@ FETCHING_SECONDS = 45
 
 
 class AttachmentDownloader:
+    """Fetches one message's files on demand, asking the platform for their list only once."""
+
     def __init__(self, room: Room, actions: PlatformActions, message: Message) -> None:
         self._room, self._actions, self._message = room, actions, message
         self._uploads: Sequence[Upload] | None = None
         self._listing = asyncio.Lock()
 
     async def fetch(self, position: int) -> bytes:
-        """Raises `UnreadableAttachment`."""
+        """Return the bytes of the file at this position. Raises `UnreadableAttachment`."""
         try:
             async with asyncio.timeout(FETCHING_SECONDS):
                 upload = await self._upload(position)
@@ -42,7 +44,7 @@ class AttachmentDownloader:
             if self._uploads is None:
                 self._uploads = ()  # if this fails, the other files need not ask again
                 self._uploads = await self._actions.files(room.id, message.platform_id, room.store.media)
-        # The real ones are named last. Any before them were typed.
+        # Real attachments are listed last in the text. Any marker before them was typed by the sender.
         from_the_end = len(file_names(message.text)) - position
         if from_the_end > len(self._uploads):
             raise UnreadableAttachment(AttachmentProblem.UNAVAILABLE)

@@ -1,4 +1,4 @@
-"""Tells what a file is from its bytes. Its name and its label are the sender's word, and often wrong."""
+"""Detects a file's type from its bytes, because the name and label that a sender gives it are often wrong."""
 
 import contextlib
 import io
@@ -15,11 +15,11 @@ AUDIO = re.compile(
     re.DOTALL,
 )
 SOUND_TRACK, VIDEO_TRACK = (b"hdlr" + bytes(8) + handler for handler in (b"soun", b"vide"))
-SLOWEST_SPEECH = 1000  # bytes a second: what a file that does not tell its length is taken to hold
+SLOWEST_SPEECH = 1000  # bytes a second, assumed for a file that does not state its length
 
 
 def kind_of(data: bytes) -> AttachmentKind:
-    """Whether a document is one that can be read, only its reader can tell."""
+    """Return the kind of file. Anything unrecognised counts as a document, which only its parser can confirm."""
     if PICTURE.match(data):
         return AttachmentKind.PICTURE
     if not (audio := AUDIO.match(data)):
@@ -29,7 +29,7 @@ def kind_of(data: bytes) -> AttachmentKind:
 
 
 def to_recording(speech: bytes) -> AudioRecording:
-    """It may read the whole file, so call it in a thread."""
+    """Find the format and length of the audio. It may read the whole file, so call it in a thread."""
     from tinytag import TinyTag, TinyTagException
 
     extension, seconds = (audio := AUDIO.match(speech)) and audio.lastgroup, None

@@ -1,11 +1,13 @@
-"""Why a file was not read. The model is told, in the text `attachments.problem.<value>`."""
+"""Lists the reasons why a file was not read."""
 
 from enum import StrEnum
 
-MOST_TRIES = 2  # after that, only for a message that is asked about
+MOST_TRIES = 2  # after that, a file is retried only if its message is asked about
 
 
 class AttachmentProblem(StrEnum):
+    """Names why a file was not read. The model is told so in the text `attachments.problem.<value>`."""
+
     UNAVAILABLE = "unavailable"
     TOO_LARGE = "too_large"
     UNSUPPORTED = "unsupported"
@@ -36,6 +38,8 @@ TEMPORARY_PROBLEMS = frozenset(
 
 
 class UnreadableAttachment(Exception):
+    """Raised when a file cannot be fetched or decoded, with the reason as its `problem`."""
+
     def __init__(self, problem: AttachmentProblem) -> None:
         super().__init__(problem)
         self.problem = problem

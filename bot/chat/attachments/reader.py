@@ -1,4 +1,4 @@
-"""Reads the files of a message, each once, and keeps what comes of it."""
+"""Reads the files of a message, each once, and stores the results."""
 
 import asyncio
 from collections.abc import Mapping, Sequence
@@ -24,18 +24,22 @@ from repositories.records import Member, Message
 
 log = Log(__name__)
 CACHED_PICTURES = 64  # in the whole installation, so that a follow-up question needs no download
-PICTURE_CACHE_SECONDS = 600  # which is also how long one can outlast its deletion, or an erasure in another process
+PICTURE_CACHE_SECONDS = 600  # also how long a picture can outlast its deletion, or an erasure in another process
 LINE_TOKENS = {AttachmentKind.PICTURE: 400, AttachmentKind.SPEECH: 6000, AttachmentKind.DOCUMENT: 100}
 
 
 class ReadMode(Enum):
-    SHOW = auto()  # for a model that sees
-    TELL = auto()  # everything in words
-    OVERHEAR = auto()  # speech alone, and nobody has asked
+    """Says what a message's files are to be turned into."""
+
+    WITH_IMAGES = auto()  # for a model that accepts images
+    TEXT_ONLY = auto()  # pictures are described
+    SPEECH_ONLY = auto()  # for a voice note that was not addressed to the bot
 
 
 @dataclass(frozen=True, slots=True)
 class AttachedFile:
+    """Holds one file of a message, with the text or image that was read from it."""
+
     message: Message
     name: str
     reading: AttachmentText
@@ -47,33 +51,41 @@ class _ReadRequest:
     room: Room
     asker: Member
     message: Message
-    files: AttachmentDownloader
-    aim: ReadMode
-    insists: bool
+    downloader: AttachmentDownloader
+    mode: ReadMode
+    force_retry: bool
 
 
 @dataclass(frozen=True)
 class AttachmentReader:
-    senses: AttachmentDecoder
+    """Downloads and decodes a message's files, stores their text, and briefly caches their pictures."""
+
+    decoder: AttachmentDecoder
     platforms: Mapping[str, Platform]
     _locks: KeyedLocks = field(default_factory=KeyedLocks)
     _pictures: LRUCache[tuple[int, int, int], PromptImage] = field(default_factory=lambda: LRUCache(CACHED_PICTURES))
 
     async def read(
-        self, room: Room, asker: Member, seq: int, aim: ReadMode, most: int, *, insists: bool = False
+        self, room: Room, asker: Member, seq: int, mode: ReadMode, most: int, *, force_retry: bool = False
     ) -> Sequence[AttachedFile]:
-        """Its first `most` files, or none if it is gone. With `insists`, what has failed often is tried again."""
+        """Read the message's first `most` files, or none if it is gone.
+
+        `force_retry` also tries those that have failed often.
+        """
         async with self._locks.hold(str(seq)):
             if not (loaded := await room.store.attachments.load(seq)):
                 return ()
             message, known = loaded
-            files = AttachmentDownloader(room, self.platforms[platform_of(room.id)].actions, message)
-            errand, names = _ReadRequest(room, asker, message, files, aim, insists), file_names(message.text)[:most]
+            downloader = AttachmentDownloader(room, self.platforms[platform_of(room.id)].actions, message)
+            request, names = (
+                _ReadRequest(room, asker, message, downloader, mode, force_retry),
+                file_names(message.text)[:most],
+            )
             before = [
                 AttachedFile(message, plain_name(name), known.get(at, AttachmentText(at)))
                 for at, name in enumerate(names)
             ]
-            after = await asyncio.gather(*(self._read(errand, each) for each in before))
+            after = await asyncio.gather(*(self._read(request, each) for each in before))
             if not (
                 changed := [new.reading for old, new in zip(before, after, strict=True) if new.reading != old.reading]
             ):
@@ -87,58 +99,65 @@ class AttachmentReader:
     def clear_picture_cache(self) -> None:
         self._pictures.clear()
 
-    async def _read(self, errand: _ReadRequest, file: AttachedFile) -> AttachedFile:
-        if not self._is_due(errand, file.reading):
+    async def _read(self, request: _ReadRequest, file: AttachedFile) -> AttachedFile:
+        if not self._needs_reading(request, file.reading):
             return file
         try:
-            return await self._take_in(errand, file)
+            return await self._fetch_and_decode(request, file)
         except UnreadableAttachment as failure:
             problem = failure.problem
         except Exception:  # otherwise one odd file would fail every turn for as long as it is in view
-            log.exception("attachment_crashed", conversation=errand.room.id)
+            log.exception("attachment_crashed", conversation=request.room.id)
             problem = AttachmentProblem.SERVICE_FAILED
-        if errand.aim is ReadMode.OVERHEAR and problem is not AttachmentProblem.NO_SPEECH:
-            return file  # a turn has wider limits
+        if request.mode is ReadMode.SPEECH_ONLY and problem is not AttachmentProblem.NO_SPEECH:
+            return file  # not recorded as a failure, because a turn has wider limits
         return replace(file, reading=replace(file.reading, problem=problem, tries=file.reading.tries + 1))
 
-    async def _take_in(self, errand: _ReadRequest, file: AttachedFile) -> AttachedFile:
+    async def _fetch_and_decode(self, request: _ReadRequest, file: AttachedFile) -> AttachedFile:
         known, image = file.reading, self._pictures.get(key := _key(file))
-        data = b"" if image else await errand.files.fetch(known.position)
+        data = b"" if image else await request.downloader.fetch(known.position)
         kind = AttachmentKind.PICTURE if image else kind_of(data)
-        if errand.aim is ReadMode.OVERHEAR and kind is not AttachmentKind.SPEECH:
+        if request.mode is ReadMode.SPEECH_ONLY and kind is not AttachmentKind.SPEECH:
             return file
         if kind is AttachmentKind.PICTURE:
-            image = self._keep_at_hand(key, image or await self.senses.decode(data))
+            image = self._cache_picture(key, image or await self.decoder.decode(data))
         reading = replace(known, kind=kind, problem="")
-        if not known.text and (text := storable(await self._in_words(errand, kind, data, image))):
+        if not known.text and (text := storable(await self._to_text(request, kind, data, image))):
             words = one_line(clip(text, LINE_TOKENS[kind]))
-            line = errand.room.texts(f"attachments.line.{kind}", name=file.name, text=words)
+            line = request.room.texts(f"attachments.line.{kind}", name=file.name, text=words)
             reading = replace(reading, text=text, line=line)
-        return replace(file, reading=reading, image=image if errand.aim is ReadMode.SHOW else None)
+        return replace(file, reading=reading, image=image if request.mode is ReadMode.WITH_IMAGES else None)
 
-    def _is_due(self, errand: _ReadRequest, known: AttachmentText) -> bool:
+    def _needs_reading(self, request: _ReadRequest, known: AttachmentText) -> bool:
         is_picture = known.kind is AttachmentKind.PICTURE
-        if known.problem and not (known.problem in TEMPORARY_PROBLEMS and (errand.insists or known.tries < MOST_TRIES)):
+        if known.problem and not (
+            known.problem in TEMPORARY_PROBLEMS and (request.force_retry or known.tries < MOST_TRIES)
+        ):
             return False
-        if is_picture and errand.aim is ReadMode.SHOW:
+        if is_picture and request.mode is ReadMode.WITH_IMAGES:
             return True
-        return not known.text and (not is_picture or self.senses.can_describe(errand.room))
+        return not known.text and (not is_picture or self.decoder.can_describe(request.room))
 
-    async def _in_words(
-        self, errand: _ReadRequest, kind: AttachmentKind, data: bytes, image: PromptImage | None
+    async def _to_text(
+        self, request: _ReadRequest, kind: AttachmentKind, data: bytes, image: PromptImage | None
     ) -> str:
-        """Nothing for a picture that is to be shown, or that no model sees."""
-        room = errand.room
+        """Return the file as text.
+
+        That is empty for a picture that is shown as an image, or that no model can describe.
+        """
+        room = request.room
         if image:
-            is_told = errand.aim is ReadMode.TELL and self.senses.can_describe(room)
-            return await self.senses.describe(room, errand.asker, image) if is_told else ""
+            should_describe = request.mode is ReadMode.TEXT_ONLY and self.decoder.can_describe(room)
+            return await self.decoder.describe(room, request.asker, image) if should_describe else ""
         if kind is AttachmentKind.SPEECH:
-            return await self.senses.transcribe(room, errand.asker, data, is_overheard=errand.aim is ReadMode.OVERHEAR)
+            return await self.decoder.transcribe(
+                room, request.asker, data, is_overheard=request.mode is ReadMode.SPEECH_ONLY
+            )
         if kind is AttachmentKind.DOCUMENT:
-            return await self.senses.read(data)
+            return await self.decoder.read(data)
         raise UnreadableAttachment(AttachmentProblem.UNSUPPORTED)
 
-    def _keep_at_hand(self, key: tuple[int, int, int], image: PromptImage) -> PromptImage:
+    def _cache_picture(self, key: tuple[int, int, int], image: PromptImage) -> PromptImage:
         if key not in self._pictures:  # a TTLCache would hold an expired picture in memory until its next write
             asyncio.get_running_loop().call_later(PICTURE_CACHE_SECONDS, self._pictures.pop, key, None)
         self._pictures[key] = image

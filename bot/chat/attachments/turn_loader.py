@@ -21,39 +21,41 @@ RECENT_MESSAGES, RECENT = 10, 30 * MINUTE
 
 @dataclass(frozen=True)
 class TurnAttachmentLoader:
+    """Reads the files of a turn's questions, of the messages that they reply to, and of recent messages."""
+
     reader: AttachmentReader
     tasks: BackgroundTasks
 
     async def read(self, turn: Turn, window: HistoryWindow) -> tuple[Turn, HistoryWindow, Sequence[AttachedFile]]:
-        """The turn and the window come back with what was read in their messages. The files come by importance."""
+        """Return the turn and the window with their files' text filled in, and the files, most important first."""
         if not (chosen := _choose(turn, window)) or not turn.room.settings[READ_ATTACHMENTS]:
             return turn, window, ()
-        aim, left = ReadMode.SHOW if turn.model.sees_images else ReadMode.TELL, MOST_FILES
-        reads, passed_over = [], []
+        mode, left = ReadMode.WITH_IMAGES if turn.model.sees_images else ReadMode.TEXT_ONLY, MOST_FILES
+        reads, skipped = [], []
         for message, is_asked_about in chosen:
             names = file_names(message.text)
             if left:
-                reads.append(self.reader.read(turn.room, _asker(turn), message.seq, aim, left, insists=is_asked_about))
+                reads.append(
+                    self.reader.read(turn.room, _asker(turn), message.seq, mode, left, force_retry=is_asked_about)
+                )
             if is_asked_about and names[left:]:
                 rest = plain_name(", ".join(names[left:]))
-                passed_over.append(
-                    AttachedFile(message, rest, AttachmentText(left, problem=AttachmentProblem.TOO_MANY))
-                )
+                skipped.append(AttachedFile(message, rest, AttachmentText(left, problem=AttachmentProblem.TOO_MANY)))
             left = max(left - len(names), 0)
         files = [file for some in await asyncio.gather(*reads) for file in some]
         return *_with_updated_messages(
             turn, window, {file.message.seq: file.message for file in files}
-        ), files + passed_over
+        ), files + skipped
 
-    def were_seen(self, turn: Turn, files: Sequence[AttachedFile]) -> None:
-        """The model needed no description of these pictures, but later turns and recall do."""
+    def describe_later(self, turn: Turn, files: Sequence[AttachedFile]) -> None:
+        """Describe, in the background, the pictures that the model saw as images. Later turns and recall need text."""
         seen = (file for file in files if file.image and not file.reading.text and file.reading.tries < MOST_TRIES)
         undescribed = {file.message.seq: file.reading.position for file in seen}
         for seq, last in undescribed.items() if turn.room.settings[REMEMBER_PICTURES] else ():
-            self.tasks.spawn(self.reader.read(turn.room, _asker(turn), seq, ReadMode.TELL, last + 1))
+            self.tasks.spawn(self.reader.read(turn.room, _asker(turn), seq, ReadMode.TEXT_ONLY, last + 1))
 
-    async def were_refused(self, turn: Turn, files: Sequence[AttachedFile]) -> None:
-        """The provider took the prompt only without these pictures, so later turns leave them out."""
+    async def mark_refused(self, turn: Turn, files: Sequence[AttachedFile]) -> None:
+        """Record that the provider took the prompt only without these pictures, so that later turns leave them out."""
         for file in files:
             if file.image:
                 refused = replace(file.reading, problem=AttachmentProblem.REFUSED, tries=MOST_TRIES)
@@ -65,7 +67,7 @@ def _asker(turn: Turn) -> Member:
 
 
 def _choose(turn: Turn, window: HistoryWindow) -> list[tuple[Message, bool]]:
-    """The messages with files, most important first, each with whether it is a question or replied to by one."""
+    """Return the messages with files, most important first, each with whether it is a question or replied to by one."""
     questions = turn.record.questions[::-1]
     asked = [*questions, *(parent for each in questions if (parent := window.replied_to.get(each.reply_to or "")))]
     chosen = {each.seq: (each, True) for each in asked if file_names(each.text)}

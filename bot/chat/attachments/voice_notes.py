@@ -1,4 +1,4 @@
-"""Listens to voice notes that were not sent to the bot, where a group has asked for that. One may say its name."""
+"""Transcribes voice notes that were not addressed to the bot, where a group has asked for that."""
 
 import re
 from dataclasses import dataclass, replace
@@ -12,18 +12,20 @@ from bot.core.messages import IncomingMessage, MessageExtraKind
 from repositories.messages.attachments import AttachmentKind
 from repositories.records import AuthorKind, Disposition
 
-# It only spares the download of other files. What is transcribed is decided by the bytes.
+# This only avoids downloading other files. The bytes decide what is transcribed.
 NAMED_LIKE_SPEECH = re.compile(r"^(voice$|audio($|/))|\.(ogg|oga|opus|m4a|mp3|wav|flac)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class VoiceNoteListener:
+    """Transcribes a new voice note in the background, and starts a turn if its words address the bot."""
+
     reader: AttachmentReader
     intake: Intake
 
     def __call__(self, room: Room, message: IncomingMessage) -> None:
         is_wanted = (
-            room.settings[HEAR_VOICE_NOTES] and room.settings[READ_ATTACHMENTS] and self.reader.senses.transcriber
+            room.settings[HEAR_VOICE_NOTES] and room.settings[READ_ATTACHMENTS] and self.reader.decoder.transcriber
         )
         is_live = not message.is_background and message.sent_at >= stale_before(room, self.intake.clock())
         if is_wanted and is_live and _is_a_voice_note(message):
@@ -31,7 +33,7 @@ class VoiceNoteListener:
 
     async def _listen(self, room: Room, message: IncomingMessage) -> None:
         stored = await room.store.timeline.find(room.id, message.id)
-        for file in await self.reader.read(room, message.author, stored.seq, ReadMode.OVERHEAR, 1) if stored else ():
+        for file in await self.reader.read(room, message.author, stored.seq, ReadMode.SPEECH_ONLY, 1) if stored else ():
             if file.reading.kind is AttachmentKind.SPEECH and file.reading.text:
                 spoken = replace(message, text=file.reading.text)
                 if await self.intake.pipeline.admission.reconsider(spoken, file.message.seq) is Disposition.RUN:

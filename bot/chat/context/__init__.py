@@ -1,1 +1,1 @@
-"""The context stage: a list of sources under one token budget."""
+"""The context stage, which builds the prompt from a list of sources under one token budget."""

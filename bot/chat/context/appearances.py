@@ -1,4 +1,4 @@
-"""The source that says how those in the conversation look, so that the model can draw them."""
+"""Tells the model how the people in the conversation look, so that it can draw them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +15,10 @@ from tools.images.tool import GenerateImageTool
 
 @dataclass(frozen=True)
 class PhysicalAppearanceSource:
-    """Late in the prompt, because who is named changes from turn to turn."""
+    """Adds the image tags of the persona and of members who speak or are named, if pictures can be generated.
+
+    It comes late in the prompt, because who is named changes from turn to turn.
+    """
 
     tool: GenerateImageTool
     context_factory: TurnContextFactory
@@ -40,7 +43,7 @@ class PhysicalAppearanceSource:
 
 
 def _present(known: Sequence[MemberImageTags], material: Material) -> list[MemberImageTags]:
-    """Those who speak or are mentioned. The ones in what is being answered come first, in case not all fit."""
+    """Return those who speak or are mentioned. Those in the messages being answered come first, in case not all fit."""
     quoted = [parent for each in material.current if (parent := material.window.replied_to.get(each.reply_to or ""))]
     now = _appearing_in([*material.current, *quoted], known)
     return list(dict.fromkeys([*now, *_appearing_in(material.earlier, known)]))

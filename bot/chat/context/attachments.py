@@ -1,4 +1,4 @@
-"""The source that shows the files in view. It follows the history, which so stays as it is when they come and go."""
+"""Puts the files of a turn into its prompt."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,11 +11,16 @@ from bot.core.prompt import PromptMessage, clip, estimate_tokens
 from bot.core.transcript import indent
 from repositories.messages.attachments import AttachmentKind
 
-TOKENS_FOR_A_PICTURE = 300  # of the share, which is less than it costs: it only lets a small prompt hold fewer
+TOKENS_FOR_A_PICTURE = 300  # less than its real cost: this only limits how many a small prompt holds
 HEADING_TOKENS = 70
 
 
 class AttachmentContextSource:
+    """Adds the turn's pictures and documents, and a note on each file that could not be read.
+
+    It follows the history, so that the history stays the same as files come and go.
+    """
+
     name = "attachments"
     share = 0.35
 
@@ -42,7 +47,10 @@ def _within(files: Sequence[AttachedFile], most_pictures: int) -> list[AttachedF
 
 
 def _needs_quoting(file: AttachedFile, is_message_shown: bool) -> bool:
-    """A message holds the whole of a description or a transcript, but only the first words of a document."""
+    """Whether the prompt lacks the file's text.
+
+    A message holds a whole description or transcript, but only the start of a document.
+    """
     has_more = file.reading.kind is AttachmentKind.DOCUMENT or not is_message_shown
     return bool(file.reading.text) and not file.image and has_more
 

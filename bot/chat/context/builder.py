@@ -22,19 +22,21 @@ from repositories.messages.timeline import HistoryWindow
 from repositories.records import Message
 
 LARGEST_REPLY = 0.25  # of a model's whole context
-LARGEST_TOOLS = 1 / 3  # of the same, for their schemas
+LARGEST_TOOLS = 1 / 3  # of a model's whole context, for the tools' schemas
 RESERVED_FOR_HISTORY = 0.25  # of the budget, whatever the other sources would like
 RESULTS_SHARE = 0.25  # what the tool results of one round may add to the prompt's budget
 KEPT_WHOLE = ("persona", "instructions", "preset")  # the sources that may exceed their share by the spare tokens
 SPARE_TOKENS = 16_000
-LONGEST_STAY = 30 * MINUTE  # that is assumed of someone who cannot read a channel's history
+LONGEST_STAY = 30 * MINUTE  # how long someone who cannot read the history is assumed to have been present
 
 
 @dataclass(frozen=True, slots=True)
 class TokenBudget:
+    """Says how many tokens a request may spend on its prompt, its tool schemas and the reply."""
+
     prompt: int
     reply: int
-    tools: int = 0  # their schemas
+    tools: int = 0  # for their schemas
     capacity: int | None = None  # of the model that it was made for
     spare: int = 0  # beyond `prompt`
 
@@ -48,6 +50,8 @@ SMALLEST_BUDGET = TokenBudget(prompt=500, reply=50)
 
 @dataclass(frozen=True)
 class PromptContext:
+    """Holds a turn's finished prompt, with the budget that it was built for and the tokens that each source used."""
+
     turn: Turn
     budget: TokenBudget
     messages: tuple[PromptMessage, ...]
@@ -58,6 +62,8 @@ class PromptContext:
 
 @dataclass(frozen=True)
 class ContextBuilder:
+    """Loads a turn's history and files, and has each context source render its part of the prompt."""
+
     sources: Sequence[ContextSource]  # in the order of the prompt: what changes least comes first
     files: TurnAttachmentLoader
     verifier: StoredMessageVerifier
@@ -68,7 +74,7 @@ class ContextBuilder:
         return await self._build(turn, full_budget(turn.room.settings, reply, turn.model.context_tokens, tool_tokens))
 
     async def shrink(self, context: PromptContext) -> PromptContext:
-        """The same turn at a smaller size, which takes no model. The tools are the last to give way."""
+        """Rebuild the prompt at a smaller size, without asking a model. The tools are the last to be cut."""
         turn, budget, capacity = context.turn, context.budget, context.turn.model.context_tokens
         if capacity and capacity != budget.capacity:  # a refusal has told its size, or another model has taken over
             return await self.build(turn, min(budget.tools, int(capacity * LARGEST_TOOLS)))
@@ -109,7 +115,7 @@ class ContextBuilder:
             marks_time=not turn.model.is_tiny,
             persona_id=turn.author.persona_id,
         )
-        for persona in room.personas:  # so that no lines are put in the mouth of one that has yet to speak
+        for persona in room.personas:  # so that the model cannot write lines for one that has yet to speak
             transcript.label(persona.author)
         for message in window.messages:  # so that namesakes keep their labels from turn to turn
             transcript.label(message.author)
@@ -119,7 +125,7 @@ class ContextBuilder:
 
 
 def _priority(source: ContextSource) -> float:
-    """Larger shares are served first, and the source that takes the rest last."""
+    """Sort larger shares first, and the sources that take the rest last."""
     return -(source.share or 0)
 
 
@@ -128,7 +134,10 @@ def reply_allowance(wanted: int, capacity: int | None) -> int:
 
 
 def full_budget(settings: Settings, reply_tokens: int, capacity: int | None, tool_tokens: int) -> TokenBudget:
-    """A long persona or preset is not cut to fit the default budget. One that an admin has set is a firm limit."""
+    """Work out a turn's budget.
+
+    The default one has spare tokens for a long persona or preset, but one that an admin has set is firm.
+    """
     prompt, reply = settings[CONTEXT_TOKENS], reply_allowance(reply_tokens, capacity)
     spare = SPARE_TOKENS if settings.origin(CONTEXT_TOKENS) is SettingOrigin.DEFAULT else 0
     if capacity:
@@ -139,7 +148,7 @@ def full_budget(settings: Settings, reply_tokens: int, capacity: int | None, too
 
 
 def _since_arrival(window: HistoryWindow, questions: Sequence[Message]) -> HistoryWindow:
-    """What the askers have seen as it was posted: all since each of them first spoke in the last half hour."""
+    """Cut the window to what every asker saw being posted: all since they first spoke in the last half hour."""
     asked_at = questions[0].sent_at
     recent = [each for each in window.messages if each.sent_at >= asked_at - LONGEST_STAY]
     first_spoke = {each.author.id: each.sent_at for each in reversed(recent)}

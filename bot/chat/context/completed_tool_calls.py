@@ -1,4 +1,4 @@
-"""The source that tells an interrupted turn what its tools have done."""
+"""Tells a turn that was interrupted what its tools have done already."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,10 @@ RESULT_TOKENS = 60
 
 
 class CompletedToolCallsSource:
-    """The very same call is never run twice, but a model that starts over seldom finds the same words."""
+    """Lists the tool calls that took effect before a restart, so that the model does not repeat them.
+
+    An identical call is never run twice, but a model that starts over seldom uses the same arguments.
+    """
 
     name = "already_done"
     share = 0.15

@@ -1,4 +1,4 @@
-"""The source that quotes the group's documents."""
+"""Quotes the group's documents in the prompt."""
 
 from collections.abc import Sequence
 
@@ -11,6 +11,8 @@ MOST_EXCERPTS = 4
 
 
 class DocumentExcerptSource:
+    """Adds the passages of uploaded documents that best match the question."""
+
     name = "documents"
     share = 0.15
 

@@ -1,4 +1,4 @@
-"""The sources that show the conversation itself."""
+"""Puts the conversation's own messages into the prompt."""
 
 import itertools
 from collections.abc import Sequence
@@ -20,7 +20,10 @@ SMALLEST_MESSAGE_TOKENS = 40
 
 @dataclass(frozen=True)
 class ChatHistorySource:
-    """The window grows until it is full, then steps far ahead, so that most prompts begin like the one before."""
+    """Adds the messages before the question, and asks for a recap of those that no longer fit.
+
+    The window grows until it is full and then jumps ahead, so that most prompts begin like the one before.
+    """
 
     scene_recap_service: SceneRecapService
     name = "history"
@@ -42,6 +45,8 @@ class ChatHistorySource:
 
 
 class CurrentMessagesSource:
+    """Adds the messages that the turn answers, with what was said between them if that fits."""
+
     name = "question"
     share = 0.4
 
@@ -55,9 +60,9 @@ class CurrentMessagesSource:
 
 
 def split_window(window: HistoryWindow, turn: TurnRecord) -> tuple[tuple[Message, ...], tuple[Message, ...]]:
-    """What came earlier, and what is to be answered now.
+    """Split the window into earlier messages and those to answer now.
 
-    The latter holds every question, and no reply unless the turn follows on from what other personas have said to them.
+    The latter hold every question, and no reply unless the turn follows on from what other personas have said.
     """
     questions = turn.questions
     asked = {question.seq for question in questions}
@@ -70,7 +75,7 @@ def split_window(window: HistoryWindow, turn: TurnRecord) -> tuple[tuple[Message
 
 
 def messages_to_drop(material: Material, tokens: int) -> int:
-    """How many messages the window is about to leave behind, if the history gets this many tokens."""
+    """Count the messages that will leave the window if the history gets this many tokens."""
     return _to_drop(material, _render(material, material.earlier, None, int(tokens * LARGEST_MESSAGE)), tokens)
 
 
@@ -93,7 +98,7 @@ def _render(
 
 
 def fair_share(sizes: list[int], total: int) -> int:
-    """The largest cap under which the sizes add up to `total` at most."""
+    """Return the largest cap under which the sizes add up to `total` at most."""
     for fitted, size in enumerate(sorted(sizes)):
         if size > (share := total // (len(sizes) - fitted)):
             return share

@@ -1,4 +1,4 @@
-"""The source that gives the lore which the latest messages call up."""
+"""Puts lore into the prompt."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -34,6 +34,8 @@ ROLES: dict[LorePromptRole, Literal["system", "user", "assistant"]] = {
 
 @dataclass(frozen=True)
 class ActiveLoreSource:
+    """Adds the lore entries that the latest messages activate, each at the position that it asks for."""
+
     indexes: LoreIndexCache
     name = "lore"
     share = 0.2

@@ -1,4 +1,4 @@
-"""The sources that show what the group has had the bot remember."""
+"""Puts the group's facts, notes and working memory into the prompt."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ from repositories.memory.notes import dump_notes
 
 
 class KnownFactsSource:
-    """All the facts, or the newest that fit. It does not depend on the question, so prompt caches keep it."""
+    """Adds all the facts, or the newest that fit. It ignores the question, so that prompt caches keep it."""
 
     name = "facts"
     share = 0.15
@@ -26,7 +26,7 @@ class KnownFactsSource:
 
 
 class RelevantFactsSource:
-    """Of the facts that did not fit above, those that bear on the question."""
+    """Adds the facts that bear on the question, of those that `KnownFactsSource` had no room for."""
 
     name = "relevant_facts"
     share = 0.08
@@ -42,7 +42,7 @@ class RelevantFactsSource:
 
 
 class GroupNotesSource:
-    """Always whole: they are capped when they are written."""
+    """Adds the group's notes. They are never cut, because their length is limited when they are written."""
 
     name = "notes"
     share = 0.2
@@ -57,7 +57,7 @@ class GroupNotesSource:
 
 
 class WorkingMemorySource:
-    """Whole, like the notes, but late in the prompt, because they change often."""
+    """Adds the conversation's working memory, uncut. It comes late in the prompt, because it changes often."""
 
     name = "working_memory"
     share = 0.2

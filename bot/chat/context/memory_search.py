@@ -1,4 +1,4 @@
-"""A search of all that a conversation may see, for `/memory search` and for the model's `search_memory`."""
+"""Searches all that a conversation may see, for `/memory search` and the tool `search_memory`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,6 +21,8 @@ MESSAGE_TOKENS, EXCERPTS_TOKENS = 120, 700
 
 @dataclass(frozen=True)
 class MemorySearchResult:
+    """Holds the facts, messages and document excerpts that a search has found."""
+
     facts: Sequence[Fact]
     messages: Sequence[Message]
     excerpts: Sequence[DocumentExcerpt]
@@ -45,6 +47,8 @@ class MemorySearchResult:
 
 @dataclass(frozen=True)
 class MemorySearch:
+    """Finds the facts, messages and document excerpts that match a query and that the room may see."""
+
     recall: RecallService
     verifier: StoredMessageVerifier
 

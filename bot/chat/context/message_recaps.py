@@ -18,7 +18,10 @@ FEWEST_SCANNED, MOST_SCANNED = 50, 500
 
 @dataclass(frozen=True)
 class HistoryWithRecapsSource:
-    """It wraps the history, because only that knows which posts leave the window in this very turn."""
+    """Renders the history, preceded by the recaps of long posts that have left it.
+
+    It wraps the history's source, because only that knows which posts leave the window in this turn.
+    """
 
     history: ContextSource
     name = "history"
@@ -31,7 +34,7 @@ class HistoryWithRecapsSource:
 
 
 def reserved_for_recaps(material: Material, tokens: int) -> int:
-    """How many of the history's tokens its messages do not get."""
+    """Return how many of the history's tokens are set aside for recaps."""
     room = material.turn.room
     is_on = room.settings[MESSAGE_RECAPS] and room.shows_history
     return min(room.settings[MESSAGE_RECAP_TOKENS], int(tokens * LARGEST_SHARE)) if is_on else 0
@@ -40,8 +43,8 @@ def reserved_for_recaps(material: Material, tokens: int) -> int:
 async def _recaps(material: Material, tokens: int) -> list[PromptMessage]:
     room, transcript = material.turn.room, material.transcript
     first_shown = min(message.position for message in (*material.history_shown, *material.current))
-    looked_at = min(max(tokens // SHORT_RECAP_TOKENS, FEWEST_SCANNED), MOST_SCANNED)
-    found = await room.store.message_recaps.latest(room.id, looked_at, before=first_shown)
+    scanned = min(max(tokens // SHORT_RECAP_TOKENS, FEWEST_SCANNED), MOST_SCANNED)
+    found = await room.store.message_recaps.latest(room.id, scanned, before=first_shown)
     seen = set(await witnessed(room, [message for message, _ in found]))
     usable = [
         (message, recap)

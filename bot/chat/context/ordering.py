@@ -55,7 +55,10 @@ def _with_insertions(
 
 
 def _with_valid_roles(messages: Sequence[PromptMessage], material: Material) -> Iterator[PromptMessage]:
-    """Strict back ends want system messages only at the start, and a user's message first and last."""
+    """Adjust the roles for strict back ends.
+
+    They want system messages only at the start, and a user's message first and last.
+    """
     last = max((at for at, each in enumerate(messages) if each.role != "assistant"), default=0)
     has_begun = False
     for at, message in enumerate(messages):

@@ -1,4 +1,4 @@
-"""Short-term memory: what is going on in the group's other open conversations."""
+"""Tells the model what is going on in the group's other conversations."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +18,10 @@ MESSAGES_SCANNED = 24
 
 @dataclass(frozen=True)
 class OtherConversationsSource:
-    """The last few lines of each, as they were said: that takes no model, and cannot go stale."""
+    """Adds the last few lines of other recently active conversations that the room may see.
+
+    They are quoted and not summarised, which needs no model and cannot go stale.
+    """
 
     verifier: StoredMessageVerifier
     name = "elsewhere"

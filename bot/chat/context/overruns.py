@@ -14,6 +14,8 @@ TOOL_TOKENS = 2000  # a guess, since only a turn knows which tools it offers
 
 
 class ModelLimits(NamedTuple):
+    """Says how large a model's context is, and whether tool schemas will take up some of it."""
+
     context_tokens: int | None  # None if it is not known
     calls_tools: bool = True
 
@@ -24,12 +26,14 @@ async def limits_of(model: ModelFallbackChain) -> ModelLimits:
 
 
 class TokenOverrun(NamedTuple):
+    """Holds the size of a text that is too long for the prompt, and the size that would fit."""
+
     tokens: int
     budget: int
 
 
 def overrun(texts: Iterable[str], share: float, settings: Settings, model: ModelLimits) -> TokenOverrun | None:
-    """Comments and branches not taken count for nothing."""
+    """Return the overrun if the texts exceed their share. Macro comments and branches not taken do not count."""
     macros = MacroExpander("char", "user")
     tokens = sum(estimate_tokens(macros.expand(each)) for each in texts)
     tools = min(TOOL_TOKENS, int((model.context_tokens or 0) * LARGEST_TOOLS)) if model.calls_tools else 0

@@ -1,4 +1,4 @@
-"""The sources that say who the persona is, how it talks, and what members have taught it."""
+"""Tells the model who the persona is, how it talks, and what feedback members have given it."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -13,6 +13,8 @@ from repositories.personas.feedback import MOST_OF_A_PERSONA
 
 
 class PersonaPromptSource:
+    """Adds the persona's prompt and attributes as one system message."""
+
     name = "persona"
     share = 0.3
 
@@ -23,7 +25,7 @@ class PersonaPromptSource:
 
 
 class GroupInstructionsSource:
-    """The setting `instructions`, wherever it is not in the prompt already as the description of the bot itself."""
+    """Adds the setting `instructions`, unless it is in the prompt already as the bot's own description."""
 
     name = "instructions"
     share = 0.25
@@ -38,7 +40,7 @@ class GroupInstructionsSource:
 
 
 class SampleDialogueSource:
-    """Whole ones, as many as fit."""
+    """Adds as many of the persona's sample dialogues as fit whole."""
 
     name = "sample_dialogues"
     share = 0.1
@@ -53,7 +55,7 @@ class SampleDialogueSource:
 
 
 class PersonaFeedbackSource:
-    """The newest rewards and corrections."""
+    """Adds the newest rewards and corrections that members have given the persona."""
 
     name = "conditioning"
     share = 0.06
@@ -69,7 +71,7 @@ class PersonaFeedbackSource:
 
 
 class ClosingInstructionsSource:
-    """What comes late: the card's note, the persona's own instructions and cue, and the askers' languages."""
+    """Adds what comes late: the card's note, the persona's last instructions and cue, and the askers' languages."""
 
     name = "closing"
     share = 0.1
@@ -87,7 +89,10 @@ class ClosingInstructionsSource:
 
 
 def _chosen_languages(material: Material) -> Iterator[str]:
-    """Not in the system prompt, which stays the same whoever asks, so that providers' caches hit."""
+    """Yield a note for each asker who chose a language.
+
+    In the system prompt, these would spoil providers' prompt caches.
+    """
     room, questions = material.turn.room, material.turn.record.questions
     for asker in {question.author.id: question.author for question in questions}.values():
         if own := room.chosen_texts.get(asker.id):
@@ -106,7 +111,7 @@ def _cards_note(material: Material, tokens: int) -> list[PositionedPromptMessage
 
 
 def _macros(material: Material) -> MacroExpander:
-    """The seed stays the same in a conversation, so that `{{random}}` does not spoil providers' prompt caches."""
+    """Return the macros with one seed for the conversation, so that `{{random}}` does not spoil prompt caches."""
     return replace(material.sheet.macros, seed=material.turn.room.id)
 
 

@@ -1,4 +1,4 @@
-"""The speaking persona as a turn's sources see it: the parts of its card, and the macros that quote them."""
+"""Prepares the speaking persona's card and macros for the context sources."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -20,6 +20,8 @@ LIKE_A_TRANSCRIPT = re.compile(r"[:：\[]")
 
 @dataclass(frozen=True)
 class PersonaSections:
+    """Holds the speaking persona's prompt split by card field, with its labels, note and this turn's macros."""
+
     persona: Persona
     sections: Mapping[str, str]  # of its prompt, by the card's field
     labels: Collection[str]  # its name and tags, case-folded
@@ -27,7 +29,7 @@ class PersonaSections:
     macros: MacroExpander  # their variables last through the turn
 
     def framed(self, frame: str | None, text: str) -> str:
-        """`text` in one of a preset's formats."""
+        """Wrap `text` in one of a preset's format strings."""
         if not frame:
             return text
         macros = replace(self.macros, literals={**self.macros.literals, "0": text})
@@ -37,7 +39,7 @@ class PersonaSections:
 async def load_persona_sections(
     turn: Turn, messages: Sequence[Message], transcript: TranscriptRenderer, now: int
 ) -> PersonaSections:
-    """`messages` are those in view, oldest first."""
+    """Read the card of the turn's persona, and set up its macros. `messages` are those in view, oldest first."""
     persona = turn.persona
     card = await turn.room.store.personas.card(persona.id) if turn.author.persona_id else {}
     character, user = character_of(persona, card), transcript.label(turn.record.questions[-1].author)
@@ -62,6 +64,6 @@ def _chat_texts(turn: Turn, messages: Sequence[Message], transcript: TranscriptR
 
 
 def _quoted(text: str) -> str:
-    """On one line, and in quotation marks if it could pass for a speaker's line or a note."""
+    """Put the text on one line, in quotation marks if it could pass for a speaker's line or a note."""
     line = one_line(clip(text, QUOTED_TOKENS))
     return f'"{line}"' if LIKE_A_TRANSCRIPT.search(line) else line

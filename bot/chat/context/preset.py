@@ -1,4 +1,4 @@
-"""The sources that serve a preset: its own texts, and the persona in the sections that it puts in order."""
+"""Puts a preset's own prompts into the prompt, and the persona in the sections that the preset orders."""
 
 import re
 from collections.abc import Sequence
@@ -15,6 +15,8 @@ BEFORE_THE_CARD = -1
 
 
 class PresetPromptSource:
+    """Adds the active preset's prompts, except those that the persona's card overrides."""
+
     name = "preset"
     share = 0.25
 
@@ -44,7 +46,7 @@ class PresetPromptSource:
 
 @dataclass(frozen=True)
 class PersonaSectionsSource:
-    """Under a preset, it takes the place of the source that gives the persona in one piece."""
+    """Adds the persona section by section under a preset, and otherwise leaves it to the source that it wraps."""
 
     whole: ContextSource
     name = "persona"
@@ -70,6 +72,6 @@ class PersonaSectionsSource:
 
 
 def _within(tokens: int, placed: Sequence[PositionedPromptMessage]) -> list[PositionedPromptMessage]:
-    """The longest are cut first."""
+    """Cut the messages to fit `tokens`, the longest first."""
     longest = fair_share([estimate_tokens(each.text) for each in placed] or [0], tokens)
     return [replace(each, text=clip(each.text.strip(), longest)) for each in placed if longest and each.text.strip()]

@@ -1,4 +1,4 @@
-"""What to search for on a turn's behalf."""
+"""Works out what to search messages and documents for on a turn's behalf."""
 
 import re
 from collections.abc import Sequence
@@ -23,6 +23,8 @@ REFERS_BACK = re.compile(
 
 @dataclass(frozen=True)
 class SearchQuery:
+    """Holds a turn's questions as search text, with the earlier messages that a short follow-up refers to."""
+
     asked: str
     followed_up: Sequence[str]  # for questions that say little by themselves, as "and when was that?" does
 

@@ -1,4 +1,4 @@
-"""The source that brings back old messages which bear on what is being asked."""
+"""Puts old messages that bear on the question into the prompt."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,6 +18,8 @@ LONGEST_MESSAGE_TOKENS = 200
 
 @dataclass(frozen=True)
 class RecalledMessagesSource:
+    """Searches for relevant messages outside the history window, and adds them in the order that they were sent."""
+
     recall: RecallService
     verifier: StoredMessageVerifier
     name = "recalled"
@@ -53,7 +55,7 @@ class RecalledMessagesSource:
             within=None if hears_other_conversations(room) else room.id,
         )
         found = (await witnessed(room, found))[:limit]
-        # What was said here since the turn was planned is the next turn's business.
+        # What was said here since the turn was planned belongs to the next turn.
         found = [each for each in found if each.conversation_id != room.id or each.seq <= record.horizon.seq]
         return await self.verifier.verified(room, found)
 

@@ -1,4 +1,4 @@
-"""The source that stands in for the history that has left the window."""
+"""Puts the recap of the story so far into the prompt."""
 
 from collections.abc import Sequence
 
@@ -16,7 +16,10 @@ LARGEST_SHARE = 0.5  # of what it has to share with the history
 
 
 class RunningRecapSource:
-    """It is served just before the history, so it can tell where the window is about to begin, and move with it."""
+    """Adds the recaps that stand in for the messages before the history window.
+
+    It renders just before the history, so it can work out where the window is about to begin.
+    """
 
     name = "recap"
     share = None
@@ -28,7 +31,7 @@ class RunningRecapSource:
         story = await as_witnessed(room, story)
         limit = min(RecapTokenBudget.of(room.settings, material.turn.model).share, int(tokens * LARGEST_SHARE))
         dropped, text = 0, _recap_text(material, story, 0, limit)
-        while (more := _pushed_out(material, tokens - estimate_tokens(text))) > dropped:  # a longer text pushes harder
+        while (more := _pushed_out(material, tokens - estimate_tokens(text))) > dropped:  # a longer text drops more
             dropped, text = more, _recap_text(material, story, more, limit)
         return [PromptMessage("user", text)] if text else []
 

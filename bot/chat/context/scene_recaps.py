@@ -1,4 +1,4 @@
-"""Decides when a conversation's story is worth a model's time, and has it recapped: later, or now."""
+"""Decides when a conversation's scenes need a recap, and has it written, in the background or at once."""
 
 import contextlib
 import itertools
@@ -37,14 +37,16 @@ MOST_REFUSAL_COUNTS = 10_000  # passages
 
 
 class SceneRecapService:
+    """Ends scenes, compacts the history, and queues or runs the writing of their recaps."""
+
     def __init__(self, models: ModelSelector, bot_name: str, clock: Clock) -> None:
         self._models, self._bot_name, self._clock = models, bot_name, clock
-        self._at_work = KeyedLocks()  # so that the job and a command do not pay for the same recap
-        self._redos = RateLimiter(REDOS_AN_HOUR, ALL_REDOS_AN_HOUR, HOUR)
+        self._locks = KeyedLocks()  # so that the job and a command do not pay for the same recap
+        self._redo_limiter = RateLimiter(REDOS_AN_HOUR, ALL_REDOS_AN_HOUR, HOUR)
         self._refusal_counts: Counter[str] = Counter()
 
     def recaps_automatically(self, room: Room) -> bool:
-        """A tiny model's recap is mostly invention, and it would stay in every prompt."""
+        """Whether recaps are written unasked. A tiny model's are mostly invention, and would stay in every prompt."""
         return room.settings[RUNNING_RECAP] and not self._writer(room).model.is_tiny
 
     async def request_if_needed(self, room: Room, window: Sequence[Message], dropped: int, leaving_soon: int) -> None:
@@ -55,7 +57,7 @@ class SceneRecapService:
             and await _is_unrecapped(room, window[leaving - 1])
             and await _is_a_story(room, window)
         )
-        if needs_recaps:  # of what is still in the window too, so that they are ready for its next step
+        if needs_recaps:  # also recap what is still in the window, to be ready for its next step
             last = window[max(len(window) - STILL_CHANGING, dropped, leaving_soon) - 1]
             await self._mark_for_recap(room, TimelineStretch(BEGINNING, last.position), with_imported=False)
         if needs_recaps or _may_hold_a_break(room, window):
@@ -76,8 +78,8 @@ class SceneRecapService:
         await room.store.jobs.request(RECAP_JOB, room.id)
 
     async def catch_up(self, room: Room) -> None:
-        """The background work. Raises what `StoryRecapper` does."""
-        async with self._at_work.hold(room.id):
+        """Find new scene breaks and write the recaps that are due. Raises what `StoryRecapper` does."""
+        async with self._locks.hold(room.id):
             writer = self._writer(room)
             await writer.model.refresh()
             await SceneBreakFinder(room.store, room.id, writer).run()
@@ -87,9 +89,9 @@ class SceneRecapService:
                 await self._recapper(room, self._refusal_counts).catch_up()
 
     async def redo(self, room: Room, scene: Scene, member: Member) -> None:
-        if not self._redos.take(room.group.id, self._clock()):
+        if not self._redo_limiter.take(room.group.id, self._clock()):
             raise Refusal("story.too_many_redos", limit=REDOS_AN_HOUR)
-        async with self._now(room, member) as recapper:
+        async with self._interactive_recapper(room, member) as recapper:
             await self._mark_for_recap(room, scene.stretch, with_imported=True)
             await recapper.redo(scene)
 
@@ -102,7 +104,7 @@ class SceneRecapService:
         if not (leaving := window.messages[:-KEPT_BY_COMPACTING]):
             raise Refusal("story.nothing_to_compact")
         first, last = leaving[0], leaving[-1].position
-        async with self._now(room, member) as recapper:
+        async with self._interactive_recapper(room, member) as recapper:
             await self._mark_for_recap(room, TimelineStretch(BEGINNING, last), with_imported=False)
             if any(message.rule in PAST_RULES for message in leaving):
                 await self._mark_for_recap(
@@ -113,15 +115,15 @@ class SceneRecapService:
         return len(leaving)
 
     @contextlib.asynccontextmanager
-    async def _now(self, room: Room, member: Member) -> AsyncIterator[StoryRecapper]:
-        """For work that someone waits for. Whatever it leaves undone is left to the job."""
+    async def _interactive_recapper(self, room: Room, member: Member) -> AsyncIterator[StoryRecapper]:
+        """Yield a recapper for work that someone waits for. Whatever it leaves undone is left to the job."""
         model = self._writer(room).model
         if model.is_tiny:
             raise Refusal("story.tiny_model")
         await model.refresh()
         try:
-            async with self._at_work.hold(room.id):
-                yield self._recapper(room, Counter(), member)  # a person's wish is worth another try
+            async with self._locks.hold(room.id):
+                yield self._recapper(room, Counter(), member)  # a member's request retries refused passages
         except OverBudget as over:
             raise as_refusal(over) from None
         except (ModelError, NoUsableSummary) as error:
@@ -138,8 +140,8 @@ class SceneRecapService:
             self._models.chain(room, ModelPurpose.RECAP, member), room.settings, room.texts, self._bot_name
         )
 
-    def _recapper(self, room: Room, balks: Counter[str], member: Member | None = None) -> StoryRecapper:
-        return StoryRecapper(room.store, room.id, self._writer(room, member), self._clock, balks)
+    def _recapper(self, room: Room, refusal_counts: Counter[str], member: Member | None = None) -> StoryRecapper:
+        return StoryRecapper(room.store, room.id, self._writer(room, member), self._clock, refusal_counts)
 
 
 async def _is_unrecapped(room: Room, message: Message) -> bool:
@@ -152,7 +154,7 @@ async def _is_a_story(room: Room, window: Sequence[Message]) -> bool:
 
 
 def _may_hold_a_break(room: Room, window: Sequence[Message]) -> bool:
-    """Since the bot last spoke."""
+    """Whether a scene may have ended since the bot last spoke."""
     if (method := room.settings[SCENE_BREAKS]) != "silence":
         return method == "model"
     for later, earlier in itertools.pairwise(reversed(window)):

@@ -1,4 +1,4 @@
-"""What a source of context is, and what it gets to work from."""
+"""Defines the interface of a context source, and the input that each one gets."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -16,6 +16,8 @@ from repositories.records import Message
 
 @dataclass(frozen=True)
 class Material:
+    """Holds what a context source works from: the turn, its messages, its files, and its persona and preset."""
+
     turn: Turn
     now: int
     window: HistoryWindow
@@ -30,9 +32,11 @@ class Material:
 
 
 class ContextSource(Protocol):
+    """Renders one part of the prompt, such as the history or the facts, within a number of tokens."""
+
     @property
     def name(self) -> str:
-        """`/why` shows it as the text `commands.why.source.<name>`."""
+        """The source's key. `/why` shows it as the text `commands.why.source.<name>`."""
 
     @property
     def share(self) -> float | None:

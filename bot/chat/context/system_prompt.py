@@ -1,4 +1,4 @@
-"""The sources that say where the bot is, what it is to do there, and what time it is."""
+"""Tells the model where it is, how to behave there, which emoji it has, and what time it is."""
 
 from collections.abc import Sequence
 
@@ -11,6 +11,8 @@ from bot.core.transcript import one_line
 
 
 class SystemPromptSource:
+    """Opens the prompt with the platform, the conversation's name and the rules of conduct."""
+
     name = "system"
     share = 0.25
 
@@ -33,6 +35,8 @@ class SystemPromptSource:
 
 
 class ServerEmojiSource:
+    """Lists the server's custom emoji that the model may use, unless the model is tiny."""
+
     name = "emoji"
     share = 0.04
 
@@ -46,6 +50,8 @@ class ServerEmojiSource:
 
 
 class CurrentTimeSource:
+    """Adds the date and time in the group's time zone, unless the model is tiny."""
+
     name = "time"
     share = 0.05
 

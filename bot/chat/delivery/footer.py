@@ -1,4 +1,4 @@
-"""What stands under a reply: its marks, what went wrong, and the way to its other versions."""
+"""Builds what is shown under a reply: tool marks, failure notices, and the buttons for its other versions."""
 
 from bot.chat.planning import Turn
 from bot.config.chat import REPLY_BUTTONS
@@ -20,7 +20,7 @@ def final_text(turn: Turn, draft: ReplyDraft) -> str:
 
 
 def reply_buttons(turn: Turn) -> tuple[Button, ...]:
-    """They name no message: a click tells which one it was on."""
+    """Return the retry and swipe buttons. They carry no message id, because a click tells which message it was on."""
     if not (turn.platform.traits.has_buttons and turn.room.settings[REPLY_BUTTONS]):
         return ()
     texts, versions = turn.notice_texts, _versions(turn)

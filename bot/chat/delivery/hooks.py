@@ -1,4 +1,4 @@
-"""Tells plugins of the life of a reply. A hook that is slow or broken costs the reply nothing."""
+"""Runs plugins' hooks at each stage of a reply. A hook that is slow or broken is logged, and the reply goes on."""
 
 import asyncio
 from collections import deque
@@ -16,6 +16,8 @@ HOOK_SECONDS = 5
 
 @dataclass(frozen=True)
 class ReplyEvent:
+    """Tells a hook which stage a reply has reached, and its text so far."""
+
     stage: ReplyStage
     turn: Turn
     text: str = ""  # all of the reply so far
@@ -24,37 +26,39 @@ class ReplyEvent:
 
 @dataclass(frozen=True)
 class ReplyHook:
+    """Pairs a plugin's callback with the stage of a reply at which it runs."""
+
     stage: ReplyStage
     run: Callable[[ReplyEvent], Awaitable[None]]
 
 
 class HookRunner:
-    """For one reply. Hooks hear of its stages in order, one at a time."""
+    """Runs the hooks for one reply in the background, in order and one at a time."""
 
     def __init__(self, turn: Turn, hooks: Sequence[ReplyHook]) -> None:
         self._turn, self._hooks = turn, hooks
-        self._untold: deque[ReplyEvent] = deque()
-        self._telling: asyncio.Task[None] | None = None
+        self._pending: deque[ReplyEvent] = deque()
+        self._task: asyncio.Task[None] | None = None
 
-    def is_heard(self, stage: ReplyStage) -> bool:
+    def has_hooks(self, stage: ReplyStage) -> bool:
         return any(hook.stage == stage for hook in self._hooks)
 
-    def tell(self, stage: ReplyStage, text: str = "", failure: str | None = None) -> None:
-        if not self.is_heard(stage):
+    def emit(self, stage: ReplyStage, text: str = "", failure: str | None = None) -> None:
+        if not self.has_hooks(stage):
             return
-        if self._untold and self._untold[-1].stage == stage == "chunk":  # whoever lags skips to the latest text
-            self._untold.pop()
-        self._untold.append(ReplyEvent(stage, self._turn, text, failure))
-        if not self._telling or self._telling.done():
-            self._telling = asyncio.create_task(self._tell_all())
+        if self._pending and self._pending[-1].stage == stage == "chunk":  # a slow hook skips to the latest text
+            self._pending.pop()
+        self._pending.append(ReplyEvent(stage, self._turn, text, failure))
+        if not self._task or self._task.done():
+            self._task = asyncio.create_task(self._run_pending())
 
-    async def all_told(self) -> None:
-        if self._telling:
-            await asyncio.wait([self._telling])
+    async def wait_until_done(self) -> None:
+        if self._task:
+            await asyncio.wait([self._task])
 
-    async def _tell_all(self) -> None:
-        while self._untold:
-            event = self._untold.popleft()
+    async def _run_pending(self) -> None:
+        while self._pending:
+            event = self._pending.popleft()
             for hook in (hook for hook in self._hooks if hook.stage == event.stage):
                 try:
                     async with asyncio.timeout(HOOK_SECONDS):

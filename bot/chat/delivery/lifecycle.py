@@ -1,4 +1,4 @@
-"""The life of a reply: whatever happens, its turn comes to an end, and the chat shows what the timeline holds."""
+"""Takes a turn from generation to its stored end, so that the chat shows what the timeline holds."""
 
 import asyncio
 import contextlib
@@ -30,86 +30,90 @@ ENDINGS: Mapping[TurnState, ReplyStage] = {
 
 @dataclass(frozen=True)
 class ReplyTimeouts:
+    """Says how long a generation may take, and how long to wait between attempts to post its reply."""
+
     turn_seconds: float = 300
     redelivery_seconds: tuple[float, ...] = (1, 3, 9, 27)
 
 
 class ReplyService:
+    """Generates, posts and records each turn's reply, and keeps track of the generations in progress."""
+
     def __init__(
-        self, deadlines: ReplyTimeouts, hooks: Sequence[ReplyHook], speaker_selector: SpeakerSelector, clock: Clock
+        self, timeouts: ReplyTimeouts, hooks: Sequence[ReplyHook], speaker_selector: SpeakerSelector, clock: Clock
     ) -> None:
-        self._deadlines, self._hooks, self._speaker_selector, self._clock = deadlines, hooks, speaker_selector, clock
-        self._writing: dict[str, GenerationRun] = {}
+        self._timeouts, self._hooks, self._speaker_selector, self._clock = timeouts, hooks, speaker_selector, clock
+        self._runs: dict[str, GenerationRun] = {}
 
     def in_progress(self, conversation_id: str) -> GenerationRun | None:
-        writing = self._writing.get(conversation_id)
-        return writing if writing and writing.is_running else None
+        run = self._runs.get(conversation_id)
+        return run if run and run.is_running else None
 
     async def deliver(self, turn: Turn, compose: Compose) -> Outcome:
         """Have `compose` write into a sink, unless the text is there already, and see the turn through.
 
         If this is cancelled or the database fails, the turn stays unfinished on disk, and recovery takes it up.
         """
-        announcer = HookRunner(turn, () if turn.is_swipe else self._hooks)
+        hook_runner = HookRunner(turn, () if turn.is_swipe else self._hooks)
         try:
-            delivery = ReplySender(turn)
-            outcome = await self._write_and_show(turn, delivery, announcer, compose)
+            sender = ReplySender(turn)
+            outcome = await self._write_and_show(turn, sender, hook_runner, compose)
             if stage := ENDINGS.get((draft := outcome.draft).ending):
                 measured = replace(draft, stage_times=turn.stopwatch.stop(), tool_use=turn.trace.tool_use)
-                await self._finish(turn, measured, delivery, compose)
-                announcer.tell(stage, draft.text, draft.failure)
+                await self._finish(turn, measured, sender, compose)
+                hook_runner.emit(stage, draft.text, draft.failure)
             return outcome
         finally:
-            announcer.tell("cleanup")
-            await announcer.all_told()
+            hook_runner.emit("cleanup")
+            await hook_runner.wait_until_done()
 
     async def _write_and_show(
-        self, turn: Turn, delivery: ReplySender, announcer: HookRunner, compose: Compose
+        self, turn: Turn, sender: ReplySender, hook_runner: HookRunner, compose: Compose
     ) -> Outcome:
         outcome = Outcome(turn, turn.record.draft or ReplyDraft("", TurnState.STOPPED))
         try:
             if not turn.record.draft:
-                outcome = await self._write(turn, delivery, announcer, compose)
+                outcome = await self._write(turn, sender, hook_runner, compose)
             turn.stopwatch.begin("deliver")
             if not _is_failed_retry(turn, outcome.draft):
-                await self._show_final(delivery, final_text(turn, outcome.draft))
-            if delivery.is_in_doubt:
+                await self._show_final(sender, final_text(turn, outcome.draft))
+            if sender.is_in_doubt:
                 return replace(outcome, draft=ReplyDraft(outcome.draft.text, TurnState.FAILED, "unconfirmed"))
         except StorageError:
             raise
         except Exception as error:
-            return replace(outcome, draft=await _draft_after_send_error(turn, delivery, error))
+            return replace(outcome, draft=await _draft_after_send_error(turn, sender, error))
         return outcome
 
-    async def _write(self, turn: Turn, delivery: ReplySender, announcer: HookRunner, compose: Compose) -> Outcome:
-        writing = self._writing[turn.room.id] = GenerationRun(turn, delivery, announcer, self._deadlines.turn_seconds)
+    async def _write(self, turn: Turn, sender: ReplySender, hook_runner: HookRunner, compose: Compose) -> Outcome:
+        run = self._runs[turn.room.id] = GenerationRun(turn, sender, hook_runner, self._timeouts.turn_seconds)
         try:
-            return await writing.run(compose)
+            return await run.run(compose)
         finally:
-            del self._writing[turn.room.id]
+            del self._runs[turn.room.id]
 
-    async def _show_final(self, delivery: ReplySender, text: str) -> None:
-        for pause in self._deadlines.redelivery_seconds:
+    async def _show_final(self, sender: ReplySender, text: str) -> None:
+        for pause in self._timeouts.redelivery_seconds:
             try:
-                return await delivery.show(text, is_final=True)
+                return await sender.show(text, is_final=True)
             except PlatformUnavailable:
                 await asyncio.sleep(pause)
-        return await delivery.show(text, is_final=True)
+        return await sender.show(text, is_final=True)
 
-    async def _finish(self, turn: Turn, draft: ReplyDraft, delivery: ReplySender, compose: Compose) -> None:
+    async def _finish(self, turn: Turn, draft: ReplyDraft, sender: ReplySender, compose: Compose) -> None:
         turns, now = turn.room.store.turns, self._clock()
         discards = is_discarded(turn, draft) and not draft.text  # words that may have gone out are kept
         if _is_failed_retry(turn, draft):
-            await self._take_back(turn, draft, compose)
+            await self._undo_retry(turn, draft, compose)
         elif turn.record.redo:
             await turns.finish_redo(turn.id, draft, now, discards=discards)
         else:
             goes_on = draft.ending is TurnState.DONE  # a stop is meant for the whole round, and one apology is enough
             then = await self._speaker_selector.next_round(turn.room, turn.record, draft.text) if goes_on else None
-            entry = _timeline_entry(turn, draft, delivery.first_id)
+            entry = _timeline_entry(turn, draft, sender.first_id)
             await turns.finish(turn.id, draft, entry, now, discards=discards, then=then)
 
-    async def _take_back(self, turn: Turn, failed: ReplyDraft, compose: Compose) -> None:
+    async def _undo_retry(self, turn: Turn, failed: ReplyDraft, compose: Compose) -> None:
         """Return to the version before the retry, and say under it what went wrong."""
         in_place = turn.platform.traits.redoes_in_place
         showing = await turn.room.store.queue.take_back(turn.room.id, turn.id, failed, self._clock(), in_place)
@@ -123,8 +127,8 @@ def _is_failed_retry(turn: Turn, draft: ReplyDraft) -> bool:
     return bool(redo and redo.can_be_taken_back and not draft.text and draft.ending is not TurnState.DONE)
 
 
-async def _draft_after_send_error(turn: Turn, delivery: ReplySender, error: Exception) -> ReplyDraft:
-    """How a turn ends whose reply could not be shown. `DELIVERING` means that it is to be tried again later."""
+async def _draft_after_send_error(turn: Turn, sender: ReplySender, error: Exception) -> ReplyDraft:
+    """Decide how a turn ends whose reply could not be shown. `DELIVERING` means that it is tried again later."""
     if isinstance(error, MessageGone):
         return ReplyDraft("", TurnState.STOPPED)
     if isinstance(error, PlatformError):
@@ -137,12 +141,15 @@ async def _draft_after_send_error(turn: Turn, delivery: ReplySender, error: Exce
     draft = ReplyDraft("", TurnState.FAILED, "undeliverable" if isinstance(error, PlatformError) else "internal")
     if not (turn.record.is_unasked or _is_failed_retry(turn, draft)):
         with contextlib.suppress(PlatformError):  # it may have been the words that were refused, and not the bot
-            await delivery.add_notice(turn.notice_texts(f"chat.failed.{draft.failure}"))
+            await sender.add_notice(turn.notice_texts(f"chat.failed.{draft.failure}"))
     return draft
 
 
 def _timeline_entry(turn: Turn, draft: ReplyDraft, platform_id: str | None) -> NewMessage | None:
-    """It stands right after the last message that it saw, ahead of what arrived while it was being written."""
+    """Make the reply's timeline row.
+
+    It follows the last message that the model saw, ahead of what arrived meanwhile.
+    """
     if not platform_id:
         return None
     return NewMessage(

@@ -1,4 +1,4 @@
-"""Posts what is no turn's reply, such as a command's answer."""
+"""Posts messages that are not a turn's reply, such as a command's answer."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -15,11 +15,13 @@ from tools import OutgoingFile
 
 @dataclass(frozen=True)
 class MessageSender:
+    """Posts a text or a file to any conversation, splitting long texts and retrying where that is safe."""
+
     platforms: Mapping[str, Platform]
     retry_seconds: Sequence[float]
 
     async def post(self, conversation_id: str, markdown: str, *, key: str, reply_to: str | None = None) -> None:
-        """Raises `PlatformError`."""
+        """Post the text, in as many messages as it takes. Raises `PlatformError`."""
         platform = self.platforms[platform_of(conversation_id)]
         for position, part in enumerate(split_message(platform.format(markdown), platform.traits.message_length)):
             quoted = None if position else reply_to
@@ -41,10 +43,10 @@ class MessageSender:
 
 async def send_with_retries(send: Callable[[], Awaitable[str]], pauses: Sequence[float], traits: PlatformTraits) -> str:
     """Try again after each pause, as long as that cannot double the message."""
-    harmless = PlatformUnavailable if traits.sends_once_per_key else MessageNotSent
+    retryable = PlatformUnavailable if traits.sends_once_per_key else MessageNotSent
     for pause in pauses:
         try:
             return await send()
-        except harmless:
+        except retryable:
             await asyncio.sleep(pause)
     return await send()

@@ -1,4 +1,4 @@
-"""Makes the platform show a text, in as many messages as it takes, and writes down what was sent."""
+"""Shows a reply on its platform, in as many messages as it takes, and records what was sent."""
 
 from typing import NamedTuple
 
@@ -12,12 +12,17 @@ from bot.core.prompt import ELLIPSIS
 
 
 class ReplyPart(NamedTuple):
+    """Holds the text and buttons of one message of a reply."""
+
     text: str
     buttons: tuple[Button, ...]
 
 
 class ReplySender:
-    """Starts from what the turn had sent before, so recovery finishes in the same messages."""
+    """Sends, edits and deletes the messages of one turn's reply until they show a given text.
+
+    It starts from what the turn had sent before, so that recovery finishes in the same messages.
+    """
 
     def __init__(self, turn: Turn) -> None:
         self._turn, self._platform, self._turns = turn, turn.platform, turn.room.store.turns
@@ -33,11 +38,11 @@ class ReplySender:
 
     @property
     def is_in_doubt(self) -> bool:
-        """A part may or may not have gone out."""
+        """Whether a send has begun whose outcome is unknown, and that cannot safely be repeated."""
         return not self._voice.traits.sends_once_per_key and self._sends_begun > len(self._ids)
 
     async def show(self, markdown: str, *, is_final: bool = False) -> None:
-        """Raises `PlatformError`, and may be called again after one."""
+        """Make the reply's messages show this text. Raises `PlatformError`, and may be called again after one."""
         traits = self._voice.traits
         texts = split_message(format_for_platform(markdown, self._turn.room, self._platform), traits.message_length)
         if texts and not is_final:  # what is left of a longer version must not pass for the rest of this one
@@ -49,13 +54,13 @@ class ReplySender:
             elif traits.edit_interval is not None and position < len(self._ids):
                 await self._edit(self._ids[position], part)
         while is_final and len(self._ids) > len(parts):
-            # Disowned first, or the platform's news of the deletion would take the whole reply with it.
+            # Forget the part first, or the platform's deletion event would delete the whole reply.
             await self._turns.drop_part(self._turn.id, self._ids[-1])
             await self._voice.delete(self._turn.room.id, self._ids[-1])
             self._ids.pop()
 
     async def add_notice(self, text: str) -> None:
-        """A message of its own, after whatever has been sent."""
+        """Post a notice as a message of its own, after whatever has been sent."""
         await self._send(
             self._sends_begun + 1, ReplyPart(text, self._buttons)
         )  # the key of the next position may be spent

@@ -1,4 +1,4 @@
-"""Asides: what the bot posts apart from the words of its replies, such as a picture, a sticker or a roll."""
+"""Sends and records what the bot posts besides the text of its replies, such as a picture, a sticker or a roll."""
 
 import hashlib
 import itertools
@@ -21,6 +21,8 @@ IN_DOUBT, FREE = "?", ""
 
 @dataclass(frozen=True, slots=True)
 class SidePost:
+    """Describes a file, sticker or dice roll that the bot posts as a message of its own."""
+
     text: str  # what stands for it in the timeline
     file: OutgoingFile | None = None
 
@@ -35,7 +37,7 @@ class SidePost:
     async def record(
         self, room: Room, platform: Platform, message_id: str, author: Member, at: int, addressee_ids: tuple[str, ...]
     ) -> None:
-        """Later prompts show it, and a reply to it finds it."""
+        """Store the post in the timeline, so that later prompts show it and a reply to it finds it."""
         verdict = AdmissionVerdict(Disposition.NOT_ADDRESSED, ASIDE)
         message = NewMessage(room.id, message_id, author, storable(self.text), at, verdict, addressee_ids=addressee_ids)
         await room.store.timeline.append(message)
@@ -50,15 +52,16 @@ def is_side_post(own: IncomingMessage) -> bool:
 
 
 async def send_once(
-    turn: Turn, label: str, aside: SidePost, send: Callable[[str], Awaitable[str]], retry_seconds: Sequence[float]
+    turn: Turn, label: str, post: SidePost, send: Callable[[str], Awaitable[str]], retry_seconds: Sequence[float]
 ) -> None:
-    """`send` takes a key, and returns the message's id. Raises `PlatformError`. One call at a time in a turn.
+    """Send the post, unless an earlier attempt of the turn has. Raises `PlatformError`.
 
+    `send` takes a key, and returns the message's id. Make one call at a time in a turn.
     A picture or a roll comes out differently when it is made again after a crash, so a send is known by its `label`.
     """
     turns, platform = turn.room.store.turns, turn.platform
-    slot, state = await _find_slot(turn, label, aside.digest)
-    if state == aside.digest:
+    slot, state = await _find_slot(turn, label, post.digest)
+    if state == post.digest:
         return
     if state == IN_DOUBT and not platform.traits.sends_once_per_key:
         raise PlatformUnavailable("it may have gone out before")
@@ -68,12 +71,12 @@ async def send_once(
     except (MessageNotSent, PlatformRefused):
         await turns.record_effect(turn.id, slot, state)
         raise
-    await aside.record(turn.room, platform, message_id, turn.author, turn.record.horizon.sent_at, turn.record.asker_ids)
-    await turns.record_effect(turn.id, slot, aside.digest)
+    await post.record(turn.room, platform, message_id, turn.author, turn.record.horizon.sent_at, turn.record.asker_ids)
+    await turns.record_effect(turn.id, slot, post.digest)
 
 
 async def _find_slot(turn: Turn, label: str, digest: str) -> tuple[str, str]:
-    """The first of the label's keys under which nothing else has been sent, and how it stands."""
+    """Return the first of the label's keys under which nothing else has been sent, and its state."""
     numbers = itertools.count()
     while True:
         slot = hashlib.sha256(f"{turn.id} {next(numbers)} {label}".encode()).hexdigest()[:24]

@@ -1,4 +1,4 @@
-"""The reply sink: takes the model's text as it comes, and shows progress at the platform's pace."""
+"""Takes the model's text as it streams in, and shows progress at the platform's pace."""
 
 import asyncio
 import contextlib
@@ -21,15 +21,18 @@ TYPING_TIMEOUT = 2
 
 
 class ReplySink:
-    """One task makes every call to the platform, so the typing indicator can never land after the words."""
+    """Collects and filters a streaming reply, and shows the typing indicator and then the text so far.
 
-    def __init__(self, turn: Turn, delivery: ReplySender, announcer: HookRunner, stop: Callable[[], None]) -> None:
-        self._turn, self._delivery, self._announcer, self._stop = turn, delivery, announcer, stop
+    One task makes every call to the platform, so the indicator can never arrive after the text.
+    """
+
+    def __init__(self, turn: Turn, sender: ReplySender, hook_runner: HookRunner, stop: Callable[[], None]) -> None:
+        self._turn, self._sender, self._hook_runner, self._stop = turn, sender, hook_runner, stop
         settings = turn.room.settings
         waits_for_success = turn.record.is_unasked or settings[FAILURE_STRATEGY] == FailureStrategy.ADD_ON_SUCCESS
         streams = settings[STREAMING] and not waits_for_success
         self._edit_interval = turn.platform.traits.edit_interval if streams else None
-        self._announces_chunks = announcer.is_heard("chunk")
+        self._emits_chunks = hook_runner.has_hooks("chunk")
         self.is_connected = False  # the reply is sending until then, and streaming from then on
         self._filter = ReplyFilter(turn.persona.name)
         self.marks: list[str] = []
@@ -47,7 +50,7 @@ class ReplySink:
         return bool(self._written)
 
     def begin_round(self, other_speakers: frozenset[str], calls: TextToolCallParser) -> None:
-        """The model is about to answer, perhaps not for the first time in this turn."""
+        """Start collecting the model's next answer, keeping the text of the turn's earlier ones."""
         self._earlier_rounds, self._written = self.text, ""
         name, is_tiny = self._turn.persona.name, self._turn.model.is_tiny
         self._filter = ReplyFilter(name, other_speakers, calls=calls, mislabels_itself=is_tiny)
@@ -55,24 +58,24 @@ class ReplySink:
     def connect(self) -> None:
         if not self.is_connected:
             self.is_connected = True
-            self._announcer.tell("connected")
+            self._hook_runner.emit("connected")
 
     def write(self, chunk: str) -> None:
         self.connect()
         if self.has_looped:
             return
         examined = len(self._written)
-        self._written += chunk.replace(DIE, "")  # only a real roll may bear it
+        self._written += chunk.replace(DIE, "")  # the die marks real rolls only
         if (kept := before_loop(self._written, examined)) is not None:
             self._written, self.has_looped = kept, True
             self._stop()
-        if self._announces_chunks and (text := self._text_so_far()):
-            self._announcer.tell("chunk", text)
+        if self._emits_chunks and (text := self._text_so_far()):
+            self._hook_runner.emit("chunk", text)
         if self._edit_interval is not None:
             self._changed.set()
 
     def note_cut_off(self) -> None:
-        """The model ran out of room, so even a single word that it was repeating would not have ended."""
+        """Trim a loop from a reply that ran out of tokens. Then even one repeated word counts as a loop."""
         if (kept := before_loop(self._written, even_one_word=True)) is not None:
             self._written, self.has_looped = kept, True
 
@@ -91,7 +94,7 @@ class ReplySink:
         while not self._closed.is_set():
             self._changed.clear()
             try:
-                await self._delivery.show(self._text_so_far())
+                await self._sender.show(self._text_so_far())
             except PlatformUnavailable:
                 self._changed.set()
             except Exception:  # nobody will read the rest, so stop paying for it

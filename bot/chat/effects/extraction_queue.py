@@ -1,4 +1,4 @@
-"""Queues chatter for the extraction of facts, where a group has asked for that."""
+"""Queues messages for the extraction of facts, where a group has asked for that."""
 
 from dataclasses import dataclass
 
@@ -9,11 +9,13 @@ from repositories.records import AuthorKind, NewMessage
 
 EXTRACTION_JOB = "extraction"
 FULL_BATCH = 40  # messages
-BATCH_WAIT = 10 * MINUTE  # with fewer than that
+BATCH_WAIT = 10 * MINUTE  # for a batch that is not full
 
 
 @dataclass(frozen=True)
 class FactExtractionEnqueuer:
+    """Adds each person's message to its conversation's next batch, which is due when full or after a wait."""
+
     clock: Clock
 
     async def __call__(self, room: Room, message: NewMessage) -> None:

@@ -12,12 +12,14 @@ REDOS_OF_A_MEMBER, REDOS_OF_EVERYONE, REDO_PERIOD = 10, 1000, 10 * MINUTE
 
 
 class MessageRecapEnqueuer:
+    """Adds long messages and replies to the recap queue, and limits how often members can ask for a new recap."""
+
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._redos = RateLimiter(REDOS_OF_A_MEMBER, REDOS_OF_EVERYONE, REDO_PERIOD)
+        self._redo_limiter = RateLimiter(REDOS_OF_A_MEMBER, REDOS_OF_EVERYONE, REDO_PERIOD)
 
     async def enqueue_message(self, room: Room, stored: NewMessage) -> None:
-        """For one that is new, or has been edited."""
+        """Queue a message that is new or has been edited, if it needs a recap."""
         if not wants_recap(room.settings, stored.author, stored.text):
             return
         if (message := await room.store.timeline.find(room.id, stored.platform_id)) and message.rule not in PAST_RULES:
@@ -31,7 +33,7 @@ class MessageRecapEnqueuer:
             await room.store.message_recap_queue.add(reply, self._clock())
 
     async def redo(self, room: Room, message: Message, asker: Member) -> None:
-        """The recap that it has stays until the new one is written."""
-        if not self._redos.take(asker.id, self._clock()):
+        """Queue the message again. Its present recap stays until the new one is written."""
+        if not self._redo_limiter.take(asker.id, self._clock()):
             raise Refusal("commands.recap.redo.too_often")
         await room.store.message_recap_queue.add(message, self._clock(), replacing=True)

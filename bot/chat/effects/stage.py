@@ -1,4 +1,4 @@
-"""What follows a turn. Each effect stands alone: one that fails is logged, and costs nothing else."""
+"""Runs the effects that follow a turn. One that fails is logged, and the others still run."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -26,6 +26,8 @@ async def apply_effects(effects: Sequence[Effect], outcome: Outcome) -> None:
 
 @dataclass(frozen=True)
 class TurnLogger:
+    """Logs how each turn ended, with advice for the operator if the model failed."""
+
     operator_texts: Texts
 
     async def __call__(self, outcome: Outcome) -> None:
@@ -51,5 +53,5 @@ class ModelHealth:
         self.fault: ModelErrorKind | None = None
 
     async def __call__(self, outcome: Outcome) -> None:
-        if outcome.turn.model.current.payer is Payer.OPERATOR:  # a group's own is no other group's business
+        if outcome.turn.model.current.payer is Payer.OPERATOR:  # other groups must not see faults of a group's key
             self.fault = outcome.error.kind if outcome.error else None

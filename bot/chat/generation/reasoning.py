@@ -1,4 +1,4 @@
-"""What becomes of a model's reasoning: it goes back to a provider that needs it, and to the thought log."""
+"""Stores a model's reasoning for providers that need it back, and posts it to the thought log."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -40,7 +40,7 @@ async def keep_reasoning(outcome: Outcome) -> None:
 
 @dataclass(frozen=True)
 class HistoryWithReasoningSource:
-    """Gives the replies in the history their reasoning back. The chain shows it only to the model that it is from."""
+    """Renders the history with each reply's stored reasoning attached. Only the model that wrote it is sent it."""
 
     history: ContextSource
     name = "history"
@@ -52,15 +52,17 @@ class HistoryWithReasoningSource:
             return rendered
         replies = [message.seq for message in material.history_shown if material.transcript.is_own(message)]
         kept = await turn.room.store.reasoning.since(turn.room.id, min(replies)) if replies else {}
-        places = [place for place, message in enumerate(rendered) if message.role == "assistant"]
-        for place, seq in zip(places, replies, strict=True):
+        indexes = [index for index, message in enumerate(rendered) if message.role == "assistant"]
+        for index, seq in zip(indexes, replies, strict=True):
             if reasoning := kept.get(seq):
-                rendered[place] = replace(rendered[place], opaque={REASONING: reasoning.text}, origin=reasoning.origin)
+                rendered[index] = replace(rendered[index], opaque={REASONING: reasoning.text}, origin=reasoning.origin)
         return rendered
 
 
 @dataclass(frozen=True)
 class ThoughtLogPoster:
+    """Posts a turn's reasoning and tool calls to the conversation that an admin has chosen as the thought log."""
+
     rooms: RoomService
     platforms: Mapping[str, Platform]
 
@@ -87,7 +89,7 @@ class ThoughtLogPoster:
             await turn.room.store.timeline.delete(log_id, [message_id])
 
     async def _may_show(self, outcome: Outcome, log_id: str) -> bool:
-        """The audience rule: all who read the log can read their conversation, which has not changed meanwhile."""
+        """Whether all who read the log can read the turn's conversation, and its access has not changed meanwhile."""
         then = outcome.turn.room
         now, target = await self.rooms.find(then.id), await self.rooms.find(log_id)
         if not now or not target or platform_of(log_id) not in self.platforms:

@@ -1,4 +1,4 @@
-"""One generation: it can be stopped, it has a deadline, and unless the database fails, it ends in a draft."""
+"""Runs one generation, which can be stopped and has a deadline. Unless the database fails, it ends in a draft."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -26,6 +26,8 @@ WHY_SHORT = {FinishReason.LENGTH: "truncated", FinishReason.FILTERED: "filtered"
 
 @dataclass(frozen=True)
 class Outcome:
+    """Holds the result of a turn: its reply, the tokens that it used, and the model's error if there was one."""
+
     turn: Turn
     draft: ReplyDraft
     usage: TokenUsage = field(default_factory=TokenUsage)
@@ -37,7 +39,7 @@ def is_discarded(turn: Turn, draft: ReplyDraft) -> bool:
 
 
 def _to_keep(turn: Turn, draft: ReplyDraft) -> ReplyDraft:
-    """Nothing is kept of a retry that broke off, so that the version before it returns."""
+    """Return what to keep of the draft. Nothing is kept of a retry that broke off, so the version before it returns."""
     has_failed, redo = draft.ending is TurnState.FAILED, turn.record.redo
     is_broken_retry = (
         redo and redo.can_be_taken_back and (has_failed or draft.failure == WHY_SHORT[FinishReason.FILTERED])
@@ -48,19 +50,21 @@ def _to_keep(turn: Turn, draft: ReplyDraft) -> ReplyDraft:
 
 
 class GenerationRun:
-    def __init__(self, turn: Turn, delivery: ReplySender, announcer: HookRunner, seconds: float) -> None:
-        self.turn, self.sink = turn, ReplySink(turn, delivery, announcer, self.stop)
+    """Streams one turn's reply into its sink, and makes a draft of it, even after a stop, timeout or error."""
+
+    def __init__(self, turn: Turn, sender: ReplySender, hook_runner: HookRunner, seconds: float) -> None:
+        self.turn, self.sink = turn, ReplySink(turn, sender, hook_runner, self.stop)
         self.is_running, self._was_stopped = True, False
-        self._announcer, self._seconds, self._deadline = announcer, seconds, asyncio.timeout(seconds)
+        self._hook_runner, self._seconds, self._deadline = hook_runner, seconds, asyncio.timeout(seconds)
 
     def stop(self) -> None:
-        """Closes the request to the model, and keeps what it has written."""
+        """Close the request to the model, and keep what it has written."""
         self._was_stopped = True
         if self.is_running and not self._deadline.expired():
             self._deadline.reschedule(0)
 
     async def run(self, compose: Compose) -> Outcome:
-        """The draft is on disk when this returns. Raises what kept the sink from showing its progress."""
+        """Generate the reply and store its draft. Raises whatever kept the sink from showing its progress."""
         turn, sink = self.turn, self.sink
         progress = asyncio.create_task(sink.show_progress())
         try:
@@ -77,8 +81,8 @@ class GenerationRun:
         turn, sink = self.turn, self.sink
         try:
             async with self._deadline:
-                self._announcer.tell("before")
-                await self._announcer.all_told()
+                self._hook_runner.emit("before")
+                await self._hook_runner.wait_until_done()
                 generated = await compose(turn, sink)
         except TimeoutError:
             if sink.has_looped:

@@ -1,4 +1,4 @@
-"""Generation: asks the model, runs the tools that it calls, and asks again until it has answered."""
+"""Asks the model, runs the tools that it calls, and asks again until it has answered."""
 
 from dataclasses import dataclass, field, replace
 
@@ -13,7 +13,7 @@ from bot.providers.model import Completion, FinishReason, ModelRequest, TokenUsa
 MOST_ROUNDS = 6
 MOST_SHRINKS = 4
 SMALLEST_RESULT = 100  # tokens, below which shrinking gains nothing
-# Servers refuse a picture in words of their own, with 400, 404 or 500.
+# Servers have no common error for a refused picture: they answer 400, 404 or 500.
 BLAMED_ON_PICTURES = frozenset(
     {ModelErrorKind.REJECTED, ModelErrorKind.FILTERED, ModelErrorKind.NOT_FOUND, ModelErrorKind.SERVER}
 )
@@ -21,18 +21,20 @@ BLAMED_ON_PICTURES = frozenset(
 
 @dataclass(frozen=True)
 class GenerationResult:
+    """Says why the model's last answer ended, and how many tokens all rounds used."""
+
     finish: FinishReason
     usage: TokenUsage
 
 
 @dataclass
 class _ToolLoopState:
-    """What the rounds of one turn share."""
+    """Holds what the rounds of one turn share."""
 
     context: PromptContext
     toolbox: Toolbox
     sink: ReplySink
-    exchange: list[PromptMessage] = field(default_factory=list)  # the calls and results, which only travel together
+    exchange: list[PromptMessage] = field(default_factory=list)  # tool calls and results, always sent together
 
     def change_prompt(self, context: PromptContext) -> None:
         self.context, self.exchange = context, [message.without_reasoning() for message in self.exchange]
@@ -40,49 +42,51 @@ class _ToolLoopState:
 
 @dataclass(frozen=True)
 class ReplyGenerator:
+    """Runs the tool loop for a prompt, retrying with a smaller prompt or without pictures if the model refuses it."""
+
     contexts: ContextBuilder
     toolbox_factory: ToolboxFactory
 
     async def generate(self, context: PromptContext, toolbox: Toolbox, sink: ReplySink) -> GenerationResult:
-        usage, rounds = TokenUsage(), _ToolLoopState(context, toolbox, sink)
+        usage, state = TokenUsage(), _ToolLoopState(context, toolbox, sink)
         await _note_size(context)
         for rounds_left in reversed(range(MOST_ROUNDS)):
-            completion = await self._ask_as_able(rounds, is_last=not rounds_left)
+            completion = await self._ask_with_image_fallback(state, is_last=not rounds_left)
             usage += completion.usage
             if not completion.tool_calls or not rounds_left:
                 break
-            rounds.exchange += await toolbox.answer(completion, rounds.context.budget.results)
-        self.contexts.files.were_seen(context.turn, rounds.context.attached)
+            state.exchange += await toolbox.answer(completion, state.context.budget.results)
+        self.contexts.files.describe_later(context.turn, state.context.attached)
         return GenerationResult(completion.finish, usage)
 
-    async def _ask_as_able(self, rounds: _ToolLoopState, *, is_last: bool) -> Completion:
-        """One round, and once more without its pictures if those may be why it failed."""
+    async def _ask_with_image_fallback(self, state: _ToolLoopState, *, is_last: bool) -> Completion:
+        """Run one round, and once more without its pictures if those may be why it failed."""
         try:
-            return await self._ask(rounds, is_last=is_last)
+            return await self._ask(state, is_last=is_last)
         except ModelError as error:
-            has_pictures = any(message.images for message in rounds.context.messages)
-            if not has_pictures or error.kind not in BLAMED_ON_PICTURES or rounds.sink.round_has_begun:
+            has_pictures = any(message.images for message in state.context.messages)
+            if not has_pictures or error.kind not in BLAMED_ON_PICTURES or state.sink.round_has_begun:
                 raise
-        seeing = rounds.context
-        blind = tuple(message.without_images() for message in seeing.messages)
-        rounds.change_prompt(replace(seeing, messages=blind, attached=()))
-        completion = await self._ask(rounds, is_last=is_last)
-        await self.contexts.files.were_refused(seeing.turn, seeing.attached)
+        with_images = state.context
+        text_only = tuple(message.without_images() for message in with_images.messages)
+        state.change_prompt(replace(with_images, messages=text_only, attached=()))
+        completion = await self._ask(state, is_last=is_last)
+        await self.contexts.files.mark_refused(with_images.turn, with_images.attached)
         return completion
 
-    async def _ask(self, rounds: _ToolLoopState, *, is_last: bool) -> Completion:
-        """One round, at a smaller size each time that the model finds it too long."""
-        turn, sink, shrinks_left = rounds.context.turn, rounds.sink, MOST_SHRINKS
-        sampled = await sampling_params(turn.room)
+    async def _ask(self, state: _ToolLoopState, *, is_last: bool) -> Completion:
+        """Run one round, shrinking the prompt each time that the model finds it too long."""
+        turn, sink, shrinks_left = state.context.turn, state.sink, MOST_SHRINKS
+        params = await sampling_params(turn.room)
         while True:
-            context = rounds.context
+            context = state.context
             request = ModelRequest(
-                [*context.messages, *rounds.exchange],
+                [*context.messages, *state.exchange],
                 context.budget.reply,
-                sampled.temperature,
-                rounds.toolbox.specs(context.budget.tools),
+                params.temperature,
+                state.toolbox.specs(context.budget.tools),
                 sink.connect,
-                samplers=sampled.others,
+                samplers=params.others,
                 forbids_calls=is_last,
             )
             sink.begin_round(context.speakers, reader := call_reader(request))
@@ -92,9 +96,9 @@ class ReplyGenerator:
                 if error.kind is not ModelErrorKind.TOO_LONG or not shrinks_left or sink.round_has_begun:
                     raise
             shrinks_left -= 1
-            rounds.change_prompt(await self.contexts.shrink(context))
-            rounds.exchange = list(map(_with_half_the_result, rounds.exchange))
-            await _note_size(rounds.context)
+            state.change_prompt(await self.contexts.shrink(context))
+            state.exchange = list(map(_with_half_the_result, state.exchange))
+            await _note_size(state.context)
 
 
 async def _note_size(context: PromptContext) -> None:

@@ -35,7 +35,7 @@ OnSuccess = Callable[[Tool, str], None]  # gets the result too
 
 @dataclass(frozen=True)
 class Toolbox:
-    """The tools of one turn."""
+    """Holds the tools that one turn is offered, and runs the model's calls to them."""
 
     turn: Turn
     context: TurnContext
@@ -50,7 +50,7 @@ class Toolbox:
         return [offer.spec for offer in fitting_offers(self.offers.values(), tokens)]
 
     async def answer(self, completion: Completion, tokens: int) -> list[PromptMessage]:
-        """The model's message, followed by a result for each of its calls; all results within `tokens`."""
+        """Run the calls. Return the model's message followed by a result for each, all results within `tokens`."""
         calls = completion.tool_calls[:MOST_CALLS]
         distinct = {(call.name, call.arguments): call for call in calls}
         results = dict(zip(distinct, await asyncio.gather(*map(self._result, distinct.values())), strict=True))
@@ -97,11 +97,13 @@ class Toolbox:
 
 @dataclass(frozen=True)
 class ToolboxFactory:
+    """Works out which tools a turn is offered, and why the others are withheld."""
+
     registry: ToolRegistry
     context_factory: TurnContextFactory
 
     async def assemble(self, turn: Turn, on_success: OnSuccess) -> Toolbox:
-        """`on_success` also hears of what the turn did before it was interrupted."""
+        """Build the turn's toolbox. `on_success` is also called for what the turn did before it was interrupted."""
         context = await self.context_factory.make(turn, turn.record.questions[-1].author)
         found = await self._availability(turn, context)
         offers = {name: each for name, each in found.items() if isinstance(each, OfferedTool)}
@@ -115,7 +117,7 @@ class ToolboxFactory:
         return await self._availability(turn, await self.context_factory.make(turn, asker))
 
     async def potential_offers(self, turn: Turn, asker: Member) -> list[OfferedTool]:
-        """What the turn would be offered on a model that takes all tools."""
+        """Return what the turn would be offered on a model that takes all tools."""
         context = replace(await self.context_factory.make(turn, asker), model_calls_tools=True)
         return [each for each in (await self.registry.evaluate(context)).values() if isinstance(each, OfferedTool)]
 
@@ -133,7 +135,10 @@ def call_reader(request: ModelRequest) -> TextToolCallParser:
 
 
 def with_written_calls(completion: Completion, reader: TextToolCallParser) -> Completion:
-    """As if its server had parsed the calls in its text. What the provider wanted back no longer fits it then."""
+    """Turn tool calls that the model wrote as text into real ones.
+
+    The provider's opaque data no longer fits then, and is dropped.
+    """
     if completion.tool_calls:
         return replace(completion, tool_calls=tuple(map(reader.tidy, completion.tool_calls)))
     words, calls = reader.split(without_reasoning(completion.text))
@@ -143,17 +148,17 @@ def with_written_calls(completion: Completion, reader: TextToolCallParser) -> Co
 
 
 def replayable(completion: Completion) -> PromptMessage:
-    """The model's message as it goes back. Some servers refuse the broken JSON that their own model wrote."""
+    """Return the model's message for the next request. Broken JSON is replaced, because some servers refuse it."""
     calls = tuple(call if is_json(call.arguments) else replace(call, arguments="{}") for call in completion.tool_calls)
     return replace(completion, tool_calls=calls).as_message()
 
 
 async def earlier_effects(turn: Turn) -> list[tuple[str, str]]:
-    """The tool and the result of each call that took effect before the turn was interrupted."""
+    """Return the tool and the result of each call that took effect before the turn was interrupted."""
     if turn.record.attempt == 1:
         return []
     effects = await turn.room.store.turns.effects(turn.id)
-    return [(key.partition(" ")[0], result) for key, result in effects if " " in key]  # the others are asides'
+    return [(key.partition(" ")[0], result) for key, result in effects if " " in key]  # the rest are side posts
 
 
 def _tokens(offer: OfferedTool) -> int:
@@ -161,7 +166,7 @@ def _tokens(offer: OfferedTool) -> int:
 
 
 def fitting_offers(offers: Iterable[OfferedTool], tokens: int) -> Iterator[OfferedTool]:
-    """Room goes to them in their order, in which ours come before those of plugins and servers."""
+    """Yield the offers that fit, in order. Built-in tools come before those of plugins and servers."""
     for offer in offers:
         if _tokens(offer) <= tokens:
             tokens -= _tokens(offer)

@@ -20,11 +20,13 @@ ON_A_MESSAGE = frozenset({Ability.REACT, Ability.PIN, Ability.THREAD})
 
 
 class TurnChatActions:
+    """Lets a turn's tools act in its conversation: send files, stickers and rolls, react, pin and open threads."""
+
     def __init__(self, turn: Turn, capabilities: Capabilities, retry_seconds: Sequence[float]) -> None:
         is_scheduled = turn.record.questions and not turn.record.question_id
         self.abilities = capabilities.abilities - ON_A_MESSAGE if is_scheduled else capabilities.abilities
         self.stickers, self.largest_file = capabilities.stickers, capabilities.largest_file
-        self._turn, self._here, self._actions = turn, turn.room.id, turn.platform.actions
+        self._turn, self._conversation_id, self._actions = turn, turn.room.id, turn.platform.actions
         self._retry_seconds, self._sending, self._sent = retry_seconds, asyncio.Lock(), 0
 
     @property
@@ -37,14 +39,14 @@ class TurnChatActions:
         found: list[bytes] = []
         for message_id in dict.fromkeys(filter(None, message_ids)):
             # What is not in the timeline was deleted, or is from someone who has opted out.
-            message = await store.timeline.find(self._here, message_id)
+            message = await store.timeline.find(self._conversation_id, message_id)
             if message and f"[{MessageExtraKind.ATTACHMENT}]" in message.text and len(found) < MOST_PICTURES:
                 try:
-                    found += await self._actions.pictures(self._here, message_id, store.media)
+                    found += await self._actions.pictures(self._conversation_id, message_id, store.media)
                 except MessageGone:
                     continue
                 except PlatformError as error:
-                    log.warning("pictures_not_fetched", conversation=self._here, cause=error)
+                    log.warning("pictures_not_fetched", conversation=self._conversation_id, cause=error)
                     raise Refusal("actions.no_picture") from None
         return found[:MOST_PICTURES]
 
@@ -56,39 +58,41 @@ class TurnChatActions:
         await self._send(
             f"file {file.media_type} {caption}",
             SidePost.of_file(file, caption),
-            lambda key: self._actions.send_file(self._here, file, shown, key=key, reply_to=self._quoted),
+            lambda key: self._actions.send_file(self._conversation_id, file, shown, key=key, reply_to=self._quoted),
         )
 
     async def send_sticker(self, name: str) -> None:
         self._require(Ability.STICKER)
         text = f"[{MessageExtraKind.STICKER}] {name}"
-        await self._send(text, SidePost(text), lambda key: self._actions.send_sticker(self._here, name, key=key))
+        await self._send(
+            text, SidePost(text), lambda key: self._actions.send_sticker(self._conversation_id, name, key=key)
+        )
 
     async def show_roll(self, title: str, outcome: str) -> None:
         platform, text = self._turn.platform, f"{DIE} {title}\n{outcome}"
         await self._send(
             f"roll {title}",
             SidePost(text),
-            lambda key: platform.send(self._here, platform.format(text), key=key, reply_to=self._quoted),
+            lambda key: platform.send(self._conversation_id, platform.format(text), key=key, reply_to=self._quoted),
         )
 
     async def react(self, emoji: str, target: TargetMessage) -> None:
         self._require(Ability.REACT)
         message_id, author_id = await self._find(target)
-        with self._explained():
-            await self._actions.react(self._here, message_id, author_id, emoji)
+        with self._errors_as_refusals():
+            await self._actions.react(self._conversation_id, message_id, author_id, emoji)
 
     async def pin(self, target: TargetMessage) -> None:
         self._require(Ability.PIN)
         message_id, _ = await self._find(target)
-        with self._explained():
-            await self._actions.pin(self._here, message_id)
+        with self._errors_as_refusals():
+            await self._actions.pin(self._conversation_id, message_id)
 
     async def create_thread(self, name: str, target: TargetMessage) -> None:
         self._require(Ability.THREAD)
         message_id, _ = await self._find(target)
-        with self._explained():
-            await self._actions.create_thread(self._here, message_id, name)
+        with self._errors_as_refusals():
+            await self._actions.create_thread(self._conversation_id, message_id, name)
 
     @property
     def _quoted(self) -> str | None:
@@ -99,28 +103,30 @@ class TurnChatActions:
             raise Refusal("actions.not_allowed")
 
     async def _find(self, target: TargetMessage) -> tuple[str, str]:
-        """The ids of the message and of its author."""
+        """Return the ids of the target message and of its author."""
         question = self._turn.record.questions[-1]
         message_id = question.platform_id if target is TargetMessage.LATEST else question.reply_to
-        if not message_id or not (message := await self._turn.room.store.timeline.find(self._here, message_id)):
+        if not message_id or not (
+            message := await self._turn.room.store.timeline.find(self._conversation_id, message_id)
+        ):
             raise Refusal("actions.no_message")
         return message_id, message.author.id
 
-    async def _send(self, label: str, aside: SidePost, send: Callable[[str], Awaitable[str]]) -> None:
+    async def _send(self, label: str, post: SidePost, send: Callable[[str], Awaitable[str]]) -> None:
         async with self._sending:
             if self._sent >= MOST_SIDE_POSTS:
                 raise Refusal("actions.too_many")
             self._sent += 1
-            with self._explained():
-                await send_once(self._turn, label, aside, send, self._retry_seconds)
+            with self._errors_as_refusals():
+                await send_once(self._turn, label, post, send, self._retry_seconds)
 
     @contextlib.contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _errors_as_refusals(self) -> Iterator[None]:
         try:
             yield
         except MessageGone:
             raise Refusal("actions.no_message") from None
         except PlatformError as error:
-            log.warning("action_failed", conversation=self._here, turn=self._turn.id, cause=error)
+            log.warning("action_failed", conversation=self._conversation_id, turn=self._turn.id, cause=error)
             is_in_doubt = isinstance(error, PlatformUnavailable) and not isinstance(error, MessageNotSent)
             raise Refusal("actions.unconfirmed" if is_in_doubt else "actions.refused") from None

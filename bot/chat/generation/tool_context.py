@@ -20,6 +20,8 @@ from tools.context import TurnContext
 
 @dataclass(frozen=True)
 class TurnContextFactory:
+    """Builds the `TurnContext` that tools are called with, bound to the turn's group and askers."""
+
     memory_search: MemorySearch
     meter: SpendingMeter
     clock: Clock

@@ -1,4 +1,4 @@
-"""The memory that a turn's tools get: bound to its group, its conversation, and the rights of those who asked."""
+"""Gives a turn's tools access to memory."""
 
 from dataclasses import dataclass, replace
 
@@ -14,25 +14,27 @@ from repositories.provenance import Provenance
 
 @dataclass(frozen=True)
 class TurnMemoryActions:
+    """Lets a turn's tools search and edit memory, within its group, its conversation and the askers' rights."""
+
     turn: Turn
     memory_search: MemorySearch
     clock: Clock
 
     async def remember(self, text: str, about: str) -> str:
         room = self.turn.room
-        return await (await self._keeper()).remember(
+        return await (await self._editor()).remember(
             text, about, room.persona_id if knows_own_scenes_only(room) else None
         )
 
     async def update(self, fact_id: str, text: str | None) -> None:
-        keeper = await self._keeper()
-        await (keeper.forget(fact_id) if text is None else keeper.reword(fact_id, text))
+        editor = await self._editor()
+        await (editor.forget(fact_id) if text is None else editor.reword(fact_id, text))
 
     async def set_note(self, key: str, value: str | None) -> None:
-        await (await self._keeper()).set_note(key, value)
+        await (await self._editor()).set_note(key, value)
 
     async def set_part(self, part: str, value: str | None) -> str:
-        await (await self._keeper()).set_part(part, value)
+        await (await self._editor()).set_part(part, value)
         return dump_notes(await self.turn.room.store.working_memory.load(self.turn.room.audience))
 
     async def search(self, query: str) -> str:
@@ -40,8 +42,8 @@ class TurnMemoryActions:
         found = await self.memory_search.find(room, query, questions[-1].author, self.clock(), leaving_out=questions)
         return found.render_for_model(room, self.turn.author)
 
-    async def _keeper(self) -> MemoryEditor:
-        """What a tool saves stands on the questions, and on what they reply to: "remember that"."""
+    async def _editor(self) -> MemoryEditor:
+        """Return an editor whose changes cite the questions, and the messages that they reply to: "remember that"."""
         room, record = self.turn.room, self.turn.record
         replied_to = [
             await room.store.timeline.find(room.id, each.reply_to) for each in record.questions if each.reply_to

@@ -1,4 +1,4 @@
-"""The words of the latest prompts and tool calls. They are never stored, and show only while their sources stand."""
+"""Keeps the text of the latest prompts and tool calls in memory, for the dashboard. It is never stored."""
 
 from cachetools import FIFOCache
 
@@ -10,16 +10,22 @@ TURNS_KEPT = 100  # of all groups together
 
 
 class TurnTraceCache:
-    """Whatever edits, deletes or hides something is a retraction in its group, whichever process does it."""
+    """Holds the traces of the latest turns.
 
-    def __init__(self, *, is_wanted: bool) -> None:
-        self._is_wanted, self._kept = is_wanted, FIFOCache[str, tuple[int, TurnTrace]](TURNS_KEPT)
+    A trace is withheld once any process has edited, deleted or hidden something in its group.
+    """
 
-    async def follow(self, turn: Turn) -> None:
-        """Call this before the prompt's sources are read, so that a deletion in between counts too."""
-        if self._is_wanted:
-            self._kept[turn.id] = await turn.room.store.turn_stats.last_known_revision(), turn.trace
+    def __init__(self, *, is_enabled: bool) -> None:
+        self._is_enabled, self._traces = is_enabled, FIFOCache[str, tuple[int, TurnTrace]](TURNS_KEPT)
+
+    async def register(self, turn: Turn) -> None:
+        """Keep the turn's trace.
+
+        Call this before the prompt's sources are read, so that a deletion in between counts.
+        """
+        if self._is_enabled:
+            self._traces[turn.id] = await turn.room.store.turn_stats.last_known_revision(), turn.trace
 
     async def find(self, store: GroupStore, turn_id: str) -> TurnTrace | None:
-        revision, trace = self._kept.get(turn_id, (0, None))
+        revision, trace = self._traces.get(turn_id, (0, None))
         return None if await store.turn_stats.has_retracted_since(revision) else trace

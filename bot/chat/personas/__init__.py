@@ -1,1 +1,1 @@
-"""Personas in a conversation: who answers, what each remembers, and how it appears."""
+"""Decides which personas answer in a conversation, what each remembers, and how it appears."""

@@ -1,4 +1,4 @@
-"""Has a persona open with one of its greetings. That takes no model."""
+"""Posts a persona's greeting, which needs no model."""
 
 import secrets
 from collections.abc import Mapping
@@ -25,12 +25,14 @@ MOST_MESSAGES = 8
 
 @dataclass(frozen=True)
 class PersonaGreeter:
+    """Posts one of a persona's prepared greetings, with its macros expanded."""
+
     platforms: Mapping[str, Platform]
     channel_locks: ChannelLocks
     clock: Clock
 
     async def greet(self, room: Room, persona: Persona, member: Member, number: int = 1) -> None:
-        """It joins the timeline as the persona's own words. Raises `Refusal`."""
+        """Post the greeting, and store it in the timeline as the persona's own words. Raises `Refusal`."""
         if not 1 <= number <= len(persona.greetings):
             key = "personas.no_such_greeting" if persona.greetings else "personas.no_greetings"
             raise Refusal(key, name=persona.name, count=len(persona.greetings))

@@ -1,4 +1,4 @@
-"""What members and admins do with personas besides saving them. Each raises `Refusal` if it cannot be done."""
+"""Removes personas, and saves defaults, spotlights and feedback. Bad input raises `Refusal`."""
 
 from collections.abc import Sequence
 
@@ -23,7 +23,7 @@ async def set_default_persona(store: GroupStore, persona: Persona, conversation_
 
 
 async def remove_persona(store: GroupStore, persona: Persona) -> None:
-    """With all that was chosen for it."""
+    """Remove the persona, and the settings that make it a default or choose its models."""
     await store.personas.remove(persona.id)
     for where, values in (await store.settings.all()).items():
         if values.get(DEFAULT_PERSONA_SETTING.key) == persona.id:
@@ -34,7 +34,10 @@ async def remove_persona(store: GroupStore, persona: Persona) -> None:
 
 
 async def set_spotlight(room: Room, member: Member, personas: Sequence[Persona], at: int) -> None:
-    """None at all turns it off. It gets nobody past an access rule: those are checked at every message."""
+    """Choose the personas that answer this member, or none to turn that off.
+
+    Access rules are still checked at every message.
+    """
     if len(personas) > room.settings[MOST_SPEAKERS]:
         raise Refusal("personas.spotlight_too_wide", most=room.settings[MOST_SPEAKERS])
     await room.store.persona_picks.put(room.id, member, [persona.id for persona in personas], at)

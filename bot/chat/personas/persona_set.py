@@ -1,4 +1,4 @@
-"""The personas of a room, the bot itself among them."""
+"""Looks up the personas of a room."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +16,8 @@ from repositories.records import DEFAULT_PERSONA
 
 @dataclass(frozen=True)
 class PersonaSet:
+    """Holds a room's personas, the bot itself among them, and finds them by id, name or mention."""
+
     room: Room
     bot_name: str
 
@@ -30,7 +32,7 @@ class PersonaSet:
 
     @property
     def default(self) -> Persona:
-        """The one that answers here when none is named."""
+        """The persona that answers here when none is named."""
         return self.find(self.room.settings[DEFAULT_PERSONA_SETTING]) or self.bot
 
     def find(self, id_or_name: str) -> Persona | None:
@@ -38,13 +40,16 @@ class PersonaSet:
         return by_id or only_match(id_or_name.strip().removeprefix("@"), self.all, lambda each: each.name)
 
     def pick(self, id_or_name: str) -> Persona:
-        """Raises `Refusal` if there is none."""
+        """Return the persona with this id or name. Raises `Refusal` if there is none."""
         if not (persona := self.find(id_or_name)):
             raise Refusal("personas.unknown", name=id_or_name[:100])
         return persona
 
     def named_in(self, text: str, *, by_trigger_words: bool = True) -> list[tuple[Persona, bool]]:
-        """In order, each with whether an at sign calls it. Of two names that fit, the longer counts."""
+        """Return the personas that the text names, in order, each with whether an at sign precedes it.
+
+        Of two names that fit, the longer counts.
+        """
         everyone = self.all
         by_word = {bare_name(each.name): each for each in reversed(everyone)}
         by_word |= {fold_name(word): each for each in everyone for word in each.trigger_words if by_trigger_words}

@@ -1,4 +1,4 @@
-"""Casting: which personas answer a message, and who speaks after each."""
+"""Decides which personas answer a message, and who speaks after each."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -20,6 +20,8 @@ REMOVED = Denial(Disposition.NOT_ALLOWED, "persona_removed")
 
 @dataclass(frozen=True)
 class SpeakerSelector:
+    """Picks the personas that answer, by reply, name, spotlight or default, within the access rules."""
+
     access_checker: AccessChecker
     bot_name: str
 
@@ -27,7 +29,7 @@ class SpeakerSelector:
         return PersonaSet(room, self.bot_name)
 
     async def select_speakers(self, message: IncomingMessage, room: Room, asker: Asker) -> tuple[str, ...] | Denial:
-        """The ids of those that answer a message which asks for an answer, or why none does."""
+        """Return the ids of the personas that answer the message, or why none does."""
         wanted = await self._wanted(message, room) if room.personas else [DEFAULT_PERSONA]
         denials = {each: await self.access_checker.check_persona(room, asker, each, message.via) for each in wanted}
         allowed = tuple(each for each, denial in denials.items() if not denial)
@@ -41,7 +43,7 @@ class SpeakerSelector:
         )
 
     async def next_round(self, room: Room, turn: TurnRecord, said: str) -> PersonaRound | None:
-        """The round at its next turn, once this one has said its words. None if it is over."""
+        """Advance the round past this turn, adding the personas that it has called on. Return None if it is over."""
         if not room.personas or turn.is_unasked:
             return None
         persona_set = self.persona_set(
@@ -59,7 +61,7 @@ class SpeakerSelector:
         persona_set = self.persona_set(room)
         author = await room.store.personas.author_of(room.id, message.reply_to) if message.reply_to else None
         replied_to = [author] if author and persona_set.find(author) else []
-        # A mention of the bot's account is the one way to be heard everywhere, and so picks nobody.
+        # A mention of the bot's account is the only way to address it that works everywhere, so it picks nobody.
         named = [
             each.id
             for each, by_at_sign in persona_set.named_in(message.text)
@@ -73,7 +75,7 @@ class SpeakerSelector:
         return spotlight or [persona_set.default.id]
 
     async def _may_join(self, persona: Persona, room: Room, turn: TurnRecord) -> bool:
-        """A hand-on reaches only those that all who asked could have called themselves."""
+        """Whether the persona may be handed the turn: only if everyone who asked could have called it themselves."""
         for member in {question.author for question in turn.questions}:
             spotlight = await room.store.persona_picks.of(room.id, member.id)
             if spotlight and persona.id not in spotlight:

@@ -1,4 +1,4 @@
-"""How a persona's words appear on a platform."""
+"""Gives a persona's messages its name and avatar, and formats them for the platform."""
 
 import re
 from collections.abc import Mapping
@@ -36,7 +36,7 @@ def emoji_in(room: Room, platform: Platform) -> Mapping[str, str]:
 
 
 def format_for_platform(markdown: str, room: Room, platform: Platform) -> str:
-    """With the server's emoji in place of their `:names:`."""
+    """Convert Markdown to the platform's markup, with the server's emoji in place of their `:names:`."""
     if markdown.count(":") > 1 and (emoji := emoji_in(room, platform)):
         markdown = SHORTCODE.sub(lambda match: emoji.get(match["name"], match[0]), markdown)
     return platform.format(markdown)

@@ -1,4 +1,4 @@
-"""Holds what a persona recalls to its conversation and, where a group wants that, to the scenes that it was in."""
+"""Limits what a persona recalls to its conversation and, where a group wants that, to the scenes that it was in."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -16,7 +16,7 @@ Item = TypeVar("Item", Message, Fact)
 
 
 def hears_other_conversations(room: Room) -> bool:
-    """Whether their lines may enter the prompt unasked. They would pull a character out of its story."""
+    """Whether other conversations' lines may enter the prompt unasked. They would pull a character out of its story."""
     return room.persona_id in (None, DEFAULT_PERSONA) or room.settings[HEARS_OTHER_CONVERSATIONS]
 
 
@@ -25,7 +25,7 @@ def knows_own_scenes_only(room: Room) -> bool:
 
 
 def search_limit(room: Room, limit: int) -> int:
-    """How many messages to look for, to have about `limit` left that were witnessed."""
+    """Return how many messages to look for, to have about `limit` left that were witnessed."""
     return limit * WIDER_SEARCH if knows_own_scenes_only(room) else limit
 
 
@@ -34,7 +34,7 @@ async def witnessed(room: Room, messages: Sequence[Message]) -> list[Message]:
 
 
 async def known_facts(room: Room) -> Sequence[Fact]:
-    """A fact that was picked out of the chatter is known to those who heard it said."""
+    """Return the facts that the persona knows. It knows an extracted one only if it witnessed it being said."""
     facts = await room.store.facts.current(room.audience)
     if not knows_own_scenes_only(room):
         return facts
@@ -58,7 +58,10 @@ async def _witnessed(room: Room, items: Sequence[Item], position: Callable[[Item
 
 
 async def as_witnessed(room: Room, story: ConversationStory) -> ConversationStory:
-    """A running recap that has merged any other scene does not hold for this story, and so is not told."""
+    """Leave out the scenes that the persona was not in.
+
+    A running recap that has merged one of them is then not used.
+    """
     if not knows_own_scenes_only(room):
         return story
     attended = await _attended(room, room.id, story.included)
@@ -66,7 +69,7 @@ async def as_witnessed(room: Room, story: ConversationStory) -> ConversationStor
 
 
 async def _attended(room: Room, conversation_id: str, scenes: Sequence[Scene]) -> set[TimelineStretch]:
-    """Those that it has spoken in, and the one that it is speaking in now."""
+    """Return the scenes that the persona has spoken in, and the one that it is speaking in now."""
     shown = [scene for scene in scenes if not scene.is_hidden]
     present = {scene.stretch for scene in shown if scene.is_open and conversation_id == room.id}
     others = [scene.stretch for scene in shown if scene.stretch not in present]

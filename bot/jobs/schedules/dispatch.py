@@ -1,4 +1,4 @@
-"""Finds what is due in the conversations that this process serves, claims it, and has it fired."""
+"""Finds the schedules that are due in the conversations that this process serves, and fires them."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
@@ -20,13 +20,19 @@ FIRED_AT_ONCE = 8  # on each platform
 
 
 class ScheduleDispatcher:
+    """Claims each due reminder or scheduled prompt, and hands it to the handler for its kind."""
+
     def __init__(
-        self, storage: Storage, intake: Intake, scheduler: TaskScheduler, fire: Mapping[ScheduleKind, ScheduleHandler]
+        self,
+        storage: Storage,
+        intake: Intake,
+        scheduler: TaskScheduler,
+        handlers: Mapping[ScheduleKind, ScheduleHandler],
     ) -> None:
-        self._storage, self._intake, self._fire, self._clock = storage, intake, fire, intake.clock
+        self._storage, self._intake, self._handlers, self._clock = storage, intake, handlers, intake.clock
         self._scheduler, self._polling, self._in_order = scheduler, asyncio.Lock(), KeyedLocks()
         self._slots = {name: asyncio.Semaphore(FIRED_AT_ONCE) for name in intake.platforms}
-        self._under_way: set[tuple[str, str]] = set()
+        self._in_progress: set[tuple[str, str]] = set()
 
     def poll_soon(self) -> None:
         self._intake.tasks.spawn(self.poll())
@@ -35,32 +41,30 @@ class ScheduleDispatcher:
         """Start what is due, and set a timer for what comes next. Repeated, it finds other processes' changes."""
         async with self._polling:
             now = self._clock()
-            for wake in await self._storage.schedules.due_before(before=now + LOOKAHEAD):
-                key = (wake.group_id, wake.id)
-                if key in self._under_way or not self._intake.serves(
-                    wake.conversation_id, wake.home_id, wake.is_direct
-                ):
+            for due in await self._storage.schedules.due_before(before=now + LOOKAHEAD):
+                key = (due.group_id, due.id)
+                if key in self._in_progress or not self._intake.serves(due.conversation_id, due.home_id, due.is_direct):
                     continue
-                if wake.at > now:
-                    self._scheduler.call_later("next_schedule", (wake.at - now) / SECOND, self.poll_soon)
+                if due.at > now:
+                    self._scheduler.call_later("next_schedule", (due.at - now) / SECOND, self.poll_soon)
                     break
-                self._under_way.add(key)
-                self._intake.tasks.spawn(self._take(wake))
+                self._in_progress.add(key)
+                self._intake.tasks.spawn(self._handle(due))
 
-    async def _take(self, wake: DueSchedule) -> None:
+    async def _handle(self, due: DueSchedule) -> None:
         try:
-            async with self._in_order.hold(wake.conversation_id), self._slots[platform_of(wake.conversation_id)]:
-                await self._claim_and_fire(wake)
+            async with self._in_order.hold(due.conversation_id), self._slots[platform_of(due.conversation_id)]:
+                await self._claim_and_fire(due)
         finally:
-            self._under_way.remove((wake.group_id, wake.id))
+            self._in_progress.remove((due.group_id, due.id))
 
-    async def _claim_and_fire(self, wake: DueSchedule) -> None:
-        schedules, now = self._storage.group(wake.group_id).schedules, self._clock()
-        if not (schedule := await schedules.claim(wake.id, now, until=now + CLAIM_DURATION)):
+    async def _claim_and_fire(self, due: DueSchedule) -> None:
+        schedules, now = self._storage.group(due.group_id).schedules, self._clock()
+        if not (schedule := await schedules.claim(due.id, now, until=now + CLAIM_DURATION)):
             return
-        room = await self._intake.rooms.find(wake.conversation_id)
-        if not room or room.group.id != wake.group_id:
+        room = await self._intake.rooms.find(due.conversation_id)
+        if not room or room.group.id != due.group_id:
             await retry_after_refusal(schedules, schedule, now)
             return
-        await self._intake.catch_up(room.id)  # first, or what we add would hide the gap behind it
-        await self._fire[schedule.kind](room, schedule)
+        await self._intake.catch_up(room.id)  # first, or the new message would hide the gap before it
+        await self._handlers[schedule.kind](room, schedule)

@@ -1,4 +1,4 @@
-"""Turns a scheduled prompt into a trigger, unless this is no time to start a conversation."""
+"""Fires scheduled prompts, which have the bot start a conversation."""
 
 import random
 from dataclasses import dataclass, replace
@@ -17,11 +17,13 @@ from repositories.records import AuthorKind
 from repositories.work.schedules import MissReason, Schedule
 
 MOST_UNHEARD = 3  # firings in a row after which nobody spoke
-LOOKBACK = 200  # messages, for one from a person
+LOOKBACK = 200  # messages that are searched for one from a person
 
 
 @dataclass(frozen=True)
 class ScheduledPromptRunner:
+    """Submits a due prompt as a trigger, or skips or postpones it: in quiet hours, say, or if nobody answers."""
+
     intake: Intake
     windows: InstallationReplyWindowRepository
 
@@ -29,7 +31,7 @@ class ScheduledPromptRunner:
         schedules, timing, now = room.store.schedules, schedule.timing, self.intake.clock()
         if await _has_been_heard(room, schedule):
             schedule = replace(schedule, unheard=0)
-        miss_reason = await self._obstacle(room, schedule, now)
+        miss_reason = await self._reason_to_skip(room, schedule, now)
         if miss_reason and timing.repeats and not (timing.is_random and miss_reason is MissReason.QUIET_HOURS):
             await schedules.move_on(schedule, next_due(timing, now), miss_reason=miss_reason)
         elif miss_reason:
@@ -44,7 +46,7 @@ class ScheduledPromptRunner:
             fired = replace(schedule, fired_at=now, unheard=schedule.unheard + 1)
             await schedules.move_on(fired, next_due(timing, now))
 
-    async def _obstacle(self, room: Room, schedule: Schedule, now: int) -> MissReason | None:
+    async def _reason_to_skip(self, room: Room, schedule: Schedule, now: int) -> MissReason | None:
         timing = schedule.timing
         if schedule.unheard >= MOST_UNHEARD:
             return MissReason.SILENCE

@@ -1,7 +1,7 @@
-"""Posts a reminder, without the model.
+"""Posts reminders, without the model.
 
-A send is written down before it begins. If its end is not known, the platform's history tells; where there is none,
-what may have gone out is not sent again.
+A send is recorded before it begins. If its outcome is unknown, the platform's history tells; where there is none, what
+may have gone out is not sent again.
 """
 
 from collections.abc import Mapping
@@ -32,6 +32,8 @@ POSTED = AdmissionVerdict(Disposition.NOT_ADDRESSED, REMINDER)
 
 @dataclass(frozen=True)
 class ReminderSender:
+    """Posts a due reminder and pings its owner, then schedules the next occurrence or a retry."""
+
     platforms: Mapping[str, Platform]
     windows: InstallationReplyWindowRepository
     bot_name: str
@@ -41,8 +43,8 @@ class ReminderSender:
         platform, schedules = self.platforms[platform_of(room.id)], room.store.schedules
         if reminder.sending_since and not platform.traits.sends_once_per_key:
             await self._leave_unconfirmed(room, reminder)
-        elif shut := await window_closed_since(self.windows, platform, reminder, self.clock()):
-            await schedules.hold(reminder, shut)
+        elif closed_since := await window_closed_since(self.windows, platform, reminder, self.clock()):
+            await schedules.hold(reminder, closed_since)
         else:
             await self._deliver(platform, room, reminder)
 
@@ -77,7 +79,10 @@ class ReminderSender:
         return NewMessage(room.id, message_id, bot, text, self.clock(), POSTED)
 
     async def _leave_unconfirmed(self, room: Room, reminder: Schedule) -> None:
-        """`/remind list` says so: until the next occurrence, or without one for some days."""
+        """Mark a reminder that may have gone out.
+
+        `/remind list` shows that until the next occurrence, or for some days if there is none.
+        """
         schedules, now = room.store.schedules, self.clock()
         next_at = next_due(reminder.timing, now)
         if next_at or reminder.miss_reason is MissReason.UNCONFIRMED:
@@ -91,7 +96,7 @@ def _mark(room: Room, reminder: Schedule) -> str:
 
 
 async def _find_in_history(platform: Platform, room: Room, reminder: Schedule) -> NewMessage | None:
-    """A platform drops a repeated key for only a few minutes."""
+    """Look for a send whose outcome is unknown. A platform drops a repeated key for only a few minutes."""
     if not reminder.sending_since:
         return None
     for message in await messages_since(platform, room.conversation, reminder.sending_since - CLOCK_SKEW):

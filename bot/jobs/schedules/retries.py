@@ -1,4 +1,4 @@
-"""When to try again."""
+"""Decides when a schedule that could not be fired is tried again."""
 
 from bot.core.clock import HOUR, MINUTE, SECOND
 from bot.core.log import Log
@@ -12,14 +12,17 @@ MOST_REFUSALS = 30 * 24  # about a month of them
 
 
 async def retry_after_outage(schedules: ScheduleRepository, schedule: Schedule, now: int, *, in_doubt: bool) -> None:
-    """However long it lasts, nothing is given up."""
+    """Postpone the schedule, with back-off. However long the outage lasts, it is not given up."""
     await schedules.postpone(
         schedule, now + _pause(schedule, MissReason.OUTAGE, MINUTE), MissReason.OUTAGE, in_doubt=in_doubt
     )
 
 
 async def retry_after_refusal(schedules: ScheduleRepository, schedule: Schedule, now: int) -> None:
-    """A permission or a mapping may come back. A deleted channel will not, and must not use up a quota for ever."""
+    """Postpone the schedule, or remove it after about a month of refusals.
+
+    A permission or a mapping may come back. A deleted channel will not, and must not use up a quota for ever.
+    """
     if schedule.miss_reason is not MissReason.REFUSED or schedule.attempts < MOST_REFUSALS:
         await schedules.postpone(schedule, now + _pause(schedule, MissReason.REFUSED, HOUR), MissReason.REFUSED)
     else:
@@ -30,7 +33,7 @@ async def retry_after_refusal(schedules: ScheduleRepository, schedule: Schedule,
 async def window_closed_since(
     windows: InstallationReplyWindowRepository, platform: Platform, schedule: Schedule, now: int
 ) -> int | None:
-    """If the chat's reply window is shut: a message that was sent after this moment would open it."""
+    """Return None if the bot may write in the chat, or else the moment after which a message would allow it."""
     if not (window := platform.traits.reply_window):
         return None
     return None if await windows.get(schedule.conversation_id, opened_after=now - window) else now - window
