@@ -25,7 +25,7 @@ def open_engine(data_dir: Path, database_url: str | None) -> contextlib.Abstract
 
 @contextlib.asynccontextmanager
 async def _open_sqlite(file: Path) -> AsyncIterator[DatabaseEngine]:
-    database = SqliteDatabase(file)
+    database = await SqliteDatabase.open(file)
     try:
         yield database
     finally:

@@ -1,35 +1,46 @@
-"""SQLite behind the `Database` seam: WAL, one writer thread that commits in batches, and a few reader threads.
+"""The SQLite engine: a WAL file on aiosqlite, with one writer that commits in batches and a few readers.
 
-A hop between threads costs more than most statements. So a whole unit of work crosses in one, and a read crosses only
-if it turns out to be slow.
+Each aiosqlite call is a hop to a thread and back, which costs more than most statements. So writes that wait together
+share one transaction, and a read runs on the event loop unless it turns out to be slow.
 """
 
 import asyncio
 import contextlib
+import contextvars
 import math
 import os
 import sqlite3
-import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from queue import Empty, SimpleQueue
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar, cast
 
-from repositories.db.database import INSTALLATION_LOCK, DatabaseEngine, Row, StorageError, UnitOfWork, storable
+import aiosqlite
+
+from repositories.db.database import (
+    INSTALLATION_LOCK,
+    DatabaseEngine,
+    Row,
+    StorageError,
+    Transaction,
+    UnitOfWork,
+    storable,
+)
 from repositories.db.dialect import SQLITE
 
 T = TypeVar("T")
 READERS = 2
-LARGEST_BATCH = 200
-CROWD, GATHERING_SECONDS = 8, 0.03  # when this many write at once, a pause lets more of them share the next commit
-QUICK_SECONDS = 0.003  # how long a read may hold up the event loop
-STEPS_BETWEEN_LOOKS = 2000  # at the clock, in SQLite's virtual machine
-CLOSING_SECONDS = 1.5
+MAX_BATCH = 200
+LARGE_BATCH, BATCH_PAUSE_SECONDS = 8, 0.03  # after this many writes at once, a pause lets more share the next commit
+INLINE_READ_SECONDS = 0.003  # how long a read may hold up the event loop
+STEPS_PER_CLOCK_CHECK = 2000  # of SQLite's virtual machine
 BUSY_SECONDS = 60  # how long another process, such as an import, may hold the write lock
-BUSY_POLL_SECONDS = 0.01
+CLOSING_SECONDS = 1.5  # the same, once the database is closing
+BUSY_STEP_SECONDS = 0.1  # how long one attempt at the lock holds the writer's thread
+BUSY_RETRY_SECONDS = 0.002
 CHANGES_POLL_SECONDS = 0.5
+CACHED_STATEMENTS = 256
 PRAGMAS = (
     "synchronous = NORMAL",  # a commit survives the process; a power cut may cost the last moments, never the file
     "foreign_keys = ON",
@@ -38,170 +49,39 @@ PRAGMAS = (
 )
 
 
-@dataclass
-class _Job:
-    work: UnitOfWork[Any]
-    future: asyncio.Future[Any]
-    result: Any = None
-    error: Exception | None = None
-
-
-class _Transaction:
-    dialect = SQLITE
-
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection = connection
-
-    async def fetch(self, sql: str, /, **params: object) -> list[Row]:
-        return self._connection.execute(sql, _bindable(params)).fetchall()
-
-    async def execute(self, sql: str, /, **params: object) -> int:
-        return self._connection.execute(sql, _bindable(params)).rowcount
-
-    async def execute_many(self, sql: str, rows: Sequence[Mapping[str, object]], /) -> None:
-        self._connection.executemany(sql, map(_bindable, rows))
-
-    def complete(self, work: UnitOfWork[T]) -> T:
-        """None of the methods above ever suspends, so a unit of work that keeps the rule ends in one step."""
-        # Awaiting something cancelled raises at once, and that must not end the thread.
-        with contextlib.closing(work(self)) as steps, contextlib.suppress(asyncio.CancelledError):
-            try:
-                steps.send(None)
-            except StopIteration as finished:
-                result: T = finished.value
-                return result
-        raise RuntimeError("a unit of work may await nothing but its transaction")
-
-
-def _bindable(params: Mapping[str, object]) -> dict[str, object]:
-    return {name: storable(value) if isinstance(value, str) else value for name, value in params.items()}
-
-
-class _QuickReader(_Transaction):
-    """Reads on the event loop's own thread. Raises `sqlite3.Error` as soon as that takes long, or has to wait."""
-
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        super().__init__(connection)
-        self._deadline = 0.0
-        connection.execute("PRAGMA busy_timeout = 0")
-        connection.set_progress_handler(self._is_late, STEPS_BETWEEN_LOOKS)
-
-    async def fetch(self, sql: str, /, **params: object) -> list[Row]:
-        if self._is_late():
-            raise sqlite3.OperationalError("interrupted")
-        return self._connection.execute(sql, _bindable(params)).fetchall()
-
-    def run(self, work: UnitOfWork[T]) -> T:
-        self._deadline = time.monotonic() + QUICK_SECONDS
-        self._connection.execute("BEGIN")
-        try:
-            return self.complete(work)
-        finally:
-            self._deadline = math.inf
-            self._connection.rollback()
-
-    def close(self) -> None:
-        self._connection.close()
-
-    def _is_late(self) -> bool:
-        return time.monotonic() > self._deadline
-
-
-class _Lane:
-    """A queue of jobs, and the threads that serve it, each with a connection of its own."""
-
-    def __init__(self, connections: Sequence[sqlite3.Connection], begin: str, largest_batch: int) -> None:
-        self._begin, self._largest_batch = begin, largest_batch
-        self._loop = asyncio.get_running_loop()
-        self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
-        self._is_closed, self._batches_served = False, 0
-        self._threads = [threading.Thread(target=self._serve, args=[each], daemon=True) for each in connections]
-        for thread in self._threads:
-            thread.start()
-
-    def submit(self, work: UnitOfWork[T]) -> asyncio.Future[T]:
-        if self._is_closed:
-            raise StorageError("the database is closed")
-        job = _Job(work, asyncio.get_running_loop().create_future())  # fails inside a unit of work, as it should
-        self._jobs.put(job)
-        return job.future
-
-    async def close(self) -> None:
-        self._is_closed = True
-        self._jobs.put(None)
-        for thread in self._threads:
-            served = None
-            # One that is stuck behind another process's lock is left behind: it has committed nothing yet.
-            while thread.is_alive() and served != (served := self._batches_served):
-                await asyncio.to_thread(thread.join, CLOSING_SECONDS)
-
-    def _serve(self, connection: sqlite3.Connection) -> None:
-        with contextlib.closing(connection):
-            while batch := list(self._waiting_jobs()):
-                self._run(connection, batch)
-                self._batches_served += 1
-                self._loop.call_soon_threadsafe(_settle, batch)
-                if CROWD <= len(batch) < self._largest_batch:
-                    time.sleep(GATHERING_SECONDS)
-
-    def _waiting_jobs(self) -> Iterator[_Job]:
-        with contextlib.suppress(Empty):
-            for taken in range(self._largest_batch):
-                if (job := self._jobs.get(block=not taken)) is None:
-                    self._jobs.put(None)  # every thread has to see the end
-                    return
-                yield job
-
-    def _run(self, connection: sqlite3.Connection, batch: Sequence[_Job]) -> None:
-        transaction = _Transaction(connection)
-        try:
-            connection.execute(self._begin)
-            with connection:
-                for job in batch:
-                    job.result = transaction.complete(job.work)
-        except Exception as error:
-            if len(batch) > 1:  # run each alone, so that only the one at fault fails
-                for job in batch:
-                    self._run(connection, [job])
-            else:
-                batch[0].error = StorageError(str(error)) if isinstance(error, sqlite3.Error) else error
-
-
-def _settle(batch: Sequence[_Job]) -> None:
-    for job in batch:
-        if job.future.cancelled():
-            continue
-        if job.error is not None:
-            job.future.set_exception(job.error)
-        else:
-            job.future.set_result(job.result)
-
-
 class SqliteDatabase(DatabaseEngine):
+    """Keeps an installation's data in one SQLite file. Close it, or its threads keep the interpreter from exiting."""
+
     dialect = SQLITE
 
-    def __init__(self, path: Path) -> None:
-        with contextlib.ExitStack() as opened:
-            try:
-                writer, quick, *readers = (_connect(path, opened) for _ in range(2 + READERS))
-                self._quick = _QuickReader(quick)
-            except sqlite3.Error as error:
-                raise StorageError(str(error)) from error
+    def __init__(self, path: Path, writer: "_BatchWriter", readers: "_ReaderPool", inline: "_InlineReader") -> None:
+        self._path, self._writer, self._readers, self._inline = path, writer, readers, inline
+        self._is_closed = False
+
+    @classmethod
+    async def open(cls, path: Path) -> Self:
+        """Create the file if it is missing."""
+        async with contextlib.AsyncExitStack() as opened:
+            with _as_storage_error():
+                inline = opened.enter_context(contextlib.closing(_InlineReader(path)))
+                # A thread cannot be stopped while SQLite waits for a lock, so the writer waits in short steps.
+                writer = await _connect(path, BUSY_STEP_SECONDS, opened)
+                readers = [await _connect(path, BUSY_SECONDS, opened) for _ in range(READERS)]
             opened.pop_all()
-        self._path = path
-        self._writes = _Lane([writer], "BEGIN IMMEDIATE", LARGEST_BATCH)
-        self._reads = _Lane(readers, "BEGIN", largest_batch=1)
+        return cls(path, _BatchWriter(writer), _ReaderPool(readers), inline)
 
     async def read(self, work: UnitOfWork[T]) -> T:
-        with contextlib.suppress(sqlite3.Error):  # a real fault shows again on the thread
-            return self._quick.run(work)
+        with contextlib.suppress(sqlite3.Error):  # a real fault shows again in the pool
+            return await self._inline.read(work)
         return await self.scan(work)
 
     async def scan(self, work: UnitOfWork[T]) -> T:
-        return await self._reads.submit(work)
+        self._require_open()
+        return await self._readers.read(work)
 
     async def write(self, work: UnitOfWork[T], locks: Sequence[str] = (INSTALLATION_LOCK,)) -> T:
-        return await self._writes.submit(work)
+        self._require_open()
+        return await self._writer.submit(work)
 
     def lease(self, name: str, timeout_seconds: float | None = None) -> contextlib.AbstractAsyncContextManager[bool]:
         return contextlib.nullcontext(True)  # only one process can run a bot on the file
@@ -218,16 +98,280 @@ class SqliteDatabase(DatabaseEngine):
         await asyncio.to_thread(copy_database, self._path, file)
 
     async def scrub(self) -> None:
-        await asyncio.to_thread(_rewrite, self._path)
+        """Rewrite the file and empty the log. `secure_delete` misses the copies that moving rows leaves in pages."""
+        async with contextlib.AsyncExitStack() as opened:
+            with _as_storage_error():
+                connection = await _connect(self._path, BUSY_SECONDS, opened)
+                await connection.execute_fetchall("VACUUM")
+                [(is_blocked, *_)] = await connection.execute_fetchall("PRAGMA wal_checkpoint(TRUNCATE)")
+        if is_blocked:
+            raise StorageError("another process keeps the write-ahead log in use")
 
     async def close(self) -> None:
-        self._quick.close()
-        await self._reads.close()
-        await self._writes.close()
+        if self._is_closed:
+            return
+        self._is_closed = True
+        self._inline.close()
+        try:
+            await self._readers.close()
+        finally:
+            await self._writer.close()
+
+    def _require_open(self) -> None:
+        if self._is_closed:
+            raise StorageError("the database is closed")
+
+
+class _PendingWrite(NamedTuple):
+    work: UnitOfWork[Any]
+    outcome: asyncio.Future[Any]
+
+
+class _BatchWriter:
+    """Applies writes in the order of their submission, all that are waiting in one transaction.
+
+    It runs in a task of its own, so a caller that is cancelled takes nothing with it.
+    """
+
+    def __init__(self, connection: aiosqlite.Connection) -> None:
+        self._connection = connection
+        self._pending = deque[_PendingWrite]()
+        self._task: asyncio.Task[None] | None = None
+        self._lock_timeout: float = BUSY_SECONDS
+
+    def submit(self, work: UnitOfWork[T]) -> asyncio.Future[T]:
+        if self._task is asyncio.current_task():
+            raise RuntimeError("a unit of work may not start another write")
+        outcome: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self._pending.append(_PendingWrite(work, outcome))
+        self._start()
+        return outcome
+
+    async def close(self) -> None:
+        self._lock_timeout = CLOSING_SECONDS
+        try:
+            while self._task:
+                await asyncio.wait([self._task])
+        finally:
+            await self._connection.close()
+
+    def _start(self) -> None:
+        if self._pending and not self._task:
+            self._task = asyncio.create_task(self._drain(), context=contextvars.Context())
+            self._task.add_done_callback(self._restart)
+
+    def _restart(self, _: object) -> None:
+        """An ending event loop cancels every task, but the program's clean-up still has things to write."""
+        self._task = None
+        self._start()
+
+    async def _drain(self) -> None:
+        while self._pending:
+            batch = [self._pending.popleft() for _ in range(min(len(self._pending), MAX_BATCH))]
+            try:
+                await self._commit(batch)
+            except Exception as error:
+                _fail(batch, error)
+            except asyncio.CancelledError:
+                _fail(batch, StorageError("the write was interrupted"))
+                raise
+            if LARGE_BATCH <= len(batch) < MAX_BATCH:
+                await asyncio.sleep(BATCH_PAUSE_SECONDS)
+
+    async def _commit(self, batch: Sequence[_PendingWrite]) -> None:
+        """Give each write its outcome. Raises only if no transaction can begin."""
+        has_begun = False
+        try:
+            async with _rolled_back_on_error(self._connection):
+                await _execute_when_unlocked(self._connection, "BEGIN IMMEDIATE", lambda: self._lock_timeout)
+                has_begun = True
+                results = [await _run_on_thread(self._connection, write.work) for write in batch]
+                await self._connection.commit()
+        except Exception as error:
+            if not has_begun:
+                raise
+            if len(batch) == 1:
+                _fail(batch, error)
+            else:  # each alone, so that only the one at fault fails
+                for write in batch:
+                    await self._commit([write])
+        else:
+            for write, result in zip(batch, results, strict=True):
+                if not write.outcome.done():
+                    write.outcome.set_result(result)
+
+
+def _fail(writes: Sequence[_PendingWrite], error: Exception) -> None:
+    for write in writes:
+        if not write.outcome.done():
+            write.outcome.set_exception(error)
+
+
+class _ReaderPool:
+    """Runs each long read on a connection of its own, as soon as one is free."""
+
+    def __init__(self, connections: Sequence[aiosqlite.Connection]) -> None:
+        self._connections, self._idle = connections, list(connections)
+        self._slots = asyncio.Semaphore(len(connections))
+
+    async def read(self, work: UnitOfWork[T]) -> T:
+        async with self._slots:
+            connection = self._idle.pop()
+            try:
+                async with _rolled_back_on_error(connection):
+                    await connection.execute_fetchall("BEGIN")
+                    result = await _run_on_thread(connection, work)
+                    await connection.rollback()
+                    return result
+            finally:
+                self._idle.append(connection)
+
+    async def close(self) -> None:
+        async with contextlib.AsyncExitStack() as closing:
+            for connection in self._connections:
+                closing.push_async_callback(connection.close)
+            for _ in self._connections:  # after the reads that are running or waiting
+                await self._slots.acquire()
+
+
+class _ThreadTransaction:
+    """Runs statements on an aiosqlite connection's thread, and lifts the ban on waiting for just that long."""
+
+    dialect = SQLITE
+
+    def __init__(self, connection: aiosqlite.Connection, ban: asyncio.Timeout) -> None:
+        self._connection, self._ban = connection, ban
+
+    async def fetch(self, sql: str, /, **params: object) -> list[Row]:
+        return cast(list[Row], await self._wait_for(self._connection.execute_fetchall(sql, _bindable(params))))
+
+    async def execute(self, sql: str, /, **params: object) -> int:
+        cursor = await self._wait_for(self._connection.execute(sql, _bindable(params)))
+        if cursor.description:  # rows that are left unread would block the commit
+            await self._wait_for(cursor.fetchall())
+        return cursor.rowcount
+
+    async def execute_many(self, sql: str, rows: Sequence[Mapping[str, object]], /) -> None:
+        if rows:
+            await self._wait_for(self._connection.executemany(sql, map(_bindable, rows)))
+
+    async def _wait_for(self, call: Awaitable[T]) -> T:
+        self._ban.reschedule(None)
+        try:
+            return await call
+        finally:
+            self._ban.reschedule(0)
+
+
+class _InlineReader:
+    """Reads on the event loop's own thread. Raises `sqlite3.Error` as soon as that takes long, or has to wait."""
+
+    dialect = SQLITE
+
+    def __init__(self, path: Path) -> None:
+        self._deadline = math.inf
+        self._connection = sqlite3.connect(path, timeout=0, isolation_level=None, cached_statements=CACHED_STATEMENTS)
+        self._connection.set_progress_handler(self._is_late, STEPS_PER_CLOCK_CHECK)
+
+    async def read(self, work: UnitOfWork[T]) -> T:
+        self._connection.execute("BEGIN")
+        self._deadline = time.monotonic() + INLINE_READ_SECONDS
+        try:
+            return await _run_without_waiting(work, lambda _: self)
+        finally:
+            self._deadline = math.inf
+            self._connection.rollback()
+
+    async def fetch(self, sql: str, /, **params: object) -> list[Row]:
+        if self._is_late():
+            raise sqlite3.OperationalError("interrupted")
+        return self._connection.execute(sql, _bindable(params)).fetchall()
+
+    async def execute(self, sql: str, /, **params: object) -> int:
+        raise sqlite3.OperationalError("only queries run on the event loop")
+
+    async def execute_many(self, sql: str, rows: Sequence[Mapping[str, object]], /) -> None:
+        raise sqlite3.OperationalError("only queries run on the event loop")
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _is_late(self) -> bool:
+        return time.monotonic() > self._deadline
+
+
+def _run_on_thread(connection: aiosqlite.Connection, work: UnitOfWork[T]) -> Awaitable[T]:
+    return _run_without_waiting(work, lambda ban: _ThreadTransaction(connection, ban))
+
+
+async def _run_without_waiting(work: UnitOfWork[T], transaction: Callable[[asyncio.Timeout], Transaction]) -> T:
+    """Run a unit of work, and raise `RuntimeError` if it awaits anything but its transaction.
+
+    The ban is a timeout that is already due: it cancels the unit at its first suspension, unless it has been lifted.
+    """
+    ban = asyncio.timeout_at(0)
+    try:
+        async with ban:
+            return await work(transaction(ban))
+    except TimeoutError:
+        if not ban.expired():
+            raise
+    except asyncio.CancelledError:
+        if (task := asyncio.current_task()) and task.cancelling():  # otherwise the unit awaited something cancelled
+            raise
+    raise RuntimeError("a unit of work may await nothing but its transaction")
+
+
+def _bindable(params: Mapping[str, object]) -> dict[str, object]:
+    return {name: storable(value) if isinstance(value, str) else value for name, value in params.items()}
+
+
+@contextlib.contextmanager
+def _as_storage_error() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        raise StorageError(str(error)) from error
+
+
+@contextlib.asynccontextmanager
+async def _rolled_back_on_error(connection: aiosqlite.Connection) -> AsyncIterator[None]:
+    with _as_storage_error():
+        try:
+            yield
+        except (Exception, asyncio.CancelledError):
+            with contextlib.suppress(ValueError):  # aiosqlite's word for a connection that has been closed
+                await connection.interrupt()  # a cancelled statement is still running
+                await connection.rollback()
+            raise
+
+
+async def _connect(path: Path, timeout_seconds: float, opened: contextlib.AsyncExitStack) -> aiosqlite.Connection:
+    connection = await opened.enter_async_context(
+        aiosqlite.connect(path, timeout=timeout_seconds, isolation_level=None, cached_statements=CACHED_STATEMENTS)
+    )
+    # SQLite ignores its timeout for the switch to WAL, so of two processes that create a database one would fail.
+    for pragma in ("journal_mode = WAL", *PRAGMAS):
+        await _execute_when_unlocked(connection, f"PRAGMA {pragma}", lambda: BUSY_SECONDS)
+    return connection
+
+
+async def _execute_when_unlocked(connection: aiosqlite.Connection, sql: str, seconds: Callable[[], float]) -> None:
+    """Retry a statement while another process holds the lock, for a number of `seconds` that may change meanwhile."""
+    began = time.monotonic()
+    while True:
+        try:
+            await connection.execute_fetchall(sql)
+        except sqlite3.OperationalError as error:
+            if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() - began > seconds():
+                raise
+            await asyncio.sleep(BUSY_RETRY_SECONDS)
+        else:
+            return
 
 
 def copy_database(source: Path, target: Path) -> None:
-    """Of any SQLite file, even one in use. The copy is one file, for its owner alone, without deleted content."""
+    """Copy any SQLite file, even one in use. The copy is one file, for its owner alone, without deleted content."""
     try:
         target.touch(0o600, exist_ok=False)
         with contextlib.closing(sqlite3.connect(source, timeout=BUSY_SECONDS)) as connection:
@@ -236,41 +380,3 @@ def copy_database(source: Path, target: Path) -> None:
             os.fsync(file.fileno())
     except (sqlite3.Error, OSError) as error:
         raise StorageError(str(error)) from error
-
-
-def _rewrite(path: Path) -> None:
-    """`secure_delete` zeroes what is deleted, but not the copies that moving rows leaves in pages, nor the log."""
-    with contextlib.ExitStack() as opened:
-        try:
-            connection = _connect(path, opened)
-            connection.execute("VACUUM")
-            is_blocked, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
-        except sqlite3.Error as error:
-            raise StorageError(str(error)) from error
-    if is_blocked:
-        raise StorageError("another process keeps the write-ahead log in use")
-
-
-def _connect(path: Path, opened: contextlib.ExitStack) -> sqlite3.Connection:
-    connection = sqlite3.connect(
-        path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False, cached_statements=256
-    )
-    opened.callback(connection.close)
-    _switch_to_wal(connection)
-    for pragma in PRAGMAS:
-        connection.execute(f"PRAGMA {pragma}")
-    return connection
-
-
-def _switch_to_wal(connection: sqlite3.Connection) -> None:
-    """SQLite ignores its timeout for this, so of two processes that create a database one would fail at once."""
-    deadline = time.monotonic() + BUSY_SECONDS
-    while True:
-        try:
-            connection.execute("PRAGMA journal_mode = WAL")
-        except sqlite3.OperationalError as error:
-            if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
-                raise
-            time.sleep(BUSY_POLL_SECONDS)
-        else:
-            return

@@ -70,7 +70,7 @@ pytestmark = pytest.mark.skipif(
 @pytest.mark.timeout(900)
 async def test_schemathesis_finds_no_server_error(stage, owner, general, tmp_path):
     facts = [(await owner.ok("POST", "facts", {"text": f"Fact {number}"}))["id"] for number in range(20)]
-    stage.query("UPDATE facts SET is_pending = provenance_seq % 2")
+    await stage.execute("UPDATE facts SET is_pending = provenance_seq % 2")
     await owner.ok("PUT", "notes/venue", {"value": "pier"})
     settings = [each["key"] for each in await owner.get("settings")]
     lasting = (await owner.ok("POST", "facts", {"text": "Nothing deletes this one"}))["id"]

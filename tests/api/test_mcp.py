@@ -82,7 +82,7 @@ async def test_working_memory_is_the_same_by_rest_by_mcp_and_in_a_prompt(stage, 
     await resolves_to(goal="old", mood="old")
     await script.ok("PUT", f"{path}/goal", {"value": "new"})
     await resolves_to(goal="new", mood="old")
-    stage.query("UPDATE working_parts SET part = 'goal'")  # as damage might leave it: both records of one part
+    await stage.execute("UPDATE working_parts SET part = 'goal'")  # as damage might leave it: both records of one part
     await script.ok("PUT", "notes/cache", {"value": "dropped"})
     await resolves_to(goal="new")
     await script.ok("DELETE", f"{path}/goal")

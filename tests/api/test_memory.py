@@ -23,7 +23,7 @@ async def test_a_fact_is_added_corrected_and_forgotten(stage, owner):
 
 async def test_facts_that_await_review_are_approved_or_rejected(stage, owner):
     kept, dropped = [(await owner.ok("POST", "facts", {"text": text}))["id"] for text in ("Tea at five", "Gossip")]
-    stage.query("UPDATE facts SET is_pending = 1")
+    await stage.execute("UPDATE facts SET is_pending = 1")
 
     assert len(await owner.get("facts", pending="true")) == 2
     await owner.ok("POST", f"facts/{kept}/approve")

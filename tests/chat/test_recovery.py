@@ -31,7 +31,7 @@ async def test_an_interrupted_reply_is_finished_in_the_same_message(world):
 
 async def test_a_message_that_went_out_but_was_not_written_down_is_not_sent_again(world):
     await die_in_mid_reply(world)
-    world.query("DELETE FROM reply_parts")
+    await world.execute("DELETE FROM reply_parts")
     world.discord.api.nonces.clear()  # Discord keeps them for minutes only
     await world.start()
 

@@ -60,7 +60,7 @@ async def test_each_is_accepted_and_understood_or_ignored_on_purpose(shared_data
         failures = [failure for (failure,) in stage.query("SELECT failure FROM failed_sends")]
         effects[name] = "".join(timeline(stage) + failures)
         for table in ("messages", "failed_sends"):  # they share their ids
-            stage.query(f"DELETE FROM {table}")
+            await stage.execute(f"DELETE FROM {table}")
 
     assert effects == UNDERSTOOD | dict.fromkeys(IGNORED, "")
     assert "webhook_part_malformed" not in caplog.messages

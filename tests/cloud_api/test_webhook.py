@@ -63,10 +63,10 @@ async def test_it_stores_then_answers_200_then_works(cloud, stage, family):
 
 async def test_what_cannot_be_stored_gets_no_200_and_is_taken_when_it_comes_again(cloud, stage, family):
     message = cloud.message(family, cloud.ben, "@bot hi")
-    stage.query("ALTER TABLE messages RENAME COLUMN rule TO out_of_order")
+    await stage.execute("ALTER TABLE messages RENAME COLUMN rule TO out_of_order")
     assert await cloud.post(cloud.payload(message)) == 503
 
-    stage.query("ALTER TABLE messages RENAME COLUMN out_of_order TO rule")
+    await stage.execute("ALTER TABLE messages RENAME COLUMN out_of_order TO rule")
     await cloud.deliver(message)
     assert family.shown == ["Okay."]
 

@@ -30,7 +30,7 @@ async def test_the_overview_charts_turns_and_spending_against_the_budget(stage, 
 
 async def test_old_turns_leave_the_chart(stage, owner):
     await stage.prompt()
-    stage.query(f"UPDATE turns SET created_at = created_at - {30 * DAY}")
+    await stage.execute(f"UPDATE turns SET created_at = created_at - {30 * DAY}")
 
     assert "Turns, 30 days 0" in (await owner.open("overview")).text
 
@@ -57,7 +57,7 @@ async def test_a_fact_is_found_beside_its_source_corrected_and_forgotten(stage, 
 async def test_facts_that_await_review_are_approved_or_rejected(stage, admin):
     for text in ("Tea is at five", "Gossip"):
         await stage.command(stage.ben, "memory add", text=text)
-    stage.query("UPDATE facts SET is_pending = 1")
+    await stage.execute("UPDATE facts SET is_pending = 1")
 
     page = await admin.press(await admin.press(await admin.open("facts"), "Reject"), "Approve")
 

@@ -18,7 +18,7 @@ async def test_commands_are_synced_only_when_they_have_changed(world):
     await world.start()
     assert world.discord.api.calls.count("set_commands") == 1
 
-    world.query("UPDATE installation_state SET value = 'of another version'")
+    await world.execute("UPDATE installation_state SET value = 'of another version'")
     await world.start()
     assert world.discord.api.calls.count("set_commands") == 2
 

@@ -85,7 +85,7 @@ async def test_a_document_follows_the_audience_rule(world):
 
 async def test_opting_out_hides_documents_and_stops_new_ones(world):
     await add(world, world.cleo)
-    world.query("UPDATE members SET opted_out = 1 WHERE name = 'Cleo'")
+    await world.execute("UPDATE members SET opted_out = 1 WHERE name = 'Cleo'")
 
     assert "heron42" not in await world.prompt(text=QUESTION)
     assert "no documents" in (await world.command(world.ada, "docs list")).text

@@ -256,7 +256,7 @@ async def test_the_model_reads_a_document_from_the_room(bridge, stage):
 async def test_a_copy_in_doubt_is_not_sent_to_whatsapp_again_and_its_sender_is_told(bridge, stage):
     await stage.kill()
     event = bridge.matrix.far.say(bridge.room, CLEO, "one")
-    stage.query(
+    await stage.execute(
         f"""INSERT INTO bridge_arrivals (group_id, room_id, event_id, sends_begun)
             SELECT group_id, room_id, '{event["event_id"]}', 1 FROM bridges"""
     )

@@ -154,7 +154,7 @@ async def test_imported_messages_are_not_paid_for(world):
     await world.configure(extraction="on")
     await world.say(world.ben, "alpha")
     await world.say(world.ben, "bravo")
-    world.query("UPDATE messages SET rule = 'imported' WHERE text = 'bravo'")
+    await world.execute("UPDATE messages SET rule = 'imported' WHERE text = 'bravo'")
     await extract(world)
 
     assert re.findall("alpha|bravo", world.model.last.text) == ["alpha"]

@@ -169,8 +169,8 @@ async def test_an_admins_declaration_overrides_the_platform_from_then_on(world):
 async def test_a_mapping_whose_data_and_folder_are_missing_heals_to_an_empty_history(world):
     await world.command(world.ben, "docs add", file=File("a.txt", b"alpha"))
     await world.kill()
-    world.query("DELETE FROM conversations")
-    world.query("DELETE FROM groups")
+    await world.execute("DELETE FROM conversations")
+    await world.execute("DELETE FROM groups")
     shutil.rmtree(world.data_dir / "groups")
     await world.start()
 
@@ -253,8 +253,8 @@ async def test_a_deleted_channel_is_restricted(world, is_declared, while_down):
 async def test_a_group_that_was_made_by_hand_heals_with_its_admins(world):
     await world.command(world.ada, "group create", name="Table")
     await world.kill()
-    world.query("DELETE FROM conversations")
-    world.query("DELETE FROM groups")
+    await world.execute("DELETE FROM conversations")
+    await world.execute("DELETE FROM groups")
     await world.start()
 
     assert "is now" in (await world.command(world.ada, "config set", key="streaming", value="off")).text

@@ -68,7 +68,7 @@ async def test_doctor_finds_a_part_with_both_records_and_repairs_it_either_way(w
     await world.prompt()
     await world.command(world.ben, "notes jot", part="score", value="new")
     await world.kill()
-    world.query("UPDATE working_parts SET part = 'score'")
+    await world.execute("UPDATE working_parts SET part = 'score'")
     await world.start()
     assert "- score: new" in await world.prompt()
 

@@ -103,7 +103,7 @@ async def test_a_call_for_a_group_that_is_deleted_meanwhile_still_counts_for_the
     async with (
         make_meter(Environment(), world.clock).account_for(store).paying(BillingRate("transcription", "ears", 0.001), 7)
     ):
-        world.query("DELETE FROM groups")
+        await world.execute("DELETE FROM groups")
     await world.run_periodic_task("charges")
 
     assert world.query("SELECT cost FROM spending_days WHERE id = ''") == [(10_000_000,)]

@@ -130,7 +130,7 @@ async def test_recovery_finishes_in_the_post_that_was_begun_or_makes_the_one_tha
     await eventually(lambda: len(world.query("SELECT 1 FROM reply_parts")) == 2)
     await world.kill()
     if came_to != "the record":
-        world.query(f"DELETE FROM reply_parts WHERE platform_id = '{world.general.replies[-1].id}'")
+        await world.execute(f"DELETE FROM reply_parts WHERE platform_id = '{world.general.replies[-1].id}'")
     if came_to == "the note of the send":
         world.general.messages.pop()
     world.model.will("Soup.")

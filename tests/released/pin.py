@@ -51,7 +51,7 @@ async def make_samples(scratch):
     await world.kill()
     await world.discord.runner.cleanup()
     await world.model.runner.cleanup()
-    world.query("VACUUM")
+    await world.execute("VACUUM")
     [(schema,)] = world.query("SELECT MAX(version) FROM schema_versions")
     parts = locations(Environment(data_dir=world.data_dir))
     await make_backup(world.data_dir, None, parts, backup := scratch / "backup.zip", world.clock())

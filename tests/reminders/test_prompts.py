@@ -50,7 +50,7 @@ async def test_a_firing_that_is_repeated_after_a_crash_gets_one_turn(world):
     await schedule(world, "every day at 1pm")
     [(due,)] = world.query("SELECT due_at FROM schedules")
     await wait(world, HOUR)
-    world.query(f"UPDATE schedules SET due_at = {due}, wake_at = {due}")
+    await world.execute(f"UPDATE schedules SET due_at = {due}, wake_at = {due}")
     await wait(world, MINUTE)
 
     assert len(world.model.requests) == 1

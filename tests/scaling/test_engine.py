@@ -136,8 +136,8 @@ async def test_writes_apply_once_each_through_a_crash_after_which_transaction_id
 
 async def test_a_job_that_another_process_is_changing_is_passed_over(world):
     await world.say(world.ben, "@bot hello")
-    world.query("INSERT INTO job_requests SELECT id, 'a', 'chores' FROM groups")
-    world.query("INSERT INTO job_requests SELECT id, 'b', 'chores' FROM groups")
+    await world.execute("INSERT INTO job_requests SELECT id, 'a', 'chores' FROM groups")
+    await world.execute("INSERT INTO job_requests SELECT id, 'b', 'chores' FROM groups")
     locked, done = asyncio.Event(), asyncio.Event()
 
     async def hold(tx):

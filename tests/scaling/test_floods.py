@@ -61,7 +61,7 @@ async def test_groups_take_turns_at_background_work_however_much_one_has(world):
     flooding, quiet = (group.id for group in await world.storage.directory.groups())
     await asyncio.gather(*(world.storage.group(flooding).jobs.request("chores", f"room{each}") for each in range(9)))
     await world.storage.group(quiet).jobs.request("chores", "deck")
-    world.query(f"UPDATE jobs SET due_at = 5 WHERE group_id = '{quiet}'")
+    await world.execute(f"UPDATE jobs SET due_at = 5 WHERE group_id = '{quiet}'")
 
     claimed = [await world.storage.jobs.claim("chores", now=10, lease=1000) for _ in range(2)]
     assert {job.group_id for job in claimed} == {flooding, quiet}

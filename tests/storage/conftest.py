@@ -14,7 +14,7 @@ def path(tmp_path):
 
 @pytest.fixture
 async def database(path):
-    database = SqliteDatabase(path)
+    database = await SqliteDatabase.open(path)
     await database.execute("CREATE TABLE notes (group_id TEXT, text TEXT UNIQUE)")
     yield database
     await database.close()

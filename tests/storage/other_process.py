@@ -18,7 +18,7 @@ async def count(tx):
 
 
 async def keep_counting(path):
-    database = SqliteDatabase(path)
+    database = await SqliteDatabase.open(path)
     for _ in range(COUNTS):
         await database.write(count)
     await database.close()

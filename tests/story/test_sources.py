@@ -181,7 +181,7 @@ async def test_doctor_finds_a_recap_that_is_out_of_step_and_has_it_remade(tale):
     await tale.work()
     [(group_id,)] = world.query("SELECT id FROM groups")
     assert await world.storage.group(group_id).scene_recaps.defects() == []
-    world.query("UPDATE provenance_sources SET revision = 9 WHERE message_seq = 1")
+    await world.execute("UPDATE provenance_sources SET revision = 9 WHERE message_seq = 1")
 
     found = await kith(world, "doctor")
     assert (found.status, "FAIL  Recaps: a passage recap in discord:" in found.out) == (1, True)

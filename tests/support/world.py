@@ -189,6 +189,10 @@ class World:
     def query(self, sql):
         return query(self.data_dir, sql)
 
+    async def execute(self, sql):
+        """Write from outside. On the event loop, that would block the bot's transaction while it waits for its end."""
+        await asyncio.to_thread(query, self.data_dir, sql)
+
     async def _answered(self, interaction):
         await eventually(lambda: interaction.responses or interaction.was_acknowledged)
         if not self.bot.pipeline.channel_locks:  # otherwise the test is holding a turn up on purpose

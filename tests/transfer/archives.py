@@ -63,7 +63,7 @@ async def fill(world):
     await world.command(ben, "docs add", file=File("cabin.md", b"# Cabin\n\nThe key is under the heron."))
     await world.command(ada, "recap edit", message=boat.id, text="Ben names the boat.")
     await world.command(ada, "scene end", name="Launch")
-    world.query(f"UPDATE scenes SET named_by = 'discord:{ben.id}' WHERE name = 'Launch'")
+    await world.execute(f"UPDATE scenes SET named_by = 'discord:{ben.id}' WHERE name = 'Launch'")
     await world.command(ada, "scene edit", scene="1", text="The boat got a name.")
     await world.command(ada, "group invite")
     await world.say(ben, "benword")
@@ -73,7 +73,7 @@ async def fill(world):
     await world.command(ben, "persona reward", name="Mira", reason="fine singing")
     await world.command(world.cleo, "persona spotlight", names="Mira, Kith")
     for sql in OTHER_ROWS:
-        world.query(sql)
+        await world.execute(sql)
     return staff
 
 

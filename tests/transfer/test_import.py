@@ -121,9 +121,9 @@ async def test_what_the_bot_has_seen_deleted_or_sent_in_parts_is_not_added_again
 
 async def test_consent_is_respected(world, store):
     await world.say(world.ben, "hi")
-    world.query("UPDATE members SET opted_out = 1 WHERE name = 'Ada'")
+    await world.execute("UPDATE members SET opted_out = 1 WHERE name = 'Ada'")
     erased_at = int(datetime(2022, 1, 1, tzinfo=UTC).timestamp() * 1000)
-    world.query(f"UPDATE members SET erased_at = {erased_at} WHERE name = 'Ben'")
+    await world.execute(f"UPDATE members SET erased_at = {erased_at} WHERE name = 'Ben'")
     ada, ben = user(world.ada.id, "Ada"), user(world.ben.id, "Ben")
     messages = [message(1, "out", ada), message(2, "erased", ben), message(3, "since", ben, timestamp="2023-01-01T00Z")]
 

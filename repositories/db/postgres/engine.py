@@ -1,7 +1,7 @@
 """Units of work as PostgreSQL transactions.
 
-A write holds an advisory lock for each name in its `locks`, so it sees its group as SQLite's single writer would, while other
-groups write beside it.
+A write holds an advisory lock for each name in its `locks`, so it sees its group as SQLite's single writer would,
+while other groups write beside it.
 """
 
 import asyncio
