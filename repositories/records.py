@@ -1,4 +1,4 @@
-"""The values that several repositories, and the layers above them, share."""
+"""The record types and constants that several repositories, and the layers above them, share."""
 
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
@@ -9,18 +9,22 @@ SYSTEM_ID = "system"  # the author of scheduled notes
 DEFAULT_PERSONA = "default"  # the id of the persona that the bot is by itself
 IMPORTED = "imported"  # the rule of a message that came from a file, and that its platform may no longer have
 BACKFILLED, TITLE = "backfilled", "title"  # the rules of one from a backfill, and of a thread's title
-PAST_RULES = (IMPORTED, BACKFILLED, TITLE)  # the bot did not hear these as they were said, and no job takes them up
+PAST_RULES = (IMPORTED, BACKFILLED, TITLE)  # these did not arrive live, and no job processes them
 OWN_MESSAGE, FAILED_REPLY = "own_message", "failed_reply"  # the rules of the bot's own
 ASIDE, REMINDER = "aside", "reminder"  # and of those among them that the model did not write
 
 
 class Role(IntEnum):
+    """A member's level of rights: member, admin of the group, or owner of the installation."""
+
     MEMBER = 0
     ADMIN = 1
     OWNER = 2
 
 
 class AuthorKind(StrEnum):
+    """Who wrote a message: a person, another bot, this bot, or the scheduler."""
+
     PERSON = "person"
     BOT = "bot"
     SELF = "self"
@@ -45,6 +49,7 @@ class Disposition(StrEnum):
     GROUP_SELECTION_REQUIRED = "GROUP_SELECTION_REQUIRED"
 
 
+# How far a turn has come, or how it ended. A docstring here would be published in the OpenAPI document.
 class TurnState(StrEnum):
     PENDING = "pending"
     GENERATING = "generating"
@@ -55,7 +60,7 @@ class TurnState(StrEnum):
 
 
 class AdmissionVerdict(NamedTuple):
-    """A disposition, and the name of the rule that led to it."""
+    """Admission's decision on a trigger: the disposition, and the name of the rule that led to it."""
 
     disposition: Disposition
     rule: str
@@ -71,6 +76,8 @@ class TimelinePosition(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Member:
+    """A platform identity inside one group, or the bot speaking as one of its personas."""
+
     id: str
     name: str
     kind: AuthorKind = AuthorKind.PERSON
@@ -79,6 +86,8 @@ class Member:
 
 @dataclass(frozen=True, slots=True)
 class NewMessage:
+    """A message that is about to be stored, with admission's verdict on it."""
+
     conversation_id: str
     platform_id: str
     author: Member
@@ -94,6 +103,8 @@ class NewMessage:
 
 @dataclass(frozen=True, slots=True)
 class Message:
+    """A stored message of a timeline, at its current revision and active swipe."""
+
     seq: int
     conversation_id: str
     platform_id: str

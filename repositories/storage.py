@@ -1,4 +1,4 @@
-"""Opens the database, and hands out repositories."""
+"""Opens the database and hands out the repositories."""
 
 import asyncio
 import contextlib
@@ -156,6 +156,8 @@ class GroupStore:
 
 
 class Storage:
+    """The entry point to all stored data: the installation-wide repositories, and `group(id)` for each group's."""
+
     def __init__(self, database: DatabaseEngine, data_dir: Path) -> None:
         self._database, self._cache, self._data_dir = database, GroupCache(), data_dir
         self.directory = InstallationGroupDirectory(database, self._cache)
@@ -188,14 +190,14 @@ class Storage:
         return GroupStore(scope, GroupFiles(self._data_dir, group_id), self.data_buffer, self.ledger.charge_buffer)
 
     async def settle_imports(self) -> None:
-        """Take back what an import had written when its process ended."""
+        """Roll back any import whose process ended before it finished."""
         if await self.imports.unsettled():
             async with self.imports.lock() as is_held:
                 for group_id in await self.imports.unsettled() if is_held else ():
                     await self.group(group_id).import_journal.settle()
 
     async def delete_erased(self) -> None:
-        """Take each unfinished erasure and purge up to its last step, which is `scrub`."""
+        """Run each unfinished erasure and purge up to its last step, which is `scrub`."""
         for purge in await self.erasures.unfinished(ErasureStep.GROUP_ROWS):
             await self.directory.purge(purge)
         for purge in await self.erasures.unfinished(ErasureStep.GROUP_FILES):
@@ -211,7 +213,7 @@ class Storage:
             await self.erasures.advance(erasure, ErasureStep.SCRUB)
 
     async def scrub(self) -> None:
-        """Make sure that nothing which was deleted can still be read from a file that Kith made unasked."""
+        """Remove all traces of deleted data from the database, its index and the copies that Kith made by itself."""
         covered = await self.erasures.unfinished(ErasureStep.SCRUB)
         await asyncio.to_thread(remove_unasked_copies, self._data_dir)
         await self.search_index.scrub()
@@ -228,7 +230,7 @@ class Storage:
 
 @contextlib.asynccontextmanager
 async def open_storage(data_dir: Path, database_url: str | None) -> AsyncIterator[Storage]:
-    """Without a URL, the database is a file in `data_dir`."""
+    """Open and migrate the database, and finish interrupted work. Without a URL, it is a file in `data_dir`."""
     _require_writable(data_dir)
     async with contextlib.AsyncExitStack() as opened:
         opened.enter_context(shared_lock(data_dir))
@@ -249,7 +251,7 @@ async def open_storage(data_dir: Path, database_url: str | None) -> AsyncIterato
 
 
 async def _resume_erasures(storage: Storage) -> None:
-    """A failure stops the start only if it leaves the rows of a purged group, which nothing hides."""
+    """Finish interrupted erasures. A failure stops the start only if a purged group's rows would still show."""
     try:
         if await storage.erasures.unfinished():
             await storage.delete_erased()

@@ -1,4 +1,4 @@
-"""The steps on the `messages` table that several repositories take inside their own transactions."""
+"""SQL fragments and transaction steps on the `messages` table that several repositories share."""
 
 import secrets
 
@@ -31,7 +31,7 @@ def to_message(row: Row) -> Message:
 
 
 async def append_message(tx: Transaction, message: NewMessage) -> Disposition:
-    """Return the message's own disposition if it was stored, or else the reason why it was not."""
+    """Store a message. Return its own disposition, or else the reason why it was not stored."""
     is_part = f"SELECT 1 FROM reply_parts WHERE {HERE} AND platform_id = :id"
     if message.author.id == SELF_ID and await tx.fetch(
         is_part, conversation=message.conversation_id, id=message.platform_id
@@ -80,6 +80,7 @@ async def insert_message(tx: Transaction, message: NewMessage) -> int | Disposit
 
 
 async def register_author(tx: Transaction, author: Member, sent_at: int) -> Disposition | None:
+    """Create the author's member row, or update their name. Return `OPTED_OUT` if the message may not be kept."""
     sql = f"SELECT name, {refuses('members', ':at')} FROM members WHERE group_id = :group AND id = :id"
     for name, is_refused in await tx.fetch(sql, id=author.id, at=sent_at):
         if is_refused:
@@ -98,7 +99,7 @@ async def register_author(tx: Transaction, author: Member, sent_at: int) -> Disp
 
 
 async def _is_for_one_who_refuses(tx: Transaction, message: NewMessage) -> bool:
-    """An old message of the bot's that does not say whom it answers may have answered anyone."""
+    """Whether an addressee refuses it. An old reply with no addressees may have answered anyone."""
     if message.addressee_ids:
         return await any_refuses(tx, message.addressee_ids, message.sent_at)
     return message.author.id == SELF_ID and await anyone_withdrew_since(tx, message.sent_at)

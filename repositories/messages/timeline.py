@@ -1,4 +1,4 @@
-"""Every message of a group's conversations."""
+"""Stores, edits, deletes and reads the messages of a group's conversations."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ from repositories.turns.queue import TurnRecord
 
 SHARING = sharing_now(":conversation")
 NEWEST_FIRST = "ORDER BY m.sent_at DESC, m.seq DESC"
-# What a hidden reply's tools did lies dormant because it is hidden, and must not wake when it is gone.
+# A hidden reply's tool effects are inactive, and must stay so once the reply is deleted.
 WITHDRAW_IF_HIDDEN = """UPDATE turns SET is_withdrawn = 1 WHERE group_id = :group
     AND message_seq IN (SELECT seq FROM messages WHERE seq IN ({}) AND hidden_by IS NOT NULL)"""
 
@@ -36,12 +36,14 @@ class HistoryWindow:
 
 
 class TimelineRepository(GroupRepository):
+    """Keeps every message of a group, and serves the history that a turn may see."""
+
     async def append(self, message: NewMessage) -> Disposition:
-        """Return the message's own disposition if it was stored, or else the reason why it was not."""
+        """Store a message. Return its own disposition, or else the reason why it was not stored."""
         return await self._db.write(lambda tx: append_message(tx, message))
 
     async def edit(self, conversation_id: str, platform_id: str, text: str, edited_at: int) -> list[str]:
-        """Return the kinds of the saved items that this removed, of which the author should be told.
+        """Apply an edit. Return the kinds of the saved items that it removed, so the author can be told.
 
         A change that the author did not make, such as a link's preview, is no new revision.
         """
@@ -108,7 +110,7 @@ class TimelineRepository(GroupRepository):
         return await self._db.write_cached(work)
 
     async def expire_disappeared(self, now: int, limit: int) -> int:
-        """Likewise for messages whose own time is up, with the replies to them. Return 0 once there are none.
+        """Delete disappearing messages whose time is up, with the replies to them. Return 0 once none is left.
 
         A model's recap goes with the last of its messages. Going with the first would have it remade again and again.
         """
@@ -174,7 +176,7 @@ class TimelineRepository(GroupRepository):
         return await self._db.read(lambda tx: _find(tx, conversation_id, platform_id, even_hidden))
 
     async def latest(self, conversation_id: str, limit: int = 1, *, even_hidden: bool = False) -> list[Message]:
-        """Newest first."""
+        """Return a conversation's last messages, newest first."""
         rows = await self._db.fetch(
             f"{_select(even_hidden)} WHERE m.{HERE} {NEWEST_FIRST} LIMIT :limit",
             conversation=conversation_id,
@@ -213,7 +215,7 @@ class TimelineRepository(GroupRepository):
         return await self._db.read(work)
 
     async def platform_ids(self, conversation_id: str, since: int, until: int) -> list[str]:
-        """Of the messages in this time that the platform should still have, and all their parts. Oldest first."""
+        """Return the ids of this period's messages and reply parts that the platform should have, oldest first."""
         between = f"""m.group_id = :group AND m.conversation_id = :conversation AND m.sent_at BETWEEN :since AND :until
                       AND m.rule <> '{IMPORTED}'"""
         rows = await self._db.fetch(
@@ -239,7 +241,7 @@ class TimelineRepository(GroupRepository):
 
 
 async def delete_for_good(tx: Transaction, keys: Collection[tuple[str, str]]) -> None:
-    """Each key is a conversation's id and a platform id."""
+    """Delete messages and leave tombstones. Each key is a conversation's id and a platform id."""
     rows = [{"conversation": conversation_id, "id": platform_id} for conversation_id, platform_id in keys]
     await tx.execute_many(
         """INSERT INTO tombstones (group_id, conversation_id, platform_id) VALUES (:group, :conversation, :id)

@@ -1,4 +1,7 @@
-"""Writes charges. One that is settled waits in memory for the group's next commit, for a second at most."""
+"""Writes charges and their daily sums.
+
+A settled charge waits in memory for the group's next commit, for a second at most.
+"""
 
 import asyncio
 import contextlib
@@ -32,6 +35,8 @@ ADD_TO_SUMS = f"""
 
 
 class PendingCharge(NamedTuple):
+    """A charge that is yet to be written, with the estimate that it replaces."""
+
     charge: UsageCharge
     replaces: UsageFigures = UsageFigures()  # the estimate that was booked for it
 
@@ -43,7 +48,7 @@ async def book(tx: Transaction, charges: Sequence[PendingCharge]) -> None:
 
 
 async def book_locked(tx: Transaction, home_id: str, charges: Sequence[PendingCharge]) -> None:
-    """For a caller that has locked the sums. A settled charge that is booked twice counts once."""
+    """Write charges, for a caller that has locked the sums. A settled charge that is booked twice counts once."""
     for charge, replaces in charges:
         member_id, direct_home = charge.spender.member_id, digest(charge.spender.direct_home_id)
         labels = {name: getattr(charge, name) for name in LABELS} | {"member": member_id, "turn": charge.turn_id}
@@ -61,7 +66,7 @@ async def book_locked(tx: Transaction, home_id: str, charges: Sequence[PendingCh
 
 
 async def lock_sums(tx: Transaction) -> None:
-    """Where groups write side by side, all that book take turns at this one row, whatever their day and payer."""
+    """Serialise all bookings on one row, whatever their day and payer, where groups can write concurrently."""
     await tx.execute(
         """INSERT INTO installation_state (key, value) VALUES ('last_charged', :group)
            ON CONFLICT (key) DO UPDATE SET value = excluded.value"""
@@ -69,7 +74,7 @@ async def lock_sums(tx: Transaction) -> None:
 
 
 async def find_home(tx: Transaction) -> str:
-    """A group without a home is its own. Empty if the group is gone."""
+    """Return the group's home id, its own id if it has no home, or an empty string if the group is gone."""
     rows = await tx.fetch("SELECT COALESCE(home_id, id) FROM groups WHERE id = :group")
     return str(rows[0][0]) if rows else ""
 
@@ -82,6 +87,8 @@ async def hand_over_sums(tx: Transaction, earlier_id: str, member_id: str) -> No
 
 
 class ChargeBuffer:
+    """Holds each group's settled charges in memory until a transaction writes them."""
+
     def __init__(self) -> None:
         self._groups: dict[str, tuple[GroupScopedDatabase, list[PendingCharge]]] = {}
 
@@ -90,7 +97,7 @@ class ChargeBuffer:
 
     @contextlib.contextmanager
     def taking(self, scope: GroupScopedDatabase) -> Iterator[Sequence[PendingCharge]]:
-        """Around a unit of work that books them. If it fails, they go on waiting."""
+        """Hand a group's charges to the block that books them. If the block fails, they go back in the buffer."""
         _, taken = self._groups.pop(scope.group_id, (scope, []))
         try:
             yield taken

@@ -1,4 +1,4 @@
-"""A group's spending. Of other groups it sees only what they add to the installation's sums."""
+"""Records spending and checks it against limits, for one group and for the whole installation."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -42,6 +42,11 @@ SPENT_BY_ALL = f"SELECT 'installation', 0, {SUMS} WHERE id = '' AND day >= :sinc
 
 @dataclass(frozen=True, slots=True)
 class SpendingLedger(GroupRepository):
+    """Reserves, settles and totals one group's charges.
+
+    Of other groups it sees only what they add to the installation's sums.
+    """
+
     _charge_buffer: ChargeBuffer
 
     @property
@@ -51,7 +56,7 @@ class SpendingLedger(GroupRepository):
     async def reserve(
         self, charge: UsageCharge, limits: Sequence[SpendingLimit], now: int, objects: Callable[[LimitStatus], bool]
     ) -> list[LimitStatus]:
-        """Book the charge unless a limit stands in its way, as one step for all processes. Return those that do."""
+        """Book the charge unless a limit forbids it, atomically for all processes. Return the limits that do."""
 
         async def work(tx: Transaction) -> list[LimitStatus]:
             await lock_sums(tx)
@@ -80,7 +85,7 @@ class SpendingLedger(GroupRepository):
         await self._db.execute(sql, id=charge.id, until=until)
 
     def settle(self, charge: UsageCharge, figures: UsageFigures) -> None:
-        """It does not wait, so a call that is being cancelled can do it too."""
+        """Buffer a charge's final figures. This does not await, so a call that is being cancelled can do it too."""
         booked = charge.figures if charge.held_until else UsageFigures()
         self._charge_buffer.add(self._db, PendingCharge(replace(charge, figures=figures, held_until=0), booked))
 
@@ -94,7 +99,7 @@ class SpendingLedger(GroupRepository):
         return await self._db.read(work)
 
     async def paid_calls(self, day: int) -> int:
-        """Cached, as every turn asks."""
+        """Return the day's number of paid tool calls. It is cached, because every turn asks."""
 
         async def load() -> int:
             sql = "SELECT paid_calls FROM spending_days WHERE id = :group AND member = '' AND day = :day"
@@ -109,13 +114,13 @@ class SpendingLedger(GroupRepository):
         return to_totals(await self._db.fetch(sql, since=days.start, until=days.stop, **theirs))
 
     async def of_turn(self, turn_id: str) -> UsageFigures:
-        """All its rounds, attempts and paid tools."""
+        """Return what a turn used, over all its rounds, attempts and paid tools."""
         await self._charge_buffer.flush()
         sql = f"SELECT {', '.join(UsageFigures._fields)} FROM charges WHERE group_id = :group AND turn_id = :turn"
         return UsageFigures(*map(sum, zip(*await self._db.fetch(sql, turn=turn_id), strict=True)))
 
     async def claim_notice(self, conversation_id: str, occasion: str, turn_id: str, ends_on: int) -> bool:
-        """True for the first turn to ask, however often it does."""
+        """Claim the right to post a limit notice. Only the first turn gets it, however often it asks."""
         sql = """INSERT INTO limit_notices (group_id, conversation_id, occasion, turn_id, ends_on)
                  VALUES (:group, :conversation, :occasion, :turn, :ends_on)
                  ON CONFLICT (group_id, conversation_id, occasion) DO UPDATE SET ends_on = :ends_on
@@ -131,16 +136,18 @@ class SpendingLedger(GroupRepository):
 
 @dataclass(frozen=True)
 class InstallationSpendingLedger:
+    """Totals the charges of all groups, and checks them against the installation's limits."""
+
     _db: Database
     charge_buffer: ChargeBuffer
 
     async def totals(self, by: SpendingGrouping, days: range) -> SpendingTotals:
-        """Without groups that have been purged since."""
+        """Sum the charges of these days, without those of groups that have since been purged."""
         await self.charge_buffer.flush()
         return to_totals(await self._db.fetch(totals_sql(by, "1 = 1"), since=days.start, until=days.stop))
 
     async def limit_statuses(self, limits: Sequence[SpendingLimit], day: int) -> list[LimitStatus]:
-        """Running calls count as spent here, at their estimates."""
+        """Return how much of each limit is used. Running calls count as spent, at their estimates."""
         if not limits:
             return []
         await self.charge_buffer.flush()
@@ -148,7 +155,7 @@ class InstallationSpendingLedger:
         return [_limit_status(rows, limit, day) for limit in limits]
 
     async def expire(self, day: int) -> None:
-        """Members' sums are kept only while a budget can count them."""
+        """Delete old limit notices, and the members' sums that no budget counts any more."""
 
         async def work(tx: Transaction) -> None:
             await tx.execute("DELETE FROM limit_notices WHERE ends_on <= :day", day=day)
@@ -172,7 +179,10 @@ async def _limit_statuses(
 
 
 def _limit_status(rows: Sequence[Row], limit: SpendingLimit, today: int) -> LimitStatus:
-    """An admin can start any number of groups, so the operator's caps count all that share a home as one."""
+    """Sum the rows that count towards a limit.
+
+    An admin can start any number of groups, so the operator's caps count all that share a home as one.
+    """
     days, column = limit.period.around(today), 2 * list(Unit).index(limit.unit)
     counted = [
         amounts[column : column + 2]

@@ -1,4 +1,7 @@
-"""Charges and limits. Money is a whole number of billionths of a US dollar, and a day is counted from 1970, in UTC."""
+"""The record types for charges and limits.
+
+Money is a whole number of billionths of a US dollar, and a day is counted from 1970, in UTC.
+"""
 
 import hashlib
 from dataclasses import dataclass
@@ -12,11 +15,15 @@ FIRST_DAY = date(1970, 1, 1)
 
 
 class Payer(StrEnum):
+    """Whose API key pays for a call."""
+
     OPERATOR = "operator"
     GROUP = "group"
     MEMBER = "member"
 
 
+# The next three enums' names and docstrings are published in the OpenAPI document.
+# Whose spending a limit counts.
 class Whose(StrEnum):
     INSTALLATION = "installation"
     GROUP = "group"
@@ -24,6 +31,7 @@ class Whose(StrEnum):
     DIRECT_CHAT = "direct_chat"  # what one direct chat spends, in whichever groups
 
 
+# What a limit measures.
 class Unit(StrEnum):
     """Each is a field of `Figures`."""
 
@@ -33,6 +41,7 @@ class Unit(StrEnum):
     SECONDS = "seconds"
 
 
+# The calendar period after which a limit starts again.
 class Period(StrEnum):
     DAY = "day"
     MONTH = "month"
@@ -46,14 +55,14 @@ class Period(StrEnum):
 
 
 class Spender(NamedTuple):
-    """Whom a group's call is for."""
+    """The member and the direct chat that a group's call is charged to."""
 
     member_id: str = ""  # empty: the group as a whole
     direct_home_id: str = ""  # the home of the direct chat that it came from, if that was linked in from elsewhere
 
 
 class UsageFigures(NamedTuple):
-    """Of one call, or the sum of many."""
+    """The cost, tokens and other usage of one call, or the sum of many."""
 
     calls: int = 0
     cost: int = 0
@@ -73,6 +82,8 @@ class UsageFigures(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class UsageCharge:
+    """The ledger's entry for one call to a model or a paid tool."""
+
     id: str
     spender: Spender
     turn_id: str
@@ -81,12 +92,14 @@ class UsageCharge:
     payer: Payer
     day: int
     figures: UsageFigures  # while the call runs an estimate, which stands if its process dies
-    most: UsageFigures  # that it can take
-    held_until: int = 0  # others reckon with the most until then; 0 if it is not held, or no longer
+    most: UsageFigures  # the upper bound of what the call can use
+    held_until: int = 0  # `most` is reserved until then; 0 if nothing is reserved
 
 
 @dataclass(frozen=True, slots=True)
 class SpendingLimit:
+    """A cap on cost or usage in a day or a month, set by the operator or by a group's admins."""
+
     whose: Whose
     period: Period
     unit: Unit
@@ -94,12 +107,17 @@ class SpendingLimit:
     is_operators: bool  # or else the group's admins set it
 
     def counts(self, payer: str) -> bool:
-        """The operator guards the operator's keys, and a group those and its own. A member's key is their affair."""
+        """Whether this payer's charges count.
+
+        The operator's limits count the operator's keys, and a group's count its own too. A member's key never counts.
+        """
         return payer == Payer.OPERATOR or (payer == Payer.GROUP and not self.is_operators)
 
 
 @dataclass(frozen=True, slots=True)
 class LimitStatus:
+    """How much of a spending limit is spent, and how much is reserved."""
+
     limit: SpendingLimit
     spent: int
     held: int = 0  # for calls that are running
@@ -118,7 +136,7 @@ class LimitStatus:
 
 
 def digest(platform_id: str) -> str:
-    """What stands for a member or a home in rows that outlive an erasure. The id may be a phone number."""
+    """Hash a member's or a home's id, which may be a phone number, for rows that outlive an erasure."""
     return platform_id and hashlib.sha256(f"spending {platform_id}".encode()).hexdigest()[:24]
 
 

@@ -1,4 +1,4 @@
-"""Sums of charges, for reports."""
+"""Builds and reads the query that sums charges for reports."""
 
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
@@ -6,10 +6,12 @@ from enum import StrEnum
 from repositories.db.database import Row
 from repositories.spending.records import UsageFigures
 
-SpendingTotals = Mapping[str, UsageFigures]  # the dearest first
+SpendingTotals = Mapping[str, UsageFigures]  # the most expensive first
 
 
 class SpendingGrouping(StrEnum):
+    """The column by which a report groups charges."""
+
     DAY = "day"
     PURPOSE = "purpose"
     MEMBER = "member_id"

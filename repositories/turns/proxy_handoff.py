@@ -1,4 +1,4 @@
-"""Passes a question's place in the queue, or in a turn, on to the copy that a proxy has posted of it."""
+"""Moves a question's trigger to the copy that a proxy bot reposted in its place."""
 
 from repositories.db.database import Transaction
 from repositories.db.scope import GroupRepository
@@ -7,6 +7,8 @@ from repositories.records import Disposition, NewMessage, Role
 
 
 class ProxyHandoffRepository(GroupRepository):
+    """Takes a proxied question out of the queue, or attaches its reposted copy to the running turn."""
+
     async def withdraw(self, conversation_id: str, platform_id: str) -> str | None:
         """Take a question out of the queue. If a turn has taken it first, return that turn's id."""
 
@@ -19,7 +21,7 @@ class ProxyHandoffRepository(GroupRepository):
         return await self._db.write(work)
 
     async def join(self, copy: NewMessage, role: Role, turn_id: str) -> Disposition:
-        """Store it as a question of that turn, so that the reply can be redone once the original is gone."""
+        """Store the copy as a question of that turn, so the reply can be redone once the original is gone."""
 
         async def work(tx: Transaction) -> Disposition:
             if isinstance(stored := await insert_message(tx, copy), Disposition):

@@ -1,4 +1,4 @@
-"""Triggers wait here, on disk, until a turn takes them."""
+"""The durable queue in which triggers wait until a turn takes them."""
 
 import secrets
 from dataclasses import dataclass, field, replace
@@ -28,7 +28,7 @@ MOST_OF_ONE_MEMBER = 10  # of the triggers that wait, so that a flood leaves roo
 
 @dataclass(frozen=True, slots=True)
 class ReplyRedo:
-    """What there is to know of a turn that changes an earlier reply."""
+    """The extra details of a turn that retries or swipes an earlier reply."""
 
     reply: int | None  # its seq; None if it has been deleted meanwhile
     versions: SwipeCounter
@@ -40,6 +40,8 @@ class ReplyRedo:
 
 @dataclass(frozen=True, slots=True)
 class TurnRecord:
+    """A claimed turn: the questions that it answers, and how far it got before any restart."""
+
     id: str
     horizon: TimelinePosition  # the end of the timeline when the turn was planned
     questions: tuple[Message, ...]
@@ -64,16 +66,20 @@ class TurnRecord:
 
     @property
     def is_unasked(self) -> bool:
-        """A schedule began it, so there is nobody to reply or to apologise to."""
+        """Whether a schedule began the turn, so that there is nobody to reply or to apologise to."""
         return not self.redo and bool(self.questions) and self.questions[-1].author.kind is AuthorKind.SYSTEM
 
 
 class InterruptedTurn(NamedTuple):
+    """The id and horizon time of a turn that began to write and never ended."""
+
     id: str
     horizon_at: int
 
 
 class TurnQueue(GroupRepository):
+    """Queues triggers, and turns those that wait in a conversation into turns to run."""
+
     async def offer(self, message: NewMessage, role: Role, capacity: int) -> Disposition:
         """Store a message that asks for a turn, together with its trigger if there is room for one."""
         conversation_id = message.conversation_id
@@ -113,7 +119,7 @@ class TurnQueue(GroupRepository):
 
         async def work(tx: Transaction) -> list[TurnRecord] | None:
             if await tx.fetch(f"SELECT 1 FROM redos WHERE {HERE}", conversation=conversation_id):
-                return None  # they change what is cached, which an ordinary turn should not pay for
+                return None  # swipes need a cache-invalidating write, which an ordinary turn should not pay for
             unfinished = await _resume(tx, conversation_id)
             await _expire(tx, conversation_id, stale_before)
             return unfinished + await _open_turns(tx, conversation_id, now)
@@ -238,7 +244,7 @@ async def _expire(tx: Transaction, conversation_id: str, stale_before: int) -> N
 
 
 async def _open_turns(tx: Transaction, conversation_id: str, now: int) -> list[TurnRecord]:
-    """Questions are answered together only if they are for the same personas."""
+    """Open one turn for each lineup. Questions are answered together only if they are for the same personas."""
     lineups = await tx.fetch(
         f"SELECT lineup FROM triggers WHERE {WAITING} GROUP BY lineup ORDER BY MIN(message_seq)",
         conversation=conversation_id,

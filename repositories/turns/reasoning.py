@@ -1,4 +1,4 @@
-"""The reasoning behind replies, kept only to be sent back to the model that it came from."""
+"""Stores the model's reasoning behind replies, only so that it can be sent back to the same model."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -9,13 +9,17 @@ from repositories.records import Message
 
 
 class StoredReasoning(NamedTuple):
+    """The reasoning behind one version of a reply, and the model that it came from."""
+
     origin: str
     text: str
 
 
 class ReasoningRepository(GroupRepository):
+    """Saves reasoning with the swipe that it produced, and loads it for later prompts."""
+
     async def keep(self, turn_id: str, question: Message, reasoning: StoredReasoning) -> None:
-        """With the version that this turn has just written, unless the question has changed meanwhile."""
+        """Save it with the swipe that this turn has just written, unless the question has changed since."""
         await self._db.execute(
             """INSERT INTO reasonings (group_id, message_seq, swipe, question_seq, origin, text)
                SELECT m.group_id, m.seq, m.swipe, q.seq, :origin, :text
@@ -28,7 +32,7 @@ class ReasoningRepository(GroupRepository):
         )
 
     async def since(self, conversation_id: str, first_seq: int) -> Mapping[int, StoredReasoning]:
-        """Of the active versions, by their message's sequence number."""
+        """Return the reasoning of each active swipe from `first_seq` on, by its message's sequence number."""
         rows = await self._db.fetch(
             f"""SELECT r.message_seq, r.origin, r.text FROM reasonings r
                 JOIN messages m ON m.seq = r.message_seq AND m.swipe = r.swipe

@@ -1,4 +1,4 @@
-"""A round: the turns of several personas that answer the same questions, one after another.
+"""Tracks a round: the turns of several personas that answer the same questions, one after another.
 
 Each turn is opened in the transaction that ends the one before, so a restart finds exactly one of them to go on with.
 """
@@ -14,7 +14,7 @@ from repositories.records import DEFAULT_PERSONA, TurnState
 
 @dataclass(frozen=True, slots=True)
 class PersonaRound:
-    """As it stands at one of its turns. Personas go by their ids."""
+    """The state of a round at one of its turns: the ids of the personas that speak now, wait, and have spoken."""
 
     speaker: str = DEFAULT_PERSONA
     waiting: tuple[str, ...] = ()
@@ -45,7 +45,7 @@ class PersonaRound:
 
 
 async def open_next_turn(tx: Transaction, after_turn_id: str, following: PersonaRound, now: int) -> None:
-    """It has the same horizon, beyond which it sees only the replies that were written before it."""
+    """Open the round's next turn. It has the same horizon, and beyond that sees only the earlier replies."""
     await tx.execute(
         """INSERT INTO turns (id, group_id, conversation_id, state, horizon_at, horizon_seq, window_at, window_seq,
                               lead_id, persona_id, round, attempts, created_at)

@@ -1,4 +1,4 @@
-"""What a group's turns did, for those who look into it afterwards."""
+"""Read-only queries on past turns, for reports and diagnostics."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,17 +11,23 @@ from repositories.records import TurnState
 
 
 class DailyTurnCount(NamedTuple):
+    """How many of one day's turns are in one state."""
+
     day: int
     state: TurnState
     turns: int
 
 
 class TurnToolUse(NamedTuple):
+    """The names of the tools that a turn was offered, and of those that it called."""
+
     offered: Sequence[str] = ()
     called: Sequence[tuple[str, bool]] = ()  # each with whether it succeeded
 
 
 class TurnStatsRepository(GroupRepository):
+    """Reports turn counts and tool use, and whether the group has retracted anything since a revision."""
+
     async def turns_by_day(self, first_day: int, day_length: int) -> list[DailyTurnCount]:
         rows = await self._db.fetch(
             """SELECT created_at / :length AS day, state, COUNT(*) FROM turns

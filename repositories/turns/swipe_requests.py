@@ -1,4 +1,4 @@
-"""Wishes for another version of a reply. Each waits on disk, and then becomes a turn that writes or shows one."""
+"""Stores pending retry and swipe requests. Each later becomes a turn that writes or shows a version of the reply."""
 
 import secrets
 from dataclasses import dataclass
@@ -30,6 +30,8 @@ COUNT_TAKEN_BACK = f"""
 
 
 class SwipeAction(IntEnum):
+    """What a member asks of a reply: show its previous version, write a new one, or show the next."""
+
     PREVIOUS = -1
     RETRY = 0
     NEXT = 1
@@ -37,7 +39,7 @@ class SwipeAction(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class SwipeCounter:
-    """Where a reply stands among its versions, counted from 1."""
+    """Which of a reply's versions is active, counted from 1, and how many there are."""
 
     number: int = 1
     count: int = 1
@@ -45,6 +47,8 @@ class SwipeCounter:
 
 @dataclass(frozen=True, slots=True)
 class SwipeableReply:
+    """A reply of the bot's that can be retried or swiped, with who asked for it and which persona wrote it."""
+
     seq: int
     versions: SwipeCounter
     asker_ids: frozenset[str]  # none if its questions are gone
@@ -52,6 +56,8 @@ class SwipeableReply:
 
 
 class SwipeRequestRepository(GroupRepository):
+    """Finds the reply that a retry or swipe refers to, and queues the request."""
+
     async def find(self, conversation_id: str, platform_id: str | None) -> SwipeableReply | None:
         """The reply with this id, the reply to the question with this id, or with None the latest."""
         named = f"""AND m.seq IN ({SEQ_BY_PLATFORM_ID} UNION SELECT turns.message_seq FROM turns WHERE id = (
@@ -88,7 +94,7 @@ class SwipeRequestRepository(GroupRepository):
         )
 
     async def offer(self, conversation_id: str, reply: int, step: SwipeAction, role: Role, now: int) -> bool:
-        """Return whether it will wait. An impatient second click on retry does not."""
+        """Queue the request, and return whether it was accepted. A second click on retry is not."""
         offered = await self._db.execute(
             f"""INSERT INTO redos (group_id, conversation_id, message_seq, step, role, asked_at)
                 SELECT :group, :conversation, seq, :step, :role, :now FROM messages
@@ -115,7 +121,10 @@ async def versions_of(tx: Transaction, reply: int) -> SwipeCounter:
 
 @dataclass(frozen=True)
 class SwipeTransaction:
-    """Within one transaction, under the channel lock. The turns that it opens are taken up like interrupted ones."""
+    """Carries out swipe requests within one transaction, under the channel lock.
+
+    The turns that it opens are then claimed like interrupted ones.
+    """
 
     tx: Transaction
     conversation_id: str
@@ -133,7 +142,7 @@ class SwipeTransaction:
                 await (self._move(reply, step) if step else self._retry(reply, role))
 
     async def take_back(self, turn_id: str) -> str | None:
-        """Return from a retry that came to nothing. Gives the turn that shows the earlier version again, if need be."""
+        """Undo a retry that produced nothing. Return the turn that shows the earlier version again, if any."""
         for reply, tried, previous in await self.tx.fetch(
             """SELECT s.message_seq, s.position, t.previous_swipe FROM turns t
                JOIN swipes s ON s.message_seq = t.message_seq AND s.turn_id = t.id
@@ -173,7 +182,7 @@ class SwipeTransaction:
         # Nobody wants to swipe back to a bare apology.
         is_kept = text or ending == TurnState.DONE or has_a_branch or (await versions_of(tx, reply)).count > 1
         turn_id = await self._open_turn(reply, role, previous if is_kept else None)
-        [(position,)] = await tx.fetch(  # no number is used twice, since message data may hang on it
+        [(position,)] = await tx.fetch(  # no number is used twice, since message data may refer to it
             f"""INSERT INTO swipes (group_id, message_seq, position, turn_id, text, ending, created_at)
                 SELECT :group, :reply, MAX(position) + 1 + ({COUNT_TAKEN_BACK}), :turn, '', :pending, :now
                 FROM swipes WHERE {THIS_REPLY} RETURNING position""",
@@ -199,7 +208,7 @@ class SwipeTransaction:
         return turn_id
 
     async def _open_turn(self, reply: int, role: int, previous: int | None) -> str:
-        """It sees what the first turn saw, and takes over the messages that the reply is shown in."""
+        """Open a turn that sees what the first turn saw, and takes over the reply's platform messages."""
         tx, turn_id = self.tx, secrets.token_hex(8)
         await tx.execute(  # one that was still to show another version
             f"""UPDATE turns SET state = ending, text = '', finished_at = :now

@@ -1,4 +1,4 @@
-"""Turns a reply from one version to another, inside a transaction, with all that goes and comes back with each."""
+"""The steps that switch a reply from one version to another, hiding and restoring what each version caused."""
 
 from repositories.db.database import Transaction
 from repositories.messages.queries import HERE
@@ -22,7 +22,7 @@ async def keep_first_version(tx: Transaction, reply: int) -> None:
 
 
 async def leave_version(tx: Transaction, conversation_id: str, reply: int) -> bool:
-    """Put the active version's effects to sleep. Return whether there were later messages to hide with it."""
+    """Hide the active version's effects. Return whether there were later messages to hide with it."""
     [(position, turn_id)] = await tx.fetch(
         f"SELECT position, turn_id FROM swipes WHERE {THIS_REPLY} AND position = {ACTIVE}", reply=reply
     )

@@ -1,4 +1,4 @@
-"""The progress of a turn, written down step by step so that a restart can finish it."""
+"""Records a turn's progress step by step, so that a restart can finish it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -35,6 +35,8 @@ class ReplyDraft:
 
 @dataclass(frozen=True, slots=True)
 class TurnReport:
+    """The outcome of a turn, with its prompt's size and its stage timings, as `/why` shows them."""
+
     id: str
     state: TurnState
     failure: str | None
@@ -44,6 +46,8 @@ class TurnReport:
 
 @dataclass(frozen=True, slots=True)
 class TurnRepository(GroupRepository):
+    """Writes each step of a running turn: its state, the messages that it sent, its tool results and its reply."""
+
     _charge_buffer: ChargeBuffer
 
     async def begin(self, turn_id: str, prompt_tokens: Mapping[str, int]) -> None:
@@ -55,7 +59,7 @@ class TurnRepository(GroupRepository):
         )
 
     async def settle(self, turn_id: str, draft: ReplyDraft) -> None:
-        """From here on, recovery delivers this text and does not ask the model again. Its cost is booked with it."""
+        """Store the final text and book its cost. Recovery then delivers it without asking the model again."""
 
         async def work(tx: Transaction) -> None:
             await book(tx, charges)
@@ -92,7 +96,7 @@ class TurnRepository(GroupRepository):
         )
 
     async def note_failed_send(self, platform_id: str, failure: str) -> None:
-        """The platform took this message, and then could not deliver it."""
+        """Record that the platform accepted this message and then could not deliver it."""
         await self._db.execute(
             """INSERT INTO failed_sends (group_id, platform_id, failure) VALUES (:group, :id, :failure)
                ON CONFLICT DO NOTHING""",
@@ -160,7 +164,7 @@ class TurnRepository(GroupRepository):
         return rows[0][0] if rows else None
 
     async def effects(self, turn_id: str) -> list[tuple[str, str]]:
-        """The key and the result of each."""
+        """Return the key and the result of each tool call that this turn has made."""
         sql = "SELECT call_key, result FROM tool_effects WHERE group_id = :group AND turn_id = :turn ORDER BY call_key"
         return [(key, result) for key, result in await self._db.fetch(sql, turn=turn_id)]
 
@@ -175,7 +179,7 @@ class TurnRepository(GroupRepository):
         )
 
     async def report(self, message: Message) -> TurnReport | None:
-        """On the turn that answered this message, or that wrote it. Of several, the one whose version is active."""
+        """Report on the turn that answered or wrote this message. Of several, the one whose version is active."""
         for turn_id, state, failure, prompt_report, stage_times, late_failure in await self._db.fetch(
             """SELECT id, state, failure, prompt_report, stage_times, (
                    SELECT MAX(f.failure) FROM reply_parts p JOIN failed_sends f USING (group_id, platform_id)
