@@ -135,7 +135,7 @@ class FakeWhatsApp:
         """Give the world a paired session, for its next start."""
         self.install(monkeypatch)
         session = WhatsAppSessionFiles(world.data_dir)
-        session.start_afresh()
+        session.reset()
         session.keys.touch()
         self.session_database = session.keys
         session.note_paired(jid(self.bot.phone).User)
