@@ -1,4 +1,4 @@
-"""A group's files, in a folder of its own: `DATA_DIR/groups/<group id>/<shelf>/<name>`."""
+"""Stores a group's files under `DATA_DIR/groups/<group id>/<subfolder>/<name>`."""
 
 import asyncio
 import contextlib
@@ -13,11 +13,14 @@ from repositories.db.database import StorageError
 
 T = TypeVar("T")
 GROUPS_FOLDER = "groups"
-SNAPSHOTS_FOLDER = "snapshots"  # the shelf of the archives that are made before a replacing import
+SNAPSHOTS_FOLDER = "snapshots"  # the subfolder for the archives that are made before a replacing import
 
 
 class GroupFiles:
-    """Folders are made when they are needed, so one that went missing is simply empty."""
+    """Reads, writes and removes the files in one group's folder.
+
+    Folders are made when they are needed, so one that went missing is simply empty.
+    """
 
     def __init__(self, data_dir: Path, group_id: str) -> None:
         self._data_dir, self._group_id = data_dir, group_id
@@ -58,7 +61,7 @@ class GroupFiles:
 
 
 def remove_path(path: Path) -> None:
-    """A file or a folder, which somebody else may be removing too."""
+    """Remove a file or a folder, even if another process is removing it too."""
     while path.exists():
         with contextlib.suppress(FileNotFoundError):
             if path.is_dir():
@@ -68,7 +71,7 @@ def remove_path(path: Path) -> None:
 
 
 def _path_step(name: str) -> str:
-    """Ids are opaque text, and none may lead to another folder."""
+    """Escape an id for use as one path segment, so that it cannot lead to another folder."""
     if not name:
         raise ValueError("a file or folder needs a name")
     return quote(name, safe="").replace(".", "%2E")

@@ -17,21 +17,21 @@ SHORTEST_BARE_NAME = 2  # "C++" is not called by every "c"
 
 
 def fold_name(text: str) -> str:
-    """Without case, width, letter styles and invisible characters. Accents stay, since "thé" is not "the"."""
+    """Strip case, width, letter styles and invisible characters. Accents stay, since "thé" is not "the"."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", IGNORED.sub("", text)).replace("’", "'").replace("İ", "i")
     return " ".join(text.casefold().split())
 
 
 def bare_name(name: str) -> str:
-    """Folded, and without its emoji, ornaments and bracketed tags: "luna" for "✨ Luna (v2)"."""
+    """Fold a name and strip its emoji, ornaments and bracketed tags: "luna" for "✨ Luna (v2)"."""
     folded = fold_name(name)
     candidates = (" ".join(DECORATION.sub(" ", each).split()) for each in (BRACKETED.sub(" ", folded), folded))
     return next((each for each in candidates if len(each) >= SHORTEST_BARE_NAME), folded)
 
 
 def best_matches(typed: str, candidates: Iterable[T], name_of: Callable[[T], str]) -> list[T]:
-    """Those of that name. Failing that, those that have it without their decoration, and then without accents."""
+    """Return the candidates of that name. Failing that, ignore decoration, and then accents too."""
     if not (wanted := fold_name(typed)):
         return []
     named = [(name_of(each), each) for each in candidates]
@@ -43,11 +43,11 @@ def best_matches(typed: str, candidates: Iterable[T], name_of: Callable[[T], str
 
 
 def only_match(typed: str, candidates: Sequence[T], name_of: Callable[[T], str]) -> T | None:
-    """The one of exactly that name, or else the best match. None if several fit equally well."""
+    """Return the candidate of exactly that name, or else the best match. None if several fit equally well."""
     found = [each for each in candidates if name_of(each) == typed] or best_matches(typed, candidates, name_of)
     return found[0] if len(found) == 1 else None
 
 
 def is_in_name(typed: str, name: str) -> bool:
-    """For suggestions while a name is being typed."""
+    """Whether the name contains the typed text, for autocomplete."""
     return fold(typed) in fold(name)

@@ -1,7 +1,7 @@
-"""Where a remembered item came from: which conversation, whose words, and which messages.
+"""Records where a remembered item came from: which conversation, whose words, and which messages.
 
-That decides who may see it. The database deletes it when one of those messages is edited or deleted, and it lies
-dormant while one is hidden or on another swipe.
+That decides who may see it. The database deletes it when one of those messages is edited or deleted, and it is inactive
+while one is hidden or on another swipe.
 """
 
 from collections.abc import Iterable
@@ -37,6 +37,8 @@ SHOWN = f"{PERMITTED} AND {IN_FORCE}"
 
 @dataclass(frozen=True, slots=True)
 class Provenance:
+    """The origin of a remembered item or of a change: its conversation, author, time, source messages and turn."""
+
     conversation_id: str
     author: Member
     at: int
@@ -45,9 +47,10 @@ class Provenance:
 
 
 async def record_provenance(tx: Transaction, provenance: Provenance, *, keeps_access: bool = False) -> int:
-    """Raises `Refusal` if the author has opted out, or if a source is no longer as it was read.
+    """Store a provenance and return its sequence number.
 
-    An item that `keeps_access` never reaches anyone who cannot read its conversation now.
+    Raises `Refusal` if the author has opted out, or if a source is no longer as it was read. An item that
+    `keeps_access` never reaches anyone who cannot read its conversation now.
     """
     if not provenance.sources and await register_author(tx, provenance.author, provenance.at):
         raise Refusal("memory.opted_out")
@@ -86,7 +89,7 @@ async def limit_sharing(tx: Transaction, seq: int, sharing: SharingMode) -> None
 
 
 async def retire(tx: Transaction, seqs: Iterable[int], by: Provenance) -> None:
-    """Take items out of force, for as long as the turn that does so stands."""
+    """Mark items as removed. If a turn removes them, they come back when that turn is swiped away."""
     await tx.execute_many(
         """INSERT INTO retirements (group_id, provenance_seq, member_id, turn_id, retired_at)
            SELECT :group, seq, :member, :turn, :at FROM provenance WHERE group_id = :group AND seq = :seq""",
@@ -95,7 +98,7 @@ async def retire(tx: Transaction, seqs: Iterable[int], by: Provenance) -> None:
 
 
 async def remove(tx: Transaction, seqs: Iterable[int], by: Provenance) -> None:
-    """For good, unless a turn does it, which may yet be swiped away."""
+    """Delete items. If a turn removes them they are only retired, since it may yet be swiped away."""
     if by.turn_id:
         await retire(tx, seqs, by)
     else:
@@ -104,6 +107,8 @@ async def remove(tx: Transaction, seqs: Iterable[int], by: Provenance) -> None:
 
 
 class ProvenanceCleanup(GroupRepository):
+    """Deletes the remembered items that can never come back into force."""
+
     async def drop(self, retired_before: int) -> None:
         """Delete what was removed too long ago to come back, and what belongs to swipes of a deleted reply."""
         leftovers = f"""

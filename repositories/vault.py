@@ -1,4 +1,4 @@
-"""Encrypts secrets for the database. What it seals goes in a column named `sealed_*`, which an export leaves out."""
+"""Encrypts secrets for the database. They go in columns named `sealed_*`, which an export leaves out."""
 
 import base64
 import contextlib
@@ -21,7 +21,7 @@ NONCE_BYTES = 12
 
 
 class SecretVault:
-    """Its key is the one given, or else that of a file which is made when the first secret is sealed.
+    """Encrypts and decrypts secrets with the given key, or else with a key file that the first secret creates.
 
     A secret opens only for the `owner` that it was sealed for, such as `mcp/<group id>/<server>`, so a value that is
     copied into another row is worthless. Both methods raise `Refusal` if the key is unusable.
@@ -67,7 +67,7 @@ class SecretVault:
         return key
 
     def _create_file(self) -> None:
-        """It appears whole and with mode 0600, and never replaces one that another process has just made."""
+        """Create the key file atomically, with mode 0600, never replacing one that another process just made."""
         with tempfile.NamedTemporaryFile("w", dir=self._file.parent) as draft:
             print(secrets.token_urlsafe(SHORTEST_KEY), file=draft, flush=True)
             os.fsync(draft.fileno())

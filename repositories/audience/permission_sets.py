@@ -1,4 +1,4 @@
-"""A group's numbered permission sets, and the audiences that follow from comparing them."""
+"""Numbers a group's distinct channel permissions, and compares them to make an audience's flags."""
 
 import secrets
 from collections.abc import Callable, Mapping
@@ -20,6 +20,8 @@ SUMMARY = f"""
 
 
 class PermissionSummary(NamedTuple):
+    """A few cached facts about a group's permissions. Its `token` changes whenever a set is added."""
+
     members_role_id: str | None = None
     token: str | None = None
     conversations: int = 0
@@ -28,7 +30,10 @@ class PermissionSummary(NamedTuple):
 
 @dataclass(frozen=True)
 class PermissionSets:
-    """Answers with a flag for each access number, and remembers its answers."""
+    """A group's distinct channel permissions by number.
+
+    It answers who can read what with a flag for each access number, and caches its answers.
+    """
 
     sets: Mapping[int, ChannelPermissions]
     members_role_id: str | None
@@ -38,11 +43,11 @@ class PermissionSets:
         return self._flags(lambda each: each.lets_read(reader))
 
     def readable_in(self, channel: ChannelPermissions) -> str:
-        """Those that everyone who may view the channel can read."""
+        """Flag the sets that everyone who may view the channel can read."""
         return self._remembered("in", channel, lambda each: self._includes(each, channel))
 
     def within(self, channel: ChannelPermissions) -> str:
-        """Those whose viewers can all read the channel."""
+        """Flag the sets whose viewers can all read the channel."""
         return self._remembered("within", channel, lambda each: self._includes(channel, each))
 
     def _includes(self, origin: ChannelPermissions, viewed: ChannelPermissions) -> bool:
@@ -81,7 +86,7 @@ async def load_sets(db: GroupScopedDatabase, summary: PermissionSummary) -> Perm
 
 
 async def number_of(tx: Transaction, access: AccessLevel | ChannelPermissions) -> int:
-    """A set that is new gets the next number."""
+    """Return the access number for a level or a permission set. A new set is stored under the next number."""
     if isinstance(access, AccessLevel):
         return int(access)
     permissions = access.dump()

@@ -1,4 +1,4 @@
-"""Who may view and read a server's channel, as a value that can be stored and compared without a list of members."""
+"""Describes who may view and read a server's channel, as a value that is stored and compared without a member list."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
@@ -12,7 +12,7 @@ NONE: Ids = frozenset()
 
 
 class ServerMember(NamedTuple):
-    """A member of a server. With no id, any member who holds just these roles."""
+    """A member of a server, as a permission check sees them. With no id, any member who holds just these roles."""
 
     member_id: str | None = None
     role_ids: Ids = NONE
@@ -79,7 +79,10 @@ ALWAYS, NEVER = PermissionRule(everyone=True), PermissionRule()
 
 @dataclass(frozen=True, slots=True)
 class ChannelPermissions:
-    """Whoever may view a channel sees what is posted there. Reading its past also takes each of `history`."""
+    """Who may view a channel, and who may read its history.
+
+    Whoever may view a channel sees what is posted there. Reading its past also takes each of `history`.
+    """
 
     view: PermissionRule
     history: tuple[PermissionRule, ...] = ()
@@ -100,7 +103,7 @@ class ChannelPermissions:
         return next((each for each in found if each is not None), None)
 
     def dump(self) -> str:
-        """The same text for equal values."""
+        """Serialise to JSON, giving the same text for equal values."""
         rules = [[getattr(rule, each.name) for each in fields(rule)] for rule in (self.view, *self.history)]
         return orjson.dumps(rules, default=sorted).decode()
 
@@ -110,7 +113,7 @@ EVERYONE = ChannelPermissions(ALWAYS)
 
 @lru_cache(maxsize=2048)
 def load_permissions(text: str) -> ChannelPermissions:
-    """Raises `ValueError` or `TypeError` for a text that `ChannelPermissions.dump` did not write."""
+    """Parse what `ChannelPermissions.dump` wrote. Raises `ValueError` or `TypeError` for any other text."""
     view, *history = (PermissionRule(bool(everyone), *map(_ids, lists)) for everyone, *lists in orjson.loads(text))
     return ChannelPermissions(view, tuple(history))
 

@@ -14,6 +14,8 @@ NO_HORIZON = 2**62
 
 
 class AccessLevel(IntEnum):
+    """Who can read a conversation that has no permission set of its own."""
+
     UNKNOWN = 1  # the platform has not said, hides it from the bot, or has deleted it
     PRIVATE = 2  # its own people, as in a chat that was linked in
     IMPORTED = 3  # a server's channel that is known only from a file
@@ -25,6 +27,8 @@ FIRST_PERMISSION_SET = max(AccessLevel) + 1
 
 
 class SharingMode(IntEnum):
+    """What an admin has declared of a conversation: restricted, open, or left to its permissions."""
+
     RESTRICTED = -1
     AUTO = 0
     OPEN = 1
@@ -32,7 +36,10 @@ class SharingMode(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class Audience:
-    """Who is looking. `Audience(id)` sees that conversation alone; `Audiences` makes those that see further."""
+    """The people who will see an answer, expressed as what all of them can read.
+
+    `Audience(id)` sees that conversation alone; `AudienceResolver` makes those that see further.
+    """
 
     conversation_id: str | None  # empty: they look from outside. None: the operator, who holds the database itself
     can_read: str = ""  # "0" or "1" for each access number
@@ -54,7 +61,7 @@ class Audience:
 
 
 def both(flags: str, others: str) -> str:
-    """The flags of two audiences together."""
+    """Return the flags that are set for both of two audiences."""
     return "".join(map(min, flags, others))
 
 
@@ -109,7 +116,7 @@ def sharing_now(conversation_id: str) -> str:
 
 
 def sharing_at(conversation_id: str, sent_at: str) -> str:
-    """Likewise for one that may be read late. Declaring a conversation open does not publish its past."""
+    """SQL for the `sharing` of a message that may be read late. Declaring a chat open does not publish its past."""
     declared_at = "CASE WHEN origin.declared_open IS NULL THEN followed.declared_at ELSE origin.declared_at END"
     is_earlier = f"{DECLARED} = {SharingMode.OPEN:d} AND {sent_at} < {declared_at}"
     return f"({_of_origin(f'CASE WHEN {is_earlier} THEN {SharingMode.AUTO:d} ELSE {DECLARED} END', conversation_id)})"
@@ -122,7 +129,7 @@ def stamp_now(conversation_id: str) -> str:
 
 
 def access_now(conversation_id: str) -> str:
-    """SQL for that `access` alone. It is NULL if the conversation's readers are not a permission set."""
+    """SQL for the `access` of an item added by command. It is NULL if the readers are not a permission set."""
     is_limited = f"origin.access >= {FIRST_PERMISSION_SET} AND {DECLARED} <> {SharingMode.OPEN:d}"
     return f"({_of_origin('origin.access', conversation_id)} AND {is_limited})"
 
@@ -145,5 +152,5 @@ def _of_origin(columns: str, conversation_id: str) -> str:
 
 
 def _flag(flags: str, number: str) -> str:
-    """A number that is newer than the flags has none, so a change of permissions hides first and shows later."""
+    """SQL that tests one flag. A number newer than the flags has none, so a change hides first and shows later."""
     return f"substr({flags}, CAST({number} AS INTEGER), 1) = '1'"

@@ -1,4 +1,4 @@
-"""Makes the audience of a reply, of a private answer, and of someone outside the group's conversations."""
+"""Works out the audience of a reply, of a private answer, and of someone outside the group's conversations."""
 
 from dataclasses import replace
 
@@ -17,11 +17,13 @@ UNUSED_SETS = """FROM permission_sets WHERE group_id = :group AND number NOT IN 
 
 
 class AudienceResolver(GroupRepository):
+    """Builds an `Audience` from the group's stored permissions and its admins' declarations."""
+
     async def summary(self) -> PermissionSummary:
         return await load_summary(self._db)
 
     async def of(self, conversation_id: str) -> Audience:
-        """Everyone who would see a reply there."""
+        """Return the audience of a reply in this conversation: everyone who would see it."""
 
         async def load() -> Audience:
             conversation = await ConversationRepository(self._db).get(conversation_id)
@@ -50,13 +52,13 @@ class AudienceResolver(GroupRepository):
         )
 
     async def of_member(self, reader: ServerMember, here: Conversation) -> Audience:
-        """For an answer that one member of the server alone sees."""
+        """Return the audience of an answer that one member of the server alone sees."""
         can_read_here = not isinstance(here.access, ChannelPermissions) or here.access.lets_read(reader)
         can_read = (await self._sets()).readable_by(reader)
         return replace(await self.of(here.id), conversation_id=here.id if can_read_here else "", can_read=can_read)
 
     async def of_outsider(self) -> Audience:
-        """What ordinary members can read.
+        """Return the audience that sees only what ordinary members can read.
 
         A group that belongs to no server has no platform to ask about an imported channel, and was given it to read.
         """
@@ -69,7 +71,7 @@ class AudienceResolver(GroupRepository):
         await self._db.write_cached(lambda tx: tx.execute(sql, role=role_id))
 
     async def drop_unused_sets(self) -> None:
-        """The last one stays, so that no number is ever given out twice."""
+        """Delete unused permission sets. The last one stays, so that no number is ever given out twice."""
         if (await self.summary()).token and await self._db.fetch(f"SELECT 1 {UNUSED_SETS} LIMIT 1"):
             await self._db.execute(f"DELETE {UNUSED_SETS}")
 

@@ -1,4 +1,4 @@
-"""A group's access rules. What they mean is in `bot.chat.admission.access`."""
+"""Stores a group's access rules. What they mean is in `bot.chat.admission.access`."""
 
 from collections.abc import Mapping, Sequence
 
@@ -11,16 +11,18 @@ MOST_RULES = 500
 
 
 class AccessRuleRepository(GroupRepository):
+    """Lists, sets and removes the rules that allow or deny a feature to members, roles and channels."""
+
     async def all(self) -> Mapping[str, Sequence[AccessRule]]:
-        """By feature."""
+        """Return the rules by feature."""
         return (await configuration(self._db)).rules
 
     async def put(self, feature: str, subjects: Sequence[AccessSubject], *, allows: bool) -> None:
-        """Raises `Refusal` if the group has too many."""
+        """Set the subjects' rule for a feature. Raises `Refusal` if the group has too many."""
         await self._db.write_cached(lambda tx: put_rules(tx, feature, subjects, allows=allows))
 
     async def remove(self, feature: str, subjects: Sequence[AccessSubject]) -> int:
-        """Return how many rules there were."""
+        """Remove the subjects' rules for a feature, and return how many there were."""
         return await self._db.write_cached(lambda tx: _remove(tx, feature, subjects))
 
 

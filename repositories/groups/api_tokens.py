@@ -1,4 +1,4 @@
-"""Bearer tokens that are bound to one group. Only their hashes are stored."""
+"""Stores the HTTP API's bearer tokens, each bound to one group. Only their hashes are kept."""
 
 import hashlib
 import secrets
@@ -13,6 +13,8 @@ TOKENS = "SELECT id, group_id, name, is_read_only, created_at FROM api_tokens"
 
 @dataclass(frozen=True, slots=True)
 class ApiToken:
+    """The description of a group's bearer token, without its secret."""
+
     id: str
     group_id: str
     name: str
@@ -21,6 +23,8 @@ class ApiToken:
 
 
 class ApiTokenRepository(GroupRepository):
+    """Issues, lists and revokes one group's API tokens."""
+
     async def issue(self, name: str, is_read_only: bool, now: int) -> tuple[ApiToken, str]:
         """Return the token and its secret, which cannot be had again."""
         token = ApiToken(secrets.token_hex(4), self._db.group_id, name, is_read_only, now)
@@ -46,6 +50,8 @@ class ApiTokenRepository(GroupRepository):
 
 @dataclass(frozen=True)
 class InstallationApiTokenRepository:
+    """Finds the token, and so the group, that a request's secret belongs to."""
+
     _db: Database
 
     async def find(self, secret: str) -> ApiToken | None:
@@ -54,7 +60,7 @@ class InstallationApiTokenRepository:
 
 
 def _digest(secret: str) -> str:
-    """A secret of 256 random bits needs neither salt nor a slow hash."""
+    """Hash a secret. With 256 random bits, it needs neither salt nor a slow hash."""
     return hashlib.sha256(storable(secret).encode()).hexdigest()
 
 

@@ -1,4 +1,4 @@
-"""A group's settings and access rules. Every message needs both, so they are read and cached as one."""
+"""Loads a group's settings and access rules. Every message needs both, so they are read and cached as one."""
 
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
@@ -15,23 +15,31 @@ SETTINGS_AND_RULES = """
 
 
 class AccessSubjectKind(StrEnum):
+    """Whether an access rule is about a member, a role or a channel."""
+
     MEMBER = "member"
     ROLE = "role"
     CHANNEL = "channel"
 
 
 class AccessSubject(NamedTuple):
+    """The member, role or channel that an access rule is about, with a label to show for it."""
+
     kind: AccessSubjectKind
     id: str
     label: str = ""
 
 
 class AccessRule(NamedTuple):
+    """Allows or denies a feature to one member, role or channel."""
+
     subject: AccessSubject
     allows: bool
 
 
 class GroupConfiguration(NamedTuple):
+    """All of a group's stored settings and access rules, as one cached value."""
+
     settings: Mapping[str, Mapping[str, object]]  # by conversation, and then by key
     rules: Mapping[str, Sequence[AccessRule]]  # by feature
 

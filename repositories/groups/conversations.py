@@ -1,4 +1,4 @@
-"""A group's conversations: what they are called, who can read them, and where the model's view of each begins."""
+"""Stores a group's conversations: their names, who can read them, and where the model's view of each begins."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -36,6 +36,8 @@ ITEM_TABLES, MESSAGE_TABLES = ("provenance", "documents"), ("messages", "plugin_
 
 @dataclass(frozen=True, slots=True)
 class Conversation:
+    """A channel, thread or chat as its group knows it: its name, its home, and who can read it."""
+
     id: str
     name: str
     home_id: str
@@ -63,6 +65,8 @@ class Conversation:
 
 
 class ConversationRepository(GroupRepository):
+    """Keeps conversations in step with their platform, and answers which of them an audience may read."""
+
     async def get(self, conversation_id: str) -> Conversation | None:
         async def load() -> Conversation | None:
             rows = await self._db.fetch(f"{CONVERSATIONS} AND origin.id = :id", id=conversation_id)
@@ -75,24 +79,27 @@ class ConversationRepository(GroupRepository):
         return [_to_conversation(row) for row in rows]
 
     async def undescribed(self) -> list[Conversation]:
-        """Those whose access no server has given."""
+        """Return the conversations for which no server has given permissions."""
         rows = await self._db.fetch(f"{CONVERSATIONS} AND origin.access < {AccessLevel.PUBLIC:d}")
         return [_to_conversation(row) for row in rows]
 
     async def readable_by(self, audience: Audience, *, wholly: bool = False) -> frozenset[str]:
-        """The ids of those whose messages it may see: some of them, or also those that are kept in the conversation."""
+        """Return the ids of the conversations whose messages the audience may see.
+
+        With `wholly`, it must also see the messages that were written while the conversation was restricted.
+        """
         return await self._ids(readable("c.id", SharingMode.RESTRICTED if wholly else SharingMode.OPEN), audience)
 
     async def permitted_to(self, audience: Audience) -> frozenset[str]:
-        """The ids of those that its people can open on their platform, whatever an admin has declared."""
+        """Return the ids of those that the audience can open on its platform, whatever an admin has declared."""
         return await self._ids(permitted("c.id"), audience)
 
     async def reached_by(self, audience: Audience) -> frozenset[str]:
-        """The ids of those in which what the audience's conversation says may show."""
+        """Return the ids of those in which the items of the audience's conversation may show."""
         return await self._ids(reached("c.id"), audience)
 
     async def save(self, described: Conversation) -> bool:
-        """Take in a description, and return whether it changed anything. An unknown access leaves the stored one."""
+        """Store a description, and return whether it changed anything. An unknown access leaves the stored one."""
         if described.parent_id and await self._db.fetch(IS_FORGOTTEN, conversation=described.id):
             described = replace(described, name=described.id)
         if stored := await self.get(described.id):
@@ -126,7 +133,7 @@ class ConversationRepository(GroupRepository):
         return True
 
     async def set_access(self, changes: Mapping[Conversation, AccessLevel | ChannelPermissions]) -> None:
-        """All at once, since one change to a role can affect every channel."""
+        """Update many conversations' access at once, since one change to a role can affect every channel."""
 
         async def work(tx: Transaction) -> None:
             numbers = {access: await number_of(tx, access) for access in dict.fromkeys(changes.values())}
@@ -139,13 +146,16 @@ class ConversationRepository(GroupRepository):
         await self._db.write_cached(work, retracts=any(each.access is not AccessLevel.UNKNOWN for each in changes))
 
     async def mark_deleted(self, conversation_id: str) -> None:
-        """Its past shows nowhere any more. A thread no longer takes its channel's access."""
+        """Record that the platform deleted it. Its past shows nowhere else, and a thread leaves its channel."""
         sql = f"""UPDATE conversations SET access = {AccessLevel.UNKNOWN:d}, follows_id = NULL, parent_id = NULL
                   WHERE group_id = :group AND id = :id"""
         await self._db.write_cached(lambda tx: tx.execute(sql, id=conversation_id))
 
     async def declare(self, conversation_id: str, is_open: bool | None, since: int = 0) -> None:
-        """None withdraws the declaration. It does not open messages from before `since` that are read later."""
+        """Declare it open or restricted; None withdraws that.
+
+        This does not open messages from before `since` that are read later.
+        """
         sql = """UPDATE conversations SET declared_open = :declared, declared_at = :since
                  WHERE group_id = :group AND id = :id"""
         await self._db.write_cached(lambda tx: tx.execute(sql, id=conversation_id, declared=is_open, since=since))
@@ -164,7 +174,7 @@ class ConversationRepository(GroupRepository):
         return counts.pop("messages"), sum(counts.values())
 
     async def share_past(self, conversation_id: str) -> None:
-        """Have all that it and its threads hold show as if it had been written now."""
+        """Share everything in a conversation and its threads as widely as if it had been written now."""
 
         async def work(tx: Transaction) -> None:
             for table in (*ITEM_TABLES, *MESSAGE_TABLES):

@@ -1,4 +1,4 @@
-"""The cooldowns that are running. They are on disk, so that a restart or another process changes nothing."""
+"""Stores running cooldowns in the database, so that they hold across restarts and processes."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,19 +10,25 @@ THIS_ONE = "group_id = :group AND scope = :scope AND subject_id = :subject"
 
 
 class Cooldown(NamedTuple):
+    """How long one subject, such as a member, must wait between two uses."""
+
     scope: str
     subject: str
     length: int
 
 
 class RemainingCooldown(NamedTuple):
+    """How long a running cooldown still lasts, and its scope."""
+
     left: int
     scope: str
 
 
 class CooldownRepository(GroupRepository):
+    """Checks, starts and cancels a group's cooldowns."""
+
     async def wait(self, cooldowns: Sequence[Cooldown], at: int) -> RemainingCooldown | None:
-        """The longest that is left of these."""
+        """Return the longest remaining wait among these cooldowns, if any is running."""
         return await self._db.read(lambda tx: _wait(tx, cooldowns, at))
 
     async def start(self, cooldowns: Sequence[Cooldown], at: int) -> RemainingCooldown | None:
@@ -54,7 +60,10 @@ def _params(cooldown: Cooldown) -> dict[str, object]:
 
 
 async def _wait(tx: Transaction, cooldowns: Sequence[Cooldown], at: int) -> RemainingCooldown | None:
-    """A cooldown that has been shortened since it began ends sooner. A question that is read late counts when asked."""
+    """Find the longest wait.
+
+    A cooldown that has been shortened since it began ends sooner. A question that is read late counts when asked.
+    """
     waits = [
         RemainingCooldown(min(ends_at, started_at + each.length) - at, each.scope)
         for each in cooldowns

@@ -1,4 +1,4 @@
-"""A group's own record."""
+"""Stores a group's own row: its name, its home and whether it is archived."""
 
 import secrets
 from dataclasses import dataclass
@@ -9,6 +9,8 @@ from repositories.db.scope import GroupRepository
 
 @dataclass(frozen=True, slots=True)
 class Group:
+    """The unit of isolation, which owns all memory, settings, personas and spending."""
+
     id: str
     name: str
     home_id: str | None
@@ -28,6 +30,8 @@ def new_group_id() -> str:
 
 
 class GroupProfileRepository(GroupRepository):
+    """Reads and creates the group's own row."""
+
     async def get(self) -> Group | None:
         async def load() -> Group | None:
             rows = await self._db.fetch(f"SELECT {GROUP_COLUMNS} FROM groups WHERE id = :group")
@@ -52,7 +56,7 @@ class GroupProfileRepository(GroupRepository):
         return await self.get() or await self._db.write_cached(create)
 
     async def adopt_home(self, home_id: str) -> None:
-        """For a group that has none yet, such as one that an import made."""
+        """Set the home of a group that has none yet, such as one that an import made."""
         sql = """UPDATE groups SET home_id = :home
                  WHERE id = :group AND (home_id IS NULL OR home_id LIKE 'whatsapp-export:%')"""
         await self._db.write_cached(lambda tx: tx.execute(sql, home=home_id))

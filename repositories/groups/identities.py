@@ -1,4 +1,4 @@
-"""Who is who in a group, where a platform knows one person by several ids or takes a sender's word for things."""
+"""Works out who is who in a group, where one person has several ids or an import gives only a name."""
 
 from dataclasses import dataclass
 
@@ -37,6 +37,8 @@ UNWANTED = """EXISTS (SELECT 1 FROM members w WHERE w.group_id = :group AND w.id
 
 @dataclass(frozen=True, slots=True)
 class ImportedAuthor:
+    """An author whom an import knew only by name, with the count and time span of their messages."""
+
     id: str
     name: str
     messages: int
@@ -45,8 +47,10 @@ class ImportedAuthor:
 
 
 class IdentityRepository(GroupRepository):
+    """Links imported names to members, and merges the ids of one person."""
+
     async def author_of(self, conversation_id: str, platform_id: str) -> str | None:
-        """Even one who has opted out."""
+        """Return the id of a message's author, even if they have opted out."""
         rows = await self._db.fetch(
             f"SELECT author_id FROM messages WHERE seq IN ({SEQ_BY_PLATFORM_ID})",
             conversation=conversation_id,
@@ -65,12 +69,12 @@ class IdentityRepository(GroupRepository):
         return rows[0][0] if rows else None
 
     async def people(self) -> list[Member]:
-        """Also those who opted out, and those who were erased, whose names are empty."""
+        """Return all human members, also those who opted out and those who were erased, whose names are empty."""
         sql = "SELECT id, name FROM members WHERE group_id = :group AND kind = :person ORDER BY name, id"
         return [Member(*row) for row in await self._db.fetch(sql, person=AuthorKind.PERSON)]
 
     async def unlinked_authors(self) -> list[ImportedAuthor]:
-        """The name with the most messages first."""
+        """Return the imported names that still have messages, the one with the most first."""
         rows = await self._db.fetch(
             """SELECT a.id, a.name, said.messages, said.earliest, said.latest FROM members a JOIN (
                    SELECT author_id, COUNT(*) AS messages, MIN(sent_at) AS earliest, MAX(sent_at) AS latest
@@ -81,7 +85,7 @@ class IdentityRepository(GroupRepository):
         return [ImportedAuthor(*row) for row in rows]
 
     async def name_links(self) -> dict[str, Member]:
-        """Who each tied name stands for, by the id that a file's reader gives it."""
+        """Return the member that each linked name stands for, by the id that an import gives the name."""
         rows = await self._db.fetch(
             """SELECT t.name_id, a.id, a.name FROM name_ties t
                JOIN members a ON a.group_id = t.group_id AND a.id = t.member_id WHERE t.group_id = :group"""
@@ -113,11 +117,11 @@ class IdentityRepository(GroupRepository):
         await self._db.write_cached(work)
 
     async def retire_name(self, name_id: str, member_id: str) -> None:
-        """Like `merge`, but the member's own name and wishes stay as they are."""
+        """Like `merge`, but the member's own name and privacy choices stay as they are."""
         await self._db.write_cached(lambda tx: _hand_over(tx, name_id, member_id))
 
     async def merge(self, earlier_id: str, member_id: str) -> None:
-        """Give a member all that is kept under their earlier id. Of two wishes, the stricter holds."""
+        """Give a member all that is kept under their earlier id. Of two privacy choices, the stricter holds."""
 
         async def work(tx: Transaction) -> None:
             await tx.execute(

@@ -1,4 +1,4 @@
-"""One-time codes that link a conversation to a group. Only their hashes are stored."""
+"""Stores the one-time codes that link a conversation to a group. Only their hashes are kept."""
 
 import hashlib
 import secrets
@@ -13,12 +13,16 @@ CODE_GROUPS, GROUP_LENGTH = 3, 4
 
 
 class GroupInvite(NamedTuple):
+    """What a redeemed code grants: the group to join, and the terms of the link."""
+
     group_id: str
     makes_open: bool
     is_personal: bool
 
 
 class InviteRepository(GroupRepository):
+    """Issues the codes that link other conversations to this group."""
+
     async def issue(self, makes_open: bool, is_personal: bool, expires_at: int) -> str:
         code = new_code()
         await self._db.execute(
@@ -34,6 +38,8 @@ class InviteRepository(GroupRepository):
 
 @dataclass(frozen=True)
 class InstallationInviteRepository:
+    """Redeems a code for a conversation that has no group yet, and deletes expired codes."""
+
     _db: Database
 
     async def redeem(self, code: str, now: int) -> GroupInvite | None:

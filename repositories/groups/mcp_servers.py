@@ -1,4 +1,4 @@
-"""The MCP servers that a group's admins have added."""
+"""Stores the MCP servers that a group's admins have added."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +9,8 @@ from repositories.db.scope import GroupRepository
 
 @dataclass(frozen=True, slots=True)
 class StoredMcpServer:
+    """A group's MCP server, with its address and token encrypted."""
+
     name: str
     host: str
     sealed_url: str
@@ -18,6 +20,8 @@ class StoredMcpServer:
 
 
 class McpServerRepository(GroupRepository):
+    """Adds, lists, switches and removes a group's MCP servers."""
+
     async def all(self) -> Sequence[StoredMcpServer]:
         async def load() -> list[StoredMcpServer]:
             rows = await self._db.fetch(
@@ -32,7 +36,10 @@ class McpServerRepository(GroupRepository):
         return await self._db.cached("mcp_servers", load)
 
     async def put(self, server: StoredMcpServer, most: int) -> bool:
-        """Replaces one of the same name, and a fetcher relieves the last. False if there are `most` others."""
+        """Add a server, or replace the one of its name. Return False if there are `most` others.
+
+        A group has one fetcher at most, so a new one takes that role from the last.
+        """
 
         async def work(tx: Transaction) -> bool:
             [(others,)] = await tx.fetch(

@@ -1,4 +1,4 @@
-"""A group's members: their consent, all that is kept about each, and its erasure."""
+"""Stores a group's members: their consent and preferences, what is kept about each, and its erasure."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -88,7 +88,7 @@ IS_SHOWN = visible("item", keeps_access=True)
 
 
 class MemberConsent(NamedTuple):
-    """A member's wishes, as `repositories.privacy.consent` explains them."""
+    """When a member opted out, opted in and was erased. `repositories.privacy.consent` explains the rule."""
 
     opted_out: int = 0
     opted_at: int = 0
@@ -105,6 +105,8 @@ class MemberConsent(NamedTuple):
 
 
 class MemberDataItem(NamedTuple):
+    """One thing that is stored about a member, as `/privacy view` lists it."""
+
     kind: str  # its text is `commands.privacy.view.item.<kind>`
     text: str
     at: int
@@ -112,6 +114,8 @@ class MemberDataItem(NamedTuple):
 
 @dataclass(frozen=True)
 class MemberData:
+    """A summary of what is stored about a member: their name, and how many items can and cannot be shown here."""
+
     name: str | None
     shown: int
     withheld: int  # in conversations that this audience may not see
@@ -125,6 +129,8 @@ class _ErasedMessage(NamedTuple):
 
 
 class MemberRepository(GroupRepository):
+    """Keeps members' consent, time zone and language, and lists or erases all that is stored about one."""
+
     async def consenting(self) -> list[Member]:
         rows = await self._db.fetch(
             "SELECT id, name FROM members WHERE group_id = :group AND kind = :person AND opted_out = 0 AND name <> ''",
@@ -154,13 +160,13 @@ class MemberRepository(GroupRepository):
         await self._db.write_cached(work)
 
     async def opt_in(self, member: Member, at: int) -> None:
-        """What they said meanwhile stays out, even if the platform's history is read later."""
+        """End an opt-out. What they said meanwhile stays out, even if the platform's history is read later."""
         sql = """UPDATE members SET opted_out = 0, opted_in_at = :at
                  WHERE group_id = :group AND id = :id AND opted_out = 1 AND opted_at <= :at"""
         await self._db.write_cached(lambda tx: tx.execute(sql, id=member.id, at=at))
 
     async def adopt(self, member: Member, consent: MemberConsent) -> None:
-        """Take over what another database knows of their wishes, as far as it is newer."""
+        """Take over a member's consent from another database, as far as it is newer."""
         sql = f"SELECT {', '.join(MemberConsent._fields)} FROM members WHERE group_id = :group AND id = :id"
         rows = await self._db.fetch(sql, id=member.id)
         known = MemberConsent(*rows[0]) if rows else MemberConsent()
@@ -178,11 +184,11 @@ class MemberRepository(GroupRepository):
         return rows[0][0] if rows else None
 
     async def set_zone(self, member: Member, zone: str | None, at: int) -> None:
-        """Raises `Refusal` if they have opted out."""
+        """Store a member's time zone. Raises `Refusal` if they have opted out."""
         await self._db.write(lambda tx: _keep_choice(tx, member, "zone", zone, at))
 
     async def languages(self) -> dict[str, str]:
-        """By the id of each member who has chosen one."""
+        """Return the chosen languages by member id."""
 
         async def load() -> dict[str, str]:
             sql = "SELECT id, language FROM members WHERE group_id = :group AND language IS NOT NULL"
@@ -191,7 +197,7 @@ class MemberRepository(GroupRepository):
         return await self._db.cached("languages", load)
 
     async def set_language(self, member: Member, language: str | None, at: int) -> None:
-        """Raises `Refusal` if they have opted out."""
+        """Store a member's language. Raises `Refusal` if they have opted out."""
         await self._db.write_cached(lambda tx: _keep_choice(tx, member, "language", language, at))
 
     async def data_summary(self, member: Member, audience: Audience) -> MemberData:
@@ -207,7 +213,7 @@ class MemberRepository(GroupRepository):
         return await self._db.read(work)
 
     async def data_items(self, member: Member, audience: Audience, offset: int, limit: int) -> list[MemberDataItem]:
-        """They are shown to the member even while opted out."""
+        """Return a page of what is stored about a member. They see it even while opted out."""
         rows = await self._db.fetch(
             f"""SELECT kind, text, at FROM ({THEIR_ITEMS}) item WHERE {IS_SHOWN}
                 ORDER BY rank, at DESC LIMIT :limit OFFSET :offset""",
@@ -257,7 +263,7 @@ class MemberRepository(GroupRepository):
 
 
 async def _withdraw_turns(tx: Transaction, member: Member) -> None:
-    """A turn that is answering them just now stores no more words."""
+    """Withdraw the turns that are answering the member just now, so that those store no more text."""
     turns = await tx.fetch(
         f"""UPDATE turns SET is_withdrawn = 1, text = '' WHERE group_id = :group AND finished_at IS NULL AND EXISTS (
                 SELECT 1 FROM messages m WHERE {IS_THEIRS} AND m.seq IN (
@@ -313,7 +319,7 @@ async def _keep_choice(tx: Transaction, member: Member, choice: str, value: str 
 
 
 async def _enrol(tx: Transaction, member: Member) -> None:
-    """Give someone a row to hold their wishes, without their name if they have none yet."""
+    """Give someone a row to hold their privacy choices, without storing their name."""
     await tx.execute(
         """INSERT INTO members (group_id, id, name, named_at, kind) VALUES (:group, :id, '', 0, :kind)
            ON CONFLICT DO NOTHING""",

@@ -1,4 +1,4 @@
-"""The keys and endpoints of models that a group or its members have brought."""
+"""Stores the model API keys and endpoints that a group or its members have brought."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -16,6 +16,8 @@ SAME_PLACE = "group_id = :group AND (member_id = :member_id OR (member_id IS NUL
 
 @dataclass(frozen=True, slots=True)
 class StoredModelKey:
+    """A model account of a group or of one member, with its keys and address encrypted."""
+
     id: str
     member_id: str | None  # None: the group's own
     name: str
@@ -28,8 +30,10 @@ class StoredModelKey:
 
 
 class ModelKeyRepository(GroupRepository):
+    """Adds, lists and removes the model accounts of a group and its members."""
+
     async def all(self) -> Sequence[StoredModelKey]:
-        """The newest first."""
+        """Return all accounts, the newest first."""
 
         async def load() -> list[StoredModelKey]:
             sql = f"SELECT {COLUMNS} FROM model_keys WHERE group_id = :group ORDER BY added_at DESC"
@@ -38,7 +42,7 @@ class ModelKeyRepository(GroupRepository):
         return await self._db.cached("model_keys", load)
 
     async def put(self, key: StoredModelKey, now: int) -> None:
-        """Raises `Refusal` if the group has too many, or if its member has opted out."""
+        """Add or replace an account. Raises `Refusal` if the group has too many, or its member has opted out."""
 
         async def work(tx: Transaction) -> None:
             await _delete(tx, key.member_id, key.name)
@@ -57,7 +61,7 @@ class ModelKeyRepository(GroupRepository):
         await self._db.write_cached(lambda tx: tx.execute(sql, name=name, learned=learned), retracts=False)
 
     async def remove(self, *, member_id: str | None = None, name: str = "") -> bool:
-        """A member's, or else the group's of that name."""
+        """Remove a member's account, or else the group's account of that name."""
         return bool(await self._db.write_cached(lambda tx: _delete(tx, member_id, name)))
 
 
@@ -73,7 +77,7 @@ async def _require_room(tx: Transaction) -> None:
 
 
 async def _require_consent(tx: Transaction, member_id: str) -> None:
-    """Someone who has never spoken gets a row, so that erasure finds this group."""
+    """Refuse a member who has opted out. One who has never spoken gets a row, so that erasure finds this group."""
     await tx.execute(
         """INSERT INTO members (group_id, id, name, named_at, kind) VALUES (:group, :id, '', 0, :kind)
            ON CONFLICT DO NOTHING""",

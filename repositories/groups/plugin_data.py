@@ -1,4 +1,4 @@
-"""What plugins keep: JSON values by key, for the group or for one member, under the audience rule."""
+"""Stores plugins' JSON values by key, for the group or for one member, under the audience rule."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,7 +20,10 @@ SHOWN = f"""FROM plugin_data WHERE group_id = :group AND plugin = :plugin AND me
 
 @dataclass(frozen=True)
 class PluginStore:
-    """As one conversation sees it. A value that more people can see is hidden by its own, and never changed."""
+    """One plugin's key-value store, as one conversation sees it.
+
+    Writing a key whose value more people can see hides that value here, and never changes it.
+    """
 
     _db: GroupScopedDatabase
     _params: dict[str, object]
@@ -33,7 +36,7 @@ class PluginStore:
         return {key: orjson.loads(value) for key, value in rows}
 
     async def set(self, key: str, value: object) -> None:
-        """Raises `Refusal` if it is too large, or its member has opted out."""
+        """Store a value. Raises `Refusal` if it is too large, or its member has opted out."""
         encoded = orjson.dumps(value)
         await self._db.write(lambda tx: self._put(tx, key, encoded))
 
@@ -78,6 +81,8 @@ class PluginStore:
 
 
 class PluginDataRepository(GroupRepository):
+    """Hands out the `PluginStore` of a plugin, for an audience and optionally a member."""
+
     def of(self, audience: Audience, plugin: str, member: Member | None) -> PluginStore:
         owner = {"plugin": plugin, "member": member.id if member else ""}
         return PluginStore(self._db, audience.params | owner)

@@ -1,4 +1,4 @@
-"""A group's stored settings, as JSON values. What they mean is declared in `bot.config`."""
+"""Stores a group's settings as JSON values. What they mean is declared in `bot.config`."""
 
 from collections.abc import Mapping
 
@@ -14,6 +14,8 @@ REMOVE = "DELETE FROM settings WHERE group_id = :group AND conversation_id = :co
 
 
 class SettingsRepository(GroupRepository):
+    """Reads and writes the raw setting values of a group and of its conversations."""
+
     async def all(self) -> Mapping[str, Mapping[str, object]]:
         """Values by conversation id, or `WHOLE_GROUP`, and then by key."""
         return (await configuration(self._db)).settings

@@ -12,8 +12,13 @@ from repositories.groups.settings import PUT, REMOVE, WHOLE_GROUP
 
 
 class SetupRepository(GroupRepository):
+    """Writes the settings and channel rules that `/setup` collected, in one transaction."""
+
     async def apply(self, settings: Mapping[str, object], channels: Mapping[str, Sequence[AccessSubject]]) -> None:
-        """A setting of None is removed. `channels` replace those in which each feature is allowed."""
+        """Store the answers.
+
+        A setting of None is removed. `channels` replace those in which each feature is allowed.
+        """
 
         async def work(tx: Transaction) -> None:
             for key, value in settings.items():

@@ -1,4 +1,4 @@
-"""Installation-wide: which typed commands have been run. A command may come from a chat that has no group."""
+"""Records which typed commands have been run. It is installation-wide, as a command's chat may have no group."""
 
 from dataclasses import dataclass
 
@@ -7,10 +7,12 @@ from repositories.db.database import Database
 
 @dataclass(frozen=True)
 class InstallationCommandReceiptRepository:
+    """Keeps a redelivered command message from running twice."""
+
     _db: Database
 
     async def claim(self, conversation_id: str, platform_id: str, sent_at: int) -> bool:
-        """True only the first time."""
+        """Record a command message, and return True only the first time."""
         added = await self._db.execute(
             """INSERT INTO command_receipts (conversation_id, platform_id, sent_at)
                VALUES (:conversation, :id, :sent_at) ON CONFLICT DO NOTHING""",

@@ -1,4 +1,4 @@
-"""Installation-wide: which groups exist, and which of them owns each conversation."""
+"""Stores which groups exist in the installation, and which of them owns each conversation."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -19,6 +19,8 @@ IN_FORCE = "SELECT 1 FROM mappings WHERE group_id = :group AND is_suspended = 0"
 
 @dataclass(frozen=True, slots=True)
 class ConversationMapping:
+    """Says which group a conversation belongs to, since when, and how far back the group may read it."""
+
     conversation_id: str
     group_id: str
     group_name: str
@@ -29,7 +31,7 @@ class ConversationMapping:
 
 
 class InstallationGroupDirectory:
-    """Holds every mapping in memory, both ways."""
+    """Lists groups, and maps conversations to them. It holds every mapping in memory, both ways."""
 
     def __init__(self, database: DatabaseEngine, cache: GroupCache) -> None:
         self._db, self._cache = database, cache
@@ -119,7 +121,7 @@ class InstallationGroupDirectory:
         await self._change(lambda tx: _leave(tx, conversation_id), conversation_id)
 
     async def suspend(self, home_id: str) -> None:
-        """The bot has been removed from this home. Nothing is deleted, and `resume` undoes it."""
+        """Suspend the mappings of a home that removed the bot. Nothing is deleted, and `resume` undoes it."""
 
         async def work(tx: Transaction) -> list[str]:
             closed = await tx.fetch(
@@ -204,9 +206,10 @@ class InstallationGroupDirectory:
         holding: Sequence[str] = (),
         gaining: str = "",
     ) -> None:
-        """`work` returns the ids of the groups that it touched. Unless one mapping is named, all theirs are reread.
+        """Run a write, and then reload the mappings that it changed.
 
-        Each may have lost something, except the one that is `gaining`.
+        `work` returns the ids of the groups that it touched. Unless one mapping is named, all theirs are reread. Each
+        may have lost something, except the one that is `gaining`.
         """
 
         async def change(tx: Transaction) -> tuple[set[str], list[Row]]:

@@ -1,4 +1,4 @@
-"""Installation-wide: the bot's own webhook in each Discord channel."""
+"""Stores the bot's own webhook in each Discord channel, for the whole installation."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,16 +7,20 @@ from repositories.db.database import Database
 
 
 class StoredWebhook(NamedTuple):
+    """The id and the encrypted token of a Discord webhook."""
+
     id: int
     sealed_token: str
 
 
 @dataclass(frozen=True)
 class InstallationWebhookRepository:
+    """Remembers the bot's Discord webhooks by channel, so that they are reused after a restart."""
+
     _db: Database
 
     async def all(self) -> dict[int, StoredWebhook]:
-        """By channel."""
+        """Return the webhooks by channel id."""
         rows = await self._db.fetch("SELECT channel_id, id, sealed_token FROM discord_webhooks")
         return {int(channel_id): StoredWebhook(int(webhook_id), token) for channel_id, webhook_id, token in rows}
 

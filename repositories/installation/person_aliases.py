@@ -1,4 +1,4 @@
-"""Installation-wide: which ids are one person's. An opt-out must hold whichever of them a message comes under."""
+"""Stores which platform ids are one person's, so that an opt-out holds whichever of them a message comes under."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +10,8 @@ PERSON = "SELECT person_id FROM person_aliases WHERE alias = :alias"
 
 @dataclass(frozen=True)
 class InstallationPersonAliasRepository:
+    """Pairs a person's ids, and resolves each to the one that they are known by."""
+
     _db: Database
 
     async def people(self, ids: Sequence[str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Installation-wide: when each chat last wrote, on a platform where the bot may only answer. Unmapped ones count."""
+"""Stores when each chat last wrote, mapped or not, on a platform where the bot may only answer."""
 
 from dataclasses import asdict, dataclass
 
@@ -7,6 +7,8 @@ from repositories.db.database import Database
 
 @dataclass(frozen=True, slots=True)
 class ReplyWindow:
+    """A chat's latest incoming message, which opens the period in which the bot may write to it."""
+
     conversation_id: str
     recipient: str
     is_group: bool
@@ -16,10 +18,12 @@ class ReplyWindow:
 
 @dataclass(frozen=True)
 class InstallationReplyWindowRepository:
+    """Opens, looks up and expires the reply windows of all chats."""
+
     _db: Database
 
     async def open(self, window: ReplyWindow) -> None:
-        """A message that arrives late does not shorten it."""
+        """Open or extend a chat's window. A message that arrives late does not shorten it."""
         await self._db.execute(
             """INSERT INTO reply_windows (conversation_id, recipient, is_group, message_id, opened_at)
                VALUES (:conversation_id, :recipient, :is_group, :message_id, :opened_at)

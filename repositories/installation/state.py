@@ -1,4 +1,4 @@
-"""Installation-wide: small values that belong to no group, and the work that a restart has to pick up."""
+"""Stores small values that belong to no group, and finds the work that a restart has to pick up."""
 
 import asyncio
 import contextlib
@@ -13,6 +13,8 @@ PROBE_SECONDS = 2.0
 
 @dataclass(frozen=True)
 class InstallationStateRepository:
+    """A key-value store of strings for the installation as a whole."""
+
     _db: Database
 
     async def get(self, key: str) -> str | None:
@@ -20,7 +22,7 @@ class InstallationStateRepository:
         return rows[0][0] if rows else None
 
     async def put(self, key: str, value: str) -> bool:
-        """Return whether this changed anything."""
+        """Store a value, and return whether this changed anything."""
         changed = await self._db.execute(
             """INSERT INTO installation_state (key, value) VALUES (:key, :value)
                ON CONFLICT (key) DO UPDATE SET value = :value WHERE installation_state.value <> :value""",
@@ -38,6 +40,8 @@ class InstallationStateRepository:
 
 
 class UnansweredConversation(NamedTuple):
+    """A conversation with a waiting trigger or an unfinished turn."""
+
     id: str
     home_id: str
     is_direct: bool
@@ -45,6 +49,8 @@ class UnansweredConversation(NamedTuple):
 
 @dataclass(frozen=True)
 class InstallationBacklogRepository:
+    """Finds the unanswered conversations, queue depths and recent direct chats of all groups."""
+
     _db: Database
 
     async def unanswered(self) -> list[UnansweredConversation]:

@@ -1,4 +1,4 @@
-"""Installation-wide: the chats that the bot has heard from and that belong to no group. Only ids and names."""
+"""Stores the ids and names of the chats that the bot has heard from and that belong to no group."""
 
 from dataclasses import asdict, dataclass
 
@@ -9,6 +9,8 @@ IS_MAPPED = "id IN (SELECT conversation_id FROM mappings WHERE group_id IS NOT N
 
 @dataclass(frozen=True, slots=True)
 class UnmappedChat:
+    """A chat that had no group when the bot last heard from it."""
+
     id: str
     name: str
     is_direct: bool
@@ -17,6 +19,8 @@ class UnmappedChat:
 
 @dataclass(frozen=True)
 class InstallationUnmappedChatRepository:
+    """Lists the chats that an owner could map, and tracks which are owed a welcome once mapped."""
+
     _db: Database
 
     async def note(self, chat: UnmappedChat) -> None:
@@ -27,7 +31,7 @@ class InstallationUnmappedChatRepository:
         )
 
     async def unmapped(self) -> list[UnmappedChat]:
-        """The last heard from first."""
+        """Return the chats that still have no group, the last heard from first."""
         rows = await self._db.fetch(
             f"SELECT id, name, is_direct, seen_at FROM seen_chats WHERE NOT {IS_MAPPED} ORDER BY seen_at DESC, id"
         )
@@ -38,7 +42,7 @@ class InstallationUnmappedChatRepository:
         return [chat_id for (chat_id,) in rows]
 
     async def set_owed_welcome(self, chat_id: str, is_owed: bool) -> bool:
-        """Return whether this changed anything."""
+        """Mark whether a chat is owed a welcome, and return whether this changed anything."""
         sql = "UPDATE seen_chats SET is_owed_welcome = :is_owed WHERE id = :id AND is_owed_welcome <> :is_owed"
         return await self._db.execute(sql, id=chat_id, is_owed=is_owed) > 0
 

@@ -1,4 +1,4 @@
-"""A group's documents: their records, passages, search index and original files."""
+"""Stores a group's documents: their records, passages, search index and original files."""
 
 import hashlib
 import secrets
@@ -30,6 +30,8 @@ NEWEST_FIRST = "ORDER BY d.added_at DESC, d.id"
 
 @dataclass(frozen=True, slots=True)
 class Document:
+    """The record of an uploaded document, without its text."""
+
     id: str
     name: str
     conversation_id: str
@@ -44,28 +46,38 @@ class Document:
 
 
 class AddedDocument(NamedTuple):
+    """A document that was stored or approved, and those that it replaced."""
+
     document: Document
     replaced: Sequence[Document]  # those that had its name
 
 
 class DocumentPassage(NamedTuple):
+    """A searchable piece of a document's text, with the page that it is on."""
+
     text: str
     page: int | None
 
 
 class PassageKey(NamedTuple):
+    """Identifies a passage by its document and its position in it."""
+
     document_id: str
     position: int
 
 
 @dataclass(frozen=True, slots=True)
 class DocumentExcerpt:
+    """A passage together with the document that it is quoted from."""
+
     document: Document
     passage: DocumentPassage
 
 
 @dataclass(frozen=True)
 class NewDocument:
+    """An upload that has been split and indexed, and is ready to be stored."""
+
     name: str
     conversation_id: str
     uploader: Member
@@ -86,6 +98,8 @@ class TermPostings:
 
 
 class DocumentRejection(StrEnum):
+    """Why a document was not stored or approved."""
+
     OPTED_OUT = "opted_out"
     DUPLICATE = "duplicate"
     FULL = "full"
@@ -96,10 +110,12 @@ class DocumentRejection(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class DocumentRepository(GroupRepository):
+    """Adds, approves, searches and removes a group's documents, under the audience rule."""
+
     _files: GroupFiles
 
     async def add(self, new: NewDocument, most: int) -> AddedDocument | DocumentRejection:
-        """It replaces those of its name once it is in use. `most` is how many the group may hold."""
+        """Store a document, which replaces those of its name once it is in use. The group may hold `most`."""
         size, passages, here = (
             len(new.original),
             len(new.passages),
@@ -125,7 +141,7 @@ class DocumentRepository(GroupRepository):
         return rivals if isinstance(rivals, DocumentRejection) else await self._replace(document, rivals)
 
     async def _replace(self, document: Document, rivals: Sequence[Document]) -> AddedDocument:
-        """One transaction swaps them, so that a crash leaves exactly one version in use."""
+        """Swap a document for its namesakes in one transaction, so that a crash leaves one version in use."""
 
         async def work(tx: Transaction) -> None:
             await tx.execute_many(DELETE, [{"id": each.id} for each in rivals])
@@ -142,7 +158,7 @@ class DocumentRepository(GroupRepository):
         return "".join(text for (text,) in await self._db.fetch(sql, id=document.id))
 
     async def shown_to(self, audience: Audience) -> list[Document]:
-        """Newest first, with those that wait for approval."""
+        """Return the documents that the audience may see, newest first, with those that wait for approval."""
         rows = await self._db.fetch(
             f"SELECT {COLUMNS} FROM {DOCUMENTS} WHERE {SHOWN} {NEWEST_FIRST}", **audience.params
         )
@@ -153,12 +169,12 @@ class DocumentRepository(GroupRepository):
         await self._db.write_cached(lambda tx: tx.execute(DELETE, id=document_id))  # a kept prompt may quote it
 
     async def may_have_any(self) -> bool:
-        """Cached, so that a group without documents pays nothing for them."""
+        """Whether the group has any document. It is cached, so that a group without pays nothing."""
         sql = "SELECT 1 FROM documents WHERE group_id = :group LIMIT 1"
         return bool(await self._db.cached("has_documents", lambda: self._db.fetch(sql)))
 
     async def postings(self, terms: Collection[str], audience: Audience, pending_of: str = "") -> TermPostings:
-        """With `pending_of`, in that member's documents that wait for approval, and in no others."""
+        """Look up terms. With `pending_of`, search only that member's documents that wait for approval."""
         params = audience.params | {"pending_of": pending_of}
 
         async def work(tx: Transaction) -> TermPostings:
@@ -172,7 +188,7 @@ class DocumentRepository(GroupRepository):
         return (member_id,) in map(tuple, await self._db.cached("pending_documents", lambda: self._db.fetch(sql)))
 
     async def excerpts(self, keys: Iterable[PassageKey], audience: Audience) -> list[DocumentExcerpt]:
-        """In the order of the keys, without those that are gone or hidden."""
+        """Load passages in the order of the keys, without those that are gone or hidden."""
         sql = f"""SELECT {COLUMNS}, p.text, p.page FROM {DOCUMENTS}
                   JOIN document_passages p ON p.group_id = d.group_id AND p.document_id = d.id
                   WHERE {SHOWN} AND d.id = :document_id AND p.position = :position"""
@@ -211,7 +227,10 @@ async def _positions(tx: Transaction, term: str, params: Mapping[str, object]) -
 async def _make_room(
     tx: Transaction, document: Document, here: Audience, most: int, *, is_by_an_admin: bool
 ) -> list[Document] | DocumentRejection:
-    """Return those that it replaces. One that waits for approval replaces only its uploader's earlier try."""
+    """Check the limits, and return the documents that this one replaces.
+
+    One that waits for approval replaces only its uploader's earlier try.
+    """
     # What an opting out hides is not counted, since no admin can see it to remove it.
     everywhere = await tx.fetch(f"SELECT {COLUMNS} FROM {DOCUMENTS} WHERE {SHOWN}", **OPERATOR.params)
     peers = [each for each in map(_to_document, everywhere) if each.is_pending == document.is_pending]

@@ -1,4 +1,4 @@
-"""Short remembered statements. Each change is a new version, with a provenance of its own."""
+"""Stores facts. Each change to one is a new version, with a provenance of its own."""
 
 import secrets
 from collections.abc import Sequence
@@ -46,6 +46,8 @@ DELETE_VERSION = "DELETE FROM provenance WHERE group_id = :group AND seq = :seq"
 
 @dataclass(frozen=True, slots=True)
 class Fact:
+    """One version of a short remembered statement about the group or a member, with who said it and where."""
+
     id: str
     version: int
     text: str
@@ -60,6 +62,8 @@ class Fact:
 
 @dataclass(frozen=True, slots=True)
 class NewFact:
+    """A fact, or a new version of one, that is about to be stored."""
+
     text: str
     subject: Member | None
     provenance: Provenance
@@ -70,8 +74,13 @@ class NewFact:
 
 
 class FactRepository(GroupRepository):
+    """Adds, rewords, approves and forgets a group's facts, and undoes those changes, under the audience rule."""
+
     async def current(self, audience: Audience, sharing: SharingMode = SharingMode.RESTRICTED) -> Sequence[Fact]:
-        """The one that changed last comes last. Of the audience's own, those that are shared less are left out."""
+        """Return the facts that the audience may see, the last changed last.
+
+        Those of its own conversation that are shared less than `sharing` are left out.
+        """
         key = ("facts", replace(audience, persona_id=None), sharing)
         facts = await self._db.cached(key, lambda: self._db.read(lambda tx: _current(tx, audience, sharing)))
         return (
@@ -83,12 +92,12 @@ class FactRepository(GroupRepository):
         return [_to_fact(row) for row in rows]
 
     async def add(self, fact: NewFact, limit: int) -> str:
-        """Raises `Refusal` if the limit is reached, or the provenance no longer holds."""
+        """Store a fact and return its id. Raises `Refusal` at the limit, or if the provenance no longer holds."""
         audience = await AudienceResolver(self._db).of(fact.provenance.conversation_id)
         return await self._db.write_cached(lambda tx: _add(tx, fact, audience, limit), retracts=False)
 
     async def reword(self, fact: Fact, text: str, provenance: Provenance) -> None:
-        """A version that also stands on all that the old one stood on, so that it goes when that does."""
+        """Add a version that keeps all the old one's sources, so that it is deleted when the old one is."""
         audience = await AudienceResolver(self._db).of(provenance.conversation_id)
 
         async def work(tx: Transaction) -> None:
@@ -210,7 +219,7 @@ async def _insert_version(tx: Transaction, fact_id: str, fact: NewFact, speaker:
 
 
 async def _inherit_limits(tx: Transaction, seq: int, old: int, audience: Audience) -> None:
-    """A version may repeat the words of the old one, so it shows to nobody who could not see that."""
+    """Hide a version from all who could not see the old one, whose words it may repeat."""
     for sharing, access, shows_here in await tx.fetch(
         f"""SELECT p.sharing, p.access, {visible("p", keeps_access=True)} FROM provenance p
             WHERE p.group_id = :group AND p.seq = :old AND p.conversation_id = :here""",
@@ -236,7 +245,7 @@ async def _unused_id(tx: Transaction) -> str:
 async def _require_room(
     tx: Transaction, audience: Audience, fact_id: str, limit: int, *, counting_pending: bool = False
 ) -> None:
-    """Only what shows here counts, so that nobody is stopped by facts that they can neither see nor remove."""
+    """Refuse at the limit. Only visible facts count, so nobody is stopped by ones that they cannot remove."""
     rows = await tx.fetch(
         f"{VERSIONS} AND {IN_FORCE} AND f.is_pending <= :pending",
         pending=counting_pending,

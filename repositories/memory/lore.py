@@ -1,4 +1,4 @@
-"""A group's lorebooks and their entries. What they mean is in `bot.memory.lore`."""
+"""Stores a group's lorebooks and their entries. What they mean is in `bot.memory.lore`."""
 
 import secrets
 from collections.abc import Sequence
@@ -19,6 +19,8 @@ MEASURE_ENTRIES = "SELECT SUM(LENGTH(fields)) / 1048576 FROM lore WHERE group_id
 
 
 class Lorebook(NamedTuple):
+    """A named collection of lore entries, which may be limited to one persona or one conversation."""
+
     id: str
     name: str
     persona_id: str | None
@@ -29,6 +31,8 @@ class Lorebook(NamedTuple):
 
 
 class StoredLoreEntry(NamedTuple):
+    """One entry of a lorebook, with its fields still as JSON."""
+
     id: str
     book_id: str
     fields: str  # JSON
@@ -43,6 +47,8 @@ class LorebookReplacement(NamedTuple):
 
 
 class LoreRepository(GroupRepository):
+    """Lists, changes and removes a group's lorebooks and entries, and adds entries within the limits."""
+
     async def books(self) -> tuple[Lorebook, ...]:
         async def load() -> tuple[Lorebook, ...]:
             rows = await self._db.fetch(
@@ -67,7 +73,7 @@ class LoreRepository(GroupRepository):
         return StoredLoreEntry(*rows[0]) if rows else None
 
     async def add(self, fields: str, book_id: str | None, name: str, persona_id: str | None = None) -> StoredLoreEntry:
-        """Without a `book_id`, into a new book of this name. Raises `Refusal` if the group has too many."""
+        """Add an entry: without a `book_id`, to a new book of this name. Raises `Refusal` at the group's limits."""
         added = StoredLoreEntry(secrets.token_hex(ID_BYTES), book_id or secrets.token_hex(ID_BYTES), fields)
 
         async def work(tx: Transaction) -> None:

@@ -1,4 +1,4 @@
-"""The message recaps that the model has yet to write. A conversation has a job for as long as it has any."""
+"""Queues the message recaps that the model has yet to write. A conversation has a job for as long as it has any."""
 
 from repositories.db.database import Transaction
 from repositories.db.scope import GroupRepository
@@ -13,8 +13,10 @@ NEXT_DUE = f"""{SELECT_MESSAGES} {ACTIVE}
 
 
 class MessageRecapQueue(GroupRepository):
+    """Marks messages as due for a recap, hands them to the worker, and stores the outcome."""
+
     async def add(self, message: Message, now: int, *, replacing: bool = False) -> None:
-        """A recap that exists, or that a person has emptied, stays unless this is `replacing` it."""
+        """Queue a message. A recap that exists, or that a person has emptied, stays unless this is `replacing` it."""
 
         async def work(tx: Transaction) -> None:
             if await ensure_row(tx, message) and await tx.execute(
@@ -40,7 +42,7 @@ class MessageRecapQueue(GroupRepository):
         return to_message(rows[0]) if rows else None
 
     async def complete(self, message: Message, recap: MessageRecap) -> None:
-        """Nothing is kept if the message has changed meanwhile, or a person has written or cleared its recap."""
+        """Store a recap, unless the message has changed meanwhile or a person has written or cleared its recap."""
         await self._settle(
             message,
             """text = :text, prefill = :prefill, reasoning = :reasoning, error = '', is_due = 0,
@@ -51,7 +53,7 @@ class MessageRecapQueue(GroupRepository):
         )
 
     async def fail(self, message: Message, error: str, *, for_good: bool) -> None:
-        """Whatever recap it had stays."""
+        """Record an error. Whatever recap the message had stays."""
         await self._settle(message, "error = :error, is_due = :is_due", error=error, is_due=int(not for_good))
 
     async def drop(self, message: Message) -> None:

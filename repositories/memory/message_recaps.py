@@ -1,4 +1,4 @@
-"""The recaps of single messages, one for each swipe. The database voids one when its message is edited."""
+"""Stores the recaps of single messages, one for each swipe. The database voids one when its message is edited."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -21,6 +21,8 @@ EDITOR_CONSENTS = f"COALESCE(r.editor_id, '') NOT IN ({OPTED_OUT})"
 
 @dataclass(frozen=True, slots=True)
 class MessageRecap:
+    """The summary of one swipe of a message, with flags for its state and its use in the prompt."""
+
     text: str = ""
     prefill: str = ""
     reasoning: str = ""
@@ -33,14 +35,16 @@ class MessageRecap:
 
 
 class MessageRecapRepository(GroupRepository):
+    """Reads message recaps, and lets people edit, clear and exclude them."""
+
     async def get(self, message: Message) -> MessageRecap:
-        """A blank one if the message has none."""
+        """Return a message's recap, or a blank one if it has none."""
         return await self._db.read(lambda tx: _get(tx, message))
 
     async def latest(
         self, conversation_id: str, limit: int, before: TimelinePosition | None = None
     ) -> list[tuple[Message, MessageRecap]]:
-        """Those that have a text, newest first. With `before`, only such as a prompt may hold."""
+        """Return the recaps that have a text, newest first. With `before`, only those that a prompt may hold."""
         usable = "AND r.is_excluded = 0 AND r.is_outdated = 0 AND (m.sent_at, m.seq) < (:sent_at, :seq)"
         rows = await self._db.fetch(
             f"""{SELECT_MESSAGES.replace("SELECT", f"SELECT {COLUMNS},", 1)} {ACTIVE}
@@ -59,7 +63,7 @@ class MessageRecapRepository(GroupRepository):
         return sorted(found, key=lambda each: each[0].position, reverse=True)
 
     async def note_included(self, conversation_id: str, messages: Collection[Message]) -> None:
-        """The recaps of these messages, and no others, are in the conversation's prompt."""
+        """Record that the recaps of these messages, and no others, are in the conversation's prompt."""
 
         async def work(tx: Transaction) -> None:
             await tx.execute(
@@ -73,7 +77,7 @@ class MessageRecapRepository(GroupRepository):
         await self._db.write(work)
 
     async def edit(self, message: Message, text: str, editor: Member, at: int) -> bool:
-        """Return whether that changed anything. The same text changes only one that is outdated, which it confirms."""
+        """Store a person's text, and return whether anything changed. The same text confirms an outdated recap."""
 
         async def work(tx: Transaction) -> bool:
             old = await _get(tx, message)
@@ -96,7 +100,7 @@ class MessageRecapRepository(GroupRepository):
         return await self._db.write(work)
 
     async def clear(self, message: Message) -> None:
-        """As if it had never had one."""
+        """Delete a message's recap, as if it had never had one."""
         await self._db.execute(f"DELETE FROM message_recaps WHERE {THIS_RECAP}", **_key(message))
 
     async def toggle_excluded(self, messages: Sequence[Message]) -> bool:

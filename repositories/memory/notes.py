@@ -1,4 +1,4 @@
-"""A group's notes: one JSON object, whose top-level keys each have a provenance."""
+"""Stores a group's notes: one JSON object, whose top-level keys each have a provenance."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -20,28 +20,32 @@ REPLACEABLE_NOTES = f"{SHOWN_NOTES} AND n.key = :key AND {reached('p.conversatio
 
 
 class NoteEntry(NamedTuple):
+    """The value of one key of the notes, and the member who set it."""
+
     value: object
     author: Member
 
 
 def dump_notes(notes: object) -> str:
-    """Compact, on one line, and the same whatever the order of writing."""
+    """Serialise notes as one compact line of JSON, which is the same whatever the order of writing."""
     return orjson.dumps(notes, option=orjson.OPT_SORT_KEYS).decode()
 
 
 class NotesRepository(GroupRepository):
+    """Reads and changes a group's notes key by key, under the audience rule."""
+
     async def get(self, audience: Audience) -> Mapping[str, object]:
         return _values(await self._current(audience))
 
     async def by_author(self, audience: Audience) -> Mapping[Member, Mapping[str, object]]:
-        """Each key goes under the member who last set it, or asked for that."""
+        """Return the notes with each key under the member who last set it, or asked for that."""
         notes = defaultdict[Member, dict[str, object]](dict)
         for key, note in (await self._current(audience)).items():
             notes[note.author][key] = note.value
         return notes
 
     async def put(self, key: str, value: object, provenance: Provenance, longest: int) -> None:
-        """A value that more people can see is hidden where this one shows, and left alone elsewhere."""
+        """Set a key. A value that more people can see is hidden where this one shows, and left alone elsewhere."""
         audience = await AudienceResolver(self._db).of(provenance.conversation_id)
 
         async def work(tx: Transaction) -> None:
@@ -65,7 +69,7 @@ class NotesRepository(GroupRepository):
         await self._db.write_cached(work, retracts=not provenance.turn_id)
 
     async def remove(self, key: str, by: Provenance) -> bool:
-        """As with `put`, a value that more people can see is left alone."""
+        """Remove a key, and return whether it was set. A value that more people can see is left alone."""
         audience = await AudienceResolver(self._db).of(by.conversation_id)
 
         async def work(tx: Transaction) -> bool:

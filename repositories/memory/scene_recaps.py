@@ -1,4 +1,7 @@
-"""Stores recaps, and which stretches are worth one. A recap is only ever read in the conversation that it tells of."""
+"""Stores the recaps of passages, scenes and the story so far, and which stretches are worth one.
+
+A recap is only ever read in the conversation that it tells of.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -65,7 +68,7 @@ DEFECTS = {
 
 @dataclass(frozen=True, slots=True)
 class NewStoryRecap:
-    """It is made either of messages, which are its provenance's sources, or of other recaps."""
+    """A recap that is about to be stored. It is made of messages (its provenance's sources) or of other recaps."""
 
     kind: RecapKind
     stretch: TimelineStretch
@@ -79,6 +82,8 @@ class NewStoryRecap:
 
 
 class RecapDefect(NamedTuple):
+    """A stored recap that is empty, stale, or without its scene or sources, as `kith doctor` reports it."""
+
     seq: int
     conversation_id: str
     kind: str
@@ -86,8 +91,10 @@ class RecapDefect(NamedTuple):
 
 
 class SceneRecapRepository(GroupRepository):
+    """Loads a conversation's story, and adds, edits and chooses the versions of its recaps."""
+
     async def story(self, audience: Audience) -> ConversationStory:
-        """Of the audience's own conversation."""
+        """Load the scenes and recaps of the audience's own conversation."""
 
         async def work(tx: Transaction) -> ConversationStory:
             here = audience.conversation_id or ""
@@ -105,7 +112,7 @@ class SceneRecapRepository(GroupRepository):
         return await self._db.cached(("story", audience), lambda: self._db.read(work))
 
     async def mark_for_recap(self, conversation_id: str, span: RecapSpan, most_messages: int) -> None:
-        """Declare the end of a stretch to be worth recapping."""
+        """Mark the last `most_messages` of a stretch as worth recapping."""
         params = {"conversation": conversation_id, "with_imported": int(span.with_imported)}
 
         async def work(tx: Transaction) -> None:
@@ -137,7 +144,7 @@ class SceneRecapRepository(GroupRepository):
         await self._db.write_cached(work, retracts=False)
 
     async def add(self, recap: NewStoryRecap) -> None:
-        """Raises `Refusal` if a message or a recap that it was made of has changed since it was read."""
+        """Store a recap. Raises `Refusal` if a message or recap that it was made of has changed since it was read."""
         conversation_id = recap.provenance.conversation_id
         audience = await AudienceResolver(self._db).of(conversation_id)
 
@@ -207,7 +214,7 @@ class SceneRecapRepository(GroupRepository):
         )
 
     async def defects(self) -> list[RecapDefect]:
-        """What no write of ours leaves behind."""
+        """Find the inconsistent recaps. None of Kith's own writes leaves one behind."""
         select = "SELECT provenance_seq, conversation_id, kind, '{}' FROM recaps r WHERE group_id = :group AND {}"
         rows = await self._db.fetch(" UNION ALL ".join(select.format(*each) for each in DEFECTS.items()))
         return [RecapDefect(*row) for row in rows]

@@ -1,4 +1,4 @@
-"""Scenes: the stretches of a timeline between two breaks."""
+"""Stores scenes: the stretches of a timeline between two breaks."""
 
 import secrets
 from collections.abc import Iterable
@@ -19,13 +19,15 @@ SceneFlag = Literal["is_hidden", "is_collapsed", "is_included"]
 
 
 class NewSceneName(NamedTuple):
+    """A name to give a scene, with the member who chose it and when."""
+
     name: str
     by: Member
     at: int
 
 
 async def open_scene(tx: Transaction, conversation_id: str, scene_id: str, now: int) -> None:
-    """Unless one is open already."""
+    """Open a scene in the conversation, unless one is open already."""
     await tx.execute(
         """INSERT INTO scenes (group_id, id, conversation_id, opened_at) VALUES (:group, :id, :conversation, :now)
            ON CONFLICT DO NOTHING""",
@@ -36,7 +38,7 @@ async def open_scene(tx: Transaction, conversation_id: str, scene_id: str, now: 
 
 
 async def load_scenes(tx: Transaction, conversation_id: str) -> list[Scene]:
-    """In order. What follows the last break is always a scene, even before a turn has opened it."""
+    """Load the scenes in order. What follows the last break is always a scene, even before a turn has opened it."""
     rows = await tx.fetch(
         f"""SELECT id, ended_at, end_seq, CASE WHEN named_by IN ({OPTED_OUT}) THEN '' ELSE name END,
                    is_hidden, is_collapsed, is_included
@@ -54,6 +56,8 @@ async def load_scenes(tx: Transaction, conversation_id: str) -> list[Scene]:
 
 
 class SceneRepository(GroupRepository):
+    """Ends, names and flags scenes, reads their messages, and records the search for breaks."""
+
     async def end(self, conversation_id: str, last: TimelinePosition, new_name: NewSceneName | None = None) -> bool:
         """End the open scene at this message. False if it has no message up to there."""
 
@@ -89,7 +93,7 @@ class SceneRepository(GroupRepository):
     async def messages(
         self, conversation_id: str, stretch: TimelineStretch, limit: int, *, with_imported: bool = True
     ) -> list[Message]:
-        """The first of a stretch."""
+        """Return the first messages of a stretch."""
         rows = await self._db.fetch(
             f"""{MESSAGES_IN_STRETCH} AND (:with_imported = 1 OR {HEARD_LIVE})
                 ORDER BY m.sent_at, m.seq LIMIT :limit""",
@@ -101,7 +105,7 @@ class SceneRepository(GroupRepository):
         return [to_message(row) for row in rows]
 
     async def last_messages(self, conversation_id: str, stretch: TimelineStretch, limit: int) -> list[Message]:
-        """Oldest first."""
+        """Return the last messages of a stretch, oldest first."""
         rows = await self._db.fetch(
             f"{MESSAGES_IN_STRETCH} ORDER BY m.sent_at DESC, m.seq DESC LIMIT :limit",
             conversation=conversation_id,
@@ -140,7 +144,7 @@ class SceneRepository(GroupRepository):
 
 
 async def end_scene(tx: Transaction, conversation_id: str, last: TimelinePosition) -> str | None:
-    """Return the id of the scene that has ended, if one has."""
+    """End the open scene at `last`, and return its id. None if it has no message up to there."""
     scenes = await load_scenes(tx, conversation_id)
     stretch = TimelineStretch(scenes[-1].stretch.after, last)
     if not await tx.fetch(f"{MESSAGES_IN_STRETCH} LIMIT 1", conversation=conversation_id, **stretch.params):
@@ -160,7 +164,7 @@ async def end_scene(tx: Transaction, conversation_id: str, last: TimelinePositio
 
 
 async def _stored_id(tx: Transaction, conversation_id: str, scene: Scene, now: int) -> str:
-    """The open scene may have no row yet."""
+    """Return the id of a scene's row, creating it if the open scene has none yet."""
     if not scene.is_open:
         return scene.id
     await open_scene(tx, conversation_id, secrets.token_hex(8), now)
@@ -169,7 +173,7 @@ async def _stored_id(tx: Transaction, conversation_id: str, scene: Scene, now: i
 
 
 async def _name(tx: Transaction, scene_id: str, new_name: NewSceneName) -> None:
-    """Raises `Refusal` if the member has opted out."""
+    """Name a scene. Raises `Refusal` if the member has opted out."""
     if await register_author(tx, new_name.by, new_name.at):
         raise Refusal("memory.opted_out")
     sql = "UPDATE scenes SET name = :name, named_by = :member WHERE group_id = :group AND id = :id"
@@ -177,6 +181,6 @@ async def _name(tx: Transaction, scene_id: str, new_name: NewSceneName) -> None:
 
 
 async def release_working_memory(tx: Transaction, conversation_id: str) -> None:
-    """The open scene's parts become the conversation's fallbacks."""
+    """Turn the open scene's working memory into the conversation's fallback."""
     sql = f"UPDATE working_parts SET scene_id = '{NO_SCENE}' WHERE {HERE} AND scene_id = {OPEN_SCENE}"
     await tx.execute(sql, conversation=conversation_id)

@@ -21,6 +21,8 @@ IN_STRETCH = "(m.sent_at, m.seq) > (:after_at, :after_seq) AND (m.sent_at, m.seq
 
 
 class TimelineStretch(NamedTuple):
+    """A range of a timeline: after one position, up to and including another."""
+
     after: TimelinePosition
     through: TimelinePosition
 
@@ -46,6 +48,8 @@ class RecapSpan(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Scene:
+    """A stretch of a timeline between two breaks, with its name and flags."""
+
     id: str
     number: int
     stretch: TimelineStretch
@@ -60,6 +64,8 @@ class Scene:
 
 
 class RecapKind(StrEnum):
+    """What a recap covers: a passage of messages, a scene, or the story so far."""
+
     PASSAGE = "passage"
     SCENE = "scene"
     RUNNING = "running"
@@ -75,6 +81,8 @@ class RecapContent(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class StoryRecap:
+    """One stored version of the recap of a passage, a scene or the story so far."""
+
     seq: int
     kind: RecapKind
     scene_id: str
@@ -106,13 +114,15 @@ def hash_of_passages(passages: Iterable[StoryRecap]) -> str:
 
 @dataclass(frozen=True)
 class ConversationStory:
+    """A conversation's scenes and recaps, from which it works out the recaps that are valid or missing."""
+
     scenes: Sequence[Scene]  # in order, hidden ones too; the last is open
     spans: Sequence[RecapSpan]
     recaps: Sequence[StoryRecap]  # oldest first
 
     @property
     def reach(self) -> TimelinePosition:
-        """How far it is to be recapped."""
+        """The position up to which the conversation is to be recapped."""
         return max((span.stretch.through for span in self.spans), default=BEGINNING)
 
     @property
@@ -120,7 +130,7 @@ class ConversationStory:
         return [scene for scene in self.scenes if scene.is_included and not scene.is_hidden]
 
     def passages(self, scene: Scene) -> list[StoryRecap]:
-        """In order and without overlap. Of two for one stretch, the newer."""
+        """Return a scene's passage recaps, in order and without overlap. Of two for one stretch, the newer."""
         chosen, reached = [], scene.stretch.after
         for passage in self._passages:
             if passage.stretch.after >= reached and passage.stretch.through <= scene.stretch.through:
@@ -137,7 +147,7 @@ class ConversationStory:
                 yield gap
 
     def versions(self, scene: Scene) -> list[StoryRecap]:
-        """Those that hold, and what people wrote even if the scene has changed since."""
+        """Return a scene's valid recaps, and those that people wrote even if the scene has changed since."""
         return [each for each in self._by_scene.get(scene.id, ()) if each.editor is not None or self.holds(each, scene)]
 
     def holds(self, version: StoryRecap, scene: Scene) -> bool:
@@ -150,12 +160,12 @@ class ConversationStory:
         return max(holding, key=_rank, default=None)
 
     def current_recaps(self, scene: Scene) -> list[StoryRecap]:
-        """Its recap, or until it has one, its passages."""
+        """Return a scene's recap or, until it has one, its passages."""
         current = self.current(scene)
         return [current] if current else self.passages(scene)
 
     def outdated_edit(self, scene: Scene) -> StoryRecap | None:
-        """What a person wrote, and would be current had the scene not changed."""
+        """Return the recap that a person wrote, if it would be current had the scene not changed."""
         preferred = max(self.versions(scene), key=_rank, default=None)
         return preferred if preferred and not self.holds(preferred, scene) else None
 
@@ -178,8 +188,10 @@ class ConversationStory:
         return {count: by_hash[hash_] for count, hash_ in enumerate(self.hashes) if hash_ in by_hash}
 
     def before(self, position: TimelinePosition) -> list[StoryRecap]:
-        """The recaps that tell the story up to here. A later version is not used until it is needed, so that the
-        prompt changes only when the window does. Pieces that are not merged yet follow as they are.
+        """Return the recaps that tell the story up to a position.
+
+        A later version is not used until it is needed, so that the prompt changes only when the window does. Pieces
+        that are not merged yet follow as they are.
         """
         needed = sum(piece.stretch.after < position for piece in self.pieces)
         if not needed:

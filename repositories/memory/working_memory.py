@@ -1,4 +1,4 @@
-"""Named parts of scratch state, held by a conversation's open scene or, as a fallback, by the conversation."""
+"""Stores named parts of scratch state, held by a conversation's open scene or, as a fallback, by the conversation."""
 
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
@@ -20,13 +20,17 @@ DUPLICATES = f"""FROM ({CURRENT_PARTS}) scene JOIN ({CURRENT_PARTS}) fallback US
 
 
 class DuplicateWorkingMemoryPart(NamedTuple):
+    """A part that is stored both for a scene and as the fallback, as `kith doctor` reports it."""
+
     conversation_id: str
     part: str
 
 
 class WorkingMemoryRepository(GroupRepository):
+    """Loads, saves and clears the parts of working memory, and repairs those that are stored twice."""
+
     async def load(self, audience: Audience, conversation_id: str | None = None) -> Mapping[str, str]:
-        """The one resolver: part by part, the open scene's record, or else the fallback.
+        """Return each part's value: that of the open scene, or else the fallback.
 
         It is that of the audience's own conversation, unless another is named.
         """
@@ -34,7 +38,7 @@ class WorkingMemoryRepository(GroupRepository):
         return await self._db.cached(key, lambda: self._db.read(lambda tx: _resolve(tx, audience, conversation_id)))
 
     async def save(self, part: str, value: str, provenance: Provenance, longest: int) -> None:
-        """Saving in a scene deletes the part's fallback."""
+        """Store a part. Saving it in a scene deletes its fallback."""
         audience = await AudienceResolver(self._db).of(provenance.conversation_id)
 
         async def work(tx: Transaction) -> None:

@@ -1,6 +1,6 @@
-"""What has been made of the files that came with messages.
+"""Stores the descriptions, transcripts and extracted text of messages' attachments.
 
-A reading adds one line to its message's text. So recall, audience, deletion and erasure need know nothing of it.
+Each adds one line to its message's text, so recall, audience, deletion and erasure need know nothing of it.
 """
 
 import re
@@ -19,6 +19,8 @@ OF_MESSAGE = "group_id = :group AND message_seq = :seq"
 
 
 class AttachmentKind(StrEnum):
+    """What an attached file holds, which decides how it is turned into text."""
+
     PICTURE = "picture"
     SPEECH = "speech"
     DOCUMENT = "document"
@@ -27,6 +29,8 @@ class AttachmentKind(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class AttachmentText:
+    """The text that was made of one attachment, or the problem that prevented it."""
+
     position: int  # among the files of its message
     kind: AttachmentKind = AttachmentKind.UNKNOWN
     text: str = ""
@@ -40,8 +44,10 @@ def file_names(text: str) -> list[str]:
 
 
 class AttachmentRepository(GroupRepository):
+    """Loads and saves the texts of a message's attachments, and keeps the message's own text in step."""
+
     async def load(self, seq: int) -> tuple[Message, dict[int, AttachmentText]] | None:
-        """The message as it stands now, and its readings by position. None if it may no longer be shown."""
+        """Return the current message and its attachments' texts by position. None if it may not be shown."""
 
         async def work(tx: Transaction) -> tuple[Message, dict[int, AttachmentText]] | None:
             if not (message := await _message(tx, seq)):
@@ -59,7 +65,7 @@ class AttachmentRepository(GroupRepository):
         return await self._db.read(work)
 
     async def keep(self, read: Message, readings: Sequence[AttachmentText]) -> Message | None:
-        """Return the message with their lines. Nothing is kept if it has gone, or has other files by now."""
+        """Save the texts and return the updated message. None if it is gone, or has other files by now."""
         listing = _listing(read.text)
 
         async def work(tx: Transaction) -> Message | None:
@@ -80,7 +86,7 @@ class AttachmentRepository(GroupRepository):
         return await self._db.write(work)
 
     async def readmit(self, seq: int, verdict: AdmissionVerdict, role: Role) -> bool:
-        """For a message that seemed not to ask for a turn. Return whether it now waits for one."""
+        """Give a new verdict to a message that seemed unaddressed. Return whether it now waits for a turn."""
 
         async def work(tx: Transaction) -> bool:
             was_unaddressed = await tx.execute(
@@ -101,7 +107,7 @@ class AttachmentRepository(GroupRepository):
 
 
 async def follow_edit(tx: Transaction, seq: int, text: str) -> None:
-    """The new text gets the lines back, unless the edit has removed a file."""
+    """Add the attachments' lines to an edited message again, unless the edit has removed a file."""
     if lines := await _lines(tx, seq):
         await _rewrite(tx, seq, text, lines)
 
@@ -121,7 +127,7 @@ async def _lines(tx: Transaction, seq: int) -> list[str]:
 
 
 async def _rewrite(tx: Transaction, seq: int, text: str, old_lines: Collection[str]) -> None:
-    """It is no new revision, since the author has changed nothing."""
+    """Replace the attachments' lines in a message. This is no new revision, since the author changed nothing."""
     sql = f"DELETE FROM attachment_readings WHERE {OF_MESSAGE} AND listing <> :listing"
     await tx.execute(sql, seq=seq, listing=_listing(text))
     written = [line for line in text.split("\n") if not line or line not in old_lines]

@@ -1,4 +1,4 @@
-"""A group's backfill: what it is to read, and how far it has come in each conversation."""
+"""Tracks a group's backfill of old messages: what it is to read, and how far it has come in each conversation."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,13 +13,15 @@ from repositories.records import Disposition, NewMessage
 
 
 class BackfillState(StrEnum):
+    """Whether a backfill is running, was stopped, or has finished."""
+
     RUNNING = "running"
     STOPPED = "stopped"
     DONE = "done"
 
 
 class BackfillStage(StrEnum):
-    """Of one conversation. Those with work left sort in the order of that work."""
+    """How far a backfill has come in one conversation. The stages with work left sort in the order of that work."""
 
     LISTING = "listing"  # its threads
     READING = "reading"
@@ -32,13 +34,15 @@ THIS_RUN = f"group_id = :group AND started_at = :started_at AND state = '{Backfi
 
 
 class BackfillScope(NamedTuple):
+    """Which server and channels a backfill reads, and how far back."""
+
     home_id: str
     channel_id: str  # or a category's; empty for all
     since: int
 
 
 class BackfillTarget(NamedTuple):
-    """A conversation to read."""
+    """One conversation of a backfill, with the place at which reading goes on."""
 
     conversation_id: str
     stage: BackfillStage
@@ -48,7 +52,7 @@ class BackfillTarget(NamedTuple):
 
 
 class BackfillRun(NamedTuple):
-    """A running backfill. Once it is stopped or replaced, nothing more is written in its name."""
+    """Identifies a running backfill. Once that is stopped or replaced, writes that name it do nothing."""
 
     group_id: str
     home_id: str
@@ -57,6 +61,8 @@ class BackfillRun(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class BackfillProgress:
+    """The counts and state of a backfill, for a status report."""
+
     scope: BackfillScope
     state: BackfillState
     started_at: int
@@ -68,8 +74,10 @@ class BackfillProgress:
 
 
 class BackfillRepository(GroupRepository):
+    """Starts and stops a group's backfill, and stores each page of messages that it reads."""
+
     async def progress(self) -> BackfillProgress | None:
-        """Of the latest backfill, if there has been one."""
+        """Return the progress of the latest backfill, if there has been one."""
 
         async def work(tx: Transaction) -> BackfillProgress | None:
             sql = "SELECT home_id, channel_id, since, state, started_at FROM backfills WHERE group_id = :group"
@@ -99,7 +107,7 @@ class BackfillRepository(GroupRepository):
         return await self._db.read(work)
 
     async def start(self, scope: BackfillScope, targets: Sequence[BackfillTarget], now: int) -> None:
-        """A stopped backfill with the same scope goes on where it was. Any other is replaced."""
+        """Start a backfill. A stopped one with the same scope resumes, and any other is replaced."""
 
         async def work(tx: Transaction) -> None:
             is_resumed = await tx.execute(
@@ -125,13 +133,13 @@ class BackfillRepository(GroupRepository):
         await self._db.write(work)
 
     async def stop(self) -> bool:
-        """Return whether one was running."""
+        """Stop the backfill, and return whether one was running."""
         sql = f"""UPDATE backfills SET state = '{BackfillState.STOPPED}'
                   WHERE group_id = :group AND state = '{BackfillState.RUNNING}'"""
         return bool(await self._db.execute(sql))
 
     async def next_target(self, now: int) -> BackfillTarget | None:
-        """Threads are listed first. Then it is always the conversation with the newest unread messages."""
+        """Pick the next conversation: one with threads to list, or else that with the newest unread messages."""
         rows = await self._db.fetch(
             f"""SELECT conversation_id, stage, since, unread_until, page_cursor FROM backfill_conversations
                 WHERE group_id = :group AND {UNFINISHED} AND retry_at <= :now
@@ -141,7 +149,7 @@ class BackfillRepository(GroupRepository):
         return next((BackfillTarget(key, BackfillStage(stage), *rest) for key, stage, *rest in rows), None)
 
     async def add_targets(self, run: BackfillRun, targets: Sequence[BackfillTarget]) -> bool:
-        """Return whether the run goes on."""
+        """Add conversations to a run, and return whether it is still running."""
 
         async def work(tx: Transaction) -> bool:
             if is_running := await _is_running(tx, run):
@@ -195,6 +203,8 @@ async def _add_targets(tx: Transaction, targets: Sequence[BackfillTarget]) -> No
 
 @dataclass(frozen=True)
 class InstallationBackfillRepository:
+    """Lists the running backfills of all groups."""
+
     _db: Database
 
     async def running(self) -> list[BackfillRun]:

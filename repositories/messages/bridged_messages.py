@@ -1,4 +1,4 @@
-"""What has crossed one bridge, and what has yet to."""
+"""Tracks which messages have been copied across one bridge, and which still have to be."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -18,6 +18,8 @@ LATEST_STRAGGLER = 24 * 60 * 60 * 1000  # how much older than the last relayed m
 
 
 class PendingBridgeEvent(NamedTuple):
+    """A Matrix event that waits to be relayed, with how many of its sends have begun."""
+
     event_id: str
     sends_begun: int
     begun_at: int
@@ -25,6 +27,8 @@ class PendingBridgeEvent(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class BridgedCopy:
+    """A message that the bridge posted on one side for an original on the other."""
+
     id: str
     original_id: str
     is_inbound: bool
@@ -35,6 +39,8 @@ class BridgedCopy:
 
 @dataclass(frozen=True, slots=True)
 class BridgedMessageRepository(GroupRepository):
+    """Keeps one bridge's queue of Matrix events, its place in the timeline, and the copies it posted."""
+
     _bridge: MatrixBridge
 
     async def enqueue(self, event_id: str) -> None:
@@ -59,7 +65,7 @@ class BridgedMessageRepository(GroupRepository):
         )
 
     async def settle(self, event_id: str) -> None:
-        """The event has been dealt with. Its copies now follow the message that one of them stands for, if any does."""
+        """Take an event off the queue, and link its copies to the stored message, if one of them was stored."""
 
         async def work(tx: Transaction) -> None:
             params = {"event": event_id, **self._where}
@@ -101,7 +107,7 @@ class BridgedMessageRepository(GroupRepository):
         )
 
     async def add(self, copy: BridgedCopy, shown: Message | None) -> None:
-        """Without `shown`, it is of an event that has yet to be settled."""
+        """Record a posted copy. `shown` is None for the copy of an event that is not settled yet."""
         await self._db.execute(
             f"""INSERT INTO bridge_copies (group_id, room_id, copy_id, original_id, is_inbound, is_file, position,
                                            sent_at, message_seq, revision, swipe)
@@ -129,7 +135,7 @@ class BridgedMessageRepository(GroupRepository):
         return bool(await self._copies("copy_id = :id", id=platform_id))
 
     async def orphans(self) -> list[BridgedCopy]:
-        """Those whose message has left the timeline."""
+        """Return the copies whose message has left the timeline."""
         return await self._copies(
             f"""message_seq IS NULL AND original_id NOT IN (SELECT event_id FROM bridge_arrivals WHERE {THIS_BRIDGE})
                 LIMIT :limit""",
@@ -159,7 +165,7 @@ class BridgedMessageRepository(GroupRepository):
         await self._db.write_cached(lambda tx: tx.execute(sql, **params))
 
     async def id_in_timeline(self, either_id: str) -> str | None:
-        """Of the message that this is the original or a copy of."""
+        """Return the platform id of the stored message, given the id of its original or of a copy."""
         rows = await self._db.fetch(
             f"""SELECT platform_id FROM messages WHERE seq IN (
                     SELECT message_seq FROM bridge_copies WHERE {THIS_BRIDGE} AND copy_id = :id
@@ -170,7 +176,7 @@ class BridgedMessageRepository(GroupRepository):
         return rows[0][0] if rows else None
 
     async def id_in_room(self, platform_id: str) -> str | None:
-        """Of what stands in the room for this message of the timeline."""
+        """Return the Matrix event id that corresponds to this message of the timeline."""
         copies = await self._copies(f"message_seq IN ({SEQ_BY_PLATFORM_ID}) ORDER BY position", id=platform_id)
         return next((each.original_id if each.is_inbound else each.id for each in copies), None)
 

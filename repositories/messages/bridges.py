@@ -1,4 +1,4 @@
-"""Which Matrix room is tied to which conversation, and the codes that tie them."""
+"""Stores which Matrix room is bridged to which conversation, and the one-time codes that set a bridge up."""
 
 from dataclasses import dataclass
 
@@ -11,6 +11,8 @@ SELECT_BRIDGES = "SELECT room_id, group_id, conversation_id, linked_at FROM brid
 
 @dataclass(frozen=True, slots=True)
 class MatrixBridge:
+    """The link between a Matrix room and one of a group's conversations."""
+
     room_id: str
     group_id: str
     conversation_id: str
@@ -18,6 +20,8 @@ class MatrixBridge:
 
 
 class BridgeRepository(GroupRepository):
+    """Offers, creates and removes the bridges of one group."""
+
     async def of(self, conversation_id: str) -> MatrixBridge | None:
         async def load() -> dict[str, MatrixBridge]:
             bridges = [MatrixBridge(*row) for row in await self._db.fetch(f"{SELECT_BRIDGES} WHERE group_id = :group")]
@@ -26,7 +30,7 @@ class BridgeRepository(GroupRepository):
         return (await self._db.cached("bridges", load)).get(conversation_id)
 
     async def offer(self, conversation_id: str, room_id: str, expires_at: int) -> str:
-        """Return the code. An earlier one for this conversation no longer works."""
+        """Issue a code for bridging to this room. An earlier one for this conversation no longer works."""
         code = new_code()
 
         async def work(tx: Transaction) -> None:
@@ -46,7 +50,7 @@ class BridgeRepository(GroupRepository):
         return code
 
     async def build(self, conversation_id: str, room_id: str, now: int) -> bool:
-        """False if either side has a bridge already."""
+        """Create the bridge. Return False if either side has one already."""
         sql = """INSERT INTO bridges (room_id, group_id, conversation_id, linked_at, relayed_seq, relayed_at)
                  VALUES (:room, :group, :conversation, :now, (
                      SELECT COALESCE(MAX(seq), 0) FROM messages
@@ -62,6 +66,8 @@ class BridgeRepository(GroupRepository):
 
 @dataclass(frozen=True)
 class InstallationBridgeRepository:
+    """Looks up bridges and redeems bridge codes before the group is known."""
+
     _db: Database
 
     async def all(self) -> list[MatrixBridge]:
@@ -72,7 +78,7 @@ class InstallationBridgeRepository:
         return MatrixBridge(*rows[0]) if rows else None
 
     async def redeem(self, code: str, room_id: str, now: int) -> MatrixBridge | None:
-        """The bridge that the code offers to this room. It is not built yet."""
+        """Use up a code, and return the bridge that it offers to this room. That is not built yet."""
         sql = """DELETE FROM bridge_offers WHERE (code_hash = :hash AND room_id = :room) OR expires_at <= :now
                  RETURNING expires_at, group_id, conversation_id"""
         rows = await self._db.write(lambda tx: tx.fetch(sql, hash=code_digest(code), room=room_id, now=now))

@@ -1,4 +1,4 @@
-"""What an edit does to the items that were saved from a message. When in doubt, its substance has changed."""
+"""Decides whether the items saved from a message survive an edit of it. When in doubt, they do not."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -60,9 +60,10 @@ SAVED_FROM = f"""
 
 
 async def carry_over(tx: Transaction, message_seq: int, old: str, new: str) -> list[str]:
-    """Call it before the message's revision rises, which deletes all that is not carried over to the next.
+    """Move the items that survive an edit to the message's next revision.
 
-    Returns the kinds of the items that will go although the bot had said that it saved them.
+    Call it before the revision rises, which deletes all the others. Returns the kinds of the items that will go
+    although the bot had said that it saved them.
     """
     kept, lost = [], []
     for seq, kind, text, was_announced in await tx.fetch(SAVED_FROM, message=message_seq, **OPERATOR.params):
@@ -123,7 +124,7 @@ def _letters(*tokens: str) -> str:
 
 
 def _is_respaced(removed: Sequence[str], added: Sequence[str]) -> bool:
-    """Only spaces, accents or apostrophes differ."""
+    """Whether only spaces, accents or apostrophes differ."""
     return all(map(str.isalpha, _letters(*removed))) and _letters(*removed) == _letters(*added) != ""
 
 
@@ -146,7 +147,7 @@ def _without_filler(tokens: Sequence[str], in_item: set[str]) -> list[str]:
 
 
 def _is_typo(old: str, new: str, is_saved: bool) -> bool:
-    """One slip of a finger. A word that was saved as it stood is more likely meant, as with Tom and Tim."""
+    """Whether two words differ by one typo. A word that was saved is more likely meant, as with Tom and Tim."""
     old, new = _letters(old), _letters(new)
     length = min(len(old), len(new))
     if old == new != "" or (length >= SHORT_WORD and (f"{old}s" == new or old == f"{new}s")):

@@ -1,4 +1,4 @@
-"""What the bot may have missed: gaps in a timeline, and absences from a server."""
+"""Tracks what the bot may have missed: gaps in a timeline, and absences from a server."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -16,7 +16,7 @@ LAST_MESSAGE = f"""FROM messages m WHERE m.group_id = c.group_id AND m.conversat
 
 
 class HistoryGap(NamedTuple):
-    """The messages from `since` up to the cursor are unread."""
+    """A part of a conversation that has not been read from the platform: from `since` up to the cursor."""
 
     conversation_id: str
     cursor: str
@@ -28,13 +28,20 @@ class HistoryGap(NamedTuple):
 
 
 class LastMessageInfo(NamedTuple):
+    """When a conversation's newest message was sent, and the rule under which it was stored."""
+
     sent_at: int
     rule: str
 
 
 class HistoryGapRepository(GroupRepository):
+    """Records a group's history gaps, and shrinks them as pages are read."""
+
     async def last_message(self, conversation_id: str, *, by_others: bool = False) -> LastMessageInfo | None:
-        """Only a message `by_others` shows that the bot was listening: it can post while it gets no events."""
+        """Look up a conversation's newest message.
+
+        Only a message `by_others` shows that the bot was listening: it can post while it gets no events.
+        """
         rows = await self._db.fetch(
             f"""SELECT sent_at, rule FROM messages WHERE seq = (
                     SELECT (SELECT m.seq {LAST_MESSAGE}) FROM conversations c
@@ -53,7 +60,7 @@ class HistoryGapRepository(GroupRepository):
         await self._db.write(lambda tx: _add(tx, gap))
 
     async def advance(self, gap: HistoryGap, cursor: str | None) -> None:
-        """A page has been read. Without a cursor for the next one, the gap is closed."""
+        """Move a gap on after a page was read. Without a cursor for the next page, the gap is closed."""
 
         async def work(tx: Transaction) -> None:
             if await tx.execute(f"DELETE FROM gaps WHERE {THIS_GAP}", **gap.key) and cursor:
@@ -77,6 +84,8 @@ async def _add(tx: Transaction, gap: HistoryGap) -> None:
 
 
 class DueHistoryGap(NamedTuple):
+    """A gap that is ready to be read, with the group and the home that it belongs to."""
+
     group_id: str
     home_id: str
     is_direct: bool
@@ -84,6 +93,8 @@ class DueHistoryGap(NamedTuple):
 
 
 class BotAbsence(NamedTuple):
+    """A period in which the bot got no events from a server, and may have missed edits and deletions."""
+
     home_id: str
     since: int
     returned_at: int
@@ -91,10 +102,12 @@ class BotAbsence(NamedTuple):
 
 @dataclass(frozen=True)
 class InstallationHistoryGapRepository:
+    """Finds the gaps to read in all groups, and records the bot's absences from servers."""
+
     _db: Database
 
     async def due(self, now: int) -> list[DueHistoryGap]:
-        """Without those that reach up to the present, which the next catch-up reads."""
+        """Return the gaps to read now, except those up to the present, which the next catch-up reads."""
         rows = await self._db.fetch(
             """SELECT g.group_id, c.home_id, c.is_direct, g.conversation_id, g.page_cursor, g.since FROM gaps g
                JOIN conversations c ON c.group_id = g.group_id AND c.id = g.conversation_id
@@ -129,7 +142,10 @@ class InstallationHistoryGapRepository:
         return dict(sorted(((key, at) for key, at in rows if at is not None), key=lambda each: -each[1]))
 
     async def note_absence(self, home_id: str, now: int) -> None:
-        """Call it before storing anything new from there. An absence that is still unchecked keeps its start."""
+        """Record that the bot is back in a home.
+
+        Call it before storing anything new from there. An absence that is still unchecked keeps its start.
+        """
         # An import or a backfill may hold messages from long before the bot ever listened.
         [(known_since,)] = await self._db.fetch(
             "SELECT MIN(created_at) FROM groups WHERE id IN (SELECT group_id FROM conversations WHERE home_id = :home)",
@@ -151,12 +167,12 @@ class InstallationHistoryGapRepository:
         return rows[0][0] if rows else None
 
     async def absences(self) -> list[BotAbsence]:
-        """The home that was active last comes first."""
+        """Return the unchecked absences, that of the most recently active home first."""
         rows = await self._db.fetch("SELECT home_id, since, returned_at FROM absences ORDER BY since DESC")
         return [BotAbsence(*row) for row in rows]
 
     async def end_absence(self, absence: BotAbsence) -> None:
-        """Unless the bot has been away again since it was read."""
+        """Delete an absence, unless the bot has been away again since it was read."""
         await self._db.execute(
             "DELETE FROM absences WHERE home_id = :home AND returned_at = :at",
             home=absence.home_id,

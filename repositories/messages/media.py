@@ -1,4 +1,4 @@
-"""The files that came with a group's messages. Each goes when its message does."""
+"""Stores the files that came with a group's messages. Each is deleted after its message is."""
 
 import secrets
 from dataclasses import dataclass
@@ -14,6 +14,8 @@ THIS_FILE = "group_id = :group AND id = :id"
 
 
 class PendingDownload(NamedTuple):
+    """A message's file that has yet to be fetched from its platform."""
+
     group_id: str
     id: str
     source_id: str
@@ -22,6 +24,8 @@ class PendingDownload(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class MediaRepository(GroupRepository):
+    """Saves, reads and sweeps a group's media files, together with the rows that name them."""
+
     _files: GroupFiles
 
     async def keep(self, file_id: str, data: bytes) -> None:
@@ -53,7 +57,7 @@ class MediaRepository(GroupRepository):
         return await self._files.read(FOLDER, rows[0][0]) if rows else None
 
     async def source(self, conversation_id: str, platform_id: str) -> str | None:
-        """Of a file that has not been fetched."""
+        """Return the platform's id for a message's file, if that has not been fetched yet."""
         rows = await self._db.fetch(
             f"""SELECT source_id FROM media WHERE group_id = :group
                 AND message_seq = (SELECT seq FROM messages WHERE {HERE} AND platform_id = :message)""",
@@ -78,6 +82,8 @@ class MediaRepository(GroupRepository):
 
 @dataclass(frozen=True)
 class InstallationMediaRepository:
+    """Lists the files that one platform still has to download, in all groups."""
+
     _db: Database
 
     async def pending_downloads(self, platform: str) -> list[PendingDownload]:

@@ -1,4 +1,4 @@
-"""JSON values that built-ins and plugins keep on a message, for each of its swipes.
+"""Stores the JSON values that built-ins and plugins keep on a message, for each of its swipes.
 
 DICE = Namespace("dice")
 
@@ -38,7 +38,10 @@ MISSING: Final = _Missing.MISSING
 
 @dataclass(frozen=True)
 class Namespace:
-    """Add to the end of `migrations` only. Stored entries go through those that they have missed as they are read."""
+    """Names one feature's values on messages, and lists the migrations of their format.
+
+    Add to the end of `migrations` only. Stored entries go through those that they have missed as they are read.
+    """
 
     name: str
     migrations: Sequence[Migration] = ()
@@ -66,18 +69,23 @@ DataBuffer = WriteBuffer[_EntriesKey, _StoredEntries]
 
 
 class MessageDataRepository:
+    """Hands out the `MessageValues` of a message in a namespace."""
+
     def __init__(self, scope: GroupScopedDatabase, buffer: DataBuffer) -> None:
         self._db, self._buffer = scope, buffer
 
     def of(self, message: Message, namespace: Namespace, *, swipe: int | None = None) -> "MessageValues":
-        """Those of the swipe that was active when the message was read, unless another is named."""
+        """Return the values of the swipe that was active when the message was read, unless another is named."""
         slot = _EntriesKey(message.seq, message.swipe if swipe is None else swipe, namespace.name)
         return MessageValues(self._db, self._buffer, slot, namespace.migrations)
 
 
 @dataclass(frozen=True)
 class MessageValues:
-    """Once the message is deleted, or while its author is opted out, there are none and writes do nothing."""
+    """Reads and writes the JSON values of one namespace on one swipe of a message.
+
+    Once the message is deleted, or while its author is opted out, there are none and writes do nothing.
+    """
 
     _db: GroupScopedDatabase
     _buffer: DataBuffer
@@ -91,7 +99,7 @@ class MessageValues:
         return (await self.all()).get(key, default)
 
     async def set(self, key: str, value: Any) -> None:
-        """Raises `TypeError` for what is not plain JSON, and `Refusal` if there is no room for it."""
+        """Store a value. Raises `TypeError` if it is not plain JSON, and `Refusal` if there is no room for it."""
         _require_name(key)
         copy = orjson.loads(_dump(value))
         if (entries := await self._load()) is not None:
@@ -126,7 +134,10 @@ class MessageValues:
 
 
 def data_buffer() -> DataBuffer:
-    """A row is written only if its message is still there. Sequence numbers are never used twice."""
+    """Make the write buffer that all groups' message data shares.
+
+    A row is written only if its message is still there. Sequence numbers are never used twice.
+    """
     return WriteBuffer(
         f"""INSERT INTO message_data (group_id, message_seq, swipe, namespace, version, entries)
             SELECT m.group_id, m.seq, :swipe, :namespace, :version, :entries FROM messages m WHERE {THE_MESSAGE}

@@ -1,4 +1,4 @@
-"""What was said while a member was away."""
+"""Reads what was said while a member was away, for `/catchup`."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ COUNT_SINCE = f"SELECT COUNT(*) FROM ({SINCE}) missed"
 
 @dataclass(frozen=True)
 class MissedMessages:
-    """Of one conversation."""
+    """What a member missed in one conversation: the count, the first message and the latest ones."""
 
     count: int
     first: Message
@@ -25,6 +25,8 @@ class MissedMessages:
 
 
 class MissedMessagesRepository(GroupRepository):
+    """Finds when a member last spoke, and counts and reads the later messages that they may see."""
+
     async def last_spoke(self, member: Member) -> int | None:
         rows = await self._db.fetch(
             f"""SELECT sent_at FROM messages m WHERE group_id = :group AND author_id = :member

@@ -1,4 +1,4 @@
-"""Reading a conversation from outside it, where the audience is not the conversation itself."""
+"""Reads a conversation for an audience other than its own readers."""
 
 from repositories.audience.predicate import Audience, visible
 from repositories.db.scope import GroupRepository
@@ -8,10 +8,12 @@ from repositories.records import Message, TimelinePosition
 
 
 class OutsideViewRepository(GroupRepository):
+    """Pages through the messages that an outside audience may see, and finds the recaps that it may not."""
+
     async def page(
         self, conversation_id: str, audience: Audience, before: TimelinePosition, limit: int
     ) -> list[Message]:
-        """Newest first."""
+        """Return the visible messages before a position, newest first."""
         rows = await self._db.fetch(
             f"""{SELECT_MESSAGES} WHERE m.{HERE} AND (m.sent_at, m.seq) < (:sent_at, :seq) AND {visible("m")}
                 ORDER BY m.sent_at DESC, m.seq DESC LIMIT :limit""",
@@ -23,7 +25,7 @@ class OutsideViewRepository(GroupRepository):
         return [to_message(row) for row in rows]
 
     async def withheld_stretches(self, conversation_id: str, audience: Audience) -> list[TimelineStretch]:
-        """Those with a recap that this audience may not see. Any recap that touches one may repeat it."""
+        """Return the stretches whose recap the audience may not see. An overlapping recap may repeat it."""
         rows = await self._db.fetch(
             f"""SELECT after_at, after_seq, through_at, through_seq
                 FROM recaps r JOIN provenance p ON p.seq = r.provenance_seq

@@ -1,4 +1,4 @@
-"""A reset takes a conversation's past out of the model's view. What it changes is recorded, to undo it."""
+"""Stores resets, which take a conversation's past out of the model's view."""
 
 import orjson
 
@@ -24,6 +24,8 @@ RECORD = f"""
 
 
 class ResetRepository(GroupRepository):
+    """Applies `/reset`, and records what it changed so that it can be undone."""
+
     async def add(self, conversation_id: str, last: TimelinePosition, role: Role) -> int:
         """End the scene at `last`, and leave all up to there out of the window and the recaps. Return its number."""
         here = {"conversation": conversation_id}

@@ -1,4 +1,4 @@
-"""The title of a thread is stored as its first message, so that it is searched, shown and erased like any other."""
+"""Stores a thread's title as its first message, so that it is searched, shown and erased like any other."""
 
 from dataclasses import replace
 
@@ -13,12 +13,17 @@ IS_FORGOTTEN = f"SELECT 1 FROM tombstones WHERE {HERE} AND platform_id = '{TITLE
 
 
 class ThreadTitleRepository(GroupRepository):
+    """Reads and adds the message that holds a thread's title."""
+
     async def text(self, conversation_id: str) -> str | None:
         rows = await self._db.fetch(f"SELECT text FROM messages WHERE {THE_TITLE}", conversation=conversation_id)
         return rows[0][0] if rows else None
 
     async def add(self, title: NewMessage, stand_in: Member) -> None:
-        """A platform gives only the id of a thread's owner. Until they are a member, `stand_in` is the author."""
+        """Store a title, unless the thread's title was deleted before.
+
+        A platform gives only the id of a thread's owner. Until they are a member, `stand_in` is the author.
+        """
 
         async def work(tx: Transaction) -> None:
             here, message = title.conversation_id, replace(title, author=stand_in, addressee_ids=(title.author.id,))
@@ -43,7 +48,7 @@ async def attribute_title(tx: Transaction, conversation_id: str) -> None:
 
 
 async def forget_name(tx: Transaction, conversation_id: str) -> None:
-    """A thread's name is its title. Where that may not be kept, the thread goes by its id from now on."""
+    """Replace a thread's name with its id for good, because its title may not be kept."""
     for sql in (
         f"""INSERT INTO tombstones (group_id, conversation_id, platform_id) VALUES (:group, :conversation, '{TITLE_ID}')
             ON CONFLICT DO NOTHING""",

@@ -1,4 +1,4 @@
-"""The rewards and corrections that members have given to personas."""
+"""Stores the rewards and corrections that members have given to personas."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,12 +15,16 @@ MOST_OF_A_PERSONA, MOST_OF_A_MEMBER = 20, 5
 
 
 class FeedbackKind(StrEnum):
+    """Whether feedback encourages a persona's behaviour or corrects it."""
+
     REWARD = "reward"
     CORRECTION = "correction"
 
 
 @dataclass(frozen=True, slots=True)
 class PersonaFeedback:
+    """One reward or correction, with its reason and the member who gave it."""
+
     id: int
     persona_id: str
     kind: FeedbackKind
@@ -30,12 +34,14 @@ class PersonaFeedback:
 
 
 class PersonaFeedbackRepository(GroupRepository):
+    """Keeps the latest feedback for each persona, under the audience rule."""
+
     async def shown(self, audience: Audience) -> Sequence[PersonaFeedback]:
-        """Of all personas, newest first."""
+        """Return the feedback on all personas that the audience may see, newest first."""
         return await self._db.cached(("conditioning", audience), lambda: self._db.read(lambda tx: _load(tx, audience)))
 
     async def add(self, persona_id: str, kind: FeedbackKind, reason: str, provenance: Provenance) -> None:
-        """The oldest make room. It pushes out none that more people can see."""
+        """Add feedback, removing the oldest beyond the limits. None that more people can see is removed."""
         audience = await AudienceResolver(self._db).of(provenance.conversation_id)
 
         async def work(tx: Transaction) -> None:

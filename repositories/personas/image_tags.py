@@ -1,4 +1,4 @@
-"""Members' image tags: how each wants to be drawn."""
+"""Stores members' image tags, which say how each wants to be drawn."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -15,13 +15,17 @@ THEIRS = f"SELECT p.seq FROM {WITH_PROVENANCE} WHERE a.group_id = :group AND p.a
 
 
 class MemberImageTags(NamedTuple):
+    """A member, and the tags that describe them to an image model."""
+
     member: Member
     tags: str
 
 
 class ImageTagRepository(GroupRepository):
+    """Sets, lists and clears members' image tags, under the audience rule."""
+
     async def shown(self, audience: Audience) -> Mapping[str, MemberImageTags]:
-        """By member id. A member's tags from the audience's own conversation hide their others."""
+        """Return the visible tags by member id. Those from the audience's own conversation take precedence."""
 
         async def load() -> dict[str, MemberImageTags]:
             rows = await self._db.fetch(
@@ -35,7 +39,7 @@ class ImageTagRepository(GroupRepository):
         return await self._db.cached(("appearances", audience), load)
 
     async def put(self, tags: str, provenance: Provenance) -> None:
-        """For the provenance's author. Tags that more people can see are left alone."""
+        """Set the tags of the provenance's author. Tags that more people can see are left alone."""
         audience = await AudienceResolver(self._db).of(provenance.conversation_id)
 
         async def work(tx: Transaction) -> None:
@@ -54,6 +58,6 @@ class ImageTagRepository(GroupRepository):
         await self._db.write_cached(work)
 
     async def clear(self, member: Member) -> None:
-        """In all the group's conversations."""
+        """Delete a member's tags in all the group's conversations."""
         sql = f"DELETE FROM provenance WHERE seq IN ({THEIRS})"
         await self._db.write_cached(lambda tx: tx.execute(sql, member=member.id))

@@ -1,4 +1,4 @@
-"""The personas that each member has picked to answer them in a conversation."""
+"""Stores the personas that each member has picked to answer them in a conversation."""
 
 from collections.abc import Sequence
 
@@ -10,8 +10,10 @@ from repositories.records import Member
 
 
 class PersonaPickRepository(GroupRepository):
+    """Reads and replaces a member's ordered list of personas in one conversation."""
+
     async def of(self, conversation_id: str, member_id: str) -> Sequence[str]:
-        """Their ids, in the order in which they answer."""
+        """Return the ids of a member's picks, in the order in which they answer."""
 
         async def load() -> dict[str, list[str]]:
             by_member: dict[str, list[str]] = {}
@@ -23,7 +25,7 @@ class PersonaPickRepository(GroupRepository):
         return (await self._db.cached(("spotlights", conversation_id), load)).get(member_id, ())
 
     async def put(self, conversation_id: str, member: Member, persona_ids: Sequence[str], at: int) -> None:
-        """None at all turns it off. Raises `Refusal` if the member has opted out."""
+        """Replace a member's picks; an empty list clears them. Raises `Refusal` if the member has opted out."""
         theirs = {"conversation": conversation_id, "member": member.id}
 
         async def work(tx: Transaction) -> None:

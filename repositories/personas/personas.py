@@ -1,4 +1,4 @@
-"""A group's personas: the characters that the bot can speak as."""
+"""Stores a group's personas, with their cards and avatars."""
 
 import secrets
 from collections.abc import Mapping, Sequence
@@ -34,6 +34,8 @@ Card = Mapping[str, Any]
 
 @dataclass(frozen=True, slots=True)
 class Persona:
+    """A character that the bot can speak as: its name, prompt, examples and picture."""
+
     name: str
     prompt: str = ""
     post_history: str = ""  # instructions that follow the conversation
@@ -48,16 +50,18 @@ class Persona:
 
     @property
     def author(self) -> Member:
-        """Of its messages."""
+        """The member under which its messages are stored."""
         return Member(SELF_ID, self.name, AuthorKind.SELF, None if self.id == DEFAULT_PERSONA else self.id)
 
 
 class PersonaRepository:
+    """Saves, finds and removes a group's personas, and tells which of them wrote a message."""
+
     def __init__(self, scope: GroupScopedDatabase, files: GroupFiles) -> None:
         self._db, self._files = scope, files
 
     async def all(self) -> Sequence[Persona]:
-        """By name."""
+        """Return the personas, sorted by name."""
         return await self._db.cached("personas", lambda: self._db.read(_load))
 
     async def named(self, name: str) -> Persona | None:
@@ -70,7 +74,7 @@ class PersonaRepository:
         return dict(orjson.loads(rows[0][0])) if rows else {}
 
     async def avatar(self, persona: Persona) -> bytes | None:
-        """A PNG."""
+        """Return the persona's stored picture as a PNG."""
         return await self._files.read(FOLDER, persona.avatar_id) if persona.avatar_id else None
 
     async def author_of(self, conversation_id: str, platform_id: str) -> str | None:
@@ -149,7 +153,7 @@ class PersonaRepository:
         return saved
 
     async def remove(self, persona_id: str) -> None:
-        """With the facts that only it knew. Its messages stay under its name, and its lorebooks are switched off."""
+        """Delete a persona and the facts that only it knew. Its messages stay, and its lorebooks are disabled."""
 
         async def work(tx: Transaction) -> list[str]:
             unused = await _drop_avatar(tx, persona_id)

@@ -1,4 +1,4 @@
-"""A group's presets: an order for the prompt, texts to put into it, and values for the model's samplers."""
+"""Stores a group's presets."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ Penalty = Annotated[float, Field(ge=-2, le=2)]
 
 
 class PresetPrompt(TypedDict):
-    """A text of the preset's own, or without one, the place of something else."""
+    """One entry of a preset's prompt order: a text of its own or, without one, a placeholder for another source."""
 
     id: str
     name: str
@@ -29,6 +29,8 @@ class PresetPrompt(TypedDict):
 
 
 class SamplerSettings(TypedDict, total=False):
+    """The sampling parameters that a preset may set, with the range that each must be in."""
+
     temperature: Annotated[float, Field(ge=0, le=2)]
     max_tokens: Annotated[int, Field(ge=1, le=10**7)]
     top_p: Share
@@ -43,6 +45,8 @@ class SamplerSettings(TypedDict, total=False):
 
 @dataclass(frozen=True, slots=True)
 class Preset:
+    """An order for the prompt, texts to put into it, and values for the model's samplers."""
+
     id: str
     name: str
     prompts: Sequence[PresetPrompt]  # those that are switched on, in their order
@@ -51,6 +55,8 @@ class Preset:
 
 
 class PresetRepository(GroupRepository):
+    """Finds, lists and removes a group's presets. Only an import adds one."""
+
     async def find(self, id_or_name: str) -> Preset | None:
         async def load() -> Preset | None:
             rows = await self._db.fetch(f"{SELECT} AND :wanted IN (id, name) ORDER BY stamp DESC", wanted=id_or_name)

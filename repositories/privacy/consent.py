@@ -53,7 +53,7 @@ async def add_addressees(tx: Transaction, message_seq: int, member_ids: Iterable
 
 
 async def presume_addressees(tx: Transaction) -> None:
-    """For each message of the bot's that has none: the author of what it replies to, or else who spoke before it.
+    """Give an addressee to each bot message without one: the author it replies to, or else the previous speaker.
 
     This waits until a member withdraws, because a history is read newest first, and a reply before its question.
     """
@@ -87,7 +87,7 @@ def _erased(member: str, sent_at: str) -> str:
 
 
 def _for_nobody(message: str, condition: str) -> str:
-    """`condition` is about the member `w`."""
+    """SQL that holds if `condition`, about the member `w`, is true of neither the author nor any addressee."""
     return f"""(NOT EXISTS (
             SELECT 1 FROM members w WHERE w.group_id = :group AND w.id = {message}.author_id AND ({condition}))
         AND NOT EXISTS (

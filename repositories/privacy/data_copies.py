@@ -1,4 +1,4 @@
-"""The copies of an installation's data that lie in its folder: Kith's own, and the operator's backups."""
+"""Finds and removes the copies of the data that Kith made by itself, and keeps track of the operator's backups."""
 
 import contextlib
 from pathlib import Path
@@ -28,7 +28,10 @@ UNASKED = (
 
 
 def remove_unasked_copies(data_dir: Path) -> None:
-    """They are removed and not cleaned, since one may be damaged, or have a schema that this release cannot write."""
+    """Remove the copies that upgrades, moves and restores left behind.
+
+    They are removed and not cleaned, since one may be damaged, or have a schema that this release cannot write.
+    """
     try:
         for path in [path for pattern in UNASKED for path in data_dir.glob(pattern)]:
             remove_path(path)
@@ -40,7 +43,7 @@ def remove_unasked_copies(data_dir: Path) -> None:
 
 
 def note_backup(data_dir: Path, backup: Path) -> None:
-    """So that `has_backups` knows of it wherever it is. A data folder that is full is no reason to fail a backup."""
+    """Record a backup outside the backups folder, for `has_backups`. A full data folder does not fail the backup."""
     folder = data_dir / BACKUPS_FOLDER
     if backup.resolve().parent != folder.resolve() or backup.suffix != ".zip":
         with contextlib.suppress(OSError):

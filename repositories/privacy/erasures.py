@@ -1,4 +1,4 @@
-"""Installation-wide: the erasures and purges that are not finished.
+"""Stores the unfinished erasures and purges of the whole installation.
 
 A request is recorded before anything is deleted, and every step can be repeated. So any process can finish one that
 another was killed in.
@@ -16,6 +16,8 @@ INSERT = "INSERT INTO erasures (group_id, step, requested_at, documents) VALUES 
 
 
 class ErasureStep(StrEnum):
+    """The next thing that an erasure or a purge has to delete."""
+
     MESSAGES = "messages"  # of an erasure: delete the messages that it hides, and the files that lost their rows
     GROUP_ROWS = "group_rows"  # of a purge
     GROUP_FILES = "group_files"  # of a purge
@@ -24,6 +26,8 @@ class ErasureStep(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class ErasureRequest:
+    """A member's erasure or a group's purge that has been requested and is not finished."""
+
     seq: int
     group_id: str
     step: ErasureStep
@@ -33,6 +37,8 @@ class ErasureRequest:
 
 @dataclass(frozen=True)
 class InstallationErasureRepository:
+    """Records purge requests, and moves erasures and purges through their steps."""
+
     _db: Database
 
     async def request_purge(self, group_id: str, now: int) -> None:
@@ -48,7 +54,7 @@ class InstallationErasureRepository:
         await self._db.write(work)
 
     async def unfinished(self, step: ErasureStep | None = None) -> list[ErasureRequest]:
-        """All, or those whose next step is this one."""
+        """Return all unfinished requests, or those whose next step is this one."""
         rows = await self._db.fetch(
             "SELECT seq, group_id, step, requested_at, documents FROM erasures WHERE :step IN ('', step) ORDER BY seq",
             step=step or "",
@@ -67,11 +73,11 @@ class InstallationErasureRepository:
 
 
 async def request_erasure(tx: Transaction, now: int, document_ids: Sequence[str] = ()) -> None:
-    """In the transaction of a group that raises a member's `erased_at`."""
+    """Record an erasure. Call it in the group's transaction that raises a member's `erased_at`."""
     await tx.execute(INSERT, step=ErasureStep.MESSAGES, now=now, documents=orjson.dumps(document_ids).decode())
 
 
 async def advance(tx: Transaction, erasure: ErasureRequest, to: ErasureStep) -> bool:
-    """False if somebody else has taken its step."""
+    """Move a request to its next step. Return False if another process has done so already."""
     sql = "UPDATE erasures SET step = :to WHERE seq = :seq AND step = :step"
     return bool(await tx.execute(sql, seq=erasure.seq, step=erasure.step, to=to))

@@ -1,4 +1,4 @@
-"""Installation-wide: all that people have had hidden or deleted. A restore carries it over into the backup."""
+"""Reads all that people have had hidden or deleted in the installation, so that a restore can apply it again."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -12,11 +12,13 @@ from repositories.privacy.consent import HAS_PRIVACY_CHOICES
 
 @dataclass(frozen=True)
 class PrivacyRecords:
-    """Each key begins with the id of a group."""
+    """All the opt-outs, erasures, purges and tombstones of one database. Each key begins with a group's id."""
 
-    groups: Sequence[Group] = ()  # those that have a member with wishes
+    groups: Sequence[Group] = ()  # those that have a member with privacy choices
     consents: Mapping[tuple[str, str], MemberConsent] = field(default_factory=dict)  # by member
-    name_links: Mapping[tuple[str, str], str] = field(default_factory=dict)  # by imported name: a member with wishes
+    name_links: Mapping[tuple[str, str], str] = field(
+        default_factory=dict
+    )  # by imported name: a member with privacy choices
     purges: Mapping[str, int] = field(default_factory=dict)  # when each group was last purged
     tombstones: Mapping[tuple[str, str], set[str]] = field(default_factory=dict)  # by conversation
     is_unfinished: bool = False  # some of it has yet to be deleted

@@ -1,4 +1,4 @@
-"""Empties a group, whatever tables there are: they all cascade from its row."""
+"""Deletes all of a group's data by cascading from its row, and puts back the few rows that must outlive a purge."""
 
 from repositories.db.database import Transaction
 from repositories.messages.thread_titles import TITLE_ID

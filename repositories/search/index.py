@@ -1,4 +1,4 @@
-"""The upkeep of the full-text index of messages.
+"""Maintains the full-text index of messages.
 
 A message's tokens are its terms, the terms of its author's name, and the week in which it was sent. SQL puts the
 group's number in front of each, so a search neither reads nor counts anything of another group.
@@ -21,7 +21,7 @@ QUEUED = "FROM unindexed_messages WHERE group_id = :group"
 
 
 class SearchFacet(StrEnum):
-    """How a token begins. The `#` stands for the group's number."""
+    """The prefix that marks an index token as a word, a speaker or a week. The `#` stands for the group's number."""
 
     WORD = "#w"
     SPEAKER = "#s"
@@ -33,6 +33,8 @@ def week_of(moment: int) -> int:
 
 
 class MessageIndexRepository(GroupRepository):
+    """Adds a group's queued messages to the full-text index, a batch at a time."""
+
     async def catch_up(self) -> None:
         """Return once every message is searchable. Other writes get their turn between the batches."""
         while await self.index_batch():
@@ -41,7 +43,7 @@ class MessageIndexRepository(GroupRepository):
     async def index_batch(self, precomputed: Mapping[str, str] | None = None) -> bool:
         """Index the newest of the messages that wait, and return whether more may be waiting.
 
-        `foreseen` has the `word_tokens` of texts, so that making them need not hold up other writes.
+        `precomputed` has the `word_tokens` of texts, so that making them need not hold up other writes.
         """
         return await self._db.write(lambda tx: _index_batch(tx, precomputed or {}))
 
@@ -96,13 +98,15 @@ def _joined(facet: SearchFacet, terms: list[str]) -> str:
 
 @dataclass(frozen=True)
 class InstallationSearchIndexRepository:
+    """Finds the groups with messages to index or embed, and scrubs the index that they share."""
+
     _db: Database
 
     async def groups_to_index(self) -> list[str]:
         return [group_id for (group_id,) in await self._db.fetch("SELECT DISTINCT group_id FROM unindexed_messages")]
 
     async def dequeue_embedded(self) -> None:
-        """After the index was built anew, which queues even messages that have their vector."""
+        """Take the messages that have a vector off the embedding queue, where rebuilding the index put them."""
         await self._db.execute("DELETE FROM unembedded_messages WHERE seq IN (SELECT seq FROM message_vectors)")
 
     async def groups_to_embed(self, space: str) -> list[str]:

@@ -44,6 +44,8 @@ REPLIES = f"m.reply_to = seed.platform_id ORDER BY m.seq LIMIT {MOST_REPLIES}"
 
 
 class SearchPeriod(NamedTuple):
+    """The range of time that a search asks about."""
+
     start: int
     end: int  # the first moment after it
 
@@ -63,6 +65,8 @@ class TermFrequencies:
 
 @dataclass(frozen=True, slots=True)
 class ShortlistQuery:
+    """What a search looks for: weighted terms, speakers, a period, and messages of similar meaning."""
+
     weights: Mapping[str, float]  # by term
     speakers: Collection[str]  # terms of their names
     period: SearchPeriod | None
@@ -73,6 +77,8 @@ class ShortlistQuery:
 
 
 class SearchCandidate(NamedTuple):
+    """A message on the shortlist, with just the fields that ranking needs."""
+
     seq: int
     conversation_id: str
     platform_id: str
@@ -86,13 +92,17 @@ class SearchCandidate(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class SearchShortlist:
+    """The messages that a search passes on to ranking, and which of them follow each other."""
+
     candidates: Sequence[SearchCandidate]  # by conversation, in reading order
     previous: Mapping[int, int]  # the message just before each, if it is on the list
 
 
 class MessageSearchRepository(GroupRepository):
+    """Queries a group's full-text index for term frequencies and for a shortlist of messages."""
+
     async def frequencies(self, terms: Sequence[str], exclude: Collection[int] = ()) -> TermFrequencies:
-        """The words of excluded messages do not count: the question itself is usually among them."""
+        """Count each term's messages. Excluded ones do not count: the question itself is usually among them."""
 
         async def work(tx: Transaction) -> TermFrequencies:
             size = await tx.fetch("SELECT indexed FROM search_groups WHERE group_id = :group")
@@ -129,7 +139,7 @@ class MessageSearchRepository(GroupRepository):
         return await self._db.read(work)
 
     async def messages(self, audience: Audience, seqs: Sequence[int]) -> list[Message]:
-        """In the given order, without those that are gone or that the audience may not see."""
+        """Load messages in the given order, without those that are gone or that the audience may not see."""
         rows = await self._db.fetch(
             f"""{SELECT_MESSAGES} WHERE m.seq IN {self._db.dialect.among(":seqs")}
                 AND CAST(m.group_id AS TEXT) = :group AND {visible("m")}""",  # the cast avoids the group's indexes

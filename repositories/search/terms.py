@@ -55,7 +55,7 @@ def words(text: str) -> list[str]:
 
 
 def fold(text: str) -> str:
-    """Without case, accents, and the difference between full and half width."""
+    """Strip case, accents, and the difference between full and half width."""
     if text.isascii():
         return text.lower()
     bare = ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
@@ -63,7 +63,7 @@ def fold(text: str) -> str:
 
 
 def _pieces(word: str) -> Iterator[str]:
-    """Without a dictionary, any two neighbouring characters of an unspaced script may be a word."""
+    """Split an unspaced script into character pairs: without a dictionary, any two neighbours may be a word."""
     if not UNSPACED_RUN.match(word):
         yield word
         return

@@ -1,4 +1,4 @@
-"""The embeddings of a group's messages. All are in one *space*: made by one model, and so comparable."""
+"""Stores the embeddings of a group's messages. All are in one *space*: made by one model, and so comparable."""
 
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
@@ -12,18 +12,24 @@ IN_SPACE = "EXISTS (SELECT 1 FROM search_groups WHERE group_id = :group AND embe
 
 
 class UnembeddedMessage(NamedTuple):
+    """The text of a message that waits for its embedding, and the revision at which it was read."""
+
     seq: int
     revision: int
     text: str
 
 
 class StoredVector(NamedTuple):
+    """A message's embedding, with a row id that tells which embeddings are newer."""
+
     id: int
     seq: int
     vector: bytes
 
 
 class MessageVectorRepository(GroupRepository):
+    """Keeps a group's embeddings, and the queue of messages that still need one."""
+
     @property
     def group_id(self) -> str:
         return self._db.group_id
@@ -45,7 +51,7 @@ class MessageVectorRepository(GroupRepository):
         await self._db.write(work)
 
     async def waiting(self, limit: int) -> list[UnembeddedMessage]:
-        """The oldest first. What is hidden for lack of consent comes without its text."""
+        """Return the queued messages, oldest first. One that is hidden for lack of consent has no text."""
         rows = await self._db.fetch(
             f"""SELECT m.seq, m.revision, CASE WHEN {consented("m")} THEN m.text ELSE '' END
                FROM unembedded_messages u JOIN messages m ON m.seq = u.seq

@@ -1,4 +1,4 @@
-"""What search knows about particular words."""
+"""The stop words and irregular forms that search uses."""
 
 _ENGLISH_STOP_WORDS = """
     a about above after again all also am an and any are as at be because been before being below between both but by

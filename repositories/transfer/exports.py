@@ -29,8 +29,10 @@ NEVER_EXPORTED = ("model_keys", "mcp_servers", "api_tokens", "bridges")
 
 
 class ExportRepository(GroupRepository):
+    """Reads the selected rows of a group from one snapshot, and passes them on a page at a time."""
+
     async def read(self, selection: ArchiveSelection, on_page: PageHandler) -> LeftOut:
-        """From one snapshot, table by table and a page at a time. `take` may be called on another thread."""
+        """Read the selection table by table, and count what was left out. `on_page` may run on another thread."""
 
         async def work(tx: Transaction) -> LeftOut:
             for table in selection.tables:
@@ -42,7 +44,7 @@ class ExportRepository(GroupRepository):
     async def read_timeline(
         self, conversation_id: str, ahead: Sequence[ArchiveTable], details: Sequence[ArchiveTable], on_page: PageHandler
     ) -> None:
-        """From one snapshot: the tables `ahead`, then each page of the conversation's messages after its `details`."""
+        """Read the tables `ahead`, then each page of the conversation's messages after its `details`."""
         selection = ArchiveSelection(audience=Audience(conversation_id))
 
         async def work(tx: Transaction) -> None:

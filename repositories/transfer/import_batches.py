@@ -1,4 +1,4 @@
-"""Inserts imported messages, and what hangs on them, many to a statement: three times as fast as one by one."""
+"""Inserts imported messages and their dependent rows many to a statement, which is three times as fast as singly."""
 
 import functools
 import re

@@ -43,14 +43,14 @@ async def measure(
 async def require_room(
     tx: Transaction, quotas: Mapping[str, int], member_id: str | None, before: Mapping[str, int]
 ) -> None:
-    """A group that is over a limit already may import whatever does not add to that."""
+    """Refuse an import that exceeds a quota. A group that is over one may import whatever does not add to it."""
     for name, amount in (await measure(tx, quotas, member_id)).items():
         if amount > max(quotas[name], before[name]):
             raise Refusal(f"transfer.quota.{name}", amount=amount, limit=quotas[name])
 
 
 async def require_sound_replies(tx: Transaction, after_seq: int) -> None:
-    """A reply has its active version among its swipes or, if it has none, exactly one first turn."""
+    """Refuse unless each reply has its active version among its swipes or, with none, exactly one first turn."""
     for (platform_id,) in await tx.fetch(
         """SELECT m.platform_id FROM messages m WHERE m.seq IN (
                SELECT message_seq FROM swipes WHERE group_id = :group AND message_seq > :after

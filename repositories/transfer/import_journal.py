@@ -46,10 +46,12 @@ async def note_step(tx: Transaction, table_name: str, keys: Sequence[object], *,
 
 @dataclass(frozen=True, slots=True)
 class ImportJournal(GroupRepository):
+    """Cleans up after an import, by the steps that it recorded."""
+
     _files: GroupFiles
 
     async def settle(self) -> None:
-        """Take back the rows of an import that did not finish, and remove the files that no row names."""
+        """Delete the rows of an import that did not finish, and remove the files that no row names."""
         latest = "SELECT seq, table_name, of_files, keys FROM import_steps WHERE group_id = :group ORDER BY seq DESC"
         while steps := await self._db.fetch(f"{latest} LIMIT 1"):
             [(seq, name, of_files, keys)] = steps
@@ -80,6 +82,8 @@ class ImportJournal(GroupRepository):
 
 @dataclass(frozen=True)
 class InstallationImportRepository:
+    """Holds the lock that allows one import at a time, and finds the groups with an unfinished one."""
+
     _db: Database
     _data_dir: Path
 
@@ -89,7 +93,10 @@ class InstallationImportRepository:
 
     @contextlib.asynccontextmanager
     async def lock(self, timeout_seconds: float = 0) -> AsyncIterator[bool]:
-        """Gives whether it was free. It is SQLite's lock on an empty file, which always ends with its process."""
+        """Try to take the import lock, and yield whether it was free.
+
+        It is SQLite's lock on an empty file, which always ends with its process.
+        """
         try:
             connection = sqlite3.connect(self._data_dir / LOCK_FILE, timeout_seconds, check_same_thread=False)
         except sqlite3.Error as error:

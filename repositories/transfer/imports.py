@@ -49,7 +49,7 @@ Lines = Callable[[ArchiveTable], Iterable[ArchiveLine]]
 
 @dataclass(frozen=True)
 class ImportPolicy:
-    """On which an import is made."""
+    """The rules for one import: what it covers, whether it replaces, how far the file is trusted, and its quotas."""
 
     selection: ArchiveSelection  # what the file holds, and what a replacing import deletes
     exported_at: int  # stands in for the time of a row that has none
@@ -60,6 +60,8 @@ class ImportPolicy:
 
 
 class ImportRepository(GroupRepository):
+    """Compares a file's lines with what the group has, and begins an `ImportRun`."""
+
     async def count_new(self, table: ArchiveTable, lines: Sequence[ArchiveLine]) -> int:
         """How many of these the group has never had."""
         sql = f"SELECT 1 WHERE EXISTS (SELECT 1 FROM {table.name} WHERE {table.same_row})"
@@ -71,7 +73,7 @@ class ImportRepository(GroupRepository):
         return await self._db.read(work)
 
     async def conversations_with_ids(self, pattern: str) -> list[str]:
-        """Those that have a message whose platform id is `LIKE` this."""
+        """Return the conversations that have a message whose platform id is `LIKE` this."""
         sql = "SELECT DISTINCT conversation_id FROM messages WHERE group_id = :group AND platform_id LIKE :pattern"
         return sorted(each for (each,) in await self._db.fetch(sql, pattern=pattern))
 
@@ -92,7 +94,7 @@ class ImportRepository(GroupRepository):
         return {each for (each,) in await self._db.fetch(f"SELECT id FROM {table.name} WHERE group_id = :group")}
 
     async def begin(self, group: Group, policy: ImportPolicy, now: int) -> "ImportRun":
-        """Hold the import lock, and whatever happens, call `ImportSteps.settle` at the end."""
+        """Start an import. Hold the import lock, and whatever happens, call `ImportJournal.settle` at the end."""
 
         async def work(tx: Transaction) -> ImportRun:
             if await tx.execute(
@@ -111,7 +113,10 @@ class ImportRepository(GroupRepository):
 
 @dataclass
 class ImportRun:
-    """Bulky tables come in batches, which can be taken back. Then one transaction adds the rest, and commits to all."""
+    """Writes one import into a group.
+
+    Bulky tables come in batches, which can be taken back. Then one transaction adds the rest, and commits to all.
+    """
 
     _db: GroupScopedDatabase
     _policy: ImportPolicy
@@ -123,7 +128,10 @@ class ImportRun:
         return table in (CONVERSATIONS, MEMBERS, MESSAGES) if self._policy.replaces else table.is_bulky
 
     async def add(self, table: ArchiveTable, lines: Sequence[ArchiveLine]) -> tuple[ImportCounts, list[ArchiveLine]]:
-        """Also gives the lines that `finish` has to get: messages that will take the place of different ones."""
+        """Write a batch and count it.
+
+        Also returns the lines that `finish` has to get: messages that will take the place of different ones.
+        """
         blank = {MEMBERS: NO_PRIVACY_CHOICES, CONVERSATIONS: NO_WINDOW}.get(table)
 
         async def work(tx: Transaction) -> tuple[ImportCounts, list[ArchiveLine], list[ArchiveLine], list[int]]:
@@ -152,11 +160,14 @@ class ImportRun:
         return counts, later
 
     async def expect_files(self, table: ArchiveTable, names: Sequence[str]) -> None:
-        """Before they are written, so that none is left without its row."""
+        """Record files in the journal before they are written, so that none is left without its row."""
         await self._db.write(lambda tx: note_step(tx, table.name, names, of_files=True))
 
     async def finish(self, lines: Lines) -> ImportCounts:
-        """`lines` gives what `add` has not dealt with, and conversations and members again. Raises `Refusal`."""
+        """Write the rest, check the result, and commit the import.
+
+        `lines` gives what `add` has not dealt with, and conversations and members again. Raises `Refusal`.
+        """
         policy = self._policy
 
         async def work(tx: Transaction) -> ImportCounts:
@@ -193,7 +204,7 @@ class ImportRun:
         )
 
     async def _clear(self, tx: Transaction) -> None:
-        """Who can read what, who consents, and what was deleted for good, all stay."""
+        """Delete what a replacing import replaces. Who can read what, who consents, and all tombstones stay."""
         selection = self._policy.selection
         spared = "provenance.seq NOT IN (SELECT provenance_seq FROM schedules WHERE group_id = :group)"
         for table in selection.tables:
@@ -226,7 +237,7 @@ class ImportRun:
         )
 
     async def _take_member_choices(self, tx: Transaction, members: Iterable[ArchiveLine]) -> None:
-        """Of two wishes the stricter holds, unless the member has opted in here since."""
+        """Merge members' names, preferences and consent. The stricter consent holds, unless they opted in since."""
         this, policy = "group_id = :group AND id = :id", self._policy
         for member in members:
             await tx.execute(
@@ -266,7 +277,7 @@ class ImportRun:
 
 @dataclass
 class _RowWriter:
-    """Within one transaction."""
+    """Writes and counts lines within one transaction, leaving out those that lack consent."""
 
     tx: Transaction
     policy: ImportPolicy
@@ -283,7 +294,7 @@ class _RowWriter:
         return outcome == ADDED
 
     async def add_messages(self, lines: Sequence[ArchiveLine]) -> list[ArchiveLine]:
-        """Gives those that were added. A hidden one may refer to any before it, so it goes in by itself."""
+        """Write messages, and return those added. A hidden one may refer to any before it, so it goes in alone."""
         added = []
         for is_hidden, run in itertools.groupby(lines, lambda line: line["hidden_by"] is not None):
             if is_hidden:
@@ -296,7 +307,7 @@ class _RowWriter:
         return added
 
     async def add_details(self, table: ArchiveTable, lines: Sequence[ArchiveLine]) -> None:
-        """Of a table whose owner is a message."""
+        """Write the lines of a table whose owner is a message."""
         wanted = [_bound(table, line) for line in lines if not self.consents or self._is_consented(table, line, {})]
         self._count(table, len(lines), len(wanted), await insert_details(self.tx, table, wanted, self.last_message))
 

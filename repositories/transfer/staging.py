@@ -20,20 +20,20 @@ PAGE_BYTES = 1 << 16
 
 
 class ImportStagingArea:
-    """One thread at a time may use it."""
+    """A temporary store of checked lines in named buckets. One thread at a time may use it."""
 
     def __init__(self) -> None:
         self._connection = sqlite3.connect("", check_same_thread=False)
         self._connection.execute(SCHEMA)
-        self._pages = defaultdict[str, bytearray](bytearray)  # by shelf: lines that are yet to be stored
+        self._pages = defaultdict[str, bytearray](bytearray)  # by bucket: lines that are yet to be stored
 
     def add(self, bucket: str, fields: ArchiveLine, key: object = None, rank: int = 0) -> bool:
-        """Return False for a key that is here already."""
+        """Add a line. Return False if its key is here already."""
         row = (bucket, orjson.dumps(key) if key else None, rank, orjson.dumps(fields))
         return self._connection.execute(INSERT, row).rowcount == 1
 
     def append(self, bucket: str, fields: ArchiveLine) -> None:
-        """Many times quicker than `add`, for a shelf whose lines come in order and are never looked up."""
+        """Add a line many times quicker than `add`, to a bucket whose lines come in order and are never looked up."""
         page = self._pages[bucket]
         page += orjson.dumps(fields, option=orjson.OPT_APPEND_NEWLINE)
         if len(page) >= PAGE_BYTES:
@@ -45,7 +45,7 @@ class ImportStagingArea:
         return orjson.loads(row[0]) if row else None
 
     def lines(self, bucket: str) -> Iterator[ArchiveLine]:
-        """By rank, and then as they were added."""
+        """Yield a bucket's lines by rank, and then as they were added."""
         try:
             cursor = self._connection.execute("SELECT lines FROM staged WHERE shelf = ? ORDER BY rank, rowid", [bucket])
             for (page,) in itertools.chain(cursor, [[self._pages[bucket]]]):

@@ -17,6 +17,8 @@ THIS_JOB = f"{HERE} AND kind = :kind"
 
 @dataclass(frozen=True, slots=True)
 class BackgroundJob:
+    """A claimed piece of background work of one kind, in one conversation."""
+
     group_id: str
     conversation_id: str
     kind: str
@@ -31,11 +33,15 @@ class BackgroundJob:
 
 @dataclass(frozen=True, slots=True)
 class MessageBatch:
+    """The next messages for a job to process, all written under the same sharing mode."""
+
     messages: Sequence[Message]
     sharing: SharingMode  # the same for all of them
 
 
 class JobRepository(GroupRepository):
+    """Queues a group's background jobs, and records how far each has come."""
+
     async def note_message(
         self, kind: str, conversation_id: str, platform_id: str, due_at: int, full_batch: int
     ) -> None:
@@ -73,7 +79,7 @@ class JobRepository(GroupRepository):
         return await self._db.read(work)
 
     async def advance(self, job: BackgroundJob, past_seq: int, due_at: int, full_batch: int) -> None:
-        """The job has dealt with all up to `past_seq`. It ends if nothing is left."""
+        """Mark the messages up to `past_seq` as done. The job ends if none is left."""
 
         async def work(tx: Transaction) -> None:
             [(left,)] = await tx.fetch(f"SELECT COUNT(*) FROM messages m WHERE {TO_DO}", after=past_seq, **job.params)
@@ -106,7 +112,7 @@ class JobRepository(GroupRepository):
         await self._db.write(work)
 
     async def postpone(self, job: BackgroundJob, due_at: int) -> None:
-        """It could not be tried, which brings it no nearer to being given up."""
+        """Put off a job that could not be tried. That brings it no nearer to being given up."""
         await self._db.execute(
             f"UPDATE jobs SET attempts = 1, due_at = :due_at WHERE {THIS_JOB}", due_at=due_at, **job.params
         )
@@ -117,11 +123,13 @@ class JobRepository(GroupRepository):
 
 @dataclass(frozen=True)
 class InstallationJobRepository:
+    """Hands due jobs to workers, taking the groups in turn."""
+
     _db: Database
     _served_last: dict[str, str] = field(default_factory=dict)  # a group, by kind
 
     async def claim(self, kind: str, now: int, lease: int) -> BackgroundJob | None:
-        """The next group's most overdue job: groups take turns, so one with endless work keeps no other waiting.
+        """Claim the next group's most overdue job, so that a group with endless work keeps no other waiting.
 
         Unless the job is advanced, it comes due again, later with each attempt.
         """

@@ -1,4 +1,4 @@
-"""What the bot is to say later: reminders, and prompts with which it starts a conversation."""
+"""Stores what the bot is to say later: reminders, and prompts with which it starts a conversation."""
 
 import secrets
 from dataclasses import asdict, dataclass, replace
@@ -29,6 +29,8 @@ THIS_OCCURRENCE = f"{THIS} AND due_at = :due"  # so that a process which was ove
 
 
 class ScheduleKind(StrEnum):
+    """Whether a schedule posts its text or has the model answer it."""
+
     REMINDER = "reminder"  # its text is posted as it is
     PROMPT = "prompt"  # its text asks the model for a turn
 
@@ -47,6 +49,8 @@ class MissReason(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class ScheduleTiming:
+    """When a schedule is next due, how it repeats, and when it ends."""
+
     due_at: int
     zone: str
     rule: str = ""
@@ -62,6 +66,8 @@ class ScheduleTiming:
 
 @dataclass(frozen=True, slots=True)
 class Schedule:
+    """A stored reminder or prompt, with its owner, its timing and the state of its delivery."""
+
     id: str
     kind: ScheduleKind
     owner: Member
@@ -76,16 +82,20 @@ class Schedule:
 
     @property
     def occurrence(self) -> str:
-        """The same for every try at one firing, and for no other."""
+        """An id that is the same for every try at one firing, and for no other."""
         return f"{self.id}-{self.timing.due_at}"
 
 
 class ScheduleQuota(NamedTuple):
+    """How many schedules of one kind a member and a group may have."""
+
     of_a_member: int
     of_a_group: int
 
 
 class DueSchedule(NamedTuple):
+    """When and where a schedule has to be woken, which is all that the scheduler needs of it."""
+
     at: int
     group_id: str
     id: str
@@ -95,10 +105,12 @@ class DueSchedule(NamedTuple):
 
 
 class ScheduleRepository(GroupRepository):
+    """Adds and lists a group's schedules, and records each step of sending one."""
+
     async def add(
         self, kind: ScheduleKind, text: str, timing: ScheduleTiming, provenance: Provenance, quota: ScheduleQuota
     ) -> str:
-        """Return its id. Raises `Refusal`. A turn that asks for the same again, after a crash, gets the first."""
+        """Add a schedule and return its id, or raise `Refusal`. A turn repeated after a crash gets the same id."""
 
         async def work(tx: Transaction) -> str:
             for (earlier,) in await tx.fetch(
@@ -129,14 +141,14 @@ class ScheduleRepository(GroupRepository):
         return await self._db.write(work)
 
     async def shown(self, audience: Audience) -> list[Schedule]:
-        """The soonest first."""
+        """Return the schedules that the audience may see, the soonest first."""
         return [_to_schedule(row) for row in await self._db.fetch(f"{SELECT} ORDER BY r.due_at", **audience.params)]
 
     async def remove(self, schedule_id: str) -> None:
         await self._db.write(lambda tx: _remove(tx, schedule_id))
 
     async def claim(self, schedule_id: str, now: int, until: int) -> Schedule | None:
-        """Keep others off it. One that has just been hidden is not returned."""
+        """Lease a due schedule, so that no other process takes it. One that has just been hidden is not returned."""
 
         async def work(tx: Transaction) -> Schedule | None:
             due = f"SELECT provenance_seq FROM schedules WHERE {THIS} AND wake_at <= :now {tx.dialect.skip_locked}"
@@ -153,7 +165,7 @@ class ScheduleRepository(GroupRepository):
         return await self._db.write(work)
 
     async def begin_send(self, schedule: Schedule, now: int) -> bool:
-        """False if it was cancelled, or another process has begun, since it was claimed."""
+        """Record that sending begins. False if it was cancelled, or another process began, since the claim."""
         return bool(
             await self._db.execute(
                 f"""UPDATE schedules SET sending_since = COALESCE(sending_since, :now)
@@ -167,7 +179,10 @@ class ScheduleRepository(GroupRepository):
     async def postpone(
         self, schedule: Schedule, until: int, miss_reason: MissReason | None, *, in_doubt: bool = False
     ) -> None:
-        """A doubt from an earlier try stays. `in_doubt` adds that of the send which has just been begun."""
+        """Try this occurrence again later.
+
+        `in_doubt` says that the send just begun may have gone out. Such a doubt from an earlier try stays.
+        """
         await self._db.execute(
             f"""UPDATE schedules SET wake_at = :until, trouble = :trouble,
                 attempts = CASE WHEN trouble = :trouble THEN attempts + 1 ELSE 1 END,
@@ -179,6 +194,7 @@ class ScheduleRepository(GroupRepository):
         )
 
     async def hold(self, schedule: Schedule, window_after: int) -> None:
+        """Keep this occurrence back until the chat opens a reply window after `window_after`."""
         await self._db.execute(
             f"""UPDATE schedules SET wake_at = due_at, window_after = :after, trouble = :trouble
                 WHERE {THIS_OCCURRENCE}""",
@@ -236,10 +252,12 @@ class ScheduleRepository(GroupRepository):
 
 @dataclass(frozen=True)
 class InstallationScheduleRepository:
+    """Lists the schedules of all groups that will soon be due."""
+
     _db: Database
 
     async def due_before(self, before: int) -> list[DueSchedule]:
-        """The soonest first, without those that are hidden or wait for a reply window."""
+        """Return them the soonest first, without those that are hidden or wait for a reply window."""
         rows = await self._db.fetch(
             f"""SELECT r.wake_at, r.group_id, r.id, c.id, c.home_id, c.is_direct
                FROM schedules r JOIN provenance p ON p.seq = r.provenance_seq

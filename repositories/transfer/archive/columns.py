@@ -33,6 +33,8 @@ Name, Text = text(1000), text(1 << 24)
 
 @dataclass(frozen=True)
 class Column:
+    """Declares one archived column: its field's type and default, and the SQL that exports and imports it."""
+
     name: str
     shape: Any = Text
     default: Any = REQUIRED
@@ -52,14 +54,14 @@ class Column:
 
 @dataclass(frozen=True)
 class JsonColumn(Column):
-    """Text in the database, and the value itself in an archive."""
+    """A column that is JSON text in the database, and the value itself in an archive."""
 
     shape: Any = Any
 
 
 @dataclass(frozen=True)
 class ComputedColumn(Column):
-    """Exported as `sql` gives it."""
+    """A column that is exported as the expression `sql` gives it."""
 
     sql: str = ""
 
@@ -69,7 +71,7 @@ class ComputedColumn(Column):
 
 @dataclass(frozen=True)
 class IsOpenColumn(Column):
-    """A conversation's `access`. An archive says only whether its whole group could read it.
+    """A conversation's `access` column. An archive says only whether its whole group could read it.
 
     Who can read it after an import is for the importer to say, in the line's `access`.
     """
@@ -100,7 +102,10 @@ def _canonical(permissions: str) -> str:
 
 @dataclass(frozen=True)
 class PermissionsColumn(Column):
-    """The permissions that an item's conversation had when it was added. The importer has given them a number."""
+    """An item's `access` column, archived as the permissions that its conversation had when it was added.
+
+    The importer gives them a number before it writes the row.
+    """
 
     name: str = "access"
     shape: Any = Annotated[str, Field(max_length=1 << 16), AfterValidator(_canonical)] | None
@@ -115,14 +120,14 @@ class PermissionsColumn(Column):
 
 @dataclass(frozen=True)
 class MemberIdColumn(Column):
-    """The row is neither exported nor imported against this member's wishes."""
+    """A column that names a member. The row is neither exported nor imported without that member's consent."""
 
     shape: Any = Id
 
 
 @dataclass(frozen=True)
 class MemberTextColumn(Column):
-    """A text that is blanked against the wishes of the member in the column `member`, while its row stays."""
+    """A column that is blanked, while its row stays, if the member in the column `member` does not consent."""
 
     member: str = ""
     blank: str = "''"  # SQL
@@ -141,7 +146,7 @@ class MemberTextColumn(Column):
 
 @dataclass(frozen=True)
 class ConversationIdColumn(Column):
-    """The row's origin. Empty, where the shape allows it, is the whole group."""
+    """The column that names a row's origin. Empty, where the shape allows it, means the whole group."""
 
     name: str = "conversation_id"
     shape: Any = Id
@@ -149,7 +154,7 @@ class ConversationIdColumn(Column):
 
 @dataclass(frozen=True)
 class MessageConversationColumn(ConversationIdColumn):
-    """For a table that has `message_seq` and no conversation of its own."""
+    """An unstored origin column, for a table that has `message_seq` and no conversation of its own."""
 
     is_stored: ClassVar[bool] = False
 
@@ -159,7 +164,7 @@ class MessageConversationColumn(ConversationIdColumn):
 
 @dataclass(frozen=True)
 class ForeignKeyColumn(Column):
-    """Holds the `by` column of a row of `to`, which an archive knows by its `known_by` column."""
+    """A column that holds the `by` column of a row of `to`, which an archive knows by its `known_by` column."""
 
     shape: Any = Id
     to: str = ""
@@ -176,6 +181,8 @@ class ForeignKeyColumn(Column):
 
 @dataclass(frozen=True)
 class ProvenanceRefColumn(ForeignKeyColumn):
+    """A reference to a provenance, which an archive knows by its uid."""
+
     name: str = "provenance_seq"
     to: str = "provenance"
     by: str = "seq"
@@ -184,7 +191,7 @@ class ProvenanceRefColumn(ForeignKeyColumn):
 
 @dataclass(frozen=True)
 class MessageRefColumn(ForeignKeyColumn):
-    """By its platform id, in the row's conversation."""
+    """A reference to a message, which an archive knows by its platform id in the row's conversation."""
 
     name: str = "message_seq"
     to: str = "messages"
@@ -197,7 +204,7 @@ class MessageRefColumn(ForeignKeyColumn):
 
 @dataclass(frozen=True)
 class TimelinePositionColumn(Column):
-    """With the column `at`, a place in a timeline. It is named by the last message up to there."""
+    """The sequence half of a timeline position whose time is in `at`, archived as the last message up to it."""
 
     shape: Any = Id | None
     default: Any = None
@@ -218,7 +225,10 @@ class TimelinePositionColumn(Column):
 
 @dataclass(frozen=True)
 class TurnIdColumn(Column):
-    """Turns have ids that are unique in the installation, so one that is imported gets its group's as a prefix."""
+    """A column that holds a turn's id.
+
+    Those are unique in the installation, so an imported one gets its group's id as a prefix.
+    """
 
     name: str = "turn_id"
     shape: Any = Token | None
@@ -233,7 +243,7 @@ class TurnIdColumn(Column):
 
 @dataclass(frozen=True)
 class HiddenByColumn(TurnIdColumn):
-    """A turn, or `<reply>/<swipe>`."""
+    """The column that says what hides a message: a turn, or `<reply>/<swipe>`."""
 
     name: str = "hidden_by"
     shape: Any = Token | Annotated[str, Field(max_length=320, pattern=r"^.*/[0-9]+$")] | None

@@ -1,4 +1,4 @@
-"""Which of a group's rows an export holds. A replacing import deletes the same."""
+"""Selects which of a group's rows an export holds. A replacing import deletes the same."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +12,8 @@ from repositories.transfer.archive.tables import BY_NAME, MESSAGES, TABLES
 
 @dataclass(frozen=True)
 class ArchiveSelection:
+    """The scope of an archive: which parts, for which audience, and whether only one member's data."""
+
     parts: frozenset[ArchivePart] = EVERYTHING
     audience: Audience = OPERATOR
     member_id: str | None = None  # only this member's own data

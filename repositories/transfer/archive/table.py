@@ -19,6 +19,8 @@ ArchiveLine = dict[str, Any]  # one line of an archive
 
 
 class ArchivePart(StrEnum):
+    """A section of a group's data that can be exported by itself."""
+
     CONFIG = "config"
     MEMORIES = "memories"
     TIMELINE = "timeline"
@@ -88,7 +90,7 @@ class ArchiveTable:
 
     @cached_property
     def same_row(self) -> str:
-        """Holds for the row that a line stands for."""
+        """SQL that holds for the row that a line stands for."""
         keys = (f"{self.name}.{each.name} = {each.write()}" for each in self.all_columns if each.name in self.key)
         return " AND ".join([f"{self.name}.group_id = :group", *(keys if self.key else ["1 = 0"])])
 
