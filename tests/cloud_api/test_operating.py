@@ -103,7 +103,8 @@ async def test_a_whatsapp_chat_linked_into_a_discord_server_reads_it_and_keeps_i
 
 async def test_a_platform_s_library_is_loaded_only_if_it_is_used():
     code = (
-        "import sys, init.subcommands.run, init.subcommands.doctor, init.whatsapp_cloud; exit('discord' in sys.modules)"
+        "import sys, init.subcommands.run, init.subcommands.doctor, init.platforms.whatsapp_cloud; "
+        "exit('discord' in sys.modules)"
     )
     process = await asyncio.create_subprocess_exec(sys.executable, "-c", code, cwd=ROOT)
 
