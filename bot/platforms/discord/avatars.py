@@ -8,9 +8,9 @@ import asyncio
 import base64
 import contextlib
 import hashlib
-from collections import OrderedDict
 
 import discord
+from cachetools import FIFOCache
 
 from bot.core.log import Log
 from bot.core.platform.errors import PlatformError
@@ -31,7 +31,7 @@ RETRY_SECONDS = 60.0
 class DiscordAvatarUploader:
     def __init__(self, client: discord.Client) -> None:
         self._client, self._upload_lock = client, asyncio.Lock()
-        self._urls: OrderedDict[tuple[int, str], asyncio.Task[str]] = OrderedDict()
+        self._urls = FIFOCache[tuple[int, str], asyncio.Task[str]](MOST_EMOJI)
 
     async def url_for(self, server_id: int, face: SenderProfile) -> str:
         """No reply waits long for a picture, or fails for one."""
@@ -39,8 +39,6 @@ class DiscordAvatarUploader:
             return face.avatar_url or PLAIN_AVATAR
         if (key := (server_id, face.avatar_id)) not in self._urls:
             self._urls[key] = asyncio.create_task(self._find(key, face))
-            if len(self._urls) > MOST_EMOJI:
-                self._urls.popitem(last=False)
         with contextlib.suppress(TimeoutError):
             return await asyncio.wait_for(asyncio.shield(self._urls[key]), WAIT_SECONDS)
         return PLAIN_AVATAR

@@ -1,9 +1,10 @@
 """The `Platform` protocol on a linked device."""
 
 import asyncio
-from collections import OrderedDict, deque
+from collections import deque
 from collections.abc import Callable, Sequence
 
+from cachetools import FIFOCache
 from neonize.client import NewClient
 from neonize.proto import Neonize_pb2 as wire
 from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import ContextInfo, ExtendedTextMessage, Message
@@ -45,7 +46,7 @@ class WhatsAppDevicePlatform:
         self._connection, self._groups, self._users = connection, groups, users
         self._send_interval, self._next_send_at, self._sending = send_interval, 0.0, asyncio.Lock()
         self._have_waited: set[str] = set()
-        self._quotes = OrderedDict[tuple[str, str], ContextInfo]()
+        self._quotes = FIFOCache[tuple[str, str], ContextInfo](RECENT_MESSAGES)
         self._sent_ids = deque[str](maxlen=RECENT_MESSAGES)
         self.actions: PlatformActions = WhatsAppDeviceActions(
             connection, self._send_paced, self._quotes, downloader.fetch_awaited
@@ -56,8 +57,6 @@ class WhatsAppDevicePlatform:
         quoted = Message(conversation=message.full_text[:QUOTE_LENGTH])
         context = ContextInfo(stanzaID=message.id, participant=sender, quotedMessage=quoted, expiration=expiration)
         self._quotes[message.channel.id, message.id] = context
-        if len(self._quotes) > RECENT_MESSAGES:
-            self._quotes.popitem(last=False)
 
     def forget_quote(self, conversation_id: str, message_id: str) -> None:
         self._quotes.pop((conversation_id, message_id), None)
