@@ -1,4 +1,4 @@
-"""The `kith` command line."""
+"""Parses the `kith` command line, runs the subcommand, and turns its errors into one plain message."""
 
 import contextlib
 import getpass

@@ -32,6 +32,8 @@ READ_DIFFERENTLY = re.compile(r"""[^ -~]|["'\\]|\$\{|(?:^| )#|^ | $""")
 
 @dataclass(frozen=True)
 class EnvFileLine:
+    """One line of `.env`: its raw text, and the variable that it sets or the reason it cannot be read."""
+
     number: int
     text: str  # with its line ending
     name: str = ""  # in capitals; empty if the line sets nothing
@@ -46,11 +48,13 @@ def is_portable(value: str) -> bool:
 
 
 def process_variables() -> dict[str, str]:
-    """Return those that are not empty, with their names in capitals."""
+    """Return the process's variables that are not empty, with their names in capitals."""
     return {name.upper(): value for name, value in os.environ.items() if value}
 
 
 class EnvFile:
+    """Reads the variables of a `.env` file, and changes some atomically while leaving other lines as they are."""
+
     def __init__(self, path: Path) -> None:
         self.path = path.resolve()  # so that a link stays a link
 
@@ -98,7 +102,7 @@ class EnvFile:
         return content.decode(encoding_of(content), "replace") if content else ""
 
     def _content(self) -> bytes:
-        """A folder of this name is somebody's virtual environment."""
+        """Return the file's bytes. A folder of this name is somebody's virtual environment, and counts as empty."""
         return self.path.read_bytes() if self.path.is_file() else b""
 
     def _replace(self, content: bytes) -> None:

@@ -1,4 +1,4 @@
-"""The operator's settings, from the environment and from `.env`. `.env.example` documents each."""
+"""Loads the operator's settings from the environment and from `.env`. `.env.example` documents each."""
 
 import os
 import re
@@ -38,7 +38,7 @@ def _words(secret: SecretStr | None) -> list[str]:
 
 
 def _owner_list(value: object) -> object:
-    """Spaces separate ids, except within a phone number such as +44 7700 900123."""
+    """Split `OWNER_IDS`. Spaces separate ids, except within a phone number such as +44 7700 900123."""
     return re.findall(r"\+[\d ().-]*\d(?<!\d{16})(?!\d)|[^,\s]+", value) if isinstance(value, str) else value
 
 
@@ -84,6 +84,8 @@ FetchEngineName = Annotated[Literal["crawl4ai", "browserless", "builtin", "none"
 
 
 class Environment(BaseSettings):
+    """The operator's validated settings, with one field for each environment variable."""
+
     model_config = SettingsConfigDict(env_ignore_empty=True, extra="ignore", frozen=True, str_strip_whitespace=True)
 
     data_dir: Annotated[Path, AfterValidator(Path.expanduser)] = Path("data")
@@ -203,7 +205,7 @@ class Environment(BaseSettings):
         return self
 
     def connections(self, platform: str) -> list[str]:
-        """What a process that runs this platform must have to itself."""
+        """Name the leases that a process must hold to run this platform: one for each connection."""
         if platform == "discord":
             return [f"discord shard {shard}" for shard in sorted(self.shard_ids or range(self.shard_count or 1))]
         return [platform]
@@ -228,7 +230,7 @@ class Environment(BaseSettings):
 
     @property
     def platforms(self) -> list[str]:
-        """Those that are set up, even in part, each by the name of its module in `init`."""
+        """The platforms that are set up, even in part, each by the name of its module in `init.platforms`."""
         signs: dict[str, list[object]] = {
             "discord": [self.discord_token],
             "whatsapp_device": [WhatsAppSessionFiles(self.data_dir).was_paired],
@@ -269,7 +271,7 @@ class Environment(BaseSettings):
 
 
 def load_environment(env_file: Path = ENV_FILE) -> Environment:
-    """Raises `SetupError`. No message quotes a line or a value, which may be a secret."""
+    """Read and validate the settings. Raises `SetupError`, which never quotes a value: it may be a secret."""
     file, process = EnvFile(env_file), process_variables()
     lines, names = file.lines(), [name.upper() for name in Environment.model_fields]
     for line in lines:
@@ -289,7 +291,10 @@ def load_environment(env_file: Path = ENV_FILE) -> Environment:
 
 
 def export_for_libraries(env_file: Path = ENV_FILE) -> None:
-    """Libraries read these from the process. A proxy that is ignored would send requests out by the wrong way."""
+    """Copy the proxy and Hugging Face variables from `.env` to the process, where libraries read them.
+
+    A proxy that is ignored would send requests out by the wrong way.
+    """
     stored, process = EnvFile(env_file).values(), process_variables()
     os.environ.update({name: stored[name] for name in LIBRARY_VARIABLES if name in stored and name not in process})
 

@@ -1,4 +1,4 @@
-"""Sets the interpreter up for a program that starts often and runs long."""
+"""Tunes garbage collection, imports and the event loop for a program that starts often and runs long."""
 
 import asyncio
 import gc
@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 def tune() -> None:
-    """Call it before the heavy imports."""
+    """Make imports cheaper. Call it before the heavy ones."""
     gc.disable()  # imports make much that lasts, and next to no garbage
     # httpx loads its own command line, with rich, click and pygments, unless that seems to be missing.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]

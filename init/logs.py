@@ -32,6 +32,8 @@ def explain_storage_error(environment: Environment, texts: Texts, error: Storage
 
 
 class StructuredFormatter(logging.Formatter):
+    """Formats a record as `name=value` pairs or as JSON, and redacts secrets and private fields."""
+
     def __init__(self, environment: Environment, texts: Texts) -> None:
         super().__init__()
         self._explain = partial(explain_storage_error, environment, texts)

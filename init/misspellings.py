@@ -23,7 +23,7 @@ def misspelling_of(name: str, settings: Collection[str], cutoff: float = SIMILAR
 
 
 def meant_in_file(name: str, settings: Collection[str]) -> str | None:
-    """`.env` is Kith's own file, so a name with one of our prefixes need not come close."""
+    """Guess the setting for a name in `.env`. That is Kith's own file, so one with our prefix need not come close."""
     if name not in settings and name.startswith(OWN_PREFIXES):
         unprefixed = name.removeprefix("KITH_")
         return unprefixed if unprefixed in settings else misspelling_of(unprefixed, settings, cutoff=0.5)
@@ -31,7 +31,10 @@ def meant_in_file(name: str, settings: Collection[str]) -> str | None:
 
 
 def meant_in_process(name: str, settings: Collection[str]) -> str | None:
-    """A process inherits all sorts of names, such as LOGLEVEL, so only those that decide the bill are compared."""
+    """Guess the setting for a variable of the process.
+
+    A process inherits all sorts of names, such as LOGLEVEL, so only those that decide the bill are compared.
+    """
     return misspelling_of(name, [each for each in settings if each.startswith(OWN_PREFIXES)])
 
 

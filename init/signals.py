@@ -1,4 +1,4 @@
-"""Ctrl+C and SIGTERM, on every system."""
+"""Handles Ctrl+C and SIGTERM on the event loop, on Windows too."""
 
 import asyncio
 import contextlib

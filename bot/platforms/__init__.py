@@ -1,1 +1,1 @@
-"""Platforms translate between their own world and `bot.core`, and decide nothing."""
+"""One adapter for each chat platform. They translate to and from `bot.core`, and decide nothing."""

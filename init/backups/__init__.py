@@ -1,1 +1,1 @@
-"""Copies of a whole installation."""
+"""Backs up and restores a whole installation."""

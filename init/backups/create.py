@@ -20,7 +20,7 @@ from repositories.privacy.data_copies import BACKING_UP, note_backup
 async def make_backup(
     data_dir: Path, database_url: str | None, parts: Mapping[str, Path], target: Path, now: int
 ) -> None:
-    """The file appears whole or not at all, and only its owner can read it. Its database is SQLite in any case."""
+    """Write a zip that only its owner can read, whole or not at all. The database in it is always SQLite."""
     _prepare(target, parts)
     with shared_lock(data_dir), tempfile.TemporaryDirectory(prefix=BACKING_UP, dir=target.parent) as folder:
         scratch = Path(folder)

@@ -1,4 +1,4 @@
-"""A backup is a zip that is laid out like a data folder, with a manifest."""
+"""Defines what is in a backup: a zip that is laid out like a data folder, with a manifest."""
 
 from datetime import UTC
 from pathlib import Path
@@ -16,7 +16,7 @@ SQLITE_MAGIC = b"SQLite format 3\0"
 
 
 def locations(environment: Environment) -> dict[str, Path]:
-    """Where this installation has each part."""
+    """Return where this installation keeps each part."""
     moved = {PLUGINS: environment.plugins_dir, DEFAULT_FILE: environment.mcp_config}
     return {part: moved.get(part) or environment.data_dir / part for part in PARTS}
 

@@ -1,4 +1,4 @@
-"""Puts a backup in the place of an installation's data, once it is known to be sound and nobody uses the data."""
+"""Replaces an installation's data with a backup, once the backup is verified and nobody uses the data."""
 
 import contextlib
 import tempfile
@@ -24,6 +24,8 @@ from repositories.storage import Storage, open_storage
 
 @dataclass(frozen=True)
 class RestoreResult:
+    """What a restore did: how many groups it brought back, and where the old data went."""
+
     groups: int
     replaced_folder: Path | None = None  # what was replaced
     lost_privacy_choices: bool = False  # the replaced database could not say who has opted out or been erased
@@ -32,7 +34,10 @@ class RestoreResult:
 async def restore(
     source: Path, data_dir: Path, now: int, *, database_url: str | None = None, dry_run: bool = False
 ) -> RestoreResult:
-    """It becomes the SQLite database in `data_dir`. One at `database_url` is only read, for its members' wishes."""
+    """Make the backup the SQLite database in `data_dir`, and apply the opt-outs and erasures made since.
+
+    A database at `database_url` is only read, for those.
+    """
     backups = data_dir / BACKUPS_FOLDER
     for folder in (data_dir, backups):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -44,12 +49,15 @@ async def restore(
         async with _open_checked(staged) as storage:
             if dry_run:
                 return RestoreResult(len(await storage.directory.groups()))
-            present, in_backup = await _wishes_in(data_dir, database_url), await _wishes_in(staged) or PrivacyRecords()
-            await _honour(present or PrivacyRecords(), storage, in_backup, now)
+            present, in_backup = (
+                await _privacy_records_in(data_dir, database_url),
+                await _privacy_records_in(staged) or PrivacyRecords(),
+            )
+            await _reapply(present or PrivacyRecords(), storage, in_backup, now)
             groups = len(await storage.directory.groups())
         replaced_folder = _swap_in((*DATABASE_FILES, *parts), staged, data_dir, now)
         if replaced_folder and present and (present.is_unfinished or in_backup.erased_more_than(present)):
-            await _clean(replaced_folder, in_backup, now)
+            await _erase_from_replaced(replaced_folder, in_backup, now)
     if zipfile.is_zipfile(source):
         note_backup(data_dir, source)
     return RestoreResult(groups, replaced_folder, present is None)
@@ -67,7 +75,7 @@ async def _open_checked(staged: Path) -> AsyncIterator[Storage]:
         yield storage
 
 
-async def _wishes_in(data_dir: Path, database_url: str | None = None) -> PrivacyRecords | None:
+async def _privacy_records_in(data_dir: Path, database_url: str | None = None) -> PrivacyRecords | None:
     """None if the database is damaged or away, which is a common reason to restore. It is left as it is."""
     if not database_url and not (data_dir / DATABASE_FILE).exists():
         return PrivacyRecords()
@@ -84,31 +92,31 @@ async def _wishes_in(data_dir: Path, database_url: str | None = None) -> Privacy
         return None
 
 
-async def _honour(wishes: PrivacyRecords, storage: Storage, known: PrivacyRecords, now: int) -> None:
+async def _reapply(records: PrivacyRecords, storage: Storage, known: PrivacyRecords, now: int) -> None:
     """Going back in time must not bring back what has since been hidden or deleted. `known` are the storage's own."""
     eraser = DataEraser(storage)
-    for group_id, purged_at in wishes.purges.items():
+    for group_id, purged_at in records.purges.items():
         if purged_at > known.purges.get(group_id, 0):
             await storage.erasures.request_purge(group_id, purged_at)
     await storage.delete_erased()
-    for group in wishes.groups:  # one that is newer than the backup will be read again from its platform
+    for group in records.groups:  # one that is newer than the backup will be read again from its platform
         await storage.group(group.id).profile.ensure(group.name, group.home_id, now)
-    for (group_id, member_id), consent in wishes.consents.items():
+    for (group_id, member_id), consent in records.consents.items():
         await storage.group(group_id).members.adopt(Member(member_id, ""), consent)
     group_ids = {group.id for group in await storage.directory.groups()}
-    for (group_id, conversation_id), deleted in wishes.tombstones.items():
-        if group_id in group_ids and (news := deleted - known.tombstones.get((group_id, conversation_id), set())):
-            await storage.group(group_id).timeline.delete(conversation_id, news)
-    for (group_id, name_id), member_id in wishes.name_links.items():
+    for (group_id, conversation_id), deleted in records.tombstones.items():
+        if group_id in group_ids and (new_ids := deleted - known.tombstones.get((group_id, conversation_id), set())):
+            await storage.group(group_id).timeline.delete(conversation_id, new_ids)
+    for (group_id, name_id), member_id in records.name_links.items():
         await assign_name(eraser, group_id, name_id, Member(member_id, ""), now)
     await eraser.finish()
 
 
-async def _clean(replaced_folder: Path, wishes: PrivacyRecords, now: int) -> None:
+async def _erase_from_replaced(replaced_folder: Path, records: PrivacyRecords, now: int) -> None:
     """What was replaced may be the older of the two, or in the middle of an erasure."""
     if (replaced_folder / DATABASE_FILE).exists():
         async with open_storage(replaced_folder, None) as storage:
-            await _honour(wishes, storage, await _wishes_in(replaced_folder) or PrivacyRecords(), now)
+            await _reapply(records, storage, await _privacy_records_in(replaced_folder) or PrivacyRecords(), now)
 
 
 def _swap_in(names: Sequence[str], staged: Path, data_dir: Path, now: int) -> Path | None:

@@ -1,4 +1,4 @@
-"""Lays a backup out as a data folder of its own, where it can be checked."""
+"""Unpacks a backup into a temporary data folder, where it can be checked."""
 
 import os
 import shutil
@@ -17,7 +17,7 @@ LARGEST_MANIFEST = 1 << 16
 
 
 def unpack(source: Path, folder: Path) -> Sequence[str]:
-    """Return the parts that it takes the place of, even by lacking them. Raises `Refusal`.
+    """Unpack into `folder`, and return the parts that the backup replaces, even by lacking them. Raises `Refusal`.
 
     The source is a zip, a folder that an earlier restore kept, or a database alone.
     """
@@ -63,7 +63,7 @@ def _check_manifest(archive: zipfile.ZipFile) -> None:
 
 
 def _extract(archive: zipfile.ZipFile, member: zipfile.ZipInfo, folder: Path) -> None:
-    """Always as a plain file, so no link can lead a later member elsewhere."""
+    """Write one member, always as a plain file, so that no link can lead a later member elsewhere."""
     steps, target = member.filename.split("/"), folder / member.filename
     if (
         steps[0] not in (DATABASE_FILE, *PARTS)

@@ -1,4 +1,4 @@
-"""The checks of `kith doctor` for pictures, voice messages and transcription."""
+"""Checks the back ends for pictures, voice messages and transcription, for `kith doctor`."""
 
 import asyncio
 import contextlib
@@ -60,7 +60,10 @@ async def check_transcription(environment: Environment, texts: Texts, clock: Clo
 
 
 def _retirement(prefix: str, model: str, service: MediaApiClient, texts: Texts, clock: Clock) -> list[str]:
-    """A retired model fails only at its own provider, since other servers answer to names such as `whisper-1` too."""
+    """Warn of a model's retirement, and raise once it has passed.
+
+    That is only at its own provider, since other servers answer to names such as `whisper-1` too.
+    """
     known = find_media_model(model)
     if not (day := known.retires_on):
         return []

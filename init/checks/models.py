@@ -31,13 +31,13 @@ CUTS_PROMPTS = "models.trial.cuts_prompts"
 async def check_replies(environment: Environment, texts: Texts) -> str:
     async with open_models(environment) as models:
         offers: Sequence[OfferedTool] = ()
-        remarks = []
+        notices = []
         try:
             offers = await _tools_of_a_turn(environment, models)
         except SetupError as error:  # not the model's fault, and the check of that part will fail
-            remarks.append(texts("models.trial.tools_untested", cause=error.explain(texts)))
+            notices.append(texts("models.trial.tools_untested", cause=error.explain(texts)))
         wanted = dict.fromkeys(models.for_vision, ()) | dict.fromkeys([*models.for_replies, *models.near_limit], offers)
-        return " ".join([await _check(models, wanted, texts), *remarks])
+        return " ".join([await _check(models, wanted, texts), *notices])
 
 
 async def check_background(environment: Environment, texts: Texts) -> str:
@@ -46,7 +46,7 @@ async def check_background(environment: Environment, texts: Texts) -> str:
 
 
 async def _tools_of_a_turn(environment: Environment, models: OperatorModels) -> Sequence[OfferedTool]:
-    """Those that an admin of a new group is offered, with the plugins' and MCP servers'. The group is thrown away."""
+    """List the tools that a throwaway group's admin is offered, with those of plugins and MCP servers."""
     with tempfile.TemporaryDirectory() as folder:
         terminal = TerminalPlatform(Console(quiet=True), environment.bot_name, Path(folder))
         async with (
@@ -69,7 +69,7 @@ async def _tools_of_a_turn(environment: Environment, models: OperatorModels) -> 
 
 
 async def _check(models: OperatorModels, wanted: dict[str, Sequence[OfferedTool]], texts: Texts) -> str:
-    """Only a real request proves a key, the credit and the model's name."""
+    """Try each model with each of its keys. Only a real request proves a key, the credit and the model's name."""
     findings = []
     for link, offers in zip(models.links(list(wanted)), wanted.values(), strict=True):
         name, _, model = link.reference.partition("/")

@@ -1,4 +1,4 @@
-"""What `kith doctor` says of the operator's plugins."""
+"""Checks for `kith doctor` that the operator's plugins load."""
 
 from contextlib import AsyncExitStack
 
@@ -15,7 +15,7 @@ from repositories.storage import open_storage
 
 
 async def check_plugins(environment: Environment, texts: Texts) -> str:
-    """They are installed beside the built-in ones as for a start, since a name may be taken."""
+    """Install them beside the built-in ones, as a start would, since a name may be taken."""
     if not (found := discover(environment.plugins_folder)):
         return texts("plugins.none")
     async with (

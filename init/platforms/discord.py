@@ -12,6 +12,8 @@ from locales import SetupError, Texts
 
 
 class DiscordTransport:
+    """Builds the Discord adapter from the settings, and runs its gateway connection."""
+
     def __init__(self, deps: PlatformDependencies) -> None:
         self._state = deps.storage.state
         self.client = DiscordClient(discord_options(deps.environment))

@@ -29,6 +29,8 @@ RELAY_SECONDS = 0.5
 
 
 class MatrixTransport:
+    """Builds the Matrix adapter from the settings, and runs its sync loop and the relaying of bridges."""
+
     def __init__(self, deps: PlatformDependencies) -> None:
         environment, homeserver = deps.environment, _homeserver(deps.environment)
         self._deps, self._event_sender = (
@@ -66,7 +68,7 @@ def transport(deps: PlatformDependencies) -> MatrixTransport:
 
 
 async def check(environment: Environment, texts: Texts) -> str:
-    """It does not sync, so it takes nothing from a running Kith."""
+    """Sign in and list the rooms. It does not sync, so it takes nothing from a running Kith."""
     homeserver = _homeserver(environment)
     async with contextlib.AsyncExitStack() as exit_stack:
         exit_stack.push_async_callback(homeserver.close)

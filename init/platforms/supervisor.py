@@ -1,6 +1,6 @@
 """Starts the platforms, and keeps the failure of one from reaching another.
 
-To add one, write a module of `init` that is a `PlatformModule`, and name it in `Environment.platforms`.
+To add one, write a module in this package that is a `PlatformModule`, and name it in `Environment.platforms`.
 """
 
 import asyncio
@@ -28,7 +28,7 @@ RETRY_SECONDS = 1
 
 @dataclass(frozen=True)
 class PlatformDependencies:
-    """What there is before the bot is put together."""
+    """What a platform's transport is built from, before the bot itself is assembled."""
 
     environment: Environment
     catalog: Catalog
@@ -37,11 +37,13 @@ class PlatformDependencies:
 
 
 class PlatformTransport(Protocol):
+    """One platform's connection: it supplies the `Platform` to send with, and feeds the bot what arrives."""
+
     @property
     def platform(self) -> Platform: ...
 
     async def run(self, bot: Bot) -> None:
-        """Hand in what arrives, until cancelled. Raises `SetupError` for what only the operator can mend."""
+        """Pass what arrives to the bot, until cancelled. Raises `SetupError` for what only the operator can mend."""
 
     async def close(self) -> None:
         """Called once `run` has ended, in whatever way. At shutdown the two have 2 seconds together."""
@@ -49,22 +51,24 @@ class PlatformTransport(Protocol):
 
 @runtime_checkable
 class HasWebhook(Protocol):
+    """A transport that receives its events over HTTP."""
+
     def webhook(self, bot: Bot) -> Sequence[web.RouteDef]:
-        """What a transport needs mounted on the HTTP server, which listens before `run` begins."""
+        """Return the routes to mount on the HTTP server, which listens before `run` begins."""
 
 
 class PlatformModule(Protocol):
-    """Both raise `SetupError`."""
+    """The two functions that each platform's module in this package has. Both raise `SetupError`."""
 
     def transport(self, deps: PlatformDependencies) -> PlatformTransport:
-        """It connects to nothing yet."""
+        """Build the transport, without connecting yet."""
 
     async def check(self, environment: Environment, texts: Texts) -> str:
-        """What `kith doctor` says if all is well."""
+        """Check the platform's settings, and return what `kith doctor` says if all is well."""
 
 
 def platform_module(name: str) -> PlatformModule:
-    """Imported only now, so that a platform which is not used costs nothing."""
+    """Import a platform's module on demand, so that one which is not used costs nothing."""
     return cast(PlatformModule, importlib.import_module(f"init.platforms.{name}"))
 
 
@@ -73,7 +77,7 @@ def make_transport(name: str, deps: PlatformDependencies) -> PlatformTransport:
 
 
 class PlatformSupervisor:
-    """A platform that fails is logged and left out. The failure of the last one is raised."""
+    """Runs all transports side by side. One that fails is logged and left out; the last one's failure is raised."""
 
     def __init__(
         self,
@@ -132,7 +136,7 @@ class PlatformSupervisor:
                 log.exception("platform_not_closed", platform=name)
 
     async def _acquire_lease(self, connection: str, leases: contextlib.AsyncExitStack) -> None:
-        """A second process for the same connection stands by until the first has ended."""
+        """Take the connection's lease. A second process stands by here until the first has ended."""
         lease = self._deps.storage.lease
         if await leases.enter_async_context(lease(connection, 0)):
             return

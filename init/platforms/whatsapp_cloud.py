@@ -31,6 +31,8 @@ RETRY_SECONDS = 60
 
 @dataclass(frozen=True)
 class WhatsAppCloudOptions:
+    """The Cloud API's settings, once all the required ones are known to be there."""
+
     api_base: str
     phone_id: str
     port: int
@@ -43,6 +45,8 @@ class WhatsAppCloudOptions:
 
 
 class WhatsAppCloudTransport:
+    """Builds the Cloud API adapter, supplies its webhook, and retries downloads and expires reply windows."""
+
     def __init__(self, deps: PlatformDependencies) -> None:
         self._deps, self._texts, self._options = deps, deps.catalog.default, _options(deps.environment)
         self._graph = self._options.graph(create_http_client())

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 
 class WhatsAppDeviceTransport:
+    """Runs the linked device under the supervisor."""
+
     def __init__(self, device: "WhatsAppLinkedDevice") -> None:
         self._device, self.platform = device, device.platform
 
@@ -21,7 +23,7 @@ class WhatsAppDeviceTransport:
         await self._device.listen(bot.intake, bot.text_inbox)
 
     async def close(self) -> None:
-        """`run` disconnects as it ends."""
+        """Do nothing: `run` disconnects as it ends."""
 
 
 def transport(deps: PlatformDependencies) -> WhatsAppDeviceTransport:
@@ -34,7 +36,7 @@ def transport(deps: PlatformDependencies) -> WhatsAppDeviceTransport:
 
 
 async def check(environment: Environment, texts: Texts) -> str:
-    """It does not connect: that would push a running Kith off the session, and swallow its messages."""
+    """Check the session's files. Connecting would push a running Kith off the session, and swallow its messages."""
     return texts("whatsapp_device.doctor", number=_usable_session(environment).number)
 
 

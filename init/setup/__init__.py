@@ -1,1 +1,1 @@
-"""The questions of `kith setup`, and the file that their answers go to."""
+"""The steps of `kith setup`, which ask questions and save the answers to `.env`."""

@@ -16,7 +16,7 @@ IN_TOKENS = "2m tokens/day"
 
 
 async def ask_budget(settings: SetupSettings, prompter: TerminalPrompter, model: ModelInfo | None) -> None:
-    """`model` is the one that has just been chosen, if any."""
+    """Offer budgets that suit `model`, the one that has just been chosen if any, and save the answer."""
     texts, suggestions = prompter.texts, [*IN_DOLLARS, NO_BUDGET]
     if model and is_free(model):
         prompter.say(texts("setup.budget.free"))

@@ -29,7 +29,7 @@ def is_free(info: ModelInfo) -> bool:
 
 @dataclass(frozen=True)
 class TestedModel:
-    """A model that has answered."""
+    """A model that has answered a trial request, with the settings that made it work."""
 
     server: ModelServer
     model: str
@@ -38,6 +38,8 @@ class TestedModel:
 
 
 class ModelSetupStep:
+    """Leads the operator from a provider to a working model, asking again after each failure."""
+
     def __init__(self, settings: SetupSettings, prompter: TerminalPrompter) -> None:
         self._settings, self._prompter, self._texts = settings, prompter, prompter.texts
 
@@ -52,7 +54,7 @@ class ModelSetupStep:
                 self._prompter.explain(error)
 
     async def _ask_provider(self) -> ModelServer | str:
-        """A server's address is known. A bare name still needs one."""
+        """Return the chosen server, or only a provider's name if its address is still to be asked for."""
         texts, present = self._texts, stored_server(self._settings.file.values())
         with self._prompter.waiting(texts("setup.model.detecting")):
             running = await running_servers()
@@ -92,7 +94,7 @@ class ModelSetupStep:
                 self._prompter.explain(error)
 
     async def _sign_in(self, server: ModelServer) -> tuple[ModelServer, Mapping[str, ModelInfo] | None]:
-        """One's own server is asked for a key only if it wants one."""
+        """Get a working key and list the models. A self-hosted server is asked for a key only if it wants one."""
         wants_a_key = server.is_hosted or bool(server.key)
         if server.is_hosted:
             self._prompter.say(
@@ -140,7 +142,10 @@ class ModelSetupStep:
         return picked or await self._prompter.text(self._texts("setup.model.name"))
 
     async def _try_until_authorised(self, server: ModelServer, model: str) -> TestedModel:
-        """OpenRouter and llama.cpp list their models for anyone, so a wrong key may show only now."""
+        """Try the model, and ask for another key while it is refused.
+
+        OpenRouter and llama.cpp list their models for anyone, so a wrong key may show only now.
+        """
         while True:
             try:
                 return await self._try(server, model)
@@ -153,7 +158,7 @@ class ModelSetupStep:
             server = await self._ask_key(replace(server, key=""))
 
     async def _prefers_another_model(self) -> bool:
-        """A good key may have no right to this model."""
+        """Ask whether to change the key or the model, since a good key may have no right to this one."""
         choices = {False: self._texts("setup.model.other_key"), True: self._texts("setup.model.other_model")}
         return await self._prompter.choose(self._texts("setup.what_now"), choices)
 

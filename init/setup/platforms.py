@@ -16,6 +16,8 @@ PHONE_NUMBER = re.compile(r"\+[1-9][0-9]{6,14}")
 
 
 class PlatformSetupStep:
+    """Asks for Discord's or WhatsApp's credentials, or pairs a phone, and saves what has passed its check."""
+
     def __init__(self, settings: SetupSettings, prompter: TerminalPrompter) -> None:
         self._settings, self._prompter, self._texts = settings, prompter, prompter.texts
 
@@ -91,7 +93,7 @@ class PlatformSetupStep:
                 return
 
     async def _ask_owner(self) -> dict[str, str]:
-        """Only an owner can enable a WhatsApp chat from within it."""
+        """Ask for the owner's number, since only an owner can enable a WhatsApp chat from within it."""
         owners, typed = self._settings.stored("OWNER_IDS"), ""
         self._prompter.say(self._texts("setup.whatsapp.owner_about"))
         while typed := await self._prompter.text(self._texts("setup.whatsapp.owner"), typed, is_optional=True):

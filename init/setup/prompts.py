@@ -34,16 +34,18 @@ STYLE = questionary.Style(
 
 
 class BackPressed(Exception):
-    """Esc was pressed at a question."""
+    """The operator pressed Esc at a question, to return to the one before."""
 
 
 class TerminalPrompter:
+    """Shows menus, text and password fields, and messages from which typed secrets are redacted."""
+
     def __init__(self, texts: Texts) -> None:
         self.texts, self._console = texts, Console(highlight=False)
         self._secrets: list[str] = []
 
     async def choose(self, question: str, choices: Mapping[T, str], default: T | None = None) -> T:
-        """`choices` has the label of each value."""
+        """Show a menu. `choices` has the label of each value."""
         values, is_long = list(choices), len(choices) > LONG_LIST
         options = [questionary.Choice(label, number) for number, label in enumerate(choices.values())]
         asking = questionary.select(
@@ -67,7 +69,7 @@ class TerminalPrompter:
         return str(await _answer(questionary.text(question, default, validate, style=STYLE))).strip()
 
     async def secret(self, question: str, present: str = "") -> str:
-        """An empty answer stands for the present secret, if there is one."""
+        """Ask with hidden input. An empty answer keeps the present secret, if there is one."""
 
         def validate(typed: str) -> bool | str:
             if not (secret := typed.strip() or present):
@@ -82,7 +84,10 @@ class TerminalPrompter:
 
     @contextlib.contextmanager
     def waiting(self, message: str) -> Iterator[None]:
-        """Drop what is typed meanwhile. It would show, though it may be a key, and then answer the next question."""
+        """Show a spinner, and drop what is typed meanwhile.
+
+        Typed text would show, though it may be a key, and then answer the next question.
+        """
         keyboard, task = create_input(), asyncio.current_task()
 
         def read_keys() -> None:
@@ -105,12 +110,12 @@ class TerminalPrompter:
         self._print(f"! {message}", "yellow")
 
     def explain(self, error: SetupError) -> None:
-        """Advice that is about editing `.env` has a version of its own for set-up."""
+        """Print an error. Advice about editing `.env` is replaced by its version for set-up, if it has one."""
         own = f"setup.advice.{error.key}"
         self._print(f"✗ {self.texts(own if own in self.texts.templates else error.key, **error.values)}", "red")
 
     def _print(self, message: str, style: str) -> None:
-        """What a server said may quote a key, or hold control codes."""
+        """Print without keys or control codes, either of which a server's answer may hold."""
         shown = "".join(each for each in redact(message, self._secrets) if each.isprintable() or each == "\n")
         for line in shown.split("\n"):
             # A link or a path can only be copied if it is the terminal that breaks the line.

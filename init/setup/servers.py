@@ -25,6 +25,8 @@ NOT_FOR_TEXT = re.compile(
 
 @dataclass(frozen=True)
 class ModelServer:
+    """A provider's API or a self-hosted server that set-up can offer, with its address and key."""
+
     provider: str
     url: str = ""  # empty for the provider's own
     key: str = field(default="", repr=False, compare=False)

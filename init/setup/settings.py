@@ -1,4 +1,4 @@
-"""The settings as set-up sees them: those on trial, those in `.env`, and those of the process."""
+"""Gives set-up its three views of the settings: those on trial, those in `.env`, and those of the process."""
 
 from collections.abc import Mapping
 
@@ -25,7 +25,10 @@ class _IsolatedEnvironment(Environment):
 
 
 def environment_of(variables: Mapping[str, str]) -> Environment:
-    """Use these variables alone, so that no old key or wrong setting has a part in a test. Raises `SetupError`."""
+    """Build settings from these variables alone, so that no old key or wrong setting spoils a trial.
+
+    Raises `SetupError`.
+    """
     try:
         return _IsolatedEnvironment.model_validate({name.lower(): value for name, value in variables.items() if value})
     except ValidationError as error:
@@ -38,6 +41,8 @@ def require_portable(value: str) -> None:
 
 
 class SetupSettings:
+    """Reads and saves `.env` during set-up, and warns where the process's own variables override it."""
+
     def __init__(self, file: EnvFile, prompter: TerminalPrompter) -> None:
         self.file, self._prompter = file, prompter
         self._process = process_variables()

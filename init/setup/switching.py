@@ -36,7 +36,7 @@ def dependent_changes(stored: Mapping[str, str], server: ModelServer, model: str
 
 
 def _embeddings_left_at(old: ModelServer | None, stored: Mapping[str, str]) -> dict[str, str]:
-    """With no address of their own they would follow the chat model, and take their key along."""
+    """Pin embeddings to the old server. With no address of their own they would follow the chat model, key and all."""
     follows = stored.get("EMBEDDINGS", "auto").lower() not in ("auto", "off") and "EMBEDDINGS_BASE_URL" not in stored
     if not (follows and old and old.provider != LOCAL):
         return {}

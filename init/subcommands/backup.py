@@ -1,4 +1,4 @@
-"""`kith backup`"""
+"""`kith backup` writes the whole installation to one zip file."""
 
 from argparse import Namespace
 

@@ -1,4 +1,4 @@
-"""`kith chat`"""
+"""`kith chat` talks to the bot in the terminal, in a group that it creates if need be."""
 
 import asyncio
 import contextlib

@@ -1,4 +1,4 @@
-"""`kith export --format sillytavern`: which conversation it writes."""
+"""Chooses the conversation that `kith export --format sillytavern` writes."""
 
 from argparse import Namespace
 
@@ -8,7 +8,7 @@ from repositories.storage import GroupStore
 
 
 async def chosen_conversation(store: GroupStore, arguments: Namespace) -> Conversation | None:
-    """The one that is named, or else the only one with messages. None for an archive."""
+    """Return the one that is named, or else the only one with messages. None if the format is an archive."""
     if arguments.format != "sillytavern":
         if arguments.conversation:
             raise SetupError("sillytavern_chat.needs_format")

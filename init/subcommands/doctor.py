@@ -1,4 +1,4 @@
-"""`kith doctor`"""
+"""`kith doctor` checks the settings, database, models, tools and platforms, and says how to mend each."""
 
 from argparse import Namespace
 from collections.abc import Awaitable, Callable
@@ -58,7 +58,7 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
 
 
 async def _settings(environment: Environment, texts: Texts) -> str:
-    """Wrong ones have ended the command before it began."""
+    """Always pass: wrong settings have ended the command before it began."""
     return texts("operator.doctor.settings", name=environment.bot_name)
 
 

@@ -1,4 +1,4 @@
-"""`kith export`"""
+"""`kith export` writes one group's archive, or one conversation as a SillyTavern chat."""
 
 from argparse import Namespace
 from functools import partial

@@ -1,4 +1,4 @@
-"""The `--group` option."""
+"""Resolves the `--group` option, which takes an id or a unique name."""
 
 from locales import SetupError
 from repositories.groups.group import Group

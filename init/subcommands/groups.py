@@ -1,4 +1,4 @@
-"""`kith groups`"""
+"""`kith groups` lists groups and unmapped chats, maps and unmaps a chat, or purges a group."""
 
 from argparse import Namespace
 
@@ -35,7 +35,7 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
 
 
 async def _unmapped_chat(storage: Storage, id_or_name: str) -> UnmappedChat:
-    """Anyone can give a chat any name, so an id comes first, and a name must be unique."""
+    """Find the chat by id, or else by a unique name. The id comes first, since anyone can give a chat any name."""
     chats = await storage.unmapped_chats.unmapped()
     matches = [chat for chat in chats if chat.id == id_or_name] or [
         chat for chat in chats if chat.name.casefold() == id_or_name.casefold()

@@ -1,4 +1,4 @@
-"""`kith import`"""  # noqa: N999
+"""`kith import` reads files, or folders of them, into a group."""  # noqa: N999
 
 import contextlib
 import os
@@ -73,7 +73,7 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
 
 @dataclass(frozen=True)
 class _ImportCommand:
-    """What the files of one command have in common."""
+    """One run of `kith import`: what its files share, and the import of each."""
 
     arguments: Namespace
     environment: Environment
@@ -107,11 +107,11 @@ class _ImportCommand:
                 current_conversation_id=terminal_channel(group.id, group.name).id,
             )
             imported = await importer.run(file, system_clock())
-            remarks = [*imported.notices, *_separate_group_notices(storage, group, file)]
-            remarks += overrun_notices(file, settings, ModelLimits(self.environment.llm_context_tokens))
+            notices = [*imported.notices, *_separate_group_notices(storage, group, file)]
+            notices += overrun_notices(file, settings, ModelLimits(self.environment.llm_context_tokens))
             if not arguments.dry_run:
-                remarks += await _embed(self.recall, storage.group(group.id), progress, texts)
-            return make_report(file, importer, replace(imported, notices=remarks), texts)
+                notices += await _embed(self.recall, storage.group(group.id), progress, texts)
+            return make_report(file, importer, replace(imported, notices=notices), texts)
 
     def _options(self, path: Path, settings: Settings) -> ImportOptions:
         return ImportOptions(
@@ -125,7 +125,7 @@ class _ImportCommand:
 
 
 async def _import_several(command: _ImportCommand, paths: Sequence[Path]) -> int:
-    """Each file is taken whole or not at all, and one that is refused does not hold up the others."""
+    """Import each file whole or not at all. One that is refused does not hold up the others."""
     texts, reports, failures = command.texts, list[Report](), list[Report]()
     for path in paths:
         name = os.fsencode(path).decode(errors="replace")  # a file's name need not be valid Unicode
@@ -155,13 +155,13 @@ def _files(given: Sequence[Path]) -> list[Path]:
 
 
 def _is_an_export(path: Path, folder: Path) -> bool:
-    """DiscordChatExporter puts members' attachments beside an export, and those must not be taken for one."""
+    """Whether to import a folder's file. The attachments that DiscordChatExporter saves beside one are skipped."""
     is_passed_over = any(each.startswith(".") or each.endswith("_Files") for each in path.relative_to(folder).parts)
     return path.suffix.lower() in SUFFIXES and path.is_file() and not is_passed_over
 
 
 def _total(reports: Sequence[Report]) -> Report:
-    """The keys of a single file's report that scripts rely on, for all the files together."""
+    """Add up, over all the files, the keys of a single file's report that scripts rely on."""
     formats = {report["format"] for report in reports}
     return {
         "format": formats.pop() if len(formats) == 1 else None,
@@ -199,7 +199,10 @@ def _checked(path: Path, options: ImportOptions, progress: Progress, texts: Text
 
 
 async def _new_group(storage: Storage, name: str, file: ValidatedImportFile) -> Group:
-    """If it can, it gets the id that it had, or that the bot will give the server after which it is named."""
+    """Describe the group to create.
+
+    If it can, it gets the id that it had, or that the bot will give the server after which it is named.
+    """
     workspace = next((channel.workspace for channel in file.channels.values()), None)
     if file.origin:
         group = replace(file.origin.group, name=name)
@@ -211,7 +214,7 @@ async def _new_group(storage: Storage, name: str, file: ValidatedImportFile) -> 
 
 
 async def _embed(recall: RecallService, store: GroupStore, progress: Progress, texts: Texts) -> list[ImportNotice]:
-    """The messages are in by now, so a model that fails is only worth a warning."""
+    """Embed the new messages. They are stored by now, so a model that fails is only worth a warning."""
     if recall.semantic:
         task, done = progress.add_task(texts("transfer.progress.embedding", count=0), total=None), 0
         try:
@@ -224,10 +227,14 @@ async def _embed(recall: RecallService, store: GroupStore, progress: Progress, t
 
 
 def _separate_group_notices(storage: Storage, group: Group, file: ValidatedImportFile) -> list[ImportNotice]:
-    """An import maps nothing, so it may land in a group that the live bot does not look at."""
+    """Warn if the import went to a group that the live bot does not use. An import maps nothing."""
     if storage.directory.conversations(group.id):
         return []
-    homes = (channel.workspace for channel in file.channels.values() if channel != SHARED and not is_story(channel.id))
+    workspaces = (
+        channel.workspace for channel in file.channels.values() if channel != SHARED and not is_story(channel.id)
+    )
     return [
-        ImportNotice("apart", {"home": workspace.name}) for workspace in homes if own_group_id(workspace) != group.id
+        ImportNotice("apart", {"home": workspace.name})
+        for workspace in workspaces
+        if own_group_id(workspace) != group.id
     ]

@@ -1,4 +1,4 @@
-"""`kith mcp`"""
+"""`kith mcp` serves one group's memory, read-only, to an MCP client on standard input and output."""
 
 import asyncio
 import signal
@@ -41,7 +41,7 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
 
 
 async def _group_access(arguments: Namespace, environment: Environment, storage: Storage) -> GroupAccess:
-    """Whoever runs this holds the database, so naming a group takes no token."""
+    """Open the group of `--group` or `API_TOKEN`. Naming one takes no token: whoever runs this holds the database."""
     if arguments.group:
         if not (group := await find_group(storage, arguments.group)):
             raise SetupError("operator.group.unknown", name=arguments.group)

@@ -1,4 +1,4 @@
-"""`kith migrate`"""
+"""`kith migrate` moves the database between SQLite and PostgreSQL."""
 
 from argparse import Namespace
 

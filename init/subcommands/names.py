@@ -1,4 +1,4 @@
-"""`kith names`"""
+"""`kith names` lists the imported names that belong to no member yet, or ties one to a member."""
 
 from argparse import Namespace
 from datetime import UTC
@@ -23,13 +23,13 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
         if not arguments.tie:
             print(printable(await _listing(store.identities, texts)))
             return 0
-        tie = await plan_name_link(store.identities, *arguments.tie)
+        name_link = await plan_name_link(store.identities, *arguments.tie)
         if not arguments.yes:
-            print(printable(tie.preview(texts, UTC)), texts("cli.names.confirm"), sep="\n")
+            print(printable(name_link.preview(texts, UTC)), texts("cli.names.confirm"), sep="\n")
             return 0
-        await apply_name_link(DataEraser(storage), group.id, tie, system_clock())
+        await apply_name_link(DataEraser(storage), group.id, name_link, system_clock())
         await store.index.catch_up()
-        print(printable(tie.receipt(texts)))
+        print(printable(name_link.receipt(texts)))
     return 0
 
 

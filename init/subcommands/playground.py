@@ -1,4 +1,4 @@
-"""`kith playground`: `kith run` with a port, a group to play in, and a link that signs the owner in."""
+"""`kith playground` is `kith run` with a port, a group to play in, and a link that signs the owner in."""
 
 import threading
 import webbrowser

@@ -1,4 +1,4 @@
-"""`kith recall`"""
+"""`kith recall` searches a group's messages with the ranking that the bot itself uses."""
 
 import asyncio
 import io

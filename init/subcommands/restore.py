@@ -1,4 +1,4 @@
-"""`kith restore`"""
+"""`kith restore` replaces the installation's data with a backup, and says what became of the old data."""
 
 from argparse import Namespace
 

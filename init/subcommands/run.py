@@ -1,4 +1,4 @@
-"""`kith run`"""
+"""`kith run` runs every configured platform and the HTTP server, and shuts them down in order."""
 
 import asyncio
 import contextlib
@@ -66,7 +66,7 @@ async def serve(
     drain_seconds: float,
     on_ready: OnReady | None = None,
 ) -> None:
-    """Until it is cancelled, or no platform is left."""
+    """Run the bot until cancelled, or until no platform is left."""
     try:
         async with serving_http(deps, bot, supervisor):
             if on_ready:
@@ -94,7 +94,7 @@ async def _listen(deps: BotDependencies, bot: Bot, supervisor: PlatformSuperviso
 
 
 async def _warn_if_unusable(model: LanguageModel, catalog: Catalog) -> None:
-    """The bot runs on: it can still remember what is said, and the model may come back."""
+    """Log a model that does not answer. The bot runs on: it can still remember, and the model may come back."""
     try:
         await model.check()
     except ModelError as error:

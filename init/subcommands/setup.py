@@ -1,4 +1,4 @@
-"""`kith setup`"""
+"""`kith setup` asks for a model, a budget and a platform, and writes them to `.env`."""
 
 import asyncio
 import contextlib
@@ -39,6 +39,8 @@ async def main(catalog: Catalog) -> int:
 
 
 class SetupWizard:
+    """Runs every step on a first set-up, and offers a menu of them on a later one."""
+
     def __init__(self, settings: SetupSettings, prompter: TerminalPrompter) -> None:
         self._settings, self._prompter, self._texts = settings, prompter, prompter.texts
         self._model: ModelInfo | None = None  # once one has been chosen in this run

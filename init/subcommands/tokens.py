@@ -1,4 +1,4 @@
-"""`kith tokens`"""
+"""`kith tokens` lists, creates and revokes a group's API tokens."""
 
 import sys
 from argparse import Namespace

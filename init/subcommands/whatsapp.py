@@ -1,4 +1,4 @@
-"""`kith whatsapp pair`"""
+"""`kith whatsapp pair` links this installation to a phone."""
 
 import asyncio
 from argparse import Namespace

@@ -1,4 +1,4 @@
-"""Files, stickers, reactions, pins and threads on Discord."""
+"""Carries out the chat actions of tools on Discord: files, stickers, reactions, pins and threads."""
 
 import contextlib
 import io
@@ -29,6 +29,8 @@ IN_A_DM = Capabilities(frozenset({Ability.FILE, Ability.VOICE, Ability.REACT, Ab
 
 
 class DiscordActions(PlatformActions):
+    """Performs chat actions on Discord, and reports which ones both the bot and the askers are permitted."""
+
     def __init__(self, client: DiscordClient) -> None:
         self._client = client
 
@@ -88,7 +90,7 @@ class DiscordActions(PlatformActions):
         )
 
     async def _attachments(self, conversation_id: str, message_id: str) -> list[discord.Attachment]:
-        """The message is read again, because the address of an attachment expires."""
+        """Fetch the message again for its attachments, because their URLs expire."""
         message = await request(self._message(conversation_id, message_id).fetch())
         return [*message.attachments, *(each for copy in message.message_snapshots for each in copy.attachments)]
 
@@ -98,7 +100,7 @@ class DiscordActions(PlatformActions):
         return str((await request(sending, UPLOAD_SECONDS)).id)
 
     async def _member(self, guild: discord.Guild, member_id: str) -> discord.Member | None:
-        """A live message brings its author's roles along. Only for one out of the history must Discord be asked."""
+        """Find a member in the cache that live messages fill, or else ask Discord."""
         with contextlib.suppress(ValueError, PlatformError):  # a webhook is no member, and its id no snowflake
             user_id = snowflake(member_id)
             return self._client.recent_members.get(guild.id, user_id) or await request(guild.fetch_member(user_id))

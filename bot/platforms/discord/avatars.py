@@ -1,4 +1,4 @@
-"""Lasting addresses for uploaded avatars.
+"""Gives uploaded persona avatars a permanent URL.
 
 A webhook's post takes its avatar only by address, and those of attachments expire. An emoji of the bot's application
 has one that does not, and takes no permission and no room in any server.
@@ -29,16 +29,18 @@ RETRY_SECONDS = 60.0
 
 
 class DiscordAvatarUploader:
+    """Uploads each avatar once as an application emoji, and caches its URL."""
+
     def __init__(self, client: discord.Client) -> None:
         self._client, self._upload_lock = client, asyncio.Lock()
         self._urls = FIFOCache[tuple[int, str], asyncio.Task[str]](MOST_EMOJI)
 
-    async def url_for(self, server_id: int, face: SenderProfile) -> str:
-        """No reply waits long for a picture, or fails for one."""
-        if face.avatar_url or not face.avatar_id:
-            return face.avatar_url or PLAIN_AVATAR
-        if (key := (server_id, face.avatar_id)) not in self._urls:
-            self._urls[key] = asyncio.create_task(self._find(key, face))
+    async def url_for(self, server_id: int, profile: SenderProfile) -> str:
+        """Return the avatar's URL, or the plain avatar's if the upload is slow or fails."""
+        if profile.avatar_url or not profile.avatar_id:
+            return profile.avatar_url or PLAIN_AVATAR
+        if (key := (server_id, profile.avatar_id)) not in self._urls:
+            self._urls[key] = asyncio.create_task(self._find(key, profile))
         with contextlib.suppress(TimeoutError):
             return await asyncio.wait_for(asyncio.shield(self._urls[key]), WAIT_SECONDS)
         return PLAIN_AVATAR
@@ -47,9 +49,9 @@ class DiscordAvatarUploader:
         for each in self._urls.values():
             each.cancel()
 
-    async def _find(self, key: tuple[int, str], face: SenderProfile) -> str:
+    async def _find(self, key: tuple[int, str], profile: SenderProfile) -> str:
         try:
-            if picture := await face.read_avatar():
+            if picture := await profile.read_avatar():
                 async with self._upload_lock:
                     return f"{CDN}/emojis/{await self._emoji_id(picture)}.png"
         except (PlatformError, Refusal, OSError) as error:  # an archive may hold what is no picture
@@ -58,7 +60,7 @@ class DiscordAvatarUploader:
         return PLAIN_AVATAR
 
     async def _emoji_id(self, picture: bytes) -> int:
-        """It is named for its content, so that a restart or another shard finds it again."""
+        """Find or create the picture's emoji. Its name is a hash, so a restart or another shard finds it again."""
         http, application = self._client.http, self._client.application_id or 0
         name = PREFIX + hashlib.sha256(picture).hexdigest()[:24]
         listed = (await request(http.get_application_emojis(application)))["items"]

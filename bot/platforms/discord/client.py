@@ -1,4 +1,4 @@
-"""discord.py's client, set up for Kith, and the logging in."""
+"""Configures discord.py's client for Kith, signs it in, and explains its connection errors."""
 
 import asyncio
 import contextlib
@@ -41,6 +41,8 @@ PERMISSIONS = discord.Permissions(
 
 @dataclass(frozen=True)
 class DiscordOptions:
+    """The operator's settings for the Discord connection: token, endpoints and shards."""
+
     token: str = field(repr=False)
     bot_name: str
     owner_ids: Collection[str] = ()
@@ -51,7 +53,10 @@ class DiscordOptions:
 
 
 class DiscordClient(discord.AutoShardedClient):
-    """Keeps no members and no messages: the database has what is needed."""
+    """The sharded discord.py client, with caches for channel info and permissions.
+
+    discord.py's own member and message caches are off, since the database has what is needed.
+    """
 
     translator: DiscordMessageTranslator
 
@@ -91,7 +96,7 @@ class DiscordClient(discord.AutoShardedClient):
         return channel_info
 
     def permissions_in(self, guild_id: int) -> DiscordServerPermissions | None:
-        """None while the server is out of view."""
+        """Return a snapshot of the server's permissions, or None while the server is unavailable."""
         if not (guild := self.get_guild(guild_id)) or guild.unavailable:
             return None
         if guild_id not in self._permissions:
@@ -99,7 +104,7 @@ class DiscordClient(discord.AutoShardedClient):
         return self._permissions[guild_id]
 
     async def wait_for_server(self, guild_id: int) -> None:
-        """Until it has arrived, is known to be none of this process's, or is overdue."""
+        """Wait until the server has arrived, is known to belong to another process, or is overdue."""
         while time.monotonic() < self._servers_deadline:
             guild = self.get_guild(guild_id)
             if not guild.unavailable if guild else self.is_ready():
@@ -107,7 +112,7 @@ class DiscordClient(discord.AutoShardedClient):
             await asyncio.sleep(POLL_SECONDS)
 
     def get_channel(self, id: int, /) -> Any:
-        """discord.py's own searches every server."""
+        """Look in the channel's own server if that is known. discord.py's version searches every server."""
         guild = self.get_guild(self._guild_ids.get(id, 0))
         return guild.get_channel_or_thread(id) if guild else super().get_channel(id)
 
@@ -127,7 +132,7 @@ class DiscordClient(discord.AutoShardedClient):
         return discord.utils.oauth_url(self.application_id or 0, permissions=PERMISSIONS)
 
     async def sign_in(self) -> None:
-        """Raises `SetupError` for a wrong token, a disabled intent, or a Discord that is out of reach."""
+        """Log in. Raises `SetupError` for a wrong token, a disabled intent, or an unreachable Discord."""
         with explained_errors():
             await self.login(self.options.token)
         application = self.application

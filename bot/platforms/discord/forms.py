@@ -1,4 +1,4 @@
-"""Our forms as Discord's modals. Like a button, each carries its command, so it can be sent after a restart too."""
+"""Converts our forms to Discord's modals, and back. Each carries its command line, so it survives a restart."""
 
 from typing import Any
 
@@ -19,7 +19,7 @@ def to_modal(form: CommandForm) -> discord.ui.Modal:
     modal = discord.ui.Modal(title=form.title, custom_id=form.line)
     for field in form.fields:
         modal.add_item(discord.ui.Label(text=field.label, component=_input(field)))
-    modal.stop()  # so that discord.py does not keep it: what is sent comes to `Interactions.handle`
+    modal.stop()  # so that discord.py does not keep it: what is sent comes to `DiscordInteractionHandler.handle`
     return modal
 
 

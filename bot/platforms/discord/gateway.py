@@ -1,4 +1,4 @@
-"""Listens to Discord's gateway, and passes on what it hears."""
+"""Receives the events of Discord's gateway."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -28,6 +28,11 @@ log = Log(__name__)
 
 
 class DiscordGatewayListener:
+    """Passes gateway events on to the intake, and interactions to their handler.
+
+    Every `on_*` method is registered as the discord.py event of that name.
+    """
+
     def __init__(
         self,
         client: DiscordClient,
@@ -44,7 +49,7 @@ class DiscordGatewayListener:
                 client.event(getattr(self, name))
 
     async def run(self) -> None:
-        """Until it is cancelled. Raises `SetupError` if Discord will not have us."""
+        """Sign in and listen until cancelled. Raises `SetupError` if Discord rejects the bot."""
         await self._webhooks.load()
         await self._client.sign_in()
         with explained_errors():
@@ -98,7 +103,7 @@ class DiscordGatewayListener:
         self._intake.homes_left(lambda home_id: home_id == qualified(guild.id))
 
     async def on_shard_ready(self, shard_id: int) -> None:
-        """The bot may have been removed from a server while it was not running."""
+        """Report the servers that removed the bot while it was not running."""
 
         def is_left(home_id: str) -> bool:
             if platform_of(home_id) != NAME:
@@ -139,7 +144,7 @@ class DiscordGatewayListener:
             self._intake.thread_renamed(to_channel_info(after))
 
     async def on_thread_join(self, thread: discord.Thread) -> None:
-        """The bot has been added to it, may view its channel again, or it is no longer archived."""
+        """Fires when the bot is added to a thread or regains its channel, or when the thread is unarchived."""
         self._intake.places_unmasked([to_channel_info(thread)])
 
     async def on_raw_thread_delete(self, event: discord.RawThreadDeleteEvent) -> None:

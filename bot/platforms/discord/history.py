@@ -1,4 +1,4 @@
-"""The `History` protocol on Discord's REST API."""
+"""Reads past messages, channels and threads from Discord's REST API."""
 
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
@@ -21,6 +21,8 @@ ThreadParent = discord.TextChannel | discord.ForumChannel
 
 @dataclass(frozen=True)
 class DiscordHistory:
+    """Pages through a channel's messages and lists a server's channels and threads, for backfills."""
+
     _client: DiscordClient
 
     async def page_before(self, conversation: Conversation, cursor: str | None) -> HistoryPage:
@@ -77,7 +79,7 @@ class DiscordHistory:
     async def _fetch(
         self, conversation: Conversation, *, before: int | None = None, after: int | None = None
     ) -> list[discord.Message]:
-        """Newest first. An archived thread is not in discord.py's cache, and is not fetched either."""
+        """Fetch one page, newest first. An archived thread is not in discord.py's cache, and is not looked up."""
         channel_id = snowflake(conversation.id)
         guild = None if conversation.is_direct else self._client.get_guild(snowflake(conversation.home_id))
         cached = guild.get_channel_or_thread(channel_id) if guild else None
@@ -98,7 +100,7 @@ class DiscordHistory:
     def _page(
         self, conversation: Conversation, messages: Sequence[discord.Message], first: int | None, end: int | None
     ) -> HistoryPage:
-        """`messages` are all that have an id from `first` up to, but not including, `end`. None is no bound."""
+        """Build a page from all messages with ids from `first` up to, but excluding, `end`. None is no bound."""
         channel_info = ChannelInfo.of(conversation)
         spoken = [each for message in messages if (each := self._client.translator.incoming(message, channel_info))]
         present = {*(str(message.id) for message in messages), *(each.id for each in spoken)}
@@ -133,7 +135,7 @@ class DiscordHistory:
 
 
 def _may_read(channel: object) -> bool:
-    """True where that is not known."""
+    """Whether the bot may read the channel's history. True if that is not known."""
     if isinstance(channel, discord.Thread):
         channel = channel.parent
     if not isinstance(channel, discord.abc.GuildChannel) or not channel.guild.me:
@@ -142,7 +144,7 @@ def _may_read(channel: object) -> bool:
 
 
 def _require_readable(channel: object) -> None:
-    """Refused requests count toward a ban, so those that are sure to be refused are not made."""
+    """Raise instead of making a request that is sure to be refused, since those count toward a ban."""
     if not _may_read(channel):
         raise PlatformRefused("the bot lacks View Channel or Read Message History")
 

@@ -1,4 +1,4 @@
-"""Discord's channels and users as places and members."""
+"""Converts Discord's ids, channels and users to Kith's ids, `ChannelInfo` and `Member`."""
 
 from typing import Any
 
@@ -26,12 +26,12 @@ def time_of(snowflake: int) -> int:
 
 
 def is_account(member_id: str) -> bool:
-    """False for a name that a webhook speaks under, and for people of other platforms."""
+    """Whether the id is a Discord user's, rather than a webhook name's or another platform's."""
     return member_id.removeprefix(f"{NAME}:").isdigit()
 
 
 def role_ids(user: User) -> frozenset[str] | None:
-    """None where Discord does not say: in DMs, and in a channel's history."""
+    """Return the user's roles, or None where Discord omits them: in DMs, and in a channel's history."""
     if not isinstance(user, discord.Member):
         return None
     return frozenset(qualified(role.id) for role in user.roles if not role.is_default())
@@ -42,7 +42,7 @@ def to_member(user: User) -> Member:
 
 
 def to_channel_info(channel: Any, speaker: User | None = None) -> ChannelInfo:
-    """`speaker` names a DM, because Discord's events do not say whose it is."""
+    """Describe a channel. A DM is named after `speaker`, because Discord's events do not say whose it is."""
     channel_id, guild = qualified(channel.id), getattr(channel, "guild", None)
     if guild is None:
         person = getattr(channel, "recipient", None) or speaker
@@ -79,7 +79,7 @@ def with_threads(channel: discord.abc.GuildChannel) -> list[ChannelInfo]:
 
 
 def is_masked(channel: object) -> bool:
-    """Discord replaces the name and permissions of a channel that the bot cannot view with placeholders.
+    """Whether the bot cannot view the channel, so that Discord sends placeholders for its name and permissions.
 
     discord.py 2.7 drops the flag that says so. The name covers the moment between the bot's becoming an
     administrator and the arrival of the real channel.

@@ -37,6 +37,8 @@ NOBODY = discord.AllowedMentions.none()
 
 
 class DiscordInteractionHandler:
+    """Runs the command behind an interaction and shows its reply, deferring if that takes long."""
+
     def __init__(self, client: DiscordClient, router: CommandRouter) -> None:
         self._client, self._router = client, router
         self._menu = menu_entries(router.commands, router.catalog.default)
@@ -49,7 +51,7 @@ class DiscordInteractionHandler:
             log.warning("interaction_not_answered", conversation=conversation, command=name, cause=error)
 
     def _is_bot_present(self, interaction: discord.Interaction) -> bool:
-        """Commands also reach servers that have installed them without the bot, or that have removed it."""
+        """Whether the bot is in this chat. Commands also come from servers that never had it, or removed it."""
         if not interaction.guild_id:
             return not interaction.context.private_channel  # a DM between other people
         guild = self._client.get_guild(interaction.guild_id)
@@ -105,7 +107,7 @@ class DiscordInteractionHandler:
 
 
 def _invocation(data: Any) -> tuple[str, list[Any]]:
-    """The command's whole name, and its options."""
+    """Return the command's whole name, and its options."""
     name, options = data.get("name", ""), data.get("options") or []
     if options and options[0]["type"] == discord.AppCommandOptionType.subcommand.value:
         return f"{name} {options[0]['name']}", options[0].get("options") or []
@@ -123,7 +125,7 @@ def _command_line(data: Any) -> str | None:
 
 
 async def _wait_for(interaction: discord.Interaction, pending: Awaitable[Reply]) -> tuple[Reply, bool]:
-    """Defers if need be. Also returns whether the reply came in time."""
+    """Await the reply, and defer the interaction if need be. Also return whether the reply came in time."""
     running = asyncio.ensure_future(pending)
     try:
         is_quick = (await asyncio.wait([running], timeout=DEFER_AFTER_SECONDS))[0]
@@ -137,7 +139,7 @@ async def _wait_for(interaction: discord.Interaction, pending: Awaitable[Reply])
 
 
 async def _edit_original(interaction: discord.Interaction, **message: Any) -> None:
-    """This makes the request itself, because `edit_original_response` cannot switch link previews off."""
+    """Edit the first response with a raw request, as `edit_original_response` cannot switch link previews off."""
     path = "/webhooks/{webhook_id}/{webhook_token}/messages/@original"
     route = Route("PATCH", path, webhook_id=interaction.application_id, webhook_token=interaction.token)
     with handle_message_parameters(**message, flags=discord.MessageFlags(suppress_embeds=True)) as body:

@@ -1,4 +1,4 @@
-"""The members who were heard from last, with the roles that they had then."""
+"""Caches the Discord members who spoke last, which saves a request for their roles."""
 
 import discord
 from cachetools import FIFOCache
@@ -7,6 +7,8 @@ MOST_MEMBERS = 1000
 
 
 class DiscordMemberCache:
+    """Holds the most recent speakers of all servers, with the roles that they had when they spoke."""
+
     def __init__(self) -> None:
         self._members = FIFOCache[tuple[int, int], discord.Member](MOST_MEMBERS)  # only storing renews an entry
 

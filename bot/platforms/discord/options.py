@@ -23,7 +23,7 @@ def option_value(client: discord.Client, interaction: discord.Interaction, optio
 
 
 def _picked(interaction: discord.Interaction, option: Any) -> PickerValue | None:
-    """None for an option of another type."""
+    """Return the picked user, role or channel, or None for an option of another type."""
     data: Any = interaction.data
     key, resolved = str(option["value"]), data.get("resolved", {})
     if option["type"] == OptionType.user.value:

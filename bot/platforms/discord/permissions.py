@@ -1,4 +1,4 @@
-"""A server's roles and overwrites as `ChannelPermissions`, from what the gateway has sent."""
+"""Works out who can read a Discord channel, from the roles and overwrites that the gateway has sent."""
 
 from collections.abc import Collection
 from functools import cached_property
@@ -18,7 +18,10 @@ NOT_IN_THE_SERVER = (10004, 10007, 10013)  # unknown server, member or user
 
 
 class DiscordServerPermissions:
-    """A snapshot. Bots, administrators and the owner are left out: no reply is kept from them, or for their sake."""
+    """A snapshot of one server's roles and of who can read each channel.
+
+    Bots, administrators and the owner are left out: no reply is kept from them, or for their sake.
+    """
 
     def __init__(self, guild: discord.Guild) -> None:
         self._guild = guild
@@ -101,7 +104,7 @@ def may_be_named(channel: discord.abc.GuildChannel | discord.Thread, within_id: 
 
 
 async def fetch_role_ids(client: discord.Client, guild_id: int, user_id: int) -> frozenset[str] | None:
-    """None if they are not in the server."""
+    """Ask Discord for a user's roles. None if they are not in the server."""
     try:
         return frozenset(map(qualified, (await client.http.get_member(guild_id, user_id))["roles"]))
     except discord.HTTPException as error:
@@ -115,7 +118,7 @@ async def fetch_role_ids(client: discord.Client, guild_id: int, user_id: int) ->
 
 
 def to_reader(guild: discord.Guild | None, user_id: int, held: frozenset[str]) -> ServerMember:
-    """In a server that another process serves, nobody is known to be an administrator."""
+    """Describe a member as a reader. In a server of another process, nobody is known to be an administrator."""
     roles = [guild.get_role(snowflake(each)) for each in held] if guild else []
     is_administrator = any(role and role.permissions.administrator for role in roles)
     return ServerMember(qualified(user_id), held, is_administrator or bool(guild and guild.owner_id == user_id))

@@ -1,4 +1,4 @@
-"""The `Platform` protocol on Discord's REST API."""
+"""Implements the `Platform` protocol on Discord's REST API."""
 
 import contextlib
 from collections.abc import Collection, Hashable, Mapping, Sequence
@@ -21,7 +21,7 @@ from bot.platforms.discord.identity import NAME, qualified, snowflake
 from bot.platforms.discord.permissions import fetch_role_ids, to_reader
 from bot.platforms.discord.rest import request
 from bot.platforms.discord.roster import DiscordRoster
-from bot.platforms.discord.webhook_sender import PostableChannel, voice_in
+from bot.platforms.discord.webhook_sender import PostableChannel, sender_in
 from bot.platforms.discord.webhooks import DiscordWebhookManager
 from repositories.audience.permissions import ChannelPermissions, ServerMember
 from repositories.groups.conversations import Conversation
@@ -41,6 +41,8 @@ TRAITS = PlatformTraits(
 
 
 class DiscordPlatform:
+    """Sends, edits and deletes the bot's messages on Discord, and answers questions about permissions."""
+
     name = NAME
 
     def __init__(self, client: DiscordClient, webhooks: DiscordWebhookManager, traits: PlatformTraits = TRAITS) -> None:
@@ -62,18 +64,20 @@ class DiscordPlatform:
     async def open_direct_chat(self, member_id: str) -> str:
         return qualified((await request(self._client.http.start_private_message(snowflake(member_id))))["id"])
 
-    def sender(self, conversation_id: str, face: SenderProfile, fallback: MessageSender) -> MessageSender:
+    def sender(self, conversation_id: str, profile: SenderProfile, fallback: MessageSender) -> MessageSender:
         channel = self._client.get_channel(snowflake(conversation_id))
-        return voice_in(channel, face, fallback, self._webhooks) if isinstance(channel, PostableChannel) else fallback
+        return (
+            sender_in(channel, profile, fallback, self._webhooks) if isinstance(channel, PostableChannel) else fallback
+        )
 
     def emoji(self, conversation_id: str) -> Mapping[str, str]:
-        """discord.py keeps them up to date from the gateway's events."""
+        """Return the server's unrestricted emoji by name. discord.py keeps them up to date."""
         channel = self._client.get_channel(snowflake(conversation_id))
         emoji = channel.guild.emojis if isinstance(channel, PostableChannel) else ()
         return {each.name: str(each) for each in emoji if each.available and not each.roles}
 
     async def wait_to_send(self, conversation_id: str) -> None:
-        """It keeps no pace of its own."""
+        """Return at once: this platform needs no pacing of ours."""
 
     async def send(
         self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None, buttons: Sequence[Button] = ()

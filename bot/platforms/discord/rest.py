@@ -1,4 +1,4 @@
-"""Calls to Discord's REST API, with a deadline and the bot's own errors."""
+"""Wraps calls to Discord's REST API with a deadline, and converts their errors to `PlatformError`."""
 
 import asyncio
 from collections.abc import Awaitable
@@ -15,7 +15,10 @@ UNKNOWN_CHANNEL, UNKNOWN_MESSAGE = 10003, 10008
 
 
 async def request(call: Awaitable[T], seconds: float | None = None) -> T:
-    """We may stop waiting, but never cancel: if that hit discord.py in a global rate limit, it would never lift it."""
+    """Await a discord.py call, up to a deadline.
+
+    The call itself is never cancelled: if that hit discord.py in a global rate limit, it would never lift it.
+    """
     running = asyncio.ensure_future(call)
     running.add_done_callback(lambda done: done.cancelled() or done.exception())  # nobody may be left to ask
     try:

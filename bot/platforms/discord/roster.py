@@ -1,4 +1,4 @@
-"""Roles, which Discord's history leaves out, and the nesting of channels."""
+"""Looks up what access rules need from Discord: a member's roles, and what a channel is nested in."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +14,8 @@ from bot.platforms.discord.rest import request
 
 @dataclass(frozen=True)
 class DiscordRoster:
+    """Finds a member's present roles, which Discord's history omits, and a channel's parent and category."""
+
     client: DiscordClient
 
     async def member_roles(self, home_id: str, member_id: str, *, refresh: bool) -> MemberRoles:

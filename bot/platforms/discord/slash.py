@@ -1,4 +1,4 @@
-"""Our command declarations as Discord's application commands."""
+"""Registers our command declarations as Discord's slash commands and context menus."""
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
@@ -38,6 +38,8 @@ LONGEST = {"name": 32, "description": 100}
 
 @dataclass(frozen=True)
 class SlashCommandLocalizer:
+    """Writes the names and descriptions of slash commands in each language that Discord and Kith share."""
+
     default: Texts
     translations: Mapping[str, Texts] = field(default_factory=dict)  # by Discord's locale
 
@@ -47,14 +49,17 @@ class SlashCommandLocalizer:
         return cls(catalog.default, {locale: texts for locale, texts in found.items() if texts})
 
     def localize(self, name: str, write: Callable[[Texts], str]) -> Json:
-        """A field with its localisations. One that is too long is left out, or Discord would refuse every command."""
+        """Return a field with its translations.
+
+        One that is too long is left out, or Discord would refuse every command.
+        """
         usual, written = write(self.default), {locale: write(texts) for locale, texts in self.translations.items()}
         fitting = {locale: text for locale, text in written.items() if text != usual and 0 < len(text) <= LONGEST[name]}
         return {name: usual, f"{name}_localizations": fitting} if fitting else {name: usual}
 
 
 async def sync_commands(client: discord.Client, router: CommandRouter, state: InstallationStateRepository) -> None:
-    """Only when they have changed, because Discord limits how many may be created in a day."""
+    """Upload the commands if they have changed. Discord limits how many may be created in a day."""
     catalog = router.catalog
     outline = orjson.dumps(
         [describe_commands(router.commands, SlashCommandLocalizer(catalog.default)), catalog.fingerprint()]
@@ -83,7 +88,7 @@ def describe_commands(commands: Sequence[Command], localizer: SlashCommandLocali
 
 
 def menu_entries(commands: Sequence[Command], texts: Texts) -> dict[str, str]:
-    """The name of the command behind each entry of a message's context menu."""
+    """Map each entry of a message's context menu to the name of its command."""
     return {each.title(texts): each.name for each in commands if each.in_menu}
 
 

@@ -1,4 +1,4 @@
-"""Discord's messages as `IncomingMessage` ones, with their markup made readable."""
+"""Converts Discord's messages to `IncomingMessage`, with their markup made readable."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
@@ -29,6 +29,8 @@ SPOKEN_TYPES = frozenset(
 
 @dataclass(frozen=True)
 class DiscordMessageTranslator:
+    """Works out a Discord message's author, role, text and extras, and whether it addresses the bot."""
+
     bot_id: int
     bot_name: str
     owner_ids: Collection[str]
@@ -39,11 +41,11 @@ class DiscordMessageTranslator:
         return message.author.id == self.bot_id or self._is_persona_post(message)
 
     def is_answer(self, message: discord.Message) -> bool:
-        """Ours, to a command."""
+        """Whether it is the bot's answer to a command."""
         return message.author.id == self.bot_id and bool(message.webhook_id)
 
     def _is_persona_post(self, message: discord.Message) -> bool:
-        """The application's id tells even of a webhook that has since been deleted."""
+        """Whether one of our webhooks posted it. The application's id tells even after the webhook is deleted."""
         is_ours = message.webhook_id in self.webhook_ids or message.application_id == self.application_id
         return is_ours and _is_webhook_post(message) and message.author.id != self.bot_id
 
@@ -55,7 +57,7 @@ class DiscordMessageTranslator:
         return Role.ADMIN if permissions.manage_guild or permissions.administrator else Role.MEMBER
 
     def incoming(self, message: discord.Message, channel_info: ChannelInfo | None = None) -> IncomingMessage | None:
-        """None for what is not conversation: Discord's notices, and our pictureless answers to commands."""
+        """Convert a message. None for Discord's notices, and for our answers to commands that have no picture."""
         channel_info = channel_info or to_channel_info(message.channel, message.author)
         if message.type is discord.MessageType.thread_starter_message:
             return self._thread_starter(message, channel_info)
@@ -145,7 +147,7 @@ class DiscordMessageTranslator:
 
 
 def with_forwarded_mentions(payload: Any) -> Any:
-    """A message's JSON, with the users that its forwards mention among its own. discord.py would drop them."""
+    """Add the users that a message's forwards mention to its own mentions. discord.py would drop them."""
     if snapshots := payload.get("message_snapshots"):
         forwarded = [user for each in snapshots for user in each["message"].get("mentions", ())]
         payload = payload | {"mentions": [*payload.get("mentions", ()), *forwarded]}
@@ -160,12 +162,12 @@ def _text(message: discord.Message | discord.MessageSnapshot) -> str:
 
 
 def _components(message: discord.Message | discord.MessageSnapshot) -> list[Component]:
-    """discord.py leaves the attribute unset if the JSON lacks the field."""
+    """Return the components as JSON. discord.py leaves the attribute unset if the payload lacks the field."""
     return [each.to_dict() for each in getattr(message, "components", ())]
 
 
 def _poll(poll: discord.Poll) -> MessageExtra:
-    """An open poll gets no counts, since they would be out of date by the next vote."""
+    """Describe a poll. An open one gets no counts, since they would be out of date by the next vote."""
     if not poll.is_finalized():
         return MessageExtra(
             MessageExtraKind.POLL, f"{poll.question} ({' / '.join(answer.text for answer in poll.answers)})"

@@ -1,4 +1,4 @@
-"""A persona's voice on Discord: its own name and avatar where the channel's webhook allows, or else the fallback."""
+"""Posts a persona's messages under its own name and avatar, through the channel's webhook."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -23,18 +23,20 @@ NOBODY = discord.AllowedMentions.none()
 LANDING_SECONDS = 1.0  # for a post that Discord has failed to confirm
 
 
-def voice_in(
-    channel: PostableChannel, face: SenderProfile, fallback: MessageSender, webhooks: DiscordWebhookManager
+def sender_in(
+    channel: PostableChannel, profile: SenderProfile, fallback: MessageSender, webhooks: DiscordWebhookManager
 ) -> MessageSender:
-    voice = DiscordWebhookSender(channel, face, fallback, webhooks)
-    return voice if _may_post(channel) or webhooks.known(voice.parent_id) else fallback
+    sender = DiscordWebhookSender(channel, profile, fallback, webhooks)
+    return sender if _may_post(channel) or webhooks.known(sender.parent_id) else fallback
 
 
 class DiscordWebhookSender:
+    """Sends, edits and deletes as one persona in one channel, and uses `fallback` where the webhook cannot."""
+
     def __init__(
-        self, channel: PostableChannel, face: SenderProfile, fallback: MessageSender, webhooks: DiscordWebhookManager
+        self, channel: PostableChannel, profile: SenderProfile, fallback: MessageSender, webhooks: DiscordWebhookManager
     ) -> None:
-        self._channel, self._face, self._fallback, self._webhooks = channel, face, fallback, webhooks
+        self._channel, self._profile, self._fallback, self._webhooks = channel, profile, fallback, webhooks
         self.traits = replace(fallback.traits, sends_once_per_key=False)  # a webhook's post has no nonce
         self.parent_id = channel.parent_id if isinstance(channel, discord.Thread) else channel.id
         self._where: dict[str, Any] = {"thread": channel} if isinstance(channel, discord.Thread) else {}
@@ -62,8 +64,8 @@ class DiscordWebhookSender:
             await self._fallback.delete(conversation_id, message_id)
 
     async def _post(self, text: str, buttons: Sequence[Button]) -> str | None:
-        """None if Discord refuses. A webhook that turns out to be gone is replaced, once."""
-        avatar_url = await self._webhooks.avatars.url_for(self._channel.guild.id, self._face)
+        """Post through the webhook, or return None if Discord refuses. A deleted webhook is replaced, once."""
+        avatar_url = await self._webhooks.avatars.url_for(self._channel.guild.id, self._profile)
         for _ in range(2):
             try:
                 webhook = await self._webhooks.ensure(self.parent_id)
@@ -79,7 +81,7 @@ class DiscordWebhookSender:
 
     async def _execute(self, webhook: discord.Webhook, text: str, buttons: Sequence[Button], avatar_url: str) -> str:
         since = self._channel.last_message_id or 0
-        post = {"username": self._face.name, "avatar_url": avatar_url, "view": to_view(buttons), **self._where}
+        post = {"username": self._profile.name, "avatar_url": avatar_url, "view": to_view(buttons), **self._where}
         try:
             return str((await request(webhook.send(text, wait=True, allowed_mentions=NOBODY, **post))).id)
         except PlatformUnavailable as error:
@@ -91,7 +93,7 @@ class DiscordWebhookSender:
             raise MessageNotSent(str(error)) if isinstance(error.__cause__, WebhookServerError) else error from None
 
     async def _find_posted(self, webhook: discord.Webhook, text: str, since: int) -> str | None:
-        """Raises `PlatformUnavailable` if that cannot be told."""
+        """Look in the channel for a post that was not confirmed. Raises `PlatformUnavailable` if it cannot tell."""
 
         async def latest() -> list[discord.Message]:
             return [message async for message in self._channel.history(limit=50)]
@@ -99,14 +101,14 @@ class DiscordWebhookSender:
         await asyncio.sleep(LANDING_SECONDS)
         if not self._channel.permissions_for(self._channel.guild.me).read_message_history:
             raise PlatformUnavailable("the post may have gone out")
-        wanted = (webhook.id, self._face.name, text.strip())
+        wanted = (webhook.id, self._profile.name, text.strip())
         for message in await request(latest()):
             if message.id > since and (message.webhook_id, message.author.name, message.content) == wanted:
                 return str(message.id)
         return None
 
     async def _change(self, message_id: str, call: Callable[[discord.Webhook], Awaitable[object]]) -> bool:
-        """False if the message is not the webhook's. After a restart, only trying tells."""
+        """Edit or delete, and return False if the message is not the webhook's. After a restart, only trying tells."""
         if message_id in self._fallback_message_ids or not (webhook := self._webhooks.known(self.parent_id)):
             return False
         try:
@@ -118,14 +120,14 @@ class DiscordWebhookSender:
         return True
 
     async def _forget_if_gone(self, error: PlatformError) -> bool:
-        """Discord restricts those who go on using one."""
+        """Drop the webhook if the error says that it is gone. Discord restricts bots that go on using one."""
         if is_gone := getattr(error.__cause__, "code", None) in WEBHOOK_IS_GONE:
             await self._webhooks.forget(self.parent_id)
         return is_gone
 
 
 def _may_post(channel: PostableChannel) -> bool:
-    """A webhook could post where the bot has been silenced, and must not."""
+    """Whether the bot may post by webhook. A webhook could post where the bot is silenced, and must not."""
     is_thread = isinstance(channel, discord.Thread)
     if not channel.guild.me or (isinstance(channel, discord.Thread) and not channel.parent):
         return False

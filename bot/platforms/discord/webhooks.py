@@ -1,4 +1,4 @@
-"""The one webhook in each channel through which all personas speak."""
+"""Manages the one webhook in each channel through which all personas post."""
 
 import contextlib
 from typing import Any
@@ -20,6 +20,8 @@ log = Log(__name__)
 
 
 class DiscordWebhookManager:
+    """Finds or creates each channel's webhook, and stores its token encrypted."""
+
     def __init__(
         self, client: DiscordClient, store: InstallationWebhookRepository, vault: SecretVault, texts: Texts
     ) -> None:
@@ -41,20 +43,23 @@ class DiscordWebhookManager:
             await self._session.close()
 
     def mark_unchecked(self, channel_id: int | None = None) -> None:
-        """An admin may have deleted it, or moved it to where a persona's words do not belong. None: in any channel."""
+        """Have a channel's webhook, or with None all of them, checked before the next post.
+
+        An admin may have deleted it, or moved it to where a persona's words do not belong.
+        """
         self._checked = (
             {} if channel_id is None else {key: it for key, it in self._checked.items() if key != channel_id}
         )
 
     def known(self, channel_id: int) -> discord.Webhook | None:
-        """Good for changing what it has posted, which takes no permission."""
+        """Return the stored webhook unchecked. That will do for changing its posts, which takes no permission."""
         if channel_id not in self._hooks and (stored := self._stored.get(channel_id)):
             with contextlib.suppress(Refusal):  # the key is lost, and Discord will tell the token again
                 self._use(channel_id, stored.id, self._vault.unseal(stored.sealed_token, _owner(stored.id)))
         return self._hooks.get(channel_id)
 
     async def ensure(self, channel_id: int) -> discord.Webhook | None:
-        """None if Discord refuses. Raises `PlatformUnavailable`."""
+        """Return a checked webhook to post with, or None if Discord refuses. Raises `PlatformUnavailable`."""
         async with self._locks.hold(str(channel_id)):
             if channel_id not in self._checked:
                 try:
@@ -97,11 +102,14 @@ class DiscordWebhookManager:
 
 
 class WebhookServerError(aiohttp.ClientError):
-    """Unlike aiohttp's own error, it does not quote the address, which holds the token."""
+    """Discord answered a webhook request with a 5xx.
+
+    Unlike aiohttp's own error, it does not quote the URL, which holds the token.
+    """
 
 
 async def _stop_retries(response: aiohttp.ClientResponse) -> None:
-    """discord.py would post again after a server error, and a webhook has no nonce to drop the repeat by."""
+    """Raise on a 5xx. discord.py would post again, and a webhook has no nonce to drop the repeat by."""
     if response.status >= 500:
         response.release()
         raise WebhookServerError(response.status)

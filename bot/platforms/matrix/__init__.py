@@ -1,1 +1,1 @@
-"""Matrix, through an ordinary account on any homeserver. It needs the extra `matrix`."""
+"""The Matrix adapter, which uses an ordinary account on any homeserver. It needs the extra `matrix`."""

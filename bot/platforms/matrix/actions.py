@@ -1,4 +1,4 @@
-"""Files and reactions on Matrix."""
+"""Carries out the chat actions of tools on Matrix: files and reactions."""
 
 from collections.abc import Collection, Sequence
 
@@ -18,6 +18,8 @@ USUAL_UPLOAD_LIMIT = 10 << 20
 
 
 class MatrixActions(PlatformActions):
+    """Sends files and reactions to Matrix rooms, and fetches the files of earlier messages."""
+
     def __init__(self, event_sender: MatrixEventSender) -> None:
         self._event_sender, self._homeserver = event_sender, event_sender.homeserver
         self.largest_file = USUAL_UPLOAD_LIMIT
@@ -34,7 +36,7 @@ class MatrixActions(PlatformActions):
         )
 
     async def files(self, conversation_id: str, message_id: str, media: MediaRepository) -> Sequence[Upload]:
-        """None is kept here: the homeserver has them for as long as their messages."""
+        """Offer the event's file from the homeserver, which keeps it as long as the message. Kith stores no copy."""
         upload = to_upload(await self._event(conversation_id, message_id), self._homeserver)
         return [upload] if upload else []
 

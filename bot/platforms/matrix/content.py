@@ -1,4 +1,4 @@
-"""What the bot posts, as the content of events. No HTML in it is anyone's but ours, and it pings nobody unasked."""
+"""Builds the content of the events that the bot posts. It lets no foreign HTML through, and pings nobody unasked."""
 
 import functools
 import re
@@ -17,7 +17,10 @@ SHOWN_TYPES = {"image": "m.image", "audio": "m.audio", "video": "m.video"}
 
 
 def text_content(markdown: str) -> EventContent:
-    """Without `m.mentions`, a name in the text would ping. Servers that predate it still look for @room."""
+    """Render Markdown as a message that pings nobody.
+
+    Without `m.mentions`, a name in the text would ping. Servers that predate it still look for @room.
+    """
     body = EVERYONE.sub(f"@{WORD_JOINER}", markdown)
     content: EventContent = {"msgtype": "m.text", "body": body, "m.mentions": {}}
     html = _renderer().render(body.removeprefix(COPY_MARK)).strip()
@@ -47,5 +50,5 @@ def in_reply(content: EventContent, event_id: str | None) -> EventContent:
 
 @functools.cache
 def _renderer() -> MarkdownIt:
-    """A picture would have every reader's client fetch an address of the writer's choice."""
+    """Build the Markdown renderer. Images are off: every reader's client would fetch a URL of the writer's choice."""
     return MarkdownIt("commonmark", {"html": False, "breaks": True}).enable("strikethrough").disable("image")

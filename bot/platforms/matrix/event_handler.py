@@ -1,4 +1,4 @@
-"""Hands in what happens in the rooms. All of it may be handed in again: nothing takes effect twice."""
+"""Routes what happens in Matrix rooms to the text inbox or to a bridge."""
 
 import contextlib
 from collections.abc import Sequence
@@ -27,6 +27,11 @@ log = Log(__name__)
 
 @dataclass(frozen=True)
 class MatrixEventHandler:
+    """Passes on a room's messages, edits and deletions, and refuses encrypted rooms.
+
+    Events may be handled again: nothing takes effect twice.
+    """
+
     platform: MatrixPlatform
     event_sender: MatrixEventSender
     translator: MatrixEventTranslator
@@ -43,21 +48,21 @@ class MatrixEventHandler:
         if not await self._bridge_to(room.id):
             await self.text_inbox.seen(room.channel)
         for event in events:
-            if happening := await self.translator.happening(room, event):
+            if translated := await self.translator.translate(room, event):
                 await self.event_sender.rooms.note_activity(room)
-                happening = self._bang_to_slash(happening)
+                translated = self._bang_to_slash(translated)
                 if bridge := await self._bridge_to(room.id):
-                    await self._pass_to_bridge(bridge, event, happening)
+                    await self._pass_to_bridge(bridge, event, translated)
                 else:
-                    await self._pass_to_inbox(room, happening)
+                    await self._pass_to_inbox(room, translated)
 
     async def left(self, room_id: str) -> None:
         self.event_sender.rooms.forget(room_id)
         await self.intake.rooms.leave_homes(lambda home_id: home_id == qualified(room_id))
         await self._end_bridge(room_id)
 
-    async def _pass_to_inbox(self, room: MatrixRoomState, happening: BridgeEvent) -> None:
-        match happening:
+    async def _pass_to_inbox(self, room: MatrixRoomState, translated: BridgeEvent) -> None:
+        match translated:
             case BridgedPost(message, file):
                 await self.text_inbox.message(self.platform, message, file)
             case BridgedEdit(message):
@@ -65,27 +70,30 @@ class MatrixEventHandler:
             case BridgedDeletion(message_id):
                 await self.text_inbox.deleted(room.channel.id, [message_id])
 
-    async def _pass_to_bridge(self, bridge: MatrixBridge, event: MatrixEvent, happening: BridgeEvent) -> None:
-        """A command does not cross. It acts on the conversation, unless it is about the bridge itself."""
-        line = None if isinstance(happening, BridgedDeletion) else self.text_inbox.command_in(happening.message)
-        if not line:
-            if event.sent_at >= bridge.linked_at or not isinstance(happening, BridgedPost):
-                await self.storage.group(bridge.group_id).bridged_messages(bridge).enqueue(event.id)
-        elif isinstance(happening, BridgedPost):
-            is_about_the_bridge = line.removeprefix("/").split()[0].casefold() == TOPIC
-            span = None if is_about_the_bridge else await self.bridge_service.find_active(bridge)
-            as_if = await span.as_said_here(happening.message) if span else None
-            await self.text_inbox.message(self.platform, happening.message, happening.file, as_if)
+    async def _pass_to_bridge(self, bridge: MatrixBridge, event: MatrixEvent, translated: BridgeEvent) -> None:
+        """Queue the event for the bridge, or run it if it is a command.
 
-    def _bang_to_slash(self, happening: BridgeEvent) -> BridgeEvent:
-        """Clients keep `/` for their own commands, so `!help` is as good as `/help`."""
-        if isinstance(happening, BridgedDeletion) or not happening.message.text.startswith("!"):
-            return happening
-        command = replace(happening.message, text=f"/{happening.message.text[1:]}")
-        return replace(happening, message=command) if self.text_inbox.command_in(command) else happening
+        A command is not relayed. It acts on the bridged conversation, unless it is about the bridge itself.
+        """
+        line = None if isinstance(translated, BridgedDeletion) else self.text_inbox.command_in(translated.message)
+        if not line:
+            if event.sent_at >= bridge.linked_at or not isinstance(translated, BridgedPost):
+                await self.storage.group(bridge.group_id).bridged_messages(bridge).enqueue(event.id)
+        elif isinstance(translated, BridgedPost):
+            is_about_the_bridge = line.removeprefix("/").split()[0].casefold() == TOPIC
+            active_bridge = None if is_about_the_bridge else await self.bridge_service.find_active(bridge)
+            bridged_message = await active_bridge.as_said_here(translated.message) if active_bridge else None
+            await self.text_inbox.message(self.platform, translated.message, translated.file, bridged_message)
+
+    def _bang_to_slash(self, translated: BridgeEvent) -> BridgeEvent:
+        """Accept `!help` for `/help`, because Matrix clients keep `/` for their own commands."""
+        if isinstance(translated, BridgedDeletion) or not translated.message.text.startswith("!"):
+            return translated
+        command = replace(translated.message, text=f"/{translated.message.text[1:]}")
+        return replace(translated, message=command) if self.text_inbox.command_in(command) else translated
 
     async def _refuse_encrypted(self, room: MatrixRoomState) -> None:
-        """Say once, in the clear, that the bot is deaf here."""
+        """End the room's bridge, and say once, unencrypted, that the bot cannot read this room."""
         await self._end_bridge(room.id)
         if not await self.storage.state.get(key := f"matrix_encrypted:{room.id}"):
             log.warning("matrix_room_encrypted", room=room.id)
@@ -99,6 +107,6 @@ class MatrixEventHandler:
             await self.bridge_service.end(bridge, untold=bridge.room_id)
 
     async def _bridge_to(self, room_id: str) -> MatrixBridge | None:
-        """A room that has a group of its own has no bridge, and costs no query."""
+        """Return the room's bridge. A mapped room has none, and costs no query."""
         channel_id = qualified(room_id)
         return None if self.storage.directory.mapping(channel_id) else await self.storage.bridges.to_room(channel_id)

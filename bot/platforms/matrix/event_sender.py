@@ -1,4 +1,4 @@
-"""Sends events, each once however often it is tried."""
+"""Sends the bot's events to Matrix rooms, each only once however often it is tried."""
 
 import contextlib
 import hashlib
@@ -15,6 +15,8 @@ TYPING_MILLISECONDS = 12_000
 
 @dataclass(frozen=True)
 class MatrixEventSender:
+    """Posts and redacts events in a conversation's room, and manages the typing indicator."""
+
     homeserver: MatrixHomeserverClient
     rooms: MatrixRoomCache
     _typing_in: set[str] = field(default_factory=set)
@@ -28,7 +30,7 @@ class MatrixEventSender:
         return await self.homeserver.send(room.id, kind, content, transaction_id(room.id, key))
 
     async def redact(self, conversation_id: str, event_id: str) -> None:
-        """Each edit is an event of its own, which would keep the words."""
+        """Redact an event and our edits of it. Each edit is an event of its own, which would keep the words."""
         room = await self.rooms.of(conversation_id)
         edits = [each.id for each in await self.homeserver.edits_of(room.id, event_id) if each.sender == room.own_id]
         for each in (*edits, event_id):

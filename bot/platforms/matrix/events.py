@@ -1,4 +1,4 @@
-"""Events as the homeserver hands them on. Their content is whatever some client wrote, so it is read with care."""
+"""Parses Matrix events defensively, since their content is whatever some client wrote."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -39,6 +39,8 @@ class MatrixJsonObject:
 
 @dataclass(frozen=True, slots=True)
 class MatrixEvent:
+    """One event of a room's timeline or state, reduced to the fields that Kith reads."""
+
     id: str
     type: str
     sender: str
@@ -62,6 +64,6 @@ class MatrixEvent:
         )
 
     def is_join_of(self, user_id: str) -> bool:
-        """A change of name is a join too, but one that follows another."""
+        """Whether the user entered the room. A change of name is a join too, but one that follows another."""
         now, before = (each.text("membership") for each in (self.content, self.earlier_content))
         return (self.type, self.state_key, now) == (MEMBER, user_id, "join") and before != "join"

@@ -1,4 +1,4 @@
-"""The file that an event names."""
+"""Reads the name, type and data of the file in a Matrix event."""
 
 import mimetypes
 import re
@@ -16,7 +16,7 @@ MEDIA_TYPE = re.compile(r"[\w.+-]{1,100}/[\w.+-]{1,100}", re.ASCII)
 
 
 def to_upload(event: MatrixEvent, homeserver: MatrixHomeserverClient) -> Upload | None:
-    """The size is the sender's word, so no more than that is read."""
+    """Return the event's file, if any. Its size is only the sender's claim, so no more than that is read."""
     content, size = event.content, event.content["info"].number("size")
 
     async def read() -> bytes:

@@ -1,4 +1,4 @@
-"""The calls to the homeserver, with a deadline and the bot's own errors.
+"""Calls the Matrix client API with a deadline, and converts its errors to `PlatformError`.
 
 nio builds and sends the requests. Its parsed events are not used: they leave out edits and captions, and a malformed
 one is logged whole.
@@ -34,10 +34,12 @@ SYNC_FILTER = {
 
 
 class MatrixTokenRefused(PlatformUnavailable):
-    """What was to be sent can still go out once the operator has mended it."""
+    """The homeserver rejected the access token. Unsent messages can still go out once the operator mends it."""
 
 
 class MatrixHomeserverClient:
+    """Makes the requests that Kith needs of its homeserver, and waits out short rate limits."""
+
     def __init__(self, address: str, token: str) -> None:
         self._client, self._headers = AsyncClient(address.rstrip("/")), {"Authorization": f"Bearer {token}"}
 
@@ -48,7 +50,7 @@ class MatrixHomeserverClient:
         return _required(await self._call(*Api.whoami(NO_TOKEN)), "user_id")
 
     async def largest_upload(self) -> int:
-        """0 if it does not say."""
+        """Return the upload limit in bytes, or 0 if the homeserver does not say."""
         try:
             return (await self._call(*Api.content_repository_config(NO_TOKEN))).number("m.upload.size")
         except PlatformRefused:
@@ -64,7 +66,7 @@ class MatrixHomeserverClient:
         return update
 
     async def events_between(self, room_id: str, start: str, end: str) -> list[MatrixEvent]:
-        """Oldest first."""
+        """Return the events between two sync tokens, oldest first."""
         events: list[MatrixEvent] = []
         while start:
             page = await self._call(
@@ -103,7 +105,7 @@ class MatrixHomeserverClient:
         await self._call(*Api.join(NO_TOKEN, room_id)[:2], "{}")
 
     async def create_direct_room(self, user_id: str) -> str:
-        """Without encryption, and only we can invite: so nobody else will see what was said there."""
+        """Create an unencrypted direct chat. Only the bot can invite, so nobody else will see what was said there."""
         request = Api.room_create(
             NO_TOKEN,
             is_direct=True,
@@ -128,7 +130,7 @@ class MatrixHomeserverClient:
         return _required(answer, "content_uri")
 
     async def download(self, address: str, largest: int) -> bytes:
-        """Only our own homeserver is asked, whatever an event names. The size that it states is not believed."""
+        """Fetch a file through our own homeserver, whatever server it names. Its stated size is not trusted."""
         if not (match := MEDIA_ADDRESS.fullmatch(address)):
             raise PlatformRefused("that is no address of Matrix media")
         data, (method, path) = bytearray(), Api.download(match[1], match[2], access_token=NO_TOKEN)
@@ -171,7 +173,7 @@ class MatrixHomeserverClient:
 
 
 def _parsed(body: bytes) -> MatrixJsonObject:
-    """A list is read as one of events."""
+    """Parse a response body. A top-level list is taken for a list of events."""
     with contextlib.suppress(orjson.JSONDecodeError):
         value = orjson.loads(body)
         return MatrixJsonObject(value if isinstance(value, dict) else {"events": value})

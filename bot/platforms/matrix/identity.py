@@ -1,4 +1,4 @@
-"""Matrix's rooms and users as conversations and members. A direct chat has the id of the person that it is with."""
+"""Converts between Matrix ids and Kith's. A direct chat has the id of the person that it is with."""
 
 from bot.core.platform.bridge import BRIDGED_PLATFORM
 

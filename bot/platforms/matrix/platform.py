@@ -1,4 +1,4 @@
-"""The `Platform` protocol on Matrix."""
+"""Implements the `Platform` protocol on Matrix."""
 
 import secrets
 from collections.abc import Sequence
@@ -21,6 +21,8 @@ MESSAGE_LENGTH = 4096  # so that an edit, which holds the text three times, fits
 
 
 class MatrixPlatform:
+    """Sends, edits and deletes the bot's messages on Matrix, and answers who is in a room or moderates it."""
+
     name = NAME
     # A reply is sent whole, since each edit is one more event that every server in the room keeps.
     traits = PlatformTraits(MESSAGE_LENGTH, typing_interval=10, sends_once_per_key=True, is_by_invitation=True)
@@ -43,7 +45,7 @@ class MatrixPlatform:
         return member_id
 
     async def wait_to_send(self, conversation_id: str) -> None:
-        """It keeps no pace of its own."""
+        """Return at once: this platform needs no pacing of ours."""
 
     async def send(
         self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None, buttons: Sequence[Button] = ()
@@ -55,7 +57,7 @@ class MatrixPlatform:
         return await self._event_sender.post(conversation_id, text_content(text) | only_them, key)
 
     async def edit(self, conversation_id: str, message_id: str, text: str, buttons: Sequence[Button] = ()) -> None:
-        """The homeserver would take an edit of a removed message, and some clients would show it."""
+        """Edit a message unless it was redacted. The homeserver would accept that edit, and some clients show it."""
         room = await self._rooms.of(conversation_id)
         if not (await self._homeserver.event(room.id, message_id)).content:
             raise MessageGone("it has been redacted")
@@ -87,6 +89,6 @@ class MatrixPlatform:
     async def look_up(self, conversation_id: str, event_id: str) -> BridgeEvent | None:
         room = await self._rooms.of(conversation_id)
         try:
-            return await self._translator.happening(room, await self._homeserver.event(room.id, event_id))
+            return await self._translator.translate(room, await self._homeserver.event(room.id, event_id))
         except MessageGone:
             return None

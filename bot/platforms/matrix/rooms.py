@@ -1,4 +1,4 @@
-"""The rooms that the bot is in: their names, their members, and which of them are direct chats."""
+"""Tracks the rooms that the bot is in: their names, their members, and which of them are direct chats."""
 
 import contextlib
 import hashlib
@@ -22,6 +22,8 @@ NO_FIELDS = MatrixJsonObject({})
 
 @dataclass
 class MatrixRoomState:
+    """One room's members, name, power levels and encryption, built up from its state events."""
+
     id: str
     own_id: str
     members: dict[str, MatrixJsonObject] = field(default_factory=dict)  # those who have left too
@@ -40,7 +42,7 @@ class MatrixRoomState:
 
     @property
     def direct_user_id(self) -> str | None:
-        """Whom it is a direct chat with: it has no name, nobody else was ever in it, and nobody can walk in."""
+        """The other user, if this is a direct chat: unnamed, by invitation, and nobody else was ever in it."""
         is_closed = self._setting("m.room.join_rules").text("join_rule") == "invite"
         is_world_readable = self._setting("m.room.history_visibility").text("history_visibility") == "world_readable"
         if len(self.members) != 2 or self._name or not is_closed or is_world_readable:
@@ -84,7 +86,10 @@ class MatrixRoomState:
 
 
 class MatrixRoomCache:
-    """A room's state is fetched when it is first needed, and follows the sync from then on."""
+    """Holds each room's state, and finds or opens the room that a conversation is written to.
+
+    A room's state is fetched when it is first needed, and follows the sync from then on.
+    """
 
     def __init__(self, homeserver: MatrixHomeserverClient, installation_state: InstallationStateRepository) -> None:
         self._homeserver, self._installation_state, self._own_id = homeserver, installation_state, ""
@@ -112,12 +117,12 @@ class MatrixRoomCache:
         self._states.pop(room_id, None)
 
     async def note_activity(self, room: MatrixRoomState) -> None:
-        """Of several direct chats with one person, the answer goes to the one that they used last."""
+        """Record the direct chat that a person used last, since answers go there if they have several."""
         if room.direct_user_id:
             await self._installation_state.put(_direct_key(room.direct_user_id), room.id)
 
     async def of(self, conversation_id: str) -> MatrixRoomState:
-        """Where to write. A direct chat is opened if there is none that will do."""
+        """Return the room to write to. A direct chat is created if there is no usable one."""
         if not is_user(target := matrix_id_of(conversation_id)):
             if (room := await self.get(target)).is_encrypted:
                 raise PlatformRefused("the room is encrypted")

@@ -1,4 +1,4 @@
-"""Follows the homeserver's sync. Its position is written down only once all before it is on disk."""
+"""Long-polls the homeserver for new events."""
 
 import asyncio
 from collections.abc import Sequence
@@ -16,13 +16,18 @@ RETRY_SECONDS = (0.2, 1, 3, 10, 30)
 
 
 class MatrixSyncLoop:
+    """Signs in, follows `/sync`, accepts invitations, and passes each room's events to the handler.
+
+    The sync position is saved only once everything before it is on disk.
+    """
+
     def __init__(self, handler: MatrixEventHandler) -> None:
         self._handler, self._state = handler, handler.storage.state
         self._homeserver, self._rooms = handler.event_sender.homeserver, handler.event_sender.rooms
         self._is_signed_in = False
 
     async def run(self) -> None:
-        """Until it is cancelled. Raises `MatrixTokenRefused`."""
+        """Sync until cancelled, and retry after failures. Raises `MatrixTokenRefused`."""
         failures = 0
         while True:
             try:
@@ -53,7 +58,7 @@ class MatrixSyncLoop:
         await self._state.put(key, update.text("next_batch"))
 
     async def _sync_room(self, room_id: str, update: MatrixJsonObject, since: str | None) -> None:
-        """The very first sync brings what was said before Kith ran here, and only its state is of use."""
+        """Apply one room's update. The very first sync predates Kith's presence, so only its state is used."""
         timeline = update["timeline"]
         try:
             room = await self._rooms.get(room_id, [*update["state"].events(), *timeline.events()])
@@ -69,7 +74,7 @@ class MatrixSyncLoop:
             log.exception("matrix_room_not_read", room=room_id)
 
     async def _join(self, room_id: str) -> None:
-        """The room's own server may be down for good, so there is one try for each invitation."""
+        """Accept an invitation, with one try: the room's own server may be down for good."""
         try:
             await self._homeserver.join(room_id)
         except PlatformError as error:

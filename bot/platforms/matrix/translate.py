@@ -1,4 +1,4 @@
-"""Matrix's events as messages, edits and deletions."""
+"""Converts Matrix events to messages, edits and deletions."""
 
 import contextlib
 import html
@@ -26,13 +26,15 @@ PILL = re.compile(
 
 @dataclass(frozen=True)
 class MatrixEventTranslator:
+    """Works out an event's author, role, text and file, and whether it addresses the bot."""
+
     homeserver: MatrixHomeserverClient
     bot_name: str
     owner_ids: Collection[str]
     clock: Clock
 
-    async def happening(self, room: MatrixRoomState, event: MatrixEvent) -> BridgeEvent | None:
-        """None for what is not conversation, and for our own events."""
+    async def translate(self, room: MatrixRoomState, event: MatrixEvent) -> BridgeEvent | None:
+        """Convert an event. None for what is not conversation, and for our own events."""
         if event.sender == room.own_id or event.state_key is not None:
             return None
         if event.type == REDACTION:
@@ -50,7 +52,7 @@ class MatrixEventTranslator:
         )
 
     async def _edit(self, room: MatrixRoomState, edit: MatrixEvent, original_id: str) -> BridgedEdit | None:
-        """No server checks that an edit is of its sender's own message."""
+        """Convert an edit, if it is of its sender's own message. No server checks that."""
         original, content = await self._find(room, original_id), edit.content["m.new_content"]
         if not (original and original.content and content and original.sender == edit.sender):
             return None
@@ -81,7 +83,7 @@ class MatrixEventTranslator:
         )
 
     def _with_our_name(self, text: str, content: MatrixJsonObject, own_id: str) -> tuple[str, bool]:
-        """The text with a mention of the bot spelt as on other platforms, and whether there is one."""
+        """Spell a mention of the bot as on other platforms. Also return whether there is one."""
         pills = PILL.finditer(content.text("formatted_body").rpartition("</mx-reply>")[2])
         label = next((html.unescape(each["label"]) for each in pills if unquote(each["user"]) == own_id), None)
         spellings = [rf"{re.escape(own_id)}(?![\w-]|\.\w)"]

@@ -1,1 +1,1 @@
-"""A chat in the terminal, which needs no account."""
+"""The adapter behind `kith chat`: a chat in the terminal, which needs no account."""

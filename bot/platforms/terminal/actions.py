@@ -1,4 +1,4 @@
-"""In a terminal, a file is sent by saving it and printing where."""
+"""Carries out the chat actions of tools in the terminal, which are only about files."""
 
 import asyncio
 import re
@@ -21,6 +21,8 @@ LONGEST_NAME = 50
 
 
 class TerminalActions(PlatformActions):
+    """Sends a file by saving it and printing its path, and reads the files that were attached by path."""
+
     def __init__(self, show: Callable[[str], None], folder: Path | None) -> None:
         """With no `folder`, files go among the system's temporary ones."""
         self._show, self._folder = show, folder
@@ -43,7 +45,7 @@ class TerminalActions(PlatformActions):
         return attached_files(source) if source else []
 
     def _save(self, file: OutgoingFile) -> str:
-        """Under a new name, for its owner alone. Whatever the file is called, it stays inside the folder."""
+        """Save under a new name, readable only by its owner. Whatever it is called, it stays inside the folder."""
         if self._folder:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         name = re.sub(r"[^\w.-]+", "_", file.name)[-LONGEST_NAME:]

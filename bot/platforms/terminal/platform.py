@@ -1,4 +1,4 @@
-"""The `Platform` protocol on standard output: live Markdown on a screen, and plain text in a pipe."""
+"""Implements the `Platform` protocol on standard output."""
 
 import re
 import secrets
@@ -27,6 +27,8 @@ def printable(text: str) -> str:
 
 
 class TerminalPlatform:
+    """Prints the bot's replies: as live Markdown on a screen, and as plain text in a pipe."""
+
     name = NAME
 
     def __init__(self, console: Console, bot_name: str, downloads: Path | None = None) -> None:
@@ -45,7 +47,7 @@ class TerminalPlatform:
         return printable(markdown)
 
     async def wait_to_send(self, conversation_id: str) -> None:
-        """It keeps no pace of its own."""
+        """Return at once: this platform needs no pacing of ours."""
 
     async def send(
         self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None, buttons: Sequence[Button] = ()

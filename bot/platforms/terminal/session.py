@@ -1,4 +1,4 @@
-"""Reads lines, and hands each to the pipeline or to a command. One is finished before the next is read."""
+"""Runs the input loop of `kith chat`."""
 
 import asyncio
 import contextlib
@@ -29,7 +29,7 @@ QUIT = ("/quit", "/exit")
 
 
 def terminal_channel(group_id: str, group_name: str) -> ChannelInfo:
-    """Each group has one terminal conversation."""
+    """Describe the one terminal conversation that each group has."""
     channel_id = f"{NAME}:{group_id}"
     return ChannelInfo(channel_id, NAME, Workspace(channel_id, group_name), is_public=True)
 
@@ -40,6 +40,8 @@ def terminal_member(name: str) -> Member:
 
 @dataclass(frozen=True)
 class TerminalSession:
+    """Reads lines, and hands each to the pipeline or to a command. One is finished before the next is read."""
+
     channel: ChannelInfo
     member: Member
     platform: TerminalPlatform
@@ -50,7 +52,7 @@ class TerminalSession:
     lock_file: Path  # the channel lock, between the terminals that are open on one group
 
     async def run(self) -> bool:
-        """Until the input ends, or nobody reads the output. Returns whether every line went well."""
+        """Chat until the input ends, or nobody reads the output. Return whether every line went well."""
         async with self._lock():
             await self.pipeline.handle(RecoveryTrigger(self.channel.id))
         went_well = True

@@ -1,4 +1,4 @@
-"""In the terminal, a file is given by its path. No other platform may do this: its users do not own the disk."""
+"""Attaches local files by their path. No other platform may do this: its users do not own the disk."""
 
 import asyncio
 import json
@@ -15,7 +15,7 @@ MENTIONED_PATH = re.compile(r"""(?<!\S)@(?:"([^"]+)"|'([^']+)'|((?:\\ |\S)+?)(?=
 
 
 def with_files(message: IncomingMessage) -> IncomingMessage:
-    """`@path` attaches a file. If there is none at that path it stays a word, for it may be somebody's name."""
+    """Attach each file that is mentioned as `@path`. If there is none, the word stays: it may be somebody's name."""
     paths: list[Path] = []
 
     def attach(mention: re.Match[str]) -> str:

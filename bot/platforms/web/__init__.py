@@ -1,1 +1,1 @@
-"""Conversations over HTTP, for the API and the dashboard's playground."""
+"""The adapter for conversations over HTTP, which the API and the dashboard's playground use."""

@@ -1,4 +1,4 @@
-"""Hands what a named person says to the pipeline or to a command, and streams back what comes of it."""
+"""Runs one message or command that came over HTTP."""
 
 import asyncio
 import secrets
@@ -19,6 +19,8 @@ from repositories.records import Member, Role, TurnState
 
 @dataclass(frozen=True)
 class WebChat:
+    """Hands what a named person says to the pipeline or to a command, and streams back the resulting events."""
+
     platform: WebPlatform
     intake: Intake
     router: CommandRouter

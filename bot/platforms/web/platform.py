@@ -1,4 +1,4 @@
-"""The `Platform` protocol for whoever is listening. What nobody hears is still in the timeline."""
+"""Implements the `Platform` protocol for HTTP streams."""
 
 import contextlib
 import hashlib
@@ -17,6 +17,8 @@ Listener = Callable[[WebReplyUpdate], None]
 
 
 class WebPlatform:
+    """Publishes the bot's messages to a conversation's open streams. With none open, they are still in the timeline."""
+
     name = WEB
     traits = PlatformTraits(LONGEST_MESSAGE, edit_interval=0.05, sends_once_per_key=True, redoes_in_place=True)
 
@@ -36,7 +38,7 @@ class WebPlatform:
         return markdown
 
     async def wait_to_send(self, conversation_id: str) -> None:
-        """It keeps no pace of its own."""
+        """Return at once: this platform needs no pacing of ours."""
 
     async def send(
         self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None, buttons: Sequence[Button] = ()
@@ -51,7 +53,7 @@ class WebPlatform:
         self._publish(conversation_id, WebReplyUpdate(message_id, ""))
 
     async def show_typing(self, conversation_id: str) -> None:
-        """A stream that is open says as much."""
+        """Do nothing: an open stream already shows that a reply is coming."""
 
     async def has_member(self, home_id: str, member_id: str) -> bool:
         return False
@@ -80,5 +82,5 @@ class _WebActions(PlatformActions):
 
 
 def _id_for(key: str) -> str:
-    """A send that is repeated gives the same message."""
+    """Derive the message's id from its key, so that a repeated send gives the same message."""
     return hashlib.sha256(key.encode()).hexdigest()[:16]

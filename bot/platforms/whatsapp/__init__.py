@@ -1,1 +1,1 @@
-"""WhatsApp, through a linked device or the Cloud API. The two share their formatting and their ids."""
+"""The two WhatsApp adapters, a linked device and the Cloud API, and the formatting and ids that they share."""

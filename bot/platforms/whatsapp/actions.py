@@ -1,4 +1,4 @@
-"""What the actions of the two transports have in common."""
+"""Handles files in the ways that both WhatsApp adapters share."""
 
 from abc import ABC
 from collections.abc import Awaitable, Callable, Sequence
@@ -15,6 +15,8 @@ LARGEST_IMAGE, LARGEST_AUDIO = 5_000_000, 16_000_000
 
 
 class WhatsAppActions(PlatformActions, ABC):
+    """The base of both adapters' actions. It serves stored files, and first finishes any pending download."""
+
     def __init__(self, fetch_awaited: Callable[[], Awaitable[None]]) -> None:
         self._fetch_awaited = fetch_awaited
 
@@ -34,7 +36,7 @@ class WhatsAppActions(PlatformActions, ABC):
 
 
 def kind_of(file: OutgoingFile) -> str:
-    """What WhatsApp would not show or play goes as a document."""
+    """Return "image" or "audio" if WhatsApp would show or play the file, and otherwise "document"."""
     if file.media_type in ("image/png", "image/jpeg") and len(file.data) <= LARGEST_IMAGE:
         return "image"
     if file.media_type.partition(";")[0] in AUDIO_TYPES and len(file.data) <= LARGEST_AUDIO:

@@ -1,4 +1,4 @@
-"""Markdown in WhatsApp's own markup: *bold*, _italic_, ~strike~, and no headings, links or tables."""
+"""Converts Markdown to WhatsApp's own markup: *bold*, _italic_, ~strike~, and no headings, links or tables."""
 
 import re
 
@@ -34,7 +34,7 @@ INLINE = re.compile(
 
 
 def to_whatsapp(markdown: str) -> str:
-    """Code is left alone. Outside it, nothing is left that WhatsApp could take for a mention of a number."""
+    """Convert everything but code, and leave nothing there that WhatsApp could take for a mention of a number."""
     text = flatten_tables(markdown)
     converted, at = "", 0
     for block in code_blocks(text):
@@ -68,6 +68,6 @@ def _inline(text: str, within: tuple[str, ...]) -> str:
 
 
 def _emphasised(text: str, marks: tuple[str, ...], within: tuple[str, ...]) -> str:
-    """A mark that is already open is not repeated, since that would close it."""
+    """Wrap text in marks. A mark that is already open is not repeated, since that would close it."""
     opening = "".join(mark for mark in marks if mark not in within)
     return opening + _inline(text, within + marks) + opening[::-1]

@@ -1,4 +1,4 @@
-"""WhatsApp's ways to name a person or a chat, each brought to one spelling.
+"""Normalises WhatsApp's several ways to name a person or a chat.
 
     15551234567@s.whatsapp.net   a phone number
     98765432101234@lid           the same person, where the number is hidden
@@ -19,7 +19,7 @@ DEVICE_SUFFIX = re.compile(r"(?:\.\d+)?:\d+$")
 
 
 def address(raw: str) -> str:
-    """A bare number becomes a JID, a JID loses its device, and any other id is opaque."""
+    """Normalise an id: a bare number becomes a JID, a JID loses its device, and anything else stays."""
     user, _, server = raw.strip().partition("@")
     if server:
         return f"{DEVICE_SUFFIX.sub('', user)}@{OTHER_SPELLINGS.get(server, server)}"
@@ -37,7 +37,7 @@ def address_of(qualified_id: str) -> str:
 
 
 def phone_number(raw: str) -> str | None:
-    """Its digits, if this address is a phone number."""
+    """Return the digits, if this address is a phone number."""
     user, _, server = address(raw).partition("@")
     return user if server == PHONE_SERVER else None
 

@@ -1,4 +1,4 @@
-"""How large the files that are kept and sent may be, on either transport."""
+"""The size limits on the files that both WhatsApp adapters store and send."""
 
 LARGEST_MEGABYTES = 16
 LARGEST_FILE = LARGEST_MEGABYTES << 20

@@ -1,1 +1,1 @@
-"""WhatsApp through Meta's Cloud API: a webhook in, Graph requests out."""
+"""The adapter for Meta's WhatsApp Cloud API, which receives by webhook and sends through the Graph API."""

@@ -1,4 +1,4 @@
-"""Files, reactions and pins on the Cloud API."""
+"""Carries out the chat actions of tools on the Cloud API: files, reactions and pins."""
 
 from collections.abc import Awaitable, Callable, Collection, Mapping
 
@@ -17,6 +17,8 @@ DOCUMENT_TYPES = ("application/pdf", "application/msword", "application/vnd.ms-"
 
 
 class WhatsAppCloudActions(WhatsAppActions):
+    """Sends files, reactions and pins as Graph API messages."""
+
     def __init__(
         self,
         graph: WhatsAppGraphClient,
@@ -27,7 +29,7 @@ class WhatsAppCloudActions(WhatsAppActions):
         self._graph, self._recipient = graph, recipient
 
     async def capabilities(self, conversation: Conversation, member_ids: Collection[str], role: Role) -> Capabilities:
-        """Meta has reactions only in direct chats, and pins only in groups, where they are for the admin."""
+        """Offer reactions only in direct chats, and pins only to admins in groups, as Meta does."""
         abilities = {Ability.FILE, Ability.VOICE}
         if conversation.is_direct:
             abilities.add(Ability.REACT)

@@ -21,13 +21,15 @@ KEPT_BY_META = 7 * DAY
 
 @dataclass(frozen=True)
 class WhatsAppCloudDownloader:
+    """Downloads received files from Meta into the group's media, within its quota."""
+
     graph: WhatsAppGraphClient
     storage: Storage
     clock: Clock
     _fetching: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def upload(self, file: WhatsAppFilePayload) -> Upload:
-        """For a command. The payload does not give its size."""
+        """Wrap a file as a command's argument. Its size is given as 0, since the payload has none."""
 
         async def read() -> bytes:
             try:
@@ -41,7 +43,7 @@ class WhatsAppCloudDownloader:
         return Upload(file.filename, 0, read)
 
     async def fetch_awaited(self) -> None:
-        """What fails for a passing reason stays awaited."""
+        """Download every pending file. One that fails for a transient reason stays pending."""
         async with self._fetching:
             for file in await self.storage.media.pending_downloads(CLOUD):
                 await self._fetch(file)

@@ -1,4 +1,4 @@
-"""Stores all that a webhook's payload brings."""
+"""Stores everything that a webhook's payload brings."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -32,6 +32,8 @@ OUTSIDE_THE_WINDOW = 131047
 
 @dataclass(frozen=True)
 class WhatsAppCloudEventHandler:
+    """Passes on a payload's messages, edits and deletions, and records group changes and failed deliveries."""
+
     phone_id: str
     bot_name: str
     owner_ids: Collection[str]
@@ -45,7 +47,7 @@ class WhatsAppCloudEventHandler:
     _order: KeyedLocks = field(default_factory=KeyedLocks)
 
     async def store(self, payload: object) -> None:
-        """Any part of it may have been stored before. Raises `StorageError`."""
+        """Handle a payload, any part of which may have been stored before. Raises `StorageError`."""
         batch = read_batch(payload, self.phone_id)
         for event in batch.group_events:
             await self._group_changed(event)
@@ -98,7 +100,10 @@ class WhatsAppCloudEventHandler:
         return CommandCaller(channel, member, role, min(message.timestamp * SECOND, self.intake.clock()))
 
     async def _member_ids(self, addresses: list[str]) -> list[str]:
-        """Their number comes and goes, as they take a username or write again. The id to go by is the first."""
+        """Return a sender's member ids, the one to use first.
+
+        Their phone number comes and goes, as they take a username or write again.
+        """
         ids = await self.storage.person_aliases.people([qualified(DEVICE, each) for each in addresses])
         if len(distinct := list(dict.fromkeys(ids))) == 1:
             return distinct
@@ -110,7 +115,7 @@ class WhatsAppCloudEventHandler:
         return sorted(distinct, key=rank.__getitem__, reverse=True)
 
     async def _pair(self, caller: CommandCaller, addresses: list[str]) -> None:
-        """Only in a chat that is enabled: a stranger's number is not kept."""
+        """Merge a sender's ids into one member, but only in a mapped chat: a stranger's number is not kept."""
         if self.storage.directory.mapping(caller.channel.id) and len(ids := await self._member_ids(addresses)) > 1:
             for other in set(ids) - {caller.member.id}:
                 await merge_members(self.storage, other, caller.member.id)
@@ -131,7 +136,7 @@ class WhatsAppCloudEventHandler:
             await room.store.turns.note_failed_send(status.id, failure)
 
     async def _group_changed(self, event: WhatsAppGroupEventPayload) -> None:
-        """Who joins or leaves does not matter: the bot keeps no roster."""
+        """Follow a group's creation, renaming or deletion. Joins and leaves are ignored: the bot keeps no roster."""
         if event.errors:
             return
         if event.type == "group_delete":

@@ -1,4 +1,4 @@
-"""Requests to Meta's Graph API. A failure says whether the request may have taken effect."""
+"""Makes requests to Meta's Graph API. The kind of error says whether a request may have taken effect."""
 
 import asyncio
 import contextlib
@@ -26,12 +26,12 @@ class WhatsAppTokenRefused(PlatformRefused):
 
 
 class DownloadTooLarge(PlatformRefused):
-    """It is larger than the caller will take."""
+    """A file is larger than the caller's limit, so its download was abandoned."""
 
 
 @dataclass(frozen=True)
 class WhatsAppGraphClient:
-    """Every method raises `PlatformError`, and none tries twice."""
+    """Sends messages and moves media for one business number. Every method raises `PlatformError`; none retries."""
 
     http: httpx.AsyncClient
     base_url: str
@@ -47,7 +47,7 @@ class WhatsAppGraphClient:
         return await self._request("POST", f"{self.phone_id}/messages", REQUEST_SECONDS, json=json)
 
     async def upload(self, name: str, media_type: str, data: bytes) -> str:
-        """Return the media's id."""
+        """Upload a file, and return its media id."""
         form, file = {"messaging_product": "whatsapp", "type": media_type}, {"file": (name, data, media_type)}
         try:
             stored = await self._request("POST", f"{self.phone_id}/media", TRANSFER_SECONDS, data=form, files=file)
@@ -56,7 +56,7 @@ class WhatsAppGraphClient:
         return str(stored.get("id"))
 
     async def download(self, media_id: str, largest: int) -> bytes:
-        """The address is asked for each time, because it lasts only minutes."""
+        """Download a file. Its URL is asked for each time, because it lasts only minutes."""
         url, data = str((await self.get(media_id)).get("url")), bytearray()
         with _network_errors():
             if httpx.URL(url).scheme not in ("https", httpx.URL(self.base_url).scheme):

@@ -1,4 +1,4 @@
-"""What groups are called, which their messages do not say."""
+"""Looks up what WhatsApp groups are called, which the Cloud API's messages do not say."""
 
 from dataclasses import dataclass, field
 
@@ -16,6 +16,8 @@ LOOKUP_SECONDS = 2  # the webhook's answer waits for it
 
 @dataclass(frozen=True)
 class WhatsAppGroupNameCache:
+    """Keeps each group's subject for an hour. If Meta does not answer, the stored name or the id stands in."""
+
     graph: WhatsAppGraphClient
     rooms: RoomService
     clock: Clock

@@ -1,4 +1,4 @@
-"""The parts of a webhook's payload that the bot reads. One that is malformed costs only itself."""
+"""Parses the parts of a webhook's payload that the bot reads. A malformed part is logged and skipped."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -13,14 +13,20 @@ Id = Annotated[str, Field(min_length=1)]
 
 
 class WhatsAppPayloadModel(BaseModel):
+    """The base of the payload's parts: frozen, and accepting a number where text is expected."""
+
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
 
 
 class WhatsAppTextPayload(WhatsAppPayloadModel):
+    """The body of a plain text message."""
+
     body: str
 
 
 class WhatsAppFilePayload(WhatsAppPayloadModel):
+    """An image, video, audio file or document, given by the id to download it with."""
+
     id: Id
     caption: str = ""
     filename: str = ""
@@ -28,6 +34,8 @@ class WhatsAppFilePayload(WhatsAppPayloadModel):
 
 
 class WhatsAppLocationPayload(WhatsAppPayloadModel):
+    """A point on the map that someone shared, perhaps with a name and an address."""
+
     latitude: float
     longitude: float
     name: str = ""
@@ -35,14 +43,20 @@ class WhatsAppLocationPayload(WhatsAppPayloadModel):
 
 
 class WhatsAppContactNamePayload(WhatsAppPayloadModel):
+    """The display name on a shared contact card."""
+
     formatted_name: str = ""
 
 
 class WhatsAppContactCardPayload(WhatsAppPayloadModel):
+    """A contact that someone shared. Only its name is read."""
+
     name: WhatsAppContactNamePayload = WhatsAppContactNamePayload()
 
 
 class WhatsAppReplyContextPayload(WhatsAppPayloadModel):
+    """Says which message this one replies to, and whether it was forwarded."""
+
     id: str | None = None
     author: str = Field("", alias="from")
     forwarded: bool = False
@@ -50,6 +64,8 @@ class WhatsAppReplyContextPayload(WhatsAppPayloadModel):
 
 
 class WhatsAppContentPayload(WhatsAppPayloadModel):
+    """What a message or an edit says: text, a file, a location or contacts."""
+
     type: str
     context: WhatsAppReplyContextPayload = WhatsAppReplyContextPayload()
     text: WhatsAppTextPayload | None = None
@@ -66,14 +82,20 @@ class WhatsAppContentPayload(WhatsAppPayloadModel):
 
 
 class WhatsAppRevokePayload(WhatsAppPayloadModel):
+    """Names a message that its sender has deleted."""
+
     original_message_id: Id
 
 
 class WhatsAppEditPayload(WhatsAppRevokePayload):
+    """Names an edited message, and holds its new content."""
+
     message: WhatsAppContentPayload
 
 
 class WhatsAppMessagePayload(WhatsAppContentPayload):
+    """One entry of `messages`: its content, id, time, sender and group. It may be an edit or a deletion."""
+
     id: Id
     timestamp: Annotated[int, Field(ge=0)]
     phone: str | None = Field(None, alias="from")
@@ -84,22 +106,30 @@ class WhatsAppMessagePayload(WhatsAppContentPayload):
 
 
 class WhatsAppProfilePayload(WhatsAppPayloadModel):
+    """The name and username that a sender has chosen."""
+
     name: str = ""
     username: str = ""
 
 
 class WhatsAppSenderPayload(WhatsAppPayloadModel):
+    """One entry of `contacts`: a sender's profile, with their phone number, their user id, or both."""
+
     profile: WhatsAppProfilePayload = WhatsAppProfilePayload()
     wa_id: str | None = None
     user_id: str | None = None
 
 
 class WhatsAppErrorPayload(WhatsAppPayloadModel):
+    """An error that Meta reports, by code and title."""
+
     code: int
     title: str = ""
 
 
 class WhatsAppDeliveryStatusPayload(WhatsAppPayloadModel):
+    """Tells what became of a message that the bot sent, and why if it failed."""
+
     id: Id
     status: str
     recipient_type: str = "individual"
@@ -109,6 +139,8 @@ class WhatsAppDeliveryStatusPayload(WhatsAppPayloadModel):
 
 
 class WhatsAppGroupEventPayload(WhatsAppPayloadModel):
+    """Reports a change to a group, such as its creation, new settings or deletion."""
+
     group_id: Id
     type: str
     errors: tuple[Any, ...] = ()
@@ -116,7 +148,7 @@ class WhatsAppGroupEventPayload(WhatsAppPayloadModel):
 
 @dataclass(frozen=True)
 class WhatsAppReceivedMessage:
-    """A message, with what its payload says of its two ends."""
+    """A message, together with its sender and the business number that received it."""
 
     message: WhatsAppMessagePayload
     sender: WhatsAppSenderPayload
@@ -125,6 +157,8 @@ class WhatsAppReceivedMessage:
 
 @dataclass(frozen=True)
 class WhatsAppWebhookBatch:
+    """All the messages, delivery statuses and group events that one payload has for our number."""
+
     messages: list[WhatsAppReceivedMessage] = field(default_factory=list)  # oldest first
     statuses: list[WhatsAppDeliveryStatusPayload] = field(default_factory=list)
     group_events: list[WhatsAppGroupEventPayload] = field(default_factory=list)
@@ -134,7 +168,7 @@ P = TypeVar("P", bound=WhatsAppPayloadModel)
 
 
 def read_batch(payload: object, phone_id: str) -> WhatsAppWebhookBatch:
-    """One app's webhook hears of all its numbers, and only this one is ours."""
+    """Collect what concerns `phone_id`. One app's webhook also hears of its other numbers."""
     batch = WhatsAppWebhookBatch()
     for change in (change for entry in _listed(payload, "entry") for change in _listed(entry, "changes")):
         match change:
@@ -158,7 +192,7 @@ def read_batch(payload: object, phone_id: str) -> WhatsAppWebhookBatch:
 
 
 def _sender(message: WhatsAppMessagePayload, contacts: list[WhatsAppSenderPayload]) -> WhatsAppSenderPayload:
-    """The message's own word on who sent it stands. The contact adds the name, and any id that is missing."""
+    """Take the sender's ids from the message. The matching contact adds the name, and any id that is missing."""
     ids = {message.phone, message.from_user_id} - {None, ""}
     contact = next((each for each in contacts if ids & {each.wa_id, each.user_id}), WhatsAppSenderPayload())
     phone, user_id = message.phone or contact.wa_id, message.from_user_id or contact.user_id

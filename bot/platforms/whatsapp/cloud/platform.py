@@ -1,4 +1,4 @@
-"""What the bot does on the Cloud API."""
+"""Implements the `Platform` protocol on the Cloud API."""
 
 from collections.abc import Awaitable, Callable, Sequence
 
@@ -22,11 +22,13 @@ TRAITS = PlatformTraits(message_length=4096, typing_interval=20, is_by_invitatio
 
 
 def group_conversation(group_id: str) -> str:
-    """A group's id is opaque, and must not be read as a phone number even if it looks like one."""
+    """Return a group's conversation id. The group's id is opaque, even if it looks like a phone number."""
     return f"{CLOUD}:{group_id}"
 
 
 class WhatsAppCloudPlatform:
+    """Sends the bot's messages, within 24 hours of a chat's last one. It cannot edit or delete."""
+
     name = CLOUD
     traits = TRAITS
     largest_file = LARGEST_DOCUMENT
@@ -49,7 +51,7 @@ class WhatsAppCloudPlatform:
         return qualified(CLOUD, address_of(member_id))
 
     async def wait_to_send(self, conversation_id: str) -> None:
-        """It keeps no pace of its own."""
+        """Return at once: this platform needs no pacing of ours."""
 
     async def send(
         self, conversation_id: str, text: str, *, key: str, reply_to: str | None = None, buttons: Sequence[Button] = ()
@@ -72,7 +74,7 @@ class WhatsAppCloudPlatform:
         raise PlatformRefused("the Cloud API cannot delete a message")
 
     async def show_typing(self, conversation_id: str) -> None:
-        """It comes with a read receipt, and groups have none."""
+        """Show typing in a direct chat. The indicator comes with a read receipt, and groups have none."""
         if not (window := await self._window(conversation_id)).is_group:
             receipt = {"status": "read", "message_id": window.message_id}
             await self._graph.post_message(receipt | {"typing_indicator": {"type": "text"}})
@@ -89,7 +91,7 @@ class WhatsAppCloudPlatform:
         return _recipient(await self._window(conversation_id))
 
     async def _window(self, conversation_id: str) -> ReplyWindow:
-        """Meta would accept a message outside it, and drop it later."""
+        """Return the chat's open reply window, or raise. Meta would accept a message outside it, and drop it later."""
         if window := await self._windows.get(conversation_id, opened_after=self._clock() - WINDOW):
             return window
         raise PlatformRefused("this chat has not written in the last 24 hours")

@@ -1,4 +1,4 @@
-"""From the Cloud API's messages to the bot's own."""
+"""Converts the Cloud API's messages to `IncomingMessage`."""
 
 import re
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from bot.platforms.whatsapp.identity import phone_number
 
 
 def to_incoming(received: WhatsAppReceivedMessage, caller: CommandCaller, bot_name: str) -> IncomingMessage | None:
-    """None for what says nothing to keep: a reaction, an order, a system notice, or a type that Meta withholds."""
+    """Convert a message. None for a reaction, an order, a system notice, or a type that Meta withholds."""
     edit, our_number = received.message.edit, phone_number(received.our_number)
     content = edit.message if edit else received.message
     written = content.text.body if content.text else content.file.caption if content.file else ""

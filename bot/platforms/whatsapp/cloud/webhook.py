@@ -1,4 +1,4 @@
-"""The webhook: proves to Meta that it is ours, and takes only what Meta has signed."""
+"""Serves the HTTP endpoint that Meta delivers events to."""
 
 import asyncio
 import hmac
@@ -17,6 +17,8 @@ READING_SECONDS = 30
 
 
 class WhatsAppCloudWebhook:
+    """Answers Meta's verification request, and passes on only payloads that Meta has signed."""
+
     def __init__(
         self, app_secret: str, verify_token: str, store: Callable[[object], Awaitable[None]], texts: Texts
     ) -> None:
@@ -34,7 +36,7 @@ class WhatsAppCloudWebhook:
         return web.Response(text=query.get("hub.challenge", ""))
 
     async def _receive(self, request: web.Request) -> web.Response:
-        """Meta sends again, for a week, whatever does not get a 200."""
+        """Store a payload before answering. Meta sends again, for a week, whatever does not get a 200."""
         body = await self._signed_body(request)
         try:
             payload = json.loads(body, object_hook=_with_storable_text)  # orjson would refuse all for half an emoji

@@ -1,1 +1,4 @@
-"""WhatsApp as a linked device. Apart from `session`, its modules may be imported only after `library.load_neonize`."""
+"""The adapter for WhatsApp as a linked device.
+
+Apart from `session`, its modules may be imported only after `library.load_neonize`.
+"""

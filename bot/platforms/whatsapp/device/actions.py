@@ -1,4 +1,4 @@
-"""Files and reactions on a linked device.
+"""Carries out the chat actions of tools on a linked device: files and reactions.
 
 The messages are built here: neonize's builders turn each @number in a caption into a mention, and need FFmpeg.
 """
@@ -30,6 +30,8 @@ OPUS_SAMPLES_A_SECOND = 48_000
 
 
 class WhatsAppDeviceActions(WhatsAppActions):
+    """Uploads and sends files, and sends reactions, at the same pace as text messages."""
+
     def __init__(
         self,
         connection: WhatsAppDeviceConnection,

@@ -1,4 +1,4 @@
-"""neonize's blocking client, as events and calls on our event loop.
+"""Bridges neonize's blocking client to our event loop.
 
 Its own asyncio client keeps a global loop, and blocks in the default executor, which the exit waits for.
 """
@@ -37,17 +37,21 @@ SUBSCRIBED = (
 
 @dataclass(frozen=True)
 class PairingQrCode:
-    """WhatsApp does not know this device, and offers to pair it."""
+    """The event that WhatsApp does not know this device, and offers a code to pair it."""
 
     content: bytes
 
 
 @dataclass(frozen=True)
 class ConnectionEnded:
+    """The event that neonize's client has stopped for good, with its error if there was one."""
+
     cause: str
 
 
 class WhatsAppDeviceConnection:
+    """Runs neonize's client on threads, and offers its events as a queue and its methods as awaitable calls."""
+
     def __init__(self, keys: Path, device_name: str) -> None:
         self._keys, self._device_name = keys, device_name
         self._client: NewClient | None = None  # only while the Go half knows it: any other call would end the process
@@ -89,7 +93,7 @@ class WhatsAppDeviceConnection:
             await asyncio.wait([asyncio.wrap_future(_in_thread(client.stop))], timeout=CLOSE_SECONDS)
 
     async def call(self, work: Callable[[NewClient], T]) -> T:
-        """Raises `PlatformError`."""
+        """Run `work` on a thread, with a deadline. Raises `PlatformError`."""
         if not (client := self._client):
             raise MessageNotSent("not connected")
         self._calls.add(running := asyncio.wrap_future(_in_thread(lambda: work(client))))
@@ -110,7 +114,7 @@ class WhatsAppDeviceConnection:
 
 
 def raise_if_rejected(event: object) -> None:
-    """For the refusals that no reconnection would mend."""
+    """Raise `SetupError` if the event is a refusal that no reconnection would mend."""
     match event:
         case wire.ClientOutdated() | wire.ConnectFailure(Reason=wire.CLIENT_OUTDATED | wire.BAD_USER_AGENT):
             raise SetupError("whatsapp_device.outdated")
@@ -121,7 +125,7 @@ def raise_if_rejected(event: object) -> None:
 
 
 def addresses(*jids: wire.JID) -> list[str]:
-    """Those that are set."""
+    """Return the addresses of those JIDs that are set."""
     return [address(f"{jid.User}@{jid.Server}") for jid in jids if jid.User]
 
 

@@ -1,4 +1,4 @@
-"""What a WhatsApp message says, out of the many kinds that it comes in."""
+"""Extracts the text and extras from the many kinds of WhatsApp message."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -20,13 +20,15 @@ SECONDARY_MEDIA = (
 
 @dataclass(frozen=True)
 class WhatsAppMessageContent:
+    """What one message says: its text, at most one extra such as a file or a poll, and its context."""
+
     text: str = ""
     extra: MessageExtra | None = None
     context: ContextInfo = field(default_factory=ContextInfo)  # its mentions, and what it replies to
 
 
 def unwrapped(message: Message) -> Message:
-    """Without its envelopes, such as a disappearing message's. That of one to be viewed once is never opened."""
+    """Strip a message's envelopes, such as a disappearing message's. A view-once envelope is never opened."""
     for descriptor, part in message.ListFields():
         if isinstance(part, FutureProofMessage) and descriptor.name not in VIEW_ONCE:
             return unwrapped(part.message)
@@ -46,7 +48,7 @@ def is_secondary_media(message: Message) -> bool:
 
 
 def content_of(message: Message) -> WhatsAppMessageContent | None:
-    """None for what is no part of the conversation: reactions, votes, keys and the like."""
+    """Read a message. None for what is no part of the conversation: reactions, votes, keys and the like."""
     if message.conversation:
         return WhatsAppMessageContent(message.conversation)
     for descriptor, part in message.ListFields():

@@ -23,12 +23,14 @@ NEEDED_TO_FETCH = ("directPath", "mediaKey", "fileSHA256", "fileEncSHA256", "fil
 
 @dataclass(frozen=True)
 class WhatsAppDeviceDownloader:
+    """Downloads received files through the device into the group's media, within its quota."""
+
     connection: WhatsAppDeviceConnection
     storage: Storage
     _fetching: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def upload(self, message: Message) -> Upload | None:
-        """A document, for a command that takes one."""
+        """Wrap the message's document, if it has one, as a command's argument."""
 
         async def read() -> bytes:
             try:
@@ -64,7 +66,7 @@ class WhatsAppDeviceDownloader:
 
 
 def file_source(message: Message) -> str | None:
-    """What it takes to fetch the message's file, if it has one that is small enough."""
+    """Return what it takes to fetch the message's file, if it has one that is small enough."""
     for kind in KINDS:
         if (media := getattr(message, kind)).directPath and media.fileLength <= LARGEST_FILE:
             return _locator(message, kind)
@@ -72,7 +74,7 @@ def file_source(message: Message) -> str | None:
 
 
 def _locator(message: Message, kind: str) -> str:
-    """Without the caption, and without the sender's own URL: only WhatsApp's servers are asked."""
+    """Encode only the file's path and keys. The sender's own URL is left out, so only WhatsApp's servers are asked."""
     bare = Message()
     for name in NEEDED_TO_FETCH:
         setattr(getattr(bare, kind), name, getattr(getattr(message, kind), name))

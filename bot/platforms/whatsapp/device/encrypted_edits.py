@@ -1,4 +1,4 @@
-"""Decrypts edits, which WhatsApp seals with a secret that came with the original message."""
+"""Decrypts edits, which WhatsApp encrypts with a secret that came with the original message."""
 
 import contextlib
 import itertools
@@ -26,13 +26,15 @@ KEY_LABELS = {
 
 
 def is_encrypted_edit(message: Message) -> bool:
-    """Other things come in the same envelope, such as an option that anyone may add to a poll."""
+    """Whether it is an edit. Other things use the same envelope, such as an option that anyone may add to a poll."""
     encrypted = message.secretEncryptedMessage
     return encrypted.secretEncType in KEY_LABELS and bool(encrypted.targetMessageKey.ID)
 
 
 @dataclass(frozen=True)
 class WhatsAppEditDecryptor:
+    """Turns an encrypted edit into a plain one, with the secret from the device's session database."""
+
     session_database: Path
 
     async def decrypt(
@@ -60,7 +62,10 @@ class WhatsAppEditDecryptor:
 
 
 def _decrypt(encrypted: SecretEncryptedMessage, secrets: Sequence[bytes], addresses: Sequence[str]) -> Message:
-    """The key names the sender as author and as editor, each time by phone number or by LID, and nothing says which."""
+    """Try every key.
+
+    It names the sender as author and as editor, each by phone number or LID, and nothing says which.
+    """
     for secret, author, editor in itertools.product(secrets, addresses, addresses):
         info = f"{encrypted.targetMessageKey.ID}{author}{editor}{KEY_LABELS[encrypted.secretEncType]}"
         key = HKDF(SHA256(), length=32, salt=None, info=info.encode()).derive(secret)

@@ -1,4 +1,4 @@
-"""The names, members and admins of the WhatsApp groups that the number is in."""
+"""Tracks the names, members and admins of the WhatsApp groups that the number is in."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ from bot.platforms.whatsapp.identity import DEVICE, qualified
 
 @dataclass(frozen=True)
 class WhatsAppGroupInfo:
+    """One WhatsApp group's name, members and admins, as WhatsApp last reported them."""
+
     channel: ChannelInfo
     members: Mapping[str, list[str]]  # all of a member's addresses, by each of them
     admins: frozenset[str]
@@ -25,7 +27,10 @@ def chat_channel(chat_id: str, name: str, *, is_direct: bool = False) -> Channel
 
 
 class WhatsAppGroupCache:
-    """All that asks WhatsApp raises `PlatformError`: `PlatformRefused` if the number is not in the group."""
+    """Holds each group's info, and asks WhatsApp for what it lacks.
+
+    Asking raises `PlatformError`: `PlatformRefused` if the number is not in the group.
+    """
 
     def __init__(self, connection: WhatsAppDeviceConnection) -> None:
         self._connection = connection

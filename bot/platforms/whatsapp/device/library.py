@@ -10,7 +10,7 @@ ITS_LOGGERS = ("neonize", "whatsmeow", "Whatsmeow")
 
 
 def load_neonize() -> None:
-    """Raises `SetupError` if it, or something that it needs, is missing."""
+    """Import neonize. Raises `SetupError` if it, or something that it needs, is missing."""
     for logger in map(logging.getLogger, ITS_LOGGERS):  # they quote what was received; faults reach us in other ways
         logger.handlers, logger.propagate = [logging.NullHandler()], False
     logging.getLogger("neonize.utils.log").setLevel(logging.ERROR)  # the level that its Go half is started with

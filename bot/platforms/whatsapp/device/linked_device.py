@@ -1,4 +1,4 @@
-"""Keeps the device connected, and deals with its events one at a time."""
+"""Keeps the device connected, and handles its events one at a time."""
 
 import asyncio
 import contextlib
@@ -38,6 +38,8 @@ STABLE_SECONDS = 300  # after a connection that lasted this long, the pauses sta
 
 @dataclass(frozen=True)
 class WhatsAppDeviceOptions:
+    """The linked device's session files, names and timings."""
+
     session: WhatsAppSessionFiles
     bot_name: str
     owner_ids: Collection[str]
@@ -46,6 +48,8 @@ class WhatsAppDeviceOptions:
 
 
 class WhatsAppLinkedDevice:
+    """Builds the adapter's parts, reconnects with back-off, and dispatches WhatsApp's events to them."""
+
     def __init__(self, options: WhatsAppDeviceOptions, storage: Storage) -> None:
         self._options, self._directory, self._state = options, storage.directory, storage.state
         self._connection = WhatsAppDeviceConnection(options.session.keys, options.bot_name)
@@ -60,7 +64,7 @@ class WhatsAppLinkedDevice:
         self._handler: WhatsAppDeviceMessageHandler | None = None
 
     async def listen(self, intake: Intake, text_inbox: TextInbox) -> None:
-        """Until it is cancelled. Raises `SetupError` if WhatsApp will not have us."""
+        """Handle events until cancelled. Raises `SetupError` if WhatsApp rejects the device."""
         loop, pauses, failures = asyncio.get_running_loop(), self._options.reconnect_seconds, 0
         while True:
             began = loop.time()
@@ -73,7 +77,7 @@ class WhatsAppLinkedDevice:
             failures += 1
 
     async def _follow(self, events: asyncio.Queue[object], intake: Intake, text_inbox: TextInbox) -> str:
-        """Return why the connection has ended."""
+        """Handle events until the connection ends, and return why it did."""
         while True:
             raise_if_rejected(event := await events.get())
             match event:
@@ -90,7 +94,7 @@ class WhatsAppLinkedDevice:
                 log.exception("whatsapp_event_crashed", kind=type(event).__name__)
 
     async def _handle_with_storage_retry(self, event: object, intake: Intake, text_inbox: TextInbox) -> None:
-        """WhatsApp sends nothing twice, so this event and those behind it wait out a failure of the database."""
+        """Wait out a database failure and try again, holding up later events. WhatsApp sends nothing twice."""
         try:
             await self._handle(event, intake, text_inbox)
         except StorageError as error:
@@ -116,7 +120,7 @@ class WhatsAppLinkedDevice:
                 await self._check_group(addresses(event.JID)[0], intake, text_inbox)
 
     async def _message_handler(self, intake: Intake, text_inbox: TextInbox) -> WhatsAppDeviceMessageHandler:
-        """It needs to know who we are, and the backlog may come ahead of `Connected`."""
+        """Build the handler on first use: it needs our own number, and messages may come ahead of `Connected`."""
         if not self._handler:
             me, options = await self._connection.call(lambda client: client.get_me()), self._options
             own = (await self._users.identify(*addresses(me.JID, me.LID))).addresses
@@ -137,7 +141,7 @@ class WhatsAppLinkedDevice:
         return self._handler
 
     async def _sync_groups(self, intake: Intake, text_inbox: TextInbox) -> None:
-        """The number may have been added to some, and removed from others, while we were away."""
+        """Catch up on the groups that the number was added to, or removed from, while disconnected."""
         joined = {group_info.channel.id: group_info.channel for group_info in await self._groups.reload()}
         for channel in joined.values():
             await text_inbox.seen(channel)
@@ -147,7 +151,7 @@ class WhatsAppLinkedDevice:
                     await self._check_group(address_of(home_id), intake, text_inbox)
 
     async def _check_group(self, group: str, intake: Intake, text_inbox: TextInbox) -> None:
-        """An event may be days old, so WhatsApp is asked how things stand now."""
+        """Ask WhatsApp for the group's present state, since an event may be days old."""
         self._groups.forget(group)
         try:
             await text_inbox.seen((await self._groups.group_info(group)).channel)

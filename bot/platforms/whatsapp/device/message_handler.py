@@ -1,4 +1,4 @@
-"""Turns WhatsApp's message events into messages, edits and deletions, and hands them in."""
+"""Converts WhatsApp's message events to messages, edits and deletions, and passes them to the text inbox."""
 
 import re
 from collections.abc import Collection
@@ -31,7 +31,7 @@ MOST_MENTIONS = 50
 
 @dataclass(frozen=True)
 class WhatsAppLinkedAccount:
-    """The number that the device is linked to."""
+    """The phone number that the device is linked to, and which of its devices we are."""
 
     addresses: frozenset[str]
     device: int
@@ -40,7 +40,7 @@ class WhatsAppLinkedAccount:
 
 @dataclass(frozen=True)
 class WhatsAppMessageOrigin:
-    """Who sent something, and where."""
+    """The chat that a message came from, its sender, and whether they are an admin there."""
 
     channel: ChannelInfo
     user: WhatsAppUser
@@ -49,6 +49,8 @@ class WhatsAppMessageOrigin:
 
 @dataclass(frozen=True)
 class WhatsAppDeviceMessageHandler:
+    """Identifies each message's sender and chat, and checks that an edit or a deletion is theirs to make."""
+
     account: WhatsAppLinkedAccount
     downloader: WhatsAppDeviceDownloader
     edit_decryptor: WhatsAppEditDecryptor
@@ -136,7 +138,7 @@ class WhatsAppDeviceMessageHandler:
         return not account.is_shared or source.Sender.Device == account.device or self.platform.has_sent(info.ID)
 
     async def _origin(self, info: wire.MessageInfo) -> WhatsAppMessageOrigin | None:
-        """None for status updates, channels, and groups that the number has left."""
+        """Find the sender and the chat. None for status updates, channels, and groups that the number has left."""
         source = info.MessageSource
         [chat], sender = addresses(source.Chat) or [""], addresses(source.Sender, source.SenderAlt)
         if is_group(chat) and (group_info := await self._group_info(chat)):
@@ -170,7 +172,7 @@ class WhatsAppDeviceMessageHandler:
     async def _incoming(
         self, info: wire.MessageInfo, origin: WhatsAppMessageOrigin, content: WhatsAppMessageContent
     ) -> IncomingMessage:
-        """The copy of a quoted message is not taken: its sender could have written anything, in anyone's name."""
+        """Convert a message. Its copy of a quoted one is ignored: the sender could have forged text and author."""
         channel, context = origin.channel, content.context
         return IncomingMessage(
             channel,
@@ -204,7 +206,7 @@ class WhatsAppDeviceMessageHandler:
         return not self.account.is_shared and address(jid) in self.account.addresses
 
     async def _readable(self, content: WhatsAppMessageContent, channel: ChannelInfo) -> str:
-        """A mention is written as digits. It gets the name by which this group knows the person."""
+        """Replace the digits of each mention with the name by which this group knows the person."""
         if not (mentioned := content.context.mentionedJID[:MOST_MENTIONS]):
             return content.text
         room = await self.rooms.find(channel.id)
@@ -218,5 +220,5 @@ class WhatsAppDeviceMessageHandler:
 
 
 def _name(info: wire.MessageInfo, user: WhatsAppUser) -> str:
-    """Names are sent to the model, and a whole phone number should not be."""
+    """Return the sender's own name, or their last four digits: names go to the model, and a whole number should not."""
     return info.Pushname.strip() or f"…{user.addresses[0].partition('@')[0][-4:]}"

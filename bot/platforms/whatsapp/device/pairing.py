@@ -1,4 +1,4 @@
-"""Links this installation to a phone."""
+"""Links this installation to a phone, for `kith whatsapp pair`."""
 
 import asyncio
 import contextlib
@@ -26,13 +26,15 @@ FIRST_LOGIN_SECONDS = 30
 
 @dataclass(frozen=True)
 class WhatsAppPairingFlow:
+    """Shows a code, waits for the phone to accept it, and records the paired number."""
+
     session: WhatsAppSessionFiles
     connection: WhatsAppDeviceConnection
     show: Callable[[str], None]
     texts: Texts
 
     async def run(self, phone: str | None) -> None:
-        """With `phone`, by a code to type, and otherwise by one to scan. Raises `SetupError`."""
+        """Pair by a code to type if `phone` is given, and otherwise by a QR code. Raises `SetupError`."""
         self.session.reset()
         async with self.connection.opened() as events:
             try:
@@ -46,7 +48,7 @@ class WhatsAppPairingFlow:
                         raise_if_rejected(event)
 
     async def _offer(self, events: asyncio.Queue[object], phone: str | None) -> str:
-        """Return the number that accepted."""
+        """Show codes until one is used, and return the number that accepted."""
         has_a_code = False
         while True:
             raise_if_rejected(event := await events.get())

@@ -1,4 +1,4 @@
-"""The `Platform` protocol on a linked device."""
+"""Implements the `Platform` protocol on a linked device."""
 
 import asyncio
 from collections import deque
@@ -31,6 +31,8 @@ QUOTE_LENGTH = 300
 
 
 class WhatsAppDevicePlatform:
+    """Sends, edits and deletes the bot's messages, spaced out so that the number is not banned."""
+
     name = DEVICE
     traits = PlatformTraits(MESSAGE_LENGTH, typing_interval=10, is_by_invitation=True)
     largest_file = LARGEST_DOCUMENT
@@ -53,7 +55,7 @@ class WhatsAppDevicePlatform:
         )
 
     def remember_quote(self, message: IncomingMessage, sender: str, expiration: int) -> None:
-        """A reply has to bring along what it quotes, and should disappear when that does."""
+        """Keep what it takes to quote a message. A reply carries its quote along, and should disappear with it."""
         quoted = Message(conversation=message.full_text[:QUOTE_LENGTH])
         context = ContextInfo(stanzaID=message.id, participant=sender, quotedMessage=quoted, expiration=expiration)
         self._quotes[message.channel.id, message.id] = context

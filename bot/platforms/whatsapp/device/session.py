@@ -1,4 +1,4 @@
-"""The folder that holds the device's keys, and what is known of them without connecting."""
+"""Locates the linked device's files in the data folder. It needs no neonize."""
 
 from pathlib import Path
 
@@ -6,6 +6,8 @@ from locales import SetupError
 
 
 class WhatsAppSessionFiles:
+    """The folder with the device's keys, and the markers that tell without connecting whether it is paired."""
+
     def __init__(self, data_dir: Path) -> None:
         self.folder = data_dir.absolute() / "whatsapp"
         self.keys = self.folder / "session.sqlite3"  # neonize creates it before any pairing, so it proves nothing
@@ -13,7 +15,7 @@ class WhatsAppSessionFiles:
 
     @property
     def was_paired(self) -> bool:
-        """Still true after a logout, so that every start says what is wrong."""
+        """Whether it was ever paired. It stays true after a logout, so that every start says what is wrong."""
         return self._paired.is_file()
 
     @property

@@ -1,4 +1,4 @@
-"""One person behind two addresses. Their member id is their phone's once that is known, and until then their LID."""
+"""Matches up a WhatsApp user's two addresses: the phone number, and the LID that hides it."""
 
 import contextlib
 from dataclasses import dataclass
@@ -14,6 +14,8 @@ OTHER_ADDRESS = "whatsapp_other_address:{}"
 
 @dataclass(frozen=True, slots=True)
 class WhatsAppUser:
+    """One person's known addresses. Their member id is the phone's once that is known, and until then the LID's."""
+
     addresses: tuple[str, ...]  # the phone's first
 
     @property
@@ -26,17 +28,19 @@ class WhatsAppUser:
 
 
 class WhatsAppUserResolver:
+    """Finds a user's other address, and merges what was stored under either into one member."""
+
     def __init__(self, connection: WhatsAppDeviceConnection, storage: Storage) -> None:
         self._connection, self._storage = connection, storage
 
     async def identify(self, *known: str) -> WhatsAppUser:
-        """From any of their addresses, the surest first. Nothing is stored."""
+        """Find the user from any of their addresses, the surest first. Nothing is stored."""
         found = [*known, *await self._other_address(known[0])] if len(set(known)) == 1 else known
         phones, lids = ([each for each in found if bool(phone_number(each)) is wanted] for wanted in (True, False))
         return WhatsAppUser((*phones[:1], *lids[:1]))
 
     def direct_chat(self, user: WhatsAppUser) -> str:
-        """It keeps the id under which it was enabled."""
+        """Return the id of their direct chat, which keeps the id under which it was mapped."""
         directory = self._storage.directory
         return min(user.ids, key=lambda each: (not directory.mapping(each), not directory.was_ever_mapped(each)))
 
