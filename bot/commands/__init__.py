@@ -1,1 +1,1 @@
-"""Chat commands: one module a topic, each command declared once for every platform."""
+"""Chat commands. Each module holds one topic, and each command is declared once for every platform."""

@@ -1,4 +1,4 @@
-"""The commands that come with Kith, in the order of `/help`."""
+"""Lists the commands that come with Kith, in the order of `/help`."""
 
 from bot.commands.admin import (
     access,

@@ -1,4 +1,4 @@
-"""Gathers what one member has missed, for their eyes alone. Each conversation is summed up by itself."""
+"""Gathers what one member has missed, for `/catchup`. Each conversation is summarised by itself."""
 
 import asyncio
 from collections.abc import Sequence
@@ -30,6 +30,8 @@ OF_EVERYONE = 1000
 
 @dataclass(frozen=True)
 class CatchupSection:
+    """What a member missed in one conversation: the messages, and their summary if one was made."""
+
     conversation: Conversation
     stretch: MissedMessages
     digest: ChatDigest | None
@@ -37,18 +39,22 @@ class CatchupSection:
 
 @dataclass(frozen=True)
 class CatchupReport:
+    """All that a member missed, with a section for each of the busiest conversations."""
+
     sections: Sequence[CatchupSection]
     left_out: int  # further conversations with news
 
 
 class CatchupService:
+    """Builds the `/catchup` report from what the member can read. It limits how often members and groups may ask."""
+
     def __init__(self, models: ModelSelector, verifier: StoredMessageVerifier, bot_name: str, clock: Clock) -> None:
         self._models, self._verifier, self._bot_name, self._clock = models, verifier, bot_name, clock
         self._requests = RateLimiter(CATCHUPS_OF_A_MEMBER, OF_EVERYONE, CATCHUP_MINUTES * MINUTE)
         self._digests = RateLimiter(DIGESTS_OF_A_GROUP, OF_EVERYONE, HOUR)
 
     async def report(self, room: Room, member: Member, audience: Audience, since: int) -> CatchupReport:
-        """This conversation comes first, and then the busiest."""
+        """Gather what was said since then: in this conversation first, and then in the busiest."""
         if not self._requests.take(f"{room.group.id}/{member.id}", self._clock()):
             raise Refusal("commands.catchup.too_often", count=CATCHUPS_OF_A_MEMBER, minutes=CATCHUP_MINUTES)
         conversations = {each.id: each for each in await room.store.conversations.all()}

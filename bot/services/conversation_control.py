@@ -23,7 +23,7 @@ class ConversationControlService:
     scene_recaps: SceneRecapService
 
     def activity(self, room: Room) -> Literal["idle", "writing", "sending"]:
-        """What the bot is doing here. It is `sending` while a reply waits for the platform to come back."""
+        """What the bot is doing here. It is `sending` until the model has begun to answer."""
         if not (run := self.replies.in_progress(room.id)):
             return "idle"
         return "writing" if run.sink.is_connected else "sending"

@@ -1,4 +1,4 @@
-"""The remarks of an import on a preset or a card that will be cut."""
+"""Warns, in an import's report, of a preset or card that is too long for the prompt and will be cut."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Holds imported lines to the rules that the commands which make them would have applied."""
+"""Validates imported rows with the same rules as the chat commands."""
 
 import contextlib
 import re
@@ -70,7 +70,7 @@ def _persona(line: ArchiveLine) -> None:
 
 
 def _is_a_model_choice(key: str, value: object) -> bool:
-    """Whether the group may use those models, or post to that channel, is checked at each use."""
+    """Whether this is a well-formed choice of models or of a reasoning channel. Rights are checked at each use."""
     if key == PERSONA_MODELS.key:
         return isinstance(value, dict) and all(map(_is_a_chain, value.values()))
     if key == THOUGHT_LOG.key:

@@ -1,4 +1,4 @@
-"""Giving conversations to groups by hand. The caller has checked that whoever asks runs the conversation."""
+"""Links a conversation to a group from inside it, for `/group`."""
 
 from dataclasses import dataclass
 
@@ -19,6 +19,8 @@ LONGEST_NAME = 100
 
 @dataclass(frozen=True)
 class GroupLinkService:
+    """Creates groups, issues invites, and links conversations. The caller checks that whoever asks runs the chat."""
+
     storage: Storage
     rooms: RoomService
 
@@ -29,24 +31,24 @@ class GroupLinkService:
         if not 0 < len(name := one_line(name)) <= LONGEST_NAME:
             raise Refusal("groups.bad_name", limit=LONGEST_NAME)
         existing = await self.storage.directory.groups()
-        if any(group.name.casefold() == name.casefold() and group in existing for group in await self._belonging(who)):
+        if any(group.name.casefold() == name.casefold() and group in existing for group in await self._own_groups(who)):
             raise Refusal("groups.name_taken")
         group = await self.storage.group(new_group_id()).profile.ensure(name, who.channel.workspace.id, who.at)
         await self._link(who, group)
         return group
 
     async def choices(self, who: CommandCaller) -> list[Group]:
-        """What to suggest. A person may also select a server in which they have never spoken."""
+        """The groups to suggest. A person may also select a server in which they have never spoken."""
         spoken_in = await self.storage.directory.groups_of(who.member.id) if who.channel.is_direct else set()
         visited = [
             group for group in await self._visitable(who) if group.id in spoken_in and await self._may_visit(who, group)
         ]
-        return list(dict.fromkeys([*await self._belonging(who), *visited]))
+        return list(dict.fromkeys([*await self._own_groups(who), *visited]))
 
     async def select(self, who: CommandCaller, id_or_name: str) -> Group:
-        """A group that is not theirs to select is refused just as one that does not exist."""
+        """Link this chat to the named group. One that is not theirs to select is refused as if it did not exist."""
         self._require_no_invitation(who)
-        matches: dict[Group, str | None] = dict.fromkeys(groups_named(await self._belonging(who), id_or_name))
+        matches: dict[Group, str | None] = dict.fromkeys(groups_named(await self._own_groups(who), id_or_name))
         for group in groups_named(await self._visitable(who), id_or_name):
             if (
                 group not in matches
@@ -69,7 +71,7 @@ class GroupLinkService:
         invitation = await self.storage.invites.redeem(code, who.at)
         if not invitation or not (group := await self.storage.group(invitation.group_id).profile.get()):
             raise Refusal("groups.bad_code")
-        if invitation.is_personal:  # anyone can open a DM, so its code opens no door that is closed to strangers
+        if invitation.is_personal:  # anyone can open a DM, so its code gives no more than a stranger has
             self._require_no_invitation(who)
         await self._link(who, group)
         if invitation.makes_open:
@@ -80,7 +82,7 @@ class GroupLinkService:
         await self.storage.directory.unlink(channel.id)
 
     async def evict_outsiders(self, room: Room) -> int:
-        """Unlink what was linked in from other homes, and return how many conversations that was."""
+        """Unlink what was linked in from other workspaces, and return how many conversations that was."""
         mapped, homes = self.rooms.conversations_of(room.group), (room.group.home_id, room.conversation.home_id)
         outsiders = [
             each for each in await room.store.conversations.all() if each.id in mapped and each.home_id not in homes
@@ -102,7 +104,7 @@ class GroupLinkService:
         await self.rooms.resolve_or_map(who.channel)
 
     async def _may_visit(self, who: CommandCaller, group: Group) -> bool:
-        """Of a server's further groups, only one with a channel that they can read."""
+        """Whether they may link to this group: a server's main one, or another with a channel that they can read."""
         home_id, store = group.home_id or "", self.storage.group(group.id)
         if group.id == own_group_id(Workspace(home_id, group.name)):
             return True
@@ -116,8 +118,8 @@ class GroupLinkService:
             reader and any(isinstance(each, ChannelPermissions) and each.lets_read(reader) for each in accesses)
         )
 
-    async def _belonging(self, who: CommandCaller) -> list[Group]:
-        """The groups of this place's home, or for the owner all."""
+    async def _own_groups(self, who: CommandCaller) -> list[Group]:
+        """The groups of the caller's workspace, or all groups for the owner."""
         workspace, groups = who.channel.workspace, await self.storage.directory.groups()
         found = [group for group in groups if group.home_id == workspace.id or who.role is Role.OWNER]
         if self._may_start_a_group(who) and all(group.home_id != workspace.id for group in groups):
@@ -125,7 +127,7 @@ class GroupLinkService:
         return found
 
     async def _visitable(self, who: CommandCaller) -> list[Group]:
-        """The groups that a person could ask about in private, if they are in its home."""
+        """The groups that a person could ask about in private, if they are in the group's workspace."""
         if not who.channel.is_direct:
             return []
         platform, homes = platform_of(who.channel.id), set(await self.storage.directory.homes())
@@ -137,7 +139,10 @@ class GroupLinkService:
             raise Refusal("groups.by_invitation")
 
     def _may_start_a_group(self, who: CommandCaller) -> bool:
-        """A new group spends the operator's key. Anyone can open a DM, so there it takes more than being its admin."""
+        """Whether they may create a group, which spends the operator's key.
+
+        Being admin of one's own DM is not enough.
+        """
         return who.role is Role.OWNER or not who.channel.is_direct or self.rooms.is_auto_mapped(who.channel)
 
 

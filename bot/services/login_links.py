@@ -1,4 +1,4 @@
-"""One-time links to the dashboard, and whether those who came in by one are still what they were."""
+"""Issues one-time links to the dashboard, and checks that those who used one are still admins."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -21,6 +21,8 @@ LOGIN_LINK_PATH = "/dashboard/enter"
 
 @dataclass(frozen=True, slots=True)
 class DashboardAdmin:
+    """A group's admin who asked for a dashboard link, and the conversation in which they asked."""
+
     member: Member
     role: Role
     group_id: str
@@ -29,10 +31,14 @@ class DashboardAdmin:
 
 @dataclass(frozen=True, slots=True)
 class LoginGrant:
+    """What a dashboard login gives access to: one admin's group, or every group for the owner."""
+
     admin: DashboardAdmin | None  # None: the owner, for every group
 
 
 class LoginLinkService:
+    """Issues the dashboard's one-time login links, and asks an admin's platform what they may still read."""
+
     def __init__(
         self, rooms: RoomService, platforms: Mapping[str, Platform], transfers: TransferService, clock: Clock
     ) -> None:
@@ -47,7 +53,7 @@ class LoginLinkService:
         return self._link("", LoginGrant(None))
 
     async def sight(self, admin: DashboardAdmin) -> MemberReadAccess | None:
-        """What they can read now; None if they are no admin any more. Raises `Refusal` if that cannot be told."""
+        """What the admin can read now, or None if they are no admin any more. Raises `Refusal` if that is unknown."""
         room = await self._rooms.find(admin.conversation_id)
         try:
             if not room or room.group.id != admin.group_id or not await self._is_admin(admin, room):
@@ -56,10 +62,10 @@ class LoginLinkService:
             raise Refusal("dashboard.errors.role_unknown") from None
         return await self._transfers.sight(room, admin.member)
 
-    def _link(self, holder: str, admits: LoginGrant) -> str:
+    def _link(self, holder: str, grant: LoginGrant) -> str:
         if not self.address:
             raise Refusal("commands.dashboard.not_served")
-        return f"{self.address}{LOGIN_LINK_PATH}?key={self.links.issue(holder, admits, LINK_MINUTES * MINUTE)}"
+        return f"{self.address}{LOGIN_LINK_PATH}?key={self.links.issue(holder, grant, LINK_MINUTES * MINUTE)}"
 
     async def _is_admin(self, admin: DashboardAdmin, room: Room) -> bool:
         if admin.role is Role.OWNER or room.conversation.is_direct:  # no platform can take these away

@@ -1,4 +1,4 @@
-"""Changes to accounts: taking on a key once it has been tested, and learning about their models."""
+"""Adds the API keys that groups and members bring, and keeps each account's list of models up to date."""
 
 import asyncio
 import contextlib
@@ -29,7 +29,7 @@ WAIT_MINUTES = 15
 
 @dataclass(frozen=True)
 class PendingKeyRequest:
-    """An application whose key is to come in a direct message."""
+    """A request to add a model account, waiting for its key to arrive in a direct message."""
 
     request: AccountRequest
     offers: Sequence[OfferedTool]  # of the conversation where it was made
@@ -37,6 +37,8 @@ class PendingKeyRequest:
 
 
 class ModelAccountService:
+    """Tests and stores model accounts, and records the models that are listed or registered for each."""
+
     def __init__(self, models: ModelSelector, storage: Storage, clock: Clock) -> None:
         self._models, self._storage, self._clock = models, storage, clock
         self._requests = RateLimiter(REQUESTS_OF_A_GROUP, OF_EVERYONE, HOUR)
@@ -44,9 +46,9 @@ class ModelAccountService:
         self._refresh_at = 0
 
     async def add(self, request: AccountRequest, offers: Sequence[OfferedTool], texts: Texts) -> None:
-        """Nothing is stored unless each of its keys passes the trial with these tools."""
+        """Store the account, but only if each of its keys passes a trial with these tools."""
         own, group_id = self._models.own, request.group_id
-        self._take_a_request(group_id)
+        self._count_request(group_id)
         if request.url:
             await own.guard.check(request.url)
         stored = own.seal(request)
@@ -90,8 +92,8 @@ class ModelAccountService:
         await self._save(room, account, account.learned.registering(model, info))
 
     async def refresh(self, room: Room, account: ProviderAccount) -> int:
-        """Return how many models it lists."""
-        self._take_a_request(room.group.id)
+        """Fetch and store the account's list of models, and return how many it has."""
+        self._count_request(room.group.id)
         listed = await _listing(account)
         await self._save(room, account, account.learned.relisted(listed, self._clock()))
         return len(listed)
@@ -119,7 +121,7 @@ class ModelAccountService:
         await self._storage.state.put(_state_key(account), learned.dump())
         account.learn(learned)
 
-    def _take_a_request(self, group_id: str) -> None:
+    def _count_request(self, group_id: str) -> None:
         if not self._requests.take(group_id, self._clock()):
             raise Refusal("models.too_often")
 
@@ -136,7 +138,7 @@ def _state_key(account: ProviderAccount) -> str:
 
 
 async def _test(account: ProviderAccount, model: str, offers: Sequence[OfferedTool], texts: Texts) -> int | None:
-    """Return the size at which the server cuts prompts without saying so, if it does."""
+    """Run the trial with each key. Return the size at which the server silently cuts prompts, if it does."""
     for number, client in enumerate(account.clients(model), 1):
         try:
             async with asyncio.timeout(DEADLINE_SECONDS):

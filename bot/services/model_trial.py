@@ -20,7 +20,7 @@ CUT_SIZES = range(512, FILLER_WORDS * 9 // 10)  # a smaller count is not credibl
 
 @dataclass(frozen=True)
 class ModelTrialResult:
-    """What a model that answered has shown."""
+    """What a test request showed about a model: its use of tools, and whether its server cuts prompts."""
 
     tools_taken: int
     called_a_tool: bool
@@ -28,7 +28,10 @@ class ModelTrialResult:
 
 
 async def run_trial(model: LanguageModel, offers: Sequence[OfferedTool], texts: Texts) -> ModelTrialResult:
-    """A model of unknown size gets a prompt of full length, to see whether all of it arrives. Raises `ModelError`."""
+    """Send the test request. Raises `ModelError`.
+
+    A model of unknown size gets a prompt of full length, to see whether all of it arrives.
+    """
     await model.refresh()
     is_padded = not model.context_tokens
     try:
@@ -59,7 +62,7 @@ def _request(model: LanguageModel, offers: Sequence[OfferedTool], texts: Texts, 
 
 
 async def _return_results(model: LanguageModel, request: ModelRequest, first: Completion, texts: Texts) -> None:
-    """No tool is run. The point is that the provider takes its own reasoning and calls back."""
+    """Send made-up tool results, to see that the provider takes its own reasoning and calls back."""
     results = (PromptMessage("tool", texts("prompt.trial.result"), answers_call=call.id) for call in first.tool_calls)
     messages = [*request.messages, replayable(first), *results]
     try:

@@ -1,4 +1,4 @@
-"""The owner's way to give a conversation to a group: from outside it, by its id."""
+"""Links a conversation to a group from outside it, for the command line and the API."""
 
 from dataclasses import dataclass, replace
 
@@ -10,10 +10,12 @@ from repositories.storage import Storage
 
 @dataclass(frozen=True)
 class OwnerLinkService:
+    """Maps any conversation to any group by its id, on the owner's word."""
+
     storage: Storage
 
     async def assign(self, conversation_id: str, group: Group, now: int) -> None:
-        """It is restricted until its platform next describes it."""
+        """Map the conversation to the group. It is restricted until its platform next describes it."""
         directory, store = self.storage.directory, self.storage.group(group.id)
         earlier = directory.mapping(conversation_id)
         if earlier and earlier.group_id == group.id:
@@ -41,7 +43,7 @@ class OwnerLinkService:
         await directory.map(conversation_id, group, now)
 
     async def _as_last_known(self, conversation_id: str) -> Conversation | None:
-        """To a group that has had it live. An import's word for it is worth nothing."""
+        """The conversation as stored by a group that it was mapped to. What an import says of it is not trusted."""
         directory = self.storage.directory
         if mapping := directory.mapping(conversation_id):
             holders = [mapping.group_id]

@@ -9,11 +9,13 @@ from bot.core.platform.protocol import HasAccountOwner, Platform, TextCommandPla
 
 @dataclass(frozen=True)
 class ReachableOwner:
+    """An owner of the installation, with the running platform on which they can be sent a direct message."""
+
     id: str
     platform: HasAccountOwner | TextCommandPlatform
 
     async def direct_chat(self) -> str:
-        """Raises `PlatformError`."""
+        """The id of the direct chat with them. Raises `PlatformError`."""
         if isinstance(self.platform, HasAccountOwner):
             return await self.platform.open_direct_chat(self.id)
         return self.platform.direct_chat(self.id)
@@ -21,6 +23,8 @@ class ReachableOwner:
 
 @dataclass(frozen=True)
 class OwnerResolver:
+    """Matches the installation's owners to the platforms that run in this process."""
+
     configured: Collection[str]
     platforms: Mapping[str, Platform]
 

@@ -1,4 +1,4 @@
-"""Tells whoever gave a command how far its long work has come."""
+"""Tells whoever asked for an export or import how far it has come."""
 
 import asyncio
 import contextlib
@@ -13,7 +13,7 @@ TICK_SECONDS = 3
 
 @dataclass
 class TransferProgress:
-    """Any thread may advance it."""
+    """The stage and the count of a running export or import. Any thread may advance it."""
 
     stage: str = "waiting"  # its text is `transfer.stage.<stage>`
     total: int | None = None

@@ -32,6 +32,8 @@ OCCURRENCES_TRIED = 24  # for one outside the quiet hours
 
 @dataclass(frozen=True)
 class ReminderService:
+    """Adds and cancels reminders and scheduled prompts, within their quotas, and tells the scheduler of changes."""
+
     rooms: RoomService
     platforms: Mapping[str, Platform]
     clock: Clock
@@ -40,7 +42,7 @@ class ReminderService:
     async def add(
         self, room: Room, kind: ScheduleKind, when: str, text: str, provenance: Provenance, texts: Texts
     ) -> str:
-        """Return the confirmation. Raises `Refusal`."""
+        """Parse the time, store the schedule, and return the confirmation. Raises `Refusal`."""
         text, own_zone = storable(text).strip(), await room.store.members.zone(provenance.author)
         if not 0 < len(text) <= LONGEST_TEXT:
             raise Refusal("reminders.bad_text", longest=LONGEST_TEXT)
@@ -56,7 +58,7 @@ class ReminderService:
         return "\n".join([*lines, *self._caveats(room, kind, parsed, texts, has_own_zone=bool(own_zone))])
 
     async def remind(self, turn: TurnContext, member: Member, when: str, text: str) -> str:
-        """It stands on no message, so that editing or deleting the request does not lose it."""
+        """Add a reminder for the model's tool. It has no source message, so editing the request does not lose it."""
         room = await self.rooms.find(turn.conversation_id)
         if not room or room.group.id != turn.group_id:
             raise Refusal("chat.unmapped")

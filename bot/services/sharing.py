@@ -17,6 +17,8 @@ Obstacle = Literal["restricted", "open"] | ServerMember
 
 @dataclass(frozen=True)
 class SharingReport:
+    """A server's other channels, sorted by whether their memory shows in one channel, and its memory in them."""
+
     both_ways: Sequence[Conversation]
     draws_on: Sequence[Conversation]
     shows_in: Sequence[Conversation]
@@ -25,7 +27,7 @@ class SharingReport:
 
 
 async def report_sharing(store: GroupStore, subject: Conversation, among: Collection[str]) -> SharingReport:
-    """`among` are the ids of the conversations that may be named. Threads are not listed."""
+    """Compare `subject` with the conversations whose ids are in `among`. Threads are not listed."""
     audience, role_id = await store.audiences.of(subject.id), (await store.audiences.summary()).members_role_id
     drawn_on, shown_in = await store.conversations.readable_by(audience), await store.conversations.reached_by(audience)
     others = [

@@ -1,4 +1,4 @@
-"""Exports and imports for somebody in a chat: within what they can read, and within what the installation can spare."""
+"""Runs exports and imports for chat commands, the dashboard and the API."""
 
 import asyncio
 import contextlib
@@ -48,6 +48,8 @@ AT_ONCE = 1  # an export holds one of the database's few readers, and either hol
 
 @dataclass(frozen=True)
 class ImportLimits:
+    """How much an admin or a member may import: the size of one file, and quotas over all imports."""
+
     largest_file: int
     largest_unpacked: int
     most_lines: int
@@ -60,6 +62,8 @@ MEMBER_LIMITS = ImportLimits(10 * MEGABYTE, 25 * MEGABYTE, 50_000, {"messages": 
 
 @dataclass(frozen=True)
 class ImportRequest:
+    """An uploaded file to import, with the options that were chosen for it."""
+
     file: Upload
     replaces: bool = False
     restricted: bool = False
@@ -71,6 +75,8 @@ class ImportRequest:
 
 @dataclass
 class TransferService:
+    """Exports and imports a group's data, within what the member can read and the installation can spare."""
+
     storage: Storage
     rooms: RoomService
     validators: Mapping[str, RowValidator]
@@ -95,7 +101,7 @@ class TransferService:
         sight: MemberReadAccess | None = None,
         progress: TransferProgress | None = None,
     ) -> tuple[bytes, ExportResult]:
-        """Without `sight`, it holds what the member can read from this room."""
+        """Write an archive of what the member can read: by `sight` if it is given, or else from this room."""
         self._count_request(member, is_operator)
         audience = OPERATOR if is_operator else (sight or await self.sight(room, member)).audience
         selection = ArchiveSelection(parts, audience, member.id if own else None)
@@ -124,7 +130,7 @@ class TransferService:
     async def preview(
         self, room: Room, member: Member, request: ImportRequest, progress: TransferProgress, *, is_admin: bool
     ) -> str:
-        report = await self.report_on(room, member, request, is_admin=is_admin, dry_run=True, progress=progress)
+        report = await self.import_report(room, member, request, is_admin=is_admin, dry_run=True, progress=progress)
         self.note_preview(room, member, request)
         return summarise(report, room.texts)
 
@@ -139,7 +145,7 @@ class TransferService:
             raise Refusal("commands.import.nothing_previewed")
         return request
 
-    async def carry_out(
+    async def run_import(
         self,
         room: Room,
         member: Member,
@@ -148,10 +154,10 @@ class TransferService:
         *,
         is_admin: bool,
     ) -> str:
-        report = await self.report_on(room, member, request, is_admin=is_admin, dry_run=False, progress=progress)
+        report = await self.import_report(room, member, request, is_admin=is_admin, dry_run=False, progress=progress)
         return summarise(report, room.texts)
 
-    async def report_on(
+    async def import_report(
         self,
         room: Room,
         member: Member,
@@ -162,7 +168,7 @@ class TransferService:
         is_operator: bool = False,
         progress: TransferProgress | None = None,
     ) -> dict[str, Any]:
-        """Carry an import out. The operator vouches for the file, and has no quota."""
+        """Run an import, or its dry run, and return the report. The operator's file is trusted, and has no quota."""
         limits = ADMIN_LIMITS if is_admin else MEMBER_LIMITS
         if request.file.size > limits.largest_file:
             raise Refusal("commands.import.too_large", megabytes=limits.largest_file // MEGABYTE)
@@ -204,11 +210,11 @@ class TransferService:
                 )
                 await self.storage.data_buffer.flush()
                 imported = await importer.run(file, self.clock())
-                remarks = [*imported.notices]
+                notices = [*imported.notices]
                 if file.format in TAVERN_FORMATS:
                     model = await limits_of(self.models.chain(room, ModelPurpose.REPLY))
-                    remarks += overrun_notices(file, room.settings, model)
-                return make_report(file, importer, replace(imported, notices=remarks), room.texts)
+                    notices += overrun_notices(file, room.settings, model)
+                return make_report(file, importer, replace(imported, notices=notices), room.texts)
 
     def _count_request(self, member: Member, is_operator: bool = False) -> None:
         if not is_operator and not self._rate_limiter.take(member.id, self.clock()):
@@ -228,14 +234,17 @@ class TransferService:
         )
 
     async def sight(self, room: Room, member: Member) -> MemberReadAccess:
-        """The platform is asked afresh, since a dashboard session may outlast their right to read a channel."""
+        """What the member can read.
+
+        The platform is asked afresh, since a dashboard session may outlast their rights.
+        """
         with _asking_the_platform():
             audience = replace(await self.rooms.private_audience(room, member), is_visiting=True)
         readable_by = room.store.conversations.readable_by
         return MemberReadAccess(audience, await readable_by(audience), await readable_by(audience, wholly=True))
 
     async def _readable(self, room: Room, member: Member, channel_ids: Collection[str]) -> set[str]:
-        """Those that are channels of the room's server, and that the member can read."""
+        """Those of the ids that are channels of the room's server, and that the member can read."""
         home_id = room.conversation.home_id
         platform = self.rooms.access.platform(home_id) if platform_of(member.id) == platform_of(home_id) else None
         if not platform or not room.is_home or not (channels := platform.permissions(home_id, channel_ids)):

@@ -1,4 +1,4 @@
-"""Tells a chat that was enabled from outside that the bot now remembers. A command's own answer tells the others."""
+"""Tells a chat that was enabled from outside, such as by the command line, that the bot now remembers it."""
 
 from dataclasses import dataclass, field
 
@@ -14,6 +14,8 @@ log = Log(__name__)
 
 @dataclass(frozen=True)
 class WelcomeService:
+    """Posts the welcome notices that are owed. A chat that cannot be reached is tried again when it next speaks."""
+
     rooms: RoomService
     chats: InstallationUnmappedChatRepository
     message_sender: MessageSender

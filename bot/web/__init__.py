@@ -1,1 +1,1 @@
-"""What the bot serves over HTTP."""
+"""Serves the API, the dashboard, the MCP server and the monitoring routes over HTTP."""

@@ -1,4 +1,4 @@
-"""Who is asking over HTTP or MCP, and how a token tells."""
+"""Works out from a token who is making an HTTP or MCP request."""
 
 import hmac
 from collections import deque
@@ -19,6 +19,8 @@ UNGUESSABLE_LENGTH = 32
 
 @dataclass(frozen=True, slots=True)
 class Principal:
+    """Whoever makes a web request: the owner, a group's signed-in admin, or a group's API token."""
+
     member: Member  # whom their changes are credited to
     group_id: str | None = None  # they are an admin of this group. None: the owner, who has all of them
     is_read_only: bool = False
@@ -34,14 +36,17 @@ class Principal:
 
 
 async def token_principal(secret: str, tokens: InstallationApiTokenRepository) -> Principal | None:
-    """Of a group's token. Nothing is cached, so one that any process has revoked fails at once."""
+    """Look up a group's token. Nothing is cached, so one that any process has revoked fails at once."""
     if token := await tokens.find(secret):
         return Principal(Member(TOKEN_ID.format(token.id), token.name), token.group_id, token.is_read_only)
     return None
 
 
 class Authenticator:
-    """It limits guessing, at every door together. A token that is too long to guess is never locked out."""
+    """Checks tokens for the API, the dashboard and MCP, with one limit on wrong guesses for all three.
+
+    A token that is too long to guess is never locked out.
+    """
 
     def __init__(
         self, tokens: InstallationApiTokenRepository, owner_name: str, owner_token: str | None, clock: Clock
@@ -52,7 +57,7 @@ class Authenticator:
         self._known_wrong = deque[int](maxlen=GUESSES_OF_ALL)  # a client that repeats a stale token is not guessing
 
     async def identify(self, secret: str, address: str) -> Principal | None:
-        """Raises `Refusal` after too many guesses."""
+        """Return whose token this is, or None. Raises `Refusal` after too many guesses."""
         is_right = self._owner_token and hmac.compare_digest(storable(secret).encode(), self._owner_token.encode())
         if is_right and len(secret) >= UNGUESSABLE_LENGTH:
             return self.owner

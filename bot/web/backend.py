@@ -1,4 +1,4 @@
-"""What the API and the dashboard work with."""
+"""Bundles the parts of the running bot that the web handlers use."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -14,6 +14,8 @@ from repositories.storage import Storage
 
 @dataclass(frozen=True)
 class WebBackend:
+    """The storage, services, authenticator and web chat that the API, the dashboard and MCP share."""
+
     storage: Storage
     services: Services
     catalog: Catalog
@@ -25,7 +27,7 @@ class WebBackend:
         return await GroupAccess.begin(principal, group_id, self.storage, self.services.clock)
 
     async def create_group(self, name: str) -> Group:
-        """For the owner. It is at home on the web, so its web chats are open."""
+        """Create a group for the owner. Its workspace is the web, so its web chats are open."""
         if any(group.name.casefold() == name.casefold() for group in await self.storage.directory.groups()):
             raise Refusal("api.errors.name_taken")
         group_id = new_group_id()

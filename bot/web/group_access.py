@@ -1,4 +1,4 @@
-"""One visitor in one group: what they may see of it, and where their changes come from.
+"""Decides what a web principal may see of a group, and which conversation their changes are credited to.
 
 A token stands outside the group's conversations, like a chat that was linked in, and gets what ordinary members can
 read. An admin who has signed in gets what they can read themselves.
@@ -30,7 +30,10 @@ ORIGIN_NAME = "API"
 
 @dataclass(frozen=True)
 class GroupAccess:
-    """Its methods raise `Refusal`. What is not theirs to see is refused just as what does not exist."""
+    """One principal's view of one group, for the API, the dashboard and MCP.
+
+    Its methods raise `Refusal`. What is not theirs to see is refused just as what does not exist.
+    """
 
     principal: Principal
     group: Group
@@ -46,7 +49,7 @@ class GroupAccess:
         return cls(principal, group, store, storage, clock)
 
     async def audience(self) -> Audience:
-        """For the group as a whole."""
+        """The principal's audience in the group as a whole."""
         if self.principal.is_owner:
             return OPERATOR
         if sight := self.principal.sight:
@@ -54,13 +57,13 @@ class GroupAccess:
         return await self.store.audiences.of_outsider()
 
     def is_inside(self, conversation: Conversation) -> bool:
-        """Whoever may speak in the group's web chats is inside them."""
+        """Whether they count as one of the conversation's own readers. Whoever may speak in a web chat does."""
         principal = self.principal
         speaks_there = conversation.home_id == web_home_id(self.group.id) and not principal.is_read_only
         return principal.is_owner or speaks_there or bool(principal.sight and conversation.id in principal.sight.inside)
 
     async def audience_in(self, conversation: Conversation) -> Audience:
-        """An outsider does not get what a conversation keeps to itself."""
+        """Their audience in one conversation. An outsider does not get what the conversation keeps to itself."""
         if not self.is_inside(conversation):
             return await self.audience()
         there = await self.store.audiences.of(conversation.id)
@@ -75,7 +78,7 @@ class GroupAccess:
         return await self.audience_in(await self.conversation(conversation_id))
 
     async def conversations(self) -> list[Conversation]:
-        """Those that they may read, including those that have left the group or came from an import."""
+        """The conversations that they may read, including those that have left the group or came from an import."""
         readable = await self.store.conversations.readable_by(await self.audience())
         return [each for each in await self.store.conversations.all() if self._may_read(each, readable)]
 
@@ -89,7 +92,7 @@ class GroupAccess:
         return conversation
 
     async def story(self, conversation: Conversation) -> tuple[ConversationStory, list[TimelineStretch]]:
-        """With the stretches of which they must be shown no recap."""
+        """The conversation's story, and the stretches of which they must be shown no recap."""
         story = await self.store.scene_recaps.story(await self.store.audiences.of(conversation.id))
         audience = await self.audience_in(conversation)
         return story, await self.store.outside_view.withheld_stretches(conversation.id, audience)
@@ -100,7 +103,7 @@ class GroupAccess:
     async def memory_editor(
         self, conversation: Conversation | None = None, audience: Audience | None = None
     ) -> MemoryEditor:
-        """With no conversation, what it saves is known to the whole group."""
+        """An editor whose changes come from this conversation. With none, they are known to the whole group."""
         self.require_writer()
         if not (origin := conversation):
             await self.store.conversations.save(origin := self._origin)
@@ -109,16 +112,19 @@ class GroupAccess:
         return MemoryEditor(self.store, await self.settings(origin), provenance, self.principal.role, audience)
 
     async def memory_editor_at(self, conversation_id: str | None) -> MemoryEditor:
-        """One that sees what `audience_at` does. An outsider's changes are the whole group's, wherever they point."""
+        """An editor that sees what `audience_at` does. An outsider's changes are the whole group's, wherever made."""
         conversation = None if conversation_id is None else await self.conversation(conversation_id)
         return await self.memory_editor(conversation if conversation and self.is_inside(conversation) else None)
 
     async def memory_editor_of(self, fact: Fact, audience: Audience) -> MemoryEditor:
-        """For a fact that they have been shown. A change is made where it came from, and so reaches no further."""
+        """An editor for a fact that they were shown.
+
+        A change is made at the fact's origin, and so reaches no further.
+        """
         return await self.memory_editor(await self.store.conversations.get(fact.conversation_id), audience)
 
     async def group_room(self, catalog: Catalog) -> Room:
-        """For the services that take a room."""
+        """A room that stands for the whole group, for the services that take one."""
         group, origin, settings = self.group, self._origin, await self.settings()
         mapping = ConversationMapping(origin.id, group.id, group.name, 0, 0, None, group.home_id)
         return await build_room(
@@ -148,6 +154,9 @@ class GroupAccess:
 
     @property
     def _origin(self) -> Conversation:
-        """Every item needs an origin. This one is open, and nobody can speak in it."""
+        """The conversation that group-wide changes come from, since every item needs one.
+
+        It is open, and nobody speaks in it.
+        """
         home_id = web_home_id(self.group.id)
         return Conversation(home_id, ORIGIN_NAME, home_id, self.group.name, None, False, AccessLevel.GROUP)

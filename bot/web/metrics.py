@@ -1,4 +1,4 @@
-"""What Prometheus is told. No label names a group or a person."""
+"""Collects the metrics that Prometheus scrapes. No label names a group or a person."""
 
 from bot.chat.generation.run import Outcome
 from repositories.records import TurnState
@@ -10,6 +10,8 @@ STAGE_BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
 
 
 class PrometheusMetrics:
+    """Counts turns and times their stages, and renders them with queue depths and spending for `/metrics`."""
+
     def __init__(self) -> None:
         from prometheus_client import (
             CollectorRegistry,
@@ -39,7 +41,10 @@ class PrometheusMetrics:
             self._stages.labels(stage).observe(milliseconds / 1000)
 
     def render(self, queue_depths: dict[str, int], month_by_purpose: SpendingTotals) -> bytes:
-        """Spending is the ledger's, so that it has the background work and that of other processes."""
+        """The body of `/metrics`.
+
+        Spending comes from the ledger, so it includes background work and other processes.
+        """
         from prometheus_client import generate_latest
 
         for queue, depth in queue_depths.items():

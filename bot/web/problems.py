@@ -35,7 +35,7 @@ def invalid(error: ValidationError) -> Refusal:
     return Refusal("api.errors.invalid_request", problems="; ".join(problems)[:LONGEST_PROBLEM])
 
 
-def refused(refusal: Refusal, texts: Texts) -> web.Response:
+def error_response(refusal: Refusal, texts: Texts) -> web.Response:
     matching = (status for status, keys in STATUSES.items() if refusal.key.startswith(keys))
     status = next(matching, HTTPStatus.UNPROCESSABLE_ENTITY)
     code = refusal.key.removeprefix("api.errors.").removeprefix("dashboard.errors.").replace(".", "_").upper()
@@ -44,17 +44,17 @@ def refused(refusal: Refusal, texts: Texts) -> web.Response:
     return web.json_response(text=problem.model_dump_json(), status=status, headers=challenge)
 
 
-def answering_problems(handler: Handler, texts: Texts) -> Handler:
+def with_error_responses(handler: Handler, texts: Texts) -> Handler:
     async def handle(request: web.Request) -> web.StreamResponse:
         try:
             return await handler(request)
         except Refusal as refusal:
-            return refused(refusal, texts)
+            return error_response(refusal, texts)
         except StorageError as error:
             log.error("request_not_stored", cause=error)
-            return refused(Refusal("api.errors.storage"), texts)
+            return error_response(Refusal("api.errors.storage"), texts)
         except Exception:
             log.exception("request_crashed", method=request.method)
-            return refused(Refusal("api.errors.internal"), texts)
+            return error_response(Refusal("api.errors.internal"), texts)
 
     return handle

@@ -1,4 +1,4 @@
-"""What is taken from a request: who sent it, and only after that, its body."""
+"""Reads a request's bearer token and its body. Callers check the token before they read the body."""
 
 import asyncio
 
@@ -23,7 +23,7 @@ async def bearer(request: web.Request, authenticator: Authenticator, *, owner_on
 
 
 async def read_body(request: web.Request, largest: int = LARGEST_JSON) -> bytes:
-    """The limit holds whether or not the sender has declared a length."""
+    """Read a body of at most `largest` bytes, whether or not the sender has declared a length."""
     body, declared = bytearray(), request.content_length or 0
     try:
         async with asyncio.timeout(READING_SECONDS):

@@ -1,4 +1,4 @@
-"""The HTTP server. What it serves is given to it."""
+"""Runs the aiohttp server with the routes that it is given."""
 
 import contextlib
 import logging
@@ -35,5 +35,5 @@ async def serving(host: str, port: int, routes: Iterable[web.AbstractRouteDef]) 
 
 
 def _is_our_fault(record: logging.LogRecord) -> bool:
-    """Anyone can send what is not HTTP, and aiohttp's report of it quotes the header, which may hold a token."""
+    """Drop aiohttp's reports of malformed requests: anyone can send one, and the quoted header may hold a token."""
     return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))

@@ -1,4 +1,4 @@
-"""/access"""
+"""`/access` sets who may use the bot and its personas, tools and commands, where, and how often."""
 
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
@@ -21,7 +21,7 @@ from repositories.records import Role
 
 
 async def _names(call: Call, prefix: str) -> list[str]:
-    """What rules can be about: all that there is, and what is gone but has left rules behind."""
+    """The tools, commands or personas that a rule can name, including removed ones that still have rules."""
     if prefix == TOOL:
         names = await call.services.tool_preview.names(call.actor)
     elif prefix == COMMAND:
@@ -201,7 +201,7 @@ async def _remove(call: Call, feature: str, subjects: Sequence[AccessSubject]) -
 
 
 async def _configure(call: Call, typed: Mapping[Setting[Any], str], channel: PickedChannel | None) -> str:
-    """Stores nothing unless every value is good."""
+    """Store the settings for a channel or the group. Nothing is stored unless every value is valid."""
     values = {setting: setting.parse(value, call.texts) for setting, value in typed.items()}
     if channel and channel.is_category:
         raise Refusal("commands.access.not_a_conversation")

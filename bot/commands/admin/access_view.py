@@ -1,4 +1,4 @@
-"""A group's access rules, in words."""
+"""Describes a group's access rules in words, for `/access` and `/persona list`."""
 
 from collections.abc import Mapping, Sequence
 
@@ -27,7 +27,7 @@ async def overview(call: Call) -> str:
 
 
 async def describe(call: Call, *features: str) -> str:
-    """As they stand now."""
+    """List the present rules of each feature."""
     store = call.room.store
     stored, names = await store.access.all(), {each.id: each.name for each in await store.members.consenting()}
     return "\n".join(_feature(call, feature, stored.get(feature, ()), names) for feature in features)

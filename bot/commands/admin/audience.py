@@ -1,4 +1,4 @@
-"""/group audience"""
+"""`/group audience` shows and sets which other conversations may see what is said in a channel."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -21,7 +21,7 @@ MOST_NAMES, MOST_REASONS = 12, 4
 
 
 async def _imported(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
-    """Channels that are known only from a file, which a platform's picker does not offer."""
+    """Suggest the channels that are known only from an imported file, which a platform's picker does not offer."""
     found = await call.room.store.conversations.all() if call.role >= Role.ADMIN else []
     named = (each for each in found if typed["imported"].casefold() in each.name.casefold())
     return [OptionSuggestion(each.id, each.name) for each in named if each.access is AccessLevel.IMPORTED]
@@ -51,7 +51,7 @@ async def set_audience(
 
 
 async def advise_on_members_role(call: Call) -> tuple[list[str], tuple[Button, ...]]:
-    """A line on the members' role if there is one or should be one, and a button to take the suggestion."""
+    """Return a line that names the members' role or suggests one, and a button to accept the suggestion."""
     home_id = call.room.group.home_id or ""
     if not call.room.is_home or not (platform := call.services.rooms.access.platform(home_id)):
         return [], ()
@@ -71,7 +71,7 @@ def listed(names: Sequence[str], texts: Texts) -> str:
 
 
 async def _find(call: Call, channel: PickerValue) -> Conversation:
-    """One that the caller cannot read is refused just as one that does not exist."""
+    """Look up the channel. One that the caller cannot read is refused just as one that does not exist."""
     room, conversations = call.room, call.room.store.conversations
     home_id = room.conversation.home_id
     platform = call.services.rooms.access.platform(home_id) if room.is_home else None
@@ -112,7 +112,10 @@ async def _declare(call: Call, subject: Conversation, is_open: bool | None) -> R
 
 
 async def _share(call: Call, subject: Conversation, confirm: bool) -> Reply:
-    """Of an imported channel that no platform describes, that takes declaring it open."""
+    """Let a channel's past show wherever the channel does now, after a confirmation.
+
+    An imported channel has no permissions on any platform, so sharing it also declares it open.
+    """
     conversations, name = call.room.store.conversations, plain_name(subject.name)
     is_imported = subject.access is AccessLevel.IMPORTED
     if subject.reach == "restricted" and not is_imported:
@@ -159,7 +162,7 @@ def _heading(call: Call, subject: Conversation) -> str:
 
 
 def _explain(call: Call, key: str, obstacles: Mapping[Conversation, Obstacle]) -> Iterator[str]:
-    """One line for each reason, the commonest first."""
+    """Say why memory is not shared with these conversations: a line for each reason, the commonest first."""
     names, roles = defaultdict[str, list[str]](list), _role_names(call)
     for conversation, obstacle in obstacles.items():
         names[_reason(call.texts, key, obstacle, roles)].append(conversation.name)

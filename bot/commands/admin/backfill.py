@@ -1,4 +1,4 @@
-"""/group backfill"""
+"""`/group backfill` previews, starts and stops the reading of a server's earlier messages."""
 
 from collections.abc import Sequence
 
@@ -36,7 +36,7 @@ async def backfill(
 
 
 def _start_of_day(call: Call, typed: str) -> int:
-    """Whole days, so that the preview, its button and a later resumption all mean the same moment."""
+    """Parse `since` to the start of its day, so that the preview, its button and a resumption mean the same moment."""
     if (moment := parse_past_time(typed, call.caller.at, call.room.zone)) is None:
         raise Refusal("commands.group.backfill.bad_time")
     day = to_datetime(moment, call.room.zone).replace(hour=0, minute=0, second=0, microsecond=0)

@@ -1,4 +1,4 @@
-"""/bridge"""
+"""`/bridge` links a conversation with a Matrix room, or unlinks the two."""
 
 import re
 
@@ -16,7 +16,7 @@ ROOM_ID = re.compile(r"![!-~]{1,254}")
 
 @command("bridge link", role=Role.ADMIN, of_place=True)
 async def link(call: Call, room: str = "", code: str = "") -> Reply:
-    """Each side takes only one of the options, so it need not be named."""
+    """Offer a bridge, or accept one in the Matrix room. Each side uses one option, so it need not be named."""
     if platform_of(call.caller.channel.id) == BRIDGED_PLATFORM:
         return await _accept(call, code or room)
     return await _offer(call, room.strip("`"))

@@ -1,4 +1,4 @@
-"""/config"""
+"""`/config` shows, sets and resets the settings of a group or a conversation."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal

@@ -1,4 +1,4 @@
-"""/dashboard"""
+"""`/dashboard` gives an admin a one-time link that signs them in to the dashboard."""
 
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import command

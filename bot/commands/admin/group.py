@@ -1,4 +1,4 @@
-"""/group"""
+"""`/group` shows a conversation's group, links it to another or unlinks it, and purges a group."""
 
 from collections.abc import Mapping
 from typing import Annotated, Literal
@@ -71,7 +71,7 @@ async def unlink(call: Call) -> Reply:
 
 @command("group evict", role=Role.ADMIN)
 async def evict(call: Call, confirm: bool = False, group: str = "") -> Reply:
-    """Takes back the consent that invites gave."""
+    """Unlink every chat that was linked in from elsewhere, which takes back the consent that invites gave."""
     this = _this_group(call, group)
     if not confirm:
         button = Button(call.texts("commands.group.evict.button"), f"/group evict confirm:true group:{this.id}")
@@ -90,7 +90,10 @@ async def purge(call: Call, confirm: bool = False, group: str = "") -> Reply:
 
 
 def _this_group(call: Call, meant: str) -> Group:
-    """A confirmation may be typed in another chat than the one that it is for, or after this one has moved."""
+    """Return this chat's group, and refuse a confirmation that was meant for another.
+
+    A confirmation may be typed in the wrong chat, or after this one has moved.
+    """
     if meant and not groups_named([call.room.group], meant):
         raise Refusal("commands.group.another_group", name=call.room.group.name)
     return call.room.group

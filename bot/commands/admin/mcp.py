@@ -1,4 +1,4 @@
-"""/mcp"""
+"""`/mcp` adds, lists, switches and removes the MCP servers whose tools a group uses."""
 
 from collections.abc import Mapping
 from typing import Annotated
@@ -42,7 +42,10 @@ async def add(call: Call, name: str, url: str, token: str | None = None, fetcher
 
 @command("mcp token")
 async def give_token(call: Call, token: str) -> Reply:
-    """Anyone may call it, since a direct chat is not in the group. It finishes only what they began there as admin."""
+    """Take the token for an `/mcp add` that the caller began as an admin.
+
+    It needs no role, since it is given in a direct chat that is not in the group.
+    """
     if call.caller.is_overheard:
         raise Refusal("commands.mcp.token.overheard")
     awaited, member_id = call.services.mcp.pending_requests, call.caller.member.id

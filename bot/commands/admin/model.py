@@ -1,4 +1,4 @@
-"""/model: which models do the work, and what is known of them."""
+"""`/model` shows and chooses the models that do a group's work, and records what they cost and can do."""
 
 import contextlib
 from collections.abc import Mapping, Sequence
@@ -40,7 +40,7 @@ OPTION_OF_FACT = {"context_tokens": "context", "retires_on": "retires"}
 
 
 async def room_with_keys(call: Call) -> Room:
-    """With its keys, which a room has only once a choice calls for them."""
+    """The caller's room with its group's API keys loaded. A room has them only if a model choice needs them."""
     return replace(call.room, model_keys=await call.room.store.model_keys.all())
 
 
@@ -57,7 +57,7 @@ def available_models(call: Call, room: Room) -> list[str]:
 
 
 def _completing(option: str) -> Autocomplete:
-    """The last of a list of references."""
+    """Autocomplete the last model in a comma-separated list."""
 
     async def source(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
         before, comma, last = typed[option].rpartition(",")
@@ -215,13 +215,16 @@ def chain_states(chain: ModelFallbackChain, texts: Texts) -> list[str]:
 
 
 def _managed_accounts(call: Call, room: Room) -> dict[str, ProviderAccount]:
-    """A price that a group names must never count for the operator's key."""
+    """The accounts whose models the caller may register or refresh, by name.
+
+    Only an owner gets the operator's, since a price that a group names must never count for the operator's key.
+    """
     operators = call.services.models.operator.accounts if call.role is Role.OWNER else {}
     return {**operators, **{account.name: account for account in _groups_accounts(call, room)}}
 
 
 def read_reference(call: Call, room: Room, typed: str) -> str:
-    """The account may be left out, if only one has a model of that name."""
+    """Resolve what was typed to `account/model`. The account may be left out if only one has such a model."""
     models, available = call.services.models, available_models(call, room)
     if typed == DEFAULT or typed in available:
         return typed
@@ -234,7 +237,7 @@ def read_reference(call: Call, room: Room, typed: str) -> str:
 
 
 async def _store(call: Call, scope: Scope, persona: str, references: Sequence[str]) -> Scope:
-    """Return the scope that it took effect in: naming a persona is enough."""
+    """Save the choice of models, and return the scope that it applies to. Naming a persona implies that scope."""
     room, value = call.room, references or None
     if persona or scope == "persona":
         if not (whose := call.personas.find(persona) if persona else call.personas.default):

@@ -1,4 +1,4 @@
-"""/model: the keys and endpoints that a group or a member brings."""
+"""`/model key`, `mykey`, `secret` and `forget` manage the API keys and endpoints of a group or a member."""
 
 import re
 from collections.abc import Mapping
@@ -19,7 +19,10 @@ LIKE_A_KEY = re.compile(r"(?!.*://)[!-~]{20,}")
 
 
 def bare_key_as_command(accounts: ModelAccountService, message: IncomingMessage) -> str | None:
-    """Someone who was asked for a key may send it without the command. As talk it would be stored, and prompted."""
+    """Turn a key that we asked for, sent without its command, into `/model secret`.
+
+    As an ordinary message it would be stored and put in a prompt.
+    """
     text = message.text.strip()
     is_key = message.channel.is_direct and accounts.awaited(message.author.id) and LIKE_A_KEY.fullmatch(text)
     return f"/model secret {text}" if is_key else None
@@ -35,7 +38,7 @@ async def _accounts(call: Call, typed: Mapping[str, str]) -> list[OptionSuggesti
 
 
 async def _check_before_form(call: Call, given: Mapping[str, str]) -> Mapping[str, str]:
-    """Where there are no forms, the answer would invite people to type the key in front of everyone."""
+    """Check the provider, and refuse if others can read the chat: without forms, the key would be typed there."""
     if call.caller.is_overheard:
         raise Refusal("models.overheard" if given.get("key") else "models.model_first")
     if given.get("provider", "").casefold() not in PROVIDERS:
@@ -64,7 +67,10 @@ async def add_members(
 
 @command("model secret")
 async def give_key(call: Call, key: str) -> Reply:
-    """Anyone may call it, since a direct chat is not in the group. It finishes only what they began there."""
+    """Take the key for a `/model key` or `/model mykey` that the caller began in a group.
+
+    It needs no role, since it is given in a direct chat that is not in the group.
+    """
     if call.caller.is_overheard:
         raise Refusal("models.overheard")
     keys = "" if key.casefold() == "none" else key

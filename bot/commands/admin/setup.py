@@ -1,4 +1,4 @@
-"""/setup: the five things that a new group needs, asked for in one form or one line, and stored all at once."""
+"""`/setup` asks for the five things that a new group needs, in one form or line, and stores them together."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -31,6 +31,8 @@ Answer = Annotated[str | None, InForm(LONGEST_ANSWER)]
 
 @dataclass
 class SetupChanges:
+    """The settings and allowed channels that `/setup` has validated and will store together."""
+
     settings: dict[str, object] = field(default_factory=dict)
     channels: dict[str, Sequence[AccessSubject]] = field(default_factory=dict)
 
@@ -61,7 +63,7 @@ async def set_up(
     await call.room.store.setup.apply(changes.settings, changes.channels)
     saved = await call.reloaded()
     advice, buttons = await advise_on_members_role(saved)
-    done = saved.texts("commands.setup.done", name=call.services.bot_name, **await _present(saved))
+    done = saved.texts("commands.setup.done", name=call.services.bot_name, **await _current_answers(saved))
     is_a_server = saved.room.is_home and (await saved.room.store.audiences.summary()).is_a_server
     if is_a_server and not await saved.room.store.backfills.progress():
         advice.append(saved.texts("commands.setup.backfill.offer"))
@@ -70,7 +72,7 @@ async def set_up(
 
 
 async def _ask(call: Call) -> Reply:
-    texts, present = call.texts, await _present(call)
+    texts, present = call.texts, await _current_answers(call)
     models = tuple(dict.fromkeys([present["model"], DEFAULT, *available_models(call, await room_with_keys(call))]))
     languages, allowed = tuple(LANGUAGE.kind.suggestions()), await _allowed(call)
 
@@ -93,8 +95,8 @@ async def _ask(call: Call) -> Reply:
     return Reply(f"{guide}\n`{_line(present)}`", form=CommandForm(texts("commands.setup.title"), "/setup", fields))
 
 
-async def _present(call: Call) -> dict[str, str]:
-    """The group's own values, whatever this conversation has."""
+async def _current_answers(call: Call) -> dict[str, str]:
+    """The group's present answers, ignoring this conversation's own settings."""
     settings = Settings(await call.room.store.settings.all())
     return {
         "language": settings[LANGUAGE],
@@ -106,7 +108,7 @@ async def _present(call: Call) -> dict[str, str]:
 
 
 async def _read(call: Call, name: str, typed: str, changes: SetupChanges) -> None:
-    """Raises `Refusal`."""
+    """Validate one answer and add it to `changes`. Raises `Refusal`."""
     if name == "channels":
         changes.channels[CHAT] = await _channels(call, typed)
     elif name == "budget":
@@ -114,7 +116,7 @@ async def _read(call: Call, name: str, typed: str, changes: SetupChanges) -> Non
     elif name != "model":
         setting = LANGUAGE if name == "language" else TIME_ZONE
         changes.settings[setting.key] = setting.parse(_completed(typed, setting.kind.suggestions()), call.texts)
-    elif typed != (await _present(call))["model"]:  # or its fallbacks would be lost
+    elif typed != (await _current_answers(call))["model"]:  # or its fallbacks would be lost
         room = await room_with_keys(call)
         reference = read_reference(call, room, typed)
         if any(link.model.info.kind not in ("text", None) for link in call.services.models.resolve(room, [reference])):
@@ -123,7 +125,7 @@ async def _read(call: Call, name: str, typed: str, changes: SetupChanges) -> Non
 
 
 def _completed(typed: str, known: Sequence[str]) -> str:
-    """A city is enough for a time zone, and `en` for a language."""
+    """Expand a short name to a known value: a city to its time zone, or `en` to a language tag."""
     wanted = typed.casefold().replace(" ", "_")
     found = (each for each in known if wanted in _short_names(each))
     return max(found, key=lambda each: (each.casefold() == wanted, -len(each)), default=typed)

@@ -1,4 +1,4 @@
-"""/export and /import"""
+"""`/export` sends a group's or a member's data as a file, and `/import` previews and loads one."""
 
 from typing import Literal
 
@@ -89,7 +89,7 @@ async def import_file(
     async with shown_progress(call.caller, call.texts) as progress:
         if confirm:
             return Reply(
-                await transfers.carry_out(call.room_in_own_language, member, request, progress, is_admin=is_admin)
+                await transfers.run_import(call.room_in_own_language, member, request, progress, is_admin=is_admin)
             )
         preview = await transfers.preview(call.room_in_own_language, member, request, progress, is_admin=is_admin)
     label = call.texts(f"commands.import.button.{mode}")

@@ -1,4 +1,4 @@
-"""/usage"""
+"""`/usage` shows what a group, a member or the installation has spent, and how near each limit is."""
 
 from collections.abc import Mapping
 from typing import Literal
@@ -27,15 +27,15 @@ async def show_usage(
         if call.role is not Role.OWNER:
             raise Refusal("commands.errors.needs_owner")
         report = await reports.of_installation(span)
-        standings = report.limit_statuses
+        statuses = report.limit_statuses
     else:
         store, member_id = call.room.store, call.caller.member.id
         report = await reports.of_group(store, span, member_id if of == "me" else None)
-        standings = await spending_account_for(call.room, reports.meter, call.caller.member).limit_statuses()
+        statuses = await spending_account_for(call.room, reports.meter, call.caller.member).limit_statuses()
     lines = [texts(f"commands.usage.heading.{of}.{period}", figures=describe_figures(report.total, texts))]
     lines += _remarks(report.total, texts)
     lines += await _breakdowns(call, report)
-    shown = [describe_limit(call, each) for each in standings if each.limit.unit in BUDGETED or each.spent]
+    shown = [describe_limit(call, each) for each in statuses if each.limit.unit in BUDGETED or each.spent]
     return Reply("\n".join([*lines, texts("commands.usage.limits" if shown else "commands.usage.no_limits"), *shown]))
 
 
@@ -53,7 +53,7 @@ def _remarks(total: UsageFigures, texts: Texts) -> list[str]:
 
 
 async def _breakdowns(call: Call, report: SpendingReport) -> list[str]:
-    """Who asked how much is for admins."""
+    """List the spending by model, purpose, day and so on. Only admins see it by member."""
     texts, lines = call.texts, []
     for by, totals in report.totals.items():
         is_plain = (by is SpendingGrouping.PAYER and set(totals) == {Payer.OPERATOR}) or (

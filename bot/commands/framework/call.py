@@ -1,4 +1,4 @@
-"""What a command gets, and what it gives back."""
+"""Defines what a command's handler receives (`Call`) and what it returns (`Reply`)."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -21,6 +21,8 @@ from tools import OutgoingFile
 
 @dataclass(frozen=True)
 class Call:
+    """One use of a chat command: who gave it and where, their language, and the services that it can use."""
+
     caller: CommandCaller
     services: Services
     texts: Texts
@@ -36,7 +38,7 @@ class Call:
         )
 
     async def reloaded(self) -> "Call":
-        """After a change to the room, or to the language."""
+        """A copy with the room and the language read again, for use after changing either."""
         rooms = self.services.rooms
         room = await rooms.find(self.room.id) or self.room
         texts = room.texts_for(self.caller.member, rooms.catalog.preferred(self.caller.languages))
@@ -50,7 +52,7 @@ class Call:
 
     @property
     def room_in_own_language(self) -> Room:
-        """For a service whose words only the caller gets."""
+        """The room with the caller's language, for a service whose text only the caller gets."""
         return replace(self.room, texts=self.texts)
 
     @property
@@ -77,18 +79,18 @@ class Call:
         return self.role_for(command) >= command.role
 
     async def audience(self) -> Audience:
-        """What the caller may be shown in private."""
+        """The audience of an answer that only the caller sees."""
         try:
             return await self.services.rooms.private_audience(self.room, self.caller.member, self.caller.role_ids)
         except PlatformError:
             raise Refusal("transfer.readers_unknown") from None
 
     async def may_read_history(self) -> bool:
-        """Of this conversation. Someone may be let into a channel and not into its history."""
+        """Whether the caller can read this conversation's past. A channel may let someone in but hide its history."""
         rooms, caller = self.services.rooms, self.caller
         return await rooms.may_read_history(self.room, caller.member, caller.role_ids)
 
-    async def require_past(self) -> None:
+    async def require_history(self) -> None:
         if not await self.may_read_history():
             raise Refusal("commands.errors.needs_history")
 
@@ -101,13 +103,15 @@ class Call:
         return link_or_id.rstrip("/").rpartition("/")[2] or self.caller.message_id
 
     def with_visibility_note(self, confirmation: str) -> str:
-        """Adds that something saved here will not be known everywhere, if that is so."""
+        """Add a note to the confirmation if what is saved here will not be known in the whole group."""
         reach = self.room.conversation.reach
         return confirmation if reach == "open" else f"{confirmation} {self.texts(f'memory.reach.{reach}')}"
 
 
 @dataclass(frozen=True)
 class FormField:
+    """One input of a command's form: a text box, a menu or a channel picker."""
+
     name: str  # of the option that it fills
     label: str
     value: str
@@ -119,6 +123,8 @@ class FormField:
 
 @dataclass(frozen=True)
 class CommandForm:
+    """A dialog that asks for a command's options, such as a Discord modal."""
+
     title: str
     line: str  # the command that it is sent to, with the options that are settled
     fields: tuple[FormField, ...]
@@ -126,6 +132,8 @@ class CommandForm:
 
 @dataclass(frozen=True)
 class Reply:
+    """A command's answer: its text, who sees it, and any buttons, file or form."""
+
     text: str
     is_private: bool = True  # for the caller's eyes alone
     is_error: bool = False
@@ -136,5 +144,5 @@ class Reply:
     language: str = DEFAULT_LANGUAGE  # set by the router, for what a platform has to add
 
     def as_text(self) -> str:
-        """For a platform without buttons."""
+        """The text with each button written out as a command, for a platform without buttons."""
         return "\n".join([self.text, *(f"{button.label}: `{button.line}`" for button in self.buttons)])

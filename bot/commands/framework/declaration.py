@@ -30,6 +30,8 @@ OPTION_TYPES = (str, int, bool, Upload, PickedMember, PickedRole, PickedChannel)
 
 
 class OptionSuggestion(NamedTuple):
+    """One autocomplete entry: the value that it fills in, and the label that is shown."""
+
     value: str
     label: str
 
@@ -51,6 +53,8 @@ class InForm:
 
 @dataclass(frozen=True)
 class CommandOption(OptionSpec):
+    """One option of a command, with its type, choices, autocomplete and form field. It parses what was given."""
+
     type: type
     choices: tuple[str, ...] = ()
     suggest: Autocomplete | None = None

@@ -1,4 +1,4 @@
-"""Long lists, a page at a time."""
+"""Splits a command's long list into pages, with buttons to turn them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ PAGE_SIZE = 8
 
 @dataclass(frozen=True)
 class ListPage:
-    """Asking for one that is past either end gives the nearest."""
+    """One page of a list in a command's reply. Asking for a page past either end gives the nearest."""
 
     wanted: int
     items: int
@@ -34,7 +34,7 @@ class ListPage:
         return slice(self.offset, self.offset + PAGE_SIZE)
 
     def reply(self, lines: Sequence[str], command: str, texts: Texts) -> Reply:
-        """`command` has an option named `page`."""
+        """Build the reply, with buttons that give `command` again with its `page` option."""
         neighbours = {"previous": self.number - 1, "next": self.number + 1}
         buttons = tuple(
             Button(texts(f"commands.pages.{label}"), f"{command} page:{number}")

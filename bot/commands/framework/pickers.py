@@ -17,17 +17,19 @@ NUMBER = re.compile(r"\+?[\d ()-]+")
 
 @dataclass(frozen=True)
 class PickerValue:
+    """A member, role or channel that was given as an option, by a platform's picker or by typing."""
+
     id: str
     name: str
 
     @classmethod
     async def known(cls, call: Call) -> Sequence["PickerValue"]:
-        """Those that can be named in words."""
+        """The candidates that a typed name is matched against."""
         raise NotImplementedError
 
     @classmethod
     async def read(cls, call: Call, option: str, typed: str) -> "PickerValue":
-        """From a name, a phone number or an id."""
+        """Resolve a typed name, phone number or id. Raises `Refusal` if it fits several, or none and is no full id."""
         wanted = typed.strip().lstrip("@#")
         known = await cls.known(call)
         by_id = [each for each in known if each.has_id(wanted)]
@@ -46,6 +48,8 @@ class PickerValue:
 
 @dataclass(frozen=True)
 class PickedMember(PickerValue):
+    """The value of an option that names a member or another bot."""
+
     is_bot: bool = False
 
     @classmethod
@@ -54,6 +58,8 @@ class PickedMember(PickerValue):
 
 
 class PickedRole(PickerValue):
+    """The value of an option that names a role. As text, it finds only `everyone` and roles that have rules."""
+
     @classmethod
     async def known(cls, call: Call) -> Sequence[PickerValue]:
         subjects = (rule.subject for rules in (await call.room.store.access.all()).values() for rule in rules)
@@ -65,6 +71,8 @@ class PickedRole(PickerValue):
 
 @dataclass(frozen=True)
 class PickedChannel(PickerValue):
+    """The value of an option that names a channel or a category. As text, `here` is the caller's conversation."""
+
     is_category: bool = False
 
     @classmethod

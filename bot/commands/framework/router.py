@@ -4,9 +4,8 @@ import contextlib
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 
-from bot.commands.framework.call import Call, Reply
+from bot.commands.framework.call import Call, CommandForm, FormField, Reply
 from bot.commands.framework.declaration import Command, OptionSuggestion
-from bot.commands.framework.forms import ask_for_the_rest
 from bot.commands.framework.text_syntax import find_command, read_options
 from bot.core.log import Log
 from bot.core.messages import CommandCaller
@@ -16,7 +15,7 @@ from locales import Catalog, Refusal
 from repositories.db.database import StorageError
 
 log = Log(__name__)
-HOLD_NO_DATA = (
+PUBLIC_REFUSAL_PREFIXES = (
     "commands.errors.",
     "commands.language.",
     "bridge.",
@@ -29,16 +28,18 @@ HOLD_NO_DATA = (
 
 
 class PublicErrorReply(Reply):
-    """A usage line or a refusal that tells nothing of what is remembered, so it does no harm if others see it."""
+    """An error reply that may be shown to the whole chat, since it tells nothing of what is remembered."""
 
 
 class CommandRouter:
+    """The platforms' entry point for commands. It runs them, and answers autocomplete requests."""
+
     def __init__(self, commands: Sequence[Command], services: Services, catalog: Catalog) -> None:
         self.commands, self._services, self.catalog = commands, services, catalog
         self._by_name = {command.name: command for command in commands}
 
     async def run(self, caller: CommandCaller, name: str, given: Mapping[str, object]) -> Reply:
-        """For a platform that has parsed the command itself."""
+        """Run a command that the platform has parsed itself, such as a slash command."""
 
         async def execute(call: Call) -> Reply:
             if name not in self._by_name:
@@ -54,7 +55,7 @@ class CommandRouter:
         open_path: Callable[[str], Upload] | None = None,
         file: Upload | None = None,
     ) -> Reply:
-        """`file` came with the line. Only with `open_path` can a typed path stand for one."""
+        """Parse and run a typed command. `file` came with it; with `open_path`, a typed path can stand for a file."""
 
         async def execute(call: Call) -> Reply:
             command, rest = find_command(line, self.commands)
@@ -68,7 +69,7 @@ class CommandRouter:
         return await self._answer(caller, execute)
 
     async def submit(self, caller: CommandCaller, line: str, filled: Mapping[str, str]) -> Reply:
-        """A form's line, and what was entered in its fields."""
+        """Run the command of a submitted form, with the values that were entered in its fields."""
 
         async def execute(call: Call) -> Reply:
             command, rest = find_command(line, self.commands)
@@ -97,7 +98,7 @@ class CommandRouter:
             texts = call.texts
             reply = await execute(call)
         except Refusal as refusal:
-            kind = PublicErrorReply if refusal.key.startswith(HOLD_NO_DATA) else Reply
+            kind = PublicErrorReply if refusal.key.startswith(PUBLIC_REFUSAL_PREFIXES) else Reply
             reply = kind(refusal.explain(texts), is_error=True)
         except StorageError as error:
             log.error("command_failed", conversation=caller.channel.id, cause=error)
@@ -115,7 +116,7 @@ async def _run_command(command: Command, call: Call, given: Mapping[str, object]
         await guard.require(call.actor, command)
     fields = [option for option in command.options if option.in_form]
     if not is_filled and any(option.is_required and option.name not in given for option in fields):
-        return await ask_for_the_rest(command, call, given)
+        return await _ask_in_form(command, call, given)
     arguments = {}
     for option in command.options:
         if str(given.get(option.name, "")).strip():
@@ -126,3 +127,26 @@ async def _run_command(command: Command, call: Call, given: Mapping[str, object]
             raise command.missing(option.name)
     async with guard.with_cooldowns(call.actor) if command.is_paid and call.mapped_room else contextlib.nullcontext():
         return await command.run(call, **arguments)
+
+
+async def _ask_in_form(command: Command, call: Call, given: Mapping[str, object]) -> Reply:
+    """Ask in a form for the options that are missing. Where there are no forms, the text says what to type."""
+    texts, values = call.texts, {name: str(value) for name, value in given.items()}
+    if command.prefill:
+        values |= await command.prefill(call, values)
+    fields = tuple(
+        FormField(
+            option.name,
+            command.form_label(option, texts),
+            values.pop(option.name, "")[: option.in_form.longest],
+            option.in_form.longest,
+            is_required=option.is_required and not option.in_form.may_be_empty,
+        )
+        for option in command.options
+        if option.in_form
+    )
+    line = " ".join([f"/{command.name}", *(f"{name}:{value}" for name, value in values.items() if value)])
+    form = CommandForm(command.title(texts), line, fields)
+    example = " ".join([line, *(f"{field.name}:…" for field in fields)])
+    present = [texts("commands.forms.value", label=field.label, value=field.value) for field in fields if field.value]
+    return Reply("\n".join([texts("commands.forms.type", line=example), *present]), form=form)

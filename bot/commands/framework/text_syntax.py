@@ -1,4 +1,4 @@
-"""Commands typed as text: `/config set timezone Europe/Lisbon`, or `/config set key:timezone value:Europe/Lisbon`."""
+"""Parses typed commands, such as `/config set timezone Europe/Lisbon` or `/config set key:timezone value:UTC`."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -50,7 +50,7 @@ def find_command(line: str, commands: Sequence[Command]) -> tuple[Command, str]:
 
 
 def read_options(command: Command, text: str, *, has_file: bool = False) -> dict[str, str]:
-    """Named values are taken first. What stands before them fills the other options in order."""
+    """Split the text into option values. Named ones are taken first; what precedes them fills the rest in order."""
     options = [option for option in command.options if not (has_file and option.type is Upload)]
     rest, values = _split_at_names(text, {option.name for option in options})
     # The last text that is required takes all that is left, so that it needs no quotes.

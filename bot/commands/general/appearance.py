@@ -1,4 +1,4 @@
-"""/appearance"""
+"""`/appearance` keeps the tags that describe a member in generated pictures."""
 
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import command

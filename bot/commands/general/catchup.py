@@ -1,4 +1,4 @@
-"""/catchup"""
+"""`/catchup` tells a member in private what they have missed in the conversations that they can read."""
 
 import re
 from collections import Counter
@@ -60,7 +60,10 @@ async def _describe(call: Call, section: CatchupSection) -> list[str]:
         lines += [await _linked(call, f"- {point.text}", point.source) for point in digest.points]
     elif stretch.count > FEW_MESSAGES:
         lines.append(texts("commands.catchup.no_summary"))
-    quoted = {*_naming(call, stretch.latest)[-MOST_MENTIONS:], *(() if digest else stretch.latest[-FEW_MESSAGES:])}
+    quoted = {
+        *_mentions_of_caller(call, stretch.latest)[-MOST_MENTIONS:],
+        *(() if digest else stretch.latest[-FEW_MESSAGES:]),
+    }
     for message in sorted(quoted, key=lambda each: each.position):
         text = one_line(clip(message.text, QUOTE_TOKENS))
         quote = texts("commands.catchup.quote", name=plain_name(message.author.name), text=text)
@@ -68,8 +71,8 @@ async def _describe(call: Call, section: CatchupSection) -> list[str]:
     return lines
 
 
-def _naming(call: Call, messages: tuple[Message, ...]) -> list[Message]:
-    """Those in which others mention the caller, which no summary should be trusted to keep."""
+def _mentions_of_caller(call: Call, messages: tuple[Message, ...]) -> list[Message]:
+    """The messages in which others mention the caller. They are quoted, since a summary may drop them."""
     member = call.caller.member
     mention = re.compile(rf"@{re.escape(member.name)}(?!\w)", re.IGNORECASE)
     return [message for message in messages if message.author.id != member.id and mention.search(message.text)]

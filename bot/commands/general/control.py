@@ -1,4 +1,4 @@
-"""/stop and /reset"""
+"""`/stop` ends the reply that is being written, and `/reset` starts the conversation afresh."""
 
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import command

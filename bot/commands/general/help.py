@@ -1,4 +1,4 @@
-"""/help"""
+"""`/help` lists the commands that the caller has the role for, or explains one topic."""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -13,7 +13,7 @@ AnyCommand = TypeVar("AnyCommand", bound=CommandSpec)
 
 
 def about_topic(commands: Sequence[CommandSpec], texts: Texts) -> str:
-    """What a top-level command is for, given all that is under it."""
+    """The description of a top-level command, given all the commands under it."""
     first = commands[0]
     return first.about(texts) if len(first.path) == 1 else texts(f"commands.{first.path[0]}.about")
 

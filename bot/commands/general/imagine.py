@@ -1,4 +1,4 @@
-"""/imagine"""
+"""`/imagine` makes or edits a picture from a member's own prompt."""
 
 import asyncio
 from typing import Literal
@@ -20,7 +20,7 @@ async def imagine(
     avoid: str = "",
     image: Upload | None = None,
 ) -> Reply:
-    """`generate_image`, called by a member: the same filter, tags and allowance, but no model."""
+    """Call `generate_image` for a member, with the same filter, tags and limits, but no text model."""
     tool, turn = call.services.image_tool, await call.services.tool_preview.direct_context(call.actor)
     if reason := tool.why_withheld(turn):
         raise Refusal("commands.imagine.withheld", reason=call.texts(reason))

@@ -1,4 +1,4 @@
-"""/language: a member's own language."""
+"""`/language` shows or sets the language in which the bot addresses one member."""
 
 from collections.abc import Mapping
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""/privacy"""
+"""`/privacy` lets a member see what is stored about them, opt out or in, and have it erased."""
 
 from collections.abc import Mapping
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""/remind: reminders, scheduled prompts, and the member's own time zone."""
+"""`/remind` manages reminders and scheduled prompts, and a member's own time zone."""
 
 from collections.abc import Mapping
 from typing import Annotated
@@ -23,14 +23,14 @@ LISTED_TOKENS = 20
 
 
 async def _visible_schedules(call: Call) -> list[Schedule]:
-    """What the caller may see, and so may cancel: their own, or as an admin everyone's."""
+    """The schedules that the caller may see and cancel: their own, or for an admin everyone's."""
     shown = await call.room.store.schedules.shown(await call.audience())
     is_admin = call.role >= Role.ADMIN
     return [each for each in shown if is_admin or each.owner.id == call.caller.member.id]
 
 
 async def _ids(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion]:
-    labelled = (OptionSuggestion(each.id, f"{each.id}: {_gist(each)}") for each in await _visible_schedules(call))
+    labelled = (OptionSuggestion(each.id, f"{each.id}: {_short_text(each)}") for each in await _visible_schedules(call))
     return [each for each in labelled if typed["id"].casefold() in each.label.casefold()]
 
 
@@ -61,7 +61,7 @@ async def cancel(call: Call, id: Annotated[str, Autocomplete(_ids)]) -> Reply:
     for each in await _visible_schedules(call):
         if each.id == id.strip("`").casefold():
             await call.services.reminders.cancel(call.room, each.id)
-            return Reply(call.texts("commands.remind.cancel.done", text=_gist(each)))
+            return Reply(call.texts("commands.remind.cancel.done", text=_short_text(each)))
     raise Refusal("commands.remind.cancel.unknown")
 
 
@@ -93,12 +93,12 @@ async def _set(call: Call, kind: ScheduleKind, when: str, text: str) -> Reply:
 
 def _line(call: Call, schedule: Schedule) -> str:
     texts = call.texts
-    values = {"id": schedule.id, "when": describe(schedule.timing, texts), "text": _gist(schedule)}
+    values = {"id": schedule.id, "when": describe(schedule.timing, texts), "text": _short_text(schedule)}
     line = texts(f"commands.remind.list.{schedule.kind}", name=schedule.owner.name, **values)
     return f"{line} {texts(f'reminders.trouble.{schedule.miss_reason}')}" if schedule.miss_reason else line
 
 
-def _gist(schedule: Schedule) -> str:
+def _short_text(schedule: Schedule) -> str:
     return one_line(clip(schedule.text, LISTED_TOKENS))
 
 

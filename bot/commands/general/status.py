@@ -1,4 +1,4 @@
-"""/status"""
+"""`/status` shows the bot's version, model, budget and tools, and what it is doing in this conversation."""
 
 from importlib import metadata
 
@@ -53,14 +53,14 @@ async def show_status(call: Call) -> Reply:
 
 
 async def _budget(call: Call) -> list[str]:
-    """The installation's limits. `/usage` has the group's too."""
-    standings = await call.services.usage.installation_limit_statuses()
-    heading = call.texts("commands.status.budget" if standings else "commands.status.no_budget")
-    return [heading, *(describe_limit(call, each) for each in standings)]
+    """Lines on the installation's limits. The group's own are in `/usage`."""
+    statuses = await call.services.usage.installation_limit_statuses()
+    heading = call.texts("commands.status.budget" if statuses else "commands.status.no_budget")
+    return [heading, *(describe_limit(call, each) for each in statuses)]
 
 
 async def _tools(call: Call) -> list[str]:
-    """Those that the caller's next question would be offered, then the others by their reason."""
+    """Lines on the tools that the caller's next question would be offered, and why the others are withheld."""
     texts = call.texts
     by_reason: dict[str, list[str]] = {}
     for name, found in (await call.services.tool_preview.availability(call.actor)).items():

@@ -1,4 +1,4 @@
-"""/retry and /swipe"""
+"""`/retry` asks for a new version of a reply, and `/swipe` moves between its versions."""
 
 from bot.chat.triggers import SwipeTrigger
 from bot.commands.framework.call import Call, Reply

@@ -1,4 +1,4 @@
-"""/why"""
+"""`/why` explains why the bot did or did not answer a message, or why it refused a command."""
 
 from bot.commands.framework.call import Call, Reply
 from bot.commands.framework.declaration import command
@@ -27,7 +27,7 @@ async def explain(call: Call, message: str = "") -> Reply:
         return Reply(texts("commands.why.last_command", verdict=denial.explain(texts)))
     subject = await _subject(call, named)
     if subject.author.id != call.caller.member.id:
-        await call.require_past()
+        await call.require_history()
     subject, reason, report = await explain_message(call.room.store, subject, texts, call.services.bot_name)
     lines = [
         texts("commands.why.quote", author=subject.author.name, text=one_line(clip(subject.text, QUOTE_TOKENS))),

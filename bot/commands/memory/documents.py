@@ -1,4 +1,4 @@
-"""/docs"""
+"""`/docs` adds, lists, approves and removes the files that the bot can quote from."""
 
 from collections.abc import Iterable, Mapping
 from typing import Annotated

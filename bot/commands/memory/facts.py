@@ -1,4 +1,4 @@
-"""/memory"""
+"""`/memory` adds, searches, changes and reviews the facts that the bot remembers."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""/lore"""
+"""`/lore` manages a group's lorebooks, whose entries enter the prompt when their keys are mentioned."""
 
 from collections import Counter
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""/notes: the group's notes, and this conversation's working memory."""
+"""`/notes` shows and changes the group's notes and this conversation's working memory."""
 
 from collections.abc import Iterable, Mapping
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""/recap: the recaps of single messages."""
+"""`/recap` shows, edits, excludes and redoes the recaps of single messages."""
 
 import re
 from collections.abc import Mapping
@@ -24,7 +24,7 @@ VERSION = re.compile(r"~\d+\.\d+$")  # after the id that a form carries
 
 
 async def _recapped(call: Call, _: Mapping[str, str]) -> list[OptionSuggestion]:
-    await call.require_past()
+    await call.require_history()
     latest = await call.room.store.message_recaps.latest(call.room.id, SUGGESTED)
     return [
         OptionSuggestion(message.platform_id, f"{plain_name(message.author.name)}: {one_line(message.text)}")
@@ -90,8 +90,8 @@ async def redo(call: Call, message: Target = "") -> Reply:
 
 
 async def _find(call: Call, named: str) -> Message:
-    """Only this conversation is looked at."""
-    await call.require_past()
+    """Find a message of this conversation by link, by id, or by how many messages back it is."""
+    await call.require_history()
     room, timeline = call.room, call.room.store.timeline
     if not (platform_id := call.pointed_at(named := VERSION.sub("", named))):
         raise Refusal("commands.recap.no_target")
@@ -106,7 +106,7 @@ async def _find(call: Call, named: str) -> Message:
 
 
 async def _latest_recapped(call: Call) -> Message:
-    await call.require_past()
+    await call.require_history()
     for message, _ in await call.room.store.message_recaps.latest(call.room.id, 1):
         return message
     if call.room.settings[MESSAGE_RECAPS]:

@@ -1,4 +1,4 @@
-"""/scene and /compact"""
+"""`/scene` lists and changes a conversation's scenes and their recaps, and `/compact` recaps its history now."""
 
 from collections.abc import Mapping
 from typing import Annotated
@@ -69,25 +69,25 @@ async def show(call: Call, scene: SceneName = "", version: int | None = None) ->
 
 @command("scene rename")
 async def rename(call: Call, scene: SceneName, name: str) -> Reply:
-    await call.require_past()
+    await call.require_history()
     return _reply(await call.services.scenes.rename(call.actor, scene, name))
 
 
 @command("scene hide")
 async def hide(call: Call, scene: SceneName, hidden: bool = True) -> Reply:
-    await call.require_past()
+    await call.require_history()
     return _reply(await call.services.scenes.hide(call.actor, scene, hidden))
 
 
 @command("scene collapse")
 async def collapse(call: Call, scene: SceneName, collapsed: bool = True) -> Reply:
-    await call.require_past()
+    await call.require_history()
     return _reply(await call.services.scenes.collapse(call.actor, scene, collapsed))
 
 
 @command("scene include")
 async def include(call: Call, scene: SceneName, included: bool = True) -> Reply:
-    await call.require_past()
+    await call.require_history()
     return _reply(await call.services.scenes.include(call.actor, scene, included))
 
 
@@ -106,13 +106,13 @@ async def redo(call: Call, scene: SceneName) -> Reply:
 
 @command("scene edit")
 async def edit(call: Call, scene: SceneName, text: str) -> Reply:
-    await call.require_past()
+    await call.require_history()
     return _reply(await call.services.scenes.edit_recap(call.actor, scene, text))
 
 
 @command("scene use")
 async def use(call: Call, scene: SceneName, version: int) -> Reply:
-    await call.require_past()
+    await call.require_history()
     return _reply(await call.services.scenes.restore_recap(call.actor, scene, version))
 
 
@@ -121,7 +121,7 @@ def _reply(confirmation: SceneConfirmation) -> Reply:
 
 
 async def _story(call: Call) -> ConversationStory:
-    await call.require_past()
+    await call.require_history()
     return await load_story(call.room)
 
 
@@ -133,7 +133,7 @@ async def _entry(call: Call, story: ConversationStory, scene: Scene) -> str:
 
 
 async def _headline(call: Call, story: ConversationStory, scene: Scene) -> str:
-    """Its title, when it began with a link to there, and whatever is unusual about it."""
+    """A scene's title, its start with a link to there, and whatever is unusual about it."""
     room, texts = call.room, call.texts
     parts = [f"**{scene_title(scene, call.texts)}**"]
     for first in await room.store.scenes.messages(room.id, scene.stretch, 1):

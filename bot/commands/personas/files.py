@@ -1,4 +1,4 @@
-"""/persona import and /persona export"""
+"""`/persona import` and `/persona export` move personas in and out as SillyTavern files."""
 
 import re
 from typing import Annotated
@@ -20,7 +20,7 @@ MEDIA_TYPE = "application/octet-stream"  # WhatsApp would compress a picture, an
 async def import_persona(call: Call, file: Upload, name: str = "") -> Reply:
     request = ImportRequest(file, persona_name=name.strip(), tavern_only=True)
     return Reply(
-        await call.services.transfers.carry_out(call.room_in_own_language, call.caller.member, request, is_admin=True)
+        await call.services.transfers.run_import(call.room_in_own_language, call.caller.member, request, is_admin=True)
     )
 
 

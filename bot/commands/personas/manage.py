@@ -1,4 +1,4 @@
-"""/persona: making, changing and listing them."""
+"""`/persona` commands that create, edit, list and remove personas, and choose the default one."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -135,7 +135,7 @@ async def remove(call: Call, name: OwnName, confirm: bool = False) -> Reply:
 
 
 async def _save(call: Call, persona: Persona, typed: Mapping[str, str], avatar: Upload | None = None) -> Persona:
-    """A picture and an address each take the other's place."""
+    """Apply the typed fields and save the persona. An uploaded avatar and an avatar URL replace each other."""
     changes: dict[str, Any] = {field: _read(field, text) for field, text in typed.items() if text}
     if avatar and avatar.size > LARGEST_PICTURE:
         raise Refusal("personas.bad_picture", most=LARGEST_PICTURE >> 20)
@@ -156,7 +156,7 @@ def _typed(persona: Persona, field: str, separator: str) -> str:
 
 
 async def _details(call: Call, persona: Persona) -> str:
-    """A prompt may hold a character's secrets, so only admins see more than how to call it."""
+    """Describe a persona. Members see only its trigger words, model and avatar, as a prompt may hold secrets."""
     room, texts = call.room, call.texts
     fields = SHOWN_FIELDS if call.role >= Role.ADMIN else ("trigger_words",)
     values = {field: one_line(clip(_typed(persona, field, " | "), FIELD_TOKENS)) for field in fields}

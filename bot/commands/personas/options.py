@@ -1,4 +1,4 @@
-"""The option that names a persona."""
+"""Autocompletes the options that name a persona."""
 
 from collections.abc import Mapping
 

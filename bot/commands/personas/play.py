@@ -1,4 +1,4 @@
-"""/persona: choosing who answers, greetings, rewards and corrections."""
+"""`/persona` commands that choose who answers, ask for a greeting, and reward or correct a persona."""
 
 import re
 from typing import Annotated
@@ -29,8 +29,8 @@ async def spotlight(call: Call, names: Annotated[str, personas_for("names")] = "
         typed = [names] if personas.find(names) else [] if names.casefold() in OFF else COMMA.split(names)
         picked = [await _allowed(call, personas.pick(name)) for name in filter(str.strip, typed)]
         await set_spotlight(room, member, list(dict.fromkeys(picked)), call.caller.at)
-    lit = [each.name for each in map(personas.find, await room.store.persona_picks.of(room.id, member.id)) if each]
-    return Reply(call.texts(f"commands.persona.spotlight.{'on' if lit else 'off'}", names=", ".join(lit)))
+    chosen = [each.name for each in map(personas.find, await room.store.persona_picks.of(room.id, member.id)) if each]
+    return Reply(call.texts(f"commands.persona.spotlight.{'on' if chosen else 'off'}", names=", ".join(chosen)))
 
 
 @command("persona greet")
@@ -43,12 +43,12 @@ async def greet(call: Call, name: Name, number: int = 1) -> Reply:
 
 @command("persona reward")
 async def reward(call: Call, reason: str, name: Name = "") -> Reply:
-    return await _teach(call, FeedbackKind.REWARD, reason, name)
+    return await _give_feedback(call, FeedbackKind.REWARD, reason, name)
 
 
 @command("persona correct")
 async def correct(call: Call, reason: str, name: Name = "") -> Reply:
-    return await _teach(call, FeedbackKind.CORRECTION, reason, name)
+    return await _give_feedback(call, FeedbackKind.CORRECTION, reason, name)
 
 
 @command("persona review", role=Role.ADMIN)
@@ -76,15 +76,15 @@ async def _allowed(call: Call, persona: Persona) -> Persona:
     return persona
 
 
-async def _teach(call: Call, kind: FeedbackKind, reason: str, name: str) -> Reply:
-    persona = await _allowed(call, call.personas.pick(name) if name else await _meant(call))
+async def _give_feedback(call: Call, kind: FeedbackKind, reason: str, name: str) -> Reply:
+    persona = await _allowed(call, call.personas.pick(name) if name else await _implied_persona(call))
     await add_feedback(call.room.store, persona, kind, reason, call.actor.provenance)
     taught = call.texts(f"commands.persona.taught.{kind}", name=persona.name, giver=plain_name(call.caller.member.name))
     return Reply(call.with_visibility_note(taught), is_private=False)  # it changes the persona for everyone
 
 
-async def _meant(call: Call) -> Persona:
-    """The one whose message the command replies to, or else that spoke last."""
+async def _implied_persona(call: Call) -> Persona:
+    """The persona whose message the command replies to, or else the one that spoke last, or else the default."""
     room, personas = call.room, call.personas
     latest = await room.store.timeline.latest(room.id, LOOKBACK)
     last = next((each.platform_id for each in latest if each.author.kind is AuthorKind.SELF), None)

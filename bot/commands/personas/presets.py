@@ -1,4 +1,4 @@
-"""/preset"""
+"""`/preset` shows, chooses and removes the SillyTavern presets that a group has imported."""
 
 from collections.abc import Callable, Mapping
 from typing import Annotated

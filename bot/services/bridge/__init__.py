@@ -1,1 +1,1 @@
-"""A Matrix room as a second door to a conversation: one timeline, one lock, one memory."""
+"""Bridges a conversation to a Matrix room. Both sides share one timeline, one lock and one memory."""

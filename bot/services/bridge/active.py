@@ -1,4 +1,4 @@
-"""A bridge with both its ends at hand, and how a message of one side looks on the other."""
+"""Holds a bridge's two connected ends, and decides how a message from one side looks on the other."""
 
 import hashlib
 import re
@@ -26,7 +26,7 @@ MARKUP = re.compile(r"[*_~`|\\<>]")
 
 @dataclass(frozen=True)
 class CopyPoster:
-    """Posts one author's words on one side: under a face with their name, or else after a label."""
+    """Posts copies of one author's messages on one side of a bridge, under their name or after a label."""
 
     platform: Platform
     where: str
@@ -36,7 +36,7 @@ class CopyPoster:
     face: str = ""
 
     def texts(self, text: str) -> list[str]:
-        """As many as it takes. A fence is one only at the start of a line."""
+        """Split the text into marked messages. A code fence works only at the start of a line, so it gets a new one."""
         parts = split_message(self.platform.format(text), self.voice.traits.message_length - 2)
         return [self.mark + ("\n" if self.mark and BLOCK_MARKDOWN.match(part) else "") + part for part in parts]
 
@@ -46,20 +46,25 @@ class CopyPoster:
 
 @dataclass(frozen=True)
 class ActiveBridge:
+    """A bridge whose two platforms are both running here: `near` has the conversation, `far` the Matrix room."""
+
     bridge: MatrixBridge
     room: Room  # the conversation
     near: Platform
     far: BridgeablePlatform
 
     @property
-    def crossings(self) -> BridgedMessageRepository:
+    def bridged_messages(self) -> BridgedMessageRepository:
         return self.room.store.bridged_messages(self.bridge)
 
     def key(self, *parts: object) -> str:
         return hashlib.sha256(repr((self.bridge.room_id, *parts)).encode()).hexdigest()[:24]
 
     def poster(self, author: Member, is_inbound: bool, *, is_reply: bool = False) -> CopyPoster:
-        """A post under a face cannot quote, so a reply gets none."""
+        """Choose how this author's copies are posted.
+
+        A reply gets a label, since a post under their name cannot quote.
+        """
         platform, where = (self.near, self.room.id) if is_inbound else (self.far, self.bridge.room_id)
         if author.kind is AuthorKind.SELF and not author.persona_id:
             return CopyPoster(platform, where, platform)
@@ -71,14 +76,17 @@ class ActiveBridge:
         return CopyPoster(platform, where, shown, mark, label, face.name)
 
     async def as_said_here(self, message: IncomingMessage) -> IncomingMessage:
-        """Whatever people are in the Matrix room, in the conversation they are members without a role."""
-        reply_to = await self.crossings.id_in_timeline(message.reply_to) if message.reply_to else None
+        """Recast a Matrix message as one of the conversation. Its author is a plain member, whatever they are there."""
+        reply_to = await self.bridged_messages.id_in_timeline(message.reply_to) if message.reply_to else None
         channel = ChannelInfo.of(self.room.conversation)
         return replace(message, channel=channel, role=Role.MEMBER, role_ids=frozenset(), reply_to=reply_to)
 
 
 def _mark_for(platform: Platform) -> str:
-    """A platform that takes no keys never hands our own messages back, and the mark could spoil its markup."""
+    """The mark that tells our copies from other messages.
+
+    A platform that takes no keys gets none: it never hands our messages back, and the mark could spoil its markup.
+    """
     return COPY_MARK if platform.traits.sends_once_per_key else ""
 
 

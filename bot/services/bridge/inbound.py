@@ -1,4 +1,4 @@
-"""From the Matrix room to the conversation.
+"""Relays messages from the Matrix room to the conversation.
 
 A message is posted there first, and then admitted under the id of its copy. So all that works on that platform's
 messages works on it too: replies, reactions, pictures, and the check against the history after a restart.
@@ -32,6 +32,8 @@ CLOCK_SKEW = MINUTE  # between us and the platform
 
 @dataclass(frozen=True)
 class MessagePart:
+    """One post in the copy of a Matrix message: a piece of its text, or its file."""
+
     send: Callable[..., Awaitable[str]]  # takes the key
     may_be: Callable[[IncomingMessage], bool]  # of a copy in the history
     file: OutgoingFile | None = None
@@ -39,14 +41,19 @@ class MessagePart:
 
 @dataclass(frozen=True)
 class InboundRelay:
+    """Copies a bridge's queued Matrix messages into the conversation, and applies their edits and deletions."""
+
     active: ActiveBridge
     intake: Intake
     access_checker: AccessChecker
 
     async def take_next(self) -> bool:
-        """False if nothing is waiting. After `PlatformUnavailable`, the next call goes on where this one stopped."""
+        """Relay the next queued event, and return whether there was one.
+
+        It can be retried after `PlatformUnavailable`.
+        """
         active = self.active
-        if not (arrival := await active.crossings.next_pending()):
+        if not (arrival := await active.bridged_messages.next_pending()):
             return False
         await self.intake.catch_up(active.room.id)  # what was missed there must not end up behind newer messages
         try:
@@ -54,13 +61,13 @@ class InboundRelay:
         except (PlatformRefused, MessageGone) as error:
             log.warning("not_bridged", conversation=active.room.id, event=arrival.event_id, cause=error)
             await self._tell_sender(arrival.event_id, "bridge.not_crossed")
-        await active.crossings.settle(arrival.event_id)
+        await active.bridged_messages.settle(arrival.event_id)
         return True
 
     async def _take(self, arrival: PendingBridgeEvent) -> None:
         active, admission = self.active, self.intake.pipeline.admission
         match await active.far.look_up(active.bridge.room_id, arrival.event_id):
-            case BridgedPost() as said if await self._is_welcome(said.message):
+            case BridgedPost() as said if await self._would_be_stored(said.message):
                 await self._admit(said.message, *await self._post(said, arrival))
             case BridgedEdit(message) if own_id := await self._id_of_original(message.id):
                 await admission.edit(await self._as_said_here(message, own_id))
@@ -68,8 +75,8 @@ class InboundRelay:
                 await admission.delete(active.room.id, [own_id])
                 await active.room.store.media.sweep()
 
-    async def _is_welcome(self, message: IncomingMessage) -> bool:
-        """What admission would not keep is not posted either."""
+    async def _would_be_stored(self, message: IncomingMessage) -> bool:
+        """Whether admission would store the message. If not, it is not posted either."""
         room = self.active.room
         if message.sent_at < retained_from(room.settings, self.intake.clock()):
             return False
@@ -77,12 +84,16 @@ class InboundRelay:
         return not is_blocked and not await room.store.members.has_opted_out(message.author)
 
     async def _id_of_original(self, event_id: str) -> str | None:
-        """None for our own copies: removing one in the room gives no power over the conversation."""
-        crossings = self.active.crossings
-        return await crossings.id_in_timeline(event_id) if await crossings.copies_of_event(event_id) else None
+        """The timeline's id for a Matrix message. None for our own copies, so removing one deletes no original."""
+        bridged_messages = self.active.bridged_messages
+        return (
+            await bridged_messages.id_in_timeline(event_id)
+            if await bridged_messages.copies_of_event(event_id)
+            else None
+        )
 
     async def _as_said_here(self, message: IncomingMessage, own_id: str) -> IncomingMessage:
-        """Who can read the conversation may have changed while we were waiting for a platform."""
+        """Recast the message with a fresh room, since its readers may have changed while we waited for a platform."""
         if not (room := await self.intake.rooms.find(self.active.room.id)):
             raise PlatformRefused("the conversation has left its group")
         return replace(await replace(self.active, room=room).as_said_here(message), id=own_id)
@@ -98,7 +109,7 @@ class InboundRelay:
     async def _post(self, said: BridgedPost, arrival: PendingBridgeEvent) -> tuple[str, OutgoingFile | None]:
         """Return the id of the copy that stands for the message, and its file if that has crossed."""
         active, message = self.active, said.message
-        parts, copies = await self._parts(said), await active.crossings.copies_of_event(message.id)
+        parts, copies = await self._parts(said), await active.bridged_messages.copies_of_event(message.id)
         for position, part in enumerate(parts[len(copies) :], len(copies)):
             try:
                 copy_id = await self._send_once(part, position, arrival)
@@ -108,7 +119,7 @@ class InboundRelay:
                 await self._tell_sender(message.id, "bridge.file_not_crossed")
                 break
             copies.append(BridgedCopy(copy_id, message.id, True, bool(part.file), position, message.sent_at))
-            await active.crossings.add(copies[-1], None)
+            await active.bridged_messages.add(copies[-1], None)
         return (copies[-1].id, parts[-1].file) if copies[-1].is_file else (copies[0].id, None)
 
     async def _parts(self, said: BridgedPost) -> list[MessagePart]:
@@ -148,18 +159,21 @@ class InboundRelay:
         else:
             await active.near.wait_to_send(active.room.id)
             arrival = PendingBridgeEvent(arrival.event_id, position + 1, self.intake.clock())
-            await active.crossings.save_progress(arrival)
+            await active.bridged_messages.save_progress(arrival)
         try:
             return await part.send(key=active.key(arrival.event_id, position))
         except MessageNotSent:
-            await active.crossings.save_progress(arrival._replace(sends_begun=position))
+            await active.bridged_messages.save_progress(arrival._replace(sends_begun=position))
             raise
 
     async def _find_in_history(self, part: MessagePart, since: int) -> str | None:
-        """A repeated key is dropped for a few minutes at best. At most one copy can have gone unrecorded."""
+        """Look for a copy that was sent but not recorded; there is at most one.
+
+        Sending it again is not safe, since a platform drops a repeated key for a few minutes at best.
+        """
         active = self.active
         for message in await messages_since(active.near, active.room.conversation, since - CLOCK_SKEW):
-            if is_copy(message) and part.may_be(message) and not await active.crossings.is_copy(message.id):
+            if is_copy(message) and part.may_be(message) and not await active.bridged_messages.is_copy(message.id):
                 return message.id
         return None
 

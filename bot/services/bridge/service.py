@@ -1,4 +1,4 @@
-"""Builds and ends bridges. The caller has checked that whoever asks runs their side."""
+"""Builds and ends the bridges between conversations and Matrix rooms."""
 
 import contextlib
 from collections.abc import Mapping
@@ -24,6 +24,8 @@ OFFER_LIFETIME = HOUR
 
 @dataclass(frozen=True)
 class BridgeService:
+    """Builds a bridge once both sides consent, and ends it. The caller checks that whoever asks runs their side."""
+
     storage: Storage
     rooms: RoomService
     message_sender: MessageSender
@@ -31,7 +33,7 @@ class BridgeService:
     clock: Clock
 
     async def offer(self, room: Room, room_id: str) -> str:
-        """The near side's consent. Return the code with which that Matrix room gives its own."""
+        """Record the conversation's consent, and return the code with which that Matrix room gives its own."""
         if BRIDGED_PLATFORM not in self._platforms:
             raise Refusal("bridge.refused.no_matrix")
         if room.conversation.is_direct:
@@ -49,7 +51,7 @@ class BridgeService:
             raise Refusal("bridge.refused.taken")
 
     async def accept(self, channel: ChannelInfo, code: str) -> Room:
-        """Nothing crosses unless the conversation has been told."""
+        """Redeem the code in the Matrix room and build the bridge, but only once the conversation has been told."""
         await self.require_free(channel)
         bridge = await self.storage.bridges.redeem(code, channel.id, self.clock())
         if not bridge or not (active := await self.find_active(bridge)):
@@ -66,7 +68,7 @@ class BridgeService:
         return room
 
     async def end(self, bridge: MatrixBridge, *, untold: str | None = None) -> None:
-        """Both sides are told, but for one that hears of it in another way."""
+        """Remove the bridge and tell both sides, except the `untold` one, which hears of it in another way."""
         if await self.storage.group(bridge.group_id).bridges.remove(bridge.room_id):
             room = await self.rooms.find(bridge.conversation_id)
             text = (room.texts if room else self.default_texts)("bridge.ended")
@@ -76,7 +78,7 @@ class BridgeService:
                         await self._tell(side, text, bridge, "ended")
 
     def has_lapsed(self, bridge: MatrixBridge) -> bool:
-        """The consent was for this conversation in this group, and for a room that has no other."""
+        """Whether the consent is void: the conversation's mapping has changed, or the room has a group of its own."""
         mapping = self.storage.directory.mapping(bridge.conversation_id)
         is_the_same = mapping and mapping.group_id == bridge.group_id and mapping.history_from <= bridge.linked_at
         return not is_the_same or bool(self.storage.directory.mapping(bridge.room_id))

@@ -1,4 +1,4 @@
-"""All the routes that exist."""
+"""Lists the routes of the HTTP API, in the order of the OpenAPI document."""
 
 from bot.web.api import chat, conversations, facts, groups, notes, settings, tokens, transfer, usage
 from bot.web.api.declaration import ApiRoute

@@ -1,4 +1,4 @@
-"""Speaking in one of a group's web chats."""
+"""The API route that says something in one of a group's web chats, and streams the answer."""
 
 import base64
 import contextlib

@@ -1,4 +1,4 @@
-"""What was said: timelines, recall and recaps."""
+"""API routes that read a group's conversations: their messages, their recaps, and search."""
 
 from datetime import datetime
 from typing import Annotated, Literal

@@ -30,6 +30,8 @@ Handler = Callable[..., Awaitable[Any]]
 
 @dataclass(frozen=True)
 class ApiRoute:
+    """One operation of the HTTP API. Its validation and its OpenAPI entry come from its handler's signature."""
+
     method: str
     path: str
     run: Handler
@@ -91,7 +93,7 @@ class ApiRoute:
 
 
 def route(line: str, *, owner_only: bool = False, status: HTTPStatus = HTTPStatus.OK) -> Callable[[Handler], ApiRoute]:
-    """Any method but GET takes a token that may write. A function that returns None answers 204."""
+    """Declare a route. Any method but GET needs a token that may write. A function that returns None answers 204."""
     method, path = line.split()
 
     def declare(run: Handler) -> ApiRoute:

@@ -1,4 +1,4 @@
-"""Facts."""
+"""API routes that list, add, reword, forget and review a group's facts."""
 
 from datetime import datetime
 from http import HTTPStatus

@@ -1,4 +1,4 @@
-"""Groups, and mappings in both directions."""
+"""API routes that list and create groups, and map conversations to them."""
 
 from datetime import datetime
 from http import HTTPStatus

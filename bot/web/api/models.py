@@ -1,4 +1,7 @@
-"""What the bodies of all routes have in common."""
+"""Defines the base class and the field types of the API's request and response bodies.
+
+The name and the docstring of a body's class go into the OpenAPI document, so changing either changes the API.
+"""
 
 from datetime import UTC, datetime
 from typing import Annotated
@@ -13,7 +16,7 @@ LONGEST_TEXT = 20_000
 
 
 class ApiModel(BaseModel):
-    """A misspelt field is refused, and nothing is coerced."""
+    """The base of the API's JSON bodies. An unknown field is refused, and nothing is coerced."""
 
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, defer_build=True)
 

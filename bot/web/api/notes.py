@@ -1,4 +1,4 @@
-"""The group's notes, and each conversation's working memory."""
+"""API routes that read and change the group's notes and each conversation's working memory."""
 
 import contextlib
 import json

@@ -1,4 +1,4 @@
-"""The OpenAPI document, made from the routes' declarations."""
+"""Builds the OpenAPI document from the routes' declarations."""
 
 from collections.abc import AsyncGenerator, Sequence
 from typing import Any, get_args, get_origin

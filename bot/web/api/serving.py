@@ -18,7 +18,7 @@ from bot.web.api.openapi import DOCUMENT_PATH, openapi_document
 from bot.web.authentication import Principal
 from bot.web.backend import WebBackend
 from bot.web.group_access import GroupAccess
-from bot.web.problems import answering_problems, invalid, refused
+from bot.web.problems import error_response, invalid, with_error_responses
 from bot.web.requests import bearer, read_body
 from locales import Refusal, Texts
 from repositories.db.database import storable
@@ -29,6 +29,8 @@ PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 @dataclass(frozen=True)
 class ApiRouter:
+    """Turns the declared API routes into aiohttp routes, and adds the OpenAPI document and the answer to the rest."""
+
     backend: WebBackend
     declared: Sequence[ApiRoute]
 
@@ -40,7 +42,7 @@ class ApiRouter:
             return web.json_response(body=document())
 
         served = [
-            web.route(each.method, _pattern(each.path), answering_problems(partial(self._handle, each), texts))
+            web.route(each.method, _pattern(each.path), with_error_responses(partial(self._handle, each), texts))
             for each in self.declared
         ]
         return [web.get(DOCUMENT_PATH, describe), *served, web.route("*", PREFIX + "/{rest:(?s:.*)}", self._unknown)]
@@ -71,14 +73,14 @@ class ApiRouter:
         texts, resources = self.backend.catalog.default, request.app.router.resources()
         methods = [(await resource.resolve(request))[1] for resource in resources]
         if not (allowed := set[str]().union(*methods) - {"*"}):
-            return refused(Refusal("api.errors.no_such_route"), texts)
-        response = refused(Refusal("api.errors.wrong_method"), texts)
+            return error_response(Refusal("api.errors.no_such_route"), texts)
+        response = error_response(Refusal("api.errors.wrong_method"), texts)
         response.headers["Allow"] = ", ".join(sorted(allowed))
         return response
 
 
 def _pattern(path: str) -> str:
-    """aiohttp's own placeholder takes no braces, and a note's key may have some."""
+    """Convert a path for aiohttp. Its own placeholder takes no braces, and a note's key may have some."""
     return PLACEHOLDER.sub(r"{\1:[^/]+}", path)
 
 
@@ -107,7 +109,7 @@ async def _respond(route: ApiRoute, request: web.Request, answer: Any) -> web.St
 
 
 async def _stream(request: web.Request, events: AsyncGenerator[BaseModel]) -> web.StreamResponse:
-    """As server-sent events, each one line of ASCII: some clients take a raw U+2028 for the end of a line."""
+    """Send server-sent events, each one line of ASCII: some clients take a raw U+2028 for the end of a line."""
     response = web.StreamResponse(headers=PRIVATE | {"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"})
     async with contextlib.aclosing(events):
         with contextlib.suppress(ConnectionError):

@@ -1,4 +1,4 @@
-"""Settings, from their declarations."""
+"""API routes that list, set and reset the settings of a group or a conversation."""
 
 from typing import Any, Literal
 

@@ -1,4 +1,4 @@
-"""Tokens for one group. Only the owner handles them, so one that leaks cannot make more."""
+"""API routes that manage a group's tokens. Only the owner may use them, so a leaked token cannot make more."""
 
 from datetime import datetime
 from http import HTTPStatus

@@ -1,4 +1,4 @@
-"""Export and import. A group's token is held to what it can read, as an admin in a chat is."""
+"""API routes that export and import a group. A group's token gets only what it can read, as an admin does."""
 
 from dataclasses import replace
 from typing import Annotated, Any, Literal
@@ -61,7 +61,7 @@ async def import_file(
     remapping, principal = [each for each in map.split(",") if each.strip()], access.principal
     request = ImportRequest(replace(body, name=filename), mode == "replace", restricted, remapping, date_order)
     room = await access.group_room(backend.catalog)
-    report = await backend.services.transfers.report_on(
+    report = await backend.services.transfers.import_report(
         room, principal.member, request, is_admin=True, is_operator=principal.is_owner, dry_run=dry_run
     )
     return ImportReport.model_validate(report)

@@ -1,4 +1,4 @@
-"""Tokens and money, as `/usage` has them."""
+"""API routes that report tokens, costs and limits, as `/usage` does."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""The geometry of bar charts, in percent, so that they fit any width and their text keeps its size."""
+"""Lays out bar charts in percentages, so that they fit any width and their text keeps its size."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 
 class ChartColumn(NamedTuple):
+    """The data for one bar: its label, its tooltip and its value."""
+
     label: str
     hint: str
     value: float
@@ -14,6 +16,8 @@ class ChartColumn(NamedTuple):
 
 
 class ChartBar(NamedTuple):
+    """A column with its position and size, in percent of the chart."""
+
     column: ChartColumn
     left: float
     width: float
@@ -22,12 +26,16 @@ class ChartBar(NamedTuple):
 
 
 class ChartLine(NamedTuple):
+    """A labelled horizontal line, at a height in percent of the chart."""
+
     label: str
     height: float
 
 
 @dataclass(frozen=True)
 class BarChart:
+    """A chart that is ready to draw: its bars, its grid lines, and a line for the limit if there is one."""
+
     bars: Sequence[ChartBar]
     grid: Sequence[ChartLine]
     limit: ChartLine | None
@@ -36,7 +44,7 @@ class BarChart:
 def bar_chart(
     columns: Sequence[ChartColumn], show: Callable[[float], str], least: float, limit: float | None
 ) -> BarChart:
-    """The scale reaches at least to `least`, and to the limit."""
+    """Lay the columns out on a scale that reaches at least to `least`, and to the limit."""
     top = _round_up(max(least, limit or 0, *(each.value for each in columns)))
     step = 100 / len(columns)
     bars = [
@@ -48,6 +56,6 @@ def bar_chart(
 
 
 def _round_up(value: float) -> float:
-    """To a round number whose half is round too."""
+    """Round up to a round number whose half is round too."""
     magnitude = 10.0 ** math.floor(math.log10(value))
     return next(step * magnitude for step in (1, 2, 4, 6, 8, 10) if step * magnitude >= value)

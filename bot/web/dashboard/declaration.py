@@ -1,4 +1,4 @@
-"""How a page or a form's action is declared, and what it gives back.
+"""Defines how a dashboard page or a form's action is declared, and what it returns.
 
 Every one of them belongs to a group, and is reached only with a session for that group.
 """
@@ -13,7 +13,7 @@ from tools import OutgoingFile
 
 @dataclass(frozen=True)
 class RedirectBack:
-    """The browser goes back to the section, with the same query but for these changes."""
+    """An action's result that sends the browser back to its section, with a notice and changes to the query."""
 
     notice: str = ""  # Markdown
     query: Mapping[str, str] = field(default_factory=dict)
@@ -21,6 +21,8 @@ class RedirectBack:
 
 @dataclass(frozen=True)
 class TemplateView:
+    """A handler's result that names a template and the values to render it with."""
+
     template: str
     values: Mapping[str, object]
 
@@ -32,6 +34,8 @@ Handler = Callable[[PageContext], Awaitable[Result]]
 
 @dataclass(frozen=True)
 class PageRoute:
+    """A dashboard page (GET) or a form's action (POST), with its handler."""
+
     method: str
     path: str  # within the group: a section, and for an action its name
     handler: Handler

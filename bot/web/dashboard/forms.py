@@ -1,4 +1,4 @@
-"""What a browser sends: a query, or a form's fields and files."""
+"""Reads what a browser sends: a query string, or a form's fields and files."""
 
 import asyncio
 from collections.abc import Iterable, Mapping
@@ -20,7 +20,7 @@ MALFORMED = (ValueError, LookupError, AssertionError, RuntimeError, HttpProcessi
 
 @dataclass(frozen=True)
 class FormData:
-    """A field that is missing reads as empty."""
+    """The fields and files of a query string or a posted form. A field that is missing reads as empty."""
 
     fields: Mapping[str, list[str]] = field(default_factory=dict)
     files: Mapping[str, Upload] = field(default_factory=dict)
@@ -51,7 +51,7 @@ class FormData:
 
 
 async def read_form(request: web.Request, largest: int = LARGEST_FORM) -> FormData:
-    """The limit holds whether or not the sender has declared a length."""
+    """Read a posted form of at most `largest` bytes, whether or not the sender has declared a length."""
     too_large = Refusal("dashboard.errors.too_large", kilobytes=largest >> 10)
     if (request.content_length or 0) > largest:
         raise too_large

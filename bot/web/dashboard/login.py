@@ -1,4 +1,4 @@
-"""Signing in and out, and the list of groups."""
+"""Serves the dashboard's pages that belong to no group: signing in and out, and the list of groups."""
 
 from http import HTTPStatus
 from urllib.parse import quote
@@ -25,6 +25,8 @@ def group_url(group_id: str, path: str = "overview") -> str:
 
 
 class LoginRoutes:
+    """Handles signing in by token or by link, signing out, and the owner's list of groups."""
+
     def __init__(self, backend: WebBackend, sessions: SessionStore, renderer: PageRenderer, *, is_secure: bool) -> None:
         self._backend, self._sessions, self._renderer, self._is_secure = backend, sessions, renderer, is_secure
         self._links = backend.services.login_links.links
@@ -35,8 +37,8 @@ class LoginRoutes:
             ("POST", f"{ROOT}/new-group", self._create_group),
             ("GET", SIGN_IN, self._ask_for_token),
             ("POST", SIGN_IN, self._sign_in),
-            ("GET", LOGIN_LINK_PATH, self._offer_entry),
-            ("POST", LOGIN_LINK_PATH, self._enter),
+            ("GET", LOGIN_LINK_PATH, self._show_link_page),
+            ("POST", LOGIN_LINK_PATH, self._use_link),
             ("POST", f"{ROOT}/sign-out", self._sign_out),
         ]
 
@@ -81,20 +83,20 @@ class LoginRoutes:
         principal = await self._backend.authenticator.identify(form["token"].strip(), request.remote or "")
         if not principal or not principal.is_owner:
             return self._renderer.html("sign_in", self._texts(request), {"was_wrong": True}, HTTPStatus.FORBIDDEN)
-        return self._admit(request, LoginGrant(None), ROOT)
+        return self._start_session(request, LoginGrant(None), ROOT)
 
-    async def _offer_entry(self, request: web.Request) -> web.Response:
-        """It spends nothing and names nobody, since a chat app's link preview fetches it too."""
+    async def _show_link_page(self, request: web.Request) -> web.Response:
+        """Show the button that uses a login link. It spends nothing and names nobody, since link previews fetch it."""
         if not self._links.find(request.query.get("key", "")):
             raise Refusal("dashboard.errors.link_spent")
         return self._renderer.html("enter", self._texts(request), {})
 
-    async def _enter(self, request: web.Request) -> web.Response:
-        """A link is too long to guess, so those who guess at the token cannot lock its holder out."""
-        if not (admitted := self._links.take(request.query.get("key", ""))):
+    async def _use_link(self, request: web.Request) -> web.Response:
+        """Spend a login link. It is too long to guess, so the limit on guessing tokens does not apply."""
+        if not (grant := self._links.take(request.query.get("key", ""))):
             raise Refusal("dashboard.errors.link_spent")
         playground = request.query.get("group")
-        return self._admit(request, admitted, group_url(playground, "playground") if playground else ROOT)
+        return self._start_session(request, grant, group_url(playground, "playground") if playground else ROOT)
 
     async def _sign_out(self, request: web.Request) -> web.Response:
         response = redirect(SIGN_IN)
@@ -104,9 +106,9 @@ class LoginRoutes:
             response.del_cookie(COOKIE, path=ROOT)
         return response
 
-    def _admit(self, request: web.Request, admitted: LoginGrant, location: str) -> web.Response:
+    def _start_session(self, request: web.Request, grant: LoginGrant, location: str) -> web.Response:
         self._sessions.end(request.cookies.get(COOKIE, ""))
-        response, secret = redirect(location), self._sessions.begin(admitted)
+        response, secret = redirect(location), self._sessions.begin(grant)
         response.set_cookie(COOKIE, secret, path=ROOT, httponly=True, samesite="Lax", secure=self._is_secure)
         return response
 

@@ -1,4 +1,4 @@
-"""What stands around every request: the policy for the browser, the checks against forgery, and the error page."""
+"""Wraps every dashboard request with security headers, checks against forgery, and the error page."""
 
 import hmac
 from http import HTTPStatus
@@ -72,7 +72,7 @@ def browsers_languages(request: web.Request) -> tuple[str, ...]:
 
 
 def browsers_texts(request: web.Request, catalog: Catalog) -> Texts:
-    """For a page that belongs to no group."""
+    """The texts in the browser's language, for a page that belongs to no group."""
     return catalog.preferred(browsers_languages(request)) or catalog.default
 
 
@@ -86,7 +86,7 @@ def redirect(location: str) -> web.Response:
 
 
 def _is_from_our_page(request: web.Request, address: str) -> bool:
-    """This covers signing in too, where there is no session yet to hold a token. Only browsers send these headers."""
+    """Check the headers by which a browser tells where a form came from. This covers signing in, with no session."""
     if site := request.headers.get("Sec-Fetch-Site"):
         return site == "same-origin"
     origin = request.headers.get("Origin")

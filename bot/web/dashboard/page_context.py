@@ -1,4 +1,4 @@
-"""What a page works with: one request of one visitor in one group."""
+"""Gives a dashboard handler its request, and access to the group that the request is for."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -21,6 +21,8 @@ from repositories.storage import GroupStore
 
 @dataclass(frozen=True)
 class PageContext:
+    """One dashboard request: its session, query and form, and what its principal may see of the group."""
+
     backend: WebBackend
     session: DashboardSession
     access: GroupAccess
@@ -46,7 +48,7 @@ class PageContext:
         return self.services.clock()
 
     async def conversations(self) -> dict[str, Conversation]:
-        """Those that the visitor can read, by id."""
+        """The conversations that the principal can read, by id."""
         found = await self.access.conversations()
         return {each.id: each for each in sorted(found, key=lambda each: (each.reach, each.name.casefold()))}
 
@@ -62,12 +64,12 @@ class PageContext:
         return await self.chosen() or next(iter((await self.conversations()).values()), None)
 
     async def audience(self) -> Audience:
-        """For the chosen conversation, or else for the whole group."""
+        """The principal's audience in the chosen conversation, or else in the whole group."""
         conversation = await self.chosen()
         return await (self.access.audience_in(conversation) if conversation else self.access.audience())
 
     async def message(self, conversation_id: str, message_id: str) -> Message | None:
-        """None also if it is not theirs to read."""
+        """Find a message, or None if there is none or the principal may not read it."""
         if not (conversation := (await self.conversations()).get(conversation_id)):
             return None
         found = await self.store.timeline.find(conversation_id, message_id, even_hidden=True)

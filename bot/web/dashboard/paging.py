@@ -1,4 +1,4 @@
-"""Long lists, a page at a time."""
+"""Splits a dashboard page's long list into pages."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ PAGE_SIZE = 25
 
 @dataclass(frozen=True)
 class PagedList(Generic[T]):
-    """Asking for a page that is not there gives the nearest."""
+    """A list, and the page of it that the query asks for. A page that is not there gives the nearest."""
 
     all: Sequence[T]
     wanted: str

@@ -25,6 +25,8 @@ MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+
 
 
 class PageRenderer:
+    """Renders the dashboard's Jinja templates, and serves its static files."""
+
     def __init__(self) -> None:
         self._static = {file.name: file.read_bytes() for file in sorted((FOLDER / "static").iterdir())}
         # No links and no pictures: what a model or a member wrote must not lead an admin anywhere under another name.
@@ -73,5 +75,5 @@ class PageRenderer:
 
 
 def _data_url(file: OutgoingFile) -> str:
-    """Of no type that a browser would run. It tells a picture by its bytes."""
+    """Encode a file as a data URL, of no type that a browser would run. A browser tells a picture by its bytes."""
     return f"data:application/octet-stream;base64,{base64.b64encode(file.data).decode()}"

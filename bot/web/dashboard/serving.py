@@ -48,6 +48,8 @@ ROUTES = (
 
 
 class DashboardRouter:
+    """Builds the dashboard's aiohttp routes. For a group's page it checks the session, and runs the handler."""
+
     def __init__(self, backend: WebBackend, address: str) -> None:
         """`address` is where browsers reach the server."""
         self._backend, self._address, self._renderer = backend, address, PageRenderer()
@@ -123,7 +125,7 @@ async def _no_such_page(_: web.Request) -> web.Response:
 
 
 def _url(context: PageContext, path: str, keep: bool = False, **query: object) -> str:
-    """With `keep`, the query of this request goes along."""
+    """The URL of one of the group's pages. With `keep`, the query of this request goes along."""
     whole = (context.query.only(*context.query.fields) if keep else {}) | query
     encoded = urlencode({name: value for name, value in whole.items() if value})
     return group_url(context.access.group.id, path) + (f"?{encoded}" if encoded else "")

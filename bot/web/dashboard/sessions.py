@@ -1,4 +1,4 @@
-"""Who is signed in. Sessions are held in memory, so a restart signs everyone out."""
+"""Keeps track of who is signed in to the dashboard. Sessions are in memory, so a restart signs everyone out."""
 
 import secrets
 from collections import deque
@@ -19,7 +19,7 @@ ANSWERS_KEPT = 5
 
 @dataclass
 class FlashData:
-    """What a form leaves for the page that follows it."""
+    """What a form's action leaves for the next page to show once, such as a notice or the refused input."""
 
     notice: WebCommandAnswer | None = None
     typed: FormData = field(default_factory=FormData)  # only if it was refused
@@ -29,6 +29,8 @@ class FlashData:
 
 @dataclass
 class DashboardSession:
+    """One signed-in browser: its principal, its CSRF token and its flash data."""
+
     principal: Principal
     admin: DashboardAdmin | None = None
     checked_at: int = 0  # when an admin's platform was last asked what they can read
@@ -41,20 +43,25 @@ class DashboardSession:
 
 
 class SessionStore:
+    """Holds the dashboard's sessions by their cookie's secret, and rechecks an admin's rights as they use one."""
+
     def __init__(self, login_links: LoginLinkService, owner: Principal, clock: Clock) -> None:
         self._login_links, self._owner, self._clock = login_links, owner, clock
         self._open = ExpiringTokens[DashboardSession](clock, each=5, overall=1000)
 
-    def begin(self, admitted: LoginGrant) -> str:
-        """Return the secret for the cookie."""
-        principal = Principal(admin.member, admin.group_id) if (admin := admitted.admin) else self._owner
+    def begin(self, grant: LoginGrant) -> str:
+        """Start a session, and return the secret for its cookie."""
+        principal = Principal(admin.member, admin.group_id) if (admin := grant.admin) else self._owner
         return self._open.issue(principal.member.id, DashboardSession(principal, admin), LIFETIME)
 
     def find(self, secret: str) -> DashboardSession | None:
         return self._open.find(secret)
 
     async def resume(self, secret: str, *, is_change: bool) -> DashboardSession | None:
-        """An admin's ends when they are none any more. Raises `Refusal` while their platform cannot say."""
+        """Find the session, and end it if its admin is none any more.
+
+        Raises `Refusal` while their platform cannot say.
+        """
         session, now = self.find(secret), self._clock()
         if not session or not (admin := session.admin) or (now < session.checked_at + CHECK_INTERVAL and not is_change):
             return session

@@ -1,4 +1,4 @@
-"""`/mcp`: streamable HTTP without sessions, so that each request stands on its own token."""
+"""Serves `/mcp` as streamable HTTP without sessions, so that each request is checked by its own token."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, MutableMapping
@@ -10,7 +10,7 @@ from aiohttp import web
 
 from bot.web.backend import WebBackend
 from bot.web.mcp.loading import load_server
-from bot.web.problems import answering_problems
+from bot.web.problems import with_error_responses
 from bot.web.requests import bearer, read_body
 from locales import Refusal
 from repositories.db.database import storable
@@ -21,10 +21,12 @@ Message = MutableMapping[str, Any]
 
 @dataclass(frozen=True)
 class McpEndpoint:
+    """The `/mcp` route. It checks the token and the group, and hands the request to the MCP library."""
+
     backend: WebBackend
 
     def routes(self) -> list[web.RouteDef]:
-        return [web.post(PATH, answering_problems(self._handle, self.backend.catalog.default))]
+        return [web.post(PATH, with_error_responses(self._handle, self.backend.catalog.default))]
 
     async def _handle(self, request: web.Request) -> web.Response:
         backend = self.backend
@@ -46,7 +48,7 @@ class McpEndpoint:
 
 
 async def _through_asgi(app: Callable[..., Awaitable[None]], request: web.Request, body: bytes) -> web.Response:
-    """The library speaks ASGI, and aiohttp does not. Both bodies are whole, so nothing has to stream."""
+    """Pass an aiohttp request to an ASGI app. Both bodies are whole, so nothing has to stream."""
     incoming, sent = asyncio.Queue[Message](), list[Message]()
     incoming.put_nowait({"type": "http.request", "body": body})
 

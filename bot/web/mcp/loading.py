@@ -7,7 +7,7 @@ from locales import Refusal
 
 
 async def load_server() -> None:
-    """On a thread, so that turns go on meanwhile."""
+    """Import the server on a thread, so that turns go on meanwhile. Raises `Refusal` if the extra is missing."""
     try:
         await asyncio.to_thread(importlib.import_module, "bot.web.mcp.server")
     except ImportError:

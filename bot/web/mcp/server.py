@@ -1,4 +1,4 @@
-"""The tools. Each is a route of the HTTP API, so the two cannot come to differ."""
+"""Offers a group's memory as MCP tools. Each tool is a route of the HTTP API, so the two cannot come to differ."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -27,11 +27,13 @@ OFFERED = (
     conversations.get_recaps,
     notes.get_working_memory,
 )
-HARMLESS = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
+READ_ONLY = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
 
 
 @dataclass(frozen=True)
 class GroupMcpTools:
+    """Builds the MCP server whose read-only tools search and read one group."""
+
     access: Callable[[], Awaitable[GroupAccess]]  # asked for each call, since a token can be revoked
     recall: RecallService
     texts: Texts
@@ -45,7 +47,7 @@ class GroupMcpTools:
 
     def _describe(self, route: ApiRoute) -> types.Tool:
         about, schema = self.texts(f"api.routes.{route.name}"), route.parameter_schema(self.texts)
-        return types.Tool(name=route.name, description=about, input_schema=schema, annotations=HARMLESS)
+        return types.Tool(name=route.name, description=about, input_schema=schema, annotations=READ_ONLY)
 
     async def _call(self, _: object, params: types.CallToolRequestParams) -> types.CallToolResult:
         try:

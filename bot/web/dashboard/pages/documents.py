@@ -1,4 +1,4 @@
-"""The files that the bot can quote from."""
+"""The dashboard's page that lists, searches, adds and removes the files that the bot can quote from."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""Facts, each beside the message that it came from."""
+"""The dashboard's page that shows each fact beside its source message, and changes or reviews it."""
 
 from collections.abc import Sequence
 
@@ -68,7 +68,7 @@ async def _editor(context: PageContext, *, is_pending: bool = False) -> MemoryEd
 
 
 def _matching(facts: Sequence[Fact], query: str) -> list[Fact]:
-    """As the bot would rank them, and then those that hold what was typed as a part of a word."""
+    """The facts that match: first as the bot would rank them, then those that have the query inside a word."""
     literal = [fact for fact in reversed(facts) if query.casefold() in fact.text.casefold()]
     return list(dict.fromkeys([*(most_relevant(facts, query) if query else ()), *literal]))
 

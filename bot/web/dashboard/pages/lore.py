@@ -1,4 +1,4 @@
-"""Lorebooks and their entries."""
+"""The dashboard's page that edits lorebooks and their entries, and tries them on a sample text."""
 
 from collections import Counter
 

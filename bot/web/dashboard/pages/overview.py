@@ -1,4 +1,4 @@
-"""Health, and this month's turns and spending."""
+"""The dashboard's first page: the bot's health, and charts of recent turns and this month's spending."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -24,6 +24,8 @@ LEAST_TURNS, LEAST_COST = 10, DOLLAR // 10  # at the top of a chart
 
 
 class LimitGauge(NamedTuple):
+    """A progress bar that shows how much of a spending limit is used."""
+
     label: str
     figures: str
     percent: float
@@ -57,7 +59,7 @@ async def show(context: PageContext) -> TemplateView:
 
 
 def _platforms(context: PageContext) -> dict[str, bool]:
-    """An admin learns only of those that the group uses."""
+    """Whether each platform is running. An admin learns only of those that the group uses."""
     used = {platform_of(each) for each in context.services.rooms.conversations_of(context.access.group)}
     running = context.backend.platforms_running()
     return {
@@ -84,7 +86,7 @@ def _turn_chart(context: PageContext, days: range, counts: Sequence[DailyTurnCou
 
 
 def _spending_chart(context: PageContext, today: int, report: SpendingReport) -> BarChart:
-    """The month's running total, under its tightest budget."""
+    """Chart the month's running total under its tightest budget."""
     texts, month = context.texts, Period.MONTH.around(today)
     costs = [report.totals[SpendingGrouping.DAY].get(to_date(day).isoformat(), UsageFigures()).cost for day in month]
     columns = []
@@ -99,7 +101,7 @@ def _spending_chart(context: PageContext, today: int, report: SpendingReport) ->
 
 
 def _is_shown(context: PageContext, status: LimitStatus) -> bool:
-    """The installation's figures tell of other groups."""
+    """Whether a limit gets a gauge. The installation's are for the owner, since they tell of other groups."""
     if status.limit.whose is Whose.INSTALLATION and not context.access.principal.is_owner:
         return False
     return status.limit.unit in (Unit.COST, Unit.TOKENS) or status.spent > 0

@@ -1,4 +1,4 @@
-"""The characters that the bot can speak as."""
+"""The dashboard's page that creates, edits and removes personas, and chooses the default one."""
 
 from dataclasses import replace
 from typing import Any

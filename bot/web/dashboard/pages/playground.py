@@ -1,4 +1,4 @@
-"""A web chat in which one visitor speaks as several people."""
+"""The dashboard's web chat, in which one person can speak as several."""
 
 import contextlib
 import re
@@ -37,7 +37,7 @@ async def show(context: PageContext) -> TemplateView:
 
 @action("playground/say")
 async def say(context: PageContext) -> RedirectBack | Stream:
-    """A script asks for the reply as it is written. Without one, the page comes when the reply is whole."""
+    """Say something in the web chat. A script gets the reply as a stream; a plain form waits until it is whole."""
     form = context.form
     speaker = one_line(form["someone_else"]) or one_line(form["speaker"])
     text = form["pressed"] or form["text"].strip()
@@ -56,8 +56,8 @@ async def say(context: PageContext) -> RedirectBack | Stream:
         )
         async with contextlib.aclosing(said):
             async for event in said:
-                if aside := _aside(context, event):
-                    context.session.flash.answers.append(aside)
+                if notice := _as_notice(context, event):
+                    context.session.flash.answers.append(notice)
                 elif isinstance(event, WebReplyUpdate):
                     yield {"id": event.message_id, "text": event.text}
 
@@ -74,8 +74,8 @@ def _chat(context: PageContext) -> str:
     return name
 
 
-def _aside(context: PageContext, event: WebReplyUpdate | WebCommandAnswer | WebChatEnd) -> WebCommandAnswer | None:
-    """What the timeline will not show."""
+def _as_notice(context: PageContext, event: WebReplyUpdate | WebCommandAnswer | WebChatEnd) -> WebCommandAnswer | None:
+    """Turn an event that the timeline will not show, such as a command's answer or a failure, into a notice."""
     match event:
         case WebCommandAnswer():
             return event

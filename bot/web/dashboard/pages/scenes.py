@@ -1,4 +1,4 @@
-"""A conversation's scenes, and the versions of their recaps."""
+"""The dashboard's page that shows a conversation's scenes, renames them, and edits or restores their recaps."""
 
 from bot.web.dashboard.declaration import RedirectBack, TemplateView, action, page
 from bot.web.dashboard.page_context import PageContext
@@ -54,7 +54,7 @@ async def _readable(context: PageContext, conversation: Conversation) -> tuple[C
 
 
 async def _conversation(context: PageContext) -> Conversation:
-    """That of the form's scene, which must be one that they are shown."""
+    """The chosen conversation. Raises `Refusal` unless the form's scene is one that the principal is shown there."""
     if conversation := await context.chosen_or_first():
         _, scenes = await _readable(context, conversation)
         if context.form["scene"] in (str(scene.number) for scene in scenes):

@@ -1,4 +1,4 @@
-"""Settings, from their declarations."""
+"""The dashboard's page that has a form for each declared setting, for the group or one conversation."""
 
 from typing import Any, NamedTuple
 
@@ -12,6 +12,8 @@ LONGEST_LINE, LONGEST_MENU = 200, 20
 
 
 class SettingRow(NamedTuple):
+    """One setting on the settings page: its value, where that comes from, and the control that edits it."""
+
     setting: Setting[Any]
     value: str
     origin: SettingOrigin

@@ -1,4 +1,4 @@
-"""Export, and import after a preview."""
+"""The dashboard's page that exports a group, and imports a file after a preview."""
 
 from dataclasses import replace
 from typing import Any
@@ -67,7 +67,7 @@ async def preview(context: PageContext) -> TemplateView:
 
 @action("transfer/import")
 async def confirm(context: PageContext) -> RedirectBack:
-    """The next page has the report, so that reloading it does not send this form again."""
+    """Run the previewed import. The next page has the report, so that reloading it does not send this form again."""
     request = context.services.transfers.previewed(context.room, context.access.principal.member)
     if _fingerprint(request) != context.form["fingerprint"]:
         raise Refusal("dashboard.transfer.other_preview")
@@ -78,7 +78,7 @@ async def confirm(context: PageContext) -> RedirectBack:
 
 async def _report(context: PageContext, request: ImportRequest, *, dry_run: bool) -> dict[str, Any]:
     principal = context.access.principal
-    return await context.services.transfers.report_on(
+    return await context.services.transfers.import_report(
         replace(context.room, texts=context.texts),
         principal.member,
         request,
@@ -89,7 +89,7 @@ async def _report(context: PageContext, request: ImportRequest, *, dry_run: bool
 
 
 def _fingerprint(request: ImportRequest) -> str:
-    """So that a page in one tab cannot confirm what was previewed later in another."""
+    """Identify a preview, so that a page in one tab cannot confirm what was previewed later in another."""
     return str(hash((request.file, request.replaces, request.restricted)))
 
 
