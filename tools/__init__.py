@@ -1,4 +1,4 @@
-"""What the model can call: registry -> availability -> assembly -> execution."""
+"""Holds the tools that the model can call. They go registry -> availability -> assembly -> execution."""
 
 from tools.chat import Ability, OutgoingFile
 

@@ -1,4 +1,4 @@
-"""The tools with which the model reacts, sends a sticker, starts a thread and pins."""
+"""Defines the tools with which the model reacts, sends a sticker, starts a thread and pins."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -17,6 +17,8 @@ LONGEST_THREAD_NAME = 100
 
 
 class _ChatActionTool(Tool):
+    """Base class of the tools that are offered only where the chat has their `ability`."""
+
     ability: Ability
     has_effects = shows_itself = True
     absence = "actions.absent"
@@ -26,6 +28,8 @@ class _ChatActionTool(Tool):
 
 
 class ReactTool(_ChatActionTool):
+    """The tool `react`, which puts one emoji on the latest message or on the one that it replies to."""
+
     ability = Ability.REACT
 
     def __init__(self, texts: Texts) -> None:
@@ -40,6 +44,8 @@ class ReactTool(_ChatActionTool):
 
 
 class SendStickerTool(_ChatActionTool):
+    """The tool `send_sticker`, which posts one of the stickers that the chat has."""
+
     ability = Ability.STICKER
     absence = "actions.no_stickers"
 
@@ -56,6 +62,8 @@ class SendStickerTool(_ChatActionTool):
 
 
 class CreateThreadTool(_ChatActionTool):
+    """The tool `create_thread`, which starts a named thread from a message."""
+
     ability = Ability.THREAD
 
     def __init__(self, texts: Texts) -> None:
@@ -71,6 +79,8 @@ class CreateThreadTool(_ChatActionTool):
 
 
 class PinMessageTool(_ChatActionTool):
+    """The tool `pin_message`, which by default pins the message that was replied to, or else the latest."""
+
     ability = Ability.PIN
 
     def __init__(self, texts: Texts) -> None:
@@ -87,7 +97,10 @@ def action_tools(texts: Texts) -> list[Tool]:
 
 
 def _target() -> dict[str, Any]:
-    """The same whether or not the question is a reply, so that providers' prompt caches hit."""
+    """Return the schema of `message`.
+
+    It is the same whether or not the question is a reply, so that providers' prompt caches hit.
+    """
     return {"type": "string", "enum": [each.value for each in TargetMessage]}
 
 

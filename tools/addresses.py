@@ -1,4 +1,4 @@
-"""Which IP addresses belong to the public internet."""
+"""Tells which IP addresses belong to the public internet."""
 
 import socket
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
@@ -43,7 +43,7 @@ def literal_address(host: str) -> IPAddress | None:
 
 
 def is_on_own_network(url: str) -> bool:
-    """Judge by how the host is written, with no lookup. This is for guessing prices, and guards nothing."""
+    """Guess from how its host is written whether a URL is private. This is for guessing prices, and guards nothing."""
     try:
         host = urlsplit(url).hostname or ""
     except ValueError:  # the first request to it will tell

@@ -1,11 +1,11 @@
-"""The one filter that decides whether a tool may be offered in a turn."""
+"""Decides whether a tool may be offered in a turn. No other filter does."""
 
 from tools.context import TurnContext
 from tools.tool import Tool
 
 
 def why_unavailable(tool: Tool, turn: TurnContext) -> str | None:
-    """The key of a text that says why not, or None if it may."""
+    """Return the key of a text that says why the tool may not be offered, or None if it may."""
     if tool.spec.name in turn.disabled_tools or (tool.switch and not turn.settings[tool.switch]):
         return "tools.withheld.settings"
     if turn.role < tool.role:

@@ -1,4 +1,4 @@
-"""What a tool may do in the conversation, other than answer in words."""
+"""Declares what a tool may do in the conversation, other than answer in words."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,6 +11,8 @@ DIE = "🎲"  # begins the message of a real roll, and is taken out of all that 
 
 
 class Ability(StrEnum):
+    """A chat action that a platform may or may not allow, such as sending a file or pinning a message."""
+
     FILE = "file"
     VOICE = "voice"
     REACT = "react"
@@ -20,7 +22,10 @@ class Ability(StrEnum):
 
 
 class TargetMessage(StrEnum):
-    """The messages that can be acted on. No id is taken from the model, so none can lead to another conversation."""
+    """Names the message that a chat action is for.
+
+    No id is taken from the model, so none can lead to another conversation.
+    """
 
     LATEST = "latest"  # the turn's last question
     REPLIED_TO = "replied_to"  # what that replies to
@@ -28,6 +33,8 @@ class TargetMessage(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class OutgoingFile:
+    """A file for the bot to post, such as a picture, a voice message or an export."""
+
     name: str
     media_type: str
     data: bytes = field(repr=False)
@@ -43,7 +50,10 @@ class OutgoingFile:
 
 
 class ChatActions(Protocol):
-    """Each action raises `Refusal` unless it is done. None pings anybody, and no retry or restart doubles one."""
+    """The interface through which a tool sends files and stickers, reacts, pins and starts threads.
+
+    Each action raises `Refusal` unless it is done. None pings anybody, and no retry or restart doubles one.
+    """
 
     @property
     def abilities(self) -> frozenset[Ability]:
@@ -54,7 +64,7 @@ class ChatActions(Protocol):
 
     @property
     def largest_file(self) -> int:
-        """In bytes."""
+        """The size of the largest file that can be sent, in bytes."""
 
     @property
     def is_reply(self) -> bool:
@@ -68,7 +78,7 @@ class ChatActions(Protocol):
     async def send_sticker(self, name: str) -> None: ...
 
     async def show_roll(self, title: str, outcome: str) -> None:
-        """Post it under the sign that the model cannot write."""
+        """Post a dice roll under the sign that the model cannot write."""
 
     async def react(self, emoji: str, target: TargetMessage) -> None: ...
 

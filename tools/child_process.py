@@ -12,7 +12,7 @@ class ChildProcessFailed(Exception):
 
 
 async def run_module(module: str, data: bytes = b"") -> bytes:
-    """Sends `data` to its standard input, and returns its standard output. Cancelling the call kills it."""
+    """Run a module with `data` as its standard input, and return its standard output. Cancelling kills it."""
     # The child imports from where we do, and not from whatever the working directory holds.
     command, environment = (sys.executable, "-P", "-m", module), os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     child = await asyncio.create_subprocess_exec(

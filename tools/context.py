@@ -1,4 +1,4 @@
-"""All that a tool may know of the turn that calls it."""
+"""Declares all that a tool may know of the turn that calls it. `bot.chat` implements the protocols."""
 
 from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -16,7 +16,7 @@ T_co = TypeVar("T_co", covariant=True)
 
 
 class DeclaredSetting(Protocol[T_co]):
-    """A setting's declaration."""
+    """The part of a setting's declaration that tools need: its key and its default."""
 
     @property
     def key(self) -> str: ...
@@ -26,7 +26,7 @@ class DeclaredSetting(Protocol[T_co]):
 
 
 class SettingsView(Protocol):
-    """The values in force in the turn's conversation."""
+    """Gives a tool the values of the settings in force in the turn's conversation."""
 
     def __getitem__(self, setting: DeclaredSetting[T]) -> T: ...
 
@@ -42,41 +42,52 @@ class BillingRate:
 
 
 class UnbilledRefusal(Refusal):
-    """A paid call has failed in a way that surely cost nothing."""
+    """A paid call has failed in a way that surely cost nothing, so its price is not charged."""
 
 
 class ToolBudget(Protocol):
+    """The interface through which paid tools are charged against the group's allowance and budgets."""
+
     @property
     def has_room(self) -> bool:
-        """As it stood when the turn began."""
+        """Whether paid tools could still be used when the turn began."""
 
     def paying(self, rate: BillingRate, units: float = 1) -> AbstractAsyncContextManager[None]:
-        """Around one call of a paid tool. Raises `Refusal` if the allowance or a budget is used up."""
+        """Charge for one call of a paid tool, made inside the block.
+
+        Raises `Refusal` if the allowance or a budget is used up.
+        """
 
     def charging(self, rate: BillingRate, *, unless: type[Exception]) -> AbstractAsyncContextManager[None]:
-        """As `paying`, for a request that the allowance does not count, and that is free if it raises `unless`."""
+        """Charge as `paying` does, but outside the allowance, and nothing if the block raises `unless`."""
 
 
 class MemoryAccess(Protocol):
-    """The memory of the turn's group, as far as its conversation may see it. A change may raise `Refusal`."""
+    """Lets a tool search and change the group's memory, as far as its conversation may see it.
+
+    A change may raise `Refusal`.
+    """
 
     async def remember(self, text: str, about: str) -> str:
-        """Return the fact's id. `about` is a member's name, or empty for the group."""
+        """Store a fact, and return its id. `about` is a member's name, or empty for the group."""
 
     async def update(self, fact_id: str, text: str | None) -> None:
-        """None forgets the fact."""
+        """Change a fact's text, or with None forget the fact."""
 
     async def set_note(self, key: str, value: str | None) -> None: ...
 
     async def set_part(self, part: str, value: str | None) -> str:
-        """Return the working memory as it then stands."""
+        """Set one part of the working memory, and return all of it as it then stands."""
 
     async def search(self, query: str) -> str: ...
 
 
 @dataclass(frozen=True)
 class TurnContext:
-    """Made anew for each turn and passed into each call, so one tool object can serve many chats at once."""
+    """What a tool is given with each call: who asked, where, the settings, and access to memory and the chat.
+
+    It is made anew for each turn, so one tool object can serve many chats at once.
+    """
 
     turn_id: str
     platform: str

@@ -18,7 +18,10 @@ UNFINISHED = re.compile(rb"[\x80-\xff]\Z|[\xd8-\xdb].\Z", re.DOTALL)  # may be p
 
 
 def encoding_of(data: bytes, declared: str | None = None) -> str:
-    """A codec's name. One that the text's source has `declared` takes the place of the Windows code pages."""
+    """Guess the name of a text's codec.
+
+    One that its source has `declared` takes the place of the Windows code pages.
+    """
     from charset_normalizer import from_bytes
 
     candidates = [*UNICODE, *([declared] if declared else CODE_PAGES)]
@@ -30,7 +33,10 @@ def encoding_of(data: bytes, declared: str | None = None) -> str:
 
 
 def encoding_of_file(file: IO[bytes]) -> str:
-    """For a file of any size, which may be cut off: it goes by the first part that is not ASCII. Rewinds the file."""
+    """Guess a file's encoding from its first part that is not ASCII, and rewind it.
+
+    The file may be of any size, or cut off.
+    """
     file.seek(0)
     sample = file.read(SAMPLE_BYTES)
     while sample.isascii() and (following := file.read(SAMPLE_BYTES)):
@@ -44,7 +50,7 @@ def encoding_of_file(file: IO[bytes]) -> str:
 
 
 def decode(data: bytes) -> str:
-    """Raises `UnicodeDecodeError` if no encoding fits."""
+    """Decode a text of unknown encoding. Raises `UnicodeDecodeError` if none fits."""
     return data.decode(encoding_of(data))
 
 
@@ -54,16 +60,19 @@ def peek_text(head: bytes) -> str:
 
 
 def is_code_page(encoding: str) -> bool:
-    """Unlike Unicode, a code page can only be guessed."""
+    """Whether the encoding is a code page, which unlike Unicode can only be guessed."""
     return not encoding.startswith("utf")
 
 
 def _is_plausible(match: "CharsetMatch") -> bool:
-    """Almost any bytes are valid UTF-16, but then they have no spaces."""
+    """Rule out UTF-16 and UTF-32 for a text that would have no spaces. Almost any bytes are valid UTF-16."""
     return match.bom or not match.encoding.startswith(WIDE) or bool(SEPARATOR.search(str(match), 0, 100))
 
 
 def _rank(match: "CharsetMatch") -> tuple[bool, bool, float]:
-    """The library's own order takes some valid UTF-8 for a code page, and breaks ties in favour of cp1250."""
+    """Order the guesses.
+
+    The library's own order takes some valid UTF-8 for a code page, and breaks ties in favour of cp1250.
+    """
     doubt = match.chaos - match.coherence / 10 - 0.02 * (WESTERN in match.could_be_from_charset)
     return not match.encoding.startswith(WIDE), is_code_page(match.encoding), doubt

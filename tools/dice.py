@@ -1,4 +1,7 @@
-"""Dice. The bot posts each roll itself, so the model can neither misreport one nor roll again unseen."""
+"""Rolls dice for the model.
+
+The bot posts each roll itself, so the model can neither misreport one nor roll again unseen.
+"""
 
 import re
 import secrets
@@ -23,6 +26,8 @@ NOT_PLAIN_WORDS = re.compile(r"[^\w,.'’()?!-]+|_+")  # so that a reason cannot
 
 @dataclass(frozen=True)
 class DiceModifier:
+    """A constant in dice notation, such as the `+3` of `2d6+3`."""
+
     sign: int
     value: int
     count = 0
@@ -33,6 +38,8 @@ class DiceModifier:
 
 @dataclass(frozen=True)
 class DiceTerm:
+    """A set of like dice in dice notation, such as `4d6kh3`, with how many of them count."""
+
     sign: int
     count: int
     faces: range
@@ -81,6 +88,8 @@ def roll(terms: list[DiceTerm | DiceModifier]) -> str:
 
 
 class RollDiceTool(Tool):
+    """The tool `roll_dice`, which rolls what is written in dice notation and posts the result."""
+
     has_effects = shows_itself = True
 
     def __init__(self, texts: Texts) -> None:

@@ -29,7 +29,7 @@ async def system_resolver(host: str) -> Sequence[str]:
 
 
 def parse_url(url: str | httpx.URL) -> httpx.URL:
-    """Raises `Refusal` for anything but a well-formed http or https URL."""
+    """Parse a well-formed http or https URL, and raise `Refusal` for anything else."""
     with contextlib.suppress(httpx.InvalidURL, ValueError):
         parsed = httpx.URL(url)
         if parsed.scheme in DEFAULT_PORTS and parsed.host and (parsed.port is None or parsed.port in PORTS):
@@ -38,7 +38,7 @@ def parse_url(url: str | httpx.URL) -> httpx.URL:
 
 
 def parse_allowed_host(entry: str) -> tuple[str, int | None]:
-    """`host`, `host:port` or `[IPv6]:port`. Raises `ValueError` for anything else."""
+    """Parse `host`, `host:port` or `[IPv6]:port`, and raise `ValueError` for anything else."""
     with contextlib.suppress(httpx.InvalidURL):
         url = httpx.URL(f"//{entry}")
         if url.host and not set(entry) & set("/@*?#") and (url.port is None or url.port in PORTS):
@@ -47,12 +47,16 @@ def parse_allowed_host(entry: str) -> tuple[str, int | None]:
 
 
 class Guard:
+    """Protects against server-side request forgery: its clients reach only public addresses and allowed hosts."""
+
     def __init__(self, allowed_hosts: Iterable[str] = (), resolver: DnsResolver = system_resolver) -> None:
         self._allowed = frozenset(map(parse_allowed_host, allowed_hosts))
         self._resolver = resolver
 
     async def check(self, url: str | httpx.URL) -> Sequence[IPAddress]:
-        """The addresses at which `url` may be reached. Raises `Refusal` unless all are public or its host is allowed.
+        """Return the addresses at which `url` may be reached.
+
+        Raises `Refusal` unless all are public or its host is allowed.
 
         A name may point elsewhere a moment later, so make the request itself through `client` or `transport`.
         """
@@ -64,13 +68,19 @@ class Guard:
         return addresses
 
     def transport(self, largest: int = LARGEST_BODY) -> httpx.AsyncBaseTransport:
-        """Checks every request, and so every redirect. A request, or reading past `largest`, may raise `Refusal`."""
+        """Make a transport that checks every request, and so every redirect.
+
+        A request, or reading past `largest`, may raise `Refusal`.
+        """
         # To the pool, all names at one address are the same. Reuse would skip the check of the next one's certificate.
         direct = httpx.AsyncHTTPTransport(self._tls, limits=httpx.Limits(max_keepalive_connections=0))
         return _GuardedTransport(self, direct, largest)
 
     def client(self, headers: Mapping[str, str] | None = None, largest: int = LARGEST_BODY) -> httpx.AsyncClient:
-        """It has cookies of its own, so never share one between groups. The caller keeps the overall deadline."""
+        """Make a guarded client that follows redirects.
+
+        It has cookies of its own, so never share one between groups. The caller keeps the overall deadline.
+        """
         return httpx.AsyncClient(
             transport=self.transport(largest),
             headers={"User-Agent": "kithbot", **(headers or {})},
@@ -107,7 +117,7 @@ class _GuardedTransport(httpx.AsyncBaseTransport):
         await self._direct.aclose()
 
     async def _send(self, request: httpx.Request, address: IPAddress) -> httpx.Response:
-        """To the very address that was checked. The `Host` header and TLS still have the name."""
+        """Send the request to the very address that was checked. The `Host` header and TLS still have the name."""
         pinned = httpx.Request(
             request.method,
             request.url.copy_with(host=str(address)),

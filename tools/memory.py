@@ -1,4 +1,4 @@
-"""The tools with which the model keeps and finds memories."""
+"""Defines the tools with which the model keeps and finds memories."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -11,7 +11,7 @@ SAVED = "saved"
 
 
 def _spec(name: str, texts: Texts, required: str, *optional: str) -> ToolSpec:
-    """All their arguments are text."""
+    """Build the spec of a memory tool, whose arguments are all text."""
     properties = {
         argument: {"type": "string", "description": texts(f"tools.{name}.{argument}_argument")}
         for argument in (required, *optional)
@@ -22,11 +22,15 @@ def _spec(name: str, texts: Texts, required: str, *optional: str) -> ToolSpec:
 
 
 class _MemoryWriteTool(Tool):
+    """Base class of the tools that change memory."""
+
     has_effects = True
     mark: str | None = SAVED
 
 
 class RememberTool(_MemoryWriteTool):
+    """The tool `remember`, which stores a fact about the group or a member."""
+
     def __init__(self, texts: Texts) -> None:
         self.spec = _spec("remember", texts, "text", "about")
 
@@ -37,6 +41,8 @@ class RememberTool(_MemoryWriteTool):
 
 
 class UpdateMemoryTool(_MemoryWriteTool):
+    """The tool `update_memory`, which changes a fact's text, or without a text forgets the fact."""
+
     def __init__(self, texts: Texts) -> None:
         self.spec = _spec("update_memory", texts, "id", "text")
 
@@ -46,6 +52,8 @@ class UpdateMemoryTool(_MemoryWriteTool):
 
 
 class UpdateNotesTool(_MemoryWriteTool):
+    """The tool `update_notes`, which sets or removes one key of the group's notes."""
+
     def __init__(self, texts: Texts) -> None:
         self.spec = _spec("update_notes", texts, "key", "value")
 
@@ -55,6 +63,8 @@ class UpdateNotesTool(_MemoryWriteTool):
 
 
 class UpdateWorkingMemoryTool(_MemoryWriteTool):
+    """The tool `update_working_memory`, which sets or removes one part of the conversation's scratch state."""
+
     mark = None  # scratch state changes all the time, and is not worth a sign
 
     def __init__(self, texts: Texts) -> None:
@@ -65,6 +75,8 @@ class UpdateWorkingMemoryTool(_MemoryWriteTool):
 
 
 class SearchMemoryTool(Tool):
+    """The tool `search_memory`, which searches as much of the group's memory as this conversation may see."""
+
     brings_data = True
 
     def __init__(self, texts: Texts) -> None:

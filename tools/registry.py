@@ -1,4 +1,4 @@
-"""From all the tools that exist to those that one turn is offered."""
+"""Holds all the tools that exist, and works out which of them one turn is offered."""
 
 import logging
 import re
@@ -19,6 +19,8 @@ ToolSource = Callable[[TurnContext], Awaitable[Sequence[Tool]]]
 
 @dataclass(frozen=True)
 class OfferedTool:
+    """A tool that is available in a turn, with the spec that it assembled for that turn."""
+
     tool: Tool
     spec: ToolSpec
     size: int  # the bytes that it adds to a request
@@ -26,10 +28,14 @@ class OfferedTool:
 
 @dataclass(frozen=True)
 class WithheldTool:
+    """Stands for a tool that is not available in a turn, and says why."""
+
     reason: str  # a text's key
 
 
 class ToolRegistry:
+    """Holds the registered tools and the sources of further ones, and decides for each turn which are offered."""
+
     def __init__(self, tools: Iterable[Tool], sources: Iterable[ToolSource] = ()) -> None:
         self._tools: dict[str, Tool] = {}
         self._sources = tuple(sources)
@@ -39,7 +45,7 @@ class ToolRegistry:
                 raise ValueError(f"the tool name {name!r} is taken or not portable")
 
     async def evaluate(self, turn: TurnContext) -> dict[str, OfferedTool | WithheldTool]:
-        """Every tool by its name. Whatever breaks costs only its own tools."""
+        """Return every tool by its name, as offered or withheld. A source or a tool that breaks costs only itself."""
         tools = dict(self._tools)
         for source in self._sources:
             try:

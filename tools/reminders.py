@@ -1,4 +1,4 @@
-"""The tool with which the model sets a reminder."""
+"""Defines the tool with which the model sets a reminder."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -12,11 +12,15 @@ from tools.tool import Tool, ToolSpec
 
 
 class ReminderScheduler(Protocol):
+    """The interface through which the reminder tool parses a time and stores a reminder."""
+
     async def remind(self, turn: TurnContext, member: Member, when: str, text: str) -> str:
-        """Set one, and say what was understood. Raises `Refusal`."""
+        """Set a reminder, and return a text that says what was understood. Raises `Refusal`."""
 
 
 class CreateReminderTool(Tool):
+    """The tool `create_reminder`, which sets a reminder for one of the people whom the turn answers."""
+
     has_effects = True
     mark = "reminder"
 

@@ -16,7 +16,7 @@ GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
 
 def capped(response: httpx.Response, largest: int = LARGEST_BODY) -> httpx.Response:
-    """Takes the place of a response that is yet unread. Reading more than `largest` bytes of it raises `Refusal`.
+    """Wrap an unread response, so that reading more than `largest` bytes of it raises `Refusal`.
 
     It does its own unpacking, since httpx unpacks a whole chunk at once, to whatever size.
     """

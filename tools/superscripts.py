@@ -1,4 +1,4 @@
-"""Raised and lowered text as plain text, so that 10³ does not become 103."""
+"""Writes raised and lowered text as plain text, so that 10³ does not become 103."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""How a tool is declared."""
+"""Defines the base class of every tool, and the spec that a model is shown."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ from tools.context import BillingRate, DeclaredSetting, TurnContext
 
 @dataclass(frozen=True)
 class ToolSpec:
-    """A tool as the model sees it."""
+    """A tool as the model sees it: its name, its description, and the schema of its arguments."""
 
     name: str
     description: str
@@ -19,6 +19,8 @@ class ToolSpec:
 
 
 class Tool(ABC):
+    """Base class of everything that the model can call. Its attributes say who is offered it and what a call does."""
+
     spec: ToolSpec
 
     # Who is offered it.
@@ -37,11 +39,11 @@ class Tool(ABC):
     mark: str | None = None  # its success shows under the reply as the text `chat.marks.<mark>`, given its `result`
 
     def assemble(self, turn: TurnContext) -> ToolSpec | None:
-        """The variant to offer in this turn, or None to offer nothing."""
+        """Return the spec to offer in this turn, or None to offer nothing."""
         return self.spec
 
     def current_rate(self) -> BillingRate:
-        """To be overridden by a tool whose price can change while the bot runs."""
+        """Return the price of one unit. Override it if the price can change while the bot runs."""
         return self.rate
 
     def units(self, arguments: Mapping[str, Any]) -> float:
@@ -49,4 +51,7 @@ class Tool(ABC):
 
     @abstractmethod
     async def run(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
-        """`arguments` fit the schema that was offered. Raise `Refusal` to tell the model why it cannot be done."""
+        """Carry out a call, and return the text that the model reads.
+
+        `arguments` fit the schema that was offered. Raise `Refusal` to tell the model why it cannot be done.
+        """

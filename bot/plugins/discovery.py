@@ -15,7 +15,7 @@ ENTRY_POINT_GROUP = "kith.plugins"
 
 @dataclass(frozen=True)
 class BrokenPlugin:
-    """A plugin that is left out."""
+    """A plugin that was left out because it failed to load or to validate, with the cause."""
 
     name: str
     cause: str
@@ -46,7 +46,7 @@ def _load(name: str, load: Callable[[], object]) -> Plugin | BrokenPlugin:
 
 
 def _import(path: Path) -> object:
-    """Under a name of its own, so that a file called `json.py` shadows nothing."""
+    """Import a plugin's file under a prefixed name, so that one called `json.py` shadows nothing."""
     spec = importlib.util.spec_from_file_location(f"kith_plugin_{_name(path)}", path)
     assert spec is not None
     assert spec.loader is not None

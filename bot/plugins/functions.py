@@ -1,4 +1,4 @@
-"""Makes tools and context sources of plain functions."""
+"""Wraps a plugin's plain functions as tools and context sources."""
 
 import inspect
 import typing
@@ -18,13 +18,15 @@ from tools.tool import Tool, ToolSpec
 
 
 class _SchemaWithoutTitles(GenerateJsonSchema):
-    """They only repeat the names, and are paid for in every prompt."""
+    """Generates JSON Schema without field titles, which repeat the names and cost tokens in every prompt."""
 
     def field_title_should_be_set(self, schema: object) -> bool:
         return False
 
 
 class FunctionTool(Tool):
+    """A tool that calls a plugin's function, whose signature gives the schema and docstring the description."""
+
     brings_data = True
 
     def __init__(self, function: Callable[..., Awaitable[str]]) -> None:
@@ -50,6 +52,8 @@ class FunctionTool(Tool):
 
 @dataclass(frozen=True)
 class FunctionContextSource:
+    """A context source that puts the note from a plugin's function into the prompt, cut to its budget."""
+
     name: str
     share: float
     function: Callable[[Material], Awaitable[str | None]]

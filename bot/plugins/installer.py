@@ -1,4 +1,4 @@
-"""Joins plugins into one. A plugin from outside is checked first, and fenced so that its faults stay its own."""
+"""Merges all plugins into one. Third-party plugins are validated first, and their sources get a deadline."""
 
 import asyncio
 from collections.abc import Iterable, Sequence
@@ -21,6 +21,8 @@ SOURCE_SECONDS = 5
 
 @dataclass(frozen=True)
 class InstalledPlugins:
+    """The result of installing: every accepted plugin merged into one, and those that were left out."""
+
     additions: Plugin
     names: Sequence[str]  # of the plugins from outside
     broken: Sequence[BrokenPlugin]
@@ -28,6 +30,8 @@ class InstalledPlugins:
 
 @dataclass(frozen=True)
 class _IsolatedContextSource:
+    """Wraps a third-party context source, and leaves it out if it fails, is slow or writes too much."""
+
     name: str
     share: float | None
     source: ContextSource
@@ -45,7 +49,7 @@ class _IsolatedContextSource:
 
 
 def install(built_in: Iterable[Plugin], found: Iterable[Plugin | BrokenPlugin], catalog: Catalog) -> InstalledPlugins:
-    """Also adds the plugins' texts to the catalog."""
+    """Merge the built-in plugins with those found that are valid, and add the latter's texts to the catalog."""
     additions, names, broken = Plugin("all"), list[str](), list[BrokenPlugin]()
     for plugin in built_in:
         _add(plugin, additions)

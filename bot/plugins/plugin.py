@@ -1,4 +1,4 @@
-"""A plugin is a named set of additions to the bot. Kith's own features are plugins too."""
+"""Defines `Plugin`, a named set of additions to the bot. Kith's own features are plugins too."""
 
 import inspect
 from collections.abc import Awaitable, Callable, Mapping
@@ -29,7 +29,10 @@ HookFunction = Callable[[ReplyEvent], Awaitable[None]]
 
 @dataclass
 class Plugin:
-    """Fill its lists, or let its decorators do that from functions and their docstrings."""
+    """A named set of tools, commands, settings, context sources, hooks and effects to add to the bot.
+
+    Fill its lists, or let its decorators do that from functions and their docstrings.
+    """
 
     name: str
     tools: list[Tool] = field(default_factory=list)
@@ -45,7 +48,7 @@ class Plugin:
     def tool(
         self, *, role: Role = Role.MEMBER, switch: DeclaredSetting[bool] | None = None, has_effects: bool = False
     ) -> Callable[[ToolFunction], Tool]:
-        """For `async def name(turn: TurnContext, ...) -> str`. The other parameters give its schema."""
+        """Declare `async def name(turn: TurnContext, ...) -> str` as a tool. The other parameters give its schema."""
 
         def declare(function: ToolFunction) -> Tool:
             self.tools.append(tool := FunctionTool(function))
@@ -64,7 +67,7 @@ class Plugin:
         in_menu: bool = False,
         prefill: Prefill | None = None,
     ) -> Callable[[Handler], Command]:
-        """For `async def handler(call: Call, ...) -> Reply`. `options` describes the other parameters.
+        """Declare `async def handler(call: Call, ...) -> Reply` as a command. `options` describes its parameters.
 
         `title` names it in a message's menu, and on the form that asks for its `InForm` options.
         """
@@ -90,7 +93,7 @@ class Plugin:
         return declared
 
     def context(self, *, share: float = 0.05, is_steady: bool = False) -> Callable[[SourceFunction], ContextSource]:
-        """For a function that returns a note for the prompt, or nothing. It gets at most `share` of the budget."""
+        """Declare a function that returns a note for the prompt, or None. It gets at most `share` of the budget."""
 
         def declare(function: SourceFunction) -> ContextSource:
             source = FunctionContextSource(f"{self.name}_{function.__name__}", share, function, is_steady)
@@ -114,7 +117,10 @@ class Plugin:
     def storage(
         self, where: TurnContext | Call | Material | ReplyEvent | Outcome, member: Member | None = None
     ) -> PluginStore:
-        """This plugin's values in the group of `where`. With `member`, those that are erased with that member."""
+        """Return this plugin's values in the group of `where`.
+
+        With `member`, those that are erased with that member.
+        """
         if isinstance(where, TurnContext):
             return where.plugin_store(self.name, member)
         room = where.room if isinstance(where, Call) else where.turn.room

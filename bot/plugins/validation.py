@@ -1,4 +1,4 @@
-"""Refuses a plugin that would break more than itself. One bad command, for example, makes Discord refuse them all."""
+"""Rejects a plugin that would break more than itself. For example, one bad command makes Discord refuse them all."""
 
 import re
 import typing
@@ -19,7 +19,10 @@ TITLE, MOST_MENU_ENTRIES = re.compile(r".{1,32}"), 15
 
 
 def validate_plugin(plugin: Plugin, others: Plugin, texts: Texts) -> None:
-    """`others` is all that has been accepted, and `texts` has the plugin's own too. Raises `SetupError`."""
+    """Raise `SetupError` if the plugin is invalid or clashes with `others`, the plugins accepted so far.
+
+    `texts` must include the plugin's own.
+    """
     _require_names([plugin.name], ())
     _require_names((each.key for each in plugin.settings), (each.key for each in others.settings))
     _require_names(_topics(plugin), _topics(others))

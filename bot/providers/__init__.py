@@ -1,1 +1,1 @@
-"""Model back ends, on one streaming base."""
+"""Clients for language models, embeddings and transcription, with retries, fallbacks and budgets."""

@@ -1,4 +1,4 @@
-"""An account: a provider at an address, the keys to it, and whose they are."""
+"""Defines an account at a model provider: its address, its API keys, and who pays for it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -21,7 +21,7 @@ LINKS_KEPT = 64
 
 @dataclass(frozen=True)
 class ProviderCredentials:
-    """Keys never travel apart from the address that their owner gave them for."""
+    """A provider's address and its API keys, kept together so that no key is sent to another address."""
 
     provider: ModelProvider
     base_url: str = field(repr=False)
@@ -30,7 +30,7 @@ class ProviderCredentials:
 
 @dataclass(frozen=True)
 class ProviderDependencies:
-    """What accounts are made with."""
+    """The HTTP client, retry policy, catalogue and clock that every provider account is built with."""
 
     http: httpx.AsyncClient
     retry_policy: RetryPolicy
@@ -39,6 +39,8 @@ class ProviderDependencies:
 
 
 class ProviderAccount:
+    """An account at one provider. It knows the models there, and builds a client for each of them."""
+
     def __init__(
         self, name: str, payer: Payer, credentials: ProviderCredentials, dependencies: ProviderDependencies
     ) -> None:
@@ -47,7 +49,7 @@ class ProviderAccount:
         self._keys = credentials.keys or [""]
         self._key_breakers = [CircuitBreaker(dependencies.clock) for _ in self._keys]
         self.pinned: dict[str, ModelInfo] = {}  # by the environment, which has the last word
-        self.link = lru_cache(LINKS_KEPT)(self._link)  # a link remembers its rest, and what its model refuses
+        self.link = lru_cache(LINKS_KEPT)(self._link)  # a link keeps its breaker, and what its model refuses
 
     @property
     def learned(self) -> LearnedModelInfo:
@@ -74,7 +76,7 @@ class ProviderAccount:
         return [name for name in names if self.info(name).kind in ("text", None)]
 
     def clients(self, model: str) -> list[StreamingModel]:
-        """One for each key."""
+        """Build a client of the model for each of the account's keys."""
         dependencies, address, is_private = (
             self._dependencies,
             self._credentials.base_url,
@@ -85,11 +87,14 @@ class ProviderAccount:
         return [self.provider.api(dependencies.http, endpoint, dependencies.retry_policy) for endpoint in endpoints]
 
     async def fetch_listing(self) -> ModelListing:
-        """Raises `ModelError`."""
+        """Ask the provider for its list of models. Raises `ModelError`."""
         return await self.clients("")[0].list_models()
 
     def _has_list_prices(self, model: str) -> bool:
-        """The provider `openai` also stands for any compatible server, whose models may be called anything."""
+        """Whether published prices apply to the model.
+
+        The provider `openai` also stands for any compatible server, whose models may be called anything.
+        """
         return self.provider.name != "openai" or self.uses_official_url or bool(OPENAI_MODEL.match(model))
 
     def _link(self, model: str) -> ModelChainLink:

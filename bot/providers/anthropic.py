@@ -1,4 +1,4 @@
-"""Anthropic's Messages API."""
+"""Encodes requests for Anthropic's Messages API."""
 
 import itertools
 import re
@@ -19,6 +19,8 @@ THINKING_TYPES = {"none": "disabled", "minimal": "between_tools"}  # for the eff
 
 
 class AnthropicDialect(ApiDialect):
+    """Encodes requests for Anthropic's Messages API, with its thinking modes and prompt caching."""
+
     list_path = "models?limit=1000"
     optional_parameters = (
         ("temperature", re.compile(r"temperature")),
@@ -90,7 +92,7 @@ def _encode_tools(request: ModelRequest) -> Json:
 
 
 def _encode_messages(messages: Sequence[PromptMessage]) -> list[Json]:
-    """Roles alternate, so all the results of a round are one message of the user's."""
+    """Encode messages with alternating roles, so all the tool results of a round become one user message."""
     blocks = (
         ("assistant" if each.role == "assistant" else "user", block) for each in messages for block in _blocks(each)
     )
@@ -117,7 +119,7 @@ def _blocks(message: PromptMessage) -> list[Json]:
 
 
 def _mark_for_caching(system: list[Json], messages: list[Json]) -> None:
-    """Where later requests will begin as this one does: the system prompt, the history, and this turn's calls."""
+    """Mark the prefixes that later requests will repeat: the system prompt, the history, and this turn's calls."""
     replies = [each["content"] for each in messages if each["role"] == "assistant"]
     ends = [*system[-1:], *[blocks[-1] for blocks in replies if blocks[-1]["type"] == "text"][-1:]]
     if messages and (last := messages[-1]["content"][-1])["type"] == "tool_result":

@@ -23,6 +23,8 @@ STATUS_BY_ERROR = {
 
 
 class AnthropicStreamDecoder(StreamDecoder):
+    """Builds a completion from the content blocks that Anthropic's Messages API streams."""
+
     def __init__(self, on_text: OnText) -> None:
         super().__init__(on_text)
         self._blocks: dict[int, Json] = {}
@@ -56,7 +58,7 @@ class AnthropicStreamDecoder(StreamDecoder):
         self._emit_text(delta.get("text"))
 
     def _count(self, holder: Json) -> None:
-        """The counts are running totals."""
+        """Record an event's token counts. They are running totals, so they replace the earlier ones."""
         self._counts |= {name: count for name, count in (holder.get("usage") or {}).items() if isinstance(count, int)}
 
     def completion(self) -> Completion:

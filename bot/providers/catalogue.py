@@ -1,4 +1,4 @@
-"""What is known of models: size, abilities, prices and retirement. None always means unknown, never zero or no."""
+"""Describes models: their size, abilities, prices and retirement. None always means unknown, never zero or no."""
 
 import re
 import tomllib
@@ -21,6 +21,8 @@ Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
 class ModelInfo(BaseModel):
+    """What is known of one model: its context size, abilities, prices and retirement date."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     kind: Literal["text", "embedding", "image"] | None = None
@@ -53,7 +55,10 @@ ModelListing = Mapping[str, ModelInfo]
 
 
 class LearnedModelInfo(BaseModel):
-    """What has been found out about one account's models. An admin's word outweighs the provider's list."""
+    """What a provider's list and the admins have said of one account's models.
+
+    What an admin registered outweighs the list.
+    """
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
@@ -73,7 +78,7 @@ class LearnedModelInfo(BaseModel):
 
 
 class ModelCatalogue:
-    """The facts that come with Kith, by provider."""
+    """Looks up models in `catalogue.toml`, the list that ships with Kith."""
 
     def __init__(self) -> None:
         self._shipped: dict[str, dict[str, Any]] = tomllib.loads(SHIPPED.read_text("utf-8"))
@@ -82,7 +87,7 @@ class ModelCatalogue:
         return [name for name in self._shipped.get(provider, {}) if name != EVERY_MODEL]
 
     def find(self, provider: str, name: str, learned: LearnedModelInfo | None = None) -> ModelInfo:
-        """A dated snapshot has the facts of its family."""
+        """Return the shipped info, overlaid with what was learned. A dated snapshot inherits its family's."""
         known = self._shipped.get(provider, {})
         shipped = known.get(EVERY_MODEL, {}) | (known.get(name) or known.get(SNAPSHOT.sub("", name), {}))
         layers = (learned.listed, learned.registered) if learned else ()
@@ -90,7 +95,7 @@ class ModelCatalogue:
 
 
 def to_listing(entries: Iterable[tuple[object, Mapping[str, Any]]]) -> ModelListing:
-    """From a provider's model list, which is trusted no further than it makes sense."""
+    """Build a listing from a provider's model list, dropping invalid names and values."""
     listing = {
         name: valid_model_info(fields)
         for name, fields in entries
@@ -100,7 +105,7 @@ def to_listing(entries: Iterable[tuple[object, Mapping[str, Any]]]) -> ModelList
 
 
 def valid_model_info(fields: Mapping[str, Any]) -> ModelInfo:
-    """Those of the facts that are valid."""
+    """Build a `ModelInfo` from those of the fields that are valid."""
     try:
         return ModelInfo(**fields)
     except ValidationError as error:

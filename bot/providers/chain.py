@@ -1,4 +1,4 @@
-"""A model with fallbacks. A chain serves one piece of work, such as a turn, and stays with the link that answers."""
+"""Falls back from one model to the next when a request fails."""
 
 import hashlib
 from collections.abc import Iterator, Sequence
@@ -17,6 +17,8 @@ log = Log(__name__)
 
 @dataclass(frozen=True)
 class ModelChainLink:
+    """One model in a fallback chain, with who pays for it and its circuit breaker."""
+
     reference: str  # `account/model`, as people write it
     model: LanguageModel
     payer: Payer  # whose key it uses
@@ -25,7 +27,11 @@ class ModelChainLink:
 
 
 class ModelFallbackChain:
-    """A `LanguageModel`, whose name and abilities are those of the link that will be asked next."""
+    """A `LanguageModel` that tries its links in order, and stays with the first one that answers.
+
+    A chain serves one piece of work, such as a turn. Its name and abilities are those of the link that will be asked
+    next.
+    """
 
     def __init__(
         self, links: Sequence[ModelChainLink], effort: Effort | None = None, *, caches_prompt: bool = False
@@ -73,7 +79,10 @@ class ModelFallbackChain:
         await self.current.model.check()
 
     async def complete(self, request: ModelRequest, on_text: OnText) -> Completion:
-        """On `ModelErrorKind.TOO_LONG`, ask again with less: `context_tokens` may now be that of a smaller model."""
+        """Ask each link in turn until one answers.
+
+        On `ModelErrorKind.TOO_LONG`, ask again with less: `context_tokens` may now be that of a smaller model.
+        """
         tracked = TrackedTextCallback(on_text)
         while True:
             link = self.current
@@ -114,7 +123,7 @@ class ModelFallbackChain:
 
 
 def _adapted_for(link: ModelChainLink, messages: Sequence[PromptMessage]) -> Iterator[PromptMessage]:
-    """Without what only another model would understand: its signatures, its reasoning, its form of ids."""
+    """Strip what only another model would understand: its signatures, its reasoning, its form of ids."""
     new_ids: dict[str | None, str] = {}
     for position, message in enumerate(messages):
         if message.images and not link.model.sees_images:

@@ -1,4 +1,4 @@
-"""A key or a model that has failed is left alone for a while, as long as there is another to turn to."""
+"""Keeps a key or a model that has failed out of use for a while, as long as there is another to turn to."""
 
 from bot.core.clock import HOUR, MINUTE, SECOND, Clock
 from bot.providers.errors import ModelError, ModelErrorKind
@@ -13,10 +13,12 @@ OPEN_FOR = {
     ModelErrorKind.SERVER: MINUTE,
     ModelErrorKind.STALLED: MINUTE,
     ModelErrorKind.CUT: MINUTE,
-}  # the other faults are those of one request
+}  # the other errors concern only one request
 
 
 class CircuitBreaker:
+    """Remembers that a key or a model has failed. It stays open for a time that depends on the error."""
+
     def __init__(self, clock: Clock) -> None:
         self._clock, self._until = clock, 0
 

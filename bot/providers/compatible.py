@@ -1,4 +1,4 @@
-"""The client for OpenAI and for any server that takes its place, where the address alone does not tell the dialect."""
+"""Talks to OpenAI or to any compatible server, whose address alone does not tell which dialect it needs."""
 
 import asyncio
 import math
@@ -23,7 +23,10 @@ WANTS_CHAT = re.compile(r"not supported (with|in|on) the (v1/)?responses", re.I)
 
 
 class OpenAICompatibleModel(StreamingModel):
-    """Speaks Responses to OpenAI's models, Ollama's own API to Ollama, and chat completions to the rest."""
+    """A model client that probes its server and picks a dialect for it.
+
+    It uses Responses for OpenAI's models, Ollama's own API for Ollama, and chat completions for the rest.
+    """
 
     def __init__(
         self,

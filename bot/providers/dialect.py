@@ -1,4 +1,4 @@
-"""A dialect is how one API words requests and responses. `StreamingModel` does the sending, whichever it is."""
+"""Defines a dialect: how one model API encodes requests and responses. `StreamingModel` does the sending."""
 
 import re
 import secrets
@@ -27,7 +27,7 @@ PLAN_LIMIT = re.compile(r"tokens per min.*Limit:? (\d{4,})", re.IGNORECASE)
 
 
 class StreamDecoder(ABC):
-    """Assembles one response from events that each hold a JSON object."""
+    """Base class that builds one completion from a stream of JSON events."""
 
     def __init__(self, on_text: OnText) -> None:
         self._on_text = on_text
@@ -64,7 +64,7 @@ class StreamDecoder(ABC):
 
 
 class ApiDialect(ABC):
-    """Encodes one model's requests, and learns from its refusals what to leave out of them."""
+    """Base class that encodes one model's requests, and learns from its refusals which parameters to leave out."""
 
     list_path: ClassVar[str]
     # Parameters that a request can do without, and how a server words its refusal of each.
@@ -85,14 +85,14 @@ class ApiDialect(ABC):
 
     @abstractmethod
     def encode(self, request: ModelRequest) -> tuple[str, Json]:
-        """The path and the JSON body."""
+        """Return the request's path and JSON body."""
 
     @abstractmethod
     def decoder(self, on_text: OnText) -> StreamDecoder: ...
 
     @abstractmethod
     def read_list(self, document: Any) -> Iterable[tuple[object, Json]]:
-        """Each model's name, and fields of `ModelInfo`."""
+        """Read a list of models into each one's name and its fields of `ModelInfo`."""
 
     @property
     def context_tokens(self) -> int | None:
@@ -136,7 +136,7 @@ class ApiDialect(ABC):
         return min(request.max_tokens, self.info.reply_tokens or request.max_tokens)
 
     def _effort(self, request: ModelRequest) -> Effort | None:
-        """The nearest to the requested one that the model takes."""
+        """Return the reasoning effort nearest to the requested one that the model takes."""
         if not request.effort or self.info.reasoning == "none":
             return None
         nearest = (each for each in NEAREST_EFFORTS[request.effort] if each not in self._refused_efforts)
@@ -147,5 +147,5 @@ class ApiDialect(ABC):
 
 
 def new_call_id() -> str:
-    """Nine letters and digits is the one form of id that Mistral accepts too."""
+    """Make an id for a tool call. Nine letters and digits is the one form that Mistral accepts too."""
     return secrets.token_hex(5)[:9]

@@ -29,6 +29,8 @@ BAD_KEY = re.compile(r"API key (not valid|expired)")  # Gemini says so with HTTP
 
 
 class ModelErrorKind(StrEnum):
+    """The reasons why a model call can fail. Retries, fallbacks and error messages depend on it."""
+
     UNREACHABLE = "unreachable"
     UNAUTHORISED = "unauthorised"
     NO_CREDIT = "no_credit"
@@ -58,7 +60,7 @@ KIND_BY_STATUS = {
 
 
 class ModelError(Exception):
-    """`detail` is the provider's own words: for the operator, never for a chat."""
+    """A failed model call. `detail` is the provider's own words: for the operator, never for a chat."""
 
     def __init__(self, kind: ModelErrorKind, detail: str, retry_after: float | None = None, status: int = 0) -> None:
         self.status = status  # of HTTP, if that is what failed
@@ -70,7 +72,10 @@ class ModelError(Exception):
 
 
 class PrivateModelError(ModelError):
-    """Of a group's or a member's own account. Their provider's words may quote a secret, so none are kept."""
+    """A failed call on a group's or a member's own account.
+
+    The provider's words may quote a secret, so none are kept.
+    """
 
     def __init__(self, error: ModelError) -> None:
         super().__init__(error.kind, "on a key that is not the operator's", error.retry_after)
@@ -80,7 +85,7 @@ class PrivateModelError(ModelError):
 
 
 class OverBudget(ModelError):
-    """The call was not made."""
+    """A call was not made because a spending limit is reached."""
 
     def __init__(self, limit: SpendingLimit, day: int) -> None:
         self.limit, self.day = limit, day
@@ -93,7 +98,7 @@ class OverBudget(ModelError):
 
 
 class NearBudgetLimit(ModelError):
-    """The call was not made, and is for its link's `near_limit`."""
+    """A call was not made because a spending limit is near. The chain goes on with its link's `near_limit` models."""
 
     def __init__(self) -> None:
         super().__init__(ModelErrorKind.OVER_BUDGET, "a limit is near")
@@ -108,7 +113,7 @@ def error_from_status(status: int, body: bytes, headers: httpx.Headers) -> Model
 
 
 def error_from_event(error: Any) -> ModelError:
-    """For a failure that is reported after HTTP 200."""
+    """Build the error for a failure that is reported after HTTP 200."""
     codes = (str(error.get(key)) for key in ("status_code", "code", "status")) if isinstance(error, dict) else ()
     status = next((int(code) for code in codes if re.fullmatch(r"[45]\d\d", code)), 500)
     detail = _describe(error)

@@ -1,4 +1,4 @@
-"""Google's Gemini API."""
+"""Encodes requests for Google's Gemini API."""
 
 import itertools
 import re
@@ -22,6 +22,8 @@ UNSIGNED = "skip_thought_signature_validator"  # stands in on a call that anothe
 
 
 class GeminiDialect(ApiDialect):
+    """Encodes requests for Gemini's `streamGenerateContent`, with its thinking levels and thought signatures."""
+
     list_path = "models?pageSize=1000"
     optional_parameters = (
         ("temperature", re.compile(r"temperature", re.I)),
@@ -82,13 +84,13 @@ class GeminiDialect(ApiDialect):
 
 
 def _encode_contents(messages: Sequence[PromptMessage]) -> list[Json]:
-    """Roles alternate, so all the results of a round are one content of the user's."""
+    """Encode messages with alternating roles, so all the tool results of a round become one user content."""
     parts: list[tuple[str, Json]] = []
     calls: dict[str | None, ToolCall] = {}
     for message in messages:
         calls |= {call.id: call for call in message.tool_calls}
         if message.role == "tool":
-            result = _naming(calls[message.answers_call]) | {"response": {"output": message.text}}
+            result = _name_and_id(calls[message.answers_call]) | {"response": {"output": message.text}}
             parts.append(("user", {"functionResponse": result}))
         else:
             parts += [("model" if message.role == "assistant" else "user", part) for part in _parts(message)]
@@ -103,11 +105,11 @@ def _parts(message: PromptMessage) -> Iterator[Json]:
         yield _signed({"text": message.text}, message.opaque.get(SIGNATURE))
     for position, call in enumerate(message.tool_calls):
         signature = call.opaque.get(SIGNATURE) or (None if position else UNSIGNED)  # only the first has one
-        yield _signed({"functionCall": _naming(call) | {"args": call.parsed_arguments}}, signature)
+        yield _signed({"functionCall": _name_and_id(call) | {"args": call.parsed_arguments}}, signature)
 
 
-def _naming(call: ToolCall) -> Json:
-    """With an id only if Gemini gave it one."""
+def _name_and_id(call: ToolCall) -> Json:
+    """Return a call's name, and its id only if Gemini gave it one."""
     return {"name": call.name} | ({"id": call.opaque["id"]} if "id" in call.opaque else {})
 
 

@@ -22,6 +22,8 @@ ERROR_KINDS = {
 
 
 class GeminiStreamDecoder(StreamDecoder):
+    """Builds a completion from the candidate parts that Gemini streams."""
+
     def __init__(self, on_text: OnText) -> None:
         super().__init__(on_text)
         self._reasoning: list[str] = []

@@ -1,4 +1,4 @@
-"""The HTTP client that all back ends share."""
+"""Creates the HTTP client that all back ends share."""
 
 import contextlib
 import urllib.request
@@ -13,7 +13,7 @@ LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
 
 
 def create_http_client() -> httpx.AsyncClient:
-    """On aiohttp's transport, because httpx's own pool collapses under hundreds of streams.
+    """Create a client on aiohttp's transport, because httpx's own pool collapses under hundreds of streams.
 
     It sets no read timeout: keep-alives would reset one, so each caller keeps a deadline of its own.
     """
@@ -28,7 +28,7 @@ def create_http_client() -> httpx.AsyncClient:
 
 
 def _proxy_mounts(direct: AiohttpTransport, limits: httpx.Limits) -> dict[str, httpx.AsyncBaseTransport]:
-    """httpx honours HTTPS_PROXY and NO_PROXY by itself only on its own transport."""
+    """Apply HTTPS_PROXY and NO_PROXY, which httpx honours by itself only on its own transport."""
     proxies = urllib.request.getproxies()
     exempt = [host.strip().removeprefix("*.").lstrip(".") for host in proxies.get("no", "").split(",") if host.strip()]
     if "https" not in proxies or "*" in exempt:

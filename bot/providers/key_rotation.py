@@ -1,4 +1,4 @@
-"""One model, reached with several keys in turn."""
+"""Spreads one model's requests over several API keys."""
 
 import itertools
 from collections.abc import Sequence
@@ -14,8 +14,10 @@ KEY_ERRORS = frozenset({ModelErrorKind.UNAUTHORISED, ModelErrorKind.NO_CREDIT, M
 
 
 class KeyRotatingModel:
+    """A `LanguageModel` that uses its API keys in turn, and skips those that are refused or rate-limited."""
+
     def __init__(self, clients: Sequence[StreamingModel], breakers: Sequence[CircuitBreaker]) -> None:
-        """A client and a rest for each key."""
+        """Take a client and a circuit breaker for each key."""
         self._first, self._keys = clients[0], list(zip(clients, breakers, strict=True))
         self._turns = itertools.cycle(range(len(clients)))
         self.name = self._first.name

@@ -1,4 +1,4 @@
-"""The prices and retirement dates of models that make pictures, speak or transcribe."""
+"""Looks up the prices and retirement dates of models that make pictures, speak or transcribe."""
 
 import tomllib
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ SHIPPED = Path(__file__).with_suffix(".toml")
 
 @dataclass(frozen=True)
 class MediaModelInfo:
-    """What is known of one model. None means unknown. Prices are in US dollars."""
+    """The prices, in US dollars, and retirement date of an image, speech or transcription model. None is unknown."""
 
     host: str | None = None  # of its provider's API
     picture_price: float | None = None
@@ -22,7 +22,7 @@ class MediaModelInfo:
 
 
 def find_media_model(name: str) -> MediaModelInfo:
-    """A dated snapshot has the facts of its family, unless it has its own."""
+    """Look a model up by name. A dated snapshot inherits its family's entry, unless it has its own."""
     if name:
         for host, models in tomllib.loads(SHIPPED.read_text("utf-8")).items():
             if (fields := models.get(name, models.get(SNAPSHOT.sub("", name)))) is not None:

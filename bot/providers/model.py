@@ -1,4 +1,4 @@
-"""What the bot asks of a language model, whoever provides it."""
+"""Defines the interface of a language model, with its request and response types, for every provider."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ OnText = Callable[[str], None]
 
 @dataclass
 class TrackedTextCallback:
-    """An `OnText` that tells whether any text has passed."""
+    """Wraps an `OnText` callback, and records whether any text has been streamed through it."""
 
     on_text: OnText
     has_text: bool = False
@@ -29,6 +29,8 @@ class TrackedTextCallback:
 
 @dataclass(frozen=True)
 class ModelRequest:
+    """One request to a language model: the prompt, the tools on offer, and the sampling options."""
+
     messages: Sequence[PromptMessage]
     max_tokens: int
     temperature: float | None = None
@@ -44,12 +46,14 @@ class ModelRequest:
 
     @property
     def estimated_tokens(self) -> int:
-        """Of the prompt, the tools and the longest reply together."""
+        """The estimated size of the prompt, the tools and the longest reply together."""
         schemas = orjson.dumps(self.tools, default=dict).decode() if self.tools else ""
         return self.max_tokens + estimate_tokens(schemas) + sum(estimate_tokens(each.text) for each in self.messages)
 
 
 class FinishReason(StrEnum):
+    """Why a model stopped writing: it was done, ran out of tokens, or was filtered."""
+
     COMPLETE = "complete"
     LENGTH = "length"
     FILTERED = "filtered"
@@ -57,6 +61,8 @@ class FinishReason(StrEnum):
 
 @dataclass(frozen=True)
 class TokenUsage:
+    """The tokens that one or more model calls read and wrote."""
+
     prompt_tokens: int = 0  # including those that were read from the cache or written to it
     cached_tokens: int = 0
     completion_tokens: int = 0  # including reasoning
@@ -73,6 +79,8 @@ class TokenUsage:
 
 @dataclass(frozen=True)
 class Completion:
+    """A model's whole response: its text, reasoning, tool calls and token usage."""
+
     text: str
     reasoning: str = ""
     tool_calls: tuple[ToolCall, ...] = ()
@@ -86,6 +94,8 @@ class Completion:
 
 
 class LanguageModel(Protocol):
+    """The interface of a chat model. Single clients, key rotation, metering and fallback chains all have it."""
+
     @property
     def name(self) -> str: ...
 
@@ -94,19 +104,19 @@ class LanguageModel(Protocol):
 
     @property
     def context_tokens(self) -> int | None:
-        """Of prompt and reply together, if known."""
+        """The most tokens of prompt and reply together, if known."""
 
     @property
     def is_tiny(self) -> bool:
-        """It copies whatever pattern it is shown, so it gets a plain prompt."""
+        """Whether it is so small that it copies whatever pattern it is shown, and so needs a plain prompt."""
 
     @property
     def sees_images(self) -> bool:
-        """Only if that is known."""
+        """Whether it is known to take pictures."""
 
     @property
     def calls_tools(self) -> bool:
-        """As far as is known."""
+        """Whether it can call tools, as far as is known."""
 
     async def prepare(self) -> None:
         """Do what is slow and needed only once, such as a download. Raises `SetupError`."""

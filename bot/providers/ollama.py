@@ -1,4 +1,4 @@
-"""Ollama's own chat API. Unlike its compatible one, it takes a context size, and can be told to drop nothing."""
+"""Talks to Ollama's own chat API, which unlike its compatible one takes a context size and need not cut a prompt."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -25,11 +25,13 @@ SAMPLERS = {name: name for name in ("top_p", "top_k", "min_p", "frequency_penalt
 
 
 def server_root(base_url: str) -> str:
-    """A server's own API is beside its compatible one."""
+    """Return the address without `/v1` or `/api`. A server's own API is beside its compatible one."""
     return base_url.rstrip("/").removesuffix("/v1").removesuffix("/api")
 
 
 class OllamaDialect(ApiDialect):
+    """Encodes requests for Ollama's `/api/chat`, and chooses the context size to load the model with."""
+
     list_path = "api/tags"
     optional_parameters = (("think", re.compile(r"not support thinking")), ("tools", NO_TOOLS))
     effort_refusal = re.compile(r"think value")
@@ -74,7 +76,10 @@ class OllamaDialect(ApiDialect):
         return super().adapt(error, request)
 
     def _context_for(self, request: ModelRequest) -> int:
-        """Each change of size reloads the model, so it only ever doubles, and never for a turn's tool results."""
+        """Choose the context size.
+
+        Each change reloads the model, so it only ever doubles, and never for a turn's tool results.
+        """
         opening = [message for message in request.messages if message.role != "tool" and not message.tool_calls]
         while self._needed_context < replace(request, messages=opening).estimated_tokens:
             self._needed_context *= 2
@@ -82,7 +87,7 @@ class OllamaDialect(ApiDialect):
         return min(wanted, self.context_tokens or wanted)
 
     def _think(self, request: ModelRequest) -> str | bool | None:
-        """Most models only switch it on and off. Those with `efforts` take a level."""
+        """Return the value of `think`. Most models only switch it on and off; those with `efforts` take a level."""
         if not (effort := self._effort(request)):
             return None
         return effort if self.info.efforts and effort != "none" else request.effort != "none"
@@ -106,6 +111,8 @@ def _encode_messages(messages: Sequence[PromptMessage]) -> Iterator[Json]:
 
 
 class OllamaStreamDecoder(StreamDecoder):
+    """Builds a completion from the JSON lines that Ollama's `/api/chat` streams."""
+
     def __init__(self, on_text: OnText) -> None:
         super().__init__(on_text)
         self._reasoning: list[str] = []

@@ -1,4 +1,4 @@
-"""The chat-completions API: OpenRouter, DeepSeek, Groq, Mistral, llama.cpp, LM Studio, vLLM and the like."""
+"""Encodes requests for the chat-completions API of OpenRouter, DeepSeek, Groq, Mistral, llama.cpp, vLLM and others."""
 
 import contextlib
 import re
@@ -41,6 +41,8 @@ NOT_FOR_CHAT = re.compile(r"\b(whisper|tts|transcribe|realtime|audio|moderation|
 
 
 class ChatCompletionsDialect(ApiDialect):
+    """Encodes requests for `/chat/completions`, and adapts to what each compatible server refuses."""
+
     list_path = "models"
     optional_parameters = (
         ("max_tokens", re.compile(r"max_completion_tokens")),
@@ -117,7 +119,7 @@ def read_model_list(document: Any) -> Iterator[tuple[object, Json]]:
 
 
 def _listed_info(entry: Json) -> Json:
-    """OpenRouter, Groq, Mistral and vLLM each tell some, in words of their own."""
+    """Read a model's size, abilities and prices. OpenRouter, Groq, Mistral and vLLM each use their own fields."""
     capabilities = entry["capabilities"] if isinstance(entry.get("capabilities"), dict) else {}
     fields = {
         "context_tokens": next(filter(None, map(entry.get, CONTEXT_FIELDS)), None),

@@ -17,6 +17,8 @@ STREAMED_DETAIL_FIELDS = ("text", "summary")
 
 @dataclass
 class _PartialToolCall:
+    """A tool call whose fragments are still arriving."""
+
     index: int | None
     id: str
     name: str = ""
@@ -28,6 +30,8 @@ class _PartialToolCall:
 
 
 class ChatCompletionsStreamDecoder(StreamDecoder):
+    """Builds a completion from the deltas that a `/chat/completions` server streams."""
+
     def __init__(self, on_text: OnText) -> None:
         super().__init__(on_text)
         self._reasoning: list[str] = []
@@ -95,7 +99,10 @@ class ChatCompletionsStreamDecoder(StreamDecoder):
             call.opaque["extra_content"] = extra
 
     def _call_for(self, index: int | None, call_id: str, name: str) -> _PartialToolCall:
-        """Servers omit or repeat the index, and some send no id, so each is trusted only as far as it goes."""
+        """Find or start the call that a fragment belongs to.
+
+        Servers omit or repeat the index, and some send no id, so neither is trusted alone.
+        """
         candidates = [call for call in self._calls if index is None or call.index in (index, None)]
         if call_id:
             candidates = [call for call in candidates if call.id == call_id]

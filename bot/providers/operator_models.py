@@ -1,4 +1,4 @@
-"""The models that the operator pays for, and which of them a group may pick."""
+"""Holds the models that the operator pays for, and says which of them a group may pick."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from bot.providers.chain import ModelChainLink, ModelFallbackChain
 
 @dataclass(frozen=True)
 class OperatorModels:
-    """Models are named by their references: `account/model`."""
+    """The operator's accounts, and the model to use for each purpose. Models are named as `account/model`."""
 
     dependencies: ProviderDependencies
     accounts: Mapping[str, ProviderAccount]

@@ -1,4 +1,4 @@
-"""Prices from genai-prices, a maintained list, for the models that our own catalogue does not know."""
+"""Looks up prices in genai-prices, a maintained list, for the models that our own catalogue does not know."""
 
 from datetime import UTC, datetime
 
@@ -14,7 +14,7 @@ PRICE_FIELDS = {
 
 
 def published_model_info(provider: str, model: str) -> ModelInfo:
-    """From the copy of the list that is installed. Nothing is downloaded."""
+    """Look a model up in the installed copy of the list. Nothing is downloaded."""
     if not model:
         return UNKNOWN
     from genai_prices.data_snapshot import get_snapshot  # it takes 14 MB, which most installations never need

@@ -1,4 +1,7 @@
-"""The accounts that groups and members bring. Their secrets are open only here, and only in memory."""
+"""Encrypts and opens the provider accounts that groups and members bring.
+
+Their secrets are decrypted only here, and only in memory.
+"""
 
 import re
 import secrets
@@ -29,7 +32,7 @@ KEY = re.compile(r"[!-~]+")
 
 @dataclass(frozen=True, repr=False)
 class AccountRequest:
-    """What someone asks to have stored."""
+    """A validated request to store a group's or a member's own provider account."""
 
     group_id: str
     member_id: str | None  # None: it is the group's
@@ -58,9 +61,11 @@ class AccountRequest:
 
 
 class PrivateAccountFactory:
+    """Encrypts a group's or a member's account for storage, and builds a `ProviderAccount` from a stored one."""
+
     def __init__(self, dependencies: ProviderDependencies, vault: SecretVault, guard: Guard) -> None:
         self._dependencies, self._vault, self.guard = dependencies, vault, guard
-        self.open = lru_cache(ACCOUNTS_KEPT)(self.unseal)  # an account remembers which keys are resting
+        self.open = lru_cache(ACCOUNTS_KEPT)(self.unseal)  # an account remembers which keys have failed
 
     def seal(self, request: AccountRequest) -> StoredModelKey:
         key_id, url = secrets.token_hex(8), request.url
@@ -77,7 +82,7 @@ class PrivateAccountFactory:
         )
 
     def unseal(self, group_id: str, stored: StoredModelKey) -> ProviderAccount | None:
-        """None if its secrets cannot be read any more."""
+        """Decrypt a stored account, or return None if its secrets cannot be read any more."""
         owner, provider, dependencies = _owner(group_id, stored.id), PROVIDERS[stored.provider], self._dependencies
         try:
             keys = self._vault.unseal(stored.sealed_keys, owner).split()
@@ -88,7 +93,8 @@ class PrivateAccountFactory:
         if url:  # with cookies of its own, and following no redirect, which would take the key along
             timeout = httpx.Timeout(None, connect=CONNECT_SECONDS)
             dependencies = replace(
-                dependencies, http=httpx.AsyncClient(transport=self._guarded, timeout=timeout, trust_env=False)
+                dependencies,
+                http=httpx.AsyncClient(transport=self._guarded_transport, timeout=timeout, trust_env=False),
             )
         payer = Payer.MEMBER if stored.member_id else Payer.GROUP
         account = ProviderAccount(
@@ -98,8 +104,8 @@ class PrivateAccountFactory:
         return account
 
     @cached_property
-    def _guarded(self) -> httpx.AsyncBaseTransport:
-        """It keeps no connection open, so it needs no closing."""
+    def _guarded_transport(self) -> httpx.AsyncBaseTransport:
+        """The transport for addresses that people gave. It keeps no connection open, so it needs no closing."""
         return self.guard.transport()
 
 

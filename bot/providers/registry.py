@@ -1,4 +1,4 @@
-"""All the providers that exist."""
+"""Lists the model providers that Kith knows, each with its address and its client."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -17,6 +17,8 @@ from bot.providers.streaming import ModelEndpoint, RetryPolicy, StreamingModel
 
 @dataclass(frozen=True)
 class ModelProvider:
+    """A company or a program that serves models: its name, its usual address, and how to build a client for it."""
+
     name: str
     api: Callable[[httpx.AsyncClient, ModelEndpoint, RetryPolicy], StreamingModel]
     base_url: str

@@ -1,4 +1,4 @@
-"""OpenAI's Responses API, which is the only one on which its newest models take tools."""
+"""Talks to OpenAI's Responses API, which is the only one on which its newest models take tools."""
 
 import re
 from collections.abc import Iterator
@@ -18,6 +18,8 @@ STATUS_BY_ERROR = {"rate_limit_exceeded": 429, "model_not_found": 404, "server_e
 
 
 class OpenAIResponsesDialect(ApiDialect):
+    """Encodes requests for OpenAI's `/responses`, asking it to store nothing."""
+
     list_path = "models"
     optional_parameters = (
         ("summary", re.compile(r"reasoning[. ]summar")),  # only verified organisations get them
@@ -87,6 +89,8 @@ def _items(message: PromptMessage) -> Iterator[Json]:
 
 
 class OpenAIResponsesStreamDecoder(StreamDecoder):
+    """Builds a completion from the events and output items that OpenAI's `/responses` streams."""
+
     def __init__(self, on_text: OnText) -> None:
         super().__init__(on_text)
         self._items: list[Json] = []

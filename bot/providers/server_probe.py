@@ -29,7 +29,7 @@ ABSENT = (
 
 @dataclass(frozen=True)
 class ServedModelInfo:
-    """What a server says of a model."""
+    """What a probed server says of one model, and which dialect the server needs."""
 
     dialect: type[ApiDialect] | None = None  # None: the program is none that Kith knows
     info: ModelInfo = UNKNOWN
@@ -38,12 +38,14 @@ class ServedModelInfo:
 
 @dataclass(frozen=True)
 class ModelServerProbe:
+    """Recognises Ollama, llama.cpp, LM Studio, vLLM and the like, and asks for a model's size and abilities."""
+
     fetch: Fetch
     base_url: str
     model: str
 
     async def identify(self, *, expects_ollama: bool) -> ServedModelInfo:
-        """Raises `ModelError`."""
+        """Find out which program the server is, and what it says of the model. Raises `ModelError`."""
         try:
             listing = await self._document(f"{self.base_url.rstrip('/')}/models")
             match next((entry.get("owned_by") for entry in listing.get("data") or ()), None):
@@ -97,7 +99,10 @@ class ModelServerProbe:
         return ServedModelInfo(ChatCompletionsDialect, info, info.context_tokens)
 
     def _vllm(self, listing: Json) -> ServedModelInfo:
-        """Paid services run it too, so it is taken to be free only on the operator's own network."""
+        """Describe a model on vLLM.
+
+        Paid services run it too, so it counts as free only on the operator's own network.
+        """
         fields = {"thinking_switch": "chat_template_kwargs", **(FREE if is_on_own_network(self.base_url) else {})}
         info = self._listed(listing).overlaid(valid_model_info(fields))
         return ServedModelInfo(ChatCompletionsDialect, info, info.context_tokens)
@@ -126,7 +131,7 @@ class ModelServerProbe:
         return to_listing(read_model_list(listing)).get(self.model, UNKNOWN)
 
     async def _document(self, url: str, body: Json | None = None) -> Any:
-        """Empty if the server has nothing at that address."""
+        """Fetch a JSON document, which is empty if the server has nothing at that address."""
         with contextlib.suppress(orjson.JSONDecodeError):
             return orjson.loads(await self._body(url, body))
         return {}

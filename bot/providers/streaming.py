@@ -1,4 +1,4 @@
-"""The client that every model API shares: the exchange itself, retries, and the idle deadline."""
+"""Sends requests to any model API and streams the responses, with retries and an idle deadline."""
 
 import asyncio
 import contextlib
@@ -32,6 +32,8 @@ STALE_REASONING = re.compile(
 
 @dataclass(frozen=True)
 class ModelEndpoint:
+    """Where to reach one model: the address, its name there, the API key, and what is known of it."""
+
     base_url: str
     model: str
     api_key: str = field(default="", repr=False)
@@ -42,6 +44,8 @@ class ModelEndpoint:
 
 @dataclass(frozen=True)
 class RetryPolicy:
+    """The timeouts of a model request, and the pauses between its retries."""
+
     idle_seconds: float = 90  # without progress; keep-alives are not progress
     retry_seconds: tuple[float, ...] = (0.5, 2, 5)
     longest_retry_after: float = 60
@@ -50,7 +54,7 @@ class RetryPolicy:
 
 
 class StreamingModel:
-    """A `Model` at one address, reached with one key."""
+    """A `LanguageModel` that calls one model over HTTP with one key, in the dialect that it is given."""
 
     is_tiny = False
 
@@ -101,7 +105,7 @@ class StreamingModel:
                 raise ModelError(ModelErrorKind.NOT_FOUND, f"{self.name} is not among {', '.join(names)}")
 
     async def list_models(self) -> ModelListing:
-        """Raises `ModelError`."""
+        """Fetch the models that the server offers. Raises `ModelError`."""
         await self.refresh()
         with self._hide_private_errors():
             try:
@@ -190,7 +194,7 @@ class StreamingModel:
     async def _exchange(
         self, url: str, body: Json | None, seconds: float
     ) -> AsyncIterator[tuple[httpx.Response, asyncio.Timeout]]:
-        """A successful response and its idle deadline. Whatever goes wrong on the wire becomes a `ModelError`."""
+        """Send a request, and yield its successful response and idle deadline. Any failure becomes a `ModelError`."""
         headers = {"Content-Type": "application/json", **self._dialect.headers(self._endpoint.api_key)}
         method, content = ("GET", None) if body is None else ("POST", orjson.dumps(body))
         kind = ModelErrorKind.UNREACHABLE
@@ -240,5 +244,5 @@ async def read_body(response: httpx.Response, limit: int = LARGEST_BODY) -> byte
 
 
 def base_url_of(url: str) -> str:
-    """People paste the whole address of the call."""
+    """Strip the call's own path from an address, since people often paste all of it."""
     return re.sub(r"/(chat/completions|responses|messages|api/chat)$", "", url.rstrip("/"))

@@ -1,4 +1,4 @@
-"""One tool that a provider dislikes fails the whole request, so each is made fit or left out."""
+"""Rewrites or drops the tools that a provider would reject, since one of them fails the whole request."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -26,6 +26,6 @@ def portable_tools(specs: Iterable[ToolSpec], name: re.Pattern[str] = USUAL_NAME
 
 
 def _is_plain(spec: ToolSpec) -> bool:
-    """An object, with no `$schema` or `$ref` anywhere."""
+    """Whether the schema is a plain object, with no `$schema` or `$ref` anywhere."""
     schema = spec.parameters
     return schema.get("type") == "object" and CHOICES.isdisjoint(schema) and b'"$' not in orjson.dumps(schema)

@@ -1,4 +1,4 @@
-"""Speech to text, on any server that has OpenAI's `/audio/transcriptions`."""
+"""Turns speech into text, on any server that has OpenAI's `/audio/transcriptions`."""
 
 import contextlib
 import math
@@ -13,6 +13,8 @@ LONGEST_BILLED = 24 * 60 * 60  # seconds
 
 @dataclass(frozen=True, slots=True)
 class AudioRecording:
+    """An audio file to transcribe, with its format and length."""
+
     extension: str  # servers tell the format by it
     seconds: int
     data: bytes = field(repr=False)
@@ -20,12 +22,14 @@ class AudioRecording:
 
 @dataclass(frozen=True)
 class Transcriber:
+    """Sends a recording to an OpenAI-style transcription API, and returns its text."""
+
     client: MediaApiClient
     model: str
     vocabulary: str  # such as the bot's name, which would otherwise be spelt like some commoner word
 
     async def transcribe(self, recording: AudioRecording) -> tuple[str, int]:
-        """What was said, and how many seconds it is billed for. Raises `Refusal`."""
+        """Return what was said, and how many seconds it is billed for. Raises `Refusal`."""
         answer = await self.client.request(
             "POST",
             "/audio/transcriptions",

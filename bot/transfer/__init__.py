@@ -1,1 +1,1 @@
-"""Data on its way in and out: one reader a foreign format, and the import that they all feed."""
+"""Imports and exports a group's data. Each file format has a reader, and all of them feed one importer."""

@@ -1,4 +1,4 @@
-"""Finds for whom the bot wrote each of its messages in a file, so that an import keeps to those members' wishes."""
+"""Finds for whom the bot wrote each of its messages in a file, so that an import respects those members' opt-outs."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -12,6 +12,8 @@ Key = tuple[str, str]  # of a message: its conversation and its platform id
 
 
 class AddresseeResolver:
+    """Finds the members whom each imported bot message answered: as the file states, or else by inference."""
+
     def __init__(self, file: ValidatedImportFile) -> None:
         self._file, self._last_speakers = file, dict[str, str]()
         stated = defaultdict[Key, list[str]](list)
@@ -25,7 +27,10 @@ class AddresseeResolver:
                 yield {"conversation_id": conversation_id, "message": platform_id, "member_id": member_id}
 
     def of(self, message: ArchiveLine, *, is_the_bots: bool) -> list[str]:
-        """Call it for every message, in order. Where the file does not say, it does as `presume_addressees`."""
+        """Return a message's addressees.
+
+        Call it for every message, in order. Where the file does not say, it infers them as `presume_addressees` does.
+        """
         here = message["conversation_id"]
         if known := self._known.get((here, message["platform_id"])):
             return known
@@ -38,7 +43,10 @@ class AddresseeResolver:
         return [presumed] if presumed else []
 
     def _askers(self, but_for: set[Key]) -> dict[Key, list[str]]:
-        """Of the replies that have a turn. An archive of the first format states no addressees for these."""
+        """Find who asked for each reply that has a turn.
+
+        An archive of the first format states no addressees for these.
+        """
         by_turn = defaultdict[str, set[str]](set)
         for trigger in self._file.lines(BY_NAME["triggers"]):
             if question := self._message(trigger["conversation_id"], trigger["message"]):
@@ -51,7 +59,10 @@ class AddresseeResolver:
         return askers
 
     def _withdrawn_since(self, sent_at: int) -> set[str]:
-        """A reply whose questions are missing may have answered any of these."""
+        """Return the members who were erased or opted out since then.
+
+        A reply whose questions are missing may have answered any of them.
+        """
         return {
             member_id
             for member_id, member in self._file.members.items()

@@ -20,7 +20,7 @@ DETACHED = "-export"  # ends the name of a platform that is none: its conversati
 
 @dataclass(frozen=True)
 class MemberReadAccess:
-    """What one member can read of a group."""
+    """Which of a group's conversations and stored items one member can read."""
 
     audience: Audience
     readable: Collection[str]
@@ -29,7 +29,7 @@ class MemberReadAccess:
 
 @dataclass(frozen=True)
 class ImportingMember:
-    """Somebody who imports in a chat. Unlike the operator, they cannot vouch for what a file says."""
+    """A member who imports a file in a chat. Unlike the operator, they cannot vouch for what a file says."""
 
     member_id: str
     is_admin: bool
@@ -47,6 +47,8 @@ class ImportingMember:
 
 @dataclass(frozen=True)
 class ImportDestination:
+    """The conversation that one of a file's conversations is imported into, and how widely it shows there."""
+
     line: ArchiveLine  # of the conversation that it goes into
     reach: str  # its text is `transfer.visibility.<reach>`
     reason: str  # its text is `transfer.visibility.reason.<reason>`
@@ -57,9 +59,10 @@ class ImportDestination:
         return str(self.line["id"])
 
     def with_sharing(self, item: ArchiveLine, source_id: str) -> ArchiveLine:
-        """The permissions that an item keeps mean nothing in another conversation, so there it is restricted.
+        """Limit an item's sharing to what this destination allows.
 
-        A message that is moved counts as imported, or it would be taken for one that the platform has deleted.
+        The permissions that an item keeps mean nothing in another conversation, so there it is restricted. A message
+        that is moved counts as imported, or it would be taken for one that the platform has deleted.
         """
         if "rule" in item and source_id != self.id:
             item = item | {"rule": IMPORTED}
@@ -70,6 +73,8 @@ class ImportDestination:
 
 @dataclass(frozen=True)
 class ImportDestinationResolver:
+    """Picks a destination for each of a file's conversations, within the rights of whoever imports it."""
+
     file: ValidatedImportFile
     known: Mapping[str, Conversation]
     restricted: bool
@@ -77,7 +82,10 @@ class ImportDestinationResolver:
     home_id: str | None  # the group's
 
     def resolve(self, remapping: Sequence[str], recognised: Mapping[str, str]) -> dict[str, ImportDestination]:
-        """By the id in the file, without those that are out of the visitor's reach. Each remapping is `OLD=NEW`."""
+        """Return the destinations by the id in the file, without those that the member may not write to.
+
+        Each remapping is `OLD=NEW`.
+        """
         targets = {**recognised, **dict(map(self._parse, remapping))}
         placed = {key: self._destination(line, targets.get(key)) for key, line in self.file.conversations.items()}
         return {key: destination for key, destination in placed.items() if destination}
@@ -128,7 +136,10 @@ class ImportDestinationResolver:
         return here if here and here.reach != "open" and _is_described(here.access) else None
 
     def _within_reach(self, line: ArchiveLine, imported_by: ImportingMember) -> ArchiveLine:
-        """Empty if it is not. An id that cannot be verified is detached, as it might be another group's."""
+        """Fit a conversation's row to where the member may write, or return an empty one.
+
+        An id that cannot be verified is detached, as it might be another group's.
+        """
         if known := self.known.get(line["id"]):
             return line if imported_by.may_write(known) else {}
         if not imported_by.is_admin:
@@ -165,7 +176,7 @@ class ImportDestinationResolver:
         return AccessLevel.IMPORTED, self._imported_reach(line), "channel"
 
     def _imported_reach(self, line: ArchiveLine) -> str:
-        """As `Audiences.of_outsider` has it."""
+        """Say how far an imported channel shows, by the same rule as `AudienceResolver.of_outsider`."""
         if line["home_id"] == self.home_id:
             return "pending"
         is_a_server = any(_is_described(each.access) for each in self.known.values())
@@ -173,7 +184,10 @@ class ImportDestinationResolver:
 
 
 def _as_thread_of(host: Conversation) -> ArchiveLine:
-    """It takes the channel's readers from then on. What is imported in a private thread shows nowhere."""
+    """Return the fields that make a conversation a thread of `host`, with that channel's readers.
+
+    What is imported in a private thread shows nowhere.
+    """
     channel_id = host.parent_id or host.id
     follows_id = None if host.is_private_thread else channel_id
     home = {"home_id": host.home_id, "home_name": host.home_name}
@@ -186,7 +200,7 @@ def _as_thread_of(host: Conversation) -> ArchiveLine:
 
 
 def _is_a_channel(line: ArchiveLine) -> bool:
-    """Of a server, whose platform alone can say who reads it."""
+    """Whether it is a server's channel, whose platform alone can say who reads it."""
     network = network_of(platform_of(line["id"]))
     return network == SERVER_PLATFORM and not line["is_direct"] and line["home_id"] != line["id"]
 
@@ -196,7 +210,7 @@ def _is_described(access: AccessLevel | ChannelPermissions) -> bool:
 
 
 def _is_opened(conversation: Conversation | None) -> bool:
-    """Other than by a server's permissions, which its messages follow."""
+    """Whether it is open for another reason than a server's permissions, which its messages would follow."""
     return bool(conversation and conversation.reach == "open" and conversation.access is not AccessLevel.PUBLIC)
 
 

@@ -1,4 +1,4 @@
-"""DiscordChatExporter's JSON, read into the messages that the live bot would have seen, under the same ids."""
+"""Reads DiscordChatExporter's JSON into the messages that the live bot would have seen, under the same ids."""
 
 import re
 import reprlib
@@ -38,6 +38,8 @@ WEBHOOK_DISCRIMINATOR = "0000"
 
 
 class DiscordExportReader:
+    """Reads one channel's JSON file from DiscordChatExporter, a message at a time."""
+
     name = "discord-chat-exporter"
 
     def recognises(self, head: bytes) -> bool:
@@ -76,7 +78,7 @@ class DiscordExportReader:
 
 
 def _read_channel(stream: JsonStream) -> ChannelInfo:
-    """A pass of its own, which is short unless some tool has put the messages first."""
+    """Read the server and the channel in a first pass, which is short unless some tool put the messages first."""
     guild = channel = None
     for key in stream.keys():  # noqa: SIM118
         if key == "guild":
@@ -138,7 +140,10 @@ def _author(message: ExportedMessage) -> Member:
 
 
 def _replied_to(message: ExportedMessage, channel: ChannelInfo) -> str | None:
-    """Forwards and crossposts have a reference too. Old exports give a reply the type Default."""
+    """Return the id of the message that this one replies to.
+
+    Forwards and crossposts have a reference too, and old exports give a reply the type Default.
+    """
     if not (reference := message.reference) or reference.type == "Forward":
         return None
     is_here = not reference.channel_id or _qualified(reference.channel_id) == channel.id
@@ -174,5 +179,5 @@ def _embed_text(embed: ExportedEmbed) -> str:
 
 
 def _readable(text: str, names: Mapping[str, str]) -> str:
-    """The exporter has spelt the markup out already, unless it ran with `--markdown false`."""
+    """Spell out Discord's markup. The exporter has done so already, unless it ran with `--markdown false`."""
     return readable(text, lambda sigil, target: names.get(str(target)))

@@ -1,4 +1,4 @@
-"""The parts of a DiscordChatExporter file that Kith reads. What older versions did not write is optional."""
+"""Declares the parts of a DiscordChatExporter file that Kith reads. What older versions did not write is optional."""
 
 from datetime import datetime
 from typing import Annotated, Any
@@ -34,15 +34,21 @@ BLANK_IS_NONE = BeforeValidator(lambda given: given or None)
 
 
 class DiscordExportModel(BaseModel):
+    """Base class of the objects in an export, whose keys are in camel case."""
+
     model_config = ConfigDict(alias_generator=to_camel, coerce_numbers_to_str=True)
 
 
 class ExportedGuild(DiscordExportModel):
+    """The server that the exported channel belongs to."""
+
     id: Id
     name: str | None = None
 
 
 class ExportedChannel(DiscordExportModel):
+    """The channel, thread or direct chat that the file holds."""
+
     id: Id
     name: str | None = None
     type: str = "GuildTextChat"
@@ -50,6 +56,8 @@ class ExportedChannel(DiscordExportModel):
 
 
 class ExportedUser(DiscordExportModel):
+    """The author of a message, or someone whom it mentions."""
+
     id: Id
     name: str
     nickname: str | None = None
@@ -62,19 +70,27 @@ class ExportedUser(DiscordExportModel):
 
 
 class ExportedName(DiscordExportModel):
+    """An object of which only the name is read: a sticker, an interaction, or an embed's author."""
+
     name: str | None = None
 
 
 class ExportedEmbedFooter(DiscordExportModel):
+    """The line of text at the bottom of an embed."""
+
     text: str | None = None
 
 
 class ExportedEmbedField(DiscordExportModel):
+    """One labelled value inside an embed."""
+
     name: str
     value: str
 
 
 class ExportedEmbed(DiscordExportModel):
+    """The texts of a link preview or of a bot's rich message."""
+
     author: ExportedName | None = None
     title: str | None = None
     description: str | None = None
@@ -83,16 +99,22 @@ class ExportedEmbed(DiscordExportModel):
 
 
 class ExportedAttachment(DiscordExportModel):
+    """A file that was sent with a message. Only its name is imported."""
+
     file_name: str
 
 
 class ExportedMessageReference(DiscordExportModel):
+    """Points at the message that another one replies to, forwards or crossposts."""
+
     type: str = "Default"
     message_id: Annotated[Id | None, BLANK_IS_NONE] = None
     channel_id: Annotated[Id | None, BLANK_IS_NONE] = None
 
 
 class ExportedMessageBody(DiscordExportModel):
+    """The content that a message and a forwarded message both have."""
+
     content: str | None
     embeds: list[ExportedEmbed] | None = None
     attachments: list[ExportedAttachment] | None = None
@@ -101,6 +123,8 @@ class ExportedMessageBody(DiscordExportModel):
 
 
 class ExportedMessage(ExportedMessageBody):
+    """One entry of the file's `messages`, with its author and its time."""
+
     id: Id
     type: str = "Default"
     timestamp: Time

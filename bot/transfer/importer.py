@@ -1,4 +1,4 @@
-"""The second half of an import: write a checked file into a group, all or nothing."""
+"""Writes a validated file into a group, all or nothing. This is the second half of an import."""
 
 import asyncio
 import itertools
@@ -46,6 +46,8 @@ CAPS = {
 
 @dataclass(frozen=True)
 class ImportResult:
+    """What an import added, where its conversations went, and what to tell the person who ran it."""
+
     added: Counter[str]  # by table. On a dry run: what the group has never had, whether or not its authors consent
     conversations: Sequence[ImportDestination]
     notices: Sequence[ImportNotice]
@@ -53,7 +55,7 @@ class ImportResult:
 
 
 class _WriteThrottle:
-    """Leaves a gap after each write. SQLite's lock has no queue, so without one a running bot might never get it."""
+    """Pauses after each write. SQLite's lock has no queue, so without a pause a running bot might never get it."""
 
     def __init__(self) -> None:
         self._began = self._rested = 0.0
@@ -69,6 +71,8 @@ class _WriteThrottle:
 
 @dataclass(frozen=True)
 class FileImporter:
+    """Writes a validated file into one group in batches, or on a dry run only counts what would be added."""
+
     storage: Storage
     group: Group  # it is created if it does not exist
     restricted: bool = False
@@ -87,7 +91,10 @@ class FileImporter:
         return self.current_conversation_id if self.imported_by and self.current_conversation_id else WHOLE_GROUP
 
     async def run(self, file: ValidatedImportFile, now: int) -> ImportResult:
-        """Returns once all can be found by its words. If it fails, or its process ends, nothing of it stays."""
+        """Import the file, and return once all of it is searchable by words.
+
+        If it fails, or its process ends, nothing of it stays.
+        """
         store, snapshot = self.storage.group(self.group.id), None
         known = {each.id: each for each in await store.conversations.all()}
         resolver = ImportDestinationResolver(file, known, self.restricted, self.imported_by, self.group.home_id)
@@ -179,6 +186,7 @@ class FileImporter:
 def _story_notices(
     destinations: Mapping[str, ImportDestination], current_conversation_id: str | None
 ) -> list[ImportNotice]:
+    """Say whether a SillyTavern chat went into the current conversation or into one of its own."""
     return [
         ImportNotice(
             "sillytavern.seated" if each.id == current_conversation_id else "sillytavern.apart",
@@ -194,7 +202,7 @@ def _word_tokens(messages: Sequence[ArchiveLine]) -> dict[str, str]:
 
 
 def _pending_table(table: ArchiveTable) -> str:
-    """The shelf of the lines that wait for the last transaction."""
+    """Name the staging area for a table's rows that wait for the last transaction."""
     return f"ready {table.name}"
 
 
@@ -204,7 +212,7 @@ async def _batches(lines: Iterator[ArchiveLine]) -> AsyncIterator[list[ArchiveLi
 
 
 async def _copy_files(store: GroupStore, writing: ImportRun, file: ValidatedImportFile) -> None:
-    """None takes the place of a file that the group has."""
+    """Store the attached files, without overwriting any that the group has."""
     for name, group in itertools.groupby(file.attachments, lambda each: each.table):
         table, attachments = BY_NAME[name], list(group)
         await writing.expect_files(table, [each.id for each in attachments])

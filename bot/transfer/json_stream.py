@@ -20,11 +20,16 @@ BLANK = re.compile(r"[ \t\r\n]*")
 
 
 def json_encoding(file: BinaryIO) -> str:
-    """JSON is Unicode, so a byte of a code page is a fault to point at. Rewinds the file."""
+    """Find a JSON file's encoding, and rewind it.
+
+    JSON is Unicode, so what looks like a code page is read as UTF-8, and its first bad byte is reported.
+    """
     return UTF8 if is_code_page(encoding := encoding_of_file(file)) else encoding
 
 
 class JsonStream:
+    """Parses a JSON file piece by piece. A syntax error becomes a `Refusal` with its line and column."""
+
     def __init__(self, file: BinaryIO) -> None:
         self._text = codecs.getincrementaldecoder(json_encoding(file))()
         self._file, self._json = file, json.JSONDecoder()
@@ -32,7 +37,7 @@ class JsonStream:
         self._lines_behind = self._columns_behind = 0
 
     def keys(self) -> Iterator[str]:
-        """Those of the object that comes next. After each, take its value with `value`, `items` or `skip`."""
+        """Yield the keys of the next object. After each, take its value with `value`, `items` or `skip`."""
         for _ in self._entries("{", "}"):
             if self._peek() != '"':
                 raise self._fault(self._at)
@@ -41,7 +46,7 @@ class JsonStream:
             yield key
 
     def items(self) -> Iterator[Any]:
-        """Those of the array that comes next."""
+        """Yield the items of the next array."""
         return (self.value() for _ in self._entries("[", "]"))
 
     @property

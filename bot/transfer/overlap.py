@@ -18,7 +18,7 @@ STORY_IDS_COMPARED = 20  # of a story's first messages
 async def find_existing_conversations(
     store: GroupStore, file: ValidatedImportFile, current_conversation_id: str | None
 ) -> dict[str, str]:
-    """The conversation that each of the file's places goes on in, where the file's own id does not settle that."""
+    """Find the conversation that continues each of the file's chats, where its own id does not settle that."""
     found = {}
     for key, channel in file.channels.items():
         if key.startswith(CHANNEL_PREFIX):
@@ -31,7 +31,10 @@ async def find_existing_conversations(
 async def align_whatsapp_export(
     store: GroupStore, file: ValidatedImportFile, destinations: Mapping[str, ImportDestination]
 ) -> WhatsAppExportAlignment:
-    """It changes nothing unless the file is a WhatsApp export, and goes into a conversation that exists."""
+    """Align a WhatsApp export with the existing conversation that it goes into.
+
+    For any other import, the alignment changes nothing.
+    """
     for key, destination in destinations.items():
         if key in file.channels and key.startswith(CHANNEL_PREFIX) and await store.conversations.get(destination.id):
             return await WhatsAppExportAligner(store.imports, destination.id, file).align()

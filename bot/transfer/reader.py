@@ -1,4 +1,4 @@
-"""What a reader of one file format is, and what it finds."""
+"""Defines the interface of a file format's reader, and the items that a reader yields."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from repositories.transfer.archive.table import ArchivePart
 
 @dataclass(frozen=True, slots=True)
 class ImportNotice:
-    """Something that the person who imports should know. Its text is `transfer.remark.<key>`."""
+    """A warning or a note for the person who imports. Its text is `transfer.remark.<key>`."""
 
     key: str
     values: Mapping[str, object]
@@ -22,7 +22,7 @@ class ImportNotice:
 
 
 class ImportRow(NamedTuple):
-    """A line of one of an archive's tables, yet to be checked. It comes after the record that it belongs to."""
+    """A row for one of an archive's tables, yet to be validated. It comes after the row that it belongs to."""
 
     table: str
     fields: object
@@ -32,7 +32,7 @@ class ImportRow(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class ImportAttachment:
-    """The file of a record. `read` works for as long as the imported file is open."""
+    """A file that belongs to an imported row. `read` works for as long as the imported file is open."""
 
     table: str
     id: str
@@ -41,7 +41,7 @@ class ImportAttachment:
 
 @dataclass(frozen=True, slots=True)
 class ArchiveOrigin:
-    """Says that the file holds these parts of a group whole, so that it can replace them."""
+    """The group that an archive came from, and the parts of it that it holds whole, and so can replace."""
 
     group: Group
     parts: frozenset[ArchivePart]
@@ -53,6 +53,8 @@ ImportItem = ChannelInfo | IncomingMessage | ImportNotice | ImportRow | ImportAt
 
 
 class ImportFormatReader(Protocol):
+    """The interface of a reader, which recognises one file format and turns such a file into import items."""
+
     @property
     def name(self) -> str:
         """The report's `format`. People see it as the text `transfer.format.<name>`."""
@@ -61,7 +63,7 @@ class ImportFormatReader(Protocol):
         """Whether a file that begins like this is meant to be of this format, sound or not."""
 
     def read(self, file: BinaryIO) -> Iterator[ImportItem]:
-        """Each place, and its messages in any order. Raises `Refusal`, naming the cause and where it lies.
+        """Yield each channel, and its messages in any order. Raises `Refusal`, naming the cause and where it lies.
 
-        A place that is not `is_public` is one that the file itself marks as private.
+        A channel that is not `is_public` is one that the file itself marks as private.
         """

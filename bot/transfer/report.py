@@ -1,4 +1,4 @@
-"""What an import did or would do: as JSON for scripts, and in words for people."""
+"""Reports what an import did or would do: as JSON for scripts, and in words for people."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -50,7 +50,7 @@ def make_report(
 
 
 def summarise(report: dict[str, Any], texts: Texts) -> str:
-    """Without the snapshot's path, so that a chat may see it."""
+    """Put a report into words. The snapshot's path is left out, so that a chat may see it."""
     values = report | {"format": texts(f"transfer.format.{report['format']}"), "group": report["group"]["name"]}
     tense = "dry_run" if report["dry_run"] else "done"
     lines = [texts(f"transfer.summary.{tense}", **values)]

@@ -1,4 +1,4 @@
-"""Fits each line of a file to the group that it goes into, and holds back what its importer has no right to add."""
+"""Fits each row of a file to the group that it goes into, and holds back what its importer has no right to add."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -26,6 +26,8 @@ ALSO_NAMING = {"scenes": ["named_by"], ADDRESSEES.name: ["member_id"]}  # member
 
 @dataclass
 class RowFilter:
+    """Yields a file's rows with the group's own conversation and member ids, and counts those that it holds back."""
+
     file: ValidatedImportFile
     destinations: Mapping[str, ImportDestination]
     aliases: Mapping[str, Member]
@@ -34,11 +36,11 @@ class RowFilter:
     personas: Sequence[Persona] = ()  # the group's
     alignment: WhatsAppExportAlignment = field(default_factory=WhatsAppExportAlignment)
     applies_in: str = WHOLE_GROUP
-    held_back: Counter[str] = field(default_factory=Counter)  # by the key of a remark
+    held_back: Counter[str] = field(default_factory=Counter)  # by the key of a notice
 
     @property
     def member_id(self) -> str | None:
-        """Set if only this member's data is taken."""
+        """The one member whose data is imported, or None if everyone's is."""
         if self.imported_by and not self.imported_by.is_admin:
             return self.imported_by.member_id
         return self.file.origin.member_id if self.file.origin else None
@@ -60,7 +62,7 @@ class RowFilter:
         return line | {ADDRESSEE_IDS: [self.aliases[each].id if each in self.aliases else each for each in member_ids]}
 
     def _fit(self, table: ArchiveTable, line: ArchiveLine) -> ArchiveLine | str:
-        """A string is the reason for leaving it out, and an empty one not worth a remark."""
+        """Return the row to store, or else the reason to leave it out, which is empty if it needs no notice."""
         if table is MESSAGES and line["platform_id"] in self.alignment.known:
             return "known"
         if not self.file.origin:
@@ -86,7 +88,7 @@ class RowFilter:
         return self._limit_to_member(table, line, self.imported_by) if self.imported_by else line
 
     def _adapted(self, table: ArchiveTable, line: ArchiveLine) -> ArchiveLine:
-        """For another program's file, which knows nothing of the group."""
+        """Fit a row from another program's file to the messages and personas that the group has."""
         line = self.alignment.apply(line) if table is MESSAGES else line
         return self._with_personas(table, line) if self.personas else line
 
@@ -97,7 +99,7 @@ class RowFilter:
         return line | {each: self.aliases[line[each]].id for each in naming if line[each] in self.aliases}
 
     def _with_personas(self, table: ArchiveTable, line: ArchiveLine) -> ArchiveLine:
-        """A story's character is the persona of its name, and so the bot."""
+        """Attribute a SillyTavern character's rows to the bot, as the persona of the same name."""
         if table is MEMBERS and is_story(line["id"]) and self._persona(line):
             return line | {"id": SELF_ID, "name": "", "kind": AuthorKind.SELF.value}
         is_told = table is MESSAGES and is_story(line["conversation_id"])
@@ -144,7 +146,7 @@ class RowFilter:
         return line
 
     def _may_schedule(self, schedule: ArchiveLine, imported_by: ImportingMember) -> bool:
-        """Only what they could have set here themselves."""
+        """Whether the member could have set this schedule here themselves."""
         provenance = self.file.staging.get(PROVENANCE.name, [schedule["provenance"]]) or {}
         destination = self.destinations.get(provenance["conversation_id"])
         is_theirs = destination and (destination.id, provenance["author_id"]) == (

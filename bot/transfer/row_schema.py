@@ -1,4 +1,4 @@
-"""Checks a record against its table's declaration."""
+"""Validates an imported row against its table's declaration."""
 
 import contextlib
 import functools
@@ -17,7 +17,7 @@ DEEPEST = 100  # levels of a JSON value
 
 
 def validate_row(table: ArchiveTable, given: object, where: str) -> ArchiveLine:
-    """Gives all the table's fields, with defaults for those that may be left out."""
+    """Return all the table's fields, with defaults for those that may be left out. Raises `Refusal`."""
     try:
         fields = _adapter(table).validate_python(given)
     except ValidationError as error:

@@ -1,4 +1,4 @@
-"""The archive that is made of a group before an import replaces anything."""
+"""Backs a group up as an archive before an import replaces anything, and writes exports to disk."""
 
 import asyncio
 import os
@@ -32,7 +32,7 @@ async def take_snapshot(store: GroupStore, group: Group, now: int) -> Path:
 async def export_atomically(
     exporter: ArchiveExporter | SillyTavernChatExporter, path: Path, now: int, *, make_folders: bool = False
 ) -> ExportResult:
-    """The file appears complete or not at all, and only its owner can read it."""
+    """Write an export to a file that appears complete or not at all, and that only its owner can read."""
     for folder in reversed(path.parents[:3]) if make_folders else ():
         folder.mkdir(mode=0o700, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")

@@ -1,4 +1,4 @@
-"""The first half of an import: find the file's format, and read all of it, before anything is written."""
+"""Detects a file's format and validates all of it, before anything is written. This is the first half of an import."""
 
 import contextlib
 import reprlib
@@ -28,13 +28,13 @@ SHOWN_WITH = {"messages": "author_id", "documents": "uploader_id"}  # the member
 DEFAULTS = {
     table: {each.field: each.default for each in table.columns if each.default is not REQUIRED} for table in TABLES
 }
-# Of a table's line, what its shape cannot say. It raises ValueError, or gives a remark to have the line left out.
+# Checks what a row's schema cannot. It raises ValueError, or returns a notice to have the row left out.
 RowValidator = Callable[[ArchiveLine], ImportNotice | None]
 
 
 @dataclass(frozen=True)
 class ImportOptions:
-    """What a file does not say of itself, and what it must keep to."""
+    """The options for reading a file: what it does not say of itself, and the limits that it must keep to."""
 
     file_name: str = ""
     zone: tzinfo = UTC
@@ -50,7 +50,7 @@ class ImportOptions:
 
     @property
     def readers(self) -> Sequence[ImportFormatReader]:
-        """The first that recognises a file reads it. They load only now, to spare every start their schemas."""
+        """The readers to try, in order. They are imported only here, so that start-up does not build their schemas."""
         from bot.transfer.archive.reader import KithArchiveReader
         from bot.transfer.discord_export import DiscordExportReader
         from bot.transfer.sillytavern_chat.reader import SillyTavernChatReader
@@ -71,12 +71,13 @@ class ImportOptions:
 
 @dataclass
 class ValidatedImportFile:
+    """A file that was read to its end without error, with its rows staged for the importer."""
+
     format: str
-    staging: ImportStagingArea  # the lines of each table, on the shelf of its name; but not conversations and members
+    staging: ImportStagingArea  # the rows of each table, under its name, except conversations and members
     origin: ArchiveOrigin | None = None
-    channels: dict[str, ChannelInfo] = field(
-        default_factory=dict
-    )  # conversations of which the file cannot say who reads them
+    # Conversations of which the file cannot say who reads them:
+    channels: dict[str, ChannelInfo] = field(default_factory=dict)
     conversations: dict[str, ArchiveLine] = field(default_factory=dict)
     members: dict[str, ArchiveLine] = field(default_factory=dict)
     attachments: list[ImportAttachment] = field(default_factory=list)
@@ -95,7 +96,7 @@ class ValidatedImportFile:
 def validate_file(
     file: BinaryIO, texts: Texts, now: int, options: ImportOptions | None = None
 ) -> Iterator[ValidatedImportFile]:
-    """Blocks while it reads. Raises `Refusal` for a file that is not sound from its first byte to its last."""
+    """Read and stage a whole file, blocking meanwhile. Raises `Refusal` if any part of it is invalid."""
     options = options or ImportOptions()
     reader = _detect(file, options.readers, texts)
     with open_staging() as staging:
@@ -120,6 +121,8 @@ def _detect(file: BinaryIO, readers: Sequence[ImportFormatReader], texts: Texts)
 
 @dataclass
 class _ItemCollector:
+    """Validates the items that a reader yields, and adds them to a `ValidatedImportFile`."""
+
     file: ValidatedImportFile
     options: ImportOptions
     repeats: int = 0

@@ -1,1 +1,1 @@
-"""`generate_image` and its back ends."""
+"""Holds the tool `generate_image` and its back ends."""

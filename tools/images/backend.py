@@ -1,4 +1,4 @@
-"""What an image back end can do, and what it is asked for."""
+"""Defines the interface of an image back end, and the request that it is given."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from tools.media.client import MediaApiClient
 
 
 class ImageFeature(StrEnum):
-    """The values of `workflow_supports`."""
+    """A mode or an option that an image back end may support. These are the values of `workflow_supports`."""
 
     TXT2IMG = "txt2img"
     IMG2IMG = "img2img"
@@ -19,6 +19,8 @@ class ImageFeature(StrEnum):
 
 
 class ImageSize(NamedTuple):
+    """A picture's width and height, in pixels."""
+
     width: int
     height: int
 
@@ -31,15 +33,17 @@ class ImageSize(NamedTuple):
 
 @dataclass(frozen=True)
 class SourceImage:
-    """A picture to start from. Both files are PNGs of that size."""
+    """The picture that an edit starts from, with its mask if it has one. Both files are PNGs of that size."""
 
     size: ImageSize
     picture: bytes
-    mask: bytes | None = None  # transparent where there is to be new paint
+    mask: bytes | None = None  # transparent where the picture is to be redrawn
 
 
 @dataclass(frozen=True)
 class ImageRequest:
+    """What an image back end is asked to make: the mode, the prompts, the size, and any picture to edit."""
+
     mode: ImageFeature
     prompt: str
     negative_prompt: str  # empty for a back end that takes none
@@ -48,6 +52,8 @@ class ImageRequest:
 
 
 class ImageBackend(Protocol):
+    """The interface of a service that generates and edits pictures."""
+
     @property
     def client(self) -> MediaApiClient: ...
 
@@ -59,10 +65,13 @@ class ImageBackend(Protocol):
 
     @property
     def sizes(self) -> Mapping[str, ImageSize]:
-        """By shape. The first is the default."""
+        """The sizes that it makes, by shape. The first is the default."""
 
     async def generate(self, request: ImageRequest) -> bytes:
-        """Raises `Refusal`."""
+        """Make the picture, and return its file. Raises `Refusal`."""
 
     async def check(self) -> str:
-        """Tests the set-up without a picture, and names the text of what it found. Raises `Refusal` or `SetupError`."""
+        """Test the set-up without making a picture, and return the key of a text on what it found.
+
+        Raises `Refusal` or `SetupError`.
+        """

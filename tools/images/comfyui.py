@@ -1,4 +1,4 @@
-"""A ComfyUI server: upload the pictures, queue the graph, wait for its history, and fetch what it made."""
+"""Makes pictures on a ComfyUI server."""
 
 import asyncio
 import contextlib
@@ -22,6 +22,8 @@ CANCEL_SECONDS = 2
 
 @dataclass(frozen=True)
 class ComfyUIBackend:
+    """An `ImageBackend` that uploads any source picture, queues a graph, waits for it, and fetches the result."""
+
     client: MediaApiClient
     model: str
     workflow_supports: frozenset[ImageFeature]
@@ -50,7 +52,7 @@ class ComfyUIBackend:
         return await self.client.request("GET", "/view", params=channel)
 
     async def check(self) -> str:
-        """The server must have each node of the graphs in use, and offer the model where they name it."""
+        """Check that the server has each node of the graphs in use, and offers the model where they name it."""
         graphs = (graph for mode, graph in self.workflow.graphs.items() if mode in self.workflow_supports)
         with parsing_response():
             installed = orjson.loads(await self.client.request("GET", "/object_info"))
@@ -66,14 +68,14 @@ class ComfyUIBackend:
         return "media.doctor.comfyui"
 
     async def _upload(self, png: bytes) -> str:
-        """Into the folder that ComfyUI empties when it starts, so that members' pictures do not pile up there."""
+        """Upload into the folder that ComfyUI empties when it starts, so that members' pictures do not pile up."""
         files = {"image": (f"kith-{secrets.token_hex(8)}.png", png, "image/png")}
         answer = await self.client.request("POST", "/upload/image", data={"type": "temp"}, files=files)
         with parsing_response():
             return f"{orjson.loads(answer)['name']} [temp]"
 
     async def _wait_for_job(self, job: str) -> Any:
-        """A job enters the history only when it has ended."""
+        """Poll the history, which a job enters only when it has ended, and return the job's entry."""
         pause = FIRST_PAUSE
         while job not in (history := orjson.loads(await self.client.request("GET", f"/history/{job}"))):
             await asyncio.sleep(pause)
@@ -81,7 +83,10 @@ class ComfyUIBackend:
         return history[job]
 
     async def _cancel_job(self, job: str) -> None:
-        """Only if it is still waiting: on older servers `/interrupt` stops whichever job runs, whoever's it is."""
+        """Remove a job if it is still queued.
+
+        On older servers `/interrupt` would stop whichever job runs, whoever's it is.
+        """
         with contextlib.suppress(Refusal, TimeoutError):
             async with asyncio.timeout(CANCEL_SECONDS):
                 await self.client.request("POST", "/queue", json={"delete": [job]})
@@ -93,7 +98,7 @@ def _model_inputs(node: Mapping[str, Any]) -> list[str]:
 
 
 def _choices(declared_input: object) -> list[str] | None:
-    """None if the input is not a choice. Newer nodes declare one in the second way."""
+    """Return the values that an input offers, or None if it is not a choice. Newer nodes use the second form."""
     match declared_input:
         case [list() as choices, *_] | ["COMBO", {"options": list() as choices}]:
             return choices

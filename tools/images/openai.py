@@ -1,4 +1,4 @@
-"""Any server that has OpenAI's `/images/generations`, and for editing `/images/edits`."""
+"""Makes pictures on any server that has OpenAI's `/images/generations`, and for editing `/images/edits`."""
 
 import base64
 from collections.abc import Mapping
@@ -25,6 +25,8 @@ def default_sizes(model: str) -> list[ImageSize]:
 
 @dataclass(frozen=True)
 class OpenAIImageBackend:
+    """An `ImageBackend` for OpenAI's image API, and for the servers that copy it."""
+
     client: MediaApiClient
     model: str
     workflow_supports: frozenset[ImageFeature]
@@ -69,7 +71,7 @@ class OpenAIImageBackend:
 
 
 def _listed_models(body: bytes) -> set[str]:
-    """Together's list is a bare array, and Gemini's ids begin with `models/`."""
+    """Read the names in a list of models. Together's is a bare array, and Gemini's ids begin with `models/`."""
     with parsing_response():
         listing = orjson.loads(body)
         names = {each["id"] for each in (listing if isinstance(listing, list) else listing["data"])}

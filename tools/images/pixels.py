@@ -21,12 +21,12 @@ OPAQUE, CLEAR = (0, 0, 0, 255), (0, 0, 0, 0)
 
 
 def whole(data: bytes, like: ImageSize) -> SourceImage:
-    return _source_image(_source(data), None, like)
+    return _source_image(_open_upright(data), None, like)
 
 
 def with_hole(data: bytes, like: ImageSize, percentages: Sequence[float]) -> SourceImage:
-    """`percentages` are the hole's left, top, right and bottom."""
-    picture = _source(data)
+    """Prepare a picture for inpainting. `percentages` are the hole's left, top, right and bottom."""
+    picture = _open_upright(data)
     left, top, right, bottom = (round(at * side / 100) for at, side in zip(percentages, picture.size * 2, strict=True))
     if left >= right or top >= bottom:
         raise Refusal("media.image.empty_box")
@@ -36,7 +36,7 @@ def with_hole(data: bytes, like: ImageSize, percentages: Sequence[float]) -> Sou
 
 
 def with_margins(data: bytes, like: ImageSize, sides: Collection[str]) -> SourceImage:
-    picture = _source(data)
+    picture = _open_upright(data)
     left, top, right, bottom = (
         round(length * GROWTH) if side in sides else 0
         for side, length in zip(("left", "top", "right", "bottom"), picture.size * 2, strict=True)
@@ -47,7 +47,7 @@ def with_margins(data: bytes, like: ImageSize, sides: Collection[str]) -> Source
 
 
 def fit_for_a_chat(data: bytes) -> tuple[bytes, str]:
-    """A file that every platform shows, and its format: png or jpeg."""
+    """Return a file that every platform shows, and its format: png or jpeg."""
     if not (picture := _decode(data)):
         raise media_error("garbled", "the answer is not a picture")
     # ComfyUI writes the whole graph into its files, with any path or key that a node holds.
@@ -60,7 +60,7 @@ def fit_for_a_chat(data: bytes) -> tuple[bytes, str]:
 
 
 def fit_for_a_model(data: bytes) -> bytes | None:
-    """A small, upright JPEG that every provider takes, because it was encoded here. None if it does not decode."""
+    """Re-encode a picture as a small, upright JPEG that every provider takes. None if it does not decode."""
     if not (picture := _decode(data)):
         return None
     if picture.mode.startswith("I"):  # 16 bits of grey, which conversion would clip to white
@@ -73,7 +73,7 @@ def fit_for_a_model(data: bytes) -> bytes | None:
     return _encode(_flattened(picture), "JPEG", quality=85)
 
 
-def _source(data: bytes) -> Image.Image:
+def _open_upright(data: bytes) -> Image.Image:
     if not (picture := _decode(data)):
         raise Refusal("media.image.unreadable")
     return _flattened(ImageOps.exif_transpose(picture))
@@ -91,14 +91,14 @@ def _decode(data: bytes) -> Image.Image | None:
 
 
 def _flattened(picture: Image.Image) -> Image.Image:
-    """On white, and without its metadata, such as where a photo was taken."""
+    """Put a picture on white, and drop its metadata, such as where a photo was taken."""
     flat, layer = Image.new("RGB", picture.size, "white"), picture.convert("RGBA")
     flat.paste(layer, mask=layer)
     return flat
 
 
 def _source_image(picture: Image.Image, mask: Image.Image | None, like: ImageSize) -> SourceImage:
-    """At the number of pixels that the back end works best with."""
+    """Scale a picture and its mask to the number of pixels that the back end works best with."""
     scale = math.sqrt(like.width * like.height / (picture.width * picture.height))
     scale = min(scale, 2 * max(like) / max(picture.size))
     size = ImageSize(*(max(round(side * scale / GRID), 1) * GRID for side in picture.size))

@@ -1,4 +1,4 @@
-"""The tool that makes a picture, with only the arguments that the back end can honour."""
+"""Defines the tool that makes a picture, with only the arguments that the back end can honour."""
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
@@ -25,11 +25,15 @@ ARGUMENTS: Mapping[str, tuple[ImageFeature, Mapping[str, Any]]] = {
 
 @dataclass(frozen=True)
 class ImageTagSettings:
+    """The two settings whose tags are added to every picture's prompt and negative prompt."""
+
     positive: DeclaredSetting[str]
     negative: DeclaredSetting[str]
 
 
 class GenerateImageTool(Tool):
+    """The tool `generate_image`, which makes or edits a picture and posts it. `/imagine` uses it too."""
+
     is_paid = has_effects = shows_itself = True
     seconds = 240
 
@@ -51,7 +55,7 @@ class GenerateImageTool(Tool):
         return self._find_rate()
 
     def why_withheld(self, turn: TurnContext) -> str | None:
-        """The key of a text, or None if pictures can be made in this turn."""
+        """Return the key of a text that says why no picture can be made in this turn, or None if one can."""
         return why_unavailable(self, turn) or (None if self.assemble(turn) else self.absence)
 
     async def run(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
@@ -62,7 +66,7 @@ class GenerateImageTool(Tool):
     async def build_request(
         self, turn: TurnContext, arguments: Mapping[str, Any], sources: Sequence[bytes]
     ) -> ImageRequest:
-        """What to ask the back end for. It costs nothing. An edit starts from the first of `sources`."""
+        """Build the back end's request, which costs nothing. An edit starts from the first of `sources`."""
         assert self._backend
         supports, sizes, mode = self._backend.workflow_supports, self._backend.sizes, _mode(arguments)
         if mode not in supports:
@@ -104,7 +108,7 @@ def _parameters(backend: ImageBackend | None, texts: Texts) -> dict[str, Any]:
 
 
 def _mode(arguments: Mapping[str, Any]) -> ImageFeature:
-    """Models often set `edit` along with a more exact argument."""
+    """Pick the most specific mode that is asked for. Models often set `edit` along with a more exact argument."""
     given = (ARGUMENTS[name][0] for name in ("outpaint", "inpaint", "edit") if arguments.get(name))
     return next(given, ImageFeature.TXT2IMG)
 

@@ -1,4 +1,4 @@
-"""ComfyUI workflows: graphs in its API format, whose inputs hold `{{placeholders}}`."""
+"""Loads ComfyUI workflows: graphs in its API format, whose inputs hold `{{placeholders}}`."""
 
 import re
 from collections.abc import Mapping
@@ -25,6 +25,8 @@ NEEDED = {
 
 @dataclass(frozen=True)
 class ComfyUIGraph:
+    """The nodes of one graph in ComfyUI's API format, with placeholders yet to be filled in."""
+
     nodes: Mapping[str, Mapping[str, Any]]
 
     @property
@@ -33,7 +35,10 @@ class ComfyUIGraph:
         return {name for value in inputs if isinstance(value, str) for name in PLACEHOLDER.findall(value)}
 
     def filled(self, values: Mapping[str, object]) -> dict[str, Any]:
-        """An input that is one placeholder takes its value's type. What is filled in is never read again."""
+        """Return the nodes with their placeholders filled in.
+
+        An input that is one placeholder takes its value's type. What is filled in is never read again.
+        """
 
         def fill(value: object) -> object:
             if not isinstance(value, str):
@@ -50,6 +55,8 @@ class ComfyUIGraph:
 
 @dataclass(frozen=True)
 class ComfyUIWorkflow:
+    """The graph to run for each image mode that a workflow file supports."""
+
     graphs: Mapping[ImageFeature, ComfyUIGraph]
 
     def uses(self, placeholder: str) -> bool:
@@ -61,7 +68,7 @@ class ComfyUIWorkflow:
 
 
 def load_workflow(path: Path) -> ComfyUIWorkflow:
-    """The file holds one text-to-image graph, or a graph for each mode under the mode's name."""
+    """Load and validate a file that holds one text-to-image graph, or a graph for each mode under the mode's name."""
     try:
         content = orjson.loads(decode(path.read_bytes()))
     except (OSError, ValueError) as error:

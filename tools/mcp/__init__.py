@@ -1,1 +1,4 @@
-"""Tools from MCP servers. Only `session` and `http` import the SDK, and they load with the first connection."""
+"""Offers the tools of MCP servers.
+
+Only `session` and `http` import the SDK, and they load with the first connection.
+"""

@@ -1,4 +1,4 @@
-"""The life of the link to one server: opened on demand, closed when idle, retried with back-off."""
+"""Manages the connection to one MCP server: opened on demand, closed when idle, retried with back-off."""
 
 import asyncio
 import contextlib
@@ -27,7 +27,10 @@ LISTING_LIFETIME = 300_000
 
 
 class McpConnection:
-    """One task of its own opens and closes each session, as the SDK's cancel scopes demand. Others only signal it."""
+    """Keeps a session with one MCP server, and remembers its tools or why it is down.
+
+    One task of its own opens and closes each session, as the SDK's cancel scopes demand. Others only signal it.
+    """
 
     def __init__(self, name: str, locate: Callable[[], McpServerEndpoint], clock: Callable[[], int]) -> None:
         """`locate` is asked at each attempt, and may raise `Refusal`."""
@@ -45,7 +48,7 @@ class McpConnection:
 
     @property
     def is_connecting(self) -> bool:
-        """Its tools are not known, and its last attempt did not fail."""
+        """Whether its tools are not known yet, and its last attempt did not fail."""
         return not self.listing and not self._failures
 
     def describe(self, texts: Texts) -> str:
@@ -67,7 +70,7 @@ class McpConnection:
         self._grace_ends = asyncio.get_running_loop().time() + GRACE_SECONDS
 
     async def wait(self) -> None:
-        """Wait for the outcome of what `wake` began."""
+        """Wait for the outcome of what `refresh` began."""
         if self._task:
             await self._ready.wait()
 
@@ -139,7 +142,7 @@ class McpConnection:
 
 
 async def _load_sdk() -> "type[McpSession]":
-    """On a thread, since the import takes about a second."""
+    """Import the SDK on a thread, since that takes about a second."""
     try:
         module = await asyncio.to_thread(importlib.import_module, "tools.mcp.session")
     except ImportError:

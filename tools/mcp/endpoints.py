@@ -1,4 +1,4 @@
-"""The ways to reach a server."""
+"""Describes the two ways to reach an MCP server: as a child process, or over HTTP."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,7 +13,7 @@ SHORTEST_SECRET = 8
 
 @dataclass(frozen=True, repr=False)
 class McpStdioEndpoint:
-    """A child process that speaks on its standard input and output."""
+    """The command that starts an MCP server as a child process, which talks on its standard input and output."""
 
     command: str
     args: Sequence[str] = ()
@@ -28,6 +28,8 @@ class McpStdioEndpoint:
 
 @dataclass(frozen=True, repr=False)
 class McpHttpEndpoint:
+    """The URL and headers of an MCP server that is reached over HTTP."""
+
     url: str
     headers: Mapping[str, str] = field(default_factory=dict)
     guard: Guard | None = None  # None only for what the operator wrote

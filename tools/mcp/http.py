@@ -7,6 +7,8 @@ import httpx2
 
 
 class HttpxTransportAdapter(httpx2.AsyncBaseTransport):
+    """An httpx2 transport that sends each request through an httpx transport."""
+
     def __init__(self, inner: httpx.AsyncBaseTransport) -> None:
         self._inner = inner
 

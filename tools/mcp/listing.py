@@ -1,4 +1,4 @@
-"""From the tools that a server lists to those that a model can be offered."""
+"""Turns the tools that an MCP server lists into those that a model can be offered."""
 
 import hashlib
 import logging
@@ -20,7 +20,7 @@ FETCHING_WORDS = ("fetch", "scrape", "read", "markdown", "crawl")  # the surest 
 
 
 class McpToolDeclaration(NamedTuple):
-    """A tool in its server's own words."""
+    """A tool as its MCP server declares it, before its name and schema are made portable."""
 
     name: str
     description: str
@@ -30,6 +30,8 @@ class McpToolDeclaration(NamedTuple):
 
 @dataclass(frozen=True)
 class ListedMcpTool:
+    """An MCP server's tool with the spec that a model is shown, and the name that the server knows it by."""
+
     remote_name: str
     spec: ToolSpec
     is_read_only: bool
@@ -38,6 +40,8 @@ class ListedMcpTool:
 
 @dataclass(frozen=True)
 class McpToolListing:
+    """The usable tools of one MCP server, and how many others had to be skipped."""
+
     tools: Sequence[ListedMcpTool]
     skipped: int
 
@@ -56,7 +60,7 @@ class McpToolListing:
 
 
 def make_listing(server: str, declarations: Iterable[McpToolDeclaration | None]) -> McpToolListing:
-    """None stands for an entry that is no tool at all."""
+    """Adapt a server's tools, skipping those that no provider would take. None stands for a malformed entry."""
     tools: dict[str, ListedMcpTool] = {}
     skipped = 0
     for declared in declarations:
@@ -85,7 +89,7 @@ def _adapt(server: str, declared: McpToolDeclaration | None, taken: Collection[s
 
 
 def _portable_name(server: str, tool: str, taken: Collection[str]) -> str:
-    """The prefix keeps it from taking the place of another server's tool, or of one of ours."""
+    """Make a name that every provider takes. Its prefix keeps it from replacing another server's tool, or ours."""
     name = f"mcp_{server}_{re.sub(r'[^A-Za-z0-9_-]', '_', tool)}"
     if name in taken or len(name) > LONGEST_NAME:
         suffix = f"_{hashlib.sha256(ascii(tool).encode()).hexdigest()[:6]}"

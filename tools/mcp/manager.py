@@ -1,4 +1,4 @@
-"""All connections: to the operator's servers, which every group may call, and to each group's own."""
+"""Manages all MCP connections: to the operator's servers, which every group may call, and to each group's own."""
 
 import asyncio
 from collections.abc import Callable, Mapping
@@ -24,12 +24,16 @@ IDLE_AFTER, FORGOTTEN_AFTER = 600_000, 86_400_000  # milliseconds since a group'
 
 
 class McpServerStatus(NamedTuple):
+    """One MCP server that a group has, with its stored settings and its connection, for `/mcp` to show."""
+
     name: str
     stored: StoredMcpServer | None  # None: it is the operator's
     connection: McpConnection | None  # None: it is disabled
 
 
 class McpConnectionManager:
+    """Owns the connections to all MCP servers, adds a group's servers, and supplies their tools to each turn."""
+
     def __init__(
         self,
         operators: Mapping[str, McpServerConfig],
@@ -46,7 +50,10 @@ class McpConnectionManager:
         self._closing: set[asyncio.Task[None]] = set()
 
     async def tools(self, turn: TurnContext) -> list[Tool]:
-        """A `ToolSource`. It waits, briefly, only for a server whose tools are not known yet."""
+        """Return the turn's MCP tools, as a `ToolSource`.
+
+        It waits, briefly, only for a server whose tools are not known yet.
+        """
         own = await self._connections_of(turn.group_id)
         if not own and not self._operator_servers:
             return []
@@ -63,7 +70,7 @@ class McpConnectionManager:
         return [*apply_turn_limits(groups, turn.disabled_tools), *apply_turn_limits(operators, turn.disabled_tools)]
 
     async def list_servers(self, group_id: str) -> list[McpServerStatus]:
-        """The servers that a group has, each asked afresh unless it is in a pause after a failure."""
+        """Return the servers that a group has, each asked afresh unless it is in a pause after a failure."""
         own = await self._connections_of(group_id)
         connections = [*self._operator_connections, *own.values()]
         for connection in connections:
@@ -76,7 +83,7 @@ class McpConnectionManager:
         ]
 
     async def add(self, request: AddMcpServerRequest) -> McpToolListing:
-        """Stores the server if it works, and otherwise raises `Refusal`."""
+        """Store the server if it works, and otherwise raise `Refusal`."""
         group_id, name, servers = request.group_id, request.name, self._storage.group(request.group_id).mcp_servers
         if any(name == each.name for each in self._operator_connections):
             raise Refusal("mcp.name_taken", name=name)
@@ -93,14 +100,14 @@ class McpConnectionManager:
         return listing
 
     async def reset(self, group_id: str, name: str) -> None:
-        """Ends a server's session, and any pause after its failures."""
+        """End a server's session, and any pause after its failures."""
         for stored, connection in list(self._groups.get(group_id, {}).items()):
             if stored.name == name:
                 del self._groups[group_id][stored]
                 await connection.close()
 
     async def run_maintenance(self) -> None:
-        """Keeps the operator's servers up, and lets go of those that no group is using."""
+        """Keep the operator's servers up, and close the connections that no group is using."""
         for server in self._operator_servers:
             server.connection.refresh()
             await server.close_idle(self._clock() - IDLE_AFTER)
@@ -119,7 +126,7 @@ class McpConnectionManager:
         )
 
     async def _connections_of(self, group_id: str) -> dict[StoredMcpServer, McpConnection]:
-        """Follows the stored servers, which another process or a purge may have changed."""
+        """Match a group's connections to its stored servers, which another process or a purge may have changed."""
         stored = await self._storage.group(group_id).mcp_servers.all()
         before = self._groups.pop(group_id, {})
         now = {

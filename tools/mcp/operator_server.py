@@ -1,4 +1,4 @@
-"""One of the operator's servers, which all groups may call."""
+"""Connects groups to one of the operator's MCP servers, which all of them may call."""
 
 import asyncio
 from collections.abc import Callable
@@ -11,12 +11,18 @@ from tools.mcp.endpoints import McpServerEndpoint
 
 @dataclass(frozen=True)
 class McpServerConfig:
+    """The operator's configuration of one MCP server: how to reach it, and whether groups share a session."""
+
     locate: Callable[[], McpServerEndpoint]
     is_shared: bool  # all groups use one session
 
 
 class OperatorMcpServer:
-    """Each group calls it in a session of its own, so that what a session keeps does not reach another group."""
+    """Holds the connections to one of the operator's MCP servers.
+
+    Unless the server is shared, each group has a session of its own, so that what a session keeps does not reach
+    another group.
+    """
 
     def __init__(self, name: str, entry: McpServerConfig, clock: Callable[[], int]) -> None:
         self._connect, self._is_shared = partial(McpConnection, name, entry.locate, clock), entry.is_shared

@@ -1,4 +1,4 @@
-"""A server's tool as one of ours, and the room that a turn has for such tools."""
+"""Wraps an MCP server's tools as our own, and limits how many of them a turn is offered."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -18,6 +18,8 @@ ConnectionForGroup = Callable[[str], McpConnection]  # gives the one that takes 
 
 
 class RemoteMcpTool(Tool):
+    """A `Tool` that forwards its calls to an MCP server, and cuts a result that is too long."""
+
     brings_data = True
     absence = "mcp.no_room"
 
@@ -43,7 +45,7 @@ class RemoteMcpTool(Tool):
 def tools_of(
     connection: McpConnection, *, route: ConnectionForGroup | None = None, is_fetcher: bool = False
 ) -> Iterator[RemoteMcpTool]:
-    """Those that it has listed. Without a `route`, it takes their calls too."""
+    """Yield the tools that a connection has listed. Without a `route`, their calls go to that connection too."""
     route = route or (lambda _: connection)
     if listing := connection.listing:
         fetcher = listing.fetcher if is_fetcher else None
@@ -51,7 +53,10 @@ def tools_of(
 
 
 def apply_turn_limits(tools: Iterable[RemoteMcpTool], disabled: Collection[str]) -> list[RemoteMcpTool]:
-    """Room goes to the fetcher, then to the others in their order. One that is switched off takes none."""
+    """Mark the tools that fit in a turn: the fetcher, then the others in order.
+
+    One that is switched off takes no room.
+    """
     ordered = sorted(tools, key=lambda tool: tool.spec.name != FETCH_URL)
     count = size = 0
     for tool in ordered:

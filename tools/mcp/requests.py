@@ -1,4 +1,4 @@
-"""What an admin asks to have added, and how it waits for a token that must come by direct message."""
+"""Holds an admin's request to add an MCP server, also while it waits for a token that must come by direct message."""
 
 import re
 from collections.abc import Callable
@@ -14,6 +14,8 @@ WAIT_MINUTES = 15
 
 @dataclass(frozen=True, repr=False)
 class AddMcpServerRequest:
+    """A validated request to add an MCP server to a group, with its token if it needs one."""
+
     group_id: str
     name: str
     url: str
@@ -33,7 +35,7 @@ class AddMcpServerRequest:
 
 
 class PendingMcpServerRequests:
-    """Each member's latest request. They are kept in memory alone."""
+    """Keeps each member's latest request until its token arrives, for `WAIT_MINUTES` and only in memory."""
 
     def __init__(self, clock: Callable[[], int]) -> None:
         self._clock = clock

@@ -27,7 +27,7 @@ ANYTHING = {"anyOf": [*ANY_ITEM, {"type": "array", "items": {"anyOf": ANY_ITEM}}
 
 
 class UnsupportedToolSchema(Exception):
-    """Its message quotes nothing that the server wrote."""
+    """A tool cannot be put in a form that providers take. The message quotes nothing that the server wrote."""
 
 
 def portable_schema(schema: Mapping[str, Any]) -> Schema:
@@ -47,11 +47,13 @@ def portable_schema(schema: Mapping[str, Any]) -> Schema:
 
 
 class _SchemaRewriter:
+    """Rewrites one schema node by node, inlining its references, within limits on size and depth."""
+
     def __init__(self, document: Mapping[str, Any]) -> None:
         self._document, self._nodes = document, 0
 
     def rewrite(self, given: Any, inside: tuple[str, ...], depth: int) -> Schema:
-        """`inside` holds the references that led here."""
+        """Rewrite one node. `inside` holds the references that led here."""
         node, inside = self._flatten(given, inside, depth)
         if "const" in node:
             node["enum"] = [node["const"]]
@@ -118,7 +120,7 @@ class _SchemaRewriter:
 
 
 def _types_of(node: Schema) -> list[str]:
-    """Without null: an argument that has no value is left out."""
+    """List a node's types without null, since an argument that has no value is left out."""
     if declared := node.get("type"):
         kinds = [declared] if isinstance(declared, str) else declared
     elif "enum" in node:

@@ -1,4 +1,4 @@
-"""One session with a server, through the SDK. Nothing comes out of it that holds the endpoint's secrets."""
+"""Talks to one MCP server through the SDK. Nothing comes out of it that holds the endpoint's secrets."""
 
 import contextlib
 import json
@@ -32,12 +32,17 @@ HIDDEN = "[secret]"
 
 
 class McpToolResult(NamedTuple):
+    """What a call of an MCP tool returned, as text, and whether the server marked it as an error."""
+
     text: str
     is_error: bool
 
 
 class McpSession:
-    """`opened` and `call` raise no error but `Refusal`, which gives the reason in our own words."""
+    """One session with an MCP server, in which its tools are listed and called.
+
+    `opened` and `call` raise no error but `Refusal`, which gives the reason in our own words.
+    """
 
     _client: Client
 
@@ -63,7 +68,7 @@ class McpSession:
             raise self._diagnose(error) from None
 
     async def declarations(self) -> list[McpToolDeclaration | None]:
-        """None for each entry that breaks the protocol."""
+        """List the server's tools, with None for each entry that breaks the protocol."""
         tools: list[types.Tool] = []
         cursor, self._malformed = None, 0
         for _ in range(MOST_PAGES):
@@ -86,7 +91,7 @@ class McpSession:
         return McpToolResult(self._redact(text), bool(result.is_error))
 
     async def _drop_malformed_tools(self, message: MCPMessage, call_next: SendNext) -> dict[str, Any]:
-        """The SDK would reject a whole listing for one malformed tool."""
+        """Filter a listing before the SDK sees it, which would reject all of it for one malformed tool."""
 
         def is_sound(tool: object) -> bool:
             try:
@@ -136,7 +141,7 @@ class McpSession:
         )
 
     def _redact(self, value: Any) -> Any:
-        """Of a text or any other JSON value. Servers are known to quote a key when they reject it."""
+        """Hide the endpoint's secrets in any JSON value. Servers are known to quote a key when they reject it."""
         if isinstance(value, dict):
             return {self._redact(key): self._redact(each) for key, each in value.items()}
         if isinstance(value, list):

@@ -1,1 +1,1 @@
-"""What the tools that make pictures and speech share."""
+"""Holds the HTTP client that the image, speech and transcription back ends share."""

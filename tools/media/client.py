@@ -1,4 +1,4 @@
-"""Requests to a service that makes media. Why one failed goes to the log; a chat learns only the kind of failure."""
+"""Sends requests to a media service. Why one failed goes to the log; a chat learns only the kind of failure."""
 
 import contextlib
 import logging
@@ -22,20 +22,20 @@ ERROR_KEYS = ("code", "status", "message", "msg", "details", "exception_message"
 
 
 def media_error(fault: str, cause: object) -> Refusal:
-    """The chat's text leaves out the values, which are for the operator."""
+    """Log a failure, and return its `Refusal`. The chat's text leaves out the values, which are for the operator."""
     values = {"fault": fault, "cause": str(cause)[:LONGEST_CAUSE]}
     log.warning("media_not_made", extra={"fields": values})
     return (UnbilledRefusal if fault in ("content", *FAULTS.values()) else Refusal)(f"media.failed.{fault}", **values)
 
 
 def error_text(answer: object) -> str:
-    """The words of an error, however deep the service has nested them."""
+    """Collect the words of an error, however deep the service has nested them."""
     return "; ".join(_error_strings(answer))
 
 
 @contextlib.contextmanager
 def parsing_response() -> Iterator[None]:
-    """For code that takes a JSON answer to have its documented shape."""
+    """Turn the errors from reading a JSON response of an unexpected shape into a `Refusal`."""
     try:
         yield
     except (ValueError, LookupError, TypeError, AttributeError) as error:
@@ -44,6 +44,8 @@ def parsing_response() -> Iterator[None]:
 
 @dataclass(frozen=True)
 class MediaApiClient:
+    """Calls the HTTP API of an image, speech or transcription service, with its credentials and a size limit."""
+
     http: httpx.AsyncClient
     base_url: str
     credentials: Mapping[str, str] = field(repr=False)  # headers
@@ -52,11 +54,11 @@ class MediaApiClient:
         return _accepted(*await self.exchange(method, path, **content))
 
     async def exchange(self, method: str, path: str, **content: Any) -> tuple[int, bytes]:
-        """The status and the body, even of an error."""
+        """Send a request, and return its status and body, even for an error."""
         return await self._read(method, self.base_url + path, headers=self.credentials, **content)
 
     async def download(self, url: str) -> bytes:
-        """An address that the service named. It may be anyone's, so it gets no credentials."""
+        """Download from an address that the service named. It may be anyone's, so it gets no credentials."""
         return _accepted(*await self._read("GET", url, follow_redirects=True))
 
     async def _read(self, method: str, url: str, **options: Any) -> tuple[int, bytes]:

@@ -1,1 +1,1 @@
-"""`generate_voice_message` and its back ends."""
+"""Holds the tool `generate_voice_message` and its back ends."""

@@ -1,4 +1,4 @@
-"""What a speech back end can do."""
+"""Defines the interface of a text-to-speech back end."""
 
 from enum import StrEnum
 from typing import Protocol
@@ -9,11 +9,15 @@ LONGEST_SCRIPT = 1000
 
 
 class VoiceFeature(StrEnum):
+    """An optional ability of a text-to-speech back end."""
+
     SCRIPT_MARKUP = "script_markup"  # it acts cues such as [whispers], and does not read them out
     VOICE_DESIGN = "voice_design"  # it speaks in a voice that is described in words
 
 
 class VoiceBackend(Protocol):
+    """The interface of a service that turns a script into audio."""
+
     @property
     def client(self) -> MediaApiClient: ...
 
@@ -25,7 +29,7 @@ class VoiceBackend(Protocol):
 
     @property
     def shortest_designed_script(self) -> int:
-        """In characters. A shorter one can be spoken only in the usual voice."""
+        """The fewest characters that a designed voice needs. A shorter script is spoken in the usual voice."""
 
     async def speak(self, script: str, design: str) -> bytes:
-        """An empty `design` means the usual voice. Raises `Refusal`."""
+        """Return the script as audio. An empty `design` means the usual voice. Raises `Refusal`."""

@@ -1,4 +1,4 @@
-"""ElevenLabs' text to speech, and its voice design."""
+"""Makes speech with ElevenLabs' text to speech, and with its voice design."""
 
 import base64
 from dataclasses import dataclass
@@ -15,12 +15,14 @@ FORMAT = {"output_format": "opus_48000_64"}
 
 
 def default_supports(model: str) -> frozenset[VoiceFeature]:
-    """Models before v3 read cues out."""
+    """Return a model's features. Those before v3 read cues out, so they take no script markup."""
     return frozenset(VoiceFeature if model.startswith(("eleven_v3", "eleven_v4")) else {VoiceFeature.VOICE_DESIGN})
 
 
 @dataclass(frozen=True)
 class ElevenLabsVoiceBackend:
+    """A `VoiceBackend` for ElevenLabs, which speaks in a chosen voice or in one designed from a description."""
+
     client: MediaApiClient
     model: str
     voice: str
@@ -34,7 +36,7 @@ class ElevenLabsVoiceBackend:
         return await self.client.request("POST", path, params=FORMAT, json={"text": script, "model_id": self.model})
 
     async def _preview(self, script: str, design: str) -> bytes:
-        """The script is the new voice's sample. The voice is not saved, so it takes none of the account's slots."""
+        """Speak the script as a new voice's sample. The voice is not saved, so it takes none of the account's slots."""
         model = "eleven_ttv_v3" if VoiceFeature.SCRIPT_MARKUP in self.supports else "eleven_multilingual_ttv_v2"
         fields = {"voice_description": design, "text": script, "model_id": model}
         answer = await self.client.request("POST", "/text-to-voice/design", params=FORMAT, json=fields)

@@ -1,4 +1,4 @@
-"""Any server that has OpenAI's `/audio/speech`."""
+"""Makes speech on any server that has OpenAI's `/audio/speech`."""
 
 from dataclasses import dataclass
 
@@ -9,12 +9,14 @@ DEFAULT_VOICE = "alloy"
 
 
 def default_supports(model: str) -> frozenset[VoiceFeature]:
-    """`tts-1` takes no instructions, and nothing is known of other servers' models."""
+    """Return a model's features. `tts-1` takes no instructions, and nothing is known of other servers' models."""
     return frozenset({VoiceFeature.VOICE_DESIGN} if model.startswith("gpt-") else ())
 
 
 @dataclass(frozen=True)
 class OpenAIVoiceBackend:
+    """A `VoiceBackend` for OpenAI's speech API, which is sent a voice's description as `instructions`."""
+
     client: MediaApiClient
     model: str
     voice: str

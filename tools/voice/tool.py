@@ -1,4 +1,4 @@
-"""The tool that sends a voice message, with only the arguments that the back end can honour."""
+"""Defines the tool that sends a voice message, with only the arguments that the back end can honour."""
 
 import re
 from collections.abc import Mapping
@@ -22,6 +22,8 @@ FORMATS = (
 
 
 class GenerateVoiceMessageTool(Tool):
+    """The tool `generate_voice_message`, which has a script spoken and posts the audio."""
+
     is_paid = has_effects = shows_itself = True
     seconds = 120
 

@@ -1,1 +1,1 @@
-"""The tools that reach the web. Each is one tool to the model, over a chain of engines."""
+"""Holds the tools that reach the web. Each is one tool to the model, and tries a chain of engines."""

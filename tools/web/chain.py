@@ -13,17 +13,19 @@ log = logging.getLogger(__name__)
 
 
 class WebToolEngine:
+    """Base class of search and fetch engines, with the name, timeout and price that a chain needs."""
+
     name: str
     seconds: float  # after which the next one is asked
     rate: BillingRate | None = None  # for one request, if it costs money
 
 
 class WebEngineError(Exception):
-    """The engine is at fault, and not the request. The reason goes to the log, so it holds no URL and no query."""
+    """An engine has failed through no fault of the request. The reason is logged, so it holds no URL and no query."""
 
 
 class NoFallbackRefusal(Refusal):
-    """No further engine may try."""
+    """A refusal that ends the chain, so that no further engine is tried."""
 
 
 E = TypeVar("E", bound=WebToolEngine)
@@ -33,9 +35,10 @@ T = TypeVar("T")
 async def first_answer(
     engines: Iterable[E], ask: Callable[[E], Awaitable[T]], spending: ToolBudget, if_all_fail: Refusal
 ) -> T:
-    """An engine raises `Refusal` to say why a request has no answer. If none does better, the model reads the last.
+    """Ask each engine in turn, and return the first answer.
 
-    At a budget's limit, an engine that costs money is passed over.
+    An engine raises `Refusal` to say why a request has no answer. If none does better, the model reads the last. At a
+    budget's limit, an engine that costs money is passed over.
     """
     verdict = if_all_fail
     for engine in engines:

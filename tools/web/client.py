@@ -1,4 +1,4 @@
-"""An engine's HTTP API. The operator chose its address, so it may be a private one."""
+"""Calls a search or fetch engine's HTTP API. The operator chose its address, so it may be a private one."""
 
 import contextlib
 from collections.abc import Callable, Mapping
@@ -17,13 +17,15 @@ ModelT = TypeVar("ModelT", bound=BaseModel)
 
 @dataclass(frozen=True)
 class WebEngineClient:
+    """Sends requests to one engine's API, and limits the size of its responses."""
+
     client: Callable[[], httpx.AsyncClient]  # so that none is made until a tool is used
     base_url: str
 
     async def request(
         self, method: str, path: str, headers: Mapping[str, str] | None = None, **content: Any
     ) -> httpx.Response:
-        """The whole answer, if its status is 200. Raises `WebEngineError` otherwise."""
+        """Return the whole response if its status is 200, and otherwise raise `WebEngineError`."""
         url, headers = self.base_url.rstrip("/") + path, {"Accept-Encoding": ACCEPTED_ENCODING, **(headers or {})}
         try:
             async with self.client().stream(method, url, headers=headers, **content) as response:

@@ -1,4 +1,4 @@
-"""The files of the local embedding model. Run as a program, it downloads them into the Hugging Face cache."""
+"""Finds the local embedding model's files. Run as a program, it downloads them into the Hugging Face cache."""
 
 import sys
 

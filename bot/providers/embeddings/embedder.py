@@ -1,4 +1,4 @@
-"""What an embedding back end is, and the guard through which the bot uses one."""
+"""Defines the interface of an embedding back end, and the wrapper through which the bot uses one."""
 
 import asyncio
 import time
@@ -19,17 +19,21 @@ PAUSE_SECONDS = 60
 
 
 class EmbeddingBackend(Protocol):
+    """The interface of a model that turns texts into vectors, on this machine or behind an API."""
+
     @property
     def name(self) -> str: ...
 
     async def load(self, may_download: bool) -> None:
-        """Raise `ModelError` if it cannot be made ready."""
+        """Make the model ready, or raise `ModelError`."""
 
     async def embed(self, texts: Sequence[str]) -> Vectors:
-        """Vectors of any length, or `ModelError`."""
+        """Return a vector for each text, not yet normalised. Raises `ModelError`."""
 
 
 class Embedder:
+    """Turns texts into unit vectors with a back end, and keeps a slow or failing one from delaying turns."""
+
     def __init__(self, backend: EmbeddingBackend, seconds: Callable[[], float] = time.monotonic) -> None:
         self._backend, self._seconds = backend, seconds
         self._paused_until = 0.0
@@ -48,7 +52,7 @@ class Embedder:
         return self.space
 
     async def embed(self, texts: Sequence[str]) -> Vectors:
-        """For work that can wait, after `prepare`. Raises `ModelError`."""
+        """Embed texts for work that can wait. Call `prepare` first. Raises `ModelError`."""
         vectors = await self._backend.embed([text[:LONGEST_TEXT] for text in texts])
         if self.space != f"{self._backend.name}/{vectors.shape[1]}":
             self.space = None
@@ -60,7 +64,10 @@ class Embedder:
         await self.embed([self._backend.name])
 
     async def try_embed(self, texts: Sequence[str]) -> Vectors | None:
-        """For a turn: None if the model is not ready, is slow or fails. After a failure it gets a rest."""
+        """Embed texts for a turn, or return None if the model is not ready, is slow or fails.
+
+        After a failure the model is not asked for `PAUSE_SECONDS`.
+        """
         if not self.space or self.is_paused:
             return None
         try:

@@ -1,4 +1,4 @@
-"""Embeddings from an OpenAI-style `/embeddings` endpoint."""
+"""Gets embeddings from an OpenAI-style `/embeddings` endpoint."""
 
 import asyncio
 from collections.abc import Sequence
@@ -19,6 +19,8 @@ DEADLINE_SECONDS = 60
 
 @dataclass(frozen=True)
 class RemoteEmbeddingBackend:
+    """Embeds texts by posting them to an OpenAI-style `/embeddings` endpoint."""
+
     http: httpx.AsyncClient
     endpoint: ModelEndpoint
 
@@ -27,7 +29,7 @@ class RemoteEmbeddingBackend:
         return self.endpoint.model
 
     async def load(self, may_download: bool) -> None:
-        """The model is the server's business."""
+        """Do nothing, since the server loads the model."""
 
     async def embed(self, texts: Sequence[str]) -> Vectors:
         body = {"model": self.name, "input": [storable(text) for text in texts]}

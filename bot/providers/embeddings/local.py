@@ -1,4 +1,4 @@
-"""Embeddings from a small model on this machine's CPU."""
+"""Computes embeddings with a small model on this machine's CPU."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -19,11 +19,17 @@ Encoder = Callable[[Sequence[str]], Vectors]
 
 
 class LocalEmbeddingBackend:
+    """Embeds texts with all-MiniLM-L6-v2 on ONNX Runtime, in a worker thread."""
+
     name = download.REPOSITORY
     _encode: Encoder
 
     async def load(self, may_download: bool) -> None:
-        """The exit kills a download, but waits for the runtime: a thread that is cut off in it aborts the process."""
+        """Load the model, downloading it first if that is needed and allowed.
+
+        The download runs in a child process, which the exit kills. The runtime loads on a thread, which the exit waits
+        for: cutting it off would abort the process.
+        """
         try:
             if not await asyncio.to_thread(download.cached_files):
                 if not may_download:
@@ -49,7 +55,10 @@ def _load() -> Encoder:
     tokenizer = Tokenizer.from_file(vocabulary).compile()
 
     def encode_one(text: str) -> Vectors:
-        """Not in batches: padding costs as much as they save, and quantisation would let one text sway another."""
+        """Embed one text.
+
+        Batches gain nothing: padding costs what they save, and quantisation would let one text sway another.
+        """
         ids = np.array(
             [tokenizer.encode(storable(text), padding=None, truncation=Truncation(MOST_TOKENS)).ids], np.int64
         )

@@ -1,1 +1,1 @@
-"""A model on this machine: llama.cpp in a child process, behind the ordinary chat-completions client."""
+"""Runs a model on this machine: llama.cpp in a child process, behind the ordinary chat-completions client."""

@@ -80,7 +80,10 @@ def _add_weights(writer: gguf.GGUFWriter, config: Json, safetensors: Path) -> No
 
 
 def _read_bfloat16_tensors(path: Path) -> Iterator[tuple[str, NDArray[np.float32]]]:
-    """numpy has no bfloat16, which rules out the safetensors library. It is the upper half of a float32."""
+    """Read a safetensors file's bfloat16 tensors as float32, of which they are the upper half.
+
+    The safetensors library cannot, since numpy has no bfloat16.
+    """
     with path.open("rb") as file:
         header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
         data = np.memmap(file, np.uint8, "r", offset=file.tell())

@@ -23,6 +23,8 @@ DEFAULT_CONTEXT_TOKENS = 2048  # a CPU reads about a hundred tokens a second, so
 
 
 class LocalModel:
+    """A `LanguageModel` that runs on this machine, in a llama.cpp server that it starts as a child process."""
+
     def __init__(
         self, http: httpx.AsyncClient, source: str, context_tokens: int | None, retry_policy: RetryPolicy
     ) -> None:
@@ -40,7 +42,7 @@ class LocalModel:
         await self._running_client()
 
     async def refresh(self) -> None:
-        """Its facts are known once it has started."""
+        """Do nothing, since its size and abilities are known once it has started."""
 
     async def check(self) -> None:
         await (await self._running_client()).check()

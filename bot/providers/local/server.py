@@ -1,4 +1,4 @@
-"""The child process. It reads one JSON line, fetches and serves the model, and answers with one JSON line.
+"""Serves the local model in a child process. It reads its options as one JSON line, and reports back with one.
 
 It ends when its standard input closes, so it cannot outlive the bot.
 """

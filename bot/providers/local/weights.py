@@ -16,7 +16,10 @@ SHARD = re.compile(r"-\d{5}-of-\d{5}")
 
 
 def locate_gguf(source: str) -> Path:
-    """`source` is a GGUF file, or `owner/repository` with an optional `:file` or `:quantisation`."""
+    """Return the path of the weights.
+
+    `source` is a GGUF file, or `owner/repository` with an optional `:file` or `:quantisation`.
+    """
     path = Path(os.path.expanduser(source))  # noqa: PTH111 - pathlib's raises on a user that does not exist
     if path.is_file():
         return path

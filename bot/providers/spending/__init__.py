@@ -1,1 +1,1 @@
-"""Metering and budgets: every call that may cost something passes through a `Tab`."""
+"""Meters spending and enforces budgets. Every call that may cost something is charged to a `SpendingAccount`."""

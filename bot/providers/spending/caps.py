@@ -1,4 +1,4 @@
-"""Which limits apply to a group: the operator's caps, and beside them the budgets that its admins have set."""
+"""Works out which limits apply to a group: the operator's caps, and the budgets that its admins have set."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -11,6 +11,8 @@ from repositories.storage import GroupStore
 
 @dataclass(frozen=True)
 class SpendingCaps:
+    """The spending limits that the operator has set for the installation, each group and each member."""
+
     installation: Sequence[SpendingLimit]
     per_group: Sequence[SpendingLimit]  # for each group, and for each member of one
     personal: Sequence[SpendingLimit]  # for each direct chat, in its own group or in one that it has selected
@@ -19,7 +21,7 @@ class SpendingCaps:
     transcribed: SpendingLimit
 
     async def limits(self, store: GroupStore, spender: Spender) -> list[SpendingLimit]:
-        """All that it reads is cached."""
+        """Return the caps and the group's own budgets that apply to a spender. All that it reads is cached."""
         settings, is_capped = Settings(await store.settings.all()), store.ledger.group_id not in self.exempt
         limits = [
             *self.installation,

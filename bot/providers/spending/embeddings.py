@@ -14,12 +14,14 @@ from tools.context import BillingRate
 
 @dataclass(frozen=True)
 class EmbeddingMeter:
+    """Charges calls to a paid embeddings endpoint, by the estimated tokens of their texts."""
+
     meter: SpendingMeter
     rate: BillingRate
 
     @contextlib.asynccontextmanager
     async def paying(self, store: GroupStore, texts: Sequence[str], member_id: str) -> AsyncIterator[None]:
-        """Raises `OverBudget`."""
+        """Charge for the call that is made inside the block. Raises `OverBudget`."""
         tokens = sum(estimate_tokens(text[:LONGEST_TEXT]) for text in texts)
         async with self.meter.account_for(store, member_id).paying(self.rate, tokens) as cost:
             cost.figures = cost.figures._replace(estimated_calls=1)

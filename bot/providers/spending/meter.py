@@ -1,8 +1,8 @@
-"""Reserve, then settle.
+"""Enforces spending limits by reserving a call's highest possible cost before it, and settling the real cost after.
 
 A call may begin while all that is spent and held is under every limit, and it holds the most that it can take. So the
-last one to be let in is the only one that can pass a limit. One that finds only holds in its way waits for them.
-A hold is renewed while its call runs, so that of a process that has died lapses.
+last one to be let in is the only one that can pass a limit. One that finds only holds in its way waits for them. A hold
+is renewed while its call runs, so that of a process that has died lapses.
 """
 
 import asyncio
@@ -45,6 +45,8 @@ class PendingCost:
 
 
 class SpendingMeter:
+    """Reserves and settles the cost of calls in the ledger, and makes a call wait while only holds are in its way."""
+
     def __init__(self, caps: SpendingCaps, clock: Clock) -> None:
         self.caps, self.clock = caps, clock
         self._queues, self._settled = KeyedLocks(), asyncio.Event()
@@ -61,7 +63,10 @@ class SpendingMeter:
     async def reserve(
         self, store: GroupStore, charge: UsageCharge, limits: Sequence[SpendingLimit], stops_near: bool
     ) -> UsageCharge:
-        """Return it as it was booked. Raises `OverBudget`, or with `stops_near` also `NearBudgetLimit`."""
+        """Hold a charge against the limits, and return it as it was booked.
+
+        Raises `OverBudget`, or with `stops_near` also `NearBudgetLimit`.
+        """
 
         def is_near(status: LimitStatus) -> bool:
             return stops_near and status.is_near
@@ -100,7 +105,7 @@ class SpendingMeter:
 
 @dataclass(frozen=True)
 class SpendingAccount:
-    """Whom calls are charged to."""
+    """The group, member and turn that calls are charged to. Each paid call runs inside `paying` or `holding`."""
 
     meter: SpendingMeter
     store: GroupStore
@@ -108,7 +113,7 @@ class SpendingAccount:
     turn_id: str
 
     def paying(self, rate: BillingRate, units: float) -> contextlib.AbstractAsyncContextManager[PendingCost]:
-        """Around a call on the operator's key that is priced by the unit. Raises `OverBudget`."""
+        """Charge for a call on the operator's key that is priced by the unit. Raises `OverBudget`."""
         return self.holding(rate.purpose, rate.model, Payer.OPERATOR, for_units(rate, units))
 
     @contextlib.asynccontextmanager
@@ -123,7 +128,10 @@ class SpendingAccount:
         stops_near: bool = False,
         stricter: Sequence[SpendingLimit] = (),
     ) -> AsyncIterator[PendingCost]:
-        """`likely` is charged if the process dies. Where no limit applies, nothing is written before the call."""
+        """Reserve `most` while the block runs, and then settle at the yielded cost.
+
+        `likely` is charged if the process dies. Where no limit applies, nothing is written before the call.
+        """
         meter, cost, renewing = self.meter, PendingCost(most), None
         key = f"{meter.clock():x}{secrets.token_hex(6)}"  # in order, which keeps the index's writes together
         charge = UsageCharge(key, self.spender, self.turn_id, purpose, model, payer, meter.today, likely or most, most)
@@ -141,19 +149,22 @@ class SpendingAccount:
             meter.settle(self.store, charge, cost.figures)
 
     async def limits_on(self, payer: Payer, most: UsageFigures) -> list[SpendingLimit]:
-        """A budget in money does not stop what is free, nor one in tokens a picture."""
+        """Return the limits that count this call.
+
+        A budget in money does not stop what is free, nor one in tokens a picture.
+        """
         limits = await self.meter.caps.limits(self.store, self.spender)
         return [limit for limit in limits if limit.counts(payer) and most.of(limit.unit)]
 
     async def limit_statuses(self, limits: Sequence[SpendingLimit] | None = None) -> list[LimitStatus]:
-        """By default against every limit that applies."""
+        """Return how much of each limit is used, by default for every limit that applies."""
         limits = await self.meter.caps.limits(self.store, self.spender) if limits is None else limits
         now = self.meter.clock()
         return await self.store.ledger.limit_statuses(limits, self.spender, now // DAY, now) if limits else []
 
 
 def longest_reached_limit(statuses: Sequence[LimitStatus]) -> SpendingLimit | None:
-    """Of the limits that are reached."""
+    """Return the reached limit whose period is longest, or None if none is reached."""
     reached = (status.limit for status in statuses if status.is_reached)
     return max(reached, key=lambda limit: limit.period is Period.MONTH, default=None)
 

@@ -1,4 +1,4 @@
-"""A model whose every request is charged to a tab."""
+"""Charges a model's requests to a spending account."""
 
 from dataclasses import dataclass, replace
 
@@ -19,6 +19,8 @@ LARGEST_COUNT = 10**9
 
 @dataclass
 class _RequestProgress:
+    """Tracks a request's attempts and streamed text, to estimate its cost if it fails."""
+
     request: ModelRequest
     on_text: OnText
     attempts: int = 0  # that the provider has accepted, and so may bill
@@ -34,6 +36,11 @@ class _RequestProgress:
 
 
 class MeteredModel:
+    """A `LanguageModel` that reserves each request's cost before it, and settles from the reported usage after.
+
+    If the provider reports no credible usage, the cost is estimated from the text.
+    """
+
     def __init__(
         self, link: ModelChainLink, account: SpendingAccount, purpose: str, *, stops_near: bool = False
     ) -> None:

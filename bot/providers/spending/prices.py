@@ -1,4 +1,4 @@
-"""Turns what a call took into figures. An unknown price is assumed, or a budget in money would never be reached."""
+"""Works out what a call cost. An unknown price is assumed, or a budget in money would never be reached."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""Spending as a whole, for `/usage` and for whatever else shows it. One turn's is `store.ledger.of_turn`."""
+"""Sums up spending for `/usage`, the API and the dashboard. For a single turn, see `store.ledger.of_turn`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -27,6 +27,8 @@ OF_THE_INSTALLATION = (
 
 @dataclass(frozen=True)
 class SpendingReport:
+    """A period's spending, totalled in several ways, and how much of each limit is used."""
+
     totals: Mapping[SpendingGrouping, SpendingTotals]  # days are ISO dates, in order
     limit_statuses: Sequence[LimitStatus]
 
@@ -37,11 +39,13 @@ class SpendingReport:
 
 @dataclass(frozen=True)
 class SpendingReportService:
+    """Builds spending reports from the ledger, for a group, a member or the whole installation."""
+
     meter: SpendingMeter
     ledger: InstallationSpendingLedger
 
     async def of_group(self, store: GroupStore, period: Period, member_id: str | None = None) -> SpendingReport:
-        """With a member, only their spending, and their limits too."""
+        """Report a group's spending. With a member, report only theirs, and their limits too."""
         days = period.around(self.meter.today)
         totals = {by: await store.ledger.totals(by, days, member_id) for by in OF_A_GROUP}
         return SpendingReport(_dated(totals), await self.meter.account_for(store, member_id or "").limit_statuses())

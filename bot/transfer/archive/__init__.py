@@ -1,1 +1,1 @@
-"""Kith's own format: a zip with a manifest, and a file of JSON Lines for each table."""
+"""Reads and writes Kith's own format: a zip with a manifest, and a file of JSON Lines for each table."""

@@ -19,17 +19,21 @@ from repositories.transfer.exports import LeftOut
 
 
 class ExportTooLarge(Refusal):
+    """An export was given up because it grew beyond the size that can be sent."""
+
     def __init__(self, largest: int) -> None:
         super().__init__("transfer.too_large_to_attach", megabytes=round(largest / (1 << 20)))
 
 
 @dataclass(frozen=True)
 class ExportResult:
+    """How many rows an export wrote to each table, and what it left out."""
+
     counts: Mapping[str, int]  # of lines, by table
     left_out: LeftOut = field(default_factory=dict)
 
     def explain_left_out(self, texts: Texts) -> list[str]:
-        """A line for each reason."""
+        """Describe what was left out, in a line for each reason."""
 
         def named(table: str, count: int) -> str:
             key = next(
@@ -47,6 +51,8 @@ class ExportResult:
 
 @dataclass(frozen=True)
 class ArchiveExporter:
+    """Writes the selected parts of a group to a zip archive, with their files and a manifest."""
+
     store: GroupStore
     group: Group
     selection: ArchiveSelection
@@ -97,7 +103,7 @@ class ArchiveExporter:
 
 
 class _TableEntryWriter:
-    """Turns the pages of each table into one entry."""
+    """Writes the pages of each table into one entry of the zip."""
 
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
@@ -119,7 +125,7 @@ class _TableEntryWriter:
 
 
 def _entry(name: str) -> zipfile.ZipInfo:
-    """Without a date, so that the same rows give the same bytes."""
+    """Make a zip entry without a date, so that the same rows give the same bytes."""
     entry = zipfile.ZipInfo(name)
     entry.compress_type, entry.external_attr = zipfile.ZIP_DEFLATED, 0o600 << 16
     return entry

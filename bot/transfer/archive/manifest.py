@@ -1,4 +1,4 @@
-"""What an archive says of itself, and the names of its entries."""
+"""Defines an archive's manifest, and the names of its entries."""
 
 from typing import Literal
 
@@ -12,12 +12,16 @@ MANIFEST = "manifest.json"
 
 
 class ArchivedGroup(BaseModel):
+    """The group that an archive was exported from, as its manifest names it."""
+
     id: Id
     name: Name
     home_id: Id | None = None
 
 
 class ArchiveManifest(BaseModel):
+    """An archive's `manifest.json`: its version, its group, and the parts and tables that it holds."""
+
     format: Literal["kith-archive"]
     version: Literal[1, 2]
     exported_at: Time

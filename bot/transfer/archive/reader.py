@@ -1,4 +1,4 @@
-"""Reads an archive into records."""
+"""Reads a Kith archive into rows to import."""
 
 import codecs
 import contextlib
@@ -29,6 +29,8 @@ SIGNATURE = re.compile(rb"PK\x03\x04.{26}(?:[^\x00-\x1f]*/)?(?:manifest\.json|[a
 
 @dataclass(frozen=True)
 class KithArchiveReader:
+    """Reads the zip that `kith export` writes, and upgrades the rows of version 1 on the way."""
+
     largest_unpacked: int | None = None
 
     @property
@@ -102,7 +104,10 @@ class _WorkingMemoryLocator:
 
 
 def _upgrade(row: ImportRow, channel_ids: set[str]) -> None:
-    """Version 1 knew only open and restricted conversations. What it kept in one stays there."""
+    """Upgrade a row's visibility from version 1, which knew only open and restricted conversations.
+
+    What that kept inside a conversation stays there.
+    """
     if not isinstance(fields := row.fields, dict):
         return
     if row.table == "conversations":
@@ -121,13 +126,16 @@ def _upgrade(row: ImportRow, channel_ids: set[str]) -> None:
 
 
 def _chosen_preset(row: ImportRow) -> Iterator[ImportRow]:
-    """Version 1 marked the group's preset in its own line, where later ones have a setting."""
+    """Turn version 1's mark on the active preset into the setting that later versions use."""
     if row.table == "presets" and isinstance(fields := row.fields, dict) and fields.pop("is_active", 0):
         yield ImportRow("settings", {"key": PRESET.key, "value": fields.get("id")}, row.where)
 
 
 def _upgrade_consent(row: ImportRow) -> list[ImportRow]:
-    """Version 1 had an addressee as a field of the message, and used `erased_at` for opting in too."""
+    """Upgrade version 1's consent data.
+
+    It had an addressee as a field of the message, and used `erased_at` for opting in too.
+    """
     if not isinstance(fields := row.fields, dict):
         return []
     # One who has a name may also have been erased and have spoken since. Then no earlier message is left to hide.
@@ -140,7 +148,7 @@ def _upgrade_consent(row: ImportRow) -> list[ImportRow]:
 
 
 def _attachments(archive: SafeZipReader, row: ImportRow) -> Iterator[ImportItem]:
-    """Each is read once now, to find damage before anything is written."""
+    """Yield a row's file, if it has one. It is read once now, to find damage before anything is written."""
     if BY_NAME[row.table].folder and isinstance(fields := row.fields, dict):
         if (name := file_entry(row.table, fields["id"])) not in archive:
             yield ImportNotice("no_file", {"where": row.where})

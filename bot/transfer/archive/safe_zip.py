@@ -1,4 +1,4 @@
-"""An archive's zip, within limits. Nothing is ever extracted, so no name in it becomes a path."""
+"""Reads an untrusted zip within size limits. Nothing is ever extracted, so no name in it becomes a path."""
 
 import codecs
 import contextlib
@@ -20,7 +20,10 @@ IS_ENCRYPTED = 1
 
 
 class SafeZipReader:
-    """Its entries are named from the manifest's folder, so an archive may be unpacked and zipped again."""
+    """Reads a zip's entries, and refuses one that is encrypted, expands too far or has unsafe paths.
+
+    Entries are named from the manifest's folder, so an archive may be unpacked and zipped again.
+    """
 
     def __init__(self, file: BinaryIO, largest_unpacked: int | None, manifest: str = MANIFEST) -> None:
         size = file.seek(0, 2)
@@ -51,7 +54,7 @@ class SafeZipReader:
                 return opened.read(largest + 1)
 
     def lines(self, name: str, longest: int) -> Iterator[tuple[int, bytes]]:
-        """Those that are not blank, with their numbers."""
+        """Yield an entry's lines that are not blank, with their numbers."""
         with self._reading(name) as entry, self._zip.open(entry) as opened:
             for number, line in enumerate(iter(lambda: opened.readline(longest + 1), b""), 1):
                 if len(line) > longest:

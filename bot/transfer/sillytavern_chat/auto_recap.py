@@ -1,4 +1,4 @@
-"""`extra.auto_recap_memory`, to and from our message recaps, scenes and scene recaps.
+"""Converts `extra.auto_recap_memory` to and from our message recaps, scenes and scene recaps.
 
 Reading takes the texts out of the object, so that each lives in one place, where it can be changed and erased. The
 flags stay, and writing touches only those whose meaning has changed: so null, false and absent come back as they were.
@@ -25,6 +25,8 @@ LONGEST_NAME = 1000
 
 
 class AutoRecapFlag(NamedTuple):
+    """One of the Auto Recap extension's on/off keys, with our column for it and the values that it is written as."""
+
     key: str
     column: str = ""
     default: bool = False
@@ -52,6 +54,8 @@ VISIBLE = AutoRecapFlag("scene_break_visible", default=True)
 
 
 class SceneRecapVersion(NamedTuple):
+    """One version of a scene's recap, as a chat file holds it."""
+
     text: str
     created_at: int
     metadata: Json  # the version's object without its content. Empty if it was a plain string, or is Kith's own
@@ -59,13 +63,15 @@ class SceneRecapVersion(NamedTuple):
 
 @dataclass(frozen=True)
 class SceneBreak:
+    """The end of a scene in a chat file: the scene's fields, the versions of its recap, and the current one."""
+
     fields: ArchiveLine  # of its scene
     recaps: Sequence[SceneRecapVersion]
     current: int
 
 
 def take_recap(values: Json) -> ArchiveLine:
-    """The fields of a message recap, or none."""
+    """Take a message recap out of the extension's values, and return its fields, which are empty if there is none."""
     fields: ArchiveLine = {column: _take_text(values, key) for key, column in TEXTS.items()}
     fields |= {flag.column: int(flag.read(values)) for flag in RECAP_FLAGS}
     return fields if any(fields.values()) else {}
@@ -78,7 +84,7 @@ def put_recap(values: Json, recap: ArchiveLine) -> None:
 
 
 def take_break(values: Json, sent_at: int) -> SceneBreak | None:
-    """The break that follows the message. Its flags become its scene's metadata."""
+    """Take out the scene break that follows the message, if there is one. Its flags become its scene's metadata."""
     if not values.get(BREAK):
         return None
     kept = {key: values.pop(key) for key in _of_the_scene(values)}
@@ -126,7 +132,10 @@ def put_break(values: Json, scene_break: SceneBreak | None) -> None:
 
 
 def _of_the_scene(values: Json) -> list[str]:
-    """Other texts and objects stay, as nothing would erase them from a scene's metadata."""
+    """List the keys that move to the scene.
+
+    Other texts and objects stay, as nothing would erase them from a scene's metadata.
+    """
     return [
         key
         for key, value in values.items()
@@ -140,8 +149,8 @@ def _take_text(values: Json, key: str) -> str:
 
 def _version(given: object, sent_at: int) -> SceneRecapVersion:
     kept = {"content": given} if isinstance(given, str) else as_object(given)
-    text, moment = _take_text(kept, "content"), parse_time(kept.get("timestamp"), UTC)
-    return SceneRecapVersion(text, moment.at if moment else sent_at, kept)
+    text, timestamp = _take_text(kept, "content"), parse_time(kept.get("timestamp"), UTC)
+    return SceneRecapVersion(text, timestamp.at if timestamp else sent_at, kept)
 
 
 def _written(recap: SceneRecapVersion, number: int, as_string: bool) -> Json | str:

@@ -1,4 +1,4 @@
-"""Writes one conversation as a chat file."""
+"""Writes one conversation as a SillyTavern chat file."""
 
 import asyncio
 import shutil
@@ -34,6 +34,8 @@ Rows = defaultdict[tuple[str, object], list[ArchiveLine]]
 
 @dataclass(frozen=True)
 class SillyTavernChatExporter:
+    """Writes one conversation as JSON Lines for SillyTavern, with its swipes, recaps and scene breaks."""
+
     store: GroupStore
     conversation_id: str
     bot_name: str
@@ -92,6 +94,8 @@ class _HeaderBuilder:
 
 @dataclass
 class _LineBuilder:
+    """Turns pages of stored rows into the lines of a chat file."""
+
     story: ConversationStory
     character: str  # the bot's name, until an imported message gives it another
     header: Json = field(default_factory=dict)  # the imported one, once it has gone by
@@ -100,7 +104,7 @@ class _LineBuilder:
     _scene_extras: dict[str, Json] = field(default_factory=dict)  # with the latest message that has any
 
     def take(self, table: ArchiveTable, lines: Sequence[ArchiveLine]) -> Iterator[Json]:
-        """Gives the chat's lines for a page of messages, and keeps any other for those."""
+        """Yield the chat's lines for a page of messages. Rows of any other table are kept for the messages to come."""
         if table is not MESSAGES:
             kept, by = (self.rows, LOOKUP_TABLES[table]) if table in LOOKUP_TABLES else (self._details, "message")
             for line in lines:
@@ -158,7 +162,10 @@ class _LineBuilder:
         extra |= {auto_recap.NAMESPACE: values} if values else {}
 
     def _break(self, message: ArchiveLine) -> SceneBreak | None:
-        """If several have come to follow one message, the first: the others' messages are gone."""
+        """Return the scene break after a message.
+
+        If several have come to follow it, the first counts: the others' messages are gone.
+        """
         stored = sorted(self.rows.get(("scenes", message["platform_id"]), ()), key=lambda each: each["ended_at"])
         if not (scene := next((each for each in self.story.scenes if stored and each.id == stored[0]["id"]), None)):
             return None

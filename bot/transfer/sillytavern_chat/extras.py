@@ -1,4 +1,4 @@
-"""Packs what a version of a message has besides our columns into message data, and unpacks it again.
+"""Packs a swipe's fields that have no column of ours into message data, and unpacks them again.
 
 Each extension's object in `extra` is a namespace of its own, which a plugin can read. All else is in `OWN_NAMESPACE`.
 """
@@ -18,7 +18,7 @@ PIECE = LARGEST_ENTRIES // 4 - 100  # characters, of up to four bytes
 
 
 def pack(kept: Json, extra: Json) -> dict[str, Json]:
-    """By namespace."""
+    """Return a swipe's leftover fields as message data, by namespace."""
     apart = {name: value for name, value in extra.items() if _is_namespace(name, value)}
     if rest := {name: value for name, value in extra.items() if name not in apart}:
         kept = kept | {"extra": rest}
@@ -26,14 +26,14 @@ def pack(kept: Json, extra: Json) -> dict[str, Json]:
 
 
 def unpack(namespaces: Mapping[str, Json]) -> tuple[Json, Json]:
-    """What `pack` was given."""
+    """Return the two objects that `pack` was given."""
     kept = join_namespace(OWN_NAMESPACE, namespaces)
     apart = {name: value for name, value in namespaces.items() if not _is_ours(name)}
     return kept, as_object(kept.get("extra")) | apart
 
 
 def split_namespace(name: str, value: Json) -> dict[str, Json]:
-    """By namespace: the one of this name or, if it is too large for that, several."""
+    """Return the value under this namespace or, if it is too large for one, in pieces under several."""
     if len(dumped := orjson.dumps(value)) <= LARGEST_ENTRIES:
         return {name: value}
     text = dumped.decode()
@@ -41,7 +41,7 @@ def split_namespace(name: str, value: Json) -> dict[str, Json]:
 
 
 def join_namespace(name: str, namespaces: Mapping[str, Json]) -> Json:
-    """What `split_namespace` was given."""
+    """Return the value that `split_namespace` was given."""
     if f"{name}.0" in namespaces:
         pieces = itertools.takewhile(bool, (namespaces.get(f"{name}.{n}", {}) for n in itertools.count()))
         with contextlib.suppress(orjson.JSONDecodeError):
@@ -50,7 +50,10 @@ def join_namespace(name: str, namespaces: Mapping[str, Json]) -> Json:
 
 
 def as_object(value: object) -> Json:
-    """A copy, or an empty one in place of anything else: extensions, plugins and archives may have put that there."""
+    """Copy a JSON object.
+
+    Anything else gives an empty one, since extensions, plugins and archives may put any value there.
+    """
     return dict(value) if isinstance(value, dict) else {}
 
 

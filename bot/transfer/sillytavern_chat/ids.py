@@ -1,4 +1,4 @@
-"""Fits a story to the conversation that it goes into, and says which that is."""
+"""Recognises the ids of SillyTavern chats, and makes their rows' ids unique to the conversation that they go into."""
 
 from repositories.memory.story import digest
 from repositories.transfer.archive.table import ArchiveLine
@@ -17,7 +17,7 @@ def is_story(channel_id: str) -> bool:
 
 
 def with_conversation_ids(table: str, line: ArchiveLine) -> ArchiveLine:
-    """With ids of its conversation's own, so that a story can be played on in two."""
+    """Derive the row's ids from its conversation, so that one chat file can be imported into two conversations."""
     if table not in GROUP_WIDE_IDS:
         return line
     return line | {each: digest(line["conversation_id"], line[each]) for each in GROUP_WIDE_IDS[table]}

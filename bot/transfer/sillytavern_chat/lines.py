@@ -1,4 +1,4 @@
-"""The lines of a chat file, parsed and checked as far as they are read."""
+"""Parses the lines of a SillyTavern chat file, and validates each as it is read."""
 
 import io
 import json
@@ -18,7 +18,7 @@ UNDECODED = range(0xDC80, 0xDD00)  # what `surrogateescape` makes of a byte
 
 
 class SillyTavernMessage(BaseModel):
-    """A message's line. SillyTavern leaves holes in its lists, which JSON shows as null."""
+    """The validated fields of one message. SillyTavern leaves holes in its lists, which JSON shows as null."""
 
     name: str
     mes: str
@@ -31,6 +31,8 @@ class SillyTavernMessage(BaseModel):
 
 
 class ChatFileLine(NamedTuple):
+    """One parsed line of a chat file, with its number: either the header or a message."""
+
     number: int
     fields: Json
 
@@ -42,7 +44,7 @@ class ChatFileLine(NamedTuple):
     def is_header(self) -> bool:
         return "mes" not in self.fields and not HEADER_KEYS.isdisjoint(self.fields)
 
-    def post(self) -> SillyTavernMessage:
+    def as_message(self) -> SillyTavernMessage:
         if self.is_header:
             raise Refusal("sillytavern_chat.second_header", line=self.number)
         try:
@@ -52,7 +54,7 @@ class ChatFileLine(NamedTuple):
 
 
 def read_lines(file: BinaryIO) -> Iterator[ChatFileLine]:
-    """From the start, without the blank ones."""
+    """Yield the file's lines from its start, without the blank ones."""
     text, number = io.TextIOWrapper(file, json_encoding(file), "surrogateescape"), 0
     try:
         for number, written in enumerate(iter(lambda: text.readline(LARGEST_VALUE), ""), 1):
@@ -79,7 +81,10 @@ def _parse(written: str, number: int) -> ChatFileLine:
 
 
 def _parse_leniently(written: str, number: int) -> object:
-    """JavaScript writes half of an emoji as an escape, which only the standard decoder takes."""
+    """Parse a line that orjson rejects.
+
+    JavaScript writes half of an emoji as an escape, which only the standard decoder takes.
+    """
     is_whole = written.rstrip().endswith("}") or written.endswith("\n")
     if not is_whole and len(written) < LARGEST_VALUE:
         raise Refusal("transfer.json.truncated", line=number, column=len(written) + 1)

@@ -1,4 +1,4 @@
-"""Reads a chat into records."""
+"""Reads a SillyTavern chat file into rows to import."""
 
 import functools
 import re
@@ -37,6 +37,8 @@ SIGNATURE = re.compile(r'\s*\{[^\n\r]*?(?<!\\)"(?:chat_metadata|character_name|i
 
 @dataclass(frozen=True)
 class SillyTavernChatReader:
+    """Reads SillyTavern's JSON Lines into messages, with their swipes, recaps, scenes and extension data."""
+
     zone: tzinfo
 
     @property
@@ -54,7 +56,7 @@ class SillyTavernChatReader:
         yield ChannelInfo(channel_id, title, Workspace(channel_id, title), is_public=True)
         rows = _RowBuilder(chat, channel_id, self.zone, SceneRowBuilder(channel_id, chat))
         for index, line in enumerate(message_lines(file)):
-            yield from rows.of(index, line, line.post())
+            yield from rows.of(index, line, line.as_message())
         yield from chat.notices
         if rows.noted["recaps"]:
             yield ImportRow(
@@ -65,41 +67,46 @@ class SillyTavernChatReader:
 
 @dataclass
 class _RowBuilder:
+    """Turns each message of a chat file into the rows that store it."""
+
     chat: ChatFileOutline
     conversation_id: str
     zone: tzinfo
     scenes: SceneRowBuilder
-    noted: Counter[str] = field(default_factory=Counter)  # by the key of a remark
+    noted: Counter[str] = field(default_factory=Counter)  # by the key of a notice
     _authors: set[str] = field(default_factory=set)
     _last_user_message: ArchiveLine | None = None  # the player's latest message
 
-    def of(self, index: int, line: ChatFileLine, post: SillyTavernMessage) -> Iterator[ImportRow]:
-        versions, active = split_swipes(line.fields, post)
+    def of(self, index: int, line: ChatFileLine, parsed: SillyTavernMessage) -> Iterator[ImportRow]:
+        versions, active = split_swipes(line.fields, parsed)
         if index == self.chat.header_index and self.chat.header:
             versions[0].kept["header"] = self.chat.header
-        author, where = _author(post.name, post.is_user, self.chat.character), line.where
+        author, where = _author(parsed.name, parsed.is_user, self.chat.character), line.where
         yield from self._member_row(author, where)
         marks = as_object(versions[active].extra.get(auto_recap.NAMESPACE))
-        is_hidden = bool(post.is_system or marks.get(auto_recap.SYSTEM_MEMORY))
+        is_hidden = bool(parsed.is_system or marks.get(auto_recap.SYSTEM_MEMORY))
         self.noted["hidden"] += is_hidden
         message: ArchiveLine = {
             "conversation_id": self.conversation_id,
             "platform_id": self.chat.ids[index],
             "author_id": author.id,
-            "text": storable(post.mes),
+            "text": storable(parsed.mes),
             "sent_at": self.chat.times[index],
             "swipe": active,
             "hidden_by": HIDDEN if is_hidden else None,
         }
         yield ImportRow("messages", message, where, is_trusted=True)
         self.scenes.see(message)
-        self._last_user_message = message if post.is_user else self._last_user_message
+        self._last_user_message = message if parsed.is_user else self._last_user_message
         if marks.get(auto_recap.CHECKED):
             yield _detail("break_checks", message, {}, where)
         for position, version in enumerate(versions):
             if len(versions) > 1:
-                moment = parse_time(as_object(version.kept.get("info")).get("send_date"), self.zone)
-                swipe = {"text": storable(version.text), "created_at": moment.at if moment else message["sent_at"]}
+                timestamp = parse_time(as_object(version.kept.get("info")).get("send_date"), self.zone)
+                swipe = {
+                    "text": storable(version.text),
+                    "created_at": timestamp.at if timestamp else message["sent_at"],
+                }
                 yield _detail("swipes", message, swipe | {"position": position}, where)
             if version.extra.get(auto_recap.NAMESPACE):
                 yield from self._recaps(message, position, version.extra, where)
@@ -120,7 +127,7 @@ class _RowBuilder:
                 yield _detail("message_data", message, data, where)
 
     def _recaps(self, message: ArchiveLine, position: int, extra: Json, where: str) -> Iterator[ImportRow]:
-        """Takes them out of a version's `extra`. Only the active one can end a scene."""
+        """Take the recaps out of a swipe's `extra`, and yield their rows. Only the active swipe can end a scene."""
         if not (values := as_object(extra[auto_recap.NAMESPACE])):
             return
         extra[auto_recap.NAMESPACE] = values

@@ -1,6 +1,6 @@
-"""What a character's message says of a scene, and Kith has no column for: a recap on an inactive swipe, say.
+"""Keeps the scene data of a character's message that Kith has no column for, such as a recap on an inactive swipe.
 
-It tells of the player, so it is lodged with their last message before it, and erasure takes it with that.
+That data tells of the player, so it is stored with their last message before it, and is erased with that message.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,7 +15,7 @@ SCENE_EXTRAS_PREFIX = f"{OWN_NAMESPACE}.of-"  # begins the name of a namespace
 
 
 def take_scene_extras(message_id: str, versions: Sequence[SillyTavernSwipe]) -> dict[str, Json]:
-    """Takes it out of the versions, and gives it by namespace."""
+    """Take the scene data out of a message's swipes, and return it as message data, by namespace."""
     taken: Json = {}
     for place, extra in _extras(versions):
         if NAMESPACE in extra:

@@ -19,12 +19,12 @@ class _SceneMessage(NamedTuple):
     hidden_by: str | None
 
 
-_said = functools.lru_cache(_SceneMessage)  # a scene may have a million messages, and they are much alike
+_scene_message = functools.lru_cache(_SceneMessage)  # a scene may have a million messages, and they are much alike
 
 
 @dataclass
 class SceneRowBuilder:
-    """Is told of each message, and then of the break after it."""
+    """Builds the rows of scenes and their recaps. Call `see` for each message, and `end` for a break after it."""
 
     conversation_id: str
     chat: ChatFileOutline
@@ -33,17 +33,20 @@ class SceneRowBuilder:
     _since: list[_SceneMessage] = field(default_factory=list)  # the messages from there on
 
     def see(self, message: ArchiveLine) -> None:
-        self._since.append(_said(message["author_id"], message["swipe"], message["hidden_by"]))
+        self._since.append(_scene_message(message["author_id"], message["swipe"], message["hidden_by"]))
 
     def end(self, scene_break: SceneBreak, player_id: str | None, where: str) -> Iterator[ImportRow]:
-        """The scene's name counts as the player's words, so that it is erased with them."""
+        """Yield the rows of the scene that ends here.
+
+        Its name counts as the player's words, and is erased with them.
+        """
         end, here = self._start + len(self._since), {"conversation_id": self.conversation_id}
         last, at = self.chat.ids[end - 1], self.chat.times[end - 1]
         scene_id = digest(last)
         edges = {"opened_at": self.chat.times[self._start], "ended_at": at, "end": last}
         named_by = player_id if scene_break.fields["name"] else None
         yield ImportRow("scenes", here | edges | scene_break.fields | {"id": scene_id, "named_by": named_by}, where)
-        stretch = here | self._after | {"through_at": at, "through": last}
+        span = here | self._after | {"through_at": at, "through": last}
         written = [(index, recap) for index, recap in enumerate(scene_break.recaps) if recap.text.strip()]
         for index, recap in written:
             uid = digest(scene_id, index, recap.text)
@@ -64,14 +67,17 @@ class SceneRowBuilder:
                 "kind": RecapKind.SCENE.value,
                 "scene_id": scene_id,
             }
-            yield ImportRow("recaps", stretch | version | identity | {"text": recap.text}, where)
+            yield ImportRow("recaps", span | version | identity | {"text": recap.text}, where)
         if not scene_break.fields["is_hidden"]:
             if written and self._after["after_at"] < at:  # so that it is remade if one of its messages changes
-                yield ImportRow("recap_spans", stretch | {"with_imported": 1}, where)
+                yield ImportRow("recap_spans", span | {"with_imported": 1}, where)
             self._after, self._start, self._since = {"after_at": at, "after": last}, end, []
 
     def _sources(self) -> Iterator[ArchiveLine]:
-        """A hidden message would put the recap to sleep, so of those only the authors are named."""
+        """Yield the recap's sources.
+
+        A hidden message would hide the recap too, so of those only the authors are named.
+        """
         for index, each in enumerate(self._since, self._start):
             if not each.hidden_by:
                 yield {"author_id": each.author_id, "message": self.chat.ids[index], "swipe": each.swipe}

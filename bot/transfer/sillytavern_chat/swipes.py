@@ -1,4 +1,7 @@
-"""A message's line, to and from its versions. The line's own `mes` and `extra` are those of the active one."""
+"""Splits a message's line into its swipes, and joins them again.
+
+The line's `mes` and `extra` are the active swipe's.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,39 +12,41 @@ from bot.transfer.sillytavern_chat.times import write_time
 
 
 class SillyTavernSwipe(NamedTuple):
+    """One version of a message in a chat file: its text, its `extra`, and what else is needed to write it back."""
+
     text: str
     extra: Json
     kept: Json  # `info` is its entry in `swipe_info`. The first version also has `line`, the rest of the message
 
 
-def split_swipes(fields: Json, post: SillyTavernMessage) -> tuple[list[SillyTavernSwipe], int]:
-    """Also gives which is active. A swipe that was broken off is in `mes` alone."""
-    texts, infos = [each or "" for each in post.swipes or ()], post.swipe_info or []
-    active = post.swipe_id if post.swipe_id is not None else texts.index(post.mes) if post.mes in texts else 0
+def split_swipes(fields: Json, parsed: SillyTavernMessage) -> tuple[list[SillyTavernSwipe], int]:
+    """Return a message's swipes, and the index of the active one. A swipe that was broken off is in `mes` alone."""
+    texts, infos = [each or "" for each in parsed.swipes or ()], parsed.swipe_info or []
+    active = parsed.swipe_id if parsed.swipe_id is not None else texts.index(parsed.mes) if parsed.mes in texts else 0
     if not 0 <= active < len(texts):
-        texts, active = [*texts, post.mes], len(texts)
+        texts, active = [*texts, parsed.mes], len(texts)
     versions = []
     for position, text in enumerate(texts):
-        info = infos[position] if post.swipes and position < len(infos) else None
+        info = infos[position] if parsed.swipes and position < len(infos) else None
         extra, kept = as_object(info and info.get("extra")), Json(is_imported=True)
         if info is not None:
             kept["info"] = info | {"extra": {}} if extra else info
         if position == active:
-            own = post.extra or {}
+            own = parsed.extra or {}
             kept |= _differences(extra, own) if info is not None else {}
-            kept |= {"listed": text} if text != post.mes else {}
-            text, extra = post.mes, dict(own)
+            kept |= {"listed": text} if text != parsed.mes else {}
+            text, extra = parsed.mes, dict(own)
         versions.append(SillyTavernSwipe(text, extra, kept))
-    taken = {"mes", *["swipes"] * bool(post.swipes), *["swipe_info"] * bool(post.swipes and any(infos))}
+    taken = {"mes", *["swipes"] * bool(parsed.swipes), *["swipe_info"] * bool(parsed.swipes and any(infos))}
     line = {key: value for key, value in fields.items() if key not in taken}
     versions[0].kept.update(
-        line=line | {"extra": {}} if post.extra else line, active=active, has_swipes="swipes" in taken
+        line=line | {"extra": {}} if parsed.extra else line, active=active, has_swipes="swipes" in taken
     )
     return versions, active
 
 
 def join_swipes(line: Json, versions: Sequence[SillyTavernSwipe], active: int, times: Sequence[int]) -> Json:
-    """`line` says who wrote it and when. `times` are those of the versions."""
+    """Build a message's line from its swipes. `line` says who wrote it and when, and `times` are the swipes'."""
     shown, first = versions[active], versions[0].kept
     line = line | {"mes": shown.text} | ({"extra": shown.extra} if shown.extra else {})
     if len(versions) == 1 and not first.get("has_swipes"):
@@ -56,7 +61,7 @@ def join_swipes(line: Json, versions: Sequence[SillyTavernSwipe], active: int, t
 
 
 def _differences(copy: Json, extra: Json) -> Json:
-    """The active entry of `swipe_info` has a copy of the line's `extra`, which may lag behind it."""
+    """Find where the active `swipe_info` entry's copy of the line's `extra` lags behind the original."""
     stale = {key: value for key, value in copy.items() if key not in extra or extra[key] != value}
     found = {"stale": stale, "uncopied": dict.fromkeys(key for key in extra if key not in copy)}
     return {name: each for name, each in found.items() if each}

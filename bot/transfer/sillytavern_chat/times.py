@@ -1,4 +1,4 @@
-"""The ways in which SillyTavern has written a time, and how they are fitted to the order of the file."""
+"""Parses the time formats that SillyTavern has used, and fits a chat's times to the order of its file."""
 
 import itertools
 import re
@@ -18,6 +18,8 @@ FEWEST_MILLISECONDS = 10**11  # a smaller number counts seconds
 
 
 class ChatFileTimestamp(NamedTuple):
+    """A time from a chat file, in milliseconds, and whether its zone had to be assumed."""
+
     at: int
     is_local: bool = False  # it was written without a zone
 
@@ -26,14 +28,16 @@ def parse_time(written: object, zone: tzinfo) -> ChatFileTimestamp | None:
     text = " ".join(str(written).split())
     try:
         if EPOCH.fullmatch(text):
-            moment = ChatFileTimestamp(int(number if (number := float(text)) >= FEWEST_MILLISECONDS else number * 1000))
+            timestamp = ChatFileTimestamp(
+                int(number if (number := float(text)) >= FEWEST_MILLISECONDS else number * 1000)
+            )
         elif (read := _parse_datetime(text)).tzinfo:
-            moment = ChatFileTimestamp(to_milliseconds(read))
+            timestamp = ChatFileTimestamp(to_milliseconds(read))
         else:
-            moment = ChatFileTimestamp(to_milliseconds(read.replace(tzinfo=zone)), is_local=True)
+            timestamp = ChatFileTimestamp(to_milliseconds(read.replace(tzinfo=zone)), is_local=True)
     except (ValueError, OverflowError):
         return None
-    return moment if 0 < moment.at < END_OF_TIME else None
+    return timestamp if 0 < timestamp.at < END_OF_TIME else None
 
 
 def write_time(milliseconds: int) -> str:
@@ -41,17 +45,17 @@ def write_time(milliseconds: int) -> str:
 
 
 class MessageTimestamps:
-    """The times of a chat's messages as they were written, in nine bytes each."""
+    """Collects the times of a chat's messages as they were written, in nine bytes each."""
 
     def __init__(self) -> None:
         self.written, self.are_local = array("q"), bytearray()  # 0 if a message has none
 
-    def add(self, moment: ChatFileTimestamp | None) -> None:
-        self.written.append(moment.at if moment else 0)
-        self.are_local.append(bool(moment and moment.is_local))
+    def add(self, timestamp: ChatFileTimestamp | None) -> None:
+        self.written.append(timestamp.at if timestamp else 0)
+        self.are_local.append(bool(timestamp and timestamp.is_local))
 
     def in_order(self, fallback: int) -> Sequence[int]:
-        """Times that never go back, since a story's order is that of its file.
+        """Return the times, adjusted so that they never go back, since a story's order is that of its file.
 
         A local time that falls after a later message's exact one was written in another zone, so it goes back by hours.
         """

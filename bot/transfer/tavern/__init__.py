@@ -1,1 +1,1 @@
-"""The files of SillyTavern and its kin: character cards, lorebooks and presets."""
+"""Reads the character cards, lorebooks and presets of SillyTavern and similar programs, and writes cards."""

@@ -12,7 +12,7 @@ async def choose_preset(store: GroupStore, file: ValidatedImportFile, conversati
 
 
 async def enable_card_lorebook(store: GroupStore, file: ValidatedImportFile) -> None:
-    """A card's book was switched off when its persona was removed, and comes back with it."""
+    """Switch a card's lorebook back on. It was switched off when its persona was removed."""
     owners = {line["id"]: line["persona_id"] for line in file.lines(BY_NAME["lorebooks"])}
     for book in await store.lore.books():
         if book.id in owners and not book.is_enabled and not book.persona_id:

@@ -18,13 +18,13 @@ BLANK_SIZE, BLANK_COLOUR = (400, 600), "slategrey"
 
 
 async def export_card(store: GroupStore, persona: Persona) -> bytes:
-    """As V3, and as V2 for programs that know no better."""
+    """Return a PNG that holds the card as V3, and as V2 for older programs."""
     card = to_card(persona, await store.personas.card(persona.id), await _book(store.lore, persona.id))
     return await asyncio.to_thread(_wrap, card, await store.personas.avatar(persona))
 
 
 async def _book(lore: LoreRepository, persona_id: str) -> dict[str, Any] | None:
-    """A card has room for one, so several are joined."""
+    """Return the persona's lorebooks joined into one, since a card has room for only one."""
     if not (books := [each for each in await lore.books() if each.persona_id == persona_id]):
         return None
     entries = [orjson.loads(each.fields) for book in books for each in await lore.entries(book.id)]

@@ -23,6 +23,8 @@ EMBEDDED = re.compile(r"embedd?ed://|__asset:")  # the specification spells it w
 
 
 class CardFileContents(NamedTuple):
+    """What a card's file holds: the card's JSON, its picture, and the number of other assets."""
+
     card: JsonDocument
     picture: bytes | None
     picture_url: str = ""

@@ -24,6 +24,8 @@ UNUSED_EXTENSIONS = ("regex_scripts", "risuai", "tavern_helper")
 
 @dataclass(frozen=True)
 class CharacterCardReader:
+    """Reads a character card into a persona, with its avatar and its lorebook."""
+
     largest_unpacked: int | None = None
     rename_to: str = ""
     bot_name: str = ""
@@ -80,7 +82,7 @@ def _validated(persona: Persona, bot_name: str) -> Persona:
 
 
 def _take_book(card: JsonDocument) -> object:
-    """Its entries become lore, which can be edited, so the card keeps no copy."""
+    """Take the lorebook out of a card. Its entries become lore, which can be edited, so the card keeps no copy."""
     holders = [card["data"], card] if isinstance(card.get("data"), dict) else [card]
     return next(filter(None, [each.pop("character_book") for each in holders if each.get("character_book")]), None)
 

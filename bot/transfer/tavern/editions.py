@@ -13,7 +13,10 @@ from repositories.transfer.archive.tables import BY_NAME
 
 
 async def earlier_edition(lore: LoreRepository, file: ValidatedImportFile) -> LorebookReplacement | None:
-    """Files get all sorts of names, so the two must also have an entry's keys or text in common."""
+    """Find the group's lorebook of which the file is a later edition.
+
+    Files get all sorts of names, so besides the name the two must have an entry's keys or text in common.
+    """
     if file.format != LorebookReader.name:
         return None
     [new], books = file.lines(BY_NAME["lorebooks"]), await lore.books()

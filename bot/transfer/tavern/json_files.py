@@ -24,7 +24,7 @@ JsonDocument = dict[str, Any]
 
 
 def has_key(head: bytes, *keys: str) -> bool:
-    """Whether it begins a JSON object with one of these keys, at any depth."""
+    """Whether `head` begins a JSON object with one of these keys, at any depth."""
     text = peek_text(head)
     return text.lstrip().startswith("{") and bool(re.search(rf'"(?:{"|".join(keys)})"\s*:', text))
 
@@ -46,7 +46,7 @@ def parse(data: bytes) -> JsonDocument:
 
 
 def id_of(*content: object) -> str:
-    """The same for the same content, so that a second import of it adds nothing."""
+    """Derive an id from the content, so that a second import of it adds nothing."""
     return hashlib.sha256(orjson.dumps(content, option=orjson.OPT_SORT_KEYS)).hexdigest()[: ID_BYTES * 2]
 
 

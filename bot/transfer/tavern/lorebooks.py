@@ -35,6 +35,8 @@ WITHOUT_EFFECT = (
 
 @dataclass(frozen=True)
 class LorebookReader:
+    """Reads a JSON file of World Info, or a card's book by itself, into a lorebook and its entries."""
+
     file_name: str = ""
     name = "lorebook"
 

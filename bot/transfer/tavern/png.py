@@ -1,4 +1,4 @@
-"""The texts in a PNG file. They are read without the picture, which may be broken where the card is sound."""
+"""Reads and writes a PNG's text chunks. The picture is not decoded, since it may be broken where the card is sound."""
 
 import struct
 import zlib
@@ -15,7 +15,7 @@ MOST_CHUNKS = 100_000
 
 
 def read_texts(data: bytes, keywords: tuple[str, ...]) -> dict[str, bytes]:
-    """By keyword, in lower case. Of several with the same one, the last counts."""
+    """Return the texts by keyword, in lower case. Of several with the same keyword, the last counts."""
     found = {}
     for kind, body, checksum in _chunks(data):
         keyword, _, rest = body.partition(b"\0") if kind in (b"tEXt", b"zTXt", b"iTXt") else (b"", b"", b"")

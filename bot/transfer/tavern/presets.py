@@ -32,11 +32,15 @@ LONGEST_PROMPT = 100_000
 
 
 class PromptOrderEntry(LenientModel):
+    """One entry of a preset's `prompt_order`: which prompt comes here, and whether it is switched on."""
+
     identifier: str
     enabled: bool = True
 
 
 class PresetFilePrompt(PromptOrderEntry):
+    """One entry of a preset's `prompts`, as SillyTavern writes it."""
+
     name: str = ""
     role: Literal["system", "user", "assistant", "model"] = "system"
     content: str = Field("", max_length=LONGEST_PROMPT)
@@ -48,6 +52,8 @@ class PresetFilePrompt(PromptOrderEntry):
 
 @dataclass(frozen=True)
 class PresetReader:
+    """Reads a SillyTavern preset into its prompts, samplers and formats, and reports the fields that it ignores."""
+
     file_name: str = ""
     name = "sillytavern-preset"
 
@@ -78,7 +84,7 @@ class PresetReader:
 
 
 def _prompts(document: JsonDocument) -> tuple[list[PresetPrompt], list[str]]:
-    """Those that are switched on, and the names of those among them that have no effect."""
+    """Return the prompts that are switched on, and the names of those among them that have no effect."""
     listed = [PresetFilePrompt.read(each, where) for where, each in _items(document.get("prompts"), "prompts")]
     given = {each.identifier: each for each in listed}
     steps = _order(document) or listed or [PromptOrderEntry(identifier=slot) for slot in PromptSlot]
@@ -102,7 +108,7 @@ def _prompts(document: JsonDocument) -> tuple[list[PresetPrompt], list[str]]:
 
 
 def _is_prefill(prompts: list[PresetPrompt]) -> bool:
-    """The beginning of the model's answer, which most providers refuse."""
+    """Whether the last prompt is the beginning of the model's answer, which most providers refuse."""
     *earlier, last = prompts
     return (
         last["role"] == "assistant" and not last["depth"] and any(each["id"] == PromptSlot.HISTORY for each in earlier)
@@ -125,7 +131,7 @@ def _items(listed: object, where: str) -> list[tuple[str, Any]]:
 
 
 def _samplers(document: JsonDocument) -> tuple[SamplerSettings, list[str]]:
-    """With the names of those whose value no provider takes."""
+    """Return the samplers, and the names of those whose value no provider takes."""
     samplers, unfit, adapter = SamplerSettings(), [], TypeAdapter(SamplerSettings)
     for key, name in SAMPLERS.items():
         if (value := document.get(key)) not in (None, SWITCHED_OFF.get(key)):

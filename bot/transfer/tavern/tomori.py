@@ -14,6 +14,8 @@ MENTION = re.compile(r"<@[!&]?\d+>")  # of its own account
 
 
 class TomoriPersona(LenientModel):
+    """The fields of a TomoriBot persona file that have an equivalent in a character card."""
+
     tomori_nickname: str
     persona_prompt: str = ""
     attribute_list: tuple[str, ...] = ()
@@ -24,7 +26,7 @@ class TomoriPersona(LenientModel):
 
 
 def to_card(document: JsonDocument) -> tuple[JsonDocument, list[str]]:
-    """With the names of the fields that have no effect. The card keeps them."""
+    """Return the card, and the names of the fields that have no effect. The card keeps those too."""
     data = data_of(document)
     given = TomoriPersona.read(data, "data")
     others = {key: value for key, value in data.items() if key not in TomoriPersona.model_fields}

@@ -1,1 +1,1 @@
-"""TomoriBot's exports of memories and of configuration."""
+"""Imports TomoriBot's exports of memories and of configuration."""

@@ -16,6 +16,8 @@ LONGEST_FACT = 1500
 
 @dataclass(frozen=True)
 class TomoriMemory:
+    """One memory from a TomoriBot export, with its bucket and its path in the file."""
+
     text: str
     has_tags: bool
     bucket: str
@@ -23,12 +25,12 @@ class TomoriMemory:
 
     @property
     def pieces(self) -> list[str]:
-        """Each fits into a fact. A blank one has none."""
+        """The text in pieces that each fit into a fact. A blank memory has none."""
         return textwrap.wrap(storable(self.text).strip(), LONGEST_FACT, replace_whitespace=False, expand_tabs=False)
 
 
 def require(holder: dict[str, Any], key: str, kind: type[T], path: str) -> T:
-    """Takes the value out, so that what is left over can be reported."""
+    """Remove and return a required value of this type, so that what is left over can be reported."""
     where = f"{path}.{key}".lstrip(".")
     if key not in holder:
         raise Refusal("transfer.field.missing", path=where)

@@ -51,6 +51,8 @@ MOST_NAMES = 80
 
 @dataclass(frozen=True)
 class TomoriExportReader:
+    """Reads a server's or one person's TomoriBot export, of version 1 or 2, into facts and settings."""
+
     member: Member | None  # whose a personal export is, which it does not say itself
     here: Conversation | None  # where they import it
 
@@ -83,7 +85,7 @@ class TomoriExportReader:
         yield from _loss_notices(memories, settings, is_personal)
 
     def _own_channel(self) -> ChannelInfo:
-        """What is personal shows no further than if they had said it there."""
+        """Return the channel for a personal export, which shows no further than if they had said it there."""
         if not (here := self.here):
             return SHARED
         is_shared = here.reach != "restricted"
@@ -94,6 +96,8 @@ class TomoriExportReader:
 
 @dataclass(frozen=True)
 class _MemoryRowBuilder:
+    """Turns an export's memories into rows of facts, with their speaker and their provenance."""
+
     channel: ChannelInfo
     speaker: Member
     subject: Member | None

@@ -1,4 +1,4 @@
-"""Which of TomoriBot's settings are ours, and as what."""
+"""Maps TomoriBot's settings to Kith's."""
 
 import reprlib
 from collections.abc import Callable, Iterator, Mapping
@@ -28,7 +28,7 @@ TOOLS = {
 
 
 def zone_name(hours: int) -> str:
-    """The sign of these names is the opposite of the usual one."""
+    """Name the time zone at this offset from UTC. The sign in these names is the opposite of the usual one."""
     return f"Etc/GMT{-hours:+}" if hours else "UTC"
 
 
@@ -52,7 +52,7 @@ DIRECT: tuple[tuple[str, Any, Setting[Any], Callable[[Any], str]], ...] = (
 
 @dataclass
 class TomoriSettings:
-    """A file's keys, whichever section each is in. Those that nobody takes have no equivalent."""
+    """The keys of an export, whichever section each is in. Those that are never taken have no equivalent in Kith."""
 
     _left: dict[str, Any] = field(default_factory=dict)  # by their path in the file
 
@@ -68,7 +68,7 @@ class TomoriSettings:
         return value
 
     def unused(self) -> list[str]:
-        """Without those that are empty, as nothing is lost with them."""
+        """List the keys that were never taken, except empty ones, with which nothing is lost."""
         return [path.rpartition(".")[2] for path, value in self._left.items() if value not in (None, "", [], {})]
 
 

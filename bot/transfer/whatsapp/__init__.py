@@ -1,1 +1,1 @@
-"""WhatsApp's "export chat" files."""
+"""Imports the files that WhatsApp's "export chat" writes."""

@@ -41,12 +41,16 @@ class TimeZoneShift(NamedTuple):
 
 
 class StoredMessageMatch(NamedTuple):
+    """An exported message that equals a stored one at some offset, and how far their times differ."""
+
     id: WhatsAppExportMessageId
     milliseconds: int | None  # None if the stored message has been deleted
 
 
 @dataclass(frozen=True)
 class WhatsAppExportAlignment:
+    """The corrections that give an export's messages the ids and times under which they are already stored."""
+
     shifts: Sequence[TimeZoneShift] = ()
     known: set[str] = field(default_factory=set)  # the file's ids of stored messages that the shifts would miss
 
@@ -55,7 +59,7 @@ class WhatsAppExportAlignment:
         return any(each.milliseconds for each in self.shifts)
 
     def apply(self, line: ArchiveLine) -> ArchiveLine:
-        """The first shift also holds for what comes before it."""
+        """Shift a message's id and time. The first shift also holds for what comes before it."""
         if not self.shifts:
             return line
         message_id = WhatsAppExportMessageId.parse(line["platform_id"])
@@ -68,6 +72,8 @@ class WhatsAppExportAlignment:
 
 @dataclass(frozen=True)
 class WhatsAppExportAligner:
+    """Compares an export with one stored conversation, to find the time zone shifts and the messages that it has."""
+
     imports: ImportRepository
     conversation_id: str
     file: ValidatedImportFile
@@ -95,7 +101,7 @@ class WhatsAppExportAligner:
         return found
 
     async def _stored_at_a_change(self, batch: Sequence[ArchiveLine], shifts: Sequence[TimeZoneShift]) -> list[str]:
-        """Around the point at which the offset changes, a message may be stored under either one."""
+        """Find the stored messages near a change of offset, where they may be stored under either one."""
         ids, found = (
             [WhatsAppExportMessageId.parse(line["platform_id"]) for line in batch] if len(shifts) > 1 else [],
             [],
@@ -107,7 +113,7 @@ class WhatsAppExportAligner:
         return found
 
     async def _shifts(self) -> AsyncIterator[TimeZoneShift]:
-        """One for each point at which the offset changes, and none if the conversation does not hold this chat."""
+        """Yield a shift wherever the offset changes, and none if the conversation does not hold this chat."""
         current, runs = None, dict[int, list[StoredMessageMatch]]()
         for batch in self._batches():
             ids = [WhatsAppExportMessageId.parse(line["platform_id"]) for line in batch]
@@ -145,13 +151,15 @@ class WhatsAppExportAligner:
 
 
 class _StoredMessageIndex:
+    """Looks stored messages up by their content, whichever time zone they were exported in."""
+
     def __init__(self, times: dict[WhatsAppExportMessageId, int | None]) -> None:
         self.times, self._minutes = times, defaultdict[tuple[str, int, int], list[int]](list)
         for each in times:
             self._minutes[_zone_independent_key(each)].append(each.minute)
 
     def matches(self, message_id: WhatsAppExportMessageId, sent_at: int) -> Iterator[tuple[int, StoredMessageMatch]]:
-        """By offset. A whole day is none, or a daily routine would pass for one."""
+        """Yield each stored match with its offset. A whole day is no offset, or a daily routine would pass for one."""
         for minute in self._minutes.get(_zone_independent_key(message_id), ()):
             if abs(offset := minute - message_id.minute) < MINUTES_A_DAY:
                 stored_at = self.times[message_id.shifted(offset)]
@@ -163,7 +171,10 @@ def _zone_independent_key(message_id: WhatsAppExportMessageId) -> tuple[str, int
 
 
 def _is_convincing(run: Sequence[StoredMessageMatch], offset: int) -> bool:
-    """Texts that were forwarded together share a minute, so at another time only the gaps between them are proof."""
+    """Whether a run of matches proves the offset.
+
+    Texts that were forwarded together share a minute, so at another time only the gaps between them are proof.
+    """
     texts = [match.id for match in run if match.id.content != FILE_MARK]
     if not offset:
         return len(texts) >= CONVINCING_RUN

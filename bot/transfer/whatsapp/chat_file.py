@@ -21,7 +21,7 @@ ENCRYPTED = 0x1  # a flag of a member
 
 @contextlib.contextmanager
 def open_chat(file: IO[bytes]) -> Iterator[tuple[IO[bytes], str]]:
-    """The chat's text, and its name in the zip if it is in one."""
+    """Open the chat's text, and give its name in the zip if it is in one."""
     file.seek(0)
     if file.read(len(ZIP_MAGIC)) != ZIP_MAGIC:
         yield file, ""
@@ -38,7 +38,10 @@ def _name(member: zipfile.ZipInfo) -> str:
 
 
 def _find_chat(archive: zipfile.ZipFile) -> zipfile.ZipInfo:
-    """Text files that were sent in the chat lie beside it, and macOS adds binary ones."""
+    """Pick the chat among the zip's text files.
+
+    Those that were sent in it lie beside it, and macOS adds binary ones.
+    """
     texts = [each for each in archive.infolist() if _name(each).lower().endswith(".txt")]
     likely = [each for each in texts if _name(each) == IOS_NAME] or texts
     chats = [each for each in likely[:MOST_TEXT_FILES] if _is_chat(archive, each)]

@@ -1,4 +1,4 @@
-"""Which number of a date is which, and in which calendar."""
+"""Works out which number of a date is the day, the month and the year, and in which calendar."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -35,7 +35,7 @@ def resolve(first_lines: Mapping[RawDate, int], asked: DateOrder | None) -> dict
 
 
 def may_be_in_order(timestamps: Sequence[TranscriptTimestamp]) -> bool:
-    """Whether they follow each other in time, by some reading of their dates."""
+    """Whether the timestamps follow each other in time, by some reading of their dates."""
     dates = {each.date for each in timestamps}
     readings = {order: days for order in DATE_ORDERS if len(days := _read_while_valid(dates, order)) == len(dates)}
     if len(readings) > 1:
@@ -71,7 +71,7 @@ def _day(written_year: str, written_month: str, written_day: str) -> date:
 
 
 def _persian_day(year: int, month: int, day: int) -> date:
-    """Six months of 31 days, then months of 30, with eight leap years in 33."""
+    """Convert a Persian date. Its year has six months of 31 days, then months of 30, with eight leap years in 33."""
 
     def days_before(year: int) -> int:
         return 365 * year + (8 * year + 21) // 33

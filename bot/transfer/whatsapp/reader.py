@@ -44,7 +44,10 @@ LONGEST_STEP_BACK = MINUTES_A_DAY * MINUTE
 
 
 class WhatsAppExportMessageId(NamedTuple):
-    """What differs between exports is left out: the sender's name, the seconds, and how a file is shown."""
+    """An id for an exported message, made from its minute and its content.
+
+    What differs between exports is left out: the sender's name, the seconds, and how a file is shown.
+    """
 
     minute: int  # on the exporting phone's clock, counted from the beginning of the calendar
     content: str  # a hash of the text, or `FILE_MARK`
@@ -65,7 +68,7 @@ class WhatsAppExportMessageId(NamedTuple):
 
 @dataclass(frozen=True)
 class WhatsAppExportReader:
-    """It takes any zip for its own, so it comes after the readers of other zips."""
+    """Reads an exported chat, as text or in a zip. It claims any zip, so it comes after the readers of other zips."""
 
     zone: tzinfo
     date_order: DateOrder | None = None
@@ -141,13 +144,16 @@ def content_of(text: str) -> str:
 
 
 def _instant(local: datetime, previous: int) -> int:
-    """When clocks go back an hour comes twice, and the second time shows in the file's own times going back."""
+    """Convert a local time to milliseconds.
+
+    When clocks go back an hour comes twice, and the second time shows in the file's own times going back.
+    """
     first = to_milliseconds(local)
     return first if first >= previous - LATE_DELIVERY else max(first, to_milliseconds(local.replace(fold=1)))
 
 
 def _split_sender(line: str) -> tuple[str, str] | None:
-    """None for a notice. One may hold a colon too, within a quoted subject."""
+    """Split a line into sender and text, or return None for a notice, which may hold a colon in a quoted subject."""
     if not (match := SENDER.match(line)):
         return None
     name = " ".join((match[1] or match[2]).split()).removeprefix("~ ").removeprefix("~?")
@@ -160,7 +166,7 @@ def _is_attachment(opening: str) -> bool:
 
 
 def _channel_info(transcript: WhatsAppTranscript, *file_names: str) -> ChannelInfo:
-    """Chats without a title are told apart by their first message."""
+    """Describe the chat, with an id made from its title, or without one from its first message."""
     matches = (TITLE.fullmatch(without_marks(name)) for name in file_names)
     title = next((match["title"] for match in matches if match), UNTITLED)
     key = title.casefold()
@@ -171,12 +177,12 @@ def _channel_info(transcript: WhatsAppTranscript, *file_names: str) -> ChannelIn
 
 
 def _entry_key(entry: TranscriptEntry) -> str:
-    """Stored conversation ids are hashed from this text, so its form may not change."""
+    """Describe an entry for hashing. Stored conversation ids come from this text, so its form may not change."""
     a, b, c = entry.timestamp.date
     return f"Date(a={a!r}, b={b!r}, c={c!r}) {entry.lines[0]}"
 
 
 def _digest(text: str) -> int:
-    """The same however an editor or a phone has spaced and composed the text."""
+    """Hash a text, with the same result however an editor or a phone has spaced and composed it."""
     plain = " ".join(unicodedata.normalize("NFC", text).split())
     return int.from_bytes(hashlib.blake2b(plain.encode(errors="replace"), digest_size=8).digest())

@@ -1,4 +1,4 @@
-"""The date and time that begin each entry, which a phone writes in the manner of its own region."""
+"""Parses the date and time that begin each entry, which a phone writes in the manner of its own region."""
 
 import functools
 import re
@@ -45,6 +45,8 @@ SPACE = ("", "", r"\s+")
 
 
 class TimestampPattern(NamedTuple):
+    """A regular expression for one way to order a date and a time, and to set them off from the sender."""
+
     pattern: re.Pattern[str]
     is_bracketed: bool
     is_distinct: bool  # no other form can be mistaken for it
@@ -62,7 +64,7 @@ PATTERNS = tuple(
 
 
 class RawDate(NamedTuple):
-    """As written: which is the day, the month and the year depends on the whole file."""
+    """The three numbers of a date as written. Which is the day, the month and the year depends on the whole file."""
 
     a: str
     b: str
@@ -70,7 +72,7 @@ class RawDate(NamedTuple):
 
 
 class TimestampStyle(NamedTuple):
-    """What the stamps of one export have in common, as a phone writes them all at once."""
+    """The punctuation and precision that all timestamps of one export share, as a phone writes them all at once."""
 
     separator: str
     has_comma: bool
@@ -80,6 +82,8 @@ class TimestampStyle(NamedTuple):
 
 
 class TranscriptTimestamp(NamedTuple):
+    """The date and time that begin an entry, with the rest of its line."""
+
     style: TimestampStyle
     date: RawDate
     hour: int
@@ -90,19 +94,19 @@ class TranscriptTimestamp(NamedTuple):
 
 
 class TimestampFormat(NamedTuple):
-    """How one export writes its stamps."""
+    """The pattern and the style in which one export writes its timestamps."""
 
     form: TimestampPattern
     style: TimestampStyle
 
     def read(self, line: str) -> TranscriptTimestamp | None:
-        """None for a line that is dated in another way, since it is part of a message."""
+        """Parse a line's timestamp, or return None if it is dated in another way, and so is part of a message."""
         timestamp = read_timestamp(line, self.form)
         return timestamp if timestamp and timestamp.style == self.style else None
 
 
 def find_timestamp_format(lines: Sequence[str]) -> TimestampFormat | None:
-    """That of the first dated line. If it has several readings, the one that finds the most senders in `lines`."""
+    """Find the format of the first dated line. If several fit, take the one that finds the most senders in `lines`."""
 
     def fit(timestamp_format: TimestampFormat) -> tuple[bool, int]:
         timestamps = list(filter(None, map(timestamp_format.read, lines)))
@@ -119,7 +123,7 @@ def find_timestamp_format(lines: Sequence[str]) -> TimestampFormat | None:
 
 
 def is_dated(line: str) -> bool:
-    """Whether it begins like an entry of any export."""
+    """Whether the line begins like an entry of any export."""
     return bool(EARLY_DIGIT.match(line)) and any(form.pattern.match(line) for form in PATTERNS)
 
 
@@ -134,7 +138,7 @@ def without_marks(text: str) -> str:
 
 
 def read_timestamp(line: str, form: TimestampPattern) -> TranscriptTimestamp | None:
-    """Of a line without marks."""
+    """Parse the timestamp that begins a line, whose direction marks must have been removed."""
     if not (match := form.pattern.match(line)):
         return None
     before, between, after, separator, second = match.group("before", "between", "after", "separator", "second")
@@ -155,7 +159,7 @@ def read_timestamp(line: str, form: TimestampPattern) -> TranscriptTimestamp | N
 
 @functools.lru_cache(maxsize=64)
 def _words(text: str) -> str:
-    """Run together, as `p. m.` and `PM` are one word."""
+    """Normalise the words around a time, so that `p. m.` and `PM` are the same."""
     if not (words := [word for word in PUNCTUATION.split(text.casefold()) if word]):
         return ""
     for kept in (words, [word for word in words if word not in FILLERS], words[1:] if words[0] in FILLERS else words):

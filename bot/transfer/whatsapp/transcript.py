@@ -1,4 +1,4 @@
-"""The text of an export, cut into its dated entries."""
+"""Cuts the text of an export into its dated entries."""
 
 import io
 import itertools
@@ -29,6 +29,8 @@ Line = tuple[int, str]  # its number, and its text with the line end
 
 @dataclass(slots=True)
 class TranscriptEntry:
+    """One message or notice of an export: its timestamp, and its lines of text."""
+
     line: int
     timestamp: TranscriptTimestamp
     is_marked: bool  # an iPhone puts a direction mark before an entry that has an attachment
@@ -36,7 +38,7 @@ class TranscriptEntry:
 
 
 class WhatsAppTranscript:
-    """Can be gone through more than once. It notes the numbers of the lines that it had doubts about."""
+    """Iterates over an export's entries, as often as needed, and notes the numbers of the doubtful lines."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file, self.encoding = file, encoding_of_file(file)
@@ -47,7 +49,7 @@ class WhatsAppTranscript:
         self.lookalikes: list[int] = []  # dated, but part of a message
 
     def first_lines(self) -> dict[RawDate, int]:
-        """Where each date first begins an entry. It passes over the rest of each day without parsing it."""
+        """Find the line on which each date first begins an entry. The rest of each day is skipped unparsed."""
         found, same_day = dict[RawDate, int](), ""
         for number, raw, is_quoted in self._lines_with_quoting():
             if is_quoted or (same_day and raw.startswith(same_day)):

@@ -1,1 +1,1 @@
-"""`fetch_url` and its engines."""
+"""Holds the tool `fetch_url` and its engines."""

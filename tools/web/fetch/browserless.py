@@ -1,4 +1,4 @@
-"""A Browserless server's `/content`: a page's HTML after its scripts have run."""
+"""Fetches pages through a Browserless server's `/content`."""
 
 import httpx
 
@@ -17,6 +17,8 @@ OPTIONS = {
 
 
 class BrowserlessFetchEngine(FetchEngine):
+    """Has Browserless load a page in a browser, and reads the HTML after its scripts have run."""
+
     name = "browserless"
 
     def __init__(

@@ -18,6 +18,8 @@ NEVER_TEXT = ("image/", "audio/", "video/", "font/")
 
 
 class BuiltInFetchEngine(FetchEngine):
+    """Fetches a page with a plain guarded GET, and so needs no other service."""
+
     name = "builtin"
 
     def __init__(self, guard: Guard, read: PageTextExtractor) -> None:

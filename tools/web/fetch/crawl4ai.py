@@ -1,4 +1,4 @@
-"""A Crawl4AI server's `/md`."""
+"""Fetches pages through a Crawl4AI server's `/md`."""
 
 import httpx
 from pydantic import BaseModel
@@ -15,6 +15,8 @@ class _CrawlResponse(BaseModel):
 
 
 class Crawl4aiFetchEngine(FetchEngine):
+    """Has Crawl4AI fetch a page and return it as Markdown. It cannot give the raw HTML."""
+
     name = "crawl4ai"
     seconds = 30
     gives_raw = False

@@ -1,4 +1,4 @@
-"""What a fetch engine is asked, and what it is lent."""
+"""Defines the base class of fetch engines, and the function that turns their downloads into text."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
@@ -13,6 +13,8 @@ READING_SECONDS = 20
 
 @dataclass(frozen=True)
 class DownloadedPage:
+    """The bytes that a URL gave, with their type and charset, before any text is taken from them."""
+
     url: str  # after redirects
     body: bytes
     media_type: str
@@ -25,9 +27,14 @@ PageTextExtractor = Callable[[DownloadedPage, bool], Awaitable[str]]
 
 
 class FetchEngine(WebToolEngine, ABC):
+    """Base class of the ways in which `fetch_url` can get a page's text."""
+
     seconds: float = 30 + READING_SECONDS
     gives_raw: bool = True
 
     @abstractmethod
     async def fetch(self, url: httpx.URL, raw: bool) -> str:
-        """`url` has passed the guard. Raises `Refusal` for a fault of the page, and otherwise `EngineFailure`."""
+        """Return the text at `url`, which has passed the guard.
+
+        Raises `Refusal` for a fault of the page, and otherwise `WebEngineError`.
+        """

@@ -1,4 +1,4 @@
-"""One part of a long text, with the way to the next.
+"""Cuts one part out of a long text, and tells the model how to ask for the next.
 
 The prompt's budget may cut a result off anywhere. So the advice comes first, and positions are marked all along the
 text: the last mark that the model sees is where it continues, and it skips nothing.
@@ -24,7 +24,7 @@ def excerpt(text: str, start: int, length: int, texts: Texts) -> str:
 
 
 def _chunks(text: str, begin: int, stop: int) -> Iterator[tuple[int, int]]:
-    """Each but the last ends with a line if it can, or else with a word."""
+    """Yield the bounds of each chunk. All but the last end with a line if they can, or else with a word."""
     while (limit := begin + MARK_EVERY) < stop:
         breaks = (text.rfind(gap, begin + MARK_EVERY // 2, limit) + 1 for gap in "\n ")
         end = next(filter(None, breaks), limit)

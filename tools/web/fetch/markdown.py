@@ -1,4 +1,4 @@
-"""HTML as Markdown. A hostile page can keep this busy for ever, so it runs only in a child process.
+"""Converts HTML to Markdown. A hostile page can keep this busy for ever, so it runs only in a child process.
 
 It drops only what a page itself marks as not its content. Guessing at the main article would lose listings and tables.
 """
@@ -19,7 +19,7 @@ NOT_CONTENT = (
 
 
 def to_markdown(html: str, url: str) -> str:
-    """The page's title and content. Empty if it has no content."""
+    """Return the page's title and content, or nothing if it has no content."""
     page = BeautifulSoup(html, "lxml")
     title = " ".join(tag.get_text().split()) if (tag := page.select_one("head > title")) else ""
     base = _resolved(url, str(tag["href"])) if (tag := page.select_one("base[href]")) else None
@@ -34,7 +34,7 @@ def to_markdown(html: str, url: str) -> str:
 
 
 def _simplify(content: Tag, base: str) -> None:
-    """Every character costs room in the prompt: keep only links that can be followed, and a picture's words."""
+    """Keep only the links that can be followed, and a picture's words. Every character costs room in the prompt."""
     for image in content.select("img"):
         image.replace_with(str(image.get("alt", "")))
     for link in content.select("a"):
@@ -44,7 +44,7 @@ def _simplify(content: Tag, base: str) -> None:
 
 
 def _spell_out_formatting(content: Tag) -> None:
-    """Otherwise 10³ would become 103, and a struck-out price would run into the new one."""
+    """Mark raised, lowered and struck-out text, or 10³ would become 103 and an old price run into the new one."""
     for tag in content.select("sup, sub"):
         tag.replace_with((superscript if tag.name == "sup" else subscript)(tag.get_text()))
     for tag in content.select("strike, span[style*=line-through]"):
@@ -52,7 +52,7 @@ def _spell_out_formatting(content: Tag) -> None:
 
 
 def _unfold_layout_tables(content: Tag) -> None:
-    """A table that holds another one lays a page out. As a Markdown table, the whole page would be one row."""
+    """Turn tables that lay a page out into plain blocks. As a Markdown table, the whole page would be one row."""
     for table in content.select("table:has(table), table[role=presentation]"):
         for part in [table, *table.select(":scope > *, :scope > * > tr, :scope > tr > *, :scope > * > tr > *")]:
             if part.name in ("table", "thead", "tbody", "tfoot", "tr", "th", "td"):

@@ -1,4 +1,4 @@
-"""The pages that were fetched lately, so that their later parts need no download and come from the same text."""
+"""Caches the pages that were fetched lately, so that their later parts need no download and come from the same text."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -19,13 +19,15 @@ class _PageCacheKey(NamedTuple):
 
 @dataclass(frozen=True)
 class CachedPage:
+    """A fetched page's text, with when and in which turn it was fetched."""
+
     text: str
     turn_id: str
     fetched_at: int
 
 
 class FetchedPageCache:
-    """A conversation finds only what it fetched itself."""
+    """Keeps fetched pages in memory for 15 minutes. A conversation finds only what it fetched itself."""
 
     def __init__(self) -> None:
         self._pages: dict[_PageCacheKey, CachedPage] = {}  # oldest first

@@ -1,4 +1,4 @@
-"""`fetch_url`"""
+"""Defines the tool with which the model reads a web page."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -20,6 +20,8 @@ LONGEST_PAGE = 1_000_000
 
 
 class FetchUrlTool(Tool):
+    """The tool `fetch_url`, which gets a page from the first engine that can, and returns it a part at a time."""
+
     brings_data = True
 
     def __init__(self, engines: Sequence[FetchEngine], guard: Guard, texts: Texts) -> None:
@@ -65,7 +67,7 @@ class FetchUrlTool(Tool):
 
 
 def _parse_typed_url(written: str) -> httpx.URL:
-    """People leave out the scheme, and put links in angle brackets."""
+    """Parse a URL as people write it: perhaps without its scheme, or in angle brackets."""
     written = written.strip().removeprefix("<").removesuffix(">")
     url = parse_url(written if "://" in written.partition("?")[0] else f"https://{written}")
     if url.userinfo:  # parsers disagree on where it ends, so a remote engine might read another host than we checked

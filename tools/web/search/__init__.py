@@ -1,1 +1,1 @@
-"""`web_search` and its engines."""
+"""Holds the tool `web_search` and its engines."""

@@ -1,4 +1,4 @@
-"""The Brave Search API."""
+"""Searches with the Brave Search API."""
 
 import html
 import re
@@ -40,6 +40,8 @@ class _BraveResponse(_BraveResultList):
 
 
 class BraveSearchEngine(SearchEngine):
+    """Searches Brave for pages, pictures, videos or news, with the operator's API key."""
+
     name = "brave"
     categories = tuple(ENDPOINTS)
 

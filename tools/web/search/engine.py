@@ -1,4 +1,4 @@
-"""What a search engine is asked, and what it gives."""
+"""Defines the base class of search engines, and the results that they give."""
 
 import re
 from abc import ABC, abstractmethod
@@ -13,6 +13,8 @@ TEST_QUERY = "weather"  # an engine that finds nothing for it is not working
 
 
 class SearchCategory(StrEnum):
+    """The kind of result that a web search asks for. Not every engine has every kind."""
+
     TEXT = "text"
     IMAGE = "image"
     VIDEO = "video"
@@ -27,6 +29,8 @@ class SearchCategory(StrEnum):
 
 @dataclass(frozen=True)
 class WebSearchResult:
+    """One result from a search engine, any field of which may be missing."""
+
     title: str | None
     url: str | None
     snippet: str | None = None
@@ -35,14 +39,16 @@ class WebSearchResult:
 
 
 class SearchEngine(WebToolEngine, ABC):
+    """Base class of the services that `web_search` can ask."""
+
     seconds: float = 12
     categories: Collection[SearchCategory]
 
     @abstractmethod
     async def search(self, query: str, category: SearchCategory) -> Sequence[WebSearchResult]:
-        """Best first. Raises `EngineFailure`."""
+        """Return the results, best first. Raises `WebEngineError`."""
 
 
 def without_bangs(query: str) -> str:
-    """A word such as `!important` would send the search to another site, unless it is quoted."""
+    """Quote each word such as `!important`, which would otherwise send the search to another site."""
     return re.sub(r"(?<!\S)!\S+", r'"\g<0>"', query)

@@ -1,4 +1,4 @@
-"""Search with no key, on the public pages of search sites, which the `ddgs` library reads.
+"""Searches with no key, on the public pages of search sites, which the `ddgs` library reads.
 
 The library runs in a child process, because its threads can be neither cancelled nor left behind at the exit.
 """
@@ -19,6 +19,8 @@ SEARCHES_AT_ONCE = 4  # in the whole installation
 
 
 class KeylessSearchEngine(SearchEngine):
+    """Searches DuckDuckGo and similar sites for text, in a child process and without an API key."""
+
     categories = (SearchCategory.TEXT,)
     seconds = 25  # enough for each site in turn to time out
 

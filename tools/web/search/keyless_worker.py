@@ -1,4 +1,4 @@
-"""The child process that runs one search through `ddgs`: JSON on standard input, and JSON on standard output."""
+"""Runs one search through `ddgs` as a child process: JSON on standard input, and JSON on standard output."""
 
 import contextlib
 import sys
@@ -28,7 +28,7 @@ def _search(query: str, sites: Sequence[str], duckduckgo_url: str | None) -> lis
 
 
 def _results(query: str, sites: Sequence[str]) -> list[dict[str, Any]]:
-    """One site at a time: given several, the library drops a slow site's results when another fails."""
+    """Ask one site at a time. Given several, the library drops a slow site's results when another fails."""
     client = DDGS(timeout=REQUEST_SECONDS)
     for site in sites:
         if site not in ENGINES["text"]:  # a release has switched it off, and would ask all others in its place

@@ -1,4 +1,4 @@
-"""SearXNG's `/search`, in its JSON format."""
+"""Searches with a SearXNG server's `/search`, in its JSON format."""
 
 from collections.abc import Sequence
 
@@ -37,6 +37,8 @@ class _SearxngResponse(BaseModel):
 
 
 class SearxngSearchEngine(SearchEngine):
+    """Searches the operator's SearXNG instance, in any category."""
+
     name = "searxng"
     categories = tuple(SearchCategory)
 

@@ -1,4 +1,4 @@
-"""`web_search`"""
+"""Defines the tool with which the model searches the web."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -16,6 +16,8 @@ LONGEST_URL = 600
 
 
 class WebSearchTool(Tool):
+    """The tool `web_search`, which asks the engines in order and returns the first results as a numbered list."""
+
     brings_data = True
 
     def __init__(self, engines: Sequence[SearchEngine], texts: Texts) -> None:
@@ -60,7 +62,7 @@ def _entry(number: int, result: WebSearchResult, texts: Texts) -> str:
 
 
 def _link(url: str | None) -> str | None:
-    """Only one that the model could fetch or pass on."""
+    """Return the URL only if the model could fetch it or pass it on."""
     whole = f"https:{url}" if url and url.startswith("//") else url or ""
     is_usable = whole.startswith(("http://", "https://")) and whole.isprintable() and len(whole) <= LONGEST_URL
     return whole if is_usable else None
