@@ -52,7 +52,7 @@ class LoginLinkService:
     def link_for_owner(self) -> str:
         return self._link("", LoginGrant(None))
 
-    async def sight(self, admin: DashboardAdmin) -> MemberReadAccess | None:
+    async def read_access(self, admin: DashboardAdmin) -> MemberReadAccess | None:
         """What the admin can read now, or None if they are no admin any more. Raises `Refusal` if that is unknown."""
         room = await self._rooms.find(admin.conversation_id)
         try:
@@ -60,7 +60,7 @@ class LoginLinkService:
                 return None
         except PlatformError:
             raise Refusal("dashboard.errors.role_unknown") from None
-        return await self._transfers.sight(room, admin.member)
+        return await self._transfers.read_access(room, admin.member)
 
     def _link(self, holder: str, grant: LoginGrant) -> str:
         if not self.address:

@@ -98,12 +98,12 @@ class TransferService:
         *,
         own: bool,
         is_operator: bool = False,
-        sight: MemberReadAccess | None = None,
+        read_access: MemberReadAccess | None = None,
         progress: TransferProgress | None = None,
     ) -> tuple[bytes, ExportResult]:
-        """Write an archive of what the member can read: by `sight` if it is given, or else from this room."""
+        """Write an archive of what the member can read: by `read_access` if it is given, or else from this room."""
         self._count_request(member, is_operator)
-        audience = OPERATOR if is_operator else (sight or await self.sight(room, member)).audience
+        audience = OPERATOR if is_operator else (read_access or await self.read_access(room, member)).audience
         selection = ArchiveSelection(parts, audience, member.id if own else None)
         return await self._written(
             ArchiveExporter(room.store, room.group, selection, largest), progress or TransferProgress()
@@ -228,12 +228,17 @@ class TransferService:
         if new and len(known) + len(new) > MOST_CONVERSATIONS:
             raise Refusal("transfer.quota.conversations", amount=len(known) + len(new), limit=MOST_CONVERSATIONS)
         unmapped = {key for key in new if not self.storage.directory.was_ever_mapped(key)}
-        sight, unseen = await self.sight(room, member), await self._readable(room, member, unmapped)
+        read_access, unseen = await self.read_access(room, member), await self._readable(room, member, unmapped)
         return ImportingMember(
-            member.id, is_admin, room.conversation, sight, unseen, await needs_approval(room.store, room.conversation)
+            member.id,
+            is_admin,
+            room.conversation,
+            read_access,
+            unseen,
+            await needs_approval(room.store, room.conversation),
         )
 
-    async def sight(self, room: Room, member: Member) -> MemberReadAccess:
+    async def read_access(self, room: Room, member: Member) -> MemberReadAccess:
         """What the member can read.
 
         The platform is asked afresh, since a dashboard session may outlast their rights.

@@ -159,23 +159,23 @@ class FileImporter:
                 self.on_progress(len(batch))
         return tally
 
-    async def _write(self, store: GroupStore, writing: ImportRun, row_filter: RowFilter) -> ImportCounts:
+    async def _write(self, store: GroupStore, import_run: ImportRun, row_filter: RowFilter) -> ImportCounts:
         tally, throttle, staging = ImportCounts(), _WriteThrottle(), row_filter.file.staging
         for table in TABLES:
             async for batch in _batches(row_filter.lines(table)):
                 rest = batch
-                if writing.comes_early(table):
+                if import_run.comes_early(table):
                     foreseen = await asyncio.to_thread(_word_tokens, batch) if table is MESSAGES else {}
                     async with throttle:
-                        outcomes, rest = await writing.add(table, batch)
+                        outcomes, rest = await import_run.add(table, batch)
                         if table is MESSAGES:
                             await store.index.index_batch(foreseen)
                     tally += outcomes
                 for line in batch if table in (CONVERSATIONS, MEMBERS) else rest:
                     staging.append(_pending_table(table), line)
                 self.on_progress(len(batch))
-        await _copy_files(store, writing, row_filter.file)
-        return tally + await writing.finish(lambda table: staging.lines(_pending_table(table)))
+        await _copy_files(store, import_run, row_filter.file)
+        return tally + await import_run.finish(lambda table: staging.lines(_pending_table(table)))
 
     async def _ignored_opt_out_notices(self, store: GroupStore, file: ValidatedImportFile) -> list[ImportNotice]:
         opted_out = {key for key, member in file.members.items() if member["opted_out"]}
@@ -211,11 +211,11 @@ async def _batches(lines: Iterator[ArchiveLine]) -> AsyncIterator[list[ArchiveLi
         yield batch
 
 
-async def _copy_files(store: GroupStore, writing: ImportRun, file: ValidatedImportFile) -> None:
+async def _copy_files(store: GroupStore, import_run: ImportRun, file: ValidatedImportFile) -> None:
     """Store the attached files, without overwriting any that the group has."""
     for name, group in itertools.groupby(file.attachments, lambda each: each.table):
         table, attachments = BY_NAME[name], list(group)
-        await writing.expect_files(table, [each.id for each in attachments])
+        await import_run.expect_files(table, [each.id for each in attachments])
         taken = await store.imports.file_ids(table)
         for each in attachments:
             if each.id not in taken:

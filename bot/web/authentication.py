@@ -24,7 +24,7 @@ class Principal:
     member: Member  # whom their changes are credited to
     group_id: str | None = None  # they are an admin of this group. None: the owner, who has all of them
     is_read_only: bool = False
-    sight: MemberReadAccess | None = None  # of an admin who has signed in from a platform
+    read_access: MemberReadAccess | None = None  # of an admin who has signed in from a platform
 
     @property
     def is_owner(self) -> bool:

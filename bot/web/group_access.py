@@ -52,25 +52,29 @@ class GroupAccess:
         """The principal's audience in the group as a whole."""
         if self.principal.is_owner:
             return OPERATOR
-        if sight := self.principal.sight:
-            return replace(sight.audience, conversation_id="")
+        if read_access := self.principal.read_access:
+            return replace(read_access.audience, conversation_id="")
         return await self.store.audiences.of_outsider()
 
     def is_inside(self, conversation: Conversation) -> bool:
         """Whether they count as one of the conversation's own readers. Whoever may speak in a web chat does."""
         principal = self.principal
         speaks_there = conversation.home_id == web_home_id(self.group.id) and not principal.is_read_only
-        return principal.is_owner or speaks_there or bool(principal.sight and conversation.id in principal.sight.inside)
+        return (
+            principal.is_owner
+            or speaks_there
+            or bool(principal.read_access and conversation.id in principal.read_access.inside)
+        )
 
     async def audience_in(self, conversation: Conversation) -> Audience:
         """Their audience in one conversation. An outsider does not get what the conversation keeps to itself."""
         if not self.is_inside(conversation):
             return await self.audience()
         there = await self.store.audiences.of(conversation.id)
-        if not (sight := self.principal.sight):
+        if not (read_access := self.principal.read_access):
             return there
         # Its usual readers may hold the members' role, which the admin need not.
-        return replace(there, can_read=both(there.can_read, sight.audience.can_read))
+        return replace(there, can_read=both(there.can_read, read_access.audience.can_read))
 
     async def audience_at(self, conversation_id: str | None) -> Audience:
         if conversation_id is None:

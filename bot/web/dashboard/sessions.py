@@ -65,10 +65,10 @@ class SessionStore:
         session, now = self.find(secret), self._clock()
         if not session or not (admin := session.admin) or (now < session.checked_at + CHECK_INTERVAL and not is_change):
             return session
-        if not (sight := await self._login_links.sight(admin)):
+        if not (read_access := await self._login_links.read_access(admin)):
             self.end(secret)
             return None
-        session.principal = Principal(admin.member, admin.group_id, sight=sight)
+        session.principal = Principal(admin.member, admin.group_id, read_access=read_access)
         session.checked_at = 0 if is_change else now  # a change may add conversations
         return session
 

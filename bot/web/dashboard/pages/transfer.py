@@ -43,7 +43,7 @@ async def export(context: PageContext) -> OutgoingFile:
         LARGEST_EXPORT,
         own=False,
         is_operator=principal.is_owner,
-        sight=principal.sight,
+        read_access=principal.read_access,
     )
     if lines := written.explain_left_out(context.texts):  # a download is no page, so the next one says it
         context.session.flash.notice = WebCommandAnswer(" ".join(lines), is_error=False)
