@@ -65,14 +65,14 @@ class CatchupService:
         worth_a_digest = [key for key in active if counts[key] > FEW_MESSAGES][:MOST_DIGESTS]
 
         async def section(key: str) -> CatchupSection | None:
-            absence = room.store.missed_messages
-            stretch, digest = await absence.since(key, since, audience, MOST_MESSAGES), None
+            repository = room.store.missed_messages
+            stretch, digest = await repository.since(key, since, audience, MOST_MESSAGES), None
             if stretch and await self._verifier.check(room, (stretch.first, *stretch.latest)):
-                stretch = await absence.since(key, since, audience, MOST_MESSAGES)
+                stretch = await repository.since(key, since, audience, MOST_MESSAGES)
             if stretch and key in worth_a_digest:
                 digest = await self._digest(room, member, stretch)
-                if not await absence.are_unchanged((stretch.first, *stretch.latest), audience):
-                    stretch, digest = await absence.since(key, since, audience, MOST_MESSAGES), None
+                if not await repository.are_unchanged((stretch.first, *stretch.latest), audience):
+                    stretch, digest = await repository.since(key, since, audience, MOST_MESSAGES), None
             return CatchupSection(conversations[key], stretch, digest) if stretch else None
 
         sections = await asyncio.gather(*map(section, active[:MOST_SECTIONS]))

@@ -131,12 +131,12 @@ class RowFilter:
             return line | {"window_at": min(line["window_at"], self.now)}
         if table is MEMBERS:
             kind = RESERVED_KINDS.get(line["id"], AuthorKind.BOT if line["kind"] == "bot" else AuthorKind.PERSON)
-            wishes = NO_PRIVACY_CHOICES if line["id"] in RESERVED_KINDS else {}
+            choices = NO_PRIVACY_CHOICES if line["id"] in RESERVED_KINDS else {}
             times = {
                 name: min(line[name], self.now)
                 for name in ("named_at", "opted_at", "opted_in_at", "erased_at", "zone_set_at")
             }
-            return line | times | wishes | {"kind": kind.value}
+            return line | times | choices | {"kind": kind.value}
         if table.name == "documents" and not imported_by.is_admin and imported_by.needs_approval:
             return line | {"is_pending": 1}
         if table.name == "charges":

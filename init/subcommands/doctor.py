@@ -74,12 +74,12 @@ async def _working_memory(environment: Environment, texts: Texts, keep: Literal[
     async with open_storage(environment.data_dir, environment.postgres_url) as storage:
         for group in await storage.directory.groups():
             memory = storage.group(group.id).working_memory
-            doubled = await memory.duplicates()
+            duplicates = await memory.duplicates()
             found += [
                 texts("operator.doctor.doubled_part", part=part, conversation=where, group=group.name)
-                for where, part in doubled
+                for where, part in duplicates
             ]
-            if doubled and keep:
+            if duplicates and keep:
                 await memory.repair(keep)
     if found and not keep:
         raise SetupError("operator.doctor.doubled", parts="; ".join(found))
@@ -93,13 +93,13 @@ async def _recaps(environment: Environment, texts: Texts, repair: bool) -> str:
     async with open_storage(environment.data_dir, environment.postgres_url) as storage:
         for group in await storage.directory.groups():
             recaps = storage.group(group.id).scene_recaps
-            flaws = await recaps.defects()
+            defects = await recaps.defects()
             found += [
                 texts(f"story.doctor.{problem}", kind=kind, conversation=where, group=group.name)
-                for _, where, kind, problem in flaws
+                for _, where, kind, problem in defects
             ]
-            if flaws and repair:
-                await recaps.discard(flaws)
+            if defects and repair:
+                await recaps.discard(defects)
     listed = "; ".join(dict.fromkeys(found))
     if found and not repair:
         raise SetupError("story.doctor.flawed", flaws=listed)

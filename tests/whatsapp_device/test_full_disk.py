@@ -1,4 +1,4 @@
-from repositories.installation import state as installation
+from repositories.installation import state
 from tests.support.database import only_on_sqlite
 from tests.support.disk import full_disk
 from tests.support.loopback import eventually
@@ -6,7 +6,7 @@ from tests.support.loopback import eventually
 
 @only_on_sqlite
 async def test_what_is_said_on_a_full_disk_is_stored_and_answered_once_there_is_room(family, monkeypatch, caplog):
-    monkeypatch.setattr(installation, "PROBE_SECONDS", 0.01)
+    monkeypatch.setattr(state, "PROBE_SECONDS", 0.01)
     with full_disk():
         family.whatsapp.say(family.group, family.ben, "we sail at noon")
         family.whatsapp.say(family.group, family.cleo, "@bot when?")

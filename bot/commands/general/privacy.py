@@ -26,17 +26,17 @@ async def _groups(call: Call, typed: Mapping[str, str]) -> list[OptionSuggestion
 async def view(call: Call, page: int = 1) -> Reply:
     room, texts, member = call.room, call.texts, call.caller.member
     audience = replace(await call.audience(), conversation_id=room.id)  # their own words, even without its history
-    holdings = await room.store.members.data_summary(member, audience)
-    lines = [texts("commands.privacy.view.heading", group=room.group.name, count=holdings.shown + holdings.withheld)]
-    if holdings.name:
-        lines.append(texts("commands.privacy.view.identity", name=holdings.name, id=member.id))
+    summary = await room.store.members.data_summary(member, audience)
+    lines = [texts("commands.privacy.view.heading", group=room.group.name, count=summary.shown + summary.withheld)]
+    if summary.name:
+        lines.append(texts("commands.privacy.view.identity", name=summary.name, id=member.id))
     if language := (await room.store.members.languages()).get(member.id):
         lines.append(texts("commands.language.kept", language=language))
     if await room.store.members.has_opted_out(member):
         lines.append(texts("memory.opted_out"))
-    if holdings.withheld:
-        lines.append(texts("commands.privacy.view.withheld", count=holdings.withheld))
-    shown = ListPage(page, holdings.shown)
+    if summary.withheld:
+        lines.append(texts("commands.privacy.view.withheld", count=summary.withheld))
+    shown = ListPage(page, summary.shown)
     lines += [
         texts(f"commands.privacy.view.item.{item.kind}", text=one_line(item.text), date=to_datetime(item.at, room.zone))
         for item in await room.store.members.data_items(member, audience, shown.offset, PAGE_SIZE)
