@@ -1,6 +1,7 @@
 """The pipeline: the way from a trigger to a reply."""
 
 from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 
 from bot.chat.admission.stage import Admission
@@ -13,19 +14,24 @@ from bot.chat.generation.run import Outcome
 from bot.chat.generation.stage import GenerationResult, ReplyGenerator
 from bot.chat.generation.traces import TurnTraceCache
 from bot.chat.planning import Turn, TurnPlanner
-from bot.chat.triggers import Trigger, normalise
+from bot.chat.triggers import RecoveryTrigger, normalise
+from bot.core.messages import IncomingMessage
 from bot.core.stopwatch import TurnStopwatch
 from repositories.records import Disposition
 
 
 @dataclass(frozen=True)
 class PipelineResult:
+    """What admission decided about a trigger, and how each of its turns ended."""
+
     disposition: Disposition
     outcomes: Sequence[Outcome] = ()  # none if an earlier caller's turn has answered this trigger too
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Pipeline:
+    """Runs the stages in order: admit, lock, plan, and for each turn build context, generate, deliver, apply effects."""
+
     admission: Admission
     channel_locks: ChannelLocks
     planner: TurnPlanner
@@ -35,32 +41,40 @@ class Pipeline:
     effects: Sequence[Effect]
     traces: TurnTraceCache
 
-    async def handle(self, trigger: Trigger) -> PipelineResult:
-        async def compose(turn: Turn, sink: ReplySink) -> GenerationResult:
-            await self.traces.register(turn)
-            turn.stopwatch.begin("tools")
-            await turn.model.refresh()
-            toolbox = await self.generator.toolbox_factory.assemble(turn, sink.note_success)
-            turn.stopwatch.begin("context")
-            context = await self.contexts.build(turn, toolbox.tokens)
-            turn.stopwatch.begin("generate")
-            return await self.generator.generate(context, toolbox, sink)
-
+    async def handle(
+        self, trigger: IncomingMessage | RecoveryTrigger, in_order: AbstractAsyncContextManager[None]
+    ) -> PipelineResult:
+        """Admit a message inside `in_order`, then run the turns that its conversation is owed. `Intake` calls this."""
         stopwatch = TurnStopwatch()
         stopwatch.begin("admit")
-        admitted = await self.admission.admit(normalise(trigger))
-        if admitted.disposition is not Disposition.RUN:
-            return PipelineResult(admitted.disposition)
+        if isinstance(trigger, RecoveryTrigger):  # its triggers were admitted earlier
+            conversation_id = trigger.conversation_id
+        else:
+            async with in_order:
+                disposition = await self.admission.admit(normalise(trigger))
+            if disposition is not Disposition.RUN:
+                return PipelineResult(disposition)
+            conversation_id = trigger.channel.id
         stopwatch.begin("wait")
-        await self.admission.wait_for_proxies(admitted.conversation_id)
+        await self.admission.proxies.wait_for_copies(conversation_id)
         outcomes = []
-        async with self.channel_locks.hold(admitted.conversation_id):
+        async with self.channel_locks.hold(conversation_id):
             stopwatch.begin("plan")
-            turns = await self.planner.plan(admitted.conversation_id)
+            turns = await self.planner.plan(conversation_id)
             while turns:
                 turns[0].stopwatch.take_over(stopwatch)
-                outcome = await self.replies.deliver(turns.pop(0), compose)
+                outcome = await self.replies.deliver(turns.pop(0), self._compose)
                 await apply_effects(self.effects, outcome)
                 outcomes.append(outcome)
                 turns[:0] = await self.planner.plan_next(outcome.turn)
         return PipelineResult(Disposition.RUN, outcomes)
+
+    async def _compose(self, turn: Turn, sink: ReplySink) -> GenerationResult:
+        await self.traces.register(turn)
+        turn.stopwatch.begin("tools")
+        await turn.model.refresh()
+        toolbox = await self.generator.toolbox_factory.assemble(turn, sink.note_success)
+        turn.stopwatch.begin("context")
+        context = await self.contexts.build(turn, toolbox.tokens)
+        turn.stopwatch.begin("generate")
+        return await self.generator.generate(context, toolbox, sink)

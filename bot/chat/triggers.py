@@ -1,11 +1,11 @@
-"""What can ask for a turn, and the first stage, which brings each into the form that admission takes."""
+"""The triggers that can ask for a turn, and the first stage of the pipeline, which normalises a message."""
 
 from dataclasses import dataclass
 
 from bot.chat.admission.access.askers import Asker
 from bot.core.messages import IncomingMessage
 from repositories.db.database import storable
-from repositories.records import SYSTEM_ID, AdmissionVerdict, AuthorKind, Disposition, Member, NewMessage
+from repositories.records import AdmissionVerdict, NewMessage
 from repositories.turns.swipe_requests import SwipeAction
 
 
@@ -18,7 +18,7 @@ class RecoveryTrigger:
 
 @dataclass(frozen=True, slots=True)
 class ScheduledTrigger:
-    """One firing of a schedule. It is stored as a note, which becomes the question of a turn."""
+    """Asks for a turn because a schedule has fired."""
 
     conversation_id: str
     id: str
@@ -26,17 +26,10 @@ class ScheduledTrigger:
     rule: str
     owner_id: str
 
-    def to_record(self, author_name: str, now: int) -> NewMessage:
-        author = Member(SYSTEM_ID, author_name, AuthorKind.SYSTEM)
-        verdict = AdmissionVerdict(Disposition.RUN, self.rule)
-        return NewMessage(
-            self.conversation_id, self.id, author, self.text, now, verdict, addressee_ids=(self.owner_id,)
-        )
-
 
 @dataclass(frozen=True, slots=True)
 class SwipeTrigger:
-    """Asks for another version of a reply: a new one, or one that there is."""
+    """Asks for another version of a reply: a new one, or an earlier one."""
 
     conversation_id: str
     reply: int  # its seq
@@ -45,12 +38,9 @@ class SwipeTrigger:
     persona_id: str  # that wrote it
 
 
-Trigger = IncomingMessage | RecoveryTrigger | ScheduledTrigger | SwipeTrigger
-
-
 @dataclass(frozen=True, slots=True)
-class Utterance:
-    """A message, with all that came with it as one text."""
+class NormalisedMessage:
+    """A message together with the text to store, which also describes its attachments, embeds and polls."""
 
     source: IncomingMessage
     text: str
@@ -72,9 +62,5 @@ class Utterance:
         )
 
 
-def normalise(trigger: Trigger) -> Utterance | RecoveryTrigger | ScheduledTrigger | SwipeTrigger:
-    return to_utterance(trigger) if isinstance(trigger, IncomingMessage) else trigger
-
-
-def to_utterance(message: IncomingMessage) -> Utterance:
-    return Utterance(message, storable(message.full_text))
+def normalise(message: IncomingMessage) -> NormalisedMessage:
+    return NormalisedMessage(message, storable(message.full_text))

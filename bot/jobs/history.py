@@ -97,7 +97,7 @@ class DowntimeCatchUpWorker(_HistoryWorker):
 
     async def __call__(self) -> None:
         for absence in await self.storage.gaps.absences():
-            if self.intake.serves_home(absence.home_id) and (history := self.reader.history(absence.home_id)):
+            if self.intake.serves_workspace(absence.home_id) and (history := self.reader.history(absence.home_id)):
                 try:
                     await self._check(absence, history)
                 except PlatformError as error:
@@ -112,7 +112,7 @@ class DowntimeCatchUpWorker(_HistoryWorker):
         for channel in channels:
             if channel.info.id not in unchecked and channel.info.last_message_at > absence.since:
                 await self.throttle.wait()
-                await self.intake.catch_up_place(channel.info)
+                await self.intake.catch_up_channel(channel.info)
         unread = await self.storage.gaps.unread(absence.home_id)
         for conversation_id in [*unread, *(each for each in unchecked if each in channel_ids)]:
             unchecked.pop(conversation_id, None)
@@ -140,7 +140,7 @@ class DowntimeCatchUpWorker(_HistoryWorker):
         was_active = channel.thread and (not channel.thread.archived_at or channel.thread.archived_at > absence.since)
         if was_active and (is_known or channel.last_message_at > absence.since):
             await self.throttle.wait()
-            await self.intake.catch_up_place(channel)
+            await self.intake.catch_up_channel(channel)
 
 
 class BackfillWorker(_HistoryWorker):
@@ -153,7 +153,7 @@ class BackfillWorker(_HistoryWorker):
 
     async def _step(self, run: BackfillRun) -> bool:
         """Return whether there was anything to do."""
-        if not self.intake.serves_home(run.home_id) or not (history := self.reader.history(run.home_id)):
+        if not self.intake.serves_workspace(run.home_id) or not (history := self.reader.history(run.home_id)):
             return False
         backfills = self.storage.group(run.group_id).backfills
         if not (target := await backfills.next_target(self.clock())):
@@ -196,7 +196,7 @@ class BackfillWorker(_HistoryWorker):
             await self.intake.catch_up(room.id)  # first, or a missed question would be stored as one from the past
         page = await self.reader.page_before(room, target.cursor)
         wanted = [each for each in reversed(page.messages) if target.since <= each.sent_at < run.started_at]
-        records = await self.reader.admission.to_past_records(room, wanted, BACKFILLED)
+        records = await self.intake.pipeline.admission.to_past_records(room, wanted, BACKFILLED)
         goes_on = page.cursor and page.since >= max(target.since, kept_from(room, self.clock()))
         stage = BackfillStage.READING if goes_on else BackfillStage.DONE
         await room.store.backfills.advance(

@@ -38,11 +38,11 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
             BotDependencies(environment, catalog, storage, models, recall, {terminal.name: terminal}, plugins)
         )
         channel = await _map_terminal(storage, arguments.group)
-        bot.intake.serve_home(channel.workspace.id)
+        bot.intake.serve_workspace(channel.workspace.id)
         member = terminal_member(arguments.speaker)
         lock_file = environment.data_dir / "locks" / quote(channel.id, safe="")
         model = models.default
-        session = TerminalSession(channel, member, terminal, bot.pipeline, bot.router, model, system_clock, lock_file)
+        session = TerminalSession(channel, member, terminal, bot.intake, bot.router, model, system_clock, lock_file)
         is_interactive = sys.stdin.isatty()
         if is_interactive:
             values = {"name": environment.bot_name, "group": channel.workspace.name, "model": model.name}

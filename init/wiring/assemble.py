@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 
+from bot.chat.admission.other_triggers import ScheduleAdmission, SwipeAdmission
 from bot.chat.attachments.turn_loader import TurnAttachmentLoader
 from bot.chat.attachments.voice_notes import VoiceNoteListener
 from bot.chat.channel_locks import ChannelLocks
@@ -25,6 +26,7 @@ from bot.chat.generation.traces import TurnTraceCache
 from bot.chat.history.backfill import BackfillPlanner
 from bot.chat.history.missed import MissedMessageReader
 from bot.chat.history.titles import ThreadTitleRecorder
+from bot.chat.intake.deferred_events import DeferredEvents
 from bot.chat.intake.intake import Intake
 from bot.chat.personas.greeting import PersonaGreeter
 from bot.chat.pipeline import Pipeline
@@ -111,10 +113,7 @@ def assemble(deps: BotDependencies) -> Bot:
     pipeline = _pipeline(deps, rooms, installed.additions, built_ins, tasks)
     if metrics := PrometheusMetrics() if deps.environment.http_port else None:
         pipeline = replace(pipeline, effects=[metrics.count_turn, *pipeline.effects])
-    missed = MissedMessageReader(built_ins.verifier.reader, deps.storage.gaps, deps.clock)
-    titles = ThreadTitleRecorder(pipeline.admission, deps.clock)
-    intake = Intake(pipeline, rooms, missed, titles, deps.storage.backlog, deps.platforms, tasks, deps.clock)
-    pipeline.admission.overhearers.append(VoiceNoteListener(built_ins.attachments, intake))
+    intake = _intake(deps, rooms, pipeline, built_ins, tasks)
     message_sender = MessageSender(deps.platforms, deps.redelivery_seconds)
     bridge_service = BridgeService(deps.storage, rooms, message_sender, deps.catalog.default, deps.clock)
     services = _services(deps, built_ins, installed, intake, bridge_service, message_sender)
@@ -189,6 +188,29 @@ def _pipeline(
             clock,
         ),
         effects=added.effects,
+    )
+
+
+def _intake(
+    deps: BotDependencies, rooms: RoomService, pipeline: Pipeline, built_ins: BuiltInFeatures, tasks: BackgroundTasks
+) -> Intake:
+    clock, selector = deps.clock, built_ins.speaker_selector
+    return Intake(
+        pipeline=pipeline,
+        updater=built_ins.updater,
+        swipes=SwipeAdmission(
+            rooms=rooms, access_checker=built_ins.access_checker, speaker_selector=selector, clock=clock
+        ),
+        schedules=ScheduleAdmission(rooms=rooms, speaker_selector=selector, clock=clock),
+        missed=MissedMessageReader(built_ins.verifier.reader, deps.storage.gaps, clock),
+        titles=ThreadTitleRecorder(pipeline.admission, clock),
+        voice_notes=VoiceNoteListener(built_ins.attachments, rooms, clock),
+        deferred=DeferredEvents(tasks),
+        backlog=deps.storage.backlog,
+        rooms=rooms,
+        platforms=deps.platforms,
+        tasks=tasks,
+        clock=clock,
     )
 
 

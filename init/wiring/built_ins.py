@@ -4,10 +4,12 @@ from contextlib import AsyncExitStack
 
 from bot.chat.admission.access.askers import RoleResolver
 from bot.chat.admission.access.checker import AccessChecker
+from bot.chat.admission.access.proxies import ProxyTracker
 from bot.chat.admission.addressing import AddressingRules
 from bot.chat.admission.budget import BudgetCheck
 from bot.chat.admission.notices import AdmissionNotices
 from bot.chat.admission.stage import Admission
+from bot.chat.admission.updates import MessageUpdater
 from bot.chat.context.appearances import PhysicalAppearanceSource
 from bot.chat.context.completed_tool_calls import CompletedToolCallsSource
 from bot.chat.context.documents import DocumentExcerptSource
@@ -79,8 +81,8 @@ class BuiltInFeatures:
         self.models = ModelSelector(deps.models, private_accounts, [SpendingMiddleware(self.meter)])
         self.budget = BudgetCheck(self.meter, self.models)
         recap_queue = MessageRecapEnqueuer(deps.clock)
-        self.admission = self._admission(rooms, recap_queue)
-        self.verifier = StoredMessageVerifier(HistoryReader(self.admission, rooms, deps.platforms), tasks)
+        self.admission, self.updater = self._admission(rooms, recap_queue)
+        self.verifier = StoredMessageVerifier(HistoryReader(self.updater, rooms, deps.platforms), tasks)
         self.memory_search = MemorySearch(deps.recall, self.verifier)
         self.turn_context_factory = TurnContextFactory(
             self.memory_search, self.meter, deps.clock, deps.redelivery_seconds, self.access_checker
@@ -108,18 +110,28 @@ class BuiltInFeatures:
         ]
         return install(plugins, self._deps.plugins, self._deps.catalog)
 
-    def _admission(self, rooms: RoomService, recaps: MessageRecapEnqueuer) -> Admission:
+    def _admission(self, rooms: RoomService, recaps: MessageRecapEnqueuer) -> tuple[Admission, MessageUpdater]:
         deps = self._deps
-        return Admission(
-            rooms,
-            AddressingRules(deps.environment.bot_name),
-            self.speaker_selector,
-            self.budget,
-            AdmissionNotices(deps.platforms, deps.storage.state, self._texts),
-            [FactExtractionEnqueuer(deps.clock), recaps.enqueue_message],
-            [recaps.enqueue_message],
-            deps.clock,
+        proxies, notices = ProxyTracker(deps.clock), AdmissionNotices(deps.platforms, deps.storage.state, self._texts)
+        admission = Admission(
+            rooms=rooms,
+            addressing=AddressingRules(deps.environment.bot_name),
+            access_checker=self.access_checker,
+            speaker_selector=self.speaker_selector,
+            check_budget=self.budget,
+            proxies=proxies,
+            notices=notices,
+            listeners=[FactExtractionEnqueuer(deps.clock), recaps.enqueue_message],
+            clock=deps.clock,
         )
+        updater = MessageUpdater(
+            rooms=rooms,
+            access_checker=self.access_checker,
+            proxies=proxies,
+            notices=notices,
+            edit_listeners=[recaps.enqueue_message],
+        )
+        return admission, updater
 
     def _chat(self) -> Plugin:
         return Plugin(

@@ -378,7 +378,7 @@ class Terminal(Driver):
         async with open_models(self._environment) as models:
             model = models.default
             session = TerminalSession(
-                chat, terminal_member(who), self.platform, bot.pipeline, bot.router, model, self.world.clock, lock_file
+                chat, terminal_member(who), self.platform, bot.intake, bot.router, model, self.world.clock, lock_file
             )
             await session.say(line)
         return self._output.getvalue()[start:].strip()

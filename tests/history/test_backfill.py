@@ -241,7 +241,7 @@ async def test_it_respects_opt_outs_erasures_deletions_blocks_and_retention(worl
     forgotten, *_ = fill_past(world, lounge, 3, days_ago=10, author=world.ada)
     old_thread(world, lounge, "Cleo's secret", 1, days_ago=20, word="erased")
     await world.command(world.ada, "status", lounge)
-    await world.bot.pipeline.admission.delete(f"discord:{lounge.id}", [forgotten.id])
+    await world.bot.intake.updater.delete(f"discord:{lounge.id}", [forgotten.id])
     await world.configure(retention_days=365)
     await world.command(world.ben, "privacy optout")
     await world.command(world.cleo, "privacy erase", confirm=True)

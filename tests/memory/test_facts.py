@@ -57,7 +57,7 @@ async def test_nothing_is_saved_from_a_message_that_was_deleted_meanwhile(world)
     world.model.will(gate := Gate(), Calls("remember", {"text": "alpha"}))
     question = world.discord.say(world.general, world.ben, "@bot alpha")
     await gate.reached.wait()
-    await world.bot.pipeline.admission.delete(f"discord:{world.general.id}", [question.id])
+    await world.bot.intake.updater.delete(f"discord:{world.general.id}", [question.id])
     gate.opened.set()
     await world.settle()
 

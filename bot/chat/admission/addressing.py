@@ -2,6 +2,7 @@
 
 import itertools
 import random
+from dataclasses import replace
 
 from bot.chat.admission.access.checker import rules_of
 from bot.chat.admission.access.proxies import is_from_proxy
@@ -11,6 +12,7 @@ from bot.chat.rooms import Room
 from bot.config.chat import ANSWER_BOTS, CATCH_UP_MINUTES, REPLY_CHANCE, REPLY_MODE, TRIGGER_WORDS, ReplyMode
 from bot.core.clock import MINUTE
 from bot.core.messages import BotAddressedBy, IncomingMessage, MessageExtraKind
+from bot.core.platform.bridge import is_copy
 from bot.core.word_matching import find_words, spellings
 from repositories.groups.configuration import AccessSubjectKind
 from repositories.records import AdmissionVerdict, AuthorKind, Disposition
@@ -21,6 +23,8 @@ BY_CHANCE = "chance"  # the rule of an answer that nobody asked for
 
 
 class AddressingRules:
+    """Decides whether a message is meant for the bot, by mention, name, trigger word or reply mode."""
+
     def __init__(self, bot_name: str) -> None:
         self._bot_name = bot_name
 
@@ -71,15 +75,31 @@ class AddressingRules:
             return AdmissionVerdict(Disposition.FROM_BOT, "bot_without_mention")
         else:
             verdict = AdmissionVerdict(Disposition.RUN, BotAddressedBy.MENTION)
-        is_loop = verdict.disposition is Disposition.RUN and await _bots_have_had_their_turns(room)
+        is_loop = verdict.disposition is Disposition.RUN and await _is_bot_loop(room)
         return AdmissionVerdict(Disposition.FROM_BOT, "bot_loop") if is_loop else verdict
 
 
+async def resolve_bridged_reply(message: IncomingMessage, room: Room) -> IncomingMessage:
+    """Turn a reply to a bridged copy into a reply to its original's author, though the bot's account posted it."""
+    if not message.reply_to:
+        return message
+    reply_to, is_to_a_copy = message.reply_to, bool(message.quoted and is_copy(message.quoted))
+    if bridge := await room.store.bridges.of(room.id):
+        reply_to = await room.store.bridged_messages(bridge).id_in_timeline(reply_to) or reply_to
+        parent = await room.store.timeline.find(room.id, reply_to, even_hidden=True)
+        is_to_a_copy |= bool(parent and parent.author.kind is not AuthorKind.SELF)
+    if not is_to_a_copy:
+        return message
+    addressing = None if message.addressing is BotAddressedBy.REPLY else message.addressing
+    return replace(message, reply_to=reply_to, quoted=None, addressing=addressing)
+
+
 def stale_before(room: Room, now: int) -> int:
+    """Return the time before which a question is too old to answer."""
     return now - room.settings[CATCH_UP_MINUTES] * MINUTE
 
 
-async def _bots_have_had_their_turns(room: Room) -> bool:
+async def _is_bot_loop(room: Room) -> bool:
     recent = await room.store.timeline.latest(room.id, BOT_TURN_LOOKBACK)
     since_a_person = list(itertools.takewhile(lambda earlier: earlier.author.kind is not AuthorKind.PERSON, recent))
     bot_turns = sum(earlier.disposition == Disposition.RUN for earlier in since_a_person)

@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from bot.chat.admission.stage import kept_from
@@ -18,6 +18,9 @@ from bot.core.platform.history import HistoryPage
 from repositories.messages.gaps import NEWEST_PAGE, HistoryGap, InstallationHistoryGapRepository
 from repositories.records import BACKFILLED, AdmissionVerdict, AuthorKind, Disposition
 
+Admit = Callable[
+    [IncomingMessage, AdmissionVerdict | None], Awaitable[None]
+]  # a verdict of None leaves it to admission
 PAGES_AT_ONCE = 5  # which the conversation's next turn waits for
 READING_SECONDS = 30
 NEW_PLACE_LOOKBACK = HOUR  # in a home that is new to the bot, a place is read unasked only if it was this lively
@@ -51,8 +54,8 @@ class MissedMessageReader:
         absent_since = await self.gaps.absent_since(place.workspace.id) or math.inf
         return place.last_message_at > min(absent_since, self.clock() - NEW_PLACE_LOOKBACK)
 
-    async def run(self, room: Room, live: IncomingMessage | None, unstored_since: int | None) -> None:
-        """Raises `PlatformError` or `TimeoutError`, and then the gap stays for the next run.
+    async def read(self, room: Room, live: IncomingMessage | None, unstored_since: int | None, admit: Admit) -> None:
+        """Admit the newest missed messages. After `PlatformError` or `TimeoutError`, they stay as a gap.
 
         `live` is the message that has just arrived, if one has. `unstored_since` is the time of an earlier one that
         could not be stored.
@@ -76,14 +79,14 @@ class MissedMessageReader:
         oldest = since if last and last.rule == BACKFILLED else 0
         messages = [each for page in pages for each in page.messages if each.sent_at >= oldest][::-1]
         missed = await self._unknown(room, _with_live(messages, live))
-        await self._admit(await self._without_interrupted_reply(room, missed, pages[-1].since))
+        await _admit_all(await self._without_interrupted_reply(room, missed, pages[-1].since), admit)
         if unread:
             await gaps.advance(unread, None)
 
-    async def read_gap(self, room: Room, gap: HistoryGap) -> None:
-        """Store its next page. Raises `PlatformError`."""
+    async def read_gap(self, room: Room, gap: HistoryGap, admit: Admit) -> None:
+        """Admit the next page of a gap. Raises `PlatformError`."""
         page = await self.reader.page_before(room, gap.cursor)
-        await self._admit(await self._unknown(room, page.messages[::-1]))
+        await _admit_all(await self._unknown(room, page.messages[::-1]), admit)
         await room.store.gaps.advance(gap, self._next_cursor(room, page, gap.since))
 
     async def _read_back_to(self, room: Room, since: int) -> list[HistoryPage]:
@@ -119,12 +122,12 @@ class MissedMessageReader:
             await room.store.turns.note_sends_begun(turn.id, 0)  # what is not written down by now never went out
         return rest
 
-    async def _admit(self, missed: Sequence[IncomingMessage]) -> None:
-        # A reply that we do not know was sent with another database, which has answered all that came before it.
-        answered = max((at for at, message in enumerate(missed) if _is_a_reply(message)), default=0)
-        for at, message in enumerate(missed):
-            verdict = AdmissionVerdict(Disposition.TOO_OLD, "before_first_contact") if at < answered else None
-            await self.reader.admission.admit_missed(message, verdict)
+
+async def _admit_all(missed: Sequence[IncomingMessage], admit: Admit) -> None:
+    # A reply that we do not know was sent with another database, which has answered all that came before it.
+    answered = max((at for at, message in enumerate(missed) if _is_a_reply(message)), default=0)
+    for at, message in enumerate(missed):
+        await admit(message, AdmissionVerdict(Disposition.TOO_OLD, "before_first_contact") if at < answered else None)
 
 
 def _with_live(messages: Sequence[IncomingMessage], live: IncomingMessage | None) -> Sequence[IncomingMessage]:

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
-from bot.chat.admission.stage import Admission
+from bot.chat.admission.updates import MessageUpdater
 from bot.chat.rooms import Room, RoomService
 from bot.core.clock import MINUTE
 from bot.core.messages import MessageExtraKind, platform_of
@@ -56,7 +56,7 @@ class CheckedRanges:
 class HistoryReader:
     """It applies edits and deletions, and leaves new messages to the caller. Reading raises `PlatformError`."""
 
-    admission: Admission
+    updater: MessageUpdater
     rooms: RoomService
     platforms: Mapping[str, Platform]
     checked: CheckedRanges = field(default_factory=CheckedRanges)
@@ -100,7 +100,7 @@ class HistoryReader:
             return page
         # A page that is cut short looks like the whole history, and a deletion cannot be undone.
         if all([await history.is_deleted(room.conversation, each) for each in {gone[0], gone[-1]}]):
-            await self.admission.delete(room.id, gone)
+            await self.updater.delete(room.id, gone)
         elif not page.messages:  # without the permission to read it, a history looks empty
             raise PlatformRefused("the history is withheld")
         return page
@@ -114,4 +114,4 @@ class HistoryReader:
             if has_closed or (
                 is_edited and await room.store.timeline.is_outdated(room.id, message.id, message.edited_at)
             ):
-                await self.admission.edit(message)
+                await self.updater.edit(message)

@@ -1,4 +1,4 @@
-"""News that a platform tells only once, such as a deletion. If the database fails, it waits in memory."""
+"""Keeps platform events safe while the database is down."""
 
 from collections.abc import Awaitable, Callable
 
@@ -7,30 +7,32 @@ from bot.core.tasks import BackgroundTasks
 from repositories.db.database import StorageError
 
 log = Log(__name__)
-Errand = Callable[[], Awaitable[object]]
+ApplyEvent = Callable[[], Awaitable[object]]
 RETRY_SECONDS = 10.0
 
 
 class DeferredEvents:
+    """Applies events that are never redelivered, such as deletions. If the database fails, queues them and retries."""
+
     def __init__(self, tasks: BackgroundTasks) -> None:
         self._tasks = tasks
-        self._owed: list[Errand] = []
+        self._queued: list[ApplyEvent] = []
 
-    def run(self, errand: Errand) -> None:
-        if self._owed:  # older news must not land on top of it
-            self._owed.append(errand)
+    def run(self, apply: ApplyEvent) -> None:
+        if self._queued:  # an older event must not be applied after this one
+            self._queued.append(apply)
         else:
-            self._tasks.spawn(self._attempt(errand))
+            self._tasks.spawn(self._attempt(apply))
 
-    async def _attempt(self, errand: Errand) -> None:
+    async def _attempt(self, apply: ApplyEvent) -> None:
         try:
-            await errand()
+            await apply()
         except StorageError as error:
             log.error("change_put_off", cause=error)
-            self._owed.append(errand)
-            self._tasks.spawn_later(__name__, RETRY_SECONDS, self._try_again)
+            self._queued.append(apply)
+            self._tasks.spawn_later(__name__, RETRY_SECONDS, self._retry)
 
-    async def _try_again(self) -> None:
-        owed, self._owed = self._owed, []
-        for errand in owed:
-            self._tasks.spawn(self._attempt(errand))
+    async def _retry(self) -> None:
+        queued, self._queued = self._queued, []
+        for apply in queued:
+            self._tasks.spawn(self._attempt(apply))

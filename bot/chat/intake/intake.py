@@ -1,19 +1,21 @@
-"""Where a platform hands in its events. Those of one conversation take effect in the order in which they came."""
+"""The one entry to the pipeline, which keeps each conversation's messages, edits and deletions in order."""
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property, partial
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
 
-from bot.chat.admission.stage import Admitted
+from bot.chat.admission.other_triggers import ScheduleAdmission, SwipeAdmission, SwipeResult
+from bot.chat.admission.updates import MessageUpdater
+from bot.chat.attachments.voice_notes import VoiceNoteListener
 from bot.chat.history.missed import MissedMessageReader
 from bot.chat.history.reader import HistoryReader
 from bot.chat.history.titles import ThreadTitleRecorder
 from bot.chat.intake.deferred_events import DeferredEvents
-from bot.chat.pipeline import Pipeline
+from bot.chat.pipeline import Pipeline, PipelineResult
 from bot.chat.rooms import Room, RoomService
-from bot.chat.triggers import RecoveryTrigger, ScheduledTrigger, SwipeTrigger, Trigger
+from bot.chat.triggers import RecoveryTrigger, ScheduledTrigger, SwipeTrigger, normalise
 from bot.core.clock import Clock
 from bot.core.locks import KeyedLocks
 from bot.core.log import Log
@@ -24,232 +26,233 @@ from bot.core.tasks import BackgroundTasks
 from repositories.db.database import StorageError
 from repositories.installation.state import InstallationBacklogRepository
 from repositories.messages.gaps import HistoryGap
-from repositories.records import TurnState
+from repositories.records import AdmissionVerdict, Disposition, TurnState
 
 log = Log(__name__)
 CATCH_UPS_AT_ONCE = 4
-RETRY_SECONDS = 30.0  # after the platform or the database was out of order
+RETRY_SECONDS = 30.0  # after the platform or the database failed
 DIRECT_CHATS_CHECKED = 200  # nothing tells which of them have news, so each costs a request
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Intake:
+    """Takes in every trigger, one at a time for each conversation, and starts the turns that they ask for.
+
+    Before a conversation's first event, it stores what was said there while the bot was away.
+    """
+
     pipeline: Pipeline
-    rooms: RoomService
+    updater: MessageUpdater
+    swipes: SwipeAdmission
+    schedules: ScheduleAdmission
     missed: MissedMessageReader
     titles: ThreadTitleRecorder
+    voice_notes: VoiceNoteListener
+    deferred: DeferredEvents
     backlog: InstallationBacklogRepository
+    rooms: RoomService
     platforms: Mapping[str, Platform]
     tasks: BackgroundTasks
     clock: Clock
-    _gates: KeyedLocks = field(default_factory=KeyedLocks)
-    _level: set[str] = field(default_factory=set)  # conversations of which we have missed nothing
-    _unstored: dict[str, int] = field(default_factory=dict)  # by conversation: when the database first failed one
-    _homes: set[str] = field(default_factory=set)  # whose events come to this process
+    _locks: KeyedLocks = field(default_factory=KeyedLocks)
+    _caught_up: set[str] = field(default_factory=set)  # conversations of which we have missed nothing
+    _unstored: dict[str, int] = field(default_factory=dict)  # by conversation: its first message that was not stored
+    _workspaces: set[str] = field(default_factory=set)  # whose events come to this process
     _connected: set[tuple[str, bool]] = field(default_factory=set)  # and (platform, is direct), where all of those do
-    _sweeping: asyncio.Semaphore = field(default_factory=partial(asyncio.Semaphore, CATCH_UPS_AT_ONCE))
-
-    @cached_property
-    def _errands(self) -> DeferredEvents:
-        return DeferredEvents(self.tasks)
+    _catch_up_slots: asyncio.Semaphore = field(default_factory=partial(asyncio.Semaphore, CATCH_UPS_AT_ONCE))
 
     @property
     def reader(self) -> HistoryReader:
         return self.missed.reader
 
-    def message(self, message: IncomingMessage) -> None:
-        self.tasks.spawn(self._receive(message))
+    # Triggers
+
+    @contextlib.asynccontextmanager
+    async def in_order(self, conversation_id: str, live: IncomingMessage | None = None) -> AsyncIterator[None]:
+        """Run the block after all that came earlier in the conversation, including what the bot has missed there.
+
+        `live` is the message that has just arrived. The lock is not reentrant, and is never held during a turn.
+        """
+        async with self._locks.hold(conversation_id):
+            if conversation_id not in self._caught_up:
+                await self._read_missed(conversation_id, live)
+            yield
+
+    async def handle(self, trigger: IncomingMessage | RecoveryTrigger) -> PipelineResult:
+        """Run the whole pipeline, and return when its turns have ended."""
+        if isinstance(trigger, RecoveryTrigger):
+            return await self.pipeline.handle(trigger, contextlib.nullcontext())
+        result = await self.pipeline.handle(trigger, self.in_order(trigger.channel.id, trigger))
+        self._check_voice_note(trigger, result.disposition)
+        return result
+
+    def receive(self, message: IncomingMessage) -> None:
+        """Handle a message in the background, for a platform that does not wait until it is stored."""
+        self.tasks.spawn(self._handle_with_retries(message.channel.id, message))
+
+    async def admit(self, message: IncomingMessage) -> Disposition:
+        """Store a message, inside `in_order`. If the result is `RUN`, the caller goes on to `request_turn`."""
+        disposition = await self.pipeline.admission.admit(normalise(message))
+        self._check_voice_note(message, disposition)
+        return disposition
 
     def request_turn(self, conversation_id: str) -> None:
-        """A trigger that the caller has stored awaits its turn."""
-        self.tasks.spawn(self._recover(conversation_id))
+        """Answer the conversation's stored triggers in the background."""
+        self.tasks.spawn(self._handle_with_retries(conversation_id))
 
-    async def submit(self, trigger: ScheduledTrigger | SwipeTrigger) -> Admitted:
-        """Returns once it is on disk."""
-        admitted = await self.pipeline.admission.admit(trigger)
-        self.request_turn(admitted.conversation_id)
-        return admitted
+    async def submit_swipe(self, swipe: SwipeTrigger) -> SwipeResult:
+        """Store the request and start its turn. It adds nothing to the timeline, so it needs no place in the order."""
+        result = await self.swipes.admit(swipe)
+        self.request_turn(swipe.conversation_id)
+        return result
 
-    def serve_home(self, home_id: str) -> None:
-        self._homes.add(home_id)
+    async def submit_scheduled(self, trigger: ScheduledTrigger) -> None:
+        """Store the trigger and start its turn."""
+        async with self.in_order(trigger.conversation_id):
+            await self.schedules.admit(trigger)
+        self.request_turn(trigger.conversation_id)
 
-    def serves_home(self, home_id: str) -> bool:
-        return home_id in self._homes
+    async def _handle_with_retries(self, conversation_id: str, message: IncomingMessage | None = None) -> None:
+        with self.retry_on_storage_error(conversation_id, message):
+            for outcome in (await self.handle(message or RecoveryTrigger(conversation_id))).outcomes:
+                if outcome.draft.ending is TurnState.DELIVERING:  # the history will tell whether it went out after all
+                    self._caught_up.discard(outcome.turn.room.id)
+                    self._retry_later(outcome.turn.room.id)
 
-    def serves(self, conversation_id: str, home_id: str, is_direct: bool) -> bool:
-        """Whether it is for this process to speak there, and not for another shard or terminal."""
-        platform = platform_of(conversation_id)
-        return platform in self.platforms and (home_id in self._homes or (platform, is_direct) in self._connected)
+    def _check_voice_note(self, message: IncomingMessage, disposition: Disposition) -> None:
+        async def listen() -> None:
+            if transcript := await self.voice_notes.transcribe(message):
+                async with self.in_order(message.channel.id):
+                    spoken = replace(message, text=transcript.text)
+                    if await self.pipeline.admission.reconsider(spoken, transcript.seq) is Disposition.RUN:
+                        self.request_turn(message.channel.id)
 
-    def edited(self, message: IncomingMessage) -> None:
-        self._in_order(message.channel.id, lambda: self.pipeline.admission.edit(message))
+        if disposition is Disposition.NOT_ADDRESSED and self.voice_notes.is_voice_note(message):
+            self.tasks.spawn(listen())
 
-    def deleted(self, conversation_id: str, message_ids: list[str]) -> None:
-        self._in_order(conversation_id, lambda: self.pipeline.admission.delete(conversation_id, message_ids))
-
-    def places_changed(self, places: Iterable[ChannelInfo]) -> None:
-        for place in places:
-            self._errands.run(partial(self.rooms.update_channel, place))
-
-    def permissions_changed(self, home_id: str) -> None:
-        """Turns notice that by themselves. This is for the API, the dashboard and other processes."""
-        self._errands.run(partial(self.rooms.sync_access, home_id))
-
-    def places_unmasked(self, places: Iterable[ChannelInfo]) -> None:
-        """The bot can view these again, and has heard nothing of what happened there meanwhile."""
-        for place in places:
-            self._level.discard(place.id)
-            self.reader.checked.reset(place.id, self.clock())
-            self._errands.run(partial(self._resume, place))
-
-    def thread_renamed(self, place: ChannelInfo) -> None:
-        self._errands.run(partial(self._take_in, place))
-
-    def place_gone(self, conversation_id: str) -> None:
-        self._errands.run(partial(self.reader.forget_deleted, conversation_id))
-
-    def homes_left(self, is_left: Callable[[str], bool]) -> None:
-        """The bot is no longer in the homes whose ids pass this test."""
-        self._homes.difference_update([each for each in self._homes if is_left(each)])
-        self._errands.run(partial(self.rooms.leave_homes, is_left))
+    # Which conversations this process serves
 
     def connected(self, platform: str, *, direct: bool = True, shared: bool = True) -> None:
-        """A connection has begun that does not replay what we missed.
+        """Catch up after a new connection, which does not replay what we missed.
 
-        The flags say which of its conversations to take up now. Shared ones can be left to `home_found`.
+        The flags say which kinds of conversation to take up now. Shared ones can wait for their workspace.
         """
-        self._level.difference_update([each for each in self._level if platform_of(each) == platform])
+        self._caught_up.difference_update([each for each in self._caught_up if platform_of(each) == platform])
         self.missed.connected(platform)
         self._connected.update((platform, kind) for kind, is_ours in ((True, direct), (False, shared)) if is_ours)
-        self._errands.run(partial(self._sweep_backlog, platform, direct, shared))
+        self.deferred.run(partial(self._catch_up_backlog, platform, direct, shared))
 
-    def home_found(self, home_id: str, places: Iterable[ChannelInfo]) -> None:
-        """It has come into view, and things may have happened in its places."""
-        self.serve_home(home_id)
-        self._errands.run(partial(self._sweep_home, home_id, list(places)))
+    def serve_workspace(self, workspace_id: str) -> None:
+        self._workspaces.add(workspace_id)
 
-    async def _receive(self, message: IncomingMessage) -> None:
-        with self._outlasting_storage(message.channel.id, message):
-            await self.catch_up(message.channel.id, message)
-            await self._handle(message)  # queues at admission before it first suspends, which keeps the gate's order
+    def stop_serving(self, is_left: Callable[[str], bool]) -> None:
+        """Drop the workspaces whose ids pass this test."""
+        self._workspaces.difference_update([each for each in self._workspaces if is_left(each)])
 
-    async def _recover(self, conversation_id: str) -> None:
-        with self._outlasting_storage(conversation_id):
-            await self._handle(RecoveryTrigger(conversation_id))
+    def serves_workspace(self, workspace_id: str) -> bool:
+        return workspace_id in self._workspaces
+
+    def serves(self, conversation_id: str, workspace_id: str, is_direct: bool) -> bool:
+        """Whether it is for this process to speak there, and not for another shard or terminal."""
+        platform = platform_of(conversation_id)
+        is_connected = workspace_id in self._workspaces or (platform, is_direct) in self._connected
+        return is_connected and platform in self.platforms
+
+    # Catching up
+
+    async def catch_up(self, conversation_id: str) -> None:
+        """Store what the bot has missed in a conversation, unless that has been done."""
+        async with self.in_order(conversation_id):
+            pass
+
+    async def catch_up_when_free(self, conversation_id: str) -> None:
+        """Catch up on a few conversations at a time, since a start asks for many at once."""
+        async with self._catch_up_slots:
+            with self.retry_on_storage_error(conversation_id):
+                await self.catch_up(conversation_id)
+
+    async def catch_up_channel(self, channel: ChannelInfo) -> None:
+        """Catch up on a channel that may have no conversation yet."""
+        if room := await self.rooms.resolve_or_map(channel):
+            await self.catch_up_when_free(channel.id)
+            await self.titles.record(room, channel)
+
+    def mark_out_of_date(self, conversation_id: str) -> None:
+        """Note that the bot has not seen the conversation's events for a while."""
+        self._caught_up.discard(conversation_id)
+        self.reader.checked.reset(conversation_id, self.clock())
+
+    async def read_gap(self, room: Room, gap: HistoryGap) -> None:
+        """Store a gap's next page, and answer the questions on it that are still recent. Raises `PlatformError`."""
+
+        async def admit(message: IncomingMessage, verdict: AdmissionVerdict | None) -> None:
+            async with self.in_order(room.id):  # for each one, so that live messages do not wait for the page
+                await self._admit_missed(message, verdict)
+
+        await self.missed.read_gap(room, gap, admit)
+        await self._answer_if_owed(room)
 
     @contextlib.contextmanager
-    def _outlasting_storage(self, conversation_id: str, live: IncomingMessage | None = None) -> Iterator[None]:
-        """A failure of the database is mended like a crash: from the platform's history, and the turns on disk."""
+    def retry_on_storage_error(self, conversation_id: str, live: IncomingMessage | None = None) -> Iterator[None]:
+        """Recover from a database failure as from a crash: later, from the platform's history and the stored turns."""
         try:
             yield
         except StorageError as error:
             log.error("conversation_put_off", conversation=conversation_id, cause=error)
-            self._level.discard(conversation_id)
+            self._caught_up.discard(conversation_id)
             if live and conversation_id not in self._unstored:
                 self._unstored[conversation_id] = live.sent_at
-                self._errands.run(partial(self._enter, live.channel))  # it may be new, and no history would lead to it
+                self.deferred.run(partial(self._map_if_new, live.channel))  # no history would lead to a new one
             self._retry_later(conversation_id)
 
-    async def _handle(self, trigger: Trigger) -> None:
-        for outcome in (await self.pipeline.handle(trigger)).outcomes:
-            if outcome.draft.ending is TurnState.DELIVERING:
-                self._level.discard(outcome.turn.room.id)  # the history will tell whether it went out after all
-                self._retry_later(outcome.turn.room.id)
-
-    def _retry_later(self, conversation_id: str) -> None:
-        async def retry() -> None:
-            self._level.discard(conversation_id)
-            await self._sweep(conversation_id)
-
-        self.tasks.spawn_later(conversation_id, RETRY_SECONDS, retry)
-
-    def _in_order(self, conversation_id: str, then: Callable[[], Awaitable[object]]) -> None:
-        async def run() -> None:
-            with self._outlasting_storage(conversation_id):
-                await self.catch_up(conversation_id)
-            await then()
-
-        self._errands.run(run)
-
-    async def catch_up(self, conversation_id: str, live: IncomingMessage | None = None) -> None:
-        """Read what we have missed there, unless that has been done."""
-        if conversation_id in self._level and conversation_id not in self._gates:
+    async def _read_missed(self, conversation_id: str, live: IncomingMessage | None) -> None:
+        room = await (self.rooms.resolve_or_map(live.channel) if live else self.rooms.find(conversation_id))
+        if not room:
             return
-        async with self._gates.hold(conversation_id):
-            if conversation_id in self._level:
-                return
-            room = await (self.rooms.resolve_or_map(live.channel) if live else self.rooms.find(conversation_id))
-            if not room:
-                return
-            self._level.add(conversation_id)
-            try:
-                await self._read_missed(room, live)
-            except StorageError:
-                self._level.discard(conversation_id)
-                raise
-
-    async def catch_up_place(self, place: ChannelInfo) -> None:
-        """Like `catch_up`, for a place that may be new."""
-        if room := await self.rooms.resolve_or_map(place):
-            await self._sweep(place.id)
-            await self.titles.record(room, place)
-
-    async def read_gap(self, room: Room, gap: HistoryGap) -> None:
-        """Store its next page, and answer the questions on it that are still recent. Raises `PlatformError`."""
-        await self.missed.read_gap(room, gap)
-        await self._answer_if_owed(room)
-
-    async def _read_missed(self, room: Room, live: IncomingMessage | None) -> None:
+        self._caught_up.add(room.id)  # first, so that a reconnection during the reading takes it out again
         try:
-            await self.missed.run(room, live, self._unstored.get(room.id))
+            must_retry = await self._try_reading(room, live)
+            self._unstored.pop(room.id, None)  # it has been read, or is stored as a gap
+            if live:
+                await self.titles.record(room, live.channel)
+            if must_retry:
+                self._retry_later(room.id)
+            else:
+                await self._answer_if_owed(room)
+        except StorageError:
+            self._caught_up.discard(room.id)
+            raise
+
+    async def _try_reading(self, room: Room, live: IncomingMessage | None) -> bool:
+        """Return whether it failed in a way that may pass."""
+        try:
+            await self.missed.read(room, live, self._unstored.get(room.id), self._admit_missed)
         except (PlatformError, TimeoutError) as error:
             log.warning("history_not_read", conversation=room.id, cause=repr(error))
-            is_retried = isinstance(error, PlatformUnavailable | TimeoutError)
-        else:
-            is_retried = False
-        self._unstored.pop(room.id, None)  # it has been read, or is stored as a gap
-        if live:
-            await self.titles.record(room, live.channel)
-        if is_retried:
-            self._retry_later(room.id)
-        else:
-            await self._answer_if_owed(room)
+            return isinstance(error, PlatformUnavailable | TimeoutError)
+        return False
+
+    async def _admit_missed(self, message: IncomingMessage, verdict: AdmissionVerdict | None) -> None:
+        self._check_voice_note(message, await self.pipeline.admission.admit_missed(normalise(message), verdict))
 
     async def _answer_if_owed(self, room: Room) -> None:
         if await room.store.queue.is_owed_a_turn(room.id):
             self.request_turn(room.id)
 
-    async def _sweep(self, conversation_id: str) -> None:
-        async with self._sweeping:
-            with self._outlasting_storage(conversation_id):
-                await self.catch_up(conversation_id)
+    def _retry_later(self, conversation_id: str) -> None:
+        async def retry() -> None:
+            self._caught_up.discard(conversation_id)
+            await self.catch_up_when_free(conversation_id)
 
-    async def _resume(self, place: ChannelInfo) -> None:
-        await self._take_in(place)
-        await self._sweep(place.id)
+        self.tasks.spawn_later(conversation_id, RETRY_SECONDS, retry)
 
-    async def _take_in(self, place: ChannelInfo) -> None:
-        await self.rooms.update_channel(place)
-        if room := await self.rooms.find(place.id):
-            await self.titles.record(room, place)
+    async def _map_if_new(self, channel: ChannelInfo) -> None:
+        if not await self.rooms.find(channel.id):
+            await self.catch_up_channel(channel)
 
-    async def _enter(self, place: ChannelInfo) -> None:
-        if not await self.rooms.find(place.id):
-            await self.catch_up_place(place)
-
-    async def _sweep_backlog(self, platform: str, direct: bool, shared: bool) -> None:
+    async def _catch_up_backlog(self, platform: str, direct: bool, shared: bool) -> None:
         owed = [each.id for each in await self.backlog.unanswered() if (direct if each.is_direct else shared)]
         recent = await self.backlog.recent_direct_chats(platform, DIRECT_CHATS_CHECKED) if direct else []
         for conversation_id in owed + recent:
             if platform_of(conversation_id) == platform:
-                self.tasks.spawn(self._sweep(conversation_id))
-
-    async def _sweep_home(self, home_id: str, places: list[ChannelInfo]) -> None:
-        await self.rooms.sync_channels(home_id, places)
-        await self.missed.note_absence(home_id)
-        for owed in await self.backlog.unanswered():
-            if owed.home_id == home_id:
-                self.tasks.spawn(self._sweep(owed.id))
-        for place in places:
-            if await self.missed.has_news(place):
-                self._errands.run(partial(self.catch_up_place, place))
+                self.tasks.spawn(self.catch_up_when_free(conversation_id))

@@ -1,4 +1,4 @@
-"""Where a text platform hands in its messages. Each call returns once what it brought is on disk; work comes after."""
+"""Receives the events of platforms on which commands are typed as ordinary messages, such as WhatsApp and Matrix."""
 
 import asyncio
 import contextlib
@@ -10,13 +10,11 @@ from bot.chat.delivery.message_sender import MessageSender
 from bot.chat.delivery.side_posts import SidePost
 from bot.chat.intake.intake import Intake
 from bot.chat.rooms import Room
-from bot.chat.triggers import to_utterance
 from bot.commands.admin.model_keys import bare_key_as_command
 from bot.commands.framework.call import Reply
 from bot.commands.framework.router import CommandRouter, PublicErrorReply
 from bot.commands.framework.text_syntax import find_command, own_command
 from bot.core.clock import DAY, MINUTE, SECOND
-from bot.core.locks import KeyedLocks
 from bot.core.log import Log
 from bot.core.messages import ChannelInfo, CommandCaller, IncomingMessage
 from bot.core.platform.errors import PlatformError
@@ -42,7 +40,10 @@ HEAD_START_SECONDS = 1  # for a command to take effect before its chat's next me
 
 
 class TextInbox:
-    """What is handed in for one conversation takes effect in the order of the calls. All may raise `StorageError`."""
+    """Runs a text platform's commands, and passes its other messages to the intake.
+
+    Each call returns once its event is on disk, so that the platform can acknowledge it, or raises `StorageError`.
+    """
 
     def __init__(
         self,
@@ -54,11 +55,10 @@ class TextInbox:
         storage: Storage,
         bot_name: str,
     ) -> None:
-        self._intake, self._admission = intake, intake.pipeline.admission
+        self._intake = intake
         self._rooms, self._clock = intake.rooms, intake.clock
         self._router, self._message_sender, self._welcome = router, message_sender, welcome
         self._model_accounts, self._storage, self._bot_name = model_accounts, storage, bot_name
-        self._order = KeyedLocks()
         self._strangers = RateLimiter(ANSWERS_TO_A_STRANGER, ANSWERS_TO_ALL_STRANGERS, MINUTE)
 
     async def message(
@@ -72,7 +72,7 @@ class TextInbox:
 
         A command that comes over a bridge runs `as_if` it had been said on the other side, and is answered here.
         """
-        async with self._order.hold(message.channel.id):
+        async with self._intake.in_order(message.channel.id):
             self._welcome.heard_from(message.channel.id)
             room = await self._enter(message.channel)
             if line := self.command_in(message) or bare_key_as_command(self._model_accounts, message):
@@ -82,11 +82,11 @@ class TextInbox:
 
     async def edited(self, message: IncomingMessage) -> None:
         """`message` has the id of the original. An edit runs no command."""
-        async with self._order.hold(message.channel.id):
+        async with self._intake.in_order(message.channel.id):
             if self.command_in(message):
-                await self._admission.delete(message.channel.id, [message.id])
+                await self._intake.updater.delete(message.channel.id, [message.id])
                 return
-            await self._admission.edit(message)
+            await self._intake.updater.edit(message)
             room = await self._enter(message.channel)
             if not room or message.sent_at - EDIT_WINDOW < room.mapping.history_from:
                 return  # the original may be from before the chat was enabled
@@ -94,14 +94,14 @@ class TextInbox:
                 await self._admit(message, room)
 
     async def deleted(self, conversation_id: str, message_ids: list[str]) -> None:
-        async with self._order.hold(conversation_id):
-            await self._admission.delete(conversation_id, message_ids)
+        async with self._intake.in_order(conversation_id):
+            await self._intake.updater.delete(conversation_id, message_ids)
             for store in await self._rooms.stores_with_messages(conversation_id):
                 await store.media.sweep()
 
     async def seen(self, place: ChannelInfo) -> None:
         """The bot is in this chat. If it is unmapped, the owner can now find it with `kith groups`."""
-        async with self._order.hold(place.id):
+        async with self._intake.in_order(place.id):
             await self._enter(place)
 
     async def sweep(self) -> None:
@@ -125,8 +125,7 @@ class TextInbox:
             return
         if message.quoted and self.command_in(message.quoted):
             message = replace(message, quoted=None)
-        admitted = await self._admission.admit(to_utterance(message))
-        if admitted.disposition is Disposition.RUN:
+        if await self._intake.admit(message) is Disposition.RUN:
             self._intake.request_turn(room.id)
 
     async def _start_command(

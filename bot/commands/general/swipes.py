@@ -44,7 +44,7 @@ async def _redo(call: Call, link_or_id: str, step: SwipeAction) -> Reply:
     if not 1 <= reply.versions.number + step <= reply.versions.count:
         raise Refusal("swipes.first" if step is SwipeAction.PREVIOUS else "swipes.last")
     swipe = SwipeTrigger(room.id, reply.seq, step, call.asker, reply.persona_id)
-    admitted = await call.services.intake.submit(swipe)
+    admitted = await call.services.intake.submit_swipe(swipe)
     if admitted.denial:
         raise call.services.guard.refusal(call.actor, admitted.denial)
     if admitted.disposition is not Disposition.RUN:

@@ -42,7 +42,9 @@ class ScheduledPromptRunner:
             # After a crash between these two steps, admission knows the id and drops the repeat.
             rule = "random" if timing.is_random else "schedule"
             note_id = f"schedule-{schedule.occurrence}"
-            await self.intake.submit(ScheduledTrigger(room.id, note_id, schedule.text, rule, schedule.owner.id))
+            await self.intake.submit_scheduled(
+                ScheduledTrigger(room.id, note_id, schedule.text, rule, schedule.owner.id)
+            )
             fired = replace(schedule, fired_at=now, unheard=schedule.unheard + 1)
             await schedules.move_on(fired, next_due(timing, now))
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bot.chat.rooms import Room
-from bot.chat.triggers import to_utterance
+from bot.chat.triggers import normalise
 from bot.core.clock import DAY, MINUTE, Clock
 from bot.core.log import Log
 from bot.core.messages import platform_of
@@ -101,5 +101,5 @@ async def _find_in_history(platform: Platform, room: Room, reminder: Schedule) -
         return None
     for message in await messages_since(platform, room.conversation, reminder.sending_since - CLOCK_SKEW):
         if message.author.kind is AuthorKind.SELF and _mark(room, reminder) in message.text:
-            return to_utterance(message).to_record(POSTED)
+            return normalise(message).to_record(POSTED)
     return None

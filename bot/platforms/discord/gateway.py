@@ -6,6 +6,7 @@ from dataclasses import replace
 import discord
 
 from bot.chat.intake.intake import Intake
+from bot.chat.intake.server_events import ServerEventHandler
 from bot.commands.framework.router import CommandRouter
 from bot.core.log import Log
 from bot.core.messages import platform_of
@@ -43,6 +44,7 @@ class DiscordGatewayListener:
     ) -> None:
         self._webhooks = webhooks
         self._client, self._intake, self._router, self._state = client, intake, router, state
+        self._events = ServerEventHandler(intake)
         self._interactions = DiscordInteractionHandler(client, router)
         for name in dir(self):
             if name.startswith("on_"):
@@ -68,16 +70,16 @@ class DiscordGatewayListener:
         self._client.recent_members.remember(message.author)
         is_known = translator.is_own(message) and not translator.is_answer(message)  # turns write down their own
         if not is_known and (incoming := translator.incoming(message, self._client.channel_info_of(message))):
-            self._intake.message(incoming)
+            self._intake.receive(incoming)
 
     async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
         translator = self._client.translator
         if translator.is_answer(event.message):  # a deferred answer gets its picture by an edit
             await self.on_message(event.message)
         elif not translator.is_own(event.message) and (incoming := translator.incoming(event.message)):
-            self._intake.edited(incoming)
+            self._events.message_edited(incoming)
             if thread := event.message.thread:
-                self._intake.edited(replace(incoming, channel=to_channel_info(thread)))
+                self._events.message_edited(replace(incoming, channel=to_channel_info(thread)))
 
     async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
         self._deleted(event.channel_id, [event.message_id])
@@ -86,21 +88,21 @@ class DiscordGatewayListener:
         self._deleted(event.channel_id, event.message_ids)
 
     def _deleted(self, channel_id: int, message_ids: Collection[int]) -> None:
-        self._intake.deleted(qualified(channel_id), [str(message_id) for message_id in message_ids])
+        self._events.messages_deleted(qualified(channel_id), [str(message_id) for message_id in message_ids])
         for message_id in message_ids:  # a thread has the id of the message that it was started from, and a copy of it
-            self._intake.deleted(qualified(message_id), [str(message_id)])
+            self._events.messages_deleted(qualified(message_id), [str(message_id)])
 
     async def on_interaction(self, interaction: discord.Interaction) -> None:
         self._intake.tasks.spawn(self._interactions.handle(interaction))
 
     async def on_guild_available(self, guild: discord.Guild) -> None:
-        self._intake.home_found(qualified(guild.id), channels_in(guild))
+        self._events.workspace_available(qualified(guild.id), channels_in(guild))
 
     async def on_guild_join(self, guild: discord.Guild) -> None:
-        self._intake.home_found(qualified(guild.id), channels_in(guild))
+        self._events.workspace_available(qualified(guild.id), channels_in(guild))
 
     async def on_guild_remove(self, guild: discord.Guild) -> None:
-        self._intake.homes_left(lambda home_id: home_id == qualified(guild.id))
+        self._events.workspaces_left(lambda home_id: home_id == qualified(guild.id))
 
     async def on_shard_ready(self, shard_id: int) -> None:
         """Report the servers that removed the bot while it was not running."""
@@ -111,41 +113,41 @@ class DiscordGatewayListener:
             is_of_this_shard = (snowflake(home_id) >> 22) % self._client.shard_count == shard_id
             return is_of_this_shard and not self._client.get_guild(snowflake(home_id))
 
-        self._intake.homes_left(is_left)
+        self._events.workspaces_left(is_left)
 
     async def on_guild_update(self, before: discord.Guild, after: discord.Guild) -> None:
-        self._intake.permissions_changed(qualified(after.id))
+        self._events.permissions_changed(qualified(after.id))
 
     async def on_guild_role_create(self, role: discord.Role) -> None:
-        self._intake.permissions_changed(qualified(role.guild.id))
+        self._events.permissions_changed(qualified(role.guild.id))
 
     async def on_guild_role_update(self, before: discord.Role, after: discord.Role) -> None:
-        self._intake.permissions_changed(qualified(after.guild.id))
+        self._events.permissions_changed(qualified(after.guild.id))
 
     async def on_guild_role_delete(self, role: discord.Role) -> None:
-        self._intake.permissions_changed(qualified(role.guild.id))
+        self._events.permissions_changed(qualified(role.guild.id))
 
     async def on_guild_channel_update(self, before: discord.abc.GuildChannel, after: discord.abc.GuildChannel) -> None:
-        self._intake.permissions_changed(qualified(after.guild.id))
+        self._events.permissions_changed(qualified(after.guild.id))
         if is_masked(before) and not is_masked(after):
-            self._intake.places_unmasked(with_threads(after))
+            self._events.channels_unmasked(with_threads(after))
         else:
-            self._intake.places_changed([to_channel_info(after)])
+            self._events.channel_changed(to_channel_info(after))
 
     async def on_webhooks_update(self, channel: discord.abc.GuildChannel) -> None:
         self._webhooks.mark_unchecked(channel.id)
 
     async def on_guild_channel_delete(self, channel: discord.abc.GuildChannel) -> None:
         self._intake.tasks.spawn(self._webhooks.forget(channel.id))
-        self._intake.place_gone(qualified(channel.id))
+        self._events.channel_deleted(qualified(channel.id))
 
     async def on_thread_update(self, before: discord.Thread, after: discord.Thread) -> None:
         if before.name != after.name:
-            self._intake.thread_renamed(to_channel_info(after))
+            self._events.thread_renamed(to_channel_info(after))
 
     async def on_thread_join(self, thread: discord.Thread) -> None:
         """Fires when the bot is added to a thread or regains its channel, or when the thread is unarchived."""
-        self._intake.places_unmasked([to_channel_info(thread)])
+        self._events.channels_unmasked([to_channel_info(thread)])
 
     async def on_raw_thread_delete(self, event: discord.RawThreadDeleteEvent) -> None:
-        self._intake.place_gone(qualified(event.thread_id))
+        self._events.channel_deleted(qualified(event.thread_id))

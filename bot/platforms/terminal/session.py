@@ -11,8 +11,8 @@ from pathlib import Path
 
 from filelock import AsyncFileLock
 
-from bot.chat.pipeline import Pipeline
-from bot.chat.triggers import RecoveryTrigger, Trigger
+from bot.chat.intake.intake import Intake
+from bot.chat.triggers import RecoveryTrigger
 from bot.commands.framework.call import Reply
 from bot.commands.framework.router import CommandRouter
 from bot.commands.framework.text_syntax import looks_like_command
@@ -45,7 +45,7 @@ class TerminalSession:
     channel: ChannelInfo
     member: Member
     platform: TerminalPlatform
-    pipeline: Pipeline
+    intake: Intake
     router: CommandRouter
     model: LanguageModel
     clock: Clock
@@ -54,7 +54,7 @@ class TerminalSession:
     async def run(self) -> bool:
         """Chat until the input ends, or nobody reads the output. Return whether every line went well."""
         async with self._lock():
-            await self.pipeline.handle(RecoveryTrigger(self.channel.id))
+            await self.intake.handle(RecoveryTrigger(self.channel.id))
         went_well = True
         while (line := await self._read_line()) is not None and line.strip().casefold() not in QUIT:
             if line.strip():
@@ -74,8 +74,8 @@ class TerminalSession:
             reply = await self.router.run_line(caller, line, open_path=upload_from_path)
             if reply.is_receipt:
                 went_well = await self._answer(RecoveryTrigger(self.channel.id))
-                # The inbox has asked for that turn too. Let its request pass, or it might take the next line's.
-                async with self.pipeline.channel_locks.hold(self.channel.id):
+                # The intake has asked for that turn too. Let its request pass, or it might take the next line's.
+                async with self.intake.pipeline.channel_locks.hold(self.channel.id):
                     return went_well
             return await self._show(reply)
         await self.model.prepare()
@@ -85,9 +85,9 @@ class TerminalSession:
         )
         return await self._answer(with_files(message))
 
-    async def _answer(self, trigger: Trigger) -> bool:
+    async def _answer(self, trigger: IncomingMessage | RecoveryTrigger) -> bool:
         try:
-            handled = await self.pipeline.handle(trigger)
+            handled = await self.intake.handle(trigger)
         finally:
             self.platform.finish_live_reply()
         if handled.disposition is not Disposition.RUN:  # with no outcome, a swipe's or a schedule's task has answered
@@ -97,7 +97,7 @@ class TerminalSession:
 
     def interrupt(self) -> bool:
         """Stop the reply that is being written, and return whether there was one."""
-        if run := self.pipeline.replies.in_progress(self.channel.id):
+        if run := self.intake.pipeline.replies.in_progress(self.channel.id):
             run.stop()
         return run is not None
 

@@ -59,7 +59,7 @@ class WebChat:
 
     async def _message(self, caller: CommandCaller, text: str, to_bot: bool) -> WebChatEnd:
         message_id, addressing = secrets.token_hex(8), BotAddressedBy.MENTION if to_bot else None
-        handled = await self.intake.pipeline.handle(
+        handled = await self.intake.handle(
             IncomingMessage(caller.channel, message_id, caller.member, text, caller.at, caller.role, addressing)
         )
         if not handled.outcomes:
@@ -70,7 +70,7 @@ class WebChat:
     async def _command(self, caller: CommandCaller, line: str, publish: Callable[[WebChatEvent], None]) -> WebChatEnd:
         reply = await self.router.run_line(caller, line)
         if reply.is_receipt:  # as for `/retry`, whose answer is the turn that it has asked for
-            await self.intake.pipeline.handle(RecoveryTrigger(caller.channel.id))
+            await self.intake.handle(RecoveryTrigger(caller.channel.id))
         else:
             publish(WebCommandAnswer(reply.text, reply.is_error, reply.buttons, reply.file))
         return WebChatEnd()

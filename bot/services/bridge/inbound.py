@@ -13,7 +13,6 @@ from bot.chat.admission.access.askers import Asker
 from bot.chat.admission.access.checker import AccessChecker
 from bot.chat.admission.stage import retained_from
 from bot.chat.intake.intake import Intake
-from bot.chat.triggers import to_utterance
 from bot.core.clock import MINUTE
 from bot.core.log import Log
 from bot.core.messages import IncomingMessage
@@ -65,14 +64,16 @@ class InboundRelay:
         return True
 
     async def _take(self, arrival: PendingBridgeEvent) -> None:
-        active, admission = self.active, self.intake.pipeline.admission
+        active, intake = self.active, self.intake
         match await active.far.look_up(active.bridge.room_id, arrival.event_id):
             case BridgedPost() as said if await self._would_be_stored(said.message):
                 await self._admit(said.message, *await self._post(said, arrival))
             case BridgedEdit(message) if own_id := await self._id_of_original(message.id):
-                await admission.edit(await self._as_said_here(message, own_id))
+                async with intake.in_order(active.room.id):
+                    await intake.updater.edit(await self._as_said_here(message, own_id))
             case BridgedDeletion(message_id) if own_id := await self._id_of_original(message_id):
-                await admission.delete(active.room.id, [own_id])
+                async with intake.in_order(active.room.id):
+                    await intake.updater.delete(active.room.id, [own_id])
                 await active.room.store.media.sweep()
 
     async def _would_be_stored(self, message: IncomingMessage) -> bool:
@@ -100,10 +101,11 @@ class InboundRelay:
 
     async def _admit(self, message: IncomingMessage, own_id: str, file: OutgoingFile | None) -> None:
         room = self.active.room
-        admitted = await self.intake.pipeline.admission.admit(to_utterance(await self._as_said_here(message, own_id)))
+        async with self.intake.in_order(room.id):
+            disposition = await self.intake.admit(await self._as_said_here(message, own_id))
         if file:
             await self.active.near.actions.keep_picture(room.id, own_id, file.data, room.store.media)
-        if admitted.disposition is Disposition.RUN:
+        if disposition is Disposition.RUN:
             self.intake.request_turn(room.id)
 
     async def _post(self, said: BridgedPost, arrival: PendingBridgeEvent) -> tuple[str, OutgoingFile | None]:

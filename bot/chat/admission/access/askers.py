@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from bot.chat.rooms import Room
 from bot.core.log import Log
-from bot.core.messages import platform_of
+from bot.core.messages import IncomingMessage, platform_of
 from bot.core.platform.errors import PlatformError
 from bot.core.platform.protocol import Platform
 from bot.core.platform.roster import HasRoster, ServerRoster
@@ -24,6 +24,10 @@ class Asker:
     def in_room(cls, room: Room, member: Member, role: Role, role_ids: frozenset[str] | None) -> "Asker":
         """From what they are in the conversation's own home, which counts only if that is the group's."""
         return cls(member, room.role_for(role), role_ids if room.is_home else None)
+
+    @classmethod
+    def of_message(cls, room: Room, message: IncomingMessage) -> "Asker":
+        return cls.in_room(room, message.author, message.role, message.role_ids)
 
     @property
     def is_admin(self) -> bool:
