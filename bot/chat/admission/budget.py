@@ -1,4 +1,4 @@
-"""At a limit, each member who asks is told why, once a day in each conversation. Admission refuses them after that."""
+"""The budget check of admission, and the notice that a member gets at a limit."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,24 +19,26 @@ ANY_REQUEST = UsageFigures(cost=1, tokens=1)
 
 @dataclass(frozen=True)
 class BudgetCheck:
+    """Refuses a member at a spending limit, once a turn has told them why: once a day in each conversation."""
+
     meter: SpendingMeter
     models: ModelSelector
 
     async def __call__(self, room: Room, member: Member, persona_ids: Sequence[str]) -> AdmissionVerdict | None:
         """Return a refusal if no model may answer, and the member has been told so."""
-        over = await self._over(room, member, persona_ids)
-        if over and await room.store.ledger.was_notified(room.id, _occasion(over, member)):
+        over = await self._exceeded_limit(room, member, persona_ids)
+        if over and await room.store.ledger.was_notified(room.id, _notice_key(over, member)):
             return AdmissionVerdict(Disposition.OVER_BUDGET, over.reason)
         return None
 
     async def payer(self, room: Room, askers: Sequence[Member], persona_id: str) -> Member | None:
-        """The last who has budget left, so that one member's limit does not stop the others' answer."""
+        """Return the last asker with budget left, so that one member's limit does not stop the others' answer."""
         for member in reversed(askers) if len(set(askers)) > 1 else ():
-            if not await self._over(room, member, [persona_id], member_may_pay=False):
+            if not await self._exceeded_limit(room, member, [persona_id], member_may_pay=False):
                 return member
         return askers[-1] if askers else None
 
-    async def _over(
+    async def _exceeded_limit(
         self, room: Room, member: Member, persona_ids: Sequence[str], *, member_may_pay: bool = True
     ) -> OverBudget | None:
         tab, over = spending_account_for(room, self.meter, member), None
@@ -59,12 +61,12 @@ async def failure_at_limit(room: Room, record: TurnRecord, over: OverBudget, *, 
     """
     if record.is_unasked:
         return over.reason
-    occasions = {_occasion(over, question.author) for question in record.questions}
-    is_news = [await room.store.ledger.claim_notice(room.id, each, record.id, over.day + 1) for each in occasions]
+    keys = {_notice_key(over, question.author) for question in record.questions}
+    is_news = [await room.store.ledger.claim_notice(room.id, each, record.id, over.day + 1) for each in keys]
     return over.reason if any(is_news) or has_text or record.redo else ModelErrorKind.OVER_BUDGET
 
 
-def _occasion(over: OverBudget, member: Member) -> str:
-    """A limit that is raised and reached again is a new one."""
+def _notice_key(over: OverBudget, member: Member) -> str:
+    """Return what makes a notice unique. A limit that is raised and reached again gets a new notice."""
     limit = over.limit
     return f"{digest(member.id)} {over.day} {limit.whose} {limit.period} {limit.amount} {limit.unit}"

@@ -1,4 +1,4 @@
-"""What the bot says unasked when it takes in a message."""
+"""The notices that admission posts by itself."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
@@ -17,19 +17,21 @@ log = Log(__name__)
 
 @dataclass(frozen=True)
 class AdmissionNotices:
+    """Tells a sender that their conversation is unmapped, or that their edit removed something saved."""
+
     platforms: Mapping[str, Platform]
     state: InstallationStateRepository
     texts: Texts
 
     async def say_unmapped(self, message: IncomingMessage) -> None:
-        """Once in a conversation that belongs to no group."""
+        """Say, once in each conversation, that it belongs to no group."""
         conversation_id = message.channel.id
         platform = self.platforms[platform_of(conversation_id)]
         if platform.traits.speaks_when_unmapped and await self.state.put(f"unmapped_notice:{conversation_id}", "sent"):
             await self._reply(message, self.texts("chat.unmapped"), message.id)
 
     async def say_removed(self, room: Room, edited: IncomingMessage, kinds: Sequence[str]) -> None:
-        """It does not repeat what was saved, which may be just what the edit took back."""
+        """Name the kinds of saved item that an edit removed. Their text may be just what the edit took back."""
         texts = room.texts_for(edited.author)
         text = texts("memory.edited.removed", items=", ".join(texts(f"memory.edited.{kind}") for kind in kinds))
         key = hashlib.sha256(f"{edited.id} {edited.edited_at}".encode()).hexdigest()[:24]

@@ -21,6 +21,8 @@ log = Log(__name__)
 
 @dataclass(frozen=True)
 class BackfillPlan:
+    """The channels that a backfill would read or leave out, for an admin to confirm."""
+
     scope: BackfillScope
     readable: Sequence[ChannelInfo]
     unreadable: Sequence[str]  # ids, as are the following
@@ -32,6 +34,8 @@ class BackfillPlan:
 
 @dataclass(frozen=True)
 class BackfillPlanner:
+    """Plans the reading of a server's past messages, and queues it for the backfill job."""
+
     reader: HistoryReader
     directory: InstallationGroupDirectory
     message_sender: MessageSender
@@ -44,7 +48,7 @@ class BackfillPlanner:
         return history
 
     async def plan(self, room: Room, channel_id: str, since: int) -> BackfillPlan:
-        """`channel_id` may be a category's, or empty for all. Nothing is mapped or stored."""
+        """Work out what would be read, and store nothing. `channel_id` may be a category's, or empty for all."""
         history, home_id = self.history(room), room.conversation.home_id
         try:
             channels = history.channels(home_id)
@@ -55,7 +59,7 @@ class BackfillPlanner:
             raise Refusal("history.not_a_channel")
         ours = [each for each in chosen if self.reader.rooms.belongs_to(each.info, room.group)]
         readable = [each.info for each in ours if each.is_readable]
-        mappings = filter(None, (self.directory.mapping(place.id) for place in readable))
+        mappings = filter(None, (self.directory.mapping(channel.id) for channel in readable))
         is_told = await room.store.backfills.progress() is not None
         return BackfillPlan(
             BackfillScope(home_id, channel_id, since),
@@ -68,7 +72,7 @@ class BackfillPlanner:
         )
 
     async def start(self, room: Room, plan: BackfillPlan) -> None:
-        """Nothing is read unless the server has been told."""
+        """Announce the backfill in the server, and then queue it. Without the announcement nothing is read."""
         now, since = self.clock(), plan.scope.since
         if plan.notice_in:
             notice = room.texts("history.notice", name=self.bot_name)
@@ -78,10 +82,10 @@ class BackfillPlanner:
                 log.warning("backfill_not_announced", conversation=plan.notice_in, cause=error)
                 raise Refusal("history.cannot_announce") from error
         targets = [BackfillTarget(each, BackfillStage.UNREADABLE, since, now) for each in plan.unreadable]
-        for place in plan.readable:
-            if entered := await self.reader.rooms.resolve_or_map(place):
+        for channel in plan.readable:
+            if entered := await self.reader.rooms.resolve_or_map(channel):
                 limit = max(since, entered.mapping.history_from)
-                targets.append(BackfillTarget(place.id, BackfillStage.LISTING, limit, place.last_message_at or now))
+                targets.append(BackfillTarget(channel.id, BackfillStage.LISTING, limit, channel.last_message_at or now))
         await room.store.backfills.start(plan.scope, targets, now)
 
     def _notice_channel(self, room: Room, channels: Sequence[ListedChannel]) -> str:

@@ -1,4 +1,4 @@
-"""Stores what a conversation said while the bot was not listening: the newest at once, and the rest as a gap."""
+"""Catching up on what was said while the bot was not connected."""
 
 import asyncio
 import math
@@ -23,15 +23,17 @@ Admit = Callable[
 ]  # a verdict of None leaves it to admission
 PAGES_AT_ONCE = 5  # which the conversation's next turn waits for
 READING_SECONDS = 30
-NEW_PLACE_LOOKBACK = HOUR  # in a home that is new to the bot, a place is read unasked only if it was this lively
+NEW_CHANNEL_LOOKBACK = HOUR  # in a new workspace, only channels with a message this recent are read unasked
 
 
 @dataclass(frozen=True)
 class MissedMessageReader:
+    """Reads the messages that the bot missed: the newest pages at once, and the rest later as a stored gap."""
+
     reader: HistoryReader
     gaps: InstallationHistoryGapRepository
     clock: Clock
-    _noted: set[str] = field(default_factory=set)  # homes whose latest absence is stored
+    _noted: set[str] = field(default_factory=set)  # workspaces whose latest absence is stored
     _noting: KeyedLocks = field(default_factory=KeyedLocks)
 
     def connected(self, platform: str) -> None:
@@ -39,20 +41,20 @@ class MissedMessageReader:
         self.reader.checked.reset_platform(platform, self.clock())
 
     async def note_absence(self, home_id: str) -> None:
-        """Once for each connection, before anything from this home is stored."""
+        """Store when the bot was last present in a workspace: once for each connection, before any of its messages."""
         async with self._noting.hold(home_id):
             if home_id not in self._noted and self.reader.history(home_id):
                 await self.gaps.note_absence(home_id, self.clock())
                 self._noted.add(home_id)
 
-    async def has_news(self, place: ChannelInfo) -> bool:
-        if not place.last_message_at:
+    async def has_news(self, channel: ChannelInfo) -> bool:
+        if not channel.last_message_at:
             return False
-        room = await self.reader.rooms.find(place.id)
-        if last := room and await room.store.gaps.last_message(place.id):
-            return place.last_message_at > last.sent_at
-        absent_since = await self.gaps.absent_since(place.workspace.id) or math.inf
-        return place.last_message_at > min(absent_since, self.clock() - NEW_PLACE_LOOKBACK)
+        room = await self.reader.rooms.find(channel.id)
+        if last := room and await room.store.gaps.last_message(channel.id):
+            return channel.last_message_at > last.sent_at
+        absent_since = await self.gaps.absent_since(channel.workspace.id) or math.inf
+        return channel.last_message_at > min(absent_since, self.clock() - NEW_CHANNEL_LOOKBACK)
 
     async def read(self, room: Room, live: IncomingMessage | None, unstored_since: int | None, admit: Admit) -> None:
         """Admit the newest missed messages. After `PlatformError` or `TimeoutError`, they stay as a gap.
@@ -97,7 +99,7 @@ class MissedMessageReader:
         return pages
 
     def _next_cursor(self, room: Room, page: HistoryPage, since: int) -> str | None:
-        """None if the page ends the gap. What was said before the bot came is left to a backfill."""
+        """Return None if the page ends the gap. What was said before the bot came is left to a backfill."""
         if page.since < max(since, kept_from(room, self.clock())) or any(each.is_background for each in page.messages):
             return None
         return page.cursor
@@ -110,7 +112,7 @@ class MissedMessageReader:
     async def _without_interrupted_reply(
         self, room: Room, missed: list[IncomingMessage], read_since: int
     ) -> list[IncomingMessage]:
-        """Gives an interrupted turn the messages that it had sent, but not yet written down."""
+        """Give an interrupted turn the messages that it had sent but not recorded, and return the others."""
         if not (turn := await room.store.queue.interrupted(room.id)):
             return missed
         parts = [each for each in missed if _is_a_reply(each) and each.sent_at >= turn.horizon_at]
@@ -131,7 +133,7 @@ async def _admit_all(missed: Sequence[IncomingMessage], admit: Admit) -> None:
 
 
 def _with_live(messages: Sequence[IncomingMessage], live: IncomingMessage | None) -> Sequence[IncomingMessage]:
-    """A proxy may have replaced the live message already, and its copy must not be admitted ahead of it."""
+    """Merge the live message into the history, so that a proxy's copy of it is not admitted first."""
     if not live:
         return messages
     if all(each.id != live.id for each in messages):

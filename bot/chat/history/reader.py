@@ -17,7 +17,7 @@ POSTING_DELAY = 10 * MINUTE  # a reply is stored with an earlier time than the p
 DELETED_AT_ONCE = 1000
 
 
-class CheckedRanges:
+class VerifiedTimeRanges:
     """The times in which a conversation's stored messages are known to match the platform's.
 
     That holds for all that was sent since the bot connected, and for each page that has been read since. It is kept
@@ -54,15 +54,15 @@ class CheckedRanges:
 
 @dataclass(frozen=True)
 class HistoryReader:
-    """It applies edits and deletions, and leaves new messages to the caller. Reading raises `PlatformError`."""
+    """Fetches pages of history, or raises `PlatformError`. It applies edits and deletions, but adds no messages."""
 
     updater: MessageUpdater
     rooms: RoomService
     platforms: Mapping[str, Platform]
-    checked: CheckedRanges = field(default_factory=CheckedRanges)
+    checked: VerifiedTimeRanges = field(default_factory=VerifiedTimeRanges)
 
     def history(self, qualified_id: str) -> PlatformHistory | None:
-        """That of a conversation's or a home's platform."""
+        """Return the history of a conversation's or a workspace's platform, if it keeps one."""
         return history_of(self.platforms.get(platform_of(qualified_id)))
 
     async def page_before(self, room: Room, cursor: str | None) -> HistoryPage:
@@ -72,7 +72,7 @@ class HistoryReader:
         return await self._read(room, lambda history: history.page_from(room.conversation, since))
 
     async def forget_deleted(self, conversation_id: str) -> None:
-        """A channel or a thread has been deleted, and its messages and its threads with it."""
+        """Delete the stored messages of a deleted channel or thread, and of its threads."""
         await self.rooms.mark_visibility_unknown(conversation_id)
         for store in await self.rooms.stores_with_messages(conversation_id, or_thread=True):
             while await store.timeline.clear(conversation_id, DELETED_AT_ONCE):

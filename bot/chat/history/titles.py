@@ -15,15 +15,20 @@ STAND_IN_ID = "thread"  # the author of a title whose owner has yet to say anyth
 
 @dataclass(frozen=True)
 class ThreadTitleRecorder:
+    """Stores a thread's title as its first message, so that it is searched and shown with the rest."""
+
     admission: Admission
     clock: Clock
 
-    async def record(self, room: Room, place: ChannelInfo) -> None:
-        """Store it, or its new wording. Does nothing for a place that is no thread."""
-        if not place.thread or place.is_masked:
+    async def record(self, room: Room, channel: ChannelInfo) -> None:
+        """Store the title, or its new wording. Does nothing for a channel that is no thread."""
+        if not channel.thread or channel.is_masked:
             return
-        owner, extra = Member(place.thread.owner_id, ""), MessageExtra(MessageExtraKind.THREAD, one_line(place.name))
-        message = IncomingMessage(place, TITLE_ID, owner, "", place.thread.created_at - 1, extras=(extra,))
+        owner, extra = (
+            Member(channel.thread.owner_id, ""),
+            MessageExtra(MessageExtraKind.THREAD, one_line(channel.name)),
+        )
+        message = IncomingMessage(channel, TITLE_ID, owner, "", channel.thread.created_at - 1, extras=(extra,))
         for title in await self.admission.to_past_records(room, [message], TITLE):
             if (stored := await room.store.thread_titles.text(room.id)) is None:
                 await room.store.thread_titles.add(

@@ -20,6 +20,8 @@ DEADLINE_SECONDS = 3.0  # a check that takes longer goes on in the background
 
 @dataclass(frozen=True)
 class StoredMessageVerifier:
+    """Asks the platform whether stored messages were edited or deleted while the bot was away."""
+
     reader: HistoryReader
     tasks: BackgroundTasks
     _locks: KeyedLocks = field(default_factory=KeyedLocks)
@@ -34,7 +36,7 @@ class StoredMessageVerifier:
         return bool(checks)
 
     async def verified(self, room: Room, found: Sequence[Message]) -> Sequence[Message]:
-        """Search results as they are now. Those that could not be checked in time are left out."""
+        """Return search results as they are now, without those that could not be checked in time."""
         if not await self.check(room, found):
             return found
         checked = [message.seq for message in found if not self._needs_check(message)]

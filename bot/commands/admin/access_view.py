@@ -44,7 +44,7 @@ def _feature(call: Call, feature: str, entries: Sequence[AccessRule], names: Map
     rules = FeatureRules(entries)
     places = [rule for rule in entries if rule.subject.kind is AccessSubjectKind.CHANNEL]
     people = [rule for rule in entries if rule not in places and rule.subject.id != EVERYONE]  # they are the rest
-    where = _side(call, "where", places, rules.allow_other_places, names)
+    where = _side(call, "where", places, rules.allow_other_channels, names)
     return "\n".join([title, where, _side(call, "who", people, rules.allow_other_people, names)])
 
 

@@ -68,26 +68,26 @@ class TextInbox:
         file: Upload | None = None,
         as_if: IncomingMessage | None = None,
     ) -> None:
-        """`file` came with the message, and is read only if that is a command which takes one.
+        """Run a command, or store a message. `file` is read only by a command that takes one.
 
         A command that comes over a bridge runs `as_if` it had been said on the other side, and is answered here.
         """
         async with self._intake.in_order(message.channel.id):
             self._welcome.heard_from(message.channel.id)
-            room = await self._enter(message.channel)
+            room = await self._find_room(message.channel)
             if line := self.command_in(message) or bare_key_as_command(self._model_accounts, message):
                 await self._start_command(platform, message, as_if or message, line, file)
             elif room:
                 await self._admit(message, room)
 
     async def edited(self, message: IncomingMessage) -> None:
-        """`message` has the id of the original. An edit runs no command."""
+        """Apply an edit, which has the id of the original. An edit runs no command."""
         async with self._intake.in_order(message.channel.id):
             if self.command_in(message):
                 await self._intake.updater.delete(message.channel.id, [message.id])
                 return
             await self._intake.updater.edit(message)
-            room = await self._enter(message.channel)
+            room = await self._find_room(message.channel)
             if not room or message.sent_at - EDIT_WINDOW < room.mapping.history_from:
                 return  # the original may be from before the chat was enabled
             if await room.store.timeline.unknown(room.id, [message.id]):  # it has overtaken the original
@@ -99,19 +99,21 @@ class TextInbox:
             for store in await self._rooms.stores_with_messages(conversation_id):
                 await store.media.sweep()
 
-    async def seen(self, place: ChannelInfo) -> None:
-        """The bot is in this chat. If it is unmapped, the owner can now find it with `kith groups`."""
-        async with self._intake.in_order(place.id):
-            await self._enter(place)
+    async def seen(self, channel: ChannelInfo) -> None:
+        """Note that the bot is in this chat. If it is unmapped, the owner can now find it with `kith groups`."""
+        async with self._intake.in_order(channel.id):
+            await self._find_room(channel)
 
     async def sweep(self) -> None:
         await self._storage.command_receipts.expire(self._clock() - RECEIPT_LIFETIME)
         await self._storage.unmapped_chats.expire(self._clock() - SEEN_CHAT_LIFETIME)
 
-    async def _enter(self, place: ChannelInfo) -> Room | None:
-        if not (room := await self._rooms.resolve_or_map(place)):
-            await self._storage.unmapped_chats.note(UnmappedChat(place.id, place.name, place.is_direct, self._clock()))
-            log.debug("not_admitted", conversation=place.id, disposition=Disposition.GROUP_SELECTION_REQUIRED)
+    async def _find_room(self, channel: ChannelInfo) -> Room | None:
+        if not (room := await self._rooms.resolve_or_map(channel)):
+            await self._storage.unmapped_chats.note(
+                UnmappedChat(channel.id, channel.name, channel.is_direct, self._clock())
+            )
+            log.debug("not_admitted", conversation=channel.id, disposition=Disposition.GROUP_SELECTION_REQUIRED)
         return room
 
     def command_in(self, message: IncomingMessage) -> str | None:
@@ -165,11 +167,11 @@ class TextInbox:
             await asyncio.wait_for(has_run.wait(), HEAD_START_SECONDS)
 
     def _progress_notes(self, command: IncomingMessage) -> Callable[[str], Awaitable[None]]:
-        """Each is a message that stays, so there is at most one a minute."""
-        allowance, chat_id = RateLimiter(each=1, overall=1, period=MINUTE), command.channel.id
+        """Return a function that posts progress, at most once a minute, since each note is a message that stays."""
+        limiter, chat_id = RateLimiter(each=1, overall=1, period=MINUTE), command.channel.id
 
         async def note(text: str) -> None:
-            if allowance.take(chat_id, now := self._clock()):
+            if limiter.take(chat_id, now := self._clock()):
                 with contextlib.suppress(PlatformError):
                     await self._message_sender.post(chat_id, text, key=f"{command.id}-at-{now}", reply_to=command.id)
 
@@ -182,20 +184,20 @@ class TextInbox:
         return COMMAND_LIFETIME
 
     async def _answer(self, platform: TextCommandPlatform, command: IncomingMessage, reply: Reply) -> None:
-        place, texts = command.channel, self._router.catalog.texts(reply.language)
-        if place.is_direct and not command.is_from_our_side:
-            return await self._post(platform, place.id, reply, texts, command)
+        channel, texts = command.channel, self._router.catalog.texts(reply.language)
+        if channel.is_direct and not command.is_from_our_side:
+            return await self._post(platform, channel.id, reply, texts, command)
         if not reply.is_private or isinstance(reply, PublicErrorReply):
-            return await self._post(platform, place.id, reply, texts, command, reply_to=command.id)
+            return await self._post(platform, channel.id, reply, texts, command, reply_to=command.id)
         # The direct chat has another group or none, so a command that is typed there would mean something else.
-        heading = texts("front_door.from_elsewhere", chat=one_line(place.name))
+        heading = texts("front_door.from_elsewhere", chat=one_line(channel.name))
         reply = replace(reply, text=f"{heading}\n\n{reply.text}")
         try:
             await self._post(platform, platform.direct_chat(command.author.id), reply, texts, command)
         except PlatformError as error:
-            log.warning("private_answer_not_sent", conversation=place.id, cause=error)
+            log.warning("private_answer_not_sent", conversation=channel.id, cause=error)
             notice = texts("front_door.no_private_way")
-            await self._message_sender.post(place.id, notice, key=f"{command.id}-notice", reply_to=command.id)
+            await self._message_sender.post(channel.id, notice, key=f"{command.id}-notice", reply_to=command.id)
 
     async def _post(
         self,

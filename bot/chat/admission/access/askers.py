@@ -1,4 +1,4 @@
-"""Whoever causes a trigger, with the roles that count in the group."""
+"""The member behind a trigger or a command, and the look-up of their roles."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -16,13 +16,15 @@ log = Log(__name__)
 
 @dataclass(frozen=True, slots=True)
 class Asker:
+    """A member who asks for a turn or runs a command, with the roles that access rules look at."""
+
     member: Member
     role: Role = Role.MEMBER
-    role_ids: frozenset[str] | None = None  # in the group's home; None while they are not known
+    role_ids: frozenset[str] | None = None  # in the group's workspace; None while they are not known
 
     @classmethod
     def in_room(cls, room: Room, member: Member, role: Role, role_ids: frozenset[str] | None) -> "Asker":
-        """From what they are in the conversation's own home, which counts only if that is the group's."""
+        """Build one from their roles in the conversation's workspace, which count only if that is the group's."""
         return cls(member, room.role_for(role), role_ids if room.is_home else None)
 
     @classmethod
@@ -36,28 +38,30 @@ class Asker:
 
 @dataclass(frozen=True)
 class RoleResolver:
+    """Asks a platform for a member's roles and a channel's parents, which access rules may name."""
+
     platforms: Mapping[str, Platform]
 
     async def complete(self, room: Room, asker: Asker) -> Asker:
-        """With their roles, unless the platform fails to tell them."""
+        """Return the asker with their roles, or unchanged if the platform fails to tell them."""
         if asker.role_ids is not None:
             return asker
         home_id = room.group.home_id or ""
-        if not (roster := self._of(home_id)):
+        if not (roster := self._roster(home_id)):
             return replace(asker, role_ids=frozenset())
         try:
-            standing = await roster.member_roles(home_id, asker.member.id, refresh=not room.is_home)
+            found = await roster.member_roles(home_id, asker.member.id, refresh=not room.is_home)
         except PlatformError as error:
             log.warning("roles_unknown", conversation=room.id, cause=error)
             return asker
-        return Asker(asker.member, max(asker.role, room.role_for(standing.role)), standing.role_ids)
+        return Asker(asker.member, max(asker.role, room.role_for(found.role)), found.role_ids)
 
-    def places(self, room: Room) -> list[str]:
-        """The conversation and what it lies in, nearest first."""
-        roster = self._of(room.id)
+    def channel_ids(self, room: Room) -> list[str]:
+        """Return the ids of the conversation, its parent channel and its category, nearest first."""
+        roster = self._roster(room.id)
         around = roster.containers(room.id) if roster else ()
         return [each for each in (room.id, room.conversation.follows_id, *around) if each]
 
-    def _of(self, qualified_id: str) -> ServerRoster | None:
+    def _roster(self, qualified_id: str) -> ServerRoster | None:
         platform = self.platforms.get(platform_of(qualified_id))
         return platform.roster if isinstance(platform, HasRoster) else None

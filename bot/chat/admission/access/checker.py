@@ -1,4 +1,4 @@
-"""Holds whatever a person asks for against the group's rules. Each answer is a refusal, or None."""
+"""Checks a member's request against the group's access rules and cooldowns."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -27,6 +27,8 @@ from repositories.records import AdmissionVerdict, Disposition
 
 @dataclass(frozen=True, slots=True)
 class Denial:
+    """A refusal by an access rule or a cooldown, which can explain itself to the member."""
+
     disposition: Disposition
     rule: str
     seconds: int = 0  # until it would be allowed
@@ -48,25 +50,27 @@ async def rules_of(room: Room, feature: str) -> FeatureRules:
 
 @dataclass(frozen=True)
 class AccessChecker:
+    """Applies blocks, allow and deny rules, and cooldowns. Each check returns a `Denial`, or None if it passes."""
+
     roles: RoleResolver
 
     async def check_block(self, room: Room, asker: Asker, via: str | None = None) -> Denial | None:
-        """`via` is the webhook or application that spoke for them."""
+        """Refuse a blocked member. `via` is the webhook or application that spoke for them."""
         if not (await rules_of(room, BLOCKS)).lists(AccessSubjectKind.MEMBER, asker.member.id, via):
             return None
         return None if (await self.roles.complete(room, asker)).is_admin else Denial(Disposition.BLOCKED, "blocked")
 
     async def check_chat(self, room: Room, asker: Asker, via: str | None = None) -> Denial | None:
-        """A bot that was admitted by name is on every list of people."""
+        """Check that they may be answered here. A bot that was admitted by name passes the rules about people."""
         is_admitted = (await rules_of(room, BOTS)).lists(AccessSubjectKind.MEMBER, asker.member.id, via)
         return await self.check_block(room, asker, via) or await self._check(room, CHAT, [] if is_admitted else [asker])
 
     async def check_persona(self, room: Room, asker: Asker, persona_id: str, via: str | None = None) -> Denial | None:
-        """Why this persona may not answer this member here. It uses nothing up, so planning may ask of each."""
+        """Check that this persona may answer them here. It starts no cooldown."""
         return await self.check_chat(room, asker, via) or await self._check(room, PERSONA + persona_id, [asker])
 
     async def check_command(self, room: Room, asker: Asker, path: Sequence[str]) -> Denial | None:
-        """A subcommand's rules hold on top of its topic's."""
+        """Check the rules of the command's topic, and then those of the command itself."""
         return (
             await self.check_block(room, asker)
             or await self._check(room, COMMAND + path[0], [asker])
@@ -74,7 +78,7 @@ class AccessChecker:
         )
 
     async def forbidden_tools(self, room: Room, askers: Sequence[Asker]) -> frozenset[str]:
-        """Those that any of the askers may not use here, so that nobody can borrow another's rights."""
+        """Return the tools that any of the askers may not use here, so that nobody can borrow another's rights."""
         ruled = [feature for feature in await room.store.access.all() if feature.startswith(TOOL)]
         if ruled:
             askers = [await self.roles.complete(room, asker) for asker in askers]
@@ -82,21 +86,21 @@ class AccessChecker:
 
     async def check_cooldowns(self, room: Room, asker: Asker, at: int) -> Denial | None:
         cooldowns = await self._cooldowns(room, asker)
-        return _cooling(await room.store.cooldowns.wait(cooldowns, at)) if cooldowns else None
+        return _cooldown_denial(await room.store.cooldowns.wait(cooldowns, at)) if cooldowns else None
 
     async def start_cooldowns(self, room: Room, asker: Asker, at: int) -> Denial | None:
-        """Checks and starts them in one step, so that of two who ask at once only one gets through."""
+        """Check and start them in one step, so that of two who ask at once only one gets through."""
         cooldowns = await self._cooldowns(room, asker)
-        return _cooling(await room.store.cooldowns.start(cooldowns, at)) if cooldowns else None
+        return _cooldown_denial(await room.store.cooldowns.start(cooldowns, at)) if cooldowns else None
 
     async def cancel_cooldowns(self, room: Room, asker: Asker, started_at: int) -> None:
-        """What started them has come to nothing."""
+        """Undo `start_cooldowns` for a request that got no turn after all."""
         if cooldowns := await self._cooldowns(room, asker):
             await room.store.cooldowns.cancel(cooldowns, started_at)
 
     async def _check(self, room: Room, feature: str, askers: Iterable[Asker]) -> Denial | None:
         rules, about = await rules_of(room, feature), feature.partition(":")[0]
-        if rules.entries and not rules.allow_place(self.roles.places(room)):
+        if rules.entries and not rules.allow_channel(self.roles.channel_ids(room)):
             return Denial(Disposition.NOT_ALLOWED, f"{about}_not_here")
         for given in askers if rules.name_people else ():
             if given.is_admin or (asker := await self.roles.complete(room, given)).is_admin:
@@ -122,9 +126,9 @@ class AccessChecker:
             asker.is_admin
             or exempt.lists(AccessSubjectKind.MEMBER, asker.member.id)
             or exempt.lists(AccessSubjectKind.ROLE, EVERYONE, *(asker.role_ids or ()))
-            or exempt.lists(AccessSubjectKind.CHANNEL, *self.roles.places(room))
+            or exempt.lists(AccessSubjectKind.CHANNEL, *self.roles.channel_ids(room))
         )
 
 
-def _cooling(wait: RemainingCooldown | None) -> Denial | None:
+def _cooldown_denial(wait: RemainingCooldown | None) -> Denial | None:
     return Denial(Disposition.COOLDOWN, f"{wait.scope}_cooldown", math.ceil(wait.left / SECOND)) if wait else None

@@ -27,7 +27,7 @@ KEPT_OUT = (Disposition.OPTED_OUT, Disposition.BLOCKED)
 
 
 @dataclass
-class OriginalMessage:
+class ProxyCandidate:
     """A person's message that a proxy may yet repost."""
 
     message: IncomingMessage
@@ -40,35 +40,38 @@ class OriginalMessage:
     is_deleted: asyncio.Event = field(default_factory=asyncio.Event)
 
     async def leave_queue(self, room: Room) -> None:
+        """Withdraw its request for a turn, or note the turn that has taken it already."""
         if self.verdict.disposition is Disposition.RUN and not self.turn_id:
             self.turn_id = await room.store.proxy_handoffs.withdraw(room.id, self.message.id)
 
     def as_reposted(self, copy: IncomingMessage, room: Room) -> IncomingMessage:
-        """It stays its sender's, for consent and erasure, and stands ahead of any reply that the original has got."""
+        """Return the copy as its real sender's, for consent and erasure, dated ahead of any reply to the original."""
         original = self.message
         return replace(original, id=copy.id, text=in_character(copy, room), sent_at=original.sent_at - 1, quoted=None)
 
 
 class ProxyTracker:
+    """Remembers people's recent messages, and matches a proxy's reposts to them."""
+
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._recent = OrderedDict[tuple[str, str], OriginalMessage]()
+        self._recent = OrderedDict[tuple[str, str], ProxyCandidate]()
 
     async def note(self, message: IncomingMessage, verdict: AdmissionVerdict, room: Room) -> None:
-        """Where no proxy is admitted, only what must not come in by way of one is of interest."""
+        """Remember a message for a while. Without an admitted proxy, only if its copy would have to be kept out."""
         self._forget_old()
         proxies = (await rules_of(room, PROXIES)).entries
         has_proxy = any(platform_of(each.subject.id) == platform_of(room.id) for each in proxies)
         if not message.channel.is_direct and (has_proxy or verdict.disposition in KEPT_OUT):
             until = asyncio.get_running_loop().time() + room.settings[PROXY_WAIT_SECONDS]
-            original = OriginalMessage(message, verdict, one_line(message.text), until)
+            original = ProxyCandidate(message, verdict, one_line(message.text), until)
             self._recent.setdefault((room.id, message.id), original)
 
-    def get(self, conversation_id: str, message_id: str) -> OriginalMessage | None:
+    def get(self, conversation_id: str, message_id: str) -> ProxyCandidate | None:
         return self._recent.get((conversation_id, message_id))
 
-    async def claim(self, copy: IncomingMessage, room: Room) -> OriginalMessage | None:
-        """The latest message that this one, from a webhook, is a copy of."""
+    async def claim(self, copy: IncomingMessage, room: Room) -> ProxyCandidate | None:
+        """Find the latest message of which this webhook message is a copy."""
         here = self._newest_first(room.id)
         if claimed := next((each for each in here if copy.id in each.copy_ids), None):
             return claimed
@@ -84,7 +87,7 @@ class ProxyTracker:
         return None
 
     async def wait_for_copies(self, conversation_id: str) -> None:
-        """So that an answer goes to the copy, and not to a message that is about to be deleted."""
+        """Wait briefly, so that an answer goes to the copy and not to a message that is about to be deleted."""
         for original in self._newest_first(conversation_id):
             if original.verdict.disposition is Disposition.RUN:
                 with contextlib.suppress(TimeoutError):
@@ -92,8 +95,8 @@ class ProxyTracker:
                         await original.is_copied.wait()
                         await original.is_deleted.wait()
 
-    def _newest_first(self, conversation_id: str) -> list[OriginalMessage]:
-        return [each for (place_id, _), each in reversed(self._recent.items()) if place_id == conversation_id]
+    def _newest_first(self, conversation_id: str) -> list[ProxyCandidate]:
+        return [each for (key, _), each in reversed(self._recent.items()) if key == conversation_id]
 
     def _forget_old(self) -> None:
         while self._recent and next(iter(self._recent.values())).message.sent_at < self._clock() - SLOWEST_PROXY:
@@ -108,7 +111,7 @@ def in_character(copy: IncomingMessage, room: Room) -> str:
     return room.texts("commands.access.in_character", name=plain_name(copy.author.name), text=copy.text)
 
 
-def _could_be_copy(copy: IncomingMessage, words: str, original: OriginalMessage) -> bool:
+def _could_be_copy(copy: IncomingMessage, words: str, original: ProxyCandidate) -> bool:
     if not 0 <= copy.sent_at - original.message.sent_at <= SLOWEST_PROXY:
         return False
     if words:

@@ -1,4 +1,4 @@
-"""What allow and deny mean. Each feature has rules of its own, and one must pass both *where* and *who*."""
+"""Evaluates allow and deny rules. A request must pass both those about channels and those about people."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -14,29 +14,29 @@ BLOCKS, EXEMPTIONS, BOTS, PROXIES = "blocks", "exemptions", "bots", "proxies"  #
 
 @dataclass(frozen=True, slots=True)
 class FeatureRules:
-    """Those of one feature."""
+    """The allow and deny rules of one feature, such as chat, a persona, a tool or a command."""
 
     entries: Sequence[AccessRule] = ()
 
     def lists(self, kind: AccessSubjectKind, *ids: str | None) -> bool:
-        return self._say(kind, ids) is not None
+        return self._decide(kind, ids) is not None
 
-    def allow_place(self, nearest_first: Sequence[str]) -> bool:
-        said = (self._say(AccessSubjectKind.CHANNEL, [each]) for each in nearest_first)
-        return next((each for each in said if each is not None), self.allow_other_places)
+    def allow_channel(self, nearest_first: Sequence[str]) -> bool:
+        decided = (self._decide(AccessSubjectKind.CHANNEL, [each]) for each in nearest_first)
+        return next((each for each in decided if each is not None), self.allow_other_channels)
 
     def allow_person(self, member_id: str, role_ids: Collection[str]) -> bool:
-        said = self._say(AccessSubjectKind.MEMBER, [member_id]), self._say(AccessSubjectKind.ROLE, role_ids)
-        return next((each for each in said if each is not None), self.allow_other_people)
+        decided = self._decide(AccessSubjectKind.MEMBER, [member_id]), self._decide(AccessSubjectKind.ROLE, role_ids)
+        return next((each for each in decided if each is not None), self.allow_other_people)
 
     @property
-    def allow_other_places(self) -> bool:
+    def allow_other_channels(self) -> bool:
         return not self._has(AccessSubjectKind.CHANNEL, allows=True)
 
     @property
     def allow_other_people(self) -> bool:
-        if (said := self._say(AccessSubjectKind.ROLE, [EVERYONE])) is not None:
-            return said
+        if (decided := self._decide(AccessSubjectKind.ROLE, [EVERYONE])) is not None:
+            return decided
         if self._has(AccessSubjectKind.ROLE, allows=True):
             return False
         # Beside a denied role, an allowed member is an exception to it and not the start of a list.
@@ -53,7 +53,7 @@ class FeatureRules:
     def _has(self, kind: AccessSubjectKind, *, allows: bool) -> bool:
         return any(rule.subject.kind is kind and rule.allows == allows for rule in self.entries)
 
-    def _say(self, kind: AccessSubjectKind, ids: Collection[str | None]) -> bool | None:
-        """None if no rule names any of them. A denial beats an allowance."""
-        said = [rule.allows for rule in self.entries if rule.subject.kind is kind and rule.subject.id in ids]
-        return all(said) if said else None
+    def _decide(self, kind: AccessSubjectKind, ids: Collection[str | None]) -> bool | None:
+        """Return whether the rules allow these subjects, or None if no rule names any. Deny beats allow."""
+        decided = [rule.allows for rule in self.entries if rule.subject.kind is kind and rule.subject.id in ids]
+        return all(decided) if decided else None
