@@ -50,9 +50,7 @@ class ModelSelector:
 
     operator: OperatorModels
     own: PrivateAccountFactory
-    middleware: Sequence[
-        ChainMiddleware
-    ] = ()  # each may wrap, add or drop links of every chain, and leaves at least one
+    middleware: Sequence[ChainMiddleware] = ()  # each may wrap, add or drop links, and leaves at least one
 
     def chain(
         self,

@@ -292,9 +292,8 @@ class RoomService:
         if self._directory.is_suspended(channel.id):
             await self._directory.resume(channel.id, now)
         elif self.is_auto_mapped(channel) and not self._directory.was_ever_mapped(channel.id):
-            if channel.parent_id and self._directory.was_ever_mapped(
-                channel.parent_id
-            ):  # a thread goes with its channel
+            # A thread goes with its channel.
+            if channel.parent_id and self._directory.was_ever_mapped(channel.parent_id):
                 parent = self._directory.mapping(channel.parent_id)
                 group = parent and await self._storage.group(parent.group_id).profile.get()
             else:

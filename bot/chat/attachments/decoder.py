@@ -95,8 +95,8 @@ class AttachmentDecoder:
         if recording.seconds > (LONGEST_OVERHEARD if is_overheard else LONGEST_RECORDING):
             raise UnreadableAttachment(AttachmentProblem.TOO_LONG)
         cap, rate = self.meter.caps.transcribed, self.second_rate
-        limit = int(cap.amount * (OVERHEARD_SHARE if is_overheard else 1)) - recording.seconds + 1
-        most, stricter = self._figures(recording.seconds), [replace(cap, amount=limit)]
+        stricter_amount = int(cap.amount * (OVERHEARD_SHARE if is_overheard else 1)) - recording.seconds + 1
+        most, stricter = self._figures(recording.seconds), [replace(cap, amount=stricter_amount)]
         account = spending_account_for(room, self.meter, member)
         try:
             async with account.holding(rate.purpose, rate.model, Payer.OPERATOR, most, stricter=stricter) as bill:

@@ -61,9 +61,8 @@ class ReplySender:
 
     async def add_notice(self, text: str) -> None:
         """Post a notice as a message of its own, after whatever has been sent."""
-        await self._send(
-            self._sends_begun + 1, ReplyPart(text, self._buttons)
-        )  # the key of the next position may be spent
+        # Skip a position, because the key of the next one may be spent.
+        await self._send(self._sends_begun + 1, ReplyPart(text, self._buttons))
 
     async def _send(self, position: int, part: ReplyPart) -> None:
         turn = self._turn

@@ -46,9 +46,8 @@ class SpeakerSelector:
         """Advance the round past this turn, adding the personas that it has called on. Return None if it is over."""
         if not room.personas or turn.is_unasked:
             return None
-        persona_set = self.persona_set(
-            replace(room, personas=await room.store.personas.all())
-        )  # one may have been removed
+        personas = await room.store.personas.all()  # one may have been removed
+        persona_set = self.persona_set(replace(room, personas=personas))
         now = replace(turn.round, waiting=tuple(filter(persona_set.find, turn.round.waiting)))
         for persona, by_at_sign in persona_set.named_in(said, by_trigger_words=False):
             # "I agree with Mira" is no reason for Mira to speak again.
