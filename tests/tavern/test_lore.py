@@ -97,8 +97,8 @@ async def test_a_change_has_only_its_own_entry_read_anew_once_and_off_the_event_
     await world.command(world.ada, "lore book", book="file", scope="group")
     await world.prompt()
     await world.command(world.ada, "lore add", keys="kraken", text="It sleeps.")
-    threads, really_read = [], index._read
-    monkeypatch.setattr(index, "_read", read)
+    threads, really_read = [], index._parse_entry
+    monkeypatch.setattr(index, "_parse_entry", read)
 
     world.discord.say(world.discord.channel(world.server, "deck"), world.cleo, "@bot a kraken at sea")
     await world.say(world.ben, "@bot a kraken at sea")
