@@ -30,7 +30,7 @@ class PipelineResult:
 
 @dataclass(frozen=True, kw_only=True)
 class Pipeline:
-    """Runs the stages in order: admit, lock, plan, and for each turn build context, generate, deliver, apply effects."""
+    """Runs the stages in order: admit, lock and plan, then for each turn context, generation, delivery and effects."""
 
     admission: Admission
     channel_locks: ChannelLocks
