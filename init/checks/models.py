@@ -54,7 +54,17 @@ async def _tools_of_a_turn(environment: Environment, models: OperatorModels) -> 
             open_recall(environment.model_copy(update={"embeddings": "off"})) as recall,
         ):
             plugins, platforms = discover(environment.plugins_folder), {terminal.name: terminal}
-            bot = assemble(BotDependencies(environment, Catalog(), storage, models, recall, platforms, plugins))
+            bot = assemble(
+                BotDependencies(
+                    environment=environment,
+                    catalog=Catalog(),
+                    storage=storage,
+                    models=models,
+                    recall=recall,
+                    platforms=platforms,
+                    plugins=plugins,
+                )
+            )
             try:
                 channel, now = terminal_channel(group_id := new_group_id(), environment.bot_name), system_clock()
                 group = await storage.group(group_id).profile.ensure(environment.bot_name, channel.workspace.id, now)

@@ -1,12 +1,9 @@
 """Checks for `kith doctor` that the operator's plugins load."""
 
-from contextlib import AsyncExitStack
-
-from bot.chat.rooms import RoomService
-from bot.core.tasks import BackgroundTasks
 from bot.plugins.discovery import discover
 from init.environment import Environment
-from init.wiring.built_ins import BuiltInFeatures
+from init.wiring.built_ins import install_plugins
+from init.wiring.components import SharedComponents
 from init.wiring.dependencies import BotDependencies
 from init.wiring.models import open_models
 from init.wiring.recall import open_recall
@@ -22,11 +19,19 @@ async def check_plugins(environment: Environment, texts: Texts) -> str:
         open_storage(environment.data_dir, environment.postgres_url) as storage,
         open_models(environment) as models,
         open_recall(environment) as recall,
-        AsyncExitStack() as exit_stack,
     ):
-        deps = BotDependencies(environment, Catalog(), storage, models, recall, {}, found)
-        rooms = RoomService(storage, {}, deps.catalog, deps.clock, environment.auto_map)
-        installed = BuiltInFeatures(deps, rooms, exit_stack, BackgroundTasks()).install()
+        deps = BotDependencies(
+            environment=environment,
+            catalog=Catalog(),
+            storage=storage,
+            models=models,
+            recall=recall,
+            platforms={},
+            plugins=found,
+        )
+        shared = SharedComponents(deps)
+        async with shared.exit_stack:
+            installed = install_plugins(deps, shared)
     if installed.broken:
         left_out = (texts("plugins.left_out", name=each.name, cause=each.cause) for each in installed.broken)
         raise SetupError("plugins.findings", findings=" ".join(left_out))

@@ -7,7 +7,7 @@ from bot.platforms.discord.webhooks import DiscordWebhookManager
 from init.environment import Environment
 from init.platforms.supervisor import PlatformDependencies
 from init.wiring.assemble import Bot
-from init.wiring.vault import make_vault
+from init.wiring.credentials import make_vault
 from locales import SetupError, Texts
 
 
@@ -23,7 +23,9 @@ class DiscordTransport:
         self.platform = DiscordPlatform(self.client, self.webhooks)
 
     async def run(self, bot: Bot) -> None:
-        await DiscordGatewayListener(self.client, bot.intake, bot.router, self._state, self.webhooks).run()
+        await DiscordGatewayListener(
+            client=self.client, intake=bot.intake, router=bot.router, state=self._state, webhooks=self.webhooks
+        ).run()
 
     async def close(self) -> None:
         await self.client.close()

@@ -43,16 +43,18 @@ class MatrixTransport:
     async def run(self, bot: Bot) -> None:
         deps, intake = self._deps, bot.intake
         handler = MatrixEventHandler(
-            self.platform,
-            self._event_sender,
-            self._translator,
-            bot.text_inbox,
-            intake,
-            bot.bridge_service,
-            deps.storage,
-            deps.catalog.default,
+            platform=self.platform,
+            event_sender=self._event_sender,
+            translator=self._translator,
+            text_inbox=bot.text_inbox,
+            intake=intake,
+            bridge_service=bot.services.bridges,
+            storage=deps.storage,
+            texts=deps.catalog.default,
         )
-        self.relay_worker = BridgeRelayWorker(bot.bridge_service, intake, AccessChecker(RoleResolver(intake.platforms)))
+        self.relay_worker = BridgeRelayWorker(
+            bot.services.bridges, intake, AccessChecker(RoleResolver(intake.platforms))
+        )
         try:
             async with bot.scheduler.repeating(PeriodicTask("bridges", self.relay_worker, RELAY_SECONDS)):
                 await MatrixSyncLoop(handler).run()

@@ -52,7 +52,11 @@ class WhatsAppCloudTransport:
         self._graph = self._options.graph(create_http_client())
         self._downloader = WhatsAppCloudDownloader(self._graph, deps.storage, deps.clock)
         self.platform = WhatsAppCloudPlatform(
-            self._graph, deps.storage.reply_windows, self._texts, deps.clock, self._downloader.fetch_awaited
+            graph=self._graph,
+            windows=deps.storage.reply_windows,
+            texts=self._texts,
+            clock=deps.clock,
+            fetch_awaited=self._downloader.fetch_awaited,
         )
         self.listening = asyncio.Event()
 

@@ -35,14 +35,31 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
     ):
         plugins = discover(environment.plugins_folder)
         bot = assemble(
-            BotDependencies(environment, catalog, storage, models, recall, {terminal.name: terminal}, plugins)
+            BotDependencies(
+                environment=environment,
+                catalog=catalog,
+                storage=storage,
+                models=models,
+                recall=recall,
+                platforms={terminal.name: terminal},
+                plugins=plugins,
+            )
         )
         channel = await _map_terminal(storage, arguments.group)
         bot.intake.serve_workspace(channel.workspace.id)
         member = terminal_member(arguments.speaker)
         lock_file = environment.data_dir / "locks" / quote(channel.id, safe="")
         model = models.default
-        session = TerminalSession(channel, member, terminal, bot.intake, bot.router, model, system_clock, lock_file)
+        session = TerminalSession(
+            channel=channel,
+            member=member,
+            platform=terminal,
+            intake=bot.intake,
+            router=bot.router,
+            model=model,
+            clock=system_clock,
+            lock_file=lock_file,
+        )
         is_interactive = sys.stdin.isatty()
         if is_interactive:
             values = {"name": environment.bot_name, "group": channel.workspace.name, "model": model.name}

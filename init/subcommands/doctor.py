@@ -6,14 +6,15 @@ from functools import partial
 from typing import Literal
 
 from init.checks.budget import check_budget
+from init.checks.mcp import check_mcp_servers
 from init.checks.media import check_pictures, check_transcription, check_voice
 from init.checks.models import check_background, check_replies
 from init.checks.plugins import check_plugins
+from init.checks.search import check_search
 from init.environment import Environment
 from init.logs import redact
 from init.platforms.supervisor import platform_module
-from init.wiring import mcp
-from init.wiring.web_tools import check_search
+from init.wiring.mcp import servers_file
 from locales import Catalog, SetupError, Texts
 from repositories.storage import open_storage
 
@@ -38,8 +39,8 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
     }
     if environment.llm_background_model:
         checks["background_model"] = check_background
-    if mcp.servers_file(environment):
-        checks["mcp"] = mcp.check
+    if servers_file(environment):
+        checks["mcp"] = check_mcp_servers
     platforms: dict[str, Check] = {name: partial(_platform, name=name) for name in environment.platforms}
     checks |= platforms or {"platforms": _no_platform}
     problems = set()

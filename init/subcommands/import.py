@@ -38,8 +38,8 @@ from bot.transfer.tomoribot.reader import SHARED
 from bot.transfer.validation import ImportOptions, ValidatedImportFile, validate_file
 from init.environment import Environment
 from init.subcommands.group_option import find_group
+from init.wiring.credentials import own_account
 from init.wiring.recall import open_recall
-from init.wiring.transfer import own_account
 from locales import Catalog, Refusal, SetupError, Texts
 from repositories.groups.group import Group, new_group_id
 from repositories.records import Member
@@ -61,7 +61,13 @@ async def main(arguments: Namespace, environment: Environment, catalog: Catalog)
         open_recall(environment) as recall,
     ):
         command = _ImportCommand(
-            arguments, environment, texts, console, storage, recall, _declared_settings(environment)
+            arguments=arguments,
+            environment=environment,
+            texts=texts,
+            console=console,
+            storage=storage,
+            recall=recall,
+            declared=_declared_settings(environment),
         )
         if not is_single:
             return await _import_several(command, paths)
@@ -96,12 +102,12 @@ class _ImportCommand:
             group = found or await _new_group(storage, arguments.group, file)
             task = progress.add_task(texts("transfer.progress.storing"), total=file.counts.total())
             importer = FileImporter(
-                storage,
-                group,
-                arguments.restricted,
-                arguments.dry_run,
-                arguments.replace,
-                arguments.map,
+                storage=storage,
+                group=group,
+                restricted=arguments.restricted,
+                dry_run=arguments.dry_run,
+                replaces=arguments.replace,
+                remapping=arguments.map,
                 aliases=own_account(self.environment),
                 on_progress=lambda count: progress.advance(task, count),
                 current_conversation_id=terminal_channel(group.id, group.name).id,

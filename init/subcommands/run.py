@@ -52,7 +52,13 @@ async def _run(environment: Environment, catalog: Catalog, on_ready: OnReady | N
         supervisor = PlatformSupervisor(PlatformDependencies(environment, catalog, storage), environment.platforms)
         await models.default.prepare()
         deps = BotDependencies(
-            environment, catalog, storage, models, recall, supervisor.platforms, discover(environment.plugins_folder)
+            environment=environment,
+            catalog=catalog,
+            storage=storage,
+            models=models,
+            recall=recall,
+            platforms=supervisor.platforms,
+            plugins=discover(environment.plugins_folder),
         )
         bot = assemble(deps)
         gc.freeze()  # what exists by now stays for good, so the collector need not walk it again and again

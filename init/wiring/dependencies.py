@@ -1,4 +1,4 @@
-"""What the bot is built on."""
+"""Declares what `assemble` builds the bot from."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -17,6 +17,8 @@ from repositories.storage import Storage
 
 @dataclass(frozen=True)
 class BotDependencies:
+    """What must be open before the bot is assembled: settings, texts, storage, models, platforms and plugins."""
+
     environment: Environment
     catalog: Catalog
     storage: Storage

@@ -1,4 +1,4 @@
-"""One HTTP client for all the back ends of tools."""
+"""Provides the one HTTP client that all the back ends of tools share."""
 
 from collections.abc import Callable
 from contextlib import AsyncExitStack
@@ -12,7 +12,7 @@ LazyClient = Callable[[], httpx.AsyncClient]
 
 
 def lazy_client(exit_stack: AsyncExitStack) -> LazyClient:
-    """It is made when it is first asked for, and closed with `exit_stack`."""
+    """Return a getter that creates the client on first use, and has `exit_stack` close it."""
 
     @cache
     def client() -> httpx.AsyncClient:

@@ -1,6 +1,5 @@
-"""Reads the operator's MCP servers, sets up the hub, and checks the servers for `kith doctor`."""
+"""Reads the operator's MCP servers from their file, and builds the manager of all MCP connections."""
 
-import asyncio
 import json
 import logging
 import re
@@ -10,14 +9,13 @@ from typing import Literal
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 
-from bot.core.clock import Clock, system_clock
+from bot.core.clock import Clock
 from init.environment import Environment, HttpUrl
-from init.wiring.vault import make_vault
-from locales import Refusal, SetupError, Texts
+from init.wiring.credentials import make_vault
+from locales import Refusal, SetupError
 from repositories.storage import Storage
 from tools.decoding import decode
 from tools.guard import Guard
-from tools.mcp.connection import McpConnection
 from tools.mcp.endpoints import McpHttpEndpoint, McpServerEndpoint, McpStdioEndpoint
 from tools.mcp.manager import McpConnectionManager
 from tools.mcp.operator_server import McpServerConfig
@@ -40,9 +38,15 @@ class _ServerConfig(BaseModel):
     headers: dict[str, str] = {}
 
 
-def make_hub(environment: Environment, storage: Storage, guard: Guard, clock: Clock) -> McpConnectionManager:
-    _silence_the_sdk()
-    return McpConnectionManager(_operators_servers(environment), storage, make_vault(environment), guard, clock)
+def make_mcp_manager(environment: Environment, storage: Storage, guard: Guard, clock: Clock) -> McpConnectionManager:
+    silence_sdk()
+    return McpConnectionManager(
+        operators=operator_servers(environment),
+        storage=storage,
+        vault=make_vault(environment),
+        guard=guard,
+        clock=clock,
+    )
 
 
 def servers_file(environment: Environment) -> Path | None:
@@ -50,32 +54,13 @@ def servers_file(environment: Environment) -> Path | None:
     return environment.mcp_config or (default if default.exists() else None)
 
 
-async def check(environment: Environment, texts: Texts) -> str:
-    """Connects to each server. What a program writes to its standard error is shown, as it tells why one fails."""
-    _silence_the_sdk()
-    servers = _operators_servers(environment, shows_errors=True)
-    connections = [McpConnection(name, entry.locate, system_clock) for name, entry in servers.items()]
-    try:
-        for connection in connections:
-            connection.refresh()
-        await asyncio.gather(*(connection.wait() for connection in connections))
-    finally:
-        await asyncio.gather(*(connection.close() for connection in connections))
-    findings = " ".join(
-        texts("mcp.operator.server", name=each.name, state=each.describe(texts)) for each in connections
-    )
-    if any(connection.fault for connection in connections):
-        raise SetupError("mcp.operator.findings", findings=findings)
-    return findings or texts("mcp.operator.none", path=servers_file(environment))
-
-
-def _silence_the_sdk() -> None:
-    """It logs whatever a server sent, which may hold a token. Each connection logs its own failures."""
+def silence_sdk() -> None:
+    """Mute the SDK's log, which quotes what a server sent, tokens too. Each connection logs its own failures."""
     for name in SDK_LOGGERS:
         logging.getLogger(name).setLevel(logging.CRITICAL)
 
 
-def _operators_servers(environment: Environment, shows_errors: bool = False) -> dict[str, McpServerConfig]:
+def operator_servers(environment: Environment, shows_errors: bool = False) -> dict[str, McpServerConfig]:
     if not (path := servers_file(environment)):
         return {}
     servers: dict[str, McpServerConfig] = {}
@@ -103,7 +88,7 @@ def _read(path: Path) -> dict[str, object]:
 
 
 def _endpoint(written: object, shows_errors: bool) -> McpServerEndpoint:
-    """An entry is read when it is connected to, so that a wrong one costs only its own tools."""
+    """Validate one entry. This happens only on connecting, so that a wrong one costs only its own tools."""
     try:
         entry = _ServerConfig.model_validate(written)
     except ValidationError as error:
@@ -111,7 +96,9 @@ def _endpoint(written: object, shows_errors: bool) -> McpServerEndpoint:
             raise Refusal("mcp.fault.bad_field", field=channel[0]) from None
         raise Refusal("mcp.fault.bad_entry") from None
     if entry.command and not entry.url:
-        return McpStdioEndpoint(entry.command, entry.args, entry.env, entry.cwd, shows_errors)
+        return McpStdioEndpoint(
+            command=entry.command, args=entry.args, env=entry.env, cwd=entry.cwd, shows_errors=shows_errors
+        )
     if entry.url and not entry.command:
         return McpHttpEndpoint(entry.url, entry.headers, is_sse=entry.type == "sse")
     raise Refusal("mcp.fault.bad_entry")

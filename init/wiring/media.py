@@ -1,4 +1,4 @@
-"""Sets up the tools that make pictures and voice messages, on the back ends that the environment names."""
+"""Builds the picture and voice tools, and the transcriber, on the back ends that the environment names."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -35,6 +35,8 @@ ENDPOINT_PATH = re.compile(r"(/images/generations|/audio/\w+)?/*$")  # people pa
 
 @dataclass(frozen=True)
 class MediaTools:
+    """The two tools that generate media: one for pictures, and one for voice messages."""
+
     image: GenerateImageTool
     voice: GenerateVoiceMessageTool
 
@@ -42,7 +44,7 @@ class MediaTools:
 def media_tools(
     environment: Environment, texts: Texts, client: LazyClient, accounts: Collection[ProviderAccount]
 ) -> MediaTools:
-    """A tool with no back end is still registered, so that `/status` can say why it is not offered."""
+    """Build both tools. One with no back end is still registered, so that `/status` can say why it is not offered."""
     return MediaTools(
         GenerateImageTool(
             image_backend(environment, client),
@@ -100,7 +102,7 @@ def voice_backend(environment: Environment, client: LazyClient) -> VoiceBackend 
 
 
 def _is_set_up(environment: Environment, prefix: str) -> bool:
-    """A key is never sent to an address that its owner did not choose."""
+    """Whether any such variable is set. Raises if none gives an address: a key is never sent to a guessed one."""
     given = {name for name, value in environment if name.startswith(f"{prefix}_") and value is not None}
     if given and not given & {f"{prefix}_provider", f"{prefix}_base_url"}:
         raise SetupError("media.operator.no_address", prefix=prefix.upper())

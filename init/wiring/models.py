@@ -63,7 +63,16 @@ def _operators_models(
         references(*environment.llm_group_models),
     )
     cheaper = references(environment.llm_cheaper_model)
-    return OperatorModels(dependencies, accounts, replies, background, vision, offered_patterns, local, cheaper)
+    return OperatorModels(
+        dependencies=dependencies,
+        accounts=accounts,
+        for_replies=replies,
+        for_background=background,
+        for_vision=vision,
+        offered_patterns=offered_patterns,
+        local=local,
+        near_limit=cheaper,
+    )
 
 
 def _is_qualified(name: str, accounts: Mapping[str, ProviderAccount]) -> bool:

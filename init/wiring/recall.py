@@ -23,7 +23,7 @@ SEMANTIC_EXTRA = ("numpy", "onnxruntime", "tokenizers", "huggingface_hub")
 
 @contextlib.asynccontextmanager
 async def open_recall(environment: Environment, clock: Clock = system_clock) -> AsyncIterator[RecallService]:
-    """Nothing is loaded or downloaded here, and without embeddings numpy is never imported."""
+    """Open recall. Nothing is loaded or downloaded here, and without embeddings numpy is never imported."""
     choice = environment.embeddings.casefold()
     if choice == "off" or (choice == "auto" and not all(map(find_spec, SEMANTIC_EXTRA))):
         yield RecallService(environment.bot_name)
@@ -53,7 +53,7 @@ def _with_embeddings(
 
 
 def _endpoint(environment: Environment) -> ModelEndpoint:
-    """The chat model's key goes only to the chat model's address."""
+    """Choose the embeddings' address and key. The chat model's key goes only to the chat model's address."""
     base_url, key = environment.embeddings_base_url, environment.embeddings_api_key
     if not base_url:
         base_url = environment.llm_base_url or (OPENAI_URL if environment.llm_provider == "openai" else None)

@@ -39,7 +39,7 @@ def make_meter(environment: Environment, clock: Clock) -> SpendingMeter:
 
 
 def embedding_rate(environment: Environment) -> BillingRate:
-    """For a token."""
+    """Return the price of one embedded token."""
     model = environment.embeddings
     url, key = environment.embeddings_base_url, environment.embeddings_api_key
     own = _if_own_server(url, key) if url else _if_own_server(environment.llm_base_url, key or environment.llm_api_key)
@@ -48,7 +48,7 @@ def embedding_rate(environment: Environment) -> BillingRate:
 
 
 def image_rate(environment: Environment, accounts: Iterable[ProviderAccount] = ()) -> BillingRate:
-    """For a picture. `accounts` are the operator's, on which an owner may have registered the model's price."""
+    """Return the price of one picture. An owner may have registered it on one of the operator's `accounts`."""
     model, is_comfyui = environment.image_model or "", environment.image_provider == "comfyui"
     registered = (account.learned.registered.get(model, UNKNOWN).image_price for account in accounts)
     own = _if_own_server(environment.image_base_url, environment.image_api_key)
@@ -57,7 +57,7 @@ def image_rate(environment: Environment, accounts: Iterable[ProviderAccount] = (
 
 
 def voice_rate(environment: Environment) -> BillingRate:
-    """For a character."""
+    """Return the price of one spoken character."""
     model = environment.voice_model or (elevenlabs.DEFAULT_MODEL if environment.voice_provider == "elevenlabs" else "")
     own = _if_own_server(environment.voice_base_url, environment.voice_api_key)
     known = (environment.voice_price, find_media_model(model).speech_price, own)
@@ -65,7 +65,7 @@ def voice_rate(environment: Environment) -> BillingRate:
 
 
 def transcription_rate(environment: Environment) -> BillingRate:
-    """For a second."""
+    """Return the price of one transcribed second."""
     model = environment.transcription_model or ""
     own = _if_own_server(environment.transcription_base_url, environment.transcription_api_key)
     known = (environment.transcription_price, find_media_model(model).transcription_price, own)
@@ -73,12 +73,12 @@ def transcription_rate(environment: Environment) -> BillingRate:
 
 
 def search_rate(environment: Environment) -> BillingRate:
-    """For a search with the Brave API."""
+    """Return the price of one search with the Brave API."""
     return _rate("search", "brave", (environment.search_price,), prices.ASSUMED_SEARCH)
 
 
 def fetch_rate(environment: Environment, engine: str, url: str) -> BillingRate | None:
-    """For a page from a remote browser. None for one that the operator runs, which needs a token all the same."""
+    """Return the price of one page from a remote browser. None for one that the operator runs, even with a token."""
     if is_on_own_network(url) and environment.fetch_price is None:
         return None
     return _rate("fetch", engine, (environment.fetch_price,), prices.ASSUMED_FETCH)

@@ -22,18 +22,21 @@ SHORTEST_TOKEN = 16
 
 @contextlib.asynccontextmanager
 async def serving_http(deps: BotDependencies, bot: Bot, supervisor: PlatformSupervisor) -> AsyncIterator[None]:
+    """Serve the API, the dashboard and the platforms' webhooks while the block runs, if there is a port."""
     environment = deps.environment
     if not (environment.http_port and supervisor.web and bot.metrics):
         yield
         return
     owner_token = environment.api_token.get_secret_value() if environment.api_token else None
     backend = WebBackend(
-        deps.storage,
-        bot.services,
-        deps.catalog,
-        Authenticator(deps.storage.api_tokens, deps.catalog.default("api.owner"), owner_token, deps.clock),
-        WebChat(supervisor.web, bot.intake, bot.router),
-        supervisor.running,
+        storage=deps.storage,
+        services=bot.services,
+        catalog=deps.catalog,
+        authenticator=Authenticator(
+            deps.storage.api_tokens, deps.catalog.default("api.owner"), owner_token, deps.clock
+        ),
+        chat=WebChat(supervisor.web, bot.intake, bot.router),
+        platforms_running=supervisor.running,
     )
     if owner_token and len(owner_token) < SHORTEST_TOKEN:
         log.warning("api_token_short", advice=deps.catalog.default("api.short_token"))
@@ -45,7 +48,7 @@ async def serving_http(deps: BotDependencies, bot: Bot, supervisor: PlatformSupe
 
 
 def _routes(backend: WebBackend, metrics: PrometheusMetrics, address: str) -> list[web.AbstractRouteDef]:
-    """Imported only now, so that a bot with no port does not pay for them."""
+    """List the built-in routes. They are imported only now, so that a bot with no port does not pay for them."""
     from bot.web.api.built_in import built_in_routes
     from bot.web.api.serving import ApiRouter
     from bot.web.dashboard.serving import DashboardRouter

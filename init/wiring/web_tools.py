@@ -1,8 +1,6 @@
 """Puts `web_search` and `fetch_url` together from the engines that the environment asks for."""
 
-import asyncio
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AsyncExitStack
 from functools import partial
 from typing import TypeVar
 
@@ -11,12 +9,11 @@ from pydantic import SecretStr
 from bot.core.log import Log
 from bot.memory.documents.web_page_reader import WebPageReader
 from init.environment import Environment
-from init.wiring.http import LazyClient, lazy_client
+from init.wiring.http import LazyClient
 from init.wiring.spending import fetch_rate, search_rate
-from locales import SetupError, Texts
+from locales import Texts
 from tools.guard import Guard
 from tools.tool import Tool
-from tools.web.chain import WebEngineError
 from tools.web.client import WebEngineClient
 from tools.web.fetch.browserless import BrowserlessFetchEngine
 from tools.web.fetch.built_in import BuiltInFetchEngine
@@ -24,7 +21,7 @@ from tools.web.fetch.crawl4ai import Crawl4aiFetchEngine
 from tools.web.fetch.engine import FetchEngine
 from tools.web.fetch.tool import FetchUrlTool
 from tools.web.search.brave import BraveSearchEngine
-from tools.web.search.engine import TEST_QUERY, SearchCategory, SearchEngine
+from tools.web.search.engine import SearchEngine
 from tools.web.search.keyless import SITES, KeylessSearchEngine
 from tools.web.search.searxng import SearxngSearchEngine
 from tools.web.search.tool import WebSearchTool
@@ -36,7 +33,7 @@ OFF = "none"
 
 def web_tools(environment: Environment, guard: Guard, texts: Texts, client: LazyClient) -> list[Tool]:
     service = partial(WebEngineClient, client)
-    search = WebSearchTool(_chain(environment.search_engines, _search_engines(environment, service), texts), texts)
+    search = WebSearchTool(_chain(environment.search_engines, search_engines(environment, service), texts), texts)
     fetch = FetchUrlTool(
         _chain(environment.fetch_engines, _fetch_engines(environment, service, guard), texts), guard, texts
     )
@@ -45,39 +42,8 @@ def web_tools(environment: Environment, guard: Guard, texts: Texts, client: Lazy
     return [search, fetch]
 
 
-async def check_search(environment: Environment, texts: Texts) -> str:
-    """Sends one query to each engine of the chain."""
-    if OFF in environment.search_engines:
-        return texts("web.doctor.off")
-    async with AsyncExitStack() as exit_stack:
-        engines = _search_engines(environment, partial(WebEngineClient, lazy_client(exit_stack)))
-        names = list(dict.fromkeys(environment.search_engines or engines))
-        problems = await asyncio.gather(*(_problem(name, engines.get(name), texts) for name in names))
-    findings = " ".join(
-        problem or texts("web.doctor.works", engine=name) for name, problem in zip(names, problems, strict=True)
-    )
-    if any(problems):
-        raise SetupError("web.doctor.failed", findings=findings)
-    return findings
-
-
-async def _problem(name: str, engine: SearchEngine | None, texts: Texts) -> str | None:
-    if not engine:
-        return texts("web.doctor.not_set_up", engine=name, cause=texts(f"web.absent.{name}"))
-    try:
-        async with asyncio.timeout(engine.seconds):
-            if await engine.search(TEST_QUERY, SearchCategory.TEXT):
-                return None
-        cause = texts("web.doctor.no_results")
-    except WebEngineError as failure:
-        cause = str(failure)
-    except TimeoutError:
-        cause = texts("web.doctor.too_slow", seconds=engine.seconds)
-    return texts("web.doctor.fails", engine=name, cause=cause, advice=texts(f"web.doctor.advice.{name}"))
-
-
-def _search_engines(environment: Environment, service: Callable[[str], WebEngineClient]) -> dict[str, SearchEngine]:
-    """Those that are set up, in the default order."""
+def search_engines(environment: Environment, service: Callable[[str], WebEngineClient]) -> dict[str, SearchEngine]:
+    """Build the search engines that are set up, in the default order."""
     engines: list[SearchEngine] = []
     if environment.searxng_url:
         engines.append(SearxngSearchEngine(service(environment.searxng_url.rstrip("/").removesuffix("/search"))))
@@ -103,7 +69,11 @@ def _fetch_engines(
         engines.append(Crawl4aiFetchEngine(service(url), _reveal(environment.crawl4ai_token), rate))
     if url := environment.browserless_url:
         rate = fetch_rate(environment, BrowserlessFetchEngine.name, url)
-        engines.append(BrowserlessFetchEngine(service(url), _reveal(environment.browserless_token), guard, read, rate))
+        engines.append(
+            BrowserlessFetchEngine(
+                client=service(url), token=_reveal(environment.browserless_token), guard=guard, read=read, rate=rate
+            )
+        )
     engines.append(BuiltInFetchEngine(guard, read))
     return {engine.name: engine for engine in engines}
 
@@ -118,7 +88,7 @@ def _chain(wanted: Sequence[str], set_up: Mapping[str, E], texts: Texts) -> list
 
 
 def _absence(wanted: Sequence[str], switched_off: str) -> str:
-    """Why the chain is empty, if it is."""
+    """Return the key of the text that says why the chain is empty, if it is."""
     return f"web.absent.{wanted[0]}" if wanted and OFF not in wanted else switched_off
 
 

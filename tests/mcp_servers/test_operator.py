@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
+from init.checks.mcp import check_mcp_servers
 from init.environment import Environment
-from init.wiring import mcp
 from locales import Catalog, SetupError
 from tests.mcp_servers import harbour
 from tests.mcp_servers.conftest import TOKEN, add, listed, offered, result
@@ -87,7 +87,7 @@ async def test_each_entry_stands_or_falls_alone(stage, serve):
     assert "Choose another name" in await add(stage, served, "web")
 
     with pytest.raises(SetupError) as failure:
-        await mcp.check(Environment(data_dir=stage.data_dir), TEXTS)
+        await check_mcp_servers(Environment(data_dir=stage.data_dir), TEXTS)
     assert "web: Tools: 3. old: Tools: 3. missing: Down." in failure.value.explain(TEXTS)
 
 

@@ -59,7 +59,11 @@ class WhatsAppLinkedDevice:
         )
         self._downloader = WhatsAppDeviceDownloader(self._connection, storage)
         self.platform = WhatsAppDevicePlatform(
-            self._connection, self._groups, self._users, self._downloader, options.send_interval
+            connection=self._connection,
+            groups=self._groups,
+            users=self._users,
+            downloader=self._downloader,
+            send_interval=options.send_interval,
         )
         self._handler: WhatsAppDeviceMessageHandler | None = None
 
@@ -125,18 +129,20 @@ class WhatsAppLinkedDevice:
             me, options = await self._connection.call(lambda client: client.get_me()), self._options
             own = (await self._users.identify(*addresses(me.JID, me.LID))).addresses
             self._handler = WhatsAppDeviceMessageHandler(
-                WhatsAppLinkedAccount(frozenset(own), me.JID.Device, is_shared=is_among(own, options.owner_ids)),
-                self._downloader,
-                WhatsAppEditDecryptor(options.session.keys),
-                self.platform,
-                self._users,
-                self._groups,
-                text_inbox,
-                intake.rooms,
-                intake.tasks,
-                self._directory,
-                options.bot_name,
-                options.owner_ids,
+                account=WhatsAppLinkedAccount(
+                    frozenset(own), me.JID.Device, is_shared=is_among(own, options.owner_ids)
+                ),
+                downloader=self._downloader,
+                edit_decryptor=WhatsAppEditDecryptor(options.session.keys),
+                platform=self.platform,
+                users=self._users,
+                groups=self._groups,
+                text_inbox=text_inbox,
+                rooms=intake.rooms,
+                tasks=intake.tasks,
+                directory=self._directory,
+                bot_name=options.bot_name,
+                owner_ids=options.owner_ids,
             )
         return self._handler
 
