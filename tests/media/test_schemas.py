@@ -126,7 +126,7 @@ async def test_defaults_that_a_workflow_cannot_meet_are_dropped(tmp_path):
         ({"voice_base_url": ADDRESS}, None, "VOICE_MODEL is not set"),
         ({"voice_provider": "elevenlabs", "voice_api_key": "k"}, None, "VOICE_ID is not set"),
         ({"voice_provider": "elevenlabs", "voice_id": "v"}, None, "VOICE_API_KEY is not set"),
-        (SPEECH | {"voice_supports": "ssml"}, None, "VOICE_SUPPORTS has ssml"),
+        (SPEECH | {"voice_supports": "ssml"}, None, "VOICE_SUPPORTS contains the unknown feature ssml"),
     ],
 )
 async def test_a_wrong_configuration_says_what_to_mend(tmp_path, variables, workflow, said):

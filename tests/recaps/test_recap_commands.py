@@ -34,7 +34,7 @@ async def test_a_message_is_named_by_link_or_distance_and_only_in_its_own_conver
     assert "can't find that message" in await shown(posted.id, story.discord.channel(story.server, "other"))
     assert "Say which" in (await story.command(story.ben, "recap clear")).text
     assert list(await story.suggest(story.ben, "recap view", message="")) == [posted.id]
-    assert "2000 characters" in await edit(story, posted, "x" * 2001)
+    assert "the limit is 2000" in await edit(story, posted, "x" * 2001)
 
 
 async def test_creating_or_emptying_resets_exclude_and_changing_does_not(story):

@@ -48,7 +48,7 @@ UNSOUND = {
     "no character card": png(),
     "is incomplete": png(chara=MIRA)[:-40],
     "damaged": png(chara=MIRA).replace(b"eyJ", b"eyK"),
-    "lacks card.json": zipped({"assets/a.png": png()}),
+    "card.json is missing": zipped({"assets/a.png": png()}),
     "data.name is missing": encode(card("")),
     "data.description cannot be": encode(card(description={"a": 1})),
     "another name": encode(card("Discord Pal")),

@@ -25,7 +25,7 @@ async def test_a_bad_archive_is_refused_with_its_cause_and_place(tmp_path):
         "not a Kith archive": zipped({"manifest.json": "{}"}),
         "of format 3": zipped(found | {"manifest.json": json.dumps(manifest | {"version": 3})}),
         "the table invites": edited(sound, invites=[]),
-        "lacks facts.jsonl": zipped({name: data for name, data in found.items() if name != "facts.jsonl"}),
+        "facts.jsonl is missing": zipped({name: data for name, data in found.items() if name != "facts.jsonl"}),
         "facts.jsonl has 0 lines": zipped(found | {"facts.jsonl": ""}),
         "notes.jsonl:1 is not valid JSON": zipped(found | {"notes.jsonl": "[" * 5000}),
         "leads outside": zipped(found | {"../x": ""}),
