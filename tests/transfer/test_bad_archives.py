@@ -32,7 +32,7 @@ async def test_a_bad_archive_is_refused_with_its_cause_and_place(tmp_path):
         "would unpack to 70 MB": zipped(found | {"zeros": bytes(70 << 20)}),
         "messages.jsonl:1: sent_at cannot be 'noon'": changed(sound, "messages", sent_at="noon"),
         "documents.jsonl:1: id cannot be": changed(sound, "documents", id="../x"),
-        "facts.jsonl:1: provenance is 'x'": changed(sound, "facts", provenance="x"),
+        "facts.jsonl:1: provenance refers to 'x'": changed(sound, "facts", provenance="x"),
         "facts.jsonl:1: group_id is not a field": changed(sound, "facts", group_id="other"),
         "nested more than": changed(sound, "notes", value=json.loads("[" * 150 + "]" * 150)),
         "not valid for 'timezone'": changed(sound, "settings", value="Mars/Olympus"),
