@@ -70,8 +70,13 @@ class SqliteDatabase(DatabaseEngine):
             opened.pop_all()
         return cls(path, _BatchWriter(writer), _ReaderPool(readers), inline)
 
-    async def read(self, work: UnitOfWork[T]) -> T:
+    async def fetch(self, sql: str, /, **params: object) -> list[Row]:
         with contextlib.suppress(sqlite3.Error):  # a real fault shows again in the pool
+            return self._inline.read_one(sql, params)
+        return await self.scan(lambda tx: tx.fetch(sql, **params))
+
+    async def read(self, work: UnitOfWork[T]) -> T:
+        with contextlib.suppress(sqlite3.Error):
             return await self._inline.read(work)
         return await self.scan(work)
 
@@ -272,6 +277,14 @@ class _InlineReader:
         self._deadline = math.inf
         self._connection = sqlite3.connect(path, timeout=0, isolation_level=None, cached_statements=CACHED_STATEMENTS)
         self._connection.set_progress_handler(self._is_late, STEPS_PER_CLOCK_CHECK)
+
+    def read_one(self, sql: str, params: Mapping[str, object]) -> list[Row]:
+        """One statement is its own snapshot, and needs no transaction."""
+        self._deadline = time.monotonic() + INLINE_READ_SECONDS
+        try:
+            return self._connection.execute(sql, _bindable(params)).fetchall()
+        finally:
+            self._deadline = math.inf
 
     async def read(self, work: UnitOfWork[T]) -> T:
         self._connection.execute("BEGIN")

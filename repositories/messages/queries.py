@@ -23,6 +23,18 @@ SEQ_BY_PLATFORM_ID = f"""
     SELECT seq FROM messages WHERE {HERE} AND platform_id = :id
     UNION SELECT message_seq FROM turns WHERE id = (SELECT turn_id FROM reply_parts WHERE {HERE} AND platform_id = :id)
 """
+_INSERT_WHERE = f"""
+    INSERT INTO messages (group_id, conversation_id, platform_id, author_id, text, sent_at, reply_to, edited_at,
+                          disposition, rule, sharing, hidden_by, persona_id, persona_name, expires_at)
+    SELECT :group, :conversation, :id, :author, :text, :sent_at, :reply_to, :edited_at, :disposition, :rule,
+           {sharing_at(":conversation", ":sent_at")}, :hidden_by, :persona_id, :persona_name, :expires_at
+    WHERE NOT EXISTS (SELECT 1 FROM tombstones WHERE {HERE} AND platform_id = :id)"""
+INSERT_MESSAGE = f"{_INSERT_WHERE} ON CONFLICT DO NOTHING RETURNING seq"
+# Only where `register_author` would neither refuse the message nor change anything.
+INSERT_IF_AUTHOR_IS_CURRENT = f"""{_INSERT_WHERE} AND EXISTS (
+        SELECT 1 FROM members WHERE group_id = :group AND id = :author AND NOT {refuses("members", ":sent_at")}
+        AND (name = :name OR COALESCE(:persona_id, '') <> ''))
+    ON CONFLICT DO NOTHING RETURNING seq"""
 
 
 def to_message(row: Row) -> Message:
@@ -45,21 +57,27 @@ async def insert_message(tx: Transaction, message: NewMessage) -> int | Disposit
     """Store a message and return its sequence number, or else the reason why it must not be stored."""
     if await _is_for_one_who_refuses(tx, message):
         return Disposition.OPTED_OUT
-    if refusal := await register_author(tx, message.author, message.sent_at):
-        return refusal
+    # Most messages are new and from a known author, and for those one statement does it all.
+    if (seq := await _insert(tx, message, INSERT_IF_AUTHOR_IS_CURRENT)) is None:
+        if refusal := await register_author(tx, message.author, message.sent_at):
+            return refusal
+        if (seq := await _insert(tx, message, INSERT_MESSAGE)) is None:
+            return Disposition.DUPLICATE
+    if message.addressee_ids:
+        await add_addressees(tx, seq, message.addressee_ids)
+    if message.file_source and message.verdict.disposition is not Disposition.BLOCKED:
+        sql = "INSERT INTO media (group_id, id, message_seq, source_id) VALUES (:group, :id, :seq, :source)"
+        await tx.execute(sql, id=secrets.token_hex(8), seq=seq, source=message.file_source)
+    return seq
+
+
+async def _insert(tx: Transaction, message: NewMessage, sql: str) -> int | None:
     rows = await tx.fetch(
-        f"""INSERT INTO messages (group_id, conversation_id, platform_id, author_id, text, sent_at, reply_to,
-                                  edited_at, disposition, rule, sharing, hidden_by, persona_id, persona_name,
-                                  expires_at)
-            SELECT :group, :conversation, :id, :author, :text, :sent_at, :reply_to, :edited_at, :disposition, :rule,
-                   {sharing_at(":conversation", ":sent_at")}, :hidden_by,
-                   :persona_id, :persona_name, :expires_at
-            WHERE NOT EXISTS (SELECT 1 FROM tombstones WHERE {HERE} AND platform_id = :id)
-            ON CONFLICT DO NOTHING
-            RETURNING seq""",
+        sql,
         conversation=message.conversation_id,
         id=message.platform_id,
         author=message.author.id,
+        name=message.author.name,
         text=message.text,
         sent_at=message.sent_at,
         reply_to=message.reply_to,
@@ -71,12 +89,7 @@ async def insert_message(tx: Transaction, message: NewMessage) -> int | Disposit
         persona_id=message.author.persona_id,
         persona_name=message.author.name if message.author.persona_id else None,
     )
-    if rows and message.addressee_ids:
-        await add_addressees(tx, rows[0][0], message.addressee_ids)
-    if rows and message.file_source and message.verdict.disposition is not Disposition.BLOCKED:
-        sql = "INSERT INTO media (group_id, id, message_seq, source_id) VALUES (:group, :id, :seq, :source)"
-        await tx.execute(sql, id=secrets.token_hex(8), seq=rows[0][0], source=message.file_source)
-    return rows[0][0] if rows else Disposition.DUPLICATE
+    return rows[0][0] if rows else None
 
 
 async def register_author(tx: Transaction, author: Member, sent_at: int) -> Disposition | None:

@@ -23,6 +23,7 @@ PUT_CHARGE = f"""
     VALUES (:group, {UNLESS_ERASED}, NULLIF(:turn, ''), :{", :".join(LABELS + FIGURES)})
     ON CONFLICT (id) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in FIGURES)}
     WHERE charges.held_until > 0"""
+HOME_ID = "COALESCE((SELECT COALESCE(home_id, id) FROM groups WHERE id = :group), '')"
 INTO_SUMS = f"INSERT INTO spending_days (id, home, member, day, payer, {', '.join(Unit)})"
 ADDING_UP = f"""ON CONFLICT (id, member, day, payer) DO UPDATE
     SET {", ".join(f"{unit} = spending_days.{unit} + excluded.{unit}" for unit in Unit)}"""
@@ -43,8 +44,7 @@ class PendingCharge(NamedTuple):
 
 async def book(tx: Transaction, charges: Sequence[PendingCharge]) -> None:
     if charges:
-        await lock_sums(tx)
-        await book_locked(tx, await find_home(tx), charges)
+        await book_locked(tx, await lock_sums(tx), charges)
 
 
 async def book_locked(tx: Transaction, home_id: str, charges: Sequence[PendingCharge]) -> None:
@@ -65,18 +65,19 @@ async def book_locked(tx: Transaction, home_id: str, charges: Sequence[PendingCh
             await tx.execute(ADD_TO_SUMS, day=charge.day, payer=charge.payer, **owners, **change)
 
 
-async def lock_sums(tx: Transaction) -> None:
-    """Serialise all bookings on one row, whatever their day and payer, where groups can write concurrently."""
-    await tx.execute(
-        """INSERT INTO installation_state (key, value) VALUES ('last_charged', :group)
-           ON CONFLICT (key) DO UPDATE SET value = excluded.value"""
+async def lock_sums(tx: Transaction) -> str:
+    """Serialise all bookings on one row, where groups can write concurrently. Return what `find_home` would."""
+    [(home_id,)] = await tx.fetch(
+        f"""INSERT INTO installation_state (key, value) VALUES ('last_charged', :group)
+            ON CONFLICT (key) DO UPDATE SET value = excluded.value RETURNING {HOME_ID}"""
     )
+    return str(home_id)
 
 
 async def find_home(tx: Transaction) -> str:
     """Return the group's home id, its own id if it has no home, or an empty string if the group is gone."""
-    rows = await tx.fetch("SELECT COALESCE(home_id, id) FROM groups WHERE id = :group")
-    return str(rows[0][0]) if rows else ""
+    [(home_id,)] = await tx.fetch(f"SELECT {HOME_ID}")
+    return str(home_id)
 
 
 async def hand_over_sums(tx: Transaction, earlier_id: str, member_id: str) -> None:

@@ -20,6 +20,13 @@ from repositories.spending.records import (
 )
 from repositories.spending.totals import SpendingGrouping, SpendingTotals, to_totals, totals_sql
 
+# The calls that are running, summed, so that a hundred of them make only a few rows.
+HOLDS = f"""
+    SELECT group_id = :group AS is_ours, COALESCE(home_id, group_id) = :home_id AS is_same_home,
+           member_id = :member_id AS is_same_member, held_for <> '' AND held_for = :direct_home AS is_same_chat,
+           payer, day, {", ".join(f"SUM({name}) AS {name}" for name in (*Unit, "held_cost", "held_tokens"))}
+    FROM charges CROSS JOIN groups WHERE groups.id = group_id AND held_until > 0 AND held_until > :now
+    GROUP BY 1, 2, 3, 4, 5, 6"""
 # A row has whose it is, whether it is this group's, the payer and the day; then for each unit what is spent and held.
 SUMS = f"payer, day, {', '.join(f'{unit}, 0' for unit in Unit)} FROM spending_days"
 SPENT_AND_HELD = f"""
@@ -29,14 +36,13 @@ SPENT_AND_HELD = f"""
     SELECT 'direct_chat', id = :group, {SUMS}
     WHERE home = :direct_home AND id <> '' AND member = '' AND day >= :since
     UNION ALL
-    SELECT whose, group_id = :group, payer, day,
+    SELECT whose, is_ours, payer, day,
            -cost, held_cost, -tokens, held_tokens, -paid_calls, paid_calls, -seconds, seconds
-    FROM charges CROSS JOIN groups
-    CROSS JOIN ({" UNION ALL ".join(f"SELECT '{whose}' AS whose" for whose in Whose)}) scopes
-    WHERE groups.id = group_id AND held_until > 0 AND held_until > :now AND CASE whose
+    FROM ({HOLDS}) holds CROSS JOIN ({" UNION ALL ".join(f"SELECT '{whose}' AS whose" for whose in Whose)}) scopes
+    WHERE CASE whose
         WHEN 'installation' THEN 1 = 1
-        WHEN 'direct_chat' THEN held_for <> '' AND held_for = :direct_home
-        ELSE COALESCE(home_id, group_id) = :home_id AND (whose = 'group' OR member_id = :member_id) END"""
+        WHEN 'direct_chat' THEN is_same_chat
+        ELSE is_same_home AND (whose = 'group' OR is_same_member) END"""
 SPENT_BY_ALL = f"SELECT 'installation', 0, {SUMS} WHERE id = '' AND day >= :since"
 
 
@@ -59,8 +65,7 @@ class SpendingLedger(GroupRepository):
         """Book the charge unless a limit forbids it, atomically for all processes. Return the limits that do."""
 
         async def work(tx: Transaction) -> list[LimitStatus]:
-            await lock_sums(tx)
-            home_id = await find_home(tx)
+            home_id = await lock_sums(tx)
             await book_locked(tx, home_id, settled)
             statuses = await _limit_statuses(tx, home_id, limits, charge.spender, charge.day, now)
             if not (in_the_way := list(filter(objects, statuses))):
@@ -128,10 +133,11 @@ class SpendingLedger(GroupRepository):
         params = {"conversation": conversation_id, "occasion": occasion, "turn": turn_id, "ends_on": ends_on}
         return await self._db.execute(sql, **params) > 0
 
-    async def was_notified(self, conversation_id: str, occasion: str) -> bool:
-        sql = """SELECT 1 FROM limit_notices
-                 WHERE group_id = :group AND conversation_id = :conversation AND occasion = :occasion"""
-        return bool(await self._db.fetch(sql, conversation=conversation_id, occasion=occasion))
+    async def notices(self, conversation_id: str, day: int) -> set[str]:
+        """Return the occasions of the limit notices that have been claimed in a conversation, and still hold."""
+        sql = """SELECT occasion FROM limit_notices
+                 WHERE group_id = :group AND conversation_id = :conversation AND ends_on > :day"""
+        return {occasion for (occasion,) in await self._db.fetch(sql, conversation=conversation_id, day=day)}
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ from repositories.turns.swipe_requests import SwipeCounter, SwipeTransaction, ve
 from repositories.turns.turns import THIS_TURN, ReplyDraft, end_turn
 
 WAITING = f"{HERE} AND turn_id IS NULL"
+STALE = f"{WAITING} AND (SELECT sent_at FROM messages WHERE seq = message_seq) < :before"
 MOST_OF_ONE_MEMBER = 10  # of the triggers that wait, so that a flood leaves room for the others
 
 
@@ -118,10 +119,18 @@ class TurnQueue(GroupRepository):
         """
 
         async def work(tx: Transaction) -> list[TurnRecord] | None:
-            if await tx.fetch(f"SELECT 1 FROM redos WHERE {HERE}", conversation=conversation_id):
-                return None  # swipes need a cache-invalidating write, which an ordinary turn should not pay for
-            unfinished = await _resume(tx, conversation_id)
-            await _expire(tx, conversation_id, stale_before)
+            [(has_redos, has_unfinished, has_stale)] = await tx.fetch(
+                f"""SELECT EXISTS (SELECT 1 FROM redos WHERE {HERE}),
+                           EXISTS (SELECT 1 FROM turns WHERE {HERE} AND finished_at IS NULL),
+                           EXISTS (SELECT 1 FROM triggers WHERE {STALE})""",
+                conversation=conversation_id,
+                before=stale_before,
+            )
+            if has_redos:
+                return None  # they change what is cached, which an ordinary turn should not pay for
+            unfinished = await _resume(tx, conversation_id) if has_unfinished else []
+            if has_stale:
+                await _expire(tx, conversation_id, stale_before)
             return unfinished + await _open_turns(tx, conversation_id, now)
 
         while (due := await self._db.write(work)) is None:
@@ -229,9 +238,7 @@ async def _load_redo(tx: Transaction, turn_id: str) -> ReplyRedo:
 
 async def _expire(tx: Transaction, conversation_id: str, stale_before: int) -> None:
     stale = await tx.fetch(
-        f"""DELETE FROM triggers
-            WHERE {WAITING} AND (SELECT sent_at FROM messages WHERE seq = message_seq) < :before
-            RETURNING message_seq""",
+        f"DELETE FROM triggers WHERE {STALE} RETURNING message_seq",
         conversation=conversation_id,
         before=stale_before,
     )
@@ -267,24 +274,28 @@ async def _open_turn(tx: Transaction, conversation_id: str, lineup: str, now: in
         now=now,
         **opening.params,
     )
-    await tx.execute(
-        f"UPDATE triggers SET turn_id = :turn WHERE {WAITING} AND lineup = :lineup",
+    roles = await tx.fetch(
+        f"UPDATE triggers SET turn_id = :turn WHERE {WAITING} AND lineup = :lineup RETURNING role",
         turn=turn_id,
         conversation=conversation_id,
         lineup=lineup,
     )
     await open_scene(tx, conversation_id, turn_id, now)
-    return replace(await _load(tx, turn_id, TimelinePosition(*horizon)), round=opening)
+    questions = await _load_questions(tx, turn_id)
+    return TurnRecord(turn_id, TimelinePosition(*horizon), questions, Role(min(roles)[0]), round=opening)
 
 
 async def _load(tx: Transaction, turn_id: str, horizon: TimelinePosition) -> TurnRecord:
     [(role,)] = await tx.fetch(
         "SELECT COALESCE(MIN(role), 0) FROM triggers WHERE turn_id = :turn AND group_id = :group", turn=turn_id
     )
+    return TurnRecord(turn_id, horizon, await _load_questions(tx, turn_id), Role(role))
+
+
+async def _load_questions(tx: Transaction, turn_id: str) -> tuple[Message, ...]:
     rows = await tx.fetch(
         f"""{SELECT_MESSAGES}
             WHERE m.seq IN (SELECT message_seq FROM triggers WHERE turn_id = :turn AND group_id = :group)""",
         turn=turn_id,
     )
-    questions = tuple(sorted(map(to_message, rows), key=lambda message: message.position))
-    return TurnRecord(turn_id, horizon, questions, Role(role))
+    return tuple(sorted(map(to_message, rows), key=lambda message: message.position))

@@ -200,9 +200,10 @@ class TurnRepository(GroupRepository):
 
 
 async def end_turn(tx: Transaction, turn_id: str, draft: ReplyDraft, now: int, reply: int | None = None) -> None:
-    await tx.execute(
+    ended = await tx.fetch(
         f"""UPDATE turns SET state = :state, failure = :failure, text = '', message_seq = COALESCE(:reply, message_seq),
-            finished_at = :now, stage_times = :stage_times, tool_use = :tool_use WHERE {THIS_TURN}""",
+            finished_at = :now, stage_times = :stage_times, tool_use = :tool_use WHERE {THIS_TURN}
+            RETURNING EXISTS (SELECT 1 FROM tool_effects WHERE turn_id = :turn)""",
         tool_use=orjson.dumps(draft.tool_use._asdict()).decode(),
         stage_times=orjson.dumps(draft.stage_times).decode(),
         turn=turn_id,
@@ -211,7 +212,8 @@ async def end_turn(tx: Transaction, turn_id: str, draft: ReplyDraft, now: int, r
         reply=reply,
         now=now,
     )
-    await tx.execute("DELETE FROM tool_effects WHERE group_id = :group AND turn_id = :turn", turn=turn_id)
+    if any(has_effects for (has_effects,) in ended):
+        await tx.execute("DELETE FROM tool_effects WHERE group_id = :group AND turn_id = :turn", turn=turn_id)
 
 
 async def _is_intact(tx: Transaction, turn_id: str) -> bool:

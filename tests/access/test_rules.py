@@ -198,6 +198,7 @@ async def test_rules_come_with_the_settings_and_cost_no_read_of_their_own(world,
     await room.store.settings.put("", "streaming", True)  # empties the cache
     await room.store.settings.all()
     monkeypatch.setattr(SqliteDatabase, "read", None)
+    monkeypatch.setattr(SqliteDatabase, "fetch", None)
 
     assert list(await room.store.access.all()) == ["chat"]
     monkeypatch.undo()

@@ -100,6 +100,7 @@ async def test_a_form_for_a_swipe_that_has_gone_saves_nothing_and_gives_the_text
 async def test_a_form_that_comes_too_late_is_a_click_away(story, monkeypatch):
     posted = await recapped(story, "alphaword")
     with monkeypatch.context() as slow:
+        slow.delattr(SqliteDatabase, "fetch")
         slow.setattr(SqliteDatabase, "read", SqliteDatabase.scan)  # on a thread, so that the command has to wait
         slow.setattr(interactions, "DEFER_AFTER_SECONDS", 0)
         late = await story.command(story.ben, "recap edit", message=posted.id)

@@ -26,8 +26,9 @@ class BudgetCheck:
 
     async def __call__(self, room: Room, member: Member, persona_ids: Sequence[str]) -> AdmissionVerdict | None:
         """Return a refusal if no model may answer, and the member has been told so."""
-        over = await self._exceeded_limit(room, member, persona_ids)
-        if over and await room.store.ledger.was_notified(room.id, _notice_key(over, member)):
+        notices = await room.store.ledger.notices(room.id, self.meter.today)  # seldom any, and cheaper than the sums
+        over = await self._exceeded_limit(room, member, persona_ids) if notices else None
+        if over and _notice_key(over, member) in notices:
             return AdmissionVerdict(Disposition.OVER_BUDGET, over.reason)
         return None
 
