@@ -73,7 +73,7 @@ async def test_reset_during_a_reply_takes_that_reply_but_not_what_is_said_afterw
     world.discord.say(world.general, world.ben, "@bot hi")
     await eventually(lambda: world.general.shown)
     world.discord.slash(world.general, world.ben, "reset", {})
-    await eventually(lambda: world.bot.pipeline.channel_locks._here.hold(f"discord:{world.general.id}")._waiters)
+    await eventually(lambda: world.bot.pipeline.channel_locks._local_locks.hold(f"discord:{world.general.id}")._waiters)
     world.discord.say(world.general, world.cleo, "bravo")
     await eventually(lambda: world.query("SELECT 1 FROM messages WHERE text = 'bravo'"))
     gate.opened.set()
