@@ -101,3 +101,14 @@ def test_every_setting_that_the_manual_sets_exists():
 
     assert named
     assert named - {setting.key for setting in built_in_settings()} == set()
+
+
+def test_every_path_and_class_that_the_architecture_names_exists():
+    page = prose(ROOT / "docs/internals/architecture.md")
+    paths = re.findall(r"`((?:bot|init|locales|repositories|tests|tools)/[\w/.]*)`", page)
+    source = "\n".join(path.read_text("utf-8") for path in SOURCES if path.suffix == ".py")
+    classes = set(re.findall(r"`([A-Z][a-z]\w+)(?:\.\w+)?`", page))
+
+    assert len(paths) > 20
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+    assert classes - set(re.findall(r"^class (\w+)", source, re.MULTILINE)) == set()
