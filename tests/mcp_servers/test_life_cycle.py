@@ -12,7 +12,7 @@ from tools.mcp import connection
 
 
 def connection_tasks():
-    return [task for task in asyncio.all_tasks() if task.get_coro().__qualname__ == "Connection._live"]
+    return [task for task in asyncio.all_tasks() if task.get_coro().__qualname__ == "McpConnection._run"]
 
 
 @pytest.mark.parametrize("is_old", [False, True])

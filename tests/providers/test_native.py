@@ -110,17 +110,17 @@ async def test_failures_are_sorted(server, client, provider, answer, fault):
 
 
 async def test_no_ending_of_gemini_but_stop_passes_for_a_whole_reply(server, client):
-    from google.genai.types import FinishReason
+    from google.genai import types
 
     whole = []
-    for reason in FinishReason:
+    for reason in types.FinishReason:
         server.will_send(stream(event({"candidates": [{"finishReason": reason.value}]})))
         with contextlib.suppress(ModelError):
             whole += (
                 [reason] if (await client("gemini").complete(QUESTION, print)).finish is FinishReason.COMPLETE else []
             )
 
-    assert whole == [FinishReason.STOP]
+    assert whole == [types.FinishReason.STOP]
 
 
 @pytest.mark.parametrize("is_in_stream", [False, True])
