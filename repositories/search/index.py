@@ -4,6 +4,7 @@ A message's tokens are its terms, the terms of its author's name, and the week i
 group's number in front of each, so a search neither reads nor counts anything of another group.
 """
 
+import asyncio
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
@@ -14,10 +15,12 @@ from repositories.db.scope import GroupRepository
 from repositories.search.terms import index_terms, name_terms
 
 BATCH = 1000  # holds the writer for some 20 ms
+MAX_INLINE_CHARACTERS = 20_000  # that are split into tokens on the event loop
 MOST_WORDS = 5000  # different ones in a message; PostgreSQL takes no more than a megabyte of them
 WEEK = 7 * 24 * 60 * 60 * 1000
 GROUP_NUMBER = "COALESCE((SELECT CAST(id AS TEXT) FROM search_groups WHERE group_id = :group), '0')"  # 0 is nobody's
 QUEUED = "FROM unindexed_messages WHERE group_id = :group"
+NEXT_BATCH = f"SELECT seq {QUEUED} ORDER BY seq DESC LIMIT :limit"
 
 
 class SearchFacet(StrEnum):
@@ -45,7 +48,14 @@ class MessageIndexRepository(GroupRepository):
 
         `precomputed` has the `word_tokens` of texts, so that making them need not hold up other writes.
         """
-        return await self._db.write(lambda tx: _index_batch(tx, precomputed or {}))
+        tokens = await self._tokenize_if_long() if precomputed is None else precomputed
+        return await self._db.write(lambda tx: _index_batch(tx, tokens))
+
+    async def _tokenize_if_long(self) -> Mapping[str, str]:
+        rows = await self._db.fetch(f"SELECT text FROM messages WHERE seq IN ({NEXT_BATCH})", limit=BATCH)
+        if sum(len(text) for (text,) in rows) <= MAX_INLINE_CHARACTERS:
+            return {}
+        return await asyncio.to_thread(lambda: {text: word_tokens(text) for (text,) in rows})
 
     async def is_behind(self, ignoring: Collection[int] = ()) -> bool:
         sql = f"SELECT 1 {QUEUED} AND seq NOT IN {self._db.dialect.among(':ignoring')} LIMIT 1"
@@ -56,7 +66,7 @@ async def _index_batch(tx: Transaction, precomputed: Mapping[str, str]) -> bool:
     rows = await tx.fetch(
         f"""SELECT m.seq, m.text, m.sent_at, COALESCE(m.persona_name, a.name, '') FROM messages m
             LEFT JOIN members a ON a.group_id = m.group_id AND a.id = m.author_id
-            WHERE m.seq IN (SELECT seq {QUEUED} ORDER BY seq DESC LIMIT :limit) ORDER BY m.seq""",
+            WHERE m.seq IN ({NEXT_BATCH}) ORDER BY m.seq""",
         limit=BATCH,
     )
     if not rows:

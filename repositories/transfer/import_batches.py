@@ -1,14 +1,17 @@
 """Inserts imported messages and their dependent rows many to a statement, which is three times as fast as singly."""
 
 import functools
+import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from repositories.db.database import Transaction
 from repositories.transfer.archive.table import ArchiveLine, ArchiveTable
 from repositories.transfer.archive.tables import MESSAGES
 
 AT_ONCE = 50  # SQLite finds a named parameter by going through them all
+PLACEHOLDER = re.compile(r":(\w+)")
 FIELDS = [each.field for each in MESSAGES.columns if each.name != "hidden_by"]
 MAY_RULE_OUT = """SELECT 1 WHERE EXISTS (SELECT 1 FROM tombstones WHERE group_id = :group)
                   OR EXISTS (SELECT 1 FROM reply_parts WHERE group_id = :group)"""
@@ -17,7 +20,8 @@ MAY_RULE_OUT = """SELECT 1 WHERE EXISTS (SELECT 1 FROM tombstones WHERE group_id
 async def insert_messages(tx: Transaction, lines: Sequence[ArchiveLine]) -> list[ArchiveLine]:
     """Does what `MESSAGES.insert` does, for lines that are not hidden. Gives those that were added."""
     if await tx.fetch(MAY_RULE_OUT):
-        lines = [line for line in lines if not await _is_ruled_out(tx, line)]
+        ruled_out = await evaluate_for_each(tx, MESSAGES.unless, lines)
+        lines = [line for line, is_ruled_out in zip(lines, ruled_out, strict=True) if not is_ruled_out]
     varying, added = _varying(lines, FIELDS), []
     for some, params in _chunks(lines, varying):
         by_key = {(line["conversation_id"], line["platform_id"]): line for line in some}
@@ -33,9 +37,27 @@ async def insert_details(tx: Transaction, table: ArchiveTable, lines: Sequence[A
     return added
 
 
-async def _is_ruled_out(tx: Transaction, line: ArchiveLine) -> bool:
-    sql = f"SELECT 1 WHERE {MESSAGES.unless}"
-    return bool(await tx.fetch(sql, conversation_id=line["conversation_id"], platform_id=line["platform_id"]))
+async def insert_rows(
+    tx: Transaction, table: ArchiveTable, lines: Sequence[ArchiveLine], params: Mapping[str, object]
+) -> list[ArchiveLine]:
+    """Run `table.insert` for each line, with these further parameters. Gives the lines that were added."""
+    exists = f"EXISTS (SELECT 1 FROM {table.name} WHERE {table.same_row})"
+    before = await evaluate_for_each(tx, exists, lines)
+    missing = [line for line, existed in zip(lines, before, strict=True) if not existed]
+    await tx.execute_many(table.insert, [{**params, **line} for line in missing])
+    after = await evaluate_for_each(tx, exists, missing)
+    added = {tuple(line[each] for each in table.key_fields): line for line in itertools.compress(missing, after)}
+    return list(added.values())
+
+
+async def evaluate_for_each(tx: Transaction, expression: str, lines: Sequence[ArchiveLine]) -> list[Any]:
+    """Give the value of an SQL expression for each line, whose fields are its parameters."""
+    used = dict.fromkeys(PLACEHOLDER.findall(expression))
+    varying, values = _varying(lines, [field for field in used if lines and field in lines[0]]), list[Any]()
+    for some, params in _chunks(lines, varying):
+        [row] = await tx.fetch(_repeating_statement(expression, len(some), varying), **params)
+        values += row
+    return values
 
 
 def _varying(lines: Sequence[ArchiveLine], fields: Sequence[str]) -> tuple[str, ...]:
@@ -51,6 +73,14 @@ def _chunks(
     for start in range(0, len(lines), AT_ONCE):
         some = lines[start : start + AT_ONCE]
         yield some, some[0] | dict(zip(names, [line[field] for line in some for field in varying], strict=False))
+
+
+@functools.lru_cache
+def _repeating_statement(expression: str, count: int, varying: tuple[str, ...]) -> str:
+    def for_row(row: int) -> str:
+        return PLACEHOLDER.sub(lambda found: f"{found[0]}_{row}" if found[1] in varying else found[0], expression)
+
+    return f"SELECT {', '.join(f'({for_row(row)})' for row in range(count))}"
 
 
 @functools.lru_cache
@@ -72,4 +102,4 @@ def _details_statement(table: ArchiveTable, count: int, varying: tuple[str, ...]
               AND message.platform_id = :message AND message.seq > :last_message AND NOT ({table.unless})
               ON CONFLICT DO NOTHING"""
     rows = ", ".join(f"({', '.join(f':{field}_{row}' for field in varying)})" for row in range(count))
-    return re.sub(r":\w+", lambda found: (columns | {":rows": rows}).get(found[0], found[0]), sql)
+    return PLACEHOLDER.sub(lambda found: (columns | {":rows": rows}).get(found[0], found[0]), sql)

@@ -19,13 +19,14 @@ from repositories.privacy.erasures import request_erasure
 from repositories.transfer.archive.selection import ArchiveSelection
 from repositories.transfer.archive.table import ArchiveLine, ArchiveTable
 from repositories.transfer.archive.tables import CONVERSATIONS, MEMBERS, MESSAGES, PROVENANCE, SOURCES, TABLES
-from repositories.transfer.import_batches import insert_details, insert_messages
+from repositories.transfer.import_batches import evaluate_for_each, insert_details, insert_messages, insert_rows
 from repositories.transfer.import_checks import measure, require_room, require_sound_replies
 from repositories.transfer.import_journal import GROUP, note_step
 
 ADDED, KNOWN, OPTED_OUT = "added", "known", "opted_out"
 ADDRESSEE_IDS = "addressee_ids"  # a further field of a message's line, for the check of consent alone
 NO_PRIVACY_CHOICES: ArchiveLine = MemberConsent()._asdict()
+FINAL_BATCH = 500  # lines that the last transaction reads from staging at once
 NO_WINDOW: ArchiveLine = {"window_at": 0, "window": None, "conversation_id": ""}
 UNCHANGED = " AND ".join(
     f"messages.{name} = :{name}" for name in ("author_id", "text", "sent_at", "revision", "swipe", "sharing")
@@ -64,13 +65,10 @@ class ImportRepository(GroupRepository):
 
     async def count_new(self, table: ArchiveTable, lines: Sequence[ArchiveLine]) -> int:
         """How many of these the group has never had."""
-        sql = f"SELECT 1 WHERE EXISTS (SELECT 1 FROM {table.name} WHERE {table.same_row})"
-        sql += f" OR {table.unless}" if table.name in (MESSAGES.name, "personas") else ""
-
-        async def work(tx: Transaction) -> int:
-            return sum([not await tx.fetch(sql, **_bound(table, line)) for line in lines])
-
-        return await self._db.read(work)
+        was_had = f"EXISTS (SELECT 1 FROM {table.name} WHERE {table.same_row})"
+        was_had += f" OR {table.unless}" if table.name in (MESSAGES.name, "personas") else ""
+        bound = [_bound(table, line) for line in lines]
+        return sum(not each for each in await self._db.read(lambda tx: evaluate_for_each(tx, was_had, bound)))
 
     async def conversations_with_ids(self, pattern: str) -> list[str]:
         """Return the conversations that have a message whose platform id is `LIKE` this."""
@@ -136,21 +134,16 @@ class ImportRun:
 
         async def work(tx: Transaction) -> tuple[ImportCounts, list[ArchiveLine], list[ArchiveLine], list[int]]:
             writer = await self._writer(tx)
-            if table is MESSAGES:
-                added = await writer.add_messages(lines)
-            elif table.owner:  # a message that this import has added, with which they would be taken back
-                await writer.add_details(table, lines)
-                added = []
-            else:
-                added = [line for line in lines if await writer.add(table, line | blank if blank else line)]
+            added = await writer.add_batch(table, [line | blank for line in lines] if blank else lines)
             if added:
                 await note_step(tx, table.name, [[line[each] for each in table.key_fields] for line in added])
             if not self._policy.replaces or table is not MESSAGES or len(added) == len(lines):
                 return writer.counts, added, [], []
             same = f"SELECT seq FROM messages WHERE {table.same_row} AND {UNCHANGED}"
             same += " AND (messages.hidden_by IS NULL) = (:hidden_by IS NULL)"
-            found = [(line, await tx.fetch(same, **line)) for line in lines]
-            later, unchanged = [line for line, rows in found if not rows], [rows[0][0] for _, rows in found if rows]
+            seqs = await evaluate_for_each(tx, same, lines)
+            later = [line for line, seq in zip(lines, seqs, strict=True) if seq is None]
+            unchanged = [seq for seq in seqs if seq is not None]
             return Counter({(table.name, ADDED): len(unchanged)}), added, later, unchanged
 
         counts, added, later, unchanged = await (self._db.write_cached if blank else self._db.write)(work)
@@ -177,8 +170,7 @@ class ImportRun:
             writer = await self._writer(tx)
             for table in TABLES:
                 if table not in (CONVERSATIONS, MEMBERS):
-                    for line in lines(table):
-                        await writer.add(table, line)
+                    await writer.add_all(table, lines(table))
             if policy.lorebook_replacement:
                 await supersede(tx, policy.lorebook_replacement)
             for sql in TIDYING:
@@ -288,17 +280,47 @@ class _RowWriter:
     _owners: dict[tuple[str, str], ArchiveLine] = field(default_factory=dict)  # those that were added, except messages
     _with_gaps: set[str] = field(default_factory=set)  # conversations in which an item has lost a source
 
-    async def add(self, table: ArchiveTable, line: ArchiveLine) -> bool:
-        outcome = await self._add(table, line)
+    async def add_all(self, table: ArchiveTable, lines: Iterable[ArchiveLine]) -> None:
+        if table.is_bulky:
+            remaining = iter(lines)
+            while batch := list(itertools.islice(remaining, FINAL_BATCH)):
+                await self.add_batch(table, batch)
+        else:
+            for line in lines:
+                await self._add_one(table, line)
+
+    async def add_batch(self, table: ArchiveTable, lines: Sequence[ArchiveLine]) -> list[ArchiveLine]:
+        """Write lines of a bulky table, and return those that the journal needs in order to take them back."""
+        if table is MESSAGES:
+            return await self._add_messages(lines)
+        wanted = [_bound(table, line) for line in lines if not self.consents or self._is_consented(table, line, {})]
+        if table.owner:  # a message that this import has added, with which they would be taken back
+            self._count(table, len(lines), len(wanted), await insert_details(self.tx, table, wanted, self.last_message))
+            return []
+        added = await insert_rows(self.tx, table, wanted, self._params)
+        self._count(table, len(lines), len(wanted), len(added))
+        return added
+
+    @property
+    def _params(self) -> dict[str, object]:
+        return {
+            "last_message": self.last_message,
+            "last_provenance": self.last_provenance,
+            "exported_at": self.policy.exported_at,
+            "with_replies": int(self.policy.selection.with_replies),
+        }
+
+    async def _add_one(self, table: ArchiveTable, line: ArchiveLine) -> bool:
+        outcome = await self._insert(table, line)
         self.counts[table.name, outcome] += 1
         return outcome == ADDED
 
-    async def add_messages(self, lines: Sequence[ArchiveLine]) -> list[ArchiveLine]:
+    async def _add_messages(self, lines: Sequence[ArchiveLine]) -> list[ArchiveLine]:
         """Write messages, and return those added. A hidden one may refer to any before it, so it goes in alone."""
         added = []
         for is_hidden, run in itertools.groupby(lines, lambda line: line["hidden_by"] is not None):
             if is_hidden:
-                added += [line for line in run if await self.add(MESSAGES, line)]
+                added += [line for line in run if await self._add_one(MESSAGES, line)]
                 continue
             given = list(run)
             wanted = [line for line in given if not self.consents or self._is_consented(MESSAGES, line, {})]
@@ -306,16 +328,11 @@ class _RowWriter:
             self._count(MESSAGES, len(given), len(wanted), len(new))
         return added
 
-    async def add_details(self, table: ArchiveTable, lines: Sequence[ArchiveLine]) -> None:
-        """Write the lines of a table whose owner is a message."""
-        wanted = [_bound(table, line) for line in lines if not self.consents or self._is_consented(table, line, {})]
-        self._count(table, len(lines), len(wanted), await insert_details(self.tx, table, wanted, self.last_message))
-
     def _count(self, table: ArchiveTable, given: int, wanted: int, added: int) -> None:
         outcomes = {ADDED: added, KNOWN: wanted - added, OPTED_OUT: given - wanted}
         self.counts += Counter({(table.name, outcome): count for outcome, count in outcomes.items()})
 
-    async def _add(self, table: ArchiveTable, line: ArchiveLine) -> str:
+    async def _insert(self, table: ArchiveTable, line: ArchiveLine) -> str:
         owner: ArchiveLine = {}
         if table.owner and table.owner.to != MESSAGES.name:
             owner = self._owners.get((table.owner.to, line[table.owner.field]), {})
@@ -328,14 +345,7 @@ class _RowWriter:
         else:
             if table.keeps_access and line["access"]:
                 await number_of(self.tx, load_permissions(line["access"]))
-            is_added = await self.tx.execute(
-                table.insert,
-                last_message=self.last_message,
-                last_provenance=self.last_provenance,
-                exported_at=self.policy.exported_at,
-                with_replies=int(self.policy.selection.with_replies),
-                **_bound(table, line),
-            )
+            is_added = await self.tx.execute(table.insert, **self._params, **_bound(table, line))
             outcome = ADDED if is_added else KNOWN
         if outcome == ADDED and not table.is_bulky and not table.owner and len(table.key) == 1:
             self._owners[table.name, line[table.key_fields[0]]] = line
