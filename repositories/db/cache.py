@@ -1,6 +1,5 @@
-"""What is read on every message, kept for the groups that were active last."""
+"""Caches what is read on every message, for the groups that were active last."""
 
-from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Hashable
 from typing import Any, TypeVar
 
@@ -14,15 +13,14 @@ REVISION = "(SELECT revision FROM group_revisions WHERE id = :group)"  # new in 
 
 
 class GroupCache:
+    """Keeps loaded values in memory for each group, until a write to that group invalidates them."""
+
     def __init__(self) -> None:
-        self._groups: OrderedDict[str, dict[Hashable, Any]] = OrderedDict()
-        self._lasting = LRUCache[str, tuple[Hashable, Any]](MAX_CACHED_GROUPS)
+        self._groups = LRUCache[str, dict[Hashable, Any]](MAX_CACHED_GROUPS)
+        self._versioned = LRUCache[str, tuple[Hashable, Any]](MAX_CACHED_GROUPS)
 
     async def get(self, group_id: str, key: Hashable, load: Callable[[], Awaitable[T]]) -> T:
         entries = self._groups.setdefault(group_id, {})
-        self._groups.move_to_end(group_id)
-        if len(self._groups) > MAX_CACHED_GROUPS:
-            self._groups.popitem(last=False)
         if key not in entries:
             # If the group is invalidated meanwhile, the stale value lands in a dict that nobody reads again.
             entries[key] = await load()
@@ -30,10 +28,10 @@ class GroupCache:
         return value
 
     async def get_by_version(self, group_id: str, version: Hashable, load: Callable[[], Awaitable[T]]) -> T:
-        """A group's one value that is costly to load. It outlasts invalidation, until its version changes."""
-        entry = self._lasting.get(group_id)
+        """Get a group's one value that is costly to load. It survives invalidation, until its version changes."""
+        entry = self._versioned.get(group_id)
         if not entry or entry[0] != version:
-            entry = self._lasting[group_id] = (version, await load())
+            entry = self._versioned[group_id] = (version, await load())
         value: T = entry[1]
         return value
 

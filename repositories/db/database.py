@@ -1,5 +1,6 @@
-"""The seam between repositories and a database engine. SQL uses `:name` placeholders."""
+"""The interface between repositories and a database engine. SQL uses `:name` placeholders."""
 
+import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -10,11 +11,11 @@ from repositories.db.dialect import SqlDialect
 
 T = TypeVar("T")
 Row = tuple[Any, ...]
-INSTALLATION_LOCK = ""  # the lane of writes that belong to no group
+INSTALLATION_LOCK = ""  # the lock of writes that belong to no group
 
 
 class StorageError(Exception):
-    """The engine refused or failed: a full disk, a damaged file, a broken constraint."""
+    """The database refused or failed, as with a full disk, a damaged file or a broken constraint."""
 
 
 class LeaseLost(StorageError):
@@ -22,6 +23,8 @@ class LeaseLost(StorageError):
 
 
 class Transaction(Protocol):
+    """What a unit of work runs its statements on. It may await these methods, and nothing else."""
+
     @property
     def dialect(self) -> SqlDialect: ...
 
@@ -32,6 +35,9 @@ class Transaction(Protocol):
 
     async def execute_many(self, sql: str, rows: Sequence[Mapping[str, object]], /) -> None: ...
 
+    async def run_in_thread(self, function: Callable[[], T], /) -> T:
+        """Run a long computation without holding up the event loop. The transaction stays open meanwhile."""
+
 
 UnitOfWork = Callable[[Transaction], Coroutine[Any, Any, T]]
 
@@ -39,8 +45,8 @@ UnitOfWork = Callable[[Transaction], Coroutine[Any, Any, T]]
 class Database(ABC):
     """Runs units of work, each as one transaction.
 
-    A unit of work awaits nothing but its transaction, so none can stay open across a network wait. It may run on
-    another thread, and more than once, so it must change nothing outside the database.
+    A unit of work awaits nothing but its transaction, so none can stay open across a network wait. It runs on the
+    event loop, and perhaps more than once, so it must change nothing outside the database.
     """
 
     dialect: SqlDialect
@@ -65,15 +71,15 @@ class Database(ABC):
 
 
 class DatabaseEngine(Database):
-    """A whole database, as opposed to one group's view of it."""
+    """A whole SQLite or PostgreSQL database, with its locks and maintenance, as opposed to one group's view of it."""
 
     @abstractmethod
     async def write(self, work: UnitOfWork[T], locks: Sequence[str] = (INSTALLATION_LOCK,)) -> T:
-        """A lane is a group's id. No two writes that share one overlap, in whichever processes they are."""
+        """Write while holding `locks`, which are group ids. Writes that share one never overlap, in any process."""
 
     @abstractmethod
     def lease(self, name: str, timeout_seconds: float | None = None) -> AbstractAsyncContextManager[bool]:
-        """Keeps the other processes that run a bot from the same lease. Gives False if patience runs out first.
+        """Hold a named lock against the other processes that run a bot. Gives False if the timeout comes first.
 
         If it is lost, the block is cancelled, and `LeaseLost` is raised.
         """
@@ -84,11 +90,11 @@ class DatabaseEngine(Database):
 
     @abstractmethod
     async def verify(self) -> None:
-        """Raise `StorageError` if it is damaged."""
+        """Raise `StorageError` if the database is damaged."""
 
     @abstractmethod
     async def snapshot(self, file: Path) -> None:
-        """Write all of it, as of one moment, to a new SQLite file. Others may go on writing meanwhile."""
+        """Copy the database, as of one moment, to a new SQLite file. Others may go on writing meanwhile."""
 
     @abstractmethod
     async def scrub(self) -> None:
@@ -99,7 +105,17 @@ class DatabaseEngine(Database):
         """Finish the work that was already submitted, then close."""
 
 
+async def finish_in_thread(function: Callable[[], T]) -> T:
+    """Like `asyncio.to_thread`, but a caller that is cancelled waits for the function, and can then clean up safely."""
+    running = asyncio.create_task(asyncio.to_thread(function))
+    try:
+        return await asyncio.shield(running)
+    except asyncio.CancelledError:
+        await asyncio.gather(running, return_exceptions=True)
+        raise
+
+
 def storable(text: str) -> str:
-    """Without NUL and lone surrogates, which the engines refuse."""
+    """Remove NUL and replace lone surrogates, both of which the engines refuse."""
     text = text.replace("\0", "")
     return text if text.isascii() else text.encode("utf-8", "replace").decode()

@@ -1,7 +1,4 @@
-"""The few pieces of SQL that differ between the engines: locking, full-text search, and the lists that search passes.
-
-The fields with braces are templates for `str.format`.
-"""
+"""Holds the few pieces of SQL that differ between the engines: locking, full-text search, and list parameters."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -11,6 +8,8 @@ import orjson
 
 @dataclass(frozen=True, slots=True)
 class SqlDialect:
+    """One engine's form of the SQL fragments that are not portable. Those with braces are for `str.format`."""
+
     name: str
     skip_locked: str  # ends a SELECT of rows that are about to be claimed
     listed: str  # the table `listed`, whose `value`s are the integers in this parameter, which `as_json` has made
@@ -24,7 +23,7 @@ class SqlDialect:
     index_scrubbing: tuple[str, ...]
 
     def among(self, parameter: str) -> str:
-        """To follow `IN`."""
+        """SQL to follow `IN`, for the integers in a parameter that `as_json` has made."""
         return f"(SELECT listed.value FROM {self.listed.format(parameter)})"
 
 

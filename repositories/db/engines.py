@@ -1,4 +1,4 @@
-"""Picks the engine that holds an installation's data."""
+"""Opens the engine that holds an installation's data: PostgreSQL if there is a URL, and otherwise SQLite."""
 
 import contextlib
 from collections.abc import AsyncIterator
@@ -19,7 +19,7 @@ POSTGRES_SCHEMES = ("postgresql://", "postgres://")
 
 
 def open_engine(data_dir: Path, database_url: str | None) -> contextlib.AbstractAsyncContextManager[DatabaseEngine]:
-    """As it is, without migrating. Raises `StorageError`."""
+    """Open the database without migrating it. Raises `StorageError`."""
     return open_postgres(database_url) if database_url else _open_sqlite(data_dir / DATABASE_FILE)
 
 

@@ -1,4 +1,4 @@
-"""Who may use a data folder at the same time.
+"""Locks that decide which processes may use a data folder at the same time.
 
 Each lock is an empty SQLite file: its locks can be shared, work on every system, and end with their process.
 """
@@ -17,7 +17,7 @@ TIMEOUT_SECONDS = 0.2
 
 @contextlib.contextmanager
 def shared_lock(data_dir: Path) -> Iterator[None]:
-    """Held by every process that has the database open."""
+    """Take the lock that every process holds while it has the database open."""
     with _hold(data_dir, USE_LOCK, "BEGIN", "backup.lock.restoring"):
         if (data_dir / UNFINISHED_RESTORE).exists():
             raise SetupError("backup.lock.unfinished", path=data_dir.absolute())
@@ -25,13 +25,13 @@ def shared_lock(data_dir: Path) -> Iterator[None]:
 
 
 def exclusive_lock(data_dir: Path) -> contextlib.AbstractContextManager[None]:
-    """While this is held, nobody has the database open, or can open it."""
+    """Take the folder for this process alone. Fails if another has the database open, and keeps others out."""
     return _hold(data_dir, USE_LOCK, "BEGIN EXCLUSIVE", "backup.lock.in_use")
 
 
 @contextlib.asynccontextmanager
 async def run_lock(data_dir: Path) -> AsyncIterator[None]:
-    """Two bots on one folder would both answer every message."""
+    """Let only one bot run on the folder, since two would both answer every message."""
     with _hold(data_dir, RUN_LOCK, "BEGIN EXCLUSIVE", "backup.lock.running"):
         yield
 

@@ -18,7 +18,7 @@ TOTALS = "SELECT (SELECT COUNT(*) FROM groups), (SELECT COUNT(*) FROM messages)"
 
 
 async def move_database(data_dir: Path, source_url: str | None, target_url: str | None) -> tuple[int, int]:
-    """No URL stands for SQLite. Returns how many groups and messages there are, once all are searchable."""
+    """Move the data, and return how many groups and messages there are once all are searchable. No URL means SQLite."""
     with exclusive_lock(data_dir), tempfile.TemporaryDirectory(prefix=MOVING, dir=data_dir) as scratch:
         copy = Path(scratch, DATABASE_FILE)
         async with _opened(data_dir, source_url) as source:
@@ -31,11 +31,11 @@ async def move_database(data_dir: Path, source_url: str | None, target_url: str 
             await _index(Storage(target, data_dir))
             [(groups, messages)] = await target.fetch(TOTALS)
         if not source_url:
-            await asyncio.to_thread(_put_aside, copy, data_dir)
+            await asyncio.to_thread(_keep_as_backup, copy, data_dir)
     return groups, messages
 
 
-def _put_aside(copy: Path, data_dir: Path) -> None:
+def _keep_as_backup(copy: Path, data_dir: Path) -> None:
     """Keep the old SQLite database where an erasure finds it."""
     (backups := data_dir / BACKUPS_FOLDER).mkdir(mode=0o700, exist_ok=True)
     copy.replace(backups / BEFORE_MOVE)

@@ -1,4 +1,4 @@
-"""A database that is bound to one group. Repositories of group data get nothing else."""
+"""Binds a database to one group. Repositories of group data get no other access to it."""
 
 import re
 from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
@@ -31,6 +31,9 @@ class _GroupTransaction:
     async def execute_many(self, sql: str, rows: Sequence[Mapping[str, object]], /) -> None:
         await self.inner.execute_many(_scoped(sql), [{**row, "group": self.group_id} for row in rows])
 
+    async def run_in_thread(self, function: Callable[[], T], /) -> T:
+        return await self.inner.run_in_thread(function)
+
 
 def _scoped(sql: str) -> str:
     if not GROUP_PLACEHOLDER.search(sql):
@@ -39,7 +42,7 @@ def _scoped(sql: str) -> str:
 
 
 class GroupScopedDatabase(Database):
-    """Supplies `:group` to every statement, and refuses a statement that does not use it."""
+    """One group's view of the database. It supplies `:group` to every statement, and refuses one that lacks it."""
 
     def __init__(self, database: DatabaseEngine, cache: GroupCache, group_id: str) -> None:
         self._database, self._cache, self.group_id = database, cache, group_id
@@ -66,7 +69,7 @@ class GroupScopedDatabase(Database):
     async def write_cached(self, work: UnitOfWork[T], *, retracts: bool = True) -> T:
         """Write something that `cached` may hold, here or in another process.
 
-        Say that it `retracts` nothing only if every earlier prompt may still be shown after it.
+        Pass `retracts=False` only if every earlier prompt may still be shown after it.
         """
 
         async def revise(tx: Transaction) -> T:
@@ -82,4 +85,6 @@ class GroupScopedDatabase(Database):
 
 @dataclass(frozen=True, slots=True)
 class GroupRepository:
+    """The base of repositories that hold one group's data, and can reach no other group's."""
+
     _db: GroupScopedDatabase

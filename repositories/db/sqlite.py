@@ -25,6 +25,7 @@ from repositories.db.database import (
     StorageError,
     Transaction,
     UnitOfWork,
+    finish_in_thread,
     storable,
 )
 from repositories.db.dialect import SQLITE
@@ -260,6 +261,9 @@ class _ThreadTransaction:
         if rows:
             await self._wait_for(self._connection.executemany(sql, map(_bindable, rows)))
 
+    async def run_in_thread(self, function: Callable[[], T], /) -> T:
+        return await self._wait_for(finish_in_thread(function))
+
     async def _wait_for(self, call: Awaitable[T]) -> T:
         self._ban.reschedule(None)
         try:
@@ -306,6 +310,9 @@ class _InlineReader:
     async def execute_many(self, sql: str, rows: Sequence[Mapping[str, object]], /) -> None:
         raise sqlite3.OperationalError("only queries run on the event loop")
 
+    async def run_in_thread(self, function: Callable[[], T], /) -> T:
+        raise sqlite3.OperationalError("only queries run on the event loop")
+
     def close(self) -> None:
         self._connection.close()
 
@@ -325,7 +332,9 @@ async def _run_without_waiting(work: UnitOfWork[T], transaction: Callable[[async
     ban = asyncio.timeout_at(0)
     try:
         async with ban:
-            return await work(transaction(ban))
+            result = await work(transaction(ban))
+        if not ban.expired():
+            return result
     except TimeoutError:
         if not ban.expired():
             raise

@@ -1,4 +1,4 @@
-"""Rows that wait in memory, so that many writes cost one commit."""
+"""Buffers rows in memory, so that many writes cost one commit."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Hashable, Mapping
@@ -13,20 +13,22 @@ MAX_BUFFERED_ROWS = 500  # in one group, after which the writer waits for a flus
 
 
 class WriteBuffer(Generic[K, V]):
+    """Keeps the latest value of each key for each group, until a flush upserts them together."""
+
     def __init__(self, upsert: str, params: Callable[[K, V], Mapping[str, object]]) -> None:
         self._upsert, self._params = upsert, params
         self._groups: dict[str, tuple[GroupScopedDatabase, dict[K, V]]] = {}
         self._flushing, self._flushes = asyncio.Lock(), 0
 
     async def put(self, scope: GroupScopedDatabase, key: K, value: V) -> None:
-        """Reads see it before this first suspends."""
+        """Buffer a value. Reads see it before this first suspends."""
         _, waiting = self._groups.setdefault(scope.group_id, (scope, {}))
         waiting[key] = value
         if len(waiting) >= MAX_BUFFERED_ROWS:
             await self.flush()
 
     async def read(self, scope: GroupScopedDatabase, key: K, fetch: Callable[[], Awaitable[T]]) -> tuple[T, V | None]:
-        """What the database has, and what waits to replace it."""
+        """Return what the database has, and the buffered value that will replace it."""
         while True:
             flushes, stored = self._flushes, await fetch()
             _, waiting = self._groups.get(scope.group_id, (scope, {}))
@@ -34,7 +36,7 @@ class WriteBuffer(Generic[K, V]):
                 return stored, waiting.get(key)
 
     async def flush(self) -> None:
-        """What cannot be written goes on waiting."""
+        """Write all buffered rows. Those that cannot be written stay in the buffer."""
         async with self._flushing:
             try:
                 await asyncio.gather(*(self._write(*group) for group in self._groups.values() if group[1]))

@@ -7,7 +7,7 @@ from dataclasses import replace
 import orjson
 
 from repositories.audience.predicate import OPERATOR, Audience
-from repositories.db.database import Transaction
+from repositories.db.database import Row, Transaction
 from repositories.db.scope import GroupRepository
 from repositories.memory.story import IN_STRETCH, NO_END, TimelineStretch
 from repositories.messages.queries import HERE
@@ -32,7 +32,7 @@ class ExportRepository(GroupRepository):
     """Reads the selected rows of a group from one snapshot, and passes them on a page at a time."""
 
     async def read(self, selection: ArchiveSelection, on_page: PageHandler) -> LeftOut:
-        """Read the selection table by table, and count what was left out. `on_page` may run on another thread."""
+        """Read the selection table by table, and count what was left out. `on_page` runs on another thread."""
 
         async def work(tx: Transaction) -> LeftOut:
             for table in selection.tables:
@@ -61,9 +61,7 @@ class ExportRepository(GroupRepository):
                 page = TimelineStretch(after, after := TimelinePosition(*ends[0]) if ends else NO_END)
                 for table in (*details, MESSAGES):
                     which = f"{table.name}.{'seq' if table is MESSAGES else 'message_seq'} IN (SELECT seq {STRETCH})"
-                    on_page(
-                        table, await _lines(tx, table, selection, which, conversation=conversation_id, **page.params)
-                    )
+                    await _read_page(tx, table, selection, on_page, which, conversation=conversation_id, **page.params)
 
         await self._db.scan(work)
 
@@ -98,15 +96,20 @@ async def _read_table(tx: Transaction, table: ArchiveTable, selection: ArchiveSe
         )
         through = last[0][0] if last else None
         which = f"{onward} AND {first} <= :through" if last else onward
-        on_page(table, await _lines(tx, table, selection, which, after=after, through=through))
+        await _read_page(tx, table, selection, on_page, which, after=after, through=through)
         if (after := through) is None:
             return
 
 
-async def _lines(
-    tx: Transaction, table: ArchiveTable, selection: ArchiveSelection, which: str, **params: object
-) -> list[ArchiveLine]:
-    name, fields = table.name, [each.field for each in table.all_columns]
+async def _read_page(
+    tx: Transaction,
+    table: ArchiveTable,
+    selection: ArchiveSelection,
+    on_page: PageHandler,
+    which: str,
+    **params: object,
+) -> None:
+    name = table.name
     rows = await tx.fetch(
         f"""SELECT {", ".join(each.read(name) for each in table.all_columns)} FROM {name}
             WHERE {selection.holds(table)} AND {which}
@@ -114,5 +117,10 @@ async def _lines(
         **params,
         **selection.params,
     )
+    await tx.run_in_thread(lambda: on_page(table, _to_lines(table, rows)))
+
+
+def _to_lines(table: ArchiveTable, rows: Sequence[Row]) -> list[ArchiveLine]:
+    fields = [each.field for each in table.all_columns]
     lines = [dict(zip(fields, row, strict=True)) for row in rows]
     return [line | {each: orjson.loads(line[each]) for each in table.json_fields} for line in lines]

@@ -167,6 +167,29 @@ async def test_no_transaction_stays_open_across_a_wait(database, method, stateme
     await database.scrub()  # fails while any transaction is open
 
 
+@pytest.mark.parametrize("method", ["read", "scan", "write"])
+async def test_a_unit_can_compute_off_the_event_loop(database, method):
+    thread = await getattr(database, method)(lambda tx: tx.run_in_thread(threading.current_thread))
+
+    assert thread is not threading.current_thread()
+
+
+async def test_a_cancelled_scan_ends_only_after_its_computation(database):
+    began, steps = threading.Event(), []
+
+    def compute():
+        began.set()
+        time.sleep(0.2)
+        steps.append("computed")
+
+    scanning = asyncio.create_task(database.scan(lambda tx: tx.run_in_thread(compute)))
+    await asyncio.to_thread(began.wait)
+    scanning.cancel()
+    await asyncio.wait([scanning])
+
+    assert (scanning.cancelled(), steps) == (True, ["computed"])
+
+
 async def test_a_units_own_timeout_error_reaches_its_caller(database):
     async def work(tx):
         raise TimeoutError

@@ -1,4 +1,4 @@
-"""Numbered SQL files, applied in order and recorded in `schema_versions`.
+"""Applies the numbered SQL files of this folder in order, and records them in `schema_versions`.
 
 A blank line ends each statement. One that begins with the comment `Only on sqlite.` or `Only on postgresql.` is run on
 that engine alone.
@@ -55,7 +55,7 @@ def statements(version: int, dialect: SqlDialect) -> Iterator[str]:
 
 
 async def _keep_a_copy(database: DatabaseEngine, file: Path) -> None:
-    """It replaces that of the upgrade before, and lasts until the next erasure."""
+    """Copy the database. The copy replaces that of the upgrade before, and lasts until the next erasure."""
     draft = file.with_name(UPGRADE_DRAFT)
     draft.unlink(missing_ok=True)
     try:
@@ -86,7 +86,7 @@ async def _apply(tx: Transaction) -> None:
 
 
 async def _create_if_new(tx: Transaction) -> dict[int, Path]:
-    """Return what is still pending."""
+    """Give a new database its whole schema. Return the migrations that are still pending."""
     if await _pending(tx) == _scripts():
         await _apply(tx)
     return await _pending(tx)

@@ -1,4 +1,4 @@
-"""Migrations are written for SQLite. This spells a statement of theirs as PostgreSQL wants it."""
+"""Translates a migration's statements, which are written for SQLite, into PostgreSQL's syntax."""
 
 import re
 

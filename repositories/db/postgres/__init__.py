@@ -1,1 +1,1 @@
-"""PostgreSQL behind the `Database` seam, for installations of several processes."""
+"""The PostgreSQL engine, for installations of several processes."""

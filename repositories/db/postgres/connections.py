@@ -1,4 +1,4 @@
-"""Connections to a server that may be restarted at any moment."""
+"""Opens and pools connections to PostgreSQL, and retries work while the server restarts."""
 
 import asyncio
 import contextlib
@@ -32,11 +32,11 @@ OUTAGES = (OSError, asyncpg.PostgresConnectionError, asyncpg.OperatorInterventio
 async def connect(url: str) -> Connection:
     connection = await asyncpg.connect(url, timeout=CONNECT_SECONDS, server_settings=SETTINGS, statement_cache_size=512)
     # SUM gives a NUMERIC, where SQLite gives a plain number.
-    await connection.set_type_codec("numeric", schema="pg_catalog", encoder=str, decoder=_number)
+    await connection.set_type_codec("numeric", schema="pg_catalog", encoder=str, decoder=_parse_number)
     return connection
 
 
-def _number(text: str) -> float:
+def _parse_number(text: str) -> float:
     return float(text) if "." in text else int(text)
 
 
@@ -60,13 +60,13 @@ async def with_retries(attempt: Callable[[], Awaitable[T]]) -> T:
 
 
 def describe(error: Exception) -> str:
-    """Without the server's DETAIL, which quotes rows."""
+    """Describe an error without the server's DETAIL, which quotes rows."""
     return str(error).partition("\n")[0] or type(error).__name__
 
 
 @contextlib.asynccontextmanager
 async def translate_connection_loss(connection: Connection) -> AsyncIterator[None]:
-    """asyncpg reports a connection that it knows to be lost as a mistake of the caller's."""
+    """Raise `ConnectionResetError` for a lost connection, which asyncpg reports as a mistake of the caller's."""
     try:
         yield
     except (asyncpg.InterfaceError, asyncpg.InternalClientError) as error:
@@ -76,7 +76,10 @@ async def translate_connection_loss(connection: Connection) -> AsyncIterator[Non
 
 
 class ConnectionPool:
-    """asyncpg's own spends a round trip on each release. Nothing is left in a session here that needs resetting."""
+    """Lends out a limited number of connections, and replaces those that are lost.
+
+    asyncpg's own pool spends a round trip on each release, to reset sessions in which we leave nothing.
+    """
 
     def __init__(self, url: str, size: int) -> None:
         self._url, self._slots = url, asyncio.Semaphore(size)
@@ -103,7 +106,7 @@ class ConnectionPool:
                 self._idle.append(connection)
 
     def close(self) -> None:
-        """Work that is under way meets an outage, and tries again on a new connection."""
+        """Drop every connection. Work that is under way sees an outage, and tries again on a new one."""
         for connection in (*self._idle, *self._busy):
             connection.terminate()
 

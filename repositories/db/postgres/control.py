@@ -1,4 +1,4 @@
-"""The one lasting connection of a process. It holds the leases, and hears of other processes' changes."""
+"""Holds leases and listens for other processes' changes, on the one long-lived connection of a process."""
 
 import asyncio
 import contextlib
@@ -15,7 +15,7 @@ HEARTBEAT_SECONDS = 5
 SILENCE_SECONDS = 10  # after which a connection counts as dead, which TCP may never notice
 LEASE_POLL_SECONDS = 0.1
 HEAD_START_SECONDS = 3  # after an outage, for the holders of leases over those who wait for them
-WHO_AM_I = "SELECT pid, backend_start FROM pg_stat_activity WHERE pid = pg_backend_pid()"
+OWN_SESSION = "SELECT pid, backend_start FROM pg_stat_activity WHERE pid = pg_backend_pid()"
 END_SESSION = "SELECT pg_terminate_backend(pid, 2000) FROM pg_stat_activity WHERE pid = $1 AND backend_start = $2"
 TRY_LOCK, UNLOCK = "SELECT pg_try_advisory_lock($1)", "SELECT pg_advisory_unlock($1)"
 
@@ -25,7 +25,10 @@ def lock_key(kind: str, name: str) -> int:
 
 
 class ControlConnection:
-    """A lease is an advisory lock, so it ends with its process. After an outage, those in use are taken again."""
+    """The long-lived connection that holds a process's leases and receives change notifications.
+
+    A lease is an advisory lock, so it ends with its process. After an outage, those in use are taken again.
+    """
 
     def __init__(self, url: str, on_silence: Callable[[], None]) -> None:
         self._url, self._on_silence = url, on_silence
@@ -84,13 +87,13 @@ class ControlConnection:
                 if self._connection and not self._connection.is_closed():
                     await self._connection.fetchval(UNLOCK, key, timeout=SILENCE_SECONDS)
         except BaseException as error:
-            self.close()  # which gives it back too
+            self.close()  # which unlocks it too
             if not isinstance(error, Exception):
                 raise
 
     @contextlib.asynccontextmanager
     async def _connected(self) -> AsyncIterator[Connection]:
-        """If the work fails, nobody knows which locks the server counts, so the connection is made anew."""
+        """Lend out the connection. After a failure it is made anew, since nobody knows which locks it still holds."""
         async with self._lock:
             try:
                 async with asyncio.timeout(SILENCE_SECONDS):
@@ -113,7 +116,7 @@ class ControlConnection:
         if self._identity:
             self._waits_until = time.monotonic() + HEAD_START_SECONDS
             await connection.execute(END_SESSION, *self._identity)  # the server may think it alive, locks and all
-        [self._identity] = map(tuple, await connection.fetch(WHO_AM_I))
+        [self._identity] = map(tuple, await connection.fetch(OWN_SESSION))
         for holder, key in list(self._held.items()):
             if not await connection.fetchval(TRY_LOCK, key) and self._held.pop(holder, None) is not None:
                 holder.reschedule(0)

@@ -1,4 +1,4 @@
-"""Units of work as PostgreSQL transactions.
+"""Runs units of work as PostgreSQL transactions.
 
 A write holds an advisory lock for each name in its `locks`, so it sees its group as SQLite's single writer would,
 while other groups write beside it.
@@ -27,6 +27,8 @@ OLDEST_SERVER = 14
 
 
 class PostgresDatabase(DatabaseEngine):
+    """Keeps an installation's data on a PostgreSQL server, which several processes may share."""
+
     dialect = POSTGRESQL
 
     def __init__(self, url: str) -> None:
@@ -37,7 +39,7 @@ class PostgresDatabase(DatabaseEngine):
         self._is_closed = False
 
     async def verify(self) -> None:
-        """The server looks after its own files, so this asks only whether it is there, and new enough."""
+        """Check that the server is there, and new enough. It looks after its own files."""
         try:
             async with self._readers.connection() as connection:
                 version = connection.get_server_version().major
@@ -107,11 +109,11 @@ class PostgresDatabase(DatabaseEngine):
         await self.scan(lambda tx: dump(_as_postgres(tx), file))
 
     async def load(self, file: Path) -> None:
-        """Take in all of an SQLite file that has the same schema."""
+        """Replace the data with that of an SQLite file that has the same schema."""
         await self.write(lambda tx: load(file, _as_postgres(tx)))
 
     async def scrub(self) -> None:
-        """Frees the space of deleted rows. To overwrite them, the server would have to lock every table."""
+        """Free the space of deleted rows. To overwrite them, the server would have to lock every table."""
         await self.fetch("VACUUM (SKIP_LOCKED)")
 
     async def close(self) -> None:

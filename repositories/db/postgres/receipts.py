@@ -21,6 +21,8 @@ PREPARE = f"""
 
 
 class CommitReceipt(NamedTuple):
+    """A row that a write saves in its own transaction, so that finding it later proves the commit."""
+
     slot: str
     number: int
 
@@ -37,7 +39,7 @@ class CommitReceipt(NamedTuple):
 
 
 class CommitReceiptIssuer:
-    """Slots are reused, so the table has only as many rows as there have been writes at once."""
+    """Gives each write a receipt. Slots are reused, so the table has only as many rows as there were writes at once."""
 
     def __init__(self) -> None:
         self._free: list[str] = []

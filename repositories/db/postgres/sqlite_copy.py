@@ -23,7 +23,7 @@ NOTHING_IS_INDEXED = "UPDATE search_groups SET indexed = 0"
 
 
 async def dump(tx: PostgresTransaction, file: Path) -> None:
-    """At the schema's present version, so that it can be the copy that is made before an upgrade."""
+    """Copy the database to a new file, at its present schema version, as the copy before an upgrade must be."""
     with _opened(_created(file)) as target:
         target.execute("CREATE TABLE schema_versions (version INTEGER PRIMARY KEY)")
         for (version,) in await tx.fetch("SELECT version FROM schema_versions ORDER BY version"):
@@ -74,7 +74,7 @@ def _opened(file: Path) -> Iterator[sqlite3.Connection]:
 
 
 def _tables(file: sqlite3.Connection) -> Mapping[str, Sequence[str]]:
-    """With their columns, each after those that it refers to."""
+    """Return the tables with their columns, each after those that it refers to."""
     names = file.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
     parents = {
         name: {parent for (parent,) in file.execute('SELECT "table" FROM pragma_foreign_key_list(?)', [name])} - {name}

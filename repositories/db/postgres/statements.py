@@ -1,23 +1,26 @@
-"""Runs the repositories' SQL on an asyncpg connection."""
+"""Translates the repositories' SQL and parameters for asyncpg, and runs them."""
 
 import functools
 import itertools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import asyncpg
 
-from repositories.db.database import Row, storable
+from repositories.db.database import Row, finish_in_thread, storable
 from repositories.db.dialect import POSTGRESQL
 
+T = TypeVar("T")
 LITERAL_OR_PLACEHOLDER = re.compile(r"'[^']*'|--[^\n]*|:(\w+)")
 SQL_TYPES = ((str, "TEXT"), (int, "BIGINT"), (float, "FLOAT8"), (bytes, "BYTEA"))
 
 
 @dataclass(frozen=True, slots=True)
 class PostgresTransaction:
+    """Runs statements with `:name` placeholders on an asyncpg connection."""
+
     connection: "asyncpg.Connection[Any]"
     dialect = POSTGRESQL
 
@@ -34,9 +37,12 @@ class PostgresTransaction:
         for statement, alike in itertools.groupby((bind(sql, row) for row in rows), key=lambda bound: bound[0]):
             await self.connection.executemany(statement, [values for _, values in alike])
 
+    async def run_in_thread(self, function: Callable[[], T], /) -> T:
+        return await finish_in_thread(function)
+
 
 def bind(sql: str, params: Mapping[str, object]) -> tuple[str, list[object]]:
-    """Each placeholder takes the type of its value, as in SQLite. The server could not tell it in `:a IS NULL`."""
+    """Number the placeholders, and cast each to its value's type, which the server cannot infer in `:a IS NULL`."""
     given = [params[name] for name in _names(sql)]
     values = [storable(value) if isinstance(value, str) else value for value in given if value is not None]
     return _numbered(sql, tuple(map(type, given))), values
