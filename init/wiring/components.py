@@ -67,7 +67,7 @@ class SharedComponents:
         self.access_checker = AccessChecker(RoleResolver(platforms))
         self.speaker_selector = SpeakerSelector(self.access_checker, environment.bot_name)
         self.recap_queue = MessageRecapEnqueuer(clock)
-        proxies, notices = ProxyTracker(clock), AdmissionNotices(platforms, storage.state, texts)
+        proxies, notices = ProxyTracker(clock), AdmissionNotices(platforms, storage.state, texts, self.tasks)
         self.admission = Admission(
             rooms=self.rooms,
             addressing=AddressingRules(environment.bot_name),

@@ -36,7 +36,7 @@ class MessageUpdater:
             if message.edited_at and await store.timeline.find(conversation_id, message.id):
                 await store.timeline.delete(conversation_id, [message.id])
         if room and removed:
-            await self.notices.say_removed(room, message, removed)
+            self.notices.say_removed(room, message, removed)
 
     async def delete(self, conversation_id: str, message_ids: list[str]) -> None:
         originals = [each for key in message_ids if (each := self.proxies.get(conversation_id, key))]

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -77,6 +77,14 @@ class Intake:
             if conversation_id not in self._caught_up:
                 await self._read_missed(conversation_id, live)
             yield
+
+    async def apply_in_order(self, conversation_id: str, change: Callable[[], Awaitable[object]]) -> None:
+        """Apply an edit or a deletion as `in_order` would, but also if what was missed cannot be stored just now."""
+        async with self._locks.hold(conversation_id):
+            if conversation_id not in self._caught_up:
+                with self.retry_on_storage_error(conversation_id):
+                    await self._read_missed(conversation_id, None)
+            await change()
 
     async def handle(self, trigger: IncomingMessage | RecoveryTrigger) -> PipelineResult:
         """Run the whole pipeline, and return when its turns have ended."""

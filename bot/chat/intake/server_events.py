@@ -49,11 +49,7 @@ class ServerEventHandler:
         self._defer(partial(self._rooms.leave_homes, is_left))
 
     def _defer_in_order(self, conversation_id: str, change: Callable[[], Awaitable[object]]) -> None:
-        async def apply() -> None:
-            async with self._intake.in_order(conversation_id):
-                await change()
-
-        self._defer(apply)
+        self._defer(partial(self._intake.apply_in_order, conversation_id, change))
 
     async def _resume(self, channel: ChannelInfo) -> None:
         await self._save_channel(channel)
