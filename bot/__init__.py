@@ -1,1 +1,1 @@
-"""The bot: platforms, commands, the chat pipeline and what it stands on."""
+"""The bot itself: platform adapters, commands, the chat pipeline, memory, model providers and the web server."""

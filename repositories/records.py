@@ -11,7 +11,7 @@ IMPORTED = "imported"  # the rule of a message that came from a file, and that i
 BACKFILLED, TITLE = "backfilled", "title"  # the rules of one from a backfill, and of a thread's title
 PAST_RULES = (IMPORTED, BACKFILLED, TITLE)  # these did not arrive live, and no job processes them
 OWN_MESSAGE, FAILED_REPLY = "own_message", "failed_reply"  # the rules of the bot's own
-ASIDE, REMINDER = "aside", "reminder"  # and of those among them that the model did not write
+SIDE_POST, REMINDER = "aside", "reminder"  # and of those among them that the model did not write
 
 
 class Role(IntEnum):
@@ -50,6 +50,7 @@ class Disposition(StrEnum):
 
 
 # How far a turn has come, or how it ended. A docstring here would be published in the OpenAPI document.
+# How far a turn has come, or how it ended. A docstring would be published in the OpenAPI document.
 class TurnState(StrEnum):
     PENDING = "pending"
     GENERATING = "generating"

@@ -55,7 +55,7 @@ from repositories.messages.gaps import HistoryGapRepository, InstallationHistory
 from repositories.messages.media import InstallationMediaRepository, MediaRepository
 from repositories.messages.message_data import DataBuffer, MessageDataRepository, data_buffer
 from repositories.messages.missed import MissedMessagesRepository
-from repositories.messages.outside_view import OutsideViewRepository
+from repositories.messages.outside_audience import OutsideAudienceRepository
 from repositories.messages.resets import ResetRepository
 from repositories.messages.thread_titles import ThreadTitleRepository
 from repositories.messages.timeline import TimelineRepository
@@ -106,7 +106,7 @@ class GroupStore:
         self.thread_titles = ThreadTitleRepository(scope)
         self.gaps = HistoryGapRepository(scope)
         self.backfills = BackfillRepository(scope)
-        self.outside_view = OutsideViewRepository(scope)
+        self.outside_audience = OutsideAudienceRepository(scope)
         self.message_data = MessageDataRepository(scope, buffer)
         self.message_recaps = MessageRecapRepository(scope)
         self.message_recap_queue = MessageRecapQueue(scope)

@@ -1,4 +1,4 @@
-"""Holds the tools that the model can call. They go registry -> availability -> assembly -> execution."""
+"""Holds the tools that the model can call. Start at `tool.py` for the base class, and `registry.py` for their use."""
 
 from tools.chat import Ability, OutgoingFile
 

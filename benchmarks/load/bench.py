@@ -14,7 +14,7 @@ from pathlib import Path
 from bot.core.clock import system_clock
 from tests.support.discord import FakeDiscord
 from tests.support.discord_objects import Channel, Message, User
-from tests.support.loopback import PATIENCE, eventually
+from tests.support.loopback import HANG_TIMEOUT, eventually
 from tests.support.model import FakeModel, Request
 from tests.support.process import ROOT
 
@@ -86,7 +86,7 @@ class Bench:
     async def ask(self, channel: Channel, user: User, text: str) -> Exchange:
         exchange = self.discord.exchanges[channel] = Exchange()
         self.discord.say(channel, user, f"@bot {text}")
-        await asyncio.wait_for(exchange.is_over.wait(), PATIENCE)
+        await asyncio.wait_for(exchange.is_over.wait(), HANG_TIMEOUT)
         return exchange
 
     async def cpu_once_idle(self, quiet_seconds: float = 1) -> float:

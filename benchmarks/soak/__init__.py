@@ -1,1 +1,1 @@
-"""A seeded soak: real processes under traffic and faults, on loopback. `docs/internals/performance.md` has the method."""
+"""A seeded soak: real processes under traffic and faults, on loopback. See `docs/internals/performance.md`."""

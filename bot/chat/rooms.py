@@ -11,7 +11,7 @@ from bot.config.model_choices import may_use_own_keys
 from bot.config.setting import Settings
 from bot.core.clock import Clock
 from bot.core.log import Log
-from bot.core.messages import ChannelInfo, Workspace, platform_of
+from bot.core.messages import ChannelInfo, ChatWorkspace, platform_of
 from bot.core.platform.errors import PlatformError
 from bot.core.platform.history import history_of
 from bot.core.platform.protocol import Platform
@@ -79,7 +79,7 @@ class Room:
         return role_at_home if self.is_home or role_at_home is Role.OWNER else Role.MEMBER
 
 
-def own_group_id(workspace: Workspace) -> str:
+def own_group_id(workspace: ChatWorkspace) -> str:
     """Return the id of a workspace's automatic group. It is derived, so that two processes cannot create two groups."""
     return hashlib.sha256(workspace.id.encode()).hexdigest()[:16]
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 from bot.chat.model_selection import ModelChainRequest, ModelPurpose
 from bot.chat.rooms import Room, own_group_id
-from bot.core.messages import Workspace
+from bot.core.messages import ChatWorkspace
 from bot.providers.chain import ModelChainLink
 from bot.providers.errors import OverBudget
 from bot.providers.model import TokenUsage
-from bot.providers.spending.meter import FREE_CALL, PendingCost, SpendingAccount, SpendingMeter
-from bot.providers.spending.metered import MeteredModel
+from bot.providers.spending.enforcement import FREE_CALL, PendingCost, SpendingAccount, SpendingMeter
+from bot.providers.spending.metered_model import MeteredModel
 from bot.providers.spending.prices import for_tokens, for_units
 from locales import Refusal
 from repositories.records import AuthorKind, Member
@@ -88,7 +88,7 @@ def spending_account_for(room: Room, meter: SpendingMeter, member: Member | None
     A scheduled turn is the whole group's, and a DM keeps its personal cap in any group that it selects.
     """
     member_id = member.id if member and member.kind is not AuthorKind.SYSTEM else ""
-    workspace = Workspace(room.conversation.home_id, room.conversation.home_name)
+    workspace = ChatWorkspace(room.conversation.home_id, room.conversation.home_name)
     is_capped = room.conversation.is_direct and not room.is_home and own_group_id(workspace) not in meter.caps.exempt
     return meter.account_for(room.store, member_id, turn_id, workspace.id if is_capped else "")
 

@@ -11,7 +11,7 @@ from repositories.turns.swipe_requests import SwipeAction
 
 @dataclass(frozen=True, slots=True)
 class RecoveryTrigger:
-    """Asks for whatever a conversation is still owed: waiting triggers, and interrupted turns."""
+    """Asks the pipeline to run a conversation's waiting triggers and to finish its interrupted turns."""
 
     conversation_id: str
 

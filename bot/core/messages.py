@@ -23,7 +23,7 @@ def network_of(platform: str) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Workspace:
+class ChatWorkspace:
     """The server that a channel belongs to, or the chat itself where it stands alone.
 
     Its id and name are stored as `home_id` and `home_name`.
@@ -48,7 +48,7 @@ class ChannelInfo:
 
     id: str
     name: str
-    workspace: Workspace
+    workspace: ChatWorkspace
     is_public: bool | None  # whether everyone in its workspace can read it. None: its permissions decide
     is_direct: bool = False
     follows_id: str | None = None  # the conversation whose visibility this one shares
@@ -60,7 +60,7 @@ class ChannelInfo:
     @classmethod
     def of(cls, stored: Conversation) -> Self:
         """Rebuild it from the stored conversation, as it was last described. Saving it again changes nothing."""
-        workspace = Workspace(stored.home_id, stored.home_name)
+        workspace = ChatWorkspace(stored.home_id, stored.home_name)
         return cls(stored.id, stored.name, workspace, None, stored.is_direct, stored.follows_id, stored.parent_id)
 
 
@@ -136,7 +136,7 @@ class CommandCaller:
     at: int
     message_id: str | None = None  # that the command points at: by its button, by its menu, or as a reply to it
     largest_file: int = 0  # in bytes, of one that goes with the answer
-    is_overheard: bool = False  # the command was typed as a message that others can read
+    is_visible_to_others: bool = False  # the command was typed as a message that others can read
     role_ids: frozenset[str] | None = None  # in the channel's workspace; None if the platform did not say
     show_progress: Callable[[str], Awaitable[None]] | None = None  # ahead of the answer. It never raises
     languages: tuple[str, ...] = ()  # those that their client asks for, as tags, the most wanted first

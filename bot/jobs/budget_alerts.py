@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from bot.chat.delivery.message_sender import MessageSender
+from bot.chat.delivery.message_sender import StandaloneMessageSender
 from bot.core.clock import MINUTE
 from bot.core.log import Log
 from bot.core.messages import platform_of
 from bot.core.platform.errors import PlatformError
-from bot.providers.spending.meter import SpendingMeter
+from bot.providers.spending.enforcement import SpendingMeter
 from bot.services.owners import OwnerResolver, ReachableOwner
 from bot.services.usage_text import describe_use
 from locales import Texts
@@ -50,7 +50,7 @@ class BudgetAlertWorker:
     meter: SpendingMeter
     storage: Storage
     owners: OwnerResolver
-    message_sender: MessageSender
+    message_sender: StandaloneMessageSender
     texts: Texts
     _retry_at: dict[str, int] = field(default_factory=dict)  # by owner
 

@@ -11,7 +11,7 @@ from bot.core.clock import Clock
 from bot.core.log import Log
 from bot.memory.fact_extraction import FactExtractor, UnreadableFactsAnswer
 from bot.providers.errors import ModelError, OverBudget
-from bot.providers.spending.meter import RETRY_AT_LIMIT_AFTER
+from bot.providers.spending.enforcement import RETRY_AT_LIMIT_AFTER
 from repositories.storage import Storage
 from repositories.work.jobs import BackgroundJob
 

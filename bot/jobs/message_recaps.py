@@ -10,7 +10,7 @@ from bot.core.log import Log
 from bot.memory.message_recaps import wants_recap, write_recap
 from bot.memory.summaries import NoUsableSummary
 from bot.providers.errors import ModelError, OverBudget
-from bot.providers.spending.meter import RETRY_AT_LIMIT_AFTER
+from bot.providers.spending.enforcement import RETRY_AT_LIMIT_AFTER
 from repositories.memory.message_recap_queue import KIND
 from repositories.records import Message
 from repositories.storage import Storage

@@ -8,7 +8,7 @@ from bot.core.clock import MINUTE, Clock
 from bot.core.log import Log
 from bot.memory.summaries import NoUsableSummary
 from bot.providers.errors import ModelError, OverBudget
-from bot.providers.spending.meter import RETRY_AT_LIMIT_AFTER
+from bot.providers.spending.enforcement import RETRY_AT_LIMIT_AFTER
 from locales import Refusal
 from repositories.memory.scene_recaps import RECAP_JOB
 from repositories.storage import Storage

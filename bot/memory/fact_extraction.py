@@ -30,7 +30,7 @@ MOST_FINDINGS = 20
 
 
 class UnreadableFactsAnswer(Exception):
-    """The model did not answer in the form that it was asked for."""
+    """Raised when the model's answer to a request for facts is not in the format that was asked for."""
 
 
 class _Finding(BaseModel):

@@ -42,13 +42,13 @@ class ImportedNameLink:
 
 async def plan_name_link(identities: IdentityRepository, name: str, member: str) -> ImportedNameLink:
     """Look up the imported name and the member, each by name or id. Raises `Refusal` unless both are clear."""
-    untied = {each.id: each for each in await identities.unlinked_authors()}
-    names = _matching([Member(each.id, each.name) for each in untied.values()], name)
+    unlinked = {each.id: each for each in await identities.unlinked_authors()}
+    names = _matching([Member(each.id, each.name) for each in unlinked.values()], name)
     if len(names) != 1:
         raise Refusal("commands.names.tie.unknown_name")
-    imported = untied[names[0].id]
+    imported = unlinked[names[0].id]
     matches = _matching([each for each in await identities.people() if each.id != imported.id], member)
-    matches = [each for each in matches if each.id not in untied] or matches
+    matches = [each for each in matches if each.id not in unlinked] or matches
     if len(matches) > 1:
         raise Refusal("commands.names.tie.several_members", ids=", ".join(f"`{each.id}`" for each in matches))
     if not matches and not MEMBER_ID.fullmatch(member):

@@ -11,7 +11,7 @@ from repositories.records import Message
 
 
 class NoUsableSummary(Exception):
-    """The model wrote nothing of use."""
+    """Raised when the model's answer to a request for a recap or a digest holds no usable text."""
 
 
 def numbered(messages: Sequence[Message], transcript: TranscriptRenderer, longest: int) -> list[str]:

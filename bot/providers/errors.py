@@ -71,7 +71,7 @@ class ModelError(Exception):
         return texts(f"operator.model.{self.kind}", cause=self.detail)
 
 
-class PrivateModelError(ModelError):
+class PrivateAccountModelError(ModelError):
     """A failed call on a group's or a member's own account.
 
     The provider's words may quote a secret, so none are kept.

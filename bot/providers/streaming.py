@@ -15,7 +15,13 @@ from httpx_sse import EventSource
 from bot.core.log import Log
 from bot.providers.catalogue import UNKNOWN, ModelInfo, ModelListing, to_listing
 from bot.providers.dialect import MALFORMED, ApiDialect, Json, StreamDecoder
-from bot.providers.errors import TRANSIENT_ERRORS, ModelError, ModelErrorKind, PrivateModelError, error_from_status
+from bot.providers.errors import (
+    TRANSIENT_ERRORS,
+    ModelError,
+    ModelErrorKind,
+    PrivateAccountModelError,
+    error_from_status,
+)
 from bot.providers.model import Completion, ModelRequest, OnText
 from locales import Refusal
 
@@ -153,7 +159,7 @@ class StreamingModel:
             yield
         except ModelError as error:
             if self._endpoint.is_private:
-                raise PrivateModelError(error) from None
+                raise PrivateAccountModelError(error) from None
             raise
 
     async def _fetch_list(self) -> bytes:

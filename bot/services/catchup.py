@@ -83,9 +83,9 @@ class CatchupService:
         # A tiny model copies or invents, where the messages themselves would be true.
         if model.is_tiny or not self._digests.take(room.group.id, self._clock()):
             return None
-        digester = ChatDigestWriter(model, room.settings, room.texts, self._bot_name)
+        writer = ChatDigestWriter(model, room.settings, room.texts, self._bot_name)
         try:
-            return await digester.digest(stretch.latest, member)
+            return await writer.digest(stretch.latest, member)
         except (ModelError, NoUsableSummary) as error:
             log.warning("digest_failed", conversation=stretch.first.conversation_id, cause=repr(error))
             return None

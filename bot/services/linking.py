@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from bot.chat.rooms import Room, RoomService, own_group_id
 from bot.core.clock import DAY
-from bot.core.messages import ChannelInfo, CommandCaller, Workspace, platform_of
+from bot.core.messages import ChannelInfo, ChatWorkspace, CommandCaller, platform_of
 from bot.core.transcript import one_line
 from locales import Refusal
 from repositories.audience.permissions import ChannelPermissions
@@ -106,7 +106,7 @@ class GroupLinkService:
     async def _may_visit(self, who: CommandCaller, group: Group) -> bool:
         """Whether they may link to this group: a server's main one, or another with a channel that they can read."""
         home_id, store = group.home_id or "", self.storage.group(group.id)
-        if group.id == own_group_id(Workspace(home_id, group.name)):
+        if group.id == own_group_id(ChatWorkspace(home_id, group.name)):
             return True
         mapped = self.rooms.conversations_of(group)
         accesses = {each.access for each in await store.conversations.all() if each.id in mapped and not each.parent_id}

@@ -9,7 +9,7 @@ from bot.core.expiring_tokens import ExpiringTokens
 from bot.core.messages import platform_of
 from bot.core.platform.errors import PlatformError
 from bot.core.platform.protocol import Platform
-from bot.core.platform.roster import HasChatAdmins, HasRoster
+from bot.core.platform.roles import HasChatAdmins, HasServerRoles
 from bot.services.transfers import TransferService
 from bot.transfer.destinations import MemberReadAccess
 from locales import Refusal
@@ -71,6 +71,6 @@ class LoginLinkService:
         if admin.role is Role.OWNER or room.conversation.is_direct:  # no platform can take these away
             return True
         platform, home_id = self._platforms.get(platform_of(room.id)), room.conversation.home_id
-        if isinstance(platform, HasRoster):
-            return (await platform.roster.member_roles(home_id, admin.member.id, refresh=True)).role >= Role.ADMIN
+        if isinstance(platform, HasServerRoles):
+            return (await platform.role_lookup.member_roles(home_id, admin.member.id, refresh=True)).role >= Role.ADMIN
         return isinstance(platform, HasChatAdmins) and await platform.is_admin(home_id, admin.member.id)

@@ -19,7 +19,7 @@ CUT_SIZES = range(512, FILLER_WORDS * 9 // 10)  # a smaller count is not credibl
 
 
 @dataclass(frozen=True)
-class ModelTrialResult:
+class ModelCapabilityTestResult:
     """What a test request showed about a model: its use of tools, and whether its server cuts prompts."""
 
     tools_taken: int
@@ -27,7 +27,7 @@ class ModelTrialResult:
     cut_at: int | None = None  # the server kept only so many tokens of the prompt, and did not say so
 
 
-async def run_trial(model: LanguageModel, offers: Sequence[OfferedTool], texts: Texts) -> ModelTrialResult:
+async def run_trial(model: LanguageModel, offers: Sequence[OfferedTool], texts: Texts) -> ModelCapabilityTestResult:
     """Send the test request. Raises `ModelError`.
 
     A model of unknown size gets a prompt of full length, to see whether all of it arrives.
@@ -47,7 +47,9 @@ async def run_trial(model: LanguageModel, offers: Sequence[OfferedTool], texts: 
         raise ModelError(ModelErrorKind.SERVER, f"the reply was empty, and its ending was `{first.finish}`")
     counted = first.usage.prompt_tokens
     taken = len(request.tools) if model.calls_tools else 0
-    return ModelTrialResult(taken, bool(first.tool_calls), counted if is_padded and counted in CUT_SIZES else None)
+    return ModelCapabilityTestResult(
+        taken, bool(first.tool_calls), counted if is_padded and counted in CUT_SIZES else None
+    )
 
 
 def _request(model: LanguageModel, offers: Sequence[OfferedTool], texts: Texts, *, is_padded: bool) -> ModelRequest:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from bot.chat.delivery.message_sender import MessageSender
+from bot.chat.delivery.message_sender import StandaloneMessageSender
 from bot.chat.rooms import RoomService
 from bot.core.log import Log
 from bot.core.messages import platform_of
@@ -18,7 +18,7 @@ class WelcomeService:
 
     rooms: RoomService
     chats: InstallationUnmappedChatRepository
-    message_sender: MessageSender
+    message_sender: StandaloneMessageSender
     bot_name: str
     _postponed: set[str] = field(default_factory=set)  # out of reach, until they are next heard from
 

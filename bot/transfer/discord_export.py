@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from bot.core.formatting.discord_content import layout_extras, poll_result, text_with_layout
 from bot.core.formatting.discord_markup import readable
-from bot.core.messages import ChannelInfo, IncomingMessage, MessageExtra, MessageExtraKind, Workspace
+from bot.core.messages import ChannelInfo, ChatWorkspace, IncomingMessage, MessageExtra, MessageExtraKind
 from bot.transfer.discord_schema import (
     DiscordExportModel,
     ExportedChannel,
@@ -110,10 +110,10 @@ def _channel_info(guild: ExportedGuild, channel: ExportedChannel) -> ChannelInfo
     channel_id, name = _qualified(channel.id), channel.name or channel.id
     if channel.type in OUTSIDE_SERVERS:
         return ChannelInfo(
-            channel_id, name, Workspace(channel_id, name), is_public=False, is_direct=channel.type in DIRECT
+            channel_id, name, ChatWorkspace(channel_id, name), is_public=False, is_direct=channel.type in DIRECT
         )
     parent = channel.category_id if channel.type in PUBLIC_THREADS else None
-    workspace = Workspace(_qualified(guild.id), guild.name or guild.id)
+    workspace = ChatWorkspace(_qualified(guild.id), guild.name or guild.id)
     return ChannelInfo(
         channel_id, name, workspace, is_public=channel.type in SHARED, follows_id=parent and _qualified(parent)
     )

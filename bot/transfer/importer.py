@@ -58,15 +58,15 @@ class _WriteThrottle:
     """Pauses after each write. SQLite's lock has no queue, so without a pause a running bot might never get it."""
 
     def __init__(self) -> None:
-        self._began = self._rested = 0.0
+        self._began = self._resume_at = 0.0
 
     async def __aenter__(self) -> None:
-        await asyncio.sleep(self._rested - time.monotonic())
+        await asyncio.sleep(self._resume_at - time.monotonic())
         self._began = time.monotonic()
 
     async def __aexit__(self, *_: object) -> None:
         now = time.monotonic()
-        self._rested = now + (now - self._began) * PAUSE_SHARE
+        self._resume_at = now + (now - self._began) * PAUSE_SHARE
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,7 @@
-"""Recognises a chat that is in the group already: it was renamed or mapped since, or the bot is in it."""
+"""Finds the existing conversation that an imported chat belongs to, where the file's own id does not tell.
+
+The chat may have been renamed or mapped since an earlier import, or the bot may be in it.
+"""
 
 import itertools
 from collections.abc import Iterator, Mapping

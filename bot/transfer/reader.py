@@ -41,7 +41,7 @@ class ImportAttachment:
 
 @dataclass(frozen=True, slots=True)
 class ArchiveOrigin:
-    """The group that an archive came from, and the parts of it that it holds whole, and so can replace."""
+    """The group that an archive was exported from, and the parts that it holds in full, which an import may replace."""
 
     group: Group
     parts: frozenset[ArchivePart]

@@ -13,7 +13,7 @@ from bot.plugins.discovery import discover
 from bot.providers.errors import ModelError
 from bot.providers.model import LanguageModel
 from bot.providers.operator_models import OperatorModels
-from bot.services.model_trial import ModelTrialResult, run_trial
+from bot.services.model_trial import ModelCapabilityTestResult, run_trial
 from init.environment import Environment
 from init.wiring.assemble import assemble
 from init.wiring.dependencies import BotDependencies
@@ -99,7 +99,7 @@ async def _check(models: OperatorModels, wanted: dict[str, Sequence[OfferedTool]
     return " ".join(findings)
 
 
-def _describe(model: LanguageModel, result: ModelTrialResult, offered: int, texts: Texts) -> list[str]:
+def _describe(model: LanguageModel, result: ModelCapabilityTestResult, offered: int, texts: Texts) -> list[str]:
     lines = [texts("operator.doctor.model", model=model.name)]
     if offered and not model.calls_tools:
         lines.append(texts("models.trial.no_tools"))

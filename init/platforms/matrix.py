@@ -2,7 +2,7 @@
 
 import contextlib
 
-from bot.chat.admission.access.askers import RoleResolver
+from bot.chat.admission.access.askers import PlatformRoleLookup
 from bot.chat.admission.access.checker import AccessChecker
 from bot.core.messages import platform_of
 from bot.core.platform.errors import PlatformError
@@ -53,7 +53,7 @@ class MatrixTransport:
             texts=deps.catalog.default,
         )
         self.relay_worker = BridgeRelayWorker(
-            bot.services.bridges, intake, AccessChecker(RoleResolver(intake.platforms))
+            bot.services.bridges, intake, AccessChecker(PlatformRoleLookup(intake.platforms))
         )
         try:
             async with bot.scheduler.repeating(PeriodicTask("bridges", self.relay_worker, RELAY_SECONDS)):

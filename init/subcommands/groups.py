@@ -6,7 +6,7 @@ import orjson
 
 from bot.chat.rooms import own_group_id
 from bot.core.clock import system_clock
-from bot.core.messages import Workspace
+from bot.core.messages import ChatWorkspace
 from bot.core.transcript import one_line
 from bot.memory.erasure import DataEraser
 from bot.platforms.terminal.platform import printable
@@ -48,7 +48,7 @@ async def _unmapped_chat(storage: Storage, id_or_name: str) -> UnmappedChat:
 
 
 async def _map(storage: Storage, chat: UnmappedChat, group_name: str | None) -> None:
-    now, workspace = system_clock(), Workspace(chat.id, chat.name)
+    now, workspace = system_clock(), ChatWorkspace(chat.id, chat.name)
     if not (group := await find_group(storage, group_name) if group_name else None):
         group_id = new_group_id() if group_name else own_group_id(workspace)
         group = await storage.group(group_id).profile.ensure(group_name or chat.name, workspace.id, now)

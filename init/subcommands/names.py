@@ -1,4 +1,4 @@
-"""`kith names` lists the imported names that belong to no member yet, or ties one to a member."""
+"""`kith names` lists the imported names that belong to no member yet, or links one to a member."""
 
 from argparse import Namespace
 from datetime import UTC

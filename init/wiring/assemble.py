@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from bot.chat.intake.intake import Intake
 from bot.chat.pipeline import Pipeline
 from bot.commands.framework.router import CommandRouter
-from bot.commands.framework.text_inbox import TextInbox
+from bot.commands.framework.text_inbox import TextPlatformInbox
 from bot.core.log import Log
 from bot.core.tasks import BackgroundTasks
 from bot.jobs.periodic import ContinuousTask, PeriodicTask
@@ -34,7 +34,7 @@ class Bot:
     pipeline: Pipeline
     intake: Intake
     router: CommandRouter
-    text_inbox: TextInbox
+    text_inbox: TextPlatformInbox
     scheduler: TaskScheduler
     periodic_tasks: Sequence[PeriodicTask]
     revision_follower: ContinuousTask  # takes in what other processes change
@@ -72,7 +72,7 @@ def assemble(deps: BotDependencies) -> Bot:
     welcome = WelcomeService(
         rooms=shared.rooms, chats=deps.storage.unmapped_chats, message_sender=shared.message_sender, bot_name=bot_name
     )
-    text_inbox = TextInbox(
+    text_inbox = TextPlatformInbox(
         intake=intake,
         router=router,
         message_sender=shared.message_sender,

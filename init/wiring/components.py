@@ -2,7 +2,7 @@
 
 from contextlib import AsyncExitStack
 
-from bot.chat.admission.access.askers import RoleResolver
+from bot.chat.admission.access.askers import PlatformRoleLookup
 from bot.chat.admission.access.checker import AccessChecker
 from bot.chat.admission.access.proxies import ProxyTracker
 from bot.chat.admission.addressing import AddressingRules
@@ -14,7 +14,7 @@ from bot.chat.attachments.decoder import AttachmentDecoder
 from bot.chat.attachments.reader import AttachmentReader
 from bot.chat.context.memory_search import MemorySearch
 from bot.chat.context.scene_recaps import SceneRecapService
-from bot.chat.delivery.message_sender import MessageSender
+from bot.chat.delivery.message_sender import StandaloneMessageSender
 from bot.chat.effects.extraction_queue import FactExtractionEnqueuer
 from bot.chat.effects.message_recap_queue import MessageRecapEnqueuer
 from bot.chat.effects.stage import ModelHealth
@@ -53,7 +53,7 @@ class SharedComponents:
         self.rooms = RoomService(
             storage=storage, platforms=platforms, catalog=deps.catalog, clock=clock, auto_map=environment.auto_map
         )
-        self.message_sender = MessageSender(platforms, deps.redelivery_seconds)
+        self.message_sender = StandaloneMessageSender(platforms, deps.redelivery_seconds)
 
         # Models and their cost
         self.meter = make_meter(environment, clock)
@@ -64,7 +64,7 @@ class SharedComponents:
         self.health = ModelHealth()
 
         # Admission
-        self.access_checker = AccessChecker(RoleResolver(platforms))
+        self.access_checker = AccessChecker(PlatformRoleLookup(platforms))
         self.speaker_selector = SpeakerSelector(self.access_checker, environment.bot_name)
         self.recap_queue = MessageRecapEnqueuer(clock)
         proxies, notices = ProxyTracker(clock), AdmissionNotices(platforms, storage.state, texts, self.tasks)

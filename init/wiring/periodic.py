@@ -1,7 +1,7 @@
 """Lists the work that the bot repeats in the background, and the pause after each run."""
 
 from bot.chat.intake.intake import Intake
-from bot.commands.framework.text_inbox import TextInbox
+from bot.commands.framework.text_inbox import TextPlatformInbox
 from bot.jobs.budget_alerts import BudgetAlertWorker
 from bot.jobs.extraction import FactExtractionWorker
 from bot.jobs.history import BackfillWorker, DowntimeCatchUpWorker, HistoryGapWorker, HistoryThrottle
@@ -29,7 +29,7 @@ def build_periodic_tasks(
     *,
     services: Services,
     welcome: WelcomeService,
-    text_inbox: TextInbox,
+    text_inbox: TextPlatformInbox,
     scheduler: TaskScheduler,
 ) -> list[PeriodicTask]:
     storage, rooms, clock, intake = deps.storage, shared.rooms, deps.clock, services.intake

@@ -12,7 +12,7 @@ from bot.providers.media_catalogue import find_media_model
 from bot.providers.registry import PROVIDERS
 from bot.providers.spending import prices
 from bot.providers.spending.caps import SpendingCaps
-from bot.providers.spending.meter import SpendingMeter
+from bot.providers.spending.enforcement import SpendingMeter
 from init.environment import Environment
 from repositories.spending.records import Period, SpendingLimit, Unit, Whose
 from tools.addresses import is_on_own_network

@@ -12,8 +12,8 @@ ALPHABET = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789"  # nothing that looks like somethi
 CODE_GROUPS, GROUP_LENGTH = 3, 4
 
 
-class GroupInvite(NamedTuple):
-    """What a redeemed code grants: the group to join, and the terms of the link."""
+class RedeemedLinkInvite(NamedTuple):
+    """What a redeemed invite code grants a conversation: the group to link to, and the terms of the link."""
 
     group_id: str
     makes_open: bool
@@ -42,13 +42,13 @@ class InstallationInviteRepository:
 
     _db: Database
 
-    async def redeem(self, code: str, now: int) -> GroupInvite | None:
+    async def redeem(self, code: str, now: int) -> RedeemedLinkInvite | None:
         sql = """DELETE FROM invites WHERE code_hash = :hash OR expires_at <= :now
                  RETURNING expires_at, group_id, makes_open, is_personal"""
         rows = await self._db.write(lambda tx: tx.fetch(sql, hash=code_digest(code), now=now))
         for expires_at, group_id, *flags in rows:
             if expires_at > now:
-                return GroupInvite(group_id, *map(bool, flags))
+                return RedeemedLinkInvite(group_id, *map(bool, flags))
         return None
 
 

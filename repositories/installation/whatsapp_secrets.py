@@ -20,12 +20,15 @@ SECRETS = """SELECT hex(key) FROM whatsmeow_message_secrets
              AND sender_jid IN (SELECT value FROM json_each(:senders))"""
 
 
-class SecretsUnreadable(Exception):
+class WhatsAppSecretsUnreadable(Exception):
     """The session database is missing, locked, or laid out differently."""
 
 
 async def read_secrets(database: Path, chats: Sequence[str], senders: Sequence[str], message_id: str) -> list[bytes]:
-    """Return the secrets that are kept for a message under any of these addresses. Raises `SecretsUnreadable`."""
+    """Return the secrets that are kept for a message under any of these addresses.
+
+    Raises `WhatsAppSecretsUnreadable`.
+    """
     params = {"id": message_id, "chats": json.dumps(chats), "senders": json.dumps(senders)}
     try:
         child = await asyncio.to_thread(
@@ -36,9 +39,9 @@ async def read_secrets(database: Path, chats: Sequence[str], senders: Sequence[s
             timeout=READ_SECONDS,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
-        raise SecretsUnreadable(error) from error
+        raise WhatsAppSecretsUnreadable(error) from error
     if child.returncode:
-        raise SecretsUnreadable(child.stderr.decode(errors="replace").strip().rpartition("\n")[2])
+        raise WhatsAppSecretsUnreadable(child.stderr.decode(errors="replace").strip().rpartition("\n")[2])
     return [bytes.fromhex(secret) for secret in child.stdout.decode().split()]
 
 

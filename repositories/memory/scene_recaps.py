@@ -17,10 +17,10 @@ from repositories.memory.story import (
     IN_STRETCH,
     ConversationStory,
     RecapContent,
-    RecapKind,
     RecapSpan,
     Scene,
     StoryRecap,
+    StoryRecapLevel,
     TimelineStretch,
     hash_of_messages,
 )
@@ -35,7 +35,7 @@ STRETCH = "after_at, after_seq, through_at, through_seq"
 OVERLAPS = "(through_at, through_seq) > (:after_at, :after_seq) AND (after_at, after_seq) < (:through_at, :through_seq)"
 SIBLINGS = f"FROM recaps WHERE {HERE} AND kind = :kind AND scene_id = :scene"
 # A message that was away when a passage was recapped, and is back.
-MISSED_A_MESSAGE = f"""r.kind = '{RecapKind.PASSAGE}' AND EXISTS (
+MISSED_A_MESSAGE = f"""r.kind = '{StoryRecapLevel.PASSAGE}' AND EXISTS (
     SELECT 1 FROM messages m WHERE m.group_id = :group AND m.conversation_id = r.conversation_id
     AND (m.sent_at, m.seq) > (r.after_at, r.after_seq) AND (m.sent_at, m.seq) <= (r.through_at, r.through_seq)
     AND +m.seq <= r.through_seq
@@ -54,11 +54,11 @@ DEFECTS = {
         SELECT 1 FROM provenance_sources s LEFT JOIN messages m ON m.seq = s.message_seq
         WHERE s.provenance_seq = r.basis_seq AND s.message_seq IS NOT NULL
         AND (m.seq IS NULL OR m.revision <> s.revision OR m.conversation_id <> r.conversation_id))""",
-    "no_scene": f"""r.kind = '{RecapKind.SCENE}' AND NOT EXISTS (
+    "no_scene": f"""r.kind = '{StoryRecapLevel.SCENE}' AND NOT EXISTS (
         SELECT 1 FROM scenes WHERE group_id = :group AND id = r.scene_id AND conversation_id = r.conversation_id)""",
     "no_sources": f"""r.is_edited = 0
         AND NOT EXISTS (SELECT 1 FROM provenance_sources WHERE provenance_seq = r.basis_seq)
-        AND (r.kind = '{RecapKind.PASSAGE}' OR NOT EXISTS (
+        AND (r.kind = '{StoryRecapLevel.PASSAGE}' OR NOT EXISTS (
             SELECT 1 FROM recaps part WHERE part.group_id = :group AND part.conversation_id = r.conversation_id
             AND (part.basis_seq IS NOT NULL OR part.is_edited = 1)
             AND (part.after_at, part.after_seq) < (r.through_at, r.through_seq)
@@ -70,7 +70,7 @@ DEFECTS = {
 class NewStoryRecap:
     """A recap that is about to be stored. It is made of messages (its provenance's sources) or of other recaps."""
 
-    kind: RecapKind
+    kind: StoryRecapLevel
     stretch: TimelineStretch
     hash: str
     content: RecapContent
@@ -158,12 +158,12 @@ class SceneRecapRepository(GroupRepository):
             repeats_an_edit = any([await tx.fetch(limited, seq=each.seq) for each in recap.inputs])
             seq = await record_provenance(tx, recap.provenance, keeps_access=repeats_an_edit)
             await _insert(tx, recap, seq, seq if recap.provenance.sources else None, is_edited=False)
-            if recap.kind is RecapKind.RUNNING:
+            if recap.kind is StoryRecapLevel.RUNNING:
                 await tx.execute(
                     f"""DELETE FROM provenance WHERE seq IN (SELECT provenance_seq {SIBLINGS}
                         AND version <= (SELECT MAX(version) {SIBLINGS}) - {RUNNING_VERSIONS_KEPT})""",
                     conversation=conversation_id,
-                    kind=RecapKind.RUNNING,
+                    kind=StoryRecapLevel.RUNNING,
                     scene=NO_SCENE,
                 )
 
@@ -195,7 +195,9 @@ class SceneRecapRepository(GroupRepository):
                 conversation=by.conversation_id,
                 **scene.stretch.params,
             )
-            recap = NewStoryRecap(RecapKind.SCENE, scene.stretch, hash_of_messages(messages), RecapContent(text), by)
+            recap = NewStoryRecap(
+                StoryRecapLevel.SCENE, scene.stretch, hash_of_messages(messages), RecapContent(text), by
+            )
             basis = await record_provenance(tx, replace(by, sources=messages))
             await _insert(tx, replace(recap, scene_id=scene.id, is_chosen=True), seq, basis, is_edited=True)
 
@@ -255,7 +257,7 @@ def _to_recap(row: Row) -> StoryRecap:
     stretch, content = TimelineStretch.of(*edges), RecapContent(text, model, prompt)
     return StoryRecap(
         seq,
-        RecapKind(kind),
+        StoryRecapLevel(kind),
         scene_id,
         version,
         preference,

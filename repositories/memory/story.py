@@ -1,4 +1,4 @@
-"""A conversation's scenes and recaps as one value, which tells which recaps hold and which are missing.
+"""Holds a conversation's scenes and recaps as one value, which tells the valid recaps and the missing ones.
 
 Messages are recapped a passage at a time. A scene's recap is made of its passages, and the running recap of its
 previous version and the pieces that have come since. Each of the latter two bears a hash of what it was made of, and
@@ -40,7 +40,7 @@ class TimelineStretch(NamedTuple):
 
 
 class RecapSpan(NamedTuple):
-    """A stretch that is worth recapping."""
+    """A range of a timeline that is to be recapped, and whether its imported messages are included."""
 
     stretch: TimelineStretch
     with_imported: bool
@@ -63,7 +63,7 @@ class Scene:
         return self.stretch.through == NO_END
 
 
-class RecapKind(StrEnum):
+class StoryRecapLevel(StrEnum):
     """What a recap covers: a passage of messages, a scene, or the story so far."""
 
     PASSAGE = "passage"
@@ -72,7 +72,7 @@ class RecapKind(StrEnum):
 
 
 class RecapContent(NamedTuple):
-    """A recap's text, and how it came about. Texts that were only joined have no model."""
+    """A recap's text, with the model and the prompt that wrote it. One that only joins other recaps has no model."""
 
     text: str
     model: str = ""
@@ -84,7 +84,7 @@ class StoryRecap:
     """One stored version of the recap of a passage, a scene or the story so far."""
 
     seq: int
-    kind: RecapKind
+    kind: StoryRecapLevel
     scene_id: str
     version: int
     preference: int
@@ -184,7 +184,7 @@ class ConversationStory:
     @cached_property
     def running(self) -> dict[int, StoryRecap]:
         """The versions of the running recap that hold, by how many pieces each has merged, in that order."""
-        by_hash = {each.hash: each for each in self.recaps if each.kind is RecapKind.RUNNING}
+        by_hash = {each.hash: each for each in self.recaps if each.kind is StoryRecapLevel.RUNNING}
         return {count: by_hash[hash_] for count, hash_ in enumerate(self.hashes) if hash_ in by_hash}
 
     def before(self, position: TimelinePosition) -> list[StoryRecap]:
@@ -203,14 +203,14 @@ class ConversationStory:
 
     @cached_property
     def _passages(self) -> list[StoryRecap]:
-        holding = (each for each in self.recaps if each.kind is RecapKind.PASSAGE and each.has_basis)
+        holding = (each for each in self.recaps if each.kind is StoryRecapLevel.PASSAGE and each.has_basis)
         return sorted(holding, key=lambda each: (each.stretch.after, -each.seq))
 
     @cached_property
     def _by_scene(self) -> dict[str, list[StoryRecap]]:
         found: dict[str, list[StoryRecap]] = {}
         for each in self.recaps:
-            if each.kind is RecapKind.SCENE:
+            if each.kind is StoryRecapLevel.SCENE:
                 found.setdefault(each.scene_id, []).append(each)
         return found
 

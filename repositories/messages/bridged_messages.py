@@ -14,7 +14,7 @@ THIS_BRIDGE = "group_id = :group AND room_id = :room"
 SELECT_COPIES = f"""SELECT copy_id, original_id, is_inbound, is_file, position, sent_at FROM bridge_copies
                     WHERE {THIS_BRIDGE}"""
 AT_ONCE = 100
-LATEST_STRAGGLER = 24 * 60 * 60 * 1000  # how much older than the last relayed message a later one can be
+LONGEST_ARRIVAL_DELAY = 24 * 60 * 60 * 1000  # how much older than the last relayed message a later one can be
 
 
 class PendingBridgeEvent(NamedTuple):
@@ -91,7 +91,7 @@ class BridgedMessageRepository(GroupRepository):
                 AND m.sent_at >= (SELECT relayed_at - :straggler FROM bridges WHERE {THIS_BRIDGE})
                 AND m.seq + 0 > (SELECT relayed_seq FROM bridges WHERE {THIS_BRIDGE})
                 ORDER BY m.seq + 0 LIMIT :limit""",
-            straggler=LATEST_STRAGGLER,
+            straggler=LONGEST_ARRIVAL_DELAY,
             limit=AT_ONCE,
             **self._where,
         )

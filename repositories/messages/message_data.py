@@ -69,19 +69,19 @@ DataBuffer = WriteBuffer[_EntriesKey, _StoredEntries]
 
 
 class MessageDataRepository:
-    """Hands out the `MessageValues` of a message in a namespace."""
+    """Hands out the `MessageDataStore` of a message in a namespace."""
 
     def __init__(self, scope: GroupScopedDatabase, buffer: DataBuffer) -> None:
         self._db, self._buffer = scope, buffer
 
-    def of(self, message: Message, namespace: Namespace, *, swipe: int | None = None) -> "MessageValues":
+    def of(self, message: Message, namespace: Namespace, *, swipe: int | None = None) -> "MessageDataStore":
         """Return the values of the swipe that was active when the message was read, unless another is named."""
         slot = _EntriesKey(message.seq, message.swipe if swipe is None else swipe, namespace.name)
-        return MessageValues(self._db, self._buffer, slot, namespace.migrations)
+        return MessageDataStore(self._db, self._buffer, slot, namespace.migrations)
 
 
 @dataclass(frozen=True)
-class MessageValues:
+class MessageDataStore:
     """Reads and writes the JSON values of one namespace on one swipe of a message.
 
     Once the message is deleted, or while its author is opted out, there are none and writes do nothing.

@@ -46,7 +46,7 @@ async def note_step(tx: Transaction, table_name: str, keys: Sequence[object], *,
 
 @dataclass(frozen=True, slots=True)
 class ImportJournal(GroupRepository):
-    """Cleans up after an import, by the steps that it recorded."""
+    """Undoes an unfinished import from the steps that it recorded, and removes the files that no row names."""
 
     _files: GroupFiles
 

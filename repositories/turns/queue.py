@@ -28,7 +28,7 @@ MOST_OF_ONE_MEMBER = 10  # of the triggers that wait, so that a flood leaves roo
 
 
 @dataclass(frozen=True, slots=True)
-class ReplyRedo:
+class SwipeTurnDetails:
     """The extra details of a turn that retries or swipes an earlier reply."""
 
     reply: int | None  # its seq; None if it has been deleted meanwhile
@@ -51,7 +51,7 @@ class TurnRecord:
     parts: tuple[str, ...] = ()  # the platform ids of what it has sent
     sends_begun: int = 0
     draft: ReplyDraft | None = None  # set once nothing is left but to deliver it
-    redo: ReplyRedo | None = None
+    redo: SwipeTurnDetails | None = None
     round: PersonaRound = field(default_factory=PersonaRound)
     follows_on: bool = False  # another persona has answered its questions before it
 
@@ -223,7 +223,7 @@ async def _load_unfinished(tx: Transaction, turn_id: str) -> TurnRecord:
     )
 
 
-async def _load_redo(tx: Transaction, turn_id: str) -> ReplyRedo:
+async def _load_redo(tx: Transaction, turn_id: str) -> SwipeTurnDetails:
     [(reply, asked_at, window_at, window_seq, previous, is_retry)] = await tx.fetch(
         f"""SELECT message_seq, created_at, window_at, window_seq, previous_swipe,
                    EXISTS (SELECT 1 FROM swipes WHERE message_seq = turns.message_seq AND turn_id = :turn)
@@ -231,7 +231,7 @@ async def _load_redo(tx: Transaction, turn_id: str) -> ReplyRedo:
         turn=turn_id,
     )
     versions = await versions_of(tx, reply)
-    return ReplyRedo(
+    return SwipeTurnDetails(
         reply, versions, asked_at, TimelinePosition(window_at, window_seq), bool(is_retry), previous is not None
     )
 

@@ -35,8 +35,8 @@ class ScheduleKind(StrEnum):
     PROMPT = "prompt"  # its text asks the model for a turn
 
 
-class MissReason(StrEnum):
-    """Why the last occurrence did not go out."""
+class ScheduleMissReason(StrEnum):
+    """Why the last occurrence of a reminder or a scheduled prompt was not sent."""
 
     OUTAGE = "outage"
     REFUSED = "refused"
@@ -71,14 +71,14 @@ class Schedule:
     id: str
     kind: ScheduleKind
     owner: Member
-    miss_reason: MissReason | None
+    miss_reason: ScheduleMissReason | None
     timing: ScheduleTiming
     conversation_id: str
     text: str
     attempts: int
     sending_since: int | None
     fired_at: int
-    unheard: int
+    unheard: int  # firings in a row after which nobody spoke
 
     @property
     def occurrence(self) -> str:
@@ -177,7 +177,7 @@ class ScheduleRepository(GroupRepository):
         )
 
     async def postpone(
-        self, schedule: Schedule, until: int, miss_reason: MissReason | None, *, in_doubt: bool = False
+        self, schedule: Schedule, until: int, miss_reason: ScheduleMissReason | None, *, in_doubt: bool = False
     ) -> None:
         """Try this occurrence again later.
 
@@ -199,7 +199,7 @@ class ScheduleRepository(GroupRepository):
             f"""UPDATE schedules SET wake_at = due_at, window_after = :after, trouble = :trouble
                 WHERE {THIS_OCCURRENCE}""",
             after=window_after,
-            trouble=MissReason.WINDOW,
+            trouble=ScheduleMissReason.WINDOW,
             **_occurrence(schedule),
         )
 
@@ -208,7 +208,7 @@ class ScheduleRepository(GroupRepository):
         schedule: Schedule,
         next_at: int | None,
         *,
-        miss_reason: MissReason | None = None,
+        miss_reason: ScheduleMissReason | None = None,
         sent: NewMessage | None = None,
     ) -> None:
         """End this occurrence, and without a next one the schedule. `sent` joins the timeline in the same step."""
@@ -299,5 +299,10 @@ def _to_schedule(row: Row) -> Schedule:
     schedule_id, kind, owner_id, name, miss_reason, due_at, zone, rule, gap, is_random, phrase, ends_at, *rest = row
     timing = ScheduleTiming(due_at, zone, rule, gap, bool(is_random), phrase, ends_at)
     return Schedule(
-        schedule_id, ScheduleKind(kind), Member(owner_id, name), miss_reason and MissReason(miss_reason), timing, *rest
+        schedule_id,
+        ScheduleKind(kind),
+        Member(owner_id, name),
+        miss_reason and ScheduleMissReason(miss_reason),
+        timing,
+        *rest,
     )

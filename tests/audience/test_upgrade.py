@@ -6,7 +6,7 @@ import pytest
 
 from bot.chat.rooms import own_group_id
 from bot.core.clock import DAY
-from bot.core.messages import Workspace
+from bot.core.messages import ChatWorkspace
 from repositories.db import migrations
 from repositories.db.engines import open_engine
 from tests.history.support import backfill
@@ -27,7 +27,7 @@ async def upgraded(stage):
     channels["news"] = channel_for(discord, server, "news", "verified")
     set_access(discord, channels["party"], deny=[stage.ben])
     home, now = f"discord:{server.id}", stage.clock()
-    group = own_group_id(Workspace(home, ""))
+    group = own_group_id(ChatWorkspace(home, ""))
     released = {number: path for number, path in migrations._scripts().items() if number <= 25}
     stage.data_dir.mkdir()
     with patch.object(migrations, "_scripts", lambda: released):

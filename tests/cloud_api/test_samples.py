@@ -3,7 +3,7 @@
 import json
 
 from bot.chat.rooms import own_group_id
-from bot.core.messages import Workspace
+from bot.core.messages import ChatWorkspace
 from tests.cloud_api.conftest import timeline
 from tests.support.graph import PHONE_ID
 
@@ -49,7 +49,7 @@ def samples(shared_data):
 
 async def test_each_is_accepted_and_understood_or_ignored_on_purpose(shared_data, cloud, stage, caplog):
     for chat_id in (f"whatsapp-cloud:{each}" for each in CHATS):
-        group = await stage.storage.group(own_group_id(Workspace(chat_id, ""))).profile.ensure(chat_id, chat_id, 0)
+        group = await stage.storage.group(own_group_id(ChatWorkspace(chat_id, ""))).profile.ensure(chat_id, chat_id, 0)
         await stage.storage.directory.map(chat_id, group, 0)
     effects = {}
     for name, payload in samples(shared_data):

@@ -9,7 +9,7 @@ import pytest
 from tests.support.api import OWNER_TOKEN
 from tests.support.dashboard import WHATSAPP_EXPORT, link_in
 from tests.support.graph import free_port
-from tests.support.loopback import PATIENCE
+from tests.support.loopback import HANG_TIMEOUT
 from tests.support.model import Calls, Gate
 from tests.support.process import finish, spawn
 
@@ -103,7 +103,7 @@ async def test_one_command_takes_a_newcomer_to_a_chat(stage, page):
     variables = stage.variables | {"DISCORD_TOKEN": ""}
     process = await spawn(stage.data_dir.parent, "playground", "--no-browser", "--port", free_port(), **variables)
     try:
-        async with asyncio.timeout(PATIENCE):
+        async with asyncio.timeout(HANG_TIMEOUT):
             await page.goto(link_in((await process.stdout.readuntil(b"Ctrl+C")).decode()))
         await press(page, "Open the dashboard")
         stage.model.will("Welcome aboard.")

@@ -68,7 +68,7 @@ async def test_a_copy_under_its_authors_name_is_edited_answered_and_deleted_like
 
 
 async def test_a_copy_shows_once_whatever_becomes_of_its_post(bridge, stage, monkeypatch):
-    monkeypatch.setattr(webhook_sender, "LANDING_SECONDS", 0)
+    monkeypatch.setattr(webhook_sender, "UNCONFIRMED_WAIT_SECONDS", 0)
     api = stage.discord.api
     for text, takes_effect in (("one", False), ("two", True)):
         api.fail("execute_webhook", 502, takes_effect=takes_effect)

@@ -10,7 +10,7 @@ import pytest
 from bot.core.clock import system_clock
 from tests.actions.support import PNG
 from tests.matrix.conftest import visible
-from tests.support.loopback import PATIENCE, eventually
+from tests.support.loopback import HANG_TIMEOUT, eventually
 from tests.support.process import kith
 from tests.support.synapse import Person, running_synapse
 
@@ -23,7 +23,7 @@ class Scene:
     ben: Person
 
     async def until(self, ask):
-        async with asyncio.timeout(PATIENCE):
+        async with asyncio.timeout(HANG_TIMEOUT):
             while not (answer := await ask()):  # noqa: ASYNC110
                 await asyncio.sleep(0.2)
         return answer

@@ -8,9 +8,9 @@ import pytest
 from bot.chat.rooms import own_group_id
 from bot.config.budgets import parse_budget
 from bot.core.clock import DAY, HOUR, MINUTE, system_clock
-from bot.core.messages import Workspace
+from bot.core.messages import ChatWorkspace
 from bot.providers.errors import OverBudget
-from bot.providers.spending import meter
+from bot.providers.spending import enforcement
 from init.environment import Environment, load_environment
 from init.wiring.spending import make_meter
 from locales import SetupError
@@ -273,7 +273,9 @@ async def test_a_direct_chat_takes_its_cap_and_what_it_has_spent_into_any_server
 
 async def test_a_direct_chat_whose_own_group_is_exempt_stays_so_in_a_server(stage):
     dm = stage.discord.dm(stage.ben)
-    await stage.start(BUDGET_PERSONAL="$0/day", BUDGET_EXEMPT_GROUPS=own_group_id(Workspace(f"discord:{dm.id}", "")))
+    await stage.start(
+        BUDGET_PERSONAL="$0/day", BUDGET_EXEMPT_GROUPS=own_group_id(ChatWorkspace(f"discord:{dm.id}", ""))
+    )
     await ask(stage)
     await stage.command(stage.ben, "group select", dm, group="Harbour")
 
@@ -389,7 +391,7 @@ async def test_the_hold_of_a_process_that_died_lapses_and_leaves_an_estimate(wor
 
 
 async def test_a_slow_call_keeps_its_hold(world, monkeypatch):
-    monkeypatch.setattr(meter, "RENEWAL_SECONDS", 0.01)
+    monkeypatch.setattr(enforcement, "RENEWAL_SECONDS", 0.01)
     await world.configure(budget="5000 tokens/day")
     world.model.will(gate := Gate())
     world.discord.say(world.general, world.ben, "@bot hello")

@@ -6,7 +6,7 @@ import pytest
 from rich.console import Console
 
 from bot.platforms.terminal.platform import TerminalPlatform
-from tests.support.loopback import PATIENCE
+from tests.support.loopback import HANG_TIMEOUT
 from tests.support.model import Gate, Refuses
 from tests.support.process import finish, kith, spawn
 
@@ -60,7 +60,7 @@ async def test_the_chat_ends_when_nobody_reads_its_answers(stage):
 async def test_a_running_bot_sees_what_another_process_changes(world):
     await world.prompt()
     await kith(world, "chat", "--group", "Harbour", typed="/config set instructions Speak like a pirate.")
-    async with asyncio.timeout(PATIENCE):
+    async with asyncio.timeout(HANG_TIMEOUT):
         while "pirate" not in await world.prompt():  # noqa: ASYNC110
             await asyncio.sleep(0.1)
 

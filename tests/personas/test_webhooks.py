@@ -111,7 +111,7 @@ async def test_a_webhook_that_an_admin_has_taken_is_replaced(world, fate):
 
 @pytest.mark.parametrize("takes_effect", [True, False])
 async def test_a_server_error_neither_doubles_nor_loses_a_post(world, monkeypatch, takes_effect):
-    monkeypatch.setattr(webhook_sender, "LANDING_SECONDS", 0)
+    monkeypatch.setattr(webhook_sender, "UNCONFIRMED_WAIT_SECONDS", 0)
     await world.say(world.ben, "Mira?")
     world.discord.api.fail("execute_webhook", 502, takes_effect=takes_effect)
 

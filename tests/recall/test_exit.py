@@ -9,7 +9,7 @@ from aiohttp import web
 from bot.providers.embeddings import download
 from bot.providers.embeddings.local import LocalEmbeddingBackend
 from bot.providers.errors import ModelError
-from tests.support.loopback import PATIENCE, eventually, start_server
+from tests.support.loopback import HANG_TIMEOUT, eventually, start_server
 from tests.support.process import finish, spawn
 
 onnxruntime = pytest.importorskip("onnxruntime")
@@ -20,7 +20,7 @@ def test_no_thread_is_left_in_the_runtime_when_the_program_ends(monkeypatch):
 
     def open_session(*_):
         inside.append(threading.current_thread())
-        ending.wait(PATIENCE)
+        ending.wait(HANG_TIMEOUT)
         raise RuntimeError("the weights are not real")
 
     async def main():

@@ -10,7 +10,7 @@ import pexpect
 import pytest
 from aiohttp import web
 
-from tests.support.loopback import PATIENCE, json_response, start_server
+from tests.support.loopback import HANG_TIMEOUT, json_response, start_server
 from tests.support.model import FakeModel
 from tests.support.process import ROOT
 
@@ -24,7 +24,7 @@ class Terminal:
     def __init__(self, folder, variables, launcher):
         environment = os.environ | {"PYTHONPATH": str(ROOT), "TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"} | variables
         environment.pop("PYTHONDONTWRITEBYTECODE", None)
-        options = {"cwd": folder, "env": environment, "dimensions": (50, 300), "timeout": PATIENCE}
+        options = {"cwd": folder, "env": environment, "dimensions": (50, 300), "timeout": HANG_TIMEOUT}
         self.child = pexpect.spawn(sys.executable, ["-m", *launcher, "setup"], encoding="utf-8", **options)
         self.child.logfile_read = self._output = io.StringIO()
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 import aiohttp
 
 from bot.chat.rooms import own_group_id
-from bot.core.messages import Workspace
+from bot.core.messages import ChatWorkspace
 from tests.support.graph import free_port
-from tests.support.loopback import PATIENCE
+from tests.support.loopback import HANG_TIMEOUT
 
 OWNER_TOKEN = "the-owners-token-for-tests"
 
@@ -48,7 +48,7 @@ class ApiClient:
         port = free_port()
         world.more_variables |= {"HTTP_PORT": str(port), "API_TOKEN": OWNER_TOKEN}
         return cls(
-            http, f"http://127.0.0.1:{port}", OWNER_TOKEN, own_group_id(Workspace(f"discord:{world.server.id}", ""))
+            http, f"http://127.0.0.1:{port}", OWNER_TOKEN, own_group_id(ChatWorkspace(f"discord:{world.server.id}", ""))
         )
 
     def open(self, method, path, **options):
@@ -61,7 +61,7 @@ class ApiClient:
             return Answer(response.status, await response.read(), dict(response.headers))
 
     async def until_listening(self):
-        async with asyncio.timeout(PATIENCE):
+        async with asyncio.timeout(HANG_TIMEOUT):
             while True:
                 with contextlib.suppress(aiohttp.ClientConnectorError):
                     return await self.send("GET", "/healthz")

@@ -18,7 +18,7 @@ from dataclasses import dataclass, field
 import aiohttp
 from aiohttp import web
 
-from tests.support.loopback import PATIENCE, json_response, start_server
+from tests.support.loopback import HANG_TIMEOUT, json_response, start_server
 
 TOKEN, APP_SECRET, VERIFY_TOKEN = "a-graph-token", "an-app-secret", "a-verify-token"
 PHONE_ID, OUR_NUMBER = "106540352242922", "15550783881"
@@ -170,7 +170,7 @@ class FakeCloud:
             return response.status
 
     async def listening(self):
-        await asyncio.wait_for(self.transport.listening.wait(), PATIENCE)
+        await asyncio.wait_for(self.transport.listening.wait(), HANG_TIMEOUT)
 
     async def deliver(self, *messages, **more):
         await self.listening()

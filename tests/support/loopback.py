@@ -3,7 +3,7 @@ import json
 
 from aiohttp import web
 
-PATIENCE = 120  # seconds; it tells a hang from a slow, busy machine, and is no measure of speed
+HANG_TIMEOUT = 120  # seconds; it tells a hang from a slow, busy machine, and is no measure of speed
 
 
 async def start_server(routes, **options):
@@ -21,7 +21,7 @@ def json_response(data, status=200, headers=None):
 
 
 async def eventually(condition):
-    async with asyncio.timeout(PATIENCE):
+    async with asyncio.timeout(HANG_TIMEOUT):
         while not (result := condition()):  # noqa: ASYNC110
             await asyncio.sleep(0.002)
     return result

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from init.cli import main
-from tests.support.loopback import PATIENCE
+from tests.support.loopback import HANG_TIMEOUT
 
 ROOT = Path(__file__).parent.parent.parent
 PRELOADED = [
@@ -38,7 +38,7 @@ async def spawn(folder, *arguments, stdout=asyncio.subprocess.PIPE, **variables)
     )
 
 
-async def finish(process, typed="", seconds=PATIENCE):
+async def finish(process, typed="", seconds=HANG_TIMEOUT):
     try:
         async with asyncio.timeout(seconds):
             out, err = await process.communicate(typed if isinstance(typed, bytes) else typed.encode())

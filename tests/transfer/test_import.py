@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from bot.chat.rooms import own_group_id
-from bot.core.messages import Workspace
+from bot.core.messages import ChatWorkspace
 from bot.transfer import importer
 from repositories.audience.predicate import SharingMode
 from tests.support.database import columns
@@ -33,7 +33,7 @@ async def run_import(world, data, *arguments, **variables):
 @pytest.fixture
 async def store(world):
     await world.say(world.ada, "morning")
-    return world.storage.group(own_group_id(Workspace(f"discord:{world.server.id}", "Harbour")))
+    return world.storage.group(own_group_id(ChatWorkspace(f"discord:{world.server.id}", "Harbour")))
 
 
 async def test_the_report_and_importing_twice(stage):

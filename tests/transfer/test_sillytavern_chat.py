@@ -54,8 +54,17 @@ async def test_a_story_is_played_on_with_its_history_recaps_and_scenes(world):
 
     told = ("They find a boat.", "The mast breaks.", "Rui asks the way.", "Mara points north.", "Land!", "Rui: post29x")
     assert [each for each in told if each not in prompt] == []
-    untold = ("oldword", "unseenword", "dreamword", "excludedword", "hiddenword", "systemword", "Fog.", "post12x")
-    assert [each for each in untold if each in prompt] == []
+    skip_notice_in = (
+        "oldword",
+        "unseenword",
+        "dreamword",
+        "excludedword",
+        "hiddenword",
+        "systemword",
+        "Fog.",
+        "post12x",
+    )
+    assert [each for each in skip_notice_in if each in prompt] == []
     assert "Storm" in (await world.command(world.ben, "scene list")).text
     assert len(world.query("SELECT 1 FROM break_checks")) == 1
     assert world.query("SELECT entries FROM message_data WHERE namespace = 'mood'") == [('{"calm":true}',)]

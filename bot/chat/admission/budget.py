@@ -8,7 +8,7 @@ from bot.chat.model_selection import ModelPurpose, ModelSelector
 from bot.chat.rooms import Room
 from bot.chat.spending import TYPICAL_USAGE, spending_account_for
 from bot.providers.errors import ModelErrorKind, OverBudget
-from bot.providers.spending.meter import SpendingMeter, longest_reached_limit
+from bot.providers.spending.enforcement import SpendingMeter, longest_reached_limit
 from bot.providers.spending.prices import for_tokens
 from repositories.records import DEFAULT_PERSONA, AdmissionVerdict, Disposition, Member
 from repositories.spending.records import Payer, UsageFigures, digest
@@ -19,7 +19,10 @@ ANY_REQUEST = UsageFigures(cost=1, tokens=1)
 
 @dataclass(frozen=True)
 class BudgetCheck:
-    """Refuses a member at a spending limit, once a turn has told them why: once a day in each conversation."""
+    """Denies a turn to a member who is over a spending limit, if they were told so today in this conversation.
+
+    Until then the turn is admitted, so that it can tell them. `bot.providers.spending.enforcement` stops its requests.
+    """
 
     meter: SpendingMeter
     models: ModelSelector
@@ -42,14 +45,14 @@ class BudgetCheck:
     async def _exceeded_limit(
         self, room: Room, member: Member, persona_ids: Sequence[str], *, member_may_pay: bool = True
     ) -> OverBudget | None:
-        tab, over = spending_account_for(room, self.meter, member), None
-        if not await tab.limits_on(Payer.OPERATOR, ANY_REQUEST):
+        account, over = spending_account_for(room, self.meter, member), None
+        if not await account.limits_on(Payer.OPERATOR, ANY_REQUEST):
             return None
         chain = partial(self.models.chain, room, ModelPurpose.REPLY, member, member_may_pay=member_may_pay)
         links = (link for speaker in persona_ids or [DEFAULT_PERSONA] for link in chain(persona_id=speaker).links)
         for link in (each for first in links for each in first.near_limit or [first]):
-            limits = await tab.limits_on(link.payer, for_tokens(TYPICAL_USAGE, link.model.info))
-            if not (limit := longest_reached_limit(await tab.limit_statuses(limits))):
+            limits = await account.limits_on(link.payer, for_tokens(TYPICAL_USAGE, link.model.info))
+            if not (limit := longest_reached_limit(await account.limit_statuses(limits))):
                 return None
             over = OverBudget(limit, self.meter.today)
         return over

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from bot.chat.admission.access.askers import Asker
 from bot.chat.admission.access.checker import AccessChecker, Denial, rules_of
-from bot.chat.admission.access.proxies import ProxyCandidate, ProxyTracker, is_from_proxy
+from bot.chat.admission.access.proxies import ProxyRepostCandidate, ProxyTracker, is_from_proxy
 from bot.chat.admission.access.rules import BLOCKS, CHAT, PERSONA
 from bot.chat.admission.addressing import BY_CHANCE, AddressingRules, resolve_bridged_reply
 from bot.chat.admission.budget import BudgetCheck
@@ -126,7 +126,7 @@ class Admission:
             verdict = await self._check_block(quoted, room) or AdmissionVerdict(Disposition.NOT_ADDRESSED, "quoted")
             await room.store.timeline.append(normalise(quoted).to_record(verdict))
 
-    async def _store_proxy_copy(self, copy: IncomingMessage, original: ProxyCandidate, room: Room) -> Disposition:
+    async def _store_proxy_copy(self, copy: IncomingMessage, original: ProxyRepostCandidate, room: Room) -> Disposition:
         """Store a proxy's copy with the verdict of its original. The two get one answer between them."""
         if original.verdict.disposition is Disposition.OPTED_OUT:
             await room.store.timeline.delete(room.id, [copy.id])  # so that no quote or history brings it in later

@@ -15,7 +15,7 @@ from bot.core.prompt import PromptImage
 from bot.memory.documents.worker_client import ask_worker
 from bot.memory.summaries import ask_model
 from bot.providers.errors import ModelError, ModelErrorKind, OverBudget
-from bot.providers.spending.meter import SpendingMeter
+from bot.providers.spending.enforcement import SpendingMeter
 from bot.providers.spending.prices import for_units
 from bot.providers.transcription import Transcriber
 from locales import Refusal
@@ -28,8 +28,8 @@ WORKER = "bot.memory.documents.attachment_worker"
 DECODED_AT_ONCE = 2  # in the whole installation
 READING_SECONDS, SERVICE_SECONDS = 20, 60
 DESCRIPTION_TOKENS = 1000  # with room for reasoning
-LONGEST_RECORDING, LONGEST_OVERHEARD = 15 * 60, 2 * 60  # seconds
-OVERHEARD_SHARE = 0.5  # of the day's allowance, so that unaddressed voice notes leave some for questions
+LONGEST_RECORDING, LONGEST_UNADDRESSED = 15 * 60, 2 * 60  # seconds
+UNADDRESSED_SHARE = 0.5  # of the day's allowance, so that unaddressed voice notes leave some for questions
 DOCUMENT_PROBLEMS = {
     "broken": AttachmentProblem.BROKEN,
     "unsupported": AttachmentProblem.UNSUPPORTED,
@@ -87,15 +87,15 @@ class AttachmentDecoder:
             raise UnreadableAttachment(AttachmentProblem.SERVICE_FAILED)
         return description
 
-    async def transcribe(self, room: Room, member: Member, data: bytes, *, is_overheard: bool) -> str:
+    async def transcribe(self, room: Room, member: Member, data: bytes, *, is_unaddressed: bool) -> str:
         """Transcribe speech within the day's allowance. A failed request counts too, since it may have been billed."""
         if not self.transcriber:
             raise UnreadableAttachment(AttachmentProblem.CANNOT_HEAR)
         recording = await asyncio.to_thread(to_recording, data)
-        if recording.seconds > (LONGEST_OVERHEARD if is_overheard else LONGEST_RECORDING):
+        if recording.seconds > (LONGEST_UNADDRESSED if is_unaddressed else LONGEST_RECORDING):
             raise UnreadableAttachment(AttachmentProblem.TOO_LONG)
         cap, rate = self.meter.caps.transcribed, self.second_rate
-        stricter_amount = int(cap.amount * (OVERHEARD_SHARE if is_overheard else 1)) - recording.seconds + 1
+        stricter_amount = int(cap.amount * (UNADDRESSED_SHARE if is_unaddressed else 1)) - recording.seconds + 1
         most, stricter = self._figures(recording.seconds), [replace(cap, amount=stricter_amount)]
         account = spending_account_for(room, self.meter, member)
         try:

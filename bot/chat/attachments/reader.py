@@ -28,7 +28,7 @@ PICTURE_CACHE_SECONDS = 600  # also how long a picture can outlast its deletion,
 LINE_TOKENS = {AttachmentKind.PICTURE: 400, AttachmentKind.SPEECH: 6000, AttachmentKind.DOCUMENT: 100}
 
 
-class ReadMode(Enum):
+class AttachmentReadMode(Enum):
     """Says what a message's files are to be turned into."""
 
     WITH_IMAGES = auto()  # for a model that accepts images
@@ -52,7 +52,7 @@ class _ReadRequest:
     asker: Member
     message: Message
     downloader: AttachmentDownloader
-    mode: ReadMode
+    mode: AttachmentReadMode
     force_retry: bool
 
 
@@ -66,7 +66,7 @@ class AttachmentReader:
     _pictures: LRUCache[tuple[int, int, int], PromptImage] = field(default_factory=lambda: LRUCache(CACHED_PICTURES))
 
     async def read(
-        self, room: Room, asker: Member, seq: int, mode: ReadMode, most: int, *, force_retry: bool = False
+        self, room: Room, asker: Member, seq: int, mode: AttachmentReadMode, most: int, *, force_retry: bool = False
     ) -> Sequence[AttachedFile]:
         """Read the message's first `most` files, or none if it is gone.
 
@@ -109,7 +109,7 @@ class AttachmentReader:
         except Exception:  # otherwise one odd file would fail every turn for as long as it is in view
             log.exception("attachment_crashed", conversation=request.room.id)
             problem = AttachmentProblem.SERVICE_FAILED
-        if request.mode is ReadMode.SPEECH_ONLY and problem is not AttachmentProblem.NO_SPEECH:
+        if request.mode is AttachmentReadMode.SPEECH_ONLY and problem is not AttachmentProblem.NO_SPEECH:
             return file  # not recorded as a failure, because a turn has wider limits
         return replace(file, reading=replace(file.reading, problem=problem, tries=file.reading.tries + 1))
 
@@ -117,7 +117,7 @@ class AttachmentReader:
         known, image = file.reading, self._pictures.get(key := _key(file))
         data = b"" if image else await request.downloader.fetch(known.position)
         kind = AttachmentKind.PICTURE if image else kind_of(data)
-        if request.mode is ReadMode.SPEECH_ONLY and kind is not AttachmentKind.SPEECH:
+        if request.mode is AttachmentReadMode.SPEECH_ONLY and kind is not AttachmentKind.SPEECH:
             return file
         if kind is AttachmentKind.PICTURE:
             image = self._cache_picture(key, image or await self.decoder.decode(data))
@@ -126,7 +126,7 @@ class AttachmentReader:
             words = one_line(clip(text, LINE_TOKENS[kind]))
             line = request.room.texts(f"attachments.line.{kind}", name=file.name, text=words)
             reading = replace(reading, text=text, line=line)
-        return replace(file, reading=reading, image=image if request.mode is ReadMode.WITH_IMAGES else None)
+        return replace(file, reading=reading, image=image if request.mode is AttachmentReadMode.WITH_IMAGES else None)
 
     def _needs_reading(self, request: _ReadRequest, known: AttachmentText) -> bool:
         is_picture = known.kind is AttachmentKind.PICTURE
@@ -134,7 +134,7 @@ class AttachmentReader:
             known.problem in TEMPORARY_PROBLEMS and (request.force_retry or known.tries < MOST_TRIES)
         ):
             return False
-        if is_picture and request.mode is ReadMode.WITH_IMAGES:
+        if is_picture and request.mode is AttachmentReadMode.WITH_IMAGES:
             return True
         return not known.text and (not is_picture or self.decoder.can_describe(request.room))
 
@@ -147,11 +147,11 @@ class AttachmentReader:
         """
         room = request.room
         if image:
-            should_describe = request.mode is ReadMode.TEXT_ONLY and self.decoder.can_describe(room)
+            should_describe = request.mode is AttachmentReadMode.TEXT_ONLY and self.decoder.can_describe(room)
             return await self.decoder.describe(room, request.asker, image) if should_describe else ""
         if kind is AttachmentKind.SPEECH:
             return await self.decoder.transcribe(
-                room, request.asker, data, is_overheard=request.mode is ReadMode.SPEECH_ONLY
+                room, request.asker, data, is_unaddressed=request.mode is AttachmentReadMode.SPEECH_ONLY
             )
         if kind is AttachmentKind.DOCUMENT:
             return await self.decoder.read(data)

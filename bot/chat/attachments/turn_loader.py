@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bot.chat.attachments.problems import MOST_TRIES, AttachmentProblem
-from bot.chat.attachments.reader import AttachedFile, AttachmentReader, ReadMode
+from bot.chat.attachments.reader import AttachedFile, AttachmentReader, AttachmentReadMode
 from bot.chat.planning import Turn
 from bot.config.attachments import READ_ATTACHMENTS, REMEMBER_PICTURES
 from bot.core.clock import MINUTE
@@ -30,7 +30,10 @@ class TurnAttachmentLoader:
         """Return the turn and the window with their files' text filled in, and the files, most important first."""
         if not (chosen := _choose(turn, window)) or not turn.room.settings[READ_ATTACHMENTS]:
             return turn, window, ()
-        mode, left = ReadMode.WITH_IMAGES if turn.model.sees_images else ReadMode.TEXT_ONLY, MOST_FILES
+        mode, left = (
+            AttachmentReadMode.WITH_IMAGES if turn.model.sees_images else AttachmentReadMode.TEXT_ONLY,
+            MOST_FILES,
+        )
         reads, skipped = [], []
         for message, is_asked_about in chosen:
             names = file_names(message.text)
@@ -52,7 +55,7 @@ class TurnAttachmentLoader:
         seen = (file for file in files if file.image and not file.reading.text and file.reading.tries < MOST_TRIES)
         undescribed = {file.message.seq: file.reading.position for file in seen}
         for seq, last in undescribed.items() if turn.room.settings[REMEMBER_PICTURES] else ():
-            self.tasks.spawn(self.reader.read(turn.room, _asker(turn), seq, ReadMode.TEXT_ONLY, last + 1))
+            self.tasks.spawn(self.reader.read(turn.room, _asker(turn), seq, AttachmentReadMode.TEXT_ONLY, last + 1))
 
     async def mark_refused(self, turn: Turn, files: Sequence[AttachedFile]) -> None:
         """Record that the provider took the prompt only without these pictures, so that later turns leave them out."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from bot.chat.admission.addressing import stale_before
-from bot.chat.attachments.reader import AttachmentReader, ReadMode
+from bot.chat.attachments.reader import AttachmentReader, AttachmentReadMode
 from bot.chat.rooms import Room, RoomService
 from bot.config.attachments import HEAR_VOICE_NOTES, READ_ATTACHMENTS
 from bot.core.clock import Clock
@@ -44,7 +44,11 @@ class VoiceNoteListener:
         if not room or not self._is_wanted(room, message):
             return None
         stored = await room.store.timeline.find(room.id, message.id)
-        for file in await self.reader.read(room, message.author, stored.seq, ReadMode.SPEECH_ONLY, 1) if stored else ():
+        for file in (
+            await self.reader.read(room, message.author, stored.seq, AttachmentReadMode.SPEECH_ONLY, 1)
+            if stored
+            else ()
+        ):
             if file.reading.kind is AttachmentKind.SPEECH and file.reading.text:
                 return VoiceTranscript(file.message.seq, file.reading.text)
         return None

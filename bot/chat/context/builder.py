@@ -120,8 +120,8 @@ class ContextBuilder:
         for message in window.messages:  # so that namesakes keep their labels from turn to turn
             transcript.label(message.author)
         now, (earlier, current) = self.clock(), split_window(window, turn.record)
-        sheet = await load_persona_sections(turn, (*earlier, *current), transcript, now)
-        return Material(turn, now, window, earlier, current, transcript, sheet, attached)
+        persona_sections = await load_persona_sections(turn, (*earlier, *current), transcript, now)
+        return Material(turn, now, window, earlier, current, transcript, persona_sections, attached)
 
 
 def _priority(source: ContextSource) -> float:

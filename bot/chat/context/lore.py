@@ -45,23 +45,23 @@ class ActiveLoreSource:
         tokens = min(tokens, room.settings[LORE_TOKENS])
         if not tokens or not (index := await self.indexes.of(room.group.id, room.store.lore)):
             return []
-        sheet, label = material.sheet, material.transcript.label
-        situation = LoreScanContext(
+        persona_sections, label = material.sheet, material.transcript.label
+        scan_context = LoreScanContext(
             [f"{label(each.author)}: {each.text}" for each in (*material.earlier, *material.current)],
-            sheet.macros,
+            persona_sections.macros,
             turn.persona.id,
             tokens,
             room.settings[LORE_SCAN_DEPTH],
             room.settings[LORE_RECURSION],
-            sheet.labels,
+            persona_sections.labels,
             is_retry=bool(turn.record.redo),
             unanswered=len(material.current),
             conversation_ids=(room.id, room.conversation.follows_id),
         )
-        placed = sorted(map(_place, activate(index, situation).entries), key=lambda each: each.rank)
+        placed = sorted(map(_place, activate(index, scan_context).entries), key=lambda each: each.rank)
         around = material.preset.formats if material.preset else {}
         framed = [
-            PositionedPromptMessage("system", sheet.framed(around.get(slot), text), slot=slot)
+            PositionedPromptMessage("system", persona_sections.framed(around.get(slot), text), slot=slot)
             for slot in FORMATTED_SLOTS
             if (text := "\n".join(each.text for each in placed if each.slot == slot))
         ]

@@ -25,18 +25,18 @@ async def limits_of(model: ModelFallbackChain) -> ModelLimits:
     return ModelLimits(model.context_tokens, model.calls_tools)
 
 
-class TokenOverrun(NamedTuple):
+class PromptTokenOverrun(NamedTuple):
     """Holds the size of a text that is too long for the prompt, and the size that would fit."""
 
     tokens: int
     budget: int
 
 
-def overrun(texts: Iterable[str], share: float, settings: Settings, model: ModelLimits) -> TokenOverrun | None:
+def overrun(texts: Iterable[str], share: float, settings: Settings, model: ModelLimits) -> PromptTokenOverrun | None:
     """Return the overrun if the texts exceed their share. Macro comments and branches not taken do not count."""
     macros = MacroExpander("char", "user")
     tokens = sum(estimate_tokens(macros.expand(each)) for each in texts)
     tools = min(TOOL_TOKENS, int((model.context_tokens or 0) * LARGEST_TOOLS)) if model.calls_tools else 0
     budget = full_budget(settings, settings[REPLY_TOKENS], model.context_tokens, tools)
     allowed = int(budget.prompt * share) + budget.spare
-    return TokenOverrun(tokens, allowed) if tokens > allowed else None
+    return PromptTokenOverrun(tokens, allowed) if tokens > allowed else None

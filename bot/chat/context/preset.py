@@ -23,10 +23,10 @@ class PresetPromptSource:
     async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
         if not material.preset:
             return []
-        sheet, placed = material.sheet, []
+        persona_sections, placed = material.sheet, []
         overrides: dict[str, str] = {
-            PromptSlot.MAIN: sheet.sections["system_prompt"],
-            PromptSlot.AFTER_HISTORY: sheet.persona.post_history,
+            PromptSlot.MAIN: persona_sections.sections["system_prompt"],
+            PromptSlot.AFTER_HISTORY: persona_sections.persona.post_history,
         }
         for prompt in material.preset.prompts:
             override = overrides.get(prompt["id"])
@@ -34,7 +34,7 @@ class PresetPromptSource:
                 continue
             slot, text = (
                 prompt["id"] if prompt["depth"] is None else PromptSlot.HISTORY,
-                sheet.macros.expand(prompt["text"]),
+                persona_sections.macros.expand(prompt["text"]),
             )
             placed.append(
                 PositionedPromptMessage(
@@ -58,12 +58,16 @@ class PersonaSectionsSource:
     async def render(self, material: Material, tokens: int) -> Sequence[PromptMessage]:
         if not (preset := material.preset):
             return await self.whole.render(material, tokens)
-        sheet, wanted = material.sheet, {prompt["id"] for prompt in preset.prompts}
-        texts = {slot: sheet.sections[name] for name, slot in SECTIONS.items()}
-        texts[PromptSlot.DESCRIPTION] = "\n- ".join([texts[PromptSlot.DESCRIPTION], *sheet.persona.attributes])
+        persona_sections, wanted = material.sheet, {prompt["id"] for prompt in preset.prompts}
+        texts = {slot: persona_sections.sections[name] for name, slot in SECTIONS.items()}
+        texts[PromptSlot.DESCRIPTION] = "\n- ".join(
+            [texts[PromptSlot.DESCRIPTION], *persona_sections.persona.attributes]
+        )
         placed = [
             PositionedPromptMessage(
-                "system", sheet.framed(preset.formats.get(slot), sheet.macros.expand(text)), slot=slot
+                "system",
+                persona_sections.framed(preset.formats.get(slot), persona_sections.macros.expand(text)),
+                slot=slot,
             )
             for slot, text in texts.items()
             if text and slot in wanted

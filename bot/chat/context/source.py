@@ -24,7 +24,7 @@ class Material:
     earlier: tuple[Message, ...]  # the window, up to what this turn answers
     current: tuple[Message, ...]  # what it answers, with whatever was said in between
     transcript: TranscriptRenderer
-    sheet: PersonaSections
+    sheet: PersonaSections  # the speaking persona's card fields and macros
     attached: Sequence[AttachedFile] = ()  # the files in view, most important first
     preset: Preset | None = None
     facts_shown: set[str] = field(default_factory=set)  # by the sources that have rendered so far

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bot.chat.context.source import Material
-from bot.chat.personas.voice import emoji_in
+from bot.chat.personas.sending import emoji_in
 from bot.config.chat import TIME_ZONE
 from bot.core.messages import network_of
 from bot.core.prompt import PromptMessage, clip, estimate_tokens, fitting

@@ -14,7 +14,7 @@ from tools import OutgoingFile
 
 
 @dataclass(frozen=True)
-class MessageSender:
+class StandaloneMessageSender:
     """Posts a text or a file to any conversation, splitting long texts and retrying where that is safe."""
 
     platforms: Mapping[str, Platform]

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from bot.chat.delivery.footer import reply_buttons
-from bot.chat.personas.voice import format_for_platform, voice_of
+from bot.chat.personas.sending import format_for_platform, sender_for_persona
 from bot.chat.planning import Turn
 from bot.core.formatting.splitting import split_message
 from bot.core.platform.errors import MessageNotSent
@@ -26,7 +26,7 @@ class ReplySender:
 
     def __init__(self, turn: Turn) -> None:
         self._turn, self._platform, self._turns = turn, turn.platform, turn.room.store.turns
-        self._voice = voice_of(turn.persona, turn.room, turn.platform)
+        self._sender = sender_for_persona(turn.persona, turn.room, turn.platform)
         self._ids = list(turn.record.parts)
         self._sends_begun = max(turn.record.sends_begun, len(self._ids))
         self._buttons = reply_buttons(turn)
@@ -39,11 +39,11 @@ class ReplySender:
     @property
     def is_in_doubt(self) -> bool:
         """Whether a send has begun whose outcome is unknown, and that cannot safely be repeated."""
-        return not self._voice.traits.sends_once_per_key and self._sends_begun > len(self._ids)
+        return not self._sender.traits.sends_once_per_key and self._sends_begun > len(self._ids)
 
     async def show(self, markdown: str, *, is_final: bool = False) -> None:
         """Make the reply's messages show this text. Raises `PlatformError`, and may be called again after one."""
-        traits = self._voice.traits
+        traits = self._sender.traits
         texts = split_message(format_for_platform(markdown, self._turn.room, self._platform), traits.message_length)
         if texts and not is_final:  # what is left of a longer version must not pass for the rest of this one
             texts += [ELLIPSIS] * (len(self._ids) - len(texts))
@@ -56,7 +56,7 @@ class ReplySender:
         while is_final and len(self._ids) > len(parts):
             # Forget the part first, or the platform's deletion event would delete the whole reply.
             await self._turns.drop_part(self._turn.id, self._ids[-1])
-            await self._voice.delete(self._turn.room.id, self._ids[-1])
+            await self._sender.delete(self._turn.room.id, self._ids[-1])
             self._ids.pop()
 
     async def add_notice(self, text: str) -> None:
@@ -66,13 +66,13 @@ class ReplySender:
 
     async def _send(self, position: int, part: ReplyPart) -> None:
         turn = self._turn
-        if not self._voice.traits.sends_once_per_key:  # then a send whose fate is unknown must never be repeated
+        if not self._sender.traits.sends_once_per_key:  # then a send whose fate is unknown must never be repeated
             await self._platform.wait_to_send(turn.room.id)
             self._sends_begun = position + 1
             await self._turns.note_sends_begun(turn.id, self._sends_begun)
         reply_to = turn.record.question_id if position == 0 and not turn.room.conversation.is_direct else None
         try:
-            message_id = await self._voice.send(
+            message_id = await self._sender.send(
                 turn.room.id, part.text, key=f"{turn.id}-{position}", reply_to=reply_to, buttons=part.buttons
             )
         except MessageNotSent:
@@ -86,5 +86,5 @@ class ReplySender:
 
     async def _edit(self, message_id: str, part: ReplyPart) -> None:
         if self._shown.get(message_id) != part:
-            await self._voice.edit(self._turn.room.id, message_id, *part)
+            await self._sender.edit(self._turn.room.id, message_id, *part)
             self._shown[message_id] = part

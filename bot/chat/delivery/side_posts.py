@@ -12,7 +12,7 @@ from bot.core.messages import IncomingMessage, MessageExtraKind
 from bot.core.platform.errors import MessageNotSent, PlatformRefused, PlatformUnavailable
 from bot.core.platform.protocol import Platform
 from repositories.db.database import storable
-from repositories.records import ASIDE, AdmissionVerdict, Disposition, Member, NewMessage
+from repositories.records import SIDE_POST, AdmissionVerdict, Disposition, Member, NewMessage
 from tools import OutgoingFile
 from tools.chat import DIE
 
@@ -38,7 +38,7 @@ class SidePost:
         self, room: Room, platform: Platform, message_id: str, author: Member, at: int, addressee_ids: tuple[str, ...]
     ) -> None:
         """Store the post in the timeline, so that later prompts show it and a reply to it finds it."""
-        verdict = AdmissionVerdict(Disposition.NOT_ADDRESSED, ASIDE)
+        verdict = AdmissionVerdict(Disposition.NOT_ADDRESSED, SIDE_POST)
         message = NewMessage(room.id, message_id, author, storable(self.text), at, verdict, addressee_ids=addressee_ids)
         await room.store.timeline.append(message)
         if self.file and self.file.is_picture:

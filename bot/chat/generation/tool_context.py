@@ -13,7 +13,7 @@ from bot.chat.planning import Turn
 from bot.chat.spending import ToolSpendingTracker, spending_account_for
 from bot.config.tools import DISABLED_TOOLS
 from bot.core.clock import Clock
-from bot.providers.spending.meter import SpendingMeter
+from bot.providers.spending.enforcement import SpendingMeter
 from repositories.records import Member
 from tools.context import TurnContext
 

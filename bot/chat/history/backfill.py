@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.chat.admission.stage import retained_from
-from bot.chat.delivery.message_sender import MessageSender
+from bot.chat.delivery.message_sender import StandaloneMessageSender
 from bot.chat.history.reader import HistoryReader
 from bot.chat.rooms import Room
 from bot.core.clock import Clock
@@ -38,7 +38,7 @@ class BackfillPlanner:
 
     reader: HistoryReader
     directory: InstallationGroupDirectory
-    message_sender: MessageSender
+    message_sender: StandaloneMessageSender
     bot_name: str
     clock: Clock
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bot.chat.channel_locks import ChannelLocks
-from bot.chat.personas.voice import format_for_platform, voice_of
+from bot.chat.personas.sending import format_for_platform, sender_for_persona
 from bot.chat.rooms import Room
 from bot.core.clock import Clock, to_datetime
 from bot.core.formatting.discord_markup import readable
@@ -37,7 +37,7 @@ class PersonaGreeter:
             key = "personas.no_such_greeting" if persona.greetings else "personas.no_greetings"
             raise Refusal(key, name=persona.name, count=len(persona.greetings))
         platform, key = self.platforms[platform_of(room.id)], secrets.token_hex(8)
-        voice = voice_of(persona, room, platform)
+        sender = sender_for_persona(persona, room, platform)
         values = macro_values(persona, await room.store.personas.card(persona.id))
         macros = MacroExpander(
             persona.name, plain_name(member.name), to_datetime(self.clock(), room.zone), values, seed=key
@@ -46,9 +46,9 @@ class PersonaGreeter:
         text = format_for_platform(macros.expand(persona.greetings[number - 1]), room, platform)
         verdict = AdmissionVerdict(Disposition.NOT_ADDRESSED, OWN_MESSAGE)
         async with self.channel_locks.hold(room.id):
-            for position, part in enumerate(split_message(text, voice.traits.message_length)[:MOST_MESSAGES]):
+            for position, part in enumerate(split_message(text, sender.traits.message_length)[:MOST_MESSAGES]):
                 try:
-                    message_id = await voice.send(room.id, part, key=f"{key}-{position}")
+                    message_id = await sender.send(room.id, part, key=f"{key}-{position}")
                 except PlatformError:
                     raise Refusal("personas.greeting_failed") from None
                 said = readable(part, lambda sigil, target: None)

@@ -31,7 +31,7 @@ async def unlink(call: Call) -> Reply:
         bridge = await call.room.store.bridges.of(here)
     if not bridge:
         raise Refusal("bridge.refused.none")
-    await bridges.end(bridge, untold=here)
+    await bridges.end(bridge, skip_notice_in=here)
     return Reply(call.texts("bridge.ended"), is_private=False)
 
 

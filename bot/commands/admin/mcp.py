@@ -23,7 +23,7 @@ Name = Annotated[str, Autocomplete(_names)]
 async def add(call: Call, name: str, url: str, token: str | None = None, fetcher: bool = False) -> Reply:
     url, *rest = url.split(maxsplit=1)  # typed as text, the address takes the rest of the line
     token = token or "".join(rest)
-    is_exposed = bool(token) and call.caller.is_overheard
+    is_exposed = bool(token) and call.caller.is_visible_to_others
     try:
         request = AddMcpServerRequest(call.room.group.id, name.casefold(), url, fetcher)
     except Refusal:
@@ -35,7 +35,7 @@ async def add(call: Call, name: str, url: str, token: str | None = None, fetcher
     try:
         return await _add(call, request.with_token(token) if token else request)
     except Refusal as refusal:
-        if refusal.key == "mcp.fault.unauthorised" and call.caller.is_overheard:
+        if refusal.key == "mcp.fault.unauthorised" and call.caller.is_visible_to_others:
             return _await_token(call, request, "commands.mcp.token.needed")
         raise
 
@@ -46,7 +46,7 @@ async def give_token(call: Call, token: str) -> Reply:
 
     It needs no role, since it is given in a direct chat that is not in the group.
     """
-    if call.caller.is_overheard:
+    if call.caller.is_visible_to_others:
         raise Refusal("commands.mcp.token.overheard")
     awaited, member_id = call.services.mcp.pending_requests, call.caller.member.id
     reply = await _add(call, awaited.request_of(member_id).with_token(token))

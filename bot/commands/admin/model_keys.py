@@ -39,7 +39,7 @@ async def _accounts(call: Call, typed: Mapping[str, str]) -> list[OptionSuggesti
 
 async def _check_before_form(call: Call, given: Mapping[str, str]) -> Mapping[str, str]:
     """Check the provider, and refuse if others can read the chat: without forms, the key would be typed there."""
-    if call.caller.is_overheard:
+    if call.caller.is_visible_to_others:
         raise Refusal("models.overheard" if given.get("key") else "models.model_first")
     if given.get("provider", "").casefold() not in PROVIDERS:
         raise Refusal("models.unknown_provider", names=", ".join(PROVIDERS))
@@ -71,7 +71,7 @@ async def give_key(call: Call, key: str) -> Reply:
 
     It needs no role, since it is given in a direct chat that is not in the group.
     """
-    if call.caller.is_overheard:
+    if call.caller.is_visible_to_others:
         raise Refusal("models.overheard")
     keys = "" if key.casefold() == "none" else key
     return _added(call, await call.services.model_accounts.finish(call.caller.member.id, keys, call.texts))
@@ -90,7 +90,7 @@ async def forget(call: Call, name: Annotated[str, Autocomplete(_accounts)] = "")
 async def _apply(call: Call, member_id: str | None, name: str, provider: str, model: str, key: str, url: str) -> Reply:
     model, *rest = model.split(maxsplit=1)  # typed as text, the model takes the rest of the line
     key, provider, accounts = key or "".join(rest), provider.casefold(), call.services.model_accounts
-    is_exposed = bool(key) and call.caller.is_overheard
+    is_exposed = bool(key) and call.caller.is_visible_to_others
     try:
         if member_id and not allows_member_key(call.room, has_url=bool(url)):
             raise Refusal("models.no_consent", value="endpoints" if url else "providers")
@@ -101,7 +101,7 @@ async def _apply(call: Call, member_id: str | None, name: str, provider: str, mo
             raise Refusal("models.overheard") from None
         raise
     offers = await call.services.tool_preview.potential_offers(call.actor)
-    if call.caller.is_overheard:
+    if call.caller.is_visible_to_others:
         accounts.await_key(call.caller.member.id, request, offers)
         how = call.texts("commands.model.secret.how", minutes=WAIT_MINUTES)
         return Reply(f"{call.texts('models.overheard')} {how}" if is_exposed else how, is_error=is_exposed)

@@ -1,4 +1,4 @@
-"""`/names` lists the authors that an import knows only by name, and ties each to a member."""
+"""`/names` lists the authors that an import knows only by name, and links each to a member."""
 
 import re
 from collections.abc import Mapping

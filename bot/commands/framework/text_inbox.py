@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 
-from bot.chat.delivery.message_sender import MessageSender
+from bot.chat.delivery.message_sender import StandaloneMessageSender
 from bot.chat.delivery.side_posts import SidePost
 from bot.chat.intake.intake import Intake
 from bot.chat.rooms import Room
@@ -39,7 +39,7 @@ SEEN_CHAT_LIFETIME = 30 * DAY
 HEAD_START_SECONDS = 1  # for a command to take effect before its chat's next message: think of `/privacy optout`
 
 
-class TextInbox:
+class TextPlatformInbox:
     """Runs a text platform's commands, and passes its other messages to the intake.
 
     Each call returns once its event is on disk, so that the platform can acknowledge it, or raises `StorageError`.
@@ -49,7 +49,7 @@ class TextInbox:
         self,
         intake: Intake,
         router: CommandRouter,
-        message_sender: MessageSender,
+        message_sender: StandaloneMessageSender,
         welcome: WelcomeService,
         model_accounts: ModelAccountService,
         storage: Storage,
@@ -146,9 +146,12 @@ class TextInbox:
             return
 
         async def run() -> None:
-            at, is_overheard = min(message.sent_at, now), not message.channel.is_direct or message.is_from_our_side
+            at, is_visible_to_others = (
+                min(message.sent_at, now),
+                not message.channel.is_direct or message.is_from_our_side,
+            )
             caller = CommandCaller(
-                as_if.channel, as_if.author, as_if.role, at, as_if.reply_to, platform.largest_file, is_overheard
+                as_if.channel, as_if.author, as_if.role, at, as_if.reply_to, platform.largest_file, is_visible_to_others
             )
             caller = replace(caller, show_progress=self._progress_notes(message))
             reply = await self._router.run_line(caller, line, file=file)

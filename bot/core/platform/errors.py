@@ -10,7 +10,7 @@ class PlatformUnavailable(PlatformError):
 
 
 class MessageNotSent(PlatformUnavailable):
-    """The message surely did not go out, for a passing reason such as a rate limit, so it may be sent again."""
+    """The message was certainly not sent, for a temporary reason such as a rate limit, so it may be sent again."""
 
 
 class PlatformRefused(PlatformError):

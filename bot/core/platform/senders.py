@@ -10,7 +10,7 @@ from bot.core.platform.protocol import Button, Platform, PlatformTraits
 BLOCK_MARKDOWN = re.compile(r"```|~~~|[#>|]|[-*+] |\d+\. ")
 
 
-class MessageSender(Protocol):
+class PlatformMessageSender(Protocol):
     """The part of `Platform` that sends, edits and deletes. A platform is the sender of the bot itself."""
 
     @property
@@ -43,7 +43,9 @@ class SenderProfile:
 class SupportsSenderProfiles(Protocol):
     """A platform that can post under another name and avatar, as Discord can through a webhook."""
 
-    def sender(self, conversation_id: str, profile: SenderProfile, fallback: MessageSender) -> MessageSender: ...
+    def sender(
+        self, conversation_id: str, profile: SenderProfile, fallback: PlatformMessageSender
+    ) -> PlatformMessageSender: ...
 
 
 @runtime_checkable
@@ -81,8 +83,8 @@ class NamePrefixSender:
 
 
 def sender_with_profile(
-    profile: SenderProfile, fallback: MessageSender, platform: Platform, conversation_id: str
-) -> MessageSender:
+    profile: SenderProfile, fallback: PlatformMessageSender, platform: Platform, conversation_id: str
+) -> PlatformMessageSender:
     """A sender that posts under the profile if the platform can, or else the fallback."""
     return (
         platform.sender(conversation_id, profile, fallback)

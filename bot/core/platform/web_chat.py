@@ -4,7 +4,7 @@ from collections.abc import AsyncGenerator
 from dataclasses import dataclass
 from typing import Protocol
 
-from bot.core.messages import ChannelInfo, Workspace
+from bot.core.messages import ChannelInfo, ChatWorkspace
 from bot.core.platform.protocol import Button
 from repositories.groups.group import Group
 from repositories.records import Disposition, Role, TurnState
@@ -19,13 +19,16 @@ def web_home_id(group_id: str) -> str:
 
 def web_channel(group: Group, name: str) -> ChannelInfo:
     """A group's web chat of this name. It is open only in a group that began on the web, and else a linked chat."""
-    workspace = Workspace(web_home_id(group.id), group.name)
+    workspace = ChatWorkspace(web_home_id(group.id), group.name)
     return ChannelInfo(f"{workspace.id}:{name}", name, workspace, is_public=True)
 
 
 @dataclass(frozen=True, slots=True)
 class WebReplyUpdate:
-    """The whole of one of the bot's messages so far. It replaces the last with its id; empty, it takes that back."""
+    """A stream event with the full text so far of one of the bot's messages.
+
+    It replaces the previous event with the same id. An empty one deletes the message.
+    """
 
     message_id: str
     text: str
@@ -43,7 +46,7 @@ class WebCommandAnswer:
 
 
 @dataclass(frozen=True, slots=True)
-class WebChatEnd:
+class WebChatEndEvent:
     """The last event of every stream, which says what became of the message."""
 
     message_id: str | None = None  # of what was said; a command has none
@@ -52,7 +55,7 @@ class WebChatEnd:
     failure: str | None = None
 
 
-WebChatEvent = WebReplyUpdate | WebCommandAnswer | WebChatEnd
+WebChatEvent = WebReplyUpdate | WebCommandAnswer | WebChatEndEvent
 
 
 class WebChatBackend(Protocol):

@@ -1,4 +1,4 @@
-"""Rewrites a Japanese time in the English that the scanner knows. What is left of the Japanese, it will refuse."""
+"""Translates a Japanese time phrase into the English that the scanner knows, which refuses any Japanese left over."""
 
 import re
 from collections.abc import Callable

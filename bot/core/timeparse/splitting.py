@@ -1,4 +1,4 @@
-"""Tells the time from the text in a line such as "tomorrow at 5pm call the vet", and asks where that is in doubt."""
+"""Splits a line such as "tomorrow at 5pm call the vet" into its time and its text, and asks if that is ambiguous."""
 
 import contextlib
 import difflib
@@ -42,7 +42,7 @@ SPELLINGS = (
     *("weekdays", "weekends", "january", "february", "august", "september", "october", "november", "december"),
 )
 FIRST_WORD_SPELLINGS = (*SPELLINGS, "morning", "afternoon", "evening", "midnight", "pacific", "eastern", "every")
-LIKENESS = 0.8
+TYPO_SIMILARITY = 0.8
 LOOKALIKES = ("mooring", "moving", "ever", "event", "easter", "sundae", "weeds", "weekly")
 
 # Last words of a time that may as well be the first of the text: "sun cream", "daily standup", "2nd dose".
@@ -271,7 +271,7 @@ def _misspelt(word: str, spellings: tuple[str, ...]) -> str | None:
     if not word.isalpha() or word in spellings or word in LOOKALIKES:
         return None
     alike = [each for each in spellings if each[0] == word[0]]
-    return word if difflib.get_close_matches(word, alike, 1, LIKENESS) else None
+    return word if difflib.get_close_matches(word, alike, 1, TYPO_SIMILARITY) else None
 
 
 def _folded(text: str) -> str:

@@ -14,9 +14,9 @@ from bot.core.timeparse.recurrence import next_due
 from bot.jobs.schedules.retries import window_closed_since
 from repositories.installation.reply_windows import InstallationReplyWindowRepository
 from repositories.records import AuthorKind
-from repositories.work.schedules import MissReason, Schedule
+from repositories.work.schedules import Schedule, ScheduleMissReason
 
-MOST_UNHEARD = 3  # firings in a row after which nobody spoke
+MOST_UNANSWERED = 3  # firings in a row after which nobody spoke
 LOOKBACK = 200  # messages that are searched for one from a person
 
 
@@ -32,7 +32,7 @@ class ScheduledPromptRunner:
         if await _has_been_heard(room, schedule):
             schedule = replace(schedule, unheard=0)
         miss_reason = await self._reason_to_skip(room, schedule, now)
-        if miss_reason and timing.repeats and not (timing.is_random and miss_reason is MissReason.QUIET_HOURS):
+        if miss_reason and timing.repeats and not (timing.is_random and miss_reason is ScheduleMissReason.QUIET_HOURS):
             await schedules.move_on(schedule, next_due(timing, now), miss_reason=miss_reason)
         elif miss_reason:
             await schedules.postpone(schedule, now + random.randint(MINUTE, HOUR), miss_reason)
@@ -48,16 +48,16 @@ class ScheduledPromptRunner:
             fired = replace(schedule, fired_at=now, unheard=schedule.unheard + 1)
             await schedules.move_on(fired, next_due(timing, now))
 
-    async def _reason_to_skip(self, room: Room, schedule: Schedule, now: int) -> MissReason | None:
+    async def _reason_to_skip(self, room: Room, schedule: Schedule, now: int) -> ScheduleMissReason | None:
         timing = schedule.timing
-        if schedule.unheard >= MOST_UNHEARD:
-            return MissReason.SILENCE
+        if schedule.unheard >= MOST_UNANSWERED:
+            return ScheduleMissReason.SILENCE
         if is_quiet(room.settings, now):
-            return MissReason.QUIET_HOURS
+            return ScheduleMissReason.QUIET_HOURS
         if await window_closed_since(self.windows, self.intake.platforms[platform_of(room.id)], schedule, now):
-            return MissReason.WINDOW
+            return ScheduleMissReason.WINDOW
         if timing.repeats and not timing.is_random and timing.due_at < stale_before(room, now):
-            return MissReason.MISSED
+            return ScheduleMissReason.MISSED
         return None
 
 

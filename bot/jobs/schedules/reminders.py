@@ -21,7 +21,7 @@ from bot.jobs.schedules.retries import retry_after_outage, retry_after_refusal, 
 from bot.services.reminders import moment
 from repositories.installation.reply_windows import InstallationReplyWindowRepository
 from repositories.records import REMINDER, SELF_ID, AdmissionVerdict, AuthorKind, Disposition, Member, NewMessage
-from repositories.work.schedules import MissReason, Schedule
+from repositories.work.schedules import Schedule, ScheduleMissReason
 
 log = Log(__name__)
 LATE = MINUTE
@@ -85,10 +85,10 @@ class ReminderSender:
         """
         schedules, now = room.store.schedules, self.clock()
         next_at = next_due(reminder.timing, now)
-        if next_at or reminder.miss_reason is MissReason.UNCONFIRMED:
-            await schedules.move_on(reminder, next_at, miss_reason=MissReason.UNCONFIRMED)
+        if next_at or reminder.miss_reason is ScheduleMissReason.UNCONFIRMED:
+            await schedules.move_on(reminder, next_at, miss_reason=ScheduleMissReason.UNCONFIRMED)
         else:
-            await schedules.postpone(reminder, now + UNCONFIRMED_LISTED, MissReason.UNCONFIRMED)
+            await schedules.postpone(reminder, now + UNCONFIRMED_LISTED, ScheduleMissReason.UNCONFIRMED)
 
 
 def _mark(room: Room, reminder: Schedule) -> str:

@@ -4,7 +4,7 @@ from bot.core.clock import HOUR, MINUTE, SECOND
 from bot.core.log import Log
 from bot.core.platform.protocol import Platform
 from repositories.installation.reply_windows import InstallationReplyWindowRepository
-from repositories.work.schedules import MissReason, Schedule, ScheduleRepository
+from repositories.work.schedules import Schedule, ScheduleMissReason, ScheduleRepository
 
 log = Log(__name__)
 FIRST_PAUSE = 5 * SECOND
@@ -14,7 +14,10 @@ MOST_REFUSALS = 30 * 24  # about a month of them
 async def retry_after_outage(schedules: ScheduleRepository, schedule: Schedule, now: int, *, in_doubt: bool) -> None:
     """Postpone the schedule, with back-off. However long the outage lasts, it is not given up."""
     await schedules.postpone(
-        schedule, now + _pause(schedule, MissReason.OUTAGE, MINUTE), MissReason.OUTAGE, in_doubt=in_doubt
+        schedule,
+        now + _pause(schedule, ScheduleMissReason.OUTAGE, MINUTE),
+        ScheduleMissReason.OUTAGE,
+        in_doubt=in_doubt,
     )
 
 
@@ -23,8 +26,10 @@ async def retry_after_refusal(schedules: ScheduleRepository, schedule: Schedule,
 
     A permission or a mapping may come back. A deleted channel will not, and must not use up a quota for ever.
     """
-    if schedule.miss_reason is not MissReason.REFUSED or schedule.attempts < MOST_REFUSALS:
-        await schedules.postpone(schedule, now + _pause(schedule, MissReason.REFUSED, HOUR), MissReason.REFUSED)
+    if schedule.miss_reason is not ScheduleMissReason.REFUSED or schedule.attempts < MOST_REFUSALS:
+        await schedules.postpone(
+            schedule, now + _pause(schedule, ScheduleMissReason.REFUSED, HOUR), ScheduleMissReason.REFUSED
+        )
     else:
         log.warning("schedule_given_up", conversation=schedule.conversation_id, schedule=schedule.id)
         await schedules.remove(schedule.id)
@@ -39,5 +44,5 @@ async def window_closed_since(
     return None if await windows.get(schedule.conversation_id, opened_after=now - window) else now - window
 
 
-def _pause(schedule: Schedule, miss_reason: MissReason, longest: int) -> int:
+def _pause(schedule: Schedule, miss_reason: ScheduleMissReason, longest: int) -> int:
     return min(FIRST_PAUSE << schedule.attempts, longest) if schedule.miss_reason is miss_reason else FIRST_PAUSE

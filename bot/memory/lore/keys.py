@@ -32,7 +32,7 @@ class LoreScanText:
 
 @dataclass
 class LoreKeySearch:
-    """What the keys of one turn share: its macros, and the time that is left for slow keys."""
+    """The state of one turn's matching of lore keys: its macros, and the time that is left for slow keys."""
 
     macros: MacroExpander
     seconds_left: float = SECONDS_A_TURN

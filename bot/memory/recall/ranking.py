@@ -27,7 +27,8 @@ ASKING = -0.5
 BOT_EXCHANGE = -1  # for the best of the questions to the bot and its replies; twice that for the next, and so on
 
 SESSION_SHARE = 0.5  # of its best message's points, which all of a session get
-CROWDING = -0.5  # times the logarithm of the words in a whole session, so that one long talk does not fill the list
+# Times the logarithm of the words in a whole session, so that one long talk does not fill the list.
+SESSION_LENGTH_PENALTY = -0.5
 BOT_EXCHANGE_SHARE = 0.5  # of its words and meaning that it keeps, so that it lifts no neighbour either
 FADING_BEFORE = (0.8, 0.7)
 FADING_AFTER = (0.7, 0.3)
@@ -89,7 +90,7 @@ class _Ranking:
     def score(self, session: Sequence[SearchCandidate]) -> Iterator[RankedMessage]:
         alone = [self._score_alone(candidate) for candidate in session]
         crowding = math.log1p(sum(self._words(each.seq) for each in session))
-        shared = SESSION_SHARE * max(ranked.points for ranked in alone) + CROWDING * crowding
+        shared = SESSION_SHARE * max(ranked.points for ranked in alone) + SESSION_LENGTH_PENALTY * crowding
         return (ranked._replace(points=ranked.points + shared) for ranked in alone)
 
     def _score_alone(self, candidate: SearchCandidate) -> RankedMessage:

@@ -19,7 +19,7 @@ from repositories.storage import GroupStore
 BATCH = 32
 READ_AT_ONCE = 4096
 COMPARED = 250  # vectors that are read for a query
-FAINTEST_SIMILARITY = 0.15
+MINIMUM_SIMILARITY = 0.15
 GROUPS_KEPT = 512
 TEXT_FAULTS = frozenset({ModelErrorKind.REJECTED, ModelErrorKind.TOO_LONG})
 
@@ -40,7 +40,7 @@ class QuerySimilarities:
     @property
     def nearest(self) -> list[int]:
         """Of the messages that have been compared, those with some likeness, the closest first."""
-        alike = [seq for seq, similarity in self._known.items() if similarity >= FAINTEST_SIMILARITY]
+        alike = [seq for seq, similarity in self._known.items() if similarity >= MINIMUM_SIMILARITY]
         return sorted(alike, key=self._known.__getitem__, reverse=True)
 
     async def similarities(self, seqs: Collection[int]) -> dict[int, float]:

@@ -11,9 +11,9 @@ from locales import Refusal
 from repositories.memory.scene_recaps import NewStoryRecap
 from repositories.memory.story import (
     ConversationStory,
-    RecapKind,
     RecapSpan,
     Scene,
+    StoryRecapLevel,
     TimelineStretch,
     hash_of_messages,
     hash_of_passages,
@@ -97,7 +97,7 @@ class StoryRecapper:
     async def _recap_passage(self, stretch: TimelineStretch, messages: Sequence[Message]) -> None:
         wording = await self.writer.recap(messages)
         recap = NewStoryRecap(
-            RecapKind.PASSAGE, stretch, hash_of_messages(messages), wording, self._provenance(messages)
+            StoryRecapLevel.PASSAGE, stretch, hash_of_messages(messages), wording, self._provenance(messages)
         )
         await self.store.scene_recaps.add(recap)
 
@@ -118,7 +118,7 @@ class StoryRecapper:
         hash_ = hash_of_passages(passages)
         await self.store.scene_recaps.add(
             NewStoryRecap(
-                RecapKind.SCENE, scene.stretch, hash_, wording, self._provenance(), passages, scene.id, is_redo
+                StoryRecapLevel.SCENE, scene.stretch, hash_, wording, self._provenance(), passages, scene.id, is_redo
             )
         )
         return True
@@ -133,7 +133,7 @@ class StoryRecapper:
             stretch = TimelineStretch(inputs[0].stretch.after, inputs[-1].stretch.through)
             await self.store.scene_recaps.add(
                 NewStoryRecap(
-                    RecapKind.RUNNING, stretch, story.hashes[merged + count], wording, self._provenance(), inputs
+                    StoryRecapLevel.RUNNING, stretch, story.hashes[merged + count], wording, self._provenance(), inputs
                 )
             )
             story = await self._story()

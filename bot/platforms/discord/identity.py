@@ -5,7 +5,7 @@ from typing import Any
 import discord
 
 from bot.core.clock import to_milliseconds
-from bot.core.messages import ChannelInfo, ThreadInfo, Workspace
+from bot.core.messages import ChannelInfo, ChatWorkspace, ThreadInfo
 from repositories.records import Member
 
 NAME = "discord"
@@ -47,14 +47,14 @@ def to_channel_info(channel: Any, speaker: User | None = None) -> ChannelInfo:
     if guild is None:
         person = getattr(channel, "recipient", None) or speaker
         name = person.name if person else str(channel.id)
-        return ChannelInfo(channel_id, name, Workspace(channel_id, name), is_public=True, is_direct=True)
+        return ChannelInfo(channel_id, name, ChatWorkspace(channel_id, name), is_public=True, is_direct=True)
     follows_parent = isinstance(channel, discord.Thread) and not channel.is_private()
     masked = is_masked(channel.parent if isinstance(channel, discord.Thread) else channel)
     last_message_id = None if masked else getattr(channel, "last_message_id", None)
     return ChannelInfo(
         channel_id,
         str(channel.id) if masked else getattr(channel, "name", str(channel.id)),
-        Workspace(qualified(guild.id), guild.name or str(guild.id)),
+        ChatWorkspace(qualified(guild.id), guild.name or str(guild.id)),
         is_public=None,
         follows_id=qualified(channel.parent_id) if follows_parent else None,
         parent_id=qualified(channel.parent_id) if isinstance(channel, discord.Thread) else None,

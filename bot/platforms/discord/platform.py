@@ -12,7 +12,7 @@ from bot.core.platform.errors import MessageGone
 from bot.core.platform.history import PlatformHistory
 from bot.core.platform.permissions import ServerRole
 from bot.core.platform.protocol import Button, PlatformTraits
-from bot.core.platform.senders import MessageSender, SenderProfile
+from bot.core.platform.senders import PlatformMessageSender, SenderProfile
 from bot.platforms.discord.actions import DiscordActions
 from bot.platforms.discord.buttons import to_view
 from bot.platforms.discord.client import DiscordClient
@@ -20,7 +20,7 @@ from bot.platforms.discord.history import DiscordHistory
 from bot.platforms.discord.identity import NAME, qualified, snowflake
 from bot.platforms.discord.permissions import fetch_role_ids, to_reader
 from bot.platforms.discord.rest import request
-from bot.platforms.discord.roster import DiscordRoster
+from bot.platforms.discord.roles import DiscordRoleAndParentLookup
 from bot.platforms.discord.webhook_sender import PostableChannel, sender_in
 from bot.platforms.discord.webhooks import DiscordWebhookManager
 from repositories.audience.permissions import ChannelPermissions, ServerMember
@@ -54,8 +54,8 @@ class DiscordPlatform:
         return flatten_tables(markdown)
 
     @property
-    def roster(self) -> DiscordRoster:
-        return DiscordRoster(self._client)
+    def role_lookup(self) -> DiscordRoleAndParentLookup:
+        return DiscordRoleAndParentLookup(self._client)
 
     @property
     def owner_id(self) -> str | None:
@@ -64,7 +64,9 @@ class DiscordPlatform:
     async def open_direct_chat(self, member_id: str) -> str:
         return qualified((await request(self._client.http.start_private_message(snowflake(member_id))))["id"])
 
-    def sender(self, conversation_id: str, profile: SenderProfile, fallback: MessageSender) -> MessageSender:
+    def sender(
+        self, conversation_id: str, profile: SenderProfile, fallback: PlatformMessageSender
+    ) -> PlatformMessageSender:
         channel = self._client.get_channel(snowflake(conversation_id))
         return (
             sender_in(channel, profile, fallback, self._webhooks) if isinstance(channel, PostableChannel) else fallback

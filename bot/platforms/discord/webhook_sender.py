@@ -11,7 +11,7 @@ import discord
 from bot.core.log import Log
 from bot.core.platform.errors import MessageGone, MessageNotSent, PlatformError, PlatformRefused, PlatformUnavailable
 from bot.core.platform.protocol import Button
-from bot.core.platform.senders import MessageSender, SenderProfile
+from bot.core.platform.senders import PlatformMessageSender, SenderProfile
 from bot.platforms.discord.buttons import to_view
 from bot.platforms.discord.rest import request
 from bot.platforms.discord.webhooks import DiscordWebhookManager, WebhookServerError
@@ -20,12 +20,12 @@ log = Log(__name__)
 PostableChannel = discord.TextChannel | discord.VoiceChannel | discord.StageChannel | discord.Thread
 WEBHOOK_IS_GONE = (10015, 50027)  # unknown webhook, or its token is no longer valid
 NOBODY = discord.AllowedMentions.none()
-LANDING_SECONDS = 1.0  # for a post that Discord has failed to confirm
+UNCONFIRMED_WAIT_SECONDS = 1.0  # for a post that Discord has failed to confirm
 
 
 def sender_in(
-    channel: PostableChannel, profile: SenderProfile, fallback: MessageSender, webhooks: DiscordWebhookManager
-) -> MessageSender:
+    channel: PostableChannel, profile: SenderProfile, fallback: PlatformMessageSender, webhooks: DiscordWebhookManager
+) -> PlatformMessageSender:
     sender = DiscordWebhookSender(channel, profile, fallback, webhooks)
     return sender if _may_post(channel) or webhooks.known(sender.parent_id) else fallback
 
@@ -34,7 +34,11 @@ class DiscordWebhookSender:
     """Sends, edits and deletes as one persona in one channel, and uses `fallback` where the webhook cannot."""
 
     def __init__(
-        self, channel: PostableChannel, profile: SenderProfile, fallback: MessageSender, webhooks: DiscordWebhookManager
+        self,
+        channel: PostableChannel,
+        profile: SenderProfile,
+        fallback: PlatformMessageSender,
+        webhooks: DiscordWebhookManager,
     ) -> None:
         self._channel, self._profile, self._fallback, self._webhooks = channel, profile, fallback, webhooks
         self.traits = replace(fallback.traits, sends_once_per_key=False)  # a webhook's post has no nonce
@@ -98,7 +102,7 @@ class DiscordWebhookSender:
         async def latest() -> list[discord.Message]:
             return [message async for message in self._channel.history(limit=50)]
 
-        await asyncio.sleep(LANDING_SECONDS)
+        await asyncio.sleep(UNCONFIRMED_WAIT_SECONDS)
         if not self._channel.permissions_for(self._channel.guild.me).read_message_history:
             raise PlatformUnavailable("the post may have gone out")
         wanted = (webhook.id, self._profile.name, text.strip())

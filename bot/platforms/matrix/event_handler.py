@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from bot.chat.intake.intake import Intake
 from bot.commands.admin.bridge import TOPIC
-from bot.commands.framework.text_inbox import TextInbox
+from bot.commands.framework.text_inbox import TextPlatformInbox
 from bot.core.log import Log
 from bot.core.platform.bridge import BridgedDeletion, BridgedEdit, BridgedPost, BridgeEvent
 from bot.core.platform.errors import PlatformRefused
@@ -35,7 +35,7 @@ class MatrixEventHandler:
     platform: MatrixPlatform
     event_sender: MatrixEventSender
     translator: MatrixEventTranslator
-    text_inbox: TextInbox
+    text_inbox: TextPlatformInbox
     intake: Intake
     bridge_service: BridgeService
     storage: Storage
@@ -104,7 +104,7 @@ class MatrixEventHandler:
 
     async def _end_bridge(self, room_id: str) -> None:
         if bridge := await self._bridge_to(room_id):
-            await self.bridge_service.end(bridge, untold=bridge.room_id)
+            await self.bridge_service.end(bridge, skip_notice_in=bridge.room_id)
 
     async def _bridge_to(self, room_id: str) -> MatrixBridge | None:
         """Return the room's bridge. A mapped room has none, and costs no query."""

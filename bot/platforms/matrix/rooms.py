@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from bot.core.locks import KeyedLocks
-from bot.core.messages import ChannelInfo, Workspace
+from bot.core.messages import ChannelInfo, ChatWorkspace
 from bot.core.platform.errors import MessageNotSent, PlatformRefused
 from bot.core.transcript import one_line
 from bot.platforms.matrix.events import MEMBER, MatrixEvent, MatrixJsonObject
@@ -57,7 +57,7 @@ class MatrixRoomState:
             self.name_of(direct_user_id) if direct_user_id else self._name or self.id,
         )
         return ChannelInfo(
-            channel_id, name, Workspace(channel_id, name), is_public=True, is_direct=bool(direct_user_id)
+            channel_id, name, ChatWorkspace(channel_id, name), is_public=True, is_direct=bool(direct_user_id)
         )
 
     def has(self, user_id: str, *memberships: str) -> bool:

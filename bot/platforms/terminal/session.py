@@ -17,7 +17,7 @@ from bot.commands.framework.call import Reply
 from bot.commands.framework.router import CommandRouter
 from bot.commands.framework.text_syntax import looks_like_command
 from bot.core.clock import Clock
-from bot.core.messages import BotAddressedBy, ChannelInfo, CommandCaller, IncomingMessage, Workspace
+from bot.core.messages import BotAddressedBy, ChannelInfo, ChatWorkspace, CommandCaller, IncomingMessage
 from bot.core.platform.errors import PlatformError
 from bot.platforms.terminal.actions import LARGEST_FILE
 from bot.platforms.terminal.platform import NAME, TerminalPlatform
@@ -31,7 +31,7 @@ QUIT = ("/quit", "/exit")
 def terminal_channel(group_id: str, group_name: str) -> ChannelInfo:
     """Describe the one terminal conversation that each group has."""
     channel_id = f"{NAME}:{group_id}"
-    return ChannelInfo(channel_id, NAME, Workspace(channel_id, group_name), is_public=True)
+    return ChannelInfo(channel_id, NAME, ChatWorkspace(channel_id, group_name), is_public=True)
 
 
 def terminal_member(name: str) -> Member:

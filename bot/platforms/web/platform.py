@@ -17,7 +17,10 @@ Listener = Callable[[WebReplyUpdate], None]
 
 
 class WebPlatform:
-    """Publishes the bot's messages to a conversation's open streams. With none open, they are still in the timeline."""
+    """The `Platform` of the web chat. It publishes the bot's messages to a conversation's open HTTP streams.
+
+    With no stream open, the messages are still in the timeline.
+    """
 
     name = WEB
     traits = PlatformTraits(LONGEST_MESSAGE, edit_interval=0.05, sends_once_per_key=True, redoes_in_place=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from bot.core.prompt import estimate_tokens
 from bot.providers.embeddings.embedder import LONGEST_TEXT
 from bot.providers.errors import ModelError, ModelErrorKind
-from bot.providers.spending.meter import FREE_CALL, SpendingMeter
+from bot.providers.spending.enforcement import FREE_CALL, SpendingMeter
 from repositories.storage import GroupStore
 from tools.context import BillingRate
 

@@ -1,4 +1,4 @@
-"""Works out what a call cost. An unknown price is assumed, or a budget in money would never be reached."""
+"""Works out what a call cost. Where a price is unknown it uses a default, so that budgets in money still apply."""
 
 import math
 

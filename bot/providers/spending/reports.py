@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from bot.providers.spending.meter import SpendingMeter
+from bot.providers.spending.enforcement import SpendingMeter
 from repositories.spending.ledger import InstallationSpendingLedger
 from repositories.spending.records import LimitStatus, Period, UsageFigures, to_date
 from repositories.spending.totals import SpendingGrouping, SpendingTotals, overall

@@ -11,8 +11,8 @@ from bot.core.platform.bridge import BRIDGED_PLATFORM, COPY_MARK, BridgeablePlat
 from bot.core.platform.protocol import Platform
 from bot.core.platform.senders import (
     BLOCK_MARKDOWN,
-    MessageSender,
     NamePrefixSender,
+    PlatformMessageSender,
     SenderProfile,
     sender_with_profile,
 )
@@ -25,23 +25,23 @@ MARKUP = re.compile(r"[*_~`|\\<>]")
 
 
 @dataclass(frozen=True)
-class CopyPoster:
+class BridgeCopyPoster:
     """Posts copies of one author's messages on one side of a bridge, under their name or after a label."""
 
     platform: Platform
     where: str
-    voice: MessageSender
+    sender: PlatformMessageSender
     mark: str = ""
     label: str = ""
-    face: str = ""
+    profile_name: str = ""
 
     def texts(self, text: str) -> list[str]:
         """Split the text into marked messages. A code fence works only at the start of a line, so it gets a new one."""
-        parts = split_message(self.platform.format(text), self.voice.traits.message_length - 2)
+        parts = split_message(self.platform.format(text), self.sender.traits.message_length - 2)
         return [self.mark + ("\n" if self.mark and BLOCK_MARKDOWN.match(part) else "") + part for part in parts]
 
     def is_its_own(self, post: IncomingMessage) -> bool:
-        return post.author.name == self.face or post.text.startswith(self.mark + self.label)
+        return post.author.name == self.profile_name or post.text.startswith(self.mark + self.label)
 
 
 @dataclass(frozen=True)
@@ -60,20 +60,20 @@ class ActiveBridge:
     def key(self, *parts: object) -> str:
         return hashlib.sha256(repr((self.bridge.room_id, *parts)).encode()).hexdigest()[:24]
 
-    def poster(self, author: Member, is_inbound: bool, *, is_reply: bool = False) -> CopyPoster:
+    def poster(self, author: Member, is_inbound: bool, *, is_reply: bool = False) -> BridgeCopyPoster:
         """Choose how this author's copies are posted.
 
         A reply gets a label, since a post under their name cannot quote.
         """
         platform, where = (self.near, self.room.id) if is_inbound else (self.far, self.bridge.room_id)
         if author.kind is AuthorKind.SELF and not author.persona_id:
-            return CopyPoster(platform, where, platform)
+            return BridgeCopyPoster(platform, where, platform)
         name, texts = MARKUP.sub("", plain_name(author.name)).strip() or "?", self.room.texts
         label = texts("bridge.label.inbound" if is_inbound else "bridge.label.outbound", name=name)
         mark = "" if author.persona_id else _mark_for(platform)  # a reply to a persona's copy is for the bot
-        voice, face = NamePrefixSender(platform, label, mark), SenderProfile(texts("bridge.label.face", name=name))
-        shown = voice if is_reply else sender_with_profile(face, voice, platform, where)
-        return CopyPoster(platform, where, shown, mark, label, face.name)
+        sender, profile = NamePrefixSender(platform, label, mark), SenderProfile(texts("bridge.label.face", name=name))
+        shown = sender if is_reply else sender_with_profile(profile, sender, platform, where)
+        return BridgeCopyPoster(platform, where, shown, mark, label, profile.name)
 
     async def as_said_here(self, message: IncomingMessage) -> IncomingMessage:
         """Recast a Matrix message as one of the conversation. Its author is a plain member, whatever they are there."""

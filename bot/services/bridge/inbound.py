@@ -30,7 +30,7 @@ CLOCK_SKEW = MINUTE  # between us and the platform
 
 
 @dataclass(frozen=True)
-class MessagePart:
+class BridgeCopyPart:
     """One post in the copy of a Matrix message: a piece of its text, or its file."""
 
     send: Callable[..., Awaitable[str]]  # takes the key
@@ -124,19 +124,19 @@ class InboundRelay:
             await active.bridged_messages.add(copies[-1], None)
         return (copies[-1].id, parts[-1].file) if copies[-1].is_file else (copies[0].id, None)
 
-    async def _parts(self, said: BridgedPost) -> list[MessagePart]:
+    async def _parts(self, said: BridgedPost) -> list[BridgeCopyPart]:
         active, message, here = self.active, said.message, self.active.room.id
         reply_to = (await active.as_said_here(message)).reply_to
         poster = active.poster(message.author, is_inbound=True, is_reply=bool(reply_to))
         parts = [
-            MessagePart(
-                partial(poster.voice.send, here, text, reply_to=None if position else reply_to), poster.is_its_own
+            BridgeCopyPart(
+                partial(poster.sender.send, here, text, reply_to=None if position else reply_to), poster.is_its_own
             )
             for position, text in enumerate(poster.texts(message.full_text) or [poster.mark])
         ]
         if file := await self._fetch(said):
             send = partial(active.near.actions.send_file, here, file, mark := poster.mark)
-            parts.append(MessagePart(send, lambda post: post.text == mark, file))
+            parts.append(BridgeCopyPart(send, lambda post: post.text == mark, file))
         return parts
 
     async def _fetch(self, said: BridgedPost) -> OutgoingFile | None:
@@ -151,7 +151,7 @@ class InboundRelay:
         await self._tell_sender(said.message.id, "bridge.file_not_crossed")
         return None
 
-    async def _send_once(self, part: MessagePart, position: int, arrival: PendingBridgeEvent) -> str:
+    async def _send_once(self, part: BridgeCopyPart, position: int, arrival: PendingBridgeEvent) -> str:
         active = self.active
         if position < arrival.sends_begun:
             if not active.near.traits.sends_once_per_key:
@@ -168,7 +168,7 @@ class InboundRelay:
             await active.bridged_messages.save_progress(arrival._replace(sends_begun=position))
             raise
 
-    async def _find_in_history(self, part: MessagePart, since: int) -> str | None:
+    async def _find_in_history(self, part: BridgeCopyPart, since: int) -> str | None:
         """Look for a copy that was sent but not recorded; there is at most one.
 
         Sending it again is not safe, since a platform drops a repeated key for a few minutes at best.

@@ -77,7 +77,7 @@ class TimelineMirror:
         for position, part in enumerate(parts[done:], done):
             key = active.key(message.platform_id, position)
             if isinstance(part, str):
-                copy_id = await poster.voice.send(room_id, part, key=key, reply_to=None if position else reply_to)
+                copy_id = await poster.sender.send(room_id, part, key=key, reply_to=None if position else reply_to)
             else:
                 caption = "" if message.author.kind is AuthorKind.SELF else COPY_MARK
                 copy_id = await active.far.actions.send_file(room_id, part, caption, key=key)
@@ -92,17 +92,17 @@ class TimelineMirror:
             return
         first, shown = copies[0], [each for each in copies if not each.is_file]
         poster = active.poster(message.author, first.is_inbound)
-        voice, where, texts = poster.voice, poster.where, poster.texts(await self._text(message))
+        sender, where, texts = poster.sender, poster.where, poster.texts(await self._text(message))
         for copy, text in zip(shown, texts, strict=False):
-            await voice.edit(where, copy.id, text)
+            await sender.edit(where, copy.id, text)
         for copy in shown[len(texts) :]:
             await self._remove(copy)
         for position, text in enumerate(texts[len(shown) :], copies[-1].position + 1):
             key = active.key(first.original_id, position, message.revision, message.swipe)
             try:
-                copy_id = await voice.send(where, text, key=key)
+                copy_id = await sender.send(where, text, key=key)
             except PlatformUnavailable as error:
-                if voice.traits.sends_once_per_key or isinstance(error, MessageNotSent):
+                if sender.traits.sends_once_per_key or isinstance(error, MessageNotSent):
                     raise
                 raise PlatformRefused("it may have gone out") from error
             await active.bridged_messages.add(
@@ -113,7 +113,7 @@ class TimelineMirror:
         poster = self.active.poster(ANYBODY, copy.is_inbound)
         if not only_forget:
             with self._skipping_refusals():
-                await poster.voice.delete(poster.where, copy.id)
+                await poster.sender.delete(poster.where, copy.id)
         await self.active.bridged_messages.drop(copy)
 
     async def _text(self, message: Message) -> str:

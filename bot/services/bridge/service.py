@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from bot.chat.delivery.message_sender import MessageSender
+from bot.chat.delivery.message_sender import StandaloneMessageSender
 from bot.chat.rooms import Room, RoomService
 from bot.core.clock import HOUR, Clock
 from bot.core.log import Log
@@ -28,7 +28,7 @@ class BridgeService:
 
     storage: Storage
     rooms: RoomService
-    message_sender: MessageSender
+    message_sender: StandaloneMessageSender
     default_texts: Texts
     clock: Clock
 
@@ -67,13 +67,13 @@ class BridgeService:
             raise Refusal("bridge.refused.taken")
         return room
 
-    async def end(self, bridge: MatrixBridge, *, untold: str | None = None) -> None:
-        """Remove the bridge and tell both sides, except the `untold` one, which hears of it in another way."""
+    async def end(self, bridge: MatrixBridge, *, skip_notice_in: str | None = None) -> None:
+        """Remove the bridge and tell both sides, except `skip_notice_in`, which hears of it in another way."""
         if await self.storage.group(bridge.group_id).bridges.remove(bridge.room_id):
             room = await self.rooms.find(bridge.conversation_id)
             text = (room.texts if room else self.default_texts)("bridge.ended")
             for side in (bridge.conversation_id, bridge.room_id):
-                if side != untold and platform_of(side) in self._platforms:
+                if side != skip_notice_in and platform_of(side) in self._platforms:
                     with contextlib.suppress(PlatformError):
                         await self._tell(side, text, bridge, "ended")
 

@@ -10,7 +10,7 @@ from datetime import tzinfo
 from typing import BinaryIO
 
 from bot.config.message_recaps import MESSAGE_RECAPS
-from bot.core.messages import ChannelInfo, Workspace
+from bot.core.messages import ChannelInfo, ChatWorkspace
 from bot.core.transcript import plain_name
 from bot.transfer.reader import ImportItem, ImportNotice, ImportRow
 from bot.transfer.sillytavern_chat import auto_recap
@@ -53,7 +53,7 @@ class SillyTavernChatReader:
         if not chat.ids:
             return
         channel_id, title = f"{CHANNEL_PREFIX}{chat.id}", plain_name(chat.character or "SillyTavern")
-        yield ChannelInfo(channel_id, title, Workspace(channel_id, title), is_public=True)
+        yield ChannelInfo(channel_id, title, ChatWorkspace(channel_id, title), is_public=True)
         rows = _RowBuilder(chat, channel_id, self.zone, SceneRowBuilder(channel_id, chat))
         for index, line in enumerate(message_lines(file)):
             yield from rows.of(index, line, line.as_message())

@@ -1,4 +1,4 @@
-"""Turns a chat's breaks into scenes, and their recaps into ones that know which messages they tell of."""
+"""Converts a chat file's scene breaks into rows for scenes, and for recaps that name their source messages."""
 
 import functools
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from typing import NamedTuple
 from bot.transfer.reader import ImportRow
 from bot.transfer.sillytavern_chat.auto_recap import SceneBreak
 from bot.transfer.sillytavern_chat.outline import ChatFileOutline
-from repositories.memory.story import RecapKind, digest
+from repositories.memory.story import StoryRecapLevel, digest
 from repositories.records import SELF_ID
 from repositories.transfer.archive.table import ArchiveLine
 
@@ -64,7 +64,7 @@ class SceneRowBuilder:
                 "provenance": uid,
                 "basis": uid,
                 "hash": uid,
-                "kind": RecapKind.SCENE.value,
+                "kind": StoryRecapLevel.SCENE.value,
                 "scene_id": scene_id,
             }
             yield ImportRow("recaps", span | version | identity | {"text": recap.text}, where)

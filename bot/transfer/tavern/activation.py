@@ -1,4 +1,4 @@
-"""Puts an imported preset or card to use. This is also done if the group had its contents already."""
+"""Selects an imported preset, or enables an imported card's lorebook, even if the group had it already."""
 
 from bot.config.lore import PRESET
 from bot.transfer.validation import ValidatedImportFile

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import Any, BinaryIO
 
 from bot.core.clock import to_milliseconds
-from bot.core.messages import ChannelInfo, Workspace
+from bot.core.messages import ChannelInfo, ChatWorkspace
 from bot.core.transcript import plain_name
 from bot.transfer.json_stream import JsonStream
 from bot.transfer.reader import ImportItem, ImportNotice, ImportRow
@@ -42,7 +42,7 @@ ENVELOPE = re.compile(r'\s*\{\s*"(?:version|type|exported_at|data)"')
 CHANNEL_PREFIX = "tomoribot:"
 TOMORI = Member(f"{CHANNEL_PREFIX}bot", "TomoriBot", AuthorKind.BOT)
 SHARED = ChannelInfo(
-    f"{CHANNEL_PREFIX}memories", TOMORI.name, Workspace(f"{CHANNEL_PREFIX}memories", TOMORI.name), is_public=True
+    f"{CHANNEL_PREFIX}memories", TOMORI.name, ChatWorkspace(f"{CHANNEL_PREFIX}memories", TOMORI.name), is_public=True
 )
 PLACEHOLDER, USER = re.compile(r"\{(?:user|bot)\}"), re.compile(r"\{\{user\}\}|\{user\}")
 FORMAT = "tomoribot"
@@ -90,7 +90,7 @@ class TomoriExportReader:
             return SHARED
         is_shared = here.reach != "restricted"
         return ChannelInfo(
-            here.id, here.name, Workspace(here.home_id, here.home_name), is_shared, is_direct=here.is_direct
+            here.id, here.name, ChatWorkspace(here.home_id, here.home_name), is_shared, is_direct=here.is_direct
         )
 
 

@@ -52,7 +52,7 @@ DIRECT: tuple[tuple[str, Any, Setting[Any], Callable[[Any], str]], ...] = (
 
 @dataclass
 class TomoriSettings:
-    """The keys of an export, whichever section each is in. Those that are never taken have no equivalent in Kith."""
+    """Looks up the settings of a TomoriBot export by key, in any section, and lists those that were never read."""
 
     _left: dict[str, Any] = field(default_factory=dict)  # by their path in the file
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, timedelta
 from typing import Literal, get_args
 
-from bot.transfer.whatsapp.timestamps import ERA, ERAS, RawDate, TranscriptTimestamp
+from bot.transfer.whatsapp.timestamps import ERA, ERAS, AmbiguousDateNumbers, TranscriptTimestamp
 from locales import Refusal
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
@@ -15,7 +15,9 @@ BUDDHIST_LEAD = 543
 PERSIAN_ANCHOR, PERSIAN_ANCHOR_BEGINS = 1401, date(2022, 3, 21)
 
 
-def resolve(first_lines: Mapping[RawDate, int], asked: DateOrder | None) -> dict[RawDate, date]:
+def resolve(
+    first_lines: Mapping[AmbiguousDateNumbers, int], asked: DateOrder | None
+) -> dict[AmbiguousDateNumbers, date]:
     """The day that each of a file's dates means. They come in the file's order, with the line that first has each."""
     readings = {order: _read_while_valid(first_lines, order) for order in ([asked] if asked else DATE_ORDERS)}
     sound = {order: days for order, days in readings.items() if len(days) == len(first_lines)}
@@ -44,7 +46,7 @@ def may_be_in_order(timestamps: Sequence[TranscriptTimestamp]) -> bool:
     return any(times == sorted(times) for times in timelines)
 
 
-def _read_while_valid(dates: Iterable[RawDate], order: DateOrder) -> dict[RawDate, date]:
+def _read_while_valid(dates: Iterable[AmbiguousDateNumbers], order: DateOrder) -> dict[AmbiguousDateNumbers, date]:
     days = {}
     for written in dates:
         try:

@@ -10,11 +10,11 @@ from datetime import date, datetime, tzinfo
 from typing import BinaryIO, NamedTuple, Self
 
 from bot.core.clock import MINUTE, to_milliseconds
-from bot.core.messages import ChannelInfo, IncomingMessage, Workspace
+from bot.core.messages import ChannelInfo, ChatWorkspace, IncomingMessage
 from bot.transfer.reader import ImportItem, ImportNotice
 from bot.transfer.whatsapp.chat_file import ZIP_MAGIC, open_chat
 from bot.transfer.whatsapp.dates import DateOrder, resolve
-from bot.transfer.whatsapp.timestamps import SENDER, RawDate, without_marks
+from bot.transfer.whatsapp.timestamps import SENDER, AmbiguousDateNumbers, without_marks
 from bot.transfer.whatsapp.transcript import TranscriptEntry, WhatsAppTranscript, is_transcript
 from locales import Refusal
 from repositories.groups.identities import NAME_ONLY
@@ -94,7 +94,7 @@ class WhatsAppExportReader:
             yield ImportNotice("whatsapp.code_page", {"encoding": transcript.encoding, "sample": transcript.sample()})
 
     def _messages(
-        self, transcript: WhatsAppTranscript, days: Mapping[RawDate, date], channel: ChannelInfo
+        self, transcript: WhatsAppTranscript, days: Mapping[AmbiguousDateNumbers, date], channel: ChannelInfo
     ) -> Iterator[ImportItem]:
         authors, seen = dict[str, Member](), Counter[int]()
         notices = sent_at = 0
@@ -173,7 +173,7 @@ def _channel_info(transcript: WhatsAppTranscript, *file_names: str) -> ChannelIn
     if title == UNTITLED:
         key = next((_entry_key(each) for each in transcript if _split_sender(each.lines[0])), key)
     channel_id = f"{CHANNEL_PREFIX}{_digest(key):x}"
-    return ChannelInfo(channel_id, title, Workspace(channel_id, title), is_public=True)
+    return ChannelInfo(channel_id, title, ChatWorkspace(channel_id, title), is_public=True)
 
 
 def _entry_key(entry: TranscriptEntry) -> str:

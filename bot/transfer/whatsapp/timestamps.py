@@ -63,7 +63,7 @@ PATTERNS = tuple(
 )
 
 
-class RawDate(NamedTuple):
+class AmbiguousDateNumbers(NamedTuple):
     """The three numbers of a date as written. Which is the day, the month and the year depends on the whole file."""
 
     a: str
@@ -85,7 +85,7 @@ class TranscriptTimestamp(NamedTuple):
     """The date and time that begin an entry, with the rest of its line."""
 
     style: TimestampStyle
-    date: RawDate
+    date: AmbiguousDateNumbers
     hour: int
     minute: int
     second: int
@@ -127,7 +127,7 @@ def is_dated(line: str) -> bool:
     return bool(EARLY_DIGIT.match(line)) and any(form.pattern.match(line) for form in PATTERNS)
 
 
-def opening_date(line: str, date: RawDate) -> str:
+def opening_date(line: str, date: AmbiguousDateNumbers) -> str:
     """The line up to just after this date, if it opens with it, and else nothing."""
     match = OPENING_DATE.match(line)
     return match[0] if match and match.group("a", "b", "c") == date else ""
@@ -142,7 +142,11 @@ def read_timestamp(line: str, form: TimestampPattern) -> TranscriptTimestamp | N
     if not (match := form.pattern.match(line)):
         return None
     before, between, after, separator, second = match.group("before", "between", "after", "separator", "second")
-    date, hour, words = RawDate(*match.group("a", "b", "c")), int(match["hour"]), _words(f"{before} {between} {after}")
+    date, hour, words = (
+        AmbiguousDateNumbers(*match.group("a", "b", "c")),
+        int(match["hour"]),
+        _words(f"{before} {between} {after}"),
+    )
     if words in PERIODS and hour <= 12:
         hour = ((hour - PERIODS[words]) % 12 + PERIODS[words]) % 24
     has_long_year = (len(date.a) == 4 and date.a.isdigit()) or (len(date.c) == 4 and date.c.isdigit())

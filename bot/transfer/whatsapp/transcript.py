@@ -9,7 +9,7 @@ from typing import IO
 
 from bot.transfer.whatsapp.dates import may_be_in_order
 from bot.transfer.whatsapp.timestamps import (
-    RawDate,
+    AmbiguousDateNumbers,
     TimestampFormat,
     TranscriptTimestamp,
     find_timestamp_format,
@@ -48,9 +48,9 @@ class WhatsAppTranscript:
         self.preamble: list[int] = []
         self.lookalikes: list[int] = []  # dated, but part of a message
 
-    def first_lines(self) -> dict[RawDate, int]:
+    def first_lines(self) -> dict[AmbiguousDateNumbers, int]:
         """Find the line on which each date first begins an entry. The rest of each day is skipped unparsed."""
-        found, same_day = dict[RawDate, int](), ""
+        found, same_day = dict[AmbiguousDateNumbers, int](), ""
         for number, raw, is_quoted in self._lines_with_quoting():
             if is_quoted or (same_day and raw.startswith(same_day)):
                 continue

@@ -29,7 +29,7 @@ PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 @dataclass(frozen=True)
 class ApiRouter:
-    """Turns the declared API routes into aiohttp routes, and adds the OpenAPI document and the answer to the rest."""
+    """Builds aiohttp routes for the declared API routes, the OpenAPI document and unknown API paths."""
 
     backend: WebBackend
     declared: Sequence[ApiRoute]

@@ -79,7 +79,9 @@ class PageContext:
             TimelinePosition(found.sent_at, found.seq + 1),
             await self.access.audience_in(conversation),
         )
-        return found if found in await self.store.outside_view.page(conversation_id, audience, just_after, 1) else None
+        return (
+            found if found in await self.store.outside_audience.page(conversation_id, audience, just_after, 1) else None
+        )
 
     async def authorise(
         self, command_name: str, within: Conversation | None = None, *, required: Sequence[str] = ()

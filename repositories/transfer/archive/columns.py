@@ -32,7 +32,7 @@ Name, Text = text(1000), text(1 << 24)
 
 
 @dataclass(frozen=True)
-class Column:
+class ArchiveColumn:
     """Declares one archived column: its field's type and default, and the SQL that exports and imports it."""
 
     name: str
@@ -53,14 +53,14 @@ class Column:
 
 
 @dataclass(frozen=True)
-class JsonColumn(Column):
+class ArchiveJsonColumn(ArchiveColumn):
     """A column that is JSON text in the database, and the value itself in an archive."""
 
     shape: Any = Any
 
 
 @dataclass(frozen=True)
-class ComputedColumn(Column):
+class ArchiveComputedColumn(ArchiveColumn):
     """A column that is exported as the expression `sql` gives it."""
 
     sql: str = ""
@@ -70,7 +70,7 @@ class ComputedColumn(Column):
 
 
 @dataclass(frozen=True)
-class IsOpenColumn(Column):
+class ArchiveIsOpenColumn(ArchiveColumn):
     """A conversation's `access` column. An archive says only whether its whole group could read it.
 
     Who can read it after an import is for the importer to say, in the line's `access`.
@@ -101,7 +101,7 @@ def _canonical(permissions: str) -> str:
 
 
 @dataclass(frozen=True)
-class PermissionsColumn(Column):
+class ArchivePermissionsColumn(ArchiveColumn):
     """An item's `access` column, archived as the permissions that its conversation had when it was added.
 
     The importer gives them a number before it writes the row.
@@ -119,14 +119,14 @@ class PermissionsColumn(Column):
 
 
 @dataclass(frozen=True)
-class MemberIdColumn(Column):
+class ArchiveMemberIdColumn(ArchiveColumn):
     """A column that names a member. The row is neither exported nor imported without that member's consent."""
 
     shape: Any = Id
 
 
 @dataclass(frozen=True)
-class MemberTextColumn(Column):
+class ArchiveMemberTextColumn(ArchiveColumn):
     """A column that is blanked, while its row stays, if the member in the column `member` does not consent."""
 
     member: str = ""
@@ -145,7 +145,7 @@ class MemberTextColumn(Column):
 
 
 @dataclass(frozen=True)
-class ConversationIdColumn(Column):
+class ArchiveConversationIdColumn(ArchiveColumn):
     """The column that names a row's origin. Empty, where the shape allows it, means the whole group."""
 
     name: str = "conversation_id"
@@ -153,7 +153,7 @@ class ConversationIdColumn(Column):
 
 
 @dataclass(frozen=True)
-class MessageConversationColumn(ConversationIdColumn):
+class ArchiveMessageConversationColumn(ArchiveConversationIdColumn):
     """An unstored origin column, for a table that has `message_seq` and no conversation of its own."""
 
     is_stored: ClassVar[bool] = False
@@ -163,7 +163,7 @@ class MessageConversationColumn(ConversationIdColumn):
 
 
 @dataclass(frozen=True)
-class ForeignKeyColumn(Column):
+class ArchiveForeignKeyColumn(ArchiveColumn):
     """A column that holds the `by` column of a row of `to`, which an archive knows by its `known_by` column."""
 
     shape: Any = Id
@@ -180,7 +180,7 @@ class ForeignKeyColumn(Column):
 
 
 @dataclass(frozen=True)
-class ProvenanceRefColumn(ForeignKeyColumn):
+class ArchiveProvenanceRefColumn(ArchiveForeignKeyColumn):
     """A reference to a provenance, which an archive knows by its uid."""
 
     name: str = "provenance_seq"
@@ -190,7 +190,7 @@ class ProvenanceRefColumn(ForeignKeyColumn):
 
 
 @dataclass(frozen=True)
-class MessageRefColumn(ForeignKeyColumn):
+class ArchiveMessageRefColumn(ArchiveForeignKeyColumn):
     """A reference to a message, which an archive knows by its platform id in the row's conversation."""
 
     name: str = "message_seq"
@@ -203,7 +203,7 @@ class MessageRefColumn(ForeignKeyColumn):
 
 
 @dataclass(frozen=True)
-class TimelinePositionColumn(Column):
+class ArchiveTimelinePositionColumn(ArchiveColumn):
     """The sequence half of a timeline position whose time is in `at`, archived as the last message up to it."""
 
     shape: Any = Id | None
@@ -224,7 +224,7 @@ class TimelinePositionColumn(Column):
 
 
 @dataclass(frozen=True)
-class TurnIdColumn(Column):
+class ArchiveTurnIdColumn(ArchiveColumn):
     """A column that holds a turn's id.
 
     Those are unique in the installation, so an imported one gets its group's id as a prefix.
@@ -242,7 +242,7 @@ class TurnIdColumn(Column):
 
 
 @dataclass(frozen=True)
-class HiddenByColumn(TurnIdColumn):
+class ArchiveHiddenByColumn(ArchiveTurnIdColumn):
     """The column that says what hides a message: a turn, or `<reply>/<swipe>`."""
 
     name: str = "hidden_by"
@@ -260,8 +260,8 @@ class HiddenByColumn(TurnIdColumn):
                    WHEN {given} LIKE '%/%' THEN COALESCE({_message(reply)}, 0) || {swipe} ELSE {super().write()} END"""
 
 
-def position(at: str, seq: str, shape: Any = Edge, default: Any = 0) -> tuple[Column, Column]:
-    return Column(at, shape, default), TimelinePositionColumn(seq, at=at)
+def position(at: str, seq: str, shape: Any = Edge, default: Any = 0) -> tuple[ArchiveColumn, ArchiveColumn]:
+    return ArchiveColumn(at, shape, default), ArchiveTimelinePositionColumn(seq, at=at)
 
 
 def _message(platform_id: str) -> str:

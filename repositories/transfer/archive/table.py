@@ -7,12 +7,12 @@ from functools import cached_property
 from typing import Any
 
 from repositories.transfer.archive.columns import (
-    Column,
-    ConversationIdColumn,
-    ForeignKeyColumn,
-    JsonColumn,
-    MemberIdColumn,
-    PermissionsColumn,
+    ArchiveColumn,
+    ArchiveConversationIdColumn,
+    ArchiveForeignKeyColumn,
+    ArchiveJsonColumn,
+    ArchiveMemberIdColumn,
+    ArchivePermissionsColumn,
 )
 
 ArchiveLine = dict[str, Any]  # one line of an archive
@@ -33,16 +33,16 @@ EVERYTHING = frozenset(ArchivePart)
 class ArchiveTable:
     """Declares how one database table is exported and imported.
 
-    Who may see a row follows from its `ConversationIdColumn`, `sharing`, `access`, `MemberIdColumn` and `owner`.
+    Who may see a row follows from its `ArchiveConversationIdColumn`, `sharing`, `access`, `ArchiveMemberIdColumn` and
+    `owner`.
     """
 
     name: str
     part: ArchivePart | None  # None: every archive needs it
     key: Sequence[str]  # the columns by which an import knows a row again
-    columns: Sequence[Column]
-    owner: ForeignKeyColumn | None = (
-        None  # a further column: the row is exported and imported only together with that one
-    )
+    columns: Sequence[ArchiveColumn]
+    # A further column: the row is exported and imported only together with the one that it refers to.
+    owner: ArchiveForeignKeyColumn | None = None
     order: Sequence[str] = ()  # of the lines, if not by key. The first column should be indexed
     dated_by: str | None = None  # the column that tells whether a row is from before an erasure
     omitted: Mapping[str, str | None] = field(default_factory=dict)  # columns, with SQL where the default will not do
@@ -57,20 +57,20 @@ class ArchiveTable:
     folder: str | None = None  # where each row has a file that is named by its `id`
 
     @cached_property
-    def all_columns(self) -> Sequence[Column]:
+    def all_columns(self) -> Sequence[ArchiveColumn]:
         return [*([self.owner] if self.owner else []), *self.columns]
 
     @cached_property
     def member_fields(self) -> Sequence[str]:
-        return [each.field for each in self.columns if isinstance(each, MemberIdColumn)]
+        return [each.field for each in self.columns if isinstance(each, ArchiveMemberIdColumn)]
 
     @cached_property
     def json_fields(self) -> Sequence[str]:
-        return [each.field for each in self.columns if isinstance(each, JsonColumn)]
+        return [each.field for each in self.columns if isinstance(each, ArchiveJsonColumn)]
 
     @cached_property
-    def origin(self) -> ConversationIdColumn | None:
-        return next((each for each in self.columns if isinstance(each, ConversationIdColumn)), None)
+    def origin(self) -> ArchiveConversationIdColumn | None:
+        return next((each for each in self.columns if isinstance(each, ArchiveConversationIdColumn)), None)
 
     @cached_property
     def has_sharing(self) -> bool:
@@ -78,7 +78,7 @@ class ArchiveTable:
 
     @cached_property
     def keeps_access(self) -> bool:
-        return any(isinstance(each, PermissionsColumn) for each in self.columns)
+        return any(isinstance(each, ArchivePermissionsColumn) for each in self.columns)
 
     @cached_property
     def key_fields(self) -> Sequence[str]:

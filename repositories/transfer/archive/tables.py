@@ -13,27 +13,27 @@ from repositories.provenance import AWAKE, OPTED_OUT
 from repositories.records import IMPORTED, Disposition
 from repositories.spending.records import Payer, UsageFigures
 from repositories.transfer.archive.columns import (
-    Column,
-    ComputedColumn,
-    ConversationIdColumn,
+    ArchiveColumn,
+    ArchiveComputedColumn,
+    ArchiveConversationIdColumn,
+    ArchiveForeignKeyColumn,
+    ArchiveHiddenByColumn,
+    ArchiveIsOpenColumn,
+    ArchiveJsonColumn,
+    ArchiveMemberIdColumn,
+    ArchiveMemberTextColumn,
+    ArchiveMessageConversationColumn,
+    ArchiveMessageRefColumn,
+    ArchivePermissionsColumn,
+    ArchiveProvenanceRefColumn,
+    ArchiveTurnIdColumn,
     Count,
     Flag,
-    ForeignKeyColumn,
-    HiddenByColumn,
     Id,
-    IsOpenColumn,
-    JsonColumn,
-    MemberIdColumn,
-    MemberTextColumn,
-    MessageConversationColumn,
-    MessageRefColumn,
     Name,
-    PermissionsColumn,
-    ProvenanceRefColumn,
     Text,
     Time,
     Token,
-    TurnIdColumn,
     position,
     text,
 )
@@ -60,26 +60,28 @@ LEFT_OUT = {
 
 ALWAYS = "1 = 1"
 SEQ = {"seq": None}
-SHARING = Column("sharing", Annotated[int, Field(ge=min(SharingMode), le=max(SharingMode))], int(SharingMode.OPEN))
-PERSONA = Column("persona_id", Token | None, None)
+SHARING = ArchiveColumn(
+    "sharing", Annotated[int, Field(ge=min(SharingMode), le=max(SharingMode))], int(SharingMode.OPEN)
+)
+PERSONA = ArchiveColumn("persona_id", Token | None, None)
 Ending = Literal["done", "stopped", "failed"]
 Object = dict[str, Any]
 Amount = Annotated[int, Field(ge=-(10**12), le=10**12)]
 HERE = "group_id = :group AND conversation_id = :conversation_id"
 IS_DELETED = f"EXISTS (SELECT 1 FROM tombstones WHERE {HERE} AND platform_id = :{{}})"
-NO_SUCH_TURN = f"NOT EXISTS (SELECT 1 FROM turns WHERE group_id = :group AND id = {TurnIdColumn().write()})"
+NO_SUCH_TURN = f"NOT EXISTS (SELECT 1 FROM turns WHERE group_id = :group AND id = {ArchiveTurnIdColumn().write()})"
 HAS_ENDED = "EXISTS (SELECT 1 FROM turns WHERE id = {}.turn_id AND finished_at IS NOT NULL)"
 WITHOUT_CONSENT = (
     f"SELECT provenance_seq FROM provenance_sources WHERE group_id = :group AND author_id IN ({OPTED_OUT})"
 )
 
 
-def _flags(*names: str, default: int = 0) -> list[Column]:
-    return [Column(name, Flag, default) for name in names]
+def _flags(*names: str, default: int = 0) -> list[ArchiveColumn]:
+    return [ArchiveColumn(name, Flag, default) for name in names]
 
 
-def _texts(*names: str) -> list[Column]:
-    return [Column(name, Text, "") for name in names]
+def _texts(*names: str) -> list[ArchiveColumn]:
+    return [ArchiveColumn(name, Text, "") for name in names]
 
 
 def _had(table: str, same: str) -> str:
@@ -90,27 +92,30 @@ def _had(table: str, same: str) -> str:
 
 CONVERSATIONS = ArchiveTable(
     "conversations", None, ["id"],
-    [ConversationIdColumn("id"), Column("name", Name), Column("home_id", Id), Column("home_name", Name, ""),
-     Column("follows_id", Id | None, None), Column("parent_id", Id | None, None), *_flags("is_direct"), IsOpenColumn(),
-     Column("declared_open", Flag | None, None), Column("declared_at", Time, 0),
+    [ArchiveConversationIdColumn("id"), ArchiveColumn("name", Name), ArchiveColumn("home_id", Id),
+     ArchiveColumn("home_name", Name, ""), ArchiveColumn("follows_id", Id | None, None),
+     ArchiveColumn("parent_id", Id | None, None), *_flags("is_direct"), ArchiveIsOpenColumn(),
+     ArchiveColumn("declared_open", Flag | None, None), ArchiveColumn("declared_at", Time, 0),
      *position("window_at", "window_seq", Time)],
     personal=ALWAYS, member_may_import=True, is_bulky=True, is_lasting=True,
 )  # fmt: skip
 MEMBERS = ArchiveTable(
     "members", ArchivePart.MEMORIES, ["id"],
-    [Column("id", Id), Column("name", Name), Column("kind", Literal["person", "bot", "self", "system"], "person"),
-     *_flags("opted_out"), *(Column(name, Name | None, None) for name in ("zone", "language")),
-     *(Column(name, Time, 0) for name in ("named_at", "opted_at", "opted_in_at", "erased_at", "zone_set_at",
-                                          "language_set_at"))],
+    [ArchiveColumn("id", Id), ArchiveColumn("name", Name),
+     ArchiveColumn("kind", Literal["person", "bot", "self", "system"], "person"), *_flags("opted_out"),
+     *(ArchiveColumn(name, Name | None, None) for name in ("zone", "language")),
+     *(ArchiveColumn(name, Time, 0)
+       for name in ("named_at", "opted_at", "opted_in_at", "erased_at", "zone_set_at", "language_set_at"))],
     personal="members.id = :member", member_may_import=True, is_bulky=True, is_lasting=True,
 )  # fmt: skip
 MESSAGES = ArchiveTable(
     "messages", ArchivePart.TIMELINE, ["conversation_id", "platform_id"],
-    [ConversationIdColumn(), Column("platform_id", Id), MemberIdColumn("author_id"), Column("text"),
-     Column("sent_at", Time), Column("reply_to", Id | None, None), SHARING, Column("revision", Count, 0),
-     Column("edited_at", Time, 0), Column("disposition", Token, Disposition.TOO_OLD.value),
-     Column("rule", text(64), IMPORTED), Column("swipe", Count, 0), HiddenByColumn(), PERSONA,
-     Column("persona_name", Name | None, None), Column("expires_at", Time | None, None)],
+    [ArchiveConversationIdColumn(), ArchiveColumn("platform_id", Id), ArchiveMemberIdColumn("author_id"),
+     ArchiveColumn("text"), ArchiveColumn("sent_at", Time), ArchiveColumn("reply_to", Id | None, None), SHARING,
+     ArchiveColumn("revision", Count, 0), ArchiveColumn("edited_at", Time, 0),
+     ArchiveColumn("disposition", Token, Disposition.TOO_OLD.value), ArchiveColumn("rule", text(64), IMPORTED),
+     ArchiveColumn("swipe", Count, 0), ArchiveHiddenByColumn(), PERSONA,
+     ArchiveColumn("persona_name", Name | None, None), ArchiveColumn("expires_at", Time | None, None)],
     order=["sent_at", "seq"], dated_by="sent_at", omitted=SEQ,
     unless=f"""{IS_DELETED.format("platform_id")}
                OR EXISTS (SELECT 1 FROM reply_parts WHERE {HERE} AND platform_id = :platform_id)""",
@@ -118,18 +123,18 @@ MESSAGES = ArchiveTable(
 )  # fmt: skip
 ADDRESSEES = ArchiveTable(
     "addressees", ArchivePart.TIMELINE, ["message_seq", "member_id"],
-    [MessageConversationColumn(), Column("member_id", Id)],
-    owner=MessageRefColumn(), is_bulky=True, is_lasting=True,
+    [ArchiveMessageConversationColumn(), ArchiveColumn("member_id", Id)],
+    owner=ArchiveMessageRefColumn(), is_bulky=True, is_lasting=True,
 )  # fmt: skip
 TOMBSTONES = ArchiveTable(
     "tombstones", ArchivePart.TIMELINE, ["conversation_id", "platform_id"],
-    [ConversationIdColumn(), Column("platform_id", Id)],
+    [ArchiveConversationIdColumn(), ArchiveColumn("platform_id", Id)],
     unless=f"EXISTS (SELECT 1 FROM messages WHERE {HERE} AND platform_id = :platform_id)", is_lasting=True,
 )  # fmt: skip
 PROVENANCE = ArchiveTable(
     "provenance", ArchivePart.MEMORIES, ["uid"],
-    [Column("uid", Id), ConversationIdColumn(), SHARING, PermissionsColumn(), MemberIdColumn("author_id"),
-     TurnIdColumn(default=None), Column("created_at", Time)],
+    [ArchiveColumn("uid", Id), ArchiveConversationIdColumn(), SHARING, ArchivePermissionsColumn(),
+     ArchiveMemberIdColumn("author_id"), ArchiveTurnIdColumn(default=None), ArchiveColumn("created_at", Time)],
     order=["seq"], dated_by="created_at", omitted=SEQ,
     # Without the timeline, nothing could tell that an item sleeps behind a swipe.
     where=f"""(:member <> '' OR provenance.seq NOT IN ({WITHOUT_CONSENT})) AND (
@@ -147,9 +152,10 @@ PROVENANCE = ArchiveTable(
 )  # fmt: skip
 SOURCES = ArchiveTable(
     "provenance_sources", ArchivePart.MEMORIES, [],
-    [MemberIdColumn("author_id"), MessageConversationColumn(shape=Id | None, default=None),
-     MessageRefColumn(shape=Id | None, default=None), Column("revision", Count, 0), Column("swipe", Count, 0)],
-    owner=ProvenanceRefColumn(), order=["provenance_seq", "message_seq", "author_id"],
+    [ArchiveMemberIdColumn("author_id"), ArchiveMessageConversationColumn(shape=Id | None, default=None),
+     ArchiveMessageRefColumn(shape=Id | None, default=None), ArchiveColumn("revision", Count, 0),
+     ArchiveColumn("swipe", Count, 0)],
+    owner=ArchiveProvenanceRefColumn(), order=["provenance_seq", "message_seq", "author_id"],
     unless=f"""{IS_DELETED.format("message")} OR :message IS NOT NULL AND COALESCE(
                (SELECT revision <> :revision FROM messages WHERE {HERE} AND platform_id = :message),
                :with_replies = 1)""",
@@ -161,45 +167,48 @@ TABLES = (
     MEMBERS,
     ArchiveTable(
         "settings", ArchivePart.CONFIG, ["conversation_id", "key"],
-        [ConversationIdColumn(shape=Id | Literal[""], default=""), Column("key", Name), JsonColumn("value")],
+        [ArchiveConversationIdColumn(shape=Id | Literal[""], default=""), ArchiveColumn("key", Name),
+         ArchiveJsonColumn("value")],
     ),
     ArchiveTable(
         "access_rules", ArchivePart.CONFIG, ["feature", "kind", "subject_id"],
-        [Column("feature", Id), Column("kind", Literal["member", "role", "channel"]), Column("subject_id", Id),
-         Column("label", Name, ""), Column("allows", Flag)],
+        [ArchiveColumn("feature", Id), ArchiveColumn("kind", Literal["member", "role", "channel"]),
+         ArchiveColumn("subject_id", Id), ArchiveColumn("label", Name, ""), ArchiveColumn("allows", Flag)],
     ),
     ArchiveTable(
         "personas", ArchivePart.CONFIG, ["id"],
-        [Column("id", Token), Column("name", Annotated[str, Field(min_length=1, max_length=64)]),
+        [ArchiveColumn("id", Token), ArchiveColumn("name", Annotated[str, Field(min_length=1, max_length=64)]),
          *_texts("post_history", "prompt", "image_tags", "avatar_url"),
-         *(JsonColumn(name, list[str], []) for name in personas.LISTS), JsonColumn("card", Object, {})],
+         *(ArchiveJsonColumn(name, list[str], []) for name in personas.LISTS), ArchiveJsonColumn("card", Object, {})],
         unless="EXISTS (SELECT 1 FROM personas WHERE group_id = :group AND LOWER(name) = LOWER(:name))",
     ),
     ArchiveTable(
-        "persona_avatars", ArchivePart.CONFIG, ["persona_id"], [Column("id", Token), Column("size", Count)],
-        owner=ForeignKeyColumn("persona_id", to="personas"), folder=personas.FOLDER,
+        "persona_avatars", ArchivePart.CONFIG, ["persona_id"],
+        [ArchiveColumn("id", Token), ArchiveColumn("size", Count)],
+        owner=ArchiveForeignKeyColumn("persona_id", to="personas"), folder=personas.FOLDER,
     ),
     ArchiveTable(
         "lorebooks", ArchivePart.CONFIG, ["id"],
-        [Column("id", Token), Column("name", Name), Column("persona_id", Token | None, None),
-         *_flags("is_enabled", default=1), JsonColumn("options", Object, {}),
-         ConversationIdColumn(shape=Id | Literal[""], default="")],
+        [ArchiveColumn("id", Token), ArchiveColumn("name", Name), ArchiveColumn("persona_id", Token | None, None),
+         *_flags("is_enabled", default=1), ArchiveJsonColumn("options", Object, {}),
+         ArchiveConversationIdColumn(shape=Id | Literal[""], default="")],
         omitted={"stamp": REVISION},
         unless=":persona_id IS NOT NULL AND :persona_id NOT IN (SELECT id FROM personas WHERE group_id = :group)",
     ),
     ArchiveTable(
         "lore", ArchivePart.CONFIG, ["id"],
-        [Column("id", Token), Column("position", Count), JsonColumn("fields", Object)],
-        owner=ForeignKeyColumn("book_id", to="lorebooks"),
+        [ArchiveColumn("id", Token), ArchiveColumn("position", Count), ArchiveJsonColumn("fields", Object)],
+        owner=ArchiveForeignKeyColumn("book_id", to="lorebooks"),
     ),
     ArchiveTable(
         "presets", ArchivePart.CONFIG, ["id"],
-        [Column("id", Token), Column("name", text(80)), JsonColumn("prompts", list[presets.PresetPrompt]),
-         JsonColumn("samplers", presets.SamplerSettings), JsonColumn("formats", dict[str, str])],
+        [ArchiveColumn("id", Token), ArchiveColumn("name", text(80)),
+         ArchiveJsonColumn("prompts", list[presets.PresetPrompt]),
+         ArchiveJsonColumn("samplers", presets.SamplerSettings), ArchiveJsonColumn("formats", dict[str, str])],
         omitted={"stamp": REVISION},
     ),
     ArchiveTable(
-        "name_ties", ArchivePart.MEMORIES, ["name_id"], [Column("name_id", Id), Column("member_id", Id)],
+        "name_ties", ArchivePart.MEMORIES, ["name_id"], [ArchiveColumn("name_id", Id), ArchiveColumn("member_id", Id)],
         is_lasting=True,
     ),
     MESSAGES,
@@ -207,156 +216,170 @@ TABLES = (
     TOMBSTONES,
     ArchiveTable(
         "turns", ArchivePart.TIMELINE, ["id"],
-        [TurnIdColumn("id", Token), ConversationIdColumn(), Column("state", Ending, "done"),
+        [ArchiveTurnIdColumn("id", Token), ArchiveConversationIdColumn(), ArchiveColumn("state", Ending, "done"),
          *position("horizon_at", "horizon_seq"), *position("window_at", "window_seq"),
-         TurnIdColumn("first_id", default=None), *_flags("is_withdrawn"), Column("failure", Token | None, None),
-         Column("marks", Name, ""), JsonColumn("prompt_report", dict[str, Count], {}),
-         MessageRefColumn(shape=Id | None, default=None), PERSONA, TurnIdColumn("lead_id", default=None),
-         Column("previous_swipe", Count | None, None), Column("created_at", Time), Column("finished_at", Time)],
+         ArchiveTurnIdColumn("first_id", default=None), *_flags("is_withdrawn"),
+         ArchiveColumn("failure", Token | None, None), ArchiveColumn("marks", Name, ""),
+         ArchiveJsonColumn("prompt_report", dict[str, Count], {}),
+         ArchiveMessageRefColumn(shape=Id | None, default=None), PERSONA, ArchiveTurnIdColumn("lead_id", default=None),
+         ArchiveColumn("previous_swipe", Count | None, None), ArchiveColumn("created_at", Time),
+         ArchiveColumn("finished_at", Time)],
         omitted=dict.fromkeys(("role", "attempts", "text", "ending", "sends_begun", "round", "stage_times",
                                "tool_use")),
-        where="turns.finished_at IS NOT NULL", unless=f"COALESCE({MessageRefColumn().write()} <= :last_message, 1 = 0)",
+        where="turns.finished_at IS NOT NULL",
+        unless=f"COALESCE({ArchiveMessageRefColumn().write()} <= :last_message, 1 = 0)",
         is_bulky=True,
     ),
     ArchiveTable(
         "triggers", ArchivePart.TIMELINE, ["conversation_id", "platform_id"],
-        [ConversationIdColumn(), Column("platform_id", Id), TurnIdColumn(shape=Token)],
-        owner=MessageRefColumn(), order=["message_seq"], omitted={"role": "0", "lineup": None},
+        [ArchiveConversationIdColumn(), ArchiveColumn("platform_id", Id), ArchiveTurnIdColumn(shape=Token)],
+        owner=ArchiveMessageRefColumn(), order=["message_seq"], omitted={"role": "0", "lineup": None},
         where=HAS_ENDED.format("triggers"),
         unless=NO_SUCH_TURN, is_bulky=True,
     ),
     ArchiveTable(
         "reply_parts", ArchivePart.TIMELINE, ["conversation_id", "platform_id"],
-        [ConversationIdColumn(), Column("platform_id", Id), TurnIdColumn(shape=Token),
-         Column("position", Count | None, None)],
+        [ArchiveConversationIdColumn(), ArchiveColumn("platform_id", Id), ArchiveTurnIdColumn(shape=Token),
+         ArchiveColumn("position", Count | None, None)],
         where=HAS_ENDED.format("reply_parts"), unless=NO_SUCH_TURN, is_bulky=True,
     ),
     ArchiveTable(
         "swipes", ArchivePart.TIMELINE, ["message_seq", "position"],
-        [MessageConversationColumn(), Column("position", Count), TurnIdColumn(default=None), Column("text"),
-         ComputedColumn("ending", Ending, "done", "REPLACE(swipes.ending, 'pending', 'stopped')"),
-         Column("failure", Token | None, None), Column("marks", Name, ""), *_flags("is_discarded"),
-         Column("created_at", Time)],
-        owner=MessageRefColumn(), is_bulky=True,
+        [ArchiveMessageConversationColumn(), ArchiveColumn("position", Count), ArchiveTurnIdColumn(default=None),
+         ArchiveColumn("text"),
+         ArchiveComputedColumn("ending", Ending, "done", "REPLACE(swipes.ending, 'pending', 'stopped')"),
+         ArchiveColumn("failure", Token | None, None), ArchiveColumn("marks", Name, ""), *_flags("is_discarded"),
+         ArchiveColumn("created_at", Time)],
+        owner=ArchiveMessageRefColumn(), is_bulky=True,
     ),
     ArchiveTable(
         "message_data", ArchivePart.TIMELINE, ["message_seq", "swipe", "namespace"],
-        [MessageConversationColumn(), Column("swipe", Count, 0), Column("namespace", Name), Column("version", Count, 0),
-         JsonColumn("entries", Object)],
-        owner=MessageRefColumn(), personal=ALWAYS, is_bulky=True,
+        [ArchiveMessageConversationColumn(), ArchiveColumn("swipe", Count, 0), ArchiveColumn("namespace", Name),
+         ArchiveColumn("version", Count, 0), ArchiveJsonColumn("entries", Object)],
+        owner=ArchiveMessageRefColumn(), personal=ALWAYS, is_bulky=True,
     ),
     ArchiveTable(
         "message_recaps", ArchivePart.TIMELINE, ["message_seq", "swipe"],
-        [ConversationIdColumn(), Column("swipe", Count, 0), *_texts("text", "prefill", "reasoning", "error"),
+        [ArchiveConversationIdColumn(), ArchiveColumn("swipe", Count, 0),
+         *_texts("text", "prefill", "reasoning", "error"),
          *_flags("is_included", "is_excluded", "is_edited", "is_outdated"),
-         MemberIdColumn("editor_id", Id | None, None)],
-        owner=MessageRefColumn(), omitted={"is_due": None}, personal=ALWAYS, is_bulky=True,
+         ArchiveMemberIdColumn("editor_id", Id | None, None)],
+        owner=ArchiveMessageRefColumn(), omitted={"is_due": None}, personal=ALWAYS, is_bulky=True,
     ),
     ArchiveTable(
-        "break_checks", ArchivePart.TIMELINE, ["message_seq"], [MessageConversationColumn()], owner=MessageRefColumn(),
+        "break_checks", ArchivePart.TIMELINE, ["message_seq"],
+        [ArchiveMessageConversationColumn()],
+        owner=ArchiveMessageRefColumn(),
         is_bulky=True,
     ),
     ArchiveTable(
         "media", ArchivePart.TIMELINE, ["id"],
-        [Column("id", Token), MessageConversationColumn(), Column("size", Count)],
-        owner=MessageRefColumn(), omitted={"source_id": None}, where="media.size > 0", personal=ALWAYS,
+        [ArchiveColumn("id", Token), ArchiveMessageConversationColumn(), ArchiveColumn("size", Count)],
+        owner=ArchiveMessageRefColumn(), omitted={"source_id": None}, where="media.size > 0", personal=ALWAYS,
         folder=media.FOLDER,
     ),
     ArchiveTable(
         "attachment_readings", ArchivePart.TIMELINE, ["message_seq", "position"],
-        [MessageConversationColumn(), Column("position", Count), *_texts("listing", "text", "line"),
-         Column("kind", Literal["picture", "speech", "document", "unknown"])],
-        owner=MessageRefColumn(), omitted={"problem": "''", "tries": "0"}, where="attachment_readings.text <> ''",
+        [ArchiveMessageConversationColumn(), ArchiveColumn("position", Count), *_texts("listing", "text", "line"),
+         ArchiveColumn("kind", Literal["picture", "speech", "document", "unknown"])],
+        owner=ArchiveMessageRefColumn(), omitted={"problem": "''", "tries": "0"},
+        where="attachment_readings.text <> ''",
         personal=ALWAYS,
     ),
     ArchiveTable(
         "charges", ArchivePart.TIMELINE, ["id"],
-        [Column("id", Token), MemberIdColumn("member_id", Id | Literal[""], ""), TurnIdColumn(default=None),
-         Column("purpose", Name), Column("model", Name, ""), Column("payer", Literal[*map(str, Payer)]),
-         Column("day", Annotated[int, Field(ge=0, lt=10**6)]),
-         *(Column(name, Amount, 0) for name in UsageFigures._fields)],
+        [ArchiveColumn("id", Token), ArchiveMemberIdColumn("member_id", Id | Literal[""], ""),
+         ArchiveTurnIdColumn(default=None), ArchiveColumn("purpose", Name), ArchiveColumn("model", Name, ""),
+         ArchiveColumn("payer", Literal[*map(str, Payer)]), ArchiveColumn("day", Annotated[int, Field(ge=0, lt=10**6)]),
+         *(ArchiveColumn(name, Amount, 0) for name in UsageFigures._fields)],
         omitted=dict.fromkeys(("held_until", "held_cost", "held_tokens"), "0") | {"held_for": "''"},
         personal="charges.member_id = :member", is_bulky=True, is_lasting=True,
     ),
     ArchiveTable(
         "recap_floors", ArchivePart.TIMELINE, ["conversation_id"],
-        [ConversationIdColumn(), *position("sent_at", "seq")],
+        [ArchiveConversationIdColumn(), *position("sent_at", "seq")],
     ),
     ArchiveTable(
         "recap_spans", ArchivePart.TIMELINE, ["conversation_id", "with_imported", "after_at", "through_at"],
-        [ConversationIdColumn(), *_flags("with_imported"), *position("after_at", "after_seq"),
+        [ArchiveConversationIdColumn(), *_flags("with_imported"), *position("after_at", "after_seq"),
          *position("through_at", "through_seq")],
     ),
     ArchiveTable(
         "scenes", ArchivePart.MEMORIES, ["id"],
-        [Column("id", Token), ConversationIdColumn(), Column("opened_at", Time),
+        [ArchiveColumn("id", Token), ArchiveConversationIdColumn(), ArchiveColumn("opened_at", Time),
          *position("ended_at", "end_seq", Time | None, None),
-         MemberTextColumn("named_by", Id | None, None, member="named_by", blank="NULL"),
-         MemberTextColumn("name", Name, "", member="named_by"),
-         *_flags("is_hidden", "is_collapsed"), *_flags("is_included", default=1), JsonColumn("metadata", Object, {})],
-        unless=f"EXISTS (SELECT 1 FROM scenes WHERE {HERE} AND end_seq = {MessageRefColumn('end_seq').write()})",
+         ArchiveMemberTextColumn("named_by", Id | None, None, member="named_by", blank="NULL"),
+         ArchiveMemberTextColumn("name", Name, "", member="named_by"), *_flags("is_hidden", "is_collapsed"),
+         *_flags("is_included", default=1), ArchiveJsonColumn("metadata", Object, {})],
+        unless=f"EXISTS (SELECT 1 FROM scenes WHERE {HERE} AND end_seq = {ArchiveMessageRefColumn('end_seq').write()})",
     ),
     PROVENANCE,
     SOURCES,
     ArchiveTable(
         "retirements", ArchivePart.MEMORIES, [],
-        [Column("member_id", Id), TurnIdColumn(default=None), Column("retired_at", Time)],
-        owner=ProvenanceRefColumn(), order=["provenance_seq", "retired_at"],
+        [ArchiveColumn("member_id", Id), ArchiveTurnIdColumn(default=None), ArchiveColumn("retired_at", Time)],
+        owner=ArchiveProvenanceRefColumn(), order=["provenance_seq", "retired_at"],
         where="""(:with_replies = 1
                   OR NOT EXISTS (SELECT 1 FROM turns WHERE id = retirements.turn_id AND is_withdrawn = 1))""",
         personal=ALWAYS, member_may_import=True, is_detail=True,
     ),
     ArchiveTable(
         "facts", ArchivePart.MEMORIES, ["provenance_seq"],
-        [Column("id", Token), Column("text", text(1500)), MemberIdColumn("subject_id", Id | None, None),
-         MemberIdColumn("speaker_id"), *_flags("is_extracted", "is_pending"), Column("known_to", Token | None, None)],
-        owner=ProvenanceRefColumn(), unless=_had("facts", "had.id = :id"), personal=ALWAYS, member_may_import=True,
+        [ArchiveColumn("id", Token), ArchiveColumn("text", text(1500)),
+         ArchiveMemberIdColumn("subject_id", Id | None, None), ArchiveMemberIdColumn("speaker_id"),
+         *_flags("is_extracted", "is_pending"), ArchiveColumn("known_to", Token | None, None)],
+        owner=ArchiveProvenanceRefColumn(), unless=_had("facts", "had.id = :id"),
+        personal=ALWAYS, member_may_import=True,
     ),
     ArchiveTable(
-        "notes", ArchivePart.MEMORIES, ["provenance_seq"], [Column("key", text(64)), JsonColumn("value")],
-        owner=ProvenanceRefColumn(), unless=_had("notes", "had.key = :key"),
+        "notes", ArchivePart.MEMORIES, ["provenance_seq"], [ArchiveColumn("key", text(64)), ArchiveJsonColumn("value")],
+        owner=ArchiveProvenanceRefColumn(), unless=_had("notes", "had.key = :key"),
     ),
     ArchiveTable(
         "working_parts", ArchivePart.MEMORIES, ["provenance_seq"],
-        [ConversationIdColumn(), Column("scene_id", Token | Literal[""], ""), Column("part", text(64)),
-         Column("value", text(64_000))],
-        owner=ProvenanceRefColumn(),
+        [ArchiveConversationIdColumn(), ArchiveColumn("scene_id", Token | Literal[""], ""),
+         ArchiveColumn("part", text(64)), ArchiveColumn("value", text(64_000))],
+        owner=ArchiveProvenanceRefColumn(),
         unless=_had("working_parts", "had.conversation_id = :conversation_id AND had.part = :part"),
     ),
     ArchiveTable(
-        "appearances", ArchivePart.MEMORIES, ["provenance_seq"], [Column("tags", Name)],
-        owner=ProvenanceRefColumn(), personal=ALWAYS, member_may_import=True,
+        "appearances", ArchivePart.MEMORIES, ["provenance_seq"], [ArchiveColumn("tags", Name)],
+        owner=ArchiveProvenanceRefColumn(), personal=ALWAYS, member_may_import=True,
         unless=_had("appearances", """had.provenance_seq IN (
             SELECT old.seq FROM provenance old JOIN provenance new USING (group_id, author_id)
             WHERE new.group_id = :group AND new.uid = :provenance)"""),
     ),
     ArchiveTable(
         "conditioning", ArchivePart.MEMORIES, ["provenance_seq"],
-        [Column("persona_id", Token), Column("kind", Literal["reward", "correction"]), Column("reason", text(300))],
-        owner=ProvenanceRefColumn(), personal=ALWAYS,
+        [ArchiveColumn("persona_id", Token), ArchiveColumn("kind", Literal["reward", "correction"]),
+         ArchiveColumn("reason", text(300))],
+        owner=ArchiveProvenanceRefColumn(), personal=ALWAYS,
     ),
     ArchiveTable(
         "spotlights", ArchivePart.MEMORIES, ["conversation_id", "member_id", "persona_id"],
-        [ConversationIdColumn(), MemberIdColumn("member_id"), Column("persona_id", Token), Column("position", Count)],
+        [ArchiveConversationIdColumn(), ArchiveMemberIdColumn("member_id"), ArchiveColumn("persona_id", Token),
+         ArchiveColumn("position", Count)],
         personal="spotlights.member_id = :member",
     ),
     ArchiveTable(
         "schedules", ArchivePart.MEMORIES, ["provenance_seq"],
-        [Column("id", Token), Column("kind", Literal["reminder", "prompt"]), Column("text", text(500)),
-         Column("due_at", Time), Column("zone", Name), Column("rule", Name, ""), Column("gap", Time, 0),
-         *_flags("is_random"), Column("phrase", Name, ""), Column("fired_at", Time, 0), Column("unheard", Count, 0),
-         Column("ends_at", Time, 0)],
-        owner=ProvenanceRefColumn(), personal=ALWAYS, member_may_import=True,
+        [ArchiveColumn("id", Token), ArchiveColumn("kind", Literal["reminder", "prompt"]),
+         ArchiveColumn("text", text(500)), ArchiveColumn("due_at", Time), ArchiveColumn("zone", Name),
+         ArchiveColumn("rule", Name, ""), ArchiveColumn("gap", Time, 0), *_flags("is_random"),
+         ArchiveColumn("phrase", Name, ""), ArchiveColumn("fired_at", Time, 0), ArchiveColumn("unheard", Count, 0),
+         ArchiveColumn("ends_at", Time, 0)],
+        owner=ArchiveProvenanceRefColumn(), personal=ALWAYS, member_may_import=True,
         omitted={"wake_at": ":due_at", **dict.fromkeys(("attempts", "sending_since", "window_after", "trouble"))},
     ),
     ArchiveTable(
         "recaps", ArchivePart.MEMORIES, ["provenance_seq"],
-        [ConversationIdColumn(), Column("kind", Literal["passage", "scene", "running"]),
-         Column("scene_id", Token | Literal[""], ""), Column("version", Count, 1), Column("preference", Count, 0),
-         *position("after_at", "after_seq"), *position("through_at", "through_seq"),
-         ProvenanceRefColumn("basis_seq", Id | None, None), Column("text"), *_texts("hash", "model", "prompt"),
-         *_flags("is_edited"), JsonColumn("metadata", Object, {})],
-        owner=ProvenanceRefColumn(), is_digest=lambda recap: not recap["basis"] and not recap["is_edited"],
+        [ArchiveConversationIdColumn(), ArchiveColumn("kind", Literal["passage", "scene", "running"]),
+         ArchiveColumn("scene_id", Token | Literal[""], ""), ArchiveColumn("version", Count, 1),
+         ArchiveColumn("preference", Count, 0), *position("after_at", "after_seq"),
+         *position("through_at", "through_seq"), ArchiveProvenanceRefColumn("basis_seq", Id | None, None),
+         ArchiveColumn("text"), *_texts("hash", "model", "prompt"), *_flags("is_edited"),
+         ArchiveJsonColumn("metadata", Object, {})],
+        owner=ArchiveProvenanceRefColumn(), is_digest=lambda recap: not recap["basis"] and not recap["is_edited"],
         unless=f""":scene_id <> '' AND (NOT EXISTS (SELECT 1 FROM scenes WHERE {HERE} AND id = :scene_id)
                    OR {_had("recaps", "had.scene_id = :scene_id AND had.text = :text")})""",
         where=f"""(recaps.basis_seq IS NOT NULL OR recaps.is_edited = 1 OR recaps.conversation_id NOT IN (
@@ -364,26 +387,29 @@ TABLES = (
     ),
     ArchiveTable(
         "documents", ArchivePart.MEMORIES, ["id"],
-        [Column("id", Token), ConversationIdColumn(), SHARING, PermissionsColumn(), MemberIdColumn("uploader_id"),
-         Column("name", Name), Column("size", Count), Column("digest", Token), Column("passages", Count),
-         Column("added_at", Time), *_flags("is_pending")],
+        [ArchiveColumn("id", Token), ArchiveConversationIdColumn(), SHARING, ArchivePermissionsColumn(),
+         ArchiveMemberIdColumn("uploader_id"), ArchiveColumn("name", Name), ArchiveColumn("size", Count),
+         ArchiveColumn("digest", Token), ArchiveColumn("passages", Count), ArchiveColumn("added_at", Time),
+         *_flags("is_pending")],
         dated_by="added_at", personal="documents.uploader_id = :member", member_may_import=True,
         folder=documents.FOLDER,
     ),
     ArchiveTable(
         "document_passages", ArchivePart.MEMORIES, ["document_id", "position"],
-        [Column("position", Count), Column("page", Count | None, None), Column("text", text(64_000))],
-        owner=ForeignKeyColumn("document_id", to="documents"), personal=ALWAYS, member_may_import=True,
+        [ArchiveColumn("position", Count), ArchiveColumn("page", Count | None, None),
+         ArchiveColumn("text", text(64_000))],
+        owner=ArchiveForeignKeyColumn("document_id", to="documents"), personal=ALWAYS, member_may_import=True,
     ),
     ArchiveTable(
         "document_terms", ArchivePart.MEMORIES, ["document_id", "term"],
-        [Column("term", Annotated[int, Field(ge=-(2**63), lt=2**63)]), JsonColumn("positions", list[Count])],
-        owner=ForeignKeyColumn("document_id", to="documents"), personal=ALWAYS, member_may_import=True,
+        [ArchiveColumn("term", Annotated[int, Field(ge=-(2**63), lt=2**63)]),
+         ArchiveJsonColumn("positions", list[Count])],
+        owner=ArchiveForeignKeyColumn("document_id", to="documents"), personal=ALWAYS, member_may_import=True,
     ),
     ArchiveTable(
         "plugin_data", ArchivePart.MEMORIES, ["plugin", "member_id", "key", "conversation_id"],
-        [Column("plugin", Name), MemberIdColumn("member_id", Id | Literal[""], ""), Column("key", text(64 << 10)),
-         JsonColumn("value"), ConversationIdColumn(), SHARING],
+        [ArchiveColumn("plugin", Name), ArchiveMemberIdColumn("member_id", Id | Literal[""], ""),
+         ArchiveColumn("key", text(64 << 10)), ArchiveJsonColumn("value"), ArchiveConversationIdColumn(), SHARING],
         order=["seq"], omitted=SEQ, personal="plugin_data.member_id = :member",
     ),
 )  # fmt: skip

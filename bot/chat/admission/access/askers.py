@@ -1,4 +1,4 @@
-"""The member behind a trigger or a command, and the look-up of their roles."""
+"""Describes the member behind a trigger or a command, and looks up their roles on the platform."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ from bot.core.log import Log
 from bot.core.messages import IncomingMessage, platform_of
 from bot.core.platform.errors import PlatformError
 from bot.core.platform.protocol import Platform
-from bot.core.platform.roster import HasRoster, ServerRoster
+from bot.core.platform.roles import HasServerRoles, RoleAndParentLookup
 from repositories.records import Member, Role
 
 log = Log(__name__)
@@ -37,7 +37,7 @@ class Asker:
 
 
 @dataclass(frozen=True)
-class RoleResolver:
+class PlatformRoleLookup:
     """Asks a platform for a member's roles and a channel's parents, which access rules may name."""
 
     platforms: Mapping[str, Platform]
@@ -47,10 +47,10 @@ class RoleResolver:
         if asker.role_ids is not None:
             return asker
         home_id = room.group.home_id or ""
-        if not (roster := self._roster(home_id)):
+        if not (lookup := self._lookup(home_id)):
             return replace(asker, role_ids=frozenset())
         try:
-            found = await roster.member_roles(home_id, asker.member.id, refresh=not room.is_home)
+            found = await lookup.member_roles(home_id, asker.member.id, refresh=not room.is_home)
         except PlatformError as error:
             log.warning("roles_unknown", conversation=room.id, cause=error)
             return asker
@@ -58,10 +58,10 @@ class RoleResolver:
 
     def channel_ids(self, room: Room) -> list[str]:
         """Return the ids of the conversation, its parent channel and its category, nearest first."""
-        roster = self._roster(room.id)
-        around = roster.containers(room.id) if roster else ()
+        lookup = self._lookup(room.id)
+        around = lookup.containers(room.id) if lookup else ()
         return [each for each in (room.id, room.conversation.follows_id, *around) if each]
 
-    def _roster(self, qualified_id: str) -> ServerRoster | None:
+    def _lookup(self, qualified_id: str) -> RoleAndParentLookup | None:
         platform = self.platforms.get(platform_of(qualified_id))
-        return platform.roster if isinstance(platform, HasRoster) else None
+        return platform.role_lookup if isinstance(platform, HasServerRoles) else None

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from bot.chat.admission.access.askers import Asker, RoleResolver
+from bot.chat.admission.access.askers import Asker, PlatformRoleLookup
 from bot.chat.admission.access.rules import (
     BLOCKS,
     BOTS,
@@ -52,7 +52,7 @@ async def rules_of(room: Room, feature: str) -> FeatureRules:
 class AccessChecker:
     """Applies blocks, allow and deny rules, and cooldowns. Each check returns a `Denial`, or None if it passes."""
 
-    roles: RoleResolver
+    roles: PlatformRoleLookup
 
     async def check_block(self, room: Room, asker: Asker, via: str | None = None) -> Denial | None:
         """Refuse a blocked member. `via` is the webhook or application that spoke for them."""

@@ -27,7 +27,7 @@ KEPT_OUT = (Disposition.OPTED_OUT, Disposition.BLOCKED)
 
 
 @dataclass
-class ProxyCandidate:
+class ProxyRepostCandidate:
     """A person's message that a proxy may yet repost."""
 
     message: IncomingMessage
@@ -55,7 +55,7 @@ class ProxyTracker:
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._recent = OrderedDict[tuple[str, str], ProxyCandidate]()
+        self._recent = OrderedDict[tuple[str, str], ProxyRepostCandidate]()
 
     async def note(self, message: IncomingMessage, verdict: AdmissionVerdict, room: Room) -> None:
         """Remember a message for a while. Without an admitted proxy, only if its copy would have to be kept out."""
@@ -64,13 +64,13 @@ class ProxyTracker:
         has_proxy = any(platform_of(each.subject.id) == platform_of(room.id) for each in proxies)
         if not message.channel.is_direct and (has_proxy or verdict.disposition in KEPT_OUT):
             until = asyncio.get_running_loop().time() + room.settings[PROXY_WAIT_SECONDS]
-            original = ProxyCandidate(message, verdict, one_line(message.text), until)
+            original = ProxyRepostCandidate(message, verdict, one_line(message.text), until)
             self._recent.setdefault((room.id, message.id), original)
 
-    def get(self, conversation_id: str, message_id: str) -> ProxyCandidate | None:
+    def get(self, conversation_id: str, message_id: str) -> ProxyRepostCandidate | None:
         return self._recent.get((conversation_id, message_id))
 
-    async def claim(self, copy: IncomingMessage, room: Room) -> ProxyCandidate | None:
+    async def claim(self, copy: IncomingMessage, room: Room) -> ProxyRepostCandidate | None:
         """Find the latest message of which this webhook message is a copy."""
         here = self._newest_first(room.id)
         if claimed := next((each for each in here if copy.id in each.copy_ids), None):
@@ -95,7 +95,7 @@ class ProxyTracker:
                         await original.is_copied.wait()
                         await original.is_deleted.wait()
 
-    def _newest_first(self, conversation_id: str) -> list[ProxyCandidate]:
+    def _newest_first(self, conversation_id: str) -> list[ProxyRepostCandidate]:
         return [each for (key, _), each in reversed(self._recent.items()) if key == conversation_id]
 
     def _forget_old(self) -> None:
@@ -111,7 +111,7 @@ def in_character(copy: IncomingMessage, room: Room) -> str:
     return room.texts("commands.access.in_character", name=plain_name(copy.author.name), text=copy.text)
 
 
-def _could_be_copy(copy: IncomingMessage, words: str, original: ProxyCandidate) -> bool:
+def _could_be_copy(copy: IncomingMessage, words: str, original: ProxyRepostCandidate) -> bool:
     if not 0 <= copy.sent_at - original.message.sent_at <= SLOWEST_PROXY:
         return False
     if words:

@@ -4,11 +4,11 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from bot.chat.intake.intake import Intake
-from bot.commands.framework.text_inbox import TextInbox
+from bot.commands.framework.text_inbox import TextPlatformInbox
 from bot.core.clock import SECOND
 from bot.core.locks import KeyedLocks
 from bot.core.log import Log
-from bot.core.messages import ChannelInfo, CommandCaller, Workspace
+from bot.core.messages import ChannelInfo, ChatWorkspace, CommandCaller
 from bot.memory.member_merging import merge_members
 from bot.platforms.whatsapp.cloud.downloads import WhatsAppCloudDownloader
 from bot.platforms.whatsapp.cloud.group_names import WhatsAppGroupNameCache
@@ -38,7 +38,7 @@ class WhatsAppCloudEventHandler:
     bot_name: str
     owner_ids: Collection[str]
     platform: WhatsAppCloudPlatform
-    text_inbox: TextInbox
+    text_inbox: TextPlatformInbox
     intake: Intake
     storage: Storage
     group_names: WhatsAppGroupNameCache
@@ -92,7 +92,7 @@ class WhatsAppCloudEventHandler:
         else:
             chat_id = self.platform.direct_chat(member.id)
             channel, role = (
-                ChannelInfo(chat_id, name, Workspace(chat_id, name), is_public=False, is_direct=True),
+                ChannelInfo(chat_id, name, ChatWorkspace(chat_id, name), is_public=False, is_direct=True),
                 Role.ADMIN,
             )
         if is_among([*addresses, address_of(member.id)], self.owner_ids):

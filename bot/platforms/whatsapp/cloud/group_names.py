@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from bot.chat.rooms import RoomService
 from bot.core.clock import HOUR, MINUTE, Clock
 from bot.core.log import Log
-from bot.core.messages import ChannelInfo, Workspace
+from bot.core.messages import ChannelInfo, ChatWorkspace
 from bot.core.platform.errors import PlatformError
 from bot.platforms.whatsapp.cloud.graph import WhatsAppGraphClient
 from bot.platforms.whatsapp.cloud.platform import group_conversation
@@ -28,7 +28,7 @@ class WhatsAppGroupNameCache:
         if until <= self.clock():
             subject, _ = self._known[group_id] = await self._look_up(group_id)
         channel_id = group_conversation(group_id)
-        return ChannelInfo(channel_id, subject, Workspace(channel_id, subject), is_public=True)
+        return ChannelInfo(channel_id, subject, ChatWorkspace(channel_id, subject), is_public=True)
 
     def forget(self, group_id: str) -> None:
         self._known.pop(group_id, None)

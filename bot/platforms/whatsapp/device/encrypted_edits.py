@@ -15,7 +15,7 @@ from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import Message, ProtocolMessage, 
 
 from bot.core.log import Log
 from bot.platforms.whatsapp.device.content import unwrapped
-from repositories.installation.whatsapp_secrets import SecretsUnreadable, read_secrets
+from repositories.installation.whatsapp_secrets import WhatsAppSecretsUnreadable, read_secrets
 
 log = Log(__name__)
 KEY_LABELS = {
@@ -47,7 +47,7 @@ class WhatsAppEditDecryptor:
         target = encrypted.targetMessageKey
         try:
             secrets = await read_secrets(self.session_database, chats, editor, target.ID)
-        except SecretsUnreadable as error:
+        except WhatsAppSecretsUnreadable as error:
             log.warning("whatsapp_secrets_not_read", cause=error)
             secrets = []
         opened = unwrapped(_decrypt(encrypted, secrets, editor))

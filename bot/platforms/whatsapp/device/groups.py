@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from neonize.proto import Neonize_pb2 as wire
 
-from bot.core.messages import ChannelInfo, Workspace
+from bot.core.messages import ChannelInfo, ChatWorkspace
 from bot.platforms.whatsapp.device.connection import WhatsAppDeviceConnection, addresses, to_jid
 from bot.platforms.whatsapp.identity import DEVICE, qualified
 
@@ -23,7 +23,7 @@ class WhatsAppGroupInfo:
 
 
 def chat_channel(chat_id: str, name: str, *, is_direct: bool = False) -> ChannelInfo:
-    return ChannelInfo(chat_id, name, Workspace(chat_id, name), is_public=True, is_direct=is_direct)
+    return ChannelInfo(chat_id, name, ChatWorkspace(chat_id, name), is_public=True, is_direct=is_direct)
 
 
 class WhatsAppGroupCache:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from neonize.proto import Neonize_pb2 as wire
 
 from bot.chat.intake.intake import Intake
-from bot.commands.framework.text_inbox import TextInbox
+from bot.commands.framework.text_inbox import TextPlatformInbox
 from bot.core.log import Log
 from bot.core.messages import platform_of
 from bot.core.platform.errors import PlatformError, PlatformRefused
@@ -67,7 +67,7 @@ class WhatsAppLinkedDevice:
         )
         self._handler: WhatsAppDeviceMessageHandler | None = None
 
-    async def listen(self, intake: Intake, text_inbox: TextInbox) -> None:
+    async def listen(self, intake: Intake, text_inbox: TextPlatformInbox) -> None:
         """Handle events until cancelled. Raises `SetupError` if WhatsApp rejects the device."""
         loop, pauses, failures = asyncio.get_running_loop(), self._options.reconnect_seconds, 0
         while True:
@@ -80,7 +80,7 @@ class WhatsAppLinkedDevice:
             await asyncio.sleep(pause)
             failures += 1
 
-    async def _follow(self, events: asyncio.Queue[object], intake: Intake, text_inbox: TextInbox) -> str:
+    async def _follow(self, events: asyncio.Queue[object], intake: Intake, text_inbox: TextPlatformInbox) -> str:
         """Handle events until the connection ends, and return why it did."""
         while True:
             raise_if_rejected(event := await events.get())
@@ -97,7 +97,7 @@ class WhatsAppLinkedDevice:
             except Exception:  # anyone can send anything, and one odd message must not end the rest
                 log.exception("whatsapp_event_crashed", kind=type(event).__name__)
 
-    async def _handle_with_storage_retry(self, event: object, intake: Intake, text_inbox: TextInbox) -> None:
+    async def _handle_with_storage_retry(self, event: object, intake: Intake, text_inbox: TextPlatformInbox) -> None:
         """Wait out a database failure and try again, holding up later events. WhatsApp sends nothing twice."""
         try:
             await self._handle(event, intake, text_inbox)
@@ -106,7 +106,7 @@ class WhatsAppLinkedDevice:
             await self._state.until_writable()
             await self._handle(event, intake, text_inbox)
 
-    async def _handle(self, event: object, intake: Intake, text_inbox: TextInbox) -> None:
+    async def _handle(self, event: object, intake: Intake, text_inbox: TextPlatformInbox) -> None:
         match event:
             case wire.Message():
                 await (await self._message_handler(intake, text_inbox)).receive(event)
@@ -123,7 +123,7 @@ class WhatsAppLinkedDevice:
             case wire.GroupInfoEvent():
                 await self._check_group(addresses(event.JID)[0], intake, text_inbox)
 
-    async def _message_handler(self, intake: Intake, text_inbox: TextInbox) -> WhatsAppDeviceMessageHandler:
+    async def _message_handler(self, intake: Intake, text_inbox: TextPlatformInbox) -> WhatsAppDeviceMessageHandler:
         """Build the handler on first use: it needs our own number, and messages may come ahead of `Connected`."""
         if not self._handler:
             me, options = await self._connection.call(lambda client: client.get_me()), self._options
@@ -146,7 +146,7 @@ class WhatsAppLinkedDevice:
             )
         return self._handler
 
-    async def _sync_groups(self, intake: Intake, text_inbox: TextInbox) -> None:
+    async def _sync_groups(self, intake: Intake, text_inbox: TextPlatformInbox) -> None:
         """Catch up on the groups that the number was added to, or removed from, while disconnected."""
         joined = {group_info.channel.id: group_info.channel for group_info in await self._groups.reload()}
         for channel in joined.values():
@@ -156,7 +156,7 @@ class WhatsAppLinkedDevice:
                 with contextlib.suppress(PlatformError):
                     await self._check_group(address_of(home_id), intake, text_inbox)
 
-    async def _check_group(self, group: str, intake: Intake, text_inbox: TextInbox) -> None:
+    async def _check_group(self, group: str, intake: Intake, text_inbox: TextPlatformInbox) -> None:
         """Ask WhatsApp for the group's present state, since an event may be days old."""
         self._groups.forget(group)
         try:

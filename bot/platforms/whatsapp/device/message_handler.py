@@ -8,7 +8,7 @@ from neonize.proto import Neonize_pb2 as wire
 from neonize.proto.waE2E.WAWebProtobufsE2E_pb2 import ContextInfo, Message, ProtocolMessage, SecretEncryptedMessage
 
 from bot.chat.rooms import RoomService
-from bot.commands.framework.text_inbox import TextInbox
+from bot.commands.framework.text_inbox import TextPlatformInbox
 from bot.core.log import Log
 from bot.core.messages import BotAddressedBy, ChannelInfo, IncomingMessage
 from bot.core.platform.errors import PlatformError, PlatformRefused
@@ -57,7 +57,7 @@ class WhatsAppDeviceMessageHandler:
     platform: WhatsAppDevicePlatform
     users: WhatsAppUserResolver
     groups: WhatsAppGroupCache
-    text_inbox: TextInbox
+    text_inbox: TextPlatformInbox
     rooms: RoomService
     tasks: BackgroundTasks
     directory: InstallationGroupDirectory

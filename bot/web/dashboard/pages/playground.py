@@ -3,7 +3,7 @@
 import contextlib
 import re
 
-from bot.core.platform.web_chat import WebChatEnd, WebCommandAnswer, WebReplyUpdate, web_channel
+from bot.core.platform.web_chat import WebChatEndEvent, WebCommandAnswer, WebReplyUpdate, web_channel
 from bot.core.transcript import LONGEST_NAME, one_line
 from bot.web.dashboard.declaration import RedirectBack, Stream, TemplateView, action, page
 from bot.web.dashboard.page_context import PageContext
@@ -20,7 +20,7 @@ MESSAGES_SHOWN, MOST_SPEAKERS, LONGEST_MESSAGE = 60, 6, 20_000
 @page("playground")
 async def show(context: PageContext) -> TemplateView:
     channel = web_channel(context.access.group, _chat(context))
-    latest = await context.store.outside_view.page(channel.id, Audience(channel.id), NO_END, MESSAGES_SHOWN)
+    latest = await context.store.outside_audience.page(channel.id, Audience(channel.id), NO_END, MESSAGES_SHOWN)
     spoke = [each.author.name for each in latest if each.author.kind is AuthorKind.PERSON]
     people = list(dict.fromkeys([*spoke, *context.texts("dashboard.playground.people").split(",")]))[:MOST_SPEAKERS]
     chats = [each.name for each in (await context.conversations()).values() if each.home_id == channel.workspace.id]
@@ -74,16 +74,18 @@ def _chat(context: PageContext) -> str:
     return name
 
 
-def _as_notice(context: PageContext, event: WebReplyUpdate | WebCommandAnswer | WebChatEnd) -> WebCommandAnswer | None:
+def _as_notice(
+    context: PageContext, event: WebReplyUpdate | WebCommandAnswer | WebChatEndEvent
+) -> WebCommandAnswer | None:
     """Turn an event that the timeline will not show, such as a command's answer or a failure, into a notice."""
     match event:
         case WebCommandAnswer():
             return event
         case WebReplyUpdate(file=file) if file:
             return WebCommandAnswer("", is_error=False, file=file)
-        case WebChatEnd(failure=failure) if failure:
+        case WebChatEndEvent(failure=failure) if failure:
             return WebCommandAnswer(context.texts(f"chat.failed.{failure}"), is_error=True)
-        case WebChatEnd(disposition=refused) if refused not in (None, Disposition.RUN, Disposition.NOT_ADDRESSED):
+        case WebChatEndEvent(disposition=refused) if refused not in (None, Disposition.RUN, Disposition.NOT_ADDRESSED):
             return WebCommandAnswer(context.texts("dashboard.playground.declined", disposition=refused), is_error=True)
     return None
 

@@ -1,4 +1,4 @@
-"""Defines how the bot asks a platform for a member's roles, and for what a channel lies in."""
+"""Defines how the bot asks a platform for a member's roles, and for a channel's parent and category."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
@@ -16,7 +16,7 @@ class MemberRoles(NamedTuple):
 NO_ROLES = MemberRoles(Role.MEMBER, frozenset())
 
 
-class ServerRoster(Protocol):
+class RoleAndParentLookup(Protocol):
     """Looks up members' roles and channels' parents, on a platform with roles and nested channels."""
 
     async def member_roles(self, home_id: str, member_id: str, *, refresh: bool) -> MemberRoles:
@@ -27,11 +27,11 @@ class ServerRoster(Protocol):
 
 
 @runtime_checkable
-class HasRoster(Protocol):
+class HasServerRoles(Protocol):
     """A platform whose members have roles that can be looked up."""
 
     @property
-    def roster(self) -> ServerRoster: ...
+    def role_lookup(self) -> RoleAndParentLookup: ...
 
 
 @runtime_checkable

@@ -39,7 +39,7 @@ FREE_CALL = UsageFigures(calls=1)
 
 @dataclass
 class PendingCost:
-    """What a running call will be settled at, however it ends. It begins as what was reserved."""
+    """The cost to charge for a running call when it ends, even by failing. It starts as the reserved amount."""
 
     figures: UsageFigures
 

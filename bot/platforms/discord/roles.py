@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import discord
 
 from bot.core.platform.errors import PlatformError
-from bot.core.platform.roster import NO_ROLES, MemberRoles
+from bot.core.platform.roles import NO_ROLES, MemberRoles
 from bot.platforms.discord.client import DiscordClient
 from bot.platforms.discord.identity import is_account, qualified, role_ids, snowflake
 from bot.platforms.discord.rest import request
 
 
 @dataclass(frozen=True)
-class DiscordRoster:
+class DiscordRoleAndParentLookup:
     """Finds a member's present roles, which Discord's history omits, and a channel's parent and category."""
 
     client: DiscordClient

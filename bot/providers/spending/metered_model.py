@@ -9,7 +9,7 @@ from bot.providers.catalogue import ModelInfo
 from bot.providers.chain import ModelChainLink
 from bot.providers.errors import ModelError, ModelErrorKind
 from bot.providers.model import Completion, ModelRequest, OnText, TokenUsage
-from bot.providers.spending.meter import FREE_CALL, SpendingAccount
+from bot.providers.spending.enforcement import FREE_CALL, SpendingAccount
 from bot.providers.spending.prices import for_tokens
 
 FRAMING_BYTES = 30  # around a message, a call or a tool

@@ -1,4 +1,4 @@
-"""Gives a persona's messages its name and avatar, and formats them for the platform."""
+"""Chooses the sender that gives a persona's messages its name and avatar, and formats them for the platform."""
 
 import re
 from collections.abc import Mapping
@@ -8,8 +8,8 @@ from bot.chat.rooms import Room
 from bot.core.platform.protocol import Platform
 from bot.core.platform.senders import (
     HasCustomEmoji,
-    MessageSender,
     NamePrefixSender,
+    PlatformMessageSender,
     SenderProfile,
     sender_with_profile,
 )
@@ -21,14 +21,14 @@ MARKUP = re.compile(r"[*_~|\\]")
 SHORTCODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`|<a?:\w+:\d+>|:(?P<name>\w+):", re.DOTALL)
 
 
-def voice_of(persona: Persona, room: Room, platform: Platform) -> MessageSender:
+def sender_for_persona(persona: Persona, room: Room, platform: Platform) -> PlatformMessageSender:
     if persona.id == DEFAULT_PERSONA:
         return platform
     prefixed = NamePrefixSender(platform, f"**{MARKUP.sub(' ', persona.name).strip()}:**")
-    face = SenderProfile(
+    profile = SenderProfile(
         persona.name, persona.avatar_url, persona.avatar_id, partial(room.store.personas.avatar, persona)
     )
-    return sender_with_profile(face, prefixed, platform, room.id)
+    return sender_with_profile(profile, prefixed, platform, room.id)
 
 
 def emoji_in(room: Room, platform: Platform) -> Mapping[str, str]:
