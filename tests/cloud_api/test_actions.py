@@ -58,4 +58,4 @@ async def test_a_caller_is_told_if_the_file_is_refused(cloud, family):
     cloud.faults.append(graph_error(100))
     await cloud.say(family, cloud.ben, "/status")
 
-    assert family.shown == ["⚠️ Sorry, I could not send the file."]
+    assert family.shown == ["⚠️ Sorry, I could not send the file. Please try again."]
