@@ -49,7 +49,6 @@ class Disposition(StrEnum):
     GROUP_SELECTION_REQUIRED = "GROUP_SELECTION_REQUIRED"
 
 
-# How far a turn has come, or how it ended. A docstring here would be published in the OpenAPI document.
 # How far a turn has come, or how it ended. A docstring would be published in the OpenAPI document.
 class TurnState(StrEnum):
     PENDING = "pending"

@@ -19,18 +19,24 @@ ChatName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,40}$")]
 
 
 class Utterance(ApiModel):
+    """What a named speaker says in a chat request: a message or a command."""
+
     speaker: Name
     text: Annotated[str, Field(pattern=r"\S", max_length=LONGEST_TEXT)]
     to_bot: bool = True
 
 
 class File(ApiModel):
+    """The name and type of a file that the bot sent."""
+
     name: str
     media_type: str
     base64: str
 
 
 class MessageEvent(ApiModel):
+    """A streamed event with the present text of one of the bot's messages."""
+
     type: Literal["message"] = "message"
     id: str
     text: str
@@ -38,6 +44,8 @@ class MessageEvent(ApiModel):
 
 
 class AnswerEvent(ApiModel):
+    """A streamed event with the answer to a command."""
+
     type: Literal["answer"] = "answer"
     text: str
     error: bool
@@ -46,6 +54,8 @@ class AnswerEvent(ApiModel):
 
 
 class EndEvent(ApiModel):
+    """The last streamed event, which says what admission decided and how the turn ended."""
+
     type: Literal["end"] = "end"
     conversation: str
     id: str | None

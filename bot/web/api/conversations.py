@@ -19,6 +19,8 @@ Cursor = Annotated[str, Field(pattern=r"^-?[0-9]{1,18}_[0-9]{1,18}$")]
 
 
 class Conversation(ApiModel):
+    """One of a group's conversations, as the API lists it."""
+
     id: str
     name: str
     open: bool
@@ -27,6 +29,8 @@ class Conversation(ApiModel):
 
 
 class Message(ApiModel):
+    """A stored message, as the API returns it."""
+
     id: str
     conversation: str
     author: str
@@ -38,11 +42,15 @@ class Message(ApiModel):
 
 
 class MessagePage(ApiModel):
+    """A page of messages, with the cursor of the next page if there is one."""
+
     messages: list[Message]
     next: str | None
 
 
 class SceneRecap(ApiModel):
+    """One scene of a conversation, with its recap."""
+
     number: int
     name: str
     open: bool
@@ -50,6 +58,8 @@ class SceneRecap(ApiModel):
 
 
 class Recaps(ApiModel):
+    """A conversation's story so far, and the recap of each scene."""
+
     story_so_far: str | None
     scenes: list[SceneRecap]
 

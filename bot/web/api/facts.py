@@ -11,6 +11,8 @@ from repositories.memory import facts
 
 
 class Fact(ApiModel):
+    """A saved fact with its provenance, as the API returns it."""
+
     id: str
     text: str
     about: str | None
@@ -22,10 +24,14 @@ class Fact(ApiModel):
 
 
 class Wording(ApiModel):
+    """The request body that gives a fact a new text."""
+
     text: Text
 
 
 class NewFact(Wording):
+    """The request body that adds a fact, about the group or a member."""
+
     about: Name | None = None
 
 

@@ -20,16 +20,22 @@ QualifiedId = Annotated[str, Field(pattern=r"^[a-z-]+:[!-~]+$", max_length=200)]
 
 
 class Group(ApiModel):
+    """A group, as the API lists it."""
+
     id: str
     name: str
     archived: bool
 
 
 class NewGroup(ApiModel):
+    """The request body that creates a group."""
+
     name: Name
 
 
 class Mapping(ApiModel):
+    """The link from a conversation to its group, as the API returns it."""
+
     conversation: str
     group_id: str
     group_name: str
@@ -37,6 +43,8 @@ class Mapping(ApiModel):
 
 
 class NewMapping(ApiModel):
+    """The request body that links a conversation to a group."""
+
     group_id: Name
     open: bool | None = None
 

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic.config import JsonDict
 
 from bot.core.clock import to_datetime
 from bot.core.transcript import one_line
@@ -15,13 +16,22 @@ from repositories.db.database import storable
 LONGEST_TEXT = 20_000
 
 
+def _drop_description(schema: JsonDict) -> None:
+    schema.pop("description", None)
+
+
 class ApiModel(BaseModel):
     """The base of the API's JSON bodies. An unknown field is refused, and nothing is coerced."""
 
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, defer_build=True)
+    # Docstrings stay out of the OpenAPI document, whose texts come from `locales`.
+    model_config = ConfigDict(
+        extra="forbid", strict=True, frozen=True, defer_build=True, json_schema_extra=_drop_description
+    )
 
 
 class Problem(ApiModel):
+    """The body of an error response: a code for programs and a message for people."""
+
     code: str
     message: str
 

@@ -16,6 +16,8 @@ WORKING_MEMORY = "/groups/{group}/conversations/{conversation}/working-memory"
 
 
 class NoteValue(ApiModel):
+    """The request body that sets one of the group's notes."""
+
     value: Any
 
     @field_validator("value")
@@ -28,6 +30,8 @@ class NoteValue(ApiModel):
 
 
 class PartValue(ApiModel):
+    """The request body that sets one part of a conversation's working memory."""
+
     value: Text
 
 

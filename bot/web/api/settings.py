@@ -13,6 +13,8 @@ from repositories.groups.conversations import Conversation
 
 
 class Setting(ApiModel):
+    """A setting's present value, where that comes from, and what the setting accepts."""
+
     key: str
     value: Any
     as_typed: str
@@ -23,6 +25,8 @@ class Setting(ApiModel):
 
 
 class SettingValue(ApiModel):
+    """The request body that changes a setting."""
+
     value: Text | bool | int | float | list[Text]
 
     @property

@@ -11,11 +11,15 @@ from repositories.groups.api_tokens import ApiToken
 
 
 class NewToken(ApiModel):
+    """The request body that creates an API token."""
+
     name: Name
     read_only: bool = False
 
 
 class Token(ApiModel):
+    """An API token as it is listed, without its secret."""
+
     id: str
     name: str
     read_only: bool
@@ -23,6 +27,8 @@ class Token(ApiModel):
 
 
 class IssuedToken(Token):
+    """A new API token with its secret, which is shown only this once."""
+
     token: str
 
 

@@ -17,6 +17,8 @@ from tools import OutgoingFile
 
 
 class ImportReport(ApiModel):
+    """What an import added, or what a dry run would add."""
+
     model_config = ConfigDict(extra="ignore")
 
     format: str

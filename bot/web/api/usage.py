@@ -14,6 +14,8 @@ Span = Literal["day", "month"]
 
 
 class Figures(ApiModel):
+    """The calls, cost and tokens of some part of the spending."""
+
     calls: int
     cost_usd: float
     assumed_cost_usd: float
@@ -23,6 +25,8 @@ class Figures(ApiModel):
 
 
 class Limit(ApiModel):
+    """A spending limit, and how much of it has been spent."""
+
     of: Whose
     period: Period
     unit: Unit
@@ -32,6 +36,8 @@ class Limit(ApiModel):
 
 
 class Usage(ApiModel):
+    """A group's spending in one period: the total, its breakdowns, and the limits."""
+
     total: Figures
     by: dict[str, dict[str, Figures]]
     limits: list[Limit]
