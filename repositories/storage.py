@@ -48,6 +48,7 @@ from repositories.memory.scene_recaps import SceneRecapRepository
 from repositories.memory.scenes import SceneRepository
 from repositories.memory.working_memory import WorkingMemoryRepository
 from repositories.messages.attachments import AttachmentRepository
+from repositories.messages.audience_filtered import AudienceFilteredMessageRepository
 from repositories.messages.backfills import BackfillRepository, InstallationBackfillRepository
 from repositories.messages.bridged_messages import BridgedMessageRepository
 from repositories.messages.bridges import BridgeRepository, InstallationBridgeRepository, MatrixBridge
@@ -55,7 +56,6 @@ from repositories.messages.gaps import HistoryGapRepository, InstallationHistory
 from repositories.messages.media import InstallationMediaRepository, MediaRepository
 from repositories.messages.message_data import DataBuffer, MessageDataRepository, data_buffer
 from repositories.messages.missed import MissedMessagesRepository
-from repositories.messages.outside_audience import OutsideAudienceRepository
 from repositories.messages.resets import ResetRepository
 from repositories.messages.thread_titles import ThreadTitleRepository
 from repositories.messages.timeline import TimelineRepository
@@ -75,14 +75,14 @@ from repositories.spending.ledger import InstallationSpendingLedger, SpendingLed
 from repositories.transfer.exports import ExportRepository
 from repositories.transfer.import_journal import ImportJournal, InstallationImportRepository
 from repositories.transfer.imports import ImportRepository
-from repositories.turns.proxy_handoff import ProxyHandoffRepository
+from repositories.turns.proxied_questions import ProxiedQuestionRepository
 from repositories.turns.queue import TurnQueue
 from repositories.turns.reasoning import ReasoningRepository
 from repositories.turns.stats import TurnStatsRepository
 from repositories.turns.swipe_requests import SwipeRequestRepository
 from repositories.turns.turns import TurnRepository
 from repositories.work.jobs import InstallationJobRepository, JobRepository
-from repositories.work.schedules import InstallationScheduleRepository, ScheduleRepository
+from repositories.work.schedules import InstallationDueScheduleRepository, ScheduleRepository
 
 log = logging.getLogger(__name__)
 
@@ -101,12 +101,12 @@ class GroupStore:
         self.settings = SettingsRepository(scope)
         self.access = AccessRuleRepository(scope)
         self.cooldowns = CooldownRepository(scope)
-        self.proxy_handoffs = ProxyHandoffRepository(scope)
+        self.proxied_questions = ProxiedQuestionRepository(scope)
         self.timeline = TimelineRepository(scope)
         self.thread_titles = ThreadTitleRepository(scope)
         self.gaps = HistoryGapRepository(scope)
         self.backfills = BackfillRepository(scope)
-        self.outside_audience = OutsideAudienceRepository(scope)
+        self.filtered_messages = AudienceFilteredMessageRepository(scope)
         self.message_data = MessageDataRepository(scope, buffer)
         self.message_recaps = MessageRecapRepository(scope)
         self.message_recap_queue = MessageRecapQueue(scope)
@@ -171,7 +171,7 @@ class Storage:
         self.backfills = InstallationBackfillRepository(database)
         self.webhooks = InstallationWebhookRepository(database)
         self.command_receipts = InstallationCommandReceiptRepository(database)
-        self.schedules = InstallationScheduleRepository(database)
+        self.schedules = InstallationDueScheduleRepository(database)
         self.unmapped_chats = InstallationUnmappedChatRepository(database)
         self.reply_windows = InstallationReplyWindowRepository(database)
         self.person_aliases = InstallationPersonAliasRepository(database)

@@ -7,7 +7,7 @@ from typing import Any
 import regex
 
 from locales import Refusal, Texts
-from tools.chat import Ability, TargetMessage
+from tools.chat import Ability, ChatActionTarget
 from tools.context import TurnContext
 from tools.tool import Tool, ToolSpec
 
@@ -39,7 +39,7 @@ class ReactTool(_ChatActionTool):
     async def run(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
         if not ONE_EMOJI.fullmatch(emoji := arguments["emoji"].strip()):
             raise Refusal("actions.not_an_emoji")
-        await turn.chat.react(emoji, TargetMessage(arguments.get("message", TargetMessage.LATEST)))
+        await turn.chat.react(emoji, ChatActionTarget(arguments.get("message", ChatActionTarget.LATEST)))
         return turn.texts("tools.done")
 
 
@@ -74,7 +74,7 @@ class CreateThreadTool(_ChatActionTool):
     async def run(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
         if not (name := " ".join(arguments["name"].split())):
             raise Refusal("actions.no_name")
-        await turn.chat.create_thread(name, TargetMessage(arguments.get("message", TargetMessage.LATEST)))
+        await turn.chat.create_thread(name, ChatActionTarget(arguments.get("message", ChatActionTarget.LATEST)))
         return turn.texts("actions.thread_created")
 
 
@@ -87,8 +87,8 @@ class PinMessageTool(_ChatActionTool):
         self.spec = ToolSpec("pin_message", texts("actions.about.pin_message"), _object({"message": _target()}))
 
     async def run(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
-        meant = TargetMessage.REPLIED_TO if turn.chat.is_reply else TargetMessage.LATEST
-        await turn.chat.pin(TargetMessage(arguments.get("message", meant)))
+        target = ChatActionTarget.REPLIED_TO if turn.chat.is_reply else ChatActionTarget.LATEST
+        await turn.chat.pin(ChatActionTarget(arguments.get("message", target)))
         return turn.texts("tools.done")
 
 
@@ -101,7 +101,7 @@ def _target() -> dict[str, Any]:
 
     It is the same whether or not the question is a reply, so that providers' prompt caches hit.
     """
-    return {"type": "string", "enum": [each.value for each in TargetMessage]}
+    return {"type": "string", "enum": [each.value for each in ChatActionTarget]}
 
 
 def _object(properties: Mapping[str, Any], *required: str) -> dict[str, Any]:

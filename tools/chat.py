@@ -21,7 +21,7 @@ class Ability(StrEnum):
     PIN = "pin"
 
 
-class TargetMessage(StrEnum):
+class ChatActionTarget(StrEnum):
     """Names the message that a chat action is for.
 
     No id is taken from the model, so none can lead to another conversation.
@@ -68,7 +68,7 @@ class ChatActions(Protocol):
 
     @property
     def is_reply(self) -> bool:
-        """Whether `TargetMessage.REPLIED_TO` names anything."""
+        """Whether `ChatActionTarget.REPLIED_TO` names anything."""
 
     async def images(self) -> Sequence[bytes]:
         """The pictures that came with the turn's questions, then those that they reply to. Fetched now."""
@@ -80,8 +80,8 @@ class ChatActions(Protocol):
     async def show_roll(self, title: str, outcome: str) -> None:
         """Post a dice roll under the sign that the model cannot write."""
 
-    async def react(self, emoji: str, target: TargetMessage) -> None: ...
+    async def react(self, emoji: str, target: ChatActionTarget) -> None: ...
 
-    async def pin(self, target: TargetMessage) -> None: ...
+    async def pin(self, target: ChatActionTarget) -> None: ...
 
-    async def create_thread(self, name: str, target: TargetMessage) -> None: ...
+    async def create_thread(self, name: str, target: ChatActionTarget) -> None: ...

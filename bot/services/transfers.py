@@ -33,7 +33,7 @@ from repositories.memory import lore
 from repositories.records import Member
 from repositories.storage import Storage
 from repositories.transfer.archive.selection import ArchiveSelection
-from repositories.transfer.archive.table import ArchivePart
+from repositories.transfer.archive.table import ArchiveSection
 from repositories.work.schedules import ScheduleKind
 
 if TYPE_CHECKING:  # its schemas load on first use
@@ -93,7 +93,7 @@ class TransferService:
         self,
         room: Room,
         member: Member,
-        parts: frozenset[ArchivePart],
+        parts: frozenset[ArchiveSection],
         largest: int,
         *,
         own: bool,

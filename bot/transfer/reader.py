@@ -7,7 +7,7 @@ from typing import BinaryIO, NamedTuple, Protocol
 from bot.core.messages import ChannelInfo, IncomingMessage
 from locales import Texts
 from repositories.groups.group import Group
-from repositories.transfer.archive.table import ArchivePart
+from repositories.transfer.archive.table import ArchiveSection
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +31,7 @@ class ImportRow(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class ImportAttachment:
+class ImportedRowFile:
     """A file that belongs to an imported row. `read` works for as long as the imported file is open."""
 
     table: str
@@ -44,12 +44,12 @@ class ArchiveOrigin:
     """The group that an archive was exported from, and the parts that it holds in full, which an import may replace."""
 
     group: Group
-    parts: frozenset[ArchivePart]
+    parts: frozenset[ArchiveSection]
     exported_at: int
     member_id: str | None = None  # it has only their data
 
 
-ImportItem = ChannelInfo | IncomingMessage | ImportNotice | ImportRow | ImportAttachment | ArchiveOrigin
+ImportItem = ChannelInfo | IncomingMessage | ImportNotice | ImportRow | ImportedRowFile | ArchiveOrigin
 
 
 class ImportFormatReader(Protocol):

@@ -10,7 +10,7 @@ from typing import BinaryIO, cast
 
 from bot.core.clock import DAY
 from bot.core.messages import ChannelInfo, IncomingMessage
-from bot.transfer.reader import ArchiveOrigin, ImportAttachment, ImportFormatReader, ImportItem, ImportNotice, ImportRow
+from bot.transfer.reader import ArchiveOrigin, ImportedRowFile, ImportFormatReader, ImportItem, ImportNotice, ImportRow
 from bot.transfer.row_schema import validate_row
 from bot.transfer.whatsapp.dates import DateOrder
 from locales import Refusal, Texts
@@ -20,7 +20,7 @@ from repositories.records import Member
 from repositories.transfer.archive.columns import REQUIRED
 from repositories.transfer.archive.table import ArchiveLine, ArchiveTable
 from repositories.transfer.archive.tables import BY_NAME, CONVERSATIONS, MEMBERS, MESSAGES, TABLES
-from repositories.transfer.staging import ImportStagingArea, open_staging
+from repositories.transfer.staging import ValidatedLineStore, open_staging
 
 HEAD_BYTES = 1 << 16
 MOST_NOTICES = 20
@@ -74,13 +74,13 @@ class ValidatedImportFile:
     """A file that was read to its end without error, with its rows staged for the importer."""
 
     format: str
-    staging: ImportStagingArea  # the rows of each table, under its name, except conversations and members
+    staging: ValidatedLineStore  # the rows of each table, under its name, except conversations and members
     origin: ArchiveOrigin | None = None
     # Conversations of which the file cannot say who reads them:
     channels: dict[str, ChannelInfo] = field(default_factory=dict)
     conversations: dict[str, ArchiveLine] = field(default_factory=dict)
     members: dict[str, ArchiveLine] = field(default_factory=dict)
-    attachments: list[ImportAttachment] = field(default_factory=list)
+    attachments: list[ImportedRowFile] = field(default_factory=list)
     notices: list[ImportNotice] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)  # by table
     authors: Counter[str] = field(default_factory=Counter)  # messages by name
@@ -137,7 +137,7 @@ class _ItemCollector:
                 self._add_row(BY_NAME[item.table], item)
             case ChannelInfo():
                 self._add_channel(item)
-            case ImportAttachment():
+            case ImportedRowFile():
                 self.file.attachments.append(item)
             case ArchiveOrigin():
                 self.file.origin = item

@@ -99,7 +99,7 @@ class GroupAccess:
         """The conversation's story, and the stretches of which they must be shown no recap."""
         story = await self.store.scene_recaps.story(await self.store.audiences.of(conversation.id))
         audience = await self.audience_in(conversation)
-        return story, await self.store.outside_audience.withheld_stretches(conversation.id, audience)
+        return story, await self.store.filtered_messages.withheld_stretches(conversation.id, audience)
 
     async def settings(self, conversation: Conversation | None = None) -> Settings:
         return Settings(await self.store.settings.all(), conversation)

@@ -18,14 +18,14 @@ from init.subcommands.group_option import find_group
 from locales import Catalog, SetupError
 from repositories.storage import open_storage
 from repositories.transfer.archive.selection import ArchiveSelection
-from repositories.transfer.archive.table import EVERYTHING, ArchivePart
+from repositories.transfer.archive.table import EVERYTHING, ArchiveSection
 
 
 async def main(arguments: Namespace, environment: Environment, catalog: Catalog) -> int:
     texts, console, path = catalog.operator, Console(stderr=True), arguments.file.resolve()
     if path.exists() and not path.is_file():
         raise SetupError("transfer.not_a_file", path=path)
-    parts = frozenset({ArchivePart(arguments.only)}) if arguments.only else EVERYTHING
+    parts = frozenset({ArchiveSection(arguments.only)}) if arguments.only else EVERYTHING
     async with open_storage(environment.data_dir, environment.postgres_url) as storage:
         if not (group := await find_group(storage, arguments.group)):
             raise SetupError("transfer.no_group", name=arguments.group)

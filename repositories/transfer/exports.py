@@ -13,7 +13,7 @@ from repositories.memory.story import IN_STRETCH, NO_END, TimelineStretch
 from repositories.messages.queries import HERE
 from repositories.records import TimelinePosition
 from repositories.transfer.archive.selection import ArchiveSelection
-from repositories.transfer.archive.table import ArchiveLine, ArchivePart, ArchiveTable
+from repositories.transfer.archive.table import ArchiveLine, ArchiveSection, ArchiveTable
 from repositories.transfer.archive.tables import MESSAGES
 
 PAGE = 2000
@@ -78,7 +78,7 @@ async def _count_left_out(tx: Transaction, selection: ArchiveSelection) -> LeftO
             left_out["unreadable"][table.name] = consented - await count(table.name, selection.holds(table))
         if not selection.member_id:
             left_out["withheld"][table.name] = await count(table.name, table.where) - consented
-    if ArchivePart.CONFIG in selection.parts and not selection.member_id:
+    if ArchiveSection.CONFIG in selection.parts and not selection.member_id:
         left_out["private"] = {name: await count(name, "1 = 1") for name in NEVER_EXPORTED}
     found = {reason: {name: rows for name, rows in counts.items() if rows} for reason, counts in left_out.items()}
     return {reason: counts for reason, counts in found.items() if counts}

@@ -37,7 +37,7 @@ ITEMS = " UNION ".join(
     for column in table.all_columns
     if getattr(column, "to", None) == PROVENANCE.name and not table.is_detail
 )
-TIDYING = (
+PROVENANCE_CLEANUP = (
     f"DELETE FROM provenance WHERE group_id = :group AND seq > :last AND seq NOT IN ({ITEMS})",
     # Erasure finds an item by its sources.
     """INSERT INTO provenance_sources (group_id, provenance_seq, author_id, revision)
@@ -173,7 +173,7 @@ class ImportRun:
                     await writer.add_all(table, lines(table))
             if policy.lorebook_replacement:
                 await supersede(tx, policy.lorebook_replacement)
-            for sql in TIDYING:
+            for sql in PROVENANCE_CLEANUP:
                 await tx.execute(sql, last=writer.last_provenance)
             await self._take_windows(tx, lines(CONVERSATIONS))
             await self._take_member_choices(tx, lines(MEMBERS))

@@ -19,7 +19,7 @@ INSERT = "INSERT OR IGNORE INTO staged VALUES (?, ?, ?, ?)"
 PAGE_BYTES = 1 << 16
 
 
-class ImportStagingArea:
+class ValidatedLineStore:
     """A temporary store of checked lines in named buckets. One thread at a time may use it."""
 
     def __init__(self) -> None:
@@ -58,9 +58,9 @@ class ImportStagingArea:
 
 
 @contextlib.contextmanager
-def open_staging() -> Iterator[ImportStagingArea]:
+def open_staging() -> Iterator[ValidatedLineStore]:
     try:
-        with contextlib.closing(ImportStagingArea()) as staging:
+        with contextlib.closing(ValidatedLineStore()) as staging:
             yield staging
     except sqlite3.Error as error:
         raise StorageError(str(error)) from error

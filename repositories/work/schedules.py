@@ -251,7 +251,7 @@ class ScheduleRepository(GroupRepository):
 
 
 @dataclass(frozen=True)
-class InstallationScheduleRepository:
+class InstallationDueScheduleRepository:
     """Lists the schedules of all groups that will soon be due."""
 
     _db: Database

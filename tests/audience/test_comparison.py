@@ -6,7 +6,7 @@ import random
 import pytest
 
 from bot.platforms.discord.identity import qualified
-from bot.platforms.discord.permissions import DiscordServerPermissions, to_reader
+from bot.platforms.discord.permissions import DiscordPermissionSnapshot, to_reader
 from repositories.audience.permissions import load_permissions
 from tests.audience.support import everybody, guild_of, viewers_and_readers
 from tests.support.discord import FakeDiscord
@@ -38,7 +38,7 @@ def test_one_channel_may_show_in_another_exactly_when_all_who_view_that_can_read
     for _ in range(25):
         server, people = random_server(chance)
         guild = guild_of(server)
-        ours = DiscordServerPermissions(guild).of_channels(None)
+        ours = DiscordPermissionSnapshot(guild).of_channels(None)
         candidates = everybody(server, people, ROLES)
         theirs = {each: viewers_and_readers(server, each, candidates, guild) for each in server.channels}
         for members_role in (
@@ -65,7 +65,7 @@ def test_a_member_reads_what_discord_lets_them_also_after_the_permissions_were_s
         server, people = random_server(chance)
         guild, candidates = guild_of(server), everybody(server, people, ROLES)
         for channel in server.channels:
-            permissions = DiscordServerPermissions(guild).of(guild.get_channel(int(channel.id)))
+            permissions = DiscordPermissionSnapshot(guild).of(guild.get_channel(int(channel.id)))
             assert load_permissions(permissions.dump()) == permissions
             readers = {
                 (user_id, roles)

@@ -19,7 +19,7 @@ from repositories.groups.identities import MEMBER_COLUMNS
 from repositories.memory.facts import NewFact
 from repositories.provenance import Provenance
 from repositories.records import AdmissionVerdict, Disposition, Member, NewMessage
-from repositories.transfer.archive.table import ArchivePart
+from repositories.transfer.archive.table import ArchiveSection
 from repositories.transfer.archive.tables import BY_NAME, LEFT_OUT, MESSAGES, TABLES
 from repositories.transfer.import_journal import ImportJournal
 from repositories.transfer.imports import ImportRun
@@ -225,7 +225,7 @@ async def test_a_replace_undoes_changes_to_the_parts_that_the_archive_has_and_ke
         await import_archive(storage, NEW, archive)
         whole, memories = (
             await export_of(storage, NEW),
-            await export_of(storage, NEW, parts=frozenset({ArchivePart.MEMORIES})),
+            await export_of(storage, NEW, parts=frozenset({ArchiveSection.MEMORIES})),
         )
         await store.facts.add(NewFact("a later fact", None, Provenance(here, person, 5)), 100)
         await store.timeline.append(NewMessage(here, "1", person, "later", 5, AdmissionVerdict(Disposition.RUN, "")))

@@ -142,7 +142,7 @@ class Admission:
 
     async def _write(self, record: NewMessage, room: Room, role: Role, turn_id: str | None = None) -> Disposition:
         if turn_id:
-            disposition = await room.store.proxy_handoffs.join(record, role, turn_id)
+            disposition = await room.store.proxied_questions.join(record, role, turn_id)
         elif record.verdict.disposition is Disposition.RUN:
             disposition = await room.store.queue.offer(record, role, QUEUE_CAPACITY)
         else:

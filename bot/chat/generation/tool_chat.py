@@ -12,7 +12,7 @@ from bot.core.messages import MessageExtraKind
 from bot.core.platform.actions import LONGEST_CAPTION, MOST_PICTURES, Capabilities
 from bot.core.platform.errors import MessageGone, MessageNotSent, PlatformError, PlatformUnavailable
 from locales import Refusal
-from tools.chat import DIE, Ability, OutgoingFile, TargetMessage
+from tools.chat import DIE, Ability, ChatActionTarget, OutgoingFile
 
 log = Log(__name__)
 MOST_SIDE_POSTS = 10  # in one turn
@@ -76,19 +76,19 @@ class TurnChatActions:
             lambda key: platform.send(self._conversation_id, platform.format(text), key=key, reply_to=self._quoted),
         )
 
-    async def react(self, emoji: str, target: TargetMessage) -> None:
+    async def react(self, emoji: str, target: ChatActionTarget) -> None:
         self._require(Ability.REACT)
         message_id, author_id = await self._find(target)
         with self._errors_as_refusals():
             await self._actions.react(self._conversation_id, message_id, author_id, emoji)
 
-    async def pin(self, target: TargetMessage) -> None:
+    async def pin(self, target: ChatActionTarget) -> None:
         self._require(Ability.PIN)
         message_id, _ = await self._find(target)
         with self._errors_as_refusals():
             await self._actions.pin(self._conversation_id, message_id)
 
-    async def create_thread(self, name: str, target: TargetMessage) -> None:
+    async def create_thread(self, name: str, target: ChatActionTarget) -> None:
         self._require(Ability.THREAD)
         message_id, _ = await self._find(target)
         with self._errors_as_refusals():
@@ -102,10 +102,10 @@ class TurnChatActions:
         if ability not in self.abilities:
             raise Refusal("actions.not_allowed")
 
-    async def _find(self, target: TargetMessage) -> tuple[str, str]:
+    async def _find(self, target: ChatActionTarget) -> tuple[str, str]:
         """Return the ids of the target message and of its author."""
         question = self._turn.record.questions[-1]
-        message_id = question.platform_id if target is TargetMessage.LATEST else question.reply_to
+        message_id = question.platform_id if target is ChatActionTarget.LATEST else question.reply_to
         if not message_id or not (
             message := await self._turn.room.store.timeline.find(self._conversation_id, message_id)
         ):

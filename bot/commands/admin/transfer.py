@@ -13,7 +13,7 @@ from bot.transfer.archive.exporter import ExportTooLarge
 from bot.transfer.whatsapp.dates import DateOrder
 from locales import Refusal
 from repositories.records import Role
-from repositories.transfer.archive.table import EVERYTHING, ArchivePart
+from repositories.transfer.archive.table import EVERYTHING, ArchiveSection
 from tools import OutgoingFile
 
 
@@ -29,7 +29,7 @@ async def export(
     what = what or ("everything" if is_admin else "mine")
     if what != "mine" and not is_admin:
         raise Refusal("commands.errors.needs_admin")
-    parts = EVERYTHING if what in ("everything", "mine") else frozenset({ArchivePart(what)})
+    parts = EVERYTHING if what in ("everything", "mine") else frozenset({ArchiveSection(what)})
     largest = min(call.caller.largest_file, LARGEST_EXPORT)
     try:
         async with shown_progress(call.caller, call.texts) as progress:

@@ -14,7 +14,7 @@ import yarl
 from bot.core.messages import ChannelInfo
 from bot.platforms.discord.identity import qualified, to_channel_info
 from bot.platforms.discord.member_cache import DiscordMemberCache
-from bot.platforms.discord.permissions import DiscordServerPermissions
+from bot.platforms.discord.permissions import DiscordPermissionSnapshot
 from bot.platforms.discord.translate import DiscordMessageTranslator, with_forwarded_mentions
 from locales import SetupError
 
@@ -64,7 +64,7 @@ class DiscordClient(discord.AutoShardedClient):
         self.options, self.recent_members = options, DiscordMemberCache()
         self._channel_infos: dict[int, ChannelInfo] = {}
         self._guild_ids: dict[int, int] = {}  # by the id of a channel that has been heard from
-        self._permissions: dict[int, DiscordServerPermissions] = {}  # by server, until it changes
+        self._permissions: dict[int, DiscordPermissionSnapshot] = {}  # by server, until it changes
         self._servers_deadline = time.monotonic() + SERVERS_DUE_SECONDS
         self.own_webhook_ids: set[int] = set()
         self.owner_id: str | None = None  # the application's, once it has signed in
@@ -95,12 +95,12 @@ class DiscordClient(discord.AutoShardedClient):
             self._guild_ids[message.channel.id] = message.guild.id
         return channel_info
 
-    def permissions_in(self, guild_id: int) -> DiscordServerPermissions | None:
+    def permissions_in(self, guild_id: int) -> DiscordPermissionSnapshot | None:
         """Return a snapshot of the server's permissions, or None while the server is unavailable."""
         if not (guild := self.get_guild(guild_id)) or guild.unavailable:
             return None
         if guild_id not in self._permissions:
-            self._permissions[guild_id] = DiscordServerPermissions(guild)
+            self._permissions[guild_id] = DiscordPermissionSnapshot(guild)
         return self._permissions[guild_id]
 
     async def wait_for_server(self, guild_id: int) -> None:

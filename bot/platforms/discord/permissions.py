@@ -17,7 +17,7 @@ MODERATION = discord.Permissions(
 NOT_IN_THE_SERVER = (10004, 10007, 10013)  # unknown server, member or user
 
 
-class DiscordServerPermissions:
+class DiscordPermissionSnapshot:
     """A snapshot of one server's roles and of who can read each channel.
 
     Bots, administrators and the owner are left out: no reply is kept from them, or for their sake.
@@ -98,7 +98,7 @@ def may_be_named(channel: discord.abc.GuildChannel | discord.Thread, within_id: 
     named, within = (each.parent if isinstance(each, discord.Thread) else each for each in both)
     if not named or is_masked(named):
         return False
-    server = DiscordServerPermissions(named.guild)
+    server = DiscordPermissionSnapshot(named.guild)
     viewers = server.of(within).view if within else ALWAYS
     return viewers.find_excess(server.of(named).view, None) is None
 

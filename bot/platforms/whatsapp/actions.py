@@ -14,7 +14,7 @@ AUDIO_TYPES = ("audio/aac", "audio/amr", "audio/mpeg", "audio/mp4", "audio/ogg")
 LARGEST_IMAGE, LARGEST_AUDIO = 5_000_000, 16_000_000
 
 
-class WhatsAppActions(PlatformActions, ABC):
+class WhatsAppActionsBase(PlatformActions, ABC):
     """The base of both adapters' actions. It serves stored files, and first finishes any pending download."""
 
     def __init__(self, fetch_awaited: Callable[[], Awaitable[None]]) -> None:

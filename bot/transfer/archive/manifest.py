@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from repositories.transfer.archive.columns import Count, Id, Name, Time, Token
-from repositories.transfer.archive.table import ArchivePart
+from repositories.transfer.archive.table import ArchiveSection
 
 FORMAT, VERSION = "kith-archive", 2
 MANIFEST = "manifest.json"
@@ -26,7 +26,7 @@ class ArchiveManifest(BaseModel):
     version: Literal[1, 2]
     exported_at: Time
     group: ArchivedGroup
-    parts: list[ArchivePart]
+    parts: list[ArchiveSection]
     member_id: Id | None = None
     tables: dict[Token, Count]  # how many lines each has
 

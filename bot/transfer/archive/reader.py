@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from bot.config.lore import PRESET
 from bot.transfer.archive.manifest import FORMAT, MANIFEST, VERSION, ArchiveManifest, file_entry, table_entry
 from bot.transfer.archive.safe_zip import LONGEST_LINE, MEGABYTE, SafeZipReader
-from bot.transfer.reader import ArchiveOrigin, ImportAttachment, ImportItem, ImportNotice, ImportRow
+from bot.transfer.reader import ArchiveOrigin, ImportedRowFile, ImportItem, ImportNotice, ImportRow
 from bot.transfer.row_schema import explain_validation_error
 from locales import Refusal
 from repositories.audience.predicate import SharingMode
@@ -155,7 +155,7 @@ def _attachments(archive: SafeZipReader, row: ImportRow) -> Iterator[ImportItem]
         elif len(archive.read(name)) != fields["size"]:
             raise Refusal("transfer.archive.damaged", name=name)
         else:
-            yield ImportAttachment(row.table, fields["id"], partial(archive.read, name))
+            yield ImportedRowFile(row.table, fields["id"], partial(archive.read, name))
 
 
 def _read_manifest(archive: SafeZipReader) -> ArchiveManifest:

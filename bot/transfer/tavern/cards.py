@@ -10,7 +10,7 @@ from bot.core.transcript import LONGEST_NAME, one_line
 from bot.memory.personas.avatars import to_png
 from bot.memory.personas.cards import CharacterCard, data_of, extensions_of, note_of
 from bot.memory.personas.saving import LONGEST, UNFIT_FOR_A_NAME, WEB_ADDRESS, validated_persona
-from bot.transfer.reader import ImportAttachment, ImportItem, ImportNotice, ImportRow
+from bot.transfer.reader import ImportedRowFile, ImportItem, ImportNotice, ImportRow
 from bot.transfer.tavern import tomori
 from bot.transfer.tavern.card_files import is_image_or_charx, read_card_file
 from bot.transfer.tavern.json_files import JsonDocument, has_key, id_of, join_names, read_whole
@@ -95,4 +95,4 @@ def _avatar(persona_id: str, picture: bytes) -> Iterator[ImportItem]:
     else:
         avatar_id = id_of(persona_id, hashlib.sha256(avatar).hexdigest())  # a platform remembers a picture by it
         yield ImportRow("persona_avatars", {"persona_id": persona_id, "id": avatar_id, "size": len(avatar)}, "picture")
-        yield ImportAttachment("persona_avatars", avatar_id, lambda: avatar)
+        yield ImportedRowFile("persona_avatars", avatar_id, lambda: avatar)

@@ -84,7 +84,7 @@ async def list_messages(
     limit: Annotated[int, Field(ge=1, le=200)] = 50,
 ) -> MessagePage:
     end = TimelinePosition(*map(int, before.split("_"))) if before else NO_END
-    found = await access.store.outside_audience.page(
+    found = await access.store.filtered_messages.page(
         conversation, await access.audience_at(conversation), end, limit + 1
     )
     cursor = "{}_{}".format(*found[limit - 1].position) if len(found) > limit else None

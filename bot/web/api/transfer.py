@@ -12,7 +12,7 @@ from bot.web.api.declaration import route
 from bot.web.api.models import ApiModel, moment
 from bot.web.backend import WebBackend
 from bot.web.group_access import GroupAccess
-from repositories.transfer.archive.table import EVERYTHING, ArchivePart
+from repositories.transfer.archive.table import EVERYTHING, ArchiveSection
 from tools import OutgoingFile
 
 
@@ -40,7 +40,7 @@ class ImportReport(ApiModel):
 async def export_group(
     access: GroupAccess, backend: WebBackend, only: Literal["config", "memories"] | None = None
 ) -> OutgoingFile:
-    principal, parts = access.principal, frozenset({ArchivePart(only)}) if only else EVERYTHING
+    principal, parts = access.principal, frozenset({ArchiveSection(only)}) if only else EVERYTHING
     room = await access.group_room(backend.catalog)
     data, _ = await backend.services.transfers.export(
         room, principal.member, parts, LARGEST_EXPORT, own=False, is_operator=principal.is_owner

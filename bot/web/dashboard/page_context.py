@@ -80,7 +80,9 @@ class PageContext:
             await self.access.audience_in(conversation),
         )
         return (
-            found if found in await self.store.outside_audience.page(conversation_id, audience, just_after, 1) else None
+            found
+            if found in await self.store.filtered_messages.page(conversation_id, audience, just_after, 1)
+            else None
         )
 
     async def authorise(

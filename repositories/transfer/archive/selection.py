@@ -6,7 +6,7 @@ from functools import cached_property
 from repositories.audience.predicate import OPERATOR, Audience, readable, visible
 from repositories.privacy.consent import consented, unerased
 from repositories.provenance import OPTED_OUT
-from repositories.transfer.archive.table import EVERYTHING, ArchivePart, ArchiveTable
+from repositories.transfer.archive.table import EVERYTHING, ArchiveSection, ArchiveTable
 from repositories.transfer.archive.tables import BY_NAME, MESSAGES, TABLES
 
 
@@ -14,7 +14,7 @@ from repositories.transfer.archive.tables import BY_NAME, MESSAGES, TABLES
 class ArchiveSelection:
     """The scope of an archive: which parts, for which audience, and whether only one member's data."""
 
-    parts: frozenset[ArchivePart] = EVERYTHING
+    parts: frozenset[ArchiveSection] = EVERYTHING
     audience: Audience = OPERATOR
     member_id: str | None = None  # only this member's own data
 
@@ -25,7 +25,7 @@ class ArchiveSelection:
     @property
     def with_replies(self) -> bool:
         """Whether it has every message that its items stand on, and the turns that made them."""
-        return ArchivePart.TIMELINE in self.parts and not self.member_id
+        return ArchiveSection.TIMELINE in self.parts and not self.member_id
 
     @cached_property
     def params(self) -> dict[str, object]:

@@ -18,7 +18,7 @@ from repositories.transfer.archive.columns import (
 ArchiveLine = dict[str, Any]  # one line of an archive
 
 
-class ArchivePart(StrEnum):
+class ArchiveSection(StrEnum):
     """A section of a group's data that can be exported by itself."""
 
     CONFIG = "config"
@@ -26,7 +26,7 @@ class ArchivePart(StrEnum):
     TIMELINE = "timeline"
 
 
-EVERYTHING = frozenset(ArchivePart)
+EVERYTHING = frozenset(ArchiveSection)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ class ArchiveTable:
     """
 
     name: str
-    part: ArchivePart | None  # None: every archive needs it
+    part: ArchiveSection | None  # None: every archive needs it
     key: Sequence[str]  # the columns by which an import knows a row again
     columns: Sequence[ArchiveColumn]
     # A further column: the row is exported and imported only together with the one that it refers to.
@@ -85,7 +85,7 @@ class ArchiveTable:
         fields = [each.field for each in self.all_columns if each.name in self.key]
         return [*fields, "conversation_id"] if "message_seq" in self.key else fields
 
-    def is_in(self, parts: frozenset[ArchivePart]) -> bool:
+    def is_in(self, parts: frozenset[ArchiveSection]) -> bool:
         return self.part is None or self.part in parts
 
     @cached_property

@@ -37,7 +37,7 @@ from repositories.transfer.archive.columns import (
     position,
     text,
 )
-from repositories.transfer.archive.table import ArchivePart, ArchiveTable
+from repositories.transfer.archive.table import ArchiveSection, ArchiveTable
 
 LEFT_OUT = {
     "invites": "secrets",
@@ -100,7 +100,7 @@ CONVERSATIONS = ArchiveTable(
     personal=ALWAYS, member_may_import=True, is_bulky=True, is_lasting=True,
 )  # fmt: skip
 MEMBERS = ArchiveTable(
-    "members", ArchivePart.MEMORIES, ["id"],
+    "members", ArchiveSection.MEMORIES, ["id"],
     [ArchiveColumn("id", Id), ArchiveColumn("name", Name),
      ArchiveColumn("kind", Literal["person", "bot", "self", "system"], "person"), *_flags("opted_out"),
      *(ArchiveColumn(name, Name | None, None) for name in ("zone", "language")),
@@ -109,7 +109,7 @@ MEMBERS = ArchiveTable(
     personal="members.id = :member", member_may_import=True, is_bulky=True, is_lasting=True,
 )  # fmt: skip
 MESSAGES = ArchiveTable(
-    "messages", ArchivePart.TIMELINE, ["conversation_id", "platform_id"],
+    "messages", ArchiveSection.TIMELINE, ["conversation_id", "platform_id"],
     [ArchiveConversationIdColumn(), ArchiveColumn("platform_id", Id), ArchiveMemberIdColumn("author_id"),
      ArchiveColumn("text"), ArchiveColumn("sent_at", Time), ArchiveColumn("reply_to", Id | None, None), SHARING,
      ArchiveColumn("revision", Count, 0), ArchiveColumn("edited_at", Time, 0),
@@ -122,17 +122,17 @@ MESSAGES = ArchiveTable(
     personal="messages.author_id = :member", member_may_import=True, is_bulky=True,
 )  # fmt: skip
 ADDRESSEES = ArchiveTable(
-    "addressees", ArchivePart.TIMELINE, ["message_seq", "member_id"],
+    "addressees", ArchiveSection.TIMELINE, ["message_seq", "member_id"],
     [ArchiveMessageConversationColumn(), ArchiveColumn("member_id", Id)],
     owner=ArchiveMessageRefColumn(), is_bulky=True, is_lasting=True,
 )  # fmt: skip
 TOMBSTONES = ArchiveTable(
-    "tombstones", ArchivePart.TIMELINE, ["conversation_id", "platform_id"],
+    "tombstones", ArchiveSection.TIMELINE, ["conversation_id", "platform_id"],
     [ArchiveConversationIdColumn(), ArchiveColumn("platform_id", Id)],
     unless=f"EXISTS (SELECT 1 FROM messages WHERE {HERE} AND platform_id = :platform_id)", is_lasting=True,
 )  # fmt: skip
 PROVENANCE = ArchiveTable(
-    "provenance", ArchivePart.MEMORIES, ["uid"],
+    "provenance", ArchiveSection.MEMORIES, ["uid"],
     [ArchiveColumn("uid", Id), ArchiveConversationIdColumn(), SHARING, ArchivePermissionsColumn(),
      ArchiveMemberIdColumn("author_id"), ArchiveTurnIdColumn(default=None), ArchiveColumn("created_at", Time)],
     order=["seq"], dated_by="created_at", omitted=SEQ,
@@ -151,7 +151,7 @@ PROVENANCE = ArchiveTable(
     member_may_import=True,
 )  # fmt: skip
 SOURCES = ArchiveTable(
-    "provenance_sources", ArchivePart.MEMORIES, [],
+    "provenance_sources", ArchiveSection.MEMORIES, [],
     [ArchiveMemberIdColumn("author_id"), ArchiveMessageConversationColumn(shape=Id | None, default=None),
      ArchiveMessageRefColumn(shape=Id | None, default=None), ArchiveColumn("revision", Count, 0),
      ArchiveColumn("swipe", Count, 0)],
@@ -166,29 +166,29 @@ TABLES = (
     CONVERSATIONS,
     MEMBERS,
     ArchiveTable(
-        "settings", ArchivePart.CONFIG, ["conversation_id", "key"],
+        "settings", ArchiveSection.CONFIG, ["conversation_id", "key"],
         [ArchiveConversationIdColumn(shape=Id | Literal[""], default=""), ArchiveColumn("key", Name),
          ArchiveJsonColumn("value")],
     ),
     ArchiveTable(
-        "access_rules", ArchivePart.CONFIG, ["feature", "kind", "subject_id"],
+        "access_rules", ArchiveSection.CONFIG, ["feature", "kind", "subject_id"],
         [ArchiveColumn("feature", Id), ArchiveColumn("kind", Literal["member", "role", "channel"]),
          ArchiveColumn("subject_id", Id), ArchiveColumn("label", Name, ""), ArchiveColumn("allows", Flag)],
     ),
     ArchiveTable(
-        "personas", ArchivePart.CONFIG, ["id"],
+        "personas", ArchiveSection.CONFIG, ["id"],
         [ArchiveColumn("id", Token), ArchiveColumn("name", Annotated[str, Field(min_length=1, max_length=64)]),
          *_texts("post_history", "prompt", "image_tags", "avatar_url"),
          *(ArchiveJsonColumn(name, list[str], []) for name in personas.LISTS), ArchiveJsonColumn("card", Object, {})],
         unless="EXISTS (SELECT 1 FROM personas WHERE group_id = :group AND LOWER(name) = LOWER(:name))",
     ),
     ArchiveTable(
-        "persona_avatars", ArchivePart.CONFIG, ["persona_id"],
+        "persona_avatars", ArchiveSection.CONFIG, ["persona_id"],
         [ArchiveColumn("id", Token), ArchiveColumn("size", Count)],
         owner=ArchiveForeignKeyColumn("persona_id", to="personas"), folder=personas.FOLDER,
     ),
     ArchiveTable(
-        "lorebooks", ArchivePart.CONFIG, ["id"],
+        "lorebooks", ArchiveSection.CONFIG, ["id"],
         [ArchiveColumn("id", Token), ArchiveColumn("name", Name), ArchiveColumn("persona_id", Token | None, None),
          *_flags("is_enabled", default=1), ArchiveJsonColumn("options", Object, {}),
          ArchiveConversationIdColumn(shape=Id | Literal[""], default="")],
@@ -196,26 +196,26 @@ TABLES = (
         unless=":persona_id IS NOT NULL AND :persona_id NOT IN (SELECT id FROM personas WHERE group_id = :group)",
     ),
     ArchiveTable(
-        "lore", ArchivePart.CONFIG, ["id"],
+        "lore", ArchiveSection.CONFIG, ["id"],
         [ArchiveColumn("id", Token), ArchiveColumn("position", Count), ArchiveJsonColumn("fields", Object)],
         owner=ArchiveForeignKeyColumn("book_id", to="lorebooks"),
     ),
     ArchiveTable(
-        "presets", ArchivePart.CONFIG, ["id"],
+        "presets", ArchiveSection.CONFIG, ["id"],
         [ArchiveColumn("id", Token), ArchiveColumn("name", text(80)),
          ArchiveJsonColumn("prompts", list[presets.PresetPrompt]),
          ArchiveJsonColumn("samplers", presets.SamplerSettings), ArchiveJsonColumn("formats", dict[str, str])],
         omitted={"stamp": REVISION},
     ),
     ArchiveTable(
-        "name_ties", ArchivePart.MEMORIES, ["name_id"], [ArchiveColumn("name_id", Id), ArchiveColumn("member_id", Id)],
-        is_lasting=True,
+        "name_ties", ArchiveSection.MEMORIES, ["name_id"],
+        [ArchiveColumn("name_id", Id), ArchiveColumn("member_id", Id)], is_lasting=True,
     ),
     MESSAGES,
     ADDRESSEES,
     TOMBSTONES,
     ArchiveTable(
-        "turns", ArchivePart.TIMELINE, ["id"],
+        "turns", ArchiveSection.TIMELINE, ["id"],
         [ArchiveTurnIdColumn("id", Token), ArchiveConversationIdColumn(), ArchiveColumn("state", Ending, "done"),
          *position("horizon_at", "horizon_seq"), *position("window_at", "window_seq"),
          ArchiveTurnIdColumn("first_id", default=None), *_flags("is_withdrawn"),
@@ -231,20 +231,20 @@ TABLES = (
         is_bulky=True,
     ),
     ArchiveTable(
-        "triggers", ArchivePart.TIMELINE, ["conversation_id", "platform_id"],
+        "triggers", ArchiveSection.TIMELINE, ["conversation_id", "platform_id"],
         [ArchiveConversationIdColumn(), ArchiveColumn("platform_id", Id), ArchiveTurnIdColumn(shape=Token)],
         owner=ArchiveMessageRefColumn(), order=["message_seq"], omitted={"role": "0", "lineup": None},
         where=HAS_ENDED.format("triggers"),
         unless=NO_SUCH_TURN, is_bulky=True,
     ),
     ArchiveTable(
-        "reply_parts", ArchivePart.TIMELINE, ["conversation_id", "platform_id"],
+        "reply_parts", ArchiveSection.TIMELINE, ["conversation_id", "platform_id"],
         [ArchiveConversationIdColumn(), ArchiveColumn("platform_id", Id), ArchiveTurnIdColumn(shape=Token),
          ArchiveColumn("position", Count | None, None)],
         where=HAS_ENDED.format("reply_parts"), unless=NO_SUCH_TURN, is_bulky=True,
     ),
     ArchiveTable(
-        "swipes", ArchivePart.TIMELINE, ["message_seq", "position"],
+        "swipes", ArchiveSection.TIMELINE, ["message_seq", "position"],
         [ArchiveMessageConversationColumn(), ArchiveColumn("position", Count), ArchiveTurnIdColumn(default=None),
          ArchiveColumn("text"),
          ArchiveComputedColumn("ending", Ending, "done", "REPLACE(swipes.ending, 'pending', 'stopped')"),
@@ -253,13 +253,13 @@ TABLES = (
         owner=ArchiveMessageRefColumn(), is_bulky=True,
     ),
     ArchiveTable(
-        "message_data", ArchivePart.TIMELINE, ["message_seq", "swipe", "namespace"],
+        "message_data", ArchiveSection.TIMELINE, ["message_seq", "swipe", "namespace"],
         [ArchiveMessageConversationColumn(), ArchiveColumn("swipe", Count, 0), ArchiveColumn("namespace", Name),
          ArchiveColumn("version", Count, 0), ArchiveJsonColumn("entries", Object)],
         owner=ArchiveMessageRefColumn(), personal=ALWAYS, is_bulky=True,
     ),
     ArchiveTable(
-        "message_recaps", ArchivePart.TIMELINE, ["message_seq", "swipe"],
+        "message_recaps", ArchiveSection.TIMELINE, ["message_seq", "swipe"],
         [ArchiveConversationIdColumn(), ArchiveColumn("swipe", Count, 0),
          *_texts("text", "prefill", "reasoning", "error"),
          *_flags("is_included", "is_excluded", "is_edited", "is_outdated"),
@@ -267,19 +267,19 @@ TABLES = (
         owner=ArchiveMessageRefColumn(), omitted={"is_due": None}, personal=ALWAYS, is_bulky=True,
     ),
     ArchiveTable(
-        "break_checks", ArchivePart.TIMELINE, ["message_seq"],
+        "break_checks", ArchiveSection.TIMELINE, ["message_seq"],
         [ArchiveMessageConversationColumn()],
         owner=ArchiveMessageRefColumn(),
         is_bulky=True,
     ),
     ArchiveTable(
-        "media", ArchivePart.TIMELINE, ["id"],
+        "media", ArchiveSection.TIMELINE, ["id"],
         [ArchiveColumn("id", Token), ArchiveMessageConversationColumn(), ArchiveColumn("size", Count)],
         owner=ArchiveMessageRefColumn(), omitted={"source_id": None}, where="media.size > 0", personal=ALWAYS,
         folder=media.FOLDER,
     ),
     ArchiveTable(
-        "attachment_readings", ArchivePart.TIMELINE, ["message_seq", "position"],
+        "attachment_readings", ArchiveSection.TIMELINE, ["message_seq", "position"],
         [ArchiveMessageConversationColumn(), ArchiveColumn("position", Count), *_texts("listing", "text", "line"),
          ArchiveColumn("kind", Literal["picture", "speech", "document", "unknown"])],
         owner=ArchiveMessageRefColumn(), omitted={"problem": "''", "tries": "0"},
@@ -287,7 +287,7 @@ TABLES = (
         personal=ALWAYS,
     ),
     ArchiveTable(
-        "charges", ArchivePart.TIMELINE, ["id"],
+        "charges", ArchiveSection.TIMELINE, ["id"],
         [ArchiveColumn("id", Token), ArchiveMemberIdColumn("member_id", Id | Literal[""], ""),
          ArchiveTurnIdColumn(default=None), ArchiveColumn("purpose", Name), ArchiveColumn("model", Name, ""),
          ArchiveColumn("payer", Literal[*map(str, Payer)]), ArchiveColumn("day", Annotated[int, Field(ge=0, lt=10**6)]),
@@ -296,16 +296,16 @@ TABLES = (
         personal="charges.member_id = :member", is_bulky=True, is_lasting=True,
     ),
     ArchiveTable(
-        "recap_floors", ArchivePart.TIMELINE, ["conversation_id"],
+        "recap_floors", ArchiveSection.TIMELINE, ["conversation_id"],
         [ArchiveConversationIdColumn(), *position("sent_at", "seq")],
     ),
     ArchiveTable(
-        "recap_spans", ArchivePart.TIMELINE, ["conversation_id", "with_imported", "after_at", "through_at"],
+        "recap_spans", ArchiveSection.TIMELINE, ["conversation_id", "with_imported", "after_at", "through_at"],
         [ArchiveConversationIdColumn(), *_flags("with_imported"), *position("after_at", "after_seq"),
          *position("through_at", "through_seq")],
     ),
     ArchiveTable(
-        "scenes", ArchivePart.MEMORIES, ["id"],
+        "scenes", ArchiveSection.MEMORIES, ["id"],
         [ArchiveColumn("id", Token), ArchiveConversationIdColumn(), ArchiveColumn("opened_at", Time),
          *position("ended_at", "end_seq", Time | None, None),
          ArchiveMemberTextColumn("named_by", Id | None, None, member="named_by", blank="NULL"),
@@ -316,7 +316,7 @@ TABLES = (
     PROVENANCE,
     SOURCES,
     ArchiveTable(
-        "retirements", ArchivePart.MEMORIES, [],
+        "retirements", ArchiveSection.MEMORIES, [],
         [ArchiveColumn("member_id", Id), ArchiveTurnIdColumn(default=None), ArchiveColumn("retired_at", Time)],
         owner=ArchiveProvenanceRefColumn(), order=["provenance_seq", "retired_at"],
         where="""(:with_replies = 1
@@ -324,7 +324,7 @@ TABLES = (
         personal=ALWAYS, member_may_import=True, is_detail=True,
     ),
     ArchiveTable(
-        "facts", ArchivePart.MEMORIES, ["provenance_seq"],
+        "facts", ArchiveSection.MEMORIES, ["provenance_seq"],
         [ArchiveColumn("id", Token), ArchiveColumn("text", text(1500)),
          ArchiveMemberIdColumn("subject_id", Id | None, None), ArchiveMemberIdColumn("speaker_id"),
          *_flags("is_extracted", "is_pending"), ArchiveColumn("known_to", Token | None, None)],
@@ -332,37 +332,38 @@ TABLES = (
         personal=ALWAYS, member_may_import=True,
     ),
     ArchiveTable(
-        "notes", ArchivePart.MEMORIES, ["provenance_seq"], [ArchiveColumn("key", text(64)), ArchiveJsonColumn("value")],
+        "notes", ArchiveSection.MEMORIES, ["provenance_seq"],
+        [ArchiveColumn("key", text(64)), ArchiveJsonColumn("value")],
         owner=ArchiveProvenanceRefColumn(), unless=_had("notes", "had.key = :key"),
     ),
     ArchiveTable(
-        "working_parts", ArchivePart.MEMORIES, ["provenance_seq"],
+        "working_parts", ArchiveSection.MEMORIES, ["provenance_seq"],
         [ArchiveConversationIdColumn(), ArchiveColumn("scene_id", Token | Literal[""], ""),
          ArchiveColumn("part", text(64)), ArchiveColumn("value", text(64_000))],
         owner=ArchiveProvenanceRefColumn(),
         unless=_had("working_parts", "had.conversation_id = :conversation_id AND had.part = :part"),
     ),
     ArchiveTable(
-        "appearances", ArchivePart.MEMORIES, ["provenance_seq"], [ArchiveColumn("tags", Name)],
+        "appearances", ArchiveSection.MEMORIES, ["provenance_seq"], [ArchiveColumn("tags", Name)],
         owner=ArchiveProvenanceRefColumn(), personal=ALWAYS, member_may_import=True,
         unless=_had("appearances", """had.provenance_seq IN (
             SELECT old.seq FROM provenance old JOIN provenance new USING (group_id, author_id)
             WHERE new.group_id = :group AND new.uid = :provenance)"""),
     ),
     ArchiveTable(
-        "conditioning", ArchivePart.MEMORIES, ["provenance_seq"],
+        "conditioning", ArchiveSection.MEMORIES, ["provenance_seq"],
         [ArchiveColumn("persona_id", Token), ArchiveColumn("kind", Literal["reward", "correction"]),
          ArchiveColumn("reason", text(300))],
         owner=ArchiveProvenanceRefColumn(), personal=ALWAYS,
     ),
     ArchiveTable(
-        "spotlights", ArchivePart.MEMORIES, ["conversation_id", "member_id", "persona_id"],
+        "spotlights", ArchiveSection.MEMORIES, ["conversation_id", "member_id", "persona_id"],
         [ArchiveConversationIdColumn(), ArchiveMemberIdColumn("member_id"), ArchiveColumn("persona_id", Token),
          ArchiveColumn("position", Count)],
         personal="spotlights.member_id = :member",
     ),
     ArchiveTable(
-        "schedules", ArchivePart.MEMORIES, ["provenance_seq"],
+        "schedules", ArchiveSection.MEMORIES, ["provenance_seq"],
         [ArchiveColumn("id", Token), ArchiveColumn("kind", Literal["reminder", "prompt"]),
          ArchiveColumn("text", text(500)), ArchiveColumn("due_at", Time), ArchiveColumn("zone", Name),
          ArchiveColumn("rule", Name, ""), ArchiveColumn("gap", Time, 0), *_flags("is_random"),
@@ -372,7 +373,7 @@ TABLES = (
         omitted={"wake_at": ":due_at", **dict.fromkeys(("attempts", "sending_since", "window_after", "trouble"))},
     ),
     ArchiveTable(
-        "recaps", ArchivePart.MEMORIES, ["provenance_seq"],
+        "recaps", ArchiveSection.MEMORIES, ["provenance_seq"],
         [ArchiveConversationIdColumn(), ArchiveColumn("kind", Literal["passage", "scene", "running"]),
          ArchiveColumn("scene_id", Token | Literal[""], ""), ArchiveColumn("version", Count, 1),
          ArchiveColumn("preference", Count, 0), *position("after_at", "after_seq"),
@@ -386,7 +387,7 @@ TABLES = (
                    SELECT r.conversation_id FROM recaps r WHERE r.basis_seq IN ({WITHOUT_CONSENT})))""",
     ),
     ArchiveTable(
-        "documents", ArchivePart.MEMORIES, ["id"],
+        "documents", ArchiveSection.MEMORIES, ["id"],
         [ArchiveColumn("id", Token), ArchiveConversationIdColumn(), SHARING, ArchivePermissionsColumn(),
          ArchiveMemberIdColumn("uploader_id"), ArchiveColumn("name", Name), ArchiveColumn("size", Count),
          ArchiveColumn("digest", Token), ArchiveColumn("passages", Count), ArchiveColumn("added_at", Time),
@@ -395,19 +396,19 @@ TABLES = (
         folder=documents.FOLDER,
     ),
     ArchiveTable(
-        "document_passages", ArchivePart.MEMORIES, ["document_id", "position"],
+        "document_passages", ArchiveSection.MEMORIES, ["document_id", "position"],
         [ArchiveColumn("position", Count), ArchiveColumn("page", Count | None, None),
          ArchiveColumn("text", text(64_000))],
         owner=ArchiveForeignKeyColumn("document_id", to="documents"), personal=ALWAYS, member_may_import=True,
     ),
     ArchiveTable(
-        "document_terms", ArchivePart.MEMORIES, ["document_id", "term"],
+        "document_terms", ArchiveSection.MEMORIES, ["document_id", "term"],
         [ArchiveColumn("term", Annotated[int, Field(ge=-(2**63), lt=2**63)]),
          ArchiveJsonColumn("positions", list[Count])],
         owner=ArchiveForeignKeyColumn("document_id", to="documents"), personal=ALWAYS, member_may_import=True,
     ),
     ArchiveTable(
-        "plugin_data", ArchivePart.MEMORIES, ["plugin", "member_id", "key", "conversation_id"],
+        "plugin_data", ArchiveSection.MEMORIES, ["plugin", "member_id", "key", "conversation_id"],
         [ArchiveColumn("plugin", Name), ArchiveMemberIdColumn("member_id", Id | Literal[""], ""),
          ArchiveColumn("key", text(64 << 10)), ArchiveJsonColumn("value"), ArchiveConversationIdColumn(), SHARING],
         order=["seq"], omitted=SEQ, personal="plugin_data.member_id = :member",

@@ -42,7 +42,7 @@ class ProxyRepostCandidate:
     async def leave_queue(self, room: Room) -> None:
         """Withdraw its request for a turn, or note the turn that has taken it already."""
         if self.verdict.disposition is Disposition.RUN and not self.turn_id:
-            self.turn_id = await room.store.proxy_handoffs.withdraw(room.id, self.message.id)
+            self.turn_id = await room.store.proxied_questions.withdraw(room.id, self.message.id)
 
     def as_reposted(self, copy: IncomingMessage, room: Room) -> IncomingMessage:
         """Return the copy as its real sender's, for consent and erasure, dated ahead of any reply to the original."""

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Collection, Mapping
 
 from bot.core.platform.actions import Capabilities
 from bot.core.platform.errors import PlatformUnavailable
-from bot.platforms.whatsapp.actions import WhatsAppActions, is_voice_note, kind_of
+from bot.platforms.whatsapp.actions import WhatsAppActionsBase, is_voice_note, kind_of
 from bot.platforms.whatsapp.cloud.graph import WhatsAppGraphClient
 from bot.platforms.whatsapp.limits import LARGEST_DOCUMENT
 from repositories.groups.conversations import Conversation
@@ -16,7 +16,7 @@ OFFICE = "application/vnd.openxmlformats-officedocument"
 DOCUMENT_TYPES = ("application/pdf", "application/msword", "application/vnd.ms-", OFFICE)
 
 
-class WhatsAppCloudActions(WhatsAppActions):
+class WhatsAppCloudActions(WhatsAppActionsBase):
     """Sends files, reactions and pins as Graph API messages."""
 
     def __init__(

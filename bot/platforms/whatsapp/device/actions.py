@@ -15,7 +15,7 @@ from neonize.utils.enum import MediaType
 
 from bot.core.platform.actions import Capabilities
 from bot.core.platform.errors import MessageNotSent, PlatformUnavailable
-from bot.platforms.whatsapp.actions import WhatsAppActions, is_voice_note, kind_of
+from bot.platforms.whatsapp.actions import WhatsAppActionsBase, is_voice_note, kind_of
 from bot.platforms.whatsapp.device.connection import WhatsAppDeviceConnection, to_jid
 from bot.platforms.whatsapp.identity import address_of, is_group
 from bot.platforms.whatsapp.limits import LARGEST_DOCUMENT
@@ -29,7 +29,7 @@ MEDIA_TYPES = {"image": MediaType.MediaImage, "audio": MediaType.MediaAudio, "do
 OPUS_SAMPLES_A_SECOND = 48_000
 
 
-class WhatsAppDeviceActions(WhatsAppActions):
+class WhatsAppDeviceActions(WhatsAppActionsBase):
     """Uploads and sends files, and sends reactions, at the same pace as text messages."""
 
     def __init__(

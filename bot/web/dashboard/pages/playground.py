@@ -20,7 +20,7 @@ MESSAGES_SHOWN, MOST_SPEAKERS, LONGEST_MESSAGE = 60, 6, 20_000
 @page("playground")
 async def show(context: PageContext) -> TemplateView:
     channel = web_channel(context.access.group, _chat(context))
-    latest = await context.store.outside_audience.page(channel.id, Audience(channel.id), NO_END, MESSAGES_SHOWN)
+    latest = await context.store.filtered_messages.page(channel.id, Audience(channel.id), NO_END, MESSAGES_SHOWN)
     spoke = [each.author.name for each in latest if each.author.kind is AuthorKind.PERSON]
     people = list(dict.fromkeys([*spoke, *context.texts("dashboard.playground.people").split(",")]))[:MOST_SPEAKERS]
     chats = [each.name for each in (await context.conversations()).values() if each.home_id == channel.workspace.id]

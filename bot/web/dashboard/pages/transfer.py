@@ -11,13 +11,13 @@ from bot.web.dashboard.declaration import RedirectBack, TemplateView, action, pa
 from bot.web.dashboard.forms import FORM_OVERHEAD
 from bot.web.dashboard.page_context import PageContext
 from locales import Refusal
-from repositories.transfer.archive.table import EVERYTHING, ArchivePart
+from repositories.transfer.archive.table import EVERYTHING, ArchiveSection
 from tools import OutgoingFile
 
 EXPORTS = {
     "everything": EVERYTHING,
-    "memories": frozenset({ArchivePart("memories")}),
-    "config": frozenset({ArchivePart("config")}),
+    "memories": frozenset({ArchiveSection("memories")}),
+    "config": frozenset({ArchiveSection("config")}),
 }
 
 

@@ -25,7 +25,7 @@ async def show(context: PageContext) -> TemplateView:
     cursor = CURSOR.fullmatch(context.query["before"])
     end = TimelinePosition(*map(int, cursor.groups())) if cursor else NO_END
     audience = await context.access.audience_in(conversation)
-    found = await context.store.outside_audience.page(conversation.id, audience, end, PAGE_SIZE + 1)
+    found = await context.store.filtered_messages.page(conversation.id, audience, end, PAGE_SIZE + 1)
     older = "{}_{}".format(*found[PAGE_SIZE - 1].position) if len(found) > PAGE_SIZE else None
     return TemplateView("turns", {"conversation": conversation, "messages": found[:PAGE_SIZE], "older": older})
 

@@ -7,7 +7,7 @@ from repositories.messages.queries import HERE, SELECT_MESSAGES, to_message
 from repositories.records import Message, TimelinePosition
 
 
-class OutsideAudienceRepository(GroupRepository):
+class AudienceFilteredMessageRepository(GroupRepository):
     """Pages through the messages that an outside audience may see, and finds the recaps that it may not."""
 
     async def page(

@@ -6,7 +6,7 @@ from repositories.messages.queries import HERE, insert_message
 from repositories.records import Disposition, NewMessage, Role
 
 
-class ProxyHandoffRepository(GroupRepository):
+class ProxiedQuestionRepository(GroupRepository):
     """Takes a proxied question out of the queue, or attaches its reposted copy to the running turn."""
 
     async def withdraw(self, conversation_id: str, platform_id: str) -> str | None:
