@@ -1,5 +1,6 @@
 """Binds a database to one group. Repositories of group data get no other access to it."""
 
+import functools
 import re
 from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
@@ -35,6 +36,7 @@ class _GroupTransaction:
         return await self.inner.run_in_thread(function)
 
 
+@functools.lru_cache(256)
 def _scoped(sql: str) -> str:
     if not GROUP_PLACEHOLDER.search(sql):
         raise ValueError(f"a statement on group data must use :group: {sql}")

@@ -186,12 +186,16 @@ class _BatchWriter:
 
     async def _commit(self, batch: Sequence[_PendingWrite]) -> None:
         """Give each write its outcome. Raises only if no transaction can begin."""
+
+        async def run_all(tx: Transaction) -> list[Any]:
+            return [await write.work(tx) for write in batch]
+
         has_begun = False
         try:
             async with _rolled_back_on_error(self._connection):
                 await _execute_when_unlocked(self._connection, "BEGIN IMMEDIATE", lambda: self._lock_timeout)
                 has_begun = True
-                results = [await _run_on_thread(self._connection, write.work) for write in batch]
+                results = await _run_on_thread(self._connection, run_all)
                 await self._connection.commit()
         except Exception as error:
             if not has_begun:
