@@ -1,6 +1,7 @@
 """Options that name a member, a role or a channel. Discord has pickers for them; elsewhere they are typed."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,16 +17,16 @@ NUMBER = re.compile(r"\+?[\d ()-]+")
 
 
 @dataclass(frozen=True)
-class PickerValue:
+class PickerValue(ABC):
     """A member, role or channel that was given as an option, by a platform's picker or by typing."""
 
     id: str
     name: str
 
     @classmethod
+    @abstractmethod
     async def known(cls, call: Call) -> Sequence["PickerValue"]:
         """The candidates that a typed name is matched against."""
-        raise NotImplementedError
 
     @classmethod
     async def read(cls, call: Call, option: str, typed: str) -> "PickerValue":
