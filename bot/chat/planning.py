@@ -7,6 +7,7 @@ from bot.chat.admission.addressing import stale_before
 from bot.chat.admission.budget import BudgetCheck
 from bot.chat.model_selection import ModelPurpose
 from bot.chat.personas.persona_set import PersonaSet
+from bot.chat.references import SourceReferences
 from bot.chat.rooms import Room, RoomService
 from bot.core.clock import Clock
 from bot.core.messages import platform_of
@@ -35,6 +36,7 @@ class Turn:
     model: ModelFallbackChain
     stopwatch: TurnStopwatch = field(default_factory=TurnStopwatch, compare=False)
     trace: TurnTrace = field(default_factory=TurnTrace, compare=False)
+    references: SourceReferences = field(default_factory=SourceReferences, compare=False)
 
     @property
     def id(self) -> str:

@@ -26,8 +26,8 @@ async def test_an_old_message_comes_with_speaker_and_date_just_before_the_questi
 
     *earlier, last = (message["content"] for message in world.model.last.messages)
     [line] = (line for line in last.splitlines() if "gnome" in line)
-    assert line.startswith(f"[{said_on:%A %Y-%m-%d}")
-    assert line.endswith("] Cleo: the spare key is under the gnome")
+    assert line == "[m1] Cleo: the spare key is under the gnome"
+    assert f"[In elsewhere, {said_on:%A %Y-%m-%d}" in last
     assert last.index("gnome") < last.index("where is the spare key?")
     assert OPENING not in "".join(earlier)
 

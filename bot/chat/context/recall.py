@@ -4,16 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.chat.context.query import search_query
+from bot.chat.context.quoting import LONGEST_MESSAGE_TOKENS, MessageQuoter
 from bot.chat.context.source import Material
 from bot.chat.history.verifier import StoredMessageVerifier
 from bot.chat.personas.witnessed import hears_other_conversations, search_limit, witnessed
 from bot.config.recall import RECALLED_MESSAGES
-from bot.core.prompt import PromptMessage, clip, estimate_tokens, fitting
-from bot.core.transcript import TranscriptRenderer, indent
+from bot.core.prompt import PromptMessage, estimate_tokens
 from bot.memory.recall.service import RecallService
 from repositories.records import Message
-
-LONGEST_MESSAGE_TOKENS = 200
 
 
 @dataclass(frozen=True)
@@ -31,9 +29,14 @@ class RecalledMessagesSource:
         left = tokens - estimate_tokens(f"{opening}\n{closing}")
         longest = min(LONGEST_MESSAGE_TOKENS, left // 2)
         found = await self._search(material)
-        lines = fitting((_line(material.transcript, message, longest) for message in found), left)
-        in_order = [line for _, line in sorted(zip((message.position for message in found), lines, strict=False))]
-        return [PromptMessage("user", "\n".join([opening, *in_order, closing]))] if lines else []
+        quoter = MessageQuoter(material.turn.room, material.transcript, material.turn.references, longest)
+        kept = [
+            message
+            for message in found
+            if (left := left - quoter.line_tokens(message) - estimate_tokens(await quoter.heading(message))) >= 0
+        ]
+        quoted = await quoter.quote([each] for each in sorted(kept, key=lambda each: each.position))
+        return [PromptMessage("user", f"{opening}\n{quoted}\n{closing}")] if kept else []
 
     async def _search(self, material: Material) -> Sequence[Message]:
         room, record = material.turn.room, material.turn.record
@@ -58,8 +61,3 @@ class RecalledMessagesSource:
         # What was said here since the turn was planned belongs to the next turn.
         found = [each for each in found if each.conversation_id != room.id or each.seq <= record.horizon.seq]
         return await self.verifier.verified(room, found)
-
-
-def _line(transcript: TranscriptRenderer, message: Message, tokens: int) -> str:
-    said = f"{transcript.label(message.author)}: {indent(clip(message.text, tokens))}"
-    return f"[{transcript.moment(message.sent_at)}] {said}"
