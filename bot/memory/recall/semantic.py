@@ -13,7 +13,7 @@ from bot.memory.recall.vector_index import MOST_VECTORS, BinaryVectorIndex, pack
 from bot.providers.embeddings.embedder import Embedder, Vectors
 from bot.providers.errors import ModelError, ModelErrorKind, OverBudget
 from bot.providers.spending.embeddings import EmbeddingMeter
-from repositories.search.vectors import MessageVectorRepository, UnembeddedMessage
+from repositories.search.vectors import MessageVectorRepository
 from repositories.storage import GroupStore
 
 BATCH = 32
@@ -71,8 +71,8 @@ class SemanticIndex:
         space = await self.embedder.prepare()  # first, so that a mistyped model does not cost the old vectors
         await store.vectors.adopt(space)
         waiting = await store.vectors.waiting(BATCH)
-        vectors = await self._embed(store, [each for each in waiting if each.text.strip()])
-        await store.vectors.save(space, {each: vectors.get(each) for each in waiting})
+        vectors = await self.embed(store, [each.text for each in waiting if each.text.strip()])
+        await store.vectors.save(space, {each: vectors.get(each.text) for each in waiting})
         return len(waiting)
 
     async def load_vectors(self, store: GroupStore) -> None:
@@ -85,9 +85,8 @@ class SemanticIndex:
     async def look_up(self, store: GroupStore, text: str, member_id: str = "") -> QuerySimilarities | None:
         """Compare a text with the group's messages. None if there is nothing to compare, or no model just now."""
         space = self.embedder.space
-        if not (space and text.strip()) or (embedded := await self._embed_query(store, text, member_id)) is None:
+        if not (space and text.strip()) or (query := await self.embed_query(store, text, member_id)) is None:
             return None
-        [query] = embedded
         async with self._locks.hold(store.vectors.group_id):
             if not (index := await self._load_more(store, space)):
                 return None
@@ -96,35 +95,37 @@ class SemanticIndex:
         await compared.similarities(closest)
         return compared
 
-    async def _embed_query(self, store: GroupStore, text: str, member_id: str) -> Vectors | None:
+    async def embed_query(self, store: GroupStore, text: str, member_id: str = "") -> Vectors | None:
+        """The vector of a text that a turn waits for. None if the model is slow, fails or is over the budget."""
         if self.embedder.is_paused:
             return None
         try:
             async with self._paying(store, [text], member_id):
-                return await self.embedder.try_embed([text])
+                embedded = await self.embedder.try_embed([text])
         except OverBudget:
             return None
+        return None if embedded is None else embedded[0]
+
+    async def embed(self, store: GroupStore, texts: Sequence[str]) -> dict[str, bytes]:
+        """The packed vectors of texts that can wait. One that the endpoint refuses is left out."""
+        if not texts:
+            return {}
+        try:
+            async with self._paying(store, texts):
+                vectors = await self.embedder.embed(texts)
+        except ModelError as error:
+            if error.kind not in TEXT_FAULTS:
+                raise
+            if half := len(texts) // 2:
+                return await self.embed(store, texts[:half]) | await self.embed(store, texts[half:])
+            await self.embedder.check()  # raises if it refuses everything
+            return {}
+        return dict(zip(texts, map(pack, vectors), strict=True))
 
     def _paying(
         self, store: GroupStore, texts: Sequence[str], member_id: str = ""
     ) -> AbstractAsyncContextManager[None]:
         return self._meter.paying(store, texts, member_id) if self._meter else nullcontext()
-
-    async def _embed(self, store: GroupStore, messages: Sequence[UnembeddedMessage]) -> dict[UnembeddedMessage, bytes]:
-        """A text that the endpoint refuses goes without, so that it cannot block the queue."""
-        if not messages:
-            return {}
-        try:
-            async with self._paying(store, texts := [each.text for each in messages]):
-                vectors = await self.embedder.embed(texts)
-        except ModelError as error:
-            if error.kind not in TEXT_FAULTS:
-                raise
-            if half := len(messages) // 2:
-                return await self._embed(store, messages[:half]) | await self._embed(store, messages[half:])
-            await self.embedder.check()  # raises if it refuses everything
-            return {}
-        return dict(zip(messages, map(pack, vectors), strict=True))
 
     async def _load_more(self, store: GroupStore, space: str) -> BinaryVectorIndex:
         """Take in the next of the group's new vectors, and note whether any remain."""
