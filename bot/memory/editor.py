@@ -9,12 +9,12 @@ import orjson
 from bot.config.memory import FACT_LENGTH, FACT_LIMIT, NOTES_LENGTH
 from bot.config.setting import Settings
 from bot.core.clock import DAY
-from bot.core.transcript import one_line, plain_name
+from bot.core.transcript import one_line
+from bot.memory.member_names import members_named
 from locales import Refusal
 from repositories.audience.predicate import Audience
 from repositories.db.database import storable
 from repositories.memory.facts import Fact, NewFact
-from repositories.names import best_matches
 from repositories.provenance import Provenance
 from repositories.records import Member, Role
 from repositories.storage import GroupStore
@@ -119,9 +119,8 @@ class MemoryEditor:
             raise Refusal("memory.several_askers")
         if name in THE_SPEAKER:
             return author
-        members = [author, *await self.store.members.consenting()]
-        namesakes = best_matches(plain_name(name), members, lambda each: plain_name(each.name))
-        if any(each.id == author.id for each in namesakes):
+        namesakes = await members_named(self.store, self.audience, name)
+        if name == author.name.casefold() or any(each.id == author.id for each in namesakes):
             return author
         if len(namesakes) != 1:
             raise Refusal("memory.several_members" if namesakes else "memory.no_such_member")
