@@ -20,6 +20,7 @@ from repositories.memory.facts import Fact, NewFact
 from repositories.names import fold_name, only_match
 from repositories.provenance import Provenance
 from repositories.records import AuthorKind, Member, Message
+from repositories.search.language import SearchLanguage
 from repositories.storage import GroupStore
 from repositories.work.jobs import MessageBatch
 
@@ -65,7 +66,8 @@ class FactExtractor:
         if any(message.author.kind is AuthorKind.PERSON for message in messages):
             audience = await self.store.audiences.of(messages[0].conversation_id)
             known = await self.store.facts.current(audience, self.batch.sharing)
-            answer = await model.complete(self._request(lines, known, budget), lambda _: None)
+            request = self._request(lines, known, await self.store.index.language(), budget)
+            answer = await model.complete(request, lambda _: None)
             findings, people = _parse(answer.text), await self._people(messages, transcript)
             usable = [
                 fact for each in findings[:MOST_FINDINGS] if (fact := self._new_fact(each, messages, known, people))
@@ -82,10 +84,12 @@ class FactExtractor:
         text = indent(clip(message.text, LONGEST_MESSAGE_TOKENS))
         return f"[{number}, {transcript.day(message.sent_at)}] {transcript.label(message.author)}: {text}"
 
-    def _request(self, lines: Sequence[str], known: Sequence[Fact], budget: int) -> ModelRequest:
+    def _request(
+        self, lines: Sequence[str], known: Sequence[Fact], language: SearchLanguage, budget: int
+    ) -> ModelRequest:
         zone = zone_of(self.settings)
         # The query keeps only its last words, so each message is its own query.
-        related = dict.fromkeys(fact for line in lines for fact in most_relevant(known, line)[:3])
+        related = dict.fromkeys(fact for line in lines for fact in most_relevant(known, line, language)[:3])
         described = [describe(fact, self.texts, zone) for fact in {**related, **dict.fromkeys(reversed(known))}]
         facts = "\n".join(fitting(described, int(budget * KNOWN_FACTS_SHARE)))
         task = self.texts("memory.extraction.task", name=self.bot_name, length=self.settings[FACT_LENGTH])

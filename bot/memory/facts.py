@@ -10,6 +10,7 @@ from bot.core.transcript import one_line, plain_name
 from locales import Texts
 from repositories.memory.facts import Fact
 from repositories.records import Member
+from repositories.search.language import SearchLanguage
 from repositories.search.terms import index_terms, query_terms
 
 ABOUT_THE_ASKER = 0.5  # worth less than any one word in common
@@ -26,10 +27,15 @@ def describe(fact: Fact, texts: Texts, zone: tzinfo) -> str:
     )
 
 
-def most_relevant(facts: Sequence[Fact], query: str, asker: Member | None = None) -> list[Fact]:
+def most_relevant(
+    facts: Sequence[Fact], query: str, language: SearchLanguage, asker: Member | None = None
+) -> list[Fact]:
     """Rank the facts that share a word with the query, or are about the asker: by rare words, then by recency."""
-    wanted = set(query_terms(query))
-    shared = [wanted.intersection(index_terms(f"{fact.text} {(fact.subject or fact.speaker).name}")) for fact in facts]
+    wanted = set(query_terms(query, language))
+    shared = [
+        wanted.intersection(index_terms(f"{fact.text} {(fact.subject or fact.speaker).name}", language))
+        for fact in facts
+    ]
     frequency = Counter(term for terms in shared for term in terms)
 
     def score(fact: Fact, terms: set[str]) -> float:

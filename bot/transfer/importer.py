@@ -26,6 +26,7 @@ from repositories.memory import lore
 from repositories.personas import presets
 from repositories.records import Member
 from repositories.search.index import word_tokens
+from repositories.search.language import ENGLISH
 from repositories.storage import GroupStore, Storage
 from repositories.transfer.archive.selection import ArchiveSelection
 from repositories.transfer.archive.table import EVERYTHING, ArchiveLine, ArchiveTable
@@ -198,7 +199,7 @@ def _story_notices(
 
 
 def _word_tokens(messages: Sequence[ArchiveLine]) -> dict[str, str]:
-    return {each["text"]: word_tokens(each["text"]) for each in messages}
+    return {each["text"]: word_tokens(each["text"], ENGLISH) for each in messages}
 
 
 def _pending_table(table: ArchiveTable) -> str:

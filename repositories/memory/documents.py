@@ -16,6 +16,8 @@ from repositories.db.scope import GroupRepository
 from repositories.files import GroupFiles
 from repositories.messages.queries import register_author
 from repositories.records import AuthorKind, Member
+from repositories.search.index import MessageIndexRepository
+from repositories.search.language import SearchLanguage
 
 FOLDER = "documents"
 COLUMNS = "d.id, d.name, d.conversation_id, u.id, u.name, u.kind, d.size, d.passages, d.added_at, d.is_pending"
@@ -172,6 +174,10 @@ class DocumentRepository(GroupRepository):
         """Whether the group has any document. It is cached, so that a group without pays nothing."""
         sql = "SELECT 1 FROM documents WHERE group_id = :group LIMIT 1"
         return bool(await self._db.cached("has_documents", lambda: self._db.fetch(sql)))
+
+    async def language(self) -> SearchLanguage:
+        """The language in which to make terms, of a document or of a query."""
+        return await MessageIndexRepository(self._db).language()
 
     async def postings(self, terms: Collection[str], audience: Audience, pending_of: str = "") -> TermPostings:
         """Look up terms. With `pending_of`, search only that member's documents that wait for approval."""

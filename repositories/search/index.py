@@ -12,6 +12,7 @@ from enum import StrEnum
 from repositories.db.database import Database, Transaction
 from repositories.db.dialect import as_entries, as_json
 from repositories.db.scope import GroupRepository
+from repositories.search.language import ENGLISH, SearchLanguage
 from repositories.search.terms import index_terms, name_terms
 
 BATCH = 1000  # holds the writer for some 20 ms
@@ -38,6 +39,10 @@ def week_of(moment: int) -> int:
 class MessageIndexRepository(GroupRepository):
     """Adds a group's queued messages to the full-text index, a batch at a time."""
 
+    async def language(self) -> SearchLanguage:
+        """The language in which to make a query's terms."""
+        return ENGLISH
+
     async def catch_up(self) -> None:
         """Return once every message is searchable. Other writes get their turn between the batches."""
         while await self.index_batch():
@@ -55,7 +60,7 @@ class MessageIndexRepository(GroupRepository):
         rows = await self._db.fetch(f"SELECT text FROM messages WHERE seq IN ({NEXT_BATCH})", limit=BATCH)
         if sum(len(text) for (text,) in rows) <= MAX_INLINE_CHARACTERS:
             return {}
-        return await asyncio.to_thread(lambda: {text: word_tokens(text) for (text,) in rows})
+        return await asyncio.to_thread(lambda: {text: word_tokens(text, ENGLISH) for (text,) in rows})
 
     async def is_behind(self, ignoring: Collection[int] = ()) -> bool:
         sql = f"SELECT 1 {QUEUED} AND seq NOT IN {self._db.dialect.among(':ignoring')} LIMIT 1"
@@ -76,9 +81,11 @@ async def _index_batch(tx: Transaction, precomputed: Mapping[str, str]) -> bool:
            ON CONFLICT (group_id) DO UPDATE SET indexed = search_groups.indexed + :count""",
         count=len(rows),
     )
-    speakers = {name: _joined(SearchFacet.SPEAKER, name_terms(name)) for name in {name for *_, name in rows}}
+    speakers = {name: _joined(SearchFacet.SPEAKER, name_terms(name, ENGLISH)) for name in {name for *_, name in rows}}
     entries = {
-        str(seq): f"{precomputed.get(text) or word_tokens(text)} {speakers[name]} {SearchFacet.WEEK}{week_of(sent_at)}"
+        str(
+            seq
+        ): f"{precomputed.get(text) or word_tokens(text, ENGLISH)} {speakers[name]} {SearchFacet.WEEK}{week_of(sent_at)}"
         for seq, text, sent_at, name in rows
     }
     tokens = tx.dialect.tokens.format(f"replace(entry.value, '#', {GROUP_NUMBER})")
@@ -98,8 +105,8 @@ async def _index_batch(tx: Transaction, precomputed: Mapping[str, str]) -> bool:
     return len(rows) == BATCH
 
 
-def word_tokens(text: str) -> str:
-    return _joined(SearchFacet.WORD, list(dict.fromkeys(index_terms(text)))[:MOST_WORDS])
+def word_tokens(text: str, language: SearchLanguage) -> str:
+    return _joined(SearchFacet.WORD, list(dict.fromkeys(index_terms(text, language)))[:MOST_WORDS])
 
 
 def _joined(facet: SearchFacet, terms: list[str]) -> str:

@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterator
 import regex
 from Stemmer import Stemmer
 
+from repositories.search.language import SearchLanguage
 from repositories.search.word_lists import BASE_FORMS, NAMES_OR_VERBS, STOP_WORDS
 
 LONGEST_WORD = 40
@@ -26,9 +27,9 @@ WORD = regex.compile(rf"{UNSPACED_RUN.pattern}|[\p{{L}}\p{{N}}\p{{M}}--{''.join(
 WORD_BY_ITSELF = regex.compile(r"[\p{Han}\p{Hangul}]")
 
 
-def index_terms(text: str, names: Collection[str] = ()) -> list[str]:
+def index_terms(text: str, language: SearchLanguage, names: Collection[str] = ()) -> list[str]:
     """The terms of a text, in order and with repeats. Stop words have none, unless they are among `names`."""
-    stemmer = Stemmer("english", 0)  # cheap to make, and not safe to share between threads
+    stemmer = Stemmer(language.code, 0)  # cheap to make, and not safe to share between threads
     pieces = words(text) if text.isascii() else [piece for word in words(text) for piece in _pieces(word)]
     kept = [
         BASE_FORMS.get(piece, piece)[:LONGEST_WORD] for piece in pieces if piece not in STOP_WORDS or piece in names
@@ -37,14 +38,14 @@ def index_terms(text: str, names: Collection[str] = ()) -> list[str]:
     return terms
 
 
-def query_terms(text: str, names: Collection[str] = ()) -> list[str]:
+def query_terms(text: str, language: SearchLanguage, names: Collection[str] = ()) -> list[str]:
     """The distinct terms to look for. Of a very long query, the last: that is where the question usually is."""
-    return list(dict.fromkeys(index_terms(text, names)))[-MOST_QUERY_TERMS:]
+    return list(dict.fromkeys(index_terms(text, language, names)))[-MOST_QUERY_TERMS:]
 
 
-def name_terms(name: str) -> list[str]:
+def name_terms(name: str, language: SearchLanguage) -> list[str]:
     """The terms by which a query can name a person. One character is too little."""
-    return [term for term in query_terms(name, NAMES_OR_VERBS) if len(term) > 1]
+    return [term for term in query_terms(name, language, NAMES_OR_VERBS) if len(term) > 1]
 
 
 def words(text: str) -> list[str]:

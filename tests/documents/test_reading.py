@@ -7,6 +7,7 @@ from bot.memory.documents.extraction import extract
 from bot.memory.documents.limits import LARGEST_UNPACKED, LONGEST_TEXT
 from bot.memory.documents.worker_client import read_document
 from locales import Catalog, Refusal
+from repositories.search.language import ENGLISH
 from tests.documents.files import docx, paragraph, pdf, zipped
 
 PORTUGUESE = "A reunião é às três.\nO café custa 2 €."
@@ -78,12 +79,12 @@ def test_what_cannot_be_read_is_refused_with_the_reason(make, expected):
 @pytest.mark.parametrize("data", [pdf("Hello")[:200], docx(paragraph("Hello"))[:-30], docx("<p>")], ids=len)
 async def test_a_damaged_file_is_called_damaged(data):
     with pytest.raises(Refusal, match="broken"):
-        await read_document(data)
+        await read_document(data, ENGLISH)
 
 
 async def test_reading_has_a_deadline():
     with pytest.raises(Refusal, match="too_slow"):
-        await read_document(b"hello", seconds=0)
+        await read_document(b"hello", ENGLISH, seconds=0)
 
 
 def test_passages_end_at_natural_breaks_and_keep_their_heading():

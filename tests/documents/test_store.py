@@ -13,6 +13,7 @@ from repositories.files import GroupFiles
 from repositories.groups.conversations import Conversation
 from repositories.memory.documents import DocumentPassage, NewDocument
 from repositories.records import Member
+from repositories.search.language import ENGLISH
 from repositories.search.terms import index_terms
 from tests.support.database import open_storage
 
@@ -36,7 +37,7 @@ async def group_in(storage):
 async def add(store, uploader, texts):
     positions = defaultdict(list)
     for position, text in enumerate(texts):
-        for term in index_terms(text):
+        for term in index_terms(text, ENGLISH):
             positions[term].append(position)
     passages, original = [DocumentPassage(text, None) for text in texts], " ".join(texts).encode()
     new = NewDocument(f"{texts[0][:12]}.txt", "here", Member(uploader, uploader), 1, original, passages, positions)

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.core.timeparse.past import extract_period
+from repositories.search.language import ENGLISH
 from repositories.search.terms import index_terms, query_terms
 from tests.recall.support import moment
 
@@ -29,16 +30,16 @@ NOW = moment(2024, 3, 13, 12)  # a Wednesday
     ],
 )
 def test_other_spellings_of_a_word_have_its_terms(written, typed):
-    assert set() < set(query_terms(typed)) <= set(index_terms(written))
+    assert set() < set(query_terms(typed, ENGLISH)) <= set(index_terms(written, ENGLISH))
 
 
 def test_marks_that_make_another_word_are_kept():
-    assert index_terms("バス") != index_terms("パス")
-    assert index_terms("काम") != index_terms("कम")
+    assert index_terms("バス", ENGLISH) != index_terms("パス", ENGLISH)
+    assert index_terms("काम", ENGLISH) != index_terms("कम", ENGLISH)
 
 
 def test_a_query_has_each_term_once_and_no_stop_words():
-    assert query_terms("Why didn't the cats like the cat's bowl?") == ["cat", "like", "bowl"]
+    assert query_terms("Why didn't the cats like the cat's bowl?", ENGLISH) == ["cat", "like", "bowl"]
 
 
 @settings(derandomize=True, deadline=None, database=None)
@@ -46,8 +47,8 @@ def test_a_query_has_each_term_once_and_no_stop_words():
 def test_whatever_the_text_each_term_is_one_plain_token(text):
     with contextlib.closing(sqlite3.connect(":memory:")) as index:
         index.execute("CREATE VIRTUAL TABLE t USING fts5 (terms, tokenize = 'ascii', detail = none)")
-        index.execute("INSERT INTO t VALUES (?)", [" ".join(index_terms(text))])
-        for term in query_terms(text):
+        index.execute("INSERT INTO t VALUES (?)", [" ".join(index_terms(text, ENGLISH))])
+        for term in query_terms(text, ENGLISH):
             assert index.execute("SELECT rowid FROM t WHERE t MATCH ?", [term]).fetchall() == [(1,)]
 
 
@@ -76,7 +77,7 @@ def test_a_period_is_read_and_taken_out_of_the_words(text, start, end):
     period, rest = extract_period(f"pizza {text}", NOW, UTC)
 
     assert period == (moment(*start), moment(*end))
-    assert query_terms(rest) == ["pizza"]
+    assert query_terms(rest, ENGLISH) == ["pizza"]
 
 
 @pytest.mark.parametrize(

@@ -121,7 +121,8 @@ class ContextBuilder:
             transcript.label(message.author)
         now, (earlier, current) = self.clock(), split_window(window, turn.record)
         persona_sections = await load_persona_sections(turn, (*earlier, *current), transcript, now)
-        return Material(turn, now, window, earlier, current, transcript, persona_sections, attached)
+        language = await room.store.index.language()
+        return Material(turn, now, window, earlier, current, transcript, persona_sections, language, attached)
 
 
 def _priority(source: ContextSource) -> float:

@@ -37,7 +37,7 @@ class RelevantFactsSource:
         if not rest:
             return []
         query = " ".join(question.text for question in questions)
-        lines = _describe(material, most_relevant(rest, query, questions[-1].author), tokens)
+        lines = _describe(material, most_relevant(rest, query, material.language, questions[-1].author), tokens)
         return [PromptMessage("user", _headed(material, lines))] if lines else []
 
 

@@ -68,7 +68,7 @@ class MemorySearch:
             is_search=True,
         )
         shown = await self.verifier.verified(room, (await witnessed(room, messages))[:MOST_MESSAGES])
-        facts = most_relevant(await known_facts(room), query)[:MOST_FACTS]
+        facts = most_relevant(await known_facts(room), query, await room.store.index.language())[:MOST_FACTS]
         return MemorySearchResult(
             facts, shown, await find_excerpts(room.store.documents, query, room.audience, MOST_EXCERPTS)
         )

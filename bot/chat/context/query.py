@@ -9,6 +9,7 @@ from bot.core.clock import MINUTE
 from bot.core.prompt import clip
 from bot.memory.recall.features import asks
 from repositories.records import Message
+from repositories.search.language import SearchLanguage
 from repositories.search.terms import query_terms
 
 MOST_TERMS_OF_A_FOLLOW_UP = 3
@@ -27,6 +28,7 @@ class SearchQuery:
 
     asked: str
     followed_up: Sequence[str]  # for questions that say little by themselves, as "and when was that?" does
+    language: SearchLanguage
 
     @property
     def text(self) -> str:
@@ -36,23 +38,25 @@ class SearchQuery:
     def possible_new_subject(self) -> list[str]:
         """The terms of "what about X?", which goes on from the exchange before it only if X is something known."""
         is_ambiguous = self.followed_up and CONTINUATION.search(self.asked) and not REFERS_BACK.search(self.asked)
-        return query_terms(self.asked) if is_ambiguous else []
+        return query_terms(self.asked, self.language) if is_ambiguous else []
 
 
 def search_query(material: Material) -> SearchQuery:
     name = re.compile(rf"@?(?<!\w){re.escape(material.turn.persona.name)}(?!\w)[,:]?", re.IGNORECASE)
     asked = name.sub(" ", "\n".join(question.text for question in material.turn.record.questions))
     earlier = [name.sub(" ", clip(each.text, FOLLOWED_UP_TOKENS)) for each in _followed_up(material, asked)]
-    return SearchQuery(asked, earlier)
+    return SearchQuery(asked, earlier, material.language)
 
 
 def _followed_up(material: Material, asked: str) -> Sequence[Message]:
-    questions, terms = material.turn.record.questions, query_terms(asked)
+    questions, terms = material.turn.record.questions, query_terms(asked, material.language)
     if len(terms) > MOST_TERMS_OF_A_FOLLOW_UP:
         return ()
     if parents := [parent for each in questions if (parent := material.window.replied_to.get(each.reply_to or ""))]:
         return parents[-EXCHANGE_LENGTH:]
-    if not asks(asked) or (terms and not CONTINUATION.search(asked) and not REFERS_BACK.search(asked)):
+    if not asks(asked, material.language) or (
+        terms and not CONTINUATION.search(asked) and not REFERS_BACK.search(asked)
+    ):
         return ()
     return [
         each for each in material.earlier[-EXCHANGE_LENGTH:] if questions[0].sent_at - each.sent_at <= FOLLOWED_WITHIN

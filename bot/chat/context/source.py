@@ -12,6 +12,7 @@ from bot.core.transcript import TranscriptRenderer
 from repositories.messages.timeline import HistoryWindow
 from repositories.personas.presets import Preset
 from repositories.records import Message
+from repositories.search.language import SearchLanguage
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Material:
     current: tuple[Message, ...]  # what it answers, with whatever was said in between
     transcript: TranscriptRenderer
     sheet: PersonaSections  # the speaking persona's card fields and macros
+    language: SearchLanguage  # in which the group is searched
     attached: Sequence[AttachedFile] = ()  # the files in view, most important first
     preset: Preset | None = None
     facts_shown: set[str] = field(default_factory=set)  # by the sources that have rendered so far

@@ -28,7 +28,7 @@ async def find_excerpts(
     """Find the relevant passages, best first. The asker's own that await approval get only the room left."""
     keys: list[PassageKey] = []
     for pending_of in ("", asker.id) if asker and await documents.has_pending(asker.id) else ("",):
-        postings = await documents.postings(query_terms(query), audience, pending_of)
+        postings = await documents.postings(query_terms(query, await documents.language()), audience, pending_of)
         if any(postings.positions.values()):
             keys += await asyncio.to_thread(_rank, postings, limit - len(keys))
     return await documents.excerpts(keys, audience) if keys else []

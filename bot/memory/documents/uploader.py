@@ -13,6 +13,7 @@ from locales import Refusal
 from repositories.groups.conversations import Conversation
 from repositories.memory.documents import AddedDocument, DocumentRejection, DocumentRepository, NewDocument
 from repositories.records import Member
+from repositories.search.language import SearchLanguage
 from repositories.search.terms import index_terms
 from repositories.storage import GroupStore
 
@@ -49,12 +50,13 @@ class DocumentUploader:
     ) -> tuple[AddedDocument, ParsedDocument]:
         """Add one, if the group then holds no more than `most`. Raises `Refusal`, and then has kept nothing."""
         _check_size(submission.upload.size)
+        language = await documents.language()
         async with self._slots:
             data = await submission.upload.read()
             _check_size(len(data))
-            parsed = await read_document(data)
+            parsed = await read_document(data, language)
         name = _fit_name(submission.upload.name)
-        positions = _with_name(parsed.positions, name)
+        positions = _with_name(parsed.positions, name, language)
         origin = (submission.conversation_id, submission.uploader, submission.at)
         new = NewDocument(
             name, *origin, data, parsed.passages, positions, submission.is_by_an_admin, submission.is_pending
@@ -74,7 +76,7 @@ def _fit_name(name: str) -> str:
     return "".join(filter(str.isprintable, one_line(name).translate(UNFIT_FOR_NAMES)))[:LONGEST_NAME] or "?"
 
 
-def _with_name(positions: Mapping[str, Sequence[int]], name: str) -> dict[str, Sequence[int]]:
+def _with_name(positions: Mapping[str, Sequence[int]], name: str, language: SearchLanguage) -> dict[str, Sequence[int]]:
     """Index the file's name at the first passage, so that asking for it by name finds its beginning."""
-    terms = index_terms(PurePosixPath(name).stem)
+    terms = index_terms(PurePosixPath(name).stem, language)
     return {**positions, **{term: [0, *positions.get(term, ())] for term in terms}}

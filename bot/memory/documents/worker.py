@@ -1,4 +1,4 @@
-"""Runs as a child process that reads one document: the file on standard input, and JSON on standard output."""
+"""Runs as a child process that reads one document: a language and the file come in, and JSON goes out."""
 
 import contextlib
 import os
@@ -13,6 +13,7 @@ from bot.memory.documents.chunking import cut_passages
 from bot.memory.documents.extraction import extract
 from bot.memory.documents.limits import MEGABYTE, MOST_TERMS, READING_MEMORY
 from locales import Refusal
+from repositories.search.language import SearchLanguage
 from repositories.search.terms import index_terms
 from tools.superscripts import RAISED
 
@@ -31,17 +32,22 @@ def serve(read: Callable[[bytes], dict[str, object]]) -> None:
     sys.stdout.buffer.write(orjson.dumps(answer))
 
 
-def _read(data: bytes) -> dict[str, object]:
-    extracted = extract(data)
+def _read(request: bytes) -> dict[str, object]:
+    code, _, data = request.partition(b"\n")
+    language, extracted = SearchLanguage(code.decode()), extract(data)
     passages = [
         (text, number if extracted.is_paged else None)
         for number, page in enumerate(extracted.pages, 1)
         for text in cut_passages(page)
     ]
-    halves = {term: index_terms(split) for word, split in extracted.halves.items() for term in index_terms(word)}
+    halves = {
+        term: index_terms(split, language)
+        for word, split in extracted.halves.items()
+        for term in index_terms(word, language)
+    }
     positions = defaultdict(list)
     for position, (text, _) in enumerate(passages):
-        for term in index_terms(NOTE_MARK.sub(" ", text)):
+        for term in index_terms(NOTE_MARK.sub(" ", text), language):
             for each in (term, *halves.get(term, ())):
                 positions[each].append(position)
     if not positions:

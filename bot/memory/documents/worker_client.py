@@ -15,6 +15,7 @@ from bot.core.log import Log
 from bot.memory.documents.limits import READING_SECONDS
 from locales import Refusal
 from repositories.memory.documents import DocumentPassage
+from repositories.search.language import SearchLanguage
 from tools.child_process import ChildProcessFailed, run_module
 
 log = Log(__name__)
@@ -31,9 +32,9 @@ class ParsedDocument:
     guessed_encoding: str | None
 
 
-async def read_document(data: bytes, seconds: float = READING_SECONDS) -> ParsedDocument:
+async def read_document(data: bytes, language: SearchLanguage, seconds: float = READING_SECONDS) -> ParsedDocument:
     """Parse a file. Raises `Refusal`, with the reason, if it cannot be read."""
-    answer = await ask_worker(WORKER, data, seconds)
+    answer = await ask_worker(WORKER, f"{language.code}\n".encode() + data, seconds)
     return ParsedDocument(**answer | {"passages": [DocumentPassage(*each) for each in answer["passages"]]})
 
 

@@ -5,6 +5,7 @@ import re
 from typing import NamedTuple
 
 from repositories.records import SELF_ID, Disposition
+from repositories.search.language import ENGLISH, SearchLanguage
 from repositories.search.shortlist import SearchCandidate
 from repositories.search.terms import index_terms
 
@@ -15,7 +16,8 @@ DATE_OR_HOUR = re.compile(r"\d[:/月]\d")
 TIME_TERMS = frozenset(
     index_terms(
         """yesterday today tonight tomorrow ago last next recently week weekend month year
-        monday tuesday wednesday thursday friday saturday sunday"""
+        monday tuesday wednesday thursday friday saturday sunday""",
+        ENGLISH,
     )
 ) | {"昨日", "今日", "明日", "先週", "来週", "昨天", "今天", "明天", "上周", "下周", "去年"}
 
@@ -32,10 +34,13 @@ class MessageFeatures(NamedTuple):
     is_bot_exchange: bool  # a question to the bot, or the bot's own words: these repeat what people know
 
 
-def features_of(message: SearchCandidate) -> MessageFeatures:
+def features_of(message: SearchCandidate, language: SearchLanguage) -> MessageFeatures:
     text = message.text
-    statements, questions = _divide(text)
-    told, asked = frozenset(index_terms(statements)), frozenset(index_terms(questions) if questions else ())
+    statements, questions = _divide(text, language)
+    told, asked = (
+        frozenset(index_terms(statements, language)),
+        frozenset(index_terms(questions, language) if questions else ()),
+    )
     return MessageFeatures(
         terms=told | asked,
         told=told,
@@ -48,7 +53,7 @@ def features_of(message: SearchCandidate) -> MessageFeatures:
     )
 
 
-def asks(text: str) -> bool:
+def asks(text: str, language: SearchLanguage) -> bool:
     return _has_question_mark(text) or bool(UNMARKED_QUESTION.match(text))
 
 
@@ -56,10 +61,10 @@ def _has_question_mark(text: str) -> bool:
     return "?" in text or "？" in text
 
 
-def _divide(text: str) -> tuple[str, str]:
+def _divide(text: str, language: SearchLanguage) -> tuple[str, str]:
     """Split a text into its statements and its questions."""
     if not _has_question_mark(text):
-        return ("", text) if asks(text) else (text, "")
+        return ("", text) if asks(text, language) else (text, "")
     parts, statements, questions = SENTENCE_END.split(text), list[str](), list[str]()
     for sentence, ending in itertools.zip_longest(parts[::2], parts[1::2], fillvalue=""):
         (questions if _has_question_mark(ending) else statements).append(sentence)

@@ -9,6 +9,7 @@ from datetime import tzinfo
 from bot.core.timeparse.past import extract_period
 from bot.memory.recall.features import asks
 from repositories.records import Member
+from repositories.search.language import ENGLISH, SearchLanguage
 from repositories.search.shortlist import SearchPeriod, TermFrequencies
 from repositories.search.terms import fold, index_terms, name_terms, query_terms
 from repositories.search.word_lists import NAMES_OR_VERBS
@@ -20,7 +21,9 @@ SHARE_LOOKING_BACK = 0.25
 SHARE_OTHERWISE = 0.4
 AMPLE_WEIGHT = 12  # however long the query is: two words that each come in one message of 400
 # Words that ask for a memory, and say nothing of which.
-FRAMING = frozenset(index_terms("remember recall remind mention say tell talk know happen anyone someone kind type"))
+FRAMING = frozenset(
+    index_terms("remember recall remind mention say tell talk know happen anyone someone kind type", ENGLISH)
+)
 ABOUT_THE_ASKER = re.compile(r"\b(?:i|my|mine)\b|[私僕俺我]")
 LOOKS_BACK = re.compile(
     r"\b(?:did|was|were|said|my|our|we|again|remember|recall|remind)\b|っけ|た[?かの]|覚え|记得|記得|我们|我們"
@@ -44,6 +47,7 @@ class ParsedQuery:
     terms: list[str]
     sure_names: frozenset[str]  # words such as "will", where they are no verbs
     period: SearchPeriod | None
+    language: SearchLanguage
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,17 +60,18 @@ class InterpretedQuery:
     speakers: Mapping[str, float]  # by the terms of their names
     period: SearchPeriod | None
     asks_when: bool
+    language: SearchLanguage
 
 
-def parse_query(query: str, bot_name: str, now: int, zone: tzinfo) -> ParsedQuery:
+def parse_query(query: str, language: SearchLanguage, bot_name: str, now: int, zone: tzinfo) -> ParsedQuery:
     name = rf"@?(?<![a-z0-9]){re.escape(fold(bot_name))}(?![a-z0-9])[,:]?"
     query = query[-LONGEST_QUERY:]
     text = re.sub(name, " ", fold(query)).strip()
     sure_names = frozenset(fold("".join(groups)) for groups in USED_AS_A_NAME.findall(query))
     period, rest = extract_period(text, now, zone)
-    terms = query_terms(rest, sure_names)
+    terms = query_terms(rest, language, sure_names)
     telling = [term for term in terms if term not in FRAMING]
-    return ParsedQuery(text, telling if telling or period else terms, sure_names, period)
+    return ParsedQuery(text, telling if telling or period else terms, sure_names, period, language)
 
 
 def interpret(
@@ -76,16 +81,17 @@ def interpret(
     names = [term for term in parsed.terms if _names_a_speaker(term, parsed, frequencies)]
     speakers = {name: FURTHER_SPEAKER if position else 1 for position, name in enumerate(names)}
     if asker and ABOUT_THE_ASKER.search(parsed.text):
-        speakers = dict.fromkeys(name_terms(asker.name), FURTHER_SPEAKER) | speakers
+        speakers = dict.fromkeys(name_terms(asker.name, parsed.language), FURTHER_SPEAKER) | speakers
     weights = {term: frequencies.rarity(term) * (NAME_AS_A_WORD if term in names else 1) for term in parsed.terms}
     looks_back = bool(speakers) or (is_search and all(frequencies.written[term] for term in weights))
     return InterpretedQuery(
-        topic="" if names and names == parsed.terms else _in_first_person(parsed.text, names),
+        topic="" if names and names == parsed.terms else _in_first_person(parsed.text, names, parsed.language),
         weights={term: weight for term, weight in weights.items() if frequencies.written[term]},
-        relevant_weight=_relevant_weight(parsed.text, weights, frequencies, looks_back),
+        relevant_weight=_relevant_weight(parsed, weights, frequencies, looks_back),
         speakers=speakers,
         period=parsed.period,
         asks_when=bool(ASKS_WHEN.search(parsed.text)),
+        language=parsed.language,
     )
 
 
@@ -98,25 +104,27 @@ def _names_a_speaker(term: str, parsed: ParsedQuery, frequencies: TermFrequencie
     return frequencies.spoken[term] >= frequencies.written[term]
 
 
-def _in_first_person(text: str, names: Collection[str]) -> str:
+def _in_first_person(text: str, names: Collection[str], language: SearchLanguage) -> str:
     """Reword a query as its subject would say it: "my dog", and never "Ada's dog"."""
 
     def reword(word: re.Match[str]) -> str:
-        if (terms := name_terms(word[1])) and all(term in names for term in terms):
+        if (terms := name_terms(word[1], language)) and all(term in names for term in terms):
             return "my" if word[2] else "i"
         return "my" if names and word[0] in {"his", "her"} else word[0]
 
     return re.sub(r"\bi (?=(?:i|my)\b)", "", WORD.sub(reword, text))  # a full name is one person
 
 
-def _relevant_weight(text: str, weights: Mapping[str, float], frequencies: TermFrequencies, looks_back: bool) -> float:
+def _relevant_weight(
+    parsed: ParsedQuery, weights: Mapping[str, float], frequencies: TermFrequencies, looks_back: bool
+) -> float:
     """The weight that makes a message relevant. A question about the group's past gets the benefit of the doubt.
 
     In any other, a word that the group never used suggests a new subject. A mere remark needs more than everyday words.
     """
-    if looks_back or LOOKS_BACK.search(text):
+    if looks_back or LOOKS_BACK.search(parsed.text):
         needed = SHARE_LOOKING_BACK * sum(weight for term, weight in weights.items() if frequencies.written[term])
     else:
         everyday = math.log(frequencies.messages) / 2  # the rarity of a word in 100 of 10,000 messages
-        needed = max(SHARE_OTHERWISE * sum(weights.values()), 0 if asks(text) else everyday)
+        needed = max(SHARE_OTHERWISE * sum(weights.values()), 0 if asks(parsed.text, parsed.language) else everyday)
     return min(needed, AMPLE_WEIGHT)

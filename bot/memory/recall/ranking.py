@@ -75,7 +75,7 @@ class _Ranking:
     def __init__(self, query: InterpretedQuery, shortlist: SearchShortlist, similarities: Mapping[int, float]) -> None:
         candidates = shortlist.candidates
         self._query = query
-        self._features = {each.seq: features_of(each) for each in candidates}
+        self._features = {each.seq: features_of(each, query.language) for each in candidates}
         self._matches = _match_terms(query.weights, self._features)
         self._best_words = max(sum(match.values()) for match in self._matches.values()) or 1
         self._similarities = {seq: value * _evidence_share(self._features[seq]) for seq, value in similarities.items()}
@@ -83,7 +83,7 @@ class _Ranking:
         self._following = {before: seq for seq, before in shortlist.previous.items()}
         self._previous = {**shortlist.previous, **_replied_to(candidates)}
         self._speakers = {
-            name: max((query.speakers.get(term, 0) for term in name_terms(name)), default=0)
+            name: max((query.speakers.get(term, 0) for term in name_terms(name, query.language)), default=0)
             for name in {each.author_name for each in candidates}
         }
 

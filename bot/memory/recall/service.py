@@ -47,7 +47,7 @@ class RecallService:
         `exclude` holds the seqs of those to pass over, and `within` the id of the only conversation to search.
         A query that `is_search` is taken to be about the past, however it is worded.
         """
-        parsed = parse_query(query, self.bot_name, now, zone)
+        parsed = parse_query(query, await store.index.language(), self.bot_name, now, zone)
         if not (parsed.terms or parsed.period):
             return []
         if await store.index.is_behind(ignoring=exclude):

@@ -9,6 +9,7 @@ from bot.web.dashboard.page_context import PageContext
 from bot.web.dashboard.paging import PAGE_SIZE, PagedList
 from repositories.memory.facts import Fact
 from repositories.records import Message
+from repositories.search.language import SearchLanguage
 
 LONGEST_QUERY, MOST_MESSAGES = 1000, 8
 
@@ -17,8 +18,9 @@ LONGEST_QUERY, MOST_MESSAGES = 1000, 8
 async def show(context: PageContext) -> TemplateView:
     audience, query = await context.audience(), context.query["q"].strip()[:LONGEST_QUERY]
     current, pending = await context.store.facts.current(audience), await context.store.facts.pending(audience)
-    facts = PagedList(_matching(current, query), context.query["page"])
-    waiting = _matching(pending, query)
+    language = await context.store.index.language()
+    facts = PagedList(_matching(current, query, language), context.query["page"])
+    waiting = _matching(pending, query, language)
     values = {
         "facts": facts,
         "pending": await _with_sources(context, waiting[:PAGE_SIZE]),
@@ -67,10 +69,10 @@ async def _editor(context: PageContext, *, is_pending: bool = False) -> MemoryEd
     return await context.access.memory_editor_of(find_fact(await find(audience), context.form["id"]), audience)
 
 
-def _matching(facts: Sequence[Fact], query: str) -> list[Fact]:
+def _matching(facts: Sequence[Fact], query: str, language: SearchLanguage) -> list[Fact]:
     """The facts that match: first as the bot would rank them, then those that have the query inside a word."""
     literal = [fact for fact in reversed(facts) if query.casefold() in fact.text.casefold()]
-    return list(dict.fromkeys([*(most_relevant(facts, query) if query else ()), *literal]))
+    return list(dict.fromkeys([*(most_relevant(facts, query, language) if query else ()), *literal]))
 
 
 async def _with_sources(context: PageContext, facts: Sequence[Fact]) -> list[tuple[Fact, Message | None]]:
