@@ -5,7 +5,7 @@ from repositories.records import Message
 
 
 class SourceReferences:
-    """Numbers the sources that one turn has shown to the model: `[m1]` is a message, and `[d1]` part of a document.
+    """Numbers the sources that one turn has shown to the model: `[m1]` is a message, and `[doc1]` part of a document.
 
     Ask for a reference only for what the model really gets.
     """
@@ -18,7 +18,7 @@ class SourceReferences:
         return self._messages.setdefault(message.seq, (f"[m{len(self._messages) + 1}]", message))[0]
 
     def for_excerpt(self, excerpt: DocumentExcerpt) -> str:
-        return self._excerpts.setdefault(excerpt, f"[d{len(self._excerpts) + 1}]")
+        return self._excerpts.setdefault(excerpt, f"[doc{len(self._excerpts) + 1}]")
 
     def message(self, reference: str) -> Message | None:
         """The message that the model means by `[m12]` or `m12`, if this turn has shown it."""
