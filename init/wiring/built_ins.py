@@ -58,7 +58,7 @@ def install_plugins(deps: BotDependencies, shared: SharedComponents) -> Installe
                 OtherConversationsSource(shared.verifier),
                 RelevantFactsSource(),
                 RecalledMessagesSource(deps.recall, shared.verifier),
-                DocumentExcerptSource(),
+                DocumentExcerptSource(shared.document_search),
             ],
         ),
         Plugin("web", tools=web_tools(deps.environment, shared.guard, texts, shared.http_client)),

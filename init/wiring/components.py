@@ -26,6 +26,7 @@ from bot.chat.personas.speaker_selection import SpeakerSelector
 from bot.chat.rooms import RoomService
 from bot.chat.spending import SpendingMiddleware
 from bot.core.tasks import BackgroundTasks
+from bot.memory.documents.search import DocumentSearch
 from bot.memory.lore.index_cache import LoreIndexCache
 from bot.providers.private_accounts import PrivateAccountFactory
 from bot.services.model_accounts import ModelAccountService
@@ -89,7 +90,8 @@ class SharedComponents:
 
         # Memory
         self.verifier = StoredMessageVerifier(HistoryReader(self.updater, self.rooms, platforms), self.tasks)
-        self.memory_search = MemorySearch(deps.recall, self.verifier)
+        self.document_search = DocumentSearch()
+        self.memory_search = MemorySearch(deps.recall, self.verifier, self.document_search)
         self.scene_recaps = SceneRecapService(self.models, environment.bot_name, clock)
         self.lore_indexes = LoreIndexCache()
 

@@ -6,6 +6,7 @@ from bot.chat.attachments.voice_notes import VoiceNoteListener
 from bot.chat.channel_locks import ChannelLocks
 from bot.chat.context.attachments import AttachmentContextSource
 from bot.chat.context.builder import ContextBuilder
+from bot.chat.context.documents import KnownDocumentsSource
 from bot.chat.context.history import ChatHistorySource, CurrentMessagesSource
 from bot.chat.context.memory import GroupNotesSource, KnownFactsSource
 from bot.chat.context.message_recaps import HistoryWithRecapsSource
@@ -93,7 +94,8 @@ def _context_sources(shared: SharedComponents, additions: Plugin) -> list[Contex
     """List the prompt's parts in order. What changes least comes first, so that providers' prompt caches hit."""
     return [
         *additions.steady_sources,
-        KnownFactsSource(),  # from here on it is what members said, so none of it is a system message
+        KnownDocumentsSource(),  # from here on it is what members wrote, so none of it is a system message
+        KnownFactsSource(),
         GroupNotesSource(),
         RunningRecapSource(),
         HistoryWithRecapsSource(HistoryWithReasoningSource(ChatHistorySource(shared.scene_recaps))),

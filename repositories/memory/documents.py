@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import orjson
 
-from repositories.audience.predicate import OPERATOR, Audience, reached, stamp_now, visible
+from repositories.audience.predicate import NO_HORIZON, OPERATOR, Audience, reached, stamp_now, visible
 from repositories.audience.resolver import AudienceResolver
 from repositories.db.database import Row, StorageError, Transaction
 from repositories.db.scope import GroupRepository
@@ -25,6 +25,7 @@ DOCUMENTS = "documents d JOIN members u ON u.group_id = d.group_id AND u.id = d.
 SHOWN = f"d.group_id = :group AND u.opted_out = 0 AND {visible('d', keeps_access=True)}"
 # Those that are in use or, with `:pending_of`, those of that member that wait for approval.
 QUOTABLE = f"{SHOWN} AND (d.is_pending = 0 AND :pending_of = '' OR d.is_pending = 1 AND d.uploader_id = :pending_of)"
+MOST_PASSAGES_IF_SHORT = 40
 MOST_PENDING = 5  # of one member
 DELETE = "DELETE FROM documents WHERE group_id = :group AND id = :id"
 NEWEST_FIRST = "ORDER BY d.added_at DESC, d.id"
@@ -166,6 +167,30 @@ class DocumentRepository(GroupRepository):
         )
         return [_to_document(row) for row in rows]
 
+    async def shortest_first(self, audience: Audience) -> Sequence[Document]:
+        """Like `shown_to`, but cached for turns. Only the short documents are measured; the rest follow them."""
+        length = """SELECT SUM(LENGTH(p.text)) FROM document_passages p
+                    WHERE p.group_id = d.group_id AND p.document_id = d.id"""
+        sql = f"""SELECT {COLUMNS} FROM {DOCUMENTS} WHERE {SHOWN}
+                  ORDER BY CASE WHEN d.passages <= {MOST_PASSAGES_IF_SHORT} THEN ({length}) END NULLS LAST, d.id"""
+        readers = replace(audience, horizon=NO_HORIZON, persona_id=None)
+
+        async def load() -> list[Document]:
+            return [_to_document(row) for row in await self._db.fetch(sql, **readers.params)]
+
+        return await self._db.cached(("documents", readers), load) if await self.may_have_any() else []
+
+    async def passages_if_short(self, document: Document) -> Sequence[DocumentPassage]:
+        """All of a document's text, cached, or nothing if it is too long for any prompt to hold."""
+        sql = f"""SELECT text, page FROM document_passages WHERE group_id = :group AND document_id = :id
+                  ORDER BY position LIMIT {MOST_PASSAGES_IF_SHORT}"""
+
+        async def load() -> list[DocumentPassage]:
+            return [DocumentPassage(*row) for row in await self._db.fetch(sql, id=document.id)]
+
+        is_short = document.passages <= MOST_PASSAGES_IF_SHORT
+        return await self._db.cached(("document_passages", document.id), load) if is_short else []
+
     async def remove(self, document_id: str) -> None:
         await self._files.remove(FOLDER, document_id)
         await self._db.write_cached(lambda tx: tx.execute(DELETE, id=document_id))  # a kept prompt may quote it
@@ -188,10 +213,6 @@ class DocumentRepository(GroupRepository):
             return TermPostings(passages or 0, {term: await _positions(tx, term, params) for term in terms if passages})
 
         return await self._db.read(work)
-
-    async def has_pending(self, member_id: str) -> bool:
-        sql = "SELECT DISTINCT uploader_id FROM documents WHERE group_id = :group AND is_pending = 1"
-        return (member_id,) in map(tuple, await self._db.cached("pending_documents", lambda: self._db.fetch(sql)))
 
     async def excerpts(self, keys: Iterable[PassageKey], audience: Audience) -> list[DocumentExcerpt]:
         """Load passages in the order of the keys, without those that are gone or hidden."""

@@ -12,6 +12,10 @@ from tests.support.discord_objects import File
 from tests.support.process import kith
 
 CABIN = File("cabin.md", b"# Cabin\n\nThe wifi password is heron42.")
+MINUTES = "".join(
+    f"# Meeting {number}\n{'Nothing was settled. ' * 30}\n" for number in range(8)
+)  # too long to go in whole
+HANDBOOK = File("handbook.md", f"{MINUTES}# Hours\nThe sauna closes at nine.".encode())
 QUESTION = "what is the wifi password?"
 
 
@@ -23,27 +27,36 @@ def originals(world):
     return [path.read_bytes() for path in world.data_dir.glob("groups/*/documents/*")]
 
 
-async def test_a_document_is_quoted_by_name_only_when_it_is_relevant(world):
-    await add(world, world.ben)
+async def test_a_small_document_goes_in_whole_and_a_large_one_by_name_and_passage(world):
+    await add(world, world.ada)
+    await add(world, world.ada, HANDBOOK)
+    await world.prompt(text="how was your weekend?")
+    await world.prompt(text="when does the sauna close?")
+    [system, chat, *_], [_, again, *_, question] = (each.body["messages"] for each in world.model.requests)
 
-    assert "heron42" not in await world.prompt(text="how was your weekend?")
-    assert re.search(r"document 'cabin.md', added by Ben.*heron42", await world.prompt(text=QUESTION), re.DOTALL)
-    assert originals(world) == [CABIN.data]
+    steady = chat["content"].partition("search_memory.]")[0]
+    assert re.search(
+        r"\n\[doc1\] \[From the document 'cabin.md', added by Ada.*heron42.*'handbook.md'", steady, re.DOTALL
+    )
+    assert again["content"].startswith(steady)
+    assert "heron42" not in system["content"]
+    assert "closes at nine" not in chat["content"]
+    assert re.search(r"\[doc2\] \[From the document 'handbook.md'.*closes at nine", question["content"], re.DOTALL)
+    assert sorted(originals(world)) == sorted([CABIN.data, HANDBOOK.data])
 
 
 async def test_a_pdf_is_known_by_its_bytes_and_quoted_by_page(world):
     lease = File("lease.txt", pdf("Rent is due monthly.", "", "Pets need written consent."))
 
-    answer = await world.command(world.ben, "docs add", file=lease)
+    answer = await world.command(world.ada, "docs add", file=lease)
     prompt = await world.prompt(text="are pets allowed?")
 
     assert "Pages with no text, which may be scans: 1" in answer.text
-    assert "'lease.txt', page 3" in prompt
-    assert "Rent" not in prompt
+    assert re.search(r"\[doc2\] .*'lease.txt', page 3.*\n  Pets", prompt)
 
 
 async def test_a_reply_is_searched_with_what_it_replies_to(world):
-    await add(world, world.ben, File("rules.docx", docx(paragraph("The sauna closes at nine."))))
+    await add(world, world.ben, File("rules.docx", docx(paragraph(MINUTES) + paragraph("The sauna closes at nine."))))
     earlier = await world.say(world.cleo, "fancy the sauna?")
 
     await world.say(world.ben, "@bot until when?", reply_to=earlier)

@@ -3,8 +3,10 @@ from collections import defaultdict
 
 import pytest
 
+from bot.chat.context.documents import render_excerpts
+from bot.chat.references import SourceReferences
 from bot.core.prompt import estimate_tokens
-from bot.memory.documents.search import find_excerpts, render_excerpts
+from bot.memory.documents.search import DocumentSearch
 from bot.memory.erasure import DataEraser
 from locales import Catalog
 from repositories.audience.predicate import AccessLevel, Audience
@@ -64,7 +66,7 @@ async def store(tmp_path):
 async def test_search(store, query, best):
     await add(store, "ines", HANDBOOK)
 
-    found = await find_excerpts(store.documents, query, HERE, 1)
+    found = await DocumentSearch().find(store, HERE, query, limit=1)
 
     assert [HANDBOOK.index(each.passage.text) for each in found] == best
 
@@ -73,7 +75,8 @@ async def test_search(store, query, best):
 async def test_excerpts_keep_to_their_budget(store, tokens):
     await add(store, "ines", ["anchor\n" * 100] * 4)
 
-    rendered = render_excerpts(await find_excerpts(store.documents, "anchor", HERE, 4), Catalog().default, tokens)
+    found = await DocumentSearch().find(store, HERE, "anchor", limit=4)
+    rendered = render_excerpts(found, Catalog().default, SourceReferences(), tokens)
 
     assert estimate_tokens(rendered) <= tokens
     assert ("anchor" in rendered) == (tokens >= 100)

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bot.chat.context.documents import render_excerpts
 from bot.chat.history.verifier import StoredMessageVerifier
 from bot.chat.personas.witnessed import known_facts, search_limit, witnessed
+from bot.chat.references import SourceReferences
 from bot.chat.rooms import Room
 from bot.core.prompt import clip
 from bot.core.transcript import TranscriptRenderer, indent
-from bot.memory.documents.search import find_excerpts, render_excerpts
+from bot.memory.documents.search import DocumentSearch
 from bot.memory.facts import describe, most_relevant
 from bot.memory.recall.service import RecallService
 from repositories.memory.documents import DocumentExcerpt
@@ -27,7 +29,7 @@ class MemorySearchResult:
     messages: Sequence[Message]
     excerpts: Sequence[DocumentExcerpt]
 
-    def render_for_model(self, room: Room, reader: Member) -> str:
+    def render_for_model(self, room: Room, reader: Member, references: SourceReferences) -> str:
         texts, transcript = (
             room.texts,
             TranscriptRenderer(reader.name, room.zone, room.texts, persona_id=reader.persona_id),
@@ -42,7 +44,7 @@ class MemorySearchResult:
             )
             for message in self.messages
         ]
-        return "\n".join([*lines, render_excerpts(self.excerpts, texts, EXCERPTS_TOKENS)]).strip()
+        return "\n".join([*lines, render_excerpts(self.excerpts, texts, references, EXCERPTS_TOKENS)]).strip()
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class MemorySearch:
 
     recall: RecallService
     verifier: StoredMessageVerifier
+    documents: DocumentSearch
 
     async def find(
         self, room: Room, query: str, asker: Member, now: int, leaving_out: Sequence[Message] = ()
@@ -69,6 +72,5 @@ class MemorySearch:
         )
         shown = await self.verifier.verified(room, (await witnessed(room, messages))[:MOST_MESSAGES])
         facts = most_relevant(await known_facts(room), query, await room.store.index.language())[:MOST_FACTS]
-        return MemorySearchResult(
-            facts, shown, await find_excerpts(room.store.documents, query, room.audience, MOST_EXCERPTS)
-        )
+        excerpts = await self.documents.find(room.store, room.audience, query, limit=MOST_EXCERPTS, asker_id=asker.id)
+        return MemorySearchResult(facts, shown, excerpts)

@@ -15,6 +15,14 @@ from repositories.records import Message
 from repositories.search.language import SearchLanguage
 
 
+@dataclass
+class ShownDocuments:
+    """Records which documents a prompt holds whole, and the tokens that they and the others' names take."""
+
+    whole: set[str] = field(default_factory=set)
+    tokens: int = 0
+
+
 @dataclass(frozen=True)
 class Material:
     """Holds what a context source works from: the turn, its messages, its files, and its persona and preset."""
@@ -30,6 +38,7 @@ class Material:
     attached: Sequence[AttachedFile] = ()  # the files in view, most important first
     preset: Preset | None = None
     facts_shown: set[str] = field(default_factory=set)  # by the sources that have rendered so far
+    documents_shown: ShownDocuments = field(default_factory=ShownDocuments)
     history_shown: list[Message] = field(default_factory=list)  # what is left of `earlier` once that has rendered
 
 

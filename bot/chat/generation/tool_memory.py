@@ -40,7 +40,7 @@ class TurnMemoryActions:
     async def search(self, query: str) -> str:
         room, questions = self.turn.room, self.turn.record.questions
         found = await self.memory_search.find(room, query, questions[-1].author, self.clock(), leaving_out=questions)
-        return found.render_for_model(room, self.turn.author)
+        return found.render_for_model(room, self.turn.author, self.turn.references)
 
     async def _editor(self) -> MemoryEditor:
         """Return an editor whose changes cite the questions, and the messages that they reply to: "remember that"."""

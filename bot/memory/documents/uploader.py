@@ -55,7 +55,7 @@ class DocumentUploader:
             data = await submission.upload.read()
             _check_size(len(data))
             parsed = await read_document(data, language)
-        name = _fit_name(submission.upload.name)
+        name = fit_name(submission.upload.name)
         positions = _with_name(parsed.positions, name, language)
         origin = (submission.conversation_id, submission.uploader, submission.at)
         new = NewDocument(
@@ -72,7 +72,7 @@ def _check_size(size: int) -> None:
         raise Refusal("documents.refused.too_large", megabytes=LARGEST_FILE // MEGABYTE)
 
 
-def _fit_name(name: str) -> str:
+def fit_name(name: str) -> str:
     return "".join(filter(str.isprintable, one_line(name).translate(UNFIT_FOR_NAMES)))[:LONGEST_NAME] or "?"
 
 

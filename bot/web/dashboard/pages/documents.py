@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from bot.memory.documents.limits import LARGEST_FILE
-from bot.memory.documents.search import find_excerpts
 from bot.web.dashboard.declaration import RedirectBack, TemplateView, action, page
 from bot.web.dashboard.forms import FORM_OVERHEAD
 from bot.web.dashboard.page_context import PageContext
@@ -17,7 +16,7 @@ LONGEST_QUERY, MOST_EXCERPTS = 1000, 8
 @page("documents")
 async def show(context: PageContext) -> TemplateView:
     documents, audience, query = context.store.documents, await context.audience(), context.query["q"][:LONGEST_QUERY]
-    excerpts = await find_excerpts(documents, query, audience, MOST_EXCERPTS) if query.strip() else []
+    excerpts = await context.services.memory_search.documents.find(context.store, audience, query, limit=MOST_EXCERPTS)
     return TemplateView("documents", {"documents": await documents.shown_to(audience), "excerpts": excerpts})
 
 
