@@ -18,6 +18,7 @@ from repositories.db.migrations import migrate
 from repositories.db.scope import GroupScopedDatabase
 from repositories.files import SNAPSHOTS_FOLDER, GroupFiles
 from repositories.groups.access import AccessRuleRepository
+from repositories.groups.aliases import AliasRepository
 from repositories.groups.api_tokens import ApiTokenRepository, InstallationApiTokenRepository
 from repositories.groups.conversations import ConversationRepository
 from repositories.groups.cooldowns import CooldownRepository
@@ -127,6 +128,7 @@ class GroupStore:
         self.notes = NotesRepository(scope)
         self.provenance_cleanup = ProvenanceCleanup(scope)
         self.schedules = ScheduleRepository(scope)
+        self.aliases = AliasRepository(scope)
         self.image_tags = ImageTagRepository(scope)
         self.personas = PersonaRepository(scope, files)
         self.persona_picks = PersonaPickRepository(scope)

@@ -71,8 +71,11 @@ class MemoryAccess(Protocol):
     async def remember(self, text: str, about: str) -> str:
         """Store a fact, and return its id. `about` is a member's name, or empty for the group."""
 
+    async def add_nickname(self, nickname: str, member: str) -> Member:
+        """Give a nickname to the member of that name, or with no name to the one who asked. Return the member."""
+
     async def update(self, fact_id: str, text: str | None) -> None:
-        """Change a fact's text, or with None forget the fact."""
+        """Change a fact's text, or with None forget the fact. A nickname in place of the id is forgotten likewise."""
 
     async def set_note(self, key: str, value: str | None) -> None: ...
 

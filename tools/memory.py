@@ -29,12 +29,15 @@ class _MemoryWriteTool(Tool):
 
 
 class RememberTool(_MemoryWriteTool):
-    """The tool `remember`, which stores a fact about the group or a member."""
+    """The tool `remember`, which stores a fact about the group or a member, or else a member's nickname."""
 
     def __init__(self, texts: Texts) -> None:
-        self.spec = _spec("remember", texts, "text", "about")
+        self.spec = _spec("remember", texts, "text", "about", "nickname")
 
     async def run(self, turn: TurnContext, arguments: Mapping[str, Any]) -> str:
+        if nickname := arguments.get("nickname"):
+            member = await turn.memory.add_nickname(nickname, arguments.get("about", ""))
+            return turn.texts("tools.remember.nickname_done", name=" ".join(member.name.split()))
         return turn.texts(
             "tools.remember.done", id=await turn.memory.remember(arguments["text"], arguments.get("about", ""))
         )

@@ -14,6 +14,11 @@ class SourceReferences:
         self._messages: dict[int, tuple[str, Message]] = {}
         self._excerpts: dict[DocumentExcerpt, str] = {}
 
+    @property
+    def messages(self) -> list[Message]:
+        """The old messages that have been shown so far."""
+        return [message for _, message in self._messages.values()]
+
     def for_message(self, message: Message) -> str:
         return self._messages.setdefault(message.seq, (f"[m{len(self._messages) + 1}]", message))[0]
 

@@ -1,28 +1,34 @@
-"""Changes facts, notes and working memory, for commands and tools alike."""
+"""Changes facts, nicknames, notes and working memory, for commands and tools alike."""
 
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import orjson
+import regex
 
 from bot.config.memory import FACT_LENGTH, FACT_LIMIT, NOTES_LENGTH
 from bot.config.setting import Settings
 from bot.core.clock import DAY
-from bot.core.transcript import one_line
+from bot.core.transcript import one_line, plain_name
 from bot.memory.member_names import members_named
 from locales import Refusal
 from repositories.audience.predicate import Audience
 from repositories.db.database import storable
+from repositories.groups.aliases import LONGEST_NICKNAME
+from repositories.groups.identities import NAME_ONLY
 from repositories.memory.facts import Fact, NewFact
+from repositories.names import best_matches, fold_name
 from repositories.provenance import Provenance
 from repositories.records import Member, Role
+from repositories.search.terms import words
 from repositories.storage import GroupStore
 
 UNDO_WINDOW = DAY
 LONGEST_KEY = 64
 CLOSING_MARKS = ".,;:!。、"
 THE_GROUP, THE_SPEAKER = ("", "group"), ("me", "myself")
+NICKNAME = regex.compile(r"(?=.*\p{L})[\p{L}\p{M}\p{N}\p{Join_Control} .'’・_-]+")
 
 
 @dataclass(frozen=True)
@@ -84,6 +90,50 @@ class MemoryEditor:
             belongs_to(fact, each) for each in (self.provenance.author, *self.other_askers)
         )
 
+    async def add_nickname(self, nickname: str, member: Member) -> str:
+        """Give a member a nickname, and return it as it is stored. Only they and admins may."""
+        if not self._may_name(member):
+            raise Refusal("memory.nicknames.not_yours")
+        nickname = _checked_nickname(nickname)
+        if fold_name(nickname) == fold_name(member.name):
+            raise Refusal("memory.nicknames.own_name")
+        if self.role < Role.ADMIN and await self._is_anothers_name(nickname, member):
+            raise Refusal("memory.nicknames.taken")
+        await self.store.aliases.add(member, nickname, self.provenance)
+        return nickname
+
+    async def remove_alias(self, typed: str, member: Member | None = None) -> tuple[Member, str]:
+        """Remove a nickname, or by command a former name. Return whose it was, and how it was spelt."""
+        is_command = self.provenance.turn_id is None
+        known = [
+            (each.member, alias)
+            for each in (await self.store.aliases.shown(self.audience)).values()
+            for alias in (each.aliases if self._may_name(each.member) and is_command else each.nicknames)
+            if not member or each.member.id == member.id
+        ]
+        found = dict(best_matches(typed, known, lambda each: each[1]))
+        owners = [each for each in found if each.id == self.provenance.author.id] or list(found)
+        if not owners:
+            raise Refusal("memory.nicknames.no_such_nickname")
+        if not self._may_name(owners[0]):
+            raise Refusal("memory.nicknames.not_yours")
+        owner = _only(owners)
+        await self.store.aliases.remove(owner, found[owner], self.audience, self.provenance)
+        return owner, found[owner]
+
+    async def is_nickname(self, typed: str) -> bool:
+        """Whether a member is called that here, and no fact has it as its id."""
+        known = (await self.store.aliases.shown(self.audience)).values()
+        is_an_id = any(fact.id == typed for fact in await self.store.facts.current(self.audience))
+        return not is_an_id and any(best_matches(typed, each.nicknames, str) for each in known)
+
+    async def member_called(self, name: str) -> Member:
+        """The one member of that name. No name stands for the speaker."""
+        if name.strip().casefold() in ("", *THE_SPEAKER):
+            return self._speaker()
+        namesakes = await members_named(self.store, self.audience, name)
+        return _only([each for each in namesakes if self._may_name(each)] or namesakes)
+
     async def set_note(self, key: str, value: str | None) -> None:
         """Set a key of the notes to JSON, or else to plain text. None removes the key."""
         if value is not None:
@@ -100,6 +150,22 @@ class MemoryEditor:
         elif not await self.store.working_memory.clear(_checked_key(part), self.provenance):
             raise Refusal("memory.no_such_part")
 
+    def _may_name(self, member: Member) -> bool:
+        askers = (self.provenance.author, *self.other_askers)
+        return self.role >= Role.ADMIN or all(each.id == member.id for each in askers)
+
+    async def _is_anothers_name(self, nickname: str, member: Member) -> bool:
+        """Whether it would draw to the member what is meant for someone else. An imported name may well be theirs."""
+        bearers = {
+            each.id for each in await self.store.members.consenting() if set(words(each.name)) >= set(words(nickname))
+        }
+        return member.id not in bearers and any(not each.startswith(NAME_ONLY) for each in bearers)
+
+    def _speaker(self) -> Member:
+        if self.other_askers:
+            raise Refusal("memory.several_askers")
+        return self.provenance.author
+
     async def _known_here(self) -> Sequence[Fact]:
         if self.provenance.turn_id is not None:  # a turn's audience is the conversation's already
             return await self.store.facts.current(self.audience)
@@ -115,10 +181,8 @@ class MemoryEditor:
         name, author = about.strip().removeprefix("@").casefold(), self.provenance.author
         if name in THE_GROUP:
             return None
-        if name in THE_SPEAKER and self.other_askers:
-            raise Refusal("memory.several_askers")
         if name in THE_SPEAKER:
-            return author
+            return self._speaker()
         namesakes = await members_named(self.store, self.audience, name)
         if name == author.name.casefold() or any(each.id == author.id for each in namesakes):
             return author
@@ -159,6 +223,23 @@ def find_duplicate(facts: Iterable[Fact], text: str, subject: Member | None, spe
 def _normalised_words(text: str) -> list[str]:
     """Drop case, and the punctuation that ends a word. Any other sign may be the point, as in -18 or C#."""
     return [word.rstrip(CLOSING_MARKS) or word for word in unicodedata.normalize("NFKC", text).casefold().split()]
+
+
+def _only(members: Sequence[Member]) -> Member:
+    if not members:
+        raise Refusal("memory.nicknames.no_such_member")
+    if len(members) > 1:
+        raise Refusal("memory.nicknames.several_members", names=", ".join(plain_name(each.name) for each in members))
+    return members[0]
+
+
+def _checked_nickname(typed: str) -> str:
+    nickname = one_line(typed).strip('"“”「」').removeprefix("@").strip()
+    if len(nickname) > LONGEST_NICKNAME or not NICKNAME.fullmatch(nickname):
+        raise Refusal("memory.nicknames.bad", limit=LONGEST_NICKNAME)
+    if nickname.casefold() in (*THE_GROUP, *THE_SPEAKER):
+        raise Refusal("memory.nicknames.reserved")
+    return nickname
 
 
 def _checked_key(key: str) -> str:

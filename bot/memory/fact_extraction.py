@@ -11,13 +11,15 @@ from bot.config.setting import Settings
 from bot.core.log import Log
 from bot.core.model_output.reasoning import without_reasoning
 from bot.core.prompt import PromptMessage, clip, estimate_tokens, fitting
-from bot.core.transcript import TranscriptRenderer, indent, one_line, plain_name
+from bot.core.transcript import TranscriptRenderer, indent, one_line
 from bot.memory.editor import belongs_to, find_duplicate
 from bot.memory.facts import describe, most_relevant
+from bot.memory.member_names import members_named
 from bot.providers.model import LanguageModel, ModelRequest
 from locales import Refusal, Texts
+from repositories.audience.predicate import Audience
 from repositories.memory.facts import Fact, NewFact
-from repositories.names import fold_name, only_match
+from repositories.names import only_match
 from repositories.provenance import Provenance
 from repositories.records import AuthorKind, Member, Message
 from repositories.search.language import SearchLanguage
@@ -68,7 +70,8 @@ class FactExtractor:
             known = await self.store.facts.current(audience, self.batch.sharing)
             request = self._request(lines, known, await self.store.index.language(), budget)
             answer = await model.complete(request, lambda _: None)
-            findings, people = _parse(answer.text), await self._people(messages, transcript)
+            findings = _parse(answer.text)
+            people = await self._subjects(findings[:MOST_FINDINGS], messages, transcript, audience)
             usable = [
                 fact for each in findings[:MOST_FINDINGS] if (fact := self._new_fact(each, messages, known, people))
             ]
@@ -98,11 +101,21 @@ class FactExtractor:
         prompt = [PromptMessage("system", task), PromptMessage("user", material)]
         return ModelRequest(prompt, max(min(self.settings[REPLY_TOKENS], room_left), LONGEST_MESSAGE_TOKENS))
 
-    async def _people(self, messages: Sequence[Message], transcript: TranscriptRenderer) -> dict[str, Member]:
-        """The members by name. A fact may be about someone who did not speak in this batch."""
-        members = {fold_name(plain_name(member.name)): member for member in await self.store.members.consenting()}
-        speakers = (message.author for message in messages if message.author.kind is AuthorKind.PERSON)
-        return members | {fold_name(transcript.label(speaker)): speaker for speaker in speakers}
+    async def _subjects(
+        self,
+        findings: Sequence[_Finding],
+        messages: Sequence[Message],
+        transcript: TranscriptRenderer,
+        audience: Audience,
+    ) -> dict[str, Member]:
+        """The members by the names that the findings give. One may be about someone who did not speak in this batch."""
+        speakers = list({message.author for message in messages if message.author.kind is AuthorKind.PERSON})
+        subjects = {}
+        for name in {finding.about for finding in findings if finding.about}:
+            speaker = only_match(name, speakers, transcript.label)
+            if len(named := [speaker] if speaker else await members_named(self.store, audience, name)) == 1:
+                subjects[name] = named[0]
+        return subjects
 
     def _new_fact(
         self, finding: _Finding, messages: Sequence[Message], known: Sequence[Fact], people: Mapping[str, Member]
@@ -112,7 +125,7 @@ class FactExtractor:
         if not spoken or not 0 < len(text) <= self.settings[FACT_LENGTH]:
             return None
         old = next((fact for fact in known if fact.id == finding.replaces), None)
-        subject = (old.subject if old else None) or people.get(only_match(finding.about or "", [*people], str) or "")
+        subject = (old.subject if old else None) or people.get(finding.about or "")
         said = next((source for source in spoken if source.author == subject), spoken[-1])
         is_held = self.settings[EXTRACTION] == "review" or (
             old is not None and not self._may_supersede(old, said.author)

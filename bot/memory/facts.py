@@ -8,6 +8,7 @@ from datetime import tzinfo
 from bot.core.clock import to_datetime
 from bot.core.transcript import one_line, plain_name
 from locales import Texts
+from repositories.groups.aliases import AliasIndex
 from repositories.memory.facts import Fact
 from repositories.records import Member
 from repositories.search.language import SearchLanguage
@@ -28,14 +29,21 @@ def describe(fact: Fact, texts: Texts, zone: tzinfo) -> str:
 
 
 def most_relevant(
-    facts: Sequence[Fact], query: str, language: SearchLanguage, asker: Member | None = None
+    facts: Sequence[Fact],
+    query: str,
+    language: SearchLanguage,
+    asker: Member | None = None,
+    aliases: AliasIndex | None = None,
 ) -> list[Fact]:
-    """Rank the facts that share a word with the query, or are about the asker: by rare words, then by recency."""
-    wanted = set(query_terms(query, language))
-    shared = [
-        wanted.intersection(index_terms(f"{fact.text} {(fact.subject or fact.speaker).name}", language))
-        for fact in facts
-    ]
+    """Rank the facts that share a word with the query, or are about the asker: by rare words, then by recency.
+
+    With `aliases`, all the names of a member whom the query mentions count as one word.
+    """
+    asked = query_terms(query, language)
+    member_ids = aliases.owners(asked) if aliases else {}
+    wanted = {*asked, *member_ids.values()}
+    written = (index_terms(f"{fact.text} {(fact.subject or fact.speaker).name}", language) for fact in facts)
+    shared = [wanted.intersection(member_ids.get(term, term) for term in terms) for terms in written]
     frequency = Counter(term for terms in shared for term in terms)
 
     def score(fact: Fact, terms: set[str]) -> float:

@@ -9,12 +9,28 @@ from repositories.storage import GroupStore
 
 
 async def members_named(store: GroupStore, audience: Audience, name: str) -> list[Member]:
-    """Return the members of that name or nickname, or failing that, those who have it as a part of their name.
+    """Return the members of that name or nickname. Failing that, try a part of a name, and then their former names.
 
     Case and accents do not matter. Nobody who has opted out is found, nor anyone by a nickname that the audience may
     not see.
     """
-    members = await store.members.consenting()
-    whole = best_matches(plain_name(name.strip().removeprefix("@")), members, lambda each: plain_name(each.name))
-    parts = set(words(name))
-    return whole or [each for each in members if parts and parts.issubset(words(each.name))]
+    members, known = await store.members.consenting(), (await store.aliases.shown(audience)).values()
+    present = [(each, each.name) for each in members]
+    nicknames = [(each.member, nickname) for each in known for nickname in each.nicknames]
+    former = [(each.member, former_name) for each in known for former_name in each.former_names]
+    return (
+        _called(name, present + nicknames)
+        or _partly_called(name, present)
+        or _called(name, former)
+        or _partly_called(name, nicknames + former)
+    )
+
+
+def _called(typed: str, names: list[tuple[Member, str]]) -> list[Member]:
+    wanted = plain_name(typed.strip().removeprefix("@"))
+    return list(dict.fromkeys(member for member, _ in best_matches(wanted, names, lambda each: plain_name(each[1]))))
+
+
+def _partly_called(typed: str, names: list[tuple[Member, str]]) -> list[Member]:
+    wanted = set(words(typed))
+    return list(dict.fromkeys(member for member, name in names if wanted and wanted.issubset(words(name))))

@@ -67,7 +67,7 @@ async def assign_name(eraser: DataEraser, group_id: str, name_id: str, member: M
     await identities.link_name(name_id, member)
     if await identities.count_unwanted(name_id, member.id):
         await eraser.erase(group_id, Member(name_id, ""), now)
-    await identities.retire_name(name_id, member.id)
+    await identities.retire_name(name_id, member.id, now)
 
 
 def describe(name: ImportedAuthor, texts: Texts, zone: tzinfo) -> str:

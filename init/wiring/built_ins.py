@@ -1,5 +1,6 @@
 """Declares Kith's own tools, commands, context sources and effects as plugins."""
 
+from bot.chat.context.aliases import MemberAliasesSource
 from bot.chat.context.appearances import PhysicalAppearanceSource
 from bot.chat.context.completed_tool_calls import CompletedToolCallsSource
 from bot.chat.context.documents import DocumentExcerptSource
@@ -56,6 +57,7 @@ def install_plugins(deps: BotDependencies, shared: SharedComponents) -> Installe
             sources=[
                 WorkingMemorySource(),
                 OtherConversationsSource(shared.verifier),
+                MemberAliasesSource(),
                 RelevantFactsSource(),
                 RecalledMessagesSource(deps.recall, shared.verifier),
                 DocumentExcerptSource(shared.document_search),

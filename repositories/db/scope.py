@@ -14,10 +14,11 @@ T = TypeVar("T")
 GROUP_PLACEHOLDER = re.compile(r":group\b")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _GroupTransaction:
     inner: Transaction
     group_id: str
+    outdates_cache: bool = False
 
     @property
     def dialect(self) -> SqlDialect:
@@ -34,6 +35,12 @@ class _GroupTransaction:
 
     async def run_in_thread(self, function: Callable[[], T], /) -> T:
         return await self.inner.run_in_thread(function)
+
+
+def outdate_cache(tx: Transaction) -> None:
+    """Make a group's plain `write` drop its cache as `write_cached` does, where it only rarely has to."""
+    if isinstance(tx, _GroupTransaction):
+        tx.outdates_cache = True
 
 
 @functools.lru_cache(256)
@@ -60,7 +67,16 @@ class GroupScopedDatabase(Database):
         return await self._database.scan(lambda tx: work(_GroupTransaction(tx, self.group_id)))
 
     async def write(self, work: UnitOfWork[T]) -> T:
-        return await self._database.write(lambda tx: work(_GroupTransaction(tx, self.group_id)), [self.group_id])
+        async def run(tx: Transaction) -> tuple[T, bool]:
+            result = await work(scoped := _GroupTransaction(tx, self.group_id))
+            if scoped.outdates_cache:
+                await bump_revision(tx, self.group_id, retracts=False)
+            return result, scoped.outdates_cache
+
+        result, is_outdated = await self._database.write(run, [self.group_id])
+        if is_outdated:
+            self._cache.invalidate(self.group_id)
+        return result
 
     async def cached(self, key: Hashable, load: Callable[[], Awaitable[T]]) -> T:
         return await self._cache.get(self.group_id, key, load)

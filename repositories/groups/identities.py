@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from repositories.db.database import Transaction
 from repositories.db.scope import GroupRepository
-from repositories.messages.queries import SEQ_BY_PLATFORM_ID
+from repositories.messages.queries import SEQ_BY_PLATFORM_ID, keep_former_name
 from repositories.privacy.consent import presume_addressees
 from repositories.records import AuthorKind, Member
 from repositories.spending.booking import hand_over_sums
@@ -23,6 +23,8 @@ MEMBER_COLUMNS = (
     ("plugin_data", "member_id"),
     ("message_recaps", "editor_id"),
     ("name_ties", "member_id"),
+    ("nicknames", "member_id"),
+    ("former_names", "member_id"),
     ("scenes", "named_by"),
     ("access_rules", "subject_id"),
     ("spotlights", "member_id"),
@@ -116,9 +118,21 @@ class IdentityRepository(GroupRepository):
 
         await self._db.write_cached(work)
 
-    async def retire_name(self, name_id: str, member_id: str) -> None:
-        """Like `merge`, but the member's own name and privacy choices stay as they are."""
-        await self._db.write_cached(lambda tx: _hand_over(tx, name_id, member_id))
+    async def retire_name(self, name_id: str, member_id: str, now: int) -> None:
+        """Like `merge`, but the member's own name and privacy choices stay, and the name becomes a former one."""
+
+        async def work(tx: Transaction) -> None:
+            for (name,) in await tx.fetch(
+                """SELECT imported.name FROM members imported JOIN members m ON m.group_id = imported.group_id
+                   WHERE m.group_id = :group AND imported.id = :name AND m.id = :member
+                   AND m.opted_out = 0 AND m.name NOT IN ('', imported.name)""",
+                name=name_id,
+                member=member_id,
+            ):
+                await keep_former_name(tx, member_id, name, now)
+            await _hand_over(tx, name_id, member_id)
+
+        await self._db.write_cached(work)
 
     async def merge(self, earlier_id: str, member_id: str) -> None:
         """Give a member all that is kept under their earlier id. Of two privacy choices, the stricter holds."""
@@ -153,12 +167,13 @@ def _later(column: str) -> str:
 
 
 async def _hand_over(tx: Transaction, earlier_id: str, member_id: str) -> None:
-    await tx.execute(
-        """DELETE FROM addressees WHERE group_id = :group AND member_id = :earlier
-           AND message_seq IN (SELECT message_seq FROM addressees WHERE group_id = :group AND member_id = :member)""",
-        member=member_id,
-        earlier=earlier_id,
-    )
+    for table, key in (("addressees", "message_seq"), ("former_names", "name")):  # rows that both have
+        await tx.execute(
+            f"""DELETE FROM {table} WHERE group_id = :group AND member_id = :earlier
+                AND {key} IN (SELECT {key} FROM {table} WHERE group_id = :group AND member_id = :member)""",
+            member=member_id,
+            earlier=earlier_id,
+        )
     for table, column in MEMBER_COLUMNS:
         await tx.execute(
             f"UPDATE {table} SET {column} = :member WHERE group_id = :group AND {column} = :earlier",

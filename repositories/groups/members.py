@@ -25,6 +25,7 @@ NEEDS_A_TOMBSTONE = f"""m.sent_at >= :editable_from OR m.rule = '{TITLE}'
 THEIR_PROVENANCE = """
     SELECT provenance_seq FROM provenance_sources WHERE group_id = :group AND author_id = :member
     UNION SELECT provenance_seq FROM facts WHERE group_id = :group AND :member IN (subject_id, speaker_id)
+    UNION SELECT provenance_seq FROM nicknames WHERE group_id = :group AND member_id = :member
 """
 DERIVED = """
     SELECT provenance_seq, 'fact' AS kind, text FROM facts WHERE group_id = :group
@@ -33,6 +34,7 @@ DERIVED = """
     UNION ALL SELECT provenance_seq, 'reminder', text FROM schedules WHERE group_id = :group
     UNION ALL SELECT provenance_seq, 'recap', text FROM recaps WHERE group_id = :group
     UNION ALL SELECT provenance_seq, 'appearance', tags FROM appearances WHERE group_id = :group
+    UNION ALL SELECT provenance_seq, 'nickname', name FROM nicknames WHERE group_id = :group
     UNION ALL SELECT provenance_seq, 'lesson', reason FROM conditioning WHERE group_id = :group
 """
 THEIR_ITEMS = f"""
@@ -44,6 +46,9 @@ THEIR_ITEMS = f"""
     UNION ALL
     SELECT 0, 'zone', zone, zone_set_at, :here, 1, NULL FROM members
     WHERE group_id = :group AND id = :member AND zone IS NOT NULL
+    UNION ALL
+    SELECT 0, 'former_name', name, replaced_at, :here, 1, NULL FROM former_names
+    WHERE group_id = :group AND member_id = :member
     UNION ALL
     SELECT 0, 'plugin', plugin || ', ' || key || ': ' || value, 0, conversation_id, sharing, NULL FROM plugin_data
     WHERE group_id = :group AND member_id = :member
@@ -285,6 +290,7 @@ async def _delete_items(tx: Transaction, member: Member) -> int:
     deletions = (
         "DELETE FROM model_keys WHERE group_id = :group AND member_id = :member",
         f"DELETE FROM provenance WHERE seq IN ({THEIR_PROVENANCE})",
+        "DELETE FROM former_names WHERE group_id = :group AND member_id = :member",
         "DELETE FROM spotlights WHERE group_id = :group AND member_id = :member",
         "DELETE FROM plugin_data WHERE group_id = :group AND member_id = :member",
         "DELETE FROM message_recaps WHERE group_id = :group AND editor_id = :member",

@@ -54,6 +54,7 @@ SAVED_FROM = f"""
             AND later.provenance_seq > notes.provenance_seq) THEN 0 ELSE 1 END
         FROM notes WHERE provenance_seq IN ({{0}})
         UNION ALL SELECT provenance_seq, 'part', value, 1 FROM working_parts WHERE provenance_seq IN ({{0}})
+        UNION ALL SELECT provenance_seq, 'nickname', name, 1 FROM nicknames WHERE provenance_seq IN ({{0}})
     ) item ON item.provenance_seq = p.seq WHERE p.group_id = :group""".format(
     "SELECT provenance_seq FROM provenance_sources WHERE message_seq = :message"
 )

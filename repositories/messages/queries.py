@@ -4,9 +4,11 @@ import secrets
 
 from repositories.audience.predicate import sharing_at
 from repositories.db.database import Row, Transaction
+from repositories.db.scope import outdate_cache
 from repositories.privacy.consent import add_addressees, any_refuses, anyone_withdrew_since, consented, refuses
 from repositories.records import PAST_RULES, SELF_ID, AuthorKind, Disposition, Member, Message, NewMessage
 
+MOST_FORMER_NAMES = 5
 SELECT_EVEN_HIDDEN = f"""
     SELECT m.seq, m.conversation_id, m.platform_id, a.id, COALESCE(m.persona_name, a.name), a.kind, m.persona_id,
            m.text, m.sent_at, m.reply_to, m.revision, m.edited_at, m.disposition, m.rule, m.swipe
@@ -94,12 +96,15 @@ async def _insert(tx: Transaction, message: NewMessage, sql: str) -> int | None:
 
 async def register_author(tx: Transaction, author: Member, sent_at: int) -> Disposition | None:
     """Create the author's member row, or update their name. Return `OPTED_OUT` if the message may not be kept."""
-    sql = f"SELECT name, {refuses('members', ':at')} FROM members WHERE group_id = :group AND id = :id"
-    for name, is_refused in await tx.fetch(sql, id=author.id, at=sent_at):
+    sql = f"SELECT name, named_at, {refuses('members', ':at')} FROM members WHERE group_id = :group AND id = :id"
+    for name, named_at, is_refused in await tx.fetch(sql, id=author.id, at=sent_at):
         if is_refused:
             return Disposition.OPTED_OUT
         if name == author.name or author.persona_id:
             return None
+        if author.kind is AuthorKind.PERSON and named_at <= sent_at:
+            await keep_former_name(tx, author.id, name, sent_at)
+            outdate_cache(tx)
     await tx.execute(
         """INSERT INTO members (group_id, id, name, named_at, kind) VALUES (:group, :id, :name, :at, :kind)
            ON CONFLICT (group_id, id) DO UPDATE SET name = :name, named_at = :at WHERE members.named_at <= :at""",
@@ -109,6 +114,19 @@ async def register_author(tx: Transaction, author: Member, sent_at: int) -> Disp
         kind=author.kind,
     )
     return None
+
+
+async def keep_former_name(tx: Transaction, member_id: str, name: str, at: int) -> None:
+    """Keep a name as one of a member's last few. A phone number that stood in for a name is not kept."""
+    if not any(map(str.isalpha, name)):
+        return
+    theirs = "FROM former_names WHERE group_id = :group AND member_id = :member"
+    for sql in (
+        """INSERT INTO former_names (group_id, member_id, name, replaced_at) VALUES (:group, :member, :name, :at)
+           ON CONFLICT (group_id, member_id, name) DO UPDATE SET replaced_at = :at""",
+        f"DELETE {theirs} AND name NOT IN (SELECT name {theirs} ORDER BY replaced_at DESC LIMIT {MOST_FORMER_NAMES})",
+    ):
+        await tx.execute(sql, member=member_id, name=name, at=at)
 
 
 async def _is_for_one_who_refuses(tx: Transaction, message: NewMessage) -> bool:

@@ -24,6 +24,7 @@ LeftOut = dict[str, dict[str, int]]  # by reason, then by table
 COUNTED = (
     *("conversations", "messages", "media", "message_recaps", "settings", "facts", "notes", "working_parts"),
     *("appearances", "conditioning", "schedules", "scenes", "recaps", "documents", "plugin_data"),
+    "nicknames",
 )
 NEVER_EXPORTED = ("model_keys", "mcp_servers", "api_tokens", "bridges")
 

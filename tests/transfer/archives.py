@@ -21,6 +21,7 @@ OTHER_ROWS = (
     f"INSERT INTO message_data SELECT id, {LAST}, 0, 'mood', 0, '{{\"calm\":true}}' FROM groups",
     f"INSERT INTO break_checks SELECT {LAST}, id FROM groups",
     f"INSERT INTO attachment_readings SELECT id, {LAST}, 0, 'a.png', 'picture', 'a gull', '', '', 0 FROM groups",
+    "INSERT INTO former_names SELECT group_id, id, 'Benjamin', 1 FROM members WHERE name = 'Ben'",
     "INSERT INTO name_ties SELECT group_id, 'name:1', id FROM members WHERE name = 'Ben'",
     """INSERT INTO plugin_data (group_id, plugin, member_id, key, value, conversation_id, sharing)
        SELECT group_id, 'tally', author_id, 'points', '3', conversation_id, 1 FROM messages LIMIT 1""",
@@ -58,6 +59,7 @@ async def fill(world):
     await world.command(ada, "notes set", key="port", value="Leixões")
     await world.command(ada, "notes jot", part="plan", value="paint the hull")
     await world.command(ben, "appearance set", tags="red cap")
+    await world.command(ben, "names add", nickname="Skipper")
     await world.command(ben, "remind zone", name="Asia/Tokyo")
     await world.command(ben, "remind add", when="every monday at 9:00", text="check the ropes")
     await world.command(ben, "docs add", file=File("cabin.md", b"# Cabin\n\nThe key is under the heron."))

@@ -37,7 +37,9 @@ class RelevantFactsSource:
         if not rest:
             return []
         query = " ".join(question.text for question in questions)
-        lines = _describe(material, most_relevant(rest, query, material.language, questions[-1].author), tokens)
+        aliases = await room.store.aliases.index(room.audience, material.language)
+        relevant = most_relevant(rest, query, material.language, questions[-1].author, aliases)
+        lines = _describe(material, relevant, tokens)
         return [PromptMessage("user", _headed(material, lines))] if lines else []
 
 

@@ -71,6 +71,8 @@ class MemorySearch:
             is_search=True,
         )
         shown = await self.verifier.verified(room, (await witnessed(room, messages))[:MOST_MESSAGES])
-        facts = most_relevant(await known_facts(room), query, await room.store.index.language())[:MOST_FACTS]
+        language = await room.store.index.language()
+        aliases = await room.store.aliases.index(room.audience, language)
+        facts = most_relevant(await known_facts(room), query, language, aliases=aliases)[:MOST_FACTS]
         excerpts = await self.documents.find(room.store, room.audience, query, limit=MOST_EXCERPTS, asker_id=asker.id)
         return MemorySearchResult(facts, shown, excerpts)

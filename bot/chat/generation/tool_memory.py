@@ -10,6 +10,7 @@ from bot.memory.editor import MemoryEditor
 from repositories.audience.predicate import NO_HORIZON
 from repositories.memory.notes import dump_notes
 from repositories.provenance import Provenance
+from repositories.records import Member
 
 
 @dataclass(frozen=True)
@@ -26,9 +27,19 @@ class TurnMemoryActions:
             text, about, room.persona_id if knows_own_scenes_only(room) else None
         )
 
+    async def add_nickname(self, nickname: str, member: str) -> Member:
+        editor = await self._editor()
+        await editor.add_nickname(nickname, named := await editor.member_called(member))
+        return named
+
     async def update(self, fact_id: str, text: str | None) -> None:
         editor = await self._editor()
-        await (editor.forget(fact_id) if text is None else editor.reword(fact_id, text))
+        if text is not None:
+            await editor.reword(fact_id, text)
+        elif await editor.is_nickname(fact_id):
+            await editor.remove_alias(fact_id)
+        else:
+            await editor.forget(fact_id)
 
     async def set_note(self, key: str, value: str | None) -> None:
         await (await self._editor()).set_note(key, value)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from bot.chat.admission.access.rules import EVERYONE
 from bot.commands.framework.call import Call
+from bot.memory.member_names import members_named
 from locales import Refusal
 from repositories.groups.configuration import AccessSubjectKind
 from repositories.names import best_matches
@@ -34,12 +35,16 @@ class PickerValue(ABC):
         wanted = typed.strip().lstrip("@#")
         known = await cls.known(call)
         by_id = [each for each in known if each.has_id(wanted)]
-        found = {each.id: each for each in (*by_id, *best_matches(wanted, known, lambda each: each.name))}
+        found = {each.id: each for each in (*by_id, *await cls._named(call, wanted, known))}
         if len(found) > 1:
             raise Refusal("commands.picked.several", name=option, ids=", ".join(f"`{each}`" for each in found))
         if not found and not QUALIFIED_ID.fullmatch(wanted):
             raise Refusal(f"commands.picked.unknown.{cls.__name__}", name=option)
         return next(iter(found.values()), cls(wanted, wanted))
+
+    @classmethod
+    async def _named(cls, call: Call, typed: str, known: Sequence["PickerValue"]) -> Sequence["PickerValue"]:
+        return best_matches(typed, known, lambda each: each.name)
 
     def has_id(self, typed: str) -> bool:
         number = re.sub(r"\D", "", typed) if NUMBER.fullmatch(typed) else None
@@ -56,6 +61,10 @@ class PickedMember(PickerValue):
     @classmethod
     async def known(cls, call: Call) -> Sequence[PickerValue]:
         return [cls(member.id, member.name) for member in await call.room.store.members.consenting()]
+
+    @classmethod
+    async def _named(cls, call: Call, typed: str, known: Sequence[PickerValue]) -> Sequence[PickerValue]:
+        return [cls(each.id, each.name) for each in await members_named(call.room.store, call.room.audience, typed)]
 
 
 class PickedRole(PickerValue):

@@ -2,12 +2,14 @@
 
 import math
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 
 from bot.core.timeparse.past import extract_period
+from bot.memory.recall.aliases import AliasMatch, QueriedMember
 from bot.memory.recall.features import asks
+from repositories.groups.aliases import AliasIndex
 from repositories.records import Member
 from repositories.search.language import ENGLISH, SearchLanguage
 from repositories.search.shortlist import SearchPeriod, TermFrequencies
@@ -48,6 +50,11 @@ class ParsedQuery:
     sure_names: frozenset[str]  # words such as "will", where they are no verbs
     period: SearchPeriod | None
     language: SearchLanguage
+    members: Sequence[QueriedMember]  # with aliases, whom the terms may name
+
+    @property
+    def terms_to_count(self) -> list[str]:
+        return list(dict.fromkeys([*self.terms, *(term for member in self.members for term in member.terms)]))
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +70,9 @@ class InterpretedQuery:
     language: SearchLanguage
 
 
-def parse_query(query: str, language: SearchLanguage, bot_name: str, now: int, zone: tzinfo) -> ParsedQuery:
+def parse_query(
+    query: str, language: SearchLanguage, aliases: AliasIndex, bot_name: str, now: int, zone: tzinfo
+) -> ParsedQuery:
     name = rf"@?(?<![a-z0-9]){re.escape(fold(bot_name))}(?![a-z0-9])[,:]?"
     query = query[-LONGEST_QUERY:]
     text = re.sub(name, " ", fold(query)).strip()
@@ -71,28 +80,50 @@ def parse_query(query: str, language: SearchLanguage, bot_name: str, now: int, z
     period, rest = extract_period(text, now, zone)
     terms = query_terms(rest, language, sure_names)
     telling = [term for term in terms if term not in FRAMING]
-    return ParsedQuery(text, telling if telling or period else terms, sure_names, period, language)
+    members = [QueriedMember.of(each, aliases) for each in aliases.mentioned(terms)]
+    return ParsedQuery(text, telling if telling or period else terms, sure_names, period, language, members)
 
 
 def interpret(
     parsed: ParsedQuery, frequencies: TermFrequencies, asker: Member | None, *, is_search: bool = False
 ) -> InterpretedQuery:
     """Weigh the terms by how rare they are in the group, and tell which of them name speakers."""
-    names = [term for term in parsed.terms if _names_a_speaker(term, parsed, frequencies)]
+    matches = [match for member in parsed.members if (match := member.match(parsed.terms, frequencies))]
+    aliased = {term for match in matches if match.names_a_speaker for term in match.asked}
+    names = [term for term in parsed.terms if term in aliased or _names_a_speaker(term, parsed, frequencies)]
     speakers = {name: FURTHER_SPEAKER if position else 1 for position, name in enumerate(names)}
     if asker and ABOUT_THE_ASKER.search(parsed.text):
         speakers = dict.fromkeys(name_terms(asker.name, parsed.language), FURTHER_SPEAKER) | speakers
     weights = {term: frequencies.rarity(term) * (NAME_AS_A_WORD if term in names else 1) for term in parsed.terms}
+    synonyms = _spread_over_aliases(matches, speakers, weights, frequencies)
     looks_back = bool(speakers) or (is_search and all(frequencies.written[term] for term in weights))
     return InterpretedQuery(
         topic="" if names and names == parsed.terms else _in_first_person(parsed.text, names, parsed.language),
-        weights={term: weight for term, weight in weights.items() if frequencies.written[term]},
+        weights={term: weight for term, weight in (synonyms | weights).items() if frequencies.written[term]},
         relevant_weight=_relevant_weight(parsed, weights, frequencies, looks_back),
         speakers=speakers,
         period=parsed.period,
         asks_when=bool(ASKS_WHEN.search(parsed.text)),
         language=parsed.language,
     )
+
+
+def _spread_over_aliases(
+    matches: Sequence[AliasMatch], speakers: dict[str, float], weights: dict[str, float], frequencies: TermFrequencies
+) -> dict[str, float]:
+    """Add each named member's other names to `speakers`, and return their weights as words.
+
+    All of one member's names weigh as their commonest does, so that it does not matter which one was asked for.
+    """
+    synonyms: dict[str, float] = {}
+    for match in matches:
+        weight = min(map(frequencies.rarity, (*match.asked, *match.synonyms)))
+        if share := max(speakers.get(term, 0) for term in match.asked):
+            speakers.update({term: max(share, speakers.get(term, 0)) for term in match.synonyms})
+            weight *= NAME_AS_A_WORD
+        weights.update(dict.fromkeys(match.asked, weight))
+        synonyms.update(dict.fromkeys(match.synonyms, weight))
+    return synonyms
 
 
 def _names_a_speaker(term: str, parsed: ParsedQuery, frequencies: TermFrequencies) -> bool:

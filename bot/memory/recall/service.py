@@ -47,12 +47,13 @@ class RecallService:
         `exclude` holds the seqs of those to pass over, and `within` the id of the only conversation to search.
         A query that `is_search` is taken to be about the past, however it is worded.
         """
-        parsed = parse_query(query, await store.index.language(), self.bot_name, now, zone)
+        language = await store.index.language()
+        parsed = parse_query(query, language, await store.aliases.index(audience, language), self.bot_name, now, zone)
         if not (parsed.terms or parsed.period):
             return []
         if await store.index.is_behind(ignoring=exclude):
             await store.index.index_batch()  # only one: the backlog of a running import must not hold up a turn
-        frequencies = await store.search.frequencies(parsed.terms, exclude)
+        frequencies = await store.search.frequencies(parsed.terms_to_count, exclude)
         if not frequencies.messages:
             return []
         interpreted = interpret(parsed, frequencies, asker, is_search=is_search)

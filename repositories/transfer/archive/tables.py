@@ -6,6 +6,7 @@ from pydantic import Field
 
 from repositories.audience.predicate import SharingMode
 from repositories.db.cache import REVISION
+from repositories.groups.aliases import LONGEST_NICKNAME
 from repositories.memory import documents
 from repositories.messages import media
 from repositories.personas import personas, presets
@@ -141,6 +142,7 @@ PROVENANCE = ArchiveTable(
               :with_replies = 1 OR EXISTS (SELECT 1 FROM provenance p WHERE p.seq = provenance.seq AND {AWAKE}))""",
     personal=f"""provenance.seq IN (
                      SELECT provenance_seq FROM facts WHERE group_id = :group AND :member IN (subject_id, speaker_id)
+                     UNION SELECT provenance_seq FROM nicknames WHERE group_id = :group AND member_id = :member
                      UNION SELECT provenance_seq FROM schedules WHERE group_id = :group
                            AND provenance.author_id = :member
                      UNION SELECT provenance_seq FROM conditioning WHERE group_id = :group
@@ -210,6 +212,11 @@ TABLES = (
     ArchiveTable(
         "name_ties", ArchiveSection.MEMORIES, ["name_id"],
         [ArchiveColumn("name_id", Id), ArchiveColumn("member_id", Id)], is_lasting=True,
+    ),
+    ArchiveTable(
+        "former_names", ArchiveSection.MEMORIES, ["member_id", "name"],
+        [ArchiveMemberIdColumn("member_id"), ArchiveColumn("name", Name), ArchiveColumn("replaced_at", Time)],
+        dated_by="replaced_at", personal="former_names.member_id = :member",
     ),
     MESSAGES,
     ADDRESSEES,
@@ -349,6 +356,11 @@ TABLES = (
         unless=_had("appearances", """had.provenance_seq IN (
             SELECT old.seq FROM provenance old JOIN provenance new USING (group_id, author_id)
             WHERE new.group_id = :group AND new.uid = :provenance)"""),
+    ),
+    ArchiveTable(
+        "nicknames", ArchiveSection.MEMORIES, ["provenance_seq"],
+        [ArchiveMemberIdColumn("member_id"), ArchiveColumn("name", text(LONGEST_NICKNAME))],
+        owner=ArchiveProvenanceRefColumn(), personal=ALWAYS, member_may_import=True,
     ),
     ArchiveTable(
         "conditioning", ArchiveSection.MEMORIES, ["provenance_seq"],
